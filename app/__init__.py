@@ -1,0 +1,1 @@
+"""Ratchet: makes LLM agents better and proves it."""

@@ -1,0 +1,42 @@
+"""The Celery app's settings. Redis carries task ids only, and may be wiped at any time."""
+
+from enum import StrEnum
+
+from celery import Celery
+
+
+class Queue(StrEnum):
+    """Each has its own worker, so a long search delays neither short tasks nor ticks."""
+
+    SEARCHES = "searches"
+    SHORT = "short"
+    TICKS = "ticks"
+
+
+def make_celery(redis_url: str | None) -> Celery:
+    celery = Celery("ratchet", broker=(redis_url or "").replace("unix://", "redis+socket://", 1))
+    celery.conf.update(
+        accept_content=["json"],
+        task_ignore_result=True,
+        # Late acks run a long task twice at once. Leases in Postgres cover a worker's death.
+        task_acks_late=False,
+        worker_prefetch_multiplier=1,
+        worker_send_task_events=True,
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+    )
+    return celery
+
+
+def make_publisher(redis_url: str | None) -> Celery:
+    """An app that gives up at once when Redis is down. The sweeper publishes again later."""
+    celery = make_celery(redis_url)
+    celery.conf.update(
+        task_publish_retry=False,
+        broker_transport_options={
+            "max_retries": 0,
+            "socket_connect_timeout": 2,
+            "socket_timeout": 2,
+        },
+    )
+    return celery

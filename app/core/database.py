@@ -1,0 +1,103 @@
+"""The connection to Postgres, and what all tables share."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from enum import Enum as PythonEnum
+from functools import cache
+from typing import Any, ClassVar, Self
+from uuid import UUID, uuid4
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    DateTime,
+    Engine,
+    Enum,
+    Identity,
+    MetaData,
+    Text,
+    create_engine,
+    make_url,
+)
+from sqlalchemy.exc import ArgumentError
+from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
+
+from app.core import clock
+from app.core.errors import InvalidInput, NotFound
+from app.core.settings import settings
+from app.core.text import storable
+
+Json = dict[str, Any]
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "pk": "pk_%(table_name)s",
+        }
+    )
+    type_annotation_map: ClassVar[dict[Any, Any]] = {
+        str: Text,
+        datetime: DateTime(timezone=True),
+        # Not jsonb: it reorders keys, and an agent must get its input as it was written.
+        Json: JSON(none_as_null=True),
+        list[str]: JSON,
+        PythonEnum: Enum(
+            PythonEnum,
+            native_enum=False,
+            length=32,
+            values_callable=lambda members: [member.value for member in members],
+        ),
+    }
+
+
+class Record(Base):
+    """A row with a public id. `position` orders lists and is their cursor."""
+
+    __abstract__ = True
+
+    id: Mapped[UUID] = mapped_column(primary_key=True, default=uuid4, sort_order=-3)
+    position: Mapped[int] = mapped_column(BigInteger, Identity(), unique=True, sort_order=-2)
+    created_at: Mapped[datetime] = mapped_column(default=clock.now, sort_order=-1)
+
+    @classmethod
+    def get(cls, session: Session, record_id: UUID | str, *, lock: bool = False) -> Self:
+        record = session.get(
+            cls,
+            UUID(str(record_id)),
+            with_for_update={"key_share": True} if lock else None,
+            populate_existing=lock,
+        )
+        if record is None:
+            raise NotFound(f"There is no {cls.__name__.lower()} with the id {record_id}.")
+        return record
+
+
+@cache
+def engine() -> Engine:
+    try:
+        url = make_url(settings().database_url or "")
+    except (ArgumentError, ValueError):
+        raise InvalidInput(
+            "RATCHET_DATABASE_URL must look like postgresql://user:password@host/database."
+        ) from None
+    return create_engine(
+        url.set(drivername="postgresql+psycopg"),
+        pool_pre_ping=True,
+        # Parameters hold users' data and credentials, and errors end up in logs.
+        hide_parameters=True,
+        json_serializer=lambda value: json.dumps(storable(value)),
+        connect_args={"connect_timeout": 10},
+    )
+
+
+@contextmanager
+def transaction() -> Iterator[Session]:
+    """Commits on success. Rows stay readable afterwards."""
+    with Session(engine(), expire_on_commit=False) as session, session.begin():
+        yield session

@@ -1,0 +1,29 @@
+"""Failures that a user can act on. Each message names the cause and the next step."""
+
+
+class RatchetError(Exception):
+    """Shown to the user as it is, without a traceback."""
+
+
+class InvalidInput(RatchetError):
+    pass
+
+
+class NotFound(RatchetError):
+    pass
+
+
+class Conflict(RatchetError):
+    pass
+
+
+class Unauthenticated(RatchetError):
+    pass
+
+
+class Forbidden(RatchetError):
+    pass
+
+
+class Unavailable(RatchetError):
+    """Something that Ratchet depends on cannot be reached or started."""

@@ -1,0 +1,22 @@
+"""Folders that users name."""
+
+import os
+from pathlib import Path
+
+from app.core.errors import InvalidInput
+
+
+def existing_folder(path: Path) -> Path:
+    try:
+        folder = path.expanduser().resolve(strict=True)
+    except FileNotFoundError:
+        raise InvalidInput(
+            f"{path} does not exist. Give the folder that holds your agent."
+        ) from None
+    except (OSError, RuntimeError, ValueError) as error:
+        raise InvalidInput(f"{path} cannot be opened: {error}.") from None
+    if not folder.is_dir():
+        raise InvalidInput(f"{path} is a file. Give the folder that holds your agent.")
+    if not os.access(folder, os.R_OK | os.X_OK):
+        raise InvalidInput(f"Ratchet may not read {path}. Check the folder's permissions.")
+    return folder

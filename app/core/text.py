@@ -1,0 +1,103 @@
+"""Text as people save it, and as Postgres can store it."""
+
+import codecs
+import hashlib
+import json
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from charset_normalizer import from_bytes
+
+from app.core.errors import InvalidInput
+
+# UTF-32 comes first: its little-endian mark starts with that of UTF-16.
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    codecs.BOM_UTF8: "utf-8",
+}
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_NON_ASCII_RUN = re.compile(rb"[\x80-\xff]{4}")
+# Masking a short value, such as "1" or "prod", would garble ordinary text.
+_SHORTEST_SECRET = 8
+
+
+@dataclass(frozen=True)
+class Decoded:
+    text: str
+    encoding: str
+    mark: bytes = b""
+
+    def encode(self, text: str) -> bytes:
+        """Encodes other text the way this was."""
+        return self.mark + text.encode(self.encoding)
+
+
+def decode(content: bytes, name: str) -> Decoded:
+    mark = next((mark for mark in _BYTE_ORDER_MARKS if content.startswith(mark)), b"")
+    encoding = _BYTE_ORDER_MARKS[mark] if mark else _guess_encoding(content)
+    try:
+        if encoding:
+            return Decoded(content[len(mark) :].decode(encoding), encoding, mark)
+    except UnicodeDecodeError:
+        pass
+    raise InvalidInput(f"{name} is not text in an encoding that Ratchet knows. Save it as UTF-8.")
+
+
+def _guess_encoding(content: bytes) -> str | None:
+    if content.count(0) < len(content) / 10 or not content:
+        for encoding in ("utf-8", "cp1252"):
+            # Western text has lone accents, too few for a detector to tell code pages apart.
+            if encoding == "cp1252" and _NON_ASCII_RUN.search(content):
+                break
+            try:
+                content.decode(encoding)
+            except UnicodeDecodeError:
+                continue
+            return encoding
+    guess = from_bytes(content).best()
+    return guess.encoding if guess else None
+
+
+def storable(value: Any) -> Any:
+    """Replaces NULs and lone surrogates, which Postgres refuses, throughout a JSON value."""
+    if isinstance(value, str):
+        return _UNSTORABLE.sub("\ufffd", value)
+    if isinstance(value, dict):
+        return {storable(key): storable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [storable(item) for item in value]
+    return value
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def normalise(text: str) -> str:
+    """Folds case, width and spacing. Splits hash this, so a change would move stored cases."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def mask(text: str, secrets: Iterable[str]) -> str:
+    for secret in sorted(secrets, key=len, reverse=True):
+        if len(secret) >= _SHORTEST_SECRET:
+            text = text.replace(secret, "[secret]")
+    return text
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""One package a feature, with its tables and rules."""

@@ -1,0 +1,1 @@
+"""Datasets, evaluators, and running an agent on cases."""

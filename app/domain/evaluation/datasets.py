@@ -1,0 +1,71 @@
+"""Stores case files as datasets, and reads their splits."""
+
+from collections import Counter
+from uuid import UUID
+
+from sqlalchemy import insert, select
+from sqlalchemy.orm import Session
+
+from app.core.text import counted, storable
+from app.domain.evaluation.models import Case, Dataset, Split
+from app.domain.evaluation.splits import fingerprint, split_of, units
+from app.domain.projects.models import Project
+from app.integrations.case_files.reader import read_case_file
+from app.integrations.mirror import blob_id
+
+
+def import_dataset(session: Session, project_id: UUID, name: str, content: bytes) -> Dataset:
+    """The same file again gives the same dataset."""
+    name, blob = storable(name), blob_id(content)
+    file = read_case_file(content, name)
+    Project.get(session, project_id, lock=True)
+    same = select(Dataset).where(Dataset.project_id == project_id, Dataset.blob == blob)
+    if known := session.scalar(same):
+        return known
+    fingerprints = [fingerprint(row.input) for row in file.rows]
+    case_units = units(fingerprints, [row.group for row in file.rows])
+    counts = Counter(map(split_of, case_units))
+    dataset = Dataset(
+        project_id=project_id,
+        name=name,
+        blob=blob,
+        case_count=len(file.rows),
+        split_counts={split.value: counts[split] for split in Split},
+        notes=_notes(name, file.incomplete_lines),
+    )
+    session.add(dataset)
+    session.flush()
+    session.execute(
+        insert(Case),
+        [
+            {
+                "dataset_id": dataset.id,
+                "input": row.input,
+                "expected": row.expected,
+                "origin": f"{name}, line {row.line}",
+                "fingerprint": case,
+                "unit": unit,
+                "split": split_of(unit),
+            }
+            for row, case, unit in zip(file.rows, fingerprints, case_units, strict=True)
+        ],
+    )
+    return dataset
+
+
+def cases_of(
+    session: Session, dataset_id: UUID, split: Split, limit: int | None = None
+) -> list[Case]:
+    """In hash order, so that any first few are a fair sample, however the file was sorted."""
+    cases = select(Case).where(Case.dataset_id == dataset_id, Case.split == split)
+    return list(session.scalars(cases.order_by(Case.unit, Case.position).limit(limit)))
+
+
+def _notes(name: str, incomplete_lines: list[int]) -> list[str]:
+    if not incomplete_lines:
+        return []
+    lines = ", ".join(map(str, incomplete_lines[:10])) + (", …" if incomplete_lines[10:] else "")
+    return [
+        f"{name} has {counted(len(incomplete_lines), 'row')} without an input or an expected "
+        f"answer, which Ratchet left out (line {lines})."
+    ]

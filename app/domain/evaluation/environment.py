@@ -1,0 +1,159 @@
+"""What evaluated code starts with: its dependencies, and only the variables that it was granted."""
+
+import os
+import shutil
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from filelock import FileLock
+
+from app.core.errors import InvalidInput
+from app.core.model_names import ModelName
+from app.core.processes import Processes
+from app.core.settings import settings
+from app.core.text import digest, mask
+from app.domain.projects.sources import Source
+from app.integrations.models import Models
+from app.integrations.runners.one_off import failure_of
+from app.integrations.runners.pipes import Command
+from app.integrations.runners.pythons import loaned_venv, shell_python_serves, venv_in
+from app.scanner.config import CONFIG_FILE, AgentConfig
+
+_ALWAYS_PASSED = (
+    "HOME", "USER", "LANG", "LC_ALL", "TZ", "TMPDIR",
+    "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS",
+)  # fmt: skip
+_MODEL_VARIABLES = ("OPENAI_BASE_URL", "OPENAI_API_KEY", "OPENAI_MODEL")
+_INSTALLER_PREFIXES = (
+    "PIP_",
+    "UV_",
+    "NPM_CONFIG_",
+    "POETRY_",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "NO_PROXY",
+)
+_LOCK_FILES = (
+    "pyproject.toml", "uv.lock", "poetry.lock", "Pipfile.lock", "requirements.txt",
+    "package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock",
+)  # fmt: skip
+
+
+@dataclass(repr=False)
+class Environment:
+    source: Source
+    config: AgentConfig
+    granted: dict[str, str]
+    models: Models
+    processes: Processes
+    # The user's PATH, and the packages that a Python on it must have to run this agent.
+    path: str
+    packages: list[str]
+    _variables: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def secrets(self) -> list[str]:
+        return [*self.granted.values(), *self.models.keys]
+
+    @property
+    def notes(self) -> list[str]:
+        provided = _MODEL_VARIABLES if self.config.model else ()
+        unset = [name for name in self.config.env if name not in (*self.granted, *provided)]
+        return [f"{CONFIG_FILE} grants {', '.join(unset)}, which is not set."] if unset else []
+
+    def prepare(self) -> dict[str, str]:
+        """Runs the setup and starts the agent's model, once. Returns the agent's variables."""
+        self._variables = self._variables or self._make_variables()
+        return self._variables
+
+    def furnish(self, worktree: Path) -> None:
+        """Adds what the agent needs and git does not hold."""
+        self.prepare()
+        for name in self.config.copy:
+            original, copy = self.source.folder / name, worktree / name
+            try:
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                if original.is_dir():
+                    shutil.copytree(original, copy, dirs_exist_ok=True, copy_function=_copy_if_new)
+                else:
+                    _copy_if_new(str(original), str(copy))
+            except OSError as error:
+                raise InvalidInput(
+                    f"Cannot copy {name}: {error.strerror or error}. "
+                    f"Correct `copy` in {CONFIG_FILE}."
+                ) from None
+        for name in ("node_modules", ".venv"):
+            if (self._dependencies / name).exists() and not os.path.lexists(worktree / name):
+                (worktree / name).symlink_to(self._dependencies / name)
+
+    def command(self, line: str, worktree: Path) -> Command:
+        roots = [worktree, *([worktree / "src"] if (worktree / "src").is_dir() else [])]
+        placed = {
+            "PYTHONPATH": os.pathsep.join(map(str, roots)),
+            # Keeps git from finding a repository that happens to hold Ratchet's home.
+            "GIT_CEILING_DIRECTORIES": str(settings().home),
+        }
+        return Command(line, worktree, {**self.prepare(), **placed})
+
+    def _make_variables(self) -> dict[str, str]:
+        variables = {**self._basics(), "PYTHONUNBUFFERED": "1", "PYTHONUTF8": "1"}
+        if environment := self._venv():
+            variables["VIRTUAL_ENV"] = str(environment)
+            variables["PATH"] = f"{environment / 'bin'}{os.pathsep}{self.path}"
+            # Otherwise `uv run` would point the user's environment at a worktree.
+            variables["UV_NO_SYNC"] = "1"
+        if self.config.model:
+            endpoint = self.models.endpoint(ModelName.parse(self.config.model))
+            values = (endpoint.url, endpoint.sdk_key, endpoint.model)
+            variables.update(zip(_MODEL_VARIABLES, values, strict=True))
+        return variables
+
+    def _basics(self) -> dict[str, str]:
+        passed = {name: os.environ[name] for name in _ALWAYS_PASSED if name in os.environ}
+        return {**passed, "PATH": self.path, **self.granted}
+
+    def _venv(self) -> Path | None:
+        if own := venv_in(self._dependencies):
+            return own
+        serves = shell_python_serves(
+            self.config.run or "", self.path, self.packages, settings().home
+        )
+        return None if serves else loaned_venv()
+
+    @cached_property
+    def _dependencies(self) -> Path:
+        """The folder that holds the virtual environment or node_modules, if any does."""
+        if not self.config.setup or venv_in(self.source.folder):
+            return self.source.folder
+        locks = [repr(self.source.read(name)) for name in _LOCK_FILES]
+        key = digest([str(self.source.project_id), self.config.setup, locks])[:16]
+        target = settings().home / "environments" / key
+        target.parent.mkdir(exist_ok=True)
+        with FileLock(target.with_suffix(".lock")):
+            if not target.with_suffix(".complete").exists():
+                self._set_up(self.config.setup, target)
+                target.with_suffix(".complete").touch()
+        return target / self.source.base.prefix
+
+    def _set_up(self, line: str, target: Path) -> None:
+        shutil.rmtree(target, ignore_errors=True)
+        cases = self.source.copies_of([], [self.config.cases or ""])
+        folder = self.source.export(self.source.base.revision, target, without=cases)
+        installers = {
+            name: value
+            for name, value in os.environ.items()
+            if name.upper().startswith(_INSTALLER_PREFIXES)
+        }
+        command = Command(line, folder, {**installers, **self._basics()})
+        if failure := failure_of(command, self.processes):
+            raise InvalidInput(
+                f"The setup command `{line}` {mask(failure, self.secrets)}\n"
+                f"Correct `setup` in {CONFIG_FILE}, or give the project a .venv."
+            )
+
+
+def _copy_if_new(original: str, copy: str) -> None:
+    """A copied folder must not put the user's prompt back over the candidate's."""
+    if not os.path.lexists(copy):
+        shutil.copy2(original, copy)

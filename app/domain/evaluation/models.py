@@ -1,0 +1,57 @@
+from enum import StrEnum
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from app.core.database import Json, Record
+
+
+class Split(StrEnum):
+    TRAIN = "train"
+    VALIDATION = "validation"
+    HOLDOUT = "holdout"
+
+
+class Dataset(Record):
+    """Never changed. Other cases make another dataset."""
+
+    __tablename__ = "datasets"
+    __table_args__ = (UniqueConstraint("project_id", "blob"),)
+
+    project_id: Mapped[UUID] = mapped_column(ForeignKey("projects.id"))
+    name: Mapped[str]
+    # The file's git object id, by which its copies are kept out of worktrees.
+    blob: Mapped[str]
+    case_count: Mapped[int]
+    split_counts: Mapped[Json]
+    notes: Mapped[list[str]]
+
+
+class Case(Record):
+    __tablename__ = "cases"
+    __table_args__ = (Index(None, "dataset_id", "split"),)
+
+    dataset_id: Mapped[UUID] = mapped_column(ForeignKey("datasets.id"))
+    input: Mapped[Any] = mapped_column(JSON, nullable=False)
+    expected: Mapped[Any] = mapped_column(JSON, nullable=False)
+    origin: Mapped[str]
+    # A hash of the normalised input: the same case has it in every dataset.
+    fingerprint: Mapped[str]
+    # Cases of one unit share a split, and count once in a test.
+    unit: Mapped[str]
+    split: Mapped[Split]
+
+
+class Evaluator(Record):
+    """Cases, runner and scorer, frozen. Scores are comparable only within one evaluator."""
+
+    __tablename__ = "evaluators"
+    __table_args__ = (UniqueConstraint("agent_id", "version"),)
+
+    agent_id: Mapped[UUID] = mapped_column(ForeignKey("agents.id"))
+    version: Mapped[int]
+    dataset_id: Mapped[UUID] = mapped_column(ForeignKey("datasets.id"))
+    # An AgentConfig.
+    config: Mapped[Json]

@@ -1,0 +1,1 @@
+"""Verifies finalists on the sealed holdout, and keeps the record."""

@@ -1,0 +1,1 @@
+"""Users' folders, their mirrors and their secrets."""

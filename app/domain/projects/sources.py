@@ -1,0 +1,112 @@
+"""A project's files at one commit, in Ratchet's mirror. The user's folder is only ever read."""
+
+import shutil
+import tempfile
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from app.core.errors import Conflict, InvalidInput
+from app.core.settings import settings
+from app.domain.projects.models import Project
+from app.domain.projects.registry import folder_of
+from app.integrations.checkouts import find_checkout
+from app.integrations.mirror import Entry, Mirror, blob_id
+
+
+@dataclass(frozen=True)
+class Base:
+    """The commit that a task works from."""
+
+    revision: str
+    prefix: str
+    is_snapshot: bool
+    uncommitted: list[str]
+
+    @property
+    def notes(self) -> list[str]:
+        if not self.uncommitted:
+            return []
+        names = ", ".join(self.uncommitted[:5]) + (", …" if len(self.uncommitted) > 5 else "")
+        return [
+            f"Ratchet used the committed HEAD ({self.revision[:8]}), without your uncommitted "
+            f"changes to {names}."
+        ]
+
+
+def take_base(project: Project) -> Base:
+    folder, mirror = folder_of(project), _mirror(project)
+    if checkout := find_checkout(folder):
+        mirror.fetch(checkout.top, checkout.head)
+        return Base(checkout.head, checkout.prefix, False, checkout.uncommitted[:100])
+    return Base(mirror.snapshot(folder, leave_out=settings().home), "", True, [])
+
+
+class Source:
+    """Paths are relative to the project's folder, which may lie deep in its repository."""
+
+    def __init__(self, project: Project, base: Base) -> None:
+        self.project_id = project.id
+        self.folder = folder_of(project)
+        self.base = base
+        self._mirror = _mirror(project)
+        if not self._mirror.has(base.revision):
+            self._obtain_base(project)
+
+    def read(self, path: str) -> bytes | None:
+        entry = self._entries.get(self.base.prefix + path)
+        if entry and entry.is_link:
+            raise InvalidInput(f"{path} is a symbolic link. Name the file that it points to.")
+        return self._mirror.read(entry) if entry else None
+
+    def copies_of(self, blobs: Collection[str], paths: Collection[str]) -> list[str]:
+        """Repository paths of the named files, and of all files with the same or given content."""
+        named = [self._entries.get(self.base.prefix + path) for path in paths]
+        wanted = {*blobs, *(entry.blob for entry in named if entry)} - {blob_id(b"")}
+        return [path for path, entry in self._entries.items() if entry.blob in wanted]
+
+    def commit(self, files: Mapping[str, bytes | None]) -> str:
+        changes = {
+            self.base.prefix + path: (self._entries[self.base.prefix + path], content)
+            for path, content in files.items()
+        }
+        return self._mirror.commit_files(self.base.revision, changes)
+
+    def patch(self, revision: str) -> bytes:
+        return self._mirror.diff(self.base.revision, revision)
+
+    def commit_patch(self, patch: bytes) -> str:
+        return self._mirror.commit_patch(self.base.revision, patch)
+
+    def export(self, revision: str, target: Path, without: Collection[str] = ()) -> Path:
+        """Returns the project's folder within the export."""
+        self._mirror.export(revision, target, without)
+        return target / self.base.prefix
+
+    @contextmanager
+    def worktree(self, revision: str, without: Collection[str] = ()) -> Iterator[Path]:
+        worktrees = settings().home / "worktrees"
+        worktrees.mkdir(exist_ok=True)
+        target = Path(tempfile.mkdtemp(dir=worktrees))
+        try:
+            yield self.export(revision, target, without)
+        finally:
+            shutil.rmtree(target, ignore_errors=True)
+
+    @cached_property
+    def _entries(self) -> dict[str, Entry]:
+        return self._mirror.entries(self.base.revision)
+
+    def _obtain_base(self, project: Project) -> None:
+        """Another worker, with a mirror of its own, began this task."""
+        checkout = None if self.base.is_snapshot else find_checkout(self.folder)
+        if checkout:
+            self._mirror.fetch(checkout.top, self.base.revision)
+        elif take_base(project).revision != self.base.revision:
+            raise Conflict(f"{self.folder} has changed since this task began. Start it again.")
+
+
+def _mirror(project: Project) -> Mirror:
+    return Mirror(settings().home / "mirrors" / f"{project.id}.git")

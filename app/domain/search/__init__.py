@@ -1,0 +1,1 @@
+"""Proposes candidates and races them on validation cases. Never sees the holdout."""

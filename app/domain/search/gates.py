@@ -1,0 +1,107 @@
+"""What a proposal must pass before anything is spent on it."""
+
+import re
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatch
+
+from app.core.errors import InvalidInput
+from app.core.text import as_text, normalise
+from app.domain.evaluation.models import Case
+from app.domain.projects.sources import Source
+from app.scanner.config import CONFIG_FILE, AgentConfig
+from app.scanner.slots.prompt import Prompt, full_text, variables
+from app.scanner.slots.slot import Slot
+
+Prompts = Mapping[str, Prompt]
+
+_TEST_PATHS = ("*/tests/*", "*/test/*", "*/__tests__/*", "*/test_*", "*.test.*", "*.spec.*")
+# A shorter input can turn up in a prompt by chance, so it counts only beside its answer.
+_TELLING_WORDS = 5
+_TELLING_CHARACTERS = 24
+_NEARBY_CHARACTERS = 40
+
+
+class Refused(Exception):
+    pass
+
+
+def open_slots(source: Source, config: AgentConfig) -> dict[str, Slot]:
+    slots = {}
+    for path in config.prompts:
+        if path in (CONFIG_FILE, config.cases) or any(
+            fnmatch(f"/{path}", test) for test in _TEST_PATHS
+        ):
+            raise InvalidInput(
+                f"{path} is part of the evaluation or the tests, which Ratchet never edits. "
+                f"Take it out of `prompts` in {CONFIG_FILE}."
+            )
+        content = source.read(path)
+        if content is None:
+            fix = "Commit it" if (source.folder / path).is_file() else "Correct `prompts`"
+            raise InvalidInput(
+                f"{CONFIG_FILE} names the prompt {path}, which is not among the project's "
+                f"{'files' if source.base.is_snapshot else 'committed files'}. {fix}."
+            )
+        slots[path] = Slot(path, content)
+    return slots
+
+
+class Gates:
+    def __init__(
+        self, slots: Mapping[str, Slot], train: Sequence[Case], validation: Sequence[Case]
+    ) -> None:
+        self._slots = slots
+        self._train = sorted((_words(as_text(case.input)) for case in train), key=len, reverse=True)
+        self._validation = [
+            (_words(as_text(case.input)), _words(as_text(case.expected))) for case in validation
+        ]
+
+    def files_for(self, prompts: Prompts) -> dict[str, bytes]:
+        """The changed files. Raises Refused, with the reason."""
+        files = {}
+        for path, prompt in prompts.items():
+            if path not in self._slots:
+                raise Refused(f"{path} is not one of the agent's prompts.")
+            slot = self._slots[path]
+            if prompt != slot.prompt:
+                _require_variables(slot.prompt, prompt)
+                self._require_no_leak(slot.prompt, prompt)
+                try:
+                    files[path] = slot.write(prompt)
+                except InvalidInput as error:
+                    raise Refused(f"It cannot be written: {error}.") from None
+        return files
+
+    def _require_no_leak(self, old: Prompt, new: Prompt) -> None:
+        before, text = _words(full_text(old)), _words(full_text(new))
+        for question, answer in self._validation:
+            if question.strip() and question in text and question not in before:
+                # Training cases are fair to quote, also one that contains a validation input.
+                rest = text
+                for example in self._train:
+                    rest = rest.replace(example, " ¶ ") if question in example else rest
+                if _gives_away(rest, question, answer):
+                    raise Refused("It quotes a validation case, which is leakage.")
+
+
+def _require_variables(old: Prompt, new: Prompt) -> None:
+    had, has = variables(old), variables(new)
+    if had - has:
+        raise Refused(f"It drops the template variable {', '.join(sorted(had - has))}.")
+    if had and has - had:
+        raise Refused(f"It adds {', '.join(sorted(has - had))}, which the agent does not fill.")
+
+
+def _gives_away(text: str, question: str, answer: str) -> bool:
+    if len(question.split()) >= _TELLING_WORDS or len(question) > _TELLING_CHARACTERS:
+        return question in text
+    return question != answer and any(
+        answer in f" {after[: _NEARBY_CHARACTERS + len(answer)]}"
+        for after in text.split(question)[1:]
+    )
+
+
+def _words(text: str) -> str:
+    """Without case and punctuation, and padded so that only whole words match."""
+    words = re.findall(r"[^\W_]+", normalise(text))
+    return f" {' '.join(words)} "

@@ -1,0 +1,35 @@
+from enum import StrEnum
+from uuid import UUID
+
+from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from app.core.database import Record
+
+
+class AttemptStatus(StrEnum):
+    FAILED = "failed"  # The proposer gave nothing usable.
+    REFUSED = "refused"  # A gate or one of the project's checks stopped it.
+    UNFINISHED = "unfinished"
+    LOST = "lost"
+    CONTENDER = "contender"  # It beat the baseline on validation.
+    FINALIST = "finalist"
+
+
+class Attempt(Record):
+    __tablename__ = "attempts"
+    __table_args__ = (UniqueConstraint("task_id", "number"),)
+
+    task_id: Mapped[UUID] = mapped_column(ForeignKey("tasks.id"))
+    evaluator_id: Mapped[UUID] = mapped_column(ForeignKey("evaluators.id"))
+    number: Mapped[int]
+    proposer: Mapped[str]
+    summary: Mapped[str]
+    status: Mapped[AttemptStatus]
+    reason: Mapped[str]
+    # The patch on the base gives the same revision on any worker.
+    base_revision: Mapped[str]
+    revision: Mapped[str | None]
+    patch: Mapped[bytes | None]
+    validation_score: Mapped[float | None]
+    validation_cases: Mapped[int] = mapped_column(default=0)

@@ -1,0 +1,113 @@
+"""Proposes prompts that show training cases as worked examples. It needs no brain."""
+
+import random
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import chain, zip_longest
+
+from app.core.text import as_text, counted
+from app.domain.evaluation.models import Case
+from app.domain.search.arena import Arena
+from app.scanner.slots.prompt import Chat, Message, Prompt, fill, variables
+
+NAME = "demonstrations"
+_SET_SIZES = (12, 24, 12, 24, 6)
+# Examples are paid for in every production call, so a set stays within this.
+_MOST_CHARACTERS = 8000
+_HEADING = "Examples:"
+
+
+def propose(arena: Arena, until_calls: int) -> None:
+    baseline = arena.baseline.prompts
+    paths = list(baseline)
+    for seed, size in enumerate(_SET_SIZES):
+        if arena.is_solved or (seed and arena.calls >= until_calls):
+            return
+        examples, path = pick(arena.cases.train, size, seed), paths[seed % len(paths)]
+        if examples:
+            prompts = {**baseline, path: with_examples(baseline[path], examples, arena.cases.train)}
+            if candidate := arena.admit(NAME, counted(len(examples), "example"), prompts):
+                arena.race(candidate)
+
+
+def pick(train: Sequence[Case], size: int, seed: int) -> list[Case]:
+    """Takes the expected answers in turn, so that a rare one is shown too."""
+    generator = random.Random(seed)
+    distinct = list({case.fingerprint: case for case in train}.values())
+    by_answer = defaultdict(list)
+    for case in generator.sample(distinct, len(distinct)):
+        by_answer[as_text(case.expected)].append(case)
+    picked: list[Case] = []
+    room = _MOST_CHARACTERS
+    for case in filter(None, chain.from_iterable(zip_longest(*by_answer.values()))):
+        length = len(as_text(case.input)) + len(as_text(case.expected))
+        if length <= room and len(picked) < size:
+            picked.append(case)
+            room -= length
+    generator.shuffle(picked)
+    return picked
+
+
+def with_examples(prompt: Prompt, examples: Sequence[Case], train: Sequence[Case]) -> Prompt:
+    """Replaces the examples of an earlier search, and keeps those that a person wrote."""
+    if isinstance(prompt, str):
+        return _in_text(prompt, examples, train)
+    return _in_chat(prompt, examples, train)
+
+
+def _in_chat(chat: Chat, examples: Sequence[Case], train: Sequence[Case]) -> Chat:
+    # What follows the last example, such as the template for the user's input, stays last.
+    end = len(chat)
+    if any(message.role == "user" and variables(message.content) for message in chat[-2:]):
+        end = max(index for index, message in enumerate(chat) if message.role == "user")
+    template = chat[end].content if end < len(chat) else ""
+    escape = _is_format_string(template)
+
+    def turns(case: Case) -> Chat:
+        question = _escaped(as_text(case.input), escape)
+        if len(variables(template)) == 1:
+            question = fill(template, question)
+        return Message("user", question), Message(
+            "assistant", _escaped(as_text(case.expected), escape)
+        )
+
+    earlier, kept = set(map(turns, train)), list[Message]()
+    for message in chat[:end]:
+        if kept and (kept[-1], message) in earlier:
+            kept.pop()
+        else:
+            kept.append(message)
+    return (*kept, *chain.from_iterable(map(turns, examples)), *chat[end:])
+
+
+def _in_text(text: str, examples: Sequence[Case], train: Sequence[Case]) -> str:
+    escape = _is_format_string(text)
+
+    def block(case: Case) -> str:
+        shown = f"\n\nInput: {as_text(case.input)}\nOutput: {as_text(case.expected)}"
+        return _escaped(shown.replace("\r\n", "\n").rstrip(), escape)
+
+    if _HEADING in text:
+        for case in train:
+            text = re.sub(re.escape(block(case)) + r"(?=\n\n|\Z)", "", text)
+        text = re.sub(rf"(\A|\n\n){_HEADING}(?=\n\n(?!Input: )|\Z)", "", text)
+    shown = _HEADING + "".join(map(block, examples))
+    # A prompt that ends by showing the input must still end that way.
+    head, _, last_paragraph = text.rpartition("\n\n")
+    if not variables(last_paragraph):
+        return f"{text}\n\n{shown}"
+    lines = last_paragraph.split("\n")
+    first = next(index for index, line in enumerate(lines) if variables(line))
+    parts = (head, "\n".join(lines[:first]), shown, "\n".join(lines[first:]))
+    return "\n\n".join(part for part in parts if part)
+
+
+def _is_format_string(text: str) -> bool:
+    """Whether the text has {variables} and no bare braces, so that str.format may be filling it."""
+    single = any(re.match(r"\{\w", variable) for variable in variables(text))
+    return single and not re.search("[{}]", fill(text, "").replace("{{", "").replace("}}", ""))
+
+
+def _escaped(text: str, escape: bool) -> str:
+    return text.replace("{", "{{").replace("}", "}}") if escape else text

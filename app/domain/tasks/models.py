@@ -1,0 +1,76 @@
+from datetime import datetime
+from enum import StrEnum
+from uuid import UUID
+
+from sqlalchemy import ForeignKey, Index
+from sqlalchemy.orm import Mapped, mapped_column
+
+from app.core.database import Base, Json, Record
+
+
+class TaskState(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    NEEDS_INPUT = "needs_input"
+    PAUSED = "paused"
+    INTERRUPTED = "interrupted"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+class CallKind(StrEnum):
+    AGENT = "agent"
+    BRAIN = "brain"
+
+
+class Task(Record):
+    __tablename__ = "tasks"
+    __table_args__ = (Index(None, "state", "position"),)
+
+    kind: Mapped[str]
+    workflow_version: Mapped[int]
+    queue: Mapped[str]
+    input: Mapped[Json]
+    state: Mapped[TaskState] = mapped_column(default=TaskState.QUEUED)
+    progress: Mapped[Json | None]
+    question: Mapped[Json | None]
+    result: Mapped[Json | None]
+    error: Mapped[str | None]
+    published_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]
+
+    # Every claim takes a new token, and every write by a worker checks it.
+    token: Mapped[int] = mapped_column(default=0)
+    worker: Mapped[str | None]
+    lease_expires_at: Mapped[datetime | None]
+
+    max_calls: Mapped[int | None]
+    max_seconds: Mapped[float | None]
+    max_cost_usd: Mapped[float | None]
+    calls: Mapped[int] = mapped_column(default=0)
+    brain_calls: Mapped[int] = mapped_column(default=0)
+    seconds: Mapped[float] = mapped_column(default=0.0)
+    cost_usd: Mapped[float | None]
+
+
+class Step(Base):
+    __tablename__ = "task_steps"
+
+    task_id: Mapped[UUID] = mapped_column(ForeignKey("tasks.id"), primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    result: Mapped[Json]
+
+
+class Call(Base):
+    """A paid call that returned. It is found again by what was asked, never by order."""
+
+    __tablename__ = "task_calls"
+
+    task_id: Mapped[UUID] = mapped_column(ForeignKey("tasks.id"), primary_key=True)
+    request_hash: Mapped[str] = mapped_column(primary_key=True)
+    repeat: Mapped[int] = mapped_column(primary_key=True)
+    kind: Mapped[CallKind]
+    response: Mapped[Json]
+    seconds: Mapped[float]
+    cost_usd: Mapped[float | None]

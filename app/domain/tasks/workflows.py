@@ -1,0 +1,22 @@
+"""The kinds of task. Their code is in `workers`, which this side knows by name only."""
+
+from dataclasses import dataclass
+
+from app.core.broker import Queue
+
+
+@dataclass(frozen=True)
+class Workflow:
+    kind: str
+    queue: Queue
+    # Raise it when the steps that an older version stored no longer fit.
+    version: int
+
+
+DETECT = Workflow("detect", Queue.SHORT, version=1)
+OPTIMIZE = Workflow("optimize", Queue.SEARCHES, version=1)
+WORKFLOWS = (DETECT, OPTIMIZE)
+
+
+def celery_name(kind: str) -> str:
+    return f"ratchet.{kind}"

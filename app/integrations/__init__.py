@@ -1,0 +1,1 @@
+"""The outside world: models, git, subprocesses and file formats. No tables."""

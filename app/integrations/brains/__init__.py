@@ -1,0 +1,1 @@
+"""The models that Ratchet asks for proposals."""

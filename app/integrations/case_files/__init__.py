@@ -1,0 +1,1 @@
+"""Reads files of labelled cases as people save them."""

@@ -1,0 +1,61 @@
+"""JSON objects, one after another or in a list."""
+
+import json
+import re
+from collections.abc import Iterator
+from math import isfinite
+from typing import Any
+
+from app.core.errors import InvalidInput
+from app.integrations.case_files.columns import Columns, is_header, recognise
+from app.integrations.case_files.rows import Row
+
+_BETWEEN_OBJECTS = re.compile(r"(?:[\s,\[\]\ufeff\x1a\x1e]|(?:#|//)[^\n]*)*")
+_DEEPEST = 100
+
+
+def read_json_objects(text: str, name: str) -> Iterator[Row]:
+    known: dict[tuple[str, ...], Columns] = {}
+    for line, record in _objects(text, name):
+        keys = tuple(record)
+        if known and not is_header(keys):
+            yield Row(line, None, None, None)
+            continue
+        if keys not in known:
+            known[keys] = recognise(keys, f"{name}, line {line},")
+        yield Row.pick(line, list(record.values()), known[keys])
+
+
+def _objects(text: str, name: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    decoder = json.JSONDecoder(parse_constant=lambda _: None, parse_float=_finite)
+    line, counted, end = 1, 0, 0
+    while (gap := _BETWEEN_OBJECTS.match(text, end)) and (start := gap.end()) < len(text):
+        line, counted = line + text.count("\n", counted, start), start
+        try:
+            record, end = decoder.raw_decode(text, start)
+            _check_depth(record, _DEEPEST)
+        except RecursionError:
+            raise InvalidInput(f"{name}, line {line}, is nested over {_DEEPEST} deep.") from None
+        except ValueError as error:
+            cause = error.msg if isinstance(error, json.JSONDecodeError) else error
+            raise InvalidInput(f"{name}, line {line}, is not valid JSON: {cause}.") from None
+        if not isinstance(record, dict):
+            raise InvalidInput(
+                f'{name}, line {line}, should be an object, like {{"input": …, "expected": …}}.'
+            )
+        if record:
+            yield line, record
+
+
+def _finite(digits: str) -> float:
+    if not isfinite(float(digits)):
+        raise ValueError(f"{digits} is too large a number")
+    return float(digits)
+
+
+def _check_depth(value: Any, allowed: int) -> None:
+    if isinstance(value, dict | list):
+        if not allowed:
+            raise RecursionError
+        for item in value.values() if isinstance(value, dict) else value:
+            _check_depth(item, allowed - 1)

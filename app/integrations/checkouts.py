@@ -1,0 +1,38 @@
+"""Looks at the user's own git checkout, without changing anything in it."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from app.integrations.git import GitFailed, git, git_line
+
+
+@dataclass(frozen=True)
+class Checkout:
+    top: Path
+    head: str
+    # Where the project lies in the repository: empty, or ending in a slash.
+    prefix: str
+    uncommitted: list[str]
+
+
+def find_checkout(folder: Path) -> Checkout | None:
+    """None for a folder of which no commit knows: outside git, ignored, or never committed."""
+    try:
+        top = Path(git_line(folder, "rev-parse", "--show-toplevel"))
+    except GitFailed as error:
+        if "not a git repository" in str(error):
+            return None
+        raise
+    try:
+        head = git_line(folder, "rev-parse", "--verify", "HEAD^{commit}")
+    except GitFailed:
+        return None
+    if not git(folder, "ls-tree", head):
+        return None
+    prefix = git_line(folder, "rev-parse", "--show-prefix")
+    status = git(folder, "status", "--porcelain", "-z", "--no-renames", "-unormal", "--", ".")
+    changed = [
+        os.fsdecode(entry[3:]).removeprefix(prefix) for entry in status.split(b"\0") if entry
+    ]
+    return Checkout(top, head, prefix, changed)

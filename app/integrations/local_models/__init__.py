@@ -1,0 +1,1 @@
+"""Downloads, converts and serves a model on this machine."""

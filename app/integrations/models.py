@@ -1,0 +1,58 @@
+"""Turns model names into endpoints for one task."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from app.core.errors import InvalidInput
+from app.core.model_names import ModelName, Provider
+from app.core.processes import Processes
+from app.integrations.brains.endpoint import OPENAI_URL, Endpoint
+from app.integrations.local_models.launch import launch
+
+
+@dataclass(frozen=True)
+class HostedAccess:
+    url: str | None
+    key: str | None = field(repr=False)
+
+
+class Models:
+    """Starts each local model once, so that the agent and the brain can share it."""
+
+    def __init__(self, processes: Processes, hosted: HostedAccess, folder: Path) -> None:
+        self._processes = processes
+        self._hosted = hosted
+        self._folder = folder
+        self._local: dict[str, Endpoint] = {}
+
+    @property
+    def keys(self) -> list[str]:
+        return [self._hosted.key] if self._hosted.key else []
+
+    def endpoint(self, model: ModelName) -> Endpoint:
+        if model.provider is Provider.OPENAI:
+            return self._hosted_endpoint(model)
+        path = self._folder / Path(model.name).expanduser()
+        name = str(path) if path.exists() else model.name
+        if name not in self._local:
+            self._local[name] = launch(name, self._processes)
+        return self._local[name]
+
+    def _hosted_endpoint(self, model: ModelName) -> Endpoint:
+        url, key = self._hosted.url, self._hosted.key
+        if not url and not key:
+            raise InvalidInput(
+                f"{model} needs RATCHET_MODEL_KEY, or RATCHET_MODEL_URL for a server of your own."
+            )
+        if url and not _is_web_address(url):
+            raise InvalidInput("RATCHET_MODEL_URL must look like http://localhost:11434/v1.")
+        return Endpoint(model.name, url or OPENAI_URL, key)
+
+
+def _is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False

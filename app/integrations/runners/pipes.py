@@ -1,0 +1,132 @@
+"""A shell command's three pipes, served without ever blocking past a deadline."""
+
+import os
+import selectors
+import subprocess
+import time
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from app.core.processes import Processes
+
+_LOG_BYTES = 4000
+_POLL_SECONDS = 0.2
+
+
+class OutputCapReached(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Command:
+    line: str
+    folder: Path
+    variables: Mapping[str, str]
+
+
+class Pipes:
+    def __init__(self, command: Command, processes: Processes, output_cap: int) -> None:
+        self._group = processes.start(
+            ["/bin/sh", "-c", command.line],
+            cwd=command.folder,
+            env=command.variables,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            bufsize=0,
+        )
+        process = self._group.process
+        assert process.stdin
+        assert process.stdout
+        assert process.stderr
+        self._stdin, self._stdout, self._stderr = process.stdin, process.stdout, process.stderr
+        os.set_blocking(self._stdin.fileno(), False)
+        self._selector = selectors.DefaultSelector()
+        self._selector.register(self._stdout, selectors.EVENT_READ)
+        self._selector.register(self._stderr, selectors.EVENT_READ)
+        self._output_cap = self._allowance = output_cap
+        self._unsent = b""
+        self._last_input = False
+        self._partial_line = bytearray()
+        self._lines: deque[bytes] = deque()
+        self._log = b""
+        self.exit_code: int | None = None
+
+    @property
+    def log(self) -> str:
+        """The end of what it has printed since the last send, apart from answers."""
+        text = (self._log + self._partial_line)[-_LOG_BYTES:]
+        return text.decode(errors="replace").strip()
+
+    @property
+    def input_open(self) -> bool:
+        return not self._last_input
+
+    def keep_in_log(self, output: bytes) -> None:
+        self._log = (self._log + output)[-_LOG_BYTES:]
+
+    def send(self, line: bytes) -> None:
+        self._allowance, self._log = self._output_cap, b""
+        if not self._unsent:
+            self._selector.register(self._stdin, selectors.EVENT_WRITE)
+        self._unsent += line
+        self._write()
+
+    def close_input(self) -> None:
+        self._last_input = True
+        if not self._unsent:
+            self._stdin.close()
+
+    def read_line(self, deadline: float) -> bytes | None:
+        """None at the deadline, or once the command has exited and `exit_code` is set."""
+        while not self._lines and self.exit_code is None:
+            left = deadline - time.monotonic()
+            if left <= 0:
+                return None
+            # A child in the background can hold the pipes open, so watch the process too.
+            exited = not self._group.running
+            wait = _POLL_SECONDS if self._selector.get_map() else 0.005
+            events = self._selector.select(0 if exited else min(left, wait))
+            for key, _ in events:
+                self._write() if key.fileobj is self._stdin else self._read(key)
+            if exited and not events:
+                self._lines.append(bytes(self._partial_line))
+                self._partial_line.clear()
+                self.exit_code = self._group.process.returncode
+        return self._lines.popleft() if self._lines else None
+
+    def close(self, grace_seconds: float = 0) -> None:
+        self._selector.close()
+        self._stdin.close()
+        self._group.end(grace_seconds)
+        self._stdout.close()
+        self._stderr.close()
+
+    def _write(self) -> None:
+        try:
+            self._unsent = self._unsent[os.write(self._stdin.fileno(), self._unsent) :]
+        except BlockingIOError:
+            return
+        except BrokenPipeError:
+            self._unsent = b""
+        if not self._unsent:
+            self._selector.unregister(self._stdin)
+            if self._last_input:
+                self._stdin.close()
+
+    def _read(self, key: selectors.SelectorKey) -> None:
+        chunk = os.read(key.fd, 65536)
+        self._allowance -= len(chunk)
+        if not chunk:
+            self._selector.unregister(key.fileobj)
+        elif key.fileobj is self._stderr:
+            self.keep_in_log(chunk)
+        else:
+            self._partial_line += chunk
+            if b"\n" in chunk:
+                *lines, self._partial_line = self._partial_line.split(b"\n")
+                self._lines.extend(map(bytes, lines))
+        if self._allowance < 0:
+            raise OutputCapReached

@@ -1,0 +1,1 @@
+"""Entry points. They hold no rules of their own."""

@@ -1,0 +1,58 @@
+"""Waits for a task, and shows its progress on standard error."""
+
+import time
+
+from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
+
+from app.interfaces.cli.client import Client, Json
+from app.interfaces.cli.terminal import err, plain
+
+_POLL_SECONDS = 0.25
+_WAITING = {"stage": "Waiting for a worker", "done": None, "total": None}
+
+
+def follow(client: Client, task: Json) -> Json:
+    """Returns the task once it has stopped. Ctrl-C cancels it."""
+    path = f"/api/tasks/{task['id']}"
+    bars = _Bars()
+    try:
+        with bars.progress:
+            while task["state"] in ("queued", "running"):
+                time.sleep(_POLL_SECONDS)
+                task = client.get(path)
+                bars.show(**task["progress"] or _WAITING)
+    except KeyboardInterrupt:
+        if client.get(path)["finished_at"] is None:
+            client.post(f"{path}/cancel")
+            err.print("The task was cancelled.")
+        raise
+    return task
+
+
+class _Bars:
+    """A bar for the current stage. Each earlier stage leaves one line, also in a log file."""
+
+    def __init__(self) -> None:
+        self.progress = Progress(
+            SpinnerColumn(),
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            TextColumn("{task.fields[count]}"),
+            TimeElapsedColumn(),
+            console=err,
+            transient=True,
+            disable=not err.is_terminal,
+        )
+        self._stage: str | None = None
+        self._bar: TaskID | None = None
+
+    def show(self, stage: str, done: int | None, total: int | None) -> None:
+        if stage != self._stage or self._bar is None:
+            if self._bar is not None:
+                self.progress.remove_task(self._bar)
+            if finished := self._stage if err.is_terminal else stage:
+                err.print(plain(f"  {finished}", "dim"))
+            self._stage, self._bar = stage, self.progress.add_task(stage, total=total, count="")
+        self.progress.update(
+            self._bar, completed=done, total=total, count=f"{done}/{total}" if total else ""
+        )

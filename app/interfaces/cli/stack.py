@@ -1,0 +1,98 @@
+"""ratchet up, down, status and logs."""
+
+import os
+import sys
+import time
+from collections import deque
+from pathlib import Path
+
+import click
+
+from app.core.errors import Conflict, InvalidInput
+from app.core.settings import settings
+from app.interfaces.cli.terminal import json_option, out, plain, print_json
+from app.stack import control
+from app.stack.state import StackState, log_folder
+
+
+@click.command()
+@click.option(
+    "--port", type=click.IntRange(1, 65535), metavar="N", help="Default: 8321, or a free one."
+)
+@click.option("--host", metavar="H", help="Default: 127.0.0.1.")
+@click.option("--foreground", is_flag=True, help="Stay attached, and stop on Ctrl-C.")
+@json_option
+def up(port: int | None, host: str | None, foreground: bool, as_json: bool) -> None:
+    """Start Postgres, Redis, the web service, workers, beat and Flower."""
+    running = control.current()
+    if running and (
+        foreground or port not in (None, running.port) or host not in (None, running.host)
+    ):
+        raise Conflict(f"Ratchet is already running at {running.url}. Run `ratchet down` first.")
+    if foreground:
+        from app.stack.supervisor import supervise  # Slow to load, and rarely needed.
+
+        supervise(*control.prepare(host, port))
+    else:
+        _show(control.up(host, port), as_json)
+
+
+@click.command()
+def down() -> None:
+    """Stop everything. Running tasks can be resumed later."""
+    out.print("Ratchet has stopped." if control.down() else "Ratchet is not running.")
+
+
+@click.command()
+@json_option
+def status(as_json: bool) -> None:
+    """Show the service's address and processes."""
+    state = control.current() or StackState()
+    _show(state, as_json)
+    if not as_json:
+        for name, pid in state.pids.items():
+            out.print(f"  {name:<16} pid {pid}")
+
+
+def _show(state: StackState, as_json: bool) -> None:
+    if as_json:
+        processes = [{"name": name, "pid": pid} for name, pid in state.pids.items()]
+        print_json({"url": state.url, "flower_url": state.flower_url, "processes": processes})
+    elif state.url:
+        key = "LOOP_KEY" if settings().loop_key else settings().home / "loop.key"
+        out.print(f"Ratchet is running at {state.url}")
+        out.print(f"  API docs         {state.url}/api/docs")
+        out.print(f"  Flower           {state.flower_url}")
+        out.print(plain(f"  Key              in {key}"))
+    else:
+        out.print("Ratchet is not running. Start it with `ratchet up`.")
+
+
+@click.command()
+@click.argument("names", nargs=-1)
+@click.option(
+    "--lines", "-n", type=click.IntRange(min=0), default=20, help="Earlier lines of each log."
+)
+@click.option("--follow/--no-follow", "-f", default=None, help="Default: follow on a terminal.")
+def logs(names: tuple[str, ...], lines: int, follow: bool | None) -> None:
+    """Follow the logs of all processes, or of those whose names start with NAMES."""
+    offsets: dict[Path, int] = {}
+    while True:
+        files = [
+            file for file in sorted(log_folder().glob("*.log")) if file.name.startswith(names or "")
+        ]
+        if not files:
+            raise InvalidInput(
+                f"There are no such logs in {log_folder()}. `ratchet status` lists the names."
+            )
+        for file in files:
+            with file.open("rb") as log:
+                was_trimmed = offsets.get(file, 0) > os.fstat(log.fileno()).st_size
+                log.seek(0 if was_trimmed else offsets.get(file, 0))
+                for line in deque(log, maxlen=None if file in offsets else lines):
+                    text = line.decode(errors="replace").rstrip()
+                    out.print(plain(f"{file.stem:<16}", "cyan"), plain(text))
+                offsets[file] = log.tell()
+        if not (sys.stdout.isatty() if follow is None else follow):
+            return
+        time.sleep(0.3)

@@ -1,0 +1,25 @@
+"""The two output streams. Users' text is printed as text: no markup, no control characters."""
+
+import json
+import re
+from typing import Any
+
+import click
+from rich.console import Console
+from rich.text import Text
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print one JSON value, and nothing else."
+)
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(_CONTROL.sub("\ufffd", text.replace("\r\n", "\n")), style)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2))

@@ -1,0 +1,1 @@
+"""REST routes and their OpenAPI description, built from the operations."""

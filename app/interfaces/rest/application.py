@@ -1,0 +1,49 @@
+"""The Flask application."""
+
+from importlib.metadata import version
+
+from flask import Flask, redirect
+from flask_smorest import Api
+from swagger_ui_bundle import swagger_ui_path
+
+from app.interfaces.rest.errors import handle_errors
+from app.interfaces.rest.origins import check_host_and_origin
+from app.interfaces.rest.routes import blueprint_of
+from app.operations.catalogue import operations_by_topic
+from schemas.common import ErrorSchema
+
+_LARGEST_REQUEST = 64 * 2**20
+_ASSETS = "/api/docs/assets"
+
+
+class _Api(Api):  # type: ignore[misc]
+    ERROR_SCHEMA = ErrorSchema
+    DEFAULT_ERROR_RESPONSE_NAME = None
+
+
+def create_app() -> Flask:
+    app = Flask("ratchet", static_folder=str(swagger_ui_path), static_url_path=_ASSETS)
+    app.json.sort_keys = False  # type: ignore[attr-defined]
+    app.config.update(
+        MAX_CONTENT_LENGTH=_LARGEST_REQUEST,
+        API_TITLE="Ratchet",
+        API_VERSION=version("agent-ratchet"),
+        OPENAPI_VERSION="3.0.3",
+        OPENAPI_URL_PREFIX="/api",
+        OPENAPI_SWAGGER_UI_PATH="/docs",
+        OPENAPI_SWAGGER_UI_URL=f"{_ASSETS}/",
+        OPENAPI_SWAGGER_UI_CONFIG={"validatorUrl": None},
+        API_SPEC_OPTIONS={"security": [{"LoopKey": []}, {"Bearer": []}]},
+    )
+    api = _Api(app)
+    api.spec.components.security_scheme(
+        "LoopKey", {"type": "apiKey", "in": "header", "name": "X-Loop-Key"}
+    )
+    api.spec.components.security_scheme("Bearer", {"type": "http", "scheme": "bearer"})
+    for topic, operations in operations_by_topic().items():
+        api.register_blueprint(blueprint_of(topic, operations))
+    app.add_url_rule("/healthz", "healthz", lambda: {"status": "ok"})
+    app.add_url_rule("/", "home", lambda: redirect("/api/docs"))
+    app.before_request(check_host_and_origin)
+    handle_errors(app)
+    return app

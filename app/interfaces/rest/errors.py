@@ -1,0 +1,72 @@
+"""The one place where errors become HTTP replies."""
+
+import logging
+import re
+from typing import Any
+
+from flask import Flask
+from flask.typing import ResponseReturnValue
+from sqlalchemy.exc import OperationalError
+from werkzeug.exceptions import HTTPException
+
+from app.core import errors
+
+log = logging.getLogger(__name__)
+
+_STATUSES = {
+    errors.Unauthenticated: 401,
+    errors.Forbidden: 403,
+    errors.NotFound: 404,
+    errors.Conflict: 409,
+    errors.InvalidInput: 422,
+    errors.Unavailable: 503,
+}
+
+
+def handle_errors(app: Flask) -> None:
+    app.register_error_handler(errors.RatchetError, _known)
+    app.register_error_handler(HTTPException, _http)
+    app.register_error_handler(OperationalError, _database_down)
+    app.register_error_handler(Exception, _bug)
+
+
+def _known(error: errors.RatchetError) -> ResponseReturnValue:
+    code = re.sub(r"(?<!^)(?=[A-Z])", "_", type(error).__name__).lower()
+    return {"code": code, "message": str(error)}, _STATUSES.get(type(error), 422)
+
+
+def _http(error: HTTPException) -> ResponseReturnValue:
+    status = error.code or 500
+    # webargs reports by location ("json", "query"), and a request has only one.
+    by_location: dict[str, Any] = getattr(error, "data", {}).get("messages", {})
+    for problems in by_location.values():
+        by_field = problems if isinstance(problems, dict) else {"body": problems}
+        message = " ".join(_sentences(by_field))
+        return {"code": "invalid_input", "message": message, "errors": by_field}, status
+    headers = [header for header in error.get_headers() if header[0] != "Content-Type"]
+    code = error.name.lower().replace(" ", "_")
+    return {"code": code, "message": error.description}, status, headers
+
+
+def _sentences(problems: Any, field: str = "") -> list[str]:
+    if not isinstance(problems, dict):
+        return [f"{field}: {problem}" for problem in problems]
+    return [
+        sentence
+        for name, inner in problems.items()
+        for sentence in _sentences(inner, f"{field}.{name}".lstrip(".").replace("_schema", "body"))
+    ]
+
+
+def _database_down(error: OperationalError) -> ResponseReturnValue:
+    log.warning("The database did not answer: %s", error.orig)
+    reply = {"code": "unavailable", "message": "The database did not answer. Try again shortly."}
+    return reply, 503, {"Retry-After": "2"}
+
+
+def _bug(error: Exception) -> ResponseReturnValue:
+    log.error("A request failed", exc_info=error)
+    return {
+        "code": "internal",
+        "message": "Ratchet hit a bug. `ratchet logs` has the details.",
+    }, 500

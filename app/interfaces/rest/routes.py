@@ -1,0 +1,87 @@
+"""Turns operations into routes."""
+
+import io
+import re
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from flask import g, jsonify, request, send_file
+from flask_smorest import Blueprint
+from marshmallow import RAISE
+from werkzeug.exceptions import UnsupportedMediaType
+
+from app.core.database import transaction
+from app.domain.access.keys import identify
+from app.operations.operation import Download, Operation
+from schemas.common import ErrorSchema
+
+View = Callable[..., Any]
+
+_FILE = {"type": "string", "format": "binary"}
+
+
+def blueprint_of(topic: str, operations: list[Operation]) -> Blueprint:
+    blueprint = Blueprint(topic, __name__)
+    for operation in operations:
+        rule = re.sub(r"\{(\w+)\}", r"<uuid:\1>", operation.path)
+        view = _documented(blueprint, operation, _view(operation))
+        blueprint.route(rule, methods=[operation.method])(_guarded(operation, view))
+    return blueprint
+
+
+def _view(operation: Operation) -> View:
+    def view(body: dict[str, Any] | None = None, **ids: Any) -> Any:
+        reply = operation.perform(g.caller, **ids, **body or {})
+        if isinstance(reply, Download):
+            content = io.BytesIO(reply.content)
+            return send_file(content, "application/octet-stream", True, reply.name)
+        return jsonify(reply), operation.status
+
+    view.__name__, view.__doc__ = operation.name, operation.function.__doc__
+    return view
+
+
+def _documented(blueprint: Blueprint, operation: Operation, view: View) -> View:
+    if operation.reply:
+        view = blueprint.response(operation.status, operation.reply)(view)
+    else:
+        view = blueprint.response(200, _FILE, content_type="application/octet-stream")(view)
+    if operation.request:
+        location = _location(operation)
+        strictness = {} if location == "files" else {"unknown": RAISE}
+        view = blueprint.arguments(operation.request, location=location, **strictness)(view)
+    view = blueprint.alt_response("default", schema=ErrorSchema, description="An error")(view)
+    documented: View = blueprint.doc(operationId=operation.name)(view)
+    return documented
+
+
+def _location(operation: Operation) -> str:
+    if operation.method == "GET":
+        return "query"
+    return "files" if operation.request and "file" in operation.request().fields else "json"
+
+
+def _guarded(operation: Operation, view: View) -> View:
+    """Checks the key before the body is read."""
+    takes_json = operation.request is not None and _location(operation) == "json"
+
+    @wraps(view)
+    def guarded(**ids: Any) -> Any:
+        with transaction() as session:
+            g.caller = identify(session, _presented_key())
+        g.caller.require(operation.scope)
+        if takes_json and request.content_length and not request.is_json:
+            raise UnsupportedMediaType(
+                "Send the body as JSON, with Content-Type: application/json."
+            )
+        return view(**ids)
+
+    return guarded
+
+
+def _presented_key() -> str | None:
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    return request.headers.get("X-Loop-Key") or (
+        token.strip() if scheme.lower() == "bearer" else None
+    )

@@ -1,0 +1,81 @@
+"""Finding agents, and making them better."""
+
+from typing import Any
+from uuid import UUID
+
+from app.core.database import Json
+from app.core.encryption import encrypt
+from app.core.errors import InvalidInput
+from app.core.model_names import ModelName
+from app.domain.agents.models import Agent
+from app.domain.evaluation.models import Dataset
+from app.domain.projects.models import Project
+from app.domain.projects.registry import folder_of
+from app.domain.tasks.budget import Limits
+from app.domain.tasks.lifecycle import submit
+from app.domain.tasks.models import Task
+from app.domain.tasks.workflows import DETECT, OPTIMIZE
+from app.operations.operation import Context, operation
+from app.operations.paging import Page, page
+from schemas.agents import AgentPageSchema, AgentSchema, GoSchema
+from schemas.common import PageQuerySchema
+from schemas.tasks import TaskSchema
+
+
+@operation("POST /api/projects/{project_id}/detect", reply=TaskSchema, status=202)
+def detect_agents(context: Context, project_id: UUID) -> Task:
+    """Start a task that finds a project's agents.
+
+    It reads the committed code, runs none of it, and needs no model.
+    """
+    folder_of(Project.get(context.session, project_id))
+    return submit(context.session, DETECT, {"project_id": str(project_id)})
+
+
+@operation("GET /api/projects/{project_id}/agents", request=PageQuerySchema, reply=AgentPageSchema)
+def list_agents(context: Context, project_id: UUID, **paging: Any) -> Page[Agent]:
+    """List a project's active agents."""
+    project = Project.get(context.session, project_id)
+    return page(
+        context.session, Agent, Agent.project_id == project.id, Agent.active.is_(True), **paging
+    )
+
+
+@operation("GET /api/agents/{agent_id}", reply=AgentSchema)
+def get_agent(context: Context, agent_id: UUID) -> Agent:
+    """Show an agent."""
+    return Agent.get(context.session, agent_id)
+
+
+@operation("POST /api/agents/{agent_id}/go", request=GoSchema, reply=TaskSchema, status=202)
+def go(
+    context: Context,
+    agent_id: UUID,
+    limits: Json,
+    dataset_id: UUID | None,
+    brain: Json | None,
+    **wishes: Any,
+) -> Task:
+    """Start a task that searches for a better version of an agent, and verifies it.
+
+    It works on the project's committed HEAD, and changes nothing in the project.
+    """
+    agent = Agent.get(context.session, agent_id)
+    if dataset_id and Dataset.get(context.session, dataset_id).project_id != agent.project_id:
+        raise InvalidInput("That dataset belongs to another project.")
+    task_input = {
+        "project_id": str(agent.project_id),
+        "agent_id": str(agent.id),
+        "dataset_id": dataset_id and str(dataset_id),
+        "brain": brain and _sealed(brain),
+        **wishes,
+    }
+    return submit(context.session, OPTIMIZE, task_input, Limits(**limits))
+
+
+def _sealed(brain: Json) -> Json:
+    return {
+        "model": brain["model"] and str(ModelName.parse(brain["model"])),
+        "url": brain["url"],
+        "encrypted_key": brain["key"] and encrypt(brain["key"]),
+    }

@@ -1,0 +1,38 @@
+"""Pages of records. A cursor is a position, so rows added meanwhile shift nothing."""
+
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.orm import Session
+
+from app.core.database import Record
+
+R = TypeVar("R", bound=Record)
+
+
+@dataclass(frozen=True)
+class Page(Generic[R]):
+    items: list[R]
+    next_cursor: str | None
+
+
+def page(
+    session: Session,
+    table: type[R],
+    *conditions: ColumnElement[Any],
+    limit: int,
+    cursor: str | None,
+    newest_first: bool = False,
+) -> Page[R]:
+    query = (
+        select(table)
+        .where(*conditions)
+        .order_by(table.position.desc() if newest_first else table.position)
+    )
+    if cursor:
+        query = query.where(
+            table.position < int(cursor) if newest_first else table.position > int(cursor)
+        )
+    rows = list(session.scalars(query.limit(limit + 1)))
+    return Page(rows[:limit], str(rows[limit - 1].position) if len(rows) > limit else None)

@@ -1,0 +1,1 @@
+"""Files in, agents out. Reads code and never runs it."""

@@ -1,0 +1,43 @@
+"""Who runs Postgres and Redis. Postgres refuses root, so root hands both to another account."""
+
+import os
+import pwd
+from pathlib import Path
+from typing import Any
+
+# Root's home is closed to other accounts, and Ratchet never opens it up.
+ROOT_STORAGE = Path("/var/lib/ratchet")
+
+
+def is_root() -> bool:
+    return os.geteuid() == 0
+
+
+def as_server_account() -> dict[str, Any]:
+    """Options for Popen."""
+    if not is_root():
+        return {"cwd": "/"}
+    account = _unprivileged()
+    return {"cwd": "/", "user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
+
+
+def hand_over(folder: Path) -> None:
+    if is_root():
+        account = _unprivileged()
+        os.chown(folder, account.pw_uid, account.pw_gid)
+
+
+def root_storage(name: str) -> Path:
+    """A folder that the server account can reach, whatever root's umask."""
+    for folder in (ROOT_STORAGE, ROOT_STORAGE / name):
+        if not folder.exists():
+            folder.mkdir(exist_ok=True)
+            folder.chmod(0o755)
+    return ROOT_STORAGE / name
+
+
+def _unprivileged() -> pwd.struct_passwd:
+    try:
+        return pwd.getpwnam("ratchet")
+    except KeyError:
+        return pwd.getpwnam("nobody")

@@ -1,0 +1,71 @@
+"""Ratchet's own processes: web, workers, beat and Flower."""
+
+import signal
+import socket
+from typing import Any
+
+import httpx
+from celery import Celery
+from kombu.exceptions import OperationalError
+
+from app.core.broker import Queue
+from app.core.processes import python_module
+from app.core.settings import settings
+from app.stack.service import Service
+
+MIGRATE = python_module("app.migrations")
+_CELERY = python_module("celery", "--app", "workers.celery_app")
+_POOLS = {
+    Queue.SEARCHES: ["--concurrency=2"],
+    Queue.SHORT: ["--concurrency=2"],
+    Queue.TICKS: ["--pool=solo"],
+}
+
+
+def web(url: str, options: dict[str, Any]) -> Service:
+    command = python_module("app.interfaces.server")
+    return Service("web", command, lambda: _answers(f"{url}/healthz"), options)
+
+
+def worker(queue: Queue, celery: Celery, options: dict[str, Any]) -> Service:
+    node = f"{queue}@{socket.gethostname()}"
+    naming = [f"--queues={queue}", f"--hostname={node}", "--loglevel=INFO"]
+    return Service(
+        f"worker-{queue}",
+        [*_CELERY, "worker", *naming, *_POOLS[queue], "--without-mingle", "--without-gossip"],
+        lambda: _pongs(celery, node),
+        options,
+    )
+
+
+def beat(options: dict[str, Any]) -> Service:
+    schedule = settings().home / "beat"
+    command = [*_CELERY, "beat", f"--schedule={schedule}", "--loglevel=WARNING"]
+    # Beat holds no state, and sleeps through gentler signals.
+    return Service("beat", command, lambda: True, options, stop_signal=signal.SIGKILL)
+
+
+def flower(port: int, options: dict[str, Any]) -> Service:
+    # Like the API's reads on loopback it needs no key, so it must not be able to act.
+    command = [*_CELERY, "flower", "--address=127.0.0.1", f"--port={port}", "--read_only"]
+    return Service(
+        "flower",
+        command,
+        lambda: _answers(f"http://127.0.0.1:{port}/healthcheck"),
+        {**options, "env": {**options["env"], "FLOWER_UNAUTHENTICATED_API": "true"}},
+        stop_signal=signal.SIGKILL,
+    )
+
+
+def _answers(url: str) -> bool:
+    try:
+        return httpx.get(url, timeout=2, trust_env=False, verify=False).is_success
+    except httpx.TransportError:
+        return False
+
+
+def _pongs(celery: Celery, node: str) -> bool:
+    try:
+        return bool(celery.control.ping(destination=[node], timeout=0.3))
+    except OperationalError:
+        return False

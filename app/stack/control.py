@@ -1,0 +1,120 @@
+"""Starts and stops the detached stack."""
+
+import errno
+import logging
+import os
+import signal
+import subprocess
+import time
+from contextlib import suppress
+
+from filelock import FileLock
+
+from app.core.errors import Conflict, InvalidInput, Unavailable
+from app.core.keys import make_home
+from app.core.ports import claimable_port
+from app.core.processes import python_module
+from app.core.settings import DEFAULT_PORT, settings
+from app.stack.state import StackState, is_running, last_state, log_folder
+
+log = logging.getLogger(__name__)
+
+_STOP_SECONDS = 60
+# What a killed supervisor's watchdogs need to end its processes.
+_REMNANT_SECONDS = 4
+
+
+def current() -> StackState | None:
+    state = last_state()
+    return state if is_running() and state.ready else None
+
+
+def up(host: str | None = None, port: int | None = None) -> StackState:
+    """Returns once the stack is ready. Simultaneous calls yield one stack."""
+    make_home()
+    with FileLock(settings().home / "control.lock"):
+        while is_running():
+            if state := current():
+                return state
+            time.sleep(0.1)
+        host, port = prepare(host, port)
+        log.info("Starting Ratchet. It keeps running until `ratchet down`.")
+        return _start_detached(host, port)
+
+
+def prepare(host: str | None, port: int | None) -> tuple[str, int]:
+    """Does what may be slow or fail while the user can still see it. Returns the address."""
+    from app.stack import postgres, redis  # Most commands find the stack running.
+
+    make_home()
+    log_folder().mkdir(exist_ok=True)
+    host = host or settings().host
+    port = _choose_port(host, port or settings().port)
+    if not settings().database_url:
+        postgres.programs()
+    if not settings().redis_url:
+        redis.programs()
+    return host, port
+
+
+def down() -> bool:
+    """Returns whether there was anything to stop."""
+    if not is_running():
+        return False
+    with FileLock(settings().home / "control.lock"):
+        deadline = time.monotonic() + _STOP_SECONDS
+        while is_running():
+            overdue = time.monotonic() > deadline
+            with suppress(KeyError, ProcessLookupError):
+                os.kill(
+                    last_state().pids["supervisor"], signal.SIGKILL if overdue else signal.SIGTERM
+                )
+            time.sleep(0.1)
+    return True
+
+
+def _start_detached(host: str, port: int) -> StackState:
+    StackState(sockets=last_state().sockets).save()
+    folders = {"RATCHET_HOME": str(settings().home), "RATCHET_CACHE": str(settings().cache)}
+    with (log_folder() / "supervisor.log").open("ab") as output:
+        supervisor = subprocess.Popen(
+            python_module("app.stack.supervisor", host, str(port)),
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            cwd=settings().home,
+            env={**os.environ, **folders},
+            start_new_session=True,
+        )
+    try:
+        while supervisor.poll() is None:
+            if state := current():
+                return state
+            time.sleep(0.05)
+    except KeyboardInterrupt:
+        supervisor.terminate()
+        supervisor.wait()
+        raise
+    raise Unavailable(last_state().error or "Ratchet did not start. `ratchet logs` shows why.")
+
+
+def _choose_port(host: str, port: int | None) -> int:
+    was_killed = last_state().ready
+    deadline = time.monotonic() + (_REMNANT_SECONDS if was_killed else 0)
+    while True:
+        try:
+            return claimable_port(host, port or DEFAULT_PORT)
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise InvalidInput(
+                    f"Cannot listen on {host}, port {port or DEFAULT_PORT}: {error.strerror}. "
+                    "Choose another with `ratchet up --host H --port N`."
+                ) from None
+        if time.monotonic() >= deadline:
+            break
+        time.sleep(0.2)
+    if port:
+        raise Conflict(f"Port {port} is already in use. Choose another: `ratchet up --port N`.")
+    free = claimable_port(host)
+    log.info("Port %d is already in use, so Ratchet takes %d.", DEFAULT_PORT, free)
+    return free

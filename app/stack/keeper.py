@@ -1,0 +1,104 @@
+"""Starts, restarts and stops a set of services."""
+
+import logging
+import subprocess
+import threading
+import time
+from dataclasses import dataclass
+
+from app.core.errors import Unavailable
+from app.core.processes import ProcessGroup
+from app.stack.service import Service
+from app.stack.state import log_folder
+
+log = logging.getLogger(__name__)
+
+_START_SECONDS = 120
+_LONGEST_PAUSE = 30
+_LOG_BYTES = 20 * 2**20
+
+
+@dataclass
+class _Running:
+    service: Service
+    group: ProcessGroup
+    started: float
+    pause: float = 0.5
+
+
+class Keeper:
+    def __init__(self, stopping: threading.Event) -> None:
+        self._stopping = stopping
+        self._tiers: list[list[_Running]] = []
+
+    @property
+    def pids(self) -> dict[str, int]:
+        return {
+            running.service.name: running.group.process.pid
+            for tier in self._tiers
+            for running in tier
+            if running.group.running
+        }
+
+    def start(self, services: list[Service]) -> None:
+        """Starts them together and waits until all are ready. Later tiers are stopped first."""
+        tier: list[_Running] = []
+        self._tiers.append(tier)
+        tier.extend(_Running(service, _launch(service), time.monotonic()) for service in services)
+        for running in tier:
+            while not running.service.is_ready():
+                for other in tier:
+                    if not other.group.running:
+                        raise _failed(other.service, "stopped while starting")
+                if time.monotonic() > running.started + _START_SECONDS:
+                    raise _failed(running.service, f"was not ready in {_START_SECONDS} s")
+                if self._stopping.wait(0.05):
+                    raise Unavailable("Ratchet was stopped while it was starting.")
+
+    def revive(self) -> None:
+        for running in (running for tier in self._tiers for running in tier):
+            _trim_log(running.service)
+            lived = time.monotonic() - running.started
+            if running.group.running or lived < running.pause:
+                continue
+            code = running.group.process.returncode
+            log.warning("%s exited with code %s; starting it again", running.service.name, code)
+            running.group.end()
+            # A process that keeps dying is retried ever more slowly.
+            running.pause = (
+                0.5 if lived > 2 * running.pause + 5 else min(running.pause * 2, _LONGEST_PAUSE)
+            )
+            running.group, running.started = _launch(running.service), time.monotonic()
+
+    def stop(self) -> None:
+        for tier in reversed(self._tiers):
+            for running in tier:
+                running.group.ask_to_stop()
+            for running in tier:
+                running.group.end(running.service.grace_seconds)
+
+
+def _launch(service: Service) -> ProcessGroup:
+    service.before_start()
+    with (log_folder() / f"{service.name}.log").open("ab") as output:
+        return ProcessGroup(
+            service.command,
+            service.stop_signal,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            **service.options,
+        )
+
+
+def _trim_log(service: Service) -> None:
+    """Copies and truncates, because the process keeps the file open."""
+    path = log_folder() / f"{service.name}.log"
+    if path.exists() and path.stat().st_size > _LOG_BYTES:
+        path.with_suffix(".log.1").write_bytes(path.read_bytes())
+        path.write_bytes(b"")
+
+
+def _failed(service: Service, what: str) -> Unavailable:
+    path = log_folder() / f"{service.name}.log"
+    last_line = ["", *path.read_text(errors="replace").strip().splitlines()][-1]
+    return Unavailable(f"{service.name} {what}: {last_line}\nIts full log is {path}.")

@@ -1,0 +1,118 @@
+"""The home's own Postgres, on a private unix socket."""
+
+import shutil
+import signal
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import quote
+from uuid import uuid4
+
+import psutil
+import psycopg
+
+from app.core.errors import Unavailable
+from app.core.settings import settings
+from app.stack.account import as_server_account, hand_over, is_root, root_storage
+from app.stack.programs import installed
+from app.stack.service import Service
+
+_NEW_VERSION = "18"
+
+
+def url(sockets: Path) -> str:
+    return f"postgresql://ratchet@/postgres?host={quote(str(sockets))}&port=5432"
+
+
+def programs() -> Path:
+    """The programs of the version that wrote the data, since no other can read it."""
+    marker = settings().home / "postgres" / "data" / "PG_VERSION"
+    return installed("postgresql", marker.read_text().strip() if marker.exists() else _NEW_VERSION)
+
+
+def storage() -> Path:
+    """The home's `postgres` folder. For root it links to one that the server account can reach."""
+    folder = settings().home / "postgres"
+    if folder.is_symlink() and not folder.exists():
+        raise Unavailable(
+            f"This home's database, {folder.readlink()}, is gone. Put it back, or remove the "
+            f"link {folder} to start empty."
+        )
+    if not folder.exists():
+        target = root_storage("homes") / uuid4().hex if is_root() else folder
+        target.mkdir(mode=0o700)
+        hand_over(target)
+        if target != folder:
+            folder.symlink_to(target)
+    return folder.resolve()
+
+
+def service(sockets: Path) -> Service:
+    data = storage() / "data"
+    if not data.exists():
+        _initialise(data)
+    return Service(
+        name="postgres",
+        command=[
+            str(programs() / "postgres"),
+            "-D",
+            str(data),
+            "-k",
+            str(sockets),
+            "-h",
+            "",
+            "-p",
+            "5432",
+        ],
+        is_ready=lambda: _accepts(url(sockets)),
+        options=as_server_account(),
+        stop_signal=signal.SIGINT,  # "Fast" shutdown: it does not wait for clients.
+        grace_seconds=30,
+        before_start=lambda: _clear_remains(data, sockets),
+    )
+
+
+def _initialise(data: Path) -> None:
+    # Built aside and renamed, so that a kill halfway leaves no broken data folder.
+    partial = data.with_name("data.partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    options = ["--username=ratchet", "--auth=trust", "--encoding=UTF8", "--locale=C"]
+    unicode_rules = ["--locale-provider=builtin", "--builtin-locale=C.UTF-8"]
+    initdb = subprocess.run(
+        [programs() / "initdb", "-D", partial, *options, *unicode_rules],
+        capture_output=True,
+        text=True,
+        check=False,
+        **as_server_account(),
+    )
+    if initdb.returncode:
+        raise Unavailable(f"Postgres could not create its data folder: {initdb.stderr.strip()}")
+    partial.rename(data)
+
+
+def _accepts(database_url: str) -> bool:
+    try:
+        psycopg.connect(database_url, connect_timeout=2).close()
+    except psycopg.OperationalError:
+        return False
+    return True
+
+
+def _clear_remains(data: Path, sockets: Path) -> None:
+    """After a kill -9, backends may live on, and the lock files may name a zombie or a reused pid.
+
+    The caller holds the storage's lock, so whatever still runs in this folder is such a remnant.
+    """
+    if not (data / "postmaster.pid").exists():
+        return
+    remains = [
+        process
+        for process in psutil.process_iter(["name", "cwd"])
+        if process.info["cwd"] == str(data) and process.info["name"] == "postgres"
+    ]
+    for process in remains:
+        with suppress(psutil.Error):
+            process.kill()
+    psutil.wait_procs(remains, timeout=3)
+    (data / "postmaster.pid").unlink(missing_ok=True)
+    (sockets / ".s.PGSQL.5432.lock").unlink(missing_ok=True)

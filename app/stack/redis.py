@@ -1,0 +1,39 @@
+"""The home's own Redis, on a private unix socket. It keeps nothing on disk."""
+
+import socket
+from pathlib import Path
+
+from app.stack.account import as_server_account
+from app.stack.programs import installed
+from app.stack.service import Service
+
+
+def url(sockets: Path) -> str:
+    return f"redis+socket://{sockets / 'redis.sock'}"
+
+
+def programs() -> Path:
+    return installed("redis-server", "8")
+
+
+def service(sockets: Path) -> Service:
+    path = str(sockets / "redis.sock")
+    listening = ["--port", "0", "--unixsocket", path, "--unixsocketperm", "700"]
+    return Service(
+        name="redis",
+        command=[
+            str(programs() / "redis-server"),
+            *listening,
+            "--save",
+            "",
+            "--locale-collate",
+            "C",
+        ],
+        is_ready=lambda: _accepts(path),
+        options=as_server_account(),
+    )
+
+
+def _accepts(path: str) -> bool:
+    with socket.socket(socket.AF_UNIX) as client:
+        return client.connect_ex(path) == 0

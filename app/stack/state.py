@@ -1,0 +1,72 @@
+"""What the supervisor tells the commands: a lock while it lives, and a file that it rewrites."""
+
+import fcntl
+import json
+import time
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import IO
+
+from app.core.settings import settings
+
+
+@dataclass
+class StackState:
+    host: str | None = None
+    port: int | None = None
+    url: str | None = None
+    flower_url: str | None = None
+    sockets: str | None = None
+    pids: dict[str, int] = field(default_factory=dict)
+    ready: bool = False
+    error: str | None = None
+
+    def save(self) -> None:
+        partial = _path().with_suffix(".partial")
+        partial.write_text(json.dumps(asdict(self)))
+        partial.replace(_path())
+
+
+def last_state() -> StackState:
+    try:
+        return StackState(**json.loads(_path().read_text()))
+    except (OSError, ValueError):
+        return StackState()
+
+
+def log_folder() -> Path:
+    return settings().home / "logs"
+
+
+def supervisor_lock() -> Path:
+    return settings().home / "supervisor.lock"
+
+
+def hold(lock: Path) -> IO[str] | None:
+    """Takes the lock until the file is closed or this process dies. None when another has it."""
+    file = lock.open("a")
+    # is_running() holds it for an instant, so one refusal means nothing.
+    for _ in range(20):
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            time.sleep(0.02)
+        else:
+            return file
+    file.close()
+    return None
+
+
+def is_running() -> bool:
+    try:
+        with supervisor_lock().open() as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+    return False
+
+
+def _path() -> Path:
+    return settings().home / "stack.json"

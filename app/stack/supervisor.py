@@ -1,0 +1,132 @@
+"""The one process that owns the local stack. Everything else ends when it does."""
+
+import logging
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import ExitStack
+from pathlib import Path
+
+from kombu.exceptions import OperationalError
+
+from app.core.broker import Queue, make_publisher
+from app.core.errors import Conflict, RatchetError, Unavailable
+from app.core.ports import claimable_port
+from app.core.settings import settings
+from app.stack import applications, postgres, redis
+from app.stack.account import hand_over
+from app.stack.keeper import Keeper
+from app.stack.state import StackState, hold, last_state, log_folder, supervisor_lock
+
+log = logging.getLogger(__name__)
+
+_FLOWER_PORT = 5555
+
+
+def supervise(host: str, port: int) -> None:
+    """Runs until SIGTERM or SIGINT."""
+    lock = hold(supervisor_lock())
+    if lock is None:
+        raise Conflict("Ratchet is already running for this home. Stop it with `ratchet down`.")
+    stopping = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stopping.set())
+    log_folder().mkdir(exist_ok=True)
+    if stale_sockets := last_state().sockets:
+        shutil.rmtree(stale_sockets, ignore_errors=True)
+    state = StackState(host, port, _url(host, port), pids={"supervisor": os.getpid()})
+    keeper = Keeper(stopping)
+    with lock, ExitStack() as cleanup:
+        try:
+            # Socket paths are limited to about 100 bytes, which a home or TMPDIR can exceed.
+            folder = tempfile.TemporaryDirectory(prefix="ratchet-", dir="/tmp")
+            state.sockets = cleanup.enter_context(folder)
+            state.save()
+            urls = _start_stores(keeper, Path(state.sockets), cleanup)
+            _start_applications(
+                keeper, state, {"RATCHET_HOST": host, "RATCHET_PORT": str(port), **urls}
+            )
+            log.info("Ratchet is ready at %s", state.url)
+            _keep_alive(keeper, state, stopping)
+        except RatchetError as error:
+            state.error = str(error)
+            raise
+        finally:
+            StackState(pids={"supervisor": os.getpid()}, error=state.error).save()
+            keeper.stop()
+
+
+def _start_stores(keeper: Keeper, sockets: Path, cleanup: ExitStack) -> dict[str, str]:
+    hand_over(sockets)
+    services = [] if settings().redis_url else [redis.service(sockets)]
+    if not settings().database_url:
+        storage_lock = hold(postgres.storage() / "in-use.lock")
+        if storage_lock is None:
+            raise Conflict(f"Another Ratchet home is using {postgres.storage()}. Stop it first.")
+        cleanup.enter_context(storage_lock)
+        services.append(postgres.service(sockets))
+    keeper.start(services)
+    return {
+        "RATCHET_DATABASE_URL": settings().database_url or postgres.url(sockets),
+        "RATCHET_REDIS_URL": settings().redis_url or redis.url(sockets),
+    }
+
+
+def _start_applications(keeper: Keeper, state: StackState, variables: dict[str, str]) -> None:
+    home = settings().home
+    folders = {"RATCHET_HOME": str(home), "RATCHET_CACHE": str(settings().cache)}
+    environment = {**os.environ, **variables, **folders, "PYTHONUNBUFFERED": "1"}
+    celery = make_publisher(variables["RATCHET_REDIS_URL"])
+    try:
+        with celery.connection_for_write() as connection:
+            connection.ensure_connection(max_retries=0)
+    except (OperationalError, KeyError, ValueError) as error:
+        raise Unavailable(f"Cannot reach Redis ({error}). Check RATCHET_REDIS_URL.") from None
+    migration = subprocess.run(
+        applications.MIGRATE, env=environment, cwd=home, capture_output=True, text=True, check=False
+    )
+    if migration.returncode:
+        raise Unavailable(migration.stderr.strip())
+    options = {"env": environment, "cwd": home}
+    workers = [applications.worker(queue, celery, options) for queue in Queue]
+    keeper.start([applications.web(str(state.url), options), *workers, applications.beat(options)])
+    # Flower asks for workers as it starts, so they come first.
+    flower_port = _flower_port()
+    keeper.start([applications.flower(flower_port, options)])
+    state.flower_url = f"http://127.0.0.1:{flower_port}"
+
+
+def _keep_alive(keeper: Keeper, state: StackState, stopping: threading.Event) -> None:
+    while True:
+        pids = {"supervisor": os.getpid(), **keeper.pids}
+        if pids != state.pids:
+            state.pids, state.ready = pids, True
+            state.save()
+        if stopping.wait(0.25):
+            return
+        keeper.revive()
+
+
+def _flower_port() -> int:
+    try:
+        return claimable_port("127.0.0.1", _FLOWER_PORT)
+    except OSError:
+        return claimable_port("127.0.0.1")
+
+
+def _url(host: str, port: int) -> str:
+    reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{reachable}]:{port}" if ":" in reachable else f"http://{reachable}:{port}"
+
+
+if __name__ == "__main__":
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    log.setLevel(logging.INFO)
+    try:
+        supervise(sys.argv[1], int(sys.argv[2]))
+    except RatchetError as failure:
+        sys.exit(str(failure))

@@ -1,0 +1,65 @@
+"""Tests on paired differences: candidate minus baseline, one for each unit."""
+
+from collections.abc import Sequence
+from math import ceil, sqrt
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import bdtrc
+
+_FEWEST_DRAWS = 20_000
+_CELLS_AT_ONCE = 2_000_000
+_POWER = 0.8
+
+
+def sign_flip_p_value(differences: ArrayLike, alpha: float) -> float:
+    """One-sided: how often flipping signs at random gives a sum at least as large.
+
+    It uses raw differences, because ranks and logs can pass a candidate whose mean is worse. When
+    all that differ have one size, as with 0/1 scores, this is the exact McNemar test.
+    """
+    values = np.sort(np.asarray(differences, dtype=float))
+    values = values[values != 0]
+    if not values.size:
+        return 1.0
+    sizes, counts = np.unique(np.abs(values), return_counts=True)
+    if sizes.size == 1:
+        return float(bdtrc(int((values > 0).sum()) - 1, values.size, 0.5))
+    draws = max(_FEWEST_DRAWS, ceil(20 / alpha))
+    observed = values.sum() - 1e-9 * np.abs(values).sum()
+    generator, at_least = np.random.default_rng(0), 0
+    batch = max(1, _CELLS_AT_ONCE // sizes.size)
+    for start in range(0, draws, batch):
+        positive = generator.binomial(counts, 0.5, (min(batch, draws - start), sizes.size))
+        at_least += int(((2 * positive - counts) @ sizes >= observed).sum())
+    return (at_least + 1) / (draws + 1)
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's step-down adjustment, in the order given."""
+    adjusted, floor = [1.0] * len(p_values), 0.0
+    for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        floor = max(floor, min(1.0, (len(p_values) - rank) * p_values[index]))
+        adjusted[index] = floor
+    return adjusted
+
+
+def alpha_for_use(use: int) -> float:
+    """The level of the k-th look at one holdout. All looks together add up to 0.05."""
+    return 0.05 / (use * (use + 1))
+
+
+def units_needed(differences: ArrayLike, gain: float, alpha: float) -> int:
+    """About how many units find such a gain 4 times in 5, at this much disagreement."""
+    disagreement = max(float(np.mean(np.square(differences))), gain)
+    z_alpha, z_power = NormalDist().inv_cdf(1 - alpha), NormalDist().inv_cdf(_POWER)
+    spread = z_alpha * sqrt(disagreement) + z_power * sqrt(max(disagreement - gain**2, 0))
+    # 1 / gain corrects for the exact test's whole steps.
+    return ceil((spread / gain) ** 2 + 1 / gain)
+
+
+def clearly_behind(differences: Sequence[float]) -> bool:
+    """For racing: the mean difference is below zero by more than 1.645 standard errors."""
+    values = np.asarray(differences, dtype=float)
+    return bool(values.sum() < -1.645 * sqrt((values**2).sum()))

@@ -1,0 +1,1 @@
+"""The public contract: what requests and replies hold."""

@@ -1,0 +1,45 @@
+from typing import Any
+
+from marshmallow import Schema, ValidationError, fields, validate
+
+
+class Text(fields.String):
+    """Text that Postgres and the operating system can hold."""
+
+    def _deserialize(self, value: Any, *arguments: Any, **options: Any) -> str:
+        text: str = super()._deserialize(value, *arguments, **options)
+        if any(character == "\0" or "\ud800" <= character <= "\udfff" for character in text):
+            raise ValidationError("Must not hold a NUL character or half a surrogate pair.")
+        return text
+
+
+def about(description: str) -> dict[str, str]:
+    return {"description": description}
+
+
+class RecordSchema(Schema):
+    id = fields.UUID(required=True)
+    created_at = fields.AwareDateTime(required=True)
+
+
+class ErrorSchema(Schema):
+    code = fields.String(required=True, metadata={"example": "not_found"})
+    message = fields.String(required=True)
+    errors = fields.Dict(metadata=about("What is wrong, by field."))
+
+
+class PageQuerySchema(Schema):
+    limit = fields.Integer(load_default=100, validate=validate.Range(1, 1000))
+    cursor = Text(
+        load_default=None,
+        validate=validate.Regexp(r"[0-9]{1,18}\Z", error="Not a cursor that Ratchet gave."),
+        metadata=about("The next_cursor of the page before."),
+    )
+
+
+def page_of(item: type[Schema]) -> type[Schema]:
+    page: dict[str, fields.Field[Any]] = {
+        "items": fields.List(fields.Nested(item), required=True),
+        "next_cursor": fields.String(required=True, allow_none=True),
+    }
+    return Schema.from_dict(page, name=item.__name__.replace("Schema", "PageSchema"))

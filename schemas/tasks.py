@@ -1,0 +1,71 @@
+from typing import Any
+
+from marshmallow import Schema, fields, validate
+
+from schemas.common import PageQuerySchema, RecordSchema, about, page_of
+
+_STATES = validate.OneOf(
+    (
+        "queued",
+        "running",
+        "needs_input",
+        "paused",
+        "interrupted",
+        "succeeded",
+        "failed",
+        "cancelled",
+    )
+)
+
+
+class ProgressSchema(Schema):
+    stage = fields.String(required=True)
+    done = fields.Integer(required=True, allow_none=True)
+    total = fields.Integer(required=True, allow_none=True)
+
+
+class SpentSchema(Schema):
+    calls = fields.Integer(required=True, metadata=about("Calls to the agent."))
+    brain_calls = fields.Integer(required=True)
+    seconds = fields.Float(required=True)
+    cost_usd = fields.Float(
+        required=True, allow_none=True, metadata=about("Null when no call reported one.")
+    )
+
+
+class TaskLimitsSchema(Schema):
+    max_calls = fields.Integer(required=True, allow_none=True)
+    max_seconds = fields.Float(required=True, allow_none=True)
+    max_cost_usd = fields.Float(required=True, allow_none=True)
+
+
+class _OfSameRow(fields.Nested):
+    """Groups some of the row's own columns."""
+
+    def get_value(self, obj: Any, *_: Any, **__: Any) -> Any:
+        return obj
+
+
+class TaskSchema(RecordSchema):
+    kind = fields.String(required=True)
+    state = fields.String(required=True, validate=_STATES)
+    progress = fields.Nested(ProgressSchema, required=True, allow_none=True)
+    spent = _OfSameRow(SpentSchema, required=True)
+    limits = _OfSameRow(TaskLimitsSchema, required=True)
+    question = fields.Dict(required=True, allow_none=True)
+    result = fields.Dict(
+        required=True,
+        allow_none=True,
+        metadata=about(
+            "For Go: outcome, reason, improvement_id, dataset_id, evaluator_id, holdout and notes."
+        ),
+    )
+    error = fields.String(required=True, allow_none=True)
+    finished_at = fields.AwareDateTime(required=True, allow_none=True)
+
+
+class TaskQuerySchema(PageQuerySchema):
+    state = fields.String(load_default=None, validate=_STATES)
+
+
+TaskPageSchema = page_of(TaskSchema)

@@ -1,0 +1,1 @@
+"""One module a kind of task. Each has run(), a short list of steps."""

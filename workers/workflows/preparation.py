@@ -1,0 +1,107 @@
+"""The steps of Go that cost nothing: freeze the evaluator, and gather what a search works with."""
+
+import os
+from dataclasses import dataclass
+from functools import cache
+from uuid import UUID
+
+from sqlalchemy.orm import Session
+
+from app.core.database import Json, transaction
+from app.core.encryption import decrypt
+from app.core.errors import InvalidInput
+from app.core.model_names import ModelName
+from app.core.settings import settings
+from app.domain.agents.models import Agent
+from app.domain.evaluation.bench import Bench
+from app.domain.evaluation.datasets import cases_of
+from app.domain.evaluation.environment import Environment
+from app.domain.evaluation.evaluators import freeze_evaluator
+from app.domain.evaluation.models import Case, Dataset, Evaluator, Split
+from app.domain.projects.models import Project
+from app.domain.projects.secrets import granted_variables
+from app.domain.projects.sources import Source
+from app.domain.search.gates import open_slots
+from app.domain.tasks.metered_brain import MeteredBrain
+from app.domain.tasks.run import TaskRun
+from app.integrations.brains.openai_chat import OpenAIChat
+from app.integrations.models import HostedAccess, Models
+from app.scanner.config import AgentConfig
+from app.scanner.sdk_calls import SDKS
+from app.scanner.slots.slot import Slot
+from workers.workflows.detect import detect, open_source
+
+_MOST_TRAINING_CASES = 2000
+_NO_BRAIN = (
+    "No brain is set, so Ratchet tried examples only. With RATCHET_MODEL set, a model also "
+    "rewrites the instruction."
+)
+
+
+@dataclass
+class Prepared:
+    evaluator: Evaluator
+    dataset: Dataset
+    train: list[Case]
+    slots: dict[str, Slot]
+    bench: Bench
+    brain: MeteredBrain | None
+    notes: list[str]
+
+
+def prepare(task: TaskRun) -> Prepared:
+    source = open_source(task, UUID(task.input["project_id"]))
+    detect(task, source)
+    frozen = task.step("freeze", lambda session: _freeze(task, session, source))
+    with transaction() as session:
+        evaluator = Evaluator.get(session, frozen["evaluator_id"])
+        config = AgentConfig(**evaluator.config)
+        dataset = Dataset.get(session, evaluator.dataset_id)
+        train = cases_of(session, dataset.id, Split.TRAIN, _MOST_TRAINING_CASES)
+        granted = granted_variables(session, source.project_id, config.env)
+    brain_name, access = _chosen_model(task.input["brain"], config)
+    models = Models(task.processes, access, source.folder)
+    path = task.input["shell_path"] or os.environ.get("PATH", os.defpath)
+    environment = Environment(
+        source, config, granted, models, task.processes, path, frozen["packages"]
+    )
+    brain = None
+    if brain_name:
+        connect = cache(lambda: OpenAIChat(models.endpoint(ModelName.parse(brain_name))))
+        brain = MeteredBrain(task, connect, environment.secrets)
+    notes = [
+        *source.base.notes,
+        *dataset.notes,
+        *environment.notes,
+        *([] if brain else [_NO_BRAIN]),
+    ]
+    slots = open_slots(source, config)
+    return Prepared(
+        evaluator, dataset, train, slots, Bench(task, environment, dataset), brain, notes
+    )
+
+
+def _freeze(task: TaskRun, session: Session, source: Source) -> Json:
+    Project.get(session, source.project_id, lock=True)
+    agent = Agent.get(session, task.input["agent_id"])
+    dataset_id = task.input["dataset_id"] and UUID(task.input["dataset_id"])
+    try:
+        if not agent.active:
+            raise InvalidInput(f"{agent.name} is no longer in the project. Choose another agent.")
+        evaluator = freeze_evaluator(session, agent, source, dataset_id)
+    except InvalidInput as error:
+        raise InvalidInput("\n".join([str(error), *source.base.notes])) from None
+    packages = [sdk.package for sdk in SDKS if sdk.package == agent.framework]
+    return {"evaluator_id": str(evaluator.id), "packages": packages}
+
+
+def _chosen_model(asked: Json | None, config: AgentConfig) -> tuple[str | None, HostedAccess]:
+    """The request's brain, else the service's, else the model that the agent itself runs on.
+
+    A URL and a key stay together, so that no request can send the service's key elsewhere.
+    """
+    if asked:
+        key = asked["encrypted_key"] and decrypt(asked["encrypted_key"])
+        return asked["model"] or config.model, HostedAccess(asked["url"], key)
+    access = HostedAccess(settings().model_url, settings().model_key)
+    return settings().model or config.model, access
