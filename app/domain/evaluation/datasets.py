@@ -1,16 +1,16 @@
 """Stores case files as datasets, and reads their splits."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from uuid import UUID
 
 from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
-from app.core.text import counted, storable
+from app.core.text import counted, normalise, storable
 from app.domain.evaluation.models import Case, Dataset, Split
 from app.domain.evaluation.splits import fingerprint, split_of, units
 from app.domain.projects.models import Project
-from app.integrations.case_files.reader import read_case_file
+from app.integrations.case_files.reader import CaseFile, read_case_file
 from app.integrations.mirror import blob_id
 
 
@@ -31,7 +31,7 @@ def import_dataset(session: Session, project_id: UUID, name: str, content: bytes
         blob=blob,
         case_count=len(file.rows),
         split_counts={split.value: counts[split] for split in Split},
-        notes=_notes(name, file.incomplete_lines),
+        notes=_notes(name, file),
     )
     session.add(dataset)
     session.flush()
@@ -61,11 +61,34 @@ def cases_of(
     return list(session.scalars(cases.order_by(Case.unit, Case.position).limit(limit)))
 
 
-def _notes(name: str, incomplete_lines: list[int]) -> list[str]:
-    if not incomplete_lines:
-        return []
-    lines = ", ".join(map(str, incomplete_lines[:10])) + (", …" if incomplete_lines[10:] else "")
-    return [
-        f"{name} has {counted(len(incomplete_lines), 'row')} without an input or an expected "
-        f"answer, which Ratchet left out (line {lines})."
-    ]
+def _notes(name: str, file: CaseFile) -> list[str]:
+    """They name lines and quote nothing, since any of them may be in the holdout."""
+    notes = []
+    if lines := file.incomplete_lines:
+        notes.append(
+            f"{name} has {counted(len(lines), 'row')} without an input or an expected answer, "
+            f"which Ratchet left out (line {_listed(lines)})."
+        )
+    if lines := _oddly_spelled(file):
+        notes.append(
+            f"{name} spells an expected answer otherwise than its other rows do (line "
+            f"{_listed(lines)}). The exact scorer tells the spellings apart."
+        )
+    return notes
+
+
+def _oddly_spelled(file: CaseFile) -> list[int]:
+    spellings: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for row in file.rows:
+        if isinstance(row.expected, str):
+            spellings[normalise(row.expected).rstrip(".")][row.expected.strip()].append(row.line)
+    return sorted(
+        line
+        for variants in spellings.values()
+        for lines in sorted(variants.values(), key=len, reverse=True)[1:]
+        for line in lines
+    )
+
+
+def _listed(lines: list[int]) -> str:
+    return ", ".join(map(str, lines[:10])) + (", …" if lines[10:] else "")

@@ -4,7 +4,7 @@ A resumed search runs again from its start on recorded calls. So nothing here ma
 clock or on the task's total spend, and every write must be repeatable.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from uuid import UUID, uuid5
 
@@ -28,6 +28,10 @@ class Candidate:
     revision: str
     attempt: Attempt | None = None
     validation: list[Result] = field(default_factory=list)
+    # Makes the same change to other prompts, so that a later proposer can build on it.
+    reapply: Callable[[Prompts], Prompts] = dict
+    # The candidate whose change this one adds to.
+    parent: "Candidate | None" = None
 
     def differences(self, other: "Candidate") -> list[float]:
         return [
@@ -123,15 +127,20 @@ class Arena:
             candidate.validation.append(result)
             done = len(candidate.validation)
             if _RACE_FROM <= done < len(cases) and clearly_behind(candidate.differences(leader)):
-                reason = f"It was clearly behind the leader after {done} validation cases."
+                reason = "It fell clearly behind, and was stopped early."
                 self.settle(candidate, AttemptStatus.LOST, reason)
                 return
-        if sum(candidate.differences(self.baseline)) > 0:
-            self._contenders.append(candidate)
-            self.settle(candidate, AttemptStatus.CONTENDER, "Others did better on validation.")
+        parent = candidate.parent
+        if sum(candidate.differences(self.baseline)) <= 0:
+            self.settle(candidate, AttemptStatus.LOST, "It did not beat the baseline.")
+        # Otherwise a worthless edit could win by one lucky case, and ride on its parent's gain.
+        elif parent and parent.attempt and not clearly_behind(parent.differences(candidate)):
+            reason = f"It added nothing clear to attempt {parent.attempt.number}."
+            self.settle(candidate, AttemptStatus.LOST, reason)
         else:
+            self._contenders.append(candidate)
             self.settle(
-                candidate, AttemptStatus.LOST, "It did not beat the baseline on validation."
+                candidate, AttemptStatus.CONTENDER, "It beat the baseline, but not the leader."
             )
 
     def settle(self, candidate: Candidate, status: AttemptStatus, reason: str) -> None:

@@ -19,9 +19,8 @@ class Plan:
     finalists: int
     search_calls: int
 
-    @property
-    def verification_calls(self) -> int:
-        return _verification_calls(self.holdout_cases, self.finalists)
+    def verification_calls(self, finalists: int) -> int:
+        return _verification_calls(self.holdout_cases, finalists)
 
 
 def make_plan(max_calls: int, validation: int, holdout: int) -> Plan | None:

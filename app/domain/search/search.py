@@ -29,7 +29,7 @@ def search(arena: Arena, brain: MeteredBrain | None, plan: Plan, details: str | 
     # A candidate that is begun should be able to finish its race.
     last_start = plan.search_calls - plan.validation_cases + 1
     try:
-        with arena.run.budget.holding_back(plan.verification_calls):
+        with arena.run.budget.holding_back(plan.verification_calls(1)):
             arena.measure_baseline()
             share = int(plan.search_calls * _DEMONSTRATIONS_SHARE) if brain else last_start
             demonstrations.propose(arena, min(share, last_start))
@@ -38,7 +38,7 @@ def search(arena: Arena, brain: MeteredBrain | None, plan: Plan, details: str | 
     except BudgetSpent as spent:
         limit = str(spent)
         arena.notes.append(f"The search stopped at {limit}, of which verification has a share.")
-    finalists = _choose_finalists(arena, plan.finalists)
+    finalists = _choose_finalists(arena, plan)
     return Findings(
         [str(finalist.attempt.id) for finalist in finalists if finalist.attempt],
         None if finalists else _why_none(arena, limit),
@@ -47,14 +47,16 @@ def search(arena: Arena, brain: MeteredBrain | None, plan: Plan, details: str | 
     )
 
 
-def _choose_finalists(arena: Arena, most: int) -> list[Candidate]:
+def _choose_finalists(arena: Arena, plan: Plan) -> list[Candidate]:
     """Each further finalist costs calls and weakens the test, so clear losers stay out."""
     finalists: list[Candidate] = []
     for candidate in arena.ranking:
-        if len(finalists) == most or (
-            finalists and clearly_behind(candidate.differences(finalists[0]))
-        ):
-            continue
+        if finalists:
+            dearer = plan.verification_calls(len(finalists) + 1)
+            if len(finalists) == plan.finalists or arena.run.budget.shortfall(dearer):
+                break
+            if clearly_behind(candidate.differences(finalists[0])):
+                continue
         if failure := arena.bench.failed_check(candidate.revision):
             arena.settle(candidate, AttemptStatus.REFUSED, f"The project's check {failure}")
         else:

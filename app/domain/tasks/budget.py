@@ -39,11 +39,6 @@ class Budget:
         return time.monotonic() - self._started
 
     @property
-    def calls_left(self) -> float:
-        limit = self.limits.max_calls
-        return float("inf") if limit is None else limit - self.calls
-
-    @property
     def seconds_left(self) -> float:
         """What may be used now, beside the time that is held back."""
         if self.limits.max_seconds is None:
@@ -63,16 +58,26 @@ class Budget:
         finally:
             self._held_back -= calls
 
-    def charge(self, kind: CallKind) -> None:
-        if kind is CallKind.AGENT and self.calls_left < 1 + self._held_back:
-            raise BudgetSpent(f"the limit of {self.limits.max_calls} calls")
-        if self.seconds_left <= self._seconds_a_call:
-            raise self._time_spent()
+    def shortfall(self, calls: int) -> BudgetSpent | None:
+        """The limit that so many more agent calls would pass, beside those held back."""
+        calls += self._held_back
+        limits = self.limits
+        if limits.max_calls is not None and self.calls + calls > limits.max_calls:
+            return BudgetSpent(f"the limit of {limits.max_calls} calls")
+        if (
+            limits.max_seconds is not None
+            and self.seconds + calls * self._seconds_a_call >= limits.max_seconds
+        ):
+            return self._time_spent()
         # A call's price is known only afterwards, so assume the dearest so far.
-        needed = (1 + self._held_back) * self._dearest_call
-        limit = self.limits.max_cost_usd
-        if limit is not None and (self.cost_usd or 0) + needed > limit + 1e-12:
-            raise BudgetSpent(f"the limit of ${limit:g}")
+        cost = (self.cost_usd or 0) + calls * self._dearest_call
+        if limits.max_cost_usd is not None and cost > limits.max_cost_usd + 1e-12:
+            return BudgetSpent(f"the limit of ${limits.max_cost_usd:g}")
+        return None
+
+    def charge(self, kind: CallKind) -> None:
+        if limit := self.shortfall(1 if kind is CallKind.AGENT else 0):
+            raise limit
         if kind is CallKind.AGENT:
             self.calls += 1
         else:

@@ -7,11 +7,11 @@ from math import isfinite
 from typing import Any
 
 from app.core.errors import InvalidInput
+from app.core.nesting import DEEPEST, check_depth
 from app.integrations.case_files.columns import Columns, is_header, recognise
 from app.integrations.case_files.rows import Row
 
-_BETWEEN_OBJECTS = re.compile(r"(?:[\s,\[\]\ufeff\x1a\x1e]|(?:#|//)[^\n]*)*")
-_DEEPEST = 100
+_BETWEEN_OBJECTS = re.compile(r"(?:[\s,\[\]\ufeff\x1a\x1e]|(?:#|//|```)[^\n]*)*")
 
 
 def read_json_objects(text: str, name: str) -> Iterator[Row]:
@@ -33,9 +33,9 @@ def _objects(text: str, name: str) -> Iterator[tuple[int, dict[str, Any]]]:
         line, counted = line + text.count("\n", counted, start), start
         try:
             record, end = decoder.raw_decode(text, start)
-            _check_depth(record, _DEEPEST)
+            check_depth(record)
         except RecursionError:
-            raise InvalidInput(f"{name}, line {line}, is nested over {_DEEPEST} deep.") from None
+            raise InvalidInput(f"{name}, line {line}, is nested over {DEEPEST} deep.") from None
         except ValueError as error:
             cause = error.msg if isinstance(error, json.JSONDecodeError) else error
             raise InvalidInput(f"{name}, line {line}, is not valid JSON: {cause}.") from None
@@ -51,11 +51,3 @@ def _finite(digits: str) -> float:
     if not isfinite(float(digits)):
         raise ValueError(f"{digits} is too large a number")
     return float(digits)
-
-
-def _check_depth(value: Any, allowed: int) -> None:
-    if isinstance(value, dict | list):
-        if not allowed:
-            raise RecursionError
-        for item in value.values() if isinstance(value, dict) else value:
-            _check_depth(item, allowed - 1)

@@ -11,7 +11,7 @@ from app.integrations.case_files.json_lines import read_json_objects
 from app.integrations.case_files.rows import Row
 
 MOST_CASES = 100_000
-_JSON_START = re.compile(r"(?:\s*(?:#|//)[^\n]*\n)*\s*\[?\s*\{")
+_JSON_START = re.compile(r"(?:\s*(?:#|//|```)[^\n]*\n)*\s*\[?\s*\{")
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 

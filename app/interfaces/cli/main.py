@@ -1,5 +1,6 @@
 """The entry point of the ratchet command."""
 
+import io
 import logging
 import sys
 
@@ -23,6 +24,9 @@ def ratchet() -> None:
 
 
 def main() -> None:
+    # Under an ASCII locale, a prompt's accents must not end the report.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(message)s")
     logging.getLogger("app").setLevel(logging.INFO)
     try:

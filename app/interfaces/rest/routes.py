@@ -1,6 +1,7 @@
 """Turns operations into routes."""
 
 import io
+import json
 import re
 from collections.abc import Callable
 from functools import wraps
@@ -9,9 +10,11 @@ from typing import Any
 from flask import g, jsonify, request, send_file
 from flask_smorest import Blueprint
 from marshmallow import RAISE
-from werkzeug.exceptions import UnsupportedMediaType
+from werkzeug.exceptions import BadRequest, UnsupportedMediaType
 
 from app.core.database import transaction
+from app.core.errors import InvalidInput
+from app.core.nesting import DEEPEST, check_depth
 from app.domain.access.keys import identify
 from app.operations.operation import Download, Operation
 from schemas.common import ErrorSchema
@@ -71,10 +74,8 @@ def _guarded(operation: Operation, view: View) -> View:
         with transaction() as session:
             g.caller = identify(session, _presented_key())
         g.caller.require(operation.scope)
-        if takes_json and request.content_length and not request.is_json:
-            raise UnsupportedMediaType(
-                "Send the body as JSON, with Content-Type: application/json."
-            )
+        if takes_json and request.get_data():
+            _require_sound_json()
         return view(**ids)
 
     return guarded
@@ -85,3 +86,14 @@ def _presented_key() -> str | None:
     return request.headers.get("X-Loop-Key") or (
         token.strip() if scheme.lower() == "bearer" else None
     )
+
+
+def _require_sound_json() -> None:
+    if not request.is_json:
+        raise UnsupportedMediaType("Send the body as JSON, with Content-Type: application/json.")
+    try:
+        check_depth(json.loads(request.get_data()))
+    except RecursionError:
+        raise InvalidInput(f"The body is nested over {DEEPEST} deep.") from None
+    except ValueError as error:
+        raise BadRequest(f"The body is not valid JSON: {error}.") from None

@@ -4,11 +4,13 @@ import random
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain, zip_longest
 
 from app.core.text import as_text, counted
 from app.domain.evaluation.models import Case
 from app.domain.search.arena import Arena
+from app.domain.search.gates import Prompts
 from app.scanner.slots.prompt import Chat, Message, Prompt, fill, variables
 
 NAME = "demonstrations"
@@ -25,10 +27,16 @@ def propose(arena: Arena, until_calls: int) -> None:
         if arena.is_solved or (seed and arena.calls >= until_calls):
             return
         examples, path = pick(arena.cases.train, size, seed), paths[seed % len(paths)]
-        if examples:
-            prompts = {**baseline, path: with_examples(baseline[path], examples, arena.cases.train)}
-            if candidate := arena.admit(NAME, counted(len(examples), "example"), prompts):
-                arena.race(candidate)
+        show = partial(_show, path, examples, arena.cases.train)
+        if examples and (
+            candidate := arena.admit(NAME, counted(len(examples), "example"), show(baseline))
+        ):
+            candidate.reapply = show
+            arena.race(candidate)
+
+
+def _show(path: str, examples: Sequence[Case], train: Sequence[Case], prompts: Prompts) -> Prompts:
+    return {**prompts, path: with_examples(prompts[path], examples, train)}
 
 
 def pick(train: Sequence[Case], size: int, seed: int) -> list[Case]:

@@ -12,7 +12,7 @@ from app.core.errors import Unavailable
 from app.core.text import as_text, shorten
 from app.domain.evaluation.models import Case, Split
 from app.domain.evaluation.results import Result
-from app.domain.search.arena import Arena, Candidate
+from app.domain.search.arena import Arena
 from app.domain.search.models import AttemptStatus
 from app.domain.tasks.metered_brain import MeteredBrain
 from app.integrations.brains.reply import Reply
@@ -21,7 +21,6 @@ from app.scanner.slots.prompt import instruction, variables, with_instruction
 log = logging.getLogger(__name__)
 
 NAME = "reflection"
-_SUMMARY = "a rewritten instruction"
 _MINIBATCH = 6
 _MOST_ROUNDS = 60
 _PROPOSALS_WITHOUT_GAIN = 4
@@ -70,8 +69,10 @@ class _Adapter:
         self._arena, self._brain, self._until_calls = arena, brain, until_calls
         self._details = details
         self._start = self._leader = arena.leader
-        self.seed = {path: instruction(prompt) for path, prompt in self._start.prompts.items()}
+        self.seed = {path: instruction(prompt) for path, prompt in arena.baseline.prompts.items()}
         self._candidates = {_key(self.seed): self._start}
+        inherited = f"{self._start.attempt.summary}, " if self._start.attempt else ""
+        self._summary = f"{inherited}new instruction"
         self._rounds = 0
         self._proposals_without_gain = 0
         self._brain_is_down = False
@@ -106,7 +107,7 @@ class _Adapter:
             results = self._arena.score(known, batch, "Reflecting on failures")
             if not known.validation:
                 # It stands unless gepa finds the candidate promising and has it raced.
-                reason = "It did no better on the training cases that it was written for."
+                reason = "It did no better on training cases."
                 self._arena.settle(known, AttemptStatus.LOST, reason)
         # gepa needs a number for every case. These zeros steer its next pick and nothing else.
         scores = [result.score or 0.0 for result in results] + [0.0] * (len(batch) - len(results))
@@ -134,7 +135,7 @@ class _Adapter:
             return self._rewrite(candidate, path, reflective_dataset[path])
         except Unavailable as error:
             self._brain_is_down = True
-            self._arena.record(NAME, _SUMMARY, AttemptStatus.FAILED, str(error))
+            self._arena.record(NAME, self._summary, AttemptStatus.FAILED, str(error))
             self._arena.notes.append(f"Reflection stopped early. {error}")
         # gepa would swallow it and ask again, also for a spent budget or a lost lease.
         except Exception as error:
@@ -150,18 +151,17 @@ class _Adapter:
         reply = self._brain.ask(_request(parent[path], records, self._details))
         text = InstructionProposalSignature.output_extractor(reply.answer)["new_instruction"]
         if fault := _fault(reply, text):
-            self._arena.record(NAME, _SUMMARY, AttemptStatus.FAILED, fault)
+            self._arena.record(NAME, self._summary, AttemptStatus.FAILED, fault)
             return {}
         texts = {**parent, path: text}
-        prompts = {name: with_instruction(self._start.prompts[name], texts[name]) for name in texts}
-        summary = (
-            _SUMMARY
-            if self._start.attempt is None
-            else f"{self._start.attempt.summary} and {_SUMMARY}"
-        )
-        admitted: Candidate | None = self._arena.admit(NAME, summary, prompts)
+        prompts = {
+            name: with_instruction(self._arena.baseline.prompts[name], texts[name])
+            for name in texts
+        }
+        admitted = self._arena.admit(NAME, self._summary, self._start.reapply(prompts))
         if admitted is None:
             return {}
+        admitted.parent = self._start
         self._candidates[_key(texts)] = admitted
         return {path: text}
 

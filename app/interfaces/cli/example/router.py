@@ -9,7 +9,7 @@ from pathlib import Path
 
 import openai
 
-QUEUES = ("billing", "shipping", "returns", "account", "technical", "sales")
+QUEUES = ("delivery", "login", "malfunction", "payment", "return", "sales")
 MESSAGES = json.loads((Path(__file__).parent / "prompts" / "router.json").read_text("utf-8"))
 PASSING_ERRORS = (openai.APIConnectionError, openai.RateLimitError, openai.InternalServerError)
 

@@ -1,0 +1,82 @@
+import os
+from pathlib import Path
+
+import psycopg
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from app.core.database import engine
+from app.core.settings import settings
+from app.migrations.upgrade import upgrade
+from app.stack import postgres, redis
+from tests.support.installs import Install
+from tests.support.scripted_model import ScriptedModel
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def ratchet(tmp_path_factory):
+    """One real stack for all tests that do not harm it. Its home has a space, as real ones do."""
+    install = Install(tmp_path_factory.mktemp("shared") / "my home", RATCHET_LEASE_SECONDS="5")
+    try:
+        yield install.up()
+    finally:
+        install.remove()
+
+
+@pytest.fixture
+def new_install(tmp_path):
+    """Makes homes of a test's own, which are not started yet."""
+    installs = []
+
+    def make(**variables):
+        installs.append(Install(tmp_path / f"home-{len(installs)}", **variables))
+        return installs[-1]
+
+    yield make
+    for install in reversed(installs):
+        install.remove()
+
+
+@pytest.fixture(scope="session")
+def new_database(ratchet):
+    """Makes empty databases in the shared stack's Postgres, and returns their URLs."""
+    main = postgres.url(Path(ratchet.state["sockets"]))
+
+    def make():
+        name = f"test_{os.urandom(4).hex()}"
+        with psycopg.connect(main, autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return main.replace("/postgres?", f"/{name}?")
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def database(ratchet, new_database, tmp_path_factory):
+    """Points this process at a database and a Redis database that no worker serves."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RATCHET_HOME", str(tmp_path_factory.mktemp("in-process")))
+        patch.setenv("RATCHET_DATABASE_URL", new_database())
+        patch.setenv(
+            "RATCHET_REDIS_URL", redis.url(Path(ratchet.state["sockets"])) + "?virtual_host=1"
+        )
+        settings.cache_clear()
+        engine.cache_clear()
+        upgrade()
+        yield
+        engine().dispose()
+
+
+@pytest.fixture
+def model():
+    scripted = ScriptedModel()
+    yield scripted
+    scripted.close()
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "my project"

@@ -1,0 +1,79 @@
+"""`ratchet up`, `down`, `status` and `logs`."""
+
+import json
+import os
+import signal
+import socket
+
+import httpx
+import psutil
+
+from tests.support.installs import is_alive, wait_until
+
+
+def pids(install):
+    return {process["name"]: process["pid"] for process in install.json("status")["processes"]}
+
+
+def test_status_lists_live_processes_and_flower_sees_the_workers(ratchet):
+    status, running = ratchet.json("status"), pids(ratchet)
+    workers = {name for name in running if name.startswith("worker")}
+    assert running.keys() - workers == {"supervisor", "postgres", "redis", "web", "beat", "flower"}
+    assert all(map(is_alive, running.values()))
+    assert psutil.Process(running["postgres"]).uids().real != 0
+    seen = httpx.get(f"{status['flower_url']}/api/workers?refresh=1", trust_env=False).json()
+    assert len(seen) == len(workers) >= 2
+    assert "ready to accept connections" in ratchet.run("logs", "postgres", "-n", 1000).stdout
+    assert "already running" in ratchet.refusal("up", "--port", 1)
+
+
+def test_two_ups_give_one_stack_that_heals_survives_kill_9_and_stops_without_a_trace(new_install):
+    install = new_install()
+    first, second = (
+        json.loads(up.communicate()[0]) for up in [install.start("up", "--json") for _ in range(2)]
+    )
+    assert first == second
+    project = install.up().post("/api/projects", {"name": "kept"})
+
+    web = pids(install)["web"]
+    os.kill(web, signal.SIGKILL)
+    wait_until(lambda: pids(install).get("web", web) != web)
+
+    everything = psutil.Process(pids(install)["supervisor"])
+    for process in [everything, *everything.children(recursive=True)]:
+        process.kill()
+    wait_until(lambda: not pids(install))
+    assert install.up().get(f"/api/projects/{project['id']}") == project
+
+    family = psutil.Process(pids(install)["supervisor"]).children(recursive=True)
+    assert install.run("down").stdout == "Ratchet has stopped.\n"
+    assert [process for process in family if is_alive(process.pid)] == []
+    assert install.json("status") == {"url": None, "flower_url": None, "processes": []}
+
+
+def test_in_the_foreground_everything_dies_with_the_supervisor(new_install):
+    install = new_install(LOOP_KEY="a key of my own")
+    supervisor = install.start("up", "--foreground")
+    wait_until(lambda: pids(install))
+    assert install.up().post("/api/projects", {"name": "x"})["name"] == "x"
+    family = psutil.Process(supervisor.pid).children(recursive=True)
+    supervisor.kill()
+    supervisor.communicate()
+    wait_until(lambda: not any(is_alive(process.pid) for process in family), 15)
+    install.up()
+
+
+def test_a_taken_port_is_named_and_nothing_is_left_running(new_install):
+    install = new_install()
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert f"Port {port} is already in use" in install.refusal("up", "--port", port)
+    assert install.processes() == []
+
+
+def test_an_unreachable_database_is_named_without_its_password(new_install, tmp_path):
+    install = new_install(RATCHET_DATABASE_URL=f"postgresql://me:hunter2@/db?host={tmp_path}")
+    message = install.refusal("up")
+    assert "Check RATCHET_DATABASE_URL" in message
+    assert "hunter2" not in message
+    assert install.processes() == []

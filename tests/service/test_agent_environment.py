@@ -1,0 +1,92 @@
+"""What evaluated code can see. Each agent here crashes unless its assertions hold."""
+
+import json
+import sys
+import venv
+
+from tests.support.projects import as_csv, calls_made, fruit_cases, fruit_project, write_files
+
+
+def is_verified(task):
+    assert task["error"] is None
+    return task["result"]["outcome"] == "verified"
+
+
+def test_only_granted_variables_reach_the_agent_also_from_a_later_shell(ratchet, folder):
+    twist = """
+    assert os.environ["FRUIT_TOKEN"] == "granted-value"
+    assert not [name for name in os.environ if name.startswith(("RATCHET", "LOOP", "OTHER"))]
+    """
+    fruit_project(folder, twist, config='env = ["FRUIT_TOKEN"]\n')
+    assert is_verified(
+        ratchet.json("optimize", folder, FRUIT_TOKEN="granted-value", OTHER_TOKEN="x")
+    )
+
+
+def test_a_granted_secret_reaches_neither_the_brain_nor_a_reply_nor_a_log(ratchet, folder, model):
+    secret, model.key = "sk-very-secret-value", "sk-brain-secret-value"
+    fruit_project(folder, 'reply["output"] = os.environ["TOKEN"]', config='env = ["TOKEN"]\n')
+    brain = {
+        "RATCHET_MODEL": "openai:scripted",
+        "RATCHET_MODEL_URL": model.url,
+        "RATCHET_MODEL_KEY": model.key,
+    }
+    task = ratchet.json("optimize", folder, TOKEN=secret, **brain)
+    assert "[secret]" in json.dumps(model.requests)
+    logs = ratchet.run("logs", "--lines", 10_000).stdout
+    assert "secret-value" not in json.dumps([model.requests, task, ratchet.attempts(task), logs])
+
+    crashing = fruit_project(
+        folder.with_name("crash"), 'sys.exit(os.environ["TOKEN"])', config='env = ["TOKEN"]\n'
+    )
+    assert "Its last output: [secret]" in ratchet.refusal("optimize", crashing, TOKEN=secret)
+
+
+def test_a_worktree_has_no_history_and_no_copy_of_the_cases(ratchet, folder):
+    twist = 'assert not [*Path().rglob("*.csv"), *Path().rglob(".git")]'
+    cases = as_csv(fruit_cases(100))
+    fruit_project(folder, twist, files={"data/more.csv": cases, "backup/more.csv": cases})
+    assert is_verified(ratchet.json("optimize", folder, "--cases", folder / "data/more.csv"))
+
+
+def test_ratchet_s_own_packages_never_hide_the_project_s(ratchet, folder):
+    twist = """
+    import importlib.util, app.colours, yaml
+    assert importlib.util.find_spec("workers") is None
+    """
+    fruit_project(folder, twist, files={"src/app/colours.py": ""})
+    assert is_verified(ratchet.go(folder, shell_path=f"{sys.prefix}/bin:/usr/bin:/bin"))
+
+
+def test_the_project_s_own_environment_and_its_ignored_files_are_used(ratchet, folder):
+    twist = 'import only_here; assert Path(".env").read_text() == "A=1"'
+    fruit_project(
+        folder,
+        twist,
+        config='copy = [".env"]\n',
+        files={".gitignore": ".venv\n.env\n", ".env": "A=1"},
+    )
+    venv.create(folder / ".venv")
+    write_files(next(folder.glob(".venv/lib/*/site-packages")), {"only_here.py": ""})
+    assert is_verified(ratchet.go(folder))
+
+
+def test_the_setup_command_runs_once_for_a_lock_file(ratchet, folder, tmp_path):
+    setup = f"""\
+echo ran >> '{tmp_path}/setups'
+'{sys.executable}' -m venv --without-pip .venv
+touch "$(echo .venv/lib/*/site-packages)/only_here.py"
+"""
+    fruit_project(
+        folder, "import only_here", config='setup = "sh setup.sh"\n', files={"setup.sh": setup}
+    )
+    assert is_verified(ratchet.go(folder))
+    assert is_verified(ratchet.go(folder))
+    assert (tmp_path / "setups").read_text() == "ran\n"
+    assert not (folder / ".venv").exists()
+
+
+def test_a_failing_setup_is_quoted(ratchet, folder):
+    task = ratchet.go(fruit_project(folder, config='setup = "echo no such package; exit 3"\n'))
+    assert "exited with code 3:\nno such package" in task["error"]
+    assert calls_made(folder) == []

@@ -1,0 +1,34 @@
+import psycopg
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+
+from app.core.database import engine
+from app.migrations.tables import metadata
+
+TABLES = "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"
+
+
+def test_the_migrations_build_the_tables_that_the_code_declares(database):
+    with engine().connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata()) == []
+
+
+@pytest.mark.parametrize(
+    ("contents", "message"),
+    [
+        ("CREATE TABLE invoices (id int)", "another application's tables"),
+        ("CREATE TABLE alembic_version AS SELECT 'abc123' AS version_num", "another application"),
+        ("CREATE TABLE alembic_version AS SELECT 'ratchet_9999' AS version_num", "newer Ratchet"),
+    ],
+)
+def test_a_foreign_or_newer_database_is_refused_untouched(
+    new_install, new_database, contents, message
+):
+    url = new_database()
+    install = new_install(RATCHET_DATABASE_URL=url)
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(contents)
+        assert message in install.refusal("up")
+        assert len(connection.execute(TABLES).fetchall()) == 1
+    assert install.processes() == []

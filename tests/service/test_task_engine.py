@@ -1,0 +1,152 @@
+"""The engine on real Postgres and Redis, with this process as the worker."""
+
+from datetime import timedelta
+
+import pytest
+from sqlalchemy import func, select, update
+
+from app.core.broker import Queue
+from app.core.database import transaction
+from app.core.errors import InvalidInput
+from app.domain.projects.models import Project
+from app.domain.tasks import lifecycle
+from app.domain.tasks.budget import BudgetSpent, Limits
+from app.domain.tasks.execution import execute
+from app.domain.tasks.lease import LeaseLost, claim
+from app.domain.tasks.models import CallKind, Task, TaskState
+from app.domain.tasks.run import Paid, TaskRun
+from app.domain.tasks.sweeper import interrupt_expired
+from app.domain.tasks.workflows import Workflow
+
+pytestmark = pytest.mark.usefixtures("database")
+
+WORKFLOW = Workflow("test", Queue.SHORT, version=1)
+
+
+def submit(**limits):
+    with transaction() as session:
+        return lifecycle.submit(session, WORKFLOW, {}, Limits(**limits)).id
+
+
+def row(task_id):
+    with transaction() as session:
+        return Task.get(session, task_id)
+
+
+def expire(task_id):
+    with transaction() as session:
+        past = func.now() - timedelta(seconds=1)
+        session.execute(update(Task).where(Task.id == task_id).values(lease_expires_at=past))
+    interrupt_expired()
+
+
+def hand_over(task_id):
+    """As after a worker's death: the lease expires, and a person resumes."""
+    expire(task_id)
+    with transaction() as session:
+        lifecycle.resume(session, task_id)
+    return TaskRun(claim(task_id))
+
+
+def pay(run, request, cost_usd=None):
+    return run.call(CallKind.AGENT, request, 0, lambda: Paid({"answer": request}, cost_usd))
+
+
+def never(*_):
+    pytest.fail("finished work was done again")
+
+
+def projects_named(name):
+    with transaction() as session:
+        return session.scalar(select(func.count()).where(Project.name == name))
+
+
+def test_a_duplicate_message_runs_nothing():
+    task_id = submit()
+    execute(task_id, WORKFLOW, lambda run: {"done": True})
+    execute(task_id, WORKFLOW, never)
+    assert (row(task_id).state, row(task_id).result) == (TaskState.SUCCEEDED, {"done": True})
+
+
+def test_only_an_expired_lease_interrupts():
+    task_id = submit()
+    claim(task_id)
+    interrupt_expired()
+    assert row(task_id).state is TaskState.RUNNING
+    expire(task_id)
+    assert row(task_id).state is TaskState.INTERRUPTED
+
+
+def test_a_resume_repeats_no_step_and_no_call_in_whatever_order():
+    task_id = submit()
+    first = TaskRun(claim(task_id))
+    result = first.step("one", lambda _: {"pair": (1, "a\0")})
+    answers = [pay(first, "a"), pay(first, "b")]
+    second = hand_over(task_id)
+    assert second.step("one", never) == result == {"pair": [1, "a\ufffd"]}
+    assert [second.call(CallKind.AGENT, request, 0, never) for request in "ba"] == answers[::-1]
+    assert row(task_id).calls == 2
+
+
+def test_a_worker_that_lost_its_lease_can_write_nothing():
+    task_id = submit()
+    stale = TaskRun(claim(task_id))
+    current = hand_over(task_id)
+
+    def add_project(session):
+        session.add(Project(name=str(task_id)))
+        return {}
+
+    with pytest.raises(LeaseLost):
+        stale.step("add", add_project)
+    with pytest.raises(LeaseLost):
+        stale.call(CallKind.AGENT, "a", 0, never)
+    assert projects_named(str(task_id)) == 0
+    current.step("add", add_project)
+    assert projects_named(str(task_id)) == 1
+
+
+def test_a_call_in_flight_at_a_crash_stays_charged_and_a_resume_grants_no_new_budget():
+    task_id = submit(max_calls=2)
+    with pytest.raises(ZeroDivisionError):
+        TaskRun(claim(task_id)).call(CallKind.AGENT, "a", 0, lambda: 1 / 0)
+    resumed = hand_over(task_id)
+    pay(resumed, "a")
+    with pytest.raises(BudgetSpent, match="2 calls"):
+        resumed.call(CallKind.AGENT, "b", 0, never)
+    assert row(task_id).calls == 2
+
+
+@pytest.mark.parametrize("limit", [{"max_calls": 5}, {"max_cost_usd": 0.5}])
+def test_what_is_held_back_stays_available_for_later(limit):
+    task_id = submit(**limit)
+    run = TaskRun(claim(task_id))
+    with run.budget.holding_back(3):
+        pay(run, "a", 0.1), pay(run, "b", 0.1)
+        with pytest.raises(BudgetSpent):
+            pay(run, "c", 0.1)
+    for request in "cde":
+        pay(run, request, 0.1)
+    with pytest.raises(BudgetSpent):
+        pay(run, "f", 0.1)
+    assert (row(task_id).calls, row(task_id).cost_usd) == (5, pytest.approx(0.5))
+
+
+def test_a_task_of_another_workflow_version_is_refused():
+    task_id = submit()
+    execute(task_id, Workflow("test", Queue.SHORT, version=2), never)
+    assert row(task_id).state is TaskState.FAILED
+    assert "Another version" in row(task_id).error
+
+
+@pytest.mark.parametrize(
+    ("error", "shown"), [(InvalidInput("Mend it."), "Mend it."), (KeyError("private"), "hit a bug")]
+)
+def test_a_failure_shows_its_message_and_a_bug_shows_no_internals(error, shown):
+    def body(run):
+        raise error
+
+    task_id = submit()
+    execute(task_id, WORKFLOW, body)
+    assert shown in row(task_id).error
+    assert "private" not in row(task_id).error

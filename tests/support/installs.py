@@ -1,0 +1,154 @@
+"""A Ratchet home, driven through the real command."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+import psutil
+
+RATCHET = str(Path(sys.executable).with_name("ratchet"))
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+class Install:
+    def __init__(self, home, **variables):
+        self.home = Path(home)
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("RATCHET_", "OPENAI_", "LOOP_KEY")) or name == "RATCHET_CACHE"
+        }
+        self.env = {
+            **inherited,
+            "RATCHET_HOME": str(home),
+            "RATCHET_PORT": str(free_port()),
+            **variables,
+        }
+
+    def start(self, *arguments, **variables):
+        return subprocess.Popen(
+            [RATCHET, *map(str, arguments)],
+            env={**self.env, **variables},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
+    def run(self, *arguments, **variables):
+        process = self.start(*arguments, **variables)
+        stdout, stderr = process.communicate()
+        assert "Traceback" not in stderr
+        return subprocess.CompletedProcess(arguments, process.returncode, stdout, stderr)
+
+    def json(self, *arguments, **variables):
+        finished = self.run(*arguments, "--json", **variables)
+        assert finished.returncode == 0, finished.stderr
+        return json.loads(finished.stdout)
+
+    def refusal(self, *arguments, **variables):
+        """The one error message of a command that must fail."""
+        finished = self.run(*arguments, **variables)
+        assert finished.returncode == 1, finished.stdout + finished.stderr
+        assert finished.stderr.count("Error: ") >= 1
+        return finished.stderr.partition("Error: ")[2]
+
+    def up(self):
+        self.json("up")
+        self.api = self.client(
+            self.env.get("LOOP_KEY") or (self.home / "loop.key").read_text().strip()
+        )
+        return self
+
+    def client(self, key=None):
+        headers = {"X-Loop-Key": key} if key else {}
+        return httpx.Client(
+            base_url=self.state["url"], headers=headers, trust_env=False, timeout=60
+        )
+
+    @property
+    def state(self):
+        return json.loads((self.home / "stack.json").read_text())
+
+    def processes(self):
+        """Every live process that this home gave rise to."""
+        sockets = self.state.get("sockets") if (self.home / "stack.json").exists() else None
+        found = []
+        for process in psutil.process_iter(["environ", "cwd", "cmdline", "status"]):
+            info = process.info
+            marks = [
+                (info["environ"] or {}).get("RATCHET_HOME", ""),
+                info["cwd"] or "",
+                *(info["cmdline"] or []),
+            ]
+            ours = any(str(self.home) in mark or (sockets and sockets in mark) for mark in marks)
+            if ours and info["status"] != psutil.STATUS_ZOMBIE and process.pid != os.getpid():
+                found.append(process)
+        return found
+
+    def agent_processes(self):
+        worktrees = str(self.home / "worktrees")
+        return [process for process in self.processes() if worktrees in (process.info["cwd"] or "")]
+
+    def remove(self):
+        self.run("down")
+        # As root, the database lies outside the home.
+        if (self.home / "postgres").is_symlink():
+            shutil.rmtree((self.home / "postgres").resolve())
+
+    def post(self, path, body=None, **options):
+        response = self.api.post(path, json=body, **options)
+        assert response.is_success, response.text
+        return response.json()
+
+    def get(self, path, **query):
+        response = self.api.get(path, params=query)
+        assert response.is_success, response.text
+        return response.json()
+
+    def task(self, task):
+        return self.get(f"/api/tasks/{task['id']}")
+
+    def finish(self, task, seconds=120):
+        wait_until(lambda: self.task(task)["state"] not in ("queued", "running"), seconds)
+        return self.task(task)
+
+    def agent(self, folder):
+        project = self.post("/api/projects", {"path": str(folder)})
+        detection = self.finish(self.post(f"/api/projects/{project['id']}/detect"))
+        assert detection["state"] == "succeeded", detection["error"]
+        return self.get(f"/api/projects/{project['id']}/agents")["items"][0]
+
+    def start_go(self, folder, **body):
+        return self.post(f"/api/agents/{self.agent(folder)['id']}/go", {"goal": "quality", **body})
+
+    def go(self, folder, **body):
+        return self.finish(self.start_go(folder, **body))
+
+    def attempts(self, task):
+        return self.get(f"/api/tasks/{task['id']}/attempts")["items"]

@@ -1,0 +1,104 @@
+"""Small projects with a scripted agent, which stands in for a model in tests."""
+
+import json
+import subprocess
+import textwrap
+from pathlib import Path
+
+COLOURS = {"cherry": "red", "lemon": "yellow", "lime": "green", "plum": "purple"}
+PROMPT = "Name the colour of the fruit.\n"
+RULES = "Name the colour. " + " ".join(
+    f"A {fruit} is {colour}." for fruit, colour in COLOURS.items()
+)
+
+AGENT = """\
+import json, os, re, sys, time
+from pathlib import Path
+
+prompt = Path("prompt.txt").read_text()
+
+def answer(text):
+    # It knows a fruit's colour when the prompt names a colour after that fruit.
+    known = re.search(text.split()[-1] + r"\\W+(?:is|Output:) (\\w+)", prompt)
+    return known.group(1) if known else "red"
+
+for line in sys.stdin:
+    case = json.loads(line)
+    text, reply = case["input"], {"id": case["id"]}
+    with open(CALLS, "a") as calls:
+        calls.write(json.dumps([prompt, text]) + "\\n")
+    reply["output"] = answer(text)
+TWIST
+    print(json.dumps(reply))
+"""
+
+
+def fruit_cases(count):
+    fruits = list(COLOURS)
+    return [
+        (f"crate {index:04} holds a fresh {fruits[index % 4]}", COLOURS[fruits[index % 4]])
+        for index in range(count)
+    ]
+
+
+def as_csv(cases):
+    return "input,expected\n" + "".join(f"{text},{colour}\n" for text, colour in cases)
+
+
+def git(folder, *arguments):
+    identity = [
+        "-c",
+        "user.name=Test",
+        "-c",
+        "user.email=test@example.com",
+        "-c",
+        "commit.gpgsign=false",
+    ]
+    return subprocess.run(
+        ["git", *identity, *arguments], cwd=folder, check=True, capture_output=True, text=True
+    ).stdout
+
+
+def commit_all(folder):
+    git(folder, "init", "-q")
+    git(folder, "add", "-A")
+    git(folder, "commit", "-q", "-m", "Change")
+
+
+def write_files(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder
+
+
+def fruit_project(folder, twist="", cases=120, config="", files=None, commit=True):
+    """`twist` is code that runs before each reply, and may change `reply`."""
+    agent = AGENT.replace("CALLS", repr(str(_call_log(folder))))
+    toml = (
+        '[agents.fruit]\nrun = "python agent.py"\nprompts = ["prompt.txt"]\ncases = "cases.csv"\n'
+    )
+    write_files(
+        folder,
+        {
+            "agent.py": agent.replace("TWIST", textwrap.indent(textwrap.dedent(twist), "    ")),
+            "prompt.txt": PROMPT,
+            "cases.csv": as_csv(fruit_cases(cases)),
+            "ratchet.toml": toml + config,
+            **(files or {}),
+        },
+    )
+    if commit:
+        commit_all(folder)
+    return folder
+
+
+def calls_made(folder):
+    """Each (prompt, input) that the agent was asked, as the agent itself counted them."""
+    log = _call_log(folder)
+    lines = log.read_text().split("\n")[:-1] if log.exists() else []
+    return [tuple(json.loads(line)) for line in lines]
+
+
+def _call_log(folder):
+    return Path(f"{folder}.calls")

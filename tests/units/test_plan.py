@@ -1,0 +1,23 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from app.domain.evaluation.preflight import PREFLIGHT_CALLS
+from app.domain.search.plan import least_calls, make_plan
+
+
+@given(st.integers(1, 5000), st.integers(1, 30_000), st.integers(10, 40_000))
+def test_a_plan_fits_its_limit_and_pays_for_one_candidate(max_calls, validation, holdout):
+    plan = make_plan(max_calls, validation, holdout)
+    assert (plan is None) == (max_calls < least_calls(validation, holdout))
+    if plan:
+        assert (
+            PREFLIGHT_CALLS + plan.search_calls + plan.verification_calls(plan.finalists)
+            <= max_calls
+        )
+        assert plan.search_calls >= 2 * plan.validation_cases
+        assert plan.verification_calls(plan.finalists) >= (1 + plan.finalists) * plan.holdout_cases
+        assert 10 <= plan.holdout_cases <= holdout
+
+
+def test_the_default_limit_uses_the_whole_holdout_of_a_usual_dataset():
+    assert make_plan(1000, 240, 320).holdout_cases == 320

@@ -1,0 +1,91 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from app.core.errors import InvalidInput
+from app.scanner.slots.prompt import Message, variables, with_instruction
+from app.scanner.slots.slot import Slot
+
+MESSAGES = [
+    {"role": "system", "content": "Route it.", "name": "x"},
+    {"role": "user", "content": "{ticket}"},
+]
+YAML = """\
+# The router's prompt
+- role: system  # keep short
+  content: |
+    Route it.
+
+# The template
+- content: '{ticket}'  # filled by the app
+  role: user
+"""
+CHAT_FILES = [
+    ("p.json", json.dumps(MESSAGES)),
+    ("p.json", json.dumps(MESSAGES, indent="\t") + "\n"),
+    ("p.json", "\ufeff" + json.dumps(MESSAGES, indent=2).replace("\n", "\r\n")),
+    ("p.yaml", YAML),
+    ("p.yaml", YAML.replace("\n", "\r\n")),
+    ("p.yml", "---\n  - role: system\n    content: Route it."),
+    ("p.yml", "[{role: system, content: Route it.}]\n"),
+]
+texts = st.text(st.characters(exclude_categories=["Cs"]))
+EXAMPLE = (Message("user", "Hi"), Message("assistant", "sales"))
+
+
+@given(st.sampled_from(CHAT_FILES), texts, texts, texts)
+def test_any_chat_reads_back_equal(file, instruction, question, answer):
+    path, source = file
+    slot = Slot(path, source.encode())
+    first, *rest = with_instruction(slot.prompt, instruction)
+    chat = (first, Message("user", question), Message("assistant", answer), *rest)
+    assert Slot(path, slot.write(chat)).prompt == chat
+
+
+@pytest.mark.parametrize(("path", "source"), [*CHAT_FILES, ("p.txt", "One\r\nTwo\r\n\r\n")])
+def test_writing_the_same_prompt_gives_the_same_bytes(path, source):
+    slot = Slot(path, source.encode())
+    assert slot.write(slot.prompt) == source.encode()
+
+
+def test_a_yaml_file_keeps_its_comments_and_layout():
+    slot = Slot("p.yaml", YAML.encode())
+    system, template = with_instruction(slot.prompt, "Be exact.")
+    assert slot.write((system, *EXAMPLE, template)).decode() == YAML.replace(
+        "|\n    Route it.\n",
+        '"Be exact."\n- role: user\n  content: "Hi"\n- role: assistant\n  content: "sales"\n',
+    )
+
+
+def test_new_json_messages_follow_the_file_s_indentation():
+    slot = Slot("p.json", json.dumps(MESSAGES, indent=4).encode())
+    added = [{"role": message.role, "content": message.content} for message in EXAMPLE]
+    assert slot.write((*slot.prompt, *EXAMPLE)).decode() == json.dumps(MESSAGES + added, indent=4)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_text_file_keeps_its_encoding_and_line_ends(encoding):
+    slot = Slot("p.txt", "Réponds.\r\n".encode(encoding))
+    assert slot.prompt == "Réponds."
+    assert slot.write("Réponds\nvite.") == "Réponds\r\nvite.\r\n".encode(encoding)
+
+
+def test_template_variables_are_found_and_json_braces_are_not():
+    text = 'Answer {question} as {"a":1} or {} for {{ user }}, ${tone}, %(lang)s, {n:>3}, at $5'
+    assert variables(text) == {"{question}", "{{user}}", "${tone}", "%(lang)s", "{n:>3}"}
+
+
+@pytest.mark.parametrize(
+    ("path", "source", "cause"),
+    [
+        ("p.json", "{", "not a chat prompt"),
+        ("p.json", '{"system": "x"}', "list of messages"),
+        ("p.yaml", "- role: user", "message 1 needs"),
+        ("agent.py", "PROMPT = 'x'", "cannot edit a prompt inside agent.py"),
+    ],
+)
+def test_a_file_that_is_no_prompt_is_refused(path, source, cause):
+    with pytest.raises(InvalidInput, match=cause):
+        Slot(path, source.encode())
