@@ -1,6 +1,7 @@
 from marshmallow import Schema, fields, validate
 
 from schemas.common import RecordSchema, Text, about, page_of
+from schemas.tasks import StartSchema
 
 GOALS = ("quality",)
 DEFAULT_MAX_CALLS = 1000
@@ -44,7 +45,7 @@ class BrainSchema(Schema):
     key = Text(load_default=None, metadata=about("As RATCHET_MODEL_KEY. Stored encrypted."))
 
 
-class GoSchema(Schema):
+class GoSchema(StartSchema):
     goal = fields.String(required=True, validate=validate.OneOf(GOALS))
     details = Text(
         load_default=None,

@@ -2,7 +2,7 @@ from typing import Any
 
 from marshmallow import Schema, fields, validate
 
-from schemas.common import PageQuerySchema, RecordSchema, about, page_of
+from schemas.common import PageQuerySchema, RecordSchema, Text, about, page_of
 
 _STATES = validate.OneOf(
     (
@@ -46,13 +46,43 @@ class _OfSameRow(fields.Nested):
         return obj
 
 
+class QuestionSchema(Schema):
+    key = fields.String(required=True)
+    text = fields.String(required=True)
+    choices = fields.Dict(
+        fields.String(),
+        fields.String(),
+        required=True,
+        metadata=about("Allowed answers, and what each means."),
+    )
+
+
+class AnswerSchema(Schema):
+    answer = Text(required=True, validate=validate.Length(1, 10_000))
+
+
+class StartSchema(Schema):
+    auto_resume = fields.Boolean(
+        load_default=False, metadata=about("Go on by itself after its worker has died.")
+    )
+
+
+class EventSchema(RecordSchema):
+    state = fields.String(required=True, validate=_STATES)
+    message = fields.String(required=True)
+
+
 class TaskSchema(RecordSchema):
     kind = fields.String(required=True)
     state = fields.String(required=True, validate=_STATES)
     progress = fields.Nested(ProgressSchema, required=True, allow_none=True)
     spent = _OfSameRow(SpentSchema, required=True)
     limits = _OfSameRow(TaskLimitsSchema, required=True)
-    question = fields.Dict(required=True, allow_none=True)
+    auto_resume = fields.Boolean(required=True)
+    actions = fields.List(
+        fields.String(), required=True, metadata=about("What can be done to it now.")
+    )
+    question = fields.Nested(QuestionSchema, required=True, allow_none=True)
     result = fields.Dict(
         required=True,
         allow_none=True,
@@ -69,3 +99,4 @@ class TaskQuerySchema(PageQuerySchema):
 
 
 TaskPageSchema = page_of(TaskSchema)
+EventPageSchema = page_of(EventSchema)

@@ -1,15 +1,12 @@
 import os
-from pathlib import Path
 
-import psycopg
 import pytest
 from hypothesis import settings as hypothesis_settings
 
 from app.core.database import engine
 from app.core.settings import settings
 from app.migrations.upgrade import upgrade
-from app.stack import postgres, redis
-from tests.support.installs import Install
+from tests.support.installs import Install, wait_until
 from tests.support.scripted_model import ScriptedModel
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -43,13 +40,11 @@ def new_install(tmp_path):
 @pytest.fixture(scope="session")
 def new_database(ratchet):
     """Makes empty databases in the shared stack's Postgres, and returns their URLs."""
-    main = postgres.url(Path(ratchet.state["sockets"]))
 
     def make():
         name = f"test_{os.urandom(4).hex()}"
-        with psycopg.connect(main, autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return main.replace("/postgres?", f"/{name}?")
+        ratchet.sql(f"CREATE DATABASE {name}")
+        return ratchet.database_url.replace("/postgres?", f"/{name}?")
 
     return make
 
@@ -60,12 +55,15 @@ def database(ratchet, new_database, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RATCHET_HOME", str(tmp_path_factory.mktemp("in-process")))
         patch.setenv("RATCHET_DATABASE_URL", new_database())
-        patch.setenv(
-            "RATCHET_REDIS_URL", redis.url(Path(ratchet.state["sockets"])) + "?virtual_host=1"
-        )
+        patch.setenv("RATCHET_REDIS_URL", ratchet.redis_url + "?virtual_host=1")
+        patch.setenv("RATCHET_LEASE_SECONDS", "5")
         settings.cache_clear()
         engine.cache_clear()
-        upgrade()
+        upgrade(settings().database_url)
+        # Leases do not expire until Postgres has been up for as long as one lasts.
+        wait_until(
+            lambda: ratchet.sql("SELECT now() - pg_postmaster_start_time()")[0][0].seconds > 5
+        )
         yield
         engine().dispose()
 

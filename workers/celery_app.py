@@ -1,37 +1,72 @@
 """The Celery app that workers, beat and Flower load."""
 
+import logging
 from importlib import import_module
 from typing import Any
 from uuid import UUID
 
-from celery.signals import worker_process_init
+from celery import signals
+from sqlalchemy.exc import DBAPIError
 
 from app.core.broker import Queue, make_celery
-from app.core.database import engine
+from app.core.database import Json, engine
+from app.core.keys import make_home
+from app.core.logs import log_as_json
 from app.core.settings import settings
-from app.domain.tasks.execution import execute
+from app.domain.tasks.execution import Body, execute
+from app.domain.tasks.publishing import BROKER_ERRORS
+from app.domain.tasks.pulses import BEAT, pulse
+from app.domain.tasks.run import TaskRun
+from app.domain.tasks.schedules import start_due
 from app.domain.tasks.sweeper import sweep
 from app.domain.tasks.workflows import WORKFLOWS, Workflow, celery_name
 
-_SWEEP_SECONDS = 2
+log = logging.getLogger(__name__)
+
+_TICK_SECONDS = 1
 
 celery = make_celery(settings().redis_url)
 celery.conf.beat_schedule = {
-    "sweep": {
-        "task": celery_name("sweep"),
-        "schedule": _SWEEP_SECONDS,
+    "tick": {
+        "task": celery_name("tick"),
+        "schedule": _TICK_SECONDS,
         "options": {"queue": Queue.TICKS.value},
     }
 }
 
 
-def _register(workflow: Workflow) -> None:
+def register(workflow: Workflow, body: Body) -> None:
     def run_task(task_id: str) -> None:
-        # Loaded on first use, so that beat, Flower and idle workers start quickly.
-        module = import_module(f"workers.workflows.{workflow.kind}")
-        execute(UUID(task_id), workflow, module.run)
+        execute(UUID(task_id), workflow, body)
 
     celery.task(run_task, name=celery_name(workflow.kind))
+
+
+def _body_of(kind: str) -> Body:
+    def run(task: TaskRun) -> Json:
+        # Loaded on first use, so that beat, Flower and idle workers start quickly.
+        result: Json = import_module(f"workers.workflows.{kind}").run(task)
+        return result
+
+    return run
+
+
+def _tick() -> None:
+    try:
+        pulse(BEAT)
+        start_due()
+        sweep()
+    except (DBAPIError, *BROKER_ERRORS) as error:
+        log.warning("A tick failed, and the next will try again: %s", str(error).partition("\n")[0])
+
+
+def _pulse_for_queues(**_: Any) -> None:
+    """Runs in the worker's main process, so a busy pool does not silence it."""
+    try:
+        for queue in celery.amqp.queues.consume_from:
+            pulse(queue)
+    except DBAPIError:
+        log.warning("A pulse was lost: the database did not answer")
 
 
 def _forget_parent_connections(**_: Any) -> None:
@@ -39,7 +74,13 @@ def _forget_parent_connections(**_: Any) -> None:
     engine().dispose(close=False)
 
 
-for known in WORKFLOWS:
-    _register(known)
-celery.task(sweep, name=celery_name("sweep"), send_events=False)
-worker_process_init.connect(_forget_parent_connections)
+for known in WORKFLOWS.values():
+    register(known, _body_of(known.kind))
+# Without events, ticks do not crowd the real tasks out of Flower.
+celery.task(_tick, name=celery_name("tick"), send_events=False)
+# A worker gives its first warnings before it sets up logging.
+for signal in (signals.celeryd_init, signals.setup_logging):
+    signal.connect(lambda **_: log_as_json(), weak=False)
+signals.worker_init.connect(lambda **_: make_home(), weak=False)
+signals.heartbeat_sent.connect(_pulse_for_queues)
+signals.worker_process_init.connect(_forget_parent_connections)

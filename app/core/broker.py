@@ -1,5 +1,6 @@
 """The Celery app's settings. Redis carries task ids only, and may be wiped at any time."""
 
+import sys
 from enum import StrEnum
 
 from celery import Celery
@@ -24,6 +25,10 @@ def make_celery(redis_url: str | None) -> Celery:
         worker_send_task_events=True,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
+        # Beat only ticks. Schedules are rows, so it needs no file of its own.
+        beat_scheduler="celery.beat:Scheduler",
+        # Forking is unsafe with macOS's system libraries.
+        worker_pool_start_method="spawn" if sys.platform == "darwin" else "fork",
     )
     return celery
 

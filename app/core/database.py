@@ -19,6 +19,7 @@ from sqlalchemy import (
     MetaData,
     Text,
     create_engine,
+    event,
     make_url,
 )
 from sqlalchemy.exc import ArgumentError
@@ -30,6 +31,9 @@ from app.core.settings import settings
 from app.core.text import storable
 
 Json = dict[str, Any]
+
+# Preparing the rows of the largest dataset pauses a transaction for a few seconds.
+_LONGEST_PAUSE_SECONDS = 20
 
 
 class Base(DeclarativeBase):
@@ -80,13 +84,17 @@ class Record(Base):
 
 @cache
 def engine() -> Engine:
+    return make_engine(settings().database_url or "")
+
+
+def make_engine(database_url: str) -> Engine:
     try:
-        url = make_url(settings().database_url or "")
+        url = make_url(database_url)
     except (ArgumentError, ValueError):
         raise InvalidInput(
             "RATCHET_DATABASE_URL must look like postgresql://user:password@host/database."
         ) from None
-    return create_engine(
+    made = create_engine(
         url.set(drivername="postgresql+psycopg"),
         pool_pre_ping=True,
         # Parameters hold users' data and credentials, and errors end up in logs.
@@ -94,6 +102,17 @@ def engine() -> Engine:
         json_serializer=lambda value: json.dumps(storable(value)),
         connect_args={"connect_timeout": 10},
     )
+    event.listen(made, "connect", _limit_idle_transactions)
+    return made
+
+
+def _limit_idle_transactions(connection: Any, _: object) -> None:
+    """A worker that freezes in a transaction must not keep its locks from its successor."""
+    seconds = max(settings().lease_seconds, _LONGEST_PAUSE_SECONDS)
+    connection.execute(
+        f"SET idle_in_transaction_session_timeout = {min(round(seconds * 1000), 2**31 - 1)}"
+    )
+    connection.commit()
 
 
 @contextmanager

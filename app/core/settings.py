@@ -3,6 +3,8 @@
 from functools import cache
 from ipaddress import ip_address
 from pathlib import Path
+from typing import Literal
+from urllib.parse import urlsplit
 
 from platformdirs import user_cache_path, user_data_path
 from pydantic import Field, ValidationError, field_validator
@@ -20,6 +22,11 @@ class Settings(BaseSettings):
     cache: Path = Field(default_factory=lambda: user_cache_path("ratchet"))
     host: str = "127.0.0.1"
     port: int | None = Field(default=None, ge=1, le=65535)
+    url: str | None = None
+    allowed_hosts: str = ""
+    auth: Literal["on", "off"] = "on"
+    sandbox: Literal["auto", "off"] = "auto"
+    projects_dir: Path | None = None
     database_url: str | None = Field(default=None, repr=False)
     redis_url: str | None = Field(default=None, repr=False)
     loop_key: str | None = Field(default=None, validation_alias="LOOP_KEY", repr=False)
@@ -29,10 +36,21 @@ class Settings(BaseSettings):
     model_url: str | None = None
     model_key: str | None = Field(default=None, repr=False)
 
-    @field_validator("home", "cache")
+    @field_validator("home", "cache", "projects_dir")
     @classmethod
-    def _absolute(cls, folder: Path) -> Path:
-        return folder.expanduser().resolve()
+    def _absolute(cls, folder: Path | None) -> Path | None:
+        return folder and folder.expanduser().resolve()
+
+    @property
+    def extra_hosts(self) -> set[str]:
+        """The names in RATCHET_ALLOWED_HOSTS, without ports."""
+        entries = self.allowed_hosts.replace(",", " ").split()
+        return {host_name(entry.rpartition("://")[2]) for entry in entries}
+
+    @property
+    def is_private(self) -> bool:
+        """Whether only this machine can reach the service."""
+        return is_loopback(self.host) and not self.extra_hosts
 
 
 @cache
@@ -50,3 +68,18 @@ def is_loopback(host: str) -> bool:
         return ip_address(host.strip("[]")).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def host_name(address: str) -> str:
+    try:
+        return urlsplit(f"//{address}").hostname or ""
+    except ValueError:
+        return ""
+
+
+def require_safe_auth(host: str) -> None:
+    if settings().auth == "off" and (not is_loopback(host) or settings().extra_hosts):
+        raise InvalidInput(
+            "RATCHET_AUTH=off works on loopback only, with no RATCHET_ALLOWED_HOSTS, since "
+            "whoever can write to Ratchet can run code. Unset it."
+        )

@@ -16,6 +16,16 @@ class HostedAccess:
     url: str | None
     key: str | None = field(repr=False)
 
+    def endpoint(self, model: ModelName) -> Endpoint:
+        url, key = self.url, self.key
+        if not url and not key:
+            raise InvalidInput(
+                f"{model} needs RATCHET_MODEL_KEY, or RATCHET_MODEL_URL for a server of your own."
+            )
+        if url and not _is_web_address(url):
+            raise InvalidInput("RATCHET_MODEL_URL must look like http://localhost:11434/v1.")
+        return Endpoint(model.name, url or OPENAI_URL, key)
+
 
 class Models:
     """Starts each local model once, so that the agent and the brain can share it."""
@@ -32,22 +42,12 @@ class Models:
 
     def endpoint(self, model: ModelName) -> Endpoint:
         if model.provider is Provider.OPENAI:
-            return self._hosted_endpoint(model)
+            return self._hosted.endpoint(model)
         path = self._folder / Path(model.name).expanduser()
         name = str(path) if path.exists() else model.name
         if name not in self._local:
             self._local[name] = launch(name, self._processes)
         return self._local[name]
-
-    def _hosted_endpoint(self, model: ModelName) -> Endpoint:
-        url, key = self._hosted.url, self._hosted.key
-        if not url and not key:
-            raise InvalidInput(
-                f"{model} needs RATCHET_MODEL_KEY, or RATCHET_MODEL_URL for a server of your own."
-            )
-        if url and not _is_web_address(url):
-            raise InvalidInput("RATCHET_MODEL_URL must look like http://localhost:11434/v1.")
-        return Endpoint(model.name, url or OPENAI_URL, key)
 
 
 def _is_web_address(url: str) -> bool:

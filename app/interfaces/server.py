@@ -1,19 +1,22 @@
 """The web process: Flask behind uvicorn, whose port ASGI applications can share."""
 
-import logging
+import sys
 
 import uvicorn
 from a2wsgi import WSGIMiddleware
 
 from app.core.database import transaction
+from app.core.errors import RatchetError
 from app.core.keys import loop_key
-from app.core.settings import DEFAULT_PORT, settings
+from app.core.logs import log_as_json
+from app.core.settings import DEFAULT_PORT, require_safe_auth, settings
 from app.domain.access.keys import install_loop_key
 from app.interfaces.rest.application import create_app
 
 
 def main() -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    log_as_json()
+    require_safe_auth(settings().host)
     with transaction() as session:
         install_loop_key(session, loop_key())
     uvicorn.run(
@@ -21,9 +24,13 @@ def main() -> None:
         host=settings().host,
         port=settings().port or DEFAULT_PORT,
         access_log=False,
+        log_config=None,
         timeout_graceful_shutdown=3,
     )
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except RatchetError as error:
+        sys.exit(str(error))

@@ -1,1 +1,1 @@
-"""Alembic migrations."""
+"""The database as a whole: Alembic migrations, backup and restore."""

@@ -1,9 +1,10 @@
 import sys
 
 from app.core.errors import RatchetError
+from app.core.settings import settings
 from app.migrations.upgrade import upgrade
 
 try:
-    upgrade()
+    upgrade(settings().database_url or "")
 except RatchetError as error:
     sys.exit(str(error))

@@ -1,5 +1,7 @@
 """Brings a database to this version, or refuses it untouched."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from alembic import command
@@ -9,44 +11,60 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, func, inspect, select
 from sqlalchemy.exc import DBAPIError
 
-from app.core.database import engine
+from app.core.database import make_engine
 from app.core.errors import Conflict, Unavailable
 
 _MIGRATION_LOCK = 0x52415443
 _REVISION_PREFIX = "ratchet_"
 
 
-def upgrade() -> None:
+def upgrade(database_url: str, revision: str = "head") -> None:
+    with connected(database_url) as connection:
+        connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+        require_ours(connection)
+        command.upgrade(alembic_config(connection), revision)
+
+
+@contextmanager
+def connected(database_url: str) -> Iterator[Connection]:
+    """One transaction."""
+    engine = make_engine(database_url)
     try:
-        with engine().begin() as connection:
-            connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-            config = alembic_config(connection)
-            _require_ours(connection, ScriptDirectory.from_config(config))
-            command.upgrade(config, "head")
+        with engine.begin() as connection:
+            yield connection
     except DBAPIError as error:
         cause = str(error.orig).strip().splitlines()[0]
         raise Unavailable(
             f"Cannot use the database ({cause}). Check RATCHET_DATABASE_URL."
         ) from None
+    finally:
+        engine.dispose()
 
 
-def alembic_config(connection: Connection) -> Config:
+def alembic_config(connection: Connection | None = None) -> Config:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
     return config
 
 
-def _require_ours(connection: Connection, scripts: ScriptDirectory) -> None:
-    stamps = MigrationContext.configure(connection).get_current_heads()
-    known = {script.revision for script in scripts.walk_revisions()}
-    if known.issuperset(stamps) and (stamps or not inspect(connection).get_table_names()):
+def require_ours(connection: Connection) -> bool:
+    """False for an empty database. Raises for a newer or a foreign one."""
+    if not inspect(connection).get_table_names():
+        return False
+    require_known(MigrationContext.configure(connection).get_current_heads(), "This database")
+    return True
+
+
+def require_known(stamps: Sequence[str], what: str) -> None:
+    scripts = ScriptDirectory.from_config(alembic_config()).walk_revisions()
+    if stamps and {script.revision for script in scripts}.issuperset(stamps):
         return
     if stamps and stamps[0].startswith(_REVISION_PREFIX):
         raise Conflict(
-            f"A newer Ratchet wrote this database ({stamps[0]}). It was left untouched. "
+            f"{what} was written by a newer Ratchet ({stamps[0]}). Nothing was changed. "
             "Upgrade Ratchet to open it."
         )
     raise Conflict(
-        "This database holds another application's tables. It was left untouched. Point "
-        "RATCHET_DATABASE_URL at an empty database."
+        f"{what} holds another application's tables. Nothing was changed. Ratchet needs a "
+        "database of its own."
     )

@@ -19,17 +19,19 @@ from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
 from schemas.agents import AgentPageSchema, AgentSchema, GoSchema
 from schemas.common import PageQuerySchema
-from schemas.tasks import TaskSchema
+from schemas.tasks import StartSchema, TaskSchema
 
 
-@operation("POST /api/projects/{project_id}/detect", reply=TaskSchema, status=202)
-def detect_agents(context: Context, project_id: UUID) -> Task:
+@operation(
+    "POST /api/projects/{project_id}/detect", request=StartSchema, reply=TaskSchema, status=202
+)
+def detect_agents(context: Context, project_id: UUID, auto_resume: bool) -> Task:
     """Start a task that finds a project's agents.
 
     It reads the committed code, runs none of it, and needs no model.
     """
     folder_of(Project.get(context.session, project_id))
-    return submit(context.session, DETECT, {"project_id": str(project_id)})
+    return submit(context.session, DETECT, {"project_id": str(project_id)}, auto_resume=auto_resume)
 
 
 @operation("GET /api/projects/{project_id}/agents", request=PageQuerySchema, reply=AgentPageSchema)
@@ -52,6 +54,7 @@ def go(
     context: Context,
     agent_id: UUID,
     limits: Json,
+    auto_resume: bool,
     dataset_id: UUID | None,
     brain: Json | None,
     **wishes: Any,
@@ -70,7 +73,7 @@ def go(
         "brain": brain and _sealed(brain),
         **wishes,
     }
-    return submit(context.session, OPTIMIZE, task_input, Limits(**limits))
+    return submit(context.session, OPTIMIZE, task_input, Limits(**limits), auto_resume)
 
 
 def _sealed(brain: Json) -> Json:

@@ -7,7 +7,7 @@ from app.domain.agents.models import Agent
 from app.domain.improvements.models import Improvement
 from app.domain.search.models import Attempt
 from app.domain.tasks.models import Task
-from app.operations.operation import Context, Download, operation
+from app.operations.operation import Context, File, operation
 from app.operations.paging import Page, page
 from schemas.common import PageQuerySchema
 from schemas.improvements import AttemptPageSchema, ImprovementPageSchema, ImprovementSchema
@@ -36,7 +36,7 @@ def get_improvement(context: Context, improvement_id: UUID) -> Improvement:
 
 
 @operation("GET /api/improvements/{improvement_id}/patch", reply=None)
-def get_patch(context: Context, improvement_id: UUID) -> Download:
+def get_patch(context: Context, improvement_id: UUID) -> File:
     """Download an improvement's patch, byte for byte, for `git apply`."""
     improvement = Improvement.get(context.session, improvement_id)
-    return Download(f"{improvement.id}.patch", improvement.attempt.patch or b"")
+    return File(f"{improvement.id}.patch", improvement.attempt.patch or b"")

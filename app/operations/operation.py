@@ -1,15 +1,19 @@
 """A use case: its function, its schemas and the scope that it needs."""
 
+import hashlib
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, BinaryIO, Protocol
+from typing import Any
 
 from marshmallow import Schema
 from sqlalchemy.orm import Session
 
 from app.core.database import transaction
-from app.domain.access.keys import Caller
-from app.domain.access.models import Scope
+from app.core.text import digest
+from app.domain.access.callers import Caller
+from app.domain.access.idempotency import once
+from app.domain.access.models import AuditEntry, Scope
 
 
 @dataclass(frozen=True)
@@ -19,14 +23,9 @@ class Context:
 
 
 @dataclass(frozen=True)
-class Download:
+class File:
     name: str
     content: bytes
-
-
-class Upload(Protocol):
-    filename: str | None
-    stream: BinaryIO
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class Operation:
     path: str
     scope: Scope
     request: type[Schema] | None
-    # None for a Download.
+    # None for a File.
     reply: type[Schema] | None
     status: int
 
@@ -45,12 +44,44 @@ class Operation:
     def name(self) -> str:
         return self.function.__name__
 
-    def perform(self, caller: Caller, **arguments: Any) -> Any:
-        """One transaction. Returns the reply as JSON values."""
+    @property
+    def writes(self) -> bool:
+        return self.method != "GET"
+
+    def perform(
+        self, caller: Caller, arguments: dict[str, Any], idempotency_key: str | None = None
+    ) -> Any:
+        """One transaction, with its audit entry. Returns the reply as JSON values."""
         caller.require(self.scope)
         with transaction() as session:
-            result = self.function(Context(session, caller), **arguments)
-            return self.reply().dump(result) if self.reply else result
+            context = Context(session, caller)
+            if not (self.writes and idempotency_key):
+                return self._reply(context, arguments)
+            request_hash = digest(
+                [self.name, json.dumps(arguments, sort_keys=True, default=_hashable)]
+            )
+            return once(
+                session,
+                caller,
+                idempotency_key,
+                request_hash,
+                lambda: self._reply(context, arguments),
+            )
+
+    def _reply(self, context: Context, arguments: dict[str, Any]) -> Any:
+        result = self.function(context, **arguments)
+        reply = self.reply().dump(result) if self.reply else result
+        if self.writes:
+            ids = {
+                name: str(value) for name, value in arguments.items() if f"{{{name}}}" in self.path
+            }
+            if "id" in reply and reply["id"] not in ids.values():
+                ids["result_id"] = reply["id"]
+            caller = context.caller
+            context.session.add(
+                AuditEntry(actor=caller.name, key_id=caller.key_id, action=self.name, subjects=ids)
+            )
+        return reply
 
 
 def operation(
@@ -59,8 +90,13 @@ def operation(
     request: type[Schema] | None = None,
     reply: type[Schema] | None,
     status: int = 200,
+    scope: Scope | None = None,
 ) -> Callable[[Callable[..., Any]], Operation]:
-    """Reads need the read scope, and everything else the admin scope."""
+    """Unless told otherwise, reads need the read scope, and writes the admin scope."""
     method, path = route.split()
-    scope = Scope.READ if method == "GET" else Scope.ADMIN
-    return lambda function: Operation(function, method, path, scope, request, reply, status)
+    needed = scope or (Scope.READ if method == "GET" else Scope.ADMIN)
+    return lambda function: Operation(function, method, path, needed, request, reply, status)
+
+
+def _hashable(value: object) -> str:
+    return hashlib.sha256(value.content).hexdigest() if isinstance(value, File) else str(value)

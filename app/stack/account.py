@@ -2,6 +2,9 @@
 
 import os
 import pwd
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +28,14 @@ def hand_over(folder: Path) -> None:
     if is_root():
         account = _unprivileged()
         os.chown(folder, account.pw_uid, account.pw_gid)
+
+
+@contextmanager
+def socket_folder() -> Iterator[Path]:
+    # Socket paths are limited to about 100 bytes, which a home or TMPDIR can exceed.
+    with tempfile.TemporaryDirectory(prefix="ratchet-", dir="/tmp") as folder:
+        hand_over(Path(folder))
+        yield Path(folder)
 
 
 def root_storage(name: str) -> Path:

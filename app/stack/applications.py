@@ -10,11 +10,10 @@ from kombu.exceptions import OperationalError
 
 from app.core.broker import Queue
 from app.core.processes import python_module
-from app.core.settings import settings
 from app.stack.service import Service
 
 MIGRATE = python_module("app.migrations")
-_CELERY = python_module("celery", "--app", "workers.celery_app")
+_CELERY = python_module("celery", "--quiet", "--app", "workers.celery_app")
 _POOLS = {
     Queue.SEARCHES: ["--concurrency=2"],
     Queue.SHORT: ["--concurrency=2"],
@@ -29,7 +28,7 @@ def web(url: str, options: dict[str, Any]) -> Service:
 
 def worker(queue: Queue, celery: Celery, options: dict[str, Any]) -> Service:
     node = f"{queue}@{socket.gethostname()}"
-    naming = [f"--queues={queue}", f"--hostname={node}", "--loglevel=INFO"]
+    naming = [f"--queues={queue}", f"--hostname={node}"]
     return Service(
         f"worker-{queue}",
         [*_CELERY, "worker", *naming, *_POOLS[queue], "--without-mingle", "--without-gossip"],
@@ -38,11 +37,11 @@ def worker(queue: Queue, celery: Celery, options: dict[str, Any]) -> Service:
     )
 
 
-def beat(options: dict[str, Any]) -> Service:
-    schedule = settings().home / "beat"
-    command = [*_CELERY, "beat", f"--schedule={schedule}", "--loglevel=WARNING"]
-    # Beat holds no state, and sleeps through gentler signals.
-    return Service("beat", command, lambda: True, options, stop_signal=signal.SIGKILL)
+def beat(url: str, options: dict[str, Any]) -> Service:
+    # It holds no state, and sleeps through gentler signals.
+    return Service(
+        "beat", [*_CELERY, "beat"], lambda: _answers(f"{url}/readyz"), options, signal.SIGKILL
+    )
 
 
 def flower(port: int, options: dict[str, Any]) -> Service:

@@ -14,7 +14,7 @@ from app.core.errors import Conflict, InvalidInput, Unavailable
 from app.core.keys import make_home
 from app.core.ports import claimable_port
 from app.core.processes import python_module
-from app.core.settings import DEFAULT_PORT, settings
+from app.core.settings import DEFAULT_PORT, require_safe_auth, settings
 from app.stack.state import StackState, is_running, last_state, log_folder
 
 log = logging.getLogger(__name__)
@@ -49,6 +49,7 @@ def prepare(host: str | None, port: int | None) -> tuple[str, int]:
     make_home()
     log_folder().mkdir(exist_ok=True)
     host = host or settings().host
+    require_safe_auth(host)
     port = _choose_port(host, port or settings().port)
     if not settings().database_url:
         postgres.programs()

@@ -5,17 +5,19 @@ import signal
 import subprocess
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
 from urllib.parse import quote
 from uuid import uuid4
 
 import psutil
 import psycopg
 
-from app.core.errors import Unavailable
+from app.core.errors import Conflict, Unavailable
 from app.core.settings import settings
 from app.stack.account import as_server_account, hand_over, is_root, root_storage
 from app.stack.programs import installed
 from app.stack.service import Service
+from app.stack.state import hold
 
 _NEW_VERSION = "18"
 
@@ -45,6 +47,14 @@ def storage() -> Path:
         if target != folder:
             folder.symlink_to(target)
     return folder.resolve()
+
+
+def lock_storage() -> IO[str]:
+    """A copy of root's home links to the same storage."""
+    lock = hold(storage() / "in-use.lock")
+    if lock is None:
+        raise Conflict(f"Another Ratchet home is using {storage()}. Stop it first.")
+    return lock
 
 
 def service(sockets: Path) -> Service:

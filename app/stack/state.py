@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import IO
 
+from app.core.errors import Conflict
 from app.core.settings import settings
 
 
@@ -18,6 +19,7 @@ class StackState:
     flower_url: str | None = None
     sockets: str | None = None
     pids: dict[str, int] = field(default_factory=dict)
+    external_database: bool = False
     ready: bool = False
     error: str | None = None
 
@@ -38,7 +40,14 @@ def log_folder() -> Path:
     return settings().home / "logs"
 
 
-def supervisor_lock() -> Path:
+def lock_home() -> IO[str]:
+    lock = hold(_home_lock())
+    if lock is None:
+        raise Conflict("Ratchet is already running for this home. Stop it with `ratchet down`.")
+    return lock
+
+
+def _home_lock() -> Path:
     return settings().home / "supervisor.lock"
 
 
@@ -59,7 +68,7 @@ def hold(lock: Path) -> IO[str] | None:
 
 def is_running() -> bool:
     try:
-        with supervisor_lock().open() as file:
+        with _home_lock().open() as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:
         return True

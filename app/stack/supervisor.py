@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
 from contextlib import ExitStack
 from pathlib import Path
@@ -14,13 +13,14 @@ from pathlib import Path
 from kombu.exceptions import OperationalError
 
 from app.core.broker import Queue, make_publisher
-from app.core.errors import Conflict, RatchetError, Unavailable
+from app.core.errors import RatchetError, Unavailable
+from app.core.logs import log_as_json
 from app.core.ports import claimable_port
 from app.core.settings import settings
 from app.stack import applications, postgres, redis
-from app.stack.account import hand_over
+from app.stack.account import socket_folder
 from app.stack.keeper import Keeper
-from app.stack.state import StackState, hold, last_state, log_folder, supervisor_lock
+from app.stack.state import StackState, last_state, lock_home, log_folder
 
 log = logging.getLogger(__name__)
 
@@ -29,9 +29,7 @@ _FLOWER_PORT = 5555
 
 def supervise(host: str, port: int) -> None:
     """Runs until SIGTERM or SIGINT."""
-    lock = hold(supervisor_lock())
-    if lock is None:
-        raise Conflict("Ratchet is already running for this home. Stop it with `ratchet down`.")
+    lock = lock_home()
     stopping = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
@@ -39,12 +37,11 @@ def supervise(host: str, port: int) -> None:
     if stale_sockets := last_state().sockets:
         shutil.rmtree(stale_sockets, ignore_errors=True)
     state = StackState(host, port, _url(host, port), pids={"supervisor": os.getpid()})
+    state.external_database = bool(settings().database_url)
     keeper = Keeper(stopping)
     with lock, ExitStack() as cleanup:
         try:
-            # Socket paths are limited to about 100 bytes, which a home or TMPDIR can exceed.
-            folder = tempfile.TemporaryDirectory(prefix="ratchet-", dir="/tmp")
-            state.sockets = cleanup.enter_context(folder)
+            state.sockets = str(cleanup.enter_context(socket_folder()))
             state.save()
             urls = _start_stores(keeper, Path(state.sockets), cleanup)
             _start_applications(
@@ -56,18 +53,15 @@ def supervise(host: str, port: int) -> None:
             state.error = str(error)
             raise
         finally:
-            StackState(pids={"supervisor": os.getpid()}, error=state.error).save()
+            state.ready = False
+            state.save()
             keeper.stop()
 
 
 def _start_stores(keeper: Keeper, sockets: Path, cleanup: ExitStack) -> dict[str, str]:
-    hand_over(sockets)
     services = [] if settings().redis_url else [redis.service(sockets)]
     if not settings().database_url:
-        storage_lock = hold(postgres.storage() / "in-use.lock")
-        if storage_lock is None:
-            raise Conflict(f"Another Ratchet home is using {postgres.storage()}. Stop it first.")
-        cleanup.enter_context(storage_lock)
+        cleanup.enter_context(postgres.lock_storage())
         services.append(postgres.service(sockets))
     keeper.start(services)
     return {
@@ -93,7 +87,13 @@ def _start_applications(keeper: Keeper, state: StackState, variables: dict[str, 
         raise Unavailable(migration.stderr.strip())
     options = {"env": environment, "cwd": home}
     workers = [applications.worker(queue, celery, options) for queue in Queue]
-    keeper.start([applications.web(str(state.url), options), *workers, applications.beat(options)])
+    keeper.start(
+        [
+            applications.web(str(state.url), options),
+            *workers,
+            applications.beat(str(state.url), options),
+        ]
+    )
     # Flower asks for workers as it starts, so they come first.
     flower_port = _flower_port()
     keeper.start([applications.flower(flower_port, options)])
@@ -124,8 +124,7 @@ def _url(host: str, port: int) -> str:
 
 
 if __name__ == "__main__":
-    logging.basicConfig(format="%(asctime)s %(message)s")
-    log.setLevel(logging.INFO)
+    log_as_json()
     try:
         supervise(sys.argv[1], int(sys.argv[2]))
     except RatchetError as failure:

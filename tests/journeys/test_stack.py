@@ -8,7 +8,7 @@ import socket
 import httpx
 import psutil
 
-from tests.support.installs import is_alive, wait_until
+from tests.support.installs import family, is_alive, kill_all, wait_until
 
 
 def pids(install):
@@ -39,15 +39,13 @@ def test_two_ups_give_one_stack_that_heals_survives_kill_9_and_stops_without_a_t
     os.kill(web, signal.SIGKILL)
     wait_until(lambda: pids(install).get("web", web) != web)
 
-    everything = psutil.Process(pids(install)["supervisor"])
-    for process in [everything, *everything.children(recursive=True)]:
-        process.kill()
+    kill_all(family(install.process("supervisor")))
     wait_until(lambda: not pids(install))
     assert install.up().get(f"/api/projects/{project['id']}") == project
 
-    family = psutil.Process(pids(install)["supervisor"]).children(recursive=True)
+    started = family(install.process("supervisor"))[1:]
     assert install.run("down").stdout == "Ratchet has stopped.\n"
-    assert [process for process in family if is_alive(process.pid)] == []
+    assert [process for process in started if is_alive(process.pid)] == []
     assert install.json("status") == {"url": None, "flower_url": None, "processes": []}
 
 
@@ -56,10 +54,10 @@ def test_in_the_foreground_everything_dies_with_the_supervisor(new_install):
     supervisor = install.start("up", "--foreground")
     wait_until(lambda: pids(install))
     assert install.up().post("/api/projects", {"name": "x"})["name"] == "x"
-    family = psutil.Process(supervisor.pid).children(recursive=True)
+    started = family(psutil.Process(supervisor.pid))
     supervisor.kill()
     supervisor.communicate()
-    wait_until(lambda: not any(is_alive(process.pid) for process in family), 15)
+    wait_until(lambda: not any(is_alive(process.pid) for process in started), 15)
     install.up()
 
 

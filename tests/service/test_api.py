@@ -1,11 +1,8 @@
 import re
-from pathlib import Path
 from uuid import uuid4
 
-import psycopg
 import pytest
 
-from app.stack import postgres
 from tests.support.projects import as_csv, commit_all, fruit_cases, fruit_project
 
 
@@ -151,13 +148,7 @@ def test_secrets_and_keys_are_not_stored_in_the_clear(ratchet, project):
     assert ratchet.post(f"{project}/secrets", {"values": {"TOKEN": "hunter2-hunter2"}}) == {
         "names": ["TOKEN"]
     }
-    with psycopg.connect(postgres.url(Path(ratchet.state["sockets"]))) as connection:
-        stored = str(
-            [
-                connection.execute(f"TABLE {table}").fetchall()
-                for table in ("project_secrets", "keys")
-            ]
-        )
+    stored = str([ratchet.sql(f"TABLE {table}") for table in ("project_secrets", "keys")])
     assert "TOKEN" in stored
     assert "hunter2" not in stored
     assert ratchet.api.headers["X-Loop-Key"] not in stored

@@ -5,6 +5,7 @@ from alembic.runtime.migration import MigrationContext
 
 from app.core.database import engine
 from app.migrations.tables import metadata
+from app.migrations.upgrade import upgrade
 
 TABLES = "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"
 
@@ -32,3 +33,16 @@ def test_a_foreign_or_newer_database_is_refused_untouched(
         assert message in install.refusal("up")
         assert len(connection.execute(TABLES).fetchall()) == 1
     assert install.processes() == []
+
+
+def test_an_older_database_is_migrated_with_its_rows(new_database):
+    url = new_database()
+    upgrade(url, "ratchet_0001")
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(
+            "INSERT INTO tasks (id, created_at, kind, workflow_version, queue, input, state, token,"
+            " calls, brain_calls, seconds)"
+            " VALUES (gen_random_uuid(), now(), 'detect', 1, 'short', '{}', 'queued', 0, 7, 0, 0)"
+        )
+        upgrade(url)
+        assert connection.execute("SELECT calls, auto_resume FROM tasks").fetchall() == [(7, False)]

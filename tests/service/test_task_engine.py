@@ -1,10 +1,12 @@
 """The engine on real Postgres and Redis, with this process as the worker."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
 from sqlalchemy import func, select, update
 
+from app.core import clock
 from app.core.broker import Queue
 from app.core.database import transaction
 from app.core.errors import InvalidInput
@@ -13,19 +15,21 @@ from app.domain.tasks import lifecycle
 from app.domain.tasks.budget import BudgetSpent, Limits
 from app.domain.tasks.execution import execute
 from app.domain.tasks.lease import LeaseLost, claim
-from app.domain.tasks.models import CallKind, Task, TaskState
+from app.domain.tasks.models import CallKind, Schedule, Task, TaskState
 from app.domain.tasks.run import Paid, TaskRun
+from app.domain.tasks.schedules import start_due
 from app.domain.tasks.sweeper import interrupt_expired
-from app.domain.tasks.workflows import Workflow
+from app.domain.tasks.workflows import HOUSEKEEPING, Workflow
+from workers.workflows import housekeeping
 
 pytestmark = pytest.mark.usefixtures("database")
 
 WORKFLOW = Workflow("test", Queue.SHORT, version=1)
 
 
-def submit(**limits):
+def submit(auto_resume=False, **limits):
     with transaction() as session:
-        return lifecycle.submit(session, WORKFLOW, {}, Limits(**limits)).id
+        return lifecycle.submit(session, WORKFLOW, {}, Limits(**limits), auto_resume).id
 
 
 def row(task_id):
@@ -44,7 +48,7 @@ def hand_over(task_id):
     """As after a worker's death: the lease expires, and a person resumes."""
     expire(task_id)
     with transaction() as session:
-        lifecycle.resume(session, task_id)
+        lifecycle.resume(session, task_id, "Test")
     return TaskRun(claim(task_id))
 
 
@@ -150,3 +154,71 @@ def test_a_failure_shows_its_message_and_a_bug_shows_no_internals(error, shown):
     execute(task_id, WORKFLOW, body)
     assert shown in row(task_id).error
     assert "private" not in row(task_id).error
+
+
+def test_a_task_that_dies_three_times_in_one_place_stops_but_one_that_advances_goes_on():
+    task_id = submit(auto_resume=True)
+    for request in range(5):
+        pay(TaskRun(claim(task_id)), request)
+        expire(task_id)
+    claim(task_id)
+    expire(task_id)
+    assert row(task_id).state is TaskState.QUEUED
+    claim(task_id)
+    expire(task_id)
+    assert row(task_id).state is TaskState.INTERRUPTED
+    assert "3 times at the same point" in row(task_id).error
+
+
+def test_a_step_that_loses_the_database_is_done_again_without_a_person():
+    task_id, tries = submit(), []
+
+    def add_project(session):
+        session.add(Project(name=str(task_id)))
+        session.flush()
+        tries.append(None)
+        if len(tries) == 1:
+            session.execute(select(func.pg_terminate_backend(func.pg_backend_pid())))
+        return {}
+
+    for state in (TaskState.QUEUED, TaskState.SUCCEEDED):
+        execute(task_id, WORKFLOW, lambda run: run.step("add", add_project))
+        assert row(task_id).state is state
+    assert projects_named(str(task_id)) == 1
+
+
+def test_active_time_adds_up_over_a_resume():
+    task_id = submit(max_seconds=100)
+    TaskRun(claim(task_id)).lease.write(seconds=100)
+    with pytest.raises(BudgetSpent, match="100 seconds"):
+        hand_over(task_id).call(CallKind.AGENT, "a", 0, never)
+
+
+def test_simultaneous_ticks_start_a_due_schedule_once_and_never_overlap_it():
+    due = clock.now() - timedelta(hours=5, minutes=30)
+    with transaction() as session:
+        schedule = Schedule(
+            name="hourly",
+            kind="housekeeping",
+            input={"n": 1},
+            every_seconds=3600,
+            auto_resume=False,
+            next_run_at=due,
+        )
+        session.add(schedule)
+
+    def tick_eight_times():
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(lambda _: start_due(), range(8)))
+        with transaction() as session:
+            return session.scalars(select(Task.id).where(Task.kind == "housekeeping")).all()
+
+    (first,) = tick_eight_times()
+    with transaction() as session:
+        stored = Schedule.get(session, schedule.id)
+        assert stored.next_run_at == due + timedelta(hours=6)
+        stored.next_run_at = due
+    assert tick_eight_times() == [first]
+    execute(first, HOUSEKEEPING, housekeeping.run)
+    assert row(first).state is TaskState.SUCCEEDED
+    assert len(tick_eight_times()) == 2

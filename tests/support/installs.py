@@ -7,10 +7,14 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
 import psutil
+import psycopg
+
+from app.stack import postgres, redis
 
 RATCHET = str(Path(sys.executable).with_name("ratchet"))
 
@@ -35,6 +39,28 @@ def is_alive(pid):
         return False
 
 
+def kill_all(processes):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
+def family(process):
+    return [process, *process.children(recursive=True)]
+
+
+@contextmanager
+def frozen(*processes):
+    for process in processes:
+        process.suspend()
+    try:
+        yield
+    finally:
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                process.resume()
+
+
 class Install:
     def __init__(self, home, **variables):
         self.home = Path(home)
@@ -47,6 +73,8 @@ class Install:
             **inherited,
             "RATCHET_HOME": str(home),
             "RATCHET_PORT": str(free_port()),
+            # Scripted agents leave notes beside their project, so only its own tests sandbox them.
+            "RATCHET_SANDBOX": "off",
             **variables,
         }
 
@@ -94,6 +122,32 @@ class Install:
     @property
     def state(self):
         return json.loads((self.home / "stack.json").read_text())
+
+    @property
+    def database_url(self):
+        return postgres.url(Path(self.state["sockets"]))
+
+    @property
+    def redis_url(self):
+        return redis.url(Path(self.state["sockets"]))
+
+    def sql(self, statement, *parameters):
+        with psycopg.connect(self.database_url, autocommit=True) as connection:
+            cursor = connection.execute(statement, parameters or None)
+            return cursor.fetchall() if cursor.description else None
+
+    def process(self, name):
+        return psutil.Process(self.state["pids"][name])
+
+    def wait_until_ready(self):
+        def is_ready():
+            with suppress(httpx.TransportError):
+                return self.api.get("/readyz").is_success and len(self.state["pids"]) == 9
+
+        wait_until(is_ready)
+
+    def events(self, task):
+        return self.get(f"/api/tasks/{task['id']}/events")["items"]
 
     def processes(self):
         """Every live process that this home gave rise to."""

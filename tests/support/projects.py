@@ -3,7 +3,10 @@
 import json
 import subprocess
 import textwrap
+from collections import Counter
 from pathlib import Path
+
+from tests.support.installs import wait_until
 
 COLOURS = {"cherry": "red", "lemon": "yellow", "lime": "green", "plum": "purple"}
 PROMPT = "Name the colour of the fruit.\n"
@@ -102,3 +105,32 @@ def calls_made(folder):
 
 def _call_log(folder):
     return Path(f"{folder}.calls")
+
+
+class HeldProject:
+    """Its agent waits at the 60th call, in the middle of the search, until it is released."""
+
+    HELD_AT = 60
+
+    def __init__(self, folder, **options):
+        self.folder = folder
+        self._release = Path(f"{folder}.release")
+        twist = f"""
+        if len(open(calls.name).readlines()) == {self.HELD_AT}:
+            while not Path({str(self._release)!r}).exists():
+                time.sleep(0.02)
+        """
+        fruit_project(folder, twist, **options)
+
+    def wait_until_held(self):
+        wait_until(lambda: len(calls_made(self.folder)) == self.HELD_AT)
+
+    def release(self):
+        self._release.touch()
+
+    def assert_verified_and_repeated_only_the_call_in_flight(self, task, repeats=1):
+        assert (task["state"], task["error"]) == ("succeeded", None)
+        assert task["result"]["outcome"] == "verified"
+        calls = calls_made(self.folder)
+        in_flight = calls[self.HELD_AT - 1]
+        assert Counter(calls) - Counter(set(calls)) == Counter({in_flight: repeats})

@@ -62,8 +62,9 @@ def prepare(task: TaskRun) -> Prepared:
     brain_name, access = _chosen_model(task.input["brain"], config)
     models = Models(task.processes, access, source.folder)
     path = task.input["shell_path"] or os.environ.get("PATH", os.defpath)
+    case_files = source.copies_of([dataset.blob], [config.cases or ""])
     environment = Environment(
-        source, config, granted, models, task.processes, path, frozen["packages"]
+        source, config, granted, models, task.processes, path, frozen["packages"], case_files
     )
     brain = None
     if brain_name:
@@ -76,9 +77,7 @@ def prepare(task: TaskRun) -> Prepared:
         *([] if brain else [_NO_BRAIN]),
     ]
     slots = open_slots(source, config)
-    return Prepared(
-        evaluator, dataset, train, slots, Bench(task, environment, dataset), brain, notes
-    )
+    return Prepared(evaluator, dataset, train, slots, Bench(task, environment), brain, notes)
 
 
 def _freeze(task: TaskRun, session: Session, source: Source) -> Json:
@@ -88,7 +87,7 @@ def _freeze(task: TaskRun, session: Session, source: Source) -> Json:
     try:
         if not agent.active:
             raise InvalidInput(f"{agent.name} is no longer in the project. Choose another agent.")
-        evaluator = freeze_evaluator(session, agent, source, dataset_id)
+        evaluator = freeze_evaluator(session, agent, source, dataset_id, task.ask)
     except InvalidInput as error:
         raise InvalidInput("\n".join([str(error), *source.base.notes])) from None
     packages = [sdk.package for sdk in SDKS if sdk.package == agent.framework]

@@ -1,53 +1,53 @@
-"""Checks keys. Only their hashes are stored."""
+"""Creates and revokes keys. Only their hashes are stored."""
 
 import hashlib
-from dataclasses import dataclass
+import secrets
+from uuid import UUID
 
-from sqlalchemy import delete, select
+from sqlalchemy import update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
-from app.core.errors import Forbidden, Unauthenticated
-from app.core.settings import is_loopback, settings
+from app.core import clock
+from app.core.errors import Conflict, InvalidInput
 from app.domain.access.models import Key, Scope
 
-_LOOP_KEY_NAME = "LOOP_KEY"
-_HOW_TO_SEND = (
-    "Send LOOP_KEY, or the key in loop.key in Ratchet's home, as X-Loop-Key or as a Bearer token."
-)
-
-
-@dataclass(frozen=True)
-class Caller:
-    key_name: str | None
-    scope: Scope | None
-
-    def may(self, scope: Scope) -> bool:
-        return self.scope in (scope, Scope.ADMIN)
-
-    def require(self, scope: Scope) -> None:
-        if self.may(scope):
-            return
-        if self.key_name is None:
-            raise Unauthenticated(f"This needs a key. {_HOW_TO_SEND}")
-        raise Forbidden(f"This needs a key with the scope {scope}.")
+_LOOP_KEY = "LOOP_KEY"
 
 
 def install_loop_key(session: Session, key: str) -> None:
-    """Makes it an admin key, in place of any earlier LOOP_KEY."""
-    session.execute(delete(Key).where(Key.name == _LOOP_KEY_NAME, Key.digest != _digest(key)))
-    row = insert(Key).values(name=_LOOP_KEY_NAME, digest=_digest(key), scope=Scope.ADMIN)
-    session.execute(row.on_conflict_do_nothing())
+    """Makes it an admin key, and revokes any earlier LOOP_KEY."""
+    earlier = update(Key).where(
+        Key.name == _LOOP_KEY, Key.digest != key_digest(key), Key.revoked_at.is_(None)
+    )
+    session.execute(earlier.values(revoked_at=clock.now()))
+    current = {"name": _LOOP_KEY, "scope": Scope.ADMIN, "project_id": None, "revoked_at": None}
+    row = insert(Key).values(digest=key_digest(key), **current)
+    session.execute(row.on_conflict_do_update(index_elements=[Key.digest], set_=current))
 
 
-def identify(session: Session, key: str | None) -> Caller:
-    if not key:
-        return Caller(None, Scope.READ if is_loopback(settings().host) else None)
-    stored = session.scalar(select(Key).where(Key.digest == _digest(key)))
-    if stored is None:
-        raise Unauthenticated(f"That key is not valid. {_HOW_TO_SEND}")
-    return Caller(stored.name, stored.scope)
+def create_key(
+    session: Session, name: str, scope: Scope, project_id: UUID | None
+) -> tuple[Key, str]:
+    """Returns the key's record and its text, which cannot be had again."""
+    if name == _LOOP_KEY:
+        raise InvalidInput(f"{_LOOP_KEY} names the install's own key. Choose another name.")
+    if (scope is Scope.AGENT) != (project_id is not None):
+        raise InvalidInput("An agent key needs a project_id, and no other key takes one.")
+    text = f"rk_{secrets.token_urlsafe(32)}"
+    key = Key(name=name, digest=key_digest(text), scope=scope, project_id=project_id)
+    session.add(key)
+    session.flush()
+    return key, text
 
 
-def _digest(key: str) -> str:
+def revoke_key(session: Session, key_id: UUID) -> Key:
+    key = Key.get(session, key_id, lock=True)
+    if key.name == _LOOP_KEY and not key.revoked_at:
+        raise Conflict(f"To replace this key, set another {_LOOP_KEY} and start Ratchet again.")
+    key.revoked_at = key.revoked_at or clock.now()
+    return key
+
+
+def key_digest(key: str) -> str:
     return hashlib.sha256(key.encode()).hexdigest()

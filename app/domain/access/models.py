@@ -1,13 +1,18 @@
+from datetime import datetime
 from enum import StrEnum
+from uuid import UUID
 
+from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.core.database import Record
+from app.core import clock
+from app.core.database import Base, Json, Record
 
 
 class Scope(StrEnum):
-    READ = "read"
     ADMIN = "admin"
+    READ = "read"
+    AGENT = "agent"
 
 
 class Key(Record):
@@ -16,3 +21,27 @@ class Key(Record):
     name: Mapped[str]
     digest: Mapped[str] = mapped_column(unique=True)
     scope: Mapped[Scope]
+    # The one project of an agent key.
+    project_id: Mapped[UUID | None] = mapped_column(ForeignKey("projects.id"))
+    revoked_at: Mapped[datetime | None]
+
+
+class AuditEntry(Record):
+    """Who decided what. It commits with the decision, and holds no request body."""
+
+    __tablename__ = "audit_entries"
+
+    actor: Mapped[str]
+    key_id: Mapped[UUID | None] = mapped_column(ForeignKey("keys.id"))
+    action: Mapped[str]
+    subjects: Mapped[Json]
+
+
+class RememberedRequest(Base):
+    __tablename__ = "remembered_requests"
+
+    # Of the caller and the Idempotency-Key.
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    created_at: Mapped[datetime] = mapped_column(default=clock.now)
+    # The request's hash and the reply. Either may give a credential away.
+    encrypted_outcome: Mapped[str | None]

@@ -4,18 +4,19 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 from app.core.text import as_text, mask, shorten
 from app.domain.evaluation.environment import Environment
-from app.domain.evaluation.models import Case, Dataset
+from app.domain.evaluation.models import Case
 from app.domain.evaluation.results import NOT_RUN, Result
 from app.domain.evaluation.scorers import SCORERS
 from app.domain.tasks.models import CallKind
 from app.domain.tasks.run import Paid, TaskRun
 from app.integrations.runners.command import Answer, CommandRunner, Ending
 from app.integrations.runners.one_off import failure_of
+from app.integrations.runners.pipes import Command
 
 _RETRY_PAUSES = (0, 0.5, 1, 3)
 # So many unscored cases in a row are an outage, and asking on would only burn the budget.
@@ -24,14 +25,13 @@ _KEPT_CHARACTERS = 4000
 
 
 class Bench:
-    def __init__(self, run: TaskRun, environment: Environment, dataset: Dataset) -> None:
+    def __init__(self, run: TaskRun, environment: Environment) -> None:
         self.source = environment.source
         self.environment = environment
         self._config = environment.config
         self._run = run
-        self._case_files = self.source.copies_of([dataset.blob], [self._config.cases or ""])
         self._runner = CommandRunner(run.processes, self._config.timeout)
-        self._open: tuple[str, Path] | None = None
+        self._open: tuple[str, Command] | None = None
         self._cleanup = ExitStack()
 
     def result(self, revision: str, case: Case, second_try: bool = False) -> Result:
@@ -42,7 +42,7 @@ class Bench:
                 self._enter(revision)
                 time.sleep(pause)
             recorded = self._run.call(
-                CallKind.AGENT, request, repeat, lambda: self._ask(revision, case)
+                CallKind.AGENT, request, repeat, partial(self._ask, revision, case, repeat)
             )
             if recorded["score"] is not None:
                 break
@@ -82,30 +82,33 @@ class Bench:
         self._cleanup.close()
         self._open = None
 
-    def _enter(self, revision: str) -> Path:
+    def _enter(self, revision: str) -> Command:
         if self._open is None or self._open[0] != revision:
             self.close()
-            folder = self._cleanup.enter_context(self.source.worktree(revision, self._case_files))
+            folder = self._cleanup.enter_context(
+                self.source.worktree(revision, self.environment.case_files)
+            )
             self.environment.furnish(folder)
-            self._open = (revision, folder)
+            self._open = (revision, self.environment.command(self._config.run or "", folder))
         return self._open[1]
 
-    def _ask(self, revision: str, case: Case) -> Paid:
-        command = self.environment.command(self._config.run or "", self._enter(revision))
-        answer = self._runner.ask(command, f"case-{case.id.hex[:12]}", case.input)
+    def _ask(self, revision: str, case: Case, repeat: int) -> Paid:
+        answer = self._runner.ask(self._enter(revision), f"case-{case.id.hex[:12]}", case.input)
         result = Result(
             answer.ending,
-            self._score(answer, case.expected),
+            self._score(answer, case.expected, repeat),
             self._kept(as_text(answer.output)) if answer.ending is Ending.ANSWERED else None,
             answer.error and self._kept(answer.error),
             self._kept(answer.log),
         )
         return Paid(asdict(result), answer.cost_usd)
 
-    def _score(self, answer: Answer, expected: Any) -> float | None:
+    def _score(self, answer: Answer, expected: Any, repeat: int) -> float | None:
         if answer.ending is Ending.ANSWERED:
             return SCORERS[self._config.scorer](answer.output, expected)
-        return None if answer.ending is Ending.RETRYABLE else 0.0
+        # A kill may have come from outside, as at a shutdown. A second one is the agent's fault.
+        blameless = answer.ending is Ending.KILLED and repeat == 0
+        return None if blameless or answer.ending is Ending.RETRYABLE else 0.0
 
     def _kept(self, text: str) -> str:
         return shorten(mask(text, self.environment.secrets), _KEPT_CHARACTERS)

@@ -13,11 +13,13 @@ from app.core.model_names import ModelName
 from app.core.processes import Processes
 from app.core.settings import settings
 from app.core.text import digest, mask
+from app.domain.evaluation.confinement import confinement
 from app.domain.projects.sources import Source
 from app.integrations.models import Models
 from app.integrations.runners.one_off import failure_of
 from app.integrations.runners.pipes import Command
 from app.integrations.runners.pythons import loaned_venv, shell_python_serves, venv_in
+from app.integrations.runners.sandbox import sandbox_prefix
 from app.scanner.config import CONFIG_FILE, AgentConfig
 
 _ALWAYS_PASSED = (
@@ -50,6 +52,8 @@ class Environment:
     # The user's PATH, and the packages that a Python on it must have to run this agent.
     path: str
     packages: list[str]
+    # Their paths in the repository.
+    case_files: list[str]
     _variables: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -94,7 +98,15 @@ class Environment:
             # Keeps git from finding a repository that happens to hold Ratchet's home.
             "GIT_CEILING_DIRECTORIES": str(settings().home),
         }
-        return Command(line, worktree, {**self.prepare(), **placed})
+        sandbox = self._sandbox(self.source.top_of(worktree))
+        return Command(line, worktree, {**self.prepare(), **placed}, sandbox)
+
+    def _sandbox(self, *writable: Path) -> list[str]:
+        # A case file that git ignores is in the user's folder, though in no export.
+        ignored = [self.source.base.prefix + self.config.cases] if self.config.cases else []
+        return sandbox_prefix(
+            confinement(self.source, [*self.case_files, *ignored], list(writable))
+        )
 
     def _make_variables(self) -> dict[str, str]:
         variables = {**self._basics(), "PYTHONUNBUFFERED": "1", "PYTHONUTF8": "1"}
@@ -138,14 +150,15 @@ class Environment:
 
     def _set_up(self, line: str, target: Path) -> None:
         shutil.rmtree(target, ignore_errors=True)
-        cases = self.source.copies_of([], [self.config.cases or ""])
-        folder = self.source.export(self.source.base.revision, target, without=cases)
+        folder = self.source.export(self.source.base.revision, target, without=self.case_files)
         installers = {
             name: value
             for name, value in os.environ.items()
             if name.upper().startswith(_INSTALLER_PREFIXES)
         }
-        command = Command(line, folder, {**installers, **self._basics()})
+        # Installers keep their caches and interpreters all over the user's home.
+        sandbox = self._sandbox(target, Path.home())
+        command = Command(line, folder, {**installers, **self._basics()}, sandbox)
         if failure := failure_of(command, self.processes):
             raise InvalidInput(
                 f"The setup command `{line}` {mask(failure, self.secrets)}\n"

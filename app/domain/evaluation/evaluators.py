@@ -1,5 +1,6 @@
 """Prepares the measurement for an agent, and freezes it."""
 
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 from uuid import UUID
@@ -14,13 +15,18 @@ from app.domain.evaluation.datasets import import_dataset
 from app.domain.evaluation.models import Case, Dataset, Evaluator, Split
 from app.domain.evaluation.scorers import SCORERS
 from app.domain.projects.sources import Source
+from app.domain.tasks.questions import Question
 from app.scanner.config import CONFIG_FILE, EXAMPLE, AgentConfig
 
 FEWEST_HOLDOUT_CASES = 10
 
 
 def freeze_evaluator(
-    session: Session, agent: Agent, source: Source, dataset_id: UUID | None
+    session: Session,
+    agent: Agent,
+    source: Source,
+    dataset_id: UUID | None,
+    ask: Callable[[Question], str],
 ) -> Evaluator:
     """Reuses the version that measures in the same way, if there is one."""
     config = asdict(_runnable_config(agent))
@@ -37,7 +43,7 @@ def freeze_evaluator(
         dataset = (
             Dataset.get(session, earlier[-1].dataset_id)
             if earlier
-            else _only_dataset(session, agent)
+            else _uploaded_dataset(session, agent, ask)
         )
     _require_enough_cases(session, dataset)
     for evaluator in earlier:
@@ -88,9 +94,17 @@ def _read_cases(source: Source, path: str) -> bytes:
         raise InvalidInput(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def _only_dataset(session: Session, agent: Agent) -> Dataset:
-    datasets = session.scalars(select(Dataset).where(Dataset.project_id == agent.project_id)).all()
-    if len(datasets) != 1:
+def _uploaded_dataset(session: Session, agent: Agent, ask: Callable[[Question], str]) -> Dataset:
+    of_project = select(Dataset).where(Dataset.project_id == agent.project_id)
+    datasets = session.scalars(of_project.order_by(Dataset.position)).all()
+    if len(datasets) > 1:
+        choices = {
+            str(each.id): f"{each.name}, {counted(each.case_count, 'case')}" for each in datasets
+        }
+        return Dataset.get(
+            session, ask(Question("dataset", f"Which dataset measures {agent.name}?", choices))
+        )
+    if not datasets:
         raise InvalidInput(
             f"Ratchet does not know which cases measure {agent.name}. Name a CSV or JSONL file "
             f"with `cases` in {CONFIG_FILE} or with --cases, or give Go a `dataset_id`."

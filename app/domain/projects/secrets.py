@@ -9,6 +9,7 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from app.core.encryption import decrypt, encrypt
+from app.core.errors import InvalidInput
 from app.domain.projects.models import Secret
 
 
@@ -31,3 +32,13 @@ def granted_variables(session: Session, project_id: UUID, names: Collection[str]
         **{name: os.environ[name] for name in names if name in os.environ},
         **{secret.name: decrypt(secret.encrypted_value) for secret in session.scalars(stored)},
     }
+
+
+def unreadable_secrets(session: Session) -> list[str]:
+    names = set()
+    for secret in session.scalars(select(Secret)):
+        try:
+            decrypt(secret.encrypted_value)
+        except InvalidInput:
+            names.add(secret.name)
+    return sorted(names)

@@ -1,7 +1,5 @@
 """A project's files at one commit, in Ratchet's mirror. The user's folder is only ever read."""
 
-import shutil
-import tempfile
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +10,7 @@ from app.core.errors import Conflict, InvalidInput
 from app.core.settings import settings
 from app.domain.projects.models import Project
 from app.domain.projects.registry import folder_of
+from app.domain.projects.worktrees import scratch_folder
 from app.integrations.checkouts import find_checkout
 from app.integrations.mirror import Entry, Mirror, blob_id
 
@@ -87,13 +86,12 @@ class Source:
 
     @contextmanager
     def worktree(self, revision: str, without: Collection[str] = ()) -> Iterator[Path]:
-        worktrees = settings().home / "worktrees"
-        worktrees.mkdir(exist_ok=True)
-        target = Path(tempfile.mkdtemp(dir=worktrees))
-        try:
+        with scratch_folder() as target:
             yield self.export(revision, target, without)
-        finally:
-            shutil.rmtree(target, ignore_errors=True)
+
+    def top_of(self, folder: Path) -> Path:
+        """The top of the repository or export in which this is the project's folder."""
+        return [folder, *folder.parents][self.base.prefix.count("/")]
 
     @cached_property
     def _entries(self) -> dict[str, Entry]:

@@ -1,57 +1,97 @@
-"""Runs a workflow for a task: claim, heartbeat, and the final state."""
+"""Runs a workflow for a task: claim, heartbeat, and the state in which it ends."""
 
 import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import asdict
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DBAPIError
 
 from app.core import clock
-from app.core.database import Json
+from app.core.database import Json, transaction
 from app.core.errors import Conflict, RatchetError
+from app.core.logs import current_task_id
+from app.core.outages import is_outage, patiently
 from app.core.settings import settings
 from app.core.text import storable
 from app.domain.tasks.budget import BudgetSpent
+from app.domain.tasks.events import record_event
+from app.domain.tasks.interruptions import interrupt
 from app.domain.tasks.lease import LeaseLost, claim
-from app.domain.tasks.models import TaskState
+from app.domain.tasks.models import Task, TaskState
+from app.domain.tasks.questions import NeedsInput
 from app.domain.tasks.run import TaskRun
 from app.domain.tasks.workflows import Workflow
 
 log = logging.getLogger(__name__)
 
+Body = Callable[[TaskRun], Json]
 
-def execute(task_id: UUID, workflow: Workflow, body: Callable[[TaskRun], Json]) -> None:
-    task = claim(task_id)
-    if task is None:
-        return
-    run = TaskRun(task)
+
+def execute(task_id: UUID, workflow: Workflow, body: Body) -> None:
+    """If it raises, the row is still queued or its lease expires, and the sweeper takes over."""
+    logging_context = current_task_id.set(str(task_id))
     try:
-        if task.workflow_version != workflow.version:
-            raise Conflict("Another version of Ratchet began this task. Start it again.")
+        if task := claim(task_id):
+            run = TaskRun(task)
+            if task.workflow_version != workflow.version:
+                body = _refuse_other_version
+            _run_to_its_end(run, body)
+    except LeaseLost:
+        log.info("The task is no longer this worker's")
+    finally:
+        current_task_id.reset(logging_context)
+
+
+def _run_to_its_end(run: TaskRun, body: Body) -> None:
+    try:
         with _heartbeat(run):
             result = body(run)
-        _finish(run, TaskState.SUCCEEDED, result=result)
     except LeaseLost:
-        log.info("Task %s is no longer this worker's", task_id)
-    except OperationalError:
-        # Nothing is wrong with the task. Its lease will expire, and it can be resumed.
-        log.exception("Task %s lost the database", task_id)
+        raise
+    except NeedsInput as need:
+        _leave(run, TaskState.NEEDS_INPUT, need.question.text, question=asdict(need.question))
     except BudgetSpent as limit:
-        _finish(run, TaskState.FAILED, error=f"The task reached {limit}.")
+        _fail(run, f"The task reached {limit}.")
     except RatchetError as error:
-        _finish(run, TaskState.FAILED, error=storable(str(error)))
+        _fail(run, str(error))
     except Exception as error:
-        log.exception("Task %s failed", task_id)
-        message = f"Ratchet hit a bug ({type(error).__name__}). `ratchet logs` has the details."
-        _finish(run, TaskState.FAILED, error=message)
+        if is_outage(error):
+            log.warning("The task lost the database", exc_info=True)
+            patiently(lambda: _hand_back(run))
+        else:
+            run.lease.write()  # A worker that was replaced may trip over its successor's rows.
+            log.exception("The task hit a bug")
+            _fail(run, f"Ratchet hit a bug ({type(error).__name__}). The logs have the details.")
+    else:
+        _leave(run, TaskState.SUCCEEDED, "It finished.", result=result, finished_at=clock.now())
 
 
-def _finish(run: TaskRun, state: TaskState, **changes: Any) -> None:
-    with suppress(LeaseLost):
-        run.lease.write(state=state, finished_at=clock.now(), seconds=run.budget.seconds, **changes)
+def _refuse_other_version(_: TaskRun) -> Json:
+    raise Conflict("Another version of Ratchet began this task. Start it again.")
+
+
+def _fail(run: TaskRun, message: str) -> None:
+    _leave(run, TaskState.FAILED, message, error=storable(message), finished_at=clock.now())
+
+
+def _leave(run: TaskRun, state: TaskState, why: str, **changes: Any) -> None:
+    def commit() -> None:
+        with transaction() as session:
+            run.lease.fence(session, state=state, seconds=run.budget.seconds, **changes)
+            record_event(session, run.id, state, why)
+
+    patiently(commit)
+
+
+def _hand_back(run: TaskRun) -> None:
+    """Nothing is wrong with the task or its worker, so it needs no person to go on."""
+    with transaction() as session:
+        run.lease.fence(session, seconds=run.budget.seconds)
+        interrupt(session, Task.get(session, run.id), "The database was away.", resume=True)
 
 
 @contextmanager
@@ -70,11 +110,11 @@ def _heartbeat(run: TaskRun) -> Iterator[None]:
 def _beat(run: TaskRun, done: threading.Event) -> None:
     while not done.wait(min(1, settings().lease_seconds / 4)):
         try:
-            run.lease.write(seconds=run.budget.seconds)
+            # A lasting outage is the workflow's to find, at its own next write.
+            with suppress(DBAPIError):
+                run.lease.write(seconds=run.budget.seconds)
         except LeaseLost:
             run.processes.close()
             return
-        except OperationalError:
-            log.warning("Task %s missed a heartbeat: the database did not answer", run.id)
         if run.budget.out_of_time:
             run.processes.close()

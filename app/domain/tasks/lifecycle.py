@@ -1,4 +1,7 @@
-"""What a person can do to a task."""
+"""What a person can do to a task.
+
+A running task's worker is fenced out at once. At its next heartbeat it ends the subprocesses.
+"""
 
 from dataclasses import asdict
 from uuid import UUID
@@ -7,41 +10,80 @@ from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.database import Json
-from app.core.errors import Conflict
+from app.core.errors import Conflict, InvalidInput
 from app.domain.tasks.budget import Limits
-from app.domain.tasks.models import Task, TaskState
-from app.domain.tasks.publishing import enqueue
+from app.domain.tasks.events import record_event
+from app.domain.tasks.models import Action, Step, Task, TaskState
+from app.domain.tasks.publishing import publish_after_commit
+from app.domain.tasks.questions import Question, answer_step
 from app.domain.tasks.workflows import Workflow
 
 
 def submit(
-    session: Session, workflow: Workflow, task_input: Json, limits: Limits | None = None
+    session: Session,
+    workflow: Workflow,
+    task_input: Json,
+    limits: Limits | None = None,
+    auto_resume: bool = False,
 ) -> Task:
     task = Task(
         kind=workflow.kind,
         workflow_version=workflow.version,
         queue=workflow.queue,
         input=task_input,
+        auto_resume=auto_resume,
         **asdict(limits or Limits()),
     )
     session.add(task)
-    enqueue(session, task)
-    return task
+    return move(session, task, TaskState.QUEUED, "It was submitted.")
 
 
-def resume(session: Session, task_id: UUID) -> Task:
-    task = Task.get(session, task_id, lock=True)
-    if task.state is not TaskState.INTERRUPTED:
-        raise Conflict(f"This task is {task.state}, so it cannot be resumed.")
+def pause(session: Session, task_id: UUID, actor: str) -> Task:
+    task = _open_to(session, task_id, Action.PAUSE)
+    return move(session, task, TaskState.PAUSED, f"{actor} paused it.")
+
+
+def resume(session: Session, task_id: UUID, actor: str) -> Task:
+    task = _open_to(session, task_id, Action.RESUME)
     task.error = None
-    enqueue(session, task)
+    return move(session, task, TaskState.QUEUED, f"{actor} resumed it.")
+
+
+def answer(session: Session, task_id: UUID, actor: str, text: str) -> Task:
+    task = _open_to(session, task_id, Action.ANSWER)
+    question = Question(**task.question or {})
+    if question.choices and text not in question.choices:
+        raise InvalidInput(f"Answer with one of: {', '.join(question.choices)}.")
+    session.add(Step(task_id=task.id, name=answer_step(question.key), result={"answer": text}))
+    return move(session, task, TaskState.QUEUED, f"{actor} answered: {text}")
+
+
+def cancel(session: Session, task_id: UUID, actor: str) -> Task:
+    task = _open_to(session, task_id, Action.CANCEL)
+    return move(session, task, TaskState.CANCELLED, f"{actor} cancelled it.")
+
+
+def discard(session: Session, task_id: UUID, actor: str) -> Task:
+    """Unlike cancel, it is refused for a task that someone has set going again meanwhile."""
+    task = _open_to(session, task_id, Action.DISCARD)
+    return move(session, task, TaskState.CANCELLED, f"{actor} discarded it.")
+
+
+def move(session: Session, task: Task, state: TaskState, why: str) -> Task:
+    """The caller holds the row's lock."""
+    task.state, task.question = state, None
+    if state is TaskState.CANCELLED:
+        task.finished_at, task.error = clock.now(), None
+    if state is TaskState.QUEUED:
+        publish_after_commit(session, task)
+    session.flush()
+    record_event(session, task.id, state, why)
     return task
 
 
-def cancel(session: Session, task_id: UUID) -> Task:
-    """Its worker notices at the next heartbeat, and ends the task's subprocesses."""
+def _open_to(session: Session, task_id: UUID, action: Action) -> Task:
     task = Task.get(session, task_id, lock=True)
-    if task.finished_at:
-        raise Conflict(f"This task is {task.state}, so it cannot be cancelled.")
-    task.state, task.finished_at = TaskState.CANCELLED, clock.now()
+    if action not in task.actions:
+        possible = f" You can: {', '.join(task.actions)}." if task.actions else ""
+        raise Conflict(f"Cannot {action} this task: its state is {task.state}.{possible}")
     return task

@@ -19,6 +19,23 @@ class TaskState(StrEnum):
     CANCELLED = "cancelled"
 
 
+class Action(StrEnum):
+    PAUSE = "pause"
+    RESUME = "resume"
+    ANSWER = "answer"
+    CANCEL = "cancel"
+    DISCARD = "discard"
+
+
+_OPEN_ACTIONS = {
+    TaskState.QUEUED: (Action.PAUSE, Action.CANCEL),
+    TaskState.RUNNING: (Action.PAUSE, Action.CANCEL),
+    TaskState.NEEDS_INPUT: (Action.ANSWER, Action.CANCEL, Action.DISCARD),
+    TaskState.PAUSED: (Action.RESUME, Action.CANCEL, Action.DISCARD),
+    TaskState.INTERRUPTED: (Action.RESUME, Action.CANCEL, Action.DISCARD),
+}
+
+
 class CallKind(StrEnum):
     AGENT = "agent"
     BRAIN = "brain"
@@ -45,6 +62,11 @@ class Task(Record):
     worker: Mapped[str | None]
     lease_expires_at: Mapped[datetime | None]
 
+    auto_resume: Mapped[bool] = mapped_column(default=False, server_default="false")
+    # How many steps and calls were recorded at its last interruption, and how often it died there.
+    recorded_at_death: Mapped[int] = mapped_column(default=0, server_default="0")
+    deaths_in_place: Mapped[int] = mapped_column(default=0, server_default="0")
+
     max_calls: Mapped[int | None]
     max_seconds: Mapped[float | None]
     max_cost_usd: Mapped[float | None]
@@ -52,6 +74,43 @@ class Task(Record):
     brain_calls: Mapped[int] = mapped_column(default=0)
     seconds: Mapped[float] = mapped_column(default=0.0)
     cost_usd: Mapped[float | None]
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return _OPEN_ACTIONS.get(self.state, ())
+
+
+class Event(Record):
+    """A change of a task's state."""
+
+    __tablename__ = "task_events"
+
+    task_id: Mapped[UUID] = mapped_column(ForeignKey("tasks.id"), index=True)
+    state: Mapped[TaskState]
+    message: Mapped[str]
+
+
+class Schedule(Record):
+    __tablename__ = "schedules"
+
+    name: Mapped[str] = mapped_column(unique=True)
+    kind: Mapped[str]
+    input: Mapped[Json]
+    every_seconds: Mapped[float]
+    auto_resume: Mapped[bool]
+    next_run_at: Mapped[datetime] = mapped_column(index=True)
+    last_task_id: Mapped[UUID | None] = mapped_column(ForeignKey("tasks.id"))
+
+
+class Pulse(Base):
+    """When a worker of a queue, or beat, last showed life."""
+
+    __tablename__ = "pulses"
+
+    role: Mapped[str] = mapped_column(primary_key=True)
+    host: Mapped[str] = mapped_column(primary_key=True)
+    pid: Mapped[int] = mapped_column(primary_key=True)
+    seen_at: Mapped[datetime]
 
 
 class Step(Base):

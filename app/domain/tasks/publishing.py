@@ -12,26 +12,39 @@ from sqlalchemy.orm import Session
 
 from app.core.broker import make_publisher
 from app.core.settings import settings
-from app.domain.tasks.models import Task, TaskState
+from app.domain.tasks.models import Task
 from app.domain.tasks.workflows import celery_name
 
 log = logging.getLogger(__name__)
 
+BROKER_ERRORS = (OperationalError, RedisError, OSError)
+_OUTBOX = "tasks to publish"
 
-def enqueue(session: Session, task: Task) -> None:
-    """Publishes after the commit, so that a worker never gets the id of a row it cannot see."""
-    task.state = TaskState.QUEUED
+
+def publish_after_commit(session: Session, task: Task) -> None:
+    """So that a worker never gets the id of a row that it cannot see yet."""
     task.published_at = func.now()
-    session.flush()
-    message = (task.id, task.kind, task.queue)
-    event.listen(session, "after_commit", lambda _: publish(*message), once=True)
+    if _OUTBOX not in session.info:
+        session.info[_OUTBOX] = []
+        event.listen(session, "after_commit", _publish_outbox)
+    session.info[_OUTBOX].append(task)
 
 
-def publish(task_id: UUID, kind: str, queue: str) -> None:
+def _publish_outbox(session: Session) -> None:
+    for task in session.info[_OUTBOX]:
+        if not publish(task.id, task.kind, task.queue):
+            return
+
+
+def publish(task_id: UUID, kind: str, queue: str) -> bool:
     try:
         _celery().send_task(celery_name(kind), args=[str(task_id)], queue=queue)
-    except (OperationalError, RedisError, OSError) as error:
-        log.warning("Task %s waits for the sweeper, since Redis failed: %s", task_id, error)
+    except BROKER_ERRORS as error:
+        log.warning(
+            "Redis failed, so the sweeper will publish: %s", error, extra={"task_id": str(task_id)}
+        )
+        return False
+    return True
 
 
 def waiting_messages(queue: str) -> int:

@@ -7,17 +7,23 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import insert, select
+from sqlalchemy import select
+from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from app.core.database import Json, transaction
+from app.core.outages import patiently
 from app.core.processes import Processes
 from app.core.text import digest, storable
 from app.domain.tasks.budget import Budget
 from app.domain.tasks.lease import Lease
 from app.domain.tasks.models import Call, CallKind, Step, Task
+from app.domain.tasks.questions import NeedsInput, Question, answer_step
 
 _PROGRESS_SECONDS = 0.25
+# After a lost lease the successor may have written the same row. The fence then refuses.
+_RECORD_STEP = insert(Step).on_conflict_do_nothing()
+_RECORD_CALL = insert(Call).on_conflict_do_nothing()
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,7 @@ class TaskRun:
         self._progress: Json = {}
         self._progress_written = 0.0
         if task.token > 1:
-            self._recall()
+            patiently(self._recall)
 
     def step(self, name: str, work: Callable[[Session], Json]) -> Json:
         """Does the work once for the task. What it writes commits with its result, or not at all.
@@ -48,7 +54,9 @@ class TaskRun:
         if name not in self._steps:
             with self.fenced() as session:
                 result = _as_stored(work(session))
-                session.execute(insert(Step).values(task_id=self.id, name=name, result=result))
+                session.connection().execute(
+                    _RECORD_STEP, {"task_id": self.id, "name": name, "result": result}
+                )
             self._steps[name] = result
         return self._steps[name]
 
@@ -65,22 +73,24 @@ class TaskRun:
         seconds, response = time.monotonic() - started, _as_stored(paid.response)
         self.budget.learn(kind, seconds, paid.cost_usd)
         self.budget.pay(paid.cost_usd)
-        with transaction() as session:
-            self.lease.fence(session, cost_usd=self.budget.cost_usd)
-            session.execute(
-                insert(Call),
-                {
-                    "task_id": self.id,
-                    "request_hash": request_hash,
-                    "repeat": repeat,
-                    "kind": kind,
-                    "response": response,
-                    "seconds": seconds,
-                    "cost_usd": paid.cost_usd,
-                },
-            )
+        row = {
+            "task_id": self.id,
+            "request_hash": request_hash,
+            "repeat": repeat,
+            "kind": kind,
+            "response": response,
+            "seconds": seconds,
+            "cost_usd": paid.cost_usd,
+        }
+        patiently(lambda: self._record(row))
         self._calls[request_hash, repeat] = response
         return response
+
+    def ask(self, question: Question) -> str:
+        """A person's answer. Until there is one, the task waits and holds no worker."""
+        if answer := self._steps.get(answer_step(question.key)):
+            return str(answer["answer"])
+        raise NeedsInput(question)
 
     def has_call(self, kind: CallKind, request: Any, repeat: int) -> bool:
         return (digest([kind, request]), repeat) in self._calls
@@ -99,6 +109,11 @@ class TaskRun:
         if is_news or time.monotonic() > self._progress_written + _PROGRESS_SECONDS:
             self.lease.write(progress=self._progress)
             self._progress_written = time.monotonic()
+
+    def _record(self, call: Json) -> None:
+        with transaction() as session:
+            self.lease.fence(session, cost_usd=self.budget.cost_usd)
+            session.connection().execute(_RECORD_CALL, call)
 
     def _recall(self) -> None:
         with transaction() as session:

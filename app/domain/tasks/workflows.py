@@ -15,7 +15,8 @@ class Workflow:
 
 DETECT = Workflow("detect", Queue.SHORT, version=1)
 OPTIMIZE = Workflow("optimize", Queue.SEARCHES, version=1)
-WORKFLOWS = (DETECT, OPTIMIZE)
+HOUSEKEEPING = Workflow("housekeeping", Queue.SHORT, version=1)
+WORKFLOWS = {workflow.kind: workflow for workflow in (DETECT, OPTIMIZE, HOUSEKEEPING)}
 
 
 def celery_name(kind: str) -> str:

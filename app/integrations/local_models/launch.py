@@ -14,11 +14,7 @@ from app.integrations.brains.endpoint import Endpoint
 
 def launch(name: str, processes: Processes) -> Endpoint:
     """Returns once the model answers. It is served until `processes` is closed."""
-    if not all(find_spec(package) for package in ("xllamacpp", "gguf", "huggingface_hub")):
-        raise Unavailable(
-            f"local:{name} needs Ratchet's `local` extra. In Ratchet's checkout, run "
-            "pip install '.[local]'. Or set RATCHET_MODEL=openai:NAME to use a hosted model."
-        )
+    require_local_extra(name)
     key = secrets.token_urlsafe(24)
     log = settings().home / "logs" / "local-model.log"
     log.parent.mkdir(parents=True, exist_ok=True)
@@ -43,3 +39,11 @@ def launch(name: str, processes: Processes) -> Endpoint:
     if "url" not in report:
         raise Unavailable(report.get("error", f"local:{name} stopped while loading. See {log}."))
     return Endpoint(model=name, url=report["url"], key=key, local=True)
+
+
+def require_local_extra(name: str) -> None:
+    if not all(find_spec(package) for package in ("xllamacpp", "gguf", "huggingface_hub")):
+        raise Unavailable(
+            f"local:{name} needs Ratchet's `local` extra. In Ratchet's checkout, run "
+            "pip install '.[local]'. Or set RATCHET_MODEL=openai:NAME to use a hosted model."
+        )

@@ -16,6 +16,8 @@ from app.integrations.runners.pipes import Command, OutputCapReached, Pipes
 
 _OUTPUT_CAP = 8 * 2**20
 _FIRST_PATIENCE = 5.0
+# SIGKILL and SIGTERM, as Python and as a shell report them.
+_KILLED_CODES = (-9, -15, 137, 143)
 
 
 class Ending(StrEnum):
@@ -23,6 +25,7 @@ class Ending(StrEnum):
     RETRYABLE = "retryable"
     ERROR = "error"
     EXITED = "exited"
+    KILLED = "killed"
     TIMED_OUT = "timed_out"
     FLOODED = "flooded"
 
@@ -60,7 +63,7 @@ class CommandRunner:
             answer = self._await_answer(pipes, case_id, started)
         except OutputCapReached:
             answer = Answer(Ending.FLOODED, error="printed over 8 MiB for one case", log=pipes.log)
-        if answer.ending in (Ending.EXITED, Ending.TIMED_OUT, Ending.FLOODED):
+        if answer.ending in (Ending.EXITED, Ending.KILLED, Ending.TIMED_OUT, Ending.FLOODED):
             self.stop(grace_seconds=0)
             if reused and pipes.exit_code == 0 and not pipes.log:
                 # It had finished after its last answer, and never read this case.
@@ -93,12 +96,10 @@ class CommandRunner:
             return Answer(
                 Ending.TIMED_OUT, error=f"gave no answer within {self._timeout:g} s", log=pipes.log
             )
-        how = (
-            f"exited with code {pipes.exit_code}"
-            if pipes.exit_code >= 0
-            else f"was killed by signal {-pipes.exit_code}"
-        )
-        return Answer(Ending.EXITED, error=f"{how} without answering", log=pipes.log)
+        if pipes.exit_code in _KILLED_CODES:
+            return Answer(Ending.KILLED, error="was killed before it answered", log=pipes.log)
+        error = f"exited with code {pipes.exit_code} without answering"
+        return Answer(Ending.EXITED, error=error, log=pipes.log)
 
 
 def _read_answer(pipes: Pipes, case_id: str, deadline: float) -> Answer | None:

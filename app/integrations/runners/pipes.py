@@ -5,7 +5,7 @@ import selectors
 import subprocess
 import time
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,12 +24,13 @@ class Command:
     line: str
     folder: Path
     variables: Mapping[str, str]
+    sandbox: Sequence[str] = ()
 
 
 class Pipes:
     def __init__(self, command: Command, processes: Processes, output_cap: int) -> None:
         self._group = processes.start(
-            ["/bin/sh", "-c", command.line],
+            [*command.sandbox, "/bin/sh", "-c", command.line],
             cwd=command.folder,
             env=command.variables,
             stdin=subprocess.PIPE,

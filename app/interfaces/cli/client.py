@@ -2,11 +2,13 @@
 
 import time
 from typing import Any, Self
+from uuid import uuid4
 
 import httpx
 
-from app.core.errors import RatchetError, Unavailable
+from app.core.errors import InvalidInput, RatchetError, Unavailable
 from app.core.keys import loop_key
+from app.core.settings import settings
 from app.stack import control
 
 Json = dict[str, Any]
@@ -16,15 +18,29 @@ _PATIENCE_SECONDS = 30
 
 
 class Client:
-    def __init__(self, url: str, key: str) -> None:
+    def __init__(self, url: str, key: str, patience_seconds: float) -> None:
         self.url = url
-        headers = {"X-Loop-Key": key.encode()}
-        self._http = httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False)  # type: ignore[arg-type]
+        self._patience_seconds = patience_seconds
+        self._has_answered = False
+        try:
+            self._http = httpx.Client(
+                base_url=url,
+                headers={b"X-Loop-Key": key.encode()},
+                timeout=120,
+                # A proxy could not reach this machine's own service.
+                trust_env=bool(settings().url),
+            )
+        except httpx.InvalidURL:
+            raise InvalidInput("RATCHET_URL must look like http://host:8321.") from None
 
     @classmethod
-    def connect(cls) -> Self:
-        """Starts the service if need be."""
-        return cls(str(control.up().url), loop_key())
+    def connect(cls, patience_seconds: float = _PATIENCE_SECONDS) -> Self:
+        """To the service at RATCHET_URL, or else to this home's, which it starts if need be."""
+        if url := settings().url:
+            if not settings().loop_key:
+                raise InvalidInput("RATCHET_URL needs one of that service's keys in LOOP_KEY.")
+            return cls(url, loop_key(), patience_seconds)
+        return cls(str(control.up().url), loop_key(), patience_seconds)
 
     def get(self, path: str, **query: Any) -> Json:
         reply: Json = self._request("GET", path, params=query).json()
@@ -46,20 +62,24 @@ class Client:
         return items
 
     def _request(self, method: str, path: str, **options: Any) -> httpx.Response:
-        deadline = time.monotonic() + (_PATIENCE_SECONDS if method == "GET" else 0)
+        # With this header a write is as safe to repeat as a read.
+        headers = {"Idempotency-Key": str(uuid4())} if method == "POST" else {}
+        deadline = time.monotonic() + self._patience_seconds
         while True:
             try:
-                response = self._http.request(method, path, **options)
+                response = self._http.request(method, path, headers=headers, **options)
+                self._has_answered = True
                 if (
                     response.status_code != httpx.codes.SERVICE_UNAVAILABLE
                     or time.monotonic() > deadline
                 ):
                     break
             except httpx.TransportError:
-                if time.monotonic() > deadline or control.current() is None:
+                may_return = self._has_answered if settings().url else control.current()
+                if time.monotonic() > deadline or not may_return:
                     raise Unavailable(
-                        f"Ratchet stopped answering at {self.url}. Start it with `ratchet up`; "
-                        "`ratchet tasks` then lists what can be resumed."
+                        f"Ratchet does not answer at {self.url}. Once it runs again, "
+                        "`ratchet tasks` lists what can be resumed."
                     ) from None
             time.sleep(0.5)
         if response.is_error:

@@ -8,14 +8,30 @@ import click
 
 from app.core.errors import RatchetError
 from app.interfaces.cli import stack
+from app.interfaces.cli.backups import backup, restore
 from app.interfaces.cli.demo import demo
+from app.interfaces.cli.doctor import doctor
+from app.interfaces.cli.keys import audit, keys
 from app.interfaces.cli.optimize import optimize
 from app.interfaces.cli.tasks import tasks
 from app.interfaces.cli.terminal import err, plain
 
 
 @click.group(
-    commands=[demo, optimize, tasks, stack.up, stack.down, stack.status, stack.logs],
+    commands=[
+        demo,
+        optimize,
+        tasks,
+        stack.up,
+        stack.down,
+        stack.status,
+        stack.logs,
+        keys,
+        audit,
+        doctor,
+        backup,
+        restore,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="agent-ratchet", prog_name="ratchet")

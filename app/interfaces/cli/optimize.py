@@ -3,17 +3,18 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import click
 
-from app.core.errors import InvalidInput, RatchetError
+from app.core.errors import InvalidInput
 from app.core.folders import existing_folder
 from app.core.model_names import ModelName
 from app.core.settings import settings
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.following import follow
-from app.interfaces.cli.report import show_report
-from app.interfaces.cli.terminal import json_option, print_json
+from app.interfaces.cli.report import conclude
+from app.interfaces.cli.terminal import json_option
 from app.scanner.config import CONFIG_FILE, EXAMPLE
 from schemas.agents import DEFAULT_MAX_CALLS, GOALS
 
@@ -26,6 +27,7 @@ class Job:
     cases: Path | None = None
     goal: str = GOALS[0]
     max_calls: int = DEFAULT_MAX_CALLS
+    auto_resume: bool = False
 
 
 @click.command()
@@ -46,14 +48,11 @@ class Job:
     show_default=True,
     help="The most calls to the agent, verification included.",
 )
+@click.option("--auto-resume", is_flag=True, help="Go on by itself if its worker dies.")
 @json_option
-def optimize(
-    path: Path, agent: str | None, cases: Path | None, goal: str, max_calls: int, as_json: bool
-) -> None:
+def optimize(path: Path, as_json: bool, **options: Any) -> None:
     """Search for a better version of the agent in PATH, and verify it."""
-    run_job(
-        Job(existing_folder(path), os.environ.get("PATH"), agent, cases, goal, max_calls), as_json
-    )
+    run_job(Job(existing_folder(path), os.environ.get("PATH"), **options), as_json)
 
 
 def run_job(job: Job, as_json: bool) -> None:
@@ -77,21 +76,11 @@ def run_job(job: Job, as_json: bool) -> None:
         "limits": {"max_calls": job.max_calls},
         "dataset_id": upload and client.post(f"{project}/datasets", files=upload)["id"],
         "brain": brain,
-        "shell_path": job.shell_path,
+        # A PATH means nothing on another machine.
+        "shell_path": None if settings().url else job.shell_path,
+        "auto_resume": job.auto_resume,
     }
     conclude(client, follow(client, client.post(f"/api/agents/{agent['id']}/go", go)), as_json)
-
-
-def conclude(client: Client, task: Json, as_json: bool) -> None:
-    """Shows a task that has stopped. Raises unless it succeeded."""
-    if as_json:
-        print_json(task)
-    if task["state"] == "interrupted":
-        raise RatchetError(f"{task['error']}\nRun: ratchet tasks resume {task['id']}")
-    if task["state"] != "succeeded":
-        raise RatchetError(task["error"] or f"The task is {task['state']}.")
-    if task["kind"] == "optimize" and not as_json:
-        show_report(client, task)
 
 
 def _read(cases: Path) -> bytes:

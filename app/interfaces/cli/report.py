@@ -1,21 +1,42 @@
-"""Shows how a Go task ended: the attempts, the diff, the scores and the verdict."""
+"""Shows how a task ended. For Go: the attempts, the diff, the scores and the verdict."""
 
 import shlex
 from pathlib import Path
 
 from rich.table import Table
 
+from app.core.errors import RatchetError
 from app.core.settings import settings
 from app.core.text import counted
 from app.integrations.checkouts import find_checkout
 from app.interfaces.cli.client import Client, Json
-from app.interfaces.cli.terminal import out, plain
+from app.interfaces.cli.terminal import out, plain, print_json
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _DIFF_LINES = 60
 
 
-def show_report(client: Client, task: Json) -> None:
+def conclude(client: Client, task: Json, as_json: bool) -> None:
+    """Shows a task that has stopped. Raises unless it succeeded."""
+    if as_json:
+        print_json(task)
+    if task["state"] != "succeeded":
+        raise RatchetError(_why_stopped(task))
+    if task["kind"] == "optimize" and not as_json:
+        _show_report(client, task)
+
+
+def _why_stopped(task: Json) -> str:
+    if question := task["question"]:
+        choices = [f"  {choice}  {meaning}" for choice, meaning in question["choices"].items()]
+        return "\n".join(
+            [question["text"], *choices, f"Run: ratchet tasks answer {task['id']} ANSWER"]
+        )
+    next_step = f"\nRun: ratchet tasks resume {task['id']}" if "resume" in task["actions"] else ""
+    return str(task["error"] or f"The task is {task['state']}.") + next_step
+
+
+def _show_report(client: Client, task: Json) -> None:
     result = task["result"]
     _show_attempts(client.all(f"/api/tasks/{task['id']}/attempts"))
     improvement = result["improvement_id"] and client.get(
@@ -31,7 +52,7 @@ def show_report(client: Client, task: Json) -> None:
     out.print("\n", verdict, plain(result["reason"]), sep="", soft_wrap=not out.is_terminal)
     for note in result["notes"]:
         out.print(plain(f"Note: {note}"), soft_wrap=not out.is_terminal)
-    out.print(_spend(task["spent"]), style="dim")
+    out.print(spend(task["spent"]), style="dim")
     if verified:
         _deliver(client, improvement)
 
@@ -79,7 +100,7 @@ def _show_scores(holdout: Json) -> None:
     out.print("", table, soft_wrap=False)
 
 
-def _spend(spent: Json) -> str:
+def spend(spent: Json) -> str:
     cost = "" if spent["cost_usd"] is None else f", ${spent['cost_usd']:.4g} as the agent reported"
     calls = (
         f"{counted(spent['calls'], 'agent call')}, {counted(spent['brain_calls'], 'brain call')}"
@@ -89,12 +110,12 @@ def _spend(spent: Json) -> str:
 
 def _deliver(client: Client, improvement: Json) -> None:
     patch = settings().home / "patches" / f"{improvement['id']}.patch"
-    patch.parent.mkdir(exist_ok=True)
+    patch.parent.mkdir(parents=True, exist_ok=True)
     patch.write_bytes(client.download(f"/api/improvements/{improvement['id']}/patch"))
     agent = client.get(f"/api/agents/{improvement['agent_id']}")
     folder = Path(client.get(f"/api/projects/{agent['project_id']}")["path"])
     # Inside a repository that does not track the folder, `git apply` would silently do nothing.
-    apply = "git apply" if find_checkout(folder) else "patch -p1 --binary -i"
+    apply = "git apply" if not folder.is_dir() or find_checkout(folder) else "patch -p1 --binary -i"
     out.print("\nYour files are unchanged. To take the change:")
     out.print(
         plain(f"  cd {shlex.quote(str(folder))} && {apply} {shlex.quote(str(patch))}", "bold")

@@ -2,6 +2,7 @@
 
 import json
 import re
+from datetime import datetime
 from typing import Any
 
 import click
@@ -23,3 +24,7 @@ def plain(text: str, style: str = "") -> Text:
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2))
+
+
+def short_time(moment: str) -> str:
+    return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M:%S}"

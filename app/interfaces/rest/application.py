@@ -2,17 +2,17 @@
 
 from importlib.metadata import version
 
-from flask import Flask, redirect
+from flask import Flask, redirect, request
 from flask_smorest import Api
 from swagger_ui_bundle import swagger_ui_path
 
-from app.interfaces.rest.errors import handle_errors
+from app.interfaces.rest.errors import LARGEST_REQUEST, handle_errors
 from app.interfaces.rest.origins import check_host_and_origin
+from app.interfaces.rest.probes import probes
 from app.interfaces.rest.routes import blueprint_of
 from app.operations.catalogue import operations_by_topic
 from schemas.common import ErrorSchema
 
-_LARGEST_REQUEST = 64 * 2**20
 _ASSETS = "/api/docs/assets"
 
 
@@ -25,7 +25,7 @@ def create_app() -> Flask:
     app = Flask("ratchet", static_folder=str(swagger_ui_path), static_url_path=_ASSETS)
     app.json.sort_keys = False  # type: ignore[attr-defined]
     app.config.update(
-        MAX_CONTENT_LENGTH=_LARGEST_REQUEST,
+        MAX_CONTENT_LENGTH=LARGEST_REQUEST,
         API_TITLE="Ratchet",
         API_VERSION=version("agent-ratchet"),
         OPENAPI_VERSION="3.0.3",
@@ -42,8 +42,14 @@ def create_app() -> Flask:
     api.spec.components.security_scheme("Bearer", {"type": "http", "scheme": "bearer"})
     for topic, operations in operations_by_topic().items():
         api.register_blueprint(blueprint_of(topic, operations))
-    app.add_url_rule("/healthz", "healthz", lambda: {"status": "ok"})
+    app.register_blueprint(probes)
     app.add_url_rule("/", "home", lambda: redirect("/api/docs"))
+    app.before_request(_accept_chunked_body)
     app.before_request(check_host_and_origin)
     handle_errors(app)
     return app
+
+
+def _accept_chunked_body() -> None:
+    """uvicorn ends the stream, but a2wsgi does not say so, and Flask would read nothing."""
+    request.environ["wsgi.input_terminated"] = True

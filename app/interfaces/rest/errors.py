@@ -6,13 +6,14 @@ from typing import Any
 
 from flask import Flask
 from flask.typing import ResponseReturnValue
-from sqlalchemy.exc import OperationalError
-from werkzeug.exceptions import HTTPException
+from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from app.core import errors
+from app.core.outages import is_outage
 
 log = logging.getLogger(__name__)
 
+LARGEST_REQUEST = 64 * 2**20
 _STATUSES = {
     errors.Unauthenticated: 401,
     errors.Forbidden: 403,
@@ -26,8 +27,8 @@ _STATUSES = {
 def handle_errors(app: Flask) -> None:
     app.register_error_handler(errors.RatchetError, _known)
     app.register_error_handler(HTTPException, _http)
-    app.register_error_handler(OperationalError, _database_down)
-    app.register_error_handler(Exception, _bug)
+    app.register_error_handler(RequestEntityTooLarge, _too_large)
+    app.register_error_handler(Exception, _unexpected)
 
 
 def _known(error: errors.RatchetError) -> ResponseReturnValue:
@@ -58,13 +59,19 @@ def _sentences(problems: Any, field: str = "") -> list[str]:
     ]
 
 
-def _database_down(error: OperationalError) -> ResponseReturnValue:
-    log.warning("The database did not answer: %s", error.orig)
-    reply = {"code": "unavailable", "message": "The database did not answer. Try again shortly."}
-    return reply, 503, {"Retry-After": "2"}
+def _too_large(_: RequestEntityTooLarge) -> ResponseReturnValue:
+    message = f"A request holds at most {LARGEST_REQUEST // 2**20} MiB."
+    return {"code": "too_large", "message": message}, 413
 
 
-def _bug(error: Exception) -> ResponseReturnValue:
+def _unexpected(error: Exception) -> ResponseReturnValue:
+    if is_outage(error):
+        log.warning("The database did not answer: %s", str(error).partition("\n")[0])
+        reply = {
+            "code": "unavailable",
+            "message": "The database did not answer. Try again shortly.",
+        }
+        return reply, 503, {"Retry-After": "2"}
     log.error("A request failed", exc_info=error)
     return {
         "code": "internal",

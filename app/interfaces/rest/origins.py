@@ -1,19 +1,32 @@
 """Keeps other web sites from using a browser to reach the service."""
 
-from urllib.parse import urlsplit
+from ipaddress import ip_address
 
 from flask import request
 
 from app.core.errors import Forbidden
-from app.core.settings import is_loopback, settings
+from app.core.settings import host_name, is_loopback, settings
 
 
 def check_host_and_origin() -> None:
-    # On loopback reads need no key, so a site that points its name at 127.0.0.1 must be refused.
-    if is_loopback(settings().host) and not is_loopback(
-        urlsplit(f"//{request.host}").hostname or ""
-    ):
-        raise Forbidden("Ratchet listens on loopback. Call it as localhost or 127.0.0.1.")
+    if not _is_allowed(host_name(request.host)):
+        raise Forbidden(
+            "Ratchet does not answer to this host name. Add it to RATCHET_ALLOWED_HOSTS."
+        )
     origin = request.headers.get("Origin")
-    if origin is not None and origin.partition("://")[2] != request.host:
-        raise Forbidden("Pages of other sites may not call Ratchet.")
+    if origin is not None:
+        address = origin.partition("://")[2]
+        # Behind a proxy the Host may be rewritten, while the Origin keeps the public name.
+        if address != request.host and host_name(address) not in settings().extra_hosts:
+            raise Forbidden("Pages of other sites may not call Ratchet.")
+
+
+def _is_allowed(name: str) -> bool:
+    """Any site can point a name of its own at this machine, but it cannot be a bare address."""
+    if is_loopback(name) or name in (settings().host.lower(), *settings().extra_hosts):
+        return True
+    try:
+        ip_address(name)
+    except ValueError:
+        return False
+    return not is_loopback(settings().host)

@@ -10,17 +10,23 @@ from typing import Any
 from flask import g, jsonify, request, send_file
 from flask_smorest import Blueprint
 from marshmallow import RAISE
+from werkzeug.datastructures import FileStorage
 from werkzeug.exceptions import BadRequest, UnsupportedMediaType
 
-from app.core.database import transaction
 from app.core.errors import InvalidInput
 from app.core.nesting import DEEPEST, check_depth
-from app.domain.access.keys import identify
-from app.operations.operation import Download, Operation
+from app.interfaces.rest.authentication import current_caller
+from app.operations.operation import File, Operation
 from schemas.common import ErrorSchema
 
 View = Callable[..., Any]
 
+_IDEMPOTENCY_KEY = {
+    "name": "Idempotency-Key",
+    "in": "header",
+    "schema": {"type": "string"},
+    "description": "The same key with the same request gives the first reply again.",
+}
 _FILE = {"type": "string", "format": "binary"}
 
 
@@ -35,14 +41,19 @@ def blueprint_of(topic: str, operations: list[Operation]) -> Blueprint:
 
 def _view(operation: Operation) -> View:
     def view(body: dict[str, Any] | None = None, **ids: Any) -> Any:
-        reply = operation.perform(g.caller, **ids, **body or {})
-        if isinstance(reply, Download):
+        arguments = {name: _as_argument(value) for name, value in (body or {}).items()}
+        reply = operation.perform(g.caller, arguments | ids, request.headers.get("Idempotency-Key"))
+        if isinstance(reply, File):
             content = io.BytesIO(reply.content)
             return send_file(content, "application/octet-stream", True, reply.name)
         return jsonify(reply), operation.status
 
     view.__name__, view.__doc__ = operation.name, operation.function.__doc__
     return view
+
+
+def _as_argument(value: Any) -> Any:
+    return File(value.filename or "file", value.read()) if isinstance(value, FileStorage) else value
 
 
 def _documented(blueprint: Blueprint, operation: Operation, view: View) -> View:
@@ -55,7 +66,9 @@ def _documented(blueprint: Blueprint, operation: Operation, view: View) -> View:
         strictness = {} if location == "files" else {"unknown": RAISE}
         view = blueprint.arguments(operation.request, location=location, **strictness)(view)
     view = blueprint.alt_response("default", schema=ErrorSchema, description="An error")(view)
-    documented: View = blueprint.doc(operationId=operation.name)(view)
+    documented: View = blueprint.doc(
+        operationId=operation.name, parameters=[dict(_IDEMPOTENCY_KEY)] if operation.writes else []
+    )(view)
     return documented
 
 
@@ -71,8 +84,7 @@ def _guarded(operation: Operation, view: View) -> View:
 
     @wraps(view)
     def guarded(**ids: Any) -> Any:
-        with transaction() as session:
-            g.caller = identify(session, _presented_key())
+        g.caller = current_caller()
         g.caller.require(operation.scope)
         if takes_json and request.get_data():
             _require_sound_json()
@@ -81,14 +93,9 @@ def _guarded(operation: Operation, view: View) -> View:
     return guarded
 
 
-def _presented_key() -> str | None:
-    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-    return request.headers.get("X-Loop-Key") or (
-        token.strip() if scheme.lower() == "bearer" else None
-    )
-
-
 def _require_sound_json() -> None:
+    # Flask cuts a body of unknown length at the limit, and objects only to reading on.
+    request.stream.read(1)
     if not request.is_json:
         raise UnsupportedMediaType("Send the body as JSON, with Content-Type: application/json.")
     try:

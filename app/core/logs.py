@@ -1,0 +1,31 @@
+"""The service's logs: one JSON object a line, with the id of the task that is being worked on."""
+
+import json
+import logging
+from contextvars import ContextVar
+from datetime import UTC, datetime
+
+current_task_id: ContextVar[str | None] = ContextVar("current_task_id", default=None)
+
+
+class _JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": record.getMessage(),
+            "task_id": getattr(record, "task_id", None) or current_task_id.get(),
+            "exception": self.formatException(record.exc_info) if record.exc_info else None,
+        }
+        return json.dumps({name: value for name, value in line.items() if value is not None})
+
+
+def log_as_json() -> None:
+    """Libraries speak from warnings up: below that they log URLs, and every tick."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_JsonLines())
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.captureWarnings(True)
+    for name in ("app", "workers", "__main__", "uvicorn.error"):
+        logging.getLogger(name).setLevel(logging.INFO)

@@ -1,0 +1,52 @@
+"""Who is calling, and what they may do."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.core.errors import Forbidden, Unauthenticated
+from app.core.settings import settings
+from app.domain.access.keys import key_digest
+from app.domain.access.models import Key, Scope
+
+_HOW_TO_SEND = (
+    "Send LOOP_KEY, or the key in loop.key in Ratchet's home, as X-Loop-Key or as a Bearer token."
+)
+
+
+@dataclass(frozen=True)
+class Caller:
+    name: str
+    scope: Scope | None
+    key_id: UUID | None = None
+
+    @property
+    def has_admin_key(self) -> bool:
+        """Stricter than may(): evaluated code can reach loopback, also with RATCHET_AUTH=off."""
+        return self.key_id is not None and self.scope is Scope.ADMIN
+
+    def may(self, scope: Scope) -> bool:
+        return self.scope in (scope, Scope.ADMIN)
+
+    def require(self, scope: Scope) -> None:
+        if not self.may(scope):
+            raise self.refusal(scope)
+
+    def refusal(self, scope: Scope) -> Unauthenticated | Forbidden:
+        if self.key_id is None:
+            return Unauthenticated(f"This needs a key. {_HOW_TO_SEND}")
+        return Forbidden(f"This needs a key with the scope {scope}, and yours has {self.scope}.")
+
+
+def identify(session: Session, key: str | None) -> Caller:
+    if key:
+        valid = select(Key).where(Key.digest == key_digest(key), Key.revoked_at.is_(None))
+        stored = session.scalar(valid)
+        if stored is None:
+            raise Unauthenticated(f"That key is not valid, or was revoked. {_HOW_TO_SEND}")
+        return Caller(stored.name, stored.scope, stored.id)
+    if not settings().is_private:
+        return Caller("A stranger", None)
+    return Caller("A local user", Scope.ADMIN if settings().auth == "off" else Scope.READ)

@@ -1,0 +1,42 @@
+"""Scratch folders for exports. Those of a killed worker are removed by the next one."""
+
+import fcntl
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock
+
+from app.core.settings import settings
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    worktrees = settings().home / "worktrees"
+    worktrees.mkdir(exist_ok=True)
+    with FileLock(settings().home / "worktrees.lock"):
+        for other in worktrees.iterdir():
+            with suppress(OSError):
+                os.close(_hold(other))
+                shutil.rmtree(other, ignore_errors=True)
+        folder = Path(tempfile.mkdtemp(dir=worktrees))
+        held = _hold(folder)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+        os.close(held)
+
+
+def _hold(folder: Path) -> int:
+    """The lock lasts until it is closed or this process dies. Raises when another has it."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        os.close(descriptor)
+        raise
+    return descriptor

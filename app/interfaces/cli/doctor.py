@@ -1,0 +1,150 @@
+"""ratchet doctor: checks this machine and the service. It starts and changes nothing."""
+
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from pathlib import Path
+
+import click
+
+from app.core.errors import InvalidInput, RatchetError
+from app.core.model_names import ModelName, Provider
+from app.core.settings import require_safe_auth, settings
+from app.integrations.git import git_line
+from app.integrations.local_models.launch import require_local_extra
+from app.integrations.models import HostedAccess
+from app.integrations.runners.sandbox import why_no_sandbox
+from app.interfaces.cli.client import Client
+from app.interfaces.cli.terminal import json_option, out, plain, print_json
+from app.stack import control
+
+_LEAST_FREE_BYTES = 2**30
+
+
+class Status(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    FAILED = "failed"
+
+
+_STYLES = {Status.OK: "green", Status.WARNING: "yellow", Status.FAILED: "bold red"}
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    status: Status
+    detail: str
+
+
+class Advice(RatchetError):
+    """Ratchet works, but could work better."""
+
+
+@click.command()
+@json_option
+def doctor(as_json: bool) -> None:
+    """Check this machine and the service, and say how to mend what is wrong."""
+    findings = [_examine("settings", _settings)]
+    if findings[0].status is Status.OK:
+        checks = {
+            "git": _git,
+            "home": _home,
+            "brain": _brain,
+            "sandbox": _sandbox,
+            "database": _database,
+        }
+        findings += [_examine(name, check) for name, check in checks.items()]
+        findings += _service()
+    healthy = all(finding.status is not Status.FAILED for finding in findings)
+    if as_json:
+        print_json({"ok": healthy, "checks": [asdict(finding) for finding in findings]})
+    else:
+        for finding in findings:
+            status = plain(f"{finding.status:<8}", _STYLES[finding.status])
+            out.print(status, plain(f"{finding.name:<16}{finding.detail}".rstrip()))
+    sys.exit(0 if healthy else 1)
+
+
+def _examine(name: str, check: Callable[[], str]) -> Finding:
+    try:
+        return Finding(name, Status.OK, check())
+    except (RatchetError, OSError) as error:
+        return Finding(
+            name, Status.WARNING if isinstance(error, Advice) else Status.FAILED, str(error)
+        )
+
+
+def _settings() -> str:
+    require_safe_auth(settings().host)
+    return ""
+
+
+def _git() -> str:
+    return git_line(Path("/"), "--version")
+
+
+def _home() -> str:
+    home = settings().home
+    nearest = next(folder for folder in (home, *home.parents) if folder.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InvalidInput(
+            f"Cannot write to {nearest}. Set RATCHET_HOME to a folder you can write."
+        )
+    for key in home.glob("*.key"):
+        if key.stat().st_mode & 0o077:
+            raise InvalidInput(f"Other users may be able to read {key}. Give it the mode 0600.")
+    free = shutil.disk_usage(nearest).free
+    if free < _LEAST_FREE_BYTES:
+        raise Advice(f"Only {free // 2**20} MiB are free for {home}. Make room.")
+    return f"{home}, {free // 2**30} GiB free"
+
+
+def _brain() -> str:
+    from app.integrations.brains.openai_chat import OpenAIChat  # Slow to load.
+
+    if not (name := settings().model):
+        raise Advice(
+            "RATCHET_MODEL is not set, so searches use the agent's `model`, or examples only."
+        )
+    model = ModelName.parse(name)
+    if model.provider is Provider.LOCAL:
+        require_local_extra(model.name)
+        return f"{model}, loaded when a task needs it"
+    OpenAIChat(HostedAccess(settings().model_url, settings().model_key).endpoint(model)).check()
+    return f"{model}, whose server answers"
+
+
+def _sandbox() -> str:
+    if reason := why_no_sandbox():
+        raise Advice(f"Evaluated code can read and write all that Ratchet can: {reason}.")
+    return "bubblewrap"
+
+
+def _database() -> str:
+    from app.migrations.upgrade import connected, require_ours  # Slow to load.
+
+    if not (url := settings().database_url):
+        return "the service's own"
+    with connected(url) as connection:
+        return "holds Ratchet's tables" if require_ours(connection) else "empty, and ready for use"
+
+
+def _service() -> Iterator[Finding]:
+    if not settings().url and not control.current():
+        yield Finding("service", Status.WARNING, "It is not running. Start it with `ratchet up`.")
+        return
+    try:
+        client = Client.connect(patience_seconds=0)
+        checks = client.get("/api/diagnosis")["checks"]
+    except RatchetError as error:
+        yield Finding("service", Status.FAILED, str(error))
+        return
+    yield Finding("service", Status.OK, client.url)
+    for check in checks:
+        yield Finding(
+            check["name"], Status.OK if check["ok"] else Status.FAILED, check["problem"] or ""
+        )

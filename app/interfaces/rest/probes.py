@@ -1,0 +1,31 @@
+"""Routes for load balancers and monitoring."""
+
+from flask import Blueprint, Response
+from flask.typing import ResponseReturnValue
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from app.domain.access.models import Scope
+from app.interfaces.rest.authentication import current_caller
+from app.operations.metrics import ServiceMetrics
+from app.operations.service import readiness
+from schemas.service import ChecksSchema
+
+probes = Blueprint("probes", __name__)
+
+
+@probes.get("/healthz")
+def healthz() -> ResponseReturnValue:
+    return {"status": "ok"}
+
+
+@probes.get("/readyz")
+def readyz() -> ResponseReturnValue:
+    checks = readiness()
+    ok = all(check.ok for check in checks)
+    return ChecksSchema().dump({"ok": ok, "checks": checks}), 200 if ok else 503
+
+
+@probes.get("/metrics")
+def metrics() -> ResponseReturnValue:
+    current_caller().require(Scope.READ)
+    return Response(generate_latest(ServiceMetrics()), content_type=CONTENT_TYPE_LATEST)

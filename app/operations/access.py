@@ -1,0 +1,44 @@
+"""Keys, and the record of who decided what."""
+
+from typing import Any
+from uuid import UUID
+
+from app.domain.access import keys
+from app.domain.access.models import AuditEntry, Key, Scope
+from app.domain.projects.models import Project
+from app.operations.operation import Context, operation
+from app.operations.paging import Page, page
+from schemas.access import AuditPageSchema, CreatedKeySchema, KeyPageSchema, KeySchema, NewKeySchema
+from schemas.common import PageQuerySchema
+
+
+@operation("GET /api/keys", request=PageQuerySchema, reply=KeyPageSchema, scope=Scope.ADMIN)
+def list_keys(context: Context, **paging: Any) -> Page[Key]:
+    """List keys, revoked ones too."""
+    return page(context.session, Key, **paging)
+
+
+@operation("POST /api/keys", request=NewKeySchema, reply=CreatedKeySchema, status=201)
+def create_key(context: Context, name: str, scope: str, project_id: UUID | None) -> dict[str, Any]:
+    """Create a key.
+
+    The reply holds its text, which Ratchet cannot show again.
+    """
+    if not context.caller.has_admin_key:
+        raise context.caller.refusal(Scope.ADMIN)
+    if project_id:
+        Project.get(context.session, project_id)
+    key, text = keys.create_key(context.session, name, Scope(scope), project_id)
+    return {**{name: getattr(key, name) for name in KeySchema().fields}, "key": text}
+
+
+@operation("POST /api/keys/{key_id}/revoke", reply=KeySchema)
+def revoke_key(context: Context, key_id: UUID) -> Key:
+    """Revoke a key, with immediate effect."""
+    return keys.revoke_key(context.session, key_id)
+
+
+@operation("GET /api/audit", request=PageQuerySchema, reply=AuditPageSchema, scope=Scope.ADMIN)
+def list_audit_entries(context: Context, **paging: Any) -> Page[AuditEntry]:
+    """List every write, and whose key made it, newest first."""
+    return page(context.session, AuditEntry, newest_first=True, **paging)

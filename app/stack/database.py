@@ -1,0 +1,39 @@
+"""Reaches the home's database, whether or not the stack is running."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from app.core.errors import Conflict
+from app.core.keys import make_home
+from app.core.settings import settings
+from app.stack import control, postgres
+from app.stack.account import socket_folder
+from app.stack.keeper import Keeper
+from app.stack.state import last_state, lock_home, log_folder
+
+
+@contextmanager
+def database_url() -> Iterator[str]:
+    """With the stack stopped, it starts Postgres alone, and keeps the stack from starting."""
+    if url := settings().database_url:
+        yield url
+        return
+    if last_state().external_database:
+        raise Conflict("This home last ran on a database of your own. Set RATCHET_DATABASE_URL.")
+    make_home()
+    with FileLock(settings().home / "control.lock"):
+        if running := control.current():
+            yield postgres.url(Path(str(running.sockets)))
+            return
+        log_folder().mkdir(exist_ok=True)
+        keeper = Keeper(threading.Event())
+        with lock_home(), postgres.lock_storage(), socket_folder() as sockets:
+            try:
+                keeper.start([postgres.service(sockets)])
+                yield postgres.url(sockets)
+            finally:
+                keeper.stop()

@@ -1,0 +1,22 @@
+FROM python:3.13-slim
+
+# The mounted projects belong to another user, which git would otherwise refuse.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends bubblewrap git libgomp1 \
+    && rm -rf /var/lib/apt/lists/* \
+    && git config --system safe.directory '*' \
+    && useradd --create-home --uid 10001 ratchet
+
+COPY pyproject.toml constraints.txt README.md /src/
+COPY app /src/app
+COPY schemas /src/schemas
+COPY workers /src/workers
+RUN pip install --no-cache-dir --constraint /src/constraints.txt '/src[local]' && rm -rf /src
+
+USER ratchet
+WORKDIR /home/ratchet
+# A new volume takes its owner from the folder that it covers.
+RUN mkdir .cache
+ENV PYTHONUNBUFFERED=1
+EXPOSE 8321
+CMD ["python", "-m", "app.interfaces.server"]

@@ -1,0 +1,152 @@
+# Ratchet for a team. Copy .env.example to .env and fill it in. See docs/operations.md.
+name: ratchet
+
+x-stores: &stores
+  RATCHET_DATABASE_URL: postgresql://ratchet:${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env}@postgres:5432/ratchet
+  RATCHET_REDIS_URL: redis://:${REDIS_PASSWORD:?Set REDIS_PASSWORD in .env}@redis:6379/0
+  RATCHET_LEASE_SECONDS: ${RATCHET_LEASE_SECONDS:-30}
+
+x-shared: &shared
+  <<: *stores
+  RATCHET_SECRET_KEY: ${RATCHET_SECRET_KEY:?Set RATCHET_SECRET_KEY in .env}
+  RATCHET_PROJECTS_DIR: ${RATCHET_PROJECTS_DIR:?Set RATCHET_PROJECTS_DIR in .env}
+
+# At the same path as on the host, so that `ratchet optimize PATH` works from there.
+x-projects: &projects
+  type: bind
+  source: ${RATCHET_PROJECTS_DIR}
+  target: ${RATCHET_PROJECTS_DIR}
+  read_only: true
+
+x-image: &image
+  image: agent-ratchet:local
+  pull_policy: build
+  build:
+    context: .
+    dockerfile: deploy/Dockerfile
+  init: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
+x-service: &service
+  <<: *image
+  restart: unless-stopped
+  environment: *stores
+  depends_on:
+    migrate:
+      condition: service_completed_successfully
+    redis:
+      condition: service_healthy
+
+x-check: &check
+  interval: 15s
+  timeout: 10s
+  retries: 3
+  start_period: 30s
+
+services:
+  postgres:
+    image: postgres:18
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: ratchet
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD}
+    volumes:
+      - postgres:/var/lib/postgresql
+    healthcheck:
+      <<: *check
+      # Over TCP, which the server that runs only to create the database does not offer.
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=ratchet]
+
+  redis:
+    image: redis:8
+    restart: unless-stopped
+    command: [redis-server, --save, "", --requirepass, "${REDIS_PASSWORD}"]
+    environment:
+      REDISCLI_AUTH: ${REDIS_PASSWORD}
+    healthcheck:
+      <<: *check
+      test: [CMD-SHELL, redis-cli ping | grep -q PONG]
+
+  migrate:
+    <<: *image
+    command: [python, -m, app.migrations]
+    environment: *stores
+    depends_on:
+      postgres:
+        condition: service_healthy
+
+  web:
+    <<: *service
+    command: [python, -m, app.interfaces.server]
+    environment:
+      <<: *shared
+      LOOP_KEY: ${LOOP_KEY:?Set LOOP_KEY in .env}
+      RATCHET_HOST: 0.0.0.0
+      RATCHET_PORT: "8321"
+      RATCHET_ALLOWED_HOSTS: web,${RATCHET_ALLOWED_HOSTS:-}
+    ports:
+      - ${RATCHET_PUBLISH:-127.0.0.1:8321}:8321
+    volumes:
+      - *projects
+    healthcheck:
+      <<: *check
+      test: [CMD, python, -c, "import os, urllib.request as u; u.urlopen(f'http://127.0.0.1:{os.environ[\"RATCHET_PORT\"]}/healthz')"]
+
+  # Scale with: docker compose up -d --scale worker=4
+  worker:
+    <<: *service
+    command: [celery, --quiet, --app, workers.celery_app, worker, --queues=searches, --hostname=searches@%h, --concurrency=2, --without-mingle, --without-gossip]
+    environment:
+      <<: *shared
+      RATCHET_MODEL: ${RATCHET_MODEL:-}
+      RATCHET_MODEL_URL: ${RATCHET_MODEL_URL:-}
+      RATCHET_MODEL_KEY: ${RATCHET_MODEL_KEY:-}
+    volumes:
+      - *projects
+      - cache:/home/ratchet/.cache
+    healthcheck:
+      <<: *check
+      test: [CMD, python, -m, workers.probe, searches]
+
+  worker-short:
+    <<: *service
+    command: [celery, --quiet, --app, workers.celery_app, worker, --queues=short, --hostname=short@%h, --concurrency=2, --without-mingle, --without-gossip]
+    environment: *shared
+    volumes:
+      - *projects
+    healthcheck:
+      <<: *check
+      test: [CMD, python, -m, workers.probe, short]
+
+  worker-ticks:
+    <<: *service
+    command: [celery, --quiet, --app, workers.celery_app, worker, --queues=ticks, --hostname=ticks@%h, --pool=solo, --without-mingle, --without-gossip]
+    healthcheck:
+      <<: *check
+      test: [CMD, python, -m, workers.probe, ticks]
+
+  beat:
+    <<: *service
+    command: [celery, --quiet, --app, workers.celery_app, beat]
+    healthcheck:
+      <<: *check
+      test: [CMD, python, -m, workers.probe, beat]
+
+  flower:
+    <<: *service
+    command: [celery, --quiet, --app, workers.celery_app, flower]
+    environment:
+      <<: *stores
+      FLOWER_BASIC_AUTH: ratchet:${FLOWER_PASSWORD:?Set FLOWER_PASSWORD in .env}
+      FLOWER_PORT: "5555"
+      FLOWER_READ_ONLY: "true"
+    ports:
+      - 127.0.0.1:5555:5555
+    healthcheck:
+      <<: *check
+      test: [CMD, python, -c, "import os, urllib.request as u; u.urlopen(f'http://127.0.0.1:{os.environ[\"FLOWER_PORT\"]}/healthcheck')"]
+
+volumes:
+  postgres:
+  cache:

@@ -1,0 +1,39 @@
+from marshmallow import Schema, fields, validate
+
+from schemas.common import RecordSchema, Text, about, page_of
+
+SCOPES = ("admin", "read", "agent")
+
+
+class NewKeySchema(Schema):
+    name = Text(
+        required=True,
+        validate=validate.Length(1, 100),
+        metadata=about("Whose it is, for the audit trail."),
+    )
+    scope = fields.String(required=True, validate=validate.OneOf(SCOPES))
+    project_id = fields.UUID(load_default=None, metadata=about("The one project of an agent key."))
+
+
+class KeySchema(RecordSchema):
+    name = fields.String(required=True)
+    scope = fields.String(required=True, validate=validate.OneOf(SCOPES))
+    project_id = fields.UUID(required=True, allow_none=True)
+    revoked_at = fields.AwareDateTime(required=True, allow_none=True)
+
+
+class CreatedKeySchema(KeySchema):
+    key = fields.String(required=True)
+
+
+class AuditEntrySchema(RecordSchema):
+    actor = fields.String(required=True, metadata=about("The key's name."))
+    key_id = fields.UUID(required=True, allow_none=True)
+    action = fields.String(required=True, metadata=about("The operation's id."))
+    subjects = fields.Dict(
+        fields.String(), fields.String(), required=True, metadata=about("Ids that it concerned.")
+    )
+
+
+KeyPageSchema = page_of(KeySchema)
+AuditPageSchema = page_of(AuditEntrySchema)

@@ -1,0 +1,125 @@
+"""Workers that die, freeze or are replaced in the middle of a real search."""
+
+import httpx
+import pytest
+
+from tests.support.installs import family, frozen, kill_all, wait_until
+from tests.support.projects import HeldProject, calls_made, fruit_project
+
+
+def pool_child(stack):
+    parents = stack.agent_processes()[0].parents()
+    return next(parent for parent in parents if "celery" in " ".join(parent.cmdline()))
+
+
+def test_a_killed_pool_child_interrupts_its_task_until_a_person_resumes(stack, held):
+    task = stack.start_go(held.folder)
+    held.wait_until_held()
+    pool_child(stack).kill()
+
+    interrupted = stack.finish(task)
+    assert (interrupted["state"], interrupted["actions"]) == (
+        "interrupted",
+        ["resume", "cancel", "discard"],
+    )
+    assert stack.agent_processes() == []
+    held.assert_verified_and_repeated_only_the_call_in_flight(
+        stack.json("tasks", "resume", task["id"])
+    )
+    assert list((stack.home / "worktrees").iterdir()) == []
+
+
+@pytest.mark.parametrize("pool_too", [True, False], ids=["with its pool", "its main process alone"])
+def test_a_killed_worker_s_task_resumes_by_itself_when_asked_to(stack, held, pool_too):
+    task = stack.start_go(held.folder, auto_resume=True)
+    held.wait_until_held()
+    worker = stack.process("worker-searches")
+    kill_all([worker, *worker.children()] if pool_too else [worker])
+    held.assert_verified_and_repeated_only_the_call_in_flight(stack.finish(task))
+
+
+def test_killing_the_whole_stack_loses_neither_running_nor_queued_tasks(stack, held):
+    task = stack.start_go(held.folder)
+    held.wait_until_held()
+    detect = f"/api/projects/{stack.agent(held.folder)['project_id']}/detect"
+    with frozen(*family(stack.process("worker-short"))):
+        queued = [stack.post(detect) for _ in range(5)]
+        kill_all(family(stack.process("supervisor")))
+
+    wait_until(lambda: stack.json("status")["url"] is None)
+    stack.up()
+
+    assert {stack.finish(each)["state"] for each in queued} == {"succeeded"}
+    assert stack.finish(task)["state"] == "interrupted"
+    held.assert_verified_and_repeated_only_the_call_in_flight(
+        stack.json("tasks", "resume", task["id"])
+    )
+
+
+def test_a_worker_frozen_past_its_lease_changes_nothing_when_it_wakes(stack, held):
+    task = stack.start_go(held.folder, auto_resume=True)
+    held.wait_until_held()
+    sleeper = pool_child(stack)
+    with frozen(sleeper):
+        held.release()  # Its answer is waiting for it when it wakes.
+        finished = stack.finish(task)
+        recorded = stack.sql("SELECT count(*) FROM task_calls")
+    log = stack.home / "logs" / "worker-searches.log"
+    wait_until(
+        lambda: any(
+            "no longer" in line and task["id"] in line for line in log.read_text().splitlines()
+        )
+    )
+
+    assert (stack.task(task), stack.sql("SELECT count(*) FROM task_calls")) == (finished, recorded)
+    held.assert_verified_and_repeated_only_the_call_in_flight(finished)
+    assert stack.agent_processes() == []
+
+
+def test_a_task_that_keeps_killing_its_worker_stops_after_three_tries(stack, folder):
+    twist = """
+    import subprocess
+    pid = os.getppid()
+    while "celery" not in Path(f"/proc/{pid}/cmdline").read_text():
+        pid = int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
+    os.kill(pid, 9)
+    """
+    task = stack.go(fruit_project(folder, twist), auto_resume=True)
+    assert (task["state"], len(calls_made(folder))) == ("interrupted", 3)
+    assert "3 times at the same point" in task["error"]
+
+
+def test_an_agent_killed_from_outside_is_asked_again_and_not_failed(stack, held):
+    task = stack.start_go(held.folder)
+    held.wait_until_held()
+    kill_all(stack.agent_processes())
+    held.assert_verified_and_repeated_only_the_call_in_flight(stack.finish(task))
+    assert stack.attempts(task)[0]["validation_score"] == 1
+
+
+@pytest.mark.parametrize("in_git", [True, False], ids=["git", "plain folder"])
+def test_a_search_finishes_on_a_worker_with_another_home(
+    stack, folder, tmp_path, celery_process, in_git
+):
+    project = HeldProject(folder, commit=in_git)
+    task = stack.start_go(folder, auto_resume=True)
+    project.wait_until_held()
+    with frozen(stack.process("supervisor")):
+        kill_all(family(stack.process("worker-searches")))
+        other = celery_process("worker", "--queues=searches", "--pool=solo", "--hostname=other@%h")
+        finished = stack.finish(task)
+
+    project.assert_verified_and_repeated_only_the_call_in_flight(finished)
+    assert f":{other.pid} took it" in stack.events(task)[-2]["message"]
+    assert list((tmp_path / "other home" / "mirrors").glob("*.git"))
+
+
+def test_flower_shows_the_workers_and_a_task_by_name_and_cannot_act(stack, folder):
+    flower = httpx.Client(base_url=stack.state["flower_url"], trust_env=False)
+    stack.go(fruit_project(folder))
+    workers = {name.partition("@")[0] for name in flower.get("/api/workers?refresh=1").json()}
+    assert workers >= {"searches", "short", "ticks"}
+    names = wait_until(lambda: {task["name"] for task in flower.get("/api/tasks").json().values()})
+    assert "ratchet.optimize" in names
+    assert "ratchet.tick" not in names
+    assert flower.post("/api/task/send-task/ratchet.tick").status_code == 403

@@ -1,0 +1,18 @@
+"""A container's health check. Usage: python -m workers.probe ROLE, a queue's name or `beat`."""
+
+import socket
+import sys
+
+from app.core.database import transaction
+from app.domain.tasks.pulses import BEAT, living
+
+
+def is_alive(role: str) -> bool:
+    with transaction() as session:
+        hosts = {pulse.host for pulse in living(session) if pulse.role == role}
+    # Beat's pulse is written by whichever worker its tick reached.
+    return bool(hosts) if role == BEAT else socket.gethostname() in hosts
+
+
+if __name__ == "__main__":
+    sys.exit(0 if is_alive(sys.argv[1]) else f"No recent pulse from {sys.argv[1]}.")
