@@ -47,13 +47,13 @@ class Soak:
 
     def run(self) -> None:
         for victim in self.random.choices(list(VICTIMS), list(VICTIMS.values()), k=KILLS):
-            self.wait(self.random.uniform(0.3, 2), submitting=True)
+            self.wait(self.random.uniform(0.5, 3), submitting=True)
             while not (process := self.find(victim)):
                 self.wait(0.2, submitting=True)
             with suppress(psutil.NoSuchProcess):
                 process.kill()
                 self.kills[victim] += 1
-        self.wait(35, submitting=False)  # The longest that the keeper takes to restart Postgres.
+        self.wait(10, submitting=False)  # Postgres may have been the last victim.
         deadline = time.monotonic() + 180
         while self.unfinished() and time.monotonic() < deadline:
             self.wait(1, submitting=False)

@@ -28,7 +28,7 @@ def stores(**variables: str) -> Iterator[Keeper]:
         os.environ.update(RATCHET_HOME=home, **urls, **variables)
         settings.cache_clear()
         log_folder().mkdir()
-        keeper = Keeper(threading.Event())
+        keeper = Keeper(threading.Event(), longest_pause=0.5)
         try:
             keeper.start([postgres.service(sockets), redis.service(sockets)])
             upgrade(postgres.url(sockets))

@@ -1,5 +1,6 @@
 """Encrypts credentials under RATCHET_SECRET_KEY."""
 
+import hmac
 from base64 import urlsafe_b64encode
 from functools import cache
 
@@ -10,13 +11,14 @@ from app.core.errors import InvalidInput
 from app.core.keys import secret_key
 
 
-def encrypt(text: str) -> str:
-    return _cipher(secret_key()).encrypt(text.encode()).decode()
+def encrypt(text: str, also_needs: str = "") -> str:
+    """With `also_needs`, the secret key alone cannot open it."""
+    return _cipher(also_needs).encrypt(text.encode()).decode()
 
 
-def decrypt(token: str) -> str:
+def decrypt(token: str, also_needs: str = "") -> str:
     try:
-        return _cipher(secret_key()).decrypt(token).decode()
+        return _cipher(also_needs).decrypt(token).decode()
     except InvalidToken:
         raise InvalidInput(
             "A stored credential was encrypted under another RATCHET_SECRET_KEY. "
@@ -24,8 +26,20 @@ def decrypt(token: str) -> str:
         ) from None
 
 
+def keyed_digest(text: str) -> str:
+    """A hash from which a short secret cannot be guessed without the key."""
+    return _derive(f"digest {text}").hex()
+
+
+def _cipher(also_needs: str) -> Fernet:
+    return Fernet(urlsafe_b64encode(_derive(f"cipher {also_needs}")))
+
+
+def _derive(purpose: str) -> bytes:
+    return hmac.digest(_stretched(secret_key()), purpose.encode(), "sha256")
+
+
 @cache
-def _cipher(passphrase: str) -> Fernet:
-    # The key may be a phrase that a person chose, so stretch it.
-    stretched = Scrypt(salt=b"ratchet", length=32, n=2**14, r=8, p=1).derive(passphrase.encode())
-    return Fernet(urlsafe_b64encode(stretched))
+def _stretched(passphrase: str) -> bytes:
+    """The key may be a phrase that a person chose."""
+    return Scrypt(salt=b"ratchet", length=32, n=2**14, r=8, p=1).derive(passphrase.encode())

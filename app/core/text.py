@@ -25,6 +25,7 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _NON_ASCII_RUN = re.compile(rb"[\x80-\xff]{4}")
 # Masking a short value, such as "1" or "prod", would garble ordinary text.
 _SHORTEST_SECRET = 8
+MASK = "[secret]"
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class Decoded:
 
 def decode(content: bytes, name: str) -> Decoded:
     mark = next((mark for mark in _BYTE_ORDER_MARKS if content.startswith(mark)), b"")
+    if not mark:
+        _refuse_damaged_utf8(content, name)
     encoding = _BYTE_ORDER_MARKS[mark] if mark else _guess_encoding(content)
     try:
         if encoding:
@@ -47,6 +50,19 @@ def decode(content: bytes, name: str) -> Decoded:
     except UnicodeDecodeError:
         pass
     raise InvalidInput(f"{name} is not text in an encoding that Ratchet knows. Save it as UTF-8.")
+
+
+def _refuse_damaged_utf8(content: bytes, name: str) -> None:
+    """For one stray byte, a guess at another encoding would garble all the rest."""
+    try:
+        content.decode()
+    except UnicodeDecodeError as error:
+        beyond_ascii = re.findall("[^\x00-\x7f]", content.decode(errors="replace"))
+        if beyond_ascii.count("\ufffd") < len(beyond_ascii) / 2:
+            line = content.count(b"\n", 0, error.start) + 1
+            raise InvalidInput(
+                f"{name} is UTF-8 but for a stray byte in line {line}. Retype it."
+            ) from None
 
 
 def _guess_encoding(content: bytes) -> str | None:
@@ -91,7 +107,7 @@ def digest(value: Any) -> str:
 def mask(text: str, secrets: Iterable[str]) -> str:
     for secret in sorted(secrets, key=len, reverse=True):
         if len(secret) >= _SHORTEST_SECRET:
-            text = text.replace(secret, "[secret]")
+            text = text.replace(secret, MASK)
     return text
 
 

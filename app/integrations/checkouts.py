@@ -36,3 +36,8 @@ def find_checkout(folder: Path) -> Checkout | None:
         os.fsdecode(entry[3:]).removeprefix(prefix) for entry in status.split(b"\0") if entry
     ]
     return Checkout(top, head, prefix, changed)
+
+
+def history_folder(folder: Path) -> Path:
+    """Usually .git, but a linked worktree or a submodule keeps its history elsewhere."""
+    return folder / git_line(folder, "rev-parse", "--git-common-dir")

@@ -32,17 +32,17 @@ class Models:
 
     def __init__(self, processes: Processes, hosted: HostedAccess, folder: Path) -> None:
         self._processes = processes
-        self._hosted = hosted
+        self.hosted = hosted
         self._folder = folder
         self._local: dict[str, Endpoint] = {}
 
     @property
     def keys(self) -> list[str]:
-        return [self._hosted.key] if self._hosted.key else []
+        return [self.hosted.key] if self.hosted.key else []
 
     def endpoint(self, model: ModelName) -> Endpoint:
         if model.provider is Provider.OPENAI:
-            return self._hosted.endpoint(model)
+            return self.hosted.endpoint(model)
         path = self._folder / Path(model.name).expanduser()
         name = str(path) if path.exists() else model.name
         if name not in self._local:

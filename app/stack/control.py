@@ -7,6 +7,7 @@ import signal
 import subprocess
 import time
 from contextlib import suppress
+from dataclasses import replace
 
 from filelock import FileLock
 
@@ -15,7 +16,7 @@ from app.core.keys import make_home
 from app.core.ports import claimable_port
 from app.core.processes import python_module
 from app.core.settings import DEFAULT_PORT, require_safe_auth, settings
-from app.stack.state import StackState, is_running, last_state, log_folder
+from app.stack.state import StackState, is_running, last_state, log_folder, require_same_database
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +41,13 @@ def up(host: str | None = None, port: int | None = None) -> StackState:
         host, port = prepare(host, port)
         log.info("Starting Ratchet. It keeps running until `ratchet down`.")
         return _start_detached(host, port)
+
+
+def running_or_started() -> StackState:
+    """For commands that start the stack on the side, where nobody chose its settings."""
+    if not is_running():
+        require_same_database()
+    return up()
 
 
 def prepare(host: str | None, port: int | None) -> tuple[str, int]:
@@ -75,7 +83,7 @@ def down() -> bool:
 
 
 def _start_detached(host: str, port: int) -> StackState:
-    StackState(sockets=last_state().sockets).save()
+    replace(last_state(), pids={}, ready=False, error=None).save()
     folders = {"RATCHET_HOME": str(settings().home), "RATCHET_CACHE": str(settings().cache)}
     with (log_folder() / "supervisor.log").open("ab") as output:
         supervisor = subprocess.Popen(

@@ -7,13 +7,12 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from app.core.errors import Conflict
 from app.core.keys import make_home
 from app.core.settings import settings
 from app.stack import control, postgres
 from app.stack.account import socket_folder
 from app.stack.keeper import Keeper
-from app.stack.state import last_state, lock_home, log_folder
+from app.stack.state import lock_home, log_folder, require_same_database
 
 
 @contextmanager
@@ -22,8 +21,7 @@ def database_url() -> Iterator[str]:
     if url := settings().database_url:
         yield url
         return
-    if last_state().external_database:
-        raise Conflict("This home last ran on a database of your own. Set RATCHET_DATABASE_URL.")
+    require_same_database()
     make_home()
     with FileLock(settings().home / "control.lock"):
         if running := control.current():

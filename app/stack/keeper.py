@@ -14,7 +14,6 @@ from app.stack.state import log_folder
 log = logging.getLogger(__name__)
 
 _START_SECONDS = 120
-_LONGEST_PAUSE = 30
 _LOG_BYTES = 20 * 2**20
 
 
@@ -27,7 +26,8 @@ class _Running:
 
 
 class Keeper:
-    def __init__(self, stopping: threading.Event) -> None:
+    def __init__(self, stopping: threading.Event, longest_pause: float = 30) -> None:
+        self._longest_pause = longest_pause
         self._stopping = stopping
         self._tiers: list[list[_Running]] = []
 
@@ -66,7 +66,9 @@ class Keeper:
             running.group.end()
             # A process that keeps dying is retried ever more slowly.
             running.pause = (
-                0.5 if lived > 2 * running.pause + 5 else min(running.pause * 2, _LONGEST_PAUSE)
+                0.5
+                if lived > 2 * running.pause + 5
+                else min(running.pause * 2, self._longest_pause)
             )
             running.group, running.started = _launch(running.service), time.monotonic()
 

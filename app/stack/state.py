@@ -36,6 +36,14 @@ def last_state() -> StackState:
         return StackState()
 
 
+def require_same_database() -> None:
+    if last_state().external_database and not settings().database_url:
+        raise Conflict(
+            "This home last ran on a database of your own. Set RATCHET_DATABASE_URL, or run "
+            "`ratchet up` to go on with the home's own."
+        )
+
+
 def log_folder() -> Path:
     return settings().home / "logs"
 

@@ -37,7 +37,7 @@ def supervise(host: str, port: int) -> None:
     if stale_sockets := last_state().sockets:
         shutil.rmtree(stale_sockets, ignore_errors=True)
     state = StackState(host, port, _url(host, port), pids={"supervisor": os.getpid()})
-    state.external_database = bool(settings().database_url)
+    state.external_database = last_state().external_database
     keeper = Keeper(stopping)
     with lock, ExitStack() as cleanup:
         try:
@@ -47,6 +47,7 @@ def supervise(host: str, port: int) -> None:
             _start_applications(
                 keeper, state, {"RATCHET_HOST": host, "RATCHET_PORT": str(port), **urls}
             )
+            state.external_database = bool(settings().database_url)
             log.info("Ratchet is ready at %s", state.url)
             _keep_alive(keeper, state, stopping)
         except RatchetError as error:

@@ -94,7 +94,9 @@ def test_duplicate_messages_give_one_holder_and_one_result(stack, held, detect):
 def test_two_beats_and_two_tick_workers_start_each_scheduled_run_once(stack, celery_process):
     celery_process("beat")
     second = celery_process("worker", "--queues=ticks", "--pool=solo", "--hostname=second@%h")
-    wait_until(lambda: stack.sql("SELECT FROM pulses WHERE role = 'beat' AND pid = %s", second.pid))
+    wait_until(
+        lambda: stack.sql("SELECT 1 FROM pulses WHERE role = 'beat' AND pid = %s", second.pid)
+    )
     ((start,),) = stack.sql(
         "UPDATE schedules SET every_seconds = 2, next_run_at = now() RETURNING next_run_at"
     )

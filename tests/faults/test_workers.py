@@ -64,12 +64,7 @@ def test_a_worker_frozen_past_its_lease_changes_nothing_when_it_wakes(stack, hel
         held.release()  # Its answer is waiting for it when it wakes.
         finished = stack.finish(task)
         recorded = stack.sql("SELECT count(*) FROM task_calls")
-    log = stack.home / "logs" / "worker-searches.log"
-    wait_until(
-        lambda: any(
-            "no longer" in line and task["id"] in line for line in log.read_text().splitlines()
-        )
-    )
+    stack.wait_until_let_go(task)
 
     assert (stack.task(task), stack.sql("SELECT count(*) FROM task_calls")) == (finished, recorded)
     held.assert_verified_and_repeated_only_the_call_in_flight(finished)

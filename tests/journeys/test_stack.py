@@ -75,3 +75,13 @@ def test_an_unreachable_database_is_named_without_its_password(new_install, tmp_
     assert "Check RATCHET_DATABASE_URL" in message
     assert "hunter2" not in message
     assert install.processes() == []
+
+
+def test_a_command_does_not_silently_swap_your_database_for_an_empty_one(new_install, new_database):
+    install = new_install()
+    assert "postgres" not in str(
+        install.json("up", RATCHET_DATABASE_URL=new_database())["processes"]
+    )
+    install.run("down")
+    assert "Set RATCHET_DATABASE_URL" in install.refusal("tasks")
+    assert install.processes() == []

@@ -45,7 +45,9 @@ def test_a_granted_secret_reaches_neither_the_brain_nor_a_reply_nor_a_log(ratche
 def test_a_worktree_has_no_history_and_no_copy_of_the_cases(ratchet, folder):
     twist = 'assert not [*Path().rglob("*.csv"), *Path().rglob(".git")]'
     cases = as_csv(fruit_cases(100))
-    fruit_project(folder, twist, files={"data/more.csv": cases, "backup/more.csv": cases})
+    config = """copy = ["data"]\nchecks = ["! ls cases.csv"]\n"""
+    fruit_project(folder, twist, config=config, files={"backup/more.csv": cases})
+    write_files(folder, {"data/more.csv": cases, "data/again.csv": cases})
     assert is_verified(ratchet.json("optimize", folder, "--cases", folder / "data/more.csv"))
 
 

@@ -7,6 +7,7 @@ import pytest
 from app.domain.evaluation.models import Split
 from app.domain.evaluation.splits import fingerprint, split_of
 from tests.support.projects import (
+    COLOURS,
     PROMPT,
     RULES,
     as_csv,
@@ -170,8 +171,9 @@ def test_limits_are_never_exceeded_and_verification_is_paid_for_first(
     assert task["result"]["holdout"]["scored"] == task["result"]["holdout"]["cases"]
 
 
-def test_a_time_limit_ends_a_slow_agent(ratchet, folder):
-    task = ratchet.go(fruit_project(folder, "time.sleep(600)"), limits={"max_seconds": 5})
+@pytest.mark.parametrize("slow", [{"twist": "time.sleep(600)"}, {"config": 'setup = "sleep 600"'}])
+def test_a_time_limit_ends_a_slow_agent_or_setup(ratchet, folder, slow):
+    task = ratchet.go(fruit_project(folder, **slow), limits={"max_seconds": 5})
     assert "within the limit of 5 seconds" in task["result"]["reason"]
     assert ratchet.agent_processes() == []
 
@@ -191,6 +193,42 @@ def test_a_rate_limit_is_retried_and_a_lasting_one_is_never_a_zero(ratchet, fold
         sum("cherry" in text for text in scored) / len(scored)
     )
     assert task["spent"]["cost_usd"] is None
+
+
+@pytest.mark.parametrize("max_calls", [1000, 150])
+def test_an_outage_that_crashes_the_baseline_buys_no_win(ratchet, folder, max_calls):
+    # Examples help on validation only. Every holdout case is right, after one crash.
+    twist = f"""
+    if text in {inputs(Split.HOLDOUT)}:
+        reply["output"] = {COLOURS}[text.split()[-1]]
+        assert sum(text in line for line in open(calls.name)) > 1
+    """
+    result = ratchet.go(fruit_project(folder, twist), limits={"max_calls": max_calls})["result"]
+    assert (result["outcome"], result["holdout"]["won"]) == ("not_verified", 0)
+
+
+def test_a_baseline_that_really_crashes_loses_those_cases(ratchet, folder):
+    twist = 'assert "plum" not in text or "Examples" in prompt'
+    result = ratchet.go(fruit_project(folder, twist), limits={"max_calls": 150})["result"]
+    assert result["outcome"] == "verified"
+    assert result["holdout"]["scored"] == result["holdout"]["cases"]
+
+
+def test_regrouping_moves_no_seen_case_into_the_holdout_and_resets_no_count(ratchet, folder):
+    ratchet.go(fruit_project(folder))
+    rows = [
+        f"{text},{colour},{index // 2}" for index, (text, colour) in enumerate(fruit_cases(120))
+    ]
+    (folder / "cases.csv").write_text(
+        "\n".join(
+            ["input,expected,group", *rows[:60], *(row.rpartition(",")[0] for row in rows[60:])]
+        )
+    )
+    commit_all(folder)
+    task = ratchet.go(folder)
+    assert set(cases(ratchet, task, "holdout")) < set(inputs(Split.HOLDOUT))
+    assert task["result"]["holdout"]["use"] == 2
+    assert "an earlier search has seen" in " ".join(task["result"]["notes"])
 
 
 def test_a_crash_on_some_cases_fails_just_those(ratchet, folder):

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from uuid import uuid4
 
@@ -86,6 +87,30 @@ def test_a_task_asks_which_dataset_and_goes_on_with_the_answer(ratchet, folder):
     assert act(ratchet, task, "resume").status_code == 409
     finished = ratchet.json("tasks", "answer", task["id"], first["id"])
     assert (finished["result"]["dataset_id"], finished["question"]) == (first["id"], None)
+
+
+def test_a_copied_file_that_changed_over_a_pause_needs_a_person_s_word(ratchet, folder):
+    project = HeldProject(
+        folder, config='copy = [".env"]\n', files={".gitignore": ".env", ".env": "A=1"}
+    )
+    task = ratchet.start_go(folder)
+    project.wait_until_held()
+    (folder / ".env").write_text("A=2")
+    act(ratchet, task, "pause"), act(ratchet, task, "resume")
+    assert "changed after this task began" in ratchet.finish(task)["question"]["text"]
+    finished = ratchet.json("tasks", "answer", task["id"], "yes")
+    assert "A person said" in " ".join(finished["result"]["notes"])
+
+
+def test_cancel_frees_a_worker_that_waits_for_the_brain(ratchet, folder, model):
+    answer_now = threading.Event()
+    model.script = lambda _: answer_now.wait(120) and ""
+    task = ratchet.start_go(fruit_project(folder, 'reply["output"] = "red"'), brain=model.as_brain)
+    wait_until(lambda: model.requests)
+    act(ratchet, task, "cancel")
+    ratchet.wait_until_let_go(task)
+    answer_now.set()
+    assert len(model.requests) == 1
 
 
 def test_full_search_workers_delay_neither_short_tasks_nor_ticks(ratchet, tmp_path):

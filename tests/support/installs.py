@@ -146,6 +146,14 @@ class Install:
 
         wait_until(is_ready)
 
+    def wait_until_let_go(self, task):
+        log = self.home / "logs" / "worker-searches.log"
+        wait_until(
+            lambda: any(
+                "no longer" in line and task["id"] in line for line in log.read_text().splitlines()
+            )
+        )
+
     def events(self, task):
         return self.get(f"/api/tasks/{task['id']}/events")["items"]
 

@@ -75,6 +75,18 @@ def test_rows_without_an_answer_are_counted_and_never_given_one():
     assert (len(file.rows), file.incomplete_lines) == (1, [4, 5])
 
 
+@pytest.mark.parametrize(
+    ("content", "remark"),
+    [
+        (b"id,question,context,answer\n1,q,c,a\n", "only `question` from cases, and not context."),
+        ("input,expected\npłatność,a\n".encode("cp1250"), "was read as cp1252"),
+        (b'input\texpected\n"broken\ta\nmy tv is 32"\tb\n', "line 2, opens a quote"),
+    ],
+)
+def test_a_guess_is_pointed_out(content, remark):
+    assert remark in read_case_file(content, "cases").remarks[0]
+
+
 def test_the_proper_name_wins_over_a_synonym():
     assert pairs("input,output,expected,category\nq,what it said,right,misc\n") == [("q", "right")]
 
@@ -91,6 +103,7 @@ def test_the_proper_name_wins_over_a_synonym():
         (OBJECTS[0] + '\n{"input": "a", ', "line 2, is not valid JSON"),
         (OBJECTS[0] + "\n42", "line 2, should be an object"),
         ('{"input": ' + "[" * 5000 + "]" * 5000 + "}", "nested over 100"),
+        (CLEAN.encode() + b"it\x92s,a\n", "stray byte in line 4"),
         (b"PK\x03\x04" + bytes(50), "workbook"),
         (bytes(range(256)) * 4, "not text"),
         ("input,expected\n" + "a,b\n" * 100_001, "over 100,000 cases"),

@@ -15,6 +15,12 @@ import json, os, subprocess, sys, time
 def reply(line, **fields):
     print(json.dumps({"id": json.loads(line)["id"], **fields}), flush=True)
 """
+QUITS_AT_END_OF_INPUT = """
+import threading
+for line in sys.stdin:
+    threading.Timer(1.3, reply, [line], {"output": "ok"}).start()
+os._exit(0)
+"""
 
 
 @pytest.fixture
@@ -52,14 +58,19 @@ def test_large_and_awkward_inputs_arrive_as_they_are(agent):
     "source",
     [
         "for line in sys.stdin.readlines(): reply(line, output='ok')",
-        "reply(input(), output='ok')",
+        "reply(input(), output='ok'); print('12 tokens')",
+        QUITS_AT_END_OF_INPUT,
         "for line in sys.stdin: time.sleep(1.2); reply(line, output='ok')",
     ],
-    ids=["reads all input first", "exits after one answer", "slow"],
+    ids=["reads all input first", "exits after one answer", "quits at the end of input", "slow"],
 )
 def test_agents_of_other_habits_work_too(agent, source):
     ask = agent(source, timeout=3)
-    assert [ask(index).output for index in range(4)] == ["ok"] * 4
+    answers = [ask(index) for index in range(4)]
+    assert [answer.output for answer in answers if answer.ending is not Ending.RETRYABLE] in (
+        ["ok"] * 3,
+        ["ok"] * 4,
+    )
 
 
 @pytest.mark.parametrize(

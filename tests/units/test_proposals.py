@@ -26,6 +26,7 @@ def files_for(text, path="p.txt"):
     ("text", "reason"),
     [
         ("Answer well", "drops the template variable {question}"),
+        ("Answer {question} for [secret]", "granted variable"),
         ("Answer {question} in {language}", "adds {language}"),
         ("{question} WHERE is my parcel, right now? -> shipping", "leakage"),
         ('{question} "refund" means billing', "leakage"),
@@ -46,6 +47,14 @@ def test_a_harmful_proposal_is_refused(text, reason):
 )
 def test_json_braces_chance_words_and_training_cases_are_legal(text):
     assert files_for(text) == {"p.txt": text.encode()}
+
+
+@pytest.mark.parametrize(
+    "template", ["Say {}", "Say %s", '{{ user["n"] }}', "{% if a %}x{% endif %}"]
+)
+def test_other_kinds_of_template_variable_must_survive_too(template):
+    with pytest.raises(Refused, match="drops"):
+        Gates({"p": Slot("p", template.encode())}, [], []).files_for({"p": "Classify well"})
 
 
 def test_only_the_agent_s_own_prompts_can_be_changed():

@@ -14,7 +14,18 @@ from app.domain.tasks.run import TaskRun
 
 def run(task: TaskRun) -> Json:
     source = open_source(task, UUID(task.input["project_id"]))
-    return {**detect(task, source), "revision": source.base.revision, "notes": source.base.notes}
+
+    def scan_and_store(session: Session) -> Json:
+        found = scan_source(source)
+        agents = store_agents(session, source.project_id, found.agents)
+        return {
+            "agent_ids": [str(agent.id) for agent in agents],
+            "skipped": [asdict(skipped) for skipped in found.skipped],
+            "revision": source.base.revision,
+            "notes": source.base.notes,
+        }
+
+    return task.step("detect", scan_and_store)
 
 
 def open_source(task: TaskRun, project_id: UUID) -> Source:
@@ -22,15 +33,3 @@ def open_source(task: TaskRun, project_id: UUID) -> Source:
     with transaction() as session:
         project = Project.get(session, project_id)
     return Source(project, Base(**task.step("base", lambda _: asdict(take_base(project)))))
-
-
-def detect(task: TaskRun, source: Source) -> Json:
-    def scan_and_store(session: Session) -> Json:
-        found = scan_source(source)
-        agents = store_agents(session, source.project_id, found.agents)
-        return {
-            "agent_ids": [str(agent.id) for agent in agents],
-            "skipped": [asdict(skipped) for skipped in found.skipped],
-        }
-
-    return task.step("detect", scan_and_store)

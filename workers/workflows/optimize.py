@@ -1,6 +1,5 @@
 """Go: prepares the measurement, takes a baseline, searches, and verifies on the holdout."""
 
-from contextlib import closing
 from dataclasses import asdict
 from uuid import UUID
 
@@ -18,7 +17,7 @@ from app.domain.search.plan import Plan, least_calls, make_plan
 from app.domain.search.search import Findings, search
 from app.domain.tasks.budget import BudgetSpent
 from app.domain.tasks.run import TaskRun
-from workers.workflows.preparation import Prepared, prepare
+from workers.workflows.preparation import Prepared, prepared
 
 _FRESH_CASES_DUE_AT = 3
 
@@ -28,8 +27,7 @@ class NotVerified(Exception):
 
 
 def run(task: TaskRun) -> Json:
-    go = prepare(task)
-    with closing(go.bench):
+    with prepared(task) as go:
         try:
             plan = _plan(task, go)
             task.step("preflight", lambda _: _preflight(task, go))
@@ -42,6 +40,8 @@ def run(task: TaskRun) -> Json:
             outcome = _not_verified(str(reason))
         except BudgetSpent as limit:
             outcome = _not_verified(f"No search was affordable within {limit}. Raise it.")
+    if task.budget.limits.max_cost_usd and task.budget.calls and task.budget.cost_usd is None:
+        go.notes.append("The agent reported no cost_usd, so the limit on cost held nothing back.")
     return {
         **outcome,
         "dataset_id": str(go.dataset.id),
@@ -72,9 +72,12 @@ def _plan(task: TaskRun, go: Prepared) -> Plan:
 
 def _preflight(task: TaskRun, go: Prepared) -> Json:
     task.report("Loading the model and the agent's environment")
-    if go.brain:
-        go.brain.check()
-    go.bench.environment.prepare()
+    try:
+        if go.brain:
+            go.brain.check()
+        go.bench.environment.prepare()
+    finally:
+        task.budget.require_time()
     require_working_agent(go.bench, go.train)
     if not reads_its_prompts(go.bench, go.train):
         raise NotVerified(

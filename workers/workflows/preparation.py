@@ -1,35 +1,41 @@
 """The steps of Go that cost nothing: freeze the evaluator, and gather what a search works with."""
 
 import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from uuid import UUID
 
 from sqlalchemy.orm import Session
 
 from app.core.database import Json, transaction
 from app.core.encryption import decrypt
-from app.core.errors import InvalidInput
+from app.core.errors import Conflict, InvalidInput
 from app.core.model_names import ModelName
 from app.core.settings import settings
+from app.domain.agents.detection import scan_source, store_agents
 from app.domain.agents.models import Agent
 from app.domain.evaluation.bench import Bench
+from app.domain.evaluation.copies import Copies
 from app.domain.evaluation.datasets import cases_of
 from app.domain.evaluation.environment import Environment
 from app.domain.evaluation.evaluators import freeze_evaluator
 from app.domain.evaluation.models import Case, Dataset, Evaluator, Split
-from app.domain.projects.models import Project
 from app.domain.projects.secrets import granted_variables
 from app.domain.projects.sources import Source
+from app.domain.projects.worktrees import scratch_folder
 from app.domain.search.gates import open_slots
 from app.domain.tasks.metered_brain import MeteredBrain
+from app.domain.tasks.questions import Question
 from app.domain.tasks.run import TaskRun
 from app.integrations.brains.openai_chat import OpenAIChat
 from app.integrations.models import HostedAccess, Models
 from app.scanner.config import AgentConfig
 from app.scanner.sdk_calls import SDKS
 from app.scanner.slots.slot import Slot
-from workers.workflows.detect import detect, open_source
+from workers.workflows.detect import open_source
 
 _MOST_TRAINING_CASES = 2000
 _NO_BRAIN = (
@@ -49,9 +55,17 @@ class Prepared:
     notes: list[str]
 
 
-def prepare(task: TaskRun) -> Prepared:
+@contextmanager
+def prepared(task: TaskRun) -> Iterator[Prepared]:
+    with scratch_folder() as stage:
+        go = _prepare(task, stage)
+        with closing(go.bench):
+            _require_same_environment(task, go)
+            yield go
+
+
+def _prepare(task: TaskRun, stage: Path) -> Prepared:
     source = open_source(task, UUID(task.input["project_id"]))
-    detect(task, source)
     frozen = task.step("freeze", lambda session: _freeze(task, session, source))
     with transaction() as session:
         evaluator = Evaluator.get(session, frozen["evaluator_id"])
@@ -62,9 +76,21 @@ def prepare(task: TaskRun) -> Prepared:
     brain_name, access = _chosen_model(task.input["brain"], config)
     models = Models(task.processes, access, source.folder)
     path = task.input["shell_path"] or os.environ.get("PATH", os.defpath)
-    case_files = source.copies_of([dataset.blob], [config.cases or ""])
+    named = [name for name in (config.cases, dataset.name) if name]
+    case_files = source.copies_of(dataset.blob, named)
+    copies = Copies(
+        source.folder, config.copy, stage, [source.folder / name for name in named], dataset.blob
+    )
     environment = Environment(
-        source, config, granted, models, task.processes, path, frozen["packages"], case_files
+        source,
+        config,
+        granted,
+        models,
+        task.processes,
+        path,
+        frozen["packages"],
+        case_files,
+        copies,
     )
     brain = None
     if brain_name:
@@ -81,7 +107,8 @@ def prepare(task: TaskRun) -> Prepared:
 
 
 def _freeze(task: TaskRun, session: Session, source: Source) -> Json:
-    Project.get(session, source.project_id, lock=True)
+    # In this step, so that the evaluator is that of this task's commit and of no later scan.
+    store_agents(session, source.project_id, scan_source(source).agents)
     agent = Agent.get(session, task.input["agent_id"])
     dataset_id = task.input["dataset_id"] and UUID(task.input["dataset_id"])
     try:
@@ -92,6 +119,18 @@ def _freeze(task: TaskRun, session: Session, source: Source) -> Json:
         raise InvalidInput("\n".join([str(error), *source.base.notes])) from None
     packages = [sdk.package for sdk in SDKS if sdk.package == agent.framework]
     return {"evaluator_id": str(evaluator.id), "packages": packages}
+
+
+def _require_same_environment(task: TaskRun, go: Prepared) -> None:
+    """A new key is harmless, but another model would be credited to the prompt. A person knows."""
+    current = go.bench.environment.fingerprint
+    if task.step("environment", lambda _: {"fingerprint": current})["fingerprint"] == current:
+        return
+    changed = "The agent's variables, copied files or model URL changed after this task began."
+    choices = {"yes": "It answers as before, as with a renewed key", "no": "End this task"}
+    if task.ask(Question(f"environment {current}", f"{changed} Go on?", choices)) == "no":
+        raise Conflict(f"{changed} Start it again.")
+    go.notes.append(f"{changed} A person said that its answers are not affected.")
 
 
 def _chosen_model(asked: Json | None, config: AgentConfig) -> tuple[str | None, HostedAccess]:

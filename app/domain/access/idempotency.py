@@ -32,9 +32,9 @@ def once(
     remembered = session.get_one(RememberedRequest, name)
     if remembered.encrypted_outcome is None:
         reply = work()
-        remembered.encrypted_outcome = encrypt(json.dumps([request_hash, reply]))
+        remembered.encrypted_outcome = encrypt(json.dumps([request_hash, reply]), also_needs=key)
         return reply
-    first_hash, reply = json.loads(decrypt(remembered.encrypted_outcome))
+    first_hash, reply = json.loads(decrypt(remembered.encrypted_outcome, also_needs=key))
     if first_hash != request_hash:
         raise Conflict("This Idempotency-Key was used for another request. Send a new one.")
     return reply

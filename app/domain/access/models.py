@@ -43,5 +43,5 @@ class RememberedRequest(Base):
     # Of the caller and the Idempotency-Key.
     digest: Mapped[str] = mapped_column(primary_key=True)
     created_at: Mapped[datetime] = mapped_column(default=clock.now)
-    # The request's hash and the reply. Either may give a credential away.
+    # The request's hash and the reply. Only the Idempotency-Key opens it, as it may hold a key.
     encrypted_outcome: Mapped[str | None]

@@ -65,10 +65,10 @@ class Bench:
         self._run.report(stage, len(cases), len(cases))
 
     def failed_check(self, revision: str) -> str | None:
-        """Runs the project's own checks, which may need its case files, on a full worktree."""
+        """Without case files too: a check's output is shown, and it helps to choose finalists."""
         if not self._config.checks:
             return None
-        with self.source.worktree(revision) as folder:
+        with self.source.worktree(revision, self.environment.case_files) as folder:
             self.environment.furnish(folder)
             for check in self._config.checks:
                 command = self.environment.command(check, folder)

@@ -7,8 +7,8 @@ from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
 from app.core.text import counted, normalise, storable
-from app.domain.evaluation.models import Case, Dataset, Split
-from app.domain.evaluation.splits import fingerprint, split_of, units
+from app.domain.evaluation.models import Case, Dataset, Evaluator, Split
+from app.domain.evaluation.splits import fingerprint, most_exposed, splits, units
 from app.domain.projects.models import Project
 from app.integrations.case_files.reader import CaseFile, read_case_file
 from app.integrations.mirror import blob_id
@@ -24,14 +24,19 @@ def import_dataset(session: Session, project_id: UUID, name: str, content: bytes
         return known
     fingerprints = [fingerprint(row.input) for row in file.rows]
     case_units = units(fingerprints, [row.group for row in file.rows])
-    counts = Counter(map(split_of, case_units))
+    searched = _searched_cases(session, project_id)
+    sides = splits(fingerprints, case_units, searched)
+    moved = sum(
+        searched.get(case, side) is not side for case, side in zip(fingerprints, sides, strict=True)
+    )
+    counts = Counter(sides)
     dataset = Dataset(
         project_id=project_id,
         name=name,
         blob=blob,
         case_count=len(file.rows),
         split_counts={split.value: counts[split] for split in Split},
-        notes=_notes(name, file),
+        notes=_notes(name, file, moved),
     )
     session.add(dataset)
     session.flush()
@@ -45,9 +50,11 @@ def import_dataset(session: Session, project_id: UUID, name: str, content: bytes
                 "origin": f"{name}, line {row.line}",
                 "fingerprint": case,
                 "unit": unit,
-                "split": split_of(unit),
+                "split": side,
             }
-            for row, case, unit in zip(file.rows, fingerprints, case_units, strict=True)
+            for row, case, unit, side in zip(
+                file.rows, fingerprints, case_units, sides, strict=True
+            )
         ],
     )
     return dataset
@@ -61,9 +68,24 @@ def cases_of(
     return list(session.scalars(cases.order_by(Case.unit, Case.position).limit(limit)))
 
 
-def _notes(name: str, file: CaseFile) -> list[str]:
+def _searched_cases(session: Session, project_id: UUID) -> dict[str, Split]:
+    used = select(Evaluator.dataset_id).join(Dataset).where(Dataset.project_id == project_id)
+    sides: dict[str, Split] = {}
+    for case, side in session.execute(
+        select(Case.fingerprint, Case.split).where(Case.dataset_id.in_(used)).distinct()
+    ):
+        sides[case] = most_exposed([side, sides.get(case, side)])
+    return sides
+
+
+def _notes(name: str, file: CaseFile, moved: int) -> list[str]:
     """They name lines and quote nothing, since any of them may be in the holdout."""
-    notes = []
+    notes = list(file.remarks)
+    if moved:
+        notes.append(
+            f"{name} groups {counted(moved, 'case')} with others that an earlier search has seen, "
+            "so they moved to the side of those."
+        )
     if lines := file.incomplete_lines:
         notes.append(
             f"{name} has {counted(len(lines), 'row')} without an input or an expected answer, "

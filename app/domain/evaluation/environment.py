@@ -8,12 +8,14 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from app.core.encryption import keyed_digest
 from app.core.errors import InvalidInput
-from app.core.model_names import ModelName
+from app.core.model_names import ModelName, Provider
 from app.core.processes import Processes
 from app.core.settings import settings
 from app.core.text import digest, mask
 from app.domain.evaluation.confinement import confinement
+from app.domain.evaluation.copies import Copies
 from app.domain.projects.sources import Source
 from app.integrations.models import Models
 from app.integrations.runners.one_off import failure_of
@@ -52,8 +54,9 @@ class Environment:
     # The user's PATH, and the packages that a Python on it must have to run this agent.
     path: str
     packages: list[str]
-    # Their paths in the repository.
+    # Their paths in the repository, whether git holds them or not.
     case_files: list[str]
+    copies: Copies
     _variables: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -66,6 +69,15 @@ class Environment:
         unset = [name for name in self.config.env if name not in (*self.granted, *provided)]
         return [f"{CONFIG_FILE} grants {', '.join(unset)}, which is not set."] if unset else []
 
+    @property
+    def fingerprint(self) -> str | None:
+        """Stands for what shapes the agent's answers beside its commit, if anything does."""
+        hosted = (
+            self.config.model and ModelName.parse(self.config.model).provider is Provider.OPENAI
+        )
+        parts = [self.granted, self.copies.blobs, hosted and self.models.hosted.url]
+        return keyed_digest(digest(parts)) if any(parts) else None
+
     def prepare(self) -> dict[str, str]:
         """Runs the setup and starts the agent's model, once. Returns the agent's variables."""
         self._variables = self._variables or self._make_variables()
@@ -74,19 +86,7 @@ class Environment:
     def furnish(self, worktree: Path) -> None:
         """Adds what the agent needs and git does not hold."""
         self.prepare()
-        for name in self.config.copy:
-            original, copy = self.source.folder / name, worktree / name
-            try:
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                if original.is_dir():
-                    shutil.copytree(original, copy, dirs_exist_ok=True, copy_function=_copy_if_new)
-                else:
-                    _copy_if_new(str(original), str(copy))
-            except OSError as error:
-                raise InvalidInput(
-                    f"Cannot copy {name}: {error.strerror or error}. "
-                    f"Correct `copy` in {CONFIG_FILE}."
-                ) from None
+        self.copies.add_to(worktree, except_for=self.config.prompts)
         for name in ("node_modules", ".venv"):
             if (self._dependencies / name).exists() and not os.path.lexists(worktree / name):
                 (worktree / name).symlink_to(self._dependencies / name)
@@ -102,11 +102,7 @@ class Environment:
         return Command(line, worktree, {**self.prepare(), **placed}, sandbox)
 
     def _sandbox(self, *writable: Path) -> list[str]:
-        # A case file that git ignores is in the user's folder, though in no export.
-        ignored = [self.source.base.prefix + self.config.cases] if self.config.cases else []
-        return sandbox_prefix(
-            confinement(self.source, [*self.case_files, *ignored], list(writable))
-        )
+        return sandbox_prefix(confinement(self.source, self.case_files, list(writable)))
 
     def _make_variables(self) -> dict[str, str]:
         variables = {**self._basics(), "PYTHONUNBUFFERED": "1", "PYTHONUTF8": "1"}
@@ -164,9 +160,3 @@ class Environment:
                 f"The setup command `{line}` {mask(failure, self.secrets)}\n"
                 f"Correct `setup` in {CONFIG_FILE}, or give the project a .venv."
             )
-
-
-def _copy_if_new(original: str, copy: str) -> None:
-    """A copied folder must not put the user's prompt back over the candidate's."""
-    if not os.path.lexists(copy):
-        shutil.copy2(original, copy)

@@ -30,8 +30,8 @@ def require_working_agent(bench: Bench, train: Sequence[Case]) -> None:
             raise explain_failure(bench, result)
     if failure := bench.failed_check(revision):
         raise InvalidInput(
-            f"Before any change, the check {failure}\nMake it pass, or take it out of `checks` "
-            f"in {CONFIG_FILE}."
+            f"Before any change, the check {failure}\nMake it pass without the case file, or take "
+            f"it out of `checks` in {CONFIG_FILE}."
         )
 
 

@@ -1,6 +1,8 @@
 """Splits by hash, so that duplicates stay together and a case never changes sides."""
 
 import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from app.core.text import digest, normalise
@@ -32,6 +34,26 @@ def units(fingerprints: list[str], groups: list[str | None]) -> list[str]:
 def split_of(unit: str) -> Split:
     place = int(unit[-8:], 16) / 16**8
     return Split.TRAIN if place < 0.3 else Split.VALIDATION if place < 0.6 else Split.HOLDOUT
+
+
+def splits(
+    fingerprints: list[str], case_units: list[str], searched: Mapping[str, Split]
+) -> list[Split]:
+    """`searched` has the side of each case in earlier searches, which a regrouping must respect.
+
+    A unit that joins cases from several sides goes to the most exposed of them, so nothing that a
+    search has seen can enter the holdout.
+    """
+    sides = defaultdict(list)
+    for case, unit in zip(fingerprints, case_units, strict=True):
+        if case in searched:
+            sides[unit].append(searched[case])
+    chosen = {unit: most_exposed(known) for unit, known in sides.items()}
+    return [chosen.get(unit) or split_of(unit) for unit in case_units]
+
+
+def most_exposed(sides: Iterable[Split]) -> Split:
+    return min(sides, key=list(Split).index)
 
 
 def _normalised(value: Any) -> Any:

@@ -7,10 +7,12 @@ from uuid import UUID
 
 from app.domain.evaluation.bench import Bench
 from app.domain.evaluation.models import Case
+from app.domain.evaluation.results import NOT_RUN, Result
 from app.domain.improvements.models import Improvement
 from app.domain.improvements.verdict import judge
 from app.domain.search.models import Attempt
 from app.domain.tasks.budget import BudgetSpent
+from app.integrations.runners.command import Ending
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,9 @@ def verify(
         sides[f"Holdout: attempt {finalist.number}"] = bench.source.commit_patch(
             finalist.patch or b""
         )
-    baseline, *candidates = _score_sides(bench, sides, cases)
+    results = _run_sides(bench, sides, cases)
+    baseline, *candidates = ([result.score for result in side] for side in results)
+    _confirm_baseline_faults(bench, cases, results, baseline)
     verdicts = judge(
         [case.unit for case in cases],
         baseline,
@@ -58,18 +62,43 @@ def verify(
     ]
 
 
-def _score_sides(
-    bench: Bench, sides: dict[str, str], cases: Sequence[Case]
-) -> list[list[float | None]]:
+def _run_sides(bench: Bench, sides: dict[str, str], cases: Sequence[Case]) -> list[list[Result]]:
     """Unscored cases get a second try at the end. What the budget cannot pay for stays unscored."""
-    table: list[list[float | None]] = [[None] * len(cases) for _ in sides]
+    table = [[NOT_RUN] * len(cases) for _ in sides]
     with suppress(BudgetSpent):
         for second_try in (False, True):
-            for (stage, revision), scores in zip(sides.items(), table, strict=True):
-                if missing := [index for index, score in enumerate(scores) if score is None]:
+            for (stage, revision), side in zip(sides.items(), table, strict=True):
+                if missing := [index for index, result in enumerate(side) if result.score is None]:
                     results = bench.results(
                         revision, [cases[index] for index in missing], stage, second_try
                     )
                     for result, index in zip(results, missing, strict=True):
-                        scores[index] = result.score
+                        side[index] = result
     return table
+
+
+def _confirm_baseline_faults(
+    bench: Bench, cases: Sequence[Case], results: list[list[Result]], baseline: list[float | None]
+) -> None:
+    """Asks again where the baseline crashed and a finalist scored, and corrects `baseline`.
+
+    The sides run one after another, so an outage that crashes the agent for a minute would
+    otherwise hand a run of wins to a finalist that changes nothing.
+    """
+    doubtful = [
+        index
+        for index, (own, *rivals) in enumerate(zip(*results, strict=True))
+        if own.score == 0
+        and own.ending is not Ending.ANSWERED
+        and any(rival.score for rival in rivals)
+    ]
+    came_back: list[bool] = []
+    for index in doubtful:
+        try:
+            again = bench.result(bench.source.base.revision, cases[index], second_try=True)
+        except BudgetSpent:
+            # A fault that could not be checked stands only if all that were checked came back.
+            baseline[index] = 0.0 if came_back and all(came_back) else None
+        else:
+            came_back.append(again.ending not in (Ending.ANSWERED, Ending.RETRYABLE))
+            baseline[index] = again.score

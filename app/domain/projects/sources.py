@@ -1,5 +1,6 @@
 """A project's files at one commit, in Ratchet's mirror. The user's folder is only ever read."""
 
+import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -55,16 +56,20 @@ class Source:
             self._obtain_base(project)
 
     def read(self, path: str) -> bytes | None:
-        entry = self._entries.get(self.base.prefix + path)
+        entry = self._entries.get(self._in_repository(path))
         if entry and entry.is_link:
             raise InvalidInput(f"{path} is a symbolic link. Name the file that it points to.")
         return self._mirror.read(entry) if entry else None
 
-    def copies_of(self, blobs: Collection[str], paths: Collection[str]) -> list[str]:
-        """Repository paths of the named files, and of all files with the same or given content."""
-        named = [self._entries.get(self.base.prefix + path) for path in paths]
-        wanted = {*blobs, *(entry.blob for entry in named if entry)} - {blob_id(b"")}
-        return [path for path, entry in self._entries.items() if entry.blob in wanted]
+    def copies_of(self, blob: str, paths: Collection[str]) -> list[str]:
+        """Repository paths of the named files, and of all that have their content or this blob."""
+        named = {self._in_repository(path) for path in paths}
+        wanted = {blob, *(self._entries[path].blob for path in named & self._entries.keys())} - {
+            blob_id(b"")
+        }
+        return sorted(
+            named | {path for path, entry in self._entries.items() if entry.blob in wanted}
+        )
 
     def commit(self, files: Mapping[str, bytes | None]) -> str:
         changes = {
@@ -81,7 +86,7 @@ class Source:
 
     def export(self, revision: str, target: Path, without: Collection[str] = ()) -> Path:
         """Returns the project's folder within the export."""
-        self._mirror.export(revision, target, without)
+        self._mirror.export(revision, target, self._entries.keys() & without)
         return target / self.base.prefix
 
     @contextmanager
@@ -92,6 +97,10 @@ class Source:
     def top_of(self, folder: Path) -> Path:
         """The top of the repository or export in which this is the project's folder."""
         return [folder, *folder.parents][self.base.prefix.count("/")]
+
+    def _in_repository(self, path: str) -> str:
+        """It starts with .. for a file outside the repository."""
+        return os.path.relpath(self.folder / path, self.top_of(self.folder))
 
     @cached_property
     def _entries(self) -> dict[str, Entry]:

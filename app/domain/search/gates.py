@@ -5,16 +5,16 @@ from collections.abc import Mapping, Sequence
 from fnmatch import fnmatch
 
 from app.core.errors import InvalidInput
-from app.core.text import as_text, normalise
+from app.core.text import MASK, as_text, normalise
 from app.domain.evaluation.models import Case
 from app.domain.projects.sources import Source
 from app.scanner.config import CONFIG_FILE, AgentConfig
-from app.scanner.slots.prompt import Prompt, full_text, variables
+from app.scanner.slots.prompt import Prompt, full_text, positional_variables, variables
 from app.scanner.slots.slot import Slot
 
 Prompts = Mapping[str, Prompt]
 
-_TEST_PATHS = ("*/tests/*", "*/test/*", "*/__tests__/*", "*/test_*", "*.test.*", "*.spec.*")
+_TEST_PATHS = ("*/tests/*", "*/test/*", "*/__tests__/*", "*.test.*", "*.spec.*")
 # A shorter input can turn up in a prompt by chance, so it counts only beside its answer.
 _TELLING_WORDS = 5
 _TELLING_CHARACTERS = 24
@@ -65,6 +65,8 @@ class Gates:
             slot = self._slots[path]
             if prompt != slot.prompt:
                 _require_variables(slot.prompt, prompt)
+                if MASK in full_text(prompt) and MASK not in full_text(slot.prompt):
+                    raise Refused(f"It holds {MASK}, which stood for a granted variable's value.")
                 self._require_no_leak(slot.prompt, prompt)
                 try:
                     files[path] = slot.write(prompt)
@@ -86,8 +88,11 @@ class Gates:
 
 def _require_variables(old: Prompt, new: Prompt) -> None:
     had, has = variables(old), variables(new)
-    if had - has:
-        raise Refused(f"It drops the template variable {', '.join(sorted(had - has))}.")
+    dropped = had - has or {
+        mark for mark in positional_variables(old) if mark not in full_text(new)
+    }
+    if dropped:
+        raise Refused(f"It drops the template variable {', '.join(sorted(dropped))}.")
     if had and has - had:
         raise Refused(f"It adds {', '.join(sorted(has - had))}, which the agent does not fill.")
 

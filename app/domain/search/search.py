@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from app.core.text import counted
-from app.domain.evaluation.results import mean_score
 from app.domain.search.arena import Arena, Candidate
 from app.domain.search.models import AttemptStatus
 from app.domain.search.plan import Plan
@@ -20,7 +19,6 @@ class Findings:
     # Ids of attempts, best on validation first.
     finalists: list[str]
     why_none: str | None
-    baseline_score: float | None
     notes: list[str]
 
 
@@ -42,7 +40,6 @@ def search(arena: Arena, brain: MeteredBrain | None, plan: Plan, details: str | 
     return Findings(
         [str(finalist.attempt.id) for finalist in finalists if finalist.attempt],
         None if finalists else _why_none(arena, limit),
-        mean_score(arena.baseline.validation),
         arena.notes,
     )
 

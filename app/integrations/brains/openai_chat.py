@@ -8,7 +8,7 @@ import openai
 from app.core.errors import Unavailable
 from app.core.text import mask, shorten
 from app.integrations.brains.endpoint import Endpoint
-from app.integrations.brains.reply import Reply
+from app.integrations.brains.reply import Busy, Reply
 
 # Hosted models may reason at length first. A small local one that runs on is only rambling.
 _HOSTED_TOKENS = 16_000
@@ -18,7 +18,7 @@ _LOCAL_TOKENS = 300
 class OpenAIChat:
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
-        self._client = openai.OpenAI(base_url=endpoint.url, api_key=endpoint.sdk_key, max_retries=3)
+        self._client = openai.OpenAI(base_url=endpoint.url, api_key=endpoint.sdk_key, max_retries=0)
 
     def check(self) -> None:
         # Other errors prove nothing: many servers that chat well do not list their models.
@@ -42,7 +42,6 @@ class OpenAIChat:
             return Reply(
                 text=str(choice.message.content or ""),
                 cut_off=choice.finish_reason == "length",
-                tokens=completion.usage.total_tokens if completion.usage else None,
             )
         except openai.OpenAIError as error:
             raise self._unavailable(error) from None
@@ -52,11 +51,16 @@ class OpenAIChat:
 
     def _unavailable(self, error: openai.OpenAIError) -> Unavailable:
         where = f"{self._endpoint.model} at {httpx.URL(self._endpoint.url).copy_with(userinfo=b'')}"
+        if isinstance(error, openai.APITimeoutError):
+            return Unavailable(f"The model {where} did not answer in time. Check that it runs.")
         if isinstance(error, openai.APIConnectionError):
-            return Unavailable(
-                f"Cannot reach the model {where}. Start it, or correct RATCHET_MODEL_URL."
-            )
+            return Busy(f"Cannot reach the model {where}. Start it, or correct RATCHET_MODEL_URL.")
         if isinstance(error, openai.AuthenticationError):
             return Unavailable(f"The model {where} refused the key. Set RATCHET_MODEL_KEY.")
         detail = shorten(mask(str(error), [self._endpoint.sdk_key]), 300)
-        return Unavailable(f"The model {where} failed ({detail}). Check RATCHET_MODEL.")
+        kind = (
+            Busy
+            if isinstance(error, openai.RateLimitError | openai.InternalServerError)
+            else Unavailable
+        )
+        return kind(f"The model {where} failed ({detail}). Check RATCHET_MODEL.")

@@ -4,14 +4,19 @@ import re
 from dataclasses import dataclass
 from typing import Protocol
 
+from app.core.errors import Unavailable
+
 _THINKING = re.compile(r"\A\s*<(think|thinking)>.*?(</\1>|\Z)", re.DOTALL)
+
+
+class Busy(Unavailable):
+    """A rate limit or an outage, so another try may work."""
 
 
 @dataclass(frozen=True)
 class Reply:
     text: str
     cut_off: bool = False
-    tokens: int | None = None
 
     @property
     def answer(self) -> str:

@@ -42,6 +42,22 @@ def recognise(names: Sequence[str], where: str) -> Columns:
     return Columns(input_column, expected, _find(names, _GROUP, where))
 
 
+def unused_columns(names: Sequence[str], columns: Columns, file_name: str) -> list[str]:
+    """A remark, since such a column may be context that the agent should have had."""
+    used = (columns.input, columns.expected, columns.group)
+    unused = [
+        name.strip()
+        for index, name in enumerate(names)
+        if index not in used and _plain(name) not in ("", "id")
+    ]
+    if not unused:
+        return []
+    return [
+        f"The agent gets only `{names[columns.input].strip()}` from {file_name}, and not "
+        f"{shorten(', '.join(unused), 160)}. For more, use JSONL with an object as `input`."
+    ]
+
+
 def _find(names: Sequence[str], usual: tuple[str, ...], where: str) -> int | None:
     plain = [_plain(name) for name in names]
     proper = [

@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import islice
 
 from app.core.errors import InvalidInput
-from app.integrations.case_files.columns import is_header, recognise
+from app.integrations.case_files.columns import is_header, recognise, unused_columns
 from app.integrations.case_files.rows import Row
 
 _SEPARATORS = ",;\t|"
@@ -17,11 +17,12 @@ _HEADER_WITHIN = 30
 _LARGEST_CELL = 2**26
 
 
-def read_delimited(text: str, name: str) -> Iterator[Row]:
+def read_delimited(text: str, name: str, remarks: list[str]) -> Iterator[Row]:
     csv.field_size_limit(_LARGEST_CELL)
     lines = io.StringIO(text, newline="").readlines()
     header_index, separator, header = _find_header(lines)
     columns = recognise(header, name)
+    remarks += unused_columns(header, columns, name)
     # A file written as "a, b" has padding around its cells, and any other has none to drop.
     padded = bool(re.search(re.escape(separator) + " ", lines[header_index]))
     reader = csv.reader(
@@ -34,6 +35,11 @@ def read_delimited(text: str, name: str) -> Iterator[Row]:
                 raise InvalidInput(
                     f"{name}, line {line}, has {len(cells)} cells, but the header has "
                     f"{len(header)}. Put double quotes around text that contains {separator!r}."
+                )
+            # Many programs write TSV without quoting, and then a stray quote swallows rows.
+            if separator == "\t" and any("\t" in cell and "\n" in cell for cell in cells):
+                remarks.append(
+                    f"{name}, line {line}, opens a quote that joins several lines into one case."
                 )
             cells = [cell.strip() for cell in cells] if padded else cells
             if any(cell.strip() for cell in cells) and [*map(str.strip, cells)] != [

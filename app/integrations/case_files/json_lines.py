@@ -8,13 +8,13 @@ from typing import Any
 
 from app.core.errors import InvalidInput
 from app.core.nesting import DEEPEST, check_depth
-from app.integrations.case_files.columns import Columns, is_header, recognise
+from app.integrations.case_files.columns import Columns, is_header, recognise, unused_columns
 from app.integrations.case_files.rows import Row
 
 _BETWEEN_OBJECTS = re.compile(r"(?:[\s,\[\]\ufeff\x1a\x1e]|(?:#|//|```)[^\n]*)*")
 
 
-def read_json_objects(text: str, name: str) -> Iterator[Row]:
+def read_json_objects(text: str, name: str, remarks: list[str]) -> Iterator[Row]:
     known: dict[tuple[str, ...], Columns] = {}
     for line, record in _objects(text, name):
         keys = tuple(record)
@@ -23,6 +23,7 @@ def read_json_objects(text: str, name: str) -> Iterator[Row]:
             continue
         if keys not in known:
             known[keys] = recognise(keys, f"{name}, line {line},")
+            remarks += unused_columns(keys, known[keys], name)
         yield Row.pick(line, list(record.values()), known[keys])
 
 

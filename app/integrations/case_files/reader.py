@@ -11,6 +11,7 @@ from app.integrations.case_files.json_lines import read_json_objects
 from app.integrations.case_files.rows import Row
 
 MOST_CASES = 100_000
+_MOST_REMARKS = 5
 _JSON_START = re.compile(r"(?:\s*(?:#|//|```)[^\n]*\n)*\s*\[?\s*\{")
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -20,21 +21,27 @@ class CaseFile:
     rows: list[Row]
     # Lines without an input or without an expected answer. Neither is ever made up.
     incomplete_lines: list[int]
+    # Guesses that were made, for the user to check.
+    remarks: list[str]
 
 
 def read_case_file(content: bytes, name: str) -> CaseFile:
     if content.startswith(_WORKBOOK_STARTS):
         raise InvalidInput(f"{name} is a workbook or an archive. Save the cases as CSV or JSONL.")
-    text = decode(content, name).text.lstrip("\ufeff").rstrip("\x1a")
+    decoded, remarks = decode(content, name), []
+    if not decoded.encoding.startswith("utf"):
+        remarks.append(
+            f"{name} was read as {decoded.encoding}. If that is wrong, save it as UTF-8."
+        )
+    text = decoded.text.lstrip("\ufeff").rstrip("\x1a")
     if not text.strip():
         raise InvalidInput(f"{name} is empty. It needs the columns `input` and `expected`.")
     read = read_json_objects if _JSON_START.match(text) else read_delimited
-    rows = list(islice(read(text, name), MOST_CASES + 1))
+    rows = list(islice(read(text, name, remarks), MOST_CASES + 1))
     if len(rows) > MOST_CASES:
         raise InvalidInput(f"{name} has over {MOST_CASES:,} cases, the most that a dataset holds.")
     complete = [row for row in rows if row.input is not None and row.expected is not None]
     if not complete:
         raise InvalidInput(f"{name} has no row with both an input and an expected answer.")
-    return CaseFile(
-        complete, [row.line for row in rows if row.input is None or row.expected is None]
-    )
+    incomplete = [row.line for row in rows if row.input is None or row.expected is None]
+    return CaseFile(complete, incomplete, list(dict.fromkeys(remarks))[:_MOST_REMARKS])

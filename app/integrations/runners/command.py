@@ -6,7 +6,7 @@ timeout known to belong to one case.
 
 import json
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
@@ -53,6 +53,7 @@ class CommandRunner:
         # How long to wait for an answer before closing the agent's input. None: never close it.
         self._patience: float | None = min(_FIRST_PATIENCE, timeout / 3)
         self._has_needed_closing = False
+        self._answers_once = False
 
     def ask(self, command: Command, case_id: str, case_input: Any) -> Answer:
         reused = self._pipes is not None
@@ -65,12 +66,12 @@ class CommandRunner:
             answer = Answer(Ending.FLOODED, error="printed over 8 MiB for one case", log=pipes.log)
         if answer.ending in (Ending.EXITED, Ending.KILLED, Ending.TIMED_OUT, Ending.FLOODED):
             self.stop(grace_seconds=0)
-            if reused and pipes.exit_code == 0 and not pipes.log:
-                # It had finished after its last answer, and never read this case.
-                self._patience = 0
-                return self.ask(command, case_id, case_input)
+            if pipes.exit_code == 0 and self._learns_from_clean_exit(pipes, reused):
+                return replace(answer, ending=Ending.RETRYABLE)
         elif pipes.input_open:
             self._patience = None
+            if self._answers_once:
+                self.stop()
         else:
             # It may only be slow to start, so wait much longer once before deciding.
             longer = min(2 * (time.monotonic() - started), self._timeout * 0.6)
@@ -83,6 +84,17 @@ class CommandRunner:
         if self._pipes:
             self._pipes.close(grace_seconds)
             self._pipes = None
+
+    def _learns_from_clean_exit(self, pipes: Pipes, reused: bool) -> bool:
+        """Whether it ended through a habit, which is now allowed for, and not over this case."""
+        if reused:
+            self._answers_once = True
+            return True
+        if not (pipes.input_open or pipes.has_printed or self._has_needed_closing):
+            # It quits at the end of its input, also while it is still working on a case.
+            self._patience = None
+            return True
+        return False
 
     def _await_answer(self, pipes: Pipes, case_id: str, started: float) -> Answer:
         if self._patience is not None:

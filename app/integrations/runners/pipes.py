@@ -54,6 +54,7 @@ class Pipes:
         self._lines: deque[bytes] = deque()
         self._log = b""
         self.exit_code: int | None = None
+        self.has_printed = False
 
     @property
     def log(self) -> str:
@@ -125,6 +126,7 @@ class Pipes:
         elif key.fileobj is self._stderr:
             self.keep_in_log(chunk)
         else:
+            self.has_printed = True
             self._partial_line += chunk
             if b"\n" in chunk:
                 *lines, self._partial_line = self._partial_line.split(b"\n")

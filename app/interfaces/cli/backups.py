@@ -53,10 +53,10 @@ def restore(file: Path) -> None:
         with database_url() as url:
             backups.require_no_work(url)
         control.down()
-    with database_url() as url:
-        backups.restore(url, archive)
+    try:
+        with database_url() as url:
+            backups.restore(url, archive)
+    finally:
+        if running:
+            control.up(running.host, running.port)
     out.print(plain(f"Restored {file}. {_KEY_ADVICE}"))
-    if running:
-        control.up(running.host, running.port)
-    else:
-        out.print("Start Ratchet with `ratchet up`.")

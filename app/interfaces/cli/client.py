@@ -40,7 +40,7 @@ class Client:
             if not settings().loop_key:
                 raise InvalidInput("RATCHET_URL needs one of that service's keys in LOOP_KEY.")
             return cls(url, loop_key(), patience_seconds)
-        return cls(str(control.up().url), loop_key(), patience_seconds)
+        return cls(str(control.running_or_started().url), loop_key(), patience_seconds)
 
     def get(self, path: str, **query: Any) -> Json:
         reply: Json = self._request("GET", path, params=query).json()

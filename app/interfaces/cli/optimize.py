@@ -56,7 +56,7 @@ def optimize(path: Path, as_json: bool, **options: Any) -> None:
 
 
 def run_job(job: Job, as_json: bool) -> None:
-    upload = job.cases and {"file": (job.cases.name, _read(job.cases))}
+    upload = job.cases and {"file": (_upload_name(job.cases, job.folder), _read(job.cases))}
     brain = _shell_brain()
     client = Client.connect()
     project = f"/api/projects/{client.post('/api/projects', {'path': str(job.folder)})['id']}"
@@ -81,6 +81,12 @@ def run_job(job: Job, as_json: bool) -> None:
         "auto_resume": job.auto_resume,
     }
     conclude(client, follow(client, client.post(f"/api/agents/{agent['id']}/go", go)), as_json)
+
+
+def _upload_name(cases: Path, folder: Path) -> str:
+    """By its path in the project, the file can be hidden from the agent."""
+    file = cases.resolve()
+    return file.relative_to(folder).as_posix() if file.is_relative_to(folder) else file.name
 
 
 def _read(cases: Path) -> bytes:

@@ -4,13 +4,16 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-# {name}, {name:>8}, {{ name | upper }}, ${name}, $name and %(name)s. {"a": 1} is no variable.
+# {name}, {name:>8}, {{ any.jinja }}, {% tags %}, ${name}, $name and %(name)s, but no {"a": 1}.
 _VARIABLE = re.compile(
-    r"\{\{-?\s*[A-Za-z_][\w.]*\s*(?:\|[^{}\n]*)?-?\}\}"
+    r"\{\{-?\s*[#/]?[A-Za-z_][^{}\n:]*\}\}"
+    r"|\{%[^\n]*?%\}"
     r"|\$?\{(?:[A-Za-z_][\w.\[\]]*|\d+)(?:![rsa])?(?::[^\s{}\"']*)?\}"
     r"|\$[A-Za-z_]\w*"
     r"|%\(\w+\)[sdrf]"
 )
+# Beside named variables these are far more likely to be plain text.
+_POSITIONAL = re.compile(r"\{\}|%s\b")
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,10 @@ def full_text(prompt: Prompt) -> str:
 
 def variables(prompt: Prompt) -> set[str]:
     return {"".join(found.split()) for found in _VARIABLE.findall(full_text(prompt))}
+
+
+def positional_variables(prompt: Prompt) -> set[str]:
+    return set() if variables(prompt) else set(_POSITIONAL.findall(full_text(prompt)))
 
 
 def fill(template: str, value: str) -> str:

@@ -16,7 +16,7 @@ from app.domain.search.arena import Arena
 from app.domain.search.models import AttemptStatus
 from app.domain.tasks.metered_brain import MeteredBrain
 from app.integrations.brains.reply import Reply
-from app.scanner.slots.prompt import instruction, variables, with_instruction
+from app.scanner.slots.prompt import instruction, positional_variables, variables, with_instruction
 
 log = logging.getLogger(__name__)
 
@@ -167,7 +167,7 @@ class _Adapter:
 
 
 def _request(current: str, records: Sequence[Mapping[str, Any]], details: str | None) -> str:
-    names = ", ".join(sorted(variables(current)))
+    names = ", ".join(sorted(variables(current) or positional_variables(current)))
     keep = f"Keep these template variables exactly as they are: {names}. " if names else ""
     wishes = f"The assistant's owner adds: {details}\n\n" if details else ""
     return wishes + str(

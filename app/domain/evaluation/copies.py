@@ -1,0 +1,44 @@
+"""The ignored files that an agent needs, read once, so that all revisions get the same."""
+
+import os
+import shutil
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from app.core.errors import InvalidInput
+from app.integrations.mirror import blob_id
+from app.scanner.config import CONFIG_FILE
+
+
+class Copies:
+    def __init__(
+        self, folder: Path, names: list[str], stage: Path, cases: Collection[Path], cases_blob: str
+    ) -> None:
+        self._stage = stage
+        self.blobs: dict[str, str] = {}
+        for name in names:
+            try:
+                for file in _files(folder / name):
+                    path, blob = file.relative_to(folder), blob_id(file.read_bytes())
+                    if blob != cases_blob and file not in cases:
+                        (stage / path).parent.mkdir(parents=True, exist_ok=True)
+                        shutil.copy2(file, stage / path)
+                        self.blobs[path.as_posix()] = blob
+            except OSError as error:
+                raise InvalidInput(
+                    f"Cannot copy {name}: {error.strerror}. Correct `copy` in {CONFIG_FILE}."
+                ) from None
+
+    def add_to(self, worktree: Path, except_for: Collection[str]) -> None:
+        """A copied folder must not bring back a prompt that a candidate changed or removed."""
+        for path in self.blobs.keys() - except_for:
+            if not os.path.lexists(worktree / path):
+                (worktree / path).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(self._stage / path, worktree / path)
+
+
+def _files(path: Path) -> Iterator[Path]:
+    if path.is_dir():
+        yield from (file for file in path.rglob("*") if file.is_file())
+    else:
+        yield path
