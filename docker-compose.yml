@@ -19,8 +19,6 @@ x-projects: &projects
   read_only: true
 
 x-image: &image
-  image: agent-ratchet:local
-  pull_policy: build
   build:
     context: .
     dockerfile: deploy/Dockerfile

@@ -3,12 +3,12 @@
 import errno
 import logging
 import os
-import signal
 import subprocess
 import time
 from contextlib import suppress
 from dataclasses import replace
 
+import psutil
 from filelock import FileLock
 
 from app.core.errors import Conflict, InvalidInput, Unavailable
@@ -71,15 +71,22 @@ def down() -> bool:
     if not is_running():
         return False
     with FileLock(settings().home / "control.lock"):
-        deadline = time.monotonic() + _STOP_SECONDS
         while is_running():
-            overdue = time.monotonic() > deadline
-            with suppress(KeyError, ProcessLookupError):
-                os.kill(
-                    last_state().pids["supervisor"], signal.SIGKILL if overdue else signal.SIGTERM
-                )
-            time.sleep(0.1)
+            # A supervisor that has only just started may not have written its pid yet.
+            with suppress(KeyError, psutil.NoSuchProcess):
+                _stop(psutil.Process(last_state().pids["supervisor"]))
+            time.sleep(0.05)
     return True
+
+
+def _stop(supervisor: psutil.Process) -> None:
+    supervisor.terminate()
+    deadline = time.monotonic() + _STOP_SECONDS
+    # Its parent is not this process, and may be slow to reap it.
+    while supervisor.status() != psutil.STATUS_ZOMBIE:
+        if time.monotonic() > deadline:
+            supervisor.kill()
+        time.sleep(0.05)
 
 
 def _start_detached(host: str, port: int) -> StackState:

@@ -3,7 +3,7 @@
 import fcntl
 import json
 import time
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import IO
 
@@ -52,6 +52,8 @@ def lock_home() -> IO[str]:
     lock = hold(_home_lock())
     if lock is None:
         raise Conflict("Ratchet is already running for this home. Stop it with `ratchet down`.")
+    # The pids of an earlier run may be other programs' by now, and `down` must not signal them.
+    replace(last_state(), pids={}, ready=False).save()
     return lock
 
 

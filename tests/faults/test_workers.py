@@ -56,6 +56,17 @@ def test_killing_the_whole_stack_loses_neither_running_nor_queued_tasks(stack, h
     )
 
 
+def test_down_ends_the_agent_and_leaves_its_task_ready_to_resume(stack, held):
+    task = stack.start_go(held.folder)
+    held.wait_until_held()
+    stack.run("down")
+    assert stack.processes() == []
+    assert "Its worker was stopped." in stack.up().task(task)["error"]
+    held.assert_verified_and_repeated_only_the_call_in_flight(
+        stack.json("tasks", "resume", task["id"])
+    )
+
+
 def test_a_worker_frozen_past_its_lease_changes_nothing_when_it_wakes(stack, held):
     task = stack.start_go(held.folder, auto_resume=True)
     held.wait_until_held()

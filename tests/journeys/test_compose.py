@@ -183,9 +183,9 @@ def test_its_very_commands_and_health_checks_make_a_working_service(
         assert statuses == [200, 401, 401]
         workers = f"http://127.0.0.1:{flower_port}/api/workers?refresh=1"
         assert stranger.get(workers).status_code == 401
-        assert (
-            len(stranger.get(workers, auth=("ratchet", variables["FLOWER_PASSWORD"])).json()) == 3
-        )
+        shown = stranger.get(workers, auth=("ratchet", variables["FLOWER_PASSWORD"]))
+        assert len(shown.json()) == 3
+        assert variables["REDIS_PASSWORD"] not in shown.text
 
         database = container("migrate")["env"]["RATCHET_DATABASE_URL"]
         laptop.json("backup", tmp_path / "backup", RATCHET_DATABASE_URL=database)

@@ -78,6 +78,20 @@ def test_with_json_the_output_is_the_finished_task(ratchet, folder):
     assert task["limits"]["max_calls"] == 300
 
 
+def test_the_demo_runs_on_a_configured_endpoint_and_says_what_to_do_next(ratchet, model):
+    model.key = "a-key-for-both"
+    model.script = lambda messages: "delivery" if len(messages) > 1 else "```\nBe better.\n```"
+    configured = {
+        "RATCHET_MODEL": "openai:mine",
+        "RATCHET_MODEL_URL": model.url,
+        "RATCHET_MODEL_KEY": model.key,
+    }
+    report = ratchet.run("demo", **configured).stdout
+    assert "Not verified." in report
+    assert "optimize path/to/your/project" in report
+    assert {request["model"] for request in model.requests} == {"mine"}
+
+
 def test_markup_and_escape_codes_in_a_prompt_are_shown_as_text(ratchet, folder):
     report = ratchet.run(
         "optimize", fruit_project(folder, files={"prompt.txt": "[/bold] \x1b[2J :smile:"})

@@ -13,6 +13,7 @@ from app.domain.tasks.run import TaskRun
 
 
 def run(task: TaskRun) -> Json:
+    task.report("Detecting agents")
     source = open_source(task, UUID(task.input["project_id"]))
 
     def scan_and_store(session: Session) -> Json:
@@ -29,7 +30,6 @@ def run(task: TaskRun) -> Json:
 
 
 def open_source(task: TaskRun, project_id: UUID) -> Source:
-    task.report("Reading the project")
     with transaction() as session:
         project = Project.get(session, project_id)
     return Source(project, Base(**task.step("base", lambda _: asdict(take_base(project)))))

@@ -65,6 +65,7 @@ def prepared(task: TaskRun) -> Iterator[Prepared]:
 
 
 def _prepare(task: TaskRun, stage: Path) -> Prepared:
+    task.report("Preparing the measurement")
     source = open_source(task, UUID(task.input["project_id"]))
     frozen = task.step("freeze", lambda session: _freeze(task, session, source))
     with transaction() as session:

@@ -52,6 +52,11 @@ def _run_to_its_end(run: TaskRun, body: Body) -> None:
             result = body(run)
     except LeaseLost:
         raise
+    except SystemExit:
+        # The worker is being stopped. Saying so spares the task the wait for its lease.
+        with suppress(DBAPIError, LeaseLost):
+            _hand_back(run, "Its worker was stopped.", needs_person=True)
+        raise
     except NeedsInput as need:
         _leave(run, TaskState.NEEDS_INPUT, need.question.text, question=asdict(need.question))
     except BudgetSpent as limit:
@@ -61,7 +66,7 @@ def _run_to_its_end(run: TaskRun, body: Body) -> None:
     except Exception as error:
         if is_outage(error):
             log.warning("The task lost the database", exc_info=True)
-            patiently(lambda: _hand_back(run))
+            patiently(lambda: _hand_back(run, "The database was away.", needs_person=False))
         else:
             run.lease.write()  # A worker that was replaced may trip over its successor's rows.
             log.exception("The task hit a bug")
@@ -87,11 +92,11 @@ def _leave(run: TaskRun, state: TaskState, why: str, **changes: Any) -> None:
     patiently(commit)
 
 
-def _hand_back(run: TaskRun) -> None:
-    """Nothing is wrong with the task or its worker, so it needs no person to go on."""
+def _hand_back(run: TaskRun, cause: str, needs_person: bool) -> None:
     with transaction() as session:
         run.lease.fence(session, seconds=run.budget.seconds)
-        interrupt(session, Task.get(session, run.id), "The database was away.", resume=True)
+        task = Task.get(session, run.id)
+        interrupt(session, task, cause, resume=task.auto_resume or not needs_person)
 
 
 @contextmanager

@@ -20,7 +20,8 @@ def follow(client: Client, task: Json) -> Json:
             while task["state"] in ("queued", "running"):
                 time.sleep(_POLL_SECONDS)
                 task = client.get(path)
-                bars.show(**(task["progress"] or _WAITING))
+                if progress := _WAITING if task["state"] == "queued" else task["progress"]:
+                    bars.show(**progress)
     except KeyboardInterrupt:
         if client.get(path)["finished_at"] is None:
             client.post(f"{path}/cancel")
