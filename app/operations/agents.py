@@ -7,7 +7,7 @@ from app.core.database import Json
 from app.core.encryption import encrypt
 from app.core.errors import InvalidInput
 from app.core.model_names import ModelName
-from app.domain.agents.models import Agent
+from app.domain.agents.models import Agent, Origin
 from app.domain.evaluation.models import Dataset
 from app.domain.projects.models import Project
 from app.domain.projects.registry import folder_of
@@ -17,7 +17,7 @@ from app.domain.tasks.models import Task
 from app.domain.tasks.workflows import DETECT, OPTIMIZE
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
-from schemas.agents import AgentPageSchema, AgentSchema, GoSchema
+from schemas.agents import AgentPageSchema, AgentSchema, GoSchema, NewAgentSchema
 from schemas.common import PageQuerySchema
 from schemas.tasks import StartSchema, TaskSchema
 
@@ -41,6 +41,19 @@ def list_agents(context: Context, project_id: UUID, **paging: Any) -> Page[Agent
     return page(
         context.session, Agent, Agent.project_id == project.id, Agent.active.is_(True), **paging
     )
+
+
+@operation(
+    "POST /api/projects/{project_id}/agents", request=NewAgentSchema, reply=AgentSchema, status=201
+)
+def add_agent(context: Context, project_id: UUID, name: str, selector: Json | None) -> Agent:
+    """Add an agent by hand."""
+    project = Project.get(context.session, project_id)
+    agent = Agent(project_id=project.id, name=name, origin=Origin.HAND, selector=selector)
+    agent.selector_confirmed = selector is not None
+    context.session.add(agent)
+    context.session.flush()
+    return agent
 
 
 @operation("GET /api/agents/{agent_id}", reply=AgentSchema)

@@ -1,13 +1,17 @@
 """All operations, by topic."""
 
-from app.operations import access, agents, datasets, improvements, projects, service, tasks
+from importlib import import_module
+from pkgutil import iter_modules
+
+from app import operations
 from app.operations.operation import Operation
 
 
 def operations_by_topic() -> dict[str, list[Operation]]:
-    return {
-        module.__name__.rpartition(".")[2]: [
-            member for member in vars(module).values() if isinstance(member, Operation)
-        ]
-        for module in (projects, agents, datasets, tasks, improvements, access, service)
-    }
+    """A topic is a module of this package."""
+    topics = {}
+    for module in iter_modules(operations.__path__):
+        members = vars(import_module(f"{operations.__name__}.{module.name}")).values()
+        if found := [member for member in members if isinstance(member, Operation)]:
+            topics[module.name] = found
+    return topics

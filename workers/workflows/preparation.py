@@ -113,7 +113,7 @@ def _freeze(task: TaskRun, session: Session, source: Source) -> Json:
     agent = Agent.get(session, task.input["agent_id"])
     dataset_id = task.input["dataset_id"] and UUID(task.input["dataset_id"])
     try:
-        if not agent.active:
+        if not agent.present:
             raise InvalidInput(f"{agent.name} is no longer in the project. Choose another agent.")
         evaluator = freeze_evaluator(session, agent, source, dataset_id, task.ask)
     except InvalidInput as error:

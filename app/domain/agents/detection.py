@@ -7,7 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core.errors import InvalidInput
-from app.domain.agents.models import Agent
+from app.domain.agents.models import Agent, Origin
 from app.domain.projects.models import Project
 from app.domain.projects.sources import Source
 from app.scanner.config import CONFIG_FILE
@@ -31,14 +31,14 @@ def store_agents(session: Session, project_id: UUID, found: list[FoundAgent]) ->
     current = []
     for site in found:
         agent = known.pop(site.name, None) or Agent(project_id=project_id, name=site.name)
-        agent.active, agent.framework, agent.model = True, site.framework, site.model
+        agent.present, agent.framework, agent.model = True, site.framework, site.model
         agent.path, agent.line = site.path, site.line
         agent.prompt_paths = [prompt.path for prompt in site.prompts]
         agent.owned_paths = sorted({site.path, *agent.prompt_paths} - {CONFIG_FILE})
         agent.config = asdict(site.config) if site.config else None
         current.append(agent)
     for vanished in known.values():
-        vanished.active = False
+        vanished.present = vanished.origin is not Origin.CODE
     session.add_all(current)
     session.flush()
     return current

@@ -1,9 +1,17 @@
+from enum import StrEnum
 from uuid import UUID
 
 from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy.ext.hybrid import hybrid_property
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.database import Json, Record
+
+
+class Origin(StrEnum):
+    CODE = "code"
+    TRACES = "traces"
+    HAND = "hand"
 
 
 class Agent(Record):
@@ -12,13 +20,28 @@ class Agent(Record):
 
     project_id: Mapped[UUID] = mapped_column(ForeignKey("projects.id"))
     name: Mapped[str]
+    origin: Mapped[Origin] = mapped_column(default=Origin.CODE)
     # False once a scan no longer finds it. Its history stays.
-    active: Mapped[bool] = mapped_column(default=True)
-    framework: Mapped[str]
-    path: Mapped[str]
-    line: Mapped[int]
+    present: Mapped[bool] = mapped_column(default=True)
+    excluded: Mapped[bool] = mapped_column(default=False)
+    framework: Mapped[str | None]
+    # Its definition site. An agent that is known from traces alone has none.
+    path: Mapped[str | None]
+    line: Mapped[int | None]
     model: Mapped[str | None]
-    prompt_paths: Mapped[list[str]]
-    owned_paths: Mapped[list[str]]
+    tools: Mapped[list[str]] = mapped_column(default=list)
+    prompt_paths: Mapped[list[str]] = mapped_column(default=list)
+    owned_paths: Mapped[list[str]] = mapped_column(default=list)
+    memory_store: Mapped[str | None]
+    # Which traces are its own, as in SelectorSchema. Only a person confirms one.
+    selector: Mapped[Json | None]
+    selector_confirmed: Mapped[bool] = mapped_column(default=False)
+    # The fields that a person has set. Nothing else overwrites them.
+    edited: Mapped[list[str]] = mapped_column(default=list)
     # Its table in ratchet.toml, as an AgentConfig.
     config: Mapped[Json | None]
+
+    @hybrid_property
+    def active(self) -> bool:
+        # Operators that mean the same in Python and in SQL.
+        return self.present & (self.excluded == False)  # noqa: E712

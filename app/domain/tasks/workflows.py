@@ -16,7 +16,9 @@ class Workflow:
 DETECT = Workflow("detect", Queue.SHORT, version=1)
 OPTIMIZE = Workflow("optimize", Queue.SEARCHES, version=1)
 HOUSEKEEPING = Workflow("housekeeping", Queue.SHORT, version=1)
-WORKFLOWS = {workflow.kind: workflow for workflow in (DETECT, OPTIMIZE, HOUSEKEEPING)}
+PULL = Workflow("pull", Queue.SEARCHES, version=1)
+ASSESS = Workflow("assess", Queue.SEARCHES, version=1)
+WORKFLOWS = {workflow.kind: workflow for workflow in (DETECT, OPTIMIZE, HOUSEKEEPING, PULL, ASSESS)}
 
 
 def celery_name(kind: str) -> str:

@@ -1,0 +1,1 @@
+"""Connections to trace providers, and what was pulled from them."""

@@ -1,0 +1,1 @@
+"""Traces and scores: the evidence about agents in production."""

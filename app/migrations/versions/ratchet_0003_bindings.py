@@ -1,0 +1,24 @@
+"""Agents' bindings, and projects from a git URL"""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "ratchet_0003"
+down_revision = "ratchet_0002"
+
+
+def upgrade() -> None:
+    op.alter_column("agents", "active", new_column_name="present")
+    for name in ("framework", "path", "line"):
+        op.alter_column("agents", name, nullable=True)
+    op.add_column("agents", sa.Column("memory_store", sa.Text()))
+    op.add_column("agents", sa.Column("selector", sa.JSON()))
+    for name, kind, value in (
+        ("origin", sa.String(32), "code"),
+        ("excluded", sa.Boolean(), "false"),
+        ("selector_confirmed", sa.Boolean(), "false"),
+        ("tools", sa.JSON(), "[]"),
+        ("edited", sa.JSON(), "[]"),
+    ):
+        op.add_column("agents", sa.Column(name, kind, nullable=False, server_default=value))
+        op.alter_column("agents", name, server_default=None)
