@@ -1,0 +1,28 @@
+"""Which model is a task's brain, and how a request's choice is kept until the task runs."""
+
+from app.core.database import Json
+from app.core.encryption import decrypt, encrypt
+from app.core.model_names import ModelName
+from app.core.settings import settings
+from app.integrations.models import HostedAccess
+
+
+def sealed_brain(brain: Json) -> Json:
+    """A request's `brain`, fit to be stored in a task's input."""
+    return {
+        "model": brain["model"] and str(ModelName.parse(brain["model"])),
+        "url": brain["url"],
+        "encrypted_key": brain["key"] and encrypt(brain["key"]),
+    }
+
+
+def chosen_brain(sealed: Json | None, fallback: str | None) -> tuple[str | None, HostedAccess]:
+    """The request's brain, else the service's. Where that names no model, the fallback.
+
+    A URL and a key stay together, so that no request can send the service's key elsewhere.
+    """
+    if sealed:
+        key = sealed["encrypted_key"] and decrypt(sealed["encrypted_key"])
+        return sealed["model"] or fallback, HostedAccess(sealed["url"], key)
+    access = HostedAccess(settings().model_url, settings().model_key)
+    return settings().model or fallback, access

@@ -1,0 +1,75 @@
+"""Hides credentials in text that others wrote, by their value or by their shape.
+
+Every pattern takes linear time, since a span may hold a megabyte of anything.
+"""
+
+import json
+import re
+from collections.abc import Iterable
+from urllib.parse import quote
+
+from app.core.text import MASK, mask, shorten
+
+_LOOK_AHEAD = 2000
+_NAME = (
+    r"(?:pass(?:word|wd|phrase)|pwd|(?<![a-z])pass|secret|token|credentials?|cookie|signature"
+    r"|(?<![a-z])(?:sig|dsn|auth)|authorization|connection[_ -]?string"
+    r"|(?:api|access|account|secret|private|license|signing|encryption|subscription)[_ -]?key"
+    r"|(?-i:_KEY)|[?&]key|secret_key_base)"
+)
+# JSON inside a JSON string has its quotes escaped, to any depth.
+_QUOTE = r"\\{0,7}[\"']"
+_ASSIGNED = rf"{_NAME}(?:{_QUOTE})?\]?[ \t]{{0,9}}(?:=>|[:=])[ \t]{{0,9}}"
+# In such a string, a line also starts after the two characters \n.
+_START = r"(?:(?<![\w-])|(?<=\\[nrt]))"
+_KNOWN_PREFIXES = (
+    r"[spr]k[-_][\w-]{16,}",  # OpenAI, Anthropic, Langfuse, Stripe
+    r"(?:gh[pousr]|github_pat|hf|gsk|npm|r8|whsec|lsv2|ls_|pcsk)_\w{16,}",
+    r"(?:xox[a-z]|xapp|glpat|xai|pplx|tvly|pypi|nvapi)-[\w-]{16,}",
+    r"(?:AKIA|ASIA)[A-Z0-9]{16}",
+    r"(?:AIza|ya29\.|SG\.)[\w.-]{30,}",
+    r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",  # a JSON Web Token
+    r"(?:bot)?\d{8,10}:[\w-]{35}",  # Telegram
+)
+# What the group `kept` matches stays, and the rest of a match is hidden.
+_SHAPES = (
+    r"(?s)(?P<kept>)-----BEGIN [A-Z ]{0,30}PRIVATE KEY.*?(?:-----END [A-Z ]{0,40}-----|\Z)",
+    r"(?P<kept>:\\?/\\?/[^\s:/@\"']{0,99}:)[^\s\"']{1,256}(?=@[\w\[])",
+    r"(?P<kept>://)[\w-]{20,256}(?=@\w)",
+    r"(?P<kept>hooks\.slack\.com/services/|discord\.com/api/webhooks/)[\w/-]+",
+    rf"(?P<kept>){_START}(?:{'|'.join(_KNOWN_PREFIXES)})",
+    r"(?i)(?P<kept>\bbearer )(?=[a-z]{0,99}[\d_.-]\w|[a-z]{20})[\w.~+/=-]{8,}",
+    rf"(?i)(?P<kept>{_ASSIGNED}(?P<quote>{_QUOTE}))(?:(?!(?P=quote))(?:\\++.|.)){{1,4096}}",
+    r"(?i)(?P<kept>cookie: )[^\r\n\"']+",
+    rf"(?i)(?P<kept>{_ASSIGNED}(?:(?:basic|bearer|token) )?)"
+    r"(?!\[secret\]|(?:basic|bearer|token) |null\b|none\b|[{\[])[^\s\"'\\,;]+",
+    r"(?i)(?P<kept>--(?:password|token|api-key|secret) )[^\s\"'\\]+",
+    r"(?i)(?P<kept>(?:password|passphrase|api key|secret key|access token) (?:is|was):? )"
+    r"(?=\S{0,99}[\d_@#$%!-])\S{4,}",
+)
+
+
+class Masker:
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        self.secrets = sorted({form for secret in secrets for form in _written_forms(secret)})
+        self._shapes = [re.compile(shape) for shape in _SHAPES]
+
+    def __call__(self, text: str) -> str:
+        text = mask(text, self.secrets)
+        for shape in self._shapes:
+            text = shape.sub(rf"\g<kept>{MASK}", text)
+        return text
+
+    def excerpt(self, text: str, limit: int) -> str:
+        """The start of a text. It is masked well past the cut: half a secret has no shape."""
+        start = mask(text, self.secrets)[: limit + _LOOK_AHEAD]
+        masked = self(start)
+        if len(start) == limit + _LOOK_AHEAD:
+            masked = masked[: -_LOOK_AHEAD // 2] + "…"
+        return shorten(masked, limit)
+
+
+def _written_forms(secret: str) -> set[str]:
+    in_json = {json.dumps(secret, ensure_ascii=escaped)[1:-1] for escaped in (True, False)}
+    nested = {json.dumps(form)[1:-1] for form in in_json}
+    return {secret, quote(secret, safe=""), *in_json, *nested}
