@@ -27,3 +27,5 @@ class Forbidden(RatchetError):
 
 class Unavailable(RatchetError):
     """Something that Ratchet depends on cannot be reached or started."""
+
+    retry_after_seconds: int | None = None

@@ -32,7 +32,8 @@ class File:
 class Operation:
     function: Callable[..., Any]
     method: str
-    # Each {name} in it is an id, which the function takes under that name.
+    # Each {name} in it is an id, which the function takes under that name. It is a UUID, but
+    # for {trace_id}, which is text.
     path: str
     scope: Scope
     request: type[Schema] | None

@@ -1,0 +1,175 @@
+from datetime import datetime
+from enum import StrEnum
+from uuid import UUID
+
+from sqlalchemy import ARRAY, BigInteger, ForeignKey, Identity, Index, Text, UniqueConstraint
+from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.orm import Mapped, mapped_column
+
+from app.core.database import Base, Json, Record
+from app.integrations.trace_formats.span import Kind, Status
+
+DEFAULT_BUDGET_BYTES = 2**30
+
+
+class CostBasis(StrEnum):
+    ROOT = "root"
+    PROVIDER_TOTAL = "provider_total"
+
+
+class Trace(Base):
+    """The summary of a trace's spans and scores, rewritten whenever they change."""
+
+    __tablename__ = "traces"
+    __table_args__ = (
+        UniqueConstraint("project_id", "trace_id"),
+        Index(None, "project_id", "dated_at", "key"),
+    )
+
+    # Internal. It counts up, so new spans land at the end of their index.
+    key: Mapped[int] = mapped_column(BigInteger, Identity(), primary_key=True)
+    project_id: Mapped[UUID] = mapped_column(ForeignKey("projects.id"))
+    trace_id: Mapped[str]
+    # Of its spans and scores, whatever order they came in.
+    digest: Mapped[str]
+    started_at: Mapped[datetime | None]
+    # Its start or, where that is unknown, its arrival. Windows and deletion go by this.
+    dated_at: Mapped[datetime]
+    changed_at: Mapped[datetime]
+    size_bytes: Mapped[int] = mapped_column(BigInteger)
+
+    root_span_id: Mapped[str | None]
+    # It has a root, every other span has its parent, and none is running.
+    complete: Mapped[bool]
+    running: Mapped[bool]
+    span_count: Mapped[int]
+    # The root's, so None without one.
+    status: Mapped[Status | None]
+    latency_ms: Mapped[float | None]
+    cost_usd: Mapped[float | None]
+    cost_basis: Mapped[CostBasis | None]
+    model_cost_usd: Mapped[float | None]
+    tokens: Mapped[int | None] = mapped_column(BigInteger)
+    error_spans: Mapped[int]
+    tool_calls: Mapped[int]
+    tool_errors: Mapped[int]
+
+    name: Mapped[str | None]
+    service: Mapped[str | None]
+    session_id: Mapped[str | None]
+    # As the conventions give them. For an agent's view, see Selector.
+    environment: Mapped[str | None]
+    release: Mapped[str | None]
+    revision: Mapped[str | None]
+    # The agents that its spans name, the first to start first.
+    agents: Mapped[list[str]] = mapped_column(ARRAY(Text))
+    scores: Mapped[dict[str, float]] = mapped_column(JSONB)
+    # The root's short attributes, resource attributes and `metadata.<key>`, as text.
+    labels: Mapped[dict[str, str]] = mapped_column(JSONB)
+
+
+class SpanRow(Base):
+    """A stored Span. `reading` gives it back as one."""
+
+    __tablename__ = "spans"
+
+    # No foreign key: checking one for each row would slow COPY by a third.
+    trace_key: Mapped[int] = mapped_column(BigInteger, primary_key=True)
+    span_id: Mapped[str] = mapped_column(primary_key=True)
+    fingerprint: Mapped[bytes]
+    size_bytes: Mapped[int]
+    version: Mapped[int] = mapped_column(BigInteger)
+    parent_id: Mapped[str | None]
+    name: Mapped[str | None]
+    is_root: Mapped[bool]
+    start_ns: Mapped[int | None] = mapped_column(BigInteger)
+    end_ns: Mapped[int | None] = mapped_column(BigInteger)
+    duration_ns: Mapped[int | None] = mapped_column(BigInteger)
+    finished: Mapped[bool]
+    status: Mapped[Status]
+    kind: Mapped[Kind | None]
+    is_scorer: Mapped[bool]
+    agent: Mapped[str | None]
+    model: Mapped[str | None]
+    tool: Mapped[str | None]
+    finish_reason: Mapped[str | None]
+    input_tokens: Mapped[int | None] = mapped_column(BigInteger)
+    output_tokens: Mapped[int | None] = mapped_column(BigInteger)
+    total_tokens: Mapped[int | None] = mapped_column(BigInteger)
+    cost_usd: Mapped[float | None]
+    trace_cost_usd: Mapped[float | None]
+    trace_tokens: Mapped[int | None] = mapped_column(BigInteger)
+    service: Mapped[str | None]
+    session_id: Mapped[str | None]
+    environment: Mapped[str | None]
+    release: Mapped[str | None]
+    revision: Mapped[str | None]
+    truncated: Mapped[bool]
+    scores: Mapped[Json | None]
+    error: Mapped[str | None]
+    input: Mapped[str | None]
+    output: Mapped[str | None]
+    # Its metadata, attributes, resource and events.
+    details: Mapped[Json]
+
+
+class ScoreRow(Base):
+    """A stored Score. Its trace may not have arrived yet."""
+
+    __tablename__ = "scores"
+
+    project_id: Mapped[UUID] = mapped_column(ForeignKey("projects.id"), primary_key=True)
+    trace_id: Mapped[str] = mapped_column(primary_key=True)
+    key: Mapped[str] = mapped_column(primary_key=True)
+    # Empty for none, since they are part of the primary key.
+    span_id: Mapped[str] = mapped_column(primary_key=True)
+    source_id: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[float]
+    version: Mapped[int] = mapped_column(BigInteger)
+    received_at: Mapped[datetime]
+
+
+class Citation(Base):
+    """A record rests on this trace, so deletion spares it."""
+
+    __tablename__ = "citations"
+
+    trace_key: Mapped[int] = mapped_column(BigInteger, ForeignKey("traces.key"), primary_key=True)
+    record_id: Mapped[UUID] = mapped_column(primary_key=True, index=True)
+    # The record's table.
+    record_kind: Mapped[str]
+
+
+class Budget(Base):
+    """How much evidence a project holds. Whoever changes that evidence locks this row first."""
+
+    __tablename__ = "evidence_budgets"
+
+    project_id: Mapped[UUID] = mapped_column(ForeignKey("projects.id"), primary_key=True)
+    budget_bytes: Mapped[int] = mapped_column(BigInteger, default=DEFAULT_BUDGET_BYTES)
+    used_bytes: Mapped[int] = mapped_column(BigInteger, default=0)
+
+    @property
+    def is_full(self) -> bool:
+        return self.used_bytes >= self.budget_bytes
+
+
+class GapReason(StrEnum):
+    BUDGET = "budget"
+    TOO_LARGE = "too_large"
+    DELETED = "deleted"
+
+
+class Gap(Record):
+    """A period whose traces may be missing, because they were refused or deleted."""
+
+    __tablename__ = "evidence_gaps"
+
+    project_id: Mapped[UUID] = mapped_column(ForeignKey("projects.id"), index=True)
+    reason: Mapped[GapReason]
+    # In the time of the traces, both inclusive.
+    since: Mapped[datetime]
+    until: Mapped[datetime]
+    # The requests that it stands for, and when the last one came.
+    requests: Mapped[int]
+    last_request_at: Mapped[datetime]

@@ -33,7 +33,9 @@ def handle_errors(app: Flask) -> None:
 
 def _known(error: errors.RatchetError) -> ResponseReturnValue:
     code = re.sub(r"(?<!^)(?=[A-Z])", "_", type(error).__name__).lower()
-    return {"code": code, "message": str(error)}, _STATUSES.get(type(error), 422)
+    status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
+    wait = error.retry_after_seconds if isinstance(error, errors.Unavailable) else None
+    return {"code": code, "message": str(error)}, status, {"Retry-After": str(wait)} if wait else {}
 
 
 def _http(error: HTTPException) -> ResponseReturnValue:

@@ -33,10 +33,15 @@ _FILE = {"type": "string", "format": "binary"}
 def blueprint_of(topic: str, operations: list[Operation]) -> Blueprint:
     blueprint = Blueprint(topic, __name__)
     for operation in operations:
-        rule = re.sub(r"\{(\w+)\}", r"<uuid:\1>", operation.path)
+        rule = re.sub(r"\{(\w+)\}", _parameter, operation.path)
         view = _documented(blueprint, operation, _view(operation))
         blueprint.route(rule, methods=[operation.method])(_guarded(operation, view))
     return blueprint
+
+
+def _parameter(name: re.Match[str]) -> str:
+    """A trace's id is whatever text its source chose."""
+    return f"<{'path' if name[1] == 'trace_id' else 'uuid'}:{name[1]}>"
 
 
 def _view(operation: Operation) -> View:

@@ -1,0 +1,48 @@
+"""The limit on a project's evidence."""
+
+from uuid import UUID
+
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.orm import Session
+
+from app.core.errors import Unavailable
+from app.domain.projects.models import Project
+from app.domain.traces.models import DEFAULT_BUDGET_BYTES, Budget
+
+
+class EvidenceBudgetFull(Unavailable):
+    """Nothing of the batch was stored. The transaction is still usable."""
+
+    retry_after_seconds = 60
+
+
+def budget_of(session: Session, project_id: UUID) -> Budget:
+    stored = session.get(Budget, project_id)
+    return stored or Budget(project_id=project_id, budget_bytes=DEFAULT_BUDGET_BYTES, used_bytes=0)
+
+
+def lock_evidence(session: Session, project_id: UUID) -> Budget:
+    """Until the commit, nobody else changes this project's evidence. Readers do not wait."""
+    budget = session.get(Budget, project_id, with_for_update=True, populate_existing=True)
+    if budget is None:
+        Project.get(session, project_id)
+        session.execute(insert(Budget).values(project_id=project_id).on_conflict_do_nothing())
+        return lock_evidence(session, project_id)
+    return budget
+
+
+def require_room(budget: Budget) -> None:
+    if budget.is_full:
+        raise EvidenceBudgetFull(
+            f"This project's evidence has reached its budget of {budget.budget_bytes:,} bytes, so "
+            f"no more is taken. Raise it with POST /api/projects/{budget.project_id}/evidence, or "
+            f"delete old traces with POST /api/projects/{budget.project_id}/evidence/delete."
+        )
+
+
+def spend(session: Session, budget: Budget, added_bytes: int) -> None:
+    """The batch that reaches the limit is taken whole, so a large one cannot starve."""
+    if added_bytes > 0:
+        require_room(budget)
+    budget.used_bytes += added_bytes
+    session.flush()

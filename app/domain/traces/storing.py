@@ -1,0 +1,187 @@
+"""Stores spans and scores, and keeps their traces' summaries true.
+
+Both functions work in the caller's transaction, and make the project's other writers wait for its
+end. So commit each batch of a few thousand, and fetch or parse outside the transaction.
+"""
+
+from collections.abc import Iterable
+from uuid import UUID
+
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.orm import Session
+
+from app.core import clock
+from app.core.text import storable
+from app.domain.traces import rows
+from app.domain.traces.budget import lock_evidence, spend
+from app.domain.traces.merging import merged
+from app.domain.traces.models import ScoreRow
+from app.domain.traces.outcome import Outcome
+from app.domain.traces.packing import Packed, Rejected, checked_id, pack
+from app.domain.traces.summary import Summary
+from app.integrations.trace_formats.attributes import score as as_score
+from app.integrations.trace_formats.span import Score, Span
+
+MOST_SPANS = 100_000
+SCORE_BYTES = 200
+
+# By trace id, then by span id.
+Traces = dict[str, dict[str, Packed]]
+
+
+def store_spans(session: Session, project_id: UUID, spans: Iterable[Span]) -> Outcome:
+    """Spans may come in any order and any number of times. A bad one costs only itself.
+
+    Raises EvidenceBudgetFull if the project is at its budget and the batch would add to it.
+    """
+    outcome, arrived = Outcome(), []
+    for span in spans:
+        try:
+            arrived.append(pack(span))
+        except Rejected as reason:
+            outcome.reasons[str(reason)] += 1
+    if not arrived:
+        return outcome
+    budget = lock_evidence(session, project_id)
+    keys = rows.trace_keys(session, project_id, {packed.span.trace_id for packed in arrived})
+    traces = rows.read_outlines(session, keys)
+    replaced = _read_those_that_differ(session, keys, traces, arrived)
+    changed = _take(traces, arrived, outcome)
+    written = [packed for spans in changed.values() for packed in spans.values()]
+    replaced = [old for old in replaced if old.span.span_id in changed.get(old.span.trace_id, ())]
+    added = sum([new.size_bytes for new in written]) - sum([old.size_bytes for old in replaced])
+    spend(session, budget, added)
+    if new_ids := [trace_id for trace_id in changed if trace_id not in keys]:
+        keys.update(zip(new_ids, rows.new_trace_keys(session, len(new_ids)), strict=True))
+    if written:
+        rows.delete_spans(session, keys, [old.span for old in replaced])
+        rows.copy_spans(session, keys, written)
+        _summarise(session, project_id, keys, {trace_id: traces[trace_id] for trace_id in changed})
+    return outcome
+
+
+def store_scores(session: Session, project_id: UUID, scores: Iterable[Score]) -> Outcome:
+    """A score whose trace has not arrived waits for it. Raises EvidenceBudgetFull."""
+    outcome, arrived = Outcome(), []
+    for score in scores:
+        try:
+            arrived.append(_checked(score))
+        except Rejected as reason:
+            outcome.reasons[str(reason)] += 1
+    if not arrived:
+        return outcome
+    budget = lock_evidence(session, project_id)
+    outcome.trace_ids = {score.trace_id for score in arrived}
+    known = {
+        _identity(old): old for old in rows.read_scores(session, project_id, outcome.trace_ids)
+    }
+    count_before, changed = len(known), {}
+    for score in arrived:
+        old = known.get(_identity(score))
+        is_current = old is None or score.version >= old.version
+        if is_current and score != old:
+            known[_identity(score)] = changed[_identity(score)] = score
+        if is_current and (old is None or score.value != old.value):
+            outcome.stored += 1
+        else:
+            outcome.known += 1
+    spend(session, budget, SCORE_BYTES * (len(known) - count_before))
+    if changed:
+        _write_scores(session, project_id, list(changed.values()))
+        keys = rows.trace_keys(session, project_id, {score.trace_id for score in changed.values()})
+        _summarise(session, project_id, keys, rows.read_outlines(session, keys))
+    return outcome
+
+
+def _read_those_that_differ(
+    session: Session, keys: dict[str, int], traces: Traces, arrived: list[Packed]
+) -> list[Packed]:
+    """Puts them in place of their outlines, since a merge needs them whole."""
+    differing = [
+        new.span
+        for new in arrived
+        if (old := traces.get(new.span.trace_id, {}).get(new.span.span_id)) and _adds(new, old)
+    ]
+    whole = rows.read_whole(session, keys, differing)
+    for old in whole:
+        traces[old.span.trace_id][old.span.span_id] = old
+    return whole
+
+
+def _adds(new: Packed, old: Packed) -> bool:
+    return new.fingerprint != old.fingerprint or new.span.version > old.span.version
+
+
+def _take(traces: Traces, arrived: list[Packed], outcome: Outcome) -> Traces:
+    """Adds the spans to their traces, and returns those that must be written."""
+    changed: Traces = {}
+    for new in arrived:
+        trace_id, span_id = new.span.trace_id, new.span.span_id
+        spans = traces.setdefault(trace_id, {})
+        old = spans.get(span_id)
+        if old is None and len(spans) >= MOST_SPANS:
+            outcome.reasons[f"its trace already has {MOST_SPANS:,} spans"] += 1
+            continue
+        if old and _adds(new, old):
+            new = merged(old, new)
+        if old is None or _adds(new, old):
+            spans[span_id] = changed.setdefault(trace_id, {})[span_id] = new
+        if old and new.fingerprint == old.fingerprint:
+            outcome.known += 1
+        else:
+            outcome.stored += 1
+        outcome.trace_ids.add(trace_id)
+    return changed
+
+
+def _summarise(session: Session, project_id: UUID, keys: dict[str, int], traces: Traces) -> None:
+    summaries = {trace_id: Summary(list(spans.values())) for trace_id, spans in traces.items()}
+    leads = [summary.lead for summary in summaries.values()]
+    outlines = [lead for lead in leads if traces[lead.trace_id][lead.span_id].details is None]
+    for whole in rows.read_whole(session, keys, outlines):
+        lead = summaries[whole.span.trace_id].lead
+        lead.metadata, lead.attributes = whole.span.metadata, whole.span.attributes
+        lead.resource = whole.span.resource
+    scores: dict[str, list[Score]] = {}
+    for score in rows.read_scores(session, project_id, traces):
+        scores.setdefault(score.trace_id, []).append(score)
+    now, written = clock.now(), []
+    for trace_id, summary in summaries.items():
+        row = summary.columns(scores.get(trace_id, ()))
+        row.update(key=keys[trace_id], project_id=project_id, trace_id=trace_id)
+        row.update(dated_at=row["started_at"] or now, changed_at=now)
+        written.append(row)
+    rows.write_summaries(session, written)
+
+
+def _checked(score: Score) -> Score:
+    value = as_score(score.value)
+    if value is None:
+        raise Rejected("its value is not a finite number")
+    if not 0 <= score.version < 2**63:
+        raise Rejected("its version is out of range")
+    trace_id, key = checked_id(score.trace_id, "trace id"), checked_id(score.key, "key")
+    span_id = checked_id(score.span_id, "span id") if score.span_id else None
+    source_id = checked_id(score.source_id, "source id") if score.source_id else None
+    return Score(*storable([trace_id, key, value, span_id, source_id, score.version]))
+
+
+def _identity(score: Score) -> tuple[str, str, str, str]:
+    return score.trace_id, score.key, score.span_id or "", score.source_id or ""
+
+
+def _write_scores(session: Session, project_id: UUID, scores: list[Score]) -> None:
+    names = ("trace_id", "key", "span_id", "source_id")
+    shared = {"project_id": project_id, "received_at": clock.now()}
+    statement = insert(ScoreRow)
+    session.execute(
+        statement.on_conflict_do_update(
+            constraint="pk_scores",
+            set_={name: statement.excluded[name] for name in ("value", "version")},
+        ),
+        [
+            dict(zip(names, _identity(score), strict=True), value=score.value)
+            | {"version": score.version, **shared}
+            for score in scores
+        ],
+    )

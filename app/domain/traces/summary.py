@@ -1,0 +1,99 @@
+"""What a trace's spans and scores add up to. The order of their arrival plays no part."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import Any
+
+from app.domain.traces.labels import labels_of
+from app.domain.traces.models import CostBasis
+from app.domain.traces.packing import Packed
+from app.domain.traces.trace_scores import scores_of
+from app.domain.traces.tree import Tree, in_order, tree_of
+from app.integrations.trace_formats.span import Kind, Score, Span, Status, moment
+
+_INHERITED = ("service", "session_id", "environment", "release", "revision")
+_LONGEST_NAME = 500
+_MOST_AGENTS = 50
+
+
+class Summary:
+    def __init__(self, packed: Sequence[Packed]) -> None:
+        self._packed = packed
+        self._spans = sorted([item.span for item in packed], key=in_order)
+        self._tree = tree_of(self._spans)
+        # The span that stands for the trace. It alone needs more than its outline.
+        self.lead = self._tree.root or self._spans[0]
+
+    def columns(self, scores: Sequence[Score]) -> dict[str, Any]:
+        """The values of a Trace that follow from its evidence."""
+        tree, root, spans = self._tree, self._tree.root, self._spans
+        start = _first("start_ns", self.lead, spans)
+        running = any(span.running for span in spans)
+        tools = [span for span in tree.spans if span.kind is Kind.TOOL]
+        agents = {span.agent[:_LONGEST_NAME]: 0 for span in spans if span.agent}
+        names = {name: _first(name, self.lead, spans) for name in _INHERITED}
+        names["name"] = self.lead.name
+        return {
+            "digest": self._digest(scores),
+            "size_bytes": sum([item.size_bytes for item in self._packed]),
+            "started_at": None if start is None else moment(start),
+            "root_span_id": root and root.span_id,
+            "complete": tree.is_whole and not running,
+            "running": running,
+            "span_count": len(spans),
+            "status": root and root.status,
+            "latency_ms": root and root.latency_ms,
+            **_costs(tree, _first("trace_cost_usd", self.lead, spans)),
+            "tokens": _tokens(tree, _first("trace_tokens", self.lead, spans)),
+            "error_spans": sum([span.status is Status.ERROR for span in tree.spans]),
+            "tool_calls": len(tools),
+            "tool_errors": sum([span.status is Status.ERROR for span in tools]),
+            **{name: value and value[:_LONGEST_NAME] for name, value in names.items()},
+            "agents": list(agents)[:_MOST_AGENTS],
+            "scores": scores_of(root, spans, scores),
+            "labels": labels_of(self.lead),
+        }
+
+    def _digest(self, scores: Sequence[Score]) -> str:
+        content = hashlib.sha256(b"".join(sorted([item.fingerprint for item in self._packed])))
+        for line in sorted(repr((score.key, score.span_id, score.value)) for score in scores):
+            content.update(line.encode())
+        return content.hexdigest()
+
+
+def _first(name: str, lead: Span, spans: list[Span]) -> Any:
+    if (value := getattr(lead, name)) is None:
+        for value in map(attrgetter(name), spans):
+            if value is not None:
+                break
+    return value
+
+
+def _costs(tree: Tree, provider_total: float | None) -> dict[str, Any]:
+    priced, is_nested = tree.innermost(attrgetter("cost_usd"))
+    reported = tree.root and tree.root.cost_usd
+    cost: float | None = None
+    basis = None
+    if reported:
+        cost, basis = reported, CostBasis.ROOT
+    elif provider_total and not is_nested:
+        cost, basis = provider_total, CostBasis.PROVIDER_TOTAL
+    elif not priced and reported == 0:
+        cost, basis = 0.0, CostBasis.ROOT
+    elif not priced and provider_total == 0 and _is_free(tree):
+        cost, basis = 0.0, CostBasis.PROVIDER_TOTAL
+    model_cost = math.fsum(priced) if priced or _is_free(tree) else None
+    return {"cost_usd": cost, "cost_basis": basis, "model_cost_usd": model_cost}
+
+
+def _is_free(tree: Tree) -> bool:
+    """One call that failed at no cost says nothing about the calls without a price."""
+    return {span.cost_usd for span in tree.spans if span.kind is Kind.MODEL} == {0}
+
+
+def _tokens(tree: Tree, provider_total: int | None) -> int | None:
+    if provider_total and not tree.innermost(attrgetter("tokens"))[1]:
+        return max(provider_total, tree.tokens() or 0)
+    return tree.tokens()

@@ -1,0 +1,43 @@
+"""Which numbers are a trace's scores."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+
+from app.integrations.trace_formats.attributes import score
+from app.integrations.trace_formats.span import Score, Span
+
+# Identifiers, and what frameworks put in metadata by themselves.
+_NOT_A_SCORE = re.compile(
+    r"^(ls_|langgraph_|__)|(^|[._])(id|version|release|revision)$|[a-z]I[dD]$"
+)
+_SCORE_ATTRIBUTE = re.compile(r"(^|[._])(score|reward)$")
+
+
+def scores_of(root: Span | None, spans: Sequence[Span], apart: Sequence[Score]) -> dict[str, float]:
+    """Under each key, the mean of those that speak most directly of the whole trace."""
+    ranked: dict[str, dict[int, list[float]]] = {}
+    for rank, key, value in _ranked(root, spans, apart):
+        ranked.setdefault(key, {}).setdefault(rank, []).append(value)
+    best = {key: by_rank[min(by_rank)] for key, by_rank in ranked.items()}
+    # Divided first, since a sum of finite numbers need not be finite.
+    return {key: math.fsum(value / len(best[key]) for value in best[key]) for key in best}
+
+
+def _ranked(
+    root: Span | None, spans: Sequence[Span], apart: Sequence[Score]
+) -> Iterator[tuple[int, str, float]]:
+    for given in apart:
+        is_of_root = root is not None and given.span_id == root.span_id
+        yield 0 if given.span_id is None else 1 if is_of_root else 4, given.key, given.value
+    for span in spans:
+        for key, value in span.scores.items():
+            yield 2 if span is root else 5, key, value
+    if root:
+        for key, written in root.metadata.items():
+            if (number := score(written)) is not None and not _NOT_A_SCORE.search(key):
+                yield 3, key, number
+        for key, written in root.attributes.items():
+            is_named = key.endswith(("score", "reward")) and _SCORE_ATTRIBUTE.search(key)
+            if is_named and (number := score(written)) is not None:
+                yield 3, key.removeprefix("ratchet.score."), number

@@ -1,0 +1,107 @@
+"""The shape of a trace, from whichever of its spans have arrived."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from app.integrations.trace_formats.span import Span
+
+Number = TypeVar("Number", int, float)
+
+
+@dataclass(frozen=True, slots=True)
+class Tree:
+    root: Span | None
+    # It has a root, and every other span leads up to it.
+    is_whole: bool
+    # The agent's own spans, parents first, each with the position of its parent or -1.
+    spans: list[Span]
+    parents: list[int]
+
+    def innermost(self, figure: Callable[[Span], Number | None]) -> tuple[list[Number], bool]:
+        """The figures above zero with none below them, and whether any had one below it."""
+        has_inner = [False] * len(self.spans)
+        found, is_nested = [], False
+        for position in reversed(range(len(self.spans))):
+            value, parent = figure(self.spans[position]), self.parents[position]
+            if value and has_inner[position]:
+                is_nested = True
+            elif value:
+                found.append(value)
+            if parent >= 0 and (value or has_inner[position]):
+                has_inner[parent] = True
+        return found, is_nested
+
+    def tokens(self) -> int | None:
+        """A span counts for what it reports or for its children's sum, whichever is more."""
+        below = [0] * (len(self.spans) + 1)
+        is_known = False
+        for position in reversed(range(len(self.spans))):
+            own = self.spans[position].tokens
+            is_known = is_known or own is not None
+            below[self.parents[position]] += max(own or 0, below[position])
+        return below[-1] if is_known else None
+
+
+def in_order(span: Span) -> tuple[bool, int, int, str]:
+    """By start. Of two that start together, the longer comes first."""
+    return span.start_ns is None, span.start_ns or 0, -(span.end_ns or 0), span.span_id
+
+
+def tree_of(ordered: Sequence[Span]) -> Tree:
+    by_id = {span.span_id: span for span in ordered}
+    children: dict[str, list[Span]] = {}
+    tops = []
+    for span in ordered:
+        if span.parent_id in by_id:
+            children.setdefault(span.parent_id or "", []).append(span)
+        else:
+            tops.append(span)
+    root = _root(tops, children)
+    is_whole = root is not None and len(tops) == 1
+    if root and not is_whole:
+        # A span whose parent is missing may lie below the root, so the two are never added.
+        top = root
+        while top.parent_id in by_id:
+            top = by_id[top.parent_id or ""]
+        children.setdefault(root.span_id, []).extend(span for span in tops if span is not top)
+        tops = [top]
+    spans, parents, reached = _walk(tops, children)
+    if len(reached) < len(ordered):
+        # Spans whose parents form a circle are reached from no top.
+        spans, parents, _ = _walk([*tops, *ordered], children)
+    return Tree(root, is_whole and len(reached) == len(ordered), spans, parents)
+
+
+def _walk(
+    starts: list[Span], children: dict[str, list[Span]]
+) -> tuple[list[Span], list[int], set[str]]:
+    spans, parents, reached = [], [], set()
+    pending = [(start, -1, False) for start in reversed(starts)]
+    while pending:
+        span, parent, is_scoring = pending.pop()
+        if span.span_id in reached:
+            continue
+        reached.add(span.span_id)
+        is_scoring = is_scoring or span.is_scorer
+        if not is_scoring:
+            spans.append(span)
+            parents.append(parent)
+        for child in children.get(span.span_id, ()):
+            pending.append((child, len(spans) - 1, is_scoring))
+    return spans, parents, reached
+
+
+def _root(tops: list[Span], children: dict[str, list[Span]]) -> Span | None:
+    """The one outermost span that is marked as the root, or else the one without a parent."""
+    marked, pending = [], list(tops)
+    while pending:
+        span = pending.pop()
+        if span.is_root and not span.is_scorer:
+            marked.append(span)
+        elif not span.is_scorer:
+            pending += children.get(span.span_id, ())
+    if len(marked) == 1:
+        return marked[0]
+    parentless = [span for span in tops if span.parent_id is None and not span.is_scorer]
+    return parentless[0] if len(parentless) == 1 else None

@@ -1,0 +1,1 @@
+"""Traces as others write them, read into one neutral form."""

@@ -1,0 +1,71 @@
+"""Reads a value of an expected kind from an attribute. Anything else gives None."""
+
+import math
+from contextlib import suppress
+from typing import Any
+
+import orjson
+
+from app.integrations.trace_formats.span import Kind
+
+# Far beyond any real figure, and small enough for a trace's sum to fit its column.
+_LARGEST_AMOUNT = 10**13
+_KIND_NAMES = {
+    Kind.AGENT: "agent invoke_agent",
+    Kind.CHAIN: "chain workflow task invoke_workflow",
+    Kind.MODEL: "llm model generation chat completion text_completion generate_content",
+    Kind.TOOL: "tool execute_tool",
+    Kind.RETRIEVER: "retriever retrieval reranker rerank",
+    Kind.EMBEDDING: "embedding embeddings",
+    Kind.GUARDRAIL: "guardrail",
+    Kind.EVALUATOR: "evaluator score",
+}
+_KINDS = {name: kind for kind, names in _KIND_NAMES.items() for name in names.split()}
+
+
+def kind_named(value: Any) -> Kind | None:
+    """Knows the words of all conventions and providers, in any case."""
+    return _KINDS.get(value.lower()) if isinstance(value, str) else None
+
+
+def label(value: Any) -> str | None:
+    if isinstance(value, str):
+        return value or None
+    return str(value) if type(value) in (int, float) else None
+
+
+def score(value: Any) -> float | None:
+    """Text and booleans are not scores."""
+    if type(value) in (int, float):
+        with suppress(OverflowError):
+            return float(value) if math.isfinite(value) else None
+    return None
+
+
+def amount(value: Any) -> float | None:
+    """A cost, also as decimal text. Providers write -1 for unknown."""
+    if type(value) in (int, float, str):
+        try:
+            number = float(value)
+        except (ValueError, OverflowError):
+            return None
+        return number if 0 <= number < _LARGEST_AMOUNT else None
+    return None
+
+
+def count(value: Any) -> int | None:
+    number = amount(value)
+    return int(number) if number is not None and number.is_integer() else None
+
+
+def decoded(value: Any) -> Any:
+    """Undoes one JSON encoding, if there is one."""
+    if isinstance(value, str):
+        with suppress(orjson.JSONDecodeError):
+            return orjson.loads(value)
+    return value
+
+
+def mapping(value: Any) -> dict[str, Any]:
+    found = decoded(value)
+    return found if isinstance(found, dict) else {}

@@ -1,0 +1,143 @@
+"""What the GenAI, OpenInference, OpenLLMetry and Langfuse attributes mean."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from app.integrations.trace_formats import conventions_nested as nested
+from app.integrations.trace_formats.attributes import amount, count, kind_named, label
+from app.integrations.trace_formats.span import Kind, Span, Status
+
+Reader = Callable[[Any], Any]
+
+
+def _content(value: Any) -> Any:
+    return value
+
+
+def _first_label(value: Any) -> str | None:
+    return label(value[0] if isinstance(value, list) and value else value)
+
+
+# A field takes the first of its attributes that can be read, so old and new are never added.
+_FIELDS: dict[str, tuple[Reader, str]] = {
+    "kind": (
+        kind_named,
+        "openinference.span.kind langfuse.observation.type traceloop.span.kind"
+        " gen_ai.operation.name llm.request.type",
+    ),
+    "agent": (label, "gen_ai.agent.name agent.name"),
+    "model": (
+        label,
+        "gen_ai.response.model llm.model_name langfuse.observation.model.name"
+        " gen_ai.request.model embedding.model_name",
+    ),
+    "tool": (label, "gen_ai.tool.name tool.name"),
+    "input": (
+        _content,
+        "input.value langfuse.observation.input traceloop.entity.input gen_ai.input.messages"
+        " gen_ai.tool.call.arguments gen_ai.prompt langfuse.trace.input",
+    ),
+    "output": (
+        _content,
+        "output.value langfuse.observation.output traceloop.entity.output gen_ai.output.messages"
+        " gen_ai.tool.call.result gen_ai.completion final_result langfuse.trace.output",
+    ),
+    "finish_reason": (
+        _first_label,
+        "gen_ai.response.finish_reasons llm.finish_reason gen_ai.completion.0.finish_reason"
+        " llm.response.finish_reason llm.response.stop_reason",
+    ),
+    "input_tokens": (
+        count,
+        "gen_ai.usage.input_tokens llm.token_count.prompt gen_ai.usage.prompt_tokens"
+        " gen_ai.aggregated_usage.input_tokens",
+    ),
+    "output_tokens": (
+        count,
+        "gen_ai.usage.output_tokens llm.token_count.completion gen_ai.usage.completion_tokens"
+        " gen_ai.aggregated_usage.output_tokens",
+    ),
+    "total_tokens": (
+        count,
+        "gen_ai.usage.total_tokens llm.token_count.total llm.usage.total_tokens",
+    ),
+    "cost_usd": (amount, "gen_ai.usage.cost llm.cost.total operation.cost"),
+    "session_id": (label, "session.id langfuse.session.id gen_ai.conversation.id"),
+    "service": (label, "service.name"),
+    "environment": (
+        label,
+        "deployment.environment.name deployment.environment langfuse.environment",
+    ),
+    # Not langfuse.version, which applications use for a prompt's tag.
+    "release": (label, "langfuse.release service.version"),
+    "revision": (label, "vcs.ref.head.revision vcs.repository.ref.revision"),
+}
+_METADATA_KEYS = {
+    "session_id": ("session_id", "thread_id", "conversation_id"),
+    "environment": ("environment", "env"),
+    "release": ("release", "version"),
+    "revision": ("revision", "revision_id", "git_sha", "git_commit", "commit"),
+}
+_ROOT_MARKS = ("langfuse.internal.is_app_root", "langfuse.internal.as_root")
+
+
+def normalise(span: Span) -> Span:
+    """Fills the fields that are still unknown from attributes, events, resource and metadata.
+
+    Attributes have flat, dotted names. Those that become the input, the output or metadata are
+    moved there, so that they are stored once. It changes the span, returns it, and never raises.
+    """
+    _fill(span, span.attributes)
+    nested.read_families(span)
+    if span.events:
+        nested.read_events(span)
+    _fill(span, span.resource)
+    if span.metadata:
+        fill_from_metadata(span)
+    attributes = span.attributes
+    for mark in _ROOT_MARKS:
+        span.is_root = span.is_root or attributes.get(mark) in (True, "true")
+    if attributes.get("langfuse.observation.level") == "ERROR":
+        span.status = Status.ERROR
+    if span.status is Status.ERROR and not span.error:
+        message = attributes.get("langfuse.observation.status_message")
+        span.error = label(message or attributes.get("error.type"))
+    _infer(span)
+    return span
+
+
+def fill_from_metadata(span: Span) -> None:
+    """Takes an unknown session, environment, release or revision from the usual keys."""
+    for name, keys in _METADATA_KEYS.items():
+        for key in keys:
+            if key in span.metadata and getattr(span, name) is None:
+                setattr(span, name, label(span.metadata[key]))
+
+
+def _fill(span: Span, attributes: dict[str, Any]) -> None:
+    rules = _rules()
+    for _, key, name, read in sorted([rules[key] for key in attributes if key in rules]):
+        if getattr(span, name) is None:
+            moves = read is _content and attributes is span.attributes
+            setattr(span, name, attributes.pop(key) if moves else read(attributes[key]))
+
+
+@cache
+def _rules() -> dict[str, tuple[int, str, str, Reader]]:
+    return {
+        key: (rank, key, name, read)
+        for name, (read, keys) in _FIELDS.items()
+        for rank, key in enumerate(keys.split())
+    }
+
+
+def _infer(span: Span) -> None:
+    if span.kind is None:
+        span.kind = Kind.TOOL if span.tool else Kind.MODEL if span.model else None
+    elif span.kind is Kind.TOOL and span.tool is None:
+        span.tool = label(span.attributes.get("traceloop.entity.name")) or span.name
+    elif span.kind is Kind.AGENT and span.agent is None:
+        span.agent = label(span.attributes.get("traceloop.entity.name")) or span.name
+    if span.kind is Kind.MODEL and span.finish_reason is None:
+        span.finish_reason = nested.finish_reason_in(span.output)

@@ -1,0 +1,142 @@
+"""The form that every source of traces is read into. None always means unknown."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from enum import StrEnum
+from typing import Any
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class Status(StrEnum):
+    OK = "ok"
+    ERROR = "error"
+    UNSET = "unset"
+
+
+class Kind(StrEnum):
+    AGENT = "agent"
+    CHAIN = "chain"
+    MODEL = "model"
+    TOOL = "tool"
+    RETRIEVER = "retriever"
+    EMBEDDING = "embedding"
+    GUARDRAIL = "guardrail"
+    EVALUATOR = "evaluator"
+
+
+@dataclass(slots=True)
+class Span:
+    """One step of a trace, with its figures as the source reports them.
+
+    A reader adds nothing up: the summary sees which figures are roll-ups from the tree. A span
+    that is stored again is merged with what is known. The finished, then the higher `version`,
+    then the earlier stored wins each field, and the other fills what that leaves unknown. So a
+    patch record is a Span with its ids, what it changes, and a higher version.
+    """
+
+    # Any text of up to 200 characters, compared exactly.
+    trace_id: str
+    span_id: str
+    parent_id: str | None = None
+    name: str | None = None
+    # The source calls it the root, whatever its parent. Without such a span, the only parentless
+    # one is the root. A trace with several, and none marked, has no root.
+    is_root: bool = False
+    # Unix nanoseconds: see `nanoseconds`.
+    start_ns: int | None = None
+    end_ns: int | None = None
+    # For a source that tells how long it took, but not when.
+    duration_ns: int | None = None
+    # Without an end or a duration a span is still running, unless this is set.
+    finished: bool = False
+    # Grows with each change to the source's row: an update time, a transaction id. Below 2**63.
+    version: int = 0
+
+    status: Status = Status.UNSET
+    error: str | None = None
+    kind: Kind | None = None
+    # Scoring work. It and what lies below it count toward none of the agent's figures.
+    is_scorer: bool = False
+    agent: str | None = None
+    model: str | None = None
+    tool: str | None = None
+    # Any other JSON value is stored, and read back, as its JSON text.
+    input: Any = None
+    output: Any = None
+    finish_reason: str | None = None
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    total_tokens: int | None = None
+    cost_usd: float | None = None
+    # What a provider says of the whole trace, on any one of its spans. A figure that it gives for
+    # the root itself, even a roll-up, goes in the fields above.
+    trace_cost_usd: float | None = None
+    trace_tokens: int | None = None
+
+    service: str | None = None
+    session_id: str | None = None
+    environment: str | None = None
+    release: str | None = None
+    revision: str | None = None
+
+    # Scores written on the span itself. Text, booleans and NaN are dropped.
+    scores: dict[str, float] = field(default_factory=dict)
+    # The application's own keys, decoded. The root's numbers are scores too.
+    metadata: dict[str, Any] = field(default_factory=dict)
+    # Whatever else the source holds, as JSON values. Selectors see the root's.
+    attributes: dict[str, Any] = field(default_factory=dict)
+    resource: dict[str, Any] = field(default_factory=dict)
+    # Each is {name, time_ns, attributes}.
+    events: list[dict[str, Any]] = field(default_factory=list)
+    # Set on storing, when a value was cut to the limit.
+    truncated: bool = False
+
+    @property
+    def running(self) -> bool:
+        return self.end_ns is None and self.duration_ns is None and not self.finished
+
+    @property
+    def started_at(self) -> datetime | None:
+        return None if self.start_ns is None else moment(self.start_ns)
+
+    @property
+    def latency_ms(self) -> float | None:
+        elapsed = self.duration_ns
+        if self.start_ns is not None and self.end_ns is not None:
+            elapsed = self.end_ns - self.start_ns
+        return None if elapsed is None or elapsed < 0 else elapsed / 1e6
+
+    @property
+    def tokens(self) -> int | None:
+        if self.total_tokens or (self.input_tokens is None and self.output_tokens is None):
+            return self.total_tokens
+        return (self.input_tokens or 0) + (self.output_tokens or 0)
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    """A score that comes apart from its span, before or after its trace.
+
+    It replaces one of the same trace, key, span and source, unless its version is lower.
+    """
+
+    trace_id: str
+    key: str
+    # Anything but a finite number is rejected on storing, with that reason.
+    value: Any
+    # None for the whole trace.
+    span_id: str | None = None
+    # Tells apart several scores under one key, such as a provider's row ids. They are averaged.
+    source_id: str | None = None
+    version: int = 0
+
+
+def nanoseconds(time: datetime) -> int:
+    """Exact, unlike timestamp(). The time needs a zone."""
+    return (time - _EPOCH) // timedelta(microseconds=1) * 1000
+
+
+def moment(unix_ns: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=unix_ns // 1000)
