@@ -1,0 +1,102 @@
+"""Phoenix's spans, trace summaries and annotations: from its API, its UI or a dataframe."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from app.integrations.trace_formats.attributes import kind_named
+from app.integrations.trace_formats.conventions import normalise
+from app.integrations.trace_formats.conversion import Item, each, required
+from app.integrations.trace_formats.row import BadRow, Row
+from app.integrations.trace_formats.span import Score, Span, Status
+
+_STATUSES = {"OK": Status.OK, "ERROR": Status.ERROR}
+
+
+def recognises(row: Row) -> bool:
+    has_ids = row.has("context.span_id") or row.child("context").has("trace_id", "span_id")
+    return (has_ids and row.has("start_time")) or _is_summary(row) or _is_annotation(row)
+
+
+def read(row: Row) -> Iterator[Item]:
+    """Takes a span, a trace summary or an annotation.
+
+    Phoenix leaves `trace_id` out of a span's annotation, so the caller must add it.
+    """
+    if _is_annotation(row):
+        yield _annotation(row)
+    elif _is_summary(row):
+        yield from _summary(row)
+    else:
+        yield _span(row)
+
+
+def _is_annotation(row: Row) -> bool:
+    return row.has("name", "result", "annotator_kind")
+
+
+def _is_summary(row: Row) -> bool:
+    return row.has("trace_id", "project_id") and row.has_any("spans", "token_count_total")
+
+
+def _span(row: Row, trace_id: str | None = None) -> Span:
+    context = row.child("context")
+    status = _STATUSES.get((row.text("status_code") or "").upper(), Status.UNSET)
+    span = Span(
+        context.text("trace_id") or trace_id or required(row, "context.trace_id", "trace_id"),
+        context.text("span_id") or required(row, "context.span_id", "span_id"),
+        row.text("parent_id"),
+        name=row.text("name"),
+        start_ns=row.time("start_time"),
+        end_ns=row.time("end_time"),
+        status=status,
+        error=row.text("status_message") if status is Status.ERROR else None,
+        kind=kind_named(row.text("span_kind")),
+        attributes=_flat(row.mapping("attributes")),
+        events=[_event(event, row) for event in row.items("events") if isinstance(event, dict)],
+    )
+    if row.is_cells:
+        attributes = row.child("attributes")
+        span.cost_usd, span.metadata = (
+            attributes.cost("llm.cost.total"),
+            attributes.mapping("metadata"),
+        )
+        span.attributes.pop("metadata", None)
+    return normalise(span)
+
+
+def _event(fields: dict[str, Any], span: Row) -> dict[str, Any]:
+    event = Row(fields, span.spelling)
+    time = event.time("timestamp")
+    return {"name": event.text("name"), "time_ns": time, "attributes": event.mapping("attributes")}
+
+
+def _flat(attributes: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Dataframes nest what the API gives under dotted keys."""
+    flat: dict[str, Any] = {}
+    for key, value in attributes.items():
+        if isinstance(value, dict) and key not in ("metadata", "value"):
+            flat |= _flat(value, f"{prefix}{key}.")
+        elif value is not None:
+            flat[prefix + key] = value
+    return flat
+
+
+def _summary(row: Row) -> Iterator[Item]:
+    trace_id, tokens = required(row, "trace_id"), row.tokens("token_count_total")
+    if not row.items("spans"):
+        raise BadRow("it is a trace summary without spans. Fetch it with `include_spans`")
+    for item in each(row.items("spans"), lambda span: [_span(span, trace_id)], row):
+        if isinstance(item, Span) and item.parent_id is None:
+            item.trace_tokens = tokens
+        yield item
+
+
+def _annotation(row: Row) -> Score:
+    return Score(
+        required(row, "trace_id"),
+        required(row, "name"),
+        row.child("result").get("score"),
+        row.text("span_id"),
+        source_id=row.text("id"),
+        version=row.time("updated_at") or 0,
+    )

@@ -1,0 +1,8 @@
+"""ratchet traces."""
+
+import click
+
+
+@click.group()
+def traces() -> None:
+    """Import, list, show and delete traces."""
