@@ -9,6 +9,10 @@ class InvalidInput(RatchetError):
     pass
 
 
+class TooLarge(InvalidInput):
+    pass
+
+
 class NotFound(RatchetError):
     pass
 

@@ -14,6 +14,7 @@ from app.core.database import transaction
 from app.domain.tasks import pulses
 from app.domain.tasks.models import Task, TaskState
 from app.domain.tasks.workflows import WORKFLOWS
+from app.domain.traces.models import Budget
 from app.operations.service import readiness
 
 
@@ -26,7 +27,7 @@ class ServiceMetrics(Collector):
             ready.add_metric([check.name], check.ok)
         yield ready
         with transaction() as session:
-            yield from [_tasks(session), *_queues(session), *_spend(session)]
+            yield from [_tasks(session), *_queues(session), *_spend(session), *_evidence(session)]
 
 
 def _tasks(session: Session) -> Metric:
@@ -56,6 +57,17 @@ def _queues(session: Session) -> list[Metric]:
         workers.add_metric([queue], alive[queue])
         age.add_metric([queue], float(ages.get(queue, 0)))
     return [workers, age]
+
+
+def _evidence(session: Session) -> list[Metric]:
+    used = GaugeMetricFamily("ratchet_evidence_bytes", "Stored evidence", labels=["project_id"])
+    limit = GaugeMetricFamily(
+        "ratchet_evidence_budget_bytes", "The limit on it", labels=["project_id"]
+    )
+    for budget in session.scalars(select(Budget)):
+        used.add_metric([str(budget.project_id)], budget.used_bytes)
+        limit.add_metric([str(budget.project_id)], budget.budget_bytes)
+    return [used, limit]
 
 
 def _spend(session: Session) -> list[Metric]:

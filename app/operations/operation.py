@@ -49,11 +49,16 @@ class Operation:
     def writes(self) -> bool:
         return self.method != "GET"
 
+    def admit(self, caller: Caller, ids: dict[str, Any]) -> None:
+        caller.require(self.scope)
+        if "project_id" in ids:
+            caller.require_project(ids["project_id"])
+
     def perform(
         self, caller: Caller, arguments: dict[str, Any], idempotency_key: str | None = None
     ) -> Any:
         """One transaction, with its audit entry. Returns the reply as JSON values."""
-        caller.require(self.scope)
+        self.admit(caller, arguments)
         with transaction() as session:
             context = Context(session, caller)
             if not (self.writes and idempotency_key):

@@ -12,6 +12,7 @@ from app.domain.projects.secrets import unreadable_secrets
 from app.domain.tasks import pulses
 from app.domain.tasks.models import Schedule
 from app.domain.tasks.publishing import BROKER_ERRORS, waiting_messages
+from app.domain.traces.budget import full_projects
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
 from schemas.common import PageQuerySchema
@@ -56,12 +57,15 @@ def readiness() -> list[Check]:
 
 @operation("GET /api/diagnosis", reply=ChecksSchema, scope=Scope.ADMIN)
 def diagnose(context: Context) -> dict[str, Any]:
-    """Check the service's parts, and that its stored credentials can be read."""
+    """Check the service's parts, its stored credentials and the evidence budgets."""
     names = ", ".join(unreadable_secrets(context.session))
     problem = (
         f"Stored under another RATCHET_SECRET_KEY: {names}. Restore that key, or set them again."
     )
     checks = [*readiness(), Check("credentials", problem if names else None)]
+    if full := ", ".join(full_projects(context.session)):
+        problem = f"At the evidence budget, so new traces are refused: {full}. Raise it, or delete."
+        checks.append(Check("evidence", problem))
     return {"ok": all(check.ok for check in checks), "checks": checks}
 
 

@@ -21,6 +21,8 @@ class Caller:
     name: str
     scope: Scope | None
     key_id: UUID | None = None
+    # The one project of an agent key.
+    project_id: UUID | None = None
 
     @property
     def has_admin_key(self) -> bool:
@@ -34,6 +36,10 @@ class Caller:
         if not self.may(scope):
             raise self.refusal(scope)
 
+    def require_project(self, project_id: UUID) -> None:
+        if self.project_id not in (None, project_id):
+            raise Forbidden(f"This key works only in the project {self.project_id}.")
+
     def refusal(self, scope: Scope) -> Unauthenticated | Forbidden:
         if self.key_id is None:
             return Unauthenticated(f"This needs a key. {_HOW_TO_SEND}")
@@ -46,7 +52,7 @@ def identify(session: Session, key: str | None) -> Caller:
         stored = session.scalar(valid)
         if stored is None:
             raise Unauthenticated(f"That key is not valid, or was revoked. {_HOW_TO_SEND}")
-        return Caller(stored.name, stored.scope, stored.id)
+        return Caller(stored.name, stored.scope, stored.id, stored.project_id)
     if not settings().is_private:
         return Caller("A stranger", None)
     return Caller("A local user", Scope.ADMIN if settings().auth == "off" else Scope.READ)

@@ -2,6 +2,7 @@
 
 from uuid import UUID
 
+from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
@@ -21,6 +22,12 @@ def budget_of(session: Session, project_id: UUID) -> Budget:
     return stored or Budget(project_id=project_id, budget_bytes=DEFAULT_BUDGET_BYTES, used_bytes=0)
 
 
+def full_projects(session: Session) -> list[str]:
+    """Their names."""
+    full = select(Project.name).join(Budget).where(Budget.used_bytes >= Budget.budget_bytes)
+    return list(session.scalars(full.order_by(Project.name)))
+
+
 def lock_evidence(session: Session, project_id: UUID) -> Budget:
     """Until the commit, nobody else changes this project's evidence. Readers do not wait."""
     budget = session.get(Budget, project_id, with_for_update=True, populate_existing=True)
@@ -31,13 +38,19 @@ def lock_evidence(session: Session, project_id: UUID) -> Budget:
     return budget
 
 
+def problem_of(budget: Budget) -> str | None:
+    if not budget.is_full:
+        return None
+    route = f"POST /api/projects/{budget.project_id}/evidence"
+    return (
+        f"The project's evidence has reached its budget of {budget.budget_bytes:,} bytes, so no "
+        f"more is taken. Raise the budget with {route}, or delete old traces with {route}/delete."
+    )
+
+
 def require_room(budget: Budget) -> None:
-    if budget.is_full:
-        raise EvidenceBudgetFull(
-            f"This project's evidence has reached its budget of {budget.budget_bytes:,} bytes, so "
-            f"no more is taken. Raise it with POST /api/projects/{budget.project_id}/evidence, or "
-            f"delete old traces with POST /api/projects/{budget.project_id}/evidence/delete."
-        )
+    if problem := problem_of(budget):
+        raise EvidenceBudgetFull(problem)
 
 
 def spend(session: Session, budget: Budget, added_bytes: int) -> None:

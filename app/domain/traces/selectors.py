@@ -9,6 +9,7 @@ from app.core.database import Json
 from app.domain.traces.models import Trace
 
 Identity = Literal["environment", "release", "revision"]
+IDENTITIES: tuple[Identity, ...] = ("environment", "release", "revision")
 
 
 @dataclass(frozen=True)

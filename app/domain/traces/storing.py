@@ -24,6 +24,7 @@ from app.integrations.trace_formats.span import Score, Span
 
 MOST_SPANS = 100_000
 SCORE_BYTES = 200
+_LONGEST_INDEX_ENTRY = 2400
 
 # By trace id, then by span id.
 Traces = dict[str, dict[str, Packed]]
@@ -163,7 +164,10 @@ def _checked(score: Score) -> Score:
     trace_id, key = checked_id(score.trace_id, "trace id"), checked_id(score.key, "key")
     span_id = checked_id(score.span_id, "span id") if score.span_id else None
     source_id = checked_id(score.source_id, "source id") if score.source_id else None
-    return Score(*storable([trace_id, key, value, span_id, source_id, score.version]))
+    checked = Score(*storable([trace_id, key, value, span_id, source_id, score.version]))
+    if len("".join(_identity(checked)).encode()) > _LONGEST_INDEX_ENTRY:
+        raise Rejected("its key and ids together are too long")
+    return checked
 
 
 def _identity(score: Score) -> tuple[str, str, str, str]:

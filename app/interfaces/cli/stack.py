@@ -1,6 +1,7 @@
 """ratchet up, down, status and logs."""
 
 import os
+import shlex
 import sys
 import time
 from collections import deque
@@ -46,12 +47,30 @@ def down() -> None:
 @click.command()
 @json_option
 def status(as_json: bool) -> None:
-    """Show the service's address and processes."""
+    """Show the service's address and processes, and how to send it traces."""
     state = control.current() or StackState()
     _show(state, as_json)
     if not as_json:
         for name, pid in state.pids.items():
             out.print(f"  {name:<16} pid {pid}")
+        if state.url:
+            out.print("\nTo send traces, set these where your agent runs:")
+            click.echo("\n".join(_exporter_variables(state.url)))
+            out.print(
+                "With several projects, add ,X-Ratchet-Project=NAME to the headers. Beyond this "
+                "machine, use an agent key: see `ratchet keys create --help`."
+            )
+
+
+def _exporter_variables(url: str) -> list[str]:
+    """The shell fetches the key, so that it stays off the screen."""
+    key_file = shlex.quote(str(settings().home / "loop.key"))
+    key = "${LOOP_KEY}" if settings().loop_key else f"$(cat {key_file})"
+    return [
+        f"  export OTEL_EXPORTER_OTLP_TRACES_ENDPOINT={shlex.quote(f'{url}/v1/traces')}",
+        "  export OTEL_EXPORTER_OTLP_TRACES_PROTOCOL=http/protobuf",
+        f'  export OTEL_EXPORTER_OTLP_TRACES_HEADERS="X-Loop-Key={key}"',
+    ]
 
 
 def _show(state: StackState, as_json: bool) -> None:

@@ -6,8 +6,10 @@ from flask import Flask, redirect, request
 from flask_smorest import Api
 from swagger_ui_bundle import swagger_ui_path
 
-from app.interfaces.rest.errors import LARGEST_REQUEST, handle_errors
+from app.core.nesting import LARGEST_REQUEST
+from app.interfaces.rest.errors import handle_errors
 from app.interfaces.rest.origins import check_host_and_origin
+from app.interfaces.rest.otlp import otlp
 from app.interfaces.rest.probes import probes
 from app.interfaces.rest.routes import blueprint_of
 from app.operations.catalogue import operations_by_topic
@@ -42,6 +44,7 @@ def create_app() -> Flask:
     api.spec.components.security_scheme("Bearer", {"type": "http", "scheme": "bearer"})
     for topic, operations in operations_by_topic().items():
         api.register_blueprint(blueprint_of(topic, operations))
+    api.register_blueprint(otlp)
     app.register_blueprint(probes)
     app.add_url_rule("/", "home", lambda: redirect("/api/docs"))
     app.before_request(_accept_chunked_body)

@@ -6,10 +6,16 @@ from app.core.database import transaction
 from app.domain.access.callers import Caller, identify
 
 
-def current_caller() -> Caller:
-    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-    bearer = token.strip() if scheme.lower() == "bearer" else ""
-    # WSGI decodes headers as Latin-1, and a key that a person chose may be any UTF-8.
-    key = (request.headers.get("X-Loop-Key") or bearer).encode("latin-1").decode(errors="replace")
+def current_caller(other_key: str | None = None) -> Caller:
     with transaction() as session:
-        return identify(session, key)
+        return identify(session, header_text("X-Loop-Key") or _bearer_token() or other_key)
+
+
+def header_text(name: str) -> str:
+    """WSGI decodes headers as Latin-1, and a key or a name that a person chose may be any UTF-8."""
+    return request.headers.get(name, "").encode("latin-1").decode(errors="replace")
+
+
+def _bearer_token() -> str:
+    scheme, _, token = header_text("Authorization").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""

@@ -9,16 +9,17 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from app.core import errors
+from app.core.nesting import LARGEST_REQUEST
 from app.core.outages import is_outage
 
 log = logging.getLogger(__name__)
 
-LARGEST_REQUEST = 64 * 2**20
 _STATUSES = {
     errors.Unauthenticated: 401,
     errors.Forbidden: 403,
     errors.NotFound: 404,
     errors.Conflict: 409,
+    errors.TooLarge: 413,
     errors.InvalidInput: 422,
     errors.Unavailable: 503,
 }

@@ -7,15 +7,17 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from flask import g, jsonify, request, send_file
+from flask import Request, g, jsonify, request, send_file
 from flask_smorest import Blueprint
-from marshmallow import RAISE
+from marshmallow import RAISE, Schema
+from webargs.flaskparser import FlaskParser
 from werkzeug.datastructures import FileStorage
 from werkzeug.exceptions import BadRequest, UnsupportedMediaType
 
 from app.core.errors import InvalidInput
 from app.core.nesting import DEEPEST, check_depth
 from app.interfaces.rest.authentication import current_caller
+from app.interfaces.rest.bodies import whole_body
 from app.operations.operation import File, Operation
 from schemas.common import ErrorSchema
 
@@ -30,8 +32,18 @@ _IDEMPOTENCY_KEY = {
 _FILE = {"type": "string", "format": "binary"}
 
 
+class _Parser(FlaskParser):
+    def load_files(self, req: Request, schema: Schema) -> Any:
+        """An upload's options stand beside it in the form, or in the query."""
+        return {**req.args.to_dict(), **req.form.to_dict(), **req.files.to_dict()}
+
+
+class _Blueprint(Blueprint):  # type: ignore[misc]
+    ARGUMENTS_PARSER = _Parser()
+
+
 def blueprint_of(topic: str, operations: list[Operation]) -> Blueprint:
-    blueprint = Blueprint(topic, __name__)
+    blueprint = _Blueprint(topic, __name__)
     for operation in operations:
         rule = re.sub(r"\{(\w+)\}", _parameter, operation.path)
         view = _documented(blueprint, operation, _view(operation))
@@ -90,8 +102,8 @@ def _guarded(operation: Operation, view: View) -> View:
     @wraps(view)
     def guarded(**ids: Any) -> Any:
         g.caller = current_caller()
-        g.caller.require(operation.scope)
-        if takes_json and request.get_data():
+        operation.admit(g.caller, ids)
+        if takes_json and whole_body():
             _require_sound_json()
         return view(**ids)
 
@@ -99,8 +111,6 @@ def _guarded(operation: Operation, view: View) -> View:
 
 
 def _require_sound_json() -> None:
-    # Flask cuts a body of unknown length at the limit, and objects only to reading on.
-    request.stream.read(1)
     if not request.is_json:
         raise UnsupportedMediaType("Send the body as JSON, with Content-Type: application/json.")
     try:

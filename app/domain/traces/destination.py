@@ -1,0 +1,61 @@
+"""The project that pushed evidence goes to."""
+
+from uuid import UUID
+
+from sqlalchemy import Text, cast, func, or_, select
+from sqlalchemy.orm import Session
+
+from app.core.errors import InvalidInput, NotFound
+from app.core.text import shorten, storable
+from app.domain.access.callers import Caller
+from app.domain.projects.models import Project
+
+PROJECT_HEADER = "X-Ratchet-Project"
+_FIRST_PROJECT_LOCK = 0x7261_7463_6865_7431
+
+
+def choose_project(
+    session: Session, caller: Caller, named: str | None, first_name: str | None
+) -> UUID:
+    """The key's project, the one that is named by id or name, or the only one.
+
+    With a `first_name`, an install without projects gets one, called as asked or else by that.
+    """
+    if caller.project_id and not named:
+        return caller.project_id
+    query = select(Project.id).limit(2)
+    if named := storable(named):
+        query = query.where(or_(Project.name == named, cast(Project.id, Text) == named.lower()))
+    if caller.project_id:
+        own = session.scalar(query.where(Project.id == caller.project_id))
+        # Without saying whether the other project exists.
+        caller.require_project(own or UUID(int=0))
+        return caller.project_id
+    found = session.scalars(query).all()
+    if not found and first_name and not _is_id(named):
+        _add_first_project(session, named or first_name)
+        found = session.scalars(query).all()
+    if not found:
+        raise NotFound(f"There is no project {named}. Check {PROJECT_HEADER}, or add the project.")
+    if len(found) > 1:
+        raise InvalidInput(
+            f"There are several projects{f' named {named}' if named else ''}. Send the id of one "
+            f"as {PROJECT_HEADER}, or use an agent key."
+        )
+    return found[0]
+
+
+def _add_first_project(session: Session, name: str) -> None:
+    # Simultaneous first requests must not make a project each.
+    session.execute(select(func.pg_advisory_xact_lock(_FIRST_PROJECT_LOCK)))
+    if session.scalar(select(Project.id).limit(1)) is None:
+        session.add(Project(name=shorten(storable(name), 200)))
+        session.flush()
+
+
+def _is_id(named: str | None) -> bool:
+    try:
+        UUID(named or "")
+    except ValueError:
+        return False
+    return True

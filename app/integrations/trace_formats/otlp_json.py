@@ -1,0 +1,150 @@
+"""OTLP in JSON. Protobuf's own JSON parser would misread the hexadecimal ids as base64."""
+
+import json
+from base64 import b64decode
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Any
+
+import orjson
+
+from app.core.errors import InvalidInput
+from app.core.nesting import DEEPEST, check_depth
+from app.integrations.trace_formats import otlp_batch as otlp
+from app.integrations.trace_formats.conventions import normalise
+from app.integrations.trace_formats.span import Span, Status
+
+_STATUS_NAMES = {"STATUS_CODE_OK": Status.OK, "STATUS_CODE_ERROR": Status.ERROR}
+_MISSHAPEN = (TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
+
+
+def parse_json(body: bytes) -> Any:
+    try:
+        try:
+            document = orjson.loads(body)
+        except orjson.JSONDecodeError:
+            # Slower, but it takes NaN and half a surrogate pair, which one span may hold.
+            document = json.loads(body.decode("utf-8-sig", errors="replace") or "{}")
+        check_depth(document)
+    except RecursionError:
+        raise InvalidInput(f"The body is nested over {DEEPEST} deep.") from None
+    except ValueError as error:
+        raise InvalidInput(f"The body is not valid JSON: {error}.") from None
+    return document
+
+
+def read_json(document: Any) -> otlp.Batch:
+    """Raises InvalidInput if it is no export request."""
+    batch = otlp.Batch()
+    try:
+        if document.get("resource_spans"):
+            raise InvalidInput("OTLP's JSON has keys like resourceSpans, not resource_spans.")
+        for of_resource in _items(document, "resourceSpans"):
+            shared = _mapping(_items(of_resource.get("resource") or {}, "attributes"))
+            for of_scope in _items(of_resource, "scopeSpans"):
+                scope = (of_scope.get("scope") or {}).get("name")
+                resource = shared | {otlp.SCOPE_NAME: scope} if scope else shared
+                for written in _items(of_scope, "spans"):
+                    _add(batch, written, resource)
+    except _MISSHAPEN:
+        raise InvalidInput(
+            "This is not an OTLP export request: it needs a list resourceSpans, whose items have "
+            "a resource and a list scopeSpans."
+        ) from None
+    return batch
+
+
+def _add(batch: otlp.Batch, written: Any, resource: dict[str, Any]) -> None:
+    try:
+        span = _span(written, resource)
+    except otlp.BadSpan as reason:
+        batch.rejected[str(reason)] += 1
+    except _MISSHAPEN:
+        batch.rejected["one of its fields has the wrong type"] += 1
+    else:
+        batch.spans.append(normalise(span))
+
+
+def _span(written: dict[str, Any], resource: dict[str, Any]) -> Span:
+    status = written.get("status") or {}
+    span = Span(
+        otlp.required_id(_id(written.get("traceId")), otlp.TRACE_ID_BYTES, "trace id"),
+        otlp.required_id(_id(written.get("spanId")), otlp.SPAN_ID_BYTES, "span id"),
+        otlp.parent_id(_id(written.get("parentSpanId"))),
+        written.get("name") or None,
+        start_ns=_integer(written.get("startTimeUnixNano") or 0) or None,
+        end_ns=_integer(written.get("endTimeUnixNano") or 0) or None,
+        status=_status(str(status.get("code"))),
+        attributes=_mapping(_items(written, "attributes")),
+        resource=resource,
+    )
+    if span.status is Status.ERROR:
+        span.error = status.get("message") or None
+    for event in _items(written, "events"):
+        time, attributes = event.get("timeUnixNano") or 0, _items(event, "attributes")
+        span.events.append(
+            {
+                "name": event.get("name") or "",
+                "time_ns": _integer(time),
+                "attributes": _mapping(attributes),
+            }
+        )
+    if links := _items(written, "links"):
+        span.attributes[otlp.LINKS] = [
+            {"trace_id": _id(link.get("traceId")).hex(), "span_id": _id(link.get("spanId")).hex()}
+            for link in links
+        ]
+    return span
+
+
+def _id(written: Any) -> bytes:
+    """Protobuf's JSON printer writes base64, which its padding tells from hexadecimal."""
+    text = written or ""
+    try:
+        return b64decode(text, validate=True) if text.endswith("=") else bytes.fromhex(text)
+    except ValueError:
+        raise otlp.BadSpan("one of its ids is not hexadecimal") from None
+
+
+def _integer(written: Any) -> int:
+    """Never through a float, which would lose the nanoseconds."""
+    number = Decimal(written)
+    if number.adjusted() > 30:
+        raise OverflowError
+    return int(number)
+
+
+def _status(code: str) -> Status:
+    found = otlp.STATUSES.get(int(code)) if code.isdecimal() else _STATUS_NAMES.get(code)
+    return found or Status.UNSET
+
+
+def _items(parent: dict[str, Any], key: str) -> list[Any]:
+    items = parent.get(key)
+    if items is None:
+        return []
+    if not isinstance(items, list):
+        raise TypeError
+    return items
+
+
+def _mapping(pairs: list[Any]) -> dict[str, Any]:
+    return {str(pair.get("key") or ""): _value(pair.get("value") or {}) for pair in pairs}
+
+
+def _value(value: dict[str, Any]) -> Any:
+    for slot, written in value.items():
+        if written is not None and slot in _READERS:
+            return _READERS[slot](written)
+    return None
+
+
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "stringValue": str,
+    "bytesValue": str,
+    "boolValue": lambda written: written in (True, "true"),
+    "intValue": _integer,
+    "doubleValue": lambda written: otlp.double(float(written)),
+    "arrayValue": lambda written: [_value(item or {}) for item in _items(written, "values")],
+    "kvlistValue": lambda written: _mapping(_items(written, "values")),
+}

@@ -1,0 +1,44 @@
+"""Reads a request's body, within the limit."""
+
+import gzip
+import io
+import zlib
+
+from flask import request
+from werkzeug.exceptions import RequestEntityTooLarge, UnsupportedMediaType
+
+from app.core.errors import InvalidInput
+from app.core.nesting import LARGEST_REQUEST
+
+
+def whole_body() -> bytes:
+    body = request.get_data()
+    if request.content_length is None:
+        # Flask cuts a body of unknown length at the limit, and objects only to reading on.
+        request.stream.read(1)
+    return body
+
+
+def decompressed_body() -> bytes:
+    encoding = request.headers.get("Content-Encoding", "").strip().lower() or "identity"
+    if encoding not in ("identity", "gzip", "deflate"):
+        raise UnsupportedMediaType("Compress the body with gzip or deflate, or not at all.")
+    body = whole_body()
+    try:
+        if encoding == "gzip":
+            body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(LARGEST_REQUEST + 1)
+        elif encoding == "deflate":
+            body = _inflated(body)
+    except (OSError, EOFError, zlib.error):
+        raise InvalidInput(f"The body is not {encoding}, or it is cut off.") from None
+    if len(body) > LARGEST_REQUEST:
+        raise RequestEntityTooLarge
+    return body
+
+
+def _inflated(body: bytes) -> bytes:
+    inflater = zlib.decompressobj()
+    inflated = inflater.decompress(body, LARGEST_REQUEST + 1)
+    if not inflater.eof and len(inflated) <= LARGEST_REQUEST:
+        raise EOFError
+    return inflated

@@ -1,0 +1,103 @@
+"""The OTLP/HTTP receiver."""
+
+from typing import Any, cast
+
+from flask import Response, request
+from flask_smorest import Blueprint
+from google.protobuf.json_format import MessageToJson
+from google.protobuf.message import Message
+from google.rpc import code_pb2, status_pb2
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
+from werkzeug.exceptions import RequestEntityTooLarge, UnsupportedMediaType
+
+from app.core.text import counted, storable
+from app.domain.access.models import Scope
+from app.domain.traces.destination import PROJECT_HEADER
+from app.integrations.trace_formats.otlp import parse_json, read_json, read_protobuf
+from app.interfaces.rest.authentication import current_caller, header_text
+from app.interfaces.rest.bodies import decompressed_body
+from app.operations.receiving import receive_spans, record_oversized
+
+_PROTOBUF = "application/x-protobuf"
+_JSON = "application/json"
+_CODES = {
+    401: code_pb2.UNAUTHENTICATED,
+    403: code_pb2.PERMISSION_DENIED,
+    404: code_pb2.NOT_FOUND,
+    413: code_pb2.RESOURCE_EXHAUSTED,
+    500: code_pb2.INTERNAL,
+    503: code_pb2.UNAVAILABLE,
+}
+
+otlp = Blueprint("otlp", __name__)
+
+
+def _documentation(name: str) -> dict[str, Any]:
+    content: dict[str, Any] = {_PROTOBUF: {}, _JSON: {"schema": {"type": "object"}}}
+    return {
+        "operationId": name,
+        "parameters": [{"name": PROJECT_HEADER, "in": "header", "schema": {"type": "string"}}],
+        "requestBody": {"description": "An ExportTraceServiceRequest", "content": content},
+        "responses": {
+            "200": {"description": "An ExportTraceServiceResponse", "content": content},
+            "default": {"description": "A google.rpc.Status", "content": content},
+        },
+    }
+
+
+@otlp.route("/v1/traces", methods=["POST"])  # type: ignore[untyped-decorator]
+@otlp.doc(**_documentation("receive_traces"))  # type: ignore[untyped-decorator]
+def receive_traces() -> Response:
+    """Receive spans by OTLP/HTTP.
+
+    They are committed before the reply. The project is the key's, the one whose id or name is in
+    X-Ratchet-Project, or the only one.
+    """
+    # The Langfuse SDK sends its secret key as a password.
+    caller = current_caller(request.authorization.password if request.authorization else None)
+    project = header_text(PROJECT_HEADER)
+    caller.require(Scope.AGENT)
+    if request.mimetype not in (_PROTOBUF, _JSON):
+        raise UnsupportedMediaType(f"Send OTLP with the Content-Type {_PROTOBUF} or {_JSON}.")
+    try:
+        body = decompressed_body()
+    except RequestEntityTooLarge:
+        record_oversized(caller, project)
+        raise
+    batch = read_json(parse_json(body)) if request.mimetype == _JSON else read_protobuf(body)
+    outcome = receive_spans(caller, project, batch)
+    reply = ExportTraceServiceResponse()
+    if outcome.rejected:
+        reply.partial_success.rejected_spans = outcome.rejected
+        reply.partial_success.error_message = " ".join(
+            f"{counted(count, 'span')} rejected: {reason}."
+            for reason, count in outcome.reasons.most_common()
+        )
+    return _written(Response(), reply)
+
+
+@otlp.route("/api/public/otel/v1/traces", methods=["POST"])  # type: ignore[untyped-decorator]
+@otlp.doc(**_documentation("receive_langfuse_traces"))  # type: ignore[untyped-decorator]
+def receive_langfuse_traces() -> Response:
+    """Receive spans where the Langfuse SDK sends them. Its secret key is a key of Ratchet's."""
+    return cast(Response, receive_traces())
+
+
+@otlp.after_request  # type: ignore[untyped-decorator]
+def _as_status(response: Response) -> Response:
+    """Rewrites Ratchet's usual error in OTLP's form."""
+    if response.status_code < 400:
+        return response
+    if response.status_code == 422:
+        response.status_code = 400
+    code = _CODES.get(response.status_code, code_pb2.INVALID_ARGUMENT)
+    message = storable(response.get_json()["message"])
+    return _written(response, status_pb2.Status(code=code, message=message))
+
+
+def _written(response: Response, message: Message) -> Response:
+    # Someone who sent neither is trying it by hand, and can read JSON.
+    is_binary = request.mimetype == _PROTOBUF
+    response.set_data(message.SerializeToString() if is_binary else MessageToJson(message))
+    response.content_type = _PROTOBUF if is_binary else _JSON
+    return response

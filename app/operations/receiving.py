@@ -1,0 +1,75 @@
+"""Takes pushed spans. It is no Operation, because OTLP has its own bodies and errors."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+
+from sqlalchemy import text
+from sqlalchemy.exc import SQLAlchemyError
+
+from app.core import clock
+from app.core.database import transaction
+from app.core.errors import RatchetError, Unavailable
+from app.domain.access.callers import Caller
+from app.domain.traces.budget import EvidenceBudgetFull
+from app.domain.traces.destination import choose_project
+from app.domain.traces.gaps import record_gap
+from app.domain.traces.models import GapReason
+from app.domain.traces.outcome import Outcome
+from app.domain.traces.storing import store_spans
+from app.integrations.trace_formats.otlp import Batch
+from app.integrations.trace_formats.span import moment, nanoseconds
+
+log = logging.getLogger(__name__)
+
+_FIRST_NAME = "default"
+# Under an exporter's usual 10 s, so that it hears that it should retry.
+_WAIT_FOR_OTHER_WRITERS = text("SET LOCAL lock_timeout = '8s'")
+
+
+def receive_spans(caller: Caller, named_project: str | None, batch: Batch) -> Outcome:
+    """What it counts as stored is committed."""
+    unread = Outcome(reasons=batch.rejected)
+    if not batch.spans:
+        return unread
+    with _retryable():
+        with transaction() as session:
+            first_name = batch.spans[0].service or _FIRST_NAME
+            project_id = choose_project(session, caller, named_project, first_name)
+        try:
+            with transaction() as session:
+                session.execute(_WAIT_FOR_OTHER_WRITERS)
+                return unread + store_spans(session, project_id, batch.spans)
+        except EvidenceBudgetFull:
+            with transaction() as session:
+                record_gap(session, project_id, GapReason.BUDGET, *_period(batch))
+            raise
+
+
+def record_oversized(caller: Caller, named_project: str | None) -> None:
+    """Exporters do not retry these. The body was not read, so the gap is at the present."""
+    with suppress(RatchetError), transaction() as session:
+        project_id = choose_project(session, caller, named_project, None)
+        record_gap(session, project_id, GapReason.TOO_LARGE, clock.now(), clock.now())
+
+
+def _period(batch: Batch) -> tuple[datetime, datetime]:
+    """A sender's wrong clock must not open a gap in the future."""
+    now = nanoseconds(clock.now())
+    starts = [min(max(span.start_ns or now, 0), now) for span in batch.spans]
+    return moment(min(starts)), moment(max(starts))
+
+
+class _StoreFailed(Unavailable):
+    retry_after_seconds = 2
+
+
+@contextmanager
+def _retryable() -> Iterator[None]:
+    """An exporter drops its batch on a 500, so no fault of the database may become one."""
+    try:
+        yield
+    except SQLAlchemyError as error:
+        log.warning("Spans were not stored: %s", str(error).partition("\n")[0])
+        raise _StoreFailed("The database did not take the spans. Send them again.") from None

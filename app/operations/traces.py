@@ -1,0 +1,56 @@
+"""A project's traces."""
+
+from typing import Any
+from uuid import UUID
+
+from app.core.database import Json
+from app.core.errors import InvalidInput
+from app.domain.agents.models import Agent
+from app.domain.projects.models import Project
+from app.domain.traces import reading
+from app.domain.traces.models import Trace
+from app.domain.traces.search import conditions_of, find_traces
+from app.domain.traces.selectors import IDENTITIES, Selector
+from app.operations.operation import Context, operation
+from schemas.traces import TracePageSchema, TraceQuerySchema, WholeTraceSchema
+
+
+@operation("GET /api/projects/{project_id}/traces", request=TraceQuerySchema, reply=TracePageSchema)
+def list_traces(
+    context: Context, project_id: UUID, limit: int, cursor: str | None, **filters: Any
+) -> Json:
+    """List, search and filter a project's traces, newest first.
+
+    With `agent_id`, the environment, release and revision are read where its selector says.
+    """
+    Project.get(context.session, project_id)
+    selector, conditions = Selector(), []
+    if "agent_id" in filters:
+        selector = _selector_of(Agent.get(context.session, filters["agent_id"]), project_id)
+        conditions.append(selector.condition())
+    conditions += conditions_of(filters, selector)
+    found = find_traces(context.session, project_id, *conditions, limit=limit, cursor=cursor)
+    items = [as_seen_by(selector, trace) for trace in found.traces]
+    return {"items": items, "next_cursor": found.next_cursor}
+
+
+@operation("GET /api/projects/{project_id}/traces/{trace_id}", reply=WholeTraceSchema)
+def get_trace(context: Context, project_id: UUID, trace_id: str) -> Json:
+    """Show a trace with its spans, in the order of their start."""
+    trace = reading.get_trace(
+        context.session, Project.get(context.session, project_id).id, trace_id
+    )
+    return as_seen_by(Selector(), trace) | {"spans": reading.spans_of(context.session, trace)}
+
+
+def as_seen_by(selector: Selector, trace: Trace) -> Json:
+    columns = {column.name: getattr(trace, column.name) for column in Trace.__table__.c}
+    return columns | {what: selector.value(what, trace) for what in IDENTITIES}
+
+
+def _selector_of(agent: Agent, project_id: UUID) -> Selector:
+    if agent.project_id != project_id:
+        raise InvalidInput("That agent belongs to another project.")
+    if agent.selector is None:
+        raise InvalidInput(f"The agent {agent.name} has no selector yet. Give it one.")
+    return Selector.of(agent.selector)

@@ -1,0 +1,201 @@
+from typing import Any
+
+from marshmallow import Schema, ValidationError, fields, validate, validates_schema
+
+from schemas.common import PageQuerySchema, RecordSchema, Text, about, page_of
+
+STATUSES = ("ok", "error", "unset")
+
+
+def _known(kind: type[fields.Field[Any]], description: str = "", **options: Any) -> Any:
+    """A value that is null where it is unknown."""
+    metadata = about(description) if description else {}
+    return kind(required=True, allow_none=True, metadata=metadata, **options)
+
+
+def _scores() -> fields.Dict:
+    return fields.Dict(keys=fields.String(), values=fields.Float(), required=True)
+
+
+class TraceSchema(Schema):
+    trace_id = fields.String(required=True)
+    name = _known(fields.String)
+    started_at = _known(fields.AwareDateTime)
+    span_count = fields.Integer(required=True)
+    complete = fields.Boolean(
+        required=True, metadata=about("It has a root, no parent is missing, and nothing runs.")
+    )
+    running = fields.Boolean(required=True)
+    root_span_id = _known(fields.String)
+    status = _known(fields.String, "The root's.", validate=validate.OneOf(STATUSES))
+    latency_ms = _known(fields.Float, "The root's.")
+    cost_usd = _known(fields.Float)
+    cost_basis = _known(fields.String, validate=validate.OneOf(("root", "provider_total")))
+    model_cost_usd = _known(fields.Float, "The sum over the innermost priced spans.")
+    tokens = _known(fields.Integer)
+    error_spans = fields.Integer(required=True)
+    tool_calls = fields.Integer(required=True)
+    tool_errors = fields.Integer(required=True)
+    service = _known(fields.String)
+    agents = fields.List(fields.String(), required=True)
+    session_id = _known(fields.String)
+    environment = _known(fields.String)
+    release = _known(fields.String)
+    revision = _known(fields.String)
+    scores = _scores()
+    digest = fields.String(required=True, metadata=about("Changes when its spans or scores do."))
+
+
+class SpanSchema(Schema):
+    span_id = fields.String(required=True)
+    parent_id = _known(fields.String)
+    name = _known(fields.String)
+    kind = _known(fields.String)
+    is_scorer = fields.Boolean(required=True)
+    started_at = _known(fields.AwareDateTime)
+    latency_ms = _known(fields.Float)
+    running = fields.Boolean(required=True)
+    status = fields.String(required=True, validate=validate.OneOf(STATUSES))
+    error = _known(fields.String)
+    agent = _known(fields.String)
+    model = _known(fields.String)
+    tool = _known(fields.String)
+    input = _known(fields.String)
+    output = _known(fields.String)
+    finish_reason = _known(fields.String)
+    input_tokens = _known(fields.Integer)
+    output_tokens = _known(fields.Integer)
+    tokens = _known(fields.Integer)
+    cost_usd = _known(fields.Float, "As reported, so it may include its children's.")
+    scores = _scores()
+    metadata = fields.Dict(required=True)
+    attributes = fields.Dict(required=True)
+    resource = fields.Dict(required=True)
+    events = fields.List(fields.Dict(), required=True)
+    truncated = fields.Boolean(required=True, metadata=about("A value was cut to 1 MiB."))
+
+
+class WholeTraceSchema(TraceSchema):
+    spans = fields.List(fields.Nested(SpanSchema), required=True)
+
+
+class TraceQuerySchema(PageQuerySchema):
+    cursor = Text(
+        load_default=None,
+        validate=validate.Regexp(r"[0-9]{1,16}-[0-9]{1,18}\Z", error="Not a cursor of this list."),
+        metadata=about("The next_cursor of the page before."),
+    )
+    q = Text(
+        validate=validate.Length(max=500),
+        metadata=about("Text in a span's name, input, output or error, or a trace or session id."),
+    )
+    agent_id = fields.UUID(metadata=about("Applies this agent's selector."))
+    since = fields.AwareDateTime(metadata=about("Inclusive."))
+    until = fields.AwareDateTime(metadata=about("Exclusive."))
+    status = fields.String(validate=validate.OneOf(STATUSES))
+    complete = fields.Boolean()
+    has_errors = fields.Boolean(metadata=about("Whether any span failed."))
+    service = Text()
+    name = Text()
+    session_id = Text()
+    environment = Text()
+    release = Text()
+    revision = Text()
+    attribute = fields.List(
+        Text(validate=validate.Regexp("[^=]+=", error="Write it as name=value.")),
+        metadata=about("name=value, as in a selector."),
+    )
+    min_latency_ms = fields.Float()
+    score_key = Text(metadata=about("Only traces with this score."))
+    min_score = fields.Float()
+    max_score = fields.Float()
+
+    @validates_schema
+    def _names_the_score(self, query: dict[str, Any], **_: Any) -> None:
+        if query.keys() & {"min_score", "max_score"} and "score_key" not in query:
+            raise ValidationError("Needed with min_score and max_score.", "score_key")
+
+
+class ScoreSchema(Schema):
+    trace_id = Text(required=True)
+    key = Text(required=True)
+    value = fields.Raw(required=True, allow_none=True, metadata=about("A finite number."))
+    span_id = Text(load_default=None, metadata=about("Leave it out to score the whole trace."))
+    source_id = Text(
+        load_default=None, metadata=about("Scores of one key from several sources are averaged.")
+    )
+
+
+class ScoresSchema(Schema):
+    scores = fields.List(
+        fields.Nested(ScoreSchema), required=True, validate=validate.Length(max=10_000)
+    )
+
+
+class ReasonSchema(Schema):
+    reason = fields.String(required=True)
+    count = fields.Integer(required=True)
+
+
+class Reasons(fields.List[Any]):
+    """From a Counter."""
+
+    def _serialize(self, value: Any, *_: Any, **__: Any) -> list[Any]:
+        return [{"reason": reason, "count": count} for reason, count in value.most_common()]
+
+
+class OutcomeSchema(Schema):
+    stored = fields.Integer(required=True)
+    known = fields.Integer(required=True, metadata=about("Stored before, and unchanged."))
+    rejected = fields.Integer(required=True)
+    reasons = Reasons(fields.Nested(ReasonSchema), required=True)
+
+
+class ValueCountSchema(Schema):
+    value = _known(fields.String)
+    traces = fields.Integer(required=True)
+
+
+class SelectorPreviewSchema(Schema):
+    matched = fields.Integer(required=True)
+    total = fields.Integer(required=True, metadata=about("All of the project's traces."))
+    environments = fields.List(fields.Nested(ValueCountSchema), required=True)
+    releases = fields.List(fields.Nested(ValueCountSchema), required=True)
+    revisions = fields.List(fields.Nested(ValueCountSchema), required=True)
+    newest = fields.List(fields.Nested(TraceSchema), required=True)
+
+
+class BudgetSchema(Schema):
+    budget_bytes = fields.Integer(required=True, strict=True, validate=validate.Range(1, 2**62))
+
+
+class EvidenceSchema(BudgetSchema):
+    used_bytes = fields.Integer(required=True)
+    state = fields.String(required=True, validate=validate.OneOf(("ok", "needs_attention")))
+    problem = _known(fields.String, "What is wrong, and what to do.")
+
+
+class GapSchema(RecordSchema):
+    reason = fields.String(
+        required=True, validate=validate.OneOf(("budget", "too_large", "deleted"))
+    )
+    since = fields.AwareDateTime(required=True)
+    until = fields.AwareDateTime(required=True)
+    requests = fields.Integer(required=True)
+
+
+class DeleteEvidenceSchema(Schema):
+    before = fields.AwareDateTime(required=True)
+    dry_run = fields.Boolean(load_default=False, metadata=about("Only count."))
+
+
+class DeletionSchema(Schema):
+    traces = fields.Integer(required=True)
+    spans = fields.Integer(required=True)
+    freed_bytes = fields.Integer(required=True)
+    spared = fields.Integer(required=True, metadata=about("Older traces that a record cites."))
+    dry_run = fields.Boolean(required=True)
+
+
+TracePageSchema = page_of(TraceSchema)
+GapPageSchema = page_of(GapSchema)
