@@ -1,0 +1,165 @@
+"""Pulls a window from a connection, under a task."""
+
+import time
+from dataclasses import asdict
+from datetime import datetime
+from functools import partial
+from uuid import UUID
+
+from sqlalchemy.orm import Session
+
+from app.core import clock
+from app.core.database import Json, transaction
+from app.core.errors import NotFound
+from app.core.text import counted, storable
+from app.domain.connections import windows
+from app.domain.connections.models import Acquisition, Connection, Stop
+from app.domain.connections.opening import labelled, opened
+from app.domain.connections.walking import Batch, Bookmark, LimitReached, walk
+from app.domain.tasks.run import TaskRun
+from app.domain.traces.budget import EvidenceBudgetFull, budget_of, require_room
+from app.domain.traces.storing import store_scores, store_spans
+from app.integrations.providers.backoff import Patience
+from app.integrations.providers.failures import CredentialsNeeded, ProviderFailure, RateLimited
+from app.integrations.providers.source import Window, stamp
+from app.integrations.trace_formats.span import nanoseconds
+
+_MOST_NOTES = 20
+_CANCEL_CHECK_SECONDS = 0.5
+_STOPS = {CredentialsNeeded: Stop.CREDENTIALS, RateLimited: Stop.RATE_LIMIT}
+
+
+def acquire(
+    task: TaskRun, connection_id: UUID, window: Window, max_traces: int, attempt: int = 1
+) -> Acquisition:
+    """Stores up to so many of the window's traces, newest first. Call it outside any step.
+
+    It goes on where the last acquisition of the same window stopped, and so does a resumed task.
+    Whatever the provider does, it returns the record. Within a task, the same arguments give the
+    same record again, so trying anew takes another `attempt`.
+    """
+    name = f"acquire {connection_id} {'/'.join(window.bounds)} {attempt}"
+    begun = task.step(name, partial(_begin, task.id, connection_id, window, max_traces))
+    pull = _Pull(task, UUID(begun["id"]))
+    return pull.acquisition if pull.acquisition.finished_at else pull.to_its_end()
+
+
+def _begin(
+    task_id: UUID, connection_id: UUID, window: Window, max_traces: int, session: Session
+) -> Json:
+    connection = Connection.get(session, connection_id)
+    acquisition = Acquisition(
+        connection_id=connection.id,
+        task_id=task_id,
+        origin=windows.origin_of(connection),
+        since=window.start,
+        until=window.end,
+        max_traces=max_traces,
+        bookmark=asdict(Bookmark()),
+    )
+    if earlier := windows.unfinished(session, connection, window):
+        acquisition.continues_id, acquisition.bookmark = earlier.id, earlier.bookmark
+        acquisition.missed_traces = earlier.missed_traces
+        acquisition.notes = earlier.notes
+    session.add(acquisition)
+    session.flush()
+    return {"id": str(acquisition.id)}
+
+
+class _Pull:
+    def __init__(self, task: TaskRun, acquisition_id: UUID) -> None:
+        self._task, self._id = task, acquisition_id
+        self._patience = Patience(lambda: task.budget.seconds_left, self._wait)
+        with transaction() as session:
+            self.acquisition = self._record(session)
+            self._connection = Connection.get(session, self.acquisition.connection_id)
+
+    def to_its_end(self) -> Acquisition:
+        try:
+            self._pull()
+        except LimitReached:
+            limit = counted(self.acquisition.max_traces, "trace")
+            return self._finish(Stop.LIMIT, f"It reached its limit of {limit}, and more are left.")
+        except EvidenceBudgetFull as full:
+            return self._finish(Stop.EVIDENCE_BUDGET, str(full))
+        except ProviderFailure as failure:
+            stop = _STOPS.get(type(failure), Stop.PROVIDER)
+            return self._finish(stop, str(failure), failure.retry_at)
+        if missed := self.acquisition.missed_traces:
+            why = f"{counted(missed, 'trace')} of this window could not be fetched."
+            return self._finish(Stop.MISSED_TRACES, why)
+        return self._finish(None, None)
+
+    def _pull(self) -> None:
+        record = self.acquisition
+        self._check_the_way()
+        window, start = Window(record.since, record.until), Bookmark(**record.bookmark or {})
+        self._report()
+        with opened(self._connection, self._patience) as source:
+            for batch in walk(source, window, start, record.max_traces - record.traces):
+                self._store(batch)
+                self._report()
+
+    def _check_the_way(self) -> None:
+        if self.acquisition.origin != windows.origin_of(self._connection):
+            raise ProviderFailure("The connection was changed to lead elsewhere. Pull again.")
+        with transaction() as session:
+            require_room(budget_of(session, self._connection.project_id))
+            paused_until = windows.paused_until(session, self._connection)
+        if paused_until:
+            seconds = (paused_until - clock.now()).total_seconds()
+            if not self._patience.allows(seconds):
+                until = stamp(paused_until.replace(microsecond=0))
+                raise RateLimited(f"The provider asked for a pause until {until}.", paused_until)
+            self._wait(seconds)
+
+    def _store(self, batch: Batch) -> None:
+        """The traces, the counts and the bookmark commit together."""
+        fetched, now = labelled(batch.fetched, self._connection), nanoseconds(clock.now())
+        for span in fetched.spans:
+            # Where rows carry no version, the later reading is the truer one.
+            span.version = span.version or now
+        with self._task.fenced() as session:
+            record = self._record(session)
+            scores = store_scores(session, self._connection.project_id, fetched.scores)
+            spans = store_spans(session, self._connection.project_id, fetched.spans)
+            rejected = fetched.reasons + spans.reasons
+            record.bookmark = asdict(batch.bookmark)
+            record.traces += batch.traces
+            record.missed_traces += batch.missed
+            record.new_spans += spans.stored
+            record.known_spans += spans.known
+            record.rejected_spans += rejected.total()
+            record.scores += scores.stored + scores.known
+            rejections = [f"A span was rejected: {reason}." for reason in rejected]
+            notes = dict.fromkeys([*record.notes, *fetched.notes, *rejections])
+            record.notes = list(notes)[:_MOST_NOTES]
+        self.acquisition = record
+
+    def _finish(
+        self, stop: Stop | None, message: str | None, retry_at: datetime | None = None
+    ) -> Acquisition:
+        with self._task.fenced() as session:
+            record = self._record(session)
+            record.stop, record.stop_message, record.retry_at = stop, storable(message), retry_at
+            record.finished_at = clock.now()
+            if stop in (None, Stop.MISSED_TRACES):
+                record.bookmark = None
+        return record
+
+    def _record(self, session: Session) -> Acquisition:
+        record = session.get(Acquisition, self._id, with_for_update={"key_share": True})
+        if record is None:
+            raise NotFound("The connection was removed during the pull.")
+        return record
+
+    def _report(self) -> None:
+        stage = f"Pulling traces from {self._connection.name}"
+        self._task.report(stage, self.acquisition.traces, self.acquisition.max_traces)
+
+    def _wait(self, seconds: float) -> None:
+        self._task.report(f"Waiting to ask {self._connection.name} again")
+        deadline = time.monotonic() + seconds
+        while (left := deadline - time.monotonic()) > 0:
+            time.sleep(min(left, _CANCEL_CHECK_SECONDS))
+            self._task.lease.write()  # Raises once the task is paused or cancelled.

@@ -1,0 +1,56 @@
+"""Turns a connection into a source of traces."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from app.core.encryption import decrypt
+from app.core.errors import InvalidInput
+from app.domain.connections.models import Connection
+from app.integrations.providers.api import Api
+from app.integrations.providers.backoff import Patience
+from app.integrations.providers.catalogue import provider_named
+from app.integrations.providers.failures import CredentialsNeeded
+from app.integrations.providers.source import Account, Fetched, Provider, Source
+
+
+@contextmanager
+def opened(connection: Connection, patience: Patience) -> Iterator[Source]:
+    """Raises ProviderFailure. One about credentials, also from within, says what is needed."""
+    provider = provider_named(connection.provider)
+    try:
+        credentials = _credentials(connection, provider)
+        account = Account(
+            connection.url, connection.source_project, connection.workspace, credentials
+        )
+        headers, secrets = provider.headers(account), list(credentials.values())
+        with closing(Api(provider.title, account.url, headers, secrets, patience)) as api:
+            yield provider.open(api, account)
+    except CredentialsNeeded as need:
+        names = " and ".join(credential.name for credential in provider.credentials)
+        raise CredentialsNeeded(
+            f"{need} It needs a valid {names}, allowed to read traces: "
+            f"`ratchet connections change {shlex.quote(connection.name)} --credentials`."
+        ) from None
+
+
+def labelled(fetched: Fetched, connection: Connection) -> Fetched:
+    """Providers often lose the service's name, and selectors must tell their projects apart."""
+    for span in fetched.spans:
+        span.resource = {**span.resource, "ratchet.connection": connection.name}
+    return fetched
+
+
+def _credentials(connection: Connection, provider: Provider) -> dict[str, str]:
+    if connection.encrypted_credentials is None:
+        if any(credential.required for credential in provider.credentials):
+            raise CredentialsNeeded(f"The connection {connection.name} has no credentials.")
+        return {}
+    try:
+        credentials: dict[str, str] = json.loads(decrypt(connection.encrypted_credentials))
+    except InvalidInput:
+        raise CredentialsNeeded(
+            f"The credentials of {connection.name} were encrypted under another RATCHET_SECRET_KEY."
+        ) from None
+    return credentials

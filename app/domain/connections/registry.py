@@ -1,0 +1,110 @@
+"""Adds and changes connections. Neither asks the provider anything."""
+
+import json
+import re
+from typing import Any
+from uuid import UUID
+
+import httpx
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.core.encryption import encrypt
+from app.core.errors import Conflict, InvalidInput
+from app.domain.connections.models import Connection
+from app.domain.projects.models import Project
+from app.integrations.providers.catalogue import provider_named
+from app.integrations.providers.source import Provider
+from schemas.connections import DEFAULT_OVERLAP_MINUTES
+
+_FITS_A_HEADER = re.compile(r"[ -~]+\Z")
+
+
+def connections_of(session: Session, project_id: UUID) -> list[Connection]:
+    query = select(Connection).where(Connection.project_id == project_id)
+    return list(session.scalars(query.order_by(Connection.position)))
+
+
+def add_connection(session: Session, project_id: UUID, provider: str, **given: Any) -> Connection:
+    known = provider_named(provider)
+    connection = Connection(
+        project_id=project_id,
+        name=known.name,
+        provider=known.name,
+        url=known.default_url,
+        overlap_minutes=DEFAULT_OVERLAP_MINUTES,
+    )
+    return change_connection(session, connection, **given)
+
+
+def change_connection(
+    session: Session,
+    connection: Connection,
+    url: str | None = None,
+    credentials: dict[str, str] | None = None,
+    **plain: Any,
+) -> Connection:
+    provider = provider_named(connection.provider)
+    _require_free_name(session, connection, plain.get("name", connection.name))
+    if url is not None and (url := provider.base(_checked_url(url))) != connection.url:
+        if connection.has_credentials and credentials is None:
+            raise InvalidInput(
+                "Stored credentials are never sent to another URL. Give the credentials again "
+                "with the new URL, or empty ones to drop them."
+            )
+        connection.url = url
+    if credentials is not None:
+        connection.encrypted_credentials = _sealed(provider, credentials)
+    for name, value in plain.items():
+        setattr(connection, name, value)
+    _require_fitting_account(provider, connection)
+    session.add(connection)
+    session.flush()
+    return connection
+
+
+def _require_free_name(session: Session, connection: Connection, name: str) -> None:
+    # The lock makes two requests for one name take turns.
+    project = Project.get(session, connection.project_id, lock=True)
+    others = [other for other in connections_of(session, project.id) if other is not connection]
+    if any(other.name == name for other in others):
+        raise Conflict(f"This project already has a connection named {name}. Choose another name.")
+
+
+def _checked_url(text: str) -> str:
+    """No message quotes it, since it may hold a password."""
+    try:
+        url = httpx.URL(text.strip())
+        is_sound = url.scheme in ("http", "https") and bool(url.host.encode("idna"))
+    except (httpx.InvalidURL, UnicodeError):
+        is_sound = False
+    if not is_sound or not 0 <= (url.port or 0) < 2**16:
+        raise InvalidInput("The URL must look like https://host or http://host:port.")
+    if url.userinfo or url.query or url.fragment:
+        raise InvalidInput(
+            "The URL must hold no user, password, query or fragment. Give credentials apart."
+        )
+    return str(url).rstrip("/?#")
+
+
+def _sealed(provider: Provider, given: dict[str, str]) -> str | None:
+    names = [credential.name for credential in provider.credentials]
+    if set(given) - set(names):
+        raise InvalidInput(f"The credentials of {provider.title} are: {', '.join(names)}.")
+    # A pasted key often brings a line break along.
+    values = {name: value.strip() for name, value in given.items() if value.strip()}
+    for name in names if values else ():
+        if name not in values:
+            raise InvalidInput(f"{provider.title} needs {name} too.")
+        if not _FITS_A_HEADER.match(values[name]):
+            raise InvalidInput(f"{name} holds a character that no key has. Copy it again.")
+    return encrypt(json.dumps(values)) if values else None
+
+
+def _require_fitting_account(provider: Provider, connection: Connection) -> None:
+    if provider.needs_project and not connection.source_project:
+        raise InvalidInput(f"Name the {provider.title} project to read, as source_project.")
+    if connection.source_project and not provider.needs_project:
+        raise InvalidInput(f"{provider.title} takes no source_project: its keys belong to one.")
+    if connection.workspace and not provider.takes_workspace:
+        raise InvalidInput(f"{provider.title} takes no workspace.")

@@ -1,0 +1,65 @@
+"""Which window to pull, and which earlier acquisition to go on from."""
+
+from datetime import UTC, datetime, timedelta
+
+from sqlalchemy import ColumnElement, func, select
+from sqlalchemy.orm import Session
+
+from app.core import clock
+from app.core.errors import InvalidInput
+from app.core.text import digest
+from app.domain.connections.models import Acquisition, Connection
+from app.integrations.providers.source import Window
+
+FIRST_WINDOW = timedelta(days=7)
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def origin_of(connection: Connection) -> str:
+    return digest([connection.url, connection.source_project, connection.workspace])
+
+
+def given_window(since: datetime | None, until: datetime | None) -> Window:
+    """It ends now at the latest, since no pull can cover what has not happened yet."""
+    end = min(until or clock.now(), clock.now())
+    if min(since or end, end) < _EPOCH:
+        raise InvalidInput("A window cannot reach back before 1970.")
+    start = since or end - FIRST_WINDOW
+    if start >= end:
+        raise InvalidInput("since must be in the past, and before until.")
+    return Window(start.astimezone(UTC), end.astimezone(UTC))
+
+
+def next_window(session: Session, connection: Connection) -> Window:
+    """The latest window if it is unfinished, or else what is new, with the overlap."""
+    if (latest := _latest(session, connection)) and latest.can_continue:
+        return Window(latest.since, latest.until)
+    listed_until = session.scalar(
+        select(func.max(Acquisition.until)).where(*_of(connection), Acquisition.bookmark.is_(None))
+    )
+    if listed_until is None:
+        return given_window(None, None)
+    return given_window(listed_until - timedelta(minutes=connection.overlap_minutes), None)
+
+
+def unfinished(session: Session, connection: Connection, window: Window) -> Acquisition | None:
+    same = (Acquisition.since == window.start, Acquisition.until == window.end)
+    latest = _latest(session, connection, *same)
+    return latest if latest and latest.can_continue else None
+
+
+def paused_until(session: Session, connection: Connection) -> datetime | None:
+    """The end of a pause that the provider asked an earlier acquisition for."""
+    ahead = Acquisition.retry_at > clock.now()
+    return session.scalar(select(func.max(Acquisition.retry_at)).where(*_of(connection), ahead))
+
+
+def _latest(
+    session: Session, connection: Connection, *conditions: ColumnElement[bool]
+) -> Acquisition | None:
+    query = select(Acquisition).where(*_of(connection), *conditions)
+    return session.scalar(query.order_by(Acquisition.position.desc()).limit(1))
+
+
+def _of(connection: Connection) -> tuple[ColumnElement[bool], ...]:
+    return Acquisition.connection_id == connection.id, Acquisition.origin == origin_of(connection)

@@ -1,0 +1,1 @@
+"""Tracing services that Ratchet pulls from. Each is one file, and a row in `catalogue`."""

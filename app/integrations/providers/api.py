@@ -1,0 +1,163 @@
+"""A provider's HTTP API: retries, bounded replies, and failures in plain words."""
+
+import json
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import count
+from typing import Any
+
+import httpx
+
+from app.core import clock
+from app.core.settings import is_loopback
+from app.core.text import mask, shorten
+from app.integrations.providers import backoff
+from app.integrations.providers.backoff import Patience
+from app.integrations.providers.failures import (
+    Absent,
+    CredentialsNeeded,
+    ProviderFailure,
+    RateLimited,
+    Refused,
+    TooLarge,
+)
+
+LARGEST_REPLY = 64 * 2**20
+_REQUEST_SECONDS = 60
+_ACCEPTED = {"Accept": "application/json", "Accept-Encoding": "gzip"}
+_PASSING = (408, 429, 500, 502, 503, 504)
+_FAILURES = {
+    400: Refused,
+    404: Absent,
+    405: Absent,
+    410: Absent,
+    413: TooLarge,
+    422: Refused,
+    429: RateLimited,
+    501: Absent,
+}
+
+
+@dataclass(frozen=True)
+class Reply:
+    body: Any
+    headers: Mapping[str, str]
+
+
+class _Passing(Exception):
+    """A failure that may be over at the next attempt."""
+
+    def __init__(self, failure: ProviderFailure, asked_seconds: float | None = None) -> None:
+        self.failure, self.asked_seconds = failure, asked_seconds
+
+
+class Api:
+    def __init__(
+        self, title: str, url: str, headers: dict[str, str], secrets: list[str], patience: Patience
+    ) -> None:
+        self.name = f"{title} at {url}"
+        self._url = url
+        # A Basic header holds the secrets in another spelling.
+        self._secrets = [*secrets, headers.get("Authorization", "").rpartition(" ")[2]]
+        self._patience = patience
+        self._http = httpx.Client(
+            headers=httpx.Headers(headers | _ACCEPTED, encoding="utf-8"),
+            # A redirect could lead the credentials to another host.
+            follow_redirects=False,
+            # A proxy could not reach a server on this machine.
+            trust_env=not _is_local(url),
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def get(self, path: str, **query: Any) -> Any:
+        return self.request("GET", path, params=_given(query)).body
+
+    def post(self, path: str, **body: Any) -> Any:
+        return self.request("POST", path, json=_given(body)).body
+
+    def request(self, method: str, path: str, **options: Any) -> Reply:
+        """Providers' POSTs are queries, so every request is safe to repeat."""
+        for attempt in count(1):
+            try:
+                return self._attempt(method, path, options)
+            except _Passing as passing:
+                failure, asked = passing.failure, passing.asked_seconds
+            seconds = backoff.delay(attempt, asked, isinstance(failure, RateLimited))
+            if attempt == backoff.ATTEMPTS or not self._patience.allows(seconds):
+                break
+            self._patience.wait(seconds)
+        if asked:
+            message = f"{failure} It asks for a pause of {asked:,.0f} s."
+            raise type(failure)(message, clock.now() + timedelta(seconds=asked))
+        raise failure
+
+    def _attempt(self, method: str, path: str, options: dict[str, Any]) -> Reply:
+        seconds = min(_REQUEST_SECONDS, self._patience.seconds_left())
+        if seconds <= 0:
+            raise ProviderFailure(f"The time for asking {self.name} ran out.")
+        deadline = time.monotonic() + seconds
+        try:
+            with self._http.stream(method, self._url + path, timeout=seconds, **options) as response:
+                content = self._read(response, deadline)
+        except httpx.TimeoutException:
+            raise _Passing(ProviderFailure(f"{self.name} did not answer in time.")) from None
+        except httpx.RequestError as error:
+            cause = self._quoted(str(error) or type(error).__name__)
+            raise _Passing(ProviderFailure(f"Cannot reach {self.name}: {cause}.")) from None
+        except httpx.InvalidURL:
+            raise ProviderFailure(f"{self.name} gave an id or cursor that fits no URL.") from None
+        if response.status_code in _PASSING:
+            asked = backoff.retry_after(response.headers.get("Retry-After"))
+            raise _Passing(self._failure(response, path, content), asked)
+        if not response.is_success:
+            raise self._failure(response, path, content)
+        try:
+            return Reply(json.loads(content), response.headers)
+        except (ValueError, RecursionError):
+            kind = self._quoted(response.headers.get("Content-Type", "no content type"))
+            # Web applications answer every unknown route with their start page.
+            raise (Absent if "html" in kind else ProviderFailure)(
+                f"{self.name} answered {path} with something that is not JSON ({kind}). "
+                "Check that the URL is that of its API, and that no sign-in page is in the way."
+            ) from None
+
+    def _read(self, response: httpx.Response, deadline: float) -> bytearray:
+        content = bytearray()
+        for chunk in response.iter_bytes():
+            content += chunk
+            if len(content) > LARGEST_REPLY:
+                raise TooLarge(f"{self.name} sent a reply of over {LARGEST_REPLY // 2**20} MiB.")
+            if time.monotonic() > deadline:
+                raise httpx.ReadTimeout("The reply trickles.")
+        return content
+
+    def _failure(self, response: httpx.Response, path: str, content: bytearray) -> ProviderFailure:
+        status = response.status_code
+        if status in (401, 403):
+            # Its own words are left out, since they often quote a part of the key.
+            return CredentialsNeeded(f"{self.name} refused access ({status}).")
+        if response.is_redirect:
+            target = self._quoted(response.headers.get("Location", "").partition("?")[0])
+            return ProviderFailure(
+                f"{self.name} redirects to {target or 'nowhere'}. Ratchet follows no redirect, "
+                "so that credentials stay with their host. Change the connection's URL."
+            )
+        is_page = "html" in response.headers.get("Content-Type", "")
+        words = "" if is_page else self._quoted(content[:100_000].decode(errors="replace"))
+        message = f"{self.name} answered {path} with {status}{f': {words}' if words else ''}."
+        return _FAILURES.get(status, ProviderFailure)(message)
+
+    def _quoted(self, text: str) -> str:
+        return shorten(" ".join(mask(text, self._secrets).split()), 200).rstrip(".")
+
+
+def _is_local(url: str) -> bool:
+    return is_loopback(httpx.URL(url).host)
+
+
+def _given(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}

@@ -1,0 +1,165 @@
+"""Arize Phoenix: its REST API, and GraphQL for the costs that it computes."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+from typing import Any
+from urllib.parse import quote
+
+from app.core.text import shorten
+from app.integrations.providers.api import Api
+from app.integrations.providers.failures import Absent, CredentialsNeeded, ProviderFailure, Refused
+from app.integrations.providers.paging import Page, Row, all_rows, dig, page_of
+from app.integrations.providers.source import (
+    Account,
+    Credential,
+    Fetched,
+    Provider,
+    Source,
+    Window,
+    around,
+    bearer,
+)
+from app.integrations.trace_formats import phoenix
+from app.integrations.trace_formats.attributes import amount
+from app.integrations.trace_formats.span import Span
+
+# Ids go into the URL, which proxies limit to about 8 KB.
+_IDS_A_REQUEST = 200
+_COST = "costSummary { total { cost } }"
+_COSTS = f"{_COST} spans(first: $spans) {{ edges {{ node {{ spanId {_COST} }} }} }}"
+
+
+@dataclass
+class _Traces(Source):
+    api: Api
+    project_path: str
+
+    version = "traces"
+    # GraphQL allows 50 aliases in a query.
+    batch = 50
+    id_field = "trace_id"
+
+    def traces(self, window: Window, cursor: str | None) -> Page:
+        """Unlike a list of roots, it holds the traces whose root never arrived."""
+        return self._page("traces", cursor, 100, **_within(window))
+
+    def fetch(self, listed: list[Row]) -> Fetched:
+        ids = [str(dig(row, self.id_field)) for row in listed]
+        rows = self._spans(ids, listed)
+        trace_of = {str(dig(row, "context.span_id")): dig(row, "context.trace_id") for row in rows}
+        notes: list[str] = []
+        for annotation in self._annotations("span", list(trace_of), notes):
+            rows.append(annotation | {"trace_id": trace_of.get(str(annotation.get("span_id")))})
+        rows += self._annotations("trace", ids if rows else [], notes)
+        fetched = Fetched.of(rows, phoenix.read, notes)
+        if fetched.spans and not _add_costs(self.api, fetched.spans):
+            fetched.notes.append("This Phoenix does not give the costs that it computes.")
+        return fetched
+
+    def _spans(self, ids: list[str], listed: list[Row]) -> list[Row]:
+        return all_rows(partial(self._page, "spans", trace_id=ids), 1000)
+
+    def _annotations(self, subject: str, ids: list[str], notes: list[str]) -> list[Row]:
+        rows = []
+        try:
+            for at in range(0, len(ids), _IDS_A_REQUEST):
+                query = {f"{subject}_ids": ids[at : at + _IDS_A_REQUEST]}
+                rows += all_rows(partial(self._page, f"{subject}_annotations", **query), 1000)
+        except Absent:
+            notes.append(f"This Phoenix does not give {subject} annotations.")
+        return rows
+
+    def _page(self, what: str, cursor: str | None, size: int, **query: Any) -> Page:
+        reply = self.api.get(f"{self.project_path}/{what}", cursor=cursor, limit=size, **query)
+        return page_of(reply, "data", "next_cursor")
+
+
+class _Spans(_Traces):
+    """Before 13.15. These versions ignore a filter that they do not know, so it is done again."""
+
+    version = "spans"
+    id_field = "context.trace_id"
+    is_sparse = True
+
+    def traces(self, window: Window, cursor: str | None) -> Page:
+        page = self._page("spans", cursor, 200, parent_id="null", **_within(window))
+        return Page([row for row in page.rows if not row.get("parent_id")], page.cursor)
+
+    def _spans(self, ids: list[str], listed: list[Row]) -> list[Row]:
+        margin = timedelta(minutes=10)
+        window = Window(
+            around(listed, "start_time", margin).start, around(listed, "end_time", margin).end
+        )
+
+        def their_own(cursor: str | None, size: int) -> Page:
+            page = self._page("spans", cursor, size, trace_id=ids, **_within(window))
+            return Page([row for row in page.rows if dig(row, self.id_field) in ids], page.cursor)
+
+        return all_rows(their_own, 1000, is_sparse=True)
+
+
+def _within(window: Window) -> dict[str, str]:
+    return dict(zip(("start_time", "end_time"), window.bounds, strict=True))
+
+
+def _add_costs(api: Api, spans: list[Span]) -> bool:
+    """A cost that the application reported stands."""
+    sizes = Counter(span.trace_id for span in spans)
+    aliases = {trace_id: f"t{number}" for number, trace_id in enumerate(sizes)}
+    declared = " ".join(f"${alias}: String!" for alias in aliases.values())
+    asked = " ".join(f"{a}: getTraceByOtelId(traceId: ${a}) {{ {_COSTS} }}" for a in aliases.values())
+    variables = {"spans": max(sizes.values())} | {alias: id_ for id_, alias in aliases.items()}
+    try:
+        reply = api.post("/graphql", query=f"query($spans: Int! {declared}) {{ {asked} }}", variables=variables)
+    except (Absent, CredentialsNeeded, Refused):
+        return False
+    computed = {}
+    for trace_id, alias in aliases.items():
+        edges = dig(reply, f"data.{alias}.spans.edges")
+        for edge in edges if isinstance(edges, list) else ():
+            computed[trace_id, str(dig(edge, "node.spanId"))] = _cost(dig(edge, "node"))
+    for span in spans:
+        if span.cost_usd is None:
+            span.cost_usd = computed.get((span.trace_id, span.span_id))
+        if span.parent_id is None:
+            span.trace_cost_usd = _cost(dig(reply, f"data.{aliases[span.trace_id]}"))
+    return not dig(reply, "errors")
+
+
+def _cost(node: Any) -> float | None:
+    """A model that Phoenix has no price for may show as 0."""
+    return amount(dig(node, "costSummary.total.cost")) or None
+
+
+def _open(api: Api, account: Account) -> Source:
+    def projects(cursor: str | None, size: int) -> Page:
+        return page_of(api.get("/v1/projects", cursor=cursor, limit=size), "data", "next_cursor")
+
+    # By id, since its routes cannot take a name that holds a slash.
+    known = all_rows(projects, 1000)
+    ids = [row.get("id") for row in known if account.project in (row.get("name"), row.get("id"))]
+    if not ids:
+        names = shorten(", ".join(str(row.get("name")) for row in known), 300)
+        raise ProviderFailure(f"{api.name} has no project named {account.project}. It has: {names}.")
+    path = f"/v1/projects/{quote(str(ids[0]), safe='')}"
+    try:
+        api.get(f"{path}/traces", limit=1)
+    except Absent:
+        return _Spans(api, path)
+    return _Traces(api, path)
+
+
+PROVIDER = Provider(
+    name="phoenix",
+    title="Phoenix",
+    default_url="http://localhost:6006",
+    url_variables=("PHOENIX_COLLECTOR_ENDPOINT",),
+    credentials=(Credential("api_key", "PHOENIX_API_KEY", required=False),),
+    needs_project=True,
+    takes_workspace=False,
+    headers=bearer,
+    open=_open,
+    api_suffixes=("/v1/traces", "/v1"),
+)

@@ -1,0 +1,150 @@
+"""Connections to tracing providers, and pulls from them."""
+
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from app.core.database import Json
+from app.domain.connections import registry, trials, windows
+from app.domain.connections.models import Acquisition, Connection
+from app.domain.projects.models import Project
+from app.domain.tasks.lifecycle import submit
+from app.domain.tasks.models import Task
+from app.domain.tasks.workflows import PULL
+from app.domain.traces.selectors import Selector
+from app.integrations.providers.catalogue import PROVIDERS
+from app.operations.operation import Context, operation
+from app.operations.paging import Page, page
+from schemas.common import PageQuerySchema
+from schemas.connections import (
+    AcquisitionPageSchema,
+    AcquisitionSchema,
+    ConnectionChangeSchema,
+    ConnectionPageSchema,
+    ConnectionSchema,
+    ConnectionTestSchema,
+    NewConnectionSchema,
+    PreviewRequestSchema,
+    PreviewSchema,
+    ProviderPageSchema,
+    PullSchema,
+)
+from schemas.tasks import TaskSchema
+
+_OF_PROJECT = "/api/projects/{project_id}/connections"
+_ONE = "/api/connections/{connection_id}"
+
+
+@operation("GET /api/providers", reply=ProviderPageSchema)
+def list_providers(context: Context) -> Json:
+    """List the providers that traces can be pulled from, and what each needs."""
+    return {"items": PROVIDERS, "next_cursor": None}
+
+
+@operation(f"GET {_OF_PROJECT}", request=PageQuerySchema, reply=ConnectionPageSchema)
+def list_connections(context: Context, project_id: UUID, **paging: Any) -> Page[Connection]:
+    """List a project's connections."""
+    project = Project.get(context.session, project_id)
+    return page(context.session, Connection, Connection.project_id == project.id, **paging)
+
+
+@operation(f"POST {_OF_PROJECT}", request=NewConnectionSchema, reply=ConnectionSchema, status=201)
+def add_connection(context: Context, project_id: UUID, **given: Any) -> Connection:
+    """Connect a provider.
+
+    That collects nothing. The credentials are encrypted, and never returned.
+    """
+    return registry.add_connection(context.session, project_id, **given)
+
+
+@operation(f"GET {_ONE}", reply=ConnectionSchema)
+def get_connection(context: Context, connection_id: UUID) -> Connection:
+    """Show a connection."""
+    return Connection.get(context.session, connection_id)
+
+
+@operation(f"POST {_ONE}", request=ConnectionChangeSchema, reply=ConnectionSchema)
+def change_connection(context: Context, connection_id: UUID, **given: Any) -> Connection:
+    """Change the given fields of a connection.
+
+    A new URL needs the credentials again.
+    """
+    connection = Connection.get(context.session, connection_id, lock=True)
+    return registry.change_connection(context.session, connection, **given)
+
+
+@operation(f"POST {_ONE}/remove", reply=ConnectionSchema)
+def remove_connection(context: Context, connection_id: UUID) -> Connection:
+    """Remove a connection, with its credentials and acquisitions.
+
+    The traces that it brought stay.
+    """
+    connection = Connection.get(context.session, connection_id, lock=True)
+    context.session.delete(connection)
+    return connection
+
+
+@operation(f"POST {_ONE}/test", reply=ConnectionTestSchema)
+def test_connection(context: Context, connection_id: UUID) -> trials.Trial:
+    """Check that the provider lets this connection read traces."""
+    return trials.try_connection(Connection.get(context.session, connection_id))
+
+
+@operation(f"POST {_ONE}/preview", request=PreviewRequestSchema, reply=PreviewSchema)
+def preview_connection(
+    context: Context,
+    connection_id: UUID,
+    selector: Json | None,
+    since: datetime | None,
+    until: datetime | None,
+    max_traces: int,
+) -> trials.Preview:
+    """Show which of the provider's newest traces a selector picks.
+
+    It stores none of them.
+    """
+    connection = Connection.get(context.session, connection_id)
+    chosen = Selector.of(selector) if selector else None
+    return trials.preview(connection, chosen, windows.given_window(since, until), max_traces)
+
+
+@operation(f"POST {_ONE}/pull", request=PullSchema, reply=TaskSchema, status=202)
+def pull_traces(
+    context: Context,
+    connection_id: UUID,
+    since: datetime | None,
+    until: datetime | None,
+    max_traces: int,
+    auto_resume: bool,
+) -> Task:
+    """Start a task that stores the traces of a window, newest first.
+
+    Without a window it completes the last one, or else pulls what is new since then, or else the
+    past 7 days. The task's result holds the acquisition.
+    """
+    connection = Connection.get(context.session, connection_id)
+    if since or until:
+        window = windows.given_window(since, until)
+    else:
+        window = windows.next_window(context.session, connection)
+    task_input = {
+        "project_id": str(connection.project_id),
+        "connection_id": str(connection.id),
+        "since": window.start.isoformat(),
+        "until": window.end.isoformat(),
+        "max_traces": max_traces,
+    }
+    return submit(context.session, PULL, task_input, auto_resume=auto_resume)
+
+
+@operation(f"GET {_ONE}/acquisitions", request=PageQuerySchema, reply=AcquisitionPageSchema)
+def list_acquisitions(context: Context, connection_id: UUID, **paging: Any) -> Page[Acquisition]:
+    """List what was pulled over a connection, newest first."""
+    its_own = Acquisition.connection_id == Connection.get(context.session, connection_id).id
+    return page(context.session, Acquisition, its_own, newest_first=True, **paging)
+
+
+@operation("GET /api/acquisitions/{acquisition_id}", reply=AcquisitionSchema)
+def get_acquisition(context: Context, acquisition_id: UUID) -> Acquisition:
+    """Show an acquisition."""
+    return Acquisition.get(context.session, acquisition_id)
