@@ -1,5 +1,3 @@
-from typing import Any
-
 from marshmallow import Schema, fields, validate
 
 from schemas.common import RecordSchema, Text, about, page_of
@@ -85,7 +83,9 @@ class PullSchema(_WindowSchema, StartSchema):
 
 
 class PreviewRequestSchema(_WindowSchema):
-    selector = fields.Nested(SelectorSchema, load_default=None, metadata=about("Without one, every trace is shown."))
+    selector = fields.Nested(
+        SelectorSchema, load_default=None, metadata=about("Without one, every trace is shown.")
+    )
     max_traces = fields.Integer(load_default=20, validate=validate.Range(1, 100))
 
 
@@ -109,7 +109,9 @@ class AcquisitionSchema(RecordSchema):
     since = fields.AwareDateTime(required=True)
     until = fields.AwareDateTime(required=True)
     max_traces = fields.Integer(required=True)
-    state = fields.String(required=True, validate=validate.OneOf(("running", "complete", "partial")))
+    state = fields.String(
+        required=True, validate=validate.OneOf(("running", "complete", "partial"))
+    )
     stop = fields.String(required=True, allow_none=True, validate=validate.OneOf(STOPS))
     reason = fields.String(required=True, allow_none=True, metadata=about("Why it is partial."))
     can_continue = fields.Boolean(required=True)

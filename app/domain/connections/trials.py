@@ -46,7 +46,9 @@ def try_connection(connection: Connection) -> Trial:
         return Trial(False, str(failure))
     if first and first.missed:
         return Trial(False, " ".join(first.fetched.notes), source.version)
-    found = f"It works, and has {'' if first else 'no '}traces from the past {FIRST_WINDOW.days} days."
+    found = (
+        f"It works, and has {'' if first else 'no '}traces from the past {FIRST_WINDOW.days} days."
+    )
     return Trial(True, " ".join([found, *(first.fetched.notes if first else ())]), source.version)
 
 

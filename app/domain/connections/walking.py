@@ -91,7 +91,10 @@ def _fetch(
         return
     arrived = {span.trace_id for span in fetched.spans}
     missed = [trace_id for trace_id in ids if trace_id not in arrived]
-    fetched.notes.extend(_missing(trace_id, "The provider sent no span of it that can be read.") for trace_id in missed)
+    fetched.notes.extend(
+        _missing(trace_id, "The provider sent no span of it that can be read.")
+        for trace_id in missed
+    )
     yield ids, fetched, len(missed)
 
 

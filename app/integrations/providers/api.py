@@ -101,7 +101,9 @@ class Api:
             raise ProviderFailure(f"The time for asking {self.name} ran out.")
         deadline = time.monotonic() + seconds
         try:
-            with self._http.stream(method, self._url + path, timeout=seconds, **options) as response:
+            with self._http.stream(
+                method, self._url + path, timeout=seconds, **options
+            ) as response:
                 content = self._read(response, deadline)
         except httpx.TimeoutException:
             raise _Passing(ProviderFailure(f"{self.name} did not answer in time.")) from None

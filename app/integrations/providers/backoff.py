@@ -44,7 +44,9 @@ def retry_after(header: str | None) -> float | None:
             moment = parsedate_to_datetime(header or "")
         except (ValueError, OverflowError):
             return None
-        seconds = max((moment.replace(tzinfo=moment.tzinfo or UTC) - clock.now()).total_seconds(), 0)
+        seconds = max(
+            (moment.replace(tzinfo=moment.tzinfo or UTC) - clock.now()).total_seconds(), 0
+        )
     return min(seconds, _LONGEST_REQUEST_TO_WAIT) if seconds >= 0 else None
 
 

@@ -45,7 +45,9 @@ class _Sql(Source):
         ids = ", ".join(_literal(str(row["root_span_id"])) for row in listed)
         since = stamp(around(listed, "created", timedelta(days=1)).start)
         among = f"root_span_id IN {ids.join(self.list_marks)} AND created >= '{since}'"
-        return Fetched.of(all_rows(partial(self.page, self.whole_row, among), 1000), braintrust.read)
+        return Fetched.of(
+            all_rows(partial(self.page, self.whole_row, among), 1000), braintrust.read
+        )
 
     def page(self, columns: str, condition: str, cursor: str | None, size: int) -> Page:
         query = self._query(columns, condition, cursor, size)

@@ -61,7 +61,7 @@ class _Observations(Source):
     def _observations(self, listed: list[Row]) -> list[Row]:
         ids = [row["traceId"] for row in listed]
         among = {"type": "stringOptions", "column": "traceId", "operator": "any of", "value": ids}
-        query = {
+        query: dict[str, Any] = {
             "filter": json.dumps([among], separators=(",", ":")),
             # Without a bound it searches years, and each empty page counts toward the rate limit.
             "fromStartTime": stamp(around(listed, "startTime", timedelta(days=1)).start),

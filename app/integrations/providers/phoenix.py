@@ -65,7 +65,7 @@ class _Traces(Source):
         rows = []
         try:
             for at in range(0, len(ids), _IDS_A_REQUEST):
-                query = {f"{subject}_ids": ids[at : at + _IDS_A_REQUEST]}
+                query: dict[str, Any] = {f"{subject}_ids": ids[at : at + _IDS_A_REQUEST]}
                 rows += all_rows(partial(self._page, f"{subject}_annotations", **query), 1000)
         except Absent:
             notes.append(f"This Phoenix does not give {subject} annotations.")
@@ -109,10 +109,14 @@ def _add_costs(api: Api, spans: list[Span]) -> bool:
     sizes = Counter(span.trace_id for span in spans)
     aliases = {trace_id: f"t{number}" for number, trace_id in enumerate(sizes)}
     declared = " ".join(f"${alias}: String!" for alias in aliases.values())
-    asked = " ".join(f"{a}: getTraceByOtelId(traceId: ${a}) {{ {_COSTS} }}" for a in aliases.values())
+    asked = " ".join(
+        f"{a}: getTraceByOtelId(traceId: ${a}) {{ {_COSTS} }}" for a in aliases.values()
+    )
     variables = {"spans": max(sizes.values())} | {alias: id_ for id_, alias in aliases.items()}
     try:
-        reply = api.post("/graphql", query=f"query($spans: Int! {declared}) {{ {asked} }}", variables=variables)
+        reply = api.post(
+            "/graphql", query=f"query($spans: Int! {declared}) {{ {asked} }}", variables=variables
+        )
     except (Absent, CredentialsNeeded, Refused):
         return False
     computed = {}
@@ -142,7 +146,9 @@ def _open(api: Api, account: Account) -> Source:
     ids = [row.get("id") for row in known if account.project in (row.get("name"), row.get("id"))]
     if not ids:
         names = shorten(", ".join(str(row.get("name")) for row in known), 300)
-        raise ProviderFailure(f"{api.name} has no project named {account.project}. It has: {names}.")
+        raise ProviderFailure(
+            f"{api.name} has no project named {account.project}. It has: {names}."
+        )
     path = f"/v1/projects/{quote(str(ids[0]), safe='')}"
     try:
         api.get(f"{path}/traces", limit=1)

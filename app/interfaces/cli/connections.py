@@ -68,7 +68,9 @@ def add(provider_name: str, project: str | None, as_json: bool, **account: Any) 
 @click.option("--credentials", is_flag=True, help="Take new keys, as `add` does.")
 @project_option
 @json_option
-def change(name: str, credentials: bool, project: str | None, as_json: bool, **account: Any) -> None:
+def change(
+    name: str, credentials: bool, project: str | None, as_json: bool, **account: Any
+) -> None:
     """Change a connection. A new URL needs --credentials too."""
     client = Client.connect()
     connection, body = _find(client, name, project), _given(account)
@@ -118,7 +120,14 @@ def test(name: str, project: str | None, as_json: bool) -> None:
 @click.option("--service", help="Only traces of this service.")
 @click.option("--root-name", help="Only traces whose root span has this name.")
 @click.option("--agent", help="Only traces in which a span names this agent.")
-@click.option("--attribute", "attributes", type=pair, multiple=True, metavar="KEY=VALUE", help="Only traces whose root has it.")
+@click.option(
+    "--attribute",
+    "attributes",
+    type=pair,
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Only traces whose root has it.",
+)
 @window_options
 @click.option("--max-traces", type=click.IntRange(1, 100), default=20, show_default=True)
 @project_option
@@ -126,7 +135,9 @@ def test(name: str, project: str | None, as_json: bool) -> None:
 def preview(name: str, project: str | None, as_json: bool, **options: Any) -> None:
     """Show which of the provider's newest traces a selector picks. Nothing is stored."""
     selector = {field: options.pop(field) for field in ("service", "agent")}
-    selector.update(name=options.pop("root_name"), attributes=dict(options.pop("attributes")) or None)
+    selector.update(
+        name=options.pop("root_name"), attributes=dict(options.pop("attributes")) or None
+    )
     client = Client.connect()
     path = f"/api/connections/{_find(client, name, project)['id']}/preview"
     found = client.post(path, _given(options | {"selector": _given(selector) or None}))
@@ -141,7 +152,9 @@ def preview(name: str, project: str | None, as_json: bool, **options: Any) -> No
 @connections.command()
 @name_argument
 @window_options
-@click.option("--max-traces", type=click.IntRange(min=1), default=DEFAULT_MAX_TRACES, show_default=True)
+@click.option(
+    "--max-traces", type=click.IntRange(min=1), default=DEFAULT_MAX_TRACES, show_default=True
+)
 @click.option("--auto-resume", is_flag=True, help="Go on by itself if its worker dies.")
 @project_option
 @json_option

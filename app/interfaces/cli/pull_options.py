@@ -17,7 +17,9 @@ def moment(text: str) -> str:
             return (clock.now() - timedelta(**{_UNITS[ago[2]]: int(ago[1])})).isoformat()
         return datetime.fromisoformat(text).astimezone().isoformat()
     except (ValueError, OverflowError):
-        raise click.BadParameter("Give a time such as 2026-12-24T09:00, or an age such as 36h.") from None
+        raise click.BadParameter(
+            "Give a time such as 2026-12-24T09:00, or an age such as 36h."
+        ) from None
 
 
 def pair(text: str) -> tuple[str, str]:
@@ -28,6 +30,8 @@ def pair(text: str) -> tuple[str, str]:
 
 
 def window_options(command: Any) -> Any:
-    since = click.option("--since", type=moment, metavar="TIME", help="A local time, or an age: 90m, 36h, 7d.")
+    since = click.option(
+        "--since", type=moment, metavar="TIME", help="A local time, or an age: 90m, 36h, 7d."
+    )
     until = click.option("--until", type=moment, metavar="TIME", help="By default, now.")
     return since(until(command))

@@ -35,7 +35,9 @@ def show_preview(preview: Json) -> None:
         when = short_time(trace["started_at"]) if trace["started_at"] else "?"
         about = (trace["name"], trace["service"], trace["environment"])
         status = trace["status"] or "no root"
-        out.print(plain(f"{trace['trace_id']}  {when}  {status:<7}  {'  '.join(filter(None, about))}"))
+        out.print(
+            plain(f"{trace['trace_id']}  {when}  {status:<7}  {'  '.join(filter(None, about))}")
+        )
     examined = counted(preview["examined"], "trace")
     which = f"the newest {examined}" if preview["has_more"] else examined
     out.print(f"Picked {len(preview['items'])} of {which}. Nothing was stored.")
