@@ -88,6 +88,7 @@ class TaskSchema(RecordSchema):
         allow_none=True,
         metadata=about(
             "For Go: outcome, reason, improvement_id, dataset_id, evaluator_id, holdout and notes."
+            " For Assess: outcome, traces, issue_ids, new_issue_ids, bindings, missing and notes."
         ),
     )
     error = fields.String(required=True, allow_none=True)

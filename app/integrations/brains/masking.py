@@ -52,12 +52,15 @@ _SHAPES = (
 class Masker:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self.secrets = sorted({form for secret in secrets for form in _written_forms(secret)})
-        self._shapes = [re.compile(shape) for shape in _SHAPES]
+        longest_first = sorted(self.secrets, key=len, reverse=True)
+        values = [re.escape(each) for each in longest_first if mask(each, [each]) == MASK]
+        by_value = [f"(?P<kept>)(?:{'|'.join(values)})"] if values else []
+        self._shapes = [re.compile(shape) for shape in (*by_value, *_SHAPES)]
 
     def __call__(self, text: str) -> str:
-        text = mask(text, self.secrets)
+        """Lines keep their numbers, so that code can still be cited."""
         for shape in self._shapes:
-            text = shape.sub(rf"\g<kept>{MASK}", text)
+            text = shape.sub(_hidden, text)
         return text
 
     def excerpt(self, text: str, limit: int) -> str:
@@ -67,6 +70,10 @@ class Masker:
         if len(start) == limit + _LOOK_AHEAD:
             masked = masked[: -_LOOK_AHEAD // 2] + "…"
         return shorten(masked, limit)
+
+
+def _hidden(found: re.Match[str]) -> str:
+    return found["kept"] + MASK + "\n" * found[0].count("\n")
 
 
 def _written_forms(secret: str) -> set[str]:

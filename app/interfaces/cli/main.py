@@ -8,19 +8,27 @@ import click
 
 from app.core.errors import RatchetError
 from app.interfaces.cli import stack
+from app.interfaces.cli.assess import assess
 from app.interfaces.cli.backups import backup, restore
+from app.interfaces.cli.connections import connections
 from app.interfaces.cli.demo import demo
 from app.interfaces.cli.doctor import doctor
+from app.interfaces.cli.issues import issues
 from app.interfaces.cli.keys import audit, keys
 from app.interfaces.cli.optimize import optimize
 from app.interfaces.cli.tasks import tasks
 from app.interfaces.cli.terminal import err, plain
+from app.interfaces.cli.traces import traces
 
 
 @click.group(
     commands=[
         demo,
         optimize,
+        assess,
+        issues,
+        traces,
+        connections,
         tasks,
         stack.up,
         stack.down,

@@ -10,6 +10,7 @@ from app.core.settings import settings
 from app.core.text import counted
 from app.integrations.checkouts import find_checkout
 from app.interfaces.cli.client import Client, Json
+from app.interfaces.cli.issue_report import show_assessment
 from app.interfaces.cli.terminal import out, plain, print_json
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
@@ -24,6 +25,8 @@ def conclude(client: Client, task: Json, as_json: bool) -> None:
         raise RatchetError(_why_stopped(task))
     if task["kind"] == "optimize" and not as_json:
         _show_report(client, task)
+    if task["kind"] == "assess" and not as_json:
+        show_assessment(client, task)
 
 
 def _why_stopped(task: Json) -> str:

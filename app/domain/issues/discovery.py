@@ -1,0 +1,92 @@
+"""Proposes selectors, and adds the agents that only traces show. Only a person confirms one."""
+
+import re
+from collections import Counter
+from uuid import UUID
+
+from app.core.database import Json
+from app.domain.agents.models import Agent, Origin
+from app.domain.issues.owners import Owners
+from app.domain.issues.profiles import LONGEST_NAME, Profile
+
+# More would be names that hold an id.
+_MOST_NEW_AGENTS = 20
+
+
+def may_fill(agent: Agent, field: str) -> bool:
+    return agent.active and field not in agent.edited
+
+
+def propose_by_name(agents: list[Agent], profiles: list[Profile]) -> None:
+    """It also serves an agent that only ever takes over from another."""
+    seen = Counter((each.trace.service, name) for each in profiles for name in each.trace.agents)
+    for agent in agents:
+        if agent.selector is None and may_fill(agent, "selector"):
+            namesakes = (pair for pair, _ in seen.most_common() if _same(pair[1], agent.name))
+            if found := next(namesakes, None):
+                agent.selector = _selector(*found)
+
+
+def place_the_rest(project_id: UUID, agents: list[Agent], profiles: list[Profile]) -> list[Agent]:
+    """Finds an agent for the traces that no selector takes. Returns those that it had to add."""
+    owners = Owners(agents)
+    rooted = [each for each in profiles if each.trace.root_span_id]
+    proposals = _proposals(agents, [each for each in rooted if not owners.all_of(each.trace)])
+    new: list[Agent] = []
+    for name, selector in proposals:
+        known = [*agents, *new]
+        current = [agent for agent in known if agent.present or agent.excluded]
+        namesakes = [agent for agent in current if _same(agent.name, name)]
+        # One agent in the code and one in the traces are probably the same, whatever their names.
+        only = current if len(current) == len(proposals) == 1 and current[0].active else []
+        if heirs := [agent for agent in namesakes or only if agent.selector is None]:
+            if may_fill(heirs[0], "selector"):
+                heirs[0].selector = selector
+        elif len(new) < _MOST_NEW_AGENTS and all(_is_elsewhere(a, selector) for a in namesakes):
+            names = (name, f"{name} ({selector.get('service', 'traces')})")
+            if free := [each for each in names if all(each != agent.name for agent in known)]:
+                new.append(_from_traces(project_id, free[0], selector))
+    return new
+
+
+def _proposals(agents: list[Agent], unowned: list[Profile]) -> list[tuple[str, Json]]:
+    """A name and a selector for each agent that these traces show, the busiest first."""
+    taken = {agent.selector.get("service") for agent in agents if agent.selector}
+    taken |= {each.trace.service for each in unowned if each.lead}
+    seen: Counter[tuple[str | None, str | None, str | None]] = Counter()
+    for each in unowned:
+        service = each.trace.service
+        if each.lead:
+            seen[service, each.lead, None] += 1
+        elif service and service not in taken and not service.startswith("unknown_service"):
+            seen[service, None, None] += 1
+        # Beside named agents, a trace without a model call is other traffic, such as a probe.
+        elif each.trace.name and (each.models or not service or service not in taken):
+            seen[service, None, each.trace.name] += 1
+    return [
+        (str(agent or name or service)[:LONGEST_NAME], _selector(service, agent, name))
+        for (service, agent, name), _ in seen.most_common()
+    ]
+
+
+def _is_elsewhere(namesake: Agent, selector: Json) -> bool:
+    """If not, its selector leaves these traces out on purpose."""
+    service = (namesake.selector or {}).get("service")
+    return service is not None and service != selector.get("service")
+
+
+def _from_traces(project_id: UUID, name: str, selector: Json) -> Agent:
+    # Columns take their defaults only when the row is written.
+    blank = {"present": True, "excluded": False, "tools": [], "edited": []}
+    return Agent(project_id=project_id, name=name, selector=selector, origin=Origin.TRACES, **blank)
+
+
+def _selector(service: str | None, agent: str | None, name: str | None = None) -> Json:
+    conditions = {"service": service, "agent": agent, "name": name}
+    return {key: value for key, value in conditions.items() if value}
+
+
+def _same(one: str, other: str) -> bool:
+    """`support`, `support_agent` and "Support Agent" are one name."""
+    first, second = (re.sub(r"[\W_]", "", name.casefold()) for name in (one, other))
+    return one == other or "" != first.removesuffix("agent") == second.removesuffix("agent")

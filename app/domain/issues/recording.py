@@ -1,0 +1,131 @@
+"""Stores findings as issues, so that finding them again adds nothing. No issue changes state."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from uuid import UUID
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.domain.agents.models import Agent
+from app.domain.issues.models import DIAGNOSIS, Issue, Occurrence, Severity
+from app.domain.traces.budget import lock_evidence
+from app.domain.traces.citations import cite
+from app.domain.traces.models import Trace
+from app.domain.traces.selectors import Selector
+
+_MOST_SPANS = 10
+
+
+@dataclass(frozen=True)
+class Sighting:
+    trace: Trace
+    agent: Agent | None
+    span_ids: list[str]
+    detail: str
+
+
+@dataclass(frozen=True)
+class Identity:
+    agent_id: UUID | None
+    kind: str
+    signature: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    title: str
+    severity: Severity
+    sightings: list[Sighting]
+    threshold: float | None = None
+
+
+@dataclass
+class Recorded:
+    issue_ids: list[str]
+    new_issue_ids: list[str]
+    new_occurrences: int = 0
+
+
+class Recorder:
+    """Holds the project's evidence until the commit, so assessments record one after another."""
+
+    def __init__(self, session: Session, project_id: UUID) -> None:
+        lock_evidence(session, project_id)
+        self._session, self._project_id = session, project_id
+        self.recorded = Recorded([], [])
+
+    def record_all(self, findings: Mapping[Identity, Finding]) -> None:
+        stored = self._session.scalars(select(Issue).where(Issue.project_id == self._project_id))
+        known = {Identity(issue.agent_id, issue.kind, issue.signature): issue for issue in stored}
+        unclaimed: dict[tuple[str, str], list[Issue]] = defaultdict(list)
+        for identity, issue in known.items():
+            if identity not in findings:
+                unclaimed[identity.kind, identity.signature].append(issue)
+        for identity, finding in findings.items():
+            alike = unclaimed[identity.kind, identity.signature]
+            found = known.get(identity) or self._handed_over(alike, identity, finding)
+            issue = found or self.open(identity, finding)
+            issue.threshold = finding.threshold
+            self.add_occurrences(issue, finding.sightings)
+
+    def open(self, identity: Identity, finding: Finding) -> Issue:
+        issue = Issue(project_id=self._project_id, title=finding.title, **vars(identity))
+        issue.severity = finding.severity
+        self._session.add(issue)
+        self._session.flush()
+        self.recorded.new_issue_ids.append(str(issue.id))
+        return issue
+
+    def add_occurrences(self, issue: Issue, sightings: list[Sighting]) -> None:
+        self.recorded.issue_ids.append(str(issue.id))
+        trace_ids = [sighting.trace.trace_id for sighting in sightings]
+        existing = cite(self._session, self._project_id, issue, trace_ids)
+        stored = {each.trace_id: each for each in self._occurrences(issue, trace_ids)}
+        for sighting in sightings:
+            trace = sighting.trace
+            if trace.trace_id not in existing:
+                continue
+            occurrence = stored.get(trace.trace_id)
+            if occurrence is None:
+                occurrence = Occurrence(issue_id=issue.id, trace_id=trace.trace_id)
+                self._session.add(occurrence)
+                self.recorded.new_occurrences += 1
+            elif occurrence.digest == trace.digest:
+                continue
+            occurrence.digest, occurrence.occurred_at = trace.digest, trace.dated_at
+            occurrence.span_ids = list(dict.fromkeys(sighting.span_ids))[:_MOST_SPANS]
+            occurrence.detail, occurrence.withdrawn = sighting.detail, False
+            selector = Selector.of(sighting.agent.selector if sighting.agent else None)
+            occurrence.environment = selector.value("environment", trace)
+            occurrence.release = selector.value("release", trace)
+
+    def withdraw_outdated(self, examined: Iterable[Trace]) -> None:
+        """After `record_all`, an occurrence with an older digest was not found again."""
+        digests = {trace.trace_id: trace.digest for trace in examined}
+        outdated = (
+            select(Occurrence, Trace.digest)
+            .join(Issue)
+            .join(Trace, Trace.trace_id == Occurrence.trace_id)
+            .where(Issue.project_id == self._project_id, Trace.project_id == self._project_id)
+            .where(Issue.kind != DIAGNOSIS, Occurrence.trace_id.in_(digests))
+            .where(Occurrence.digest != Trace.digest)
+        )
+        for occurrence, current in self._session.execute(outdated):
+            if digests[occurrence.trace_id] == current:
+                occurrence.withdrawn = True
+
+    def _handed_over(self, alike: list[Issue], identity: Identity, found: Finding) -> Issue | None:
+        """When a selector gives known traces to another agent, their issue goes with them."""
+        trace_ids = [sighting.trace.trace_id for sighting in found.sightings]
+        for issue in alike:
+            if self._occurrences(issue, trace_ids):
+                alike.remove(issue)
+                issue.agent_id = identity.agent_id or issue.agent_id
+                return issue
+        return None
+
+    def _occurrences(self, issue: Issue, trace_ids: list[str]) -> list[Occurrence]:
+        among = Occurrence.issue_id == issue.id, Occurrence.trace_id.in_(trace_ids)
+        return list(self._session.scalars(select(Occurrence).where(*among)))

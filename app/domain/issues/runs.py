@@ -1,0 +1,129 @@
+"""A trace with its spans, and the questions that rules ask of it."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+from uuid import UUID
+
+from app.core.database import transaction
+from app.core.errors import NotFound
+from app.domain.issues.signatures import Failure, read_failure
+from app.domain.traces.models import Trace
+from app.domain.traces.reading import get_trace, spans_of
+from app.domain.traces.tree import tree_of
+from app.integrations.brains.masking import Masker
+from app.integrations.trace_formats.attributes import decoded
+from app.integrations.trace_formats.span import Kind, Span, Status
+
+_LONGEST_ERROR = 20_000
+_REPLY_KEYS = ("content", "text", "parts", "choices", "message", "tool_calls", "function_call")
+
+
+class Run:
+    def __init__(self, trace: Trace, ordered: Sequence[Span], masker: Masker) -> None:
+        tree = tree_of(ordered)
+        self.trace, self.root, self.masker = trace, tree.root, masker
+        own = {span.span_id for span in tree.spans}
+        # By start, without scoring work.
+        self.spans = [span for span in ordered if span.span_id in own]
+        self.errors = [span for span in self.spans if span.status is Status.ERROR]
+        self._agents: dict[str, str | None] = {}
+        self._tools: dict[str, Span | None] = {}
+        for span, position in zip(tree.spans, tree.parents, strict=True):
+            parent = tree.spans[position] if position >= 0 else None
+            self._agents[span.span_id] = span.agent or (self.agent_of(parent) if parent else None)
+            is_tool = parent and parent.kind is Kind.TOOL
+            self._tools[span.span_id] = parent if is_tool else parent and self.tool_above(parent)
+
+    def agent_of(self, span: Span) -> str | None:
+        return self._agents.get(span.span_id)
+
+    def tool_above(self, span: Span) -> Span | None:
+        return self._tools.get(span.span_id)
+
+    @cached_property
+    def lead_agent(self) -> str | None:
+        """The first to call a model. Frameworks wrap it in agent spans of their own."""
+        callers = (self.agent_of(span) for span in self.model_calls)
+        names = [name for name in (*callers, *self.trace.agents[-1:]) if name in self.trace.agents]
+        return names[0] if names else None
+
+    @cached_property
+    def model_calls(self) -> list[Span]:
+        return [span for span in self.spans if span.kind is Kind.MODEL]
+
+    @cached_property
+    def tool_calls(self) -> list[Span]:
+        """A call that two instrumentations both recorded counts once."""
+        return [
+            span
+            for span in self.spans
+            if span.kind is Kind.TOOL
+            and not ((above := self.tool_above(span)) and tool_name(above) == tool_name(span))
+        ]
+
+    @cached_property
+    def failed_spans(self) -> list[Span]:
+        """What ended the run, the outermost first. Empty unless it failed.
+
+        Some frameworks leave the root ok when the run raises. Then an error that the model never
+        got past, in a run without an answer, tells.
+        """
+        if self.root is None:
+            return []
+        final = [span for span in self.errors if span is not self.root and not self.went_on(span)]
+        if self.root.status is Status.ERROR:
+            return [self.root, *final]
+        if decoded(self.root.output) is not None and not says_nothing(self.root.output):
+            return []
+        steps = (Kind.AGENT, Kind.CHAIN, Kind.MODEL)
+        return [span for span in final if span.kind in steps and not self.tool_above(span)]
+
+    def went_on(self, span: Span) -> bool:
+        """Whether a model answered after this span had ended."""
+        return span.end_ns is not None and self._last_answer_ns > span.end_ns
+
+    def failure_of(self, span: Span) -> Failure:
+        raised = [
+            event.get("attributes") for event in span.events if event.get("name") == "exception"
+        ]
+        exception = raised[-1] if raised and isinstance(raised[-1], dict) else {}
+        message = str(span.error or exception.get("exception.message") or "")
+        error_type = exception.get("exception.type") or span.attributes.get("error.type")
+        return read_failure(self.masker.excerpt(message, _LONGEST_ERROR), str(error_type or ""))
+
+    @cached_property
+    def _last_answer_ns(self) -> int:
+        answered = [span for span in self.model_calls if span.status is not Status.ERROR]
+        return max([span.end_ns or 0 for span in answered], default=0)
+
+
+def read_runs(project_id: UUID, trace_ids: Sequence[str], masker: Masker) -> Iterator[Run]:
+    """One at a time, since a trace may be huge. One that was deleted meanwhile is passed over."""
+    for trace_id in trace_ids:
+        try:
+            with transaction() as session:
+                trace = get_trace(session, project_id, trace_id)
+                spans = spans_of(session, trace)
+        except NotFound:
+            continue
+        if (run := Run(trace, spans, masker)).spans:
+            yield run
+
+
+def tool_name(span: Span) -> str:
+    return span.tool or span.name or "without a name"
+
+
+def says_nothing(output: str | None) -> bool:
+    """Blank text, or a reply with neither text nor a tool call. An unrecorded one is unknown."""
+    value = decoded(output)
+    return value not in (None, []) and _is_blank(value, depth=0)
+
+
+def _is_blank(value: Any, depth: int) -> bool:
+    if isinstance(value, dict):
+        value = [item for key, item in value.items() if key.startswith(_REPLY_KEYS)] or False
+    if isinstance(value, list):
+        return depth < 10 and all(_is_blank(item, depth + 1) for item in value)
+    return value is None or (isinstance(value, str) and not value.strip())

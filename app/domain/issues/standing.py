@@ -1,0 +1,73 @@
+"""Where an issue stands: how often it was seen, and what a person decided."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from app.core import clock
+from app.core.errors import Conflict
+from app.domain.agents.models import Agent
+from app.domain.issues.models import Issue, IssueState, Occurrence
+from app.domain.issues.rules import RULES
+
+RECENT = timedelta(days=7)
+
+
+@dataclass(frozen=True)
+class Standing:
+    """An issue with its figures. The issue's own fields read through."""
+
+    issue: Issue
+    agent: Agent | None
+    occurrence_count: int
+    recent_count: int
+    # Runs that began after a person closed it. An older trace that is read late is no recurrence.
+    recurrence_count: int
+    first_seen_at: datetime | None
+    last_seen_at: datetime | None
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.issue, name)
+
+    @property
+    def advice(self) -> str | None:
+        return RULES[self.issue.kind].advice if self.issue.kind in RULES else None
+
+
+def standings(session: Session, issues: Sequence[Issue]) -> list[Standing]:
+    when = Occurrence.occurred_at
+    figures = (
+        select(
+            Issue.id,
+            Agent,
+            func.count(when),
+            func.count().filter(when >= clock.now() - RECENT),
+            func.count().filter(Issue.state == IssueState.CLOSED, when > Issue.triaged_at),
+            func.min(when),
+            func.max(when),
+        )
+        .select_from(Issue)
+        .outerjoin(Agent, Agent.id == Issue.agent_id)
+        .outerjoin(Occurrence, (Occurrence.issue_id == Issue.id) & ~Occurrence.withdrawn)
+        .where(Issue.id.in_([issue.id for issue in issues]))
+        .group_by(Issue.id, Agent.id)
+    )
+    by_id = {row[0]: row[1:] for row in session.execute(figures)}
+    return [Standing(issue, *by_id[issue.id]) for issue in issues]
+
+
+def triage(
+    session: Session, issue_id: UUID, state: IssueState, actor: str, note: str | None
+) -> Issue:
+    """The only way in which an issue changes state. Closing again acknowledges a recurrence."""
+    issue = Issue.get(session, issue_id, lock=True)
+    if issue.state is state and not standings(session, [issue])[0].recurrence_count:
+        raise Conflict(f"This issue is already {state}.")
+    issue.state, issue.triage_note = state, note
+    issue.triaged_by, issue.triaged_at = actor, clock.now()
+    return issue

@@ -1,0 +1,101 @@
+"""Assessing a project, and what to do next."""
+
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy.orm import Session
+
+from app.core import clock
+from app.core.database import Json
+from app.core.errors import InvalidInput
+from app.domain.agents.models import Agent
+from app.domain.connections.registry import connections_of
+from app.domain.issues.recommendations import recommend
+from app.domain.issues.rules import Remedy
+from app.domain.projects.models import Project
+from app.domain.tasks.lifecycle import submit
+from app.domain.tasks.models import Task
+from app.domain.tasks.workflows import ASSESS
+from app.domain.traces.rows import trace_keys
+from app.integrations.brains.choice import sealed_brain
+from app.operations.catalogue import operations_by_topic
+from app.operations.operation import Context, operation
+from schemas.agents import GOALS
+from schemas.common import PageQuerySchema
+from schemas.issues import DEFAULT_DAYS, AssessSchema, RecommendationPageSchema
+from schemas.tasks import TaskSchema
+
+
+@operation(
+    "POST /api/projects/{project_id}/assess", request=AssessSchema, reply=TaskSchema, status=202
+)
+def assess_project(
+    context: Context,
+    project_id: UUID,
+    since: datetime | None,
+    until: datetime | None,
+    agent_id: UUID | None,
+    connection_id: UUID | None,
+    pull: bool,
+    brain: Json | None,
+    auto_resume: bool,
+    **wishes: Any,
+) -> Task:
+    """Start a task that finds issues in a project's code and traces, and fills agents' bindings.
+
+    It needs no model. With one, it adds diagnoses. Assessing again duplicates nothing.
+    """
+    session = context.session
+    project = Project.get(session, project_id)
+    since = since or (until or clock.now()) - timedelta(days=DEFAULT_DAYS)
+    if since >= clock.now():
+        raise InvalidInput("The window begins in the future. Give an earlier `since`.")
+    _require_own(session, project, agent_id, wishes["trace_ids"] or [])
+    connection_ids = [each.id for each in connections_of(session, project.id)]
+    if connection_id and connection_id not in connection_ids:
+        raise InvalidInput(f"{project.name} has no connection with the id {connection_id}.")
+    pulled = [connection_id] if connection_id else connection_ids
+    task_input = {
+        "project_id": str(project.id),
+        "since": since.isoformat(),
+        "until": until and until.isoformat(),
+        "agent_id": agent_id and str(agent_id),
+        "connection_ids": [str(each) for each in pulled if pull and not wishes["trace_ids"]],
+        "brain": brain and sealed_brain(brain),
+        **wishes,
+    }
+    return submit(session, ASSESS, task_input, auto_resume=auto_resume)
+
+
+@operation(
+    "GET /api/projects/{project_id}/recommendations",
+    request=PageQuerySchema,
+    reply=RecommendationPageSchema,
+)
+def list_recommendations(
+    context: Context, project_id: UUID, limit: int, cursor: str | None
+) -> Json:
+    """List what to do next, the most pressing first, each with the request that does it."""
+    project = Project.get(context.session, project_id)
+    paths = [each.path for topic in operations_by_topic().values() for each in topic]
+    offered = [*GOALS, *([Remedy.FIX] if "/api/agents/{agent_id}/fix" in paths else [])]
+    ranked = recommend(context.session, project.id, offered)
+    start = int(cursor or 0)
+    end = start + limit
+    return {"items": ranked[start:end], "next_cursor": str(end) if ranked[end:] else None}
+
+
+def _require_own(
+    session: Session, project: Project, agent_id: UUID | None, trace_ids: list[str]
+) -> None:
+    if agent_id:
+        agent = Agent.get(session, agent_id)
+        if agent.project_id != project.id:
+            raise InvalidInput("That agent belongs to another project.")
+        if not agent.active:
+            raise InvalidInput(f"{agent.name} is excluded, or no longer in the project.")
+    stored = trace_keys(session, project.id, set(trace_ids))
+    if unknown := [each for each in trace_ids if each not in stored]:
+        more = ", …" if unknown[3:] else ""
+        raise InvalidInput(f"{project.name} has no trace {', '.join(unknown[:3])}{more}.")

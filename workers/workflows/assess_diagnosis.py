@@ -1,0 +1,167 @@
+"""The part of an assessment that needs a brain. Whatever the brain does, the rest is kept."""
+
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from functools import cache, partial
+from pathlib import Path
+from uuid import UUID
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.core.database import Json, transaction
+from app.core.errors import InvalidInput, Unavailable
+from app.core.model_names import ModelName, Provider
+from app.core.text import counted, decode
+from app.domain.agents.models import Agent
+from app.domain.issues.briefing import TRACES_A_BRIEFING, Briefer, Briefing, CodeFile
+from app.domain.issues.diagnoses import UnusableReply, read_reply
+from app.domain.issues.models import Issue, Occurrence
+from app.domain.issues.owners import agents_of
+from app.domain.issues.recording_diagnoses import Consultation
+from app.domain.issues.runs import read_runs
+from app.domain.issues.selection import Wanted
+from app.domain.projects.sources import Source
+from app.domain.tasks.budget import BudgetSpent
+from app.domain.tasks.metered_brain import MeteredBrain
+from app.domain.tasks.run import TaskRun
+from app.integrations.brains.choice import chosen_brain
+from app.integrations.brains.masking import Masker
+from app.integrations.brains.openai_chat import OpenAIChat
+from app.integrations.models import Models
+from workers.workflows.assess_outcome import Outcome
+
+_NO_BRAIN = (
+    "No brain is set, so only the rules ran. With RATCHET_MODEL set, a model also diagnoses."
+)
+_MOST_CALLS = 10
+_MOST_CALLS_AN_AGENT = 3
+_MOST_FILES = 5
+_LARGEST_FILE = 300_000
+_MOST_KNOWN_ISSUES = 40
+# A local model has 8,192 tokens of context, and ids take many.
+_HOSTED_CHARACTERS, _LOCAL_CHARACTERS = 48_000, 10_000
+
+
+@dataclass(frozen=True)
+class _Diagnoser:
+    task: TaskRun
+    project_id: UUID
+    source: Source | None
+    masker: Masker
+    model: ModelName
+    brain: MeteredBrain
+
+    def consult(self, agent_id: str, trace_ids: list[str], session: Session) -> Json:
+        with transaction() as reading:
+            agent = Agent.get(reading, agent_id) if agent_id else None
+        briefing = self._brief(agent, trace_ids)
+        if not briefing.traces and not briefing.lines:
+            return {}
+        try:
+            found = read_reply(self.brain.ask(briefing.prompt), briefing, self.masker)
+        except UnusableReply as fault:
+            about = f" about {agent.name}" if agent else ""
+            return {"note": f"A reply of the brain{about} {fault}, and was not used."}
+        revision = self.source.base.revision if self.source else None
+        consultation = Consultation(self.project_id, agent, str(self.model), revision, briefing)
+        return {
+            "recorded": asdict(consultation.record(session, found)),
+            "traces": len(briefing.traces),
+            "findings": len(found.diagnoses),
+            "dropped": found.dropped,
+        }
+
+    def _brief(self, agent: Agent | None, trace_ids: list[str]) -> Briefing:
+        own = Issue.project_id == self.project_id, Issue.agent_id == (agent.id if agent else None)
+        newest = select(Issue).where(*own).order_by(Issue.position.desc())
+        cited = select(Occurrence).join(Issue).where(*own, Occurrence.trace_id.in_(trace_ids))
+        flagged: dict[str, set[str]] = defaultdict(set)
+        with transaction() as session:
+            issues = session.scalars(newest.limit(_MOST_KNOWN_ISSUES)).all()
+            for occurrence in session.scalars(cited):
+                flagged[occurrence.trace_id].update(occurrence.span_ids)
+        is_local = self.model.provider is Provider.LOCAL
+        briefer = Briefer(self.masker, _LOCAL_CHARACTERS if is_local else _HOSTED_CHARACTERS)
+        runs = read_runs(self.project_id, trace_ids, self.masker)
+        files = _code_of(agent, self.source) if agent and self.source else []
+        return briefer.brief(issues, files, runs, len(trace_ids), flagged)
+
+
+def diagnose(
+    task: TaskRun,
+    wanted: Wanted,
+    source: Source | None,
+    telling: dict[str, list[str]],
+    masker: Masker,
+    outcome: Outcome,
+) -> None:
+    name, access = chosen_brain(task.input["brain"], None)
+    if name is None:
+        outcome.notes.append(_NO_BRAIN)
+        return
+    calls = task.step("plan", lambda session: _plan(session, wanted, telling))["calls"]
+    totals = dict.fromkeys(("traces", "findings", "dropped"), 0)
+    try:
+        model = ModelName.parse(name)
+        models = Models(task.processes, access, source.folder if source else Path.home())
+        brain = MeteredBrain(
+            task, cache(lambda: OpenAIChat(models.endpoint(model))), masker.secrets
+        )
+        diagnoser = _Diagnoser(task, wanted.project_id, source, masker, model, brain)
+        for done, (agent_id, trace_ids) in enumerate(calls[:_MOST_CALLS]):
+            task.report("Asking the brain", done, len(calls[:_MOST_CALLS]))
+            answer = task.step(f"diagnose {done}", partial(diagnoser.consult, agent_id, trace_ids))
+            if "recorded" in answer:
+                outcome.add(answer["recorded"])
+                totals = {key: total + answer[key] for key, total in totals.items()}
+            if "note" in answer and answer["note"] not in outcome.notes:
+                outcome.notes.append(answer["note"])
+    except (InvalidInput, Unavailable) as error:
+        outcome.lacks("brain", str(error))
+    except BudgetSpent as limit:
+        outcome.lacks("brain", f"The diagnosis stopped at {limit}.")
+    outcome.diagnosis = {"model": name, **totals}
+    if totals["dropped"]:
+        dropped = counted(totals["dropped"], "finding")
+        outcome.notes.append(f"Dropped {dropped} of the brain, for lack of a citation that exists.")
+    asked, left = ({call[0] for call in part} for part in (calls[:_MOST_CALLS], calls))
+    if left := left - asked:
+        agents = counted(len(left), "agent")
+        outcome.notes.append(f"The brain was not asked about {agents}. Assess them one by one.")
+
+
+def _plan(session: Session, wanted: Wanted, telling: dict[str, list[str]]) -> Json:
+    """Every agent gets one call before any gets a second. One without traces has its code read."""
+    in_code = [
+        str(agent.id)
+        for agent in agents_of(session, wanted.project_id)
+        if agent.active and agent.path and wanted.agent_id in (None, agent.id)
+    ]
+    first, *later = (
+        [
+            (agent_id, trace_ids[start : start + TRACES_A_BRIEFING])
+            for agent_id, trace_ids in telling.items()
+            if trace_ids[start:]
+        ]
+        for start in range(0, _MOST_CALLS_AN_AGENT * TRACES_A_BRIEFING, TRACES_A_BRIEFING)
+    )
+    untraced = [] if wanted.trace_ids else [each for each in in_code if each not in telling]
+    first += [(agent_id, []) for agent_id in untraced]
+    return {"calls": [call for turn in (first, *later) for call in turn]}
+
+
+def _code_of(agent: Agent, source: Source) -> list[CodeFile]:
+    """Never its cases: they hold the holdout."""
+    cases = (agent.config or {}).get("cases")
+    files = []
+    for path in dict.fromkeys([agent.path, *agent.prompt_paths, *agent.owned_paths]):
+        with suppress(InvalidInput):
+            content = source.read(path) if path and path != cases else None
+            if path and content and len(content) <= _LARGEST_FILE:
+                line = agent.line if path == agent.path else None
+                files.append(CodeFile(path, decode(content, path).text, line or 1))
+        if len(files) == _MOST_FILES:
+            break
+    return files
