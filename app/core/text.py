@@ -40,29 +40,42 @@ class Decoded:
 
 
 def decode(content: bytes, name: str) -> Decoded:
-    mark = next((mark for mark in _BYTE_ORDER_MARKS if content.startswith(mark)), b"")
-    if not mark:
-        _refuse_damaged_utf8(content, name)
-    encoding = _BYTE_ORDER_MARKS[mark] if mark else _guess_encoding(content)
+    mark, encoding = _mark(content), recognise_encoding(content, name)
     try:
-        if encoding:
-            return Decoded(content[len(mark) :].decode(encoding), encoding, mark)
-    except UnicodeDecodeError:
-        pass
-    raise InvalidInput(f"{name} is not text in an encoding that Ratchet knows. Save it as UTF-8.")
+        return Decoded(content[len(mark) :].decode(encoding), encoding, mark)
+    except UnicodeDecodeError as error:
+        if encoding != "utf-8":
+            raise _not_text(name) from None
+        line = content.count(b"\n", 0, len(mark) + error.start) + 1
+        raise InvalidInput(
+            f"{name} is UTF-8 but for a stray byte in line {line}. Retype it."
+        ) from None
 
 
-def _refuse_damaged_utf8(content: bytes, name: str) -> None:
+def recognise_encoding(sample: bytes, name: str) -> str:
+    if mark := _mark(sample):
+        return _BYTE_ORDER_MARKS[mark]
+    if encoding := "utf-8" if _is_damaged_utf8(sample) else _guess_encoding(sample):
+        return encoding
+    raise _not_text(name)
+
+
+def _mark(content: bytes) -> bytes:
+    return next((mark for mark in _BYTE_ORDER_MARKS if content.startswith(mark)), b"")
+
+
+def _not_text(name: str) -> InvalidInput:
+    return InvalidInput(f"{name} is not text in an encoding that Ratchet knows. Save it as UTF-8.")
+
+
+def _is_damaged_utf8(content: bytes) -> bool:
     """For one stray byte, a guess at another encoding would garble all the rest."""
     try:
         content.decode()
-    except UnicodeDecodeError as error:
+    except UnicodeDecodeError:
         beyond_ascii = re.findall("[^\x00-\x7f]", content.decode(errors="replace"))
-        if beyond_ascii.count("\ufffd") < len(beyond_ascii) / 2:
-            line = content.count(b"\n", 0, error.start) + 1
-            raise InvalidInput(
-                f"{name} is UTF-8 but for a stray byte in line {line}. Retype it."
-            ) from None
+        return beyond_ascii.count("\ufffd") < len(beyond_ascii) / 2
+    return False
 
 
 def _guess_encoding(content: bytes) -> str | None:

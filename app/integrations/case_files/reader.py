@@ -1,6 +1,5 @@
 """Reads a case file, whose format is recognised from its content."""
 
-import re
 from dataclasses import dataclass
 from itertools import islice
 
@@ -9,11 +8,11 @@ from app.core.text import decode
 from app.integrations.case_files.delimited import read_delimited
 from app.integrations.case_files.json_lines import read_json_objects
 from app.integrations.case_files.rows import Row
+from app.integrations.saved_files.json_values import starts_as_json
+from app.integrations.saved_files.opening import WORKBOOK_STARTS
 
 MOST_CASES = 100_000
 _MOST_REMARKS = 5
-_JSON_START = re.compile(r"(?:\s*(?:#|//|```)[^\n]*\n)*\s*\[?\s*\{")
-_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class CaseFile:
 
 
 def read_case_file(content: bytes, name: str) -> CaseFile:
-    if content.startswith(_WORKBOOK_STARTS):
+    if content.startswith(WORKBOOK_STARTS):
         raise InvalidInput(f"{name} is a workbook or an archive. Save the cases as CSV or JSONL.")
     decoded, remarks = decode(content, name), []
     if not decoded.encoding.startswith("utf"):
@@ -36,7 +35,7 @@ def read_case_file(content: bytes, name: str) -> CaseFile:
     text = decoded.text.lstrip("\ufeff").rstrip("\x1a")
     if not text.strip():
         raise InvalidInput(f"{name} is empty. It needs the columns `input` and `expected`.")
-    read = read_json_objects if _JSON_START.match(text) else read_delimited
+    read = read_json_objects if starts_as_json(text) else read_delimited
     rows = list(islice(read(text, name, remarks), MOST_CASES + 1))
     if len(rows) > MOST_CASES:
         raise InvalidInput(f"{name} has over {MOST_CASES:,} cases, the most that a dataset holds.")

@@ -6,6 +6,10 @@ import weakref
 from collections.abc import Iterator
 from typing import Any
 
+from app.core.text import as_text
+
+_ENOUGH = 2**20 + 2**10
+
 
 class LongList:
     """Keeps its items in a temporary file, which goes when the list does."""
@@ -34,3 +38,19 @@ class LongList:
                 item = pickle.load(self._file)
                 position = self._file.tell()
                 yield item
+
+
+def in_memory(value: Any) -> Any:
+    """Cuts long lists and texts to somewhat more than a stored value may hold."""
+    if isinstance(value, dict):
+        return {key: in_memory(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [in_memory(item) for item in value]
+    if not isinstance(value, LongList):
+        return value[:_ENOUGH] if isinstance(value, str) else value
+    head, size = [], 0
+    for item in value:
+        head.append(in_memory(item))
+        if (size := size + len(as_text(head[-1])) + 2) > _ENOUGH:
+            break
+    return head

@@ -19,6 +19,7 @@ _MEASURE = re.compile("cost|price|usd|latency|duration|elapsed|token|score|rewar
 _MOMENT = re.compile("time|date|start|end|creat|finish", re.IGNORECASE)
 _ROUNDED = re.compile(r"\d[.,]\d{0,6}[eE]\+?\d+")
 _LONGEST = 100
+_MOST_NOTES = 10
 
 
 @dataclass
@@ -32,8 +33,15 @@ class Spelling:
     decimal_mark: DecimalMark | None = None
     date_order: DateOrder | None = None
     time_zone: tzinfo | None = None
+    # For durations that name none.
+    latency_unit: str | None = None
     saw_time_without_zone: bool = field(default=False, init=False)
-    assumed_day_first: bool = field(default=False, init=False)
+    # Guesses that were made, for the user to check.
+    notes: list[str] = field(default_factory=list, init=False)
+
+    def note(self, guess: str) -> None:
+        if guess not in self.notes and len(self.notes) < _MOST_NOTES:
+            self.notes.append(guess)
 
     def number(self, text: str, *, whole: bool = False) -> Decimal:
         text = numbers.tidy(text)
@@ -81,7 +89,7 @@ class Spelling:
         if len(self._orders_shown) == 1:
             return next(iter(self._orders_shown))
         if not self._orders_shown and times.has_dotted_date(text):
-            self.assumed_day_first = True
+            self.note("Dates with dots were read as day.month.year.")
             return DateOrder.DAY_FIRST
         raise ValueError(
             "may have the day or the month first. Write dates like 2026-03-25, or set the "

@@ -1,0 +1,24 @@
+"""Counts more keys than memory would hold."""
+
+import hashlib
+import sqlite3
+import weakref
+
+
+class DiskCounter:
+    def __init__(self) -> None:
+        # Without a name, SQLite uses a temporary file once its small cache is full.
+        self._database = sqlite3.connect("", check_same_thread=False)
+        weakref.finalize(self, self._database.close)
+        self._database.execute("PRAGMA cache_size = -32000")
+        self._database.execute("CREATE TABLE seen (key INTEGER PRIMARY KEY, times INTEGER)")
+
+    def add(self, *key: str) -> int:
+        """Returns how often the key has been added now."""
+        hashed = hashlib.blake2b(ascii(key).encode(), digest_size=8).digest()
+        times: int = self._database.execute(
+            "INSERT INTO seen VALUES (?, 1)"
+            " ON CONFLICT (key) DO UPDATE SET times = times + 1 RETURNING times",
+            (int.from_bytes(hashed, signed=True),),
+        ).fetchone()[0]
+        return times
