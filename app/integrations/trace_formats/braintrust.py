@@ -24,10 +24,7 @@ def read(row: Row) -> Iterator[Item]:
         raise BadRow("it was deleted in Braintrust")
     metrics, about = row.child("metrics"), row.child("span_attributes")
     parents = [parent for parent in map(label, row.items("span_parents")) if parent]
-    error, metadata = (
-        None if row.text("error") == "null" else row.get("error"),
-        row.mapping("metadata"),
-    )
+    error, metadata = row.message("error") or None, row.mapping("metadata")
     start, kind = _time(metrics, "start"), kind_named(about.text("type"))
     span = Span(
         required(row, "root_span_id"),
@@ -60,10 +57,8 @@ def read(row: Row) -> Iterator[Item]:
         span.output_tokens = metrics.tokens("completion_tokens")
     yield normalise(span)
     scores = row.child("scores")
-    for key, value in present(scores.fields).items():
-        number = scores.number(key) if row.is_cells else None
-        value = value if number is None else float(number)
-        yield Score(span.trace_id, key, value, span.span_id, version=span.version)
+    for key in present(scores.fields):
+        yield Score(span.trace_id, key, scores.score(key), span.span_id, version=span.version)
 
 
 def _time(metrics: Row, name: str) -> int | None:

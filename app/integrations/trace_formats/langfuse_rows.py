@@ -80,9 +80,7 @@ def score(row: Row) -> Score:
     elif kind == "observation":
         span_id = subject.text("id") or span_id
     # Booleans and categories also carry a number, which is no score.
-    value = row.get("value") if (row.text("dataType") or "NUMERIC").upper() == "NUMERIC" else None
-    if row.is_cells and value is not None:
-        value = None if (number := row.number("value")) is None else float(number)
+    value = row.score("value") if (row.text("dataType") or "NUMERIC").upper() == "NUMERIC" else None
     return Score(
         trace_id or required(row, "traceId"),
         required(row, "name"),

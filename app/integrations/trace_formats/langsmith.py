@@ -55,7 +55,7 @@ def _run(row: Row, *, is_root: bool = False, is_patch: bool = False) -> Iterator
     run_id = required(row, "id", "run_id")
     trace_id, parent_id = _place(row, run_id)
     extra, status = row.child("extra"), (row.text("status") or "").lower()
-    error, end = row.get("error"), row.time("end_time")
+    error, end = row.message("error"), row.time("end_time")
     if not status and (error or (end and row.has("error"))):
         status = "error" if error else "success"
     metadata = extra.mapping("metadata") | row.mapping("metadata", "custom_metadata")
@@ -132,9 +132,7 @@ def _read_usage(span: Span, row: Row) -> None:
 
 
 def _feedback(row: Row) -> Score:
-    run_id, value = required(row, "run_id"), row.get("score")
-    if row.is_cells and (number := row.number("score")) is not None:
-        value = float(number)
+    run_id, value = required(row, "run_id"), row.score("score")
     trace_id, version = row.text("trace_id") or run_id, row.time("modified_at") or 0
     return Score(trace_id, required(row, "key"), value, run_id, row.text("id"), version)
 

@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import Any
 
 from app.core.text import as_text, normalise, shorten
-from app.integrations.saved_files.long_list import LongList
+from app.integrations.saved_files.long_list import LongList, in_memory
 from app.integrations.saved_files.spelling import Spelling
 from app.integrations.trace_formats.attributes import amount, count, decoded, label
 from app.integrations.trace_formats.span import nanoseconds
@@ -20,6 +20,7 @@ _UNKNOWN = re.compile(
     r"[-\u2013\u2014?]*|n/?a|na[nt]|null|none|<na>|\\n|-?inf(inity)?|#[\w/]+[!?]?"
 )
 _DOLLARS = re.compile(r"^(US)?\$|^USD|(\$|USD)$", re.IGNORECASE)
+_DIGITS = re.compile(r"[-+\u2212\s.,]*\d[-+\d\s.,eE]*")
 _LONGEST_LITERAL = 2**17
 
 
@@ -90,6 +91,14 @@ class Row:
         number = self.number(*names)
         return None if number is None else amount(float(number))
 
+    def score(self, name: str) -> Any:
+        """A cell has no type, so one that reads as a number is one. JSON's text never is."""
+        value = self.get(name)
+        if self.is_cells and isinstance(value, str) and _DIGITS.fullmatch(value):
+            number = self.number(name)
+            return None if number is None else float(number)
+        return value
+
     def tokens(self, *names: str) -> int | None:
         """Providers write 0 for a step that they did not measure."""
         return count(float(self.number(*names, whole=True) or 0)) or None
@@ -101,6 +110,11 @@ class Row:
             return None if is_unknown(value) else nanoseconds(self.spelling.time(value))
         except ValueError as problem:
             raise BadRow(f"its `{names[0]}` {problem}", value) from None
+
+    def message(self, name: str) -> str | None:
+        """An error may be any JSON value."""
+        value = self._scalar(name)
+        return None if value is None else as_text(in_memory(value))
 
     def mapping(self, *names: str) -> dict[str, Any]:
         """Also from JSON text, and from columns such as `metrics.start`."""

@@ -69,9 +69,11 @@ class Client:
             try:
                 response = self._http.request(method, path, headers=headers, **options)
                 self._has_answered = True
+                wait = response.headers.get("Retry-After", "")
                 if (
                     response.status_code != httpx.codes.SERVICE_UNAVAILABLE
-                    or time.monotonic() > deadline
+                    # A full evidence budget does not pass by itself.
+                    or time.monotonic() + (int(wait) if wait.isdecimal() else 0) > deadline
                 ):
                     break
             except httpx.TransportError:

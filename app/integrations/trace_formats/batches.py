@@ -1,0 +1,82 @@
+"""Spans and scores in portions that fit a request, in a form that is itself a trace file."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, fields
+from functools import cache
+from typing import Any
+
+import orjson
+from pydantic import TypeAdapter, ValidationError
+
+from app.core.text import storable
+from app.integrations.saved_files.long_list import in_memory
+from app.integrations.trace_formats.conversion import Item
+from app.integrations.trace_formats.row import BadRow, Row
+from app.integrations.trace_formats.span import Score, Span
+
+_MOST_ITEMS = 5000
+_MOST_BYTES = 4 * 2**20
+_KEYS = {Span: "ratchet_span", Score: "ratchet_score"}
+
+
+@dataclass
+class Batch:
+    spans: list[Span] = field(default_factory=list)
+    scores: list[Score] = field(default_factory=list)
+    # The same, as JSON lines.
+    content: bytearray = field(default_factory=bytearray)
+
+
+def in_batches(items: Iterable[Span | Score]) -> Iterator[Batch]:
+    batch = Batch()
+    for item in items:
+        item, line = _with_line(item)
+        is_full = len(batch.spans) + len(batch.scores) == _MOST_ITEMS
+        if batch.content and (is_full or len(batch.content) + len(line) > _MOST_BYTES):
+            yield batch
+            batch = Batch()
+        batch.content += line
+        if isinstance(item, Span):
+            batch.spans.append(item)
+        else:
+            batch.scores.append(item)
+    if batch.content:
+        yield batch
+
+
+def recognises(row: Row) -> bool:
+    return row.has_any(*_KEYS.values())
+
+
+def read(row: Row) -> Iterator[Item]:
+    kind = Score if row.has(_KEYS[Score]) else Span
+    try:
+        yield _validator(kind).validate_python(row.get(_KEYS[kind]))
+    except ValidationError as error:
+        raise BadRow("it is not a span or a score", error.errors()[0]["loc"]) from None
+
+
+def known_fields(item: Span | Score) -> dict[str, Any]:
+    values = ((one.name, getattr(item, one.name)) for one in fields(item))
+    return {name: value for name, value in values if value is not None or name == "value"}
+
+
+def _with_line(item: Span | Score) -> tuple[Span | Score, bytes]:
+    key, values = _KEYS[type(item)], known_fields(item)
+    try:
+        line = orjson.dumps({key: values}, option=orjson.OPT_APPEND_NEWLINE)
+        if len(line) <= _MOST_BYTES:
+            return item, line
+    except orjson.JSONEncodeError:
+        pass
+    # It is very large, or holds a huge integer or half a surrogate pair.
+    cut = in_memory(values)
+    if isinstance(item, Span) and cut != values:
+        cut["truncated"] = True
+    return type(item)(**cut), json.dumps(storable({key: cut}), ensure_ascii=False).encode() + b"\n"
+
+
+@cache
+def _validator(kind: type) -> TypeAdapter[Span | Score]:
+    return TypeAdapter(kind)

@@ -1,0 +1,41 @@
+"""Traces from files."""
+
+import io
+from uuid import UUID
+
+from sqlalchemy import select
+
+from app.core.database import transaction
+from app.core.nesting import LARGEST_REQUEST
+from app.core.text import storable
+from app.domain.access.models import Scope
+from app.domain.projects.models import Project
+from app.domain.traces.importing import store_batch
+from app.integrations.saved_files.opening import SavedFile
+from app.integrations.trace_formats.report import Report
+from app.integrations.trace_formats.trace_file import Hints, read_trace_file
+from app.operations.operation import Context, File, operation
+from schemas.trace_import import TraceFileSchema, TraceImportSchema
+
+
+@operation(
+    "POST /api/projects/{project_id}/traces/import",
+    request=TraceFileSchema,
+    reply=TraceImportSchema,
+    scope=Scope.AGENT,
+)
+def import_traces(context: Context, project_id: UUID, file: File, **hints: str) -> Report:
+    """Import a file of traces.
+
+    It may be OTLP, an export of Langfuse, LangSmith, Phoenix or Braintrust, or CSV or JSON with
+    one row a run. Importing it again adds nothing.
+    """
+    Project.get(context.session, project_id)
+    saved, report = SavedFile(storable(file.name), lambda: io.BytesIO(file.content)), Report()
+    for batch in read_trace_file(saved, Hints(**hints), report, LARGEST_REQUEST):
+        # A transaction each, so that live traces do not wait for the whole file.
+        with transaction() as session:
+            store_batch(session, project_id, batch, report)
+        # Postgres ends the request's own transaction if that idles.
+        context.session.execute(select(1))
+    return report
