@@ -3,6 +3,7 @@ from marshmallow import Schema, fields, validate
 from schemas.common import RecordSchema, Text, about, page_of
 from schemas.selectors import SelectorSchema
 from schemas.tasks import StartSchema
+from schemas.traces import TraceSchema
 
 DEFAULT_MAX_TRACES = 100
 DEFAULT_OVERLAP_MINUTES = 15
@@ -89,12 +90,8 @@ class PreviewRequestSchema(_WindowSchema):
     max_traces = fields.Integer(load_default=20, validate=validate.Range(1, 100))
 
 
-class PreviewedTraceSchema(Schema):
-    trace_id = fields.String(required=True)
-
-
 class PreviewSchema(Schema):
-    items = fields.List(fields.Nested(PreviewedTraceSchema), required=True)
+    items = fields.List(fields.Nested(TraceSchema), required=True)
     examined = fields.Integer(required=True)
     has_more = fields.Boolean(required=True, metadata=about("The window holds older traces too."))
     failure = fields.String(required=True, allow_none=True, metadata=about("What cut it short."))

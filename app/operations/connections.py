@@ -15,6 +15,7 @@ from app.domain.traces.selectors import Selector
 from app.integrations.providers.catalogue import PROVIDERS
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
+from app.operations.traces import as_seen_by
 from schemas.common import PageQuerySchema
 from schemas.connections import (
     AcquisitionPageSchema,
@@ -98,14 +99,15 @@ def preview_connection(
     since: datetime | None,
     until: datetime | None,
     max_traces: int,
-) -> trials.Preview:
+) -> Json:
     """Show which of the provider's newest traces a selector picks.
 
     It stores none of them.
     """
     connection = Connection.get(context.session, connection_id)
     chosen = Selector.of(selector) if selector else None
-    return trials.preview(connection, chosen, windows.given_window(since, until), max_traces)
+    found = trials.preview(connection, chosen, windows.given_window(since, until), max_traces)
+    return vars(found) | {"items": [as_seen_by(chosen or Selector(), one) for one in found.items]}
 
 
 @operation(f"POST {_ONE}/pull", request=PullSchema, reply=TaskSchema, status=202)

@@ -124,10 +124,11 @@ def _add_costs(api: Api, spans: list[Span]) -> bool:
         edges = dig(reply, f"data.{alias}.spans.edges")
         for edge in edges if isinstance(edges, list) else ():
             computed[trace_id, str(dig(edge, "node.spanId"))] = _cost(dig(edge, "node"))
+    present = {(span.trace_id, span.span_id) for span in spans}
     for span in spans:
         if span.cost_usd is None:
             span.cost_usd = computed.get((span.trace_id, span.span_id))
-        if span.parent_id is None:
+        if (span.trace_id, span.parent_id) not in present:
             span.trace_cost_usd = _cost(dig(reply, f"data.{aliases[span.trace_id]}"))
     return not dig(reply, "errors")
 

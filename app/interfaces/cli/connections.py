@@ -1,24 +1,27 @@
 """ratchet connections."""
 
 import os
-import sys
 from typing import Any
 
 import click
 
-from app.core.errors import InvalidInput, NotFound, RatchetError
+from app.core.errors import InvalidInput, RatchetError
 from app.interfaces.cli import pull_report
 from app.interfaces.cli.client import Client, Json
+from app.interfaces.cli.connection_choice import (
+    choose_connection,
+    choose_provider,
+    connections_in,
+    credentials_for,
+)
 from app.interfaces.cli.following import follow
+from app.interfaces.cli.project_choice import choose_project, project_option
 from app.interfaces.cli.pull_options import pair, window_options
 from app.interfaces.cli.report import conclude
 from app.interfaces.cli.terminal import err, json_option, out, plain, print_json
 from schemas.connections import DEFAULT_MAX_TRACES
 
 name_argument = click.argument("name")
-project_option = click.option(
-    "--project", metavar="NAME", help="Ratchet's project, by name or id, where it has several."
-)
 
 
 def account_options(command: Any) -> Any:
@@ -50,14 +53,19 @@ def add(provider_name: str, project: str | None, as_json: bool, **account: Any) 
     LANGSMITH_API_KEY. A key that is not set there is asked for.
     """
     client = Client.connect()
-    provider = _provider(client, provider_name)
+    provider = choose_provider(client, provider_name)
     if provider["needs_project"] and not account["source_project"]:
         raise InvalidInput(f"Name the {provider['title']} project to read, with --source-project.")
     # Keys from the environment belong to the host that it names.
     urls = (account["url"], *map(os.environ.get, provider["url_variables"]))
     account["url"] = next(filter(None, urls), None)
-    body = {"provider": provider["name"], "credentials": _credentials(provider), **_given(account)}
-    added = client.post(f"/api/projects/{_destination(client, project)['id']}/connections", body)
+    body = {
+        "provider": provider["name"],
+        "credentials": credentials_for(provider),
+        **_given(account),
+    }
+    chosen = choose_project(client, project, account["source_project"] or provider["name"])
+    added = client.post(f"/api/projects/{chosen['id']}/connections", body)
     _show(added, as_json)
     err.print(plain(f"Nothing is collected yet. Next: {pull_report.command('test', added)}"))
 
@@ -73,9 +81,9 @@ def change(
 ) -> None:
     """Change a connection. A new URL needs --credentials too."""
     client = Client.connect()
-    connection, body = _find(client, name, project), _given(account)
+    connection, body = choose_connection(client, name, project), _given(account)
     if credentials:
-        body["credentials"] = _credentials(_provider(client, connection["provider"]))
+        body["credentials"] = credentials_for(choose_provider(client, connection["provider"]))
     if body.get("workspace") == "":
         body["workspace"] = None
     _show(client.post(f"/api/connections/{connection['id']}", body), as_json)
@@ -87,7 +95,7 @@ def change(
 def list_connections(project: str | None, as_json: bool) -> None:
     """List connections, each with its latest pull."""
     client = Client.connect()
-    listed = _all(client, project)
+    listed = connections_in(client, project)
     if as_json:
         print_json({"items": listed, "next_cursor": None})
         return
@@ -106,7 +114,7 @@ def list_connections(project: str | None, as_json: bool) -> None:
 def test(name: str, project: str | None, as_json: bool) -> None:
     """Check that a connection can read traces."""
     client = Client.connect()
-    trial = client.post(f"/api/connections/{_find(client, name, project)['id']}/test")
+    trial = client.post(f"/api/connections/{choose_connection(client, name, project)['id']}/test")
     if as_json:
         print_json(trial)
     if not trial["ok"]:
@@ -139,7 +147,7 @@ def preview(name: str, project: str | None, as_json: bool, **options: Any) -> No
         name=options.pop("root_name"), attributes=dict(options.pop("attributes")) or None
     )
     client = Client.connect()
-    path = f"/api/connections/{_find(client, name, project)['id']}/preview"
+    path = f"/api/connections/{choose_connection(client, name, project)['id']}/preview"
     found = client.post(path, _given(options | {"selector": _given(selector) or None}))
     if as_json:
         print_json(found)
@@ -165,7 +173,7 @@ def pull(name: str, project: str | None, as_json: bool, **options: Any) -> None:
     past 7 days.
     """
     client = Client.connect()
-    connection = _find(client, name, project)
+    connection = choose_connection(client, name, project)
     started = client.post(f"/api/connections/{connection['id']}/pull", _given(options))
     task = follow(client, started)
     conclude(client, task, as_json)
@@ -182,7 +190,9 @@ def pull(name: str, project: str | None, as_json: bool, **options: Any) -> None:
 def remove(name: str, project: str | None) -> None:
     """Remove a connection and its keys. The traces that it brought stay."""
     client = Client.connect()
-    removed = client.post(f"/api/connections/{_find(client, name, project)['id']}/remove")
+    removed = client.post(
+        f"/api/connections/{choose_connection(client, name, project)['id']}/remove"
+    )
     out.print(plain(f"The connection {removed['name']} was removed. Its traces stay."))
 
 
@@ -197,55 +207,3 @@ def _show(connection: Json, as_json: bool) -> None:
     else:
         parts = (connection[name] for name in ("id", "name", "url", "source_project"))
         out.print(plain("  ".join(filter(None, parts))))
-
-
-def _provider(client: Client, name: str) -> Json:
-    providers = {provider["name"]: provider for provider in client.all("/api/providers")}
-    if name.lower() not in providers:
-        raise InvalidInput(f"The provider must be one of: {', '.join(providers)}.")
-    return providers[name.lower()]
-
-
-def _credentials(provider: Json) -> dict[str, str]:
-    """Never from a flag, which the shell's history and the list of processes would show."""
-    values = {}
-    for credential in provider["credentials"]:
-        variable, is_required = credential["variable"], credential["required"]
-        value = os.environ.get(variable, "")
-        if not value and sys.stdin.isatty():
-            question = variable if is_required else f"{variable} (Enter for none)"
-            default = None if is_required else ""
-            value = click.prompt(question, default, hide_input=True, show_default=False, err=True)
-        if is_required and not value.strip():
-            raise InvalidInput(f"Set {variable}, or run this in a terminal to be asked for it.")
-        values[credential["name"]] = value
-    return values
-
-
-def _projects(client: Client, wanted: str | None) -> list[Json]:
-    projects = client.all("/api/projects")
-    chosen = [one for one in projects if wanted in (None, one["id"], one["name"])]
-    if wanted and not chosen:
-        raise NotFound(f"There is no project {wanted}.")
-    return chosen
-
-
-def _destination(client: Client, wanted: str | None) -> Json:
-    projects = _projects(client, wanted)
-    if len(projects) > 1:
-        raise InvalidInput("Choose with --project.")
-    return projects[0] if projects else client.post("/api/projects", {"name": "default"})
-
-
-def _all(client: Client, project: str | None) -> list[Json]:
-    paths = [f"/api/projects/{one['id']}/connections" for one in _projects(client, project)]
-    return [connection for path in paths for connection in client.all(path)]
-
-
-def _find(client: Client, name: str, project: str | None) -> Json:
-    found = [one for one in _all(client, project) if name in (one["id"], one["name"])]
-    if not found:
-        raise NotFound(f"There is no connection {name}. `ratchet connections list` shows them.")
-    if len(found) > 1:
-        raise InvalidInput(f"Several projects have a connection {name}. Choose with --project.")
-    return found[0]

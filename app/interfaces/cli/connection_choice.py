@@ -1,0 +1,50 @@
+"""Which connection or provider a command means, and the keys for it."""
+
+import os
+import sys
+
+import click
+
+from app.core.errors import InvalidInput, NotFound
+from app.interfaces.cli.client import Client, Json
+from app.interfaces.cli.project_choice import choose_project
+
+
+def connections_in(client: Client, project: str | None) -> list[Json]:
+    """Without a project, those of all."""
+    projects = [choose_project(client, project)] if project else client.all("/api/projects")
+    paths = [f"/api/projects/{one['id']}/connections" for one in projects]
+    return [connection for path in paths for connection in client.all(path)]
+
+
+def choose_connection(client: Client, name: str, project: str | None) -> Json:
+    found = [one for one in connections_in(client, project) if name in (one["id"], one["name"])]
+    if len(found) > 1:
+        project_id = choose_project(client, project)["id"]
+        found = [one for one in found if one["project_id"] == project_id]
+    if not found:
+        raise NotFound(f"There is no connection {name}. `ratchet connections list` shows them.")
+    return found[0]
+
+
+def choose_provider(client: Client, name: str) -> Json:
+    providers = {provider["name"]: provider for provider in client.all("/api/providers")}
+    if name.lower() not in providers:
+        raise InvalidInput(f"The provider must be one of: {', '.join(providers)}.")
+    return providers[name.lower()]
+
+
+def credentials_for(provider: Json) -> dict[str, str]:
+    """Never from a flag, which the shell's history and the list of processes would show."""
+    values = {}
+    for credential in provider["credentials"]:
+        variable, is_required = credential["variable"], credential["required"]
+        value = os.environ.get(variable, "")
+        if not value and sys.stdin.isatty():
+            question = variable if is_required else f"{variable} (Enter for none)"
+            default = None if is_required else ""
+            value = click.prompt(question, default, hide_input=True, show_default=False, err=True)
+        if is_required and not value.strip():
+            raise InvalidInput(f"Set {variable}, or run this in a terminal to be asked for it.")
+        values[credential["name"]] = value
+    return values
