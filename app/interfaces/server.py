@@ -1,5 +1,6 @@
 """The web process: Flask behind uvicorn, whose port ASGI applications can share."""
 
+import gc
 import sys
 
 import uvicorn
@@ -19,8 +20,12 @@ def main() -> None:
     require_safe_auth(settings().host)
     with transaction() as session:
         install_loop_key(session, loop_key())
+    application = create_app()
+    # A batch of spans is many short-lived objects. Collecting less often takes them in faster.
+    gc.freeze()
+    gc.set_threshold(50_000)
     uvicorn.run(
-        WSGIMiddleware(create_app()),  # type: ignore[arg-type]
+        WSGIMiddleware(application),  # type: ignore[arg-type]
         host=settings().host,
         port=settings().port or DEFAULT_PORT,
         access_log=False,

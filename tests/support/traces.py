@@ -2,6 +2,7 @@
 
 import json
 from datetime import timedelta
+from functools import cache
 from pathlib import Path
 from uuid import uuid4
 
@@ -18,8 +19,7 @@ CAPTURE_NAMES = ("langfuse-sdk", "openai-agents-openinference", "openai-openllme
 
 def span(span_id="root", parent=None, *, trace="trace", start=None, ms=100, **fields):
     """A finished span that started an hour ago. With `ms=None` it is still running."""
-    hour_ago = (clock.now() - timedelta(hours=1)).replace(second=0, microsecond=0)
-    start_ns = nanoseconds(start or hour_ago)
+    start_ns = nanoseconds(start or _hour_ago())
     end_ns = None if ms is None else start_ns + round(ms * 1e6)
     fields = {"name": span_id, "start_ns": start_ns, "end_ns": end_ns, **fields}
     return Span(trace, span_id, parent, **fields)
@@ -74,6 +74,12 @@ def push(client, project, *spans, resource=None):
         headers["X-Ratchet-Project"] = str(project).encode()
     body = json.dumps(otlp_request(*spans, resource=resource))
     return client.post("/v1/traces", content=body, headers=headers)
+
+
+@cache
+def _hour_ago():
+    """One time for the whole run, so that a span that is built twice is the same."""
+    return clock.now() - timedelta(hours=1)
 
 
 def _pairs(values):

@@ -1,6 +1,7 @@
 """Makes a span fit to store: checks it, repairs what can be repaired, and fingerprints it."""
 
 import hashlib
+import math
 from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import Any
@@ -9,7 +10,7 @@ import orjson
 
 from app.core.nesting import DEEPEST, check_depth
 from app.core.text import as_text, storable
-from app.integrations.trace_formats.attributes import amount, count, score
+from app.integrations.trace_formats.attributes import LARGEST_AMOUNT, amount, count, score
 from app.integrations.trace_formats.span import Span
 
 LONGEST_ID = 200
@@ -30,13 +31,12 @@ _LABELS = (
     *("name", "agent", "model", "tool", "finish_reason"),
     *("service", "session_id", "environment", "release", "revision"),
 )
-_FIGURES = {
-    **dict.fromkeys(("input_tokens", "output_tokens", "total_tokens", "trace_tokens"), count),
-    **dict.fromkeys(("cost_usd", "trace_cost_usd"), amount),
-}
+_COUNTS = ("input_tokens", "output_tokens", "total_tokens", "trace_tokens")
+_COSTS = ("cost_usd", "trace_cost_usd")
 plain_values = attrgetter(*OUTLINE, *TEXTS)
 _labels = attrgetter(*_LABELS, *TEXTS)
-_figures = attrgetter(*_FIGURES)
+_counts = attrgetter(*_COUNTS)
+_costs = attrgetter(*_COSTS)
 _TEXT_OR_NONE = {str, type(None)}
 
 
@@ -90,10 +90,14 @@ def _check(span: Span) -> None:
 def _is_plain(span: Span) -> bool:
     if span.parent_id == "" or not _TEXT_OR_NONE.issuperset(map(type, _labels(span))):
         return False
-    for value, read in zip(_figures(span), _FIGURES.values(), strict=True):
-        if value is not None and not (type(fit := read(value)) is type(value) and fit == value):
+    for value in _counts(span):
+        if value is not None and not (type(value) is int and 0 <= value < LARGEST_AMOUNT):
             return False
-    return all(type(value) is float and score(value) == value for value in span.scores.values())
+    for value in _costs(span):
+        if value is not None and not (type(value) is float and 0 <= value < LARGEST_AMOUNT):
+            return False
+    scores = span.scores
+    return not scores or all(type(it) is float and math.isfinite(it) for it in scores.values())
 
 
 def _has_nul(plain: bytes, details: bytes) -> bool:
@@ -127,8 +131,8 @@ def _repaired(original: Span) -> Span:
             setattr(span, name, _fit(span, text))
     for name in DETAILS:
         setattr(span, name, _fit(span, getattr(span, name)))
-    for name, read in _FIGURES.items():
-        setattr(span, name, read(getattr(span, name)))
+    for name in (*_COUNTS, *_COSTS):
+        setattr(span, name, (count if name in _COUNTS else amount)(getattr(span, name)))
     numbers = {key: score(value) for key, value in span.scores.items()}
     span.scores = _fit(span, {key: value for key, value in numbers.items() if value is not None})
     return span

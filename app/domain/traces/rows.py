@@ -1,15 +1,17 @@
 """Spans and summaries to and from Postgres, in bulk and past the ORM."""
 
 from collections.abc import Collection, Iterable
+from functools import cache
+from operator import itemgetter
 from typing import Any
 from uuid import UUID
 
 import orjson
-import psycopg
-from sqlalchemy import text
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy import TextClause, text
 from sqlalchemy.orm import Session
 
+from app.core.database import Json
+from app.domain.traces.copying import copying, jsonb
 from app.domain.traces.models import SpanRow, Trace
 from app.domain.traces.packing import OUTLINE, TEXTS, Packed, plain_values
 from app.integrations.trace_formats.span import Kind, Score, Span, Status
@@ -19,24 +21,25 @@ _COLUMNS = (*_BOOKKEEPING, *OUTLINE, *TEXTS, "details")
 _AT_ADDRESSES = (
     "(trace_key, span_id) IN (SELECT * FROM unnest(CAST(:keys AS int8[]), CAST(:ids AS text[])))"
 )
-# In COPY's binary form, text and JSON are their UTF-8 bytes.
-_WIRE_TYPES = {"BIGINT": "int8", "INTEGER": "int4", "BOOLEAN": "bool", "DOUBLE": "float8"}
-_WIRE_TYPES |= {"FLOAT": "float8", "BLOB": "bytea", "JSON": "bytea"}
+_SUMMARY = tuple(Trace.__table__.c.keys())
+_IDENTITY = {"key", "project_id", "trace_id"}
+# As JSON, because the driver takes ten times as long over an array.
+_WANTED = "json_array_elements_text(CAST(:ids AS json)) AS wanted"
 
 
 def trace_keys(session: Session, project_id: UUID, trace_ids: Collection[str]) -> dict[str, int]:
     # One look-up each: with stale statistics, `= ANY` reads all of a project's traces.
     query = text(
-        "SELECT wanted, (SELECT key FROM traces WHERE project_id = :project AND trace_id = wanted)"
-        " FROM unnest(CAST(:ids AS text[])) AS wanted"
+        f"SELECT wanted, key FROM {_WANTED}, LATERAL ("
+        " SELECT key FROM traces WHERE project_id = :project AND trace_id = wanted LIMIT 1) AS it"
     )
-    rows = session.execute(query, {"project": project_id, "ids": list(trace_ids)})
-    return {trace_id: key for trace_id, key in rows if key is not None}
+    rows = session.execute(query, {"project": project_id, "ids": _as_json(trace_ids)})
+    return dict(rows.all())
 
 
 def new_trace_keys(session: Session, count: int) -> list[int]:
-    query = text("SELECT nextval('traces_key_seq') FROM generate_series(1, :count)")
-    return list(session.scalars(query, {"count": count}))
+    query = text("SELECT array_agg(nextval('traces_key_seq')) FROM generate_series(1, :count)")
+    return session.scalar(query, {"count": count}) if count else []
 
 
 def read_outlines(session: Session, keys: dict[str, int]) -> dict[str, dict[str, Packed]]:
@@ -57,11 +60,11 @@ def read_whole(
 
 def read_scores(session: Session, project_id: UUID, trace_ids: Iterable[str]) -> list[Score]:
     query = text(
-        "SELECT found.* FROM unnest(CAST(:ids AS text[])) AS wanted, LATERAL ("
+        f"SELECT found.* FROM {_WANTED}, LATERAL ("
         " SELECT trace_id, key, value, nullif(span_id, ''), nullif(source_id, ''), version"
         " FROM scores WHERE project_id = :project AND trace_id = wanted ORDER BY key) AS found"
     )
-    rows = session.execute(query, {"project": project_id, "ids": list(trace_ids)})
+    rows = session.execute(query, {"project": project_id, "ids": _as_json(trace_ids)})
     return [Score(*row) for row in rows]
 
 
@@ -71,32 +74,41 @@ def delete_spans(session: Session, keys: dict[str, int], spans: Collection[Span]
 
 
 def copy_spans(session: Session, keys: dict[str, int], spans: Iterable[Packed]) -> None:
-    statement = f"COPY spans ({', '.join(_COLUMNS)}) FROM STDIN (FORMAT BINARY)"
-    types = [_WIRE_TYPES.get(str(SpanRow.__table__.c[name].type), "text") for name in _COLUMNS]
-    connection: Any = session.connection().connection.driver_connection
-    try:
-        with connection.cursor() as cursor, cursor.copy(statement) as copy:
-            copy.set_types(types)
-            for packed in spans:
-                span = packed.span
-                scores = orjson.dumps(span.scores) if span.scores else None
-                head = (keys[span.trace_id], packed.fingerprint, packed.size_bytes, span.version)
-                copy.write_row((*head, scores, *plain_values(span), packed.details))
-    except psycopg.Error as error:
-        # As SQLAlchemy would raise it, so that an outage is seen as one.
-        raise DBAPIError.instance(statement, None, error, psycopg.Error) from error
+    with copying(session, SpanRow, _COLUMNS) as write:
+        for packed in spans:
+            span = packed.span
+            scores = orjson.dumps(span.scores) if span.scores else None
+            head = (keys[span.trace_id], packed.fingerprint, packed.size_bytes, span.version)
+            write((*head, scores, *plain_values(span), packed.details))
 
 
-def write_summaries(session: Session, summaries: list[dict[str, Any]]) -> None:
-    columns = [column.name for column in Trace.__table__.c]
-    changes = {name: f"excluded.{name}" for name in columns if name != "key"}
-    changes["dated_at"] = "coalesce(excluded.started_at, traces.dated_at)"
-    statement = (
-        "INSERT INTO traces"
-        " SELECT * FROM json_populate_recordset(NULL::traces, CAST(:rows AS json))"
-        " ON CONFLICT (key) DO UPDATE SET "
-    ) + ", ".join(f"{name} = {value}" for name, value in changes.items())
-    session.execute(text(statement), {"rows": orjson.dumps(summaries).decode()})
+def copy_summaries(session: Session, summaries: Iterable[Json]) -> None:
+    """Given a generator, Postgres indexes one summary while Python works out the next."""
+    values = itemgetter(*_SUMMARY)
+    with copying(session, Trace, _SUMMARY) as write:
+        for summary in summaries:
+            summary.update(scores=jsonb(summary["scores"]), labels=jsonb(summary["labels"]))
+            write(values(summary))
+
+
+def update_summaries(session: Session, summaries: list[Json]) -> None:
+    if summaries:
+        session.execute(_update_statement(), {"rows": orjson.dumps(summaries).decode()})
+
+
+@cache
+def _update_statement() -> TextClause:
+    changes = {name: f"new.{name}" for name in _SUMMARY if name not in _IDENTITY}
+    changes["dated_at"] = "coalesce(new.started_at, traces.dated_at)"
+    return text(
+        f"UPDATE traces SET {', '.join(map(' = '.join, changes.items()))}"
+        " FROM json_populate_recordset(NULL::traces, CAST(:rows AS json)) AS new"
+        " WHERE traces.key = new.key"
+    )
+
+
+def _as_json(ids: Iterable[str]) -> str:
+    return orjson.dumps(list(ids)).decode()
 
 
 def _addresses(keys: dict[str, int], spans: Collection[Span]) -> dict[str, Any]:

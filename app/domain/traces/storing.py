@@ -18,16 +18,13 @@ from app.domain.traces.merging import merged
 from app.domain.traces.models import ScoreRow
 from app.domain.traces.outcome import Outcome
 from app.domain.traces.packing import Packed, Rejected, checked_id, pack
-from app.domain.traces.summary import Summary
+from app.domain.traces.summarising import Traces, summarise
 from app.integrations.trace_formats.attributes import score as as_score
 from app.integrations.trace_formats.span import Score, Span
 
 MOST_SPANS = 100_000
 SCORE_BYTES = 200
 _LONGEST_INDEX_ENTRY = 2400
-
-# By trace id, then by span id.
-Traces = dict[str, dict[str, Packed]]
 
 
 def store_spans(session: Session, project_id: UUID, spans: Iterable[Span]) -> Outcome:
@@ -52,12 +49,12 @@ def store_spans(session: Session, project_id: UUID, spans: Iterable[Span]) -> Ou
     replaced = [old for old in replaced if old.span.span_id in changed.get(old.span.trace_id, ())]
     added = sum([new.size_bytes for new in written]) - sum([old.size_bytes for old in replaced])
     spend(session, budget, added)
-    if new_ids := [trace_id for trace_id in changed if trace_id not in keys]:
-        keys.update(zip(new_ids, rows.new_trace_keys(session, len(new_ids)), strict=True))
     if written:
+        new_ids = [trace_id for trace_id in changed if trace_id not in keys]
+        new_keys = dict(zip(new_ids, rows.new_trace_keys(session, len(new_ids)), strict=True))
         rows.delete_spans(session, keys, [old.span for old in replaced])
-        rows.copy_spans(session, keys, written)
-        _summarise(session, project_id, keys, {trace_id: traces[trace_id] for trace_id in changed})
+        rows.copy_spans(session, keys | new_keys, written)
+        summarise(session, project_id, {it: traces[it] for it in changed}, keys, new_keys)
     return outcome
 
 
@@ -90,7 +87,7 @@ def store_scores(session: Session, project_id: UUID, scores: Iterable[Score]) ->
     if changed:
         _write_scores(session, project_id, list(changed.values()))
         keys = rows.trace_keys(session, project_id, {score.trace_id for score in changed.values()})
-        _summarise(session, project_id, keys, rows.read_outlines(session, keys))
+        summarise(session, project_id, rows.read_outlines(session, keys), keys, {})
     return outcome
 
 
@@ -133,26 +130,6 @@ def _take(traces: Traces, arrived: list[Packed], outcome: Outcome) -> Traces:
             outcome.stored += 1
         outcome.trace_ids.add(trace_id)
     return changed
-
-
-def _summarise(session: Session, project_id: UUID, keys: dict[str, int], traces: Traces) -> None:
-    summaries = {trace_id: Summary(list(spans.values())) for trace_id, spans in traces.items()}
-    leads = [summary.lead for summary in summaries.values()]
-    outlines = [lead for lead in leads if traces[lead.trace_id][lead.span_id].details is None]
-    for whole in rows.read_whole(session, keys, outlines):
-        lead = summaries[whole.span.trace_id].lead
-        lead.metadata, lead.attributes = whole.span.metadata, whole.span.attributes
-        lead.resource = whole.span.resource
-    scores: dict[str, list[Score]] = {}
-    for score in rows.read_scores(session, project_id, traces):
-        scores.setdefault(score.trace_id, []).append(score)
-    now, written = clock.now(), []
-    for trace_id, summary in summaries.items():
-        row = summary.columns(scores.get(trace_id, ()))
-        row.update(key=keys[trace_id], project_id=project_id, trace_id=trace_id)
-        row.update(dated_at=row["started_at"] or now, changed_at=now)
-        written.append(row)
-    rows.write_summaries(session, written)
 
 
 def _checked(score: Score) -> Score:

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -19,7 +19,7 @@ _MOST_AGENTS = 50
 
 
 class Summary:
-    def __init__(self, packed: Sequence[Packed]) -> None:
+    def __init__(self, packed: Collection[Packed]) -> None:
         self._packed = packed
         self._spans = sorted([item.span for item in packed], key=in_order)
         self._tree = tree_of(self._spans)

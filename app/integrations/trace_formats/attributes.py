@@ -9,7 +9,7 @@ import orjson
 from app.integrations.trace_formats.span import Kind
 
 # Far beyond any real figure, and small enough for a trace's sum to fit its column.
-_LARGEST_AMOUNT = 10**13
+LARGEST_AMOUNT = 10**13
 _KIND_NAMES = {
     Kind.AGENT: "agent invoke_agent",
     Kind.CHAIN: "chain workflow task invoke_workflow",
@@ -49,11 +49,13 @@ def amount(value: Any) -> float | None:
             number = float(value)
         except (ValueError, OverflowError):
             return None
-        return number if 0 <= number < _LARGEST_AMOUNT else None
+        return number if 0 <= number < LARGEST_AMOUNT else None
     return None
 
 
 def count(value: Any) -> int | None:
+    if type(value) is int:
+        return value if 0 <= value < LARGEST_AMOUNT else None
     number = amount(value)
     return int(number) if number is not None and number.is_integer() else None
 

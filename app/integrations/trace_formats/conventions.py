@@ -116,8 +116,7 @@ def fill_from_metadata(span: Span) -> None:
 
 
 def _fill(span: Span, attributes: dict[str, Any]) -> None:
-    rules = _rules()
-    for _, key, name, read in sorted([rules[key] for key in attributes if key in rules]):
+    for _, key, name, read in sorted(filter(None, map(_rules().get, attributes))):
         if getattr(span, name) is None:
             moves = read is _content and attributes is span.attributes
             setattr(span, name, attributes.pop(key) if moves else read(attributes[key]))

@@ -21,7 +21,8 @@ _MESSAGE_EVENT = re.compile(r"gen_ai\.(system|user|assistant|tool)\.message")
 
 def read_families(span: Span) -> None:
     numbered: dict[str, list[str]] = {}
-    for key, prefix in [(key, prefix) for key in span.attributes if (prefix := _family(key))]:
+    for key in list(filter(_family, span.attributes)):
+        prefix = _family(key)
         if prefix in _MESSAGE_LISTS:
             numbered.setdefault(prefix, []).append(key)
         else:
@@ -130,8 +131,8 @@ _FAMILIES: dict[str, Callable[[Span, str, str], None]] = {
 
 
 @lru_cache(maxsize=4096)
-def _family(key: str) -> str | None:
+def _family(key: str) -> str:
     for name in (*_FAMILIES, *_MESSAGE_LISTS):
         if key.startswith(name) if name.endswith(".") else key == name:
             return name
-    return None
+    return ""
