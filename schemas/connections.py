@@ -1,4 +1,6 @@
-from marshmallow import Schema, fields, validate
+from typing import Any
+
+from marshmallow import Schema, ValidationError, fields, validate
 
 from schemas.common import RecordSchema, Text, about, page_of
 from schemas.selectors import SelectorSchema
@@ -10,6 +12,15 @@ DEFAULT_OVERLAP_MINUTES = 15
 STOPS = ("limit", "credentials", "evidence_budget", "rate_limit", "provider", "missed_traces")
 
 _NAME = validate.Length(1, 200)
+
+
+class _Credentials(fields.Dict):
+    def deserialize(self, *arguments: Any, **options: Any) -> Any:
+        try:
+            return super().deserialize(*arguments, **options)
+        except ValidationError:
+            # The usual message quotes the keys, and a secret may have slipped in among them.
+            raise ValidationError("Must map names to text of up to 8,000 characters.") from None
 
 
 class CredentialSchema(Schema):
@@ -40,7 +51,7 @@ class ConnectionChangeSchema(Schema):
         validate=_NAME,
         metadata=about("LangSmith's workspace id, or Braintrust's organization."),
     )
-    credentials = fields.Dict(
+    credentials = _Credentials(
         Text(validate=_NAME),
         Text(validate=validate.Length(max=8000)),
         metadata=about("By the names in /api/providers. They replace all earlier ones."),

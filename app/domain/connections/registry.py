@@ -108,3 +108,5 @@ def _require_fitting_account(provider: Provider, connection: Connection) -> None
         raise InvalidInput(f"{provider.title} takes no source_project: its keys belong to one.")
     if connection.workspace and not provider.takes_workspace:
         raise InvalidInput(f"{provider.title} takes no workspace.")
+    if connection.workspace and not connection.workspace.isprintable():
+        raise InvalidInput("The workspace holds a line break or another control character.")

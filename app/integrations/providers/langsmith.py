@@ -95,7 +95,7 @@ class _Runs(Source):
 
 
 def _headers(account: Account) -> dict[str, str]:
-    tenant = {"X-Tenant-Id": account.workspace} if account.workspace else {}
+    tenant = {"X-Tenant-Id": account.workspace.strip()} if account.workspace else {}
     return {"X-API-Key": account.credentials["api_key"], **tenant}
 
 
