@@ -77,7 +77,8 @@ class Run:
         if decoded(self.root.output) is not None and not says_nothing(self.root.output):
             return []
         steps = (Kind.AGENT, Kind.CHAIN, Kind.MODEL)
-        return [span for span in final if span.kind in steps and not self.tool_above(span)]
+        timed = [span for span in final if span.end_ns is not None]
+        return [span for span in timed if span.kind in steps and not self.tool_above(span)]
 
     def went_on(self, span: Span) -> bool:
         """Whether a model answered after this span had ended."""

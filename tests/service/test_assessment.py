@@ -1,0 +1,167 @@
+from datetime import timedelta
+
+import pytest
+
+from app.core import clock
+from tests.support.assessing import Assessed, run, trace_id
+from tests.support.fake_providers import provider_fixture  # noqa: F401
+from tests.support.fake_providers.server import Run
+from tests.support.projects import fruit_project
+from tests.support.traces import CAPTURE_NAMES
+
+LONG_AGO = "2020-01-01T00:00:00Z"
+
+
+@pytest.fixture
+def project(ratchet):
+    return Assessed(ratchet)
+
+
+@pytest.mark.parametrize("name", CAPTURE_NAMES)
+def test_a_capture_gives_the_tool_error_and_the_failed_runs_once(project, name):
+    traces = project.push_capture(name)
+    first = project.assess(since=LONG_AGO)
+    for kind, scenario in (("tool_error", "recovered_tool_error"), ("failed_run", "run_raised")):
+        found = {each["trace_id"] for each in project.below(project.issue(kind), "occurrences")}
+        assert found == {it["trace_id"] for it in traces if it["scenario"].startswith(scenario)}
+    issues = project.all("issues")
+    assert {issue["kind"] for issue in issues} - {"low_score"} == {"tool_error", "failed_run"}
+    (agent,) = project.all("agents")
+    assert agent["name"].startswith("support")
+    assert (agent["tools"], agent["selector_confirmed"]) == (["lookup_order"], False)
+    assert agent["model"].startswith("gpt-4o-mini")
+
+    again = project.assess(since=LONG_AGO)
+    assert (again["new_issue_ids"], again["new_occurrences"], again["bindings"]) == ([], 0, [])
+    assert (again["issue_ids"], project.all("issues")) == (first["issue_ids"], issues)
+
+
+def test_simultaneous_assessments_give_one_issue_and_one_agent(ratchet, project):
+    project.push(*(run(n, error=f"order {n} is lost") for n in range(1, 41)))
+    results = [ratchet.finish(task)["result"] for task in [project.start() for _ in range(4)]]
+    assert sum(result["new_occurrences"] for result in results) == 40
+    assert project.issue("failed_run")["occurrence_count"] == 40
+    assert len(project.all("agents")) == 1
+
+
+def test_the_traces_are_chosen_by_limit_window_environment_agent_or_id(project):
+    project.push(run(1), run(2, agent="billing"), run(3, now=True), run(4, now=True)[1:])
+    project.push(run(5), resource={"service.name": "shop", "deployment.environment": "staging"})
+    everything = project.assess()
+    assert everything["traces"] == 4
+    assert "Left out 1 trace that may still be running." in everything["notes"]
+    assert "The limit took the newest 2 of 4 traces." in project.assess(limit=2)["notes"]
+    billing = next(agent for agent in project.all("agents") if agent["name"] == "billing")
+    lately = (clock.now() - timedelta(minutes=10)).isoformat()
+    for choice in (
+        {"since": lately},
+        {"environment": "staging"},
+        {"agent_id": billing["id"]},
+        {"trace_ids": [trace_id(4)]},
+    ):
+        assert project.assess(**choice)["traces"] == 1
+    assert "No trace lies in the window" in project.assess(until=LONG_AGO)["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ({"trace_ids": ["nope"]}, "has no trace nope"),
+        ({"trace_ids": ["a"], "environment": "b"}, "environment: Leave it out"),
+        ({"since": LONG_AGO, "until": LONG_AGO}, "since: Must be before"),
+        ({"until": "0001-01-01T00:00:00Z"}, "until: Not a plausible time"),
+        ({"since": "2199-01-01T00:00:00Z"}, "in the future"),
+        ({"connection_id": trace_id(1)}, "has no connection"),
+        ({"brain": {"model": "gpt"}}, "not a model"),
+    ],
+)
+def test_an_impossible_request_starts_no_task(ratchet, project, body, message):
+    response = ratchet.api.post(f"{project.path}/assess", json=body)
+    assert response.status_code == 422
+    assert message in response.json()["message"]
+
+
+def test_code_is_detected_and_bound_and_its_recommendation_starts_go(ratchet, folder):
+    project = Assessed(ratchet, fruit_project(folder))
+    project.push(run(1, agent="Fruit Agent", **{"ratchet.score.quality": 0.1}))
+    project.push(run(2, agent="Fruit Agent", error="boom"))
+    project.assess()
+    (agent,) = project.all("agents")
+    assert (agent["name"], agent["model"], agent["tools"]) == ("fruit", "small-1", ["lookup"])
+    assert agent["selector"] == {"service": "shop", "agent": "Fruit Agent"}
+
+    fix, go = project.all("recommendations")
+    assert fix["request"]["body"] == {"issue_id": project.issue("failed_run")["id"]}
+    paths = ratchet.get("/api/openapi.json")["paths"]
+    assert fix["available"] == ("/api/agents/{agent_id}/fix" in paths)
+    assert (go["available"], go["issue_ids"]) == (True, [project.issue("low_score")["id"]])
+    started = ratchet.post(go["request"]["path"], go["request"]["body"])
+    assert ratchet.post(f"/api/tasks/{started['id']}/cancel")["kind"] == "optimize"
+
+
+def test_code_that_cannot_be_read_costs_no_finding_in_the_traces(ratchet, folder):
+    project = Assessed(ratchet, fruit_project(folder, files={"ratchet.toml": "[agents"}))
+    result = project.push(run(1, error="boom")).assess()
+    assert (result["outcome"], result["missing"][0]["what"]) == ("partial", "code")
+    assert project.issue("failed_run")["occurrence_count"] == 1
+
+
+def test_what_a_person_edited_or_excluded_is_left_alone(ratchet, project):
+    ids = {
+        name: ratchet.post(f"{project.path}/agents", {"name": name})["id"]
+        for name in ("support", "billing", "triage")
+    }
+    change = "UPDATE agents SET edited = %s, excluded = %s WHERE id = %s"
+    ratchet.sql(change, '["model", "tools"]', False, ids["support"])
+    ratchet.sql(change, "[]", True, ids["billing"])
+    ratchet.sql(change, '["selector"]', False, ids["triage"])
+    project.push(run(1), run(2, agent="billing", error="boom"), run(3, agent="triage")).assess()
+    bindings = "SELECT name, selector, model, tools FROM agents WHERE project_id = %s ORDER BY name"
+    assert ratchet.sql(bindings, project.id) == [
+        ("billing", None, None, []),
+        ("support", {"service": "shop", "agent": "support"}, None, []),
+        ("triage", None, None, []),
+    ]
+    assert project.all("issues") == []
+
+
+def test_an_issue_follows_its_traces_to_another_agent(ratchet, project):
+    project.push(run(1, error="boom")).assess()
+    issue = project.issue("failed_run")
+    mine = ratchet.post(f"{project.path}/agents", {"name": "mine", "selector": {"service": "shop"}})
+    assert project.assess()["new_issue_ids"] == []
+    assert project.issue("failed_run") == {**issue, "agent_id": mine["id"], "agent_name": "mine"}
+
+
+def test_an_occurrence_is_withdrawn_when_the_missing_root_arrives(project):
+    root, *children = run(1)
+    project.push(children).assess()
+    assert project.issue("missing_root")["occurrence_count"] == 1
+    project.push([root]).assess()
+    issue = project.issue("missing_root")
+    assert (issue["state"], issue["occurrence_count"]) == ("open", 0)
+    assert project.below(issue, "occurrences")[0]["withdrawn"]
+
+
+def test_a_provider_is_pulled_and_a_missing_key_keeps_the_rest(ratchet, project, provider):
+    fake = provider("langfuse", [Run(clock.now() - timedelta(hours=2), error="no stock left")])
+    for differences in ({"name": "keyless", "credentials": {}}, {}):
+        ratchet.post(f"{project.path}/connections", fake.as_connection | differences)
+    assert project.assess(pull=False)["traces"] == 0
+    result = project.assess()
+    (missing,) = result["missing"]
+    assert (result["outcome"], missing["what"]) == ("partial", "provider")
+    assert "keyless has no credentials" in missing["message"]
+    assert "no stock left" in project.issue("failed_run")["title"]
+
+
+def test_the_commands_assess_list_show_and_close(ratchet, project):
+    project.push(run(1, error="[red]boom\x1b[2J"), run(2, tool_error="no such order"))
+    report = ratchet.run("assess", project.name).stdout
+    assert "Assessed 2 traces" in report
+    assert "1. Fix: Runs fail: [red]boom\ufffd[2J" in report
+    short = project.issue("failed_run")["id"][:8]
+    assert trace_id(1) in ratchet.run("issues", "show", short).stdout
+    assert ratchet.json("issues", "close", short, "--note", "done")["triage_note"] == "done"
+    listed = ratchet.json("issues", "--project", project.id)["items"]
+    assert [issue["kind"] for issue in listed] == ["tool_error"]
