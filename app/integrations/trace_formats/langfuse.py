@@ -69,14 +69,14 @@ def _trace(trace: Row, download: Row) -> Iterator[Item]:
                 seen.add(str(name))
                 yield from each([fields], lambda row: observation(row, whole.trace_id), trace)
 
-    span_count = parentless = marked = 0
+    is_bare, parentless, marked = True, 0, 0
     for item in observations():
+        is_bare = False
         if isinstance(item, Span):
-            span_count += 1
             parentless += item.parent_id is None
             marked += item.is_root
     # Before OpenTelemetry, the trace itself was the root, with any number of steps below it.
-    is_root_itself = not span_count or (parentless > 1 and not marked)
+    is_root_itself = is_bare or (parentless > 1 and not marked)
     if is_root_itself:
         yield whole
     for item in observations():

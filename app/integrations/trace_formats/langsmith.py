@@ -6,7 +6,7 @@ from typing import Any
 from app.integrations.trace_formats.attributes import kind_named, label, score
 from app.integrations.trace_formats.conventions import normalise
 from app.integrations.trace_formats.conversion import Item, each, present, required
-from app.integrations.trace_formats.row import Row
+from app.integrations.trace_formats.row import BadRow, Row
 from app.integrations.trace_formats.span import Score, Span, Status
 
 _STATUSES = {"success": Status.OK, "error": Status.ERROR}
@@ -85,6 +85,8 @@ def _run(row: Row, *, is_root: bool = False, is_patch: bool = False) -> Iterator
         metadata=metadata,
         attributes=present(own),
     )
+    if not (span.start_ns or span.end_ns or span.version):
+        raise BadRow("it has no `start_time`")
     _read_usage(span, row)
     yield normalise(span)
     for key, stats in row.mapping("feedback_stats").items():

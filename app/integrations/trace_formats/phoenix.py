@@ -55,13 +55,18 @@ def _span(row: Row, trace_id: str | None = None) -> Span:
         events=[_event(event, row) for event in row.items("events") if isinstance(event, dict)],
     )
     if row.is_cells:
-        attributes = row.child("attributes")
-        span.cost_usd, span.metadata = (
-            attributes.cost("llm.cost.total"),
-            attributes.mapping("metadata"),
-        )
-        span.attributes.pop("metadata", None)
+        _read_figures(span, row)
     return normalise(span)
+
+
+def _read_figures(span: Span, row: Row) -> None:
+    """A spreadsheet may have spelled them otherwise than the conventions expect."""
+    span.cost_usd = row.cost("attributes.llm.cost.total")
+    span.input_tokens = row.tokens("attributes.llm.token_count.prompt")
+    span.output_tokens = row.tokens("attributes.llm.token_count.completion")
+    span.total_tokens = row.tokens("attributes.llm.token_count.total")
+    if metadata := row.mapping("attributes.metadata"):
+        span.attributes["metadata"] = metadata
 
 
 def _event(fields: dict[str, Any], span: Row) -> dict[str, Any]:

@@ -47,7 +47,9 @@ class PlainRuns:
         yield span
 
     def _identify(self, span: Span, run: "_Run") -> None:
-        given, content = run.text("trace_id"), digest(in_memory(known_fields(span)))[:32]
+        # Without the defaults, so that a new field in Span changes no id.
+        said = {name: value for name, value in known_fields(span).items() if value}
+        given, content = run.text("trace_id"), digest(in_memory(said))[:32]
         if given is None:
             # Two runs may look alike, and a second import must give each the same id again.
             nth = self._seen.add("content", content)

@@ -120,10 +120,13 @@ class Row:
         """Also from JSON text, and from columns such as `metrics.start`."""
         value = _structure(self.get(*names))
         found = dict(value) if isinstance(value, dict) else {}
-        prefixes = tuple(f"{name.lower()}." for name in names)
+        if isinstance(value, str) and value.startswith("{"):
+            # Excel, for one, cuts a cell at 32,767 characters.
+            self.spelling.note(f"Some of `{names[0]}` is damaged JSON, and was left out.")
+        prefix = f"{names[0].lower()}."
         for key, item in self.fields.items():
-            if "." in key and key.lower().startswith(prefixes) and item not in (None, ""):
-                found[key.partition(".")[2]] = item
+            if "." in key and key.lower().startswith(prefix) and item not in (None, ""):
+                found[key[len(prefix) :]] = item
         return found
 
     def items(self, *names: str) -> Iterable[Any]:
