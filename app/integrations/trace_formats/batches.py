@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
@@ -58,7 +58,7 @@ def read(row: Row) -> Iterator[Item]:
 
 
 def known_fields(item: Span | Score) -> dict[str, Any]:
-    values = ((one.name, getattr(item, one.name)) for one in fields(item))
+    values = ((name, getattr(item, name)) for name in item.__match_args__)
     return {name: value for name, value in values if value is not None or name == "value"}
 
 

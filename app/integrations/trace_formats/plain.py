@@ -92,6 +92,13 @@ class _Run:
         ):
             if column in named:
                 setattr(span, field, read(named[column]))
+        if "usage" in named:
+            usage = row.child(named["usage"])
+            span.input_tokens = span.input_tokens or usage.tokens("input_tokens", "prompt_tokens")
+            span.output_tokens = span.output_tokens or usage.tokens(
+                "output_tokens", "completion_tokens"
+            )
+            span.total_tokens = span.total_tokens or usage.tokens("total_tokens")
         self._read_scores(span, row, self.columns.scores)
         if "scores" in named:
             nested = row.child(named["scores"])

@@ -34,22 +34,23 @@ _NAMES = {
     "model": "model model_name",
     "input": "input inputs user_input prompt question query request user_message",
     "output": "output outputs response answer completion reply",
-    "cost": "cost_usd total_cost_usd cost total_cost usd price",
+    "cost": "cost_usd total_cost_usd cost total_cost",
     "tokens": "tokens total_tokens token_count",
     "input_tokens": "input_tokens prompt_tokens tokens_in",
     "output_tokens": "output_tokens completion_tokens tokens_out",
+    "usage": "usage token_usage",
     "status": "status status_code outcome state",
     "success": "success ok succeeded",
     "error": "error error_message exception is_error failed",
     "session_id": "session_id session conversation_id thread_id",
-    "environment": "environment env stage",
+    "environment": "environment env",
     "release": "release version app_version",
     "revision": "revision commit git_sha git_commit commit_sha",
     "metadata": "metadata",
     "scores": "scores",
 }
 _DURATION = re.compile(
-    r"(?:total)?(?:latency|duration|elapsed(?:time)?|responsetime|runtime|executiontime|took)"
+    r"(?:total)?(?:latency|duration|elapsed(?:time)?|responsetime|runtime(?=.)|executiontime|took)"
     rf"(?:in)?({'|'.join(NANOSECONDS)})?"
 )
 _SCORE = re.compile(r"(.+_)?(score|reward|rating)|quality|scores?_.+")
