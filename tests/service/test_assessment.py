@@ -1,4 +1,5 @@
 from datetime import timedelta
+from uuid import uuid4
 
 import pytest
 
@@ -123,6 +124,11 @@ def test_what_a_person_edited_or_excluded_is_left_alone(ratchet, project):
         ("triage", None, None, []),
     ]
     assert project.all("issues") == []
+
+
+def test_agents_named_by_a_random_id_are_one_agent(project):
+    project.push(*(run(n, agent=str(uuid4())) for n in (1, 2, 3))).assess()
+    assert [agent["selector"] for agent in project.all("agents")] == [{"service": "shop"}]
 
 
 def test_an_issue_follows_its_traces_to_another_agent(ratchet, project):

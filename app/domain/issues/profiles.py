@@ -1,5 +1,6 @@
 """What one trace shows of its agents."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import Self
@@ -8,6 +9,8 @@ from app.domain.issues.runs import Run, tool_name
 from app.domain.traces.models import Trace
 
 LONGEST_NAME = 200
+# Some frameworks make one up for an unnamed agent, anew at each start.
+_RANDOM_ID = re.compile(r"(?i)[0-9a-f]{8}-?(?:[0-9a-f]{4}-?){3}[0-9a-f]{12}")
 
 
 @dataclass(frozen=True)
@@ -24,4 +27,5 @@ class Profile:
         calls = [(run.agent_of(span), span.model) for span in run.model_calls]
         models = Counter((agent, model[:LONGEST_NAME]) for agent, model in calls if model)
         tools = {(run.agent_of(span), tool_name(span)[:LONGEST_NAME]) for span in run.tool_calls}
-        return cls(run.trace, run.lead_agent, models, tools)
+        lead = None if _RANDOM_ID.search(run.lead_agent or "") else run.lead_agent
+        return cls(run.trace, lead, models, tools)
