@@ -15,6 +15,7 @@ import httpx
 import orjson
 import psycopg
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from opentelemetry.proto.common.v1.common_pb2 import KeyValue
 
 from app.stack import postgres
 from benchmarks.ingest_load import requests
@@ -24,7 +25,7 @@ from benchmarks.scratch import scratch_home
 _ROUNDS = 5
 _PROTOBUF = {"Content-Type": "application/x-protobuf"}
 _BARE_TABLE = """CREATE TABLE bare (trace_id bytea, span_id bytea, parent_id bytea, name text,
-    start_ns bigint, end_ns bigint, attributes json)"""
+    start_ns bigint, end_ns bigint, status int, attributes json, resource json)"""
 
 
 @click.command(help=__doc__)
@@ -98,17 +99,23 @@ def _queryable(database: psycopg.Connection) -> int:
 def _parse_and_copy(database: psycopg.Connection, body: bytes) -> None:
     """No HTTP, checks, index or summary. One commit a request."""
     with database.cursor().copy("COPY bare FROM STDIN (FORMAT BINARY)") as copy:
-        copy.set_types(["bytea", "bytea", "bytea", "text", "int8", "int8", "bytea"])
+        copy.set_types(
+            ["bytea", "bytea", "bytea", "text", "int8", "int8", "int4", "bytea", "bytea"]
+        )
         for of_resource in ExportTraceServiceRequest.FromString(body).resource_spans:
+            resource = _as_json(of_resource.resource.attributes)
             for of_scope in of_resource.scope_spans:
                 for span in of_scope.spans:
-                    attributes = {
-                        pair.key: getattr(pair.value, pair.value.WhichOneof("value") or "")
-                        for pair in span.attributes
-                    }
                     ids = (span.trace_id, span.span_id, span.parent_span_id)
                     times = (span.start_time_unix_nano, span.end_time_unix_nano)
-                    copy.write_row((*ids, span.name, *times, orjson.dumps(attributes)))
+                    rest = (span.status.code, _as_json(span.attributes), resource)
+                    copy.write_row((*ids, span.name, *times, *rest))
+
+
+def _as_json(pairs: Iterable[KeyValue]) -> bytes:
+    return orjson.dumps(
+        {pair.key: getattr(pair.value, pair.value.WhichOneof("value") or "") for pair in pairs}
+    )
 
 
 def _phoenix_rate(executable: Path, database: psycopg.Connection, url: str, spans: int) -> float:

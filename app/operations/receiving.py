@@ -33,18 +33,17 @@ def receive_spans(caller: Caller, named_project: str | None, batch: Batch) -> Ou
     unread = Outcome(reasons=batch.rejected)
     if not batch.spans:
         return unread
-    with _retryable():
-        with transaction() as session:
-            first_name = batch.spans[0].service or _FIRST_NAME
-            project_id = choose_project(session, caller, named_project, first_name)
+    with _retryable(), transaction() as session:
+        session.execute(_WAIT_FOR_OTHER_WRITERS)
+        first_name = batch.spans[0].service or _FIRST_NAME
+        project_id = choose_project(session, caller, named_project, first_name)
         try:
-            with transaction() as session:
-                session.execute(_WAIT_FOR_OTHER_WRITERS)
-                return unread + store_spans(session, project_id, batch.spans)
-        except EvidenceBudgetFull:
-            with transaction() as session:
-                record_gap(session, project_id, GapReason.BUDGET, *_period(batch))
-            raise
+            return unread + store_spans(session, project_id, batch.spans)
+        except EvidenceBudgetFull as full:
+            record_gap(session, project_id, GapReason.BUDGET, *_period(batch))
+            refusal = full
+    # Only now, so that the gap is committed.
+    raise refusal
 
 
 def record_oversized(caller: Caller, named_project: str | None) -> None:

@@ -22,7 +22,7 @@ class Trace(Base):
 
     __tablename__ = "traces"
     __table_args__ = (
-        UniqueConstraint("project_id", "trace_id"),
+        UniqueConstraint("trace_id", "project_id"),
         Index(None, "project_id", "dated_at", "key"),
     )
 
@@ -73,7 +73,7 @@ class SpanRow(Base):
 
     __tablename__ = "spans"
 
-    # No foreign key: checking one for each row would slow COPY by a third.
+    # No foreign key: Postgres would check it row by row, which slows COPY.
     trace_key: Mapped[int] = mapped_column(BigInteger, primary_key=True)
     span_id: Mapped[str] = mapped_column(primary_key=True)
     fingerprint: Mapped[bytes]

@@ -49,8 +49,10 @@ class Packed:
     span: Span
     fingerprint: bytes
     size_bytes: int
-    # As JSON. None where only the outline was read from the database.
+    # As JSON, for a span that is yet to be written.
     details: bytes | None = None
+    # False where only its outline was read.
+    is_whole: bool = True
 
 
 def pack(span: Span) -> Packed:
@@ -113,8 +115,10 @@ def _encode(span: Span) -> tuple[bytes, bytes]:
 
 
 def _packed(span: Span, plain: bytes, details: bytes) -> Packed:
-    fingerprint = hashlib.sha256(plain + details).digest()[:16]
-    return Packed(span, fingerprint, len(plain) + len(details) + ROW_OVERHEAD, details)
+    content = plain + details
+    fingerprint = hashlib.sha256(content).digest()[:16]
+    # A copy of the details, since each result of orjson holds on to 4 KiB.
+    return Packed(span, fingerprint, len(content) + ROW_OVERHEAD, content[len(plain) :])
 
 
 def _repaired(original: Span) -> Span:

@@ -39,7 +39,7 @@ def summarise(
         rows.copy_summaries(session, new)
     old = {it: Summary(spans.values()) for it, spans in traces.items() if it in old_keys}
     leads = [summary.lead for summary in old.values()]
-    outlines = [lead for lead in leads if traces[lead.trace_id][lead.span_id].details is None]
+    outlines = [lead for lead in leads if not traces[lead.trace_id][lead.span_id].is_whole]
     for whole in rows.read_whole(session, old_keys, outlines):
         lead = old[whole.span.trace_id].lead
         lead.metadata, lead.attributes = whole.span.metadata, whole.span.attributes

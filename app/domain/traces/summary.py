@@ -30,8 +30,10 @@ class Summary:
         """The values of a Trace that follow from its evidence."""
         tree, root, spans = self._tree, self._tree.root, self._spans
         start = _first("start_ns", self.lead, spans)
-        running = any(span.running for span in spans)
-        tools = [span for span in tree.spans if span.kind is Kind.TOOL]
+        running = any(span.running for span in spans if span.end_ns is None)
+        tool, error = Kind.TOOL, Status.ERROR
+        kinds = [span.kind for span in tree.spans]
+        failed_kinds = [span.kind for span in tree.spans if span.status is error]
         agents = {span.agent[:_LONGEST_NAME]: 0 for span in spans if span.agent}
         names = {name: _first(name, self.lead, spans) for name in _INHERITED}
         names["name"] = self.lead.name
@@ -47,9 +49,9 @@ class Summary:
             "latency_ms": root and root.latency_ms,
             **_costs(tree, _first("trace_cost_usd", self.lead, spans)),
             "tokens": _tokens(tree, _first("trace_tokens", self.lead, spans)),
-            "error_spans": sum([span.status is Status.ERROR for span in tree.spans]),
-            "tool_calls": len(tools),
-            "tool_errors": sum([span.status is Status.ERROR for span in tools]),
+            "error_spans": len(failed_kinds),
+            "tool_calls": kinds.count(tool),
+            "tool_errors": failed_kinds.count(tool),
             **{name: value and value[:_LONGEST_NAME] for name, value in names.items()},
             "agents": list(agents)[:_MOST_AGENTS],
             "scores": scores_of(root, spans, scores),
@@ -72,6 +74,8 @@ def _first(name: str, lead: Span, spans: list[Span]) -> Any:
 
 
 def _costs(tree: Tree, provider_total: float | None) -> dict[str, Any]:
+    if provider_total is None and not [span for span in tree.spans if span.cost_usd is not None]:
+        return {"cost_usd": None, "cost_basis": None, "model_cost_usd": None}
     priced, is_nested = tree.innermost(attrgetter("cost_usd"))
     reported = tree.root and tree.root.cost_usd
     cost: float | None = None

@@ -82,27 +82,29 @@ _METADATA_KEYS = {
 _ROOT_MARKS = ("langfuse.internal.is_app_root", "langfuse.internal.as_root")
 
 
-def normalise(span: Span) -> Span:
+def normalise(span: Span, shared: dict[str, Any] | None = None) -> Span:
     """Fills the fields that are still unknown from attributes, events, resource and metadata.
 
     Attributes have flat, dotted names. Those that become the input, the output or metadata are
     moved there, so that they are stored once. It changes the span, returns it, and never raises.
+    For many spans of one resource, pass its `resource_fields` as `shared`.
     """
-    _fill(span, span.attributes)
+    attributes = span.attributes
+    for _, key, name, read in sorted(filter(None, map(_rules().get, attributes))):
+        if getattr(span, name) is None:
+            setattr(span, name, attributes.pop(key) if read is _content else read(attributes[key]))
     nested.read_families(span)
     if span.events:
         nested.read_events(span)
-    _fill(span, span.resource)
+    for name, value in (shared or resource_fields(span.resource)).items():
+        if getattr(span, name) is None:
+            setattr(span, name, value)
     if span.metadata:
         fill_from_metadata(span)
-    attributes = span.attributes
     for mark in _ROOT_MARKS:
         span.is_root = span.is_root or attributes.get(mark) in (True, "true")
-    if attributes.get("langfuse.observation.level") == "ERROR":
-        span.status = Status.ERROR
-    if span.status is Status.ERROR and not span.error:
-        message = attributes.get("langfuse.observation.status_message")
-        span.error = label(message or attributes.get("error.type"))
+    if span.status == "error" or attributes.get("langfuse.observation.level") == "ERROR":
+        _read_failure(span)
     _infer(span)
     return span
 
@@ -115,11 +117,13 @@ def fill_from_metadata(span: Span) -> None:
                 setattr(span, name, label(span.metadata[key]))
 
 
-def _fill(span: Span, attributes: dict[str, Any]) -> None:
-    for _, key, name, read in sorted(filter(None, map(_rules().get, attributes))):
-        if getattr(span, name) is None:
-            moves = read is _content and attributes is span.attributes
-            setattr(span, name, attributes.pop(key) if moves else read(attributes[key]))
+def resource_fields(resource: dict[str, Any]) -> dict[str, Any]:
+    """What a resource says of all its spans. Content and figures are a span's own."""
+    found: dict[str, Any] = {}
+    for _, key, name, read in sorted(filter(None, map(_rules().get, resource))):
+        if read is label and found.get(name) is None:
+            found[name] = read(resource[key])
+    return found
 
 
 @cache
@@ -131,12 +135,18 @@ def _rules() -> dict[str, tuple[int, str, str, Reader]]:
     }
 
 
+def _read_failure(span: Span) -> None:
+    span.status = Status.ERROR
+    message = span.attributes.get("langfuse.observation.status_message")
+    span.error = span.error or label(message or span.attributes.get("error.type"))
+
+
 def _infer(span: Span) -> None:
     if span.kind is None:
         span.kind = Kind.TOOL if span.tool else Kind.MODEL if span.model else None
-    elif span.kind is Kind.TOOL and span.tool is None:
+    if span.kind == "model":
+        span.finish_reason = span.finish_reason or nested.finish_reason_in(span.output)
+    elif span.kind == "tool" and span.tool is None:
         span.tool = label(span.attributes.get("traceloop.entity.name")) or span.name
-    elif span.kind is Kind.AGENT and span.agent is None:
+    elif span.kind == "agent" and span.agent is None:
         span.agent = label(span.attributes.get("traceloop.entity.name")) or span.name
-    if span.kind is Kind.MODEL and span.finish_reason is None:
-        span.finish_reason = nested.finish_reason_in(span.output)

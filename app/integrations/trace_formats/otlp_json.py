@@ -11,7 +11,7 @@ import orjson
 from app.core.errors import InvalidInput
 from app.core.nesting import DEEPEST, check_depth
 from app.integrations.trace_formats import otlp_batch as otlp
-from app.integrations.trace_formats.conventions import normalise
+from app.integrations.trace_formats.conventions import normalise, resource_fields
 from app.integrations.trace_formats.span import Span, Status
 
 _STATUS_NAMES = {"STATUS_CODE_OK": Status.OK, "STATUS_CODE_ERROR": Status.ERROR}
@@ -41,11 +41,12 @@ def read_json(document: Any) -> otlp.Batch:
             raise InvalidInput("OTLP's JSON has keys like resourceSpans, not resource_spans.")
         for of_resource in _items(document, "resourceSpans"):
             shared = _mapping(_items(of_resource.get("resource") or {}, "attributes"))
+            fields = resource_fields(shared)
             for of_scope in _items(of_resource, "scopeSpans"):
                 scope = (of_scope.get("scope") or {}).get("name")
                 resource = shared | {otlp.SCOPE_NAME: scope} if scope else shared
                 for written in _items(of_scope, "spans"):
-                    _add(batch, written, resource)
+                    _add(batch, written, resource, fields)
     except _MISSHAPEN:
         raise InvalidInput(
             "This is not an OTLP export request: it needs a list resourceSpans, whose items have "
@@ -54,7 +55,7 @@ def read_json(document: Any) -> otlp.Batch:
     return batch
 
 
-def _add(batch: otlp.Batch, written: Any, resource: dict[str, Any]) -> None:
+def _add(batch: otlp.Batch, written: Any, resource: dict[str, Any], fields: dict[str, Any]) -> None:
     try:
         span = _span(written, resource)
     except otlp.BadSpan as reason:
@@ -62,7 +63,7 @@ def _add(batch: otlp.Batch, written: Any, resource: dict[str, Any]) -> None:
     except _MISSHAPEN:
         batch.rejected["one of its fields has the wrong type"] += 1
     else:
-        batch.spans.append(normalise(span))
+        batch.spans.append(normalise(span, fields))
 
 
 def _span(written: dict[str, Any], resource: dict[str, Any]) -> Span:

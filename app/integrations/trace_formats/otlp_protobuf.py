@@ -13,7 +13,7 @@ from opentelemetry.proto.trace.v1 import trace_pb2
 
 from app.core.errors import InvalidInput
 from app.integrations.trace_formats import otlp_batch as otlp
-from app.integrations.trace_formats.conventions import normalise
+from app.integrations.trace_formats.conventions import normalise, resource_fields
 from app.integrations.trace_formats.span import Span, Status
 
 
@@ -28,19 +28,20 @@ def read_protobuf(body: bytes) -> otlp.Batch:
         raise InvalidInput("This is not an OTLP export of traces: it holds no resource_spans.")
     for of_resource in request.resource_spans:
         shared = _mapping(of_resource.resource.attributes)
+        fields = resource_fields(shared)
         for of_scope in of_resource.scope_spans:
             scope = of_scope.scope.name
             resource = shared | {otlp.SCOPE_NAME: scope} if scope else shared
             for message in of_scope.spans:
                 try:
-                    batch.spans.append(normalise(_span(message, resource)))
+                    batch.spans.append(normalise(_span(message, resource), fields))
                 except otlp.BadSpan as reason:
                     batch.rejected[str(reason)] += 1
     return batch
 
 
 def _span(message: trace_pb2.Span, resource: dict[str, Any]) -> Span:
-    status = message.status
+    status = otlp.STATUSES.get(message.status.code)
     span = Span(
         otlp.required_id(message.trace_id, otlp.TRACE_ID_BYTES, "trace id"),
         otlp.required_id(message.span_id, otlp.SPAN_ID_BYTES, "span id"),
@@ -48,12 +49,12 @@ def _span(message: trace_pb2.Span, resource: dict[str, Any]) -> Span:
         message.name or None,
         start_ns=message.start_time_unix_nano or None,
         end_ns=message.end_time_unix_nano or None,
-        status=otlp.STATUSES.get(status.code, Status.UNSET),
         attributes=_mapping(message.attributes),
         resource=resource,
     )
-    if span.status is Status.ERROR:
-        span.error = status.message or None
+    if status:
+        span.status = status
+        span.error = (message.status.message or None) if status is Status.ERROR else None
     if events := message.events:
         span.events = [
             {"name": it.name, "time_ns": it.time_unix_nano, "attributes": _mapping(it.attributes)}

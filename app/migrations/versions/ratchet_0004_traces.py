@@ -43,7 +43,7 @@ def upgrade() -> None:
         sa.Column("labels", postgresql.JSONB(), nullable=False),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_traces_project_id")),
         sa.PrimaryKeyConstraint("key", name=op.f("pk_traces")),
-        sa.UniqueConstraint("project_id", "trace_id", name=op.f("uq_traces_project_id_trace_id")),
+        sa.UniqueConstraint("trace_id", "project_id", name=op.f("uq_traces_trace_id_project_id")),
     )
     op.create_index(
         op.f("ix_traces_project_id_dated_at_key"),
