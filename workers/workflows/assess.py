@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.database import Json, transaction
-from app.core.errors import InvalidInput, NotFound
+from app.core.errors import NotFound, RatchetError
 from app.domain.agents.models import Agent
 from app.domain.connections.acquiring import acquire
 from app.domain.connections.models import Connection, Stop
@@ -67,7 +67,7 @@ def _detect(task: TaskRun, project_id: UUID, outcome: Outcome) -> Source | None:
     try:
         outcome.notes += detect.run(task)["notes"]
         return detect.open_source(task, project_id)
-    except InvalidInput as error:
+    except RatchetError as error:
         outcome.lacks("code", str(error))
         return None
 

@@ -22,7 +22,7 @@ def show_assessment(client: Client, task: Json) -> None:
     traces, issues = counted(result["traces"], "trace"), counted(len(found), "issue")
     news = f" ({len(new)} new, {counted(result['new_occurrences'], 'new occurrence')})"
     _say(f"Assessed {traces} of {project['name']}: {issues}{news if found else ''}.", "bold")
-    if diagnosis := result["diagnosis"]:
+    if (diagnosis := result["diagnosis"]) and (diagnosis["traces"] or diagnosis["findings"]):
         read, kept = (
             counted(diagnosis["traces"], "trace"),
             counted(diagnosis["findings"], "finding"),

@@ -3,45 +3,38 @@
 import io
 import logging
 import sys
+from importlib import import_module
 
 import click
 
 from app.core.errors import RatchetError
-from app.interfaces.cli import stack
-from app.interfaces.cli.assess import assess
-from app.interfaces.cli.backups import backup, restore
-from app.interfaces.cli.connections import connections
-from app.interfaces.cli.demo import demo
-from app.interfaces.cli.doctor import doctor
-from app.interfaces.cli.issues import issues
-from app.interfaces.cli.keys import audit, keys
-from app.interfaces.cli.optimize import optimize
-from app.interfaces.cli.tasks import tasks
 from app.interfaces.cli.terminal import err, plain
-from app.interfaces.cli.traces import traces
+
+# Each command, and the module of this package that holds it.
+_MODULES = {
+    **{name: name for name in ("assess", "connections", "demo", "doctor", "issues", "optimize")},
+    **{name: name for name in ("tasks", "traces")},
+    **dict.fromkeys(("up", "down", "status", "logs"), "stack"),
+    **dict.fromkeys(("keys", "audit"), "keys"),
+    **dict.fromkeys(("backup", "restore"), "backups"),
+}
 
 
-@click.group(
-    commands=[
-        demo,
-        optimize,
-        assess,
-        issues,
-        traces,
-        connections,
-        tasks,
-        stack.up,
-        stack.down,
-        stack.status,
-        stack.logs,
-        keys,
-        audit,
-        doctor,
-        backup,
-        restore,
-    ],
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+class _LazyGroup(click.Group):
+    """Imports only the command that runs, so that a light one does not wait for the others."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        # For an unknown name all are loaded, so that click can suggest one.
+        for name in [cmd_name] if cmd_name in _MODULES else _MODULES:
+            module = import_module(f"{__package__}.{_MODULES[name]}")
+            self.add_command(getattr(module, name))
+        return super().get_command(ctx, cmd_name)
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="agent-ratchet", prog_name="ratchet")
 def ratchet() -> None:
     """Make LLM agents better, and prove it. Start with `ratchet demo`."""
