@@ -73,6 +73,8 @@ CASES = {
         [span(), model(output=reply(content=None, tool_calls=[{"id": "1"}]))],
         set(),
     ),
+    "a result without a message": ([span(output='{"message": null, "total": 3}')], set()),
+    "arguments nested very deep": ([span(), tool("t", "[" * 1020 + "]" * 1020)], set()),
     "a search without results": ([span(output="[]")], set()),
     "a rate limit that was ridden out": (
         [span(), model(ms=1, status=Status.ERROR, error="Error code: 429 - Slow"), model("again")],

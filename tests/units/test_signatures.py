@@ -19,6 +19,8 @@ GROUPS = [
     ["cannot open /tmp/abc/in.txt", "cannot open /var/data/other.txt\n    at open (fs.js:1:2)"],
     ["GET https://a.example/x?id=1 failed", "GET https://a.example/y failed"],
     ["GET https://b.example/x failed"],
+    # Cut off within its quotes.
+    ["{'message': 'a" + "\\n" * 500],
     ["TimeoutError"],
     ["ValueError"],
     [""],

@@ -28,6 +28,7 @@ class Run:
         self.spans = [span for span in ordered if span.span_id in own]
         self.errors = [span for span in self.spans if span.status is Status.ERROR]
         self._agents: dict[str, str | None] = {}
+        self._failures: dict[str, Failure] = {}
         self._tools: dict[str, Span | None] = {}
         for span, position in zip(tree.spans, tree.parents, strict=True):
             parent = tree.spans[position] if position >= 0 else None
@@ -85,6 +86,11 @@ class Run:
         return span.end_ns is not None and self._last_answer_ns > span.end_ns
 
     def failure_of(self, span: Span) -> Failure:
+        if span.span_id not in self._failures:
+            self._failures[span.span_id] = self._read_failure(span)
+        return self._failures[span.span_id]
+
+    def _read_failure(self, span: Span) -> Failure:
         raised = [
             event.get("attributes") for event in span.events if event.get("name") == "exception"
         ]
@@ -124,7 +130,10 @@ def says_nothing(output: str | None) -> bool:
 
 def _is_blank(value: Any, depth: int) -> bool:
     if isinstance(value, dict):
-        value = [item for key, item in value.items() if key.startswith(_REPLY_KEYS)] or False
+        said = [item for key, item in value.items() if key.startswith(_REPLY_KEYS)]
+        # Beside its text a model's message holds only bookkeeping. Other objects may hold results.
+        is_message = any(key in value for key in ("role", "choices", "finish_reason", "type"))
+        value = bool(said) and (said if is_message else list(value.values()))
     if isinstance(value, list):
         return depth < 10 and all(_is_blank(item, depth + 1) for item in value)
     return value is None or (isinstance(value, str) and not value.strip())

@@ -15,7 +15,7 @@ _HTTP_STATUS = re.compile(
     r"[ :='\"]{1,4}([45]\d\d)\b[ ,:-]*"
 )
 # SDKs wrap the real message in the text of a dictionary.
-_WRAPPED = re.compile(r"""["'](?:message|error|detail)["']: ?(["'])((?:\\.|(?!\1).)+)\1""")
+_WRAPPED = re.compile(r"""["'](?:message|error|detail)["']: ?(["'])((?:\\.|(?!\1)[^\\])+)\1""")
 # In these, quoted text names a piece of code, and tells one bug from another.
 _NAMES_CODE = re.compile(r"\A'\w+'\Z|has no attribute|module named|argument|is not defined")
 _QUOTED = re.compile(r"""(?<!\w)(["'`]).*?\1(?!\w)""")

@@ -53,13 +53,20 @@ def repeated_tool_call(run: Run, _: Thresholds) -> Iterator[Sign]:
     same: dict[tuple[str, str], list[Span]] = defaultdict(list)
     for span in run.tool_calls:
         if span.input is not None:
-            same[tool_name(span), json.dumps(decoded(span.input), sort_keys=True)].append(span)
+            same[tool_name(span), _canonical(span.input)].append(span)
     for (name, _arguments), calls in same.items():
         # A second call may be a retry, or ask for news. One that learns nothing is neither.
         results = [call.output for call in calls if call.output and call.status is not Status.ERROR]
         if len(calls) >= _REPEATS or len(set(results)) < len(results):
             title = f"The tool {name} is called again with the same arguments"
             yield Sign(name, title, calls, f"{len(calls)} identical calls.")
+
+
+def _canonical(arguments: str) -> str:
+    try:
+        return json.dumps(decoded(arguments), sort_keys=True)
+    except RecursionError:
+        return arguments
 
 
 def cut_off_output(run: Run, _: Thresholds) -> Iterator[Sign]:

@@ -1,5 +1,6 @@
 """ratchet issues."""
 
+from typing import Any
 from uuid import UUID
 
 import click
@@ -14,21 +15,30 @@ from schemas.issues import SPAN_STATUSES
 _SHORTEST_PREFIX = 4
 
 issue_argument = click.argument("issue")
+all_option = click.option("--all", "everything", is_flag=True, help="Closed and ignored ones too.")
 note_option = click.option("--note", metavar="TEXT", help="Why.")
 
 
 @click.group(invoke_without_command=True)
 @project_option
-@click.option("--all", "everything", is_flag=True, help="Closed and ignored ones too.")
+@all_option
 @json_option
 @click.pass_context
-def issues(context: click.Context, project: str | None, everything: bool, as_json: bool) -> None:
-    """List open issues and those that are back, or work on one.
+def issues(context: click.Context, /, **options: Any) -> None:
+    """List, show and triage the issues that assessments found.
 
     An ISSUE is an id, or the start of one.
     """
-    if context.invoked_subcommand:
-        return
+    if not context.invoked_subcommand:
+        context.invoke(list_issues, **options)
+
+
+@issues.command("list")
+@project_option
+@all_option
+@json_option
+def list_issues(project: str | None, everything: bool, as_json: bool) -> None:
+    """List open issues, and closed ones that are back. This is the default."""
     client = Client.connect()
     known = client.all(f"/api/projects/{choose_project(client, project)['id']}/issues")
     listed = [issue for issue in known if everything or needs_attention(issue)]
