@@ -69,6 +69,29 @@ def test_a_patch_that_comes_in_a_later_file_finishes_its_run(project):
     assert [(trace["status"], trace["latency_ms"]) for trace in project.traces()] == [("ok", 1500)]
 
 
+def test_a_table_of_scores_scores_the_traces_that_it_names(project):
+    project.upload(samples.protobuf())
+    reply = project.upload(f"trace_id;quality_score\n{TRACE_ID};0,5\n").json()
+    assert (counts(reply), counts(reply["scores"])) == ((0, 0, 0), (1, 0, 0))
+    [trace] = project.traces()
+    assert (trace["span_count"], trace["scores"]) == (1, {"quality_score": 0.5})
+
+
+def test_a_corrected_table_corrects_its_runs(project):
+    content = "run_id,time,status\na,2026-03-04 11:00,ok\n"
+    project.upload(content)
+    assert counts(project.upload(content, time_zone="Europe/Berlin").json()) == (1, 0, 0)
+    assert [trace["started_at"] for trace in project.traces()] == ["2026-03-04T10:00:00+00:00"]
+
+
+def test_a_full_budget_stops_the_command_with_its_cause(ratchet, project, tmp_path):
+    project.upload(lines(PLAIN))
+    ratchet.post(f"{project.path}/evidence", {"budget_bytes": 1})
+    (tmp_path / "runs").write_text(lines(PLAIN | {"run_id": "more"}))
+    refused = project.command("import", tmp_path / "runs")
+    assert (refused.returncode, "reached its budget" in refused.stderr) == (1, True)
+
+
 def test_an_ambiguous_file_is_refused_until_a_hint_settles_it(project):
     content = "time,latency\n04/03/2026 11:00,2\n"
     refusal = project.upload(content)

@@ -2,12 +2,14 @@ import gzip
 import io
 import json
 from contextlib import suppress
+from datetime import UTC, datetime
 from functools import partial
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from app.core import clock
 from app.core.errors import InvalidInput
 from app.domain.traces.packing import Rejected, pack
 from app.integrations.saved_files import json_values, window
@@ -40,6 +42,7 @@ def test_a_format_is_recognised_from_its_content(name, file):
 
 @pytest.mark.parametrize("file", JSON_FILES, ids=range(len(JSON_FILES)))
 def test_a_document_too_large_for_memory_reads_like_a_small_one(file, monkeypatch):
+    monkeypatch.setattr(clock, "now", partial(datetime, 2026, 3, 5, tzinfo=UTC))
     whole = read(file)
     monkeypatch.setattr(window, "_AHEAD", 40)
     stepwise = partial(json_values.read_json_values, largest_whole=100)

@@ -92,8 +92,8 @@ class Spelling:
             self.note("Dates with dots were read as day.month.year.")
             return DateOrder.DAY_FIRST
         raise ValueError(
-            "may have the day or the month first. Write dates like 2026-03-25, or set the "
-            "date order to day_first or month_first"
+            "may have the day or the month first. Write dates like 2026-03-25, or give "
+            "--date-order (date_order in an upload)"
         )
 
     def _likely_mark(self, text: str, whole: bool) -> DecimalMark:
@@ -103,7 +103,7 @@ class Spelling:
             return DecimalMark.POINT
         raise ValueError(
             "may have a decimal mark or a mark between thousands. Write it without the "
-            "latter, or set the decimal mark to point or comma"
+            "latter, or give --decimal-mark (decimal_mark in an upload)"
         )
 
     @cached_property

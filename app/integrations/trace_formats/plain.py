@@ -3,17 +3,18 @@
 import re
 from collections.abc import Iterator
 
+from app.core import clock
 from app.core.text import digest, shorten
 from app.integrations.saved_files.disk_counter import DiskCounter
 from app.integrations.saved_files.long_list import in_memory
 from app.integrations.trace_formats.attributes import score
 from app.integrations.trace_formats.batches import known_fields
 from app.integrations.trace_formats.conventions import normalise
-from app.integrations.trace_formats.conversion import Item, present
+from app.integrations.trace_formats.conversion import Item, present, required
 from app.integrations.trace_formats.plain_columns import Columns, columns_of
 from app.integrations.trace_formats.plain_values import read_status, read_times
 from app.integrations.trace_formats.row import BadRow, Row, folded, is_unknown
-from app.integrations.trace_formats.span import Span
+from app.integrations.trace_formats.span import Score, Span, nanoseconds
 
 _LABELS = ("name", "agent", "service", "model", "session_id", "environment", "release", "revision")
 _SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum|average|mean", re.IGNORECASE)
@@ -29,6 +30,8 @@ class PlainRuns:
 
     def __init__(self) -> None:
         self._seen = DiskCounter()
+        # A later import wins, so that a corrected file corrects its runs.
+        self._version = nanoseconds(clock.now())
 
     def __call__(self, row: Row) -> Iterator[Item]:
         columns = columns_of(tuple(row.fields))
@@ -38,7 +41,14 @@ class PlainRuns:
         if _SUMMARY.fullmatch(run.text("trace_id") or ""):
             raise BadRow("it is a row of totals")
         span = run.span()
+        if columns.hold_only_scores:
+            row.spelling.note("The rows hold only scores, which go to the traces that they name.")
+            trace_id = required(row, columns.named["trace_id"])
+            for key, value in span.scores.items():
+                yield Score(trace_id, key, value, run.text("span_id"))
+            return
         self._identify(span, run)
+        span.version = self._version
         if row.spelling.saw_time_without_zone and not row.spelling.time_zone:
             row.spelling.note("Times without a zone were read as UTC.")
         if columns.others:
@@ -59,8 +69,10 @@ class PlainRuns:
             span.trace_id = f"{given.removesuffix('.0')}-{content[:12]}"
         else:
             span.trace_id = given
-        span.span_id = run.text("span_id") or span.trace_id
-        span.parent_id = run.text("parent_id") if run.text("span_id") else None
+        if span_id := run.text("span_id"):
+            span.span_id, span.parent_id = span_id, run.text("parent_id")
+        else:
+            span.span_id, span.is_root = span.trace_id, True
         is_new_row = self._seen.add("row", span.trace_id, span.span_id, content) == 1
         if is_new_row and self._seen.add("id", span.trace_id, span.span_id) > 1:
             raise BadRow("its id is that of an earlier, different row", span.trace_id)

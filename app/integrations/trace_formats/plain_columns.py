@@ -54,7 +54,7 @@ _DURATION = re.compile(
     rf"(?:in)?({'|'.join(NANOSECONDS)})?"
 )
 _SCORE = re.compile(r"(.+_)?(score|reward|rating)|quality|scores?_.+")
-_MEASURED = {"start", "date", "latency", "cost", "tokens", "status", "success", "error"}
+_MEASURED = {"start", "date", "latency", "cost", "tokens", "status", "success", "error", "scores"}
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,12 @@ class Columns:
     def describe_a_run(self) -> bool:
         is_telling = self.named.keys() & _MEASURED or self.named.keys() >= {"input", "output"}
         return len(self.named) + len(self.scores) > 1 and bool(is_telling or self.scores)
+
+    @property
+    def hold_only_scores(self) -> bool:
+        names_a_trace = folded(self.named.get("trace_id", "")) == "traceid"
+        is_bare = self.named.keys() <= {"trace_id", "span_id", "scores"}
+        return names_a_trace and is_bare and bool(self.scores or "scores" in self.named)
 
 
 @lru_cache(maxsize=256)

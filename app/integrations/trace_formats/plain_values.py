@@ -84,7 +84,7 @@ def _latency(row: Row, columns: Columns, can_do_without: bool) -> int | None:
     if unit is None:
         raise BadRow(
             f"its `{name}` may be in seconds or in milliseconds. Name the column latency_s or "
-            "latency_ms, or set the latency unit to s or ms",
+            "latency_ms, or give --latency-unit (latency_unit in an upload)",
             number,
         )
     if number < 0:
