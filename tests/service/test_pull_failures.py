@@ -284,6 +284,18 @@ def test_a_trace_that_is_listed_but_gone_is_counted(provider, name):
     assert (pulled.stop, pulled.traces, pulled.missed_traces) == ("missed_traces", 2, 1)
 
 
+@pytest.mark.parametrize(
+    ("name", "path", "answer"),
+    [("langsmith", "/runs", "<html>Sign in</html>"), ("phoenix", "/spans", ({}, 404))],
+)
+def test_a_route_that_fails_does_not_write_off_its_traces(provider, name, path, answer):
+    link = Connected(provider(name, runs(2)))
+    link.fake.before = lambda request: answer if request.path.endswith(path) else None
+    pulled = link.pull()
+    assert (pulled.stop, pulled.missed_traces, pulled.can_continue) == ("provider", 0, True)
+    assert completes_once_mended(link)
+
+
 def test_a_row_that_cannot_be_read_costs_only_itself(provider):
     link = Connected(provider("phoenix", runs(2)))
 

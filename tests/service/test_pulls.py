@@ -111,6 +111,15 @@ def test_langsmith_gets_the_workspace_and_takes_the_url_of_its_sdk(provider):
     assert link.pull().traces == 1
 
 
+@both_versions
+def test_phoenix_gives_a_trace_without_a_parentless_span(provider, old):
+    [run] = runs(1, upstream="gateway")
+    link = Connected(provider("phoenix", [run], old))
+    link.pull()
+    assert link.holds([run])
+    assert link.stored()[run.id].cost_usd == pytest.approx(2 * CALL_COST)
+
+
 def test_langfuse_metadata_is_not_cut(provider):
     [run] = runs(1, metadata={"plan": "step " * 100})
     link = Connected(provider("langfuse", [run]))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from app.core.text import shorten
-from app.integrations.providers.failures import Absent, ProviderFailure, Refused, TooLarge
+from app.integrations.providers.failures import Absent, ProviderFailure, Refused, TooLarge, WebPage
 from app.integrations.providers.paging import Page, Row, Trail, dig
 from app.integrations.providers.source import Fetched, Source, Window
 
@@ -53,8 +53,9 @@ def walk(source: Source, window: Window, start: Bookmark, limit: int) -> Iterato
                 yield Batch(bookmark, fetched, len(ids) - missed, missed)
         if (cursor := trail.after(page)) is None:
             return
-        done = []
-        yield Batch(Bookmark(source.version, cursor))
+        # The next page may list some of them again.
+        done = list(rows)
+        yield Batch(Bookmark(source.version, cursor, done))
         page = source.traces(window, cursor)
 
 
@@ -83,6 +84,9 @@ def _fetch(
     try:
         fetched = source.fetch([rows[trace_id] for trace_id in ids])
     except (TooLarge, Absent) as failure:
+        # Only a route for one trace can say that this trace is gone.
+        if isinstance(failure, Absent) and (source.batch > 1 or isinstance(failure, WebPage)):
+            raise
         if len(ids) == 1:
             yield ids, Fetched(notes=[_missing(ids[0], str(failure))]), 1
         else:

@@ -22,6 +22,7 @@ from app.integrations.providers.failures import (
     RateLimited,
     Refused,
     TooLarge,
+    WebPage,
 )
 
 LARGEST_REPLY = 64 * 2**20
@@ -62,13 +63,20 @@ class Api:
         # A Basic header holds the secrets in another spelling.
         self._secrets = [*secrets, headers.get("Authorization", "").rpartition(" ")[2]]
         self._patience = patience
-        self._http = httpx.Client(
-            headers=httpx.Headers(headers | _ACCEPTED, encoding="utf-8"),
-            # A redirect could lead the credentials to another host.
-            follow_redirects=False,
-            # A proxy could not reach a server on this machine.
-            trust_env=not _is_local(url),
-        )
+        try:
+            self._http = httpx.Client(
+                headers=httpx.Headers(headers | _ACCEPTED, encoding="utf-8"),
+                # A redirect could lead the credentials to another host.
+                follow_redirects=False,
+                # A proxy could not reach a server on this machine.
+                trust_env=not _is_local(url),
+            )
+        except (ImportError, OSError, ValueError, httpx.InvalidURL):
+            # The cause is left out, since a proxy's URL may hold a password.
+            raise ProviderFailure(
+                f"Cannot reach {self.name}: the service's HTTPS_PROXY, ALL_PROXY or SSL_CERT_FILE "
+                "cannot be used. A proxy must be http:// or https://."
+            ) from None
 
     def close(self) -> None:
         self._http.close()
@@ -110,7 +118,7 @@ class Api:
         except httpx.RequestError as error:
             cause = self._quoted(str(error) or type(error).__name__)
             raise _Passing(ProviderFailure(f"Cannot reach {self.name}: {cause}.")) from None
-        except httpx.InvalidURL:
+        except (httpx.InvalidURL, UnicodeError):
             raise ProviderFailure(f"{self.name} gave an id or cursor that fits no URL.") from None
         if response.status_code in _PASSING:
             asked = backoff.retry_after(response.headers.get("Retry-After"))
@@ -121,8 +129,7 @@ class Api:
             return Reply(json.loads(content), response.headers)
         except (ValueError, RecursionError):
             kind = self._quoted(response.headers.get("Content-Type", "no content type"))
-            # Web applications answer every unknown route with their start page.
-            raise (Absent if "html" in kind else ProviderFailure)(
+            raise (WebPage if "html" in kind else ProviderFailure)(
                 f"{self.name} answered {path} with something that is not JSON ({kind}). "
                 "Check that the URL is that of its API, and that no sign-in page is in the way."
             ) from None

@@ -24,6 +24,10 @@ class Absent(ProviderFailure):
     """The server has no such route or record, as when it is too old."""
 
 
+class WebPage(Absent):
+    """Web applications answer unknown routes with their start page, and proxies with a sign-in."""
+
+
 class Refused(ProviderFailure):
     """The server did not understand the request, as with a cursor that has expired."""
 

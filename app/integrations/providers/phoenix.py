@@ -46,7 +46,7 @@ class _Traces(Source):
         return self._page("traces", cursor, 100, **_within(window))
 
     def fetch(self, listed: list[Row]) -> Fetched:
-        ids = [str(dig(row, self.id_field)) for row in listed]
+        ids = [str(row["trace_id"]) for row in listed]
         rows = self._spans(ids, listed)
         trace_of = {str(dig(row, "context.span_id")): dig(row, "context.trace_id") for row in rows}
         notes: list[str] = []
@@ -77,15 +77,25 @@ class _Traces(Source):
 
 
 class _Spans(_Traces):
-    """Before 13.15. These versions ignore a filter that they do not know, so it is done again."""
+    """Before 13.15. Some of these ignore the filter by trace, so times bound the search too."""
 
     version = "spans"
-    id_field = "context.trace_id"
-    is_sparse = True
 
     def traces(self, window: Window, cursor: str | None) -> Page:
-        page = self._page("spans", cursor, 200, parent_id="null", **_within(window))
-        return Page([row for row in page.rows if not row.get("parent_id")], page.cursor)
+        """From all spans, since a root may have a parent in another service, or never arrive."""
+        page = self._page("spans", cursor, 200, **_within(window))
+        traces: dict[str, list[Row]] = {}
+        for span in page.rows:
+            traces.setdefault(str(dig(span, "context.trace_id")), []).append(span)
+        rows = [
+            {
+                "trace_id": trace_id,
+                "start_time": min(str(span.get("start_time")) for span in spans),
+                "end_time": max(str(span.get("end_time")) for span in spans),
+            }
+            for trace_id, spans in traces.items()
+        ]
+        return Page(rows, page.cursor)
 
     def _spans(self, ids: list[str], listed: list[Row]) -> list[Row]:
         margin = timedelta(minutes=10)
@@ -95,7 +105,8 @@ class _Spans(_Traces):
 
         def their_own(cursor: str | None, size: int) -> Page:
             page = self._page("spans", cursor, size, trace_id=ids, **_within(window))
-            return Page([row for row in page.rows if dig(row, self.id_field) in ids], page.cursor)
+            rows = [row for row in page.rows if dig(row, "context.trace_id") in ids]
+            return Page(rows, page.cursor)
 
         return all_rows(their_own, 1000, is_sparse=True)
 

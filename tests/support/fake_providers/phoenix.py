@@ -68,8 +68,6 @@ class FakePhoenix(FakeProvider):
         pairs, query = self.steps(), request.args
         if not self.old and "trace_id" in query:
             pairs = [pair for pair in pairs if pair[0].id in query.getlist("trace_id")]
-        if not self.old and query.get("parent_id") == "null":
-            pairs = [pair for pair in pairs if pair[1].is_root]
         return self._reply(pairs, _span)
 
     def span_annotations(self):

@@ -25,10 +25,7 @@ class Step:
     name: str
     start: datetime
     end: datetime
-
-    @property
-    def is_root(self):
-        return self.parent is None
+    is_root: bool = False
 
 
 @dataclass
@@ -38,6 +35,8 @@ class Run:
     start: datetime
     name: str = "support"
     calls: int = 2
+    # The root's parent, in a service that sends its spans elsewhere.
+    upstream: str | None = None
     error: str | None = None
     score: float | None = 0.75
     text: str = "Where is my order?"
@@ -49,7 +48,7 @@ class Run:
         def at(ms):
             return self.start + timedelta(milliseconds=ms)
 
-        root = Step(self.id, None, self.name, self.start, at(LATENCY_MS))
+        root = Step(self.id, self.upstream, self.name, self.start, at(LATENCY_MS), is_root=True)
         calls = [
             Step(f"{self.id[:-4]}c{n:03}", self.id, "chat", at(100 + n), at(200 + n))
             for n in range(self.calls)
