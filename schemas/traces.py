@@ -77,6 +77,11 @@ class SpanSchema(Schema):
 
 class WholeTraceSchema(TraceSchema):
     spans = fields.List(fields.Nested(SpanSchema), required=True)
+    next_cursor = fields.String(required=True, allow_none=True)
+
+
+class SpanQuerySchema(PageQuerySchema):
+    limit = fields.Integer(load_default=10_000, validate=validate.Range(1, 10_000))
 
 
 class TraceQuerySchema(PageQuerySchema):

@@ -10,7 +10,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from app.core import clock
 from app.core.database import transaction
-from app.core.errors import RatchetError, Unavailable
+from app.core.errors import RatchetError, TooLarge, Unavailable
 from app.domain.access.callers import Caller
 from app.domain.traces.budget import EvidenceBudgetFull
 from app.domain.traces.destination import choose_project
@@ -39,9 +39,10 @@ def receive_spans(caller: Caller, named_project: str | None, batch: Batch) -> Ou
         project_id = choose_project(session, caller, named_project, first_name)
         try:
             return unread + store_spans(session, project_id, batch.spans)
-        except EvidenceBudgetFull as full:
-            record_gap(session, project_id, GapReason.BUDGET, *_period(batch))
-            refusal = full
+        except (EvidenceBudgetFull, TooLarge) as error:
+            reason = GapReason.TOO_LARGE if isinstance(error, TooLarge) else GapReason.BUDGET
+            record_gap(session, project_id, reason, *_period(batch))
+            refusal = error
     # Only now, so that the gap is committed.
     raise refusal
 

@@ -12,7 +12,7 @@ from app.domain.traces.models import Trace
 from app.domain.traces.search import conditions_of, find_traces
 from app.domain.traces.selectors import IDENTITIES, Selector
 from app.operations.operation import Context, operation
-from schemas.traces import TracePageSchema, TraceQuerySchema, WholeTraceSchema
+from schemas.traces import SpanQuerySchema, TracePageSchema, TraceQuerySchema, WholeTraceSchema
 
 
 @operation("GET /api/projects/{project_id}/traces", request=TraceQuerySchema, reply=TracePageSchema)
@@ -34,13 +34,24 @@ def list_traces(
     return {"items": items, "next_cursor": found.next_cursor}
 
 
-@operation("GET /api/projects/{project_id}/traces/{trace_id}", reply=WholeTraceSchema)
-def get_trace(context: Context, project_id: UUID, trace_id: str) -> Json:
-    """Show a trace with its spans, in the order of their start."""
-    trace = reading.get_trace(
-        context.session, Project.get(context.session, project_id).id, trace_id
-    )
-    return as_seen_by(Selector(), trace) | {"spans": reading.spans_of(context.session, trace)}
+@operation(
+    "GET /api/projects/{project_id}/traces/{trace_id}",
+    request=SpanQuerySchema,
+    reply=WholeTraceSchema,
+)
+def get_trace(
+    context: Context, project_id: UUID, trace_id: str, limit: int, cursor: str | None
+) -> Json:
+    """Show a trace with its spans, in the order of their start.
+
+    `limit` and `cursor` page through the spans.
+    """
+    session, first = context.session, int(cursor or 0)
+    trace = reading.get_trace(session, Project.get(session, project_id).id, trace_id)
+    return as_seen_by(Selector(), trace) | {
+        "spans": reading.some_spans_of(session, trace, first, limit),
+        "next_cursor": str(first + limit) if first + limit < trace.span_count else None,
+    }
 
 
 def as_seen_by(selector: Selector, trace: Trace) -> Json:

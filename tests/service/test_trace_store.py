@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.database import make_engine, transaction
-from app.core.errors import NotFound
+from app.core.errors import NotFound, TooLarge
 from app.core.settings import settings
 from app.domain.access.callers import Caller
 from app.domain.access.models import Scope
@@ -124,6 +124,14 @@ def test_rejections_are_counted_by_reason(project, monkeypatch):
         "it holds a value that is nested over 100 deep": 1,
         "its trace already has 2 spans": 2,
     }
+
+
+def test_a_batch_that_its_shared_resource_blows_up_is_refused(project, monkeypatch):
+    monkeypatch.setattr(storing, "LARGEST_BATCH", 2**20)
+    resource = {"process.command": "x" * 2**19}
+    with pytest.raises(TooLarge):
+        store(project, *(span(name, resource=resource) for name in "abc"))
+    assert used(project) == 0
 
 
 def test_scores_come_before_or_after_their_trace(project):

@@ -84,6 +84,13 @@ def test_pages_hold_every_trace_once_also_when_they_start_together(ratchet, shop
     assert (numbers(first) + numbers(second), second["next_cursor"]) == ([4, 3, 2, 1], None)
 
 
+def test_a_traces_spans_come_in_pages(ratchet, shop):
+    first = ratchet.get(f"{shop}/traces/{2:032x}", limit=1)
+    second = ratchet.get(f"{shop}/traces/{2:032x}", limit=1, cursor=first["next_cursor"])
+    assert [it["name"] for it in first["spans"] + second["spans"]] == ["span 1", "span 2"]
+    assert (second["span_count"], second["next_cursor"]) == (2, None)
+
+
 def test_an_unknown_trace_is_not_found_whatever_its_id(ratchet, shop):
     for trace_id in ("none", "a/b", "%00"):
         assert "no trace" in ratchet.api.get(f"{shop}/traces/{trace_id}").json()["message"]

@@ -27,3 +27,11 @@ def spans_of(session: Session, trace: Trace) -> list[Span]:
     """By start time. Input and output are text. `trace.root_span_id` names the root."""
     stored = rows.read_whole(session, {trace.trace_id: trace.key})
     return sorted((packed.span for packed in stored), key=in_order)
+
+
+def some_spans_of(session: Session, trace: Trace, first: int, limit: int) -> list[Span]:
+    """A slice of `spans_of` that leaves the other spans' texts in the database."""
+    keys = {trace.trace_id: trace.key}
+    outlines = rows.read_outlines(session, keys)[trace.trace_id].values()
+    wanted = sorted((packed.span for packed in outlines), key=in_order)[first : first + limit]
+    return sorted((packed.span for packed in rows.read_whole(session, keys, wanted)), key=in_order)

@@ -11,6 +11,8 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from app.core import clock
+from app.core.errors import TooLarge
+from app.core.nesting import LARGEST_REQUEST
 from app.core.text import storable
 from app.domain.traces import rows
 from app.domain.traces.budget import lock_evidence, spend
@@ -23,6 +25,8 @@ from app.integrations.trace_formats.attributes import score as as_score
 from app.integrations.trace_formats.span import Score, Span
 
 MOST_SPANS = 100_000
+# A small request can grow without bound, since its spans share one resource.
+LARGEST_BATCH = 4 * LARGEST_REQUEST
 SCORE_BYTES = 200
 _LONGEST_INDEX_ENTRY = 2400
 
@@ -32,12 +36,8 @@ def store_spans(session: Session, project_id: UUID, spans: Iterable[Span]) -> Ou
 
     Raises EvidenceBudgetFull if the project is at its budget and the batch would add to it.
     """
-    outcome, arrived = Outcome(), []
-    for span in spans:
-        try:
-            arrived.append(pack(span))
-        except Rejected as reason:
-            outcome.reasons[str(reason)] += 1
+    outcome = Outcome()
+    arrived = _pack_all(spans, outcome)
     if not arrived:
         return outcome
     budget = lock_evidence(session, project_id)
@@ -89,6 +89,22 @@ def store_scores(session: Session, project_id: UUID, scores: Iterable[Score]) ->
         keys = rows.trace_keys(session, project_id, {score.trace_id for score in changed.values()})
         summarise(session, project_id, rows.read_outlines(session, keys), keys, {})
     return outcome
+
+
+def _pack_all(spans: Iterable[Span], outcome: Outcome) -> list[Packed]:
+    packed, size = [], 0
+    for span in spans:
+        try:
+            packed.append(pack(span))
+            size += packed[-1].size_bytes
+        except Rejected as reason:
+            outcome.reasons[str(reason)] += 1
+        if size > LARGEST_BATCH:
+            raise TooLarge(
+                f"With its resource attributes repeated for each span, this batch is over "
+                f"{LARGEST_BATCH // 2**20} MiB. Send fewer spans at a time, or shorter attributes."
+            )
+    return packed
 
 
 def _read_those_that_differ(

@@ -9,7 +9,7 @@ from app.integrations.trace_formats.span import Score, Span
 
 # Identifiers, and what frameworks put in metadata by themselves.
 _NOT_A_SCORE = re.compile(
-    r"^(ls_|langgraph_|__)|(^|[._])(id|version|release|revision)$|[a-z]I[dD]$"
+    r"^(ls_|langgraph_|__)|(^|[._])(id|version|release|revision|sha|commit)$|[a-z]I[dD]$"
 )
 _SCORE_ATTRIBUTE = re.compile(r"(^|[._])(score|reward)$")
 

@@ -16,6 +16,7 @@ _MESSAGE_LISTS = {
     "llm.output_messages.": "output",
     "gen_ai.completion.": "output",
 }
+_LABEL_ENDINGS = ("version", "release", "revision", "sha", "commit")
 _MESSAGE_EVENT = re.compile(r"gen_ai\.(system|user|assistant|tool)\.message")
 
 
@@ -79,8 +80,8 @@ def _metadata_entry(span: Span, key: str, name: str) -> None:
 def _encoded_metadata_entry(span: Span, key: str, name: str) -> None:
     written = span.attributes.pop(key)
     value = decoded(written)
-    # A release 1.10 or a revision 12e4567 only looks like a number.
-    is_misread = type(value) in (int, float) and name.endswith(("version", "release", "revision"))
+    # A release 1.10 or a revision 12345e7 only looks like a number.
+    is_misread = type(value) in (int, float) and name.endswith(_LABEL_ENDINGS)
     span.metadata.setdefault(name, written if is_misread else value)
 
 
