@@ -3,7 +3,7 @@
 import io
 from uuid import UUID
 
-from sqlalchemy import select
+from sqlalchemy import text
 
 from app.core.database import transaction
 from app.core.nesting import LARGEST_REQUEST
@@ -31,11 +31,11 @@ def import_traces(context: Context, project_id: UUID, file: File, **hints: str) 
     one row a run. Importing it again adds nothing.
     """
     Project.get(context.session, project_id)
+    # The request's own transaction only waits meanwhile, and Postgres would soon end it for that.
+    context.session.execute(text("SET LOCAL idle_in_transaction_session_timeout = '1h'"))
     saved, report = SavedFile(storable(file.name), lambda: io.BytesIO(file.content)), Report()
     for batch in read_trace_file(saved, Hints(**hints), report, LARGEST_REQUEST):
         # A transaction each, so that live traces do not wait for the whole file.
         with transaction() as session:
             store_batch(session, project_id, batch, report)
-        # Postgres ends the request's own transaction if that idles.
-        context.session.execute(select(1))
     return report

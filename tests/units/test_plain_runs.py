@@ -131,6 +131,11 @@ def test_runs_without_ids_keep_apart_and_get_the_same_ids_again():
     assert ids == [run.trace_id for run in read(content.replace(",", ";"))[0]]
 
 
+def test_only_the_first_row_with_an_id_counts_however_often_another_comes():
+    runs, report = read("run_id,status\na,ok\na,error\na,error\na,ok\n")
+    assert ([run.status for run in runs], report.rejected) == (["ok", "ok"], 2)
+
+
 def test_row_numbers_of_two_files_do_not_collide():
     monday, tuesday = (read(f"id,date,status\n1,2026-03-0{day},ok\n")[0][0] for day in (2, 3))
     assert monday.trace_id != tuesday.trace_id

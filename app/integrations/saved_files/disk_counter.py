@@ -15,10 +15,17 @@ class DiskCounter:
 
     def add(self, *key: str) -> int:
         """Returns how often the key has been added now."""
-        hashed = hashlib.blake2b(ascii(key).encode(), digest_size=8).digest()
         times: int = self._database.execute(
             "INSERT INTO seen VALUES (?, 1)"
             " ON CONFLICT (key) DO UPDATE SET times = times + 1 RETURNING times",
-            (int.from_bytes(hashed, signed=True),),
+            (_hashed(key),),
         ).fetchone()[0]
         return times
+
+    def has(self, *key: str) -> bool:
+        found = self._database.execute("SELECT 1 FROM seen WHERE key = ?", (_hashed(key),))
+        return found.fetchone() is not None
+
+
+def _hashed(key: tuple[str, ...]) -> int:
+    return int.from_bytes(hashlib.blake2b(ascii(key).encode(), digest_size=8).digest(), signed=True)

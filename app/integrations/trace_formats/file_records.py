@@ -1,6 +1,7 @@
 """The records of a trace file that is text: a table's rows, or JSON objects."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
@@ -45,8 +46,8 @@ class FileRecords:
             return cls(text, None)
         if not is_header(table.header):
             raise unknown_format(text.file.name, table.header)
-        names = [name.strip().casefold() for name in table.header if name.strip()]
-        if twice := [name for name in names if names.count(name) > 1]:
+        names = Counter(name.strip().casefold() for name in table.header if name.strip())
+        if twice := [name for name in names if names[name] > 1]:
             raise InvalidInput(f"{text.file.name} has two columns named `{twice[0]}`. Rename one.")
         return cls(text, table.separator)
 

@@ -30,6 +30,7 @@ class PlainRuns:
 
     def __init__(self) -> None:
         self._seen = DiskCounter()
+        self._has_named_others = False
         # A later import wins, so that a corrected file corrects its runs.
         self._version = nanoseconds(clock.now())
 
@@ -51,7 +52,9 @@ class PlainRuns:
         span.version = self._version
         if row.spelling.saw_time_without_zone and not row.spelling.time_zone:
             row.spelling.note("Times without a zone were read as UTC.")
-        if columns.others:
+        # JSON objects may each have other keys, and would crowd out the notes that matter more.
+        if columns.others and not self._has_named_others:
+            self._has_named_others = True
             names = shorten(", ".join(name.strip() for name in columns.others), 200)
             row.spelling.note(f"These columns were kept as attributes only: {names}.")
         yield span
@@ -73,8 +76,9 @@ class PlainRuns:
             span.span_id, span.parent_id = span_id, run.text("parent_id")
         else:
             span.span_id, span.is_root = span.trace_id, True
-        is_new_row = self._seen.add("row", span.trace_id, span.span_id, content) == 1
-        if is_new_row and self._seen.add("id", span.trace_id, span.span_id) > 1:
+        if self._seen.add("id", span.trace_id, span.span_id) == 1:
+            self._seen.add("first", span.trace_id, span.span_id, content)
+        elif not self._seen.has("first", span.trace_id, span.span_id, content):
             raise BadRow("its id is that of an earlier, different row", span.trace_id)
 
 
