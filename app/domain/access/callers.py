@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from uuid import UUID
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from app.core.errors import Forbidden, Unauthenticated
@@ -13,6 +13,9 @@ from app.domain.access.models import Key, Scope
 
 _HOW_TO_SEND = (
     "Send LOOP_KEY, or the key in loop.key in Ratchet's home, as X-Loop-Key or as a Bearer token."
+)
+_VALID_KEY = select(Key.name, Key.scope, Key.id, Key.project_id).where(
+    Key.digest == bindparam("digest"), Key.revoked_at.is_(None)
 )
 
 
@@ -48,11 +51,10 @@ class Caller:
 
 def identify(session: Session, key: str | None) -> Caller:
     if key:
-        valid = select(Key).where(Key.digest == key_digest(key), Key.revoked_at.is_(None))
-        stored = session.scalar(valid)
+        stored = session.execute(_VALID_KEY, {"digest": key_digest(key)}).first()
         if stored is None:
             raise Unauthenticated(f"That key is not valid, or was revoked. {_HOW_TO_SEND}")
-        return Caller(stored.name, stored.scope, stored.id, stored.project_id)
+        return Caller(*stored)
     if not settings().is_private:
         return Caller("A stranger", None)
     return Caller("A local user", Scope.ADMIN if settings().auth == "off" else Scope.READ)

@@ -2,13 +2,20 @@
 
 from uuid import UUID
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from app.core.errors import Unavailable
 from app.domain.projects.models import Project
 from app.domain.traces.models import DEFAULT_BUDGET_BYTES, Budget
+
+_LOCK = (
+    select(Budget)
+    .where(Budget.project_id == bindparam("project"))
+    .with_for_update()
+    .execution_options(populate_existing=True)
+)
 
 
 class EvidenceBudgetFull(Unavailable):
@@ -30,7 +37,7 @@ def full_projects(session: Session) -> list[str]:
 
 def lock_evidence(session: Session, project_id: UUID) -> Budget:
     """Until the commit, nobody else changes this project's evidence. Readers do not wait."""
-    budget = session.get(Budget, project_id, with_for_update=True, populate_existing=True)
+    budget = session.scalar(_LOCK, {"project": project_id})
     if budget is None:
         Project.get(session, project_id)
         session.execute(insert(Budget).values(project_id=project_id).on_conflict_do_nothing())

@@ -28,7 +28,8 @@ class Trace(Base):
 
     # Internal. It counts up, so new spans land at the end of their index.
     key: Mapped[int] = mapped_column(BigInteger, Identity(), primary_key=True)
-    project_id: Mapped[UUID] = mapped_column(ForeignKey("projects.id"))
+    # No foreign key, as in SpanRow. Each writer holds the project's Budget, which has one.
+    project_id: Mapped[UUID]
     trace_id: Mapped[str]
     # Of its spans and scores, whatever order they came in.
     digest: Mapped[str]

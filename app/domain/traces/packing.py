@@ -37,6 +37,8 @@ plain_values = attrgetter(*OUTLINE, *TEXTS)
 _labels = attrgetter(*_LABELS, *TEXTS)
 _counts = attrgetter(*_COUNTS)
 _costs = attrgetter(*_COSTS)
+_NUL = b"\\u0000"
+_SORTED = orjson.OPT_SORT_KEYS
 _TEXT_OR_NONE = {str, type(None)}
 
 
@@ -60,9 +62,9 @@ def pack(span: Span) -> Packed:
     _check(span)
     try:
         if _is_plain(span):
-            plain, details = _encode(span)
-            if len(plain) + len(details) <= LARGEST_VALUE and not _has_nul(plain, details):
-                return _packed(span, plain, details)
+            content, split = _encode(span)
+            if len(content) <= LARGEST_VALUE and _NUL not in content:
+                return _packed(span, content, split)
     except orjson.JSONEncodeError:
         pass
     span = _repaired(span)
@@ -102,23 +104,18 @@ def _is_plain(span: Span) -> bool:
     return not scores or all(type(it) is float and math.isfinite(it) for it in scores.values())
 
 
-def _has_nul(plain: bytes, details: bytes) -> bool:
-    return b"\\u0000" in plain or b"\\u0000" in details
+def _encode(span: Span) -> tuple[bytes, int]:
+    """All of it as JSON, and where the details begin."""
+    details: dict[str, Any] = {"attributes": span.attributes, "resource": span.resource}
+    if span.metadata or span.events:
+        details.update(metadata=span.metadata, events=span.events)
+    plain = orjson.dumps((span.trace_id, plain_values(span), span.scores), None, _SORTED)
+    return plain + orjson.dumps(details, None, _SORTED), len(plain)
 
 
-def _encode(span: Span) -> tuple[bytes, bytes]:
-    details = {name: value for name in DETAILS if (value := getattr(span, name))}
-    return (
-        orjson.dumps((span.trace_id, plain_values(span), span.scores), option=orjson.OPT_SORT_KEYS),
-        orjson.dumps(details, option=orjson.OPT_SORT_KEYS),
-    )
-
-
-def _packed(span: Span, plain: bytes, details: bytes) -> Packed:
-    content = plain + details
+def _packed(span: Span, content: bytes, split: int) -> Packed:
     fingerprint = hashlib.sha256(content).digest()[:16]
-    # A copy of the details, since each result of orjson holds on to 4 KiB.
-    return Packed(span, fingerprint, len(content) + ROW_OVERHEAD, content[len(plain) :])
+    return Packed(span, fingerprint, len(content) + ROW_OVERHEAD, content[split:])
 
 
 def _repaired(original: Span) -> Span:

@@ -20,7 +20,7 @@ from app.domain.traces.merging import merged
 from app.domain.traces.models import ScoreRow
 from app.domain.traces.outcome import Outcome
 from app.domain.traces.packing import Packed, Rejected, checked_id, pack
-from app.domain.traces.summarising import Traces, summarise
+from app.domain.traces.summarising import Summariser, Traces
 from app.integrations.trace_formats.attributes import score as as_score
 from app.integrations.trace_formats.span import Score, Span
 
@@ -50,11 +50,8 @@ def store_spans(session: Session, project_id: UUID, spans: Iterable[Span]) -> Ou
     added = sum([new.size_bytes for new in written]) - sum([old.size_bytes for old in replaced])
     spend(session, budget, added)
     if written:
-        new_ids = [trace_id for trace_id in changed if trace_id not in keys]
-        new_keys = dict(zip(new_ids, rows.new_trace_keys(session, len(new_ids)), strict=True))
         rows.delete_spans(session, keys, [old.span for old in replaced])
-        rows.copy_spans(session, keys | new_keys, written)
-        summarise(session, project_id, {it: traces[it] for it in changed}, keys, new_keys)
+        Summariser(session, project_id, list(changed)).write(keys, traces, changed)
     return outcome
 
 
@@ -87,7 +84,7 @@ def store_scores(session: Session, project_id: UUID, scores: Iterable[Score]) ->
     if changed:
         _write_scores(session, project_id, list(changed.values()))
         keys = rows.trace_keys(session, project_id, {score.trace_id for score in changed.values()})
-        summarise(session, project_id, rows.read_outlines(session, keys), keys, {})
+        Summariser(session, project_id, list(keys)).update(keys, rows.read_outlines(session, keys))
     return outcome
 
 

@@ -1,5 +1,6 @@
-"""Writes the summaries of traces whose evidence has changed."""
+"""Writes new spans, and the summaries of the traces whose evidence has changed."""
 
+from collections.abc import Iterator
 from uuid import UUID
 
 from sqlalchemy.orm import Session
@@ -15,33 +16,48 @@ from app.integrations.trace_formats.span import Score
 Traces = dict[str, dict[str, Packed]]
 
 
-def summarise(
-    session: Session,
-    project_id: UUID,
-    traces: Traces,
-    old_keys: dict[str, int],
-    new_keys: dict[str, int],
-) -> None:
-    """It needs all of each trace's spans, but an outline of each is enough."""
-    now = clock.now()
-    scores: dict[str, list[Score]] = {}
-    for score in rows.read_scores(session, project_id, traces):
-        scores.setdefault(score.trace_id, []).append(score)
+class Summariser:
+    """For the given traces, while the project's evidence is locked."""
 
-    def row(trace_id: str, key: int, summary: Summary) -> Json:
-        values = summary.columns(scores.get(trace_id, ()))
-        values.update(key=key, project_id=project_id, trace_id=trace_id)
-        values.update(dated_at=values["started_at"] or now, changed_at=now)
+    def __init__(self, session: Session, project_id: UUID, trace_ids: list[str]) -> None:
+        self._session, self._project_id, self._now = session, project_id, clock.now()
+        self._scores: dict[str, list[Score]] = {}
+        for score in rows.read_scores(session, project_id, trace_ids):
+            self._scores.setdefault(score.trace_id, []).append(score)
+
+    def write(self, keys: dict[str, int], traces: Traces, changed: Traces) -> None:
+        """Writes the changed spans. `keys` has the traces that were stored before."""
+        new_ids = [trace_id for trace_id in changed if trace_id not in keys]
+        new_keys = dict(zip(new_ids, rows.new_trace_keys(self._session, len(new_ids)), strict=True))
+        summaries = []
+
+        def spans() -> Iterator[Packed]:
+            # Postgres takes in one trace's spans while Python works out its summary.
+            for trace_id, its_spans in changed.items():
+                yield from its_spans.values()
+                if key := new_keys.get(trace_id):
+                    summaries.append(self._row(key, Summary(its_spans.values())))
+
+        rows.copy_spans(self._session, keys | new_keys, spans())
+        if summaries:
+            rows.copy_summaries(self._session, summaries)
+        self.update(keys, {it: traces[it] for it in changed if it in keys})
+
+    def update(self, keys: dict[str, int], traces: Traces) -> None:
+        """It needs all of each stored trace's spans, but an outline of each is enough."""
+        summaries = {trace_id: Summary(spans.values()) for trace_id, spans in traces.items()}
+        leads = [summary.lead for summary in summaries.values()]
+        outlines = [lead for lead in leads if not traces[lead.trace_id][lead.span_id].is_whole]
+        for whole in rows.read_whole(self._session, keys, outlines):
+            lead = summaries[whole.span.trace_id].lead
+            lead.metadata, lead.attributes = whole.span.metadata, whole.span.attributes
+            lead.resource = whole.span.resource
+        updated = [self._row(keys[trace_id], summary) for trace_id, summary in summaries.items()]
+        rows.update_summaries(self._session, updated)
+
+    def _row(self, key: int, summary: Summary) -> Json:
+        trace_id = summary.lead.trace_id
+        values = summary.columns(self._scores.get(trace_id, ()))
+        values.update(key=key, project_id=self._project_id, trace_id=trace_id)
+        values.update(dated_at=values["started_at"] or self._now, changed_at=self._now)
         return values
-
-    if new_keys:
-        new = (row(it, key, Summary(traces[it].values())) for it, key in new_keys.items())
-        rows.copy_summaries(session, new)
-    old = {it: Summary(spans.values()) for it, spans in traces.items() if it in old_keys}
-    leads = [summary.lead for summary in old.values()]
-    outlines = [lead for lead in leads if not traces[lead.trace_id][lead.span_id].is_whole]
-    for whole in rows.read_whole(session, old_keys, outlines):
-        lead = old[whole.span.trace_id].lead
-        lead.metadata, lead.attributes = whole.span.metadata, whole.span.attributes
-        lead.resource = whole.span.resource
-    rows.update_summaries(session, [row(it, old_keys[it], summary) for it, summary in old.items()])

@@ -60,15 +60,16 @@ class Summary:
 
     def _digest(self, scores: Sequence[Score]) -> str:
         content = hashlib.sha256(b"".join(sorted([item.fingerprint for item in self._packed])))
-        for line in sorted(repr((score.key, score.span_id, score.value)) for score in scores):
-            content.update(line.encode())
+        if scores:
+            lines = sorted(repr((score.key, score.span_id, score.value)) for score in scores)
+            content.update("".join(lines).encode())
         return content.hexdigest()
 
 
 def _first(name: str, lead: Span, spans: list[Span]) -> Any:
     if (value := getattr(lead, name)) is None:
-        for value in map(attrgetter(name), spans):
-            if value is not None:
+        for span in spans:
+            if (value := getattr(span, name)) is not None:
                 break
     return value
 

@@ -1,7 +1,7 @@
 """Which numbers are a trace's scores."""
 
-import math
 import re
+import statistics
 from collections.abc import Iterator, Sequence
 
 from app.integrations.trace_formats.attributes import score
@@ -19,9 +19,12 @@ def scores_of(root: Span | None, spans: Sequence[Span], apart: Sequence[Score]) 
     ranked: dict[str, dict[int, list[float]]] = {}
     for rank, key, value in _ranked(root, spans, apart):
         ranked.setdefault(key, {}).setdefault(rank, []).append(value)
-    best = {key: by_rank[min(by_rank)] for key, by_rank in ranked.items()}
-    # Divided first, since a sum of finite numbers need not be finite.
-    return {key: math.fsum(value / len(best[key]) for value in best[key]) for key in best}
+    return {key: _mean(by_rank[min(by_rank)]) for key, by_rank in ranked.items()}
+
+
+def _mean(values: list[float]) -> float:
+    """Exact, and finite where a sum of floats would not be."""
+    return values[0] if len(values) == 1 else statistics.mean(values)
 
 
 def _ranked(

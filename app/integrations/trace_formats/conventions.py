@@ -1,7 +1,7 @@
 """What the GenAI, OpenInference, OpenLLMetry and Langfuse attributes mean."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from app.integrations.trace_formats import conventions_nested as nested
@@ -9,6 +9,8 @@ from app.integrations.trace_formats.attributes import amount, count, kind_named,
 from app.integrations.trace_formats.span import Kind, Span, Status
 
 Reader = Callable[[Any], Any]
+# Its rank among its field's attributes, the attribute, the field, and how to read it.
+Rule = tuple[int, str, str, Reader]
 
 
 def _content(value: Any) -> Any:
@@ -90,10 +92,12 @@ def normalise(span: Span, shared: dict[str, Any] | None = None) -> Span:
     For many spans of one resource, pass its `resource_fields` as `shared`.
     """
     attributes = span.attributes
-    for _, key, name, read in sorted(filter(None, map(_rules().get, attributes))):
+    rules, family_keys = _plan(tuple(attributes))
+    for _, key, name, read in rules:
         if getattr(span, name) is None:
             setattr(span, name, attributes.pop(key) if read is _content else read(attributes[key]))
-    nested.read_families(span)
+    if family_keys:
+        nested.read_families(span, family_keys)
     if span.events:
         nested.read_events(span)
     for name, value in (shared or resource_fields(span.resource)).items():
@@ -120,14 +124,20 @@ def fill_from_metadata(span: Span) -> None:
 def resource_fields(resource: dict[str, Any]) -> dict[str, Any]:
     """What a resource says of all its spans. Content and figures are a span's own."""
     found: dict[str, Any] = {}
-    for _, key, name, read in sorted(filter(None, map(_rules().get, resource))):
+    for _, key, name, read in _plan(tuple(resource))[0]:
         if read is label and found.get(name) is None:
             found[name] = read(resource[key])
     return found
 
 
+@lru_cache(maxsize=256)
+def _plan(keys: tuple[str, ...]) -> tuple[list[Rule], list[str]]:
+    """An application's spans have few different sets of attributes."""
+    return sorted(filter(None, map(_rules().get, keys))), list(filter(nested.family, keys))
+
+
 @cache
-def _rules() -> dict[str, tuple[int, str, str, Reader]]:
+def _rules() -> dict[str, Rule]:
     return {
         key: (rank, key, name, read)
         for name, (read, keys) in _FIELDS.items()

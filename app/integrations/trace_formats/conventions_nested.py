@@ -20,10 +20,10 @@ _LABEL_ENDINGS = ("version", "release", "revision", "sha", "commit")
 _MESSAGE_EVENT = re.compile(r"gen_ai\.(system|user|assistant|tool)\.message")
 
 
-def read_families(span: Span) -> None:
+def read_families(span: Span, family_keys: list[str]) -> None:
     numbered: dict[str, list[str]] = {}
-    for key in list(filter(_family, span.attributes)):
-        prefix = _family(key)
+    for key in family_keys:
+        prefix = family(key)
         if prefix in _MESSAGE_LISTS:
             numbered.setdefault(prefix, []).append(key)
         else:
@@ -132,7 +132,7 @@ _FAMILIES: dict[str, Callable[[Span, str, str], None]] = {
 
 
 @lru_cache(maxsize=4096)
-def _family(key: str) -> str:
+def family(key: str) -> str:
     for name in (*_FAMILIES, *_MESSAGE_LISTS):
         if key.startswith(name) if name.endswith(".") else key == name:
             return name

@@ -41,7 +41,6 @@ def upgrade() -> None:
         sa.Column("agents", sa.ARRAY(sa.Text()), nullable=False),
         sa.Column("scores", postgresql.JSONB(), nullable=False),
         sa.Column("labels", postgresql.JSONB(), nullable=False),
-        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_traces_project_id")),
         sa.PrimaryKeyConstraint("key", name=op.f("pk_traces")),
         sa.UniqueConstraint("trace_id", "project_id", name=op.f("uq_traces_trace_id_project_id")),
     )
