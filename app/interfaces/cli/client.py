@@ -53,11 +53,11 @@ class Client:
     def download(self, path: str) -> bytes:
         return self._request("GET", path).content
 
-    def all(self, path: str) -> list[Json]:
-        page = self.get(path)
+    def all(self, path: str, **query: Any) -> list[Json]:
+        page = self.get(path, **query)
         items: list[Json] = page["items"]
         while page["next_cursor"]:
-            page = self.get(path, cursor=page["next_cursor"])
+            page = self.get(path, **query, cursor=page["next_cursor"])
             items += page["items"]
         return items
 

@@ -1,6 +1,5 @@
 """ratchet traces."""
 
-from datetime import datetime
 from typing import Any
 from urllib.parse import quote
 
@@ -9,18 +8,11 @@ import click
 from app.core.text import counted
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.project_choice import choose_project, project_option
+from app.interfaces.cli.pull_options import moment
 from app.interfaces.cli.terminal import err, json_option, out, print_json, short_time
 from app.interfaces.cli.trace_import import import_file
 from app.interfaces.cli.trace_report import show_list, show_trace
 from schemas.traces import STATUSES
-
-
-def _moment(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
-    """Without a zone it is local time, in which the commands also print."""
-    try:
-        return text and datetime.fromisoformat(text).astimezone().isoformat()
-    except (ValueError, OverflowError):
-        raise click.BadParameter("Write it like 2026-03-25 or 2026-03-25T14:00Z.") from None
 
 
 @click.group(commands=[import_file])
@@ -32,8 +24,8 @@ def traces() -> None:
 @project_option
 @click.option("--search", "q", metavar="TEXT", help="In names, inputs, outputs, errors and ids.")
 @click.option("--status", type=click.Choice(STATUSES), help="The root's.")
-@click.option("--since", callback=_moment, metavar="TIME")
-@click.option("--until", callback=_moment, metavar="TIME")
+@click.option("--since", type=moment, metavar="TIME")
+@click.option("--until", type=moment, metavar="TIME")
 @click.option("--service")
 @click.option("--environment")
 @click.option("--release")
@@ -77,7 +69,7 @@ def show(trace_id: str, project: str | None, full: bool, as_json: bool) -> None:
 
 
 @traces.command()
-@click.option("--before", callback=_moment, metavar="TIME", required=True)
+@click.option("--before", type=moment, metavar="TIME", required=True)
 @project_option
 @click.option("--dry-run", is_flag=True, help="Only count.")
 @click.option("--yes", is_flag=True, help="Do not ask.")
