@@ -13,6 +13,7 @@ from marshmallow import Schema, ValidationError, fields, validate
 from app.core.errors import InvalidInput
 from app.core.model_names import ModelName
 from app.core.text import decode
+from app.scanner.slots.address import join_address, split_address
 
 CONFIG_FILE = "ratchet.toml"
 EXAMPLE = """\
@@ -37,6 +38,10 @@ class AgentConfig:
     model: str | None = None
     timeout: float = 60
 
+    @property
+    def prompt_paths(self) -> list[str]:
+        return list(dict.fromkeys(split_address(slot)[0] for slot in self.prompts))
+
 
 class _Text(fields.String):
     def _deserialize(self, value: Any, *arguments: Any, **options: Any) -> str:
@@ -59,6 +64,12 @@ class _ProjectPath(_Path):
         if path.startswith("/") or path.split("/")[0] in (".", ".."):
             raise ValidationError(f"must be a path inside the project, which {text} is not")
         return path
+
+
+class _Slot(_ProjectPath):
+    def check(self, text: str) -> str:
+        path, selector = split_address(text)
+        return join_address(super().check(path), selector)
 
 
 class _Variable(_Text):
@@ -85,7 +96,7 @@ def _list_of(item: _Text) -> fields.List[str]:
 class _AgentTable(Schema):
     run = _Text()
     callable = _Text()
-    prompts = _list_of(_ProjectPath())
+    prompts = _list_of(_Slot())
     cases = _Path()
     scorer = _Text()
     setup = _Text()

@@ -8,7 +8,10 @@ from app.scanner.config import AgentConfig
 @dataclass(frozen=True)
 class PromptSite:
     path: str
-    line: int = 1
+    line: int
+    # Its address, as under `prompts` in ratchet.toml.
+    slot: str
+    text: str = field(default="", compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -17,8 +20,15 @@ class FoundAgent:
     path: str
     line: int
     framework: str
+    # Where it stands in its file, by the names around it. Unlike the line, it outlasts edits.
+    anchor: str = ""
     prompts: list[PromptSite] = field(default_factory=list)
     model: str | None = None
+    tools: list[str] = field(default_factory=list)
+    # The files that define its tools.
+    tool_paths: list[str] = field(default_factory=list)
+    # The Python package that it was built with.
+    package: str | None = None
     config: AgentConfig | None = None
 
 

@@ -1,51 +1,112 @@
 """Joins what the code shows with what ratchet.toml declares."""
 
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import chain, count
 from pathlib import Path
 
+from app.core.errors import InvalidInput
+from app.core.text import storable
+from app.scanner.codebase import Codebase
 from app.scanner.config import CONFIG_FILE, AgentConfig, read_config
-from app.scanner.files import python_files
+from app.scanner.detector import Detector
 from app.scanner.found import FoundAgent, PromptSite, Scan, Skipped
-from app.scanner.sdk_calls import find_sdk_agents
+from app.scanner.slots.address import split_address
+from app.scanner.slots.slot import Slot
+from app.scanner.yaml_agents import yaml_agents
+
+# Up to here it costs little to report a syntax error in a file that shows no sign of an agent.
+_SMALL_PROJECT_FILES = 200
 
 
-def scan(folder: Path) -> Scan:
+def scan(folder: Path, name: str | None = None) -> Scan:
+    """`name` is the project's own folder's, where `folder` is a copy of it."""
     root = folder.resolve()
     declarations = read_config(root)
-    detected: list[FoundAgent] = []
-    skipped: list[Skipped] = []
-    for file in python_files(root):
-        for found in [file] if isinstance(file, Skipped) else find_sdk_agents(root, *file):
-            if isinstance(found, Skipped):
-                skipped.append(found)
-            else:
-                detected.append(found)
-    declared = [_declare(name, config, detected) for name, config in declarations.items()]
-    sites = {(agent.path, agent.line) for agent in declared}
-    undeclared = [agent for agent in detected if (agent.path, agent.line) not in sites]
-    names = Counter(agent.name for agent in (*declared, *undeclared))
-    distinct = [
-        agent if names[agent.name] == 1 else replace(agent, name=f"{agent.path}:{agent.name}")
-        for agent in undeclared
-    ]
-    return Scan([*declared, *distinct], skipped)
-
-
-def _declare(name: str, config: AgentConfig, detected: list[FoundAgent]) -> FoundAgent:
-    """A declaration refines the detected agent of its name, its script or its prompt file."""
-    scripts = {word.strip("'\"").removeprefix("./") for word in (config.run or "").split()}
-    matches = (
-        [agent for agent in detected if agent.name == name]
-        or [agent for agent in detected if agent.path in scripts]
-        or [
+    codebase = Codebase(root, name or root.name)
+    detector = Detector(codebase)
+    detected = detector.agents()
+    detected += yaml_agents(detector.resolver, detected)
+    for path in codebase.sources if len(codebase.sources) <= _SMALL_PROJECT_FILES else []:
+        codebase.module(path)
+        codebase.release_memory()
+    declared = []
+    for declared_name, config in declarations.items():
+        # One that another declaration names is not free to be matched by its script.
+        free = [
             agent
             for agent in detected
-            if any(site.path in config.prompts for site in agent.prompts)
+            if agent.name == declared_name or agent.name not in declarations
         ]
+        declared.append(_declare(codebase, declared_name, config, free))
+    refined = {(agent.path, agent.line, agent.anchor) for agent in declared}
+    undeclared = [
+        agent for agent in detected if (agent.path, agent.line, agent.anchor) not in refined
+    ]
+    skipped = [Skipped(*entry) for entry in sorted(codebase.skipped.items())]
+    return Scan([*declared, *undeclared], skipped)
+
+
+def distinct_names(agents: Sequence[FoundAgent], taken: Collection[str] = ()) -> list[str]:
+    """Agents of one name are told apart by as much of their paths as it takes, then by a number."""
+    paths_by_name = defaultdict(set)
+    for agent in agents:
+        paths_by_name[agent.name].add(agent.path)
+    used, names = set(taken), []
+    for agent in agents:
+        others = paths_by_name[agent.name] - {agent.path}
+        is_clear = agent.name not in taken and (agent.config or not others)
+        stem = storable(agent.name if is_clear else f"{_tail(agent.path, others)}:{agent.name}")
+        numbered = chain([stem], (f"{stem}~{number}" for number in count(2)))
+        names.append(next(name for name in numbered if name not in used))
+        used.add(names[-1])
+    return names
+
+
+def _tail(path: str, others: Collection[str]) -> str:
+    parts = path.split("/")
+    tails = ("/".join(parts[-depth:]) for depth in range(1, len(parts)))
+    return next(
+        (tail for tail in tails if not any(f"/{other}".endswith(f"/{tail}") for other in others)),
+        path,
     )
-    agent = matches[0] if matches else FoundAgent(name, CONFIG_FILE, 1, "declared")
-    prompts = [PromptSite(path) for path in dict.fromkeys(config.prompts)] or agent.prompts
+
+
+def _declare(
+    codebase: Codebase, name: str, config: AgentConfig, detected: list[FoundAgent]
+) -> FoundAgent:
+    """A declaration refines the detected agent of its name, its prompt or its script."""
+    scripts = {word.strip("'\"").removeprefix("./") for word in (config.run or "").split()}
+
+    def likeness(agent: FoundAgent) -> tuple[bool, ...]:
+        return (
+            agent.name == name,
+            any(site.slot in config.prompts for site in agent.prompts),
+            agent.path in scripts,
+            any(site.path in config.prompts for site in agent.prompts),
+        )
+
+    agent = max(detected, key=likeness, default=None)
+    if agent is None or not any(likeness(agent)):
+        agent = FoundAgent(name, CONFIG_FILE, 1, "declared")
+    prompts = [site for slot in config.prompts for site in _sites(codebase, slot, agent)]
     return replace(
-        agent, name=name, prompts=prompts, model=config.model or agent.model, config=config
+        agent,
+        name=name,
+        prompts=list(dict.fromkeys(prompts)) or agent.prompts,
+        model=config.model or agent.model,
+        config=config,
     )
+
+
+def _sites(codebase: Codebase, address: str, agent: FoundAgent) -> list[PromptSite]:
+    """A file that holds more than prompts stands for those that were detected in it."""
+    path, _ = split_address(address)
+    with suppress(InvalidInput):
+        if path in codebase.paths:
+            return [PromptSite(path, Slot(address, codebase.read(path) or b"").line, address)]
+    return [site for site in agent.prompts if site.path == address] or [
+        PromptSite(path, 1, address)
+    ]

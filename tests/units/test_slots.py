@@ -1,4 +1,5 @@
 import json
+import textwrap
 
 import pytest
 from hypothesis import given
@@ -30,6 +31,9 @@ CHAT_FILES = [
     ("p.yaml", YAML.replace("\n", "\r\n")),
     ("p.yml", "---\n  - role: system\n    content: Route it."),
     ("p.yml", "[{role: system, content: Route it.}]\n"),
+    ("p.yaml#chat", "model: x\nchat:\n" + textwrap.indent(YAML, "  ") + "after: 1\n"),
+    ("p.yaml#chat", "chat:\n" + YAML + "after: 1\n"),
+    ("p.json#a.chat", json.dumps({"a": {"chat": MESSAGES, "z": [1]}}, indent=1)),
 ]
 texts = st.text(st.characters(exclude_categories=["Cs"]))
 EXAMPLE = (Message("user", "Hi"), Message("assistant", "sales"))
@@ -68,8 +72,8 @@ def test_new_json_messages_follow_the_file_s_indentation():
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_text_file_keeps_its_encoding_and_line_ends(encoding):
     slot = Slot("p.txt", "Réponds.\r\n".encode(encoding))
-    assert slot.prompt == "Réponds."
-    assert slot.write("Réponds\nvite.") == "Réponds\r\nvite.\r\n".encode(encoding)
+    assert slot.plain == "Réponds."
+    assert slot.write(slot.styled("Réponds\nvite.")) == "Réponds\r\nvite.\r\n".encode(encoding)
 
 
 def test_template_variables_are_found_and_json_braces_are_not():
@@ -80,10 +84,14 @@ def test_template_variables_are_found_and_json_braces_are_not():
 @pytest.mark.parametrize(
     ("path", "source", "cause"),
     [
-        ("p.json", "{", "not a chat prompt"),
-        ("p.json", '{"system": "x"}', "list of messages"),
+        ("p.json", "{", "not valid JSON"),
+        ("p.json", '{"system": "x"}', "Name a key, as in p.json#system"),
+        ("p.toml#a.c", "[a]\nb = 'x'", "no key a.c"),
+        ("p.yaml#a", "a: 3", "list of messages"),
         ("p.yaml", "- role: user", "message 1 needs"),
-        ("agent.py", "PROMPT = 'x'", "cannot edit a prompt inside agent.py"),
+        ("agent.py", "PROMPT = 'x'", "such as agent.py#PROMPT"),
+        ("agent.ts#promt", "const a = 'long text', prompt = 'x'", "such as agent.ts#prompt"),
+        ("agent.py#PROMPT", "PROMPT = (", "syntax error in line 1"),
     ],
 )
 def test_a_file_that_is_no_prompt_is_refused(path, source, cause):

@@ -1,21 +1,19 @@
-"""JSON and YAML files that hold a list of messages.
+"""A list of messages in JSON or YAML.
 
 A changed list is spliced into the source, so that comments and layout stay as they were.
 """
 
-import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from typing import Any
 
 import yaml
 
+from app.scanner import json_spans
 from app.scanner.slots.prompt import Chat, Message
-
-_JSON_GAP = re.compile(r"[\s,]*")
-# YAML reads these as line breaks or refuses them, unless they are escaped.
-_UNSAFE_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+from app.scanner.slots.yaml_text import locate, quote
 
 
 @dataclass(frozen=True)
@@ -27,18 +25,14 @@ class _Item:
 
 
 @dataclass(frozen=True)
-class _Layout:
+class Layout:
     items: list[_Item]
     separator: str
     render: Callable[[Message], str]
 
 
-def parse_chat(source: str, is_json: bool) -> Chat:
-    """Raises ValueError, with the reason, when the source is not a list of messages."""
-    try:
-        document = json.loads(source) if is_json else yaml.safe_load(source)
-    except yaml.YAMLError as error:
-        raise ValueError(" ".join(str(error).split())) from None
+def as_chat(document: Any) -> Chat:
+    """Raises ValueError, with the reason, when it is not a list of messages."""
     if not isinstance(document, list) or not document:
         raise ValueError("it does not hold a list of messages")
     messages = []
@@ -51,9 +45,7 @@ def parse_chat(source: str, is_json: bool) -> Chat:
     return tuple(messages)
 
 
-def splice_chat(source: str, is_json: bool, chat: Chat) -> str:
-    old = parse_chat(source, is_json)
-    layout = _json_layout(source) if is_json else _yaml_layout(source)
+def splice_chat(source: str, layout: Layout, old: Chat, chat: Chat) -> str:
     items = layout.items
     pieces = []
     for message, index in zip(chat, _origins(old, chat), strict=True):
@@ -68,7 +60,7 @@ def splice_chat(source: str, is_json: bool, chat: Chat) -> str:
                 source[item.start : item.content_start],
                 source[item.content_end : item.end],
             )
-            text = before + _quote(message.content) + after
+            text = before + quote(message.content) + after
         pieces += [gap, text]
     return source[: items[0].start] + "".join(pieces[1:]) + source[items[-1].end :]
 
@@ -83,37 +75,29 @@ def _origins(old: Chat, new: Chat) -> list[int | None]:
     return origins
 
 
-def _json_layout(source: str) -> _Layout:
-    decoder, items = json.JSONDecoder(), []
-    position = _skip(source, source.index("[") + 1)
-    while source[position] != "]":
-        start, position, content = position, _skip(source, position + 1), (0, 0)
-        while source[position] != "}":
-            key, position = decoder.raw_decode(source, position)
-            value_start = _skip(source, source.index(":", position) + 1)
-            _, position = decoder.raw_decode(source, value_start)
-            content = (value_start, position) if key == "content" else content
-            position = _skip(source, position)
-        items.append(_Item(start, position + 1, *content))
-        position = _skip(source, position + 1)
+def json_layout(source: str, keys: Sequence[str]) -> Layout:
+    items = []
+    for _, message in json_spans.children(source, json_spans.locate(source, keys).start):
+        content = dict(json_spans.children(source, message.start))["content"]
+        items.append(_Item(message.start, message.end, content.start, content.end))
     return _bracketed_layout(source, items)
 
 
-def _bracketed_layout(source: str, items: list[_Item]) -> _Layout:
+def _bracketed_layout(source: str, items: list[_Item]) -> Layout:
     """New messages copy the first one's line breaks and indentation."""
     head, first = source[: items[0].start], source[items[0].start : items[0].end]
     inner = first[1:-1]
     opening, closing = inner[: len(inner) - len(inner.lstrip())], inner[len(inner.rstrip()) :]
 
     def render(message: Message) -> str:
-        role, content = _quote(message.role), _quote(message.content)
+        role, content = quote(message.role), quote(message.content)
         return f'{{{opening}"role": {role},{opening or " "}"content": {content}{closing}}}'
 
-    return _Layout(items, "," + (head[len(head.rstrip()) :] or " "), render)
+    return Layout(items, "," + (head[len(head.rstrip()) :] or " "), render)
 
 
-def _yaml_layout(source: str) -> _Layout:
-    sequence = yaml.compose(source, yaml.SafeLoader)
+def yaml_layout(source: str, keys: Sequence[str]) -> Layout:
+    sequence = locate(source, keys)
     assert isinstance(sequence, yaml.SequenceNode)
 
     def end_of(node: yaml.Node) -> int:
@@ -126,7 +110,9 @@ def _yaml_layout(source: str) -> _Layout:
 
     items = []
     for mapping in sequence.value:
-        content = {key.value: value for key, value in mapping.value}["content"]
+        content = {key.value: value for key, value in mapping.value}.get("content")
+        if content is None:
+            raise ValueError("a message takes its content from another")
         end = end_of(mapping)
         if not sequence.flow_style:
             end += len(re.split("[\r\n]", source[end:], maxsplit=1)[0])
@@ -136,20 +122,9 @@ def _yaml_layout(source: str) -> _Layout:
     if sequence.flow_style:
         return _bracketed_layout(source, items)
     newline = "\r\n" if "\r\n" in source else "\n"
-    dash = " " * sequence.start_mark.column + "- "
+    dash = source[: items[0].start].rpartition("\n")[2].partition("-")[0] + "- "
 
     def render(message: Message) -> str:
-        return f"role: {message.role}{newline}{' ' * len(dash)}content: {_quote(message.content)}"
+        return f"role: {message.role}{newline}{' ' * len(dash)}content: {quote(message.content)}"
 
-    return _Layout(items, newline + dash, render)
-
-
-def _skip(source: str, position: int) -> int:
-    gap = _JSON_GAP.match(source, position)
-    return gap.end() if gap else position
-
-
-def _quote(text: str) -> str:
-    """A JSON string, which is a YAML string too."""
-    quoted = json.dumps(text, ensure_ascii=False)
-    return _UNSAFE_IN_YAML.sub(lambda found: f"\\u{ord(found.group()):04x}", quoted)
+    return Layout(items, newline + dash, render)

@@ -1,53 +1,87 @@
-"""A prompt that fills a whole file."""
+"""One prompt in one file."""
 
-from pathlib import PurePosixPath
+from collections.abc import Iterator
+from typing import Protocol
 
 from app.core.errors import InvalidInput
-from app.core.text import decode
-from app.scanner.slots.chat_files import parse_chat, splice_chat
+from app.scanner.slots.address import DATA_SUFFIXES, split_address, split_keys
+from app.scanner.slots.data_files import DataPlace
+from app.scanner.slots.literals import LiteralPlace
 from app.scanner.slots.prompt import Prompt
+from app.scanner.syntax.modules import decode_source
+from app.scanner.syntax.tree import language_of
 
-_CHAT_SUFFIXES = (".json", ".yaml", ".yml")
-_CODE_SUFFIXES = (".py", ".ipynb", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".toml")
+
+class _Place(Protocol):
+    """Raises ValueError, with the reason, where there is no prompt or one cannot be written."""
+
+    prompt: Prompt
+    line: int
+
+    def rewritten(self, prompt: Prompt) -> Iterator[str]:
+        """Ways to write the file with this prompt, those closest to its present form first."""
+
+
+class _WholeFile:
+    def __init__(self, source: str) -> None:
+        self.prompt: Prompt = source
+        self.line = 1
+
+    def rewritten(self, prompt: Prompt) -> Iterator[str]:
+        assert isinstance(prompt, str)
+        yield prompt
+        # A file's first U+FEFF is read as its byte order mark.
+        yield f"\ufeff{prompt}"
 
 
 class Slot:
-    def __init__(self, path: str, content: bytes) -> None:
-        self.path = path
-        self._suffix = PurePosixPath(path).suffix.lower()
-        if self._suffix in _CODE_SUFFIXES:
-            raise InvalidInput(
-                f"Ratchet cannot edit a prompt inside {path}. Move it to a text file, or to a "
-                ".json or .yaml list of messages, and name that under `prompts`."
-            )
-        self._file = decode(content, path)
-        self.prompt = self._parse(self._file.text)
+    def __init__(self, address: str, content: bytes) -> None:
+        self.address = address
+        self.path, selector = split_address(address)
+        self._content, self._file = content, decode_source(self.path, content)
+        source = self._file.text
+        try:
+            if language_of(self.path):
+                self._place: _Place = LiteralPlace(self.path, selector, self._file)
+            elif self.path.lower().endswith(DATA_SUFFIXES):
+                self._place = DataPlace(self.path, split_keys(selector), source)
+            else:
+                self._place = _WholeFile(source)
+        except (ValueError, RecursionError) as error:
+            raise InvalidInput(f"{address} is not a prompt: {error}.") from None
+        self.prompt, self.line = self._place.prompt, self._place.line
+
+    @property
+    def plain(self) -> Prompt:
+        """The prompt as a model is shown it: without CRLF and the last line's end."""
+        if not isinstance(self.prompt, str):
+            return self.prompt
+        return self.prompt.replace("\r\n", "\n").rstrip("\r\n")
+
+    def styled(self, plain: Prompt) -> Prompt:
+        """The reverse of `plain`, for a new prompt."""
+        if not isinstance(self.prompt, str) or not isinstance(plain, str):
+            return plain
+        text = plain.replace("\r\n", "\n").replace("\n", "\r\n") if "\r\n" in self.prompt else plain
+        return text + self.prompt[len(self.prompt.rstrip("\r\n")) :]
 
     def write(self, prompt: Prompt) -> bytes:
         """The file with this prompt in it. Raises InvalidInput unless it would read back equal."""
-        source = self._file.text
+        if prompt == self.prompt:
+            return self._content
+        if isinstance(prompt, str) != isinstance(self.prompt, str):
+            raise InvalidInput(f"{self.address} cannot change between text and messages")
+        problem = f"{self.address} would not read back as it was written"
         try:
-            if isinstance(prompt, str):
-                text = prompt.replace("\n", "\r\n") if "\r\n" in source else prompt
-                text += source[len(source.rstrip("\r\n")) :]
-            else:
-                text = splice_chat(source, self._suffix == ".json", prompt)
-            content = self._file.encode(text)
-        except UnicodeEncodeError:
-            raise InvalidInput(f"the text does not fit the encoding of {self.path}") from None
-        except (KeyError, ValueError):
-            raise InvalidInput(f"the layout of {self.path} cannot be kept") from None
-        if self._parse(text) != prompt:
-            raise InvalidInput(f"{self.path} would not read back as it was written")
-        return content
-
-    def _parse(self, text: str) -> Prompt:
-        if self._suffix not in _CHAT_SUFFIXES:
-            return text.replace("\r\n", "\n").rstrip("\r\n")
-        try:
-            return parse_chat(text, self._suffix == ".json")
-        except (ValueError, RecursionError) as error:
-            raise InvalidInput(
-                f"{self.path} is not a chat prompt: {error}. It should look like "
-                '[{"role": "system", "content": "..."}].'
-            ) from None
+            for text in self._place.rewritten(prompt):
+                try:
+                    content = self._file.encode(text)
+                    if Slot(self.address, content).prompt == prompt:
+                        return content
+                except UnicodeEncodeError:
+                    problem = f"the text does not fit the encoding of {self.path}"
+                except InvalidInput:
+                    continue
+        except ValueError as error:
+            problem = str(error)
+        raise InvalidInput(problem)

@@ -1,0 +1,73 @@
+"""Finds the prompts in a text, YAML, JSON or TOML file."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from app.core.errors import InvalidInput
+from app.scanner.documents import Documents
+from app.scanner.found import PromptSite
+from app.scanner.slots.address import join_address, join_keys
+from app.scanner.slots.data_files import entries_of, is_chat
+from app.scanner.slots.prompt import full_text
+from app.scanner.slots.slot import Slot
+from app.scanner.values import Document
+
+Keys = tuple[str, ...]
+
+# In the order of how much they say.
+_PROMPT_KEYS = (
+    "system",
+    "instruction",
+    "backstory",
+    "prompt",
+    "template",
+    "persona",
+    "goal",
+    "role",
+)
+_MOST_PROMPTS = 20
+_DEEPEST = 8
+
+
+def prompts_in(
+    documents: Documents, document: Document, hints: list[str]
+) -> Iterator[tuple[PromptSite, bool]]:
+    """Each with whether it is a list of messages."""
+    data, content = documents.data(document.path), documents.content(document.path)
+    for keys in [()] if data is None else _keys(data, document.keys, hints):
+        address = join_address(document.path, join_keys(keys))
+        try:
+            slot = Slot(address, content)
+        except InvalidInput:
+            continue
+        site = PromptSite(document.path, slot.line, address, full_text(slot.prompt))
+        yield site, not isinstance(slot.prompt, str)
+
+
+def _keys(data: Any, followed: Keys, hints: list[str]) -> list[Keys]:
+    """Where the code's own keys could not all be followed, the strings that it passed stand in."""
+    leaves = [keys for keys in _leaves(data, ()) if _holds_in_order(keys, followed)]
+    if followed in leaves:
+        return [followed]
+    if not followed or (leaves and leaves[0][: len(followed)] != followed):
+        for hint in hints:
+            wanted = tuple(re.split(r"[./]", hint))
+            leaves = [keys for keys in leaves if _holds_in_order(keys, wanted)] or leaves
+    if len(leaves) == 1:
+        return leaves
+    ranked = [keys for word in _PROMPT_KEYS for keys in leaves if word in keys[-1].lower()]
+    return list(dict.fromkeys(ranked))[:_MOST_PROMPTS]
+
+
+def _leaves(value: Any, keys: Keys) -> Iterator[Keys]:
+    if isinstance(value, str) or is_chat(value):
+        yield keys
+    elif len(keys) < _DEEPEST:
+        for key, inner in entries_of(value).items():
+            yield from _leaves(inner, (*keys, key))
+
+
+def _holds_in_order(keys: Keys, wanted: Keys) -> bool:
+    rest = iter(keys)
+    return all(key in rest for key in wanted)

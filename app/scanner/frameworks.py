@@ -1,0 +1,69 @@
+"""Reads frameworks.toml, which explains each key."""
+
+import re
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cache, cached_property
+from pathlib import Path
+
+from app.scanner.syntax.tree import Language
+
+
+class Kind(StrEnum):
+    AGENT = "agent"
+    GRAPH = "graph"
+    MODEL_CALL = "model call"
+
+
+@dataclass(frozen=True, eq=False)
+class Framework:
+    name: str
+    calls: Sequence[str]
+    python: Sequence[str] = ()
+    typescript: Sequence[str] = ()
+    kind: str = Kind.AGENT
+    prompts: Sequence[str] = ()
+    messages: Sequence[str] = ()
+    needs: Sequence[str] = ()
+    via: str = ""
+    any_client: bool = False
+    decorators: Sequence[str] = ()
+    default_files: dict[str, str] = field(default_factory=dict)
+
+    def packages(self, language: Language) -> Sequence[str]:
+        return self.python if language is Language.PYTHON else self.typescript
+
+    @cached_property
+    def last_names(self) -> set[str]:
+        return {call.rpartition(".")[2] for call in self.calls}
+
+    def is_called_as(self, name: str) -> bool:
+        return name.endswith(tuple(f".{call}" for call in self.calls))
+
+    def owns(self, name: str, language: Language) -> bool:
+        """Whether a name such as agno.agent.Agent is one of this row's calls."""
+        return (
+            self.is_called_as(name)
+            and re.search(self.via, name) is not None
+            and any(
+                name.startswith(
+                    package[:-1] if package[-1] == "*" else (f"{package}.", f"{package}/")
+                )
+                for package in self.packages(language)
+            )
+        )
+
+
+@cache
+def frameworks() -> list[Framework]:
+    rows = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))[
+        "framework"
+    ]
+    return [Framework(**row) for row in rows]
+
+
+@cache
+def framework_packages() -> set[str]:
+    return {package for row in frameworks() for package in row.python}

@@ -1,0 +1,61 @@
+"""The options that a call was given, however they were put together."""
+
+import re
+from collections.abc import Iterable
+
+from app.scanner.resolver import Resolver
+from app.scanner.slots.data_files import entries_of
+from app.scanner.syntax.tree import Call, Language, Table, language_of
+from app.scanner.values import Document, Foreign, Term, Value
+
+
+def option(resolver: Resolver, call: Term, path: str) -> list[Value]:
+    """`path` is written as in frameworks.toml."""
+    assert isinstance(call.expr, Call)
+    if path == ".":
+        return resolver.values(call.at(call.expr.receiver))
+    is_python = language_of(call.expr.path) is Language.PYTHON
+    first, *rest = path.split(".")
+    if first.isdecimal():
+        found = resolver.each(call.expr.arguments[int(first) :][:1], call.frame)
+    elif first in call.expr.keywords:
+        found = resolver.argument(call, first)
+    else:
+        holders = call.expr.spreads if is_python else call.expr.arguments[:1]
+        found = _entries(resolver, resolver.each(holders, call.frame), first, is_python)
+    for key in rest:
+        found = _entries(resolver, found, key, is_python)
+    return found
+
+
+def options(resolver: Resolver, call: Term, paths: Iterable[str]) -> list[Value]:
+    return [value for path in paths for value in option(resolver, call, path)]
+
+
+def is_given(resolver: Resolver, call: Call, name: str) -> bool:
+    """Whatever its value, which may be unknown."""
+    holders = resolver.each([*call.spreads, *call.arguments[:1]])
+    tables = [
+        each.expr for each in holders if isinstance(each, Term) and isinstance(each.expr, Table)
+    ]
+    keys = {*call.keywords, *(key for table in tables for key in table.entries)}
+    return bool(keys & {name, _camel(name)}) or bool(option(resolver, Term(call), name))
+
+
+def _entries(resolver: Resolver, holders: list[Value], key: str, is_python: bool) -> list[Value]:
+    keys = [key] if is_python else list(dict.fromkeys([key, _camel(key)]))
+    found: list[Value] = []
+    for holder in holders:
+        for each in keys:
+            # Anything can be looked up in a foreign object, which says nothing about the option.
+            if isinstance(holder, Foreign):
+                found += resolver.argument(holder.made_by, each) if holder.made_by else []
+            elif not isinstance(holder, Document) or each in entries_of(
+                resolver.documents.value_at(holder)
+            ):
+                found += resolver.members([holder], each)
+    return found
+
+
+def _camel(name: str) -> str:
+    return re.sub(r"_(\w)", lambda found: found[1].upper(), name)

@@ -1,0 +1,1 @@
+"""Reads Python, notebooks, TypeScript and JavaScript into one small tree."""

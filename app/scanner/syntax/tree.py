@@ -1,0 +1,245 @@
+"""What matters of a program when looking for agents, in the same shape for every language."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import Enum, StrEnum, auto
+from pathlib import PurePosixPath
+
+
+class Language(StrEnum):
+    PYTHON = "python"
+    TYPESCRIPT = "typescript"
+
+
+_LANGUAGES = {
+    **dict.fromkeys((".py", ".ipynb"), Language.PYTHON),
+    **dict.fromkeys(
+        (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs"), Language.TYPESCRIPT
+    ),
+}
+
+
+def language_of(path: str) -> Language | None:
+    return _LANGUAGES.get(path[path.rfind(".") :].lower())
+
+
+class Expr:
+    """By itself, an expression of which nothing is known."""
+
+    __slots__ = ()
+
+
+UNKNOWN = Expr()
+# Under which a table holds what was stored by a computed key, as in a cache.
+ANY_KEY = "*"
+DEFAULT_EXPORT = "default"
+
+
+class Reach(Enum):
+    ASSIGNED = auto()
+    # By let or const, which end with their block.
+    DECLARED = auto()
+    # By append, += and the like, which leave the earlier value in force.
+    ADDED = auto()
+
+
+@dataclass(eq=False, slots=True)
+class Binding:
+    value: Expr
+    position: int
+    block_end: int
+    reach: Reach
+
+
+@dataclass(eq=False, slots=True)
+class Scope:
+    module: Module
+    parent: Scope | None = None
+    owner: Function | Class | None = None
+    bindings: dict[str, list[Binding]] = field(default_factory=dict)
+
+    def owners(self) -> Iterator[Function | Class]:
+        """From the inside out."""
+        scope: Scope | None = self
+        while scope and scope.owner:
+            yield scope.owner
+            scope = scope.parent
+
+
+@dataclass(eq=False, slots=True)
+class Name(Expr):
+    name: str
+    scope: Scope
+    position: int
+
+
+@dataclass(eq=False, slots=True)
+class Member(Expr):
+    """An attribute, whose key is a name, or an index."""
+
+    owner: Expr
+    key: str | Expr
+
+
+@dataclass(eq=False, slots=True)
+class Call(Expr):
+    callee: Expr
+    scope: Scope
+    line: int
+    position: int
+    # The names of what it stands in: classes, functions, variables and keys.
+    context: tuple[str, ...]
+    arguments: list[Expr] = field(default_factory=list)
+    keywords: dict[str, Expr] = field(default_factory=dict)
+    spreads: list[Expr] = field(default_factory=list)
+    is_super: bool = False
+
+    @property
+    def path(self) -> str:
+        return self.scope.module.path
+
+    @property
+    def receiver(self) -> Expr:
+        return self.callee.owner if isinstance(self.callee, Member) else UNKNOWN
+
+
+@dataclass(eq=False, slots=True)
+class Hole:
+    """A variable in an f-string or a template literal, with its braces."""
+
+    source: str
+    value: Expr
+
+
+@dataclass(eq=False, slots=True)
+class Text(Expr):
+    path: str
+    line: int
+    # In the UTF-8 bytes of the module's code.
+    start: int
+    end: int
+    parts: list[str | Hole]
+    # Unique in its file, and the same when lines move. Empty where it cannot be rewritten.
+    address: str = ""
+
+    @property
+    def static(self) -> str:
+        return "".join(part for part in self.parts if isinstance(part, str))
+
+    @property
+    def holes(self) -> list[Hole]:
+        return [part for part in self.parts if isinstance(part, Hole)]
+
+
+@dataclass(eq=False, slots=True)
+class Items(Expr):
+    items: list[Expr]
+
+
+@dataclass(eq=False, slots=True)
+class Table(Expr):
+    entries: dict[str, Expr]
+    spreads: list[Expr] = field(default_factory=list)
+
+
+@dataclass(eq=False, slots=True)
+class Joined(Expr):
+    operator: str
+    parts: list[Expr]
+
+
+@dataclass(eq=False, slots=True)
+class Either(Expr):
+    options: list[Expr]
+
+
+@dataclass(eq=False, slots=True)
+class Each(Expr):
+    """Any item of a collection."""
+
+    collection: Expr
+
+
+@dataclass(eq=False, slots=True)
+class Imported(Expr):
+    importer: str
+    module: str
+    name: str | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Function(Expr):
+    name: str
+    line: int
+    scope: Scope
+    returns: list[Expr] = field(default_factory=list)
+    decorators: list[Expr] = field(default_factory=list)
+    # Also those of the functions in it.
+    calls: list[Call] = field(default_factory=list)
+    parameter_names: list[str] = field(default_factory=list)
+
+    @property
+    def is_constructor(self) -> bool:
+        return self.name in CONSTRUCTORS
+
+
+CONSTRUCTORS = ("__init__", "constructor")
+
+
+@dataclass(eq=False, slots=True)
+class Parameter(Expr):
+    function: Function
+    name: str
+    # None where it can be given by name only.
+    index: int | None
+    default: Expr = UNKNOWN
+    annotation: Expr = UNKNOWN
+    takes_other_keywords: bool = False
+
+
+@dataclass(eq=False, slots=True)
+class Class(Expr):
+    name: str
+    line: int
+    scope: Scope
+    bases: list[Expr]
+    docstring: Text | None = None
+
+
+@dataclass(eq=False, slots=True)
+class This(Expr):
+    owner: Class
+
+
+class Module:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.scope = Scope(self)
+        self.scopes = [self.scope]
+        self.calls: list[Call] = []
+        self.texts: dict[str, Text] = {}
+        self.star_imports: list[Imported] = []
+        # A line that the grammar could not read, in a file that is otherwise sound.
+        self.unread_line: int | None = None
+
+    @property
+    def functions(self) -> list[Function]:
+        return [scope.owner for scope in self.scopes if isinstance(scope.owner, Function)]
+
+
+def import_name(path: str) -> str:
+    """The word by which other files import this one."""
+    file = PurePosixPath(path)
+    return file.parent.name if file.stem in ("__init__", "index") else file.stem
+
+
+def last_name(expr: Expr) -> str:
+    """Agent, for each of Agent, agents.Agent and Agent[Context]."""
+    match expr:
+        case Name(name=name) | Member(key=str(name)) | Imported(name=str(name)):
+            return name
+        case Member(owner=inner) | Call(callee=inner):
+            return last_name(inner)
+    return ""

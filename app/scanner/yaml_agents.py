@@ -1,0 +1,27 @@
+"""Agents that CrewAI's agents.yaml declares, and no code that was found refers to."""
+
+from collections.abc import Iterator
+
+from app.scanner.document_prompts import prompts_in
+from app.scanner.found import FoundAgent
+from app.scanner.resolver import Resolver
+from app.scanner.slots.address import join_keys, split_address
+from app.scanner.slots.data_files import entries_of
+from app.scanner.slots.yaml_text import key_lines
+from app.scanner.values import Document
+
+_FILES = ("agents.yaml", "agents.yml")
+_REQUIRED = {"role", "goal", "backstory"}
+
+
+def yaml_agents(resolver: Resolver, detected: list[FoundAgent]) -> Iterator[FoundAgent]:
+    used = {split_address(site.slot) for agent in detected for site in agent.prompts}
+    for path in sorted(path for name in _FILES for path in resolver.codebase.by_name.get(name, [])):
+        for name, entry in entries_of(resolver.documents.data(path)).items():
+            is_used = any((path, join_keys((name, key))) in used for key in _REQUIRED)
+            if not is_used and entries_of(entry).keys() >= _REQUIRED:
+                sites = prompts_in(resolver.documents, Document(path, (name,)), [])
+                line = key_lines(resolver.documents.content(path), path).get(name, 1)
+                model = entry.get("llm") if isinstance(entry.get("llm"), str) else None
+                prompts = [site for site, _ in sites]
+                yield FoundAgent(name, path, line, "crewai", name, prompts, model, package="crewai")
