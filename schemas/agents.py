@@ -1,33 +1,10 @@
 from marshmallow import Schema, fields, validate
 
-from schemas.common import RecordSchema, Text, about, page_of
-from schemas.selectors import SelectorSchema
+from schemas.common import Text, about
 from schemas.tasks import StartSchema
 
 GOALS = ("quality",)
 DEFAULT_MAX_CALLS = 1000
-
-
-class AgentSchema(RecordSchema):
-    project_id = fields.UUID(required=True)
-    name = fields.String(required=True)
-    active = fields.Boolean(required=True, metadata=about("False once a scan no longer finds it."))
-    origin = fields.String(required=True, validate=validate.OneOf(("code", "traces", "hand")))
-    framework = fields.String(required=True, allow_none=True)
-    path = fields.String(required=True, allow_none=True)
-    line = fields.Integer(required=True, allow_none=True)
-    tools = fields.List(fields.String(), required=True)
-    selector = fields.Nested(SelectorSchema, required=True, allow_none=True)
-    selector_confirmed = fields.Boolean(required=True)
-    model = fields.String(required=True, allow_none=True)
-    prompt_paths = fields.List(fields.String(), required=True)
-    owned_paths = fields.List(fields.String(), required=True)
-    config = fields.Dict(required=True, allow_none=True, metadata=about("From ratchet.toml."))
-
-
-class NewAgentSchema(Schema):
-    name = Text(required=True, validate=validate.Length(1, 200))
-    selector = fields.Nested(SelectorSchema, load_default=None)
 
 
 class LimitsSchema(Schema):
@@ -77,6 +54,3 @@ class GoSchema(StartSchema):
     shell_path = Text(
         load_default=None, metadata=about("The PATH for the agent, in place of the service's.")
     )
-
-
-AgentPageSchema = page_of(AgentSchema)

@@ -3,6 +3,12 @@ from typing import Any
 from marshmallow import Schema, ValidationError, fields, validate, validates_schema
 
 from schemas.common import RecordSchema, Text, about, page_of
+from schemas.tasks import StartSchema
+
+
+def _ref(**options: Any) -> Text:
+    described = about("A branch, a tag or a full commit id. Null follows the default branch.")
+    return Text(validate=validate.Length(1, 250), metadata=described, **options)
 
 
 class NewProjectSchema(Schema):
@@ -11,17 +17,34 @@ class NewProjectSchema(Schema):
         validate=validate.Length(1, 2000),
         metadata=about("The absolute path of a folder on the service's machine."),
     )
+    git_url = Text(
+        load_default=None,
+        validate=validate.Length(1, 2000),
+        metadata=about("An https, ssh or file URL. Credentials in it are stored encrypted."),
+    )
+    git_ref = _ref(load_default=None)
     name = Text(load_default=None, validate=validate.Length(1, 200))
 
     @validates_schema
     def require_one(self, project: dict[str, Any], **_: Any) -> None:
-        if not project["path"] and not project["name"]:
-            raise ValidationError("Give a path or a name.", "path")
+        if not any(project.values()):
+            raise ValidationError("Give a path, a git_url or a name.", "path")
+        if project["path"] and project["git_url"]:
+            raise ValidationError("Give a path or a git_url, not both.", "git_url")
+        if project["git_ref"] and not project["git_url"]:
+            raise ValidationError("Goes with a git_url only.", "git_ref")
+
+
+class RefreshSchema(StartSchema):
+    git_ref = _ref(allow_none=True)
 
 
 class ProjectSchema(RecordSchema):
     name = fields.String(required=True)
     path = fields.String(required=True, allow_none=True)
+    git_url = fields.String(required=True, allow_none=True)
+    git_ref = fields.String(required=True, allow_none=True)
+    revision = fields.String(required=True, allow_none=True, metadata=about("Of the last scan."))
 
 
 class SecretValuesSchema(Schema):

@@ -10,7 +10,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from app.core.processes import Processes
 from app.integrations.git import GitFailed, git, git_line
+from app.integrations.remotes import Remote
 
 # A fixed author and time make a commit depend on its content alone, on any worker.
 _IDENTITY = {
@@ -71,6 +73,14 @@ class Mirror:
             if not self.has(revision):
                 source = ["--no-tags", "--depth=1", "--no-auto-gc", "--", str(repository)]
                 git(self._path, "--git-dir=.", "fetch", *source, f"{revision}:refs/kept/{revision}")
+
+    def fetch_remote(self, remote: Remote, processes: Processes) -> str:
+        """Returns the commit that its ref names now."""
+        with self._lock:
+            remote.fetch_into(self._path, processes)
+            revision = self._git("rev-parse", "FETCH_HEAD^{commit}").decode().strip()
+            self._git("update-ref", f"refs/kept/{revision}", revision)
+        return revision
 
     def snapshot(self, folder: Path, leave_out: Path) -> str:
         """Commits a folder that has no commits of its own, without `leave_out` if that is in it."""

@@ -25,11 +25,15 @@ def list_projects(context: Context, **paging: Any) -> Page[Project]:
 
 
 @operation("POST /api/projects", request=NewProjectSchema, reply=ProjectSchema, status=201)
-def add_project(context: Context, path: str | None, name: str | None) -> Project:
+def add_project(
+    context: Context, path: str | None, git_url: str | None, git_ref: str | None, name: str | None
+) -> Project:
     """Add a project.
 
-    A folder that is already a project gives that project.
+    A folder or URL that is already a project gives that project.
     """
+    if git_url:
+        return registry.add_remote_project(context.session, git_url, git_ref, name)
     return registry.add_project(context.session, path, name)
 
 

@@ -19,6 +19,9 @@ def new_key(ratchet, scope, name="Tester"):
 def test_a_narrow_key_is_refused_on_every_route_beyond_its_scope(ratchet, scope):
     client = ratchet.client(new_key(ratchet, scope)["key"])
     for path, methods in ratchet.get("/api/openapi.json")["paths"].items():
+        # An agent may send traces, which test_otlp.py covers.
+        if scope == "agent" and path.endswith("/v1/traces"):
+            continue
         for method in methods.keys() & {"get", "post"}:
             status = client.request(method, re.sub(r"\{\w+\}", str(uuid4()), path)).status_code
             is_open = (

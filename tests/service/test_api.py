@@ -23,7 +23,9 @@ def test_every_write_in_the_openapi_description_needs_the_key(ratchet):
     for path in writes:
         for key in (None, "wrong"):
             response = ratchet.client(key).post(path, json={})
-            assert (response.status_code, response.json()["code"]) == (401, "unauthenticated")
+            # OTLP's errors are google.rpc.Status, in which 16 means the same.
+            code = 16 if path.endswith("/v1/traces") else "unauthenticated"
+            assert (response.status_code, response.json()["code"]) == (401, code)
 
 
 def test_the_key_also_works_as_a_bearer_token_and_reads_on_loopback_need_none(ratchet):

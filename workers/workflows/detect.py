@@ -18,9 +18,9 @@ def run(task: TaskRun) -> Json:
 
     def scan_and_store(session: Session) -> Json:
         found = scan_source(source)
-        agents = store_agents(session, source.project_id, found.agents)
+        agents = store_agents(session, source, found.agents)
         return {
-            "agent_ids": [str(agent.id) for agent in agents],
+            "agent_ids": [str(agent.id) for agent in agents if agent.active],
             "skipped": [asdict(skipped) for skipped in found.skipped],
             "revision": source.base.revision,
             "notes": source.base.notes,
@@ -32,4 +32,5 @@ def run(task: TaskRun) -> Json:
 def open_source(task: TaskRun, project_id: UUID) -> Source:
     with transaction() as session:
         project = Project.get(session, project_id)
-    return Source(project, Base(**task.step("base", lambda _: asdict(take_base(project)))))
+    base = task.step("base", lambda _: asdict(take_base(project, task.processes)))
+    return Source(project, Base(**base), task.processes)

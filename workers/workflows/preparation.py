@@ -11,10 +11,8 @@ from uuid import UUID
 from sqlalchemy.orm import Session
 
 from app.core.database import Json, transaction
-from app.core.encryption import decrypt
 from app.core.errors import Conflict, InvalidInput
 from app.core.model_names import ModelName
-from app.core.settings import settings
 from app.domain.agents.detection import scan_source, store_agents
 from app.domain.agents.models import Agent
 from app.domain.evaluation.bench import Bench
@@ -30,10 +28,10 @@ from app.domain.search.gates import open_slots
 from app.domain.tasks.metered_brain import MeteredBrain
 from app.domain.tasks.questions import Question
 from app.domain.tasks.run import TaskRun
+from app.integrations.brains.choice import chosen_brain
 from app.integrations.brains.openai_chat import OpenAIChat
-from app.integrations.models import HostedAccess, Models
+from app.integrations.models import Models
 from app.scanner.config import AgentConfig
-from app.scanner.sdk_calls import SDKS
 from app.scanner.slots.slot import Slot
 from workers.workflows.detect import open_source
 
@@ -74,7 +72,7 @@ def _prepare(task: TaskRun, stage: Path) -> Prepared:
         dataset = Dataset.get(session, evaluator.dataset_id)
         train = cases_of(session, dataset.id, Split.TRAIN, _MOST_TRAINING_CASES)
         granted = granted_variables(session, source.project_id, config.env)
-    brain_name, access = _chosen_model(task.input["brain"], config)
+    brain_name, access = chosen_brain(task.input["brain"], config.model)
     models = Models(task.processes, access, source.folder)
     path = task.input["shell_path"] or os.environ.get("PATH", os.defpath)
     named = [name for name in (config.cases, dataset.name) if name]
@@ -109,7 +107,7 @@ def _prepare(task: TaskRun, stage: Path) -> Prepared:
 
 def _freeze(task: TaskRun, session: Session, source: Source) -> Json:
     # In this step, so that the evaluator is that of this task's commit and of no later scan.
-    store_agents(session, source.project_id, scan_source(source).agents)
+    store_agents(session, source, scan_source(source).agents)
     agent = Agent.get(session, task.input["agent_id"])
     dataset_id = task.input["dataset_id"] and UUID(task.input["dataset_id"])
     try:
@@ -118,7 +116,7 @@ def _freeze(task: TaskRun, session: Session, source: Source) -> Json:
         evaluator = freeze_evaluator(session, agent, source, dataset_id, task.ask)
     except InvalidInput as error:
         raise InvalidInput("\n".join([str(error), *source.base.notes])) from None
-    packages = [sdk.package for sdk in SDKS if sdk.package == agent.framework]
+    packages = list(filter(None, [(agent.detected or {}).get("package")]))
     return {"evaluator_id": str(evaluator.id), "packages": packages}
 
 
@@ -132,15 +130,3 @@ def _require_same_environment(task: TaskRun, go: Prepared) -> None:
     if task.ask(Question(f"environment {current}", f"{changed} Go on?", choices)) == "no":
         raise Conflict(f"{changed} Start it again.")
     go.notes.append(f"{changed} A person said that its answers are not affected.")
-
-
-def _chosen_model(asked: Json | None, config: AgentConfig) -> tuple[str | None, HostedAccess]:
-    """The request's brain, else the service's, else the model that the agent itself runs on.
-
-    A URL and a key stay together, so that no request can send the service's key elsewhere.
-    """
-    if asked:
-        key = asked["encrypted_key"] and decrypt(asked["encrypted_key"])
-        return asked["model"] or config.model, HostedAccess(asked["url"], key)
-    access = HostedAccess(settings().model_url, settings().model_key)
-    return settings().model or config.model, access

@@ -1,7 +1,7 @@
 from enum import StrEnum
 from uuid import UUID
 
-from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy import JSON, ForeignKey, UniqueConstraint
 from sqlalchemy.ext.hybrid import hybrid_property
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -30,7 +30,8 @@ class Agent(Record):
     line: Mapped[int | None]
     model: Mapped[str | None]
     tools: Mapped[list[str]] = mapped_column(default=list)
-    prompt_paths: Mapped[list[str]] = mapped_column(default=list)
+    # Its slots, as in PromptSlotSchema.
+    prompts: Mapped[list[Json]] = mapped_column(JSON, default=list)
     owned_paths: Mapped[list[str]] = mapped_column(default=list)
     memory_store: Mapped[str | None]
     # Which traces are its own, as in SelectorSchema. Only a person confirms one.
@@ -38,8 +39,14 @@ class Agent(Record):
     selector_confirmed: Mapped[bool] = mapped_column(default=False)
     # The fields that a person has set. Nothing else overwrites them.
     edited: Mapped[list[str]] = mapped_column(default=list)
+    # What the last scan found, by which the next one knows it again.
+    detected: Mapped[Json | None]
     # Its table in ratchet.toml, as an AgentConfig.
     config: Mapped[Json | None]
+
+    @property
+    def prompt_paths(self) -> list[str]:
+        return list(dict.fromkeys(prompt["path"] for prompt in self.prompts))
 
     @hybrid_property
     def active(self) -> bool:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from app.core.settings import settings
 from app.domain.projects.sources import Source
-from app.integrations.checkouts import history_folder
 from app.integrations.runners.sandbox import Confinement
 from app.stack.account import ROOT_STORAGE
 from app.stack.state import last_state
@@ -15,7 +14,6 @@ from app.stack.state import last_state
 def confinement(source: Source, case_files: Sequence[str], writable: list[Path]) -> Confinement:
     home, sockets = settings().home, last_state().sockets
     repository = source.top_of(source.folder)
-    history = [] if source.base.is_snapshot else [history_folder(source.folder)]
     ratchet = [Path(sys.prefix), Path(__file__).parents[3], settings().cache]
     return Confinement(
         writable=writable,
@@ -25,7 +23,7 @@ def confinement(source: Source, case_files: Sequence[str], writable: list[Path])
             home,
             ROOT_STORAGE / "homes",
             *([Path(sockets)] if sockets else []),
-            *history,
+            *source.histories,
             *(repository / path for path in case_files),
         ],
     )

@@ -86,7 +86,7 @@ class Environment:
     def furnish(self, worktree: Path) -> None:
         """Adds what the agent needs and git does not hold."""
         self.prepare()
-        self.copies.add_to(worktree, except_for=self.config.prompts)
+        self.copies.add_to(worktree, except_for=self.config.prompt_paths)
         for name in ("node_modules", ".venv"):
             if (self._dependencies / name).exists() and not os.path.lexists(worktree / name):
                 (worktree / name).symlink_to(self._dependencies / name)

@@ -58,7 +58,8 @@ def freeze_evaluator(
 
 
 def _runnable_config(agent: Agent) -> AgentConfig:
-    config = replace(AgentConfig(**agent.config or {}), prompts=agent.prompt_paths)
+    slots = [prompt["slot"] for prompt in agent.prompts]
+    config = replace(AgentConfig(**agent.config or {}), prompts=slots)
     if not config.run:
         example = EXAMPLE.replace(
             "my_agent", agent.name if agent.name.isidentifier() else f'"{agent.name}"'
@@ -69,9 +70,17 @@ def _runnable_config(agent: Agent) -> AgentConfig:
         )
     if not config.prompts:
         raise InvalidInput(
-            f"{agent.name} has no prompt that Ratchet could change. Keep its prompt in a file, "
-            f'and name that in {CONFIG_FILE}: prompts = ["prompt.txt"].'
+            f"No prompt of {agent.name} was found. Name its file or its string in {CONFIG_FILE}: "
+            'prompts = ["prompt.txt"], or prompts = ["agent.py#SYSTEM_PROMPT"].'
         )
+    for path in config.prompt_paths:
+        if not any(
+            owned == "." or f"{path}/".startswith(f"{owned}/") for owned in agent.owned_paths
+        ):
+            raise InvalidInput(
+                f"{path} holds a prompt of {agent.name}, but is not among the paths that it owns. "
+                "Add it to them, or take the prompt out."
+            )
     if config.scorer not in SCORERS:
         raise InvalidInput(
             f"{CONFIG_FILE} names the scorer {config.scorer!r}. Use one of: {', '.join(SCORERS)}."

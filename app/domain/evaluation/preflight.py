@@ -37,7 +37,7 @@ def require_working_agent(bench: Bench, train: Sequence[Case]) -> None:
 
 def reads_its_prompts(bench: Bench, train: Sequence[Case]) -> bool:
     """An agent that runs from elsewhere, as by an absolute path, would never see a candidate."""
-    source, paths = bench.source, bench.environment.config.prompts
+    source, paths = bench.source, bench.environment.config.prompt_paths
     # Garbled as well as removed, since an agent may fall back on a built-in copy.
     for content in (None, b"Reply with the word BROKEN and nothing else.\n"):
         broken = source.commit(dict.fromkeys(paths, content))

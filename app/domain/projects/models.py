@@ -11,6 +11,16 @@ class Project(Record):
 
     name: Mapped[str]
     path: Mapped[str | None] = mapped_column(unique=True)
+    git_url: Mapped[str | None] = mapped_column(unique=True)
+    # A branch, tag or commit. None follows the default branch.
+    git_ref: Mapped[str | None]
+    encrypted_credentials: Mapped[str | None]
+    # The commit that was last scanned.
+    revision: Mapped[str | None]
+
+    @property
+    def has_code(self) -> bool:
+        return bool(self.path or self.git_url)
 
 
 class Secret(Base):

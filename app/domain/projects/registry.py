@@ -3,14 +3,16 @@
 import os
 from pathlib import Path
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
+from app.core.encryption import decrypt, encrypt
 from app.core.errors import InvalidInput
 from app.core.folders import existing_folder
 from app.core.settings import settings
 from app.domain.projects.models import Project
+from app.integrations.remotes import Remote
 
 
 def add_project(session: Session, path: str | None, name: str | None) -> Project:
@@ -26,9 +28,55 @@ def add_project(session: Session, path: str | None, name: str | None) -> Project
     return session.scalars(select(Project).where(Project.path == str(folder))).one()
 
 
+def add_remote_project(session: Session, url: str, ref: str | None, name: str | None) -> Project:
+    """A URL is one project too. Adding it again replaces the credentials and ref that are given."""
+    remote = Remote.parse(url, ref)
+    if folder := remote.local_folder:
+        _allowed_folder(folder)
+    same_url = select(Project).where(Project.git_url == remote.url)
+    if (
+        not remote.credentials
+        and (known := session.scalar(same_url))
+        and (stored := remote_of(known))
+    ):
+        remote = stored.at(ref or stored.ref)
+    remote.check()
+    row = insert(Project).values(
+        name=name or remote.name,
+        git_url=remote.url,
+        git_ref=ref,
+        encrypted_credentials=remote.credentials and encrypt(remote.credentials),
+    )
+    renewed = {
+        "git_ref": func.coalesce(row.excluded.git_ref, Project.git_ref),
+        "encrypted_credentials": row.excluded.encrypted_credentials,
+    }
+    session.execute(row.on_conflict_do_update(index_elements=["git_url"], set_=renewed))
+    return session.scalars(same_url.execution_options(populate_existing=True)).one()
+
+
+def move_to(project: Project, ref: str | None) -> None:
+    if (remote := remote_of(project)) is None:
+        raise InvalidInput(f"{project.name} is not from a git URL, so it takes no `git_ref`.")
+    remote.at(ref).check()
+    project.git_ref = ref
+
+
+def remote_of(project: Project) -> Remote | None:
+    credentials = project.encrypted_credentials and decrypt(project.encrypted_credentials)
+    return Remote(project.git_url, credentials, project.git_ref) if project.git_url else None
+
+
 def folder_of(project: Project) -> Path:
+    """That of a project from a URL is empty: it has no files but the committed ones."""
+    if project.git_url:
+        folder = settings().home / "remotes" / str(project.id)
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
     if project.path is None:
-        raise InvalidInput(f"The project {project.name} has no code. Add it with a `path`.")
+        raise InvalidInput(
+            f"The project {project.name} has no code. Add it with a `path` or a `git_url`."
+        )
     return existing_folder(Path(project.path))
 
 

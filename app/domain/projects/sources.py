@@ -8,11 +8,12 @@ from functools import cached_property
 from pathlib import Path
 
 from app.core.errors import Conflict, InvalidInput
+from app.core.processes import Processes
 from app.core.settings import settings
 from app.domain.projects.models import Project
-from app.domain.projects.registry import folder_of
+from app.domain.projects.registry import folder_of, remote_of
 from app.domain.projects.worktrees import scratch_folder
-from app.integrations.checkouts import find_checkout
+from app.integrations.checkouts import find_checkout, history_folder
 from app.integrations.mirror import Entry, Mirror, blob_id
 
 
@@ -36,8 +37,10 @@ class Base:
         ]
 
 
-def take_base(project: Project) -> Base:
+def take_base(project: Project, processes: Processes) -> Base:
     folder, mirror = folder_of(project), _mirror(project)
+    if remote := remote_of(project):
+        return Base(mirror.fetch_remote(remote, processes), "", False, [])
     if checkout := find_checkout(folder):
         mirror.fetch(checkout.top, checkout.head)
         return Base(checkout.head, checkout.prefix, False, checkout.uncommitted[:100])
@@ -47,13 +50,20 @@ def take_base(project: Project) -> Base:
 class Source:
     """Paths are relative to the project's folder, which may lie deep in its repository."""
 
-    def __init__(self, project: Project, base: Base) -> None:
+    def __init__(self, project: Project, base: Base, processes: Processes) -> None:
         self.project_id = project.id
         self.folder = folder_of(project)
         self.base = base
-        self._mirror = _mirror(project)
+        self._remote, self._mirror = remote_of(project), _mirror(project)
         if not self._mirror.has(base.revision):
-            self._obtain_base(project)
+            self._obtain_base(project, processes)
+
+    @property
+    def histories(self) -> list[Path]:
+        """The folders on this machine, beside the mirror, that hold the project's commits."""
+        if self._remote:
+            return list(filter(None, [self._remote.local_folder]))
+        return [] if self.base.is_snapshot else [history_folder(self.folder)]
 
     def read(self, path: str) -> bytes | None:
         entry = self._entries.get(self._in_repository(path))
@@ -106,12 +116,15 @@ class Source:
     def _entries(self) -> dict[str, Entry]:
         return self._mirror.entries(self.base.revision)
 
-    def _obtain_base(self, project: Project) -> None:
+    def _obtain_base(self, project: Project, processes: Processes) -> None:
         """Another worker, with a mirror of its own, began this task."""
+        if self._remote:
+            self._mirror.fetch_remote(self._remote.at(self.base.revision), processes)
+            return
         checkout = None if self.base.is_snapshot else find_checkout(self.folder)
         if checkout:
             self._mirror.fetch(checkout.top, self.base.revision)
-        elif take_base(project).revision != self.base.revision:
+        elif take_base(project, processes).revision != self.base.revision:
             raise Conflict(f"{self.folder} has changed since this task began. Start it again.")
 
 

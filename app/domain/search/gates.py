@@ -2,19 +2,19 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from fnmatch import fnmatch
 
 from app.core.errors import InvalidInput
 from app.core.text import MASK, as_text, normalise
 from app.domain.evaluation.models import Case
 from app.domain.projects.sources import Source
 from app.scanner.config import CONFIG_FILE, AgentConfig
+from app.scanner.files import is_test
+from app.scanner.slots.address import split_address
 from app.scanner.slots.prompt import Prompt, full_text, positional_variables, variables
 from app.scanner.slots.slot import Slot
 
 Prompts = Mapping[str, Prompt]
 
-_TEST_PATHS = ("*/tests/*", "*/test/*", "*/__tests__/*", "*.test.*", "*.spec.*")
 # A shorter input can turn up in a prompt by chance, so it counts only beside its answer.
 _TELLING_WORDS = 5
 _TELLING_CHARACTERS = 24
@@ -27,10 +27,9 @@ class Refused(Exception):
 
 def open_slots(source: Source, config: AgentConfig) -> dict[str, Slot]:
     slots = {}
-    for path in config.prompts:
-        if path in (CONFIG_FILE, config.cases) or any(
-            fnmatch(f"/{path}", test) for test in _TEST_PATHS
-        ):
+    for address in config.prompts:
+        path, _ = split_address(address)
+        if path in (CONFIG_FILE, config.cases) or is_test(path):
             raise InvalidInput(
                 f"{path} is part of the evaluation or the tests, which Ratchet never edits. "
                 f"Take it out of `prompts` in {CONFIG_FILE}."
@@ -42,7 +41,7 @@ def open_slots(source: Source, config: AgentConfig) -> dict[str, Slot]:
                 f"{CONFIG_FILE} names the prompt {path}, which is not among the project's "
                 f"{'files' if source.base.is_snapshot else 'committed files'}. {fix}."
             )
-        slots[path] = Slot(path, content)
+        slots[address] = Slot(address, content)
     return slots
 
 
@@ -58,18 +57,20 @@ class Gates:
 
     def files_for(self, prompts: Prompts) -> dict[str, bytes]:
         """The changed files. Raises Refused, with the reason."""
-        files = {}
-        for path, prompt in prompts.items():
-            if path not in self._slots:
-                raise Refused(f"{path} is not one of the agent's prompts.")
-            slot = self._slots[path]
-            if prompt != slot.prompt:
-                _require_variables(slot.prompt, prompt)
-                if MASK in full_text(prompt) and MASK not in full_text(slot.prompt):
+        files: dict[str, bytes] = {}
+        for address, prompt in prompts.items():
+            if address not in self._slots:
+                raise Refused(f"{address} is not one of the agent's prompts.")
+            slot = self._slots[address]
+            if prompt != slot.plain:
+                _require_variables(slot.plain, prompt)
+                if MASK in full_text(prompt) and MASK not in full_text(slot.plain):
                     raise Refused(f"It holds {MASK}, which stood for a granted variable's value.")
-                self._require_no_leak(slot.prompt, prompt)
+                self._require_no_leak(slot.plain, prompt)
                 try:
-                    files[path] = slot.write(prompt)
+                    # Several slots may share a file.
+                    slot = Slot(address, files[slot.path]) if slot.path in files else slot
+                    files[slot.path] = slot.write(slot.styled(prompt))
                 except InvalidInput as error:
                     raise Refused(f"It cannot be written: {error}.") from None
         return files

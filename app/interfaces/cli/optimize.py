@@ -9,8 +9,8 @@ import click
 
 from app.core.errors import InvalidInput
 from app.core.folders import existing_folder
-from app.core.model_names import ModelName
 from app.core.settings import settings
+from app.interfaces.cli.brain import shell_brain
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.following import follow
 from app.interfaces.cli.report import conclude
@@ -57,7 +57,7 @@ def optimize(path: Path, as_json: bool, **options: Any) -> None:
 
 def run_job(job: Job, as_json: bool) -> None:
     upload = job.cases and {"file": (_upload_name(job.cases, job.folder), _read(job.cases))}
-    brain = _shell_brain()
+    brain = shell_brain()
     client = Client.connect()
     project = f"/api/projects/{client.post('/api/projects', {'path': str(job.folder)})['id']}"
     detection = follow(client, client.post(f"{project}/detect"))
@@ -96,13 +96,6 @@ def _read(cases: Path) -> bytes:
         raise InvalidInput(
             f"Cannot read {cases}: {error.strerror}. Give --cases a CSV or JSONL file."
         ) from None
-
-
-def _shell_brain() -> Json | None:
-    if settings().model:
-        ModelName.parse(str(settings().model))
-    brain = {"model": settings().model, "url": settings().model_url, "key": settings().model_key}
-    return brain if any(brain.values()) else None
 
 
 def _choose(agents: list[Json], job: Job, notes: list[str]) -> Json:

@@ -13,6 +13,13 @@ def upgrade() -> None:
         op.alter_column("agents", name, nullable=True)
     op.add_column("agents", sa.Column("memory_store", sa.Text()))
     op.add_column("agents", sa.Column("selector", sa.JSON()))
+    op.add_column("agents", sa.Column("detected", sa.JSON()))
+    op.alter_column("agents", "prompt_paths", new_column_name="prompts")
+    op.execute(
+        "UPDATE agents SET prompts = (SELECT coalesce("
+        "json_agg(json_build_object('path', file, 'line', 1, 'slot', file)), '[]')"
+        " FROM json_array_elements_text(prompts) AS file)"
+    )
     for name, kind, value in (
         ("origin", sa.String(32), "code"),
         ("excluded", sa.Boolean(), "false"),
@@ -22,3 +29,6 @@ def upgrade() -> None:
     ):
         op.add_column("agents", sa.Column(name, kind, nullable=False, server_default=value))
         op.alter_column("agents", name, server_default=None)
+    for name in ("git_url", "git_ref", "encrypted_credentials", "revision"):
+        op.add_column("projects", sa.Column(name, sa.Text()))
+    op.create_unique_constraint(op.f("uq_projects_git_url"), "projects", ["git_url"])

@@ -1,0 +1,123 @@
+"""A git repository at a URL. Talking to one never asks a question, and never runs the URL."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from app.core.errors import InvalidInput, RatchetError, Unavailable
+from app.core.processes import Processes
+from app.core.text import mask, shorten
+from app.integrations.git import GitFailed, git
+
+_HOST = r"(?:\w[\w.-]*|\[[0-9a-fA-F:.]+\])"
+_FORMS = re.compile(
+    rf"https?://(?:[^/@\s]+@)?{_HOST}(?::\d{{1,5}})?/[^\s?#]+"
+    rf"|ssh://(?:\w[\w.-]*@)?{_HOST}(?::\d{{1,5}})?/[^\s-]\S*"
+    rf"|(?:\w[\w.-]*@)?{_HOST}:(?!//)[\w~/][\w.~/+@-]*"
+    r"|file:///.+"
+)
+_REF = re.compile(r"(?!.*\.\.)\w[\w./+@-]*")
+_COMMIT = re.compile(r"[0-9a-f]{40}")
+_NO_QUESTIONS = {
+    "GIT_ALLOW_PROTOCOL": "https:http:ssh:file",
+    "GIT_ASKPASS": "",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GCM_INTERACTIVE": "never",
+    "GIT_HTTP_LOW_SPEED_LIMIT": "1",
+    "GIT_HTTP_LOW_SPEED_TIME": "120",
+}
+# Through variables, the credentials show in no command line.
+_CREDENTIAL_HELPER = (
+    '!f() { printf "username=%s\\npassword=%s\\n" "$REMOTE_USER" "$REMOTE_PASSWORD"; }; f'
+)
+_REFUSED = re.compile(
+    r"could not read (Username|Password)|Authentication failed|Permission denied \(|Host key"
+    r"|returned error: 40[13]"
+)
+_CHECK_SECONDS = 15
+_FETCH_SECONDS = 1800
+
+
+@dataclass(frozen=True)
+class Remote:
+    url: str
+    # USER:PASSWORD, percent-encoded as in a URL.
+    credentials: str | None = field(default=None, repr=False)
+    ref: str | None = None
+
+    @classmethod
+    def parse(cls, given: str, ref: str | None = None) -> "Remote":
+        url = given.strip().rstrip("/")
+        url = Path(url).as_uri() if url.startswith("/") else url
+        if not url.isprintable() or not _FORMS.fullmatch(url):
+            raise InvalidInput(
+                "That is not a git URL that Ratchet can use. Give one like "
+                "https://host/team/app.git, git@host:team/app.git, "
+                "ssh://git@host/team/app.git or file:///srv/app.git."
+            )
+        login = re.match(r"(https?://)([^/@]+)@(.*)", url)
+        remote = cls(login[1] + login[3], login[2]) if login else cls(url)
+        return remote.at(ref)
+
+    def at(self, ref: str | None) -> "Remote":
+        if ref is not None and not _REF.fullmatch(ref):
+            raise InvalidInput(f"{ref} is not the name of a branch, a tag or a commit.")
+        return Remote(self.url, self.credentials, ref)
+
+    @property
+    def name(self) -> str:
+        return unquote(re.split("[/:]", self.url.removesuffix(".git").rstrip("/"))[-1])
+
+    @property
+    def local_folder(self) -> Path | None:
+        return Path(unquote(self.url[len("file://") :])) if self.url.startswith("file:") else None
+
+    def check(self) -> None:
+        """That it can be read, and has the branch or tag."""
+        wanted = "HEAD" if not self.ref or _COMMIT.fullmatch(self.ref) else self.ref
+        try:
+            listed = self._git(
+                Path("/"), Processes(), _CHECK_SECONDS, "ls-remote", "--", self.url, wanted
+            )
+        except Unavailable as error:
+            raise InvalidInput(str(error)) from None
+        if not listed:
+            raise InvalidInput(
+                f"{self.url} has no branch or tag {wanted}. A commit needs all its 40 digits."
+                if self.ref
+                else f"{self.url} has no commit on its default branch. Name one with `git_ref`."
+            )
+
+    def fetch_into(self, repository: Path, processes: Processes) -> None:
+        """Leaves the one commit in FETCH_HEAD."""
+        options = ("--git-dir=.", "fetch", "--no-tags", "--depth=1", "--no-auto-gc")
+        self._git(
+            repository, processes, _FETCH_SECONDS, *options, "--", self.url, self.ref or "HEAD"
+        )
+
+    def _git(self, folder: Path, processes: Processes, seconds: int, *arguments: str) -> bytes:
+        user, _, password = (unquote(part) for part in (self.credentials or "").partition(":"))
+        variables, settings = dict(_NO_QUESTIONS), ["credential.interactive=false"]
+        if self.credentials:
+            site = "://".join(urlsplit(self.url)[:2])
+            # The empty entry keeps the user's own helpers from storing these credentials.
+            settings += ["credential.helper=", f"credential.{site}.helper={_CREDENTIAL_HELPER}"]
+            variables |= {"REMOTE_USER": user, "REMOTE_PASSWORD": password}
+        options = [word for setting in settings for word in ("-c", setting)]
+        try:
+            return git(
+                folder, *options, *arguments, env=variables, processes=processes, seconds=seconds
+            )
+        except GitFailed as error:
+            raise self._explain(mask(error.reason, [user, password])) from None
+
+    def _explain(self, reason: str) -> RatchetError:
+        said = shorten(next(iter(reason.splitlines()), "").removeprefix("fatal: "), 300).rstrip(".")
+        if _REFUSED.search(reason):
+            return InvalidInput(
+                f"{self.url} needs credentials that Ratchet does not have ({said}). Put a token in "
+                "the URL, as in https://USER:TOKEN@host/…, or give the service's user an SSH key "
+                "and the host's key."
+            )
+        return Unavailable(f"Cannot read {self.url}: {said}.")

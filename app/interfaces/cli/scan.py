@@ -1,0 +1,60 @@
+"""ratchet scan: shows the agents in a folder, without the service."""
+
+from collections import defaultdict
+from pathlib import Path
+
+import click
+
+from app.core.folders import existing_folder
+from app.core.text import counted, storable
+from app.interfaces.cli.agent_table import print_agents
+from app.interfaces.cli.terminal import json_option, out, plain, print_json
+from app.scanner.config import CONFIG_FILE
+from app.scanner.found import FoundAgent, Skipped
+from app.scanner.scan import distinct_names
+from app.scanner.scan import scan as scan_folder
+
+_SHOWN_PATHS = 3
+
+
+@click.command()
+@click.argument("path", type=click.Path(path_type=Path), default=".")
+@json_option
+def scan(path: Path, as_json: bool) -> None:
+    """Find the agents in PATH, and their prompts. Runs none of its code."""
+    found = scan_folder(existing_folder(path))
+    agents = storable(list(map(_described, found.agents, distinct_names(found.agents))))
+    skipped = [{"path": each.path, "reason": each.reason} for each in found.skipped]
+    if as_json:
+        print_json({"agents": agents, "skipped": skipped})
+        return
+    if agents:
+        print_agents(agents)
+    else:
+        out.print(f"No agent was found. Declare yours in a {CONFIG_FILE}, with its `prompts`.")
+    print_skipped(found.skipped)
+
+
+def _described(agent: FoundAgent, name: str) -> dict[str, object]:
+    return {
+        "name": name,
+        "path": agent.path,
+        "line": agent.line,
+        "framework": agent.framework,
+        "prompts": [
+            {"path": site.path, "line": site.line, "slot": site.slot} for site in agent.prompts
+        ],
+        "model": agent.model,
+        "tools": agent.tools,
+    }
+
+
+def print_skipped(skipped: list[Skipped]) -> None:
+    by_reason = defaultdict(list)
+    for each in skipped:
+        by_reason[each.reason].append(each.path)
+    if skipped:
+        out.print(f"\nSkipped {counted(len(skipped), 'path')}:")
+    for reason, paths in by_reason.items():
+        more = f" and {len(paths) - _SHOWN_PATHS:,} more" if len(paths) > _SHOWN_PATHS else ""
+        out.print(plain(f"  {', '.join(paths[:_SHOWN_PATHS])}{more}:"), plain(reason, "dim"))

@@ -1,0 +1,46 @@
+"""Making an agent better."""
+
+from typing import Any
+from uuid import UUID
+
+from app.core.database import Json
+from app.core.errors import Conflict, InvalidInput
+from app.domain.agents.models import Agent
+from app.domain.evaluation.models import Dataset
+from app.domain.tasks.budget import Limits
+from app.domain.tasks.lifecycle import submit
+from app.domain.tasks.models import Task
+from app.domain.tasks.workflows import OPTIMIZE
+from app.integrations.brains.choice import sealed_brain
+from app.operations.operation import Context, operation
+from schemas.agents import GoSchema
+from schemas.tasks import TaskSchema
+
+
+@operation("POST /api/agents/{agent_id}/go", request=GoSchema, reply=TaskSchema, status=202)
+def go(
+    context: Context,
+    agent_id: UUID,
+    limits: Json,
+    auto_resume: bool,
+    dataset_id: UUID | None,
+    brain: Json | None,
+    **wishes: Any,
+) -> Task:
+    """Start a task that searches for a better version of an agent, and verifies it.
+
+    It works on the project's committed HEAD, and changes nothing in the project.
+    """
+    agent = Agent.get(context.session, agent_id)
+    if agent.excluded:
+        raise Conflict(f"{agent.name} is excluded. Include it again first.")
+    if dataset_id and Dataset.get(context.session, dataset_id).project_id != agent.project_id:
+        raise InvalidInput("That dataset belongs to another project.")
+    task_input = {
+        "project_id": str(agent.project_id),
+        "agent_id": str(agent.id),
+        "dataset_id": dataset_id and str(dataset_id),
+        "brain": brain and sealed_brain(brain),
+        **wishes,
+    }
+    return submit(context.session, OPTIMIZE, task_input, Limits(**limits), auto_resume)
