@@ -62,7 +62,7 @@ def _wanted(asked: Json) -> Wanted:
 
 def _detect(task: TaskRun, project_id: UUID, outcome: Outcome) -> Source | None:
     with transaction() as session:
-        if Project.get(session, project_id).path is None:
+        if not Project.get(session, project_id).has_code:
             return None
     try:
         outcome.notes += detect.run(task)["notes"]

@@ -170,8 +170,7 @@ def _changes(options: Json) -> Json:
 
 def _agents_of(client: Client, project: str | None, inactive: bool) -> list[Json]:
     route = f"/api/projects/{choose_project(client, project)['id']}/agents"
-    listed: list[Json] = client.get(route, inactive=inactive, limit=1000)["items"]
-    return listed
+    return client.all(route, inactive=inactive)
 
 
 def _choose(client: Client, project: str | None, wanted: str) -> Json:

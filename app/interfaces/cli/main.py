@@ -13,7 +13,7 @@ from app.interfaces.cli.terminal import err, plain
 # Each command, and the module of this package that holds it.
 _MODULES = {
     **{name: name for name in ("assess", "connections", "demo", "doctor", "issues", "optimize")},
-    **{name: name for name in ("tasks", "traces")},
+    **{name: name for name in ("agents", "scan", "tasks", "traces")},
     **dict.fromkeys(("up", "down", "status", "logs"), "stack"),
     **dict.fromkeys(("keys", "audit"), "keys"),
     **dict.fromkeys(("backup", "restore"), "backups"),
