@@ -31,7 +31,11 @@ _BARE_TABLE = """CREATE TABLE bare (trace_id bytea, span_id bytea, parent_id byt
 @click.command(help=__doc__)
 @click.option("--spans", default=20_000, show_default=True, help="In each of five rounds.")
 @click.option("--stored", default=1_000_000, show_default=True, help="Spans to measure again at.")
-@click.option("--phoenix", type=click.Path(exists=True, path_type=Path), help="Its executable.")
+@click.option(
+    "--phoenix",
+    type=click.Path(exists=True, path_type=Path),
+    help="Its executable. It needs asyncpg.",
+)
 @click.option("--phoenix-spans", default=2000, show_default=True)
 def main(spans: int, stored: int, phoenix: Path | None, phoenix_spans: int) -> None:
     with scratch_home() as scratch:

@@ -34,7 +34,8 @@ _LONGEST_INDEX_ENTRY = 2400
 def store_spans(session: Session, project_id: UUID, spans: Iterable[Span]) -> Outcome:
     """Spans may come in any order and any number of times. A bad one costs only itself.
 
-    Raises EvidenceBudgetFull if the project is at its budget and the batch would add to it.
+    Raises EvidenceBudgetFull if the project is at its budget and the batch would add to it, and
+    TooLarge past LARGEST_BATCH. Either way nothing is stored.
     """
     outcome = Outcome()
     arrived = _pack_all(spans, outcome)
