@@ -22,6 +22,9 @@ bench: .venv/.dev
 	$(BIN)/python -m benchmarks.engine
 	$(BIN)/python -m benchmarks.backlog
 	$(BIN)/python -m benchmarks.soak
+	$(BIN)/python -m benchmarks.scan
+	$(BIN)/python -m benchmarks.ingest
+	$(BIN)/python -m benchmarks.trace_import
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Ratchet needs Python 3.11 or newer. Name one: make PYTHON=python3.13")'

@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from app.core.errors import Conflict, InvalidInput, Unavailable
 from app.core.keys import make_home
-from app.core.ports import claimable_port
+from app.core.ports import claimable_port, turn_at
 from app.core.processes import python_module
 from app.core.settings import DEFAULT_PORT, require_safe_auth, settings
 from app.stack.state import StackState, is_running, last_state, log_folder, require_same_database
@@ -38,9 +38,10 @@ def up(host: str | None = None, port: int | None = None) -> StackState:
             if state := current():
                 return state
             time.sleep(0.1)
-        host, port = prepare(host, port)
-        log.info("Starting Ratchet. It keeps running until `ratchet down`.")
-        return _start_detached(host, port)
+        with turn_at(port or settings().port or DEFAULT_PORT):
+            host, port = prepare(host, port)
+            log.info("Starting Ratchet. It keeps running until `ratchet down`.")
+            return _start_detached(host, port)
 
 
 def running_or_started() -> StackState:

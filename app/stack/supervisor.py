@@ -15,7 +15,7 @@ from kombu.exceptions import OperationalError
 from app.core.broker import Queue, make_publisher
 from app.core.errors import RatchetError, Unavailable
 from app.core.logs import log_as_json
-from app.core.ports import claimable_port
+from app.core.ports import claimable_port, turn_at
 from app.core.settings import settings
 from app.stack import applications, postgres, redis
 from app.stack.account import socket_folder
@@ -96,8 +96,9 @@ def _start_applications(keeper: Keeper, state: StackState, variables: dict[str, 
         ]
     )
     # Flower asks for workers as it starts, so they come first.
-    flower_port = _flower_port()
-    keeper.start([applications.flower(flower_port, options)])
+    with turn_at(_FLOWER_PORT):
+        flower_port = _flower_port()
+        keeper.start([applications.flower(flower_port, options)])
     state.flower_url = f"http://127.0.0.1:{flower_port}"
 
 
