@@ -2,7 +2,7 @@ FROM python:3.13-slim
 
 # The mounted projects belong to another user, which git would otherwise refuse.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends bubblewrap git libgomp1 \
+    && apt-get install --yes --no-install-recommends bubblewrap git libgomp1 openssh-client \
     && rm -rf /var/lib/apt/lists/* \
     && git config --system safe.directory '*' \
     && useradd --create-home --uid 10001 ratchet

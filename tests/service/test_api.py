@@ -95,7 +95,7 @@ def test_a_nul_character_in_a_case_is_replaced(ratchet, project):
 @pytest.mark.parametrize(
     ("method", "path", "options", "status", "words"),
     [
-        ("POST", "/api/projects", {"json": {}}, 422, "path: Give a path or a name"),
+        ("POST", "/api/projects", {"json": {}}, 422, "path: Give a path, a git_url or a name"),
         ("POST", "/api/projects", {"json": {"path": "/no/such"}}, 422, "does not exist"),
         ("POST", "/api/projects", {"json": {"path": "here"}}, 422, "relative"),
         ("POST", "/api/projects", {"json": {"name": "a\0"}}, 422, "NUL"),
