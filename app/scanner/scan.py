@@ -11,11 +11,11 @@ from app.core.errors import InvalidInput
 from app.core.text import storable
 from app.scanner.codebase import Codebase
 from app.scanner.config import CONFIG_FILE, AgentConfig, read_config
-from app.scanner.detector import Detector
+from app.scanner.detection.detector import Detector
+from app.scanner.detection.yaml_agents import yaml_agents
 from app.scanner.found import FoundAgent, PromptSite, Scan, Skipped
 from app.scanner.slots.address import split_address
 from app.scanner.slots.slot import Slot
-from app.scanner.yaml_agents import yaml_agents
 
 # Up to here it costs little to report a syntax error in a file that shows no sign of an agent.
 _SMALL_PROJECT_FILES = 200

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from app.scanner.document_prompts import prompts_in
 from app.scanner.found import FoundAgent
-from app.scanner.resolver import Resolver
+from app.scanner.prompts.in_files import prompts_in
+from app.scanner.resolution.resolver import Resolver
+from app.scanner.resolution.values import Document
 from app.scanner.slots.address import join_keys, split_address
 from app.scanner.slots.data_files import entries_of
 from app.scanner.slots.yaml_text import key_lines
-from app.scanner.values import Document
 
 _FILES = ("agents.yaml", "agents.yml")
 _REQUIRED = {"role", "goal", "backstory"}

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 from app.core.errors import InvalidInput
 from app.core.text import decode
 from app.scanner.codebase import Codebase
+from app.scanner.resolution.values import Document, Foreign, Term, Value
 from app.scanner.slots.address import DATA_SUFFIXES
 from app.scanner.slots.data_files import entries_of, format_of, load
 from app.scanner.syntax.tree import Call, Expr, Joined, Text, language_of, last_name
-from app.scanner.values import Document, Foreign, Term, Value
 
 if TYPE_CHECKING:
-    from app.scanner.resolver import Resolver
+    from app.scanner.resolution.resolver import Resolver
 
 TEXT_SUFFIXES = (
     ".md", ".txt", ".prompt", ".j2", ".jinja", ".jinja2", ".tmpl", ".tpl", ".hbs", ".mustache",

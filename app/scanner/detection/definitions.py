@@ -8,15 +8,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from app.scanner.callers import callers_of
+from app.scanner.detection.recognition import Recognised
 from app.scanner.found import PromptSite
-from app.scanner.names import final_values
-from app.scanner.options import options
-from app.scanner.prompts import PromptFinder, Prompts, Role
-from app.scanner.recognition import Recognised
-from app.scanner.resolver import Resolver
+from app.scanner.prompts.finder import PromptFinder, Prompts, Role
+from app.scanner.resolution.callers import callers_of
+from app.scanner.resolution.names import final_values
+from app.scanner.resolution.options import options
+from app.scanner.resolution.resolver import Resolver
+from app.scanner.resolution.values import Document, Foreign, Term, Value
 from app.scanner.syntax.tree import Call, Expr, Function, Member, Text, last_name
-from app.scanner.values import Document, Foreign, Term, Value
 
 _DEEPEST_FACTORY = 3
 _MOST_CALLERS = 200

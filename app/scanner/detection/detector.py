@@ -3,17 +3,23 @@
 from collections import deque
 from dataclasses import dataclass, replace
 
-from app.scanner.binding import describe, owning_function
-from app.scanner.callers import possible_users
 from app.scanner.codebase import Codebase
-from app.scanner.definitions import Definition, find_prompts, real_definitions
+from app.scanner.detection.binding import describe, owning_function
+from app.scanner.detection.definitions import Definition, find_prompts, real_definitions
+from app.scanner.detection.graphs import explore
+from app.scanner.detection.recognition import (
+    aliases,
+    constructors,
+    is_promising,
+    known_names,
+    recognise,
+)
 from app.scanner.found import FoundAgent
 from app.scanner.frameworks import Kind
-from app.scanner.graphs import explore
-from app.scanner.recognition import aliases, constructors, is_promising, known_names, recognise
-from app.scanner.resolver import Resolver
+from app.scanner.resolution.callers import possible_users
+from app.scanner.resolution.resolver import Resolver
+from app.scanner.resolution.values import UNRESOLVED, Namespace
 from app.scanner.syntax.tree import Call, Module, language_of, last_name
-from app.scanner.values import UNRESOLVED, Namespace
 
 Position = tuple[str, int]
 

@@ -8,8 +8,18 @@ import re
 from collections.abc import Iterable, Iterator
 
 from app.scanner.codebase import Codebase
-from app.scanner.documents import Documents
-from app.scanner.names import Imports, assignments, final_values
+from app.scanner.resolution.documents import Documents
+from app.scanner.resolution.names import Imports, assignments, final_values
+from app.scanner.resolution.values import (
+    UNRESOLVED,
+    Document,
+    Foreign,
+    Frame,
+    Instance,
+    Namespace,
+    Term,
+    Value,
+)
 from app.scanner.syntax.tree import (
     ANY_KEY,
     CONSTRUCTORS,
@@ -30,16 +40,6 @@ from app.scanner.syntax.tree import (
     Text,
     This,
     last_name,
-)
-from app.scanner.values import (
-    UNRESOLVED,
-    Document,
-    Foreign,
-    Frame,
-    Instance,
-    Namespace,
-    Term,
-    Value,
 )
 
 _STEPS = 6000

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, field
 
-from app.scanner.callers import called_functions
-from app.scanner.definitions import Definition, find_prompts
+from app.scanner.detection.definitions import Definition, find_prompts
+from app.scanner.detection.recognition import known_names, recognise
 from app.scanner.found import PromptSite
 from app.scanner.frameworks import Kind
-from app.scanner.prompts import PromptFinder, Role
-from app.scanner.recognition import known_names, recognise
-from app.scanner.resolver import Resolver
+from app.scanner.prompts.finder import PromptFinder, Role
+from app.scanner.resolution.callers import called_functions
+from app.scanner.resolution.resolver import Resolver
+from app.scanner.resolution.values import Foreign, Instance, Term, Value
 from app.scanner.syntax.tree import Call, Expr, Function, last_name
-from app.scanner.values import Foreign, Instance, Term, Value
 
 _ADDS_NODES = {
     "add_node",

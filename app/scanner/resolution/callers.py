@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from app.scanner.codebase import Codebase, nearest_first
-from app.scanner.recognition import aliases
-from app.scanner.resolver import Resolver
+from app.scanner.detection.recognition import aliases
+from app.scanner.resolution.resolver import Resolver
+from app.scanner.resolution.values import Term
 from app.scanner.syntax.tree import Call, Class, Function, import_name, language_of, last_name
-from app.scanner.values import Term
 
 _MOST_FILES = 60
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cache
 
 from app.scanner.frameworks import Framework, Kind, frameworks
-from app.scanner.options import is_given
-from app.scanner.resolver import Resolver
+from app.scanner.resolution.options import is_given
+from app.scanner.resolution.resolver import Resolver
+from app.scanner.resolution.values import UNRESOLVED, Foreign, Term, Value
 from app.scanner.syntax.tree import (
     Call,
     Class,
@@ -18,7 +19,6 @@ from app.scanner.syntax.tree import (
     language_of,
     last_name,
 )
-from app.scanner.values import UNRESOLVED, Foreign, Term, Value
 
 
 @dataclass(frozen=True)

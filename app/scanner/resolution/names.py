@@ -4,7 +4,9 @@ import re
 import sys
 
 from app.scanner.codebase import Codebase
-from app.scanner.python_imports import PythonImports
+from app.scanner.resolution.python_imports import PythonImports
+from app.scanner.resolution.typescript_imports import TypeScriptImports
+from app.scanner.resolution.values import Document, Foreign, Namespace, Value
 from app.scanner.syntax.tree import (
     Class,
     Expr,
@@ -15,8 +17,6 @@ from app.scanner.syntax.tree import (
     Scope,
     language_of,
 )
-from app.scanner.typescript_imports import TypeScriptImports
-from app.scanner.values import Document, Foreign, Namespace, Value
 
 # Deno and browsers import a package as npm:ai@5 or from a URL.
 _REGISTRY_AND_VERSION = re.compile(r"^(npm:|jsr:|https://[^/]+/)|(?<=\w)@[^/]*")

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from app.scanner.definitions import Definition, decorated, option_calls, task_prompts
+from app.scanner.detection.definitions import Definition, decorated, option_calls, task_prompts
 from app.scanner.found import FoundAgent
 from app.scanner.frameworks import Kind
-from app.scanner.names import assignments
-from app.scanner.options import options
-from app.scanner.resolver import Resolver
+from app.scanner.resolution.names import assignments
+from app.scanner.resolution.options import options
+from app.scanner.resolution.resolver import Resolver
+from app.scanner.resolution.values import UNRESOLVED, Document, Foreign, Instance, Term, Value
 from app.scanner.syntax.tree import (
     Call,
     Class,
@@ -25,7 +26,6 @@ from app.scanner.syntax.tree import (
     language_of,
     last_name,
 )
-from app.scanner.values import UNRESOLVED, Document, Foreign, Instance, Term, Value
 
 _NAME_OPTIONS = ("name", "id", "role")
 _MODEL_OPTIONS = (

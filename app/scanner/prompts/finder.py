@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
-from app.scanner.document_prompts import prompts_in
 from app.scanner.found import PromptSite
-from app.scanner.resolver import Resolver
+from app.scanner.prompts.in_files import prompts_in
+from app.scanner.resolution.resolver import Resolver
+from app.scanner.resolution.values import Document, Foreign, Frame, Instance, Term, Value
 from app.scanner.slots.address import join_address
 from app.scanner.syntax.tree import Call, Class, Function, Items, Joined, Table, Text, last_name
-from app.scanner.values import Document, Foreign, Frame, Instance, Term, Value
 
 
 class Role(Enum):

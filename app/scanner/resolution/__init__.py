@@ -1,0 +1,1 @@
+"""What an expression can be, across files and without running anything."""
