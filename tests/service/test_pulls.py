@@ -96,6 +96,19 @@ def test_the_overlap_brings_late_traces_spans_and_scores(provider, name):
     assert grown.cost_usd in (None, pytest.approx(3 * CALL_COST))
 
 
+def test_a_default_pull_closes_the_gap_before_a_later_window_and_not_after_an_older_one(provider):
+    held, day = runs(2), timedelta(days=1)
+    link, then = Connected(provider("phoenix", held)), held[0].start
+    for since, until in ((-2, -1), (1, 1.5), (-300, -299)):
+        assert link.pull(window=Window(then + since * day, then + until * day)).traces == 0
+
+    filling = link.pull()
+
+    overlap = timedelta(minutes=15)
+    assert (filling.since, link.holds(held)) == (then - day - overlap, True)
+    assert link.next_window().start == filling.until - overlap
+
+
 @pytest.mark.parametrize("name", ["langsmith", "phoenix", "braintrust"])
 def test_a_project_is_found_by_id_and_an_unknown_one_is_named(provider, name):
     link = Connected(provider(name, runs(1)), source_project="suport")

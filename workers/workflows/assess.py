@@ -73,8 +73,9 @@ def _detect(task: TaskRun, project_id: UUID, outcome: Outcome) -> Source | None:
 
 
 def _pull(task: TaskRun, connection_id: UUID, wanted: Wanted, outcome: Outcome) -> None:
-    end = task.step("now", lambda _: {"time": clock.now().isoformat()})["time"]
-    window = Window(wanted.since, wanted.until or datetime.fromisoformat(end))
+    now = datetime.fromisoformat(task.step("now", lambda _: {"at": clock.now().isoformat()})["at"])
+    # A window that reached into the future would make later pulls pass over that time.
+    window = Window(wanted.since, min(wanted.until or now, now))
     try:
         with transaction() as session:
             name = Connection.get(session, connection_id).name

@@ -31,15 +31,13 @@ def given_window(since: datetime | None, until: datetime | None) -> Window:
 
 
 def next_window(session: Session, connection: Connection) -> Window:
-    """The latest window if it is unfinished, or else what is new, with the overlap."""
+    """The latest window if it is unfinished, or else what is not covered yet, with the overlap."""
     if (latest := _latest(session, connection)) and latest.can_continue:
         return Window(latest.since, latest.until)
-    listed_until = session.scalar(
-        select(func.max(Acquisition.until)).where(*_of(connection), Acquisition.bookmark.is_(None))
-    )
-    if listed_until is None:
+    covered_until = _covered_until(session, connection)
+    if covered_until is None:
         return given_window(None, None)
-    return given_window(listed_until - timedelta(minutes=connection.overlap_minutes), None)
+    return given_window(covered_until - timedelta(minutes=connection.overlap_minutes), None)
 
 
 def unfinished(session: Session, connection: Connection, window: Window) -> Acquisition | None:
@@ -52,6 +50,21 @@ def paused_until(session: Session, connection: Connection) -> datetime | None:
     """The end of a pause that the provider asked an earlier acquisition for."""
     ahead = Acquisition.retry_at > clock.now()
     return session.scalar(select(func.max(Acquisition.retry_at)).where(*_of(connection), ahead))
+
+
+def _covered_until(session: Session, connection: Connection) -> datetime | None:
+    """How far finished windows reach without a gap, from the one that was pulled first."""
+    finished = select(Acquisition.since, Acquisition.until).where(
+        *_of(connection), Acquisition.bookmark.is_(None)
+    )
+    windows = session.execute(finished.order_by(Acquisition.position)).all()
+    if not windows:
+        return None
+    _, reach = windows[0]
+    for since, until in sorted(windows):
+        if since <= reach:
+            reach = max(reach, until)
+    return reach
 
 
 def _latest(
