@@ -8,6 +8,7 @@ from sqlalchemy.exc import DBAPIError
 from app.core.broker import Queue
 from app.core.database import transaction
 from app.domain.access.models import Scope
+from app.domain.connections.registry import unreadable_connections
 from app.domain.projects.secrets import unreadable_secrets
 from app.domain.tasks import pulses
 from app.domain.tasks.models import Schedule
@@ -58,7 +59,8 @@ def readiness() -> list[Check]:
 @operation("GET /api/diagnosis", reply=ChecksSchema, scope=Scope.ADMIN)
 def diagnose(context: Context) -> dict[str, Any]:
     """Check the service's parts, its stored credentials and the evidence budgets."""
-    names = ", ".join(unreadable_secrets(context.session))
+    unreadable = unreadable_secrets(context.session) + unreadable_connections(context.session)
+    names = ", ".join(unreadable)
     problem = (
         f"Stored under another RATCHET_SECRET_KEY: {names}. Restore that key, or set them again."
     )

@@ -51,6 +51,20 @@ def test_credentials_are_encrypted_and_shown_nowhere(ratchet, project, connect, 
     assert KEY not in str([shown, rows, logs, ratchet.get("/api/audit")])
 
 
+def test_the_diagnosis_names_a_connection_whose_credentials_cannot_be_read(ratchet, connect):
+    def problem():
+        checks = ratchet.get("/api/diagnosis")["checks"]
+        return next(check["problem"] for check in checks if check["name"] == "credentials") or ""
+
+    path = connect(NOWHERE | {"name": "restored"})
+    spoil = "UPDATE connections SET encrypted_credentials = 'under another key' WHERE id = %s"
+    ratchet.sql(spoil, ratchet.get(path)["id"])
+    before = problem()
+    ratchet.post(path, {"credentials": {"api_key": KEY}})
+    assert "the connection restored of pulls-" in before
+    assert "restored" not in problem()
+
+
 def test_stored_credentials_never_follow_a_changed_url(ratchet, connect, provider):
     fake, elsewhere = provider("langsmith"), provider("langsmith")
     path = connect(fake.as_connection)

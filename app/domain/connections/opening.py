@@ -1,13 +1,12 @@
 """Turns a connection into a source of traces."""
 
-import json
 import shlex
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from app.core.encryption import decrypt
 from app.core.errors import InvalidInput
 from app.domain.connections.models import Connection
+from app.domain.connections.registry import credentials_of
 from app.integrations.providers.api import Api
 from app.integrations.providers.backoff import Patience
 from app.integrations.providers.catalogue import provider_named
@@ -43,14 +42,11 @@ def labelled(fetched: Fetched, connection: Connection) -> Fetched:
 
 
 def _credentials(connection: Connection, provider: Provider) -> dict[str, str]:
-    if connection.encrypted_credentials is None:
-        if any(credential.required for credential in provider.credentials):
-            raise CredentialsNeeded(f"The connection {connection.name} has no credentials.")
-        return {}
+    if not connection.has_credentials and any(each.required for each in provider.credentials):
+        raise CredentialsNeeded(f"The connection {connection.name} has no credentials.")
     try:
-        credentials: dict[str, str] = json.loads(decrypt(connection.encrypted_credentials))
+        return credentials_of(connection)
     except InvalidInput:
         raise CredentialsNeeded(
             f"The credentials of {connection.name} were encrypted under another RATCHET_SECRET_KEY."
         ) from None
-    return credentials

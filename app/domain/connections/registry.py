@@ -9,7 +9,7 @@ import httpx
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.core.encryption import encrypt
+from app.core.encryption import decrypt, encrypt
 from app.core.errors import Conflict, InvalidInput
 from app.domain.connections.models import Connection
 from app.domain.projects.models import Project
@@ -23,6 +23,22 @@ _FITS_A_HEADER = re.compile(r"[ -~]+\Z")
 def connections_of(session: Session, project_id: UUID) -> list[Connection]:
     query = select(Connection).where(Connection.project_id == project_id)
     return list(session.scalars(query.order_by(Connection.position)))
+
+
+def credentials_of(connection: Connection) -> dict[str, str]:
+    """Raises InvalidInput if they were encrypted under another key."""
+    sealed = connection.encrypted_credentials
+    return json.loads(decrypt(sealed)) if sealed else {}
+
+
+def unreadable_connections(session: Session) -> list[str]:
+    names = []
+    for connection, project_name in session.execute(select(Connection, Project.name).join(Project)):
+        try:
+            credentials_of(connection)
+        except InvalidInput:
+            names.append(f"the connection {connection.name} of {project_name}")
+    return sorted(names)
 
 
 def add_connection(session: Session, project_id: UUID, provider: str, **given: Any) -> Connection:

@@ -1,16 +1,14 @@
 """The credentials that Ratchet holds for a project, which its traces may repeat."""
 
-import json
 from contextlib import suppress
 from uuid import UUID
 
 from sqlalchemy.orm import Session
 
-from app.core.encryption import decrypt
 from app.core.errors import InvalidInput
 from app.core.keys import loop_key, secret_key
 from app.core.settings import settings
-from app.domain.connections.registry import connections_of
+from app.domain.connections.registry import connections_of, credentials_of
 from app.domain.issues.owners import agents_of
 from app.domain.projects.secrets import granted_variables, secret_names
 
@@ -25,6 +23,5 @@ def known_secrets(session: Session, project_id: UUID) -> list[str]:
             secrets += granted_variables(session, project_id, [name]).values()
     for connection in connections_of(session, project_id):
         with suppress(InvalidInput):
-            if connection.encrypted_credentials:
-                secrets += json.loads(decrypt(connection.encrypted_credentials)).values()
+            secrets += credentials_of(connection).values()
     return [secret for secret in secrets if secret]
