@@ -5,6 +5,7 @@ from uuid import UUID
 
 from app.core.database import Json
 from app.domain.issues import reviews
+from app.domain.issues.accepting import accept_rule
 from app.domain.issues.models import Issue, IssueState, Occurrence, Review
 from app.domain.issues.standing import Standing, standings, triage
 from app.domain.projects.models import Project
@@ -84,13 +85,13 @@ def review_trace(context: Context, issue_id: UUID, **review: Any) -> Review:
 
 @operation(f"POST {_ISSUE}/rule", request=SpanPatternSchema, reply=IssueSchema)
 def accept_review_rule(context: Context, issue_id: UUID, **conditions: str | None) -> Standing:
-    """Accept a rule that reviews traces for an issue, from the next assessment on.
+    """Accept a rule that reviews traces for an issue: the newest now, and each assessment's.
 
     An empty body accepts the rule that found the issue. Otherwise the body describes a span.
     """
     issue = Issue.get(context.session, issue_id)
     pattern = reviews.SpanPattern(**conditions) if any(conditions.values()) else None
-    reviews.accept_rule(context.session, issue, pattern, context.caller.name)
+    accept_rule(context.session, issue, pattern, context.caller.name)
     return _shown(context, issue)
 
 

@@ -69,7 +69,6 @@ def test_many_tool_errors_outrank_one_failed_run(project, issue):
 
 def test_deletion_spares_what_an_issue_cites_and_not_what_a_rule_cleared(ratchet, project, issue):
     project.act(issue, "rule")
-    project.assess()
     ratchet.post(f"{project.path}/evidence/delete", {"before": clock.now().isoformat()})
     assert [trace["trace_id"] for trace in project.all("traces")] == [trace_id(1)]
 
@@ -87,12 +86,11 @@ def test_a_review_is_void_once_its_trace_changes(ratchet, project, issue, in_for
 def test_a_rule_reviews_once_accepted_and_cannot_clear_half_a_trace(project, issue, in_force):
     project.push(run(3)[1:], run(4, error="something else"))
     assert project.act(issue, "rule")["review_rule"]["span"] is None
-    project.assess()
     assert in_force(issue) == {1: True, 2: False, 4: False}
     project.act(issue, "rule", status="error", contains="SOMETHING")
-    assert in_force(issue) == {}
-    project.assess()
     assert in_force(issue) == {1: False, 4: True}
+    project.push(run(5, error="something new"), run(6, agent="billing", error="something")).assess()
+    assert in_force(issue) == {1: False, 4: True, 5: True}
     project.act(issue, "rule/withdraw")
     project.assess()
     assert in_force(issue) == {}

@@ -58,7 +58,9 @@ class Examination:
                 self._take(run, owner, kind, rule, sign)
         concerned = [each.id if each else None for each in (owner, *self._owners.all_of(run.trace))]
         self._opinions += [
-            opinion_by_rule(issue, run) for issue in self._ruled if issue.agent_id in concerned
+            opinion_by_rule(issue, issue.review_rule, run)
+            for issue in self._ruled
+            if issue.review_rule and issue.agent_id in concerned
         ]
 
     def record(self, session: Session) -> Recorded:

@@ -9,6 +9,7 @@ from sqlalchemy.dialects.postgresql import distinct_on, insert
 from sqlalchemy.orm import Session
 
 from app.core import clock
+from app.core.database import Json
 from app.core.errors import Conflict, InvalidInput
 from app.domain.issues.models import Issue, Review, Reviewer
 from app.domain.issues.rules import RULES
@@ -107,15 +108,14 @@ def review_by_person(
     return session.scalars(stored.filter_by(reviewer=Reviewer.PERSON)).one()
 
 
-def accept_rule(session: Session, issue: Issue, pattern: SpanPattern | None, actor: str) -> None:
+def review_rule(issue: Issue, pattern: SpanPattern | None, actor: str) -> Json:
     """Without a pattern it is the rule that found the issue, with its threshold as it is now."""
     if pattern is None and issue.kind not in RULES:
         raise InvalidInput(
             "The brain found this issue, so it has no rule yet. Describe a span that shows it by "
             "its name, its status or text that it contains."
         )
-    withdraw_rule(session, issue)
-    issue.review_rule = {
+    return {
         "span": pattern and asdict(pattern),
         "threshold": None if pattern else issue.threshold,
         "accepted_by": actor,
@@ -130,11 +130,8 @@ def withdraw_rule(session: Session, issue: Issue) -> None:
     session.execute(delete(Review).filter_by(issue_id=issue.id, reviewer=Reviewer.RULE))
 
 
-def opinion_by_rule(issue: Issue, run: Run) -> Opinion | None:
-    """None without an accepted rule, or where the trace records too little to tell."""
-    accepted = issue.review_rule
-    if accepted is None:
-        return None
+def opinion_by_rule(issue: Issue, accepted: Json, run: Run) -> Opinion | None:
+    """None where the trace records too little to tell."""
     if accepted["span"]:
         pattern = SpanPattern(**accepted["span"])
         recurs = any(pattern.matches(span) for span in run.spans)

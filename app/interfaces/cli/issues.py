@@ -91,7 +91,13 @@ def rule(issue: str, withdraw: bool, as_json: bool, **span: str | None) -> None:
     if withdraw:
         _post(issue, "rule/withdraw", None, as_json, "The rule and its reviews were withdrawn.")
     else:
-        _post(issue, "rule", span, as_json, "It reviews the traces of each assessment from now on.")
+        _post(
+            issue,
+            "rule",
+            span,
+            as_json,
+            "It reviewed the newest traces, and will at each assessment.",
+        )
 
 
 def _triage_command(action: str, state: str, summary: str) -> click.Command:
