@@ -1,4 +1,4 @@
-from datetime import timedelta
+from datetime import datetime, timedelta
 from uuid import uuid4
 
 import pytest
@@ -7,10 +7,14 @@ from app.core import clock
 from tests.support.assessing import Assessed, run, trace_id
 from tests.support.fake_providers import provider_fixture  # noqa: F401
 from tests.support.fake_providers.server import Run
-from tests.support.projects import fruit_project
-from tests.support.traces import CAPTURE_NAMES
+from tests.support.projects import commit_all, fruit_project, write_files
+from tests.support.traces import CAPTURE_NAMES, otlp_span
 
 LONG_AGO = "2020-01-01T00:00:00Z"
+BOTS = """from agents import Agent
+support = Agent(name="Support Agent", instructions="Look up the order before you answer.")
+billing = Agent(name="billing", instructions="You handle refunds and invoices.")
+"""
 
 
 @pytest.fixture
@@ -100,6 +104,38 @@ def test_code_is_detected_and_bound_and_its_recommendation_starts_go(ratchet, fo
     assert ratchet.post(f"/api/tasks/{started['id']}/cancel")["kind"] == "optimize"
 
 
+@pytest.mark.parametrize("key", ["path", "git_url"])
+def test_an_agent_in_the_code_takes_its_traces_from_every_instrumentation(ratchet, folder, key):
+    commit_all(write_files(folder, {"bots.py": BOTS}))
+    project = Assessed(ratchet, **{key: str(folder) if key == "path" else folder.as_uri()})
+    for name in CAPTURE_NAMES:
+        project.push_capture(name)
+    assert project.assess(since=LONG_AGO)["outcome"] == "complete"
+    selectors = {agent["name"]: agent["selector"] for agent in project.all("agents")}
+    assert selectors == {"Support Agent": {"service": "support-agent"}, "billing": None}
+    assert {issue["agent_name"] for issue in project.all("issues")} == {"Support Agent"}
+
+
+def test_an_agent_is_known_by_its_root_and_where_a_provider_lost_the_service(ratchet, project):
+    for name in ("support", "billing"):
+        ratchet.post(f"{project.path}/agents", {"name": name})
+    project.push(run(1), [otlp_span(trace=2, name="billing.workflow")]).assess()
+    project.push(run(3), resource={"host.name": "pulled"}).assess()
+    assert {agent["name"]: agent["selector"] for agent in project.all("agents")} == {
+        "support": {"agent": "support"},
+        "billing": {"service": "shop", "name": "billing.workflow"},
+    }
+
+
+def test_issues_go_to_the_agent_in_the_code_that_was_first_seen_in_traces(ratchet, folder):
+    commit_all(write_files(folder, {"README.md": "No code yet."}))
+    project = Assessed(ratchet, folder).push(run(1, error="boom"))
+    project.assess()
+    commit_all(write_files(folder, {"bots.py": BOTS}))
+    assert project.assess()["new_issue_ids"] == []
+    assert project.issue("failed_run")["agent_name"] == "Support Agent"
+
+
 def test_code_that_cannot_be_read_costs_no_finding_in_the_traces(ratchet, folder):
     project = Assessed(ratchet, fruit_project(folder, files={"ratchet.toml": "[agents"}))
     result = project.push(run(1, error="boom")).assess()
@@ -154,7 +190,10 @@ def test_a_provider_is_pulled_and_a_missing_key_keeps_the_rest(ratchet, project,
     for differences in ({"name": "keyless", "credentials": {}}, {}):
         ratchet.post(f"{project.path}/connections", fake.as_connection | differences)
     assert project.assess(pull=False)["traces"] == 0
-    result = project.assess()
+    tomorrow = clock.now() + timedelta(days=1)
+    result = project.assess(until=tomorrow.isoformat())
+    pulled = ratchet.get(f"/api/acquisitions/{result['acquisition_ids'][1]}")
+    assert datetime.fromisoformat(pulled["until"]) <= clock.now()
     (missing,) = result["missing"]
     assert (result["outcome"], missing["what"]) == ("partial", "provider")
     assert "keyless has no credentials" in missing["message"]

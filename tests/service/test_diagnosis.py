@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.assessing import Assessed, cited, run
 from tests.support.installs import wait_until
-from tests.support.projects import fruit_project
+from tests.support.projects import commit_all, fruit_project, write_files
 from tests.support.traces import otlp_span
 
 
@@ -55,6 +55,21 @@ def test_only_findings_whose_citations_all_exist_are_kept(ratchet, folder, model
     )
     again = project.assess(brain=model.as_brain)
     assert (again["issue_ids"], again["new_occurrences"]) == (result["issue_ids"], 0)
+
+
+def test_the_brain_sees_each_prompt_also_far_from_the_definition(ratchet, folder, model):
+    filler = f"# {'-' * 90}\n" * 400
+    code = (
+        f'from agents import Agent\n{filler}PROMPT = """You answer questions.\nNever guess."""\n'
+        f'{filler}support = Agent(name="support", instructions=PROMPT)\n'
+    )
+    commit_all(write_files(folder, {"bot.py": code}))
+    model.replies(findings())
+    Assessed(ratchet, folder).push(run(1)).assess(brain=model.as_brain)
+    (prompt,) = prompts(model)
+    assert '"403": "Never guess.' in prompt
+    assert '"804": "support = Agent(' in prompt
+    assert '"600"' not in prompt
 
 
 def test_a_diagnosis_of_a_known_issue_changes_neither_its_count_nor_its_state(project, model):

@@ -33,9 +33,9 @@ def cited(trace, span):
 
 
 class Assessed:
-    def __init__(self, ratchet, folder=None):
+    def __init__(self, ratchet, folder=None, **body):
         self.ratchet = ratchet
-        body = {"path": str(folder)} if folder else {"name": f"assessed-{uuid4().hex[:8]}"}
+        body = {"path": str(folder)} if folder else body or {"name": f"assessed-{uuid4().hex[:8]}"}
         project = ratchet.post("/api/projects", body)
         self.id, self.name = project["id"], project["name"]
         self.path = f"/api/projects/{self.id}"

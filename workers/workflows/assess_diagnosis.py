@@ -155,13 +155,14 @@ def _plan(session: Session, wanted: Wanted, telling: dict[str, list[str]]) -> Js
 def _code_of(agent: Agent, source: Source) -> list[CodeFile]:
     """Never its cases: they hold the holdout."""
     cases = (agent.config or {}).get("cases")
+    places = [(agent.path, agent.line), *((each["path"], each["line"]) for each in agent.prompts)]
     files = []
     for path in dict.fromkeys([agent.path, *agent.prompt_paths, *agent.owned_paths]):
         with suppress(InvalidInput):
             content = source.read(path) if path and path != cases else None
             if path and content and len(content) <= _LARGEST_FILE:
-                line = agent.line if path == agent.path else None
-                files.append(CodeFile(path, decode(content, path).text, line or 1))
+                lines = [line for within, line in places if within == path and line]
+                files.append(CodeFile(path, decode(content, path).text, lines or [1]))
         if len(files) == _MOST_FILES:
             break
     return files

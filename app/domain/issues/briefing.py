@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from app.core.database import Json
 from app.domain.issues.models import Issue
@@ -33,15 +34,16 @@ happens", "suggestion": "what to change", "severity": "high, medium or low", "sp
 TRACES_A_BRIEFING = 6
 _LONGEST_NAME = 200
 _LONGEST_LINE = 300
-_LINES_BEFORE = 30
+# A definition or a prompt goes on below its first line.
+_LINES_AFTER_PER_LINE_BEFORE = 4
 
 
 @dataclass(frozen=True)
 class CodeFile:
     path: str
     text: str
-    # The line to show the surroundings of.
-    line: int = 1
+    # The lines to show the surroundings of.
+    lines: Sequence[int]
 
 
 @dataclass
@@ -95,18 +97,17 @@ class Briefer:
 
     def _code(self, briefing: Briefing, file: CodeFile, room: int) -> list[str]:
         lines = self._masker(file.text).removesuffix("\n").split("\n")
-        first = 0 if len(file.text) < room // 2 else max(file.line - 1 - _LINES_BEFORE, 0)
-        shown: Json = {}
+        shown: dict[int, str] = {}
         room -= len(_line({"path": file.path, "lines": shown})) + 1
-        for number, line in enumerate(lines[first:], first + 1):
+        for number in sorted(range(1, len(lines) + 1), key=partial(_distance, file.lines)):
             # A prompt is often one long line.
-            text = self._masker.excerpt(line.rstrip(), max(_LONGEST_LINE, room // 2))
+            text = self._masker.excerpt(lines[number - 1].rstrip(), max(_LONGEST_LINE, room // 2))
             room -= len(_line({str(number): text}))
             if room < 0:
                 break
-            shown[str(number)] = text
+            shown[number] = text
             briefing.lines.add((file.path, number))
-        return [_line({"path": file.path, "lines": shown})] if shown else []
+        return [_line({"path": file.path, "lines": dict(sorted(shown.items()))})] if shown else []
 
     def _trace(self, briefing: Briefing, run: Run, flagged: set[str], room: int) -> list[str]:
         trace = run.trace
@@ -149,6 +150,10 @@ class Briefer:
 
     def _name(self, name: str | None) -> str | None:
         return name and self._masker.excerpt(name, _LONGEST_NAME)
+
+
+def _distance(places: Sequence[int], number: int) -> int:
+    return min(max(number - at, (at - number) * _LINES_AFTER_PER_LINE_BEFORE) for at in places)
 
 
 def _line(record: Json) -> str:

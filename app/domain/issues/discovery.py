@@ -8,6 +8,7 @@ from app.core.database import Json
 from app.domain.agents.models import Agent, Origin
 from app.domain.issues.owners import Owners
 from app.domain.issues.profiles import LONGEST_NAME, Profile
+from app.domain.traces.selectors import Selector
 
 # More would be names that hold an id.
 _MOST_NEW_AGENTS = 20
@@ -18,11 +19,14 @@ def may_fill(agent: Agent, field: str) -> bool:
 
 
 def propose_by_name(agents: list[Agent], profiles: list[Profile]) -> None:
-    """It also serves an agent that only ever takes over from another."""
-    seen = Counter((each.trace.service, name) for each in profiles for name in each.trace.agents)
+    """By an agent span, also one that only ever takes over from another, or else by the root."""
+    traces = [each.trace for each in profiles]
+    by_span = Counter((trace.service, name, None) for trace in traces for name in trace.agents)
+    by_root = Counter((trace.service, None, trace.name) for trace in traces if not trace.agents)
+    seen = [conditions for conditions, _ in by_span.most_common() + by_root.most_common()]
     for agent in agents:
         if agent.selector is None and may_fill(agent, "selector"):
-            namesakes = (pair for pair, _ in seen.most_common() if _same(pair[1], agent.name))
+            namesakes = (each for each in seen if _same(each[1] or each[2] or "", agent.name))
             if found := next(namesakes, None):
                 agent.selector = _selector(*found)
 
@@ -37,6 +41,8 @@ def place_the_rest(project_id: UUID, agents: list[Agent], profiles: list[Profile
         known = [*agents, *new]
         current = [agent for agent in known if agent.present or agent.excluded]
         namesakes = [agent for agent in current if _same(agent.name, name)]
+        if any(_widen(agent, selector, profiles) for agent in namesakes):
+            continue
         # One agent in the code and one in the traces are probably the same, whatever their names.
         only = current if len(current) == len(proposals) == 1 and current[0].active else []
         if heirs := [agent for agent in namesakes or only if agent.selector is None]:
@@ -47,6 +53,22 @@ def place_the_rest(project_id: UUID, agents: list[Agent], profiles: list[Profile
             if free := [each for each in names if all(each != agent.name for agent in known)]:
                 new.append(_from_traces(project_id, free[0], selector))
     return new
+
+
+def _widen(namesake: Agent, selector: Json, profiles: list[Profile]) -> bool:
+    """Lets a proposed selector also take its agent's traces that lack the service or agent name."""
+    old = namesake.selector
+    if not old or namesake.selector_confirmed or not may_fill(namesake, "selector"):
+        return False
+    shared = {key: value for key, value in old.items() if selector.get(key) == value}
+    if not shared or any(old[key] != selector[key] for key in old.keys() & selector.keys()):
+        return False
+    wider, parts = Selector.of(shared), (Selector.of(old), Selector.of(selector))
+    taken = [each.trace for each in profiles if wider.matches(each.trace)]
+    if not all(any(part.matches(trace) for part in parts) for trace in taken):
+        return False
+    namesake.selector = shared
+    return True
 
 
 def _proposals(agents: list[Agent], unowned: list[Profile]) -> list[tuple[str, Json]]:
@@ -87,6 +109,7 @@ def _selector(service: str | None, agent: str | None, name: str | None = None) -
 
 
 def _same(one: str, other: str) -> bool:
-    """`support`, `support_agent` and "Support Agent" are one name."""
-    first, second = (re.sub(r"[\W_]", "", name.casefold()) for name in (one, other))
-    return one == other or "" != first.removesuffix("agent") == second.removesuffix("agent")
+    """`support`, `support_agent`, `support.workflow` and "Support Agent" are one name."""
+    letters = (re.sub(r"[\W_]", "", name.casefold()) for name in (one, other))
+    first, second = (each.removesuffix("workflow").removesuffix("agent") for each in letters)
+    return one == other or "" != first == second

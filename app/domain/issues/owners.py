@@ -44,6 +44,7 @@ class Owners:
             conditions = [selector.service, selector.name, selector.agent, *selector.attributes]
             is_another = acting is not None and selector.agent not in (None, acting)
             turn = trace.agents.index(selector.agent) if selector.agent in trace.agents else 0
-            return not is_another, agent.selector_confirmed, sum(map(bool, conditions)), -turn
+            precision, can_change = sum(map(bool, conditions)), bool(agent.owned_paths)
+            return not is_another, agent.selector_confirmed, precision, -turn, can_change
 
         return max(self.all_of(trace), key=claim, default=None)

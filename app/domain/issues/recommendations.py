@@ -89,6 +89,7 @@ def _for_issues(
 ) -> Recommendation:
     if remedy is Remedy.FIX:
         title, reason = f"Fix: {group[0].issue.title}", _evidence(group[0])
+        reason = f"In {agent.name}. {reason}" if agent else reason
     else:
         title = _go_title(remedy, agent)
         reason = " ".join(f"{each.issue.title}. {_evidence(each)}" for each in group)

@@ -30,6 +30,8 @@ def show_assessment(client: Client, task: Json) -> None:
         _say(f"The brain ({diagnosis['model']}) read {read}, and gave {kept} with citations.")
     for binding in result["bindings"]:
         _show_binding(binding)
+    if any("selector" in binding["filled"] for binding in result["bindings"]):
+        _say("To confirm a selector: ratchet agents edit AGENT --selector JSON", "dim")
     listed = [issue for issue in client.all(f"{path}/issues") if issue["id"] in found]
     if due := [issue for issue in listed if needs_attention(issue)]:
         out.print()
