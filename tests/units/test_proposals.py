@@ -1,10 +1,14 @@
+import string
+
+import jinja2
 import pytest
 
 from app.domain.evaluation.models import Case
 from app.domain.search.gates import Gates, Refused
-from app.domain.search.proposers.demonstrations import pick, with_examples
-from app.scanner.slots.prompt import Message
+from app.domain.search.proposers.demonstrations import pick, showable, with_examples
+from app.scanner.slots.prompt import Message, full_text
 from app.scanner.slots.slot import Slot
+from app.scanner.slots.template import Template
 
 
 def case(text, expected):
@@ -14,6 +18,10 @@ def case(text, expected):
 TRAIN = [case("Where is my parcel right now, please?", "shipping"), case('Bad {"x": 1}', "bug")]
 VALIDATION = [case("Where is my parcel right now", "shipping"), case("refund", "billing")]
 PROMPT = 'Answer {question} as {"a":1}'
+
+
+def shown_in(prompt, examples, train):
+    return with_examples(prompt, examples, train, Template(full_text(prompt)))
 
 
 def files_for(text, path="p.txt"):
@@ -68,7 +76,7 @@ def test_examples_cover_rare_answers():
 
 
 def test_examples_go_before_the_input_and_keep_a_format_string_working():
-    prompt = with_examples("Route it.\nTicket: {ticket}\nQueue:", TRAIN[1:], TRAIN)
+    prompt = shown_in("Route it.\nTicket: {ticket}\nQueue:", TRAIN[1:], TRAIN)
     assert prompt.format(ticket="Hi") == (
         'Route it.\n\nExamples:\n\nInput: Bad {"x": 1}\nOutput: bug\n\nTicket: Hi\nQueue:'
     )
@@ -77,7 +85,7 @@ def test_examples_go_before_the_input_and_keep_a_format_string_working():
 def test_examples_in_a_chat_use_its_template():
     chat = (Message("system", "Route it."), Message("user", "Ticket: {ticket}"))
     shown = (Message("user", f"Ticket: {TRAIN[0].input}"), Message("assistant", "shipping"))
-    assert with_examples(chat, TRAIN[:1], TRAIN) == (chat[0], *shown, chat[1])
+    assert shown_in(chat, TRAIN[:1], TRAIN) == (chat[0], *shown, chat[1])
 
 
 @pytest.mark.parametrize(
@@ -89,5 +97,47 @@ def test_examples_in_a_chat_use_its_template():
     ],
 )
 def test_a_later_search_replaces_the_examples_of_an_earlier_one(prompt):
-    earlier = with_examples(prompt, TRAIN[:1], TRAIN)
-    assert with_examples(earlier, TRAIN[1:], TRAIN) == with_examples(prompt, TRAIN[1:], TRAIN)
+    earlier = shown_in(prompt, TRAIN[:1], TRAIN)
+    assert shown_in(earlier, TRAIN[1:], TRAIN) == shown_in(prompt, TRAIN[1:], TRAIN)
+
+
+@pytest.mark.parametrize(
+    ("literal", "fill", "count"),
+    [
+        ('"Say {q}"', lambda text: text.format(q="Hi"), 3),
+        ('"Say {}"', lambda text: text.format("Hi"), 3),
+        ('"For ${p}, say {q:>{w}}"', lambda text: text.format(p=1, q="Hi", w=1), 3),
+        ('"Say %s"', lambda text: text % "Hi", 3),
+        ('"Say %(q)s"', lambda text: text % {"q": "Hi"}, 3),
+        ('"Say ${q}"', lambda text: string.Template(text).substitute(q="Hi"), 3),
+        ('"Say {{ q }}"', lambda text: jinja2.Template(text).render(q="Hi"), 2),
+        ('f"Say {q}"', str, 2),
+        ('f"""Say {q.strip(\n\n)}"""', str, 3),
+        ('f"{q[:0]}Say {{x}}"', lambda text: text.format(x="Hi"), 3),
+    ],
+)
+def test_the_model_sees_examples_as_they_are_however_the_prompt_is_filled(literal, fill, count):
+    train = [
+        case('{"a": {"b": 1}} 5% of $5', "a"),
+        case("{{Order}} $HOME %s", "b"),
+        case("{q}", "c"),
+    ]
+    slot = Slot("a.py#P", f"P = {literal}".encode())
+    examples = showable(train, slot.template)
+    prompt = with_examples(slot.plain, examples, examples, slot.template)
+    program = {"q": "Hi"}
+    exec(Gates({"a.py#P": slot}, train, []).files_for({"a.py#P": prompt})["a.py"], program)
+    seen = fill(program["P"])
+    assert seen.endswith("ay Hi")
+    assert sum(f"Input: {each.input}\n" in seen for each in train) == len(examples) == count
+
+
+def test_a_variable_that_is_code_is_named_to_the_brain_and_must_stay():
+    slot = Slot("a.ts#p", b"p = `Use ${tools.map((t) => t.name)}\r\n${a ?\r\n b : c}`")
+    assert slot.template.variables(slot.plain) == ["${tools.map((t) => t.name)}", "${a ?\n b : c}"]
+    assert slot.write(slot.styled(f"Do.\n{slot.plain}")).startswith(b"p = `Do.\r\nUse ${tools")
+
+
+def test_positional_variables_keep_their_number():
+    with pytest.raises(Refused, match="drops the template variable %s"):
+        Gates({"p": Slot("p", b"From %s to %s")}, [], []).files_for({"p": "To %s"})

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.core.errors import InvalidInput
-from app.scanner.slots.prompt import Message, variables, with_instruction
+from app.scanner.slots.prompt import Message, with_instruction
 from app.scanner.slots.slot import Slot
 
 MESSAGES = [
@@ -78,7 +78,8 @@ def test_a_text_file_keeps_its_encoding_and_line_ends(encoding):
 
 def test_template_variables_are_found_and_json_braces_are_not():
     text = 'Answer {question} as {"a":1} or {} for {{ user }}, ${tone}, %(lang)s, {n:>3}, at $5'
-    assert variables(text) == {"{question}", "{{user}}", "${tone}", "%(lang)s", "{n:>3}"}
+    found = Slot("p.txt", text.encode()).template.variables(text)
+    assert set(found) == {"{question}", "{{ user }}", "${tone}", "%(lang)s", "{n:>3}"}
 
 
 @pytest.mark.parametrize(

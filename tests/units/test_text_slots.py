@@ -149,3 +149,11 @@ def test_a_source_file_keeps_its_encoding_and_escapes_what_that_lacks():
     source = "# coding: latin-1\nP = 'café'\n"
     content = Slot("a.py#P", source.encode("latin-1")).write("thé 漢")
     assert content == source.replace("café", "thé \\u6f22").encode("latin-1")
+
+
+def test_lines_like_magics_can_be_written_into_a_cell_that_has_one():
+    address, before, source, after, _ = in_notebook("\"%time 1\\nP = 'old'\"")
+    text = "Mind:\n!important\n% of it"
+    assert (
+        Slot(address, Slot(address, (before + source + after).encode()).write(text)).prompt == text
+    )

@@ -59,6 +59,7 @@ class Arena:
         self.run, self.bench, self.cases = run, bench, cases
         self._evaluator_id = evaluator_id
         self._gates = Gates(slots, cases.train, cases.validation)
+        self.templates = {address: slot.template for address, slot in slots.items()}
         prompts = {address: slot.plain for address, slot in slots.items()}
         self.baseline = Candidate(prompts, bench.source.base.revision)
         self.attempts: list[Attempt] = []

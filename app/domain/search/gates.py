@@ -10,8 +10,9 @@ from app.domain.projects.sources import Source
 from app.scanner.config import CONFIG_FILE, AgentConfig
 from app.scanner.files import is_test
 from app.scanner.slots.address import split_address
-from app.scanner.slots.prompt import Prompt, full_text, positional_variables, variables
+from app.scanner.slots.prompt import Prompt, full_text
 from app.scanner.slots.slot import Slot
+from app.scanner.slots.template import Template
 
 Prompts = Mapping[str, Prompt]
 
@@ -63,7 +64,7 @@ class Gates:
                 raise Refused(f"{address} is not one of the agent's prompts.")
             slot = self._slots[address]
             if prompt != slot.plain:
-                _require_variables(slot.plain, prompt)
+                _require_variables(slot.template, slot.plain, prompt)
                 if MASK in full_text(prompt) and MASK not in full_text(slot.plain):
                     raise Refused(f"It holds {MASK}, which stood for a granted variable's value.")
                 self._require_no_leak(slot.plain, prompt)
@@ -87,15 +88,12 @@ class Gates:
                     raise Refused("It quotes a validation case, which is leakage.")
 
 
-def _require_variables(old: Prompt, new: Prompt) -> None:
-    had, has = variables(old), variables(new)
-    dropped = had - has or {
-        mark for mark in positional_variables(old) if mark not in full_text(new)
-    }
+def _require_variables(template: Template, old: Prompt, new: Prompt) -> None:
+    dropped, added = template.differences(full_text(old), full_text(new))
     if dropped:
-        raise Refused(f"It drops the template variable {', '.join(sorted(dropped))}.")
-    if had and has - had:
-        raise Refused(f"It adds {', '.join(sorted(has - had))}, which the agent does not fill.")
+        raise Refused(f"It drops the template variable {', '.join(dropped)}.")
+    if added:
+        raise Refused(f"It adds {', '.join(added)}, which the agent does not fill.")
 
 
 def _gives_away(text: str, question: str, answer: str) -> bool:

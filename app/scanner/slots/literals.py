@@ -29,8 +29,8 @@ class LiteralPlace:
             example = f". Name one of its strings, such as {path}#{close[0]}" if close else ""
             raise ValueError(f"{'there is no such string' if selector else 'it is code'}{example}")
         self._path, self._file, self._text = path, file, texts[selector]
-        self._holes = _holes_by_spelling(self._text)
-        spellings = {hole.source: spelling for spelling, hole in self._holes.items()}
+        self.holes = _holes_by_spelling(self._text)
+        spellings = {hole.source: spelling for spelling, hole in self.holes.items()}
         self.prompt: Prompt = "".join(
             part if isinstance(part, str) else spellings[part.source] for part in self._text.parts
         )
@@ -53,13 +53,13 @@ class LiteralPlace:
             start -= length + 1
 
     def _parts(self, prompt: str) -> list[str | Hole]:
-        if not self._holes:
+        if not self.holes:
             return [prompt]
-        spellings = "|".join(map(re.escape, sorted(self._holes, key=len, reverse=True)))
+        spellings = "|".join(map(re.escape, sorted(self.holes, key=len, reverse=True)))
         pieces = re.split(f"({spellings})", prompt)
-        if dropped := self._holes.keys() - pieces[1::2]:
+        if dropped := self.holes.keys() - pieces[1::2]:
             raise ValueError(f"it drops the variable {', '.join(sorted(dropped))}")
-        return [self._holes[piece] if index % 2 else piece for index, piece in enumerate(pieces)]
+        return [self.holes[piece] if index % 2 else piece for index, piece in enumerate(pieces)]
 
     def _spliced(
         self, code: str, start: int, parts: list[str | Hole], encoding: str
@@ -78,7 +78,7 @@ def _holes_by_spelling(text: Text) -> dict[str, Hole]:
     """In f"{{name}} {name}" the variable reads as {name }, to be told from the plain text."""
     holes = {}
     for hole in {hole.source: hole for hole in text.holes}.values():
-        spelling = hole.source
+        spelling = hole.source.replace("\r\n", "\n")
         while spelling in text.static or spelling in holes:
             spelling = spelling[:-1] + " }"
         holes[spelling] = hole

@@ -1,19 +1,7 @@
 """A prompt: plain text, or chat messages."""
 
-import re
 from dataclasses import dataclass, field, replace
 from typing import Any
-
-# {name}, {name:>8}, {{ any.jinja }}, {% tags %}, ${name}, $name and %(name)s, but no {"a": 1}.
-_VARIABLE = re.compile(
-    r"\{\{-?\s*[#/]?[A-Za-z_][^{}\n:]*\}\}"
-    r"|\{%[^\n]*?%\}"
-    r"|\$?\{(?:[A-Za-z_][\w.\[\]]*|\d+)(?:![rsa])?(?::[^\s{}\"']*)?\}"
-    r"|\$[A-Za-z_]\w*"
-    r"|%\(\w+\)[sdrf]"
-)
-# Beside named variables these are far more likely to be plain text.
-_POSITIONAL = re.compile(r"\{\}|%s\b")
 
 
 @dataclass(frozen=True)
@@ -29,19 +17,6 @@ Prompt = str | Chat
 
 def full_text(prompt: Prompt) -> str:
     return prompt if isinstance(prompt, str) else "\n".join(message.content for message in prompt)
-
-
-def variables(prompt: Prompt) -> set[str]:
-    return {"".join(found.split()) for found in _VARIABLE.findall(full_text(prompt))}
-
-
-def positional_variables(prompt: Prompt) -> set[str]:
-    return set() if variables(prompt) else set(_POSITIONAL.findall(full_text(prompt)))
-
-
-def fill(template: str, value: str) -> str:
-    """Puts the value in place of every variable."""
-    return _VARIABLE.sub(lambda _: value, template)
 
 
 def instruction(prompt: Prompt) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from app.scanner.syntax.escapes import escape
 from app.scanner.syntax.tree import Hole
@@ -38,6 +38,8 @@ def python_literals(parts: Parts, style: Style) -> Iterator[str]:
     if is_raw and (raw := _raw_python(parts, prefix, quote, style)):
         yield raw
     yield _python(parts, prefix, quote, style)
+    # On one line, nothing in it can be taken for a notebook's %magic or !command.
+    yield _python(parts, prefix, quote, replace(style, newline="\\n"))
 
 
 def _python(parts: Parts, prefix: str, quote: str, style: Style, keep: str = "") -> str:

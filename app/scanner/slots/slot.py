@@ -1,13 +1,15 @@
 """One prompt in one file."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Protocol
 
 from app.core.errors import InvalidInput
 from app.scanner.slots.address import DATA_SUFFIXES, split_address, split_keys
 from app.scanner.slots.data_files import DataPlace
 from app.scanner.slots.literals import LiteralPlace
-from app.scanner.slots.prompt import Prompt
+from app.scanner.slots.prompt import Prompt, full_text
+from app.scanner.slots.template import Template
 from app.scanner.syntax.modules import decode_source
 from app.scanner.syntax.tree import language_of
 
@@ -57,6 +59,11 @@ class Slot:
         if not isinstance(self.prompt, str):
             return self.prompt
         return self.prompt.replace("\r\n", "\n").rstrip("\r\n")
+
+    @cached_property
+    def template(self) -> Template:
+        holes = self._place.holes if isinstance(self._place, LiteralPlace) else {}
+        return Template(full_text(self.plain), holes)
 
     def styled(self, plain: Prompt) -> Prompt:
         """The reverse of `plain`, for a new prompt."""

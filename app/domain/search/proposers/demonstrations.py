@@ -11,7 +11,8 @@ from app.core.text import as_text, counted
 from app.domain.evaluation.models import Case
 from app.domain.search.arena import Arena
 from app.domain.search.gates import Prompts
-from app.scanner.slots.prompt import Chat, Message, Prompt, fill, variables
+from app.scanner.slots.prompt import Chat, Message, Prompt
+from app.scanner.slots.template import BLANK, Template
 
 NAME = "demonstrations"
 _SET_SIZES = (12, 24, 12, 24, 6)
@@ -26,8 +27,11 @@ def propose(arena: Arena, until_calls: int) -> None:
     for seed, size in enumerate(_SET_SIZES):
         if arena.is_solved or (seed and arena.calls >= until_calls):
             return
-        examples, path = pick(arena.cases.train, size, seed), paths[seed % len(paths)]
-        show = partial(_show, path, examples, arena.cases.train)
+        path = paths[seed % len(paths)]
+        template = arena.templates[path]
+        train = showable(arena.cases.train, template)
+        examples = pick(train, size, seed)
+        show = partial(_show, path, template, examples, train)
         if examples and (
             candidate := arena.admit(NAME, counted(len(examples), "example"), show(baseline))
         ):
@@ -35,8 +39,19 @@ def propose(arena: Arena, until_calls: int) -> None:
             arena.race(candidate)
 
 
-def _show(path: str, examples: Sequence[Case], train: Sequence[Case], prompts: Prompts) -> Prompts:
-    return {**prompts, path: with_examples(prompts[path], examples, train)}
+def _show(
+    path: str, template: Template, examples: Sequence[Case], train: Sequence[Case], prompts: Prompts
+) -> Prompts:
+    return {**prompts, path: with_examples(prompts[path], examples, train, template)}
+
+
+def showable(train: Sequence[Case], template: Template) -> list[Case]:
+    """Leaves out the cases with text that the agent would take for a variable."""
+    return [
+        case
+        for case in train
+        if template.can_show(f"{as_text(case.input)}\n{as_text(case.expected)}")
+    ]
 
 
 def pick(train: Sequence[Case], size: int, seed: int) -> list[Case]:
@@ -57,28 +72,30 @@ def pick(train: Sequence[Case], size: int, seed: int) -> list[Case]:
     return picked
 
 
-def with_examples(prompt: Prompt, examples: Sequence[Case], train: Sequence[Case]) -> Prompt:
+def with_examples(
+    prompt: Prompt, examples: Sequence[Case], train: Sequence[Case], template: Template
+) -> Prompt:
     """Replaces the examples of an earlier search, and keeps those that a person wrote."""
     if isinstance(prompt, str):
-        return _in_text(prompt, examples, train)
-    return _in_chat(prompt, examples, train)
+        return _in_text(prompt, examples, train, template)
+    return _in_chat(prompt, examples, train, template)
 
 
-def _in_chat(chat: Chat, examples: Sequence[Case], train: Sequence[Case]) -> Chat:
+def _in_chat(
+    chat: Chat, examples: Sequence[Case], train: Sequence[Case], template: Template
+) -> Chat:
     # What follows the last example, such as the template for the user's input, stays last.
     end = len(chat)
-    if any(message.role == "user" and variables(message.content) for message in chat[-2:]):
+    if any(message.role == "user" and template.variables(message.content) for message in chat[-2:]):
         end = max(index for index, message in enumerate(chat) if message.role == "user")
-    template = chat[end].content if end < len(chat) else ""
-    escape = _is_format_string(template)
+    form = chat[end].content if end < len(chat) else ""
+    variables = template.variables(form)
 
     def turns(case: Case) -> Chat:
-        question = _escaped(as_text(case.input), escape)
-        if len(variables(template)) == 1:
-            question = fill(template, question)
-        return Message("user", question), Message(
-            "assistant", _escaped(as_text(case.expected), escape)
-        )
+        question, answer = (template.escape(as_text(each)) for each in (case.input, case.expected))
+        if len(variables) == 1:
+            question = form.replace(variables[0], question)
+        return Message("user", question), Message("assistant", answer)
 
     earlier, kept = set(map(turns, train)), list[Message]()
     for message in chat[:end]:
@@ -89,12 +106,10 @@ def _in_chat(chat: Chat, examples: Sequence[Case], train: Sequence[Case]) -> Cha
     return (*kept, *chain.from_iterable(map(turns, examples)), *chat[end:])
 
 
-def _in_text(text: str, examples: Sequence[Case], train: Sequence[Case]) -> str:
-    escape = _is_format_string(text)
-
+def _in_text(text: str, examples: Sequence[Case], train: Sequence[Case], template: Template) -> str:
     def block(case: Case) -> str:
         shown = f"\n\nInput: {as_text(case.input)}\nOutput: {as_text(case.expected)}"
-        return _escaped(shown.replace("\r\n", "\n").rstrip(), escape)
+        return template.escape(shown.replace("\r\n", "\n").rstrip())
 
     if _HEADING in text:
         for case in train:
@@ -102,20 +117,9 @@ def _in_text(text: str, examples: Sequence[Case], train: Sequence[Case]) -> str:
         text = re.sub(rf"(\A|\n\n){_HEADING}(?=\n\n(?!Input: )|\Z)", "", text)
     shown = _HEADING + "".join(map(block, examples))
     # A prompt that ends by showing the input must still end that way.
-    head, _, last_paragraph = text.rpartition("\n\n")
-    if not variables(last_paragraph):
+    outline = template.outline(text)
+    first = outline.find(BLANK, outline.rfind("\n\n") + 1)
+    if first < 0:
         return f"{text}\n\n{shown}"
-    lines = last_paragraph.split("\n")
-    first = next(index for index, line in enumerate(lines) if variables(line))
-    parts = (head, "\n".join(lines[:first]), shown, "\n".join(lines[first:]))
-    return "\n\n".join(part for part in parts if part)
-
-
-def _is_format_string(text: str) -> bool:
-    """Whether the text has {variables} and no bare braces, so that str.format may be filling it."""
-    single = any(re.match(r"\{\w", variable) for variable in variables(text))
-    return single and not re.search("[{}]", fill(text, "").replace("{{", "").replace("}}", ""))
-
-
-def _escaped(text: str, escape: bool) -> str:
-    return text.replace("{", "{{").replace("}", "}}") if escape else text
+    line = outline.rfind("\n", 0, first) + 1
+    return "\n\n".join(filter(None, [text[:line].rstrip("\n"), shown, text[line:]]))

@@ -16,7 +16,8 @@ from app.domain.search.arena import Arena
 from app.domain.search.models import AttemptStatus
 from app.domain.tasks.metered_brain import MeteredBrain
 from app.integrations.brains.reply import Reply
-from app.scanner.slots.prompt import instruction, positional_variables, variables, with_instruction
+from app.scanner.slots.prompt import instruction, with_instruction
+from app.scanner.slots.template import Template
 
 log = logging.getLogger(__name__)
 
@@ -148,7 +149,8 @@ class _Adapter:
     def _rewrite(self, parent: Texts, path: str, records: Sequence[Mapping[str, Any]]) -> Texts:
         if not records:
             return {}
-        reply = self._brain.ask(_request(parent[path], records, self._details))
+        template = self._arena.templates[path]
+        reply = self._brain.ask(_request(parent[path], template, records, self._details))
         text = InstructionProposalSignature.output_extractor(reply.answer)["new_instruction"]
         if fault := _fault(reply, text):
             self._arena.record(NAME, self._summary, AttemptStatus.FAILED, fault)
@@ -166,9 +168,13 @@ class _Adapter:
         return {path: text}
 
 
-def _request(current: str, records: Sequence[Mapping[str, Any]], details: str | None) -> str:
-    names = ", ".join(sorted(variables(current) or positional_variables(current)))
+def _request(
+    current: str, template: Template, records: Sequence[Mapping[str, Any]], details: str | None
+) -> str:
+    names = ", ".join(template.variables(current))
     keep = f"Keep these template variables exactly as they are: {names}. " if names else ""
+    if template.doubled:
+        keep += f"Anywhere else, write each {' or '.join(template.doubled)} twice. "
     wishes = f"The assistant's owner adds: {details}\n\n" if details else ""
     return wishes + str(
         InstructionProposalSignature.prompt_renderer(
