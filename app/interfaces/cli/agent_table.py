@@ -1,50 +1,101 @@
-"""Agents as a table, from a scan or from the service."""
+"""Agents as a table, from a scan or from the service. No path or name is ever cut in two."""
 
+import posixpath
+from collections import defaultdict
 from typing import Any
 
-from rich.box import SIMPLE_HEAD
-from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from app.core.text import counted
 from app.interfaces.cli.terminal import out, plain
 
-_SHOWN_PROMPTS = 3
-# Piped output is not wrapped, so that each path stays whole.
-_PIPED_WIDTH = 10_000
+_Agent = dict[str, Any]
+_Row = list[Text]
+
+_SHOWN_LINES = 3
+_SHOWN_FILES = 3
+_GAP = 3
 
 
-def print_agents(agents: list[dict[str, Any]], with_total: bool = True) -> None:
-    table = Table(box=SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for heading in ("Agent", "Framework", "Model", "Defined at", "Prompt"):
-        table.add_column(heading, overflow="fold")
-    for agent in agents:
-        state = "excluded" if agent.get("excluded") else "" if agent.get("active", True) else "gone"
-        table.add_row(
-            plain(agent["name"], "bold") + plain(state and f" ({state})", "yellow"),
-            plain(agent["framework"] or ""),
-            plain(agent["model"] or ""),
-            plain(_place(agent) if agent["path"] else ""),
-            _prompts(agent),
-        )
-    console = out if out.is_terminal else Console(width=_PIPED_WIDTH)
-    console.print(table, soft_wrap=False)
+def print_agents(agents: list[_Agent], with_total: bool = True) -> None:
+    lines = _table(agents)
+    if out.is_terminal and max(line.cell_len for line in lines) > out.width:
+        lines = _by_file(agents)
     editable = sum(bool(agent["prompts"]) for agent in agents)
     total = f"\n{counted(len(agents), 'agent')}, {editable:,} with a prompt that Ratchet can edit."
-    out.print(total if with_total else "")
+    out.print(*lines, total if with_total else "", sep="\n")
 
 
-def _prompts(agent: dict[str, Any]) -> Text:
-    places = [
-        f"line {each['line']}" if each["path"] == agent["path"] and each["line"] else _place(each)
-        for each in agent["prompts"]
+def _table(agents: list[_Agent]) -> list[Text]:
+    rows = [
+        [*_cells(agent), _cell(_place(agent)), _cell("; ".join(_prompts(agent)))]
+        for agent in agents
     ]
-    places = list(dict.fromkeys(places))
-    if len(places) > _SHOWN_PROMPTS:
-        places[_SHOWN_PROMPTS - 1 :] = [f"and {len(places) - _SHOWN_PROMPTS + 1} more"]
-    return plain("\n".join(places)) if places else plain("not found", "dim")
+    headings = [
+        plain(each, "bold") for each in ("Agent", "Framework", "Model", "Defined at", "Prompt")
+    ]
+    heading, *lines = _aligned([headings, *rows])
+    return [heading, Text("─" * max(line.cell_len for line in (heading, *lines))), *lines]
 
 
-def _place(site: dict[str, Any]) -> str:
-    return f"{site['path']}:{site['line']}" if site["line"] else str(site["path"])
+def _by_file(agents: list[_Agent]) -> list[Text]:
+    """For a terminal that the table does not fit."""
+    by_path = defaultdict(list)
+    for agent in agents:
+        by_path[agent["path"]].append(agent)
+    lines = []
+    for path, of_file in by_path.items():
+        lines += [Text(), _cell(path or "Not in the code", "cyan")]
+        rows = [[_cell(f"{agent['line'] or '':>5}", "dim"), *_cells(agent)] for agent in of_file]
+        for agent, line in zip(of_file, _aligned(rows), strict=True):
+            prompts = _prompts(agent, near=posixpath.dirname(path or ""))
+            shown = [plain("prompt: ", "dim") + _cell(prompt) for prompt in prompts]
+            beside = line + " " * _GAP + shown[0]
+            fits = len(shown) == 1 and beside.cell_len <= out.width
+            lines += [beside] if fits else [line, *(Text(" " * 10) + each for each in shown)]
+    return lines[1:]
+
+
+def _cells(agent: _Agent) -> _Row:
+    state = "excluded" if agent.get("excluded") else "" if agent.get("active", True) else "gone"
+    name = _cell(agent["name"], "bold") + plain(state and f" ({state})", "yellow")
+    return [name, _cell(agent["framework"]), _cell(agent["model"])]
+
+
+def _cell(text: str | None, style: str = "") -> Text:
+    return Text().append(plain((text or "").replace("\n", " ").replace("\t", " "), style))
+
+
+def _aligned(rows: list[_Row]) -> list[Text]:
+    widths = [max(cell.cell_len for cell in column) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        line = Text()
+        for cell, width in zip(row, widths, strict=True):
+            line += cell + " " * (width and width + _GAP - cell.cell_len)
+        line.rstrip()
+        lines.append(line)
+    return lines
+
+
+def _prompts(agent: _Agent, near: str = "") -> list[str]:
+    """One for each file. Those below the folder `near` start with ./"""
+    lines_by_path: defaultdict[str, set[int]] = defaultdict(set)
+    for prompt in agent["prompts"]:
+        lines_by_path[prompt["path"]].update(filter(None, [prompt["line"]]))
+    places = []
+    for path, lines in lines_by_path.items():
+        numbers = ", ".join(map(str, sorted(lines)[:_SHOWN_LINES]))
+        numbers += ", …" * (len(lines) > _SHOWN_LINES)
+        if lines and path == agent["path"]:
+            places.append(f"{'line' if len(lines) == 1 else 'lines'} {numbers}")
+        else:
+            shown = f".{path[len(near) :]}" if near and path.startswith(f"{near}/") else path
+            places.append(f"{shown}:{numbers}" if lines else shown)
+    if len(places) > _SHOWN_FILES:
+        places[_SHOWN_FILES - 1 :] = [f"{len(places) - _SHOWN_FILES + 1} more files"]
+    return places or ["not found"]
+
+
+def _place(agent: _Agent) -> str | None:
+    return f"{agent['path']}:{agent['line']}" if agent["line"] else agent["path"]

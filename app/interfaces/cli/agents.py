@@ -62,7 +62,7 @@ def agents() -> None:
 def detect(source: str, ref: str | None, as_json: bool) -> None:
     """Add a folder or git URL as a project, and find the agents in its newest commit."""
     client = Client.connect()
-    if Path(source).is_dir():
+    if Path(source).is_dir() or ("/" in source and ":" not in source):
         project = client.post("/api/projects", {"path": str(existing_folder(Path(source)))})
     elif ":" in source:
         project = client.post("/api/projects", {"git_url": source, "git_ref": ref})
