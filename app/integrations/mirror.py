@@ -32,6 +32,7 @@ _NOT_SNAPSHOTTED = (
     ".DS_Store",
 )
 _LINK_MODE = "120000"
+_ANY_SUBMODULE = b"160000 " + b"1" * 40
 
 
 @dataclass(frozen=True)
@@ -69,14 +70,14 @@ class Mirror:
 
     def fetch(self, repository: Path, revision: str) -> None:
         """Takes the one commit. Its history is not needed, and may be huge."""
-        with self._lock:
+        with self._fetching():
             if not self.has(revision):
                 source = ["--no-tags", "--depth=1", "--no-auto-gc", "--", str(repository)]
                 git(self._path, "--git-dir=.", "fetch", *source, f"{revision}:refs/kept/{revision}")
 
     def fetch_remote(self, remote: Remote, processes: Processes) -> str:
         """Returns the commit that its ref names now."""
-        with self._lock:
+        with self._fetching():
             remote.fetch_into(self._path, processes)
             revision = self._git("rev-parse", "FETCH_HEAD^{commit}").decode().strip()
             self._git("update-ref", f"refs/kept/{revision}", revision)
@@ -88,31 +89,30 @@ class Mirror:
         with self._index() as index:
             in_folder = {**index, "GIT_DIR": str(self._path), "GIT_WORK_TREE": str(folder)}
             listed = git(folder, "ls-files", "-z", "--others", "--exclude-standard", env=in_folder)
-            # A nested repository is listed as a folder, and cannot be added as a file.
-            files = [
+            names = [
                 name
-                for name in listed.split(b"\0")
-                if name and not name.endswith(b"/") and not os.fsdecode(name).startswith(nested)
+                for name in listed.split(b"\0")[:-1]
+                if not os.fsdecode(name).startswith(nested)
             ]
-            git(
-                folder,
-                "update-index",
-                "--add",
-                "-z",
-                "--stdin",
-                stdin=b"\0".join(files),
-                env=in_folder,
-            )
+            files = b"\0".join(name for name in names if not name.endswith(b"/"))
+            git(folder, "update-index", "--add", "-z", "--stdin", stdin=files, env=in_folder)
+            # A repository within it is listed as a folder, and is recorded like a submodule.
+            folders = (name[:-1] for name in names if name.endswith(b"/"))
+            links = b"".join(b"%s\t%s\0" % (_ANY_SUBMODULE, name) for name in folders)
+            self._git("update-index", "-z", "--index-info", stdin=links, env=index)
             return self._commit(index, "Snapshot", parents=[])
 
-    def entries(self, revision: str) -> dict[str, Entry]:
+    def entries(self, revision: str, kind: str = "blob") -> dict[str, Entry]:
         entries = {}
         for line in self._git("ls-tree", "-r", "-z", revision).split(b"\0")[:-1]:
             description, name = line.split(b"\t", 1)
-            mode, kind, blob = description.decode().split()
-            if kind == "blob":
+            mode, its_kind, blob = description.decode().split()
+            if its_kind == kind:
                 entries[os.fsdecode(name)] = Entry(mode, blob)
         return entries
+
+    def nested_repositories(self, revision: str) -> list[str]:
+        return list(self.entries(revision, kind="commit"))
 
     def read(self, entry: Entry) -> bytes:
         return self._git("cat-file", "blob", entry.blob)
@@ -157,6 +157,15 @@ class Mirror:
             tree,
             env={**_IDENTITY, **_NO_USER_SETTINGS},
         )
+
+    @contextmanager
+    def _fetching(self) -> Iterator[None]:
+        """A fetch that was killed leaves its download, and a lock that stops all later ones."""
+        with self._lock:
+            for pattern in ("shallow.lock", "refs/kept/*.lock", "objects/pack/tmp_*"):
+                for leftover in self._path.glob(pattern):
+                    leftover.unlink()
+            yield
 
     @contextmanager
     def _index(self, revision: str | None = None) -> Iterator[dict[str, str]]:

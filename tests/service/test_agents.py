@@ -1,7 +1,10 @@
 """Detecting agents again and again, and what a person changes between."""
 
+import psycopg
 import pytest
 
+from app.domain.agents.matching import Marks
+from app.migrations.upgrade import upgrade
 from tests.support.projects import PROMPT, commit_all, fruit_project, git, write_files
 
 HEAD = "from agents import Agent\n"
@@ -93,6 +96,27 @@ def test_edits_and_exclusions_outlast_a_rescan_until_they_are_taken_back(ratchet
     assert ratchet.post(f"{refunds}/include")["active"]
 
 
+def test_ratchet_toml_can_use_a_name_that_a_person_gave(ratchet, project):
+    sales = project.detect()["Sales"]["id"]
+    ratchet.post(f"/api/agents/{sales}/edit", {"name": "Mine"})
+    agents = project.detect({"ratchet.toml": '[agents.Mine]\nrun = "make"\nprompts = ["a.py"]'})
+    assert sorted(agents) == ["Mine", "Refunds"]
+    assert (agents["Mine"]["id"], agents["Mine"]["config"]["run"]) == (sales, "make")
+    assert [prompt["slot"] for prompt in agents["Mine"]["prompts"]] == ["a.py#sales.instructions"]
+
+
+def test_a_declared_agent_keeps_its_id_under_a_new_name(project):
+    table = '[agents.{}]\nprompts = ["p.txt"]'
+    first = project.detect({"ratchet.toml": table.format("one"), "p.txt": "Help."})
+    assert project.detect({"ratchet.toml": table.format("two")})["two"]["id"] == first["one"]["id"]
+
+
+def test_a_repository_within_the_project_is_listed_as_skipped(ratchet, project):
+    commit_all(write_files(project.folder / "inner", {"b.py": HEAD + SALES}))
+    task = ratchet.finish(ratchet.post(f"{project.route}/detect"))
+    assert [each["path"] for each in task["result"]["skipped"]] == ["inner"]
+
+
 def test_an_agent_added_by_hand_stays_and_is_joined_by_its_code(ratchet, project):
     by_hand = [
         ratchet.post(f"{project.route}/agents", {"name": name, "selector": {"service": "shop"}})
@@ -119,6 +143,23 @@ def test_a_bad_edit_is_refused_by_field(ratchet, project, change):
     assert next(iter(change)) in str(response.json()["errors"])
 
 
+def test_an_agent_in_an_older_database_can_be_known_again(new_database):
+    url = new_database()
+    upgrade(url, "ratchet_0002")
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(
+            "WITH project AS (INSERT INTO projects (id, created_at, name)"
+            " VALUES (gen_random_uuid(), now(), 'shop') RETURNING id)"
+            " INSERT INTO agents (id, created_at, project_id, name, active, framework, path, line,"
+            " prompt_paths, owned_paths) SELECT id, now(), id, 'src/a.py:bot', true, 'openai',"
+            " 'src/a.py', 3, '[\"p.txt\"]', '[]' FROM project"
+        )
+        upgrade(url)
+        ((prompts, detected),) = connection.execute("SELECT prompts, detected FROM agents")
+    assert prompts == detected["prompts"] == [{"path": "p.txt", "line": 1, "slot": "p.txt"}]
+    assert Marks(**detected["marks"]) == Marks("bot", "src/a.py", "", None)
+
+
 def test_go_rewrites_a_prompt_within_source_code_and_nothing_else(ratchet, folder):
     agent = (fruit_project(folder, commit=False) / "agent.py").read_text()
     before, after = agent.split('Path("prompt.txt").read_text()')
@@ -131,8 +172,8 @@ def test_go_rewrites_a_prompt_within_source_code_and_nothing_else(ratchet, folde
     (folder.parent / "change.patch").write_bytes(patch)
     git(folder, "apply", "../change.patch")
     changed = (folder / "agent.py").read_text()
-    assert changed.startswith(before + literal[:-3])
-    assert changed.endswith(f'"""{after}')
+    assert changed.startswith(f'{before}f"""{PROMPT}')
+    assert changed.endswith(f'Take {{len(sys.argv)}} guess."""{after}')
     assert "Output: purple" in changed
 
 

@@ -1,7 +1,7 @@
 """Brings a project's agents up to date with its code."""
 
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from uuid import UUID, uuid4
 
 from sqlalchemy import select
@@ -15,7 +15,8 @@ from app.domain.agents.matching import Marks, match
 from app.domain.agents.models import Agent, Origin
 from app.domain.projects.models import Project
 from app.domain.projects.sources import Source
-from app.scanner.found import FoundAgent, Scan
+from app.scanner.config import CONFIG_FILE
+from app.scanner.found import FoundAgent, Scan, Skipped
 from app.scanner.scan import distinct_names, scan
 from app.scanner.slots.slot import Slot
 
@@ -23,9 +24,12 @@ from app.scanner.slots.slot import Slot
 def scan_source(source: Source) -> Scan:
     with source.worktree(source.base.revision) as folder:
         try:
-            return scan(folder, source.folder.name)
+            found = scan(folder, source.name)
         except InvalidInput as error:
             raise InvalidInput(" ".join([str(error), *source.base.notes])) from None
+    reason = "a repository of its own, to be added as a project"
+    nested = [Skipped(path, reason) for path in source.nested_repositories]
+    return replace(found, skipped=[*found.skipped, *nested])
 
 
 def store_agents(session: Session, source: Source, found: list[FoundAgent]) -> list[Agent]:
@@ -33,6 +37,7 @@ def store_agents(session: Session, source: Source, found: list[FoundAgent]) -> l
     Project.get(session, source.project_id, lock=True).revision = source.base.revision
     of_project = select(Agent).where(Agent.project_id == source.project_id)
     stored = list(session.scalars(of_project.order_by(Agent.line, Agent.position)))
+    found = _join_declarations(found, stored)
     agents = _stored_or_new(source.project_id, found, stored)
     _rename(session, agents, found, stored)
     for agent, site in zip(agents, found, strict=True):
@@ -49,16 +54,45 @@ def store_agents(session: Session, source: Source, found: list[FoundAgent]) -> l
     return agents
 
 
-def _stored_or_new(project_id: UUID, found: list[FoundAgent], stored: list[Agent]) -> list[Agent]:
+def _recognised(found: list[FoundAgent], stored: list[Agent]) -> dict[int, Agent]:
+    """By index in `found`."""
     scanned = [agent for agent in stored if agent.detected]
-    marks = [Marks(**agent.detected["marks"]) for agent in scanned if agent.detected]
-    pairs = match([Marks(**storable(asdict(Marks.of(site)))) for site in found], marks)
+    pairs = match(
+        [Marks(**storable(asdict(Marks.of(site)))) for site in found],
+        [Marks(**agent.detected["marks"]) for agent in scanned if agent.detected],
+        gone={index for index, agent in enumerate(scanned) if not agent.present},
+    )
+    return {index: scanned[other] for index, other in pairs.items()}
+
+
+def _join_declarations(found: list[FoundAgent], stored: list[Agent]) -> list[FoundAgent]:
+    """ratchet.toml may use the name that Ratchet shows, which the code does not know."""
+    declared = {site.name: site for site in found if site.path == CONFIG_FILE}
+    in_code = [site for site in found if site.path != CONFIG_FILE]
+    for index, agent in _recognised(in_code, stored).items():
+        site = in_code[index]
+        if agent.path != CONFIG_FILE and not site.config and agent.name in declared:
+            table = declared.pop(agent.name)
+            prompts = [
+                prompt
+                for named in table.prompts
+                for prompt in [each for each in site.prompts if each.path == named.slot] or [named]
+            ]
+            in_code[index] = replace(
+                site,
+                prompts=prompts or site.prompts,
+                model=table.model or site.model,
+                config=table.config,
+            )
+    return [*declared.values(), *in_code]
+
+
+def _stored_or_new(project_id: UUID, found: list[FoundAgent], stored: list[Agent]) -> list[Agent]:
+    known = _recognised(found, stored)
     # One that was added by hand, or seen in traces, is the detected agent of its name.
     unscanned = {agent.name: agent for agent in stored if not agent.detected}
     return [
-        scanned[pairs[index]]
-        if index in pairs
-        else unscanned.get(name) or Agent(project_id=project_id, edited=[], tools=[])
+        known.get(index) or unscanned.get(name) or Agent(project_id=project_id, edited=[], tools=[])
         for index, name in enumerate(distinct_names(found))
     ]
 

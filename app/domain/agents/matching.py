@@ -1,8 +1,8 @@
 """Tells which stored agent a detected one is, although its code has moved or changed."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
 
 from app.core.text import digest
 from app.scanner.found import FoundAgent
@@ -15,15 +15,22 @@ class Marks:
     anchor: str
     # A digest of its prompts' text.
     wording: str | None
+    # A digest of their addresses, which shift when a string is added above.
+    slots: str | None = field(default=None, compare=False)
 
     @classmethod
     def of(cls, agent: FoundAgent) -> "Marks":
         texts = [site.text for site in agent.prompts if site.text]
-        return cls(agent.name, agent.path, agent.anchor, digest(texts) if texts else None)
+        slots = sorted(site.slot for site in agent.prompts)
+        wording, addresses = (digest(each) if each else None for each in (texts, slots))
+        return cls(agent.name, agent.path, agent.anchor, wording, addresses)
 
+
+_Test = Callable[[Marks], Hashable]
+_Numbered = dict[int, Marks]
 
 # From the surest down. Only the first two may pair several alike, in their order.
-_TESTS: Sequence[tuple[Callable[[Marks], Hashable], bool]] = (
+_TESTS: Sequence[tuple[_Test, bool]] = (
     (lambda marks: marks, True),
     (lambda marks: (marks.path, marks.name, marks.anchor), True),
     (lambda marks: (marks.path, marks.name), False),
@@ -32,21 +39,43 @@ _TESTS: Sequence[tuple[Callable[[Marks], Hashable], bool]] = (
     (lambda marks: marks.anchor and (marks.path, marks.anchor), False),
     (lambda marks: marks.name, False),
     (lambda marks: marks.wording, False),
+    (lambda marks: marks.slots, False),
 )
 
 
-def match(found: Sequence[Marks], stored: Sequence[Marks]) -> dict[int, int]:
-    """From indexes in `found` to those in `stored`."""
+def match(found: Sequence[Marks], stored: Sequence[Marks], gone: Collection[int]) -> dict[int, int]:
+    """From indexes in `found` to those in `stored`. Of two alike, one that is `gone` comes last."""
     pairs: dict[int, int] = {}
+    new, old = dict(enumerate(found)), dict(enumerate(stored))
     for test, allows_several in _TESTS:
-        alike: defaultdict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
-        for side, (all_marks, taken) in enumerate(
-            [(found, set(pairs)), (stored, set(pairs.values()))]
-        ):
-            for index, marks in enumerate(all_marks):
-                if index not in taken and (key := test(marks)):
-                    alike[key][side].append(index)
-        for new, old in alike.values():
-            if allows_several or len(new) == len(old) == 1:
-                pairs.update(zip(new, old, strict=False))
+        for waiting in (gone, ()):
+            rivals = {index: marks for index, marks in old.items() if index not in waiting}
+            for alike in _grouped(new, rivals, test):
+                for one, other in (
+                    zip(*alike, strict=False) if allows_several else _told_apart(*alike)
+                ):
+                    pairs[one] = other
+                    del new[one], old[other]
     return pairs
+
+
+def _told_apart(new: _Numbered, old: _Numbered, depth: int = 0) -> Iterator[tuple[int, int]]:
+    """By their anchors, then by their paths from the end, which outlast a folder's move."""
+
+    def step(marks: Marks) -> Hashable:
+        return tuple([marks.anchor, *reversed(marks.path.split("/"))][depth : depth + 1])
+
+    if len(new) == len(old) == 1:
+        yield from zip(new, old, strict=True)
+        return
+    for alike in _grouped(new, old, step):
+        yield from _told_apart(*alike, depth + 1)
+
+
+def _grouped(new: _Numbered, old: _Numbered, test: _Test) -> list[tuple[_Numbered, _Numbered]]:
+    alike: defaultdict[Hashable, tuple[_Numbered, _Numbered]] = defaultdict(lambda: ({}, {}))
+    for side, numbered in enumerate((new, old)):
+        for index, marks in numbered.items():
+            if key := test(marks):
+                alike[key][side][index] = marks
+    return [group for group in alike.values() if all(group)]

@@ -59,6 +59,17 @@ class Source:
             self._obtain_base(project, processes)
 
     @property
+    def name(self) -> str:
+        """That of its folder, or of the one that a clone would make."""
+        return self._remote.name if self._remote else self.folder.name
+
+    @property
+    def nested_repositories(self) -> list[str]:
+        """Submodules and the like, whose files are not in the commit."""
+        prefix, paths = self.base.prefix, self._mirror.nested_repositories(self.base.revision)
+        return [path.removeprefix(prefix) for path in paths if path.startswith(prefix)]
+
+    @property
     def histories(self) -> list[Path]:
         """The folders on this machine, beside the mirror, that hold the project's commits."""
         if self._remote:

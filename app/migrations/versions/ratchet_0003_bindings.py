@@ -20,6 +20,13 @@ def upgrade() -> None:
         "json_agg(json_build_object('path', file, 'line', 1, 'slot', file)), '[]')"
         " FROM json_array_elements_text(prompts) AS file)"
     )
+    # What the next scan knows them by. Namesakes had their path before their name.
+    op.execute(
+        "UPDATE agents SET detected = json_build_object('marks', json_build_object("
+        "'name', CASE WHEN starts_with(name, path || ':') THEN substr(name, length(path) + 2)"
+        " ELSE name END, 'path', path, 'anchor', '', 'wording', null),"
+        " 'model', model, 'prompts', prompts, 'tools', '[]'::json, 'tool_paths', '[]'::json)"
+    )
     for name, kind, value in (
         ("origin", sa.String(32), "code"),
         ("excluded", sa.Boolean(), "false"),
