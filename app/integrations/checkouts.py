@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from app.core.errors import InvalidInput
 from app.integrations.git import GitFailed, git, git_line
 
 
@@ -23,6 +24,10 @@ def find_checkout(folder: Path) -> Checkout | None:
     except GitFailed as error:
         if "not a git repository" in str(error):
             return None
+        if "must be run in a work tree" in str(error):
+            raise InvalidInput(
+                f"{folder} holds git's history, and no files. Add it by its URL: {folder.as_uri()}"
+            ) from None
         raise
     try:
         head = git_line(folder, "rev-parse", "--verify", "HEAD^{commit}")

@@ -14,7 +14,7 @@ _HOST = r"(?:\w[\w.-]*|\[[0-9a-fA-F:.]+\])"
 _FORMS = re.compile(
     rf"https?://(?:[^/@\s]+@)?{_HOST}(?::\d{{1,5}})?/[^\s?#]+"
     rf"|ssh://(?:\w[\w.-]*@)?{_HOST}(?::\d{{1,5}})?/[^\s-]\S*"
-    rf"|(?:\w[\w.-]*@)?{_HOST}:(?!//)[\w~/][\w.~/+@-]*"
+    rf"|(?:\w[\w.-]*@)?{_HOST}:(?!//|[^/]*@)[\w~/][\w.~/+@-]*"
     r"|file:///.+"
 )
 _REF = re.compile(r"(?!.*\.\.)\w[\w./+@-]*")
@@ -50,11 +50,12 @@ class Remote:
     def parse(cls, given: str, ref: str | None = None) -> "Remote":
         url = given.strip().rstrip("/")
         url = Path(url).as_uri() if url.startswith("/") else url
-        if not url.isprintable() or not _FORMS.fullmatch(url):
+        if not unquote(url).isprintable() or not _FORMS.fullmatch(url):
             raise InvalidInput(
                 "That is not a git URL that Ratchet can use. Give one like "
                 "https://host/team/app.git, git@host:team/app.git, "
-                "ssh://git@host/team/app.git or file:///srv/app.git."
+                "ssh://git@host/team/app.git or file:///srv/app.git. "
+                "In a password, write @ as %40 and / as %2F."
             )
         login = re.match(r"(https?://)([^/@]+)@(.*)", url)
         remote = cls(login[1] + login[3], login[2]) if login else cls(url)
@@ -82,7 +83,9 @@ class Remote:
             )
         except Unavailable as error:
             raise InvalidInput(str(error)) from None
-        if not listed:
+        # ls-remote matches by a name's end, so it gives feature/main for main.
+        names = {f"{start}{wanted}" for start in ("", "refs/", "refs/heads/", "refs/tags/")}
+        if names.isdisjoint(listed.decode(errors="replace").split()):
             raise InvalidInput(
                 f"{self.url} has no branch or tag {wanted}. A commit needs all its 40 digits."
                 if self.ref

@@ -77,8 +77,24 @@ def test_a_project_follows_its_url_to_a_new_commit_a_tag_and_back(ratchet, folde
     assert ratchet.post("/api/projects", {"git_url": f"{folder.as_uri()}/"})["id"] == project["id"]
     assert detected(ratchet, project, "refresh") == ("One", first)
     assert detected(ratchet, project, "refresh", git_ref=None) == ("Two", second)
+    git(folder, "branch", "old/v9")
     missing = ratchet.api.post(f"/api/projects/{project['id']}/refresh", json={"git_ref": "v9"})
     assert "no branch or tag v9" in missing.json()["message"]
+
+
+def test_a_repository_is_known_by_its_name_to_its_own_imports(ratchet, tmp_path):
+    code = "from agents import Agent\nfrom shop.p import P\nAgent(name='A', instructions=P)"
+    commit_all(write_files(tmp_path / "shop", {"a.py": code, "p.py": "P = 'Sell the plans.'"}))
+    project = ratchet.post("/api/projects", {"git_url": (tmp_path / "shop").as_uri()})
+    detected(ratchet, project)
+    (agent,) = ratchet.get(f"/api/projects/{project['id']}/agents")["items"]
+    assert agent["prompts"][0]["slot"] == "p.py#P"
+
+
+def test_a_killed_fetch_does_not_stop_the_next(tmp_path):
+    revision, mirror = commit(tmp_path / "app", "One"), Mirror(tmp_path / "mirror.git")
+    (tmp_path / "mirror.git" / "shallow.lock").touch()
+    assert mirror.fetch_remote(Remote.parse(str(tmp_path / "app")), Processes()) == revision
 
 
 def test_go_works_on_a_project_from_a_url(ratchet, folder):
@@ -129,6 +145,8 @@ def test_ssh_runs_without_a_terminal_to_ask_on(tmp_path, monkeypatch, form):
         ("-oProxyCommand=x:app", None),
         ("git@host:-x", None),
         ("https://host/app\nx", None),
+        ("me:token@host/app", None),
+        ("https://me:a%00b@host/app", None),
         ("app; touch ran", None),
         ("file:///app", "--upload-pack=touch ran"),
         ("file:///app", "main:refs/heads/x"),
