@@ -11,20 +11,23 @@ from app.core.text import shorten
 _LONGEST = 2000
 _TYPE = re.compile(r"(?:\w+\.)*(\w*(?:Error|Exception|Exceeded|Timeout))(?::\s*|\Z)")
 _HTTP_STATUS = re.compile(
-    r"(?i)\b(?:error code|status[_ ]?code|status|http(?: error)?|(?:client|server) error)"
-    r"[ :='\"]{1,4}([45]\d\d)\b[ ,:-]*"
+    r"(?i:\b(?:error code|status[_ ]?code|status|http(?: error)?|error)[ :='\"]{1,4}"
+    r"|\A(?=\d+ (?-i:[A-Z])))([45]\d\d)\b[ ,:-]*"
 )
+# An exception as repr() writes it, or a message that is all in quotes.
+_QUOTED_WHOLE = re.compile(r"""(?s)(?:(\w+)\()?(["'])((?:\\.|(?!\2)[^\\])+)\2(?(1)\))""")
 # SDKs wrap the real message in the text of a dictionary.
 _WRAPPED = re.compile(r"""["'](?:message|error|detail)["']: ?(["'])((?:\\.|(?!\1)[^\\])+)\1""")
 # In these, quoted text names a piece of code, and tells one bug from another.
 _NAMES_CODE = re.compile(r"\A'\w+'\Z|has no attribute|module named|argument|is not defined")
 _QUOTED = re.compile(r"""(?<!\w)(["'`]).*?\1(?!\w)""")
+# Ids are ASCII. Some scripts put no space between them and the words around them.
 _VARYING = (
     re.compile(r"(\w+://[^/\s]+)\S*"),
-    re.compile(r"()[\w.+-]+@[\w.-]+"),
+    re.compile(r"()[\w.+-]+@[\w.-]+", re.ASCII),
     re.compile(r"()(?<![\w/])(?:/[\w.-]+){2,}"),
     re.compile(r"()\b(?:req|call|run|msg|resp|chatcmpl|org|cus|thread)[_-](?=\w*[A-Z])\w{8,}"),
-    re.compile(r"()[\w-]*\d[\w-]*"),
+    re.compile(r"()[\w-]*\d[\w-]*", re.ASCII),
 )
 _RUN_OF_VALUES = re.compile(r"#(?:[\s,.:/+-]*#)+")
 _FEWEST_TELLING_WORDS = 3
@@ -39,11 +42,17 @@ class Failure:
 
 def read_failure(message: str, error_type: str | None = None) -> Failure:
     text = _last_line_of_traceback(message.strip())[:_LONGEST]
+    if whole := _QUOTED_WHOLE.fullmatch(text):
+        error_type = whole[1] or error_type
+        # A KeyError's message is a name in quotes.
+        is_name = whole[3].isidentifier()
+        text = f"'{whole[3]}'" if is_name else whole[3]
     status = _HTTP_STATUS.search(text)
     while wrapped := _WRAPPED.search(text):
         text = wrapped[2]
     if typed := _TYPE.match(text):
         error_type, text = typed[1], text[typed.end() :]
+    status = status or _HTTP_STATUS.search(text)
     text = " ".join(text.split())
     kind = (error_type or "").rpartition(".")[2]
     pattern = _without_values(_HTTP_STATUS.sub("", text))
