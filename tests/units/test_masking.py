@@ -27,6 +27,14 @@ LEAKS = [
     f"STRIPE_KEY = '{BODY}'",
     json.dumps({"password": f'two words "and" {BODY}'}),
     str({"client_secret": BODY}),
+    f"我的密钥是sk-{BODY}谢谢",
+    f"令牌Bearer {BODY}",
+    f"https://shop.example/?next=q%3Dsk-{BODY}",
+    f"use sk-{BODY[:1]}1{BODY[-12:]}",
+    json.dumps({"name": "API_KEY", "value": BODY}),
+    f"<db:password>{BODY}</db:password>",
+    f"curl -u ann:{BODY} https://shop.example",
+    f"my token is {BODY}",
     f"mysql --password {BODY}",
     f"my password is {BODY}, please reset it",
     f"-----BEGIN RSA PRIVATE KEY-----\nabc\n{BODY}\n-----END RSA PRIVATE KEY-----",
@@ -51,6 +59,7 @@ def test_a_credential_is_hidden_also_inside_json(leak):
         "https://shop.example:8443/orders/17 and ann@shop.example",
         "order 3f2a9c1d8e7b6a5c4d3e2f1a0b9c8d7e6f5a4b3c, task-management-for-everyone",
         "the bearer responsible",
+        "The token is expired, see <token> and sk-learn",
     ],
 )
 def test_ordinary_text_stays(text):

@@ -20,10 +20,11 @@ _NAME = (
 # JSON inside a JSON string has its quotes escaped, to any depth.
 _QUOTE = r"\\{0,7}[\"']"
 _ASSIGNED = rf"{_NAME}(?:{_QUOTE})?\]?[ \t]{{0,9}}(?:=>|[:=])[ \t]{{0,9}}"
-# In such a string, a line also starts after the two characters \n.
-_START = r"(?:(?<![\w-])|(?<=\\[nrt]))"
+# A word also starts after an escape such as \n or %3D, and after a script that has no spaces.
+_START = r"(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt])|(?<=\\u[0-9a-fA-F]{4})|(?<=%[0-9a-fA-F]{2}))"
 _KNOWN_PREFIXES = (
     r"[spr]k[-_][\w-]{16,}",  # OpenAI, Anthropic, Langfuse, Stripe
+    r"sk-(?=[\w-]{0,15}\d)[\w-]{10,}",  # proxies, whose keys may be short
     r"(?:gh[pousr]|github_pat|hf|gsk|npm|r8|whsec|lsv2|ls_|pcsk)_\w{16,}",
     r"(?:xox[a-z]|xapp|glpat|xai|pplx|tvly|pypi|nvapi)-[\w-]{16,}",
     r"(?:AKIA|ASIA)[A-Z0-9]{16}",
@@ -38,13 +39,16 @@ _SHAPES = (
     r"(?P<kept>://)[\w-]{20,256}(?=@\w)",
     r"(?P<kept>hooks\.slack\.com/services/|discord\.com/api/webhooks/)[\w/-]+",
     rf"(?P<kept>){_START}(?:{'|'.join(_KNOWN_PREFIXES)})",
-    r"(?i)(?P<kept>\bbearer )(?=[a-z]{0,99}[\d_.-]\w|[a-z]{20})[\w.~+/=-]{8,}",
+    rf"(?i)(?P<kept>{_START}bearer )" r"(?=[a-z]{0,99}[\d_.-]\w|[a-z]{20})[\w.~+/=-]{8,}",
     rf"(?i)(?P<kept>{_ASSIGNED}(?P<quote>{_QUOTE}))(?:(?!(?P=quote))(?:\\++.|.)){{1,4096}}",
+    rf"(?i)(?P<kept>{_NAME}{_QUOTE}, ?{_QUOTE}value{_QUOTE}: ?{_QUOTE})[^\"'\\]+",
+    rf"(?i)(?P<kept><[\w:-]{{0,40}}{_NAME}>)[^<]{{1,4096}}(?=</)",
+    r"(?P<kept>(?<!\S)(?:-u|--user) \\?[\"']?[^\s:]{1,99}:)[^\s\"'\\]+",
     r"(?i)(?P<kept>cookie: )[^\r\n\"']+",
     rf"(?i)(?P<kept>{_ASSIGNED}(?:(?:basic|bearer|token) )?)"
     r"(?!\[secret\]|(?:basic|bearer|token) |null\b|none\b|[{\[])[^\s\"'\\,;]+",
     r"(?i)(?P<kept>--(?:password|token|api-key|secret) )[^\s\"'\\]+",
-    r"(?i)(?P<kept>(?:password|passphrase|api key|secret key|access token) (?:is|was):? )"
+    r"(?i)(?P<kept>(?:password|passphrase|api key|secret key|secret|token) (?:is|was):? )"
     r"(?=\S{0,99}[\d_@#$%!-])\S{4,}",
 )
 
