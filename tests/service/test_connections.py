@@ -6,6 +6,7 @@ from uuid import uuid4
 import pytest
 
 from app.core import clock
+from tests.support.commands import Commands
 from tests.support.fake_providers import provider_fixture  # noqa: F401
 from tests.support.fake_providers.server import KEY, PROJECT, runs
 from tests.support.installs import wait_until
@@ -186,22 +187,25 @@ def test_a_pull_that_waits_can_be_cancelled(ratchet, connect, provider):
 
 
 def test_the_command_line_from_connecting_to_removing(ratchet, project, provider):
+    commands = Commands(ratchet)
     fake, name = provider("langsmith", runs(5)), f"prod {uuid4().hex[:8]}"
     add = ("connections", "add", "langsmith", "--name", name, "--source-project", PROJECT)
     shell = {"LANGSMITH_ENDPOINT": fake.url, "LANGSMITH_API_KEY": ""}
-    assert "Set LANGSMITH_API_KEY" in ratchet.refusal(*add, "--project", project, **shell)
-    added = ratchet.json(*add, "--project", project, **shell | {"LANGSMITH_API_KEY": "outdated"})
+    assert "Set LANGSMITH_API_KEY" in commands.refusal(*add, "--project", project, **shell)
+    added = commands.json(*add, "--project", project, **shell | {"LANGSMITH_API_KEY": "outdated"})
     assert added["url"] == fake.url
 
-    assert "refused access (401)" in ratchet.refusal("connections", "test", name)
-    ratchet.json("connections", "change", name, "--credentials", LANGSMITH_API_KEY=KEY)
-    preview = ratchet.run("connections", "preview", name, "--attribute", "environment=production")
-    assert "Picked 5 of 5 traces" in preview.stdout
-    capped = ratchet.run("connections", "pull", name, "--since", "3d", "--max-traces", 3)
-    assert (capped.returncode, f"connections pull '{name}'" in capped.stdout) == (0, True)
-    assert ratchet.json("connections", "pull", name)["result"]["acquisition"]["traces"] == 2
-    assert "Complete: 2 traces" in ratchet.run("connections", "list", "--project", project).stdout
+    assert "refused access (401)" in commands.refusal("connections", "test", name)
+    commands.json("connections", "change", name, "--credentials", LANGSMITH_API_KEY=KEY)
+    preview = commands.output(
+        "connections", "preview", name, "--attribute", "environment=production"
+    )
+    assert "Picked 5 of 5 traces" in preview
+    capped = commands.output("connections", "pull", name, "--since", "3d", "--max-traces", 3)
+    assert f"connections pull '{name}'" in capped
+    assert commands.json("connections", "pull", name)["result"]["acquisition"]["traces"] == 2
+    assert "Complete: 2 traces" in commands.output("connections", "list", "--project", project)
 
-    assert ratchet.run("connections", "remove", name).returncode == 0
+    commands.output("connections", "remove", name)
     assert ratchet.get(f"/api/projects/{project}/connections")["items"] == []
     assert len(traces(ratchet, project)) == 5

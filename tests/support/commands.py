@@ -1,0 +1,39 @@
+"""Runs commands in this process, against a running stack. A new process would take a second."""
+
+import json
+
+from click.testing import CliRunner
+
+from app.core.errors import RatchetError
+from app.core.settings import settings
+from app.interfaces.cli.main import ratchet
+
+
+class Commands:
+    def __init__(self, install):
+        self._service = {
+            "RATCHET_URL": install.state["url"],
+            "LOOP_KEY": install.api.headers["X-Loop-Key"],
+            "RATCHET_MODEL": None,
+            "NO_PROXY": "*",
+        }
+
+    def output(self, *arguments, **variables):
+        finished = self._run(arguments, variables)
+        assert finished.exit_code == 0, (finished.exception, finished.output)
+        return finished.stdout
+
+    def json(self, *arguments, **variables):
+        return json.loads(self.output(*arguments, "--json", **variables))
+
+    def refusal(self, *arguments, **variables):
+        error = self._run(arguments, variables).exception
+        assert isinstance(error, RatchetError), error
+        return str(error)
+
+    def _run(self, arguments, variables):
+        settings.cache_clear()
+        try:
+            return CliRunner().invoke(ratchet, map(str, arguments), env=self._service | variables)
+        finally:
+            settings.cache_clear()
