@@ -116,7 +116,9 @@ def test_an_unusable_reply_is_noted(project, model, reply, note):
 
 def test_a_missing_or_refused_key_keeps_the_findings_of_the_rules(project, model):
     model.key = "right-key"
-    for brain in ({**model.as_brain, "key": "wrong-key"}, {"model": "openai:scripted"}):
+    model.replies(403)
+    keyless = {"model": "openai:scripted"}
+    for brain in ({**model.as_brain, "key": "wrong-key"}, keyless, model.as_brain):
         result = project.assess(brain=brain)
         assert (result["outcome"], result["missing"][0]["what"]) == ("partial", "brain")
         assert "RATCHET_MODEL_KEY" in result["missing"][0]["message"]

@@ -58,6 +58,10 @@ class OpenAIChat:
         if isinstance(error, openai.AuthenticationError):
             return Unavailable(f"The model {where} refused the key. Set RATCHET_MODEL_KEY.")
         detail = shorten(mask(str(error), [self._endpoint.sdk_key]), 300)
+        if isinstance(error, openai.PermissionDeniedError):
+            return Unavailable(
+                f"The model {where} refused access ({detail}). Check RATCHET_MODEL_KEY."
+            )
         kind = (
             Busy
             if isinstance(error, openai.RateLimitError | openai.InternalServerError)
