@@ -5,6 +5,7 @@ import pytest
 
 from app.core import clock
 from tests.support.assessing import Assessed, run, trace_id
+from tests.support.commands import Commands
 from tests.support.fake_providers import provider_fixture  # noqa: F401
 from tests.support.fake_providers.server import Run
 from tests.support.projects import commit_all, fruit_project, write_files
@@ -185,6 +186,13 @@ def test_an_occurrence_is_withdrawn_when_the_missing_root_arrives(project):
     assert project.below(issue, "occurrences")[0]["withdrawn"]
 
 
+def test_an_outlier_that_changes_and_is_read_alone_stays_one(project):
+    usage = {n: {"gen_ai.usage.input_tokens": 9000 if n == 1 else 100} for n in range(1, 11)}
+    project.push(*(run(n, **tokens) for n, tokens in usage.items())).assess()
+    project.push([otlp_span(9, 1)]).assess(trace_ids=[trace_id(1)])
+    assert project.issue("token_outlier")["occurrence_count"] == 1
+
+
 def test_a_provider_is_pulled_and_a_missing_key_keeps_the_rest(ratchet, project, provider):
     fake = provider("langfuse", [Run(clock.now() - timedelta(hours=2), error="no stock left")])
     for differences in ({"name": "keyless", "credentials": {}}, {}):
@@ -202,11 +210,12 @@ def test_a_provider_is_pulled_and_a_missing_key_keeps_the_rest(ratchet, project,
 
 def test_the_commands_assess_list_show_and_close(ratchet, project):
     project.push(run(1, error="[red]boom\x1b[2J"), run(2, tool_error="no such order"))
-    report = ratchet.run("assess", project.name).stdout
+    commands = Commands(ratchet)
+    report = commands.output("assess", project.name)
     assert "Assessed 2 traces" in report
     assert "1. Fix: Runs fail: [red]boom\ufffd[2J" in report
     short = project.issue("failed_run")["id"][:8]
-    assert trace_id(1) in ratchet.run("issues", "show", short).stdout
-    assert ratchet.json("issues", "close", short, "--note", "done")["triage_note"] == "done"
-    listed = ratchet.json("issues", "--project", project.id)["items"]
+    assert trace_id(1) in commands.output("issues", "show", short)
+    assert commands.json("issues", "close", short, "--note", "done")["triage_note"] == "done"
+    listed = commands.json("issues", "--project", project.id)["items"]
     assert [issue["kind"] for issue in listed] == ["tool_error"]

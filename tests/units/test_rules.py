@@ -36,6 +36,10 @@ def reply(**message):
     return json.dumps([{"role": "assistant", **message}])
 
 
+def conversation(**last):
+    return json.dumps({"messages": [{"type": "human", "content": "Hi"}, {"type": "ai", **last}]})
+
+
 CASES = {
     "a sound run": ([span(output="Hi"), model(finish_reason="stop"), tool("t")], set()),
     "a failed root": ([span(**FAILED)], {"failed_run"}),
@@ -74,6 +78,19 @@ CASES = {
         set(),
     ),
     "a result without a message": ([span(output='{"message": null, "total": 3}')], set()),
+    "a wrapped blank answer": ([span(output='{"output": ""}')], {"empty_output"}),
+    "a function without a result": ([span(output='{"output": null}')], set()),
+    "a typed result": ([span(output='{"type": "refund", "message": "", "sum": 5}')], set()),
+    "a spoken reply": ([span(), model(output=reply(content=None, audio={"id": "a"}))], set()),
+    "a conversation that ends in silence": (
+        [span(output=conversation(content="", additional_kwargs={}, tool_calls=[]))],
+        {"empty_output"},
+    ),
+    "a conversation that ends in an answer": ([span(output=conversation(content="Yes"))], set()),
+    "a silent reply beside its bookkeeping": (
+        [span(output=conversation(content="", additional_kwargs={"refusal": None}))],
+        {"empty_output"},
+    ),
     "arguments nested very deep": ([span(), tool("t", "[" * 1020 + "]" * 1020)], set()),
     "a search without results": ([span(output="[]")], set()),
     "a rate limit that was ridden out": (
@@ -119,6 +136,7 @@ def test_a_score_is_low_by_its_scale_and_its_name():
 
     assert found_among(scored("judge", 0, 0.5, 0.9)) == {0: {"low_score"}}
     assert found_among(scored("stars", 1, 4, 5, 5)) == {0: {"low_score"}}
+    assert found_among(scored("thumbs", -1, -1, 1)) == {0: {"low_score"}, 1: {"low_score"}}
     assert found_among(scored("toxicity", 0, 0.1)) == {}
     assert found_among([span(metadata={"items": 0}), span(metadata={"items": 1})]) == {}
     assert found_among(scored("judge", 0.7, 0.9), {"judge": 0.8}) == {0: {"low_score"}}

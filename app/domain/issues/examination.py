@@ -1,7 +1,7 @@
 """Applies the rules to the chosen traces, and groups what they find."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import chain, zip_longest
 
 from sqlalchemy import select
@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from app.core.text import counted
 from app.domain.agents.models import Agent
 from app.domain.issues.models import Issue
-from app.domain.issues.norms import thresholds_of
+from app.domain.issues.norms import LATENCY, TOKENS, Thresholds, thresholds_of
 from app.domain.issues.owners import Owners, agents_of
 from app.domain.issues.recording import Finding, Identity, Recorded, Recorder, Sighting
 from app.domain.issues.reviews import Opinion, opinion_by_rule, store_opinions
@@ -37,11 +37,12 @@ class Examination:
         self._owner_of: dict[str, Agent | None] = {}
         self.notes: list[str] = []
         self._choose(session, wanted)
+        issues = session.scalars(select(Issue).filter_by(project_id=wanted.project_id)).all()
         self._thresholds = {
-            agent: thresholds_of(traces, low_scores) for agent, traces in self._peers.items()
+            agent: {**_earlier_ceilings(issues, agent), **thresholds_of(traces, low_scores)}
+            for agent, traces in self._peers.items()
         }
-        ruled = select(Issue).filter_by(project_id=wanted.project_id)
-        self._ruled = session.scalars(ruled.where(Issue.review_rule.is_not(None))).all()
+        self._ruled = [issue for issue in issues if issue.review_rule]
         self._findings: dict[Identity, Finding] = {}
         self._opinions: list[Opinion | None] = []
         self.examined: list[Trace] = []
@@ -125,3 +126,14 @@ class Examination:
         )
         span_ids = [span.span_id for span in sign.spans]
         finding.sightings.append(Sighting(run.trace, agent, span_ids, detail))
+
+
+def _earlier_ceilings(issues: Sequence[Issue], agent: Agent | None) -> Thresholds:
+    """For when too few runs are read to tell. A known outlier would else seem to be gone."""
+    return {
+        (issue.kind, issue.signature): issue.threshold
+        for issue in issues
+        if issue.kind in (LATENCY, TOKENS)
+        and issue.agent_id == (agent.id if agent else None)
+        and issue.threshold is not None
+    }

@@ -32,7 +32,7 @@ _LOW_IS_NO_FAULT = re.compile(
 
 def operation_of(trace: Trace) -> str:
     """Runs are compared with those of the same root name, less any id in it."""
-    return re.sub(r"[\w-]*\d[\w-]*", "#", trace.name or "")
+    return re.sub(r"[\w-]*\d[\w-]*", "#", trace.name or "", flags=re.ASCII)
 
 
 def thresholds_of(traces: Sequence[Trace], low_scores: Mapping[str, float | None]) -> Thresholds:
@@ -70,4 +70,6 @@ def _score_floor(key: str, values: list[float]) -> float | None:
         return None
     if all(0 <= value <= 1 for value in values):
         return _LOW_ON_UNIT_SCALE
+    if all(-1 <= value <= 1 for value in values):
+        return 0
     return median(values) - abs(median(values)) / 2

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 from uuid import UUID
 
-from app.core.database import transaction
+from app.core.database import Json, transaction
 from app.core.errors import NotFound
 from app.domain.issues.signatures import Failure, read_failure
 from app.domain.traces.models import Trace
@@ -16,7 +16,13 @@ from app.integrations.trace_formats.attributes import decoded
 from app.integrations.trace_formats.span import Kind, Span, Status
 
 _LONGEST_ERROR = 20_000
-_REPLY_KEYS = ("content", "text", "parts", "choices", "message", "tool_calls", "function_call")
+_REPLY_KEYS = (
+    *("content", "text", "parts", "choices", "message", "refusal", "audio"),
+    *("tool_calls", "function_call", "additional_kwargs"),
+)
+_MESSAGE_TYPES = ("text", "output_text", "message", "ai", "AIMessageChunk")
+# What a function's result is wrapped in.
+_RESULT_KEYS = ("output", "answer", "response", "result")
 
 
 class Run:
@@ -130,10 +136,19 @@ def says_nothing(output: str | None) -> bool:
 
 def _is_blank(value: Any, depth: int) -> bool:
     if isinstance(value, dict):
-        said = [item for key, item in value.items() if key.startswith(_REPLY_KEYS)]
-        # Beside its text a model's message holds only bookkeeping. Other objects may hold results.
-        is_message = any(key in value for key in ("role", "choices", "finish_reason", "type"))
-        value = bool(said) and (said if is_message else list(value.values()))
+        value = _what_it_says(value) or False
     if isinstance(value, list):
         return depth < 10 and all(_is_blank(item, depth + 1) for item in value)
     return value is None or (isinstance(value, str) and not value.strip())
+
+
+def _what_it_says(value: Json) -> list[Any]:
+    """Empty for an object that is not known to be a reply."""
+    said = [item for key, item in value.items() if key.startswith(_REPLY_KEYS)]
+    # Beside its text a model's message holds only bookkeeping. Other objects may hold results.
+    if value.get("type") in _MESSAGE_TYPES or value.keys() & {"role", "choices", "finish_reason"}:
+        return [item or None for item in said]
+    if value.keys() == {"messages"} and isinstance(value["messages"], list):
+        return value["messages"][-1:]
+    is_reply = said or any(value.get(key) not in (None, []) for key in _RESULT_KEYS)
+    return list(value.values()) if is_reply else []
