@@ -221,10 +221,15 @@ def test_an_empty_request_succeeds(ratchet, project, body, content_type):
     assert send(ratchet, project, body, content_type).status_code == 200
 
 
-def test_a_body_that_unpacks_past_the_limit_is_refused_and_leaves_a_gap(ratchet, project):
-    response = send(ratchet, project, gzip.compress(bytes(2**20)) * 2000, encoding="gzip")
+@pytest.mark.parametrize(
+    ("piece", "limit"),
+    [(bytes(2**20), "64 MiB"), (b"\x0a\x04\x12\x02\x12\x00" * 200, "250,000 spans")],
+    ids=["zeros", "empty spans"],
+)
+def test_a_body_that_unpacks_past_a_limit_is_refused_with_a_gap(ratchet, project, piece, limit):
+    response = send(ratchet, project, gzip.compress(piece) * 2000, encoding="gzip")
     assert response.status_code == 413
-    assert "64 MiB" in Status.FromString(response.content).message
+    assert limit in Status.FromString(response.content).message
     [gap] = ratchet.get(f"/api/projects/{project['id']}/evidence/gaps")["items"]
     assert gap["reason"] == "too_large"
 

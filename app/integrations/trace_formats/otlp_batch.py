@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass, field
 
+from app.integrations.trace_formats.otlp_size import Records
 from app.integrations.trace_formats.span import Span, Status
 
 STATUSES = {1: Status.OK, 2: Status.ERROR}
@@ -22,6 +23,7 @@ class Batch:
     spans: list[Span] = field(default_factory=list)
     # How many spans could not be read, by reason.
     rejected: Counter[str] = field(default_factory=Counter)
+    records: Records = field(default_factory=Records, compare=False)
 
 
 def required_id(raw: bytes, size: int, what: str) -> str:

@@ -9,9 +9,10 @@ from typing import Any
 import orjson
 
 from app.core.errors import InvalidInput
-from app.core.nesting import DEEPEST, check_depth
+from app.core.nesting import DEEPEST, check_breadth, check_depth
 from app.integrations.trace_formats import otlp_batch as otlp
 from app.integrations.trace_formats.conventions import normalise, resource_fields
+from app.integrations.trace_formats.otlp_size import MOST_JSON_VALUES, Records
 from app.integrations.trace_formats.span import Span, Status
 
 _STATUS_NAMES = {"STATUS_CODE_OK": Status.OK, "STATUS_CODE_ERROR": Status.ERROR}
@@ -19,6 +20,7 @@ _MISSHAPEN = (TypeError, ValueError, AttributeError, ArithmeticError, RecursionE
 
 
 def parse_json(body: bytes) -> Any:
+    check_breadth(body, MOST_JSON_VALUES)
     try:
         try:
             document = orjson.loads(body)
@@ -34,7 +36,7 @@ def parse_json(body: bytes) -> Any:
 
 
 def read_json(document: Any) -> otlp.Batch:
-    """Raises InvalidInput if it is no export request."""
+    """Raises InvalidInput if it is no export request, or too large a one."""
     batch = otlp.Batch()
     try:
         if document.get("resource_spans"):
@@ -45,7 +47,9 @@ def read_json(document: Any) -> otlp.Batch:
             for of_scope in _items(of_resource, "scopeSpans"):
                 scope = (of_scope.get("scope") or {}).get("name")
                 resource = shared | {otlp.SCOPE_NAME: scope} if scope else shared
-                for written in _items(of_scope, "spans"):
+                spans = _items(of_scope, "spans")
+                batch.records.add(len(spans))
+                for written in spans:
                     _add(batch, written, resource, fields)
     except _MISSHAPEN:
         raise InvalidInput(
@@ -57,7 +61,7 @@ def read_json(document: Any) -> otlp.Batch:
 
 def _add(batch: otlp.Batch, written: Any, resource: dict[str, Any], fields: dict[str, Any]) -> None:
     try:
-        span = _span(written, resource)
+        span = _span(written, resource, batch.records)
     except otlp.BadSpan as reason:
         batch.rejected[str(reason)] += 1
     except _MISSHAPEN:
@@ -66,7 +70,9 @@ def _add(batch: otlp.Batch, written: Any, resource: dict[str, Any], fields: dict
         batch.spans.append(normalise(span, fields))
 
 
-def _span(written: dict[str, Any], resource: dict[str, Any]) -> Span:
+def _span(written: dict[str, Any], resource: dict[str, Any], records: Records) -> Span:
+    events, links = _items(written, "events"), _items(written, "links")
+    records.add(len(events) + len(links))
     status = written.get("status") or {}
     span = Span(
         otlp.required_id(_id(written.get("traceId")), otlp.TRACE_ID_BYTES, "trace id"),
@@ -81,7 +87,7 @@ def _span(written: dict[str, Any], resource: dict[str, Any]) -> Span:
     )
     if span.status is Status.ERROR:
         span.error = status.get("message") or None
-    for event in _items(written, "events"):
+    for event in events:
         time, attributes = event.get("timeUnixNano") or 0, _items(event, "attributes")
         span.events.append(
             {
@@ -90,7 +96,7 @@ def _span(written: dict[str, Any], resource: dict[str, Any]) -> Span:
                 "attributes": _mapping(attributes),
             }
         )
-    if links := _items(written, "links"):
+    if links:
         span.attributes[otlp.LINKS] = [
             {"trace_id": _id(link.get("traceId")).hex(), "span_id": _id(link.get("spanId")).hex()}
             for link in links

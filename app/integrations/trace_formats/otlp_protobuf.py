@@ -14,11 +14,13 @@ from opentelemetry.proto.trace.v1 import trace_pb2
 from app.core.errors import InvalidInput
 from app.integrations.trace_formats import otlp_batch as otlp
 from app.integrations.trace_formats.conventions import normalise, resource_fields
+from app.integrations.trace_formats.otlp_size import Records, check_protobuf
 from app.integrations.trace_formats.span import Span, Status
 
 
 def read_protobuf(body: bytes) -> otlp.Batch:
-    """Raises InvalidInput if it is no export request."""
+    """Raises InvalidInput if it is no export request, or too large a one."""
+    check_protobuf(body)
     batch = otlp.Batch()
     try:
         request = ExportTraceServiceRequest.FromString(body)
@@ -32,15 +34,16 @@ def read_protobuf(body: bytes) -> otlp.Batch:
         for of_scope in of_resource.scope_spans:
             scope = of_scope.scope.name
             resource = shared | {otlp.SCOPE_NAME: scope} if scope else shared
+            batch.records.add(len(of_scope.spans))
             for message in of_scope.spans:
                 try:
-                    batch.spans.append(normalise(_span(message, resource), fields))
+                    batch.spans.append(normalise(_span(message, resource, batch.records), fields))
                 except otlp.BadSpan as reason:
                     batch.rejected[str(reason)] += 1
     return batch
 
 
-def _span(message: trace_pb2.Span, resource: dict[str, Any]) -> Span:
+def _span(message: trace_pb2.Span, resource: dict[str, Any], records: Records) -> Span:
     status = otlp.STATUSES.get(message.status.code)
     span = Span(
         otlp.required_id(message.trace_id, otlp.TRACE_ID_BYTES, "trace id"),
@@ -56,11 +59,13 @@ def _span(message: trace_pb2.Span, resource: dict[str, Any]) -> Span:
         span.status = status
         span.error = (message.status.message or None) if status is Status.ERROR else None
     if events := message.events:
+        records.add(len(events))
         span.events = [
             {"name": it.name, "time_ns": it.time_unix_nano, "attributes": _mapping(it.attributes)}
             for it in events
         ]
     if links := message.links:
+        records.add(len(links))
         span.attributes[otlp.LINKS] = [
             {"trace_id": link.trace_id.hex(), "span_id": link.span_id.hex()} for link in links
         ]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from app.core.errors import InvalidInput
+from app.core.errors import InvalidInput, TooLarge
 from app.core.nesting import LARGEST_REQUEST
 from app.integrations.saved_files.opening import SavedFile
 from app.integrations.trace_formats import otlp
@@ -56,5 +56,7 @@ def _length(stream: BinaryIO) -> tuple[bytes, int]:
 def _items(request: bytes) -> Iterator[Item]:
     try:
         yield from items_of(otlp.read_protobuf(request))
+    except TooLarge:
+        yield BadRow("it holds too many spans or attributes for one resource")
     except InvalidInput:
         yield BadRow("it is damaged protobuf")

@@ -10,6 +10,7 @@ from google.rpc import code_pb2, status_pb2
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 from werkzeug.exceptions import RequestEntityTooLarge, UnsupportedMediaType
 
+from app.core.errors import TooLarge
 from app.core.text import counted, storable
 from app.domain.access.models import Scope
 from app.domain.traces.destination import PROJECT_HEADER
@@ -61,10 +62,10 @@ def receive_traces() -> Response:
         raise UnsupportedMediaType(f"Send OTLP with the Content-Type {_PROTOBUF} or {_JSON}.")
     try:
         body = decompressed_body()
-    except RequestEntityTooLarge:
+        batch = read_json(parse_json(body)) if request.mimetype == _JSON else read_protobuf(body)
+    except (RequestEntityTooLarge, TooLarge):
         record_oversized(caller, project)
         raise
-    batch = read_json(parse_json(body)) if request.mimetype == _JSON else read_protobuf(body)
     outcome = receive_spans(caller, project, batch)
     reply = ExportTraceServiceResponse()
     if outcome.rejected:

@@ -15,7 +15,7 @@ from werkzeug.datastructures import FileStorage
 from werkzeug.exceptions import BadRequest, UnsupportedMediaType
 
 from app.core.errors import InvalidInput
-from app.core.nesting import DEEPEST, check_depth
+from app.core.nesting import DEEPEST, check_breadth, check_depth
 from app.interfaces.rest.authentication import current_caller
 from app.interfaces.rest.bodies import whole_body
 from app.operations.operation import File, Operation
@@ -30,6 +30,8 @@ _IDEMPOTENCY_KEY = {
     "description": "The same key with the same request gives the first reply again.",
 }
 _FILE = {"type": "string", "format": "binary"}
+# Each is validated, and may get an error of its own. Bulk comes as a file.
+_MOST_JSON_VALUES = 100_000
 
 
 class _Parser(FlaskParser):
@@ -113,6 +115,7 @@ def _guarded(operation: Operation, view: View) -> View:
 def _require_sound_json() -> None:
     if not request.is_json:
         raise UnsupportedMediaType("Send the body as JSON, with Content-Type: application/json.")
+    check_breadth(request.get_data(), _MOST_JSON_VALUES)
     try:
         check_depth(json.loads(request.get_data()))
     except RecursionError:
