@@ -56,8 +56,10 @@ def dated(first, second):
         dated("Wed Mar 04 2026 11:00:00 GMT+0100 (CET)", "2026-03-25 10:00:00 UTC"),
         dated(str(START * 1000), "46106.4166666667"),
         dated("2026-03-04,10:00", "2026-03-25,10:00").replace("timestamp", "date,time"),
+        dated("2026年3月4日 10:00", "2026-03-25 11:00:00 +0100 CET"),
+        CLEAN.replace("latency_ms", "Time taken (ms)").replace("tokens", "tokens_used"),
     ],
-    ids=range(19),
+    ids=range(21),
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(content):
     assert figures(content) == [
@@ -101,6 +103,7 @@ def test_a_time_without_a_zone_is_utc_unless_one_is_given():
         (FIRST.replace("1234.5", "-3"), "is negative"),
         (FIRST.replace("0.0125", "€3"), "`cost_usd` is not a number"),
         (FIRST.replace("2026-03-04T10:00:00Z", "March 2026"), "lacks the day"),
+        (FIRST.replace("2026-03-04T10:00:00Z", "4. März 2026"), "dates like 2026-03-25"),
         (FIRST.replace("T10:00:00Z", " 10:00 CST"), "names the zone CST"),
         (FIRST.replace("2026-03-04T10:00:00Z", "1.77262E+12"), "rounded by a spreadsheet"),
         (FIRST.replace("2026-03-04T10:00:00Z", ""), "no start time"),
@@ -122,6 +125,13 @@ def test_what_is_missing_or_foreign_stays_unknown():
     [run], report = read(lines(row))
     assert (run.latency_ms, run.cost_usd, run.status, run.scores) == (None, None, "unset", {})
     assert (run.running, run.attributes["n"], len(report.notes)) == (False, 5, 3)
+
+
+def test_a_word_for_nothing_is_no_id_parent_or_label():
+    header = "trace_id,span_id,parent_id,latency_ms,environment,revision\n"
+    runs, _ = read(header + "#12,a,NULL,1,n/a,-\nNULL,,,2,None,#N/A\nNULL,,,3,,\n")
+    assert (runs[0].trace_id, len({run.trace_id for run in runs})) == ("#12", 3)
+    assert {(run.parent_id, run.environment, run.revision) for run in runs} == {(None, None, None)}
 
 
 def test_runs_without_ids_keep_apart_and_get_the_same_ids_again():

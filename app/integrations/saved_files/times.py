@@ -8,8 +8,10 @@ from enum import StrEnum
 from dateutil import parser, tz
 
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:/-])")
-# dateutil reads "GMT+1" as POSIX does, as an hour behind. JavaScript adds a name in brackets.
-_AROUND_OFFSET = re.compile(r"(?:GMT|UTC)(?=[-+]\d)| \([^()]*\)$")
+# dateutil reads "GMT+1" as POSIX does, as an hour behind. JavaScript and Go add a name.
+_AROUND_OFFSET = re.compile(r"(?:GMT|UTC)(?=[-+]\d)| \([^()]*\)$|(?<= [-+]\d{4}) [A-Z]{3,5}$")
+_FROM_THE_YEAR_DOWN = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]")
+_DAY_WORD_YEAR = re.compile(r"\d\.?[ -]([^\W\d]+\.?[ -]){1,3}\d{4}")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 # From 2001 to 2096: narrow enough that a number's size tells its unit.
@@ -55,6 +57,7 @@ def from_number(number: Decimal) -> datetime | None:
 
 
 def from_text(text: str, order: DateOrder | None) -> datetime:
+    text = _FROM_THE_YEAR_DOWN.sub(r"\1-\2-\3 ", text)
     found = _YEAR_LAST.search(text)
     if found and found[2] == "-" and len(found[4]) == 2:
         raise ValueError("does not show which part is the year")
@@ -75,6 +78,8 @@ def from_text(text: str, order: DateOrder | None) -> datetime:
     except LookupError as error:
         raise ValueError(f"names the zone {error}; write an offset such as -05:00") from None
     except (ValueError, ArithmeticError):
+        if _DAY_WORD_YEAR.search(text):
+            raise ValueError("is no date in English. Write dates like 2026-03-25") from None
         raise ValueError("is not a date and time") from None
     if not whole:
         raise ValueError("lacks the day, the month or the year")

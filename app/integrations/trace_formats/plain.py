@@ -87,7 +87,8 @@ class _Run:
         self.row, self.columns = row, columns
 
     def text(self, field: str) -> str | None:
-        return self.row.text(self.columns.named[field]) if field in self.columns.named else None
+        text = self.row.text(self.columns.named[field]) if field in self.columns.named else None
+        return None if is_unknown(text) else text
 
     def span(self) -> Span:
         row, named = self.row, self.columns.named

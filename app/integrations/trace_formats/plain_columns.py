@@ -25,7 +25,7 @@ _NAMES = {
     "span_id": "span_id",
     "parent_id": "parent_span_id parent_id",
     "start": "started_at start_time start_timestamp start started timestamp created_at datetime "
-    "ts created time",
+    "ts timestamp_ms created time",
     "date": "date start_date day",
     "end": "ended_at end_time end_timestamp end ended finished_at completed_at",
     "name": "name trace_name run_name operation",
@@ -35,7 +35,7 @@ _NAMES = {
     "input": "input inputs user_input prompt question query request user_message",
     "output": "output outputs response answer completion reply",
     "cost": "cost_usd total_cost_usd cost total_cost",
-    "tokens": "tokens total_tokens token_count",
+    "tokens": "tokens total_tokens token_count tokens_used",
     "input_tokens": "input_tokens prompt_tokens tokens_in",
     "output_tokens": "output_tokens completion_tokens tokens_out",
     "usage": "usage token_usage",
@@ -50,7 +50,8 @@ _NAMES = {
     "scores": "scores",
 }
 _DURATION = re.compile(
-    r"(?:total)?(?:latency|duration|elapsed(?:time)?|responsetime|runtime(?=.)|executiontime|took)"
+    r"(?:total|e2e|endtoend)?(?:latency|duration|elapsed(?:time)?|took|timetaken|runtime(?=.)"
+    r"|(?:response|execution|processing)time)"
     rf"(?:in)?({'|'.join(NANOSECONDS)})?"
 )
 _SCORE = re.compile(r"(.+_)?(score|reward|rating)|quality|scores?_.+")

@@ -17,7 +17,7 @@ from app.integrations.trace_formats.attributes import amount, count, decoded, la
 from app.integrations.trace_formats.span import nanoseconds
 
 _UNKNOWN = re.compile(
-    r"[-\u2013\u2014?]*|n/?a|na[nt]|null|none|<na>|\\n|-?inf(inity)?|#[\w/]+[!?]?"
+    r"[-\u2013\u2014?]*|n/?a|na[nt]|null|none|<na>|\\n|-?inf(inity)?|#(n/a|nv|[\w/]+[!?])"
 )
 _DOLLARS = re.compile(r"^(US)?\$|^USD|(\$|USD)$", re.IGNORECASE)
 _DIGITS = re.compile(r"[-+\u2212\s.,]*\d[-+\d\s.,eE]*")
