@@ -40,6 +40,8 @@ class Operation:
     # None for a File.
     reply: type[Schema] | None
     status: int
+    # False for evidence that agents send with every run. It is no one's decision.
+    is_audited: bool
 
     @property
     def name(self) -> str:
@@ -77,7 +79,7 @@ class Operation:
     def _reply(self, context: Context, arguments: dict[str, Any]) -> Any:
         result = self.function(context, **arguments)
         reply = self.reply().dump(result) if self.reply else result
-        if self.writes:
+        if self.writes and self.is_audited:
             ids = {
                 name: str(value) for name, value in arguments.items() if f"{{{name}}}" in self.path
             }
@@ -97,11 +99,14 @@ def operation(
     reply: type[Schema] | None,
     status: int = 200,
     scope: Scope | None = None,
+    is_audited: bool = True,
 ) -> Callable[[Callable[..., Any]], Operation]:
     """Unless told otherwise, reads need the read scope, and writes the admin scope."""
     method, path = route.split()
     needed = scope or (Scope.READ if method == "GET" else Scope.ADMIN)
-    return lambda function: Operation(function, method, path, needed, request, reply, status)
+    return lambda function: Operation(
+        function, method, path, needed, request, reply, status, is_audited
+    )
 
 
 def _hashable(value: object) -> str:

@@ -17,6 +17,7 @@ from schemas.traces import OutcomeSchema, ScoresSchema
     request=ScoresSchema,
     reply=OutcomeSchema,
     scope=Scope.AGENT,
+    is_audited=False,
 )
 def add_scores(context: Context, project_id: UUID, scores: list[Json]) -> Outcome:
     """Score traces, also before they arrive.

@@ -66,7 +66,10 @@ def diagnose(context: Context) -> dict[str, Any]:
     )
     checks = [*readiness(), Check("credentials", problem if names else None)]
     if full := ", ".join(full_projects(context.session)):
-        problem = f"At the evidence budget, so new traces are refused: {full}. Raise it, or delete."
+        problem = (
+            f"At the evidence budget, so new traces are refused: {full}. "
+            "Raise it with `ratchet traces budget SIZE`, or delete old traces."
+        )
         checks.append(Check("evidence", problem))
     return {"ok": all(check.ok for check in checks), "checks": checks}
 

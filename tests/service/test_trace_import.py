@@ -5,7 +5,7 @@ from uuid import uuid4
 import pytest
 
 from tests.support import trace_files as samples
-from tests.support.trace_files import FILES, PLAIN, TRACE_ID, lines
+from tests.support.trace_files import FILES, LANGFUSE, PLAIN, TRACE_ID, lines
 
 
 class Project:
@@ -90,6 +90,16 @@ def test_a_full_budget_stops_the_command_with_its_cause(ratchet, project, tmp_pa
     (tmp_path / "runs").write_text(lines(PLAIN | {"run_id": "more"}))
     refused = project.command("import", tmp_path / "runs")
     assert (refused.returncode, "reached its budget" in refused.stderr) == (1, True)
+    assert "`ratchet traces budget 1GiB --project" in " ".join(refused.stderr.split())
+    raised = json.loads(project.command("budget", "1.5GiB", "--json").stdout)
+    assert (raised["budget_bytes"], raised["state"]) == (3 * 2**29, "ok")
+
+
+def test_a_number_in_quotes_in_a_langfuse_score_column_is_counted(project):
+    row = LANGFUSE | {"helpful": [1, "0.2"], "toolCallNames": ["search"]}
+    scores = project.upload(lines(row)).json()["scores"]
+    assert (counts(scores), "in quotes" in scores["reasons"][0]["reason"]) == ((1, 0, 1), True)
+    assert project.traces()[0]["scores"] == {"helpful": 1}
 
 
 def test_an_ambiguous_file_is_refused_until_a_hint_settles_it(project):

@@ -131,10 +131,20 @@ def test_scores_are_posted_and_those_that_are_no_numbers_are_named(ratchet):
     project, path = add_project(ratchet)
     push(ratchet.api, project, otlp_span())
     scores = [{"trace_id": f"{1:032x}", "key": "q", "value": value} for value in (0, "1", True)]
-    reasons = [{"reason": "its value is not a finite number", "count": 2}]
+    reasons = [
+        {"reason": "its value is a number in quotes, and text is no score", "count": 1},
+        {"reason": "its value is not a finite number", "count": 1},
+    ]
     wanted = {"stored": 1, "known": 0, "rejected": 2, "reasons": reasons}
     assert ratchet.post(f"{path}/scores", {"scores": scores}) == wanted
     assert ratchet.get(f"{path}/traces")["items"][0]["scores"] == {"q": 0}
+    assert ratchet.sql("SELECT id FROM audit_entries WHERE action = 'add_scores'") == []
+
+
+def test_a_json_body_of_too_many_values_is_refused_before_it_is_validated(ratchet):
+    _, path = add_project(ratchet)
+    refusal = ratchet.api.post(f"{path}/scores", json={"scores": [{}] * 60_000})
+    assert (refusal.status_code, "100,000 JSON values" in refusal.text) == (413, True)
 
 
 def test_a_full_project_refuses_asks_for_attention_and_recovers(ratchet):

@@ -1,5 +1,6 @@
 """The limit on a project's evidence."""
 
+import math
 from uuid import UUID
 
 from sqlalchemy import bindparam, select
@@ -48,10 +49,11 @@ def lock_evidence(session: Session, project_id: UUID) -> Budget:
 def problem_of(budget: Budget) -> str | None:
     if not budget.is_full:
         return None
-    route = f"POST /api/projects/{budget.project_id}/evidence"
+    doubled = math.ceil(2 * budget.used_bytes / 2**30)
     return (
         f"The project's evidence has reached its budget of {budget.budget_bytes:,} bytes, so no "
-        f"more is taken. Raise the budget with {route}, or delete old traces with {route}/delete."
+        f"more is taken. Raise it with `ratchet traces budget {doubled}GiB --project "
+        f"{budget.project_id}`, or free some with `ratchet traces delete`."
     )
 
 

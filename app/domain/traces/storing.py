@@ -21,6 +21,7 @@ from app.domain.traces.models import ScoreRow
 from app.domain.traces.outcome import Outcome
 from app.domain.traces.packing import Packed, Rejected, checked_id, pack
 from app.domain.traces.summarising import Summariser, Traces
+from app.integrations.trace_formats.attributes import decoded
 from app.integrations.trace_formats.attributes import score as as_score
 from app.integrations.trace_formats.span import Score, Span
 
@@ -148,6 +149,8 @@ def _take(traces: Traces, arrived: list[Packed], outcome: Outcome) -> Traces:
 
 def _checked(score: Score) -> Score:
     value = as_score(score.value)
+    if isinstance(score.value, str) and as_score(decoded(score.value)) is not None:
+        raise Rejected("its value is a number in quotes, and text is no score")
     if value is None:
         raise Rejected("its value is not a finite number")
     if not 0 <= score.version < 2**63:

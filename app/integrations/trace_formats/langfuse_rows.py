@@ -97,7 +97,8 @@ def score_columns(row: Row, trace_id: str, span_id: str | None) -> Iterator[Scor
         is_list = isinstance(cell, list) or (isinstance(cell, str) and cell.startswith("["))
         if is_list and folded(name) not in _OTHER_LISTS:
             for position, value in enumerate(row.items(name)):
-                if attributes.score(value) is not None:
+                # A flag or a number in quotes is rejected on storing, so the user hears of it.
+                if isinstance(attributes.decoded(value), int | float):
                     yield Score(trace_id, name, value, span_id, source_id=str(position))
 
 

@@ -1,5 +1,7 @@
 """ratchet traces."""
 
+import math
+import re
 from typing import Any
 from urllib.parse import quote
 
@@ -14,10 +16,12 @@ from app.interfaces.cli.trace_import import import_file
 from app.interfaces.cli.trace_report import show_list, show_trace
 from schemas.traces import STATUSES
 
+_SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?) ?(?:([kmgt])(i?))?b", re.IGNORECASE)
+
 
 @click.group(commands=[import_file])
 def traces() -> None:
-    """Import, list, show and delete traces."""
+    """Import, list, show and delete traces, and set their budget."""
 
 
 @traces.command("list")
@@ -94,6 +98,31 @@ def delete(before: str, project: str | None, dry_run: bool, yes: bool, as_json: 
         out.print(
             f"Spared, as evidence that a record cites: {counted(deletion['spared'], 'trace')}."
         )
+
+
+def _size(text: str) -> int:
+    if not (found := _SIZE.fullmatch(text.strip())):
+        raise ValueError("Write a size with its unit, such as 500MB or 5GiB.")
+    power = " kmgt".index((found[2] or " ").lower())
+    return round(float(found[1]) * math.pow(1024 if found[3] else 1000, power))
+
+
+@traces.command()
+@click.argument("size", type=_size, required=False)
+@project_option
+@json_option
+def budget(size: int | None, project: str | None, as_json: bool) -> None:
+    """Show the evidence budget, or set it to a SIZE such as 5GiB. A lower one deletes nothing."""
+    client = Client.connect()
+    path = f"{_path(client, project)}/evidence"
+    evidence = client.get(path) if size is None else client.post(path, {"budget_bytes": size})
+    if as_json:
+        print_json(evidence)
+        return
+    used, allowed = evidence["used_bytes"] / 2**20, evidence["budget_bytes"] / 2**20
+    out.print(f"The evidence takes {used:,.1f} of {allowed:,.1f} MiB.")
+    if evidence["problem"]:
+        out.print(evidence["problem"])
 
 
 def _path(client: Client, project: str | None) -> str:
