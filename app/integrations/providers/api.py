@@ -1,10 +1,12 @@
 """A provider's HTTP API: retries, bounded replies, and failures in plain words."""
 
 import json
+import ssl
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cache
 from itertools import count
 from typing import Any
 
@@ -70,6 +72,7 @@ class Api:
                 follow_redirects=False,
                 # A proxy could not reach a server on this machine.
                 trust_env=not _is_local(url),
+                verify=_certificates(trust_env=not _is_local(url)),
             )
         except (ImportError, OSError, ValueError, httpx.InvalidURL):
             # The cause is left out, since a proxy's URL may hold a password.
@@ -162,6 +165,12 @@ class Api:
 
     def _quoted(self, text: str) -> str:
         return shorten(" ".join(mask(text, self._secrets).split()), 200).rstrip(".")
+
+
+@cache
+def _certificates(trust_env: bool) -> ssl.SSLContext:
+    """Loading them takes longer than a request."""
+    return httpx.create_ssl_context(trust_env=trust_env)
 
 
 def _is_local(url: str) -> bool:
