@@ -3,7 +3,8 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from app.core.errors import InvalidInput
@@ -25,7 +26,7 @@ _IMPORTS = {
     ),
 }
 _WORD = re.compile(rb"\w+")
-_MOST_PARSED_BYTES = 4 * 2**20
+_MOST_PARSED_BYTES = 2 * 2**20
 
 # Judges a file by its language, its content and the words of its imports.
 Skimmer = Callable[[Language, bytes, set[bytes]], bool]
@@ -82,8 +83,20 @@ class Codebase:
 
     def module(self, path: str) -> Module | None:
         if path not in self._modules:
-            self._modules[path] = self._parse(path)
+            self._modules[path] = None
+            with self.going_on_after(path):
+                self._modules[path] = self._parse(path)
         return self._modules[path]
+
+    @contextmanager
+    def going_on_after(self, path: str) -> Iterator[None]:
+        """Whatever a file holds, it must not cost the agents of the others."""
+        try:
+            yield
+        except RecursionError:
+            self.skipped[path] = "too deep a nesting"
+        except Exception as error:
+            self.skipped[path] = f"the scanner failed on it with {type(error).__name__}"
 
     def release_memory(self) -> None:
         """Trees are told apart by identity, so call this only when none is in use."""

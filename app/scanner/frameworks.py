@@ -28,7 +28,9 @@ class Framework:
     messages: Sequence[str] = ()
     needs: Sequence[str] = ()
     via: str = ""
+    off_switch: str = ""
     any_client: bool = False
+    client_name: str = ""
     decorators: Sequence[str] = ()
     default_files: dict[str, str] = field(default_factory=dict)
 
@@ -39,29 +41,35 @@ class Framework:
     def last_names(self) -> set[str]:
         return {call.rpartition(".")[2] for call in self.calls}
 
+    @cached_property
+    def _endings(self) -> tuple[str, ...]:
+        return tuple(f".{call}" for call in self.calls)
+
     def is_called_as(self, name: str) -> bool:
-        return name.endswith(tuple(f".{call}" for call in self.calls))
+        return name.endswith(self._endings)
+
+    def is_from(self, name: str, language: Language) -> bool:
+        """Whether a module, or something in it, belongs to one of this row's packages."""
+        return any(
+            f"{name}.".startswith(
+                package[:-1] if package[-1] == "*" else (f"{package}.", f"{package}/")
+            )
+            for package in self.packages(language)
+        )
 
     def owns(self, name: str, language: Language) -> bool:
         """Whether a name such as agno.agent.Agent is one of this row's calls."""
         return (
             self.is_called_as(name)
             and re.search(self.via, name) is not None
-            and any(
-                name.startswith(
-                    package[:-1] if package[-1] == "*" else (f"{package}.", f"{package}/")
-                )
-                for package in self.packages(language)
-            )
+            and self.is_from(name, language)
         )
 
 
 @cache
 def frameworks() -> list[Framework]:
-    rows = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))[
-        "framework"
-    ]
-    return [Framework(**row) for row in rows]
+    source = Path(__file__).with_suffix(".toml").read_text(encoding="utf-8")
+    return [Framework(**row) for row in tomllib.loads(source)["framework"]]
 
 
 @cache

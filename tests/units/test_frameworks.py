@@ -94,8 +94,40 @@ PYTHON = [
     ("gemini-sdk", "import google.generativeai as g\ng.GenerativeModel('m', system_instruction=P)"),
     ("litellm", f"from litellm import acompletion\nacompletion('m', {SYSTEM})"),
     ("ollama-sdk", f"import ollama\nollama.chat(model='m', messages={SYSTEM})"),
+    ("autogen", "import autogen\nautogen.AssistantAgent('a', P)"),
+    (
+        "microsoft-agent-framework",
+        "import agent_framework\ndef f(client): client.as_agent(instructions=P)",
+    ),
+    (
+        "anthropic-sdk",
+        "from anthropic.types import TextBlockParam\n"
+        "c.messages.with_raw_response.create(model='m', system=[TextBlockParam(text=P)])",
+    ),
+    ("openai-sdk", "asyncio.to_thread(c.responses.create, model='m', instructions=P)"),
+    ("langchain", f"import langchain_core\ndef f(llm): llm.invoke({SYSTEM})"),
+    ("langchain", f"{CHAT}chain = {{'a': b}} | T.from_template(P) | m"),
+    (
+        "llamaindex",
+        "from llama_index.core.llms import ChatMessage, MessageRole\n"
+        "def f(llm): llm.achat([ChatMessage(role=MessageRole.SYSTEM, content=P)])",
+    ),
 ]
 TYPESCRIPT = [
+    (
+        "langchain",
+        "import { PromptTemplate as T, RunnableSequence } from '@langchain/core'\n"
+        "RunnableSequence.from([T.fromTemplate(P), m])",
+    ),
+    (
+        "vercel-ai",
+        "import * as ai from 'ai'\nconst { streamText } = wrapAISDK(ai)\nstreamText({ system: P })",
+    ),
+    (
+        "mastra",
+        "import { Agent } from '@mastra/core'\n"
+        "const all = [{ P }].map((each) => new Agent({ instructions: each.P }))",
+    ),
     ("openai-agents", "import { Agent as A } from '@openai/agents'\nnew A<C>({ instructions: P })"),
     ("openai-agents", "import { Agent } from '@openai/agents'\nAgent.create({ instructions: P })"),
     (

@@ -43,6 +43,14 @@ HERE = "from pathlib import Path\nHERE = Path(__file__).parent\n"
             f"class C:\n  brief: str = Field(default='{PROMPT}')\nP = C().brief",
             "app/agent.py#C.brief.default",
         ),
+        (f"class C:\n  name: str\n  brief: str\nP = C('a', '{PROMPT}').brief", "app/agent.py#P~2"),
+        (
+            f"class C:\n  brief: str = '{PROMPT}'\nP = C(**{{k: env[k] for k in keys}}).brief",
+            "app/agent.py#C.brief",
+        ),
+        (f"class E(Enum):\n  A = '{PROMPT}'\nP = E.A.value", "app/agent.py#E.A"),
+        (f"def load():\n  global P\n  P = '{PROMPT}'", "app/agent.py#load.P"),
+        (f"T = {{'a': '{PROMPT}'}}\nP = {{k: v for k, v in T.items()}}[x]", "app/agent.py#T.a"),
         (f"{HERE}P = (HERE / 'prompts' / 'router.md').read_text()", "app/prompts/router.md"),
         (
             """
@@ -110,6 +118,8 @@ def test_a_python_prompt_is_followed_to_its_slot(tmp_path, code, slot):
             f"function make({{ tone }}) {{ return dedent`{PROMPT}` }}",
             "app/agent.ts#make",
         ),
+        (f"enum E {{ A = '{PROMPT}' }}\nconst P = E.A", "app/agent.ts#E.A"),
+        (f"const [, P] = await Promise.all(['{OTHER}', '{PROMPT}'])", "app/agent.ts#text~2"),
         (f"const P = '{PROMPT}' as const\nif (x) {{ const P = '{OTHER}' }}", "app/agent.ts#P"),
     ],
 )
@@ -132,6 +142,32 @@ def test_of_messages_built_step_by_step_only_the_instructions_are_slots(tmp_path
             request = {{"model": "m"}}
             request["messages"] = messages
             return client.chat.completions.create(**request)
+    """
+    (agent,) = scan_files(tmp_path, {"a.py": code}).agents
+    assert prompts_of(tmp_path, agent) == [PROMPT]
+
+
+def test_messages_and_lists_may_be_classes_of_the_project(tmp_path):
+    code = f"""
+        class History(list): ...
+        class Message(BaseModel): ...
+        history = History([
+            Message(role="system", content="{PROMPT}"), Message(role="user", content="{OTHER}"),
+        ])
+        client.chat.completions.create(model="m", messages=history)
+    """
+    (agent,) = scan_files(tmp_path, {"a.py": code}).agents
+    assert prompts_of(tmp_path, agent) == [PROMPT]
+
+
+def test_what_a_graph_s_tool_returns_is_no_prompt(tmp_path):
+    code = f"""
+        from langgraph.graph import StateGraph
+        @tool
+        def search(): return "{OTHER}"
+        def act(state): llm.invoke([("system", "{PROMPT}")]), search.invoke(state)
+        def use(state): [each.invoke(state) for each in [search]]
+        StateGraph(State).add_node(act).add_node(use)
     """
     (agent,) = scan_files(tmp_path, {"a.py": code}).agents
     assert prompts_of(tmp_path, agent) == [PROMPT]

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from app.scanner.detection import detector
+from app.scanner.resolution import resolver
 from app.scanner.scan import distinct_names
 from tests.support.scans import prompts_of, scan_files
 
@@ -125,6 +127,80 @@ def test_a_function_that_calls_a_model_is_one_agent_and_a_wrapper_is_none(tmp_pa
     result = scan_files(tmp_path, {"a.py": code})
     assert sites(result) == [("triage", "a.py", 7), ("summarise", "a.py", 10)]
     assert prompts_of(tmp_path, result.agents[0]) == ["Route the ticket.", "Check the route."]
+
+
+ASK = "client.responses.create(model='m', instructions={})"
+
+
+@pytest.mark.parametrize(
+    ("base", "member"),
+    [
+        (f"def run(self): {ASK.format('self.brief')}", "brief = {}"),
+        (f"def run(self): {ASK.format('self.brief')}", "def __init__(self): self.brief = {}"),
+        ("def run(self): Agent(instructions=self.brief())", "def brief(self): return {}"),
+    ],
+)
+def test_each_subclass_that_gives_a_base_class_its_instructions_is_an_agent(tmp_path, base, member):
+    files = {
+        "base.py": f"from agents import Agent\nclass Base:\n  {base}",
+        "team.py": "from base import Base\nclass Middle(Base): ...\n"
+        f"class Writer(Middle):\n  {member.format(repr('Write well.'))}\n"
+        f"class Critic(Base):\n  {member.format(repr('Find faults.'))}",
+    }
+    result = scan_files(tmp_path, files)
+    assert sites(result) == [("Writer", "team.py", 3), ("Critic", "team.py", 5)]
+    assert prompts_of(tmp_path, result.agents[0]) == ["Write well."]
+
+
+@pytest.mark.parametrize("parameter", ["llm", "llm: Base", "llm: Asks"])
+def test_a_wrapper_that_is_passed_in_is_followed_to_its_callers(tmp_path, parameter):
+    code = f"""
+        def write({parameter}): llm.ask("Write well.")
+        def review({parameter}): llm.ask(system="Find faults.")
+        def other(oracle): oracle.ask("Is it so?", "yes", "no")
+        class Asks(Protocol):
+            def ask(self, system): ...
+        class Base:
+            def ask(self, system): ...
+        class Model(Base):
+            def ask(self, system): {ASK.format("system")}
+    """
+    assert [agent.name for agent in scan_files(tmp_path, {"a.py": code}).agents] == [
+        "write",
+        "review",
+    ]
+
+
+def test_the_callers_of_a_wrapper_are_agents_wherever_their_instructions_come_from(tmp_path):
+    code = f"""
+        def ask(system):
+            if is_old:
+                return client.responses.create(model="m", input=system)
+            return {ASK.format("system")}
+        def ask_twice(system): return ask(system), ask(system)
+        def write(): ask("Write it very well.")
+        def rewrite(): ask_twice("Write it once again.")
+        def review(): ask(database.prompt())
+    """
+    agents = scan_files(tmp_path, {"a.py": code}).agents
+    assert [agent.name for agent in agents] == ["write", "rewrite", "review"]
+
+
+def test_a_script_that_goes_on_with_one_conversation_has_one_agent(tmp_path):
+    turns = "".join(f"reply_{n} = {ASK.format('BRIEF')}\n" for n in range(3))
+    assert len(scan_files(tmp_path, {"a.py": f"BRIEF = 'Be kind.'\n{turns}"}).agents) == 1
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "from autogen import ConversableAgent\nConversableAgent('human', llm_config=False)",
+        "import langchain_core\ndef f(model): model.invoke('What is the time in Rome?')",
+        "import langchain_core\ndef f(graph): graph.invoke([('system', 'Be kind.')])",
+    ],
+)
+def test_what_gives_no_model_instructions_is_no_agent(tmp_path, code):
+    assert scan_files(tmp_path, {"a.py": code}).agents == []
 
 
 def test_a_graph_is_one_agent_with_the_prompts_of_its_nodes(tmp_path):
@@ -284,3 +360,42 @@ def test_code_that_refers_to_itself_or_branches_without_end_still_ends(tmp_path)
         "c.py": "from b import *\nclass A(A): ...",
     }
     assert len(scan_files(tmp_path, files).agents) == 1
+
+
+def test_files_that_are_small_but_vast_to_read_still_end(tmp_path):
+    keys = ", ".join(f"k{n}: *all" for n in range(50))
+    files = {
+        "a.py": "from agents import Agent\nAgent(instructions=open('all.yaml'), name=[1]['²'])",
+        "all.yaml": f"&all {{{keys}}}",
+        "b.ts": "import { streamText } from 'ai'\nstreamText({})",
+        "tsconfig.json": "/* " * 100_000,
+        "package.json": '"' + '\\"' * 100_000,
+    }
+    result = scan_files(tmp_path, files)
+    assert (len(result.agents), result.skipped) == (2, [])
+
+
+def test_a_file_with_too_many_ways_through_it_keeps_its_agents_and_says_so(tmp_path, monkeypatch):
+    monkeypatch.setattr(resolver, "_STEPS_PER_FILE", 5000)
+    layers = "".join(f"def f{n + 1}(p):\n" + f"  f{n}(p)\n" * 100 for n in range(3))
+    code = f"{AGENT}def f0(p): Agent(instructions=p)\n{layers}"
+    result = scan_files(tmp_path, {"a.py": code, "b.py": AGENT})
+    assert [agent.path for agent in result.agents] == ["a.py", "a.py", "b.py"]
+    assert [(each.path, each.reason) for each in result.skipped] == [
+        ("a.py", "too intricate to follow in full")
+    ]
+
+
+def test_a_failure_of_the_scanner_costs_only_that_call(tmp_path, monkeypatch):
+    describe = detector.describe
+    monkeypatch.setattr(
+        detector, "describe", lambda r, d: 1 / 0 if d.site.path == "a.py" else describe(r, d)
+    )
+    result = scan_files(tmp_path, {"a.py": AGENT, "b.py": AGENT})
+    assert [agent.path for agent in result.agents] == ["b.py"]
+    assert result.skipped[0].reason == "the scanner failed on it with ZeroDivisionError"
+
+
+def test_odd_cells_do_not_cost_a_notebook_its_agents(tmp_path):
+    cells = [{"cell_type": "code"}, {"cell_type": "code", "source": f"files = !ls\n{AGENT}"}]
+    assert len(scan_files(tmp_path, {"a.ipynb": json.dumps({"cells": cells})}).agents) == 1

@@ -4,11 +4,11 @@ from collections import deque
 from dataclasses import dataclass, replace
 
 from app.scanner.codebase import Codebase
-from app.scanner.detection.binding import describe, owning_function
-from app.scanner.detection.definitions import Definition, find_prompts, real_definitions
+from app.scanner.detection.binding import describe
+from app.scanner.detection.definitions import Definition, find_prompts
+from app.scanner.detection.factories import real_definitions
 from app.scanner.detection.graphs import explore
 from app.scanner.detection.recognition import (
-    aliases,
     constructors,
     is_promising,
     known_names,
@@ -19,7 +19,7 @@ from app.scanner.frameworks import Kind
 from app.scanner.resolution.callers import possible_users
 from app.scanner.resolution.resolver import Resolver
 from app.scanner.resolution.values import UNRESOLVED, Namespace
-from app.scanner.syntax.tree import Call, Module, language_of, last_name
+from app.scanner.syntax.tree import SUPER, Call, Module, language_of
 
 Position = tuple[str, int]
 
@@ -29,8 +29,19 @@ class _Hit:
     agent: FoundAgent
     position: Position
     is_model_call: bool
+    is_function: bool
     # By LangGraph's convention, a node takes the state first.
     looks_like_node: bool
+    has_own_instructions: bool
+
+    @property
+    def identity(self) -> object:
+        """The model calls of one function are one agent, and outside one those of one prompt."""
+        if self.is_function:
+            return "function", self.agent.path, self.agent.line
+        if self.is_model_call and self.agent.prompts:
+            return "prompt", self.agent.path, *self.agent.prompts
+        return self.position
 
 
 class Detector:
@@ -39,22 +50,26 @@ class Detector:
         self.resolver = Resolver(codebase)
         self._names = set(known_names())
         self._hits: dict[str, list[_Hit]] = {}
+        # The files that were read, or will be.
+        self._listed: set[str] = set()
         self._in_graphs: set[Position] = set()
         self._has_graph = False
+        # By file and line, the functions whose callers are the agents.
+        self._wrappers: set[tuple[str, int]] = set()
         # Where each constructor that the project passes on or subclasses was found.
         self._exports: set[tuple[str, str]] = set()
 
     def agents(self) -> list[FoundAgent]:
         pending = deque(self._codebase.skim(is_promising))
-        waiting = set(pending)
+        self._listed, waiting = set(pending), set(pending)
         while pending:
             path = pending.popleft()
             waiting.remove(path)
             for user in self._read(path):
-                # A file is read again only for a name that was not known before.
                 if user not in waiting:
                     pending.append(user)
                     waiting.add(user)
+                    self._listed.add(user)
             self._codebase.release_memory()
         return self._distinct()
 
@@ -62,23 +77,22 @@ class Detector:
         """Returns the files that may use a constructor through this one."""
         if (module := self._codebase.module(path)) is None:
             return []
-        names = aliases(module, self._names)
-        try:
-            self._hits[path] = [
-                hit
-                for call in module.calls
-                if call.is_super or last_name(call.callee) in names
-                for hit in self._hits_of(call)
-            ]
+        names = module.aliases(self._names)
+        self._hits[path] = []
+        self.resolver.begin_file()
+        for call in module.calls_named({SUPER, *names}):
+            with self._codebase.going_on_after(path):
+                self._hits[path] += self._hits_of(call)
+        if self.resolver.is_tired:
+            self._codebase.skipped[path] = "too intricate to follow in full"
+        self.resolver.begin_file()
+        with self._codebase.going_on_after(path):
             return self._users(module, names)
-        except RecursionError:
-            self._codebase.skipped[path] = "nested too deeply"
-            return []
+        return []
 
     def _hits_of(self, call: Call) -> list[_Hit]:
         resolver = self.resolver
-        resolver.assumed = {}
-        resolver.begin()
+        resolver.begin({})
         if (recognised := recognise(resolver, call)) is None:
             return []
         definition = Definition(recognised, call, call)
@@ -95,6 +109,9 @@ class Detector:
             definition.prompts = find_prompts(resolver, definition)
             return [self._hit(definition)] if self._is_self_contained(definition) else []
         definitions = real_definitions(resolver, definition)
+        for each in definitions:
+            wrappers = each.assumed.keys() - {each.function} if each.site is not call else ()
+            self._wrappers.update((of.scope.module.path, of.line) for of in wrappers)
         return [self._hit(each) for each in definitions if self._is_agent(each)]
 
     def _is_self_contained(self, definition: Definition) -> bool:
@@ -102,7 +119,9 @@ class Detector:
 
     def _is_agent(self, definition: Definition) -> bool:
         prompts, subclass = definition.prompts, definition.recognised.subclass
-        if definition.recognised.framework.kind == Kind.MODEL_CALL:
+        if definition.recognised.is_guess:
+            return prompts.has_instructions
+        if definition.is_model_call:
             return bool(prompts.best or prompts.has_instructions)
         constructor = subclass and self.resolver.constructor(subclass)
         for call in constructor.calls if constructor else []:
@@ -113,12 +132,15 @@ class Detector:
         return True
 
     def _hit(self, definition: Definition) -> _Hit:
-        site, function = definition.site, owning_function(definition.site)
+        site, function = definition.site, definition.function
+        parameters = function.parameters if function else []
         return _Hit(
             describe(self.resolver, definition),
             (site.path, site.position),
-            definition.recognised.framework.kind == Kind.MODEL_CALL,
-            function is not None and function.parameter_names[:1] == ["state"],
+            definition.is_model_call,
+            is_function=function is not None,
+            looks_like_node=bool(parameters) and parameters[0].name.lower().endswith("state"),
+            has_own_instructions=bool(definition.prompts.system) and not definition.instructed_by,
         )
 
     def _users(self, module: Module, names: set[str]) -> list[str]:
@@ -132,27 +154,26 @@ class Detector:
             values = self.resolver.members([Namespace(module.path, UNRESOLVED)], name)
             if any(constructors(self.resolver, value, language) for value in values):
                 self._exports.add((module.path, name))
-                is_new = name not in self._names
+                # A file is read again only for a name that was not known before.
+                skip = self._listed if name in self._names else frozenset()
                 self._names.add(name)
-                users += possible_users(
-                    self._codebase, module.path, name, skip=() if is_new else self._hits
-                )
+                users += possible_users(self._codebase, module.path, name, skip)
         return users
 
     def _distinct(self) -> list[FoundAgent]:
-        """A function that calls a model several times is one agent, and none within a graph."""
-        hits = sorted(
-            (hit for hits in self._hits.values() for hit in hits), key=lambda hit: hit.position
-        )
+        hits = (hit for hits in self._hits.values() for hit in hits if not self._is_a_part(hit))
         agents: dict[object, FoundAgent] = {}
-        for hit in hits:
-            agent, key = hit.agent, object()
-            if not hit.is_model_call:
-                key = hit.position
-            elif hit.position in self._in_graphs or (self._has_graph and hit.looks_like_node):
-                continue
-            else:
-                key = (agent.path, agent.line) if agent.anchor else (agent.path, *agent.prompts)
-            first = agents.get(key, agent)
-            agents[key] = replace(first, prompts=list(dict.fromkeys(first.prompts + agent.prompts)))
+        for hit in sorted(hits, key=lambda hit: hit.position):
+            first = agents.get(hit.identity, hit.agent)
+            prompts = list(dict.fromkeys(first.prompts + hit.agent.prompts))
+            agents[hit.identity] = replace(first, prompts=prompts)
         return sorted(agents.values(), key=lambda agent: (agent.path, agent.line))
+
+    def _is_a_part(self, hit: _Hit) -> bool:
+        """Whether it is a model call that belongs to a graph, or to the callers of its function."""
+        is_wrapper = (hit.agent.path, hit.agent.line) in self._wrappers
+        return hit.is_model_call and (
+            hit.position in self._in_graphs
+            or (self._has_graph and hit.looks_like_node)
+            or (is_wrapper and not hit.has_own_instructions)
+        )

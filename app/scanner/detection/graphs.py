@@ -8,17 +8,14 @@ from app.scanner.found import PromptSite
 from app.scanner.frameworks import Kind
 from app.scanner.prompts.finder import PromptFinder, Role
 from app.scanner.resolution.callers import called_functions
-from app.scanner.resolution.resolver import Resolver
-from app.scanner.resolution.values import Foreign, Instance, Term, Value
-from app.scanner.syntax.tree import Call, Expr, Function, last_name
+from app.scanner.resolution.resolver import Assumed, Resolver
+from app.scanner.resolution.values import Foreign, Instance, Term, Value, is_function
+from app.scanner.syntax.tree import Call, Expr, Function, Items, last_name
 
-_ADDS_NODES = {
-    "add_node",
-    "addNode",
-    "add_sequence",
-    "add_conditional_edges",
-    "addConditionalEdges",
-}
+_ADDS_NODES = (
+    "add_node", "addNode", "add_sequence", "add_conditional_edges", "addConditionalEdges",
+)  # fmt: skip
+_WRAPS_NODE = {"partial", "RunnableLambda", "from", "bind"}
 _RUNS = {"invoke", "ainvoke", "stream", "astream", "batch", "abatch"}
 _DEEPEST = 4
 _MOST_FUNCTIONS = 150
@@ -34,44 +31,51 @@ class Nodes:
 
 def explore(resolver: Resolver, graph: Call) -> Nodes:
     nodes, depths = Nodes(), dict[PromptSite, int]()
-    pending: list[tuple[Function, dict[Function, Call]]] = [
-        (function, {}) for function in _node_functions(resolver, graph)
-    ]
-    for function, assumed in pending:
+    for function, assumed in _reached(resolver, _node_functions(resolver, graph)):
         for call in function.calls:
             nodes.calls.add((call.path, call.position))
-            depths = dict.fromkeys(_prompts_of(resolver, call, assumed), len(assumed)) | depths
-            resolver.begin()
-            for inner in called_functions(resolver, call) if len(assumed) < _DEEPEST else []:
-                entry = inner, {**assumed, inner: call}
-                is_new = all(inner is not seen for seen, _ in pending)
-                # A helper is followed for each node, since each may give it another prompt.
-                is_helper = not assumed and inner.parameter_names and inner is not function
-                if (is_new or is_helper) and len(pending) < _MOST_FUNCTIONS:
-                    pending.append(entry)
+            for site in _prompts_of(resolver, call, assumed):
+                depths.setdefault(site, len(assumed))
     nodes.prompts = sorted(depths, key=lambda site: (depths[site], -len(site.text), site.slot))
     return nodes
 
 
+def _reached(resolver: Resolver, nodes: list[Function]) -> list[tuple[Function, Assumed]]:
+    """The nodes and the functions that they call, each with the calls that lead to it."""
+    reached: list[tuple[Function, Assumed]] = [(node, {}) for node in nodes]
+    seen = set(nodes)
+    for function, assumed in reached:
+        resolver.begin(assumed)
+        for call in resolver.one_by_one(function.calls if len(assumed) < _DEEPEST else []):
+            for inner in called_functions(resolver, call):
+                # A helper is followed for each node, since each may give it another prompt.
+                is_helper = not assumed and inner.parameters and inner is not function
+                if (inner not in seen or is_helper) and len(reached) < _MOST_FUNCTIONS:
+                    reached.append((inner, {**assumed, inner: call}))
+                    seen.add(inner)
+    return reached
+
+
 def _node_functions(resolver: Resolver, graph: Call) -> list[Function]:
     module = graph.scope.module
-    given: list[Expr] = [function for function in module.functions if graph in function.decorators]
-    given += graph.arguments[1:] if last_name(graph.callee) == "entrypoint" else []
-    for call in module.calls:
-        if last_name(call.callee) in _ADDS_NODES:
-            resolver.begin()
-            builders = resolver.values(Term(call.receiver))
-            origins = [
-                each.origin for each in builders if isinstance(each, Foreign) and each.origin
-            ]
-            # A builder that was passed in is taken to be that of its file.
-            if graph in origins or not origins:
-                given += [*call.arguments, *call.keywords.values()]
+    given: list[Expr] = []
+    if last_name(graph.callee) == "entrypoint":
+        given += [function for function in module.functions if graph in function.decorators]
+        given += graph.arguments[1:]
+    for call in resolver.calls_named(module, _ADDS_NODES):
+        if _may_add_to(resolver, call, graph):
+            given += [*call.arguments, *call.keywords.values()]
     found = []
-    for expr in given:
-        resolver.begin()
+    for expr in resolver.one_by_one(given):
         found += _functions_in(resolver, resolver.values(Term(expr)), _DEEPEST)
     return list(dict.fromkeys(found))
+
+
+def _may_add_to(resolver: Resolver, call: Call, graph: Call) -> bool:
+    builders = resolver.values(Term(call.receiver))
+    origins = [each.origin for each in builders if isinstance(each, Foreign) and each.origin]
+    # A builder that was passed in is taken to be that of its file.
+    return graph in origins or not origins
 
 
 def _functions_in(resolver: Resolver, values: list[Value], depth: int) -> list[Function]:
@@ -79,45 +83,33 @@ def _functions_in(resolver: Resolver, values: list[Value], depth: int) -> list[F
     for value in values if depth else []:
         inner: list[Value] = []
         match value:
-            case Term(expr=Function() as function):
+            case Term(expr=Function() as function, frame=frame):
                 found.append(function)
                 # A node that was made by a function uses what that function prepared.
-                found += [
-                    owner
-                    for owner in function.scope.owners()
-                    if isinstance(owner, Function) and _made(owner, value)
-                ]
-            case Term(expr=expr) if items := getattr(expr, "items", None):
-                inner = resolver.each(items, value.frame)
+                maker = frame.function if frame and frame.call else None
+                found += [maker] if maker and maker in function.scope.owners() else []
+            case Term(expr=Items(items=items), frame=frame):
+                inner = resolver.each(items, frame)
             case Instance():
                 inner = resolver.members([value], "__call__")
-            case Foreign(made_by=Term(expr=Call() as call) as made_by):
-                if last_name(call.callee) in (
-                    "partial",
-                    "RunnableLambda",
-                    "from",
-                    "bind",
-                ):
-                    inner = resolver.each([*call.arguments[:1], call.receiver], made_by.frame)
+            case Foreign(made_by=Term(expr=Call() as call, frame=frame)):
+                if last_name(call.callee) in _WRAPS_NODE:
+                    inner = resolver.each([*call.arguments[:1], call.receiver], frame)
         found += _functions_in(resolver, inner, depth - 1)
     return found
 
 
-def _made(owner: Function, node: Term) -> bool:
-    return node.frame is not None and node.frame.call is not None and node.frame.function is owner
-
-
-def _prompts_of(resolver: Resolver, call: Call, assumed: dict[Function, Call]) -> list[PromptSite]:
+def _prompts_of(resolver: Resolver, call: Call, assumed: Assumed) -> list[PromptSite]:
     name = last_name(call.callee)
-    resolver.assumed = dict(assumed)
-    resolver.begin()
+    resolver.begin(assumed)
     if name in _RUNS and called_functions(resolver, call):
         return []
     # A system message may reach its model through the graph's state.
     if name in _RUNS or name == "SystemMessage":
         finder = PromptFinder(resolver)
         sent = [call.receiver, *call.arguments[:1]] if name in _RUNS else [call]
-        finder.add(resolver.each(sent), Role.USER)
+        # A function that is invoked is a tool, and what it returns is no prompt.
+        finder.add([each for each in resolver.each(sent) if not is_function(each)], Role.USER)
         return finder.found.best
     recognised = recognise(resolver, call) if name in known_names() else None
     if recognised and recognised.framework.kind == Kind.MODEL_CALL:

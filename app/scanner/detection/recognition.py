@@ -1,6 +1,7 @@
 """Recognises the calls that belong to a framework, also under an alias or through a subclass."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -9,12 +10,10 @@ from app.scanner.resolution.options import is_given
 from app.scanner.resolution.resolver import Resolver
 from app.scanner.resolution.values import UNRESOLVED, Foreign, Term, Value
 from app.scanner.syntax.tree import (
+    FALSE,
     Call,
     Class,
-    Either,
-    Expr,
     Language,
-    Module,
     Name,
     language_of,
     last_name,
@@ -29,6 +28,8 @@ class Recognised:
     subclass: Class | None = None
     # A functools.partial that gave some of the options.
     partial: Term | None = None
+    # Only the name of the client speaks for it.
+    is_guess: bool = False
 
 
 def is_promising(language: Language, content: bytes, imported: set[bytes]) -> bool:
@@ -65,54 +66,39 @@ def known_names() -> frozenset[str]:
     return frozenset(name for row in frameworks() for name in row.last_names)
 
 
-def aliases(module: Module, names: Iterable[str]) -> set[str]:
-    """These names, and those that the module binds to one of them. Some will prove to be others."""
-    found, count = set(names), 0
-    derived = [
-        (name, sources)
-        for scope in module.scopes
-        for name, bindings in scope.bindings.items()
-        if (
-            sources := {last_name(each) for bound in bindings for each in _sources(bound.value)}
-            - {""}
-        )
-    ]
-    while count < len(found):
-        count = len(found)
-        found |= {name for name, sources in derived if not sources.isdisjoint(found)}
-    return found
-
-
-def _sources(value: Expr) -> list[Expr]:
-    match value:
-        case Class(bases=inner) | Either(options=inner):
-            return [source for each in inner for source in _sources(each)]
-        case Call(callee=callee, arguments=arguments):
-            return arguments[:1] if last_name(callee) == "partial" else []
-    return [value]
-
-
 def recognise(resolver: Resolver, call: Call) -> Recognised | None:
     language = language_of(call.path)
     assert language
     callees = resolver.values(Term(call.callee))
     found = [each for callee in callees for each in constructors(resolver, callee, language)]
-    # A client that was passed in, or wrapped by a tracing library, is known by its methods.
     if not found and not isinstance(call.callee, Name):
         names = [callee.name for callee in callees if isinstance(callee, Foreign)]
-        found = [
-            Recognised(row, UNRESOLVED)
-            for row in frameworks()
-            if row.any_client and any(map(row.is_called_as, names))
-        ]
-    for each in found:
-        needs = each.framework.needs
-        is_sure = (
-            each.framework.kind == Kind.MODEL_CALL and each.called != UNRESOLVED and call.spreads
-        )
-        if not needs or is_sure or any(is_given(resolver, call, name) for name in needs):
-            return each
-    return None
+        found = list(_on_unknown_client(call, names, language))
+    return next((each for each in found if _has_what_it_needs(resolver, call, each)), None)
+
+
+def _on_unknown_client(call: Call, names: list[str], language: Language) -> Iterator[Recognised]:
+    """A client that was passed in, or wrapped by a tracing library, is known by its methods."""
+    for row in frameworks():
+        if not any(map(row.is_called_as, names)):
+            continue
+        if row.any_client:
+            yield Recognised(row, UNRESOLVED)
+        elif (
+            row.client_name
+            and re.search(row.client_name, last_name(call.receiver), re.IGNORECASE)
+            and any(row.is_from(name, language) for name in call.scope.module.imported)
+        ):
+            yield Recognised(row, UNRESOLVED, is_guess=True)
+
+
+def _has_what_it_needs(resolver: Resolver, call: Call, recognised: Recognised) -> bool:
+    row = recognised.framework
+    if call.keywords.get(row.off_switch) is FALSE:
+        return False
+    # The options of a known client's call may be in a ** that could not be followed.
+    is_sure = row.kind == Kind.MODEL_CALL and recognised.called != UNRESOLVED and bool(call.spreads)
+    return not row.needs or is_sure or any(is_given(resolver, call, name) for name in row.needs)
 
 
 def constructors(resolver: Resolver, callee: Value, language: Language) -> list[Recognised]:

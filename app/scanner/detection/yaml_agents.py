@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from app.scanner.found import FoundAgent
 from app.scanner.prompts.in_files import prompts_in
+from app.scanner.resolution.documents import Documents
 from app.scanner.resolution.resolver import Resolver
 from app.scanner.resolution.values import Document
 from app.scanner.slots.address import join_keys, split_address
@@ -17,11 +18,22 @@ _REQUIRED = {"role", "goal", "backstory"}
 def yaml_agents(resolver: Resolver, detected: list[FoundAgent]) -> Iterator[FoundAgent]:
     used = {split_address(site.slot) for agent in detected for site in agent.prompts}
     for path in sorted(path for name in _FILES for path in resolver.codebase.by_name.get(name, [])):
-        for name, entry in entries_of(resolver.documents.data(path)).items():
-            is_used = any((path, join_keys((name, key))) in used for key in _REQUIRED)
-            if not is_used and entries_of(entry).keys() >= _REQUIRED:
-                sites = prompts_in(resolver.documents, Document(path, (name,)), [])
-                line = key_lines(resolver.documents.content(path), path).get(name, 1)
-                model = entry.get("llm") if isinstance(entry.get("llm"), str) else None
-                prompts = [site for site, _ in sites]
-                yield FoundAgent(name, path, line, "crewai", name, prompts, model, package="crewai")
+        with resolver.codebase.going_on_after(path):
+            yield from _unused_entries(resolver.documents, path, used)
+
+
+def _unused_entries(
+    documents: Documents, path: str, used: set[tuple[str, str]]
+) -> Iterator[FoundAgent]:
+    unused = {
+        name: entry
+        for name, entry in entries_of(documents.data(path)).items()
+        if entries_of(entry).keys() >= _REQUIRED
+        and not any((path, join_keys((name, key))) in used for key in _REQUIRED)
+    }
+    lines = key_lines(documents.content(path), path) if unused else {}
+    for name, entry in unused.items():
+        prompts = [site for site, _ in prompts_in(documents, Document(path, (name,)), [])]
+        model = entry.get("llm") if isinstance(entry.get("llm"), str) else None
+        line = lines.get(name, 1)
+        yield FoundAgent(name, path, line, "crewai", name, prompts, model, package="crewai")

@@ -1,7 +1,7 @@
 """Follows a prompt back to the literals and files in which it is written."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
@@ -10,7 +10,17 @@ from app.scanner.prompts.in_files import prompts_in
 from app.scanner.resolution.resolver import Resolver
 from app.scanner.resolution.values import Document, Foreign, Frame, Instance, Term, Value
 from app.scanner.slots.address import join_address
-from app.scanner.syntax.tree import Call, Class, Function, Items, Joined, Table, Text, last_name
+from app.scanner.syntax.tree import (
+    Call,
+    Class,
+    Expr,
+    Function,
+    Items,
+    Joined,
+    Table,
+    Text,
+    last_name,
+)
 
 
 class Role(Enum):
@@ -19,7 +29,7 @@ class Role(Enum):
 
 
 _ROLES = {"system": Role.SYSTEM, "developer": Role.SYSTEM, "user": Role.USER, "human": Role.USER}
-_OTHER_ROLES = {"assistant", "ai", "model", "tool", "function", "placeholder"}
+_ALL_ROLES = {*_ROLES, "assistant", "ai", "model", "tool", "function", "placeholder"}
 # The keys and keywords under which text is passed on.
 _CARRIERS = (
     "content", "text", "parts", "template", "messages", "prompt", "instructions", "instruction",
@@ -28,10 +38,15 @@ _CARRIERS = (
 # Foreign calls whose result holds the text that they were given, unlike a model's reply.
 _PASSES_TEXT = re.compile(
     r"format|dedent|strip|trim|render|substitute|replace|cleandoc|template|prompt|instruction|signature"
-    r"|message$|messages$|^(join|str|string|concat|partial|pipe|compile|content|part|from_text)$"
+    r"|message$|messages$|textblock|messageparam$|^(join|str|string|concat|partial|pipe|compile|content|part|from_text)$"
     r"|^(Runnable(Lambda|Sequence)|bind|bind_?tools|with_\w+|with[A-Z]\w+)$",
     re.IGNORECASE,
 )
+# These fill in their receiver, so their arguments are mostly values.
+_FILLS_IN = ("format", "render", "substitute", "replace", "partial")
+# These are given tools and settings.
+_CONFIGURES = re.compile(r"bind|with_?structured|with_config", re.IGNORECASE)
+_LISTS = {"list", "List", "UserList", "deque", "Array"}
 _PIECE_WORDS = 3
 _HOLE_WORDS = 8
 _MOST_STEPS = 1500
@@ -57,6 +72,11 @@ class Prompts:
     user: dict[PromptSite, None] = field(default_factory=dict)
     # There are instructions, even if they come from somewhere that cannot be edited.
     has_instructions: bool = False
+
+    def take_over(self, other: "Prompts", with_user: bool) -> None:
+        self.system |= other.system
+        self.user |= other.user if with_user else {}
+        self.has_instructions |= other.has_instructions
 
     @property
     def best(self) -> list[PromptSite]:
@@ -90,7 +110,7 @@ class PromptFinder:
                 case Document():
                     self._document(value, way)
                 case Instance():
-                    self._follow(self._carried(value), way.wanting(_PIECE_WORDS))
+                    self._instance(value, way)
                 case Foreign(made_by=Term(expr=Call() as call) as made_by):
                     self._foreign(made_by, call, way)
 
@@ -102,23 +122,34 @@ class PromptFinder:
             case Joined(operator=operator, parts=parts):
                 added = parts[: 1 if operator == "%" else None]
                 self._follow(each(added, term.frame), way.wanting(_PIECE_WORDS))
-            case Items(items=[Text(static=role), content]) if role in {*_ROLES, *_OTHER_ROLES}:
-                self._message([role], each([content], term.frame), way)
+            case Items(items=[Text(static=role), content]) if role in _ALL_ROLES:
+                self._message([role], lambda: each([content], term.frame), way)
             case Items(items=items):
                 self._follow(each(items, term.frame), way)
             case Table():
-                roles = self._resolver.strings(self._resolver.members([term], "role"))
-                self._message(roles, self._carried(term), way)
+                self._message(self._roles(term), lambda: self._carried(term), way)
             case Function(returns=returns) as function:
                 self._follow(each(returns, Frame(function, None, outer=term.frame)), way)
             case Class(docstring=Text() as docstring):
                 self._text(term, docstring, way)
 
-    def _message(self, roles: list[str], content: list[Value], way: _Way) -> None:
-        if not roles or roles[0] not in {*_ROLES, *_OTHER_ROLES}:
-            self._follow(content, way)
-        elif role := _ROLES.get(roles[0]):
-            self.add(content, role)
+    def _instance(self, instance: Instance, way: _Way) -> None:
+        """Of a class of the project: a message, a prompt, or a list of either."""
+        carried = self._carried(instance)
+        bases = {last_name(base) for of in self._resolver.lineage(instance.of) for base in of.bases}
+        if instance.made_by and bases & _LISTS:
+            carried += self._resolver.argument(instance.made_by, "messages", 0)
+        self._message(self._roles(instance), lambda: carried, way.wanting(_PIECE_WORDS))
+
+    def _roles(self, message: Value) -> list[str]:
+        return self._resolver.strings(self._resolver.members([message], "role"))
+
+    def _message(self, roles: list[str], content: Callable[[], list[Value]], way: _Way) -> None:
+        """Users' and tools' messages lead all over a project, so they are read only if needed."""
+        if not roles or roles[0] not in _ALL_ROLES:
+            self._follow(content(), way)
+        elif (role := _ROLES.get(roles[0])) and (role is Role.SYSTEM or not self.found.system):
+            self.add(content(), role)
 
     def _carried(self, holder: Value) -> list[Value]:
         found = (value for key in _CARRIERS for value in self._resolver.members([holder], key))
@@ -149,33 +180,35 @@ class PromptFinder:
         if not _PASSES_TEXT.search(name) or re.search(r"\b(AI|Tool)Message|Placeholder", spelled):
             return
         each = self._resolver.each
-        if re.search("SystemMessage|DeveloperMessage", spelled):
-            way = _Way(Role.SYSTEM)
-        elif re.search("HumanMessage|UserMessage", spelled):
-            way = _Way(Role.USER, _PIECE_WORDS)
-        elif roles := self._resolver.strings(self._resolver.argument(term, "role")):
-            self._message(
-                roles, each([call.keywords.get("content", call.receiver)], term.frame), way
-            )
+        if roles := self._roles_given(term, spelled):
+            content = [*call.arguments, *_carried_by(call), call.receiver]
+            self._message(roles, lambda: each(content, term.frame), way)
             return
-        inner = way.wanting(_PIECE_WORDS)
-        self._follow(each([call.receiver], term.frame), inner if name == "join" else way)
-        if name.startswith(("format", "render", "substitute", "replace", "partial")):
-            inner = way.wanting(_HOLE_WORDS)
-            passed = [*call.arguments, *call.keywords.values()]
-        else:
-            passed = [
-                *call.arguments,
-                *(call.keywords[key] for key in _CARRIERS if key in call.keywords),
-            ]
-        if not name.lower().startswith(
-            ("bind", "with_structured", "withstructured", "with_config")
-        ):
-            self._follow(each(passed, term.frame), inner)
+        as_piece = way.wanting(_PIECE_WORDS)
+        self._follow(each([call.receiver], term.frame), as_piece if name == "join" else way)
+        if name.startswith(_FILLS_IN):
+            filled_in = [*call.arguments, *call.keywords.values()]
+            self._follow(each(filled_in, term.frame), way.wanting(_HOLE_WORDS))
+        elif not _CONFIGURES.match(name):
+            self._follow(each([*call.arguments, *_carried_by(call)], term.frame), as_piece)
+
+    def _roles_given(self, term: Term, spelled: str) -> list[str]:
+        """By its class, as text, or as a library's constant such as MessageRole.SYSTEM."""
+        if named := re.search("(System|Developer|Human|User)Message", spelled):
+            return [named[1].lower()]
+        roles = self._resolver.argument(term, "role")
+        constants = [
+            role.name.rpartition(".")[2].lower() for role in roles if isinstance(role, Foreign)
+        ]
+        return self._resolver.strings(roles) or [name for name in constants if name in _ALL_ROLES]
 
     def _note(self, sites: list[PromptSite], way: _Way) -> None:
         found = self.found.system if way.role is Role.SYSTEM else self.found.user
         found.update(dict.fromkeys(sites))
+
+
+def _carried_by(call: Call) -> list[Expr]:
+    return [call.keywords[key] for key in _CARRIERS if key in call.keywords]
 
 
 def _count_words(text: str) -> int:

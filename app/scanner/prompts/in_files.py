@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from functools import reduce
+from itertools import islice
 from typing import Any
 
 from app.core.errors import InvalidInput
@@ -17,15 +19,10 @@ Keys = tuple[str, ...]
 
 # In the order of how much they say.
 _PROMPT_KEYS = (
-    "system",
-    "instruction",
-    "backstory",
-    "prompt",
-    "template",
-    "persona",
-    "goal",
-    "role",
-)
+    "system", "instruction", "backstory", "prompt", "template", "persona", "goal", "role",
+)  # fmt: skip
+# With YAML's anchors, a few lines can stand for billions.
+_MOST_ENTRIES = 10_000
 _MOST_PROMPTS = 20
 _DEEPEST = 8
 
@@ -47,9 +44,12 @@ def prompts_in(
 
 def _keys(data: Any, followed: Keys, hints: list[str]) -> list[Keys]:
     """Where the code's own keys could not all be followed, the strings that it passed stand in."""
-    leaves = [keys for keys in _leaves(data, ()) if _holds_in_order(keys, followed)]
-    if followed in leaves:
+    if _is_prompt(reduce(lambda value, key: entries_of(value).get(key), followed, data)):
         return [followed]
+    entries = islice(_entries(data, ()), _MOST_ENTRIES)
+    leaves = [
+        keys for keys, value in entries if _is_prompt(value) and _holds_in_order(keys, followed)
+    ]
     if not followed or (leaves and leaves[0][: len(followed)] != followed):
         for hint in hints:
             wanted = tuple(re.split(r"[./]", hint))
@@ -60,12 +60,15 @@ def _keys(data: Any, followed: Keys, hints: list[str]) -> list[Keys]:
     return list(dict.fromkeys(ranked))[:_MOST_PROMPTS]
 
 
-def _leaves(value: Any, keys: Keys) -> Iterator[Keys]:
-    if isinstance(value, str) or is_chat(value):
-        yield keys
-    elif len(keys) < _DEEPEST:
+def _entries(value: Any, keys: Keys) -> Iterator[tuple[Keys, Any]]:
+    yield keys, value
+    if len(keys) < _DEEPEST and not _is_prompt(value):
         for key, inner in entries_of(value).items():
-            yield from _leaves(inner, (*keys, key))
+            yield from _entries(inner, (*keys, key))
+
+
+def _is_prompt(value: Any) -> bool:
+    return isinstance(value, str) or is_chat(value)
 
 
 def _holds_in_order(keys: Keys, wanted: Keys) -> bool:

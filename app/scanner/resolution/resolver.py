@@ -6,8 +6,10 @@ up after a fixed number of steps.
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 from app.scanner.codebase import Codebase
+from app.scanner.resolution.built_ins import built_in_result
 from app.scanner.resolution.documents import Documents
 from app.scanner.resolution.names import Imports, assignments, final_values
 from app.scanner.resolution.values import (
@@ -24,6 +26,7 @@ from app.scanner.syntax.tree import (
     ANY_KEY,
     CONSTRUCTORS,
     DEFAULT_EXPORT,
+    FALSE,
     UNKNOWN,
     Call,
     Class,
@@ -34,6 +37,7 @@ from app.scanner.syntax.tree import (
     Imported,
     Items,
     Member,
+    Module,
     Name,
     Parameter,
     Table,
@@ -45,10 +49,16 @@ from app.scanner.syntax.tree import (
 _STEPS = 6000
 _DEEPEST = 50
 _MOST_VALUES = 40
-# These give back their receiver or their last argument, for all that matters here.
-_UNCHANGED = {"copy", "deepcopy", "freeze", "cast", "list", "tuple", "values", "slice", "filter"}
-_WRAPS_FUNCTIONS = re.compile(r"traceable|observe|op|track|task|retry|\w*cache|memoize|wrap\w*")
+# The steps for all questions about one file. After them, only what lies near is followed.
+_STEPS_PER_FILE = 300_000
+_STEPS_WHEN_TIRED = 200
+_POSITION = re.compile(r"[0-9]{1,4}")
 _PROPERTIES = {"property", "cached_property"}
+
+_T = TypeVar("_T")
+# Where no call is being followed, a function is taken to be called by this call, and the `self` of
+# a class to be of the class that this call makes.
+Assumed = dict[Function | Class, Call]
 
 
 class Resolver:
@@ -57,16 +67,38 @@ class Resolver:
         self.documents = Documents(codebase, self)
         self._imports = Imports(codebase)
         self._active: set[Term] = set()
-        # A function is taken to be called by this call, where no call is being followed.
-        self.assumed: dict[Function, Call] = {}
+        self.assumed: Assumed = {}
+        self.begin_file()
+
+    def begin_file(self) -> None:
+        self._spent = 0
         self.begin()
 
-    def begin(self) -> None:
-        """Starts on a new question."""
-        self._steps = _STEPS
+    @property
+    def is_tired(self) -> bool:
+        return self._spent > _STEPS_PER_FILE
+
+    def one_by_one(self, subjects: Iterable[_T]) -> Iterator[_T]:
+        """Starts on a new question for each, as long as the file has steps left."""
+        for subject in subjects:
+            if self.is_tired:
+                return
+            self._spent += 1
+            self.begin()
+            yield subject
+
+    def calls_named(self, module: Module, names: Iterable[str]) -> Iterator[Call]:
+        return self.one_by_one([] if self.is_tired else module.calls_named(names))
+
+    def begin(self, assumed: Assumed | None = None) -> None:
+        """Starts on a new question, with the same assumptions unless others are given."""
+        self.assumed = self.assumed if assumed is None else dict(assumed)
+        self._steps = _STEPS_WHEN_TIRED if self.is_tired else _STEPS
         self._known: dict[Term, list[Value]] = {}
         # The functions whose arguments were wanted and not known.
         self.open_functions: dict[Function, None] = {}
+        # The classes whose `self` was wanted, and may be of a subclass.
+        self.open_classes: dict[Class, None] = {}
         # Strings that were passed on the way, which may name a file or a key.
         self.hints: dict[str, None] = {}
 
@@ -74,6 +106,7 @@ class Resolver:
         if term in self._known:
             return list(self._known[term])
         self._steps -= 1
+        self._spent += 1
         if self._steps < 0 or term in self._active or len(self._active) > _DEEPEST:
             return []
         self._active.add(term)
@@ -98,12 +131,7 @@ class Resolver:
             case Either(options=options):
                 return self.each(options, term.frame)
             case Imported() as imported:
-                module = self._imports.module(imported)
-                if not imported.name or (
-                    isinstance(module, Document) and imported.name == DEFAULT_EXPORT
-                ):
-                    return [module]
-                return self.members([module], imported.name)
+                return self._imported(imported)
             case Member() as member:
                 return self._index(term, member)
             case Each(collection=collection):
@@ -111,11 +139,26 @@ class Resolver:
             case Parameter() as parameter:
                 return self._parameter(parameter, term.frame)
             case This(owner=owner):
-                receivers = (frame.receiver for frame in _outwards(term.frame) if frame.receiver)
-                return [next(receivers, Instance(owner))]
+                return [self._receiver(owner, term.frame)]
             case Call() as call:
                 return self._result(term, call)
-        return [] if term.expr is UNKNOWN else [term]
+        return [] if term.expr in (UNKNOWN, FALSE) else [term]
+
+    def _imported(self, imported: Imported) -> list[Value]:
+        module = self._imports.module(imported)
+        is_whole_file = isinstance(module, Document) and imported.name == DEFAULT_EXPORT
+        if not imported.name or is_whole_file:
+            return [module]
+        return self.members([module], imported.name)
+
+    def _receiver(self, owner: Class, frame: Frame | None) -> Instance:
+        for each in _outwards(frame):
+            if each.receiver:
+                return each.receiver
+        if (made := self.assumed.get(owner)) and isinstance(made.callee, Class):
+            return Instance(made.callee)
+        self.open_classes[owner] = None
+        return Instance(owner)
 
     def _index(self, term: Term, member: Member) -> list[Value]:
         owners = self.values(term.at(member.owner))
@@ -151,8 +194,11 @@ class Resolver:
             case Term(expr=Table(entries=entries, spreads=spreads), frame=frame):
                 own = self.values(owner.at(entries.get(key) or entries.get(ANY_KEY, UNKNOWN)))
                 return own + self.members(self.each(spreads, frame), key)
-            case Term(expr=Items(items=items)) if key.isdecimal():
+            case Term(expr=Items(items=items)) if _POSITION.fullmatch(key):
                 return self.each(items[int(key) : int(key) + 1], owner.frame)
+            # A member of an enumeration.
+            case Term(expr=Text()) if key == "value":
+                return [owner]
             case Term(expr=Class() as of):
                 return self._attribute(Instance(of), key)
             case Instance():
@@ -170,18 +216,14 @@ class Resolver:
         folder = namespace.path.removesuffix("__init__.py")
         module = None if namespace.path.endswith("/") else self.codebase.module(namespace.path)
         found = self.each(final_values(module.scope, name)) if module else []
-        if (
-            not found
-            and folder[-1:] in ("", "/")
-            and (inner := self._imports.python.at(folder + name))
-        ):
+        is_package = not folder or folder.endswith("/")
+        if not found and is_package and (inner := self._imports.python.at(folder + name)):
             return [Namespace(inner, f"{namespace.imported_as}.{name}")]
         if module and not found:
             stars = [Imported(star.importer, star.module, name) for star in module.star_imports]
             # In CommonJS the names are those of the one exported object.
-            found = self.each(stars) or self.members(
-                self.each(final_values(module.scope, DEFAULT_EXPORT)), name
-            )
+            exported = final_values(module.scope, DEFAULT_EXPORT)
+            found = self.each(stars) or self.members(self.each(exported), name)
         return found or [Foreign(f"{namespace.imported_as}.{name}")]
 
     def lineage(self, of: Class) -> list[Class]:
@@ -202,20 +244,19 @@ class Resolver:
 
     def _attribute(self, instance: Instance, key: str, outer: Frame | None = None) -> list[Value]:
         frame = Frame(self.constructor(instance.of), instance.made_by, instance, outer)
-        # Without a constructor, as in a dataclass, the keywords become the attributes.
-        if (
-            instance.made_by
-            and not frame.function
-            and (given := self.argument(instance.made_by, key))
-        ):
-            return given
-        declared = (final_values(known.scope, key) for known in self.lineage(instance.of))
+        lineage = self.lineage(instance.of)
         found: list[Value] = []
+        # Without a constructor, as in a dataclass, the arguments become the attributes.
+        if (made_by := instance.made_by) and not frame.function:
+            fields = list(dict.fromkeys(name for of in reversed(lineage) for name in of.fields))
+            found = self.argument(made_by, key, fields.index(key) if key in fields else None)
+            # A ** may lack the key, which leaves the default in force.
+            if found and not _may_leave_out(made_by, key):
+                return found
+        declared = (final_values(known.scope, key) for known in lineage)
         for value in self.each(next(filter(None, declared), []), frame):
             match value:
-                case Term(expr=Function(decorators=marks) as getter) if _PROPERTIES.intersection(
-                    map(last_name, marks)
-                ):
+                case Term(expr=Function() as getter) if _is_property(getter):
                     found += self.each(getter.returns, Frame(getter, None, outer=frame))
                 case _:
                     found.append(value)
@@ -259,10 +300,8 @@ class Resolver:
         return found
 
     def _result(self, term: Term, call: Call) -> list[Value]:
-        literals = [
-            text for text in (*call.arguments, *call.keywords.values()) if isinstance(text, Text)
-        ]
-        self.hints.update(dict.fromkeys(text.static for text in literals))
+        given = (*call.arguments, *call.keywords.values())
+        self.hints.update({text.static: None for text in given if isinstance(text, Text)})
         found: list[Value] = []
         for callee in self.values(term.at(call.callee)) or [Foreign(UNRESOLVED)]:
             match callee:
@@ -271,35 +310,22 @@ class Resolver:
                 case Term(expr=Class() as of) | Instance(of=of):
                     found.append(Instance(of, term))
                 case Foreign(name=name, origin=origin):
-                    known = self._built_in(term, call) or self.documents.read_by(term)
+                    known = built_in_result(self, term, call) or self.documents.read_by(term)
                     found += known or [Foreign(f"{name}()", term, origin or call)]
                 case Document():
-                    found += self._built_in(term, call) or self.values(term.at(call.receiver))
+                    found += built_in_result(self, term, call) or self.values(
+                        term.at(call.receiver)
+                    )
         return found
 
-    def _built_in(self, term: Term, call: Call) -> list[Value]:
-        name = last_name(call.callee)
-        if _WRAPS_FUNCTIONS.fullmatch(name):
-            wrapped = self.each(call.arguments[:1], term.frame)
-            return [
-                each
-                for each in wrapped
-                if isinstance(each, Term) and isinstance(each.expr, Function)
-            ]
-        if name == "dict":
-            return [term.at(Table(call.keywords, call.arguments + call.spreads))]
-        if name in _UNCHANGED:
-            sources = [call.receiver, *(call.arguments[-1:] if name != "filter" else [])]
-            return [
-                value for value in self.each(sources, term.frame) if not isinstance(value, Foreign)
-            ]
-        if name in ("get", "getenv", "pop") and call.arguments:
-            held = self.values(term.at(Member(call.receiver, call.arguments[0])))
-            known = [value for value in held if not isinstance(value, Foreign)]
-            return known + self.each(call.arguments[1:2], term.frame)
-        if name in ("field", "Field"):
-            return self.argument(term, "default", 0)
-        return []
+
+def _may_leave_out(call: Term, keyword: str) -> bool:
+    assert isinstance(call.expr, Call)
+    return bool(call.expr.spreads) and keyword not in call.expr.keywords
+
+
+def _is_property(function: Function) -> bool:
+    return any(last_name(decorator) in _PROPERTIES for decorator in function.decorators)
 
 
 def _outwards(frame: Frame | None) -> Iterator[Frame]:

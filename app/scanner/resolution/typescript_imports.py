@@ -11,8 +11,10 @@ from app.scanner.codebase import Codebase
 
 _SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs")
 _CONFIG_FILES = ("tsconfig.json", "jsconfig.json")
-_STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
-_STRING_OR_LAST_COMMA = re.compile(r'("(?:\\.|[^"\\])*")|,(?=\s*[}\]])')
+# One that is never closed takes the rest of the file, or it would be searched again and again.
+_STRING = r'("(?:\\.|[^"\\])*"?)'
+_STRING_OR_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_STRING_OR_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*[}}\]])")
 _MOST_EXTENDED = 5
 
 

@@ -66,3 +66,7 @@ class Document:
 Value = Term | Instance | Foreign | Namespace | Document
 
 UNRESOLVED = "?"
+
+
+def is_function(value: Value) -> bool:
+    return isinstance(value, Term) and isinstance(value.expr, Function)

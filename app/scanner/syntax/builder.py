@@ -9,6 +9,7 @@ from tree_sitter import Node
 
 from app.scanner.syntax.tree import (
     ANY_KEY,
+    FALSE,
     UNKNOWN,
     Binding,
     Call,
@@ -81,6 +82,9 @@ class Builder:
 
     def on_identifier(self, node: Node) -> Expr:
         return Name(self.source(node), self.scope, node.start_byte)
+
+    def on_false(self, _: Node) -> Expr:
+        return FALSE
 
     @staticmethod
     def children(node: Node | None) -> list[Node]:

@@ -9,6 +9,7 @@ from app.scanner.json_spans import Span
 from app.scanner.syntax.grammars import is_valid_python, parse
 
 _MAGIC = re.compile(r"^([ \t]*)[%!?]", re.MULTILINE)
+_ASSIGNED_MAGIC = re.compile(r"^([\w \t,]+=[ \t]*)[%!][A-Za-z]", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ def code_cells(notebook: str) -> list[Cell]:
         spans = json_spans.children(notebook, json_spans.locate(notebook, ["cells"]).start)
         found, line, position = [], 1, 0
         for cell, (_, span) in zip(cells, spans, strict=True):
-            if cell["cell_type"] == "code":
+            if cell.get("cell_type") == "code" and cell.get("source") is not None:
                 source = dict(json_spans.children(notebook, span.start))["source"]
                 line += notebook.count("\n", position, source.start)
                 position = source.start
@@ -40,8 +41,8 @@ def code_cells(notebook: str) -> list[Cell]:
 def as_python(cell: Cell) -> bytes:
     """Of the same length as the cell, so that positions in it are those in the cell."""
     code = cell.code.encode(errors="replace")
-    without_magics = _MAGIC.sub(r"\1#", cell.code).encode(errors="replace")
-    for attempt in (code, without_magics):
+    without_magics = _ASSIGNED_MAGIC.sub(r"\g<1>0#", _MAGIC.sub(r"\1#", cell.code))
+    for attempt in (code, without_magics.encode(errors="replace")):
         if not parse("python", attempt).has_error or is_valid_python(attempt):
             return attempt
     return re.sub(rb"[^\n]", b" ", code)

@@ -1,10 +1,14 @@
 """Reads Python."""
 
+import sys
+
 from tree_sitter import Node
 
 from app.scanner.syntax.python_expressions import PythonExpressions
 from app.scanner.syntax.tree import (
+    ANY_KEY,
     UNKNOWN,
+    Binding,
     Class,
     Each,
     Expr,
@@ -12,8 +16,10 @@ from app.scanner.syntax.tree import (
     Imported,
     Items,
     Member,
+    Name,
     Parameter,
     Reach,
+    Table,
     Text,
     last_name,
 )
@@ -89,7 +95,7 @@ class PythonReader(PythonExpressions):
                 self.read_unaddressed(node.child_by_field_name("type")),
                 takes_other_keywords=spelled.startswith("**"),
             )
-            function.parameter_names.append(name)
+            function.parameters.append(parameter)
             self.bind(name, parameter, node.end_byte)
 
     def on_class_definition(self, node: Node) -> None:
@@ -110,6 +116,8 @@ class PythonReader(PythonExpressions):
 
     def on_assignment(self, node: Node) -> Expr:
         left, right = node.child_by_field_name("left"), node.child_by_field_name("right")
+        if isinstance(self.scope.owner, Class) and node.child_by_field_name("type"):
+            self.scope.owner.fields.append(self.source(left))
         if left is None or right is None:
             return UNKNOWN
         value = self.read_under(self._target_name(left), right)
@@ -118,6 +126,12 @@ class PythonReader(PythonExpressions):
         return value
 
     on_augmented_assignment = on_assignment
+
+    def on_global_statement(self, node: Node) -> None:
+        for name in map(self.source, self.children(node)):
+            in_function = Name(name, self.scope, sys.maxsize - 1)
+            binding = Binding(in_function, node.start_byte, sys.maxsize, Reach.ADDED)
+            self.module.scope.bindings.setdefault(name, []).append(binding)
 
     def on_named_expression(self, node: Node) -> Expr:
         name = self.source_of(node, "name")
@@ -149,9 +163,12 @@ class PythonReader(PythonExpressions):
                 self._loop_variable(clause, node.start_byte)
             else:
                 self.read(clause)
+        if body.type == "pair":
+            self.field(body, "key")
+            return Table({ANY_KEY: self.field(body, "value")})
         return Items([self.read(body)])
 
-    on_generator_expression = on_list_comprehension
+    on_generator_expression = on_dictionary_comprehension = on_list_comprehension
 
     def _loop_variable(self, loop: Node, position: int) -> None:
         item = Each(self.field(loop, "right"))

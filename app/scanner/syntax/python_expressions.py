@@ -18,6 +18,7 @@ from app.scanner.syntax.tree import (
     Table,
     Text,
     This,
+    last_name,
 )
 
 
@@ -41,9 +42,10 @@ class PythonExpressions(Builder):
     def on_call(self, node: Node) -> Expr:
         call = self.new_call(self.field(node, "function"), node)
         match call.callee:
-            case Member(owner=Call(callee=Name(name="super")), key="__init__"):
-                if owner := self.enclosing_class:
-                    call.callee, call.is_super = Either(owner.bases), True
+            case Member(owner=Call(callee=Name(name="super")), key=key) if self.enclosing_class:
+                bases = Either(self.enclosing_class.bases)
+                call.is_super = key == "__init__"
+                call.callee = bases if call.is_super else Member(bases, key)
         arguments = node.child_by_field_name("arguments")
         is_list = arguments is not None and arguments.type == "argument_list"
         for argument in self.children(arguments) if is_list else [arguments]:
@@ -54,6 +56,8 @@ class PythonExpressions(Builder):
                 call.spreads.append(self.read_first(argument))
             else:
                 call.arguments.append(self.read(argument))
+        if call.arguments and last_name(call.callee) == "to_thread":
+            call.callee = call.arguments.pop(0)
         self.note_addition(call)
         return call
 

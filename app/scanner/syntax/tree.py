@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
+from functools import cached_property
 from pathlib import PurePosixPath
 
 
@@ -32,9 +33,12 @@ class Expr:
 
 
 UNKNOWN = Expr()
+FALSE = Expr()
 # Under which a table holds what was stored by a computed key, as in a cache.
 ANY_KEY = "*"
 DEFAULT_EXPORT = "default"
+# Stands for the name of a call of the constructor of a base class.
+SUPER = "super"
 
 
 class Reach(Enum):
@@ -178,7 +182,12 @@ class Function(Expr):
     decorators: list[Expr] = field(default_factory=list)
     # Also those of the functions in it.
     calls: list[Call] = field(default_factory=list)
-    parameter_names: list[str] = field(default_factory=list)
+    parameters: list[Parameter] = field(default_factory=list)
+
+    @property
+    def owner(self) -> Function | Class | None:
+        """What it is defined in."""
+        return self.scope.parent.owner if self.scope.parent else None
 
     @property
     def is_constructor(self) -> bool:
@@ -206,6 +215,8 @@ class Class(Expr):
     scope: Scope
     bases: list[Expr]
     docstring: Text | None = None
+    # The annotated names, which a dataclass takes in this order.
+    fields: list[str] = field(default_factory=list)
 
 
 @dataclass(eq=False, slots=True)
@@ -224,9 +235,70 @@ class Module:
         # A line that the grammar could not read, in a file that is otherwise sound.
         self.unread_line: int | None = None
 
-    @property
+    @cached_property
     def functions(self) -> list[Function]:
         return [scope.owner for scope in self.scopes if isinstance(scope.owner, Function)]
+
+    @cached_property
+    def classes(self) -> list[Class]:
+        return [scope.owner for scope in self.scopes if isinstance(scope.owner, Class)]
+
+    @cached_property
+    def imported(self) -> set[str]:
+        bindings = (
+            each for scope in self.scopes for named in scope.bindings.values() for each in named
+        )
+        return {each.value.module for each in bindings if isinstance(each.value, Imported)}
+
+    @cached_property
+    def calls_by_name(self) -> dict[str, list[Call]]:
+        found: dict[str, list[Call]] = {}
+        for call in self.calls:
+            found.setdefault(SUPER if call.is_super else last_name(call.callee), []).append(call)
+        return found
+
+    @cached_property
+    def decorated_by(self) -> dict[str, list[tuple[Expr, Function]]]:
+        """For each METHOD, the functions under @owner.METHOD with their owners."""
+        found: dict[str, list[tuple[Expr, Function]]] = {}
+        for function in self.functions:
+            for mark in function.decorators:
+                match mark.callee if isinstance(mark, Call) else mark:
+                    case Member(owner=owner, key=str(method)):
+                        found.setdefault(method, []).append((owner, function))
+        return found
+
+    def calls_named(self, names: Iterable[str]) -> list[Call]:
+        calls = (call for name in names for call in self.calls_by_name.get(name, []))
+        return sorted(calls, key=lambda call: call.position)
+
+    def aliases(self, names: Collection[str]) -> set[str]:
+        """These names, and those that are bound to one of them. Some will prove to be others."""
+        found, pending = set(names), list(names)
+        while pending:
+            new = self._bound_to.get(pending.pop(), set()) - found
+            found |= new
+            pending += new
+        return found
+
+    @cached_property
+    def _bound_to(self) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = {}
+        for scope in self.scopes:
+            for name, bindings in scope.bindings.items():
+                for source in (each for bound in bindings for each in _sources(bound.value)):
+                    found.setdefault(last_name(source), set()).add(name)
+        found.pop("", None)
+        return found
+
+
+def _sources(value: Expr) -> list[Expr]:
+    match value:
+        case Class(bases=inner) | Either(options=inner):
+            return [source for each in inner for source in _sources(each)]
+        case Call(callee=callee, arguments=arguments):
+            return arguments[:1] if last_name(callee) == "partial" else []
+    return [value]
 
 
 def import_name(path: str) -> str:

@@ -1,5 +1,7 @@
 """Reads TypeScript and JavaScript."""
 
+from collections.abc import Iterator
+
 from tree_sitter import Node
 
 from app.scanner.syntax.tree import (
@@ -19,6 +21,8 @@ from app.scanner.syntax.tree import (
     last_name,
 )
 from app.scanner.syntax.typescript_expressions import TypeScriptExpressions
+
+_FIELD_MARKS = ("accessibility_modifier", "readonly")
 
 
 class TypeScriptReader(TypeScriptExpressions):
@@ -88,7 +92,7 @@ class TypeScriptReader(TypeScriptExpressions):
         if target is None:
             return
         if target.type in ("object_pattern", "array_pattern"):
-            for index, child in enumerate(self.children(target)):
+            for index, child in self._by_position(target):
                 key = self.source_of(child, "key") or self.source_of(child, "left")
                 key = str(index) if target.type == "array_pattern" else key or self.source(child)
                 part = value if child.type == "rest_pattern" else Member(value, key)
@@ -99,6 +103,15 @@ class TypeScriptReader(TypeScriptExpressions):
             self._unpack(left, Either([value, default]), position, reach)
         else:
             self.bind(self.source(target).lstrip("."), value, position, reach)
+
+    @staticmethod
+    def _by_position(pattern: Node) -> Iterator[tuple[int, Node]]:
+        """Commas are counted, since a position may be left empty."""
+        index = 0
+        for child in pattern.children:
+            index += child.type == ","
+            if child.is_named and child.type != "comment":
+                yield index, child
 
     def on_for_in_statement(self, node: Node) -> None:
         item = Each(self.field(node, "right"))
@@ -136,12 +149,9 @@ class TypeScriptReader(TypeScriptExpressions):
         default = self.read_under(name, node.child_by_field_name("value"))
         annotation = self.read_unaddressed(node.child_by_field_name("type"))
         parameter = Parameter(function, name, index, default, annotation)
-        function.parameter_names.append(name)
+        function.parameters.append(parameter)
         self._unpack(pattern, parameter, node.end_byte, Reach.ASSIGNED)
-        is_field = node.child_count and node.children[0].type in (
-            "accessibility_modifier",
-            "readonly",
-        )
+        is_field = node.child_count and node.children[0].type in _FIELD_MARKS
         if is_field and (owner := self.enclosing_class):
             self.assign(Member(This(owner), name), parameter, node.end_byte, Reach.ADDED)
 
@@ -161,6 +171,10 @@ class TypeScriptReader(TypeScriptExpressions):
         return owner
 
     on_class = on_abstract_class_declaration = on_class_declaration
+
+    def on_enum_declaration(self, node: Node) -> None:
+        name = self.source_of(node, "name")
+        self.bind(name, self.read_under(name, node.child_by_field_name("body")), 0)
 
     def on_public_field_definition(self, node: Node) -> None:
         name = self.source_of(node, "name")

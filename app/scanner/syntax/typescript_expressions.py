@@ -9,6 +9,7 @@ from app.scanner.syntax.tree import (
     Each,
     Either,
     Expr,
+    Function,
     Hole,
     Imported,
     Items,
@@ -20,6 +21,8 @@ from app.scanner.syntax.tree import (
     last_name,
 )
 
+_VISITS_ITEMS = {"map", "flatMap", "forEach"}
+
 
 class TypeScriptExpressions(Builder):
     on_parenthesized_expression = on_await_expression = on_as_expression = Builder.read_first
@@ -29,6 +32,9 @@ class TypeScriptExpressions(Builder):
 
     def on_this(self, _: Node) -> Expr:
         return This(owner) if (owner := self.enclosing_class) else UNKNOWN
+
+    def on_super(self, _: Node) -> Expr:
+        return Either(owner.bases) if (owner := self.enclosing_class) else UNKNOWN
 
     def on_member_expression(self, node: Node) -> Expr:
         return Member(self.field(node, "object"), self.source_of(node, "property"))
@@ -50,9 +56,11 @@ class TypeScriptExpressions(Builder):
                 Imported(self.module.path, module.static) if isinstance(module, Text) else UNKNOWN
             )
         call = self.new_call(callee, node)
-        if keyword == "super" and (owner := self.enclosing_class):
-            call.callee, call.is_super = Either(owner.bases), True
+        call.is_super = keyword == "super"
         call.arguments += [self.read(argument) for argument in self.children(arguments)]
+        match call.arguments:
+            case [Function(parameters=[item, *_])] if last_name(callee) in _VISITS_ITEMS:
+                item.default = Each(call.receiver)
         self.note_addition(call)
         return call
 
@@ -69,13 +77,15 @@ class TypeScriptExpressions(Builder):
         for child in self.children(node):
             if child.type == "spread_element":
                 table.spreads.append(self.read_first(child))
-            elif child.type == "pair":
-                name = self.source_of(child, "key").strip("'\"")
+            elif child.type in ("pair", "enum_assignment"):
+                name = self.source(child.children[0]).strip("'\"")
                 table.entries[name] = self.read_under(name, child.child_by_field_name("value"))
             else:
                 name = self.source_of(child, "name") or self.source(child)
                 table.entries[name] = self.read(child)
         return table
+
+    on_enum_body = on_object
 
     def on_binary_expression(self, node: Node) -> Expr:
         sides = [self.field(node, "left"), self.field(node, "right")]
