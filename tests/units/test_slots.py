@@ -16,7 +16,7 @@ MESSAGES = [
 YAML = """\
 # The router's prompt
 - role: system  # keep short
-  content: |
+  content: |  # in English
     Route it.
 
 # The template
@@ -30,6 +30,7 @@ CHAT_FILES = [
     ("p.yaml", YAML),
     ("p.yaml", YAML.replace("\n", "\r\n")),
     ("p.yml", "---\n  - role: system\n    content: Route it."),
+    ("p.yml", "-\n  role: system\n  content: &text Route it.\n"),
     ("p.yml", "[{role: system, content: Route it.}]\n"),
     ("p.yaml#chat", "model: x\nchat:\n" + textwrap.indent(YAML, "  ") + "after: 1\n"),
     ("p.yaml#chat", "chat:\n" + YAML + "after: 1\n"),
@@ -58,8 +59,9 @@ def test_a_yaml_file_keeps_its_comments_and_layout():
     slot = Slot("p.yaml", YAML.encode())
     system, template = with_instruction(slot.prompt, "Be exact.")
     assert slot.write((system, *EXAMPLE, template)).decode() == YAML.replace(
-        "|\n    Route it.\n",
-        '"Be exact."\n- role: user\n  content: "Hi"\n- role: assistant\n  content: "sales"\n',
+        "|  # in English\n    Route it.\n",
+        "|-  # in English\n    Be exact.\n"
+        '- role: user\n  content: "Hi"\n- role: assistant\n  content: "sales"\n',
     )
 
 

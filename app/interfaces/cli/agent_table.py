@@ -21,7 +21,7 @@ def print_agents(agents: list[_Agent], with_total: bool = True) -> None:
     lines = _table(agents)
     if out.is_terminal and max(line.cell_len for line in lines) > out.width:
         lines = _by_file(agents)
-    editable = sum(bool(agent["prompts"]) for agent in agents)
+    editable = sum(any(each["line"] for each in agent["prompts"]) for agent in agents)
     total = f"\n{counted(len(agents), 'agent')}, {editable:,} with a prompt that Ratchet can edit."
     out.print(*lines, total if with_total else "", sep="\n")
 
@@ -91,7 +91,7 @@ def _prompts(agent: _Agent, near: str = "") -> list[str]:
             places.append(f"{'line' if len(lines) == 1 else 'lines'} {numbers}")
         else:
             shown = f".{path[len(near) :]}" if near and path.startswith(f"{near}/") else path
-            places.append(f"{shown}:{numbers}" if lines else shown)
+            places.append(f"{shown}:{numbers}" if lines else f"{shown} (no scan has found it)")
     if len(places) > _SHOWN_FILES:
         places[_SHOWN_FILES - 1 :] = [f"{len(places) - _SHOWN_FILES + 1} more files"]
     return places or ["not found"]

@@ -12,21 +12,14 @@ from typing import Any
 import yaml
 
 from app.scanner import json_spans
+from app.scanner.json_spans import Span
 from app.scanner.slots.prompt import Chat, Message
 from app.scanner.slots.yaml_text import locate, quote
 
 
 @dataclass(frozen=True)
-class _Item:
-    start: int
-    end: int
-    content_start: int
-    content_end: int
-
-
-@dataclass(frozen=True)
 class Layout:
-    items: list[_Item]
+    items: list[Span]
     separator: str
     render: Callable[[Message], str]
 
@@ -34,7 +27,7 @@ class Layout:
 def as_chat(document: Any) -> Chat:
     """Raises ValueError, with the reason, when it is not a list of messages."""
     if not isinstance(document, list) or not document:
-        raise ValueError("it does not hold a list of messages")
+        raise ValueError("it is no text or list of messages")
     messages = []
     for number, item in enumerate(document, 1):
         other_keys = dict(item) if isinstance(item, dict) else {}
@@ -46,21 +39,16 @@ def as_chat(document: Any) -> Chat:
 
 
 def splice_chat(source: str, layout: Layout, old: Chat, chat: Chat) -> str:
+    """Adds and removes messages. Those that stay still have their old content."""
     items = layout.items
     pieces = []
     for message, index in zip(chat, _origins(old, chat), strict=True):
         gap = source[items[index - 1].end : items[index].start] if index else layout.separator
-        if index is None:
-            text = layout.render(message)
-        elif message == old[index]:
-            text = source[items[index].start : items[index].end]
-        else:
-            item = items[index]
-            before, after = (
-                source[item.start : item.content_start],
-                source[item.content_end : item.end],
-            )
-            text = before + quote(message.content) + after
+        text = (
+            layout.render(message)
+            if index is None
+            else source[items[index].start : items[index].end]
+        )
         pieces += [gap, text]
     return source[: items[0].start] + "".join(pieces[1:]) + source[items[-1].end :]
 
@@ -76,14 +64,11 @@ def _origins(old: Chat, new: Chat) -> list[int | None]:
 
 
 def json_layout(source: str, keys: Sequence[str]) -> Layout:
-    items = []
-    for _, message in json_spans.children(source, json_spans.locate(source, keys).start):
-        content = dict(json_spans.children(source, message.start))["content"]
-        items.append(_Item(message.start, message.end, content.start, content.end))
-    return _bracketed_layout(source, items)
+    messages = json_spans.children(source, json_spans.locate(source, keys).start)
+    return _bracketed_layout(source, [span for _, span in messages])
 
 
-def _bracketed_layout(source: str, items: list[_Item]) -> Layout:
+def _bracketed_layout(source: str, items: list[Span]) -> Layout:
     """New messages copy the first one's line breaks and indentation."""
     head, first = source[: items[0].start], source[items[0].start : items[0].end]
     inner = first[1:-1]
@@ -110,19 +95,16 @@ def yaml_layout(source: str, keys: Sequence[str]) -> Layout:
 
     items = []
     for mapping in sequence.value:
-        content = {key.value: value for key, value in mapping.value}.get("content")
-        if content is None:
-            raise ValueError("a message takes its content from another")
         end = end_of(mapping)
+        if end < mapping.start_mark.index:
+            raise ValueError("no message can be added beside one that ends in a YAML alias")
         if not sequence.flow_style:
             end += len(re.split("[\r\n]", source[end:], maxsplit=1)[0])
-        items.append(
-            _Item(mapping.start_mark.index, end, content.start_mark.index, end_of(content))
-        )
+        items.append(Span(mapping.start_mark.index, end))
     if sequence.flow_style:
         return _bracketed_layout(source, items)
     newline = "\r\n" if "\r\n" in source else "\n"
-    dash = source[: items[0].start].rpartition("\n")[2].partition("-")[0] + "- "
+    dash = re.findall(r"(?m)^ *-", source[: items[0].start])[-1] + " "
 
     def render(message: Message) -> str:
         return f"role: {message.role}{newline}{' ' * len(dash)}content: {quote(message.content)}"

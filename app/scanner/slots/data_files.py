@@ -4,6 +4,7 @@ import json
 import re
 import tomllib
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -13,12 +14,13 @@ from app.scanner import json_spans
 from app.scanner.slots import toml_text, yaml_text
 from app.scanner.slots.address import join_keys
 from app.scanner.slots.chat_files import as_chat, json_layout, splice_chat, yaml_layout
-from app.scanner.slots.prompt import Prompt
+from app.scanner.slots.prompt import Chat, Prompt
 
 
 class DataPlace:
     def __init__(self, path: str, keys: tuple[str, ...], source: str) -> None:
         self._format, self._keys, self._source = format_of(path), keys, source
+        self._path = path
         value = load(self._format, source)
         for depth, key in enumerate(keys):
             if key not in entries_of(value):
@@ -41,12 +43,10 @@ class DataPlace:
 
     def rewritten(self, prompt: Prompt) -> Iterator[str]:
         source, keys = self._source, self._keys
-        if self._format == "toml":
+        if not isinstance(prompt, str):
+            yield self._with_chat(prompt)
+        elif self._format == "toml":
             yield from toml_text.rewritten(source, keys, prompt)
-        elif not isinstance(prompt, str):
-            assert not isinstance(self.prompt, str)
-            layout = (json_layout if self._format == "json" else yaml_layout)(source, keys)
-            yield splice_chat(source, layout, self.prompt, prompt)
         elif self._format == "yaml":
             yield from yaml_text.rewritten(source, keys, prompt)
         else:
@@ -57,6 +57,33 @@ class DataPlace:
                     + json.dumps(prompt, ensure_ascii=is_ascii)
                     + source[span.end :]
                 )
+
+    def _with_chat(self, chat: Chat) -> str:
+        assert not isinstance(self.prompt, str)
+        source = self._source
+        if _without_content(chat) != _without_content(self.prompt):
+            if self._format == "toml":
+                raise ValueError("messages in TOML can be reworded, but not added or removed")
+            layout = (json_layout if self._format == "json" else yaml_layout)(source, self._keys)
+            source = splice_chat(source, layout, self.prompt, chat)
+        for index, message in enumerate(chat):
+            source = _reworded(
+                self._path, (*self._keys, str(index), "content"), source, message.content
+            )
+        return source
+
+
+def _without_content(chat: Chat) -> list[object]:
+    return [(message.role, message.other_keys) for message in chat]
+
+
+def _reworded(path: str, keys: tuple[str, ...], source: str, text: str) -> str:
+    place = DataPlace(path, keys, source)
+    for attempt in [source] if place.prompt == text else place.rewritten(text):
+        with suppress(ValueError):
+            if DataPlace(path, keys, attempt).prompt == text:
+                return attempt
+    raise ValueError("a message would not read back as it was written")
 
 
 def format_of(path: str) -> str:
@@ -72,7 +99,7 @@ def load(data_format: str, source: str) -> Any:
             return yaml.safe_load(source)
         return json.loads(source) if data_format == "json" else tomllib.loads(source)
     except (yaml.YAMLError, ValueError) as error:
-        reason = re.sub(r"\s+", " ", str(error))
+        reason = re.sub(r"\s+", " ", str(error).replace('"<unicode string>", ', ""))
         raise ValueError(f"it is not valid {data_format.upper()}: {reason}") from None
 
 

@@ -22,7 +22,7 @@ class LiteralPlace:
         try:
             texts = read_source(path, file.text).texts
         except Unreadable as reason:
-            raise ValueError(f"its file has {reason}") from None
+            raise ValueError(f"its file cannot be read ({reason})") from None
         if selector not in texts:
             longest = sorted(texts, key=lambda name: -len(texts[name].static))
             close = difflib.get_close_matches(selector, texts, n=1) or longest

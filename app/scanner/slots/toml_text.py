@@ -1,4 +1,4 @@
-"""Replaces a string in TOML source, or the strings of a list of messages."""
+"""Replaces a string in TOML source."""
 
 import re
 import tomllib
@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from app.scanner.json_spans import Span
-from app.scanner.slots.prompt import Prompt
 from app.scanner.syntax.escapes import escape
 
 _COMMENT_OR_STRING = re.compile(
@@ -32,16 +31,7 @@ def locate(source: str, keys: Sequence[str]) -> Span:
     raise ValueError("its string was not found")
 
 
-def rewritten(source: str, keys: Sequence[str], prompt: Prompt) -> Iterator[str]:
-    if not isinstance(prompt, str):
-        old = _value_at(source, keys)
-        if [message["role"] for message in old] != [message.role for message in prompt]:
-            raise ValueError("messages in TOML can be reworded, but not added or removed")
-        for index, message in enumerate(prompt):
-            if message.content != old[index]["content"]:
-                *_, source = rewritten(source, [*keys, str(index), "content"], message.content)
-        yield source
-        return
+def rewritten(source: str, keys: Sequence[str], prompt: str) -> Iterator[str]:
     span, newline = locate(source, keys), "\r\n" if "\r\n" in source else "\n"
     old = source[span.start : span.end]
     is_long = "\n" in prompt or old[:3] in ('"""', "'''")
