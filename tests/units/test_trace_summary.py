@@ -55,6 +55,8 @@ def test_cost_is_the_roots_and_model_cost_the_innermost(spans, cost, model_cost)
         ([span(total_tokens=30), call("a", total_tokens=10), call("b", total_tokens=20)], 30),
         ([span(total_tokens=0), call("a", input_tokens=4, output_tokens=6)], 10),
         ([span(total_tokens=30), call("a", "missing", total_tokens=10)], 30),
+        ([span(total_tokens=30), call("a", "a", total_tokens=10)], 30),
+        ([span(total_tokens=30), call("a", "b", total_tokens=10), span("b", "a")], 30),
         ([span(), span("a", "root", total_tokens=9), call("b", "a", total_tokens=9)], 9),
         ([span(trace_tokens=50), call("a")], 50),
         ([span(trace_tokens=20, total_tokens=10), call("a", total_tokens=10)], 10),

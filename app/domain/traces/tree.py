@@ -9,7 +9,7 @@ from app.integrations.trace_formats.span import Span
 Number = TypeVar("Number", int, float)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Tree:
     root: Span | None
     # It has a root, and every other span leads up to it.
@@ -37,9 +37,9 @@ class Tree:
         below = [0] * (len(self.spans) + 1)
         is_known = False
         for position in reversed(range(len(self.spans))):
-            own = self.spans[position].tokens
+            own, inner = self.spans[position].tokens, below[position]
             is_known = is_known or own is not None
-            below[self.parents[position]] += max(own or 0, below[position])
+            below[self.parents[position]] += own if own and own > inner else inner
         return below[-1] if is_known else None
 
 
@@ -68,7 +68,10 @@ def tree_of(ordered: Sequence[Span]) -> Tree:
         tops = [top]
     spans, parents, reached = _walk(tops, children)
     if len(reached) < len(ordered):
-        # Spans whose parents form a circle are reached from no top.
+        # Spans whose parents form a circle are reached from no top, and may lie below the root.
+        if root:
+            circling = [span for span in reversed(ordered) if span.span_id not in reached]
+            children.setdefault(root.span_id, []).extend(circling)
         spans, parents, _ = _walk([*tops, *ordered], children)
     return Tree(root, is_whole and len(reached) == len(ordered), spans, parents)
 
