@@ -57,6 +57,7 @@ def read_trace_file(
             + (f" ({one.example})." if one.example else ".")
             for one in report.reasons[:3]
         )
+        causes = causes or " It has no rows."
         raise InvalidInput(f"{file.name} holds no traces that can be imported.{causes}")
 
 

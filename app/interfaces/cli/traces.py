@@ -119,8 +119,8 @@ def budget(size: int | None, project: str | None, as_json: bool) -> None:
     if as_json:
         print_json(evidence)
         return
-    used, allowed = evidence["used_bytes"] / 2**20, evidence["budget_bytes"] / 2**20
-    out.print(f"The evidence takes {used:,.1f} of {allowed:,.1f} MiB.")
+    used, allowed = evidence["used_bytes"], evidence["budget_bytes"]
+    out.print(f"The evidence takes {used:,} of {allowed:,} bytes ({used / allowed:.0%}).")
     if evidence["problem"]:
         out.print(evidence["problem"])
 
