@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 
-from sqlalchemy import text
 from sqlalchemy.exc import SQLAlchemyError
 
 from app.core import clock
@@ -14,6 +13,7 @@ from app.core.errors import RatchetError, TooLarge, Unavailable
 from app.domain.access.callers import Caller
 from app.domain.traces.budget import EvidenceBudgetFull
 from app.domain.traces.destination import choose_project
+from app.domain.traces.driver import query
 from app.domain.traces.gaps import record_gap
 from app.domain.traces.models import GapReason
 from app.domain.traces.outcome import Outcome
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 _FIRST_NAME = "default"
 # Under an exporter's usual 10 s, so that it hears that it should retry.
-_WAIT_FOR_OTHER_WRITERS = text("SET LOCAL lock_timeout = '8s'")
+_WAIT_FOR_OTHER_WRITERS = "SET LOCAL lock_timeout = '8s'"
 
 
 def receive_spans(caller: Caller, named_project: str | None, batch: Batch) -> Outcome:
@@ -34,7 +34,7 @@ def receive_spans(caller: Caller, named_project: str | None, batch: Batch) -> Ou
     if not batch.spans:
         return unread
     with _retryable(), transaction() as session:
-        session.execute(_WAIT_FOR_OTHER_WRITERS)
+        query(session, _WAIT_FOR_OTHER_WRITERS)
         first_name = batch.spans[0].service or _FIRST_NAME
         project_id = choose_project(session, caller, named_project, first_name)
         try:

@@ -15,7 +15,7 @@ from tests.support.trace_files import OTLP_SPAN, otlp, protobuf
 @pytest.fixture(autouse=True, scope="module")
 def low_limits():
     with pytest.MonkeyPatch.context() as patch:
-        for name, limit in (("MOST_RECORDS", 10), ("MOST_PARTS", 50), ("_SMALL_BODY", 0)):
+        for name, limit in (("MOST_RECORDS", 10), ("MOST_PARTS", 50), ("_FEW_PARTS", 5)):
             patch.setattr(otlp_size, name, limit)
         patch.setattr(nesting, "_CHUNK", 7)
         yield

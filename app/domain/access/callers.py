@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from uuid import UUID
 
-from sqlalchemy import bindparam, select
-from sqlalchemy.orm import Session
+from sqlalchemy import Connection, bindparam, select
 
 from app.core.errors import Forbidden, Unauthenticated
 from app.core.settings import settings
@@ -49,9 +48,9 @@ class Caller:
         return Forbidden(f"This needs a key with the scope {scope}, and yours has {self.scope}.")
 
 
-def identify(session: Session, key: str | None) -> Caller:
+def identify(connection: Connection, key: str | None) -> Caller:
     if key:
-        stored = session.execute(_VALID_KEY, {"digest": key_digest(key)}).first()
+        stored = connection.execute(_VALID_KEY, {"digest": key_digest(key)}).first()
         if stored is None:
             raise Unauthenticated(f"That key is not valid, or was revoked. {_HOW_TO_SEND}")
         return Caller(*stored)

@@ -6,9 +6,11 @@ from uuid import UUID
 from sqlalchemy import bindparam, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
+from sqlalchemy.orm.attributes import set_committed_value
 
 from app.core.errors import Unavailable
 from app.domain.projects.models import Project
+from app.domain.traces.driver import query
 from app.domain.traces.models import DEFAULT_BUDGET_BYTES, Budget
 
 _LOCK = (
@@ -17,6 +19,7 @@ _LOCK = (
     .with_for_update()
     .execution_options(populate_existing=True)
 )
+_SPEND = "UPDATE evidence_budgets SET used_bytes = %(used)s WHERE project_id = %(project)s"
 
 
 class EvidenceBudgetFull(Unavailable):
@@ -66,5 +69,7 @@ def spend(session: Session, budget: Budget, added_bytes: int) -> None:
     """The batch that reaches the limit is taken whole, so a large one cannot starve."""
     if added_bytes > 0:
         require_room(budget)
-    budget.used_bytes += added_bytes
-    session.flush()
+    if added_bytes:
+        # Past the ORM, whose flush takes as long as storing a dozen spans.
+        set_committed_value(budget, "used_bytes", budget.used_bytes + added_bytes)
+        query(session, _SPEND, used=budget.used_bytes, project=budget.project_id)

@@ -2,7 +2,7 @@
 
 from uuid import UUID
 
-from sqlalchemy import Text, cast, func, or_, select
+from sqlalchemy import Text, bindparam, cast, func, or_, select
 from sqlalchemy.orm import Session
 
 from app.core.errors import InvalidInput, NotFound
@@ -12,6 +12,11 @@ from app.domain.projects.models import Project
 
 PROJECT_HEADER = "X-Ratchet-Project"
 _FIRST_PROJECT_LOCK = 0x7261_7463_6865_7431
+# Built once, since every push runs one of them.
+_ANY = select(Project.id).limit(2)
+_NAMED = _ANY.where(
+    or_(Project.name == bindparam("name"), cast(Project.id, Text) == func.lower(bindparam("name")))
+)
 
 
 def choose_project(
@@ -23,18 +28,17 @@ def choose_project(
     """
     if caller.project_id and not named:
         return caller.project_id
-    query = select(Project.id).limit(2)
-    if named := storable(named):
-        query = query.where(or_(Project.name == named, cast(Project.id, Text) == named.lower()))
+    named = storable(named)
+    query, asked = (_NAMED, {"name": named}) if named else (_ANY, {})
     if caller.project_id:
-        own = session.scalar(query.where(Project.id == caller.project_id))
+        own = session.scalar(query.where(Project.id == caller.project_id), asked)
         # Without saying whether the other project exists.
         caller.require_project(own or UUID(int=0))
         return caller.project_id
-    found = session.scalars(query).all()
+    found = session.connection().scalars(query, asked).all()
     if not found and first_name and not _is_id(named):
         _add_first_project(session, named or first_name)
-        found = session.scalars(query).all()
+        found = session.scalars(query, asked).all()
     if not found:
         raise NotFound(f"There is no project {named}. Check {PROJECT_HEADER}, or add the project.")
     if len(found) > 1:

@@ -2,19 +2,20 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import orjson
 import psycopg
+from psycopg.adapt import PyFormat, Transformer
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
 from app.core.database import Base
 
-# JSON is given as its bytes. What is not listed is text.
+# JSON and arrays are given as their bytes. What is not listed is text.
 _WIRE_TYPES = {
-    "ARRAY": "text[]",
+    "ARRAY": "bytea",
     "BIGINT": "int8",
     "BLOB": "bytea",
     "BOOLEAN": "bool",
@@ -53,6 +54,14 @@ def as_json(value: Any) -> str:
 
 def jsonb(value: Any) -> bytes:
     return _JSONB_VERSION + orjson.dumps(value)
+
+
+@lru_cache(maxsize=256)
+def text_array(texts: tuple[str, ...]) -> bytes:
+    """The driver is slow at this, and most rows hold the same few."""
+    adapter = Transformer()
+    adapter.set_dumper_types([psycopg.adapters.types.get_oid("text[]")], psycopg.pq.Format.BINARY)
+    return bytes(adapter.dump_sequence([list(texts)], [PyFormat.BINARY])[0] or b"")
 
 
 @cache

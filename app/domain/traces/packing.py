@@ -2,8 +2,11 @@
 
 import hashlib
 import math
+import re
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from operator import attrgetter
+from types import NoneType
 from typing import Any
 
 import orjson
@@ -31,15 +34,17 @@ _LABELS = (
     *("name", "agent", "model", "tool", "finish_reason"),
     *("service", "session_id", "environment", "release", "revision"),
 )
+_TIMES = ("start_ns", "end_ns", "duration_ns")
 _COUNTS = ("input_tokens", "output_tokens", "total_tokens", "trace_tokens")
 _COSTS = ("cost_usd", "trace_cost_usd")
-plain_values = attrgetter(*OUTLINE, *TEXTS)
-_labels = attrgetter(*_LABELS, *TEXTS)
-_counts = attrgetter(*_COUNTS)
-_costs = attrgetter(*_COSTS)
-_NUL = b"\\u0000"
+_values_of = attrgetter(*OUTLINE, *TEXTS)
+_TYPES = {
+    **dict.fromkeys(("span_id", "parent_id", *_LABELS, *TEXTS), str),
+    **dict.fromkeys((*_TIMES, *_COUNTS), int),
+    **dict.fromkeys(_COSTS, float),
+}
+_NUL = re.compile(rb"\\u0000")
 _SORTED = orjson.OPT_SORT_KEYS
-_TEXT_OR_NONE = {str, type(None)}
 
 
 class Rejected(Exception):
@@ -51,7 +56,8 @@ class Packed:
     span: Span
     fingerprint: bytes
     size_bytes: int
-    # As JSON, for a span that is yet to be written.
+    # For a span that is yet to be written: its OUTLINE and TEXTS, and its DETAILS as JSON.
+    values: tuple[Any, ...] = ()
     details: bytes | None = None
     # False where only its outline was read.
     is_whole: bool = True
@@ -59,16 +65,17 @@ class Packed:
 
 def pack(span: Span) -> Packed:
     """Raises Rejected. The span that was given is not changed."""
-    _check(span)
+    values = _values_of(span)
     try:
-        if _is_plain(span):
-            content, split = _encode(span)
-            if len(content) <= LARGEST_VALUE and _NUL not in content:
-                return _packed(span, content, split)
+        if _is_usual(span, values):
+            packed, content = _packed(span, values)
+            if len(content) <= LARGEST_VALUE and not _NUL.search(content):
+                return packed
     except orjson.JSONEncodeError:
         pass
+    _check(span)
     span = _repaired(span)
-    return _packed(span, *_encode(span))
+    return _packed(span, _values_of(span))[0]
 
 
 def checked_id(value: Any, what: str) -> str:
@@ -91,31 +98,50 @@ def _check(span: Span) -> None:
         raise Rejected("its version is out of range")
 
 
-def _is_plain(span: Span) -> bool:
-    if span.parent_id == "" or not _TEXT_OR_NONE.issuperset(map(type, _labels(span))):
+def _is_usual(span: Span, values: tuple[Any, ...]) -> bool:
+    """Whether it needs neither checks nor repairs, but for its texts' length and NULs."""
+    trace_id, parent_id = span.trace_id, span.parent_id
+    limits = _limits(*map(type, values))
+    if limits is None or type(trace_id) is not str or not 0 <= span.version < 2**63:
         return False
-    for value in _counts(span):
-        if value is not None and not (type(value) is int and 0 <= value < LARGEST_AMOUNT):
-            return False
-    for value in _costs(span):
-        if value is not None and not (type(value) is float and 0 <= value < LARGEST_AMOUNT):
+    for position, limit in limits:
+        if not 0 <= values[position] < limit:
             return False
     scores = span.scores
-    return not scores or all(type(it) is float and math.isfinite(it) for it in scores.values())
+    return (
+        0 < len(trace_id) <= LONGEST_ID
+        and 0 < len(span.span_id) <= LONGEST_ID
+        and (parent_id is None or 0 < len(parent_id) <= LONGEST_ID)
+        and (not scores or all(type(it) is float and math.isfinite(it) for it in scores.values()))
+    )
 
 
-def _encode(span: Span) -> tuple[bytes, int]:
-    """All of it as JSON, and where the details begin."""
-    details: dict[str, Any] = {"attributes": span.attributes, "resource": span.resource}
+@lru_cache(maxsize=1024)
+def _limits(*types: type) -> list[tuple[int, int]] | None:
+    """The position and limit of each number among values of these types. None if one is wrong.
+
+    Spans differ in their values, but seldom in which of them they have.
+    """
+    limits = []
+    for position, (name, given) in enumerate(zip((*OUTLINE, *TEXTS), types, strict=True)):
+        if name in _TYPES and (given is not NoneType or name == "span_id"):
+            if given is not _TYPES[name]:
+                return None
+            if given is not str:
+                limits.append((position, 2**63 if name in _TIMES else LARGEST_AMOUNT))
+    return limits
+
+
+def _packed(span: Span, values: tuple[Any, ...]) -> tuple[Packed, bytes]:
+    """With all of it as JSON."""
+    rest: dict[str, Any] = {"attributes": span.attributes, "resource": span.resource}
     if span.metadata or span.events:
-        details.update(metadata=span.metadata, events=span.events)
-    plain = orjson.dumps((span.trace_id, plain_values(span), span.scores), None, _SORTED)
-    return plain + orjson.dumps(details, None, _SORTED), len(plain)
-
-
-def _packed(span: Span, content: bytes, split: int) -> Packed:
+        rest.update(metadata=span.metadata, events=span.events)
+    plain = orjson.dumps((span.trace_id, values, span.scores), None, _SORTED)
+    content = plain + orjson.dumps(rest, None, _SORTED)
     fingerprint = hashlib.sha256(content).digest()[:16]
-    return Packed(span, fingerprint, len(content) + ROW_OVERHEAD, content[split:])
+    size_bytes = len(content) + ROW_OVERHEAD
+    return Packed(span, fingerprint, size_bytes, values, content[len(plain) :]), content
 
 
 def _repaired(original: Span) -> Span:

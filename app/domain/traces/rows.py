@@ -9,9 +9,9 @@ import orjson
 from sqlalchemy.orm import Session
 
 from app.core.database import Json
-from app.domain.traces.driver import as_json, copying, jsonb, query
+from app.domain.traces.driver import as_json, copying, jsonb, query, text_array
 from app.domain.traces.models import SpanRow, Trace
-from app.domain.traces.packing import OUTLINE, TEXTS, Packed, plain_values
+from app.domain.traces.packing import OUTLINE, TEXTS, Packed
 from app.integrations.trace_formats.span import Kind, Score, Span, Status
 
 _BOOKKEEPING = ("trace_key", "fingerprint", "size_bytes", "version", "scores")
@@ -80,7 +80,7 @@ def copy_spans(session: Session, keys: dict[str, int], spans: Iterable[Packed]) 
             span = packed.span
             scores = orjson.dumps(span.scores) if span.scores else None
             head = (keys[span.trace_id], packed.fingerprint, packed.size_bytes, span.version)
-            write((*head, scores, *plain_values(span), packed.details))
+            write((*head, scores, *packed.values, packed.details))
 
 
 def copy_summaries(session: Session, summaries: Iterable[Json]) -> None:
@@ -88,6 +88,7 @@ def copy_summaries(session: Session, summaries: Iterable[Json]) -> None:
     with copying(session, Trace, _SUMMARY) as write:
         for summary in summaries:
             summary.update(scores=jsonb(summary["scores"]), labels=jsonb(summary["labels"]))
+            summary["agents"] = text_array(tuple(summary["agents"]))
             write(values(summary))
 
 

@@ -94,8 +94,8 @@ def _pack_all(spans: Iterable[Span], outcome: Outcome) -> list[Packed]:
     packed, size = [], 0
     for span in spans:
         try:
-            packed.append(pack(span))
-            size += packed[-1].size_bytes
+            packed.append(one := pack(span))
+            size += one.size_bytes
         except Rejected as reason:
             outcome.reasons[str(reason)] += 1
         if size > LARGEST_BATCH:

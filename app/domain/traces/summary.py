@@ -16,30 +16,40 @@ from app.integrations.trace_formats.span import Kind, Score, Span, Status, momen
 _INHERITED = ("service", "session_id", "environment", "release", "revision")
 _LONGEST_NAME = 500
 _MOST_AGENTS = 50
+# Looking a member up in its enum is slow, and these are needed for every span.
+_ERROR, _TOOL = Status.ERROR, Kind.TOOL
+_span, _size, _fingerprint = attrgetter("span"), attrgetter("size_bytes"), attrgetter("fingerprint")
 
 
 class Summary:
     def __init__(self, packed: Collection[Packed]) -> None:
         self._packed = packed
-        self._spans = sorted([item.span for item in packed], key=in_order)
+        self._spans = sorted(map(_span, packed), key=in_order)
         self._tree = tree_of(self._spans)
         # The span that stands for the trace. It alone needs more than its outline.
         self.lead = self._tree.root or self._spans[0]
 
     def columns(self, scores: Sequence[Score]) -> dict[str, Any]:
         """The values of a Trace that follow from its evidence."""
-        tree, root, spans = self._tree, self._tree.root, self._spans
-        start = _first("start_ns", self.lead, spans)
-        running = any(span.running for span in spans if span.end_ns is None)
-        tool, error = Kind.TOOL, Status.ERROR
-        kinds = [span.kind for span in tree.spans]
-        failed_kinds = [span.kind for span in tree.spans if span.status is error]
-        agents = {span.agent[:_LONGEST_NAME]: 0 for span in spans if span.agent}
-        names = {name: _first(name, self.lead, spans) for name in _INHERITED}
-        names["name"] = self.lead.name
-        return {
+        tree, root, spans, lead = self._tree, self._tree.root, self._spans, self.lead
+        running = False
+        agents: dict[str, None] = {}
+        for span in spans:
+            running = running or (span.end_ns is None and span.running)
+            if span.agent:
+                agents[span.agent[:_LONGEST_NAME]] = None
+        errors = tool_calls = tool_errors = 0
+        for span in tree.spans:
+            errors += span.status is _ERROR
+            if span.kind is _TOOL:
+                tool_calls += 1
+                tool_errors += span.status is _ERROR
+        start = _first("start_ns", lead, spans)
+        cost, basis, model_cost = _costs(tree, _first("trace_cost_usd", lead, spans))
+        columns = {
+            "name": lead.name and lead.name[:_LONGEST_NAME],
             "digest": self._digest(scores),
-            "size_bytes": sum([item.size_bytes for item in self._packed]),
+            "size_bytes": sum(map(_size, self._packed)),
             "started_at": None if start is None else moment(start),
             "root_span_id": root and root.span_id,
             "complete": tree.is_whole and not running,
@@ -47,19 +57,24 @@ class Summary:
             "span_count": len(spans),
             "status": root and root.status,
             "latency_ms": root and root.latency_ms,
-            **_costs(tree, _first("trace_cost_usd", self.lead, spans)),
-            "tokens": _tokens(tree, _first("trace_tokens", self.lead, spans)),
-            "error_spans": len(failed_kinds),
-            "tool_calls": kinds.count(tool),
-            "tool_errors": failed_kinds.count(tool),
-            **{name: value and value[:_LONGEST_NAME] for name, value in names.items()},
+            "cost_usd": cost,
+            "cost_basis": basis,
+            "model_cost_usd": model_cost,
+            "tokens": _tokens(tree, _first("trace_tokens", lead, spans)),
+            "error_spans": errors,
+            "tool_calls": tool_calls,
+            "tool_errors": tool_errors,
             "agents": list(agents)[:_MOST_AGENTS],
             "scores": scores_of(root, spans, scores),
-            "labels": labels_of(self.lead),
+            "labels": labels_of(lead),
         }
+        for name in _INHERITED:
+            value = _first(name, lead, spans)
+            columns[name] = value and value[:_LONGEST_NAME]
+        return columns
 
     def _digest(self, scores: Sequence[Score]) -> str:
-        content = hashlib.sha256(b"".join(sorted([item.fingerprint for item in self._packed])))
+        content = hashlib.sha256(b"".join(sorted(map(_fingerprint, self._packed))))
         if scores:
             lines = sorted(repr((score.key, score.span_id, score.value)) for score in scores)
             content.update("".join(lines).encode())
@@ -74,9 +89,12 @@ def _first(name: str, lead: Span, spans: list[Span]) -> Any:
     return value
 
 
-def _costs(tree: Tree, provider_total: float | None) -> dict[str, Any]:
+def _costs(
+    tree: Tree, provider_total: float | None
+) -> tuple[float | None, CostBasis | None, float | None]:
+    """The trace's cost, its basis, and the cost of its model calls."""
     if provider_total is None and not [span for span in tree.spans if span.cost_usd is not None]:
-        return {"cost_usd": None, "cost_basis": None, "model_cost_usd": None}
+        return None, None, None
     priced, is_nested = tree.innermost(attrgetter("cost_usd"))
     reported = tree.root and tree.root.cost_usd
     cost: float | None = None
@@ -90,7 +108,7 @@ def _costs(tree: Tree, provider_total: float | None) -> dict[str, Any]:
     elif not priced and provider_total == 0 and _is_free(tree):
         cost, basis = 0.0, CostBasis.PROVIDER_TOTAL
     model_cost = math.fsum(priced) if priced or _is_free(tree) else None
-    return {"cost_usd": cost, "cost_basis": basis, "model_cost_usd": model_cost}
+    return cost, basis, model_cost
 
 
 def _is_free(tree: Tree) -> bool:

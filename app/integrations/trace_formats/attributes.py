@@ -1,7 +1,6 @@
 """Reads a value of an expected kind from an attribute. Anything else gives None."""
 
 import math
-from contextlib import suppress
 from typing import Any
 
 import orjson
@@ -37,8 +36,10 @@ def label(value: Any) -> str | None:
 def score(value: Any) -> float | None:
     """Text and booleans are not scores."""
     if type(value) in (int, float):
-        with suppress(OverflowError):
+        try:
             return float(value) if math.isfinite(value) else None
+        except OverflowError:
+            return None
     return None
 
 
@@ -63,8 +64,10 @@ def count(value: Any) -> int | None:
 def decoded(value: Any) -> Any:
     """Undoes one JSON encoding, if there is one."""
     if isinstance(value, str):
-        with suppress(orjson.JSONDecodeError):
+        try:
             return orjson.loads(value)
+        except orjson.JSONDecodeError:
+            return value
     return value
 
 

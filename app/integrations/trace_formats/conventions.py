@@ -81,7 +81,7 @@ _METADATA_KEYS = {
     "release": ("release", "version"),
     "revision": ("revision", "revision_id", "git_sha", "git_commit", "commit"),
 }
-_ROOT_MARKS = ("langfuse.internal.is_app_root", "langfuse.internal.as_root")
+_MOST_KEYS_KEPT = 1000
 
 
 def normalise(span: Span, shared: dict[str, Any] | None = None) -> Span:
@@ -92,7 +92,7 @@ def normalise(span: Span, shared: dict[str, Any] | None = None) -> Span:
     For many spans of one resource, pass its `resource_fields` as `shared`.
     """
     attributes = span.attributes
-    rules, family_keys = _plan(tuple(attributes))
+    rules, family_keys = _plan(attributes)
     for _, key, name, read in rules:
         if getattr(span, name) is None:
             setattr(span, name, attributes.pop(key) if read is _content else read(attributes[key]))
@@ -100,13 +100,11 @@ def normalise(span: Span, shared: dict[str, Any] | None = None) -> Span:
         nested.read_families(span, family_keys)
     if span.events:
         nested.read_events(span)
-    for name, value in (shared or resource_fields(span.resource)).items():
+    for name, value in (resource_fields(span.resource) if shared is None else shared).items():
         if getattr(span, name) is None:
             setattr(span, name, value)
     if span.metadata:
         fill_from_metadata(span)
-    for mark in _ROOT_MARKS:
-        span.is_root = span.is_root or attributes.get(mark) in (True, "true")
     if span.status == "error" or attributes.get("langfuse.observation.level") == "ERROR":
         _read_failure(span)
     _infer(span)
@@ -124,15 +122,20 @@ def fill_from_metadata(span: Span) -> None:
 def resource_fields(resource: dict[str, Any]) -> dict[str, Any]:
     """What a resource says of all its spans. Content and figures are a span's own."""
     found: dict[str, Any] = {}
-    for _, key, name, read in _plan(tuple(resource))[0]:
+    for _, key, name, read in _plan(resource)[0]:
         if read is label and found.get(name) is None:
             found[name] = read(resource[key])
     return found
 
 
+def _plan(attributes: dict[str, Any]) -> tuple[list[Rule], list[str]]:
+    """An application's spans have few different sets of attributes. A huge one is not kept."""
+    make = _plan_for if len(attributes) <= _MOST_KEYS_KEPT else _plan_for.__wrapped__
+    return make(tuple(attributes))
+
+
 @lru_cache(maxsize=256)
-def _plan(keys: tuple[str, ...]) -> tuple[list[Rule], list[str]]:
-    """An application's spans have few different sets of attributes."""
+def _plan_for(keys: tuple[str, ...]) -> tuple[list[Rule], list[str]]:
     return sorted(filter(None, map(_rules().get, keys))), list(filter(nested.family, keys))
 
 

@@ -108,6 +108,10 @@ def _named_score(span: Span, key: str, name: str) -> None:
         span.scores.setdefault(name, value)
 
 
+def _root_mark(span: Span, key: str, _: str) -> None:
+    span.is_root = span.is_root or span.attributes[key] in (True, "true")
+
+
 def _evaluation(span: Span, attributes: dict[str, Any]) -> None:
     name = label(attributes.get("gen_ai.evaluation.name"))
     value = score(attributes.get("gen_ai.evaluation.score.value"))
@@ -126,6 +130,8 @@ _FAMILIES: dict[str, Callable[[Span, str, str], None]] = {
     "langfuse.trace.metadata.": _encoded_metadata_entry,
     "langfuse.observation.usage_details": _usage_details,
     "langfuse.observation.cost_details": _cost_details,
+    "langfuse.internal.is_app_root": _root_mark,
+    "langfuse.internal.as_root": _root_mark,
     "ratchet.score.": _named_score,
     "gen_ai.evaluation.name": lambda span, *_: _evaluation(span, span.attributes),
 }

@@ -1,7 +1,7 @@
 """OTLP in its binary encoding."""
 
 from base64 import b64encode
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 from google.protobuf.empty_pb2 import Empty
@@ -72,9 +72,12 @@ def _span(message: trace_pb2.Span, resource: dict[str, Any], records: Records) -
     return span
 
 
-def _mapping(pairs: Iterable[KeyValue]) -> dict[str, Any]:
-    # Most values are text, and asking for that first is twice as fast as asking for the kind.
-    return {pair.key: (value := pair.value).string_value or _value(value) for pair in pairs}
+def _mapping(pairs: Sequence[KeyValue]) -> dict[str, Any]:
+    # Trying the usual kinds is twice as fast as asking for the kind, and a slice beats an iterator.
+    return {
+        pair.key: (value := pair.value).string_value or value.int_value or _value(value)
+        for pair in pairs[:]
+    }
 
 
 def _value(value: AnyValue) -> Any:

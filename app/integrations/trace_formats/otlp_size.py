@@ -16,8 +16,12 @@ MOST_RECORDS = 250_000
 MOST_PARTS = 2_000_000
 MOST_JSON_VALUES = 5_000_000
 _MOST_FIELDS = 3 * MOST_PARTS
-# A body of this size is harmless whatever it holds, and usual batches need not be gone over twice.
-_SMALL_BODY = 2**21
+# The parser takes this many parts in its stride, so usual batches are not gone over twice.
+_FEW_PARTS = 1_000_000
+# The bytes with which a part can begin: the tags of the fields that list messages.
+_PART_TAGS = bytes(
+    number << 3 | 2 | more for number in (1, 2, 3, 4, 9, 11, 13) for more in (0, 128)
+)
 _VARINT, _LENGTH_DELIMITED = 0, 2
 # The bytes with which array_value or kvlist_value can begin. Without one, an attribute is flat.
 _LIST_TAG = re.compile(rb"[\x2a\x32\xaa\xb2]")
@@ -41,7 +45,7 @@ class Records:
 
 def check_protobuf(body: bytes) -> None:
     """Raises TooLarge. What is malformed is left to the parser."""
-    if len(body) > _SMALL_BODY:
+    if len(body) > 2 * _FEW_PARTS and sum(map(body.count, _PART_TAGS)) > _FEW_PARTS:
         _Census(body).count(ExportTraceServiceRequest.DESCRIPTOR, 0, len(body), DEEPEST)
 
 

@@ -2,13 +2,13 @@
 
 from flask import request
 
-from app.core.database import transaction
+from app.core.database import engine
 from app.domain.access.callers import Caller, identify
 
 
 def current_caller(other_key: str | None = None) -> Caller:
-    with transaction() as session:
-        return identify(session, header_text("X-Loop-Key") or _bearer_token() or other_key)
+    with engine().connect() as connection:
+        return identify(connection, header_text("X-Loop-Key") or _bearer_token() or other_key)
 
 
 def header_text(name: str) -> str:
