@@ -71,8 +71,11 @@ class Codebase:
             found |= set(users[0]).intersection(*users[1:]) if users else set()
         return found
 
-    def mentions(self, path: str, pattern: str) -> bool:
-        return re.search(pattern.encode(), self._searchable(path)) is not None
+    def mentions(self, path: str, name: str) -> bool:
+        """Or may pass it on unnamed."""
+        content = self._searchable(path)
+        has_star = b"import *" in content or b"export *" in content
+        return has_star or re.search(re.escape(name).encode() + rb"(?!\w)", content) is not None
 
     def read(self, path: str) -> bytes | None:
         try:

@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 from app.scanner.syntax.tree import Language
@@ -42,34 +42,43 @@ class Framework:
         return {call.rpartition(".")[2] for call in self.calls}
 
     @cached_property
-    def _endings(self) -> tuple[str, ...]:
+    def endings(self) -> tuple[str, ...]:
         return tuple(f".{call}" for call in self.calls)
-
-    def is_called_as(self, name: str) -> bool:
-        return name.endswith(self._endings)
 
     def is_from(self, name: str, language: Language) -> bool:
         """Whether a module, or something in it, belongs to one of this row's packages."""
-        return any(
-            f"{name}.".startswith(
-                package[:-1] if package[-1] == "*" else (f"{package}.", f"{package}/")
+        return f"{name}.".startswith(self._beginnings[language])
+
+    @cached_property
+    def _beginnings(self) -> dict[Language, tuple[str, ...]]:
+        return {
+            language: tuple(
+                package.removesuffix("*") + end
+                for package in self.packages(language)
+                for end in ([""] if package.endswith("*") else [".", "/"])
             )
-            for package in self.packages(language)
-        )
+            for language in Language
+        }
 
     def owns(self, name: str, language: Language) -> bool:
-        """Whether a name such as agno.agent.Agent is one of this row's calls."""
-        return (
-            self.is_called_as(name)
-            and re.search(self.via, name) is not None
-            and self.is_from(name, language)
-        )
+        """Whether a name that ends like one of the calls, such as agno.agent.Agent, is one."""
+        return self.is_from(name, language) and re.search(self.via, name) is not None
 
 
 @cache
 def frameworks() -> list[Framework]:
     source = Path(__file__).with_suffix(".toml").read_text(encoding="utf-8")
     return [Framework(**row) for row in tomllib.loads(source)["framework"]]
+
+
+def rows_called_as(name: str) -> list[Framework]:
+    """Those that have a call with which this full name ends."""
+    return [row for row in _rows_with(name.rpartition(".")[2]) if name.endswith(row.endings)]
+
+
+@lru_cache(maxsize=1024)
+def _rows_with(last_name: str) -> list[Framework]:
+    return [row for row in frameworks() if last_name in row.last_names]
 
 
 @cache

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from app.scanner.frameworks import Framework, Kind, frameworks
+from app.scanner.frameworks import Framework, Kind, frameworks, rows_called_as
 from app.scanner.resolution.options import is_given
 from app.scanner.resolution.resolver import Resolver
 from app.scanner.resolution.values import UNRESOLVED, Foreign, Term, Value
@@ -79,9 +79,7 @@ def recognise(resolver: Resolver, call: Call) -> Recognised | None:
 
 def _on_unknown_client(call: Call, names: list[str], language: Language) -> Iterator[Recognised]:
     """A client that was passed in, or wrapped by a tracing library, is known by its methods."""
-    for row in frameworks():
-        if not any(map(row.is_called_as, names)):
-            continue
+    for row in (row for name in names for row in rows_called_as(name)):
         if row.any_client:
             yield Recognised(row, UNRESOLVED)
         elif (
@@ -113,7 +111,9 @@ def constructors(resolver: Resolver, callee: Value, language: Language) -> list[
                 for each in constructors(resolver, value, language)
             ]
         case Foreign(name=name):
-            return [Recognised(row, name) for row in frameworks() if row.owns(name, language)]
+            return [
+                Recognised(row, name) for row in rows_called_as(name) if row.owns(name, language)
+            ]
         case Term(expr=Class() as subclass):
             bases = [base for of in resolver.lineage(subclass) for base in resolver.each(of.bases)]
             return [

@@ -1,6 +1,5 @@
 """Finds where a function of the project is called, and where a class is extended."""
 
-import re
 from collections.abc import Set
 from pathlib import PurePosixPath
 
@@ -28,11 +27,10 @@ def possible_users(
 ) -> list[str]:
     """Other files that may import this name from the file, or from its package."""
     importers = codebase.importers([import_name(path), PurePosixPath(path).parent.name, name])
-    wanted = rf"{re.escape(name)}\b|import \*|export \*"
     return [
         user
         for user in nearest_first(importers - skip - {path}, path)
-        if language_of(user) is language_of(path) and codebase.mentions(user, wanted)
+        if language_of(user) is language_of(path) and codebase.mentions(user, name)
     ]
 
 

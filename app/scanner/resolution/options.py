@@ -23,7 +23,7 @@ def option(resolver: Resolver, call: Term, path: str) -> list[Value]:
     else:
         holders = call.expr.spreads if is_python else call.expr.arguments[:1]
         found = _entries(resolver, resolver.each(holders, call.frame), first, is_python)
-    for key in rest:
+    for key in rest if found else ():
         found = _entries(resolver, found, key, is_python)
     return found
 

@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import ClassVar
 
 from tree_sitter import Node
 
@@ -36,6 +37,11 @@ _ADDS_COLLECTION = {"extend", "update"}
 class Builder:
     """A subclass reads each kind of node with its method named on_KIND."""
 
+    _readers: ClassVar[dict[str, Callable[["Builder", Node], Expr | None]]]
+
+    def __init_subclass__(cls) -> None:
+        cls._readers = {name[3:]: getattr(cls, name) for name in dir(cls) if name.startswith("on_")}
+
     def __init__(self, path: str, code: bytes, file_lines: Sequence[int] | None = None) -> None:
         self.module = Module(path)
         self.scope = self.module.scope
@@ -45,15 +51,12 @@ class Builder:
         self._addresses: Counter[str] = Counter()
         self._block_end = sys.maxsize
         self._in_hole = False
-        self._readers: dict[str, Callable[[Node], Expr | None]] = {
-            name[3:]: getattr(self, name) for name in dir(type(self)) if name.startswith("on_")
-        }
 
     def read(self, node: Node | None) -> Expr:
         if node is None:
             return UNKNOWN
         if reader := self._readers.get(node.type):
-            return reader(node) or UNKNOWN
+            return reader(self, node) or UNKNOWN
         for child in node.named_children:
             self.read(child)
         return UNKNOWN

@@ -274,7 +274,7 @@ class Module:
 
     def aliases(self, names: Collection[str]) -> set[str]:
         """These names, and those that are bound to one of them. Some will prove to be others."""
-        found, pending = set(names), list(names)
+        found, pending = set(names), list(self._bound_to.keys() & names)
         while pending:
             new = self._bound_to.get(pending.pop(), set()) - found
             found |= new
