@@ -120,12 +120,13 @@ def test_a_repository_within_the_project_is_listed_as_skipped(ratchet, project):
 def test_an_agent_added_by_hand_stays_and_is_joined_by_its_code(ratchet, project):
     by_hand = [
         ratchet.post(f"{project.route}/agents", {"name": name, "selector": {"service": "shop"}})
-        for name in ("Sales", "Elsewhere")
+        for name in ("Sales", "refunds_agent", "Elsewhere")
     ]
     agents = project.detect()
     assert [agents[agent["name"]]["id"] for agent in by_hand] == [agent["id"] for agent in by_hand]
     assert (agents["Sales"]["path"], agents["Sales"]["selector"]) == ("a.py", {"service": "shop"})
-    assert ratchet.api.post(f"{project.route}/agents", json={"name": "Refunds"}).status_code == 409
+    assert ratchet.api.post(f"{project.route}/agents", json={"name": "Sales"}).status_code == 409
+    assert len(agents) == 3
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import asdict, replace
+from operator import eq
 from uuid import UUID, uuid4
 
 from sqlalchemy import select
@@ -11,7 +12,7 @@ from app.core.database import Json
 from app.core.errors import InvalidInput
 from app.core.text import storable
 from app.domain.agents.bindings import apply_detected, prompt_entry
-from app.domain.agents.matching import Marks, match
+from app.domain.agents.matching import Marks, is_same_name, match
 from app.domain.agents.models import Agent, Origin
 from app.domain.projects.models import Project
 from app.domain.projects.sources import Source
@@ -89,11 +90,17 @@ def _join_declarations(found: list[FoundAgent], stored: list[Agent]) -> list[Fou
 
 def _stored_or_new(project_id: UUID, found: list[FoundAgent], stored: list[Agent]) -> list[Agent]:
     known = _recognised(found, stored)
+    names = dict(enumerate(distinct_names(found)))
     # One that was added by hand, or seen in traces, is the detected agent of its name.
-    unscanned = {agent.name: agent for agent in stored if not agent.detected}
+    for is_namesake in (eq, is_same_name):
+        for agent in stored:
+            if not agent.detected and agent not in known.values():
+                new = [
+                    index for index in names.keys() - known if is_namesake(names[index], agent.name)
+                ]
+                known |= dict.fromkeys(new, agent) if len(new) == 1 else {}
     return [
-        known.get(index) or unscanned.get(name) or Agent(project_id=project_id, edited=[], tools=[])
-        for index, name in enumerate(distinct_names(found))
+        known.get(index) or Agent(project_id=project_id, edited=[], tools=[]) for index in names
     ]
 
 

@@ -1,5 +1,6 @@
 """Tells which stored agent a detected one is, although its code has moved or changed."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -79,3 +80,10 @@ def _grouped(new: _Numbered, old: _Numbered, test: _Test) -> list[tuple[_Numbere
             if key := test(marks):
                 alike[key][side][index] = marks
     return [group for group in alike.values() if all(group)]
+
+
+def is_same_name(one: str, other: str) -> bool:
+    """`support`, `support_agent`, `support.workflow` and "Support Agent" are one name."""
+    letters = (re.sub(r"[\W_]", "", name.casefold()) for name in (one, other))
+    first, second = (each.removesuffix("workflow").removesuffix("agent") for each in letters)
+    return one == other or "" != first == second

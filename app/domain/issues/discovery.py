@@ -1,10 +1,10 @@
 """Proposes selectors, and adds the agents that only traces show. Only a person confirms one."""
 
-import re
 from collections import Counter
 from uuid import UUID
 
 from app.core.database import Json
+from app.domain.agents.matching import is_same_name
 from app.domain.agents.models import Agent, Origin
 from app.domain.issues.owners import Owners
 from app.domain.issues.profiles import LONGEST_NAME, Profile
@@ -26,7 +26,9 @@ def propose_by_name(agents: list[Agent], profiles: list[Profile]) -> None:
     seen = [conditions for conditions, _ in by_span.most_common() + by_root.most_common()]
     for agent in agents:
         if agent.selector is None and may_fill(agent, "selector"):
-            namesakes = (each for each in seen if _same(each[1] or each[2] or "", agent.name))
+            namesakes = (
+                each for each in seen if is_same_name(each[1] or each[2] or "", agent.name)
+            )
             if found := next(namesakes, None):
                 agent.selector = _selector(*found)
 
@@ -40,7 +42,7 @@ def place_the_rest(project_id: UUID, agents: list[Agent], profiles: list[Profile
     for name, selector in proposals:
         known = [*agents, *new]
         current = [agent for agent in known if agent.present or agent.excluded]
-        namesakes = [agent for agent in current if _same(agent.name, name)]
+        namesakes = [agent for agent in current if is_same_name(agent.name, name)]
         if any(_widen(agent, selector, profiles) for agent in namesakes):
             continue
         # One agent in the code and one in the traces are probably the same, whatever their names.
@@ -106,10 +108,3 @@ def _from_traces(project_id: UUID, name: str, selector: Json) -> Agent:
 def _selector(service: str | None, agent: str | None, name: str | None = None) -> Json:
     conditions = {"service": service, "agent": agent, "name": name}
     return {key: value for key, value in conditions.items() if value}
-
-
-def _same(one: str, other: str) -> bool:
-    """`support`, `support_agent`, `support.workflow` and "Support Agent" are one name."""
-    letters = (re.sub(r"[\W_]", "", name.casefold()) for name in (one, other))
-    first, second = (each.removesuffix("workflow").removesuffix("agent") for each in letters)
-    return one == other or "" != first == second
