@@ -82,7 +82,8 @@ def _declare(
 
     def likeness(agent: FoundAgent) -> tuple[bool, ...]:
         return (
-            agent.name == name,
+            # With or without the end of its path, as distinct_names shows it.
+            f"/{agent.path}:{agent.name}".endswith(f"/{name}") or agent.name == name,
             any(site.slot in config.prompts for site in agent.prompts),
             agent.path in scripts,
             any(site.path in config.prompts for site in agent.prompts),

@@ -300,6 +300,7 @@ def test_agents_of_one_name_are_told_apart(tmp_path):
         '[agents.Bot]\nrun = "make serve"',
         '[agents.router]\nrun = "python ./bot/agent.py"',
         '[agents.router]\nprompts = ["./bot/agent.py"]',
+        '[agents."agent.py:Bot"]\nrun = "python a.py"',
         '[agents.router]\nprompts = ["bot/agent.py#bot.instructions"]',
     ],
 )
@@ -399,3 +400,10 @@ def test_a_failure_of_the_scanner_costs_only_that_call(tmp_path, monkeypatch):
 def test_odd_cells_do_not_cost_a_notebook_its_agents(tmp_path):
     cells = [{"cell_type": "code"}, {"cell_type": "code", "source": f"files = !ls\n{AGENT}"}]
     assert len(scan_files(tmp_path, {"a.ipynb": json.dumps({"cells": cells})}).agents) == 1
+
+
+def test_a_prompt_s_line_that_looks_like_a_notebook_s_magic_stays_as_it_is(tmp_path):
+    source = "!ls\nfrom agents import Agent\nAgent(instructions='''Be kind.\n! Never lie.''')"
+    notebook = json.dumps({"cells": [{"cell_type": "code", "source": source}]})
+    (agent,) = scan_files(tmp_path, {"a.ipynb": notebook}).agents
+    assert prompts_of(tmp_path, agent) == ["Be kind.\n! Never lie."]

@@ -3,11 +3,13 @@
 import json
 import re
 from dataclasses import dataclass
+from itertools import cycle
 
 from app.scanner import json_spans
 from app.scanner.json_spans import Span
 from app.scanner.syntax.grammars import is_valid_python, parse
 
+_LONG_STRING = re.compile(r"(\"{3}.*?\"{3}|'{3}.*?'{3})", re.DOTALL)
 _MAGIC = re.compile(r"^([ \t]*)[%!?]", re.MULTILINE)
 _ASSIGNED_MAGIC = re.compile(r"^([\w \t,]+=[ \t]*)[%!][A-Za-z]", re.MULTILINE)
 
@@ -41,7 +43,10 @@ def code_cells(notebook: str) -> list[Cell]:
 def as_python(cell: Cell) -> bytes:
     """Of the same length as the cell, so that positions in it are those in the cell."""
     code = cell.code.encode(errors="replace")
-    without_magics = _ASSIGNED_MAGIC.sub(r"\g<1>0#", _MAGIC.sub(r"\1#", cell.code))
+    without_magics = "".join(
+        piece if is_string else _ASSIGNED_MAGIC.sub(r"\g<1>0#", _MAGIC.sub(r"\1#", piece))
+        for piece, is_string in zip(_LONG_STRING.split(cell.code), cycle((False, True)))
+    )
     for attempt in (code, without_magics.encode(errors="replace")):
         if not parse("python", attempt).has_error or is_valid_python(attempt):
             return attempt
