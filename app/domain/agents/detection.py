@@ -111,12 +111,9 @@ def _rename(
     renamed = [
         (agent, site)
         for agent, site in zip(agents, found, strict=True)
-        if not agent.name
-        or (
-            "name" not in agent.edited
-            and agent.detected
-            and agent.detected["marks"]["name"] != storable(site.name)
-        )
+        if "name" not in agent.edited
+        and (agent.detected["marks"]["name"] if agent.detected else agent.name)
+        != storable(site.name)
     ]
     # Two agents may swap their names, which must be unique after each statement.
     for agent, _ in renamed:
