@@ -7,8 +7,10 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 demo: .venv/.local
 	@$(BIN)/ratchet demo
 
+# Most tests wait for other processes, so three at a time suit even two cores.
 test: .venv/.dev
-	$(BIN)/pytest
+	$(BIN)/pytest -m 'not alone' --numprocesses 3 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest -m alone
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

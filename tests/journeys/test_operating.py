@@ -3,8 +3,12 @@
 import psycopg
 from prometheus_client.parser import text_string_to_metric_families
 
+from app.core import clock
 from app.migrations.tables import metadata
 from app.migrations.upgrade import upgrade
+from tests.support.assessing import Assessed, run, trace_id
+from tests.support.fake_providers import provider_fixture  # noqa: F401
+from tests.support.fake_providers.server import runs
 from tests.support.installs import free_port
 from tests.support.projects import HeldProject, fruit_project
 
@@ -16,7 +20,21 @@ def records(install):
     return {table: sorted(map(str, install.sql(f"TABLE {table}"))) for table in TABLES}
 
 
-def test_a_backup_restored_into_an_empty_home_gives_the_same_records(new_install, folder, tmp_path):
+def add_evidence(install, fake_provider):
+    """A row in each table of traces, connections and issues."""
+    project = Assessed(install).push(run(1, error="boom"), run(2))
+    route = f"/api/projects/{project.id}"
+    install.post(f"{route}/evidence/delete", {"before": clock.now().isoformat()})
+    project.push(run(1, error="boom"))
+    install.post(f"{route}/scores", {"scores": [{"trace_id": trace_id(1), "key": "k", "value": 1}]})
+    install.post(f"{route}/connections", fake_provider.as_connection)
+    project.assess()
+    project.act(project.issue("failed_run"), "rule")
+
+
+def test_a_backup_restored_into_an_empty_home_gives_the_same_records(
+    new_install, folder, tmp_path, provider
+):
     old, new, archive = new_install().up(), new_install(), tmp_path / "my backup"
     verified = old.json(
         "optimize", fruit_project(folder, config='env = ["TOKEN"]\n'), TOKEN="a-granted-secret"
@@ -27,13 +45,14 @@ def test_a_backup_restored_into_an_empty_home_gives_the_same_records(new_install
     unfinished.wait_until_held()
     old.post(f"/api/tasks/{paused['id']}/pause")
     reader = old.post("/api/keys", {"name": "reader", "scope": "read"})["key"]
+    add_evidence(old, provider("langsmith", runs(2)))
 
     assert old.json("backup", archive) == {"path": str(archive)}
     assert new.run("restore", archive).returncode == 0
     assert new.processes() == []
 
     expected = records(old)
-    assert all(expected.values())
+    assert [table for table, rows in expected.items() if not rows] == []
     assert records(new.up()) == expected
     assert new.client(reader).get(patch).content == old.api.get(patch).content
     assert archive.stat().st_mode & 0o777 == 0o600

@@ -100,7 +100,9 @@ def test_markup_and_escape_codes_in_a_prompt_are_shown_as_text(ratchet, folder):
 
 
 TWO_AGENTS = '[agents.a]\nrun = "x"\n[agents.b]\nrun = "y"\n'
-UNDECLARED = "import openai\ndef triage():\n    openai.chat.completions.create()\n"
+UNDECLARED = (
+    "import openai\ndef triage():\n    openai.responses.create(model='m', instructions='Go')\n"
+)
 BAD_PROJECTS = {
     "no agent": ({"files": {"ratchet.toml": ""}}, "No agent was found"),
     "no run command": (

@@ -5,6 +5,7 @@ import pytest
 SMALL_MODEL = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
+@pytest.mark.alone
 @pytest.mark.timeout(900)
 def test_the_demo_searches_the_bundled_tickets_with_the_135m_model(ratchet):
     task = ratchet.json("demo", RATCHET_MODEL=SMALL_MODEL)
