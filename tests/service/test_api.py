@@ -1,5 +1,5 @@
 import re
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 import pytest
 
@@ -125,10 +125,10 @@ def test_a_nul_character_in_a_case_is_replaced(ratchet, project):
             422,
             "It has: a, b",
         ),
-        ("POST", f"/api/agents/{uuid4()}/go", {"json": {"goal": "quality"}}, 404, "no agent"),
+        ("POST", f"/api/agents/{UUID(int=1)}/go", {"json": {"goal": "quality"}}, 404, "no agent"),
         (
             "POST",
-            f"/api/agents/{uuid4()}/go",
+            f"/api/agents/{UUID(int=1)}/go",
             {"json": {"goal": "quality", "limits": {"max_calls": 0}}},
             422,
             "limits.max_calls",
