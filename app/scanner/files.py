@@ -50,8 +50,10 @@ def walk(root: Path) -> Iterator[str | Skipped]:
 
 
 def is_test(path: str) -> bool:
+    """A test, or data that belongs to one, such as prompt.test.txt."""
     *folders, name = path.split("/")
-    return bool(_TEST_FOLDERS.intersection(folders) or _TEST_FILE.fullmatch(name))
+    is_marked = ".test." in path or ".spec." in path
+    return bool(is_marked or _TEST_FOLDERS.intersection(folders) or _TEST_FILE.fullmatch(name))
 
 
 def read_file(root: Path, path: str) -> bytes:

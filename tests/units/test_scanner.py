@@ -5,6 +5,7 @@ import json
 import pytest
 
 from app.scanner.detection import detector
+from app.scanner.files import is_test
 from app.scanner.resolution import resolver
 from app.scanner.scan import distinct_names
 from tests.support.scans import prompts_of, scan_files
@@ -407,3 +408,9 @@ def test_a_prompt_s_line_that_looks_like_a_notebook_s_magic_stays_as_it_is(tmp_p
     notebook = json.dumps({"cells": [{"cell_type": "code", "source": source}]})
     (agent,) = scan_files(tmp_path, {"a.ipynb": notebook}).agents
     assert prompts_of(tmp_path, agent) == ["Be kind.\n! Never lie."]
+
+
+def test_a_test_s_data_counts_as_a_test_which_go_never_edits():
+    for path in ("prompt.test.txt", "a/chat.spec.json", "tests/prompt.txt", "test_a.py"):
+        assert is_test(path), path
+    assert not is_test("prompts/latest.txt")
