@@ -14,11 +14,8 @@ from app.core.keys import make_home
 from app.core.logs import log_as_json
 from app.core.settings import settings
 from app.domain.tasks.execution import Body, execute
-from app.domain.tasks.publishing import BROKER_ERRORS
-from app.domain.tasks.pulses import BEAT, pulse
+from app.domain.tasks.pulses import pulse
 from app.domain.tasks.run import TaskRun
-from app.domain.tasks.schedules import start_due
-from app.domain.tasks.sweeper import sweep
 from app.domain.tasks.workflows import WORKFLOWS, Workflow, celery_name
 
 log = logging.getLogger(__name__)
@@ -52,12 +49,8 @@ def _body_of(kind: str) -> Body:
 
 
 def _tick() -> None:
-    try:
-        pulse(BEAT)
-        start_due()
-        sweep()
-    except (DBAPIError, *BROKER_ERRORS) as error:
-        log.warning("A tick failed, and the next will try again: %s", str(error).partition("\n")[0])
+    # Loaded on first use, like a workflow.
+    import_module("workers.ticks").tick()
 
 
 def _pulse_for_queues(**_: Any) -> None:

@@ -1,6 +1,7 @@
 """The tables of every feature."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from pkgutil import iter_modules
 
 from sqlalchemy import MetaData
@@ -11,5 +12,6 @@ from app.core.database import Base
 
 def metadata() -> MetaData:
     for feature in iter_modules(domain.__path__):
-        import_module(f"{domain.__name__}.{feature.name}.models")
+        if find_spec(models := f"{domain.__name__}.{feature.name}.models"):
+            import_module(models)
     return Base.metadata

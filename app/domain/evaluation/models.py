@@ -14,6 +14,12 @@ class Split(StrEnum):
     HOLDOUT = "holdout"
 
 
+class CaseSource(StrEnum):
+    FILE = "file"
+    TRACE = "trace"
+    BRAIN = "brain"
+
+
 class Dataset(Record):
     """Never changed. Other cases make another dataset."""
 
@@ -27,6 +33,10 @@ class Dataset(Record):
     case_count: Mapped[int]
     split_counts: Mapped[Json]
     notes: Mapped[list[str]]
+    # Either every case has an expected answer, or none has.
+    is_labelled: Mapped[bool] = mapped_column(default=True, server_default="true")
+    # How many of those answers a model gave.
+    model_labelled: Mapped[int] = mapped_column(default=0, server_default="0")
 
 
 class Case(Record):
@@ -35,8 +45,16 @@ class Case(Record):
 
     dataset_id: Mapped[UUID] = mapped_column(ForeignKey("datasets.id"))
     input: Mapped[Any] = mapped_column(JSON, nullable=False)
+    # None in a dataset without labels.
     expected: Mapped[Any] = mapped_column(JSON, nullable=False)
+    group: Mapped[str | None]
+    source: Mapped[CaseSource] = mapped_column(default=CaseSource.FILE, server_default="file")
     origin: Mapped[str]
+    model_labelled: Mapped[bool] = mapped_column(default=False, server_default="false")
+    trace_id: Mapped[str | None]
+    # What the agent said in that trace. No scorer sees it until a person accepts it.
+    production_answer: Mapped[Any] = mapped_column(JSON(none_as_null=True), nullable=True)
+    accepted_by: Mapped[str | None]
     # A hash of the normalised input: the same case has it in every dataset.
     fingerprint: Mapped[str]
     # Cases of one unit share a split, and count once in a test.
@@ -55,3 +73,7 @@ class Evaluator(Record):
     dataset_id: Mapped[UUID] = mapped_column(ForeignKey("datasets.id"))
     # An AgentConfig.
     config: Mapped[Json]
+    # Names the snapshot of the agent's memory. None when that was empty.
+    memory_digest: Mapped[str | None]
+    # What Ratchet wrote itself, where ratchet.toml did not say. Its `files` join each worktree.
+    draft: Mapped[Json | None]

@@ -1,3 +1,4 @@
+from datetime import datetime
 from uuid import UUID
 
 from sqlalchemy import ForeignKey
@@ -19,7 +20,7 @@ class HoldoutUse(Record):
 
 
 class Improvement(Record):
-    """A finalist's verdict. It says nothing of selection, deployment or production."""
+    """The verdict on a finalist or a repair. It says nothing of deployment or production."""
 
     __tablename__ = "improvements"
 
@@ -28,8 +29,14 @@ class Improvement(Record):
     goal: Mapped[str]
     verified: Mapped[bool]
     reason: Mapped[str]
-    holdout: Mapped[Json]
+    # A finalist has the one, a repair the other.
+    holdout: Mapped[Json | None]
+    repair: Mapped[Json | None]
     # Case id to [baseline, candidate]. As sealed as the cases themselves.
     case_scores: Mapped[Json]
+    selected_at: Mapped[datetime | None]
+    selected_by: Mapped[str | None]
+    # In the user's repository, once a person asked for it.
+    branch: Mapped[str | None]
 
     attempt: Mapped[Attempt] = relationship(lazy="joined", innerjoin=True)

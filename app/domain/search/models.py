@@ -21,7 +21,8 @@ class Attempt(Record):
     __table_args__ = (UniqueConstraint("task_id", "number"),)
 
     task_id: Mapped[UUID] = mapped_column(ForeignKey("tasks.id"))
-    evaluator_id: Mapped[UUID] = mapped_column(ForeignKey("evaluators.id"))
+    # None for a repair.
+    evaluator_id: Mapped[UUID | None] = mapped_column(ForeignKey("evaluators.id"))
     number: Mapped[int]
     proposer: Mapped[str]
     summary: Mapped[str]

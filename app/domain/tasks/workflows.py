@@ -18,7 +18,13 @@ OPTIMIZE = Workflow("optimize", Queue.SEARCHES, version=1)
 HOUSEKEEPING = Workflow("housekeeping", Queue.SHORT, version=1)
 PULL = Workflow("pull", Queue.SEARCHES, version=1)
 ASSESS = Workflow("assess", Queue.SEARCHES, version=1)
-WORKFLOWS = {workflow.kind: workflow for workflow in (DETECT, OPTIMIZE, HOUSEKEEPING, PULL, ASSESS)}
+DRAFT_CASES = Workflow("draft_cases", Queue.SEARCHES, version=1)
+EVALUATE = Workflow("evaluate", Queue.SEARCHES, version=1)
+FIX = Workflow("fix", Queue.SEARCHES, version=1)
+OBSERVE = Workflow("observe", Queue.SHORT, version=1)
+NOTIFY = Workflow("notify", Queue.SHORT, version=1)
+CYCLE = Workflow("cycle", Queue.SHORT, version=1)
+WORKFLOWS = {value.kind: value for value in list(globals().values()) if isinstance(value, Workflow)}
 
 
 def celery_name(kind: str) -> str:

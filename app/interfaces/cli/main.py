@@ -10,13 +10,18 @@ import click
 from app.core.errors import RatchetError
 from app.interfaces.cli.terminal import err, plain
 
-# Each command, and the module of this package that holds it.
-_MODULES = {
-    **{name: name for name in ("assess", "connections", "demo", "doctor", "issues", "optimize")},
-    **{name: name for name in ("agents", "scan", "tasks", "traces")},
-    **dict.fromkeys(("up", "down", "status", "logs"), "stack"),
-    **dict.fromkeys(("keys", "audit"), "keys"),
-    **dict.fromkeys(("backup", "restore"), "backups"),
+_OWN_MODULE = (
+    "activity", "agents", "assess", "connections", "cycle", "datasets", "demo", "deployments",
+    "doctor", "fix", "improvements", "init", "issues", "lessons", "monitors", "notifications",
+    "optimize", "prompts", "proposals", "scan", "tasks", "traces",
+)  # fmt: skip
+# Each command, with the module of this package that holds it and its name there.
+_COMMANDS = {
+    **{name: (name, name) for name in _OWN_MODULE},
+    **{name: ("stack", name) for name in ("up", "down", "status", "logs")},
+    **{name: ("keys", name) for name in ("keys", "audit")},
+    **{name: ("backups", name) for name in ("backup", "restore")},
+    "eval": ("evaluate", "evaluate"),
 }
 
 
@@ -24,13 +29,13 @@ class _LazyGroup(click.Group):
     """Imports only the command that runs, so that a light one does not wait for the others."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(_MODULES)
+        return sorted(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         # For an unknown name all are loaded, so that click can suggest one.
-        for name in [cmd_name] if cmd_name in _MODULES else _MODULES:
-            module = import_module(f"{__package__}.{_MODULES[name]}")
-            self.add_command(getattr(module, name))
+        for name in [cmd_name] if cmd_name in _COMMANDS else _COMMANDS:
+            module, attribute = _COMMANDS[name]
+            self.add_command(getattr(import_module(f"{__package__}.{module}"), attribute))
         return super().get_command(ctx, cmd_name)
 
 

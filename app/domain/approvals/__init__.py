@@ -1,0 +1,1 @@
+"""The approval loop: health, cycles, proposals and a person's decision."""

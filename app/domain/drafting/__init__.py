@@ -1,0 +1,1 @@
+"""Drafts a measurement for an agent that has none."""

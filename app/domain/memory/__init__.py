@@ -1,0 +1,1 @@
+"""Lessons from earlier work, and each agent's own memory."""

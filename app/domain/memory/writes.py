@@ -1,0 +1,2 @@
+def retry_due() -> None:
+    pass

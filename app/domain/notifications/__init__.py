@@ -1,0 +1,1 @@
+"""Alerts, and the outbox that delivers them."""

@@ -1,0 +1,1 @@
+"""Deployments, monitors, and what production says about a change."""

@@ -1,0 +1,1 @@
+"""Reproduces a failure, and verifies a repair against it."""

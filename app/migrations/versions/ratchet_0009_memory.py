@@ -1,0 +1,8 @@
+"""Memory"""
+
+revision = "ratchet_0009"
+down_revision = "ratchet_0008"
+
+
+def upgrade() -> None:
+    pass

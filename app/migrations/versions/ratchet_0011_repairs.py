@@ -1,0 +1,8 @@
+"""Repairs"""
+
+revision = "ratchet_0011"
+down_revision = "ratchet_0010"
+
+
+def upgrade() -> None:
+    pass

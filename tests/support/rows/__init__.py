@@ -1,0 +1,1 @@
+"""Each module leaves a row in the tables of one feature, for the test of backups."""

@@ -1,0 +1,38 @@
+"""What happens once a second. Each duty is quick, and leaves slow work to a task."""
+
+import logging
+from collections.abc import Callable
+
+from sqlalchemy.exc import DBAPIError
+
+from app.domain.approvals.scheduling import start_due_cycle
+from app.domain.memory.writes import retry_due
+from app.domain.notifications.outbox import start_deliveries
+from app.domain.production.scheduling import start_due_checks
+from app.domain.tasks.publishing import BROKER_ERRORS
+from app.domain.tasks.pulses import BEAT, pulse
+from app.domain.tasks.schedules import start_due
+from app.domain.tasks.sweeper import sweep
+
+log = logging.getLogger(__name__)
+
+_DUTIES: tuple[Callable[[], None], ...] = (
+    lambda: pulse(BEAT),
+    start_due,
+    sweep,
+    start_due_checks,
+    start_due_cycle,
+    start_deliveries,
+    retry_due,
+)
+
+
+def tick() -> None:
+    for duty in _DUTIES:
+        try:
+            duty()
+        except (DBAPIError, *BROKER_ERRORS) as error:
+            cause = str(error).partition("\n")[0]
+            log.warning("A tick's duty failed, and the next will try again: %s", cause)
+        except Exception:
+            log.exception("A tick's duty failed, and the others go on")
