@@ -16,6 +16,15 @@ class IntervalSchema(Schema):
     high = fields.Float(required=True)
 
 
+class GuardrailSchema(Schema):
+    holds = fields.Boolean(required=True)
+    change = fields.Float(required=True, allow_none=True, metadata=about("In mean quality."))
+    lower_bound = fields.Float(required=True, allow_none=True, metadata=about("One-sided, 95%."))
+    margin = fields.Float(required=True, metadata=about("The bound must be above minus this."))
+    cases = fields.Integer(required=True)
+    reason = fields.String(required=True)
+
+
 class HoldoutSchema(Schema):
     cases = fields.Integer(required=True)
     scored = fields.Integer(required=True, metadata=about("Cases scored on both sides."))
@@ -33,7 +42,7 @@ class HoldoutSchema(Schema):
 
 class AttemptSchema(RecordSchema):
     task_id = fields.UUID(required=True)
-    evaluator_id = fields.UUID(required=True)
+    evaluator_id = fields.UUID(required=True, allow_none=True)
     number = fields.Integer(required=True)
     proposer = fields.String(required=True)
     summary = fields.String(required=True)
@@ -50,12 +59,20 @@ class ImprovementSchema(RecordSchema):
     agent_id = fields.UUID(required=True)
     attempt_id = fields.UUID(required=True)
     task_id = fields.UUID(required=True, attribute="attempt.task_id")
-    evaluator_id = fields.UUID(required=True, attribute="attempt.evaluator_id")
+    evaluator_id = fields.UUID(required=True, allow_none=True, attribute="attempt.evaluator_id")
     goal = fields.String(required=True)
     summary = fields.String(required=True, attribute="attempt.summary")
     verified = fields.Boolean(required=True)
     reason = fields.String(required=True)
-    holdout = fields.Nested(HoldoutSchema, required=True)
+    holdout = fields.Nested(
+        HoldoutSchema, required=True, allow_none=True, metadata=about("Null for a repair.")
+    )
+    repair = fields.Dict(required=True, allow_none=True, metadata=about("A repair's evidence."))
+    selected_at = fields.AwareDateTime(required=True, allow_none=True)
+    selected_by = fields.String(required=True, allow_none=True)
+    branch = fields.String(
+        required=True, allow_none=True, metadata=about("In the project's repository, if asked for.")
+    )
     base_revision = fields.String(required=True, attribute="attempt.base_revision")
     revision = fields.String(required=True, attribute="attempt.revision")
     patch = _Patch(required=True, attribute="attempt.patch")

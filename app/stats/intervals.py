@@ -1,4 +1,4 @@
-"""95% intervals for mean scores between 0 and 1. A group of cases counts as one unit."""
+"""95% intervals for means. A group of cases counts as one unit."""
 
 from dataclasses import dataclass
 from math import sqrt
@@ -6,8 +6,11 @@ from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import stdtrit
 
 _Z = NormalDist().inv_cdf(0.975)
+_DRAWS = 20_000
+_MOST_LEVELS = 200
 
 
 @dataclass(frozen=True)
@@ -41,3 +44,27 @@ def mean_gain(sums: ArrayLike, sizes: ArrayLike) -> Interval:
     centre = float(totals.sum() / counts.sum())
     spread = _Z * sqrt(((totals - centre * counts) ** 2).sum()) / float(counts.sum())
     return Interval(estimate, max(-1.0, centre - spread), min(1.0, centre + spread))
+
+
+def mean_amount(sums: ArrayLike, sizes: ArrayLike) -> Interval:
+    """Student's interval, for a mean without bounds such as latency. It needs two units."""
+    totals, counts = np.asarray(sums, dtype=float), np.asarray(sizes, dtype=float)
+    n, estimate = counts.size, float(totals.sum() / counts.sum())
+    error = sqrt(((totals - estimate * counts) ** 2).sum() * n / (n - 1)) / float(counts.sum())
+    spread = float(stdtrit(n - 1, 0.975)) * error
+    return Interval(estimate, estimate - spread, estimate + spread)
+
+
+def lower_bound(changes: ArrayLike) -> float:
+    """A one-sided 95% bound on the mean of values from -1 to 1, also for a handful of them.
+
+    Gaffke's bound: the 5th percentile of the mean under uniformly random weights, after adding
+    one worst value. That value stands for the rare loss that a small sample has not met, which
+    Wald's and Student's bounds overlook. For two levels it is the Clopper-Pearson bound.
+    """
+    values = np.append(np.asarray(changes, dtype=float), -1.0)
+    if np.unique(values).size > _MOST_LEVELS:
+        values = np.floor(values * _MOST_LEVELS) / _MOST_LEVELS
+    levels, counts = np.unique(values, return_counts=True)
+    weights = np.random.default_rng(0).standard_gamma(counts, (_DRAWS, levels.size))
+    return float(np.quantile(weights @ levels / weights.sum(axis=1), 0.05))
