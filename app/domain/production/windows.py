@@ -1,0 +1,85 @@
+"""Which periods a series compares, and which verdict is a material change. It is all pure."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from app.domain.production.periods import Period
+
+# A Verdict is text, so any enum with these values will do.
+_CHANGES = ("improved", "regressed")
+
+
+@dataclass(frozen=True)
+class Window:
+    # The k of the verdict's interval. It is 1 until there is a reference.
+    number: int
+    current: Period
+    reference: Period | None
+    # Cohorts are compared over the current window, so their reference never moves.
+    has_cohorts: bool = False
+    # The material change of this window, and that of the one before.
+    change: str | None = None
+    previous_change: str | None = None
+    # It said again what the window before had said.
+    repeats: bool = False
+
+    @property
+    def becomes_reference(self) -> bool:
+        return not self.has_cohorts and (self.change is not None or self.repeats)
+
+    def seeing(self, verdict: str) -> tuple["Window", bool]:
+        """The window after a look, and whether that writes an alert and a lesson version."""
+        if verdict not in _CHANGES or self.change:
+            return self, False
+        if verdict == self.previous_change:
+            return replace(self, repeats=True), False
+        return replace(self, change=str(verdict)), True
+
+    def following(self) -> "Window":
+        """The next window, once this one has closed."""
+        current = Period(self.current.until, self.current.until + self.current.length)
+        if self.has_cohorts:
+            # The same two revisions would else be news again in every other window.
+            told = self.change or self.previous_change
+            return Window(self.number + 1, current, current, True, previous_change=told)
+        reference = self.current if self.becomes_reference else self.reference
+        number = self.number + 1 if reference else 1
+        return Window(number, current, reference, previous_change=self.change)
+
+    def as_baseline(self) -> "Window":
+        """The next window, where this is the first complete one of a series without deployment."""
+        return replace(self.following(), reference=self.current)
+
+    def skipping_to(self, moment: datetime) -> "Window":
+        """The window that holds the moment, if those before it close as they are."""
+        if moment < self.current.until:
+            return self
+        window = self.following()
+        if not (count := (moment - window.current.since) // window.current.length):
+            return window
+        shift = window.current.length * (count - 1)
+        current = Period(window.current.since + shift, window.current.until + shift)
+        return replace(window, number=window.number + count - 1, current=current).following()
+
+
+def after_deployment(
+    deployed_at: datetime,
+    previous_at: datetime | None,
+    reference: timedelta,
+    current: timedelta,
+    settle: timedelta = timedelta(),
+) -> Window:
+    """The first window. The reference leaves out the previous deployment and its rollout."""
+    before = Period(deployed_at - reference, deployed_at)
+    if previous_at:
+        before = Period(min(max(before.since, previous_at + settle), deployed_at), deployed_at)
+    return Window(1, Period(deployed_at + settle, deployed_at + settle + current), before)
+
+
+def without_reference(start: datetime, current: timedelta) -> Window:
+    return Window(1, Period(start, start + current), None)
+
+
+def of_cohorts(start: datetime, current: timedelta) -> Window:
+    period = Period(start, start + current)
+    return Window(1, period, period, has_cohorts=True)
