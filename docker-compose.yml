@@ -6,8 +6,39 @@ x-stores: &stores
   RATCHET_REDIS_URL: redis://:${REDIS_PASSWORD:?Set REDIS_PASSWORD in .env}@redis:6379/0
   RATCHET_LEASE_SECONDS: ${RATCHET_LEASE_SECONDS:-30}
 
+x-loop: &loop
+  CYCLE_ENABLED: ${CYCLE_ENABLED:-}
+  CYCLE_MINUTES: ${CYCLE_MINUTES:-}
+  CYCLE_MIN_EVENTS: ${CYCLE_MIN_EVENTS:-}
+  REWARD_THRESHOLD: ${REWARD_THRESHOLD:-}
+  ERROR_ESCALATE: ${ERROR_ESCALATE:-}
+  TRACE_URL: ${TRACE_URL:-}
+  TRACE_KEY: ${TRACE_KEY:-}
+  LEARN_URL: ${LEARN_URL:-}
+  LEARN_KEY: ${LEARN_KEY:-}
+  NEXUS_URL: ${NEXUS_URL:-}
+  NEXUS_KEY: ${NEXUS_KEY:-}
+  PROMPTS_URL: ${PROMPTS_URL:-}
+  PROMPTS_KEY: ${PROMPTS_KEY:-}
+
+x-notifications: &notifications
+  RATCHET_PUBLIC_URL: ${RATCHET_PUBLIC_URL:-}
+  TELEGRAM_BOT_TOKEN: ${TELEGRAM_BOT_TOKEN:-}
+  TELEGRAM_CHAT_ID: ${TELEGRAM_CHAT_ID:-}
+  TELEGRAM_API_URL: ${TELEGRAM_API_URL:-}
+  SLACK_WEBHOOK_URL: ${SLACK_WEBHOOK_URL:-}
+  RELAY_URL: ${RELAY_URL:-}
+  RELAY_KEY: ${RELAY_KEY:-}
+
+x-brain: &brain
+  RATCHET_MODEL: ${RATCHET_MODEL:-}
+  RATCHET_MODEL_URL: ${RATCHET_MODEL_URL:-}
+  RATCHET_MODEL_KEY: ${RATCHET_MODEL_KEY:-}
+  RATCHET_MODEL_PRICES: ${RATCHET_MODEL_PRICES:-}
+  RATCHET_EDITOR: ${RATCHET_EDITOR:-}
+
 x-shared: &shared
-  <<: *stores
+  <<: [*stores, *loop, *notifications]
   RATCHET_SECRET_KEY: ${RATCHET_SECRET_KEY:?Set RATCHET_SECRET_KEY in .env}
   RATCHET_PROJECTS_DIR: ${RATCHET_PROJECTS_DIR:?Set RATCHET_PROJECTS_DIR in .env}
 
@@ -96,10 +127,7 @@ services:
     <<: *service
     command: [celery, --quiet, --app, workers.celery_app, worker, --queues=searches, --hostname=searches@%h, --concurrency=2, --without-mingle, --without-gossip]
     environment:
-      <<: *shared
-      RATCHET_MODEL: ${RATCHET_MODEL:-}
-      RATCHET_MODEL_URL: ${RATCHET_MODEL_URL:-}
-      RATCHET_MODEL_KEY: ${RATCHET_MODEL_KEY:-}
+      <<: [*shared, *brain]
     volumes:
       - *projects
       - cache:/home/ratchet/.cache
@@ -110,9 +138,11 @@ services:
   worker-short:
     <<: *service
     command: [celery, --quiet, --app, workers.celery_app, worker, --queues=short, --hostname=short@%h, --concurrency=2, --without-mingle, --without-gossip]
-    environment: *shared
+    environment:
+      <<: [*shared, *brain]
     volumes:
       - *projects
+      - cache:/home/ratchet/.cache
     healthcheck:
       <<: *check
       test: [CMD, python, -m, workers.probe, short]
@@ -120,6 +150,7 @@ services:
   worker-ticks:
     <<: *service
     command: [celery, --quiet, --app, workers.celery_app, worker, --queues=ticks, --hostname=ticks@%h, --pool=solo, --without-mingle, --without-gossip]
+    environment: *shared
     healthcheck:
       <<: *check
       test: [CMD, python, -m, workers.probe, ticks]

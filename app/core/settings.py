@@ -1,18 +1,23 @@
 """Settings, read from the environment. docs/reference.md describes each."""
 
+from decimal import Decimal
 from functools import cache
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from platformdirs import user_cache_path, user_data_path
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, HttpUrl, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from app.core.errors import InvalidInput
 
 DEFAULT_PORT = 8321
+
+
+def _unprefixed(name: str, default: Any = None, **options: Any) -> Any:
+    return Field(default=default, validation_alias=name, **options)
 
 
 class Settings(BaseSettings):
@@ -35,11 +40,55 @@ class Settings(BaseSettings):
     model: str | None = None
     model_url: str | None = None
     model_key: str | None = Field(default=None, repr=False)
+    model_prices: str | None = None
+    editor: str | None = None
+    public_url: str | None = None
+
+    # The approval loop, under FORGE's names. Decimals, so that a threshold is exactly as written.
+    cycle_enabled: bool = _unprefixed("CYCLE_ENABLED", True)
+    cycle_minutes: float = _unprefixed("CYCLE_MINUTES", 60, gt=0, le=525_600)
+    cycle_min_events: int = _unprefixed("CYCLE_MIN_EVENTS", 5, ge=1)
+    reward_threshold: Decimal = _unprefixed("REWARD_THRESHOLD", Decimal("0.2"), max_digits=100)
+    error_escalate: Decimal = _unprefixed("ERROR_ESCALATE", Decimal("0.15"), ge=0, le=1)
+    trace_url: str | None = _unprefixed("TRACE_URL", repr=False)
+    trace_key: str | None = _unprefixed("TRACE_KEY", repr=False)
+    learn_url: str | None = _unprefixed("LEARN_URL", repr=False)
+    learn_key: str | None = _unprefixed("LEARN_KEY", repr=False)
+    nexus_url: str | None = _unprefixed("NEXUS_URL", repr=False)
+    nexus_key: str | None = _unprefixed("NEXUS_KEY", repr=False)
+    prompts_url: str | None = _unprefixed("PROMPTS_URL", repr=False)
+    prompts_key: str | None = _unprefixed("PROMPTS_KEY", repr=False)
+    relay_url: str | None = _unprefixed("RELAY_URL", repr=False)
+    relay_key: str | None = _unprefixed("RELAY_KEY", repr=False)
+
+    @field_validator(
+        "public_url", "trace_url", "learn_url", "nexus_url", "prompts_url", "relay_url"
+    )
+    @classmethod
+    def _web_address(cls, url: str | None) -> str | None:
+        if url is not None:
+            try:
+                HttpUrl(url)
+            except ValidationError:
+                raise ValueError("it must be a URL that starts with http:// or https://") from None
+        return url and url.strip()
+
+    @field_validator("trace_key", "learn_key", "nexus_key", "prompts_key", "relay_key")
+    @classmethod
+    def _fit_for_a_header(cls, key: str | None) -> str | None:
+        if key and not key.strip().isprintable():
+            raise ValueError("it must not hold a line break or another control character")
+        return key and key.strip()
 
     @field_validator("home", "cache", "projects_dir")
     @classmethod
     def _absolute(cls, folder: Path | None) -> Path | None:
         return folder and folder.expanduser().resolve()
+
+    @property
+    def credentials(self) -> list[str]:
+        """Every key among the settings."""
+        return [value for name, value in self if name.endswith("_key") and value]
 
     @property
     def extra_hosts(self) -> set[str]:
@@ -59,8 +108,10 @@ def settings() -> Settings:
         return Settings()
     except ValidationError as error:
         problem = error.errors()[0]
-        name = f"RATCHET_{problem['loc'][0]}".upper()
-        raise InvalidInput(f"{name} is not valid: {problem['msg'].lower()}.") from None
+        place = str(problem["loc"][0])
+        name = place if place.isupper() else f"RATCHET_{place.upper()}"
+        cause = problem["msg"].removeprefix("Value error, ")
+        raise InvalidInput(f"{name} is not valid: {cause[0].lower()}{cause[1:]}.") from None
 
 
 def is_loopback(host: str) -> bool:

@@ -3,23 +3,39 @@
 import hashlib
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from marshmallow import Schema
 from sqlalchemy.orm import Session
 
 from app.core.database import transaction
+from app.core.errors import RatchetError
 from app.core.text import digest
 from app.domain.access.callers import Caller
 from app.domain.access.idempotency import once
 from app.domain.access.models import AuditEntry, Scope
+
+PATH_TYPES: dict[str, type] = {
+    "trace_id": str,
+    "agent": str,
+    "key": str,
+    "name": str,
+    "version": int,
+}
 
 
 @dataclass(frozen=True)
 class Context:
     session: Session
     caller: Caller
+    # The project that the request names apart from its arguments, by id or name.
+    named_project: str | None = None
+    aftermath: list[Callable[[Session], object]] = field(default_factory=list)
+
+    def if_refused(self, work: Callable[[Session], object]) -> None:
+        """What must be recorded although the operation fails, and its own writes are undone."""
+        self.aftermath.append(work)
 
 
 @dataclass(frozen=True)
@@ -32,8 +48,7 @@ class File:
 class Operation:
     function: Callable[..., Any]
     method: str
-    # Each {name} in it is an id, which the function takes under that name. It is a UUID, but
-    # for {trace_id}, which is text.
+    # The function takes each {name} in it under that name. It is a UUID, unless in PATH_TYPES.
     path: str
     scope: Scope
     request: type[Schema] | None
@@ -42,6 +57,9 @@ class Operation:
     status: int
     # False for evidence that agents send with every run. It is no one's decision.
     is_audited: bool
+    # A second scope that may call it.
+    also: Scope | None
+    has_etag: bool
 
     @property
     def name(self) -> str:
@@ -52,29 +70,42 @@ class Operation:
         return self.method != "GET"
 
     def admit(self, caller: Caller, ids: dict[str, Any]) -> None:
-        caller.require(self.scope)
+        if not (self.also and caller.may(self.also)):
+            caller.require(self.scope)
         if "project_id" in ids:
             caller.require_project(ids["project_id"])
 
     def perform(
-        self, caller: Caller, arguments: dict[str, Any], idempotency_key: str | None = None
+        self,
+        caller: Caller,
+        arguments: dict[str, Any],
+        idempotency_key: str | None = None,
+        named_project: str | None = None,
     ) -> Any:
         """One transaction, with its audit entry. Returns the reply as JSON values."""
         self.admit(caller, arguments)
-        with transaction() as session:
-            context = Context(session, caller)
-            if not (self.writes and idempotency_key):
-                return self._reply(context, arguments)
-            request_hash = digest(
-                [self.name, json.dumps(arguments, sort_keys=True, default=_hashable)]
-            )
-            return once(
-                session,
-                caller,
-                idempotency_key,
-                request_hash,
-                lambda: self._reply(context, arguments),
-            )
+        aftermath: list[Callable[[Session], object]] = []
+        try:
+            with transaction() as session:
+                context = Context(session, caller, named_project, aftermath)
+                return self._reply_once(context, arguments, idempotency_key)
+        except RatchetError:
+            for work in aftermath:
+                with transaction() as session:
+                    work(session)
+            raise
+
+    def _reply_once(self, context: Context, arguments: dict[str, Any], key: str | None) -> Any:
+        if not (self.writes and key):
+            return self._reply(context, arguments)
+        request = json.dumps(arguments, sort_keys=True, default=_hashable)
+        return once(
+            context.session,
+            context.caller,
+            key,
+            digest([self.name, request, context.named_project]),
+            lambda: self._reply(context, arguments),
+        )
 
     def _reply(self, context: Context, arguments: dict[str, Any]) -> Any:
         result = self.function(context, **arguments)
@@ -100,12 +131,14 @@ def operation(
     status: int = 200,
     scope: Scope | None = None,
     is_audited: bool = True,
+    also: Scope | None = None,
+    has_etag: bool = False,
 ) -> Callable[[Callable[..., Any]], Operation]:
     """Unless told otherwise, reads need the read scope, and writes the admin scope."""
     method, path = route.split()
     needed = scope or (Scope.READ if method == "GET" else Scope.ADMIN)
     return lambda function: Operation(
-        function, method, path, needed, request, reply, status, is_audited
+        function, method, path, needed, request, reply, status, is_audited, also, has_etag
     )
 
 

@@ -6,8 +6,9 @@ import re
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
+from uuid import UUID
 
-from flask import Request, g, jsonify, request, send_file
+from flask import Request, Response, g, jsonify, request, send_file
 from flask_smorest import Blueprint
 from marshmallow import RAISE, Schema
 from webargs.flaskparser import FlaskParser
@@ -16,9 +17,10 @@ from werkzeug.exceptions import BadRequest, UnsupportedMediaType
 
 from app.core.errors import InvalidInput
 from app.core.nesting import DEEPEST, check_breadth, check_depth
-from app.interfaces.rest.authentication import current_caller
+from app.domain.traces.destination import PROJECT_HEADER
+from app.interfaces.rest.authentication import current_caller, header_text
 from app.interfaces.rest.bodies import whole_body
-from app.operations.operation import File, Operation
+from app.operations.operation import PATH_TYPES, File, Operation
 from schemas.common import ErrorSchema
 
 View = Callable[..., Any]
@@ -29,6 +31,7 @@ _IDEMPOTENCY_KEY = {
     "schema": {"type": "string"},
     "description": "The same key with the same request gives the first reply again.",
 }
+_CONVERTERS = {UUID: "uuid", str: "string", int: "int(max=2147483647)"}
 _FILE = {"type": "string", "format": "binary"}
 # Each is validated, and may get an error of its own. Bulk comes as a file.
 _MOST_JSON_VALUES = 100_000
@@ -55,20 +58,34 @@ def blueprint_of(topic: str, operations: list[Operation]) -> Blueprint:
 
 def _parameter(name: re.Match[str]) -> str:
     """A trace's id is whatever text its source chose."""
-    return f"<{'path' if name[1] == 'trace_id' else 'uuid'}:{name[1]}>"
+    converter = "path" if name[1] == "trace_id" else _CONVERTERS[PATH_TYPES.get(name[1], UUID)]
+    return f"<{converter}:{name[1]}>"
 
 
 def _view(operation: Operation) -> View:
     def view(body: dict[str, Any] | None = None, **ids: Any) -> Any:
         arguments = {name: _as_argument(value) for name, value in (body or {}).items()}
-        reply = operation.perform(g.caller, arguments | ids, request.headers.get("Idempotency-Key"))
+        reply = operation.perform(
+            g.caller,
+            arguments | ids,
+            request.headers.get("Idempotency-Key"),
+            header_text(PROJECT_HEADER) or None,
+        )
         if isinstance(reply, File):
             content = io.BytesIO(reply.content)
             return send_file(content, "application/octet-stream", True, reply.name)
+        if operation.has_etag:
+            return _conditional(jsonify(reply))
         return jsonify(reply), operation.status
 
     view.__name__, view.__doc__ = operation.name, operation.function.__doc__
     return view
+
+
+def _conditional(response: Response) -> Any:
+    response.add_etag()
+    response.cache_control.no_cache = True
+    return response.make_conditional(request)
 
 
 def _as_argument(value: Any) -> Any:

@@ -1,0 +1,59 @@
+from datetime import datetime
+from enum import StrEnum
+from uuid import UUID
+
+from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from app.core.database import Base, Record
+from app.domain.agents.models import Agent
+
+
+class Member(Base):
+    """An agent as the approval loop names it. Whoever changes its prompt locks this row first."""
+
+    __tablename__ = "agent_slugs"
+
+    agent_id: Mapped[UUID] = mapped_column(
+        ForeignKey("agents.id", ondelete="CASCADE"), primary_key=True
+    )
+    # It outlasts a change of the agent's name, since running agents hold it.
+    slug: Mapped[str] = mapped_column(unique=True)
+    # The slug without a project's prefix, by which the agent is found within its project.
+    stem: Mapped[str] = mapped_column(index=True)
+    # When it got its first event or prompt.
+    joined_at: Mapped[datetime | None] = mapped_column(index=True)
+
+    agent: Mapped[Agent] = relationship(lazy="joined", innerjoin=True)
+
+
+class VersionState(StrEnum):
+    DRAFT = "draft"
+    ACTIVE = "active"
+    # It was active once, so a rollback may return to it.
+    RETIRED = "retired"
+
+
+class PromptVersion(Record):
+    """Its number and text never change."""
+
+    __tablename__ = "prompt_versions"
+    __table_args__ = (
+        UniqueConstraint("agent_id", "version"),
+        Index("one_active_prompt", "agent_id", unique=True, postgresql_where="state = 'active'"),
+    )
+
+    agent_id: Mapped[UUID] = mapped_column(ForeignKey("agent_slugs.agent_id"))
+    version: Mapped[int]
+    text: Mapped[str]
+    # Of the text. Agents report it with their events.
+    revision: Mapped[str]
+    author: Mapped[str]
+    state: Mapped[VersionState]
+    # The version that it replaced when it was approved, which is where a rollback goes.
+    replaced_version: Mapped[int | None]
+    # Of the last time that it became active.
+    activated_at: Mapped[datetime | None]
+    activated_by: Mapped[str | None]
+
+    member: Mapped[Member] = relationship(lazy="joined", innerjoin=True)

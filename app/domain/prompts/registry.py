@@ -1,0 +1,79 @@
+"""The versions of an agent's prompt. Who may make one active is decided in `approvals`."""
+
+import difflib
+import hashlib
+from uuid import UUID
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from app.core import clock
+from app.core.errors import NotFound
+from app.domain.prompts.models import Member, PromptVersion, VersionState
+from app.domain.prompts.slugs import join, lock_member
+
+# Another transaction may have changed a row that this session read before it took the lock.
+_VERSIONS = select(PromptVersion).execution_options(populate_existing=True)
+
+
+def revision_of(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def active_prompt(session: Session, agent_id: UUID) -> PromptVersion | None:
+    return session.scalar(_VERSIONS.filter_by(agent_id=agent_id, state=VersionState.ACTIVE))
+
+
+def require_active(session: Session, member: Member) -> PromptVersion:
+    if active := active_prompt(session, member.agent_id):
+        return active
+    raise NotFound(
+        f"{member.slug} has no prompt in the registry. Add one with `ratchet prompts push "
+        f"{member.slug} FILE`."
+    )
+
+
+def get_version(session: Session, member: Member, version: int) -> PromptVersion:
+    if found := session.scalar(_VERSIONS.filter_by(agent_id=member.agent_id, version=version)):
+        return found
+    raise NotFound(f"The prompt of {member.slug} has no version {version}.")
+
+
+def add_version(session: Session, member: Member, text: str, author: str) -> PromptVersion:
+    """The first becomes active, and later ones are drafts. The active text adds nothing."""
+    join(session, member)
+    lock_member(session, member)
+    active = active_prompt(session, member.agent_id)
+    if active and active.text == text:
+        return active
+    last = select(func.max(PromptVersion.version)).where(PromptVersion.agent_id == member.agent_id)
+    added = PromptVersion(
+        member=member,
+        version=(session.scalar(last) or 0) + 1,
+        text=text,
+        revision=revision_of(text),
+        author=author,
+        state=VersionState.DRAFT,
+    )
+    session.add(added)
+    session.flush()
+    if active is None:
+        make_active(session, added, author)
+    return added
+
+
+def make_active(session: Session, version: PromptVersion, actor: str) -> None:
+    """The caller holds the member's lock."""
+    if active := active_prompt(session, version.agent_id):
+        active.state = VersionState.RETIRED
+        session.flush()
+        if version.state is VersionState.DRAFT:
+            version.replaced_version = active.version
+    version.state = VersionState.ACTIVE
+    version.activated_at, version.activated_by = clock.now(), actor
+    session.flush()
+
+
+def diff_of(old: str, new: str, old_version: int, new_version: int) -> str:
+    names = f"version {old_version}", f"version {new_version}"
+    return "\n".join(difflib.unified_diff(old.split("\n"), new.split("\n"), *names, lineterm=""))
