@@ -52,6 +52,11 @@ class AgentSchema(RecordSchema):
     edited = fields.List(
         fields.String(), required=True, metadata=about("The fields that a person set.")
     )
+    variables = fields.List(
+        fields.String(),
+        required=True,
+        metadata=about("The names that Go grants to it. Store their values as project secrets."),
+    )
     config = fields.Dict(required=True, allow_none=True, metadata=about("From ratchet.toml."))
 
 

@@ -12,6 +12,8 @@ class PromptSite:
     # Its address, as under `prompts` in ratchet.toml.
     slot: str
     text: str = field(default="", compare=False, repr=False)
+    # False for an address in ratchet.toml at which no prompt could be read.
+    opens: bool = field(default=True, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -25,10 +27,12 @@ class FoundAgent:
     prompts: list[PromptSite] = field(default_factory=list)
     model: str | None = None
     tools: list[str] = field(default_factory=list)
-    # The files that define its tools.
+    # The files that define its tools, and a graph's nodes.
     tool_paths: list[str] = field(default_factory=list)
     # The Python package that it was built with.
     package: str | None = None
+    # The variables by which it finds its model's provider.
+    variables: list[str] = field(default_factory=list)
     config: AgentConfig | None = None
 
 

@@ -14,6 +14,7 @@ from app.scanner.config import CONFIG_FILE, AgentConfig, read_config
 from app.scanner.detection.detector import Detector
 from app.scanner.detection.yaml_agents import yaml_agents
 from app.scanner.found import FoundAgent, PromptSite, Scan, Skipped
+from app.scanner.needs import imported_providers, provider_variables
 from app.scanner.slots.address import split_address
 from app.scanner.slots.slot import Slot
 
@@ -41,12 +42,17 @@ def scan(folder: Path, name: str | None = None) -> Scan:
             if agent.name == declared_name or agent.name not in declarations
         ]
         declared.append(_declare(codebase, declared_name, config, free))
-    refined = {(agent.path, agent.line, agent.anchor) for agent in declared}
+    taken = {(agent.path, agent.line, agent.anchor) for agent in declared}
     undeclared = [
-        agent for agent in detected if (agent.path, agent.line, agent.anchor) not in refined
+        agent for agent in detected if (agent.path, agent.line, agent.anchor) not in taken
     ]
     skipped = [Skipped(*entry) for entry in sorted(codebase.skipped.items())]
-    return Scan([*declared, *undeclared], skipped)
+    imported = imported_providers(codebase)
+    agents = [
+        replace(agent, variables=provider_variables(agent, imported))
+        for agent in (*declared, *undeclared)
+    ]
+    return Scan(agents, skipped)
 
 
 def distinct_names(agents: Sequence[FoundAgent], taken: Collection[str] = ()) -> list[str]:
@@ -89,25 +95,49 @@ def _declare(
             any(site.path in config.prompts for site in agent.prompts),
         )
 
+    table = FoundAgent(
+        name,
+        CONFIG_FILE,
+        1,
+        "declared",
+        prompts=[_site(codebase, address) for address in dict.fromkeys(config.prompts)],
+        model=config.model,
+        tool_paths=_callable_paths(codebase, config),
+        config=config,
+    )
     agent = max(detected, key=likeness, default=None)
-    if agent is None or not any(likeness(agent)):
-        agent = FoundAgent(name, CONFIG_FILE, 1, "declared")
-    prompts = [site for slot in config.prompts for site in _sites(codebase, slot, agent)]
+    return replace(refined(agent, table), name=name) if agent and any(likeness(agent)) else table
+
+
+def refined(agent: FoundAgent, table: FoundAgent) -> FoundAgent:
+    """A detected agent, with what its table in ratchet.toml says.
+
+    A file that holds more than prompts stands for those that were detected in it.
+    """
+    prompts = [
+        site
+        for named in table.prompts
+        for site in [each for each in agent.prompts if each.path == named.slot and not named.opens]
+        or [named]
+    ]
     return replace(
         agent,
-        name=name,
         prompts=list(dict.fromkeys(prompts)) or agent.prompts,
-        model=config.model or agent.model,
-        config=config,
+        model=table.model or agent.model,
+        tool_paths=sorted({*agent.tool_paths, *table.tool_paths}),
+        config=table.config,
     )
 
 
-def _sites(codebase: Codebase, address: str, agent: FoundAgent) -> list[PromptSite]:
-    """A file that holds more than prompts stands for those that were detected in it."""
+def _site(codebase: Codebase, address: str) -> PromptSite:
     path, _ = split_address(address)
     with suppress(InvalidInput):
         if path in codebase.paths:
-            return [PromptSite(path, Slot(address, codebase.read(path) or b"").line, address)]
-    return [site for site in agent.prompts if site.path == address] or [
-        PromptSite(path, 1, address)
-    ]
+            return PromptSite(path, Slot(address, codebase.read(path) or b"").line, address)
+    return PromptSite(path, 1, address, opens=False)
+
+
+def _callable_paths(codebase: Codebase, config: AgentConfig) -> list[str]:
+    module = (config.callable or "").partition(":")[0].removesuffix(".py").replace(".", "/")
+    files = (f"{root}{module}{end}" for root in ("", "src/") for end in (".py", "/__init__.py"))
+    return [file for file in files if file in codebase.paths][:1]

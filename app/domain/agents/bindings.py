@@ -70,7 +70,8 @@ def prompt_entry(slot: str, line: int | None = None) -> Json:
 def _derive_owned_paths(agent: Agent) -> None:
     if "owned_paths" not in agent.edited:
         tool_paths = (agent.detected or _NOTHING_DETECTED)["tool_paths"]
-        paths = {agent.path, *agent.prompt_paths, *tool_paths} - {CONFIG_FILE}
+        declared = (agent.config or {}).get("owns", [])
+        paths = {agent.path, *agent.prompt_paths, *tool_paths, *declared} - {CONFIG_FILE}
         agent.owned_paths = sorted(filter(None, paths))
 
 

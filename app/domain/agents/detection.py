@@ -18,7 +18,7 @@ from app.domain.projects.models import Project
 from app.domain.projects.sources import Source
 from app.scanner.config import CONFIG_FILE
 from app.scanner.found import FoundAgent, Scan, Skipped
-from app.scanner.scan import distinct_names, scan
+from app.scanner.scan import distinct_names, refined, scan
 from app.scanner.slots.slot import Slot
 
 
@@ -73,18 +73,7 @@ def _join_declarations(found: list[FoundAgent], stored: list[Agent]) -> list[Fou
     for index, agent in _recognised(in_code, stored).items():
         site = in_code[index]
         if agent.path != CONFIG_FILE and not site.config and agent.name in declared:
-            table = declared.pop(agent.name)
-            prompts = [
-                prompt
-                for named in table.prompts
-                for prompt in [each for each in site.prompts if each.path == named.slot] or [named]
-            ]
-            in_code[index] = replace(
-                site,
-                prompts=prompts or site.prompts,
-                model=table.model or site.model,
-                config=table.config,
-            )
+            in_code[index] = refined(site, declared.pop(agent.name))
     return [*declared.values(), *in_code]
 
 
@@ -133,6 +122,7 @@ def _detected(site: FoundAgent) -> Json:
             "tools": site.tools,
             "prompts": [prompt_entry(prompt.slot, prompt.line) for prompt in site.prompts],
             "tool_paths": site.tool_paths,
+            "variables": site.variables,
         }
     )
     return detected

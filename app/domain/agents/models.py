@@ -6,6 +6,7 @@ from sqlalchemy.ext.hybrid import hybrid_property
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.database import Json, Record
+from app.scanner.needs import DRAFTED_RUN
 
 
 class Origin(StrEnum):
@@ -47,6 +48,14 @@ class Agent(Record):
     @property
     def prompt_paths(self) -> list[str]:
         return list(dict.fromkeys(prompt["path"] for prompt in self.prompts))
+
+    @property
+    def variables(self) -> list[str]:
+        """What it is granted: `env` in ratchet.toml, and its provider's if Go writes its runner."""
+        config = self.config or {"run": DRAFTED_RUN}
+        detected = (self.detected or {}).get("variables", [])
+        is_drafted = config.get("run") == DRAFTED_RUN and not config.get("model")
+        return list(dict.fromkeys([*config.get("env", []), *(detected if is_drafted else [])]))
 
     @hybrid_property
     def active(self) -> bool:

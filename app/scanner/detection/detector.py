@@ -103,7 +103,8 @@ class Detector:
             self._has_graph = True
             self._in_graphs |= nodes.calls
             hit = self._hit(definition)
-            return [replace(hit, agent=replace(hit.agent, prompts=nodes.prompts))]
+            agent = replace(hit.agent, prompts=nodes.prompts, tool_paths=sorted(nodes.paths))
+            return [replace(hit, agent=agent)]
         if call.is_super:
             # A subclass is an agent by itself only where it writes the instructions.
             definition.prompts = find_prompts(resolver, definition)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from app.scanner.detection.definitions import Definition, find_prompts
 from app.scanner.detection.recognition import known_names, recognise
+from app.scanner.detection.tools import files_of_tools
 from app.scanner.found import PromptSite
 from app.scanner.frameworks import Kind
 from app.scanner.prompts.finder import PromptFinder, Role
@@ -17,6 +18,7 @@ _ADDS_NODES = (
 )  # fmt: skip
 _WRAPS_NODE = {"partial", "RunnableLambda", "from", "bind"}
 _RUNS = {"invoke", "ainvoke", "stream", "astream", "batch", "abatch"}
+_TAKES_TOOLS = ("ToolNode", "bind_tools", "bindTools")
 _DEEPEST = 4
 _MOST_FUNCTIONS = 150
 
@@ -27,16 +29,22 @@ class Nodes:
     prompts: list[PromptSite] = field(default_factory=list)
     # By file and position. They are part of the graph, and no agents of their own.
     calls: set[tuple[str, int]] = field(default_factory=set)
+    # The files of the nodes, their helpers and their tools.
+    paths: set[str] = field(default_factory=set)
 
 
 def explore(resolver: Resolver, graph: Call) -> Nodes:
     nodes, depths = Nodes(), dict[PromptSite, int]()
     for function, assumed in _reached(resolver, _node_functions(resolver, graph)):
+        nodes.paths.add(function.scope.module.path)
         for call in function.calls:
             nodes.calls.add((call.path, call.position))
             for site in _prompts_of(resolver, call, assumed):
                 depths.setdefault(site, len(assumed))
     nodes.prompts = sorted(depths, key=lambda site: (depths[site], -len(site.text), site.slot))
+    for call in resolver.calls_named(graph.scope.module, _TAKES_TOOLS):
+        resolver.begin({})
+        nodes.paths |= files_of_tools(resolver, resolver.each(call.arguments[:1]))
     return nodes
 
 

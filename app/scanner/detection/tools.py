@@ -40,6 +40,10 @@ def tools_of(resolver: Resolver, definition: Definition) -> dict[str, str | None
     return tools | {tool.name: None for tool in decorated(resolver, definition.call, _DECORATORS)}
 
 
+def files_of_tools(resolver: Resolver, lists: list[Value]) -> set[str]:
+    return {path for _, path in _tools_in(resolver, lists, _DEEPEST) if path}
+
+
 def _tools_in(resolver: Resolver, values: list[Value], depth: int) -> Iterator[_Tool]:
     for value in values if depth else []:
         match value:
