@@ -1,15 +1,84 @@
-from marshmallow import Schema, fields, validate
+from typing import Any
 
-from schemas.common import PageQuerySchema, RecordSchema, about, page_of
+from marshmallow import Schema, ValidationError, fields, validate, validates_schema
 
-_SPLITS = validate.OneOf(("train", "validation", "holdout"))
+from schemas.agents import BrainSchema
+from schemas.common import PageQuerySchema, RecordSchema, Text, about, page_of
+from schemas.tasks import StartSchema
+
+SPLITS = ("train", "validation", "holdout")
+FORMATS = ("csv", "tsv", "json", "jsonl", "xlsx")
+_SPLITS = validate.OneOf(SPLITS)
 
 
 class CaseFileSchema(Schema):
     file = fields.Raw(
         required=True,
-        metadata={"type": "string", "format": "binary", "description": "CSV or JSONL."},
+        metadata={"type": "string", "format": "binary", **about("CSV, TSV, JSON, JSONL or xlsx.")},
     )
+    input_column = Text(
+        load_default=None, metadata=about("Several, joined by commas, become one object.")
+    )
+    expected_column = Text(load_default=None, metadata=about("Or `none`."))
+    group_column = Text(
+        load_default=None, metadata=about("Cases of one group share a split, and count once.")
+    )
+
+
+class FromTracesSchema(Schema):
+    limit = fields.Integer(
+        strict=True,
+        load_default=500,
+        validate=validate.Range(1, 5000),
+        metadata=about("The most traces to read, newest first."),
+    )
+    since = fields.AwareDateTime(load_default=None)
+    until = fields.AwareDateTime(load_default=None)
+
+
+class FromBrainSchema(StartSchema):
+    count = fields.Integer(strict=True, load_default=150, validate=validate.Range(1, 5000))
+    dataset_id = fields.UUID(
+        load_default=None, metadata=about("Label up to `count` of its cases, and write none.")
+    )
+    details = Text(
+        load_default=None,
+        validate=validate.Length(max=10_000),
+        metadata=about("Advice for the brain."),
+    )
+    max_cost_usd = fields.Float(load_default=None, validate=validate.Range(0, min_inclusive=False))
+    brain = fields.Nested(
+        BrainSchema, load_default=None, metadata=about("In place of the service's.")
+    )
+
+
+class LabelSchema(Schema):
+    case_id = fields.UUID(required=True)
+    expected = fields.Raw(
+        load_default=None, metadata=about("Without it, the answer that the case shows.")
+    )
+
+
+class AcceptSchema(Schema):
+    labels = fields.List(fields.Nested(LabelSchema), load_default=None)
+    accept_all = fields.Boolean(
+        load_default=False, metadata=about("In place of `labels`: every answer that is shown.")
+    )
+    add_to = fields.UUID(
+        load_default=None, metadata=about("A dataset whose cases the new one holds too.")
+    )
+
+    @validates_schema
+    def _one_way(self, body: dict[str, Any], **_: Any) -> None:
+        if bool(body["labels"]) == body["accept_all"]:
+            raise ValidationError("Give either these or accept_all.", "labels")
+
+
+class ExportSchema(Schema):
+    file_format = fields.String(
+        data_key="format", load_default="csv", validate=validate.OneOf(FORMATS)
+    )
+    split = fields.String(load_default=None, validate=_SPLITS)
 
 
 class DatasetSchema(RecordSchema):
@@ -17,7 +86,11 @@ class DatasetSchema(RecordSchema):
     name = fields.String(required=True)
     case_count = fields.Integer(required=True)
     split_counts = fields.Dict(fields.String(), fields.Integer(), required=True)
-    notes = fields.List(fields.String(), required=True, metadata=about("Rows that were left out."))
+    is_labelled = fields.Boolean(required=True, metadata=about("It has expected answers."))
+    model_labelled = fields.Integer(required=True, metadata=about("How many a model gave."))
+    notes = fields.List(
+        fields.String(), required=True, metadata=about("Guesses, and rows that were left out.")
+    )
 
 
 class CaseQuerySchema(PageQuerySchema):
@@ -27,9 +100,17 @@ class CaseQuerySchema(PageQuerySchema):
 class CaseSchema(Schema):
     id = fields.UUID(required=True)
     input = fields.Raw(required=True)
-    expected = fields.Raw(required=True)
+    expected = fields.Raw(required=True, allow_none=True)
+    group = fields.String(required=True, allow_none=True)
     split = fields.String(required=True, validate=_SPLITS)
+    source = fields.String(required=True, validate=validate.OneOf(("file", "trace", "brain")))
     origin = fields.String(required=True)
+    model_labelled = fields.Boolean(required=True)
+    trace_id = fields.String(required=True, allow_none=True)
+    production_answer = fields.Raw(
+        required=True, allow_none=True, metadata=about("No label until a person accepts it.")
+    )
+    accepted_by = fields.String(required=True, allow_none=True)
 
 
 DatasetPageSchema = page_of(DatasetSchema)

@@ -1,22 +1,40 @@
-"""Datasets of labelled cases."""
+"""Datasets of cases."""
 
+from pathlib import PurePosixPath
 from typing import Any
 from uuid import UUID
 
+from app.core.database import Json
+from app.core.errors import InvalidInput
 from app.domain.access.models import Scope
+from app.domain.agents.models import Agent
 from app.domain.evaluation.datasets import import_dataset
+from app.domain.evaluation.labels import accept_labels, all_cases
 from app.domain.evaluation.models import Case, Dataset, Split
+from app.domain.evaluation.trace_cases import dataset_from_traces
 from app.domain.projects.models import Project
+from app.domain.tasks.budget import Limits
+from app.domain.tasks.lifecycle import submit
+from app.domain.tasks.models import Task
+from app.domain.tasks.workflows import DRAFT_CASES
+from app.integrations.brains.choice import sealed_brain
+from app.integrations.case_files.columns import ColumnChoice
+from app.integrations.case_files.writers import WRITERS
 from app.operations.operation import Context, File, operation
 from app.operations.paging import Page, page
 from schemas.common import PageQuerySchema
 from schemas.datasets import (
+    AcceptSchema,
     CaseFileSchema,
     CasePageSchema,
     CaseQuerySchema,
     DatasetPageSchema,
     DatasetSchema,
+    ExportSchema,
+    FromBrainSchema,
+    FromTracesSchema,
 )
+from schemas.tasks import TaskSchema
 
 
 @operation(
@@ -34,12 +52,68 @@ def list_datasets(context: Context, project_id: UUID, **paging: Any) -> Page[Dat
     reply=DatasetSchema,
     status=201,
 )
-def add_dataset(context: Context, project_id: UUID, file: File) -> Dataset:
+def add_dataset(context: Context, project_id: UUID, file: File, **columns: str | None) -> Dataset:
     """Import a file of cases.
 
     It needs the columns `input` and `expected`, or usual synonyms such as `text` and `label`.
+    Where that is ambiguous, the error names the columns to choose from.
     """
-    return import_dataset(context.session, project_id, file.name, file.content)
+    choice = ColumnChoice(**{key.removesuffix("_column"): name for key, name in columns.items()})
+    return import_dataset(context.session, project_id, file.name, file.content, choice)
+
+
+@operation(
+    "POST /api/agents/{agent_id}/datasets/from-traces",
+    request=FromTracesSchema,
+    reply=DatasetSchema,
+    status=201,
+)
+def add_dataset_from_traces(context: Context, agent_id: UUID, **window: Any) -> Dataset:
+    """Make cases of what an agent was asked in its traces.
+
+    They have no expected answers until a person accepts some.
+    """
+    return dataset_from_traces(context.session, Agent.get(context.session, agent_id), **window)
+
+
+@operation(
+    "POST /api/agents/{agent_id}/datasets/from-brain",
+    request=FromBrainSchema,
+    reply=TaskSchema,
+    status=202,
+)
+def add_dataset_from_brain(
+    context: Context,
+    agent_id: UUID,
+    dataset_id: UUID | None,
+    max_cost_usd: float | None,
+    brain: Json | None,
+    auto_resume: bool,
+    **wishes: Any,
+) -> Task:
+    """Start a task in which the brain writes cases for an agent, or labels those of a dataset.
+
+    The new dataset is shown as model-labelled.
+    """
+    agent = Agent.get(context.session, agent_id)
+    dataset = Dataset.get(context.session, dataset_id) if dataset_id else None
+    if dataset and (dataset.project_id != agent.project_id or dataset.is_labelled):
+        raise InvalidInput("`dataset_id` must be one of the agent's project that has no labels.")
+    task_input = {
+        "project_id": str(agent.project_id),
+        "agent_id": str(agent.id),
+        "dataset_id": dataset_id and str(dataset_id),
+        "brain": brain and sealed_brain(brain),
+        **wishes,
+    }
+    limits = Limits(max_cost_usd=max_cost_usd)
+    return submit(context.session, DRAFT_CASES, task_input, limits, auto_resume)
+
+
+@operation("GET /api/datasets/{dataset_id}", reply=DatasetSchema)
+def get_dataset(context: Context, dataset_id: UUID) -> Dataset:
+    """Show a dataset's counts and notes."""
+    return Dataset.get(context.session, dataset_id)
 
 
 @operation("GET /api/datasets/{dataset_id}/cases", request=CaseQuerySchema, reply=CasePageSchema)
@@ -56,3 +130,49 @@ def list_cases(context: Context, dataset_id: UUID, split: str | None, **paging: 
             raise context.caller.refusal(Scope.ADMIN)
         conditions.append(Case.split != Split.HOLDOUT)
     return page(context.session, Case, *conditions, **paging)
+
+
+@operation(
+    "POST /api/datasets/{dataset_id}/accept", request=AcceptSchema, reply=DatasetSchema, status=201
+)
+def accept_answers(
+    context: Context,
+    dataset_id: UUID,
+    labels: list[Json] | None,
+    accept_all: bool,
+    add_to: UUID | None,
+) -> Dataset:
+    """Accept or correct answers from production or the brain, which makes a new dataset.
+
+    This is a person's decision: those answers then count as right.
+    """
+    session = context.session
+    dataset = Dataset.get(session, dataset_id)
+    chosen = None if accept_all else {one["case_id"]: one["expected"] for one in labels or []}
+    base = Dataset.get(session, add_to) if add_to else None
+    return accept_labels(session, dataset, chosen, context.caller.name, base)
+
+
+@operation("GET /api/datasets/{dataset_id}/export", request=ExportSchema, reply=None)
+def export_dataset(context: Context, dataset_id: UUID, file_format: str, split: str | None) -> File:
+    """Download a dataset as a file that imports again without loss.
+
+    With the holdout in it, that needs an admin key, also on loopback.
+    """
+    dataset = Dataset.get(context.session, dataset_id)
+    if split in (None, Split.HOLDOUT) and not context.caller.has_admin_key:
+        raise context.caller.refusal(Scope.ADMIN)
+    rows = [
+        {
+            **{name: getattr(case, name) for name in ("input", "expected", "group")},
+            **{name: str(getattr(case, name)) for name in ("split", "source", "origin")},
+            "model_labelled": "yes" if case.model_labelled else "no",
+            "production_answer": case.production_answer,
+        }
+        for case in all_cases(context.session, dataset)
+        if split in (None, case.split)
+    ]
+    if not rows:
+        raise InvalidInput(f"{dataset.name} has no {split} case.")
+    stem = "".join(filter(str.isprintable, PurePosixPath(dataset.name).stem))
+    return File(f"{stem}.{file_format}", WRITERS[file_format](rows))

@@ -1,9 +1,14 @@
 import json
 import re
 import socket
-from uuid import uuid4
 
 import pytest
+
+# The tests of each feature cover what an agent's key can do on these.
+FOR_AGENTS = (
+    r"post .*/v1/traces$|post /api/events$|get /api/prompts/\{\w+\}$"
+    r"|/api/agents/\{agent_id\}/memory(/forget)?$"
+)
 
 
 def new_key(ratchet, scope, name="Tester"):
@@ -19,11 +24,10 @@ def new_key(ratchet, scope, name="Tester"):
 def test_a_narrow_key_is_refused_on_every_route_beyond_its_scope(ratchet, scope):
     client = ratchet.client(new_key(ratchet, scope)["key"])
     for path, methods in ratchet.get("/api/openapi.json")["paths"].items():
-        # An agent may send traces, which test_otlp.py covers.
-        if scope == "agent" and path.endswith("/v1/traces"):
-            continue
         for method in methods.keys() & {"get", "post"}:
-            status = client.request(method, re.sub(r"\{\w+\}", str(uuid4()), path)).status_code
+            if scope == "agent" and re.search(FOR_AGENTS, f"{method} {path}"):
+                continue
+            status = client.request(method, any_address(path)).status_code
             is_open = (
                 scope == "read"
                 and method == "get"

@@ -1,8 +1,9 @@
 import re
-from uuid import UUID, uuid4
+from uuid import UUID
 
 import pytest
 
+from tests.support.installs import any_address
 from tests.support.projects import as_csv, commit_all, fruit_cases, fruit_project
 
 
@@ -18,7 +19,7 @@ def dataset(ratchet, project):
 
 def test_every_write_in_the_openapi_description_needs_the_key(ratchet):
     paths = ratchet.get("/api/openapi.json")["paths"]
-    writes = [re.sub(r"\{\w+\}", str(uuid4()), path) for path in paths if "post" in paths[path]]
+    writes = [any_address(path) for path in paths if "post" in paths[path]]
     assert len(writes) >= 7
     for path in writes:
         for key in (None, "wrong"):

@@ -24,11 +24,12 @@ class Dataset(Record):
     """Never changed. Other cases make another dataset."""
 
     __tablename__ = "datasets"
-    __table_args__ = (UniqueConstraint("project_id", "blob"),)
+    __table_args__ = (UniqueConstraint("project_id", "digest"),)
 
     project_id: Mapped[UUID] = mapped_column(ForeignKey("projects.id"))
     name: Mapped[str]
-    # The file's git object id, by which its copies are kept out of worktrees.
+    digest: Mapped[str]
+    # Its file's git object id, by which copies are kept out of worktrees. Else the digest.
     blob: Mapped[str]
     case_count: Mapped[int]
     split_counts: Mapped[Json]

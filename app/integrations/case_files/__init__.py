@@ -1,1 +1,1 @@
-"""Reads files of labelled cases as people save them."""
+"""Reads files of cases as people save them, and writes them."""

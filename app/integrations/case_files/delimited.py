@@ -4,16 +4,23 @@ import io
 from collections.abc import Iterator
 
 from app.core.errors import InvalidInput
-from app.integrations.case_files.columns import is_header, recognise, unused_columns
-from app.integrations.case_files.rows import Row
+from app.integrations.case_files.columns import ColumnChoice, Columns, header_tests, recognise
+from app.integrations.case_files.rows import Row, Rows
 from app.integrations.saved_files.records import Damaged
 from app.integrations.saved_files.tables import Table
 
 
-def read_delimited(text: str, name: str, remarks: list[str]) -> Iterator[Row]:
-    table = Table(io.StringIO(text, newline=""), is_header)
-    columns = recognise(table.header, name)
-    remarks += unused_columns(table.header, columns, name)
+def read_delimited(text: str, name: str, choice: ColumnChoice, remarks: list[str]) -> Rows:
+    for is_header in header_tests(choice):
+        table = Table(io.StringIO(text, newline=""), is_header)
+        if is_header(table.header):
+            break
+    columns = recognise(table.header, name, choice)
+    remarks += columns.remarks(name)
+    return Rows(_rows(table, columns, name, remarks))
+
+
+def _rows(table: Table, columns: Columns, name: str, remarks: list[str]) -> Iterator[Row]:
     for record in table:
         if isinstance(record, Damaged):
             raise InvalidInput(f"{name}, line {record.line}, {record.problem}.")

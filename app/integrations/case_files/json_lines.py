@@ -1,35 +1,60 @@
-"""Cases as JSON objects, one after another or in a list."""
+"""Cases as JSON objects: one after another, in a list, or in a list under one key."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import Any
 
 from app.core.errors import InvalidInput
-from app.integrations.case_files.columns import Columns, is_header, recognise, unused_columns
-from app.integrations.case_files.rows import Row
+from app.integrations.case_files.columns import ColumnChoice, Columns, header_tests, recognise
+from app.integrations.case_files.rows import Row, Rows
 from app.integrations.saved_files.json_values import read_json_values
 from app.integrations.saved_files.records import Damaged
 
+Numbered = tuple[int, Any]
 
-def read_json_objects(text: str, name: str, remarks: list[str]) -> Iterator[Row]:
+
+def read_json_objects(text: str, name: str, choice: ColumnChoice, remarks: list[str]) -> Rows:
+    values = _values(text, name)
+    first = list(islice(values, 2))
+    if len(first) == 1 and (items := _wrapped_list(first[0][1], choice)):
+        return Rows(_rows(enumerate(items, 1), name, "item", choice, remarks), "item")
+    return Rows(_rows(chain(first, values), name, "line", choice, remarks))
+
+
+def _values(text: str, name: str) -> Iterator[Numbered]:
+    for record in read_json_values(io.StringIO(text, newline=None), largest_whole=len(text) + 1):
+        if isinstance(record, Damaged):
+            raise InvalidInput(f"{name}, line {record.line}, {record.problem}.")
+        yield record.line, record.value
+
+
+def _wrapped_list(value: Any, choice: ColumnChoice) -> list[Any] | None:
+    if not isinstance(value, dict) or header_tests(choice)[0](list(value)):
+        return None
+    lists = [
+        each for each in value.values() if isinstance(each, list) and each and type(each[0]) is dict
+    ]
+    return lists[0] if len(lists) == 1 else None
+
+
+def _rows(
+    values: Iterable[Numbered], name: str, counted_in: str, choice: ColumnChoice, remarks: list[str]
+) -> Iterator[Row]:
     known: dict[tuple[str, ...], Columns] = {}
-    for line, record in _objects(text, name):
-        keys = tuple(record)
-        if known and not is_header(keys):
-            yield Row(line, None, None, None)
+    has_both, has_input, _ = header_tests(choice)
+    fits = has_input
+    for number, record in values:
+        where = f"{name}, {counted_in} {number},"
+        if not isinstance(record, dict):
+            raise InvalidInput(f'{where} should be an object, like {{"input": …, "expected": …}}.')
+        if not (keys := tuple(record)):
             continue
         if keys not in known:
-            known[keys] = recognise(keys, f"{name}, line {line},")
-            remarks += unused_columns(keys, known[keys], name)
-        yield Row.pick(line, list(record.values()), known[keys])
-
-
-def _objects(text: str, name: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    for record in read_json_values(io.StringIO(text, newline=None), largest_whole=len(text) + 1):
-        where = f"{name}, line {record.line},"
-        if isinstance(record, Damaged):
-            raise InvalidInput(f"{where} {record.problem}.")
-        if not isinstance(record.value, dict):
-            raise InvalidInput(f'{where} should be an object, like {{"input": …, "expected": …}}.')
-        if record.value:
-            yield record.line, record.value
+            if known and not fits(keys):
+                yield Row(number, None, None, None)
+                continue
+            known[keys] = recognise(keys, where, choice)
+            remarks += known[keys].remarks(name)
+            fits = has_both if known[keys].expected is not None else fits
+        yield Row.pick(number, list(record.values()), known[keys])

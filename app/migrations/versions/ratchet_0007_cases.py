@@ -14,6 +14,7 @@ down_revision = "ratchet_0006"
 def upgrade() -> None:
     columns: dict[str, list[sa.Column[Any]]] = {
         "datasets": [
+            sa.Column("digest", sa.Text()),
             sa.Column("is_labelled", sa.Boolean(), nullable=False, server_default="true"),
             sa.Column("model_labelled", sa.Integer(), nullable=False, server_default="0"),
         ],
@@ -33,5 +34,9 @@ def upgrade() -> None:
     for table, added in columns.items():
         for column in added:
             op.add_column(table, column)
+    op.execute("UPDATE datasets SET digest = blob")
+    op.alter_column("datasets", "digest", nullable=False)
+    op.drop_constraint("uq_datasets_project_id_blob", "datasets")
+    op.create_unique_constraint(None, "datasets", ["project_id", "digest"])
     op.alter_column("attempts", "evaluator_id", nullable=True)
     op.alter_column("improvements", "holdout", nullable=True)
