@@ -1,0 +1,101 @@
+from datetime import datetime
+from enum import StrEnum
+from uuid import UUID
+
+from sqlalchemy import ForeignKey, Index, UniqueConstraint, text
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from app.core.database import Record
+
+
+class Alert(Record):
+    """Something that a person should know. It is kept whether or not a channel carries it."""
+
+    __tablename__ = "alerts"
+    __table_args__ = (
+        Index("ix_alerts_unrouted", "position", postgresql_where=text("NOT is_routed")),
+    )
+
+    key: Mapped[str] = mapped_column(unique=True)
+    kind: Mapped[str]
+    title: Mapped[str]
+    text: Mapped[str]
+    # No foreign keys: projects and agents build on this feature.
+    project_id: Mapped[UUID | None] = mapped_column(index=True)
+    agent_id: Mapped[UUID | None] = mapped_column(index=True)
+    path: Mapped[str | None]
+    # Whether each channel has been given a delivery of it.
+    is_routed: Mapped[bool] = mapped_column(default=False)
+    acknowledged_at: Mapped[datetime | None]
+    acknowledged_by: Mapped[str | None]
+
+    deliveries: Mapped[list["Delivery"]] = relationship(
+        lazy="selectin", order_by="Delivery.position", viewonly=True
+    )
+
+
+class ChannelState(StrEnum):
+    READY = "ready"
+    RETRYING = "retrying"
+    STOPPED = "stopped"
+
+
+class Channel(Record):
+    """Where alerts go. It backs off as a whole, so a dead one costs the same for any backlog."""
+
+    __tablename__ = "notification_channels"
+
+    name: Mapped[str] = mapped_column(unique=True)
+    kind: Mapped[str]
+    # What may be shown of where it leads.
+    destination: Mapped[str]
+    # None once the variables of a channel from the environment are gone or not valid.
+    encrypted_target: Mapped[str | None]
+    from_environment: Mapped[bool] = mapped_column(default=False)
+
+    is_stopped: Mapped[bool] = mapped_column(default=False)
+    error: Mapped[str | None]
+    # Tasks started since it last answered. Counted at the start, so one that crashes counts too.
+    tries: Mapped[int] = mapped_column(default=0)
+    retry_at: Mapped[datetime | None]
+    task_id: Mapped[UUID | None] = mapped_column(ForeignKey("tasks.id"))
+    last_delivered_at: Mapped[datetime | None]
+
+    @property
+    def state(self) -> ChannelState:
+        if self.is_stopped:
+            return ChannelState.STOPPED
+        return ChannelState.RETRYING if self.error and self.tries else ChannelState.READY
+
+    def restart(self) -> None:
+        self.is_stopped, self.error, self.tries, self.retry_at = False, None, 0, None
+
+    def stop(self, why: str) -> None:
+        self.is_stopped, self.error, self.retry_at = True, why, None
+
+
+class DeliveryState(StrEnum):
+    PENDING = "pending"
+    DELIVERED = "delivered"
+    FAILED = "failed"
+
+
+class Delivery(Record):
+    """One alert for one channel: a row of the outbox."""
+
+    __tablename__ = "deliveries"
+    __table_args__ = (
+        UniqueConstraint("alert_id", "channel_id"),
+        Index(None, "channel_id", "state", "position"),
+    )
+
+    alert_id: Mapped[UUID] = mapped_column(ForeignKey("alerts.id"))
+    channel_id: Mapped[UUID] = mapped_column(
+        ForeignKey("notification_channels.id", ondelete="CASCADE")
+    )
+    state: Mapped[DeliveryState] = mapped_column(default=DeliveryState.PENDING)
+    attempts: Mapped[int] = mapped_column(default=0)
+    error: Mapped[str | None]
+    delivered_at: Mapped[datetime | None]
+
+    channel: Mapped[Channel] = relationship(lazy="selectin")

@@ -1,0 +1,66 @@
+"""What a comparison of two periods takes and gives. None is unknown or unbounded."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Statistic(StrEnum):
+    RATE = "rate"
+    MEAN = "mean"
+    P95 = "p95"
+    # A mean that counts as a rate when every value is 0 or 1. A cost of 0 throughout does not.
+    SCORE = "score"
+
+
+class Finding(StrEnum):
+    IMPROVED = "improved"
+    REGRESSED = "regressed"
+    NO_MATERIAL_CHANGE = "no_material_change"
+    TOO_UNCERTAIN = "insufficient_evidence"
+
+
+@dataclass(frozen=True)
+class Criterion:
+    statistic: Statistic
+    higher_is_better: bool
+    # The smallest difference that matters, in the metric's own unit.
+    threshold: float
+
+    def __post_init__(self) -> None:
+        if not self.threshold >= 0:
+            raise ValueError("A threshold is 0 or more.")
+
+
+@dataclass(frozen=True)
+class Estimate:
+    estimate: float | None
+    low: float | None
+    high: float | None
+
+
+@dataclass(frozen=True)
+class Side(Estimate):
+    """With its own 95% interval, which is for one look at independent traces."""
+
+    n: int
+    # How many of its traces are worth one independent trace.
+    design_effect: float
+    # A rate without a single event. It is only known to lie below `high`.
+    zero_events: bool
+
+
+@dataclass(frozen=True)
+class Judgement:
+    finding: Finding
+    # Current minus reference, with the interval that holds over repeated looks.
+    difference: Estimate
+    # While too uncertain: how many more current traces would settle it, if any number would,
+    traces_needed: int | None
+    # and how many in all, if the reference could grow as well.
+    traces_needed_a_side: int | None
+
+
+@dataclass(frozen=True)
+class Comparison(Judgement):
+    reference: Side
+    current: Side
