@@ -8,7 +8,9 @@ demo: .venv/.local
 	@$(BIN)/ratchet demo
 
 # Most tests wait for other processes, so three at a time suit even two cores.
+# Under PYTHONDONTWRITEBYTECODE, each of those would otherwise compile the source again.
 test: .venv/.dev
+	$(BIN)/python -m compileall -q app workers schemas
 	$(BIN)/pytest -m 'not alone' --numprocesses 3 --dist loadfile --no-loadscope-reorder
 	$(BIN)/pytest -m alone
 

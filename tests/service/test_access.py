@@ -4,6 +4,8 @@ import socket
 
 import pytest
 
+from tests.support.installs import any_address
+
 # The tests of each feature cover what an agent's key can do on these.
 FOR_AGENTS = (
     r"post .*/v1/traces$|post /api/events$|get /api/prompts/\{\w+\}$"

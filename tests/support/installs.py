@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -9,6 +10,7 @@ import sys
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from uuid import uuid4
 
 import httpx
 import psutil
@@ -20,11 +22,18 @@ RATCHET = str(Path(sys.executable).with_name("ratchet"))
 
 
 def wait_until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
+        waited = time.monotonic() - started
+        assert waited < seconds, "it never happened"
+        # Asking takes time from the processes that are waited for.
+        time.sleep(min(0.05 + waited / 10, 0.25))
     return value
+
+
+def any_address(route):
+    """A path of that route, to records that do not exist."""
+    return re.sub(r"\{\w+\}", str(uuid4()), re.sub(r"\{(version|number|n)\}", "1", route))
 
 
 def free_port():
@@ -115,8 +124,9 @@ class Install:
 
     def client(self, key=None):
         headers = {"X-Loop-Key": key} if key else {}
+        # It speaks plain HTTP, so loading certificates would only cost time.
         return httpx.Client(
-            base_url=self.state["url"], headers=headers, trust_env=False, timeout=60
+            base_url=self.state["url"], headers=headers, trust_env=False, timeout=60, verify=False
         )
 
     @property
