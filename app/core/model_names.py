@@ -11,6 +11,7 @@ DEFAULT_LOCAL_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 
 class Provider(StrEnum):
     OPENAI = "openai"
+    ANTHROPIC = "anthropic"
     LOCAL = "local"
 
 
@@ -25,7 +26,7 @@ class ModelName:
         if provider not in list(Provider) or not name:
             raise InvalidInput(
                 f"{text!r} is not a model that Ratchet can use. Write openai:NAME for any "
-                "OpenAI-compatible endpoint, or local:REPO_OR_FOLDER."
+                "OpenAI-compatible endpoint, anthropic:NAME, or local:REPO_OR_FOLDER."
             )
         return cls(Provider(provider), name)
 

@@ -7,7 +7,8 @@ from urllib.parse import urlsplit
 from app.core.errors import InvalidInput
 from app.core.model_names import ModelName, Provider
 from app.core.processes import Processes
-from app.integrations.brains.endpoint import OPENAI_URL, Endpoint
+from app.integrations.brains.endpoint import DEFAULT_URLS, Endpoint
+from app.integrations.brains.prices import stated_prices
 from app.integrations.local_models.launch import launch
 
 
@@ -15,6 +16,10 @@ from app.integrations.local_models.launch import launch
 class HostedAccess:
     url: str | None
     key: str | None = field(repr=False)
+    # As RATCHET_MODEL_PRICES.
+    prices: str | None = None
+    # The model that was named with the key, which tells whose key it is.
+    named_with: str | None = None
 
     def endpoint(self, model: ModelName) -> Endpoint:
         url, key = self.url, self.key
@@ -24,7 +29,16 @@ class HostedAccess:
             )
         if url and not _is_web_address(url):
             raise InvalidInput("RATCHET_MODEL_URL must look like http://localhost:11434/v1.")
-        return Endpoint(model.name, url or OPENAI_URL, key)
+        owner = self.named_with and ModelName.parse(self.named_with).provider
+        if not url and owner in DEFAULT_URLS and owner is not model.provider:
+            raise InvalidInput(
+                f"RATCHET_MODEL_KEY is for {self.named_with}, so Ratchet does not send it to "
+                f"{model}. Use models of one provider, or set RATCHET_MODEL_URL to a gateway. An "
+                "agent can also get a key of its own through `env`, in place of `model`."
+            )
+        prices = stated_prices(self.prices)
+        price = prices.get(str(model), prices.get(model.name))
+        return Endpoint(model.name, url or DEFAULT_URLS[model.provider], key, model.provider, price)
 
 
 class Models:
@@ -41,7 +55,7 @@ class Models:
         return [self.hosted.key] if self.hosted.key else []
 
     def endpoint(self, model: ModelName) -> Endpoint:
-        if model.provider is Provider.OPENAI:
+        if model.provider is not Provider.LOCAL:
             return self.hosted.endpoint(model)
         path = self._folder / Path(model.name).expanduser()
         name = str(path) if path.exists() else model.name

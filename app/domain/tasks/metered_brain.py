@@ -1,57 +1,124 @@
 """A brain whose calls are charged to a task and recorded, so that a resume repeats none."""
 
+import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import asdict
+from functools import cached_property, partial
+from types import SimpleNamespace
+from typing import Any
 
-from app.core.text import mask
+from app.core.model_names import ModelName, Provider
+from app.core.text import digest, storable
+from app.core.text import mask as mask_values
 from app.domain.tasks.models import CallKind
 from app.domain.tasks.run import Paid, TaskRun
-from app.integrations.brains.reply import Brain, Busy, Reply
+from app.integrations.brains.allowance import Allowance, allowance
+from app.integrations.brains.catalogue import connect
+from app.integrations.brains.reply import Brain, Busy, Message, Reply
+from app.integrations.models import Models
+from app.integrations.providers.backoff import LONGEST_WAIT_SECONDS
 
 _CALL_SECONDS = 300
+# Time for the client to report a silent server, which is an outage and no failed proposal.
+_GRACE_SECONDS = 2
 _RETRY_PAUSES = (0.5, 2, 5)
 
 
 class MeteredBrain:
-    def __init__(self, run: TaskRun, connect: Callable[[], Brain], secrets: list[str]) -> None:
+    def __init__(
+        self, run: TaskRun, models: Any, model: Any, mask: Callable[[str], str] = str
+    ) -> None:
+        if callable(models):  # Until all callers use open_brain.
+            client = models
+            models = SimpleNamespace(endpoint=lambda _: client().endpoint, keys=model)
+            model = ModelName(Provider.OPENAI, "")
+        self.model = model
         self._run = run
-        self._connect = connect
-        self._secrets = secrets
+        self._models = models
+        self._mask = mask
         self._asked: Counter[str] = Counter()
+        self._counting = threading.Lock()
+
+    @property
+    def is_local(self) -> bool:
+        return self.model.provider is Provider.LOCAL
 
     def check(self) -> None:
-        self._connect().check()
+        self._client.check()
 
-    def ask(self, prompt: str) -> Reply:
-        prompt = mask(prompt, self._secrets)
-        self._asked[prompt] += 1
-        repeat = self._asked[prompt]
-        return Reply(
-            **self._run.call(CallKind.BRAIN, prompt, repeat, lambda: self._pay(prompt, repeat))
-        )
+    def ask(
+        self,
+        prompt: str | Sequence[Message],
+        *,
+        repeat: int | None = None,
+        max_tokens: int | None = None,
+    ) -> Reply:
+        """The same prompt again is a new call, unless it comes with the same `repeat`."""
+        given = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
+        messages = [{**each, "content": self._masked(each["content"])} for each in given]
+        request = [str(self.model), messages, max_tokens]
+        if repeat is None:
+            with self._counting:
+                self._asked[digest(request)] += 1
+                repeat = self._asked[digest(request)]
+        allowed = Allowance(0, None)
+        # A resume must not load a local model only to read back what it said.
+        if not self._run.has_call(CallKind.BRAIN, request, repeat):
+            endpoint = self._models.endpoint(self.model)
+            allowed = allowance(endpoint, messages, max_tokens, float("inf"))
+        pay = partial(self._pay, messages, repeat, allowed)
+        return Reply(**self._run.call(CallKind.BRAIN, request, repeat, pay))
 
-    def _pay(self, prompt: str, seed: int) -> Paid:
+    @cached_property
+    def _client(self) -> Brain:
+        return connect(self._models.endpoint(self.model))
+
+    def _masked(self, text: str) -> str:
+        return self._mask(mask_values(storable(text), self._models.keys))
+
+    def _pay(self, messages: list[Message], seed: int, allowed: Allowance) -> Paid:
+        ask = partial(self._client.ask, messages, seed, max_tokens=allowed.max_tokens)
+        reply = self._retrying(ask)
+        cost = reply.cost_usd
+        # A limit holds only if a reply that tells no usage keeps what was reserved for it.
+        if cost is None and self._run.budget.limits.max_cost_usd is not None:
+            cost = allowed.worst_usd
+        return Paid(asdict(reply), cost)
+
+    def _retrying(self, ask: Callable[[float], Reply]) -> Reply:
         deadline = time.monotonic() + min(_CALL_SECONDS, self._run.budget.seconds_left)
-        pauses = list(_RETRY_PAUSES)
-        while True:
+        for usual_pause in _RETRY_PAUSES:
             try:
-                return Paid(asdict(self._ask_while_held(prompt, seed, deadline)))
-            except Busy:
-                if not pauses or time.monotonic() + pauses[0] >= deadline:
+                return self._ask_while_held(ask, deadline)
+            except Busy as busy:
+                pause = usual_pause if busy.wait_seconds is None else busy.wait_seconds
+                again = time.monotonic() + pause
+                if pause > LONGEST_WAIT_SECONDS or again >= deadline:
                     raise
-                time.sleep(pauses.pop(0))
+            while (seconds := again - time.monotonic()) > 0:
+                time.sleep(min(seconds, 1))
+                self._run.lease.write()
+        return self._ask_while_held(ask, deadline)
 
-    def _ask_while_held(self, prompt: str, seed: int, deadline: float) -> Reply:
+    def _ask_while_held(self, ask: Callable[[float], Reply], deadline: float) -> Reply:
         """A request cannot be killed like a subprocess, so a stopped task just leaves it behind."""
-        brain = self._connect()
         self._run.lease.write()
         pool = ThreadPoolExecutor(1)
-        reply = pool.submit(brain.ask, prompt, seed, max(deadline - time.monotonic(), 0.1))
+        reply = pool.submit(ask, max(deadline - time.monotonic(), 0.1))
         pool.shutdown(wait=False)
         while not wait([reply], timeout=1).done:
             self._run.lease.write()
             self._run.budget.require_time()
+            if time.monotonic() > deadline + _GRACE_SECONDS:
+                return Reply(text="", cut_off=True)
         return reply.result()
+
+
+def open_brain(
+    task: TaskRun, models: Models, name: str, mask: Callable[[str], str]
+) -> MeteredBrain:
+    """Connects, or starts a local model, only when it is first asked."""
+    return MeteredBrain(task, models, ModelName.parse(name), mask)

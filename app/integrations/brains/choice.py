@@ -4,15 +4,18 @@ from app.core.database import Json
 from app.core.encryption import decrypt, encrypt
 from app.core.model_names import ModelName
 from app.core.settings import settings
+from app.integrations.brains.prices import stated_prices
 from app.integrations.models import HostedAccess
 
 
 def sealed_brain(brain: Json) -> Json:
     """A request's `brain`, fit to be stored in a task's input."""
+    stated_prices(brain.get("prices"))
     return {
         "model": brain["model"] and str(ModelName.parse(brain["model"])),
         "url": brain["url"],
         "encrypted_key": brain["key"] and encrypt(brain["key"]),
+        "prices": brain.get("prices"),
     }
 
 
@@ -23,6 +26,11 @@ def chosen_brain(sealed: Json | None, fallback: str | None) -> tuple[str | None,
     """
     if sealed:
         key = sealed["encrypted_key"] and decrypt(sealed["encrypted_key"])
-        return sealed["model"] or fallback, HostedAccess(sealed["url"], key)
-    access = HostedAccess(settings().model_url, settings().model_key)
-    return settings().model or fallback, access
+        prices = sealed.get("prices") or settings().model_prices
+        name, access = sealed["model"], HostedAccess(sealed["url"], key, prices, sealed["model"])
+    else:
+        name = settings().model
+        access = HostedAccess(
+            settings().model_url, settings().model_key, settings().model_prices, name
+        )
+    return name or fallback, access

@@ -1,8 +1,17 @@
-"""Where a model can be called."""
+"""Where a model can be called, and at what price."""
 
 from dataclasses import dataclass, field
 
-OPENAI_URL = "https://api.openai.com/v1"
+from app.core.model_names import Provider
+from app.integrations.brains.prices import Price, cost_of
+
+DEFAULT_URLS = {
+    Provider.OPENAI: "https://api.openai.com/v1",
+    Provider.ANTHROPIC: "https://api.anthropic.com/v1",
+}
+# Hosted models may reason at length first. A small local one that runs on is only rambling.
+_HOSTED_TOKENS = 16_000
+_LOCAL_TOKENS = 300
 
 
 @dataclass(frozen=True)
@@ -10,9 +19,29 @@ class Endpoint:
     model: str
     url: str
     key: str | None = field(repr=False)
-    local: bool = False
+    provider: Provider = Provider.OPENAI
+    # As a user stated it.
+    price: Price | None = None
+
+    @property
+    def local(self) -> bool:
+        return self.provider is Provider.LOCAL
 
     @property
     def sdk_key(self) -> str:
-        """The OpenAI SDK insists on a key, also for a server that needs none."""
+        """The SDKs insist on a key, also for a server that needs none."""
         return self.key or "none"
+
+    @property
+    def longest_reply(self) -> int:
+        """In tokens, where the caller sets no other limit."""
+        return _LOCAL_TOKENS if self.local else _HOSTED_TOKENS
+
+    def cost(self, input_tokens: int, output_tokens: int, cached_tokens: int = 0) -> float | None:
+        """In USD, or None when the price is unknown. The cached tokens are among the input."""
+        if self.local:
+            return 0.0
+        if self.price:
+            return self.price.cost(input_tokens, output_tokens)
+        name = f"{self.provider}:{self.model}"
+        return cost_of(name, input_tokens, output_tokens, cached_tokens=cached_tokens, url=self.url)

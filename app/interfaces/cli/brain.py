@@ -2,6 +2,7 @@
 
 from app.core.model_names import ModelName
 from app.core.settings import settings
+from app.integrations.brains.prices import stated_prices
 from app.interfaces.cli.client import Json
 
 
@@ -9,4 +10,6 @@ def shell_brain() -> Json | None:
     if settings().model:
         ModelName.parse(str(settings().model))
     brain = {"model": settings().model, "url": settings().model_url, "key": settings().model_key}
+    if stated_prices(settings().model_prices) and any(brain.values()):
+        brain["prices"] = settings().model_prices
     return brain if any(brain.values()) else None

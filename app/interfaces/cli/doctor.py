@@ -13,9 +13,10 @@ import click
 from app.core.errors import InvalidInput, RatchetError
 from app.core.model_names import ModelName, Provider
 from app.core.settings import require_safe_auth, settings
+from app.integrations.brains.catalogue import connect
+from app.integrations.brains.choice import chosen_brain
 from app.integrations.git import git_line
 from app.integrations.local_models.launch import require_local_extra
-from app.integrations.models import HostedAccess
 from app.integrations.runners.sandbox import why_no_sandbox
 from app.interfaces.cli.client import Client
 from app.interfaces.cli.terminal import json_option, out, plain, print_json
@@ -104,9 +105,8 @@ def _home() -> str:
 
 
 def _brain() -> str:
-    from app.integrations.brains.openai_chat import OpenAIChat  # Slow to load.
-
-    if not (name := settings().model):
+    name, access = chosen_brain(None, None)
+    if not name:
         raise Advice(
             "RATCHET_MODEL is not set, so searches use the agent's `model`, or examples only."
         )
@@ -114,7 +114,13 @@ def _brain() -> str:
     if model.provider is Provider.LOCAL:
         require_local_extra(model.name)
         return f"{model}, loaded when a task needs it"
-    OpenAIChat(HostedAccess(settings().model_url, settings().model_key).endpoint(model)).check()
+    endpoint = access.endpoint(model)
+    connect(endpoint).check()
+    if endpoint.cost(1, 1) is None:
+        return (
+            f"{model}, whose server answers. Its price is unknown, so a limit on cost cannot "
+            "count its calls: state it in RATCHET_MODEL_PRICES"
+        )
     return f"{model}, whose server answers"
 
 
