@@ -31,6 +31,7 @@ _NOT_SNAPSHOTTED = (
     ".*_cache/",
     ".DS_Store",
 )
+_FILE_MODE = "100644"
 _LINK_MODE = "120000"
 _ANY_SUBMODULE = b"160000 " + b"1" * 40
 
@@ -117,12 +118,13 @@ class Mirror:
     def read(self, entry: Entry) -> bytes:
         return self._git("cat-file", "blob", entry.blob)
 
-    def commit_files(self, base: str, files: Mapping[str, tuple[Entry, bytes | None]]) -> str:
-        """Commits new contents for existing entries. None removes the file."""
+    def commit_files(self, base: str, files: Mapping[str, tuple[Entry | None, bytes | None]]) -> str:
+        """Each path has its entry, if it is not new, and its content, if it is not removed."""
         changes = []
         for path, (entry, content) in files.items():
             blob = self._git("hash-object", "-w", "--stdin", stdin=content or b"").decode().strip()
-            changes.append(os.fsencode(f"{0 if content is None else entry.mode} {blob}\t{path}\0"))
+            mode = entry.mode if entry else _FILE_MODE
+            changes.append(os.fsencode(f"{0 if content is None else mode} {blob}\t{path}\0"))
         with self._index(base) as index:
             self._git("update-index", "-z", "--index-info", stdin=b"".join(changes), env=index)
             return self._commit(index, "Candidate", parents=[base])

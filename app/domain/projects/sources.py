@@ -76,8 +76,19 @@ class Source:
             return list(filter(None, [self._remote.local_folder]))
         return [] if self.base.is_snapshot else [history_folder(self.folder)]
 
-    def read(self, path: str) -> bytes | None:
-        entry = self._entries.get(self._in_repository(path))
+    @property
+    def paths(self) -> list[str]:
+        """The project's files in the base commit, links included."""
+        prefix = self.base.prefix
+        return [path.removeprefix(prefix) for path in self._entries if path.startswith(prefix)]
+
+    @property
+    def links(self) -> list[str]:
+        return [path for path in self.paths if self._entries[self.base.prefix + path].is_link]
+
+    def read(self, path: str, revision: str | None = None) -> bytes | None:
+        entries = self._mirror.entries(revision) if revision else self._entries
+        entry = entries.get(self._in_repository(path))
         if entry and entry.is_link:
             raise InvalidInput(f"{path} is a symbolic link. Name the file that it points to.")
         return self._mirror.read(entry) if entry else None
@@ -93,8 +104,9 @@ class Source:
         )
 
     def commit(self, files: Mapping[str, bytes | None]) -> str:
+        """The base with these contents. None deletes a file, and a changed one keeps its mode."""
         changes = {
-            self.base.prefix + path: (self._entries[self.base.prefix + path], content)
+            self.base.prefix + path: (self._entries.get(self.base.prefix + path), content)
             for path, content in files.items()
         }
         return self._mirror.commit_files(self.base.revision, changes)

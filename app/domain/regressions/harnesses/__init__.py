@@ -1,0 +1,1 @@
+"""The programs that run a check in the project's own Python or Node."""

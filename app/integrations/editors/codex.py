@@ -1,0 +1,80 @@
+"""The Codex CLI, in its own sandbox that may write only the worktree."""
+
+import json
+from typing import Any
+
+from app.integrations.brains.endpoint import OPENAI_URL
+from app.integrations.brains.prices import cost_of
+from app.integrations.editors.program import Account, Invocation, Launch, Program, amount
+
+_KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
+_ARGUMENTS = (
+    "exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox", "workspace-write",
+)  # fmt: skip
+_CONFIG = """\
+check_for_update_on_startup = false
+web_search = "disabled"
+model_provider = "ratchet"
+
+[model_providers.ratchet]
+name = "Ratchet"
+base_url = {url}
+env_key = "CODEX_API_KEY"
+wire_api = "responses"
+
+[shell_environment_policy]
+inherit = "core"
+
+[features]
+plugins = false
+
+[analytics]
+enabled = false
+
+[feedback]
+enabled = false
+
+[otel]
+exporter = "none"
+metrics_exporter = "none"
+trace_exporter = "none"
+"""
+
+
+def _launch(invocation: Invocation) -> Launch:
+    arguments = [*_ARGUMENTS, *(["--model", invocation.model] if invocation.model else []), "-"]
+    if not invocation.has_key:
+        return Launch(arguments, {})
+    variables = invocation.variables
+    config = _CONFIG.format(url=json.dumps(variables.get("OPENAI_BASE_URL") or OPENAI_URL))
+    key = next(variables[name] for name in _KEYS if variables.get(name))
+    return Launch(arguments, {"CODEX_API_KEY": key}, {".codex/config.toml": config})
+
+
+def _account(events: list[dict[str, Any]], model: str | None) -> Account | None:
+    """Codex reports tokens and no cost, so only a named model can be priced."""
+    turns = [event for event in events if event.get("type") in ("turn.completed", "turn.failed")]
+    if not turns:
+        return None
+    items = [event["item"] for event in events if isinstance(event.get("item"), dict)]
+    said = [str(item.get("text")) for item in items if item.get("type") == "agent_message"]
+    message, last, error = "".join(said[-1:]), turns[-1], None
+    if last["type"] == "turn.failed":
+        reason = last.get("error")
+        error = str(reason.get("message") if isinstance(reason, dict) else reason)
+    read, written = (amount(last.get("usage"), f"{side}_tokens") for side in ("input", "output"))
+    if read is None or written is None:
+        return Account(message, error)
+    cost = cost_of(model, int(read), int(written)) if model else None
+    return Account(message, error, int(read + written), cost)
+
+
+CODEX = Program(
+    name="codex",
+    package="@openai/codex",
+    keys=_KEYS,
+    url_variable="OPENAI_BASE_URL",
+    login_paths=(".codex",),
+    launch=_launch,
+    account=_account,
+)
