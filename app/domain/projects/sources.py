@@ -86,9 +86,8 @@ class Source:
     def links(self) -> list[str]:
         return [path for path in self.paths if self._entries[self.base.prefix + path].is_link]
 
-    def read(self, path: str, revision: str | None = None) -> bytes | None:
-        entries = self._mirror.entries(revision) if revision else self._entries
-        entry = entries.get(self._in_repository(path))
+    def read(self, path: str) -> bytes | None:
+        entry = self._entries.get(self._in_repository(path))
         if entry and entry.is_link:
             raise InvalidInput(f"{path} is a symbolic link. Name the file that it points to.")
         return self._mirror.read(entry) if entry else None

@@ -1,0 +1,64 @@
+"""The editor of a task: the brain itself, or a command-line program."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from app.core.settings import settings
+from app.domain.search.code import Code
+from app.domain.search.program_editor import ProgramEditor
+from app.domain.tasks.metered_brain import MeteredBrain
+from app.domain.tasks.run import TaskRun
+from app.integrations.editors.applying import apply_blocks
+from app.integrations.editors.blocks import FORMAT, read_blocks
+from app.integrations.editors.edit import BadEdit, Edit
+from app.integrations.editors.names import EditorName
+
+Mask = Callable[[str], str]
+
+# Characters of code in a prompt, and tokens in a reply. A local model has a small context.
+HOSTED_ROOM, LOCAL_ROOM = 120_000, 5000
+LOCAL_REPLY_TOKENS = 800
+_LONGEST_REPLY = 400_000
+_RULES = """\
+You may change only these paths: {owned}. Tests, checks, cases, ratchet.toml and the files that \
+set up tests or dependencies must stay as they are. Keep the template variables of prompts. Make \
+the smallest change that holds in general, and never special-case an example. [secret] stands for \
+a hidden value: leave such lines as they are."""
+
+
+class Editor(Protocol):
+    def edit(self, code: Code, request: str) -> Edit:
+        """A paid, recorded call. Raises Unavailable when no further one would work."""
+
+
+def open_editor(task: TaskRun, brain: MeteredBrain, mask: Mask) -> Editor:
+    # In a step, since a resumed task must find its calls under the same editor.
+    chosen = task.step("editor", lambda _: {"name": task.input.get("editor") or settings().editor})
+    name = EditorName.parse(chosen["name"])
+    if name.program:
+        return ProgramEditor(task, name.program, name.model, mask)
+    return _ChatEditor(brain, mask)
+
+
+def with_rules(code: Code, request: str) -> str:
+    return f"{request}\n\n{_RULES.format(owned=', '.join(code.owned_paths))}"
+
+
+class _ChatEditor:
+    def __init__(self, brain: MeteredBrain, mask: Mask) -> None:
+        self._brain, self._mask = brain, mask
+
+    def edit(self, code: Code, request: str) -> Edit:
+        local = self._brain.is_local
+        listing = code.listing(request, LOCAL_ROOM if local else HOSTED_ROOM, self._mask)
+        reply = self._brain.ask(
+            f"This is the code of an LLM agent.\n\n{listing}\n\n{request}\n\n{FORMAT}",
+            max_tokens=LOCAL_REPLY_TOKENS if local else None,
+        )
+        if reply.cut_off or len(reply.text) > _LONGEST_REPLY:
+            return Edit(failure="The brain's reply was cut off.")
+        try:
+            files = apply_blocks(read_blocks(reply.answer), code.read, self._mask)
+        except BadEdit as error:
+            return Edit(reply.answer, failure=str(error))
+        return Edit(reply.answer, files, None if files else "The edit changes nothing.")

@@ -1,0 +1,158 @@
+"""Has `claude` or `codex` edit a worktree without history or case files, as one recorded call."""
+
+import os
+import shlex
+import shutil
+from base64 import b64decode, b64encode
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from app.core.database import transaction
+from app.core.errors import Unavailable
+from app.core.settings import settings
+from app.core.text import mask, shorten
+from app.domain.evaluation.confinement import confinement
+from app.domain.projects.secrets import granted_variables, secret_names
+from app.domain.projects.worktrees import scratch_folder
+from app.domain.search.code import Code
+from app.domain.tasks.models import CallKind
+from app.domain.tasks.run import Paid, TaskRun
+from app.integrations.editors.changes import LARGEST_FILE, changes, survey
+from app.integrations.editors.edit import Edit
+from app.integrations.editors.program import Account, Invocation, Program, json_objects
+from app.integrations.runners.pipes import Command
+from app.integrations.runners.sandbox import sandbox_prefix
+from app.integrations.runners.transcript import Transcript, transcribe
+
+_SECONDS = 900
+_PASSED = (
+    "USER", "LANG", "LC_ALL", "TMPDIR", "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS",
+    "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
+)  # fmt: skip
+_ENDING = 'Edit the files in this folder. End with one line, "SUMMARY: " and what you changed.'
+
+
+class ProgramEditor:
+    def __init__(
+        self, task: TaskRun, program: Program, model: str | None, hide: Callable[[str], str]
+    ) -> None:
+        self._task, self._program, self._model, self._hide = task, program, model, hide
+        self._path = task.input.get("shell_path") or os.environ.get("PATH", os.defpath)
+        self._asked: Counter[str] = Counter()
+        executable = shutil.which(program.name, path=self._path)
+        if executable is None:
+            raise Unavailable(
+                f"The editor {program.name} is not on the PATH. Run `npm install -g "
+                f"{program.package}`, or choose the editor chat."
+            )
+        self._executable = executable
+
+    def edit(self, code: Code, request: str) -> Edit:
+        prompt = f"{self._hide(request)}\n\n{_ENDING}"
+        revision = code.source.commit(code.changes) if code.changes else code.source.base.revision
+        self._asked[revision + prompt] += 1
+        recorded = self._task.call(
+            CallKind.BRAIN,
+            {"editor": self._program.name, "revision": revision, "prompt": prompt},
+            self._asked[revision + prompt],
+            lambda: self._pay(code, revision, prompt),
+        )
+        files = {
+            path: None if text is None else b64decode(text)
+            for path, text in recorded["files"].items()
+        }
+        return Edit(**{**recorded, "files": files})
+
+    def _pay(self, code: Code, revision: str, prompt: str) -> Paid:
+        granted, source = self._granted(code), code.source
+        keys = [granted[name] for name in self._program.keys if name in granted]
+        secrets = [*keys, *code.environment.secrets]
+        with (
+            source.worktree(revision, code.environment.case_files) as folder,
+            scratch_folder() as home,
+        ):
+            top = source.top_of(folder)
+            _mask_files(top, secrets)
+            before = survey(top)
+            command = self._command(code, folder, home, granted, has_key=bool(keys))
+            seconds = min(_SECONDS, self._task.budget.seconds_left)
+            transcript = transcribe(command, self._task.processes, seconds, prompt.encode())
+            edit = changes(before, top, folder)
+        self._task.budget.require_time()
+
+        def shown(text: str) -> str:
+            return self._hide(mask(text, secrets))
+
+        account = self._account(transcript, shown)
+        if account.error:
+            edit = Edit(failure=f"{self._program.name} failed: {shorten(shown(account.error), 400)}")
+        elif any(new and _masked(new, secrets) != new for new in edit.files.values()):
+            edit = Edit(refusal="It writes a credential into a file.")
+        elif not (edit.files or edit.refusal):
+            edit = Edit(failure="The edit changes nothing.")
+        edit = replace(edit, said=shown(account.message)[-20_000:])
+        files = {
+            path: None if new is None else b64encode(new).decode()
+            for path, new in edit.files.items()
+        }
+        return Paid({**asdict(edit), "files": files}, account.cost_usd, account.tokens)
+
+    def _account(self, transcript: Transcript, shown: Callable[[str], str]) -> Account:
+        program = self._program
+        account = program.account(list(json_objects(transcript.lines)), self._model)
+        if transcript.exit_code is None:
+            return replace(account or Account(), error=f"it {transcript.ending}.")
+        # It never reached its model, as with a wrong key, so another try would end the same.
+        if account is None or (account.error and not account.tokens):
+            said = account.error if account and account.error else transcript.tail(3)
+            raise Unavailable(
+                f"The editor {program.name} {transcript.ending}: {shorten(shown(said), 400)}\n"
+                f"Check that it is up to date, and signed in or given {program.keys[0]}."
+            )
+        return account
+
+    def _granted(self, code: Code) -> dict[str, str]:
+        """All from the project or all from the service, so that a key stays with its URL."""
+        project_id, names = code.source.project_id, self._program.variables
+        with transaction() as session:
+            stored = set(secret_names(session, project_id)).intersection(names)
+            granted = granted_variables(session, project_id, stored or names)
+        return {name: value for name, value in granted.items() if value}
+
+    def _command(
+        self, code: Code, folder: Path, home: Path, granted: dict[str, str], has_key: bool
+    ) -> Command:
+        budget = self._task.budget
+        limit = budget.limits.max_cost_usd
+        left = None if limit is None else max(limit - (budget.cost_usd or 0), 0.0001)
+        launch = self._program.launch(Invocation(self._model, granted, has_key, left))
+        for name, text in launch.home_files.items():
+            (home / name).parent.mkdir(parents=True, exist_ok=True)
+            (home / name).write_text(text)
+        variables = {
+            **{name: os.environ[name] for name in _PASSED if name in os.environ},
+            **launch.variables,
+            "PATH": self._path,
+            "HOME": str(home if has_key else Path.home()),
+            "GIT_CEILING_DIRECTORIES": str(settings().home),
+        }
+        login = [] if has_key else [Path.home() / name for name in self._program.login_paths]
+        writable = [code.source.top_of(folder), home, *login]
+        sandbox = sandbox_prefix(confinement(code.source, code.environment.case_files, writable))
+        line = shlex.join(["exec", self._executable, *launch.arguments])
+        return Command(line, folder, variables, sandbox)
+
+
+def _mask_files(top: Path, secrets: list[str]) -> None:
+    """A granted value may have been committed, and the program shows files to its model."""
+    for path, state in survey(top).items():
+        if state.is_file and path.stat().st_size <= LARGEST_FILE:
+            content = path.read_bytes()
+            if (hidden := _masked(content, secrets)) != content:
+                path.write_bytes(hidden)
+
+
+def _masked(content: bytes, secrets: list[str]) -> bytes:
+    return mask(content.decode(errors="surrogateescape"), secrets).encode(errors="surrogateescape")

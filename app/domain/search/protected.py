@@ -1,0 +1,85 @@
+"""The files by which a change is judged. No edit may touch them, whoever owns them."""
+
+import posixpath
+import re
+import shlex
+import sys
+from collections.abc import Iterable, Iterator
+
+from app.domain.projects.sources import Source
+from app.domain.regressions.checks import CHECK_PREFIX
+from app.scanner.config import CONFIG_FILE, AgentConfig
+from app.scanner.files import is_test
+
+_SCRIPT = r"\.[cm]?[jt]sx?"
+_TESTS = re.compile(
+    rf"(.*/)?((spec|__snapshots__|__fixtures__)/.*|tests?(\.py|{_SCRIPT})"
+    rf"|(test[-_][^/]*|[^/]*[-_]test){_SCRIPT})"
+)
+_SETTINGS = re.compile(
+    r"\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|setup\.(cfg|py)|pyproject\.toml|(gnu)?makefile"
+    r"|(site|user)customize\.py|.*\.pth|\.?(ruff\.toml|mypy\.ini)|\.flake8|\.coveragerc"
+    r"|package(-lock)?\.json|.*\.lock|pnpm-lock\.yaml|requirements.*\.txt|tsconfig.*\.json"
+    r"|(jest|vitest|vite|ava|playwright|babel|eslint)\.(config|setup|workspace)\..*|setuptests\..*"
+    r"|\.(mocharc|npmrc|babelrc|eslintrc|env|git).*"
+)
+_OWN = re.compile(rf"{re.escape(CONFIG_FILE)}|\.ratchet|ratchet_runner\..*|{CHECK_PREFIX}.*")
+_DEPENDENCIES = {"node_modules", ".venv", "venv", "__pycache__", ".github"}
+_TEST_TOOLS = {"pytest", "_pytest", "pluggy"}
+_RUNS_A_FILE = re.compile(r"python[\d.]*|node|tsx|ts-node|bun|deno|(ba|z)?sh|pytest|unittest|run")
+
+
+class Protected:
+    def __init__(self, source: Source, config: AgentConfig, case_files: Iterable[str]) -> None:
+        prefix = source.base.prefix
+        self.case_files = [name.removeprefix(prefix) for name in case_files if name.startswith(prefix)]
+        self._existing = set(source.paths)
+        # A check such as `python agent.py --self-test` runs the very file that is to change.
+        own = {*_scripts(config.run), *config.prompt_paths}
+        checks = {script for line in config.checks for script in _scripts(line)} - own
+        named = {
+            "a case file": [*self.case_files, *filter(None, [config.cases])],
+            "part of the scorer": [*config.scorer_files, *_scripts(config.score_command)],
+            "one of the project's checks": checks,
+            "part of the setup": _scripts(config.setup),
+        }
+        self._named = {path.casefold(): role for role, paths in named.items() for path in paths}
+
+    def role_of(self, path: str) -> str | None:
+        """Case is ignored, as some file systems do."""
+        folded = path.casefold()
+        parts = folded.split("/")
+        if role := self._named.get(folded):
+            return role
+        if parts[-1].startswith(CHECK_PREFIX):
+            return "a regression check"
+        if any(map(_OWN.fullmatch, parts)):
+            return "part of the evaluator"
+        if is_test(folded) or _TESTS.fullmatch(folded):
+            return "a test"
+        if _SETTINGS.fullmatch(parts[-1]) or _DEPENDENCIES.intersection(parts[:-1]):
+            return "part of the set-up of tests and dependencies"
+        if path not in self._existing and self._hides_a_library(folded):
+            return "a name that would hide one of Python's own modules, or pytest"
+        return None
+
+    def _hides_a_library(self, path: str) -> bool:
+        module = re.fullmatch(r"(?:src/)?(\w+)(?:/__init__)?\.py", path)
+        return bool(module and module[1] in {*sys.stdlib_module_names, *_TEST_TOOLS})
+
+
+def _scripts(line: str | None) -> Iterator[str]:
+    """The files that a command may run. Not those that it only reads, as in `ruff check a.py`."""
+    for command in re.split(r"&&|\|\|?|;|\n", line or ""):
+        try:
+            words = shlex.split(command)
+        except ValueError:
+            words = command.split()
+        is_run = True
+        for word in words:
+            if word.startswith("-") or "=" in word:
+                continue
+            if is_run:
+                module = word.replace(".", "/")
+                yield from (posixpath.normpath(word), f"{module}.py", f"{module}/__main__.py")
+            is_run = bool(_RUNS_A_FILE.fullmatch(posixpath.basename(word)))
