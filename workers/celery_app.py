@@ -10,6 +10,7 @@ from sqlalchemy.exc import DBAPIError
 
 from app.core.broker import Queue, make_celery
 from app.core.database import Json, engine
+from app.core.garbage import collect_less_often
 from app.core.keys import make_home
 from app.core.logs import log_as_json
 from app.core.settings import settings
@@ -75,5 +76,6 @@ celery.task(_tick, name=celery_name("tick"), send_events=False)
 for signal in (signals.celeryd_init, signals.setup_logging):
     signal.connect(lambda **_: log_as_json(), weak=False)
 signals.worker_init.connect(lambda **_: make_home(), weak=False)
+signals.worker_init.connect(lambda **_: collect_less_often(), weak=False)
 signals.heartbeat_sent.connect(_pulse_for_queues)
 signals.worker_process_init.connect(_forget_parent_connections)

@@ -1,6 +1,5 @@
 """The web process: Flask behind uvicorn, whose port ASGI applications can share."""
 
-import gc
 import sys
 
 import uvicorn
@@ -8,6 +7,7 @@ from a2wsgi import WSGIMiddleware
 
 from app.core.database import transaction
 from app.core.errors import RatchetError
+from app.core.garbage import collect_less_often
 from app.core.keys import loop_key
 from app.core.logs import log_as_json
 from app.core.settings import DEFAULT_PORT, require_safe_auth, settings
@@ -21,9 +21,7 @@ def main() -> None:
     with transaction() as session:
         install_loop_key(session, loop_key())
     application = create_app()
-    # A batch of spans is many short-lived objects. Collecting less often takes them in faster.
-    gc.freeze()
-    gc.set_threshold(50_000)
+    collect_less_often()
     uvicorn.run(
         WSGIMiddleware(application),  # type: ignore[arg-type]
         host=settings().host,

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.core.errors import InvalidInput
+from app.integrations.case_files.columns import AmbiguousColumns, ColumnChoice
 from app.integrations.case_files.reader import read_case_file
 
 CLEAN = 'input,expected\n"Où est ma carte, là?",carte\n007,=1+1\n'
@@ -40,6 +41,7 @@ def pairs(content):
         "\n".join(["```json", *OBJECTS, "```"]),
         ("\r\n\r\n".join(OBJECTS) + "\r\n").encode("utf-8-sig"),
         json.dumps([{"Text": text, "Label": label} for text, label in PAIRS], indent=2),
+        json.dumps({"version": 2, "cases": [json.loads(each) for each in OBJECTS]}),
     ],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(content):
@@ -85,6 +87,41 @@ def test_rows_without_an_answer_are_counted_and_never_given_one():
 )
 def test_a_guess_is_pointed_out(content, remark):
     assert remark in read_case_file(content, "cases").remarks[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "role", "candidates"),
+    [
+        ("text,question,label\na,b,c\n", "input", ["text", "question"]),
+        ("Title\n\nid;Frage;Antwort\n1;a;b\n", "input", ["Frage", "Antwort"]),
+        ("text,team,agent\na,b,c\n", "expected", ["team", "agent", "none"]),
+        ('{"q": "a", "label": "b"}', "input", ["q"]),
+    ],
+)
+def test_ambiguous_columns_are_named(content, role, candidates):
+    with pytest.raises(AmbiguousColumns) as asked:
+        pairs(content)
+    assert (asked.value.role, asked.value.candidates) == (role, candidates)
+
+
+@pytest.mark.parametrize(
+    ("choice", "case"),
+    [
+        (ColumnChoice("frage", "Antwort"), ("a", "c", None)),
+        (ColumnChoice("Frage,Kontext", "Antwort"), ({"Frage": "a", "Kontext": "b"}, "c", None)),
+        (ColumnChoice("Frage", "none", "Kontext"), ("a", None, "b")),
+    ],
+)
+def test_chosen_columns_are_used(choice, case):
+    (row,) = read_case_file(b"Titel, 2026\nFrage;Kontext;Antwort\na;b;c\n", "cases", choice).rows
+    assert (row.input, row.expected, row.group) == case
+
+
+@pytest.mark.parametrize(
+    "content", ["Question\na\n", "id,input,expected\n1,a,\n", '{"input": "a"}']
+)
+def test_inputs_alone_are_cases_without_labels(content):
+    assert pairs(content) == [("a", None)]
 
 
 def test_the_proper_name_wins_over_a_synonym():

@@ -12,6 +12,7 @@ from app.core.text import as_text, shorten
 from app.domain.evaluation.models import Case, CaseSource
 from app.domain.evaluation.new_cases import NewCase
 from app.domain.evaluation.splits import fingerprint
+from app.domain.tasks.budget import BudgetSpent
 from app.domain.tasks.metered_brain import MeteredBrain
 from app.domain.tasks.run import TaskRun
 from app.integrations.saved_files.json_values import read_json_values
@@ -66,7 +67,7 @@ def write_cases(
             avoid="\n".join(["\nWrite none like these:", *recent]) if recent else "",
         )
         before = len(cases)
-        for found in _objects(brain.ask(_about(agent_name, prompts, details) + request).answer):
+        for found in _ask(brain, _about(agent_name, prompts, details) + request, bool(cases)):
             if _is_given(found.get("input")) and _is_given(found.get("expected")):
                 case = NewCase(found["input"], found["expected"], CaseSource.BRAIN, "the brain")
                 cases.setdefault(fingerprint(case.input), replace(case, model_labelled=True))
@@ -94,8 +95,8 @@ def label_cases(
             json.dumps({"number": int(number), "input": case.input}, ensure_ascii=False)
             for number, case in batch.items()
         )
-        reply = brain.ask(_about(agent_name, prompts, details) + _LABEL.format(inputs=inputs))
-        for found in _objects(reply.answer):
+        request = _about(agent_name, prompts, details) + _LABEL.format(inputs=inputs)
+        for found in _ask(brain, request, bool(labelled)):
             expected = found.get("expected")
             if _is_given(expected) and (case := batch.pop(str(found.get("number")), None)):
                 labelled.append(replace(NewCase.like(case), expected=expected, model_labelled=True))
@@ -110,6 +111,16 @@ def _about(name: str, prompts: Sequence[str], details: str | None) -> str:
         prompts=shorten("\n\n".join(prompts), _LONGEST_PROMPT),
         details=f"Its owner adds: {details}\n" if details else "",
     )
+
+
+def _ask(brain: MeteredBrain, request: str, has_some: bool) -> Iterator[dict[str, Any]]:
+    """At a limit, the cases that were paid for are kept."""
+    try:
+        return _objects(brain.ask(request).answer)
+    except BudgetSpent:
+        if not has_some:
+            raise
+        return iter(())
 
 
 def _objects(reply: str) -> Iterator[dict[str, Any]]:

@@ -1,3 +1,4 @@
+from datetime import datetime
 from enum import StrEnum
 from typing import Any
 from uuid import UUID
@@ -78,3 +79,5 @@ class Evaluator(Record):
     memory_digest: Mapped[str | None]
     # What Ratchet wrote itself, where ratchet.toml did not say. Its `files` join each worktree.
     draft: Mapped[Json | None]
+    # When a Go last froze or reused it.
+    used_at: Mapped[datetime | None]

@@ -7,12 +7,12 @@ from typing import Any
 
 import click
 
-from app.core.errors import InvalidInput, NotFound
+from app.core.errors import InvalidInput
 from app.core.folders import existing_folder
 from app.interfaces.cli.agent_table import print_agents
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.following import follow
-from app.interfaces.cli.project_choice import choose_project, project_option
+from app.interfaces.cli.project_choice import choose_agent, choose_project, project_option
 from app.interfaces.cli.report import conclude
 from app.interfaces.cli.scan import print_skipped
 from app.interfaces.cli.terminal import json_option, out, plain, print_json
@@ -99,7 +99,7 @@ def list_agents(inactive: bool, project: str | None, as_json: bool) -> None:
 @json_option
 def show(agent: str, project: str | None, as_json: bool) -> None:
     """Show the binding of an agent, given by name or id."""
-    _print_binding(_choose(Client.connect(), project, agent), as_json)
+    _print_binding(choose_agent(Client.connect(), project, agent), as_json)
 
 
 @agents.command()
@@ -151,7 +151,7 @@ def _act(
     agent: str, project: str | None, action: str, as_json: bool, body: Json | None = None
 ) -> None:
     client = Client.connect()
-    route = f"/api/agents/{_choose(client, project, agent)['id']}/{action}"
+    route = f"/api/agents/{choose_agent(client, project, agent)['id']}/{action}"
     _print_binding(client.post(route, body), as_json)
 
 
@@ -171,15 +171,6 @@ def _changes(options: Json) -> Json:
 def _agents_of(client: Client, project: str | None, inactive: bool) -> list[Json]:
     route = f"/api/projects/{choose_project(client, project)['id']}/agents"
     return client.all(route, inactive=inactive)
-
-
-def _choose(client: Client, project: str | None, wanted: str) -> Json:
-    for agent in _agents_of(client, project, inactive=True):
-        if wanted in (agent["id"], agent["name"]):
-            return agent
-    raise NotFound(
-        f"There is no agent {wanted}. `ratchet agents list --all` shows those there are."
-    )
 
 
 def _print_list(listed: list[Json]) -> None:

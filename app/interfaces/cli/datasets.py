@@ -1,6 +1,190 @@
+"""ratchet datasets."""
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
 import click
 
+from app.core.errors import InvalidInput, NotFound
+from app.core.text import as_text, counted, shorten
+from app.interfaces.cli.brain import shell_brain
+from app.interfaces.cli.client import Client, Json
+from app.interfaces.cli.following import follow
+from app.interfaces.cli.project_choice import choose_agent, choose_project, project_option
+from app.interfaces.cli.pull_options import window_options
+from app.interfaces.cli.report import conclude
+from app.interfaces.cli.terminal import err, json_option, out, plain, print_json
+from schemas.datasets import FORMATS, SPLITS
 
-@click.command()
+_COLUMNS = {
+    "input": "The column with the input. Several, joined by commas, become one object.",
+    "expected": "The column with the expected answer, or `none`.",
+    "group": "Cases with one value there share a split, and count once.",
+}
+_SKIP, _QUIT = "-", "."
+
+
+def column_options(command: Any) -> Any:
+    for role, text in reversed(_COLUMNS.items()):
+        command = click.option(f"--{role}-column", metavar="NAME", help=text)(command)
+    return command
+
+
+@click.group()
 def datasets() -> None:
-    raise NotImplementedError
+    """Import, make, review and export cases. DATASET is a name, or the start of an id."""
+
+
+@datasets.command("list")
+@project_option
+@json_option
+def list_datasets(project: str | None, as_json: bool) -> None:
+    """List a project's datasets."""
+    client = Client.connect()
+    listed = client.all(_route(client, project))
+    if as_json:
+        print_json({"items": listed, "next_cursor": None})
+    elif not listed:
+        out.print("There is no dataset yet. `ratchet datasets import FILE` makes one.")
+    for dataset in [] if as_json else listed:
+        out.print(plain(_summary(dataset)))
+
+
+@datasets.command("import")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@column_options
+@project_option
+@json_option
+def import_file(file: Path, project: str | None, as_json: bool, **columns: str | None) -> None:
+    """Import a CSV, TSV, JSON, JSONL or xlsx file."""
+    client = Client.connect()
+    route = f"/api/projects/{choose_project(client, project, Path.cwd().name)['id']}/datasets"
+    chosen = {role: name for role, name in columns.items() if name}
+    _show(client.post(route, files={"file": (file.name, file.read_bytes())}, data=chosen), as_json)
+
+
+@datasets.command("from-traces")
+@click.argument("agent", required=False)
+@click.option("--limit", type=int, metavar="N", default=500, show_default=True, help="Traces.")
+@window_options
+@project_option
+@json_option
+def from_traces(agent: str | None, project: str | None, as_json: bool, **body: Any) -> None:
+    """Make cases of what AGENT was asked in its traces."""
+    client = Client.connect()
+    route = f"/api/agents/{choose_agent(client, project, agent)['id']}/datasets/from-traces"
+    _show(client.post(route, body), as_json)
+
+
+@datasets.command("from-brain")
+@click.argument("agent", required=False)
+@click.option("--count", type=int, metavar="N", default=150, show_default=True)
+@click.option("--label", metavar="DATASET", help="Label these cases, and write none.")
+@click.option("--details", metavar="TEXT", help="Advice for the brain.")
+@click.option("--max-cost-usd", type=float, metavar="USD")
+@project_option
+@json_option
+def from_brain(
+    agent: str | None, label: str | None, project: str | None, as_json: bool, **body: Any
+) -> None:
+    """Have the brain write cases for AGENT. They are model-labelled."""
+    body["brain"] = shell_brain()
+    client = Client.connect()
+    body["dataset_id"] = label and _choose(client, project, label)["id"]
+    route = f"/api/agents/{choose_agent(client, project, agent)['id']}/datasets/from-brain"
+    task = follow(client, client.post(route, body))
+    conclude(client, task, as_json)
+    if not as_json:
+        _show(client.get(f"/api/datasets/{task['result']['dataset_id']}"), as_json)
+
+
+@datasets.command()
+@click.argument("dataset")
+@click.option("--all", "accept_all", is_flag=True, help="Accept every answer without asking.")
+@click.option("--add-to", metavar="DATASET", help="The new dataset holds these cases too.")
+@project_option
+@json_option
+def review(
+    dataset: str, accept_all: bool, add_to: str | None, project: str | None, as_json: bool
+) -> None:
+    """Accept or correct the answers from production or the brain, as a new dataset."""
+    client = Client.connect()
+    route = f"/api/datasets/{_choose(client, project, dataset)['id']}"
+    body = {"accept_all": accept_all, "add_to": add_to and _choose(client, project, add_to)["id"]}
+    labels = None if accept_all else _ask_for_labels(client.all(f"{route}/cases"))
+    if labels == []:
+        raise InvalidInput("No answer was accepted, so there is no new dataset.")
+    _show(client.post(f"{route}/accept", {**body, "labels": labels}), as_json)
+
+
+@datasets.command()
+@click.argument("dataset")
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--split", type=click.Choice(SPLITS), help="Only these cases.")
+@project_option
+def export(dataset: str, file: Path, split: str | None, project: str | None) -> None:
+    """Write a dataset to a new FILE, whose name ends in .csv, .tsv, .json, .jsonl or .xlsx."""
+    if (ending := file.suffix.lower().removeprefix(".")) not in FORMATS:
+        raise InvalidInput(f"Let the file's name end in one of: .{', .'.join(FORMATS)}.")
+    if file.exists():
+        raise InvalidInput(f"{file} exists, and Ratchet overwrites nothing. Name another file.")
+    client = Client.connect()
+    query = urlencode({"format": ending, **({"split": split} if split else {})})
+    route = f"/api/datasets/{_choose(client, project, dataset)['id']}/export?{query}"
+    file.write_bytes(client.download(route))
+    out.print(plain(f"Wrote {file}."))
+
+
+def _ask_for_labels(cases: list[Json]) -> list[Json]:
+    err.print(f"Enter accepts the answer. Or type the right one, {_SKIP} to skip, {_QUIT} to stop.")
+    labels = []
+    for case in (case for case in cases if case["expected"] is None or case["model_labelled"]):
+        shown = case["production_answer"] if case["expected"] is None else case["expected"]
+        err.print(plain(f"\n{shorten(as_text(case['input']), 2000)}", "bold"))
+        err.print(plain("(no answer)" if shown is None else shorten(as_text(shown), 2000)))
+        try:
+            typed = click.prompt(">", "", show_default=False, prompt_suffix=" ", err=True).strip()
+        except click.Abort:
+            break
+        if typed == _QUIT:
+            break
+        if typed != _SKIP and (typed or shown is not None):
+            labels.append({"case_id": case["id"], "expected": typed or None})
+    return labels
+
+
+def _route(client: Client, project: str | None) -> str:
+    return f"/api/projects/{choose_project(client, project)['id']}/datasets"
+
+
+def _choose(client: Client, project: str | None, wanted: str) -> Json:
+    """Of several with one name, the newest."""
+    listed = client.all(_route(client, project))
+    found = [one for one in listed if one["name"] == wanted][-1:] or [
+        one for one in listed if one["id"].startswith(wanted)
+    ]
+    if len(found) != 1:
+        problem = "are several datasets" if found else "is no dataset"
+        raise NotFound(f"There {problem} {wanted}. `ratchet datasets list` shows them.")
+    return found[0]
+
+
+def _summary(dataset: Json) -> str:
+    labels = "" if dataset["is_labelled"] else ", unlabelled"
+    if dataset["model_labelled"]:
+        labels = f", {dataset['model_labelled']:,} model-labelled"
+    sides = ", ".join(f"{count:,} {split}" for split, count in dataset["split_counts"].items())
+    cases = counted(dataset["case_count"], "case")
+    return f"{dataset['id']}  {dataset['name']}: {cases} ({sides}){labels}"
+
+
+def _show(dataset: Json, as_json: bool) -> None:
+    if as_json:
+        print_json(dataset)
+        return
+    out.print(plain(_summary(dataset)))
+    for note in dataset["notes"]:
+        out.print(plain(f"Note: {note}"))
+    if dataset["model_labelled"] or not dataset["is_labelled"]:
+        out.print(f"To check or give the answers: ratchet datasets review {dataset['id'][:8]}")

@@ -8,6 +8,7 @@ from importlib import import_module
 import click
 
 from app.core.errors import RatchetError
+from app.core.garbage import collect_less_often
 from app.interfaces.cli.terminal import err, plain
 
 _OWN_MODULE = (
@@ -46,6 +47,7 @@ def ratchet() -> None:
 
 
 def main() -> None:
+    collect_less_often()
     # Under an ASCII locale, a prompt's accents must not end the report.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

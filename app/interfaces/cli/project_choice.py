@@ -1,4 +1,4 @@
-"""Which project a command means."""
+"""Which project and agent a command means."""
 
 from pathlib import Path
 
@@ -33,6 +33,23 @@ def choose_project(client: Client, wanted: str | None, first_name: str | None = 
     if not found:
         raise NotFound(f"There is no project {wanted}. There are:{listed}")
     raise InvalidInput(f"Choose one of these projects with --project:{listed}")
+
+
+def choose_agent(client: Client, project: str | None, wanted: str | None) -> Json:
+    """By name or id. Without either, the project's only active one."""
+    route = f"/api/projects/{choose_project(client, project)['id']}/agents"
+    agents = client.all(route, inactive=bool(wanted))
+    found = [agent for agent in agents if wanted in (None, agent["id"], agent["name"])]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        names = ", ".join(agent["name"] for agent in found[:20])
+        raise InvalidInput(f"The project has several agents. Name one of them: {names}.")
+    if wanted:
+        raise NotFound(
+            f"There is no agent {wanted}. `ratchet agents list --all` shows those there are."
+        )
+    raise NotFound("The project has no agent yet. `ratchet agents detect` finds them.")
 
 
 def _in_folder(projects: list[Json], folder: Path) -> list[Json]:

@@ -24,7 +24,11 @@ def upgrade() -> None:
             *optional(sa.Text(), "group", "trace_id", "accepted_by"),
             sa.Column("production_answer", sa.JSON()),
         ],
-        "evaluators": [sa.Column("memory_digest", sa.Text()), sa.Column("draft", sa.JSON())],
+        "evaluators": [
+            sa.Column("memory_digest", sa.Text()),
+            sa.Column("draft", sa.JSON()),
+            sa.Column("used_at", sa.DateTime(timezone=True)),
+        ],
         "improvements": [
             sa.Column("repair", sa.JSON()),
             sa.Column("selected_at", sa.DateTime(timezone=True)),

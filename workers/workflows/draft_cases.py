@@ -1,0 +1,66 @@
+"""Has the brain write cases for an agent, or label those that have no answer."""
+
+from uuid import UUID
+
+from sqlalchemy.orm import Session
+
+from app.core.database import Json, transaction
+from app.core.errors import InvalidInput
+from app.core.settings import settings
+from app.domain.agents.models import Agent
+from app.domain.evaluation.brain_cases import label_cases, write_cases
+from app.domain.evaluation.labels import all_cases
+from app.domain.evaluation.models import Dataset
+from app.domain.evaluation.new_cases import store_dataset
+from app.domain.issues.known_secrets import known_secrets
+from app.domain.projects.models import Project
+from app.domain.prompts.registry import active_prompt
+from app.domain.tasks.metered_brain import open_brain
+from app.domain.tasks.run import TaskRun
+from app.integrations.brains.choice import chosen_brain
+from app.integrations.brains.masking import Masker
+from app.integrations.models import Models
+from app.scanner.slots.prompt import full_text
+from app.scanner.slots.slot import Slot
+from workers.workflows.detect import open_source
+
+
+def run(task: TaskRun) -> Json:
+    wanted = task.input
+    with transaction() as session:
+        agent = Agent.get(session, wanted["agent_id"])
+        has_code = Project.get(session, agent.project_id).has_code
+        mask = Masker(known_secrets(session, agent.project_id))
+        given = wanted["dataset_id"] and Dataset.get(session, wanted["dataset_id"])
+        unlabelled = all_cases(session, given)[: wanted["count"]] if given else []
+        registered = active_prompt(session, agent.id)
+    name, access = chosen_brain(wanted["brain"], (agent.config or {}).get("model"))
+    if not name:
+        raise InvalidInput("No brain is set. Name a model in RATCHET_MODEL.")
+    found = [registered.text] if registered else _in_code(task, agent) if has_code else []
+    prompts = task.step("prompts", lambda _: {"texts": list(map(mask, found))})["texts"]
+    if not prompts and not wanted["details"]:
+        raise InvalidInput(f"No prompt of {agent.name} is known. Say in `details` what it does.")
+    brain = open_brain(task, Models(task.processes, access, settings().home), name, mask)
+    if given:
+        cases = label_cases(task, brain, agent.name, prompts, unlabelled, wanted["details"])
+        title, asked = f"{given.name}, labelled by {name}", len(unlabelled)
+    else:
+        cases = write_cases(task, brain, agent.name, prompts, wanted["count"], wanted["details"])
+        title, asked = f"Cases for {agent.name} by {name}", wanted["count"]
+    short = [f"The brain gave {len(cases):,} of {asked:,} cases."] if len(cases) < asked else []
+
+    def store(session: Session) -> Json:
+        dataset = store_dataset(session, UUID(wanted["project_id"]), title, cases, short)
+        return {"dataset_id": str(dataset.id), "case_count": len(cases), "notes": dataset.notes}
+
+    return task.step("store", store)
+
+
+def _in_code(task: TaskRun, agent: Agent) -> list[str]:
+    source = open_source(task, agent.project_id)
+    return [
+        full_text(Slot(prompt["slot"], content).plain)
+        for prompt in agent.prompts
+        if (content := source.read(prompt["path"])) is not None
+    ]
