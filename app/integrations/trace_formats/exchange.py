@@ -10,7 +10,7 @@ _INSTRUCTIONS = ("system", "developer")
 
 def asked(text: str) -> Any:
     """A lone user's message as its text. A conversation keeps its turns, but no instructions."""
-    value = _parsed(text)
+    value = _only_argument(_parsed(text))
     turns = [turn for turn in _turns(value) if turn["role"] not in _INSTRUCTIONS]
     while turns and turns[-1]["role"] != "user":
         turns.pop()
@@ -30,6 +30,14 @@ def _parsed(text: str) -> Any:
         return json.loads(text, parse_constant=str) if text.lstrip()[:1] in '[{"' else text
     except (ValueError, RecursionError):
         return text
+
+
+def _only_argument(value: Any) -> Any:
+    """Decorators record a function's call, and the agent's input is what it was called with."""
+    match value:
+        case {"args": list(args), "kwargs": dict(kwargs)} if len(args) + len(kwargs) == 1:
+            return next(iter(args or kwargs.values()))
+    return value
 
 
 def _turns(value: Any) -> list[dict[str, str]]:
