@@ -1,9 +1,9 @@
-import posixpath
 from typing import Any
 
-from marshmallow import Schema, ValidationError, fields, validate
+from marshmallow import Schema, fields, validate
 
 from schemas.common import PageQuerySchema, RecordSchema, Text, about, page_of
+from schemas.paths import project_path
 from schemas.selectors import SelectorSchema
 
 
@@ -17,10 +17,7 @@ class _ProjectPath(Text):
     def _deserialize(self, value: Any, *arguments: Any, **options: Any) -> str:
         given = validate.Length(1, 1000)(super()._deserialize(value, *arguments, **options))
         path, mark, selector = given.partition("#")
-        path = posixpath.normpath(path.replace("\\", "/"))
-        if path.split("/")[0] in ("", "..", ".git"):
-            raise ValidationError(f"Must be a path inside the project, which {given} is not.")
-        return path + mark + selector
+        return project_path(path, may_be_whole=True) + mark + selector
 
 
 class PromptSlotSchema(Schema):

@@ -24,12 +24,32 @@ class ProgressSchema(Schema):
     total = fields.Integer(required=True, allow_none=True)
 
 
+class KindSpentSchema(Schema):
+    tokens = fields.Integer(required=True, allow_none=True)
+    cost_usd = fields.Float(required=True, allow_none=True)
+    unpriced_calls = fields.Integer(
+        required=True, metadata=about("Calls whose cost is unknown, and so not in cost_usd.")
+    )
+
+
 class SpentSchema(Schema):
     calls = fields.Integer(required=True, metadata=about("Calls to the agent."))
     brain_calls = fields.Integer(required=True)
+    judge_calls = fields.Integer(required=True)
     seconds = fields.Float(required=True)
     cost_usd = fields.Float(
         required=True, allow_none=True, metadata=about("Null when no call reported one.")
+    )
+    tokens = fields.Integer(
+        required=True, allow_none=True, metadata=about("Null when no call reported any.")
+    )
+    by_kind = fields.Dict(
+        fields.String(),
+        fields.Nested(KindSpentSchema),
+        attribute="spend",
+        required=True,
+        allow_none=True,
+        metadata=about("For the agent, the brain and the judge. Null before the first call."),
     )
 
 

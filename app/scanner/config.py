@@ -1,19 +1,18 @@
 """Reads ratchet.toml."""
 
 import difflib
-import posixpath
 import re
 import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from marshmallow import Schema, ValidationError, fields, validate
+from marshmallow import ValidationError
 
 from app.core.errors import InvalidInput
-from app.core.model_names import ModelName
 from app.core.text import decode
-from app.scanner.slots.address import join_address, split_address
+from app.scanner.config_keys import AgentTable
+from app.scanner.slots.address import split_address
 
 CONFIG_FILE = "ratchet.toml"
 EXAMPLE = """\
@@ -30,86 +29,36 @@ class AgentConfig:
     callable: str | None = None
     prompts: list[str] = field(default_factory=list)
     cases: str | None = None
-    scorer: str = "exact"
+    # None is not said: exact where the cases have labels, and otherwise no scorer.
+    scorer: str | None = None
     setup: str | None = None
     copy: list[str] = field(default_factory=list)
     checks: list[str] = field(default_factory=list)
     env: list[str] = field(default_factory=list)
     model: str | None = None
     timeout: float = 60
+    concurrency: int | None = None
+    repeats: int = 1
+    owns: list[str] = field(default_factory=list)
+    swaps: dict[str, list[str | float | bool]] = field(default_factory=dict)
+
+    pattern: str | None = None
+    fields: list[str] = field(default_factory=list)
+    tolerance: float = 0
+    relative_tolerance: float = 0
+    rubric: str | None = None
+    judge: str | None = None
+    score_command: str | None = None
+    # No key of the file: the scripts that `score_command` names, as they were when it was frozen.
+    scorer_files: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def is_prompt_only(self) -> bool:
+        return not (self.run or self.callable)
 
     @property
     def prompt_paths(self) -> list[str]:
         return list(dict.fromkeys(split_address(slot)[0] for slot in self.prompts))
-
-
-class _Text(fields.String):
-    def _deserialize(self, value: Any, *arguments: Any, **options: Any) -> str:
-        if not isinstance(value, str) or not value.strip() or "\0" in value:
-            raise ValidationError("must be text in quotes, and not empty")
-        return self.check(value.strip())
-
-    def check(self, text: str) -> str:
-        return text
-
-
-class _Path(_Text):
-    def check(self, text: str) -> str:
-        return posixpath.normpath(text.replace("\\", "/"))
-
-
-class _ProjectPath(_Path):
-    def check(self, text: str) -> str:
-        path = super().check(text)
-        if path.startswith("/") or path.split("/")[0] in (".", ".."):
-            raise ValidationError(f"must be a path inside the project, which {text} is not")
-        return path
-
-
-class _Slot(_ProjectPath):
-    def check(self, text: str) -> str:
-        path, selector = split_address(text)
-        return join_address(super().check(path), selector)
-
-
-class _Variable(_Text):
-    def check(self, text: str) -> str:
-        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", text):
-            raise ValidationError("must list names of variables, without their values")
-        if text == "LOOP_KEY" or text.startswith("RATCHET_"):
-            raise ValidationError(f"cannot grant {text}, which is Ratchet's own")
-        return text
-
-
-class _Model(_Text):
-    def check(self, text: str) -> str:
-        try:
-            return str(ModelName.parse(text))
-        except InvalidInput as error:
-            raise ValidationError(f"is wrong: {error}") from None
-
-
-def _list_of(item: _Text) -> fields.List[str]:
-    return fields.List(item, error_messages={"invalid": 'must be a list, such as ["a", "b"]'})
-
-
-class _AgentTable(Schema):
-    run = _Text()
-    callable = _Text()
-    prompts = _list_of(_Slot())
-    cases = _Path()
-    scorer = _Text()
-    setup = _Text()
-    copy = _list_of(_ProjectPath())
-    checks = _list_of(_Text())
-    env = _list_of(_Variable())
-    model = _Model()
-    timeout = fields.Float(
-        validate=validate.Range(
-            0, 86_400, min_inclusive=False, error="must be above 0 seconds and at most a day"
-        ),
-        error_messages={"invalid": "must be a number of seconds", "special": "must be finite"},
-    )
 
 
 def read_config(folder: Path) -> dict[str, AgentConfig]:
@@ -142,14 +91,16 @@ def parse_config(content: bytes) -> dict[str, AgentConfig]:
 
 def _parse_agent(name: str, table: dict[str, Any]) -> AgentConfig:
     where = f"{CONFIG_FILE}, [agents.{name}]"
-    schema = _AgentTable()
-    for key in sorted(table.keys() - schema.fields.keys()):
-        close = difflib.get_close_matches(key.lower(), schema.fields, n=1)
-        hint = f"Did you mean `{close[0]}`?" if close else f"Keys are: {', '.join(schema.fields)}."
+    schema = AgentTable()
+    keys = [key.data_key or name for name, key in schema.fields.items()]
+    for key in sorted(table.keys() - keys):
+        close = difflib.get_close_matches(key.lower(), keys, n=1)
+        hint = f"Did you mean `{close[0]}`?" if close else f"Keys are: {', '.join(keys)}."
         raise InvalidInput(f"{where}: `{key}` is not a known key. {hint}")
     try:
         return AgentConfig(**schema.load(table))
     except ValidationError as error:
         key, problems = next(iter(error.messages_dict.items()))
         problem = next(iter(problems.values()))[0] if isinstance(problems, dict) else problems[0]
-        raise InvalidInput(f"{where}: `{key}` {problem.rstrip('.')}.") from None
+        problem = problem[0].lower() + problem[1:].rstrip(".")
+        raise InvalidInput(f"{where}: `{key}` {problem}.") from None

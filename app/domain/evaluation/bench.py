@@ -105,7 +105,7 @@ class Bench:
 
     def _score(self, answer: Answer, expected: Any, repeat: int) -> float | None:
         if answer.ending is Ending.ANSWERED:
-            return SCORERS[self._config.scorer](answer.output, expected)
+            return SCORERS[self._config.scorer or "exact"](answer.output, expected)
         # A kill may have come from outside, as at a shutdown. A second one is the agent's fault.
         blameless = answer.ending is Ending.KILLED and repeat == 0
         return None if blameless or answer.ending is Ending.RETRYABLE else 0.0

@@ -1,14 +1,18 @@
 """Limits on calls, time and spend. They are checked before a call, and outlast a resume."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
+from app.core.database import Json
 from app.domain.tasks.models import CallKind, Task
 
 # Later calls may be slower than the mean so far.
 _TIME_MARGIN = 1.5
+_ROUNDING = 1e-12
+_PAID_KINDS = (CallKind.AGENT, CallKind.BRAIN, CallKind.JUDGE)
 
 
 class BudgetSpent(Exception):
@@ -22,17 +26,48 @@ class Limits:
     max_cost_usd: float | None = None
 
 
+@dataclass
+class Spend:
+    tokens: int | None = None
+    cost_usd: float | None = None
+    unpriced_calls: int = 0
+
+    def add(self, tokens: int | None, cost_usd: float | None) -> None:
+        if tokens is not None:
+            self.tokens = (self.tokens or 0) + tokens
+        if cost_usd is None:
+            self.unpriced_calls += 1
+        else:
+            self.cost_usd = (self.cost_usd or 0) + cost_usd
+
+
+@dataclass(frozen=True)
+class Reservation:
+    kind: CallKind
+    usd: float
+
+
 class Budget:
+    """Not safe across threads by itself: TaskRun changes it under a lock."""
+
     def __init__(self, task: Task) -> None:
         self.limits = Limits(task.max_calls, task.max_seconds, task.max_cost_usd)
         self.calls = task.calls
         self.brain_calls = task.brain_calls
+        self.judge_calls = task.judge_calls or 0
         self.cost_usd = task.cost_usd
+        self.tokens = task.tokens
+        self.spend = {kind: Spend(**(task.spend or {}).get(kind, {})) for kind in _PAID_KINDS}
+        # How many agent calls run at once, for the forecast of time.
+        self.concurrency = 1
         self._started = time.monotonic() - task.seconds
+        # What calls cost that were in flight at a crash is never learned.
+        self._lost_usd = task.reserved_usd or 0.0
+        self._in_flight: list[Reservation] = []
         self._held_back = 0
-        self._timed_calls = 0
-        self._call_seconds = 0.0
-        self._dearest_call = 0.0
+        self._finished: Counter[CallKind] = Counter()
+        self._case_seconds = 0.0
+        self._dearest = dict.fromkeys(CallKind, 0.0)
 
     @property
     def seconds(self) -> float:
@@ -43,15 +78,36 @@ class Budget:
         """What may be used now, beside the time that is held back."""
         if self.limits.max_seconds is None:
             return float("inf")
-        return self.limits.max_seconds - self.seconds - self._held_back * self._seconds_a_call
+        return self.limits.max_seconds - self.seconds - self._seconds_for(self._held_back)
+
+    @property
+    def usd_left(self) -> float:
+        """What one more call may cost, beside those in flight and what is held back."""
+        if self.limits.max_cost_usd is None:
+            return float("inf")
+        used = (self.cost_usd or 0) + self._reserved_usd
+        return self.limits.max_cost_usd - used - self._held_back * self._usd_a_case
 
     @property
     def out_of_time(self) -> bool:
         return self.limits.max_seconds is not None and self.seconds >= self.limits.max_seconds
 
+    @property
+    def columns(self) -> Json:
+        """What the task's row keeps of it."""
+        return {
+            "calls": self.calls,
+            "brain_calls": self.brain_calls,
+            "judge_calls": self.judge_calls,
+            "cost_usd": self.cost_usd,
+            "tokens": self.tokens,
+            "spend": {kind: asdict(spend) for kind, spend in self.spend.items()},
+            "reserved_usd": self._reserved_usd,
+        }
+
     @contextmanager
     def holding_back(self, calls: int) -> Iterator[None]:
-        """Keeps enough of every limit for this many agent calls afterwards."""
+        """Keeps enough of every limit for this many agent calls afterwards, and their judging."""
         self._held_back += calls
         try:
             yield
@@ -60,48 +116,75 @@ class Budget:
 
     def shortfall(self, calls: int) -> BudgetSpent | None:
         """The limit that so many more agent calls would pass, beside those held back."""
-        calls += self._held_back
-        limits = self.limits
-        if limits.max_calls is not None and self.calls + calls > limits.max_calls:
-            return BudgetSpent(f"the limit of {limits.max_calls} calls")
-        if (
-            limits.max_seconds is not None
-            and self.seconds + calls * self._seconds_a_call >= limits.max_seconds
-        ):
-            return self._time_spent()
-        # A call's price is known only afterwards, so assume the dearest so far.
-        cost = (self.cost_usd or 0) + calls * self._dearest_call
-        if limits.max_cost_usd is not None and cost > limits.max_cost_usd + 1e-12:
-            return BudgetSpent(f"the limit of ${limits.max_cost_usd:g}")
-        return None
+        return self._shortfall(calls, calls * self._usd_a_case)
 
-    def charge(self, kind: CallKind) -> None:
-        if limit := self.shortfall(1 if kind is CallKind.AGENT else 0):
+    def reserve(self, kind: CallKind, most_usd: float | None) -> Reservation | None:
+        """Counts a call. None means that it must wait until a call in flight has shown its cost.
+
+        Where nobody knows the most that it can cost, it is taken for the dearest of its kind so
+        far. So under a limit on cost, the first of a kind runs alone.
+        """
+        usd = self._dearest[kind] if most_usd is None else most_usd
+        if self.limits.max_cost_usd is not None and self._in_flight:
+            is_blind = most_usd is None and not self._finished[kind]
+            if is_blind or usd > self.usd_left + _ROUNDING:
+                return None
+        if limit := self._shortfall(int(kind is CallKind.AGENT), usd):
             raise limit
-        if kind is CallKind.AGENT:
-            self.calls += 1
-        else:
-            self.brain_calls += 1
+        self.calls += kind is CallKind.AGENT
+        self.brain_calls += kind is CallKind.BRAIN
+        self.judge_calls += kind is CallKind.JUDGE
+        self._in_flight.append(Reservation(kind, usd))
+        return self._in_flight[-1]
+
+    def release(self, reservation: Reservation) -> None:
+        self._in_flight.remove(reservation)
+
+    def pay(self, kind: CallKind, tokens: int | None, cost_usd: float | None) -> None:
+        if kind in self.spend:
+            self.spend[kind].add(tokens, cost_usd)
+        if tokens is not None:
+            self.tokens = (self.tokens or 0) + tokens
+        if cost_usd is not None:
+            self.cost_usd = (self.cost_usd or 0) + cost_usd
+
+    def learn(self, kind: CallKind, seconds: float, cost_usd: float | None) -> None:
+        """Takes a finished call, from this run or an earlier one, into the forecasts."""
+        self._finished[kind] += 1
+        if kind is not CallKind.BRAIN:
+            self._case_seconds += seconds
+        self._dearest[kind] = max(self._dearest[kind], cost_usd or 0)
 
     def require_time(self) -> None:
         """At the limit the heartbeat ends all subprocesses, so what they returned means nothing."""
         if self.out_of_time:
             raise self._time_spent()
 
-    def learn(self, kind: CallKind, seconds: float, cost_usd: float | None) -> None:
-        """Takes a finished call, from this run or an earlier one, into the forecasts."""
-        if kind is CallKind.AGENT:
-            self._timed_calls += 1
-            self._call_seconds += seconds
-        self._dearest_call = max(self._dearest_call, cost_usd or 0)
-
-    def pay(self, cost_usd: float | None) -> None:
-        if cost_usd is not None:
-            self.cost_usd = (self.cost_usd or 0) + cost_usd
+    def _shortfall(self, calls: int, usd: float) -> BudgetSpent | None:
+        calls += self._held_back
+        limits = self.limits
+        if limits.max_calls is not None and self.calls + calls > limits.max_calls:
+            return BudgetSpent(f"the limit of {limits.max_calls} calls")
+        if (
+            limits.max_seconds is not None
+            and self.seconds + self._seconds_for(calls) >= limits.max_seconds
+        ):
+            return self._time_spent()
+        if usd > self.usd_left + _ROUNDING:
+            return BudgetSpent(f"the limit of ${limits.max_cost_usd:g}")
+        return None
 
     def _time_spent(self) -> BudgetSpent:
         return BudgetSpent(f"the limit of {self.limits.max_seconds:g} seconds")
 
+    def _seconds_for(self, calls: int) -> float:
+        rounds = -(-calls // self.concurrency)
+        return rounds * _TIME_MARGIN * self._case_seconds / max(self._finished[CallKind.AGENT], 1)
+
     @property
-    def _seconds_a_call(self) -> float:
-        return _TIME_MARGIN * self._call_seconds / max(self._timed_calls, 1)
+    def _usd_a_case(self) -> float:
+        return self._dearest[CallKind.AGENT] + self._dearest[CallKind.JUDGE]
+
+    @property
+    def _reserved_usd(self) -> float:
+        return self._lost_usd + sum(reservation.usd for reservation in self._in_flight)

@@ -2,7 +2,7 @@ from datetime import datetime
 from enum import StrEnum
 from uuid import UUID
 
-from sqlalchemy import ForeignKey, Index
+from sqlalchemy import BigInteger, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.database import Base, Json, Record
@@ -39,6 +39,9 @@ _OPEN_ACTIONS = {
 class CallKind(StrEnum):
     AGENT = "agent"
     BRAIN = "brain"
+    JUDGE = "judge"
+    # A scoring command. It is recorded like the others, and costs only time.
+    SCORER = "scorer"
 
 
 class Task(Record):
@@ -74,6 +77,12 @@ class Task(Record):
     brain_calls: Mapped[int] = mapped_column(default=0)
     seconds: Mapped[float] = mapped_column(default=0.0)
     cost_usd: Mapped[float | None]
+    judge_calls: Mapped[int] = mapped_column(default=0, server_default="0")
+    tokens: Mapped[int | None] = mapped_column(BigInteger)
+    # A Spend for each kind of call.
+    spend: Mapped[Json | None]
+    # Set aside for calls in flight, and for those that were in flight at a crash.
+    reserved_usd: Mapped[float] = mapped_column(default=0.0, server_default="0")
 
     @property
     def actions(self) -> tuple[Action, ...]:

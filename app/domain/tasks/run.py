@@ -1,6 +1,7 @@
 """What a workflow works with while it holds a task: steps, paid calls and progress."""
 
 import json
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,7 +16,7 @@ from app.core.database import Json, transaction
 from app.core.outages import patiently
 from app.core.processes import Processes
 from app.core.text import digest, storable
-from app.domain.tasks.budget import Budget
+from app.domain.tasks.budget import Budget, Reservation
 from app.domain.tasks.lease import Lease
 from app.domain.tasks.models import Call, CallKind, Step, Task
 from app.domain.tasks.questions import NeedsInput, Question, answer_step
@@ -25,11 +26,15 @@ _PROGRESS_SECONDS = 0.25
 _RECORD_STEP = insert(Step).on_conflict_do_nothing()
 _RECORD_CALL = insert(Call).on_conflict_do_nothing()
 
+# A request's hash, and which repeat of it.
+_CallKey = tuple[str, int]
+
 
 @dataclass(frozen=True)
 class Paid:
     response: Json
     cost_usd: float | None = None
+    tokens: int | None = None
 
 
 class TaskRun:
@@ -40,7 +45,9 @@ class TaskRun:
         self.budget = Budget(task)
         self.processes = Processes()
         self._steps: dict[str, Json] = {}
-        self._calls: dict[tuple[str, int], Json] = {}
+        self._calls: dict[_CallKey, Json] = {}
+        self._in_flight: set[_CallKey] = set()
+        self._ledger = threading.Condition()
         self._progress: Json = {}
         self._progress_written = 0.0
         if task.token > 1:
@@ -60,37 +67,52 @@ class TaskRun:
             self._steps[name] = result
         return self._steps[name]
 
-    def call(self, kind: CallKind, request: Any, repeat: int, perform: Callable[[], Paid]) -> Json:
-        """Pays for a request once. One that is in flight at a crash stays charged."""
-        request_hash = digest([kind, request])
-        if (recorded := self._calls.get((request_hash, repeat))) is not None:
-            return recorded
-        self.budget.charge(kind)
-        self.lease.write(calls=self.budget.calls, brain_calls=self.budget.brain_calls)
-        started = time.monotonic()
-        paid = perform()
-        self.budget.require_time()
-        seconds, response = time.monotonic() - started, _as_stored(paid.response)
-        self.budget.learn(kind, seconds, paid.cost_usd)
-        self.budget.pay(paid.cost_usd)
-        row = {
-            "task_id": self.id,
-            "request_hash": request_hash,
-            "repeat": repeat,
-            "kind": kind,
-            "response": response,
-            "seconds": seconds,
-            "cost_usd": paid.cost_usd,
-        }
-        patiently(lambda: self._record(row))
-        self._calls[request_hash, repeat] = response
-        return response
+    def call(
+        self,
+        kind: CallKind,
+        request: Any,
+        repeat: int,
+        perform: Callable[[], Paid],
+        reserve_usd: float | None = None,
+    ) -> Json:
+        """Pays for a request once, from any thread. One in flight at a crash stays charged.
+
+        `reserve_usd` is the most that it can cost, where that is known.
+        """
+        key = (digest([kind, request]), repeat)
+        with self._ledger:
+            while True:
+                if (recorded := self._calls.get(key)) is not None:
+                    return recorded
+                if key not in self._in_flight and (held := self.budget.reserve(kind, reserve_usd)):
+                    break
+                self._ledger.wait()
+            self._in_flight.add(key)
+        try:
+            self._write_spend()
+            started = time.monotonic()
+            paid = perform()
+        except BaseException:
+            with self._ledger:
+                self.budget.release(held)
+                self._land(key)
+            raise
+        return self._settle(key, held, paid, time.monotonic() - started)
 
     def ask(self, question: Question) -> str:
         """A person's answer. Until there is one, the task waits and holds no worker."""
         if answer := self._steps.get(answer_step(question.key)):
             return str(answer["answer"])
         raise NeedsInput(question)
+
+    def pause(self, seconds: float) -> None:
+        """Sleeps, and raises once the task has been stopped or is out of time."""
+        until = time.monotonic() + seconds
+        while (left := until - time.monotonic()) > 1:
+            time.sleep(1)
+            self.lease.write()
+            self.budget.require_time()
+        time.sleep(max(left, 0))
 
     def has_call(self, kind: CallKind, request: Any, repeat: int) -> bool:
         return (digest([kind, request]), repeat) in self._calls
@@ -110,9 +132,43 @@ class TaskRun:
             self.lease.write(progress=self._progress)
             self._progress_written = time.monotonic()
 
+    def _settle(self, key: _CallKey, held: Reservation, paid: Paid, seconds: float) -> Json:
+        with self._ledger:
+            try:
+                self.budget.release(held)
+                self.budget.pay(held.kind, paid.tokens, paid.cost_usd)
+                if self.budget.out_of_time:
+                    self._write_spend()
+                    self.budget.require_time()
+                self.budget.learn(held.kind, seconds, paid.cost_usd)
+                response = _as_stored(paid.response)
+                row = {
+                    "task_id": self.id,
+                    "request_hash": key[0],
+                    "repeat": key[1],
+                    "kind": held.kind,
+                    "response": response,
+                    "seconds": seconds,
+                    "cost_usd": paid.cost_usd,
+                }
+                patiently(lambda: self._record(row))
+                self._calls[key] = response
+                return response
+            finally:
+                self._land(key)
+
+    def _land(self, key: _CallKey) -> None:
+        self._in_flight.remove(key)
+        self._ledger.notify_all()
+
+    def _write_spend(self) -> None:
+        # Under the lock, so that no thread writes an older total over a newer one.
+        with self._ledger:
+            self.lease.write(**self.budget.columns)
+
     def _record(self, call: Json) -> None:
         with transaction() as session:
-            self.lease.fence(session, cost_usd=self.budget.cost_usd)
+            self.lease.fence(session, **self.budget.columns)
             session.connection().execute(_RECORD_CALL, call)
 
     def _recall(self) -> None:

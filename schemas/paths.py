@@ -1,0 +1,17 @@
+"""Paths within a project, as requests and ratchet.toml give them."""
+
+import posixpath
+
+from marshmallow import ValidationError
+
+
+def tidy_path(given: str) -> str:
+    return posixpath.normpath(given.replace("\\", "/"))
+
+
+def project_path(given: str, *, may_be_whole: bool) -> str:
+    """`may_be_whole` allows ".", the project itself."""
+    path = tidy_path(given)
+    if path.split("/")[0] in ("", "..", ".git") or (path == "." and not may_be_whole):
+        raise ValidationError(f"Must be a path inside the project, which {given} is not.")
+    return path
