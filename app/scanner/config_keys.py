@@ -86,7 +86,7 @@ class _Swaps(fields.Field[dict[str, list[Any]]]):
                 "must give each address, in quotes, a list of texts, numbers or booleans, such as "
                 '{ "agent.py#MODEL" = ["gpt-4o-mini"] }'
             )
-        return {_Slot().deserialize(address): values for address, values in value.items()}
+        return {_Slot().check(address): values for address, values in value.items()}
 
 
 def _is_list_of_values(values: Any) -> bool:
@@ -101,8 +101,8 @@ def _is_list_of_values(values: Any) -> bool:
 
 
 def _list_of(item: _Text, **options: Any) -> fields.List[str]:
-    messages = {"invalid": 'must be a list, such as ["a", "b"]'}
-    return fields.List(item, error_messages=messages, **options)
+    problem = 'must be a list, such as ["a", "b"]'
+    return fields.List(item, error_messages={"invalid": problem}, **options)
 
 
 def _count(most: int) -> fields.Integer:

@@ -33,4 +33,4 @@ def _number(digits: str) -> float:
     return int(number) if number.is_integer() else number
 
 
-SCORERS: dict[str, Scorer] = {"exact": exact}
+SCORERS: dict[Any, Scorer] = {"exact": exact, None: exact}
