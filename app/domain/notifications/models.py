@@ -2,10 +2,11 @@ from datetime import datetime
 from enum import StrEnum
 from uuid import UUID
 
-from sqlalchemy import ForeignKey, Index, UniqueConstraint, text
-from sqlalchemy.orm import Mapped, mapped_column, relationship
+from sqlalchemy import ForeignKey, Index, UniqueConstraint, func, select, text
+from sqlalchemy.orm import Mapped, mapped_column, object_session, relationship
 
 from app.core.database import Record
+from app.domain.notifications.links import public_link
 
 
 class Alert(Record):
@@ -32,6 +33,10 @@ class Alert(Record):
     deliveries: Mapped[list["Delivery"]] = relationship(
         lazy="selectin", order_by="Delivery.position", viewonly=True
     )
+
+    @property
+    def link(self) -> str:
+        return public_link(self.path or f"/api/alerts/{self.id}")
 
 
 class ChannelState(StrEnum):
@@ -66,6 +71,13 @@ class Channel(Record):
         if self.is_stopped:
             return ChannelState.STOPPED
         return ChannelState.RETRYING if self.error and self.tries else ChannelState.READY
+
+    @property
+    def waiting(self) -> int:
+        session = object_session(self)
+        assert session
+        pending = (Delivery.channel_id == self.id, Delivery.state == DeliveryState.PENDING)
+        return session.scalar(select(func.count()).where(*pending)) or 0
 
     def restart(self) -> None:
         self.is_stopped, self.error, self.tries, self.retry_at = False, None, 0, None

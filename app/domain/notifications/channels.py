@@ -1,0 +1,100 @@
+"""Adding, testing and removing channels."""
+
+import json
+from contextlib import suppress
+from itertools import count
+from uuid import UUID
+
+from marshmallow import ValidationError
+from sqlalchemy import select
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.orm import Session
+
+from app.core.encryption import decrypt, encrypt
+from app.core.errors import Conflict, InvalidInput
+from app.domain.notifications.messages import trial_message
+from app.domain.notifications.models import Channel
+from app.integrations.notifiers.catalogue import NOTIFIERS, problems, secrets_of, tidied
+from app.integrations.notifiers.notifier import Failure, Fault, Message, Target
+from app.integrations.notifiers.sending import send
+
+
+def add_channel(session: Session, kind: str, name: str | None, given: Target) -> Channel:
+    if kind not in NOTIFIERS:
+        raise ValidationError({"kind": [f"Must be one of: {', '.join(NOTIFIERS)}."]})
+    notifier, target = NOTIFIERS[kind], tidied(given)
+    if found := problems(notifier, target):
+        raise ValidationError({field: [problem] for field, problem in found.items()})
+    if twin := leading_to(session, kind, target):
+        raise Conflict(f"The channel {twin.name} leads there already.")
+    new = insert(Channel).values(
+        name=name or _free_name(session, kind),
+        kind=kind,
+        destination=notifier.destination(target),
+        encrypted_target=sealed(target),
+    )
+    if channel := session.scalar(new.on_conflict_do_nothing().returning(Channel)):
+        return channel
+    raise Conflict("A channel has that name already. Give another.")
+
+
+def remove_channel(session: Session, channel_id: UUID) -> Channel:
+    channel = Channel.get(session, channel_id, lock=True)
+    if channel.from_environment and channel.encrypted_target:
+        variables = ", ".join(field.variable for field in NOTIFIERS[channel.kind].fields)
+        raise Conflict(
+            f"This channel comes from the environment. Unset {variables}, and restart Ratchet."
+        )
+    session.delete(channel)
+    return channel
+
+
+def try_channel(session: Session, channel_id: UUID) -> Failure | None:
+    """Sends a message at once. If it arrives, what waited for the channel is sent next."""
+    failure = send_through(Channel.get(session, channel_id), trial_message())
+    if failure is None:
+        Channel.get(session, channel_id, lock=True).restart()
+    return failure
+
+
+def send_through(channel: Channel, message: Message) -> Failure | None:
+    try:
+        target = target_of(channel)
+    except InvalidInput as error:
+        return Failure(Fault.CHANNEL, str(error))
+    return send(NOTIFIERS[channel.kind], target, message)
+
+
+def channel_secrets(session: Session) -> list[str]:
+    """For masking. An agent may use the same bot, and its traces may repeat the token."""
+    secrets = []
+    for channel in session.scalars(select(Channel)):
+        with suppress(InvalidInput):
+            secrets += secrets_of(NOTIFIERS[channel.kind], target_of(channel))
+    return [secret for secret in secrets if secret]
+
+
+def leading_to(session: Session, kind: str, target: Target) -> Channel | None:
+    """A second channel with the same target would deliver every alert twice."""
+    for channel in session.scalars(select(Channel).where(Channel.kind == kind)):
+        with suppress(InvalidInput):
+            if target_of(channel) == target:
+                return channel
+    return None
+
+
+def sealed(target: Target) -> str:
+    return encrypt(json.dumps(target))
+
+
+def target_of(channel: Channel) -> Target:
+    if channel.encrypted_target is None:
+        raise InvalidInput(channel.error)
+    target: Target = json.loads(decrypt(channel.encrypted_target))
+    return target
+
+
+def _free_name(session: Session, kind: str) -> str:
+    taken = set(session.scalars(select(Channel.name)))
+    names = (kind if number == 1 else f"{kind}-{number}" for number in count(1))
+    return next(name for name in names if name not in taken)

@@ -1,0 +1,1 @@
+"""The services that carry an alert to a person."""

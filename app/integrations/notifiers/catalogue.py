@@ -1,0 +1,31 @@
+"""The kinds of channel, and what each needs."""
+
+from app.integrations.notifiers.notifier import Notifier, Target
+from app.integrations.notifiers.slack import SLACK
+from app.integrations.notifiers.telegram import TELEGRAM
+from app.integrations.notifiers.webhook import WEBHOOK
+
+NOTIFIERS = {notifier.kind: notifier for notifier in (TELEGRAM, SLACK, WEBHOOK)}
+
+
+def tidied(given: Target) -> Target:
+    """A pasted value often brings a line break along."""
+    return {name: value.strip() for name, value in given.items() if value.strip()}
+
+
+def problems(notifier: Notifier, target: Target) -> dict[str, str]:
+    """By field."""
+    foreign = set(target) - {field.name for field in notifier.fields}
+    found = dict.fromkeys(sorted(foreign), f"A {notifier.kind} channel takes none.")
+    for field in notifier.fields:
+        if field.name not in target and field.required:
+            found[field.name] = f"A {notifier.kind} channel needs it."
+        elif field.name in target and (problem := field.problem(target[field.name])):
+            found[field.name] = problem
+    return found
+
+
+def secrets_of(notifier: Notifier, target: Target) -> list[str]:
+    """Each credential, and its last part, which is what stays the same in other spellings."""
+    values = [target[one.name] for one in notifier.fields if one.is_secret and one.name in target]
+    return values + [value.rpartition("/" if "/" in value else ":")[2] for value in values]

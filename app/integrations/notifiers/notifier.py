@@ -1,0 +1,103 @@
+"""What each service must say of itself, and what a sending can end in."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import Enum, auto
+from typing import Any
+from uuid import UUID
+
+import httpx
+
+# By the names of a notifier's fields. It holds credentials.
+Target = Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Message:
+    # The same at every attempt and in every channel.
+    id: UUID
+    kind: str
+    title: str
+    text: str
+    link: str
+    created_at: datetime
+    project_id: UUID | None = None
+    agent_id: UUID | None = None
+
+    def within(self, limit: int, spell: Callable[[str], str] = str) -> str:
+        """Plain text of at most so many UTF-16 units, once spelled. The link survives a cut."""
+        ending = spell(f"\n\n{self.link}")
+        body = "\n\n".join(filter(None, (self.title, self.text)))
+        if _units(whole := spell(body) + ending) <= limit:
+            return whole
+        room, kept = limit - _units(f"…{ending}"), []
+        for character in map(spell, body):
+            if (room := room - _units(character)) < 0:
+                break
+            kept.append(character)
+        return f"{''.join(kept)}…{ending}"
+
+
+@dataclass(frozen=True)
+class Post:
+    url: str = field(repr=False)
+    body: dict[str, Any]
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+
+
+class Fault(Enum):
+    PASSING = auto()
+    # The receiver refuses this message, and may take others.
+    MESSAGE = auto()
+    # Nothing will get through until a person acts.
+    CHANNEL = auto()
+
+
+@dataclass(frozen=True)
+class Failure:
+    fault: Fault
+    reason: str
+    wait_seconds: float | None = None
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    variable: str
+    # Says what is wrong with a value, without quoting it.
+    problem: Callable[[str], str | None]
+    required: bool = True
+    is_secret: bool = True
+
+
+@dataclass(frozen=True)
+class Notifier:
+    kind: str
+    title: str
+    fields: tuple[Field, ...]
+    post: Callable[[Target, Message], Post]
+    # What may be shown of a target.
+    destination: Callable[[Target], str]
+    # Given a reply and what its status alone means, what it means for this service.
+    interpret: Callable[[bytes, Failure | None], Failure | None] = lambda _, failure: failure
+    seconds_between_messages: float = 0
+
+
+def url_problem(text: str) -> str | None:
+    try:
+        url = httpx.URL(text)
+        is_sound = url.scheme in ("http", "https") and bool(url.host.encode("idna"))
+        is_sound = is_sound and 0 <= (url.port or 0) < 2**16 and len(text.split()) == 1
+    except (httpx.InvalidURL, UnicodeError):
+        is_sound = False
+    return None if is_sound else "Must look like https://host/path."
+
+
+def host_of(target: Target) -> str:
+    """The rest of a webhook's URL is often its secret."""
+    return httpx.URL(target["url"]).netloc.decode()
+
+
+def _units(text: str) -> int:
+    return len(text.encode("utf-16-le")) // 2
