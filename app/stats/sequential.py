@@ -13,7 +13,7 @@ from app.stats.summaries import P95, Summary
 from app.stats.terms import Statistic
 
 _ALPHA = 0.05
-# Sets where the mixture is tightest: at about half of the information that the reference allows.
+# The mixture is tightest at r of about 8 to 10, so where both sides have about the same size.
 _TUNING = 20
 
 

@@ -33,9 +33,10 @@ def add_channel(session: Session, kind: str, name: str | None, given: Target) ->
         destination=notifier.destination(target),
         encrypted_target=sealed(target),
     )
-    if channel := session.scalar(new.on_conflict_do_nothing().returning(Channel)):
-        return channel
-    raise Conflict("A channel has that name already. Give another.")
+    channel: Channel | None = session.scalar(new.on_conflict_do_nothing().returning(Channel))
+    if channel is None:
+        raise Conflict("A channel has that name already. Give another.")
+    return channel
 
 
 def remove_channel(session: Session, channel_id: UUID) -> Channel:

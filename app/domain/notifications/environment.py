@@ -2,13 +2,11 @@
 
 import logging
 import os
-from contextlib import suppress
 
 from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
-from app.core.errors import InvalidInput
 from app.domain.notifications.channels import leading_to, sealed
 from app.domain.notifications.models import Channel
 from app.integrations.notifiers.catalogue import NOTIFIERS, problems, tidied
@@ -42,7 +40,9 @@ def _point(channel: Channel, notifier: Notifier, target: Target) -> None:
         channel.encrypted_target = None
         channel.stop(
             " ".join(
-                f"{variables[name]}: {problem}" if name in target else f"{variables[name]} is unset."
+                f"{variables[name]}: {problem}"
+                if name in target
+                else f"{variables[name]} is unset."
                 for name, problem in found.items()
             )
         )

@@ -1,4 +1,4 @@
-"""The tick's part: one task for each channel that has something to send. It sends nothing itself."""
+"""The tick's part: one task for each channel that has something to send."""
 
 from functools import cache
 
