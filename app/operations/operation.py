@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -91,7 +92,7 @@ class Operation:
                 return self._reply_once(context, arguments, idempotency_key)
         except RatchetError:
             for work in aftermath:
-                with transaction() as session:
+                with suppress(RatchetError), transaction() as session:
                     work(session)
             raise
 

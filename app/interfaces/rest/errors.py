@@ -6,14 +6,17 @@ from typing import Any
 
 from flask import Flask
 from flask.typing import ResponseReturnValue
+from marshmallow import ValidationError
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from app.core import errors
 from app.core.nesting import LARGEST_REQUEST
 from app.core.outages import is_outage
+from app.core.text import shorten
 
 log = logging.getLogger(__name__)
 
+_LONGEST_MESSAGE = 2000
 _STATUSES = {
     errors.Unauthenticated: 401,
     errors.Forbidden: 403,
@@ -27,6 +30,7 @@ _STATUSES = {
 
 def handle_errors(app: Flask) -> None:
     app.register_error_handler(errors.RatchetError, _known)
+    app.register_error_handler(ValidationError, lambda error: _by_field(error.messages))
     app.register_error_handler(HTTPException, _http)
     app.register_error_handler(RequestEntityTooLarge, _too_large)
     app.register_error_handler(Exception, _unexpected)
@@ -44,12 +48,16 @@ def _http(error: HTTPException) -> ResponseReturnValue:
     # webargs reports by location ("json", "query"), and a request has only one.
     by_location: dict[str, Any] = getattr(error, "data", {}).get("messages", {})
     for problems in by_location.values():
-        by_field = problems if isinstance(problems, dict) else {"body": problems}
-        message = " ".join(_sentences(by_field))
-        return {"code": "invalid_input", "message": message, "errors": by_field}, status
+        return _by_field(problems, status)
     headers = [header for header in error.get_headers() if header[0] != "Content-Type"]
     code = error.name.lower().replace(" ", "_")
     return {"code": code, "message": error.description}, status, headers
+
+
+def _by_field(problems: Any, status: int = 422) -> ResponseReturnValue:
+    by_field = problems if isinstance(problems, dict) else {"body": problems}
+    message = shorten(" ".join(_sentences(by_field)), _LONGEST_MESSAGE)
+    return {"code": "invalid_input", "message": message, "errors": by_field}, status
 
 
 def _sentences(problems: Any, field: str = "") -> list[str]:
