@@ -159,6 +159,7 @@ def test_a_dead_channel_backs_off_holds_up_no_other_and_stops_after_a_day(fake, 
     assert len(fake.headers["slack"]) == MOST_TRIES
     assert waits[0] < waits[3] < waits[6] < waits[-1] < 4500
     assert timedelta(hours=20) < clock.now() - began < timedelta(hours=30)
+    work()
     assert titles(fake)[-1] == "The channel slack has stopped"
     assert {one.state for one in rows(Delivery) if one.channel_id == dead.id} == {"pending"}
 
