@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 
 _NO_SESSION = 0
+# Fewer sessions often seem to agree less than they do, and a new window always has few.
+_FEWEST_TO_MEASURE = 10
 # Integers add up to the same sum in any order. Floats do not.
 _FIXED_POINT = 2.0**32
 
@@ -56,6 +58,7 @@ class Sessions:
         is_first[1:] |= grouped[1:] != grouped[:-1]
         self._starts = np.flatnonzero(is_first)
         self.count = len(self._starts)
+        self.are_few = self.count < _FEWEST_TO_MEASURE
         sizes = np.diff(self._starts, append=len(ids))
         # The design effect if all traces of a session agree.
         self.worst_effect = int(sizes @ sizes) / len(ids)
@@ -67,7 +70,8 @@ class Sessions:
         steps = (standardised * _FIXED_POINT).astype(np.int64).take(self._order, axis=1)
         totals = np.add.reduceat(steps, self._starts, axis=1) / _FIXED_POINT
         clustered = np.sort(totals**2).sum(axis=1) * self.count / (self.count - 1)
-        effect: Floats = np.maximum(clustered / len(self._order), 1.0)
+        least = self.worst_effect if self.are_few else 1.0
+        effect: Floats = np.maximum(clustered / len(self._order), least)
         return effect
 
 

@@ -68,7 +68,7 @@ def _standard_error(reference: Summary, current: Summary) -> Floats:
     old = reference.deviation * np.sqrt(reference.design_effect)
     new = np.maximum(current.deviation * np.sqrt(current.design_effect), old)
     error = np.hypot(new / np.sqrt(current.n), old / np.sqrt(reference.n))
-    return np.where(np.minimum(reference.n, current.n) > 1, error, np.inf)
+    return np.where(np.minimum(reference.units, current.units) >= 2, error, np.inf)
 
 
 def _square_and_add(reference: Summary, current: Summary, z: Floats) -> tuple[Floats, Floats]:
@@ -85,8 +85,11 @@ def _square_and_add(reference: Summary, current: Summary, z: Floats) -> tuple[Fl
 
 def _effect(side: Summary, other: Summary) -> Floats:
     """A side without events borrows the other's, which is nearer the truth than its worst case."""
-    borrows = ~side.effect_is_measured & other.effect_is_measured
-    return np.where(borrows, np.minimum(side.worst_effect, other.design_effect), side.design_effect)
+    sessions = side.sample.sessions
+    if not (sessions and other.sample.sessions) or sessions.are_few:
+        return side.design_effect
+    lesser = np.minimum(side.design_effect, other.design_effect)
+    return np.where(side.deviation > 0, side.design_effect, lesser)
 
 
 def _side_limits(side: Summary, effective_n: Floats, z: Floats) -> Limits:

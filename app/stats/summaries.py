@@ -25,13 +25,10 @@ class Summary:
     design_effect: Floats
 
     @property
-    def worst_effect(self) -> float:
-        return self.sample.sessions.worst_effect if self.sample.sessions else 1.0
-
-    @property
-    def effect_is_measured(self) -> NDArray[np.bool_]:
-        """Values that never differ say nothing of how far a session's traces agree."""
-        return (self.deviation > 0) & (self.sample.sessions is not None)
+    def units(self) -> Floats:
+        """How many sessions it has. A trace without one is its own."""
+        sessions = self.sample.sessions
+        return self.n / self.sample.n * sessions.count if sessions else self.n
 
 
 def summarise(sample: Sample, statistic: Statistic) -> Summary:
@@ -93,4 +90,5 @@ def _design_effect(
     standardised = values - mean[:, None]
     standardised /= np.where(deviation > 0, deviation, 1.0)[:, None]
     measured = sample.sessions.design_effect(standardised)
+    # Values that never differ say nothing of how far a session's traces agree.
     return np.where(deviation > 0, measured, sample.sessions.worst_effect)
