@@ -85,6 +85,14 @@ class Briefer:
         )
         return briefing
 
+    def evidence(self, facts: Json, runs: Sequence[Run], flagged: Mapping[str, set[str]]) -> str:
+        """The records alone, for another request. `facts` must be masked already."""
+        records = [_line(facts)]
+        for run in runs:
+            own = flagged.get(run.trace.trace_id, set())
+            records += self._trace(Briefing(), run, own, self._characters // len(runs))
+        return "\n".join(["<evidence>", *records, "</evidence>"])
+
     def _issues(self, briefing: Briefing, issues: Sequence[Issue], room: int) -> list[str]:
         records: list[str] = []
         for number, issue in enumerate(issues, 1):

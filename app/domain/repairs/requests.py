@@ -1,0 +1,48 @@
+"""What a Fix needs before it can start."""
+
+from uuid import UUID
+
+from sqlalchemy.orm import Session
+
+from app.core.database import Json
+from app.core.errors import Conflict, InvalidInput
+from app.domain.agents.models import Agent
+from app.domain.issues.models import Issue
+from app.domain.projects.models import Project
+from app.integrations.brains.choice import chosen_brain
+from app.integrations.models import HostedAccess
+from app.scanner.config import CONFIG_FILE
+
+
+def require_repairable(session: Session, agent: Agent) -> None:
+    if not agent.active:
+        raise Conflict(f"{agent.name} is excluded, or no longer in the project.")
+    if not Project.get(session, agent.project_id).has_code:
+        raise Conflict(
+            f"The project of {agent.name} has no code. Give it a folder or a git URL, and the "
+            "agent its owned paths."
+        )
+    if not agent.owned_paths:
+        raise Conflict(
+            f"{agent.name} owns no paths, so nothing may be changed. Set its `owned_paths`, or "
+            f"`owns` in {CONFIG_FILE}."
+        )
+
+
+def require_own_issue(session: Session, agent: Agent, issue_id: UUID) -> None:
+    issue = Issue.get(session, issue_id)
+    if issue.project_id != agent.project_id:
+        raise InvalidInput("That issue belongs to another project.")
+    if issue.agent_id and issue.agent_id != agent.id:
+        owner = Agent.get(session, issue.agent_id).name
+        raise InvalidInput(f"That issue belongs to {owner}, and not to {agent.name}.")
+
+
+def brain_for(sealed: Json | None, agent: Agent) -> tuple[str, HostedAccess]:
+    name, access = chosen_brain(sealed, (agent.config or {}).get("model"))
+    if name is None:
+        raise InvalidInput(
+            "Fix needs a brain to write the check and the repair. Set RATCHET_MODEL, or give "
+            "the request a `brain`."
+        )
+    return name, access

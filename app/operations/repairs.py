@@ -1,0 +1,86 @@
+"""Repairing a bug, and the regression checks that keep it from coming back."""
+
+from typing import Any
+from uuid import UUID
+
+from app.core.database import Json
+from app.domain.agents.models import Agent
+from app.domain.regressions.checks import retire
+from app.domain.regressions.models import Check
+from app.domain.repairs.requests import brain_for, require_own_issue, require_repairable
+from app.domain.tasks.budget import Limits
+from app.domain.tasks.lifecycle import submit
+from app.domain.tasks.models import Task
+from app.domain.tasks.workflows import FIX
+from app.domain.traces.citations import cite
+from app.domain.traces.reading import get_trace
+from app.integrations.brains.choice import sealed_brain
+from app.operations.operation import Context, operation
+from app.operations.paging import Page, page
+from schemas.repairs import CheckPageSchema, CheckQuerySchema, CheckSchema, FixSchema, RetireSchema
+from schemas.tasks import TaskSchema
+
+
+@operation("POST /api/agents/{agent_id}/fix", request=FixSchema, reply=TaskSchema, status=202)
+def fix(
+    context: Context,
+    agent_id: UUID,
+    issue_id: UUID | None,
+    trace_id: str | None,
+    limits: Json,
+    auto_resume: bool,
+    brain: Json | None,
+    **wishes: Any,
+) -> Task:
+    """Start a task that reproduces a bug with a regression check, and tries up to three repairs.
+
+    Give exactly one of issue_id, trace_id and description. The task's result says whether a repair
+    was verified, and names its improvement. It changes nothing in the project.
+    """
+    session = context.session
+    agent = Agent.get(session, agent_id)
+    require_repairable(session, agent)
+    if issue_id:
+        require_own_issue(session, agent, issue_id)
+    if trace_id:
+        get_trace(session, agent.project_id, trace_id)
+    sealed = brain and sealed_brain(brain)
+    brain_for(sealed, agent)
+    task_input = {
+        "project_id": str(agent.project_id),
+        "agent_id": str(agent.id),
+        "issue_id": issue_id and str(issue_id),
+        "trace_id": trace_id,
+        "brain": sealed,
+        **wishes,
+    }
+    task = submit(session, FIX, task_input, Limits(**limits), auto_resume)
+    if trace_id:
+        cite(session, agent.project_id, task, [trace_id])
+    return task
+
+
+@operation("GET /api/agents/{agent_id}/checks", request=CheckQuerySchema, reply=CheckPageSchema)
+def list_checks(
+    context: Context, agent_id: UUID, retired: bool | None, **paging: Any
+) -> Page[Check]:
+    """List the regression checks that Fix froze for an agent, newest first.
+
+    Go and Fix refuse a change that fails one, unless it is retired or the baseline fails it too.
+    """
+    conditions = [Check.agent_id == Agent.get(context.session, agent_id).id]
+    if retired is not None:
+        conditions.append(Check.retired_at.is_not(None) == retired)
+    return page(context.session, Check, *conditions, newest_first=True, **paging)
+
+
+@operation("GET /api/checks/{check_id}", reply=CheckSchema)
+def get_check(context: Context, check_id: UUID) -> Check:
+    """Show a regression check, with its code and the command that runs it."""
+    return Check.get(context.session, check_id)
+
+
+@operation("POST /api/checks/{check_id}/retire", request=RetireSchema, reply=CheckSchema)
+def retire_check(context: Context, check_id: UUID, note: str | None) -> Check:
+    """Stop a regression check from guarding later tasks, as when what it demands is outdated."""
+    return retire(context.session, check_id, context.caller.name, note)

@@ -1,0 +1,40 @@
+"""Fix: reproduces a bug with a regression check, freezes that, and tries repairs."""
+
+from app.core.database import Json
+from app.domain.repairs.job import NotFixed
+from app.domain.repairs.records import freeze_check, record_failure, record_repair
+from app.domain.repairs.repairing import Repairer
+from app.domain.repairs.reproduction import reproduce
+from app.domain.tasks.budget import BudgetSpent
+from app.domain.tasks.run import TaskRun
+from workers.workflows.fix_preparation import prepared_fix
+
+
+def run(task: TaskRun) -> Json:
+    with prepared_fix(task) as fix:
+        job, check_id = fix.job, None
+        try:
+            fix.start()
+            shown = reproduce(job)
+            frozen = task.step("freeze", lambda session: freeze_check(session, job, shown))
+            check_id = frozen["check_id"]
+            repair = Repairer(job, shown, fix.editor, fix.gates, fix.guardrails).repair()
+            outcome = task.step(
+                "record",
+                lambda session: record_repair(
+                    session, job, frozen["check_id"], shown.baseline, repair
+                ),
+            )
+        except (NotFixed, BudgetSpent) as end:
+            reason = str(end) if isinstance(end, NotFixed) else f"Fix stopped at {end}. Raise it."
+            outcome = task.step(
+                "record", lambda session: record_failure(session, job, reason, bool(check_id))
+            )
+    return {
+        **outcome,
+        "reproduced": check_id is not None,
+        "check_id": check_id,
+        "issue_id": job.bug.issue_id,
+        "trace_ids": job.bug.trace_ids,
+        "notes": list(dict.fromkeys(job.notes)),
+    }

@@ -1,0 +1,146 @@
+"""The steps of Fix that cost nothing: gather the agent, the bug, and what guards a repair."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict, dataclass, replace
+from uuid import UUID
+
+from sqlalchemy.orm import Session
+
+from app.core.database import Json, transaction
+from app.core.errors import InvalidInput
+from app.domain.agents.detection import scan_source, store_agents
+from app.domain.agents.models import Agent
+from app.domain.evaluation.datasets import cases_of
+from app.domain.evaluation.evaluators import latest_evaluator
+from app.domain.evaluation.models import Case, Evaluator, Split
+from app.domain.evaluation.opening import open_bench, open_environment
+from app.domain.issues.known_secrets import known_secrets
+from app.domain.memory.lessons import recall
+from app.domain.projects.sources import Source
+from app.domain.regressions.checks import FrozenCheck, checks_of
+from app.domain.repairs.bugs import Bug, read_bug
+from app.domain.repairs.evidence import MOST_REPAIRS
+from app.domain.repairs.guardrails import Guardrails, Measurement
+from app.domain.repairs.job import Job
+from app.domain.repairs.requests import brain_for, require_repairable
+from app.domain.search.code import Code
+from app.domain.search.editing import Editor, open_editor
+from app.domain.search.gates import Gates
+from app.domain.tasks.metered_brain import open_brain
+from app.domain.tasks.run import TaskRun
+from app.integrations.brains.masking import Masker
+from app.integrations.models import Models
+from app.scanner.config import CONFIG_FILE, AgentConfig
+from app.scanner.slots.address import split_address
+from app.scanner.slots.slot import Slot
+from workers.workflows.detect import open_source
+
+_HOSTED_EVIDENCE, _LOCAL_EVIDENCE = 30_000, 2500
+_MOST_QUALITY_CASES = 200
+_MOST_CASES_READ = 2000
+_CALLS_FOR_THE_CHECK = 25
+# What Go may have drafted for an agent whose ratchet.toml does not say.
+_DRAFTED_KEYS = ("setup", "env", "copy", "model", "cases", "score_command", "scorer_files")
+
+
+@dataclass(frozen=True)
+class PreparedFix:
+    job: Job
+    editor: Editor
+    gates: Gates
+    guardrails: Guardrails
+    measurement: Measurement | None
+
+    def start(self) -> None:
+        """Finds what would stop a repair later, before the brain is paid."""
+        if self.measurement:
+            self.measurement.require_enough_cases()
+        self.job.task.report("Loading the model and the agent's environment")
+        try:
+            self.job.brain.check()
+            self.job.environment.prepare()
+        finally:
+            self.job.task.budget.require_time()
+
+
+@contextmanager
+def prepared_fix(task: TaskRun) -> Iterator[PreparedFix]:
+    task.report("Reading the bug and the code")
+    source = open_source(task, UUID(task.input["project_id"]))
+    bound = task.step("bind", lambda session: _bind(task, session, source))
+    config = AgentConfig(**bound["config"])
+    with transaction() as session:
+        agent = Agent.get(session, task.input["agent_id"])
+        secrets = known_secrets(session, source.project_id)
+        evaluator = bound["evaluator_id"] and Evaluator.get(session, bound["evaluator_id"])
+        train, validation = (
+            cases_of(session, evaluator.dataset_id, split, _MOST_CASES_READ) if evaluator else []
+            for split in (Split.TRAIN, Split.VALIDATION)
+        )
+    brain_name, access = brain_for(task.input["brain"], agent)
+    models = Models(task.processes, access, source.folder)
+    with ExitStack() as stack:
+        environment = stack.enter_context(open_environment(task, source, agent.id, config, models))
+        code = Code(environment, bound["owned_paths"])
+        if not code.editable:
+            raise InvalidInput(
+                f"{agent.name} owns {', '.join(code.owned_paths)}, where there is no committed "
+                f"file that Fix may change. Correct its owned paths, or `owns` in {CONFIG_FILE}."
+            )
+        mask = Masker([*secrets, *environment.secrets])
+        brain = open_brain(task, models, brain_name, mask)
+        room = _LOCAL_EVIDENCE if brain.is_local else _HOSTED_EVIDENCE
+        bug = Bug(**task.step("bug", lambda db: asdict(read_bug(db, task.input, mask, room))))
+        lessons = recall(task, source.project_id, agent.id, bug.title)
+        job = Job(task, agent.id, bug, code, brain, lessons, mask, list(source.base.notes))
+        measurement = None
+        if evaluator:
+            bench = stack.enter_context(open_bench(task, source, evaluator, models))
+            if bench.has_scorer:
+                cases = _affordable(task, [*validation, *train], bench.calls_per_case)
+                measurement = Measurement(bench, cases, task.input["quality_margin"])
+            else:
+                job.notes.append("The evaluator has no scorer, so quality was not measured.")
+        job.notes += (measurement.bench.environment if measurement else environment).notes
+        earlier = [FrozenCheck(**check) for check in bound["checks"]]
+        yield PreparedFix(
+            job,
+            open_editor(task, brain, mask),
+            Gates(_slots(code, config), train, validation),
+            Guardrails(job, earlier, measurement),
+            measurement,
+        )
+
+
+def _bind(task: TaskRun, session: Session, source: Source) -> Json:
+    """Freezes all that a person or another task could change while this one runs."""
+    store_agents(session, source, scan_source(source).agents)
+    agent = Agent.get(session, task.input["agent_id"])
+    require_repairable(session, agent)
+    evaluator = latest_evaluator(session, agent.id)
+    stated, measured = agent.config or {}, evaluator.config if evaluator else {}
+    drafted = {key: measured[key] for key in _DRAFTED_KEYS if measured.get(key) and not stated.get(key)}
+    slots = [prompt["slot"] for prompt in agent.prompts]
+    return {
+        "config": asdict(replace(AgentConfig(**{**stated, **drafted}), prompts=slots)),
+        "owned_paths": agent.owned_paths,
+        "evaluator_id": evaluator and str(evaluator.id),
+        "checks": [asdict(check) for check in checks_of(session, agent.id)],
+    }
+
+
+def _affordable(task: TaskRun, cases: list[Case], calls_per_case: int) -> list[Case]:
+    """As many as the limit pays for, on the baseline and on every repair."""
+    spare = max((task.budget.limits.max_calls or 0) - _CALLS_FOR_THE_CHECK, 0)
+    return cases[: min(spare // ((1 + MOST_REPAIRS) * calls_per_case), _MOST_QUALITY_CASES)]
+
+
+def _slots(code: Code, config: AgentConfig) -> dict[str, Slot]:
+    slots = {}
+    for address in config.prompts:
+        # A prompt file that cannot be read may be the very bug.
+        with suppress(InvalidInput):
+            if (content := code.read(split_address(address)[0])) is not None:
+                slots[address] = Slot(address, content)
+    return slots
