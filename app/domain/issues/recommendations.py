@@ -50,7 +50,9 @@ class Recommendation:
         }
 
 
-def recommend(session: Session, project_id: UUID, offered: Collection[str]) -> list[Recommendation]:
+def recommend(
+    session: Session, project_id: UUID, offered: Collection[str] = tuple(Remedy)
+) -> list[Recommendation]:
     """`offered` holds the remedies that this version of Ratchet has."""
     issues = select(Issue).where(Issue.project_id == project_id, Issue.state != IssueState.IGNORED)
     # One Go serves all issues of its agent and goal. A Fix serves one.

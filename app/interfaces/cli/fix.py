@@ -1,6 +1,105 @@
+"""ratchet fix: reproduces a bug, and repairs it."""
+
+import os
+from pathlib import Path
+
 import click
+
+from app.core.errors import InvalidInput
+from app.core.folders import existing_folder
+from app.core.settings import settings
+from app.interfaces.cli.brain import shell_brain
+from app.interfaces.cli.client import Client, Json
+from app.interfaces.cli.editor import editor_option, hand_over_editor
+from app.interfaces.cli.following import follow
+from app.interfaces.cli.issues import issue_path
+from app.interfaces.cli.optimize import hand_over_variables
+from app.interfaces.cli.project_choice import choose_agent, project_option
+from app.interfaces.cli.report import conclude
+from app.interfaces.cli.terminal import json_option
+from schemas.agents import DEFAULT_MAX_CALLS
+
+_POSITIVE = click.FloatRange(min=0, min_open=True)
 
 
 @click.command()
-def fix() -> None:
-    raise NotImplementedError
+@click.argument("path", type=click.Path(path_type=Path), required=False)
+@click.option("--issue", metavar="ISSUE", help="An issue's id, or the start of one.")
+@click.option("--trace", metavar="TRACE", help="The id of a stored trace that shows the bug.")
+@click.option(
+    "--description", "-d", metavar="TEXT", help="The input, what happens, and what should."
+)
+@click.option("--agent", metavar="NAME", help="Which agent, where the project has several.")
+@project_option
+@editor_option
+@click.option(
+    "--max-calls",
+    type=click.IntRange(min=1),
+    metavar="N",
+    default=DEFAULT_MAX_CALLS,
+    show_default=True,
+    help="The most runs of the check and calls to the agent.",
+)
+@click.option("--max-seconds", type=_POSITIVE, metavar="S", help="The most active time.")
+@click.option("--max-cost", "max_cost_usd", type=_POSITIVE, metavar="USD", help="The most spend.")
+@click.option(
+    "--quality-margin",
+    type=click.FloatRange(0, 1, min_open=True),
+    default=0.10,
+    show_default=True,
+    help="The loss of quality to rule out, where the agent has an evaluator.",
+)
+@click.option("--auto-resume", is_flag=True, help="Go on by itself if its worker dies.")
+@json_option
+def fix(
+    path: Path | None,
+    issue: str | None,
+    trace: str | None,
+    description: str | None,
+    agent: str | None,
+    project: str | None,
+    editor: str | None,
+    quality_margin: float,
+    auto_resume: bool,
+    as_json: bool,
+    **limits: float | None,
+) -> None:
+    """Reproduce a bug with a regression check, and verify a repair.
+
+    PATH adds the project. Leave it out for a project that Ratchet knows.
+    """
+    if [issue, trace, description].count(None) != 2:
+        raise click.UsageError("Give exactly one of --issue, --trace and --description.")
+    folder, brain = path and existing_folder(path), shell_brain()
+    client = Client.connect()
+    known = client.get(issue_path(client, issue)) if issue is not None else None
+    if folder:
+        project = _add(client, folder, as_json)
+    elif not client.get("/api/projects", limit=1)["items"]:
+        raise InvalidInput("There is no project yet. Name its folder: ratchet fix PATH …")
+    if known:
+        project, agent = project or known["project_id"], agent or known["agent_id"]
+    chosen = choose_agent(client, project, agent)
+    hand_over_variables(client, chosen)
+    request: Json = {
+        "issue_id": known and known["id"],
+        "trace_id": trace,
+        "description": description,
+        "quality_margin": quality_margin,
+        "limits": limits,
+        "brain": brain,
+        "editor": hand_over_editor(client, f"/api/projects/{chosen['project_id']}", editor),
+        # A PATH means nothing on another machine.
+        "shell_path": None if settings().url else os.environ.get("PATH"),
+        "auto_resume": auto_resume,
+    }
+    task = client.post(f"/api/agents/{chosen['id']}/fix", request)
+    conclude(client, follow(client, task), as_json)
+
+
+def _add(client: Client, folder: Path, as_json: bool) -> str:
+    project_id: str = client.post("/api/projects", {"path": str(folder)})["id"]
+    detection = follow(client, client.post(f"/api/projects/{project_id}/detect"))
+    if detection["state"] != "succeeded":
+        conclude(client, detection, as_json)
+    return project_id

@@ -92,6 +92,8 @@ def show_issue(client: Client, issue: Json) -> None:
         withdrawn = "  (the trace no longer shows it)" if each["withdrawn"] else ""
         _say(f"  {short_time(each['occurred_at'])}  {each['trace_id']}  {where}{withdrawn}")
         _say(f"    {_one_line(each['detail'])}  Spans: {', '.join(each['span_ids'])}", "dim")
+    if needs_attention(issue):
+        _say(f"\nIf it is a bug in the agent's code: {_fix_command(issue['id'])}")
 
 
 def _show_diagnosis(diagnosis: Json) -> None:
@@ -131,11 +133,17 @@ def _show_recommendations(client: Client, project: Json, recommendations: list[J
 
 def _command(client: Client, project: Json, recommendation: Json) -> str:
     request = recommendation["request"]
-    if recommendation["action"] != "go" or not project["path"]:
+    if recommendation["action"] == "fix":
+        return _fix_command(request["body"]["issue_id"])
+    if not project["path"]:
         return f"{request['method']} {request['path']} {json.dumps(request['body'])}"
     agent = client.get(f"/api/agents/{recommendation['agent_id']}")
     choices = ["--agent", agent["name"], "--goal", request["body"]["goal"]]
     return shlex.join(["ratchet", "optimize", project["path"], *choices])
+
+
+def _fix_command(issue_id: str) -> str:
+    return f"ratchet fix --issue {issue_id[:SHORT_ID]}"
 
 
 def _state(issue: Json) -> str:

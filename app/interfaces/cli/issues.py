@@ -46,6 +46,7 @@ def list_issues(project: str | None, everything: bool, as_json: bool) -> None:
         print_json({"items": listed, "next_cursor": None})
     elif listed:
         show_issues(listed)
+        out.print("To reproduce and repair one: ratchet fix --issue ID", style="dim")
     elif known:
         out.print("No issue is open. --all lists the closed and ignored ones.")
     else:
@@ -58,7 +59,7 @@ def list_issues(project: str | None, everything: bool, as_json: bool) -> None:
 def show(issue: str, as_json: bool) -> None:
     """Show an issue with its evidence."""
     client = Client.connect()
-    found = client.get(_path(client, issue))
+    found = client.get(issue_path(client, issue))
     if as_json:
         print_json(found)
     else:
@@ -118,14 +119,14 @@ issues.add_command(_triage_command("reopen", "open", "Reopen a closed or ignored
 
 def _post(issue: str, action: str, body: Json | None, as_json: bool, done: str) -> None:
     client = Client.connect()
-    reply = client.post(f"{_path(client, issue)}/{action}", body)
+    reply = client.post(f"{issue_path(client, issue)}/{action}", body)
     if as_json:
         print_json(reply)
     else:
         out.print(plain(done))
 
 
-def _path(client: Client, issue: str) -> str:
+def issue_path(client: Client, issue: str) -> str:
     try:
         return f"/api/issues/{UUID(issue)}"
     except ValueError:

@@ -1,0 +1,119 @@
+"""ratchet checks."""
+
+from typing import Any
+
+import click
+
+from app.core.errors import InvalidInput, NotFound
+from app.core.text import counted
+from app.interfaces.cli.client import Client, Json
+from app.interfaces.cli.issue_report import SHORT_ID
+from app.interfaces.cli.project_choice import choose_agent, choose_project, project_option
+from app.interfaces.cli.terminal import json_option, out, plain, print_json, short_time
+
+_SHORTEST_PREFIX = 4
+
+agent_option = click.option("--agent", metavar="NAME", help="Only this agent's.")
+all_option = click.option("--all", "everything", is_flag=True, help="Retired ones too.")
+
+
+@click.group(invoke_without_command=True)
+@project_option
+@agent_option
+@all_option
+@json_option
+@click.pass_context
+def checks(context: click.Context, /, **options: Any) -> None:
+    """List, read and retire the regression checks that Fix wrote.
+
+    A CHECK is an id, or the start of one.
+    """
+    if not context.invoked_subcommand:
+        context.invoke(list_checks, **options)
+
+
+@checks.command("list")
+@project_option
+@agent_option
+@all_option
+@json_option
+def list_checks(project: str | None, agent: str | None, everything: bool, as_json: bool) -> None:
+    """List the checks in force. This is the default."""
+    client = Client.connect()
+    agents = (
+        [choose_agent(client, project, agent)]
+        if agent
+        else client.all(f"/api/projects/{choose_project(client, project)['id']}/agents")
+    )
+    names = {each["id"]: each["name"] for each in agents}
+    listed = [each for each in _checks_of(client, agents) if everything or not each["retired_at"]]
+    if as_json:
+        print_json({"items": listed, "next_cursor": None})
+        return
+    for check in listed:
+        line = f"{_state(check):<10}  {names[check['agent_id']]}: {check['title']}"
+        out.print(check["id"][:SHORT_ID], plain(line), sep="  ")
+    if not listed:
+        out.print("No regression check is in force. `ratchet fix` writes one for each bug.")
+
+
+@checks.command()
+@click.argument("check")
+@json_option
+def show(check: str, as_json: bool) -> None:
+    """Show a check with its code."""
+    client = Client.connect()
+    found = client.get(_path(client, check))
+    if as_json:
+        print_json(found)
+        return
+    out.print(plain(found["title"], "bold"))
+    out.print(f"{found['id']}  {_state(found)}, {counted(found['runs'], 'run')} for each change")
+    out.print(plain(f"At {found['base_revision'][:8]} it failed with: {found['failure']}"))
+    if found["retired_at"]:
+        note = f": {found['retirement_note']}" if found["retirement_note"] else "."
+        when = short_time(found["retired_at"])
+        out.print(plain(f"Retired by {found['retired_by']} at {when}{note}"))
+    name, code = next(iter(found["files"].items()))
+    out.print(plain(f"\n{name}", "bold"), plain(code.rstrip()), sep="\n")
+
+
+@checks.command()
+@click.argument("check")
+@click.option("--note", metavar="TEXT", help="Why.")
+@json_option
+def retire(check: str, note: str | None, as_json: bool) -> None:
+    """Stop a check from guarding later changes."""
+    client = Client.connect()
+    retired = client.post(f"{_path(client, check)}/retire", {"note": note})
+    if as_json:
+        print_json(retired)
+    else:
+        out.print(plain(f"Retired: {retired['title']}"))
+
+
+def _checks_of(client: Client, agents: list[Json]) -> list[Json]:
+    return [check for agent in agents for check in client.all(f"/api/agents/{agent['id']}/checks")]
+
+
+def _state(check: Json) -> str:
+    if check["retired_at"]:
+        return "retired"
+    return "repaired" if check["improvement_id"] else "unrepaired"
+
+
+def _path(client: Client, wanted: str) -> str:
+    if len(wanted) < _SHORTEST_PREFIX:
+        raise InvalidInput(f"Give at least {_SHORTEST_PREFIX} characters of its id.")
+    agents = [
+        agent
+        for project in client.all("/api/projects")
+        for agent in client.all(f"/api/projects/{project['id']}/agents", inactive=True)
+    ]
+    ids = (check["id"] for check in _checks_of(client, agents))
+    fitting = [each for each in ids if each.startswith(wanted.lower())]
+    if not fitting:
+        raise NotFound(f"No check's id starts with {wanted}. `ratchet checks --all` lists them.")
+    if fitting[1:]:
+        raise InvalidInput(f"Several ids start with {wanted}: {', '.join(fitting)}.")
+    return f"/api/checks/{fitting[0]}"
