@@ -3,10 +3,10 @@
 import json
 from typing import Any
 
-from app.integrations.brains.endpoint import OPENAI_URL
 from app.integrations.brains.prices import cost_of
 from app.integrations.editors.program import Account, Invocation, Launch, Program, amount
 
+_URL = "https://api.openai.com/v1"
 _KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
 _ARGUMENTS = (
     "exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox", "workspace-write",
@@ -46,7 +46,7 @@ def _launch(invocation: Invocation) -> Launch:
     if not invocation.has_key:
         return Launch(arguments, {})
     variables = invocation.variables
-    config = _CONFIG.format(url=json.dumps(variables.get("OPENAI_BASE_URL") or OPENAI_URL))
+    config = _CONFIG.format(url=json.dumps(variables.get("OPENAI_BASE_URL") or _URL))
     key = next(variables[name] for name in _KEYS if variables.get(name))
     return Launch(arguments, {"CODEX_API_KEY": key}, {".codex/config.toml": config})
 
