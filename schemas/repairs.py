@@ -19,7 +19,10 @@ class FixSchema(StartSchema):
     )
     description = Text(
         load_default=None,
-        validate=[validate.Length(max=10_000), validate.Regexp(r"\s*\S", error="Must not be blank.")],
+        validate=[
+            validate.Length(max=10_000),
+            validate.Regexp(r"\s*\S", error="Must not be blank."),
+        ],
         metadata=about("The bug in words: the input, what happens, and what should."),
     )
     quality_margin = fields.Float(

@@ -120,7 +120,9 @@ def _bind(task: TaskRun, session: Session, source: Source) -> Json:
     require_repairable(session, agent)
     evaluator = latest_evaluator(session, agent.id)
     stated, measured = agent.config or {}, evaluator.config if evaluator else {}
-    drafted = {key: measured[key] for key in _DRAFTED_KEYS if measured.get(key) and not stated.get(key)}
+    drafted = {
+        key: measured[key] for key in _DRAFTED_KEYS if measured.get(key) and not stated.get(key)
+    }
     slots = [prompt["slot"] for prompt in agent.prompts]
     return {
         "config": asdict(replace(AgentConfig(**{**stated, **drafted}), prompts=slots)),

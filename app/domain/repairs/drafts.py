@@ -82,13 +82,15 @@ def write_draft(job: Job, earlier: str) -> Draft:
 
 def _field(text: str, name: str) -> str:
     found = re.search(rf"^[ #*]*{name}[* ]*:(?:\*\*)? *(.*)$", text, re.MULTILINE | re.IGNORECASE)
-    return found[1].strip(" \t`\"") if found else ""
+    return found[1].strip(' \t`"') if found else ""
 
 
 def _languages(code: Code) -> list[Language]:
     """Those of the agent's own files. Where it owns only prompts, those of the project."""
     for paths in (code.editable, code.paths):
-        if used := [each for each in LANGUAGES if any(path.endswith(each.imports) for path in paths)]:
+        if used := [
+            each for each in LANGUAGES if any(path.endswith(each.imports) for path in paths)
+        ]:
             return used
     return [PYTHON]
 

@@ -74,7 +74,9 @@ class Guardrails:
         new = after.newly_failing(before)
         if new == []:
             count = counted(len(after.failed_tests), "test")
-            return Finding(name, True, f"It fails {count} that the baseline fails too, and no other.")
+            return Finding(
+                name, True, f"It fails {count} that the baseline fails too, and no other."
+            )
         if new or before.passed or before.failed_tests:
             names = f", failing {', '.join(new[:5])}" if new else ""
             return Finding(name, False, f"It {after.ending}{names}:\n{after.output}")
@@ -100,7 +102,9 @@ class Guardrails:
             for label, side in (("baseline", self._job.baseline), ("repair", revision))
         )
         if not any(before) and not any(after):
-            return Finding("Quality", None, "No case scores, before or after, so none shows a loss.")
+            return Finding(
+                "Quality", None, "No case scores, before or after, so none shows a loss."
+            )
         bound = quality_guardrail([case.unit for case in cases], before, after, measurement.margin)
         return Finding("Quality", bound.holds, bound.reason, asdict(bound))
 

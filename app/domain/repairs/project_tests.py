@@ -84,7 +84,9 @@ def _run(job: Job, line: str, revision: str) -> SuiteRun:
 
 def _unittest(tests: list[str]) -> str:
     """By name, since discovery passes over a folder that is no package."""
-    return " ".join(["python -m unittest", *(path for path in tests if re.fullmatch(r"[\w/.]+", path))])
+    return " ".join(
+        ["python -m unittest", *(path for path in tests if re.fullmatch(r"[\w/.]+", path))]
+    )
 
 
 def _node_tests(code: Code) -> list[str]:

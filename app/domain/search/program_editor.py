@@ -87,7 +87,9 @@ class ProgramEditor:
 
         account = self._account(transcript, shown)
         if account.error:
-            edit = Edit(failure=f"{self._program.name} failed: {shorten(shown(account.error), 400)}")
+            edit = Edit(
+                failure=f"{self._program.name} failed: {shorten(shown(account.error), 400)}"
+            )
         elif any(new and _masked(new, secrets) != new for new in edit.files.values()):
             edit = Edit(refusal="It writes a credential into a file.")
         elif not (edit.files or edit.refusal):

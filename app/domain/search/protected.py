@@ -32,7 +32,9 @@ _RUNS_A_FILE = re.compile(r"python[\d.]*|node|tsx|ts-node|bun|deno|(ba|z)?sh|pyt
 class Protected:
     def __init__(self, source: Source, config: AgentConfig, case_files: Iterable[str]) -> None:
         prefix = source.base.prefix
-        self.case_files = [name.removeprefix(prefix) for name in case_files if name.startswith(prefix)]
+        self.case_files = [
+            name.removeprefix(prefix) for name in case_files if name.startswith(prefix)
+        ]
         self._existing = set(source.paths)
         # A check such as `python agent.py --self-test` runs the very file that is to change.
         own = {*_scripts(config.run), *config.prompt_paths}

@@ -3,16 +3,18 @@
 import json
 from typing import Any
 
+from app.core.model_names import Provider
+from app.integrations.brains.endpoint import DEFAULT_URLS
 from app.integrations.brains.prices import cost_of
 from app.integrations.editors.program import Account, Invocation, Launch, Program, amount
 
-_URL = "https://api.openai.com/v1"
 _KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
 _ARGUMENTS = (
     "exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox", "workspace-write",
 )  # fmt: skip
 _CONFIG = """\
 check_for_update_on_startup = false
+approval_policy = "never"
 web_search = "disabled"
 model_provider = "ratchet"
 
@@ -46,7 +48,8 @@ def _launch(invocation: Invocation) -> Launch:
     if not invocation.has_key:
         return Launch(arguments, {})
     variables = invocation.variables
-    config = _CONFIG.format(url=json.dumps(variables.get("OPENAI_BASE_URL") or _URL))
+    url = variables.get("OPENAI_BASE_URL") or DEFAULT_URLS[Provider.OPENAI]
+    config = _CONFIG.format(url=json.dumps(url))
     key = next(variables[name] for name in _KEYS if variables.get(name))
     return Launch(arguments, {"CODEX_API_KEY": key}, {".codex/config.toml": config})
 
@@ -65,7 +68,8 @@ def _account(events: list[dict[str, Any]], model: str | None) -> Account | None:
     read, written = (amount(last.get("usage"), f"{side}_tokens") for side in ("input", "output"))
     if read is None or written is None:
         return Account(message, error)
-    cost = cost_of(model, int(read), int(written)) if model else None
+    cached = int(amount(last.get("usage"), "cached_input_tokens") or 0)
+    cost = cost_of(model, int(read), int(written), cached_tokens=cached) if model else None
     return Account(message, error, int(read + written), cost)
 
 

@@ -25,5 +25,7 @@ def show_repair(client: Client, task: Json) -> None:
         if repair["guardrails"]:
             out.print("\nGuardrails", style="bold")
         for each in repair["guardrails"]:
-            line = f"  {_STATES[each['holds']]:<7}  {each['name']}: {each['detail'].splitlines()[0]}"
+            line = (
+                f"  {_STATES[each['holds']]:<7}  {each['name']}: {each['detail'].splitlines()[0]}"
+            )
             out.print(plain(line, "" if each["holds"] else "yellow"))
