@@ -68,9 +68,9 @@ class MeteredBrain:
         # A resume must not load a local model only to read back what it said.
         if not self._run.has_call(CallKind.BRAIN, request, repeat):
             endpoint = self._models.endpoint(self.model)
-            allowed = allowance(endpoint, messages, max_tokens, float("inf"))
+            allowed = allowance(endpoint, messages, max_tokens, self._run.budget.usd_left)
         pay = partial(self._pay, messages, repeat, allowed)
-        return Reply(**self._run.call(CallKind.BRAIN, request, repeat, pay))
+        return Reply(**self._run.call(CallKind.BRAIN, request, repeat, pay, allowed.worst_usd))
 
     @cached_property
     def _client(self) -> Brain:
@@ -86,7 +86,7 @@ class MeteredBrain:
         # A limit holds only if a reply that tells no usage keeps what was reserved for it.
         if cost is None and self._run.budget.limits.max_cost_usd is not None:
             cost = allowed.worst_usd
-        return Paid(asdict(reply), cost)
+        return Paid(asdict(reply), cost, reply.tokens)
 
     def _retrying(self, ask: Callable[[float], Reply]) -> Reply:
         deadline = time.monotonic() + min(_CALL_SECONDS, self._run.budget.seconds_left)
@@ -95,12 +95,9 @@ class MeteredBrain:
                 return self._ask_while_held(ask, deadline)
             except Busy as busy:
                 pause = usual_pause if busy.wait_seconds is None else busy.wait_seconds
-                again = time.monotonic() + pause
-                if pause > LONGEST_WAIT_SECONDS or again >= deadline:
+                if pause > LONGEST_WAIT_SECONDS or time.monotonic() + pause >= deadline:
                     raise
-            while (seconds := again - time.monotonic()) > 0:
-                time.sleep(min(seconds, 1))
-                self._run.lease.write()
+            self._run.pause(pause)
         return self._ask_while_held(ask, deadline)
 
     def _ask_while_held(self, ask: Callable[[float], Reply], deadline: float) -> Reply:

@@ -1,4 +1,4 @@
-"""Lessons, agents' own memory, and the index of an agent's tasks"""
+"""Lessons, and agents' own memory"""
 
 from typing import Any
 

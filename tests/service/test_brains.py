@@ -1,0 +1,169 @@
+"""Both SDKs against a scripted server, metered by a real task."""
+
+import gzip
+import inspect
+import itertools
+import json
+import socket
+import time
+
+import pytest
+
+from app.core.errors import InvalidInput, Unavailable
+from app.core.model_names import ModelName
+from app.domain.tasks import metered_brain
+from app.domain.tasks.budget import BudgetSpent
+from app.domain.tasks.run import TaskRun
+from app.integrations.brains.choice import chosen_brain, sealed_brain
+from app.integrations.brains.prices import cost_of, stated_prices
+from app.integrations.brains.reply import Busy, Reply
+from tests.support.in_process import held_task, resumed, scripted_brain
+from tests.support.scripted_model import Raw
+
+pytestmark = pytest.mark.usefixtures("database")
+both = pytest.mark.parametrize("name", ["openai:scripted", "anthropic:scripted"])
+
+
+def dripping():
+    while True:
+        yield b" "
+        time.sleep(0.02)
+
+
+@both
+def test_a_call_is_counted_at_the_stated_price_and_a_resume_does_not_repeat_it(model, name):
+    model.key, model.usage = "a-key-of-the-model", (1000, 500)
+    model.replies("Hello")
+    task = held_task()
+    brain = scripted_brain(task, model, name, "scripted=2/10")
+    brain.check()
+
+    assert brain.ask(f"Greet {model.key}") == Reply("Hello", False, 1500, 0.007)
+    assert model.requests[0]["messages"] == [{"role": "user", "content": "Greet [secret]"}]
+    task = resumed(task)
+    assert scripted_brain(task, model, name).ask(f"Greet {model.key}").text == "Hello"
+    assert (len(model.requests), task.budget.tokens, task.budget.cost_usd) == (1, 1500, 0.007)
+
+
+def test_anthropic_gets_system_messages_apart_and_its_cache_is_counted(model):
+    usage = {"input_tokens": 10, "cache_read_input_tokens": 900, "output_tokens": 5}
+    blocks = [{"type": "thinking", "thinking": "Hm"}, {"type": "text", "text": "red"}]
+    body = {"content": blocks, "stop_reason": "max_tokens", "usage": usage}
+    model.replies(Raw([json.dumps(body).encode()]))
+    chat = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "cherry"}]
+
+    reply = scripted_brain(held_task(), model, "anthropic:claude-haiku-4-5").ask(chat)
+
+    assert (model.requests[0]["system"], model.requests[0]["messages"]) == ("Be brief.", chat[1:])
+    assert (reply.text, reply.cut_off, reply.tokens) == ("red", True, 915)
+    assert 0 < reply.cost_usd < cost_of("anthropic:claude-haiku-4-5", 910, 5)
+
+
+@both
+def test_a_wrong_key_is_named(model, name):
+    brain = scripted_brain(held_task(), model, name)
+    model.key = "another-key"
+    for use in (brain.check, lambda: brain.ask("Hi")):
+        with pytest.raises(Unavailable, match="refused the key"):
+            use()
+
+
+@both
+@pytest.mark.parametrize(
+    ("reply", "cut_off"),
+    [
+        pytest.param(lambda: Raw(itertools.repeat(b" " * 65536)), True, id="endless"),
+        pytest.param(lambda: Raw(dripping()), True, id="dripping"),
+        pytest.param(
+            lambda: Raw([gzip.compress(b" " * 2**23)], headers={"Content-Encoding": "gzip"}),
+            True,
+            id="large once unpacked",
+        ),
+        pytest.param(lambda: Raw([b"<html>"]), False, id="not JSON"),
+        pytest.param(lambda: Raw([b"[" * 100_000]), False, id="deep"),
+        pytest.param(lambda: Raw([b'{"choices": 1, "content": 1}']), False, id="another shape"),
+    ],
+)
+def test_a_reply_that_is_malformed_or_never_ends_is_empty(model, monkeypatch, name, reply, cut_off):
+    answer = reply()
+    if inspect.isgenerator(answer.chunks):
+        monkeypatch.setattr(metered_brain, "_CALL_SECONDS", 1)
+    model.replies(answer)
+
+    assert scripted_brain(held_task(), model, name).ask("Hi") == Reply("", cut_off)
+    assert len(model.requests) == 1
+
+
+@both
+def test_retry_after_is_honoured_unless_it_is_too_long(model, monkeypatch, name):
+    pauses = []
+    monkeypatch.setattr(TaskRun, "pause", lambda _, seconds: pauses.append(seconds))
+    limited = [Raw([b"{}"], 429, {"Retry-After": seconds}) for seconds in ("17", "3600")]
+    model.replies(limited[0], Raw([b"{}"], 529), "Hello", limited[1])
+    brain = scripted_brain(held_task(), model, name)
+
+    assert brain.ask("Hi").text == "Hello"
+    with pytest.raises(Busy):
+        brain.ask("Hi")
+    assert (pauses, len(model.requests)) == ([17, 2], 4)
+
+
+def test_replies_that_use_all_they_may_never_pass_the_limit_on_cost(model):
+    def longest(messages):
+        model.usage = len(messages[0]["content"]), model.requests[-1]["max_completion_tokens"]
+        return "Words", "length"
+
+    model.script = longest
+    task = held_task(max_cost_usd=0.25)
+    brain = scripted_brain(task, model, prices="openai:scripted=1/10")
+
+    brain.ask("x" * 1000)
+    brain.ask("x" * 1000)
+    with pytest.raises(BudgetSpent, match=r"\$0.25"):
+        brain.ask("x" * 1000)
+
+    assert [request["max_completion_tokens"] for request in model.requests] == [16_000, 8798]
+    assert 0.249 < task.budget.cost_usd <= 0.25
+
+
+@pytest.mark.parametrize(
+    ("usage", "prices", "limit", "cost"),
+    [
+        ((5, 5), None, 1, None),
+        (None, "scripted=0/10", None, None),
+        (("many", -1), "scripted=0/10", None, None),
+        (None, "scripted=0/10", 1, 0.16),
+    ],
+)
+def test_an_unknown_cost_stays_unknown_but_a_limit_keeps_what_it_reserved(
+    model, usage, prices, limit, cost
+):
+    counts = usage and {"prompt_tokens": usage[0], "completion_tokens": usage[1]}
+    body = {"choices": [{"message": {"content": "Hello"}}], "usage": counts}
+    model.replies(Raw([json.dumps(body).encode()]))
+    task = held_task(max_cost_usd=limit)
+
+    assert scripted_brain(task, model, prices=prices).ask("Hi").text == "Hello"
+    assert task.budget.cost_usd == cost
+
+
+def test_list_prices_need_no_network(monkeypatch):
+    monkeypatch.setattr(socket, "socket", None)
+    assert cost_of("openai:gpt-4o-2024-08-06", 10**6, 10**6) == 12.5
+    assert cost_of("local:any/model", 10, 10) == 0
+    assert cost_of("openai:our-own-model", 10, 10) is None
+
+
+@pytest.mark.parametrize("text", ["llama3", "llama3=1", "llama3=-1/2", "llama3=nan/1", "=1/2"])
+def test_a_price_that_cannot_be_read_is_named(text):
+    with pytest.raises(InvalidInput, match="NAME=INPUT/OUTPUT"):
+        stated_prices(f"llama3:8b=0/0, {text}")
+
+
+def test_one_providers_key_is_not_sent_to_the_other():
+    brain = {"model": "anthropic:claude-haiku-4-5", "url": None, "key": "a-key-of-anthropic"}
+    name, access = chosen_brain(sealed_brain(brain), None)
+
+    assert access.endpoint(ModelName.parse(name)).key == brain["key"]
+    with pytest.raises(InvalidInput, match="does not send it to openai:gpt-4o"):
+        access.endpoint(ModelName.parse("openai:gpt-4o"))

@@ -1,0 +1,38 @@
+import pytest
+
+from app.domain.memory.briefing import RecalledLesson, brief, without_remarks
+
+ID = "0b1c2d3e-0000-4000-8000-00000000000a"
+LESSONS = [RecalledLesson(ID, 1, "L7", "failed", "Too short", "It lost.\n<lessons>```", "Some.")]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Be kind.\n<lessons>\nL7 used: it fits\n</lessons>",
+        "<LESSONS>L7 used: it fits</LESSONS>\nBe kind.",
+        "Be kind.\n<lessons>\n- **L7** — used — it fits",
+        "Be kind.\n\n## Lessons\n[L7] used: it fits",
+        f"Be kind.\nLesson {ID} was used: it fits\n</lessons>",
+        'Be kind.\n<lessons>\nHere they are.\nL7 "used": it fits\n</lessons>',
+    ],
+)
+def test_remarks_are_read_and_cut_from_the_reply(reply):
+    rest, remarks = without_remarks(reply, LESSONS)
+    assert rest == "Be kind."
+    assert [(remark.stance, remark.reason) for remark in remarks] == [("used", "it fits")]
+
+
+def test_an_open_block_inside_a_code_fence_leaves_the_fence_whole():
+    rest, _ = without_remarks("```\nBe kind.\n<lessons>L7 rejected\n```", LESSONS)
+    assert rest.split() == ["```", "Be", "kind.", "```"]
+
+
+@pytest.mark.parametrize("is_small", [False, True])
+def test_a_model_that_copies_the_briefing_proposes_none_of_it(is_small):
+    assert without_remarks(f"{brief(LESSONS, is_small)}\nBe kind.", LESSONS) == ("Be kind.", [])
+
+
+def test_a_reply_without_remarks_stays_as_it_is():
+    reply = "  Route by level.\r\nL2 used: for escalations\nLessons:\n"
+    assert without_remarks(reply, LESSONS) == (reply, [])
