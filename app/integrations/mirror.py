@@ -118,7 +118,9 @@ class Mirror:
     def read(self, entry: Entry) -> bytes:
         return self._git("cat-file", "blob", entry.blob)
 
-    def commit_files(self, base: str, files: Mapping[str, tuple[Entry | None, bytes | None]]) -> str:
+    def commit_files(
+        self, base: str, files: Mapping[str, tuple[Entry | None, bytes | None]]
+    ) -> str:
         """Each path has its entry, if it is not new, and its content, if it is not removed."""
         changes = []
         for path, (entry, content) in files.items():

@@ -1,0 +1,36 @@
+"""Delivers a selected change as a branch, where the project has a repository for one."""
+
+from sqlalchemy.orm import Session
+
+from app.core.errors import Conflict
+from app.domain.agents.models import Agent
+from app.domain.improvements.models import Improvement
+from app.domain.projects.models import Project
+from app.domain.projects.registry import folder_of
+from app.integrations.branches import add_branch
+from app.integrations.checkouts import find_checkout
+
+
+def deliver_branch(session: Session, improvement: Improvement, name: str | None) -> None:
+    if improvement.selected_at is None:
+        raise Conflict("Only a selected improvement is delivered. Select it first.")
+    project = Project.get(session, Agent.get(session, improvement.agent_id).project_id)
+    attempt = improvement.attempt
+    get_patch = f"`ratchet improvements patch {improvement.id}`"
+    if project.git_url:
+        raise Conflict(
+            f"{project.name} is from a URL, and Ratchet never pushes. In a clone of your own, "
+            f"branch from {attempt.base_revision[:12]} and give {get_patch} to `git apply`."
+        )
+    folder = folder_of(project)
+    if (checkout := find_checkout(folder)) is None:
+        raise Conflict(
+            f"{folder} is not in a git commit, so it can have no branch. In that folder, give "
+            f"{get_patch} to `patch -p1 --binary`."
+        )
+    if not attempt.patch or not attempt.revision:
+        raise Conflict("This improvement changes no file, so there is nothing to deliver.")
+    if name is None:
+        name = improvement.branch or f"ratchet/{improvement.goal}-{improvement.id.hex[:8]}"
+    add_branch(checkout.top, name, attempt.base_revision, attempt.patch, attempt.revision)
+    improvement.branch = name

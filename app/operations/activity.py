@@ -1,0 +1,80 @@
+"""What was tried for an agent."""
+
+from collections import defaultdict
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session, defer
+
+from app.core.database import Json
+from app.domain.agents.models import Agent
+from app.domain.improvements.models import Improvement
+from app.domain.search.models import Attempt
+from app.domain.tasks.models import Event, Task, TaskState
+from app.operations.operation import Context, operation
+from app.operations.paging import page
+from schemas.history import ActivityPageSchema, ActivityQuerySchema
+
+
+class _Extended:
+    """A row with some more fields, for a schema to read."""
+
+    def __init__(self, row: object, **more: Any) -> None:
+        self._row = row
+        vars(self).update(more)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._row, name)
+
+
+@operation(
+    "GET /api/agents/{agent_id}/activity", request=ActivityQuerySchema, reply=ActivityPageSchema
+)
+def list_activity(context: Context, agent_id: UUID, kind: str | None, **paging: Any) -> Json:
+    """List an agent's tasks, newest first, each with every attempt and why it ended.
+
+    Attempts that failed, were refused or lost are among them. A task's own list of attempts has
+    their patches.
+    """
+    session = context.session
+    conditions = [Task.input["agent_id"].as_string() == str(Agent.get(session, agent_id).id)]
+    conditions += [Task.kind == kind] if kind else []
+    tasks = page(session, Task, *conditions, newest_first=True, **paging)
+    ids = [task.id for task in tasks.items]
+    attempts = _attempts_by_task(session, ids)
+    events = select(Event.task_id, Event.message).where(Event.task_id.in_(ids))
+    last_event = dict(session.execute(events.order_by(Event.position)).all())
+    items = [
+        _Extended(
+            task,
+            goal=task.input.get("goal"),
+            ending=_ending(task, last_event.get(task.id)),
+            attempts=attempts[task.id],
+        )
+        for task in tasks.items
+    ]
+    return {"items": items, "next_cursor": tasks.next_cursor}
+
+
+def _attempts_by_task(session: Session, task_ids: list[UUID]) -> dict[UUID, list[_Extended]]:
+    rows = session.execute(
+        select(Attempt, Improvement.id, Improvement.verified, Improvement.reason)
+        .outerjoin(Improvement, Improvement.attempt_id == Attempt.id)
+        .where(Attempt.task_id.in_(task_ids))
+        .order_by(Attempt.number)
+        .options(defer(Attempt.patch))
+    )
+    by_task = defaultdict(list)
+    for attempt, improvement_id, verified, verdict in rows:
+        by_task[attempt.task_id].append(
+            _Extended(attempt, improvement_id=improvement_id, verified=verified, verdict=verdict)
+        )
+    return by_task
+
+
+def _ending(task: Task, last_event: str | None) -> str | None:
+    if task.state in (TaskState.QUEUED, TaskState.RUNNING):
+        return None
+    question, result = task.question or {}, task.result or {}
+    return result.get("reason") or question.get("text") or task.error or last_event

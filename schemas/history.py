@@ -1,0 +1,40 @@
+from marshmallow import Schema, fields, validate
+
+from schemas.common import PageQuerySchema, Text, about, page_of
+from schemas.improvements import AttemptSchema
+from schemas.tasks import TaskSchema
+
+
+class BranchSchema(Schema):
+    name = Text(
+        load_default=None,
+        validate=validate.Length(1, 200),
+        metadata=about("Of a new branch. By default ratchet/GOAL-ID."),
+    )
+
+
+class ActivityQuerySchema(PageQuerySchema):
+    limit = fields.Integer(load_default=20, validate=validate.Range(1, 1000))
+    kind = Text(load_default=None, metadata=about("Such as optimize, fix or evaluate."))
+
+
+class ActivityAttemptSchema(AttemptSchema):
+    class Meta:
+        exclude = ("patch",)
+
+    improvement_id = fields.UUID(
+        required=True, allow_none=True, metadata=about("Of a finalist or a repair.")
+    )
+    verified = fields.Boolean(required=True, allow_none=True)
+    verdict = fields.String(required=True, allow_none=True, metadata=about("Why, or why not."))
+
+
+class ActivitySchema(TaskSchema):
+    goal = fields.String(required=True, allow_none=True)
+    ending = fields.String(
+        required=True, allow_none=True, metadata=about("Why it ended or waits. Null while it runs.")
+    )
+    attempts = fields.List(fields.Nested(ActivityAttemptSchema), required=True)
+
+
+ActivityPageSchema = page_of(ActivitySchema)
