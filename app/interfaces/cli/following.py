@@ -4,6 +4,7 @@ import time
 
 from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
 
+from app.interfaces.cli.answers import ask_person, give_answer, is_attended
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.terminal import err, plain
 
@@ -12,7 +13,17 @@ _WAITING = {"stage": "Waiting for a worker", "done": None, "total": None}
 
 
 def follow(client: Client, task: Json) -> Json:
-    """Returns the task once it has stopped. Ctrl-C cancels it."""
+    """Returns the task once it has stopped. At a terminal, the person answers its questions."""
+    while (task := _wait(client, task))["state"] == "needs_input" and is_attended():
+        answer = ask_person(task["question"]["text"], task["question"]["choices"])
+        if answer is None:
+            break
+        task = give_answer(client, task, answer)
+    return task
+
+
+def _wait(client: Client, task: Json) -> Json:
+    """Ctrl-C cancels the task."""
     path = f"/api/tasks/{task['id']}"
     bars = _Bars()
     try:

@@ -4,6 +4,7 @@ from uuid import UUID
 
 import click
 
+from app.interfaces.cli.answers import give_answer
 from app.interfaces.cli.client import Client
 from app.interfaces.cli.following import follow
 from app.interfaces.cli.report import conclude, spend
@@ -71,7 +72,7 @@ def resume(task_id: UUID, as_json: bool) -> None:
 def answer(task_id: UUID, text: str, as_json: bool) -> None:
     """Answer a task's question, and follow it."""
     client = Client.connect()
-    task = client.post(f"/api/tasks/{task_id}/answer", {"answer": text})
+    task = give_answer(client, client.get(f"/api/tasks/{task_id}"), text)
     conclude(client, follow(client, task), as_json)
 
 

@@ -1,0 +1,24 @@
+"""The detached service does not see this shell, so commands hand over the variables they name."""
+
+import os
+from collections.abc import Iterable
+
+from app.interfaces.cli.client import Client, Json
+from app.interfaces.cli.terminal import err, plain
+
+
+def hand_over_variables(client: Client, agent: Json, names: Iterable[str] = ()) -> None:
+    hand_over(client, agent["project_id"], [*agent["variables"], *names])
+
+
+def hand_over(client: Client, project_id: str, names: Iterable[str]) -> None:
+    """Those that are set, as the project's secrets."""
+    values = {name: os.environ[name] for name in names if name in os.environ and _is_free(name)}
+    if values:
+        client.post(f"/api/projects/{project_id}/secrets", {"values": values})
+        said = f"Handed over from this shell, and stored encrypted: {', '.join(values)}."
+        err.print(plain(said, "dim"))
+
+
+def _is_free(name: str) -> bool:
+    return name != "LOOP_KEY" and not name.startswith("RATCHET_")
