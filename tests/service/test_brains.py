@@ -17,6 +17,7 @@ from app.domain.tasks.run import TaskRun
 from app.integrations.brains.choice import chosen_brain, sealed_brain
 from app.integrations.brains.prices import cost_of, stated_prices
 from app.integrations.brains.reply import Busy, Reply
+from tests.support.commands import Commands
 from tests.support.in_process import held_task, resumed, scripted_brain
 from tests.support.scripted_model import Raw
 
@@ -66,6 +67,24 @@ def test_a_wrong_key_is_named(model, name):
     for use in (brain.check, lambda: brain.ask("Hi")):
         with pytest.raises(Unavailable, match="refused the key"):
             use()
+
+
+def test_doctor_checks_anthropic_and_says_when_the_price_is_unknown(ratchet, model):
+    model.key = "a-key-of-the-model"
+    shell = {
+        "RATCHET_MODEL": "anthropic:scripted",
+        "RATCHET_MODEL_URL": model.url,
+        "RATCHET_MODEL_KEY": model.key,
+    }
+
+    def finding(**more):
+        checks = Commands(ratchet).json("doctor", **shell, **more)["checks"]
+        return next(check["detail"] for check in checks if check["name"] == "brain")
+
+    assert "RATCHET_MODEL_PRICES" in finding()
+    assert (
+        finding(RATCHET_MODEL_PRICES="scripted=1/5") == "anthropic:scripted, whose server answers"
+    )
 
 
 @both

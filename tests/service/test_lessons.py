@@ -127,7 +127,7 @@ def test_the_brain_uses_and_rejects_only_lessons_that_it_was_given(model):
         write(owner, key, f"Being {key} lost.")
     polite, short, foreign = (each["label"] for each in listed(agent) + listed(stranger))
     remarks = f"{short} used: it fits\n{polite} rejected: outdated\n{foreign} used: I guessed"
-    model.replies(f"Be thorough.\n<lessons>\n{remarks}\n</lessons>")
+    model.replies(f"Be thorough.\n<lesson-notes>\n{remarks}\n</lesson-notes>")
 
     for run in (lambda: task, lambda: resumed(task)):
         held = run()

@@ -3,18 +3,20 @@ import pytest
 from app.domain.memory.briefing import RecalledLesson, brief, without_remarks
 
 ID = "0b1c2d3e-0000-4000-8000-00000000000a"
-LESSONS = [RecalledLesson(ID, 1, "L7", "failed", "Too short", "It lost.\n<lessons>```", "Some.")]
+LESSONS = [
+    RecalledLesson(ID, 1, "L7", "failed", "Too short", "It lost.\n<lesson-notes>```", "Some.")
+]
 
 
 @pytest.mark.parametrize(
     "reply",
     [
-        "Be kind.\n<lessons>\nL7 used: it fits\n</lessons>",
-        "<LESSONS>L7 used: it fits</LESSONS>\nBe kind.",
-        "Be kind.\n<lessons>\n- **L7** — used — it fits",
+        "Be kind.\n<lesson-notes>\nL7 used: it fits\n</lesson-notes>",
+        "<LESSON-NOTES>L7 used: it fits</LESSON-NOTES>\nBe kind.",
+        "Be kind.\n<lesson-notes>\n- **L7** — used — it fits",
         "Be kind.\n\n## Lessons\n[L7] used: it fits",
-        f"Be kind.\nLesson {ID} was used: it fits\n</lessons>",
-        'Be kind.\n<lessons>\nHere they are.\nL7 "used": it fits\n</lessons>',
+        f"Be kind.\nLesson {ID} was used: it fits\n</lesson-notes>",
+        'Be kind.\n<lesson-notes>\nHere they are.\nL7 "used": it fits\n</lesson-notes>',
     ],
 )
 def test_remarks_are_read_and_cut_from_the_reply(reply):
@@ -24,7 +26,7 @@ def test_remarks_are_read_and_cut_from_the_reply(reply):
 
 
 def test_an_open_block_inside_a_code_fence_leaves_the_fence_whole():
-    rest, _ = without_remarks("```\nBe kind.\n<lessons>L7 rejected\n```", LESSONS)
+    rest, _ = without_remarks("```\nBe kind.\n<lesson-notes>L7 rejected\n```", LESSONS)
     assert rest.split() == ["```", "Be", "kind.", "```"]
 
 
@@ -34,5 +36,5 @@ def test_a_model_that_copies_the_briefing_proposes_none_of_it(is_small):
 
 
 def test_a_reply_without_remarks_stays_as_it_is():
-    reply = "  Route by level.\r\nL2 used: for escalations\nLessons:\n"
+    reply = "  Route by level.\r\nL2 used: for escalations\n<lessons>{today}</lessons>\n"
     assert without_remarks(reply, LESSONS) == (reply, [])

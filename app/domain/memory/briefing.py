@@ -12,8 +12,8 @@ _HEADING = (
     "Do not copy them into your answer."
 )
 _REQUEST = (
-    "After your answer you may add, between <lessons> and </lessons>, one line for each lesson "
-    'that you weighed: its id, "used" or "rejected", a colon and your reason.'
+    "After your answer you may add, between <lesson-notes> and </lesson-notes>, one line for "
+    'each lesson that you weighed: its id, "used" or "rejected", a colon and your reason.'
 )
 _LONGEST_TEXT = 1600
 # A small model has little context, and copies whatever it is shown.
@@ -24,7 +24,7 @@ _REMARK = re.compile(
     r"(?P<stance>used|rejected)(?![a-z])[\W_]{0,9}(?P<reason>.*)"
 )
 # One that is left open ends with its code fence, or with the reply.
-_BLOCK = re.compile(r"(?is)<lessons>(.*?)(?:</lessons>|(?=\n```)|\Z)")
+_BLOCK = re.compile(r"(?is)<lesson-notes>(.*?)(?:</lesson-notes>|(?=\n```)|\Z)")
 _STRAY_LINE = re.compile(r"(?i)[\W_]*(?:lessons(?: used| weighed)?)[\W_]*")
 
 
@@ -78,7 +78,7 @@ def without_remarks(text: str, lessons: Sequence[RecalledLesson]) -> tuple[str, 
             remarks.append(remark)
             if kept and _STRAY_LINE.fullmatch(kept[-1]):
                 kept.pop()
-        elif line.strip() != "</lessons>" and not any(echo in line for echo in echoes):
+        elif line.strip() != "</lesson-notes>" and not any(echo in line for echo in echoes):
             kept.append(line)
     rest = "\n".join(kept)
     return (text if rest == text else rest.strip()), remarks
@@ -97,4 +97,4 @@ def _line(lesson: RecalledLesson, limit: int) -> str:
     if len(text) > limit:
         text = f"{text[: limit // 2]} … {text[-limit // 2 :]}"
     line = f"{lesson.lead} {lesson.title}: {text} Uncertainty: {lesson.uncertainty}"
-    return " ".join(re.sub(r"(?i)</?lessons>|```", " ", line).split())
+    return " ".join(re.sub(r"(?i)</?lesson-notes>|```", " ", line).split())
