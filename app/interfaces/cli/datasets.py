@@ -91,7 +91,7 @@ def from_brain(
     """Have the brain write cases for AGENT. They are model-labelled."""
     body["brain"] = shell_brain()
     client = Client.connect()
-    body["dataset_id"] = label and _choose(client, project, label)["id"]
+    body["dataset_id"] = label and choose_dataset(client, project, label)["id"]
     route = f"/api/agents/{choose_agent(client, project, agent)['id']}/datasets/from-brain"
     task = follow(client, client.post(route, body))
     conclude(client, task, as_json)
@@ -110,8 +110,11 @@ def review(
 ) -> None:
     """Accept or correct the answers from production or the brain, as a new dataset."""
     client = Client.connect()
-    route = f"/api/datasets/{_choose(client, project, dataset)['id']}"
-    body = {"accept_all": accept_all, "add_to": add_to and _choose(client, project, add_to)["id"]}
+    route = f"/api/datasets/{choose_dataset(client, project, dataset)['id']}"
+    body = {
+        "accept_all": accept_all,
+        "add_to": add_to and choose_dataset(client, project, add_to)["id"],
+    }
     labels = None if accept_all else _ask_for_labels(client.all(f"{route}/cases"))
     if labels == []:
         raise InvalidInput("No answer was accepted, so there is no new dataset.")
@@ -131,7 +134,7 @@ def export(dataset: str, file: Path, split: str | None, project: str | None) -> 
         raise InvalidInput(f"{file} exists, and Ratchet overwrites nothing. Name another file.")
     client = Client.connect()
     query = urlencode({"format": ending, **({"split": split} if split else {})})
-    route = f"/api/datasets/{_choose(client, project, dataset)['id']}/export?{query}"
+    route = f"/api/datasets/{choose_dataset(client, project, dataset)['id']}/export?{query}"
     file.write_bytes(client.download(route))
     out.print(plain(f"Wrote {file}."))
 
@@ -158,7 +161,7 @@ def _route(client: Client, project: str | None) -> str:
     return f"/api/projects/{choose_project(client, project)['id']}/datasets"
 
 
-def _choose(client: Client, project: str | None, wanted: str) -> Json:
+def choose_dataset(client: Client, project: str | None, wanted: str) -> Json:
     """Of several with one name, the newest."""
     listed = client.all(_route(client, project))
     found = [one for one in listed if one["name"] == wanted][-1:] or [

@@ -12,9 +12,9 @@ from app.core.garbage import collect_less_often
 from app.interfaces.cli.terminal import err, plain
 
 _OWN_MODULE = (
-    "activity", "agents", "assess", "connections", "cycle", "datasets", "demo", "deployments",
-    "doctor", "fix", "improvements", "init", "issues", "lessons", "monitors", "notifications",
-    "optimize", "prompts", "proposals", "scan", "tasks", "traces",
+    "activity", "agents", "assess", "checks", "connections", "cycle", "datasets", "demo",
+    "deployments", "doctor", "fix", "improvements", "init", "issues", "lessons", "monitors",
+    "notifications", "optimize", "prompts", "proposals", "scan", "tasks", "traces",
 )  # fmt: skip
 # Each command, with the module of this package that holds it and its name there.
 _COMMANDS = {
