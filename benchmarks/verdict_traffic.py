@@ -55,14 +55,17 @@ class Traffic:
     correlation: float = 0.0
     has_session_ids: bool = True
     failures: Course = steady
+    # The factor by which the deployment changes latency.
+    slowdown: float = 1.0
 
     def draw(self, generator: np.random.Generator, runs: int, hours: range) -> Floats:
         """A row for each run."""
         shared = generator.standard_normal((runs, len(hours), 1))
         own = generator.standard_normal((runs, len(hours), PER_HOUR))
         scores = sqrt(self.correlation) * shared + sqrt(1 - self.correlation) * own
+        when = np.array(hours, dtype=float)[:, None]
         if self.statistic is Statistic.RATE:
-            values = scores < ndtri(self.failures(np.array(hours, dtype=float)))[:, None]
+            values = scores < ndtri(self.failures(when))
         else:
-            values = _MEDIAN_MS * np.exp(_SIGMA * scores)
+            values = np.where(when < 0, 1, self.slowdown) * _MEDIAN_MS * np.exp(_SIGMA * scores)
         return np.asarray(values, dtype=float).reshape(runs, -1)

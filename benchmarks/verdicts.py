@@ -111,6 +111,10 @@ UNCHANGED = [
     for hours, correlation, statistic in product((DAY, WEEK), (0.0, 0.5), USUAL_THRESHOLDS)
 ]
 FALLING = Scenario(Traffic(Statistic.RATE, failures=made_up.falling), WEEK, days=7)
+SLOWER = [
+    Scenario(Traffic(statistic, slowdown=1.5), hours, days=7)
+    for hours, statistic in product((DAY, WEEK), (Statistic.MEAN, Statistic.P95))
+]
 STRAINED = [
     *(Scenario(Traffic(statistic, correlation=1.0), DAY) for statistic in USUAL_THRESHOLDS),
     Scenario(Traffic(Statistic.RATE, 0.5, has_session_ids=False), DAY),
@@ -138,7 +142,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=1000)
     runs, started = parser.parse_args().runs, time.monotonic()
-    scenarios = [*UNCHANGED, FALLING, *STRAINED]
+    scenarios = [*UNCHANGED, FALLING, *SLOWER, *STRAINED]
     with ProcessPoolExecutor(2) as pool:
         results = pool.map(simulate, scenarios, [runs] * len(scenarios))
         signs = dict(zip(scenarios, results, strict=True))
@@ -147,6 +151,8 @@ def main() -> None:
     false = {scenario: changed[scenario] for scenario in UNCHANGED}
     _report(f"Unchanged: any verdict in 30 days (target: at most {_MOST_FALSE:.0%})", false)
     _report(f"15% to 8%: found in a week (target: {_LEAST_FOUND:.0%} at usual)", {FALLING: found})
+    slower = {scenario: (signs[scenario] == 1).mean(axis=1) for scenario in SLOWER}
+    _report("Latency up by half: found in a week", slower)
     _report("Under strain: any verdict in 30 days", {one: changed[one] for one in STRAINED})
     print(f"\n{runs:,} runs each, in {time.monotonic() - started:.0f} s")
     if max(shares[0] for shares in false.values()) > _MOST_FALSE or found[1] < _LEAST_FOUND:
