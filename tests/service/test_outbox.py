@@ -10,6 +10,7 @@ from sqlalchemy import delete, func, select, update
 from app.core.database import transaction
 from app.core.errors import Conflict
 from app.core.settings import settings
+from app.domain.issues.known_secrets import known_secrets
 from app.domain.notifications import channels
 from app.domain.notifications.alerts import raise_alert
 from app.domain.notifications.environment import adopt_variables
@@ -272,7 +273,7 @@ def test_credentials_are_known_for_masking(fake):
     for kind in NOTIFIERS:
         add(fake, kind)
     with transaction() as session:
-        assert set(SECRETS) <= set(channels.channel_secrets(session))
+        assert set(SECRETS) <= set(known_secrets(session, uuid4()))
 
 
 def test_a_credential_under_another_secret_key_stops_its_channel(fake):

@@ -68,7 +68,10 @@ def test_p95_has_the_percentile_bootstrap_in_closed_form(n):
     expected = bootstrap(values, nearest_rank_p95, 4000).confidence_interval
     assert side.estimate == nearest_rank_p95(values)
     ranks = np.searchsorted(np.sort(values), [(side.low, side.high), tuple(expected)])
-    assert ranks[0] == pytest.approx(ranks[1], abs=n // 100 and 1)
+    assert ranks[0] == pytest.approx(ranks[1], abs=1)
+    # A resample's p95 is at most the j-th value when enough of its draws are.
+    reached = stats.binom.sf(np.ceil(n * 19 / 20) - 1, n, np.arange(1, n + 1) / n)
+    assert ranks[0].tolist() == np.searchsorted(reached, [0.025, 0.975]).tolist()
 
 
 @pytest.mark.parametrize("statistic", [Statistic.MEAN, Statistic.P95])

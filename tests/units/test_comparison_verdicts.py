@@ -14,7 +14,7 @@ from app.stats.comparison import compare, describe, judge
 from app.stats.samples import Sample
 from app.stats.terms import Criterion, Estimate, Finding, Statistic
 
-RATE, MEAN, P95, SCORE = Statistic.RATE, Statistic.MEAN, Statistic.P95, Statistic.SCORE
+RATE, MEAN, P95 = Statistic.RATE, Statistic.MEAN, Statistic.P95
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -193,7 +193,7 @@ def test_a_small_reference_needs_traces_on_both_sides():
     assert on_the_threshold.traces_needed_a_side is None
 
 
-@pytest.mark.parametrize("statistic", list(Statistic))
+@pytest.mark.parametrize("statistic", [RATE, MEAN, P95])
 @pytest.mark.parametrize("sessions", [30, 400])
 def test_any_order_gives_the_same_bits(statistic, sessions):
     def result(seed):

@@ -72,7 +72,7 @@ def channel_secrets(session: Session) -> list[str]:
     for channel in session.scalars(select(Channel)):
         with suppress(InvalidInput):
             secrets += secrets_of(NOTIFIERS[channel.kind], target_of(channel))
-    return [secret for secret in secrets if secret]
+    return secrets
 
 
 def leading_to(session: Session, kind: str, target: Target) -> Channel | None:

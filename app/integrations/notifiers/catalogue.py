@@ -6,6 +6,8 @@ from app.integrations.notifiers.telegram import TELEGRAM
 from app.integrations.notifiers.webhook import WEBHOOK
 
 NOTIFIERS = {notifier.kind: notifier for notifier in (TELEGRAM, SLACK, WEBHOOK)}
+# A URL may also end in an ordinary word.
+_SHORTEST_SECRET_ENDING = 16
 
 
 def tidied(given: Target) -> Target:
@@ -28,4 +30,5 @@ def problems(notifier: Notifier, target: Target) -> dict[str, str]:
 def secrets_of(notifier: Notifier, target: Target) -> list[str]:
     """Each credential, and its last part, which is what stays the same in other spellings."""
     values = [target[one.name] for one in notifier.fields if one.is_secret and one.name in target]
-    return values + [value.rpartition("/" if "/" in value else ":")[2] for value in values]
+    endings = [value.rpartition("/" if "/" in value else ":")[2] for value in values]
+    return values + [ending for ending in endings if len(ending) >= _SHORTEST_SECRET_ENDING]
