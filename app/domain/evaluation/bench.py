@@ -1,114 +1,179 @@
 """Runs revisions of an agent on cases, and scores them. Each call is charged and recorded."""
 
-import time
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
-from dataclasses import asdict
+from contextvars import copy_context
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TypeVar
 
-from app.core.text import as_text, mask, shorten
+from app.core.text import digest, mask, storable
+from app.domain.evaluation.asking import Asker, Question
+from app.domain.evaluation.checks import failed_check
 from app.domain.evaluation.environment import Environment
 from app.domain.evaluation.models import Case
-from app.domain.evaluation.results import NOT_RUN, Result
-from app.domain.evaluation.scorers import SCORERS
-from app.domain.tasks.models import CallKind
-from app.domain.tasks.run import Paid, TaskRun
-from app.integrations.runners.command import Answer, CommandRunner, Ending
-from app.integrations.runners.one_off import failure_of
-from app.integrations.runners.pipes import Command
+from app.domain.evaluation.regression_guard import RegressionGuard
+from app.domain.evaluation.results import NOT_RUN, Result, joined
+from app.domain.evaluation.runner_pool import concurrency_of
+from app.domain.evaluation.runners import Version
+from app.domain.evaluation.scorers.catalogue import open_scorer
+from app.domain.evaluation.scorers.grade import Grade, Submission
+from app.domain.regressions.checks import FrozenCheck
+from app.domain.tasks.budget import BudgetSpent
+from app.domain.tasks.run import TaskRun
+from app.integrations.runners.command import Ending
 
-_RETRY_PAUSES = (0, 0.5, 1, 3)
+T = TypeVar("T")
+
 # So many unscored cases in a row are an outage, and asking on would only burn the budget.
 _OUTAGE_CASES = 8
-_KEPT_CHARACTERS = 4000
+# A race is mostly stopped early or not at all, so the longer it lasts, the further runs go ahead.
+_CASES_A_STEP_AHEAD = 10
 
 
 class Bench:
-    def __init__(self, run: TaskRun, environment: Environment) -> None:
+    def __init__(
+        self,
+        run: TaskRun,
+        environment: Environment,
+        is_labelled: bool = True,
+        checks: Sequence[FrozenCheck] = (),
+    ) -> None:
         self.source = environment.source
         self.environment = environment
-        self._config = environment.config
+        self.regressions = RegressionGuard(run, environment, checks)
+        self.calls_per_case = environment.config.repeats
+        self.concurrency = run.budget.concurrency = concurrency_of(environment)
         self._run = run
-        self._runner = CommandRunner(run.processes, self._config.timeout)
-        self._open: tuple[str, Command] | None = None
         self._cleanup = ExitStack()
+        self._scorer = open_scorer(run, environment, is_labelled, self._cleanup)
+        self._asker = Asker(run, environment, self.concurrency)
+        self._prompted: dict[str, Version] = {}
+        # They last as long as the bench: a sandboxed process dies with the thread that began it.
+        self._threads = ThreadPoolExecutor(self.concurrency, "bench")
+
+    @property
+    def has_scorer(self) -> bool:
+        return self._scorer is not None
+
+    def with_prompt(self, text: str) -> str:
+        """A name to use as a revision: the baseline, served this text as its registry prompt."""
+        name = f"prompt {digest(text)}"
+        self._prompted[name] = Version(self.source.base.revision, text)
+        return name
 
     def result(self, revision: str, case: Case, second_try: bool = False) -> Result:
-        """Asks again after a rate limit or an outage, and leaves the case unscored if it lasts."""
-        request = {"revision": revision, "case": str(case.id)}
-        for repeat, pause in enumerate(_RETRY_PAUSES, len(_RETRY_PAUSES) if second_try else 0):
-            if not self._run.has_call(CallKind.AGENT, request, repeat):
-                self._enter(revision)
-                time.sleep(pause)
-            recorded = self._run.call(
-                CallKind.AGENT, request, repeat, partial(self._ask, revision, case, repeat)
-            )
-            if recorded["score"] is not None:
-                break
-        return Result(**{**recorded, "ending": Ending(recorded["ending"])})
+        """A second try asks again unless the agent answered. Then it only scores again."""
+        return self._awaited(self._start(partial(self._measure, revision, case, second_try)))
 
     def results(
         self, revision: str, cases: Sequence[Case], stage: str, second_try: bool = False
     ) -> Iterator[Result]:
-        """One for each case, in order. A case is run only when its result is asked for."""
-        unscored_in_a_row = 0
-        for done, case in enumerate(cases):
-            self._run.report(stage, done, len(cases))
-            result = (
-                NOT_RUN
-                if unscored_in_a_row >= _OUTAGE_CASES
-                else self.result(revision, case, second_try)
-            )
-            unscored_in_a_row = unscored_in_a_row + 1 if result.score is None else 0
-            yield result
-        self._run.report(stage, len(cases), len(cases))
+        return self.run_all([(revision, case) for case in cases], stage, second_try)
+
+    def run_all(
+        self, jobs: Sequence[tuple[str, Case]], stage: str, second_try: bool = False
+    ) -> Iterator[Result]:
+        """One for each revision and case, begun and given in order. Few run before their turn."""
+        begun: dict[int, Future[Result]] = {}
+        missing_in_a_row: Counter[str] = Counter()
+        try:
+            for done, (revision, _) in enumerate(jobs):
+                self._run.report(stage, done, len(jobs))
+                if missing_in_a_row[revision] >= _OUTAGE_CASES:
+                    yield NOT_RUN
+                    continue
+                # Nothing runs ahead of a recorded case, so a resume makes no call that is not due.
+                question = self._question(*jobs[done], 0)
+                is_replay = done not in begun and self._asker.has_asked(question, second_try)
+                reach = 1 if is_replay else self._reach(done)
+                for index in range(done, min(done + reach, len(jobs))):
+                    if index not in begun and missing_in_a_row[jobs[index][0]] < _OUTAGE_CASES:
+                        begun[index] = self._start(partial(self._measure, *jobs[index], second_try))
+                result = self._awaited(begun.pop(done))
+                missing_in_a_row[revision] = result.is_missing * (missing_in_a_row[revision] + 1)
+                yield result
+            self._run.report(stage, len(jobs), len(jobs))
+        except (GeneratorExit, BudgetSpent):
+            # What is paid for is recorded before the caller goes on, and shares out the rest.
+            wait([future for future in begun.values() if not future.cancel()])
+            raise
+        finally:
+            for future in begun.values():
+                future.cancel()
+
+    def sample(self, revision: str, case: Case, run: int = 0) -> Result:
+        """One run of the agent, unscored. Each `run` is a call of its own."""
+        question = self._question(revision, case, run)
+        return self._awaited(self._start(partial(self._asker.ask, question))).result
+
+    def scored_sample(self, case: Case) -> Result:
+        question = self._question(self.source.base.revision, case, 0)
+        return self._awaited(self._start(partial(self._measure_once, question, False)))
+
+    def grade(self, submission: Submission) -> Grade:
+        return self._awaited(self._start(partial(self._grade, submission, False)))
+
+    def report(self, stage: str) -> None:
+        self._run.report(stage)
 
     def failed_check(self, revision: str) -> str | None:
-        """Without case files too: a check's output is shown, and it helps to choose finalists."""
-        if not self._config.checks:
-            return None
-        with self.source.worktree(revision, self.environment.case_files) as folder:
-            self.environment.furnish(folder)
-            for check in self._config.checks:
-                command = self.environment.command(check, folder)
-                if failure := failure_of(command, self._run.processes):
-                    self._run.budget.require_time()
-                    return f"`{check}` {mask(failure, self.environment.secrets)}"
-        return None
+        revision = self._version(revision).revision
+        failure = failed_check(self._run, self.environment, revision)
+        return failure or self.regressions.failure(revision)
 
     def close(self) -> None:
-        self._runner.stop()
+        self.environment.close()
+        self._asker.close()
         self._cleanup.close()
-        self._open = None
+        self._threads.shutdown(wait=False, cancel_futures=True)
 
-    def _enter(self, revision: str) -> Command:
-        if self._open is None or self._open[0] != revision:
-            self.close()
-            folder = self._cleanup.enter_context(
-                self.source.worktree(revision, self.environment.case_files)
-            )
-            self.environment.furnish(folder)
-            self._open = (revision, self.environment.command(self._config.run or "", folder))
-        return self._open[1]
+    def _reach(self, done: int) -> int:
+        """Some wait in line, so that one slow case does not leave the other threads idle."""
+        return self.concurrency + min(done // _CASES_A_STEP_AHEAD, 2 * (self.concurrency - 1))
 
-    def _ask(self, revision: str, case: Case, repeat: int) -> Paid:
-        answer = self._runner.ask(self._enter(revision), f"case-{case.id.hex[:12]}", case.input)
-        result = Result(
-            answer.ending,
-            self._score(answer, case.expected, repeat),
-            self._kept(as_text(answer.output)) if answer.ending is Ending.ANSWERED else None,
-            answer.error and self._kept(answer.error),
-            self._kept(answer.log),
+    def _start(self, work: Callable[[], T]) -> Future[T]:
+        # On this thread, which outlives the model that it may start.
+        self.environment.prepare()
+        return self._threads.submit(copy_context().run, work)
+
+    def _awaited(self, future: Future[T]) -> T:
+        while not wait([future], timeout=1).done:
+            self._run.lease.write()
+            self._run.budget.require_time()
+        return future.result()
+
+    def _version(self, revision: str) -> Version:
+        return self._prompted.get(revision) or Version(revision)
+
+    def _question(self, revision: str, case: Case, run: int) -> Question:
+        return Question(self._version(revision), case, run)
+
+    def _measure(self, revision: str, case: Case, second_try: bool) -> Result:
+        questions = [self._question(revision, case, run) for run in range(self.calls_per_case)]
+        return joined([self._measure_once(question, second_try) for question in questions])
+
+    def _measure_once(self, question: Question, second_try: bool) -> Result:
+        was_asked = second_try and self._asker.has_asked(question)
+        answer = self._asker.ask(question, second_try and not was_asked)
+        if was_asked and answer.result.ending is not Ending.ANSWERED:
+            answer = self._asker.ask(question, second_try=True)
+        result, case = answer.result, question.case
+        if self._scorer is None or result.ending is Ending.RETRYABLE:
+            return result
+        if result.ending is not Ending.ANSWERED:
+            return replace(result, score=0.0)
+        submission = Submission(case.input, case.expected, answer.output)
+        grade = self._grade(submission, False)
+        if second_try and grade.score is None:
+            grade = self._grade(submission, True)
+        return replace(
+            result, score=grade.score, feedback=grade.feedback, scorer_failed=grade.score is None
         )
-        return Paid(asdict(result), answer.cost_usd)
 
-    def _score(self, answer: Answer, expected: Any, repeat: int) -> float | None:
-        if answer.ending is Ending.ANSWERED:
-            return SCORERS[self._config.scorer or "exact"](answer.output, expected)
-        # A kill may have come from outside, as at a shutdown. A second one is the agent's fault.
-        blameless = answer.ending is Ending.KILLED and repeat == 0
-        return None if blameless or answer.ending is Ending.RETRYABLE else 0.0
-
-    def _kept(self, text: str) -> str:
-        return shorten(mask(text, self.environment.secrets), _KEPT_CHARACTERS)
+    def _grade(self, submission: Submission, second_try: bool) -> Grade:
+        assert self._scorer
+        grade = self._scorer(submission, second_try)
+        return Grade(grade.score, storable(mask(grade.feedback, self.environment.secrets)))

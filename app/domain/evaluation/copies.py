@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from app.core.errors import InvalidInput
@@ -30,11 +30,22 @@ class Copies:
                 ) from None
 
     def add_to(self, worktree: Path, except_for: Collection[str]) -> None:
-        """A copied folder must not bring back a prompt that a candidate changed or removed."""
+        """A copied folder must not bring back a file that a candidate changed or removed."""
         for path in self.blobs.keys() - except_for:
             if not os.path.lexists(worktree / path):
                 (worktree / path).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy2(self._stage / path, worktree / path)
+
+
+def write_files(worktree: Path, files: Mapping[str, str | bytes]) -> None:
+    for path, content in files.items():
+        target = worktree / path
+        if not target.parent.resolve().is_relative_to(worktree.resolve()):
+            raise InvalidInput(f"Cannot write {path}, which leads out of the project.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if target.is_symlink():
+            target.unlink()
+        target.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def _files(path: Path) -> Iterator[Path]:

@@ -5,10 +5,14 @@ from collections.abc import Sequence
 from app.core.errors import InvalidInput, RatchetError, Unavailable
 from app.core.text import shorten
 from app.domain.evaluation.bench import Bench
+from app.domain.evaluation.breakage import BROKEN_PROMPT, Broken, broken_variants
+from app.domain.evaluation.scorer_checks import require_sound_scorer as require_sound_scorer
+from app.domain.evaluation.sensitivity import behaves_differently, differ
+from app.integrations.runners.model_meter import BROKEN_MARK
 from app.domain.evaluation.models import Case
 from app.domain.evaluation.results import Result
 from app.integrations.runners.command import Ending
-from app.scanner.config import CONFIG_FILE
+from app.scanner.config import CONFIG_FILE, AgentConfig
 
 _SAMPLE = 3
 PREFLIGHT_CALLS = 3 * _SAMPLE
@@ -17,11 +21,14 @@ _PROTOCOL = (
     'It must read lines of {"id", "input"} and answer each with one line of {"id", "output"}, '
     "as JSON on standard output, flushed."
 )
+_CALLABLE = "It must take a case's input and return the output, and its import must not run it."
 
 
 def require_working_agent(bench: Bench, train: Sequence[Case]) -> None:
     revision, failures = bench.source.base.revision, []
-    for result in bench.results(revision, train[:_SAMPLE], "Starting the agent"):
+    bench.report("Starting the agent")
+    for case in train[:_SAMPLE]:
+        result = bench.sample(revision, case)
         if result.ending is Ending.ANSWERED:
             break
         failures.append(result)
@@ -35,42 +42,84 @@ def require_working_agent(bench: Bench, train: Sequence[Case]) -> None:
         )
 
 
+def why_changes_do_not_run(
+    bench: Bench, train: Sequence[Case], owned_paths: Sequence[str] = ()
+) -> str | None:
+    """An agent that runs from elsewhere, as from an editable install, never sees a candidate."""
+    source, config = bench.source, bench.environment.config
+    if config.is_prompt_only:
+        return None
+    variants = list(broken_variants(source, config.prompts, owned_paths))
+    if bench.environment.agent.prompt is not None and not config.prompts:
+        variants.insert(0, Broken(bench.with_prompt(BROKEN_PROMPT), (BROKEN_MARK,)))
+    if not variants or behaves_differently(
+        bench.sample, source.base.revision, variants, train[:_SAMPLE]
+    ):
+        return None
+    is_noisy = _noisy_cases(bench, train)
+    return (
+        f"The agent answers the same{', but for its own noise,' if is_noisy else ''} when "
+        f"{' and '.join(config.prompts or owned_paths)} is removed or garbled, so no change to it "
+        "could help. Make sure that the agent uses that prompt, and that it reads its files by a "
+        "path relative to the project, and not from an installed copy such as an editable install."
+    )
+
+
 def reads_its_prompts(bench: Bench, train: Sequence[Case]) -> bool:
-    """An agent that runs from elsewhere, as by an absolute path, would never see a candidate."""
-    source, paths = bench.source, bench.environment.config.prompt_paths
-    # Garbled as well as removed, since an agent may fall back on a built-in copy.
-    for content in (None, b"Reply with the word BROKEN and nothing else.\n"):
-        broken = source.commit(dict.fromkeys(paths, content))
-        for case in train[:_SAMPLE]:
-            usual, changed = bench.result(source.base.revision, case), bench.result(broken, case)
-            if (usual.ending, usual.output) != (changed.ending, changed.output):
-                return True
-    return False
+    return why_changes_do_not_run(bench, train) is None
+
+
+def noise_note(bench: Bench, train: Sequence[Case]) -> str | None:
+    if bench.calls_per_case > 1 or not bench.has_scorer:
+        return None
+    if not (noisy := _noisy_cases(bench, train)):
+        return None
+    return (
+        f"The agent answered {noisy} of {len(train[:_SAMPLE])} cases differently when asked twice. "
+        f"The verdict allows for that, but small gains are harder to show. `repeats = 3` in "
+        f"{CONFIG_FILE} averages the noise, for three times the calls."
+    )
+
+
+def _noisy_cases(bench: Bench, train: Sequence[Case]) -> int:
+    revision = bench.source.base.revision
+    return sum(
+        differ(bench.sample(revision, case, 0), bench.sample(revision, case, 1))
+        for case in train[:_SAMPLE]
+    )
 
 
 def explain_failure(bench: Bench, result: Result) -> RatchetError:
     """Quotes the agent's output, so it must never be given a holdout result."""
-    what = f"The agent (`{bench.environment.config.run}`) {shorten(result.error or '', 400)}"
+    if result.scorer_failed:
+        return Unavailable(f"The agent's answers could not be scored. {result.feedback}")
+    config = bench.environment.config
+    runner = config.run or config.callable or config.model
+    what = f"The agent (`{runner}`) {shorten(result.error or '', 400)}"
     last_line = ["", *result.log.splitlines()][-1].strip()
     printed = f" Its last output: {shorten(last_line, 300)}" if last_line else ""
-    lines = [what.rstrip(".") + "." + printed, _next_step(result), *bench.environment.notes]
+    lines = [what.rstrip(".") + "." + printed, _next_step(result, config), *bench.environment.notes]
     kind = Unavailable if result.ending is Ending.RETRYABLE else InvalidInput
     return kind("\n".join([*lines, *bench.source.base.notes]))
 
 
-def _next_step(result: Result) -> str:
-    if result.ending in (Ending.RETRYABLE, Ending.ERROR) or "Connection" in result.log:
+def _next_step(result: Result, config: AgentConfig) -> str:
+    if config.is_prompt_only:
+        return f"Check `model`, `prompts` and `timeout` in {CONFIG_FILE}."
+    if "No module named" in result.log or "Cannot find module" in result.log:
+        return f"Install its dependencies in the project's .venv, or add `setup` to {CONFIG_FILE}."
+    is_reported = result.ending is Ending.ERROR and not config.callable
+    if result.ending is Ending.RETRYABLE or is_reported or "Connection" in result.log:
         return (
             "Check that its model can be reached, and that `env` in "
             f"{CONFIG_FILE} grants the variables it needs."
         )
+    protocol = _CALLABLE if config.callable else _PROTOCOL
     if result.ending is Ending.TIMED_OUT:
-        return f"{_PROTOCOL} If it is only slow, raise `timeout` in {CONFIG_FILE}."
-    if "No module named" in result.log or "Cannot find module" in result.log:
-        return f"Install its dependencies in the project's .venv, or add `setup` to {CONFIG_FILE}."
+        return f"{protocol} If it is only slow, raise `timeout` in {CONFIG_FILE}."
     if result.ending is Ending.FLOODED or (result.error or "").startswith("exited with code 0 "):
-        return _PROTOCOL
+        return protocol
     return (
-        "Make sure that the command works in a fresh clone. It gets only the variables under "
+        "Make sure that it works in a fresh clone. It gets only the variables under "
         f"`env` and the ignored files under `copy` in {CONFIG_FILE}, and no case file."
     )

@@ -45,6 +45,8 @@ class Spend:
 class Reservation:
     kind: CallKind
     usd: float
+    # Whether that is the most that it can cost, and no guess.
+    is_bound: bool
 
 
 class Budget:
@@ -61,7 +63,7 @@ class Budget:
         # How many agent calls run at once, for the forecast of time.
         self.concurrency = 1
         self._started = time.monotonic() - task.seconds
-        # What calls cost that were in flight at a crash is never learned.
+        # Stays reserved for calls whose cost was never learned, as those in flight at a crash.
         self._lost_usd = task.reserved_usd or 0.0
         self._in_flight: list[Reservation] = []
         self._held_back = 0
@@ -134,15 +136,18 @@ class Budget:
         self.calls += kind is CallKind.AGENT
         self.brain_calls += kind is CallKind.BRAIN
         self.judge_calls += kind is CallKind.JUDGE
-        self._in_flight.append(Reservation(kind, usd))
+        self._in_flight.append(Reservation(kind, usd, most_usd is not None))
         return self._in_flight[-1]
 
     def release(self, reservation: Reservation) -> None:
         self._in_flight.remove(reservation)
 
-    def pay(self, kind: CallKind, tokens: int | None, cost_usd: float | None) -> None:
-        if kind in self.spend:
-            self.spend[kind].add(tokens, cost_usd)
+    def pay(self, reservation: Reservation, tokens: int | None, cost_usd: float | None) -> None:
+        self.release(reservation)
+        if cost_usd is None and reservation.is_bound:
+            self._lost_usd += reservation.usd
+        if reservation.kind in self.spend:
+            self.spend[reservation.kind].add(tokens, cost_usd)
         if tokens is not None:
             self.tokens = (self.tokens or 0) + tokens
         if cost_usd is not None:

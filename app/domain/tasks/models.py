@@ -2,7 +2,7 @@ from datetime import datetime
 from enum import StrEnum
 from uuid import UUID
 
-from sqlalchemy import BigInteger, ForeignKey, Index
+from sqlalchemy import BigInteger, Computed, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.database import Base, Json, Record
@@ -46,12 +46,13 @@ class CallKind(StrEnum):
 
 class Task(Record):
     __tablename__ = "tasks"
-    __table_args__ = (Index(None, "state", "position"),)
+    __table_args__ = (Index(None, "state", "position"), Index(None, "agent_id", "position"))
 
     kind: Mapped[str]
     workflow_version: Mapped[int]
     queue: Mapped[str]
     input: Mapped[Json]
+    agent_id: Mapped[str | None] = mapped_column(Computed("input ->> 'agent_id'", persisted=True))
     state: Mapped[TaskState] = mapped_column(default=TaskState.QUEUED)
     progress: Mapped[Json | None]
     question: Mapped[Json | None]
@@ -81,7 +82,7 @@ class Task(Record):
     tokens: Mapped[int | None] = mapped_column(BigInteger)
     # A Spend for each kind of call.
     spend: Mapped[Json | None]
-    # Set aside for calls in flight, and for those that were in flight at a crash.
+    # Set aside for calls in flight, and for those whose cost was never learned.
     reserved_usd: Mapped[float] = mapped_column(default=0.0, server_default="0")
 
     @property

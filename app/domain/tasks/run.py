@@ -114,6 +114,9 @@ class TaskRun:
             self.budget.require_time()
         time.sleep(max(left, 0))
 
+    def recorded_call(self, kind: CallKind, request: Any, repeat: int) -> Json | None:
+        return self._calls.get((digest([kind, request]), repeat))
+
     def has_call(self, kind: CallKind, request: Any, repeat: int) -> bool:
         return (digest([kind, request]), repeat) in self._calls
 
@@ -135,8 +138,7 @@ class TaskRun:
     def _settle(self, key: _CallKey, held: Reservation, paid: Paid, seconds: float) -> Json:
         with self._ledger:
             try:
-                self.budget.release(held)
-                self.budget.pay(held.kind, paid.tokens, paid.cost_usd)
+                self.budget.pay(held, paid.tokens, paid.cost_usd)
                 if self.budget.out_of_time:
                     self._write_spend()
                     self.budget.require_time()

@@ -1,7 +1,7 @@
 """Asks an agent about one case at a time, in JSON lines.
 
-One at a time, because only then is each call reserved before it is made, and each crash or
-timeout known to belong to one case.
+One at a time for each process, because only then is each crash or timeout known to belong to
+one case. Cases run side by side in processes of their own.
 """
 
 import json
@@ -13,6 +13,7 @@ from typing import Any
 from app.core.processes import Processes
 from app.core.text import as_text
 from app.integrations.runners.pipes import Command, OutputCapReached, Pipes
+from app.integrations.runners.usage import Usage, amount, count, read_usage
 
 _OUTPUT_CAP = 8 * 2**20
 _FIRST_PATIENCE = 5.0
@@ -37,23 +38,40 @@ class Answer:
     error: str | None = None
     log: str = ""
     cost_usd: float | None = None
+    tokens: int | None = None
+    usage: tuple[Usage, ...] = ()
+    seconds: float | None = None
+    # The part of `seconds` that went into waiting out a rate limit.
+    paused_seconds: float = 0
+    retry_after: float | None = None
 
 
-class CommandRunner:
-    """Keeps the agent's process for as long as it keeps answering.
+@dataclass
+class Habits:
+    """How an agent treats its input. All its processes share what one of them has shown.
 
     Some agents read all their input before they answer, and some exit after one answer. Both
     are noticed, and then get a process for each case.
     """
 
-    def __init__(self, processes: Processes, timeout: float) -> None:
+    # How long to wait for an answer before closing the agent's input. None: never close it.
+    patience: float | None = None
+    has_needed_closing: bool = False
+    answers_once: bool = False
+
+    @classmethod
+    def unknown(cls, timeout: float) -> "Habits":
+        return cls(patience=min(_FIRST_PATIENCE, timeout / 3))
+
+
+class CommandRunner:
+    """Keeps the agent's process for as long as it keeps answering."""
+
+    def __init__(self, processes: Processes, timeout: float, habits: Habits | None = None) -> None:
         self._processes = processes
         self._timeout = timeout
         self._pipes: Pipes | None = None
-        # How long to wait for an answer before closing the agent's input. None: never close it.
-        self._patience: float | None = min(_FIRST_PATIENCE, timeout / 3)
-        self._has_needed_closing = False
-        self._answers_once = False
+        self._habits = habits or Habits.unknown(timeout)
 
     def ask(self, command: Command, case_id: str, case_input: Any) -> Answer:
         reused = self._pipes is not None
@@ -69,14 +87,14 @@ class CommandRunner:
             if pipes.exit_code == 0 and self._learns_from_clean_exit(pipes, reused):
                 return replace(answer, ending=Ending.RETRYABLE)
         elif pipes.input_open:
-            self._patience = None
-            if self._answers_once:
+            self._habits.patience = None
+            if self._habits.answers_once:
                 self.stop()
         else:
             # It may only be slow to start, so wait much longer once before deciding.
             longer = min(2 * (time.monotonic() - started), self._timeout * 0.6)
-            self._patience = 0 if self._has_needed_closing or not self._patience else longer
-            self._has_needed_closing = True
+            self._habits.patience = 0 if self._habits.has_needed_closing or not self._habits.patience else longer
+            self._habits.has_needed_closing = True
             self.stop()
         return answer
 
@@ -85,20 +103,25 @@ class CommandRunner:
             self._pipes.close(grace_seconds)
             self._pipes = None
 
+    def kill(self) -> None:
+        """From another thread than the one that is asking."""
+        if pipes := self._pipes:
+            pipes.kill()
+
     def _learns_from_clean_exit(self, pipes: Pipes, reused: bool) -> bool:
         """Whether it ended through a habit, which is now allowed for, and not over this case."""
         if reused:
-            self._answers_once = True
+            self._habits.answers_once = True
             return True
-        if not (pipes.input_open or pipes.has_printed or self._has_needed_closing):
+        if not (pipes.input_open or pipes.has_printed or self._habits.has_needed_closing):
             # It quits at the end of its input, also while it is still working on a case.
-            self._patience = None
+            self._habits.patience = None
             return True
         return False
 
     def _await_answer(self, pipes: Pipes, case_id: str, started: float) -> Answer:
-        if self._patience is not None:
-            if answer := _read_answer(pipes, case_id, started + self._patience):
+        if (patience := self._habits.patience) is not None:
+            if answer := _read_answer(pipes, case_id, started + patience):
                 return answer
             pipes.close_input()
         # An agent that waits for the end of its input gets its full time from then on.
@@ -117,12 +140,8 @@ class CommandRunner:
 def _read_answer(pipes: Pipes, case_id: str, deadline: float) -> Answer | None:
     while (line := pipes.read_line(deadline)) is not None:
         reply = _as_reply(line, case_id)
-        if reply.get("error"):
-            ending = Ending.RETRYABLE if reply.get("retryable") is True else Ending.ERROR
-            error = f"reported an error: {as_text(reply['error'])}"
-            return Answer(ending, error=error, log=pipes.log, cost_usd=_cost(reply))
-        if "output" in reply:
-            return Answer(Ending.ANSWERED, reply["output"], log=pipes.log, cost_usd=_cost(reply))
+        if reply.get("error") or "output" in reply:
+            return _answer_in(reply, pipes)
         if line:
             pipes.keep_in_log(line + b"\n")
     return None
@@ -138,8 +157,25 @@ def _as_reply(line: bytes, case_id: str) -> dict[str, Any]:
     return reply if isinstance(reply, dict) and reply.get("id") == case_id else {}
 
 
-def _cost(reply: dict[str, Any]) -> float | None:
-    cost = reply.get("cost_usd")
-    if isinstance(cost, bool) or not isinstance(cost, int | float):
-        return None
-    return float(cost) if 0 <= cost < 1e12 else None
+def _answer_in(reply: dict[str, Any], pipes: Pipes) -> Answer:
+    usage = reply.get("usage") or []
+    answer = Answer(
+        Ending.ANSWERED,
+        reply.get("output"),
+        log=pipes.log,
+        cost_usd=amount(reply.get("cost_usd")),
+        tokens=count(reply.get("tokens")),
+        usage=tuple(
+            read_usage(call, call.get("model"))
+            for call in (usage if isinstance(usage, list) else [usage])
+            if isinstance(call, dict)
+        ),
+        seconds=pipes.seconds_at_work,
+        paused_seconds=amount(reply.get("paused_seconds")) or 0,
+        retry_after=amount(reply.get("retry_after")),
+    )
+    if not reply.get("error"):
+        return answer
+    ending = Ending.RETRYABLE if reply.get("retryable") is True else Ending.ERROR
+    error = f"reported an error: {as_text(reply['error'])}"
+    return replace(answer, ending=ending, output=None, error=error)

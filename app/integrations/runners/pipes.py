@@ -1,8 +1,11 @@
 """A shell command's three pipes, served without ever blocking past a deadline."""
 
+import fcntl
 import os
 import selectors
 import subprocess
+import sys
+import termios
 import time
 from collections import deque
 from collections.abc import Mapping, Sequence
@@ -13,6 +16,7 @@ from app.core.processes import Processes
 
 _LOG_BYTES = 4000
 _POLL_SECONDS = 0.2
+_START_POLL_SECONDS = 0.002
 
 
 class OutputCapReached(Exception):
@@ -29,20 +33,23 @@ class Command:
 
 class Pipes:
     def __init__(self, command: Command, processes: Processes, output_cap: int) -> None:
+        reading, writing = os.pipe()
+        # This end is never read. It shows when the command has started up and takes its input.
+        self._unread = os.fdopen(reading, "rb", buffering=0)
+        self._stdin = os.fdopen(writing, "wb", buffering=0)
         self._group = processes.start(
             [*command.sandbox, "/bin/sh", "-c", command.line],
             cwd=command.folder,
             env=command.variables,
-            stdin=subprocess.PIPE,
+            stdin=self._unread,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             bufsize=0,
         )
         process = self._group.process
-        assert process.stdin
         assert process.stdout
         assert process.stderr
-        self._stdin, self._stdout, self._stderr = process.stdin, process.stdout, process.stderr
+        self._stdout, self._stderr = process.stdout, process.stderr
         os.set_blocking(self._stdin.fileno(), False)
         self._selector = selectors.DefaultSelector()
         self._selector.register(self._stdout, selectors.EVENT_READ)
@@ -55,6 +62,14 @@ class Pipes:
         self._log = b""
         self.exit_code: int | None = None
         self.has_printed = False
+        self._written = 0
+        self._sent_at = time.monotonic()
+        self._is_starting = True
+
+    @property
+    def seconds_at_work(self) -> float:
+        """Since the last send, or since the command first read its input if that was later."""
+        return time.monotonic() - self._sent_at
 
     @property
     def log(self) -> str:
@@ -71,6 +86,7 @@ class Pipes:
 
     def send(self, line: bytes) -> None:
         self._allowance, self._log = self._output_cap, b""
+        self._sent_at = time.monotonic()
         if not self._unsent:
             self._selector.register(self._stdin, selectors.EVENT_WRITE)
         self._unsent += line
@@ -90,6 +106,9 @@ class Pipes:
             # A child in the background can hold the pipes open, so watch the process too.
             exited = not self._group.running
             wait = _POLL_SECONDS if self._selector.get_map() else 0.005
+            if self._is_starting and self._written:
+                wait = _START_POLL_SECONDS
+                self._note_start()
             events = self._selector.select(0 if exited else min(left, wait))
             for key, _ in events:
                 self._write() if key.fileobj is self._stdin else self._read(key)
@@ -103,16 +122,27 @@ class Pipes:
         self._selector.close()
         self._stdin.close()
         self._group.end(grace_seconds)
-        self._stdout.close()
-        self._stderr.close()
+        for pipe in (self._unread, self._stdout, self._stderr):
+            pipe.close()
+
+    def kill(self) -> None:
+        """Safe while another thread reads, which then sees the command end."""
+        self._group.end()
+
+    def _note_start(self) -> None:
+        count = fcntl.ioctl(self._unread, termios.FIONREAD, bytes(4))
+        if int.from_bytes(count, sys.byteorder) < self._written:
+            self._is_starting = False
+        else:
+            self._sent_at = time.monotonic()
 
     def _write(self) -> None:
         try:
-            self._unsent = self._unsent[os.write(self._stdin.fileno(), self._unsent) :]
+            written = os.write(self._stdin.fileno(), self._unsent)
         except BlockingIOError:
             return
-        except BrokenPipeError:
-            self._unsent = b""
+        self._written += written
+        self._unsent = self._unsent[written:]
         if not self._unsent:
             self._selector.unregister(self._stdin)
             if self._last_input:

@@ -1,0 +1,97 @@
+"""Gathers what an agent needs to run, for any task that runs one. Call it outside a transaction."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import asdict, replace
+from uuid import UUID
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.core.database import Json, transaction
+from app.domain.agents.models import Agent
+from app.domain.evaluation.bench import Bench
+from app.domain.evaluation.copies import Copies
+from app.domain.evaluation.environment import Environment
+from app.domain.evaluation.models import Dataset, Evaluator
+from app.domain.evaluation.run_service import Identity
+from app.domain.memory.agent_memory import freeze
+from app.domain.projects.secrets import granted_variables
+from app.domain.projects.sources import Source
+from app.domain.projects.worktrees import scratch_folder
+from app.domain.prompts.registry import active_prompt
+from app.domain.prompts.slugs import slug_of
+from app.domain.regressions.checks import checks_of
+from app.domain.tasks.run import TaskRun
+from app.integrations.mirror import blob_id
+from app.integrations.models import Models
+from app.scanner.config import AgentConfig
+
+
+@contextmanager
+def open_bench(
+    task: TaskRun, source: Source, evaluator: Evaluator, models: Models
+) -> Iterator[Bench]:
+    """The evaluator need not be saved yet."""
+    with transaction() as session:
+        dataset = Dataset.get(session, evaluator.dataset_id)
+        checks = checks_of(session, evaluator.agent_id)
+    config, files = AgentConfig(**evaluator.config), (evaluator.draft or {}).get("files")
+    with open_environment(
+        task, source, evaluator.agent_id, config, models, files=files, dataset=dataset
+    ) as environment:
+        environment.agent = replace(environment.agent, memory_digest=evaluator.memory_digest)
+        with closing(Bench(task, environment, dataset.is_labelled, checks)) as bench:
+            yield bench
+
+
+@contextmanager
+def open_environment(
+    task: TaskRun,
+    source: Source,
+    agent_id: UUID,
+    config: AgentConfig,
+    models: Models,
+    *,
+    files: Mapping[str, str] | None = None,
+    dataset: Dataset | None = None,
+) -> Iterator[Environment]:
+    """The file of the dataset, by default the agent's latest, stays out of every worktree."""
+    identity = task.step(f"identity {agent_id}", lambda session: _identity(session, agent_id))
+    with transaction() as session:
+        granted = granted_variables(session, source.project_id, config.env)
+        package = (Agent.get(session, agent_id).detected or {}).get("package")
+        dataset = dataset or _latest_dataset(session, agent_id)
+    named = [name for name in (config.cases, dataset.name if dataset else None) if name]
+    blob = dataset.blob if dataset else blob_id(b"no cases")
+    with scratch_folder() as stage:
+        case_paths = [source.folder / name for name in named]
+        environment = Environment(
+            source,
+            config,
+            granted,
+            models,
+            task.processes,
+            path=task.input.get("shell_path") or os.environ.get("PATH", os.defpath),
+            packages=[package] if package else [],
+            case_files=source.copies_of(blob, named),
+            copies=Copies(source.folder, config.copy, stage, case_paths, blob),
+            agent=Identity(**identity),
+            files=files or {},
+        )
+        with closing(environment):
+            yield environment
+
+
+def _identity(session: Session, agent_id: UUID) -> Json:
+    name, slug = Agent.get(session, agent_id).name, slug_of(session, agent_id)
+    identity = Identity(str(agent_id), name, slug, freeze(session, agent_id))
+    if active := active_prompt(session, agent_id):
+        identity = replace(identity, prompt=active.text, version=active.version)
+    return asdict(identity)
+
+
+def _latest_dataset(session: Session, agent_id: UUID) -> Dataset | None:
+    used = select(Dataset).join(Evaluator).where(Evaluator.agent_id == agent_id)
+    return session.scalar(used.order_by(Evaluator.version.desc()).limit(1))

@@ -1,0 +1,102 @@
+"""The scorers that `scorer` in ratchet.toml can name. A new one is a row here."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+
+from app.core.errors import InvalidInput
+from app.domain.evaluation.environment import Environment
+from app.domain.evaluation.scorers import structured, text
+from app.domain.evaluation.scorers.command import ScoreCommand, scripts_of
+from app.domain.evaluation.scorers.grade import Grade, Scorer, Submission
+from app.domain.evaluation.scorers.judge import Judge
+from app.domain.projects.sources import Source
+from app.domain.tasks.run import TaskRun
+from app.scanner.config import CONFIG_FILE, AgentConfig
+
+NO_SCORER = "none"
+
+_Opener = Callable[[TaskRun, Environment, ExitStack], Scorer | None]
+
+
+@dataclass(frozen=True)
+class _Kind:
+    open: _Opener
+    needs_labels: Callable[[AgentConfig], bool] = lambda _: False
+    # The keys of ratchet.toml that it cannot do without.
+    required: tuple[str, ...] = ()
+
+
+def _comparing(
+    compare: Callable[[Submission, AgentConfig], Grade],
+    needs_labels: Callable[[AgentConfig], bool] = lambda _: True,
+) -> _Kind:
+    def open_it(_task: TaskRun, environment: Environment, _cleanup: ExitStack) -> Scorer:
+        return lambda submission, _: compare(submission, environment.config)
+
+    return _Kind(open_it, needs_labels)
+
+
+_KINDS = {
+    "exact": _comparing(text.exact),
+    "contains": _comparing(text.contains),
+    "regex": _comparing(text.matches, lambda it: not it.pattern or text.extracts_answer(it)),
+    "json": _comparing(structured.json_fields),
+    "numeric": _comparing(structured.numeric),
+    "judge": _Kind(Judge, required=("rubric", "judge")),
+    "command": _Kind(ScoreCommand, required=("score_command",)),
+    NO_SCORER: _Kind(lambda *_: None),
+}
+# A key that only one scorer reads says which is meant.
+_IMPLIED_BY = {
+    "score_command": "command",
+    "rubric": "judge",
+    "pattern": "regex",
+    "fields": "json",
+    "tolerance": "numeric",
+    "relative_tolerance": "numeric",
+}
+
+
+def scorer_name(config: AgentConfig, is_labelled: bool) -> str:
+    implied = (name for key, name in _IMPLIED_BY.items() if getattr(config, key))
+    return config.scorer or next(implied, "exact" if is_labelled else NO_SCORER)
+
+
+def scorer_needs_labels(config: AgentConfig) -> bool:
+    return _kind(scorer_name(config, is_labelled=False)).needs_labels(config)
+
+
+def pin_scorer(
+    config: AgentConfig, source: Source, is_labelled: bool, brain: str | None
+) -> AgentConfig:
+    """Spells out all that scores depend on, so that a change to any makes another evaluator."""
+    name = scorer_name(config, is_labelled)
+    config = replace(config, scorer=name)
+    if name == "judge":
+        config = replace(config, judge=config.judge or brain or config.model)
+    for key in _kind(name).required:
+        if not getattr(config, key):
+            raise InvalidInput(f"The {name} scorer needs `{key}` in {CONFIG_FILE}.")
+    if scorer_needs_labels(config) and not is_labelled:
+        raise InvalidInput(
+            f"The {name} scorer needs expected answers, and these cases have none. Add them, or "
+            f"give {CONFIG_FILE} a `rubric`, a `pattern` or a `score_command` to score by."
+        )
+    if name == "command":
+        config = replace(config, scorer_files=scripts_of(config.score_command or "", source))
+    return config
+
+
+def open_scorer(
+    task: TaskRun, environment: Environment, is_labelled: bool, cleanup: ExitStack
+) -> Scorer | None:
+    return _kind(scorer_name(environment.config, is_labelled)).open(task, environment, cleanup)
+
+
+def _kind(name: str) -> _Kind:
+    if name not in _KINDS:
+        raise InvalidInput(
+            f"{CONFIG_FILE} names the scorer {name!r}. Use one of: {', '.join(_KINDS)}."
+        )
+    return _KINDS[name]

@@ -1,0 +1,108 @@
+"""A project's own scoring command. It runs from the baseline, out of every candidate's reach."""
+
+import json
+import shlex
+import threading
+import time
+from contextlib import ExitStack, suppress
+from dataclasses import asdict
+from posixpath import normpath
+
+from app.core.errors import InvalidInput
+from app.core.text import mask, shorten
+from app.domain.evaluation.environment import Environment
+from app.domain.evaluation.scorers.grade import Grade, Submission, quoted
+from app.domain.evaluation.scorers.structured import read_json
+from app.domain.projects.sources import Source
+from app.domain.tasks.models import CallKind
+from app.domain.tasks.run import Paid, TaskRun
+from app.integrations.runners.pipes import Command, OutputCapReached, Pipes
+from app.integrations.runners.usage import amount
+
+_OUTPUT_CAP = 8 * 2**20
+_TRIES = 2
+
+
+class ScoreCommand:
+    def __init__(self, task: TaskRun, environment: Environment, cleanup: ExitStack) -> None:
+        self._task, self._environment, self._cleanup = task, environment, cleanup
+        self._config = environment.config
+        self._command: Command | None = None
+        self._opening = threading.Lock()
+
+    def __call__(self, submission: Submission, second_try: bool) -> Grade:
+        request = [self._config.score_command, self._config.scorer_files, asdict(submission)]
+        for attempt in range(_TRIES * second_try, _TRIES * (second_try + 1)):
+            recorded = self._task.call(
+                CallKind.SCORER, request, attempt, lambda: self._pay(submission)
+            )
+            if recorded["score"] is not None:
+                break
+        return Grade(**recorded)
+
+    def _pay(self, submission: Submission) -> Paid:
+        grade = self._run(submission)
+        self._environment.require_open()
+        feedback = shorten(mask(grade.feedback, self._environment.secrets), 1000)
+        return Paid({"score": grade.score, "feedback": feedback})
+
+    def _run(self, submission: Submission) -> Grade:
+        pipes = Pipes(self._open(), self._task.processes, _OUTPUT_CAP)
+        deadline, last_line = time.monotonic() + self._config.timeout, b""
+        try:
+            pipes.send(json.dumps(asdict(submission)).encode() + b"\n")
+            pipes.close_input()
+            while (line := pipes.read_line(deadline)) is not None:
+                last_line = line.strip() or last_line
+        except OutputCapReached:
+            return Grade(None, "The scoring command printed without end.")
+        finally:
+            pipes.close()
+        if pipes.exit_code is None:
+            return Grade(None, f"The scoring command ran for over {self._config.timeout:g} s.")
+        if pipes.exit_code:
+            said = "".join(f" {line.strip()}" for line in pipes.log.splitlines()[-1:])
+            return Grade(None, f"The scoring command exited with code {pipes.exit_code}.{said}")
+        return _grade_in(last_line.decode(errors="replace"))
+
+    def _open(self) -> Command:
+        environment = self._environment
+        with self._opening:
+            if self._command is None:
+                folder = self._cleanup.enter_context(
+                    environment.worktree(environment.source.base.revision, self._config.scorer_files)
+                )
+                self._command = environment.command(self._config.score_command or "", folder)
+            return self._command
+
+
+def scripts_of(line: str, source: Source) -> dict[str, str]:
+    """The committed text files that a command names, also as `python -m` modules."""
+    try:
+        words = shlex.split(line)
+    except ValueError as error:
+        raise InvalidInput(f"`score_command` cannot be read: {error}.") from None
+    scripts = {}
+    for path in (normpath(path) for word in words for path in (word, _module_file(word))):
+        with suppress(InvalidInput, UnicodeDecodeError):
+            if not path.startswith(("/", "..")) and (content := source.read(path)) is not None:
+                scripts[path] = content.decode()
+    return scripts
+
+
+def _module_file(word: str) -> str:
+    return word.replace(".", "/") + ".py"
+
+
+def _grade_in(line: str) -> Grade:
+    reply = read_json(line.lower() if line in ("True", "False") else line)
+    fields = reply if isinstance(reply, dict) else {"score": reply}
+    given = fields.get("score")
+    score = float(given) if isinstance(given, bool) else amount(given)
+    if score is None or score > 1:
+        return Grade(
+            None,
+            f"The scoring command ended with {quoted(line)}, not with a number from 0 to 1 or "
+            '{"score", "feedback"}.',
+        )
+    return Grade(score, str(fields.get("feedback") or f"The scoring command gave it {score:g}."))

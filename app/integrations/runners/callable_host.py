@@ -1,0 +1,212 @@
+"""Serves a Python function over the runner's JSON lines: python callable_host.py MODULE:FUNCTION
+
+A copy of this file runs in the project's own Python, which may be older than Ratchet's. So it uses
+only the standard library, and nothing newer than Python 3.9.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import dataclasses
+import enum
+import importlib
+import inspect
+import json
+import os
+import re
+import sys
+import time
+import traceback
+import typing
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+_OUTAGES = re.compile(
+    r"RateLimit|Throttl|ResourceExhausted|Overloaded|ServiceUnavailable|API(Connection|Timeout)"
+    r"|Connect(Error|Timeout)|ReadTimeout|RemoteProtocol|Connection(Error|Refused|Reset)"
+)
+_MODEL_PATHS = re.compile(r"/(completions|responses|messages|embeddings)$")
+# The package and class of a framework's result, and the attribute that holds the answer.
+_RESULTS = {
+    ("agents", "RunResult"): "final_output",
+    ("pydantic_ai", "AgentRunResult"): "output",
+    ("langchain_core", "AIMessage"): "content",
+    ("crewai", "CrewOutput"): "raw",
+}
+
+
+class ModelCalls:
+    """Watches the HTTP client of the usual SDKs, for tokens and for pauses before a retry."""
+
+    def __init__(self) -> None:
+        self._watched: set[str] = set()
+        self._usage: list[dict[str, Any]] = []
+        self._paused = 0.0
+        self._refused_since: float | None = None
+
+    def begin(self) -> None:
+        self._usage, self._paused, self._refused_since = [], 0.0, None
+        for name in {"httpx", "httpx2"}.intersection(sys.modules) - self._watched:
+            self._watched.add(name)
+            with suppress(AttributeError):
+                self._watch(sys.modules[name])
+
+    def report(self) -> dict[str, Any]:
+        report = {"usage": self._usage, "paused_seconds": self._paused}
+        if self._refused_since is None:
+            return report
+        # Also where the agent caught the error, and answered with an apology.
+        return {**report, "error": "its model was busy or down", "retryable": True}
+
+    def _watch(self, httpx: Any) -> None:
+        send, send_async = httpx.Client.send, httpx.AsyncClient.send
+
+        def watched(*arguments: Any, **options: Any) -> Any:
+            return self._note(time.monotonic(), send(*arguments, **options))
+
+        async def watched_async(*arguments: Any, **options: Any) -> Any:
+            return self._note(time.monotonic(), await send_async(*arguments, **options))
+
+        httpx.Client.send, httpx.AsyncClient.send = watched, watched_async
+
+    def _note(self, started: float, response: Any) -> Any:
+        if not _MODEL_PATHS.search(response.request.url.path):
+            return response
+        if _is_outage_status(response.status_code):
+            self._refused_since = self._refused_since or started
+        elif response.is_success:
+            self._paused += max(started - (self._refused_since or started), 0)
+            self._refused_since = None
+            self._usage.append({})
+            # A stream is the agent's to read, so its tokens stay unknown.
+            with suppress(Exception):
+                body = response.json()
+                self._usage[-1] = {**body["usage"], "model": body.get("model")}
+        return response
+
+
+def load(target: str) -> Callable[..., Any]:
+    module, _, attributes = target.rpartition(":")
+    if module.endswith(".py"):
+        sys.path.insert(0, str(Path(module).resolve().parent))
+        module = Path(module).stem
+    found: Any = importlib.import_module(module)
+    for attribute in attributes.split("."):
+        found = getattr(found, attribute)
+    if not callable(found):
+        sys.exit(f"{target} is no function, but a {type(found).__name__}.")
+    return typing.cast("Callable[..., Any]", found)
+
+
+def call(function: Callable[..., Any], value: Any) -> Any:
+    """An object's keys become arguments where they name them, or else a declared model's fields."""
+    if not isinstance(value, dict):
+        return function(value)
+    try:
+        parameters = inspect.signature(function).parameters
+    except ValueError:
+        return function(value)
+    if value and value.keys() <= parameters.keys():
+        return function(**value)
+    declared: Any = None
+    with suppress(Exception):
+        declared = typing.get_type_hints(function).get(next(iter(parameters)))
+    is_model = hasattr(declared, "model_validate") or dataclasses.is_dataclass(declared)
+    return function(declared(**value) if is_model else value)
+
+
+def finish(result: Any, loop: asyncio.AbstractEventLoop) -> Any:
+    """One loop serves all cases, since a client that was made on one cannot move to another."""
+    if inspect.isawaitable(result):
+        result = loop.run_until_complete(result)
+    if inspect.isasyncgen(result) or inspect.isgenerator(result):
+        chunks = loop.run_until_complete(_collect(result)) if inspect.isasyncgen(result) else result
+        pieces = [_unwrapped(chunk) for chunk in chunks]
+        return "".join(pieces) if all(isinstance(piece, str) for piece in pieces) else pieces
+    return _unwrapped(result)
+
+
+async def _collect(chunks: Any) -> list[Any]:
+    return [chunk async for chunk in chunks]
+
+
+def _unwrapped(result: Any) -> Any:
+    for kind in type(result).__mro__:
+        if attribute := _RESULTS.get((kind.__module__.partition(".")[0], kind.__name__)):
+            return getattr(result, attribute)
+    return result
+
+
+def as_json(value: Any) -> Any:
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json")
+    if hasattr(value, "__fields__"):
+        return value.dict()
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, enum.Enum):
+        return value.value
+    if isinstance(value, (set, frozenset)):
+        return sorted(value, key=str)
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    for method in ("isoformat", "tolist"):
+        if hasattr(value, method):
+            return getattr(value, method)()
+    return str(value)
+
+
+def failure(error: BaseException) -> dict[str, Any]:
+    reply: dict[str, Any] = {"error": f"{type(error).__name__}: {error}"}
+    for cause in _causes(error, set()):
+        response = getattr(cause, "response", None)
+        statuses = [
+            getattr(holder, name, None)
+            for holder in (cause, response)
+            for name in ("status_code", "code")
+        ]
+        if any(map(_is_outage_status, statuses)) or _OUTAGES.search(type(cause).__name__):
+            reply["retryable"] = True
+            with suppress(AttributeError, TypeError, ValueError):
+                holder: Any = cause if response is None else response
+                reply["retry_after"] = float(holder.headers.get("retry-after"))
+    return reply
+
+
+def _causes(error: Any, seen: set[int]) -> Iterator[BaseException]:
+    if isinstance(error, BaseException) and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        for inner in (error.__cause__, error.__context__, *getattr(error, "exceptions", ())):
+            yield from _causes(inner, seen)
+
+
+def _is_outage_status(status: Any) -> bool:
+    return isinstance(status, int) and (status in (408, 429) or 500 <= status < 600)
+
+
+def main() -> None:
+    # The protocol keeps the real pipes. The agent and its children get the log, and no input.
+    cases, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    loop = asyncio.new_event_loop()
+    asyncio.set_event_loop(loop)
+    function, calls = load(sys.argv.pop()), ModelCalls()
+    for line in cases:
+        case = json.loads(line)
+        calls.begin()
+        try:
+            output = finish(call(function, case["input"]), loop)
+            reply = {"output": json.loads(json.dumps(output, default=as_json))}
+        except Exception as error:
+            traceback.print_exc()
+            reply = failure(error)
+        replies.write(json.dumps({"id": case["id"], **calls.report(), **reply}) + "\n")
+        replies.flush()
+
+
+if __name__ == "__main__":
+    main()
