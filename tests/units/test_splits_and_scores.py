@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from app.domain.evaluation.scorers import exact
+from app.domain.evaluation.scorers.text import is_same
 from app.domain.evaluation.splits import fingerprint, split_of, units
 
 
@@ -50,4 +50,4 @@ def test_groups_stay_together_also_when_a_duplicate_joins_them():
     ],
 )
 def test_the_exact_scorer(output, expected, score):
-    assert exact(output, expected) == score
+    assert is_same(output, expected) == score

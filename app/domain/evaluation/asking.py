@@ -68,14 +68,23 @@ class Asker:
 
     def _request(self, question: Question) -> list[Any]:
         version = question.version
-        return [self._setting, version.revision, version.prompt, str(question.case.id), question.run]
+        return [
+            self._setting,
+            version.revision,
+            version.prompt,
+            str(question.case.id),
+            question.run,
+        ]
 
     def _attempt(self, question: Question, attempt: int) -> Json:
         request = self._request(question)
         if recorded := self._task.recorded_call(CallKind.AGENT, request, attempt):
             return recorded
         with self._throttle.turn(), self._runners.runner(question.version) as runner:
-            pay, most_usd = partial(self._pay, runner, question), runner.most_usd(question.case.input)
+            pay, most_usd = (
+                partial(self._pay, runner, question),
+                runner.most_usd(question.case.input),
+            )
             recorded = self._task.call(CallKind.AGENT, request, attempt, pay, most_usd)
             if recorded["result"]["ending"] != Ending.RETRYABLE:
                 self._throttle.succeeded()

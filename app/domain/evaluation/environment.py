@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 
-
 from app.core.encryption import keyed_digest
 from app.core.errors import InvalidInput
 from app.core.model_names import ModelName, Provider
@@ -19,22 +18,22 @@ from app.core.text import digest, mask
 from app.domain.evaluation.confinement import confinement
 from app.domain.evaluation.copies import Copies, write_files
 from app.domain.evaluation.dependencies import installer_variables, set_up_once
-from app.integrations.runners.model_meter import model_variables
 from app.domain.evaluation.run_service import Identity, serve
 from app.domain.projects.sources import Source
 from app.domain.tasks.lease import LeaseLost
 from app.integrations.brains.endpoint import Endpoint
-from app.integrations.runners.loopback import LoopbackServer
-from app.integrations.runners.tracing_switches import TRACING_OFF
-from app.scanner.slots.address import split_address
-from app.scanner.slots.prompt import full_text
-from app.scanner.slots.slot import Slot
 from app.integrations.models import Models
+from app.integrations.runners.loopback import LoopbackServer
+from app.integrations.runners.model_meter import model_variables
 from app.integrations.runners.one_off import failure_of
 from app.integrations.runners.pipes import Command
 from app.integrations.runners.pythons import loaned_venv, shell_python_serves, venv_in
 from app.integrations.runners.sandbox import sandbox_prefix
+from app.integrations.runners.tracing_switches import TRACING_OFF
 from app.scanner.config import CONFIG_FILE, AgentConfig
+from app.scanner.slots.address import split_address
+from app.scanner.slots.prompt import full_text
+from app.scanner.slots.slot import Slot
 
 _ALWAYS_PASSED = (
     "HOME", "USER", "LANG", "LC_ALL", "TZ", "TMPDIR",
@@ -60,7 +59,7 @@ class Environment:
     # Their paths in the repository, whether git holds them or not.
     case_files: list[str]
     copies: Copies
-    agent: Identity = Identity("", "", "")
+    agent: Identity = field(default_factory=lambda: Identity("", "", ""))
     # Ratchet's own, such as a drafted runner. They join each worktree.
     files: Mapping[str, str] = field(default_factory=dict)
     _variables: dict[str, str] = field(default_factory=dict)

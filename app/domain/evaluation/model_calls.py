@@ -66,4 +66,6 @@ def _usd(call: Usage, models: Models, given: Endpoint | None) -> float | None:
     for name, price in stated_prices(models.hosted.prices).items():
         if call.model in (name, name.partition(":")[2]):
             return price.cost(call.input_tokens, call.output_tokens)
-    return cost_of(call.model, call.input_tokens, call.output_tokens, url=given.url if given else None)
+    return cost_of(
+        call.model, call.input_tokens, call.output_tokens, url=given.url if given else None
+    )

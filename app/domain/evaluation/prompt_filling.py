@@ -25,7 +25,11 @@ def messages_for(prompts: Sequence[tuple[Prompt, Template]], case_input: Any) ->
     values, rest = _values(names, case_input)
     messages: list[Message] = []
     for prompt, template in prompts:
-        turns = [("system", prompt)] if isinstance(prompt, str) else [(m.role, m.content) for m in prompt]
+        turns = (
+            [("system", prompt)]
+            if isinstance(prompt, str)
+            else [(m.role, m.content) for m in prompt]
+        )
         messages += [
             {"role": role, "content": _filled(text, template, values)} for role, text in turns
         ]

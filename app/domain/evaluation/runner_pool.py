@@ -33,7 +33,9 @@ class RunnerPool:
     def runner(self, version: Version) -> Iterator[Runner]:
         with self._lock:
             idle = self._idle[version] = self._idle.pop(version, [])
-            cold = [each for old in list(self._idle)[:-_WARM_VERSIONS] for each in self._idle.pop(old)]
+            cold = [
+                each for old in list(self._idle)[:-_WARM_VERSIONS] for each in self._idle.pop(old)
+            ]
             warm = idle.pop() if idle else None
         for each in cold:
             each.close()

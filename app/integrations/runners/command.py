@@ -93,7 +93,9 @@ class CommandRunner:
         else:
             # It may only be slow to start, so wait much longer once before deciding.
             longer = min(2 * (time.monotonic() - started), self._timeout * 0.6)
-            self._habits.patience = 0 if self._habits.has_needed_closing or not self._habits.patience else longer
+            self._habits.patience = (
+                0 if self._habits.has_needed_closing or not self._habits.patience else longer
+            )
             self._habits.has_needed_closing = True
             self.stop()
         return answer

@@ -94,7 +94,7 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self._send(refusal(401, "unauthenticated", "Send the key that this run was given."))
 
-    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = _respond
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = _respond  # noqa: N815
 
     def _has_key(self, headers: Mapping[str, str]) -> bool:
         given = (headers.get(name, "") for name in ("x-loop-key", "authorization", "x-api-key"))

@@ -70,7 +70,9 @@ class ScoreCommand:
         with self._opening:
             if self._command is None:
                 folder = self._cleanup.enter_context(
-                    environment.worktree(environment.source.base.revision, self._config.scorer_files)
+                    environment.worktree(
+                        environment.source.base.revision, self._config.scorer_files
+                    )
                 )
                 self._command = environment.command(self._config.score_command or "", folder)
             return self._command
