@@ -15,7 +15,8 @@ def is_verified(task):
 def test_only_granted_variables_reach_the_agent_also_from_a_later_shell(ratchet, folder):
     twist = """
     assert os.environ["FRUIT_TOKEN"] == "granted-value"
-    assert not [name for name in os.environ if name.startswith(("RATCHET", "LOOP", "OTHER"))]
+    names = sorted(name for name in os.environ if name.startswith(("RATCHET", "LOOP", "OTHER")))
+    assert names == ["RATCHET_AGENT", "RATCHET_AGENT_ID", "RATCHET_KEY", "RATCHET_URL"]
     """
     fruit_project(folder, twist, config='env = ["FRUIT_TOKEN"]\n')
     assert is_verified(

@@ -56,12 +56,11 @@ def why_changes_do_not_run(
         bench.sample, source.base.revision, variants, train[:_SAMPLE]
     ):
         return None
-    is_noisy = _noisy_cases(bench, train)
     return (
-        f"The agent answers the same{', but for its own noise,' if is_noisy else ''} when "
-        f"{' and '.join(config.prompts or owned_paths)} is removed or garbled, so no change to it "
-        "could help. Make sure that the agent uses that prompt, and that it reads its files by a "
-        "path relative to the project, and not from an installed copy such as an editable install."
+        f"The agent answers the same when {' and '.join(config.prompts or owned_paths)} is removed "
+        "or garbled, apart from any noise of its own, so no change to it could help. Make sure "
+        "that the agent uses that prompt, and that it reads its files by a path relative to the "
+        "project, and not from an installed copy such as an editable install."
     )
 
 
