@@ -86,7 +86,10 @@ class ScriptedFixer:
 
 def run_fix(install, model, agent, **body):
     """The finished task, and its attempts."""
-    body = {"brain": model.as_brain, **(body if "trace_id" in body else {"description": BUG} | body)}
+    body = {
+        "brain": model.as_brain,
+        **(body if "trace_id" in body else {"description": BUG} | body),
+    }
     task = install.finish(install.post(f"/api/agents/{agent['id']}/fix", body))
     assert (task["state"], task["error"]) == ("succeeded", None)
     return task, install.get(f"/api/tasks/{task['id']}/attempts")["items"]

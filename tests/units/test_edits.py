@@ -58,7 +58,10 @@ def test_a_malformed_edit_says_what_is_wrong(reply, reason):
 
 
 def test_files_are_added_and_deleted():
-    assert applied(whole("b/c.py", "x = 1") + "DELETE: a.py") == {"b/c.py": b"x = 1\n", "a.py": None}
+    assert applied(whole("b/c.py", "x = 1") + "DELETE: a.py") == {
+        "b/c.py": b"x = 1\n",
+        "a.py": None,
+    }
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16"])

@@ -22,6 +22,8 @@ FILES = {
     "bot/lint.py": "",
     "bot/grade.py": "",
     "bots/other.py": "",
+    "bot/theirs.csv": "input,expected\n",
+    "ratchet.toml": '[agents.other]\ncases = "bot/theirs.csv"\n',
 }
 CONFIG = AgentConfig(
     run="python bot/agent.py",
@@ -79,6 +81,7 @@ def test_an_edit_cannot_leave_the_owned_paths(environment, path, reason):
         (".ratchet/runner.py", "evaluator"),
         ("ratchet_check.py", "regression check"),
         ("bot/data.csv", "case file"),
+        ("bot/theirs.csv", "case file"),
         ("bot/grade.py", "scorer"),
         ("bot/lint.py", "project's checks"),
         ("tests/data.txt", "a test"),

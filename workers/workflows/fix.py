@@ -1,7 +1,7 @@
 """Fix: reproduces a bug with a regression check, freezes that, and tries repairs."""
 
 from app.core.database import Json
-from app.domain.repairs.job import NotFixed
+from app.domain.repairs.job import NeedsSetup, NotFixed
 from app.domain.repairs.records import freeze_check, record_failure, record_repair
 from app.domain.repairs.repairing import Repairer
 from app.domain.repairs.reproduction import reproduce
@@ -11,7 +11,15 @@ from workers.workflows.fix_preparation import prepared_fix
 
 
 def run(task: TaskRun) -> Json:
-    with prepared_fix(task) as fix:
+    try:
+        return _fix(task, setup=None)
+    except NeedsSetup as command:
+        # It starts over on recorded calls, so the brain is not paid again.
+        return _fix(task, setup=str(command))
+
+
+def _fix(task: TaskRun, setup: str | None) -> Json:
+    with prepared_fix(task, setup) as fix:
         job, check_id = fix.job, None
         try:
             fix.start()

@@ -65,11 +65,11 @@ class PreparedFix:
 
 
 @contextmanager
-def prepared_fix(task: TaskRun) -> Iterator[PreparedFix]:
+def prepared_fix(task: TaskRun, setup: str | None) -> Iterator[PreparedFix]:
     task.report("Reading the bug and the code")
     source = open_source(task, UUID(task.input["project_id"]))
     bound = task.step("bind", lambda session: _bind(task, session, source))
-    config = AgentConfig(**bound["config"])
+    config = AgentConfig(**{**bound["config"], **({"setup": setup} if setup else {})})
     with transaction() as session:
         agent = Agent.get(session, task.input["agent_id"])
         secrets = known_secrets(session, source.project_id)
@@ -94,6 +94,8 @@ def prepared_fix(task: TaskRun) -> Iterator[PreparedFix]:
         bug = Bug(**task.step("bug", lambda db: asdict(read_bug(db, task.input, mask, room))))
         lessons = recall(task, source.project_id, agent.id, bug.title)
         job = Job(task, agent.id, bug, code, brain, lessons, mask, list(source.base.notes))
+        if setup:
+            job.notes.append(f"The project lacked a module, so Ratchet ran `{setup}` in a copy.")
         measurement = None
         if evaluator:
             bench = stack.enter_context(open_bench(task, source, evaluator, models))

@@ -42,11 +42,7 @@ def run_check(
     revision: str,
     example: Example = Example.FAILS,
 ) -> CheckRun:
-    with environment.source.worktree(revision, environment.case_files) as folder:
-        environment.furnish(folder)
-        for name, text in check.files.items():
-            (folder / name).unlink(missing_ok=True)
-            (folder / name).write_text(text, encoding="utf-8", errors="replace")
+    with environment.worktree(revision, check.files) as folder:
         command = environment.command(f"{check.command} {example}", folder)
         seconds = environment.config.timeout + _START_UP_SECONDS
         transcript = transcribe(command, task.processes, seconds)

@@ -20,6 +20,10 @@ class NotFixed(Exception):
     """Ends a Fix as not verified. That is an answer, and no failure."""
 
 
+class NeedsSetup(Exception):
+    """The project's code lacks a module. Its text is the command that may install it."""
+
+
 @dataclass
 class Job:
     task: TaskRun

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 from app.core.text import normalise
 from app.domain.evaluation.regression_runs import CheckRun, Example
-from app.domain.regressions.languages import LANGUAGES
+from app.domain.regressions.languages import LANGUAGES, PYTHON
 from app.domain.repairs.drafts import BadDraft, Draft, write_draft
 from app.domain.repairs.evidence import STEADY_RUNS, Baseline, runs_for
-from app.domain.repairs.job import Job, NotFixed
+from app.domain.repairs.job import Job, NeedsSetup, NotFixed
 from app.domain.repairs.reviews import objection_to_check
 from app.domain.repairs.runs import runs_of
 from app.domain.search.models import AttemptStatus
 from app.scanner.config import CONFIG_FILE
+from app.scanner.needs import setup_command
 
 PROPOSER = "regression check"
 _MOST_DRAFTS = 3
@@ -87,6 +88,7 @@ def _failures(job: Job, draft: Draft, repeats: range) -> list[CheckRun]:
 def _wrong_reason(job: Job, draft: Draft, run: CheckRun) -> str | None:
     missing = _MISSING.search(run.error)
     if missing and missing[1].rpartition("/")[2] not in job.bug.report:
+        _offer_setup(job, draft, run)
         return (
             "The check failed for lack of a module. If the project needs it, install it there, "
             f"or add `setup` to {CONFIG_FILE}"
@@ -98,6 +100,15 @@ def _wrong_reason(job: Job, draft: Draft, run: CheckRun) -> str | None:
     if normalise(draft.symptom) not in normalise(run.error):
         return f"The check failed without the symptom that it named (`{draft.symptom}`)"
     return None
+
+
+def _offer_setup(job: Job, draft: Draft, run: CheckRun) -> None:
+    """Not for a module that only the check asks for, which the brain may have made up."""
+    own = draft.language.check_file
+    is_the_projects = f"imported from {own}" not in run.error and run.files[-1:] != [own]
+    command = setup_command(job.code.paths, is_python=draft.language is PYTHON)
+    if is_the_projects and command and not job.environment.config.setup:
+        raise NeedsSetup(command)
 
 
 def _require_it_can_pass(job: Job, draft: Draft, failure: CheckRun, tries: int) -> None:

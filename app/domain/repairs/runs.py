@@ -19,7 +19,8 @@ def runs_of(
     example: Example = Example.FAILS,
 ) -> Iterator[CheckRun]:
     """A run is made only when its result is asked for."""
-    request = {"check": check.id, "revision": revision, "example": example}
+    setup = job.environment.config.setup
+    request = {"check": check.id, "revision": revision, "example": example, "setup": setup}
 
     def pay() -> Paid:
         return Paid(asdict(run_check(job.task, job.environment, check, revision, example)))

@@ -7,6 +7,7 @@ from base64 import b64decode, b64encode
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict, replace
+from math import isfinite
 from pathlib import Path
 
 from app.core.database import transaction
@@ -27,6 +28,7 @@ from app.integrations.runners.sandbox import sandbox_prefix
 from app.integrations.runners.transcript import Transcript, transcribe
 
 _SECONDS = 900
+_LEAST_USD = 0.0001
 _PASSED = (
     "USER", "LANG", "LC_ALL", "TMPDIR", "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS",
     "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
@@ -53,11 +55,13 @@ class ProgramEditor:
         prompt = f"{self._hide(request)}\n\n{_ENDING}"
         revision = code.source.commit(code.changes) if code.changes else code.source.base.revision
         self._asked[revision + prompt] += 1
+        left = self._task.budget.usd_left
+        usd = max(left, _LEAST_USD) if isfinite(left) else None
         recorded = self._task.call(
             CallKind.BRAIN,
             {"editor": self._program.name, "revision": revision, "prompt": prompt},
             self._asked[revision + prompt],
-            lambda: self._pay(code, revision, prompt),
+            lambda: self._pay(code, revision, prompt, usd),
         )
         files = {
             path: None if text is None else b64decode(text)
@@ -65,18 +69,18 @@ class ProgramEditor:
         }
         return Edit(**{**recorded, "files": files})
 
-    def _pay(self, code: Code, revision: str, prompt: str) -> Paid:
+    def _pay(self, code: Code, revision: str, prompt: str, usd: float | None) -> Paid:
         granted, source = self._granted(code), code.source
         keys = [granted[name] for name in self._program.keys if name in granted]
         secrets = [*keys, *code.environment.secrets]
         with (
-            source.worktree(revision, code.environment.case_files) as folder,
+            source.worktree(revision, code.protected.hidden) as folder,
             scratch_folder() as home,
         ):
             top = source.top_of(folder)
             _mask_files(top, secrets)
             before = survey(top)
-            command = self._command(code, folder, home, granted, has_key=bool(keys))
+            command = self._command(code, folder, home, Invocation(self._model, granted, bool(keys), usd))
             seconds = min(_SECONDS, self._task.budget.seconds_left)
             transcript = transcribe(command, self._task.processes, seconds, prompt.encode())
             edit = changes(before, top, folder)
@@ -123,13 +127,8 @@ class ProgramEditor:
             granted = granted_variables(session, project_id, stored or names)
         return {name: value for name, value in granted.items() if value}
 
-    def _command(
-        self, code: Code, folder: Path, home: Path, granted: dict[str, str], has_key: bool
-    ) -> Command:
-        budget = self._task.budget
-        limit = budget.limits.max_cost_usd
-        left = None if limit is None else max(limit - (budget.cost_usd or 0), 0.0001)
-        launch = self._program.launch(Invocation(self._model, granted, has_key, left))
+    def _command(self, code: Code, folder: Path, home: Path, invocation: Invocation) -> Command:
+        launch = self._program.launch(invocation)
         for name, text in launch.home_files.items():
             (home / name).parent.mkdir(parents=True, exist_ok=True)
             (home / name).write_text(text)
@@ -137,12 +136,12 @@ class ProgramEditor:
             **{name: os.environ[name] for name in _PASSED if name in os.environ},
             **launch.variables,
             "PATH": self._path,
-            "HOME": str(home if has_key else Path.home()),
+            "HOME": str(home if invocation.has_key else Path.home()),
             "GIT_CEILING_DIRECTORIES": str(settings().home),
         }
-        login = [] if has_key else [Path.home() / name for name in self._program.login_paths]
+        login = [Path.home() / name for name in self._program.login_paths if not invocation.has_key]
         writable = [code.source.top_of(folder), home, *login]
-        sandbox = sandbox_prefix(confinement(code.source, code.environment.case_files, writable))
+        sandbox = sandbox_prefix(confinement(code.source, code.protected.hidden, writable))
         line = shlex.join(["exec", self._executable, *launch.arguments])
         return Command(line, folder, variables, sandbox)
 

@@ -5,10 +5,12 @@ import re
 import shlex
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
+from app.core.errors import InvalidInput
 from app.domain.projects.sources import Source
 from app.domain.regressions.checks import CHECK_PREFIX
-from app.scanner.config import CONFIG_FILE, AgentConfig
+from app.scanner.config import CONFIG_FILE, AgentConfig, parse_config
 from app.scanner.files import is_test
 
 _SCRIPT = r"\.[cm]?[jt]sx?"
@@ -32,9 +34,9 @@ _RUNS_A_FILE = re.compile(r"python[\d.]*|node|tsx|ts-node|bun|deno|(ba|z)?sh|pyt
 class Protected:
     def __init__(self, source: Source, config: AgentConfig, case_files: Iterable[str]) -> None:
         prefix = source.base.prefix
-        self.case_files = [
-            name.removeprefix(prefix) for name in case_files if name.startswith(prefix)
-        ]
+        # Paths in the repository. Another agent's cases are as sealed as this one's.
+        self.hidden = sorted({*case_files, *(prefix + name for name in _declared_cases(source))})
+        self.case_files = [name[len(prefix) :] for name in self.hidden if name.startswith(prefix)]
         self._existing = set(source.paths)
         # A check such as `python agent.py --self-test` runs the very file that is to change.
         own = {*_scripts(config.run), *config.prompt_paths}
@@ -85,3 +87,10 @@ def _scripts(line: str | None) -> Iterator[str]:
                 module = word.replace(".", "/")
                 yield from (posixpath.normpath(word), f"{module}.py", f"{module}/__main__.py")
             is_run = bool(_RUNS_A_FILE.fullmatch(posixpath.basename(word)))
+
+
+def _declared_cases(source: Source) -> list[str]:
+    with suppress(InvalidInput):
+        configs = parse_config(source.read(CONFIG_FILE) or b"").values()
+        return [config.cases for config in configs if config.cases]
+    return []

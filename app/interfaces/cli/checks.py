@@ -4,16 +4,13 @@ from typing import Any
 
 import click
 
-from app.core.errors import InvalidInput, NotFound
 from app.core.text import counted
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.issue_report import SHORT_ID
-from app.interfaces.cli.project_choice import choose_agent, choose_project, project_option
+from app.interfaces.cli.project_choice import choose_project, project_option
+from app.interfaces.cli.record_choice import agent_option, agents_of, full_id
 from app.interfaces.cli.terminal import json_option, out, plain, print_json, short_time
 
-_SHORTEST_PREFIX = 4
-
-agent_option = click.option("--agent", metavar="NAME", help="Only this agent's.")
 all_option = click.option("--all", "everything", is_flag=True, help="Retired ones too.")
 
 
@@ -40,11 +37,7 @@ def checks(context: click.Context, /, **options: Any) -> None:
 def list_checks(project: str | None, agent: str | None, everything: bool, as_json: bool) -> None:
     """List the checks in force. This is the default."""
     client = Client.connect()
-    agents = (
-        [choose_agent(client, project, agent)]
-        if agent
-        else client.all(f"/api/projects/{choose_project(client, project)['id']}/agents")
-    )
+    agents = agents_of(client, choose_project(client, project), agent)
     names = {each["id"]: each["name"] for each in agents}
     listed = [each for each in _checks_of(client, agents) if everything or not each["retired_at"]]
     if as_json:
@@ -103,17 +96,8 @@ def _state(check: Json) -> str:
 
 
 def _path(client: Client, wanted: str) -> str:
-    if len(wanted) < _SHORTEST_PREFIX:
-        raise InvalidInput(f"Give at least {_SHORTEST_PREFIX} characters of its id.")
-    agents = [
-        agent
-        for project in client.all("/api/projects")
-        for agent in client.all(f"/api/projects/{project['id']}/agents", inactive=True)
-    ]
-    ids = (check["id"] for check in _checks_of(client, agents))
-    fitting = [each for each in ids if each.startswith(wanted.lower())]
-    if not fitting:
-        raise NotFound(f"No check's id starts with {wanted}. `ratchet checks --all` lists them.")
-    if fitting[1:]:
-        raise InvalidInput(f"Several ids start with {wanted}: {', '.join(fitting)}.")
-    return f"/api/checks/{fitting[0]}"
+    def known() -> list[Json]:
+        projects = client.all("/api/projects")
+        return [check for each in projects for check in _checks_of(client, agents_of(client, each))]
+
+    return f"/api/checks/{full_id(wanted, 'check', known)}"
