@@ -80,7 +80,9 @@ class ProgramEditor:
             top = source.top_of(folder)
             _mask_files(top, secrets)
             before = survey(top)
-            command = self._command(code, folder, home, Invocation(self._model, granted, bool(keys), usd))
+            command = self._command(
+                code, folder, home, Invocation(self._model, granted, bool(keys), usd)
+            )
             seconds = min(_SECONDS, self._task.budget.seconds_left)
             transcript = transcribe(command, self._task.processes, seconds, prompt.encode())
             edit = changes(before, top, folder)

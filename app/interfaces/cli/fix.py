@@ -13,10 +13,10 @@ from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.editor import editor_option, hand_over_editor
 from app.interfaces.cli.following import follow
 from app.interfaces.cli.issues import issue_path
-from app.interfaces.cli.optimize import hand_over_variables
 from app.interfaces.cli.project_choice import choose_agent, project_option
 from app.interfaces.cli.report import conclude
 from app.interfaces.cli.terminal import json_option
+from app.interfaces.cli.variables import hand_over_variables
 from schemas.agents import DEFAULT_MAX_CALLS
 
 _POSITIVE = click.FloatRange(min=0, min_open=True)
