@@ -26,7 +26,7 @@ def applied(reply, content=CODE):
         edit("a.py", "if x:\n    return 1", "if x:\n    return 3"),
         edit("`./a.py`", "        return 1  ", "        return 3").replace("\n", "\r\n"),
         edit("a.py", "1", "3"),
-        "Here:\n\n**a.py**\n```python\n<<<<<<< SEARCH\nreturn 1\n=======\nreturn 3\n>>>>>>> REPLACE\n```",
+        edit("a.py", "1", "3").replace("FILE: a.py", "Here:\n\n**a.py**\n```python") + "```",
         edit("a.py", "1", "7") + edit("a.py", "7", "3"),
         whole("a.py", CODE.decode().replace("1", "3").rstrip()),
     ],

@@ -98,7 +98,7 @@ def record_failure(session: Session, job: Job, reason: str, is_reproduced: bool)
 
 def _reason(baseline: Baseline, repair: Repair) -> str:
     runs = baseline.runs
-    test = f" (exact p = {baseline.p_value:.2g}, α = {ALPHA:.3f})" if baseline.p_value else ""
+    test = f" (exact p = {baseline.p_value:.2g}, at most {ALPHA:.3f})" if baseline.p_value else ""
     held = [finding.name for finding in repair.findings if finding.holds]
     unknown = [finding.name for finding in repair.findings if finding.holds is None]
     parts = [
