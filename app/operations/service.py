@@ -9,6 +9,7 @@ from app.core.broker import Queue
 from app.core.database import transaction
 from app.domain.access.models import Scope
 from app.domain.connections.registry import unreadable_connections
+from app.domain.notifications.channels import unreadable_channels
 from app.domain.projects.secrets import unreadable_secrets
 from app.domain.tasks import pulses
 from app.domain.tasks.models import Schedule
@@ -60,7 +61,7 @@ def readiness() -> list[Check]:
 def diagnose(context: Context) -> dict[str, Any]:
     """Check the service's parts, its stored credentials and the evidence budgets."""
     unreadable = unreadable_secrets(context.session) + unreadable_connections(context.session)
-    names = ", ".join(unreadable)
+    names = ", ".join(unreadable + unreadable_channels(context.session))
     problem = (
         f"Stored under another RATCHET_SECRET_KEY: {names}. Restore that key, or set them again."
     )

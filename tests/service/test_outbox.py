@@ -280,6 +280,7 @@ def test_a_credential_under_another_secret_key_stops_its_channel(fake):
     add(fake)
     with transaction() as session:
         session.execute(update(Channel).values(encrypted_target="of another key"))
+        assert channels.unreadable_channels(session) == ["the channel webhook"]
     alert()
     work()
     assert rows(Channel)[0].is_stopped

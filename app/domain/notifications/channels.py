@@ -75,6 +75,16 @@ def channel_secrets(session: Session) -> list[str]:
     return secrets
 
 
+def unreadable_channels(session: Session) -> list[str]:
+    names = []
+    for channel in session.scalars(select(Channel).where(Channel.encrypted_target.is_not(None))):
+        try:
+            target_of(channel)
+        except InvalidInput:
+            names.append(f"the channel {channel.name}")
+    return sorted(names)
+
+
 def leading_to(session: Session, kind: str, target: Target) -> Channel | None:
     """A second channel with the same target would deliver every alert twice."""
     for channel in session.scalars(select(Channel).where(Channel.kind == kind)):
