@@ -1,45 +1,62 @@
-"""The steps of Go that cost nothing: freeze the evaluator, and gather what a search works with."""
+"""Prepares the measurement: drafts what ratchet.toml leaves out, checks it all, and freezes it."""
 
-import os
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, dataclass, replace
 from uuid import UUID
 
+from app.domain.evaluation.scorers.catalogue import pin_scorer, scorer_needs_labels
 from sqlalchemy.orm import Session
 
 from app.core.database import Json, transaction
 from app.core.errors import Conflict, InvalidInput
-from app.core.model_names import ModelName
 from app.domain.agents.detection import scan_source, store_agents
 from app.domain.agents.models import Agent
+from app.domain.drafting.assembly import Assembly, NotWhatRuns
+from app.domain.drafting.case_files import Cases
+from app.domain.drafting.cases import choose_cases
+from app.domain.drafting.draft import Draft, Part
+from app.domain.drafting.records import draft_record, how_to_keep
+from app.domain.drafting.runners import Runner
+from app.domain.drafting.scoring import given_scorer, with_scorer
+from app.domain.drafting.slots import choose_prompts
+from app.domain.drafting.subject import Subject
 from app.domain.evaluation.bench import Bench
-from app.domain.evaluation.copies import Copies
 from app.domain.evaluation.datasets import cases_of
-from app.domain.evaluation.environment import Environment
-from app.domain.evaluation.evaluators import freeze_evaluator
+from app.domain.evaluation.evaluators import freeze_evaluator, latest_evaluator
 from app.domain.evaluation.models import Case, Dataset, Evaluator, Split
-from app.domain.projects.secrets import granted_variables
-from app.domain.projects.sources import Source
-from app.domain.projects.worktrees import scratch_folder
+from app.domain.issues.known_secrets import known_secrets
+from app.domain.memory import agent_memory
+from app.domain.projects.models import Project
+from app.domain.projects.revisions import base_at
+from app.domain.projects.sources import Base, Source
 from app.domain.search.gates import open_slots
-from app.domain.tasks.metered_brain import MeteredBrain
+from app.domain.tasks.budget import BudgetSpent
+from app.domain.tasks.metered_brain import MeteredBrain, open_brain
 from app.domain.tasks.questions import Question
 from app.domain.tasks.run import TaskRun
 from app.integrations.brains.choice import chosen_brain
-from app.integrations.brains.openai_chat import OpenAIChat
+from app.integrations.brains.masking import Masker
 from app.integrations.models import Models
 from app.scanner.config import AgentConfig
+from app.scanner.slots.prompt import full_text
 from app.scanner.slots.slot import Slot
-from workers.workflows.detect import open_source
 
 _MOST_TRAINING_CASES = 2000
 _NO_BRAIN = (
-    "No brain is set, so Ratchet tried examples only. With RATCHET_MODEL set, a model also "
-    "rewrites the instruction."
+    "No brain is set, so Ratchet tried only examples and listed swaps. With RATCHET_MODEL set, a "
+    "model also rewrites instructions and code."
 )
+
+
+class Unprepared(Exception):
+    """Nothing can be measured. For Go that is an answer, and no failure."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.dataset_id: str | None = None
+        self.notes: list[str] = []
 
 
 @dataclass
@@ -51,73 +68,155 @@ class Prepared:
     bench: Bench
     brain: MeteredBrain | None
     notes: list[str]
+    owned_paths: list[str]
+    mask: Callable[[str], str]
+    # The agent calls that the preparation took. It is the same after a resume.
+    calls_spent: int
+    drafted: Json | None
 
 
 @contextmanager
-def prepared(task: TaskRun) -> Iterator[Prepared]:
-    with scratch_folder() as stage:
-        go = _prepare(task, stage)
-        with closing(go.bench):
-            _require_same_environment(task, go)
-            yield go
-
-
-def _prepare(task: TaskRun, stage: Path) -> Prepared:
+def prepared(
+    task: TaskRun, afford: Callable[[Dataset], None] = lambda _: None
+) -> Iterator[Prepared]:
+    """`afford` sees the cases before the first agent call, and may raise Unprepared."""
     task.report("Preparing the measurement")
-    source = open_source(task, UUID(task.input["project_id"]))
-    frozen = task.step("freeze", lambda session: _freeze(task, session, source))
-    with transaction() as session:
-        evaluator = Evaluator.get(session, frozen["evaluator_id"])
-        config = AgentConfig(**evaluator.config)
-        dataset = Dataset.get(session, evaluator.dataset_id)
-        train = cases_of(session, dataset.id, Split.TRAIN, _MOST_TRAINING_CASES)
-        granted = granted_variables(session, source.project_id, config.env)
-    brain_name, access = chosen_brain(task.input["brain"], config.model)
-    models = Models(task.processes, access, source.folder)
-    path = task.input["shell_path"] or os.environ.get("PATH", os.defpath)
-    named = [name for name in (config.cases, dataset.name) if name]
-    case_files = source.copies_of(dataset.blob, named)
-    copies = Copies(
-        source.folder, config.copy, stage, [source.folder / name for name in named], dataset.blob
-    )
-    environment = Environment(
-        source,
-        config,
-        granted,
-        models,
-        task.processes,
-        path,
-        frozen["packages"],
-        case_files,
-        copies,
-    )
-    brain = None
-    if brain_name:
-        connect = cache(lambda: OpenAIChat(models.endpoint(ModelName.parse(brain_name))))
-        brain = MeteredBrain(task, connect, environment.secrets)
-    notes = [
-        *source.base.notes,
-        *dataset.notes,
-        *environment.notes,
-        *([] if brain else [_NO_BRAIN]),
-    ]
-    slots = open_slots(source, config)
-    return Prepared(evaluator, dataset, train, slots, Bench(task, environment), brain, notes)
+    with ExitStack() as stack:
+        preparation = _Preparation(task)
+        try:
+            go = preparation.finish(afford, stack)
+        except (Unprepared, NotWhatRuns, BudgetSpent) as stop:
+            raise preparation.stopped_by(stop) from None
+        _require_same_environment(task, go)
+        yield go
 
 
-def _freeze(task: TaskRun, session: Session, source: Source) -> Json:
-    # In this step, so that the evaluator is that of this task's commit and of no later scan.
-    store_agents(session, source, scan_source(source).agents)
-    agent = Agent.get(session, task.input["agent_id"])
-    dataset_id = task.input["dataset_id"] and UUID(task.input["dataset_id"])
-    try:
+class _Preparation:
+    def __init__(self, task: TaskRun) -> None:
+        agent_id = UUID(task.input["agent_id"])
+        with transaction() as session:
+            project = Project.get(session, UUID(task.input["project_id"]))
+        start = task.step("start", lambda session: _start(task, session, project, agent_id))
+        source = Source(project, Base(**start["base"]), task.processes)
+        subject = Subject(**start["subject"])
+        with transaction() as session:
+            secrets = known_secrets(session, project.id)
+            last = Evaluator.get(session, start["last"]) if start["last"] else None
+        own_model = task.input.get("agent_model") or subject.declared.model
+        brain_name, access = chosen_brain(task.input.get("brain"), own_model)
+        self._models = Models(task.processes, access, source.folder)
+        self._mask = Masker([*secrets, *self._models.keys])
+        brain = open_brain(task, self._models, brain_name, self._mask) if brain_name else None
+        self._draft = Draft(task, source, agent_id, subject, brain, last)
+        self._memory_digest: str | None = start["memory_digest"]
+        self._dataset: Dataset | None = None
+
+    def finish(self, afford: Callable[[Dataset], None], stack: ExitStack) -> Prepared:
+        draft, task = self._draft, self._draft.task
+        config = replace(draft.subject.declared, prompts=choose_prompts(draft))
+        slots = open_slots(draft.source, config)
+        config = given_scorer(draft, config)
+        cases = self._cases(config, slots)
+        with transaction() as session:
+            dataset = self._dataset = Dataset.get(session, cases.dataset_id)
+            train = cases_of(session, dataset.id, Split.TRAIN, _MOST_TRAINING_CASES)
+        afford(dataset)
+        expected = [case.expected for case in train] if dataset.is_labelled else []
+        config = with_scorer(draft, replace(config, cases=cases.file or config.cases), expected)
+        if brain := draft.brain:
+            task.report("Loading the brain")
+            task.step("brain", lambda _: _reached(task, brain))
+
+        def build(config: AgentConfig, runner: Runner) -> Evaluator:
+            judge = str(draft.brain.model) if draft.brain else None
+            return Evaluator(
+                agent_id=draft.agent_id,
+                dataset_id=dataset.id,
+                config=asdict(pin_scorer(config, draft.source, dataset.is_labelled, judge)),
+                memory_digest=self._memory_digest,
+                draft=draft_record(draft, runner, cases),
+            )
+
+        task.report("Loading the model and the agent's environment")
+        passed = Assembly(draft, self._models, train, build, stack).find(config)
+        frozen = task.step(
+            "freeze",
+            lambda session: {
+                "evaluator_id": str(freeze_evaluator(session, passed.evaluator).id),
+                "calls": task.budget.calls,
+            },
+        )
+        with transaction() as session:
+            evaluator = Evaluator.get(session, frozen["evaluator_id"])
+        notes = [*self._notes, *passed.bench.environment.notes, *passed.notes]
+        return Prepared(
+            evaluator,
+            dataset,
+            train,
+            slots,
+            passed.bench,
+            draft.brain,
+            notes + ([] if draft.brain else [_NO_BRAIN]),
+            sorted({*draft.subject.owned_paths, *config.prompt_paths}),
+            self._mask,
+            frozen["calls"],
+            how_to_keep(draft.subject.name, passed.evaluator),
+        )
+
+    def stopped_by(self, stop: Exception) -> Unprepared:
+        is_limit = isinstance(stop, BudgetSpent)
+        reason = f"No search was affordable within {stop}. Raise it." if is_limit else str(stop)
+        unprepared = Unprepared(reason)
+        unprepared.dataset_id = str(self._dataset.id) if self._dataset else None
+        unprepared.notes = self._notes
+        return unprepared
+
+    @property
+    def _notes(self) -> list[str]:
+        return [*self._draft.source.base.notes, *(self._dataset.notes if self._dataset else [])]
+
+    def _cases(self, config: AgentConfig, slots: dict[str, Slot]) -> Cases:
+        draft = self._draft
+        needs_labels = scorer_needs_labels(config) if config.scorer else draft.goal == "quality"
+        prompts = [full_text(slot.plain) for slot in slots.values()]
+        try:
+            cases = choose_cases(draft, prompts, needs_labels)
+        except InvalidInput as error:
+            raise InvalidInput("\n".join([str(error), *draft.source.base.notes])) from None
+        if cases.origin:
+            draft.parts[Part.CASES] = cases.origin
+        return cases
+
+
+def _start(task: TaskRun, session: Session, project: Project, agent_id: UUID) -> Json:
+    """One step, so that a task which resumes never stores its old commit over a newer scan."""
+    revision = task.input.get("freeze_from") or "HEAD"
+    source = Source(project, base_at(project, revision, task.processes), task.processes)
+    found = scan_source(source)
+    with session.begin_nested() as scanned:
+        store_agents(session, source, found.agents)
+        agent = Agent.get(session, agent_id)
         if not agent.present:
-            raise InvalidInput(f"{agent.name} is no longer in the project. Choose another agent.")
-        evaluator = freeze_evaluator(session, agent, source, dataset_id, task.ask)
-    except InvalidInput as error:
-        raise InvalidInput("\n".join([str(error), *source.base.notes])) from None
-    packages = list(filter(None, [(agent.detected or {}).get("package")]))
-    return {"evaluator_id": str(evaluator.id), "packages": packages}
+            gone = f"{agent.name} is no longer in the project. Choose another agent."
+            raise InvalidInput("\n".join([gone, *source.base.notes]))
+        subject = asdict(Subject.of(agent))
+        if revision != "HEAD":
+            scanned.rollback()
+    last = latest_evaluator(session, agent_id)
+    return {
+        "base": asdict(source.base),
+        "subject": subject,
+        "last": last and str(last.id),
+        "memory_digest": agent_memory.freeze(session, agent_id),
+    }
+
+
+def _reached(task: TaskRun, brain: MeteredBrain) -> Json:
+    try:
+        brain.check()
+    finally:
+        task.budget.require_time()
+    return {}
 
 
 def _require_same_environment(task: TaskRun, go: Prepared) -> None:

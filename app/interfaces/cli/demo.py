@@ -6,7 +6,6 @@ import shlex
 import shutil
 import sys
 import sysconfig
-import textwrap
 from pathlib import Path
 
 import click
@@ -17,7 +16,7 @@ from app.core.settings import settings
 from app.core.text import digest
 from app.interfaces.cli.optimize import Job, run_job
 from app.interfaces.cli.terminal import err, json_option, out, plain
-from app.scanner.config import CONFIG_FILE, EXAMPLE
+from app.scanner.config import CONFIG_FILE
 
 _BUNDLED = Path(__file__).parent / "example"
 _MAX_CALLS = 650
@@ -33,7 +32,7 @@ def demo(as_json: bool) -> None:
     err.print(plain(f"It runs on {model}. Its 240 tickets are model-written and model-labelled."))
     # The example needs the OpenAI SDK that Ratchet has, and not whichever the shell may have.
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)])
-    run_job(Job(folder, path, max_calls=_MAX_CALLS), as_json)
+    run_job(Job(folder, path, wishes={"limits": {"max_calls": _MAX_CALLS}}), as_json)
     console = err if as_json else out
     console.print("\nTo do this on your own agent:", style="bold")
     console.print(plain(_next_steps()))
@@ -42,12 +41,10 @@ def demo(as_json: bool) -> None:
 def _next_steps() -> str:
     ratchet = "ratchet" if shutil.which("ratchet") else shlex.quote(sys.argv[0])
     return f"""\
-  1. Have it answer JSON lines: {{"id", "input"}} in, {{"id", "output"}} out.
-  2. Keep its prompt in a file, and 100 or more cases in a CSV with `input` and `expected`.
-  3. Commit a {CONFIG_FILE} beside it:
-
-{textwrap.indent(EXAMPLE, "       ")}
-  4. Run: {ratchet} optimize path/to/your/project
+  1. Run: {ratchet} optimize path/to/your/project
+     It finds the agent, drafts a runner and a scorer, and asks when it is stuck.
+  2. Give it real cases: 100 or more in a CSV with `input` and `expected`.
+  3. To decide these things yourself, `{ratchet} init` writes a commented {CONFIG_FILE}.
 
 Ratchet keeps running until you run: {ratchet} down"""
 

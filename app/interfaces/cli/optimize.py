@@ -1,7 +1,7 @@
 """ratchet optimize: adds the project, detects its agents, runs Go and reports."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +9,25 @@ import click
 
 from app.core.errors import InvalidInput
 from app.core.folders import existing_folder
+from app.core.model_names import ModelName
 from app.core.settings import settings
+from app.integrations.case_files.columns import AmbiguousColumns, ColumnChoice
+from app.integrations.case_files.reader import read_case_file
+from app.interfaces.cli.answers import ask_person, is_attended
 from app.interfaces.cli.brain import shell_brain
 from app.interfaces.cli.client import Client, Json
+from app.interfaces.cli.datasets import choose_dataset, column_options
+from app.interfaces.cli.editor import editor_option, hand_over_editor
 from app.interfaces.cli.following import follow
 from app.interfaces.cli.report import conclude
 from app.interfaces.cli.terminal import json_option
+from app.interfaces.cli.variables import hand_over_variables
 from app.scanner.config import CONFIG_FILE, EXAMPLE
 from schemas.agents import DEFAULT_MAX_CALLS, GOALS
+
+_POSITIVE = click.FloatRange(min=0, min_open=True)
+_SHARE = click.FloatRange(0, 1)
+_LIMITS = ("max_calls", "max_seconds", "max_cost_usd")
 
 
 @dataclass(frozen=True)
@@ -25,21 +36,42 @@ class Job:
     shell_path: str | None
     agent: str | None = None
     cases: Path | None = None
-    goal: str = GOALS[0]
-    max_calls: int = DEFAULT_MAX_CALLS
-    auto_resume: bool = False
+    columns: ColumnChoice = field(default_factory=ColumnChoice)
+    dataset: str | None = None
+    editor: str | None = None
+    # Fields of the request, as Go takes them.
+    wishes: Json = field(default_factory=dict)
 
 
 @click.command()
-@click.argument("path", type=click.Path(path_type=Path))
+@click.argument("path", type=click.Path(path_type=Path), default=".")
 @click.option("--agent", metavar="NAME", help="Which agent, where the project has several.")
+@click.option("--goal", type=click.Choice(GOALS), default=GOALS[0], show_default=True)
+@click.option("--details", metavar="TEXT", help="Advice for the brain.")
 @click.option(
     "--cases",
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help=f"A CSV or JSONL file of cases, in place of the one in {CONFIG_FILE}.",
+    help="A CSV, TSV, JSON, JSONL or xlsx file of cases, in place of any other.",
 )
-@click.option("--goal", type=click.Choice(GOALS), default=GOALS[0], show_default=True)
+@column_options
+@click.option("--dataset", metavar="DATASET", help="A stored dataset, by its name or id.")
+@click.option("--scorer", metavar="NAME", help=f"In place of `scorer` in {CONFIG_FILE}.")
+@click.option("--env", metavar="NAME", multiple=True, help="Grant this variable of the shell too.")
+@click.option("--agent-model", metavar="MODEL", help=f"In place of `model` in {CONFIG_FILE}.")
+@editor_option
+@click.option(
+    "--min-effect",
+    type=_SHARE,
+    metavar="SHARE",
+    help="The least gain that counts. 0.05 is 5 points of a score, or 5% of latency or cost.",
+)
+@click.option(
+    "--quality-margin",
+    type=_SHARE,
+    metavar="SHARE",
+    help="How much quality another goal may cost, 0.10 by default.",
+)
 @click.option(
     "--max-calls",
     type=click.IntRange(min=1),
@@ -48,54 +80,82 @@ class Job:
     show_default=True,
     help="The most calls to the agent, verification included.",
 )
+@click.option("--max-seconds", type=_POSITIVE, metavar="N", help="The most active time.")
+@click.option("--max-cost-usd", type=_POSITIVE, metavar="USD", help="The most spend.")
 @click.option("--auto-resume", is_flag=True, help="Go on by itself if its worker dies.")
 @json_option
 def optimize(path: Path, as_json: bool, **options: Any) -> None:
-    """Search for a better version of the agent in PATH, and verify it."""
-    run_job(Job(existing_folder(path), os.environ.get("PATH"), **options), as_json)
+    """Search for a better version of the agent in PATH, and verify it.
+
+    What ratchet.toml does not say, Go drafts: the runner, the cases and the scorer.
+    """
+    if options["cases"] and options["dataset"]:
+        raise InvalidInput("Give --cases or --dataset, and not both.")
+    columns = ColumnChoice(*(options.pop(f"{of}_column") for of in ("input", "expected", "group")))
+    if columns != ColumnChoice() and not options["cases"]:
+        raise InvalidInput("The --…-column options are for the file that --cases names.")
+    if options["agent_model"]:
+        ModelName.parse(options["agent_model"])
+    choices = {name: options.pop(name) for name in ("agent", "cases", "dataset", "editor")}
+    limits = {name: options.pop(name) for name in _LIMITS}
+    wishes = {name: value for name, value in options.items() if value not in (None, ())}
+    job = Job(existing_folder(path), os.environ.get("PATH"), columns=columns, **choices)
+    run_job(replace(job, wishes={**wishes, "limits": limits}), as_json)
 
 
 def run_job(job: Job, as_json: bool) -> None:
-    upload = job.cases and {"file": (_upload_name(job.cases, job.folder), _read(job.cases))}
+    upload = _upload(job, job.cases) if job.cases else None
     brain = shell_brain()
     client = Client.connect()
-    project = f"/api/projects/{client.post('/api/projects', {'path': str(job.folder)})['id']}"
+    project_id = client.post("/api/projects", {"path": str(job.folder)})["id"]
+    project = f"/api/projects/{project_id}"
     detection = follow(client, client.post(f"{project}/detect"))
     if detection["state"] != "succeeded":
         conclude(client, detection, as_json)
     agent = _choose(client.all(f"{project}/agents"), job, detection["result"]["notes"])
-    # The detached service does not see this shell.
-    granted = {
-        name: os.environ[name]
-        for name in (agent["config"] or {}).get("env", [])
-        if name in os.environ
-    }
-    client.post(f"{project}/secrets", {"values": granted})
+    if job.wishes.get("agent_model"):
+        # Ratchet serves that model, so the provider's variables are of no use.
+        agent["variables"] = (agent["config"] or {}).get("env", [])
+    hand_over_variables(client, agent, job.wishes.get("env", ()))
+    dataset = upload and client.post(f"{project}/datasets", **upload)
+    dataset = choose_dataset(client, project_id, job.dataset) if job.dataset else dataset
     go = {
-        "goal": job.goal,
-        "limits": {"max_calls": job.max_calls},
-        "dataset_id": upload and client.post(f"{project}/datasets", files=upload)["id"],
+        "goal": GOALS[0],
+        **job.wishes,
+        "dataset_id": dataset and dataset["id"],
         "brain": brain,
+        "editor": hand_over_editor(client, project, job.editor),
         # A PATH means nothing on another machine.
         "shell_path": None if settings().url else job.shell_path,
-        "auto_resume": job.auto_resume,
     }
-    conclude(client, follow(client, client.post(f"/api/agents/{agent['id']}/go", go)), as_json)
+    given = {name: value for name, value in go.items() if value is not None}
+    conclude(client, follow(client, client.post(f"/api/agents/{agent['id']}/go", given)), as_json)
 
 
-def _upload_name(cases: Path, folder: Path) -> str:
-    """By its path in the project, the file can be hidden from the agent."""
-    file = cases.resolve()
-    return file.relative_to(folder).as_posix() if file.is_relative_to(folder) else file.name
-
-
-def _read(cases: Path) -> bytes:
+def _upload(job: Job, cases: Path) -> dict[str, Any]:
     try:
-        return cases.read_bytes()
+        content = cases.read_bytes()
     except OSError as error:
         raise InvalidInput(
-            f"Cannot read {cases}: {error.strerror}. Give --cases a CSV or JSONL file."
+            f"Cannot read {cases}: {error.strerror}. Give --cases a file of cases."
         ) from None
+    # By its path in the project, the file can be hidden from the agent.
+    file = cases.resolve()
+    name = file.relative_to(job.folder).as_posix() if file.is_relative_to(job.folder) else file.name
+    columns = _clear_columns(content, name, job.columns) if is_attended() else job.columns
+    chosen = {f"{role}_column": column for role, column in vars(columns).items() if column}
+    return {"files": {"file": (name, content)}, "data": chosen}
+
+
+def _clear_columns(content: bytes, name: str, columns: ColumnChoice) -> ColumnChoice:
+    try:
+        read_case_file(content, name, columns)
+    except AmbiguousColumns as unclear:
+        answer = ask_person(unclear.question, dict.fromkeys(unclear.candidates, ""))
+        if answer is None:
+            raise
+        return _clear_columns(content, name, replace(columns, **{unclear.role: answer}))
+    return columns
 
 
 def _choose(agents: list[Json], job: Job, notes: list[str]) -> Json:
@@ -106,6 +166,10 @@ def _choose(agents: list[Json], job: Job, notes: list[str]) -> Json:
         fitting = [agent for agent in agents if agent["name"] == job.agent]
     else:
         fitting = [agent for agent in agents if agent["config"]] or agents
+    if len(fitting) > 1 and is_attended():
+        places = {agent["name"]: agent["path"] or "" for agent in fitting}
+        chosen = ask_person("Which agent should Ratchet improve?", places)
+        fitting = [agent for agent in fitting if chosen in (None, agent["name"])]
     if len(fitting) != 1:
         problem = (
             f"There is no agent named {job.agent}"

@@ -1,0 +1,203 @@
+"""Chooses the cases: named ones, earlier ones, a file, an upload, traces, or the brain's."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, replace
+from functools import partial
+from uuid import UUID
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.core.database import Json, transaction
+from app.core.errors import InvalidInput
+from app.core.text import counted
+from app.domain.agents.models import Agent
+from app.domain.drafting.case_files import Cases, Option, found_files, import_file
+from app.domain.drafting.draft import Draft
+from app.domain.evaluation.brain_cases import label_cases, write_cases
+from app.domain.evaluation.evaluators import require_enough_cases
+from app.domain.evaluation.models import Case, Dataset, Evaluator
+from app.domain.evaluation.new_cases import NewCase, store_dataset
+from app.domain.evaluation.trace_cases import dataset_from_traces
+from app.domain.tasks.metered_brain import MeteredBrain
+from app.domain.tasks.questions import Question
+
+_NEITHER = "neither"
+_MOST_LABELLED = 500
+_NAME_CASES = (
+    "Answer with the path of a CSV, TSV, JSON, JSONL or xlsx file in the project, or with the id "
+    "of an uploaded dataset. With RATCHET_MODEL set, a new Go has the brain write them."
+)
+
+
+def choose_cases(draft: Draft, prompts: Sequence[str], needs_labels: bool) -> Cases:
+    """`prompts` are the texts from which the brain learns what the agent is for."""
+    task, name = draft.task, draft.subject.name
+    found = task.step("cases", lambda session: _stored(_existing(draft, session)))
+    if found:
+        cases = Cases(**found)
+        with transaction() as session:
+            dataset = Dataset.get(session, cases.dataset_id)
+        if dataset.is_labelled or not needs_labels:
+            return cases
+    if draft.brain is None:
+        problem = (
+            f"{dataset.name} has no expected answers, which the goal {draft.goal} needs."
+            if found
+            else f"Ratchet found no cases for {name}."
+        )
+        question = f"{problem} Which cases measure it? {_NAME_CASES}"
+        named = partial(_named, draft, question, needs_labels)
+        return Cases(**task.step("named cases", named))
+    draft.brain.check()
+    if found:
+        return _labelled(draft, draft.brain, prompts, cases, dataset.name)
+    written = write_cases(task, draft.brain, name, prompts, details=draft.details)
+    origin = f"The brain wrote {counted(len(written), 'case')}. They are model-labelled."
+    return Cases(_store(draft, f"Cases that the brain wrote for {name}", written), origin)
+
+
+def _stored(cases: Cases | None) -> Json:
+    return asdict(cases) if cases else {}
+
+
+def _existing(draft: Draft, session: Session) -> Cases | None:
+    if given := draft.task.input.get("dataset_id"):
+        return _enough(session, Cases(given))
+    if declared := draft.subject.declared.cases:
+        return _enough(session, import_file(draft, session, declared, None))
+    earlier = _earlier(draft, session)
+    if earlier and _has_own_labels(Dataset.get(session, earlier.dataset_id)):
+        return _enough(session, earlier)
+    options = [each for each in _options(draft, session) if each.has_own_labels or not earlier]
+    if earlier and not any(option.is_sure for option in options):
+        return _enough(session, earlier)
+    chosen = _chosen(draft, options)
+    if chosen is None:
+        return earlier or _from_traces(draft, session)
+    try:
+        with session.begin_nested():
+            return _enough(session, _opened(draft, session, chosen))
+    except InvalidInput as unfit:
+        choices = {"yes": "Use earlier cases, traces or the brain's", "no": "End this task"}
+        text = f"{unfit}\nGo on without it?"
+        if draft.task.ask(Question("unfit cases", text, choices)) == "no":
+            raise
+        return earlier or _from_traces(draft, session)
+
+
+def _earlier(draft: Draft, session: Session) -> Cases | None:
+    """A file is read again, since it may have changed."""
+    if draft.last is None:
+        return None
+    origin = (draft.remembered("parts") or {}).get("cases")
+    if (file := draft.last.config["cases"]) and (
+        file in draft.source.paths or (draft.source.folder / file).is_file()
+    ):
+        return import_file(draft, session, file, f"{file}, as the last time.")
+    dataset = Dataset.get(session, draft.last.dataset_id)
+    return Cases(str(dataset.id), origin or f"{dataset.name}, as the last time.")
+
+
+def _options(draft: Draft, session: Session) -> list[Option]:
+    project_id = draft.source.project_id
+    others = select(Agent).where(Agent.project_id == project_id, Agent.id != draft.agent_id)
+    agents = session.scalars(others).all()
+    of_others = select(Evaluator).where(Evaluator.agent_id.in_([agent.id for agent in agents]))
+    evaluators = session.scalars(of_others).all()
+    named = {(each.config or {}).get("cases") or "" for each in (*agents, *evaluators)}  # type: ignore[attr-defined]
+    files = found_files(draft, named)
+    taken = {evaluator.dataset_id for evaluator in evaluators}
+    stored = select(Dataset).where(Dataset.project_id == project_id).order_by(Dataset.position)
+    return files + [
+        Option(
+            str(dataset.id),
+            f"{dataset.name}, {counted(dataset.case_count, 'case')}",
+            _has_own_labels(dataset),
+            dataset.id not in taken,
+        )
+        for dataset in session.scalars(stored)
+        # Such a dataset is an earlier state of that file.
+        if dataset.name not in {file.answer for file in files}
+    ]
+
+
+def _chosen(draft: Draft, options: list[Option]) -> str | None:
+    sure = [option for option in options if option.is_sure]
+    if len(sure) == 1 or not options:
+        return sure[0].answer if sure else None
+    choices = {option.answer: option.meaning for option in options}
+    choices[_NEITHER] = "Take cases from traces, or from the brain"
+    answer = draft.task.ask(
+        Question("dataset", f"Which cases measure {draft.subject.name}?", choices)
+    )
+    return None if answer == _NEITHER else answer
+
+
+def _opened(draft: Draft, session: Session, answer: str) -> Cases:
+    with suppress(ValueError):
+        dataset = session.get(Dataset, UUID(answer))
+        if dataset is None or dataset.project_id != draft.source.project_id:
+            raise InvalidInput(f"The project has no dataset {answer}.")
+        return Cases(str(dataset.id), f"The project's dataset {dataset.name}.")
+    return import_file(draft, session, answer, f"{answer}, a file in the project.")
+
+
+def _from_traces(draft: Draft, session: Session) -> Cases | None:
+    agent = Agent.get(session, draft.agent_id)
+    # Without a selector, the traces of any agent would count as this one's.
+    if agent.selector:
+        with suppress(InvalidInput), session.begin_nested():
+            dataset = dataset_from_traces(session, agent)
+            origin = f"The inputs of {counted(dataset.case_count, 'trace')}, without their answers."
+            return _enough(session, Cases(str(dataset.id), origin))
+    return None
+
+
+def _named(draft: Draft, question: str, needs_labels: bool, session: Session) -> Json:
+    def accept(answer: str) -> Json:
+        with session.begin_nested():
+            cases = _enough(session, _opened(draft, session, answer))
+            if needs_labels and not Dataset.get(session, cases.dataset_id).is_labelled:
+                raise InvalidInput(f"{answer} has no expected answers.")
+        return asdict(cases)
+
+    return draft.ask_until("cases", question, accept)
+
+
+def _labelled(
+    draft: Draft, brain: MeteredBrain, prompts: Sequence[str], cases: Cases, name: str
+) -> Cases:
+    labelled = replace(
+        cases,
+        origin=f"The inputs of {name}, with the brain's answers. They are model-labelled.",
+        labels_of=cases.dataset_id,
+    )
+    if draft.last and draft.remembered("labels_of") == cases.dataset_id:
+        return replace(labelled, dataset_id=str(draft.last.dataset_id))
+    with transaction() as session:
+        of_dataset = select(Case).where(Case.dataset_id == UUID(cases.dataset_id))
+        inputs = session.scalars(
+            of_dataset.order_by(Case.unit, Case.position).limit(_MOST_LABELLED)
+        ).all()
+    answered = label_cases(draft.task, brain, draft.subject.name, prompts, inputs, draft.details)
+    return replace(labelled, dataset_id=_store(draft, f"{name}, labelled by the brain", answered))
+
+
+def _store(draft: Draft, name: str, cases: list[NewCase]) -> str:
+    def store(session: Session) -> Json:
+        dataset = store_dataset(session, draft.source.project_id, name, cases)
+        require_enough_cases(session, dataset, was_free=False)
+        return {"id": str(dataset.id)}
+
+    return str(draft.task.step("model-labelled cases", store)["id"])
+
+
+def _enough(session: Session, cases: Cases) -> Cases:
+    require_enough_cases(session, Dataset.get(session, cases.dataset_id))
+    return cases
+
+
+def _has_own_labels(dataset: Dataset) -> bool:
+    return dataset.is_labelled and dataset.model_labelled < dataset.case_count

@@ -1,0 +1,130 @@
+"""Infers a scorer from the goal, and from the form of the training cases' answers."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from decimal import Decimal
+from typing import Any
+
+from app.core.errors import InvalidInput
+from app.core.model_names import ModelName
+from app.core.text import as_text
+from app.domain.drafting.draft import Draft, Part
+from app.domain.evaluation.scorers.catalogue import NO_SCORER, scorer_name
+from app.scanner.config import AgentConfig
+
+_NUMBER = re.compile(r"[-+]?\d{1,30}(\.\d{1,30})?")
+_PLAIN_SCORERS = ("exact", "contains", "json", "numeric")
+_LONGEST_LABEL_WORDS = 4
+_LONGEST_LABEL = 40
+_RUBRIC = (
+    "The output is right when it says what the expected answer says, in any wording. It is wrong "
+    "when it contradicts the expected answer, leaves out its main point, or does not answer."
+)
+_CUSTOM = (
+    "The goal custom needs a scorer of its own. What makes an answer good? Answer with a rubric "
+    "for a model judge, or with `command: ` and a command that scores."
+)
+_NO_JUDGE = (
+    "The expected answers are free text, which takes a model to judge. Answer with one, such as "
+    "openai:gpt-4.1-mini, or with `exact` or `contains` to compare the texts."
+)
+
+
+def given_scorer(draft: Draft, config: AgentConfig) -> AgentConfig:
+    """With the scorer that a person names, which decides whether the cases need labels."""
+    config = replace(config, scorer=draft.task.input.get("scorer") or config.scorer)
+    if (implied := scorer_name(config, is_labelled=False)) != NO_SCORER:
+        config = replace(config, scorer=implied)
+    if config.scorer == "judge" and not config.rubric:
+        rubric = (draft.goal == "custom" and draft.details) or _RUBRIC
+        draft.parts[Part.SCORER] = f"A model judge, with this rubric: {rubric}"
+        return replace(config, rubric=rubric)
+    if config.scorer or draft.goal != "custom":
+        return config
+
+    def accept(answer: str) -> AgentConfig:
+        is_command = answer.startswith("command:")
+        if not (text := answer.removeprefix("command:").strip()):
+            raise InvalidInput("That answer is empty.")
+        draft.parts[Part.SCORER] = f"{'A command' if is_command else 'A model judge'}: {text}"
+        if is_command:
+            return replace(config, scorer="command", score_command=text)
+        return replace(config, scorer="judge", rubric=text)
+
+    return draft.ask_until("custom scorer", _CUSTOM, accept)
+
+
+def with_scorer(draft: Draft, config: AgentConfig, expected: Sequence[Any]) -> AgentConfig:
+    """`expected` are training answers, and none where the cases have no labels."""
+    if config.rubric == _RUBRIC and not expected:
+        raise InvalidInput("Without expected answers, the judge needs a `rubric` of your own.")
+    if not config.scorer and expected:
+        config, draft.parts[Part.SCORER] = inferred(config, expected)
+    if config.scorer != "judge" or config.judge or draft.brain or config.model:
+        return config
+    if draft.last and (judge := draft.last.config["judge"]):
+        return replace(config, judge=judge)
+
+    def accept(answer: str) -> AgentConfig:
+        if answer in ("exact", "contains") and config.rubric == _RUBRIC:
+            draft.parts[Part.SCORER] = f"`{answer}`, as a person answered."
+            return replace(config, scorer=answer, rubric=None)
+        return replace(config, judge=str(ModelName.parse(answer)))
+
+    other = "Which model judges the answers? Name one, such as openai:gpt-4.1-mini."
+    return draft.ask_until("judge", _NO_JUDGE if config.rubric == _RUBRIC else other, accept)
+
+
+def with_other_scorer(
+    draft: Draft, config: AgentConfig, problem: str, round_number: int
+) -> AgentConfig:
+    """For a drafted scorer that failed its check."""
+
+    def accept(answer: str) -> AgentConfig:
+        draft.parts[Part.SCORER] = f"`{answer}`, as a person answered."
+        if answer in _PLAIN_SCORERS:
+            return replace(config, scorer=answer, rubric=None, judge=None, score_command=None)
+        judge = str(ModelName.parse(answer))
+        return replace(config, scorer="judge", judge=judge, rubric=config.rubric or _RUBRIC)
+
+    question = (
+        f"{problem}\nWhich scorer should Go use? Answer with {', '.join(_PLAIN_SCORERS)}, or "
+        "with a model to judge, such as openai:gpt-4.1-mini."
+    )
+    return draft.ask_until(f"scorer {round_number}", question, accept)
+
+
+def inferred(config: AgentConfig, expected: Sequence[Any]) -> tuple[AgentConfig, str]:
+    """The config with a scorer, and the reason for it."""
+    texts = [as_text(answer).strip() for answer in expected]
+    values = list(map(_parsed, texts))
+    if all(isinstance(value, dict) for value in values):
+        return replace(config, scorer="json"), "`json`, since the expected answers are objects."
+    if all(_NUMBER.fullmatch(text) for text in texts):
+        decimals = max(len(text.partition(".")[2].rstrip("0")) for text in texts)
+        # An answer that rounds to the expected one is right.
+        tolerance = float(Decimal(5).scaleb(-decimals - 1)) if decimals else 0
+        within = f", within {tolerance:g}" if tolerance else ""
+        reason = f"`numeric`{within}, since the expected answers are numbers."
+        return replace(config, scorer="numeric", tolerance=tolerance), reason
+    if all(isinstance(value, list) for value in values) or _are_labels(texts):
+        return replace(config, scorer="exact"), "`exact`, since the expected answers are labels."
+    reason = f"A model judge, since the expected answers are free text. Its rubric: {_RUBRIC}"
+    return replace(config, scorer="judge", rubric=_RUBRIC), reason
+
+
+def _are_labels(texts: Sequence[str]) -> bool:
+    short = sum(
+        len(text.split()) <= _LONGEST_LABEL_WORDS and len(text) <= _LONGEST_LABEL for text in texts
+    )
+    is_repeated = len(set(texts)) <= len(texts) / 3 and max(map(len, texts)) <= 2 * _LONGEST_LABEL
+    return short >= 0.9 * len(texts) or is_repeated
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None

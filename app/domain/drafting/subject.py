@@ -1,0 +1,50 @@
+"""The agent that a task measures, as it was at the task's commit."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from app.core.database import Json
+from app.domain.agents.models import Agent
+from app.scanner.config import AgentConfig
+from app.scanner.needs import DRAFTED_RUN
+from app.scanner.syntax.tree import Language, language_of
+
+
+@dataclass(frozen=True)
+class Subject:
+    """It is stored in a step, so that a later scan changes nothing in a task that has begun."""
+
+    name: str
+    framework: str | None
+    path: str | None
+    anchor: str
+    prompts: list[str]
+    owned_paths: list[str]
+    variables: list[str]
+    # Its table in ratchet.toml.
+    table: Json | None
+
+    @classmethod
+    def of(cls, agent: Agent) -> Self:
+        return cls(
+            agent.name,
+            agent.framework,
+            agent.path,
+            (agent.detected or {}).get("marks", {}).get("anchor", ""),
+            [prompt["slot"] for prompt in agent.prompts],
+            agent.owned_paths,
+            agent.variables,
+            agent.config,
+        )
+
+    @property
+    def declared(self) -> AgentConfig:
+        return replace(AgentConfig(**self.table or {"run": DRAFTED_RUN}), prompts=self.prompts)
+
+    @property
+    def language(self) -> Language | None:
+        languages = map(language_of, [self.path or "", *self.owned_paths])
+        return next(filter(None, languages), None)
+
+    def owns(self, path: str) -> bool:
+        return any(owned == "." or f"{path}/".startswith(f"{owned}/") for owned in self.owned_paths)

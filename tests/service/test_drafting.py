@@ -1,0 +1,283 @@
+"""Go without a ratchet.toml. The agent's model and the brain are scripted."""
+
+import json
+import os
+import pty
+import subprocess
+import sys
+
+from tests.support.commands import Commands
+from tests.support.installs import RATCHET
+from tests.support.projects import (
+    COLOURS,
+    as_csv,
+    commit_all,
+    fruit_cases,
+    git,
+    write_files,
+)
+
+CLIENT = """\
+import re
+from types import SimpleNamespace as Parts
+
+def create(model, messages):
+    prompt, fruit = messages[0]["content"], messages[-1]["content"].split()[-1]
+    known = re.search(fruit + r"\\W+(?:is|Output:) (\\w+)", prompt)
+    return Parts(choices=[Parts(message=Parts(content=known.group(1) if known else "red"))])
+
+client = Parts(chat=Parts(completions=Parts(create=create)))
+"""
+AGENT = """\
+import os
+from scripted import client
+
+def colour_of({parameters}):
+    {twist}
+    messages = [
+        {{"role": "system", "content": "Name the colour of the fruit in one word."}},
+        {{"role": "user", "content": text}},
+    ]
+    reply = client.chat.completions.create(model="scripted", messages=messages)
+    return reply.choices[0].message.content
+"""
+CASES = as_csv(fruit_cases(60))
+WRITTEN = "from bot import colour_of\n\ndef answer(case):\n    return colour_of(None, case)\n"
+SERVE = """\
+import json, sys
+from bot import colour_of
+for case in map(json.loads, sys.stdin):
+    print(json.dumps({"id": case["id"], "output": colour_of(case["input"])}))
+"""
+SMALL = {"max_calls": 130}
+SCRIPTED_UV = f"""#!/bin/sh
+{sys.executable} -m venv --without-pip .venv
+touch "$(echo .venv/lib/*/site-packages)/only_in_the_lock.py"
+"""
+
+
+def project(folder, parameters="text", twist="pass", files=None):
+    agent = AGENT.format(parameters=parameters, twist=twist)
+    contents = {"bot.py": agent, "scripted.py": CLIENT, "cases.csv": CASES, **(files or {})}
+    commit_all(write_files(folder, {name: text for name, text in contents.items() if text}))
+    return folder
+
+
+def answer(ratchet, task, text):
+    assert task["state"] == "needs_input", task
+    return ratchet.finish(ratchet.post(f"/api/tasks/{task['id']}/answer", {"answer": text}))
+
+
+def parts(task):
+    assert task["state"] == "succeeded", task
+    return task["result"]["drafted"]["parts"]
+
+
+def evaluators(ratchet, folder):
+    query = (
+        "SELECT e.config, e.draft FROM evaluators e JOIN agents a ON a.id = e.agent_id "
+        "JOIN projects p ON p.id = a.project_id WHERE p.path = %s ORDER BY e.version"
+    )
+    return ratchet.sql(query, str(folder))
+
+
+def test_a_draft_is_reused_until_the_code_or_the_memory_changes_and_can_be_kept(ratchet, folder):
+    first = ratchet.go(project(folder), limits=SMALL)
+    assert first["result"]["outcome"] == "verified"
+    assert parts(first).keys() == {"runner", "cases", "scorer"}
+    assert git(folder, "status", "--porcelain", "--ignored") == ""
+    ids = [first["result"]["evaluator_id"]]
+
+    def go_again():
+        task = ratchet.go(folder, limits=SMALL)
+        ids.append(task["result"]["evaluator_id"])
+        return task
+
+    go_again()
+    write_files(folder, {"bot.py": (folder / "bot.py").read_text().replace("colour_of", "hue")})
+    commit_all(folder)
+    assert "`hue` in bot.py" in parts(go_again())["runner"]
+    ratchet.post(f"/api/agents/{ratchet.agent(folder)['id']}/memory", {"key": "k", "text": "t"})
+    drafted = go_again()["result"]["drafted"]
+    assert ids[0] == ids[1]
+    assert len(set(ids)) == 3
+
+    commit_all(write_files(folder, {**drafted["files"], "ratchet.toml": drafted["toml"]}))
+    assert go_again()["result"]["drafted"] is None
+
+
+def test_the_brain_s_runner_is_tried_before_it_is_trusted_and_is_paid_for_once(
+    ratchet, folder, model
+):
+    secret = "sk-live-0123456789abcdefghij"
+    made_up = "def answer(case):\n    return 'red'\n"
+    model.replies(f"```python\n{made_up}```", f"```python\n{WRITTEN}```", "")
+    project(folder, "user, text", f"key = {secret!r}")
+
+    task = ratchet.go(folder, brain=model.as_brain, limits={"max_calls": 200})
+
+    assert task["result"]["drafted"]["files"] == {"ratchet_runner.py": WRITTEN}
+    assert task["result"]["outcome"] == "verified"
+    assert "missing 1 required positional argument" in json.dumps(model.requests[0])
+    assert secret not in json.dumps(model.requests)
+    assert [draft["files"] for _, draft in evaluators(ratchet, folder)] == [
+        {"ratchet_runner.py": WRITTEN}
+    ]
+    again = ratchet.go(folder, brain=model.as_brain, limits={"max_calls": 200})
+    assert again["result"]["evaluator_id"] == task["result"]["evaluator_id"]
+    assert sum("Write a runner" in json.dumps(request) for request in model.requests) == 2
+
+
+def test_without_a_working_runner_only_the_prompt_is_measured_and_it_says_so(
+    ratchet, folder, model
+):
+    def script(messages):
+        text = messages[-1]["content"]
+        knows = "Examples" in json.dumps(messages) and text.startswith("crate")
+        return COLOURS[text.split()[-1]] if knows else "red"
+
+    model.script = script
+    task = ratchet.go(project(folder, "user, text"), brain=model.as_brain, limits=SMALL)
+    assert "only the prompt was measured" in parts(task)["runner"]
+    assert "not run" in " ".join(task["result"]["notes"])
+
+
+def test_with_no_brain_it_asks_how_to_run_and_keeps_a_newer_scan(ratchet, folder):
+    task = ratchet.go(project(folder, "user, text", files={"by_hand.py": WRITTEN}), limits=SMALL)
+    assert "How is it run?" in task["question"]["text"]
+    assert "missing 1 required positional argument" in task["question"]["text"]
+    assert evaluators(ratchet, folder) == []
+    write_files(folder, {"bot.py": "\n\n" + (folder / "bot.py").read_text()})
+    commit_all(folder)
+    moved = ratchet.agent(folder)
+
+    task = answer(ratchet, task, "by_hand:no_such_function")
+    assert "no_such_function" in task["question"]["text"]
+    task = answer(ratchet, task, "by_hand:answer")
+
+    assert task["result"]["outcome"] == "verified"
+    assert ratchet.get(f"/api/agents/{moved['id']}")["line"] == moved["line"] == 6
+
+
+def test_a_variable_is_granted_only_when_a_person_names_it(ratchet, folder):
+    project(folder, twist='assert os.environ["SHOP_TOKEN"] and "OTHER" not in os.environ')
+    shell = {"SHOP_TOKEN": "a-token-of-the-shop", "OTHER": "x", "OPENAI_API_KEY": "a-provider-key"}
+
+    stopped = ratchet.run("optimize", folder, "--max-calls", 130, "--json", **shell)
+    assert "stored encrypted: OPENAI_API_KEY." in stopped.stderr
+    task = json.loads(stopped.stdout)
+    assert "Its code also reads SHOP_TOKEN" in task["question"]["text"]
+    assert f"ratchet tasks answer {task['id']}" in stopped.stderr
+
+    task = Commands(ratchet).json("tasks", "answer", task["id"], "SHOP_TOKEN", **shell)
+    assert task["result"]["outcome"] == "verified"
+    assert parts(task)["env"] == "The agent was granted OPENAI_API_KEY, SHOP_TOKEN."
+
+
+def test_at_a_terminal_the_person_names_an_unclear_column(ratchet, folder):
+    rows = "".join(f"{text},red,{colour}\n" for text, colour in fruit_cases(60))
+    project(folder, files={"cases.csv": f"text,answer,label\n{rows}"})
+    ours, theirs = pty.openpty()
+    os.write(ours, b"nonsense\nlabel\n")
+    command = [RATCHET, "optimize", folder, "--max-calls", "130"]
+    options = {"env": {**ratchet.env, "TERM": "dumb"}, "stdin": theirs, "stderr": theirs}
+    report = subprocess.run(
+        command, stdout=subprocess.PIPE, text=True, check=True, **options
+    ).stdout
+    shown = os.read(ours, 100_000).decode()
+    os.close(ours)
+    os.close(theirs)
+
+    assert "has `answer` and `label`" in shown
+    assert "Type one of these" in shown
+    assert "Verified." in report
+    assert "commit ratchet_runner.py and ratchet.toml" in report
+    assert ratchet.go(folder, limits=SMALL)["state"] == "succeeded"
+
+
+def test_it_asks_for_cases_and_refuses_too_few_before_it_spends(ratchet, folder):
+    files = {"cases.csv": "", ".gitignore": "*.txt", "few.txt": as_csv(fruit_cases(12))}
+    task = ratchet.go(project(folder, files={**files, "all.txt": CASES}), limits=SMALL)
+    assert "found no cases for colour_of" in task["question"]["text"]
+    task = answer(ratchet, task, "few.txt")
+    assert "too small to prove anything" in task["question"]["text"]
+    assert task["spent"]["calls"] == 0
+    assert answer(ratchet, task, "all.txt")["result"]["outcome"] == "verified"
+
+
+def test_a_table_that_the_agent_reads_is_not_taken_for_its_cases(ratchet, folder):
+    task = ratchet.go(
+        project(folder, twist='open("faq.csv")', files={"faq.csv": CASES, "cases.csv": ""})
+    )
+    assert list(task["question"]["choices"]) == ["faq.csv", "neither"]
+
+
+def test_the_brain_writes_cases_once_and_they_are_shown_as_model_labelled(ratchet, folder, model):
+    lines = [json.dumps({"input": text, "expected": colour}) for text, colour in fruit_cases(60)]
+    model.replies("\n".join(lines), "")
+    project(folder, files={"cases.csv": ""})
+    tasks = [ratchet.go(folder, brain=model.as_brain, limits=SMALL) for _ in range(2)]
+    assert all("model-labelled" in parts(task)["cases"] for task in tasks)
+    assert tasks[0]["result"]["dataset_id"] == tasks[1]["result"]["dataset_id"]
+    cases = ratchet.get(f"/api/datasets/{tasks[0]['result']['dataset_id']}/cases")["items"]
+    assert {case["model_labelled"] for case in cases} == {True}
+
+
+def test_traces_give_inputs_and_no_labels(ratchet, folder):
+    agent = ratchet.agent(project(folder, files={"cases.csv": ""}))
+    runs = "".join(
+        f"t{index},shop,2026-01-01T00:00:00Z,{text},{colour}\n"
+        for index, (text, colour) in enumerate(fruit_cases(60))
+    )
+    upload = {"file": ("runs.csv", f"trace_id,service,timestamp,input,output\n{runs}")}
+    ratchet.post(f"/api/projects/{agent['project_id']}/traces/import", files=upload)
+    ratchet.post(f"/api/agents/{agent['id']}/edit", {"selector": {"service": "shop"}})
+
+    assert "has no expected answers" in ratchet.go(folder)["question"]["text"]
+    task = ratchet.go(folder, goal="reliability", limits=SMALL)
+    assert "60 traces, without their answers" in parts(task)["cases"]
+    assert "scorer" not in parts(task)
+
+
+def test_the_goal_custom_asks_for_its_scorer(ratchet, folder):
+    script = (
+        "import json, sys\ncase = json.loads(sys.stdin.readline())\n"
+        "print(float(case['output'] == case['expected']))\n"
+    )
+    task = ratchet.go(project(folder, files={"score.py": script}), goal="custom", limits=SMALL)
+    assert "needs a scorer of its own" in task["question"]["text"]
+    assert answer(ratchet, task, "command: python score.py")["result"]["outcome"] == "verified"
+
+
+def test_an_evaluator_that_fails_the_checks_is_not_frozen(ratchet, folder):
+    elsewhere = write_files(folder.with_name("installed"), {"scripted.py": CLIENT})
+    write_files(elsewhere, {"bot.py": AGENT.format(parameters="text", twist="pass")})
+    write_files(elsewhere, {"serve.py": SERVE})
+    table = f"[agents.colour_of]\nrun = \"python '{elsewhere}/serve.py'\"\n"
+    project(folder, files={"ratchet.toml": table})
+    result = ratchet.go(folder)["result"]
+    assert (result["outcome"], result["evaluator_id"]) == ("not_verified", None)
+    assert evaluators(ratchet, folder) == []
+
+
+def test_a_missing_dependency_is_installed_as_the_lock_file_says(ratchet, folder, tmp_path):
+    # A scripted `uv`, since tests reach no registry.
+    uv = write_files(tmp_path / "bin", {"uv": SCRIPTED_UV}) / "uv"
+    uv.chmod(0o755)
+    project(folder, twist="import only_in_the_lock", files={"uv.lock": "version = 1"})
+    task = ratchet.go(folder, shell_path=f"{uv.parent}:{os.environ['PATH']}", limits=SMALL)
+    assert "`uv sync --frozen` installed" in parts(task)["setup"]
+    assert task["result"]["outcome"] == "verified"
+    assert not (folder / ".venv").exists()
+
+
+def test_init_writes_a_file_that_go_works_with(ratchet, folder):
+    agent = AGENT.format(parameters="text", twist="pass")
+    project(folder, files={"bot.py": "", "src/my shop/bot.py": agent})
+    commands = Commands(ratchet)
+    assert commands.json("init", folder)["agents"] == ["colour_of"]
+    commit_all(folder)
+    task = commands.json("optimize", folder, "--max-calls", 130, "--min-effect", 0.99)
+    assert parts(task).keys() == {"runner", "scorer"}
+    assert task["result"]["holdout"]["candidate"] == 1
+    assert task["result"]["outcome"] == "not_verified"
