@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from app.core.errors import InvalidInput
 from app.domain.evaluation.environment import Environment
+from app.domain.evaluation.models import Case
 from app.domain.evaluation.scorers import structured, text
 from app.domain.evaluation.scorers.command import ScoreCommand, scripts_of
 from app.domain.evaluation.scorers.grade import Grade, Scorer, Submission
@@ -16,6 +17,7 @@ from app.scanner.config import CONFIG_FILE, AgentConfig
 
 NO_SCORER = "none"
 
+_Comparison = Callable[[Submission, AgentConfig], Grade]
 _Opener = Callable[[TaskRun, Environment, ExitStack], Scorer | None]
 
 
@@ -25,16 +27,18 @@ class _Kind:
     needs_labels: Callable[[AgentConfig], bool] = lambda _: False
     # The keys of ratchet.toml that it cannot do without.
     required: tuple[str, ...] = ()
+    # Set for those that cost nothing.
+    compare: _Comparison | None = None
 
 
 def _comparing(
-    compare: Callable[[Submission, AgentConfig], Grade],
+    compare: _Comparison,
     needs_labels: Callable[[AgentConfig], bool] = lambda _: True,
 ) -> _Kind:
     def open_it(_task: TaskRun, environment: Environment, _cleanup: ExitStack) -> Scorer:
         return lambda submission, _: compare(submission, environment.config)
 
-    return _Kind(open_it, needs_labels)
+    return _Kind(open_it, needs_labels, compare=compare)
 
 
 _KINDS = {
@@ -92,6 +96,12 @@ def open_scorer(
     task: TaskRun, environment: Environment, is_labelled: bool, cleanup: ExitStack
 ) -> Scorer | None:
     return _kind(scorer_name(environment.config, is_labelled)).open(task, environment, cleanup)
+
+
+def label_scorer(config: AgentConfig) -> Callable[[str, Case], float | None]:
+    """Scores against the label at no cost: as the config does where it can, and else exactly."""
+    compare = _kind(scorer_name(config, is_labelled=True)).compare or text.exact
+    return lambda output, case: compare(Submission(case.input, case.expected, output), config).score
 
 
 def _kind(name: str) -> _Kind:
