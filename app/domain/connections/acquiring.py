@@ -1,5 +1,6 @@
 """Pulls a window from a connection, under a task."""
 
+import math
 import time
 from dataclasses import asdict
 from datetime import datetime
@@ -22,7 +23,7 @@ from app.domain.traces.storing import store_scores, store_spans
 from app.integrations.providers.backoff import Patience
 from app.integrations.providers.failures import CredentialsNeeded, ProviderFailure, RateLimited
 from app.integrations.providers.source import Window, stamp
-from app.integrations.trace_formats.span import nanoseconds
+from app.integrations.trace_formats.span import moment, nanoseconds
 
 _MOST_NOTES = 20
 _CANCEL_CHECK_SECONDS = 0.5
@@ -30,17 +31,22 @@ _STOPS = {CredentialsNeeded: Stop.CREDENTIALS, RateLimited: Stop.RATE_LIMIT}
 
 
 def acquire(
-    task: TaskRun, connection_id: UUID, window: Window, max_traces: int, attempt: int = 1
+    task: TaskRun,
+    connection_id: UUID,
+    window: Window,
+    max_traces: int,
+    attempt: int = 1,
+    seconds: float = math.inf,
 ) -> Acquisition:
     """Stores up to so many of the window's traces, newest first. Call it outside any step.
 
     It goes on where the last acquisition of the same window stopped, and so does a resumed task.
     Whatever the provider does, it returns the record. Within a task, the same arguments give the
-    same record again, so trying anew takes another `attempt`.
+    same record again, so trying anew takes another `attempt`. After `seconds` it stops, partial.
     """
     name = f"acquire {connection_id} {'/'.join(window.bounds)} {attempt}"
     begun = task.step(name, partial(_begin, task.id, connection_id, window, max_traces))
-    pull = _Pull(task, UUID(begun["id"]))
+    pull = _Pull(task, UUID(begun["id"]), time.monotonic() + seconds)
     return pull.acquisition if pull.acquisition.finished_at else pull.to_its_end()
 
 
@@ -60,16 +66,18 @@ def _begin(
     if earlier := windows.unfinished(session, connection, window):
         acquisition.continues_id, acquisition.bookmark = earlier.id, earlier.bookmark
         acquisition.missed_traces = earlier.missed_traces
-        acquisition.notes = earlier.notes
+        acquisition.notes, acquisition.reached = earlier.notes, earlier.reached
     session.add(acquisition)
     session.flush()
     return {"id": str(acquisition.id)}
 
 
 class _Pull:
-    def __init__(self, task: TaskRun, acquisition_id: UUID) -> None:
-        self._task, self._id = task, acquisition_id
-        self._patience = Patience(lambda: task.budget.seconds_left, self._wait)
+    def __init__(self, task: TaskRun, acquisition_id: UUID, deadline: float) -> None:
+        self._task, self._id, self._deadline = task, acquisition_id, deadline
+        self._patience = Patience(
+            lambda: min(task.budget.seconds_left, deadline - time.monotonic()), self._wait
+        )
         with transaction() as session:
             self.acquisition = self._record(session)
             self._connection = Connection.get(session, self.acquisition.connection_id)
@@ -99,6 +107,8 @@ class _Pull:
             for batch in walk(source, window, start, record.max_traces - record.traces):
                 self._store(batch)
                 self._report()
+                if time.monotonic() > self._deadline:
+                    raise ProviderFailure("The provider was too slow for the time allowed.")
 
     def _check_the_way(self) -> None:
         if self.acquisition.origin != windows.origin_of(self._connection):
@@ -125,6 +135,9 @@ class _Pull:
             spans = store_spans(session, self._connection.project_id, fetched.spans)
             rejected = fetched.reasons + spans.reasons
             record.bookmark = asdict(batch.bookmark)
+            if starts := [span.start_ns for span in fetched.spans if span.start_ns]:
+                oldest = max(moment(min(starts)), record.since)
+                record.reached = min(oldest, record.reached or record.until)
             record.traces += batch.traces
             record.missed_traces += batch.missed
             record.new_spans += spans.stored

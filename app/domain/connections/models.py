@@ -64,6 +64,8 @@ class Acquisition(Record):
     max_traces: Mapped[int]
     # A Bookmark, committed with each batch. None once the provider has listed the whole window.
     bookmark: Mapped[Json | None]
+    # How far back its traces go, of which the newest come first. Only a backlog is sized by this.
+    reached: Mapped[datetime | None]
 
     traces: Mapped[int] = mapped_column(default=0)
     # Of the whole window, so it includes those of the acquisitions that this one continues.

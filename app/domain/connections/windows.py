@@ -3,7 +3,8 @@
 from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import ColumnElement, func, select
-from sqlalchemy.orm import Session
+from sqlalchemy.dialects.postgresql import distinct_on
+from sqlalchemy.orm import Session, lazyload
 
 from app.core import clock
 from app.core.errors import InvalidInput
@@ -44,6 +45,21 @@ def unfinished(session: Session, connection: Connection, window: Window) -> Acqu
     same = (Acquisition.since == window.start, Acquisition.until == window.end)
     latest = _latest(session, connection, *same)
     return latest if latest and latest.can_continue else None
+
+
+def latest_acquisitions(
+    session: Session, connection: Connection, since: datetime, until: datetime
+) -> list[Acquisition]:
+    """For each window that touches the period: its latest finished one, or else its latest."""
+    window = (Acquisition.since, Acquisition.until)
+    query = (
+        select(Acquisition)
+        .options(lazyload(Acquisition.task))
+        .where(*_of(connection), Acquisition.until > since, Acquisition.since < until)
+        .ext(distinct_on(*window))
+        .order_by(*window, Acquisition.bookmark.is_not(None), Acquisition.position.desc())
+    )
+    return list(session.scalars(query))
 
 
 def paused_until(session: Session, connection: Connection) -> datetime | None:

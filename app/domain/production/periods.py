@@ -22,6 +22,10 @@ class Period:
     def up_to(self, moment: datetime) -> "Period":
         return Period(self.since, max(self.since, min(self.until, moment)))
 
+    def as_json(self) -> dict[str, str]:
+        ends = {"since": self.since, "until": self.until}
+        return {name: moment.astimezone(UTC).isoformat() for name, moment in ends.items()}
+
     def __str__(self) -> str:
         return f"{stamp(self.since)} to {stamp(self.until)}"
 

@@ -1,16 +1,18 @@
 """Keeps the traces that a record rests on from being deleted."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import delete
+from sqlalchemy import ColumnElement, delete, exists, func, or_, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from app.core.database import Record
 from app.domain.traces import rows
 from app.domain.traces.budget import lock_evidence
-from app.domain.traces.models import Citation
+from app.domain.traces.models import Citation, PeriodCitation, Trace
+from app.domain.traces.selectors import Selector
 
 
 def cite(session: Session, project_id: UUID, record: Record, trace_ids: Iterable[str]) -> set[str]:
@@ -26,4 +28,18 @@ def cite(session: Session, project_id: UUID, record: Record, trace_ids: Iterable
 
 
 def release(session: Session, record: Record) -> None:
-    session.execute(delete(Citation).where(Citation.record_id == record.id))
+    for table in (Citation, PeriodCitation):
+        session.execute(delete(table).where(table.record_id == record.id))
+
+
+def is_cited(session: Session, project_id: UUID, before: datetime) -> ColumnElement[bool]:
+    """For a query on the project's traces from before that time."""
+    periods = select(PeriodCitation).filter_by(project_id=project_id)
+    conditions: list[ColumnElement[bool]] = [exists().where(Citation.trace_key == Trace.key)]
+    for cited in session.scalars(periods.where(PeriodCitation.since < before)):
+        selector = Selector.of(cited.selector)
+        within = (Trace.dated_at >= cited.since) & (Trace.dated_at < (cited.until or before))
+        there = selector.column("environment") == cited.environment
+        # A trace without a service or an environment is not cited, rather than unknown.
+        conditions.append(func.coalesce(within & there & selector.condition(), False))
+    return or_(*conditions)

@@ -7,9 +7,10 @@ from uuid import UUID
 from sqlalchemy import delete, exists, func, or_, select
 from sqlalchemy.orm import Session
 
+from app.domain.traces import citations
 from app.domain.traces.budget import lock_evidence, spend
 from app.domain.traces.gaps import record_gap
-from app.domain.traces.models import Citation, GapReason, ScoreRow, SpanRow, Trace
+from app.domain.traces.models import GapReason, ScoreRow, SpanRow, Trace
 from app.domain.traces.storing import SCORE_BYTES
 
 
@@ -26,7 +27,7 @@ def delete_before(session: Session, project_id: UUID, before: datetime, dry_run:
     """Spares cited traces. Scores go with their trace or, if it never came, by their own age."""
     budget = lock_evidence(session, project_id)
     is_old = (Trace.project_id == project_id) & (Trace.dated_at < before)
-    is_cited = exists().where(Citation.trace_key == Trace.key)
+    is_cited = citations.is_cited(session, project_id, before)
     goes = is_old & ~is_cited
     its_trace = exists().where(Trace.project_id == project_id, Trace.trace_id == ScoreRow.trace_id)
     score_goes = (ScoreRow.project_id == project_id) & or_(

@@ -141,6 +141,31 @@ class Citation(Base):
     record_kind: Mapped[str]
 
 
+class PeriodCitation(Record):
+    """A record rests on an agent's traces of a period, which may be millions."""
+
+    __tablename__ = "period_citations"
+
+    project_id: Mapped[UUID] = mapped_column(ForeignKey("projects.id"), index=True)
+    record_id: Mapped[UUID] = mapped_column(index=True)
+    record_kind: Mapped[str]
+    selector: Mapped[Json]
+    environment: Mapped[str]
+    since: Mapped[datetime]
+    # Exclusive. None takes in all that is still to come.
+    until: Mapped[datetime | None]
+
+
+class Uptime(Record):
+    """From its creation on, the service ran without a break."""
+
+    __tablename__ = "uptimes"
+
+    until: Mapped[datetime]
+    # The same moment on the database's clock.
+    seen_at: Mapped[datetime]
+
+
 class Budget(Base):
     """How much evidence a project holds. Whoever changes that evidence locks this row first."""
 

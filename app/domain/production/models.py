@@ -1,0 +1,233 @@
+from datetime import datetime, timedelta
+from enum import StrEnum
+from uuid import UUID
+
+from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint, text
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from app.core.database import Base, Json, Record
+from app.domain.agents.models import Agent
+from app.domain.production.definitions import Definition
+from app.domain.tasks.models import Task
+
+
+class DeploymentKind(StrEnum):
+    RELEASE = "release"
+    ROLLBACK = "rollback"
+    # Its revision is a registry prompt's, which traces report apart from that of the code.
+    PROMPT = "prompt"
+
+
+class Origin(StrEnum):
+    DECLARED = "declared"
+    TRACE_REPORTED = "trace_reported"
+
+
+class Deployment(Record):
+    __tablename__ = "deployments"
+
+    agent_id: Mapped[UUID] = mapped_column(ForeignKey("agents.id"), index=True)
+    kind: Mapped[DeploymentKind]
+    origin: Mapped[Origin]
+    release: Mapped[str]
+    environment: Mapped[str]
+    revision: Mapped[str]
+    # A trace-reported one has none until a person enters it.
+    deployed_at: Mapped[datetime | None]
+    first_seen_at: Mapped[datetime | None]
+    recorded_by: Mapped[str | None]
+    withdrawn_at: Mapped[datetime | None]
+
+    improvement_id: Mapped[UUID | None] = mapped_column(ForeignKey("improvements.id"), index=True)
+    # All None without an improvement. `same_tree` also where git does not have both commits.
+    tested_revision: Mapped[str | None]
+    is_tested_revision: Mapped[bool | None]
+    same_tree: Mapped[bool | None]
+
+    @property
+    def moment(self) -> datetime:
+        """Its place among the others."""
+        return self.deployed_at or self.first_seen_at or self.created_at
+
+    @property
+    def revision_note(self) -> str | None:
+        if self.is_tested_revision is not False:
+            return None
+        note = (
+            f"The deployed revision {self.revision} is not the tested one, {self.tested_revision}."
+        )
+        if self.same_tree:
+            return f"{note} Their git trees are identical, which is a fact and not proof."
+        return f"{note} Their files differ." if self.same_tree is False else note
+
+
+class TraceCursor(Base):
+    """How far traces were searched for tested revisions. There is one row."""
+
+    __tablename__ = "trace_cursors"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    trace_key: Mapped[int] = mapped_column(BigInteger)
+
+
+class Attention(StrEnum):
+    CREDENTIALS = "credentials"
+    EVIDENCE_BUDGET = "evidence_budget"
+    SELECTOR = "selector"
+
+
+class Monitor(Record):
+    __tablename__ = "monitors"
+
+    agent_id: Mapped[UUID] = mapped_column(ForeignKey("agents.id"), index=True)
+    environment: Mapped[str]
+    connection_id: Mapped[UUID | None] = mapped_column(ForeignKey("connections.id"))
+    enabled: Mapped[bool]
+    interval_minutes: Mapped[float]
+    max_traces: Mapped[int]
+    catch_up_days: Mapped[float]
+    auto_resume: Mapped[bool]
+    diagnose: Mapped[bool]
+    # As `sealed_brain` gives it. None takes the service's.
+    brain: Mapped[Json | None]
+
+    # None while it is paused, or stopped for attention.
+    next_check_at: Mapped[datetime | None] = mapped_column(index=True)
+    last_check_at: Mapped[datetime | None]
+    # Up to here nothing is waiting to be collected.
+    covered_until: Mapped[datetime | None]
+    attention: Mapped[Attention | None]
+    # What needs attention, or why the last check failed.
+    problem: Mapped[str | None]
+    failures: Mapped[int] = mapped_column(default=0)
+    # The time that the limit left uncollected, and the limit that the backlog's alert named.
+    backlog_seconds: Mapped[float | None]
+    needed_max_traces: Mapped[int | None]
+    diagnosed_at: Mapped[datetime | None]
+    diagnosis_task_id: Mapped[UUID | None] = mapped_column(ForeignKey("tasks.id"))
+
+    agent: Mapped[Agent] = relationship(lazy="selectin")
+
+    @property
+    def interval(self) -> timedelta:
+        return timedelta(minutes=self.interval_minutes)
+
+    @property
+    def title(self) -> str:
+        return f"{self.agent.name} in {self.environment}"
+
+
+class Check(Record):
+    """An observation task of a monitor. It is settled once the task's end has been dealt with."""
+
+    __tablename__ = "monitor_checks"
+    __table_args__ = (Index(None, "monitor_id", postgresql_where=text("NOT settled")),)
+
+    monitor_id: Mapped[UUID] = mapped_column(ForeignKey("monitors.id"))
+    task_id: Mapped[UUID] = mapped_column(ForeignKey("tasks.id"), unique=True)
+    scheduled: Mapped[bool]
+    pulls: Mapped[bool]
+    alerted: Mapped[bool] = mapped_column(default=False)
+    settled: Mapped[bool] = mapped_column(default=False)
+
+    task: Mapped[Task] = relationship(lazy="joined", innerjoin=True)
+
+
+class Measurement(Record):
+    """One version of a definition. Of the versions with one name, at most one is active."""
+
+    __tablename__ = "measurements"
+    __table_args__ = (UniqueConstraint("monitor_id", "name", "version"),)
+
+    monitor_id: Mapped[UUID] = mapped_column(ForeignKey("monitors.id"))
+    name: Mapped[str]
+    version: Mapped[int]
+    fields: Mapped[Json]
+    accepted_at: Mapped[datetime | None]
+    accepted_by: Mapped[str | None]
+    retired_at: Mapped[datetime | None]
+
+    @property
+    def definition(self) -> Definition:
+        return Definition.of(self.fields)
+
+    @property
+    def active(self) -> bool:
+        return self.accepted_at is not None and self.retired_at is None
+
+
+class Series(Record):
+    """The windows of one measurement, under one selector, environment and deployment."""
+
+    __tablename__ = "comparison_series"
+    __table_args__ = (
+        Index(None, "measurement_id", unique=True, postgresql_where=text("closed_at IS NULL")),
+    )
+
+    monitor_id: Mapped[UUID] = mapped_column(ForeignKey("monitors.id"), index=True)
+    measurement_id: Mapped[UUID] = mapped_column(ForeignKey("measurements.id"))
+    deployment_id: Mapped[UUID | None] = mapped_column(ForeignKey("deployments.id"), index=True)
+    # The deployment's time, as it was known when the series opened.
+    deployed_at: Mapped[datetime | None]
+    selector: Mapped[Json]
+    environment: Mapped[str]
+    # Two Windows: the open one, and the earliest that late traces can reopen.
+    window: Mapped[Json]
+    anchor: Mapped[Json]
+    # The end of the latest look whose evidence allowed a verdict.
+    sound_until: Mapped[datetime | None]
+    # When late traces were last looked for.
+    reviewed_at: Mapped[datetime]
+    closed_at: Mapped[datetime | None]
+    closed_because: Mapped[str | None]
+
+    measurement: Mapped[Measurement] = relationship(lazy="selectin")
+    deployment: Mapped[Deployment | None] = relationship(lazy="selectin")
+
+
+class Verdict(StrEnum):
+    NOT_COMPARABLE = "not_comparable"
+    INSUFFICIENT_EVIDENCE = "insufficient_evidence"
+    IMPROVED = "improved"
+    REGRESSED = "regressed"
+    NO_MATERIAL_CHANGE = "no_material_change"
+
+
+class Comparison(Record):
+    """One look at a window. It never changes."""
+
+    __tablename__ = "comparisons"
+    __table_args__ = (Index(None, "series_id", "since"),)
+
+    observation_id: Mapped[UUID] = mapped_column(ForeignKey("observations.id"), index=True)
+    series_id: Mapped[UUID] = mapped_column(ForeignKey("comparison_series.id"))
+    window_number: Mapped[int]
+    since: Mapped[datetime]
+    until: Mapped[datetime]
+    closes_window: Mapped[bool]
+    verdict: Mapped[Verdict]
+    # As in JudgementSchema.
+    judgement: Mapped[Json]
+    # Only a material change has one. It is also the key of its alert.
+    change_key: Mapped[str | None] = mapped_column(unique=True)
+
+    series: Mapped[Series] = relationship(lazy="selectin")
+
+
+class Observation(Record):
+    """What a check saw, or the last look at a window that it closed. It never changes."""
+
+    __tablename__ = "observations"
+
+    monitor_id: Mapped[UUID] = mapped_column(ForeignKey("monitors.id"), index=True)
+    task_id: Mapped[UUID] = mapped_column(ForeignKey("tasks.id"))
+    since: Mapped[datetime]
+    until: Mapped[datetime]
+    # As in SummarySchema and CoverageSchema.
+    summary: Mapped[Json]
+    coverage: Mapped[Json]
+    acquisition_ids: Mapped[list[str]] = mapped_column(default=list)
+
+    comparisons: Mapped[list[Comparison]] = relationship(
+        lazy="selectin", order_by=Comparison.position
+    )

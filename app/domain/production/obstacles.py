@@ -1,0 +1,147 @@
+"""What forbids a verdict, whatever the numbers say. Each comes with the next thing to do."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from app.core.text import counted, shorten
+from app.domain.production.coverage import Cause, Coverage
+from app.domain.production.definitions import Definition
+from app.domain.production.reading import Reading
+from app.integrations.revisions import Revisions, is_dirty
+
+_MOST_NAMED = 3
+_WAIT = "Wait for the next window."
+_LIMIT = "Later checks go on collecting. To be quicker, raise the monitor's max_traces."
+_CAUSES = {
+    Cause.PARTIAL: ("its acquisition is partial", _LIMIT),
+    Cause.NOT_COLLECTED: (
+        "it was not collected",
+        f"{_LIMIT} For a time beyond catch_up_days, use `ratchet connections pull --since`.",
+    ),
+    Cause.BUDGET: (
+        "traces were refused at the evidence budget",
+        f"Raise the budget with `ratchet traces budget`. {_WAIT}",
+    ),
+    Cause.TOO_LARGE: ("traces were refused as too large", f"Export smaller batches. {_WAIT}"),
+    Cause.DELETED: ("traces were deleted", _WAIT),
+    Cause.DOWNTIME: (
+        "Ratchet was not running",
+        "Keep Ratchet running, or monitor through a provider connection, which catches up.",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    reason: str
+    next_step: str
+
+
+@dataclass(frozen=True)
+class Evidence:
+    is_current: bool
+    reading: Reading
+    coverage: Coverage
+    # Where the agent's traces are, if this side has none.
+    elsewhere: str | None = None
+
+    @property
+    def name(self) -> str:
+        return "current window" if self.is_current else "reference"
+
+    @property
+    def unknown(self) -> int:
+        return self.reading.traces - self.reading.known + self.coverage.missed_traces
+
+
+def of_revisions(side: Evidence, revisions: Revisions, deployed: str | None) -> Iterator[Obstacle]:
+    counts = side.reading.revisions
+    names = [name for name in counts if name is not None]
+    if missing := counts.get(None):
+        yield Obstacle(
+            f"The revision is missing in {counted(missing, 'trace')} of the {side.name}.",
+            "Send the revision with each trace, as vcs.ref.head.revision, or name its attribute "
+            "in the agent's selector.",
+        )
+    if dirty := [name for name in names if is_dirty(name)]:
+        yield Obstacle(
+            f"The {side.name} ran uncommitted changes ({_listed(dirty)}), which match no revision.",
+            "Deploy a commit.",
+        )
+    elif not all(revisions.match(name, names[0]) for name in names):
+        yield Obstacle(
+            f"The {side.name} has mixed revisions: {_listed(names)}.",
+            "Record each deployment. For a rollout set settle_minutes, and for a canary name two "
+            "revisions as cohorts.",
+        )
+    elif names and deployed and not revisions.match(names[0], deployed):
+        yield Obstacle(
+            f"The {side.name} ran {_listed(names)}, not the deployed revision {deployed}.",
+            "Record the deployment of the revision that runs. Use full hashes: a short one counts "
+            "only if the project's git resolves it.",
+        )
+
+
+def of_coverage(side: Evidence, definition: Definition) -> Iterator[Obstacle]:
+    """A restart must not void a window, nor one refused request a whole series' reference."""
+    share = side.coverage.share
+    if share is None:
+        return
+    tolerable = {Cause.DOWNTIME}
+    if not side.is_current:
+        tolerable |= {Cause.BUDGET, Cause.TOO_LARGE, Cause.DELETED}
+    causes = {gap.cause for gap in side.coverage.gaps}
+    if share >= definition.min_coverage:
+        causes -= tolerable
+    for cause, (what, next_step) in _CAUSES.items():
+        if cause in causes:
+            first, *more = (gap.period for gap in side.coverage.gaps if gap.cause is cause)
+            when = f"{first}" + (f", and in {counted(len(more), 'more period')}" if more else "")
+            yield Obstacle(
+                f"The coverage of the {side.name} is incomplete: {what} from {when}.", next_step
+            )
+
+
+def of_values(side: Evidence, definition: Definition) -> Iterator[Obstacle]:
+    known, gauge = side.reading.known, definition.gauge
+    if side.unknown and known / (known + side.unknown) < definition.min_coverage:
+        reason = (
+            f"The {gauge.title} is unknown for {side.unknown:,} of "
+            f"{counted(known + side.unknown, 'trace')} in the {side.name}, and min_coverage asks "
+            f"that {definition.min_coverage:.0%} are known."
+        )
+        if side.reading.unset:
+            offer = (
+                "OpenTelemetry leaves the status of a successful span unset. If yours does, "
+                "accept the measurement with unset_is_ok."
+            )
+            yield Obstacle(f"{reason} The status of {side.reading.unset:,} is unset. {offer}", offer)
+        elif side.coverage.missed_traces:
+            missed = f"The provider could not deliver {side.coverage.missed_traces:,} of them."
+            yield Obstacle(f"{reason} {missed}", "Read the notes of the connection's acquisitions.")
+        else:
+            yield Obstacle(reason, gauge.advice)
+    if known >= definition.min_samples:
+        return
+    few = f"has too few samples: {known:,}, and min_samples is {definition.min_samples:,}."
+    if side.elsewhere:
+        yield Obstacle(
+            f"The {side.name} {few} The agent's traces of that time are in {side.elsewhere}.",
+            "Check the monitor's environment, and the one that traces report.",
+        )
+    elif side.is_current:
+        more = counted(definition.min_samples - known, "more trace")
+        yield Obstacle(f"The current window {few}", f"Wait for {more}, or raise current_hours.")
+    else:
+        lead = "The" if side.reading.traces else "There is no baseline. The"
+        yield Obstacle(
+            f"{lead} reference ({side.coverage.period}) {few}",
+            "Import the traces of that time, or raise reference_hours. Else the next deployment "
+            "gets a baseline.",
+        )
+
+
+def _listed(names: list[str]) -> str:
+    shown = ", ".join(shorten(name, 70) for name in islice(names, _MOST_NAMED))
+    return f"{shown} and {len(names) - _MOST_NAMED:,} more" if names[_MOST_NAMED:] else shown

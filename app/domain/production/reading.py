@@ -1,0 +1,88 @@
+"""Reads one side of a comparison from Postgres, in one pass and as one block of bytes."""
+
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+import numpy as np
+from sqlalchemy import Double, LargeBinary, Select, cast, false, func, literal, select
+from sqlalchemy.orm import Session
+
+from app.core.text import digest
+from app.domain.issues.reviews import recurrences
+from app.domain.production.definitions import Definition
+from app.domain.production.metrics import Metric, Sources
+from app.domain.production.periods import Period
+from app.domain.production.traffic import Traffic
+from app.domain.traces.models import Trace
+from app.integrations.revisions import Revisions
+from app.integrations.trace_formats.span import Status
+from app.stats.samples import Sample
+
+_PAIR = np.dtype([("value", ">f8"), ("session", ">i8")])
+
+
+@dataclass(frozen=True)
+class Reading:
+    sample: Sample
+    traces: int
+    known: int
+    # Roots whose status is unset, where that makes their value unknown.
+    unset: int
+    # The traces of each revision, the commonest first. None is for those that name none.
+    revisions: dict[str | None, int]
+    # It changes with any of these traces, and with any of their reviews.
+    digest: str
+
+
+def read(
+    session: Session,
+    traffic: Traffic,
+    definition: Definition,
+    period: Period,
+    revisions: Revisions,
+    cohort: str | None,
+) -> Reading:
+    """With a cohort, only the traces of that revision."""
+    rows = session.execute(_by_revision(traffic, definition, period)).all()
+    if cohort is not None:
+        rows = [row for row in rows if row.revision and revisions.match(row.revision, cohort)]
+    rows = sorted(rows, key=lambda row: (-row.traces, row.revision or ""))
+    pairs = np.frombuffer(b"".join(row.pairs or b"" for row in rows), _PAIR)
+    values = pairs["value"].astype(np.float64)
+    return Reading(
+        Sample(values, pairs["session"].astype(np.int64)),
+        traces=sum(row.traces for row in rows),
+        known=len(values),
+        unset=sum(row.unset for row in rows),
+        revisions={row.revision: row.traces for row in rows},
+        digest=digest([[row.mark for row in rows], len(values), int(np.count_nonzero(values))]),
+    )
+
+
+def _by_revision(traffic: Traffic, definition: Definition, period: Period) -> Select[Any]:
+    reviews = None
+    if definition.issue_id:
+        allow_brain = definition.allow_brain_reviews
+        reviews = recurrences(UUID(definition.issue_id), allow_brain=allow_brain).subquery()
+    recurs = false() if reviews is None else reviews.c.recurs
+    value = definition.gauge.value(Sources(definition.score_key, definition.unset_is_ok, recurs))
+    cluster = func.coalesce(func.hashtextextended(Trace.session_id, 0), 0)
+    # NULL for an unknown value, which string_agg leaves out.
+    pair = func.float8send(cast(value, Double)).op("||")(func.int8send(cluster))
+    hides_unset = definition.metric is Metric.FAILURE_RATE and not definition.unset_is_ok
+    revision = traffic.revision.label("revision")
+    query: Select[Any] = select(
+        revision,
+        func.count().label("traces"),
+        (func.count().filter(Trace.status == Status.UNSET) if hides_unset else literal(0)).label(
+            "unset"
+        ),
+        func.string_agg(pair, b"", type_=LargeBinary).label("pairs"),
+        func.bit_xor(func.hashtextextended(Trace.digest, Trace.key)).label("mark"),
+    ).select_from(Trace)
+    if reviews is not None:
+        query = query.outerjoin(reviews, reviews.c.trace_key == Trace.key)
+    if definition.gauge.applies is not None:
+        query = query.where(definition.gauge.applies)
+    return query.where(*traffic.during(period)).group_by(revision)

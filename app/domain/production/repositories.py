@@ -1,0 +1,20 @@
+from pathlib import Path
+from uuid import UUID
+
+from sqlalchemy.orm import Session
+
+from app.core.settings import settings
+from app.domain.projects.models import Project
+from app.integrations.remotes import Remote
+from app.integrations.revisions import Revisions
+
+
+def revisions_of(session: Session, project_id: UUID) -> Revisions:
+    """The user's repository knows what was merged, and the mirror what was tested."""
+    project = Project.get(session, project_id)
+    folders = [
+        Path(project.path) if project.path else None,
+        Remote.parse(project.git_url).local_folder if project.git_url else None,
+        settings().home / "mirrors" / f"{project.id}.git",
+    ]
+    return Revisions([folder for folder in folders if folder and folder.is_dir()])

@@ -1,0 +1,63 @@
+"""The traces that a monitor or a comparison is about."""
+
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any, Self
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, SQLColumnExpression, or_
+
+from app.core import clock
+from app.core.database import Json
+from app.domain.agents.models import Agent
+from app.domain.production.periods import Period
+from app.domain.traces.models import Trace
+from app.domain.traces.selectors import Selector, label
+
+PROMPT_REVISION = "ratchet.prompt.revision"
+# A root is exported last, so a young trace without one is probably still running.
+_ROOT_DUE_AFTER = timedelta(minutes=5)
+
+
+@dataclass(frozen=True)
+class Traffic:
+    project_id: UUID
+    selector: Selector
+    # None takes every environment.
+    environment: str | None
+    # As in PopulationSchema.
+    population: Json = field(default_factory=dict)
+    prompt_revisions: bool = False
+
+    @classmethod
+    def of(cls, agent: Agent, environment: str | None) -> Self:
+        return cls(agent.project_id, Selector.of(agent.selector), environment)
+
+    @property
+    def revision(self) -> SQLColumnExpression[Any]:
+        return label(PROMPT_REVISION) if self.prompt_revisions else self.selector.column("revision")
+
+    def during(self, period: Period) -> list[ColumnElement[bool]]:
+        """For a query on Trace. It leaves out runs that are still going."""
+        conditions = [
+            Trace.project_id == self.project_id,
+            Trace.dated_at >= period.since,
+            Trace.dated_at < period.until,
+            self.selector.condition(),
+            *self._of_population(),
+        ]
+        if self.environment is not None:
+            conditions.append(self.selector.column("environment") == self.environment)
+        if period.until > (overdue := clock.now() - _ROOT_DUE_AFTER):
+            has_ended = ~Trace.running & Trace.root_span_id.is_not(None)
+            conditions.append(or_(Trace.dated_at < overdue, has_ended))
+        return conditions
+
+    def _of_population(self) -> list[ColumnElement[bool]]:
+        wanted = self.population
+        conditions = [label(name) == value for name, value in wanted.get("attributes", {}).items()]
+        if "name" in wanted:
+            conditions.append(Trace.name == wanted["name"])
+        if "statuses" in wanted:
+            conditions.append(Trace.status.in_(wanted["statuses"]))
+        return conditions

@@ -1,0 +1,147 @@
+"""The verdict on two sides, with its reasons in plain words and the next thing to do."""
+
+from dataclasses import asdict, dataclass
+from itertools import islice
+
+from app.core.database import Json
+from app.core.text import counted
+from app.domain.production import obstacles
+from app.domain.production.definitions import Definition
+from app.domain.production.models import Verdict
+from app.domain.production.obstacles import Evidence, Obstacle
+from app.integrations.revisions import Revisions
+from app.stats.comparison import compare, describe
+from app.stats.terms import Comparison, Estimate, Side
+
+CAVEAT = (
+    "This comparison does not establish causation: traffic, models and other changes may differ "
+    "between its sides too."
+)
+_UNKNOWN = Estimate(None, None, None)
+_NO_SIDE = Side(None, None, None, 0, 1.0, False)
+_MOST_REVISIONS = 10
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    reasons: list[str]
+    next_step: str
+    reference: Side
+    current: Side
+    # Current less reference, with the verdict's interval. Unknown where no verdict is allowed.
+    difference: Estimate
+    traces_needed: int | None
+    # Nothing is wrong with the current side itself, so it could be a reference.
+    current_is_sound: bool
+    # What each side rests on, as in SideSchema.
+    cited: dict[str, Json]
+    caveat: str = CAVEAT
+
+    def as_json(self) -> Json:
+        sides = {"reference": self.reference, "current": self.current}
+        return {
+            "verdict": self.verdict.value,
+            "reasons": self.reasons,
+            "next_step": self.next_step,
+            "caveat": self.caveat,
+            "difference": asdict(self.difference),
+            "traces_needed": self.traces_needed,
+            **{name: asdict(side) | self.cited.get(name, {}) for name, side in sides.items()},
+        }
+
+
+def decide(
+    definition: Definition,
+    reference: Evidence | Obstacle,
+    current: Evidence,
+    revisions: Revisions,
+    deployed: str | None,
+    number: int,
+) -> Judgement:
+    """In place of a reference there may be the reason why there is none."""
+    unlike, lacking = _obstacles(current, definition, revisions, deployed)
+    is_sound, cited = not unlike and not lacking, {"current": _citation(current)}
+    if isinstance(reference, Obstacle):
+        lacking = [reference, *lacking]
+        after = describe(current.reading.sample, definition.criterion.statistic)
+        before, compared = _NO_SIDE, None
+    else:
+        its_unlike, its_lacking = _obstacles(reference, definition, revisions, None)
+        unlike, lacking = unlike + its_unlike, its_lacking + lacking
+        cited["reference"] = _citation(reference)
+        samples = reference.reading.sample, current.reading.sample
+        compared = compare(*samples, definition.criterion, number)
+        before, after = compared.reference, compared.current
+    if unlike or lacking or compared is None:
+        verdict = Verdict.NOT_COMPARABLE if unlike else Verdict.INSUFFICIENT_EVIDENCE
+        found, difference, needed = unlike + lacking, _UNKNOWN, None
+    else:
+        verdict, found = Verdict(compared.finding.value), [_explained(definition, compared)]
+        difference, needed = compared.difference, compared.traces_needed
+    reasons = [each.reason for each in found]
+    if after.zero_events and after.high is not None:
+        reasons.append(
+            f"The current window has 0 of {after.n:,}. The true rate may still be as high as "
+            f"{definition.gauge.shown(after.high)}."
+        )
+    next_step = found[0].next_step
+    return Judgement(
+        verdict, reasons, next_step, before, after, difference, needed, is_sound, cited
+    )
+
+
+def _obstacles(
+    side: Evidence, definition: Definition, revisions: Revisions, deployed: str | None
+) -> tuple[list[Obstacle], list[Obstacle]]:
+    return (
+        list(obstacles.of_revisions(side, revisions, deployed)),
+        [*obstacles.of_coverage(side, definition), *obstacles.of_values(side, definition)],
+    )
+
+
+def _explained(definition: Definition, compared: Comparison) -> Obstacle:
+    gauge, difference = definition.gauge, compared.difference
+
+    def shown(value: float | None, unknown: str = "unknown") -> str:
+        return unknown if value is None else gauge.shown(value)
+
+    before, after = compared.reference, compared.current
+    threshold = shown(definition.threshold)
+    facts = (
+        f"The {definition.title} went from {shown(before.estimate)} ({counted(before.n, 'trace')}) "
+        f"to {shown(after.estimate)} ({counted(after.n, 'trace')}). The difference lies between "
+        f"{shown(difference.low, 'any fall')} and {shown(difference.high, 'any rise')}"
+    )
+    verdict = Verdict(compared.finding.value)
+    if verdict is Verdict.IMPROVED:
+        why = f"{facts}: better by more than the threshold of {threshold}."
+        return Obstacle(why, "Keep monitoring, so that a loss of this gain is noticed.")
+    if verdict is Verdict.REGRESSED:
+        why = f"{facts}: worse by more than the threshold of {threshold}."
+        return Obstacle(why, "Read this window's traces. Then roll back, or start Go or Fix.")
+    if verdict is Verdict.NO_MATERIAL_CHANGE:
+        return Obstacle(f"{facts}: within the threshold of {threshold}.", "Nothing needs doing.")
+    why = f"{facts}: too uncertain for a threshold of {threshold}."
+    if compared.traces_needed is None:
+        return Obstacle(
+            f"{why} No number of further traces would settle it against this reference.",
+            "Raise reference_hours, or choose another threshold.",
+        )
+    more = counted(compared.traces_needed, "more trace")
+    return Obstacle(
+        f"{why} It needs about {more}.",
+        f"Wait for about {more}. If a window never holds that many, raise current_hours.",
+    )
+
+
+def _citation(side: Evidence) -> Json:
+    named = (name for name in side.reading.revisions if name)
+    return {
+        **side.coverage.period.as_json(),
+        "traces": side.reading.traces,
+        "unknown": side.unknown,
+        "revisions": list(islice(named, _MOST_REVISIONS)),
+        "digest": side.reading.digest,
+        "coverage": side.coverage.as_json(),
+    }
