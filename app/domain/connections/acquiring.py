@@ -74,7 +74,7 @@ def _begin(
 
 class _Pull:
     def __init__(self, task: TaskRun, acquisition_id: UUID, deadline: float) -> None:
-        self._task, self._id, self._deadline = task, acquisition_id, deadline
+        self._task, self._id = task, acquisition_id
         self._patience = Patience(
             lambda: min(task.budget.seconds_left, deadline - time.monotonic()), self._wait
         )
@@ -107,8 +107,6 @@ class _Pull:
             for batch in walk(source, window, start, record.max_traces - record.traces):
                 self._store(batch)
                 self._report()
-                if time.monotonic() > self._deadline:
-                    raise ProviderFailure("The provider was too slow for the time allowed.")
 
     def _check_the_way(self) -> None:
         if self.acquisition.origin != windows.origin_of(self._connection):

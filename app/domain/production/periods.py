@@ -1,14 +1,19 @@
 """Spans of time. The start belongs to one, and the end does not."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import Self
 
 
 @dataclass(frozen=True, order=True)
 class Period:
     since: datetime
     until: datetime
+
+    @classmethod
+    def of(cls, stored: Mapping[str, str]) -> Self:
+        return cls(*(datetime.fromisoformat(stored[end]) for end in ("since", "until")))
 
     @property
     def length(self) -> timedelta:

@@ -11,9 +11,10 @@ from sqlalchemy.orm import Session
 from app.core.text import digest
 from app.domain.issues.reviews import recurrences
 from app.domain.production.definitions import Definition
-from app.domain.production.metrics import Metric, Sources
+from app.domain.production.metrics import Metric, Value
 from app.domain.production.periods import Period
 from app.domain.production.traffic import Traffic
+from app.domain.production.values import select_values
 from app.domain.traces.models import Trace
 from app.integrations.revisions import Revisions
 from app.integrations.trace_formats.span import Status
@@ -61,28 +62,20 @@ def read(
 
 
 def _by_revision(traffic: Traffic, definition: Definition, period: Period) -> Select[Any]:
-    reviews = None
-    if definition.issue_id:
-        allow_brain = definition.allow_brain_reviews
-        reviews = recurrences(UUID(definition.issue_id), allow_brain=allow_brain).subquery()
-    recurs = false() if reviews is None else reviews.c.recurs
-    value = definition.gauge.value(Sources(definition.score_key, definition.unset_is_ok, recurs))
-    cluster = func.coalesce(func.hashtextextended(Trace.session_id, 0), 0)
-    # NULL for an unknown value, which string_agg leaves out.
-    pair = func.float8send(cast(value, Double)).op("||")(func.int8send(cluster))
-    hides_unset = definition.metric is Metric.FAILURE_RATE and not definition.unset_is_ok
     revision = traffic.revision.label("revision")
-    query: Select[Any] = select(
-        revision,
-        func.count().label("traces"),
-        (func.count().filter(Trace.status == Status.UNSET) if hides_unset else literal(0)).label(
-            "unset"
-        ),
-        func.string_agg(pair, b"", type_=LargeBinary).label("pairs"),
-        func.bit_xor(func.hashtextextended(Trace.digest, Trace.key)).label("mark"),
-    ).select_from(Trace)
-    if reviews is not None:
-        query = query.outerjoin(reviews, reviews.c.trace_key == Trace.key)
-    if definition.gauge.applies is not None:
-        query = query.where(definition.gauge.applies)
-    return query.where(*traffic.during(period)).group_by(revision)
+    cluster = func.int8send(func.coalesce(func.hashtextextended(Trace.session_id, 0), 0))
+    hides_unset = definition.metric is Metric.FAILURE_RATE and not definition.unset_is_ok
+    unset = func.count().filter(Trace.status == Status.UNSET) if hides_unset else literal(0)
+
+    def columns(value: Value) -> list[Any]:
+        # NULL for an unknown value, which string_agg leaves out.
+        pair = func.float8send(value).op("||")(cluster)
+        return [
+            revision,
+            func.count().label("traces"),
+            unset.label("unset"),
+            func.string_agg(pair, b"", type_=LargeBinary).label("pairs"),
+            func.bit_xor(func.hashtextextended(Trace.digest, Trace.key)).label("mark"),
+        ]
+
+    return select_values(traffic, definition, period, columns).group_by(revision)

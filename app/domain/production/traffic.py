@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, SQLColumnExpression, or_
 from app.core import clock
 from app.core.database import Json
 from app.domain.agents.models import Agent
+from app.domain.production.models import DeploymentKind, Series
 from app.domain.production.periods import Period
 from app.domain.traces.models import Trace
 from app.domain.traces.selectors import Selector, label
@@ -32,6 +33,18 @@ class Traffic:
     @classmethod
     def of(cls, agent: Agent, environment: str | None) -> Self:
         return cls(agent.project_id, Selector.of(agent.selector), environment)
+
+    @classmethod
+    def of_series(cls, agent: Agent, series: Series) -> Self:
+        is_prompt = bool(series.deployment and series.deployment.kind is DeploymentKind.PROMPT)
+        definition = series.measurement.definition
+        return cls(
+            agent.project_id,
+            Selector.of(series.selector),
+            series.environment,
+            definition.population,
+            is_prompt and not definition.cohorts,
+        )
 
     @property
     def revision(self) -> SQLColumnExpression[Any]:

@@ -124,10 +124,10 @@ def _explained(definition: Definition, compared: Comparison) -> Obstacle:
         return Obstacle(f"{facts}: within the threshold of {threshold}.", "Nothing needs doing.")
     why = f"{facts}: too uncertain for a threshold of {threshold}."
     if compared.traces_needed is None:
-        return Obstacle(
-            f"{why} No number of further traces would settle it against this reference.",
-            "Raise reference_hours, or choose another threshold.",
-        )
+        why += " No number of further traces would settle it against this reference."
+        if a_side := compared.traces_needed_a_side:
+            why += f" It needs about {counted(a_side, 'trace')} on each side."
+        return Obstacle(why, "Raise reference_hours and current_hours, or change the threshold.")
     more = counted(compared.traces_needed, "more trace")
     return Obstacle(
         f"{why} It needs about {more}.",

@@ -1,0 +1,77 @@
+"""Starts observation tasks, a few at a time.
+
+A worker of the short queue has two slots. Checks that pull may take long, so they get one. Checks
+of stored traces are quick, and only one waits for the other slot, so Detect never queues behind
+many. The monitors that are due wait in their table, the longest due first.
+"""
+
+from sqlalchemy import ColumnElement, exists, func, select
+from sqlalchemy.orm import Session
+
+from app.core import clock
+from app.core.broker import Queue
+from app.core.database import Json
+from app.domain.production.models import Check, Monitor
+from app.domain.tasks import pulses
+from app.domain.tasks.events import record_event
+from app.domain.tasks.models import Task, TaskState
+from app.domain.tasks.publishing import publish_after_commit
+from app.domain.tasks.workflows import OBSERVE
+
+_ADMISSION_LOCK = 7_001_007
+
+
+def unsettled(session: Session, *which: ColumnElement[bool]) -> list[Check]:
+    query = select(Check).where(~Check.settled, *which).order_by(Check.position)
+    return list(session.scalars(query))
+
+
+def start_check(session: Session, monitor: Monitor, limits: Json | None = None) -> Task:
+    """`limits` are those of Analyze now. Such a check waits its turn too, if it pulls."""
+    given = dict(limits or {})
+    task = Task(
+        kind=OBSERVE.kind,
+        workflow_version=OBSERVE.version,
+        queue=OBSERVE.queue,
+        auto_resume=given.pop("auto_resume", False) or monitor.auto_resume,
+        input={
+            "project_id": str(monitor.agent.project_id),
+            "agent_id": str(monitor.agent_id),
+            "monitor_id": str(monitor.id),
+            "scheduled": limits is None,
+            "max_traces": given.get("max_traces") or monitor.max_traces,
+            "catch_up_days": given.get("catch_up_days"),
+        },
+    )
+    pulls = monitor.connection_id is not None
+    session.add(Check(monitor_id=monitor.id, task=task, scheduled=limits is None, pulls=pulls))
+    if limits is None or not pulls:
+        publish_after_commit(session, task)
+    session.flush()
+    record_event(session, task.id, TaskState.QUEUED, "It was submitted.")
+    return task
+
+
+def admit(session: Session) -> None:
+    now = clock.now()
+    is_busy = exists().where(Check.monitor_id == Monitor.id, ~Check.settled)
+    due = select(Monitor).where(Monitor.next_check_at <= now, ~is_busy)
+    if not session.scalar(select(due.exists() | exists().where(~Check.settled))):
+        return
+    session.execute(select(func.pg_advisory_xact_lock(_ADMISSION_LOCK)))
+    workers = sum(pulse.role == Queue.SHORT for pulse in pulses.living(session))
+    going = unsettled(session, Check.task.has(Task.state.in_([TaskState.QUEUED, TaskState.RUNNING])))
+    for pulls in (False, True):
+        lane = [check.task for check in going if check.pulls == pulls]
+        held = [task for task in lane if task.published_at is None]
+        room = max(max(workers, 1) - (len(lane) - len(held)), 0)
+        for task in held[:room]:
+            publish_after_commit(session, task)
+        if room <= len(held):
+            continue
+        of_lane = due.where(Monitor.connection_id.is_not(None) == pulls)
+        first = of_lane.order_by(Monitor.next_check_at).limit(room - len(held))
+        for monitor in session.scalars(first.with_for_update(skip_locked=True, key_share=True)):
+            # Checks that were missed become one.
+            monitor.next_check_at = now + monitor.interval
+            start_check(session, monitor)

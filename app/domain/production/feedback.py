@@ -1,0 +1,105 @@
+"""What a material change leads to: one alert, one lesson version, and perhaps a recommendation."""
+
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.dialects.postgresql import distinct_on
+from sqlalchemy.orm import Session
+
+from app.domain.agents.models import Agent
+from app.domain.issues.known_secrets import known_secrets
+from app.domain.memory.models import LessonKind
+from app.domain.memory.writes import Evidence, improvement_key, write_lesson
+from app.domain.notifications.alerts import raise_alert
+from app.domain.production.models import Comparison, Measurement, Monitor, Series, Verdict
+from app.domain.production.periods import Period, stamp
+from app.integrations.brains.masking import Masker
+from app.integrations.revisions import Revisions
+
+_LONGEST_TEXT = 3000
+
+
+def report_change(
+    session: Session, monitor: Monitor, change: Comparison, revisions: Revisions
+) -> None:
+    series, agent = change.series, monitor.agent
+    definition, deployment = series.measurement.definition, series.deployment
+    masker = Masker(known_secrets(session, agent.project_id))
+    title, text = (
+        masker.excerpt(words, _LONGEST_TEXT)
+        for words in (f"The {definition.title} of {monitor.title} {change.verdict}", told(change))
+    )
+    caveat, improvement_id = change.judgement["caveat"], credited(series, revisions)
+    raise_alert(
+        session,
+        key=str(change.change_key),
+        kind=change.verdict.value,
+        title=title,
+        text=f"{text} {caveat} {change.judgement['next_step']}",
+        project_id=agent.project_id,
+        agent_id=agent.id,
+        path=f"/api/observations/{change.observation_id}",
+    )
+    evidence = [Evidence("observation", change.observation_id)]
+    if deployment:
+        evidence.append(Evidence("deployment", deployment.id))
+    own_key = f"monitor:{monitor.id}:{series.measurement.name}"
+    write_lesson(
+        session,
+        key=improvement_key(improvement_id) if improvement_id else own_key,
+        project_id=agent.project_id,
+        agent_id=agent.id,
+        kind=LessonKind.IMPROVED if change.verdict is Verdict.IMPROVED else LessonKind.REGRESSED,
+        title=title,
+        text=text,
+        uncertainty=caveat,
+        evidence=evidence,
+        keep_first=improvement_id is not None,
+    )
+
+
+def credited(series: Series, revisions: Revisions) -> UUID | None:
+    """The improvement that the series is about. Cohorts may be about another revision."""
+    deployment, cohorts = series.deployment, series.measurement.definition.cohorts
+    if not deployment or (cohorts and not revisions.match(cohorts["current"], deployment.revision)):
+        return None
+    return deployment.improvement_id
+
+
+def told(change: Comparison) -> str:
+    deployment, cohorts = change.series.deployment, change.series.measurement.definition.cohorts
+    when = f"from {Period(change.since, change.until)}"
+    if cohorts:
+        lead = f"The revision {cohorts['current']} ran beside {cohorts['reference']} {when}."
+    elif deployment:
+        lead = (
+            f"The release {deployment.release} ({deployment.revision}) was deployed at "
+            f"{stamp(deployment.moment)}, and observed {when}."
+        )
+    else:
+        lead = f"Production was observed {when}."
+    return " ".join([lead, *change.judgement["reasons"]])
+
+
+def standing_changes(session: Session, *which: ColumnElement[bool]) -> list[Comparison]:
+    """For each measurement that is still made, its latest material change in any version."""
+    measured = (Measurement.monitor_id, Measurement.name)
+    latest = (
+        select(Comparison)
+        .join(Series)
+        .join(Measurement, Measurement.id == Series.measurement_id)
+        .join(Monitor, Monitor.id == Series.monitor_id)
+        .join(Agent)
+        .where(*which, Comparison.change_key.is_not(None))
+        .where(Series.environment == Monitor.environment)
+        .ext(distinct_on(*measured))
+        .order_by(*measured, Comparison.position.desc())
+    )
+    changes = sorted(session.scalars(latest), key=lambda each: -each.position)
+    active = select(*measured).where(
+        Measurement.monitor_id.in_({each.series.monitor_id for each in changes}),
+        Measurement.accepted_at.is_not(None),
+        Measurement.retired_at.is_(None),
+    )
+    names = {tuple(row) for row in session.execute(active)} if changes else set()
+    return [it for it in changes if (it.series.monitor_id, it.series.measurement.name) in names]

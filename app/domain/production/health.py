@@ -1,0 +1,112 @@
+"""What a check's end means for its monitor: backoff, attention, or a backlog."""
+
+import math
+import random
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from uuid import UUID, uuid4
+
+from sqlalchemy.orm import Session
+
+from app.core import clock
+from app.domain.connections.models import Acquisition, Connection, Stop
+from app.domain.notifications.alerts import raise_alert
+from app.domain.production.coverage import coverage_of
+from app.domain.production.models import Attention, Monitor
+from app.domain.production.periods import Period
+from app.domain.traces.budget import budget_of, problem_of
+
+_FIRST_PAUSE = timedelta(minutes=5)
+_LONGEST_PAUSE = timedelta(hours=6)
+# Beyond keeping up, so that the backlog shrinks.
+_HEADROOM = 1.5
+
+
+@dataclass(frozen=True)
+class Collected:
+    acquisitions: list[Acquisition] = field(default_factory=list)
+    # The uncollected time in seconds, before and after.
+    backlog: tuple[float, float] = (0, 0)
+
+
+def note_check(session: Session, monitor: Monitor, collected: Collected, now: datetime) -> None:
+    monitor.last_check_at = max(now, monitor.last_check_at or now)
+    recent = Period(now - timedelta(days=monitor.catch_up_days), now)
+    recent = Period(max(recent.since, monitor.created_at), now)
+    coverage = coverage_of(session, monitor.agent.project_id, monitor.connection_id, recent)
+    monitor.covered_until = next((each.since for each in coverage.uncollected), now)
+    last = collected.acquisitions[-1] if collected.acquisitions else None
+    if last and last.needs_attention:
+        ask_for_attention(session, monitor, Attention(str(last.stop)), str(last.reason))
+    elif full := problem_of(budget_of(session, monitor.agent.project_id)):
+        ask_for_attention(session, monitor, Attention.EVIDENCE_BUDGET, full)
+    elif last and last.stop in (Stop.PROVIDER, Stop.RATE_LIMIT):
+        back_off(monitor, str(last.reason), last.retry_at)
+    else:
+        monitor.attention, monitor.problem, monitor.failures = None, None, 0
+        if monitor.enabled and monitor.next_check_at is None:
+            monitor.next_check_at = clock.now() + monitor.interval
+        _note_backlog(session, monitor, collected)
+
+
+def back_off(monitor: Monitor, problem: str, retry_at: datetime | None = None) -> None:
+    """Jitter keeps the monitors of one provider from returning together."""
+    monitor.attention, monitor.problem, monitor.failures = None, problem, monitor.failures + 1
+    pause = min(_FIRST_PAUSE * 2 ** min(monitor.failures - 1, 10), _LONGEST_PAUSE)
+    if monitor.enabled:
+        earliest = clock.now() + pause
+        monitor.next_check_at = max(earliest, retry_at or earliest) + pause * random.uniform(0, 0.25)
+
+
+def ask_for_attention(session: Session, monitor: Monitor, what: Attention, problem: str) -> None:
+    """Reading stored traces costs no budget, so those checks go on and show the gap."""
+    stops = bool(monitor.connection_id) or what is Attention.SELECTOR
+    if stops:
+        monitor.next_check_at = None
+        problem += f" Then: `ratchet monitors enable {monitor.id}`."
+    if monitor.attention is not what:
+        title = f"The monitor of {monitor.title} needs attention"
+        alert(session, monitor, "attention", uuid4(), title, problem)
+    monitor.attention, monitor.problem = what, problem
+
+
+def alert(
+    session: Session, monitor: Monitor, kind: str, occasion: UUID, title: str, text: str
+) -> None:
+    raise_alert(
+        session,
+        key=f"{kind}:{monitor.id}:{occasion}",
+        kind=kind,
+        title=title,
+        text=text,
+        project_id=monitor.agent.project_id,
+        agent_id=monitor.agent_id,
+        path=f"/api/monitors/{monitor.id}",
+    )
+
+
+def _note_backlog(session: Session, monitor: Monitor, collected: Collected) -> None:
+    """One alert, until the backlog is gone. A first fill that is shrinking raises none."""
+    (before, after), earlier = collected.backlog, monitor.backlog_seconds
+    monitor.backlog_seconds = after or None
+    if not after or not monitor.connection_id:
+        monitor.needed_max_traces = None
+        return
+    if earlier is None or after <= earlier or monitor.needed_max_traces:
+        return
+    connection = Connection.get(session, monitor.connection_id)
+    minutes = monitor.interval_minutes + connection.overlap_minutes
+    traces = sum(each.traces for each in collected.acquisitions)
+    # Without progress, the overlap alone has used up the limit.
+    pulled_minutes = (before - after) / 60 or max(connection.overlap_minutes, 1)
+    if (a_check := traces / pulled_minutes * minutes) <= monitor.max_traces:
+        return
+    needed = monitor.needed_max_traces = min(math.ceil(a_check * _HEADROOM), 10_000_000)
+    text = (
+        f"{connection.name} has about {a_check:,.0f} traces for each check, counting those of all "
+        f"agents and environments in its project. The limit is {monitor.max_traces:,}, so "
+        f"{after / 3600:,.1f} hours are uncollected. It needs a max_traces of {needed}: "
+        f"`ratchet monitors change {monitor.id} --max-traces {needed}`."
+    )
+    title = f"The monitor of {monitor.title} is falling behind"
+    alert(session, monitor, "backlog", collected.acquisitions[-1].id, title, text)

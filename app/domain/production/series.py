@@ -1,0 +1,147 @@
+"""Opens and closes series, and keeps the traces of their windows from being deleted."""
+
+from dataclasses import asdict
+from datetime import datetime
+from uuid import UUID
+
+from pydantic import TypeAdapter
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from app.core import clock
+from app.core.database import Json, Record
+from app.domain.production import windows
+from app.domain.production.definitions import Definition
+from app.domain.production.models import Deployment, Measurement, Monitor, Series
+from app.domain.production.periods import Period
+from app.domain.production.traffic import Traffic
+from app.domain.production.windows import Window
+from app.domain.traces.citations import release
+from app.domain.traces.models import PeriodCitation, Trace
+from app.domain.traces.selectors import Selector
+
+_WINDOW = TypeAdapter(Window)
+
+
+def lock_series(session: Session, monitor_id: UUID) -> None:
+    """Until the commit, nobody else judges for this monitor. Take it before the monitor's row."""
+    session.execute(select(func.pg_advisory_xact_lock(func.hashtextextended(str(monitor_id), 0))))
+
+
+def window_of(stored: Json) -> Window:
+    return _WINDOW.validate_python(stored)
+
+
+def as_stored(window: Window) -> Json:
+    stored: Json = _WINDOW.dump_python(window, mode="json")
+    return stored
+
+
+def open_series_of(session: Session, measurement: Measurement) -> Series | None:
+    return session.scalar(select(Series).filter_by(measurement_id=measurement.id, closed_at=None))
+
+
+def first_window(
+    definition: Definition, timeline: list[Deployment], deployment: Deployment
+) -> Window:
+    if not deployment.deployed_at:
+        return windows.without_reference(deployment.moment, definition.current)
+    earlier = timeline[: timeline.index(deployment)]
+    return windows.after_deployment(
+        deployment.deployed_at,
+        earlier[-1].moment if earlier else None,
+        definition.reference,
+        definition.current,
+        definition.settle,
+    )
+
+
+def open_series(
+    session: Session,
+    monitor: Monitor,
+    measurement: Measurement,
+    timeline: list[Deployment],
+    deployment: Deployment | None,
+) -> Series:
+    definition = measurement.definition
+    if definition.cohorts:
+        start = _start_of_cohorts(session, monitor, definition, deployment)
+        window = windows.of_cohorts(start, definition.current)
+    elif deployment:
+        window = first_window(definition, timeline, deployment)
+    else:
+        earlier = select(func.max(Series.closed_at)).filter_by(measurement_id=measurement.id)
+        start = session.scalar(earlier) or measurement.accepted_at or clock.now()
+        window = windows.without_reference(start, definition.current)
+    series = Series(
+        monitor_id=monitor.id,
+        measurement=measurement,
+        deployment=deployment,
+        deployed_at=deployment.deployed_at if deployment else None,
+        selector=monitor.agent.selector,
+        environment=monitor.environment,
+        window=as_stored(window),
+        anchor=as_stored(window),
+        reviewed_at=clock.now(),
+    )
+    session.add(series)
+    session.flush()
+    cite_windows(session, monitor, series, window.current.since)
+    return series
+
+
+def close_series(session: Session, series: Series, why: str) -> None:
+    series.closed_at, series.closed_because = clock.now(), why
+    release(session, series)
+    session.flush()
+
+
+def is_outdated(series: Series, monitor: Monitor) -> str | None:
+    if Selector.of(series.selector) != Selector.of(monitor.agent.selector):
+        return "The agent's selector changed."
+    return "The environment changed." if series.environment != monitor.environment else None
+
+
+def cite_windows(session: Session, monitor: Monitor, series: Series, since: datetime) -> None:
+    """Its reference, and everything from that time on."""
+    release(session, series)
+    cite_period(session, monitor, series, series, since, None)
+    if reference := window_of(series.window).reference:
+        cite_period(session, monitor, series, series, **asdict(reference))
+
+
+def cite_period(
+    session: Session,
+    monitor: Monitor,
+    series: Series,
+    record: Record,
+    since: datetime,
+    until: datetime | None,
+) -> None:
+    session.add(
+        PeriodCitation(
+            project_id=monitor.agent.project_id,
+            record_id=record.id,
+            record_kind=record.__tablename__,
+            selector=series.selector,
+            environment=series.environment,
+            since=since,
+            until=until,
+        )
+    )
+
+
+def _start_of_cohorts(
+    session: Session, monitor: Monitor, definition: Definition, deployment: Deployment | None
+) -> datetime:
+    """A canary is mostly running by the time that it is measured, so it starts with its traces."""
+    now, traffic = clock.now(), Traffic.of(monitor.agent, monitor.environment)
+    earliest = now - definition.current
+    if deployment and deployment.deployed_at:
+        earliest = max(earliest, deployment.deployed_at + definition.settle)
+    canary = (definition.cohorts or {})["current"]
+    is_canary = func.starts_with(canary, traffic.revision) | func.starts_with(
+        traffic.revision, canary
+    )
+    first = select(func.min(Trace.dated_at)).where(*traffic.during(Period(earliest, now)), is_canary)
+    return session.scalar(first) or max(now, earliest)

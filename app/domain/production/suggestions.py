@@ -1,0 +1,103 @@
+"""Values for a definition that suit the agent's own recent traffic."""
+
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from app.core import clock
+from app.core.database import Json
+from app.core.text import counted
+from app.domain.production.definitions import Definition
+from app.domain.production.metrics import Metric, Value
+from app.domain.production.models import Monitor
+from app.domain.production.periods import Period
+from app.domain.production.traffic import Traffic
+from app.domain.production.values import mean, p95, select_values
+from app.domain.traces.models import Trace
+from app.integrations.trace_formats.span import Status
+
+_LOOKS_BACK = timedelta(days=7)
+_DAY, _WEEK = 24, 168
+# With fewer in a day, a day's window would hardly ever settle anything.
+_ENOUGH_A_DAY = 500
+_SAMPLES, _SAMPLES_FOR_P95 = 30, 200
+_SHARE_THRESHOLD, _SCORE_THRESHOLD, _RELATIVE_THRESHOLD = 0.02, 0.05, 0.1
+_MOST_SCORE_KEYS = 10
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    definition: Definition
+    # False where the traffic gives no scale for one.
+    has_threshold: bool
+    known: int
+    basis: str
+
+
+def suggest(session: Session, monitor: Monitor, given: Json) -> Suggestion:
+    """What is given stays. `unset_is_ok` is a person's declaration, so it is never filled in."""
+    direction = "higher" if given["metric"] == Metric.QUALITY else "lower"
+    draft = Definition.of({"direction": direction, "threshold": 0.0, **given})
+    traffic = replace(Traffic.of(monitor.agent, monitor.environment), population=draft.population)
+
+    def columns(value: Value) -> list[Any]:
+        level = p95(value) if draft.aggregation == "p95" else mean(value)
+        spread = func.min(value), func.max(value)
+        return [func.count(value), level, *spread, func.min(Trace.dated_at)]
+
+    period = _recently()
+    query = select_values(traffic, draft, period, columns)
+    known, level, least, most, first = session.execute(query).one()
+    days = max((period.until - (first or period.since)) / timedelta(days=1), 1)
+    hours = _DAY if known / days >= _ENOUGH_A_DAY else _WEEK
+    threshold = _threshold(draft, level, least, most)
+    suggested: Json = {
+        "threshold": threshold or 0.0,
+        "current_hours": hours,
+        "reference_hours": hours,
+        "min_samples": _SAMPLES_FOR_P95 if draft.aggregation == "p95" else _SAMPLES,
+    }
+    basis = f"The {draft.title} is known for {counted(known, 'trace')} of the past 7 days"
+    basis += "." if level is None else f", and is {draft.gauge.shown(level)}."
+    definition = Definition.of(draft.as_json() | suggested | given)
+    return Suggestion(definition, "threshold" in given or threshold is not None, known, basis)
+
+
+def suggestions_for(session: Session, monitor: Monitor) -> list[Suggestion]:
+    """One for each metric that the traffic carries."""
+    during = Traffic.of(monitor.agent, monitor.environment).during(_recently())
+    keys = select(func.jsonb_object_keys(Trace.scores).label("key")).where(*during).distinct()
+    has_unset = session.scalar(select(1).where(*during, Trace.status == Status.UNSET).limit(1))
+    drafts: list[Json] = [
+        {"metric": Metric.FAILURE_RATE, "unset_is_ok": bool(has_unset)},
+        {"metric": Metric.LATENCY},
+        {"metric": Metric.LATENCY, "aggregation": "p95"},
+        {"metric": Metric.COST},
+        {"metric": Metric.MODEL_COST},
+        {"metric": Metric.TOKENS},
+        {"metric": Metric.TOOL_ERROR_RATE},
+    ]
+    for key in session.scalars(keys.order_by("key").limit(_MOST_SCORE_KEYS)):
+        drafts.append({"metric": Metric.QUALITY, "score_key": key})
+    found = (suggest(session, monitor, draft) for draft in drafts)
+    return [each for each in found if each.known and each.has_threshold]
+
+
+def _recently() -> Period:
+    now = clock.now()
+    return Period(now - _LOOKS_BACK, now)
+
+
+def _threshold(
+    draft: Definition, level: float | None, least: float | None, most: float | None
+) -> float | None:
+    if draft.gauge.is_share:
+        return _SHARE_THRESHOLD
+    if level is None or least is None or most is None:
+        return None
+    if draft.metric is not Metric.QUALITY:
+        return float(f"{level * _RELATIVE_THRESHOLD:.2g}") or None
+    return float(f"{max(most * _SCORE_THRESHOLD - least * _SCORE_THRESHOLD, _SCORE_THRESHOLD):.2g}")

@@ -1,0 +1,123 @@
+"""Observe: one check of a monitor. It collects, judges what has ended, and looks at the rest."""
+
+import time
+from datetime import datetime
+from functools import partial
+from uuid import UUID
+
+from sqlalchemy import update
+from sqlalchemy.orm import Session
+
+from app.core import clock
+from app.core.database import Json, transaction
+from app.domain.connections.acquiring import acquire
+from app.domain.connections.models import Acquisition, Connection, Stop
+from app.domain.production.checks import admit
+from app.domain.production.collecting import Backlog, wanted_periods
+from app.domain.production.diagnosis import start_diagnosis_if_due
+from app.domain.production.health import Collected, ask_for_attention, note_check
+from app.domain.production.judging import DESCRIBED, Judge
+from app.domain.production.models import Attention, Check, Monitor
+from app.domain.production.monitors import selector_problem
+from app.domain.production.periods import Period
+from app.domain.production.reported import link_traces
+from app.domain.production.reviewing import review_by_rules
+from app.domain.production.waking import wake
+from app.domain.tasks.run import TaskRun
+from app.domain.traces.models import Trace
+from app.integrations.providers.source import Window
+
+# Other monitors wait meanwhile. What is left goes to the next check.
+_PULL_SECONDS = 300
+_MOST_WINDOWS = 200
+
+
+def run(task: TaskRun) -> Json:
+    with transaction() as session:
+        monitor = Monitor.get(session, task.input["monitor_id"])
+    if problem := selector_problem(monitor.agent):
+        return task.step("attention", partial(_stop, task, monitor.id, problem))
+    collected, now = _collect(task, monitor) if monitor.connection_id else (Collected(), clock.now())
+    task.report("Comparing")
+    with task.fenced() as session:
+        link_traces(session, monitor.agent, Trace.dated_at >= now - DESCRIBED)
+    with task.fenced() as session:
+        Judge(session, monitor.id, task.id, now).take_in_late_facts()
+    is_behind = _close_windows(task, monitor, now)
+    result = task.step("observe", partial(_observe, task, monitor.id, collected, now, is_behind))
+    with transaction() as session:
+        # The next monitor need not wait for a tick.
+        admit(session)
+    return result
+
+
+def _collect(task: TaskRun, monitor: Monitor) -> tuple[Collected, datetime]:
+    plan = task.step("plan", partial(_plan, task, monitor))
+    connection_id, left = UUID(plan["connection_id"]), task.input["max_traces"]
+    deadline = time.monotonic() + _PULL_SECONDS
+    acquisitions: list[Acquisition] = []
+    for period in map(Period.of, plan["windows"]):
+        window, seconds = Window(period.since, period.until), deadline - time.monotonic()
+        acquisitions.append(acquire(task, connection_id, window, left, seconds=seconds))
+        left -= acquisitions[-1].traces
+        if left <= 0 or acquisitions[-1].stop not in (None, Stop.MISSED_TRACES):
+            break
+    wanted = [Period.of(each) for each in plan["wanted"]]
+    with transaction() as session:
+        after = Backlog.of(session, Connection.get(session, connection_id), wanted)
+    return Collected(acquisitions, (plan["backlog"], after.seconds)), wanted[-1].until
+
+
+def _plan(task: TaskRun, monitor: Monitor, session: Session) -> Json:
+    wanted = wanted_periods(session, monitor, clock.now(), task.input["catch_up_days"])
+    backlog = Backlog.of(session, Connection.get(session, str(monitor.connection_id)), wanted)
+    return {
+        "connection_id": str(monitor.connection_id),
+        "wanted": [period.as_json() for period in wanted],
+        "windows": [period.as_json() for period in backlog.windows],
+        "backlog": backlog.seconds,
+    }
+
+
+def _close_windows(task: TaskRun, monitor: Monitor, now: datetime) -> bool:
+    """Whether more are left. It needs no steps, since each series holds its own progress."""
+    reviewed = None
+    for _ in range(_MOST_WINDOWS):
+        with task.fenced() as session:
+            judge = Judge(session, monitor.id, task.id, now)
+            if judge.series_ids == reviewed and not judge.close_a_window():
+                return False
+        if judge.series_ids != reviewed:
+            review_by_rules(task, monitor, now)
+            reviewed = judge.series_ids
+    return True
+
+
+def _observe(
+    task: TaskRun,
+    monitor_id: UUID,
+    collected: Collected,
+    now: datetime,
+    is_behind: bool,
+    session: Session,
+) -> Json:
+    observation = Judge(session, monitor_id, task.id, now).observe()
+    observation.acquisition_ids = [str(each.id) for each in collected.acquisitions]
+    monitor = _settled(session, task, monitor_id)
+    note_check(session, monitor, collected, now)
+    if task.input["scheduled"]:
+        start_diagnosis_if_due(session, monitor)
+    if is_behind:
+        wake(session, Monitor.id == monitor_id)
+    return {"monitor_id": str(monitor_id), "observation_id": str(observation.id)}
+
+
+def _stop(task: TaskRun, monitor_id: UUID, problem: str, session: Session) -> Json:
+    ask_for_attention(session, _settled(session, task, monitor_id), Attention.SELECTOR, problem)
+    return {"monitor_id": str(monitor_id), "observation_id": None}
+
+
+def _settled(session: Session, task: TaskRun, monitor_id: UUID) -> Monitor:
+    monitor = Monitor.get(session, monitor_id, lock=True)
+    session.execute(update(Check).filter_by(task_id=task.id).values(settled=True))
+    return monitor
