@@ -182,6 +182,9 @@ class RecommendationSchema(Schema):
     title = fields.String(required=True)
     reason = fields.String(required=True)
     issue_ids = fields.List(fields.UUID(), required=True)
+    observation_id = fields.UUID(
+        allow_none=True, dump_default=None, metadata=about("The one that found a regression.")
+    )
     request = fields.Nested(RequestSchema, required=True, allow_none=True)
     available = fields.Boolean(required=True)
     obstacle = _maybe(fields.String, "Why the request would not work today.")

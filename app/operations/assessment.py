@@ -12,16 +12,14 @@ from app.core.errors import InvalidInput
 from app.domain.agents.models import Agent
 from app.domain.connections.registry import connections_of
 from app.domain.issues.recommendations import recommend
-from app.domain.issues.rules import Remedy
+from app.domain.production.recommendations import recommend_for_regressions
 from app.domain.projects.models import Project
 from app.domain.tasks.lifecycle import submit
 from app.domain.tasks.models import Task
 from app.domain.tasks.workflows import ASSESS
 from app.domain.traces.rows import trace_keys
 from app.integrations.brains.choice import sealed_brain
-from app.operations.catalogue import operations_by_topic
 from app.operations.operation import Context, operation
-from schemas.agents import GOALS
 from schemas.common import PageQuerySchema
 from schemas.issues import DEFAULT_DAYS, AssessSchema, RecommendationPageSchema
 from schemas.tasks import TaskSchema
@@ -76,11 +74,13 @@ def assess_project(
 def list_recommendations(
     context: Context, project_id: UUID, limit: int, cursor: str | None
 ) -> Json:
-    """List what to do next, the most pressing first, each with the request that does it."""
+    """List what to do next, the most pressing first, each with the request that does it.
+
+    Regressions that a monitor found come before issues.
+    """
     project = Project.get(context.session, project_id)
-    paths = [each.path for topic in operations_by_topic().values() for each in topic]
-    offered = [*GOALS, *([Remedy.FIX] if "/api/agents/{agent_id}/fix" in paths else [])]
-    ranked = recommend(context.session, project.id, offered)
+    regressions = recommend_for_regressions(context.session, project.id)
+    ranked = [*regressions, *recommend(context.session, project.id)]
     start = int(cursor or 0)
     end = start + limit
     return {"items": ranked[start:end], "next_cursor": str(end) if ranked[end:] else None}

@@ -7,6 +7,7 @@ from uuid import UUID
 from app.core.database import Json
 from app.domain.connections import registry, trials, windows
 from app.domain.connections.models import Acquisition, Connection
+from app.domain.production.monitors import require_unmonitored, retry_with_new_credentials
 from app.domain.projects.models import Project
 from app.domain.tasks.lifecycle import submit
 from app.domain.tasks.models import Task
@@ -71,6 +72,8 @@ def change_connection(context: Context, connection_id: UUID, **given: Any) -> Co
     A new URL needs the credentials again.
     """
     connection = Connection.get(context.session, connection_id, lock=True)
+    if "credentials" in given:
+        retry_with_new_credentials(context.session, connection.id)
     return registry.change_connection(context.session, connection, **given)
 
 
@@ -81,6 +84,7 @@ def remove_connection(context: Context, connection_id: UUID) -> Connection:
     The traces that it brought stay.
     """
     connection = Connection.get(context.session, connection_id, lock=True)
+    require_unmonitored(context.session, connection)
     context.session.delete(connection)
     return connection
 

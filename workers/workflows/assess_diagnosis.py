@@ -3,7 +3,7 @@
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from uuid import UUID
 
@@ -24,11 +24,10 @@ from app.domain.issues.runs import read_runs
 from app.domain.issues.selection import Wanted
 from app.domain.projects.sources import Source
 from app.domain.tasks.budget import BudgetSpent
-from app.domain.tasks.metered_brain import MeteredBrain
+from app.domain.tasks.metered_brain import MeteredBrain, open_brain
 from app.domain.tasks.run import TaskRun
 from app.integrations.brains.choice import chosen_brain
 from app.integrations.brains.masking import Masker
-from app.integrations.brains.openai_chat import OpenAIChat
 from app.integrations.models import Models
 from workers.workflows.assess_outcome import Outcome
 
@@ -106,9 +105,7 @@ def diagnose(
     try:
         model = ModelName.parse(name)
         models = Models(task.processes, access, source.folder if source else Path.home())
-        brain = MeteredBrain(
-            task, cache(lambda: OpenAIChat(models.endpoint(model))), masker.secrets
-        )
+        brain = open_brain(task, models, name, masker)
         diagnoser = _Diagnoser(task, wanted.project_id, source, masker, model, brain)
         for done, (agent_id, trace_ids) in enumerate(calls[:_MOST_CALLS]):
             task.report("Asking the brain", done, len(calls[:_MOST_CALLS]))

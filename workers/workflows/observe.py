@@ -37,7 +37,9 @@ def run(task: TaskRun) -> Json:
         monitor = Monitor.get(session, task.input["monitor_id"])
     if problem := selector_problem(monitor.agent):
         return task.step("attention", partial(_stop, task, monitor.id, problem))
-    collected, now = _collect(task, monitor) if monitor.connection_id else (Collected(), clock.now())
+    collected, now = (
+        _collect(task, monitor) if monitor.connection_id else (Collected(), clock.now())
+    )
     task.report("Comparing")
     with task.fenced() as session:
         link_traces(session, monitor.agent, Trace.dated_at >= now - DESCRIBED)

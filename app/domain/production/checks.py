@@ -58,9 +58,12 @@ def admit(session: Session) -> None:
     due = select(Monitor).where(Monitor.next_check_at <= now, ~is_busy)
     if not session.scalar(select(due.exists() | exists().where(~Check.settled))):
         return
-    session.execute(select(func.pg_advisory_xact_lock(_ADMISSION_LOCK)))
+    if not session.scalar(select(func.pg_try_advisory_xact_lock(_ADMISSION_LOCK))):
+        return
     workers = sum(pulse.role == Queue.SHORT for pulse in pulses.living(session))
-    going = unsettled(session, Check.task.has(Task.state.in_([TaskState.QUEUED, TaskState.RUNNING])))
+    going = unsettled(
+        session, Check.task.has(Task.state.in_([TaskState.QUEUED, TaskState.RUNNING]))
+    )
     for pulls in (False, True):
         lane = [check.task for check in going if check.pulls == pulls]
         held = [task for task in lane if task.published_at is None]

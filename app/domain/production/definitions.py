@@ -31,7 +31,8 @@ class Definition:
 
     @classmethod
     def of(cls, stored: Json) -> Self:
-        return cls(**stored | {"metric": Metric(stored["metric"])})
+        fields: Json = stored | {"metric": Metric(stored["metric"])}
+        return cls(**fields)
 
     def as_json(self) -> Json:
         return asdict(self)

@@ -153,7 +153,9 @@ def _selected(session: Session, agent: Agent, improvement_id: UUID) -> Improveme
     if improvement is None or improvement.agent_id != agent.id:
         why = f"{agent.name} has no improvement with that id."
     elif improvement.selected_at is None:
-        why = f"It was not selected. Select it first: `ratchet improvements select {improvement_id}`."
+        why = (
+            f"It was not selected. Select it first: `ratchet improvements select {improvement_id}`."
+        )
     else:
         return improvement
     raise ValidationError({"improvement_id": [why]})

@@ -6,6 +6,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.core import clock
+from app.core.database import Json
 from app.core.settings import settings
 from app.domain.production.models import Monitor
 from app.domain.production.periods import Period
@@ -38,7 +39,7 @@ def start_diagnosis_if_due(session: Session, monitor: Monitor) -> None:
         new.append(Trace.changed_at > last)
     if (since := session.scalar(select(func.min(Trace.dated_at)).where(*new))) is None:
         return
-    task_input = {
+    task_input: Json = {
         "project_id": str(monitor.agent.project_id),
         "agent_id": str(monitor.agent_id),
         "monitor_id": str(monitor.id),

@@ -55,7 +55,9 @@ def back_off(monitor: Monitor, problem: str, retry_at: datetime | None = None) -
     pause = min(_FIRST_PAUSE * 2 ** min(monitor.failures - 1, 10), _LONGEST_PAUSE)
     if monitor.enabled:
         earliest = clock.now() + pause
-        monitor.next_check_at = max(earliest, retry_at or earliest) + pause * random.uniform(0, 0.25)
+        monitor.next_check_at = max(earliest, retry_at or earliest) + pause * random.uniform(
+            0, 0.25
+        )
 
 
 def ask_for_attention(session: Session, monitor: Monitor, what: Attention, problem: str) -> None:

@@ -75,6 +75,6 @@ def _check(session: Session, monitor: Monitor, given: Json) -> None:
         issue = session.get(Issue, UUID(issue_id))
         if not issue or issue.project_id != project_id:
             raise ValidationError({"issue_id": ["The project has no issue with that id."]})
-    if cohorts := given.get("cohorts"):
-        if revisions_of(session, project_id).match(cohorts["reference"], cohorts["current"]):
-            raise ValidationError({"cohorts": ["These name the same revision. Name two."]})
+    cohorts = given.get("cohorts")
+    if cohorts and revisions_of(session, project_id).match(*cohorts.values()):
+        raise ValidationError({"cohorts": ["These name the same revision. Name two."]})

@@ -98,7 +98,7 @@ GAUGES = {
     ),
     Metric.ISSUE_RECURRENCE: Gauge(
         "recurrence of the issue",
-        lambda sources: case((sources.recurs, 1), (~sources.recurs, 0)),  # type: ignore[operator]
+        lambda sources: case((sources.recurs, 1), (~sources.recurs, 0)),
         Statistic.RATE,
         Remedy.FIX,
         "An unreviewed trace is unknown. Accept a rule with `ratchet issues rule`.",

@@ -116,7 +116,9 @@ def of_values(side: Evidence, definition: Definition) -> Iterator[Obstacle]:
                 "OpenTelemetry leaves the status of a successful span unset. If yours does, "
                 "accept the measurement with unset_is_ok."
             )
-            yield Obstacle(f"{reason} The status of {side.reading.unset:,} is unset. {offer}", offer)
+            yield Obstacle(
+                f"{reason} The status of {side.reading.unset:,} is unset. {offer}", offer
+            )
         elif side.coverage.missed_traces:
             missed = f"The provider could not deliver {side.coverage.missed_traces:,} of them."
             yield Obstacle(f"{reason} {missed}", "Read the notes of the connection's acquisitions.")

@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass
 from typing import Any
-from uuid import UUID
 
 import numpy as np
-from sqlalchemy import Double, LargeBinary, Select, cast, false, func, literal, select
+from sqlalchemy import Label, LargeBinary, Select, func, literal
 from sqlalchemy.orm import Session
 
 from app.core.text import digest
-from app.domain.issues.reviews import recurrences
 from app.domain.production.definitions import Definition
 from app.domain.production.metrics import Metric, Value
 from app.domain.production.periods import Period
@@ -61,8 +59,8 @@ def read(
     )
 
 
-def _by_revision(traffic: Traffic, definition: Definition, period: Period) -> Select[Any]:
-    revision = traffic.revision.label("revision")
+def _by_revision(traffic: Traffic, definition: Definition, period: Period) -> Select[*tuple[Any, ...]]:
+    revision: Label[str] = traffic.revision.label("revision")
     cluster = func.int8send(func.coalesce(func.hashtextextended(Trace.session_id, 0), 0))
     hides_unset = definition.metric is Metric.FAILURE_RATE and not definition.unset_is_ok
     unset = func.count().filter(Trace.status == Status.UNSET) if hides_unset else literal(0)

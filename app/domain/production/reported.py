@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, exists, func, select
+from sqlalchemy import ColumnElement, Label, exists, func, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
@@ -55,7 +55,8 @@ def link_traces(session: Session, agent: Agent, *among: ColumnElement[bool]) -> 
     revisions = revisions_of(session, agent.project_id)
     starts = {str(revision)[:_SHORTEST_HASH] for revision, _ in tested}
     for environment, release, revision, first_seen in _releases(session, agent, starts, among):
-        improvement_id = next((it for full, it in tested if revisions.match(revision, full)), None)
+        matching = (it for full, it in tested if revisions.match(revision, str(full)))
+        improvement_id = next(matching, None)
         if improvement_id is None:
             continue
         Agent.get(session, agent.id, lock=True)
@@ -81,7 +82,7 @@ def _releases(
     session: Session, agent: Agent, starts: set[str], among: tuple[ColumnElement[bool], ...]
 ) -> list[tuple[str, str, str, datetime]]:
     selector = Selector.of(agent.selector)
-    named = [selector.column(what).label(what) for what in IDENTITIES]
+    named: list[Label[str]] = [selector.column(what).label(what) for what in IDENTITIES]
     start = func.lower(func.left(selector.column("revision"), _SHORTEST_HASH))
     first = func.least(func.min(Trace.dated_at), func.min(Trace.changed_at))
     query = (

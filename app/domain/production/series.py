@@ -143,5 +143,7 @@ def _start_of_cohorts(
     is_canary = func.starts_with(canary, traffic.revision) | func.starts_with(
         traffic.revision, canary
     )
-    first = select(func.min(Trace.dated_at)).where(*traffic.during(Period(earliest, now)), is_canary)
+    first = select(func.min(Trace.dated_at)).where(
+        *traffic.during(Period(earliest, now)), is_canary
+    )
     return session.scalar(first) or max(now, earliest)

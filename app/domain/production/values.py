@@ -24,7 +24,7 @@ def select_values(
     definition: Definition,
     period: Period,
     columns: Callable[[Value], Sequence[Any]],
-) -> Select[Any]:
+) -> Select[*tuple[Any, ...]]:
     """`columns` gets the metric's value for a trace, which is NULL where that is unknown."""
     reviews = None
     if definition.issue_id:
@@ -32,7 +32,7 @@ def select_values(
         reviews = recurrences(UUID(definition.issue_id), allow_brain=allow_brain).subquery()
     recurs = false() if reviews is None else reviews.c.recurs
     value = definition.gauge.value(Sources(definition.score_key, definition.unset_is_ok, recurs))
-    query: Select[Any] = select(*columns(cast(value, Double))).select_from(Trace)
+    query = select(*columns(cast(value, Double))).select_from(Trace)
     if reviews is not None:
         query = query.outerjoin(reviews, reviews.c.trace_key == Trace.key)
     if definition.gauge.applies is not None:

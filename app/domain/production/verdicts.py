@@ -140,7 +140,7 @@ def _citation(side: Evidence) -> Json:
     return {
         **side.coverage.period.as_json(),
         "traces": side.reading.traces,
-        "unknown": side.unknown,
+        "unknown_traces": side.unknown,
         "revisions": list(islice(named, _MOST_REVISIONS)),
         "digest": side.reading.digest,
         "coverage": side.coverage.as_json(),

@@ -1,0 +1,47 @@
+"""A regression is recommended until its measurement's next material change."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from sqlalchemy.orm import Session
+
+from app.core.database import Json
+from app.domain.agents.models import Agent
+from app.domain.issues.recommendations import Recommendation
+from app.domain.production.feedback import standing_changes, told
+from app.domain.production.models import Comparison, Monitor, Verdict
+
+
+@dataclass(frozen=True)
+class Regression(Recommendation):
+    observation_id: UUID
+
+    @property
+    def request(self) -> Json | None:
+        request = super().request
+        if request and self.action == "go":
+            request["body"]["details"] = f"{self.title}. {self.reason}"
+        return request
+
+
+def recommend_for_regressions(session: Session, project_id: UUID) -> list[Regression]:
+    changes = standing_changes(session, Agent.project_id == project_id, ~Agent.excluded)
+    return [_for(session, each) for each in changes if each.verdict is Verdict.REGRESSED]
+
+
+def _for(session: Session, change: Comparison) -> Regression:
+    monitor = Monitor.get(session, change.series.monitor_id)
+    agent, definition = monitor.agent, change.series.measurement.definition
+    reason = f"{told(change)} {change.judgement['caveat']}"
+    if change.series.closed_because:
+        reason += f" Since then: {change.series.closed_because}"
+    no_code = f"{agent.name} owns no paths in a project's code, so nothing can be changed."
+    return Regression(
+        remedy=definition.gauge.remedy,
+        agent=agent,
+        title=f"The {definition.title} of {monitor.title} regressed",
+        reason=reason,
+        issue_ids=[UUID(definition.issue_id)] if definition.issue_id else [],
+        obstacle=None if agent.owned_paths else no_code,
+        observation_id=change.observation_id,
+    )

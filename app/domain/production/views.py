@@ -1,0 +1,88 @@
+"""Records as people read them, each as in its schema."""
+
+from datetime import timedelta
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.core import clock
+from app.core.database import Json, Record
+from app.domain.production.coverage import coverage_of
+from app.domain.production.feedback import standing_changes
+from app.domain.production.models import Comparison, Measurement, Monitor, Observation, Series
+from app.domain.production.monitors import blocking_task
+from app.domain.production.periods import Period
+from app.domain.production.series import window_of
+
+_COVERAGE_SHOWN = timedelta(days=7)
+_STALE_AFTER_INTERVALS = 2
+
+
+def monitor_view(session: Session, monitor: Monitor) -> Json:
+    now, project_id = clock.now(), monitor.agent.project_id
+    blocker = blocking_task(session, monitor)
+    # What a provider got since the last check is not due yet. If that is long ago, `stale` says so.
+    until = (monitor.last_check_at or monitor.created_at) if monitor.connection_id else now
+    recent = Period(min(max(monitor.created_at, now - _COVERAGE_SHOWN), until), until)
+    behind = now - (monitor.covered_until or monitor.created_at)
+    return _columns(monitor) | {
+        "agent_name": monitor.agent.name,
+        "project_id": project_id,
+        "state": _state(monitor, blocker is not None),
+        "blocking_task_id": blocker and blocker.id,
+        "stale": behind > monitor.interval * _STALE_AFTER_INTERVALS,
+        "coverage": coverage_of(session, project_id, monitor.connection_id, recent).as_json(),
+        "changes": list(map(comparison_view, standing_changes(session, Monitor.id == monitor.id))),
+    }
+
+
+def measurement_view(measurement: Measurement) -> Json:
+    state = {"accepted": measurement.accepted_at is not None, "active": measurement.active}
+    return _columns(measurement) | measurement.fields | state
+
+
+def comparison_view(comparison: Comparison) -> Json:
+    series, measurement = comparison.series, comparison.series.measurement
+    return {
+        **_columns(comparison),
+        **comparison.judgement,
+        **{name: measurement.fields[name] for name in ("metric", "aggregation", "threshold")},
+        "measurement_id": measurement.id,
+        "name": measurement.name,
+        "version": measurement.version,
+        "deployment_id": series.deployment_id,
+        "window": comparison.window_number,
+        "material_change": comparison.change_key is not None,
+    }
+
+
+def observation_view(observation: Observation) -> Json:
+    comparisons = [comparison_view(each) for each in observation.comparisons]
+    return _columns(observation) | {"comparisons": comparisons}
+
+
+def series_view(session: Session, series: Series) -> Json:
+    newest = select(Comparison).filter_by(series_id=series.id).order_by(Comparison.position.desc())
+    latest = session.scalar(newest.limit(1))
+    change = session.scalar(newest.where(Comparison.change_key.is_not(None)).limit(1))
+    return _columns(series) | {
+        "name": series.measurement.name,
+        "version": series.measurement.version,
+        "window": window_of(series.window).current.as_json(),
+        "latest": latest and comparison_view(latest),
+        "last_change": change and comparison_view(change),
+    }
+
+
+def _state(monitor: Monitor, is_blocked: bool) -> str:
+    if not monitor.enabled:
+        return "paused"
+    if is_blocked:
+        return "blocked"
+    if monitor.attention:
+        return "needs_attention"
+    return "backing_off" if monitor.failures else "active"
+
+
+def _columns(record: Record) -> Json:
+    return {column.name: getattr(record, column.name) for column in record.__table__.c}

@@ -1,0 +1,96 @@
+"""What a monitor measures, and how much of a change matters."""
+
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from marshmallow import ValidationError
+
+from app.core import clock
+from app.core.database import Json
+from app.domain.production import measurements
+from app.domain.production.charts import chart_of
+from app.domain.production.models import Measurement, Monitor
+from app.domain.production.periods import Period
+from app.domain.production.suggestions import suggestions_for
+from app.domain.production.views import measurement_view
+from app.operations.operation import Context, operation
+from app.operations.paging import page
+from schemas.common import PageQuerySchema
+from schemas.measurements import (
+    ChartQuerySchema,
+    ChartSchema,
+    MeasurementPageSchema,
+    MeasurementSchema,
+    NewMeasurementSchema,
+    SuggestionPageSchema,
+)
+
+_OF_MONITOR = "/api/monitors/{monitor_id}/measurements"
+_ONE = "/api/measurements/{measurement_id}"
+_CHARTED = timedelta(days=30)
+
+
+@operation(f"POST {_OF_MONITOR}", request=NewMeasurementSchema, reply=MeasurementSchema, status=201)
+def define_measurement(
+    context: Context, monitor_id: UUID, accepted: bool, name: str | None = None, **given: Any
+) -> Json:
+    """Define a measurement, or a new version of one. Only `metric` is needed.
+
+    Once accepted it replaces its earlier version, starts a new series and leads to verdicts.
+    """
+    monitor = Monitor.get(context.session, monitor_id)
+    measurement = measurements.define(context.session, monitor, name, given)
+    if accepted:
+        measurements.accept(context.session, measurement, context.caller.name)
+    return measurement_view(measurement)
+
+
+@operation(f"GET {_OF_MONITOR}", request=PageQuerySchema, reply=MeasurementPageSchema)
+def list_measurements(context: Context, monitor_id: UUID, **paging: Any) -> Json:
+    """List every version of a monitor's measurements, newest first."""
+    its_own = Measurement.monitor_id == Monitor.get(context.session, monitor_id).id
+    found = page(context.session, Measurement, its_own, newest_first=True, **paging)
+    return vars(found) | {"items": [measurement_view(each) for each in found.items]}
+
+
+@operation("GET /api/monitors/{monitor_id}/suggestions", reply=SuggestionPageSchema)
+def suggest_measurements(context: Context, monitor_id: UUID) -> Json:
+    """Suggest a definition for each metric that the agent's traces of the past week carry."""
+    found = suggestions_for(context.session, Monitor.get(context.session, monitor_id))
+    items = [{"definition": each.definition.as_json(), "basis": each.basis} for each in found]
+    return {"items": items, "next_cursor": None}
+
+
+@operation(f"GET {_ONE}", reply=MeasurementSchema)
+def get_measurement(context: Context, measurement_id: UUID) -> Json:
+    """Show one version of a measurement."""
+    return measurement_view(Measurement.get(context.session, measurement_id))
+
+
+@operation(f"POST {_ONE}/accept", reply=MeasurementSchema)
+def accept_measurement(context: Context, measurement_id: UUID) -> Json:
+    """Accept a measurement, so that checks give verdicts on it."""
+    measurement = Measurement.get(context.session, measurement_id)
+    measurements.accept(context.session, measurement, context.caller.name)
+    return measurement_view(measurement)
+
+
+@operation(f"POST {_ONE}/retire", reply=MeasurementSchema)
+def retire_measurement(context: Context, measurement_id: UUID) -> Json:
+    """Stop making a measurement. Its observations stay."""
+    measurement = Measurement.get(context.session, measurement_id)
+    measurements.retire(context.session, measurement, "Its measurement was retired.")
+    return measurement_view(measurement)
+
+
+@operation(f"GET {_ONE}/chart", request=ChartQuerySchema, reply=ChartSchema)
+def get_measurement_chart(
+    context: Context, measurement_id: UUID, since: datetime | None, until: datetime | None
+) -> Json:
+    """Show a measurement's intervals window by window, with deployments and gaps."""
+    until = until or clock.now()
+    period = Period(since or until - _CHARTED, until)
+    if not period.length:
+        raise ValidationError({"since": ["Must be before until."]})
+    return chart_of(context.session, Measurement.get(context.session, measurement_id), period)

@@ -1,0 +1,94 @@
+"""Monitors, which check an agent's production traces on a schedule."""
+
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import ColumnElement
+
+from app.core.database import Json
+from app.domain.agents.models import Agent
+from app.domain.production import monitors
+from app.domain.production.models import Monitor
+from app.domain.production.views import monitor_view
+from app.domain.tasks.models import Task
+from app.operations.operation import Context, operation
+from app.operations.paging import page
+from schemas.common import PageQuerySchema
+from schemas.monitors import (
+    DEFAULTS,
+    AnalyzeSchema,
+    MonitorChangeSchema,
+    MonitorPageSchema,
+    MonitorQuerySchema,
+    MonitorSchema,
+    NewMonitorSchema,
+)
+from schemas.tasks import TaskSchema
+
+_OF_AGENT = "/api/agents/{agent_id}/monitors"
+_ONE = "/api/monitors/{monitor_id}"
+
+
+@operation(f"POST {_OF_AGENT}", request=NewMonitorSchema, reply=MonitorSchema, status=201)
+def add_monitor(context: Context, agent_id: UUID, **given: Any) -> Json:
+    """Start monitoring an agent in one environment, hourly unless told otherwise.
+
+    The agent needs a confirmed selector. There are no verdicts until a measurement is accepted.
+    """
+    agent = Agent.get(context.session, agent_id)
+    monitor = monitors.add_monitor(context.session, agent, **DEFAULTS | given)
+    return monitor_view(context.session, monitor)
+
+
+@operation(f"GET {_OF_AGENT}", request=PageQuerySchema, reply=MonitorPageSchema)
+def list_agent_monitors(context: Context, agent_id: UUID, **paging: Any) -> Json:
+    """List an agent's monitors."""
+    return _listed(context, Monitor.agent_id == Agent.get(context.session, agent_id).id, **paging)
+
+
+@operation("GET /api/monitors", request=MonitorQuerySchema, reply=MonitorPageSchema)
+def list_monitors(context: Context, project_id: UUID | None = None, **paging: Any) -> Json:
+    """List monitors, each with its state, last check, gaps and latest material changes."""
+    conditions = [Monitor.agent.has(project_id=project_id)] if project_id else []
+    return _listed(context, *conditions, **paging)
+
+
+@operation(f"GET {_ONE}", reply=MonitorSchema)
+def get_monitor(context: Context, monitor_id: UUID) -> Json:
+    """Show a monitor's state, last check, gaps and latest material changes."""
+    return monitor_view(context.session, Monitor.get(context.session, monitor_id))
+
+
+@operation(f"POST {_ONE}", request=MonitorChangeSchema, reply=MonitorSchema)
+def change_monitor(context: Context, monitor_id: UUID, **given: Any) -> Json:
+    """Change the given fields of a monitor. Another environment starts new series."""
+    monitor = Monitor.get(context.session, monitor_id, lock=True)
+    monitors.change_monitor(context.session, monitor, context.caller.name, **given)
+    return monitor_view(context.session, monitor)
+
+
+@operation(f"POST {_ONE}/pause", reply=MonitorSchema)
+def pause_monitor(context: Context, monitor_id: UUID) -> Json:
+    """Stop a monitor's automatic checks and collection."""
+    monitor = Monitor.get(context.session, monitor_id, lock=True)
+    monitors.pause(context.session, monitor, context.caller.name)
+    return monitor_view(context.session, monitor)
+
+
+@operation(f"POST {_ONE}/enable", reply=MonitorSchema)
+def enable_monitor(context: Context, monitor_id: UUID) -> Json:
+    """Set a monitor going, after a pause or once what needed attention is mended."""
+    monitor = Monitor.get(context.session, monitor_id, lock=True)
+    monitors.enable(monitor)
+    return monitor_view(context.session, monitor)
+
+
+@operation(f"POST {_ONE}/analyze", request=AnalyzeSchema, reply=TaskSchema, status=202)
+def analyze_now(context: Context, monitor_id: UUID, **limits: Any) -> Task:
+    """Start a check now, also of a paused monitor. The task's result names its observation."""
+    return monitors.analyze_now(context.session, Monitor.get(context.session, monitor_id), limits)
+
+
+def _listed(context: Context, *conditions: ColumnElement[bool], **paging: Any) -> Json:
+    found = page(context.session, Monitor, *conditions, **paging)
+    return vars(found) | {"items": [monitor_view(context.session, each) for each in found.items]}

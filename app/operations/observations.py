@@ -1,0 +1,88 @@
+"""What monitors saw. None of it ever changes."""
+
+from typing import Any
+from uuid import UUID
+
+from app.core.database import Json
+from app.domain.production.models import Comparison, Monitor, Observation, Series
+from app.domain.production.periods import Period
+from app.domain.production.traffic import Traffic
+from app.domain.production.views import comparison_view, observation_view, series_view
+from app.domain.traces.search import conditions_of, find_traces
+from app.operations.operation import Context, operation
+from app.operations.paging import page
+from app.operations.traces import as_seen_by
+from schemas.common import PageQuerySchema
+from schemas.comparisons import (
+    ComparisonPageSchema,
+    ComparisonQuerySchema,
+    ObservationPageSchema,
+    ObservationSchema,
+    SeriesPageSchema,
+    SideQuerySchema,
+)
+from schemas.traces import TracePageSchema
+
+_MONITOR = "/api/monitors/{monitor_id}"
+
+
+@operation(f"GET {_MONITOR}/observations", request=PageQuerySchema, reply=ObservationPageSchema)
+def list_observations(context: Context, monitor_id: UUID, **paging: Any) -> Json:
+    """List a monitor's observations, newest first, with a verdict for each accepted measurement."""
+    its_own = Observation.monitor_id == Monitor.get(context.session, monitor_id).id
+    found = page(context.session, Observation, its_own, newest_first=True, **paging)
+    return vars(found) | {"items": [observation_view(each) for each in found.items]}
+
+
+@operation("GET /api/observations/{observation_id}", reply=ObservationSchema)
+def get_observation(context: Context, observation_id: UUID) -> Json:
+    """Show an observation, with its verdicts, their reasons and the next thing to do."""
+    return observation_view(Observation.get(context.session, observation_id))
+
+
+@operation(f"GET {_MONITOR}/series", request=PageQuerySchema, reply=SeriesPageSchema)
+def list_series(context: Context, monitor_id: UUID, **paging: Any) -> Json:
+    """List a monitor's series, newest first: one for each measurement and deployment."""
+    its_own = Series.monitor_id == Monitor.get(context.session, monitor_id).id
+    found = page(context.session, Series, its_own, newest_first=True, **paging)
+    return vars(found) | {"items": [series_view(context.session, each) for each in found.items]}
+
+
+@operation(
+    "GET /api/series/{series_id}/comparisons",
+    request=ComparisonQuerySchema,
+    reply=ComparisonPageSchema,
+)
+def list_comparisons(
+    context: Context, series_id: UUID, closes_window: bool | None = None, **paging: Any
+) -> Json:
+    """List the looks at a series' windows, newest first."""
+    conditions = [Comparison.series_id == Series.get(context.session, series_id).id]
+    if closes_window is not None:
+        conditions.append(Comparison.closes_window == closes_window)
+    found = page(context.session, Comparison, *conditions, newest_first=True, **paging)
+    return vars(found) | {"items": [comparison_view(each) for each in found.items]}
+
+
+@operation(
+    "GET /api/comparisons/{comparison_id}/traces", request=SideQuerySchema, reply=TracePageSchema
+)
+def list_compared_traces(
+    context: Context, comparison_id: UUID, side: str, limit: int, cursor: str | None, **filters: Any
+) -> Json:
+    """List the traces of one side of a comparison, as they are stored now, newest first.
+
+    Filter by `status` or `min_latency_ms` to find those behind a regression.
+    """
+    comparison = Comparison.get(context.session, comparison_id)
+    series, cited = comparison.series, comparison.judgement[side]
+    if not cited.get("traces"):
+        return {"items": [], "next_cursor": None}
+    traffic = Traffic.of_series(Monitor.get(context.session, series.monitor_id).agent, series)
+    conditions = [*traffic.during(Period.of(cited)), *conditions_of(filters, traffic.selector)]
+    if series.measurement.definition.cohorts or traffic.prompt_revisions:
+        conditions.append(traffic.revision.in_(cited["revisions"]))
+    found = find_traces(
+        context.session, traffic.project_id, *conditions, limit=limit, cursor=cursor
+    )
+    return vars(found) | {"items": [as_seen_by(traffic.selector, each) for each in found.traces]}

@@ -1,0 +1,152 @@
+from marshmallow import Schema, fields, validate
+
+from schemas.common import PageQuerySchema, RecordSchema, about, page_of
+from schemas.traces import TraceQuerySchema
+
+VERDICTS = (
+    "not_comparable", "insufficient_evidence", "improved", "regressed", "no_material_change",
+)  # fmt: skip
+CAUSES = ("budget", "too_large", "deleted", "downtime", "not_collected", "partial")
+_TIME = {"format": "date-time"}
+
+
+class PeriodSchema(Schema):
+    since = fields.String(required=True, metadata=_TIME)
+    until = fields.String(required=True, metadata=_TIME | about("Exclusive."))
+
+
+class CoverageGapSchema(PeriodSchema):
+    cause = fields.String(required=True, validate=validate.OneOf(CAUSES))
+
+
+class CoverageSchema(PeriodSchema):
+    share = fields.Float(required=True, allow_none=True, metadata=about("Of the time, 0 to 1."))
+    complete = fields.Boolean(required=True)
+    missed_traces = fields.Integer(
+        required=True, metadata=about("Listed by the provider, but not to be had.")
+    )
+    gaps = fields.List(
+        fields.Nested(CoverageGapSchema), required=True, metadata=about("The latest 100.")
+    )
+
+
+class IntervalSchema(Schema):
+    """Null is unknown, or unbounded."""
+
+    estimate = fields.Float(required=True, allow_none=True)
+    low = fields.Float(required=True, allow_none=True)
+    high = fields.Float(required=True, allow_none=True)
+
+
+class ComparedSideSchema(IntervalSchema):
+    """With its own 95% interval. A side that does not exist has only an n of 0."""
+
+    n = fields.Integer(required=True, metadata=about("Its traces whose value is known."))
+    zero_events = fields.Boolean(metadata=about("A rate of 0. It may still be as high as `high`."))
+    design_effect = fields.Float(metadata=about("How many of its traces are worth one."))
+    since = fields.String(dump_default=None, allow_none=True, metadata=_TIME)
+    until = fields.String(dump_default=None, allow_none=True, metadata=_TIME)
+    traces = fields.Integer(dump_default=None, allow_none=True)
+    unknown_traces = fields.Integer(dump_default=None, allow_none=True)
+    revisions = fields.List(fields.String(), dump_default=list)
+    digest = fields.String(
+        dump_default=None, allow_none=True, metadata=about("Of its traces, as they were then.")
+    )
+    coverage = fields.Nested(CoverageSchema, dump_default=None, allow_none=True)
+
+
+class JudgementSchema(Schema):
+    verdict = fields.String(required=True, validate=validate.OneOf(VERDICTS))
+    reasons = fields.List(fields.String(), required=True)
+    next_step = fields.String(required=True)
+    caveat = fields.String(required=True)
+    reference = fields.Nested(ComparedSideSchema, required=True)
+    current = fields.Nested(ComparedSideSchema, required=True)
+    difference = fields.Nested(
+        IntervalSchema,
+        required=True,
+        metadata=about("Current less reference, with the wider interval that the verdict uses."),
+    )
+    traces_needed = fields.Integer(required=True, allow_none=True)
+
+
+class ComparisonSchema(RecordSchema, JudgementSchema):
+    observation_id = fields.UUID(required=True)
+    series_id = fields.UUID(required=True)
+    measurement_id = fields.UUID(required=True)
+    name = fields.String(required=True, metadata=about("The measurement's."))
+    version = fields.Integer(required=True)
+    metric = fields.String(required=True)
+    aggregation = fields.String(required=True)
+    threshold = fields.Float(required=True)
+    deployment_id = fields.UUID(required=True, allow_none=True)
+    window = fields.Integer(required=True, metadata=about("Its number within the series."))
+    closes_window = fields.Boolean(required=True)
+    material_change = fields.Boolean(
+        required=True, metadata=about("It wrote an alert and a lesson version.")
+    )
+
+
+class FigureSchema(Schema):
+    mean = fields.Float(required=True, allow_none=True)
+    p95 = fields.Float(allow_none=True)
+    n = fields.Integer(required=True)
+
+
+class TrafficSummarySchema(Schema):
+    traces = fields.Integer(required=True)
+    metrics = fields.Dict(fields.String(), fields.Nested(FigureSchema), required=True)
+
+
+class ObservationSchema(RecordSchema):
+    monitor_id = fields.UUID(required=True)
+    task_id = fields.UUID(required=True)
+    since = fields.AwareDateTime(
+        required=True, metadata=about("A day back, or the start of the window that it closed.")
+    )
+    until = fields.AwareDateTime(required=True)
+    summary = fields.Nested(TrafficSummarySchema, required=True)
+    coverage = fields.Nested(CoverageSchema, required=True)
+    acquisition_ids = fields.List(fields.String(), required=True)
+    comparisons = fields.List(fields.Nested(ComparisonSchema), required=True)
+
+
+class SeriesSchema(RecordSchema):
+    monitor_id = fields.UUID(required=True)
+    measurement_id = fields.UUID(required=True)
+    name = fields.String(required=True)
+    version = fields.Integer(required=True)
+    deployment_id = fields.UUID(required=True, allow_none=True)
+    environment = fields.String(required=True)
+    selector = fields.Dict(required=True)
+    closed_at = fields.AwareDateTime(required=True, allow_none=True)
+    closed_because = fields.String(required=True, allow_none=True)
+    window = fields.Nested(PeriodSchema, required=True, metadata=about("Its latest."))
+    latest = fields.Nested(ComparisonSchema, required=True, allow_none=True)
+    last_change = fields.Nested(ComparisonSchema, required=True, allow_none=True)
+
+
+class ComparisonQuerySchema(PageQuerySchema):
+    closes_window = fields.Boolean(metadata=about("True gives the last look at each window."))
+
+
+class SideQuerySchema(TraceQuerySchema):
+    side = fields.String(load_default="current", validate=validate.OneOf(("reference", "current")))
+
+
+class ChartPointSchema(Schema):
+    comparison_id = fields.UUID(required=True)
+    series_id = fields.UUID(required=True)
+    since = fields.AwareDateTime(required=True)
+    until = fields.AwareDateTime(required=True)
+    verdict = fields.String(required=True, validate=validate.OneOf(VERDICTS))
+    material_change = fields.Boolean(required=True)
+    reference = fields.Nested(IntervalSchema, required=True)
+    current = fields.Nested(IntervalSchema, required=True)
+    difference = fields.Nested(IntervalSchema, required=True)
+    n = fields.Integer(required=True)
+
+
+ObservationPageSchema = page_of(ObservationSchema)
+ComparisonPageSchema = page_of(ComparisonSchema)
+SeriesPageSchema = page_of(SeriesSchema)

@@ -1,0 +1,156 @@
+from typing import Any
+
+from marshmallow import Schema, ValidationError, fields, post_load, validate, validates_schema
+
+from schemas.common import RecordSchema, Text, about, page_of
+from schemas.comparisons import ChartPointSchema, CoverageGapSchema
+from schemas.deployments import LABEL, PLAUSIBLE_TIME, DeploymentSchema
+from schemas.traces import STATUSES
+
+RATES = ("failure_rate", "issue_recurrence", "tool_error_rate")
+METRICS = ("latency_ms", "cost_usd", "model_cost_usd", "tokens", "quality", *RATES)
+_HOURS = validate.Range(0.001, 24 * 366)
+# The metric that each of these fields is for, and whether it needs it.
+_BELONGS_TO = {
+    "score_key": ("quality", True),
+    "issue_id": ("issue_recurrence", True),
+    "allow_brain_reviews": ("issue_recurrence", False),
+    "unset_is_ok": ("failure_rate", False),
+}
+
+
+class PopulationSchema(Schema):
+    """Narrows the agent's traces. A trace must meet every condition that is given."""
+
+    name = Text(validate=validate.Length(1, 500), metadata=about("Of its root span."))
+    attributes = fields.Dict(
+        Text(validate=validate.Length(1, 200)),
+        Text(validate=validate.Length(1, 200)),
+        validate=validate.Length(max=20),
+        metadata=about("As in a selector."),
+    )
+    statuses = fields.List(
+        fields.String(validate=validate.OneOf(STATUSES)), validate=validate.Length(1, 3)
+    )
+
+
+class CohortsSchema(Schema):
+    """Two exact revisions, compared over the same window. A list of the two will also do."""
+
+    reference = Text(required=True, validate=LABEL)
+    current = Text(required=True, validate=LABEL)
+
+
+class _Cohorts(fields.Nested):
+    def _deserialize(self, value: Any, *arguments: Any, **options: Any) -> Any:
+        if isinstance(value, list) and len(value) == len(CohortsSchema().fields):
+            value = dict(zip(("reference", "current"), value, strict=True))
+        return super()._deserialize(value, *arguments, **options)
+
+
+class DefinitionSchema(Schema):
+    metric = fields.String(required=True, validate=validate.OneOf(METRICS))
+    aggregation = fields.String(validate=validate.OneOf(("mean", "p95")))
+    direction = fields.String(
+        validate=validate.OneOf(("lower", "higher")), metadata=about("Which way is better.")
+    )
+    threshold = fields.Float(
+        validate=validate.Range(min=0),
+        metadata=about("The smallest difference that matters, in the metric's unit."),
+    )
+    current_hours = fields.Float(validate=_HOURS, metadata=about("The length of each window."))
+    reference_hours = fields.Float(validate=_HOURS)
+    min_samples = fields.Integer(
+        strict=True, validate=validate.Range(1, 10**9), metadata=about("On each side.")
+    )
+    min_coverage = fields.Float(
+        validate=validate.Range(0, 1),
+        metadata=about("The least share of known values, and of time without downtime."),
+    )
+    population = fields.Nested(PopulationSchema, allow_none=True)
+    score_key = Text(allow_none=True, validate=validate.Length(1, 200))
+    issue_id = fields.UUID(allow_none=True)
+    allow_brain_reviews = fields.Boolean()
+    unset_is_ok = fields.Boolean(metadata=about("Count a root without a status as a success."))
+    settle_minutes = fields.Float(
+        validate=validate.Range(0, 7 * 24 * 60), metadata=about("The time that a rollout takes.")
+    )
+    cohorts = _Cohorts(CohortsSchema, allow_none=True)
+
+
+class NewMeasurementSchema(DefinitionSchema):
+    """What is left out is suggested from the agent's traffic."""
+
+    name = Text(
+        load_default=None,
+        validate=LABEL,
+        metadata=about("A name's definitions are its versions. By default, of what it measures."),
+    )
+    accepted = fields.Boolean(load_default=False, metadata=about("Only then are there verdicts."))
+
+    @validates_schema
+    def _is_possible(self, given: dict[str, Any], **_: Any) -> None:
+        metric, problems = given["metric"], {}
+        for name, (owner, is_needed) in _BELONGS_TO.items():
+            if given.get(name) and metric != owner:
+                problems[name] = f"Only {owner} takes this."
+            elif is_needed and metric == owner and not given.get(name):
+                problems[name] = f"{metric} needs this."
+        if metric in RATES and given.get("aggregation") == "p95":
+            problems["aggregation"] = f"{metric} is a rate, which has no p95. Use mean."
+        if metric in RATES and given.get("threshold", 0) >= 1:
+            problems["threshold"] = "A rate lies between 0 and 1. Two points are 0.02."
+        if metric == "failure_rate" and "statuses" in (given.get("population") or {}):
+            problems["population"] = "Choosing by status would decide the failure rate."
+        revisions = list((given.get("cohorts") or {}).values())
+        if any(revision.endswith("-dirty") for revision in revisions):
+            problems["cohorts"] = "A dirty revision matches no trace."
+        if problems:
+            raise ValidationError({name: [why] for name, why in problems.items()})
+
+    @post_load
+    def _as_stored(self, given: dict[str, Any], **_: Any) -> dict[str, Any]:
+        if given.get("issue_id"):
+            given["issue_id"] = str(given["issue_id"])
+        return {name: value for name, value in given.items() if value is not None}
+
+
+class MeasurementSchema(RecordSchema, DefinitionSchema):
+    monitor_id = fields.UUID(required=True)
+    name = fields.String(required=True)
+    version = fields.Integer(required=True)
+    accepted = fields.Boolean(required=True)
+    active = fields.Boolean(required=True, metadata=about("Accepted, and not retired."))
+    accepted_at = fields.AwareDateTime(required=True, allow_none=True)
+    accepted_by = fields.String(required=True, allow_none=True)
+    retired_at = fields.AwareDateTime(required=True, allow_none=True)
+
+
+class SuggestionSchema(Schema):
+    definition = fields.Nested(DefinitionSchema, required=True)
+    basis = fields.String(required=True)
+
+
+class ChartQuerySchema(Schema):
+    since = fields.AwareDateTime(
+        load_default=None, validate=PLAUSIBLE_TIME, metadata=about("By default, 30 days back.")
+    )
+    until = fields.AwareDateTime(load_default=None, validate=PLAUSIBLE_TIME)
+
+
+class ChartSchema(Schema):
+    since = fields.AwareDateTime(required=True)
+    until = fields.AwareDateTime(required=True)
+    title = fields.String(required=True)
+    unit = fields.String(required=True, metadata=about("With %, values are shares of 1."))
+    points = fields.List(
+        fields.Nested(ChartPointSchema),
+        required=True,
+        metadata=about("The latest look at each window, oldest first. At most 1,000."),
+    )
+    deployments = fields.List(fields.Nested(DeploymentSchema), required=True)
+    gaps = fields.List(fields.Nested(CoverageGapSchema), required=True)
+
+
+MeasurementPageSchema = page_of(MeasurementSchema)
+SuggestionPageSchema = page_of(SuggestionSchema)

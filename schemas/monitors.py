@@ -1,0 +1,103 @@
+from typing import Any
+
+from marshmallow import Schema, fields, validate
+
+from schemas.agents import BrainSchema
+from schemas.common import PageQuerySchema, RecordSchema, Text, about, page_of
+from schemas.comparisons import ComparisonSchema, CoverageSchema
+from schemas.connections import DEFAULT_MAX_TRACES
+from schemas.deployments import LABEL
+from schemas.tasks import StartSchema
+
+DEFAULTS: dict[str, Any] = {
+    "interval_minutes": 60,
+    "max_traces": DEFAULT_MAX_TRACES,
+    "catch_up_days": 7,
+    "auto_resume": False,
+    "diagnose": True,
+}
+STATES = ("active", "paused", "needs_attention", "blocked", "backing_off")
+
+
+class _LimitsSchema(Schema):
+    max_traces = fields.Integer(
+        strict=True,
+        validate=validate.Range(1, 10_000_000),
+        metadata=about("The most that a check pulls, of all agents in the provider's project."),
+    )
+    catch_up_days = fields.Float(
+        validate=validate.Range(0.01, 7), metadata=about("How far back a check pulls.")
+    )
+
+
+class AnalyzeSchema(_LimitsSchema, StartSchema):
+    """The limits hold for this check only."""
+
+
+class MonitorChangeSchema(_LimitsSchema):
+    environment = Text(validate=LABEL)
+    connection_id = fields.UUID(
+        allow_none=True, metadata=about("Without one, it reads pushed and imported traces.")
+    )
+    interval_minutes = fields.Float(validate=validate.Range(1, 7 * 24 * 60))
+    auto_resume = fields.Boolean(metadata=about("An interrupted check goes on by itself."))
+    diagnose = fields.Boolean(metadata=about("Let the brain read new traces once a day."))
+    brain = fields.Nested(
+        BrainSchema, allow_none=True, metadata=about("For that. By default, the service's.")
+    )
+
+
+class NewMonitorSchema(MonitorChangeSchema):
+    environment = Text(required=True, validate=LABEL)
+    enabled = fields.Boolean(load_default=True)
+
+
+class MonitorQuerySchema(PageQuerySchema):
+    project_id = fields.UUID()
+
+
+class MonitorSchema(RecordSchema):
+    agent_id = fields.UUID(required=True)
+    agent_name = fields.String(required=True)
+    project_id = fields.UUID(required=True)
+    environment = fields.String(required=True)
+    connection_id = fields.UUID(required=True, allow_none=True)
+    enabled = fields.Boolean(required=True)
+    interval_minutes = fields.Float(required=True)
+    max_traces = fields.Integer(required=True)
+    catch_up_days = fields.Float(required=True)
+    auto_resume = fields.Boolean(required=True)
+    diagnose = fields.Boolean(required=True)
+
+    state = fields.String(required=True, validate=validate.OneOf(STATES))
+    attention = fields.String(
+        required=True,
+        allow_none=True,
+        validate=validate.OneOf(("credentials", "evidence_budget", "selector")),
+    )
+    problem = fields.String(required=True, allow_none=True)
+    blocking_task_id = fields.UUID(
+        required=True, allow_none=True, metadata=about("Resume or discard it.")
+    )
+    last_check_at = fields.AwareDateTime(required=True, allow_none=True)
+    next_check_at = fields.AwareDateTime(required=True, allow_none=True)
+    covered_until = fields.AwareDateTime(
+        required=True, allow_none=True, metadata=about("Up to here, all is collected and checked.")
+    )
+    stale = fields.Boolean(required=True, metadata=about("That is over two intervals ago."))
+    coverage = fields.Nested(
+        CoverageSchema, required=True, metadata=about("Of the past 7 days, since it was added.")
+    )
+    needed_max_traces = fields.Integer(
+        required=True, allow_none=True, metadata=about("While its backlog grows.")
+    )
+    diagnosed_at = fields.AwareDateTime(required=True, allow_none=True)
+    diagnosis_task_id = fields.UUID(required=True, allow_none=True)
+    changes = fields.List(
+        fields.Nested(ComparisonSchema),
+        required=True,
+        metadata=about("Each measurement's latest material change. It stays until the next."),
+    )
+
+
+MonitorPageSchema = page_of(MonitorSchema)
