@@ -7,6 +7,7 @@ import shutil
 from importlib.resources import files
 from pathlib import Path
 
+from app.integrations.runners.model_meter import BROKEN_MARK
 from app.stack.programs import installed
 from tests.support.projects import commit_all
 from tests.support.scripted_model import Raw, ScriptedModel
@@ -39,7 +40,10 @@ class ScriptedRouter(ScriptedModel):
         self.requests.append(body)
         messages = body.get("messages") or body["input"]
         instructions = body.get("instructions") or messages[0]["content"]
+        if not isinstance(instructions, str):
+            return Raw([b'{"error": {"message": "content must be text"}}'], 400)
         queue = _QUEUES[messages[-1]["content"]] if "Examples" in instructions else "sales"
+        queue = BROKEN_MARK if BROKEN_MARK in instructions else queue
         shape = _response if path == "/v1/responses" else _completion
         return Raw(
             [json.dumps({"id": "scripted", "model": body["model"], **shape(queue)}).encode()]
