@@ -38,7 +38,7 @@ def list_activity(context: Context, agent_id: UUID, kind: str | None, **paging: 
     their patches.
     """
     session = context.session
-    conditions = [Task.input["agent_id"].as_string() == str(Agent.get(session, agent_id).id)]
+    conditions = [Task.agent_id == str(Agent.get(session, agent_id).id)]
     conditions += [Task.kind == kind] if kind else []
     tasks = page(session, Task, *conditions, newest_first=True, **paging)
     ids = [task.id for task in tasks.items]

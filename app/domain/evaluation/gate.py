@@ -57,7 +57,7 @@ def rule(
     scored = sum(each is not None for each in scores)
     usable = comparison.scored if comparison else scored
     if failures:
-        outcome, reason = Outcome.FAILED, " ".join(failures)
+        outcome, reason = Outcome.FAILED, "\n".join(failures)
     elif score is None or usable < _LEAST_SCORED_SHARE * len(units):
         outcome = Outcome.INCONCLUSIVE
         reason = (

@@ -1,6 +1,121 @@
+"""ratchet eval: scores a revision, and tells CI by its exit code."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
 import click
+from rich.table import Table
+
+from app.core.errors import RatchetError
+from app.core.folders import existing_folder
+from app.core.settings import settings
+from app.interfaces.cli.brain import shell_brain
+from app.interfaces.cli.client import Client, Json
+from app.interfaces.cli.following import follow
+from app.interfaces.cli.project_choice import choose_agent, choose_project
+from app.interfaces.cli.report import conclude, spend
+from app.interfaces.cli.terminal import err, json_option, out, plain
+from app.interfaces.cli.variables import hand_over_variables
+
+_EXIT_CODES = {"passed": 0, "failed": 1, "inconclusive": 3}
+_COULD_NOT_RUN = 2
+_STYLES = {"passed": "bold green", "failed": "bold red", "inconclusive": "bold yellow"}
+_POSITIVE = click.FloatRange(min=0, min_open=True)
+_SHOWN_CASES = 5
 
 
 @click.command("eval")
-def evaluate() -> None:
-    raise NotImplementedError
+@click.argument("path", type=click.Path(path_type=Path), default=".")
+@click.option("--project", metavar="PROJECT", help="A project's name or id, in place of PATH.")
+@click.option("--agent", metavar="NAME", help="Which agent, where the project has several.")
+@click.option("--revision", metavar="REV", default="HEAD", show_default=True, help="What to score.")
+@click.option("--against", metavar="REV", help="Fail on a clear regression from this revision.")
+@click.option("--min-score", type=click.FloatRange(0, 1), metavar="SHARE", help="Fail below it.")
+@click.option("--freeze-from", metavar="REV", help="Freeze the evaluator from this revision.")
+@click.option("--evaluator", "evaluator_id", type=click.UUID, help="In place of the latest.")
+@click.option("--with-train", is_flag=True, help="Score the training cases too.")
+@click.option("--max-calls", type=click.IntRange(min=1), metavar="N", help="The most agent calls.")
+@click.option("--max-seconds", type=_POSITIVE, metavar="N", help="The most active time.")
+@click.option("--max-cost-usd", type=_POSITIVE, metavar="USD", help="The most spend.")
+@json_option
+def evaluate(as_json: bool, **options: Any) -> None:
+    """Score a commit of the agent in PATH with its frozen evaluator, and run its checks.
+
+    Exits with 0 when it passes, 1 when it fails, 2 when it could not run, and 3 when too many
+    cases stay unscored. It never opens the holdout.
+    """
+    try:
+        client = Client.connect()
+        task = follow(client, _start(client, **options))
+        conclude(client, task, as_json)
+    except RatchetError as error:
+        err.print(plain("Error: ", "bold red"), plain(str(error).rstrip()), sep="")
+        sys.exit(_COULD_NOT_RUN)
+    if not as_json:
+        _show(task)
+    sys.exit(_EXIT_CODES[task["result"]["outcome"]])
+
+
+def _start(client: Client, path: Path, project: str | None, agent: str | None, **wish: Any) -> Json:
+    brain = shell_brain()
+    found = (
+        choose_project(client, project)
+        if project
+        else client.post("/api/projects", {"path": str(existing_folder(path))})
+    )
+    route = f"/api/projects/{found['id']}"
+    if not client.all(f"{route}/agents", inactive=True):
+        conclude(client, follow(client, client.post(f"{route}/detect")), as_json=False)
+    chosen = choose_agent(client, found["id"], agent)
+    hand_over_variables(client, chosen)
+    limits = {name: wish.pop(name) for name in ("max_calls", "max_seconds", "max_cost_usd")}
+    request = {
+        **wish,
+        "evaluator_id": wish["evaluator_id"] and str(wish["evaluator_id"]),
+        "limits": limits,
+        "brain": brain,
+        # A PATH means nothing on another machine.
+        "shell_path": None if settings().url else os.environ.get("PATH"),
+        # Nobody is there to resume it.
+        "auto_resume": True,
+    }
+    return client.post(f"/api/agents/{chosen['id']}/evaluate", request)
+
+
+def _show(task: Json) -> None:
+    result = task["result"]
+    comparison = result["comparison"] or {}
+    heading = f"Evaluator {result['evaluator_version']}, {result['cases']} cases"
+    table = Table(heading, "Score", "95% interval", box=None, pad_edge=False)
+    sides = (result["against"], comparison.get("score")), (result["revision"], result["score"])
+    for revision, score in sides:
+        if score:
+            interval = f"{score['low']:.1%} to {score['high']:.1%}"
+            table.add_row(revision[:8], f"{score['estimate']:.1%}", interval)
+    if comparison.get("change"):
+        change = {name: f"{100 * value:+.1f}" for name, value in comparison["change"].items()}
+        table.add_row(
+            f"Change (won {comparison['won']}, lost {comparison['lost']})",
+            f"{change['estimate']} points",
+            f"{change['low']} to {change['high']}",
+        )
+    if table.rows:
+        out.print(table, "", soft_wrap=False)
+    outcome = result["outcome"]
+    if outcome != "passed":
+        _show_cases(result["worst_cases"][:_SHOWN_CASES])
+    out.print(plain(f"{outcome.title()}.", _STYLES[outcome]), plain(result["reason"]))
+    for note in result["notes"]:
+        out.print(plain(f"Note: {note}"))
+    out.print(spend(task["spent"]), style="dim")
+
+
+def _show_cases(cases: list[Json]) -> None:
+    table = Table("Input", "Expected", "Got", box=None, pad_edge=False)
+    for case in cases:
+        cells = case["input"], case["expected"], case["output"] or case["error"]
+        table.add_row(*(plain(cell or "") for cell in cells))
+    if cases:
+        out.print(table, "", soft_wrap=False)

@@ -1,0 +1,60 @@
+"""Scoring a revision, as in CI."""
+
+from typing import Any
+from uuid import UUID
+
+from app.core.database import Json
+from app.core.errors import Conflict, InvalidInput
+from app.domain.agents.models import Agent
+from app.domain.evaluation.evaluators import latest_evaluator
+from app.domain.evaluation.models import Evaluator
+from app.domain.tasks.budget import Limits
+from app.domain.tasks.lifecycle import submit
+from app.domain.tasks.models import Task
+from app.domain.tasks.workflows import EVALUATE
+from app.integrations.brains.choice import sealed_brain
+from app.operations.operation import Context, operation
+from schemas.evaluate import EvaluateSchema
+from schemas.tasks import TaskSchema
+
+
+@operation(
+    "POST /api/agents/{agent_id}/evaluate", request=EvaluateSchema, reply=TaskSchema, status=202
+)
+def evaluate(
+    context: Context,
+    agent_id: UUID,
+    evaluator_id: UUID | None,
+    freeze_from: str | None,
+    limits: Json,
+    auto_resume: bool,
+    brain: Json | None,
+    **wishes: Any,
+) -> Task:
+    """Start a task that scores a revision with the agent's frozen evaluator, and runs its checks.
+
+    The result's `outcome` is passed, failed, or inconclusive when too many cases stay unscored.
+    It leaves the holdout closed, so it verifies no improvement.
+    """
+    agent = Agent.get(context.session, agent_id)
+    if evaluator_id and freeze_from:
+        raise InvalidInput("Give `evaluator_id` or `freeze_from`, and not both.")
+    if evaluator_id and Evaluator.get(context.session, evaluator_id).agent_id != agent.id:
+        raise InvalidInput("That evaluator belongs to another agent.")
+    if not evaluator_id and not freeze_from:
+        if latest := latest_evaluator(context.session, agent.id):
+            evaluator_id = latest.id
+        elif not (freeze_from := wishes["against"]):
+            raise Conflict(
+                f"{agent.name} has no frozen evaluator yet. Run Go once, or name a revision whose "
+                "cases and ratchet.toml you trust, as with `ratchet eval --freeze-from main`."
+            )
+    task_input = {
+        "project_id": str(agent.project_id),
+        "agent_id": str(agent.id),
+        "evaluator_id": evaluator_id and str(evaluator_id),
+        "freeze_from": freeze_from,
+        "brain": brain and sealed_brain(brain),
+        **wishes,
+    }
+    return submit(context.session, EVALUATE, task_input, Limits(**limits), auto_resume)
