@@ -1,9 +1,10 @@
 from marshmallow import Schema, fields, validate
 
 from schemas.common import Text, about
+from schemas.editors import editor_field
 from schemas.tasks import StartSchema
 
-GOALS = ("quality",)
+GOALS = ("quality", "reliability", "latency", "cost", "custom")
 DEFAULT_MAX_CALLS = 1000
 
 
@@ -22,7 +23,7 @@ class LimitsSchema(Schema):
     max_cost_usd = fields.Float(
         load_default=None,
         validate=validate.Range(0, min_inclusive=False),
-        metadata=about("Counts the cost_usd that the agent reports."),
+        metadata=about("Counts the known cost of the agent, the brain and a judge."),
     )
 
 
@@ -30,6 +31,7 @@ class BrainSchema(Schema):
     model = Text(load_default=None, metadata=about("As RATCHET_MODEL."))
     url = Text(load_default=None, metadata=about("As RATCHET_MODEL_URL."))
     key = Text(load_default=None, metadata=about("As RATCHET_MODEL_KEY. Stored encrypted."))
+    prices = Text(load_default=None, metadata=about("As RATCHET_MODEL_PRICES."))
 
 
 class GoSchema(StartSchema):
@@ -42,8 +44,39 @@ class GoSchema(StartSchema):
     min_effect = fields.Float(
         load_default=0.05,
         validate=validate.Range(0, 1),
-        metadata=about("The least gain that counts."),
+        metadata=about(
+            "The least gain that counts: a difference of scores, or for latency and cost a share "
+            "of the baseline."
+        ),
     )
+    quality_margin = fields.Float(
+        load_default=0.10,
+        validate=validate.Range(0, 1, min_inclusive=False),
+        metadata=about(
+            "For goals other than quality: the 95% lower bound on the change in quality must be "
+            "above minus this. At 1, quality is not guarded."
+        ),
+    )
+    scorer = Text(
+        load_default=None,
+        validate=validate.Length(1, 10_000),
+        metadata=about("In place of `scorer` in ratchet.toml. The custom goal is measured by it."),
+    )
+    env = fields.List(
+        Text(
+            validate=validate.Regexp(
+                r"(?!RATCHET_|LOOP_KEY\Z)[A-Za-z_][A-Za-z0-9_]*\Z",
+                error="Must be the name of a variable, and not one of Ratchet's own.",
+            )
+        ),
+        load_default=list,
+        metadata=about(
+            "Granted to the agent, beside `env` in ratchet.toml. Values come from the project's "
+            "secrets."
+        ),
+    )
+    agent_model = Text(load_default=None, metadata=about("In place of `model` in ratchet.toml."))
+    editor = editor_field()
     limits = fields.Nested(LimitsSchema, load_default=lambda: LimitsSchema().load({}))
     dataset_id = fields.UUID(
         load_default=None, metadata=about("In place of `cases` in ratchet.toml.")

@@ -1,8 +1,10 @@
 from typing import Any
 
-from marshmallow import Schema, fields
+from marshmallow import Schema, fields, validate
 
-from schemas.common import RecordSchema, about, page_of
+from schemas.common import PageQuerySchema, RecordSchema, about, page_of
+
+_OUTCOMES = validate.OneOf(("won", "lost", "tied", "unscored"))
 
 
 class _Patch(fields.String):
@@ -26,6 +28,9 @@ class GuardrailSchema(Schema):
 
 
 class HoldoutSchema(Schema):
+    goal = fields.String(
+        required=True, metadata=about("Latency is in ms, cost in USD, and the rest from 0 to 1.")
+    )
     cases = fields.Integer(required=True)
     scored = fields.Integer(required=True, metadata=about("Cases scored on both sides."))
     won = fields.Integer(required=True)
@@ -34,10 +39,74 @@ class HoldoutSchema(Schema):
     candidate = fields.Float(required=True, allow_none=True)
     baseline_interval = fields.Nested(IntervalSchema, required=True, allow_none=True)
     candidate_interval = fields.Nested(IntervalSchema, required=True, allow_none=True)
-    gain = fields.Nested(IntervalSchema, required=True, allow_none=True)
+    gain = fields.Nested(
+        IntervalSchema, required=True, allow_none=True, metadata=about("Above 0 is better.")
+    )
+    effect = fields.Float(
+        required=True,
+        allow_none=True,
+        metadata=about("The gain; for latency and cost, as a share of the baseline."),
+    )
+    min_effect = fields.Float(required=True)
     p_value = fields.Float(required=True, allow_none=True, metadata=about("Holm-corrected."))
     alpha = fields.Float(required=True)
     use = fields.Integer(required=True, metadata=about("Which look at this holdout it was."))
+    guardrail = fields.Nested(
+        GuardrailSchema,
+        required=True,
+        allow_none=True,
+        metadata=about("Null for the quality goal."),
+    )
+    quality_basis = fields.String(
+        required=True,
+        allow_none=True,
+        metadata=about("What the guardrail goes by: scores, same_answers or crashes."),
+    )
+
+
+class MeansSchema(Schema):
+    score = fields.Float(required=True, allow_none=True, metadata=about("By the evaluator."))
+    quality = fields.Float(
+        required=True, allow_none=True, metadata=about("The score, but for the custom goal.")
+    )
+    reliability = fields.Float(required=True, allow_none=True)
+    latency_ms = fields.Float(required=True, allow_none=True, metadata=about("Of answered cases."))
+    cost_usd = fields.Float(required=True, allow_none=True, metadata=about("Of an answered case."))
+
+
+class SideSchema(MeansSchema):
+    name = fields.String(required=True)
+    improvement_id = fields.UUID(required=True, allow_none=True)
+    verified = fields.Boolean(required=True, allow_none=True)
+    won = fields.Integer(required=True, allow_none=True)
+    lost = fields.Integer(required=True, allow_none=True)
+    dominated_by = fields.List(
+        fields.String(),
+        required=True,
+        metadata=about("The sides that are no worse in any mean, and better in one."),
+    )
+
+
+class CaseResultSchema(Schema):
+    score = fields.Float(required=True, allow_none=True)
+    reliability = fields.Float(required=True, allow_none=True)
+    latency_ms = fields.Float(required=True, allow_none=True)
+    cost_usd = fields.Float(required=True, allow_none=True)
+    output = fields.String(required=True, allow_none=True)
+    error = fields.String(required=True, allow_none=True)
+
+
+class ComparedCaseSchema(Schema):
+    case_id = fields.UUID(required=True)
+    input = fields.Raw(required=True, allow_none=True)
+    expected = fields.Raw(required=True, allow_none=True)
+    outcome = fields.String(required=True, validate=_OUTCOMES)
+    baseline = fields.Nested(CaseResultSchema, required=True)
+    candidate = fields.Nested(CaseResultSchema, required=True)
+
+
+class ComparedCaseQuerySchema(PageQuerySchema):
+    outcome = fields.String(load_default=None, validate=_OUTCOMES)
 
 
 class AttemptSchema(RecordSchema):
@@ -53,6 +122,10 @@ class AttemptSchema(RecordSchema):
     patch = _Patch(required=True, allow_none=True)
     validation_score = fields.Float(required=True, allow_none=True)
     validation_cases = fields.Integer(required=True)
+    validation = fields.Nested(MeansSchema, required=True, allow_none=True)
+    earlier_attempt_id = fields.UUID(
+        required=True, allow_none=True, metadata=about("The same candidate in an earlier search.")
+    )
 
 
 class ImprovementSchema(RecordSchema):
@@ -67,6 +140,12 @@ class ImprovementSchema(RecordSchema):
     holdout = fields.Nested(
         HoldoutSchema, required=True, allow_none=True, metadata=about("Null for a repair.")
     )
+    trade_off = fields.List(
+        fields.Nested(SideSchema),
+        required=True,
+        allow_none=True,
+        metadata=about("The baseline and every finalist of its search, on the holdout."),
+    )
     repair = fields.Dict(required=True, allow_none=True, metadata=about("A repair's evidence."))
     selected_at = fields.AwareDateTime(required=True, allow_none=True)
     selected_by = fields.String(required=True, allow_none=True)
@@ -80,3 +159,4 @@ class ImprovementSchema(RecordSchema):
 
 AttemptPageSchema = page_of(AttemptSchema)
 ImprovementPageSchema = page_of(ImprovementSchema)
+ComparedCasePageSchema = page_of(ComparedCaseSchema)

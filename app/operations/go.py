@@ -29,7 +29,9 @@ def go(
 ) -> Task:
     """Start a task that searches for a better version of an agent, and verifies it.
 
-    It works on the project's committed HEAD, and changes nothing in the project.
+    The goal is quality, reliability (no crash or timeout), latency, cost, or custom (with its own
+    scorer). It works on the project's committed HEAD, and changes nothing in the project. Follow
+    the task until it ends: its result says `verified` or `not_verified`, and why.
     """
     agent = Agent.get(context.session, agent_id)
     if agent.excluded:

@@ -3,14 +3,27 @@
 from typing import Any
 from uuid import UUID
 
+from sqlalchemy import Uuid, any_, literal
+from sqlalchemy.dialects.postgresql import ARRAY
+
+from app.core.database import Json
+from app.domain.access.models import Scope
 from app.domain.agents.models import Agent
+from app.domain.evaluation.models import Case
 from app.domain.improvements.models import Improvement
 from app.domain.search.models import Attempt
 from app.domain.tasks.models import Task
 from app.operations.operation import Context, File, operation
 from app.operations.paging import Page, page
 from schemas.common import PageQuerySchema
-from schemas.improvements import AttemptPageSchema, ImprovementPageSchema, ImprovementSchema
+from schemas.improvements import (
+    AttemptPageSchema,
+    AttemptSchema,
+    ComparedCasePageSchema,
+    ComparedCaseQuerySchema,
+    ImprovementPageSchema,
+    ImprovementSchema,
+)
 
 
 @operation("GET /api/tasks/{task_id}/attempts", request=PageQuerySchema, reply=AttemptPageSchema)
@@ -20,19 +33,59 @@ def list_attempts(context: Context, task_id: UUID, **paging: Any) -> Page[Attemp
     return page(context.session, Attempt, Attempt.task_id == task.id, **paging)
 
 
+@operation("GET /api/attempts/{attempt_id}", reply=AttemptSchema)
+def get_attempt(context: Context, attempt_id: UUID) -> Attempt:
+    """Show one attempt, with its patch and its means on validation."""
+    return Attempt.get(context.session, attempt_id)
+
+
 @operation(
     "GET /api/agents/{agent_id}/improvements", request=PageQuerySchema, reply=ImprovementPageSchema
 )
 def list_improvements(context: Context, agent_id: UUID, **paging: Any) -> Page[Improvement]:
-    """List an agent's finalists, verified or not, newest first."""
+    """List an agent's finalists, verified or not, and its repairs, newest first."""
     of_agent = Improvement.agent_id == Agent.get(context.session, agent_id).id
     return page(context.session, Improvement, of_agent, newest_first=True, **paging)
 
 
 @operation("GET /api/improvements/{improvement_id}", reply=ImprovementSchema)
 def get_improvement(context: Context, improvement_id: UUID) -> Improvement:
-    """Show an improvement, with its patch and its holdout result."""
+    """Show an improvement, with its patch and its holdout result.
+
+    `holdout` counts the cases that it won and lost. `trade_off` puts its quality, latency and cost
+    beside those of the baseline and the other finalists.
+    """
     return Improvement.get(context.session, improvement_id)
+
+
+@operation(
+    "GET /api/improvements/{improvement_id}/cases",
+    request=ComparedCaseQuerySchema,
+    reply=ComparedCasePageSchema,
+    scope=Scope.ADMIN,
+)
+def list_compared_cases(
+    context: Context, improvement_id: UUID, outcome: str | None, **paging: Any
+) -> Json:
+    """List the holdout cases that a finalist won, lost or tied, with both sides' results.
+
+    It needs an admin key, also on loopback. Never show these rows to a model that proposes changes.
+    """
+    if not context.caller.has_admin_key:
+        raise context.caller.refusal(Scope.ADMIN)
+    results = Improvement.get(context.session, improvement_id).case_scores
+    ids = [UUID(case) for case, result in results.items() if outcome in (None, result["outcome"])]
+    found = page(context.session, Case, Case.id == any_(literal(ids, ARRAY(Uuid))), **paging)
+    items = [
+        {
+            "case_id": case.id,
+            "input": case.input,
+            "expected": case.expected,
+            **results[str(case.id)],
+        }
+        for case in found.items
+    ]
+    return {"items": items, "next_cursor": found.next_cursor}
 
 
 @operation("GET /api/improvements/{improvement_id}/patch", reply=None)

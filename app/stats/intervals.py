@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import stdtrit
+from scipy.special import betaincinv, stdtrit
 
 _Z = NormalDist().inv_cdf(0.975)
 _DRAWS = 20_000
@@ -66,5 +66,7 @@ def lower_bound(changes: ArrayLike) -> float:
     if np.unique(values).size > _MOST_LEVELS:
         values = np.floor(values * _MOST_LEVELS) / _MOST_LEVELS
     levels, counts = np.unique(values, return_counts=True)
+    if levels.size == 2:
+        return float(-1 + (levels[1] + 1) * betaincinv(counts[1], counts[0], 0.05))
     weights = np.random.default_rng(0).standard_gamma(counts, (_DRAWS, levels.size))
     return float(np.quantile(weights @ levels / weights.sum(axis=1), 0.05))

@@ -1,12 +1,16 @@
 """Tests on paired differences: candidate minus baseline, one for each unit."""
 
 from collections.abc import Sequence
-from math import ceil, sqrt
+from functools import partial
+from math import ceil, log2, sqrt
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import bdtrc
+
+Array = NDArray[Any]
 
 _FEWEST_DRAWS = 20_000
 _CELLS_AT_ONCE = 2_000_000
@@ -29,11 +33,31 @@ def sign_flip_p_value(differences: ArrayLike, alpha: float) -> float:
     draws = max(_FEWEST_DRAWS, ceil(20 / alpha))
     observed = values.sum() - 1e-9 * np.abs(values).sum()
     generator, at_least = np.random.default_rng(0), 0
-    batch = max(1, _CELLS_AT_ONCE // sizes.size)
+    if values.size <= 8 * sizes.size:
+        flipped_sums, batch = partial(_sums_by_value, values), _CELLS_AT_ONCE
+    else:
+        flipped_sums = partial(_sums_by_level, sizes, counts)
+        batch = max(1, _CELLS_AT_ONCE // sizes.size)
     for start in range(0, draws, batch):
-        positive = generator.binomial(counts, 0.5, (min(batch, draws - start), sizes.size))
-        at_least += int(((2 * positive - counts) @ sizes >= observed).sum())
+        at_least += int((flipped_sums(generator, min(batch, draws - start)) >= observed).sum())
     return (at_least + 1) / (draws + 1)
+
+
+def _sums_by_level(
+    sizes: Array, counts: Array, generator: np.random.Generator, draws: int
+) -> Array:
+    sums: Array = (2 * generator.binomial(counts, 0.5, (draws, sizes.size)) - counts) @ sizes
+    return sums
+
+
+def _sums_by_value(values: Array, generator: np.random.Generator, draws: int) -> Array:
+    """For values that mostly differ. A random byte flips eight, by a table of their 256 sums."""
+    eights = np.pad(np.abs(values), (0, -values.size % 8)).reshape(-1, 8)
+    signs = 2.0 * np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1) - 1
+    sums = np.zeros(draws)
+    for table in eights @ signs.T:
+        sums += table[generator.integers(0, 256, draws, dtype=np.uint8)]
+    return sums
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -59,7 +83,18 @@ def units_needed(differences: ArrayLike, gain: float, alpha: float) -> int:
     return ceil((spread / gain) ** 2 + 1 / gain)
 
 
+def units_needed_for_amount(differences: ArrayLike, gain: float, alpha: float) -> int:
+    """The same for differences on a scale of their own, such as milliseconds."""
+    z = NormalDist().inv_cdf(1 - alpha) + NormalDist().inv_cdf(_POWER)
+    # With n units no p-value is below 2 ** -n.
+    return ceil(max(z**2 * float(np.var(np.asarray(differences))) / gain**2, -log2(alpha)))
+
+
+def lead(differences: Sequence[float]) -> float:
+    """For racing: by how many standard errors the mean difference is above zero."""
+    spread = sqrt(sum(difference**2 for difference in differences))
+    return sum(differences) / spread if spread else 0.0
+
+
 def clearly_behind(differences: Sequence[float]) -> bool:
-    """For racing: the mean difference is below zero by more than 1.645 standard errors."""
-    values = np.asarray(differences, dtype=float)
-    return bool(values.sum() < -1.645 * sqrt((values**2).sum()))
+    return lead(differences) < -1.645

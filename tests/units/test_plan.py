@@ -21,3 +21,10 @@ def test_a_plan_fits_its_limit_and_pays_for_one_candidate(max_calls, validation,
 
 def test_the_default_limit_uses_the_whole_holdout_of_a_usual_dataset():
     assert make_plan(1000, 240, 320).holdout_cases == 320
+
+
+def test_repeats_multiply_the_calls():
+    once, thrice = make_plan(1009, 90, 120), make_plan(3009, 90, 120, repeats=3)
+    assert (thrice.validation_cases, thrice.holdout_cases) == (once.validation_cases, 120)
+    assert thrice.search_calls == 3 * once.search_calls
+    assert thrice.verification_calls(2) == 3 * once.verification_calls(2)

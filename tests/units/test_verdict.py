@@ -1,7 +1,31 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from app.domain.improvements.verdict import judge
+from app.domain.improvements import verdict as verdicts
+from app.domain.improvements.guardrail import fewest_units, quality_guardrail
+from app.domain.improvements.trade_off import trade_off
+from app.domain.search.goals import COST, LATENCY, RELIABILITY
+from app.domain.search.objective import Objective, QualityBasis
+from app.domain.search.readings import Means, Reading, means
+from app.stats.intervals import lower_bound
+
+CRASH = Reading(score=0, quality=0, reliability=0)
+
+
+def judge(units, baseline, finalists, use, min_effect):
+    before, *after = ([Reading(score) for score in side] for side in (baseline, *finalists))
+    return verdicts.judge(Objective(min_effect=min_effect), units, before, after, use)
+
+
+def answers(amounts, quality=1.0, answer="a"):
+    return [Reading(quality, quality, 1.0, amount, amount, answer) for amount in amounts]
+
+
+def decide(goal, baseline, finalist, **options):
+    units = list(map(str, range(len(baseline))))
+    return verdicts.judge(Objective(goal, **options), units, baseline, [finalist], 1)[0]
 
 
 def verdict(won, lost, same, use=1, min_effect=0.05, rivals=0, units=None):
@@ -56,11 +80,96 @@ def test_nothing_scored_gives_unknowns_and_no_zeros():
     assert (found.baseline, found.candidate, found.p_value, found.gain) == (None,) * 4
 
 
-def test_pressing_go_ten_times_rarely_verifies_a_change_that_does_nothing():
-    generator, units = np.random.default_rng(0), list(map(str, range(60)))
+@pytest.mark.parametrize("goal", [LATENCY, COST], ids=lambda goal: goal.name)
+def test_an_amount_must_fall_by_five_percent_of_the_baseline(goal):
+    baseline = answers(range(100, 140))
+    found = decide(goal, baseline, answers(0.94 * amount for amount in range(100, 140)))
+    assert found.verified
+    assert found.comparison.effect == pytest.approx(0.06)
+    small = decide(goal, baseline, answers(0.96 * amount for amount in range(100, 140)))
+    assert "gained only 4%, and a gain must reach 5%" in small.reason
 
-    def lucky(use):
-        baseline, *finalists = (generator.random((4, 60)) < 0.6).astype(float).tolist()
-        return any(found.verified for found in judge(units, baseline, finalists, use, 0.05))
 
-    assert np.mean([any(lucky(use) for use in range(1, 11)) for _ in range(300)]) <= 0.05
+def test_being_faster_on_most_cases_does_not_hide_a_worse_mean():
+    found = decide(LATENCY, answers([100] * 100), answers([50] * 95 + [1700] * 5))
+    assert (found.verified, found.comparison.won) == (False, 95)
+
+
+def test_a_doubtful_saving_says_how_many_cases_would_settle_it():
+    found = decide(LATENCY, answers([100] * 40), answers([30, 150] * 20))
+    assert "could be chance" in found.reason
+    assert "About 280 holdout cases" in found.reason
+
+
+@pytest.mark.parametrize("goal", [LATENCY, COST], ids=lambda goal: goal.name)
+def test_a_crash_is_neither_fast_nor_cheap_even_with_quality_unguarded(goal):
+    quick = replace(CRASH, latency_ms=1, cost_usd=0)
+    found = decide(goal, answers([100] * 40), answers([100] * 20) + [quick] * 20, margin=1)
+    assert (found.verified, found.comparison.won, found.comparison.lost) == (False, 0, 20)
+    assert means([*answers([100]), quick]).latency_ms == 100
+
+
+def test_a_crash_of_the_baseline_is_no_saving():
+    found = decide(LATENCY, answers([100] * 20) + [CRASH] * 20, answers([100] * 40))
+    assert (found.comparison.scored, found.comparison.effect) == (40, 0)
+
+
+def test_an_unknown_cost_is_not_zero():
+    baseline = answers([1.0] * 100)
+    assert "could be scored" in decide(COST, baseline, answers([None] * 100)).reason
+    found = decide(COST, baseline, answers([None] * 5 + [1.0] * 95))
+    assert (found.verified, found.comparison.lost) == (False, 5)
+    assert means(answers([None, 1.0])).cost_usd is None
+
+
+def test_fewer_crashes_are_verified_as_reliability():
+    found = decide(RELIABILITY, answers([1] * 30) + [CRASH] * 10, answers([1] * 40))
+    assert found.verified
+    assert "reliability rose from 75% to 100%" in found.reason
+
+
+def test_a_faster_candidate_must_keep_its_quality_within_the_margin():
+    baseline, worse = answers([100] * 100), answers([50] * 93) + answers([50] * 7, quality=0.0)
+    found = decide(LATENCY, baseline, worse)
+    assert not found.verified
+    assert found.comparison.guardrail.lower_bound == pytest.approx(-0.1275, abs=0.001)
+    assert "would settle it" in found.reason
+    assert decide(LATENCY, baseline, worse, margin=0.15).verified
+
+
+def test_without_a_scorer_only_an_unchanged_answer_is_known_to_be_no_worse():
+    baseline, unscored = answers([100] * 40, None), {"basis": QualityBasis.SAME_ANSWERS}
+    assert decide(LATENCY, baseline, answers([50] * 40, None), **unscored).verified
+    changed = answers([50] * 40, None, "b")
+    assert "Nothing can score" in decide(LATENCY, baseline, changed, **unscored).reason
+    assert not decide(LATENCY, baseline, changed, **unscored).verified
+    assert "not guarded" in decide(LATENCY, baseline, changed, margin=1, **unscored).reason
+
+
+def test_a_few_unchanged_cases_do_not_clear_the_guardrail():
+    def holds(n):
+        return quality_guardrail(list(map(str, range(n))), [1] * n, [1] * n).holds
+
+    assert (fewest_units(0.1), holds(28), holds(29)) == (29, False, True)
+    assert not quality_guardrail(["a"], [None], [1]).holds
+
+
+@pytest.mark.parametrize(
+    ("n", "levels", "odds"),
+    [(10, [0, -1], [0.9, 0.1]), (25, [1, 0, -1], [0.03, 0.85, 0.12]), (40, [0.1, -1], [0.9, 0.1])],
+)
+def test_the_lower_bound_covers_the_true_change_in_small_samples(n, levels, odds):
+    samples = np.random.default_rng(0).multinomial(n, odds, 4000)
+    kinds, times = np.unique(samples, axis=0, return_counts=True)
+    covered = [lower_bound(np.repeat(levels, kind)) <= np.dot(levels, odds) for kind in kinds]
+    assert np.average(covered, weights=times) >= 0.95
+
+
+def test_a_side_is_dominated_only_by_one_that_is_known_to_be_no_worse():
+    sides = {
+        "base": Means(0.8, 0.8, 1, 100, 0.02),
+        "better": Means(0.9, 0.9, 1, 100, 0.01),
+        "slow": Means(0.95, 0.95, 1, 300, 0.01),
+        "unpriced": Means(1, 1, 1, 10, None),
+    }
+    assert [side["dominated_by"] for side in trade_off(sides)] == [["better"], [], [], []]

@@ -1,101 +1,122 @@
 """Go: prepares the measurement, takes a baseline, searches, and verifies on the holdout."""
 
-from dataclasses import asdict
+from functools import partial
 from uuid import UUID
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core.database import Json, transaction
+from app.domain.agents.models import Agent
 from app.domain.evaluation.datasets import cases_of
-from app.domain.evaluation.models import Split
-from app.domain.evaluation.preflight import reads_its_prompts, require_working_agent
+from app.domain.evaluation.models import Dataset, Split
+from app.domain.evaluation.preflight import PREFLIGHT_CALLS
+from app.domain.improvements.guardrail import fewest_units
 from app.domain.improvements.holdout import count_use
-from app.domain.improvements.verification import Standard, verify
-from app.domain.search.arena import Arena, SearchCases
+from app.domain.improvements.lessons import write_lessons
+from app.domain.improvements.models import Improvement
+from app.domain.improvements.verification import verify
+from app.domain.search.attempt_store import attempts_of
+from app.domain.search.goals import GOALS
 from app.domain.search.models import Attempt
+from app.domain.search.objective import Objective
 from app.domain.search.plan import Plan, least_calls, make_plan
-from app.domain.search.search import Findings, search
+from app.domain.search.search import Findings
 from app.domain.tasks.budget import BudgetSpent
 from app.domain.tasks.run import TaskRun
-from workers.workflows.preparation import Prepared, prepared
+from workers.workflows.preparation import Prepared, Unprepared, prepared
+from workers.workflows.searching import find_finalists, objective_of
 
 _FRESH_CASES_DUE_AT = 3
-
-
-class NotVerified(Exception):
-    """Ends Go before the holdout. That is an answer, and no failure."""
+_NOT_VERIFIED = {
+    "outcome": "not_verified",
+    "improvement_id": None,
+    "holdout": None,
+    "trade_off": None,
+}
 
 
 def run(task: TaskRun) -> Json:
-    with prepared(task) as go:
-        try:
-            plan = _plan(task, go)
-            task.step("preflight", lambda _: _preflight(task, go))
-            found = Findings(**task.step("search", lambda _: _search(task, go, plan)))
-            go.notes += found.notes
-            if not found.finalists:
-                raise NotVerified(found.why_none)
-            outcome = _verify(task, go, plan, found.finalists)
-        except NotVerified as reason:
-            outcome = _not_verified(str(reason))
-        except BudgetSpent as limit:
-            outcome = _not_verified(f"No search was affordable within {limit}. Raise it.")
+    try:
+        with prepared(task, partial(_require_affordable, task)) as go:
+            outcome = _improve(task, go)
+    except Unprepared as stop:
+        unknown = ("evaluator_id", "drafted", "application_was_run", "model_labelled")
+        return {
+            **_NOT_VERIFIED,
+            **dict.fromkeys(unknown),
+            "goal": task.input["goal"],
+            "reason": stop.reason,
+            "dataset_id": stop.dataset_id,
+            "notes": stop.notes,
+        }
     if task.budget.limits.max_cost_usd and task.budget.calls and task.budget.cost_usd is None:
         go.notes.append("The agent reported no cost_usd, so the limit on cost held nothing back.")
     return {
         **outcome,
+        "goal": task.input["goal"],
         "dataset_id": str(go.dataset.id),
         "evaluator_id": str(go.evaluator.id),
+        "drafted": go.drafted,
+        "application_was_run": not go.bench.environment.config.is_prompt_only,
+        "model_labelled": go.dataset.model_labelled,
         "notes": go.notes,
     }
 
 
-def _plan(task: TaskRun, go: Prepared) -> Plan:
-    max_calls = task.budget.limits.max_calls or 0
-    validation, holdout = (
-        go.dataset.split_counts[split] for split in (Split.VALIDATION, Split.HOLDOUT)
-    )
-    plan = make_plan(max_calls, validation, holdout)
-    if plan is None:
-        raise NotVerified(
-            f"No search was affordable within the limit of {max_calls} calls, so none was made. "
-            "The baseline, one candidate and its verification take "
-            f"{least_calls(validation, holdout)}."
-        )
-    if plan.holdout_cases < holdout:
-        go.notes.append(
-            f"The limit of {max_calls:,} calls pays for {plan.holdout_cases} of the {holdout:,} "
-            "holdout cases. Raise it to use them all."
-        )
-    return plan
-
-
-def _preflight(task: TaskRun, go: Prepared) -> Json:
-    task.report("Loading the model and the agent's environment")
+def _improve(task: TaskRun, go: Prepared) -> Json:
+    objective = objective_of(task, go)
+    sizes = (*_sizes(go.dataset), go.bench.calls_per_case, go.calls_spent)
+    if not (plan := make_plan(task.budget.limits.max_calls or 0, *sizes)):
+        return {**_NOT_VERIFIED, "reason": _unaffordable(task, least_calls(*sizes))}
+    go.notes += _caveats(task, go, plan, objective)
     try:
-        if go.brain:
-            go.brain.check()
-        go.bench.environment.prepare()
-    finally:
-        task.budget.require_time()
-    require_working_agent(go.bench, go.train)
-    if not reads_its_prompts(go.bench, go.train):
-        raise NotVerified(
-            f"The agent answers the same when {' and '.join(go.slots)} is removed or garbled, so "
-            "no change to it could help. Make sure that the agent reads its prompt by a path "
-            "relative to the project, and not from an installed copy."
+        found = find_finalists(task, go, objective, plan)
+    except BudgetSpent as limit:
+        return {**_NOT_VERIFIED, "reason": f"No search was affordable within {limit}. Raise it."}
+    go.notes += found.notes
+    outcome = {**_NOT_VERIFIED, "reason": found.why_none}
+    if found.finalists:
+        outcome = _verify(task, go, objective, plan, found.finalists)
+    task.step("lessons", partial(_write_lessons, task, go, found))
+    return outcome
+
+
+def _require_affordable(task: TaskRun, dataset: Dataset) -> None:
+    if not make_plan(task.budget.limits.max_calls or 0, *_sizes(dataset), 1, PREFLIGHT_CALLS):
+        raise Unprepared(_unaffordable(task, least_calls(*_sizes(dataset))))
+
+
+def _sizes(dataset: Dataset) -> tuple[int, int]:
+    return dataset.split_counts[Split.VALIDATION], dataset.split_counts[Split.HOLDOUT]
+
+
+def _unaffordable(task: TaskRun, least: int) -> str:
+    return (
+        f"No search was affordable within the limit of {task.budget.limits.max_calls} calls, so "
+        f"none was made. The baseline, one candidate and its verification take {least}."
+    )
+
+
+def _caveats(task: TaskRun, go: Prepared, plan: Plan, objective: Objective) -> list[str]:
+    notes, holdout = [], go.dataset.split_counts[Split.HOLDOUT]
+    if plan.holdout_cases < holdout:
+        notes.append(
+            f"The limit of {task.budget.limits.max_calls:,} calls pays for {plan.holdout_cases} of "
+            f"the {holdout:,} holdout cases. Raise it to use them all."
         )
-    return {}
+    if objective.guards_quality and plan.holdout_cases < (least := fewest_units(objective.margin)):
+        notes.append(
+            f"To show that unchanged quality is within {100 * objective.margin:g} points takes "
+            f"{least} holdout cases, and there are {plan.holdout_cases}. Add cases, or raise "
+            "quality_margin."
+        )
+    return notes
 
 
-def _search(task: TaskRun, go: Prepared, plan: Plan) -> Json:
-    with transaction() as session:
-        validation = cases_of(session, go.dataset.id, Split.VALIDATION, plan.validation_cases)
-    arena = Arena(task, go.bench, go.evaluator.id, go.slots, SearchCases(go.train, validation))
-    return asdict(search(arena, go.brain, plan, task.input["details"]))
-
-
-def _verify(task: TaskRun, go: Prepared, plan: Plan, finalist_ids: list[str]) -> Json:
+def _verify(
+    task: TaskRun, go: Prepared, objective: Objective, plan: Plan, finalist_ids: list[str]
+) -> Json:
     agent_id = go.evaluator.agent_id
     with transaction() as session:
         cases = cases_of(session, go.dataset.id, Split.HOLDOUT, plan.holdout_cases)
@@ -110,10 +131,11 @@ def _verify(task: TaskRun, go: Prepared, plan: Plan, finalist_ids: list[str]) ->
         )
 
     def verify_and_record(session: Session) -> Json:
-        standard = Standard(task.input["goal"], task.input["min_effect"], use)
-        improvements = verify(go.bench, agent_id, finalists, cases, standard)
+        # Another worker may have made these commits, in a mirror of its own.
+        for finalist in finalists:
+            finalist.revision = go.bench.source.commit_patch(finalist.patch or b"")
+        improvements = verify(go.bench, objective, agent_id, finalists, cases, use)
         session.add_all(improvements)
-        session.flush()
         # The best on validation that passed. The best on the holdout would flatter its own score.
         best = next((record for record in improvements if record.verified), improvements[0])
         return {
@@ -121,10 +143,16 @@ def _verify(task: TaskRun, go: Prepared, plan: Plan, finalist_ids: list[str]) ->
             "reason": best.reason,
             "improvement_id": str(best.id),
             "holdout": best.holdout,
+            "trade_off": best.trade_off,
         }
 
     return task.step("verify", verify_and_record)
 
 
-def _not_verified(reason: str) -> Json:
-    return {"outcome": "not_verified", "reason": reason, "improvement_id": None, "holdout": None}
+def _write_lessons(task: TaskRun, go: Prepared, found: Findings, session: Session) -> Json:
+    agent, goal = Agent.get(session, go.evaluator.agent_id), GOALS[task.input["goal"]]
+    attempts = attempts_of(session, [task.id])
+    of_task = select(Improvement).where(Improvement.attempt_id.in_([each.id for each in attempts]))
+    improvements = session.scalars(of_task.order_by(Improvement.position)).all()
+    write_lessons(session, agent, task.id, goal, attempts, improvements, found.why_none)
+    return {}

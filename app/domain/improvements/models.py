@@ -1,7 +1,7 @@
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import JSON, ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.core.database import Json, Record
@@ -32,8 +32,10 @@ class Improvement(Record):
     # A finalist has the one, a repair the other.
     holdout: Mapped[Json | None]
     repair: Mapped[Json | None]
-    # Case id to [baseline, candidate]. As sealed as the cases themselves.
-    case_scores: Mapped[Json]
+    # The baseline and all finalists of its search, side by side.
+    trade_off: Mapped[list[Json] | None] = mapped_column(JSON(none_as_null=True))
+    # By case id, the outcome and both sides' results. As sealed as the cases themselves.
+    case_scores: Mapped[Json] = mapped_column(deferred=True)
     selected_at: Mapped[datetime | None]
     selected_by: Mapped[str | None]
     # In the user's repository, once a person asked for it.

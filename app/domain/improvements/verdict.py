@@ -1,35 +1,29 @@
-"""Decides from holdout scores which finalists are verified. See docs/verification.md."""
+"""Decides from holdout results which finalists are verified. See docs/verification.md."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 from app.core.text import counted
-from app.stats.intervals import Interval, mean_gain, mean_score
-from app.stats.paired import alpha_for_use, holm, sign_flip_p_value, units_needed
+from app.domain.improvements.comparison import Comparison, Pairs
+from app.domain.improvements.guardrail import Guardrail, fewest_units, quality_guardrail
+from app.domain.search.objective import Objective, QualityBasis, Readings
+from app.domain.search.readings import LEAST_COVERAGE
+from app.stats.paired import (
+    alpha_for_use,
+    holm,
+    sign_flip_p_value,
+    units_needed,
+    units_needed_for_amount,
+)
 
-Scores = Sequence[float | None]
-
-_LEAST_COVERAGE = 0.95
-_WORST_SCORE = 0.0
 _ROUNDING = 1e-9
-
-
-@dataclass(frozen=True)
-class Comparison:
-    cases: int
-    scored: int
-    won: int
-    lost: int
-    baseline: float | None
-    candidate: float | None
-    baseline_interval: Interval | None
-    candidate_interval: Interval | None
-    gain: Interval | None
-    p_value: float | None
-    alpha: float
-    use: int
+_HOLDOUT_SHARE = 0.4
+_BASES = {
+    QualityBasis.SAME_ANSWERS: "Nothing can score these answers, so each that changed counts as "
+    "a loss.",
+    QualityBasis.CRASHES: "The cases have no labels, so only a crash counts as a loss of quality.",
+}
 
 
 @dataclass(frozen=True)
@@ -39,110 +33,139 @@ class Verdict:
     comparison: Comparison
 
 
-class _Pairs:
-    """A finalist's scores beside the baseline's, summed for each unit."""
-
-    def __init__(self, units: Sequence[str], baseline: Scores, finalist: Scores) -> None:
-        self.cases = len(units)
-        self.scored = sum(None not in pair for pair in zip(baseline, finalist, strict=True))
-        by_unit = defaultdict(list)
-        for unit, before, after in zip(units, baseline, finalist, strict=True):
-            # Otherwise a finalist could gain by timing out on the cases that it would lose.
-            if before is not None:
-                by_unit[unit].append((before, _WORST_SCORE if after is None else after))
-        self.pairs = [pair for unit in by_unit.values() for pair in unit]
-        self.sizes = [len(unit) for unit in by_unit.values()]
-        self.before = [sum(before for before, _ in unit) for unit in by_unit.values()]
-        self.after = [sum(after for _, after in unit) for unit in by_unit.values()]
-        self.differences = [
-            after - before for before, after in zip(self.before, self.after, strict=True)
-        ]
-
-
 def judge(
-    units: Sequence[str], baseline: Scores, finalists: Sequence[Scores], use: int, min_effect: float
+    objective: Objective,
+    units: Sequence[str],
+    baseline: Readings,
+    finalists: Sequence[Readings],
+    use: int,
 ) -> list[Verdict]:
-    alpha = alpha_for_use(use)
-    paired = [_Pairs(units, baseline, finalist) for finalist in finalists]
-    raw = [sign_flip_p_value(pairs.differences, alpha / len(paired)) for pairs in paired]
+    alpha = alpha_for_use(use) / len(finalists)
+    paired = [Pairs(objective, units, baseline, finalist) for finalist in finalists]
+    p_values = holm([sign_flip_p_value(pairs.differences, alpha) for pairs in paired])
     verdicts = []
-    for pairs, p_value in zip(paired, holm(raw), strict=True):
-        comparison = _compare(pairs, p_value, use)
-        objection = _objection(pairs, comparison, min_effect, len(paired))
-        verdicts.append(Verdict(objection is None, objection or _success(comparison), comparison))
+    for finalist, pairs, p_value in zip(finalists, paired, p_values, strict=True):
+        guardrail = _guardrail(objective, units, baseline, finalist)
+        found = _compare(objective, pairs, p_value, use, guardrail)
+        objection = _objection(objective, pairs, found, alpha)
+        if not objection and guardrail and not guardrail.holds:
+            objection = _harm(objective, guardrail, len(set(units)))
+        verdicts.append(Verdict(not objection, objection or _success(objective, found), found))
     return verdicts
 
 
-def _compare(pairs: _Pairs, p_value: float, use: int) -> Comparison:
-    before = mean_score(pairs.before, pairs.sizes) if pairs.sizes else None
-    after = mean_score(pairs.after, pairs.sizes) if pairs.sizes else None
+def _guardrail(
+    objective: Objective, units: Sequence[str], baseline: Readings, finalist: Readings
+) -> Guardrail | None:
+    if not objective.guards_quality:
+        return None
+    found = quality_guardrail(units, *objective.qualities(baseline, finalist), objective.margin)
+    reason = found.reason
+    if objective.margin >= 1:
+        reason = "Quality was not guarded, since quality_margin is 1."
+    elif found.cases < LEAST_COVERAGE * len(units) - _ROUNDING:
+        reason = f"Quality is known for only {found.cases} of {len(units)} cases, and 95% must be."
+        found = replace(found, holds=False)
+    elif objective.basis in _BASES:
+        reason = f"{_BASES[objective.basis]} {reason}"
+    return replace(found, reason=reason)
+
+
+def _compare(
+    objective: Objective, pairs: Pairs, p_value: float, use: int, guardrail: Guardrail | None
+) -> Comparison:
+    before, after, gain = pairs.intervals() or (None, None, None)
     return Comparison(
+        goal=objective.goal.name,
         cases=pairs.cases,
         scored=pairs.scored,
-        won=sum(after > before for before, after in pairs.pairs),
-        lost=sum(after < before for before, after in pairs.pairs),
+        won=sum(each > 0 for each in pairs.gains),
+        lost=sum(each < 0 for each in pairs.gains),
         baseline=before.estimate if before else None,
         candidate=after.estimate if after else None,
         baseline_interval=before,
         candidate_interval=after,
-        gain=mean_gain(pairs.differences, pairs.sizes) if pairs.sizes else None,
-        p_value=p_value if pairs.sizes else None,
+        gain=gain,
+        effect=gain.estimate / pairs.scale if gain and pairs.scale else None,
+        min_effect=objective.min_effect,
+        p_value=p_value if gain else None,
         alpha=alpha_for_use(use),
         use=use,
+        guardrail=guardrail,
+        quality_basis=objective.basis if guardrail else None,
     )
 
 
-def _objection(pairs: _Pairs, found: Comparison, min_effect: float, finalists: int) -> str | None:
-    if (
-        found.gain is None
-        or found.p_value is None
-        or found.scored < _LEAST_COVERAGE * found.cases - _ROUNDING
-    ):
+def _objection(objective: Objective, pairs: Pairs, found: Comparison, alpha: float) -> str | None:
+    show, least = objective.goal.show_effect, objective.min_effect
+    if found.scored < LEAST_COVERAGE * found.cases - _ROUNDING:
+        priced = ", every answer has a cost" if objective.goal.field == "cost_usd" else ""
         return (
             f"Only {found.scored} of {found.cases} holdout cases could be scored on both sides, "
-            "and 95% must be. Try again when the model is not rate-limited or down, and with "
-            "limits that leave room for retries."
+            f"and 95% must be. Try again when the model is not rate-limited or down{priced}, and "
+            "the limits leave room for retries."
         )
-    gain = found.gain.estimate
-    if gain < min_effect - _ROUNDING or gain <= 0:
-        size = "did no better than the baseline" if gain <= 0 else f"gained only {_points(gain)}"
-        wanted = f", and a gain must reach {_points(min_effect)}" if min_effect else ""
-        advice = (
-            _settling(pairs, min_effect, found.alpha / finalists)
-            if found.gain.high > min_effect > 0
-            else ""
-        )
+    if found.gain is None or found.effect is None or found.p_value is None:
+        return f"On the holdout the baseline gave no {objective.goal.name} that could be improved."
+    effect = found.effect
+    if effect < least - _ROUNDING or effect <= 0:
+        size = "did no better than the baseline" if effect <= 0 else f"gained only {show(effect)}"
+        wanted = f", and a gain must reach {show(least)}" if least else ""
+        if found.gain.high / pairs.scale > least > 0:
+            advice = _settling(objective, pairs, least, alpha)
+        else:
+            advice = " More cases are unlikely to change that." if least else ""
         return f"On the holdout the candidate {size}{wanted}.{advice}"
     if found.p_value > found.alpha:
         return (
-            f"The candidate gained {_points(gain)} on the holdout, but that could be chance "
+            f"The candidate gained {show(effect)} on the holdout, but that could be chance "
             f"(p = {found.p_value:.2g}, and {found.alpha:.2g} or less is needed)."
-            f"{_settling(pairs, gain, found.alpha / finalists)}"
+            f"{_settling(objective, pairs, effect, alpha)}"
         )
     return None
 
 
-def _settling(pairs: _Pairs, gain: float, alpha: float) -> str:
+def _settling(objective: Objective, pairs: Pairs, effect: float, alpha: float) -> str:
     size = fmean(pairs.sizes)
-    units = units_needed([difference / size for difference in pairs.differences], gain, alpha)
-    cases = max(units * size, 1.2 * pairs.cases)
+    needed = units_needed_for_amount if objective.goal.is_amount else units_needed
+    units = needed([each / size for each in pairs.differences], effect * pairs.scale, alpha)
+    cases = max(units / len(pairs.sizes), 1.2) * pairs.cases
+    return f" {_about(cases)} would settle whether it gains {objective.goal.show_effect(effect)}."
+
+
+def _harm(objective: Objective, found: Guardrail, units: int) -> str:
+    advice = ""
+    if found.change is not None and found.lower_bound is not None:
+        room, width = found.change + found.margin, found.change - found.lower_bound
+        if 0 < room <= width:
+            # A bound narrows with the root of the count, and a margin of a half again gives power.
+            needed = max(units * (1.5 * width / room) ** 2, fewest_units(found.margin))
+            advice = f" {_about(needed * found.cases / units)} would settle it."
+    if objective.basis is QualityBasis.SAME_ANSWERS:
+        advice += " Labelled cases or a judge would show whether the new answers are worse."
     return (
-        f" About {_roughly(cases)} holdout cases ({_roughly(cases / 0.4)} in the dataset) would "
-        f"settle whether it gains {_points(gain)}."
+        f"It improved {objective.goal.noun}, but may have harmed quality. {found.reason}{advice} "
+        "To allow a larger loss, raise quality_margin."
     )
 
 
-def _success(found: Comparison) -> str:
-    assert found.gain
+def _success(objective: Objective, found: Comparison) -> str:
+    assert found.baseline is not None
+    assert found.candidate is not None
+    goal = objective.goal
     return (
-        f"On {counted(found.cases, 'holdout case')} that the search never saw, the score rose "
-        f"from {found.baseline:.0%} to {found.candidate:.0%}. That is very unlikely to be chance "
+        f"On {counted(found.cases, 'holdout case')} that the search never saw, {goal.noun} "
+        f"{'fell' if goal.is_amount else 'rose'} from {goal.show(found.baseline)} to "
+        f"{goal.show(found.candidate)}. That is very unlikely to be chance "
         f"(p = {found.p_value:.2g}, and {found.alpha:.2g} or less is needed)."
+        + (f" {found.guardrail.reason}" if found.guardrail else "")
     )
 
 
-def _points(gain: float) -> str:
-    return f"{round(gain * 100, 1):g} points"
+def _about(cases: float) -> str:
+    return (
+        f"About {_roughly(cases)} holdout cases ({_roughly(cases / _HOLDOUT_SHARE)} in the dataset)"
+    )
 
 
 def _roughly(count: float) -> str:

@@ -1,104 +1,100 @@
-"""Runs the baseline and the finalists on the holdout, and writes the improvement records."""
+"""Verifies finalists on the holdout, and makes their improvement records."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import asdict, dataclass
-from uuid import UUID
+from dataclasses import asdict
+from uuid import UUID, uuid4
 
-from app.domain.evaluation.bench import Bench
+from app.core.database import Json
+from app.core.text import shorten
 from app.domain.evaluation.models import Case
-from app.domain.evaluation.results import NOT_RUN, Result
+from app.domain.evaluation.results import Result
+from app.domain.improvements.holdout_runs import HoldoutRunner, run_sides
 from app.domain.improvements.models import Improvement
+from app.domain.improvements.trade_off import trade_off
 from app.domain.improvements.verdict import judge
 from app.domain.search.models import Attempt
-from app.domain.tasks.budget import BudgetSpent
-from app.integrations.runners.command import Ending
+from app.domain.search.objective import Objective, Pair
+from app.domain.search.readings import LEAST_COVERAGE, means
 
-
-@dataclass(frozen=True)
-class Standard:
-    """What a finalist is held to."""
-
-    goal: str
-    min_effect: float
-    holdout_use: int
+_KEPT_CHARACTERS = 1000
 
 
 def verify(
-    bench: Bench,
+    bench: HoldoutRunner,
+    objective: Objective,
     agent_id: UUID,
     finalists: Sequence[Attempt],
     cases: Sequence[Case],
-    standard: Standard,
+    use: int,
 ) -> list[Improvement]:
-    sides = {"Holdout: baseline": bench.source.base.revision}
-    for finalist in finalists:
-        sides[f"Holdout: attempt {finalist.number}"] = bench.source.commit_patch(
-            finalist.patch or b""
-        )
-    results = _run_sides(bench, sides, cases)
-    baseline, *candidates = ([result.score for result in side] for side in results)
-    _confirm_baseline_faults(bench, cases, results, baseline)
-    verdicts = judge(
-        [case.unit for case in cases],
-        baseline,
-        candidates,
-        standard.holdout_use,
-        standard.min_effect,
-    )
+    """`cases` have those of a unit together. `use` says which look at this holdout it is."""
+    revisions = [finalists[0].base_revision, *(str(each.revision) for each in finalists)]
+    results = run_sides(bench, objective, revisions, cases, use)
+    baseline, *rivals = readings = [list(map(objective.read, cases, side)) for side in results]
+    verdicts = judge(objective, [case.unit for case in cases], baseline, rivals, use)
+    ids = [uuid4() for _ in finalists]
+    names = ["Baseline", *(f"Attempt {finalist.number}" for finalist in finalists)]
+    sides = trade_off(dict(zip(names, map(means, readings), strict=True)))
+    sides[0].update(improvement_id=None, verified=None, won=None, lost=None)
+    for side, record_id, verdict in zip(sides[1:], ids, verdicts, strict=True):
+        won, lost = verdict.comparison.won, verdict.comparison.lost
+        side.update(improvement_id=str(record_id), verified=verdict.verified, won=won, lost=lost)
     return [
         Improvement(
+            id=ids[place],
             agent_id=agent_id,
-            attempt_id=finalist.id,
-            goal=standard.goal,
+            attempt_id=finalists[place].id,
+            goal=objective.goal.name,
             verified=verdict.verified,
             reason=verdict.reason,
             holdout=asdict(verdict.comparison),
+            trade_off=sides,
             case_scores={
-                str(case.id): pair for case, *pair in zip(cases, baseline, scores, strict=True)
+                str(case.id): {
+                    "outcome": _outcome(objective, pair),
+                    "baseline": _kept(before),
+                    "candidate": _kept(after),
+                }
+                for case, pair, before, after in zip(
+                    cases,
+                    objective.pairs(baseline, rivals[place]),
+                    results[0],
+                    results[place + 1],
+                    strict=True,
+                )
             },
         )
-        for finalist, scores, verdict in zip(finalists, candidates, verdicts, strict=True)
+        for place, verdict in enumerate(verdicts)
     ]
 
 
-def _run_sides(bench: Bench, sides: dict[str, str], cases: Sequence[Case]) -> list[list[Result]]:
-    """Unscored cases get a second try at the end. What the budget cannot pay for stays unscored."""
-    table = [[NOT_RUN] * len(cases) for _ in sides]
-    with suppress(BudgetSpent):
-        for second_try in (False, True):
-            for (stage, revision), side in zip(sides.items(), table, strict=True):
-                if missing := [index for index, result in enumerate(side) if result.score is None]:
-                    results = bench.results(
-                        revision, [cases[index] for index in missing], stage, second_try
-                    )
-                    for result, index in zip(results, missing, strict=True):
-                        side[index] = result
-    return table
+def has_had_its_chance(earlier: Improvement, objective: Objective, holdout_cases: int) -> bool:
+    """Whether it failed a verification that was complete, and no harder than this one would be."""
+    found = earlier.holdout or {}
+    return (
+        not earlier.verified
+        and found["scored"] >= LEAST_COVERAGE * found["cases"]
+        and (
+            not found["guardrail"] or found["guardrail"]["cases"] >= LEAST_COVERAGE * found["cases"]
+        )
+        and found["cases"] >= holdout_cases
+        and found["min_effect"] <= objective.min_effect
+    )
 
 
-def _confirm_baseline_faults(
-    bench: Bench, cases: Sequence[Case], results: list[list[Result]], baseline: list[float | None]
-) -> None:
-    """Asks again where the baseline crashed and a finalist scored, and corrects `baseline`.
+def _outcome(objective: Objective, pair: Pair | None) -> str:
+    if pair is None:
+        return "unscored"
+    gain = objective.gain(pair)
+    return "won" if gain > 0 else "lost" if gain < 0 else "tied"
 
-    The sides run one after another, so an outage that crashes the agent for a minute would
-    otherwise hand a run of wins to a finalist that changes nothing.
-    """
-    doubtful = [
-        index
-        for index, (own, *rivals) in enumerate(zip(*results, strict=True))
-        if own.score == 0
-        and own.ending is not Ending.ANSWERED
-        and any(rival.score for rival in rivals)
-    ]
-    came_back: list[bool] = []
-    for index in doubtful:
-        try:
-            again = bench.result(bench.source.base.revision, cases[index], second_try=True)
-        except BudgetSpent:
-            # A fault that could not be checked stands only if all that were checked came back.
-            baseline[index] = 0.0 if came_back and all(came_back) else None
-        else:
-            came_back.append(again.ending not in (Ending.ANSWERED, Ending.RETRYABLE))
-            baseline[index] = again.score
+
+def _kept(result: Result) -> Json:
+    return {
+        "score": result.score,
+        "reliability": result.reliability,
+        "latency_ms": result.latency_ms,
+        "cost_usd": result.cost_usd,
+        "output": result.output and shorten(result.output, _KEPT_CHARACTERS),
+        "error": result.error and shorten(result.error, _KEPT_CHARACTERS),
+    }

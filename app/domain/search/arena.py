@@ -4,41 +4,30 @@ A resumed search runs again from its start on recorded calls. So nothing here ma
 clock or on the task's total spend, and every write must be repeatable.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from uuid import UUID, uuid5
+from uuid import UUID
 
-from app.core.text import storable
-from app.domain.evaluation.bench import Bench
+from app.core.text import shorten, storable
 from app.domain.evaluation.models import Case
-from app.domain.evaluation.preflight import explain_failure
-from app.domain.evaluation.results import Result, mean_score
+from app.domain.evaluation.results import Result
+from app.domain.search.candidates import Candidate
 from app.domain.search.gates import Gates, Prompts, Refused
 from app.domain.search.models import Attempt, AttemptStatus
-from app.domain.tasks.run import TaskRun
+from app.domain.search.objective import Objective
+from app.domain.search.protocols import AttemptStore, Files, Revisions, Runner
+from app.domain.search.racing import why_lost, why_stop
+from app.domain.search.readings import means
+from app.domain.search.recollection import Recollection, readings_in, replay_of
+from app.domain.search.training import Training
 from app.scanner.slots.slot import Slot
-from app.stats.paired import clearly_behind
 
-_RACE_FROM = 12
+_LONGEST_SUMMARY = 300
 
 
-@dataclass(eq=False)
-class Candidate:
-    prompts: Prompts
-    revision: str
-    attempt: Attempt | None = None
-    validation: list[Result] = field(default_factory=list)
-    # Makes the same change to other prompts, so that a later proposer can build on it.
-    reapply: Callable[[Prompts], Prompts] = dict
-    # The candidate whose change this one adds to.
-    parent: "Candidate | None" = None
-
-    def differences(self, other: "Candidate") -> list[float]:
-        return [
-            mine.score - theirs.score
-            for mine, theirs in zip(self.validation, other.validation, strict=False)
-            if mine.score is not None and theirs.score is not None
-        ]
+class BaselineUnscored(Exception):
+    def __init__(self, example: Result) -> None:
+        self.example = example
 
 
 @dataclass(frozen=True)
@@ -47,35 +36,38 @@ class SearchCases:
     validation: Sequence[Case]
 
 
+@dataclass(frozen=True)
+class Contest:
+    base_revision: str
+    slots: Mapping[str, Slot]
+    cases: SearchCases
+    objective: Objective
+    earlier: Recollection = field(default_factory=Recollection)
+
+
 class Arena:
     def __init__(
-        self,
-        run: TaskRun,
-        bench: Bench,
-        evaluator_id: UUID,
-        slots: Mapping[str, Slot],
-        cases: SearchCases,
+        self, contest: Contest, source: Revisions, bench: Runner, store: AttemptStore
     ) -> None:
-        self.run, self.bench, self.cases = run, bench, cases
-        self._evaluator_id = evaluator_id
-        self._gates = Gates(slots, cases.train, cases.validation)
-        self.templates = {address: slot.template for address, slot in slots.items()}
-        prompts = {address: slot.plain for address, slot in slots.items()}
-        self.baseline = Candidate(prompts, bench.source.base.revision)
+        self.source, self.bench, self._store = source, bench, store
+        self.cases, self.slots = contest.cases, contest.slots
+        self.objective, self.earlier = contest.objective, contest.earlier
+        self._gates = Gates(self.slots, self.cases.train, self.cases.validation)
+        self.templates = {address: slot.template for address, slot in self.slots.items()}
+        self.baseline = Candidate(contest.base_revision, {}, self._gates.prompts_in({}))
+        self.training = Training(
+            self.cases.train, self.objective, self.train, self.earlier.searches
+        )
         self.attempts: list[Attempt] = []
         self.notes: list[str] = []
-        self._contenders: list[Candidate] = []
-        self._revisions = {self.baseline.revision}
+        # Those that beat the baseline on validation, best first.
+        self.ranking: list[Candidate] = []
+        self.revisions = {self.baseline.revision}
         self._asked: set[tuple[str, UUID]] = set()
 
     @property
     def calls(self) -> int:
-        return len(self._asked)
-
-    @property
-    def ranking(self) -> list[Candidate]:
-        """Those that beat the baseline on validation, best first."""
-        return sorted(self._contenders, key=lambda rival: -sum(rival.differences(self.baseline)))
+        return len(self._asked) * self.bench.calls_per_case
 
     @property
     def leader(self) -> Candidate:
@@ -83,88 +75,139 @@ class Arena:
 
     @property
     def is_solved(self) -> bool:
-        return mean_score(self.leader.validation) == 1
+        best = 0 if self.objective.goal.is_amount else 1
+        return self.objective.typical(self.leader.validation) == best
 
     def measure_baseline(self) -> None:
-        results = self.score(self.baseline, self.cases.validation, "Measuring the baseline")
-        unscored = [result for result in results if result.score is None]
-        if len(unscored) > len(results) / 2:
-            raise explain_failure(self.bench, unscored[0])
-        self.baseline.validation = results
+        cases, unscored = self.cases.validation, []
+        for case, result in self._run(self.baseline.revision, cases, "Measuring the baseline"):
+            self.baseline.validation.append(reading := self.objective.read(case, result))
+            if self.objective.value(reading) is None:
+                unscored.append(result)
+        if len(unscored) > len(cases) / 2:
+            raise BaselineUnscored(unscored[0])
 
-    def admit(self, proposer: str, summary: str, prompts: Prompts) -> Candidate | None:
-        """None when a gate refuses it."""
+    def admit(
+        self, proposer: str, summary: str, prompts: Prompts, parent: Candidate | None = None
+    ) -> Candidate | None:
+        """Writes the prompts into the parent's files. None when it is refused, or lost before."""
         try:
-            files = self._gates.files_for(prompts)
-            revision = self.bench.source.commit(files) if files else self.baseline.revision
-            if revision in self._revisions:
-                raise Refused("It is the same as the baseline or an earlier candidate.")
+            files = self._gates.files_for(prompts, parent.files if parent else {})
+            return self._enter(proposer, summary, files, prompts, parent)
         except Refused as refusal:
             self.record(proposer, summary, AttemptStatus.REFUSED, str(refusal))
             return None
-        self._revisions.add(revision)
-        attempt = self._new_attempt(proposer, summary)
-        attempt.revision, attempt.patch = revision, self.bench.source.patch(revision)
-        self._save(attempt, AttemptStatus.UNFINISHED, "The search ended before it was measured.")
-        return Candidate(prompts, revision, attempt)
+
+    def admit_files(
+        self, proposer: str, summary: str, files: Files, parent: Candidate | None = None
+    ) -> Candidate | None:
+        """The same for whole files. Which paths may change is for the proposer to check."""
+        files = {**(parent.files if parent else {}), **files}
+        try:
+            self._gates.require_sound(files, self.source.read)
+            return self._enter(proposer, summary, files, self._gates.prompts_in(files), parent)
+        except Refused as refusal:
+            self.record(proposer, summary, AttemptStatus.REFUSED, str(refusal))
+            return None
 
     def record(self, proposer: str, summary: str, status: AttemptStatus, reason: str) -> None:
         """For a proposal that never became a candidate."""
         self._save(self._new_attempt(proposer, summary), status, reason)
 
-    def score(self, candidate: Candidate, cases: Sequence[Case], stage: str) -> list[Result]:
-        self._asked.update((candidate.revision, case.id) for case in cases)
-        return list(self.bench.results(candidate.revision, cases, stage))
+    def train(self, revision: str, cases: Sequence[Case]) -> list[Result]:
+        return [result for _, result in self._run(revision, cases, "Trying training cases")]
+
+    def evidence(self, candidate: Candidate, count: int = 6) -> str:
+        """How it does on some training cases, mostly those with room for a gain."""
+        trials = self.training.troubles(candidate.revision, count)
+        records = [self.training.describe(*trial) for trial in trials]
+        return "\n\n".join(
+            "\n".join(f"{name}: {text}" for name, text in record.items()) for record in records
+        )
 
     def race(self, candidate: Candidate) -> None:
-        """Runs it on validation until it finishes, or is clearly behind the leader."""
-        assert candidate.attempt
-        leader, cases = self.leader, self.cases.validation
-        stage = f"Attempt {candidate.attempt.number}: {candidate.attempt.summary}"
-        for result, case in zip(
-            self.bench.results(candidate.revision, cases, stage), cases, strict=True
-        ):
-            self._asked.add((candidate.revision, case.id))
-            candidate.validation.append(result)
-            done = len(candidate.validation)
-            if _RACE_FROM <= done < len(cases) and clearly_behind(candidate.differences(leader)):
-                reason = "It fell clearly behind, and was stopped early."
-                self.settle(candidate, AttemptStatus.LOST, reason)
-                return
-        parent = candidate.parent
-        if sum(candidate.differences(self.baseline)) <= 0:
-            self.settle(candidate, AttemptStatus.LOST, "It did not beat the baseline.")
-        # Otherwise a worthless edit could win by one lucky case, and ride on its parent's gain.
-        elif parent and parent.attempt and not clearly_behind(parent.differences(candidate)):
-            reason = f"It added nothing clear to attempt {parent.attempt.number}."
+        """Runs it on validation until it finishes or has clearly lost, and settles its attempt."""
+        if not self.keeps_up(candidate, self.leader, len(self.cases.validation)):
+            return
+        if sum(map(self.objective.is_scored, candidate.validation)) < len(candidate.validation) / 2:
+            unknown = f"Its {self.objective.goal.name} is unknown for most validation cases."
+            self.settle(candidate, AttemptStatus.UNFINISHED, unknown)
+        elif reason := why_lost(self.objective, candidate, self.baseline):
             self.settle(candidate, AttemptStatus.LOST, reason)
+        # Now, since others would be measured against it and built on it.
+        elif failure := self.bench.failed_check(candidate.revision):
+            self.settle(candidate, AttemptStatus.REFUSED, f"The project's check {failure}")
         else:
-            self._contenders.append(candidate)
-            self.settle(
-                candidate, AttemptStatus.CONTENDER, "It beat the baseline, but not the leader."
-            )
+            self.ranking.append(candidate)
+            self.ranking.sort(key=self.effect, reverse=True)
+            reason = "It beat the baseline, but not the leader."
+            self.settle(candidate, AttemptStatus.CONTENDER, reason)
+
+    def keeps_up(self, candidate: Candidate, rival: Candidate, until: int) -> bool:
+        """Runs the first so many validation cases, unless it clearly loses before."""
+        assert candidate.attempt
+        stage = f"Attempt {candidate.attempt.number}: {candidate.attempt.summary}"
+        cases = self.cases.validation[len(candidate.validation) : until]
+        for case, result in self._run(candidate.revision, cases, stage) if cases else ():
+            candidate.validation.append(self.objective.read(case, result))
+            if len(candidate.validation) < len(self.cases.validation) and (
+                reason := why_stop(self.objective, candidate, rival, self.baseline)
+            ):
+                self.settle(candidate, AttemptStatus.LOST, reason)
+                return False
+        return True
+
+    def effect(self, candidate: Candidate) -> float:
+        return self.objective.effect(self.baseline.validation, candidate.validation)
 
     def settle(self, candidate: Candidate, status: AttemptStatus, reason: str) -> None:
-        assert candidate.attempt
-        candidate.attempt.validation_score = mean_score(candidate.validation)
-        candidate.attempt.validation_cases = len(candidate.validation)
-        self._save(candidate.attempt, status, reason)
+        attempt, measured = candidate.attempt, means(candidate.validation)
+        assert attempt
+        attempt.validation_score = measured.score
+        attempt.validation_cases = len(candidate.validation)
+        attempt.validation = vars(measured) if candidate.validation else None
+        attempt.replay = replay_of(candidate) if candidate in self.ranking else None
+        self._save(attempt, status, reason)
+
+    def _run(
+        self, revision: str, cases: Sequence[Case], stage: str
+    ) -> Iterator[tuple[Case, Result]]:
+        for result, case in zip(self.bench.results(revision, cases, stage), cases, strict=True):
+            self._asked.add((revision, case.id))
+            yield case, result
+
+    def _enter(
+        self, proposer: str, summary: str, files: Files, prompts: Prompts, parent: Candidate | None
+    ) -> Candidate | None:
+        changed = {path: new for path, new in files.items() if new != self.source.read(path)}
+        revision = self.source.commit(changed) if changed else self.baseline.revision
+        if revision in self.revisions:
+            raise Refused("It is the same as the baseline or an earlier candidate.")
+        self.revisions.add(revision)
+        attempt, before = self._new_attempt(proposer, summary), self.earlier.of(revision)
+        attempt.revision, attempt.patch = revision, self.source.patch(revision)
+        attempt.earlier_attempt_id = before.id if before else None
+        if before and before.status is AttemptStatus.LOST:
+            reason = f"It already lost in an earlier search, and was not run. {before.reason}"
+            self._save(attempt, AttemptStatus.SKIPPED, reason)
+            return None
+        candidate = Candidate(revision, changed, prompts, attempt=attempt, parent=parent)
+        if before and before.replay and not self.objective.goal.drifts:
+            candidate.validation = readings_in(before.replay)[: len(self.cases.validation)]
+        self._save(attempt, AttemptStatus.UNFINISHED, "The search ended before it was measured.")
+        return candidate
 
     def _new_attempt(self, proposer: str, summary: str) -> Attempt:
-        number = len(self.attempts) + 1
         attempt = Attempt(
-            id=uuid5(self.run.id, str(number)),
-            task_id=self.run.id,
-            evaluator_id=self._evaluator_id,
-            number=number,
+            number=len(self.attempts) + 1,
             proposer=proposer,
-            summary=summary,
+            summary=storable(shorten(summary, _LONGEST_SUMMARY)),
             base_revision=self.baseline.revision,
+            validation_cases=0,
         )
         self.attempts.append(attempt)
         return attempt
 
     def _save(self, attempt: Attempt, status: AttemptStatus, reason: str) -> None:
         attempt.status, attempt.reason = status, storable(reason)
-        with self.run.fenced() as session:
-            session.merge(attempt)
+        self._store.save(attempt)

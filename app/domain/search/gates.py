@@ -1,12 +1,13 @@
 """What a proposal must pass before anything is spent on it."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from app.core.errors import InvalidInput
 from app.core.text import MASK, as_text, normalise
 from app.domain.evaluation.models import Case
 from app.domain.projects.sources import Source
+from app.domain.search.protocols import Files
 from app.scanner.config import CONFIG_FILE, AgentConfig
 from app.scanner.files import is_test
 from app.scanner.slots.address import split_address
@@ -56,27 +57,52 @@ class Gates:
             (_words(as_text(case.input)), _words(as_text(case.expected))) for case in validation
         ]
 
-    def files_for(self, prompts: Prompts) -> dict[str, bytes]:
-        """The changed files. Raises Refused, with the reason."""
-        files: dict[str, bytes] = {}
+    def files_for(self, prompts: Prompts, earlier: Files | None = None) -> Files:
+        """The changed files, on top of earlier changes. Raises Refused, with the reason."""
+        files = dict(earlier or {})
         for address, prompt in prompts.items():
             if address not in self._slots:
                 raise Refused(f"{address} is not one of the agent's prompts.")
-            slot = self._slots[address]
+            # Several slots may share a file.
+            slot, original = self._slot_in(files, address), self._slots[address]
             if prompt != slot.plain:
                 _require_variables(slot.template, slot.plain, prompt)
-                if MASK in full_text(prompt) and MASK not in full_text(slot.plain):
-                    raise Refused(f"It holds {MASK}, which stood for a granted variable's value.")
-                self._require_no_leak(slot.plain, prompt)
+                self._require_no_leak(original.plain, prompt)
                 try:
-                    # Several slots may share a file.
-                    slot = Slot(address, files[slot.path]) if slot.path in files else slot
                     files[slot.path] = slot.write(slot.styled(prompt))
                 except InvalidInput as error:
                     raise Refused(f"It cannot be written: {error}.") from None
         return files
 
+    def prompts_in(self, files: Files) -> Prompts:
+        return {address: self._slot_in(files, address).plain for address in self._slots}
+
+    def require_sound(self, files: Files, read_base: Callable[[str], bytes | None]) -> None:
+        """For whole files. Code may fill a variable that it adds, so only losses are refused."""
+        for address, prompt in self.prompts_in(files).items():
+            slot = self._slots[address]
+            if dropped := slot.template.differences(full_text(slot.plain), full_text(prompt))[0]:
+                raise Refused(f"It drops the template variable {', '.join(dropped)}.")
+        for path, content in files.items():
+            old, new = (
+                (each or b"").decode(errors="replace") for each in (read_base(path), content)
+            )
+            self._require_no_leak(old, new)
+
+    def _slot_in(self, files: Files, address: str) -> Slot:
+        slot = self._slots[address]
+        if slot.path not in files:
+            return slot
+        if (content := files[slot.path]) is None:
+            raise Refused(f"It deletes {slot.path}, which holds a prompt.")
+        try:
+            return Slot(address, content)
+        except InvalidInput as error:
+            raise Refused(f"It breaks a prompt: {error}") from None
+
     def _require_no_leak(self, old: Prompt, new: Prompt) -> None:
+        if MASK in full_text(new) and MASK not in full_text(old):
+            raise Refused(f"It holds {MASK}, which stood for a granted variable's value.")
         before, text = _words(full_text(old)), _words(full_text(new))
         for question, answer in self._validation:
             if question.strip() and question in text and question not in before:

@@ -4,7 +4,7 @@ from uuid import UUID
 from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.core.database import Record
+from app.core.database import Json, Record
 
 
 class AttemptStatus(StrEnum):
@@ -12,6 +12,7 @@ class AttemptStatus(StrEnum):
     REFUSED = "refused"  # A gate or one of the project's checks stopped it.
     UNFINISHED = "unfinished"
     LOST = "lost"
+    SKIPPED = "skipped"  # It already lost in an earlier search.
     CONTENDER = "contender"  # It beat the baseline on validation.
     FINALIST = "finalist"
 
@@ -34,3 +35,10 @@ class Attempt(Record):
     patch: Mapped[bytes | None]
     validation_score: Mapped[float | None]
     validation_cases: Mapped[int] = mapped_column(default=0)
+    # Its mean score, quality, reliability, latency and cost there.
+    validation: Mapped[Json | None]
+    # A later search trusts this outcome only in the same setting. See recollection.py.
+    setting: Mapped[str | None] = mapped_column(index=True)
+    # A contender's files and validation results, for a later search.
+    replay: Mapped[Json | None] = mapped_column(deferred=True)
+    earlier_attempt_id: Mapped[UUID | None] = mapped_column(ForeignKey("attempts.id"))

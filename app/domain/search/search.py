@@ -1,17 +1,24 @@
 """The search: baseline, proposers, and the choice of finalists."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import ceil
 
+from app.core.errors import Unavailable
 from app.core.text import counted
-from app.domain.search.arena import Arena, Candidate
+from app.domain.search.arena import Arena
+from app.domain.search.candidates import Candidate
 from app.domain.search.models import AttemptStatus
 from app.domain.search.plan import Plan
-from app.domain.search.proposers import demonstrations, reflection
+from app.domain.search.proposers.catalogue import PROPOSERS
+from app.domain.search.protocols import Allowance
+from app.domain.search.turn import Turn
 from app.domain.tasks.budget import BudgetSpent
-from app.domain.tasks.metered_brain import MeteredBrain
 from app.stats.paired import clearly_behind
 
-_DEMONSTRATIONS_SHARE = 0.55
+_SOLVED = {
+    "reliability": "The agent already answers every validation case. Add cases that it fails on.",
+    "cost": "The agent's answers already cost nothing.",
+}
 
 
 @dataclass(frozen=True)
@@ -22,21 +29,34 @@ class Findings:
     notes: list[str]
 
 
-def search(arena: Arena, brain: MeteredBrain | None, plan: Plan, details: str | None) -> Findings:
-    limit = None
+def search(arena: Arena, turn: Turn, plan: Plan, budget: Allowance) -> Findings:
+    goal, limit = arena.objective.goal.name, None
+    proposers = [each for each in PROPOSERS if goal in each.weights and each.can_run(arena, turn)]
+    if not proposers:
+        reason = (
+            f"Ratchet has no way to improve this agent's {goal}. Set a brain (RATCHET_MODEL), or "
+            "list models and parameters to try under `swaps` in ratchet.toml."
+        )
+        return Findings([], reason, [])
     # A candidate that is begun should be able to finish its race.
-    last_start = plan.search_calls - plan.validation_cases + 1
+    last_start = plan.search_calls - plan.validation_calls + 1
     try:
-        with arena.run.budget.holding_back(plan.verification_calls(1)):
+        with budget.holding_back(plan.verification_calls(1)):
             arena.measure_baseline()
-            share = int(plan.search_calls * _DEMONSTRATIONS_SHARE) if brain else last_start
-            demonstrations.propose(arena, min(share, last_start))
-            if brain:
-                reflection.propose(arena, brain, last_start, details)
+            for index, proposer in enumerate(proposers):
+                if arena.is_solved or arena.calls >= last_start:
+                    continue
+                weights = [each.weights[goal] for each in proposers[index:]]
+                share = (last_start - arena.calls) * weights[0] / (sum(weights) or 1)
+                try:
+                    proposer.propose(arena, replace(turn, until_calls=arena.calls + ceil(share)))
+                except Unavailable as error:
+                    arena.record(proposer.name, "No proposal", AttemptStatus.FAILED, str(error))
+                    arena.notes.append(f"{proposer.name.capitalize()} stopped early. {error}")
     except BudgetSpent as spent:
         limit = str(spent)
         arena.notes.append(f"The search stopped at {limit}, of which verification has a share.")
-    finalists = _choose_finalists(arena, plan)
+    finalists = _choose_finalists(arena, plan, budget)
     return Findings(
         [str(finalist.attempt.id) for finalist in finalists if finalist.attempt],
         None if finalists else _why_none(arena, limit),
@@ -44,33 +64,42 @@ def search(arena: Arena, brain: MeteredBrain | None, plan: Plan, details: str | 
     )
 
 
-def _choose_finalists(arena: Arena, plan: Plan) -> list[Candidate]:
+def _choose_finalists(arena: Arena, plan: Plan, budget: Allowance) -> list[Candidate]:
     """Each further finalist costs calls and weakens the test, so clear losers stay out."""
     finalists: list[Candidate] = []
     for candidate in arena.ranking:
-        if finalists:
-            dearer = plan.verification_calls(len(finalists) + 1)
-            if len(finalists) == plan.finalists or arena.run.budget.shortfall(dearer):
-                break
-            if clearly_behind(candidate.differences(finalists[0])):
-                continue
-        if failure := arena.bench.failed_check(candidate.revision):
-            arena.settle(candidate, AttemptStatus.REFUSED, f"The project's check {failure}")
-        else:
+        if candidate.revision in arena.earlier.unproven:
+            reason = "It already failed verification in an earlier search, and was not run."
+            arena.settle(candidate, AttemptStatus.SKIPPED, reason)
+            continue
+        dearer = plan.verification_calls(len(finalists) + 1)
+        if finalists and (len(finalists) == plan.finalists or budget.shortfall(dearer)):
+            continue
+        if not clearly_behind(arena.objective.gains(arena.leader.validation, candidate.validation)):
             arena.settle(candidate, AttemptStatus.FINALIST, "It was among the best on validation.")
             finalists.append(candidate)
     return finalists
 
 
 def _why_none(arena: Arena, limit: str | None) -> str:
+    measured = [attempt for attempt in arena.attempts if attempt.validation_cases]
     if arena.ranking:
+        return (
+            "The best candidate already failed verification on this holdout, and no new one came "
+            "close to it. Add cases, or try a stronger brain (RATCHET_MODEL)."
+        )
+    if any(attempt.status is AttemptStatus.REFUSED for attempt in measured):
         return "Every candidate that beat the baseline failed the project's own checks."
     if arena.is_solved:
-        return "The agent already gets every validation case right. Add cases that it gets wrong."
-    if limit and not any(attempt.validation_cases for attempt in arena.attempts):
+        return _SOLVED.get(
+            arena.objective.goal.name,
+            "The agent already gets every validation case right. Add cases that it gets wrong.",
+        )
+    if limit and not measured:
         return f"No search was affordable within {limit}. Raise it."
+    intact = " with its quality intact" if arena.objective.guards_quality else ""
     return (
-        f"None of {counted(len(arena.attempts), 'attempt')} beat the baseline on "
+        f"None of {counted(len(arena.attempts), 'attempt')} beat the baseline{intact} on "
         f"{counted(len(arena.cases.validation), 'validation case')}, so the holdout stayed sealed. "
         "A stronger brain (RATCHET_MODEL) or more calls may find one."
     )

@@ -3,13 +3,14 @@
 import shlex
 from pathlib import Path
 
-from rich.table import Table
-
 from app.core.errors import RatchetError
 from app.core.settings import settings
 from app.core.text import counted
 from app.integrations.checkouts import find_checkout
 from app.interfaces.cli.client import Client, Json
+from app.interfaces.cli.drafts import show_draft
+from app.interfaces.cli.fix_report import show_repair
+from app.interfaces.cli.go_tables import show_attempts, show_cases, show_holdout, show_trade_off
 from app.interfaces.cli.issue_report import show_assessment
 from app.interfaces.cli.terminal import out, plain, print_json
 
@@ -23,7 +24,7 @@ def conclude(client: Client, task: Json, as_json: bool) -> None:
         print_json(task)
     if task["state"] != "succeeded":
         raise RatchetError(_why_stopped(task))
-    if task["kind"] == "optimize" and not as_json:
+    if task["kind"] in ("optimize", "fix") and not as_json:
         _show_report(client, task)
     if task["kind"] == "assess" and not as_json:
         show_assessment(client, task)
@@ -40,39 +41,45 @@ def _why_stopped(task: Json) -> str:
 
 
 def _show_report(client: Client, task: Json) -> None:
-    result = task["result"]
-    _show_attempts(client.all(f"/api/tasks/{task['id']}/attempts"))
+    result, is_repair = task["result"], task["kind"] == "fix"
+    if is_repair:
+        show_repair(client, task)
+    else:
+        show_attempts(client.all(f"/api/tasks/{task['id']}/attempts"), result["goal"])
     improvement = result["improvement_id"] and client.get(
         f"/api/improvements/{result['improvement_id']}"
     )
     if improvement:
         _show_diff(improvement)
-        _show_scores(result["holdout"])
+    if improvement and not is_repair:
+        show_holdout(result["holdout"])
+        show_trade_off(result["trade_off"], result["goal"])
+        show_cases(client, improvement)
+    if not is_repair:
+        show_draft(task)
     verified = result["outcome"] == "verified"
     verdict = (
         plain("Verified. ", "bold green") if verified else plain("Not verified. ", "bold yellow")
     )
     out.print("\n", verdict, plain(result["reason"]), sep="", soft_wrap=not out.is_terminal)
-    for note in result["notes"]:
+    for note in result["notes"] + ([] if is_repair else _caveats(result)):
         out.print(plain(f"Note: {note}"), soft_wrap=not out.is_terminal)
     out.print(spend(task["spent"]), style="dim")
     if verified:
         _deliver(client, improvement)
 
 
-def _show_attempts(attempts: list[Json]) -> None:
-    if not attempts:
-        return
-    table = _table("Attempt", "Change", "Validation", "Outcome")
-    for attempt in attempts:
-        score, status = attempt["validation_score"], attempt["status"]
-        table.add_row(
-            str(attempt["number"]),
-            plain(attempt["summary"]),
-            "" if score is None else f"{score:.0%} of {attempt['validation_cases']}",
-            plain("Finalist" if status == "finalist" else attempt["reason"].splitlines()[0]),
+def _caveats(result: Json) -> list[str]:
+    """Those that no note states already."""
+    noted, caveats = " ".join(result["notes"]), []
+    if result["application_was_run"] is False and "application" not in noted:
+        caveats.append("Your application was not run: Ratchet sent its prompt to the model itself.")
+    if result["model_labelled"] and "model-labelled" not in noted:
+        caveats.append(
+            f"The cases are model-labelled ({result['model_labelled']:,} of them), so a score "
+            "means agreement with that model."
         )
-    out.print("", table, soft_wrap=False)
+    return caveats
 
 
 def _show_diff(improvement: Json) -> None:
@@ -88,23 +95,8 @@ def _show_diff(improvement: Json) -> None:
         )
 
 
-def _show_scores(holdout: Json) -> None:
-    if holdout["gain"] is None:
-        return
-    table = _table(f"Holdout, {holdout['cases']} cases", "Score", "95% interval")
-    for side in ("baseline", "candidate"):
-        score = holdout[f"{side}_interval"]
-        table.add_row(
-            side.title(), f"{score['estimate']:.1%}", f"{score['low']:.1%} to {score['high']:.1%}"
-        )
-    gain = {name: f"{100 * value:+.1f}" for name, value in holdout["gain"].items()}
-    changed = f"Gain (won {holdout['won']}, lost {holdout['lost']})"
-    table.add_row(changed, f"{gain['estimate']} points", f"{gain['low']} to {gain['high']}")
-    out.print("", table, soft_wrap=False)
-
-
 def spend(spent: Json) -> str:
-    cost = "" if spent["cost_usd"] is None else f", ${spent['cost_usd']:.4g} as the agent reported"
+    cost = "" if spent["cost_usd"] is None else f", ${spent['cost_usd']:.4g} in known costs"
     calls = (
         f"{counted(spent['calls'], 'agent call')}, {counted(spent['brain_calls'], 'brain call')}"
     )
@@ -123,7 +115,3 @@ def _deliver(client: Client, improvement: Json) -> None:
     out.print(
         plain(f"  cd {shlex.quote(str(folder))} && {apply} {shlex.quote(str(patch))}", "bold")
     )
-
-
-def _table(*columns: str) -> Table:
-    return Table(*columns, box=None, pad_edge=False, header_style="bold")

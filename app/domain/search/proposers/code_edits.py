@@ -2,7 +2,8 @@
 
 import re
 
-from app.domain.search.arena import Arena, Candidate
+from app.domain.search.arena import Arena
+from app.domain.search.candidates import Candidate
 from app.domain.search.code import Code, Files
 from app.domain.search.editing import open_editor, with_rules
 from app.domain.search.file_gates import require_allowed

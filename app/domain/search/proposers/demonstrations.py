@@ -11,6 +11,7 @@ from app.core.text import as_text, counted
 from app.domain.evaluation.models import Case
 from app.domain.search.arena import Arena
 from app.domain.search.gates import Prompts
+from app.domain.search.turn import Turn
 from app.scanner.slots.prompt import Chat, Message, Prompt
 from app.scanner.slots.template import BLANK, Template
 
@@ -21,21 +22,23 @@ _MOST_CHARACTERS = 8000
 _HEADING = "Examples:"
 
 
-def propose(arena: Arena, until_calls: int) -> None:
-    baseline = arena.baseline.prompts
-    paths = list(baseline)
-    for seed, size in enumerate(_SET_SIZES):
-        if arena.is_solved or (seed and arena.calls >= until_calls):
+def propose(arena: Arena, turn: Turn) -> None:
+    """Sets that an earlier search tried cost nothing, and new ones take their place."""
+    start, fresh = arena.leader, 0
+    paths = list(start.prompts)
+    for seed in range(len(_SET_SIZES) * (1 + arena.earlier.searches)):
+        if arena.is_solved or fresh == len(_SET_SIZES) or arena.calls >= turn.until_calls:
             return
         path = paths[seed % len(paths)]
         template = arena.templates[path]
         train = showable(arena.cases.train, template)
-        examples = pick(train, size, seed)
+        if not (examples := pick(train, _SET_SIZES[seed % len(_SET_SIZES)], seed)):
+            continue
         show = partial(_show, path, template, examples, train)
-        if examples and (
-            candidate := arena.admit(NAME, counted(len(examples), "example"), show(baseline))
-        ):
-            candidate.reapply = show
+        summary = start.followed_by(counted(len(examples), "example"))
+        if candidate := arena.admit(NAME, summary, show(start.prompts), start):
+            candidate.prompts, candidate.add_examples = start.prompts, show
+            fresh += not candidate.validation
             arena.race(candidate)
 
 

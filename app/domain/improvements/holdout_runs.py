@@ -1,0 +1,91 @@
+"""Runs the baseline and the finalists on the holdout, in turns, so that drift favours none."""
+
+import random
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import groupby
+from typing import Protocol
+
+from app.core.text import digest
+from app.domain.evaluation.models import Case
+from app.domain.evaluation.results import NOT_RUN, Result
+from app.domain.search.objective import Objective
+from app.domain.tasks.budget import BudgetSpent
+from app.integrations.runners.command import Ending
+
+# A local model is several times faster while the prompt stays the same.
+_UNITS_A_BLOCK = 12
+
+
+class HoldoutRunner(Protocol):
+    def run_all(
+        self, jobs: Sequence[tuple[str, Case]], stage: str, second_try: bool = False
+    ) -> Iterator[Result]: ...
+
+    def result(self, revision: str, case: Case, second_try: bool = False) -> Result: ...
+
+
+def run_sides(
+    bench: HoldoutRunner,
+    objective: Objective,
+    revisions: Sequence[str],
+    cases: Sequence[Case],
+    use: int,
+) -> list[list[Result]]:
+    """The baseline is first. Unscored cases get a second try, as far as the budget pays for it."""
+    table = [[NOT_RUN] * len(cases) for _ in revisions]
+    # Where drift could pass for a gain, each unit's order is drawn afresh. Under no true change
+    # that draw alone decides the sign of its difference, which is what the test assumes.
+    block = 1 if objective.goal.drifts else _UNITS_A_BLOCK
+    order = _order(cases, len(revisions), block, digest([*revisions, use]))
+    with suppress(BudgetSpent):
+        for stage, second_try in (("Holdout", False), ("Holdout: unscored cases", True)):
+            if order := [(side, index) for side, index in order if table[side][index].is_missing]:
+                jobs = [(revisions[side], cases[index]) for side, index in order]
+                results = bench.run_all(jobs, stage, second_try)
+                for result, (side, index) in zip(results, order, strict=True):
+                    table[side][index] = result
+    if objective.goal.field == "score":
+        _confirm_baseline_faults(bench, revisions[0], cases, table)
+    return table
+
+
+def _order(cases: Sequence[Case], sides: int, block: int, seed: str) -> list[tuple[int, int]]:
+    units = [list(unit) for _, unit in groupby(range(len(cases)), lambda index: cases[index].unit)]
+    generator = random.Random(seed)
+    return [
+        (side, index)
+        for start in range(0, len(units), block)
+        for side in generator.sample(range(sides), sides)
+        for unit in units[start : start + block]
+        for index in unit
+    ]
+
+
+def _confirm_baseline_faults(
+    bench: HoldoutRunner, revision: str, cases: Sequence[Case], table: list[list[Result]]
+) -> None:
+    """Asks again where the baseline crashed and a finalist did better, and corrects the table.
+
+    An outage that crashes the agent for one block would otherwise hand a run of wins to a
+    finalist that changes nothing.
+    """
+    baseline = table[0]
+    doubtful = [
+        index
+        for index, (own, *rivals) in enumerate(zip(*table, strict=True))
+        if own.score is not None
+        and own.ending is not Ending.ANSWERED
+        and any((rival.score or 0) > own.score for rival in rivals)
+    ]
+    came_back: list[bool] = []
+    for index in doubtful:
+        try:
+            baseline[index] = again = bench.result(revision, cases[index], second_try=True)
+        except BudgetSpent:
+            # A fault that could not be checked stands only if all that were checked came back.
+            if not (came_back and all(came_back)):
+                baseline[index] = replace(baseline[index], score=None)
+        else:
+            came_back.append(again.ending not in (Ending.ANSWERED, Ending.RETRYABLE))

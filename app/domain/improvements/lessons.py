@@ -1,0 +1,84 @@
+"""What a Go leaves in memory. Brains read lessons, so they hold only the holdout's verdict."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from uuid import UUID
+
+from sqlalchemy.orm import Session
+
+from app.core.text import counted, shorten
+from app.domain.agents.models import Agent
+from app.domain.improvements.models import Improvement
+from app.domain.memory.models import LessonKind
+from app.domain.memory.writes import Evidence, improvement_key, write_lesson
+from app.domain.search.goals import Goal
+from app.domain.search.models import Attempt, AttemptStatus
+
+_FAILURES = (AttemptStatus.LOST, AttemptStatus.REFUSED, AttemptStatus.FAILED)
+_LISTED_FAILURES = 8
+
+
+def write_lessons(
+    session: Session,
+    agent: Agent,
+    task_id: UUID,
+    goal: Goal,
+    attempts: Sequence[Attempt],
+    improvements: Sequence[Improvement],
+    why_none: str | None,
+) -> None:
+    """One for each finalist, and one for all that failed before the holdout."""
+    write = partial(write_lesson, session, project_id=agent.project_id, agent_id=agent.id)
+    task = Evidence("task", task_id)
+    for record in improvements:
+        attempt, verdict = record.attempt, "verified" if record.verified else "not verified"
+        write(
+            key=improvement_key(record.id),
+            kind=LessonKind.VERIFIED if record.verified else LessonKind.NOT_VERIFIED,
+            title=f"{goal.name.capitalize()}, {verdict}: {attempt.summary}",
+            text=f"A search for {goal.name} chose this change ({attempt.summary}), and on unseen "
+            f"cases it was {verdict}.{_measured(goal, attempt)}\n{_change(attempt, 1500)}",
+            uncertainty="It was measured offline on one evaluator, and says nothing of production."
+            if record.verified
+            else "It may still help, by less than these cases can show.",
+            evidence=[task, Evidence("improvement", record.id), Evidence("attempt", attempt.id)],
+        )
+    failed = [attempt for attempt in attempts if attempt.status in _FAILURES]
+    if failed or not improvements:
+        tally = Counter(attempt.proposer for attempt in failed)
+        listed = failed[-_LISTED_FAILURES:]
+        outcome = f"{counted(len(failed), 'attempt')} did not help" if failed else "nothing found"
+        lines = [
+            why_none,
+            tally and f"Failed: {', '.join(f'{n} by {name}' for name, n in tally.items())}.",
+            *(_failure(attempt) for attempt in listed),
+        ]
+        write(
+            key=f"task:{task_id}",
+            kind=LessonKind.FAILED,
+            title=f"{goal.name.capitalize()}: {outcome}",
+            text="\n".join(str(line) for line in lines if line),
+            uncertainty="Each was tried on a few cases, so a small gain may have been missed.",
+            evidence=[task, *(Evidence("attempt", attempt.id) for attempt in listed)],
+        )
+
+
+def _measured(goal: Goal, attempt: Attempt) -> str:
+    value = (attempt.validation or {}).get(goal.field)
+    cases = counted(attempt.validation_cases, "validation case")
+    return "" if value is None else f" On {cases}, {goal.noun} was {goal.show(value)}."
+
+
+def _failure(attempt: Attempt) -> str:
+    reason = shorten(attempt.reason.partition("\n")[0], 160)
+    return f"- {attempt.summary}: {reason} {' '.join(_change(attempt, 200).split())}".rstrip()
+
+
+def _change(attempt: Attempt, room: int) -> str:
+    """The lines that it added. Examples are left out: they are many, and teach a brain nothing."""
+    if attempt.proposer == "demonstrations" or not attempt.patch:
+        return ""
+    lines = attempt.patch.decode(errors="replace").splitlines()
+    added = [line[1:] for line in lines if line.startswith("+") and not line.startswith("+++")]
+    return shorten("It wrote: " + "\n".join(added), room) if added else ""

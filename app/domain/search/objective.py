@@ -1,0 +1,124 @@
+"""What one Go wants: how results are compared, in the race and on the holdout alike."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from statistics import fmean
+
+from app.core.text import digest
+from app.domain.evaluation.models import Case
+from app.domain.evaluation.results import Result
+from app.domain.search.goals import QUALITY, Goal
+from app.domain.search.readings import Reading
+
+Readings = Sequence[Reading]
+Scores = list[float | None]
+# The baseline's value, and the candidate's.
+Pair = tuple[float, float]
+
+# Of the highest amount on either side. At 1, a crash could tie with an answer.
+_WORST_AMOUNT = 2
+
+
+class QualityBasis(StrEnum):
+    """What the guardrail goes by."""
+
+    SCORES = "scores"
+    # Nothing can score an answer. One that is the same is no worse, and any other may be.
+    SAME_ANSWERS = "same_answers"
+    # Nothing but the custom scorer can, and changing the answers is the aim.
+    CRASHES = "crashes"
+
+
+@dataclass(frozen=True)
+class Objective:
+    goal: Goal = QUALITY
+    min_effect: float = 0.05
+    margin: float = 0.10
+    basis: QualityBasis = QualityBasis.SCORES
+    # Scores an output against the expected answer, where the evaluator's scorer is the goal's.
+    quality_scorer: Callable[[str, Case], float | None] | None = None
+
+    @property
+    def guards_quality(self) -> bool:
+        return self.goal is not QUALITY
+
+    def read(self, case: Case, result: Result) -> Reading:
+        quality = result.score if self.basis is QualityBasis.SCORES else None
+        if self.quality_scorer and result.output is not None:
+            quality = self.quality_scorer(result.output, case)
+        answer = None
+        if self.basis is QualityBasis.SAME_ANSWERS and result.output is not None:
+            answer = digest(result.output.strip())[:16]
+        return Reading(
+            result.score, quality, result.reliability, result.latency_ms, result.cost_usd, answer
+        )
+
+    def value(self, reading: Reading) -> float | None:
+        """A crash has no latency and no cost."""
+        value: float | None = getattr(reading, self.goal.field)
+        return None if self.goal.is_amount and reading.has_failed else value
+
+    def is_scored(self, reading: Reading) -> bool:
+        return self.value(reading) is not None or (self.goal.is_amount and reading.has_failed)
+
+    def pairs(self, baseline: Readings, candidate: Readings) -> list[Pair | None]:
+        """None where the baseline has no value. Where only the candidate has none, it is the worst.
+
+        Otherwise a candidate could gain by crashing or timing out on the cases that it would lose.
+        """
+        values = [
+            (self.value(before), self.value(after))
+            for before, after in zip(baseline, candidate, strict=False)
+        ]
+        worst = 0.0
+        if self.goal.is_amount:
+            worst = _WORST_AMOUNT * max((each or 0 for pair in values for each in pair), default=0)
+        return [
+            None if before is None else (before, worst if after is None else after)
+            for before, after in values
+        ]
+
+    def gain(self, pair: Pair) -> float:
+        before, after = pair
+        return before - after if self.goal.is_amount else after - before
+
+    def gains(self, rival: Readings, candidate: Readings) -> list[float]:
+        """For the race, where a case that an outage took is left out."""
+        return [
+            self.gain(pair)
+            for pair, reading in zip(self.pairs(rival, candidate), candidate, strict=False)
+            if pair and self.is_scored(reading)
+        ]
+
+    def effect(self, baseline: Readings, candidate: Readings) -> float:
+        """The mean gain on the scale of `min_effect`. It is 0 when nothing can be compared."""
+        gains = self.gains(baseline, candidate)
+        scale = self.typical(baseline) if self.goal.is_amount else 1.0
+        return fmean(gains) / scale if gains and scale else 0.0
+
+    def typical(self, readings: Readings) -> float | None:
+        values = [value for value in map(self.value, readings) if value is not None]
+        return fmean(values) if values else None
+
+    def qualities(self, baseline: Readings, candidate: Readings) -> tuple[Scores, Scores]:
+        """Each side's scores for the guardrail."""
+        baseline = baseline[: len(candidate)]
+        if self.basis is QualityBasis.SCORES:
+            return [each.quality for each in baseline], [each.quality for each in candidate]
+        before = [each.reliability for each in baseline]
+        if self.basis is QualityBasis.CRASHES:
+            return before, [each.reliability for each in candidate]
+        return before, [
+            None
+            if new.reliability is None
+            else float(bool(new.answer) and new.answer == old.answer)
+            for old, new in zip(baseline, candidate, strict=False)
+        ]
+
+    def quality_changes(self, baseline: Readings, candidate: Readings) -> list[float]:
+        return [
+            after - before
+            for before, after in zip(*self.qualities(baseline, candidate), strict=False)
+            if before is not None and after is not None
+        ]

@@ -1,0 +1,55 @@
+"""What earlier searches found out in the same setting, so that none of it is paid for twice."""
+
+from base64 import b64decode, b64encode
+from collections.abc import Collection, Sequence
+
+from app.core.database import Json
+from app.core.text import digest
+from app.domain.search.candidates import Candidate
+from app.domain.search.models import Attempt, AttemptStatus
+from app.domain.search.objective import Objective
+from app.domain.search.protocols import Files
+from app.domain.search.readings import Reading
+
+REMEMBERED = (AttemptStatus.LOST, AttemptStatus.CONTENDER, AttemptStatus.FINALIST)
+
+
+def setting_of(evaluator: str, environment: str, base: str, objective: Objective) -> str:
+    """Names everything that decides whether a candidate loses."""
+    margin = objective.margin if objective.guards_quality else None
+    min_effect = objective.min_effect if objective.goal.is_amount else None
+    return digest([evaluator, environment, base, objective.goal.name, margin, min_effect])
+
+
+class Recollection:
+    def __init__(self, attempts: Sequence[Attempt] = (), unproven: Collection[str] = ()) -> None:
+        """`attempts` are oldest first. `unproven` revisions had their chance on the holdout."""
+        self.unproven = unproven
+        self.searches = len({attempt.task_id for attempt in attempts})
+        self._latest = {each.revision: each for each in attempts if each.status in REMEMBERED}
+
+    @property
+    def contenders(self) -> list[Attempt]:
+        return [attempt for attempt in self._latest.values() if attempt.replay]
+
+    def of(self, revision: str) -> Attempt | None:
+        return self._latest.get(revision)
+
+
+def replay_of(candidate: Candidate) -> Json:
+    return {
+        "files": {
+            path: None if content is None else b64encode(content).decode()
+            for path, content in candidate.files.items()
+        },
+        "validation": [vars(reading) for reading in candidate.validation],
+    }
+
+
+def files_in(replay: Json) -> Files:
+    files = replay["files"]
+    return {path: None if text is None else b64decode(text) for path, text in files.items()}
+
+
+def readings_in(replay: Json) -> list[Reading]:
+    return [Reading(**values) for values in replay["validation"]]

@@ -1,0 +1,63 @@
+"""Finds the training cases that a candidate does badly on, and describes them for a brain."""
+
+import random
+from collections.abc import Callable, Sequence
+
+from app.core.text import as_text, shorten
+from app.domain.evaluation.models import Case
+from app.domain.evaluation.results import Result
+from app.domain.search.objective import Objective
+
+Trial = tuple[Case, Result]
+Run = Callable[[str, Sequence[Case]], list[Result]]
+
+_SHOWN_CHARACTERS = 2000
+_MOST_LOOKED_AT = 4
+
+
+class Training:
+    def __init__(self, cases: Sequence[Case], objective: Objective, run: Run, seed: int) -> None:
+        self._queue = random.Random(seed).sample(list(cases), len(cases))
+        self._objective, self._run = objective, run
+
+    def troubles(self, revision: str, count: int) -> list[Trial]:
+        """Up to so many cases with room for a gain, and one without. Each call looks further."""
+        bad: list[Trial] = []
+        good: list[Trial] = []
+        left = min(_MOST_LOOKED_AT * count, len(self._queue))
+        while batch := self._queue[: min(count - len(bad), left)]:
+            self._queue, left = self._queue[len(batch) :] + batch, left - len(batch)
+            for trial in zip(batch, self._run(revision, batch), strict=True):
+                reading = self._objective.read(*trial)
+                if self._objective.is_scored(reading):
+                    is_best = (
+                        not self._objective.goal.is_amount and self._objective.value(reading) == 1
+                    )
+                    (good if is_best else bad).append(trial)
+        return bad + good[:1]
+
+    def describe(self, case: Case, result: Result) -> dict[str, str]:
+        record = {
+            "Input": as_text(case.input),
+            "Output": f"(The program {result.error}.)" if result.output is None else result.output,
+            "Feedback": " ".join(filter(None, self._feedback(case, result))) or "It answered.",
+        }
+        if result.output is None and result.log:
+            record["End of its log"] = result.log[-_SHOWN_CHARACTERS:]
+        return {name: shorten(text, _SHOWN_CHARACTERS) for name, text in record.items()}
+
+    def _feedback(self, case: Case, result: Result) -> list[str | None]:
+        goal, reading = self._objective.goal, self._objective.read(case, result)
+        lines = ["It crashed or timed out." if reading.has_failed else None]
+        if (value := self._objective.value(reading)) is not None and goal.is_amount:
+            tokens = f" and {result.tokens:,.0f} tokens" if result.tokens else ""
+            lines.append(f"It took {goal.show(value)}{tokens}.")
+        if result.score is not None and (0 < result.score < 1 or reading.quality != result.score):
+            lines.append(f"Score: {result.score:.2g} of 1.")
+        if reading.quality == 1:
+            lines.append("Correct.")
+        elif reading.quality is not None:
+            lines.append("Wrong." if reading.quality == 0 else None)
+            if case.expected is not None:
+                lines.append(f"The right answer is: {as_text(case.expected)}")
+        return [*lines, result.feedback]

@@ -1,0 +1,36 @@
+"""What a proposer is given when its turn comes."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from app.domain.evaluation.environment import Environment
+from app.domain.search.protocols import Adviser
+from app.domain.tasks.metered_brain import MeteredBrain
+from app.domain.tasks.run import TaskRun
+from app.scanner.slots.setting import Value
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """What editing code takes."""
+
+    task: TaskRun
+    environment: Environment
+    owned_paths: list[str]
+    brain: MeteredBrain
+    mask: Callable[[str], str]
+
+
+@dataclass(frozen=True)
+class Turn:
+    brain: Adviser | None = None
+    workspace: Workspace | None = None
+    # For the brain: the goal, the owner's details and the recalled lessons.
+    advice: str = ""
+    # Records which lessons a reply used and rejected, and gives the rest of it.
+    heard: Callable[[str], str] = str
+    swaps: Mapping[str, Sequence[Value]] = field(default_factory=dict)
+    # Whether each case's expected answer is one that the agent could give.
+    has_examples: bool = False
+    # No candidate is begun once the search has made so many calls.
+    until_calls: int = 0

@@ -1,0 +1,165 @@
+"""Presses Go on a simulated agent, with the product's own search and verification."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from hashlib import sha1
+from uuid import UUID, uuid4
+
+from app.domain.evaluation.models import Case, Split
+from app.domain.evaluation.results import Result
+from app.domain.improvements.models import Improvement
+from app.domain.improvements.verification import has_had_its_chance, verify
+from app.domain.search.arena import Arena, Contest, SearchCases
+from app.domain.search.models import Attempt
+from app.domain.search.objective import Objective
+from app.domain.search.plan import Plan
+from app.domain.search.protocols import Files
+from app.domain.search.recollection import Recollection
+from app.domain.search.search import search
+from app.domain.search.turn import Turn
+from app.domain.tasks.budget import BudgetSpent
+from app.integrations.brains.reply import Reply
+from app.scanner.slots.slot import Slot
+
+PROMPT = "Route the ticket."
+_PATH, _BASE = "prompt.txt", "base"
+
+# From a prompt and a case's number.
+Agent = Callable[[str, int], Result]
+
+
+@cache
+def cases(split: Split, start: int, count: int) -> list[Case]:
+    return [
+        Case(
+            id=UUID(int=number),
+            input=f"ticket {number}",
+            expected=f"queue {number % 7}",
+            fingerprint=str(number),
+            unit=str(number),
+            split=split,
+        )
+        for number in range(start, start + count)
+    ]
+
+
+@dataclass
+class Brain:
+    script: Callable[[str], str]
+    calls: int = 0
+
+    def ask(self, prompt: str) -> Reply:
+        self.calls += 1
+        return Reply(self.script(prompt))
+
+
+class Task:
+    """One Go's repository, bench, budget and attempt store. Like a real one, it pays once."""
+
+    calls_per_case = 1
+
+    def __init__(self, agent: Agent, max_calls: int) -> None:
+        self._id, self._agent, self._left = uuid4(), agent, max_calls
+        self.prompts = {_BASE: PROMPT}
+        self.paid: dict[tuple[str, int, bool], Result] = {}
+
+    def read(self, path: str) -> bytes:
+        return PROMPT.encode()
+
+    def commit(self, files: Files) -> str:
+        content = files[_PATH] or b""
+        self.prompts[revision := sha1(content).hexdigest()] = content.decode()
+        return revision
+
+    def patch(self, revision: str) -> bytes:
+        return self.prompts[revision].encode()
+
+    def result(self, revision: str, case: Case, second_try: bool = False) -> Result:
+        key = (revision, case.id.int, second_try)
+        if key not in self.paid:
+            if limit := self.shortfall(1):
+                raise limit
+            self.paid[key] = self._agent(self.prompts[revision], key[1])
+        return self.paid[key]
+
+    def results(self, revision: str, cases: Sequence[Case], stage: str) -> Iterator[Result]:
+        return (self.result(revision, case) for case in cases)
+
+    def run_all(
+        self, jobs: Sequence[tuple[str, Case]], stage: str, second_try: bool = False
+    ) -> Iterator[Result]:
+        return (self.result(revision, case, second_try) for revision, case in jobs)
+
+    def failed_check(self, revision: str) -> None:
+        return None
+
+    @contextmanager
+    def holding_back(self, calls: int) -> Iterator[None]:
+        self._left -= calls
+        try:
+            yield
+        finally:
+            self._left += calls
+
+    def shortfall(self, calls: int) -> BudgetSpent | None:
+        return BudgetSpent("the limit") if len(self.paid) + calls > self._left else None
+
+    def save(self, attempt: Attempt) -> None:
+        if attempt.id is None:
+            attempt.id, attempt.task_id = uuid4(), self._id
+
+
+@dataclass(frozen=True)
+class Outcome:
+    best_prompt: str
+    search_calls: int
+    reached_holdout: bool
+    verified: bool
+
+
+@dataclass
+class Project:
+    """Remembers attempts and uses of the holdout from one Go to the next."""
+
+    agent: Agent
+    train: int
+    validation: int
+    objective: Objective = field(default_factory=Objective)
+    attempts: list[Attempt] = field(default_factory=list)
+    unproven: set[str] = field(default_factory=set)
+    uses: int = 0
+
+    def go(self, turn: Turn, plan: Plan) -> Outcome:
+        """With no holdout cases in the plan, it only searches."""
+        task = Task(self.agent, plan.search_calls + plan.verification_calls(plan.finalists))
+        searched = SearchCases(
+            cases(Split.TRAIN, 0, self.train),
+            cases(Split.VALIDATION, self.train, self.validation)[: plan.validation_cases],
+        )
+        earlier = Recollection(self.attempts, self.unproven)
+        slots = {_PATH: Slot(_PATH, PROMPT.encode())}
+        arena = Arena(Contest(_BASE, slots, searched, self.objective, earlier), task, task, task)
+        chosen = search(arena, turn, plan, task).finalists
+        search_calls = len(task.paid)
+        self.attempts += arena.attempts
+        by_id = {str(attempt.id): attempt for attempt in arena.attempts}
+        finalists = [by_id[each] for each in chosen]
+        records = self._verify(task, finalists, plan) if finalists and plan.holdout_cases else []
+        verified = any(record.verified for record in records)
+        return Outcome(task.prompts[arena.leader.revision], search_calls, bool(records), verified)
+
+    def forget(self) -> None:
+        self.attempts, self.unproven = [], set()
+
+    def _verify(self, task: Task, finalists: list[Attempt], plan: Plan) -> list[Improvement]:
+        self.uses += 1
+        holdout = cases(Split.HOLDOUT, self.train + self.validation, plan.holdout_cases)
+        records = verify(task, self.objective, UUID(int=0), finalists, holdout, self.uses)
+        self.unproven |= {
+            str(finalist.revision)
+            for finalist, record in zip(finalists, records, strict=True)
+            if has_had_its_chance(record, self.objective, plan.holdout_cases)
+        }
+        return records

@@ -1,0 +1,60 @@
+"""gepa as it comes, on a simulated agent. It gets the same feedback as Ratchet's brain."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from gepa.api import optimize
+from gepa.core.adapter import EvaluationBatch
+
+from benchmarks.simulation.project import PROMPT, Brain
+from benchmarks.simulation.worlds import TRAIN, VALIDATION, World
+
+Record = dict[str, str]
+
+
+class _Adapter:
+    propose_new_texts = None
+
+    def __init__(self, world: World) -> None:
+        self._world, self.calls = world, 0
+
+    def evaluate(
+        self, batch: list[int], candidate: dict[str, str], capture_traces: bool = False
+    ) -> EvaluationBatch[Record, None]:
+        self.calls += len(batch)
+        results = [self._world.agent(candidate["prompt"], case) for case in batch]
+        records = [
+            {
+                "Input": f"ticket {case}",
+                "Output": str(result.output),
+                "Feedback": "Correct."
+                if result.score
+                else f"Wrong. The right answer is: queue {case % 7}",
+            }
+            for case, result in zip(batch, results, strict=True)
+        ]
+        return EvaluationBatch([None] * len(batch), [each.score or 0 for each in results], records)
+
+    def make_reflective_dataset(
+        self, candidate: object, eval_batch: EvaluationBatch[Record, None], components: list[str]
+    ) -> Mapping[str, Sequence[Mapping[str, Any]]]:
+        return dict.fromkeys(components, eval_batch.trajectories or [])
+
+    def log(self, message: str) -> None:
+        pass
+
+
+def stock_search(world: World, brain: Brain, max_calls: int, **options: Any) -> tuple[str, int]:
+    """The best instruction, and the agent calls made. No experiment tracker is switched on."""
+    adapter = _Adapter(world)
+    found: Any = optimize(
+        seed_candidate={"prompt": PROMPT},
+        trainset=list(range(TRAIN)),
+        valset=list(range(TRAIN, TRAIN + VALIDATION)),
+        adapter=adapter,  # type: ignore[arg-type]
+        reflection_lm=lambda prompt: brain.ask(str(prompt)).text,
+        max_metric_calls=max_calls,
+        logger=adapter,
+        **options,
+    )
+    return found.best_candidate["prompt"], adapter.calls

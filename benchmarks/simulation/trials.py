@@ -1,0 +1,90 @@
+"""Agents for which the right verdict is known. Each trial says whether any Go verified a change."""
+
+import random
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import exp
+
+from app.domain.evaluation.results import Result
+from app.domain.search.goals import LATENCY
+from app.domain.search.objective import Objective
+from app.domain.search.plan import make_plan
+from app.domain.search.turn import Turn
+from app.integrations.runners.command import Ending
+from benchmarks.simulation.project import PROMPT, Agent, Brain, Project
+
+TRAIN, VALIDATION, HOLDOUT = 75, 75, 100
+_MAX_CALLS = 1000
+_RIGHT, _WRONG = (Result(Ending.ANSWERED, score, "queue") for score in (1.0, 0.0))
+_GAIN = "Mind the queue."
+
+
+@dataclass(frozen=True)
+class Trial:
+    verified: bool
+    holdout_uses: int
+
+
+def no_change(seed: int, presses: int = 1, forgets: bool = False) -> Trial:
+    """Each case has its own chance of a right answer, whatever the prompt says."""
+    chance = random.Random(seed)
+    odds = [chance.betavariate(1.5, 1) for _ in range(TRAIN + VALIDATION + HOLDOUT)]
+
+    def agent(prompt: str, case: int) -> Result:
+        return _RIGHT if chance.random() < odds[case] else _WRONG
+
+    return _press(agent, _rewording(chance), Objective(), presses, forgets)
+
+
+def no_change_in_latency(seed: int, presses: int = 1) -> Trial:
+    """Latency is skewed, and wanders and falls with time, as on a machine that warms up."""
+    chance, level = random.Random(seed), 0.0
+    sizes = [chance.lognormvariate(6, 0.5) for _ in range(TRAIN + VALIDATION + HOLDOUT)]
+
+    def agent(prompt: str, case: int) -> Result:
+        nonlocal level
+        level += chance.gauss(-0.002, 0.03)
+        latency = sizes[case] * exp(level + chance.gauss(0, 0.3))
+        return Result(Ending.ANSWERED, 1.0, "queue", latency_ms=latency)
+
+    return _press(agent, _rewording(chance), Objective(LATENCY), presses)
+
+
+def true_gain(seed: int, share: float = 1.0) -> Trial:
+    """A fifth of the cases change: 17.5% are won and 2.5% lost, so 60% right becomes 75%.
+
+    The brain writes the line that does it in this share of its proposals, and keeps it once there.
+    """
+    chance = random.Random(seed)
+    kinds = [(_WRONG, _RIGHT), (_RIGHT, _WRONG), (_RIGHT, _RIGHT), (_WRONG, _WRONG)]
+    cases = chance.choices(kinds, [17.5, 2.5, 57.5, 22.5], k=TRAIN + VALIDATION + HOLDOUT)
+
+    def brain(request: str) -> str:
+        has_it = _GAIN in request or chance.random() < share
+        return _rewording(chance, _GAIN if has_it else "")(request)
+
+    return _press(lambda prompt, case: cases[case][_GAIN in prompt], brain, Objective(), 1)
+
+
+def _rewording(chance: random.Random, line: str = "") -> Callable[[str], str]:
+    return lambda _: f"```\n{PROMPT} {line} Wording {chance.getrandbits(48)}.\n```"
+
+
+def _press(
+    agent: Agent,
+    brain: Callable[[str], str],
+    objective: Objective,
+    times: int,
+    forgets: bool = False,
+) -> Trial:
+    """A project forgets its attempts with each new commit, but never its uses of the holdout."""
+    project = Project(agent, TRAIN, VALIDATION, objective)
+    plan = make_plan(_MAX_CALLS, VALIDATION, HOLDOUT)
+    assert plan
+    assert plan.holdout_cases == HOLDOUT
+    for _ in range(times):
+        if project.go(Turn(Brain(brain)), plan).verified:
+            return Trial(True, project.uses)
+        if forgets:
+            project.forget()
+    return Trial(False, project.uses)

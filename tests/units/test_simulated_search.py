@@ -1,0 +1,78 @@
+"""Small seeded runs of the benchmarks, through the product's own search and verification."""
+
+from statistics import fmean
+
+from app.domain.evaluation.results import NOT_RUN, Result
+from app.domain.improvements import holdout_runs
+from app.domain.search.plan import make_plan
+from app.domain.search.turn import Turn
+from app.integrations.runners.command import Ending
+from benchmarks.search_efficiency import ratchet, stock
+from benchmarks.second_go import second_go
+from benchmarks.simulation.project import PROMPT, Brain, Project
+from benchmarks.simulation.trials import no_change, no_change_in_latency, true_gain
+
+PLAN = make_plan(1000, 40, 50)
+
+
+def scored(is_right):
+    return Result(Ending.ANSWERED, float(is_right), "queue")
+
+
+def always(line):
+    return Turn(Brain(lambda _: f"```\n{PROMPT} {line}\n```"))
+
+
+def test_pressing_go_again_and_again_rarely_verifies_a_change_that_does_nothing():
+    trials = [no_change(seed, presses=3, forgets=True) for seed in range(30)]
+    assert sum(trial.holdout_uses for trial in trials) > 45
+    assert sum(trial.verified for trial in trials) <= 3
+
+
+def test_a_true_gain_of_fifteen_points_is_usually_verified_at_once():
+    assert sum(true_gain(seed).verified for seed in range(30)) >= 24
+
+
+def test_drift_verifies_no_latency_gain_because_the_sides_take_turns(monkeypatch):
+    def verified():
+        return sum(no_change_in_latency(seed).verified for seed in range(20))
+
+    assert verified() <= 2
+    monkeypatch.setattr(
+        holdout_runs,
+        "_order",
+        lambda cases, sides, *_: [(side, at) for side in range(sides) for at in range(len(cases))],
+    )
+    assert verified() >= 8
+
+
+def test_the_search_nearly_matches_stock_gepa_on_half_the_calls():
+    ours = [ratchet("noisy", seed, 750) for seed in range(15)]
+    theirs = [stock("noisy", seed, 1500) for seed in range(15)]
+    assert max(run.agent_calls for run in ours) <= min(run.agent_calls for run in theirs) / 2
+    # So few seeds leave about five points of chance.
+    assert fmean(run.score for run in ours) > fmean(run.score for run in theirs) - 0.05
+
+
+def test_a_second_go_spends_its_calls_on_what_is_new():
+    forgetful, mindful = (second_go("steady", 0, each, True) for each in (False, True))
+    assert forgetful.repeated_calls == forgetful.calls
+    assert mindful.repeated_calls < mindful.calls / 3
+
+
+def test_a_finalist_that_failed_verification_does_not_use_the_holdout_again():
+    project = Project(lambda prompt, case: scored("Lucky" in prompt and case < 80), 40, 40)
+    assert [project.go(always("Lucky"), PLAN).reached_holdout for _ in range(2)] == [True, False]
+    assert any("already failed verification" in attempt.reason for attempt in project.attempts)
+
+
+def test_a_candidate_that_met_an_outage_is_not_remembered_as_a_loser():
+    is_down = True
+
+    def agent(prompt, case):
+        return NOT_RUN if is_down and prompt != PROMPT else scored(prompt != PROMPT)
+
+    project = Project(agent, 40, 40)
+    assert not project.go(always("Better"), PLAN).verified
+    is_down = False
+    assert project.go(always("Better"), PLAN).verified

@@ -1,0 +1,140 @@
+"""Go's search step: gives the search its objective, its memory and its tools."""
+
+from dataclasses import asdict, replace
+from uuid import UUID
+
+from app.domain.evaluation.scorers.grade import Submission
+from app.domain.evaluation.scorers.text import exact
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.core.database import Json, transaction
+from app.domain.agents.models import Agent
+from app.domain.evaluation.datasets import cases_of
+from app.domain.evaluation.models import Split
+from app.domain.evaluation.preflight import explain_failure
+from app.domain.improvements.models import Improvement
+from app.domain.improvements.verification import has_had_its_chance
+from app.domain.memory.briefing import brief
+from app.domain.memory.lessons import recall
+from app.domain.search.arena import Arena, BaselineUnscored, Contest, SearchCases
+from app.domain.search.attempt_store import TaskAttempts, attempts_of, finished_searches
+from app.domain.search.goals import COST, CUSTOM, GOALS
+from app.domain.search.objective import Objective, QualityBasis
+from app.domain.search.plan import Plan
+from app.domain.search.proposers.swaps import require_swappable
+from app.domain.search.recollection import Recollection, setting_of
+from app.domain.search.search import Findings, search
+from app.domain.search.turn import Turn, Workspace
+from app.domain.tasks.run import TaskRun
+from app.scanner.config import AgentConfig
+from workers.workflows.preparation import Prepared
+
+_NO_COST = (
+    "The agent's cost is unknown for most cases, and an unknown cost is not zero. Have it put "
+    "cost_usd in each answer, or state its model's price in RATCHET_MODEL_PRICES."
+)
+_MOSTLY_FAILS = (
+    "The agent crashed or timed out on most validation cases, and a crash has no {goal}. Run Go "
+    "for reliability first."
+)
+_NO_SCORER = (
+    "Nothing can score this agent's answers. Give the cases expected answers, or give "
+    "ratchet.toml a `rubric`, a `pattern` or a `score_command`."
+)
+
+
+def objective_of(task: TaskRun, go: Prepared) -> Objective:
+    goal = GOALS[task.input["goal"]]
+    objective = Objective(goal, task.input["min_effect"], task.input["quality_margin"])
+    if goal is not CUSTOM:
+        return (
+            objective
+            if go.bench.has_scorer
+            else replace(objective, basis=QualityBasis.SAME_ANSWERS)
+        )
+    if not go.dataset.is_labelled:
+        return replace(objective, basis=QualityBasis.CRASHES)
+    # The evaluator has the goal's scorer, and the agent has the one that means quality.
+    own = task.step(
+        "own scorer", lambda session: Agent.get(session, go.evaluator.agent_id).config or {}
+    )
+    config = AgentConfig(**own)
+    return replace(
+        objective,
+        quality_scorer=lambda output, case: (
+            exact(Submission(case.input, case.expected, output), config).score
+        ),
+    )
+
+
+def find_finalists(task: TaskRun, go: Prepared, objective: Objective, plan: Plan) -> Findings:
+    source, config = go.bench.source, go.bench.environment.config
+    if objective.goal.field == "score" and not go.bench.has_scorer:
+        return Findings([], _NO_SCORER, [])
+    require_swappable(source, config.swaps, [config.cases, go.dataset.name, *config.scorer_files])
+    turn = _turn(task, go, objective)
+    memory = task.step("memory", lambda session: _freeze_memory(session, go, objective, plan))
+
+    def run_search(_: Session) -> Json:
+        with transaction() as session:
+            validation = cases_of(session, go.dataset.id, Split.VALIDATION, plan.validation_cases)
+            attempts = attempts_of(session, list(map(UUID, memory["tasks"])))
+        earlier, cases = (
+            Recollection(attempts, memory["unproven"]),
+            SearchCases(go.train, validation),
+        )
+        contest = Contest(source.base.revision, go.slots, cases, objective, earlier)
+        arena = Arena(
+            contest, source, go.bench, TaskAttempts(task, go.evaluator.id, memory["setting"])
+        )
+        try:
+            found = search(arena, turn, plan, task.budget)
+        except BaselineUnscored as unscored:
+            example = unscored.example
+            if example.is_missing:
+                raise explain_failure(go.bench, example) from None
+            is_unpriced = objective.goal is COST and example.reliability == 1
+            reason = _NO_COST if is_unpriced else _MOSTLY_FAILS.format(goal=objective.goal.name)
+            found = Findings([], reason, [])
+        return asdict(replace(found, notes=[*found.notes, *go.bench.regressions.notes]))
+
+    return Findings(**task.step("search", run_search))
+
+
+def _turn(task: TaskRun, go: Prepared, objective: Objective) -> Turn:
+    config, goal, details = go.bench.environment.config, objective.goal, task.input["details"]
+    # Without a pattern of its own, the regex scorer takes each expected answer for one.
+    has_answers = go.dataset.is_labelled and (config.scorer != "regex" or bool(config.pattern))
+    turn = Turn(swaps=config.swaps, has_examples=has_answers)
+    if not go.brain:
+        return turn
+    query = f"{goal.name} {details or ''}"
+    recalled = recall(task, go.bench.source.project_id, go.evaluator.agent_id, query)
+    advice = [
+        recalled.lessons and brief(recalled.lessons, go.brain.is_local),
+        f"The goal for this assistant: {goal.aim}",
+        details and f"Its owner adds: {details}",
+    ]
+    return replace(
+        turn,
+        brain=go.brain,
+        workspace=Workspace(task, go.bench.environment, go.owned_paths, go.brain, go.mask),
+        advice="\n\n".join(part for part in advice if isinstance(part, str) and part),
+        heard=recalled.settle,
+    )
+
+
+def _freeze_memory(session: Session, go: Prepared, objective: Objective, plan: Plan) -> Json:
+    """In a step, so that a resumed search skips what it skipped before, and no more."""
+    base, environment = go.bench.source.base.revision, go.bench.environment.fingerprint
+    setting = setting_of(str(go.evaluator.id), environment, base, objective)
+    tasks = finished_searches(session, setting)
+    earlier = select(Improvement).where(Improvement.attempt.has(setting=setting))
+    # A candidate's newest verdict counts.
+    verdicts = {
+        record.attempt.revision: has_had_its_chance(record, objective, plan.holdout_cases)
+        for record in session.scalars(earlier.order_by(Improvement.position))
+    }
+    unproven = [revision for revision, is_spent in verdicts.items() if is_spent]
+    return {"setting": setting, "tasks": list(map(str, tasks)), "unproven": unproven}
