@@ -7,8 +7,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import asdict
 from functools import cached_property, partial
-from types import SimpleNamespace
-from typing import Any
 
 from app.core.model_names import ModelName, Provider
 from app.core.text import digest, storable
@@ -29,12 +27,8 @@ _RETRY_PAUSES = (0.5, 2, 5)
 
 class MeteredBrain:
     def __init__(
-        self, run: TaskRun, models: Any, model: Any, mask: Callable[[str], str] = str
+        self, run: TaskRun, models: Models, model: ModelName, mask: Callable[[str], str]
     ) -> None:
-        if callable(models):  # Until all callers use open_brain.
-            client = models
-            models = SimpleNamespace(endpoint=lambda _: client().endpoint, keys=model)
-            model = ModelName(Provider.OPENAI, "")
         self.model = model
         self._run = run
         self._models = models
