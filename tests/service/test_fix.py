@@ -31,7 +31,8 @@ def outcomes(attempts):
 def test_fix_refuses_an_edited_check_and_broken_tests_and_verifies_the_real_repair(
     ratchet, model, folder
 ):
-    shop_project(folder, {"tests/test_tools.py": TESTS})
+    quick = "[pytest]\naddopts = --disable-plugin-autoload\n"
+    shop_project(folder, {"tests/test_tools.py": TESTS, "pytest.ini": quick})
     edits_the_check = REPAIR + whole("ratchet_check.py", "def check(example): pass")
     breaks_a_test = edit("tools.py", '.lstrip("$")', '.replace(",", "")')
     brain = ScriptedFixer(model, edits=[edits_the_check, breaks_a_test, REPAIR])
@@ -113,20 +114,26 @@ def test_three_failed_repairs_end_a_fix_from_a_trace(ratchet, model, folder):
     assert ratchet.sql("SELECT 1 FROM citations WHERE record_id = %s", frozen["id"])
 
 
-def test_an_intermittent_bug_takes_an_exact_test(ratchet, model, folder):
+def test_an_intermittent_issue_takes_an_exact_test(ratchet, model, folder):
     counter = folder.with_name("counter")
     flaky = f"""    with open({str(counter)!r}, "a") as calls:
         if calls.write("x") and calls.tell() % 3 == 0: price = price.replace(",", "")
 """
     agent = ratchet.agent(shop_project(folder, {"tools.py": TOOLS.replace("\n", f"\n{flaky}", 1)}))
-    ScriptedFixer(model)
+    project = Assessed(ratchet, folder).push(run(1, agent="shop", tool_error="ValueError: 1,250"))
+    ratchet.finish(ratchet.post(f"{project.path}/assess", {}))
+    [advice] = ratchet.get(f"{project.path}/recommendations")["items"]
+    assert (advice["available"], advice["agent_id"]) == (True, agent["id"])
+    brain = ScriptedFixer(model)
 
-    task, _ = run_fix(ratchet, model, agent)
+    task, _ = run_fix(ratchet, model, agent, **advice["request"]["body"])
 
+    assert "ValueError: 1,250" in brain.check_prompts[0]
     repair = ratchet.get(f"/api/improvements/{task['result']['improvement_id']}")["repair"]
     runs = repair["baseline"]["runs"]
     assert 3 < repair["baseline"]["failures"] < runs
     assert repair["candidate"] == {"runs": runs, "failures": 0}
+    assert (repair["issue_id"], repair["trace_ids"]) == (advice["issue_ids"][0], [trace_id(1)])
     assert repair["p_value"] < repair["alpha"] == 0.05 / 3
     assert ratchet.get(f"/api/checks/{repair['check_id']}")["runs"] > 3
 

@@ -86,10 +86,7 @@ class ScriptedFixer:
 
 def run_fix(install, model, agent, **body):
     """The finished task, and its attempts."""
-    body = {
-        "brain": model.as_brain,
-        **(body if "trace_id" in body else {"description": BUG} | body),
-    }
+    body = {"brain": model.as_brain, **(body or {"description": BUG})}
     task = install.finish(install.post(f"/api/agents/{agent['id']}/fix", body))
     assert (task["state"], task["error"]) == ("succeeded", None)
     return task, install.get(f"/api/tasks/{task['id']}/attempts")["items"]

@@ -115,9 +115,10 @@ def test_what_judges_a_change_is_untouched_even_when_the_agent_owns_all(environm
         ("bot/new.yaml", "a: [", "would not parse"),
         ("bot/new.toml", "a =", "would not parse"),
         ("bot/agent.py", "key = '[secret]'\n", "hidden value"),
+        ("bot/agent.py", "print('RATCHET_CHECK passed')\n", "name the regression check"),
     ],
 )
-def test_each_file_must_parse(environment, path, content, reason):
+def test_each_file_must_be_sound(environment, path, content, reason):
     with pytest.raises(Refused, match=reason):
         require_allowed(Code(environment, ["bot"]), {path: content.encode()})
 

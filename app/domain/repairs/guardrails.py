@@ -72,12 +72,12 @@ class Guardrails:
             return Finding(name, True, "It passes.")
         before = run_suite(self._job, suite.command, self._job.baseline)
         new = after.newly_failing(before)
-        if new == []:
+        if new == [] and after.passed_some and not suite.stops_early:
             count = counted(len(after.failed_tests), "test")
             return Finding(
                 name, True, f"It fails {count} that the baseline fails too, and no other."
             )
-        if new or before.passed or before.failed_tests:
+        if new or before.passed or (before.passed_some and not after.passed_some):
             names = f", failing {', '.join(new[:5])}" if new else ""
             return Finding(name, False, f"It {after.ending}{names}:\n{after.output}")
         return Finding(

@@ -22,6 +22,8 @@ _FAILED_TEST = re.compile(
     r"(?:FAILED|ERROR) ([^\s(].*?)(?: - .*)?|(?:FAIL|ERROR): (\w+ \(.*)|\s*not ok \d+ - (.+)"
     r"|\s*✖ (.+) \([\d.]+ms\)|\s*● (?!Console)(.+)|\s*FAIL  (.+)"
 )
+_PASSED_TEST = re.compile(r"\b[1-9]\d* pass(ed|ing)\b|^\s*(ok \d|✔)| \.\.\. ok$")
+_STOPS_EARLY = re.compile(r"&&|\s(-x|-f|--exitfirst|--maxfail|--failfast|--bail)\b")
 
 
 @dataclass(frozen=True)
@@ -30,12 +32,18 @@ class Suite:
     # Named in ratchet.toml, and not found by Ratchet.
     is_declared: bool
 
+    @property
+    def stops_early(self) -> bool:
+        """Then an old failure can hide a new one."""
+        return bool(_STOPS_EARLY.search(self.command))
+
 
 @dataclass(frozen=True)
 class SuiteRun:
     passed: bool
     ending: str
     failed_tests: list[str]
+    passed_some: bool
     output: str
 
     def newly_failing(self, baseline: "SuiteRun") -> list[str] | None:
@@ -79,13 +87,14 @@ def _run(job: Job, line: str, revision: str) -> SuiteRun:
     matches = filter(None, (_FAILED_TEST.fullmatch(line[:1000].rstrip()) for line in lines))
     failed = sorted({shown("".join(match.groups(""))) for match in matches})
     output = shown(transcript.tail(_SHOWN_LINES))
-    return SuiteRun(transcript.exit_code == 0, transcript.ending, failed, output)
+    passed_some = any(_PASSED_TEST.search(line[:1000]) for line in lines)
+    return SuiteRun(transcript.exit_code == 0, transcript.ending, failed, passed_some, output)
 
 
 def _unittest(tests: list[str]) -> str:
     """By name, since discovery passes over a folder that is no package."""
     return " ".join(
-        ["python -m unittest", *(path for path in tests if re.fullmatch(r"[\w/.]+", path))]
+        ["python -m unittest -v", *(path for path in tests if re.fullmatch(r"[\w/.]+", path))]
     )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from app.core.text import MASK
+from app.domain.regressions.checks import CHECK_PREFIX
 from app.domain.search.code import Code, Files
 from app.domain.search.gates import Refused
 from app.domain.search.parsing import why_unparsable
@@ -67,10 +68,16 @@ def _require_room(code: Code, files: Files) -> None:
 def _require_sound(path: str, old: bytes | None, new: bytes) -> None:
     if len(new) > max(LARGEST_FILE, len(old or b"")):
         raise Refused(f"It makes {path} larger than 1 MiB.")
-    if new.count(MASK.encode()) > (old or b"").count(MASK.encode()):
+    if _times(MASK, new) > _times(MASK, old):
         raise Refused(f"It writes {MASK} into {path}, which stood for a hidden value.")
+    if _times(CHECK_PREFIX, new) > _times(CHECK_PREFIX, old):
+        raise Refused(f"It makes {path} name the regression check, which no agent has cause to do.")
     if problem := why_unparsable(path, old, new):
         raise Refused(f"{path} would not parse: {problem.rstrip('.')}.")
+
+
+def _times(word: str, content: bytes | None) -> int:
+    return (content or b"").lower().count(word.encode())
 
 
 def _folders(paths: Iterable[str]) -> set[str]:

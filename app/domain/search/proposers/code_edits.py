@@ -17,7 +17,7 @@ NAME = "code edits"
 _MOST_EDITS = 8
 _EDITS_WITHOUT_GAIN = 3
 # An agent reports these of itself. To change the report would move the measure, and nothing else.
-_SELF_REPORT = re.compile(rb"cost_usd|retryable")
+_SELF_REPORT = re.compile(rb"\b(cost_usd|retryable)\b")
 _REQUEST = """\
 {advice}
 
