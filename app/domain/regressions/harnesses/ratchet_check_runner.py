@@ -1,13 +1,12 @@
 """Calls check(FAILS) of ratchet_check.py, or check(WORKS), and reports how that ended."""
 
-import asyncio
 import importlib
-import inspect
 import json
 import os
 import sys
 import traceback
 from pathlib import Path
+from types import CoroutineType
 
 
 def main(example: str) -> int:
@@ -17,8 +16,9 @@ def main(example: str) -> int:
         check, argument = module.check, getattr(module, example)
         loaded = True
         result = check(argument)
-        if inspect.iscoroutine(result):
-            result = asyncio.run(result)
+        if isinstance(result, CoroutineType):
+            # Loading it takes longer than most checks do.
+            result = importlib.import_module("asyncio").run(result)
         if result is False:
             raise AssertionError("check() returned False")
     # Code that exits in the middle has not passed.
