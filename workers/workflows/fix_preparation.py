@@ -5,7 +5,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from uuid import UUID
 
-from app.domain.evaluation.opening import open_bench, open_environment
 from sqlalchemy.orm import Session
 
 from app.core.database import Json, transaction
@@ -15,6 +14,7 @@ from app.domain.agents.models import Agent
 from app.domain.evaluation.datasets import cases_of
 from app.domain.evaluation.evaluators import latest_evaluator
 from app.domain.evaluation.models import Case, Evaluator, Split
+from app.domain.evaluation.opening import open_bench, open_environment
 from app.domain.issues.known_secrets import known_secrets
 from app.domain.memory.lessons import recall
 from app.domain.projects.sources import Source

@@ -5,7 +5,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, replace
 from uuid import UUID
 
-from app.domain.evaluation.scorers.catalogue import pin_scorer, scorer_needs_labels
 from sqlalchemy.orm import Session
 
 from app.core.database import Json, transaction
@@ -25,6 +24,7 @@ from app.domain.evaluation.bench import Bench
 from app.domain.evaluation.datasets import cases_of
 from app.domain.evaluation.evaluators import freeze_evaluator, latest_evaluator
 from app.domain.evaluation.models import Case, Dataset, Evaluator, Split
+from app.domain.evaluation.scorers.catalogue import pin_scorer, scorer_needs_labels
 from app.domain.issues.known_secrets import known_secrets
 from app.domain.memory import agent_memory
 from app.domain.projects.models import Project

@@ -1,2 +1,79 @@
+"""Starts cycles, on the tick and on demand."""
+
+from datetime import datetime, timedelta
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from app.core import clock
+from app.core.database import Json, transaction
+from app.core.settings import settings
+from app.domain.approvals.models import Cycle
+from app.domain.prompts.models import Member
+from app.domain.tasks.lifecycle import submit
+from app.domain.tasks.models import Task, TaskState
+from app.domain.tasks.workflows import CYCLE
+
+_CYCLE_LOCK = 0x7261_7463_6865_7434
+_FIRST_USE_AND_LAST_CYCLE = select(
+    select(func.min(Member.joined_at)).scalar_subquery(),
+    select(func.max(Cycle.created_at)).where(Cycle.is_scheduled).scalar_subquery(),
+)
+
+
 def start_due_cycle() -> None:
-    pass
+    """Missed cycles become one. An interrupted or paused cycle holds back none."""
+    with transaction() as session:
+        if _is_due(session):
+            _lock_cycles(session)
+            if _is_due(session) and not _waiting(session):
+                _start(session, {"brain": None}, is_scheduled=True)
+
+
+def start_cycle(session: Session, sealed_brain: Json | None) -> Task:
+    """A cycle that has not begun yet will read the same events, so it stands for this one."""
+    _lock_cycles(session)
+    wish = {"brain": sealed_brain}
+    same = (task for task in _waiting(session) if task.input == wish)
+    return next(same, None) or _start(session, wish, is_scheduled=False)
+
+
+def next_cycle_at(session: Session) -> datetime | None:
+    """None where cycles are off, or where no agent has used the loop."""
+    if not settings().cycle_enabled:
+        return None
+    first_use, last_cycle = session.execute(_FIRST_USE_AND_LAST_CYCLE).one()
+    if last_cycle is None and (settings().learn_url or settings().trace_url):
+        return clock.now()
+    start: datetime | None = last_cycle or first_use
+    return start and start + timedelta(minutes=settings().cycle_minutes)
+
+
+def take_the_brain(session: Session, cycle: Cycle) -> bool:
+    """The slow part goes to one cycle, so that overlapping ones do not fill their worker."""
+    _lock_cycles(session)
+    rivals = select(Cycle.id).join(Cycle.task).where(Task.state == TaskState.RUNNING)
+    is_free = session.scalar(rivals.where(Cycle.has_the_brain, Cycle.id != cycle.id)) is None
+    cycle.has_the_brain = is_free
+    return is_free
+
+
+def _is_due(session: Session) -> bool:
+    due_at = next_cycle_at(session)
+    return due_at is not None and due_at <= clock.now()
+
+
+def _waiting(session: Session) -> list[Task]:
+    return list(
+        session.scalars(select(Task).filter_by(state=TaskState.QUEUED, kind=CYCLE.kind, token=0))
+    )
+
+
+def _start(session: Session, wish: Json, is_scheduled: bool) -> Task:
+    task = submit(session, CYCLE, wish, auto_resume=True)
+    session.add(Cycle(task_id=task.id, is_scheduled=is_scheduled))
+    return task
+
+
+def _lock_cycles(session: Session) -> None:
+    session.execute(select(func.pg_advisory_xact_lock(_CYCLE_LOCK)))

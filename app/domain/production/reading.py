@@ -59,7 +59,9 @@ def read(
     )
 
 
-def _by_revision(traffic: Traffic, definition: Definition, period: Period) -> Select[*tuple[Any, ...]]:
+def _by_revision(
+    traffic: Traffic, definition: Definition, period: Period
+) -> Select[*tuple[Any, ...]]:
     revision: Label[str] = traffic.revision.label("revision")
     cluster = func.int8send(func.coalesce(func.hashtextextended(Trace.session_id, 0), 0))
     hides_unset = definition.metric is Metric.FAILURE_RATE and not definition.unset_is_ok

@@ -50,7 +50,7 @@ def find_or_add_agent(session: Session, name: str, project_id: UUID) -> Member:
     """A new agent's traces are those of the service of its name."""
     if not slugify(name):
         raise InvalidInput("An agent's name needs a letter or a digit.")
-    _lock_naming(session)
+    lock_naming(session)
     if member := find_agent(session, name, project_id):
         return member
     renamed = select(Agent).where(Agent.project_id == project_id, Agent.name == name)
@@ -63,7 +63,7 @@ def join(session: Session, member: Member) -> None:
     """Notes that the agent uses the loop."""
     if member.joined_at is None:
         # One at a time, or two batches that name the same agents could wait for each other.
-        _lock_naming(session)
+        lock_naming(session)
         member.joined_at = clock.now()
         session.flush()
 
@@ -83,7 +83,7 @@ def name_all(session: Session) -> None:
     )
     if session.execute(unnamed.limit(1)).first() is None:
         return
-    _lock_naming(session)
+    lock_naming(session)
     for agent_id, name, project in session.execute(unnamed).all():
         stem = _stem(name) or "agent"
         slug = next(each for each in _choices(stem, project) if _is_free(session, each))
@@ -116,5 +116,5 @@ def _is_free(session: Session, slug: str) -> bool:
     return not session.scalar(select(exists().where(Member.slug == slug)))
 
 
-def _lock_naming(session: Session) -> None:
+def lock_naming(session: Session) -> None:
     session.execute(select(func.pg_advisory_xact_lock(_NAMING_LOCK)))

@@ -24,6 +24,7 @@ FIX = Workflow("fix", Queue.SEARCHES, version=1)
 OBSERVE = Workflow("observe", Queue.SHORT, version=1)
 NOTIFY = Workflow("notify", Queue.SHORT, version=1)
 CYCLE = Workflow("cycle", Queue.SHORT, version=1)
+PROPOSAL_TRIAL = Workflow("proposal_trial", Queue.SEARCHES, version=1)
 WORKFLOWS = {value.kind: value for value in list(globals().values()) if isinstance(value, Workflow)}
 
 

@@ -42,6 +42,10 @@ class Client:
             return cls(url, loop_key(), patience_seconds)
         return cls(str(control.running_or_started().url), loop_key(), patience_seconds)
 
+    def stay_in(self, project_id: str) -> None:
+        """For routes that name no project, such as those of agents' slugs."""
+        self._http.headers["X-Ratchet-Project"] = project_id
+
     def get(self, path: str, **query: Any) -> Json:
         reply: Json = self._request("GET", path, params=query).json()
         return reply

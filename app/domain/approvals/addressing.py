@@ -1,0 +1,42 @@
+"""Which agent a request means by a slug."""
+
+from uuid import UUID
+
+from sqlalchemy.orm import Session
+
+from app.core.errors import InvalidInput, NotFound
+from app.core.text import shorten, storable
+from app.domain.access.callers import Caller
+from app.domain.prompts.models import Member
+from app.domain.prompts.slugs import find_agent, find_or_add_agent
+from app.domain.traces.destination import choose_project
+
+_LONGEST_NAME = 200
+
+
+def named_agent(session: Session, caller: Caller, project: str | None, name: str) -> Member:
+    if member := find_agent(session, name, _bound_project(session, caller, project, None)):
+        return member
+    raise NotFound(
+        f"There is no agent {shorten(storable(name), _LONGEST_NAME)}. Its first prompt or event "
+        "creates it, and `ratchet prompts list` shows those that exist."
+    )
+
+
+def named_or_new_agent(session: Session, caller: Caller, project: str | None, name: str) -> Member:
+    """A new one joins the project that traces would go to."""
+    name = storable(name).strip()
+    if len(name) > _LONGEST_NAME:
+        raise InvalidInput(f"An agent's name has at most {_LONGEST_NAME} characters.")
+    if member := find_agent(session, name, _bound_project(session, caller, project, name)):
+        return member
+    return find_or_add_agent(session, name, choose_project(session, caller, project, name))
+
+
+def _bound_project(
+    session: Session, caller: Caller, project: str | None, first_name: str | None
+) -> UUID | None:
+    """That of the key or the header. Without either, a slug is looked for in every project."""
+    if caller.project_id or project:
+        return choose_project(session, caller, project, first_name)
+    return None

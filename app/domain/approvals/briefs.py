@@ -1,0 +1,136 @@
+"""Whether an agent with low rewards gets a proposal now, and what the brain is shown for it."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from uuid import UUID
+
+from sqlalchemy import or_, select
+from sqlalchemy.orm import Session
+
+from app.core.database import Json
+from app.core.settings import settings
+from app.domain.approvals.figures import figures_of
+from app.domain.approvals.health import Health, is_recent
+from app.domain.approvals.models import OPEN, Proposal, ProposalState
+from app.domain.approvals.signals import FAILED, REWARD, Condition, Signal, may_be_of, read_signals
+from app.domain.evaluation.models import Case, Evaluator, Split
+from app.domain.evaluation.splits import fingerprint
+from app.domain.issues.known_secrets import known_secrets
+from app.domain.prompts.models import Member, PromptVersion
+from app.domain.traces.models import Trace
+from app.integrations.brains.masking import Masker
+from app.integrations.companions.replies import ReportedPrompt
+
+_FAILURES, _SUCCESSES, _CANDIDATES = 12, 3, 200
+_LONGEST_EXCERPT = 600
+
+Active = PromptVersion | ReportedPrompt
+
+
+@dataclass(frozen=True)
+class Brief:
+    """Plain values, since a task stores it in a step."""
+
+    agent_id: str
+    project_id: str
+    version: int
+    revision: str
+    text: str
+    avg_reward: float
+    reason: str
+    # Masked. The worst and the best come first.
+    failures: list[Json]
+    successes: list[Json]
+    trace_ids: list[str]
+    rejected_texts: list[str]
+
+
+def masker_for(session: Session, project_id: UUID) -> Masker:
+    return Masker([*known_secrets(session, project_id), *settings().credentials])
+
+
+def why_not_now(session: Session, member: Member, active: Active) -> str | None:
+    latest = select(Proposal).filter_by(agent_id=member.agent_id).order_by(Proposal.position.desc())
+    last = session.scalar(latest.limit(1))
+    if member.agent.excluded:
+        return "It is excluded."
+    if last and last.state in OPEN:
+        return f"The proposal {last.id} still awaits a decision."
+    # Yesterday's rewards say nothing about a prompt that was approved since.
+    approved = latest.filter_by(state=ProposalState.APPROVED, version=active.version, outcome=None)
+    if new := session.scalar(approved.limit(1)):
+        its_own = Trace.dated_at >= new.decided_at, may_be_of(new.revision), is_recent()
+        if not Health.of(member.slug, figures_of(session, member, *its_own)).has_low_reward:
+            return f"Its low rewards are not those of version {new.version}, which is new."
+    return None
+
+
+def brief_for(session: Session, member: Member, active: Active, avg_reward: float) -> Brief:
+    threshold = settings().reward_threshold
+    mask = masker_for(session, member.agent.project_id)
+    recent = is_recent(), may_be_of(active.revision)
+
+    def examples(*conditions: Condition, first: object, count: int) -> list[Signal]:
+        order = [first, Trace.key.desc()]
+        found = read_signals(session, member, *recent, *conditions, order=order, limit=_CANDIDATES)
+        return _unsealed(session, member, _distinct(found))[:count]
+
+    failures = examples(or_(threshold > REWARD, FAILED), first=REWARD.asc(), count=_FAILURES)
+    successes = examples(threshold <= REWARD, ~FAILED, first=REWARD.desc(), count=_SUCCESSES)
+    rejected = select(Proposal.text).filter_by(
+        agent_id=member.agent_id, state=ProposalState.REJECTED
+    )
+    return Brief(
+        agent_id=str(member.agent_id),
+        project_id=str(member.agent.project_id),
+        version=active.version,
+        revision=active.revision,
+        text=active.text,
+        avg_reward=avg_reward,
+        reason=f"Its mean reward over 24 hours was {avg_reward:.3g}, which is below {threshold}.",
+        failures=[_shown(signal, mask) for signal in failures],
+        successes=[_shown(signal, mask) for signal in successes],
+        trace_ids=[signal.id for signal in failures],
+        rejected_texts=list(session.scalars(rejected.order_by(Proposal.position.desc()).limit(20))),
+    )
+
+
+def _distinct(signals: list[Signal]) -> list[Signal]:
+    """Those that show something, each thing once."""
+    shown: dict[object, Signal] = {}
+    for signal in signals:
+        if signal.input or signal.output or isinstance(signal.error, str):
+            shown.setdefault(signal.input or (signal.output, signal.error), signal)
+    return list(shown.values())
+
+
+def _unsealed(session: Session, member: Member, signals: list[Signal]) -> list[Signal]:
+    """Cases may come from production too, and the brain must not see those that judge it."""
+    marks = [_fingerprints(signal.input) for signal in signals]
+    datasets = select(Evaluator.dataset_id).filter_by(agent_id=member.agent_id)
+    judging = select(Case.fingerprint).where(
+        Case.dataset_id.in_(datasets),
+        Case.split != Split.TRAIN,
+        Case.fingerprint.in_(set().union(*marks)),
+    )
+    sealed = set(session.scalars(judging))
+    return [signal for signal, its in zip(signals, marks, strict=True) if sealed.isdisjoint(its)]
+
+
+def _fingerprints(text: str | None) -> set[str]:
+    """An input that was an object is stored as its JSON."""
+    marks = {fingerprint(text)}
+    with suppress(ValueError, RecursionError):
+        marks.add(fingerprint(json.loads(text or "")))
+    return marks
+
+
+def _shown(signal: Signal, mask: Masker) -> Json:
+    texts = {"input": signal.input, "output": signal.output, "error": signal.error}
+    shown: Json = {
+        name: mask.excerpt(text, _LONGEST_EXCERPT)
+        for name, text in texts.items()
+        if isinstance(text, str)
+    }
+    return shown if signal.reward is None else {**shown, "reward": signal.reward}

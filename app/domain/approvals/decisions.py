@@ -1,0 +1,201 @@
+"""The only ways in which a prompt that agents already fetch is replaced. A person takes each."""
+
+from uuid import UUID
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from app.core import clock
+from app.core.errors import Conflict, Unavailable
+from app.core.text import shorten
+from app.domain.approvals.events import DEFAULT_ENVIRONMENT
+from app.domain.approvals.health import is_recent
+from app.domain.approvals.models import OPEN, Proposal, ProposalState
+from app.domain.approvals.proposals import changes_of, is_being_tested, open_proposal
+from app.domain.approvals.signals import of_agent
+from app.domain.memory.models import LessonKind
+from app.domain.memory.writes import Evidence, write_lesson
+from app.domain.production.deployments import record_deployment
+from app.domain.production.models import DeploymentKind
+from app.domain.prompts import registry
+from app.domain.prompts.models import Member, PromptVersion, VersionState
+from app.domain.prompts.slugs import lock_member
+from app.domain.traces.models import Trace
+from app.domain.traces.selectors import Selector
+from app.integrations.companions import services
+
+
+class Stale(Conflict):
+    """The prompt that a proposal was written for is no longer the active one."""
+
+
+class Unconfirmed(Unavailable):
+    """The external registry was asked to activate a draft, and may or may not have."""
+
+
+def approve(session: Session, proposal: Proposal, actor: str) -> Proposal:
+    _lock_open(session, proposal)
+    if is_being_tested(session, proposal):
+        raise Conflict(
+            f"Its offline test has not ended. Wait for the task {proposal.test_task_id}, or cancel "
+            "that to decide without it."
+        )
+    if proposal.is_external:
+        _activate_externally(proposal)
+    else:
+        draft = registry.get_version(session, proposal.member, proposal.version)
+        registry.make_active(session, draft, actor)
+    _record_approval(session, proposal, actor)
+    return proposal
+
+
+def reject(session: Session, proposal: Proposal, actor: str, reason: str | None) -> Proposal:
+    _lock_open(session, proposal)
+    if proposal.approval_tried_by and _external_version(proposal) == proposal.version:
+        raise Conflict(
+            f"The approval by {proposal.approval_tried_by} did reach PROMPTS_URL, so the draft is "
+            "active there. To undo that, roll the prompt back there."
+        )
+    _decide(proposal, ProposalState.REJECTED, actor, reason)
+    if reason:
+        agent = proposal.member.agent
+        write_lesson(
+            session,
+            key=f"proposal:{proposal.id}",
+            project_id=agent.project_id,
+            agent_id=agent.id,
+            kind=LessonKind.REJECTED,
+            title=f"A proposed prompt was rejected: {shorten(' '.join(reason.split()), 150)}",
+            text=f"The reason: {reason}\n\nThe rejected change:\n{changes_of(proposal)}",
+            uncertainty=f"The judgement of {actor}. Nothing was measured in production.",
+            evidence=[Evidence("proposal", proposal.id)],
+        )
+    return proposal
+
+
+def activate(
+    session: Session, member: Member, number: int, actor: str, replaces: int | None = None
+) -> PromptVersion:
+    """Approves a draft, or returns to a version that was active before."""
+    lock_member(session, member)
+    version = registry.get_version(session, member, number)
+    active = registry.require_active(session, member)
+    if version is active:
+        raise Conflict(f"Version {number} is already the active prompt of {member.slug}.")
+    if replaces not in (None, active.version):
+        raise Conflict(f"The active prompt is version {active.version}, not {replaces}.")
+    its = select(Proposal).filter_by(agent_id=member.agent_id, version=number, is_external=False)
+    if version.state is VersionState.DRAFT and (proposal := session.scalar(its)):
+        approve(session, proposal, actor)
+        return version
+    registry.make_active(session, version, actor)
+    _deploy(session, member, version.version, version.revision, actor)
+    if (overtaken := open_proposal(session, member)) and not overtaken.is_external:
+        _mark_stale(overtaken, number)
+    return version
+
+
+def roll_back(session: Session, member: Member, actor: str) -> PromptVersion:
+    """Each rollback goes one approval further back."""
+    lock_member(session, member)
+    active = registry.require_active(session, member)
+    if active.replaced_version is None:
+        raise Conflict(f"Version {active.version} is the first prompt, so none comes before it.")
+    return activate(session, member, active.replaced_version, actor)
+
+
+def note_lost_approval(session: Session, proposal_id: UUID, actor: str) -> None:
+    proposal = _locked(session, Proposal.get(session, proposal_id))
+    if proposal.state in OPEN:
+        proposal.approval_tried_by = actor
+
+
+def catch_up(session: Session, proposal_id: UUID) -> None:
+    """Brings an open proposal in line with PROMPTS_URL, where things may happen unseen."""
+    proposal = _locked(session, Proposal.get(session, proposal_id))
+    if proposal.state not in OPEN:
+        return
+    active = _external_registry().active(proposal.member.slug)
+    if active and active.version == proposal.version:
+        there = f"{active.activated_by or 'Someone'} at PROMPTS_URL"
+        _record_approval(session, proposal, proposal.approval_tried_by or there)
+    elif active is None or active.version != proposal.base_version:
+        _mark_stale(proposal, active.version if active else None)
+
+
+def _activate_externally(proposal: Proposal) -> None:
+    """Safe to repeat: an earlier try may have got through although its answer did not."""
+    active = _external_version(proposal)
+    if active == proposal.version:
+        return
+    if active != proposal.base_version:
+        raise Stale(f"This proposal is stale. {_staleness(proposal, active)}")
+    try:
+        _external_registry().activate(proposal.member.slug, proposal.version, proposal.base_version)
+    except Unavailable as error:
+        raise Unconfirmed(
+            f"{error} The draft may or may not be active there. Approve again, which is safe."
+        ) from None
+
+
+def _external_version(proposal: Proposal) -> int | None:
+    active = _external_registry().active(proposal.member.slug)
+    return active.version if active else None
+
+
+def _external_registry() -> services.Prompts:
+    if prompts := services.prompts():
+        return prompts
+    raise Unavailable("The draft is in an external registry, but PROMPTS_URL is no longer set.")
+
+
+def _locked(session: Session, proposal: Proposal) -> Proposal:
+    lock_member(session, proposal.member)
+    session.refresh(proposal)
+    return proposal
+
+
+def _lock_open(session: Session, proposal: Proposal) -> None:
+    if _locked(session, proposal).state is ProposalState.STALE:
+        raise Stale(f"This proposal is stale. {proposal.decision_reason}")
+    if proposal.state not in OPEN:
+        raise Conflict(f"This proposal was already {proposal.state}, by {proposal.decided_by}.")
+
+
+def _record_approval(session: Session, proposal: Proposal, actor: str) -> None:
+    _decide(proposal, ProposalState.APPROVED, actor, None)
+    version, revision = proposal.version, proposal.revision
+    proposal.deployment_id = _deploy(session, proposal.member, version, revision, actor)
+
+
+def _mark_stale(proposal: Proposal, active: int | None) -> None:
+    _decide(proposal, ProposalState.STALE, None, _staleness(proposal, active))
+
+
+def _staleness(proposal: Proposal, active: int | None) -> str:
+    now = "the registry has no prompt now" if active is None else f"version {active} replaced that"
+    return f"It was written for version {proposal.base_version}, and {now}."
+
+
+def _decide(
+    proposal: Proposal, state: ProposalState, actor: str | None, reason: str | None
+) -> None:
+    proposal.state, proposal.decided_at = state, clock.now()
+    proposal.decided_by, proposal.decision_reason = actor, reason
+
+
+def _deploy(session: Session, member: Member, version: int, revision: str, actor: str) -> UUID:
+    """In the environment that most of the agent's recent events name."""
+    environment = Selector.of(member.agent.selector).column("environment")
+    usual = select(func.mode().within_group(environment)).select_from(Trace)
+    deployment = record_deployment(
+        session,
+        member.agent,
+        release=f"prompt v{version}",
+        environment=session.scalar(usual.where(of_agent(member), is_recent()))
+        or DEFAULT_ENVIRONMENT,
+        revision=revision,
+        actor=actor,
+        kind=DeploymentKind.PROMPT,
+    )
+    return deployment.id

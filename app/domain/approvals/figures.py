@@ -1,0 +1,122 @@
+"""Counts and sums of events. They are exact, so that a threshold holds at its very boundary."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, Self
+from uuid import UUID
+
+from sqlalchemy import case, func, null, select
+from sqlalchemy.orm import Session
+
+from app.domain.approvals.signals import FAILED, NAMED_AGENT, REWARD, Condition, of_agent
+from app.domain.prompts.models import Member
+from app.domain.traces.models import Trace
+from app.domain.traces.selectors import Selector, label
+
+_TOTALS = (func.count(), func.count(REWARD), func.sum(REWARD), func.count().filter(FAILED))
+
+
+@dataclass(frozen=True)
+class Figures:
+    events: int = 0
+    rewards: int = 0
+    reward_sum: Fraction = Fraction(0)
+    errors: int = 0
+
+    @classmethod
+    def of(cls, events: int, rewards: int, reward_sum: Decimal | None, errors: int) -> Self:
+        return cls(events, rewards, Fraction(reward_sum or 0), errors)
+
+    def __add__(self, other: "Figures") -> "Figures":
+        return Figures(
+            self.events + other.events,
+            self.rewards + other.rewards,
+            self.reward_sum + other.reward_sum,
+            self.errors + other.errors,
+        )
+
+    @property
+    def avg_reward(self) -> Fraction | None:
+        return self.reward_sum / self.rewards if self.rewards else None
+
+    @property
+    def error_rate(self) -> Fraction | None:
+        return Fraction(self.errors, self.events) if self.events else None
+
+
+@dataclass(frozen=True)
+class Subject:
+    slug: str
+    agent_id: UUID
+    project_id: UUID
+    selector: Selector
+
+
+def figures_of(session: Session, member: Member, *conditions: Condition) -> Figures:
+    totals = select(*_TOTALS).select_from(Trace).where(of_agent(member), *conditions)
+    return Figures.of(*session.execute(totals).one())
+
+
+def figures_of_all(
+    session: Session, subjects: Sequence[Subject], *conditions: Condition
+) -> dict[str, Figures]:
+    """By slug, as `figures_of` gives them, but in one pass however many agents there are.
+
+    Postgres sums the traces that no selector tells apart, and those groups are matched here.
+    """
+    by_slug = {(it.project_id, it.slug): it for it in subjects}
+    by_service: defaultdict[tuple[UUID, str | None], list[Subject]] = defaultdict(list)
+    for subject in subjects:
+        by_service[subject.project_id, subject.selector.service or None].append(subject)
+    figures = dict.fromkeys([subject.slug for subject in subjects], Figures())
+    for named, sample, totals in _groups(session, subjects, conditions):
+        if named is None:
+            near = [by_service[sample.project_id, service] for service in {sample.service, None}]
+            owners = [it for some in near for it in some if it.selector.matches(sample)]
+        else:
+            owners = [owner] if (owner := by_slug.get((sample.project_id, named))) else []
+        for subject in owners:
+            figures[subject.slug] += totals
+    return figures
+
+
+def _groups(
+    session: Session, subjects: Sequence[Subject], conditions: Sequence[Condition]
+) -> Iterator[tuple[str | None, Trace, Figures]]:
+    """Each group's named agent, a trace that stands for it, and its figures."""
+    selectors = [subject.selector for subject in subjects]
+    values: defaultdict[str, set[str]] = defaultdict(set)
+    for selector in selectors:
+        for name, value in selector.attributes.items():
+            values[name].add(value)
+    keys = {
+        "named": NAMED_AGENT,
+        "project_id": Trace.project_id,
+        "service": Trace.service,
+        **{f"label{n}": _if_among(label(name), values[name]) for n, name in enumerate(values)},
+    }
+    if names := {selector.name for selector in selectors if selector.name}:
+        keys["root"] = _if_among(Trace.name, names)
+    if any(selector.agent for selector in selectors):
+        keys["agents"] = Trace.agents
+    columns = [column.label(name) for name, column in keys.items()]
+    projects = Trace.project_id.in_({subject.project_id for subject in subjects})
+    grouped = select(*columns, *_TOTALS).where(projects, *conditions).group_by(*columns)
+    for row in session.execute(grouped):
+        key = dict(zip(keys, row, strict=False))
+        sample = Trace(
+            project_id=key["project_id"],
+            service=key["service"],
+            name=key.get("root"),
+            agents=key.get("agents", []),
+            labels={name: key[f"label{n}"] for n, name in enumerate(values)},
+        )
+        yield key["named"], sample, Figures.of(*row[len(keys) :])
+
+
+def _if_among(column: Any, wanted: set[str]) -> Any:
+    """A value that no selector asks for may be different in every trace."""
+    return case((column.in_(wanted), column), else_=null())

@@ -1,0 +1,140 @@
+"""What became of an approved prompt after 24 hours: the plain rule, and the verdict beside it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from fractions import Fraction
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.core import clock
+from app.core.database import Json
+from app.core.settings import settings
+from app.domain.approvals.figures import figures_of
+from app.domain.approvals.health import WINDOW, Health, current_health
+from app.domain.approvals.models import Outcome, Proposal, ProposalState
+from app.domain.approvals.proposals import changes_of
+from app.domain.approvals.signals import REVISION, REWARD_KEY, may_be_of, reports, within
+from app.domain.memory.models import LessonKind
+from app.domain.memory.writes import Evidence, write_lesson
+from app.domain.notifications.alerts import raise_alert
+from app.domain.production.comparing import compare_periods
+from app.domain.production.definitions import Definition
+from app.domain.production.metrics import Metric
+from app.domain.production.periods import Period
+from app.domain.prompts.slugs import lock_member
+
+LEAST_GAIN = Fraction("0.05")
+_DEFINITION = Definition(
+    metric=Metric.QUALITY, score_key=REWARD_KEY, direction="higher", threshold=float(LEAST_GAIN)
+)
+_LESSONS = {"improved": LessonKind.IMPROVED, "regressed": LessonKind.REGRESSED}
+
+
+@dataclass(frozen=True)
+class Rewards:
+    mean: Fraction | None
+    count: int | None
+
+    @property
+    def is_enough(self) -> bool:
+        return self.count is None or self.count >= settings().cycle_min_events
+
+    def as_json(self) -> Json:
+        return {"avg_reward": None if self.mean is None else float(self.mean), "n": self.count}
+
+
+def due_for_follow_up(session: Session) -> list[Proposal]:
+    approved = select(Proposal).filter_by(state=ProposalState.APPROVED, outcome=None)
+    due = approved.where(Proposal.decided_at <= clock.now() - WINDOW)
+    return list(session.scalars(due.order_by(Proposal.position)))
+
+
+def follow_up(session: Session, proposal: Proposal) -> bool:
+    """False where another cycle has done it."""
+    lock_member(session, proposal.member)
+    session.refresh(proposal)
+    if proposal.outcome or proposal.decided_at is None:
+        return False
+    approved_at = proposal.decided_at
+    before, after, note = _both_sides(session, proposal, approved_at)
+    gain = None if before.mean is None or after.mean is None else after.mean - before.mean
+    is_known = before.is_enough and after.is_enough
+    is_better = is_known and gain is not None and gain > LEAST_GAIN
+    comparison = compare_periods(
+        session,
+        proposal.member.agent,
+        _DEFINITION,
+        environment=None,
+        reference=Period(approved_at - WINDOW, approved_at),
+        current=Period(approved_at, approved_at + WINDOW),
+        revisions=(proposal.base_revision, proposal.revision),
+        prompt_revisions=True,
+    ).as_json()
+    change = f"A side has fewer than {settings().cycle_min_events} rewards."
+    if is_known and before.mean is not None and after.mean is not None:
+        change = f"Mean reward went from {float(before.mean):.3g} to {float(after.mean):.3g}."
+    proposal.outcome = Outcome.SUCCESSFUL if is_better else Outcome.INCONCLUSIVE
+    proposal.follow_up = {
+        "before": before.as_json(),
+        "after": after.as_json(),
+        "summary": f"{change} {note}".strip(),
+        "verdict": comparison["verdict"],
+        "comparison": comparison,
+    }
+    _tell(session, proposal, proposal.follow_up["summary"], comparison)
+    return True
+
+
+def _both_sides(
+    session: Session, proposal: Proposal, approved_at: datetime
+) -> tuple[Rewards, Rewards, str]:
+    if settings().learn_url and not settings().trace_url:
+        slug = proposal.member.slug
+        known = (health for health in current_health(session) if health.agent == slug)
+        now = next(known, Health(slug, None, None, 0, 0))
+        note = "Without TRACE_URL, these are LEARN_URL's means at the proposal and now."
+        then = Rewards(Fraction(repr(proposal.avg_reward)), None)
+        return then, Rewards(now.avg_reward, now.rewards), note
+    member, note = proposal.member, ""
+    earlier = within(approved_at - WINDOW, approved_at)
+    later = within(approved_at, approved_at + WINDOW)
+    before = figures_of(session, member, earlier, may_be_of(proposal.base_revision))
+    after = figures_of(session, member, later, reports(proposal.revision))
+    if not figures_of(session, member, later, REVISION.is_not(None)).events:
+        after = figures_of(session, member, later)
+        if after.events:
+            note = "No event reports its prompt revision, so some may be of the old prompt."
+    sides = (Rewards(side.avg_reward, side.rewards) for side in (before, after))
+    return next(sides), next(sides), note
+
+
+def _tell(session: Session, proposal: Proposal, summary: str, comparison: Json) -> None:
+    agent, verdict = proposal.member.agent, comparison["verdict"]
+    prompt = f"Version {proposal.version} of the prompt of {proposal.member.slug}"
+    judged = f"The statistical verdict is {verdict.replace('_', ' ')}."
+    raise_alert(
+        session,
+        key=f"follow-up:{proposal.id}",
+        kind="follow_up",
+        title=f"{prompt}: {proposal.outcome} after 24 hours",
+        text=" ".join([summary, judged, *comparison["reasons"], comparison["caveat"]]),
+        project_id=agent.project_id,
+        agent_id=agent.id,
+        path=f"/api/proposals/{proposal.id}",
+    )
+    if kind := _LESSONS.get(verdict):
+        write_lesson(
+            session,
+            key=f"proposal:{proposal.id}",
+            project_id=agent.project_id,
+            agent_id=agent.id,
+            kind=kind,
+            title=f"{prompt} {verdict} in production",
+            text=f"{summary} {judged}\n\nThe change:\n{changes_of(proposal)}",
+            uncertainty=comparison["caveat"],
+            evidence=[
+                Evidence("proposal", proposal.id),
+                Evidence("deployment", str(proposal.deployment_id)),
+            ],
+        )

@@ -1,0 +1,145 @@
+from datetime import datetime
+from enum import StrEnum
+from uuid import UUID
+
+from sqlalchemy import JSON, ForeignKey, Index
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from app.core.database import Json, Record
+from app.domain.production.models import Deployment
+from app.domain.prompts.models import Member
+from app.domain.prompts.registry import diff_of
+from app.domain.tasks.models import Task
+
+
+class HealthStatus(StrEnum):
+    HEALTHY = "healthy"
+    UNDERPERFORMING = "underperforming"
+    CRITICAL = "critical"
+    UNKNOWN = "unknown"
+
+
+class ProposalState(StrEnum):
+    # Its offline test has not ended, so nobody has been asked yet.
+    TESTING = "testing"
+    PENDING = "pending"
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    STALE = "stale"
+
+
+OPEN = (ProposalState.TESTING, ProposalState.PENDING)
+
+
+class Outcome(StrEnum):
+    SUCCESSFUL = "successful"
+    INCONCLUSIVE = "inconclusive"
+
+
+class Proposal(Record):
+    """A draft that the brain wrote. Whoever changes it holds its member's lock."""
+
+    __tablename__ = "proposals"
+    __table_args__ = (
+        Index(
+            "one_open_proposal",
+            "agent_id",
+            unique=True,
+            postgresql_where="state IN ('testing', 'pending')",
+        ),
+    )
+
+    agent_id: Mapped[UUID] = mapped_column(ForeignKey("agent_slugs.agent_id"), index=True)
+    cycle_id: Mapped[UUID] = mapped_column(ForeignKey("cycles.id"), index=True)
+    state: Mapped[ProposalState]
+    # Its versions are those of the registry at PROMPTS_URL, so it keeps both texts itself.
+    is_external: Mapped[bool]
+    base_version: Mapped[int]
+    base_revision: Mapped[str]
+    base_text: Mapped[str]
+    version: Mapped[int]
+    revision: Mapped[str]
+    text: Mapped[str]
+
+    reason: Mapped[str]
+    avg_reward: Mapped[float]
+    brain: Mapped[str]
+    # The failures that the brain read.
+    trace_ids: Mapped[list[str]]
+    warnings: Mapped[list[str]]
+    # As in OfflineTestSchema.
+    test: Mapped[Json]
+    test_task_id: Mapped[UUID | None] = mapped_column(ForeignKey("tasks.id"))
+
+    # Who last approved it, when the external registry's answer was lost.
+    approval_tried_by: Mapped[str | None]
+    decided_by: Mapped[str | None]
+    decided_at: Mapped[datetime | None]
+    decision_reason: Mapped[str | None]
+    deployment_id: Mapped[UUID | None] = mapped_column(ForeignKey(Deployment.id))
+    outcome: Mapped[Outcome | None]
+    # As in FollowUpSchema.
+    follow_up: Mapped[Json | None]
+
+    member: Mapped[Member] = relationship(lazy="joined", innerjoin=True)
+
+    @property
+    def diff(self) -> str:
+        return diff_of(self.base_text, self.text, self.base_version, self.version)
+
+
+class Cycle(Record):
+    __tablename__ = "cycles"
+    __table_args__ = (Index(None, "is_scheduled", "created_at"),)
+
+    task_id: Mapped[UUID] = mapped_column(ForeignKey("tasks.id"), unique=True)
+    is_scheduled: Mapped[bool]
+    checked_at: Mapped[datetime | None]
+    # How many agents had each status. None until, or unless, health was read.
+    agents: Mapped[Json | None]
+    escalated: Mapped[list[str]] = mapped_column(default=list)
+    followed_up: Mapped[list[str]] = mapped_column(default=list)
+    # Each is as in RemarkSchema. A problem is what failed, and a note what was left on purpose.
+    problems: Mapped[list[Json]] = mapped_column(JSON, default=list)
+    notes: Mapped[list[Json]] = mapped_column(JSON, default=list)
+    # Among running cycles, only one asks the brain.
+    has_the_brain: Mapped[bool] = mapped_column(default=False)
+
+    task: Mapped[Task] = relationship(lazy="selectin")
+    proposals: Mapped[list[Proposal]] = relationship(
+        lazy="selectin", order_by=Proposal.position, viewonly=True
+    )
+
+    @property
+    def outcome(self) -> Outcome | None:
+        outcomes = {it.outcome for it in self.proposals if it.state is ProposalState.APPROVED}
+        if Outcome.INCONCLUSIVE in outcomes:
+            return Outcome.INCONCLUSIVE
+        return Outcome.SUCCESSFUL if outcomes == {Outcome.SUCCESSFUL} else None
+
+
+class HealthRecord(Record):
+    """What a cycle read of an agent that had events."""
+
+    __tablename__ = "cycle_health"
+
+    cycle_id: Mapped[UUID] = mapped_column(ForeignKey("cycles.id"), index=True)
+    agent: Mapped[str]
+    status: Mapped[HealthStatus]
+    events: Mapped[int | None]
+    rewards: Mapped[int | None]
+    avg_reward: Mapped[float | None]
+    error_rate: Mapped[float | None]
+
+
+class Escalation(Record):
+    """A spell in which an agent was critical. It raises one alert."""
+
+    __tablename__ = "escalations"
+    __table_args__ = (
+        Index("one_open_escalation", "agent", unique=True, postgresql_where="cleared_at IS NULL"),
+    )
+
+    # A slug, since an agent from LEARN_URL may have no row here.
+    agent: Mapped[str]
+    cleared_at: Mapped[datetime | None]

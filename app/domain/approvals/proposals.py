@@ -1,0 +1,137 @@
+"""A proposal from its draft until a person is asked."""
+
+from uuid import UUID
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.core.database import Json
+from app.core.errors import Conflict
+from app.core.text import shorten
+from app.domain.approvals.briefs import Brief
+from app.domain.approvals.drafts import warnings_about
+from app.domain.approvals.models import OPEN, Cycle, Proposal, ProposalState
+from app.domain.evaluation.evaluators import latest_evaluator
+from app.domain.notifications.alerts import raise_alert
+from app.domain.prompts import registry
+from app.domain.prompts.models import Member, PromptVersion
+from app.domain.prompts.slugs import lock_member
+from app.domain.tasks.budget import Limits
+from app.domain.tasks.lifecycle import submit
+from app.domain.tasks.models import Task, TaskState
+from app.domain.tasks.workflows import PROPOSAL_TRIAL
+from app.domain.traces.citations import cite
+from app.integrations.companions import services
+from app.integrations.companions.replies import ReportedPrompt
+
+_TEST_LIMITS = Limits(max_calls=1000, max_seconds=1800)
+_NO_EVALUATOR = "The agent has no evaluator. A first Go makes one."
+_LONGEST_CHANGES = 1500
+
+
+def open_proposal(session: Session, member: Member) -> Proposal | None:
+    its = select(Proposal).where(Proposal.agent_id == member.agent_id, Proposal.state.in_(OPEN))
+    return session.scalar(its.execution_options(populate_existing=True))
+
+
+def add_proposal(session: Session, cycle: Cycle, brief: Brief, text: str, brain: str) -> Proposal:
+    """Stores the draft. It is tested first where the agent has an evaluator."""
+    member = session.get_one(Member, UUID(brief.agent_id))
+    lock_member(session, member)
+    if open_proposal(session, member):
+        raise Conflict("Another cycle made a proposal meanwhile.")
+    draft = _add_draft(session, cycle, member, brief, text)
+    proposal = Proposal(
+        member=member,
+        cycle_id=cycle.id,
+        state=ProposalState.TESTING,
+        is_external=isinstance(draft, ReportedPrompt),
+        base_version=brief.version,
+        base_revision=brief.revision,
+        base_text=brief.text,
+        version=draft.version,
+        revision=draft.revision,
+        text=text,
+        reason=brief.reason,
+        avg_reward=brief.avg_reward,
+        brain=brain,
+        trace_ids=brief.trace_ids,
+        warnings=warnings_about(brief.text, text),
+        test={"state": "running"},
+    )
+    session.add(proposal)
+    cite(session, member.agent.project_id, proposal, brief.trace_ids)
+    if evaluator := latest_evaluator(session, member.agent_id):
+        ids = {"proposal_id": proposal.id, "evaluator_id": evaluator.id}
+        ids |= {"agent_id": member.agent_id, "project_id": member.agent.project_id}
+        wish = {**cycle.task.input, **{name: str(value) for name, value in ids.items()}}
+        test = submit(session, PROPOSAL_TRIAL, wish, _TEST_LIMITS, auto_resume=True)
+        proposal.test_task_id = test.id
+    else:
+        present(session, proposal, untested(_NO_EVALUATOR))
+    return proposal
+
+
+def untested(why: str) -> Json:
+    return {"state": "untested", "summary": f"Untested. {why}"}
+
+
+def present(session: Session, proposal: Proposal, test: Json) -> None:
+    """Gives the proposal its test's result, and asks a person if it is still undecided."""
+    session.flush()
+    lock_member(session, proposal.member)
+    session.refresh(proposal)
+    proposal.test = test
+    if proposal.state is not ProposalState.TESTING:
+        return
+    proposal.state = ProposalState.PENDING
+    how = f"Read it with `ratchet proposals show {proposal.id}`, then approve or reject it."
+    raise_alert(
+        session,
+        key=f"proposal:{proposal.id}",
+        kind="proposal",
+        title=f"A new prompt for {proposal.member.slug} awaits approval",
+        text="\n".join([proposal.reason, test["summary"], *proposal.warnings, how]),
+        project_id=proposal.member.agent.project_id,
+        agent_id=proposal.agent_id,
+        path=f"/api/proposals/{proposal.id}",
+    )
+
+
+def is_being_tested(session: Session, proposal: Proposal) -> bool:
+    if proposal.state is not ProposalState.TESTING or proposal.test_task_id is None:
+        return False
+    return Task.get(session, proposal.test_task_id).state in (TaskState.QUEUED, TaskState.RUNNING)
+
+
+def present_if_stranded(session: Session, proposal: Proposal) -> None:
+    """A test that was cancelled or has died must not keep its proposal from a person."""
+    if proposal.state is ProposalState.TESTING and not is_being_tested(session, proposal):
+        lock_member(session, proposal.member)
+        session.refresh(proposal)
+        if proposal.test["state"] == "running":
+            why = f"Its test, the task {proposal.test_task_id}, did not finish."
+            present(session, proposal, untested(why))
+
+
+def changes_of(proposal: Proposal) -> str:
+    """The added and removed lines, short enough for a lesson."""
+    lines = proposal.diff.split("\n")[2:]
+    return shorten("\n".join(it for it in lines if it.startswith(("+", "-"))), _LONGEST_CHANGES)
+
+
+def _add_draft(
+    session: Session, cycle: Cycle, member: Member, brief: Brief, text: str
+) -> PromptVersion | ReportedPrompt:
+    external = services.prompts()
+    active = (
+        external.active(member.slug)
+        if external
+        else registry.active_prompt(session, member.agent_id)
+    )
+    # Also keeps a draft from becoming an empty registry's first, and so active, prompt.
+    if active is None or active.version != brief.version:
+        raise Conflict("Its active prompt changed while the brain was writing.")
+    if external:
+        return external.add_draft(member.slug, text, f"{cycle.id}:{member.agent_id}")
+    return registry.add_version(session, member, text, "The brain")

@@ -1,0 +1,105 @@
+"""Reads traces as events: those that were posted, and an agent's ordinary ones."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, Numeric, and_, func, or_, select
+from sqlalchemy.orm import Session
+
+from app.domain.prompts.models import Member
+from app.domain.traces.models import SpanRow, Trace
+from app.domain.traces.selectors import Selector, label
+from app.integrations.trace_formats.span import Status
+
+AGENT_LABEL = "ratchet.agent"
+REVISION_LABEL = "ratchet.prompt.revision"
+REWARD_KEY = "reward"
+
+NAMED_AGENT = Trace.labels[AGENT_LABEL].astext
+# jsonb keeps a number as the decimal that was written, so sums of these are exact.
+REWARD = Trace.scores[REWARD_KEY].cast(Numeric)
+FAILED = Trace.status == Status.ERROR
+REVISION = label(REVISION_LABEL)
+
+_LONGEST_TEXT = 8000
+
+Condition = ColumnElement[bool]
+
+
+@dataclass(frozen=True)
+class Signal:
+    key: int
+    # Its trace's.
+    id: str
+    agent: str
+    occurred_at: datetime
+    reward: float | None
+    error: str | bool | None
+    input: str | None
+    output: str | None
+    prompt_revision: str | None
+    environment: str | None
+    session_id: str | None
+
+
+def of_agent(member: Member) -> Condition:
+    """A trace that names its agent is that one's alone, whatever selectors say."""
+    selected = and_(NAMED_AGENT.is_(None), Selector.of(member.agent.selector).condition())
+    return and_(
+        Trace.project_id == member.agent.project_id, or_(NAMED_AGENT.in_([member.slug]), selected)
+    )
+
+
+def within(since: datetime, until: datetime) -> Condition:
+    return and_(Trace.dated_at >= since, Trace.dated_at < until)
+
+
+def reports(revision: str) -> Condition:
+    return label(REVISION_LABEL) == revision
+
+
+def may_be_of(revision: str) -> Condition:
+    """It reports this prompt revision, or none."""
+    return func.coalesce(REVISION, revision) == revision
+
+
+def read_signals(
+    session: Session, member: Member | None, *conditions: Condition, order: list[Any], limit: int
+) -> list[Signal]:
+    """Without a member, only those that name their agent. Long texts are cut."""
+    whose = of_agent(member) if member else NAMED_AGENT.is_not(None)
+    selector = Selector.of(member.agent.selector if member else None)
+    columns = (Trace, NAMED_AGENT, REVISION, selector.column("environment"))
+    found = session.execute(
+        select(*columns).where(whose, *conditions).order_by(*order).limit(limit)
+    )
+    rows = found.all()
+    texts = _root_texts(session, [row[0].key for row in rows])
+    signals = []
+    for trace, named, revision, environment in rows:
+        message, given, answered = texts.get(trace.key, (None, None, None))
+        failed = (message or True) if trace.status is Status.ERROR else None
+        signals.append(
+            Signal(
+                key=trace.key,
+                id=trace.trace_id,
+                agent=member.slug if member else named,
+                occurred_at=trace.dated_at,
+                reward=trace.scores.get(REWARD_KEY),
+                error=False if trace.status is Status.OK else failed,
+                input=given,
+                output=answered,
+                prompt_revision=revision,
+                environment=environment,
+                session_id=trace.session_id,
+            )
+        )
+    return signals
+
+
+def _root_texts(session: Session, keys: list[int]) -> dict[int, tuple[Any, ...]]:
+    texts = (func.left(it, _LONGEST_TEXT) for it in (SpanRow.error, SpanRow.input, SpanRow.output))
+    is_root = and_(SpanRow.trace_key == Trace.key, SpanRow.span_id == Trace.root_span_id)
+    roots = select(Trace.key, *texts).join(SpanRow, is_root).where(Trace.key.in_(keys))
+    return {key: tuple(rest) for key, *rest in session.execute(roots)}

@@ -1,0 +1,1 @@
+"""External services that speak Ratchet's own event, health and prompt routes."""

@@ -1,0 +1,79 @@
+"""Rewards and errors from agents that send no traces."""
+
+from datetime import datetime
+from functools import partial
+
+from sqlalchemy import or_
+
+from app.core import clock
+from app.core.database import Json
+from app.core.settings import settings
+from app.domain.access.models import Scope
+from app.domain.approvals.addressing import named_agent, named_or_new_agent
+from app.domain.approvals.events import Event, store_events
+from app.domain.approvals.signals import FAILED, REWARD, read_signals
+from app.domain.traces.budget import EvidenceBudgetFull
+from app.domain.traces.gaps import record_gap
+from app.domain.traces.models import GapReason, Trace
+from app.domain.traces.outcome import Outcome
+from app.operations.operation import Context, operation
+from schemas.events import (
+    AgentEventPageSchema,
+    EventQuerySchema,
+    EventsTakenSchema,
+    NewEventsSchema,
+)
+
+
+@operation(
+    "POST /api/events",
+    request=NewEventsSchema,
+    reply=EventsTakenSchema,
+    status=201,
+    scope=Scope.AGENT,
+    is_audited=False,
+)
+def add_events(context: Context, events: list[Json]) -> Outcome:
+    """Report how one run of an agent went, or a list of runs. Each is stored as a trace.
+
+    An unknown agent is created. A list is stored whole or not at all.
+    """
+    reported = [Event(**event) for event in events]
+    members = {
+        name: named_or_new_agent(context.session, context.caller, context.named_project, name)
+        for name in dict.fromkeys(event.agent for event in reported)
+    }
+    try:
+        return store_events(context.session, members, reported)
+    except EvidenceBudgetFull:
+        now = clock.now()
+        times = [min(event.occurred_at or now, now) for event in reported]
+        gap = partial(record_gap, reason=GapReason.BUDGET, since=min(times), until=max(times))
+        for project_id in {member.agent.project_id for member in members.values()}:
+            context.if_refused(partial(gap, project_id=project_id))
+        raise
+
+
+@operation("GET /api/events", request=EventQuerySchema, reply=AgentEventPageSchema)
+def list_events(
+    context: Context,
+    agent: str | None,
+    since: datetime | None,
+    failing: bool,
+    limit: int,
+    cursor: str | None,
+) -> Json:
+    """List events, the last to arrive first. Texts are cut at 8,000 characters.
+
+    An event's `id` is that of its trace, which has the texts in full.
+    """
+    session = context.session
+    member = named_agent(session, context.caller, context.named_project, agent) if agent else None
+    conditions = [Trace.dated_at >= since] if since else []
+    if failing:
+        conditions.append(or_(settings().reward_threshold > REWARD, FAILED))
+    if cursor:
+        conditions.append(Trace.key < int(cursor))
+    found = read_signals(session, member, *conditions, order=[Trace.key.desc()], limit=limit + 1)
+    more = len(found) > limit
+    return {"items": found[:limit], "next_cursor": str(found[limit - 1].key) if more else None}

@@ -1,0 +1,111 @@
+"""The registry from which agents fetch their prompts. `agent` is a slug."""
+
+from typing import Any
+
+from app.core.database import Json
+from app.domain.access.models import Scope
+from app.domain.approvals import decisions
+from app.domain.approvals.addressing import named_agent, named_or_new_agent
+from app.domain.prompts import registry
+from app.domain.prompts.models import Member, PromptVersion, VersionState
+from app.operations.operation import Context, operation
+from app.operations.paging import Page, page
+from schemas.common import PageQuerySchema
+from schemas.prompts import (
+    ActivationSchema,
+    NewPromptSchema,
+    PromptDiffQuerySchema,
+    PromptDiffSchema,
+    PromptVersionPageSchema,
+    PromptVersionSchema,
+    VersionQuerySchema,
+)
+
+
+@operation("GET /api/prompts", request=PageQuerySchema, reply=PromptVersionPageSchema)
+def list_prompts(context: Context, **paging: Any) -> Page[PromptVersion]:
+    """List the active prompt of each agent that has one in the registry."""
+    return page(
+        context.session, PromptVersion, PromptVersion.state == VersionState.ACTIVE, **paging
+    )
+
+
+@operation("GET /api/prompts/{agent}", reply=PromptVersionSchema, also=Scope.AGENT, has_etag=True)
+def get_prompt(context: Context, agent: str) -> PromptVersion:
+    """Fetch an agent's active prompt. With its ETag as If-None-Match, the answer may be 304."""
+    return registry.require_active(context.session, _member(context, agent))
+
+
+@operation(
+    "POST /api/prompts/{agent}", request=NewPromptSchema, reply=PromptVersionSchema, status=201
+)
+def add_prompt(context: Context, agent: str, text: str) -> PromptVersion:
+    """Add a version of an agent's prompt.
+
+    The first becomes active, and creates the agent if need be. Later ones are drafts until a person
+    activates them. The text that is already active adds nothing.
+    """
+    member = named_or_new_agent(context.session, context.caller, context.named_project, agent)
+    return registry.add_version(context.session, member, text, context.caller.name)
+
+
+@operation(
+    "GET /api/prompts/{agent}/versions", request=VersionQuerySchema, reply=PromptVersionPageSchema
+)
+def list_prompt_versions(
+    context: Context, agent: str, state: str | None, **paging: Any
+) -> Page[PromptVersion]:
+    """List the versions of an agent's prompt, newest first."""
+    conditions = [PromptVersion.agent_id == _member(context, agent).agent_id]
+    if state:
+        conditions.append(PromptVersion.state == VersionState(state))
+    return page(context.session, PromptVersion, *conditions, newest_first=True, **paging)
+
+
+@operation("GET /api/prompts/{agent}/versions/{version}", reply=PromptVersionSchema)
+def get_prompt_version(context: Context, agent: str, version: int) -> PromptVersion:
+    """Show one version of an agent's prompt."""
+    return registry.get_version(context.session, _member(context, agent), version)
+
+
+@operation(
+    "GET /api/prompts/{agent}/versions/{version}/diff",
+    request=PromptDiffQuerySchema,
+    reply=PromptDiffSchema,
+)
+def diff_prompt(context: Context, agent: str, version: int, against: int | None) -> Json:
+    """Show what a version changes, by default against the active one."""
+    session, member = context.session, _member(context, agent)
+    new = registry.get_version(session, member, version)
+    if against is None:
+        active = registry.require_active(session, member)
+        against = (new.replaced_version or version) if new is active else active.version
+    old = registry.get_version(session, member, against)
+    diff = registry.diff_of(old.text, new.text, against, version)
+    return {"version": version, "against": against, "diff": diff}
+
+
+@operation(
+    "POST /api/prompts/{agent}/versions/{version}/activate",
+    request=ActivationSchema,
+    reply=PromptVersionSchema,
+)
+def activate_prompt(
+    context: Context, agent: str, version: int, replaces: int | None
+) -> PromptVersion:
+    """Approve a draft, or return to an earlier version. It is a person's decision.
+
+    It records a deployment. For a proposal's draft, it is the same as approving the proposal.
+    """
+    member = _member(context, agent)
+    return decisions.activate(context.session, member, version, context.caller.name, replaces)
+
+
+@operation("POST /api/prompts/{agent}/rollback", reply=PromptVersionSchema)
+def roll_back_prompt(context: Context, agent: str) -> PromptVersion:
+    """Return to the version that the active one replaced. It records a deployment."""
+    return decisions.roll_back(context.session, _member(context, agent), context.caller.name)
+
+
+def _member(context: Context, agent: str) -> Member:
+    return named_agent(context.session, context.caller, context.named_project, agent)

@@ -1,0 +1,61 @@
+from marshmallow import Schema, fields, validate
+
+from schemas.common import PageQuerySchema, RecordSchema, Text, about, page_of
+
+LONGEST_PROMPT = 200_000
+_STATES = validate.OneOf(("draft", "active", "retired"))
+_VERSION = validate.Range(1, 2**31 - 1)
+
+
+class NewPromptSchema(Schema):
+    text = Text(
+        required=True,
+        validate=[
+            validate.Length(max=LONGEST_PROMPT),
+            validate.Regexp(r"\s*\S", error="Must not be empty."),
+        ],
+    )
+
+
+class PromptVersionSchema(RecordSchema):
+    agent = fields.String(required=True, attribute="member.slug")
+    agent_id = fields.UUID(required=True)
+    project_id = fields.UUID(required=True, attribute="member.agent.project_id")
+    text = fields.String(required=True)
+    version = fields.Integer(required=True)
+    revision = fields.String(required=True, metadata=about("Report it as `prompt_revision`."))
+    state = fields.String(required=True, validate=_STATES)
+    author = fields.String(required=True)
+    activated_at = fields.AwareDateTime(allow_none=True)
+    activated_by = fields.String(allow_none=True)
+    replaced_version = fields.Integer(allow_none=True, metadata=about("Where a rollback goes."))
+
+
+class VersionQuerySchema(PageQuerySchema):
+    state = fields.String(load_default=None, validate=_STATES)
+
+
+class ActivationSchema(Schema):
+    replaces = fields.Integer(
+        strict=True,
+        load_default=None,
+        validate=_VERSION,
+        metadata=about("Refuse unless this version is the active one."),
+    )
+
+
+class PromptDiffQuerySchema(Schema):
+    against = fields.Integer(
+        load_default=None,
+        validate=_VERSION,
+        metadata=about("By default the active version or, for that, the one it replaced."),
+    )
+
+
+class PromptDiffSchema(Schema):
+    version = fields.Integer(required=True)
+    against = fields.Integer(required=True)
+    diff = fields.String(required=True, metadata=about("A unified diff."))
+
+
+PromptVersionPageSchema = page_of(PromptVersionSchema)

@@ -1,0 +1,1 @@
+from tests.support.loops import loop  # noqa: F401

@@ -1,0 +1,125 @@
+"""An empty Ratchet in this process: real routes and Postgres, with the test as the worker."""
+
+from uuid import UUID
+
+import httpx
+import pytest
+
+from app.core.database import engine, transaction
+from app.core.settings import settings
+from app.domain.access.keys import key_digest
+from app.domain.access.models import Key, Scope
+from app.domain.tasks.execution import execute
+from app.domain.tasks.workflows import CYCLE
+from app.interfaces.rest.application import create_app
+from app.migrations.upgrade import upgrade
+from tests.support.clocks import MovedClock
+from workers.workflows import cycle
+
+KEY = "the-admin-key-of-this-test"
+PROMPT = "Answer {question}."
+BETTER = "Answer {question} in one word."
+
+
+class Loop:
+    def __init__(self, app, monkeypatch, clock, model):
+        self._app, self._monkeypatch, self.clock, self.model = app, monkeypatch, clock, model
+        self.api = self.client(KEY)
+        model.replies(f"<prompt>{BETTER}</prompt>")
+        self.set(RATCHET_MODEL="openai:scripted", RATCHET_MODEL_URL=model.url, **clock.variables)
+
+    def set(self, **variables):
+        for name, value in variables.items():
+            self._monkeypatch.setenv(name, value)
+        settings.cache_clear()
+
+    def client(self, key):
+        transport, headers = httpx.WSGITransport(self._app), {"X-Loop-Key": key}
+        return httpx.Client(transport=transport, base_url="http://localhost", headers=headers)
+
+    def get(self, path, **query):
+        response = self.api.get(path, params=query)
+        assert response.is_success, response.text
+        return response.json()
+
+    def post(self, path, body=None, **options):
+        response = self.api.post(path, json=body, **options)
+        assert response.is_success, response.text
+        return response.json()
+
+    def items(self, path, **query):
+        return self.get(path, **query)["items"]
+
+    def agent_key(self, project_id):
+        body = {"name": "An agent", "scope": "agent", "project_id": project_id}
+        return self.client(self.post("/api/keys", body)["key"])
+
+    def report(self, rewards, agent="bot", **fields):
+        self.post("/api/events", [{"agent": agent, "reward": it, **fields} for it in rewards])
+
+    def struggling(self, agent="bot", prompt=PROMPT, count=5):
+        """An agent with a prompt and low rewards. Returns that prompt."""
+        active = self.post(f"/api/prompts/{agent}", {"text": prompt})
+        run = {"input": f"a question for {agent}", "output": "no idea"}
+        self.report([0] * count, agent, prompt_revision=active["revision"], **run)
+        return active
+
+    def health(self, agent="bot"):
+        return self.items("/api/health/agents", agent=agent)[0]
+
+    def work_on(self, task):
+        execute(UUID(task["id"]), CYCLE, cycle.run)
+        return self.get(f"/api/tasks/{task['id']}")
+
+    def cycle(self):
+        task = self.work_on(self.post("/api/cycle"))
+        assert task["state"] == "succeeded", task["error"]
+        return task["result"]
+
+    def proposal(self):
+        """Runs a cycle, which must make exactly one."""
+        result = self.cycle()
+        assert len(result["proposals"]) == 1, result
+        return self.get(f"/api/proposals/{result['proposals'][0]}")
+
+    def decide(self, proposal, decision, **body):
+        return self.api.post(f"/api/proposals/{proposal['id']}/{decision}", json=body)
+
+    def again(self, proposal):
+        return self.get(f"/api/proposals/{proposal['id']}")
+
+    def alerts(self, kind):
+        return self.items("/api/alerts", kind=kind)
+
+    def lessons(self):
+        return self.items(f"/api/projects/{self.items('/api/projects')[0]['id']}/lessons")
+
+    def asked(self):
+        """The text of each request to the brain."""
+        requests = self.model.requests
+        return ["\n".join(message["content"] for message in it["messages"]) for it in requests]
+
+
+_made_once = {}
+
+
+@pytest.fixture
+def loop(database, ratchet, new_database, model, tmp_path):
+    """A cycle reads every agent, so each test has a database of its own."""
+    if not _made_once:
+        upgrade(url := new_database())
+        _made_once.update(url=url, name=url.partition("?")[0].rpartition("/")[2], app=create_app())
+    template = _made_once["name"]
+    ratchet.sql(f"CREATE DATABASE {template}_copy TEMPLATE {template}")
+    engine().dispose()
+    with pytest.MonkeyPatch.context() as patch:
+        made = Loop(_made_once["app"], patch, MovedClock(tmp_path), model)
+        made.set(RATCHET_DATABASE_URL=_made_once["url"].replace(template, f"{template}_copy"))
+        engine.cache_clear()
+        with transaction() as session:
+            session.add(Key(name="Dana", digest=key_digest(KEY), scope=Scope.ADMIN))
+        yield made
+        engine().dispose()
+    settings.cache_clear()
+    engine.cache_clear()
+    ratchet.sql(f"DROP DATABASE {template}_copy WITH (FORCE)")

@@ -1,0 +1,104 @@
+import pytest
+
+from app.core.errors import InvalidInput
+from app.core.settings import settings
+from app.domain.approvals.added_rules import with_rule
+from app.domain.approvals.briefs import Brief
+from app.domain.approvals.drafts import Unusable, warnings_about
+from app.domain.approvals.rewriting import prompt_in
+from app.domain.prompts.slugs import slugify
+from app.integrations.brains.reply import Reply
+
+NEW = "Answer {question} briefly."
+
+
+def brief(text="Answer {question}."):
+    return Brief("agent", "project", 1, "revision", text, 0, "", [], [], [], [])
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        NEW,
+        f'"{NEW}"',
+        f"<think>Hm</think>It rambles.\n<prompt>\n{NEW}\n</prompt>\nGood luck!",
+        f"It was <prompt>Answer</prompt>, and is now <prompt>{NEW}</prompt>",
+        f"<prompt>{NEW}",
+        f"Sure! Here is the new prompt:\n\n{NEW}",
+        f"It rambles.\nTry this:\n```text\n{NEW}\n```\nThat should do.",
+    ],
+)
+def test_the_prompt_is_found_in_the_ways_that_models_answer(answer):
+    assert prompt_in(Reply(answer), brief()) == NEW
+
+
+def test_a_prompt_keeps_its_own_code_fence_and_its_last_line_break():
+    new = "Answer {question} like this:\n```\nyes\n```"
+    assert prompt_in(Reply(f"<prompt>{new}</prompt>"), brief("Answer {question}\n")) == f"{new}\n"
+    assert prompt_in(Reply(new), brief()) == new
+
+
+@pytest.mark.parametrize(
+    ("reply", "why"),
+    [
+        (Reply("<think>Maybe", cut_off=True), "cut off"),
+        (Reply(f"<prompt>{NEW}", cut_off=True), "cut off"),
+        (Reply("<prompt></prompt>"), "empty"),
+        (Reply("answer  {question}."), "the same"),
+        (Reply("Answer {{question}}."), "drops"),
+        (Reply("Answer {question} for {name}."), "adds {name}"),
+        (Reply("Answer {question} with the key [secret]."), "hidden credential"),
+    ],
+)
+def test_an_answer_that_an_agent_could_not_use_is_refused(reply, why):
+    with pytest.raises(Unusable, match=why):
+        prompt_in(reply, brief())
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        Reply("Always be kind and", cut_off=True),
+        Reply("Here is one rule:\nBe kind."),
+        Reply("Reply with the translation only, and add no comments."),
+        Reply("[L1] (rejected) A proposed prompt was rejected"),
+    ],
+)
+def test_a_small_models_half_rule_or_copy_is_refused(reply):
+    with pytest.raises(Unusable):
+        with_rule(reply, brief())
+
+
+def test_a_rules_braces_do_not_break_the_template():
+    text = with_rule(Reply('Reply as {"a": 1} only.'), brief())
+    assert text.format(question="it") == 'Reply as {"a": 1} only.\n\nAnswer it.'
+
+
+def test_a_person_is_warned_of_braces_that_str_format_would_refuse():
+    assert "str.format" in warnings_about("Answer {question}", 'Answer {question} as {"a": 1}')[0]
+    assert warnings_about("Answer {question}", 'Answer {question} as {{"a": 1}}') == []
+
+
+def test_slugs_keep_what_fits_in_a_path():
+    names = ["Support Bot", "support_bot.v2", " a/b? ", "客服", "../"]
+    assert [slugify(it) for it in names] == ["support-bot", "support_bot.v2", "a-b", "客服", ""]
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("CYCLE_ENABLED", "maybe"),
+        ("CYCLE_MINUTES", "0"),
+        ("CYCLE_MINUTES", "nan"),
+        ("CYCLE_MIN_EVENTS", "2.5"),
+        ("REWARD_THRESHOLD", "low"),
+        ("REWARD_THRESHOLD", "inf"),
+        ("ERROR_ESCALATE", "15"),
+        ("PROMPTS_KEY", "two\nlines"),
+        *((f"{it}_URL", "host:80") for it in ("TRACE", "LEARN", "NEXUS", "PROMPTS", "RELAY")),
+    ],
+)
+def test_a_bad_setting_is_refused_by_its_name(monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    with pytest.raises(InvalidInput, match=f"^{name} is not valid"):
+        settings.__wrapped__()

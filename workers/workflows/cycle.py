@@ -1,0 +1,88 @@
+"""A cycle of the approval loop. What is quick and urgent comes first, and the brain last."""
+
+from functools import partial
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.core import clock
+from app.core.database import Json, transaction
+from app.core.settings import settings
+from app.domain.approvals.copying import copy_events, uncopied_since
+from app.domain.approvals.decisions import catch_up
+from app.domain.approvals.escalations import record_health
+from app.domain.approvals.follow_up import due_for_follow_up, follow_up
+from app.domain.approvals.health import WINDOW, current_health
+from app.domain.approvals.models import OPEN, Proposal, ProposalState
+from app.domain.approvals.proposals import present_if_stranded
+from app.domain.notifications.models import Channel, ChannelState
+from app.domain.tasks.run import TaskRun
+from schemas.approvals import CycleSchema
+from workers.workflows.cycle_journal import Journal
+from workers.workflows.cycle_proposals import propose_for
+
+
+def run(task: TaskRun) -> Json:
+    journal = Journal(task)
+    task.report("Reading health")
+    low_rewards: dict[str, float] = {}
+    with journal.part("health"):
+        low_rewards = task.step("health", partial(_check_health, task, journal))
+    task.report("Following up")
+    _tend_open_proposals(task, journal)
+    _follow_up(task, journal)
+    propose_for(task, journal, low_rewards)
+    _check_notifiers(journal)
+    with transaction() as session:
+        cycle = CycleSchema(exclude=["state", "finished_at"]).dump(journal.cycle(session))
+    return {"cycle_id": cycle.pop("id"), **cycle}
+
+
+def _check_health(task: TaskRun, journal: Journal, session: Session) -> Json:
+    """The mean reward of each agent for which it is low."""
+    if settings().trace_url and not settings().learn_url:
+        with transaction() as reading:
+            since = uncopied_since(reading)
+        copy_events(task.fenced, None, since)
+    # Apart, since it may name agents, and holds a lock from then on.
+    with task.fenced() as reading:
+        healths = current_health(reading)
+    record_health(session, journal.cycle(session), healths)
+    return {it.agent: float(it.avg_reward or 0) for it in healths if it.has_low_reward}
+
+
+def _tend_open_proposals(task: TaskRun, journal: Journal) -> None:
+    needs_care = Proposal.is_external | (Proposal.state == ProposalState.TESTING)
+    with transaction() as session:
+        waiting = session.scalars(
+            select(Proposal).where(Proposal.state.in_(OPEN), needs_care)
+        ).all()
+    for proposal in waiting:
+        with journal.part("registry", proposal.member.slug), task.fenced() as session:
+            if proposal.is_external:
+                catch_up(session, proposal.id)
+            session.flush()
+            present_if_stranded(session, Proposal.get(session, proposal.id))
+
+
+def _follow_up(task: TaskRun, journal: Journal) -> None:
+    with transaction() as session:
+        due = due_for_follow_up(session)
+    for proposal in due:
+        slug = proposal.member.slug
+        with journal.part("follow_up", slug):
+            copy_events(task.fenced, slug, (proposal.decided_at or clock.now()) - WINDOW)
+            with task.fenced() as session:
+                if follow_up(session, Proposal.get(session, proposal.id)):
+                    cycle = journal.cycle(session)
+                    cycle.followed_up = [*cycle.followed_up, str(proposal.id)]
+
+
+def _check_notifiers(journal: Journal) -> None:
+    """The outbox keeps each alert, and does the retrying."""
+    with transaction() as session:
+        channels = session.scalars(select(Channel).order_by(Channel.position)).all()
+    for channel in channels:
+        if channel.error and channel.state is not ChannelState.READY:
+            what = f"The channel {channel.name} is {channel.state}: {channel.error}"
+            journal.problem("notification", None, what)

@@ -1,0 +1,57 @@
+"""What a cycle says about itself. One part's failure is written down, and the rest goes on."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.core.errors import RatchetError
+from app.core.outages import is_outage
+from app.core.settings import settings
+from app.domain.approvals.models import Cycle
+from app.domain.tasks.lease import LeaseLost
+from app.domain.tasks.run import TaskRun
+from app.integrations.brains.masking import Masker
+
+log = logging.getLogger(__name__)
+
+_LONGEST_MESSAGE = 1000
+
+
+class Journal:
+    def __init__(self, task: TaskRun) -> None:
+        self._task = task
+        self._mask = Masker(settings().credentials)
+
+    def cycle(self, session: Session) -> Cycle:
+        return session.scalars(select(Cycle).filter_by(task_id=self._task.id)).one()
+
+    @contextmanager
+    def part(self, name: str, agent: str | None = None) -> Iterator[None]:
+        try:
+            yield
+        except RatchetError as error:
+            self.problem(name, agent, str(error))
+        except Exception as error:
+            if isinstance(error, LeaseLost) or is_outage(error):
+                raise
+            log.exception("A part of the cycle hit a bug")
+            bug = f"Ratchet hit a bug ({type(error).__name__}). The logs have the details."
+            self.problem(name, agent, bug)
+
+    def problem(self, part: str, agent: str | None, message: str) -> None:
+        self._add("problems", part, agent, message)
+
+    def note(self, part: str, agent: str | None, message: str) -> None:
+        self._add("notes", part, agent, message)
+
+    def _add(self, column: str, part: str, agent: str | None, message: str) -> None:
+        shown = self._mask.excerpt(message, _LONGEST_MESSAGE)
+        remark = {"part": part, "agent": agent, "message": shown}
+        with self._task.fenced() as session:
+            cycle = self.cycle(session)
+            # A resumed cycle comes by the same places again.
+            if remark not in getattr(cycle, column):
+                setattr(cycle, column, [*getattr(cycle, column), remark])

@@ -1,0 +1,118 @@
+"""The part of a cycle in which the brain writes prompts."""
+
+from dataclasses import asdict
+from functools import cached_property, partial
+from pathlib import Path
+from urllib.parse import urlsplit
+from uuid import UUID
+
+from sqlalchemy.orm import Session
+
+from app.core import clock
+from app.core.database import Json, transaction
+from app.core.errors import InvalidInput, Unavailable
+from app.core.settings import settings
+from app.core.text import digest
+from app.domain.approvals.briefs import Brief, brief_for, masker_for, why_not_now
+from app.domain.approvals.copying import adopted, copy_events
+from app.domain.approvals.health import WINDOW
+from app.domain.approvals.proposals import add_proposal
+from app.domain.approvals.rewriting import rewrite
+from app.domain.approvals.scheduling import take_the_brain
+from app.domain.memory.lessons import recall
+from app.domain.prompts.registry import active_prompt
+from app.domain.prompts.slugs import find_agent
+from app.domain.tasks.metered_brain import open_brain
+from app.domain.tasks.run import TaskRun
+from app.integrations.brains.choice import chosen_brain
+from app.integrations.companions import services
+from app.integrations.models import HostedAccess, Models
+from workers.workflows.cycle_journal import Journal
+
+_PART = "proposal"
+# After so many outages in a row the brain is down, and waiting for it again helps no agent.
+_MOST_OUTAGES = 3
+_NO_PROMPT = "Its rewards are low, but it has no prompt in the registry."
+
+
+def propose_for(task: TaskRun, journal: Journal, low_rewards: dict[str, float]) -> None:
+    if not low_rewards:
+        return
+    with task.fenced() as session:
+        cycle = journal.cycle(session)
+        is_outdated = cycle.checked_at is not None and cycle.checked_at < clock.now() - WINDOW
+        may_go_on = not is_outdated and take_the_brain(session, cycle)
+    if not may_go_on:
+        why = "Its reading is over a day old" if is_outdated else "Another cycle is writing prompts"
+        journal.note(_PART, None, f"{why}, so this cycle wrote none.")
+        return
+    writer = _Writer(task, journal)
+    # Each cycle has its own order, so that no agent always waits behind those that fail.
+    for done, slug in enumerate(sorted(low_rewards, key=lambda it: digest([str(task.id), it]))):
+        if writer.outages >= _MOST_OUTAGES:
+            journal.problem(_PART, None, "The brain is down, so the rest wait for the next cycle.")
+            return
+        task.report("Writing proposals", done, len(low_rewards))
+        with journal.part(_PART, slug):
+            writer.propose(slug, low_rewards[slug])
+
+
+class _Writer:
+    def __init__(self, task: TaskRun, journal: Journal) -> None:
+        self._task, self._journal = task, journal
+        self.outages = 0
+
+    def propose(self, slug: str, avg_reward: float) -> None:
+        stored = self._task.step(f"brief {slug}", partial(self._gather, slug, avg_reward))
+        if "why_not" in stored:
+            self._journal.note(_PART, slug, stored["why_not"])
+            return
+        brief = Brief(**stored)
+        text = self._write(brief)
+
+        def store(session: Session) -> Json:
+            cycle = self._journal.cycle(session)
+            return {"id": str(add_proposal(session, cycle, brief, text, self._brain[0]).id)}
+
+        self._task.step(f"proposal {slug}", store)
+
+    def _gather(self, slug: str, avg_reward: float, session: Session) -> Json:
+        """Companions are asked before the session is first used."""
+        external = services.prompts()
+        reported = external.active(slug) if external else None
+        if external and reported is None:
+            return {"why_not": _NO_PROMPT}
+        copy_events(self._task.fenced, slug, clock.now() - WINDOW)
+        member = adopted(session, slug) if reported else find_agent(session, slug, None)
+        if member is None or not (active := reported or active_prompt(session, member.agent_id)):
+            return {"why_not": _NO_PROMPT}
+        if why_not := why_not_now(session, member, active):
+            return {"why_not": why_not}
+        return asdict(brief_for(session, member, active, avg_reward))
+
+    def _write(self, brief: Brief) -> str:
+        project_id = UUID(brief.project_id)
+        with transaction() as session:
+            mask = masker_for(session, project_id)
+        name, models = self._brain
+        brain = open_brain(self._task, models, name, mask)
+        lessons = recall(self._task, project_id, UUID(brief.agent_id), brief.text)
+        outages, self.outages = self.outages, 0
+        try:
+            return rewrite(brain, lessons, brief)
+        except Unavailable:
+            self.outages = outages + 1
+            raise
+
+    @cached_property
+    def _brain(self) -> tuple[str, Models]:
+        """The request's, else the one at NEXUS_URL, else the service's."""
+        sealed, nexus = self._task.input["brain"], settings().nexus_url
+        name, access = chosen_brain(sealed, None)
+        if nexus and not sealed:
+            url = nexus if urlsplit(nexus).path.strip("/") else f"{nexus.rstrip('/')}/v1"
+            access = HostedAccess(url, settings().nexus_key)
+            name = name if name and name.startswith("openai:") else "openai:default"
+        if name is None:
+            raise InvalidInput("No brain is set. Start Ratchet with RATCHET_MODEL or NEXUS_URL.")
+        return name, Models(self._task.processes, access, Path(settings().home))
