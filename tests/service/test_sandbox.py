@@ -35,9 +35,15 @@ def test_under_bubblewrap_an_agent_reaches_no_key_no_database_and_no_holdout(new
     assert len([name for name in os.listdir("/proc") if name.isdigit()]) < 5, "it sees the workers"
     assert not os.access({str(folder / "prompt.txt")!r}, os.W_OK), "it can write to the project"
     assert not os.access(sys.prefix, os.W_OK), "it can write to its Python"
+    import urllib.request
+    own = urllib.request.Request(os.environ["RATCHET_URL"] + "/api/prompts/fruit")
+    own.add_header("X-Loop-Key", os.environ["RATCHET_KEY"])
+    assert json.load(urllib.request.urlopen(own))["text"] == prompt.rstrip("\\n")
     Path("scratch.txt").write_text("its own worktree is writable")
     """
-    fruit_project(folder, twist, config='checks = ["python -c 1"]\nsetup = "touch built"\n')
+    fruit_project(
+        folder, twist, config='checks = ["python -c 1"]\nsetup = "touch built"\nconcurrency = 2'
+    )
 
     task = install.go(folder)
 

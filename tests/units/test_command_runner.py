@@ -2,6 +2,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -123,3 +124,14 @@ def test_a_process_group_dies_when_its_owner_is_killed():
         assert is_alive(child)
         owner.send_signal(signal.SIGKILL)
     wait_until(lambda: not is_alive(child), 5)
+
+
+def test_the_start_of_a_process_is_no_part_of_an_answer_s_time(agent):
+    ask = agent("""
+time.sleep(0.5)
+reading = time.monotonic()
+reply(input(), output=reading)
+""")
+    answer = ask("a")
+    # The clock starts when the agent reads, so no load can make this true of the half second.
+    assert answer.seconds < time.monotonic() - answer.output + 0.25

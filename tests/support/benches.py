@@ -1,0 +1,82 @@
+"""A real bench in this process, for tests that use the `database` fixture."""
+
+import json
+import os
+import sys
+from contextlib import contextmanager
+from dataclasses import asdict
+
+from app.core.broker import Queue
+from app.core.database import transaction
+from app.domain.agents.bindings import add_agent
+from app.domain.evaluation.datasets import cases_of, import_dataset
+from app.domain.evaluation.models import Evaluator, Split
+from app.domain.evaluation.opening import open_bench
+from app.domain.evaluation.scorers.catalogue import pin_scorer
+from app.domain.memory.agent_memory import freeze
+from app.domain.projects.registry import add_project
+from app.domain.projects.sources import Source, take_base
+from app.domain.tasks import lifecycle
+from app.domain.tasks.budget import Limits
+from app.domain.tasks.lease import claim
+from app.domain.tasks.models import Task
+from app.domain.tasks.run import TaskRun
+from app.domain.tasks.workflows import Workflow
+from app.integrations.models import HostedAccess, Models
+from app.scanner.config import parse_config
+from schemas.tasks import TaskSchema
+from tests.support.projects import write_files
+
+# A dollar for a thousand tokens read, and ten for a thousand written.
+PRICES = "scripted=1000/10000"
+# With this Python first, agents are lent its libraries.
+_INPUT = {"shell_path": os.pathsep.join([f"{sys.prefix}/bin", os.defpath])}
+NUMBERS = [{"input": f"number {index}", "expected": str(index)} for index in range(80)]
+
+
+class Rig:
+    """A project, its agent `bot` and a task. `table` is that agent's part of ratchet.toml."""
+
+    def __init__(self, folder, table, files, *, rows=NUMBERS, model=None, **limits):
+        write_files(folder, files)
+        self._access = HostedAccess(model and model.url, model and model.key, PRICES)
+        self._config = parse_config(f"[agents.bot]\n{table}".encode())["bot"]
+        content = "".join(json.dumps(row) + "\n" for row in rows).encode()
+        with transaction() as session:
+            self._project = add_project(session, str(folder), None)
+            self.agent_id = add_agent(session, self._project.id, {"name": "bot"}).id
+            self._dataset = import_dataset(session, self._project.id, "cases.jsonl", content)
+            self.cases = cases_of(session, self._dataset.id, Split.TRAIN)
+            workflow = Workflow("test", Queue.SHORT, version=1)
+            self._task_id = lifecycle.submit(session, workflow, _INPUT, Limits(**limits), False).id
+
+    @contextmanager
+    def bench(self):
+        """Each one after the first is a resume."""
+        with transaction() as session:
+            Task.get(session, self._task_id).state = "queued"
+            digest = freeze(session, self.agent_id)
+        task = TaskRun(claim(self._task_id))
+        source = Source(self._project, take_base(self._project, task.processes), task.processes)
+        self.base = source.base.revision
+        evaluator = Evaluator(
+            agent_id=self.agent_id,
+            dataset_id=self._dataset.id,
+            config=asdict(pin_scorer(self._config, source, self._dataset.is_labelled, None)),
+            memory_digest=digest,
+        )
+        models = Models(task.processes, self._access, source.folder)
+        try:
+            with open_bench(task, source, evaluator, models) as bench:
+                yield bench
+        finally:
+            task.processes.close()
+
+    def run(self, count=1, second_try=False):
+        with self.bench() as bench:
+            return list(bench.results(self.base, self.cases[:count], "Test", second_try))
+
+    @property
+    def spent(self):
+        with transaction() as session:
+            return TaskSchema().dump(Task.get(session, self._task_id))["spent"]
