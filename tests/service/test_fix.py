@@ -117,7 +117,7 @@ def test_three_failed_repairs_end_a_fix_from_a_trace(ratchet, model, folder):
 def test_an_intermittent_issue_takes_an_exact_test(ratchet, model, folder):
     counter = folder.with_name("counter")
     flaky = f"""    with open({str(counter)!r}, "a") as calls:
-        if calls.write("x") and calls.tell() % 6 == 0: price = price.replace(",", "")
+        if calls.write("x") and calls.tell() % 3 == 0: price = price.replace(",", "")
 """
     agent = ratchet.agent(shop_project(folder, {"tools.py": TOOLS.replace("\n", f"\n{flaky}", 1)}))
     project = Assessed(ratchet, folder).push(run(1, agent="shop", tool_error="ValueError: 1,250"))

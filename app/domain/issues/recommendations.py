@@ -1,7 +1,6 @@
 """What to do next, the most pressing first, each with the request that does it."""
 
 from collections import defaultdict
-from collections.abc import Collection
 from dataclasses import dataclass
 from uuid import UUID
 
@@ -50,10 +49,7 @@ class Recommendation:
         }
 
 
-def recommend(
-    session: Session, project_id: UUID, offered: Collection[str] = tuple(Remedy)
-) -> list[Recommendation]:
-    """`offered` holds the remedies that this version of Ratchet has."""
+def recommend(session: Session, project_id: UUID) -> list[Recommendation]:
     issues = select(Issue).where(Issue.project_id == project_id, Issue.state != IssueState.IGNORED)
     # One Go serves all issues of its agent and goal. A Fix serves one.
     groups: dict[tuple[Remedy, Agent | None, UUID | None], list[Standing]] = defaultdict(list)
@@ -62,12 +58,12 @@ def recommend(
         if remedy and _traces(each) and (each.agent is None or each.agent.active):
             groups[remedy, each.agent, each.issue.id if remedy is Remedy.FIX else None].append(each)
     ranked = sorted(groups.items(), key=lambda pair: _urgency(pair[1]), reverse=True)
-    found = [_for_issues(remedy, agent, group, offered) for (remedy, agent, _), group in ranked]
+    found = [_for_issues(remedy, agent, group) for (remedy, agent, _), group in ranked]
     for agent in agents_of(session, project_id):
         has_cases = agent.active and (agent.config or {}).get("cases")
         if has_cases and (Remedy.QUALITY, agent, None) not in groups:
             reason = "It has cases, so a change can be measured and verified."
-            obstacle = _obstacle(Remedy.QUALITY, agent, offered)
+            obstacle = _obstacle(agent)
             title = _go_title(Remedy.QUALITY, agent)
             found.append(Recommendation(Remedy.QUALITY, agent, title, reason, [], obstacle))
     return found
@@ -86,9 +82,7 @@ def _urgency(group: list[Standing]) -> tuple[int, int]:
     return recent, sum(weight * _traces(each) for weight, each in weighted)
 
 
-def _for_issues(
-    remedy: Remedy, agent: Agent | None, group: list[Standing], offered: Collection[str]
-) -> Recommendation:
+def _for_issues(remedy: Remedy, agent: Agent | None, group: list[Standing]) -> Recommendation:
     if remedy is Remedy.FIX:
         title, reason = f"Fix: {group[0].issue.title}", _evidence(group[0])
         reason = f"In {agent.name}. {reason}" if agent else reason
@@ -96,9 +90,7 @@ def _for_issues(
         title = _go_title(remedy, agent)
         reason = " ".join(f"{each.issue.title}. {_evidence(each)}" for each in group)
     issue_ids = [each.issue.id for each in group]
-    return Recommendation(
-        remedy, agent, title, reason, issue_ids, _obstacle(remedy, agent, offered)
-    )
+    return Recommendation(remedy, agent, title, reason, issue_ids, _obstacle(agent))
 
 
 def _go_title(goal: Remedy, agent: Agent | None) -> str:
@@ -115,10 +107,7 @@ def _evidence(each: Standing) -> str:
     return f"{severity}, seen {'by the brain ' if each.issue.kind == DIAGNOSIS else ''}in {seen}."
 
 
-def _obstacle(remedy: Remedy, agent: Agent | None, offered: Collection[str]) -> str | None:
-    if remedy not in offered:
-        missing = "Fix" if remedy is Remedy.FIX else f"{remedy} goal"
-        return f"This version of Ratchet has no {missing}."
+def _obstacle(agent: Agent | None) -> str | None:
     if agent is None:
         return "No agent's selector takes these traces. Give one a selector, and assess again."
     if not agent.owned_paths:
