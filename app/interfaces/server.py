@@ -13,6 +13,7 @@ from app.core.logs import log_as_json
 from app.core.settings import DEFAULT_PORT, require_safe_auth, settings
 from app.domain.access.keys import install_loop_key
 from app.interfaces.rest.application import create_app
+from app.interfaces.web.application import add_web_admin
 
 
 def main() -> None:
@@ -21,6 +22,7 @@ def main() -> None:
     with transaction() as session:
         install_loop_key(session, loop_key())
     application = create_app()
+    add_web_admin(application)
     collect_less_often()
     uvicorn.run(
         WSGIMiddleware(application),  # type: ignore[arg-type]

@@ -19,6 +19,11 @@ import psycopg
 from app.stack import postgres, redis
 
 RATCHET = str(Path(sys.executable).with_name("ratchet"))
+# A developer's own service, model and chat must get nothing from a test.
+_NOT_INHERITED = (
+    "RATCHET_", "LOOP_KEY", "OPENAI_", "ANTHROPIC_", "TELEGRAM_", "SLACK_", "RELAY_", "NEXUS_",
+    "TRACE_", "LEARN_", "PROMPTS_", "CYCLE_", "REWARD_THRESHOLD", "ERROR_ESCALATE",
+)  # fmt: skip
 
 
 def wait_until(condition, seconds=60):
@@ -76,7 +81,7 @@ class Install:
         inherited = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith(("RATCHET_", "OPENAI_", "LOOP_KEY")) or name == "RATCHET_CACHE"
+            if not name.startswith(_NOT_INHERITED) or name == "RATCHET_CACHE"
         }
         self.env = {
             **inherited,

@@ -22,6 +22,7 @@ _COMMANDS = {
     **{name: ("stack", name) for name in ("up", "down", "status", "logs")},
     **{name: ("keys", name) for name in ("keys", "audit")},
     **{name: ("backups", name) for name in ("backup", "restore")},
+    "open": ("browser", "open_admin"),
     "eval": ("evaluate", "evaluate"),
 }
 

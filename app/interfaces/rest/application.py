@@ -46,7 +46,6 @@ def create_app() -> Flask:
         api.register_blueprint(blueprint_of(topic, operations))
     api.register_blueprint(otlp)
     app.register_blueprint(probes)
-    app.add_url_rule("/", "home", lambda: redirect("/api/docs"))
     app.before_request(_accept_chunked_body)
     app.before_request(check_host_and_origin)
     handle_errors(app)

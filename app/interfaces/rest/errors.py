@@ -5,7 +5,6 @@ import re
 from typing import Any
 
 from flask import Flask
-from flask.typing import ResponseReturnValue
 from marshmallow import ValidationError
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
@@ -28,36 +27,55 @@ _STATUSES = {
 }
 
 
+Described = tuple[dict[str, Any], int, dict[str, str]]
+
+
 def handle_errors(app: Flask) -> None:
-    app.register_error_handler(errors.RatchetError, _known)
-    app.register_error_handler(ValidationError, lambda error: _by_field(error.messages))
-    app.register_error_handler(HTTPException, _http)
-    app.register_error_handler(RequestEntityTooLarge, _too_large)
-    app.register_error_handler(Exception, _unexpected)
+    app.register_error_handler(HTTPException, described)
+    app.register_error_handler(Exception, described)
 
 
-def _known(error: errors.RatchetError) -> ResponseReturnValue:
+def described(error: Exception) -> Described:
+    """Its body, its status and its headers."""
+    match error:
+        case errors.RatchetError():
+            return _known(error)
+        case ValidationError():
+            return _by_field(error.messages)
+        case RequestEntityTooLarge():
+            message = f"A request holds at most {LARGEST_REQUEST // 2**20} MiB."
+            return {"code": "too_large", "message": message}, 413, {}
+        case HTTPException():
+            return _http(error)
+    return _unexpected(error)
+
+
+def status_of(error: errors.RatchetError) -> int:
+    return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
+
+
+def _known(error: errors.RatchetError) -> Described:
     code = re.sub(r"(?<!^)(?=[A-Z])", "_", type(error).__name__).lower()
-    status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
     wait = error.retry_after_seconds if isinstance(error, errors.Unavailable) else None
-    return {"code": code, "message": str(error)}, status, {"Retry-After": str(wait)} if wait else {}
+    headers = {"Retry-After": str(wait)} if wait else {}
+    return {"code": code, "message": str(error)}, status_of(error), headers
 
 
-def _http(error: HTTPException) -> ResponseReturnValue:
+def _http(error: HTTPException) -> Described:
     status = error.code or 500
     # webargs reports by location ("json", "query"), and a request has only one.
     by_location: dict[str, Any] = getattr(error, "data", {}).get("messages", {})
     for problems in by_location.values():
         return _by_field(problems, status)
-    headers = [header for header in error.get_headers() if header[0] != "Content-Type"]
+    headers = {name: value for name, value in error.get_headers() if name != "Content-Type"}
     code = error.name.lower().replace(" ", "_")
     return {"code": code, "message": error.description}, status, headers
 
 
-def _by_field(problems: Any, status: int = 422) -> ResponseReturnValue:
+def _by_field(problems: Any, status: int = 422) -> Described:
     by_field = problems if isinstance(problems, dict) else {"body": problems}
     message = shorten(" ".join(_sentences(by_field)), _LONGEST_MESSAGE)
-    return {"code": "invalid_input", "message": message, "errors": by_field}, status
+    return {"code": "invalid_input", "message": message, "errors": by_field}, status, {}
 
 
 def _sentences(problems: Any, field: str = "") -> list[str]:
@@ -70,12 +88,7 @@ def _sentences(problems: Any, field: str = "") -> list[str]:
     ]
 
 
-def _too_large(_: RequestEntityTooLarge) -> ResponseReturnValue:
-    message = f"A request holds at most {LARGEST_REQUEST // 2**20} MiB."
-    return {"code": "too_large", "message": message}, 413
-
-
-def _unexpected(error: Exception) -> ResponseReturnValue:
+def _unexpected(error: Exception) -> Described:
     if is_outage(error):
         log.warning("The database did not answer: %s", str(error).partition("\n")[0])
         reply = {
@@ -87,4 +100,4 @@ def _unexpected(error: Exception) -> ResponseReturnValue:
     return {
         "code": "internal",
         "message": "Ratchet hit a bug. `ratchet logs` has the details.",
-    }, 500
+    }, 500, {}

@@ -1,0 +1,1 @@
+"""The web admin. Its pages call operations, and hold no rules."""

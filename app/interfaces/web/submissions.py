@@ -1,0 +1,110 @@
+"""Performs the operation that a form names. Every form posts to the page that shows it."""
+
+import json
+from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
+from typing import Any
+from urllib.parse import quote
+from zoneinfo import ZoneInfo
+
+from flask import flash, redirect, request
+from flask_wtf.csrf import validate_csrf
+from marshmallow import Schema, ValidationError
+from werkzeug import Response
+from werkzeug.exceptions import BadRequest
+from wtforms import ValidationError as BadToken
+
+from app.core.database import Json
+from app.core.errors import Forbidden, RatchetError
+from app.core.text import digest
+from app.interfaces.rest.errors import status_of
+from app.interfaces.web.form_values import as_json
+from app.interfaces.web.viewer import viewer
+from app.operations.calling import call, operations_by_name, problems_by_field
+from app.operations.operation import File, Operation
+
+
+@dataclass
+class Submission:
+    """A form whose page is shown again, with its errors or its reply."""
+
+    form_id: str
+    typed: dict[str, str]
+    status: int = 200
+    # By field. Those of the whole form have an empty name.
+    problems: dict[str, list[str]] = field(default_factory=dict)
+    reply: Any = None
+    is_shown: bool = False
+
+
+def submit() -> Response | Submission:
+    try:
+        plan = json.loads(request.form["_plan"])
+        operation, form_id = operations_by_name()[plan["operation"]], str(plan["id"])
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise BadRequest("That is not one of Ratchet's forms.") from None
+    # Several boxes under one name are lines. A lone box follows a hidden "false".
+    typed = {
+        name: values[-1] if values[0] == "false" else "\n".join(values)
+        for name, values in request.form.lists()
+    }
+    try:
+        require_token()
+        given = _given(operation, plan, typed)
+        # The same form with the same values is one request, however often it is sent.
+        once = digest([typed.get("_once"), json.dumps(given, default=_content)])
+        reply = call(operation, viewer(), given, once, plan.get("project"))
+    except ValidationError as error:
+        return Submission(form_id, typed, 422, problems_by_field(error))
+    except RatchetError as error:
+        return Submission(form_id, typed, status_of(error), {"": [str(error)]})
+    if plan.get("stay"):
+        return Submission(form_id, typed, reply=reply)
+    if plan.get("done"):
+        flash(str(plan["done"]))
+    then = plan.get("then") or ("/tasks/{id}" if operation.status == 202 else "")
+    for name, value in reply.items():
+        then = then.replace(f"{{{name}}}", quote(str(value), safe=""))
+    return redirect(local_path(then or request.full_path.removesuffix("?")), 303)
+
+
+def require_token() -> None:
+    try:
+        validate_csrf(request.form.get("_csrf"))
+    except BadToken:
+        raise Forbidden("This form had expired, so nothing was done. Send it again.") from None
+
+
+def local_path(path: str | None) -> str:
+    """Browsers read // and /\\ as the start of another host, and drop tabs."""
+    is_local = path and path[0] == "/" and path[1:2] not in ("/", "\\") and path.isprintable()
+    return path if path and is_local else "/"
+
+
+def _given(operation: Operation, plan: Json, typed: dict[str, str]) -> Json:
+    schema, zone = (operation.request or Schema)(), _zone(typed.get("_zone", ""))
+    body = as_json(schema, typed, zone)
+    if plan.get("changes_only"):
+        shown = {k.removeprefix("_was."): v for k, v in typed.items() if k.startswith("_was.")}
+        before = as_json(schema, shown, zone)
+        emptied = {
+            name: [] if isinstance(old, list) else None for name, old in before.items()
+        }
+        body = {k: v for k, v in (emptied | body).items() if v != before.get(k)}
+    files = {
+        name: File(upload.filename, upload.read())
+        for name, upload in request.files.items()
+        if upload.filename
+    }
+    return {**body, **files, **plan.get("fixed", {})}
+
+
+def _zone(name: str) -> tzinfo:
+    try:
+        return ZoneInfo(name)
+    except (ValueError, KeyError, OSError):
+        return UTC
+
+
+def _content(file: File) -> list[Any]:
+    return [file.name, len(file.content)]
