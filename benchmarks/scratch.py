@@ -24,7 +24,7 @@ class Scratch:
     def ratchet(self, *arguments: object) -> str:
         return subprocess.run(
             [Path(sys.executable).with_name("ratchet"), *map(str, arguments)],
-            env={**os.environ, "RATCHET_HOME": str(self.home)},
+            env={**_without_channels(), "RATCHET_HOME": str(self.home)},
             stdout=subprocess.PIPE,
             text=True,
             check=True,
@@ -44,3 +44,9 @@ def scratch_home() -> Iterator[Scratch]:
             scratch.ratchet("down")
             # As root, the database lies outside the home.
             shutil.rmtree((scratch.home / "postgres").resolve(), ignore_errors=True)
+
+
+def _without_channels() -> dict[str, str]:
+    """A developer's own chat must get no alert from a benchmark."""
+    channels = ("TELEGRAM_", "SLACK_", "RELAY_")
+    return {name: value for name, value in os.environ.items() if not name.startswith(channels)}

@@ -60,4 +60,4 @@ def problems_by_field(error: ValidationError) -> dict[str, list[str]]:
             for name, texts in flatten(inner, (*path, str(part))).items()
         }
 
-    return flatten(error.normalized_messages(), ())
+    return flatten(error.messages, () if isinstance(error.messages, dict) else (error.field_name,))

@@ -6,6 +6,12 @@ import pytest
 
 from tests.support.installs import any_address
 
+FOR_ADMINS = (
+    "/api/keys",
+    "/api/audit",
+    "/api/diagnosis",
+    "/api/improvements/{improvement_id}/cases",
+)
 # The tests of each feature cover what an agent's key can do on these.
 FOR_AGENTS = (
     r"post .*/v1/traces$|post /api/events$|get /api/prompts/\{\w+\}$"
@@ -30,11 +36,7 @@ def test_a_narrow_key_is_refused_on_every_route_beyond_its_scope(ratchet, scope)
             if scope == "agent" and re.search(FOR_AGENTS, f"{method} {path}"):
                 continue
             status = client.request(method, any_address(path)).status_code
-            is_open = (
-                scope == "read"
-                and method == "get"
-                and path not in ("/api/keys", "/api/audit", "/api/diagnosis")
-            )
+            is_open = scope == "read" and method == "get" and path not in FOR_ADMINS
             assert status in ((200, 404) if is_open else (403,)), (method, path)
 
 

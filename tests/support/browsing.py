@@ -2,6 +2,8 @@
 
 from html.parser import HTMLParser
 
+_SENT_IF_CHECKED = ("radio", "checkbox", "file")
+
 
 class Page(HTMLParser):
     def __init__(self, visitor, response):
@@ -33,9 +35,8 @@ class Page(HTMLParser):
             self._open = (tag, given.get("name"))
         elif tag == "option" and "selected" in given:
             self.forms[-1]["values"][self._open[1]] = given["value"]
-        elif tag == "input" and given.get("type") != "file":
-            if given.get("type") not in ("radio", "checkbox") or "checked" in given:
-                self.forms[-1]["values"][given["name"]] = given.get("value") or ""
+        elif tag == "input" and (given.get("type") not in _SENT_IF_CHECKED or "checked" in given):
+            self.forms[-1]["values"][given["name"]] = given.get("value") or ""
 
     def handle_endtag(self, tag):
         if self._open and tag == self._open[0]:

@@ -2,7 +2,7 @@
 
 from importlib.metadata import version
 
-from flask import Flask, redirect, request
+from flask import Flask, request
 from flask_smorest import Api
 from swagger_ui_bundle import swagger_ui_path
 

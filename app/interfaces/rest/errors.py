@@ -97,7 +97,11 @@ def _unexpected(error: Exception) -> Described:
         }
         return reply, 503, {"Retry-After": "2"}
     log.error("A request failed", exc_info=error)
-    return {
-        "code": "internal",
-        "message": "Ratchet hit a bug. `ratchet logs` has the details.",
-    }, 500, {}
+    return (
+        {
+            "code": "internal",
+            "message": "Ratchet hit a bug. `ratchet logs` has the details.",
+        },
+        500,
+        {},
+    )

@@ -50,7 +50,11 @@ def add_web_admin(app: Flask) -> None:
         WTF_CSRF_TIME_LIMIT=None,
     )
     templates = app.jinja_env
-    templates.undefined, templates.trim_blocks, templates.lstrip_blocks = StrictUndefined, True, True
+    templates.undefined, templates.trim_blocks, templates.lstrip_blocks = (
+        StrictUndefined,
+        True,
+        True,
+    )
     templates.filters.update(FILTERS)
     templates.globals.update(
         Form=Form, may=may, viewer=viewer, csrf_token=generate_csrf, here=_here

@@ -3,7 +3,6 @@
 import json
 import re
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any
 from uuid import uuid4
 
@@ -89,7 +88,9 @@ class Form:
         widget = told.pop("widget", None) or _widget(name, field, bool(choices))
         default = None if field.load_default is missing else field.load_default
         default = None if callable(default) else default
-        value = reduce(lambda inner, key: (inner or {}).get(key), name.split("."), self._values)
+        value: Any = self._values
+        for key in name.split("."):
+            value = (value or {}).get(key)
         is_picked = widget in ("select", "radios", "checkbox", "checkboxes")
         first = as_form_text(field, default if value is None and is_picked else value)
         sent = self._sent or Submission("", {name: first})
@@ -99,10 +100,14 @@ class Form:
             "placeholder": as_form_text(field, default),
             "required": field.required and "." not in name,
             # A credential is never sent back to the browser.
-            "text": "" if widget == "password" or _SECRET.search(name) else sent.typed.get(name, ""),
+            "text": ""
+            if widget == "password" or _SECRET.search(name)
+            else sent.typed.get(name, ""),
             **told,
         }
-        problems = [t for key, texts in sent.problems.items() if _concerns(key, name) for t in texts]
+        problems = [
+            t for key, texts in sent.problems.items() if _concerns(key, name) for t in texts
+        ]
         return Input(
             name=name,
             id=f"{self.id}-{name}",
@@ -126,7 +131,9 @@ def _choices(field: Field) -> dict[str, Any]:
     if isinstance(field, fields.Boolean) and not isinstance(field.load_default, bool):
         return {"true": "Yes", "false": "No"}
     checks = field.inner.validators if isinstance(field, fields.List) else field.validators
-    listed = [each for check in checks if isinstance(check, validate.OneOf) for each in check.choices]
+    listed = [
+        each for check in checks if isinstance(check, validate.OneOf) for each in check.choices
+    ]
     return {str(choice): words(str(choice)) for choice in listed}
 
 

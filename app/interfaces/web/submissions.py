@@ -87,7 +87,7 @@ def _given(operation: Operation, plan: Json, typed: dict[str, str]) -> Json:
     if plan.get("changes_only"):
         shown = {k.removeprefix("_was."): v for k, v in typed.items() if k.startswith("_was.")}
         before = as_json(schema, shown, zone)
-        emptied = {
+        emptied: Json = {
             name: [] if isinstance(old, list) else None for name, old in before.items()
         }
         body = {k: v for k, v in (emptied | body).items() if v != before.get(k)}
