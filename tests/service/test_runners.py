@@ -9,7 +9,9 @@ from app.domain.evaluation import throttle
 from app.domain.memory import agent_memory
 from app.domain.prompts.registry import add_version, revision_of
 from app.domain.prompts.slugs import member_of
+from app.domain.tasks.run import TaskRun
 from app.integrations.runners.command import Ending
+from schemas.prompts import PromptVersionSchema
 from tests.support.benches import Rig
 from tests.support.scripted_model import Raw
 
@@ -31,7 +33,9 @@ def answer(text):
         body = urllib.request.urlopen(request).read().decode()
     except OSError:
         return "Sorry."
-    return body if body.startswith("data:") else json.loads(body)["choices"][0]["message"]["content"]
+    if body.startswith("data:"):
+        return body
+    return json.loads(body)["choices"][0]["message"]["content"]
 """
 
 
@@ -75,8 +79,9 @@ def test_a_callable_s_own_error_is_a_zero_and_an_sdk_s_rate_limit_is_not(folder,
 import openai
 client = openai.OpenAI(base_url={model.url!r}, api_key="none", max_retries=0)
 def answer(text):
+    messages = [dict(role="user", content=text)]
     try:
-        reply = client.chat.completions.create(model="scripted", messages=[dict(role="user", content=text)])
+        reply = client.chat.completions.create(model="scripted", messages=messages)
     except openai.OpenAIError as error:
         raise RuntimeError("the agent failed") from error
     return int(reply.choices[0].message.content)
@@ -125,7 +130,8 @@ def test_prompt_only_sends_the_candidate_s_prompt_and_says_that_nothing_else_ran
 def test_a_run_gets_its_own_prompt_and_frozen_memory_and_reaches_nothing_else(folder):
     agent = """
 import httpx, os
-client = httpx.Client(base_url=os.environ["RATCHET_URL"], headers={"X-Loop-Key": os.environ["RATCHET_KEY"]})
+key = {"X-Loop-Key": os.environ["RATCHET_KEY"]}
+client = httpx.Client(base_url=os.environ["RATCHET_URL"], headers=key, verify=False)
 memory = f"/api/agents/{os.environ['RATCHET_AGENT_ID']}/memory"
 def answer(_):
     prompt = client.get("/api/prompts/bot")
@@ -156,6 +162,7 @@ def answer(_):
         ("Draft", 2),
     ]
     assert seen[2]["revision"] == revision_of("Draft")
+    assert seen[1].keys() >= PromptVersionSchema().fields.keys()
     assert seen[0]["statuses"] == [304, 403, 201, 200, 403, 403, 401]
     assert seen[0]["recalled"] == ["likes tea"]
 
@@ -168,3 +175,18 @@ def test_an_output_that_holds_a_secret_is_scored_as_it_is_and_shown_masked(folde
     first, resumed = rig.run(), rig.run()
     assert first == resumed
     assert (first[0].score, first[0].output) == (1, "[secret]")
+
+
+def test_a_retry_waits_as_long_as_the_model_asks(folder, model, monkeypatch):
+    class Paused(Exception):
+        pass
+
+    def pause(_, seconds):
+        raise Paused(seconds)
+
+    monkeypatch.setattr(TaskRun, "pause", pause)
+    model.replies(Raw([b"{}"], 429, {"Retry-After": "50"}))
+    with pytest.raises(Paused) as paused:
+        Rig(folder, CALLABLE + MODEL, {"agent.py": PLAIN_CLIENT}, model=model).run()
+    assert 30 < paused.value.args[0] <= 60
+    assert len(model.requests) == 1

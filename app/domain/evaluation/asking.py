@@ -41,7 +41,7 @@ class Unscored:
 class Asker:
     def __init__(self, task: TaskRun, environment: Environment, concurrency: int) -> None:
         self._task, self._environment = task, environment
-        self._runners = RunnerPool(environment)
+        self.runners = RunnerPool(environment)
         self._throttle = Throttle(concurrency, task.pause)
         keys = [getattr(environment.config, key) for key in _RUNNER_KEYS]
         self._setting = digest([keys, environment.files, environment.agent.memory_digest])
@@ -63,9 +63,6 @@ class Asker:
         shown = self._kept(as_text(output)) if ending is Ending.ANSWERED else None
         return Unscored(Result(**{**recorded["result"], "ending": ending, "output": shown}), output)
 
-    def close(self) -> None:
-        self._runners.close()
-
     def _request(self, question: Question) -> list[Any]:
         version = question.version
         return [
@@ -80,7 +77,7 @@ class Asker:
         request = self._request(question)
         if recorded := self._task.recorded_call(CallKind.AGENT, request, attempt):
             return recorded
-        with self._throttle.turn(), self._runners.runner(question.version) as runner:
+        with self._throttle.turn(), self.runners.runner(question.version) as runner:
             pay, most_usd = (
                 partial(self._pay, runner, question),
                 runner.most_usd(question.case.input),

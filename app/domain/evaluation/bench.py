@@ -38,8 +38,8 @@ class Bench:
         self,
         run: TaskRun,
         environment: Environment,
-        is_labelled: bool = True,
-        checks: Sequence[FrozenCheck] = (),
+        is_labelled: bool,
+        checks: Sequence[FrozenCheck],
     ) -> None:
         self.source = environment.source
         self.environment = environment
@@ -50,6 +50,7 @@ class Bench:
         self._cleanup = ExitStack()
         self._scorer = open_scorer(run, environment, is_labelled, self._cleanup)
         self._asker = Asker(run, environment, self.concurrency)
+        self._has_compared = False
         self._prompted: dict[str, Version] = {}
         # They last as long as the bench: a sandboxed process dies with the thread that began it.
         self._threads = ThreadPoolExecutor(self.concurrency, "bench")
@@ -77,6 +78,10 @@ class Bench:
         self, jobs: Sequence[tuple[str, Case]], stage: str, second_try: bool = False
     ) -> Iterator[Result]:
         """One for each revision and case, begun and given in order. Few run before their turn."""
+        if not self._has_compared and len({revision for revision, _ in jobs}) > 1:
+            # A process's first answer is often slow, so no side may begin warmer than another.
+            self._has_compared = True
+            self._asker.runners.cool()
         begun: dict[int, Future[Result]] = {}
         missing_in_a_row: Counter[str] = Counter()
         try:
@@ -126,7 +131,7 @@ class Bench:
 
     def close(self) -> None:
         self.environment.close()
-        self._asker.close()
+        self._asker.runners.close()
         self._cleanup.close()
         self._threads.shutdown(wait=False, cancel_futures=True)
 

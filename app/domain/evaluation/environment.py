@@ -59,9 +59,9 @@ class Environment:
     # Their paths in the repository, whether git holds them or not.
     case_files: list[str]
     copies: Copies
-    agent: Identity = field(default_factory=lambda: Identity("", "", ""))
+    agent: Identity
     # Ratchet's own, such as a drafted runner. They join each worktree.
-    files: Mapping[str, str] = field(default_factory=dict)
+    files: Mapping[str, str]
     _variables: dict[str, str] = field(default_factory=dict)
     _servers: dict[Path, LoopbackServer] = field(default_factory=dict)
     _lock: threading.RLock = field(default_factory=threading.RLock)

@@ -4,11 +4,13 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import asdict, replace
+from types import SimpleNamespace
 from uuid import UUID
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from app.core import clock
 from app.core.database import Json, transaction
 from app.domain.agents.models import Agent
 from app.domain.evaluation.bench import Bench
@@ -20,13 +22,15 @@ from app.domain.memory.agent_memory import freeze
 from app.domain.projects.secrets import granted_variables
 from app.domain.projects.sources import Source
 from app.domain.projects.worktrees import scratch_folder
+from app.domain.prompts.models import VersionState
 from app.domain.prompts.registry import active_prompt
-from app.domain.prompts.slugs import slug_of
+from app.domain.prompts.slugs import member_of
 from app.domain.regressions.checks import checks_of
 from app.domain.tasks.run import TaskRun
 from app.integrations.mirror import blob_id
 from app.integrations.models import Models
 from app.scanner.config import AgentConfig
+from schemas.prompts import PromptVersionSchema
 
 
 @contextmanager
@@ -85,10 +89,28 @@ def open_environment(
 
 
 def _identity(session: Session, agent_id: UUID) -> Json:
-    name, slug = Agent.get(session, agent_id).name, slug_of(session, agent_id)
-    identity = Identity(str(agent_id), name, slug, freeze(session, agent_id))
-    if active := active_prompt(session, agent_id):
-        identity = replace(identity, prompt=active.text, version=active.version)
+    member, active = member_of(session, agent_id), active_prompt(session, agent_id)
+    # Never stored. It gives a prompt that is only in the repository the registry's shape.
+    stand_in = SimpleNamespace(
+        id=agent_id,
+        created_at=clock.now(),
+        member=member,
+        agent_id=agent_id,
+        version=0,
+        state=VersionState.ACTIVE,
+        author="Ratchet",
+        activated_at=None,
+        activated_by=None,
+        replaced_version=None,
+    )
+    identity = Identity(
+        str(agent_id),
+        member.agent.name,
+        member.slug,
+        freeze(session, agent_id),
+        active.text if active else None,
+        PromptVersionSchema().dump(active or stand_in),
+    )
     return asdict(identity)
 
 

@@ -64,10 +64,6 @@ def why_changes_do_not_run(
     )
 
 
-def reads_its_prompts(bench: Bench, train: Sequence[Case]) -> bool:
-    return why_changes_do_not_run(bench, train) is None
-
-
 def noise_note(bench: Bench, train: Sequence[Case]) -> str | None:
     if bench.calls_per_case > 1 or not bench.has_scorer:
         return None

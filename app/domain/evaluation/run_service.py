@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from marshmallow import ValidationError
 
-from app.core.database import transaction
+from app.core.database import Json, transaction
 from app.domain.memory.agent_memory import recall_frozen
 from app.domain.prompts.registry import revision_of
 from app.domain.prompts.slugs import slugify
@@ -22,10 +22,10 @@ class Identity:
     id: str
     name: str
     slug: str
-    memory_digest: str | None = None
-    # Its active prompt in the registry.
-    prompt: str | None = None
-    version: int = 0
+    memory_digest: str | None
+    # Its active prompt in the registry, and all that the registry says of it.
+    prompt: str | None
+    listing: Json
 
 
 def serve(agent: Identity, prompt: str | None, request: Request) -> Response:
@@ -39,7 +39,7 @@ def serve(agent: Identity, prompt: str | None, request: Request) -> Response:
         return refusal(403, "forbidden", "Memory is frozen during an evaluation.")
     # Accepted, so that the agent goes on, and dropped, so that production stays clean.
     if request.method == "POST" and path == "/api/events":
-        return json_response(201, {"accepted": 0})
+        return json_response(201, {"stored": 0, "known": 0})
     if request.method == "POST" and path == "/v1/traces":
         kind = "application/x-protobuf"
         is_binary = kind in request.headers.get("content-type", "")
@@ -57,8 +57,8 @@ def _prompt(agent: Identity, text: str | None, name: str, request: Request) -> R
         return refusal(403, "forbidden", f"This run evaluates {agent.slug}, and not {name}.")
     if text is None:
         return refusal(404, "not_found", f"{agent.slug} has no prompt in the registry.")
-    version = agent.version + (text != agent.prompt)
-    reply = {"agent": agent.slug, "text": text, "version": version, "revision": revision_of(text)}
+    version = agent.listing["version"] + (text != agent.prompt)
+    reply = {**agent.listing, "text": text, "version": version, "revision": revision_of(text)}
     tag = f'"{hashlib.sha256(repr(reply).encode()).hexdigest()[:40]}"'
     headers = {"ETag": tag, "Cache-Control": "no-cache"}
     if tag in request.headers.get("if-none-match", ""):

@@ -57,9 +57,13 @@ class RunnerPool:
         """A runner at work is killed here, and closed by its own thread."""
         with self._lock:
             self._is_closed = True
-            idle, self._idle = self._idle, {}
             for runner in self._busy:
                 runner.kill()
+        self.cool()
+
+    def cool(self) -> None:
+        with self._lock:
+            idle, self._idle = self._idle, {}
         for runners in idle.values():
             for runner in runners:
                 runner.close()

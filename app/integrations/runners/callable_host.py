@@ -83,7 +83,8 @@ class ModelCalls:
             # A stream is the agent's to read, so its tokens stay unknown.
             with suppress(Exception):
                 body = response.json()
-                self._usage[-1] = {**body["usage"], "model": body.get("model")}
+                model = body.get("model") or json.loads(response.request.content).get("model")
+                self._usage[-1] = {**body["usage"], "model": model}
         return response
 
 
