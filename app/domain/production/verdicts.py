@@ -123,6 +123,11 @@ def _explained(definition: Definition, compared: Comparison) -> Obstacle:
     if verdict is Verdict.NO_MATERIAL_CHANGE:
         return Obstacle(f"{facts}: within the threshold of {threshold}.", "Nothing needs doing.")
     why = f"{facts}: too uncertain for a threshold of {threshold}."
+    if (shared := max(before, after, key=lambda side: side.design_effect)).design_effect >= 2:
+        why += (
+            f" The {shared.n:,} traces of one side are worth about "
+            f"{shared.n / shared.design_effect:,.0f} independent ones, because they share sessions."
+        )
     if compared.traces_needed is None:
         why += " No number of further traces would settle it against this reference."
         if a_side := compared.traces_needed_a_side:

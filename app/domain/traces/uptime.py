@@ -24,6 +24,7 @@ def note_running(session: Session, has_just_started: bool) -> None:
     )
     if has_just_started or not session.connection().execute(goes_on).rowcount:
         session.add(Uptime(created_at=now, until=now, seen_at=func.now()))
+        session.flush()
 
 
 def downtimes(session: Session, since: datetime) -> list[tuple[datetime, datetime]]:
