@@ -84,10 +84,11 @@ def test_a_deployed_improvement_regresses_is_diagnosed_and_the_next_go_recalls_t
     ratchet.post(f"/api/improvements/{improvement_id}/select")
     assert "is not the tested one" in commands.output(*record)
     assert [commands.json(*record)] == commands.json("deployments", "list", *in_project)["items"]
-    ratchet.post(f"/api/agents/{agent_id}", {"selector": {"service": "shop"}})
+    commands.output("agents", "edit", agent_id, "--service", "shop", *in_project)
     push_traffic(ratchet, project_id, deployed_at - HALF_A_DAY, deployed_at, OLD, 100)
     push_traffic(ratchet, project_id, deployed_at, now, NEW, 200)
     brain = {"RATCHET_MODEL": "openai:scripted", "RATCHET_MODEL_URL": model.url}
+    brain["RATCHET_MODEL_KEY"] = model.key
     monitor = commands.json("monitors", "add", *in_project, **brain)["id"]
     try:
         suggested = commands.output("monitors", "suggest", monitor).splitlines()
