@@ -30,7 +30,9 @@ client = Parts(chat=Parts(completions=Parts(create=create)))
 """
 AGENT = """\
 import os
-from scripted import client
+import scripted
+
+client = vars(scripted)["client"]
 
 def colour_of({parameters}):
     {twist}
@@ -156,7 +158,7 @@ def test_with_no_brain_it_asks_how_to_run_and_keeps_a_newer_scan(ratchet, folder
     task = answer(ratchet, task, "by_hand:answer")
 
     assert task["result"]["outcome"] == "verified"
-    assert ratchet.get(f"/api/agents/{moved['id']}")["line"] == moved["line"] == 6
+    assert ratchet.get(f"/api/agents/{moved['id']}")["line"] == moved["line"] == 8
 
 
 def test_a_variable_is_granted_only_when_a_person_names_it(ratchet, folder):

@@ -14,7 +14,7 @@ from tests.support.examples import path_with_node
 from tests.support.projects import write_files
 
 GRAPHS = """
-from dataclasses import dataclass
+from typing import TypedDict
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import MessagesState, StateGraph
 
@@ -23,14 +23,13 @@ def reply(state):
 
 chat = StateGraph(MessagesState).add_node(reply).set_entry_point("reply").compile(InMemorySaver())
 
-@dataclass
-class Research:
-    notes: str = ""
-    question: str = ""
-    answer: str = ""
+class Research(TypedDict):
+    notes: str
+    question: str
+    answer: str
 
 async def think(state):
-    return {"answer": f"1 {state.question}"}
+    return {"answer": f"1 {state['question']}"}
 
 def build():
     graph = StateGraph(Research).add_sequence([think, ("log", lambda _: {"notes": "done"})])

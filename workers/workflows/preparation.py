@@ -30,6 +30,7 @@ from app.domain.memory import agent_memory
 from app.domain.projects.models import Project
 from app.domain.projects.revisions import base_at
 from app.domain.projects.sources import Base, Source
+from app.domain.prompts.registry import active_prompt
 from app.domain.search.gates import open_slots
 from app.domain.tasks.budget import BudgetSpent
 from app.domain.tasks.metered_brain import MeteredBrain, open_brain
@@ -199,7 +200,8 @@ def _start(task: TaskRun, session: Session, project: Project, agent_id: UUID) ->
         if not agent.present:
             gone = f"{agent.name} is no longer in the project. Choose another agent."
             raise InvalidInput("\n".join([gone, *source.base.notes]))
-        subject = asdict(Subject.of(agent))
+        fetches = active_prompt(session, agent_id) is not None
+        subject = asdict(replace(Subject.of(agent), fetches_its_prompt=fetches))
         if revision != "HEAD":
             scanned.rollback()
     last = latest_evaluator(session, agent_id)

@@ -23,6 +23,7 @@ from app.scanner.needs import DRAFTED_RUN, setup_command
 from app.scanner.syntax.tree import Language
 
 _WRITTEN_RUNNERS = 2
+_UNINSTALLED = (Outcome.LACKS_MODULE, Outcome.SETUP_FAILED)
 _HOW_TO_RUN = (
     'Answer with a command that reads lines of {"id", "input"} and prints lines of {"id", '
     '"output"}, with a Python function as `module:function`, or with a model such as '
@@ -58,6 +59,7 @@ class Assembly:
         self._failures: list[tuple[Runner, Trial]] = []
         self._answered: Runner | None = None
         self._setup: str | None = None
+        self._has_tried_setup = False
 
     def find(self, config: AgentConfig) -> Passed:
         draft, grants = self._draft, Grants(self._draft, config)
@@ -88,6 +90,9 @@ class Assembly:
             if isinstance(tried, Passed):
                 return tried
             self._failures.append((runner, tried))
+            if tried.outcome is Outcome.SETUP_FAILED:
+                self._setup = None
+                del self._draft.parts[Part.SETUP]
             if tried.outcome in (Outcome.LACKS_ACCESS, Outcome.UNSOUND_SCORER):
                 break
             if tried.outcome is Outcome.IGNORES_CHANGES and not runner.is_worth_keeping:
@@ -103,10 +108,11 @@ class Assembly:
         if config.run != DRAFTED_RUN:
             yield Runner("", config.run, config.callable)
             return
-        if kept := draft.remembered("runner"):
-            yield Runner(**kept, files=draft.remembered("files"))
-        if known := known_runner(draft.subject, draft.source):
-            yield known
+        record = draft.remembered("runner")
+        kept = Runner(**record, files=draft.remembered("files")) if record else None
+        known = known_runner(draft.subject, draft.source)
+        # The prompt alone is kept only for as long as the application does not run.
+        yield from filter(None, [known, kept] if kept and kept.model else [kept, known])
         yield from self._written()
         if config.model or draft.brain:
             why = f" The last runner failed: {self._reasons()[-1]}" if self._failures else ""
@@ -119,7 +125,7 @@ class Assembly:
         for _ in range(_WRITTEN_RUNNERS):
             # No runner makes up for a dependency of the agent's own.
             if any(
-                trial.outcome is Outcome.LACKS_MODULE and not runner.is_worth_keeping
+                trial.outcome in _UNINSTALLED and not runner.is_worth_keeping
                 for runner, trial in self._failures
             ):
                 return
@@ -165,11 +171,10 @@ class Assembly:
         return setup_command(source.paths, is_python)
 
     def _adds_setup(self, config: AgentConfig, trial: Trial) -> bool:
-        """A plain failure may come from other versions of its libraries, too."""
-        may_cure = trial.outcome in (Outcome.LACKS_MODULE, Outcome.FAILED)
-        if self._setup or not may_cure or not (setup := self._possible_setup(config)):
+        is_due = trial.outcome is Outcome.LACKS_MODULE and not self._has_tried_setup
+        if self._setup or not is_due or not (setup := self._possible_setup(config)):
             return False
-        self._setup = setup
+        self._setup, self._has_tried_setup = setup, True
         self._draft.parts[Part.SETUP] = f"`{setup}` installed its dependencies, in Ratchet's home."
         return True
 

@@ -106,8 +106,8 @@ def _options(draft: Draft, session: Session) -> list[Option]:
     agents = session.scalars(others).all()
     of_others = select(Evaluator).where(Evaluator.agent_id.in_([agent.id for agent in agents]))
     evaluators = session.scalars(of_others).all()
-    named = {(each.config or {}).get("cases") or "" for each in (*agents, *evaluators)}  # type: ignore[attr-defined]
-    files = found_files(draft, named)
+    configs = [agent.config or {} for agent in agents] + [each.config for each in evaluators]
+    files = found_files(draft, {config.get("cases") or "" for config in configs})
     taken = {evaluator.dataset_id for evaluator in evaluators}
     stored = select(Dataset).where(Dataset.project_id == project_id).order_by(Dataset.position)
     return files + [

@@ -48,6 +48,8 @@ class Grants:
         copy = list(dict.fromkeys([*config.copy, *self._copy]))
         has_access = any(name.endswith(_REACHES_A_MODEL) for name in {*known, *self._requested})
         needs_stand_in = "OPENAI_API_KEY" in of_provider and not (has_access or self._has_dotenv)
+        if not self._model:
+            draft.parts.pop(Part.MODEL, None)
         model = self._model or (self._stand_in() if needs_stand_in else None)
         return replace(config, env=env, copy=copy, model=model)
 

@@ -22,7 +22,10 @@ def choose_prompts(draft: Draft) -> list[str]:
                 f"{path} holds a prompt of {subject.name}, but is not among the paths that it "
                 "owns. Add it to them, or take the prompt out."
             )
-    if subject.prompts:
+    # Swaps and a registry prompt need no slot, and `ratchet eval` changes none.
+    is_search = "goal" in draft.task.input
+    needs_none = subject.declared.swaps or subject.fetches_its_prompt or not is_search
+    if subject.prompts or (needs_none and not subject.declared.is_prompt_only):
         return subject.prompts
 
     def opened(address: str) -> list[str]:

@@ -23,6 +23,7 @@ class Subject:
     variables: list[str]
     # Its table in ratchet.toml.
     table: Json | None
+    fetches_its_prompt: bool = False
 
     @classmethod
     def of(cls, agent: Agent) -> Self:

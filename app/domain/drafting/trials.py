@@ -21,7 +21,9 @@ from app.domain.evaluation.results import Result
 from app.integrations.runners.command import Ending
 
 SAMPLE = 3
-_LACKS_MODULE = re.compile(r"No module named|Cannot find (module|package)|ERR_MODULE_NOT_FOUND")
+_LACKS_MODULE = re.compile(
+    r"No module named|ImportError|Cannot find (module|package)|tsx: not found"
+)
 _ERROR_LINE = re.compile(r"(?m)^[\w.]*(Error|Exception)\b.*$")
 
 
@@ -29,6 +31,7 @@ class Outcome(StrEnum):
     PASSED = "passed"
     LACKS_ACCESS = "lacks access"
     LACKS_MODULE = "lacks module"
+    SETUP_FAILED = "setup failed"
     FAILED = "failed"
     UNSOUND_SCORER = "unsound scorer"
     IGNORES_CHANGES = "ignores changes"
@@ -50,7 +53,7 @@ def run_trial(draft: Draft, bench: Bench, train: Sequence[Case], may_fail: bool)
         draft.task.budget.require_time()
         if Part.SETUP not in draft.parts or not str(error).startswith("The setup"):
             raise
-        return Trial(Outcome.LACKS_MODULE, str(error).rpartition("\n")[0])
+        return Trial(Outcome.SETUP_FAILED, str(error).rpartition("\n")[0])
     except RatchetError:
         draft.task.budget.require_time()
         raise
