@@ -10,6 +10,8 @@ from tests.support.commands import Commands
 from tests.support.installs import RATCHET
 from tests.support.projects import (
     COLOURS,
+    PROMPT,
+    RULES,
     as_csv,
     commit_all,
     fruit_cases,
@@ -37,7 +39,7 @@ client = vars(scripted)["client"]
 def colour_of({parameters}):
     {twist}
     messages = [
-        {{"role": "system", "content": "Name the colour of the fruit in one word."}},
+        {{"role": "system", "content": {prompt!r}}},
         {{"role": "user", "content": text}},
     ]
     reply = client.chat.completions.create(model="scripted", messages=messages)
@@ -51,6 +53,7 @@ from bot import colour_of
 for case in map(json.loads, sys.stdin):
     print(json.dumps({"id": case["id"], "output": colour_of(case["input"])}))
 """
+PERFECT = "already gets every validation case right"
 SMALL = {"max_calls": 130}
 SCRIPTED_UV = f"""#!/bin/sh
 {sys.executable} -m venv --without-pip .venv
@@ -58,8 +61,9 @@ touch "$(echo .venv/lib/*/site-packages)/only_in_the_lock.py"
 """
 
 
-def project(folder, parameters="text", twist="pass", files=None):
-    agent = AGENT.format(parameters=parameters, twist=twist)
+def project(folder, parameters="text", twist="pass", files=None, prompt=RULES):
+    """With the rules in its prompt the agent is perfect, so Go ends soon after preparing."""
+    agent = AGENT.format(parameters=parameters, twist=twist, prompt=prompt)
     contents = {"bot.py": agent, "scripted.py": CLIENT, "cases.csv": CASES, **(files or {})}
     commit_all(write_files(folder, {name: text for name, text in contents.items() if text}))
     return folder
@@ -68,6 +72,12 @@ def project(folder, parameters="text", twist="pass", files=None):
 def answer(ratchet, task, text):
     assert task["state"] == "needs_input", task
     return ratchet.finish(ratchet.post(f"/api/tasks/{task['id']}/answer", {"answer": text}))
+
+
+def assert_measured(task):
+    """The agent's real answers reached the scorer."""
+    assert task["state"] == "succeeded", task
+    assert PERFECT in task["result"]["reason"]
 
 
 def parts(task):
@@ -85,7 +95,7 @@ def evaluators(ratchet, folder):
 
 def test_a_draft_is_reused_until_the_code_or_the_memory_changes_and_can_be_kept(ratchet, folder):
     first = ratchet.go(project(folder), limits=SMALL)
-    assert first["result"]["outcome"] == "verified"
+    assert_measured(first)
     assert parts(first).keys() == {"runner", "cases", "scorer"}
     assert git(folder, "status", "--porcelain", "--ignored") == ""
     ids = [first["result"]["evaluator_id"]]
@@ -119,7 +129,7 @@ def test_the_brain_s_runner_is_tried_before_it_is_trusted_and_is_paid_for_once(
     task = ratchet.go(folder, brain=model.as_brain, limits={"max_calls": 200})
 
     assert task["result"]["drafted"]["files"] == {"ratchet_runner.py": WRITTEN}
-    assert task["result"]["outcome"] == "verified"
+    assert_measured(task)
     assert "missing 1 required positional argument" in json.dumps(model.requests[0])
     assert secret not in json.dumps(model.requests)
     assert [draft["files"] for _, draft in evaluators(ratchet, folder)] == [
@@ -135,8 +145,7 @@ def test_without_a_working_runner_only_the_prompt_is_measured_and_it_says_so(
 ):
     def script(messages):
         text = messages[-1]["content"]
-        knows = "Examples" in json.dumps(messages) and text.startswith("crate")
-        return COLOURS[text.split()[-1]] if knows else "red"
+        return COLOURS[text.split()[-1]] if text.startswith("crate") else "I cannot."
 
     model.script = script
     task = ratchet.go(project(folder, "user, text"), brain=model.as_brain, limits=SMALL)
@@ -157,7 +166,7 @@ def test_with_no_brain_it_asks_how_to_run_and_keeps_a_newer_scan(ratchet, folder
     assert "no_such_function" in task["question"]["text"]
     task = answer(ratchet, task, "by_hand:answer")
 
-    assert task["result"]["outcome"] == "verified"
+    assert_measured(task)
     assert ratchet.get(f"/api/agents/{moved['id']}")["line"] == moved["line"] == 8
 
 
@@ -172,7 +181,7 @@ def test_a_variable_is_granted_only_when_a_person_names_it(ratchet, folder):
     assert f"ratchet tasks answer {task['id']}" in stopped.stderr
 
     task = Commands(ratchet).json("tasks", "answer", task["id"], "SHOP_TOKEN", **shell)
-    assert task["result"]["outcome"] == "verified"
+    assert_measured(task)
     assert parts(task)["env"] == "The agent was granted OPENAI_API_KEY, SHOP_TOKEN."
 
 
@@ -192,7 +201,7 @@ def test_at_a_terminal_the_person_names_an_unclear_column(ratchet, folder):
 
     assert "has `answer` and `label`" in shown
     assert "Type one of these" in shown
-    assert "Verified." in report
+    assert PERFECT in report
     assert "commit ratchet_runner.py and ratchet.toml" in report
     assert ratchet.go(folder, limits=SMALL)["state"] == "succeeded"
 
@@ -204,7 +213,7 @@ def test_it_asks_for_cases_and_refuses_too_few_before_it_spends(ratchet, folder)
     task = answer(ratchet, task, "few.txt")
     assert "too small to prove anything" in task["question"]["text"]
     assert task["spent"]["calls"] == 0
-    assert answer(ratchet, task, "all.txt")["result"]["outcome"] == "verified"
+    assert_measured(answer(ratchet, task, "all.txt"))
 
 
 def test_a_table_that_the_agent_reads_is_not_taken_for_its_cases(ratchet, folder):
@@ -248,12 +257,12 @@ def test_the_goal_custom_asks_for_its_scorer(ratchet, folder):
     )
     task = ratchet.go(project(folder, files={"score.py": script}), goal="custom", limits=SMALL)
     assert "needs a scorer of its own" in task["question"]["text"]
-    assert answer(ratchet, task, "command: python score.py")["result"]["outcome"] == "verified"
+    assert_measured(answer(ratchet, task, "command: python score.py"))
 
 
 def test_an_evaluator_that_fails_the_checks_is_not_frozen(ratchet, folder):
     elsewhere = write_files(folder.with_name("installed"), {"scripted.py": CLIENT})
-    write_files(elsewhere, {"bot.py": AGENT.format(parameters="text", twist="pass")})
+    write_files(elsewhere, {"bot.py": AGENT.format(parameters="text", twist="pass", prompt=RULES)})
     write_files(elsewhere, {"serve.py": SERVE})
     table = f"[agents.colour_of]\nrun = \"python '{elsewhere}/serve.py'\"\n"
     project(folder, files={"ratchet.toml": table})
@@ -269,12 +278,12 @@ def test_a_missing_dependency_is_installed_as_the_lock_file_says(ratchet, folder
     project(folder, twist="import only_in_the_lock", files={"uv.lock": "version = 1"})
     task = ratchet.go(folder, shell_path=f"{uv.parent}:{os.environ['PATH']}", limits=SMALL)
     assert "`uv sync --frozen` installed" in parts(task)["setup"]
-    assert task["result"]["outcome"] == "verified"
+    assert_measured(task)
     assert not (folder / ".venv").exists()
 
 
 def test_init_writes_a_file_that_go_works_with(ratchet, folder):
-    agent = AGENT.format(parameters="text", twist="pass")
+    agent = AGENT.format(parameters="text", twist="pass", prompt=PROMPT)
     project(folder, files={"bot.py": "", "src/my shop/bot.py": agent})
     commands = Commands(ratchet)
     assert commands.json("init", folder)["agents"] == ["colour_of"]
