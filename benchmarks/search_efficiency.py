@@ -19,7 +19,10 @@ from benchmarks.simulation.stock_gepa import stock_search
 from benchmarks.simulation.worlds import TRAIN, VALIDATION, WORLDS, World
 
 STOCK_CALLS = 1500
-_TUNED = {"reflection_minibatch_size": 8, "candidate_selection_strategy": "current_best"}
+_TUNED: dict[str, Any] = {
+    "reflection_minibatch_size": 8,
+    "candidate_selection_strategy": "current_best",
+}
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,15 @@
 """How often Go verifies a change, through its own search and verification on simulated agents."""
 
 import argparse
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from statistics import fmean
 
 from app.stats.intervals import wilson
-from benchmarks.simulation.trials import no_change, no_change_in_latency, true_gain
+from benchmarks.simulation.trials import Trial, no_change, no_change_in_latency, true_gain
 
-PARTS = {
+PARTS: dict[str, list[tuple[str, Callable[[int], Trial], str]]] = {
     "once": [
         ("No change, noisy agent", no_change, "at most 5%"),
         ("No change in a drifting latency", no_change_in_latency, "at most 5%"),

@@ -3,8 +3,6 @@
 from dataclasses import asdict, replace
 from uuid import UUID
 
-from app.domain.evaluation.scorers.grade import Submission
-from app.domain.evaluation.scorers.text import exact
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -13,6 +11,7 @@ from app.domain.agents.models import Agent
 from app.domain.evaluation.datasets import cases_of
 from app.domain.evaluation.models import Split
 from app.domain.evaluation.preflight import explain_failure
+from app.domain.evaluation.scorers.catalogue import label_scorer
 from app.domain.improvements.models import Improvement
 from app.domain.improvements.verification import has_had_its_chance
 from app.domain.memory.briefing import brief
@@ -30,6 +29,8 @@ from app.domain.tasks.run import TaskRun
 from app.scanner.config import AgentConfig
 from workers.workflows.preparation import Prepared
 
+# A small model takes many seconds for a rewrite, and seldom finds one that helps.
+_LOCAL_PATIENCE = 4
 _NO_COST = (
     "The agent's cost is unknown for most cases, and an unknown cost is not zero. Have it put "
     "cost_usd in each answer, or state its model's price in RATCHET_MODEL_PRICES."
@@ -59,13 +60,7 @@ def objective_of(task: TaskRun, go: Prepared) -> Objective:
     own = task.step(
         "own scorer", lambda session: Agent.get(session, go.evaluator.agent_id).config or {}
     )
-    config = AgentConfig(**own)
-    return replace(
-        objective,
-        quality_scorer=lambda output, case: (
-            exact(Submission(case.input, case.expected, output), config).score
-        ),
-    )
+    return replace(objective, quality_scorer=label_scorer(AgentConfig(**own)))
 
 
 def find_finalists(task: TaskRun, go: Prepared, objective: Objective, plan: Plan) -> Findings:
@@ -112,7 +107,7 @@ def _turn(task: TaskRun, go: Prepared, objective: Objective) -> Turn:
     query = f"{goal.name} {details or ''}"
     recalled = recall(task, go.bench.source.project_id, go.evaluator.agent_id, query)
     advice = [
-        recalled.lessons and brief(recalled.lessons, go.brain.is_local),
+        brief(recalled.lessons, go.brain.is_local),
         f"The goal for this assistant: {goal.aim}",
         details and f"Its owner adds: {details}",
     ]
@@ -120,8 +115,9 @@ def _turn(task: TaskRun, go: Prepared, objective: Objective) -> Turn:
         turn,
         brain=go.brain,
         workspace=Workspace(task, go.bench.environment, go.owned_paths, go.brain, go.mask),
-        advice="\n\n".join(part for part in advice if isinstance(part, str) and part),
+        advice="\n\n".join(filter(None, advice)),
         heard=recalled.settle,
+        patience=_LOCAL_PATIENCE if go.brain.is_local else turn.patience,
     )
 
 

@@ -14,7 +14,7 @@ from app.domain.search.readings import Reading
 REMEMBERED = (AttemptStatus.LOST, AttemptStatus.CONTENDER, AttemptStatus.FINALIST)
 
 
-def setting_of(evaluator: str, environment: str, base: str, objective: Objective) -> str:
+def setting_of(evaluator: str, environment: str | None, base: str, objective: Objective) -> str:
     """Names everything that decides whether a candidate loses."""
     margin = objective.margin if objective.guards_quality else None
     min_effect = objective.min_effect if objective.goal.is_amount else None

@@ -20,11 +20,14 @@ class Training:
         self._queue = random.Random(seed).sample(list(cases), len(cases))
         self._objective, self._run = objective, run
 
+    def most_runs(self, count: int) -> int:
+        return min(_MOST_LOOKED_AT * count, len(self._queue))
+
     def troubles(self, revision: str, count: int) -> list[Trial]:
         """Up to so many cases with room for a gain, and one without. Each call looks further."""
         bad: list[Trial] = []
         good: list[Trial] = []
-        left = min(_MOST_LOOKED_AT * count, len(self._queue))
+        left = self.most_runs(count)
         while batch := self._queue[: min(count - len(bad), left)]:
             self._queue, left = self._queue[len(batch) :] + batch, left - len(batch)
             for trial in zip(batch, self._run(revision, batch), strict=True):

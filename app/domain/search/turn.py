@@ -29,6 +29,8 @@ class Turn:
     advice: str = ""
     # Records which lessons a reply used and rejected, and gives the rest of it.
     heard: Callable[[str], str] = str
+    # How many rewrites in a row may give no new leader.
+    patience: int = 16
     swaps: Mapping[str, Sequence[Value]] = field(default_factory=dict)
     # Whether each case's expected answer is one that the agent could give.
     has_examples: bool = False

@@ -48,7 +48,7 @@ PROPOSERS = (
     Proposer(
         code_edits.NAME,
         code_edits.propose,
-        lambda _, turn: turn.workspace,
+        lambda _, turn: turn.workspace and not turn.workspace.environment.config.is_prompt_only,
         {"quality": 1.5, "reliability": 6, "latency": 5, "cost": 4, "custom": 2},
     ),
 )

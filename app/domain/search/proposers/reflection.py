@@ -28,9 +28,8 @@ NAME = "reflection"
 _FAILURES_SHOWN = 4
 _SCREEN_CASES = 24
 _STEPS_TO_A_RACE = 3
-# Proposals in a row: that were no candidate at all, and that gave no new leader.
+# Rounds in a row that gave no candidate at all.
 _MOST_UNUSABLE = 4
-_MOST_MISSES = 16
 _MOST_ROUNDS = 100
 
 Texts = dict[str, str]
@@ -67,12 +66,15 @@ class _Climb:
 
     def should_stop(self, gepa_state: object) -> bool:
         self._rounds += 1
+        # The steps so far are lost if another round leaves too few calls for their race.
+        runs = self._arena.training.most_runs(_FAILURES_SHOWN) + _FAILURES_SHOWN + 1
+        reserve = runs * self._arena.bench.calls_per_case if self._steps else 0
         return (
             self._error is not None
             or self._arena.is_solved
-            or self._arena.calls >= self._turn.until_calls
+            or self._arena.calls + reserve >= self._turn.until_calls
             or self._unusable >= _MOST_UNUSABLE
-            or self._misses >= _MOST_MISSES
+            or self._misses >= self._turn.patience
             or self._rounds > _MOST_ROUNDS
         )
 
@@ -86,6 +88,7 @@ class _Climb:
 
     def next_minibatch_ids(self, loader: object, state: object) -> list[int]:
         trials = self._arena.training.troubles(self._tip.revision, _FAILURES_SHOWN)
+        self._unusable += not trials
         return [self._places[case.id] for case, _ in trials]
 
     def evaluate(
