@@ -98,8 +98,7 @@ def test_code_is_detected_and_bound_and_its_recommendation_starts_go(ratchet, fo
 
     fix, go = project.all("recommendations")
     assert fix["request"]["body"] == {"issue_id": project.issue("failed_run")["id"]}
-    paths = ratchet.get("/api/openapi.json")["paths"]
-    assert fix["available"] == ("/api/agents/{agent_id}/fix" in paths)
+    assert fix["available"]
     assert (go["available"], go["issue_ids"]) == (True, [project.issue("low_score")["id"]])
     started = ratchet.post(go["request"]["path"], go["request"]["body"])
     assert ratchet.post(f"/api/tasks/{started['id']}/cancel")["kind"] == "optimize"
@@ -215,7 +214,9 @@ def test_the_commands_assess_list_show_and_close(ratchet, project):
     assert "Assessed 2 traces" in report
     assert "1. Fix: Runs fail: [red]boom\ufffd[2J" in report
     short = project.issue("failed_run")["id"][:8]
-    assert trace_id(1) in commands.output("issues", "show", short)
+    shown = commands.output("issues", "show", short)
+    assert trace_id(1) in shown
+    assert f"ratchet fix --issue {short}" in shown
     assert commands.json("issues", "close", short, "--note", "done")["triage_note"] == "done"
     listed = commands.json("issues", "--project", project.id)["items"]
     assert [issue["kind"] for issue in listed] == ["tool_error"]
