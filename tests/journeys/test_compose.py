@@ -189,3 +189,14 @@ def test_its_very_commands_and_health_checks_make_a_working_service(
 
         database = container("migrate")["env"]["RATCHET_DATABASE_URL"]
         laptop.json("backup", tmp_path / "backup", RATCHET_DATABASE_URL=database)
+
+
+def test_the_loops_variables_reach_every_process_that_reads_them(variables):
+    names = ["CYCLE_ENABLED", "CYCLE_MINUTES", "CYCLE_MIN_EVENTS"]
+    names += ["REWARD_THRESHOLD", "ERROR_ESCALATE"]
+    for companion in ("TRACE", "LEARN", "NEXUS", "PROMPTS", "RELAY"):
+        names += [f"{companion}_URL", f"{companion}_KEY"]
+    given = {name: f"my-{name}" for name in names}
+    services = json.loads(compose_config(variables | given).stdout)["services"]
+    for name in ("web", "worker", "worker-short", "worker-ticks"):
+        assert given.items() <= services[name]["environment"].items()

@@ -4,6 +4,7 @@ from uuid import UUID
 
 import httpx
 import pytest
+from sqlalchemy import text
 
 from app.core.database import engine, transaction
 from app.core.settings import settings
@@ -12,6 +13,7 @@ from app.domain.access.models import Key, Scope
 from app.domain.tasks.execution import execute
 from app.domain.tasks.workflows import CYCLE
 from app.interfaces.rest.application import create_app
+from app.migrations.tables import metadata
 from app.migrations.upgrade import upgrade
 from tests.support.clocks import MovedClock
 from workers.workflows import cycle
@@ -104,22 +106,22 @@ _made_once = {}
 
 
 @pytest.fixture
-def loop(database, ratchet, new_database, model, tmp_path):
-    """A cycle reads every agent, so each test has a database of its own."""
+def loop(database, new_database, model, tmp_path):
+    """A cycle reads every agent, so these tests have a database that is emptied for each."""
     if not _made_once:
         upgrade(url := new_database())
-        _made_once.update(url=url, name=url.partition("?")[0].rpartition("/")[2], app=create_app())
-    template = _made_once["name"]
-    ratchet.sql(f"CREATE DATABASE {template}_copy TEMPLATE {template}")
+        _made_once.update(url=url, app=create_app())
     engine().dispose()
     with pytest.MonkeyPatch.context() as patch:
         made = Loop(_made_once["app"], patch, MovedClock(tmp_path), model)
-        made.set(RATCHET_DATABASE_URL=_made_once["url"].replace(template, f"{template}_copy"))
+        made.set(RATCHET_DATABASE_URL=_made_once["url"])
         engine.cache_clear()
         with transaction() as session:
+            # Without foreign keys, the order does not matter.
+            session.execute(text("SET LOCAL session_replication_role = replica"))
+            session.execute(text(";".join(f'DELETE FROM "{name}"' for name in metadata().tables)))
             session.add(Key(name="Dana", digest=key_digest(KEY), scope=Scope.ADMIN))
         yield made
         engine().dispose()
     settings.cache_clear()
     engine.cache_clear()
-    ratchet.sql(f"DROP DATABASE {template}_copy WITH (FORCE)")

@@ -47,7 +47,7 @@ class Brief:
 
 
 def masker_for(session: Session, project_id: UUID) -> Masker:
-    return Masker([*known_secrets(session, project_id), *settings().credentials])
+    return Masker(known_secrets(session, project_id))
 
 
 def why_not_now(session: Session, member: Member, active: Active) -> str | None:

@@ -51,10 +51,9 @@ def approve(session: Session, proposal: Proposal, actor: str) -> Proposal:
 
 def reject(session: Session, proposal: Proposal, actor: str, reason: str | None) -> Proposal:
     _lock_open(session, proposal)
-    if proposal.approval_tried_by and _external_version(proposal) == proposal.version:
+    if proposal.is_external and _is_active_externally(proposal):
         raise Conflict(
-            f"The approval by {proposal.approval_tried_by} did reach PROMPTS_URL, so the draft is "
-            "active there. To undo that, roll the prompt back there."
+            "The draft was approved and is active at PROMPTS_URL. To undo that, roll it back there."
         )
     _decide(proposal, ProposalState.REJECTED, actor, reason)
     if reason:
@@ -136,6 +135,16 @@ def _activate_externally(proposal: Proposal) -> None:
         raise Unconfirmed(
             f"{error} The draft may or may not be active there. Approve again, which is safe."
         ) from None
+
+
+def _is_active_externally(proposal: Proposal) -> bool:
+    try:
+        return _external_version(proposal) == proposal.version
+    except Unavailable:
+        # An outage blocks a rejection only where an approval may have got through.
+        if proposal.approval_tried_by:
+            raise
+        return False
 
 
 def _external_version(proposal: Proposal) -> int | None:

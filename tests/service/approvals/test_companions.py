@@ -108,11 +108,30 @@ def test_a_prompt_that_was_replaced_there_makes_the_proposal_stale(loop, other, 
     assert (loop.again(proposal)["state"], other.active["version"]) == ("stale", 3)
 
 
+def test_a_draft_that_was_activated_there_counts_as_approved(loop, other, ratchet):
+    proposal = loop.proposal()
+    ratchet.post(f"{other.path}/versions/2/activate")
+    assert loop.decide(proposal, "reject").status_code == 409
+    loop.cycle()
+    assert loop.again(proposal)["decided_by"] == "LOOP_KEY at PROMPTS_URL"
+
+
 def test_without_learn_url_health_comes_from_the_events_at_trace_url(loop, other):
     loop.set(LEARN_URL="", PROMPTS_URL="")
     loop.cycle()
     loop.cycle()
     assert (loop.health(other.slug)["events"], loop.health(other.slug)["avg_reward"]) == (40, 0)
+
+
+def test_without_trace_url_a_follow_up_has_means_but_no_verdict(loop, other):
+    loop.set(TRACE_URL="")
+    proposal = loop.decide(loop.proposal(), "approve").json()
+    other.report(1, other.active)
+    loop.clock.advance(hours=24)
+    loop.cycle()
+    ended = loop.again(proposal)
+    assert ended["follow_up"]["after"] == {"avg_reward": 0.5, "n": 80}
+    assert ended["follow_up"]["verdict"] == "insufficient_evidence"
 
 
 def test_a_companion_that_fails_is_named_by_its_variable(loop, other):

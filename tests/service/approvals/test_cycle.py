@@ -1,17 +1,19 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from uuid import UUID
+from types import SimpleNamespace
+from uuid import UUID, uuid4
 
 import pytest
 from sqlalchemy import update
 
 from app.core.database import transaction
+from app.domain.approvals import proposals
 from app.domain.approvals.scheduling import start_due_cycle
 from app.domain.notifications.models import Channel
 from app.domain.tasks.execution import execute
 from app.domain.tasks.models import Task, TaskState
 from app.domain.tasks.workflows import CYCLE
-from tests.support.installs import free_port, wait_until
+from tests.support.installs import wait_until
 from tests.support.loops import BETTER, PROMPT
 from workers.workflows import cycle, cycle_proposals
 
@@ -64,6 +66,20 @@ def test_a_proposal_that_drops_a_variable_never_becomes_a_draft(loop):
     assert loop.proposal()["warnings"] == []
 
 
+def test_nobody_is_asked_until_the_offline_test_has_ended_or_was_given_up(loop, monkeypatch):
+    monkeypatch.setattr(proposals, "latest_evaluator", lambda *_: SimpleNamespace(id=uuid4()))
+    loop.struggling()
+    proposal = loop.proposal()
+    assert loop.cycle()["proposals"] == loop.alerts("proposal") == []
+    assert (proposal["state"], loop.decide(proposal, "approve").status_code) == ("testing", 409)
+
+    loop.post(f"/api/tasks/{proposal['test_task_id']}/cancel")
+    loop.cycle()
+
+    assert loop.again(proposal)["state"] == "pending"
+    assert "Untested. Its test" in loop.alerts("proposal")[0]["text"]
+
+
 def test_a_small_model_is_asked_for_one_rule(loop):
     loop.set(RATCHET_MODEL="openai:smollm2:360m")
     loop.struggling()
@@ -73,15 +89,16 @@ def test_a_small_model_is_asked_for_one_rule(loop):
 
 def test_without_a_brain_health_is_recorded_and_the_next_cycle_tries_again(loop):
     loop.struggling()
-    loop.set(NEXUS_URL=f"http://127.0.0.1:{free_port()}")
+    loop.model.replies(503)
 
     failed = loop.cycle()
 
     assert [(it["part"], it["agent"]) for it in failed["problems"]] == [("proposal", "bot")]
     (recorded,) = loop.items(f"/api/cycles/{failed['cycle_id']}/health")
     assert (recorded["status"], recorded["avg_reward"]) == ("underperforming", 0)
-    loop.set(NEXUS_URL="", RATCHET_MODEL="")
+    loop.set(RATCHET_MODEL="")
     assert "No brain is set" in loop.cycle()["problems"][0]["message"]
+    loop.model.replies(BETTER)
     loop.model.key = "the-key-of-nexus"
     loop.set(NEXUS_URL=loop.model.url, NEXUS_KEY=loop.model.key)
     assert loop.proposal()["text"] == BETTER
