@@ -105,14 +105,14 @@ UNDECLARED = (
 )
 BAD_PROJECTS = {
     "no agent": ({"files": {"ratchet.toml": ""}}, "No agent was found"),
-    "no run command": (
+    "no key for a drafted agent": (
         {"files": {"ratchet.toml": "", "bot.py": UNDECLARED}},
-        "[agents.triage]\nrun =",
+        "What does it need?",
     ),
     "several agents": ({"files": {"ratchet.toml": TWO_AGENTS}}, "--agent: a, b"),
     "broken config": ({"config": "oops"}, "ratchet.toml is not valid TOML"),
     "unknown scorer": ({"config": 'scorer = "vibes"'}, "Use one of: exact"),
-    "unreadable cases": ({"files": {"cases.csv": "a,b\n1,2"}}, "cases.csv needs one column named"),
+    "unreadable cases": ({"files": {"cases.csv": "a,b\n1,2"}}, "Which column holds"),
     "too few cases": ({"cases": 15}, "too small to prove anything"),
     "failing check": ({"config": 'checks = ["false"]'}, "Before any change, the check `false`"),
     "crash": ({"twist": "raise ValueError('boom')"}, "Its last output: ValueError: boom"),

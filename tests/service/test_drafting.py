@@ -234,7 +234,7 @@ def test_the_brain_writes_cases_once_and_they_are_shown_as_model_labelled(ratche
     assert {case["model_labelled"] for case in cases} == {True}
 
 
-def test_traces_give_inputs_and_no_labels(ratchet, folder):
+def test_traces_give_inputs_and_no_labels(ratchet, folder, model):
     agent = ratchet.agent(project(folder, files={"cases.csv": ""}))
     runs = "".join(
         f"t{index},shop,2026-01-01T00:00:00Z,{text},{colour}\n"
@@ -244,10 +244,16 @@ def test_traces_give_inputs_and_no_labels(ratchet, folder):
     ratchet.post(f"/api/projects/{agent['project_id']}/traces/import", files=upload)
     ratchet.post(f"/api/agents/{agent['id']}/edit", {"selector": {"service": "shop"}})
 
-    assert "has no expected answers" in ratchet.go(folder)["question"]["text"]
     task = ratchet.go(folder, goal="reliability", limits=SMALL)
     assert "60 traces, without their answers" in parts(task)["cases"]
     assert "scorer" not in parts(task)
+    assert "has no expected answers" in ratchet.go(folder)["question"]["text"]
+
+    labels = (json.dumps({"number": number, "expected": "red"}) for number in range(1, 26))
+    model.replies("\n".join(labels))
+    task = ratchet.go(folder, brain=model.as_brain, limits=SMALL)
+    assert "model-labelled" in parts(task)["cases"]
+    assert task["result"]["model_labelled"] == 60
 
 
 def test_the_goal_custom_asks_for_its_scorer(ratchet, folder):

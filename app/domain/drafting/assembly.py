@@ -18,12 +18,13 @@ from app.domain.evaluation.models import Case, Evaluator
 from app.domain.evaluation.opening import open_bench
 from app.integrations.models import Models
 from app.integrations.runners.pythons import venv_in
-from app.scanner.config import AgentConfig
+from app.scanner.config import CONFIG_FILE, AgentConfig
 from app.scanner.needs import DRAFTED_RUN, setup_command
 from app.scanner.syntax.tree import Language
 
 _WRITTEN_RUNNERS = 2
 _UNINSTALLED = (Outcome.LACKS_MODULE, Outcome.SETUP_FAILED)
+_COULD_RUN = f'With run = "{DRAFTED_RUN}" in {CONFIG_FILE}, Go runs the application itself.'
 _HOW_TO_RUN = (
     'Answer with a command that reads lines of {"id", "input"} and prints lines of {"id", '
     '"output"}, with a Python function as `module:function`, or with a model such as '
@@ -72,7 +73,9 @@ class Assembly:
             train = [*self._train[start:], *self._train[:start]]
             if passed := self._try_runners(granted, train):
                 withheld = grants.withheld(granted) if config.run == DRAFTED_RUN else []
-                return replace(passed, notes=passed.notes + _withheld_note(withheld))
+                could_run = config.is_prompt_only and known_runner(draft.subject, draft.source)
+                notes = [*_withheld_note(withheld), *([_COULD_RUN] if could_run else [])]
+                return replace(passed, notes=passed.notes + notes)
             last = self._failures[-1][1] if self._failures else Trial(Outcome.FAILED)
             if last.outcome is Outcome.LACKS_ACCESS:
                 grants.ask(granted, last.text or "", round_number)

@@ -24,6 +24,7 @@ from app.domain.tasks.metered_brain import MeteredBrain
 from app.domain.tasks.questions import Question
 
 _NEITHER = "neither"
+_LABELLED = ", labelled by the brain"
 _MOST_LABELLED = 500
 _NAME_CASES = (
     "Answer with the path of a CSV, TSV, JSON, JSONL or xlsx file in the project, or with the id "
@@ -43,7 +44,7 @@ def choose_cases(draft: Draft, prompts: Sequence[str], needs_labels: bool) -> Ca
             return cases
     if draft.brain is None:
         problem = (
-            f"{dataset.name} has no expected answers, which the goal {draft.goal} needs."
+            f"The dataset {dataset.name} has no expected answers, which the goal {draft.goal} needs."
             if found
             else f"Ratchet found no cases for {name}."
         )
@@ -109,13 +110,15 @@ def _options(draft: Draft, session: Session) -> list[Option]:
     configs = [agent.config or {} for agent in agents] + [each.config for each in evaluators]
     files = found_files(draft, {config.get("cases") or "" for config in configs})
     taken = {evaluator.dataset_id for evaluator in evaluators}
+    # Cases from traces or from the brain are named after their agent.
+    theirs = tuple(f" {word} {agent.name}" for agent in agents for word in ("of", "for"))
     stored = select(Dataset).where(Dataset.project_id == project_id).order_by(Dataset.position)
     return files + [
         Option(
             str(dataset.id),
             f"{dataset.name}, {counted(dataset.case_count, 'case')}",
             _has_own_labels(dataset),
-            dataset.id not in taken,
+            dataset.id not in taken and not dataset.name.removesuffix(_LABELLED).endswith(theirs),
         )
         for dataset in session.scalars(stored)
         # Such a dataset is an earlier state of that file.
@@ -140,7 +143,10 @@ def _opened(draft: Draft, session: Session, answer: str) -> Cases:
         dataset = session.get(Dataset, UUID(answer))
         if dataset is None or dataset.project_id != draft.source.project_id:
             raise InvalidInput(f"The project has no dataset {answer}.")
-        return Cases(str(dataset.id), f"The project's dataset {dataset.name}.")
+        remark = (
+            f" {dataset.model_labelled:,} are model-labelled." if dataset.model_labelled else ""
+        )
+        return Cases(str(dataset.id), f"The project's dataset {dataset.name}.{remark}")
     return import_file(draft, session, answer, f"{answer}, a file in the project.")
 
 
@@ -182,7 +188,7 @@ def _labelled(
             of_dataset.order_by(Case.unit, Case.position).limit(_MOST_LABELLED)
         ).all()
     answered = label_cases(draft.task, brain, draft.subject.name, prompts, inputs, draft.details)
-    return replace(labelled, dataset_id=_store(draft, f"{name}, labelled by the brain", answered))
+    return replace(labelled, dataset_id=_store(draft, name + _LABELLED, answered))
 
 
 def _store(draft: Draft, name: str, cases: list[NewCase]) -> str:

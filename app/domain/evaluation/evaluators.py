@@ -33,10 +33,10 @@ def freeze_evaluator(session: Session, checked: Evaluator) -> Evaluator:
             dataset_id=checked.dataset_id,
             config=checked.config,
             memory_digest=checked.memory_digest,
-            draft=checked.draft,
         )
         session.add(evaluator)
-    evaluator.used_at = clock.now()
+    # The files are the same. The rest is what the next preparation remembers.
+    evaluator.draft, evaluator.used_at = checked.draft, clock.now()
     session.flush()
     return evaluator
 

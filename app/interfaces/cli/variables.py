@@ -8,16 +8,19 @@ from app.interfaces.cli.terminal import err, plain
 
 
 def hand_over_variables(client: Client, agent: Json, names: Iterable[str] = ()) -> None:
-    hand_over(client, agent["project_id"], [*agent["variables"], *names])
+    stored = hand_over(client, agent["project_id"], [*agent["variables"], *names])
+    if kept := [name for name in agent["variables"] if name in stored and name not in os.environ]:
+        err.print(plain(f"Not set in this shell, so the stored value holds: {', '.join(kept)}."))
 
 
-def hand_over(client: Client, project_id: str, names: Iterable[str]) -> None:
-    """Those that are set, as the project's secrets."""
+def hand_over(client: Client, project_id: str, names: Iterable[str]) -> list[str]:
+    """Those that are set, as the project's secrets. Returns the names of all its secrets."""
     values = {name: os.environ[name] for name in names if name in os.environ and _is_free(name)}
+    secrets = client.post(f"/api/projects/{project_id}/secrets", {"values": values})
     if values:
-        client.post(f"/api/projects/{project_id}/secrets", {"values": values})
         said = f"Handed over from this shell, and stored encrypted: {', '.join(values)}."
         err.print(plain(said, "dim"))
+    return list(secrets["names"])
 
 
 def _is_free(name: str) -> bool:
