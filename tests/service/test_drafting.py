@@ -15,6 +15,7 @@ from tests.support.projects import (
     as_csv,
     commit_all,
     fruit_cases,
+    fruit_project,
     git,
     write_files,
 )
@@ -53,6 +54,7 @@ from bot import colour_of
 for case in map(json.loads, sys.stdin):
     print(json.dumps({"id": case["id"], "output": colour_of(case["input"])}))
 """
+NO_PROMPTS = '[agents.fruit]\nrun = "python agent.py"\n'
 PERFECT = "already gets every validation case right"
 SMALL = {"max_calls": 130}
 SCRIPTED_UV = f"""#!/bin/sh
@@ -264,6 +266,25 @@ def test_the_goal_custom_asks_for_its_scorer(ratchet, folder):
     task = ratchet.go(project(folder, files={"score.py": script}), goal="custom", limits=SMALL)
     assert "needs a scorer of its own" in task["question"]["text"]
     assert_measured(answer(ratchet, task, "command: python score.py"))
+
+
+def test_free_text_gets_a_judge_and_one_that_fails_its_check_is_replaced(ratchet, folder, model):
+    rows = [(text, f"The fruit in {text} looks {colour}") for text, colour in fruit_cases(60)]
+    model.replies("I have no opinion.")
+    task = ratchet.go(project(folder, files={"cases.csv": as_csv(rows)}), brain=model.as_brain)
+    assert "The judge scorer fails" in task["question"]["text"]
+    assert "says what the expected answer says" in json.dumps(model.requests[0])
+    assert evaluators(ratchet, folder) == []
+    assert parts(answer(ratchet, task, "exact"))["scorer"] == "`exact`, as a person answered."
+
+
+def test_it_asks_where_the_prompt_is(ratchet, folder):
+    task = ratchet.go(
+        fruit_project(folder, cases=60, files={"ratchet.toml": NO_PROMPTS, "prompt.txt": RULES})
+    )
+    task = answer(ratchet, task, "promt.txt")
+    assert "no committed file promt.txt" in task["question"]["text"]
+    assert_measured(answer(ratchet, task, "prompt.txt"))
 
 
 def test_an_evaluator_that_fails_the_checks_is_not_frozen(ratchet, folder):

@@ -1,5 +1,6 @@
 """Chooses the cases: named ones, earlier ones, a file, an upload, traces, or the brain's."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -24,7 +25,6 @@ from app.domain.tasks.metered_brain import MeteredBrain
 from app.domain.tasks.questions import Question
 
 _NEITHER = "neither"
-_LABELLED = ", labelled by the brain"
 _MOST_LABELLED = 500
 _NAME_CASES = (
     "Answer with the path of a CSV, TSV, JSON, JSONL or xlsx file in the project, or with the id "
@@ -44,7 +44,7 @@ def choose_cases(draft: Draft, prompts: Sequence[str], needs_labels: bool) -> Ca
             return cases
     if draft.brain is None:
         problem = (
-            f"The dataset {dataset.name} has no expected answers, which the goal {draft.goal} needs."
+            f"The dataset {dataset.name} has no expected answers, which its scorer needs."
             if found
             else f"Ratchet found no cases for {name}."
         )
@@ -110,15 +110,13 @@ def _options(draft: Draft, session: Session) -> list[Option]:
     configs = [agent.config or {} for agent in agents] + [each.config for each in evaluators]
     files = found_files(draft, {config.get("cases") or "" for config in configs})
     taken = {evaluator.dataset_id for evaluator in evaluators}
-    # Cases from traces or from the brain are named after their agent.
-    theirs = tuple(f" {word} {agent.name}" for agent in agents for word in ("of", "for"))
     stored = select(Dataset).where(Dataset.project_id == project_id).order_by(Dataset.position)
     return files + [
         Option(
             str(dataset.id),
             f"{dataset.name}, {counted(dataset.case_count, 'case')}",
             _has_own_labels(dataset),
-            dataset.id not in taken and not dataset.name.removesuffix(_LABELLED).endswith(theirs),
+            dataset.id not in taken and not any(_is_made_for(dataset, agent) for agent in agents),
         )
         for dataset in session.scalars(stored)
         # Such a dataset is an earlier state of that file.
@@ -188,7 +186,7 @@ def _labelled(
             of_dataset.order_by(Case.unit, Case.position).limit(_MOST_LABELLED)
         ).all()
     answered = label_cases(draft.task, brain, draft.subject.name, prompts, inputs, draft.details)
-    return replace(labelled, dataset_id=_store(draft, name + _LABELLED, answered))
+    return replace(labelled, dataset_id=_store(draft, f"{name}, labelled by the brain", answered))
 
 
 def _store(draft: Draft, name: str, cases: list[NewCase]) -> str:
@@ -207,3 +205,8 @@ def _enough(session: Session, cases: Cases) -> Cases:
 
 def _has_own_labels(dataset: Dataset) -> bool:
     return dataset.is_labelled and dataset.model_labelled < dataset.case_count
+
+
+def _is_made_for(dataset: Dataset, agent: Agent) -> bool:
+    """Cases from traces or from the brain are named after their agent."""
+    return bool(re.search(rf" (of|for) {re.escape(agent.name)}($|,| by )", dataset.name))
