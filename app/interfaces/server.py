@@ -1,6 +1,10 @@
-"""The web process: Flask behind uvicorn, whose port ASGI applications can share."""
+"""The web process: Flask and MCP behind one uvicorn."""
 
+import asyncio
 import sys
+from functools import partial
+from importlib import import_module
+from typing import Any
 
 import uvicorn
 from a2wsgi import WSGIMiddleware
@@ -16,6 +20,15 @@ from app.interfaces.rest.application import create_app
 from app.interfaces.web.application import add_web_admin
 
 
+async def _serve(flask: WSGIMiddleware, scope: Any, receive: Any, send: Any) -> None:
+    if scope["type"] == "http" and f"{scope['path']}/".startswith("/mcp/"):
+        # Loaded on first use, since the SDK would add a second to each start.
+        transports = await asyncio.to_thread(import_module, "app.interfaces.mcp.transports")
+        await transports.serve(scope, receive, send)
+    else:
+        await flask(scope, receive, send)
+
+
 def main() -> None:
     log_as_json()
     require_safe_auth(settings().host)
@@ -25,7 +38,8 @@ def main() -> None:
     add_web_admin(application)
     collect_less_often()
     uvicorn.run(
-        WSGIMiddleware(application),  # type: ignore[arg-type]
+        partial(_serve, WSGIMiddleware(application)),  # type: ignore[arg-type]
+        interface="asgi3",
         host=settings().host,
         port=settings().port or DEFAULT_PORT,
         access_log=False,

@@ -26,6 +26,8 @@ def create_key(context: Context, name: str, scope: str, project_id: UUID | None)
     """
     if not context.caller.has_admin_key:
         raise context.caller.refusal(Scope.ADMIN)
+    if Scope(scope) is Scope.ADMIN:
+        context.caller.require_holdout()
     if project_id:
         Project.get(context.session, project_id)
     key, text = keys.create_key(context.session, name, Scope(scope), project_id)

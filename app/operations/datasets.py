@@ -6,7 +6,6 @@ from uuid import UUID
 
 from app.core.database import Json
 from app.core.errors import InvalidInput
-from app.domain.access.models import Scope
 from app.domain.agents.models import Agent
 from app.domain.evaluation.datasets import import_dataset
 from app.domain.evaluation.labels import accept_labels, all_cases
@@ -125,9 +124,9 @@ def list_cases(context: Context, dataset_id: UUID, split: str | None, **paging: 
     conditions = [Case.dataset_id == Dataset.get(context.session, dataset_id).id]
     if split:
         conditions.append(Case.split == Split(split))
-    if not context.caller.has_admin_key:
-        if split == Split.HOLDOUT:
-            raise context.caller.refusal(Scope.ADMIN)
+    if split == Split.HOLDOUT:
+        context.caller.require_holdout()
+    if not context.caller.sees_holdout:
         conditions.append(Case.split != Split.HOLDOUT)
     return page(context.session, Case, *conditions, **paging)
 
@@ -160,8 +159,8 @@ def export_dataset(context: Context, dataset_id: UUID, file_format: str, split: 
     With the holdout in it, that needs an admin key, also on loopback.
     """
     dataset = Dataset.get(context.session, dataset_id)
-    if split in (None, Split.HOLDOUT) and not context.caller.has_admin_key:
-        raise context.caller.refusal(Scope.ADMIN)
+    if split in (None, Split.HOLDOUT):
+        context.caller.require_holdout()
     rows = [
         {
             **{name: getattr(case, name) for name in ("input", "expected", "group")},

@@ -70,9 +70,12 @@ class Operation:
     def writes(self) -> bool:
         return self.method != "GET"
 
+    def is_open_to(self, caller: Caller) -> bool:
+        return any(caller.may(scope) for scope in (self.scope, self.also) if scope)
+
     def admit(self, caller: Caller, ids: dict[str, Any]) -> None:
-        if not (self.also and caller.may(self.also)):
-            caller.require(self.scope)
+        if not self.is_open_to(caller):
+            raise caller.refusal(self.scope)
         if "project_id" in ids:
             caller.require_project(ids["project_id"])
 

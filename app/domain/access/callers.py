@@ -25,11 +25,23 @@ class Caller:
     key_id: UUID | None = None
     # The one project of an agent key.
     project_id: UUID | None = None
+    # It came over MCP, and may be the very model that writes the agent's next change.
+    is_model: bool = False
 
     @property
     def has_admin_key(self) -> bool:
         """Stricter than may(): evaluated code can reach loopback, also with RATCHET_AUTH=off."""
         return self.key_id is not None and self.scope is Scope.ADMIN
+
+    @property
+    def sees_holdout(self) -> bool:
+        return self.has_admin_key and not self.is_model
+
+    def require_holdout(self) -> None:
+        if self.is_model:
+            raise Forbidden("MCP gives only counts of the holdout, so that it stays sealed.")
+        if not self.has_admin_key:
+            raise self.refusal(Scope.ADMIN)
 
     def may(self, scope: Scope) -> bool:
         return self.scope in (scope, Scope.ADMIN)

@@ -23,6 +23,7 @@ _COMMANDS = {
     **{name: ("keys", name) for name in ("keys", "audit")},
     **{name: ("backups", name) for name in ("backup", "restore")},
     "open": ("browser", "open_admin"),
+    "mcp": ("mcp", "mcp"),
     "eval": ("evaluate", "evaluate"),
 }
 

@@ -9,15 +9,18 @@ from app.core.settings import host_name, is_loopback, settings
 
 
 def check_host_and_origin() -> None:
-    if not _is_allowed(host_name(request.host)):
+    require_allowed(request.host, request.headers.get("Origin"))
+
+
+def require_allowed(host: str, origin: str | None) -> None:
+    if not _is_allowed(host_name(host)):
         raise Forbidden(
             "Ratchet does not answer to this host name. Add it to RATCHET_ALLOWED_HOSTS."
         )
-    origin = request.headers.get("Origin")
     if origin is not None:
         address = origin.partition("://")[2]
         # Behind a proxy the Host may be rewritten, while the Origin keeps the public name.
-        if address != request.host and host_name(address) not in settings().extra_hosts:
+        if address != host and host_name(address) not in settings().extra_hosts:
             raise Forbidden("Pages of other sites may not call Ratchet.")
 
 

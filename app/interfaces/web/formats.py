@@ -15,6 +15,9 @@ _WORDS = {
     "needs_input": "Needs an answer",
     "optimize": "Go",
     "observe": "Production check",
+    "detect": "Detect agents",
+    "model_test": "Model test",
+    "proposal_trial": "Test of a proposal",
     "notify": "Notifications",
     "draft_cases": "Write cases",
     "insufficient_evidence": "Not enough evidence",
@@ -29,9 +32,15 @@ _WORDS = {
 }
 _SHORT_FORMS = {"usd": "(USD)", "ms": "(ms)", "url": "URL", "id": "ID", "ids": "IDs", "api": "API"}
 _TONES = {
-    "good": "succeeded verified improved healthy ok approved successful active delivered enabled",
-    "bad": "failed error regressed critical high",
-    "warn": "needs_input interrupted underperforming pending attention medium not_comparable",
+    "good": (
+        "succeeded verified improved healthy ok approved successful active delivered enabled "
+        "ready complete"
+    ),
+    "bad": "failed error regressed critical high stopped",
+    "warn": (
+        "needs_input interrupted underperforming pending attention medium not_comparable "
+        "retrying partial"
+    ),
     "busy": "running queued",
 }
 _TONE_OF = {name: tone for tone, names in _TONES.items() for name in names.split()}

@@ -25,5 +25,4 @@ def read_page(name: str, /, cursor_name: str = "cursor", **given: Any) -> Json:
 
 
 def may(name: str) -> bool:
-    operation = operations_by_name()[name]
-    return any(viewer().may(scope) for scope in (operation.scope, operation.also) if scope)
+    return operations_by_name()[name].is_open_to(viewer())

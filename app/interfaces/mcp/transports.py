@@ -1,0 +1,101 @@
+"""Serves the tools at /mcp and /mcp/sse."""
+
+import logging
+from importlib.metadata import version
+from typing import Any
+
+from anyio.to_thread import run_sync
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.sse import SseServerTransport
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.types import CallToolRequestParams, CallToolResult, ListToolsResult
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.types import Receive, Scope, Send
+from werkzeug.exceptions import MethodNotAllowed, NotFound
+
+from app.core.mcp_identity import INSTRUCTIONS, NAME
+from app.core.nesting import LARGEST_REQUEST
+from app.domain.access.models import Scope as KeyScope
+from app.domain.traces.destination import PROJECT_HEADER
+from app.interfaces.mcp.calls import Sender, call_tool, refusal
+from app.interfaces.mcp.tools import chosen_tools, tool_of
+from app.interfaces.rest.authentication import header_text, key_in
+from app.interfaces.rest.errors import described
+from app.interfaces.rest.origins import require_allowed
+from app.operations.operation import Operation
+
+Context = ServerRequestContext[Any, Any]
+
+_METHODS = {"/mcp": "POST", "/mcp/sse": "GET", "/mcp/messages": "POST"}
+_sse = SseServerTransport("/mcp/messages", max_request_body_size=LARGEST_REQUEST)
+# It would log each request three times.
+logging.getLogger("mcp").setLevel(logging.WARNING)
+
+
+async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+    request = Request(scope)
+    path = scope["path"].removesuffix("/")
+    try:
+        await run_sync(_admit, request, path)
+        server = _server(chosen_tools(request.query_params.get("tools", "")))
+    except Exception as error:
+        await JSONResponse(*described(error))(scope, receive, send)
+        return
+    if path == "/mcp/messages":
+        await _sse.handle_post_message(scope, receive, send)
+    elif path == "/mcp/sse":
+        async with _sse.connect_sse(scope, receive, send) as streams:
+            await server.run(*streams, server.create_initialization_options())
+    else:
+        # Nothing outlives a request, so any web process can answer the next.
+        manager = StreamableHTTPSessionManager(
+            server, json_response=True, stateless=True, max_request_body_size=LARGEST_REQUEST
+        )
+        async with manager.run():
+            await manager.handle_request(scope, receive, send)
+
+
+def _admit(request: Request, path: str) -> None:
+    require_allowed(request.headers.get("Host", ""), request.headers.get("Origin"))
+    if path not in _METHODS:
+        raise NotFound("MCP is at /mcp, and for older clients at /mcp/sse.")
+    caller = _sender(request).caller()
+    if caller.scope is None:
+        raise caller.refusal(KeyScope.READ)
+    if request.method != _METHODS[path]:
+        raise MethodNotAllowed([_METHODS[path]])
+
+
+def _sender(request: Any) -> Sender:
+    headers = request.headers
+    return Sender(
+        key_in(headers),
+        header_text(PROJECT_HEADER, headers) or None,
+        headers.get("Idempotency-Key"),
+    )
+
+
+def _server(tools: dict[str, Operation]) -> Server[Any]:
+    async def list_tools(context: Context, _: Any) -> ListToolsResult:
+        caller = await run_sync(_sender(context.request).caller)
+        # Without a key all are listed, so that a refusal can say how to send one.
+        shown = [
+            name for name, each in tools.items() if each.is_open_to(caller) or not caller.key_id
+        ]
+        return ListToolsResult(tools=await run_sync(lambda: list(map(tool_of, shown))))
+
+    async def on_call(context: Context, asked: CallToolRequestParams) -> CallToolResult:
+        if asked.name not in tools:
+            return refusal(f"There is no tool {asked.name[:100]}. List the tools again.")
+        return await call_tool(tools[asked.name], _sender(context.request), asked.arguments or {})
+
+    return Server(
+        NAME,
+        version=version("agent-ratchet"),
+        instructions=INSTRUCTIONS,
+        get_tool_input_schema=lambda name: tool_of(name).input_schema if name in tools else None,
+        on_list_tools=list_tools,
+        on_call_tool=on_call,
+    )
