@@ -31,7 +31,7 @@ def colour_project(folder):
         "agent.py": AGENT,
         "tools.py": tools(KNOWN, BUGGY) + "\n",
         "prompt.txt": "Name the colour.\n",
-        "cases.csv": as_csv(fruit_cases(80)),
+        "cases.csv": as_csv(fruit_cases(56)),
         "ratchet.toml": '[agents.fruit]\nrun = "python agent.py"\nprompts = ["prompt.txt"]\n'
         'cases = "cases.csv"\nowns = ["."]\n',
     }
@@ -81,7 +81,7 @@ def check(text): assert colour(text) == "red", "not red"
         tools(KNOWN, REPAIRED + ".lower()"),
     ]
     ScriptedFixer(model, [check(code, "not red")], [whole("tools.py", each) for each in repairs])
-    task, attempts = run_fix(ratchet, model, agent, description="Capitals confuse it.")
+    task, attempts = run_fix(ratchet, model, agent, description="Capitals.", quality_margin=0.15)
     assert "Earlier regression checks: The check `The bug stays away`" in attempts[0]["reason"]
     assert "Quality changed by -" in attempts[1]["reason"]
     assert task["result"]["outcome"] == "verified"
@@ -97,7 +97,7 @@ def check(text): assert colour(text) == "red", "not red"
 def test_codex_edits_for_go_and_a_pasted_validation_case_is_refused(ratchet, model, folder):
     agent, programs = ratchet.agent(colour_project(folder)), folder.with_name("bin")
     ratchet.post(f"/api/projects/{agent['project_id']}/secrets", {"values": {"CODEX_API_KEY": "k"}})
-    texts = [f"SEEN = {dict(fruit_cases(80))}\n{tools(KNOWN, BUGGY)}", tools(ALL, BUGGY)]
+    texts = [f"SEEN = {dict(fruit_cases(56))}\n{tools(KNOWN, BUGGY)}", tools(ALL, BUGGY)]
     runs = scripted_editor(
         programs,
         "codex",

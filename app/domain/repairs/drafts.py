@@ -28,13 +28,14 @@ the top, unless importing is what fails.
 - FAILS is an example that shows the bug: check(FAILS) fails today, and passes once it is repaired.
 - WORKS is an example with which check passes today, to prove that it can. Where no input gives a \
 right result today, let it expect today's wrong one.
-{earlier}
+{model}{earlier}
 Reply in this form, or with the one line "NO REPRODUCTION: " and why no check can show the bug.
 
 TITLE: what the check guards, in one line
 SYMPTOM: a few words that today's error message for FAILS holds, letter for letter
 INTERMITTENT: no, or yes if the bug shows only in some runs
 {examples}"""
+_MODEL = "The agent's own model is at OPENAI_BASE_URL, with OPENAI_API_KEY and OPENAI_MODEL.\n"
 
 
 class BadDraft(Exception):
@@ -59,6 +60,7 @@ def write_draft(job: Job, earlier: str) -> Draft:
     prompt = _REQUEST.format(
         listing=job.code.listing(job.bug.report, LOCAL_ROOM if local else HOSTED_ROOM, job.mask),
         report=job.bug.report,
+        model=_MODEL if job.environment.config.model else "",
         earlier=f"\n{earlier}\n" if earlier else "",
         examples="\nor\n".join(f"```{each.name}\n{each.example}```" for each in languages),
     )
