@@ -19,20 +19,41 @@ from app.scanner.slots.template import Template
         (text.matches, {}, "x", "(", None, "no regular expression"),
         (text.matches, {"pattern": r"^A: (?P<answer>\w+)"}, "A: no", "yes", 0, "'no', but 'yes'"),
         (text.matches, {"pattern": "(a|aa)+$"}, "a" * 80 + "b", None, None, "took over"),
-        (structured.json_fields, {}, '```json\n{"a": {"b": 1.0}, "c": 2}\n```', {"a": {"b": 1}}, 1, "Correct"),
+        (
+            structured.json_fields,
+            {},
+            '```json\n{"a": {"b": 1.0}, "c": 2}\n```',
+            {"a": {"b": 1}},
+            1,
+            "Correct",
+        ),
         (structured.json_fields, {}, {"a": 1}, '{"a": 1, "b": null}', 0.5, "b is missing"),
         (structured.json_fields, {}, {"a": 1}, {"a": True}, 0, "should be 'true'"),
-        (structured.json_fields, {"fields": ["team"]}, {"team": "tax", "why": "…"}, "tax", 1, "Correct"),
+        (
+            structured.json_fields,
+            {"fields": ["team"]},
+            {"team": "tax", "why": "…"},
+            "tax",
+            1,
+            "Correct",
+        ),
         (structured.json_fields, {}, "Sure!", {"a": 1}, 0, "JSON object with a"),
         (structured.json_fields, {}, {"a": 1}, "tax", None, "no JSON object"),
-        (structured.numeric, {"tolerance": 0.1}, "2 halves and a bit make 1.1.", "1.0", 1, "Correct"),
+        (
+            structured.numeric,
+            {"tolerance": 0.1},
+            "2 halves and a bit make 1.1.",
+            "1.0",
+            1,
+            "Correct",
+        ),
         (structured.numeric, {"relative_tolerance": 0.01}, "-$1,205", -1200, 1, "Correct"),
         (structured.numeric, {}, "pages 3-5", "-5", 0, "'5'"),
         (structured.numeric, {}, float("nan"), "1", 0, "no number"),
         (structured.numeric, {}, "1", "many", None, "holds no number"),
     ],
     ids=lambda value: getattr(value, "__name__", None),
-)  # fmt: skip
+)
 def test_a_scorer_scores_and_says_why(monkeypatch, scorer, keys, output, expected, score, feedback):
     monkeypatch.setattr(text, "_REGEX_SECONDS", 0.1)
     grade = scorer(Submission("input", expected, output), AgentConfig(**keys))
