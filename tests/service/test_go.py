@@ -247,8 +247,11 @@ def test_a_candidate_that_fails_the_project_s_checks_never_reaches_the_holdout(r
 
 def test_an_uploaded_dataset_serves_an_agent_that_names_no_cases(ratchet, folder):
     config = '[agents.fruit]\nrun = "python agent.py"\nprompts = ["prompt.txt"]\n'
-    agent = ratchet.agent(fruit_project(folder, files={"ratchet.toml": config}))
-    assert "which cases" in ratchet.go(folder)["error"]
+    fruit_project(folder, files={"ratchet.toml": config}, commit=False)
+    (folder / "cases.csv").unlink()
+    commit_all(folder)
+    agent = ratchet.agent(folder)
+    assert "found no cases" in ratchet.go(folder)["question"]["text"]
     upload = {"file": ("c.csv", as_csv(fruit_cases(100)))}
     dataset = ratchet.post(f"/api/projects/{agent['project_id']}/datasets", files=upload)
     assert ratchet.go(folder)["result"]["dataset_id"] == dataset["id"]

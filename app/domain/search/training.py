@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from app.core.text import as_text, shorten
 from app.domain.evaluation.models import Case
 from app.domain.evaluation.results import Result
+from app.domain.evaluation.scorers.grade import quoted
 from app.domain.search.objective import Objective
 
 Trial = tuple[Case, Result]
@@ -60,7 +61,10 @@ class Training:
         if reading.quality == 1:
             lines.append("Correct.")
         elif reading.quality is not None:
+            # A long answer is shortened there.
+            short = quoted(case.expected)
+            is_quoted = short in (result.feedback or "") and "…" not in short
             lines.append("Wrong." if reading.quality == 0 else None)
-            if case.expected is not None:
+            if case.expected is not None and not is_quoted:
                 lines.append(f"The right answer is: {as_text(case.expected)}")
-        return [*lines, result.feedback]
+        return list(dict.fromkeys([*lines, result.feedback]))
