@@ -5,6 +5,7 @@ from marshmallow import Schema, ValidationError, fields, validate
 
 from schemas.common import PageQuerySchema, Text, about, page_of
 
+MOST_EVENTS = 10_000
 _SHORT = validate.Length(1, 200)
 AGENT_NAME = (_SHORT, validate.Regexp(r"(?s).*[^\W_]", error="Must hold a letter or a digit."))
 
@@ -56,6 +57,8 @@ class NewEventsSchema(AgentEventSchema):
 
     def load(self, data: Any, **options: Any) -> Any:
         options["many"] = isinstance(data, list)
+        if options["many"] and len(data) > MOST_EVENTS:
+            raise ValidationError({"_schema": [f"Send at most {MOST_EVENTS:,} events at a time."]})
         loaded = super().load(data, **options)
         return {"events": loaded if options["many"] else [loaded]}
 

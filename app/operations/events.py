@@ -9,7 +9,7 @@ from app.core import clock
 from app.core.database import Json
 from app.core.settings import settings
 from app.domain.access.models import Scope
-from app.domain.approvals.addressing import named_agent, named_or_new_agent
+from app.domain.approvals.addressing import named_agent, named_or_new_agents
 from app.domain.approvals.events import Event, store_events
 from app.domain.approvals.signals import FAILED, REWARD, read_signals
 from app.domain.traces.budget import EvidenceBudgetFull
@@ -39,10 +39,8 @@ def add_events(context: Context, events: list[Json]) -> Outcome:
     An unknown agent is created. A list is stored whole or not at all.
     """
     reported = [Event(**event) for event in events]
-    members = {
-        name: named_or_new_agent(context.session, context.caller, context.named_project, name)
-        for name in dict.fromkeys(event.agent for event in reported)
-    }
+    names = list(dict.fromkeys(event.agent for event in reported))
+    members = named_or_new_agents(context.session, context.caller, context.named_project, names)
     try:
         return store_events(context.session, members, reported)
     except EvidenceBudgetFull:

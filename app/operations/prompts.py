@@ -5,7 +5,7 @@ from typing import Any
 from app.core.database import Json
 from app.domain.access.models import Scope
 from app.domain.approvals import decisions
-from app.domain.approvals.addressing import named_agent, named_or_new_agent
+from app.domain.approvals.addressing import named_agent, named_or_new_agents
 from app.domain.prompts import registry
 from app.domain.prompts.models import Member, PromptVersion, VersionState
 from app.operations.operation import Context, operation
@@ -45,8 +45,8 @@ def add_prompt(context: Context, agent: str, text: str) -> PromptVersion:
     The first becomes active, and creates the agent if need be. Later ones are drafts until a person
     activates them. The text that is already active adds nothing.
     """
-    member = named_or_new_agent(context.session, context.caller, context.named_project, agent)
-    return registry.add_version(context.session, member, text, context.caller.name)
+    members = named_or_new_agents(context.session, context.caller, context.named_project, [agent])
+    return registry.add_version(context.session, members[agent], text, context.caller.name)
 
 
 @operation(

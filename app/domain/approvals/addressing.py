@@ -1,5 +1,6 @@
 """Which agent a request means by a slug."""
 
+from collections.abc import Sequence
 from uuid import UUID
 
 from sqlalchemy.orm import Session
@@ -8,7 +9,7 @@ from app.core.errors import InvalidInput, NotFound
 from app.core.text import shorten, storable
 from app.domain.access.callers import Caller
 from app.domain.prompts.models import Member
-from app.domain.prompts.slugs import find_agent, find_or_add_agent
+from app.domain.prompts.slugs import find_agent, find_agents, find_or_add_agents
 from app.domain.traces.destination import choose_project
 
 _LONGEST_NAME = 200
@@ -23,14 +24,18 @@ def named_agent(session: Session, caller: Caller, project: str | None, name: str
     )
 
 
-def named_or_new_agent(session: Session, caller: Caller, project: str | None, name: str) -> Member:
-    """A new one joins the project that traces would go to."""
-    name = storable(name).strip()
-    if len(name) > _LONGEST_NAME:
-        raise InvalidInput(f"An agent's name has at most {_LONGEST_NAME} characters.")
-    if member := find_agent(session, name, _bound_project(session, caller, project, name)):
-        return member
-    return find_or_add_agent(session, name, choose_project(session, caller, project, name))
+def named_or_new_agents(
+    session: Session, caller: Caller, project: str | None, names: Sequence[str]
+) -> dict[str, Member]:
+    """By the names given. New ones join the project that traces would go to."""
+    if not names:
+        return {}
+    if any(len(name) > _LONGEST_NAME or name != storable(name) for name in names):
+        raise InvalidInput(f"An agent's name has at most {_LONGEST_NAME} characters, and no NUL.")
+    found = find_agents(session, names, _bound_project(session, caller, project, names[0]))
+    if new := [name for name in names if name not in found]:
+        found |= find_or_add_agents(session, new, choose_project(session, caller, project, new[0]))
+    return found
 
 
 def _bound_project(

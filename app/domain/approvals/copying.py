@@ -13,7 +13,7 @@ from app.domain.approvals.health import WINDOW
 from app.domain.approvals.models import Cycle
 from app.domain.projects.models import Project
 from app.domain.prompts.models import Member
-from app.domain.prompts.slugs import find_agent, find_or_add_agent, lock_naming, slugify
+from app.domain.prompts.slugs import find_agent, find_or_add_agents, lock_naming, slugify
 from app.integrations.companions import services
 
 _PROJECT = "external"
@@ -34,7 +34,7 @@ def adopted(session: Session, slug: str) -> Member:
         projects = session.scalars(named).all() or [Project(name=_PROJECT)]
         session.add(projects[0])
         session.flush()
-    return find_or_add_agent(session, slug, projects[0].id)
+    return find_or_add_agents(session, [slug], projects[0].id)[slug]
 
 
 def copy_events(writing: Writing, agent: str | None, since: datetime) -> None:

@@ -41,8 +41,8 @@ def store_events(
     session: Session, members: Mapping[str, Member], events: Sequence[Event]
 ) -> Outcome:
     """`members` has each event's agent. Raises EvidenceBudgetFull."""
+    join(session, *members.values())
     for member in members.values():
-        join(session, member)
         if member.agent.selector is None:
             member.agent.selector = {"service": member.agent.name}
     session.flush()

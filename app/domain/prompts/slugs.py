@@ -1,7 +1,7 @@
 """Finds agents by slug. Agents come from many places, so each gets its slug when one is needed."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import count
 from uuid import UUID
 
@@ -11,8 +11,7 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.errors import InvalidInput
 from app.core.text import normalise
-from app.domain.agents.bindings import add_agent
-from app.domain.agents.models import Agent
+from app.domain.agents.models import Agent, Origin
 from app.domain.projects.models import Project
 from app.domain.prompts.models import Member
 
@@ -39,32 +38,51 @@ def member_of(session: Session, agent_id: UUID) -> Member:
 
 
 def find_agent(session: Session, name: str, project_id: UUID | None) -> Member | None:
-    """Within a project, the slug's prefix may be left out."""
-    if member := _find(session, name, project_id):
-        return member
-    name_all(session)
-    return _find(session, name, project_id)
+    return find_agents(session, [name], project_id).get(name)
 
 
-def find_or_add_agent(session: Session, name: str, project_id: UUID) -> Member:
+def find_agents(
+    session: Session, names: Collection[str], project_id: UUID | None
+) -> dict[str, Member]:
+    """Those that exist, by the name given. Within a project, a slug's prefix may be left out."""
+    found = _find(session, names, project_id)
+    if any(name not in found for name in names):
+        name_all(session)
+        return _find(session, names, project_id)
+    return found
+
+
+def find_or_add_agents(
+    session: Session, names: Collection[str], project_id: UUID
+) -> dict[str, Member]:
     """A new agent's traces are those of the service of its name."""
-    if not slugify(name):
+    if not all(map(slugify, names)):
         raise InvalidInput("An agent's name needs a letter or a digit.")
     lock_naming(session)
-    if member := find_agent(session, name, project_id):
-        return member
-    renamed = select(Agent).where(Agent.project_id == project_id, Agent.name == name)
-    binding = {"name": name, "selector": {"service": name}}
-    agent = session.scalar(renamed) or add_agent(session, project_id, binding)
-    return member_of(session, agent.id)
+    # The lock that a scan takes, which may be adding the same agents.
+    Project.get(session, project_id, lock=True)
+    found = find_agents(session, names, project_id)
+    missing = [name for name in names if name not in found]
+    renamed = select(Agent).where(Agent.project_id == project_id, Agent.name.in_(missing))
+    agents = {_stem(agent.name): agent for agent in session.scalars(renamed)}
+    for name in missing:
+        if _stem(name) not in agents:
+            agents[_stem(name)] = _new_agent(project_id, name)
+    session.add_all(agents.values())
+    session.flush()
+    name_all(session)
+    named = select(Member).where(Member.agent_id.in_([agent.id for agent in agents.values()]))
+    members = {member.agent_id: member for member in session.scalars(named)}
+    return found | {name: members[agents[_stem(name)].id] for name in missing}
 
 
-def join(session: Session, member: Member) -> None:
-    """Notes that the agent uses the loop."""
-    if member.joined_at is None:
-        # One at a time, or two batches that name the same agents could wait for each other.
+def join(session: Session, *members: Member) -> None:
+    """Notes that these agents use the loop."""
+    if newcomers := [member for member in members if member.joined_at is None]:
+        # One batch at a time, or two that name the same agents could wait for each other.
         lock_naming(session)
-        member.joined_at = clock.now()
+        for member in newcomers:
+            member.joined_at = clock.now()
         session.flush()
 
 
@@ -84,21 +102,37 @@ def name_all(session: Session) -> None:
     if session.execute(unnamed.limit(1)).first() is None:
         return
     lock_naming(session)
+    taken = set(session.scalars(select(Member.slug)))
     for agent_id, name, project in session.execute(unnamed).all():
         stem = _stem(name) or "agent"
-        slug = next(each for each in _choices(stem, project) if _is_free(session, each))
+        taken.add(slug := next(each for each in _choices(stem, project) if each not in taken))
         session.add(Member(agent_id=agent_id, slug=slug, stem=stem))
     session.flush()
 
 
-def _find(session: Session, name: str, project_id: UUID | None) -> Member | None:
-    slug, stem = slugify(name), _stem(name)
-    if project_id is None:
-        query = select(Member).where(Member.slug.in_([slug, stem]))
-    else:
-        is_named = (Member.slug == slug) | (Member.stem == stem)
+def _find(session: Session, names: Collection[str], project_id: UUID | None) -> dict[str, Member]:
+    spellings = {name: (slugify(name), _stem(name)) for name in names}
+    wanted = {spelling for both in spellings.values() for spelling in both}
+    query = select(Member).where(Member.slug.in_(wanted))
+    if project_id:
+        is_named = Member.slug.in_(wanted) | Member.stem.in_(wanted)
         query = select(Member).where(is_named, Member.agent.has(project_id=project_id))
-    return session.scalar(query.order_by(Member.slug != slug, Member.slug).limit(1))
+    members = session.scalars(query.order_by(Member.slug.desc())).all()
+    known = {member.stem: member for member in members if project_id}
+    known |= {member.slug: member for member in members}
+    found = {name: known.get(slug) or known.get(stem) for name, (slug, stem) in spellings.items()}
+    return {name: member for name, member in found.items() if member}
+
+
+def _new_agent(project_id: UUID, name: str) -> Agent:
+    return Agent(
+        project_id=project_id,
+        name=name,
+        origin=Origin.HAND,
+        selector={"service": name},
+        selector_confirmed=True,
+        edited=["name", "selector"],
+    )
 
 
 def _stem(name: str) -> str:
@@ -110,10 +144,6 @@ def _choices(stem: str, project: str) -> Iterator[str]:
     prefixed = f"{slugify(project)[:_LONGEST_PREFIX] or 'project'}-{stem}"
     yield prefixed
     yield from (f"{prefixed}-{number}" for number in count(2))
-
-
-def _is_free(session: Session, slug: str) -> bool:
-    return not session.scalar(select(exists().where(Member.slug == slug)))
 
 
 def lock_naming(session: Session) -> None:

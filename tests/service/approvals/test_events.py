@@ -35,6 +35,7 @@ def test_a_bad_event_is_refused_by_field_and_its_list_is_not_stored(loop):
     assert refusal('[{"agent": "bot"}, {"agent": "bot", "reward": false}]') == {
         "1": {"reward": ["Must be a number, not a boolean."]}
     }
+    assert loop.api.post("/api/events", json=[{"agent": "bot"}] * 10_001).status_code == 422
     assert loop.post("/api/events", []) == {"stored": 0, "known": 0}
     assert loop.items("/api/projects") == []
 
@@ -80,8 +81,9 @@ def test_namesakes_get_a_prefix_and_an_agent_key_stays_in_its_project(loop):
 def test_a_slug_outlasts_its_agents_name(loop):
     agent_id = loop.post("/api/prompts/bot", {"text": "Hello"})["agent_id"]
     loop.post(f"/api/agents/{agent_id}/edit", {"name": "Renamed"})
-    loop.report([1])
-    assert (loop.health()["agent_id"], loop.health()["events"]) == (agent_id, 1)
+    loop.post("/api/events", [{"agent": name} for name in ("bot", "Renamed", "New", "new")])
+    assert (loop.health()["agent_id"], loop.health()["events"]) == (agent_id, 2)
+    assert loop.health("new")["events"] == 2
 
 
 def test_the_rewards_of_ordinary_traces_count_beside_events_and_none_twice(loop):
