@@ -105,7 +105,8 @@ def test_a_deployed_improvement_regresses_is_diagnosed_and_the_next_go_recalls_t
 
     advice = ratchet.get(f"/api/projects/{project_id}/recommendations")["items"][0]
     assert (advice["available"], advice["request"]["body"]["goal"]) == (True, "latency")
-    again = ratchet.finish(ratchet.post(f"/api/agents/{agent_id}/go", {"goal": "quality"}))
+    go = {"goal": "quality", "brain": model.as_brain}
+    again = ratchet.finish(ratchet.post(f"/api/agents/{agent_id}/go", go))
     recalled = ratchet.get(f"/api/tasks/{again['id']}/lessons")["items"]
     lessons = ratchet.get(f"/api/projects/{project_id}/lessons")["items"]
     (lesson,) = (each for each in lessons if each["kind"] == "regressed")

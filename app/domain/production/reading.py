@@ -30,7 +30,7 @@ class Reading:
     unset: int
     # The traces of each revision, the commonest first. None is for those that name none.
     revisions: dict[str | None, int]
-    # It changes with any of these traces, and with any of their reviews.
+    # It changes when one of these traces does, or when one comes or goes.
     digest: str
 
 
@@ -49,13 +49,14 @@ def read(
     rows = sorted(rows, key=lambda row: (-row.traces, row.revision or ""))
     pairs = np.frombuffer(b"".join(row.pairs or b"" for row in rows), _PAIR)
     values = pairs["value"].astype(np.float64)
+    marks = [[int(row.key_sum), row.changed_at.timestamp()] for row in rows]
     return Reading(
         Sample(values, pairs["session"].astype(np.int64)),
         traces=sum(row.traces for row in rows),
         known=len(values),
         unset=sum(row.unset for row in rows),
         revisions={row.revision: row.traces for row in rows},
-        digest=digest([[row.mark for row in rows], len(values), int(np.count_nonzero(values))]),
+        digest=digest([marks, len(values), int(np.count_nonzero(values))]),
     )
 
 
@@ -63,19 +64,21 @@ def _by_revision(
     traffic: Traffic, definition: Definition, period: Period
 ) -> Select[*tuple[Any, ...]]:
     revision: Label[str] = traffic.revision.label("revision")
-    cluster = func.int8send(func.coalesce(func.hashtextextended(Trace.session_id, 0), 0))
+    cluster = func.coalesce(func.hashtextextended(Trace.session_id, 0), 0)
     hides_unset = definition.metric is Metric.FAILURE_RATE and not definition.unset_is_ok
     unset = func.count().filter(Trace.status == Status.UNSET) if hides_unset else literal(0)
 
     def columns(value: Value) -> list[Any]:
-        # NULL for an unknown value, which string_agg leaves out.
-        pair = func.float8send(value).op("||")(cluster)
+        # A point is the cheapest way to send two numbers, and 53 bits of a hash are enough.
+        # It is NULL for an unknown value, which string_agg leaves out.
+        pair = func.point_send(func.point(value, cluster))
         return [
             revision,
             func.count().label("traces"),
             unset.label("unset"),
             func.string_agg(pair, b"", type_=LargeBinary).label("pairs"),
-            func.bit_xor(func.hashtextextended(Trace.digest, Trace.key)).label("mark"),
+            func.sum(Trace.key).label("key_sum"),
+            func.max(Trace.changed_at).label("changed_at"),
         ]
 
     return select_values(traffic, definition, period, columns).group_by(revision)

@@ -10,7 +10,6 @@ from app.core.errors import InvalidInput
 from app.integrations.git import GitFailed, git_line
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.project_choice import choose_agent, project_option
-from app.interfaces.cli.pull_options import moment
 from app.interfaces.cli.terminal import json_option, out, plain, print_json, short_time
 
 agent_argument = click.argument("agent", required=False)
@@ -28,11 +27,7 @@ def deployments() -> None:
 @click.option("--environment", default="production", show_default=True, metavar="NAME")
 @click.option("--revision", metavar="HASH", help="By default, the HEAD of this folder.")
 @click.option(
-    "--at",
-    "deployed_at",
-    type=moment,
-    metavar="TIME",
-    help="A local time, or an age: 90m. By default, now.",
+    "--at", "deployed_at", metavar="TIME", help="Such as 2026-12-24T09:00Z. By default, now."
 )
 @click.option("--improvement", "improvement_id", metavar="ID", help="One that was selected.")
 @click.option("--rollback", "kind", flag_value="rollback", help="It undoes a release.")
@@ -65,10 +60,10 @@ def list_deployments(agent: str | None, project: str | None, as_json: bool) -> N
 
 @deployments.command("time")
 @deployment_argument
-@click.argument("time", type=moment)
+@click.argument("time")
 @json_option
 def enter_time(deployment: UUID, time: str, as_json: bool) -> None:
-    """Enter the time of a deployment that only traces report."""
+    """Enter the time of a deployment that only traces report, as in 2026-12-24T09:00Z."""
     path = f"/api/deployments/{deployment}/time"
     _show(Client.connect().post(path, {"deployed_at": time}), as_json)
 
