@@ -1,4 +1,5 @@
 import subprocess
+from itertools import pairwise
 
 import pytest
 from marshmallow import ValidationError
@@ -111,7 +112,7 @@ def test_an_ambiguous_short_hash_matches_nothing(repository):
     )
     git(repository, "fast-import", "--quiet", stdin="".join(commits))
     hashes = sorted(git(repository, "rev-list", "many").split())
-    twin = next(a for a, b in zip(hashes, hashes[1:], strict=False) if a[:4] == b[:4])
+    twin = next(a for a, b in pairwise(hashes) if a[:4] == b[:4])
 
     revisions = Revisions([repository])
     assert not revisions.match(twin[:4], twin)
@@ -148,4 +149,8 @@ def test_a_trace_reported_link_has_no_time_and_no_verdict_until_a_person_enters_
     timed = live.compared()
     assert (timed["verdict"], timed["deployment_id"]) == ("improved", link["id"])
     with pytest.raises(Conflict, match="has a time already"):
-        call("enter_deployment_time", {"deployed_at": live.start.isoformat()}, deployment_id=link["id"])
+        call(
+            "enter_deployment_time",
+            {"deployed_at": live.start.isoformat()},
+            deployment_id=link["id"],
+        )

@@ -27,7 +27,9 @@ def connect(live, provider, **monitor):
     fake = provider("langsmith")
     fake.most_rows = 100
     live.edit_agent(selector={"name": "support"})
-    live.connection_id = call("add_connection", fake.as_connection, project_id=live.project_id)["id"]
+    live.connection_id = call("add_connection", fake.as_connection, project_id=live.project_id)[
+        "id"
+    ]
     live.watch(connection_id=live.connection_id, **monitor)
     return fake
 

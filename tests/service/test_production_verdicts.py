@@ -6,9 +6,9 @@ import pytest
 from marshmallow import ValidationError
 
 from app.core.database import transaction
+from app.domain.agents.models import Agent
 from app.domain.issues.models import Issue, Reviewer, Severity
 from app.domain.issues.reviews import Opinion, store_opinions
-from app.domain.agents.models import Agent
 from app.domain.production.deployments import record_deployment
 from app.domain.production.models import DeploymentKind
 from app.domain.traces.gaps import record_gap
@@ -260,7 +260,9 @@ def test_a_refusal_or_long_downtime_leaves_the_window_incomplete_and_a_restart_d
     live.released()
     with transaction() as session:
         times = ((0, 1), (1.01, 1.5), (3, 4))
-        runs = [Uptime(created_at=live.at(a), until=live.at(b), seen_at=live.start) for a, b in times]
+        runs = [
+            Uptime(created_at=live.at(a), until=live.at(b), seen_at=live.start) for a, b in times
+        ]
         session.add_all(runs)
     try:
         restarted = live.compared(1.4)

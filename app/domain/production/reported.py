@@ -1,6 +1,7 @@
 """Links an improvement to a release, when a trace reports that release with the tested revision."""
 
-from datetime import datetime
+from collections.abc import Sequence
+from typing import Any
 
 from sqlalchemy import ColumnElement, Label, exists, func, select
 from sqlalchemy.dialects.postgresql import insert
@@ -80,7 +81,8 @@ def link_traces(session: Session, agent: Agent, *among: ColumnElement[bool]) -> 
 
 def _releases(
     session: Session, agent: Agent, starts: set[str], among: tuple[ColumnElement[bool], ...]
-) -> list[tuple[str, str, str, datetime]]:
+) -> Sequence[Sequence[Any]]:
+    """Each with its environment, release and revision, and when it was first seen."""
     selector = Selector.of(agent.selector)
     named: list[Label[str]] = [selector.column(what).label(what) for what in IDENTITIES]
     start = func.lower(func.left(selector.column("revision"), _SHORTEST_HASH))
@@ -92,4 +94,4 @@ def _releases(
         .group_by(*named)
         .order_by(first)
     )
-    return [tuple(row) for row in session.execute(query.limit(_MOST_RELEASES))]
+    return session.execute(query.limit(_MOST_RELEASES)).all()
