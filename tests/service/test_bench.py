@@ -86,7 +86,8 @@ for line in sys.stdin:
 
 def test_repeats_are_joined_into_one_result_for_the_case(folder):
     agent = """
-replies = iter([lambda t: t.split()[-1], lambda t: "wrong", lambda t: 1 / 0, lambda t: t.split()[-1]])
+right = lambda t: t.split()[-1]
+replies = iter([right, lambda t: "wrong", lambda t: 1 / 0, right])
 answer = lambda text: next(replies)(text)
 """
     rig = Rig(folder, CALLABLE + "repeats = 4", {"agent.py": agent})
