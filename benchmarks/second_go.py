@@ -1,7 +1,7 @@
 """What memory saves when Go is pressed again, on simulated agents. Only the search is counted.
 
 A brain that is asked the same again often answers the same. The scripted one here always does, or
-never, which are the two ends.
+never, which are the two ends. Examples are tried too, and do nothing in these worlds.
 """
 
 import argparse
