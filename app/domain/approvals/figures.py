@@ -8,15 +8,28 @@ from fractions import Fraction
 from typing import Any, Self
 from uuid import UUID
 
-from sqlalchemy import case, func, null, select
+from sqlalchemy import Text, case, func, literal, null, select, text
 from sqlalchemy.orm import Session
 
-from app.domain.approvals.signals import FAILED, NAMED_AGENT, REWARD, Condition, of_agent
+from app.domain.approvals.signals import (
+    FAILED,
+    NAMED_AGENT,
+    REWARD,
+    REWARD_KEY,
+    Condition,
+    of_agent,
+)
 from app.domain.prompts.models import Member
 from app.domain.traces.models import Trace
 from app.domain.traces.selectors import Selector, label
 
-_TOTALS = (func.count(), func.count(REWARD), func.sum(REWARD), func.count().filter(FAILED))
+_HAS_REWARD = Trace.scores.bool_op("?")(literal(REWARD_KEY, Text))
+_TOTALS = (
+    func.count(),
+    func.count().filter(_HAS_REWARD),
+    func.sum(REWARD),
+    func.count().filter(FAILED),
+)
 
 
 @dataclass(frozen=True)
@@ -105,7 +118,11 @@ def _groups(
     columns = [column.label(name) for name, column in keys.items()]
     projects = Trace.project_id.in_({subject.project_id for subject in subjects})
     grouped = select(*columns, *_TOTALS).where(projects, *conditions).group_by(*columns)
-    for row in session.execute(grouped):
+    # Postgres has no statistics on labels, expects far more groups, and would sort all the traces.
+    session.execute(text("SET LOCAL enable_sort = off"))
+    rows = session.execute(grouped).all()
+    session.execute(text("SET LOCAL enable_sort TO DEFAULT"))
+    for row in rows:
         key = dict(zip(keys, row, strict=False))
         sample = Trace(
             project_id=key["project_id"],
