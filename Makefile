@@ -29,6 +29,14 @@ bench: .venv/.dev
 	$(BIN)/python -m benchmarks.scan
 	$(BIN)/python -m benchmarks.ingest
 	$(BIN)/python -m benchmarks.trace_import
+	$(BIN)/python -m benchmarks.verification
+	$(BIN)/python -m benchmarks.verification ten-times
+	$(BIN)/python -m benchmarks.verification ten-commits
+	$(BIN)/python -m benchmarks.search_efficiency
+	$(BIN)/python -m benchmarks.second_go
+	$(BIN)/python -m benchmarks.verdicts
+	$(BIN)/python -m benchmarks.monitors
+	$(BIN)/python -m benchmarks.health
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Ratchet needs Python 3.11 or newer. Name one: make PYTHON=python3.13")'

@@ -1,19 +1,23 @@
 """Backup, restore, doctor and metrics."""
 
+from importlib import import_module
+from pkgutil import iter_modules
+
 import psycopg
 from prometheus_client.parser import text_string_to_metric_families
 
 from app.core import clock
 from app.migrations.tables import metadata
 from app.migrations.upgrade import upgrade
+from tests.support import rows
 from tests.support.assessing import Assessed, run, trace_id
 from tests.support.fake_providers import provider_fixture  # noqa: F401
 from tests.support.fake_providers.server import runs
-from tests.support.installs import free_port
+from tests.support.installs import free_port, wait_until
 from tests.support.projects import HeldProject, fruit_project
 
-# Each install has its own LOOP_KEY and its own living workers.
-TABLES = sorted(metadata().tables.keys() - {"keys", "pulses"})
+# Each install has its own LOOP_KEY and its own living workers, whose ticks write the other three.
+TABLES = sorted(metadata().tables.keys() - {"keys", "pulses", "uptimes", "trace_cursors"})
 
 
 def records(install):
@@ -46,13 +50,16 @@ def test_a_backup_restored_into_an_empty_home_gives_the_same_records(
     old.post(f"/api/tasks/{paused['id']}/pause")
     reader = old.post("/api/keys", {"name": "reader", "scope": "read"})["key"]
     add_evidence(old, provider("langsmith", runs(2)))
+    for feature in iter_modules(rows.__path__):
+        import_module(f"{rows.__name__}.{feature.name}").leave_rows(old, verified)
+    wait_until(lambda: not old.sql("SELECT FROM tasks WHERE state IN ('queued', 'running')"))
 
     assert old.json("backup", archive) == {"path": str(archive)}
     assert new.run("restore", archive).returncode == 0
     assert new.processes() == []
 
     expected = records(old)
-    assert [table for table, rows in expected.items() if not rows] == []
+    assert [table for table in TABLES if not expected[table]] == []
     assert records(new.up()) == expected
     assert new.client(reader).get(patch).content == old.api.get(patch).content
     assert archive.stat().st_mode & 0o777 == 0o600

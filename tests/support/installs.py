@@ -17,6 +17,7 @@ import psutil
 import psycopg
 
 from app.stack import postgres, redis
+from tests.support.contract import check_reply
 
 RATCHET = str(Path(sys.executable).with_name("ratchet"))
 # A developer's own service, model and chat must get nothing from a test.
@@ -131,7 +132,12 @@ class Install:
         headers = {"X-Loop-Key": key} if key else {}
         # It speaks plain HTTP, so loading certificates would only cost time.
         return httpx.Client(
-            base_url=self.state["url"], headers=headers, trust_env=False, timeout=60, verify=False
+            base_url=self.state["url"],
+            headers=headers,
+            trust_env=False,
+            timeout=60,
+            verify=False,
+            event_hooks={"response": [check_reply]},
         )
 
     @property

@@ -1,0 +1,33 @@
+"""Every operation is in REST, MCP and the web admin, or is left out for a stated reason."""
+
+import re
+from pathlib import Path
+
+from app.interfaces import web
+from app.interfaces.mcp.tools import LEFT_OUT, chosen_tools
+from app.interfaces.rest.application import create_app
+from app.operations.calling import operations_by_name
+
+OPERATIONS = set(operations_by_name())
+NOT_IN_THE_WEB_ADMIN = {
+    "create_sign_in_link": "It is for `ratchet open`. A browser that could call it is signed in.",
+}
+
+
+def test_rest_has_every_operation():
+    paths = create_app().test_client().get("/api/openapi.json").json["paths"]
+    routes = [route for path in paths.values() for route in path.values() if "responses" in route]
+    assert OPERATIONS - {route.get("operationId") for route in routes} == set()
+
+
+def test_mcp_has_every_operation():
+    assert OPERATIONS - {each.name for each in chosen_tools("").values()} == LEFT_OUT.keys()
+
+
+def test_the_web_admin_has_every_operation():
+    files = [
+        file for file in Path(web.__file__).parent.rglob("*") if file.suffix in (".py", ".html")
+    ]
+    use = r"""(?:\b(?:read|read_page|form|action)\(\s*["']|/download/)(\w+)"""
+    used = {name for file in files for name in re.findall(use, file.read_text())}
+    assert OPERATIONS - used == NOT_IN_THE_WEB_ADMIN.keys()
