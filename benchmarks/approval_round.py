@@ -16,6 +16,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from queue import Queue
 
+import httpx
+
 from app.core.clock import OFFSET_FILE
 from app.core.model_names import DEFAULT_LOCAL_MODEL, ModelName
 from app.core.processes import Processes
@@ -26,7 +28,8 @@ _EXAMPLES = Path(__file__).parents[1] / "docs" / "examples"
 
 
 @contextmanager
-def fake_telegram() -> Iterator[Queue[str]]:
+def fake_telegram(scratch: Scratch) -> Iterator[Queue[str]]:
+    """The messages that the scratch install's one channel gets."""
     messages: Queue[str] = Queue()
 
     class Handler(BaseHTTPRequestHandler):
@@ -41,8 +44,13 @@ def fake_telegram() -> Iterator[Queue[str]]:
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        os.environ.update(TELEGRAM_BOT_TOKEN="1:stand-in", TELEGRAM_CHAT_ID="1")
-        os.environ["TELEGRAM_API_URL"] = f"http://127.0.0.1:{server.server_port}"
+        url = f"http://127.0.0.1:{server.server_port}"
+        httpx.post(
+            f"{scratch.json('up')['url']}/api/notification-channels",
+            json={"kind": "telegram", "token": "1:stand-in", "chat_id": "1", "url": url},
+            headers={"X-Loop-Key": (scratch.home / "loop.key").read_text().strip()},
+            trust_env=False,
+        ).raise_for_status()
         yield messages
         server.shutdown()
 
@@ -82,14 +90,15 @@ def move(clock: Path, hours: int) -> None:
 
 def main(name: str = DEFAULT_LOCAL_MODEL) -> None:
     started = time.monotonic()
-    with fake_telegram() as telegram, scratch_home() as scratch, closing(Processes()) as processes:
+    with scratch_home() as scratch, closing(Processes()) as processes:
         move(clock := scratch.folder / "clock", hours=0)
         os.environ.update(RATCHET_HOME=str(scratch.home), RATCHET_MODEL=name, CYCLE_ENABLED="false")
         os.environ[OFFSET_FILE] = str(clock)
         scratch.ratchet("up")
         endpoint = launch(ModelName.parse(name).name, processes)
         model = {"OPENAI_BASE_URL": endpoint.url, "OPENAI_API_KEY": endpoint.sdk_key}
-        go_round(scratch, telegram, clock, model)
+        with fake_telegram(scratch) as telegram:
+            go_round(scratch, telegram, clock, model)
     print(f"The round took {time.monotonic() - started:.0f} s on {name}.")
 
 

@@ -47,6 +47,6 @@ def scratch_home() -> Iterator[Scratch]:
 
 
 def _without_channels() -> dict[str, str]:
-    """A developer's own chat must get no alert from a benchmark."""
-    channels = ("TELEGRAM_", "SLACK_", "RELAY_")
+    """A developer's own chat must get no alert from a benchmark, nor their registry a prompt."""
+    channels = ("TELEGRAM_", "SLACK_", "RELAY_", "TRACE_", "LEARN_", "NEXUS_", "PROMPTS_")
     return {name: value for name, value in os.environ.items() if not name.startswith(channels)}
