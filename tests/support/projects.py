@@ -133,4 +133,6 @@ class HeldProject:
         assert task["result"]["outcome"] == "verified"
         calls = calls_made(self.folder)
         in_flight = calls[self.HELD_AT - 1]
-        assert Counter(calls) - Counter(set(calls)) == Counter({in_flight: repeats})
+        # Before freezing, the first three cases are each asked twice, to look for noise.
+        probes = Counter(calls[:6:2])
+        assert Counter(calls) - Counter(set(calls)) == probes + Counter({in_flight: repeats})
