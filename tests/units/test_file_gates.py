@@ -46,7 +46,9 @@ def environment(tmp_path_factory):
         project = Project(id=uuid4(), name="project", path=str(folder))
         source = Source(project, take_base(project, Processes()), Processes())
     settings.cache_clear()
-    return SimpleNamespace(source=source, config=CONFIG, case_files=["project/bot/data.csv"])
+    return SimpleNamespace(
+        source=source, config=CONFIG, case_files=["project/bot/data.csv"], quoting_files=[]
+    )
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,12 @@ from app.scanner.config import CONFIG_FILE
 
 class Copies:
     def __init__(
-        self, folder: Path, names: list[str], stage: Path, cases: Collection[Path], cases_blob: str
+        self,
+        folder: Path,
+        names: list[str],
+        stage: Path,
+        cases: Collection[Path],
+        case_blobs: Collection[str],
     ) -> None:
         self._stage = stage
         self.blobs: dict[str, str] = {}
@@ -20,7 +25,7 @@ class Copies:
             try:
                 for file in _files(folder / name):
                     path, blob = file.relative_to(folder), blob_id(file.read_bytes())
-                    if blob != cases_blob and file not in cases:
+                    if blob not in case_blobs and file not in cases:
                         (stage / path).parent.mkdir(parents=True, exist_ok=True)
                         shutil.copy2(file, stage / path)
                         self.blobs[path.as_posix()] = blob

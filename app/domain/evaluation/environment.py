@@ -58,6 +58,8 @@ class Environment:
     packages: list[str]
     # Their paths in the repository, whether git holds them or not.
     case_files: list[str]
+    # Other files that hold some holdout inputs. Only editors go without them.
+    quoting_files: list[str]
     copies: Copies
     agent: Identity
     # Ratchet's own, such as a drafted runner. They join each worktree.

@@ -7,7 +7,6 @@ from dataclasses import asdict, replace
 from types import SimpleNamespace
 from uuid import UUID
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core import clock
@@ -16,8 +15,10 @@ from app.domain.agents.models import Agent
 from app.domain.evaluation.bench import Bench
 from app.domain.evaluation.copies import Copies
 from app.domain.evaluation.environment import Environment
+from app.domain.evaluation.evaluators import latest_evaluator
 from app.domain.evaluation.models import Dataset, Evaluator
 from app.domain.evaluation.run_service import Identity
+from app.domain.evaluation.sealing import sealed_files
 from app.domain.memory.agent_memory import freeze
 from app.domain.projects.secrets import granted_variables
 from app.domain.projects.sources import Source
@@ -27,7 +28,6 @@ from app.domain.prompts.registry import active_prompt
 from app.domain.prompts.slugs import member_of
 from app.domain.regressions.checks import checks_of
 from app.domain.tasks.run import TaskRun
-from app.integrations.mirror import blob_id
 from app.integrations.models import Models
 from app.scanner.config import AgentConfig
 from schemas.prompts import PromptVersionSchema
@@ -61,16 +61,15 @@ def open_environment(
     files: Mapping[str, str] | None = None,
     dataset: Dataset | None = None,
 ) -> Iterator[Environment]:
-    """The file of the dataset, by default the agent's latest, stays out of every worktree."""
+    """The files of the dataset, by default the agent's latest, stay out of every worktree."""
     identity = task.step(f"identity {agent_id}", lambda session: _identity(session, agent_id))
     with transaction() as session:
         granted = granted_variables(session, source.project_id, config.env)
         package = (Agent.get(session, agent_id).detected or {}).get("package")
         dataset = dataset or _latest_dataset(session, agent_id)
-    named = [name for name in (config.cases, dataset.name if dataset else None) if name]
-    blob = dataset.blob if dataset else blob_id(b"no cases")
+    sealed = sealed_files(source, config.cases, dataset)
     with scratch_folder() as stage:
-        case_paths = [source.folder / name for name in named]
+        case_paths = [source.folder / name for name in sealed.names]
         environment = Environment(
             source,
             config,
@@ -79,8 +78,9 @@ def open_environment(
             task.processes,
             path=task.input.get("shell_path") or os.environ.get("PATH", os.defpath),
             packages=[package] if package else [],
-            case_files=source.copies_of(blob, named),
-            copies=Copies(source.folder, config.copy, stage, case_paths, blob),
+            case_files=source.copies_of(sealed.blobs, sealed.names),
+            quoting_files=source.copies_of((), sealed.quoting),
+            copies=Copies(source.folder, config.copy, stage, case_paths, sealed.blobs),
             agent=Identity(**identity),
             files=files or {},
         )
@@ -115,5 +115,5 @@ def _identity(session: Session, agent_id: UUID) -> Json:
 
 
 def _latest_dataset(session: Session, agent_id: UUID) -> Dataset | None:
-    used = select(Dataset).join(Evaluator).where(Evaluator.agent_id == agent_id)
-    return session.scalar(used.order_by(Evaluator.version.desc()).limit(1))
+    evaluator = latest_evaluator(session, agent_id)
+    return Dataset.get(session, evaluator.dataset_id) if evaluator else None

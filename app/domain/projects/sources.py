@@ -92,12 +92,11 @@ class Source:
             raise InvalidInput(f"{path} is a symbolic link. Name the file that it points to.")
         return self._mirror.read(entry) if entry else None
 
-    def copies_of(self, blob: str, paths: Collection[str]) -> list[str]:
-        """Repository paths of the named files, and of all that have their content or this blob."""
+    def copies_of(self, blobs: Collection[str], paths: Collection[str]) -> list[str]:
+        """Repository paths of the named files, and of all with their content or such a blob."""
         named = {self._in_repository(path) for path in paths}
-        wanted = {blob, *(self._entries[path].blob for path in named & self._entries.keys())} - {
-            blob_id(b"")
-        }
+        wanted = {*blobs, *(self._entries[path].blob for path in named & self._entries.keys())}
+        wanted.discard(blob_id(b""))
         return sorted(
             named | {path for path, entry in self._entries.items() if entry.blob in wanted}
         )

@@ -31,7 +31,8 @@ class Code:
 
     @cached_property
     def protected(self) -> Protected:
-        return Protected(self.source, self.environment.config, self.environment.case_files)
+        sealed = [*self.environment.case_files, *self.environment.quoting_files]
+        return Protected(self.source, self.environment.config, sealed)
 
     @cached_property
     def paths(self) -> list[str]:

@@ -1,0 +1,50 @@
+"""Finds the files that hold a dataset's holdout, under any name and in any format."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from sqlalchemy import select
+
+from app.core.database import transaction
+from app.core.errors import InvalidInput
+from app.domain.evaluation.models import Case, Dataset, Split
+from app.domain.evaluation.splits import fingerprint
+from app.domain.projects.sources import Source
+from app.integrations.case_files.reader import read_case_file
+from app.scanner.needs import likely_case_files
+
+
+@dataclass
+class Sealed:
+    # Case files, by their paths in the project and by git's ids of their contents.
+    names: list[str] = field(default_factory=list)
+    blobs: set[str] = field(default_factory=set)
+    # Tables with a few holdout inputs. The agent may need them, but no editor is shown them.
+    quoting: list[str] = field(default_factory=list)
+
+
+def sealed_files(source: Source, declared: str | None, dataset: Dataset | None) -> Sealed:
+    """A reviewed or model-labelled dataset has no file, but the one that it was made from does."""
+    sealed = Sealed([declared] if declared else [])
+    if dataset is None:
+        return sealed
+    of_holdout = select(Case.fingerprint).where(
+        Case.dataset_id == dataset.id, Case.split == Split.HOLDOUT
+    )
+    shares = (
+        select(Case)
+        .where(Case.dataset_id == Dataset.id)
+        .where(Case.fingerprint.in_(of_holdout.correlate(None)))
+    )
+    with transaction() as session:
+        holdout = set(session.scalars(of_holdout))
+        kin = select(Dataset).where(Dataset.project_id == dataset.project_id, shares.exists())
+        for each in [dataset, *session.scalars(kin)]:
+            sealed.names.append(each.name)
+            sealed.blobs.add(each.blob)
+    for path in likely_case_files([each for each in source.paths if each not in sealed.names], ""):
+        with suppress(InvalidInput):
+            rows = read_case_file(source.read(path) or b"", path).rows
+            if held := holdout.intersection(fingerprint(row.input) for row in rows):
+                (sealed.names if len(held) > len(holdout) / 2 else sealed.quoting).append(path)
+    return sealed

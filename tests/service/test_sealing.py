@@ -1,0 +1,52 @@
+"""The holdout stays out of worktrees and editors' prompts, whichever file holds it."""
+
+import json
+
+import pytest
+
+from app.core.database import transaction
+from app.domain.evaluation.datasets import cases_of, import_dataset
+from app.domain.evaluation.labels import accept_labels
+from app.domain.evaluation.models import Split
+from app.domain.evaluation.opening import open_environment
+from app.domain.projects.models import Project
+from app.domain.projects.sources import Source, take_base
+from app.domain.search.code import Code
+from app.integrations.models import HostedAccess, Models
+from app.scanner.config import AgentConfig
+from tests.support.in_process import held_task, new_agent
+from tests.support.projects import as_csv, fruit_cases, write_files
+
+CASES = fruit_cases(60)
+
+
+@pytest.mark.usefixtures("database")
+def test_the_file_behind_a_reviewed_dataset_and_its_other_formats_are_sealed(folder):
+    agent, task = new_agent(path=str(folder)), held_task()
+    with transaction() as session:
+        project = Project.get(session, agent.project_id)
+        imported = import_dataset(session, project.id, "first.txt", as_csv(CASES).encode())
+        reviewed = accept_labels(session, imported, None, "Ada", None)
+        held, *_ = cases_of(session, reviewed.id, Split.HOLDOUT)
+        seen, *_ = cases_of(session, reviewed.id, Split.TRAIN)
+    files = {
+        "first.txt": as_csv(CASES),
+        "again.jsonl": "\n".join(json.dumps({"input": text}) for text, _ in CASES),
+        "shots.csv": as_csv([(held.input, held.expected)]),
+        "other.csv": as_csv([(seen.input, seen.expected)]),
+    }
+    write_files(folder, files)
+    source = Source(project, take_base(project, task.processes), task.processes)
+    models = Models(task.processes, HostedAccess(None, None, None), folder)
+
+    with (
+        open_environment(
+            task, source, agent.id, AgentConfig(run="true"), models, dataset=reviewed
+        ) as environment,
+        environment.worktree(source.base.revision) as worktree,
+    ):
+        assert sorted(file.name for file in worktree.iterdir()) == ["other.csv", "shots.csv"]
+        listing = Code(environment, ["."]).listing("", 100_000, str)
+
+    assert seen.input in listing
+    assert held.input not in listing
