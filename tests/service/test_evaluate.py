@@ -90,5 +90,7 @@ def test_failing_checks_fail_and_unscored_cases_never_pass(ratchet, evaluate, fo
     )
     code, said = evaluate("--against", "good")
     assert (code, "(No bug) failed" in said) == (1, True)
-    code, said = evaluate("--against", "HEAD")
-    assert (code, "fails on both sides" in said) == (0, True)
+    code, printed = evaluate("--against", "HEAD", "--json")
+    task = json.loads(printed)
+    assert (code, "fails on both sides" in str(task["result"]["notes"])) == (0, True)
+    assert task["spent"]["calls"] == task["result"]["cases"] + 1

@@ -11,7 +11,7 @@ from app.domain.evaluation.datasets import cases_of
 from app.domain.evaluation.gate import Outcome, rule
 from app.domain.evaluation.models import Case, Evaluator, Split
 from app.domain.evaluation.opening import open_bench
-from app.domain.evaluation.regression_runs import run_check
+from app.domain.evaluation.regression_runs import first_failure
 from app.domain.evaluation.results import Result
 from app.domain.projects.models import Project
 from app.domain.projects.revisions import base_at
@@ -110,9 +110,9 @@ def _run_checks(task: TaskRun, bench: Bench, is_under_test: bool) -> Json:
     task.report(f"Checking {revision[:8]}")
     regressions = {}
     for check in bench.regressions.checks:
-        runs = (run_check(task, bench.environment, check, revision) for _ in range(check.runs))
-        if failed := next((each for each in runs if not each.passed), None):
-            regressions[f"{check.id[:8]} ({check.title})"] = failed.error
+        error = first_failure(task, bench.environment, check, revision, check.runs)
+        if error is not None:
+            regressions[f"{check.id[:8]} ({check.title})"] = error
     failed_check = bench.failed_check(revision) if is_under_test else None
     return {"regressions": regressions, "failed_check": failed_check}
 

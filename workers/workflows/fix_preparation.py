@@ -96,16 +96,16 @@ def prepared_fix(task: TaskRun, setup: str | None) -> Iterator[PreparedFix]:
         job = Job(task, agent.id, bug, code, brain, lessons, mask, list(source.base.notes))
         if setup:
             job.notes.append(f"The project lacked a module, so Ratchet ran `{setup}` in a copy.")
+        earlier = [FrozenCheck(**check) for check in bound["checks"]]
         measurement = None
         if evaluator:
             bench = stack.enter_context(open_bench(task, source, evaluator, models))
             if bench.has_scorer:
-                cases = _affordable(task, [*validation, *train], bench.calls_per_case)
+                cases = _affordable(task, [*validation, *train], bench.calls_per_case, earlier)
                 measurement = Measurement(bench, cases, task.input["quality_margin"])
             else:
                 job.notes.append("The evaluator has no scorer, so quality was not measured.")
         job.notes += (measurement.bench.environment if measurement else environment).notes
-        earlier = [FrozenCheck(**check) for check in bound["checks"]]
         yield PreparedFix(
             job,
             open_editor(task, brain, mask),
@@ -134,9 +134,12 @@ def _bind(task: TaskRun, session: Session, source: Source) -> Json:
     }
 
 
-def _affordable(task: TaskRun, cases: list[Case], calls_per_case: int) -> list[Case]:
+def _affordable(
+    task: TaskRun, cases: list[Case], calls_per_case: int, earlier: list[FrozenCheck]
+) -> list[Case]:
     """As many as the limit pays for, on the baseline and on every repair."""
-    spare = max((task.budget.limits.max_calls or 0) - _CALLS_FOR_THE_CHECK, 0)
+    checking = _CALLS_FOR_THE_CHECK + (1 + MOST_REPAIRS) * sum(check.runs for check in earlier)
+    spare = max((task.budget.limits.max_calls or 0) - checking, 0)
     return cases[: min(spare // ((1 + MOST_REPAIRS) * calls_per_case), _MOST_QUALITY_CASES)]
 
 

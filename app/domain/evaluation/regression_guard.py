@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from app.domain.evaluation.environment import Environment
-from app.domain.evaluation.regression_runs import run_check
+from app.domain.evaluation.regression_runs import first_failure
 from app.domain.regressions.checks import FrozenCheck
 from app.domain.tasks.run import TaskRun
 
@@ -50,5 +50,4 @@ class RegressionGuard:
         return self._holds_on_baseline[check.id]
 
     def _error(self, check: FrozenCheck, revision: str, runs: int) -> str | None:
-        results = (run_check(self._task, self._environment, check, revision) for _ in range(runs))
-        return next((result.error for result in results if not result.passed), None)
+        return first_failure(self._task, self._environment, check, revision, runs)

@@ -2,13 +2,14 @@
 
 import json
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 
 from app.core.text import mask, shorten
 from app.domain.evaluation.environment import Environment
 from app.domain.regressions.checks import CHECK_PREFIX, FrozenCheck
-from app.domain.tasks.run import TaskRun
+from app.domain.tasks.models import CallKind
+from app.domain.tasks.run import Paid, TaskRun
 from app.integrations.runners.transcript import Transcript, transcribe
 
 _MARK = "RATCHET_CHECK "
@@ -40,7 +41,29 @@ def run_check(
     environment: Environment,
     check: FrozenCheck,
     revision: str,
+    repeat: int,
     example: Example = Example.FAILS,
+) -> CheckRun:
+    """Charged and recorded as a call, since a check may call the agent."""
+    setup = environment.config.setup
+    request = {"check": check.id, "revision": revision, "example": example, "setup": setup}
+
+    def pay() -> Paid:
+        return Paid(asdict(_run(task, environment, check, revision, example)))
+
+    return CheckRun(**task.call(CallKind.AGENT, request, repeat, pay))
+
+
+def first_failure(
+    task: TaskRun, environment: Environment, check: FrozenCheck, revision: str, runs: int
+) -> str | None:
+    """The error of the first of so many runs that fails."""
+    results = (run_check(task, environment, check, revision, repeat) for repeat in range(runs))
+    return next((result.error for result in results if not result.passed), None)
+
+
+def _run(
+    task: TaskRun, environment: Environment, check: FrozenCheck, revision: str, example: Example
 ) -> CheckRun:
     with environment.worktree(revision, check.files) as folder:
         command = environment.command(f"{check.command} {example}", folder)

@@ -57,8 +57,7 @@ class Guardrails:
             yield self._tests(suite, revision)
         if self._guard.checks:
             self._job.task.report("Running earlier regression checks")
-            step = f"earlier checks on {revision}"
-            yield Finding(**self._job.task.step(step, lambda _: asdict(self._earlier(revision))))
+            yield self._earlier(revision)
         if self._measurement:
             yield self._quality(self._measurement, revision)
 
