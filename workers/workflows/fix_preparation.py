@@ -50,12 +50,9 @@ class PreparedFix:
     editor: Editor
     gates: Gates
     guardrails: Guardrails
-    measurement: Measurement | None
 
     def start(self) -> None:
         """Finds what would stop a repair later, before the brain is paid."""
-        if self.measurement:
-            self.measurement.require_enough_cases()
         self.job.task.report("Loading the model and the agent's environment")
         try:
             self.job.brain.check()
@@ -111,7 +108,6 @@ def prepared_fix(task: TaskRun, setup: str | None) -> Iterator[PreparedFix]:
             open_editor(task, brain, mask),
             Gates(_slots(code, config), train, validation),
             Guardrails(job, earlier, measurement),
-            measurement,
         )
 
 

@@ -11,7 +11,7 @@ from app.domain.evaluation.models import Case
 from app.domain.evaluation.regression_guard import RegressionGuard
 from app.domain.improvements.guardrail import fewest_units, quality_guardrail
 from app.domain.regressions.checks import FrozenCheck
-from app.domain.repairs.job import Job, NotFixed
+from app.domain.repairs.job import Job
 from app.domain.repairs.project_tests import Suite, run_suite, suites_of
 from app.scanner.config import CONFIG_FILE
 
@@ -19,7 +19,7 @@ from app.scanner.config import CONFIG_FILE
 @dataclass(frozen=True)
 class Finding:
     name: str
-    # None is unknown: it could not be run, on the baseline either.
+    # None is unknown: it could not be run on the baseline either, or has too few cases.
     holds: bool | None
     detail: str
     quality: Json | None = None
@@ -32,15 +32,6 @@ class Measurement:
     bench: Bench
     cases: Sequence[Case]
     margin: float
-
-    def require_enough_cases(self) -> None:
-        units, needed = len({case.unit for case in self.cases}), fewest_units(self.margin)
-        if units < needed:
-            raise NotFixed(
-                f"To show that a repair costs under {self.margin:.0%} of quality takes {needed} "
-                f"cases outside the holdout, and the evaluator and the limit on calls allow "
-                f"{units}. Nothing was spent. Add cases, or raise `max_calls` or `quality_margin`."
-            )
 
 
 class Guardrails:
@@ -100,12 +91,31 @@ class Guardrails:
             _scores(bench, side, cases, f"Measuring quality: {label}")
             for label, side in (("baseline", self._job.baseline), ("repair", revision))
         )
-        if not any(before) and not any(after):
+        if cases and not any(before) and not any(after):
             return Finding(
                 "Quality", None, "No case scores, before or after, so none shows a loss."
             )
-        bound = quality_guardrail([case.unit for case in cases], before, after, measurement.margin)
+        return quality_finding([case.unit for case in cases], before, after, measurement.margin)
+
+
+def quality_finding(
+    units: Sequence[str],
+    before: Sequence[float | None],
+    after: Sequence[float | None],
+    margin: float,
+) -> Finding:
+    """With too few cases no repair could clear the margin. Then any loss refuses it."""
+    bound = quality_guardrail(units, before, after, margin)
+    have, needed = len(set(units)), fewest_units(margin)
+    if bound.holds or have >= needed:
         return Finding("Quality", bound.holds, bound.reason, asdict(bound))
+    seen = "" if bound.change is None else f"Quality changed by {100 * bound.change:+.1f} points. "
+    detail = (
+        f"{seen}To show that a repair costs under {100 * margin:g} points takes {needed} cases "
+        f"outside the holdout, and the evaluator and `max_calls` allow {have}."
+    )
+    has_lost = bound.change is not None and bound.change < 0
+    return Finding("Quality", False if has_lost else None, detail, asdict(bound))
 
 
 def _scores(bench: Bench, revision: str, cases: Sequence[Case], stage: str) -> list[float | None]:
