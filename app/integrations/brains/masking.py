@@ -22,6 +22,11 @@ _QUOTE = r"\\{0,7}[\"']"
 _ASSIGNED = rf"{_NAME}(?:{_QUOTE})?\]?[ \t]{{0,9}}(?:=>|[:=])[ \t]{{0,9}}"
 # A word also starts after an escape such as \n or %3D, and after a script that has no spaces.
 _START = r"(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt])|(?<=\\u[0-9a-fA-F]{4})|(?<=%[0-9a-fA-F]{2}))"
+# Code that fetches a value, or names its type. An editor must see it to change it.
+_CODE = (
+    r"(?:await |new )?[a-z_][a-z_.]{0,79}(?:\(|\[)(?=\\*[\"')]|[a-z_][a-z_.]{0,79}[()\[\],= ]|\r?\n)"
+    r"|(?:self|this|process\.env)\.[a-z_]|(?:str|string|bytes)(?![^\s,;)])"
+)
 _KNOWN_PREFIXES = (
     r"[spr]k[-_][\w-]{16,}",  # OpenAI, Anthropic, Langfuse, Stripe
     r"sk-(?=[\w-]{0,15}\d)[\w-]{10,}",  # proxies, whose keys may be short
@@ -46,6 +51,7 @@ _SHAPES = (
     r"(?P<kept>(?<!\S)(?:-u|--user) \\?[\"']?[^\s:]{1,99}:)[^\s\"'\\]+",
     r"(?i)(?P<kept>cookie: )[^\r\n\"']+",
     rf"(?i)(?P<kept>{_ASSIGNED}(?:(?:basic|bearer|token) )?)"
+    rf"(?!{_CODE})"
     r"(?!\[secret\]|(?:basic|bearer|token) |null\b|none\b|[{\[])[^\s\"'\\,;]+",
     r"(?i)(?P<kept>--(?:password|token|api-key|secret) )[^\s\"'\\]+",
     r"(?i)(?P<kept>(?:password|passphrase|api key|secret key|secret|token) (?:is|was):? )"
