@@ -36,6 +36,8 @@ def test_it_shows_the_diff_the_interval_and_the_verdict_and_changes_nothing(ratc
         finished.stdout.index(part) for part in ("+Examples:", "95% interval", "Verified.")
     ]
     assert positions == sorted(positions)
+    assert "Scorer: `exact`" in finished.stdout
+    assert "Drafted" not in finished.stdout
     assert "without your uncommitted changes to agent.py, notes.txt, new.txt" in finished.stdout
     assert ratchet.agent_processes() == []
     take_the_change(finished.stdout)

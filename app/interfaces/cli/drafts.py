@@ -11,6 +11,10 @@ from app.scanner.config import CONFIG_FILE
 def show_draft(task: Json) -> None:
     if not (drafted := task["result"].get("drafted")):
         return
+    # Every scorer has a default, so a ratchet.toml that names none is complete.
+    if list(drafted["parts"]) == ["scorer"]:
+        out.print(plain(f"\nScorer: {drafted['parts']['scorer']}", "dim"))
+        return
     out.print("\nDrafted for this measurement:", style="bold")
     for part, sentence in drafted["parts"].items():
         out.print(plain(f"  {part.title():<8}{sentence}"))
