@@ -105,7 +105,7 @@ def _reason(baseline: Baseline, repair: Repair) -> str:
         f"The regression check failed in {baseline.failures} of {runs} baseline runs, and passes "
         f"in {runs} of {runs} with the repair{test}.",
         *([f"Guardrails that hold: {', '.join(held)}."] if held else []),
-        *([f"Unknown, on the baseline too: {', '.join(unknown)}."] if unknown else []),
+        *([f"Guardrails that could not be judged: {', '.join(unknown)}."] if unknown else []),
         *([] if repair.findings else ["No tests or cases were found to guard anything else."]),
     ]
     return " ".join(parts)

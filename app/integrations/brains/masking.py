@@ -24,7 +24,7 @@ _ASSIGNED = rf"{_NAME}(?:{_QUOTE})?\]?[ \t]{{0,9}}(?:=>|[:=])[ \t]{{0,9}}"
 _START = r"(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt])|(?<=\\u[0-9a-fA-F]{4})|(?<=%[0-9a-fA-F]{2}))"
 # Code that fetches a value, or names its type. An editor must see it to change it.
 _CODE = (
-    r"(?:await |new )?[a-z_][a-z_.]{0,79}(?:\(|\[)(?=\\*[\"')]|[a-z_][a-z_.]{0,79}[()\[\],= ]|\r?\n)"
+    r"(?:await |new )?[a-z_][a-z_.]{0,79}[(\[](?=\\*[\"')]|[a-z_][a-z_.]{0,79}[()\[\],= ]|\r?\n)"
     r"|(?:self|this|process\.env)\.[a-z_]|(?:str|string|bytes)(?![^\s,;)])"
 )
 _KNOWN_PREFIXES = (

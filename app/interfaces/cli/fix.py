@@ -41,7 +41,7 @@ _POSITIVE = click.FloatRange(min=0, min_open=True)
     help="The most runs of the check and calls to the agent.",
 )
 @click.option("--max-seconds", type=_POSITIVE, metavar="S", help="The most active time.")
-@click.option("--max-cost", "max_cost_usd", type=_POSITIVE, metavar="USD", help="The most spend.")
+@click.option("--max-cost-usd", type=_POSITIVE, metavar="USD", help="The most spend.")
 @click.option(
     "--quality-margin",
     type=click.FloatRange(0, 1, min_open=True),
