@@ -5,6 +5,7 @@ from uuid import UUID
 
 from app.core.database import Json
 from app.domain.agents.models import Agent
+from app.domain.preferences.brain import stored_brain
 from app.domain.regressions.checks import retire
 from app.domain.regressions.models import Check
 from app.domain.repairs.requests import brain_for, require_own_issue, require_repairable
@@ -44,7 +45,7 @@ def fix(
         require_own_issue(session, agent, issue_id)
     if trace_id:
         get_trace(session, agent.project_id, trace_id)
-    sealed = brain and sealed_brain(brain)
+    sealed = sealed_brain(brain) if brain else stored_brain(session)
     brain_for(sealed, agent)
     task_input = {
         "project_id": str(agent.project_id),

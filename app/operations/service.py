@@ -10,6 +10,7 @@ from app.core.database import transaction
 from app.domain.access.models import Scope
 from app.domain.connections.registry import unreadable_connections
 from app.domain.notifications.channels import unreadable_channels
+from app.domain.preferences.brain import unreadable_brain
 from app.domain.projects.secrets import unreadable_secrets
 from app.domain.tasks import pulses
 from app.domain.tasks.models import Schedule
@@ -61,7 +62,9 @@ def readiness() -> list[Check]:
 def diagnose(context: Context) -> dict[str, Any]:
     """Check the service's parts, its stored credentials and the evidence budgets."""
     unreadable = unreadable_secrets(context.session) + unreadable_connections(context.session)
-    names = ", ".join(unreadable + unreadable_channels(context.session))
+    names = ", ".join(
+        unreadable + unreadable_channels(context.session) + unreadable_brain(context.session)
+    )
     problem = (
         f"Stored under another RATCHET_SECRET_KEY: {names}. Restore that key, or set them again."
     )

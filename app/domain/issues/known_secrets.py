@@ -11,11 +11,13 @@ from app.core.settings import settings
 from app.domain.connections.registry import connections_of, credentials_of
 from app.domain.issues.owners import agents_of
 from app.domain.notifications.channels import channel_secrets
+from app.domain.preferences.brain import brain_secrets
 from app.domain.projects.secrets import granted_variables, secret_names
 
 
 def known_secrets(session: Session, project_id: UUID) -> list[str]:
     secrets = [loop_key(), secret_key(), *settings().credentials, *channel_secrets(session)]
+    secrets += brain_secrets(session)
     configs = [agent.config or {} for agent in agents_of(session, project_id)]
     granted = {name for config in configs for name in config.get("env", ())}
     for name in granted.union(secret_names(session, project_id)):

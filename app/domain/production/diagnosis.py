@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.database import Json
 from app.core.settings import settings
+from app.domain.preferences.brain import stored_brain
 from app.domain.production.models import Monitor
 from app.domain.production.periods import Period
 from app.domain.production.traffic import Traffic
@@ -25,7 +26,8 @@ _LIMITS = Limits(max_seconds=300)
 def start_diagnosis_if_due(session: Session, monitor: Monitor) -> None:
     """It runs among the searches, so that a slow brain delays no check."""
     now, last = clock.now(), monitor.diagnosed_at
-    has_brain = monitor.brain["model"] if monitor.brain else settings().model
+    brain = monitor.brain or stored_brain(session)
+    has_brain = brain["model"] if brain else settings().model
     if not (monitor.diagnose and monitor.enabled and has_brain):
         return
     if last and now - last < _AT_MOST_EVERY:

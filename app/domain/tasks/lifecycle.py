@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.database import Json
 from app.core.errors import Conflict, InvalidInput
+from app.domain.preferences.brain import stored_brain
 from app.domain.tasks.budget import Limits
 from app.domain.tasks.events import record_event
 from app.domain.tasks.models import Action, Step, Task, TaskState
@@ -26,6 +27,9 @@ def submit(
     limits: Limits | None = None,
     auto_resume: bool = False,
 ) -> Task:
+    # Taken now, so that a resumed task finds its recorded calls whatever is chosen meanwhile.
+    if "brain" in task_input and not task_input["brain"]:
+        task_input = {**task_input, "brain": stored_brain(session)}
     task = Task(
         kind=workflow.kind,
         workflow_version=workflow.version,

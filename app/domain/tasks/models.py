@@ -46,7 +46,11 @@ class CallKind(StrEnum):
 
 class Task(Record):
     __tablename__ = "tasks"
-    __table_args__ = (Index(None, "state", "position"), Index(None, "agent_id", "position"))
+    __table_args__ = (
+        Index(None, "state", "position"),
+        Index(None, "agent_id", "position"),
+        Index(None, "kind", "position"),
+    )
 
     kind: Mapped[str]
     workflow_version: Mapped[int]

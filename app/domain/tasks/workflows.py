@@ -25,6 +25,7 @@ OBSERVE = Workflow("observe", Queue.SHORT, version=1)
 NOTIFY = Workflow("notify", Queue.SHORT, version=1)
 CYCLE = Workflow("cycle", Queue.SHORT, version=1)
 PROPOSAL_TRIAL = Workflow("proposal_trial", Queue.SEARCHES, version=1)
+MODEL_TEST = Workflow("model_test", Queue.SHORT, version=1)
 WORKFLOWS = {value.kind: value for value in list(globals().values()) if isinstance(value, Workflow)}
 
 

@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -18,7 +19,7 @@ from app.integrations.brains.choice import chosen_brain
 from app.integrations.git import git_line
 from app.integrations.local_models.launch import require_local_extra
 from app.integrations.runners.sandbox import why_no_sandbox
-from app.interfaces.cli.client import Client
+from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.terminal import json_option, out, plain, print_json
 from app.stack import control
 
@@ -107,9 +108,7 @@ def _home() -> str:
 def _brain() -> str:
     name, access = chosen_brain(None, None)
     if not name:
-        raise Advice(
-            "RATCHET_MODEL is not set, so searches use the agent's `model`, or examples only."
-        )
+        return _brain_of_service()
     model = ModelName.parse(name)
     if model.provider is Provider.LOCAL:
         require_local_extra(model.name)
@@ -122,6 +121,26 @@ def _brain() -> str:
             "count its calls: state it in RATCHET_MODEL_PRICES"
         )
     return f"{model}, whose server answers"
+
+
+def _brain_of_service() -> str:
+    """What a task gets when this shell names none. Its key stays with the service."""
+    chosen: Json = {}
+    if settings().url or control.current():
+        with suppress(RatchetError):
+            chosen = Client.connect(patience_seconds=0).get("/api/model")
+    if not chosen.get("model"):
+        raise Advice(
+            "RATCHET_MODEL is not set, and no running service has a model, so searches use the "
+            "agent's `model`, or examples only. Set it, or choose one under Settings."
+        )
+    where = "chosen under Settings" if chosen["source"] == "stored" else "the service's own"
+    named, test = f"{chosen['model']}, {where}", chosen["test"] or {}
+    if test.get("state") == "failed":
+        raise InvalidInput(f"{named}. Its last test failed: {test['error']}")
+    if test.get("state") != "succeeded":
+        raise Advice(f"{named}. It has passed no test yet: run one under Settings.")
+    return f"{named}, whose last test passed"
 
 
 def _sandbox() -> str:

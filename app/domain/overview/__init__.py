@@ -1,0 +1,1 @@
+"""The whole install at a glance. It reads the other features."""

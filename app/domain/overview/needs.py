@@ -1,0 +1,182 @@
+"""What waits for a person, the most pressing first, each with the operation that settles it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from uuid import UUID
+
+from sqlalchemy import exists, or_, select
+from sqlalchemy.orm import Session, aliased
+
+from app.core.database import Json
+from app.core.text import shorten
+from app.domain.agents.models import Agent
+from app.domain.approvals.models import Proposal, ProposalState
+from app.domain.improvements.models import Improvement
+from app.domain.notifications.models import Alert
+from app.domain.production.feedback import standing_changes
+from app.domain.production.models import Deployment, Monitor, Verdict
+from app.domain.tasks.models import Task, TaskState
+
+_LONGEST_DETAIL = 300
+
+
+class Kind(StrEnum):
+    QUESTION = "question"
+    INTERRUPTED = "interrupted"
+    REGRESSION = "regression"
+    PROPOSAL = "proposal"
+    MONITOR = "monitor"
+    IMPROVEMENT = "improvement"
+    ALERT = "alert"
+
+
+# By kind: the operation that shows it, its argument, and those that settle it.
+_OPERATIONS = {
+    Kind.QUESTION: ("get_task", "task_id", ["answer_task", "discard_task"]),
+    Kind.INTERRUPTED: ("get_task", "task_id", ["resume_task", "discard_task"]),
+    Kind.REGRESSION: ("get_observation", "observation_id", ["list_recommendations"]),
+    Kind.PROPOSAL: ("get_proposal", "proposal_id", ["approve_proposal", "reject_proposal"]),
+    Kind.MONITOR: ("get_monitor", "monitor_id", ["change_monitor", "enable_monitor"]),
+    Kind.IMPROVEMENT: ("get_improvement", "improvement_id", ["select_improvement"]),
+    Kind.ALERT: ("get_alert", "alert_id", ["acknowledge_alert"]),
+}
+
+
+@dataclass(frozen=True)
+class Need:
+    kind: Kind
+    subject_id: UUID
+    title: str
+    detail: str
+    since: datetime
+    agent_id: UUID | None
+    task_kind: str | None = None
+
+
+def needs(session: Session, limit: int) -> Json:
+    """As in NeedsSchema. `limit` is for each kind."""
+    found: list[Need] = []
+    more = []
+    for kind in Kind:
+        of_kind = list(
+            _FINDERS[kind](session, limit + 1)
+            if kind in _FINDERS
+            else _alerts(session, limit + 1, found)
+        )
+        found += of_kind[:limit]
+        more += [kind] if of_kind[limit:] else []
+    concerned = select(Agent).where(Agent.id.in_({need.agent_id for need in found}))
+    agents = {agent.id: agent for agent in session.scalars(concerned)}
+    items = [
+        _described(need, agents.get(need.agent_id) if need.agent_id else None) for need in found
+    ]
+    return {"items": items, "more": more}
+
+
+def _described(need: Need, agent: Agent | None) -> Json:
+    show, argument, actions = _OPERATIONS[need.kind]
+    return vars(need) | {
+        "detail": shorten(need.detail, _LONGEST_DETAIL),
+        "agent_name": agent and agent.name,
+        "project_id": agent and agent.project_id,
+        "show": show,
+        "arguments": {argument: str(need.subject_id)},
+        "actions": actions,
+    }
+
+
+def _questions(session: Session, limit: int) -> Iterator[Need]:
+    for task in _tasks(session, TaskState.NEEDS_INPUT, limit):
+        asked = (task.question or {})["text"]
+        yield _of_task(Kind.QUESTION, task, "A task has a question", asked)
+
+
+def _interrupted(session: Session, limit: int) -> Iterator[Need]:
+    for task in _tasks(session, TaskState.INTERRUPTED, limit):
+        why = task.error or "Its worker stopped. What it had finished is kept."
+        yield _of_task(Kind.INTERRUPTED, task, "A task was interrupted", why)
+
+
+def _tasks(session: Session, state: TaskState, limit: int) -> list[Task]:
+    newest = select(Task).where(Task.state == state).order_by(Task.position.desc())
+    return list(session.scalars(newest.limit(limit)))
+
+
+def _of_task(kind: Kind, task: Task, title: str, detail: str) -> Need:
+    agent_id = UUID(task.agent_id) if task.agent_id else None
+    return Need(kind, task.id, title, detail, task.created_at, agent_id, task.kind)
+
+
+def _regressions(session: Session, limit: int) -> Iterator[Need]:
+    changes = standing_changes(session, ~Agent.excluded)
+    for change in [each for each in changes if each.verdict is Verdict.REGRESSED][:limit]:
+        monitor = Monitor.get(session, change.series.monitor_id)
+        measured = change.series.measurement.definition.title
+        title = f"The {measured} regressed in {monitor.environment}"
+        detail, found = " ".join(change.judgement["reasons"]), change.created_at
+        yield Need(Kind.REGRESSION, change.observation_id, title, detail, found, monitor.agent_id)
+
+
+def _proposals(session: Session, limit: int) -> Iterator[Need]:
+    pending = select(Proposal).filter_by(state=ProposalState.PENDING).order_by(Proposal.position)
+    for each in session.scalars(pending.limit(limit)):
+        title = "A new prompt waits for your decision"
+        yield Need(Kind.PROPOSAL, each.id, title, each.reason, each.created_at, each.agent_id)
+
+
+def _monitors(session: Session, limit: int) -> Iterator[Need]:
+    in_trouble = or_(Monitor.problem.is_not(None), Monitor.needed_max_traces.is_not(None))
+    troubled = select(Monitor).join(Agent).where(Monitor.enabled, ~Agent.excluded, in_trouble)
+    for each in session.scalars(troubled.order_by(Monitor.position).limit(limit)):
+        state = "needs attention" if each.attention else "is failing"
+        if each.problem is None:
+            state = "is falling behind"
+        title = f"The monitor of {each.environment} {state}"
+        detail = each.problem or f"It needs a limit of {each.needed_max_traces:,} traces a check."
+        since = each.last_check_at or each.created_at
+        yield Need(Kind.MONITOR, each.id, title, detail, since, each.agent_id)
+
+
+def _improvements(session: Session, limit: int) -> Iterator[Need]:
+    """A later verified Go with the same goal replaces an earlier one. Each repair stands alone."""
+    later = aliased(Improvement)
+    is_replaced = exists().where(
+        later.agent_id == Improvement.agent_id,
+        later.goal == Improvement.goal,
+        later.position > Improvement.position,
+        later.verified,
+        later.repair.is_(None),
+        Improvement.repair.is_(None),
+    )
+    is_deployed = exists().where(Deployment.improvement_id == Improvement.id)
+    waiting = (
+        select(Improvement)
+        .join(Agent, Agent.id == Improvement.agent_id)
+        .where(Improvement.verified, Improvement.selected_at.is_(None), Agent.active)
+        .where(~is_replaced, ~is_deployed)
+        .order_by(Improvement.position.desc())
+    )
+    for each in session.scalars(waiting.limit(limit)):
+        what = "repair" if each.repair else f"improvement in {each.goal}"
+        title = f"A verified {what} is ready"
+        yield Need(Kind.IMPROVEMENT, each.id, title, each.reason, each.created_at, each.agent_id)
+
+
+def _alerts(session: Session, limit: int, listed: list[Need]) -> Iterator[Need]:
+    """Without those that only announce something that is listed already."""
+    repeats = [Alert.path.endswith(str(need.subject_id)).is_not(True) for need in listed]
+    unread = select(Alert).where(Alert.acknowledged_at.is_(None), *repeats)
+    for each in session.scalars(unread.order_by(Alert.position.desc()).limit(limit)):
+        yield Need(Kind.ALERT, each.id, each.title, each.text, each.created_at, each.agent_id)
+
+
+_FINDERS: dict[Kind, Callable[[Session, int], Iterator[Need]]] = {
+    Kind.QUESTION: _questions,
+    Kind.INTERRUPTED: _interrupted,
+    Kind.REGRESSION: _regressions,
+    Kind.PROPOSAL: _proposals,
+    Kind.MONITOR: _monitors,
+    Kind.IMPROVEMENT: _improvements,
+}

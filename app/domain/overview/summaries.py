@@ -1,0 +1,97 @@
+"""Agents and projects with the few figures that a list shows of them."""
+
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, func, select
+from sqlalchemy.orm import InstrumentedAttribute, Session
+
+from app.core.database import Json
+from app.core.errors import NotFound, Unavailable
+from app.domain.agents.models import Agent
+from app.domain.approvals.health import Health, current_health
+from app.domain.approvals.models import HealthStatus
+from app.domain.connections.models import Connection
+from app.domain.issues.models import Issue, IssueState
+from app.domain.projects.models import Project
+from app.domain.prompts.models import Member
+from app.domain.traces.models import DEFAULT_BUDGET_BYTES, Budget
+
+_WORST_FIRST = (
+    HealthStatus.CRITICAL,
+    HealthStatus.UNDERPERFORMING,
+    HealthStatus.HEALTHY,
+    HealthStatus.UNKNOWN,
+)
+
+
+def agent_summaries(session: Session) -> tuple[list[Json], str | None]:
+    """The worst first, as in AgentSummarySchema, and why health is unknown, if it is."""
+    try:
+        healths, problem = {each.agent: each for each in current_health(session)}, None
+    except (Unavailable, NotFound) as error:
+        healths, problem = {}, str(error)
+    issues = _counts(session, Issue.agent_id, Issue.state == IssueState.OPEN)
+    agents = (
+        select(Agent.id, Agent.name, Project.id, Project.name, Member.slug)
+        .join(Project, Project.id == Agent.project_id)
+        .outerjoin(Member, Member.agent_id == Agent.id)
+        .where(Agent.active)
+        .order_by(Agent.position)
+    )
+    found = [
+        {"agent_id": agent_id, "name": name, "project_id": project_id, "project_name": project}
+        | {"open_issues": issues.get(agent_id, 0), **_figures(healths.pop(slug, None))}
+        for agent_id, name, project_id, project, slug in session.execute(agents)
+    ]
+    # Those that only LEARN_URL knows, or that still run although the code has lost them.
+    found += [
+        {"name": slug, "agent_id": it.agent_id, **_figures(it)} for slug, it in healths.items()
+    ]
+    return sorted(found, key=_urgency), problem
+
+
+def project_summaries(session: Session, projects: Sequence[Project]) -> list[Json]:
+    """As in ProjectSummarySchema."""
+    ids = [project.id for project in projects]
+    agents = _counts(session, Agent.project_id, Agent.project_id.in_(ids), Agent.active.is_(True))
+    is_open = Issue.state == IssueState.OPEN
+    issues = _counts(session, Issue.project_id, Issue.project_id.in_(ids), is_open)
+    stored = session.scalars(select(Budget).where(Budget.project_id.in_(ids)))
+    budgets = {each.project_id: each for each in stored}
+    unused = Budget(budget_bytes=DEFAULT_BUDGET_BYTES, used_bytes=0)
+    of_projects = select(Connection).where(Connection.project_id.in_(ids))
+    connections = session.scalars(of_projects.order_by(Connection.position)).all()
+    return [
+        {
+            **{column.name: getattr(project, column.name) for column in Project.__table__.c},
+            "agents": agents.get(project.id, 0),
+            "open_issues": issues.get(project.id, 0),
+            "used_bytes": budgets.get(project.id, unused).used_bytes,
+            "budget_bytes": budgets.get(project.id, unused).budget_bytes,
+            "connections": [each for each in connections if each.project_id == project.id],
+        }
+        for project in projects
+    ]
+
+
+def _counts(
+    session: Session, by: InstrumentedAttribute[Any], *conditions: ColumnElement[bool]
+) -> dict[UUID, int]:
+    counted = session.execute(select(by, func.count()).where(*conditions).group_by(by))
+    return {key: count for key, count in counted}  # noqa: C416
+
+
+def _figures(health: Health | None) -> Json:
+    names = ("status", "avg_reward", "error_rate", "events")
+    return (
+        {name: getattr(health, name) for name in names}
+        if health
+        else {"status": HealthStatus.UNKNOWN}
+    )
+
+
+def _urgency(agent: Json) -> tuple[int, int, int]:
+    runs, issues = agent.get("events") or 0, agent.get("open_issues", 0)
+    return _WORST_FIRST.index(agent["status"]), -issues, -runs

@@ -1,0 +1,73 @@
+"""The stored model. It comes after a request's, and before the environment's."""
+
+from contextlib import suppress
+
+from marshmallow import ValidationError
+from sqlalchemy.orm import Session
+
+from app.core import clock
+from app.core.database import Json
+from app.core.encryption import decrypt
+from app.core.errors import InvalidInput
+from app.core.model_names import ModelName, Provider
+from app.domain.preferences.models import Preferences
+from app.integrations.brains.choice import sealed_brain
+from app.integrations.brains.prices import Price
+from app.integrations.local_models.launch import require_local_extra
+
+
+def stored_brain(session: Session) -> Json | None:
+    return Preferences.read(session).brain
+
+
+def store_brain(
+    session: Session,
+    model: ModelName,
+    url: str | None,
+    key: str | None,
+    price: Price | None,
+    actor: str,
+) -> None:
+    """Without a key, the stored one is kept, unless it would then go to another server."""
+    preferences = Preferences.lock(session)
+    if model.provider is Provider.LOCAL:
+        require_local_extra(model.name)
+    elif not key and (old := preferences.brain) and old["encrypted_key"]:
+        is_same_server = (ModelName.parse(old["model"]).provider, old["url"]) == (
+            model.provider,
+            url,
+        )
+        key = decrypt(old["encrypted_key"]) if is_same_server else None
+    if model.provider is not Provider.LOCAL and not (key or url):
+        raise ValidationError({"api_key": ["Give a key, or the URL of a server of your own."]})
+    prices = price and f"{model}={price.input:f}/{price.output:f}"
+    brain = sealed_brain({"model": str(model), "url": url, "key": key, "prices": prices})
+    _replace(preferences, brain, actor)
+
+
+def clear_brain(session: Session, actor: str) -> None:
+    _replace(Preferences.lock(session), None, actor)
+
+
+def brain_secrets(session: Session) -> list[str]:
+    with suppress(InvalidInput):
+        return _keys(session)
+    return []
+
+
+def unreadable_brain(session: Session) -> list[str]:
+    try:
+        _keys(session)
+    except InvalidInput:
+        return ["the model's key"]
+    return []
+
+
+def _keys(session: Session) -> list[str]:
+    encrypted = (stored_brain(session) or {}).get("encrypted_key")
+    return [decrypt(encrypted)] if encrypted else []
+
+
+def _replace(preferences: Preferences, brain: Json | None, actor: str) -> None:
+    preferences.brain, preferences.brain_test_id = brain, None
+    preferences.brain_set_by, preferences.brain_set_at = actor, clock.now()

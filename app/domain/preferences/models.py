@@ -1,0 +1,34 @@
+from datetime import datetime
+from typing import Self
+from uuid import UUID
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.orm import Mapped, Session, mapped_column
+
+from app.core.database import Base, Json
+
+_ONLY_ROW = "install"
+
+
+class Preferences(Base):
+    """There is at most one row."""
+
+    __tablename__ = "preferences"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    # As `sealed_brain` gives it.
+    brain: Mapped[Json | None]
+    brain_set_by: Mapped[str | None]
+    brain_set_at: Mapped[datetime | None]
+    brain_test_id: Mapped[UUID | None] = mapped_column(ForeignKey("tasks.id"))
+    setup_dismissed_at: Mapped[datetime | None]
+
+    @classmethod
+    def read(cls, session: Session) -> Self:
+        return session.get(cls, _ONLY_ROW) or cls(name=_ONLY_ROW)
+
+    @classmethod
+    def lock(cls, session: Session) -> Self:
+        session.execute(insert(cls).values(name=_ONLY_ROW).on_conflict_do_nothing())
+        return session.get_one(cls, _ONLY_ROW, with_for_update=True, populate_existing=True)

@@ -1,0 +1,72 @@
+"""What concerns the whole install."""
+
+from uuid import UUID
+
+from flask import redirect, request
+from werkzeug import Response
+
+from app.core.database import Json
+from app.interfaces.web.pages.projects import CHOICES, names_by_id
+from app.interfaces.web.reading import may, read, read_page
+from app.interfaces.web.routing import page, web
+
+
+def addresses() -> Json:
+    known: Json = read("get_addresses")
+    return known | {"url": (known["public_url"] or request.host_url).rstrip("/")}
+
+
+@web.get("/settings")
+def settings_index() -> Response:
+    return redirect("/settings/model")
+
+
+@page("/settings/model", "settings/model.html")
+def model_settings() -> Json:
+    return {"model": read("get_model")}
+
+
+@page("/settings/notifications", "settings/channels.html")
+def channels() -> Json:
+    return {"channels": read_page("list_channels")}
+
+
+@page("/settings/notifications/<uuid:channel_id>", "settings/channel.html")
+def channel(channel_id: UUID) -> Json:
+    state = request.args.get("state")
+    return {
+        "channel": read("get_channel", channel_id=channel_id),
+        "deliveries": read_page("list_deliveries", channel_id=channel_id, state=state),
+    }
+
+
+@page("/settings/keys", "settings/keys.html")
+def keys() -> Json:
+    return {
+        "keys": read_page("list_keys") if may("list_keys") else None,
+        "project_names": names_by_id(read("list_projects", limit=CHOICES)),
+    }
+
+
+@page("/settings/audit", "settings/audit.html")
+def audit_trail() -> Json:
+    return {"entries": read_page("list_audit_entries") if may("list_audit_entries") else None}
+
+
+@page("/settings/storage", "settings/storage.html")
+def storage() -> Json:
+    return {"projects": read_page("list_project_summaries")}
+
+
+@page("/settings/service", "settings/service.html")
+def service() -> Json:
+    return {
+        "diagnosis": read("diagnose") if may("diagnose") else None,
+        "schedules": read_page("list_schedules"),
+        "addresses": addresses(),
+    }
+
+
+@page("/settings/mcp", "settings/mcp.html")
+def coding_agents() -> Json:
+    return {"addresses": addresses()}

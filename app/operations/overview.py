@@ -1,0 +1,82 @@
+"""Where to start: what waits for a person, and how agents and projects stand."""
+
+from typing import Any
+from uuid import UUID
+
+from app.core import clock
+from app.core.database import Json
+from app.core.settings import settings
+from app.domain.overview.needs import needs
+from app.domain.overview.setup import last_detection, setup
+from app.domain.overview.summaries import agent_summaries, project_summaries
+from app.domain.preferences.models import Preferences
+from app.domain.projects.models import Project
+from app.operations.operation import Context, operation
+from app.operations.paging import page
+from app.stack.state import last_state
+from schemas.common import PageQuerySchema
+from schemas.overview import (
+    AddressesSchema,
+    AgentSummaryPageSchema,
+    DetectionSchema,
+    NeedsQuerySchema,
+    NeedsSchema,
+    ProjectSummaryPageSchema,
+    SetupSchema,
+)
+
+
+@operation("GET /api/needs", request=NeedsQuerySchema, reply=NeedsSchema)
+def list_needs(context: Context, limit: int) -> Json:
+    """List what waits for a person now, the most pressing first, each with its next operations.
+
+    That is questions, interrupted tasks, regressions, proposals, monitors in trouble, verified
+    improvements that nobody has selected, and unread alerts about anything else.
+    """
+    return needs(context.session, limit)
+
+
+@operation("GET /api/overview/agents", request=PageQuerySchema, reply=AgentSummaryPageSchema)
+def list_agent_summaries(context: Context, limit: int, cursor: str | None) -> Json:
+    """List the agents of all projects with their health and open issues, the worst first."""
+    found, problem = agent_summaries(context.session)
+    start = int(cursor or 0)
+    end = start + limit
+    return {
+        "items": found[start:end],
+        "next_cursor": str(end) if found[end:] else None,
+        "problem": problem,
+    }
+
+
+@operation("GET /api/overview/projects", request=PageQuerySchema, reply=ProjectSummaryPageSchema)
+def list_project_summaries(context: Context, **paging: Any) -> Json:
+    """List projects with their number of agents and open issues, storage and connections."""
+    found = page(context.session, Project, **paging)
+    items = project_summaries(context.session, found.items)
+    return {"items": items, "next_cursor": found.next_cursor}
+
+
+@operation("GET /api/projects/{project_id}/detection", reply=DetectionSchema)
+def get_detection(context: Context, project_id: UUID) -> Json:
+    """Show the last task that detected a project's agents, with the files that it skipped."""
+    return {"task": last_detection(context.session, Project.get(context.session, project_id).id)}
+
+
+@operation("GET /api/setup", reply=SetupSchema)
+def get_setup(context: Context) -> Json:
+    """Show how far the install is on the way to a first Go: a project, its agents and a model."""
+    return setup(context.session)
+
+
+@operation("POST /api/setup/dismiss", reply=SetupSchema)
+def dismiss_setup(context: Context) -> Json:
+    """Take the first steps off the web admin's home page."""
+    Preferences.lock(context.session).setup_dismissed_at = clock.now()
+    return setup(context.session)
+
+
+@operation("GET /api/addresses", reply=AddressesSchema)
+def get_addresses(context: Context) -> Json:
+    """Show where the service and Flower are reached."""
+    return {"public_url": settings().public_url, "flower_url": last_state().flower_url}

@@ -1,0 +1,37 @@
+"""Which secrets a project has. Their values are never returned."""
+
+from uuid import UUID
+
+from app.core.database import Json
+from app.core.errors import NotFound
+from app.domain.issues.owners import agents_of
+from app.domain.projects.models import Project, Secret
+from app.domain.projects.secrets import secret_names
+from app.operations.operation import Context, operation
+from schemas.projects import SecretNamesSchema
+from schemas.secrets import SecretPageSchema
+
+
+@operation("GET /api/projects/{project_id}/secrets", reply=SecretPageSchema)
+def list_secrets(context: Context, project_id: UUID) -> Json:
+    """List the names of the variables that a project stores, or that its agents are granted."""
+    stored = secret_names(context.session, Project.get(context.session, project_id).id)
+    granted: dict[str, list[str]] = {name: [] for name in stored}
+    for agent in agents_of(context.session, project_id):
+        for name in agent.variables if agent.active else ():
+            granted.setdefault(name, []).append(agent.name)
+    items = [
+        {"name": name, "is_stored": name in stored, "agents": agents}
+        for name, agents in sorted(granted.items())
+    ]
+    return {"items": items, "next_cursor": None}
+
+
+@operation("POST /api/projects/{project_id}/secrets/{name}/remove", reply=SecretNamesSchema)
+def remove_secret(context: Context, project_id: UUID, name: str) -> Json:
+    """Delete a stored variable. The reply names those that are left."""
+    project = Project.get(context.session, project_id)
+    if (secret := context.session.get(Secret, (project.id, name))) is None:
+        raise NotFound(f"{project.name} stores no secret {name}.")
+    context.session.delete(secret)
+    return {"names": secret_names(context.session, project.id)}

@@ -1,0 +1,53 @@
+"""Asks the model in force for one word, in the way that every other task asks it."""
+
+import re
+import time
+
+from app.core.database import Json
+from app.core.errors import InvalidInput, Unavailable
+from app.core.settings import settings
+from app.core.text import mask, shorten
+from app.domain.tasks.metered_brain import open_brain
+from app.domain.tasks.run import TaskRun
+from app.integrations.brains.choice import chosen_brain
+from app.integrations.models import Models
+
+_PROMPT = "Reply with one word: ready"
+# Room for a model that reasons first.
+_HOSTED_TOKENS = 1000
+_LOCAL_TOKENS = 20
+_VARIABLES = re.compile(r"RATCHET_MODEL(_KEY|_URL|)\b")
+_IN_WORDS = {"": "the model's name", "_KEY": "the right key", "_URL": "the URL"}
+
+
+def run(task: TaskRun) -> Json:
+    try:
+        return _ask(task)
+    except Unavailable as error:
+        if not task.input["brain"]:
+            raise
+        # Setting a variable would not mend a stored model.
+        raise Unavailable(_VARIABLES.sub(lambda found: _IN_WORDS[found[1]], str(error))) from None
+
+
+def _ask(task: TaskRun) -> Json:
+    name, access = chosen_brain(task.input["brain"], None)
+    if not name:
+        raise InvalidInput("The workers have no model. Give them the service's RATCHET_MODEL.")
+    models = Models(task.processes, access, settings().home)
+    brain = open_brain(task, models, name, str)
+    task.report("Downloading and loading the model" if brain.is_local else "Reaching the model")
+    brain.check()
+    task.report("Asking the model")
+    began = time.monotonic()
+    reply = brain.ask(_PROMPT, max_tokens=_LOCAL_TOKENS if brain.is_local else _HOSTED_TOKENS)
+    if not reply.answer:
+        raise Unavailable(
+            f"{name} answered without any text. Check that the URL is that of its chat API."
+        )
+    return {
+        "model": name,
+        "answer": shorten(mask(reply.answer, models.keys), 200),
+        "seconds": time.monotonic() - began,
+        "price_known": reply.cost_usd is not None,
+    }
