@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from app.interfaces import web
 from app.interfaces.mcp.tools import LEFT_OUT, chosen_tools
 from app.interfaces.rest.application import create_app
@@ -14,6 +16,7 @@ NOT_IN_THE_WEB_ADMIN = {
 }
 
 
+@pytest.mark.filterwarnings("error:Multiple schemas")
 def test_rest_has_every_operation():
     paths = create_app().test_client().get("/api/openapi.json").json["paths"]
     routes = [route for path in paths.values() for route in path.values() if "responses" in route]

@@ -1,0 +1,64 @@
+"""Real Chromium. It is the one on PATH, or else Playwright's own."""
+
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
+
+_OFFLINE = [
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+_PATIENCE_MS = 90_000
+
+
+class Browser:
+    def __init__(self, page, url):
+        self.page, self.url, self.errors = page, url, []
+        page.set_default_timeout(_PATIENCE_MS)
+        page.on("console", lambda line: line.type == "error" and self.errors.append(line.text))
+        page.on("pageerror", lambda error: self.errors.append(str(error)))
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.on("request", lambda sent: sent.url.startswith(url) or self.errors.append(sent.url))
+
+    def visit(self, path):
+        self.page.goto(self.url + path)
+
+    def follow(self, name):
+        with self.page.expect_navigation():
+            self.page.get_by_role("main").get_by_role("link", name=name).first.click()
+
+    def press(self, name):
+        with self.page.expect_navigation():
+            self.page.get_by_role("button", name=name, exact=True).first.click()
+
+    def fill(self, name, text):
+        self.page.locator(f'[name="{name}"]:visible').first.fill(str(text))
+
+    def sees(self, text):
+        """Waits for it, and then holds the page to the rules of accessibility."""
+        expect(self.page.get_by_role("main")).to_contain_text(text, timeout=_PATIENCE_MS)
+        self.page.wait_for_load_state()
+        found = Axe().run(self.page).response["violations"]
+        serious = [each for each in found if each["impact"] in ("serious", "critical")]
+        assert [(each["id"], each["nodes"][0]["html"]) for each in serious] == [], self.page.url
+        assert self.page.evaluate("document.documentElement.scrollWidth <= innerWidth"), self.page.url
+        assert self.errors == []
+
+
+@contextmanager
+def chromium(url):
+    with sync_playwright() as playwright:
+        names = ("chromium", "chromium-browser", "google-chrome")
+        found = next(filter(None, map(shutil.which, names)), None)
+        if not found and not Path(playwright.chromium.executable_path).exists():
+            subprocess.run([sys.executable, "-m", "playwright", "install", "chromium"], check=True)
+        with playwright.chromium.launch(executable_path=found, args=_OFFLINE) as browser:
+            yield Browser(browser.new_page(), url)
