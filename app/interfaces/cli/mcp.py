@@ -51,8 +51,8 @@ async def _serve(tools: str) -> None:
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
-    async with stdio_server() as streams:
-        await server.run(*streams, server.create_initialization_options())
+    async with stdio_server() as (reader, writer):
+        await server.run(reader, writer, server.create_initialization_options())
 
 
 def _ask(tools: str, method: str, parameters: Json) -> Any:

@@ -9,7 +9,8 @@ from marshmallow import Schema
 
 from app.core.database import Json
 
-_plugin = MarshmallowPlugin(schema_name_resolver=lambda _: None)
+# A schema without a name is written out in place.
+_plugin = MarshmallowPlugin(schema_name_resolver=lambda _: "")
 APISpec("Ratchet", "1", "3.1.0", plugins=[_plugin])
 
 

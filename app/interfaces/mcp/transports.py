@@ -46,8 +46,8 @@ async def serve(scope: Scope, receive: Receive, send: Send) -> None:
     if path == "/mcp/messages":
         await _sse.handle_post_message(scope, receive, send)
     elif path == "/mcp/sse":
-        async with _sse.connect_sse(scope, receive, send) as streams:
-            await server.run(*streams, server.create_initialization_options())
+        async with _sse.connect_sse(scope, receive, send) as (reader, writer):
+            await server.run(reader, writer, server.create_initialization_options())
     else:
         # Nothing outlives a request, so any web process can answer the next.
         manager = StreamableHTTPSessionManager(

@@ -18,8 +18,9 @@ def read(name: str, /, **given: Any) -> Any:
     return call(operation, viewer(), {k: v for k, v in given.items() if v not in (None, "")})
 
 
-def read_page(name: str, /, cursor_name: str = "cursor", **given: Any) -> Json:
-    """The page that the address asks for. The macro `pager` links to the next."""
+def read_page(name: str, /, **given: Any) -> Json:
+    """The page that the address asks for. A second list needs a `cursor_name` of its own."""
+    cursor_name = given.pop("cursor_name", "cursor")
     found = read(name, **{"limit": PAGE_SIZE, "cursor": request.args.get(cursor_name), **given})
     return {**found, "cursor_name": cursor_name}
 
