@@ -123,6 +123,13 @@ class AttemptSchema(RecordSchema):
     validation_score = fields.Float(required=True, allow_none=True)
     validation_cases = fields.Integer(required=True)
     validation = fields.Nested(MeansSchema, required=True, allow_none=True)
+    baseline = fields.Nested(
+        MeansSchema,
+        attribute="validation.baseline",
+        dump_default=None,
+        allow_none=True,
+        metadata=about("The unchanged agent's means, on all validation cases."),
+    )
     earlier_attempt_id = fields.UUID(
         required=True, allow_none=True, metadata=about("The same candidate in an earlier search.")
     )

@@ -117,7 +117,34 @@ class TaskSchema(RecordSchema):
 
 class TaskQuerySchema(PageQuerySchema):
     state = fields.String(load_default=None, validate=_STATES)
+    kind = Text(load_default=None, metadata=about("Such as optimize, fix or assess."))
+    routine = fields.Boolean(
+        load_default=None,
+        metadata=about(
+            "False leaves out what recurs by itself: production checks, cycles, notifications "
+            "and housekeeping. True gives only those."
+        ),
+    )
 
 
-TaskPageSchema = page_of(TaskSchema)
+class SubjectSchema(Schema):
+    """What a task is about. Whatever does not apply is null."""
+
+    agent_name = fields.String(required=True, allow_none=True)
+    project_name = fields.String(required=True, allow_none=True)
+    goal = fields.String(required=True, allow_none=True)
+    agent_id = fields.UUID(required=True, allow_none=True)
+    project_id = fields.UUID(required=True, allow_none=True)
+    issue_id = fields.UUID(required=True, allow_none=True)
+    monitor_id = fields.UUID(required=True, allow_none=True)
+    connection_id = fields.UUID(required=True, allow_none=True)
+    proposal_id = fields.UUID(required=True, allow_none=True)
+    channel_id = fields.UUID(required=True, allow_none=True)
+
+
+class ListedTaskSchema(TaskSchema):
+    subject = fields.Nested(SubjectSchema, required=True)
+
+
+TaskPageSchema = page_of(ListedTaskSchema)
 EventPageSchema = page_of(EventSchema)

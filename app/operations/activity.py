@@ -12,20 +12,10 @@ from app.domain.agents.models import Agent
 from app.domain.improvements.models import Improvement
 from app.domain.search.models import Attempt
 from app.domain.tasks.models import Event, Task, TaskState
+from app.operations.extended import Extended
 from app.operations.operation import Context, operation
 from app.operations.paging import page
 from schemas.history import ActivityPageSchema, ActivityQuerySchema
-
-
-class _Extended:
-    """A row with some more fields, for a schema to read."""
-
-    def __init__(self, row: object, **more: Any) -> None:
-        self._row = row
-        vars(self).update(more)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._row, name)
 
 
 @operation(
@@ -46,7 +36,7 @@ def list_activity(context: Context, agent_id: UUID, kind: str | None, **paging: 
     events = select(Event.task_id, Event.message).where(Event.task_id.in_(ids))
     last_event = dict(session.execute(events.order_by(Event.position)).all())
     items = [
-        _Extended(
+        Extended(
             task,
             goal=task.input.get("goal"),
             ending=_ending(task, last_event.get(task.id)),
@@ -57,7 +47,7 @@ def list_activity(context: Context, agent_id: UUID, kind: str | None, **paging: 
     return {"items": items, "next_cursor": tasks.next_cursor}
 
 
-def _attempts_by_task(session: Session, task_ids: list[UUID]) -> dict[UUID, list[_Extended]]:
+def _attempts_by_task(session: Session, task_ids: list[UUID]) -> dict[UUID, list[Extended]]:
     rows = session.execute(
         select(Attempt, Improvement.id, Improvement.verified, Improvement.reason)
         .outerjoin(Improvement, Improvement.attempt_id == Attempt.id)
@@ -68,7 +58,7 @@ def _attempts_by_task(session: Session, task_ids: list[UUID]) -> dict[UUID, list
     by_task = defaultdict(list)
     for attempt, improvement_id, verified, verdict in rows:
         by_task[attempt.task_id].append(
-            _Extended(attempt, improvement_id=improvement_id, verified=verified, verdict=verdict)
+            Extended(attempt, improvement_id=improvement_id, verified=verified, verdict=verdict)
         )
     return by_task
 

@@ -9,11 +9,12 @@ from sqlalchemy.orm import Session
 from app.core.database import Record
 
 R = TypeVar("R", bound=Record)
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
-class Page(Generic[R]):
-    items: list[R]
+class Page(Generic[Item]):
+    items: list[Item]
     next_cursor: str | None
 
 

@@ -3,6 +3,15 @@
 from typing import Any
 from uuid import UUID
 
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.core.database import Json
+from app.domain.agents.models import Agent
+from app.domain.projects.models import Project
+from app.domain.tasks.workflows import ROUTINE, WORKFLOWS
+from app.operations.extended import Extended
+from schemas.tasks import SubjectSchema
 from app.domain.tasks import lifecycle
 from app.domain.tasks.models import Event, Task, TaskState
 from app.operations.operation import Context, operation
@@ -12,16 +21,30 @@ from schemas.tasks import AnswerSchema, EventPageSchema, TaskPageSchema, TaskQue
 
 
 @operation("GET /api/tasks", request=TaskQuerySchema, reply=TaskPageSchema)
-def list_tasks(context: Context, state: str | None, **paging: Any) -> Page[Task]:
-    """List tasks, newest first."""
+def list_tasks(
+    context: Context, state: str | None, kind: str | None, routine: bool | None, **paging: Any
+) -> Page[Extended]:
+    """List tasks, newest first, each with the agent or project that it is about."""
     conditions = [Task.state == TaskState(state)] if state else []
-    return page(context.session, Task, *conditions, newest_first=True, **paging)
+    conditions += [Task.kind == kind] if kind else []
+    if routine is not None:
+        kinds = [name for name, each in WORKFLOWS.items() if (each in ROUTINE) == routine]
+        conditions.append(Task.kind.in_(kinds))
+    tasks = page(context.session, Task, *conditions, newest_first=True, **paging)
+    subjects = _subjects(context.session, tasks.items)
+    return Page([Extended(task, subject=subjects[task.id]) for task in tasks.items], tasks.next_cursor)
 
 
 @operation("GET /api/tasks/{task_id}", reply=TaskSchema)
 def get_task(context: Context, task_id: UUID) -> Task:
     """Show a task's state, progress, spend and result."""
     return Task.get(context.session, task_id)
+
+
+@operation("GET /api/tasks/{task_id}/subject", reply=SubjectSchema)
+def get_task_subject(context: Context, task_id: UUID) -> Json:
+    """Show what a task is about: its agent, project and goal, and the records that it serves."""
+    return _subjects(context.session, [Task.get(context.session, task_id)])[task_id]
 
 
 @operation("GET /api/tasks/{task_id}/events", request=PageQuerySchema, reply=EventPageSchema)
@@ -65,3 +88,16 @@ def cancel_task(context: Context, task_id: UUID) -> Task:
 def discard_task(context: Context, task_id: UUID) -> Task:
     """Give up a task that is waiting for a person. It ends as cancelled, and its records stay."""
     return lifecycle.discard(context.session, task_id, context.caller.name)
+
+
+def _subjects(session: Session, tasks: list[Task]) -> dict[UUID, Json]:
+    """By task. The rest of a task's input stays inside, since it can hold a sealed key."""
+    shown = SubjectSchema().fields
+    subjects = {task.id: {name: task.input.get(name) for name in shown} for task in tasks}
+    for what, table in (("agent", Agent), ("project", Project)):
+        ids = {subject[f"{what}_id"] for subject in subjects.values()} - {None}
+        rows = session.execute(select(table.id, table.name).where(table.id.in_(ids)))
+        names = {str(row.id): row.name for row in rows}
+        for subject in subjects.values():
+            subject[f"{what}_name"] = names.get(subject[f"{what}_id"])
+    return subjects

@@ -67,7 +67,7 @@ def test_the_example_agent_goes_round(install, model, tmp_path):
     install.clock.advance(minutes=60)
     (message,) = install.receivers.wait_for("telegram")
     (proposal,) = commands.json("proposals", "--state", "pending")["items"]
-    assert f"{install.state['url']}/api/proposals/{proposal['id']}" in message["text"]
+    assert f"{install.state['url']}/proposals/{proposal['id']}" in message["text"]
     assert install.receivers.wait_for("webhook")[0]["kind"] == "proposal"
     assert "+Answer billing" in commands.output("proposals", "show", proposal["id"][:8])
     assert "version 1: 0 of 8" in run_agent()

@@ -55,5 +55,5 @@ def _escalate(session: Session, health: Health) -> None:
         ),
         project_id=health.project_id,
         agent_id=health.agent_id,
-        path="/api/health/agents",
+        path="/cycles",
     )

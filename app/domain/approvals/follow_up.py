@@ -121,7 +121,7 @@ def _tell(session: Session, proposal: Proposal, summary: str, comparison: Json) 
         text=" ".join([summary, judged, *comparison["reasons"], comparison["caveat"]]),
         project_id=agent.project_id,
         agent_id=agent.id,
-        path=f"/api/proposals/{proposal.id}",
+        path=f"/proposals/{proposal.id}",
     )
     if kind := _LESSONS.get(verdict):
         write_lesson(

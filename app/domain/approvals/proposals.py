@@ -94,7 +94,7 @@ def present(session: Session, proposal: Proposal, test: Json) -> None:
         text="\n".join([proposal.reason, test["summary"], *proposal.warnings, how]),
         project_id=proposal.member.agent.project_id,
         agent_id=proposal.agent_id,
-        path=f"/api/proposals/{proposal.id}",
+        path=f"/proposals/{proposal.id}",
     )
 
 

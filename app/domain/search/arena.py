@@ -165,7 +165,8 @@ class Arena:
         assert attempt
         attempt.validation_score = measured.score
         attempt.validation_cases = len(candidate.validation)
-        attempt.validation = vars(measured) if candidate.validation else None
+        both = {**vars(measured), "baseline": vars(means(self.baseline.validation))}
+        attempt.validation = both if candidate.validation else None
         attempt.replay = replay_of(candidate) if candidate in self.ranking else None
         self._save(attempt, status, reason)
 

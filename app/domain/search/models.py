@@ -35,7 +35,7 @@ class Attempt(Record):
     patch: Mapped[bytes | None]
     validation_score: Mapped[float | None]
     validation_cases: Mapped[int] = mapped_column(default=0)
-    # Its mean score, quality, reliability, latency and cost there.
+    # Its mean score, quality, reliability, latency and cost there, and the baseline's.
     validation: Mapped[Json | None]
     # A later search trusts this outcome only in the same setting. See recollection.py.
     setting: Mapped[str | None] = mapped_column(index=True)

@@ -26,6 +26,8 @@ NOTIFY = Workflow("notify", Queue.SHORT, version=1)
 CYCLE = Workflow("cycle", Queue.SHORT, version=1)
 PROPOSAL_TRIAL = Workflow("proposal_trial", Queue.SEARCHES, version=1)
 MODEL_TEST = Workflow("model_test", Queue.SHORT, version=1)
+# These recur by themselves, and would bury the rest in a list.
+ROUTINE = (OBSERVE, CYCLE, NOTIFY, HOUSEKEEPING)
 WORKFLOWS = {value.kind: value for value in list(globals().values()) if isinstance(value, Workflow)}
 
 

@@ -32,7 +32,7 @@ def test_low_rewards_give_one_untested_draft_and_no_cycle_activates_it(loop):
     assert {note["agent"] for note in again["notes"]} == {"bot", "promptless"}
     assert loop.get("/api/prompts/bot")["text"] == PROMPT
     (alert,) = loop.alerts("proposal")
-    assert alert["link"].endswith(f"/api/proposals/{proposal['id']}")
+    assert alert["link"].endswith(f"/proposals/{proposal['id']}")
 
 
 def test_failures_reach_the_brain_masked_and_as_data_and_are_kept(loop):

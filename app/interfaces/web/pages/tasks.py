@@ -1,12 +1,58 @@
-"""Tasks."""
+"""Tasks, and one task while it runs and after."""
 
-from flask import request
+from uuid import UUID
+
+from flask import redirect, request
+from werkzeug import Response
 
 from app.core.database import Json
-from app.interfaces.web.reading import read_page
-from app.interfaces.web.routing import page
+from app.interfaces.web.charts.scores import interval_axis, search_plot
+from app.interfaces.web.goals import measure_of
+from app.interfaces.web.reading import read, read_page
+from app.interfaces.web.routing import page, web
+from schemas.questions import VARIABLES_QUESTION
+
+_ATTEMPTS_SHOWN = 100
 
 
 @page("/tasks", "tasks/list.html")
 def tasks() -> Json:
-    return {"tasks": read_page("list_tasks", state=request.args.get("state"))}
+    state, kind = request.args.get("state"), request.args.get("kind")
+    # Whoever asks for a state, such as failed, wants to miss nothing.
+    wanted: Json = {"routine": True} if kind == "routine" else {"kind": kind}
+    if not (kind or state):
+        wanted = {"routine": False}
+    return {"tasks": read_page("list_tasks", state=state, **wanted)}
+
+
+@page("/tasks/<uuid:task_id>", "tasks/task.html")
+def task(task_id: UUID) -> Json:
+    shown, subject = read("get_task", task_id=task_id), read("get_task_subject", task_id=task_id)
+    attempts = read_page("list_attempts", task_id=task_id, limit=_ATTEMPTS_SHOWN)
+    measure = measure_of(subject["goal"])
+    question = shown["question"] or {"key": ""}
+    return {
+        "task": shown,
+        "subject": subject,
+        "measure": measure,
+        "attempts": attempts,
+        "plot": search_plot(attempts["items"], measure.field, measure.is_amount),
+        "events": read_page("list_task_events", "events", task_id=task_id),
+        "lessons": read_page("list_task_lessons", "lessons", task_id=task_id),
+        "asks_for_variables": question["key"].startswith(f"{VARIABLES_QUESTION} "),
+        "agents": _detected(shown, subject),
+        "interval_axis": interval_axis,
+    }
+
+
+@web.get("/attempts/<uuid:attempt_id>")
+def attempt(attempt_id: UUID) -> Response:
+    found = read("get_attempt", attempt_id=attempt_id)
+    return redirect(f"/tasks/{found['task_id']}#attempt-{found['number']}")
+
+
+def _detected(task: Json, subject: Json) -> list[Json]:
+    if task["kind"] != "detect" or not task["result"]:
+        return []
+    agents = read("list_agents", project_id=subject["project_id"])["items"]
+    return [agent for agent in agents if agent["id"] in task["result"]["agent_ids"]]

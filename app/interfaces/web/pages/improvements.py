@@ -1,0 +1,49 @@
+"""What searches and repairs proved, and the regression checks that repairs leave."""
+
+from uuid import UUID
+
+from flask import request
+
+from app.core.database import Json
+from app.interfaces.web.charts.scores import interval_axis
+from app.interfaces.web.goals import measure_of
+from app.interfaces.web.pages.agent import agent_frame
+from app.interfaces.web.reading import read, read_page
+from app.interfaces.web.routing import page
+from app.interfaces.web.viewer import viewer
+
+_CASES_SHOWN = 10
+
+
+@page("/agents/<uuid:agent_id>/improvements", "improvements/list.html")
+def improvements(agent_id: UUID) -> Json:
+    return {
+        **agent_frame(agent_id),
+        "improvements": read_page("list_improvements", agent_id=agent_id),
+        "checks": read_page("list_checks", "checks", agent_id=agent_id),
+        "measure_of": measure_of,
+    }
+
+
+@page("/improvements/<uuid:improvement_id>", "improvements/improvement.html")
+def improvement(improvement_id: UUID) -> Json:
+    shown = read("get_improvement", improvement_id=improvement_id)
+    cases = None
+    if shown["holdout"] and viewer().sees_holdout:
+        wanted = {"outcome": request.args.get("outcome", "won"), "limit": _CASES_SHOWN}
+        cases = read_page("list_compared_cases", improvement_id=improvement_id, **wanted)
+    return {
+        **agent_frame(shown["agent_id"]),
+        "improvement": shown,
+        "facts": read("get_improvement_facts", improvement_id=improvement_id),
+        "check": shown["repair"] and read("get_check", check_id=shown["repair"]["check_id"]),
+        "cases": cases,
+        "measure": measure_of(shown["goal"]),
+        "interval_axis": interval_axis,
+    }
+
+
+@page("/checks/<uuid:check_id>", "improvements/check.html")
+def regression_check(check_id: UUID) -> Json:
+    check = read("get_check", check_id=check_id)
+    return {**agent_frame(check["agent_id"]), "check": check}
