@@ -9,15 +9,21 @@ from sqlalchemy.orm import Session
 from app.core.database import Json
 from app.domain.agents.models import Agent
 from app.domain.projects.models import Project
-from app.domain.tasks.workflows import ROUTINE, WORKFLOWS
-from app.operations.extended import Extended
-from schemas.tasks import SubjectSchema
 from app.domain.tasks import lifecycle
 from app.domain.tasks.models import Event, Task, TaskState
+from app.domain.tasks.workflows import ROUTINE, WORKFLOWS
+from app.operations.extended import Extended
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
 from schemas.common import PageQuerySchema
-from schemas.tasks import AnswerSchema, EventPageSchema, TaskPageSchema, TaskQuerySchema, TaskSchema
+from schemas.tasks import (
+    AnswerSchema,
+    EventPageSchema,
+    SubjectSchema,
+    TaskPageSchema,
+    TaskQuerySchema,
+    TaskSchema,
+)
 
 
 @operation("GET /api/tasks", request=TaskQuerySchema, reply=TaskPageSchema)
@@ -32,7 +38,9 @@ def list_tasks(
         conditions.append(Task.kind.in_(kinds))
     tasks = page(context.session, Task, *conditions, newest_first=True, **paging)
     subjects = _subjects(context.session, tasks.items)
-    return Page([Extended(task, subject=subjects[task.id]) for task in tasks.items], tasks.next_cursor)
+    return Page(
+        [Extended(task, subject=subjects[task.id]) for task in tasks.items], tasks.next_cursor
+    )
 
 
 @operation("GET /api/tasks/{task_id}", reply=TaskSchema)
