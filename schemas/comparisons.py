@@ -126,6 +126,10 @@ class SeriesSchema(RecordSchema):
     last_change = fields.Nested(ComparisonSchema, required=True, allow_none=True)
 
 
+class SeriesQuerySchema(PageQuerySchema):
+    ongoing = fields.Boolean(load_default=False, metadata=about("Only those that are not closed."))
+
+
 class ComparisonQuerySchema(PageQuerySchema):
     closes_window = fields.Boolean(metadata=about("True gives the last look at each window."))
 

@@ -2,7 +2,7 @@ from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, post_load, validate, validates_schema
 
-from schemas.common import RecordSchema, Text, about, page_of
+from schemas.common import PageQuerySchema, RecordSchema, Text, about, page_of
 from schemas.comparisons import ChartPointSchema, CoverageGapSchema
 from schemas.deployments import LABEL, PLAUSIBLE_TIME, DeploymentSchema
 from schemas.traces import STATUSES
@@ -124,6 +124,10 @@ class MeasurementSchema(RecordSchema, DefinitionSchema):
     accepted_at = fields.AwareDateTime(required=True, allow_none=True)
     accepted_by = fields.String(required=True, allow_none=True)
     retired_at = fields.AwareDateTime(required=True, allow_none=True)
+
+
+class MeasurementQuerySchema(PageQuerySchema):
+    active = fields.Boolean(load_default=False, metadata=about("Only those that give verdicts."))
 
 
 class SuggestionSchema(Schema):

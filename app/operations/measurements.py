@@ -16,11 +16,11 @@ from app.domain.production.suggestions import suggestions_for
 from app.domain.production.views import measurement_view
 from app.operations.operation import Context, operation
 from app.operations.paging import page
-from schemas.common import PageQuerySchema
 from schemas.measurements import (
     ChartQuerySchema,
     ChartSchema,
     MeasurementPageSchema,
+    MeasurementQuerySchema,
     MeasurementSchema,
     NewMeasurementSchema,
     SuggestionPageSchema,
@@ -46,11 +46,13 @@ def define_measurement(
     return measurement_view(measurement)
 
 
-@operation(f"GET {_OF_MONITOR}", request=PageQuerySchema, reply=MeasurementPageSchema)
-def list_measurements(context: Context, monitor_id: UUID, **paging: Any) -> Json:
+@operation(f"GET {_OF_MONITOR}", request=MeasurementQuerySchema, reply=MeasurementPageSchema)
+def list_measurements(context: Context, monitor_id: UUID, active: bool, **paging: Any) -> Json:
     """List every version of a monitor's measurements, newest first."""
-    its_own = Measurement.monitor_id == Monitor.get(context.session, monitor_id).id
-    found = page(context.session, Measurement, its_own, newest_first=True, **paging)
+    conditions = [Measurement.monitor_id == Monitor.get(context.session, monitor_id).id]
+    if active:
+        conditions += [Measurement.accepted_at.is_not(None), Measurement.retired_at.is_(None)]
+    found = page(context.session, Measurement, *conditions, newest_first=True, **paging)
     return vars(found) | {"items": [measurement_view(each) for each in found.items]}
 
 

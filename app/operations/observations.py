@@ -19,6 +19,7 @@ from schemas.comparisons import (
     ObservationPageSchema,
     ObservationSchema,
     SeriesPageSchema,
+    SeriesQuerySchema,
     SideQuerySchema,
 )
 from schemas.traces import TracePageSchema
@@ -40,11 +41,13 @@ def get_observation(context: Context, observation_id: UUID) -> Json:
     return observation_view(Observation.get(context.session, observation_id))
 
 
-@operation(f"GET {_MONITOR}/series", request=PageQuerySchema, reply=SeriesPageSchema)
-def list_series(context: Context, monitor_id: UUID, **paging: Any) -> Json:
+@operation(f"GET {_MONITOR}/series", request=SeriesQuerySchema, reply=SeriesPageSchema)
+def list_series(context: Context, monitor_id: UUID, ongoing: bool, **paging: Any) -> Json:
     """List a monitor's series, newest first: one for each measurement and deployment."""
-    its_own = Series.monitor_id == Monitor.get(context.session, monitor_id).id
-    found = page(context.session, Series, its_own, newest_first=True, **paging)
+    conditions = [Series.monitor_id == Monitor.get(context.session, monitor_id).id]
+    if ongoing:
+        conditions.append(Series.closed_at.is_(None))
+    found = page(context.session, Series, *conditions, newest_first=True, **paging)
     return vars(found) | {"items": [series_view(context.session, each) for each in found.items]}
 
 

@@ -38,7 +38,7 @@ def report_change(
         text=f"{text} {caveat} {change.judgement['next_step']}",
         project_id=agent.project_id,
         agent_id=agent.id,
-        path=f"/api/observations/{change.observation_id}",
+        path=f"/observations/{change.observation_id}",
     )
     evidence = [Evidence("observation", change.observation_id)]
     if deployment:

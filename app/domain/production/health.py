@@ -83,7 +83,7 @@ def alert(
         text=text,
         project_id=monitor.agent.project_id,
         agent_id=monitor.agent_id,
-        path=f"/api/monitors/{monitor.id}",
+        path=f"/monitors/{monitor.id}",
     )
 
 

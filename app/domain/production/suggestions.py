@@ -26,6 +26,7 @@ _ENOUGH_A_DAY = 500
 _SAMPLES, _SAMPLES_FOR_P95 = 30, 200
 _SHARE_THRESHOLD, _SCORE_THRESHOLD, _RELATIVE_THRESHOLD = 0.02, 0.05, 0.1
 _MOST_SCORE_KEYS = 10
+_MOST_READ_FOR_A_LIST = 2000
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,9 @@ class Suggestion:
     basis: str
 
 
-def suggest(session: Session, monitor: Monitor, given: Json) -> Suggestion:
+def suggest(
+    session: Session, monitor: Monitor, given: Json, sample: Period | None = None
+) -> Suggestion:
     """What is given stays. `unset_is_ok` is a person's declaration, so it is never filled in."""
     direction = "higher" if given["metric"] == Metric.QUALITY else "lower"
     draft = Definition.of({"direction": direction, "threshold": 0.0, **given})
@@ -48,10 +51,12 @@ def suggest(session: Session, monitor: Monitor, given: Json) -> Suggestion:
         spread = func.min(value), func.max(value)
         return [func.count(value), level, *spread, func.min(Trace.dated_at)]
 
-    period = _recently()
+    period = sample or _recently()
     query = select_values(traffic, draft, period, columns)
     known, level, least, most, first = session.execute(query).one()
     days = max((period.until - (first or period.since)) / timedelta(days=1), 1)
+    if sample:
+        days = sample.length / timedelta(days=1)
     hours = _DAY if known / days >= _ENOUGH_A_DAY else _WEEK
     threshold = _threshold(draft, level, least, most)
     suggested: Json = {
@@ -60,15 +65,20 @@ def suggest(session: Session, monitor: Monitor, given: Json) -> Suggestion:
         "reference_hours": hours,
         "min_samples": _SAMPLES_FOR_P95 if draft.aggregation == "p95" else _SAMPLES,
     }
-    basis = f"The {draft.title} is known for {counted(known, 'trace')} of the past 7 days"
+    basis = f"The {draft.title} is known for {counted(known, 'trace')} of the "
+    basis += f"newest {_MOST_READ_FOR_A_LIST:,}" if sample else "past 7 days"
     basis += "." if level is None else f", and is {draft.gauge.shown(level)}."
     definition = Definition.of(draft.as_json() | suggested | given)
     return Suggestion(definition, "threshold" in given or threshold is not None, known, basis)
 
 
 def suggestions_for(session: Session, monitor: Monitor) -> list[Suggestion]:
-    """One for each metric that the traffic carries."""
-    during = Traffic.of(monitor.agent, monitor.environment).during(_recently())
+    """One for each metric that the traffic carries. Of much traffic, only the newest is read."""
+    traffic, week = Traffic.of(monitor.agent, monitor.environment), _recently()
+    newest = select(Trace.dated_at).where(*traffic.during(week)).order_by(Trace.dated_at.desc())
+    cutoff = session.scalar(newest.offset(_MOST_READ_FOR_A_LIST - 1).limit(1))
+    sample = Period(cutoff, week.until) if cutoff else None
+    during = traffic.during(sample or week)
     keys = select(func.jsonb_object_keys(Trace.scores).label("key")).where(*during).distinct()
     has_unset = session.scalar(select(1).where(*during, Trace.status == Status.UNSET).limit(1))
     drafts: list[Json] = [
@@ -82,7 +92,7 @@ def suggestions_for(session: Session, monitor: Monitor) -> list[Suggestion]:
     ]
     for key in session.scalars(keys.order_by("key").limit(_MOST_SCORE_KEYS)):
         drafts.append({"metric": Metric.QUALITY, "score_key": key})
-    found = (suggest(session, monitor, draft) for draft in drafts)
+    found = (suggest(session, monitor, draft, sample) for draft in drafts)
     return [each for each in found if each.known and each.has_threshold]
 
 

@@ -1,0 +1,67 @@
+"""How the production pages name measurements, and write their values."""
+
+import re
+
+from app.core.database import Json
+from app.domain.production.metrics import GAUGES, Metric
+from app.interfaces.web.formats import UNKNOWN, usd
+from app.interfaces.web.routing import web
+
+# As the forms label them.
+_SETTINGS = {
+    "current_hours": "the window",
+    "reference_hours": "the reference period",
+    "min_samples": "the fewest traces",
+    "min_coverage": "the least coverage",
+    "settle_minutes": "the rollout time",
+    "max_traces": "pull limit",
+    "catch_up_days": "the days to catch up",
+    "unset_is_ok": "“A run without a status succeeded”",
+    "allow_brain_reviews": "“Count the model's reviews”",
+    "model_cost_usd": "the model cost",
+}
+_SETTING_OR_CODE = re.compile(rf"`[^`]*`|\b({'|'.join(_SETTINGS)})\b")
+
+
+@web.app_template_filter()
+def measured(definition: Json) -> str:
+    """Of a definition, or of a record that carries its measurement's name."""
+    metric, aggregation = definition["metric"], definition.get("aggregation", "mean")
+    usual, gauge = f"{metric}:{aggregation}", GAUGES[Metric(metric)]
+    name = definition.get("name") or f"{usual}:{definition.get('score_key') or ''}"
+    if not f"{name}:".startswith(f"{usual}:"):
+        return name
+    title = gauge.title if gauge.is_share else f"{aggregation} {gauge.title}"
+    if metric == Metric.QUALITY and (score_key := name[len(usual) + 1 :]):
+        title += f" ({score_key})"
+    return title if aggregation == "p95" else title.capitalize()[0] + title[1:]
+
+
+@web.app_template_filter()
+def unit(metric: str) -> str:
+    return GAUGES[Metric(metric)].unit
+
+
+@web.app_template_filter()
+def amount(value: float | None, metric: str) -> str:
+    if value is None:
+        return UNKNOWN
+    if unit(metric) == "USD" and 1e-4 <= abs(value) < 1e9:
+        return usd(value)
+    scaled = value * 100 if unit(metric) == "%" else value
+    shown = f"{scaled:,.0f}" if 10_000 <= abs(scaled) < 1e9 else f"{scaled:,.4g}"
+    return f"{shown} {unit(metric)}".replace(" %", "%").rstrip()
+
+
+@web.app_template_filter()
+def interval(side: Json, metric: str) -> str:
+    low, high = (side[end] is not None and amount(side[end], metric) for end in ("low", "high"))
+    if low and high:
+        return f"{low} to {high}"
+    return f"at least {low}" if low else f"at most {high}" if high else "no bounds yet"
+
+
+@web.app_template_filter()
+def plainly(text: str) -> str:
+    """A verdict's text names settings as the API does."""
+    return _SETTING_OR_CODE.sub(lambda found: _SETTINGS.get(found[0], found[0]), text)
