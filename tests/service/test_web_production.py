@@ -65,7 +65,7 @@ def test_the_tab_leads_from_nothing_to_a_regression_and_its_traces(ratchet, agen
     assert "103 ms" in follow(visitor, evidence, "side=reference").text
     assert "No such traces" in follow(visitor, evidence, "status=error").text
     (alert,) = ratchet.get("/api/alerts", project_id=agent["project_id"])["items"]
-    assert "Raised an alert" in visitor.visit(urlsplit(alert["url"]).path).text
+    assert "Raised an alert" in visitor.visit(urlsplit(alert["link"]).path).text
     monitor = follow(visitor, page, "/monitors/")
     assert "Comparisons of that series" in follow(visitor, monitor, "looks=").text
     assert "Regressed" in visitor.visit("/monitors").text
