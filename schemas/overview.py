@@ -63,6 +63,7 @@ class AgentSummarySchema(Schema):
 class AgentSummaryPageSchema(Schema):
     items = fields.List(fields.Nested(AgentSummarySchema), required=True)
     next_cursor = fields.String(required=True, allow_none=True)
+    as_of = _maybe(fields.AwareDateTime, "With over 10,000 traces a day, the last cycle's time.")
     problem = _maybe(fields.String, "Why no agent's health is known.")
 
 

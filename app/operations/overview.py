@@ -7,6 +7,7 @@ from app.core import clock
 from app.core.database import Json
 from app.core.settings import settings
 from app.domain.overview.needs import needs
+from app.domain.overview.recent_health import recent_health
 from app.domain.overview.setup import last_detection, setup
 from app.domain.overview.summaries import agent_summaries, project_summaries
 from app.domain.preferences.models import Preferences
@@ -39,13 +40,15 @@ def list_needs(context: Context, limit: int) -> Json:
 @operation("GET /api/overview/agents", request=PageQuerySchema, reply=AgentSummaryPageSchema)
 def list_agent_summaries(context: Context, limit: int, cursor: str | None) -> Json:
     """List the agents of all projects with their health and open issues, the worst first."""
-    found, problem = agent_summaries(context.session)
+    health = recent_health(context.session)
+    found = agent_summaries(context.session, health)
     start = int(cursor or 0)
     end = start + limit
     return {
         "items": found[start:end],
         "next_cursor": str(end) if found[end:] else None,
-        "problem": problem,
+        "as_of": health.as_of,
+        "problem": health.problem,
     }
 
 

@@ -5,11 +5,15 @@ from uuid import uuid4
 import pytest
 from marshmallow import ValidationError
 
+from app.core import clock
 from app.core.database import transaction
+from app.domain.approvals.models import Cycle, HealthRecord
 from app.domain.improvements.models import Improvement
 from app.domain.issues.known_secrets import known_secrets
 from app.domain.notifications.alerts import raise_alert
+from app.domain.overview import recent_health
 from app.domain.production.models import Attention, Monitor
+from app.domain.prompts.models import Member
 from app.domain.search.models import Attempt
 from app.domain.tasks.models import Task, TaskState
 from app.integrations.brains.choice import chosen_brain
@@ -116,3 +120,21 @@ def test_only_the_latest_verified_improvement_of_a_goal_waits(database):
     with transaction() as session:
         Improvement.get(session, quality).selected_at = agent.created_at
     assert [need["subject_id"] for need in needs_of(agent.id)] == [cost]
+
+
+def test_with_many_traces_health_is_that_of_the_last_cycle(live, monkeypatch):
+    def summary():
+        found = call("list_agent_summaries", {"limit": 1000})
+        (own,) = (each for each in found["items"] if each["agent_id"] == str(live.agent_id))
+        return own["status"], own["events"], bool(found["as_of"])
+
+    live.traffic(-2, -1, count=10, failing=5)
+    assert summary() == ("critical", 10, False)
+    with transaction() as session:
+        slug = session.get(Member, live.agent_id).slug
+    read = {"is_scheduled": False, "checked_at": clock.now(), "agents": {}}
+    cycle = stored(Cycle(task_id=held_task().id, **read))
+    stored(HealthRecord(cycle_id=cycle.id, agent=slug, status="healthy", events=7))
+    assert summary() == ("critical", 10, False)
+    monkeypatch.setattr(recent_health, "MOST_COUNTED", 9)
+    assert summary() == ("healthy", 7, True)

@@ -11,7 +11,7 @@ from tests.support.browsing import Visitor
 from tests.support.fake_providers import provider_fixture  # noqa: F401
 from tests.support.fake_providers.server import KEY, runs
 from tests.support.fake_receivers import FakeReceivers
-from tests.support.projects import as_csv, fruit_cases, fruit_project
+from tests.support.projects import as_csv, fruit_cases, fruit_project, git
 from tests.support.rows.stats import insert_alert
 from tests.support.traces import otlp_request, push
 
@@ -63,11 +63,9 @@ def test_agents_are_added_excluded_assessed_and_recommended(ratchet, admin, proj
 
 def test_a_clone_moves_to_another_ref(ratchet, admin, folder):
     page = admin.visit("/projects?from=git").press("Clone", git_url=fruit_project(folder).as_uri())
-    page.press("Refresh the clone", git_ref="no-such-branch")
-    ratchet.finish(ratchet.get(f"/api{page.path}/detection")["task"])
-    failed = admin.visit(page.path)
-    assert "no-such-branch" in ratchet.get(f"/api{page.path}/detection")["task"]["error"]
-    failed.press("Refresh the clone", git_ref="")
+    assert page.press("Refresh the clone", git_ref="no-such-branch").status == 422
+    git(folder, "tag", "v1")
+    assert "Follows v1" in page.press("Refresh the clone", git_ref="v1").text
     ratchet.finish(ratchet.get(f"/api{page.path}/detection")["task"])
     assert "Go: improve the quality of fruit" in admin.visit(page.path).text
 

@@ -8,12 +8,12 @@ from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from app.core.database import Json
-from app.core.errors import NotFound, Unavailable
 from app.domain.agents.models import Agent
-from app.domain.approvals.health import Health, current_health
-from app.domain.approvals.models import HealthStatus
+from app.domain.approvals.health import Health
+from app.domain.approvals.models import HealthRecord, HealthStatus
 from app.domain.connections.models import Connection
 from app.domain.issues.models import Issue, IssueState
+from app.domain.overview.recent_health import RecentHealth
 from app.domain.projects.models import Project
 from app.domain.prompts.models import Member
 from app.domain.traces.models import DEFAULT_BUDGET_BYTES, Budget
@@ -26,12 +26,9 @@ _WORST_FIRST = (
 )
 
 
-def agent_summaries(session: Session) -> tuple[list[Json], str | None]:
-    """The worst first, as in AgentSummarySchema, and why health is unknown, if it is."""
-    try:
-        healths, problem = {each.agent: each for each in current_health(session)}, None
-    except (Unavailable, NotFound) as error:
-        healths, problem = {}, str(error)
+def agent_summaries(session: Session, health: RecentHealth) -> list[Json]:
+    """The worst first, as in AgentSummarySchema."""
+    healths = {each.agent: each for each in health.agents}
     issues = _counts(session, Issue.agent_id, Issue.state == IssueState.OPEN)
     agents = (
         select(Agent.id, Agent.name, Project.id, Project.name, Member.slug)
@@ -47,9 +44,10 @@ def agent_summaries(session: Session) -> tuple[list[Json], str | None]:
     ]
     # Those that only LEARN_URL knows, or that still run although the code has lost them.
     found += [
-        {"name": slug, "agent_id": it.agent_id, **_figures(it)} for slug, it in healths.items()
+        {"name": slug, "agent_id": getattr(it, "agent_id", None), **_figures(it)}
+        for slug, it in healths.items()
     ]
-    return sorted(found, key=_urgency), problem
+    return sorted(found, key=_urgency)
 
 
 def project_summaries(session: Session, projects: Sequence[Project]) -> list[Json]:
@@ -83,7 +81,7 @@ def _counts(
     return {key: count for key, count in counted}  # noqa: C416
 
 
-def _figures(health: Health | None) -> Json:
+def _figures(health: Health | HealthRecord | None) -> Json:
     names = ("status", "avg_reward", "error_rate", "events")
     return (
         {name: getattr(health, name) for name in names}

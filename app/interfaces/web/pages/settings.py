@@ -9,6 +9,7 @@ from app.core.database import Json
 from app.interfaces.web.pages.projects import CHOICES, names_by_id
 from app.interfaces.web.reading import may, read, read_page
 from app.interfaces.web.routing import page, web
+from app.operations.calling import operations_by_name
 
 
 def addresses() -> Json:
@@ -50,7 +51,10 @@ def keys() -> Json:
 
 @page("/settings/audit", "settings/audit.html")
 def audit_trail() -> Json:
-    return {"entries": read_page("list_audit_entries") if may("list_audit_entries") else None}
+    return {
+        "entries": read_page("list_audit_entries") if may("list_audit_entries") else None,
+        "start_tasks": [name for name, each in operations_by_name().items() if each.status == 202],
+    }
 
 
 @page("/settings/storage", "settings/storage.html")

@@ -1,0 +1,2 @@
+def leave_rows(install, verified_go_task):
+    install.post("/api/setup/dismiss")
