@@ -77,10 +77,20 @@ class CitedSpanSchema(Schema):
     span_id = fields.String(required=True)
 
 
+class CodeLineSchema(Schema):
+    line = fields.Integer(required=True)
+    text = fields.String(required=True)
+
+
 class CitedLineSchema(Schema):
     path = fields.String(required=True)
     line = fields.Integer(required=True)
     revision = fields.String(required=True)
+    excerpt = fields.List(
+        fields.Nested(CodeLineSchema),
+        dump_default=list,
+        metadata=about("The line and those around it, as the model saw them."),
+    )
 
 
 class DiagnosisSchema(Schema):

@@ -94,6 +94,13 @@ class TraceQuerySchema(PageQuerySchema):
         validate=validate.Length(max=500),
         metadata=about("Text in a span's name, input, output or error, or a trace or session id."),
     )
+    reach = fields.Integer(
+        validate=validate.Range(1, 10**9),
+        metadata=about(
+            "Examine at most this many traces. A page may then be short or empty, and still have "
+            "a next_cursor."
+        ),
+    )
     agent_id = fields.UUID(metadata=about("Applies this agent's selector."))
     since = fields.AwareDateTime(metadata=about("Inclusive."))
     until = fields.AwareDateTime(metadata=about("Exclusive."))

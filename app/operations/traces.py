@@ -29,7 +29,8 @@ def list_traces(
         selector = _selector_of(Agent.get(context.session, filters["agent_id"]), project_id)
         conditions.append(selector.condition())
     conditions += conditions_of(filters, selector)
-    found = find_traces(context.session, project_id, *conditions, limit=limit, cursor=cursor)
+    paging: Json = {"limit": limit, "cursor": cursor, "reach": filters.get("reach")}
+    found = find_traces(context.session, project_id, *conditions, **paging)
     items = [as_seen_by(selector, trace) for trace in found.traces]
     return {"items": items, "next_cursor": found.next_cursor}
 

@@ -54,7 +54,8 @@ class Briefing:
     issues: dict[str, Issue] = field(default_factory=dict)
     traces: dict[str, Trace] = field(default_factory=dict)
     spans: set[tuple[str, str]] = field(default_factory=set)
-    lines: set[tuple[str, int]] = field(default_factory=set)
+    # Their masked text, by path and number.
+    lines: dict[tuple[str, int], str] = field(default_factory=dict)
     # Traces of which every span was shown.
     whole: set[str] = field(default_factory=set)
 
@@ -113,8 +114,7 @@ class Briefer:
             room -= len(_line({str(number): text}))
             if room < 0:
                 break
-            shown[number] = text
-            briefing.lines.add((file.path, number))
+            shown[number] = briefing.lines[file.path, number] = text
         return [_line({"path": file.path, "lines": dict(sorted(shown.items()))})] if shown else []
 
     def _trace(self, briefing: Briefing, run: Run, flagged: set[str], room: int) -> list[str]:

@@ -7,6 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core.database import Json
+from app.core.text import storable
 from app.core.text import digest, normalise
 from app.domain.agents.models import Agent
 from app.domain.issues.briefing import Briefing
@@ -15,6 +16,8 @@ from app.domain.issues.models import DIAGNOSIS, Issue, Occurrence, Reviewer
 from app.domain.issues.recording import Finding, Identity, Recorded, Recorder, Sighting
 from app.domain.issues.reviews import Opinion, store_opinions
 from app.domain.traces.citations import cite
+
+_LINES_AROUND = 3
 
 
 @dataclass(frozen=True)
@@ -91,11 +94,14 @@ class Consultation:
             "cause": diagnosis.cause,
             "suggestion": diagnosis.suggestion,
             "spans": [{"trace_id": trace, "span_id": span} for trace, span in diagnosis.spans],
-            "code": [
-                {"path": path, "line": line, "revision": self.revision}
-                for path, line in diagnosis.lines
-            ],
+            "code": [self._cited_line(path, line) for path, line in diagnosis.lines],
         }
+
+    def _cited_line(self, path: str, line: int) -> Json:
+        around = range(line - _LINES_AROUND, line + _LINES_AROUND + 1)
+        shown = {number: self.briefing.lines.get((path, number)) for number in around}
+        excerpt = [{"line": at, "text": text} for at, text in shown.items() if text is not None]
+        return {"path": path, "line": line, "revision": self.revision, "excerpt": storable(excerpt)}
 
 
 def _same_line(issue: Issue, diagnosis: Diagnosis) -> bool:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
@@ -28,17 +29,30 @@ def find_traces(
     *conditions: Condition,
     limit: int,
     cursor: str | None = None,
+    reach: int | None = None,
 ) -> Found:
-    query = select(Trace).where(Trace.project_id == project_id, *conditions)
+    """With `reach`, only that many traces are examined, and the cursor leads on from there."""
+    place = tuple_(Trace.dated_at, Trace.key)
+    query = select(Trace).where(Trace.project_id == project_id)
+    query = query.order_by(Trace.dated_at.desc(), Trace.key.desc())
     if cursor:
         microseconds, key = map(int, cursor.split("-"))
-        query = query.where(tuple_(Trace.dated_at, Trace.key) < (moment(microseconds * 1000), key))
-    newest_first = query.order_by(Trace.dated_at.desc(), Trace.key.desc())
-    traces = list(session.scalars(newest_first.limit(limit + 1)))
+        query = query.where(place < (moment(microseconds * 1000), key))
+    onward = None
+    if reach:
+        places = query.with_only_columns(Trace.dated_at, Trace.key)
+        edge = session.execute(places.offset(reach - 1).limit(2)).all()
+        if len(edge) == 2:
+            query, onward = query.where(place >= tuple(edge[0])), _cursor(*edge[0])
+    traces = list(session.scalars(query.where(*conditions).limit(limit + 1)))
     if len(traces) <= limit:
-        return Found(traces, None)
+        return Found(traces, onward)
     last = traces[limit - 1]
-    return Found(traces[:limit], f"{nanoseconds(last.dated_at) // 1000}-{last.key}")
+    return Found(traces[:limit], _cursor(last.dated_at, last.key))
+
+
+def _cursor(dated_at: datetime, key: int) -> str:
+    return f"{nanoseconds(dated_at) // 1000}-{key}"
 
 
 def conditions_of(filters: dict[str, Any], selector: Selector) -> list[Condition]:

@@ -1,10 +1,18 @@
-"""An agent's overview, and what all of its tabs show."""
+"""An agent's overview and activity, and what all of its tabs show."""
 
+from contextlib import suppress
 from uuid import UUID
 
+from flask import request
+
 from app.core.database import Json
-from app.interfaces.web.reading import read
+from app.core.errors import NotFound
+from app.interfaces.web.reading import read, read_page
 from app.interfaces.web.routing import page
+
+# Production checks run by themselves, and would crowd out what a person started.
+_STARTED_BY_HAND = ("optimize", "fix", "evaluate")
+_RECENT = 4
 
 
 def agent_frame(agent_id: UUID | str) -> Json:
@@ -13,6 +21,44 @@ def agent_frame(agent_id: UUID | str) -> Json:
     return {"agent": agent, "project": read("get_project", project_id=agent["project_id"])}
 
 
+def agent_or_project(agent_id: UUID | None = None, project_id: UUID | None = None) -> Json:
+    """For a tab that both have. `scope` narrows a project's list to the agent."""
+    if agent_id:
+        frame = agent_frame(agent_id)
+    else:
+        frame = {"agent": None, "project": read("get_project", project_id=project_id)}
+    return {**frame, "scope": {"project_id": frame["project"]["id"], "agent_id": agent_id}}
+
+
+def agents_by_id(project_id: UUID | str) -> dict[str, Json]:
+    agents = read("list_agents", project_id=project_id, inactive=True, limit=1000)["items"]
+    return {agent["id"]: agent for agent in agents}
+
+
 @page("/agents/<uuid:agent_id>", "agent/overview.html")
 def agent_overview(agent_id: UUID) -> Json:
-    return agent_frame(agent_id)
+    frame = agent_frame(agent_id)
+    project_id = frame["project"]["id"]
+    tasks = [
+        task
+        for kind in _STARTED_BY_HAND
+        for task in read("list_activity", agent_id=agent_id, kind=kind, limit=_RECENT)["items"]
+    ]
+    tasks.sort(key=lambda task: task["created_at"], reverse=True)
+    prompt = None
+    with suppress(NotFound):
+        prompt = read("get_agent_prompt", agent_id=agent_id)
+    return {
+        **frame,
+        "unfinished": [task for task in tasks if not task["finished_at"]],
+        "latest": next((task for task in tasks if task["finished_at"]), None),
+        "datasets": read("list_datasets", project_id=project_id, limit=1000)["items"][::-1],
+        "checks": read("list_checks", agent_id=agent_id, retired=False, limit=5),
+        "prompt": prompt,
+    }
+
+
+@page("/agents/<uuid:agent_id>/activity", "agent/activity.html")
+def agent_activity(agent_id: UUID) -> Json:
+    tasks = read_page("list_activity", agent_id=agent_id, kind=request.args.get("kind"), limit=10)
+    return {**agent_frame(agent_id), "tasks": tasks}

@@ -1,0 +1,56 @@
+"""Issues: an agent's, a project's, and each one's evidence."""
+
+from uuid import UUID
+
+from flask import request
+
+from app.core.database import Json
+from app.interfaces.web.pages.agent import agent_or_project, agents_by_id
+from app.interfaces.web.reading import read, read_page
+from app.interfaces.web.routing import page
+
+_SEVERITIES = ("low", "medium", "high")
+
+
+@page("/agents/<uuid:agent_id>/issues", "issues/list.html")
+def agent_issues(agent_id: UUID) -> Json:
+    return _issues(agent_or_project(agent_id=agent_id))
+
+
+@page("/projects/<uuid:project_id>/issues", "issues/list.html")
+def project_issues(project_id: UUID) -> Json:
+    return _issues(agent_or_project(project_id=project_id))
+
+
+@page("/issues/<uuid:issue_id>", "issues/issue.html")
+def issue(issue_id: UUID) -> Json:
+    shown = read("get_issue", issue_id=issue_id)
+    project_id = shown["project_id"]
+    recommended = read("list_recommendations", project_id=project_id, limit=1000)["items"]
+    return {
+        "issue": shown,
+        "project": read("get_project", project_id=project_id),
+        "agents": agents_by_id(project_id),
+        "remedy": next((each for each in recommended if shown["id"] in each["issue_ids"]), None),
+        "occurrences": read_page("list_occurrences", issue_id=issue_id, limit=10),
+        "reviews": read_page("list_reviews", "reviews", issue_id=issue_id, limit=10),
+    }
+
+
+def _issues(frame: Json) -> Json:
+    state = request.args.get("state") or "open"
+    wanted = None if state == "all" else state
+    issues = read_page("list_issues", **frame["scope"], state=wanted, limit=200)
+    issues["items"].sort(key=_weight, reverse=True)
+    project_id = frame["project"]["id"]
+    return {
+        **frame,
+        "state": state,
+        "issues": issues,
+        "agents": agents_by_id(project_id),
+        "connections": read("list_connections", project_id=project_id)["items"],
+    }
+
+
+def _weight(issue: Json) -> tuple[int, int]:
+    return _SEVERITIES.index(issue["severity"]), issue["occurrence_count"]

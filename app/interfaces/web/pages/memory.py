@@ -1,0 +1,43 @@
+"""Lessons, and what an agent keeps for itself."""
+
+from uuid import UUID
+
+from flask import request
+
+from app.core.database import Json
+from app.interfaces.web.pages.agent import agent_or_project, agents_by_id
+from app.interfaces.web.reading import read, read_page
+from app.interfaces.web.routing import page
+
+
+@page("/agents/<uuid:agent_id>/memory", "lessons/list.html")
+def agent_memory(agent_id: UUID) -> Json:
+    words = request.args.get("recall")
+    entries = read_page("recall_memory", "entries", agent_id=agent_id, q=words, limit=10)
+    return {**_lessons(agent_or_project(agent_id=agent_id)), "entries": entries}
+
+
+@page("/projects/<uuid:project_id>/lessons", "lessons/list.html")
+def project_lessons(project_id: UUID) -> Json:
+    return _lessons(agent_or_project(project_id=project_id))
+
+
+@page("/lessons/<uuid:lesson_id>", "lessons/lesson.html")
+def lesson(lesson_id: UUID) -> Json:
+    shown = read("get_lesson", lesson_id=lesson_id)
+    return {
+        **agent_or_project(shown["agent_id"], shown["project_id"]),
+        "lesson": shown,
+        "versions": read_page("list_lesson_versions", "versions", lesson_id=lesson_id),
+        "uses": read_page("list_lesson_uses", lesson_id=lesson_id),
+    }
+
+
+def _lessons(frame: Json) -> Json:
+    filters = {name: request.args.get(name) for name in ("q", "kind", "state")}
+    return {
+        **frame,
+        "lessons": read_page("list_lessons", **frame["scope"], **filters, limit=15),
+        "is_filtered": any(filters.values()),
+        "agents": agents_by_id(frame["project"]["id"]),
+    }
