@@ -84,7 +84,7 @@ def _diagnosis(finding: Any, briefing: Briefing, masker: Masker) -> Diagnosis | 
     except (AttributeError, KeyError, TypeError, ValueError, OverflowError):
         return None
     title = " ".join((text("title", 200) or "").split())
-    exist = briefing.spans.issuperset(spans) and briefing.lines.issuperset(lines)
+    exist = briefing.spans.issuperset(spans) and briefing.lines.keys() >= set(lines)
     if not (title and (spans or lines) and exist):
         return None
     severity = (text("severity", 10) or "").lower()
