@@ -37,4 +37,4 @@ class TraceStepsSchema(Schema):
 
 
 class OneScoreSchema(ScoreSchema):
-    value = fields.Float(required=True)
+    value = fields.Float(required=True)  # type: ignore[assignment]

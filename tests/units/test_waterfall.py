@@ -11,7 +11,11 @@ from tests.support.traces import span
 
 
 def step(offset, latency, running=False, depth=0):
-    return {"offset_ms": offset, "depth": depth, "span": {"latency_ms": latency, "running": running}}
+    return {
+        "offset_ms": offset,
+        "depth": depth,
+        "span": {"latency_ms": latency, "running": running},
+    }
 
 
 def test_each_span_is_placed_once_whatever_its_parent():

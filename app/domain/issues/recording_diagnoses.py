@@ -7,8 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core.database import Json
-from app.core.text import storable
-from app.core.text import digest, normalise
+from app.core.text import digest, normalise, storable
 from app.domain.agents.models import Agent
 from app.domain.issues.briefing import Briefing
 from app.domain.issues.diagnoses import Diagnosis, Reading

@@ -34,7 +34,7 @@ def lesson(lesson_id: UUID) -> Json:
 
 
 def _lessons(frame: Json) -> Json:
-    filters = {name: request.args.get(name) for name in ("q", "kind", "state")}
+    filters: Json = {name: request.args.get(name) for name in ("q", "kind", "state")}
     return {
         **frame,
         "lessons": read_page("list_lessons", **frame["scope"], **filters, limit=15),

@@ -73,7 +73,7 @@ def _traces(frame: Json) -> Json | Response:
                 return redirect(f"/projects/{project_id}/traces/{quote(filters['q'], safe='')}")
         if not agent or agent["selector"]:
             reach = _REACH_IN_TEXTS if "q" in filters else _REACH
-            bound = {} if request.args.get("all") else {"reach": reach}
+            bound: Json = {} if request.args.get("all") else {"reach": reach}
             traces = read_page("list_traces", **frame["scope"], **filters, **bound)
     except ValidationError as error:
         problems = problems_by_field(error)
