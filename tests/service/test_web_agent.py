@@ -73,7 +73,8 @@ def test_a_go_shows_as_the_latest_result_with_its_attempts_and_lesson(ratchet, f
     assert "Go for quality Verified" in overview.text
     assert f"/improvements/{task['result']['improvement_id']}" in overview.links
     activity = visitor.visit(f"{path}/activity").text
-    assert all(f" {each['number']}. " in activity for each in ratchet.attempts(task))
+    (attempt, *_) = ratchet.attempts(task)
+    assert f"1 {attempt['summary']}" in activity
 
     lessons = visitor.visit(f"{path}/memory?kind=verified").links
     link = next(link for link in lessons if link.startswith("/lessons/"))
