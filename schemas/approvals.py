@@ -139,6 +139,12 @@ class LoopSettingsSchema(Schema):
     error_escalate = fields.Float()
 
 
+class LoopStatsQuerySchema(Schema):
+    with_health = fields.Boolean(
+        load_default=True, metadata=about("False skips reading a day's events: `agents` is null.")
+    )
+
+
 class LoopStatsSchema(Schema):
     agents = _counts("By status, now. Null while LEARN_URL does not answer.")
     proposals = _counts("By state.")

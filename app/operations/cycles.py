@@ -23,6 +23,7 @@ from schemas.approvals import (
     CyclePageSchema,
     CycleSchema,
     HealthQuerySchema,
+    LoopStatsQuerySchema,
     LoopStatsSchema,
     StartCycleSchema,
 )
@@ -81,12 +82,12 @@ def list_health(
     return {"items": found[:limit], "next_cursor": found[limit - 1].agent if more else None}
 
 
-@operation("GET /api/stats", reply=LoopStatsSchema)
-def get_loop_stats(context: Context) -> Json:
+@operation("GET /api/stats", request=LoopStatsQuerySchema, reply=LoopStatsSchema)
+def get_loop_stats(context: Context, with_health: bool) -> Json:
     """Sum up the approval loop: agents, proposals, outcomes, cycles and settings."""
     session, agents = context.session, None
     with suppress(Unavailable, NotFound):
-        agents = count_by_status(current_health(session))
+        agents = count_by_status(current_health(session)) if with_health else None
     return {
         "agents": agents,
         "proposals": dict.fromkeys(ProposalState, 0) | _proposals_by(session, Proposal.state),

@@ -20,7 +20,7 @@ def improvements(agent_id: UUID) -> Json:
     return {
         **agent_frame(agent_id),
         "improvements": read_page("list_improvements", agent_id=agent_id),
-        "checks": read_page("list_checks", "checks", agent_id=agent_id),
+        "checks": read_page("list_checks", cursor_name="checks", agent_id=agent_id),
         "measure_of": measure_of,
     }
 

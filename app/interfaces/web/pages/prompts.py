@@ -36,7 +36,7 @@ def prompt(slug: str) -> Json:
         "shown": shown,
         "difference": difference,
         "versions": versions,
-        "events": read_page("list_events", "events", limit=_EVENTS_SHOWN, **wanted),
+        "events": read_page("list_events", cursor_name="events", limit=_EVENTS_SHOWN, **wanted),
     }
 
 

@@ -26,14 +26,20 @@ def proposal(proposal_id: UUID) -> Json:
 
 @page("/cycles", "loop/cycles.html")
 def cycles() -> Json:
-    health, problem = None, None
+    stats, health, problem = read("get_loop_stats", with_health=False), None, None
     try:
-        health = read_page("list_health", "health", status=request.args.get("status"))
+        # That reads a whole day's traces, so it is done only on request.
+        if request.args.get("now"):
+            health = read_page(
+                "list_health", cursor_name="health", status=request.args.get("status")
+            )
+        elif last := stats["last_cycle"]:
+            health = read_page("list_cycle_health", cursor_name="health", cycle_id=last["id"])
     # Health may come from another service, and the rest of the page does not.
     except (Unavailable, NotFound) as error:
         problem = str(error)
     return {
-        "stats": read("get_loop_stats"),
+        "stats": stats,
         "cycles": read_page("list_cycles"),
         "health": health,
         "problem": problem,
@@ -44,6 +50,6 @@ def cycles() -> Json:
 def cycle(cycle_id: UUID) -> Json:
     return {
         "cycle": read("get_cycle", cycle_id=cycle_id),
-        "health": read_page("list_cycle_health", "health", cycle_id=cycle_id),
+        "health": read_page("list_cycle_health", cursor_name="health", cycle_id=cycle_id),
         "proposals": read_page("list_proposals", cycle_id=cycle_id),
     }
