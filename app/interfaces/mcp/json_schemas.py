@@ -27,6 +27,9 @@ def _plain(value: Any) -> Any:
         return [_plain(item) for item in value]
     if not isinstance(value, dict):
         return value
+    if isinstance(pattern := value.get("pattern"), str):
+        # marshmallow matches from the start, and JavaScript has no \Z.
+        value = {**value, "pattern": "^(?:" + pattern.replace(r"\Z", "$") + ")"}
     return {
         key: _plain(item)
         for key, item in value.items()
