@@ -9,6 +9,7 @@ from app.domain.evaluation import throttle
 from app.domain.memory import agent_memory
 from app.domain.prompts.registry import add_version, revision_of
 from app.domain.prompts.slugs import member_of
+from app.domain.tasks.budget import BudgetSpent
 from app.domain.tasks.run import TaskRun
 from app.integrations.runners.command import Ending
 from schemas.prompts import PromptVersionSchema
@@ -110,6 +111,16 @@ def test_the_relay_counts_tokens_and_notices_a_rate_limit_that_the_agent_hides(f
     assert (streamed.output, streamed.tokens) == (b"".join(events).decode(), 6)
     assert (limited.ending, limited.score) == (Ending.RETRYABLE, None)
     assert (rig.spent["calls"], rig.spent["tokens"]) == (8, 28)
+
+
+def test_an_agent_that_loops_is_cut_off_at_the_limit_on_cost(folder, model):
+    model.usage = (1000, 0)
+    model.replies("again")
+    loops = f"{PLAIN_CLIENT}\nonce = answer\nanswer = lambda text: [once(text) for _ in range(50)]"
+    rig = Rig(folder, CALLABLE + MODEL, {"agent.py": loops}, model=model, max_cost_usd=3)
+    with pytest.raises(BudgetSpent):
+        rig.run()
+    assert len(model.requests) == rig.spent["cost_usd"] == 3
 
 
 def test_prompt_only_sends_the_candidate_s_prompt_and_says_that_nothing_else_ran(folder, model):

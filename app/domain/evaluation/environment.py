@@ -3,7 +3,7 @@
 import os
 import shutil
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -53,6 +53,8 @@ class Environment:
     granted: dict[str, str]
     models: Models
     processes: Processes
+    # The most that a case may spend on the model that Ratchet serves.
+    usd_a_case: Callable[[], float]
     # The user's PATH, and the packages that a Python on it must have to run this agent.
     path: str
     packages: list[str]

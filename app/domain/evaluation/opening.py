@@ -76,6 +76,7 @@ def open_environment(
             granted,
             models,
             task.processes,
+            task.budget.usd_a_case_in_flight,
             path=task.input.get("shell_path") or os.environ.get("PATH", os.defpath),
             packages=[package] if package else [],
             case_files=source.copies_of(sealed.blobs, sealed.names),

@@ -2,6 +2,7 @@
 
 import shlex
 import time
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,6 +16,7 @@ from app.integrations.brains.reply import Busy
 from app.integrations.runners import callable_host
 from app.integrations.runners.command import Answer, CommandRunner, Ending, Habits
 from app.integrations.runners.model_meter import ModelMeter, model_variables
+from app.integrations.runners.usage import Usage
 from app.scanner.config import CONFIG_FILE
 from app.scanner.slots.address import split_address
 from app.scanner.slots.prompt import Prompt
@@ -58,7 +60,7 @@ class ProgramRunner:
             self._command = environment.command(line, folder, version.prompt)
             self._endpoint, self._meter = environment.endpoint, None
             if self._endpoint:
-                self._meter = ModelMeter(self._endpoint, config.timeout)
+                self._meter = ModelMeter(self._endpoint, config.timeout, self._may_go_on)
                 opened.enter_context(closing(self._meter))
                 variables = {**self._command.variables, **model_variables(self._meter.endpoint)}
                 self._command = replace(self._command, variables=variables)
@@ -87,6 +89,11 @@ class ProgramRunner:
 
     def close(self) -> None:
         self._opened.close()
+
+    def _may_go_on(self, calls: Sequence[Usage]) -> bool:
+        environment = self._environment
+        spent = sum(usd_of([call], environment.models, self._endpoint) or 0 for call in calls)
+        return not spent or spent < environment.usd_a_case()
 
 
 class PromptRunner:

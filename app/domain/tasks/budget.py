@@ -90,6 +90,10 @@ class Budget:
         used = (self.cost_usd or 0) + self._reserved_usd
         return self.limits.max_cost_usd - used - self._held_back * self._usd_a_case
 
+    def usd_a_case_in_flight(self) -> float:
+        """What each may come to: the amount set aside for it, and its share of what is left."""
+        return self._dearest[CallKind.AGENT] + self.usd_left / max(len(self._in_flight), 1)
+
     @property
     def out_of_time(self) -> bool:
         return self.limits.max_seconds is not None and self.seconds >= self.limits.max_seconds

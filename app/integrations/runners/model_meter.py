@@ -6,7 +6,7 @@ model's real key.
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -40,8 +40,11 @@ class _Notes:
 
 
 class ModelMeter:
-    def __init__(self, endpoint: Endpoint, timeout: float) -> None:
-        self._endpoint = endpoint
+    def __init__(
+        self, endpoint: Endpoint, timeout: float, may_go_on: Callable[[Sequence[Usage]], bool]
+    ) -> None:
+        """`may_go_on` sees a case's calls so far, and can refuse it another."""
+        self._endpoint, self._may_go_on = endpoint, may_go_on
         # Longer than the agent's own, so that a slow answer is its timeout and no outage.
         self._timeout = httpx.Timeout(2 * timeout + 10, connect=min(10, timeout / 2))
         self._client = _client()
@@ -80,6 +83,9 @@ class ModelMeter:
         if not request.target.startswith("/v1/") or ".." in request.target:
             return json_response(404, {"error": {"message": "The model's routes are under /v1."}})
         notes.saw_mark |= BROKEN_MARK.encode() in request.body
+        if not self._may_go_on(notes.usage):
+            _refused(notes, started, "was closed to this case, at the limit on cost")
+            return json_response(402, {"error": {"message": f"The model {notes.refusal}."}})
         try:
             reply = self._client.send(self._upstream(request), stream=True)
         except httpx.HTTPError as error:
