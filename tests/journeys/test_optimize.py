@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from tests.support.commands import Commands
 from tests.support.installs import free_port
 from tests.support.projects import calls_made, commit_all, fruit_project, git, write_files
 
@@ -22,7 +23,7 @@ def take_the_change(report):
 
 
 def test_it_shows_the_diff_the_interval_and_the_verdict_and_changes_nothing(ratchet, folder):
-    fruit_project(folder, 'Path("litter.txt").write_text("x")', files={"notes.txt": "one"})
+    fruit_project(folder, 'Path("litter.txt").write_text("x")', 60, files={"notes.txt": "one"})
     write_files(folder, {"notes.txt": "staged"})
     git(folder, "add", "notes.txt")
     write_files(folder, {"agent.py": "raise SystemExit('half edited')", "new.txt": "untracked"})
@@ -50,21 +51,23 @@ def test_any_folder_works_and_its_patch_applies(ratchet, tmp_path, layout):
     if layout == "untracked subfolder":
         commit_all(top)
     folder = fruit_project(
-        top / "services" / "früit", files={"prompt.txt": "Name it.\r\n"}, commit=False
+        top / "services" / "früit", cases=60, files={"prompt.txt": "Name it.\r\n"}, commit=False
     )
     if layout == "subfolder":
         commit_all(top)
     if layout == "no commit":
         git(folder, "init", "-q")
     before = every_file(folder)
-    report = ratchet.run("optimize", folder).stdout
+    report = Commands(ratchet).output("optimize", folder, "--max-calls", 130)
     assert every_file(folder) == before
     take_the_change(report)
     assert b"Name it.\r\n\r\nExamples:\r\n" in (folder / "prompt.txt").read_bytes()
 
 
 def test_with_json_the_output_is_the_finished_task(ratchet, folder):
-    task = ratchet.json("optimize", fruit_project(folder), "--max-calls", 300, "--agent", "fruit")
+    task = Commands(ratchet).json(
+        "optimize", fruit_project(folder, cases=60), "--max-calls", 130, "--agent", "fruit"
+    )
     assert task.keys() >= {
         "id",
         "kind",
@@ -77,7 +80,7 @@ def test_with_json_the_output_is_the_finished_task(ratchet, folder):
     }
     assert task["result"].keys() >= {"outcome", "reason", "improvement_id", "dataset_id", "holdout"}
     assert task["result"]["holdout"].keys() >= {"cases", "baseline", "candidate", "p_value"}
-    assert task["limits"]["max_calls"] == 300
+    assert task["limits"]["max_calls"] == 130
 
 
 def test_the_demo_runs_on_a_configured_endpoint_and_says_what_to_do_next(ratchet, model):
@@ -95,9 +98,8 @@ def test_the_demo_runs_on_a_configured_endpoint_and_says_what_to_do_next(ratchet
 
 
 def test_markup_and_escape_codes_in_a_prompt_are_shown_as_text(ratchet, folder):
-    report = ratchet.run(
-        "optimize", fruit_project(folder, files={"prompt.txt": "[/bold] \x1b[2J :smile:"})
-    ).stdout
+    fruit_project(folder, cases=60, files={"prompt.txt": "[/bold] \x1b[2J :smile:"})
+    report = Commands(ratchet).output("optimize", folder, "--max-calls", 130)
     assert "[/bold] \ufffd[2J :smile:" in report
 
 
@@ -121,7 +123,7 @@ BAD_PROJECTS = {
     "missing module": ({"twist": "import not_installed"}, "add `setup`"),
     "hang": ({"twist": "time.sleep(600)", "config": "timeout = 1"}, "gave no answer within 1 s"),
     "junk": (
-        {"twist": "print('hello'); continue", "config": "timeout = 3"},
+        {"twist": "print('hello'); continue", "config": "timeout = 2"},
         "It must read lines of",
     ),
     "agent's model is down": (
@@ -136,14 +138,14 @@ BAD_PROJECTS = {
 def test_a_bad_project_gets_one_clear_message_and_leaves_no_process(
     ratchet, folder, project, message
 ):
-    assert message in ratchet.refusal("optimize", fruit_project(folder, **project))
+    assert message in Commands(ratchet).refusal("optimize", fruit_project(folder, **project))
     assert ratchet.agent_processes() == []
     assert len(calls_made(folder)) <= 12
 
 
 def test_an_uncommitted_config_is_named_as_the_cause(ratchet, folder):
     commit_all(write_files(folder, {"README": "Empty."}))
-    message = ratchet.refusal("optimize", fruit_project(folder, commit=False))
+    message = Commands(ratchet).refusal("optimize", fruit_project(folder, commit=False))
     assert "uncommitted changes to agent.py, cases.csv, prompt.txt, ratchet.toml" in message
 
 
@@ -154,7 +156,7 @@ def test_an_unreachable_or_locked_brain_is_reported_before_any_spend(ratchet, fo
         (f"http://127.0.0.1:{free_port()}/v1", "Cannot reach the model"),
         (model.url, "refused the key"),
     ):
-        assert message in ratchet.refusal(
+        assert message in Commands(ratchet).refusal(
             "optimize", folder, RATCHET_MODEL="openai:x", RATCHET_MODEL_URL=url
         )
     assert calls_made(folder) == []

@@ -4,12 +4,25 @@ import json
 import sys
 import venv
 
-from tests.support.projects import as_csv, calls_made, fruit_cases, fruit_project, write_files
+from tests.support.commands import Commands
+from tests.support.projects import (
+    RULES,
+    as_csv,
+    calls_made,
+    fruit_cases,
+    fruit_project,
+    write_files,
+)
 
 
-def is_verified(task):
+def perfect_project(folder, twist, config="", files=None):
+    """Go ends after the baseline, since there is nothing to gain."""
+    return fruit_project(folder, twist, 60, config, {"prompt.txt": RULES, **(files or {})})
+
+
+def never_crashed(task):
     assert task["error"] is None
-    return task["result"]["outcome"] == "verified"
+    return "already gets every validation case right" in task["result"]["reason"]
 
 
 def test_only_granted_variables_reach_the_agent_also_from_a_later_shell(ratchet, folder):
@@ -18,21 +31,21 @@ def test_only_granted_variables_reach_the_agent_also_from_a_later_shell(ratchet,
     names = sorted(name for name in os.environ if name.startswith(("RATCHET", "LOOP", "OTHER")))
     assert names == ["RATCHET_AGENT", "RATCHET_AGENT_ID", "RATCHET_KEY", "RATCHET_URL"]
     """
-    fruit_project(folder, twist, config='env = ["FRUIT_TOKEN"]\n')
-    assert is_verified(
-        ratchet.json("optimize", folder, FRUIT_TOKEN="granted-value", OTHER_TOKEN="x")
+    perfect_project(folder, twist, config='env = ["FRUIT_TOKEN"]\n')
+    assert never_crashed(
+        Commands(ratchet).json("optimize", folder, FRUIT_TOKEN="granted-value", OTHER_TOKEN="x")
     )
 
 
 def test_a_granted_secret_reaches_neither_the_brain_nor_a_reply_nor_a_log(ratchet, folder, model):
     secret, model.key = "sk-very-secret-value", "sk-brain-secret-value"
-    fruit_project(folder, 'reply["output"] = os.environ["TOKEN"]', config='env = ["TOKEN"]\n')
+    fruit_project(folder, 'reply["output"] = os.environ["TOKEN"]', 60, 'env = ["TOKEN"]\n')
     brain = {
         "RATCHET_MODEL": "openai:scripted",
         "RATCHET_MODEL_URL": model.url,
         "RATCHET_MODEL_KEY": model.key,
     }
-    task = ratchet.json("optimize", folder, TOKEN=secret, **brain)
+    task = Commands(ratchet).json("optimize", folder, "--max-calls", 160, TOKEN=secret, **brain)
     assert "[secret]" in json.dumps(model.requests)
     logs = ratchet.run("logs", "--lines", 10_000).stdout
     assert "secret-value" not in json.dumps([model.requests, task, ratchet.attempts(task), logs])
@@ -40,16 +53,20 @@ def test_a_granted_secret_reaches_neither_the_brain_nor_a_reply_nor_a_log(ratche
     crashing = fruit_project(
         folder.with_name("crash"), 'sys.exit(os.environ["TOKEN"])', config='env = ["TOKEN"]\n'
     )
-    assert "Its last output: [secret]" in ratchet.refusal("optimize", crashing, TOKEN=secret)
+    assert "Its last output: [secret]" in Commands(ratchet).refusal(
+        "optimize", crashing, TOKEN=secret
+    )
 
 
 def test_a_worktree_has_no_history_and_no_copy_of_the_cases(ratchet, folder):
     twist = 'assert not [*Path().rglob("*.csv"), *Path().rglob(".git")]'
-    cases = as_csv(fruit_cases(100))
+    cases = as_csv(fruit_cases(64))
     config = """copy = ["data"]\nchecks = ["! ls cases.csv"]\n"""
-    fruit_project(folder, twist, config=config, files={"backup/more.csv": cases})
+    perfect_project(folder, twist, config=config, files={"backup/more.csv": cases})
     write_files(folder, {"data/more.csv": cases, "data/again.csv": cases})
-    assert is_verified(ratchet.json("optimize", folder, "--cases", folder / "data/more.csv"))
+    assert never_crashed(
+        Commands(ratchet).json("optimize", folder, "--cases", folder / "data/more.csv")
+    )
 
 
 def test_ratchet_s_own_packages_never_hide_the_project_s(ratchet, folder):
@@ -57,13 +74,13 @@ def test_ratchet_s_own_packages_never_hide_the_project_s(ratchet, folder):
     import importlib.util, app.colours, yaml
     assert importlib.util.find_spec("workers") is None
     """
-    fruit_project(folder, twist, files={"src/app/colours.py": ""})
-    assert is_verified(ratchet.go(folder, shell_path=f"{sys.prefix}/bin:/usr/bin:/bin"))
+    perfect_project(folder, twist, files={"src/app/colours.py": ""})
+    assert never_crashed(ratchet.go(folder, shell_path=f"{sys.prefix}/bin:/usr/bin:/bin"))
 
 
 def test_the_project_s_own_environment_and_its_ignored_files_are_used(ratchet, folder):
     twist = 'import only_here; assert Path(".env").read_text() == "A=1"'
-    fruit_project(
+    perfect_project(
         folder,
         twist,
         config='copy = [".env"]\n',
@@ -71,7 +88,7 @@ def test_the_project_s_own_environment_and_its_ignored_files_are_used(ratchet, f
     )
     venv.create(folder / ".venv")
     write_files(next(folder.glob(".venv/lib/*/site-packages")), {"only_here.py": ""})
-    assert is_verified(ratchet.go(folder))
+    assert never_crashed(ratchet.go(folder))
 
 
 def test_the_setup_command_runs_once_for_a_lock_file(ratchet, folder, tmp_path):
@@ -80,11 +97,11 @@ echo ran >> '{tmp_path}/setups'
 '{sys.executable}' -m venv --without-pip .venv
 touch "$(echo .venv/lib/*/site-packages)/only_here.py"
 """
-    fruit_project(
+    perfect_project(
         folder, "import only_here", config='setup = "sh setup.sh"\n', files={"setup.sh": setup}
     )
-    assert is_verified(ratchet.go(folder))
-    assert is_verified(ratchet.go(folder))
+    assert never_crashed(ratchet.go(folder))
+    assert never_crashed(ratchet.go(folder))
     assert (tmp_path / "setups").read_text() == "ran\n"
     assert not (folder / ".venv").exists()
 

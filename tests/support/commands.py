@@ -14,6 +14,8 @@ class Commands:
         self._service = {
             "RATCHET_URL": install.state["url"],
             "LOOP_KEY": install.api.headers["X-Loop-Key"],
+            # Patches and drafts are saved there.
+            "RATCHET_HOME": str(install.home),
             "RATCHET_MODEL": None,
             "NO_PROXY": "*",
         }

@@ -8,7 +8,7 @@ from app.interfaces.cli.answers import ask_person, give_answer, is_attended
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.terminal import err, plain
 
-_POLL_SECONDS = 0.25
+_FIRST_POLL_SECONDS, _POLL_SECONDS = 0.05, 0.25
 _WAITING = {"stage": "Waiting for a worker", "done": None, "total": None}
 
 
@@ -28,8 +28,10 @@ def _wait(client: Client, task: Json) -> Json:
     bars = _Bars()
     try:
         with bars.progress:
+            pause = _FIRST_POLL_SECONDS
             while task["state"] in ("queued", "running"):
-                time.sleep(_POLL_SECONDS)
+                time.sleep(pause)
+                pause = min(1.5 * pause, _POLL_SECONDS)
                 task = client.get(path)
                 if progress := _WAITING if task["state"] == "queued" else task["progress"]:
                     bars.show(**progress)
