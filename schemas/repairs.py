@@ -65,7 +65,7 @@ class CheckSummarySchema(RecordSchema):
     retirement_note = fields.String(required=True, allow_none=True)
 
 
-class CheckSchema(CheckSummarySchema):
+class RegressionCheckSchema(CheckSummarySchema):
     command = fields.String(required=True, metadata=about("Runs it, in the project's folder."))
     files = fields.Dict(fields.String(), fields.String(), required=True)
 

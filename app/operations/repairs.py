@@ -18,7 +18,13 @@ from app.domain.traces.reading import get_trace
 from app.integrations.brains.choice import sealed_brain
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
-from schemas.repairs import CheckPageSchema, CheckQuerySchema, CheckSchema, FixSchema, RetireSchema
+from schemas.repairs import (
+    CheckPageSchema,
+    CheckQuerySchema,
+    FixSchema,
+    RegressionCheckSchema,
+    RetireSchema,
+)
 from schemas.tasks import TaskSchema
 
 
@@ -75,13 +81,13 @@ def list_checks(
     return page(context.session, Check, *conditions, newest_first=True, **paging)
 
 
-@operation("GET /api/checks/{check_id}", reply=CheckSchema)
+@operation("GET /api/checks/{check_id}", reply=RegressionCheckSchema)
 def get_check(context: Context, check_id: UUID) -> Check:
     """Show a regression check, with its code and the command that runs it."""
     return Check.get(context.session, check_id)
 
 
-@operation("POST /api/checks/{check_id}/retire", request=RetireSchema, reply=CheckSchema)
+@operation("POST /api/checks/{check_id}/retire", request=RetireSchema, reply=RegressionCheckSchema)
 def retire_check(context: Context, check_id: UUID, note: str | None) -> Check:
     """Stop a regression check from guarding later tasks, as when what it demands is outdated."""
     return retire(context.session, check_id, context.caller.name, note)
