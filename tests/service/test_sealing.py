@@ -31,7 +31,8 @@ def test_the_file_behind_a_reviewed_dataset_and_its_other_formats_are_sealed(fol
         seen, *_ = cases_of(session, reviewed.id, Split.TRAIN)
     files = {
         "first.txt": as_csv(CASES),
-        "again.jsonl": "\n".join(json.dumps({"input": text}) for text, _ in CASES),
+        "cases.jsonl": "\n".join(json.dumps({"input": text}) for text, _ in CASES),
+        "faq.csv": as_csv(CASES[1:]),
         "shots.csv": as_csv([(held.input, held.expected)]),
         "other.csv": as_csv([(seen.input, seen.expected)]),
     }
@@ -45,7 +46,11 @@ def test_the_file_behind_a_reviewed_dataset_and_its_other_formats_are_sealed(fol
         ) as environment,
         environment.worktree(source.base.revision) as worktree,
     ):
-        assert sorted(file.name for file in worktree.iterdir()) == ["other.csv", "shots.csv"]
+        assert sorted(file.name for file in worktree.iterdir()) == [
+            "faq.csv",
+            "other.csv",
+            "shots.csv",
+        ]
         listing = Code(environment, ["."]).listing("", 100_000, str)
 
     assert seen.input in listing

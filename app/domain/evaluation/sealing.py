@@ -11,7 +11,7 @@ from app.domain.evaluation.models import Case, Dataset, Split
 from app.domain.evaluation.splits import fingerprint
 from app.domain.projects.sources import Source
 from app.integrations.case_files.reader import read_case_file
-from app.scanner.needs import likely_case_files
+from app.scanner.needs import is_named_like_cases, likely_case_files
 
 
 @dataclass
@@ -19,7 +19,7 @@ class Sealed:
     # Case files, by their paths in the project and by git's ids of their contents.
     names: list[str] = field(default_factory=list)
     blobs: set[str] = field(default_factory=set)
-    # Tables with a few holdout inputs. The agent may need them, but no editor is shown them.
+    # Other tables with holdout inputs, as an agent's FAQ may be. No editor is shown them.
     quoting: list[str] = field(default_factory=list)
 
 
@@ -46,5 +46,6 @@ def sealed_files(source: Source, declared: str | None, dataset: Dataset | None) 
         with suppress(InvalidInput):
             rows = read_case_file(source.read(path) or b"", path).rows
             if held := holdout.intersection(fingerprint(row.input) for row in rows):
-                (sealed.names if len(held) > len(holdout) / 2 else sealed.quoting).append(path)
+                is_copy = len(held) > len(holdout) / 2 and is_named_like_cases(path)
+                (sealed.names if is_copy else sealed.quoting).append(path)
     return sealed
