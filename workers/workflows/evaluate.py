@@ -87,12 +87,7 @@ def _freeze(task: TaskRun) -> UUID:
 
 def _measure(task: TaskRun, bench: Bench, cases: list[Case], is_under_test: bool) -> _Measured:
     revision = bench.source.base.revision
-    stage = f"Scoring {revision[:8]}"
-    results = list(bench.results(revision, cases, stage))
-    if missing := [index for index, result in enumerate(results) if result.is_missing]:
-        again = bench.results(revision, [cases[i] for i in missing], f"{stage} again", True)
-        for index, result in zip(missing, again, strict=True):
-            results[index] = result
+    results = bench.retried_results(revision, cases, f"Scoring {revision[:8]}")
     checks = task.step(f"checks {is_under_test}", lambda _: _run_checks(task, bench, is_under_test))
     return _Measured(
         results,

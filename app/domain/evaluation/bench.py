@@ -74,6 +74,15 @@ class Bench:
     ) -> Iterator[Result]:
         return self.run_all([(revision, case) for case in cases], stage, second_try)
 
+    def retried_results(self, revision: str, cases: Sequence[Case], stage: str) -> list[Result]:
+        """Those left unscored get a second try at the end."""
+        results = list(self.results(revision, cases, stage))
+        if missing := [index for index, result in enumerate(results) if result.is_missing]:
+            again = self.results(revision, [cases[i] for i in missing], f"{stage} again", True)
+            for index, result in zip(missing, again, strict=True):
+                results[index] = result
+        return results
+
     def run_all(
         self, jobs: Sequence[tuple[str, Case]], stage: str, second_try: bool = False
     ) -> Iterator[Result]:

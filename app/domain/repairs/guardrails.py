@@ -119,9 +119,4 @@ def quality_finding(
 
 
 def _scores(bench: Bench, revision: str, cases: Sequence[Case], stage: str) -> list[float | None]:
-    results = list(bench.results(revision, cases, stage))
-    missing = [index for index, result in enumerate(results) if result.is_missing]
-    again = bench.results(revision, [cases[index] for index in missing], stage, second_try=True)
-    for result, index in zip(again, missing, strict=True):
-        results[index] = result
-    return [result.score for result in results]
+    return [result.score for result in bench.retried_results(revision, cases, stage)]

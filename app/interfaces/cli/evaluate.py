@@ -14,6 +14,7 @@ from app.core.settings import settings
 from app.interfaces.cli.brain import shell_brain
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.following import follow
+from app.interfaces.cli.limits import LIMITS, limit_options
 from app.interfaces.cli.project_choice import choose_agent, choose_project
 from app.interfaces.cli.report import conclude, spend
 from app.interfaces.cli.terminal import err, json_option, out, plain
@@ -22,7 +23,6 @@ from app.interfaces.cli.variables import hand_over_variables
 _EXIT_CODES = {"passed": 0, "failed": 1, "inconclusive": 3}
 _COULD_NOT_RUN = 2
 _STYLES = {"passed": "bold green", "failed": "bold red", "inconclusive": "bold yellow"}
-_POSITIVE = click.FloatRange(min=0, min_open=True)
 _SHOWN_CASES = 5
 
 
@@ -36,9 +36,7 @@ _SHOWN_CASES = 5
 @click.option("--freeze-from", metavar="REV", help="Freeze the evaluator from this revision.")
 @click.option("--evaluator", "evaluator_id", type=click.UUID, help="In place of the latest.")
 @click.option("--with-train", is_flag=True, help="Score the training cases too.")
-@click.option("--max-calls", type=click.IntRange(min=1), metavar="N", help="The most agent calls.")
-@click.option("--max-seconds", type=_POSITIVE, metavar="N", help="The most active time.")
-@click.option("--max-cost-usd", type=_POSITIVE, metavar="USD", help="The most spend.")
+@limit_options("The most calls to the agent.")
 @json_option
 def evaluate(as_json: bool, **options: Any) -> None:
     """Score a commit of the agent in PATH with its frozen evaluator, and run its checks.
@@ -70,7 +68,7 @@ def _start(client: Client, path: Path, project: str | None, agent: str | None, *
         conclude(client, follow(client, client.post(f"{route}/detect")), as_json=False)
     chosen = choose_agent(client, found["id"], agent)
     hand_over_variables(client, chosen)
-    limits = {name: wish.pop(name) for name in ("max_calls", "max_seconds", "max_cost_usd")}
+    limits = {name: wish.pop(name) for name in LIMITS}
     request = {
         **wish,
         "evaluator_id": wish["evaluator_id"] and str(wish["evaluator_id"]),

@@ -13,13 +13,12 @@ from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.editor import editor_option, hand_over_editor
 from app.interfaces.cli.following import follow
 from app.interfaces.cli.issues import issue_path
+from app.interfaces.cli.limits import limit_options
 from app.interfaces.cli.project_choice import choose_agent, project_option
 from app.interfaces.cli.report import conclude
 from app.interfaces.cli.terminal import json_option
 from app.interfaces.cli.variables import hand_over_variables
 from schemas.agents import DEFAULT_MAX_CALLS
-
-_POSITIVE = click.FloatRange(min=0, min_open=True)
 
 
 @click.command()
@@ -32,16 +31,7 @@ _POSITIVE = click.FloatRange(min=0, min_open=True)
 @click.option("--agent", metavar="NAME", help="Which agent, where the project has several.")
 @project_option
 @editor_option
-@click.option(
-    "--max-calls",
-    type=click.IntRange(min=1),
-    metavar="N",
-    default=DEFAULT_MAX_CALLS,
-    show_default=True,
-    help="The most runs of the check and calls to the agent.",
-)
-@click.option("--max-seconds", type=_POSITIVE, metavar="S", help="The most active time.")
-@click.option("--max-cost-usd", type=_POSITIVE, metavar="USD", help="The most spend.")
+@limit_options("The most runs of checks and calls to the agent.", DEFAULT_MAX_CALLS)
 @click.option(
     "--quality-margin",
     type=click.FloatRange(0, 1, min_open=True),

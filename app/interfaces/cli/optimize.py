@@ -19,15 +19,14 @@ from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.datasets import choose_dataset, column_options
 from app.interfaces.cli.editor import editor_option, hand_over_editor
 from app.interfaces.cli.following import follow
+from app.interfaces.cli.limits import LIMITS, limit_options
 from app.interfaces.cli.report import conclude
 from app.interfaces.cli.terminal import json_option
 from app.interfaces.cli.variables import hand_over_variables
 from app.scanner.config import CONFIG_FILE, EXAMPLE
 from schemas.agents import DEFAULT_MAX_CALLS, GOALS
 
-_POSITIVE = click.FloatRange(min=0, min_open=True)
 _SHARE = click.FloatRange(0, 1)
-_LIMITS = ("max_calls", "max_seconds", "max_cost_usd")
 
 
 @dataclass(frozen=True)
@@ -72,16 +71,7 @@ class Job:
     metavar="SHARE",
     help="How much quality another goal may cost, 0.10 by default.",
 )
-@click.option(
-    "--max-calls",
-    type=click.IntRange(min=1),
-    metavar="N",
-    default=DEFAULT_MAX_CALLS,
-    show_default=True,
-    help="The most calls to the agent, verification included.",
-)
-@click.option("--max-seconds", type=_POSITIVE, metavar="N", help="The most active time.")
-@click.option("--max-cost-usd", type=_POSITIVE, metavar="USD", help="The most spend.")
+@limit_options("The most calls to the agent, verification included.", DEFAULT_MAX_CALLS)
 @click.option("--auto-resume", is_flag=True, help="Go on by itself if its worker dies.")
 @json_option
 def optimize(path: Path, as_json: bool, **options: Any) -> None:
@@ -97,7 +87,7 @@ def optimize(path: Path, as_json: bool, **options: Any) -> None:
     if options["agent_model"]:
         ModelName.parse(options["agent_model"])
     choices = {name: options.pop(name) for name in ("agent", "cases", "dataset", "editor")}
-    limits = {name: options.pop(name) for name in _LIMITS}
+    limits = {name: options.pop(name) for name in LIMITS}
     wishes = {name: value for name, value in options.items() if value not in (None, ())}
     job = Job(existing_folder(path), os.environ.get("PATH"), columns=columns, **choices)
     run_job(replace(job, wishes={**wishes, "limits": limits}), as_json)
