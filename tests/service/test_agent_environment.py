@@ -36,6 +36,11 @@ def test_only_granted_variables_reach_the_agent_also_from_a_later_shell(ratchet,
         Commands(ratchet).json("optimize", folder, FRUIT_TOKEN="granted-value", OTHER_TOKEN="x")
     )
 
+    commands = Commands(ratchet)
+    assert commands.output("secrets", "--project", folder) == "FRUIT_TOKEN  fruit\n"
+    commands.output("secrets", "remove", "FRUIT_TOKEN", "--project", folder)
+    assert "KeyError: 'FRUIT_TOKEN'" in commands.refusal("optimize", folder)
+
 
 def test_a_granted_secret_reaches_neither_the_brain_nor_a_reply_nor_a_log(ratchet, folder, model):
     secret, model.key = "sk-very-secret-value", "sk-brain-secret-value"

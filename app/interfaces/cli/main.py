@@ -14,7 +14,7 @@ from app.interfaces.cli.terminal import err, plain
 _OWN_MODULE = (
     "activity", "agents", "assess", "checks", "connections", "cycle", "datasets", "demo",
     "deployments", "doctor", "fix", "improvements", "init", "issues", "lessons", "monitors",
-    "notifications", "optimize", "prompts", "proposals", "scan", "tasks", "traces",
+    "notifications", "optimize", "prompts", "proposals", "scan", "secrets", "tasks", "traces",
 )  # fmt: skip
 # Each command, with the module of this package that holds it and its name there.
 _COMMANDS = {

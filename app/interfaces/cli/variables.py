@@ -10,7 +10,11 @@ from app.interfaces.cli.terminal import err, plain
 def hand_over_variables(client: Client, agent: Json, names: Iterable[str] = ()) -> None:
     stored = hand_over(client, agent["project_id"], [*agent["variables"], *names])
     if kept := [name for name in agent["variables"] if name in stored and name not in os.environ]:
-        err.print(plain(f"Not set in this shell, so the stored value holds: {', '.join(kept)}."))
+        said = (
+            f"Not set in this shell, so the stored value holds: {', '.join(kept)}. To drop one: "
+            f"ratchet secrets remove {kept[0]} --project {agent['project_id']}"
+        )
+        err.print(plain(said))
 
 
 def hand_over(client: Client, project_id: str, names: Iterable[str]) -> list[str]:
