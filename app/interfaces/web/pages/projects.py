@@ -33,7 +33,7 @@ def project_agents(project_id: UUID) -> Json:
         "agent_names": names_by_id(read("list_agents", limit=CHOICES, **own)),
         "connection_names": names_by_id(read("list_connections", limit=CHOICES, **own)),
         "detection": read("get_detection", **own)["task"],
-        "recommendations": read_page("list_recommendations", "next", limit=5, **own),
+        "recommendations": read_page("list_recommendations", cursor_name="next", limit=5, **own),
     }
 
 
