@@ -51,7 +51,7 @@ def test_the_tab_leads_from_nothing_to_a_regression_and_its_traces(ratchet, agen
     deployment = {"release": MARKUP, "revision": "new", "deployed_at": released.isoformat()}
     page = follow(visitor, page.press("Record deployment", deployment), "Mean+latency")
     assert "Threshold (ms)" in page.text
-    assert page.form("Start measuring")["threshold"] == "20.0"
+    assert float(page.form("Start measuring")["threshold"]) == 20
     assert "Enter a number" in page.press("Start measuring", threshold="much").text
 
     page = analyzed(ratchet, visitor, page.press("Start measuring"))

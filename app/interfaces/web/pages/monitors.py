@@ -40,10 +40,11 @@ def monitor(monitor_id: UUID) -> Json:
     return frame | {
         "check": watched_check(),
         "connections": connection_choices(frame["project"]["id"]),
-        "measurements": read_page("list_measurements", "measurements", **its_own),
-        "series": read_page("list_series", "series", **its_own),
+        "measurements": read_page("list_measurements", cursor_name="measurements", **its_own),
+        "series": read_page("list_series", cursor_name="series", **its_own),
         "observations": read_page("list_observations", **its_own),
-        "looks": series_id and read_page("list_comparisons", "earlier", series_id=series_id),
+        "looks": series_id
+        and read_page("list_comparisons", cursor_name="earlier", series_id=series_id),
     }
 
 

@@ -21,6 +21,7 @@ _SETTINGS = {
     "model_cost_usd": "the model cost",
 }
 _SETTING_OR_CODE = re.compile(rf"`[^`]*`|\b({'|'.join(_SETTINGS)})\b")
+_LONG_HASH = re.compile(r"\b([0-9a-f]{8})[0-9a-f]{32}\b")
 
 
 @web.app_template_filter()
@@ -63,5 +64,6 @@ def interval(side: Json, metric: str) -> str:
 
 @web.app_template_filter()
 def plainly(text: str) -> str:
-    """A verdict's text names settings as the API does."""
+    """A verdict's text names settings as the API does, and commits in full."""
+    text = _LONG_HASH.sub(r"`\1`", text) if "`" not in text else text
     return _SETTING_OR_CODE.sub(lambda found: _SETTINGS.get(found[0], found[0]), text)
