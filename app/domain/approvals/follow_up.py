@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from fractions import Fraction
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.core import clock
@@ -14,14 +14,15 @@ from app.domain.approvals.figures import figures_of
 from app.domain.approvals.health import WINDOW, Health, current_health
 from app.domain.approvals.models import Outcome, Proposal, ProposalState
 from app.domain.approvals.proposals import changes_of
-from app.domain.approvals.signals import REVISION, REWARD_KEY, may_be_of, reports, within
+from app.domain.approvals.signals import REVISION, REWARD_KEY, may_be_of, of_agent, reports, within
 from app.domain.memory.models import LessonKind
 from app.domain.memory.writes import Evidence, write_lesson
 from app.domain.notifications.alerts import raise_alert
 from app.domain.production.comparing import compare_periods
 from app.domain.production.definitions import Definition
 from app.domain.production.metrics import Metric
-from app.domain.production.periods import Period
+from app.domain.production.models import Deployment, DeploymentKind
+from app.domain.production.periods import Period, stamp
 from app.domain.prompts.slugs import lock_member
 
 LEAST_GAIN = Fraction("0.05")
@@ -57,7 +58,10 @@ def follow_up(session: Session, proposal: Proposal) -> bool:
     if proposal.outcome or proposal.decided_at is None:
         return False
     approved_at = proposal.decided_at
-    before, after, note = _both_sides(session, proposal, approved_at)
+    replaced_at = _replaced_at(session, proposal, approved_at)
+    before, after, note = _both_sides(session, proposal, approved_at, replaced_at)
+    if replaced_at:
+        note = f"{note} Another version replaced it at {stamp(replaced_at)}.".strip()
     gain = None if before.mean is None or after.mean is None else after.mean - before.mean
     is_known = before.is_enough and after.is_enough
     is_better = is_known and gain is not None and gain > LEAST_GAIN
@@ -70,6 +74,7 @@ def follow_up(session: Session, proposal: Proposal) -> bool:
         current=Period(approved_at, approved_at + WINDOW),
         revisions=(proposal.base_revision, proposal.revision),
         prompt_revisions=True,
+        whose=of_agent(proposal.member),
     ).as_json()
     change = f"A side has fewer than {settings().cycle_min_events} rewards."
     if is_known and before.mean is not None and after.mean is not None:
@@ -86,8 +91,19 @@ def follow_up(session: Session, proposal: Proposal) -> bool:
     return True
 
 
+def _replaced_at(session: Session, proposal: Proposal, approved_at: datetime) -> datetime | None:
+    """When a rollback or another approval ended its 24 hours early."""
+    others = select(func.min(Deployment.deployed_at)).where(
+        Deployment.agent_id == proposal.agent_id,
+        Deployment.kind == DeploymentKind.PROMPT,
+        Deployment.revision != proposal.revision,
+        Deployment.deployed_at.between(approved_at, approved_at + WINDOW),
+    )
+    return session.scalar(others)
+
+
 def _both_sides(
-    session: Session, proposal: Proposal, approved_at: datetime
+    session: Session, proposal: Proposal, approved_at: datetime, replaced_at: datetime | None
 ) -> tuple[Rewards, Rewards, str]:
     if settings().learn_url and not settings().trace_url:
         slug = proposal.member.slug
@@ -95,14 +111,17 @@ def _both_sides(
         now = next(known, Health(slug, None, None, 0, 0))
         note = "Without TRACE_URL, these are LEARN_URL's means at the proposal and now."
         then = Rewards(Fraction(repr(proposal.avg_reward)), None)
-        return then, Rewards(now.avg_reward, now.rewards), note
+        its_own = Rewards(None, 0) if replaced_at else Rewards(now.avg_reward, now.rewards)
+        return then, its_own, note
     member, note = proposal.member, ""
     earlier = within(approved_at - WINDOW, approved_at)
     later = within(approved_at, approved_at + WINDOW)
     before = figures_of(session, member, earlier, may_be_of(proposal.base_revision))
     after = figures_of(session, member, later, reports(proposal.revision))
     if not figures_of(session, member, later, REVISION.is_not(None)).events:
-        after = figures_of(session, member, later)
+        after = figures_of(
+            session, member, within(approved_at, replaced_at or approved_at + WINDOW)
+        )
         if after.events:
             note = "No event reports its prompt revision, so some may be of the old prompt."
     sides = (Rewards(side.avg_reward, side.rewards) for side in (before, after))

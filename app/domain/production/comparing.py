@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from app.core.text import shorten
@@ -66,6 +66,7 @@ def compare_periods(
     current: Period,
     revisions: tuple[str, str] | None = None,
     prompt_revisions: bool = False,
+    whose: ColumnElement[bool] | None = None,
     number: int = 1,
 ) -> Judgement:
     """With `revisions`, old and new, each side takes only the traces of its own.
@@ -76,6 +77,7 @@ def compare_periods(
         Traffic.of(agent, environment),
         population=definition.population,
         prompt_revisions=prompt_revisions,
+        whose=whose,
     )
     git = Revisions([]) if prompt_revisions else revisions_of(session, agent.project_id)
     comparer = Comparer(session, traffic, definition, git, revisions or (None, None))

@@ -29,6 +29,8 @@ class Traffic:
     # As in PopulationSchema.
     population: Json = field(default_factory=dict)
     prompt_revisions: bool = False
+    # Says which traces are the agent's, in place of the selector's own condition.
+    whose: ColumnElement[bool] | None = field(default=None, compare=False)
 
     @classmethod
     def of(cls, agent: Agent, environment: str | None) -> Self:
@@ -56,7 +58,7 @@ class Traffic:
             Trace.project_id == self.project_id,
             Trace.dated_at >= period.since,
             Trace.dated_at < period.until,
-            self.selector.condition(),
+            self.selector.condition() if self.whose is None else self.whose,
             *self._of_population(),
         ]
         if self.environment is not None:

@@ -44,8 +44,10 @@ def test_a_gain_must_be_over_five_hundredths_and_that_alone_writes_no_lesson(loo
 def test_events_are_grouped_by_revision_and_the_verdict_writes_the_lesson(loop):
     proposals = approved(loop, {"bot": [0] * 90 + [1] * 10})
     old = loop.get("/api/prompts/bot/versions/1")["revision"]
-    loop.report([0] * 900, prompt_revision=old)
+    loop.report([0] * 50, prompt_revision=old)
     loop.report([1] * 90 + [0] * 10, prompt_revision=proposals["bot"]["revision"])
+    # Its events stay its own, for the verdict as for health.
+    loop.post(f"/api/agents/{proposals['bot']['agent_id']}/edit", {"selector": {"service": "new"}})
 
     ended = a_day_later(loop, proposals)["bot"]
 
@@ -70,3 +72,21 @@ def test_events_without_a_revision_get_an_outcome_but_prove_nothing(loop):
     assert "No event reports its prompt revision" in ended["follow_up"]["summary"]
     assert ended["follow_up"]["verdict"] in ("not_comparable", "insufficient_evidence")
     assert loop.lessons() == []
+
+
+def test_what_follows_a_rollback_is_not_credited_to_the_prompt(loop):
+    proposals = approved(loop, {"bot": [0] * 5})
+    loop.report([0] * 5)
+    loop.post("/api/prompts/bot/rollback")
+    loop.report([1] * 5)
+
+    ended = a_day_later(loop, proposals)["bot"]
+
+    assert (ended["outcome"], ended["follow_up"]["after"]["n"]) == ("inconclusive", 5)
+    assert "Another version replaced it" in ended["follow_up"]["summary"]
+
+
+def test_the_largest_rewards_are_followed_up_too(loop):
+    proposals = approved(loop, {"bot": [-1.7e308, -1e308] * 15})
+    loop.report([1.7e308, 1e308] * 15, prompt_revision=proposals["bot"]["revision"])
+    assert a_day_later(loop, proposals)["bot"]["outcome"] == "successful"
