@@ -1,9 +1,7 @@
-from typing import Any
-
-from marshmallow import Schema, fields, pre_load, validate
+from marshmallow import Schema, fields, validate
 
 from schemas.agents import BrainSchema
-from schemas.common import PageQuerySchema, RecordSchema, Text, about, page_of
+from schemas.common import FilterQuerySchema, RecordSchema, Text, about, page_of
 from schemas.comparisons import JudgementSchema
 from schemas.improvements import GuardrailSchema
 
@@ -27,7 +25,7 @@ class AgentHealthSchema(Schema):
     rewards = fields.Integer(allow_none=True, metadata=about("How many events had one."))
 
 
-class HealthQuerySchema(PageQuerySchema):
+class HealthQuerySchema(FilterQuerySchema):
     cursor = Text(load_default=None, metadata=about("The next_cursor of the page before."))
     agent = Text(load_default=None)
     status = fields.String(load_default=None, validate=_STATUSES)
@@ -85,15 +83,11 @@ class ProposalSchema(RecordSchema):
     follow_up = fields.Nested(FollowUpSchema, allow_none=True)
 
 
-class ProposalQuerySchema(PageQuerySchema):
+class ProposalQuerySchema(FilterQuerySchema):
     state = fields.String(load_default=None, validate=_STATES)
     agent = Text(load_default=None)
     outcome = fields.String(load_default=None, validate=_OUTCOMES)
     cycle_id = fields.UUID(load_default=None)
-
-    @pre_load
-    def _without_blank_filters(self, query: Any, **_: Any) -> Any:
-        return {name: value for name, value in query.items() if value != ""}
 
 
 class RejectionSchema(Schema):

@@ -1,6 +1,6 @@
 from typing import Any
 
-from marshmallow import Schema, ValidationError, fields, validate
+from marshmallow import Schema, ValidationError, fields, pre_load, validate
 
 
 class Text(fields.String):
@@ -35,6 +35,14 @@ class PageQuerySchema(Schema):
         validate=validate.Regexp(r"[0-9]{1,18}\Z", error="Not a cursor that Ratchet gave."),
         metadata=about("The next_cursor of the page before."),
     )
+
+
+class FilterQuerySchema(PageQuerySchema):
+    """As in `?state=&agent=`, a blank value filters nothing."""
+
+    @pre_load
+    def _without_blanks(self, query: Any, **_: Any) -> Any:
+        return {name: value for name, value in query.items() if value != ""}
 
 
 def page_of(item: type[Schema]) -> type[Schema]:

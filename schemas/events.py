@@ -1,9 +1,10 @@
 import math
+import re
 from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, validate
 
-from schemas.common import PageQuerySchema, Text, about, page_of
+from schemas.common import FilterQuerySchema, Text, about, page_of
 
 MOST_EVENTS = 10_000
 _SHORT = validate.Length(1, 200)
@@ -19,6 +20,15 @@ class _Reward(fields.Float):
             raise ValidationError("Must be a finite number.")
         reward: float = super()._deserialize(value, *arguments, **options)
         return reward
+
+
+class _TimeInUrl(fields.AwareDateTime):
+    """The plus of an offset that nobody escaped arrives as a space."""
+
+    def _deserialize(self, value: Any, *arguments: Any, **options: Any) -> Any:
+        if isinstance(value, str):
+            value = re.sub(r"(:\d\d(?:[.,]\d+)?) (\d\d(?::?\d\d)?)\Z", r"\1+\2", value)
+        return super()._deserialize(value, *arguments, **options)
 
 
 def _message_or_flag(value: Any) -> None:
@@ -68,9 +78,9 @@ class EventsTakenSchema(Schema):
     known = fields.Integer(required=True, metadata=about("Those whose id had been sent before."))
 
 
-class EventQuerySchema(PageQuerySchema):
+class EventQuerySchema(FilterQuerySchema):
     agent = Text(load_default=None, metadata=about("With it, its ordinary traces are listed too."))
-    since = fields.AwareDateTime(load_default=None)
+    since = _TimeInUrl(load_default=None)
     failing = fields.Boolean(
         load_default=False, metadata=about("Only errors, and rewards below REWARD_THRESHOLD.")
     )

@@ -9,7 +9,7 @@ from app.core import clock
 from app.core.database import Json
 from app.core.settings import settings
 from app.domain.access.models import Scope
-from app.domain.approvals.addressing import named_agent, named_or_new_agents
+from app.domain.approvals.addressing import known_agent, named_or_new_agents
 from app.domain.approvals.events import Event, store_events
 from app.domain.approvals.signals import FAILED, REWARD, read_signals
 from app.domain.traces.budget import EvidenceBudgetFull
@@ -66,7 +66,9 @@ def list_events(
     An event's `id` is that of its trace, which has the texts in full.
     """
     session = context.session
-    member = named_agent(session, context.caller, context.named_project, agent) if agent else None
+    member = known_agent(session, context.caller, context.named_project, agent) if agent else None
+    if agent and member is None:
+        return {"items": [], "next_cursor": None}
     conditions = [Trace.dated_at >= since] if since else []
     if failing:
         conditions.append(or_(settings().reward_threshold > REWARD, FAILED))

@@ -6,9 +6,9 @@ from uuid import UUID
 
 from sqlalchemy import false
 
-from app.core.errors import Conflict, NotFound
+from app.core.errors import Conflict
 from app.domain.approvals import decisions
-from app.domain.approvals.addressing import named_agent
+from app.domain.approvals.addressing import known_agent
 from app.domain.approvals.models import Proposal
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
@@ -28,11 +28,8 @@ def list_proposals(
     session = context.session
     conditions = [getattr(Proposal, name) == value for name, value in filters.items() if value]
     if agent:
-        try:
-            member = named_agent(session, context.caller, context.named_project, agent)
-            conditions.append(Proposal.agent_id == member.agent_id)
-        except NotFound:
-            conditions.append(false())
+        member = known_agent(session, context.caller, context.named_project, agent)
+        conditions.append(Proposal.agent_id == member.agent_id if member else false())
     return page(session, Proposal, *conditions, limit=limit, cursor=cursor, newest_first=True)
 
 

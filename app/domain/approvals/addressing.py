@@ -15,8 +15,12 @@ from app.domain.traces.destination import choose_project
 _LONGEST_NAME = 200
 
 
+def known_agent(session: Session, caller: Caller, project: str | None, name: str) -> Member | None:
+    return find_agent(session, name, _bound_project(session, caller, project, None))
+
+
 def named_agent(session: Session, caller: Caller, project: str | None, name: str) -> Member:
-    if member := find_agent(session, name, _bound_project(session, caller, project, None)):
+    if member := known_agent(session, caller, project, name):
         return member
     raise NotFound(
         f"There is no agent {shorten(storable(name), _LONGEST_NAME)}. Its first prompt or event "

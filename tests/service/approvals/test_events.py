@@ -1,5 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
+from datetime import timedelta, timezone
 
 from tests.support.traces import otlp_span, push
 
@@ -40,6 +40,14 @@ def test_a_bad_event_is_refused_by_field_and_its_list_is_not_stored(loop):
     assert loop.items("/api/projects") == []
 
 
+def test_odd_values_beside_the_reward_do_not_cost_an_event(loop):
+    odd = ('"input": NaN', '"output": {"x": 1e999}', r'"error": "\u0000\ud800"', '"error": ""')
+    body = ",".join(f'{{"agent": "bot", "reward": 5e-324, {field}}}' for field in odd)
+    loop.post("/api/events", content=f"[{body}]", headers={"Content-Type": "application/json"})
+    assert len(loop.items("/api/events")) == 4
+    assert (loop.health()["rewards"], loop.health()["error_rate"]) == (4, 0.25)
+
+
 def test_an_event_that_is_sent_again_under_its_id_counts_once(loop):
     event = {"agent": "bot", "reward": 1, "id": "run-1"}
     assert loop.post("/api/events", event) == {"stored": 1, "known": 0}
@@ -61,6 +69,10 @@ def test_events_are_paged_and_filtered(loop):
     since = (loop.clock.now() - timedelta(hours=1)).isoformat()
     assert rewards(agent="bot", since=since) == [0.3, 0.2, 0.1]
     assert rewards(failing=True) == [0.1]
+    assert (len(rewards(agent="", since="")), rewards(agent="nobody")) == (5, [])
+    unescaped = (loop.clock.now() - timedelta(hours=1)).astimezone(timezone(timedelta(hours=5)))
+    assert len(loop.api.get(f"/api/events?since={unescaped.isoformat()}").json()["items"]) == 4
+    assert len(rewards(since="0001-01-01T00:00:00+14:00")) == 5
 
 
 def test_namesakes_get_a_prefix_and_an_agent_key_stays_in_its_project(loop):
