@@ -6,6 +6,7 @@ from collections.abc import Callable
 from sqlalchemy.exc import DBAPIError
 
 from app.domain.approvals.scheduling import start_due_cycle
+from app.domain.approvals.trials import settle_trials
 from app.domain.memory.writes import retry_due
 from app.domain.notifications.outbox import start_deliveries
 from app.domain.production.scheduling import start_due_checks
@@ -22,6 +23,7 @@ _DUTIES: tuple[Callable[[], None], ...] = (
     sweep,
     start_due_checks,
     start_due_cycle,
+    settle_trials,
     start_deliveries,
     retry_due,
 )

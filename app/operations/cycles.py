@@ -37,7 +37,8 @@ _COMPANIONS = ("trace", "learn", "nexus", "prompts", "relay")
 def start_cycle(context: Context, brain: Json | None) -> Task:
     """Run a cycle now: read health, escalate, follow up, and propose prompts for low rewards.
 
-    It makes no prompt active. It runs also with CYCLE_ENABLED=false.
+    It makes no prompt active, and its task waits up to 10 minutes for offline tests. It runs
+    also with CYCLE_ENABLED=false.
     """
     return scheduling.start_cycle(context.session, brain and sealed_brain(brain))
 

@@ -104,6 +104,10 @@ def test_a_draft_is_first_tested_on_validation_cases_that_the_brain_never_saw(in
     assert (proposal["state"], test["cases"], test["candidate"]) == ("pending", len(validation), 1)
     assert test["baseline"] == sum(it["expected"] == "red" for it in validation) / len(validation)
     assert test["summary"] in said
+    cycle = install.get(f"/api/cycles/{proposal['cycle_id']}")
+    assert (
+        install.get("/api/alerts", kind="proposal")["items"][0]["created_at"] < cycle["finished_at"]
+    )
     assert test["summary"] in install.get("/api/alerts", kind="proposal")["items"][0]["text"]
     asked = str(install.brain.requests)
     assert {case["split"] for case in cases if case["input"] in asked} == {"train"}

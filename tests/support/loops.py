@@ -16,7 +16,7 @@ from app.interfaces.rest.application import create_app
 from app.migrations.tables import metadata
 from app.migrations.upgrade import upgrade
 from tests.support.clocks import MovedClock
-from workers.workflows import cycle
+from workers.workflows import cycle, cycle_ending
 
 KEY = "the-admin-key-of-this-test"
 PROMPT = "Answer {question}."
@@ -27,6 +27,9 @@ class Loop:
     def __init__(self, app, monkeypatch, clock, model):
         self._app, self._monkeypatch, self.clock, self.model = app, monkeypatch, clock, model
         self.api = self.client(KEY)
+        # No other worker would ever do what a cycle waits for.
+        for wait in ("TRIAL_SECONDS", "DELIVERY_SECONDS"):
+            monkeypatch.setattr(cycle_ending, wait, 0)
         model.replies(f"<prompt>{BETTER}</prompt>")
         self.set(RATCHET_MODEL="openai:scripted", RATCHET_MODEL_URL=model.url, **clock.variables)
 

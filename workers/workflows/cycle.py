@@ -13,11 +13,10 @@ from app.domain.approvals.decisions import catch_up
 from app.domain.approvals.escalations import record_health
 from app.domain.approvals.follow_up import due_for_follow_up, follow_up
 from app.domain.approvals.health import WINDOW, current_health
-from app.domain.approvals.models import OPEN, Proposal, ProposalState
-from app.domain.approvals.proposals import present_if_stranded
-from app.domain.notifications.models import Channel, ChannelState
+from app.domain.approvals.models import OPEN, Proposal
 from app.domain.tasks.run import TaskRun
 from schemas.approvals import CycleSchema
+from workers.workflows.cycle_ending import await_trials, check_notifiers
 from workers.workflows.cycle_journal import Journal
 from workers.workflows.cycle_proposals import propose_for
 
@@ -29,10 +28,11 @@ def run(task: TaskRun) -> Json:
     with journal.part("health"):
         low_rewards = task.step("health", partial(_check_health, task, journal))
     task.report("Following up")
-    _tend_open_proposals(task, journal)
+    _catch_up(task, journal)
     _follow_up(task, journal)
     propose_for(task, journal, low_rewards)
-    _check_notifiers(journal)
+    await_trials(task, journal)
+    check_notifiers(task, journal)
     with transaction() as session:
         cycle = CycleSchema(exclude=["state", "finished_at"]).dump(journal.cycle(session))
     return {"cycle_id": cycle.pop("id"), **cycle}
@@ -51,18 +51,13 @@ def _check_health(task: TaskRun, journal: Journal, session: Session) -> Json:
     return {it.agent: float(it.avg_reward or 0) for it in healths if it.has_low_reward}
 
 
-def _tend_open_proposals(task: TaskRun, journal: Journal) -> None:
-    needs_care = Proposal.is_external | (Proposal.state == ProposalState.TESTING)
+def _catch_up(task: TaskRun, journal: Journal) -> None:
+    external = select(Proposal).where(Proposal.state.in_(OPEN), Proposal.is_external)
     with transaction() as session:
-        waiting = session.scalars(
-            select(Proposal).where(Proposal.state.in_(OPEN), needs_care)
-        ).all()
+        waiting = session.scalars(external).all()
     for proposal in waiting:
         with journal.part("registry", proposal.member.slug), task.fenced() as session:
-            if proposal.is_external:
-                catch_up(session, proposal.id)
-            session.flush()
-            present_if_stranded(session, Proposal.get(session, proposal.id))
+            catch_up(session, proposal.id)
 
 
 def _follow_up(task: TaskRun, journal: Journal) -> None:
@@ -76,13 +71,3 @@ def _follow_up(task: TaskRun, journal: Journal) -> None:
                 if follow_up(session, Proposal.get(session, proposal.id)):
                     cycle = journal.cycle(session)
                     cycle.followed_up = [*cycle.followed_up, str(proposal.id)]
-
-
-def _check_notifiers(journal: Journal) -> None:
-    """The outbox keeps each alert, and does the retrying."""
-    with transaction() as session:
-        channels = session.scalars(select(Channel).order_by(Channel.position)).all()
-    for channel in channels:
-        if channel.error and channel.state is not ChannelState.READY:
-            what = f"The channel {channel.name} is {channel.state}: {channel.error}"
-            journal.problem("notification", None, what)

@@ -56,7 +56,8 @@ def why_not_now(session: Session, member: Member, active: Active) -> str | None:
     if member.agent.excluded:
         return "It is excluded."
     if last and last.state in OPEN:
-        return f"The proposal {last.id} still awaits a decision."
+        awaited = "its offline test" if last.state is ProposalState.TESTING else "a decision"
+        return f"The proposal {last.id} still awaits {awaited}."
     # Yesterday's rewards say nothing about a prompt that was approved since.
     approved = latest.filter_by(state=ProposalState.APPROVED, version=active.version, outcome=None)
     if new := session.scalar(approved.limit(1)):

@@ -11,8 +11,9 @@ from app.core.text import shorten
 from app.domain.approvals.events import DEFAULT_ENVIRONMENT
 from app.domain.approvals.health import is_recent
 from app.domain.approvals.models import OPEN, Proposal, ProposalState
-from app.domain.approvals.proposals import changes_of, is_being_tested, open_proposal
+from app.domain.approvals.proposals import changes_of, open_proposal
 from app.domain.approvals.signals import of_agent
+from app.domain.approvals.trials import is_being_tested
 from app.domain.memory.models import LessonKind
 from app.domain.memory.writes import Evidence, write_lesson
 from app.domain.production.deployments import record_deployment
@@ -55,6 +56,7 @@ def reject(session: Session, proposal: Proposal, actor: str, reason: str | None)
         raise Conflict(
             "The draft was approved and is active at PROMPTS_URL. To undo that, roll it back there."
         )
+    reason = (reason or "").strip() or None
     _decide(proposal, ProposalState.REJECTED, actor, reason)
     if reason:
         agent = proposal.member.agent

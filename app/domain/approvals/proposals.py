@@ -18,7 +18,6 @@ from app.domain.prompts.models import Member, PromptVersion
 from app.domain.prompts.slugs import lock_member
 from app.domain.tasks.budget import Limits
 from app.domain.tasks.lifecycle import submit
-from app.domain.tasks.models import Task, TaskState
 from app.domain.tasks.workflows import PROPOSAL_TRIAL
 from app.domain.traces.citations import cite
 from app.integrations.companions import services
@@ -96,22 +95,6 @@ def present(session: Session, proposal: Proposal, test: Json) -> None:
         agent_id=proposal.agent_id,
         path=f"/proposals/{proposal.id}",
     )
-
-
-def is_being_tested(session: Session, proposal: Proposal) -> bool:
-    if proposal.state is not ProposalState.TESTING or proposal.test_task_id is None:
-        return False
-    return Task.get(session, proposal.test_task_id).state in (TaskState.QUEUED, TaskState.RUNNING)
-
-
-def present_if_stranded(session: Session, proposal: Proposal) -> None:
-    """A test that was cancelled or has died must not keep its proposal from a person."""
-    if proposal.state is ProposalState.TESTING and not is_being_tested(session, proposal):
-        lock_member(session, proposal.member)
-        session.refresh(proposal)
-        if proposal.test["state"] == "running":
-            why = f"Its test, the task {proposal.test_task_id}, did not finish."
-            present(session, proposal, untested(why))
 
 
 def changes_of(proposal: Proposal) -> str:

@@ -9,6 +9,7 @@ from app.core import clock
 from app.core.database import Json, transaction
 from app.core.settings import settings
 from app.domain.approvals.models import Cycle
+from app.domain.preferences.brain import stored_brain
 from app.domain.prompts.models import Member
 from app.domain.tasks.lifecycle import submit
 from app.domain.tasks.models import Task, TaskState
@@ -33,7 +34,7 @@ def start_due_cycle() -> None:
 def start_cycle(session: Session, sealed_brain: Json | None) -> Task:
     """A cycle that has not begun yet will read the same events, so it stands for this one."""
     _lock_cycles(session)
-    wish = {"brain": sealed_brain}
+    wish = {"brain": sealed_brain or stored_brain(session)}
     same = (task for task in _waiting(session) if task.input == wish)
     return next(same, None) or _start(session, wish, is_scheduled=False)
 

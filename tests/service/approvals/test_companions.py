@@ -77,19 +77,14 @@ def test_one_ratchet_reads_a_second_writes_a_draft_there_and_activates_it(loop, 
     assert ended["follow_up"]["before"] == {"avg_reward": 0, "n": 40}
 
 
-def test_an_activation_that_never_arrived_can_be_repeated(loop, other):
+@pytest.mark.parametrize("mended_by", ["approval", "cycle"])
+def test_an_activation_that_was_lost_either_way_ends_approved_once(loop, other, mended_by):
     proposal, other.loses = loop.proposal(), "the request"
     assert loop.decide(proposal, "approve").status_code == 503
     loop.cycle()
     assert (loop.again(proposal)["state"], other.active["version"]) == ("pending", 1)
-    other.loses = None
-    assert loop.decide(proposal, "approve").json()["state"] == "approved"
-    assert other.active["version"] == 2
 
-
-@pytest.mark.parametrize("mended_by", ["approval", "cycle"])
-def test_an_activation_whose_answer_was_lost_ends_approved(loop, other, mended_by):
-    proposal, other.loses = loop.proposal(), "the answer"
+    other.loses = "the answer"
     assert "may or may not be active" in loop.decide(proposal, "approve").json()["message"]
     assert loop.decide(proposal, "reject").status_code == 409
 
@@ -97,6 +92,7 @@ def test_an_activation_whose_answer_was_lost_ends_approved(loop, other, mended_b
 
     mended = loop.again(proposal)
     assert (mended["state"], mended["decided_by"]) == ("approved", "Dana")
+    assert other.active["version"] == 2
     assert len(loop.items(f"/api/agents/{mended['agent_id']}/deployments")) == 1
 
 

@@ -4,18 +4,20 @@ from types import SimpleNamespace
 from uuid import UUID, uuid4
 
 import pytest
-from sqlalchemy import update
+from sqlalchemy import select, update
 
 from app.core.database import transaction
 from app.domain.approvals import proposals
 from app.domain.approvals.scheduling import start_due_cycle
-from app.domain.notifications.models import Channel
+from app.domain.approvals.trials import settle_trials
+from app.domain.notifications.models import Alert, Channel
 from app.domain.tasks.execution import execute
 from app.domain.tasks.models import Task, TaskState
-from app.domain.tasks.workflows import CYCLE
+from app.domain.tasks.run import TaskRun
+from app.domain.tasks.workflows import CYCLE, PROPOSAL_TRIAL
 from tests.support.installs import wait_until
 from tests.support.loops import BETTER, PROMPT
-from workers.workflows import cycle, cycle_proposals
+from workers.workflows import cycle, cycle_ending, cycle_proposals
 
 
 def test_low_rewards_give_one_untested_draft_and_no_cycle_activates_it(loop):
@@ -66,18 +68,61 @@ def test_a_proposal_that_drops_a_variable_never_becomes_a_draft(loop):
     assert loop.proposal()["warnings"] == []
 
 
-def test_nobody_is_asked_until_the_offline_test_has_ended_or_was_given_up(loop, monkeypatch):
+@pytest.fixture
+def evaluated(loop, monkeypatch):
+    """Its agent's drafts get an offline test, which no worker takes."""
     monkeypatch.setattr(proposals, "latest_evaluator", lambda *_: SimpleNamespace(id=uuid4()))
     loop.struggling()
-    proposal = loop.proposal()
-    assert loop.cycle()["proposals"] == loop.alerts("proposal") == []
-    assert (proposal["state"], loop.decide(proposal, "approve").status_code) == ("testing", 409)
 
-    loop.post(f"/api/tasks/{proposal['test_task_id']}/cancel")
-    loop.cycle()
 
-    assert loop.again(proposal)["state"] == "pending"
-    assert "Untested. Its test" in loop.alerts("proposal")[0]["text"]
+def test_nobody_is_asked_until_the_offline_test_has_ended_or_was_given_up(loop, evaluated):
+    for ending in (TaskState.CANCELLED, TaskState.FAILED, TaskState.INTERRUPTED):
+        loop.model.replies(f"{BETTER} Not {ending}.")
+        alerts, proposal = loop.alerts("proposal"), loop.proposal()
+        settle_trials()
+        assert (loop.cycle()["proposals"], loop.alerts("proposal")) == ([], alerts)
+        assert loop.decide(proposal, "approve").status_code == 409
+
+        with transaction() as session:
+            Task.get(session, proposal["test_task_id"]).state = ending
+        settle_trials()
+
+        assert loop.again(proposal)["state"] == "pending"
+        assert f"did not finish: its state is {ending}" in loop.alerts("proposal")[0]["text"]
+        loop.decide(proposal, "reject")
+
+
+def test_a_rejection_ends_the_offline_test(loop, evaluated):
+    result = loop.cycle()
+    assert "will be pending when its test" in result["notes"][0]["message"]
+    proposal = loop.decide({"id": result["proposals"][0]}, "reject", reason=" ").json()
+    settle_trials()
+    assert loop.get(f"/api/tasks/{proposal['test_task_id']}")["state"] == "cancelled"
+    assert loop.again(proposal)["test"]["state"] == "untested"
+    assert loop.alerts("proposal") == loop.lessons() == []
+
+
+def test_a_manual_cycle_ends_after_its_test_and_says_that_its_alert_failed(
+    loop, evaluated, monkeypatch
+):
+    def other_workers(*_):
+        with transaction() as session:
+            for task in session.scalars(select(Task).filter_by(kind=PROPOSAL_TRIAL.kind)):
+                task.state = TaskState.FAILED
+            if session.scalar(select(Alert)):
+                session.execute(update(Channel).values(error="It answered 502.", tries=1))
+        settle_trials()
+
+    loop.post("/api/notification-channels", {"kind": "webhook", "url": loop.model.url})
+    monkeypatch.setattr(TaskRun, "pause", other_workers)
+    with monkeypatch.context() as patch:
+        for wait in ("TRIAL_SECONDS", "DELIVERY_SECONDS"):
+            patch.setattr(cycle_ending, wait, 60)
+        result = loop.cycle()
+
+    assert [it["id"] for it in loop.items("/api/proposals", state="pending")] == result["proposals"]
+    (problem,) = result["problems"]
+    assert (problem["part"], "It answered 502." in problem["message"]) == ("notification", True)
 
 
 def test_a_small_model_is_asked_for_one_rule(loop):
@@ -102,14 +147,6 @@ def test_without_a_brain_health_is_recorded_and_the_next_cycle_tries_again(loop)
     loop.model.key = "the-key-of-nexus"
     loop.set(NEXUS_URL=loop.model.url, NEXUS_KEY=loop.model.key)
     assert loop.proposal()["text"] == BETTER
-
-
-def test_a_cycle_says_that_a_notifier_is_down(loop):
-    loop.post("/api/notification-channels", {"kind": "webhook", "url": loop.model.url})
-    with transaction() as session:
-        session.execute(update(Channel).values(error="It answered 502.", tries=1))
-    (problem,) = loop.cycle()["problems"]
-    assert (problem["part"], "It answered 502." in problem["message"]) == ("notification", True)
 
 
 def test_one_agents_failure_does_not_stop_the_others(loop, monkeypatch):
@@ -164,7 +201,7 @@ def test_a_resumed_cycle_pays_and_proposes_once_and_activates_nothing(loop, monk
 
     loop.struggling()
     task = loop.post("/api/cycle")
-    for module, name in ((cycle_proposals, "add_proposal"), (cycle, "_check_notifiers")):
+    for module, name in ((cycle_proposals, "add_proposal"), (cycle, "check_notifiers")):
         with monkeypatch.context() as patch, pytest.raises(SystemExit):  # noqa: PT012
             patch.setattr(module, name, stopped)
             execute(UUID(task["id"]), CYCLE, cycle.run)
