@@ -13,6 +13,7 @@ from app.domain.access.models import Key, Scope
 from app.domain.tasks.execution import execute
 from app.domain.tasks.workflows import CYCLE
 from app.interfaces.rest.application import create_app
+from app.interfaces.web.application import add_web_admin
 from app.migrations.tables import metadata
 from app.migrations.upgrade import upgrade
 from tests.support.clocks import MovedClock
@@ -114,6 +115,7 @@ def loop(database, new_database, model, tmp_path):
     if not _made_once:
         upgrade(url := new_database())
         _made_once.update(url=url, app=create_app())
+        add_web_admin(_made_once["app"])
     engine().dispose()
     with pytest.MonkeyPatch.context() as patch:
         made = Loop(_made_once["app"], patch, MovedClock(tmp_path), model)
