@@ -3,12 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from app.domain.evaluation.results import Result, joined
 from app.domain.improvements import verdict as verdicts
 from app.domain.improvements.guardrail import fewest_units, quality_guardrail
 from app.domain.improvements.trade_off import trade_off
-from app.domain.search.goals import COST, LATENCY, RELIABILITY
+from app.domain.search.goals import COST, CUSTOM, LATENCY, RELIABILITY
 from app.domain.search.objective import Objective, QualityBasis
 from app.domain.search.readings import Means, Reading, means
+from app.integrations.runners.command import Ending
 from app.stats.intervals import lower_bound
 
 CRASH = Reading(score=0, quality=0, reliability=0)
@@ -144,6 +146,28 @@ def test_without_a_scorer_only_an_unchanged_answer_is_known_to_be_no_worse():
     assert "Nothing can score" in decide(LATENCY, baseline, changed, **unscored).reason
     assert not decide(LATENCY, baseline, changed, **unscored).verified
     assert "not guarded" in decide(LATENCY, baseline, changed, margin=1, **unscored).reason
+
+
+def said(output, score=None, cost=None):
+    return Result(Ending.ANSWERED, score, output[:5], cost_usd=cost, whole_outputs=(output,))
+
+
+def test_the_guardrail_reads_the_whole_answer_of_every_repeat():
+    custom = Objective(CUSTOM, quality_scorer=lambda output, _: float(output == "purple"))
+    repeats = [said("purple", 0), said("ok", 1), said("ok", 1), Result(Ending.EXITED, 0)]
+    assert custom.read(None, joined(repeats[:3])).quality == pytest.approx(1 / 3)
+    assert custom.read(None, joined(repeats)).quality == pytest.approx(1 / 4)
+
+    unscored = Objective(LATENCY, basis=QualityBasis.SAME_ANSWERS)
+    same, again, changed = (
+        unscored.read(None, joined([said("purple"), said(second)])).answer
+        for second in ("purple", "purple ", "purplish")
+    )
+    assert same == again != changed
+
+
+def test_a_repeat_without_a_cost_leaves_the_case_s_cost_unknown():
+    assert joined([said("a", cost=0.01), said("a")]).cost_usd is None
 
 
 def test_a_few_unchanged_cases_do_not_clear_the_guardrail():

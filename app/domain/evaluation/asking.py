@@ -1,7 +1,7 @@
 """Gets an agent's answer to one case: reserved, recorded, and asked again after an outage."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -60,8 +60,11 @@ class Asker:
             has_been_killed |= ending is Ending.KILLED
         sealed = recorded["sealed_output"]
         output = json.loads(decrypt(sealed)) if sealed else recorded["output"]
-        shown = self._kept(as_text(output)) if ending is Ending.ANSWERED else None
-        return Unscored(Result(**{**recorded["result"], "ending": ending, "output": shown}), output)
+        result = Result(**{**recorded["result"], "ending": ending})
+        if ending is Ending.ANSWERED:
+            text = mask(as_text(output), self._environment.secrets)
+            result = replace(result, output=self._kept(text), whole_outputs=(text,))
+        return Unscored(result, output)
 
     def _request(self, question: Question) -> list[Any]:
         version = question.version

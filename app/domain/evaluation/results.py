@@ -1,7 +1,7 @@
 """How an agent did on a case."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 from app.integrations.runners.command import Ending
@@ -25,6 +25,8 @@ class Result:
     scorer_failed: bool = False
     # Set only where repeats were joined.
     answered_share: float | None = None
+    # Of each repeat that answered. `output` is of one repeat, and shortened.
+    whole_outputs: tuple[str, ...] = field(default=(), repr=False, compare=False)
 
     @property
     def is_missing(self) -> bool:
@@ -51,13 +53,16 @@ def joined(repeats: Sequence[Result]) -> Result:
     measured = [result for result in repeats if not result.is_missing]
     if len(repeats) == 1 or not measured:
         return repeats[0]
+    # The repeat without a cost may be the dear one.
+    is_priced = all(each.cost_usd is not None for each in measured if each.reliability)
     return replace(
         min(measured, key=lambda result: (result.ending is Ending.ANSWERED, result.score or 0)),
         score=mean_score(measured),
         latency_ms=_known_mean(result.latency_ms for result in repeats),
-        cost_usd=_known_mean(result.cost_usd for result in measured),
+        cost_usd=_known_mean(result.cost_usd for result in measured) if is_priced else None,
         tokens=_known_mean(result.tokens for result in measured),
         answered_share=_known_mean(result.reliability for result in repeats),
+        whole_outputs=tuple(output for result in repeats for output in result.whole_outputs),
     )
 
 

@@ -45,11 +45,14 @@ class Objective:
 
     def read(self, case: Case, result: Result) -> Reading:
         quality = result.score if self.basis is QualityBasis.SCORES else None
-        if self.quality_scorer and result.output is not None:
-            quality = self.quality_scorer(result.output, case)
-        answer = None
-        if self.basis is QualityBasis.SAME_ANSWERS and result.output is not None:
-            answer = digest(result.output.strip())[:16]
+        outputs, answer = result.whole_outputs, None
+        if self.quality_scorer and outputs:
+            scores = [self.quality_scorer(output, case) for output in outputs]
+            known = [score for score in scores if score is not None]
+            # A repeat that crashed scores 0.
+            quality = fmean(known) * (result.reliability or 0) if known else None
+        if self.basis is QualityBasis.SAME_ANSWERS and outputs and result.reliability == 1:
+            answer = digest(sorted(output.strip() for output in outputs))[:16]
         return Reading(
             result.score, quality, result.reliability, result.latency_ms, result.cost_usd, answer
         )

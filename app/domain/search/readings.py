@@ -16,7 +16,7 @@ class Reading:
     reliability: float | None = None
     latency_ms: float | None = None
     cost_usd: float | None = None
-    # A hash of the output.
+    # A hash of the outputs, when every repeat gave one.
     answer: str | None = None
 
     @property
