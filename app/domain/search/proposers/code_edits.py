@@ -17,7 +17,7 @@ NAME = "code edits"
 _MOST_EDITS = 8
 _EDITS_WITHOUT_GAIN = 3
 # An agent reports these of itself. To change the report would move the measure, and nothing else.
-_SELF_REPORT = re.compile(rb"\b(cost_usd|retryable)\b")
+_SELF_REPORT = re.compile(rb"\b(cost_usd|usage|paused_seconds|retryable)\b")
 _REQUEST = """\
 {advice}
 
@@ -81,6 +81,6 @@ def _require_same_reports(code: Code, files: Files) -> None:
         )
         if old != new:
             raise Refused(
-                f"It changes a line of {path} that reports cost_usd or retryable, which is part "
-                "of the measurement."
+                f"It changes a line of {path} that reports cost_usd, usage, paused_seconds or "
+                "retryable, which is part of the measurement."
             )
