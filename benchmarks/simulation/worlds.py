@@ -41,7 +41,7 @@ class Laws:
     drops_line: float
 
 
-# The search was tuned on the first two, and never on the third.
+# The search was tuned on all three, with other seeds than the benchmark's.
 WORLDS = {
     "noisy": Laws(16, 5, 1, 1.0, 0.92, 0.3, 0.5, 0.0, 0.0, 3, 0.35, 0.3, 0.15),
     "steady": Laws(24, 12, 2, 0.0, 0.95, 0.15, 0.0, 0.1, 0.003, 1, 0.6, 0.4, 0.25),

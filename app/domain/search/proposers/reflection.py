@@ -1,7 +1,7 @@
 """Proposes instructions that the brain writes after reading failures, in gepa's loop.
 
 Left to itself gepa spends most calls on validating every step. Here a step that helps on training
-cases need only keep up on the first validation cases, and the full race comes every few steps.
+cases need only be no worse on the first validation cases, and the full race comes every few steps.
 """
 
 import logging
@@ -159,6 +159,13 @@ class _Climb:
         arena, tip = self._arena, self._tip
         arena.settle(candidate, AttemptStatus.UNFINISHED, "The search ended before its race did.")
         if not arena.keeps_up(candidate, tip, _SCREEN_CASES):
+            return
+        # Its training cases were picked because the tip failed them, so luck alone often gets a
+        # harmful rewrite this far, and every later step would inherit the harm.
+        screened = candidate.validation[:_SCREEN_CASES]
+        if sum(arena.objective.gains(tip.validation, screened)) < 0:
+            reason = "On the first validation cases it did worse than what it builds on."
+            arena.settle(candidate, AttemptStatus.LOST, reason)
             return
         if self._steps:
             assert candidate.attempt
