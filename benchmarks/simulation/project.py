@@ -9,7 +9,8 @@ from uuid import UUID, uuid4
 
 from app.domain.evaluation.models import Case, Split
 from app.domain.evaluation.results import Result
-from app.domain.improvements.models import Improvement
+from app.domain.improvements.holdout import next_use
+from app.domain.improvements.models import HoldoutUse, Improvement
 from app.domain.improvements.verification import has_had_its_chance, verify
 from app.domain.search.arena import Arena, Contest, SearchCases
 from app.domain.search.models import Attempt
@@ -117,6 +118,8 @@ class Outcome:
     search_calls: int
     reached_holdout: bool
     verified: bool
+    notes: list[str]
+    verdicts: list[Improvement]
 
 
 @dataclass
@@ -129,7 +132,7 @@ class Project:
     objective: Objective = field(default_factory=Objective)
     attempts: list[Attempt] = field(default_factory=list)
     unproven: set[str] = field(default_factory=set)
-    uses: int = 0
+    uses: list[HoldoutUse] = field(default_factory=list)
 
     def go(self, turn: Turn, plan: Plan) -> Outcome:
         """With no holdout cases in the plan, it only searches."""
@@ -141,22 +144,23 @@ class Project:
         earlier = Recollection(self.attempts, self.unproven)
         slots = {_PATH: Slot(_PATH, PROMPT.encode())}
         arena = Arena(Contest(_BASE, slots, searched, self.objective, earlier), task, task, task)
-        chosen = search(arena, turn, plan, task).finalists
+        found = search(arena, turn, plan, task)
         search_calls = len(task.paid)
         self.attempts += arena.attempts
         by_id = {str(attempt.id): attempt for attempt in arena.attempts}
-        finalists = [by_id[each] for each in chosen]
+        finalists = [by_id[each] for each in found.finalists]
         records = self._verify(task, finalists, plan) if finalists and plan.holdout_cases else []
         verified = any(record.verified for record in records)
-        return Outcome(task.prompts[arena.leader.revision], search_calls, bool(records), verified)
+        best = task.prompts[arena.leader.revision]
+        return Outcome(best, search_calls, bool(records), verified, found.notes, records)
 
     def forget(self) -> None:
         self.attempts, self.unproven = [], set()
 
     def _verify(self, task: Task, finalists: list[Attempt], plan: Plan) -> list[Improvement]:
-        self.uses += 1
         holdout = cases(Split.HOLDOUT, self.train + self.validation, plan.holdout_cases)
-        records = verify(task, self.objective, UUID(int=0), finalists, holdout, self.uses)
+        self.uses.append(look := next_use(self.uses, holdout))
+        records = verify(task, self.objective, UUID(int=0), finalists, holdout, look.use)
         self.unproven |= {
             str(finalist.revision)
             for finalist, record in zip(finalists, records, strict=True)

@@ -84,7 +84,7 @@ def _press(
     assert plan.holdout_cases == HOLDOUT
     for _ in range(times):
         if project.go(Turn(Brain(brain)), plan).verified:
-            return Trial(True, project.uses)
+            return Trial(True, len(project.uses))
         if forgets:
             project.forget()
-    return Trial(False, project.uses)
+    return Trial(False, len(project.uses))

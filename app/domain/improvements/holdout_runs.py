@@ -15,7 +15,7 @@ from app.domain.tasks.budget import BudgetSpent
 from app.integrations.runners.command import Ending
 
 # A local model is several times faster while the prompt stays the same.
-_UNITS_A_BLOCK = 20
+_UNITS_A_BLOCK = 50
 
 
 class HoldoutRunner(Protocol):
