@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.service.test_go import NEEDS_RULES, cases
+from tests.service.test_go import CASES, NEEDS_RULES, cases
 from tests.support.commands import Commands
 from tests.support.projects import RULES, calls_made, fruit_cases, fruit_project, git
 
@@ -60,7 +60,7 @@ def test_without_labels_the_report_says_that_quality_is_unscored(ratchet, folder
 
 def test_a_swap_of_a_number_in_code_is_verified_for_latency(ratchet, folder):
     swaps = '[agents.fruit.swaps]\n"agent.py#pause" = [0]\n'
-    fruit_project(folder, "pause = 0.02\ntime.sleep(pause)", 90, swaps, KNOWS_ALL)
+    fruit_project(folder, "pause = 0.02\ntime.sleep(pause)", CASES, swaps, KNOWS_ALL)
     result = ratchet.go(folder, goal="latency", quality_margin=0.2)["result"]
     assert result["outcome"] == "verified", result["reason"]
     assert (
@@ -109,7 +109,7 @@ def test_a_custom_score_may_not_be_bought_with_right_answers(ratchet, folder):
 
 def test_a_second_go_pays_for_no_loser_and_reads_the_first_one_s_lessons(ratchet, folder, model):
     model.replies("```\nGuess harder.\n```")
-    first = ratchet.go(fruit_project(folder, NEEDS_RULES, cases=80), brain=model.as_brain)
+    first = ratchet.go(fruit_project(folder, NEEDS_RULES, CASES), brain=model.as_brain)
     paid, asked = calls_made(folder), len(model.requests)
     lost = [attempt for attempt in ratchet.attempts(first) if attempt["status"] == "lost"]
     remark = "<lesson-notes>\nL1 used: guessing failed\n</lesson-notes>"

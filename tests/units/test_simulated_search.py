@@ -1,22 +1,32 @@
 """Small seeded runs of the benchmarks, through the product's own search and verification."""
 
+from collections import Counter
+from dataclasses import replace
 from statistics import fmean
 
+import pytest
+
+from app.core.errors import Unavailable
+from app.domain.evaluation.models import Split
 from app.domain.evaluation.results import NOT_RUN, Result
 from app.domain.improvements import holdout_runs
+from app.domain.improvements.holdout import next_use
 from app.domain.search.plan import make_plan
 from app.domain.search.turn import Turn
 from app.integrations.runners.command import Ending
 from benchmarks.search_efficiency import ratchet, stock
 from benchmarks.second_go import second_go
-from benchmarks.simulation.project import PROMPT, Brain, Project
+from benchmarks.simulation.project import PROMPT, Brain, Project, cases
 from benchmarks.simulation.trials import no_change, no_change_in_latency, true_gain
 
 PLAN = make_plan(1000, 40, 50)
+# It leaves no calls to ask every case again.
+TIGHT_PLAN = make_plan(150, 40, 50)
+CRASH = Result(Ending.EXITED, 0.0)
 
 
 def scored(is_right):
-    return Result(Ending.ANSWERED, float(is_right), "queue")
+    return Result(Ending.ANSWERED, float(bool(is_right)), "queue")
 
 
 def always(line):
@@ -76,3 +86,63 @@ def test_a_candidate_that_met_an_outage_is_not_remembered_as_a_loser():
     assert not project.go(always("Better"), PLAN).verified
     is_down = False
     assert project.go(always("Better"), PLAN).verified
+
+
+def test_a_rewrite_cannot_ride_on_the_gain_of_the_examples():
+    def agent(prompt, case):
+        # The rewrite mends training, and one validation case.
+        return scored(("Examples" in prompt and case % 4) or ("Lucky" in prompt and case <= 40))
+
+    project = Project(agent, 40, 40)
+    found = project.go(replace(always("Lucky"), has_examples=True), PLAN)
+    assert any("added nothing clear" in attempt.reason for attempt in project.attempts)
+    assert "Lucky" not in found.best_prompt
+
+
+def test_a_rewrite_that_is_a_little_worse_on_validation_is_not_built_on():
+    def agent(prompt, case):
+        return scored((case < 40) == ("Lucky" in prompt) if case < 42 else case % 2)
+
+    project = Project(agent, 40, 40)
+    project.go(always("Lucky"), PLAN)
+    assert (project.attempts[0].status, project.attempts[0].validation_cases) == ("lost", 24)
+
+
+def test_a_brain_that_fails_midway_leaves_a_note_and_the_other_results():
+    def brain(_):
+        raise Unavailable("It is down.")
+
+    project = Project(lambda prompt, case: scored("Examples" in prompt and case % 4), 40, 40)
+    found = project.go(Turn(Brain(brain), has_examples=True), PLAN)
+    assert found.verified
+    assert found.notes == ["Reflection stopped early. It is down."]
+
+
+@pytest.mark.parametrize("plan", [PLAN, TIGHT_PLAN], ids=["ample", "tight"])
+@pytest.mark.parametrize("lasts", [True, False], ids=["lasting", "passing"])
+def test_a_crash_of_the_baseline_loses_a_case_only_if_it_comes_back(plan, lasts):
+    asked = Counter()
+
+    def agent(prompt, case):
+        asked[prompt, case] += 1
+        is_hit = lasts or case < 80 or asked[prompt, case] == 1
+        return CRASH if prompt == PROMPT and case % 2 and is_hit else scored(True)
+
+    found = Project(agent, 40, 40).go(Turn(has_examples=True), plan)
+    holdout = found.verdicts[0].holdout
+    assert (found.verified, holdout["won"]) == (lasts, holdout["cases"] // 2 if lasts else 0)
+
+
+def test_a_crash_on_some_cases_fails_just_those():
+    def agent(prompt, case):
+        return scored("Examples" in prompt) if case % 5 else CRASH
+
+    found = Project(agent, 40, 40).go(Turn(has_examples=True), PLAN)
+    assert found.verdicts[0].holdout["candidate"] == pytest.approx(0.8)
+
+
+def test_the_count_of_uses_goes_on_from_where_fresh_cases_started_it_again():
+    uses = []
+    for count in (50, 50, 50, 55, 160, 160, 170, 50):
+        uses.append(next_use(uses, cases(Split.HOLDOUT, 0, count)))
+    assert [look.use for look in uses] == [1, 2, 3, 4, 1, 2, 3, 8]
