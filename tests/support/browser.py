@@ -5,6 +5,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
@@ -20,6 +21,9 @@ _PATIENCE_MS = 90_000
 
 
 class Browser:
+    # Not the service's, so that a time which is typed or shown in the wrong zone is noticed.
+    zone = ZoneInfo("Asia/Tokyo")
+
     def __init__(self, page, url):
         self.page, self.url, self.errors = page, url, []
         page.set_default_timeout(_PATIENCE_MS)
@@ -63,4 +67,4 @@ def chromium(url):
         if not found and not Path(playwright.chromium.executable_path).exists():
             subprocess.run([sys.executable, "-m", "playwright", "install", "chromium"], check=True)
         with playwright.chromium.launch(executable_path=found, args=_OFFLINE) as browser:
-            yield Browser(browser.new_page(), url)
+            yield Browser(browser.new_page(timezone_id=Browser.zone.key), url)
