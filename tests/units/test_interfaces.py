@@ -28,9 +28,9 @@ def test_mcp_has_every_operation():
 
 
 def test_the_web_admin_has_every_operation():
-    files = [
-        file for file in Path(web.__file__).parent.rglob("*") if file.suffix in (".py", ".html")
-    ]
-    use = r"""(?:\b(?:read|read_page|form|action)\(\s*["']|/download/)(\w+)"""
+    """A page names an operation in a call, as in form("go", …), or in a link to a download."""
+    folder = Path(web.__file__).parent
+    files = [*folder.glob("pages/*.py"), *folder.glob("templates/*/**/*.html")]
+    use = r"""(?:\w\(\s*"|/download/)(\w+)"""
     used = {name for file in files for name in re.findall(use, file.read_text())}
-    assert OPERATIONS - used == NOT_IN_THE_WEB_ADMIN.keys()
+    assert sorted(OPERATIONS - used) == sorted(NOT_IN_THE_WEB_ADMIN)

@@ -56,6 +56,8 @@ def as_json(schema: Schema, typed: Mapping[str, str], zone: tzinfo = UTC) -> Jso
 def as_form_text(field: Field, value: Any) -> str:
     if value is None or value in ([], {}):
         return ""
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
     if is_lines(field):
         return "\n".join(map(str, value))
     if is_pairs(field):
