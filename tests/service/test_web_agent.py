@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.assessing import Assessed
 from tests.support.browsing import Visitor
-from tests.support.projects import RULES, fruit_project
+from tests.support.projects import RULES, as_csv, fruit_cases, fruit_project
 
 MARKUP = "<script>alert(1)</script>"
 
@@ -50,6 +50,21 @@ def test_the_overview_links_to_the_prompt_in_the_registry(ratchet):
     prompt = ratchet.post("/api/prompts/web-linked", {"text": "Be brief."}, headers=headers)
     page = Visitor(ratchet).visit(f"/agents/{prompt['agent_id']}")
     assert f"/prompts/{prompt['agent']}" in page.links
+
+
+def test_an_open_question_is_answered_on_the_overview(ratchet, folder):
+    config = '[agents.fruit]\nrun = "python agent.py"\nprompts = ["prompt.txt"]\n'
+    agent = ratchet.agent(fruit_project(folder, files={"ratchet.toml": config}))
+    for count in (90, 100):
+        files = {"file": ("c.csv", as_csv(fruit_cases(count)))}
+        ratchet.post(f"/api/projects/{agent['project_id']}/datasets", files=files)
+    path = f"/agents/{agent['id']}"
+    task = ratchet.finish(ratchet.post(f"/api{path}/go", {"goal": "quality"}))
+    page = Visitor(ratchet).visit(path)
+    assert "Needs an answer" in page.text
+    answer = [*task["question"]["choices"]][-1]
+    assert "The task goes on" in page.press("Answer", answer=answer).text
+    ratchet.api.post(f"/api/tasks/{task['id']}/cancel")
 
 
 def test_notes_are_added_found_and_forgotten(ratchet, bare):

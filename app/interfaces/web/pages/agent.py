@@ -9,6 +9,7 @@ from app.core.database import Json
 from app.core.errors import NotFound
 from app.interfaces.web.reading import read, read_page
 from app.interfaces.web.routing import page
+from schemas.questions import VARIABLES_QUESTION
 
 # Production checks run by themselves, and would crowd out what a person started.
 _STARTED_BY_HAND = ("optimize", "fix", "evaluate")
@@ -55,6 +56,8 @@ def agent_overview(agent_id: UUID) -> Json:
         "datasets": read("list_datasets", project_id=project_id, limit=1000)["items"][::-1],
         "checks": read("list_checks", agent_id=agent_id, retired=False, limit=5),
         "prompt": prompt,
+        "model": read("get_model"),
+        "variables_question": f"{VARIABLES_QUESTION} ",
     }
 
 

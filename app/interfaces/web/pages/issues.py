@@ -29,6 +29,7 @@ def issue(issue_id: UUID) -> Json:
     recommended = read("list_recommendations", project_id=project_id, limit=1000)["items"]
     return {
         "issue": shown,
+        "model": read("get_model"),
         "project": read("get_project", project_id=project_id),
         "agents": agents_by_id(project_id),
         "remedy": next((each for each in recommended if shown["id"] in each["issue_ids"]), None),
@@ -47,6 +48,7 @@ def _issues(frame: Json) -> Json:
         **frame,
         "state": state,
         "issues": issues,
+        "model": read("get_model"),
         "agents": agents_by_id(project_id),
         "connections": read("list_connections", project_id=project_id)["items"],
     }

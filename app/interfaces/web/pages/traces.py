@@ -57,6 +57,7 @@ def trace(project_id: UUID, trace_id: str) -> Json:
         "agents": agents_by_id(project_id),
         "trace": steps["trace"],
         "steps": steps,
+        "model": read("get_model"),
         "chart": waterfall(steps["items"]),
         "passages": passages,
         "page_size": _STEPS_A_PAGE,
