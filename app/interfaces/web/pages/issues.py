@@ -34,7 +34,7 @@ def issue(issue_id: UUID) -> Json:
         "agents": agents_by_id(project_id),
         "remedy": next((each for each in recommended if shown["id"] in each["issue_ids"]), None),
         "occurrences": read_page("list_occurrences", issue_id=issue_id, limit=10),
-        "reviews": read_page("list_reviews", "reviews", issue_id=issue_id, limit=5),
+        "reviews": read_page("list_reviews", cursor_name="reviews", issue_id=issue_id, limit=5),
     }
 
 

@@ -13,7 +13,9 @@ from app.interfaces.web.routing import page
 @page("/agents/<uuid:agent_id>/memory", "lessons/list.html")
 def agent_memory(agent_id: UUID) -> Json:
     words = request.args.get("recall")
-    entries = read_page("recall_memory", "entries", agent_id=agent_id, q=words, limit=10)
+    entries = read_page(
+        "recall_memory", cursor_name="entries", agent_id=agent_id, q=words, limit=10
+    )
     return {**_lessons(agent_or_project(agent_id=agent_id)), "entries": entries}
 
 
@@ -28,7 +30,7 @@ def lesson(lesson_id: UUID) -> Json:
     return {
         **agent_or_project(shown["agent_id"], shown["project_id"]),
         "lesson": shown,
-        "versions": read_page("list_lesson_versions", "versions", lesson_id=lesson_id),
+        "versions": read_page("list_lesson_versions", cursor_name="versions", lesson_id=lesson_id),
         "uses": read_page("list_lesson_uses", lesson_id=lesson_id),
     }
 

@@ -51,7 +51,7 @@ def project_traces(project_id: UUID) -> Json | Response:
 def trace(project_id: UUID, trace_id: str) -> Json:
     asked = {"failed": request.args.get("failed"), "around": request.args.get("span")}
     ids = {"project_id": project_id, "trace_id": trace_id}
-    steps = read_page("list_trace_steps", "cursor", **ids, **asked, limit=_STEPS_A_PAGE)
+    steps = read_page("list_trace_steps", **ids, **asked, limit=_STEPS_A_PAGE)
     return {
         "project": read("get_project", project_id=project_id),
         "agents": agents_by_id(project_id),
