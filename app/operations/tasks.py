@@ -105,7 +105,7 @@ def _subjects(session: Session, tasks: list[Task]) -> dict[UUID, Json]:
     for what, table in (("agent", Agent), ("project", Project)):
         ids = {subject[f"{what}_id"] for subject in subjects.values()} - {None}
         rows = session.execute(select(table.id, table.name).where(table.id.in_(ids)))
-        names = {str(row.id): row.name for row in rows}
+        names: dict[str | None, str] = {str(row.id): row.name for row in rows}
         for subject in subjects.values():
             subject[f"{what}_name"] = names.get(subject[f"{what}_id"])
     return subjects
