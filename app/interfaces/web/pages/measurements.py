@@ -43,7 +43,9 @@ def measurement_choices(monitor: Json) -> Json:
     """What the traffic suggests comes first. The address says which one the form starts from."""
     suggestions = read("suggest_measurements", monitor_id=monitor["id"])["items"]
     carried = {each["definition"]["metric"] for each in suggestions} - {"quality"}
-    others = [{"definition": {"metric": it}, "basis": None} for it in METRICS if it not in carried]
+    others: list[Json] = [
+        {"definition": {"metric": it}, "basis": None} for it in METRICS if it not in carried
+    ]
     choices = {measured(each["definition"]): each for each in (*suggestions, *others)}
     wanted = request.args.get("measure")
     chosen = wanted if wanted in choices else next(iter(choices))
