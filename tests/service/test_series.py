@@ -186,6 +186,42 @@ def test_late_traces_reopen_a_closed_window_and_leave_its_observation_alone(live
     assert live.alert_kinds() == ["improved"]
 
 
+def test_quick_runs_that_report_first_are_no_gain(live):
+    slow = 40 * 60_000
+    for since, until, revision in ((-24, -1, OLD), (0, 0.1, NEW)):
+        live.traffic(since, until, revision, count=40)
+    live.traffic(-24, -1, OLD, slow, count=40)
+    live.deploy(0)
+    live.watch()
+    live.measure(current_hours=0.25)
+    assert live.compared(0.6)["current"]["n"] == 0
+    assert live.closed_windows() == []
+
+    live.traffic(0, 0.1, NEW, slow, count=40)
+    live.check(1)
+    assert [each["current"]["n"] for each in live.closed_windows()] == [80]
+    assert live.alerts() == []
+
+
+def test_two_monitors_with_the_same_measurement_report_a_change_once(live):
+    live.released(before=100, after=200)
+    tasks = [live.on("analyze_now")["id"]]
+    live.watch()
+    live.measure()
+    tasks.append(live.on("analyze_now")["id"])
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(work, tasks))
+
+    monitors = call("list_agent_monitors", agent_id=live.agent_id)["items"]
+    assert [[it["verdict"] for it in each["changes"]] for each in monitors] == [["regressed"]] * 2
+    assert (live.alert_kinds(), len(live.lessons())) == (["regressed"], 1)
+    assert len(call("list_recommendations", project_id=live.project_id)["items"]) == 1
+
+    live.measure(threshold=50)
+    live.check()
+    assert live.alert_kinds() == ["regressed"] * 2
+
+
 def test_a_window_that_goes_wrong_after_its_change_does_not_void_the_next(live):
     live.released()
     live.check()

@@ -2,7 +2,7 @@
 
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.dialects.postgresql import distinct_on
 from sqlalchemy.orm import Session
 
@@ -22,6 +22,8 @@ _LONGEST_TEXT = 3000
 def report_change(
     session: Session, monitor: Monitor, change: Comparison, revisions: Revisions
 ) -> None:
+    if _was_reported_by_a_twin(session, monitor, change):
+        return
     series, agent = change.series, monitor.agent
     definition, deployment = series.measurement.definition, series.deployment
     masker = Masker(known_secrets(session, agent.project_id))
@@ -55,6 +57,29 @@ def report_change(
         uncertainty=caveat,
         evidence=evidence,
         keep_first=improvement_id is not None,
+    )
+
+
+def _was_reported_by_a_twin(session: Session, monitor: Monitor, change: Comparison) -> bool:
+    """Another monitor of the agent and environment may make the very same measurement."""
+    series = change.series
+    # Until the commit, so that of two which find it at once, the second sees the first.
+    lock = func.hashtextextended(f"changes of {monitor.agent_id}", 0)
+    session.execute(select(func.pg_advisory_xact_lock(lock)))
+    alike = (
+        select(Comparison)
+        .join(Series)
+        .join(Monitor, Monitor.id == Series.monitor_id)
+        .where(Monitor.agent_id == monitor.agent_id, Monitor.id != monitor.id)
+        .where(Series.environment == series.environment)
+        .where(Series.deployment_id.is_not_distinct_from(series.deployment_id))
+        .where(Comparison.change_key.is_not(None), Comparison.verdict == change.verdict)
+        .where(Comparison.since < change.until, Comparison.until > change.since)
+    )
+    return any(
+        other.series.selector == series.selector
+        and other.series.measurement.definition == series.measurement.definition
+        for other in session.scalars(alike)
     )
 
 

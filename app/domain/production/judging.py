@@ -28,10 +28,11 @@ from app.domain.production.series import (
     window_of,
 )
 from app.domain.production.traffic import Traffic
+from app.domain.production.unfinished import time_to_finish
 from app.domain.production.values import summary_of
 from app.domain.traces.models import Trace
 
-# A window stays open this long for the runs that began in it.
+# A window stays open at least this long for the runs that began in it.
 GRACE = timedelta(minutes=15)
 DESCRIBED = timedelta(hours=24)
 _MOST_EMPTY_WINDOWS = 30
@@ -107,7 +108,7 @@ class Judge:
         return observation
 
     def _look(self, series: Series) -> Look:
-        until = min(self._now, self._end(series))
+        until = min(self._now - self._time_to_finish(series), self._end(series))
         return looks.look(
             self._session, self._monitor, series, self._timeline, self._revisions, until
         )
@@ -137,7 +138,11 @@ class Judge:
 
     def _is_due(self, series: Series) -> bool:
         window, end = window_of(series.window), self._end(series)
-        grace = timedelta() if self._successor(series) else GRACE
+        grace = timedelta()
+        if not self._successor(series):
+            if end + GRACE > self._now:
+                return False
+            grace = max(GRACE, self._time_to_finish(series))
         if not self._monitor.connection_id:
             return not grace or end + grace <= self._now
         if grace:
@@ -150,6 +155,11 @@ class Judge:
         if window.has_cohorts:
             awaited.pop()
         return not any(self._coverage(period).uncollected for period in awaited if period)
+
+    def _time_to_finish(self, series: Series) -> timedelta:
+        traffic, window = Traffic.of_series(self._monitor.agent, series), window_of(series.window)
+        lookback = series.measurement.definition.reference
+        return time_to_finish(self._session, traffic, window.current.since, self._now, lookback)
 
     def _end(self, series: Series) -> datetime:
         until, successor = window_of(series.window).current.until, self._successor(series)

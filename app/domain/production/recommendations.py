@@ -6,6 +6,7 @@ from uuid import UUID
 from sqlalchemy.orm import Session
 
 from app.core.database import Json
+from app.core.text import digest
 from app.domain.agents.models import Agent
 from app.domain.issues.recommendations import Recommendation
 from app.domain.production.feedback import standing_changes, told
@@ -26,7 +27,14 @@ class Regression(Recommendation):
 
 def recommend_for_regressions(session: Session, project_id: UUID) -> list[Regression]:
     changes = standing_changes(session, Agent.project_id == project_id, ~Agent.excluded)
-    return [_for(session, each) for each in changes if each.verdict is Verdict.REGRESSED]
+    # Two monitors may make the same measurement. The newer change counts.
+    newest: dict[str, Comparison] = {}
+    for change in changes:
+        series = change.series
+        agent_id = Monitor.get(session, series.monitor_id).agent_id
+        subject = digest([str(agent_id), series.environment, series.measurement.fields])
+        newest.setdefault(subject, change)
+    return [_for(session, each) for each in newest.values() if each.verdict is Verdict.REGRESSED]
 
 
 def _for(session: Session, change: Comparison) -> Regression:
