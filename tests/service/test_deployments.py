@@ -104,6 +104,19 @@ def test_git_tells_the_tested_revision_from_an_identical_tree_and_from_other_fil
     assert live.compared(1)["verdict"] == "insufficient_evidence"
 
 
+def test_ticks_run_no_git_for_a_short_hash_that_is_linked(live, repository, monkeypatch):
+    tested = commit(repository, "a", "Tested")
+    with transaction() as session:
+        project = add_project(session, str(repository), None)
+    live = Live(live.clock, project.id)
+    improvement_id = live.improvement(tested)
+    for _ in range(2):
+        live.traffic(-1, 0, tested[:8], count=1, release="2")
+        link_new_traces()
+        monkeypatch.setattr(Revisions, "_ask", lambda *_: pytest.fail("It ran git."))
+    assert [each["improvement_id"] for each in live.deployments()] == [improvement_id]
+
+
 def test_an_ambiguous_short_hash_matches_nothing(repository):
     # With a fixed time these are the same each run, and some share their first four digits.
     commits = (

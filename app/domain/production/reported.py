@@ -56,14 +56,19 @@ def link_traces(session: Session, agent: Agent, *among: ColumnElement[bool]) -> 
     revisions = revisions_of(session, agent.project_id)
     starts = {str(revision)[:_SHORTEST_HASH] for revision, _ in tested}
     for environment, release, revision, first_seen in _releases(session, agent, starts, among):
+        # Also a withdrawn one counts, or the next trace would bring it back.
+        there = select(Deployment.revision).filter_by(agent_id=agent.id, environment=environment)
+        known = set(session.scalars(there))
+        meant = {full for full, _ in tested if str(full).startswith(revision.lower())}
+        # Each tick with new traces comes here, and a short hash would have it run git.
+        if revision in known or meant <= known:
+            continue
         matching = (it for full, it in tested if revisions.match(revision, str(full)))
         improvement_id = next(matching, None)
         if improvement_id is None:
             continue
         Agent.get(session, agent.id, lock=True)
-        there = select(Deployment).filter_by(agent_id=agent.id, environment=environment)
-        # Also a withdrawn one counts, or the next trace would bring it back.
-        if any(revisions.match(each.revision, revision) for each in session.scalars(there)):
+        if any(revisions.match(each, revision) for each in session.scalars(there)):
             continue
         deployment = Deployment(
             agent_id=agent.id,
