@@ -32,7 +32,7 @@ from app.stack import postgres, redis
 from benchmarks.scratch import Scratch, scratch_home
 
 ROUNDS = 3
-WATCHED_SECONDS = 15
+LONGEST_WAIT_SECONDS = 600
 DAY = timedelta(days=1)
 # Summaries alone, since a comparison reads no spans. Latencies are log-normal, in sessions of 12.
 _FILL = """
@@ -97,7 +97,7 @@ def _seconds(work: Callable[[], object]) -> float:
 
 
 def _ticks(scratch: Scratch, api: httpx.Client, beat: psutil.Process, count: int) -> None:
-    """A tick starts only as many checks as there are slots, so their pace is shown too."""
+    """A tick starts only as many checks as there are slots, so it also waits for the last one."""
     (folder := scratch.folder / "project").mkdir()
     agent = _new_agent(api, {"path": str(folder)})
     for n in range(count):
@@ -121,14 +121,16 @@ def _ticks(scratch: Scratch, api: httpx.Client, beat: psutil.Process, count: int
             beat.resume()
         busy = _seconds(detect)
         checked, seconds = 0, 0.0
-        while checked < count and seconds < WATCHED_SECONDS:
-            time.sleep(0.2)
+        while checked < count and seconds < LONGEST_WAIT_SECONDS:
+            time.sleep(0.5)
             ((checked,),) = connection.execute("SELECT count(last_check_at) FROM monitors")
             seconds = time.perf_counter() - started
         connection.execute("UPDATE monitors SET enabled = false, next_check_at = NULL")
     print(f"The slowest of 10 ticks with {count:,} due monitors: {max(ticks):.2f} s")
     print(f"Checked {checked:,} of them in {seconds:.0f} s")
     print(f"Detect took {busy:.2f} s meanwhile, and {idle:.2f} s before")
+    if checked < count:
+        sys.exit(f"{count - checked:,} monitors got no check.")
 
 
 def _comparisons(api: httpx.Client, count: int) -> None:

@@ -1,6 +1,7 @@
 """Compares two periods. Whether they may be compared at all is the caller's to decide."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from math import isfinite
 
@@ -24,7 +25,10 @@ def compare(
     """`window` is the number of the current window within its series, from 1."""
     old, new = _summaries(criterion.statistic, reference, current)
     judgement = _judgement(old, new, criterion, window)
-    return Comparison(**vars(judgement), reference=_side(old), current=_side(new))
+    # numpy draws without the interpreter's lock, and each side has its own generator.
+    with ThreadPoolExecutor(1) as pool:
+        before, after = pool.submit(_side, old), _side(new)
+    return Comparison(**vars(judgement), reference=before.result(), current=after)
 
 
 def judge(reference: Sample, current: Sample, criterion: Criterion, window: int = 1) -> Judgement:

@@ -56,16 +56,19 @@ def _drawn_singly(values: Floats, generator: np.random.Generator) -> Floats:
 
 
 def _drawn_from_bins(ordered: Floats, generator: np.random.Generator) -> Floats:
-    """The extremes skew a mean, so each is a bin of its own. Within a bin, noise is normal."""
+    """The extremes skew a mean, so they are drawn singly. Within a bin, noise is normal."""
     n, kept = len(ordered), _KEPT_AT_EACH_END
-    inner = kept + np.arange(_BINS) * (n - 2 * kept) // _BINS
-    starts = np.concatenate([np.arange(kept), inner, np.arange(n - kept, n)])
-    sizes = np.diff(starts, append=n)
-    means = np.add.reduceat(ordered, starts) / sizes
-    variances = np.add.reduceat((ordered - np.repeat(means, sizes)) ** 2, starts) / sizes
-    counts = generator.multinomial(n, sizes / n, _RESAMPLES)
+    extremes, inner = np.concatenate([ordered[:kept], ordered[-kept:]]), ordered[kept:-kept]
+    starts = np.arange(_BINS) * len(inner) // _BINS
+    sizes = np.diff(starts, append=len(inner))
+    means = np.add.reduceat(inner, starts) / sizes
+    variances = np.add.reduceat((inner - np.repeat(means, sizes)) ** 2, starts) / sizes
+    # Drawing an index costs a tenth of drawing a count. Hundreds are taken, so never none.
+    taken = generator.binomial(n, len(extremes) / n, _RESAMPLES)
+    drawn = extremes[generator.integers(len(extremes), size=taken.sum())]
+    counts = generator.multinomial(n - taken, sizes / len(inner))
     # Not matrix products, whose rounding can depend on the number of threads.
-    sums: Floats = generator.normal(
+    sums: Floats = np.add.reduceat(drawn, taken.cumsum() - taken) + generator.normal(
         (counts * means).sum(axis=1), np.sqrt((counts * variances).sum(axis=1))
     )
     return sums / n

@@ -197,21 +197,21 @@ def test_catch_up_reaches_back_seven_days_and_the_rest_is_a_gap(live, provider):
 
 
 def test_a_growing_backlog_raises_one_alert_that_names_a_limit_that_works(live, provider):
-    fake = connect(live, provider, max_traces=5)
+    fake = connect(live, provider, max_traces=3)
     live.tick()
-    for hour in range(4):
-        produce(live, fake, hour, hour + 1, 12, name="another agent")
+    for hour in range(3):
+        produce(live, fake, hour, hour + 1, 6, name="another agent")
         live.tick((hour + 1) * 1.01)
 
     (alert,) = live.alerts()
     behind = live.on("get_monitor")
     assert (alert["kind"], behind["stale"]) == ("backlog", True)
     assert f"--max-traces {behind['needed_max_traces']}" in alert["text"]
-    assert 15 <= behind["needed_max_traces"] <= 45
+    assert 8 <= behind["needed_max_traces"] <= 22
 
     live.on("change_monitor", max_traces=behind["needed_max_traces"])
-    for hour in range(4, 10):
-        produce(live, fake, hour, hour + 1, 12, name="another agent")
+    for hour in range(3, 7):
+        produce(live, fake, hour, hour + 1, 6, name="another agent")
         live.tick((hour + 1) * 1.01)
     assert live.on("get_monitor")["coverage"]["complete"]
     assert len(live.alerts()) == 1

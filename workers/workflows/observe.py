@@ -43,8 +43,6 @@ def run(task: TaskRun) -> Json:
     task.report("Comparing")
     with task.fenced() as session:
         link_traces(session, monitor.agent, Trace.dated_at >= now - DESCRIBED)
-    with task.fenced() as session:
-        Judge(session, monitor.id, task.id, now).take_in_late_facts()
     is_behind = _close_windows(task, monitor, now)
     result = task.step("observe", partial(_observe, task, monitor.id, collected, now, is_behind))
     with transaction() as session:
@@ -83,7 +81,12 @@ def _plan(task: TaskRun, monitor: Monitor, session: Session) -> Json:
 
 def _close_windows(task: TaskRun, monitor: Monitor, now: datetime) -> bool:
     """Whether more are left. It needs no steps, since each series holds its own progress."""
-    reviewed = None
+    with task.fenced() as session:
+        judge = Judge(session, monitor.id, task.id, now)
+        judge.take_in_late_facts()
+    if not (reviewed := judge.series_ids):
+        return False
+    review_by_rules(task, monitor, now)
     for _ in range(_MOST_WINDOWS):
         with task.fenced() as session:
             judge = Judge(session, monitor.id, task.id, now)
