@@ -2,6 +2,7 @@
 
 import shlex
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 
 from tests.support.clocks import MovedClock
 from tests.support.commands import Commands
@@ -33,14 +34,15 @@ def test_a_week_with_a_gain_a_restart_and_its_loss_gives_two_alerts_and_two_less
         last = install.get(monitor)["last_check_at"]
         return last and datetime.fromisoformat(last) >= moment
 
-    for half in range(14):
-        since, until = start + half * HALF_A_DAY, start + (half + 1) * HALF_A_DAY
+    for half, later in pairwise((0, 2, 4, 5, 8, 9, 14)):
+        since, until = start + half * HALF_A_DAY, start + later * HALF_A_DAY
         if half == 4:
             install.run("down")
             clock.move_to(until)
             install.up()
         else:
-            push_traffic(install, project, since, until, NEW, 100 if half < 8 else 200)
+            ms, count = 100 if half < 8 else 200, 20 * max(later - half, 2)
+            push_traffic(install, project, since, until, NEW, ms, count)
             clock.move_to(until + timedelta(minutes=20))
         wait_until(lambda until=until: is_checked_since(until))
 
@@ -105,8 +107,7 @@ def test_a_deployed_improvement_regresses_is_diagnosed_and_the_next_go_recalls_t
 
     advice = ratchet.get(f"/api/projects/{project_id}/recommendations")["items"][0]
     assert (advice["available"], advice["request"]["body"]["goal"]) == (True, "latency")
-    go = {"goal": "quality", "brain": model.as_brain}
-    again = ratchet.finish(ratchet.post(f"/api/agents/{agent_id}/go", go))
+    again = ratchet.finish(ratchet.post(f"/api/agents/{agent_id}/go", {"goal": "quality"}))
     recalled = ratchet.get(f"/api/tasks/{again['id']}/lessons")["items"]
     lessons = ratchet.get(f"/api/projects/{project_id}/lessons")["items"]
     (lesson,) = (each for each in lessons if each["kind"] == "regressed")

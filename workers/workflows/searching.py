@@ -102,10 +102,11 @@ def _turn(task: TaskRun, go: Prepared, objective: Objective) -> Turn:
     # Without a pattern of its own, the regex scorer takes each expected answer for one.
     has_answers = go.dataset.is_labelled and (config.scorer != "regex" or bool(config.pattern))
     turn = Turn(swaps=config.swaps, has_examples=has_answers)
+    query = f"{goal.name} {details or ''}"
+    # Also without a brain to read them, the task shows its owner what is known.
+    recalled = recall(task, go.bench.source.project_id, go.evaluator.agent_id, query)
     if not go.brain:
         return turn
-    query = f"{goal.name} {details or ''}"
-    recalled = recall(task, go.bench.source.project_id, go.evaluator.agent_id, query)
     advice = [
         brief(recalled.lessons, go.brain.is_local),
         f"The goal for this assistant: {goal.aim}",
