@@ -127,8 +127,9 @@ def test_a_second_go_pays_for_no_loser_and_reads_the_first_one_s_lessons(ratchet
     assert any("Examples" in prompt for prompt in again)
 
     assert "It wrote: Guess harder." in json.dumps(model.requests[asked])
-    (use,) = ratchet.get(f"/api/tasks/{second['id']}/lessons")["items"]
-    assert (use["stance"], use["reason"]) == ("used", "guessing failed")
+    uses = ratchet.get(f"/api/tasks/{second['id']}/lessons")["items"]
+    stances = {use["stance"]: use["reason"] for use in uses}
+    assert stances == {"recalled": None, "used": "guessing failed"}
     lessons = ratchet.get(f"/api/projects/{ratchet.agent(folder)['project_id']}/lessons")["items"]
     assert {lesson["kind"] for lesson in lessons} == {"failed", "verified"}
     assert not [text for text in cases(ratchet, second, "holdout") if text in json.dumps(lessons)]
