@@ -12,6 +12,8 @@ from app.operations.calling import operations_by_name
 
 OPERATIONS = set(operations_by_name())
 NOT_IN_THE_WEB_ADMIN = {
+    "add_events": "An agent reports its own runs. A typed one would be made-up evidence.",
+    "add_scores": "It takes a program's batch. A person scores one trace, with score_trace.",
     "create_sign_in_link": "It is for `ratchet open`. A browser that could call it is signed in.",
 }
 
@@ -31,6 +33,6 @@ def test_the_web_admin_has_every_operation():
     """A page names an operation in a call, as in form("go", …), or in a link to a download."""
     folder = Path(web.__file__).parent
     files = [*folder.glob("pages/*.py"), *folder.glob("templates/*/**/*.html")]
-    use = r"""(?:\w\(\s*"|/download/)(\w+)"""
+    use = r"""(?:\(\s*"|/download/)(\w+)"""
     used = {name for file in files for name in re.findall(use, file.read_text())}
     assert sorted(OPERATIONS - used) == sorted(NOT_IN_THE_WEB_ADMIN)
