@@ -30,7 +30,7 @@ class CoverageSchema(PeriodSchema):
     )
 
 
-class IntervalSchema(Schema):
+class EstimateSchema(Schema):
     """Null is unknown, or unbounded."""
 
     estimate = fields.Float(required=True, allow_none=True)
@@ -38,7 +38,7 @@ class IntervalSchema(Schema):
     high = fields.Float(required=True, allow_none=True)
 
 
-class ComparedSideSchema(IntervalSchema):
+class ComparedSideSchema(EstimateSchema):
     """With its own 95% interval. A side that does not exist has only an n of 0."""
 
     n = fields.Integer(required=True, metadata=about("Its traces whose value is known."))
@@ -63,7 +63,7 @@ class JudgementSchema(Schema):
     reference = fields.Nested(ComparedSideSchema, required=True)
     current = fields.Nested(ComparedSideSchema, required=True)
     difference = fields.Nested(
-        IntervalSchema,
+        EstimateSchema,
         required=True,
         metadata=about("Current less reference, with the wider interval that the verdict uses."),
     )
@@ -145,9 +145,9 @@ class ChartPointSchema(Schema):
     until = fields.AwareDateTime(required=True)
     verdict = fields.String(required=True, validate=validate.OneOf(VERDICTS))
     material_change = fields.Boolean(required=True)
-    reference = fields.Nested(IntervalSchema, required=True)
-    current = fields.Nested(IntervalSchema, required=True)
-    difference = fields.Nested(IntervalSchema, required=True)
+    reference = fields.Nested(EstimateSchema, required=True)
+    current = fields.Nested(EstimateSchema, required=True)
+    difference = fields.Nested(EstimateSchema, required=True)
     n = fields.Integer(required=True)
 
 
