@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.commands import Commands
 from tests.support.installs import free_port
-from tests.support.projects import calls_made, commit_all, fruit_project, git, write_files
+from tests.support.projects import PROMPT, calls_made, commit_all, fruit_project, git, write_files
 
 
 def every_file(folder):
@@ -42,7 +42,10 @@ def test_it_shows_the_diff_the_interval_and_the_verdict_and_changes_nothing(ratc
     assert "without your uncommitted changes to agent.py, notes.txt, new.txt" in finished.stdout
     assert ratchet.agent_processes() == []
     take_the_change(finished.stdout)
-    assert (folder / "prompt.txt").read_text() == calls_made(folder)[-1][0]
+    # The last holdout case ran on both sides, in either order.
+    compared = {prompt for prompt, _ in calls_made(folder)[-2:]}
+    assert compared == {PROMPT, (folder / "prompt.txt").read_text()}
+    assert len(compared) == 2
 
 
 @pytest.mark.parametrize("layout", ["no git", "no commit", "subfolder", "untracked subfolder"])
