@@ -8,6 +8,7 @@ import math
 import sys
 import tempfile
 from collections import Counter
+from contextlib import closing
 from datetime import timedelta
 from importlib import import_module
 from pathlib import Path
@@ -29,6 +30,7 @@ from benchmarks.health import timed
 from tests.support import rows
 from tests.support.assessing import run
 from tests.support.browsing import Page, Visitor
+from tests.support.fake_providers import FAKES
 from tests.support.installs import Install, wait_until
 from tests.support.projects import fruit_project
 from tests.support.traces import push
@@ -65,8 +67,9 @@ def seed(install: Install, folder: Path) -> dict[str, Any]:
     latency = {"metric": "latency_ms", "threshold": 10, "accepted": True}
     install.post(f"{monitor}/measurements", latency)
     install.finish(install.post(f"{monitor}/analyze"))
-    connection = {"name": "unused", "provider": "phoenix", "url": install.state["url"]}
-    install.post(f"{project}/connections", connection | {"source_project": "unused"})
+    with closing(FAKES["langsmith"]((), False)) as provider:
+        connection = install.post(f"{project}/connections", provider.as_connection)
+        install.finish(install.post(f"/api/connections/{connection['id']}/pull"))
     for feature in iter_modules(rows.__path__):
         import_module(f"{rows.__name__}.{feature.name}").leave_rows(install, go)
     wait_until(lambda: not install.sql("SELECT FROM tasks WHERE state IN ('queued', 'running')"))
