@@ -95,15 +95,16 @@ def test_an_upload_asks_for_its_columns_and_a_reader_sees_no_holdout(ratchet, ad
 
 
 def test_a_review_goes_page_by_page_and_keeps_each_answer_s_type(ratchet, admin, project):
-    rows = [{"input": f"q {n}", "production_answer": {"n": n}} for n in range(27)]
+    rows = [{"input": f"q {n}", "expected": {"n": n}} for n in range(27)]
     files = {"file": ("asked.json", json.dumps(rows))}
     page = admin.visit(f"/projects/{project.id}/datasets")
-    page = admin.visit(page.press("Upload", files=files, expected_column="none").path + "/review")
+    page = admin.visit(page.press("Upload", files=files).path + "/review")
     first, second = [name for name in page.form("Accept and go on") if "answers." in name][:2]
     assert "Must be JSON" in page.press("Accept and go on", {first: "{"}).text
     done = page.press("Accept and go on", {first: '{"n": -1}', second: ""})
     done = done.press("Accept and finish")
-    expected = [case["expected"] for case in ratchet.get(f"/api{done.path}/cases")["items"]]
+    cases = ratchet.get(f"/api{done.path}/cases")["items"]
+    expected = [case["expected"] for case in cases if case["accepted_by"]]
     assert len(expected) == 26
     assert {"n": -1} in expected
     assert {"n": 26} in expected
