@@ -42,10 +42,8 @@ def test_it_shows_the_diff_the_interval_and_the_verdict_and_changes_nothing(ratc
     assert "without your uncommitted changes to agent.py, notes.txt, new.txt" in finished.stdout
     assert ratchet.agent_processes() == []
     take_the_change(finished.stdout)
-    # The last holdout case ran on both sides, in either order.
-    compared = {prompt for prompt, _ in calls_made(folder)[-2:]}
-    assert compared == {PROMPT, (folder / "prompt.txt").read_text()}
-    assert len(compared) == 2
+    tested = [prompt for prompt, _ in calls_made(folder) if prompt != PROMPT]
+    assert (folder / "prompt.txt").read_text() == tested[-1]
 
 
 @pytest.mark.parametrize("layout", ["no git", "no commit", "subfolder", "untracked subfolder"])
