@@ -71,8 +71,7 @@ def list_compared_cases(
 
     It needs an admin key, also on loopback. Never show these rows to a model that proposes changes.
     """
-    if not context.caller.has_admin_key:
-        raise context.caller.refusal(Scope.ADMIN)
+    context.caller.require_holdout()
     results = Improvement.get(context.session, improvement_id).case_scores
     ids = [UUID(case) for case, result in results.items() if outcome in (None, result["outcome"])]
     found = page(context.session, Case, Case.id == any_(literal(ids, ARRAY(Uuid))), **paging)

@@ -83,6 +83,13 @@ def test_a_double_click_starts_one_task(ratchet, agent):
     assert [page.path for page in pages] == [f"/tasks/{task['id']}"] * 2
 
 
+@pytest.mark.parametrize(
+    "plan", ["", "[]", '{"id": "x", "operation": "gone"}', '{"id": "x", "operation": "get_patch"}']
+)
+def test_a_form_that_ratchet_did_not_make_is_refused(ratchet, agent, plan):
+    assert Visitor(ratchet).visit(f"/agents/{agent['id']}").press("Go", _plan=plan).status == 400
+
+
 def test_a_missing_page_is_a_page_and_a_missing_route_is_json(ratchet):
     visitor = Visitor(ratchet)
     assert "no such page" in visitor.visit("/nowhere", status=404).text

@@ -1,6 +1,7 @@
 """Performs the operation that a form names. Every form posts to the page that shows it."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 from typing import Any
@@ -9,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 from flask import flash, redirect, request
 from flask_wtf.csrf import validate_csrf
-from marshmallow import Schema, ValidationError
+from marshmallow import Schema, ValidationError, fields
 from werkzeug import Response
 from werkzeug.exceptions import BadRequest
 from wtforms import ValidationError as BadToken
@@ -22,6 +23,19 @@ from app.interfaces.web.form_values import as_json
 from app.interfaces.web.viewer import viewer
 from app.operations.calling import call, operations_by_name, problems_by_field
 from app.operations.operation import File, Operation
+
+
+class _PlanSchema(Schema):
+    """templates/forms.html says what each means."""
+
+    id = fields.String(required=True)
+    operation = fields.String(required=True)
+    fixed = fields.Dict()
+    done = fields.String()
+    then = fields.String()
+    project = fields.String()
+    stay = fields.Boolean()
+    changes_only = fields.Boolean()
 
 
 @dataclass
@@ -38,11 +52,8 @@ class Submission:
 
 
 def submit() -> Response | Submission:
-    try:
-        plan = json.loads(request.form["_plan"])
-        operation, form_id = operations_by_name()[plan["operation"]], str(plan["id"])
-    except (ValueError, LookupError, TypeError, RecursionError):
-        raise BadRequest("That is not one of Ratchet's forms.") from None
+    plan = _plan()
+    operation, form_id = operations_by_name()[plan["operation"]], plan["id"]
     # Several boxes under one name are lines. A lone box follows a hidden "false".
     typed = {
         name: values[-1] if values[0] == "false" else "\n".join(values)
@@ -61,7 +72,7 @@ def submit() -> Response | Submission:
     if plan.get("stay"):
         return Submission(form_id, typed, reply=reply)
     if plan.get("done"):
-        flash(str(plan["done"]))
+        flash(plan["done"])
     then = plan.get("then") or ("/tasks/{id}" if operation.status == 202 else "")
     for name, value in reply.items():
         then = then.replace(f"{{{name}}}", quote(str(value), safe=""))
@@ -79,6 +90,15 @@ def local_path(path: str | None) -> str:
     """Browsers read // and /\\ as the start of another host, and drop tabs."""
     is_local = path and path[0] == "/" and path[1:2] not in ("/", "\\") and path.isprintable()
     return path if path and is_local else "/"
+
+
+def _plan() -> Json:
+    """A page that was open during an upgrade may name an operation that is gone."""
+    with suppress(ValueError, LookupError, RecursionError, ValidationError):
+        plan: Json = _PlanSchema().load(json.loads(request.form["_plan"]))
+        if operations_by_name()[plan["operation"]].writes:
+            return plan
+    raise BadRequest("That is not one of Ratchet's forms. Load the page again.")
 
 
 def _given(operation: Operation, plan: Json, typed: dict[str, str]) -> Json:
