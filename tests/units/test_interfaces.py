@@ -36,3 +36,9 @@ def test_the_web_admin_has_every_operation():
     use = r"""(?:\(\s*"|/download/)(\w+)"""
     used = {name for file in files for name in re.findall(use, file.read_text())}
     assert sorted(OPERATIONS - used) == sorted(NOT_IN_THE_WEB_ADMIN)
+
+
+def test_the_openapi_description_names_the_parameters_of_a_query():
+    paths = create_app().test_client().get("/api/openapi.json").json["paths"]
+    named = {(each["in"], each["name"]) for each in paths["/api/proposals"]["get"]["parameters"]}
+    assert named >= {("query", name) for name in ("state", "agent", "limit", "cursor")}

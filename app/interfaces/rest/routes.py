@@ -102,9 +102,9 @@ def _documented(blueprint: Blueprint, operation: Operation, view: View) -> View:
         strictness = {} if location == "files" else {"unknown": RAISE}
         view = blueprint.arguments(operation.request, location=location, **strictness)(view)
     view = blueprint.alt_response("default", schema=ErrorSchema, description="An error")(view)
-    documented: View = blueprint.doc(
-        operationId=operation.name, parameters=[dict(_IDEMPOTENCY_KEY)] if operation.writes else []
-    )(view)
+    # A list of parameters, even an empty one, would replace those of the query.
+    headers = {"parameters": [dict(_IDEMPOTENCY_KEY)]} if operation.writes else {}
+    documented: View = blueprint.doc(operationId=operation.name, **headers)(view)
     return documented
 
 
