@@ -10,6 +10,7 @@ from app.core.errors import InvalidInput
 from app.integrations.git import GitFailed, git_line
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.project_choice import choose_agent, project_option
+from app.interfaces.cli.record_choice import full_id
 from app.interfaces.cli.terminal import json_option, out, plain, print_json, short_time
 
 agent_argument = click.argument("agent", required=False)
@@ -37,8 +38,13 @@ def record(agent: str | None, project: str | None, as_json: bool, **declared: An
     """Declare a deployment that has taken place. Running it again records nothing new."""
     declared["revision"] = declared["revision"] or _head()
     client = Client.connect()
-    path = f"/api/agents/{choose_agent(client, project, agent)['id']}/deployments"
-    _show(client.post(path, {name: it for name, it in declared.items() if it}), as_json)
+    path = f"/api/agents/{choose_agent(client, project, agent)['id']}"
+    if start := declared["improvement_id"]:
+        declared["improvement_id"] = full_id(
+            start, "improvement", lambda: client.all(f"{path}/improvements")
+        )
+    body = {name: it for name, it in declared.items() if it}
+    _show(client.post(f"{path}/deployments", body), as_json)
 
 
 @deployments.command("list")

@@ -5,6 +5,7 @@ from uuid import UUID
 import click
 
 from app.interfaces.cli.client import Client
+from app.interfaces.cli.project_choice import choose_project
 from app.interfaces.cli.terminal import err, json_option, out, plain, print_json, short_time
 from schemas.access import SCOPES
 
@@ -17,12 +18,15 @@ def keys() -> None:
 @keys.command()
 @click.argument("name")
 @click.option("--scope", type=click.Choice(SCOPES), required=True)
-@click.option("--project", type=click.UUID, metavar="ID", help="The one project of an agent key.")
+@click.option(
+    "--project", metavar="PROJECT", help="The one project of an agent key: its name, id or folder."
+)
 @json_option
-def create(name: str, scope: str, project: UUID | None, as_json: bool) -> None:
+def create(name: str, scope: str, project: str | None, as_json: bool) -> None:
     """Create a key for the person or program NAME, and print it."""
-    body = {"name": name, "scope": scope, "project_id": project and str(project)}
-    created = Client.connect().post("/api/keys", body)
+    client = Client.connect()
+    project_id = choose_project(client, project)["id"] if project else None
+    created = client.post("/api/keys", {"name": name, "scope": scope, "project_id": project_id})
     if as_json:
         print_json(created)
     else:
