@@ -1,14 +1,12 @@
-"""Real Chromium. It is the one on PATH, or else Playwright's own."""
+"""The web admin in real Chromium."""
 
-import shutil
-import subprocess
-import sys
 from contextlib import contextmanager
-from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
+
+from tests.support.chromium_program import launch_options
 
 _OFFLINE = [
     "--disable-quic",
@@ -61,10 +59,8 @@ class Browser:
 
 @contextmanager
 def chromium(url):
-    with sync_playwright() as playwright:
-        names = ("chromium", "chromium-browser", "google-chrome")
-        found = next(filter(None, map(shutil.which, names)), None)
-        if not found and not Path(playwright.chromium.executable_path).exists():
-            subprocess.run([sys.executable, "-m", "playwright", "install", "chromium"], check=True)
-        with playwright.chromium.launch(executable_path=found, args=_OFFLINE) as browser:
-            yield Browser(browser.new_page(timezone_id=Browser.zone.key), url)
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(**launch_options(playwright), args=_OFFLINE) as browser,
+    ):
+        yield Browser(browser.new_page(timezone_id=Browser.zone.key), url)
