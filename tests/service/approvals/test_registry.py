@@ -81,6 +81,21 @@ def test_twenty_simultaneous_approvals_and_rejections_give_one_decision(loop):
     assert ending in [("approved", BETTER, 1), ("rejected", PROMPT, 0)]
 
 
+def test_an_approval_that_races_another_activation_leaves_one_active_prompt(loop):
+    active = loop.struggling()
+    proposal = loop.proposal()
+    loop.post(PATH, {"text": "Briefly: {question}"})
+    paths = [f"/api/proposals/{proposal['id']}/approve", f"{PATH}/versions/3/activate"]
+
+    with ThreadPoolExecutor(20) as pool:
+        answers = list(pool.map(loop.api.post, paths * 10))
+
+    changes = [answer.status_code for answer in answers].count(200)
+    assert {answer.status_code for answer in answers} == {200, 409}
+    assert (loop.again(proposal)["state"], changes) in [("approved", 2), ("stale", 1)]
+    assert (loop.get(PATH)["version"], len(deployments(loop, active))) == (3, changes)
+
+
 def test_activating_a_proposals_draft_is_its_approval(loop):
     active = loop.struggling()
     proposal = loop.proposal()
