@@ -1,13 +1,13 @@
 import os
-import shutil
 from pathlib import Path
 
 import pytest
 
 from tests.support.assessing import Assessed, run, trace_id
 from tests.support.commands import Commands
+from tests.support.examples import path_with_node
 from tests.support.installs import is_alive, wait_until
-from tests.support.projects import commit_all, git, write_files
+from tests.support.projects import commit_all, fruit_project, git, write_files
 from tests.support.repairs import (
     BUG,
     REPAIR,
@@ -114,6 +114,28 @@ def test_three_failed_repairs_end_a_fix_from_a_trace(ratchet, model, folder):
     assert ratchet.sql("SELECT 1 FROM citations WHERE record_id = %s", frozen["id"])
 
 
+def test_the_brain_is_shown_no_trace_of_a_holdout_case(ratchet, model, folder):
+    dataset_id = ratchet.go(fruit_project(folder))["result"]["dataset_id"]
+    sealed, open_to_all = (
+        ratchet.get(f"/api/datasets/{dataset_id}/cases", split=split)["items"][0]["input"]
+        for split in ("holdout", "train")
+    )
+    agent, project = ratchet.agent(folder), Assessed(ratchet, folder)
+    for number, text in enumerate((sealed, open_to_all), 1):
+        project.push(run(number, agent="fruit", tool_error="ValueError", text=text))
+    project.assess()
+    model.script = lambda _: "No check."
+
+    body = {"brain": model.as_brain, "trace_id": trace_id(1)}
+    refused = ratchet.finish(ratchet.post(f"/api/agents/{agent['id']}/fix", body))
+    task, _ = run_fix(ratchet, model, agent, issue_id=project.issue("tool_error")["id"])
+
+    assert "a case of this agent's holdout" in refused["error"]
+    assert task["result"]["trace_ids"] == [trace_id(2)]
+    assert open_to_all in str(model.requests)
+    assert sealed not in str(model.requests)
+
+
 def test_an_intermittent_issue_takes_an_exact_test(ratchet, model, folder):
     counter = folder.with_name("counter")
     flaky = f"""    with open({str(counter)!r}, "a") as calls:
@@ -138,7 +160,6 @@ def test_an_intermittent_issue_takes_an_exact_test(ratchet, model, folder):
     assert ratchet.get(f"/api/checks/{repair['check_id']}")["runs"] > 3
 
 
-@pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
 def test_fix_repairs_a_node_agent_and_keeps_its_tests(ratchet, model, folder):
     files = {
         "ratchet.toml": '[agents.shop]\nrun = "node agent.js"\nowns = ["tools.js"]\n',
@@ -159,7 +180,9 @@ export const check = ([text, value]) => assert.equal(price(text), value, "wrong 
     drafts = [code.replace("assert.equal", "same"), code]
     ScriptedFixer(model, [check(each, "wrong price", "js") for each in drafts], repairs)
 
-    task, attempts = run_fix(ratchet, model, ratchet.agent(folder))
+    task, attempts = run_fix(
+        ratchet, model, ratchet.agent(folder), description=BUG, shell_path=path_with_node()
+    )
 
     assert task["result"]["outcome"] == "verified"
     assert outcomes(attempts) == ["failed", "refused", "finalist"]

@@ -1,6 +1,7 @@
 """Makes cases of what an agent was asked in production. Its answers there are no labels."""
 
 from datetime import datetime
+from uuid import UUID
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -8,7 +9,7 @@ from sqlalchemy.orm import Session
 from app.core.errors import InvalidInput
 from app.core.text import counted
 from app.domain.agents.models import Agent
-from app.domain.evaluation.models import CaseSource, Dataset
+from app.domain.evaluation.models import Case, CaseSource, Dataset, Evaluator, Split
 from app.domain.evaluation.new_cases import NewCase, store_dataset
 from app.domain.evaluation.splits import fingerprint
 from app.domain.issues.known_secrets import known_secrets
@@ -58,6 +59,20 @@ def dataset_from_traces(
     dataset = store_dataset(session, agent.project_id, f"Traces of {agent.name}", cases, notes)
     cite(session, agent.project_id, dataset, [case.trace_id or "" for case in cases])
     return dataset
+
+
+def is_in_holdout(
+    session: Session, agent_id: UUID, trace: Trace, spans: list[Span], mask: Masker
+) -> bool:
+    """Whether the agent was asked there what one of its holdouts asks."""
+    if (case := _case(trace, spans, mask)) is None:
+        return False
+    twins = select(Case).where(
+        Case.dataset_id.in_(select(Evaluator.dataset_id).filter_by(agent_id=agent_id)),
+        Case.split == Split.HOLDOUT,
+        Case.fingerprint == fingerprint(case.input),
+    )
+    return bool(session.scalar(select(twins.exists())))
 
 
 def _case(trace: Trace, spans: list[Span], mask: Masker) -> NewCase | None:
