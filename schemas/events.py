@@ -8,7 +8,12 @@ from schemas.common import FilterQuerySchema, Text, about, page_of
 
 MOST_EVENTS = 10_000
 _SHORT = validate.Length(1, 200)
-AGENT_NAME = (_SHORT, validate.Regexp(r"(?s).*[^\W_]", error="Must hold a letter or a digit."))
+
+
+def _names_something(name: str) -> None:
+    # Not a pattern: in JSON Schema, \w leaves out the letters of most alphabets.
+    if not any(map(str.isalnum, name)):
+        raise ValidationError("Must hold a letter or a digit.")
 
 
 class _Reward(fields.Float):
@@ -42,7 +47,9 @@ def _since_1970(moment: Any) -> None:
 
 
 class AgentEventSchema(Schema):
-    agent = Text(required=True, validate=AGENT_NAME, metadata=about("Its slug, or its name."))
+    agent = Text(
+        required=True, validate=(_SHORT, _names_something), metadata=about("Its slug, or its name.")
+    )
     reward = _Reward(allow_none=True, metadata=about("A finite number. Higher is better."))
     error = fields.Raw(
         allow_none=True, validate=_message_or_flag, metadata=about("A message, or a boolean.")

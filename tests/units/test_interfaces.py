@@ -1,5 +1,6 @@
 """Every operation is in REST, MCP and the web admin, or is left out for a stated reason."""
 
+import json
 import re
 from pathlib import Path
 
@@ -23,6 +24,17 @@ def test_rest_has_every_operation():
     paths = create_app().test_client().get("/api/openapi.json").json["paths"]
     routes = [route for path in paths.values() for route in path.values() if "responses" in route]
     assert OPERATIONS - {route.get("operationId") for route in routes} == set()
+
+
+def test_published_patterns_hold_nothing_that_only_python_reads():
+    patterns = []
+    json.loads(
+        create_app().test_client().get("/api/openapi.json").text,
+        object_hook=lambda schema: patterns.append(schema.get("pattern")),
+    )
+    patterns = set(filter(None, patterns))
+    assert "^(?:[0-9]{1,18}$)" in patterns
+    assert [each for each in patterns if re.search(r"\\[AZ]|\(\?[a-zP]", each)] == []
 
 
 def test_mcp_has_every_operation():

@@ -4,13 +4,13 @@ from functools import cache
 from typing import Any
 
 from apispec import APISpec
-from apispec.ext.marshmallow import MarshmallowPlugin
 from marshmallow import Schema
 
 from app.core.database import Json
+from app.interfaces.patterns import PortablePatterns
 
 # A schema without a name is written out in place.
-_plugin = MarshmallowPlugin(schema_name_resolver=lambda _: "")
+_plugin = PortablePatterns(schema_name_resolver=lambda _: "")
 APISpec("Ratchet", "1", "3.1.0", plugins=[_plugin])
 
 
@@ -27,9 +27,6 @@ def _plain(value: Any) -> Any:
         return [_plain(item) for item in value]
     if not isinstance(value, dict):
         return value
-    if isinstance(pattern := value.get("pattern"), str):
-        # marshmallow matches from the start, and JavaScript has no \Z.
-        value = {**value, "pattern": "^(?:" + pattern.replace(r"\Z", "$") + ")"}
     return {
         key: _plain(item)
         for key, item in value.items()

@@ -7,6 +7,7 @@ from flask_smorest import Api
 from swagger_ui_bundle import swagger_ui_path
 
 from app.core.nesting import LARGEST_REQUEST
+from app.interfaces.patterns import PortablePatterns
 from app.interfaces.rest.errors import handle_errors
 from app.interfaces.rest.origins import check_host_and_origin
 from app.interfaces.rest.otlp import otlp
@@ -37,7 +38,7 @@ def create_app() -> Flask:
         OPENAPI_SWAGGER_UI_CONFIG={"validatorUrl": None},
         API_SPEC_OPTIONS={"security": [{"LoopKey": []}, {"Bearer": []}]},
     )
-    api = _Api(app)
+    api = _Api(app, spec_kwargs={"marshmallow_plugin": PortablePatterns()})
     api.spec.components.security_scheme(
         "LoopKey", {"type": "apiKey", "in": "header", "name": "X-Loop-Key"}
     )
