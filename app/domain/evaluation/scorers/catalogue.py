@@ -51,6 +51,7 @@ _KINDS = {
     "command": _Kind(ScoreCommand, required=("score_command",)),
     NO_SCORER: _Kind(lambda *_: None),
 }
+SCORER_NAMES = tuple(_KINDS)
 # A key that only one scorer reads says which is meant.
 _IMPLIED_BY = {
     "score_command": "command",
@@ -107,6 +108,6 @@ def label_scorer(config: AgentConfig) -> Callable[[str, Case], float | None]:
 def _kind(name: str) -> _Kind:
     if name not in _KINDS:
         raise InvalidInput(
-            f"{CONFIG_FILE} names the scorer {name!r}. Use one of: {', '.join(_KINDS)}."
+            f"{CONFIG_FILE} names the scorer {name!r}. Use one of: {', '.join(SCORER_NAMES)}."
         )
     return _KINDS[name]

@@ -1,0 +1,82 @@
+# Written by `python -m tests.compat.snapshots`.
+environment:
+  in RATCHET_HOME: {type: string, format: path}
+  in RATCHET_CACHE: {type: string, format: path}
+  in RATCHET_HOST: {type: string, default: 127.0.0.1}
+  in RATCHET_PORT: {type: integer null, minimum: 1, maximum: 65535}
+  in RATCHET_URL: {type: null string}
+  in RATCHET_ALLOWED_HOSTS: {type: string, default: ''}
+  in RATCHET_AUTH: {type: string, enum: ['on', 'off'], default: 'on'}
+  in RATCHET_SANDBOX: {type: string, enum: [auto, 'off'], default: auto}
+  in RATCHET_PROJECTS_DIR: {type: null string, format: path}
+  in RATCHET_DATABASE_URL: {type: null string}
+  in RATCHET_REDIS_URL: {type: null string}
+  in LOOP_KEY: {type: null string}
+  in RATCHET_SECRET_KEY: {type: null string}
+  in RATCHET_LEASE_SECONDS: {type: number, default: 30, exclusiveMinimum: 0}
+  in RATCHET_MODEL: {type: null string}
+  in RATCHET_MODEL_URL: {type: null string}
+  in RATCHET_MODEL_KEY: {type: null string}
+  in RATCHET_MODEL_PRICES: {type: null string}
+  in RATCHET_EDITOR: {type: null string}
+  in RATCHET_PUBLIC_URL: {type: null string}
+  in CYCLE_ENABLED: {type: boolean, default: true}
+  in CYCLE_MINUTES: {type: number, default: 60, exclusiveMinimum: 0, maximum: 525600}
+  in CYCLE_MIN_EVENTS: {type: integer, default: 5, minimum: 1}
+  in REWARD_THRESHOLD: {type: number string, default: '0.2'}
+  in ERROR_ESCALATE: {type: number string, default: '0.15', minimum: 0.0, maximum: 1.0}
+  in TRACE_URL: {type: null string}
+  in TRACE_KEY: {type: null string}
+  in LEARN_URL: {type: null string}
+  in LEARN_KEY: {type: null string}
+  in NEXUS_URL: {type: null string}
+  in NEXUS_KEY: {type: null string}
+  in PROMPTS_URL: {type: null string}
+  in PROMPTS_KEY: {type: null string}
+  in RELAY_URL: {type: null string}
+  in RELAY_KEY: {type: null string}
+  in TELEGRAM_BOT_TOKEN: {}
+  in TELEGRAM_CHAT_ID: {}
+  in TELEGRAM_API_URL: {}
+  in SLACK_WEBHOOK_URL: {}
+  in LANGFUSE_BASE_URL: {}
+  in LANGFUSE_HOST: {}
+  in LANGFUSE_PUBLIC_KEY: {}
+  in LANGFUSE_SECRET_KEY: {}
+  in LANGSMITH_ENDPOINT: {}
+  in LANGCHAIN_ENDPOINT: {}
+  in LANGSMITH_API_KEY: {}
+  in PHOENIX_COLLECTOR_ENDPOINT: {}
+  in PHOENIX_API_KEY: {}
+  in BRAINTRUST_API_URL: {}
+  in BRAINTRUST_API_KEY: {}
+ratchet.toml:
+  in agent: {type: object, closed: true}
+  in agent.run: {type: string}
+  in agent.callable: {type: string}
+  in agent.prompts: {type: array, default: []}
+  in agent.prompts.*: {type: string}
+  in agent.cases: {type: string}
+  in agent.scorer: {type: string, enum: [exact, contains, regex, json, numeric, judge, command, none]}
+  in agent.setup: {type: string}
+  in agent.copy: {type: array, default: []}
+  in agent.copy.*: {type: string}
+  in agent.checks: {type: array, default: []}
+  in agent.checks.*: {type: string}
+  in agent.env: {type: array, default: []}
+  in agent.env.*: {type: string}
+  in agent.model: {type: string}
+  in agent.timeout: {type: number, minimum: 0.0, maximum: 86400.0, default: 60}
+  in agent.concurrency: {type: integer, minimum: 1, maximum: 32}
+  in agent.repeats: {type: integer, minimum: 1, maximum: 20, default: 1}
+  in agent.owns: {type: array, default: []}
+  in agent.owns.*: {type: string}
+  in agent.swaps: {default: {}}
+  in agent.pattern: {type: string}
+  in agent.fields: {type: array, default: []}
+  in agent.fields.*: {type: string}
+  in agent.tolerance: {type: number, minimum: 0.0, default: 0}
+  in agent.relative_tolerance: {type: number, minimum: 0.0, default: 0}
+  in agent.rubric: {type: string}
+  in agent.judge: {type: string}
+  in agent.score_command: {type: string}
