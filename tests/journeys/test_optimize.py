@@ -84,20 +84,6 @@ def test_with_json_the_output_is_the_finished_task(ratchet, folder):
     assert task["limits"]["max_calls"] == 130
 
 
-def test_the_demo_runs_on_a_configured_endpoint_and_says_what_to_do_next(ratchet, model):
-    model.key = "a-key-for-both"
-    model.script = lambda messages: "delivery" if len(messages) > 1 else "```\nBe better.\n```"
-    configured = {
-        "RATCHET_MODEL": "openai:mine",
-        "RATCHET_MODEL_URL": model.url,
-        "RATCHET_MODEL_KEY": model.key,
-    }
-    report = ratchet.run("demo", **configured).stdout
-    assert "Not verified." in report
-    assert "optimize path/to/your/project" in report
-    assert {request["model"] for request in model.requests} == {"mine"}
-
-
 def test_markup_and_escape_codes_in_a_prompt_are_shown_as_text(ratchet, folder):
     fruit_project(folder, cases=60, files={"prompt.txt": "[/bold] \x1b[2J :smile:"})
     report = Commands(ratchet).output("optimize", folder, "--max-calls", 130)

@@ -12,7 +12,7 @@ from app.core.garbage import collect_less_often
 from app.interfaces.cli.terminal import err, plain
 
 _OWN_MODULE = (
-    "activity", "agents", "assess", "checks", "connections", "cycle", "datasets", "demo",
+    "activity", "agents", "assess", "checks", "connections", "cycle", "datasets",
     "deployments", "doctor", "fix", "improvements", "init", "issues", "lessons", "monitors",
     "notifications", "optimize", "prompts", "proposals", "scan", "secrets", "tasks", "traces",
 )  # fmt: skip
@@ -23,6 +23,7 @@ _COMMANDS = {
     **{name: ("keys", name) for name in ("keys", "audit")},
     **{name: ("backups", name) for name in ("backup", "restore")},
     "open": ("browser", "open_admin"),
+    "demo": ("demo.command", "demo"),
     "mcp": ("mcp", "mcp"),
     "eval": ("evaluate", "evaluate"),
 }

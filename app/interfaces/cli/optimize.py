@@ -93,7 +93,7 @@ def optimize(path: Path, as_json: bool, **options: Any) -> None:
     run_job(replace(job, wishes={**wishes, "limits": limits}), as_json)
 
 
-def run_job(job: Job, as_json: bool) -> None:
+def run_job(job: Job, as_json: bool) -> Json:
     upload = _upload(job, job.cases) if job.cases else None
     brain = shell_brain()
     client = Client.connect()
@@ -119,7 +119,9 @@ def run_job(job: Job, as_json: bool) -> None:
         "shell_path": None if settings().url else job.shell_path,
     }
     given = {name: value for name, value in go.items() if value is not None}
-    conclude(client, follow(client, client.post(f"/api/agents/{agent['id']}/go", given)), as_json)
+    task = follow(client, client.post(f"/api/agents/{agent['id']}/go", given))
+    conclude(client, task, as_json)
+    return task
 
 
 def _upload(job: Job, cases: Path) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""ratchet demo: both loops, on the bundled example."""

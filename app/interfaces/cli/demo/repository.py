@@ -1,0 +1,66 @@
+"""The example as a git repository in Ratchet's home, and checkouts of its revisions."""
+
+import json
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from app.core.keys import make_home
+from app.core.model_names import DEFAULT_LOCAL_MODEL, ModelName
+from app.core.settings import settings
+from app.core.text import digest
+from app.integrations.git import git
+from app.scanner.config import CONFIG_FILE
+
+_BUNDLED = Path(__file__).parents[1] / "example"
+# The user's settings could sign the commit, change line ends, or lack a name.
+_PLAIN_GIT = {
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    **{f"GIT_{role}_NAME": "Ratchet" for role in ("AUTHOR", "COMMITTER")},
+    **{f"GIT_{role}_EMAIL": "ratchet@localhost" for role in ("AUTHOR", "COMMITTER")},
+}
+
+
+def example_repository(model: ModelName) -> Path:
+    """The same example and model give the same project, so its holdout's uses are counted."""
+    files = {
+        file.relative_to(_BUNDLED).as_posix(): file.read_text("utf-8")
+        for file in sorted(_BUNDLED.rglob("*"))
+        if file.is_file() and "__pycache__" not in file.parts
+    }
+    named = json.dumps(str(model), ensure_ascii=False)
+    files[CONFIG_FILE] = files[CONFIG_FILE].replace(f'"{DEFAULT_LOCAL_MODEL}"', named)
+    make_home()
+    folder = settings().home / "demo" / f"router-{digest(files)[:6]}"
+    folder.parent.mkdir(exist_ok=True)
+    with FileLock(folder.parent / ".lock"):
+        if not folder.exists():
+            _create(folder, files)
+    return folder
+
+
+@contextmanager
+def checkout(repository: Path, revision: str) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="ratchet-demo-") as name:
+        folder = Path(name)
+        git(folder, "clone", "--no-checkout", "--", str(repository), ".", env=_PLAIN_GIT)
+        git(folder, "checkout", "--detach", revision, env=_PLAIN_GIT)
+        yield folder
+
+
+def _create(folder: Path, files: dict[str, str]) -> None:
+    """Beside its place, so that an interruption leaves no half of it there."""
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        draft = Path(scratch) / folder.name
+        for name, text in files.items():
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).write_text(text, "utf-8")
+        git(draft, "init", "--initial-branch=main", env=_PLAIN_GIT)
+        git(draft, "add", "--force", "--", *files, env=_PLAIN_GIT)
+        git(draft, "commit", "--message", "Route support tickets", env=_PLAIN_GIT)
+        draft.rename(folder)
