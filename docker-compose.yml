@@ -157,14 +157,14 @@ services:
 
   beat:
     <<: *service
-    command: [celery, --quiet, --app, workers.celery_app, beat]
+    command: [celery, --quiet, --app, workers.bare_app, beat]
     healthcheck:
       <<: *check
       test: [CMD, python, -m, workers.probe, beat]
 
   flower:
     <<: *service
-    command: [celery, --quiet, --app, workers.celery_app, flower]
+    command: [celery, --quiet, --app, workers.bare_app, flower]
     environment:
       <<: *stores
       FLOWER_BASIC_AUTH: ratchet:${FLOWER_PASSWORD:?Set FLOWER_PASSWORD in .env}

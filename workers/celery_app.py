@@ -1,4 +1,4 @@
-"""The Celery app that workers, beat and Flower load."""
+"""The Celery app that workers load, with a task for each workflow."""
 
 import logging
 from importlib import import_module
@@ -8,29 +8,18 @@ from uuid import UUID
 from celery import signals
 from sqlalchemy.exc import DBAPIError
 
-from app.core.broker import Queue, make_celery
 from app.core.database import Json, engine
 from app.core.garbage import collect_less_often
 from app.core.keys import make_home
-from app.core.logs import log_as_json
-from app.core.settings import settings
 from app.domain.tasks.execution import Body, execute
 from app.domain.tasks.pulses import pulse
 from app.domain.tasks.run import TaskRun
 from app.domain.tasks.workflows import WORKFLOWS, Workflow, celery_name
+from workers.bare_app import celery
+
+__all__ = ["celery", "register"]
 
 log = logging.getLogger(__name__)
-
-_TICK_SECONDS = 1
-
-celery = make_celery(settings().redis_url)
-celery.conf.beat_schedule = {
-    "tick": {
-        "task": celery_name("tick"),
-        "schedule": _TICK_SECONDS,
-        "options": {"queue": Queue.TICKS.value},
-    }
-}
 
 
 def register(workflow: Workflow, body: Body) -> None:
@@ -42,7 +31,7 @@ def register(workflow: Workflow, body: Body) -> None:
 
 def _body_of(kind: str) -> Body:
     def run(task: TaskRun) -> Json:
-        # Loaded on first use, so that beat, Flower and idle workers start quickly.
+        # Loaded on first use, so that idle workers start quickly.
         result: Json = import_module(f"workers.workflows.{kind}").run(task)
         return result
 
@@ -72,9 +61,6 @@ for known in WORKFLOWS.values():
     register(known, _body_of(known.kind))
 # Without events, ticks do not crowd the real tasks out of Flower.
 celery.task(_tick, name=celery_name("tick"), send_events=False)
-# A worker gives its first warnings before it sets up logging.
-for signal in (signals.celeryd_init, signals.setup_logging):
-    signal.connect(lambda **_: log_as_json(), weak=False)
 signals.worker_init.connect(lambda **_: make_home(), weak=False)
 signals.worker_init.connect(lambda **_: collect_less_often(), weak=False)
 signals.heartbeat_sent.connect(_pulse_for_queues)

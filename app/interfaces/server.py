@@ -34,6 +34,8 @@ def main() -> None:
     require_safe_auth(settings().host)
     with transaction() as session:
         install_loop_key(session, loop_key())
+    # Before the operations load, and again to set aside what they made.
+    collect_less_often()
     application = create_app()
     add_web_admin(application)
     collect_less_often()

@@ -2,6 +2,7 @@
 
 import signal
 import socket
+from functools import cache
 from typing import Any
 
 import httpx
@@ -13,7 +14,8 @@ from app.core.processes import python_module
 from app.stack.service import Service
 
 MIGRATE = python_module("app.migrations")
-_CELERY = python_module("celery", "--quiet", "--app", "workers.celery_app")
+_WORKER = python_module("celery", "--quiet", "--app", "workers.celery_app", "worker")
+_CELERY = python_module("celery", "--quiet", "--app", "workers.bare_app")
 _POOLS = {
     Queue.SEARCHES: ["--concurrency=2"],
     Queue.SHORT: ["--concurrency=2"],
@@ -31,7 +33,7 @@ def worker(queue: Queue, celery: Celery, options: dict[str, Any]) -> Service:
     naming = [f"--queues={queue}", f"--hostname={node}"]
     return Service(
         f"worker-{queue}",
-        [*_CELERY, "worker", *naming, *_POOLS[queue], "--without-mingle", "--without-gossip"],
+        [*_WORKER, *naming, *_POOLS[queue], "--without-mingle", "--without-gossip"],
         lambda: _pongs(celery, node),
         options,
     )
@@ -58,9 +60,15 @@ def flower(port: int, options: dict[str, Any]) -> Service:
 
 def _answers(url: str) -> bool:
     try:
-        return httpx.get(url, timeout=2, trust_env=False, verify=False).is_success
+        return _http().get(url).is_success
     except httpx.TransportError:
         return False
+
+
+@cache
+def _http() -> httpx.Client:
+    """One for all probes: making a client costs more than asking."""
+    return httpx.Client(timeout=2, trust_env=False, verify=False, headers={"Connection": "close"})
 
 
 def _pongs(celery: Celery, node: str) -> bool:

@@ -1,6 +1,7 @@
 """Which model is a task's brain, and how a request's choice is kept until the task runs."""
 
-from app.core.database import Json
+from typing import Any
+
 from app.core.encryption import decrypt, encrypt
 from app.core.model_names import ModelName
 from app.core.settings import settings
@@ -8,7 +9,7 @@ from app.integrations.brains.prices import stated_prices
 from app.integrations.models import HostedAccess
 
 
-def sealed_brain(brain: Json) -> Json:
+def sealed_brain(brain: dict[str, Any]) -> dict[str, Any]:
     """A request's `brain`, fit to be stored in a task's input."""
     stated_prices(brain.get("prices"))
     return {
@@ -19,7 +20,9 @@ def sealed_brain(brain: Json) -> Json:
     }
 
 
-def chosen_brain(sealed: Json | None, fallback: str | None) -> tuple[str | None, HostedAccess]:
+def chosen_brain(
+    sealed: dict[str, Any] | None, fallback: str | None
+) -> tuple[str | None, HostedAccess]:
     """The request's brain, else the service's. Where that names no model, the fallback.
 
     A URL and a key stay together, so that no request can send the service's key elsewhere.
