@@ -8,7 +8,14 @@ from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.project_choice import choose_project, project_option
 from app.interfaces.cli.record_choice import agent_option, agents_of
 from app.interfaces.cli.report import spend
-from app.interfaces.cli.terminal import json_option, out, plain, print_json, short_time
+from app.interfaces.cli.terminal import (
+    json_option,
+    out,
+    plain,
+    print_items,
+    short_id,
+    short_time,
+)
 
 
 @click.command()
@@ -37,7 +44,7 @@ def activity(
     ]
     newest = sorted(tasks, key=lambda task: task["created_at"], reverse=True)[:limit]
     if as_json:
-        print_json({"items": newest, "next_cursor": None})
+        print_items(newest)
         return
     if not newest:
         out.print("There are no such tasks. `ratchet optimize` and `ratchet fix` start one.")
@@ -48,7 +55,7 @@ def activity(
 def _show_task(task: Json) -> None:
     kind = f"{task['kind']} ({task['goal']})" if task["goal"] else task["kind"]
     state = str((task["result"] or {}).get("outcome") or task["state"]).replace("_", " ")
-    when = f"{short_time(task['created_at'])}  {task['id'][:8]}"
+    when = f"{short_time(task['created_at'])}  {short_id(task['id'])}"
     out.print(plain(f"{task['agent']}: {kind}, {state}", "bold"), plain(f" {when}", "dim"))
     if task["ending"]:
         out.print(Padding(plain(task["ending"]), (0, 2), expand=False), soft_wrap=False)

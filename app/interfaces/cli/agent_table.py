@@ -26,6 +26,17 @@ def print_agents(agents: list[_Agent], with_total: bool = True) -> None:
     out.print(*lines, total if with_total else "", sep="\n")
 
 
+def print_skipped(skipped: list[dict[str, str]]) -> None:
+    by_reason = defaultdict(list)
+    for each in skipped:
+        by_reason[each["reason"]].append(each["path"])
+    if skipped:
+        out.print(f"\nSkipped {counted(len(skipped), 'path')}:")
+    for reason, paths in by_reason.items():
+        more = f" and {len(paths) - _SHOWN_FILES:,} more" if len(paths) > _SHOWN_FILES else ""
+        out.print(plain(f"  {', '.join(paths[:_SHOWN_FILES])}{more}:"), plain(reason, "dim"))
+
+
 def _table(agents: list[_Agent]) -> list[Text]:
     rows = [
         [*_cells(agent), _cell(_place(agent)), _cell("; ".join(_prompts(agent)))]

@@ -1,7 +1,6 @@
 """ratchet agents: detects a project's agents, and corrects what was found."""
 
 import json
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +8,16 @@ import click
 
 from app.core.errors import InvalidInput
 from app.core.folders import existing_folder
-from app.interfaces.cli.agent_table import print_agents
+from app.interfaces.cli.agent_table import print_agents, print_skipped
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.following import follow
+from app.interfaces.cli.option_groups import together
 from app.interfaces.cli.project_choice import choose_agent, choose_project, project_option
 from app.interfaces.cli.report import conclude
-from app.interfaces.cli.scan import print_skipped
-from app.interfaces.cli.terminal import json_option, out, plain, print_json
-from app.scanner.found import Skipped
+from app.interfaces.cli.terminal import json_option, out, plain, print_items, print_json
 from schemas.bindings import NewAgentSchema
 
-_BINDING_OPTIONS = (
+_binding_options = together(
     click.option(
         "--prompt",
         "prompts",
@@ -42,12 +40,6 @@ _BINDING_OPTIONS = (
     project_option,
     json_option,
 )
-
-
-def _binding_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_BINDING_OPTIONS):
-        command = option(command)
-    return command
 
 
 @click.group()
@@ -75,7 +67,7 @@ def detect(source: str, ref: str | None, as_json: bool) -> None:
         return
     out.print(plain(f"{project['name']} at {task['result']['revision'][:8]}\n"))
     _print_list(client.all(f"{route}/agents"))
-    print_skipped([Skipped(**each) for each in task["result"]["skipped"]])
+    print_skipped(task["result"]["skipped"])
     for note in task["result"]["notes"]:
         out.print(plain(f"\n{note}", "yellow"))
 
@@ -88,7 +80,7 @@ def list_agents(inactive: bool, project: str | None, as_json: bool) -> None:
     """List a project's agents."""
     listed = _agents_of(Client.connect(), project, inactive)
     if as_json:
-        print_json({"items": listed, "next_cursor": None})
+        print_items(listed)
     else:
         _print_list(listed)
 

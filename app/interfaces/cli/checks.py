@@ -6,10 +6,17 @@ import click
 
 from app.core.text import counted
 from app.interfaces.cli.client import Client, Json
-from app.interfaces.cli.issue_report import SHORT_ID
 from app.interfaces.cli.project_choice import choose_project, project_option
 from app.interfaces.cli.record_choice import agent_option, agents_of, full_id
-from app.interfaces.cli.terminal import json_option, out, plain, print_json, short_time
+from app.interfaces.cli.terminal import (
+    json_option,
+    out,
+    plain,
+    print_items,
+    print_json,
+    short_id,
+    short_time,
+)
 
 all_option = click.option("--all", "everything", is_flag=True, help="Retired ones too.")
 
@@ -41,11 +48,11 @@ def list_checks(project: str | None, agent: str | None, everything: bool, as_jso
     names = {each["id"]: each["name"] for each in agents}
     listed = [each for each in _checks_of(client, agents) if everything or not each["retired_at"]]
     if as_json:
-        print_json({"items": listed, "next_cursor": None})
+        print_items(listed)
         return
     for check in listed:
         line = f"{_state(check):<10}  {names[check['agent_id']]}: {check['title']}"
-        out.print(check["id"][:SHORT_ID], plain(line), sep="  ")
+        out.print(short_id(check["id"]), plain(line), sep="  ")
     if not listed:
         out.print("No regression check is in force. `ratchet fix` writes one for each bug.")
 

@@ -1,13 +1,9 @@
 """Which connection or provider a command means, and the keys for it."""
 
-import os
-import sys
-
-import click
-
 from app.core.errors import InvalidInput, NotFound
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.project_choice import choose_project
+from app.interfaces.cli.variables import variable_or_asked
 
 
 def connections_in(client: Client, project: str | None) -> list[Json]:
@@ -35,16 +31,7 @@ def choose_provider(client: Client, name: str) -> Json:
 
 
 def credentials_for(provider: Json) -> dict[str, str]:
-    """Never from a flag, which the shell's history and the list of processes would show."""
-    values = {}
-    for credential in provider["credentials"]:
-        variable, is_required = credential["variable"], credential["required"]
-        value = os.environ.get(variable, "")
-        if not value and sys.stdin.isatty():
-            question = variable if is_required else f"{variable} (Enter for none)"
-            default = None if is_required else ""
-            value = click.prompt(question, default, hide_input=True, show_default=False, err=True)
-        if is_required and not value.strip():
-            raise InvalidInput(f"Set {variable}, or run this in a terminal to be asked for it.")
-        values[credential["name"]] = value
-    return values
+    return {
+        each["name"]: variable_or_asked(each["variable"], each["required"])
+        for each in provider["credentials"]
+    }

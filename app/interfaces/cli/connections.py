@@ -15,25 +15,21 @@ from app.interfaces.cli.connection_choice import (
     credentials_for,
 )
 from app.interfaces.cli.following import follow
+from app.interfaces.cli.option_groups import together
 from app.interfaces.cli.project_choice import choose_project, project_option
 from app.interfaces.cli.pull_options import pair, window_options
 from app.interfaces.cli.report import conclude
-from app.interfaces.cli.terminal import err, json_option, out, plain, print_json
+from app.interfaces.cli.terminal import err, json_option, out, plain, print_items, print_json
 from schemas.connections import DEFAULT_MAX_TRACES
 
 name_argument = click.argument("name")
-
-
-def account_options(command: Any) -> Any:
-    for option in (
-        click.option("--overlap-minutes", type=int, metavar="N", help="How late data may arrive."),
-        click.option("--workspace", help="LangSmith's workspace id, or Braintrust's organization."),
-        click.option("--source-project", metavar="NAME", help="The project at the provider."),
-        click.option("--url", help="Of the provider's API."),
-        click.option("--name", "new_name", help="What to call the connection."),
-    ):
-        command = option(command)
-    return command
+account_options = together(
+    click.option("--name", "new_name", help="What to call the connection."),
+    click.option("--url", help="Of the provider's API."),
+    click.option("--source-project", metavar="NAME", help="The project at the provider."),
+    click.option("--workspace", help="LangSmith's workspace id, or Braintrust's organization."),
+    click.option("--overlap-minutes", type=int, metavar="N", help="How late data may arrive."),
+)
 
 
 @click.group()
@@ -97,7 +93,7 @@ def list_connections(project: str | None, as_json: bool) -> None:
     client = Client.connect()
     listed = connections_in(client, project)
     if as_json:
-        print_json({"items": listed, "next_cursor": None})
+        print_items(listed)
         return
     for connection in listed:
         _show(connection, as_json)

@@ -10,7 +10,7 @@ from app.interfaces.cli.brain import shell_brain
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.following import follow
 from app.interfaces.cli.proposals import headline, show_proposal
-from app.interfaces.cli.terminal import json_option, out, plain, print_json, short_time
+from app.interfaces.cli.terminal import json_option, out, plain, print_items, print_json, short_time
 
 
 @click.group(invoke_without_command=True)
@@ -64,7 +64,7 @@ def health(as_json: bool) -> None:
     """Show each agent's mean reward and error rate over the last 24 hours."""
     listed = Client.connect().all("/api/health/agents", limit=1000)
     if as_json:
-        print_json({"items": listed, "next_cursor": None})
+        print_items(listed)
         return
     width = max((len(each["agent"]) for each in listed), default=0)
     for each in listed:

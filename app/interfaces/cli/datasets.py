@@ -6,29 +6,27 @@ from urllib.parse import urlencode
 
 import click
 
-from app.core.errors import InvalidInput, NotFound
+from app.core.errors import InvalidInput
 from app.core.text import as_text, counted, shorten
 from app.interfaces.cli.brain import shell_brain
 from app.interfaces.cli.client import Client, Json
+from app.interfaces.cli.dataset_choice import choose_dataset, column_options, datasets_of
 from app.interfaces.cli.following import follow
 from app.interfaces.cli.project_choice import choose_agent, choose_project, project_option
 from app.interfaces.cli.pull_options import window_options
 from app.interfaces.cli.report import conclude
-from app.interfaces.cli.terminal import err, json_option, out, plain, print_json
+from app.interfaces.cli.terminal import (
+    err,
+    json_option,
+    out,
+    plain,
+    print_items,
+    print_json,
+    short_id,
+)
 from schemas.datasets import FORMATS, SPLITS
 
-_COLUMNS = {
-    "input": "The column with the input. Several, joined by commas, become one object.",
-    "expected": "The column with the expected answer, or `none`.",
-    "group": "Cases with one value there share a split, and count once.",
-}
 _SKIP, _QUIT = "-", "."
-
-
-def column_options(command: Any) -> Any:
-    for role, text in reversed(_COLUMNS.items()):
-        command = click.option(f"--{role}-column", metavar="NAME", help=text)(command)
-    return command
 
 
 @click.group()
@@ -42,9 +40,9 @@ def datasets() -> None:
 def list_datasets(project: str | None, as_json: bool) -> None:
     """List a project's datasets."""
     client = Client.connect()
-    listed = client.all(_route(client, project))
+    listed = datasets_of(client, project)
     if as_json:
-        print_json({"items": listed, "next_cursor": None})
+        print_items(listed)
     elif not listed:
         out.print("There is no dataset yet. `ratchet datasets import FILE` makes one.")
     for dataset in [] if as_json else listed:
@@ -157,22 +155,6 @@ def _ask_for_labels(cases: list[Json]) -> list[Json]:
     return labels
 
 
-def _route(client: Client, project: str | None) -> str:
-    return f"/api/projects/{choose_project(client, project)['id']}/datasets"
-
-
-def choose_dataset(client: Client, project: str | None, wanted: str) -> Json:
-    """Of several with one name, the newest."""
-    listed = client.all(_route(client, project))
-    found = [one for one in listed if one["name"] == wanted][-1:] or [
-        one for one in listed if one["id"].startswith(wanted)
-    ]
-    if len(found) != 1:
-        problem = "are several datasets" if found else "is no dataset"
-        raise NotFound(f"There {problem} {wanted}. `ratchet datasets list` shows them.")
-    return found[0]
-
-
 def _summary(dataset: Json) -> str:
     labels = "" if dataset["is_labelled"] else ", unlabelled"
     if dataset["model_labelled"]:
@@ -190,4 +172,6 @@ def _show(dataset: Json, as_json: bool) -> None:
     for note in dataset["notes"]:
         out.print(plain(f"Note: {note}"))
     if dataset["model_labelled"] or not dataset["is_labelled"]:
-        out.print(f"To check or give the answers: ratchet datasets review {dataset['id'][:8]}")
+        out.print(
+            f"To check or give the answers: ratchet datasets review {short_id(dataset['id'])}"
+        )

@@ -11,7 +11,7 @@ from app.integrations.git import GitFailed, git_line
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.project_choice import choose_agent, project_option
 from app.interfaces.cli.record_choice import full_id
-from app.interfaces.cli.terminal import json_option, out, plain, print_json, short_time
+from app.interfaces.cli.terminal import json_option, out, plain, print_items, print_json, short_time
 
 agent_argument = click.argument("agent", required=False)
 deployment_argument = click.argument("deployment", type=click.UUID)
@@ -56,7 +56,7 @@ def list_deployments(agent: str | None, project: str | None, as_json: bool) -> N
     client = Client.connect()
     listed = client.all(f"/api/agents/{choose_agent(client, project, agent)['id']}/deployments")
     if as_json:
-        print_json({"items": listed, "next_cursor": None})
+        print_items(listed)
         return
     for deployment in listed:
         _show(deployment, as_json)

@@ -1,6 +1,5 @@
 """ratchet eval: scores a revision, and tells CI by its exit code."""
 
-import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -10,15 +9,14 @@ from rich.table import Table
 
 from app.core.errors import RatchetError
 from app.core.folders import existing_folder
-from app.core.settings import settings
 from app.interfaces.cli.brain import shell_brain
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.following import follow
 from app.interfaces.cli.limits import LIMITS, limit_options
 from app.interfaces.cli.project_choice import choose_agent, choose_project
 from app.interfaces.cli.report import conclude, spend
-from app.interfaces.cli.terminal import err, json_option, out, plain
-from app.interfaces.cli.variables import hand_over_variables
+from app.interfaces.cli.terminal import json_option, out, plain, print_error
+from app.interfaces.cli.variables import hand_over_variables, shell_path
 
 _EXIT_CODES = {"passed": 0, "failed": 1, "inconclusive": 3}
 _COULD_NOT_RUN = 2
@@ -49,7 +47,7 @@ def evaluate(as_json: bool, **options: Any) -> None:
         task = follow(client, _start(client, **options))
         conclude(client, task, as_json)
     except RatchetError as error:
-        err.print(plain("Error: ", "bold red"), plain(str(error).rstrip()), sep="")
+        print_error(error)
         sys.exit(_COULD_NOT_RUN)
     if not as_json:
         _show(task)
@@ -74,8 +72,7 @@ def _start(client: Client, path: Path, project: str | None, agent: str | None, *
         "evaluator_id": wish["evaluator_id"] and str(wish["evaluator_id"]),
         "limits": limits,
         "brain": brain,
-        # A PATH means nothing on another machine.
-        "shell_path": None if settings().url else os.environ.get("PATH"),
+        "shell_path": shell_path(),
         # Nobody is there to resume it.
         "auto_resume": True,
     }

@@ -1,23 +1,21 @@
 """ratchet fix: reproduces a bug, and repairs it."""
 
-import os
 from pathlib import Path
 
 import click
 
 from app.core.errors import InvalidInput
 from app.core.folders import existing_folder
-from app.core.settings import settings
 from app.interfaces.cli.brain import shell_brain
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.editor import editor_option, hand_over_editor
 from app.interfaces.cli.following import follow
-from app.interfaces.cli.issues import issue_path
 from app.interfaces.cli.limits import limit_options
 from app.interfaces.cli.project_choice import choose_agent, project_option
+from app.interfaces.cli.record_choice import issue_path
 from app.interfaces.cli.report import conclude
 from app.interfaces.cli.terminal import json_option
-from app.interfaces.cli.variables import hand_over_variables
+from app.interfaces.cli.variables import hand_over_variables, shell_path
 from schemas.agents import DEFAULT_MAX_CALLS
 
 
@@ -79,8 +77,7 @@ def fix(
         "limits": limits,
         "brain": brain,
         "editor": hand_over_editor(client, f"/api/projects/{chosen['project_id']}", editor),
-        # A PATH means nothing on another machine.
-        "shell_path": None if settings().url else os.environ.get("PATH"),
+        "shell_path": shell_path(),
         "auto_resume": auto_resume,
     }
     task = client.post(f"/api/agents/{chosen['id']}/fix", request)

@@ -1,8 +1,7 @@
 """Shows what a Fix did: its check, its attempts and the guardrails."""
 
 from app.interfaces.cli.client import Client, Json
-from app.interfaces.cli.issue_report import SHORT_ID
-from app.interfaces.cli.terminal import out, plain
+from app.interfaces.cli.terminal import out, plain, short_id
 
 _STATES = {True: "holds", False: "broken", None: "unknown"}
 
@@ -13,7 +12,7 @@ def show_repair(client: Client, task: Json) -> None:
         check = client.get(f"/api/checks/{result['check_id']}")
         out.print(plain(f"\nRegression check: {check['title']}", "bold"))
         out.print(plain(f"  On the baseline: {check['failure'].splitlines()[0]}"))
-        out.print(f"  To read it: ratchet checks show {check['id'][:SHORT_ID]}", style="dim")
+        out.print(f"  To read it: ratchet checks show {short_id(check['id'])}", style="dim")
     if attempts := client.all(f"/api/tasks/{task['id']}/attempts"):
         out.print("\nAttempts", style="bold")
     for attempt in attempts:

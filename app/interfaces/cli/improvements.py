@@ -10,9 +10,16 @@ from rich.table import Table
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.project_choice import choose_project, project_option
 from app.interfaces.cli.record_choice import agent_option, agents_of, full_id
-from app.interfaces.cli.terminal import json_option, out, plain, print_json, short_time
-
-_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+from app.interfaces.cli.terminal import (
+    json_option,
+    out,
+    plain,
+    print_diff,
+    print_items,
+    print_json,
+    short_id,
+    short_time,
+)
 
 improvement_argument = click.argument("improvement")
 
@@ -40,7 +47,7 @@ def list_improvements(project: str | None, agent: str | None, as_json: bool) -> 
     client = Client.connect()
     listed = _of_project(client, choose_project(client, project), agent)
     if as_json:
-        print_json({"items": listed, "next_cursor": None})
+        print_items(listed)
         return
     if not listed:
         out.print("There are no improvements. `ratchet optimize` and `ratchet fix` look for some.")
@@ -49,7 +56,7 @@ def list_improvements(project: str | None, agent: str | None, as_json: bool) -> 
     for each in listed:
         state = "selected" if each["selected_at"] else _verdict(each).lower()
         table.add_row(
-            each["id"][:8], plain(each["agent"]), each["goal"], state, plain(each["summary"])
+            short_id(each["id"]), plain(each["agent"]), each["goal"], state, plain(each["summary"])
         )
     out.print(table, soft_wrap=False)
 
@@ -80,8 +87,7 @@ def show(improvement: str, as_json: bool) -> None:
         if value:
             out.print(plain(f"{label:<9}", "dim"), plain(value))
     out.print()
-    for line in (found["patch"] or "").splitlines():
-        out.print(plain(line, _DIFF_STYLES.get(line[:1], "")))
+    print_diff((found["patch"] or "").splitlines())
 
 
 @improvements.command()
@@ -105,8 +111,8 @@ def select(improvement: str, branch: bool, name: str | None, as_json: bool) -> N
         out.print(plain(f"  git merge {shlex.quote(found['branch'])}", "bold"))
     else:
         out.print("Your files are unchanged. To get the patch, or a branch:")
-        out.print(f"  ratchet improvements patch {found['id'][:8]}", style="bold")
-        out.print(f"  ratchet improvements select {found['id'][:8]} --branch", style="bold")
+        out.print(f"  ratchet improvements patch {short_id(found['id'])}", style="bold")
+        out.print(f"  ratchet improvements select {short_id(found['id'])} --branch", style="bold")
 
 
 @improvements.command()

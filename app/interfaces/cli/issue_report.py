@@ -5,13 +5,12 @@ import shlex
 
 from app.core.text import counted
 from app.interfaces.cli.client import Client, Json
-from app.interfaces.cli.terminal import out, plain, short_time
+from app.interfaces.cli.terminal import out, plain, short_id, short_time
 
 _SEVERITY_STYLES = {"high": "bold red", "medium": "yellow", "low": "dim"}
 _MOST_ISSUES = 20
 _MOST_RECOMMENDATIONS = 5
 _MOST_OCCURRENCES = 10
-SHORT_ID = 8
 
 
 def show_assessment(client: Client, task: Json) -> None:
@@ -62,7 +61,7 @@ def show_issues(issues: list[Json], most: int | None = None) -> None:
         agent = f"{issue['agent_name']}: " if issue["agent_name"] else ""
         state = "" if issue["state"] == "open" else f"  [{_state(issue)}]"
         out.print(
-            issue["id"][:SHORT_ID],
+            short_id(issue["id"]),
             plain(f"{issue['severity']:<6}", _SEVERITY_STYLES[issue["severity"]]),
             plain(f"{seen:<10}  {_one_line(agent + issue['title'])}{state}"),
             sep="  ",
@@ -125,7 +124,7 @@ def _show_recommendations(client: Client, project: Json, recommendations: list[J
         if each["available"]:
             _say(f"   {_command(client, project, each)}", "bold")
         elif each["issue_ids"]:
-            evidence = f"ratchet issues show {each['issue_ids'][0][:SHORT_ID]}"
+            evidence = f"ratchet issues show {short_id(each['issue_ids'][0])}"
             _say(f"   {each['obstacle']} The evidence: {evidence}")
         else:
             _say(f"   {each['obstacle']}")
@@ -143,7 +142,7 @@ def _command(client: Client, project: Json, recommendation: Json) -> str:
 
 
 def _fix_command(issue_id: str) -> str:
-    return f"ratchet fix --issue {issue_id[:SHORT_ID]}"
+    return f"ratchet fix --issue {short_id(issue_id)}"
 
 
 def _state(issue: Json) -> str:

@@ -1,18 +1,15 @@
 """ratchet issues."""
 
 from typing import Any
-from uuid import UUID
 
 import click
 
-from app.core.errors import InvalidInput, NotFound
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.issue_report import needs_attention, show_issue, show_issues
 from app.interfaces.cli.project_choice import choose_project, project_option
-from app.interfaces.cli.terminal import json_option, out, plain, print_json
+from app.interfaces.cli.record_choice import issue_path
+from app.interfaces.cli.terminal import json_option, out, plain, print_items, print_json
 from schemas.issues import SPAN_STATUSES
-
-_SHORTEST_PREFIX = 4
 
 issue_argument = click.argument("issue")
 all_option = click.option("--all", "everything", is_flag=True, help="Closed and ignored ones too.")
@@ -43,7 +40,7 @@ def list_issues(project: str | None, everything: bool, as_json: bool) -> None:
     known = client.all(f"/api/projects/{choose_project(client, project)['id']}/issues")
     listed = [issue for issue in known if everything or needs_attention(issue)]
     if as_json:
-        print_json({"items": listed, "next_cursor": None})
+        print_items(listed)
     elif listed:
         show_issues(listed)
         out.print("To reproduce and repair one: ratchet fix --issue ID", style="dim")
@@ -124,22 +121,3 @@ def _post(issue: str, action: str, body: Json | None, as_json: bool, done: str) 
         print_json(reply)
     else:
         out.print(plain(done))
-
-
-def issue_path(client: Client, issue: str) -> str:
-    try:
-        return f"/api/issues/{UUID(issue)}"
-    except ValueError:
-        if len(issue) < _SHORTEST_PREFIX:
-            raise InvalidInput(f"Give at least {_SHORTEST_PREFIX} characters of its id.") from None
-    fitting = [
-        known["id"]
-        for project in client.all("/api/projects")
-        for known in client.all(f"/api/projects/{project['id']}/issues")
-        if known["id"].startswith(issue.lower())
-    ]
-    if not fitting:
-        raise NotFound(f"No issue's id starts with {issue}. `ratchet issues --all` lists them.")
-    if fitting[1:]:
-        raise InvalidInput(f"Several ids start with {issue}: {', '.join(fitting)}.")
-    return f"/api/issues/{fitting[0]}"

@@ -6,7 +6,15 @@ import click
 
 from app.interfaces.cli.client import Client
 from app.interfaces.cli.project_choice import choose_project
-from app.interfaces.cli.terminal import err, json_option, out, plain, print_json, short_time
+from app.interfaces.cli.terminal import (
+    err,
+    json_option,
+    out,
+    plain,
+    print_items,
+    print_json,
+    short_time,
+)
 from schemas.access import SCOPES
 
 
@@ -40,7 +48,7 @@ def list_keys(as_json: bool) -> None:
     """List keys, without their text."""
     listed = Client.connect().all("/api/keys")
     if as_json:
-        print_json({"items": listed, "next_cursor": None})
+        print_items(listed)
         return
     for key in listed:
         revoked = f" (revoked {short_time(key['revoked_at'])})" if key["revoked_at"] else ""

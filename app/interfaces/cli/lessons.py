@@ -8,7 +8,15 @@ from rich.table import Table
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.project_choice import choose_project, project_option
 from app.interfaces.cli.record_choice import agent_option, agents_of, full_id
-from app.interfaces.cli.terminal import json_option, out, plain, print_json, short_time
+from app.interfaces.cli.terminal import (
+    json_option,
+    out,
+    plain,
+    print_items,
+    print_json,
+    short_id,
+    short_time,
+)
 from schemas.memory import LESSON_KINDS
 
 _SHOWN_USES = 20
@@ -62,7 +70,7 @@ def list_lessons(
         **{name: value for name, value in query.items() if value},
     )
     if as_json:
-        print_json({"items": listed, "next_cursor": None})
+        print_items(listed)
     elif listed:
         _show_table(listed, {each["id"]: each["name"] for each in agents})
     elif any(query.values()):
@@ -88,7 +96,7 @@ def show(lesson: str, as_json: bool) -> None:
     for version in versions:
         _show_version(version)
     for use in uses[:_SHOWN_USES]:
-        line = f"Task {use['task_id'][:8]} {use['stance']} version {use['version']}"
+        line = f"Task {short_id(use['task_id'])} {use['stance']} version {use['version']}"
         out.print(plain(f"{line}: {use['reason']}" if use["reason"] else line))
     if len(uses) > _SHOWN_USES:
         out.print(f"… and {len(uses) - _SHOWN_USES} more, which --json shows.", style="dim")
@@ -132,7 +140,7 @@ def _show_table(listed: list[Json], names: dict[str, str]) -> None:
     table = Table("Id", "Agent", "Kind", "Version", "Lesson", box=None, pad_edge=False)
     for lesson in listed:
         table.add_row(
-            lesson["id"][:8],
+            short_id(lesson["id"]),
             plain(names.get(lesson["agent_id"], "")),
             "retired" if lesson["retired_at"] else lesson["kind"].replace("_", " "),
             str(lesson["version"]),

@@ -1,18 +1,15 @@
 """The options that limit a task."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
-
 import click
+
+from app.interfaces.cli.option_groups import Decorator, together
 
 LIMITS = ("max_calls", "max_seconds", "max_cost_usd")
 _POSITIVE = click.FloatRange(min=0, min_open=True)
 
-Command = TypeVar("Command", bound=Callable[..., Any])
 
-
-def limit_options(calls_help: str, calls: int | None = None) -> Callable[[Command], Command]:
-    options = (
+def limit_options(calls_help: str, calls: int | None = None) -> Decorator:
+    return together(
         click.option(
             "--max-calls",
             type=click.IntRange(min=1),
@@ -24,10 +21,3 @@ def limit_options(calls_help: str, calls: int | None = None) -> Callable[[Comman
         click.option("--max-seconds", type=_POSITIVE, metavar="N", help="The most active time."),
         click.option("--max-cost-usd", type=_POSITIVE, metavar="USD", help="The most spend."),
     )
-
-    def add(command: Command) -> Command:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return add

@@ -9,7 +9,7 @@ import click
 
 from app.core.errors import RatchetError
 from app.core.garbage import collect_less_often
-from app.interfaces.cli.terminal import err, plain
+from app.interfaces.cli.terminal import err, plain, print_error
 
 _OWN_MODULE = (
     "activity", "agents", "assess", "checks", "connections", "cycle", "datasets",
@@ -59,7 +59,7 @@ def main() -> None:
     try:
         ratchet()
     except RatchetError as error:
-        err.print(plain("Error: ", "bold red"), plain(str(error).rstrip()), sep="")
+        print_error(error)
         sys.exit(1)
     except OSError as error:
         # A full disk or a home without permission is the user's to mend, and no bug.

@@ -9,7 +9,7 @@ from app.core.errors import NotFound
 from app.interfaces.cli.client import Client
 from app.interfaces.cli.monitor_choice import monitor_argument, monitor_option, monitor_path
 from app.interfaces.cli.monitor_report import as_options, show_measurement
-from app.interfaces.cli.terminal import json_option, out, plain, print_json
+from app.interfaces.cli.terminal import json_option, out, plain, print_json, short_id
 from schemas.measurements import METRICS
 
 
@@ -27,7 +27,9 @@ def suggest(monitor: str | None, as_json: bool) -> None:
     for each in found["items"]:
         command = f"ratchet monitors measure {as_options(each['definition'])}"
         out.print(plain(each["basis"]))
-        out.print(plain(f"  {command} --monitor {path.rpartition('/')[2][:8]} --accept", "cyan"))
+        out.print(
+            plain(f"  {command} --monitor {short_id(path.rpartition('/')[2])} --accept", "cyan")
+        )
     if not found["items"]:
         out.print("The agent has no traces of the past week in that environment.")
 

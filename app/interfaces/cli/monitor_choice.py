@@ -4,8 +4,7 @@ import click
 
 from app.core.errors import InvalidInput, NotFound
 from app.interfaces.cli.client import Client, Json
-
-_SHORTEST_PREFIX = 4
+from app.interfaces.cli.record_choice import SHORTEST_PREFIX
 
 monitor_option = click.option(
     "--monitor", metavar="MONITOR", help="Not needed if it is the only one."
@@ -17,7 +16,7 @@ def choose_monitor(client: Client, wanted: str | None) -> Json:
     """By its id, the start of that, or its agent's name."""
     known = client.all("/api/monitors")
     found = [each for each in known if wanted in (None, each["agent_name"])]
-    if not found and wanted and len(wanted) >= _SHORTEST_PREFIX:
+    if not found and wanted and len(wanted) >= SHORTEST_PREFIX:
         found = [each for each in known if each["id"].startswith(wanted.lower())]
     if len(found) == 1:
         return found[0]

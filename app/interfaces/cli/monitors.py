@@ -1,6 +1,5 @@
 """ratchet monitors."""
 
-from collections.abc import Callable
 from typing import Any
 
 import click
@@ -12,13 +11,14 @@ from app.interfaces.cli.connection_choice import choose_connection
 from app.interfaces.cli.following import follow
 from app.interfaces.cli.monitor_choice import choose_monitor, monitor_argument, monitor_path
 from app.interfaces.cli.monitor_report import show_measurement, show_monitor, show_observation
+from app.interfaces.cli.option_groups import together
 from app.interfaces.cli.project_choice import choose_agent, project_option
 from app.interfaces.cli.report import conclude
-from app.interfaces.cli.terminal import json_option, out, print_json
+from app.interfaces.cli.terminal import json_option, out, print_items, print_json
 
 _max_traces = click.option("--max-traces", type=int, help="The most that a check pulls.")
 _catch_up = click.option("--catch-up-days", type=float, help="How far back a check pulls.")
-_SETTINGS = (
+_settings = together(
     click.option("--connection", metavar="NAME", help="Pull the traces through this connection."),
     click.option("--interval-minutes", type=float, help="Between checks. At first, 60."),
     _max_traces,
@@ -33,12 +33,6 @@ _SETTINGS = (
     ),
     json_option,
 )
-
-
-def _settings(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_SETTINGS):
-        command = option(command)
-    return command
 
 
 @click.group(invoke_without_command=True)
@@ -59,7 +53,7 @@ def list_monitors(as_json: bool) -> None:
     """List monitors, with their last check, gaps and material changes. This is the default."""
     listed = Client.connect().all("/api/monitors")
     if as_json:
-        print_json({"items": listed, "next_cursor": None})
+        print_items(listed)
         return
     for monitor in listed:
         show_monitor(monitor)

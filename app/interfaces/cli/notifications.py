@@ -1,17 +1,23 @@
 """ratchet notifications."""
 
-import os
-import sys
 from uuid import UUID
 
 import click
 
-from app.core.errors import InvalidInput, NotFound, RatchetError
+from app.core.errors import NotFound, RatchetError
 from app.core.text import counted
 from app.integrations.notifiers.catalogue import NOTIFIERS
-from app.integrations.notifiers.notifier import Field
 from app.interfaces.cli.client import Client, Json
-from app.interfaces.cli.terminal import err, json_option, out, plain, print_json, short_time
+from app.interfaces.cli.terminal import (
+    err,
+    json_option,
+    out,
+    plain,
+    print_items,
+    print_json,
+    short_time,
+)
+from app.interfaces.cli.variables import variable_or_asked
 
 _CHANNELS = "/api/notification-channels"
 
@@ -34,7 +40,8 @@ def add(kind: str, name: str | None, chat_id: str | None, as_json: bool) -> None
     """
     body = {"chat_id": chat_id} if chat_id else {}
     for field in NOTIFIERS[kind].fields:
-        body[field.name] = body.get(field.name) or _value_of(field)
+        if field.name not in body:
+            body[field.name] = variable_or_asked(field.variable, field.required, field.is_secret)
     added = Client.connect().post(_CHANNELS, {"kind": kind, "name": name, **body})
     if as_json:
         print_json(added)
@@ -49,7 +56,7 @@ def list_channels(as_json: bool) -> None:
     """List channels, with the reason where one fails."""
     listed = Client.connect().all(_CHANNELS)
     if as_json:
-        print_json({"items": listed, "next_cursor": None})
+        print_items(listed)
         return
     for channel in listed:
         _show_channel(channel)
@@ -108,18 +115,6 @@ def acknowledge(alert_ids: tuple[UUID, ...]) -> None:
     for alert_id in alert_ids:
         alert = client.post(f"/api/alerts/{alert_id}/acknowledge")
         out.print(plain(f"Acknowledged: {alert['title']}"))
-
-
-def _value_of(field: Field) -> str:
-    """A secret never comes from a flag, which the shell's history would keep."""
-    value = os.environ.get(field.variable, "")
-    if not value and sys.stdin.isatty() and (field.required or field.is_secret):
-        question = field.variable if field.required else f"{field.variable} (Enter for none)"
-        default = None if field.required else ""
-        value = click.prompt(question, default, field.is_secret, show_default=False, err=True)
-    if field.required and not value.strip():
-        raise InvalidInput(f"Set {field.variable}, or run this in a terminal to be asked for it.")
-    return value
 
 
 def _choose(client: Client, name: str) -> Json:

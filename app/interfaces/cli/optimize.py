@@ -16,7 +16,7 @@ from app.integrations.case_files.reader import read_case_file
 from app.interfaces.cli.answers import ask_person, is_attended
 from app.interfaces.cli.brain import shell_brain
 from app.interfaces.cli.client import Client, Json
-from app.interfaces.cli.datasets import choose_dataset, column_options
+from app.interfaces.cli.dataset_choice import choose_dataset, column_options
 from app.interfaces.cli.editor import editor_option, hand_over_editor
 from app.interfaces.cli.following import follow
 from app.interfaces.cli.limits import LIMITS, limit_options

@@ -9,7 +9,15 @@ from app.core.errors import InvalidInput
 from app.core.text import decode, shorten
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.project_choice import choose_project, project_option
-from app.interfaces.cli.terminal import json_option, out, plain, print_json, short_time
+from app.interfaces.cli.terminal import (
+    json_option,
+    out,
+    plain,
+    print_diff,
+    print_items,
+    print_json,
+    short_time,
+)
 
 _VERSION = click.IntRange(1, 2**31 - 1)
 
@@ -26,7 +34,7 @@ def list_prompts(agent: str | None, as_json: bool) -> None:
     """List each agent's active prompt, or every version of one agent's."""
     listed = Client.connect().all(f"{_path(agent)}/versions" if agent else "/api/prompts")
     if as_json:
-        print_json({"items": listed, "next_cursor": None})
+        print_items(listed)
         return
     for prompt in listed:
         when = short_time(prompt["activated_at"] or prompt["created_at"])
@@ -82,7 +90,8 @@ def diff(agent: str, version: int, against: int | None, as_json: bool) -> None:
     if as_json:
         print_json(found)
     else:
-        show_diff(found["diff"] or f"It has the same text as version {found['against']}.")
+        text = found["diff"] or f"It has the same text as version {found['against']}."
+        print_diff(text.split("\n"))
 
 
 @prompts.command()
@@ -100,11 +109,6 @@ def activate(agent: str, version: int, as_json: bool) -> None:
 def rollback(agent: str, as_json: bool) -> None:
     """Return to the version that the active one replaced."""
     _show_active(Client.connect().post(f"{_path(agent)}/rollback"), as_json)
-
-
-def show_diff(text: str) -> None:
-    for line in text.split("\n"):
-        out.print(plain(line, {"+": "green", "-": "red", "@": "dim"}.get(line[:1], "")))
 
 
 def _show_active(prompt: Json, as_json: bool) -> None:

@@ -4,12 +4,19 @@ import click
 
 from app.core.errors import InvalidInput, NotFound
 from app.interfaces.cli.client import Client, Json
-from app.interfaces.cli.prompts import show_diff
-from app.interfaces.cli.terminal import json_option, out, plain, print_json, short_time
+from app.interfaces.cli.terminal import (
+    json_option,
+    out,
+    plain,
+    print_diff,
+    print_items,
+    print_json,
+    short_id,
+    short_time,
+)
 from schemas.approvals import PROPOSAL_STATES
 
 _WHOLE_ID = 36
-_SHORT_ID = 8
 
 
 @click.group(invoke_without_command=True)
@@ -31,7 +38,7 @@ def list_proposals(state: str | None, agent: str | None, as_json: bool) -> None:
     """List proposals, newest first."""
     listed = Client.connect().all("/api/proposals", state=state or "", agent=agent or "")
     if as_json:
-        print_json({"items": listed, "next_cursor": None})
+        print_items(listed)
         return
     for proposal in listed:
         out.print(plain(headline(proposal)))
@@ -86,12 +93,12 @@ def headline(proposal: Json) -> str:
     if follow_up:
         state += f", {proposal['outcome']} (verdict: {follow_up['verdict']})"
     when, name = short_time(proposal["created_at"]), f"{proposal['agent']} v{proposal['version']}"
-    return f"{proposal['id'][:_SHORT_ID]}  {when}  {name}  {state}"
+    return f"{short_id(proposal['id'])}  {when}  {name}  {state}"
 
 
 def show_proposal(proposal: Json) -> None:
     out.print(plain(headline(proposal), "bold"))
-    show_diff(proposal["diff"])
+    print_diff(proposal["diff"].split("\n"))
     test = proposal["test"]
     lines = [proposal["reason"], test["summary"], *test["notes"], *proposal["warnings"]]
     if proposal["decided_by"]:
@@ -102,7 +109,7 @@ def show_proposal(proposal: Json) -> None:
         comparison = follow_up["comparison"]
         lines += [follow_up["summary"], *comparison["reasons"], comparison["caveat"]]
     if proposal["state"] == "pending":
-        short = proposal["id"][:_SHORT_ID]
+        short = short_id(proposal["id"])
         lines.append(f"Next: `ratchet proposals approve {short}`, or `reject {short} --reason …`.")
     out.print(plain("\n".join(["", *filter(None, lines)])))
 

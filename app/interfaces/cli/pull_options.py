@@ -2,11 +2,11 @@
 
 import re
 from datetime import datetime, timedelta
-from typing import Any
 
 import click
 
 from app.core import clock
+from app.interfaces.cli.option_groups import together
 
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
@@ -29,9 +29,9 @@ def pair(text: str) -> tuple[str, str]:
     return key, value
 
 
-def window_options(command: Any) -> Any:
-    since = click.option(
+window_options = together(
+    click.option(
         "--since", type=moment, metavar="TIME", help="A local time, or an age: 90m, 36h, 7d."
-    )
-    until = click.option("--until", type=moment, metavar="TIME", help="By default, now.")
-    return since(until(command))
+    ),
+    click.option("--until", type=moment, metavar="TIME", help="By default, now."),
+)

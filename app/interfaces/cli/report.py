@@ -12,9 +12,8 @@ from app.interfaces.cli.drafts import show_draft
 from app.interfaces.cli.fix_report import show_repair
 from app.interfaces.cli.go_tables import show_attempts, show_cases, show_holdout, show_trade_off
 from app.interfaces.cli.issue_report import show_assessment
-from app.interfaces.cli.terminal import out, plain, print_json
+from app.interfaces.cli.terminal import out, plain, print_diff, print_json
 
-_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _DIFF_LINES = 60
 
 
@@ -87,8 +86,7 @@ def _show_diff(improvement: Json) -> None:
     lines = improvement["patch"].replace("\r\n", "\n").removesuffix("\n").split("\n")
     # On a screen a long diff would push the attempts out of sight.
     shown = lines[:_DIFF_LINES] if out.is_terminal and improvement["verified"] else lines
-    for line in shown:
-        out.print(plain(line, _DIFF_STYLES.get(line[:1], "")))
+    print_diff(shown)
     if len(shown) < len(lines):
         out.print(
             f"… and {counted(len(lines) - len(shown), 'more line')} in the patch", style="dim"

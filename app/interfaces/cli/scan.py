@@ -1,20 +1,17 @@
 """ratchet scan: shows the agents in a folder, without the service."""
 
-from collections import defaultdict
 from pathlib import Path
 
 import click
 
 from app.core.folders import existing_folder
-from app.core.text import counted, storable
-from app.interfaces.cli.agent_table import print_agents
-from app.interfaces.cli.terminal import json_option, out, plain, print_json
+from app.core.text import storable
+from app.interfaces.cli.agent_table import print_agents, print_skipped
+from app.interfaces.cli.terminal import json_option, out, print_json
 from app.scanner.config import CONFIG_FILE
-from app.scanner.found import FoundAgent, Skipped
+from app.scanner.found import FoundAgent
 from app.scanner.scan import distinct_names
 from app.scanner.scan import scan as scan_folder
-
-_SHOWN_PATHS = 3
 
 
 @click.command()
@@ -32,7 +29,7 @@ def scan(path: Path, as_json: bool) -> None:
         print_agents(agents)
     else:
         out.print(f"No agent was found. Declare yours in a {CONFIG_FILE}, with its `prompts`.")
-    print_skipped(found.skipped)
+    print_skipped(skipped)
 
 
 def _described(agent: FoundAgent, name: str) -> dict[str, object]:
@@ -47,14 +44,3 @@ def _described(agent: FoundAgent, name: str) -> dict[str, object]:
         "model": agent.model,
         "tools": agent.tools,
     }
-
-
-def print_skipped(skipped: list[Skipped]) -> None:
-    by_reason = defaultdict(list)
-    for each in skipped:
-        by_reason[each.reason].append(each.path)
-    if skipped:
-        out.print(f"\nSkipped {counted(len(skipped), 'path')}:")
-    for reason, paths in by_reason.items():
-        more = f" and {len(paths) - _SHOWN_PATHS:,} more" if len(paths) > _SHOWN_PATHS else ""
-        out.print(plain(f"  {', '.join(paths[:_SHOWN_PATHS])}{more}:"), plain(reason, "dim"))

@@ -1,8 +1,13 @@
 """The detached service does not see this shell, so commands hand over the variables they name."""
 
 import os
+import sys
 from collections.abc import Iterable
 
+import click
+
+from app.core.errors import InvalidInput
+from app.core.settings import settings
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.terminal import err, plain
 
@@ -25,6 +30,23 @@ def hand_over(client: Client, project_id: str, names: Iterable[str]) -> list[str
         said = f"Handed over from this shell, and stored encrypted: {', '.join(values)}."
         err.print(plain(said, "dim"))
     return list(secrets["names"])
+
+
+def variable_or_asked(name: str, is_required: bool, is_secret: bool = True) -> str:
+    """A secret never comes from a flag: the shell's history and the process list would show it."""
+    value = os.environ.get(name, "")
+    if not value and sys.stdin.isatty() and (is_required or is_secret):
+        question = name if is_required else f"{name} (Enter for none)"
+        default = None if is_required else ""
+        value = click.prompt(question, default, is_secret, show_default=False, err=True)
+    if is_required and not value.strip():
+        raise InvalidInput(f"Set {name}, or run this in a terminal to be asked for it.")
+    return value
+
+
+def shell_path() -> str | None:
+    """A PATH means nothing on another machine."""
+    return None if settings().url else os.environ.get("PATH")
 
 
 def _is_free(name: str) -> bool:
