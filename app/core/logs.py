@@ -5,6 +5,8 @@ import logging
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
+from app.core.unknowns import without_none
+
 current_task_id: ContextVar[str | None] = ContextVar("current_task_id", default=None)
 
 
@@ -18,7 +20,7 @@ class _JsonLines(logging.Formatter):
             "task_id": getattr(record, "task_id", None) or current_task_id.get(),
             "exception": self.formatException(record.exc_info) if record.exc_info else None,
         }
-        return json.dumps({name: value for name, value in line.items() if value is not None})
+        return json.dumps(without_none(line))
 
 
 def log_as_json() -> None:

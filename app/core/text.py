@@ -5,7 +5,7 @@ import hashlib
 import json
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -110,7 +110,7 @@ def as_text(value: Any) -> str:
 
 def normalise(text: str) -> str:
     """Folds case, width and spacing. Splits hash this, so a change would move stored cases."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return one_line(unicodedata.normalize("NFKC", text).casefold())
 
 
 def digest(value: Any) -> str:
@@ -122,6 +122,19 @@ def mask(text: str, secrets: Iterable[str]) -> str:
         if len(secret) >= _SHORTEST_SECRET:
             text = text.replace(secret, MASK)
     return text
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def as_data(record: Any) -> str:
+    """JSON on one line and without tags, so that its text cannot pass for part of a prompt."""
+    return json.dumps(record, ensure_ascii=False).replace("<", "\\u003c")
+
+
+def first_of(items: Sequence[object], most: int) -> str:
+    return ", ".join(map(str, items[:most])) + (", …" if items[most:] else "")
 
 
 def shorten(text: str, limit: int) -> str:

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.database import Json
 from app.core.errors import InvalidInput
+from app.core.text import first_of
 from app.domain.agents.models import Agent
 from app.domain.connections.registry import connections_of
 from app.domain.issues.recommendations import recommend
@@ -97,5 +98,4 @@ def _require_own(
             raise InvalidInput(f"{agent.name} is excluded, or no longer in the project.")
     stored = trace_keys(session, project.id, set(trace_ids))
     if unknown := [each for each in trace_ids if each not in stored]:
-        more = ", …" if unknown[3:] else ""
-        raise InvalidInput(f"{project.name} has no trace {', '.join(unknown[:3])}{more}.")
+        raise InvalidInput(f"{project.name} has no trace {first_of(unknown, 3)}.")

@@ -7,9 +7,9 @@ few worked examples, and the old text keeps its variables.
 import re
 
 from app.core.database import Json
-from app.core.text import normalise, shorten
+from app.core.text import as_data, normalise, shorten
 from app.domain.approvals.briefs import Brief
-from app.domain.approvals.drafts import DATA_NOTICE, Unusable, as_data, checked
+from app.domain.approvals.drafts import DATA_NOTICE, Unusable, checked
 from app.integrations.brains.reply import Message, Reply
 from app.scanner.slots.template import Template
 

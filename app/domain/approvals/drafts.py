@@ -1,9 +1,7 @@
 """What a brain's text must pass to become a draft."""
 
-import json
 import re
 
-from app.core.database import Json
 from app.core.errors import RatchetError
 from app.core.text import MASK, normalise, storable
 from app.domain.approvals.briefs import Brief
@@ -47,8 +45,3 @@ def warnings_about(old: str, new: str) -> list[str]:
         f"The new prompt has a literal {' or '.join(doubled)}. If the agent fills it strictly, "
         "as str.format does, that will fail."
     ]
-
-
-def as_data(run: Json) -> str:
-    """On one line and without tags, so that its text cannot pass for part of a request."""
-    return json.dumps(run, ensure_ascii=False).replace("<", "\\u003c")

@@ -2,9 +2,10 @@
 
 import re
 
+from app.core.text import as_data
 from app.domain.approvals.added_rules import messages_for, with_rule
 from app.domain.approvals.briefs import Brief
-from app.domain.approvals.drafts import DATA_NOTICE, Unusable, as_data, checked
+from app.domain.approvals.drafts import DATA_NOTICE, Unusable, checked
 from app.domain.memory import briefing
 from app.domain.memory.lessons import Recalled
 from app.domain.tasks.metered_brain import MeteredBrain

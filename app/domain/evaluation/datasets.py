@@ -6,7 +6,7 @@ from uuid import UUID
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.core.text import as_text, counted, normalise
+from app.core.text import as_text, counted, first_of, normalise
 from app.domain.evaluation.models import Case, CaseSource, Dataset, Split
 from app.domain.evaluation.new_cases import NewCase, store_dataset
 from app.integrations.case_files.columns import ColumnChoice
@@ -57,12 +57,13 @@ def _notes(name: str, file: CaseFile) -> list[str]:
     if lines := file.incomplete_lines:
         notes.append(
             f"{name} has {counted(len(lines), 'row')} without an input or an expected answer, "
-            f"which Ratchet left out ({file.counted_in} {_listed(lines)})."
+            f"which Ratchet left out ({file.counted_in} {first_of(lines, 10)})."
         )
     if lines := _oddly_spelled(file):
         notes.append(
             f"{name} spells an expected answer otherwise than its other rows do "
-            f"({file.counted_in} {_listed(lines)}). The exact scorer tells the spellings apart."
+            f"({file.counted_in} {first_of(lines, 10)}). The exact scorer tells the spellings "
+            "apart."
         )
     return notes
 
@@ -78,7 +79,3 @@ def _oddly_spelled(file: CaseFile) -> list[int]:
         for lines in sorted(variants.values(), key=len, reverse=True)[1:]
         for line in lines
     )
-
-
-def _listed(lines: list[int]) -> str:
-    return ", ".join(map(str, lines[:10])) + (", …" if lines[10:] else "")

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from statistics import fmean
 
+from app.core.unknowns import known_mean
 from app.integrations.runners.command import Ending
 
 
@@ -45,7 +45,7 @@ NOT_RUN = Result(Ending.RETRYABLE, None, error="was not asked")
 
 
 def mean_score(results: Iterable[Result]) -> float | None:
-    return _known_mean(result.score for result in results)
+    return known_mean(result.score for result in results)
 
 
 def joined(repeats: Sequence[Result]) -> Result:
@@ -58,14 +58,9 @@ def joined(repeats: Sequence[Result]) -> Result:
     return replace(
         min(measured, key=lambda result: (result.ending is Ending.ANSWERED, result.score or 0)),
         score=mean_score(measured),
-        latency_ms=_known_mean(result.latency_ms for result in repeats),
-        cost_usd=_known_mean(result.cost_usd for result in measured) if is_priced else None,
-        tokens=_known_mean(result.tokens for result in measured),
-        answered_share=_known_mean(result.reliability for result in repeats),
+        latency_ms=known_mean(result.latency_ms for result in repeats),
+        cost_usd=known_mean(result.cost_usd for result in measured) if is_priced else None,
+        tokens=known_mean(result.tokens for result in measured),
+        answered_share=known_mean(result.reliability for result in repeats),
         whole_outputs=tuple(output for result in repeats for output in result.whole_outputs),
     )
-
-
-def _known_mean(values: Iterable[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return fmean(known) if known else None

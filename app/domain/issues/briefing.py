@@ -1,11 +1,12 @@
 """What the brain is shown: masked, bounded in size, and marked off as data."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 from app.core.database import Json
+from app.core.text import as_data
+from app.core.unknowns import without_none
 from app.domain.issues.models import Issue
 from app.domain.issues.runs import Run
 from app.domain.traces.models import Trace
@@ -88,7 +89,7 @@ class Briefer:
 
     def evidence(self, facts: Json, runs: Sequence[Run], flagged: Mapping[str, set[str]]) -> str:
         """The records alone, for another request. `facts` must be masked already."""
-        records = [_line(facts)]
+        records = [as_data(facts)]
         for run in runs:
             own = flagged.get(run.trace.trace_id, set())
             records += self._trace(Briefing(), run, own, self._characters // len(runs))
@@ -97,7 +98,7 @@ class Briefer:
     def _issues(self, briefing: Briefing, issues: Sequence[Issue], room: int) -> list[str]:
         records: list[str] = []
         for number, issue in enumerate(issues, 1):
-            record = _line({"known_issue": f"K{number}", "title": self._masker(issue.title)})
+            record = as_data({"known_issue": f"K{number}", "title": self._masker(issue.title)})
             if _size([*records, record]) > room:
                 break
             records.append(record)
@@ -107,22 +108,22 @@ class Briefer:
     def _code(self, briefing: Briefing, file: CodeFile, room: int) -> list[str]:
         lines = self._masker(file.text).removesuffix("\n").split("\n")
         shown: dict[int, str] = {}
-        room -= len(_line({"path": file.path, "lines": shown})) + 1
+        room -= len(as_data({"path": file.path, "lines": shown})) + 1
         for number in sorted(range(1, len(lines) + 1), key=partial(_distance, file.lines)):
             # A prompt is often one long line.
             text = self._masker.excerpt(lines[number - 1].rstrip(), max(_LONGEST_LINE, room // 2))
-            room -= len(_line({str(number): text}))
+            room -= len(as_data({str(number): text}))
             if room < 0:
                 break
             shown[number] = briefing.lines[file.path, number] = text
-        return [_line({"path": file.path, "lines": dict(sorted(shown.items()))})] if shown else []
+        return [as_data({"path": file.path, "lines": dict(sorted(shown.items()))})] if shown else []
 
     def _trace(self, briefing: Briefing, run: Run, flagged: set[str], room: int) -> list[str]:
         trace = run.trace
         text_limit = min(max(room // (2 * len(run.spans)), 150), 3000)
         scores = {self._name(key): value for key, value in list(trace.scores.items())[:10]}
         head = {"trace": trace.trace_id, "span_count": len(run.spans), "scores": scores}
-        room -= len(_line(head)) + 1
+        room -= len(as_data(head)) + 1
         shown: dict[str, str] = {}
 
         def interest(span: Span) -> tuple[bool, ...]:
@@ -140,7 +141,10 @@ class Briefer:
         briefing.spans |= {(trace.trace_id, span_id) for span_id in shown}
         if trace.complete and len(shown) == len(run.spans):
             briefing.whole.add(trace.trace_id)
-        return [_line(head), *(shown[span.span_id] for span in run.spans if span.span_id in shown)]
+        return [
+            as_data(head),
+            *(shown[span.span_id] for span in run.spans if span.span_id in shown),
+        ]
 
     def _span(self, span: Span, text_limit: int) -> str:
         texts = {"error": span.error, "input": span.input, "output": span.output}
@@ -154,7 +158,7 @@ class Briefer:
             "finish_reason": self._name(span.finish_reason),
             **{key: text and self._masker.excerpt(text, text_limit) for key, text in texts.items()},
         }
-        return _line({key: value for key, value in known.items() if value is not None})
+        return as_data(without_none(known))
 
     def _name(self, name: str | None) -> str | None:
         return name and self._masker.excerpt(name, _LONGEST_NAME)
@@ -162,11 +166,6 @@ class Briefer:
 
 def _distance(places: Sequence[int], number: int) -> int:
     return min(max(number - at, (at - number) * _LINES_AFTER_PER_LINE_BEFORE) for at in places)
-
-
-def _line(record: Json) -> str:
-    """With `<` escaped, no text in a record can end the evidence."""
-    return json.dumps(record, ensure_ascii=False).replace("<", "\\u003c")
 
 
 def _size(records: list[str]) -> int:

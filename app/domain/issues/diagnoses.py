@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from app.core.database import Json
-from app.core.text import storable
+from app.core.text import one_line, storable
 from app.domain.issues.briefing import Briefing
 from app.domain.issues.models import Issue, Severity
 from app.integrations.brains.masking import Masker
@@ -83,7 +83,7 @@ def _diagnosis(finding: Any, briefing: Briefing, masker: Masker) -> Diagnosis | 
         lines = [(str(each["path"]), int(each["line"])) for each in _listed(finding.get("code"))]
     except (AttributeError, KeyError, TypeError, ValueError, OverflowError):
         return None
-    title = " ".join((text("title", 200) or "").split())
+    title = one_line(text("title", 200) or "")
     exist = briefing.spans.issuperset(spans) and briefing.lines.keys() >= set(lines)
     if not (title and (spans or lines) and exist):
         return None

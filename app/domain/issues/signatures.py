@@ -6,7 +6,7 @@ Stored issues are found again by these, so a change here splits them.
 import re
 from dataclasses import dataclass
 
-from app.core.text import shorten
+from app.core.text import one_line, shorten
 
 _LONGEST = 2000
 _TYPE = re.compile(r"(?:\w+\.)*(\w*(?:Error|Exception|Exceeded|Timeout))(?::\s*|\Z)")
@@ -53,7 +53,7 @@ def read_failure(message: str, error_type: str | None = None) -> Failure:
     if typed := _TYPE.match(text):
         error_type, text = typed[1], text[typed.end() :]
     status = status or _HTTP_STATUS.search(text)
-    text = " ".join(text.split())
+    text = one_line(text)
     kind = (error_type or "").rpartition(".")[2]
     pattern = _without_values(_HTTP_STATUS.sub("", text))
     # One layer reports the type and the next does not, so it counts only beside a bare message.

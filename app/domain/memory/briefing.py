@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from app.core.text import one_line
 from app.domain.memory.models import Lesson, Stance
 
 _HEADING = (
@@ -97,4 +98,4 @@ def _line(lesson: RecalledLesson, limit: int) -> str:
     if len(text) > limit:
         text = f"{text[: limit // 2]} … {text[-limit // 2 :]}"
     line = f"{lesson.lead} {lesson.title}: {text} Uncertainty: {lesson.uncertainty}"
-    return " ".join(re.sub(r"(?i)</?lesson-notes>|```", " ", line).split())
+    return one_line(re.sub(r"(?i)</?lesson-notes>|```", " ", line))

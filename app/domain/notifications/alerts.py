@@ -6,7 +6,7 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.core.text import shorten, storable
+from app.core.text import one_line, shorten, storable
 from app.domain.notifications.models import Alert
 
 _LONGEST_TITLE = 200
@@ -28,7 +28,7 @@ def raise_alert(
     new = insert(Alert).values(
         key=storable(key),
         kind=kind,
-        title=shorten(" ".join(storable(title).split()), _LONGEST_TITLE),
+        title=shorten(one_line(storable(title)), _LONGEST_TITLE),
         text=shorten(storable(text), _LONGEST_TEXT),
         project_id=project_id,
         agent_id=agent_id,

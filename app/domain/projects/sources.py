@@ -10,6 +10,7 @@ from pathlib import Path
 from app.core.errors import Conflict, InvalidInput
 from app.core.processes import Processes
 from app.core.settings import settings
+from app.core.text import first_of
 from app.domain.projects.models import Project
 from app.domain.projects.registry import folder_of, remote_of
 from app.domain.projects.worktrees import scratch_folder
@@ -30,7 +31,7 @@ class Base:
     def notes(self) -> list[str]:
         if not self.uncommitted:
             return []
-        names = ", ".join(self.uncommitted[:5]) + (", …" if len(self.uncommitted) > 5 else "")
+        names = first_of(self.uncommitted, 5)
         return [
             f"Ratchet used the committed HEAD ({self.revision[:8]}), without your uncommitted "
             f"changes to {names}."

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from app.core.database import Json
 from app.core.errors import InvalidInput
-from app.core.text import shorten
+from app.core.text import one_line, shorten
 from app.domain.evaluation.trace_cases import is_in_holdout
 from app.domain.issues.briefing import Briefer
 from app.domain.issues.models import Issue, Occurrence
@@ -37,7 +37,7 @@ class Bug:
 def read_bug(session: Session, request: Json, masker: Masker, characters: int) -> Bug:
     if description := request["description"]:
         text = masker(description)
-        title = shorten(" ".join(text.split()), 120)
+        title = shorten(one_line(text), 120)
         return Bug(title, f"The agent's owner reports this bug:\n{text}", None, [])
     project_id, agent_id = UUID(request["project_id"]), UUID(request["agent_id"])
 

@@ -6,7 +6,7 @@ from uuid import UUID
 from sqlalchemy.orm import Session
 
 from app.core.database import Json
-from app.core.text import shorten
+from app.core.text import one_line, shorten
 from app.domain.improvements.models import Improvement
 from app.domain.memory.models import LessonKind
 from app.domain.memory.writes import Evidence, improvement_key, write_lesson
@@ -113,8 +113,7 @@ def _reason(baseline: Baseline, repair: Repair) -> str:
 
 def _tries(job: Job) -> str:
     return "\n".join(
-        f"{each.proposer.capitalize()} ({each.summary}): "
-        + shorten(" ".join(each.reason.split()), 400)
+        f"{each.proposer.capitalize()} ({each.summary}): " + shorten(one_line(each.reason), 400)
         for each in job.attempts
     )
 

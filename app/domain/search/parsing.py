@@ -8,7 +8,7 @@ from collections.abc import Callable
 import yaml
 
 from app.core.errors import InvalidInput
-from app.core.text import shorten
+from app.core.text import one_line, shorten
 from app.scanner.syntax.modules import Unreadable, decode_source, read_source
 from app.scanner.syntax.tree import language_of
 
@@ -36,7 +36,7 @@ def _problem(reader: Reader, path: str, content: bytes) -> str | None:
         Unreadable, InvalidInput, SyntaxError, ValueError, RecursionError, MemoryError,
         yaml.YAMLError,
     ) as error:  # fmt: skip
-        return shorten(" ".join(str(error).split()), 200)
+        return shorten(one_line(str(error)), 200)
     return None
 
 

@@ -1,8 +1,9 @@
 """What is kept of a result to compare revisions. None is unknown."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
+
+from app.core.unknowns import known_mean
 
 LEAST_COVERAGE = 0.95
 
@@ -38,14 +39,9 @@ def means(readings: Sequence[Reading]) -> Means:
     answered = [reading for reading in readings if reading.reliability == 1]
     priced = [reading.cost_usd for reading in answered if reading.cost_usd is not None]
     return Means(
-        _mean(reading.score for reading in readings),
-        _mean(reading.quality for reading in readings),
-        _mean(reading.reliability for reading in readings),
-        _mean(reading.latency_ms for reading in answered),
-        _mean(priced) if len(priced) >= LEAST_COVERAGE * len(answered) else None,
+        known_mean(reading.score for reading in readings),
+        known_mean(reading.quality for reading in readings),
+        known_mean(reading.reliability for reading in readings),
+        known_mean(reading.latency_ms for reading in answered),
+        known_mean(priced) if len(priced) >= LEAST_COVERAGE * len(answered) else None,
     )
-
-
-def _mean(values: Iterable[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return fmean(known) if known else None

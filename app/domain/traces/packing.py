@@ -13,6 +13,7 @@ import orjson
 
 from app.core.nesting import DEEPEST, check_depth
 from app.core.text import as_text, storable
+from app.core.unknowns import without_none
 from app.integrations.trace_formats.attributes import LARGEST_AMOUNT, amount, count, score
 from app.integrations.trace_formats.span import Span
 
@@ -161,7 +162,7 @@ def _repaired(original: Span) -> Span:
     for name in (*_COUNTS, *_COSTS):
         setattr(span, name, (count if name in _COUNTS else amount)(getattr(span, name)))
     numbers = {key: score(value) for key, value in span.scores.items()}
-    span.scores = _fit(span, {key: value for key, value in numbers.items() if value is not None})
+    span.scores = _fit(span, without_none(numbers))
     return span
 
 

@@ -8,7 +8,7 @@ from http import HTTPStatus
 import httpx
 
 from app.core.settings import is_loopback
-from app.core.text import mask, shorten, storable
+from app.core.text import mask, one_line, shorten, storable
 from app.integrations.notifiers.catalogue import secrets_of
 from app.integrations.notifiers.notifier import Failure, Fault, Message, Notifier, Post, Target
 from app.integrations.providers.backoff import retry_after
@@ -28,7 +28,7 @@ def send(notifier: Notifier, target: Target, message: Message) -> Failure | None
         failure = Failure(Fault.PASSING, _in_words(error))
     if failure is None:
         return None
-    words = " ".join(mask(storable(failure.reason), secrets_of(notifier, target)).split())
+    words = one_line(mask(storable(failure.reason), secrets_of(notifier, target)))
     return replace(failure, reason=f"{notifier.title} {shorten(words, 300).rstrip('.')}.")
 
 

@@ -14,7 +14,8 @@ import httpx
 
 from app.core import clock
 from app.core.settings import is_loopback
-from app.core.text import mask, shorten
+from app.core.text import mask, one_line, shorten
+from app.core.unknowns import without_none
 from app.integrations.providers import backoff
 from app.integrations.providers.backoff import Patience
 from app.integrations.providers.failures import (
@@ -85,10 +86,10 @@ class Api:
         self._http.close()
 
     def get(self, path: str, **query: Any) -> Any:
-        return self.request("GET", path, params=_given(query)).body
+        return self.request("GET", path, params=without_none(query)).body
 
     def post(self, path: str, **body: Any) -> Any:
-        return self.request("POST", path, json=_given(body)).body
+        return self.request("POST", path, json=without_none(body)).body
 
     def request(self, method: str, path: str, **options: Any) -> Reply:
         """Providers' POSTs are queries, so every request is safe to repeat."""
@@ -164,7 +165,7 @@ class Api:
         return _FAILURES.get(status, ProviderFailure)(message)
 
     def _quoted(self, text: str) -> str:
-        return shorten(" ".join(mask(text, self._secrets).split()), 200).rstrip(".")
+        return shorten(one_line(mask(text, self._secrets)), 200).rstrip(".")
 
 
 @cache
@@ -175,7 +176,3 @@ def _certificates(trust_env: bool) -> ssl.SSLContext:
 
 def _is_local(url: str) -> bool:
     return is_loopback(httpx.URL(url).host)
-
-
-def _given(values: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value is not None}

@@ -15,6 +15,7 @@ from typing import Any
 import httpx
 
 from app.core.model_names import Provider
+from app.core.unknowns import without_none
 from app.integrations.brains.endpoint import Endpoint
 from app.integrations.runners.command import Answer, Ending
 from app.integrations.runners.loopback import LoopbackServer, Request, Response, json_response
@@ -165,7 +166,7 @@ def _counts_in(event: dict[str, Any]) -> dict[str, Any]:
     """A stream's events hold them at the top, or in the response or message that they carry."""
     for holder in (event, event.get("response"), event.get("message")):
         if isinstance(holder, dict) and isinstance(counts := holder.get("usage"), dict):
-            return {name: value for name, value in counts.items() if value is not None}
+            return without_none(counts)
     return {}
 
 

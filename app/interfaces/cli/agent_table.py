@@ -6,7 +6,7 @@ from typing import Any
 
 from rich.text import Text
 
-from app.core.text import counted
+from app.core.text import counted, first_of
 from app.interfaces.cli.terminal import out, plain
 
 _Agent = dict[str, Any]
@@ -96,8 +96,7 @@ def _prompts(agent: _Agent, near: str = "") -> list[str]:
         lines_by_path[prompt["path"]].update(filter(None, [prompt["line"]]))
     places = []
     for path, lines in lines_by_path.items():
-        numbers = ", ".join(map(str, sorted(lines)[:_SHOWN_LINES]))
-        numbers += ", …" * (len(lines) > _SHOWN_LINES)
+        numbers = first_of(sorted(lines), _SHOWN_LINES)
         if lines and path == agent["path"]:
             places.append(f"{'line' if len(lines) == 1 else 'lines'} {numbers}")
         else:

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from app.core.errors import InvalidInput, RatchetError
+from app.core.unknowns import without_none
 from app.interfaces.cli import pull_report
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.connection_choice import (
@@ -193,7 +194,7 @@ def remove(name: str, project: str | None) -> None:
 
 
 def _given(options: Json) -> Json:
-    given = {name: value for name, value in options.items() if value is not None}
+    given = without_none(options)
     return {name.removeprefix("new_"): value for name, value in given.items()}
 
 

@@ -3,7 +3,7 @@
 from rich.table import Table
 
 from app.core.errors import RatchetError
-from app.core.text import as_text, shorten
+from app.core.text import as_text, one_line, shorten
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.terminal import out, plain
 
@@ -89,7 +89,7 @@ def show_cases(client: Client, improvement: Json) -> None:
                 for case in client.get(path, outcome=outcome, limit=_CASES_SHOWN)["items"]:
                     texts = [as_text(case["input"])]
                     texts += [_said(case[side], field) for side in ("baseline", "candidate")]
-                    cells = (plain(shorten(" ".join(text.split()), 40)) for text in texts)
+                    cells = (plain(shorten(one_line(text), 40)) for text in texts)
                     table.add_row(outcome.title(), *cells)
         # Without an admin key the counts above are all that there is.
         except RatchetError:

@@ -3,7 +3,7 @@
 import json
 import shlex
 
-from app.core.text import counted
+from app.core.text import counted, one_line
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.terminal import out, plain, short_id, short_time
 
@@ -63,7 +63,7 @@ def show_issues(issues: list[Json], most: int | None = None) -> None:
         out.print(
             short_id(issue["id"]),
             plain(f"{issue['severity']:<6}", _SEVERITY_STYLES[issue["severity"]]),
-            plain(f"{seen:<10}  {_one_line(agent + issue['title'])}{state}"),
+            plain(f"{seen:<10}  {one_line(agent + issue['title'])}{state}"),
             sep="  ",
         )
     if most and ordered[most:]:
@@ -71,7 +71,7 @@ def show_issues(issues: list[Json], most: int | None = None) -> None:
 
 
 def show_issue(client: Client, issue: Json) -> None:
-    _say(_one_line(issue["title"]), "bold")
+    _say(one_line(issue["title"]), "bold")
     agent = issue["agent_name"] or "no agent"
     _say(f"{issue['id']}  {issue['kind']}, {issue['severity']}, {agent}, {_state(issue)}")
     if issue["triaged_by"]:
@@ -90,7 +90,7 @@ def show_issue(client: Client, issue: Json) -> None:
         where = " ".join(filter(None, (each["environment"], each["release"])))
         withdrawn = "  (the trace no longer shows it)" if each["withdrawn"] else ""
         _say(f"  {short_time(each['occurred_at'])}  {each['trace_id']}  {where}{withdrawn}")
-        _say(f"    {_one_line(each['detail'])}  Spans: {', '.join(each['span_ids'])}", "dim")
+        _say(f"    {one_line(each['detail'])}  Spans: {', '.join(each['span_ids'])}", "dim")
     if needs_attention(issue):
         _say(f"\nIf it is a bug in the agent's code: {_fix_command(issue['id'])}")
 
@@ -119,8 +119,8 @@ def _show_recommendations(client: Client, project: Json, recommendations: list[J
     if recommendations:
         _say("\nWhat to do next", "bold")
     for rank, each in enumerate(recommendations, 1):
-        _say(f"{rank}. {_one_line(each['title'])}")
-        _say(f"   {_one_line(each['reason'])}", "dim")
+        _say(f"{rank}. {one_line(each['title'])}")
+        _say(f"   {one_line(each['reason'])}", "dim")
         if each["available"]:
             _say(f"   {_command(client, project, each)}", "bold")
         elif each["issue_ids"]:
@@ -148,10 +148,6 @@ def _fix_command(issue_id: str) -> str:
 def _state(issue: Json) -> str:
     back = counted(issue["recurrence_count"], "later trace")
     return f"closed, but back in {back}" if issue["recurrence_count"] else str(issue["state"])
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())
 
 
 def _say(text: str, style: str = "") -> None:

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from app.core.errors import NotFound
+from app.core.unknowns import without_none
 from app.interfaces.cli.client import Client
 from app.interfaces.cli.monitor_choice import monitor_argument, monitor_option, monitor_path
 from app.interfaces.cli.monitor_report import as_options, show_measurement
@@ -57,7 +58,7 @@ def suggest(monitor: str | None, as_json: bool) -> None:
 def measure(monitor: str | None, as_json: bool, **definition: Any) -> None:
     """Define a measurement, or a new version of one. What is left out is suggested."""
     client = Client.connect()
-    body = {name: value for name, value in definition.items() if value is not None}
+    body = without_none(definition)
     measurement = client.post(f"{monitor_path(client, monitor)}/measurements", body)
     if as_json:
         print_json(measurement)

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from app.core.unknowns import without_none
 from app.interfaces.cli import measurements
 from app.interfaces.cli.brain import shell_brain
 from app.interfaces.cli.client import Client, Json
@@ -120,7 +121,7 @@ def show(monitor: str | None, count: int, as_json: bool) -> None:
 def analyze(monitor: str | None, as_json: bool, **limits: Any) -> None:
     """Check now, and show the observation. The limits hold for this check only."""
     client = Client.connect()
-    body = {name: value for name, value in limits.items() if value is not None}
+    body = without_none(limits)
     task = follow(client, client.post(f"{monitor_path(client, monitor)}/analyze", body))
     conclude(client, task, as_json)
     if not as_json:
@@ -147,7 +148,7 @@ for _command in (measurements.suggest, measurements.measure, measurements.retire
 
 
 def _body(client: Client, project_id: str, given: Json) -> Json:
-    body = {name: value for name, value in given.items() if value is not None}
+    body = without_none(given)
     if name := body.pop("connection", None):
         body["connection_id"] = choose_connection(client, name, project_id)["id"]
     if body.get("diagnose"):

@@ -11,6 +11,7 @@ from app.core.errors import InvalidInput
 from app.core.folders import existing_folder
 from app.core.model_names import ModelName
 from app.core.settings import settings
+from app.core.unknowns import without_none
 from app.integrations.case_files.columns import AmbiguousColumns, ColumnChoice
 from app.integrations.case_files.reader import read_case_file
 from app.interfaces.cli.answers import ask_person, is_attended
@@ -118,7 +119,7 @@ def run_job(job: Job, as_json: bool) -> Json:
         # A PATH means nothing on another machine.
         "shell_path": None if settings().url else job.shell_path,
     }
-    given = {name: value for name, value in go.items() if value is not None}
+    given = without_none(go)
     task = follow(client, client.post(f"/api/agents/{agent['id']}/go", given))
     conclude(client, task, as_json)
     return task

@@ -6,7 +6,7 @@ from urllib.parse import quote
 import click
 
 from app.core.errors import InvalidInput
-from app.core.text import decode, shorten
+from app.core.text import decode, one_line, shorten
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.project_choice import choose_project, project_option
 from app.interfaces.cli.terminal import (
@@ -38,7 +38,7 @@ def list_prompts(agent: str | None, as_json: bool) -> None:
         return
     for prompt in listed:
         when = short_time(prompt["activated_at"] or prompt["created_at"])
-        start = shorten(" ".join(prompt["text"].split()), 60)
+        start = shorten(one_line(prompt["text"]), 60)
         out.print(plain(f"{_name(prompt)}  {prompt['state']:<7}  {when}  {start}"))
     if not listed:
         out.print("The registry is empty. Add a prompt with `ratchet prompts push AGENT FILE`.")

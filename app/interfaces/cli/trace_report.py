@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from app.core.text import counted, shorten
+from app.core.text import counted, one_line, shorten
 from app.interfaces.cli.client import Json
 from app.interfaces.cli.terminal import out, plain, short_time
 
@@ -16,13 +16,13 @@ def show_list(traces: list[Json]) -> None:
     rows = [("TRACE", "STARTED", "STATUS", "LATENCY", "COST", "SPANS", "NAME")]
     rows += [
         (
-            _in_one_line(trace["trace_id"]),
+            one_line(trace["trace_id"]),
             _started(trace),
             _status(trace),
             _latency(trace["latency_ms"]),
             _dollars(trace["cost_usd"]),
             str(trace["span_count"]),
-            shorten(_in_one_line(trace["name"] or ""), 50),
+            shorten(one_line(trace["name"] or ""), 50),
         )
         for trace in traces
     ]
@@ -44,7 +44,7 @@ def show_trace(trace: Json, in_full: bool) -> None:
     }
     for name, value in facts.items():
         if value:
-            out.print(plain(f"  {name:<12}{_in_one_line(value)}"))
+            out.print(plain(f"  {name:<12}{one_line(value)}"))
     out.print()
     for depth, span in _as_tree(trace["spans"]):
         _show_span(span, "  " * min(depth, _DEEPEST_INDENT), in_full, has_texts=not depth)
@@ -59,11 +59,11 @@ def _show_span(span: Json, indent: str, in_full: bool, has_texts: bool) -> None:
         span["cost_usd"] and _dollars(span["cost_usd"]),
         span["status"] == "error" and "failed",
     )
-    line = "  ".join(_in_one_line(part) for part in parts if part)
+    line = "  ".join(one_line(part) for part in parts if part)
     out.print(plain(indent + line, "red" if span["status"] == "error" else ""))
     for name in ("input", "output", "error") if in_full or has_texts else ("error",):
         if text := span[name]:
-            shown = text if in_full else shorten(_in_one_line(text), _LONGEST_TEXT)
+            shown = text if in_full else shorten(one_line(text), _LONGEST_TEXT)
             shown = shown.replace("\n", f"\n{indent}  | ")
             out.print(plain(f"{indent}  | {name}: {shown}", "dim"))
 
@@ -100,7 +100,3 @@ def _latency(milliseconds: float | None) -> str:
 
 def _dollars(cost: float | None) -> str:
     return _UNKNOWN if cost is None else f"${cost:,.{2 if cost >= 1 else 6}f}"
-
-
-def _in_one_line(text: str) -> str:
-    return " ".join(text.split())

@@ -8,6 +8,7 @@ from urllib.parse import quote
 import click
 
 from app.core.text import counted
+from app.core.unknowns import without_none
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.project_choice import choose_project, project_option
 from app.interfaces.cli.pull_options import moment
@@ -39,7 +40,7 @@ def traces() -> None:
 def list_traces(project: str | None, as_json: bool, **options: Any) -> None:
     """List traces, newest first. A ? is a value that is unknown."""
     client = Client.connect()
-    query = {name: value for name, value in options.items() if value is not None}
+    query = without_none(options)
     page = client.get(f"{_path(client, project)}/traces", **query)
     if as_json:
         print_json(page)

@@ -9,6 +9,7 @@ from mcp.types import Tool, ToolAnnotations
 
 from app.core.database import Json
 from app.core.errors import InvalidInput
+from app.core.text import one_line
 from app.interfaces.mcp.json_schemas import json_schema
 from app.operations.calling import ids_schema, operations_by_name
 from app.operations.catalogue import operations_by_topic
@@ -94,7 +95,7 @@ def tool_of(name: str) -> Tool:
         paragraphs.append(_LONG_WORK)
     return Tool(
         name=name,
-        description=" ".join(" ".join(paragraphs).split()),
+        description=one_line(" ".join(paragraphs)),
         input_schema=_input_schema(operation),
         output_schema=json_schema(operation.reply or FilePartSchema),
         annotations=ToolAnnotations(

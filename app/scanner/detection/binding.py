@@ -2,6 +2,7 @@
 
 import re
 
+from app.core.text import one_line
 from app.scanner.detection.definitions import Definition, option_calls, task_prompts
 from app.scanner.detection.models import model_of
 from app.scanner.detection.tools import tools_of
@@ -49,7 +50,7 @@ def _declared_name(resolver: Resolver, definition: Definition) -> str | None:
     calls = option_calls(resolver, definition)
     for path in _NAME_OPTIONS if definition.framework.kind == Kind.AGENT else ():
         names = {name for call in calls for name in resolver.strings(option(resolver, call, path))}
-        if len(names) == 1 and (name := " ".join(names.pop().split())):
+        if len(names) == 1 and (name := one_line(names.pop())):
             return name
     return None
 
