@@ -33,3 +33,8 @@ class Unavailable(RatchetError):
     """Something that Ratchet depends on cannot be reached or started."""
 
     retry_after_seconds: int | None = None
+
+
+def bug_notice(error: Exception) -> str:
+    """The error's own text may hold a user's data, so only the logs get it."""
+    return f"Ratchet hit a bug ({type(error).__name__}). The logs have the details."

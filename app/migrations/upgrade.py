@@ -8,19 +8,19 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, func, inspect, select
+from sqlalchemy import Connection, inspect
 from sqlalchemy.exc import DBAPIError
 
 from app.core.database import make_engine
 from app.core.errors import Conflict, Unavailable
+from app.core.locks import Lock, hold
 
-_MIGRATION_LOCK = 0x52415443
 _REVISION_PREFIX = "ratchet_"
 
 
 def upgrade(database_url: str, revision: str = "head") -> None:
     with connected(database_url) as connection:
-        connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+        hold(connection, Lock.MIGRATION)
         require_ours(connection)
         command.upgrade(alembic_config(connection), revision)
 

@@ -11,7 +11,7 @@ from app.core.database import Json
 from app.domain.agents.models import Agent
 from app.domain.improvements.models import Improvement
 from app.domain.search.models import Attempt
-from app.domain.tasks.models import Event, Task, TaskState
+from app.domain.tasks.models import GOING, Event, Task
 from app.operations.extended import Extended
 from app.operations.operation import Context, operation
 from app.operations.paging import page
@@ -64,7 +64,7 @@ def _attempts_by_task(session: Session, task_ids: list[UUID]) -> dict[UUID, list
 
 
 def _ending(task: Task, last_event: str | None) -> str | None:
-    if task.state in (TaskState.QUEUED, TaskState.RUNNING):
+    if task.state in GOING:
         return None
     question, result = task.question or {}, task.result or {}
     return result.get("reason") or question.get("text") or task.error or last_event

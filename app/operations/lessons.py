@@ -8,12 +8,11 @@ from sqlalchemy import func
 from app.core import clock
 from app.core.errors import InvalidInput
 from app.domain.agents.models import Agent
-from app.domain.issues.known_secrets import known_secrets
+from app.domain.issues.known_secrets import masker_for
 from app.domain.memory.models import Lesson, LessonKind, LessonUse, LessonVersion
 from app.domain.memory.writes import improvement_key
 from app.domain.projects.models import Project
 from app.domain.tasks.models import Task
-from app.integrations.brains.masking import Masker
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
 from schemas.common import PageQuerySchema
@@ -96,7 +95,7 @@ def retire_lesson(context: Context, lesson_id: UUID, reason: str | None) -> Less
     """Keep a wrong or outdated lesson from later tasks. Its versions and uses stay."""
     lesson = Lesson.get(context.session, lesson_id, lock=True)
     if lesson.retired_at is None:
-        mask = Masker(known_secrets(context.session, lesson.project_id))
+        mask = masker_for(context.session, lesson.project_id)
         lesson.retired_at, lesson.retired_by = clock.now(), context.caller.name
         lesson.retired_reason = reason and mask(reason)
     return lesson

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.core.errors import RatchetError
+from app.core.errors import RatchetError, bug_notice
 from app.core.outages import is_outage
 from app.core.settings import settings
 from app.domain.approvals.models import Cycle
@@ -38,8 +38,7 @@ class Journal:
             if isinstance(error, LeaseLost) or is_outage(error):
                 raise
             log.exception("A part of the cycle hit a bug")
-            bug = f"Ratchet hit a bug ({type(error).__name__}). The logs have the details."
-            self.problem(name, agent, bug)
+            self.problem(name, agent, bug_notice(error))
 
     def problem(self, part: str, agent: str | None, message: str) -> None:
         self._add("problems", part, agent, message)

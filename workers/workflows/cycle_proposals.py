@@ -13,12 +13,13 @@ from app.core.database import Json, transaction
 from app.core.errors import InvalidInput, Unavailable
 from app.core.settings import settings
 from app.core.text import digest
-from app.domain.approvals.briefs import Brief, brief_for, masker_for, why_not_now
+from app.domain.approvals.briefs import Brief, brief_for, why_not_now
 from app.domain.approvals.copying import adopted, copy_events
 from app.domain.approvals.health import WINDOW
 from app.domain.approvals.proposals import add_proposal
 from app.domain.approvals.rewriting import rewrite
 from app.domain.approvals.scheduling import take_the_brain
+from app.domain.issues.known_secrets import masker_for
 from app.domain.memory.lessons import recall
 from app.domain.prompts.registry import active_prompt
 from app.domain.prompts.slugs import find_agent

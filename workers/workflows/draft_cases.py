@@ -12,13 +12,12 @@ from app.domain.evaluation.brain_cases import label_cases, write_cases
 from app.domain.evaluation.labels import all_cases
 from app.domain.evaluation.models import Dataset
 from app.domain.evaluation.new_cases import store_dataset
-from app.domain.issues.known_secrets import known_secrets
+from app.domain.issues.known_secrets import masker_for
 from app.domain.projects.models import Project
 from app.domain.prompts.registry import active_prompt
 from app.domain.tasks.metered_brain import open_brain
 from app.domain.tasks.run import TaskRun
 from app.integrations.brains.choice import chosen_brain
-from app.integrations.brains.masking import Masker
 from app.integrations.models import Models
 from app.scanner.slots.prompt import full_text
 from app.scanner.slots.slot import Slot
@@ -30,7 +29,7 @@ def run(task: TaskRun) -> Json:
     with transaction() as session:
         agent = Agent.get(session, wanted["agent_id"])
         has_code = Project.get(session, agent.project_id).has_code
-        mask = Masker(known_secrets(session, agent.project_id))
+        mask = masker_for(session, agent.project_id)
         given = wanted["dataset_id"] and Dataset.get(session, wanted["dataset_id"])
         unlabelled = all_cases(session, given)[: wanted["count"]] if given else []
         registered = active_prompt(session, agent.id)

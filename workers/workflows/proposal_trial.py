@@ -9,7 +9,6 @@ from sqlalchemy.orm import Session
 from app.core.database import Json, transaction
 from app.core.errors import InvalidInput, RatchetError
 from app.core.text import counted, shorten
-from app.domain.approvals.briefs import masker_for
 from app.domain.approvals.models import Proposal
 from app.domain.approvals.proposals import present, untested
 from app.domain.evaluation.datasets import cases_of
@@ -17,6 +16,7 @@ from app.domain.evaluation.models import Case, Evaluator, Split
 from app.domain.evaluation.opening import open_bench
 from app.domain.evaluation.results import Result
 from app.domain.improvements.guardrail import quality_guardrail
+from app.domain.issues.known_secrets import masker_for
 from app.domain.tasks.budget import BudgetSpent
 from app.domain.tasks.run import TaskRun
 from app.integrations.brains.choice import chosen_brain

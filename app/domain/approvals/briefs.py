@@ -3,7 +3,6 @@
 import json
 from contextlib import suppress
 from dataclasses import dataclass
-from uuid import UUID
 
 from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
@@ -16,7 +15,7 @@ from app.domain.approvals.models import OPEN, Proposal, ProposalState
 from app.domain.approvals.signals import FAILED, REWARD, Condition, Signal, may_be_of, read_signals
 from app.domain.evaluation.models import Case, Evaluator, Split
 from app.domain.evaluation.splits import fingerprint
-from app.domain.issues.known_secrets import known_secrets
+from app.domain.issues.known_secrets import masker_for
 from app.domain.prompts.models import Member, PromptVersion
 from app.domain.traces.models import Trace
 from app.integrations.brains.masking import Masker
@@ -44,10 +43,6 @@ class Brief:
     successes: list[Json]
     trace_ids: list[str]
     rejected_texts: list[str]
-
-
-def masker_for(session: Session, project_id: UUID) -> Masker:
-    return Masker(known_secrets(session, project_id))
 
 
 def why_not_now(session: Session, member: Member, active: Active) -> str | None:

@@ -20,11 +20,8 @@ def checked(text: str, brief: Brief) -> str:
     text = str(storable(text)).strip()
     if not re.search(r"\w", text) or len(text) > LONGEST_PROMPT:
         raise Unusable("It is empty, or far too long.")
-    dropped, added = Template(brief.text).differences(brief.text, text)
-    if dropped:
-        raise Unusable(f"It drops the template variable {', '.join(dropped)}.")
-    if added:
-        raise Unusable(f"It adds {', '.join(added)}, which the agent does not fill.")
+    if objection := Template(brief.text).objection(brief.text, text):
+        raise Unusable(objection)
     if MASK in text and MASK not in brief.text:
         raise Unusable(f"It holds {MASK}, which stands for a hidden credential.")
     if DATA_NOTICE in text and DATA_NOTICE not in brief.text:

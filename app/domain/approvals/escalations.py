@@ -1,22 +1,21 @@
 """Records a cycle's reading of health, and escalates an agent once until it clears."""
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core import clock
+from app.core.locks import Lock, hold
 from app.core.settings import settings
 from app.core.text import counted
 from app.domain.approvals.health import Health, count_by_status
 from app.domain.approvals.models import Cycle, Escalation, HealthRecord, HealthStatus
 from app.domain.notifications.alerts import raise_alert
 
-_ESCALATION_LOCK = 0x7261_7463_6865_7433
-
 
 def record_health(session: Session, cycle: Cycle, healths: list[Health]) -> None:
     cycle.checked_at, cycle.agents = clock.now(), count_by_status(healths)
     session.add_all(_record_of(cycle, health) for health in healths if health.events != 0)
-    session.execute(select(func.pg_advisory_xact_lock(_ESCALATION_LOCK)))
+    hold(session, Lock.ESCALATION)
     critical = {it.agent: it for it in healths if it.status is HealthStatus.CRITICAL}
     for escalation in session.scalars(select(Escalation).filter_by(cleared_at=None)):
         if critical.pop(escalation.agent, None) is None:

@@ -10,7 +10,8 @@ from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.text import digest
-from app.domain.approvals.signals import AGENT_LABEL, REVISION_LABEL, REWARD_KEY
+from app.domain.approvals.signals import AGENT_LABEL, REWARD_KEY
+from app.domain.production.traffic import PROMPT_REVISION
 from app.domain.prompts.models import Member
 from app.domain.prompts.slugs import join
 from app.domain.traces.outcome import Outcome
@@ -64,7 +65,7 @@ def _span_of(member: Member, event: Event, now: datetime) -> Span:
     if selector.environment_attribute:
         attributes.setdefault(selector.environment_attribute, environment)
     if event.prompt_revision:
-        attributes[REVISION_LABEL] = event.prompt_revision
+        attributes[PROMPT_REVISION] = event.prompt_revision
     return Span(
         trace_id=digest([member.slug, event.id])[:32] if event.id else uuid4().hex,
         span_id="event",

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.database import Json, transaction
+from app.core.locks import Lock, hold
 from app.core.settings import settings
 from app.domain.approvals.models import Cycle
 from app.domain.preferences.brain import stored_brain
@@ -15,7 +16,6 @@ from app.domain.tasks.lifecycle import submit
 from app.domain.tasks.models import Task, TaskState
 from app.domain.tasks.workflows import CYCLE
 
-_CYCLE_LOCK = 0x7261_7463_6865_7434
 _FIRST_USE_AND_LAST_CYCLE = select(
     select(func.min(Member.joined_at)).scalar_subquery(),
     select(func.max(Cycle.created_at)).where(Cycle.is_scheduled).scalar_subquery(),
@@ -77,4 +77,4 @@ def _start(session: Session, wish: Json, is_scheduled: bool) -> Task:
 
 
 def _lock_cycles(session: Session) -> None:
-    session.execute(select(func.pg_advisory_xact_lock(_CYCLE_LOCK)))
+    hold(session, Lock.CYCLE)

@@ -7,20 +7,20 @@ from typing import Any
 from sqlalchemy import ColumnElement, Numeric, and_, func, or_, select
 from sqlalchemy.orm import Session
 
+from app.domain.production.traffic import PROMPT_REVISION
 from app.domain.prompts.models import Member
 from app.domain.traces.models import SpanRow, Trace
 from app.domain.traces.selectors import Selector, label
 from app.integrations.trace_formats.span import Status
 
 AGENT_LABEL = "ratchet.agent"
-REVISION_LABEL = "ratchet.prompt.revision"
 REWARD_KEY = "reward"
 
 NAMED_AGENT = Trace.labels[AGENT_LABEL].astext
 # jsonb keeps a number as the decimal that was written, so sums of these are exact.
 REWARD = Trace.scores[REWARD_KEY].cast(Numeric)
 FAILED = Trace.status == Status.ERROR
-REVISION = label(REVISION_LABEL)
+REVISION = label(PROMPT_REVISION)
 
 _LONGEST_TEXT = 8000
 
@@ -56,7 +56,7 @@ def within(since: datetime, until: datetime) -> Condition:
 
 
 def reports(revision: str) -> Condition:
-    return label(REVISION_LABEL) == revision
+    return label(PROMPT_REVISION) == revision
 
 
 def may_be_of(revision: str) -> Condition:

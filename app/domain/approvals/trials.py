@@ -7,16 +7,15 @@ from app.core.database import transaction
 from app.domain.approvals.models import Cycle, Proposal, ProposalState
 from app.domain.approvals.proposals import present, untested
 from app.domain.tasks.lifecycle import move
-from app.domain.tasks.models import Task, TaskState
+from app.domain.tasks.models import GOING, Task, TaskState
 from app.domain.tasks.workflows import PROPOSAL_TRIAL
 
-_GOING = (TaskState.QUEUED, TaskState.RUNNING)
 _TRIALS = select(Proposal.id, Task.id).join(Task, Task.id == Proposal.test_task_id)
 _IS_TESTING = Proposal.state == ProposalState.TESTING
-_STRANDED = _TRIALS.where(_IS_TESTING, Task.state.not_in(_GOING))
+_STRANDED = _TRIALS.where(_IS_TESTING, Task.state.not_in(GOING))
 _NEEDLESS = _TRIALS.where(
     Task.kind == PROPOSAL_TRIAL.kind,
-    Task.state.in_(_GOING),
+    Task.state.in_(GOING),
     Proposal.state.in_((ProposalState.REJECTED, ProposalState.STALE)),
 )
 
@@ -24,7 +23,7 @@ _NEEDLESS = _TRIALS.where(
 def is_being_tested(session: Session, proposal: Proposal) -> bool:
     if proposal.state is not ProposalState.TESTING or proposal.test_task_id is None:
         return False
-    return Task.get(session, proposal.test_task_id).state in _GOING
+    return Task.get(session, proposal.test_task_id).state in GOING
 
 
 def under_test(session: Session, cycle: Cycle) -> list[Proposal]:
@@ -43,7 +42,7 @@ def settle_trials() -> None:
 
 
 def _settle(session: Session, proposal: Proposal, task: Task) -> None:
-    if task.state not in _GOING:
+    if task.state not in GOING:
         why = f"Its test, the task {task.id}, did not finish: its state is {task.state}."
     elif proposal.state in (ProposalState.REJECTED, ProposalState.STALE):
         why = f"The proposal was {proposal.state} before its test ended."

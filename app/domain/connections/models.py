@@ -6,7 +6,7 @@ from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.core.database import Json, Record
-from app.domain.tasks.models import Task, TaskState
+from app.domain.tasks.models import GOING, Task
 
 
 class Connection(Record):
@@ -88,7 +88,7 @@ class Acquisition(Record):
         """A task that is cancelled or killed can write nothing more, so this is not a column."""
         if self.finished_at:
             return AcquisitionState.PARTIAL if self.stop else AcquisitionState.COMPLETE
-        is_going = self.task.state in (TaskState.QUEUED, TaskState.RUNNING)
+        is_going = self.task.state in GOING
         return AcquisitionState.RUNNING if is_going else AcquisitionState.PARTIAL
 
     @property

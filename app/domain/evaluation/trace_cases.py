@@ -12,7 +12,7 @@ from app.domain.agents.models import Agent
 from app.domain.evaluation.models import Case, CaseSource, Dataset, Evaluator, Split
 from app.domain.evaluation.new_cases import NewCase, store_dataset
 from app.domain.evaluation.splits import fingerprint
-from app.domain.issues.known_secrets import known_secrets
+from app.domain.issues.known_secrets import masker_for
 from app.domain.traces.citations import cite
 from app.domain.traces.models import Trace
 from app.domain.traces.reading import spans_of
@@ -46,7 +46,7 @@ def dataset_from_traces(
             f"{agent.name} has no finished trace{' in that time' if since or until else ''}. "
             "Send or import some, and check its selector with `ratchet agents`."
         )
-    mask = Masker(known_secrets(session, agent.project_id))
+    mask = masker_for(session, agent.project_id)
     found = [case for trace in traces if (case := _case(trace, spans_of(session, trace), mask))]
     if not found:
         raise InvalidInput(

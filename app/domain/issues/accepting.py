@@ -4,7 +4,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.domain.agents.models import Agent
-from app.domain.issues.known_secrets import known_secrets
+from app.domain.issues.known_secrets import masker_for
 from app.domain.issues.models import Issue, Occurrence
 from app.domain.issues.owners import Owners, agents_of
 from app.domain.issues.reviews import (
@@ -17,7 +17,6 @@ from app.domain.issues.reviews import (
 from app.domain.issues.runs import read_runs
 from app.domain.traces.models import Trace
 from app.domain.traces.selectors import Selector
-from app.integrations.brains.masking import Masker
 
 # A person waits for the reply. Assessments review the rest.
 _MOST_TRACES = 100
@@ -26,7 +25,7 @@ _MOST_SPANS = 20_000
 
 def accept_rule(session: Session, issue: Issue, pattern: SpanPattern | None, actor: str) -> None:
     rule = review_rule(issue, pattern, actor)
-    masker = Masker(known_secrets(session, issue.project_id))
+    masker = masker_for(session, issue.project_id)
     runs = read_runs(issue.project_id, _traces_to_review(session, issue), masker)
     opinions = [opinion for run in runs if (opinion := opinion_by_rule(issue, rule, run))]
     # Only now, since it locks the project's evidence.

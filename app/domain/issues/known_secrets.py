@@ -13,6 +13,7 @@ from app.domain.issues.owners import agents_of
 from app.domain.notifications.channels import channel_secrets
 from app.domain.preferences.brain import brain_secrets
 from app.domain.projects.secrets import granted_variables, secret_names
+from app.integrations.brains.masking import Masker
 
 
 def known_secrets(session: Session, project_id: UUID) -> list[str]:
@@ -28,3 +29,7 @@ def known_secrets(session: Session, project_id: UUID) -> list[str]:
         with suppress(InvalidInput):
             secrets += credentials_of(connection).values()
     return [secret for secret in secrets if secret]
+
+
+def masker_for(session: Session, project_id: UUID) -> Masker:
+    return Masker(known_secrets(session, project_id))

@@ -1,7 +1,7 @@
 """Which traces an assessment reads."""
 
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, and_, case, func, select
@@ -10,11 +10,8 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.text import counted
 from app.domain.agents.models import Agent
-from app.domain.traces.models import Trace
+from app.domain.traces.models import ROOT_DUE_AFTER, Trace
 from app.domain.traces.selectors import Selector
-
-# A root is exported last, so a young trace without one is probably still running.
-_ROOT_DUE_AFTER = timedelta(minutes=5)
 
 
 @dataclass(frozen=True)
@@ -45,7 +42,7 @@ def choose_traces(session: Session, wanted: Wanted) -> Chosen:
     in_window = [*fitting, Trace.dated_at >= wanted.since]
     if wanted.until:
         in_window.append(Trace.dated_at < wanted.until)
-    overdue = Trace.dated_at < clock.now() - _ROOT_DUE_AFTER
+    overdue = Trace.dated_at < clock.now() - ROOT_DUE_AFTER
     finished = ~Trace.running & (Trace.root_span_id.is_not(None) | overdue)
     newest = select(Trace.trace_id).order_by(Trace.dated_at.desc(), Trace.key.desc())
     trace_ids = list(session.scalars(newest.where(*in_window, finished).limit(wanted.limit)))

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.database import Json
 from app.core.errors import NotFound, TooLarge
+from app.core.locks import hold
 from app.domain.memory.matching import any_word
 from app.domain.memory.models import FrozenEntry, MemoryEntry
 
@@ -106,4 +107,4 @@ def _sha256(text: ColumnElement[Any]) -> ColumnElement[Any]:
 
 def _lock(session: Session, agent_id: UUID) -> None:
     """A snapshot must hold exactly what its digest was taken of."""
-    session.execute(select(func.pg_advisory_xact_lock(func.hashtext(f"memory {agent_id}"))))
+    hold(session, f"memory {agent_id}")

@@ -6,16 +6,16 @@ from dataclasses import asdict, dataclass
 from datetime import timedelta
 from uuid import UUID
 
-from sqlalchemy import exists, func, select
+from sqlalchemy import exists, select
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session, aliased
 
 from app.core import clock
 from app.core.database import Json, transaction
+from app.core.locks import hold
 from app.core.text import shorten, storable
-from app.domain.issues.known_secrets import known_secrets
+from app.domain.issues.known_secrets import masker_for
 from app.domain.memory.models import Lesson, LessonKind, LessonVersion, PendingLesson
-from app.integrations.brains.masking import Masker
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ def write_lesson(
     With `keep_first`, it begins with the text and evidence of the first version. Read keys and
     brains see lessons, so the caller must leave holdout cases out.
     """
-    masker = Masker(known_secrets(session, project_id))
+    masker = masker_for(session, project_id)
     texts = {"title": title, "text": text, "uncertainty": uncertainty}
     wording = {
         **{name: masker.excerpt(storable(texts[name]), most) for name, most in _LONGEST.items()},
@@ -126,7 +126,7 @@ def _try(session: Session, pending: PendingLesson) -> None:
 
 
 def _add_version(session: Session, project_id: UUID, key: str, draft: _Draft) -> None:
-    session.execute(select(func.pg_advisory_xact_lock(func.hashtext(f"lesson {project_id} {key}"))))
+    hold(session, f"lesson {project_id} {key}")
     keyed = select(Lesson).where(Lesson.project_id == project_id, Lesson.key == key)
     lesson = session.scalar(keyed.execution_options(populate_existing=True))
     wording = {**draft.wording, "kind": LessonKind(draft.wording["kind"])}

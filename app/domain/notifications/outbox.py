@@ -12,10 +12,8 @@ from app.domain.notifications.models import Alert, Channel, Delivery, DeliverySt
 from app.domain.notifications.retries import MOST_TRIES, next_try
 from app.domain.notifications.routing import route_new_alerts, stop_channel
 from app.domain.tasks.lifecycle import move, submit
-from app.domain.tasks.models import Task, TaskState
+from app.domain.tasks.models import GOING, Task, TaskState
 from app.domain.tasks.workflows import NOTIFY
-
-_GOING = (TaskState.QUEUED, TaskState.RUNNING)
 
 
 def start_deliveries() -> None:
@@ -40,14 +38,14 @@ def _due() -> Select[Channel]:
         ~Channel.is_stopped,
         or_(Channel.retry_at.is_(None), Channel.retry_at <= clock.now()),
         exists().where(Delivery.channel_id == Channel.id, Delivery.state == DeliveryState.PENDING),
-        ~exists().where(Task.id == Channel.task_id, Task.state.in_(_GOING)),
+        ~exists().where(Task.id == Channel.task_id, Task.state.in_(GOING)),
     )
 
 
 def _start(session: Session, channel: Channel) -> None:
     if channel.task_id:
         earlier = Task.get(session, channel.task_id, lock=True)
-        if earlier.state in _GOING:
+        if earlier.state in GOING:
             return
         if not earlier.finished_at:
             move(session, earlier, TaskState.CANCELLED, "A new task took over its deliveries.")

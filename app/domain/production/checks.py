@@ -5,20 +5,19 @@ of stored traces are quick, and only one waits for the other slot, so Detect nev
 many. The monitors that are due wait in their table, the longest due first.
 """
 
-from sqlalchemy import ColumnElement, exists, func, select
+from sqlalchemy import ColumnElement, exists, select
 from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.broker import Queue
 from app.core.database import Json
+from app.core.locks import Lock, hold_if_free
 from app.domain.production.models import Check, Monitor
 from app.domain.tasks import pulses
 from app.domain.tasks.events import record_event
-from app.domain.tasks.models import Task, TaskState
+from app.domain.tasks.models import GOING, Task, TaskState
 from app.domain.tasks.publishing import publish_after_commit
 from app.domain.tasks.workflows import OBSERVE
-
-_ADMISSION_LOCK = 7_001_007
 
 
 def unsettled(session: Session, *which: ColumnElement[bool]) -> list[Check]:
@@ -58,12 +57,10 @@ def admit(session: Session) -> None:
     due = select(Monitor).where(Monitor.next_check_at <= now, ~is_busy)
     if not session.scalar(select(due.exists() | exists().where(~Check.settled))):
         return
-    if not session.scalar(select(func.pg_try_advisory_xact_lock(_ADMISSION_LOCK))):
+    if not hold_if_free(session, Lock.ADMISSION):
         return
     workers = sum(pulse.role == Queue.SHORT for pulse in pulses.living(session))
-    going = unsettled(
-        session, Check.task.has(Task.state.in_([TaskState.QUEUED, TaskState.RUNNING]))
-    )
+    going = unsettled(session, Check.task.has(Task.state.in_(GOING)))
     for pulls in (False, True):
         lane = [check.task for check in going if check.pulls == pulls]
         held = [task for task in lane if task.published_at is None]

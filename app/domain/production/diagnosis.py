@@ -14,7 +14,7 @@ from app.domain.production.periods import Period
 from app.domain.production.traffic import Traffic
 from app.domain.tasks.budget import Limits
 from app.domain.tasks.lifecycle import submit
-from app.domain.tasks.models import Task, TaskState
+from app.domain.tasks.models import GOING, Task
 from app.domain.tasks.workflows import ASSESS
 from app.domain.traces.models import Trace
 from schemas.issues import DEFAULT_DAYS, DEFAULT_LIMIT
@@ -33,7 +33,7 @@ def start_diagnosis_if_due(session: Session, monitor: Monitor) -> None:
     if last and now - last < _AT_MOST_EVERY:
         return
     earlier = session.get(Task, monitor.diagnosis_task_id) if monitor.diagnosis_task_id else None
-    if earlier and earlier.state in (TaskState.QUEUED, TaskState.RUNNING):
+    if earlier and earlier.state in GOING:
         return
     recent = Period(now - timedelta(days=DEFAULT_DAYS), now)
     new = Traffic.of(monitor.agent, monitor.environment).during(recent)

@@ -2,18 +2,18 @@
 
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.dialects.postgresql import distinct_on
 from sqlalchemy.orm import Session
 
+from app.core.locks import hold
 from app.domain.agents.models import Agent
-from app.domain.issues.known_secrets import known_secrets
+from app.domain.issues.known_secrets import masker_for
 from app.domain.memory.models import LessonKind
 from app.domain.memory.writes import Evidence, improvement_key, write_lesson
 from app.domain.notifications.alerts import raise_alert
 from app.domain.production.models import Comparison, Measurement, Monitor, Series, Verdict
 from app.domain.production.periods import Period, stamp
-from app.integrations.brains.masking import Masker
 from app.integrations.revisions import Revisions
 
 _LONGEST_TEXT = 3000
@@ -26,7 +26,7 @@ def report_change(
         return
     series, agent = change.series, monitor.agent
     definition, deployment = series.measurement.definition, series.deployment
-    masker = Masker(known_secrets(session, agent.project_id))
+    masker = masker_for(session, agent.project_id)
     title, text = (
         masker.excerpt(words, _LONGEST_TEXT)
         for words in (f"The {definition.title} of {monitor.title} {change.verdict}", told(change))
@@ -64,8 +64,7 @@ def _was_reported_by_a_twin(session: Session, monitor: Monitor, change: Comparis
     """Another monitor of the agent and environment may make the very same measurement."""
     series = change.series
     # Until the commit, so that of two which find it at once, the second sees the first.
-    lock = func.hashtextextended(f"changes of {monitor.agent_id}", 0)
-    session.execute(select(func.pg_advisory_xact_lock(lock)))
+    hold(session, f"changes of {monitor.agent_id}")
     alike = (
         select(Comparison)
         .join(Series)

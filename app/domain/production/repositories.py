@@ -3,8 +3,8 @@ from uuid import UUID
 
 from sqlalchemy.orm import Session
 
-from app.core.settings import settings
 from app.domain.projects.models import Project
+from app.domain.projects.sources import mirror_folder
 from app.integrations.remotes import Remote
 from app.integrations.revisions import Revisions
 
@@ -15,6 +15,6 @@ def revisions_of(session: Session, project_id: UUID) -> Revisions:
     folders = [
         Path(project.path) if project.path else None,
         Remote.parse(project.git_url).local_folder if project.git_url else None,
-        settings().home / "mirrors" / f"{project.id}.git",
+        mirror_folder(project),
     ]
     return Revisions([folder for folder in folders if folder and folder.is_dir()])

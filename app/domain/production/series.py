@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.database import Json, Record
+from app.core.locks import hold
 from app.domain.production import windows
 from app.domain.production.definitions import Definition
 from app.domain.production.models import Deployment, Measurement, Monitor, Series
@@ -25,7 +26,7 @@ _WINDOW = TypeAdapter(Window)
 
 def lock_series(session: Session, monitor_id: UUID) -> None:
     """Until the commit, nobody else judges for this monitor. Take it before the monitor's row."""
-    session.execute(select(func.pg_advisory_xact_lock(func.hashtextextended(str(monitor_id), 0))))
+    hold(session, str(monitor_id))
 
 
 def window_of(stored: Json) -> Window:

@@ -1,7 +1,6 @@
 """The traces that a monitor or a comparison is about."""
 
 from dataclasses import dataclass, field
-from datetime import timedelta
 from typing import Any, Self
 from uuid import UUID
 
@@ -12,12 +11,10 @@ from app.core.database import Json
 from app.domain.agents.models import Agent
 from app.domain.production.models import DeploymentKind, Series
 from app.domain.production.periods import Period
-from app.domain.traces.models import Trace
+from app.domain.traces.models import ROOT_DUE_AFTER, Trace
 from app.domain.traces.selectors import Selector, label
 
 PROMPT_REVISION = "ratchet.prompt.revision"
-# A root is exported last, so a young trace without one is probably still running.
-_ROOT_DUE_AFTER = timedelta(minutes=5)
 
 
 @dataclass(frozen=True)
@@ -63,7 +60,7 @@ class Traffic:
         ]
         if self.environment is not None:
             conditions.append(self.selector.column("environment") == self.environment)
-        if period.until > (overdue := clock.now() - _ROOT_DUE_AFTER):
+        if period.until > (overdue := clock.now() - ROOT_DUE_AFTER):
             has_ended = ~Trace.running & Trace.root_span_id.is_not(None)
             conditions.append(or_(Trace.dated_at < overdue, has_ended))
         return conditions

@@ -150,5 +150,9 @@ class Source:
             raise Conflict(f"{self.folder} has changed since this task began. Start it again.")
 
 
+def mirror_folder(project: Project) -> Path:
+    return settings().home / "mirrors" / f"{project.id}.git"
+
+
 def _mirror(project: Project) -> Mirror:
-    return Mirror(settings().home / "mirrors" / f"{project.id}.git")
+    return Mirror(mirror_folder(project))

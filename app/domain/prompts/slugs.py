@@ -5,17 +5,17 @@ from collections.abc import Collection, Iterator
 from itertools import count
 from uuid import UUID
 
-from sqlalchemy import exists, func, select
+from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.errors import InvalidInput
+from app.core.locks import Lock, hold
 from app.core.text import normalise
 from app.domain.agents.models import Agent, Origin
 from app.domain.projects.models import Project
 from app.domain.prompts.models import Member
 
-_NAMING_LOCK = 0x7261_7463_6865_7432
 # With a project's prefix, it still fits in a trace's label.
 _LONGEST_STEM = 120
 _LONGEST_PREFIX = 60
@@ -24,10 +24,6 @@ _LONGEST_PREFIX = 60
 def slugify(name: str) -> str:
     """Empty for a name without a letter or a digit."""
     return re.sub(r"[^\w.-]+", "-", normalise(name)).strip("-.")
-
-
-def slug_of(session: Session, agent_id: UUID) -> str:
-    return member_of(session, agent_id).slug
 
 
 def member_of(session: Session, agent_id: UUID) -> Member:
@@ -147,4 +143,4 @@ def _choices(stem: str, project: str) -> Iterator[str]:
 
 
 def lock_naming(session: Session) -> None:
-    session.execute(select(func.pg_advisory_xact_lock(_NAMING_LOCK)))
+    hold(session, Lock.NAMING)

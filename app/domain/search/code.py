@@ -1,7 +1,7 @@
 """An agent's code, as an editor is shown it."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,9 +9,8 @@ from app.core.errors import InvalidInput
 from app.domain.evaluation.environment import Environment
 from app.domain.projects.sources import Source
 from app.domain.search.protected import Protected
+from app.domain.search.protocols import Files
 from app.scanner.syntax.modules import decode_source
-
-Files = Mapping[str, bytes | None]
 
 _LISTED_PATHS = 200
 _READ_FILES = 300

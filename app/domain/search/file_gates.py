@@ -7,9 +7,10 @@ from pathlib import PurePosixPath
 
 from app.core.text import MASK
 from app.domain.regressions.checks import CHECK_PREFIX
-from app.domain.search.code import Code, Files
+from app.domain.search.code import Code
 from app.domain.search.gates import Refused
 from app.domain.search.parsing import why_unparsable
+from app.domain.search.protocols import Files
 from app.integrations.editors.changes import LARGEST_FILE, MOST_FILES
 
 # With the spellings that some file systems take for `.git`, or for another file's name.

@@ -81,8 +81,7 @@ class Gates:
         """For whole files. Code may fill a variable that it adds, so only losses are refused."""
         for address, prompt in self.prompts_in(files).items():
             slot = self._slots[address]
-            if dropped := slot.template.differences(full_text(slot.plain), full_text(prompt))[0]:
-                raise Refused(f"It drops the template variable {', '.join(dropped)}.")
+            _require_variables(slot.template, slot.plain, prompt, may_add=True)
         for path, content in files.items():
             old, new = (
                 (each or b"").decode(errors="replace") for each in (read_base(path), content)
@@ -114,12 +113,9 @@ class Gates:
                     raise Refused("It quotes a validation case, which is leakage.")
 
 
-def _require_variables(template: Template, old: Prompt, new: Prompt) -> None:
-    dropped, added = template.differences(full_text(old), full_text(new))
-    if dropped:
-        raise Refused(f"It drops the template variable {', '.join(dropped)}.")
-    if added:
-        raise Refused(f"It adds {', '.join(added)}, which the agent does not fill.")
+def _require_variables(template: Template, old: Prompt, new: Prompt, may_add: bool = False) -> None:
+    if objection := template.objection(full_text(old), full_text(new), may_add):
+        raise Refused(objection)
 
 
 def _gives_away(text: str, question: str, answer: str) -> bool:

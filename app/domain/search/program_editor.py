@@ -3,7 +3,6 @@
 import os
 import shlex
 import shutil
-from base64 import b64decode, b64encode
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict, replace
@@ -18,6 +17,7 @@ from app.domain.evaluation.confinement import confinement
 from app.domain.projects.secrets import granted_variables, secret_names
 from app.domain.projects.worktrees import scratch_folder
 from app.domain.search.code import Code
+from app.domain.search.stored_files import packed, unpacked
 from app.domain.tasks.models import CallKind
 from app.domain.tasks.run import Paid, TaskRun
 from app.integrations.editors.changes import LARGEST_FILE, changes, survey
@@ -63,11 +63,7 @@ class ProgramEditor:
             self._asked[revision + prompt],
             lambda: self._pay(code, revision, prompt, usd),
         )
-        files = {
-            path: None if text is None else b64decode(text)
-            for path, text in recorded["files"].items()
-        }
-        return Edit(**{**recorded, "files": files})
+        return Edit(**{**recorded, "files": unpacked(recorded["files"])})
 
     def _pay(self, code: Code, revision: str, prompt: str, usd: float | None) -> Paid:
         granted, source = self._granted(code), code.source
@@ -101,10 +97,7 @@ class ProgramEditor:
         elif not (edit.files or edit.refusal):
             edit = Edit(failure="The edit changes nothing.")
         edit = replace(edit, said=shown(account.message)[-20_000:])
-        files = {
-            path: None if new is None else b64encode(new).decode()
-            for path, new in edit.files.items()
-        }
+        files = packed(edit.files)
         return Paid({**asdict(edit), "files": files}, account.cost_usd, account.tokens)
 
     def _account(self, transcript: Transcript, shown: Callable[[str], str]) -> Account:

@@ -1,6 +1,5 @@
 """What earlier searches found out in the same setting, so that none of it is paid for twice."""
 
-from base64 import b64decode, b64encode
 from collections.abc import Collection, Sequence
 
 from app.core.database import Json
@@ -10,6 +9,7 @@ from app.domain.search.models import Attempt, AttemptStatus
 from app.domain.search.objective import Objective
 from app.domain.search.protocols import Files
 from app.domain.search.readings import Reading
+from app.domain.search.stored_files import packed, unpacked
 
 REMEMBERED = (AttemptStatus.LOST, AttemptStatus.CONTENDER, AttemptStatus.FINALIST)
 
@@ -38,17 +38,13 @@ class Recollection:
 
 def replay_of(candidate: Candidate) -> Json:
     return {
-        "files": {
-            path: None if content is None else b64encode(content).decode()
-            for path, content in candidate.files.items()
-        },
+        "files": packed(candidate.files),
         "validation": [vars(reading) for reading in candidate.validation],
     }
 
 
 def files_in(replay: Json) -> Files:
-    files = replay["files"]
-    return {path: None if text is None else b64decode(text) for path, text in files.items()}
+    return unpacked(replay["files"])
 
 
 def readings_in(replay: Json) -> list[Reading]:

@@ -12,7 +12,7 @@ from sqlalchemy.exc import DBAPIError
 
 from app.core import clock
 from app.core.database import Json, transaction
-from app.core.errors import Conflict, RatchetError
+from app.core.errors import Conflict, RatchetError, bug_notice
 from app.core.logs import current_task_id
 from app.core.outages import is_outage, patiently
 from app.core.settings import settings
@@ -70,7 +70,7 @@ def _run_to_its_end(run: TaskRun, body: Body) -> None:
         else:
             run.lease.write()  # A worker that was replaced may trip over its successor's rows.
             log.exception("The task hit a bug")
-            _fail(run, f"Ratchet hit a bug ({type(error).__name__}). The logs have the details.")
+            _fail(run, bug_notice(error))
     else:
         _leave(run, TaskState.SUCCEEDED, "It finished.", result=result, finished_at=clock.now())
 

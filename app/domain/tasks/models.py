@@ -19,6 +19,10 @@ class TaskState(StrEnum):
     CANCELLED = "cancelled"
 
 
+# A task in one of these needs no person to go on.
+GOING = (TaskState.QUEUED, TaskState.RUNNING)
+
+
 class Action(StrEnum):
     PAUSE = "pause"
     RESUME = "resume"

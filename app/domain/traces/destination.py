@@ -6,12 +6,12 @@ from sqlalchemy import Text, bindparam, cast, func, or_, select
 from sqlalchemy.orm import Session
 
 from app.core.errors import InvalidInput, NotFound
+from app.core.locks import Lock, hold
 from app.core.text import shorten, storable
 from app.domain.access.callers import Caller
 from app.domain.projects.models import Project
 
 PROJECT_HEADER = "X-Ratchet-Project"
-_FIRST_PROJECT_LOCK = 0x7261_7463_6865_7431
 # Built once, since every push runs one of them.
 _ANY = select(Project.id).limit(2)
 _NAMED = _ANY.where(
@@ -51,7 +51,7 @@ def choose_project(
 
 def _add_first_project(session: Session, name: str) -> None:
     # Simultaneous first requests must not make a project each.
-    session.execute(select(func.pg_advisory_xact_lock(_FIRST_PROJECT_LOCK)))
+    hold(session, Lock.FIRST_PROJECT)
     if session.scalar(select(Project.id).limit(1)) is None:
         session.add(Project(name=shorten(storable(name), 200)))
         session.flush()

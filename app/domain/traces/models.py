@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from uuid import UUID
 
@@ -10,6 +10,8 @@ from app.core.database import Base, Json, Record
 from app.integrations.trace_formats.span import Kind, Status
 
 DEFAULT_BUDGET_BYTES = 2**30
+# A root is exported last, so a young trace without one is probably still running.
+ROOT_DUE_AFTER = timedelta(minutes=5)
 
 
 class CostBasis(StrEnum):

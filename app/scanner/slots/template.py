@@ -101,6 +101,15 @@ class Template:
         had, has = (Counter(map(_bare, self.variables(text))) for text in (old, new))
         return sorted(had - has), sorted(has - had)
 
+    def objection(self, old: str, new: str, may_add: bool = False) -> str | None:
+        """Why the agent could not fill the new text as it filled the old."""
+        dropped, added = self.differences(old, new)
+        if dropped:
+            return f"It drops the template variable {', '.join(dropped)}."
+        if added and not may_add:
+            return f"It adds {', '.join(added)}, which the agent does not fill."
+        return None
+
     def _without_holes(self, text: str) -> str:
         for hole in self._holes:
             text = text.replace(hole, BLANK)

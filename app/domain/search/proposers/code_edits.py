@@ -4,11 +4,12 @@ import re
 
 from app.domain.search.arena import Arena
 from app.domain.search.candidates import Candidate
-from app.domain.search.code import Code, Files
+from app.domain.search.code import Code
 from app.domain.search.editing import open_editor, with_rules
 from app.domain.search.file_gates import require_allowed
 from app.domain.search.gates import Refused
 from app.domain.search.models import Attempt, AttemptStatus
+from app.domain.search.protocols import Files
 from app.domain.search.turn import Turn
 from app.integrations.editors.edit import Edit
 from app.scanner.syntax.tree import language_of
