@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from app.scanner.found import Skipped
+from app.scanner.syntax.languages import Language, language_of
 from app.scanner.syntax.modules import Unreadable, is_notebook
-from app.scanner.syntax.tree import Language, language_of
 
 _VENDORED = {
     "node_modules", "bower_components", "site-packages", "dist-packages", "__pypackages__",

@@ -8,7 +8,7 @@ from enum import StrEnum
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
-from app.scanner.syntax.tree import Language
+from app.scanner.syntax.languages import Language
 
 
 class Kind(StrEnum):

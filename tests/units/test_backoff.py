@@ -3,7 +3,8 @@ from datetime import UTC, datetime
 import pytest
 
 from app.core import clock
-from app.integrations.providers.backoff import ATTEMPTS, delay, retry_after
+from app.integrations.providers.backoff import ATTEMPTS, delay
+from app.integrations.retry_after import retry_after
 
 
 @pytest.mark.parametrize(

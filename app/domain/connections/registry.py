@@ -5,7 +5,6 @@ import re
 from typing import Any
 from uuid import UUID
 
-import httpx
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -15,6 +14,7 @@ from app.domain.connections.models import Connection
 from app.domain.projects.models import Project
 from app.integrations.providers.catalogue import provider_named
 from app.integrations.providers.source import Provider
+from app.integrations.web_urls import web_url
 from schemas.connections import DEFAULT_OVERLAP_MINUTES
 
 _FITS_A_HEADER = re.compile(r"[ -~]+\Z")
@@ -89,12 +89,7 @@ def _require_free_name(session: Session, connection: Connection, name: str) -> N
 
 def _checked_url(text: str) -> str:
     """No message quotes it, since it may hold a password."""
-    try:
-        url = httpx.URL(text.strip())
-        is_sound = url.scheme in ("http", "https") and bool(url.host.encode("idna"))
-    except (httpx.InvalidURL, UnicodeError):
-        is_sound = False
-    if not is_sound or not 0 <= (url.port or 0) < 2**16:
+    if (url := web_url(text.strip())) is None:
         raise InvalidInput("The URL must look like https://host or http://host:port.")
     if url.userinfo or url.query or url.fragment:
         raise InvalidInput(

@@ -20,7 +20,7 @@ from app.integrations.models import Models
 from app.integrations.runners.pythons import venv_in
 from app.scanner.config import CONFIG_FILE, AgentConfig
 from app.scanner.needs import DRAFTED_RUN, setup_command
-from app.scanner.syntax.tree import Language
+from app.scanner.syntax.languages import Language
 
 _WRITTEN_RUNNERS = 2
 _UNINSTALLED = (Outcome.LACKS_MODULE, Outcome.SETUP_FAILED)

@@ -15,7 +15,7 @@ from app.domain.projects.sources import Source
 from app.domain.tasks.metered_brain import MeteredBrain
 from app.domain.tasks.questions import Question
 from app.domain.tasks.run import TaskRun
-from app.scanner.syntax.tree import language_of
+from app.scanner.syntax.languages import language_of
 
 T = TypeVar("T")
 

@@ -13,8 +13,8 @@ from app.core.model_names import ModelName
 from app.domain.agents.models import Agent
 from app.domain.drafting.subject import Subject
 from app.domain.projects.sources import Source
+from app.scanner.syntax.languages import Language, language_of
 from app.scanner.syntax.modules import is_notebook
-from app.scanner.syntax.tree import Language, language_of
 
 PYTHON_FILE, NODE_FILE = "ratchet_runner.py", "ratchet_runner.mjs"
 # For any other framework, the function that holds the agent is called.

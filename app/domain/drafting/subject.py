@@ -7,7 +7,7 @@ from app.core.database import Json
 from app.domain.agents.models import Agent
 from app.scanner.config import AgentConfig
 from app.scanner.needs import DRAFTED_RUN
-from app.scanner.syntax.tree import Language, language_of
+from app.scanner.syntax.languages import Language, language_of
 
 
 @dataclass(frozen=True)

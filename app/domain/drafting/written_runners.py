@@ -12,7 +12,7 @@ from app.domain.drafting.draft import Draft
 from app.domain.drafting.runners import NODE_FILE, PYTHON_FILE, Runner, runner_of
 from app.domain.evaluation.models import Case
 from app.domain.tasks.metered_brain import MeteredBrain
-from app.scanner.syntax.tree import Language
+from app.scanner.syntax.languages import Language
 
 _CODE_CHARACTERS = 40_000
 _MOST_PATHS = 150

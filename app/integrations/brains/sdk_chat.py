@@ -13,7 +13,7 @@ from app.core.text import mask, shorten
 from app.integrations.brains.capped_client import Overrun
 from app.integrations.brains.endpoint import Endpoint
 from app.integrations.brains.reply import Busy, Message, Reply
-from app.integrations.providers.backoff import retry_after
+from app.integrations.retry_after import retry_after
 
 _PASSING_STATUSES = (408, 409, 429)
 _MOST_TOKENS = 10**9

@@ -9,6 +9,8 @@ from uuid import UUID
 
 import httpx
 
+from app.integrations.web_urls import web_url
+
 # By the names of a notifier's fields. It holds credentials.
 Target = Mapping[str, str]
 
@@ -85,12 +87,7 @@ class Notifier:
 
 
 def url_problem(text: str) -> str | None:
-    try:
-        url = httpx.URL(text)
-        is_sound = url.scheme in ("http", "https") and bool(url.host.encode("idna"))
-        is_sound = is_sound and 0 <= (url.port or 0) < 2**16 and len(text.split()) == 1
-    except (httpx.InvalidURL, UnicodeError):
-        is_sound = False
+    is_sound = web_url(text) is not None and len(text.split()) == 1
     return None if is_sound else "Must look like https://host/path."
 
 

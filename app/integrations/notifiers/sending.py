@@ -11,7 +11,7 @@ from app.core.settings import is_loopback
 from app.core.text import mask, one_line, shorten, storable
 from app.integrations.notifiers.catalogue import secrets_of
 from app.integrations.notifiers.notifier import Failure, Fault, Message, Notifier, Post, Target
-from app.integrations.providers.backoff import retry_after
+from app.integrations.retry_after import retry_after
 
 TIMEOUT_SECONDS = 10.0
 _LARGEST_REPLY = 2**18

@@ -27,6 +27,7 @@ from app.integrations.providers.failures import (
     TooLarge,
     WebPage,
 )
+from app.integrations.retry_after import retry_after
 
 LARGEST_REPLY = 64 * 2**20
 _REQUEST_SECONDS = 60
@@ -125,7 +126,7 @@ class Api:
         except (httpx.InvalidURL, UnicodeError):
             raise ProviderFailure(f"{self.name} gave an id or cursor that fits no URL.") from None
         if response.status_code in _PASSING:
-            asked = backoff.retry_after(response.headers.get("Retry-After"))
+            asked = retry_after(response.headers.get("Retry-After"))
             raise _Passing(self._failure(response, path, content), asked)
         if not response.is_success:
             raise self._failure(response, path, content)

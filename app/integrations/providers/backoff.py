@@ -4,16 +4,11 @@ import random
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC
-from email.utils import parsedate_to_datetime
 from typing import Self
-
-from app.core import clock
 
 ATTEMPTS = 5
 # A longer wait would only hold a worker. The pull stops, and a later one goes on.
 LONGEST_WAIT_SECONDS = 120
-_LONGEST_REQUEST_TO_WAIT = 24 * 3600
 # Rate limits are counted by the minute, so four waits must outlast one.
 _FIRST_WAIT_WHEN_LIMITED = 5.0
 _FIRST_WAIT = 0.5
@@ -33,21 +28,6 @@ class Patience:
 
     def allows(self, seconds: float) -> bool:
         return seconds <= LONGEST_WAIT_SECONDS and seconds < self.seconds_left()
-
-
-def retry_after(header: str | None) -> float | None:
-    """The seconds that a Retry-After header asks for, as a number or as a date."""
-    try:
-        seconds = float(header or "")
-    except ValueError:
-        try:
-            moment = parsedate_to_datetime(header or "")
-        except (ValueError, OverflowError):
-            return None
-        seconds = max(
-            (moment.replace(tzinfo=moment.tzinfo or UTC) - clock.now()).total_seconds(), 0
-        )
-    return min(seconds, _LONGEST_REQUEST_TO_WAIT) if seconds >= 0 else None
 
 
 def delay(attempt: int, asked: float | None, is_limited: bool) -> float:

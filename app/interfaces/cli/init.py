@@ -18,7 +18,7 @@ from app.scanner.files import walk
 from app.scanner.found import FoundAgent
 from app.scanner.needs import DRAFTED_RUN, is_named_like_cases, likely_case_files, setup_command
 from app.scanner.scan import distinct_names, scan
-from app.scanner.syntax.tree import Language, language_of
+from app.scanner.syntax.languages import Language, language_of
 
 _HEAD = """\
 # How Ratchet measures the agents of this project. It reads the committed version of this file.

@@ -11,12 +11,8 @@ from app.scanner.frameworks import Kind
 from app.scanner.resolution.options import option
 from app.scanner.resolution.resolver import Resolver
 from app.scanner.resolution.values import UNRESOLVED
-from app.scanner.syntax.tree import (
-    Call,
-    Language,
-    import_name,
-    language_of,
-)
+from app.scanner.syntax.languages import Language, language_of
+from app.scanner.syntax.tree import Call, import_name
 
 _NAME_OPTIONS = ("name", "id", "role")
 # These say less about an agent than the function or file around them.

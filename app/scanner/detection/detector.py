@@ -19,7 +19,8 @@ from app.scanner.frameworks import Kind
 from app.scanner.resolution.callers import possible_users
 from app.scanner.resolution.resolver import Resolver
 from app.scanner.resolution.values import UNRESOLVED, Namespace
-from app.scanner.syntax.tree import SUPER, Call, Module, language_of
+from app.scanner.syntax.languages import language_of
+from app.scanner.syntax.tree import SUPER, Call, Module
 
 Position = tuple[str, int]
 

@@ -9,15 +9,8 @@ from app.scanner.frameworks import Framework, Kind, frameworks, rows_called_as
 from app.scanner.resolution.options import is_given
 from app.scanner.resolution.resolver import Resolver
 from app.scanner.resolution.values import UNRESOLVED, Foreign, Term, Value
-from app.scanner.syntax.tree import (
-    FALSE,
-    Call,
-    Class,
-    Language,
-    Name,
-    language_of,
-    last_name,
-)
+from app.scanner.syntax.languages import Language, language_of
+from app.scanner.syntax.tree import FALSE, Call, Class, Name, last_name
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from app.scanner.codebase import Codebase, nearest_first
 from app.scanner.resolution.resolver import Resolver
 from app.scanner.resolution.values import UNRESOLVED, Foreign, Term
+from app.scanner.syntax.languages import language_of
 from app.scanner.syntax.tree import (
     SUPER,
     UNKNOWN,
@@ -15,7 +16,6 @@ from app.scanner.syntax.tree import (
     Function,
     Module,
     import_name,
-    language_of,
     last_name,
 )
 

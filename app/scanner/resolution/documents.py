@@ -14,7 +14,8 @@ from app.scanner.codebase import Codebase
 from app.scanner.resolution.values import Document, Foreign, Term, Value
 from app.scanner.slots.address import DATA_SUFFIXES
 from app.scanner.slots.data_files import entries_of, format_of, load
-from app.scanner.syntax.tree import Call, Expr, Joined, Text, language_of, last_name
+from app.scanner.syntax.languages import language_of
+from app.scanner.syntax.tree import Call, Expr, Joined, Text, last_name
 
 if TYPE_CHECKING:
     from app.scanner.resolution.resolver import Resolver

@@ -7,16 +7,8 @@ from app.scanner.codebase import Codebase
 from app.scanner.resolution.python_imports import PythonImports
 from app.scanner.resolution.typescript_imports import TypeScriptImports
 from app.scanner.resolution.values import Document, Foreign, Namespace, Value
-from app.scanner.syntax.tree import (
-    Class,
-    Expr,
-    Imported,
-    Language,
-    Name,
-    Reach,
-    Scope,
-    language_of,
-)
+from app.scanner.syntax.languages import Language, language_of
+from app.scanner.syntax.tree import Class, Expr, Imported, Name, Reach, Scope
 
 # Deno and browsers import a package as npm:ai@5 or from a URL.
 _REGISTRY_AND_VERSION = re.compile(r"^(npm:|jsr:|https://[^/]+/)|(?<=\w)@[^/]*")

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from app.scanner.resolution.resolver import Resolver
 from app.scanner.resolution.values import Document, Foreign, Term, Value
 from app.scanner.slots.data_files import entries_of
-from app.scanner.syntax.tree import Call, Language, Table, language_of
+from app.scanner.syntax.languages import Language, language_of
+from app.scanner.syntax.tree import Call, Table
 
 
 def option(resolver: Resolver, call: Term, path: str) -> list[Value]:

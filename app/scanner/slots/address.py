@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from app.scanner.syntax.tree import language_of
+from app.scanner.syntax.languages import language_of
 
 DATA_SUFFIXES = (".yaml", ".yml", ".json", ".toml")
 

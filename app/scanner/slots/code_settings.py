@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from tree_sitter import Node
 
 from app.scanner.syntax.grammars import parse
-from app.scanner.syntax.tree import Language, language_of
+from app.scanner.syntax.languages import Language, language_of
 
 # The fields that hold the name and the value, for each way of naming a value.
 _NAMINGS = {

@@ -12,9 +12,10 @@ from collections.abc import Iterator
 from app.core.text import Decoded
 from app.scanner.slots.prompt import Prompt
 from app.scanner.slots.quoting import Style, python_literals, typescript_literals
+from app.scanner.syntax.languages import Language, language_of
 from app.scanner.syntax.modules import Unreadable, is_notebook, read_source
 from app.scanner.syntax.notebooks import code_cells
-from app.scanner.syntax.tree import Hole, Language, Text, language_of
+from app.scanner.syntax.tree import Hole, Text
 
 
 class LiteralPlace:

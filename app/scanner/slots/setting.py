@@ -15,8 +15,8 @@ from app.scanner.slots import yaml_text
 from app.scanner.slots.address import DATA_SUFFIXES, join_keys, split_address, split_keys
 from app.scanner.slots.code_settings import with_literal
 from app.scanner.slots.data_files import entries_of, format_of, load
+from app.scanner.syntax.languages import language_of
 from app.scanner.syntax.modules import decode_source, is_notebook
-from app.scanner.syntax.tree import language_of
 
 Value = str | int | float | bool
 

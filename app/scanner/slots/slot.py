@@ -10,8 +10,8 @@ from app.scanner.slots.data_files import DataPlace
 from app.scanner.slots.literals import LiteralPlace
 from app.scanner.slots.prompt import Prompt, full_text
 from app.scanner.slots.template import Template
+from app.scanner.syntax.languages import language_of
 from app.scanner.syntax.modules import decode_source
-from app.scanner.syntax.tree import language_of
 
 
 class _Place(Protocol):

@@ -9,9 +9,10 @@ from app.core.errors import InvalidInput
 from app.core.text import Decoded, decode
 from app.scanner.syntax.builder import Builder
 from app.scanner.syntax.grammars import errors_in, is_valid_python, parse
+from app.scanner.syntax.languages import Language, language_of
 from app.scanner.syntax.notebooks import as_python, code_cells
 from app.scanner.syntax.python import PythonReader
-from app.scanner.syntax.tree import Language, Module, language_of
+from app.scanner.syntax.tree import Module
 from app.scanner.syntax.typescript import TypeScriptReader
 
 # The TypeScript grammar lags behind the language, and fails on a few words of a sound file.

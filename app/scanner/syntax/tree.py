@@ -4,26 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from enum import Enum, StrEnum, auto
+from enum import Enum, auto
 from functools import cached_property
 from pathlib import PurePosixPath
-
-
-class Language(StrEnum):
-    PYTHON = "python"
-    TYPESCRIPT = "typescript"
-
-
-_LANGUAGES = {
-    **dict.fromkeys((".py", ".ipynb"), Language.PYTHON),
-    **dict.fromkeys(
-        (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs"), Language.TYPESCRIPT
-    ),
-}
-
-
-def language_of(path: str) -> Language | None:
-    return _LANGUAGES.get(path[path.rfind(".") :].lower())
 
 
 class Expr:

@@ -12,7 +12,7 @@ from app.domain.search.models import Attempt, AttemptStatus
 from app.domain.search.protocols import Files
 from app.domain.search.turn import Turn
 from app.integrations.editors.edit import Edit
-from app.scanner.syntax.tree import language_of
+from app.scanner.syntax.languages import language_of
 
 NAME = "code edits"
 _MOST_EDITS = 8
