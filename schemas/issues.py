@@ -6,9 +6,9 @@ from marshmallow import Schema, ValidationError, fields, validate, validates_sch
 from schemas.agents import BrainSchema
 from schemas.common import PageQuerySchema, RecordSchema, Text, about, page_of
 from schemas.tasks import StartSchema
+from schemas.traces import STATUSES
 
 ISSUE_STATES = ("open", "closed", "ignored")
-SPAN_STATUSES = ("ok", "error", "unset")
 DEFAULT_DAYS = 7
 DEFAULT_LIMIT = 100
 LARGEST_LIMIT = 10_000
@@ -105,7 +105,7 @@ class DiagnosisSchema(Schema):
 
 class SpanPatternSchema(Schema):
     name = Text(load_default=None, validate=_NAME, metadata=about("Of the span, or of its tool."))
-    status = fields.String(load_default=None, validate=validate.OneOf(SPAN_STATUSES))
+    status = fields.String(load_default=None, validate=validate.OneOf(STATUSES))
     contains = Text(
         load_default=None, validate=_NAME, metadata=about("In its output or error, in any case.")
     )

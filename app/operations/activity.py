@@ -7,21 +7,22 @@ from uuid import UUID
 from sqlalchemy import select
 from sqlalchemy.orm import Session, defer
 
-from app.core.database import Json
 from app.domain.agents.models import Agent
 from app.domain.improvements.models import Improvement
 from app.domain.search.models import Attempt
 from app.domain.tasks.models import GOING, Event, Task
 from app.operations.extended import Extended
 from app.operations.operation import Context, operation
-from app.operations.paging import page
+from app.operations.paging import Page, page
 from schemas.history import ActivityPageSchema, ActivityQuerySchema
 
 
 @operation(
     "GET /api/agents/{agent_id}/activity", request=ActivityQuerySchema, reply=ActivityPageSchema
 )
-def list_activity(context: Context, agent_id: UUID, kind: str | None, **paging: Any) -> Json:
+def list_activity(
+    context: Context, agent_id: UUID, kind: str | None, **paging: Any
+) -> Page[Extended]:
     """List an agent's tasks, newest first, each with every attempt and why it ended.
 
     Attempts that failed, were refused or lost are among them. A task's own list of attempts has
@@ -35,16 +36,14 @@ def list_activity(context: Context, agent_id: UUID, kind: str | None, **paging: 
     attempts = _attempts_by_task(session, ids)
     events = select(Event.task_id, Event.message).where(Event.task_id.in_(ids))
     last_event = dict(session.execute(events.order_by(Event.position)).all())
-    items = [
-        Extended(
+    return tasks.shown_as(
+        lambda task: Extended(
             task,
             goal=task.input.get("goal"),
             ending=_ending(task, last_event.get(task.id)),
             attempts=attempts[task.id],
         )
-        for task in tasks.items
-    ]
-    return {"items": items, "next_cursor": tasks.next_cursor}
+    )
 
 
 def _attempts_by_task(session: Session, task_ids: list[UUID]) -> dict[UUID, list[Extended]]:

@@ -21,6 +21,7 @@ from app.domain.tasks.workflows import ASSESS
 from app.domain.traces.rows import trace_keys
 from app.integrations.brains.choice import sealed_brain
 from app.operations.operation import Context, operation
+from app.operations.paging import Page, page_at
 from schemas.common import PageQuerySchema
 from schemas.issues import DEFAULT_DAYS, AssessSchema, RecommendationPageSchema
 from schemas.tasks import TaskSchema
@@ -74,7 +75,7 @@ def assess_project(
 )
 def list_recommendations(
     context: Context, project_id: UUID, limit: int, cursor: str | None
-) -> Json:
+) -> Page[Any]:
     """List what to do next, the most pressing first, each with the request that does it.
 
     Regressions that a monitor found come before issues.
@@ -82,9 +83,7 @@ def list_recommendations(
     project = Project.get(context.session, project_id)
     regressions = recommend_for_regressions(context.session, project.id)
     ranked = [*regressions, *recommend(context.session, project.id)]
-    start = int(cursor or 0)
-    end = start + limit
-    return {"items": ranked[start:end], "next_cursor": str(end) if ranked[end:] else None}
+    return page_at(ranked, int(cursor or 0), limit)
 
 
 def _require_own(

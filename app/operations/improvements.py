@@ -66,7 +66,7 @@ def get_improvement(context: Context, improvement_id: UUID) -> Improvement:
 )
 def list_compared_cases(
     context: Context, improvement_id: UUID, outcome: str | None, **paging: Any
-) -> Json:
+) -> Page[Json]:
     """List the holdout cases that a finalist won, lost or tied, with both sides' results.
 
     It needs an admin key, also on loopback. Never show these rows to a model that proposes changes.
@@ -75,16 +75,14 @@ def list_compared_cases(
     results = Improvement.get(context.session, improvement_id).case_scores
     ids = [UUID(case) for case, result in results.items() if outcome in (None, result["outcome"])]
     found = page(context.session, Case, Case.id == any_(literal(ids, ARRAY(Uuid))), **paging)
-    items = [
-        {
+    return found.shown_as(
+        lambda case: {
             "case_id": case.id,
             "input": case.input,
             "expected": case.expected,
             **results[str(case.id)],
         }
-        for case in found.items
-    ]
-    return {"items": items, "next_cursor": found.next_cursor}
+    )
 
 
 @operation("GET /api/improvements/{improvement_id}/patch", reply=None)

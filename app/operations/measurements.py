@@ -15,7 +15,7 @@ from app.domain.production.periods import Period
 from app.domain.production.suggestions import suggestions_for
 from app.domain.production.views import measurement_view
 from app.operations.operation import Context, operation
-from app.operations.paging import page
+from app.operations.paging import Page, page
 from schemas.measurements import (
     ChartQuerySchema,
     ChartSchema,
@@ -47,13 +47,15 @@ def define_measurement(
 
 
 @operation(f"GET {_OF_MONITOR}", request=MeasurementQuerySchema, reply=MeasurementPageSchema)
-def list_measurements(context: Context, monitor_id: UUID, active: bool, **paging: Any) -> Json:
+def list_measurements(
+    context: Context, monitor_id: UUID, active: bool, **paging: Any
+) -> Page[Json]:
     """List every version of a monitor's measurements, newest first."""
     conditions = [Measurement.monitor_id == Monitor.get(context.session, monitor_id).id]
     if active:
         conditions += [Measurement.accepted_at.is_not(None), Measurement.retired_at.is_(None)]
     found = page(context.session, Measurement, *conditions, newest_first=True, **paging)
-    return vars(found) | {"items": [measurement_view(each) for each in found.items]}
+    return found.shown_as(measurement_view)
 
 
 @operation("GET /api/monitors/{monitor_id}/suggestions", reply=SuggestionPageSchema)

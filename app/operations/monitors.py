@@ -1,5 +1,6 @@
 """Monitors, which check an agent's production traces on a schedule."""
 
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -12,7 +13,7 @@ from app.domain.production.models import Monitor
 from app.domain.production.views import monitor_view
 from app.domain.tasks.models import Task
 from app.operations.operation import Context, operation
-from app.operations.paging import page
+from app.operations.paging import Page, page
 from schemas.common import PageQuerySchema
 from schemas.monitors import (
     DEFAULTS,
@@ -41,13 +42,13 @@ def add_monitor(context: Context, agent_id: UUID, **given: Any) -> Json:
 
 
 @operation(f"GET {_OF_AGENT}", request=PageQuerySchema, reply=MonitorPageSchema)
-def list_agent_monitors(context: Context, agent_id: UUID, **paging: Any) -> Json:
+def list_agent_monitors(context: Context, agent_id: UUID, **paging: Any) -> Page[Json]:
     """List an agent's monitors."""
     return _listed(context, Monitor.agent_id == Agent.get(context.session, agent_id).id, **paging)
 
 
 @operation("GET /api/monitors", request=MonitorQuerySchema, reply=MonitorPageSchema)
-def list_monitors(context: Context, project_id: UUID | None = None, **paging: Any) -> Json:
+def list_monitors(context: Context, project_id: UUID | None = None, **paging: Any) -> Page[Json]:
     """List monitors, each with its state, last check, gaps and latest material changes."""
     conditions = [Monitor.agent.has(project_id=project_id)] if project_id else []
     return _listed(context, *conditions, **paging)
@@ -89,6 +90,6 @@ def analyze_now(context: Context, monitor_id: UUID, **limits: Any) -> Task:
     return monitors.analyze_now(context.session, Monitor.get(context.session, monitor_id), limits)
 
 
-def _listed(context: Context, *conditions: ColumnElement[bool], **paging: Any) -> Json:
+def _listed(context: Context, *conditions: ColumnElement[bool], **paging: Any) -> Page[Json]:
     found = page(context.session, Monitor, *conditions, **paging)
-    return vars(found) | {"items": [monitor_view(context.session, each) for each in found.items]}
+    return found.shown_as(partial(monitor_view, context.session))

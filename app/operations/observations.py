@@ -1,5 +1,6 @@
 """What monitors saw. None of it ever changes."""
 
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -10,7 +11,7 @@ from app.domain.production.traffic import Traffic
 from app.domain.production.views import comparison_view, observation_view, series_view
 from app.domain.traces.search import conditions_of, find_traces
 from app.operations.operation import Context, operation
-from app.operations.paging import page
+from app.operations.paging import Page, page
 from app.operations.traces import as_seen_by
 from schemas.common import PageQuerySchema
 from schemas.comparisons import (
@@ -28,11 +29,11 @@ _MONITOR = "/api/monitors/{monitor_id}"
 
 
 @operation(f"GET {_MONITOR}/observations", request=PageQuerySchema, reply=ObservationPageSchema)
-def list_observations(context: Context, monitor_id: UUID, **paging: Any) -> Json:
+def list_observations(context: Context, monitor_id: UUID, **paging: Any) -> Page[Json]:
     """List a monitor's observations, newest first, with a verdict for each accepted measurement."""
     its_own = Observation.monitor_id == Monitor.get(context.session, monitor_id).id
     found = page(context.session, Observation, its_own, newest_first=True, **paging)
-    return vars(found) | {"items": [observation_view(each) for each in found.items]}
+    return found.shown_as(observation_view)
 
 
 @operation("GET /api/observations/{observation_id}", reply=ObservationSchema)
@@ -42,13 +43,13 @@ def get_observation(context: Context, observation_id: UUID) -> Json:
 
 
 @operation(f"GET {_MONITOR}/series", request=SeriesQuerySchema, reply=SeriesPageSchema)
-def list_series(context: Context, monitor_id: UUID, ongoing: bool, **paging: Any) -> Json:
+def list_series(context: Context, monitor_id: UUID, ongoing: bool, **paging: Any) -> Page[Json]:
     """List a monitor's series, newest first: one for each measurement and deployment."""
     conditions = [Series.monitor_id == Monitor.get(context.session, monitor_id).id]
     if ongoing:
         conditions.append(Series.closed_at.is_(None))
     found = page(context.session, Series, *conditions, newest_first=True, **paging)
-    return vars(found) | {"items": [series_view(context.session, each) for each in found.items]}
+    return found.shown_as(partial(series_view, context.session))
 
 
 @operation(
@@ -58,13 +59,13 @@ def list_series(context: Context, monitor_id: UUID, ongoing: bool, **paging: Any
 )
 def list_comparisons(
     context: Context, series_id: UUID, closes_window: bool | None = None, **paging: Any
-) -> Json:
+) -> Page[Json]:
     """List the looks at a series' windows, newest first."""
     conditions = [Comparison.series_id == Series.get(context.session, series_id).id]
     if closes_window is not None:
         conditions.append(Comparison.closes_window == closes_window)
     found = page(context.session, Comparison, *conditions, newest_first=True, **paging)
-    return vars(found) | {"items": [comparison_view(each) for each in found.items]}
+    return found.shown_as(comparison_view)
 
 
 @operation(

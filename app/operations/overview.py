@@ -13,7 +13,7 @@ from app.domain.overview.summaries import agent_summaries, project_summaries
 from app.domain.preferences.models import Preferences
 from app.domain.projects.models import Project
 from app.operations.operation import Context, operation
-from app.operations.paging import page
+from app.operations.paging import page, page_at
 from app.stack.state import last_state
 from schemas.common import PageQuerySchema
 from schemas.overview import (
@@ -41,15 +41,8 @@ def list_needs(context: Context, limit: int) -> Json:
 def list_agent_summaries(context: Context, limit: int, cursor: str | None) -> Json:
     """List the agents of all projects with their health and open issues, the worst first."""
     health = recent_health(context.session)
-    found = agent_summaries(context.session, health)
-    start = int(cursor or 0)
-    end = start + limit
-    return {
-        "items": found[start:end],
-        "next_cursor": str(end) if found[end:] else None,
-        "as_of": health.as_of,
-        "problem": health.problem,
-    }
+    found = page_at(agent_summaries(context.session, health), int(cursor or 0), limit)
+    return vars(found) | {"as_of": health.as_of, "problem": health.problem}
 
 
 @operation("GET /api/overview/projects", request=PageQuerySchema, reply=ProjectSummaryPageSchema)

@@ -1,5 +1,6 @@
 """Pages of records. A cursor is a position, so rows added meanwhile shift nothing."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -10,12 +11,16 @@ from app.core.database import Record
 
 R = TypeVar("R", bound=Record)
 Item = TypeVar("Item")
+Shown = TypeVar("Shown")
 
 
 @dataclass(frozen=True)
 class Page(Generic[Item]):
     items: list[Item]
-    next_cursor: str | None
+    next_cursor: str | None = None
+
+    def shown_as(self, view: Callable[[Item], Shown]) -> "Page[Shown]":
+        return Page([view(item) for item in self.items], self.next_cursor)
 
 
 def page(
@@ -37,3 +42,9 @@ def page(
         )
     rows = list(session.scalars(query.limit(limit + 1)))
     return Page(rows[:limit], str(rows[limit - 1].position) if len(rows) > limit else None)
+
+
+def page_at(items: list[Item], start: int, limit: int) -> Page[Item]:
+    """For a list that is worked out whole. Its cursor is an index."""
+    end = start + limit
+    return Page(items[start:end], str(end) if items[end:] else None)

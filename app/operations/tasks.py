@@ -38,9 +38,7 @@ def list_tasks(
         conditions.append(Task.kind.in_(kinds))
     tasks = page(context.session, Task, *conditions, newest_first=True, **paging)
     subjects = _subjects(context.session, tasks.items)
-    return Page(
-        [Extended(task, subject=subjects[task.id]) for task in tasks.items], tasks.next_cursor
-    )
+    return tasks.shown_as(lambda task: Extended(task, subject=subjects[task.id]))
 
 
 @operation("GET /api/tasks/{task_id}", reply=TaskSchema)

@@ -17,6 +17,7 @@ from app.domain.traces.reading import get_trace as find_trace
 from app.domain.traces.storing import store_scores
 from app.integrations.trace_formats.span import Score, Status
 from app.operations.operation import Context, operation
+from app.operations.paging import page_at
 from schemas.trace_steps import OneScoreSchema, StepQuerySchema, TraceStepsSchema
 from schemas.traces import TraceSchema
 
@@ -44,8 +45,8 @@ def list_trace_steps(
     steps = [step for step in nested(outlines) if not failed or step.span.status == Status.ERROR]
     place = next((at for at, step in enumerate(steps) if step.span.span_id == around), 0)
     first = int(cursor) if cursor else place - place % limit
-    shown = steps[first : first + limit]
-    stored = rows.read_whole(session, keys, [step.span for step in shown])
+    shown = page_at(steps, first, limit)
+    stored = rows.read_whole(session, keys, [step.span for step in shown.items])
     whole = {each.span.span_id: each.span for each in stored}
     citing = select(Issue).join(Occurrence).where(Issue.project_id == project_id)
     citing = citing.where(Occurrence.trace_id == trace.trace_id, ~Occurrence.withdrawn)
@@ -60,12 +61,12 @@ def list_trace_steps(
                 "is_orphan": step.is_orphan,
                 "offset_ms": None if span.start_ns is None else (span.start_ns - origin) / 1e6,
             }
-            for step in shown
+            for step in shown.items
             if (span := whole.get(step.span.span_id))
         ],
         "skipped": first,
         "total": len(steps),
-        "next_cursor": str(first + limit) if steps[first + limit :] else None,
+        "next_cursor": shown.next_cursor,
     }
 
 

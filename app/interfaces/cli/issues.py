@@ -9,7 +9,7 @@ from app.interfaces.cli.issue_report import needs_attention, show_issue, show_is
 from app.interfaces.cli.project_choice import choose_project, project_option
 from app.interfaces.cli.record_choice import issue_path
 from app.interfaces.cli.terminal import json_option, out, plain, print_items, print_json
-from schemas.issues import SPAN_STATUSES
+from schemas.traces import STATUSES
 
 issue_argument = click.argument("issue")
 all_option = click.option("--all", "everything", is_flag=True, help="Closed and ignored ones too.")
@@ -78,7 +78,7 @@ def review(issue: str, trace_id: str, verdict: str, note: str | None, as_json: b
 @issues.command()
 @issue_argument
 @click.option("--name", help="The name of a span, or of its tool.")
-@click.option("--status", type=click.Choice(SPAN_STATUSES), help="That span's status.")
+@click.option("--status", type=click.Choice(STATUSES), help="That span's status.")
 @click.option("--contains", metavar="TEXT", help="Text in that span's output or error.")
 @click.option("--withdraw", is_flag=True, help="Withdraw the rule, and its reviews.")
 @json_option
