@@ -1,12 +1,11 @@
 """Stand-ins for Telegram, Slack and a webhook, on one loopback port."""
 
-import threading
 from collections import defaultdict
 
 from flask import Flask, request
-from werkzeug.serving import WSGIRequestHandler, make_server
 
 from tests.support.installs import wait_until
+from tests.support.loopback import LoopbackServer
 
 TOKEN = "123456:fake-bot-token-never-shown"
 CHAT_ID = "-1001234"
@@ -15,12 +14,7 @@ KEY = "fake-relay-key-never-shown"
 SECRETS = (TOKEN.partition(":")[2], SLACK_PATH.rpartition("/")[2], KEY)
 
 
-class _Quiet(WSGIRequestHandler):
-    def log(self, *_):
-        pass
-
-
-class FakeReceivers:
+class FakeReceivers(LoopbackServer):
     """`answers[kind]` holds replies, or functions that give one, for the next requests."""
 
     def __init__(self):
@@ -31,19 +25,7 @@ class FakeReceivers:
         app.post("/bot<token>/sendMessage")(self._telegram)
         app.post(SLACK_PATH)(self._slack)
         app.post("/hook")(self._webhook)
-        self._server = make_server("127.0.0.1", 0, app, threaded=True, request_handler=_Quiet)
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.close()
-
-    def close(self):
-        self._server.shutdown()
-        self._server.server_close()
+        self.serve(app)
 
     def channel(self, kind):
         """The body for POST /api/notification-channels."""

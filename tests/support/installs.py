@@ -18,6 +18,7 @@ import psycopg
 
 from app.stack import postgres, redis
 from tests.support.contract import check_reply
+from tests.support.rest import RestCalls
 
 RATCHET = str(Path(sys.executable).with_name("ratchet"))
 # A developer's own service, model and chat must get nothing from a test.
@@ -76,7 +77,7 @@ def frozen(*processes):
                 process.resume()
 
 
-class Install:
+class Install(RestCalls):
     def __init__(self, home, **variables):
         self.home = Path(home)
         inherited = {
@@ -203,16 +204,6 @@ class Install:
         # As root, the database lies outside the home.
         if (self.home / "postgres").is_symlink():
             shutil.rmtree((self.home / "postgres").resolve())
-
-    def post(self, path, body=None, **options):
-        response = self.api.post(path, json=body, **options)
-        assert response.is_success, response.text
-        return response.json()
-
-    def get(self, path, **query):
-        response = self.api.get(path, params=query)
-        assert response.is_success, response.text
-        return response.json()
 
     def task(self, task):
         return self.get(f"/api/tasks/{task['id']}")

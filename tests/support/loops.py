@@ -17,6 +17,7 @@ from app.interfaces.web.application import add_web_admin
 from app.migrations.tables import metadata
 from app.migrations.upgrade import upgrade
 from tests.support.clocks import MovedClock
+from tests.support.rest import RestCalls
 from workers.workflows import cycle, cycle_ending
 
 KEY = "the-admin-key-of-this-test"
@@ -24,7 +25,7 @@ PROMPT = "Answer {question}."
 BETTER = "Answer {question} in one word."
 
 
-class Loop:
+class Loop(RestCalls):
     def __init__(self, app, monkeypatch, clock, model):
         self._app, self._monkeypatch, self.clock, self.model = app, monkeypatch, clock, model
         self.api = self.client(KEY)
@@ -42,19 +43,6 @@ class Loop:
     def client(self, key):
         transport, headers = httpx.WSGITransport(self._app), {"X-Loop-Key": key}
         return httpx.Client(transport=transport, base_url="http://localhost", headers=headers)
-
-    def get(self, path, **query):
-        response = self.api.get(path, params=query)
-        assert response.is_success, response.text
-        return response.json()
-
-    def post(self, path, body=None, **options):
-        response = self.api.post(path, json=body, **options)
-        assert response.is_success, response.text
-        return response.json()
-
-    def items(self, path, **query):
-        return self.get(path, **query)["items"]
 
     def agent_key(self, project_id):
         body = {"name": "An agent", "scope": "agent", "project_id": project_id}

@@ -8,8 +8,6 @@ from sqlalchemy import select
 
 from app.core import clock
 from app.core.database import transaction
-from app.domain.access.callers import Caller
-from app.domain.access.models import Scope
 from app.domain.agents.models import Agent, Origin
 from app.domain.improvements.models import Improvement
 from app.domain.production.models import Check, Monitor
@@ -19,8 +17,9 @@ from app.domain.tasks.execution import execute
 from app.domain.tasks.models import Task, TaskState
 from app.domain.tasks.workflows import OBSERVE
 from app.integrations.trace_formats.span import Status
-from app.operations.catalogue import operations_by_topic
+from app.operations.calling import operations_by_name
 from tests.support.clocks import MovedClock
+from tests.support.in_process import perform
 from tests.support.traces import new_project, span, store
 from workers.workflows import observe
 
@@ -33,15 +32,12 @@ LATENCY = {
     "min_samples": 10,
     "accepted": True,
 }
-_OPERATIONS = {each.name: each for topic in operations_by_topic().values() for each in topic}
 
 
 def call(name, body=None, **ids):
     """As a route would: the request is loaded, and the reply dumped."""
-    operation = _OPERATIONS[name]
-    arguments = operation.request().load(body or {}) if operation.request else {}
     ids = {name: UUID(str(value)) for name, value in ids.items()}
-    return operation.perform(Caller("tester", Scope.ADMIN), arguments | ids)
+    return perform(operations_by_name()[name], body, "tester", **ids)
 
 
 def work(task_id):

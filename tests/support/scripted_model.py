@@ -34,10 +34,6 @@ class ScriptedModel:
     def as_brain(self):
         return {"model": "openai:scripted", "url": self.url, "key": self.key}
 
-    @property
-    def as_anthropic_brain(self):
-        return {**self.as_brain, "model": "anthropic:scripted"}
-
     def replies(self, *replies):
         """Gives these in turn, and the last one from then on."""
         self.script = lambda _: replies[min(len(self.requests), len(replies)) - 1]

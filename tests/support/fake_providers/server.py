@@ -1,16 +1,15 @@
 """What the fakes share: the runs that they hold, paging, and ways to misbehave."""
 
 import json
-import threading
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
 from flask import Flask, abort, g, jsonify, make_response, request
-from werkzeug.serving import WSGIRequestHandler, make_server
 
 from app.core import clock
+from tests.support.loopback import LoopbackServer
 
 KEY = "sk-fake-0123456789-never-shown"
 PROJECT = "support/eu"
@@ -93,12 +92,7 @@ def iso(moment):
     return moment.astimezone(UTC).isoformat()
 
 
-class _Quiet(WSGIRequestHandler):
-    def log(self, *_):
-        pass
-
-
-class FakeProvider:
+class FakeProvider(LoopbackServer):
     """With `old`, it is a self-hosted version without the current API.
 
     `before` may answer a request in its place, and `after` may change the body of a sound reply.
@@ -119,18 +113,12 @@ class FakeProvider:
         app.before_request(self._admit)
         app.after_request(self._tamper)
         self.add_routes(app)
-        self._server = make_server("127.0.0.1", 0, app, threaded=True, request_handler=_Quiet)
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        self.serve(app)
 
     @property
     def as_connection(self):
         project = {"source_project": self.source_project} if self.source_project else {}
         return {"provider": self.name, "url": self.url, "credentials": self.credentials, **project}
-
-    def close(self):
-        self._server.shutdown()
-        self._server.server_close()
 
     def answer(self, other):
         """Answers a GET that another fake received, as if this one had taken its place."""
