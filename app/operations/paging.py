@@ -17,7 +17,7 @@ Shown = TypeVar("Shown")
 @dataclass(frozen=True)
 class Page(Generic[Item]):
     items: list[Item]
-    next_cursor: str | None = None
+    next_cursor: str | None
 
     def shown_as(self, view: Callable[[Item], Shown]) -> "Page[Shown]":
         return Page([view(item) for item in self.items], self.next_cursor)

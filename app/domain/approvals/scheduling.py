@@ -26,14 +26,14 @@ def start_due_cycle() -> None:
     """Missed cycles become one. An interrupted or paused cycle holds back none."""
     with transaction() as session:
         if _is_due(session):
-            _lock_cycles(session)
+            hold(session, Lock.CYCLE)
             if _is_due(session) and not _waiting(session):
                 _start(session, {"brain": None}, is_scheduled=True)
 
 
 def start_cycle(session: Session, sealed_brain: Json | None) -> Task:
     """A cycle that has not begun yet will read the same events, so it stands for this one."""
-    _lock_cycles(session)
+    hold(session, Lock.CYCLE)
     wish = {"brain": sealed_brain or stored_brain(session)}
     same = (task for task in _waiting(session) if task.input == wish)
     return next(same, None) or _start(session, wish, is_scheduled=False)
@@ -52,7 +52,7 @@ def next_cycle_at(session: Session) -> datetime | None:
 
 def take_the_brain(session: Session, cycle: Cycle) -> bool:
     """The slow part goes to one cycle, so that overlapping ones do not fill their worker."""
-    _lock_cycles(session)
+    hold(session, Lock.CYCLE)
     rivals = select(Cycle.id).join(Cycle.task).where(Task.state == TaskState.RUNNING)
     is_free = session.scalar(rivals.where(Cycle.has_the_brain, Cycle.id != cycle.id)) is None
     cycle.has_the_brain = is_free
@@ -74,7 +74,3 @@ def _start(session: Session, wish: Json, is_scheduled: bool) -> Task:
     task = submit(session, CYCLE, wish, auto_resume=True)
     session.add(Cycle(task_id=task.id, is_scheduled=is_scheduled))
     return task
-
-
-def _lock_cycles(session: Session) -> None:
-    hold(session, Lock.CYCLE)
