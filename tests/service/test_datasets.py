@@ -77,7 +77,7 @@ def test_the_brain_s_cases_stay_model_labelled_through_an_export(ratchet, folder
     model.replies((cut, "length"), "I cannot.")
     body = {"count": 30, "brain": model.as_brain}
     task = ratchet.finish(ratchet.post(f"/api/agents/{agent['id']}/datasets/from-brain", body))
-    assert "The brain gave 20 of 30 cases." in task["result"]["notes"]
+    assert "The model gave 20 of 30 cases." in task["result"]["notes"]
     assert "Name the colour of the fruit." in json.dumps(model.requests[0])
 
     made, commands = {"id": task["result"]["dataset_id"]}, Commands(ratchet)

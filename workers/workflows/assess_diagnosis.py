@@ -32,7 +32,8 @@ from app.integrations.models import Models
 from workers.workflows.assess_outcome import Outcome
 
 _NO_BRAIN = (
-    "No brain is set, so only the rules ran. With RATCHET_MODEL set, a model also diagnoses."
+    "Ratchet has no model, so only the rules ran. For diagnoses, choose one under Settings or in "
+    "RATCHET_MODEL."
 )
 _MOST_CALLS = 10
 _MOST_CALLS_AN_AGENT = 3
@@ -62,7 +63,7 @@ class _Diagnoser:
             found = read_reply(self.brain.ask(briefing.prompt), briefing, self.masker)
         except UnusableReply as fault:
             about = f" about {agent.name}" if agent else ""
-            return {"note": f"A reply of the brain{about} {fault}, and was not used."}
+            return {"note": f"A reply of the model{about} {fault}, and was not used."}
         revision = self.source.base.revision if self.source else None
         consultation = Consultation(self.project_id, agent, str(self.model), revision, briefing)
         return {
@@ -108,7 +109,7 @@ def diagnose(
         brain = open_brain(task, models, name, masker)
         diagnoser = _Diagnoser(task, wanted.project_id, source, masker, model, brain)
         for done, (agent_id, trace_ids) in enumerate(calls[:_MOST_CALLS]):
-            task.report("Asking the brain", done, len(calls[:_MOST_CALLS]))
+            task.report("Asking the model", done, len(calls[:_MOST_CALLS]))
             answer = task.step(f"diagnose {done}", partial(diagnoser.consult, agent_id, trace_ids))
             if "recorded" in answer:
                 outcome.add(answer["recorded"])
@@ -122,11 +123,11 @@ def diagnose(
     outcome.diagnosis = {"model": name, **totals}
     if totals["dropped"]:
         dropped = counted(totals["dropped"], "finding")
-        outcome.notes.append(f"Dropped {dropped} of the brain, for lack of a citation that exists.")
+        outcome.notes.append(f"Dropped {dropped} of the model, for lack of a citation that exists.")
     asked, left = ({call[0] for call in part} for part in (calls[:_MOST_CALLS], calls))
     if left := left - asked:
         agents = counted(len(left), "agent")
-        outcome.notes.append(f"The brain was not asked about {agents}. Assess them one by one.")
+        outcome.notes.append(f"The model was not asked about {agents}. Assess them one by one.")
 
 
 def _plan(session: Session, wanted: Wanted, telling: dict[str, list[str]]) -> Json:

@@ -51,7 +51,7 @@ def propose_for(task: TaskRun, journal: Journal, low_rewards: dict[str, float]) 
     # Each cycle has its own order, so that no agent always waits behind those that fail.
     for done, slug in enumerate(sorted(low_rewards, key=lambda it: digest([str(task.id), it]))):
         if writer.outages >= _MOST_OUTAGES:
-            journal.problem(_PART, None, "The brain is down, so the rest wait for the next cycle.")
+            journal.problem(_PART, None, "The model is down, so the rest wait for the next cycle.")
             return
         task.report("Writing proposals", done, len(low_rewards))
         with journal.part(_PART, slug):
@@ -115,5 +115,8 @@ class _Writer:
             access = HostedAccess(url, settings().nexus_key)
             name = name if name and name.startswith("openai:") else "openai:default"
         if name is None:
-            raise InvalidInput("No brain is set. Start Ratchet with RATCHET_MODEL or NEXUS_URL.")
+            raise InvalidInput(
+                "Ratchet has no model. Choose one under Settings, or start it with RATCHET_MODEL "
+                "or NEXUS_URL."
+            )
         return name, Models(self._task.processes, access, Path(settings().home))

@@ -35,7 +35,7 @@ def run(task: TaskRun) -> Json:
         registered = active_prompt(session, agent.id)
     name, access = chosen_brain(wanted["brain"], (agent.config or {}).get("model"))
     if not name:
-        raise InvalidInput("No brain is set. Name a model in RATCHET_MODEL.")
+        raise InvalidInput("Ratchet has no model. Choose one under Settings or in RATCHET_MODEL.")
     found = [registered.text] if registered else _in_code(task, agent) if has_code else []
     prompts = task.step("prompts", lambda _: {"texts": list(map(mask, found))})["texts"]
     if not prompts and not wanted["details"]:
@@ -47,7 +47,7 @@ def run(task: TaskRun) -> Json:
     else:
         cases = write_cases(task, brain, agent.name, prompts, wanted["count"], wanted["details"])
         title, asked = f"Cases for {agent.name} by {name}", wanted["count"]
-    short = [f"The brain gave {len(cases):,} of {asked:,} cases."] if len(cases) < asked else []
+    short = [f"The model gave {len(cases):,} of {asked:,} cases."] if len(cases) < asked else []
 
     def store(session: Session) -> Json:
         dataset = store_dataset(session, UUID(wanted["project_id"]), title, cases, short)

@@ -45,8 +45,8 @@ from app.scanner.slots.slot import Slot
 
 _MOST_TRAINING_CASES = 2000
 _NO_BRAIN = (
-    "No brain is set, so Ratchet tried only examples and listed swaps. With RATCHET_MODEL set, a "
-    "model also rewrites instructions and code."
+    "Ratchet has no model, so it tried only examples and listed swaps. To have instructions and "
+    "code rewritten too, choose one under Settings or in RATCHET_MODEL."
 )
 
 
@@ -125,7 +125,7 @@ class _Preparation:
         expected = [case.expected for case in train] if dataset.is_labelled else []
         config = with_scorer(draft, replace(config, cases=cases.file or config.cases), expected)
         if brain := draft.brain:
-            task.report("Loading the brain")
+            task.report("Loading the model")
             task.step("brain", lambda _: _reached(task, brain))
 
         def build(config: AgentConfig, runner: Runner) -> Evaluator:

@@ -56,7 +56,7 @@ def with_rule(reply: Reply, brief: Brief) -> str:
         raise Unusable("It is no rule.")
     is_copied = rule in [example[2] for example in _EXAMPLES] or _LESSON_LEAD.search(rule)
     if is_copied or normalise(rule) in normalise(brief.text):
-        raise Unusable("It copies what the brain was shown.")
+        raise Unusable("It copies what the model was shown.")
     template = Template(brief.text)
     if not template.can_show(rule) or template.variables(rule):
         raise Unusable("Its rule holds a template variable.")

@@ -114,7 +114,7 @@ def _add_draft(
     )
     # Also keeps a draft from becoming an empty registry's first, and so active, prompt.
     if active is None or active.version != brief.version:
-        raise Conflict("Its active prompt changed while the brain was writing.")
+        raise Conflict("Its active prompt changed while the model was writing.")
     if external:
         return external.add_draft(member.slug, text, f"{cycle.id}:{member.agent_id}")
-    return registry.add_version(session, member, text, "The brain")
+    return registry.add_version(session, member, text, "The model")

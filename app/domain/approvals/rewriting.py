@@ -48,7 +48,7 @@ def rewrite(brain: MeteredBrain, lessons: Recalled, brief: Brief) -> str:
             return with_rule(brain.ask(messages, max_tokens=_RULE_TOKENS), brief)
         except Unusable as error:
             refusal = str(error)
-    raise Unusable(f"None of the brain's {_TRIES} answers became a draft. The last: {refusal}")
+    raise Unusable(f"None of the model's {_TRIES} answers became a draft. The last: {refusal}")
 
 
 def request_for(brief: Brief, refusal: str = "") -> str:

@@ -28,7 +28,8 @@ _NEITHER = "neither"
 _MOST_LABELLED = 500
 _NAME_CASES = (
     "Answer with the path of a CSV, TSV, JSON, JSONL or xlsx file in the project, or with the id "
-    "of an uploaded dataset. With RATCHET_MODEL set, a new Go has the brain write them."
+    "of an uploaded dataset. Or choose a model under Settings or in RATCHET_MODEL, and a new Go "
+    "has it write them."
 )
 
 
@@ -55,8 +56,8 @@ def choose_cases(draft: Draft, prompts: Sequence[str], needs_labels: bool) -> Ca
     if found:
         return _labelled(draft, draft.brain, prompts, cases, dataset.name)
     written = write_cases(task, draft.brain, name, prompts, details=draft.details)
-    origin = f"The brain wrote {counted(len(written), 'case')}. They are model-labelled."
-    return Cases(_store(draft, f"Cases that the brain wrote for {name}", written), origin)
+    origin = f"The model wrote {counted(len(written), 'case')}. They are model-labelled."
+    return Cases(_store(draft, f"Cases that the model wrote for {name}", written), origin)
 
 
 def _stored(cases: Cases | None) -> Json:
@@ -81,7 +82,7 @@ def _existing(draft: Draft, session: Session) -> Cases | None:
         with session.begin_nested():
             return _enough(session, _opened(draft, session, chosen))
     except InvalidInput as unfit:
-        choices = {"yes": "Use earlier cases, traces or the brain's", "no": "End this task"}
+        choices = {"yes": "Use earlier cases, traces or the model's", "no": "End this task"}
         text = f"{unfit}\nGo on without it?"
         if draft.task.ask(Question("unfit cases", text, choices)) == "no":
             raise
@@ -129,7 +130,7 @@ def _chosen(draft: Draft, options: list[Option]) -> str | None:
     if len(sure) == 1 or not options:
         return sure[0].answer if sure else None
     choices = {option.answer: option.meaning for option in options}
-    choices[_NEITHER] = "Take cases from traces, or from the brain"
+    choices[_NEITHER] = "Take cases from traces, or from the model"
     answer = draft.task.ask(
         Question("dataset", f"Which cases measure {draft.subject.name}?", choices)
     )
@@ -175,7 +176,7 @@ def _labelled(
 ) -> Cases:
     labelled = replace(
         cases,
-        origin=f"The inputs of {name}, with the brain's answers. They are model-labelled.",
+        origin=f"The inputs of {name}, with the model's answers. They are model-labelled.",
         labels_of=cases.dataset_id,
     )
     if draft.last and draft.remembered("labels_of") == cases.dataset_id:
@@ -186,7 +187,7 @@ def _labelled(
             of_dataset.order_by(Case.unit, Case.position).limit(_MOST_LABELLED)
         ).all()
     answered = label_cases(draft.task, brain, draft.subject.name, prompts, inputs, draft.details)
-    return replace(labelled, dataset_id=_store(draft, f"{name}, labelled by the brain", answered))
+    return replace(labelled, dataset_id=_store(draft, f"{name}, labelled by the model", answered))
 
 
 def _store(draft: Draft, name: str, cases: list[NewCase]) -> str:

@@ -45,7 +45,7 @@ def write_runner(
     failures: Sequence[tuple[Runner, str]],
 ) -> Runner:
     """Raises InvalidInput for a reply that is no runner."""
-    draft.task.report("The brain writes a runner")
+    draft.task.report("The model writes a runner")
     code = "\n\n".join(f"{path}:\n```\n{text}\n```" for path, text in _sources(draft).items())
     reply = brain.ask(
         _REQUEST.format(
@@ -59,13 +59,13 @@ def write_runner(
     )
     fenced = _FENCED.search(reply.answer)
     if reply.cut_off or not fenced or not re.search(r"\banswer\b", fenced[1]):
-        raise InvalidInput("The brain's reply held no whole runner.")
+        raise InvalidInput("The model's reply held no whole runner.")
     if language is Language.PYTHON:
         try:
             ast.parse(fenced[1])
         except (SyntaxError, ValueError, RecursionError) as error:
-            raise InvalidInput(f"The brain's runner does not parse: {error}.") from None
-    origin = "The brain wrote it, and it passed the checks."
+            raise InvalidInput(f"The model's runner does not parse: {error}.") from None
+    origin = "The model wrote it, and it passed the checks."
     runner = runner_of(language, fenced[1], draft.subject, draft.source, origin)
     return replace(runner, is_worth_keeping=True)
 

@@ -58,7 +58,7 @@ def write_cases(
     form = f" An input has this form: {_brief(sample_input, 600)}" if sample_input else ""
     empty_replies = 0
     for number in range(3 * ceil(count / _BATCH)):
-        task.report("The brain writes cases", len(cases), count)
+        task.report("The model writes cases", len(cases), count)
         recent = [_brief(case.input, 120) for case in list(cases.values())[-_RECENT_SHOWN:]]
         request = _WRITE.format(
             count=min(_BATCH, count - len(cases)),
@@ -69,7 +69,7 @@ def write_cases(
         before = len(cases)
         for found in _ask(brain, _about(agent_name, prompts, details) + request, bool(cases)):
             if _is_given(found.get("input")) and _is_given(found.get("expected")):
-                case = NewCase(found["input"], found["expected"], CaseSource.BRAIN, "the brain")
+                case = NewCase(found["input"], found["expected"], CaseSource.BRAIN, "the model")
                 cases.setdefault(fingerprint(case.input), replace(case, model_labelled=True))
         empty_replies = empty_replies + 1 if len(cases) == before else 0
         if len(cases) >= count or empty_replies == _EMPTY_REPLIES_IN_A_ROW:
@@ -89,7 +89,7 @@ def label_cases(
     labelled: list[NewCase] = []
     fitting = [case for case in cases if len(as_text(case.input)) <= _LONGEST_INPUT]
     for start in range(0, len(fitting), _BATCH):
-        task.report("The brain labels cases", start, len(fitting))
+        task.report("The model labels cases", start, len(fitting))
         batch = {str(n): case for n, case in enumerate(fitting[start : start + _BATCH], 1)}
         inputs = "\n".join(
             json.dumps({"number": int(number), "input": case.input}, ensure_ascii=False)
@@ -143,6 +143,6 @@ def _brief(value: Any, limit: int) -> str:
 def _require_some(cases: list[NewCase]) -> list[NewCase]:
     if not cases:
         raise InvalidInput(
-            "The brain gave no usable case. Set a stronger RATCHET_MODEL, or give a file of cases."
+            "The model gave no usable case. Choose a stronger one, or give a file of cases."
         )
     return cases

@@ -104,7 +104,7 @@ def _evidence(each: Standing) -> str:
     seen = f"{counted(each.occurrence_count, 'trace')}" if each.occurrence_count else "the code"
     if each.recent_count < each.occurrence_count:
         seen += f", {each.recent_count:,} of them from the past {RECENT.days} days"
-    return f"{severity}, seen {'by the brain ' if each.issue.kind == DIAGNOSIS else ''}in {seen}."
+    return f"{severity}, seen {'by the model ' if each.issue.kind == DIAGNOSIS else ''}in {seen}."
 
 
 def _obstacle(agent: Agent | None) -> str | None:

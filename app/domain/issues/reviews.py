@@ -112,7 +112,7 @@ def review_rule(issue: Issue, pattern: SpanPattern | None, actor: str) -> Json:
     """Without a pattern it is the rule that found the issue, with its threshold as it is now."""
     if pattern is None and issue.kind not in RULES:
         raise InvalidInput(
-            "The brain found this issue, so it has no rule yet. Describe a span that shows it by "
+            "The model found this issue, so it has no rule yet. Describe a span that shows it by "
             "its name, its status or text that it contains."
         )
     return {

@@ -61,7 +61,7 @@ class Recalled:
             "task_id": self.task.id,
             "label": remark.label,
             "stance": Stance.REFUSED,
-            "reason": f"The brain said that it {remark.stance} a lesson that it was not given.",
+            "reason": f"The model said that it {remark.stance} a lesson that it was not given.",
         }
 
 

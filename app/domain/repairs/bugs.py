@@ -63,7 +63,7 @@ def read_bug(session: Session, request: Json, masker: Masker, characters: int) -
     elif not may_be_shown(request["trace_id"]):
         raise InvalidInput(
             f"The input of trace {request['trace_id']} is a case of this agent's holdout, which "
-            "the brain must not see. Name another trace with the same bug, or describe the bug."
+            "the model must not see. Name another trace with the same bug, or describe the bug."
         )
     else:
         title = masker.excerpt(f"What went wrong in trace {request['trace_id']}", 120)

@@ -66,11 +66,11 @@ def write_draft(job: Job, earlier: str) -> Draft:
     )
     reply = job.lessons.ask(job.brain, prompt, max_tokens=LOCAL_REPLY_TOKENS if local else None)
     if reply.cut_off:
-        raise BadDraft("The brain's reply was cut off.")
+        raise BadDraft("The model's reply was cut off.")
     text = reply.answer.replace("\r\n", "\n")
     blocks, head = _CODE.findall(text), _CODE.sub("", text)
     if not blocks and (why := _field(head, "NO REPRODUCTION")):
-        raise NotFixed(f"The brain found no way to show the bug: {shorten(job.mask(why), 600)}")
+        raise NotFixed(f"The model found no way to show the bug: {shorten(job.mask(why), 600)}")
     tag, code = next((block for block in blocks if "FAILS" in block[1]), ("", ""))
     symptom = _field(head, "SYMPTOM")
     if not code or len(code) > _LONGEST_CHECK or len(symptom) < _SHORTEST_SYMPTOM:

@@ -90,7 +90,7 @@ def record_failure(session: Session, job: Job, reason: str, is_reproduced: bool)
             kind=LessonKind.FAILED,
             title=f"Not {'repaired' if is_reproduced else 'reproduced'}: {job.bug.title}",
             text=f"{reason}\n{_tries(job)}",
-            uncertainty="A few tries by one brain. The bug may be real, and repairable.",
+            uncertainty="A few tries by one model. The bug may be real, and repairable.",
             evidence=_evidence(job),
         )
     return {"outcome": "not_verified", "reason": reason, "improvement_id": None}

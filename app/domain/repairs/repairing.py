@@ -87,7 +87,7 @@ class Repairer:
             findings.append(finding)
         objection, is_reviewed = review_repair(job, draft, attempt.patch)
         if objection:
-            raise Refused(f"The brain's review vetoed it: {objection}")
+            raise Refused(f"The model's review vetoed it: {objection}")
         job.settle(attempt, AttemptStatus.FINALIST, "It passed the check, and broke no guardrail.")
         return Repair(attempt, findings, is_reviewed)
 

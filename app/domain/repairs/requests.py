@@ -42,7 +42,7 @@ def brain_for(sealed: Json | None, agent: Agent) -> tuple[str, HostedAccess]:
     name, access = chosen_brain(sealed, (agent.config or {}).get("model"))
     if name is None:
         raise InvalidInput(
-            "Fix needs a brain to write the check and the repair. Set RATCHET_MODEL, or give "
-            "the request a `brain`."
+            "Fix needs a model to write the check and the repair. Choose one under Settings, or "
+            "set RATCHET_MODEL."
         )
     return name, access

@@ -53,10 +53,10 @@ def _objection(job: Job, draft: Draft, subject: str, question: str) -> tuple[str
     try:
         answer = job.brain.ask(prompt).answer
     except Unavailable as error:
-        job.notes.append(f"The brain did not review the {subject}. {error}")
+        job.notes.append(f"The model did not review the {subject}. {error}")
         return None, False
     if veto := _VETO.search(answer):
         return shorten(job.mask(veto[1].strip()), 600) or "It gave no reason.", True
     if not (is_review := bool(_NO_OBJECTION.search(answer))):
-        job.notes.append(f"The brain's review of the {subject} held no verdict.")
+        job.notes.append(f"The model's review of the {subject} held no verdict.")
     return None, is_review

@@ -56,7 +56,7 @@ class _ChatEditor:
             max_tokens=LOCAL_REPLY_TOKENS if local else None,
         )
         if reply.cut_off or len(reply.text) > _LONGEST_REPLY:
-            return Edit(failure="The brain's reply was cut off.")
+            return Edit(failure="The model's reply was cut off.")
         try:
             files = apply_blocks(read_blocks(reply.answer), code.read, self._mask)
         except BadEdit as error:

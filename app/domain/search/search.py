@@ -34,8 +34,8 @@ def search(arena: Arena, turn: Turn, plan: Plan, budget: Allowance) -> Findings:
     proposers = [each for each in PROPOSERS if goal in each.weights and each.can_run(arena, turn)]
     if not proposers:
         reason = (
-            f"Ratchet has no way to improve this agent's {goal}. Set a brain (RATCHET_MODEL), or "
-            "list models and parameters to try under `swaps` in ratchet.toml."
+            f"Ratchet has no way to improve this agent's {goal}. Choose a model under Settings "
+            "or in RATCHET_MODEL, or list values to try under `swaps` in ratchet.toml."
         )
         return Findings([], reason, [])
     # A candidate that is begun should be able to finish its race.
@@ -86,7 +86,7 @@ def _why_none(arena: Arena, limit: str | None) -> str:
     if arena.ranking:
         return (
             "The best candidate already failed verification on this holdout, and no new one came "
-            "close to it. Add cases, or try a stronger brain (RATCHET_MODEL)."
+            "close to it. Add cases, or give Ratchet a stronger model."
         )
     if any(attempt.status is AttemptStatus.REFUSED for attempt in measured):
         return "Every candidate that beat the baseline failed the project's own checks."
@@ -101,5 +101,5 @@ def _why_none(arena: Arena, limit: str | None) -> str:
     return (
         f"None of {counted(len(arena.attempts), 'attempt')} beat the baseline{intact} on "
         f"{counted(len(arena.cases.validation), 'validation case')}, so the holdout stayed sealed. "
-        "A stronger brain (RATCHET_MODEL) or more calls may find one."
+        "More calls, or a stronger model for Ratchet, may find one."
     )

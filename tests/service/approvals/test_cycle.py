@@ -142,7 +142,7 @@ def test_without_a_brain_health_is_recorded_and_the_next_cycle_tries_again(loop)
     (recorded,) = loop.items(f"/api/cycles/{failed['cycle_id']}/health")
     assert (recorded["status"], recorded["avg_reward"]) == ("underperforming", 0)
     loop.set(RATCHET_MODEL="")
-    assert "No brain is set" in loop.cycle()["problems"][0]["message"]
+    assert "Ratchet has no model" in loop.cycle()["problems"][0]["message"]
     loop.model.replies(BETTER)
     loop.model.key = "the-key-of-nexus"
     loop.set(NEXUS_URL=loop.model.url, NEXUS_KEY=loop.model.key)

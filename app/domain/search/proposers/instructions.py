@@ -36,13 +36,13 @@ def rewrite(
     reply = turn.brain.ask(f"{turn.advice}\n\n{_request(current, template, records)}".lstrip())
     answer = turn.heard(reply.answer)
     if reply.cut_off or answer.count("```") == 1:
-        raise UnusableReply("The brain's reply was cut off.")
+        raise UnusableReply("The model's reply was cut off.")
     text = InstructionProposalSignature.output_extractor(answer)["new_instruction"]
     if not text:
-        raise UnusableReply("The brain's reply held no instruction.")
+        raise UnusableReply("The model's reply held no instruction.")
     if len(text) > _LONGEST_INSTRUCTION:
         raise UnusableReply(
-            f"The brain's instruction is over {_LONGEST_INSTRUCTION:,} characters long."
+            f"The model's instruction is over {_LONGEST_INSTRUCTION:,} characters long."
         )
     return text
 
