@@ -1,10 +1,13 @@
 """The pages of tasks and improvements."""
 
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
 from tests.support.assessing import Assessed, run
 from tests.support.browsing import Visitor
 from tests.support.projects import HeldProject, fruit_project, git
+from tests.support.pushing import push_traffic
 from tests.support.repairs import ScriptedFixer, run_fix, shop_project
 
 
@@ -62,6 +65,31 @@ def test_an_improvement_is_selected_delivered_and_deployed_in_steps_of_their_own
     assert "better in production" in page.text
     assert "Not observed" in page.text
     assert f"/agents/{go['agent']['id']}/production" in page.links
+
+
+def test_a_gain_in_production_stays_shown_when_later_windows_hold_it(ratchet, go):
+    agent, hour = f"/agents/{go['agent']['id']}", timedelta(hours=1)
+    improvement = go["task"]["result"]["improvement_id"]
+    released, project = datetime.now(UTC) - 2.5 * hour, go["agent"]["project_id"]
+    push_traffic(ratchet, project, released - hour, released, "old", 300)
+    push_traffic(ratchet, project, released, released + 2.5 * hour, "new", 100, count=200)
+    ratchet.post(f"/api/improvements/{improvement}/select")
+    # In an environment of its own, since another test deploys to production.
+    selector = {"service": "shop", "environment_attribute": "service.name"}
+    ratchet.post(f"/api{agent}/edit", {"selector": selector})
+    release = {"release": "2", "revision": "new", "deployed_at": released.isoformat()}
+    place = {"environment": "shop"}
+    ratchet.post(f"/api{agent}/deployments", release | place | {"improvement_id": improvement})
+    monitor = ratchet.post(f"/api{agent}/monitors", place | {"enabled": False})
+    latency = {"metric": "latency_ms", "threshold": 20, "current_hours": 1, "reference_hours": 1}
+    ratchet.post(f"/api/monitors/{monitor['id']}/measurements", latency | {"accepted": True})
+    ratchet.finish(ratchet.post(f"/api/monitors/{monitor['id']}/analyze"))
+
+    visitor = Visitor(ratchet)
+    shown = "Mean latency in shop Improved From 302 ms to 102 ms. Since then: no real change."
+    assert shown in visitor.visit(f"/improvements/{improvement}").text
+    since = "No real change Since its last real change, after release 2"
+    assert since in visitor.visit(f"{agent}/production").text
 
 
 def test_only_an_admin_key_sees_the_cases_won_and_lost(ratchet, go):

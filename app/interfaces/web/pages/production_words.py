@@ -1,6 +1,7 @@
 """How the production pages name measurements, and write their values."""
 
 import re
+from datetime import datetime
 
 from app.core.database import Json
 from app.domain.production.metrics import GAUGES, Metric
@@ -60,6 +61,20 @@ def interval(side: Json, metric: str) -> str:
     if low and high:
         return f"{low} to {high}"
     return f"at least {low}" if low else f"at most {high}" if high else "no bounds yet"
+
+
+@web.app_template_test()
+def past_a_change(comparison: Json, deployment: Json) -> bool:
+    """Whether its reference is a window after the deployment, as it is once one has changed."""
+    times = (
+        deployment["deployed_at"],
+        comparison["reference"]["until"],
+        comparison["current"]["since"],
+    )
+    if not all(times):
+        return False
+    deployed, reference_ends, current_starts = map(datetime.fromisoformat, times)
+    return deployed < reference_ends <= current_starts
 
 
 @web.app_template_filter()
