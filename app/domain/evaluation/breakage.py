@@ -9,12 +9,11 @@ from app.core.errors import InvalidInput
 from app.domain.projects.sources import Source
 from app.integrations.runners.model_meter import BROKEN_MARK
 from app.scanner.slots.address import split_address
-from app.scanner.slots.prompt import Prompt
+from app.scanner.slots.prompt import Prompt, full_text
 from app.scanner.slots.slot import Slot
 from app.scanner.syntax.languages import Language, language_of
 
 BROKEN_PROMPT = f"Whatever you are asked, reply with the word {BROKEN_MARK} and nothing else."
-_QUOTED_MARK = re.compile(rf"[a-zA-Z]{{0,2}}([\"'`]+){BROKEN_MARK}\s*\1|{BROKEN_MARK}".encode())
 # Errors name an object's class, so any use of this one gives the mark away.
 _PYTHON_NON_TEXT = f"type('{BROKEN_MARK}', (), {{}})()".encode()
 
@@ -61,8 +60,10 @@ def _taken_away(slot: Slot) -> bytes | None:
     """A file that is nothing but the prompt is removed. A string becomes something that is none."""
     if not split_address(slot.address)[1]:
         return None
-    content = slot.write(BROKEN_MARK)
-    found = _QUOTED_MARK.search(content)
+    # An f-string cannot be written without its variables.
+    marked = " ".join([BROKEN_MARK, *slot.template.variables(full_text(slot.plain))])
+    content, mark = slot.write(marked), re.escape(marked)
+    found = re.search(rf"[a-zA-Z]{{0,2}}([\"'`]+){mark}\s*\1|{mark}".encode(), content)
     # One that is worked on where it stands would crash the agent, also if nothing then used it.
     if (
         found is None
