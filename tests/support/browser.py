@@ -59,8 +59,9 @@ class Browser:
 
 @contextmanager
 def chromium(url):
+    options = launch_options()
     with (
         sync_playwright() as playwright,
-        playwright.chromium.launch(**launch_options(playwright), args=_OFFLINE) as browser,
+        playwright.chromium.launch(**options, args=_OFFLINE) as browser,
     ):
         yield Browser(browser.new_page(timezone_id=Browser.zone.key), url)

@@ -9,19 +9,22 @@ from pathlib import Path
 from filelock import FileLock
 
 from app.core.settings import settings
+from app.stack.programs import installed
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
 _FONTS = "<fontconfig><dir>{0}/usr/share/fonts</dir><cachedir>{0}/fonts</cachedir></fontconfig>"
 
 
-def launch_options(playwright):
+def launch_options():
+    """Call it before Playwright starts."""
     if found := next(filter(None, map(shutil.which, _NAMES)), None):
         return {"executable_path": found}
-    # Playwright's own build needs libraries that a bare system lacks, and apt brings those too.
+    # Playwright's own Node and Chromium need libraries that a bare system lacks.
+    os.environ["PLAYWRIGHT_NODEJS_PATH"] = str(installed("nodejs", "22") / "node")
     if _is_debian():
         return _debians()
     subprocess.run([sys.executable, "-m", "playwright", "install", "chromium"], check=True)
-    return {"executable_path": playwright.chromium.executable_path}
+    return {}
 
 
 def _is_debian():
