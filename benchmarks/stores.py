@@ -7,12 +7,12 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from app.core.account import socket_folder
 from app.core.database import engine
 from app.core.processes import python_module
 from app.core.settings import settings
 from app.migrations.upgrade import upgrade
 from app.stack import postgres, redis
-from app.stack.account import socket_folder
 from app.stack.keeper import Keeper
 from app.stack.service import Service
 from app.stack.state import log_folder

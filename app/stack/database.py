@@ -7,10 +7,10 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from app.core.account import socket_folder
 from app.core.keys import make_home
 from app.core.settings import settings
 from app.stack import control, postgres
-from app.stack.account import socket_folder
 from app.stack.keeper import Keeper
 from app.stack.state import lock_home, log_folder, require_same_database
 

@@ -12,10 +12,10 @@ from uuid import uuid4
 import psutil
 import psycopg
 
+from app.core.account import as_server_account, hand_over, is_root, root_storage
 from app.core.errors import Conflict, Unavailable
+from app.core.programs import installed
 from app.core.settings import settings
-from app.stack.account import as_server_account, hand_over, is_root, root_storage
-from app.stack.programs import installed
 from app.stack.service import Service
 from app.stack.state import hold
 

@@ -3,8 +3,8 @@
 import socket
 from pathlib import Path
 
-from app.stack.account import as_server_account
-from app.stack.programs import installed
+from app.core.account import as_server_account
+from app.core.programs import installed
 from app.stack.service import Service
 
 

@@ -12,13 +12,13 @@ from pathlib import Path
 
 from kombu.exceptions import OperationalError
 
+from app.core.account import socket_folder
 from app.core.broker import Queue, make_publisher
 from app.core.errors import RatchetError, Unavailable
 from app.core.logs import log_as_json
 from app.core.ports import claimable_port, turn_at
 from app.core.settings import settings
 from app.stack import applications, postgres, redis
-from app.stack.account import socket_folder
 from app.stack.keeper import Keeper
 from app.stack.state import StackState, last_state, lock_home, log_folder
 

@@ -11,10 +11,10 @@ from pathlib import Path
 import httpx
 import pytest
 
+from app.core.account import as_server_account, socket_folder
 from app.core.processes import ProcessGroup
+from app.core.programs import installed
 from app.stack import postgres, redis
-from app.stack.account import as_server_account, socket_folder
-from app.stack.programs import installed
 from tests.support.installs import free_port, wait_until
 from tests.support.projects import fruit_project
 

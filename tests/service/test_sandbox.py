@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from app.stack.programs import installed
+from app.core.programs import installed
 from tests.support.projects import fruit_project
 
 

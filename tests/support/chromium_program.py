@@ -8,8 +8,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from app.core.programs import installed
 from app.core.settings import settings
-from app.stack.programs import installed
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
 _FONTS = "<fontconfig><dir>{0}/usr/share/fonts</dir><cachedir>{0}/fonts</cachedir></fontconfig>"

@@ -7,8 +7,8 @@ import shutil
 from importlib.resources import files
 from pathlib import Path
 
+from app.core.programs import installed
 from app.integrations.runners.model_meter import BROKEN_MARK
-from app.stack.programs import installed
 from tests.support.projects import commit_all
 from tests.support.scripted_model import Raw, ScriptedModel
 

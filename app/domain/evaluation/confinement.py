@@ -4,10 +4,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from app.core.account import ROOT_STORAGE
 from app.core.settings import settings
 from app.domain.projects.sources import Source
 from app.integrations.runners.sandbox import Confinement
-from app.stack.account import ROOT_STORAGE
 from app.stack.state import last_state
 
 

@@ -1,22 +1,27 @@
 """The process that serves one local model. `launch` starts it and reads its one line of output."""
 
+import ctypes
 import json
 import os
 import signal
 import sys
+from typing import Any
 
 import psutil
-import xllamacpp
 
 from app.core.errors import RatchetError, Unavailable
 from app.core.ports import claimable_port
+from app.core.programs import installed
 from app.core.settings import settings
 from app.integrations.local_models.weights import gguf_file
 
 _CONTEXT_TOKENS = 8192
 
 
-def start_server(name: str, key: str) -> xllamacpp.Server:
+def start_server(name: str, key: str) -> Any:
+    _load_openmp()
+    import xllamacpp  # Only now can it be loaded everywhere.
+
     parameters = xllamacpp.CommonParams()
     parameters.model.path = str(gguf_file(name, settings().cache / "models"))
     parameters.hostnames = ["127.0.0.1"]
@@ -32,6 +37,17 @@ def start_server(name: str, key: str) -> xllamacpp.Server:
         return xllamacpp.Server(parameters)
     except RuntimeError as error:
         raise Unavailable(f"llama.cpp could not load {name}: {error}") from None
+
+
+def _load_openmp() -> None:
+    """llama.cpp's wheel needs this library from the system, and a bare Linux has none."""
+    if sys.platform != "linux":
+        return
+    try:
+        ctypes.CDLL("libgomp.so.1")
+    except OSError:
+        prefix = installed("libgomp", "15", instead="install your system's libgomp").parent
+        ctypes.CDLL(str(prefix / "lib" / "libgomp.so.1.0.0"))
 
 
 def _threads() -> int:

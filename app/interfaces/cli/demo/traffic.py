@@ -9,6 +9,7 @@ from pathlib import Path
 
 from rich.progress import track
 
+from app.core.account import ROOT_STORAGE
 from app.core.errors import Unavailable
 from app.core.processes import Processes
 from app.core.settings import settings
@@ -21,7 +22,6 @@ from app.interfaces.cli.client import Json
 from app.interfaces.cli.demo.repository import checkout
 from app.interfaces.cli.demo.tickets import Ticket
 from app.interfaces.cli.terminal import err
-from app.stack.account import ROOT_STORAGE
 from app.stack.state import last_state
 
 SERVICE = "ratchet-demo-router"
