@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check -c constraints.txt
+# Modules are compiled when first used, which is quicker than pip compiling all of them.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint bench
 
@@ -8,9 +10,7 @@ demo: .venv/.local
 	@$(BIN)/ratchet demo
 
 # Most tests wait for other processes, so three at a time suit even two cores.
-# Under PYTHONDONTWRITEBYTECODE, each of those would otherwise compile the source again.
 test: .venv/.dev
-	$(BIN)/python -m compileall -q app workers schemas
 	$(BIN)/pytest -m 'not alone' --numprocesses 3 --dist loadfile --no-loadscope-reorder
 	$(BIN)/pytest -m alone
 

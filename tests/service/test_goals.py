@@ -112,7 +112,9 @@ def test_a_second_go_pays_for_no_loser_and_reads_the_first_one_s_lessons(ratchet
     first = ratchet.go(fruit_project(folder, NEEDS_RULES, CASES), brain=model.as_brain)
     paid, asked = calls_made(folder), len(model.requests)
     lost = [attempt for attempt in ratchet.attempts(first) if attempt["status"] == "lost"]
-    remark = "<lesson-notes>\nL1 used: guessing failed\n</lesson-notes>"
+    of_project = f"/api/projects/{ratchet.agent(folder)['project_id']}/lessons"
+    (lesson,) = ratchet.get(of_project)["items"]
+    remark = f"<lesson-notes>\n{lesson['label']} used: guessing failed\n</lesson-notes>"
     model.replies(*[""] * asked, "```\nGuess harder.\n```", f"```\n{RULES}\n```\n{remark}")
 
     second = ratchet.go(folder, brain=model.as_brain)
@@ -130,6 +132,6 @@ def test_a_second_go_pays_for_no_loser_and_reads_the_first_one_s_lessons(ratchet
     uses = ratchet.get(f"/api/tasks/{second['id']}/lessons")["items"]
     stances = {use["stance"]: use["reason"] for use in uses}
     assert stances == {"recalled": None, "used": "guessing failed"}
-    lessons = ratchet.get(f"/api/projects/{ratchet.agent(folder)['project_id']}/lessons")["items"]
+    lessons = ratchet.get(of_project)["items"]
     assert {lesson["kind"] for lesson in lessons} == {"failed", "verified"}
     assert not [text for text in cases(ratchet, second, "holdout") if text in json.dumps(lessons)]
