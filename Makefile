@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check -c constraints.txt
-# Modules are compiled when first used, which is quicker than pip compiling all of them.
+# pip would compile on one core. Some packages ship files that do not compile, which does no harm.
+COMPILE := $(BIN)/python -m compileall -qq -j 0 .venv/lib >/dev/null 2>&1 || true
+# Each of the service's processes would otherwise compile Ratchet's source again.
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint bench
@@ -45,8 +47,10 @@ $(BIN)/python:
 
 .venv/.local: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) -e '.[local]'
+	@$(COMPILE)
 	@touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) -e '.[local,dev]'
+	@$(COMPILE)
 	@touch $@ .venv/.local
