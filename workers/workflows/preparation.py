@@ -125,7 +125,7 @@ class _Preparation:
         expected = [case.expected for case in train] if dataset.is_labelled else []
         config = with_scorer(draft, replace(config, cases=cases.file or config.cases), expected)
         if brain := draft.brain:
-            task.report("Loading the model")
+            task.report("Loading Ratchet's model")
             task.step("brain", lambda _: _reached(task, brain))
 
         def build(config: AgentConfig, runner: Runner) -> Evaluator:

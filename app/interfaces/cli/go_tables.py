@@ -5,7 +5,7 @@ from rich.table import Table
 from app.core.errors import RatchetError
 from app.core.text import as_text, one_line, shorten
 from app.interfaces.cli.client import Client, Json
-from app.interfaces.cli.terminal import out, plain
+from app.interfaces.cli.terminal import dollars, out, plain
 
 _FIELDS = {"reliability": "reliability", "latency": "latency_ms", "cost": "cost_usd"}
 _COLUMNS = {
@@ -114,7 +114,7 @@ def _shown(field: str, value: float | None, digits: int = 1) -> str:
         return "unknown"
     if field == "latency_ms":
         return f"{value:,.0f} ms" if abs(value) >= 100 else f"{value:.3g} ms"
-    return f"${value:.3g}" if field == "cost_usd" else f"{value:.{digits}%}"
+    return dollars(value, 3) if field == "cost_usd" else f"{value:.{digits}%}"
 
 
 def _table(*columns: str) -> Table:

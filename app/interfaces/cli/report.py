@@ -12,7 +12,7 @@ from app.interfaces.cli.drafts import show_draft
 from app.interfaces.cli.fix_report import show_repair
 from app.interfaces.cli.go_tables import show_attempts, show_cases, show_holdout, show_trade_off
 from app.interfaces.cli.issue_report import show_assessment
-from app.interfaces.cli.terminal import out, plain, print_diff, print_json
+from app.interfaces.cli.terminal import dollars, out, plain, print_diff, print_json
 
 _DIFF_LINES = 60
 
@@ -94,7 +94,7 @@ def _show_diff(improvement: Json) -> None:
 
 
 def spend(spent: Json) -> str:
-    cost = "" if spent["cost_usd"] is None else f", ${spent['cost_usd']:.4g} in known costs"
+    cost = "" if spent["cost_usd"] is None else f", {dollars(spent['cost_usd'])} in known costs"
     calls = (
         f"{counted(spent['calls'], 'agent call')}, {counted(spent['brain_calls'], 'brain call')}"
     )

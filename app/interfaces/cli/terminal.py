@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 import click
@@ -44,6 +45,11 @@ def print_diff(lines: Iterable[str]) -> None:
 
 def short_id(record_id: str) -> str:
     return record_id[:8]
+
+
+def dollars(amount: float, digits: int = 4) -> str:
+    """Without an exponent, however little a call costs."""
+    return f"${Decimal(f'{amount:.{digits}g}'):f}"
 
 
 def short_time(moment: str) -> str:
