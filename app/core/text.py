@@ -73,8 +73,9 @@ def _is_damaged_utf8(content: bytes) -> bool:
     try:
         content.decode()
     except UnicodeDecodeError:
-        beyond_ascii = re.findall("[^\x00-\x7f]", content.decode(errors="replace"))
-        return beyond_ascii.count("\ufffd") < len(beyond_ascii) / 2
+        text = content.decode(errors="replace")
+        beyond_ascii = len(text) - len(text.encode("ascii", errors="ignore"))
+        return text.count("\ufffd") < beyond_ascii / 2
     return False
 
 

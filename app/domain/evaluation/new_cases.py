@@ -14,7 +14,7 @@ from app.core.text import counted, digest, storable
 from app.domain.evaluation.models import Case, CaseSource, Dataset, Evaluator, Split
 from app.domain.evaluation.splits import fingerprint, most_exposed, splits, units
 from app.domain.projects.models import Project
-from app.integrations.case_files.reader import MOST_CASES
+from app.integrations.case_files.limits import MOST_CASES
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,18 @@
 """Cases in CSV and its relatives."""
 
-import io
 from collections.abc import Iterator
 
 from app.core.errors import InvalidInput
 from app.integrations.case_files.columns import ColumnChoice, Columns, header_tests, recognise
 from app.integrations.case_files.rows import Row, Rows
+from app.integrations.saved_files.opening import as_stream
 from app.integrations.saved_files.records import Damaged
 from app.integrations.saved_files.tables import Table
 
 
 def read_delimited(text: str, name: str, choice: ColumnChoice, remarks: list[str]) -> Rows:
     for is_header in header_tests(choice):
-        table = Table(io.StringIO(text, newline=""), is_header)
+        table = Table(as_stream(text, newline=""), is_header)
         if is_header(table.header):
             break
     columns = recognise(table.header, name, choice)

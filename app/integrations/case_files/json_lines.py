@@ -1,17 +1,23 @@
 """Cases as JSON objects: one after another, in a list, or in a list under one key."""
 
-import io
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
-from app.core.errors import InvalidInput
+from app.core.errors import InvalidInput, TooLarge
+from app.core.nesting import check_breadth
 from app.integrations.case_files.columns import ColumnChoice, Columns, header_tests, recognise
+from app.integrations.case_files.limits import MOST_CASES, too_many_cases
 from app.integrations.case_files.rows import Row, Rows
-from app.integrations.saved_files.json_values import read_json_values
+from app.integrations.saved_files.json_values import ListTooLong, read_json_values
+from app.integrations.saved_files.long_list import whole
+from app.integrations.saved_files.opening import as_stream
 from app.integrations.saved_files.records import Damaged
 
 Numbered = tuple[int, Any]
+
+# Parsed, each takes up to 100 bytes, however few it has in the file.
+_MOST_VALUES = 40 * MOST_CASES
 
 
 def read_json_objects(text: str, name: str, choice: ColumnChoice, remarks: list[str]) -> Rows:
@@ -23,10 +29,20 @@ def read_json_objects(text: str, name: str, choice: ColumnChoice, remarks: list[
 
 
 def _values(text: str, name: str) -> Iterator[Numbered]:
-    for record in read_json_values(io.StringIO(text, newline=None), largest_whole=len(text) + 1):
-        if isinstance(record, Damaged):
-            raise InvalidInput(f"{name}, line {record.line}, {record.problem}.")
-        yield record.line, record.value
+    try:
+        check_breadth(text.encode(errors="surrogatepass"), _MOST_VALUES)
+    except TooLarge:
+        raise TooLarge(
+            f"{name} holds over {_MOST_VALUES:,} JSON values. A dataset takes at most that many, "
+            f"in {MOST_CASES:,} cases."
+        ) from None
+    try:
+        for record in read_json_values(as_stream(text, newline=None), longest_list=MOST_CASES):
+            if isinstance(record, Damaged):
+                raise InvalidInput(f"{name}, line {record.line}, {record.problem}.")
+            yield record.line, whole(record.value)
+    except ListTooLong:
+        raise too_many_cases(name) from None
 
 
 def _wrapped_list(value: Any, choice: ColumnChoice) -> list[Any] | None:

@@ -8,12 +8,12 @@ from app.core.text import decode
 from app.integrations.case_files.columns import ColumnChoice
 from app.integrations.case_files.delimited import read_delimited
 from app.integrations.case_files.json_lines import read_json_objects
+from app.integrations.case_files.limits import MOST_CASES, too_many_cases
 from app.integrations.case_files.rows import Row, Rows
 from app.integrations.case_files.workbook import read_workbook
 from app.integrations.saved_files.json_values import starts_as_json
 from app.integrations.saved_files.opening import WORKBOOK_STARTS
 
-MOST_CASES = 100_000
 _MOST_REMARKS = 5
 
 
@@ -33,7 +33,7 @@ def read_case_file(content: bytes, name: str, choice: ColumnChoice | None = None
     read = _read(content, name, choice or ColumnChoice(), remarks)
     rows = list(islice(read.rows, MOST_CASES + 1))
     if len(rows) > MOST_CASES:
-        raise InvalidInput(f"{name} has over {MOST_CASES:,} cases, the most that a dataset holds.")
+        raise too_many_cases(name)
     is_labelled = any(row.expected is not None for row in rows)
 
     def is_complete(row: Row) -> bool:

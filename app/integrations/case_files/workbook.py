@@ -3,7 +3,6 @@
 import io
 import re
 import warnings
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, datetime, time, timedelta
@@ -12,17 +11,29 @@ from itertools import islice
 from typing import Any
 
 from app.core.errors import InvalidInput, RatchetError, TooLarge
+from app.core.nesting import LARGEST_REQUEST
 from app.integrations.case_files.columns import ColumnChoice, Columns, header_tests, recognise
 from app.integrations.case_files.rows import Row, Rows
+from app.integrations.case_files.workbook_size import HEADER_WITHIN, LAST_ROW, CheckedArchive
 
-_LARGEST_UNPACKED = 256 * 2**20
-_HEADER_WITHIN = 30
-_LAST_ROW = 2**20
 _ESCAPE = re.compile(r"_x(00[01][0-9A-Fa-f])_")
 _NUMBER_FORMAT = re.compile(r"(?P<whole>0+)(?:\.(?P<decimals>0+))?(?P<percent>%?)")
 
 # A sheet, the number of a row, and its cells.
 _Header = tuple[Any, int, list[str]]
+
+
+class _Texts:
+    """Counts the text that it reads, since any number of cells may share one long text."""
+
+    def __init__(self, name: str) -> None:
+        self._name, self._length = name, 0
+
+    def of(self, cells: tuple[Any, ...]) -> list[str]:
+        self._length += sum(len(cell.value) for cell in cells if isinstance(cell.value, str))
+        if self._length > LARGEST_REQUEST:
+            raise TooLarge(f"{self._name} holds over {LARGEST_REQUEST // 2**20} MiB of text.")
+        return [_as_typed(cell) for cell in cells]
 
 
 def read_workbook(content: bytes, name: str, choice: ColumnChoice, remarks: list[str]) -> Rows:
@@ -40,8 +51,9 @@ def _rows(content: bytes, name: str, choice: ColumnChoice, remarks: list[str]) -
         columns = recognise(header, name, choice)
         remarks += columns.remarks(name)
         below = sheet.iter_rows(min_row=header_row + 1, max_col=len(header))
-        for number, cells in enumerate(islice(below, _LAST_ROW), header_row + 1):
-            texts = [_as_typed(cell) for cell in cells]
+        typed = _Texts(name)
+        for number, cells in enumerate(islice(below, LAST_ROW), header_row + 1):
+            texts = typed.of(cells)
             if any(map(str.strip, texts)) and [text.strip() for text in texts] != columns.names:
                 if _has_date(cells, columns):
                     remarks.append(f"{name} has cells that hold dates. They read as 2026-03-31.")
@@ -51,15 +63,14 @@ def _rows(content: bytes, name: str, choice: ColumnChoice, remarks: list[str]) -
 @contextmanager
 def _sheets(content: bytes, name: str) -> Iterator[list[Any]]:
     # Loaded only for a workbook, since it takes a third of a second.
-    from openpyxl import load_workbook
+    from openpyxl.reader.excel import ExcelReader
 
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > _LARGEST_UNPACKED:
-                raise TooLarge(f"{name} unpacks to over {_LARGEST_UNPACKED // 2**20} MiB.")
+        reader = ExcelReader(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
+        reader.archive = CheckedArchive(content, name)
         with warnings.catch_warnings(action="ignore"):
-            book = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-        yield [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+            reader.read()
+        yield [sheet for sheet in reader.wb.worksheets if sheet.sheet_state == "visible"]
     except RatchetError:
         raise
     # openpyxl lets through whatever zipfile, its XML parser or its own lookups raise.
@@ -73,15 +84,16 @@ def _sheets(content: bytes, name: str) -> Iterator[list[Any]]:
 def _headers(sheets: list[Any], choice: ColumnChoice, name: str) -> list[_Header]:
     """Each sheet that has one. Failing that, the widest early row, for an error to name."""
     early: list[_Header] = []
+    typed = _Texts(name)
     for sheet in sheets:
         # Many writers state a wrong size.
         sheet.reset_dimensions()
         filled = (
-            (sheet, number, [_as_typed(cell) for cell in cells])
-            for number, cells in enumerate(islice(sheet.iter_rows(), _LAST_ROW), 1)
+            (sheet, number, typed.of(cells))
+            for number, cells in enumerate(islice(sheet.iter_rows(), LAST_ROW), 1)
             if any(cell.value is not None for cell in cells)
         )
-        early += islice(filled, _HEADER_WITHIN)
+        early += islice(filled, HEADER_WITHIN)
     if not early:
         raise InvalidInput(f"{name} is empty. It needs the columns `input` and `expected`.")
     for is_header in header_tests(choice):

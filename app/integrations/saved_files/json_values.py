@@ -7,7 +7,7 @@ the standard parser take each value that fits the window, and only steps into th
 import json
 import re
 from collections.abc import Iterator
-from math import isfinite
+from math import inf, isfinite
 from typing import Any, TextIO
 
 from app.core.nesting import DEEPEST, check_depth
@@ -25,6 +25,10 @@ _SPACE = re.compile(r"\s*")
 _LONGEST_TOKEN = 32
 
 
+class ListTooLong(Exception):
+    pass
+
+
 class _TooLarge(Exception):
     pass
 
@@ -34,11 +38,11 @@ def starts_as_json(text: str) -> bool:
 
 
 def read_json_values(
-    stream: TextIO, largest_whole: int = LARGEST_WHOLE
+    stream: TextIO, largest_whole: int = LARGEST_WHOLE, longest_list: float = inf
 ) -> Iterator[Record | Damaged]:
-    """A list that is larger than `largest_whole` comes as a LongList."""
+    """A list that is larger than `largest_whole` comes as a LongList, or raises ListTooLong."""
     window = Window(stream)
-    parser = _Parser(window, largest_whole)
+    parser = _Parser(window, largest_whole, longest_list)
     while window.skip(_BETWEEN_VALUES):
         line, indent = window.line(), window.indent()
         try:
@@ -62,8 +66,8 @@ def read_json_values(
 
 
 class _Parser:
-    def __init__(self, window: Window, largest_whole: int) -> None:
-        self._window, self._largest_whole = window, largest_whole
+    def __init__(self, window: Window, largest_whole: int, longest_list: float) -> None:
+        self._window, self._largest_whole, self._longest_list = window, largest_whole, longest_list
         self._decoder = json.JSONDecoder(parse_constant=lambda _: None, parse_float=_finite)
         self._held = 0
 
@@ -112,6 +116,8 @@ class _Parser:
             held = self._held
             item, is_outline = self._value(depth)
             items.append(item, is_outline)
+            if len(items) > self._longest_list:
+                raise ListTooLong
             if not is_outline:
                 self._held = held
         return items

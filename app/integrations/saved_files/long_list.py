@@ -28,6 +28,9 @@ class LongList:
             pickle.dump(item, self._file)
         self._length += 1
 
+    def __len__(self) -> int:
+        return self._length
+
     def __iter__(self) -> Iterator[Any]:
         position = 0
         for index in range(self._length):
@@ -40,10 +43,17 @@ class LongList:
                 yield item
 
 
+def whole(value: Any) -> Any:
+    """With each LongList in it as a plain one."""
+    if isinstance(value, dict):
+        return {key: whole(item) for key, item in value.items()}
+    return [whole(item) for item in value] if isinstance(value, LongList) else value
+
+
 def in_memory(value: Any) -> Any:
     """Cuts long lists and texts to somewhat more than a stored value may hold."""
     if isinstance(value, dict):
-        return {key: in_memory(item) for key, item in value.items()}
+        return {in_memory(key): in_memory(item) for key, item in value.items()}
     if isinstance(value, list):
         return [in_memory(item) for item in value]
     if not isinstance(value, LongList):

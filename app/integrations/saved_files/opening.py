@@ -104,3 +104,9 @@ def _lines_beyond_ascii(file: SavedFile) -> bytes:
             if not line.isascii():
                 sample += line
     return bytes(sample)
+
+
+def as_stream(text: str, newline: str | None) -> TextIO:
+    """StringIO would take four bytes for each character."""
+    content = io.BytesIO(text.encode(errors="surrogatepass"))
+    return io.TextIOWrapper(content, "utf-8", "surrogatepass", newline)
