@@ -126,6 +126,15 @@ def test_rejections_are_counted_by_reason(project, monkeypatch):
     }
 
 
+def test_a_full_trace_takes_changes_to_its_spans_and_no_new_ones(project, monkeypatch):
+    monkeypatch.setattr(storing, "MOST_SPANS", 2)
+    store(project, span("a", ms=None), span("b", "a"))
+    outcome = store(project, span("c"), span("a"), span("b", "a"), span(trace="other"))
+    assert (outcome.stored, outcome.known) == (2, 1)
+    assert outcome.reasons == {"its trace already has 2 spans": 1}
+    assert store(project, span("d")).reasons == outcome.reasons
+
+
 def test_a_batch_that_its_shared_resource_blows_up_is_refused(project, monkeypatch):
     monkeypatch.setattr(storing, "LARGEST_BATCH", 2**20)
     resource = {"process.command": "x" * 2**19}

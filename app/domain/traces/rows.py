@@ -44,6 +44,13 @@ def trace_keys(session: Session, project_id: UUID, trace_ids: Iterable[str]) -> 
     return dict(query(session, _TRACE_KEYS, project=project_id, ids=as_json(list(trace_ids))))
 
 
+def keys_of_long_traces(session: Session, keys: dict[str, int], least: int) -> dict[str, int]:
+    statement = f"""SELECT trace_id, key FROM {_EACH_ID}, LATERAL (SELECT * FROM traces
+        WHERE key = wanted::int8 LIMIT 1) AS found WHERE span_count >= %(least)s"""
+    ids = as_json(list(keys.values()))
+    return dict(query(session, statement, ids=ids, least=least)) if keys else {}
+
+
 def new_trace_keys(session: Session, count: int) -> list[int]:
     statement = "SELECT nextval('traces_key_seq') FROM generate_series(1, %(count)s)"
     return [key for (key,) in query(session, statement, count=count)] if count else []

@@ -44,6 +44,10 @@ def store_spans(session: Session, project_id: UUID, spans: Iterable[Span]) -> Ou
         return outcome
     budget = lock_evidence(session, project_id)
     keys = rows.trace_keys(session, project_id, {packed.span.trace_id for packed in arrived})
+    if full := rows.keys_of_long_traces(session, keys, MOST_SPANS):
+        arrived = _without_overflow(session, full, arrived, outcome)
+        left = {packed.span.trace_id for packed in arrived}
+        keys = {trace_id: key for trace_id, key in keys.items() if trace_id in left}
     traces = rows.read_outlines(session, keys)
     replaced = _read_those_that_differ(session, keys, traces, arrived)
     changed = _take(traces, arrived, outcome)
@@ -106,6 +110,28 @@ def _pack_all(spans: Iterable[Span], outcome: Outcome) -> list[Packed]:
     return packed
 
 
+def _without_overflow(
+    session: Session, full: dict[str, int], arrived: list[Packed], outcome: Outcome
+) -> list[Packed]:
+    """Rejects the new spans of full traces here, since reading one whole takes a second."""
+    of_full = [new.span for new in arrived if new.span.trace_id in full]
+    known = {
+        (old.span.trace_id, old.span.span_id) for old in rows.read_whole(session, full, of_full)
+    }
+    kept = [
+        new
+        for new in arrived
+        if new.span.trace_id not in full or (new.span.trace_id, new.span.span_id) in known
+    ]
+    if overflow := len(arrived) - len(kept):
+        outcome.reasons[_full_trace()] += overflow
+    return kept
+
+
+def _full_trace() -> str:
+    return f"its trace already has {MOST_SPANS:,} spans"
+
+
 def _read_those_that_differ(
     session: Session, keys: dict[str, int], traces: Traces, arrived: list[Packed]
 ) -> list[Packed]:
@@ -133,7 +159,7 @@ def _take(traces: Traces, arrived: list[Packed], outcome: Outcome) -> Traces:
         spans = traces.setdefault(trace_id, {})
         old = spans.get(span_id)
         if old is None and len(spans) >= MOST_SPANS:
-            outcome.reasons[f"its trace already has {MOST_SPANS:,} spans"] += 1
+            outcome.reasons[_full_trace()] += 1
             continue
         if old and _adds(new, old):
             new = merged(old, new)
