@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 
+from app.integrations.saved_files.long_list import in_memory
 from app.integrations.trace_formats.otlp_size import Records
 from app.integrations.trace_formats.span import Span, Status
 
@@ -12,6 +13,7 @@ TRACE_ID_BYTES = 16
 SPAN_ID_BYTES = 8
 SCOPE_NAME = "otel.scope.name"
 LINKS = "otel.links"
+_OWN_FIELDS = [it.name for it in fields(Span) if it.name not in ("resource", "status", "kind")]
 
 
 class BadSpan(Exception):
@@ -24,6 +26,16 @@ class Batch:
     # How many spans could not be read, by reason.
     rejected: Counter[str] = field(default_factory=Counter)
     records: Records = field(default_factory=Records, compare=False)
+
+    def cut_long_texts(self) -> None:
+        """To somewhat more than is stored, so that storing still cuts and flags them."""
+        shared = {id(span.resource): span.resource for span in self.spans}
+        resources = {key: in_memory(resource) for key, resource in shared.items()}
+        for span in self.spans:
+            span.resource = resources[id(span.resource)]
+            for name in _OWN_FIELDS:
+                if value := getattr(span, name):
+                    setattr(span, name, in_memory(value))
 
 
 def required_id(raw: bytes, size: int, what: str) -> str:

@@ -21,6 +21,8 @@ from app.operations.receiving import receive_spans, record_oversized
 
 _PROTOBUF = "application/x-protobuf"
 _JSON = "application/json"
+# To write a text, orjson reserves eight times its length, and crashes if it cannot.
+_LARGE_BODY = 16 * 2**20
 _CODES = {
     401: code_pb2.UNAUTHENTICATED,
     403: code_pb2.PERMISSION_DENIED,
@@ -66,6 +68,8 @@ def receive_traces() -> Response:
     except (RequestEntityTooLarge, TooLarge):
         record_oversized(caller, project)
         raise
+    if len(body) > _LARGE_BODY:
+        batch.cut_long_texts()
     outcome = receive_spans(caller, project, batch)
     reply = ExportTraceServiceResponse()
     if outcome.rejected:
