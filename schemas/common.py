@@ -1,6 +1,9 @@
+import re
 from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, pre_load, validate
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class Text(fields.String):
@@ -8,7 +11,7 @@ class Text(fields.String):
 
     def _deserialize(self, value: Any, *arguments: Any, **options: Any) -> str:
         text: str = super()._deserialize(value, *arguments, **options)
-        if any(character == "\0" or "\ud800" <= character <= "\udfff" for character in text):
+        if _UNSTORABLE.search(text):
             raise ValidationError("Must not hold a NUL character or half a surrogate pair.")
         return text
 

@@ -7,6 +7,8 @@ from app.core.errors import TooLarge
 DEEPEST = 100
 # After decompression.
 LARGEST_REQUEST = 64 * 2**20
+# Each is validated, and may get an error of its own. Bulk comes as a file.
+MOST_REQUEST_VALUES = 100_000
 _CONTAINERS = (dict, list)
 _CHUNK = 2**18
 

@@ -10,7 +10,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.sse import SseServerTransport
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.types import CallToolRequestParams, CallToolResult, ListToolsResult
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import Receive, Scope, Send
 from werkzeug.exceptions import MethodNotAllowed, NotFound
@@ -19,6 +19,7 @@ from app.core.mcp_identity import INSTRUCTIONS, NAME
 from app.core.nesting import LARGEST_REQUEST
 from app.domain.access.models import Scope as KeyScope
 from app.domain.traces.destination import PROJECT_HEADER
+from app.interfaces.mcp.bodies import checked
 from app.interfaces.mcp.calls import Sender, call_tool, refusal
 from app.interfaces.mcp.tools import chosen_tools, tool_of
 from app.interfaces.rest.authentication import header_text, key_in
@@ -35,11 +36,15 @@ logging.getLogger("mcp").setLevel(logging.WARNING)
 
 
 async def serve(scope: Scope, receive: Receive, send: Send) -> None:
-    request = Request(scope)
+    request = Request(scope, receive)
     path = scope["path"].removesuffix("/")
     try:
         await run_sync(_admit, request, path)
         server = _server(chosen_tools(request.query_params.get("tools", "")))
+        if request.method == "POST":
+            receive = await checked(request)
+    except ClientDisconnect:
+        return
     except Exception as error:
         await JSONResponse(*described(error))(scope, receive, send)
         return

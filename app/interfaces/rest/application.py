@@ -8,6 +8,7 @@ from swagger_ui_bundle import swagger_ui_path
 
 from app.core.nesting import LARGEST_REQUEST
 from app.interfaces.patterns import PortablePatterns
+from app.interfaces.rest.bodies import limit_form
 from app.interfaces.rest.errors import handle_errors
 from app.interfaces.rest.origins import check_host_and_origin
 from app.interfaces.rest.otlp import otlp
@@ -49,6 +50,7 @@ def create_app() -> Flask:
     app.register_blueprint(probes)
     app.before_request(_accept_chunked_body)
     app.before_request(check_host_and_origin)
+    app.before_request(limit_form)
     handle_errors(app)
     return app
 

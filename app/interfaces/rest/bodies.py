@@ -7,8 +7,21 @@ import zlib
 from flask import request
 from werkzeug.exceptions import RequestEntityTooLarge, UnsupportedMediaType
 
-from app.core.errors import InvalidInput
+from app.core.errors import InvalidInput, TooLarge
 from app.core.nesting import LARGEST_REQUEST
+
+# Parsed, a form's text takes up to fifty times as many bytes.
+_LARGEST_FORM = 4 * 2**20
+
+
+def limit_form() -> None:
+    """Flask would parse a form of any size, and cut one of unknown length without a word."""
+    if request.mimetype == "application/x-www-form-urlencoded":
+        request.max_content_length = _LARGEST_FORM
+        try:
+            whole_body()
+        except RequestEntityTooLarge:
+            raise TooLarge(f"A form holds at most {_LARGEST_FORM // 2**20} MiB of text.") from None
 
 
 def whole_body() -> bytes:

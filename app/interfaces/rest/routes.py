@@ -15,8 +15,8 @@ from webargs.flaskparser import FlaskParser
 from werkzeug.datastructures import FileStorage
 from werkzeug.exceptions import BadRequest, UnsupportedMediaType
 
-from app.core.errors import InvalidInput
-from app.core.nesting import DEEPEST, check_breadth, check_depth
+from app.core.errors import InvalidInput, NotFound
+from app.core.nesting import DEEPEST, MOST_REQUEST_VALUES, check_breadth, check_depth
 from app.domain.traces.destination import PROJECT_HEADER
 from app.interfaces.rest.authentication import current_caller, header_text
 from app.interfaces.rest.bodies import whole_body
@@ -33,8 +33,6 @@ _IDEMPOTENCY_KEY = {
 }
 _CONVERTERS = {UUID: "uuid", str: "string", int: "int(max=2147483647)"}
 _FILE = {"type": "string", "format": "binary"}
-# Each is validated, and may get an error of its own. Bulk comes as a file.
-_MOST_JSON_VALUES = 100_000
 
 
 class _Parser(FlaskParser):
@@ -122,6 +120,8 @@ def _guarded(operation: Operation, view: View) -> View:
     def guarded(**ids: Any) -> Any:
         g.caller = current_caller()
         operation.admit(g.caller, ids)
+        if "\0" in request.path:
+            raise NotFound("Nothing has a NUL character in its name.")
         if takes_json and whole_body():
             _require_sound_json()
         return view(**ids)
@@ -132,7 +132,7 @@ def _guarded(operation: Operation, view: View) -> View:
 def _require_sound_json() -> None:
     if not request.is_json:
         raise UnsupportedMediaType("Send the body as JSON, with Content-Type: application/json.")
-    check_breadth(request.get_data(), _MOST_JSON_VALUES)
+    check_breadth(request.get_data(), MOST_REQUEST_VALUES)
     try:
         check_depth(json.loads(request.get_data()))
     except RecursionError:
