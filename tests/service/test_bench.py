@@ -7,7 +7,8 @@ from itertools import islice
 import pytest
 
 from app.core.errors import InvalidInput
-from app.domain.evaluation.preflight import noise_note, require_sound_scorer, why_changes_do_not_run
+from app.domain.evaluation.preflight import noise_note, why_changes_do_not_run
+from app.domain.evaluation.scorer_checks import require_sound_scorer
 from app.domain.tasks.budget import BudgetSpent
 from app.integrations.runners.command import Ending
 from tests.support.benches import Rig

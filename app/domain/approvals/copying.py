@@ -8,12 +8,13 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core import clock
+from app.core.locks import Lock, hold
 from app.domain.approvals.events import Event, store_events
 from app.domain.approvals.health import WINDOW
 from app.domain.approvals.models import Cycle
 from app.domain.projects.models import Project
 from app.domain.prompts.models import Member
-from app.domain.prompts.slugs import find_agent, find_or_add_agents, lock_naming, slugify
+from app.domain.prompts.slugs import find_agent, find_or_add_agents, slugify
 from app.integrations.companions import services
 
 _PROJECT = "external"
@@ -27,7 +28,7 @@ def adopted(session: Session, slug: str) -> Member:
     """A new agent joins the only project, or else the one named `external`."""
     if member := find_agent(session, slug, None):
         return member
-    lock_naming(session)
+    hold(session, Lock.NAMING)
     projects = session.scalars(select(Project).limit(2)).all()
     if len(projects) != 1:
         named = select(Project).filter_by(name=_PROJECT).order_by(Project.position).limit(1)

@@ -10,7 +10,6 @@ from string import Template
 
 from app.core.errors import InvalidInput
 from app.core.model_names import ModelName
-from app.domain.agents.models import Agent
 from app.domain.drafting.subject import Subject
 from app.domain.projects.sources import Source
 from app.scanner.syntax.languages import Language, language_of
@@ -42,9 +41,8 @@ class Runner:
     is_worth_keeping: bool = False
 
 
-def known_runner(agent: Agent | Subject, source: Source) -> Runner | None:
+def known_runner(subject: Subject, source: Source) -> Runner | None:
     """From the scanner's findings alone. Only a trial shows whether it works."""
-    subject = agent if isinstance(agent, Subject) else Subject.of(agent)
     path, names = subject.path or "", subject.anchor.split(".")
     language = language_of(path)
     if not language or is_notebook(path):

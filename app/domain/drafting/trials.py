@@ -13,11 +13,11 @@ from app.domain.evaluation.bench import Bench
 from app.domain.evaluation.models import Case
 from app.domain.evaluation.preflight import (
     noise_note,
-    require_sound_scorer,
     require_working_agent,
     why_changes_do_not_run,
 )
 from app.domain.evaluation.results import Result
+from app.domain.evaluation.scorer_checks import require_sound_scorer
 from app.integrations.runners.command import Ending
 
 SAMPLE = 3

@@ -33,7 +33,7 @@ _KINDS = (
 _AGENT = "A program named {name} follows these instructions:\n```\n{prompts}\n```\n{details}\n"
 _WRITE = """\
 Write {count} different test cases for it. Make them {kind}. Each has an input as a user would \
-send it, and the one right answer, exactly in the form that the instructions demand.{form}{avoid}
+send it, and the one right answer, exactly in the form that the instructions demand.{avoid}
 Reply with one JSON object a line, and nothing else:
 {{"input": ..., "expected": ...}}"""
 _LABEL = """\
@@ -51,11 +51,9 @@ def write_cases(
     prompts: Sequence[str],
     count: int = DEFAULT_COUNT,
     details: str | None = None,
-    sample_input: Any = None,
 ) -> list[NewCase]:
     """May give fewer than were asked for."""
     cases: dict[str, NewCase] = {}
-    form = f" An input has this form: {_brief(sample_input, 600)}" if sample_input else ""
     empty_replies = 0
     for number in range(3 * ceil(count / _BATCH)):
         task.report("The model writes cases", len(cases), count)
@@ -63,7 +61,6 @@ def write_cases(
         request = _WRITE.format(
             count=min(_BATCH, count - len(cases)),
             kind=_KINDS[number % len(_KINDS)],
-            form=form,
             avoid="\n".join(["\nWrite none like these:", *recent]) if recent else "",
         )
         before = len(cases)

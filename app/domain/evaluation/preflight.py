@@ -8,7 +8,6 @@ from app.domain.evaluation.bench import Bench
 from app.domain.evaluation.breakage import BROKEN_PROMPT, Broken, broken_variants
 from app.domain.evaluation.models import Case
 from app.domain.evaluation.results import Result
-from app.domain.evaluation.scorer_checks import require_sound_scorer as require_sound_scorer
 from app.domain.evaluation.sensitivity import behaves_differently, differ
 from app.integrations.runners.command import Ending
 from app.integrations.runners.model_meter import BROKEN_MARK

@@ -67,7 +67,6 @@ def compare_periods(
     revisions: tuple[str, str] | None = None,
     prompt_revisions: bool = False,
     whose: ColumnElement[bool] | None = None,
-    number: int = 1,
 ) -> Judgement:
     """With `revisions`, old and new, each side takes only the traces of its own.
 
@@ -81,4 +80,4 @@ def compare_periods(
     )
     git = Revisions([]) if prompt_revisions else revisions_of(session, agent.project_id)
     comparer = Comparer(session, traffic, definition, git, revisions or (None, None))
-    return comparer.compare(reference, current, number)
+    return comparer.compare(reference, current, number=1)

@@ -54,7 +54,7 @@ def find_or_add_agents(
     """A new agent's traces are those of the service of its name."""
     if not all(map(slugify, names)):
         raise InvalidInput("An agent's name needs a letter or a digit.")
-    lock_naming(session)
+    hold(session, Lock.NAMING)
     # The lock that a scan takes, which may be adding the same agents.
     Project.get(session, project_id, lock=True)
     found = find_agents(session, names, project_id)
@@ -76,7 +76,7 @@ def join(session: Session, *members: Member) -> None:
     """Notes that these agents use the loop."""
     if newcomers := [member for member in members if member.joined_at is None]:
         # One batch at a time, or two that name the same agents could wait for each other.
-        lock_naming(session)
+        hold(session, Lock.NAMING)
         for member in newcomers:
             member.joined_at = clock.now()
         session.flush()
@@ -97,7 +97,7 @@ def name_all(session: Session) -> None:
     )
     if session.execute(unnamed.limit(1)).first() is None:
         return
-    lock_naming(session)
+    hold(session, Lock.NAMING)
     taken = set(session.scalars(select(Member.slug)))
     for agent_id, name, project in session.execute(unnamed).all():
         stem = _stem(name) or "agent"
@@ -140,7 +140,3 @@ def _choices(stem: str, project: str) -> Iterator[str]:
     prefixed = f"{slugify(project)[:_LONGEST_PREFIX] or 'project'}-{stem}"
     yield prefixed
     yield from (f"{prefixed}-{number}" for number in count(2))
-
-
-def lock_naming(session: Session) -> None:
-    hold(session, Lock.NAMING)
