@@ -59,6 +59,9 @@ class Base(DeclarativeBase):
         ),
     }
 
+    def column_values(self) -> Json:
+        return {column.name: getattr(self, column.name) for column in self.__table__.c}
+
 
 class Record(Base):
     """A row with a public id. `position` orders lists and is their cursor."""

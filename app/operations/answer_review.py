@@ -42,7 +42,7 @@ def review_answers(
 
 
 def _label(case: Case, typed: str) -> Any:
-    shown = case.production_answer if case.expected is None else case.expected
+    shown = case.shown_answer
     text = typed.replace("\r\n", "\n")
     if shown is not None and text.strip() == as_text(shown).replace("\r\n", "\n").strip():
         return shown

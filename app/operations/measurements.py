@@ -53,7 +53,7 @@ def list_measurements(
     """List every version of a monitor's measurements, newest first."""
     conditions = [Measurement.monitor_id == Monitor.get(context.session, monitor_id).id]
     if active:
-        conditions += [Measurement.accepted_at.is_not(None), Measurement.retired_at.is_(None)]
+        conditions.append(Measurement.is_active())
     found = page(context.session, Measurement, *conditions, newest_first=True, **paging)
     return found.shown_as(measurement_view)
 

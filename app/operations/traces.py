@@ -56,8 +56,7 @@ def get_trace(
 
 
 def as_seen_by(selector: Selector, trace: Trace) -> Json:
-    columns = {column.name: getattr(trace, column.name) for column in Trace.__table__.c}
-    return columns | {what: selector.value(what, trace) for what in IDENTITIES}
+    return trace.column_values() | {what: selector.value(what, trace) for what in IDENTITIES}
 
 
 def _selector_of(agent: Agent, project_id: UUID) -> Selector:

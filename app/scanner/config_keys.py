@@ -9,6 +9,7 @@ from marshmallow import Schema, ValidationError, fields, validate, validates_sch
 
 from app.core.errors import InvalidInput
 from app.core.model_names import ModelName
+from app.core.variables import is_ratchets_own
 from app.scanner.slots.address import join_address, split_address
 from schemas.paths import project_path, tidy_path
 
@@ -55,7 +56,7 @@ class _Variable(_Text):
     def check(self, text: str) -> str:
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", text):
             raise ValidationError("must list names of variables, without their values")
-        if text == "LOOP_KEY" or text.startswith("RATCHET_"):
+        if is_ratchets_own(text):
             raise ValidationError(f"cannot grant {text}, which is Ratchet's own")
         return text
 

@@ -7,7 +7,7 @@ few worked examples, and the old text keeps its variables.
 import re
 
 from app.core.database import Json
-from app.core.text import as_data, normalise, shorten
+from app.core.text import as_data, normalise, one_line, shorten
 from app.domain.approvals.briefs import Brief
 from app.domain.approvals.drafts import DATA_NOTICE, Unusable, checked
 from app.integrations.brains.reply import Message, Reply
@@ -69,7 +69,7 @@ def _request(prompt: str, runs: list[Json]) -> Message:
         for run in runs[:_RUNS]
     ]
     lines = [
-        f"Prompt: {shorten(' '.join(prompt.split()), _LONGEST_PROMPT)}",
+        f"Prompt: {shorten(one_line(prompt), _LONGEST_PROMPT)}",
         *(f"Bad run: {as_data(run)}" for run in shown),
         "Write one rule to add to the prompt.",
     ]

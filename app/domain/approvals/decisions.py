@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.errors import Conflict, Unavailable
-from app.core.text import shorten
+from app.core.text import one_line, shorten
 from app.domain.approvals.events import DEFAULT_ENVIRONMENT
 from app.domain.approvals.health import is_recent
 from app.domain.approvals.models import OPEN, Proposal, ProposalState
@@ -66,7 +66,7 @@ def reject(session: Session, proposal: Proposal, actor: str, reason: str | None)
             project_id=agent.project_id,
             agent_id=agent.id,
             kind=LessonKind.REJECTED,
-            title=f"A proposed prompt was rejected: {shorten(' '.join(reason.split()), 150)}",
+            title=f"A proposed prompt was rejected: {shorten(one_line(reason), 150)}",
             text=f"The reason: {reason}\n\nThe rejected change:\n{changes_of(proposal)}",
             uncertainty=f"The judgement of {actor}. Nothing was measured in production.",
             evidence=[Evidence("proposal", proposal.id)],

@@ -5,6 +5,7 @@ from typing import Self
 
 from app.core.database import Json
 from app.domain.agents.models import Agent
+from app.domain.agents.ownership import is_owned
 from app.scanner.config import AgentConfig
 from app.scanner.needs import DRAFTED_RUN
 from app.scanner.syntax.languages import Language, language_of
@@ -48,4 +49,4 @@ class Subject:
         return next(filter(None, languages), None)
 
     def owns(self, path: str) -> bool:
-        return any(owned == "." or f"{path}/".startswith(f"{owned}/") for owned in self.owned_paths)
+        return is_owned(path, self.owned_paths)

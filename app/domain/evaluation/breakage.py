@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from app.core.errors import InvalidInput
+from app.domain.agents.ownership import is_owned
 from app.domain.projects.sources import Source
 from app.integrations.runners.model_meter import BROKEN_MARK
 from app.scanner.slots.address import split_address
@@ -33,7 +34,7 @@ def broken_variants(
     They are taken away, and then garbled, since an agent may fall back on a built-in copy.
     """
     if not addresses:
-        code = [path for path in source.paths if language_of(path) and _is_in(path, owned_paths)]
+        code = [path for path in source.paths if language_of(path) and is_owned(path, owned_paths)]
         # No language parses it.
         files = dict.fromkeys(code, f"{BROKEN_MARK} ) (\n".encode())
         yield from [Broken(source.commit(files), (BROKEN_MARK,))] if files else []
@@ -87,7 +88,3 @@ def _garbled(slot: Slot) -> bytes:
         else tuple(replace(message, content=garble(message.content)) for message in old)
     )
     return slot.write(slot.styled(new))
-
-
-def _is_in(path: str, owned_paths: Sequence[str]) -> bool:
-    return any(owned == "." or f"{path}/".startswith(f"{owned}/") for owned in owned_paths)

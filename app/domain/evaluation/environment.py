@@ -15,6 +15,7 @@ from app.core.model_names import ModelName, Provider
 from app.core.processes import Processes
 from app.core.settings import settings
 from app.core.text import digest, mask
+from app.core.variables import from_environment
 from app.domain.evaluation.confinement import confinement
 from app.domain.evaluation.copies import Copies, write_files
 from app.domain.evaluation.dependencies import installer_variables, set_up_once
@@ -202,7 +203,7 @@ class Environment:
         return variables
 
     def _basics(self) -> dict[str, str]:
-        passed = {name: os.environ[name] for name in _ALWAYS_PASSED if name in os.environ}
+        passed = from_environment(_ALWAYS_PASSED)
         return {**passed, "PATH": self.path, **self.granted}
 
     def _venv(self) -> Path | None:

@@ -29,7 +29,7 @@ def accept_labels(
     """A label of None accepts the answer that the case shows. Without `labels`, all are."""
     cases = {case.id: case for case in all_cases(session, dataset)}
     if labels is None:
-        labels = {case.id: None for case in cases.values() if _shown(case) is not None}
+        labels = {case.id: None for case in cases.values() if case.shown_answer is not None}
     if not labels:
         raise InvalidInput(f"{dataset.name} shows no answer to accept. Give `labels`.")
     if unknown := labels.keys() - cases.keys():
@@ -46,12 +46,8 @@ def accept_labels(
     return store_dataset(session, dataset.project_id, name, merged)
 
 
-def _shown(case: Case) -> Any:
-    return case.production_answer if case.expected is None else case.expected
-
-
 def _accepted(case: Case, label: Any, actor: str) -> NewCase:
-    expected = _shown(case) if label is None else label
+    expected = case.shown_answer if label is None else label
     if expected is None or not as_text(expected).strip():
         raise InvalidInput(f"The case {case.id} has no answer to accept. Give its `expected`.")
     return replace(NewCase.like(case), expected=expected, model_labelled=False, accepted_by=actor)

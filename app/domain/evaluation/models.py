@@ -63,6 +63,11 @@ class Case(Record):
     unit: Mapped[str]
     split: Mapped[Split]
 
+    @property
+    def shown_answer(self) -> Any:
+        """The one that a person is asked to accept."""
+        return self.production_answer if self.expected is None else self.expected
+
 
 class Evaluator(Record):
     """Cases, runner and scorer, frozen. Scores are comparable only within one evaluator."""

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from sqlalchemy.orm import Session
 
-from app.core.text import counted, shorten
+from app.core.text import counted, one_line, shorten
 from app.domain.agents.models import Agent
 from app.domain.improvements.models import Improvement
 from app.domain.memory.models import LessonKind
@@ -72,7 +72,7 @@ def _measured(goal: Goal, attempt: Attempt) -> str:
 
 def _failure(attempt: Attempt) -> str:
     reason = shorten(attempt.reason.partition("\n")[0], 160)
-    return f"- {attempt.summary}: {reason} {' '.join(_change(attempt, 200).split())}".rstrip()
+    return f"- {attempt.summary}: {reason} {one_line(_change(attempt, 200))}".rstrip()
 
 
 def _change(attempt: Attempt, room: int) -> str:

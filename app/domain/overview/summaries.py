@@ -63,7 +63,7 @@ def project_summaries(session: Session, projects: Sequence[Project]) -> list[Jso
     connections = session.scalars(of_projects.order_by(Connection.position)).all()
     return [
         {
-            **{column.name: getattr(project, column.name) for column in Project.__table__.c},
+            **project.column_values(),
             "agents": agents.get(project.id, 0),
             "open_issues": issues.get(project.id, 0),
             "used_bytes": budgets.get(project.id, unused).used_bytes,

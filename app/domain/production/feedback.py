@@ -122,8 +122,7 @@ def standing_changes(session: Session, *which: ColumnElement[bool]) -> list[Comp
     changes = sorted(session.scalars(latest), key=lambda each: -each.position)
     active = select(*measured).where(
         Measurement.monitor_id.in_({each.series.monitor_id for each in changes}),
-        Measurement.accepted_at.is_not(None),
-        Measurement.retired_at.is_(None),
+        Measurement.is_active(),
     )
     names = {tuple(row) for row in session.execute(active)} if changes else set()
     return [it for it in changes if (it.series.monitor_id, it.series.measurement.name) in names]

@@ -59,8 +59,7 @@ def retire(session: Session, measurement: Measurement, why: str) -> None:
 
 
 def active_measurements(session: Session, monitor_id: UUID) -> list[Measurement]:
-    active = Measurement.accepted_at.is_not(None), Measurement.retired_at.is_(None)
-    query = select(Measurement).filter_by(monitor_id=monitor_id).where(*active)
+    query = select(Measurement).filter_by(monitor_id=monitor_id).where(Measurement.is_active())
     return list(session.scalars(query.order_by(Measurement.position)))
 
 

@@ -2,7 +2,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from uuid import UUID
 
-from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint, text
+from sqlalchemy import BigInteger, ColumnElement, ForeignKey, Index, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.core.database import Base, Json, Record
@@ -154,6 +154,10 @@ class Measurement(Record):
     @property
     def active(self) -> bool:
         return self.accepted_at is not None and self.retired_at is None
+
+    @classmethod
+    def is_active(cls) -> ColumnElement[bool]:
+        return cls.accepted_at.is_not(None) & cls.retired_at.is_(None)
 
 
 class Series(Record):

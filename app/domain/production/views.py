@@ -6,7 +6,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.core.database import Json, Record
+from app.core.database import Json
 from app.domain.production.coverage import coverage_of
 from app.domain.production.feedback import standing_changes
 from app.domain.production.models import Comparison, Measurement, Monitor, Observation, Series
@@ -25,7 +25,7 @@ def monitor_view(session: Session, monitor: Monitor) -> Json:
     until = (monitor.last_check_at or monitor.created_at) if monitor.connection_id else now
     recent = Period(min(max(monitor.created_at, now - _COVERAGE_SHOWN), until), until)
     behind = now - (monitor.covered_until or monitor.created_at)
-    return _columns(monitor) | {
+    return monitor.column_values() | {
         "agent_name": monitor.agent.name,
         "project_id": project_id,
         "state": _state(monitor, blocker is not None),
@@ -38,13 +38,13 @@ def monitor_view(session: Session, monitor: Monitor) -> Json:
 
 def measurement_view(measurement: Measurement) -> Json:
     state = {"accepted": measurement.accepted_at is not None, "active": measurement.active}
-    return _columns(measurement) | measurement.fields | state
+    return measurement.column_values() | measurement.fields | state
 
 
 def comparison_view(comparison: Comparison) -> Json:
     series, measurement = comparison.series, comparison.series.measurement
     return {
-        **_columns(comparison),
+        **comparison.column_values(),
         **comparison.judgement,
         **{name: measurement.fields[name] for name in ("metric", "aggregation", "threshold")},
         "measurement_id": measurement.id,
@@ -58,14 +58,14 @@ def comparison_view(comparison: Comparison) -> Json:
 
 def observation_view(observation: Observation) -> Json:
     comparisons = [comparison_view(each) for each in observation.comparisons]
-    return _columns(observation) | {"comparisons": comparisons}
+    return observation.column_values() | {"comparisons": comparisons}
 
 
 def series_view(session: Session, series: Series) -> Json:
     newest = select(Comparison).filter_by(series_id=series.id).order_by(Comparison.position.desc())
     latest = session.scalar(newest.limit(1))
     change = session.scalar(newest.where(Comparison.change_key.is_not(None)).limit(1))
-    return _columns(series) | {
+    return series.column_values() | {
         "name": series.measurement.name,
         "version": series.measurement.version,
         "window": window_of(series.window).current.as_json(),
@@ -82,7 +82,3 @@ def _state(monitor: Monitor, is_blocked: bool) -> str:
     if monitor.attention:
         return "needs_attention"
     return "backing_off" if monitor.failures else "active"
-
-
-def _columns(record: Record) -> Json:
-    return {column.name: getattr(record, column.name) for column in record.__table__.c}

@@ -1,6 +1,5 @@
 """Variables that a project's agents may be granted. They are stored encrypted and never shown."""
 
-import os
 from collections.abc import Collection, Mapping
 from uuid import UUID
 
@@ -10,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from app.core.encryption import decrypt, encrypt
 from app.core.errors import InvalidInput
+from app.core.variables import from_environment
 from app.domain.projects.models import Secret
 
 
@@ -29,7 +29,7 @@ def granted_variables(session: Session, project_id: UUID, names: Collection[str]
     """The project's secret of each name, or else the service's own variable, if it is set."""
     stored = select(Secret).where(Secret.project_id == project_id, Secret.name.in_(names))
     return {
-        **{name: os.environ[name] for name in names if name in os.environ},
+        **from_environment(names),
         **{secret.name: decrypt(secret.encrypted_value) for secret in session.scalars(stored)},
     }
 

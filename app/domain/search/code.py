@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from app.core.errors import InvalidInput
+from app.domain.agents.ownership import is_owned
 from app.domain.evaluation.environment import Environment
 from app.domain.projects.sources import Source
 from app.domain.search.protected import Protected
@@ -48,10 +49,7 @@ class Code:
         ]
 
     def owns(self, path: str) -> bool:
-        return any(
-            owned == "." or f"{path}/".startswith(f"{owned.rstrip('/')}/")
-            for owned in self.owned_paths
-        )
+        return is_owned(path, self.owned_paths)
 
     def read(self, path: str) -> bytes | None:
         """None also for a link and a case file, so that no edit can probe them."""

@@ -6,6 +6,7 @@ from enum import StrEnum
 from statistics import fmean
 
 from app.core.text import digest
+from app.core.unknowns import known_mean
 from app.domain.evaluation.models import Case
 from app.domain.evaluation.results import Result
 from app.domain.search.goals import QUALITY, Goal
@@ -101,8 +102,7 @@ class Objective:
         return fmean(gains) / scale if gains and scale else 0.0
 
     def typical(self, readings: Readings) -> float | None:
-        values = [value for value in map(self.value, readings) if value is not None]
-        return fmean(values) if values else None
+        return known_mean(map(self.value, readings))
 
     def qualities(self, baseline: Readings, candidate: Readings) -> tuple[Scores, Scores]:
         """Each side's scores for the guardrail."""

@@ -13,6 +13,7 @@ from app.core.database import transaction
 from app.core.errors import Unavailable
 from app.core.settings import settings
 from app.core.text import mask, shorten
+from app.core.variables import from_environment
 from app.domain.evaluation.confinement import confinement
 from app.domain.projects.secrets import granted_variables, secret_names
 from app.domain.projects.worktrees import scratch_folder
@@ -128,7 +129,7 @@ class ProgramEditor:
             (home / name).parent.mkdir(parents=True, exist_ok=True)
             (home / name).write_text(text)
         variables = {
-            **{name: os.environ[name] for name in _PASSED if name in os.environ},
+            **from_environment(_PASSED),
             **launch.variables,
             "PATH": self._path,
             "HOME": str(home if invocation.has_key else Path.home()),

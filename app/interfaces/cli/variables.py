@@ -8,6 +8,7 @@ import click
 
 from app.core.errors import InvalidInput
 from app.core.settings import settings
+from app.core.variables import from_environment, is_ratchets_own
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.terminal import err, plain
 
@@ -24,7 +25,7 @@ def hand_over_variables(client: Client, agent: Json, names: Iterable[str] = ()) 
 
 def hand_over(client: Client, project_id: str, names: Iterable[str]) -> list[str]:
     """Those that are set, as the project's secrets. Returns the names of all its secrets."""
-    values = {name: os.environ[name] for name in names if name in os.environ and _is_free(name)}
+    values = from_environment(name for name in names if not is_ratchets_own(name))
     secrets = client.post(f"/api/projects/{project_id}/secrets", {"values": values})
     if values:
         said = f"Handed over from this shell, and stored encrypted: {', '.join(values)}."
@@ -47,7 +48,3 @@ def variable_or_asked(name: str, is_required: bool, is_secret: bool = True) -> s
 def shell_path() -> str | None:
     """A PATH means nothing on another machine."""
     return None if settings().url else os.environ.get("PATH")
-
-
-def _is_free(name: str) -> bool:
-    return name != "LOOP_KEY" and not name.startswith("RATCHET_")
