@@ -34,6 +34,12 @@ class BrainSchema(Schema):
     prices = Text(load_default=None, metadata=about("As RATCHET_MODEL_PRICES."))
 
 
+def brain_field() -> fields.Nested:
+    return fields.Nested(
+        BrainSchema, load_default=None, metadata=about("In place of the service's.")
+    )
+
+
 class GoSchema(StartSchema):
     goal = fields.String(required=True, validate=validate.OneOf(GOALS))
     details = Text(
@@ -81,9 +87,7 @@ class GoSchema(StartSchema):
     dataset_id = fields.UUID(
         load_default=None, metadata=about("In place of `cases` in ratchet.toml.")
     )
-    brain = fields.Nested(
-        BrainSchema, load_default=None, metadata=about("In place of the service's.")
-    )
+    brain = brain_field()
     shell_path = Text(
         load_default=None, metadata=about("The PATH for the agent, in place of the service's.")
     )

@@ -1,6 +1,6 @@
 from marshmallow import Schema, fields, validate
 
-from schemas.agents import BrainSchema
+from schemas.agents import brain_field
 from schemas.common import FilterQuerySchema, RecordSchema, Text, about, page_of
 from schemas.comparisons import JudgementSchema
 from schemas.improvements import GuardrailSchema
@@ -99,9 +99,7 @@ class RejectionSchema(Schema):
 
 
 class StartCycleSchema(Schema):
-    brain = fields.Nested(
-        BrainSchema, load_default=None, metadata=about("In place of the service's.")
-    )
+    brain = brain_field()
 
 
 class RemarkSchema(Schema):

@@ -20,6 +20,12 @@ def about(description: str) -> dict[str, str]:
     return {"description": description}
 
 
+def or_null(kind: type[fields.Field[Any]], description: str = "", **options: Any) -> Any:
+    """A value that is null where it is unknown."""
+    metadata = about(description) if description else {}
+    return kind(required=True, allow_none=True, metadata=metadata, **options)
+
+
 class RecordSchema(Schema):
     id = fields.UUID(required=True)
     created_at = fields.AwareDateTime(required=True)

@@ -2,7 +2,7 @@ from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, validate, validates_schema
 
-from schemas.agents import BrainSchema
+from schemas.agents import brain_field
 from schemas.common import PageQuerySchema, RecordSchema, Text, about, page_of
 from schemas.tasks import StartSchema
 
@@ -47,9 +47,7 @@ class FromBrainSchema(StartSchema):
         metadata=about("Advice for the brain."),
     )
     max_cost_usd = fields.Float(load_default=None, validate=validate.Range(0, min_inclusive=False))
-    brain = fields.Nested(
-        BrainSchema, load_default=None, metadata=about("In place of the service's.")
-    )
+    brain = brain_field()
 
 
 class LabelSchema(Schema):

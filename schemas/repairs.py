@@ -2,7 +2,7 @@ from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, validate, validates_schema
 
-from schemas.agents import BrainSchema, LimitsSchema
+from schemas.agents import LimitsSchema, brain_field
 from schemas.common import PageQuerySchema, RecordSchema, Text, about, page_of
 from schemas.editors import editor_field
 from schemas.tasks import StartSchema
@@ -31,9 +31,7 @@ class FixSchema(StartSchema):
         metadata=about("The loss of quality to rule out, where the agent has an evaluator."),
     )
     limits = fields.Nested(LimitsSchema, load_default=lambda: LimitsSchema().load({}))
-    brain = fields.Nested(
-        BrainSchema, load_default=None, metadata=about("In place of the service's.")
-    )
+    brain = brain_field()
     editor = editor_field()
     shell_path = Text(
         load_default=None,

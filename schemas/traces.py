@@ -2,15 +2,9 @@ from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, validate, validates_schema
 
-from schemas.common import PageQuerySchema, RecordSchema, Text, about, page_of
+from schemas.common import PageQuerySchema, Text, about, or_null, page_of
 
 STATUSES = ("ok", "error", "unset")
-
-
-def _known(kind: type[fields.Field[Any]], description: str = "", **options: Any) -> Any:
-    """A value that is null where it is unknown."""
-    metadata = about(description) if description else {}
-    return kind(required=True, allow_none=True, metadata=metadata, **options)
 
 
 def _scores() -> fields.Dict:
@@ -19,54 +13,54 @@ def _scores() -> fields.Dict:
 
 class TraceSchema(Schema):
     trace_id = fields.String(required=True)
-    name = _known(fields.String)
-    started_at = _known(fields.AwareDateTime)
+    name = or_null(fields.String)
+    started_at = or_null(fields.AwareDateTime)
     span_count = fields.Integer(required=True)
     complete = fields.Boolean(
         required=True, metadata=about("It has a root, no parent is missing, and nothing runs.")
     )
     running = fields.Boolean(required=True)
-    root_span_id = _known(fields.String)
-    status = _known(fields.String, "The root's.", validate=validate.OneOf(STATUSES))
-    latency_ms = _known(fields.Float, "The root's.")
-    cost_usd = _known(fields.Float)
-    cost_basis = _known(fields.String, validate=validate.OneOf(("root", "provider_total")))
-    model_cost_usd = _known(fields.Float, "The sum over the innermost priced spans.")
-    tokens = _known(fields.Integer)
+    root_span_id = or_null(fields.String)
+    status = or_null(fields.String, "The root's.", validate=validate.OneOf(STATUSES))
+    latency_ms = or_null(fields.Float, "The root's.")
+    cost_usd = or_null(fields.Float)
+    cost_basis = or_null(fields.String, validate=validate.OneOf(("root", "provider_total")))
+    model_cost_usd = or_null(fields.Float, "The sum over the innermost priced spans.")
+    tokens = or_null(fields.Integer)
     error_spans = fields.Integer(required=True)
     tool_calls = fields.Integer(required=True)
     tool_errors = fields.Integer(required=True)
-    service = _known(fields.String)
+    service = or_null(fields.String)
     agents = fields.List(fields.String(), required=True)
-    session_id = _known(fields.String)
-    environment = _known(fields.String)
-    release = _known(fields.String)
-    revision = _known(fields.String)
+    session_id = or_null(fields.String)
+    environment = or_null(fields.String)
+    release = or_null(fields.String)
+    revision = or_null(fields.String)
     scores = _scores()
     digest = fields.String(required=True, metadata=about("Changes when its spans or scores do."))
 
 
 class SpanSchema(Schema):
     span_id = fields.String(required=True)
-    parent_id = _known(fields.String)
-    name = _known(fields.String)
-    kind = _known(fields.String)
+    parent_id = or_null(fields.String)
+    name = or_null(fields.String)
+    kind = or_null(fields.String)
     is_scorer = fields.Boolean(required=True)
-    started_at = _known(fields.AwareDateTime)
-    latency_ms = _known(fields.Float)
+    started_at = or_null(fields.AwareDateTime)
+    latency_ms = or_null(fields.Float)
     running = fields.Boolean(required=True)
     status = fields.String(required=True, validate=validate.OneOf(STATUSES))
-    error = _known(fields.String)
-    agent = _known(fields.String)
-    model = _known(fields.String)
-    tool = _known(fields.String)
-    input = _known(fields.String)
-    output = _known(fields.String)
-    finish_reason = _known(fields.String)
-    input_tokens = _known(fields.Integer)
-    output_tokens = _known(fields.Integer)
-    tokens = _known(fields.Integer)
-    cost_usd = _known(fields.Float, "As reported, so it may include its children's.")
+    error = or_null(fields.String)
+    agent = or_null(fields.String)
+    model = or_null(fields.String)
+    tool = or_null(fields.String)
+    input = or_null(fields.String)
+    output = or_null(fields.String)
+    finish_reason = or_null(fields.String)
+    input_tokens = or_null(fields.Integer)
+    output_tokens = or_null(fields.Integer)
+    tokens = or_null(fields.Integer)
+    cost_usd = or_null(fields.Float, "As reported, so it may include its children's.")
     scores = _scores()
     metadata = fields.Dict(required=True)
     attributes = fields.Dict(required=True)
@@ -164,7 +158,7 @@ class OutcomeSchema(Schema):
 
 
 class ValueCountSchema(Schema):
-    value = _known(fields.String)
+    value = or_null(fields.String)
     traces = fields.Integer(required=True)
 
 
@@ -177,37 +171,4 @@ class SelectorPreviewSchema(Schema):
     newest = fields.List(fields.Nested(TraceSchema), required=True)
 
 
-class BudgetSchema(Schema):
-    budget_bytes = fields.Integer(required=True, strict=True, validate=validate.Range(1, 2**62))
-
-
-class EvidenceSchema(BudgetSchema):
-    used_bytes = fields.Integer(required=True)
-    state = fields.String(required=True, validate=validate.OneOf(("ok", "needs_attention")))
-    problem = _known(fields.String, "What is wrong, and what to do.")
-
-
-class GapSchema(RecordSchema):
-    reason = fields.String(
-        required=True, validate=validate.OneOf(("budget", "too_large", "deleted"))
-    )
-    since = fields.AwareDateTime(required=True)
-    until = fields.AwareDateTime(required=True)
-    requests = fields.Integer(required=True)
-
-
-class DeleteEvidenceSchema(Schema):
-    before = fields.AwareDateTime(required=True)
-    dry_run = fields.Boolean(load_default=False, metadata=about("Only count."))
-
-
-class DeletionSchema(Schema):
-    traces = fields.Integer(required=True)
-    spans = fields.Integer(required=True)
-    freed_bytes = fields.Integer(required=True)
-    spared = fields.Integer(required=True, metadata=about("Older traces that a record cites."))
-    dry_run = fields.Boolean(required=True)
-
-
 TracePageSchema = page_of(TraceSchema)
-GapPageSchema = page_of(GapSchema)

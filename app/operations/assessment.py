@@ -22,8 +22,8 @@ from app.domain.traces.rows import trace_keys
 from app.integrations.brains.choice import sealed_brain
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page_at
+from schemas.assessment import DEFAULT_DAYS, AssessSchema, RecommendationPageSchema
 from schemas.common import PageQuerySchema
-from schemas.issues import DEFAULT_DAYS, AssessSchema, RecommendationPageSchema
 from schemas.tasks import TaskSchema
 
 

@@ -12,7 +12,7 @@ from app.domain.traces.models import Budget, Gap
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
 from schemas.common import PageQuerySchema
-from schemas.traces import (
+from schemas.evidence import (
     BudgetSchema,
     DeleteEvidenceSchema,
     DeletionSchema,

@@ -9,6 +9,7 @@ from sqlalchemy import false
 from app.core.errors import Conflict
 from app.domain.approvals import decisions
 from app.domain.approvals.addressing import known_agent
+from app.domain.approvals.external_registry import Unconfirmed
 from app.domain.approvals.models import Proposal
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
@@ -48,7 +49,7 @@ def approve_proposal(context: Context, proposal_id: UUID) -> Proposal:
     proposal, actor = Proposal.get(context.session, proposal_id), context.caller.name
     try:
         return decisions.approve(context.session, proposal, actor)
-    except decisions.Unconfirmed:
+    except Unconfirmed:
         context.if_refused(
             partial(decisions.note_lost_approval, proposal_id=proposal_id, actor=actor)
         )

@@ -6,13 +6,19 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.core.errors import Conflict, Unavailable
+from app.core.errors import Conflict
 from app.core.text import one_line, shorten
 from app.domain.approvals.events import DEFAULT_ENVIRONMENT
+from app.domain.approvals.external_registry import (
+    activate_externally,
+    external_registry,
+    is_active_externally,
+)
 from app.domain.approvals.health import is_recent
 from app.domain.approvals.models import OPEN, Proposal, ProposalState
 from app.domain.approvals.proposals import changes_of, open_proposal
 from app.domain.approvals.signals import of_agent
+from app.domain.approvals.staleness import Stale, staleness
 from app.domain.approvals.trials import is_being_tested
 from app.domain.memory.models import LessonKind
 from app.domain.memory.writes import Evidence, write_lesson
@@ -23,15 +29,6 @@ from app.domain.prompts.models import Member, PromptVersion, VersionState
 from app.domain.prompts.slugs import lock_member
 from app.domain.traces.models import Trace
 from app.domain.traces.selectors import Selector
-from app.integrations.companions import services
-
-
-class Stale(Conflict):
-    """The prompt that a proposal was written for is no longer the active one."""
-
-
-class Unconfirmed(Unavailable):
-    """The external registry was asked to activate a draft, and may or may not have."""
 
 
 def approve(session: Session, proposal: Proposal, actor: str) -> Proposal:
@@ -42,7 +39,7 @@ def approve(session: Session, proposal: Proposal, actor: str) -> Proposal:
             "that to decide without it."
         )
     if proposal.is_external:
-        _activate_externally(proposal)
+        activate_externally(proposal)
     else:
         draft = registry.get_version(session, proposal.member, proposal.version)
         registry.make_active(session, draft, actor)
@@ -52,7 +49,7 @@ def approve(session: Session, proposal: Proposal, actor: str) -> Proposal:
 
 def reject(session: Session, proposal: Proposal, actor: str, reason: str | None) -> Proposal:
     _lock_open(session, proposal)
-    if proposal.is_external and _is_active_externally(proposal):
+    if proposal.is_external and is_active_externally(proposal):
         raise Conflict(
             "The draft was approved and is active at PROMPTS_URL. To undo that, roll it back there."
         )
@@ -116,48 +113,12 @@ def catch_up(session: Session, proposal_id: UUID) -> None:
     proposal = _locked(session, Proposal.get(session, proposal_id))
     if proposal.state not in OPEN:
         return
-    active = _external_registry().active(proposal.member.slug)
+    active = external_registry().active(proposal.member.slug)
     if active and active.version == proposal.version:
         there = f"{active.activated_by or 'Someone'} at PROMPTS_URL"
         _record_approval(session, proposal, proposal.approval_tried_by or there)
     elif active is None or active.version != proposal.base_version:
         _mark_stale(proposal, active.version if active else None)
-
-
-def _activate_externally(proposal: Proposal) -> None:
-    """Safe to repeat: an earlier try may have got through although its answer did not."""
-    active = _external_version(proposal)
-    if active == proposal.version:
-        return
-    if active != proposal.base_version:
-        raise Stale(f"This proposal is stale. {_staleness(proposal, active)}")
-    try:
-        _external_registry().activate(proposal.member.slug, proposal.version, proposal.base_version)
-    except Unavailable as error:
-        raise Unconfirmed(
-            f"{error} The draft may or may not be active there. Approve again, which is safe."
-        ) from None
-
-
-def _is_active_externally(proposal: Proposal) -> bool:
-    try:
-        return _external_version(proposal) == proposal.version
-    except Unavailable:
-        # An outage blocks a rejection only where an approval may have got through.
-        if proposal.approval_tried_by:
-            raise
-        return False
-
-
-def _external_version(proposal: Proposal) -> int | None:
-    active = _external_registry().active(proposal.member.slug)
-    return active.version if active else None
-
-
-def _external_registry() -> services.Prompts:
-    if prompts := services.prompts():
-        return prompts
-    raise Unavailable("The draft is in an external registry, but PROMPTS_URL is no longer set.")
 
 
 def _locked(session: Session, proposal: Proposal) -> Proposal:
@@ -180,12 +141,7 @@ def _record_approval(session: Session, proposal: Proposal, actor: str) -> None:
 
 
 def _mark_stale(proposal: Proposal, active: int | None) -> None:
-    _decide(proposal, ProposalState.STALE, None, _staleness(proposal, active))
-
-
-def _staleness(proposal: Proposal, active: int | None) -> str:
-    now = "the registry has no prompt now" if active is None else f"version {active} replaced that"
-    return f"It was written for version {proposal.base_version}, and {now}."
+    _decide(proposal, ProposalState.STALE, None, staleness(proposal, active))
 
 
 def _decide(

@@ -17,7 +17,7 @@ from app.domain.tasks.lifecycle import submit
 from app.domain.tasks.models import GOING, Task
 from app.domain.tasks.workflows import ASSESS
 from app.domain.traces.models import Trace
-from schemas.issues import DEFAULT_DAYS, DEFAULT_LIMIT
+from schemas.assessment import DEFAULT_DAYS, DEFAULT_LIMIT
 
 _AT_MOST_EVERY = timedelta(days=1)
 _LIMITS = Limits(max_seconds=300)

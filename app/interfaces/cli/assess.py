@@ -13,7 +13,7 @@ from app.interfaces.cli.project_choice import choose_project
 from app.interfaces.cli.pull_options import window_options
 from app.interfaces.cli.report import conclude
 from app.interfaces.cli.terminal import json_option
-from schemas.issues import DEFAULT_LIMIT, LARGEST_LIMIT
+from schemas.assessment import DEFAULT_LIMIT, LARGEST_LIMIT
 
 
 def _low_score(text: str) -> tuple[str, float | None]:
