@@ -120,7 +120,7 @@ class SeriesSchema(RecordSchema):
     environment = fields.String(required=True)
     selector = fields.Dict(required=True)
     closed_at = fields.AwareDateTime(required=True, allow_none=True)
-    closed_because = fields.String(required=True, allow_none=True)
+    closed_reason = fields.String(attribute="closed_because", required=True, allow_none=True)
     window = fields.Nested(PeriodSchema, required=True, metadata=about("Its latest."))
     latest = fields.Nested(ComparisonSchema, required=True, allow_none=True)
     last_change = fields.Nested(ComparisonSchema, required=True, allow_none=True)

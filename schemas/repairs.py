@@ -60,7 +60,7 @@ class CheckSummarySchema(RecordSchema):
     )
     retired_at = fields.AwareDateTime(required=True, allow_none=True)
     retired_by = fields.String(required=True, allow_none=True)
-    retirement_note = fields.String(required=True, allow_none=True)
+    retired_reason = fields.String(attribute="retirement_note", required=True, allow_none=True)
 
 
 class RegressionCheckSchema(CheckSummarySchema):
@@ -75,7 +75,7 @@ class CheckQuerySchema(PageQuerySchema):
 
 
 class RetireSchema(Schema):
-    note = Text(load_default=None, validate=validate.Length(max=2000), metadata=about("Why."))
+    reason = Text(load_default=None, validate=validate.Length(max=2000), metadata=about("Why."))
 
 
 CheckPageSchema = page_of(CheckSummarySchema)

@@ -6,12 +6,25 @@ from pkgutil import iter_modules
 from app import operations
 from app.operations.operation import Operation
 
+# A topic is a public name: a tag in the OpenAPI spec, and a set of MCP tools. It is the name of a
+# module of this package, unless that is listed here.
+_TOPICS = {
+    "access": ("sign_in",),
+    "agents": ("agent_prompt",),
+    "datasets": ("answer_review",),
+    "improvements": ("selection",),
+    "model": ("model_choice",),
+    "notifications": ("alert_inbox",),
+    "projects": ("secrets",),
+    "traces": ("scores", "selectors", "trace_import", "trace_steps"),
+}
+
 
 def operations_by_topic() -> dict[str, list[Operation]]:
-    """A topic is a module of this package."""
-    topics = {}
+    topic_of = {module: topic for topic, modules in _TOPICS.items() for module in modules}
+    topics: dict[str, list[Operation]] = {}
     for module in iter_modules(operations.__path__):
         members = vars(import_module(f"{operations.__name__}.{module.name}")).values()
         if found := [member for member in members if isinstance(member, Operation)]:
-            topics[module.name] = found
+            topics.setdefault(topic_of.get(module.name, module.name), []).extend(found)
     return topics

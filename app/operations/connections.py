@@ -14,8 +14,9 @@ from app.domain.tasks.models import Task
 from app.domain.tasks.workflows import PULL
 from app.domain.traces.selectors import Selector
 from app.integrations.providers.catalogue import PROVIDERS
+from app.integrations.providers.source import Provider
 from app.operations.operation import Context, operation
-from app.operations.paging import Page, page
+from app.operations.paging import Page, page, page_at
 from app.operations.traces import as_seen_by
 from schemas.common import PageQuerySchema
 from schemas.connections import (
@@ -37,10 +38,10 @@ _OF_PROJECT = "/api/projects/{project_id}/connections"
 _ONE = "/api/connections/{connection_id}"
 
 
-@operation("GET /api/providers", reply=ProviderPageSchema)
-def list_providers(context: Context) -> Json:
+@operation("GET /api/providers", request=PageQuerySchema, reply=ProviderPageSchema)
+def list_providers(context: Context, limit: int, cursor: str | None) -> Page[Provider]:
     """List the providers that traces can be pulled from, and what each needs."""
-    return {"items": PROVIDERS, "next_cursor": None}
+    return page_at(list(PROVIDERS), int(cursor or 0), limit)
 
 
 @operation(f"GET {_OF_PROJECT}", request=PageQuerySchema, reply=ConnectionPageSchema)

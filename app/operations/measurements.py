@@ -15,7 +15,8 @@ from app.domain.production.periods import Period
 from app.domain.production.suggestions import suggestions_for
 from app.domain.production.views import measurement_view
 from app.operations.operation import Context, operation
-from app.operations.paging import Page, page
+from app.operations.paging import Page, page, page_at
+from schemas.common import PageQuerySchema
 from schemas.measurements import (
     ChartQuerySchema,
     ChartSchema,
@@ -58,12 +59,18 @@ def list_measurements(
     return found.shown_as(measurement_view)
 
 
-@operation("GET /api/monitors/{monitor_id}/suggestions", reply=SuggestionPageSchema)
-def suggest_measurements(context: Context, monitor_id: UUID) -> Json:
+@operation(
+    "GET /api/monitors/{monitor_id}/suggestions",
+    request=PageQuerySchema,
+    reply=SuggestionPageSchema,
+)
+def suggest_measurements(
+    context: Context, monitor_id: UUID, limit: int, cursor: str | None
+) -> Page[Json]:
     """Suggest a definition for each metric that the agent's traces of the past week carry."""
     found = suggestions_for(context.session, Monitor.get(context.session, monitor_id))
     items = [{"definition": each.definition.as_json(), "basis": each.basis} for each in found]
-    return {"items": items, "next_cursor": None}
+    return page_at(items, int(cursor or 0), limit)
 
 
 @operation(f"GET {_ONE}", reply=MeasurementSchema)

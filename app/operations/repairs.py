@@ -88,6 +88,6 @@ def get_check(context: Context, check_id: UUID) -> Check:
 
 
 @operation("POST /api/checks/{check_id}/retire", request=RetireSchema, reply=RegressionCheckSchema)
-def retire_check(context: Context, check_id: UUID, note: str | None) -> Check:
+def retire_check(context: Context, check_id: UUID, reason: str | None) -> Check:
     """Stop a regression check from guarding later tasks, as when what it demands is outdated."""
-    return retire(context.session, check_id, context.caller.name, note)
+    return retire(context.session, check_id, context.caller.name, reason)

@@ -8,12 +8,16 @@ from app.domain.issues.owners import agents_of
 from app.domain.projects.models import Project, Secret
 from app.domain.projects.secrets import secret_names
 from app.operations.operation import Context, operation
+from app.operations.paging import Page, page_at
+from schemas.common import PageQuerySchema
 from schemas.projects import SecretNamesSchema
 from schemas.secrets import SecretPageSchema
 
 
-@operation("GET /api/projects/{project_id}/secrets", reply=SecretPageSchema)
-def list_secrets(context: Context, project_id: UUID) -> Json:
+@operation(
+    "GET /api/projects/{project_id}/secrets", request=PageQuerySchema, reply=SecretPageSchema
+)
+def list_secrets(context: Context, project_id: UUID, limit: int, cursor: str | None) -> Page[Json]:
     """List the names of the variables that a project stores, or that its agents are granted."""
     stored = secret_names(context.session, Project.get(context.session, project_id).id)
     granted: dict[str, list[str]] = {name: [] for name in stored}
@@ -24,7 +28,7 @@ def list_secrets(context: Context, project_id: UUID) -> Json:
         {"name": name, "is_stored": name in stored, "agents": agents}
         for name, agents in sorted(granted.items())
     ]
-    return {"items": items, "next_cursor": None}
+    return page_at(items, int(cursor or 0), limit)
 
 
 @operation("POST /api/projects/{project_id}/secrets/{name}/remove", reply=SecretNamesSchema)

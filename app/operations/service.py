@@ -59,7 +59,7 @@ def readiness() -> list[Check]:
 
 
 @operation("GET /api/diagnosis", reply=ChecksSchema, scope=Scope.ADMIN)
-def diagnose(context: Context) -> dict[str, Any]:
+def diagnose_service(context: Context) -> dict[str, Any]:
     """Check the service's parts, its stored credentials and the evidence budgets."""
     unreadable = unreadable_secrets(context.session) + unreadable_connections(context.session)
     names = ", ".join(

@@ -9,16 +9,21 @@ from functools import cache
 
 import click
 
+from app.core import errors
 from app.core.settings import Settings
 from app.domain.access.callers import Caller
 from app.domain.access.models import Scope
+from app.domain.approvals.decisions import Stale, Unconfirmed
 from app.domain.evaluation.scorers.catalogue import SCORER_NAMES
+from app.domain.traces.budget import EvidenceBudgetFull
+from app.integrations.case_files.columns import AmbiguousColumns
 from app.integrations.notifiers.catalogue import NOTIFIERS
 from app.integrations.providers.catalogue import PROVIDERS
 from app.interfaces.cli.main import ratchet
 from app.interfaces.mcp.json_schemas import json_schema
 from app.interfaces.mcp.tools import chosen_tools, operations_by_tool, tool_of
 from app.interfaces.rest.application import create_app
+from app.interfaces.rest.errors import described
 from app.operations.calling import operations_by_name
 from app.operations.catalogue import operations_by_topic
 from app.scanner.config import AgentConfig
@@ -33,7 +38,7 @@ _CLICK_TYPES = {"Int": "integer", "Float": "number", "Bool": "boolean"}
 
 def surfaces():
     return {
-        "rest": routes(_openapi()) | _probes(),
+        "rest": routes(_openapi()) | _probes() | _error_codes(),
         "mcp": _tools() | _tool_sets(),
         "cli": commands(ratchet),
         "settings": _settings(),
@@ -120,6 +125,14 @@ def _probes():
     return {f"GET {rule}": {} for rule in rules if rule.endpoint.startswith(outside)}
 
 
+def _error_codes():
+    """A code is made from the name of its class."""
+    kinds = [it for it in vars(errors).values() if isinstance(it, type)]
+    kinds += [AmbiguousColumns, EvidenceBudgetFull, Stale, Unconfirmed]
+    replies = [described(kind.__new__(kind, "")) for kind in kinds]
+    return {"errors": {f"out {body['code']}": {"is": status} for body, status, _ in replies}}
+
+
 def _tools():
     return {
         name: members(tool_of(name).input_schema, "in arguments")
@@ -129,7 +142,6 @@ def _tools():
 
 
 def _tool_sets():
-    """`--tools` names these, so a module of app/operations has a public name."""
     sets = {name: sorted(chosen_tools(name)) for name in ("core", "loop", *operations_by_topic())}
     return {"--tools": {f"out {name}": {"enum": tools} for name, tools in sorted(sets.items())}}
 

@@ -87,11 +87,11 @@ def check(text): assert colour(text) == "red", "not red"
     assert task["result"]["outcome"] == "verified"
 
     assert "check = colour" in commands.output("checks", "show", fixed["check_id"][:8])
-    commands.output("checks", "retire", fixed["check_id"], "--note", "No longer needed")
+    commands.output("checks", "retire", fixed["check_id"], "--reason", "No longer needed")
     in_force = commands.json("checks", "--project", folder)["items"]
     assert [each["id"] for each in in_force] == [task["result"]["check_id"]]
     [retired] = ratchet.get(f"/api/agents/{agent['id']}/checks", retired=True)["items"]
-    assert retired["retirement_note"] == "No longer needed"
+    assert retired["retired_reason"] == "No longer needed"
 
 
 def test_codex_edits_for_go_and_a_pasted_validation_case_is_refused(ratchet, model, folder):

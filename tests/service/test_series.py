@@ -47,7 +47,7 @@ def test_a_change_of_definition_selector_or_environment_starts_a_new_series(live
 
     listed = live.on("list_series")["items"][::-1]
     assert [each["id"] for each in listed] == series
-    assert [each["closed_because"] for each in listed] == [
+    assert [each["closed_reason"] for each in listed] == [
         "Its definition changed.",
         "The agent's selector changed.",
         "The environment changed.",

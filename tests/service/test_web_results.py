@@ -137,7 +137,7 @@ def test_a_repair_shows_its_evidence_and_its_check_can_be_retired(ratchet, model
         in visitor.visit(f"/improvements/{task['result']['improvement_id']}").text
     )
     check = visitor.visit(f"/checks/{task['result']['check_id']}")
-    assert "It is wrong." in check.press("Retire", note="It is wrong.").text
+    assert "It is wrong." in check.press("Retire", reason="It is wrong.").text
     assert "Retired" in visitor.visit(f"/agents/{agent['id']}/improvements").text
 
 

@@ -71,7 +71,7 @@ def show(check: str, as_json: bool) -> None:
     out.print(f"{found['id']}  {_state(found)}, {counted(found['runs'], 'run')} for each change")
     out.print(plain(f"At {found['base_revision'][:8]} it failed with: {found['failure']}"))
     if found["retired_at"]:
-        note = f": {found['retirement_note']}" if found["retirement_note"] else "."
+        note = f": {found['retired_reason']}" if found["retired_reason"] else "."
         when = short_time(found["retired_at"])
         out.print(plain(f"Retired by {found['retired_by']} at {when}{note}"))
     name, code = next(iter(found["files"].items()))
@@ -80,12 +80,12 @@ def show(check: str, as_json: bool) -> None:
 
 @checks.command()
 @click.argument("check")
-@click.option("--note", metavar="TEXT", help="Why.")
+@click.option("--reason", metavar="TEXT", help="Why.")
 @json_option
-def retire(check: str, note: str | None, as_json: bool) -> None:
+def retire(check: str, reason: str | None, as_json: bool) -> None:
     """Stop a check from guarding later changes."""
     client = Client.connect()
-    retired = client.post(f"{_path(client, check)}/retire", {"note": note})
+    retired = client.post(f"{_path(client, check)}/retire", {"reason": reason})
     if as_json:
         print_json(retired)
     else:

@@ -46,7 +46,7 @@ def suggest(monitor: str | None, as_json: bool) -> None:
 @click.option("--min-samples", type=int)
 @click.option("--min-coverage", type=float, help="The least share of known values, 0 to 1.")
 @click.option("--score-key", metavar="KEY", help="For quality.")
-@click.option("--issue-id", metavar="ID", help="For issue_recurrence.")
+@click.option("--issue", "issue_id", metavar="ID", help="For issue_recurrence.")
 @click.option("--allow-brain-reviews", is_flag=True, help="For issue_recurrence.")
 @click.option("--unset-is-ok", is_flag=True, help="A root without a status is a success.")
 @click.option("--settle-minutes", type=float, help="The time that a rollout takes.")

@@ -67,7 +67,7 @@ def as_options(definition: Json) -> str:
         "min_coverage", "score_key", "issue_id", "settle_minutes", "unset_is_ok",
         "allow_brain_reviews", "population", "cohorts",
     ):  # fmt: skip
-        option, value = f"--{name.replace('_', '-')}", definition[name]
+        option, value = f"--{name.removesuffix('_id').replace('_', '-')}", definition[name]
         if value is True:
             words.append(option)
         elif name == "cohorts" and value:

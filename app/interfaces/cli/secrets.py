@@ -26,11 +26,11 @@ def secrets(context: click.Context, /, **options: Any) -> None:
 def list_secrets(project: str | None, as_json: bool) -> None:
     """List their names. This is the default."""
     client = Client.connect()
-    listed = client.get(_route(client, project))
+    listed = client.all(_route(client, project))
     if as_json:
-        print_json(listed)
+        print_json({"items": listed, "next_cursor": None})
         return
-    stored = [each for each in listed["items"] if each["is_stored"]]
+    stored = [each for each in listed if each["is_stored"]]
     for each in stored:
         out.print(plain(each["name"]), plain(", ".join(each["agents"]), "dim"), sep="  ")
     if not stored:

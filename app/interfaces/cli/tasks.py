@@ -18,8 +18,14 @@ task_argument = click.argument("task_id", type=click.UUID)
 @click.pass_context
 def tasks(context: click.Context, as_json: bool) -> None:
     """List the latest tasks, or steer one."""
-    if context.invoked_subcommand:
-        return
+    if not context.invoked_subcommand:
+        context.invoke(list_tasks, as_json=as_json)
+
+
+@tasks.command("list")
+@json_option
+def list_tasks(as_json: bool) -> None:
+    """List the latest tasks. This is the default."""
     latest = Client.connect().get("/api/tasks", limit=20)
     if as_json:
         print_json(latest)
@@ -79,9 +85,13 @@ def answer(task_id: UUID, text: str, as_json: bool) -> None:
 def _stopping_command(action: str, summary: str) -> click.Command:
     @click.command(action, help=summary)
     @task_argument
-    def stop(task_id: UUID) -> None:
+    @json_option
+    def stop(task_id: UUID, as_json: bool) -> None:
         task = Client.connect().post(f"/api/tasks/{task_id}/{action}")
-        out.print(f"The task is {task['state']}.")
+        if as_json:
+            print_json(task)
+        else:
+            out.print(f"The task is {task['state']}.")
 
     return stop
 

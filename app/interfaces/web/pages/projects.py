@@ -39,7 +39,8 @@ def project_agents(project_id: UUID) -> Json:
 
 @page("/projects/<uuid:project_id>/secrets", "project/secrets.html")
 def project_secrets(project_id: UUID) -> Json:
-    return project_frame(project_id) | {"secrets": read("list_secrets", project_id=project_id)}
+    listed = read("list_secrets", project_id=project_id, limit=1000)
+    return project_frame(project_id) | {"secrets": listed}
 
 
 @page("/projects/<uuid:project_id>/storage", "project/storage.html")

@@ -65,7 +65,7 @@ def storage() -> Json:
 @page("/settings/service", "settings/service.html")
 def service() -> Json:
     return {
-        "diagnosis": read("diagnose") if may("diagnose") else None,
+        "diagnosis": read("diagnose_service") if may("diagnose_service") else None,
         "schedules": read_page("list_schedules"),
         "addresses": addresses(),
     }
