@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from sqlalchemy.orm.attributes import set_committed_value
 
 from app.core.errors import Unavailable
+from app.domain.notifications.alerts import raise_alert
 from app.domain.projects.models import Project
 from app.domain.traces.driver import query
 from app.domain.traces.models import DEFAULT_BUDGET_BYTES, Budget
@@ -58,6 +59,21 @@ def problem_of(budget: Budget) -> str | None:
         f"more is taken. Raise it with `ratchet traces budget {doubled}GiB --project "
         f"{budget.project_id}`, or free some with `ratchet traces delete`."
     )
+
+
+def ask_for_room(session: Session, project_id: UUID) -> None:
+    """An exporter tells nobody that it was refused. One alert stands until the use changes."""
+    budget = budget_of(session, project_id)
+    if problem := problem_of(budget):
+        raise_alert(
+            session,
+            key=f"evidence_budget:{project_id}:{budget.used_bytes}",
+            kind="evidence_budget",
+            title=f"Traces of {Project.get(session, project_id).name} are being refused",
+            text=problem,
+            project_id=project_id,
+            path=f"/projects/{project_id}/storage",
+        )
 
 
 def require_room(budget: Budget) -> None:

@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from app.core import clock
+from app.domain.traces.budget import ask_for_room
 from app.domain.traces.models import Gap, GapReason
 
 # Exporters retry, and one row should stand for a whole run of refusals.
@@ -25,6 +26,8 @@ def record_gap(
         session.add(gap)
     gap.since, gap.until = min(gap.since, since), max(gap.until, until)
     gap.requests, gap.last_request_at = gap.requests + 1, now
+    if reason is GapReason.BUDGET:
+        ask_for_room(session, project_id)
 
 
 def gaps_within(session: Session, project_id: UUID, since: datetime, until: datetime) -> list[Gap]:
