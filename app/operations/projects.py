@@ -30,7 +30,8 @@ def add_project(
 ) -> Project:
     """Add a project.
 
-    A folder or URL that is already a project gives that project.
+    A folder or URL that is already a project gives that project. With the `name` of a project that
+    has no code, a new one becomes that project's code.
     """
     if git_url:
         return registry.add_remote_project(context.session, git_url, git_ref, name)

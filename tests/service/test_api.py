@@ -3,6 +3,7 @@ from uuid import UUID
 
 import pytest
 
+from app.operations.calling import operations_by_name
 from tests.support.installs import any_address
 from tests.support.projects import as_csv, commit_all, fruit_cases, fruit_project
 
@@ -173,3 +174,22 @@ def test_the_api_docs_are_served_without_the_internet(ratchet):
     assets = re.findall(r'(?:src|href)="([^"]+)"', ratchet.api.get("/api/docs").text)
     assert assets
     assert all(asset.startswith("/") and ratchet.api.get(asset).is_success for asset in assets)
+
+
+def test_every_list_takes_a_limit_and_a_cursor(ratchet, project):
+    def is_a_list(operation):
+        return not operation.writes and operation.reply and "items" in operation.reply().fields
+
+    unpaged = [
+        each.name
+        for each in filter(is_a_list, operations_by_name().values())
+        if not each.request or not {"limit", "cursor"} <= each.request().fields.keys()
+    ]
+    # It is a digest, with a limit for each kind.
+    assert unpaged == ["list_needs"]
+
+    ratchet.post(f"{project}/secrets", {"values": {"A": "one", "B": "two"}})
+    first = ratchet.get(f"{project}/secrets", limit=1)
+    last = ratchet.get(f"{project}/secrets", limit=1, cursor=first["next_cursor"])
+    assert [each["name"] for each in first["items"] + last["items"]] == ["A", "B"]
+    assert last["next_cursor"] is None

@@ -8,12 +8,20 @@ from uuid import uuid4
 
 import pytest
 
+from tests.support.commands import Commands
 from tests.support.installs import wait_until
 from tests.support.projects import HeldProject, as_csv, calls_made, fruit_cases, fruit_project
 
 
 def act(ratchet, task, action, **body):
     return ratchet.api.post(f"/api/tasks/{task['id']}/{action}", json=body)
+
+
+def test_a_script_lists_and_stops_a_task_with_json(ratchet, folder):
+    project, commands = HeldProject(folder), Commands(ratchet)
+    task = ratchet.start_go(project.folder)
+    assert task["id"] in [each["id"] for each in commands.json("tasks", "list")["items"]]
+    assert commands.json("tasks", "cancel", task["id"])["state"] == "cancelled"
 
 
 def test_pause_frees_the_worker_and_resume_goes_on(ratchet, folder):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sqlalchemy import func, select
 from sqlalchemy.dialects.postgresql import insert
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from app.core.encryption import decrypt, encrypt
 from app.core.errors import InvalidInput
@@ -23,6 +23,7 @@ def add_project(session: Session, path: str | None, name: str | None) -> Project
         session.flush()
         return project
     folder = _allowed_folder(Path(path))
+    _give_code(session, name, Project.path, str(folder))
     row = insert(Project).values(name=name or folder.name, path=str(folder))
     session.execute(row.on_conflict_do_nothing())
     return session.scalars(select(Project).where(Project.path == str(folder))).one()
@@ -41,6 +42,7 @@ def add_remote_project(session: Session, url: str, ref: str | None, name: str | 
     ):
         remote = stored.at(ref or stored.ref)
     remote.check()
+    _give_code(session, name, Project.git_url, remote.url)
     row = insert(Project).values(
         name=name or remote.name,
         git_url=remote.url,
@@ -75,9 +77,23 @@ def folder_of(project: Project) -> Path:
         return folder
     if project.path is None:
         raise InvalidInput(
-            f"The project {project.name} has no code. Add it with a `path` or a `git_url`."
+            f"The project {project.name} has no code. Add it again under that `name`, with a "
+            "`path` or a `git_url`."
         )
     return existing_folder(Path(project.path))
+
+
+def _give_code(
+    session: Session, name: str | None, column: InstrumentedAttribute[str | None], place: str
+) -> None:
+    """A project that began as this name alone takes the code, and so keeps its traces."""
+    if not name or session.scalar(select(Project.id).where(column == place)):
+        return
+    codeless = select(Project).filter_by(name=name, path=None, git_url=None)
+    namesakes = session.scalars(codeless.with_for_update(key_share=True)).all()
+    if len(namesakes) == 1:
+        setattr(namesakes[0], column.key, place)
+        session.flush()
 
 
 def _allowed_folder(path: Path) -> Path:

@@ -19,8 +19,8 @@ def require_repairable(session: Session, agent: Agent) -> None:
         raise Conflict(f"{agent.name} is excluded, or no longer in the project.")
     if not Project.get(session, agent.project_id).has_code:
         raise Conflict(
-            f"The project of {agent.name} has no code. Give it a folder or a git URL, and the "
-            "agent its owned paths."
+            f"The project of {agent.name} has no code. Add a folder or a git URL under that "
+            "project's name, and give the agent its owned paths."
         )
     if not agent.owned_paths:
         raise Conflict(

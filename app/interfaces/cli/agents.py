@@ -50,14 +50,16 @@ def agents() -> None:
 @agents.command()
 @click.argument("source", metavar="[FOLDER|URL|PROJECT]", default=".")
 @click.option("--ref", metavar="REF", help="The branch, tag or commit of a project from a URL.")
+@click.option("--name", help="The project's name. One that so far has only traces gets this code.")
 @json_option
-def detect(source: str, ref: str | None, as_json: bool) -> None:
+def detect(source: str, ref: str | None, name: str | None, as_json: bool) -> None:
     """Add a folder or git URL as a project, and find the agents in its newest commit."""
     client = Client.connect()
     if Path(source).is_dir() or ("/" in source and ":" not in source):
-        project = client.post("/api/projects", {"path": str(existing_folder(Path(source)))})
+        folder = existing_folder(Path(source))
+        project = client.post("/api/projects", {"path": str(folder), "name": name})
     elif ":" in source:
-        project = client.post("/api/projects", {"git_url": source, "git_ref": ref})
+        project = client.post("/api/projects", {"git_url": source, "git_ref": ref, "name": name})
     else:
         project = choose_project(client, source)
     route = f"/api/projects/{project['id']}"
