@@ -22,6 +22,7 @@ ratchet agents add:
 ratchet agents detect:
   in argument 1: {type: string, default: .}
   in --ref: {type: string}
+  in --name: {type: string}
   in --json: {type: boolean, default: false, is: a flag}
 ratchet agents edit:
   in argument 1: {type: string, required: true}
@@ -85,7 +86,7 @@ ratchet checks list:
   in --json: {type: boolean, default: false, is: a flag}
 ratchet checks retire:
   in argument 1: {type: string, required: true}
-  in --note: {type: string}
+  in --reason: {type: string}
   in --json: {type: boolean, default: false, is: a flag}
 ratchet checks show:
   in argument 1: {type: string, required: true}
@@ -185,6 +186,10 @@ ratchet datasets review:
   in --project: {type: string}
   in --json: {type: boolean, default: false, is: a flag}
 ratchet demo:
+  in --yes: {type: boolean, default: false, is: a flag}
+  in -y: {type: boolean, default: false, is: a flag}
+  in --continue: {type: boolean, default: false, is: a flag}
+  in --max-calls: {type: integer, default: 650, minimum: 1}
   in --json: {type: boolean, default: false, is: a flag}
 ratchet deployments: {}
 ratchet deployments list:
@@ -303,7 +308,7 @@ ratchet keys: {}
 ratchet keys create:
   in argument 1: {type: string, required: true}
   in --scope: {type: string, required: true, enum: [admin, read, agent]}
-  in --project: {type: string, format: uuid}
+  in --project: {type: string}
   in --json: {type: boolean, default: false, is: a flag}
 ratchet keys list:
   in --json: {type: boolean, default: false, is: a flag}
@@ -393,7 +398,7 @@ ratchet monitors measure:
   in --min-samples: {type: integer}
   in --min-coverage: {type: number}
   in --score-key: {type: string}
-  in --issue-id: {type: string}
+  in --issue: {type: string}
   in --allow-brain-reviews: {type: boolean, default: false, is: a flag}
   in --unset-is-ok: {type: boolean, default: false, is: a flag}
   in --settle-minutes: {type: number}
@@ -529,10 +534,15 @@ ratchet tasks answer:
   in --json: {type: boolean, default: false, is: a flag}
 ratchet tasks cancel:
   in argument 1: {type: string, format: uuid, required: true}
+  in --json: {type: boolean, default: false, is: a flag}
 ratchet tasks discard:
   in argument 1: {type: string, format: uuid, required: true}
+  in --json: {type: boolean, default: false, is: a flag}
+ratchet tasks list:
+  in --json: {type: boolean, default: false, is: a flag}
 ratchet tasks pause:
   in argument 1: {type: string, format: uuid, required: true}
+  in --json: {type: boolean, default: false, is: a flag}
 ratchet tasks resume:
   in argument 1: {type: string, format: uuid, required: true}
   in --json: {type: boolean, default: false, is: a flag}

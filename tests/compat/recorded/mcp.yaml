@@ -3,44 +3,34 @@
   out access: {enum: [create_key, list_audit_entries, list_keys, revoke_key]}
   out activity: {enum: [list_activity]}
   out agent_memory: {enum: [forget_memory, recall_memory, record_memory]}
-  out agent_prompt: {enum: [get_agent_prompt]}
-  out agents: {enum: [add_agent, detect_agents, edit_agent, exclude_agent, get_agent, include_agent, list_agents, refresh_project]}
-  out alert_inbox: {enum: [acknowledge_alerts_up_to]}
-  out answer_review: {enum: [review_answers]}
+  out agents: {enum: [add_agent, detect_agents, edit_agent, exclude_agent, get_agent, get_agent_prompt, include_agent, list_agents, refresh_project]}
   out assessment: {enum: [assess_project, list_recommendations]}
   out connections: {enum: [add_connection, change_connection, get_acquisition, get_connection, list_acquisitions, list_connections, list_providers, preview_connection, pull_traces, remove_connection, test_connection]}
   out core: {enum: [add_dataset, add_monitor, add_project, analyze_now, answer_task, assess_project, cancel_task, define_measurement, detect_agents, edit_agent, fix, get_improvement, get_issue, get_patch, get_proposal, get_task, get_trace, go, list_agents, list_attempts, list_improvements, list_issues, list_lessons, list_monitors, list_observations, list_projects, list_recommendations, list_tasks, list_traces, loop_approve, loop_cycles, loop_health, loop_proposals, loop_reject, loop_status, loop_trigger, record_deployment, select_improvement]}
   out cycles: {enum: [get_cycle, list_cycle_health, loop_cycles, loop_health, loop_status, loop_trigger]}
-  out datasets: {enum: [accept_answers, add_dataset, add_dataset_from_brain, add_dataset_from_traces, export_dataset, get_dataset, list_cases, list_datasets]}
+  out datasets: {enum: [accept_answers, add_dataset, add_dataset_from_brain, add_dataset_from_traces, export_dataset, get_dataset, list_cases, list_datasets, review_answers]}
   out deployments: {enum: [enter_deployment_time, get_deployment, get_improvement_facts, list_deployments, record_deployment, withdraw_deployment]}
   out evaluate: {enum: [evaluate]}
   out events: {enum: [add_events, list_events]}
   out evidence: {enum: [delete_evidence, get_evidence, list_evidence_gaps, set_evidence_budget]}
   out go: {enum: [go]}
-  out improvements: {enum: [get_attempt, get_improvement, get_patch, list_attempts, list_improvements]}
+  out improvements: {enum: [create_branch, get_attempt, get_improvement, get_patch, list_attempts, list_improvements, select_improvement]}
   out issues: {enum: [accept_review_rule, close_issue, get_issue, ignore_issue, list_issues, list_occurrences, list_reviews, reopen_issue, review_trace, withdraw_review_rule]}
   out lessons: {enum: [get_lesson, list_lesson_uses, list_lesson_versions, list_lessons, list_task_lessons, restore_lesson, retire_lesson]}
   out loop: {enum: [loop_approve, loop_cycles, loop_health, loop_proposals, loop_reject, loop_status, loop_trigger]}
   out measurements: {enum: [accept_measurement, define_measurement, get_measurement, get_measurement_chart, list_measurements, retire_measurement, suggest_measurements]}
-  out model_choice: {enum: [clear_model, get_model, set_model, test_model]}
+  out model: {enum: [clear_model, get_model, set_model, test_model]}
   out monitors: {enum: [add_monitor, analyze_now, change_monitor, enable_monitor, get_monitor, list_agent_monitors, list_monitors, pause_monitor]}
-  out notifications: {enum: [acknowledge_alert, add_channel, get_alert, get_channel, list_alerts, list_channels, list_deliveries, remove_channel, test_channel]}
+  out notifications: {enum: [acknowledge_alert, acknowledge_alerts_up_to, add_channel, get_alert, get_channel, list_alerts, list_channels, list_deliveries, remove_channel, test_channel]}
   out observations: {enum: [get_observation, list_compared_traces, list_comparisons, list_observations, list_series]}
   out overview: {enum: [dismiss_setup, get_addresses, get_detection, get_setup, list_agent_summaries, list_needs, list_project_summaries]}
-  out projects: {enum: [add_project, get_project, list_projects, set_secrets]}
+  out projects: {enum: [add_project, get_project, list_projects, list_secrets, remove_secret, set_secrets]}
   out prompts: {enum: [activate_prompt, add_prompt, diff_prompt, get_prompt, get_prompt_version, list_prompt_versions, list_prompts, roll_back_prompt]}
   out proposals: {enum: [get_proposal, loop_approve, loop_proposals, loop_reject]}
   out repairs: {enum: [fix, get_check, list_checks, retire_check]}
-  out scores: {enum: [add_scores]}
-  out secrets: {enum: [list_secrets, remove_secret]}
-  out selection: {enum: [create_branch, select_improvement]}
-  out selectors: {enum: [preview_selector]}
-  out service: {enum: [diagnose, list_schedules]}
-  out sign_in: {enum: []}
+  out service: {enum: [diagnose_service, list_schedules]}
   out tasks: {enum: [answer_task, cancel_task, discard_task, get_task, get_task_subject, list_task_events, list_tasks, pause_task, resume_task]}
-  out trace_import: {enum: [import_traces]}
-  out trace_steps: {enum: [list_trace_steps, score_trace]}
-  out traces: {enum: [get_trace, list_traces]}
+  out traces: {enum: [add_scores, get_trace, import_traces, list_trace_steps, list_traces, preview_selector, score_trace]}
 accept_answers:
   in arguments: {type: object, closed: true}
   in arguments.dataset_id: {type: string, required: true, format: uuid}
@@ -52,34 +42,7 @@ accept_answers:
 accept_measurement:
   in arguments: {type: object, closed: true}
   in arguments.measurement_id: {type: string, required: true, format: uuid}
-  out result: {type: object, closed: true}
-  out result.metric: {type: string, required: true, enum: [latency_ms, cost_usd, model_cost_usd, tokens, quality, failure_rate, issue_recurrence, tool_error_rate]}
-  out result.aggregation: {type: string, enum: [mean, p95]}
-  out result.direction: {type: string, enum: [lower, higher]}
-  out result.threshold: {type: number, minimum: 0.0}
-  out result.current_hours: {type: number, minimum: 0.001, maximum: 8784.0}
-  out result.reference_hours: {type: number, minimum: 0.001, maximum: 8784.0}
-  out result.min_samples: {type: integer, minimum: 1, maximum: 1000000000}
-  out result.min_coverage: {type: number, minimum: 0.0, maximum: 1.0}
-  out result.population: {type: null object, closed: true, shape: Population}
-  out result.score_key: {type: null string, minLength: 1, maxLength: 200}
-  out result.issue_id: {type: null string, format: uuid}
-  out result.allow_brain_reviews: {type: boolean}
-  out result.unset_is_ok: {type: boolean}
-  out result.settle_minutes: {type: number, minimum: 0.0, maximum: 10080.0}
-  out result.cohorts: {type: null object, closed: true}
-  out result.cohorts.reference: {type: string, required: true, pattern: '^(?:\S(.{0,198}\S)?$)'}
-  out result.cohorts.current: {type: string, required: true, pattern: '^(?:\S(.{0,198}\S)?$)'}
-  out result.id: {type: string, required: true, format: uuid}
-  out result.created_at: {type: string, required: true, format: date-time}
-  out result.monitor_id: {type: string, required: true, format: uuid}
-  out result.name: {type: string, required: true}
-  out result.version: {type: integer, required: true}
-  out result.accepted: {type: boolean, required: true}
-  out result.active: {type: boolean, required: true}
-  out result.accepted_at: {type: null string, required: true, format: date-time}
-  out result.accepted_by: {type: null string, required: true}
-  out result.retired_at: {type: null string, required: true, format: date-time}
+  out result: {type: object, closed: true, shape: Measurement}
 accept_review_rule:
   in arguments: {type: object, closed: true}
   in arguments.issue_id: {type: string, required: true, format: uuid}
@@ -116,13 +79,7 @@ add_agent:
   in arguments.selector: {type: null object, closed: true, shape: Selector}
   out result: {type: object, closed: true, shape: Agent}
 add_channel:
-  in arguments: {type: object, closed: true}
-  in arguments.kind: {type: string, required: true}
-  in arguments.name: {type: null string, pattern: '^(?:[\w.-]{1,100}$)'}
-  in arguments.url: {type: string, maxLength: 4000}
-  in arguments.key: {type: string, maxLength: 4000}
-  in arguments.token: {type: string, maxLength: 4000}
-  in arguments.chat_id: {type: string, maxLength: 4000}
+  in arguments: {type: object, closed: true, shape: NewChannel}
   out result: {type: object, closed: true, shape: Channel}
 add_connection:
   in arguments: {type: object, closed: true}
@@ -166,17 +123,7 @@ add_dataset_from_traces:
   in arguments.until: {type: null string, format: date-time}
   out result: {type: object, closed: true, shape: Dataset}
 add_events:
-  in arguments: {type: object, closed: true}
-  in arguments.agent: {type: string, required: true, pattern: '^(?:(?s).*[^\W_])', minLength: 1, maxLength: 200}
-  in arguments.reward: {type: null number}
-  in arguments.error: {}
-  in arguments.input: {}
-  in arguments.output: {}
-  in arguments.prompt_revision: {type: null string, minLength: 1, maxLength: 200}
-  in arguments.environment: {type: null string, minLength: 1, maxLength: 200}
-  in arguments.session_id: {type: null string, minLength: 1, maxLength: 200}
-  in arguments.id: {type: null string, minLength: 1, maxLength: 200}
-  in arguments.occurred_at: {type: null string, format: date-time}
+  in arguments: {type: object, closed: true, shape: AgentEvent}
   out result: {type: object, closed: true, shape: EventsTaken}
 add_monitor:
   in arguments: {type: object, closed: true}
@@ -297,39 +244,10 @@ define_measurement:
   in arguments.allow_brain_reviews: {type: boolean}
   in arguments.unset_is_ok: {type: boolean}
   in arguments.settle_minutes: {type: number, minimum: 0.0, maximum: 10080.0}
-  in arguments.cohorts: {type: null object, closed: true}
-  in arguments.cohorts.reference: {type: string, required: true, pattern: '^(?:\S(.{0,198}\S)?$)'}
-  in arguments.cohorts.current: {type: string, required: true, pattern: '^(?:\S(.{0,198}\S)?$)'}
+  in arguments.cohorts: {type: null object, closed: true, shape: Cohorts}
   in arguments.name: {type: null string, pattern: '^(?:\S(.{0,198}\S)?$)'}
   in arguments.accepted: {type: boolean, default: false}
-  out result: {type: object, closed: true}
-  out result.metric: {type: string, required: true, enum: [latency_ms, cost_usd, model_cost_usd, tokens, quality, failure_rate, issue_recurrence, tool_error_rate]}
-  out result.aggregation: {type: string, enum: [mean, p95]}
-  out result.direction: {type: string, enum: [lower, higher]}
-  out result.threshold: {type: number, minimum: 0.0}
-  out result.current_hours: {type: number, minimum: 0.001, maximum: 8784.0}
-  out result.reference_hours: {type: number, minimum: 0.001, maximum: 8784.0}
-  out result.min_samples: {type: integer, minimum: 1, maximum: 1000000000}
-  out result.min_coverage: {type: number, minimum: 0.0, maximum: 1.0}
-  out result.population: {type: null object, closed: true, shape: Population}
-  out result.score_key: {type: null string, minLength: 1, maxLength: 200}
-  out result.issue_id: {type: null string, format: uuid}
-  out result.allow_brain_reviews: {type: boolean}
-  out result.unset_is_ok: {type: boolean}
-  out result.settle_minutes: {type: number, minimum: 0.0, maximum: 10080.0}
-  out result.cohorts: {type: null object, closed: true}
-  out result.cohorts.reference: {type: string, required: true, pattern: '^(?:\S(.{0,198}\S)?$)'}
-  out result.cohorts.current: {type: string, required: true, pattern: '^(?:\S(.{0,198}\S)?$)'}
-  out result.id: {type: string, required: true, format: uuid}
-  out result.created_at: {type: string, required: true, format: date-time}
-  out result.monitor_id: {type: string, required: true, format: uuid}
-  out result.name: {type: string, required: true}
-  out result.version: {type: integer, required: true}
-  out result.accepted: {type: boolean, required: true}
-  out result.active: {type: boolean, required: true}
-  out result.accepted_at: {type: null string, required: true, format: date-time}
-  out result.accepted_by: {type: null string, required: true}
-  out result.retired_at: {type: null string, required: true, format: date-time}
+  out result: {type: object, closed: true, shape: Measurement}
 delete_evidence:
   in arguments: {type: object, closed: true}
   in arguments.project_id: {type: string, required: true, format: uuid}
@@ -342,7 +260,7 @@ detect_agents:
   in arguments.auto_resume: {type: boolean, default: false}
   in arguments.idempotency_key: {type: null string}
   out result: {type: object, closed: true, shape: Task}
-diagnose:
+diagnose_service:
   in arguments: {type: object, closed: true}
   out result: {type: object, closed: true, shape: Checks}
 diff_prompt:
@@ -506,34 +424,7 @@ get_lesson:
 get_measurement:
   in arguments: {type: object, closed: true}
   in arguments.measurement_id: {type: string, required: true, format: uuid}
-  out result: {type: object, closed: true}
-  out result.metric: {type: string, required: true, enum: [latency_ms, cost_usd, model_cost_usd, tokens, quality, failure_rate, issue_recurrence, tool_error_rate]}
-  out result.aggregation: {type: string, enum: [mean, p95]}
-  out result.direction: {type: string, enum: [lower, higher]}
-  out result.threshold: {type: number, minimum: 0.0}
-  out result.current_hours: {type: number, minimum: 0.001, maximum: 8784.0}
-  out result.reference_hours: {type: number, minimum: 0.001, maximum: 8784.0}
-  out result.min_samples: {type: integer, minimum: 1, maximum: 1000000000}
-  out result.min_coverage: {type: number, minimum: 0.0, maximum: 1.0}
-  out result.population: {type: null object, closed: true, shape: Population}
-  out result.score_key: {type: null string, minLength: 1, maxLength: 200}
-  out result.issue_id: {type: null string, format: uuid}
-  out result.allow_brain_reviews: {type: boolean}
-  out result.unset_is_ok: {type: boolean}
-  out result.settle_minutes: {type: number, minimum: 0.0, maximum: 10080.0}
-  out result.cohorts: {type: null object, closed: true}
-  out result.cohorts.reference: {type: string, required: true, pattern: '^(?:\S(.{0,198}\S)?$)'}
-  out result.cohorts.current: {type: string, required: true, pattern: '^(?:\S(.{0,198}\S)?$)'}
-  out result.id: {type: string, required: true, format: uuid}
-  out result.created_at: {type: string, required: true, format: date-time}
-  out result.monitor_id: {type: string, required: true, format: uuid}
-  out result.name: {type: string, required: true}
-  out result.version: {type: integer, required: true}
-  out result.accepted: {type: boolean, required: true}
-  out result.active: {type: boolean, required: true}
-  out result.accepted_at: {type: null string, required: true, format: date-time}
-  out result.accepted_by: {type: null string, required: true}
-  out result.retired_at: {type: null string, required: true, format: date-time}
+  out result: {type: object, closed: true, shape: Measurement}
 get_measurement_chart:
   in arguments: {type: object, closed: true}
   in arguments.measurement_id: {type: string, required: true, format: uuid}
@@ -779,20 +670,7 @@ list_events:
   in arguments.agent: {type: null string}
   in arguments.since: {type: null string, format: date-time}
   in arguments.failing: {type: boolean, default: false}
-  out result: {type: object, closed: true}
-  out result.items: {type: array, required: true}
-  out result.items.*: {type: object, closed: true}
-  out result.items.*.agent: {type: string, required: true, pattern: '^(?:(?s).*[^\W_])', minLength: 1, maxLength: 200}
-  out result.items.*.reward: {type: null number}
-  out result.items.*.error: {}
-  out result.items.*.input: {}
-  out result.items.*.output: {}
-  out result.items.*.prompt_revision: {type: null string, minLength: 1, maxLength: 200}
-  out result.items.*.environment: {type: null string, minLength: 1, maxLength: 200}
-  out result.items.*.session_id: {type: null string, minLength: 1, maxLength: 200}
-  out result.items.*.id: {type: null string, minLength: 1, maxLength: 200}
-  out result.items.*.occurred_at: {type: null string, format: date-time}
-  out result.next_cursor: {type: null string, required: true}
+  out result: {type: object, closed: true, shape: AgentEventPage}
 list_evidence_gaps:
   in arguments: {type: object, closed: true}
   in arguments.project_id: {type: string, required: true, format: uuid}
@@ -848,37 +726,7 @@ list_measurements:
   in arguments.limit: {type: integer, default: 20, minimum: 1, maximum: 1000}
   in arguments.cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   in arguments.active: {type: boolean, default: false}
-  out result: {type: object, closed: true}
-  out result.items: {type: array, required: true}
-  out result.items.*: {type: object, closed: true}
-  out result.items.*.metric: {type: string, required: true, enum: [latency_ms, cost_usd, model_cost_usd, tokens, quality, failure_rate, issue_recurrence, tool_error_rate]}
-  out result.items.*.aggregation: {type: string, enum: [mean, p95]}
-  out result.items.*.direction: {type: string, enum: [lower, higher]}
-  out result.items.*.threshold: {type: number, minimum: 0.0}
-  out result.items.*.current_hours: {type: number, minimum: 0.001, maximum: 8784.0}
-  out result.items.*.reference_hours: {type: number, minimum: 0.001, maximum: 8784.0}
-  out result.items.*.min_samples: {type: integer, minimum: 1, maximum: 1000000000}
-  out result.items.*.min_coverage: {type: number, minimum: 0.0, maximum: 1.0}
-  out result.items.*.population: {type: null object, closed: true, shape: Population}
-  out result.items.*.score_key: {type: null string, minLength: 1, maxLength: 200}
-  out result.items.*.issue_id: {type: null string, format: uuid}
-  out result.items.*.allow_brain_reviews: {type: boolean}
-  out result.items.*.unset_is_ok: {type: boolean}
-  out result.items.*.settle_minutes: {type: number, minimum: 0.0, maximum: 10080.0}
-  out result.items.*.cohorts: {type: null object, closed: true}
-  out result.items.*.cohorts.reference: {type: string, required: true, pattern: '^(?:\S(.{0,198}\S)?$)'}
-  out result.items.*.cohorts.current: {type: string, required: true, pattern: '^(?:\S(.{0,198}\S)?$)'}
-  out result.items.*.id: {type: string, required: true, format: uuid}
-  out result.items.*.created_at: {type: string, required: true, format: date-time}
-  out result.items.*.monitor_id: {type: string, required: true, format: uuid}
-  out result.items.*.name: {type: string, required: true}
-  out result.items.*.version: {type: integer, required: true}
-  out result.items.*.accepted: {type: boolean, required: true}
-  out result.items.*.active: {type: boolean, required: true}
-  out result.items.*.accepted_at: {type: null string, required: true, format: date-time}
-  out result.items.*.accepted_by: {type: null string, required: true}
-  out result.items.*.retired_at: {type: null string, required: true, format: date-time}
-  out result.next_cursor: {type: null string, required: true}
+  out result: {type: object, closed: true, shape: MeasurementPage}
 list_monitors:
   in arguments: {type: object, closed: true}
   in arguments.limit: {type: integer, default: 20, minimum: 1, maximum: 1000}
@@ -925,6 +773,8 @@ list_prompts:
   out result: {type: object, closed: true, shape: PromptVersionPage}
 list_providers:
   in arguments: {type: object, closed: true}
+  in arguments.limit: {type: integer, default: 20, minimum: 1, maximum: 1000}
+  in arguments.cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out result: {type: object, closed: true, shape: ProviderPage}
 list_recommendations:
   in arguments: {type: object, closed: true}
@@ -946,6 +796,8 @@ list_schedules:
 list_secrets:
   in arguments: {type: object, closed: true}
   in arguments.project_id: {type: string, required: true, format: uuid}
+  in arguments.limit: {type: integer, default: 20, minimum: 1, maximum: 1000}
+  in arguments.cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out result: {type: object, closed: true, shape: SecretPage}
 list_series:
   in arguments: {type: object, closed: true}
@@ -1145,7 +997,7 @@ resume_task:
 retire_check:
   in arguments: {type: object, closed: true}
   in arguments.check_id: {type: string, required: true, format: uuid}
-  in arguments.note: {type: null string, maxLength: 2000}
+  in arguments.reason: {type: null string, maxLength: 2000}
   out result: {type: object, closed: true, shape: RegressionCheck}
 retire_lesson:
   in arguments: {type: object, closed: true}
@@ -1155,34 +1007,7 @@ retire_lesson:
 retire_measurement:
   in arguments: {type: object, closed: true}
   in arguments.measurement_id: {type: string, required: true, format: uuid}
-  out result: {type: object, closed: true}
-  out result.metric: {type: string, required: true, enum: [latency_ms, cost_usd, model_cost_usd, tokens, quality, failure_rate, issue_recurrence, tool_error_rate]}
-  out result.aggregation: {type: string, enum: [mean, p95]}
-  out result.direction: {type: string, enum: [lower, higher]}
-  out result.threshold: {type: number, minimum: 0.0}
-  out result.current_hours: {type: number, minimum: 0.001, maximum: 8784.0}
-  out result.reference_hours: {type: number, minimum: 0.001, maximum: 8784.0}
-  out result.min_samples: {type: integer, minimum: 1, maximum: 1000000000}
-  out result.min_coverage: {type: number, minimum: 0.0, maximum: 1.0}
-  out result.population: {type: null object, closed: true, shape: Population}
-  out result.score_key: {type: null string, minLength: 1, maxLength: 200}
-  out result.issue_id: {type: null string, format: uuid}
-  out result.allow_brain_reviews: {type: boolean}
-  out result.unset_is_ok: {type: boolean}
-  out result.settle_minutes: {type: number, minimum: 0.0, maximum: 10080.0}
-  out result.cohorts: {type: null object, closed: true}
-  out result.cohorts.reference: {type: string, required: true, pattern: '^(?:\S(.{0,198}\S)?$)'}
-  out result.cohorts.current: {type: string, required: true, pattern: '^(?:\S(.{0,198}\S)?$)'}
-  out result.id: {type: string, required: true, format: uuid}
-  out result.created_at: {type: string, required: true, format: date-time}
-  out result.monitor_id: {type: string, required: true, format: uuid}
-  out result.name: {type: string, required: true}
-  out result.version: {type: integer, required: true}
-  out result.accepted: {type: boolean, required: true}
-  out result.active: {type: boolean, required: true}
-  out result.accepted_at: {type: null string, required: true, format: date-time}
-  out result.accepted_by: {type: null string, required: true}
-  out result.retired_at: {type: null string, required: true, format: date-time}
+  out result: {type: object, closed: true, shape: Measurement}
 review_answers:
   in arguments: {type: object, closed: true}
   in arguments.dataset_id: {type: string, required: true, format: uuid}
@@ -1225,14 +1050,7 @@ set_evidence_budget:
   in arguments.budget_bytes: {type: integer, required: true, minimum: 1, maximum: 4611686018427387904}
   out result: {type: object, closed: true, shape: Evidence}
 set_model:
-  in arguments: {type: object, closed: true}
-  in arguments.provider: {type: string, required: true, enum: [openai, anthropic, local]}
-  in arguments.name: {type: null string, pattern: '^(?:\S[^\n\r]{0,499}$)'}
-  in arguments.url: {type: null string, maxLength: 2000}
-  in arguments.api_key: {type: null string, pattern: '^(?:[!-~]{1,8000}$)'}
-  in arguments.input_price: {type: null number, minimum: 0.0, maximum: 1000000.0}
-  in arguments.output_price: {type: null number, minimum: 0.0, maximum: 1000000.0}
-  in arguments.test: {type: boolean, default: true}
+  in arguments: {type: object, closed: true, shape: SetModel}
   out result: {type: object, closed: true, shape: ModelChoice}
 set_secrets:
   in arguments: {type: object, closed: true}
@@ -1243,29 +1061,9 @@ set_secrets:
 suggest_measurements:
   in arguments: {type: object, closed: true}
   in arguments.monitor_id: {type: string, required: true, format: uuid}
-  out result: {type: object, closed: true}
-  out result.items: {type: array, required: true}
-  out result.items.*: {type: object, closed: true}
-  out result.items.*.definition: {type: object, required: true, closed: true}
-  out result.items.*.definition.metric: {type: string, required: true, enum: [latency_ms, cost_usd, model_cost_usd, tokens, quality, failure_rate, issue_recurrence, tool_error_rate]}
-  out result.items.*.definition.aggregation: {type: string, enum: [mean, p95]}
-  out result.items.*.definition.direction: {type: string, enum: [lower, higher]}
-  out result.items.*.definition.threshold: {type: number, minimum: 0.0}
-  out result.items.*.definition.current_hours: {type: number, minimum: 0.001, maximum: 8784.0}
-  out result.items.*.definition.reference_hours: {type: number, minimum: 0.001, maximum: 8784.0}
-  out result.items.*.definition.min_samples: {type: integer, minimum: 1, maximum: 1000000000}
-  out result.items.*.definition.min_coverage: {type: number, minimum: 0.0, maximum: 1.0}
-  out result.items.*.definition.population: {type: null object, closed: true, shape: Population}
-  out result.items.*.definition.score_key: {type: null string, minLength: 1, maxLength: 200}
-  out result.items.*.definition.issue_id: {type: null string, format: uuid}
-  out result.items.*.definition.allow_brain_reviews: {type: boolean}
-  out result.items.*.definition.unset_is_ok: {type: boolean}
-  out result.items.*.definition.settle_minutes: {type: number, minimum: 0.0, maximum: 10080.0}
-  out result.items.*.definition.cohorts: {type: null object, closed: true}
-  out result.items.*.definition.cohorts.reference: {type: string, required: true, pattern: '^(?:\S(.{0,198}\S)?$)'}
-  out result.items.*.definition.cohorts.current: {type: string, required: true, pattern: '^(?:\S(.{0,198}\S)?$)'}
-  out result.items.*.basis: {type: string, required: true}
-  out result.next_cursor: {type: null string, required: true}
+  in arguments.limit: {type: integer, default: 20, minimum: 1, maximum: 1000}
+  in arguments.cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
+  out result: {type: object, closed: true, shape: SuggestionPage}
 test_channel:
   in arguments: {type: object, closed: true}
   in arguments.channel_id: {type: string, required: true, format: uuid}

@@ -21,7 +21,7 @@ GET /api/agents/{agent_id}/activity:
   in key: {enum: [admin, read]}
   in path agent_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 20, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   in query kind: {type: null string}
   out 200 json: {type: object, closed: true, shape: ActivityPage}
   out default json: {type: object, closed: true, shape: Error}
@@ -30,7 +30,7 @@ GET /api/agents/{agent_id}/checks:
   in key: {enum: [admin, read]}
   in path agent_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   in query retired: {type: boolean null}
   out 200 json: {type: object, closed: true, shape: CheckSummaryPage}
   out default json: {type: object, closed: true, shape: Error}
@@ -39,7 +39,7 @@ GET /api/agents/{agent_id}/deployments:
   in key: {enum: [admin, read]}
   in path agent_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   in query environment: {type: string}
   out 200 json: {type: object, closed: true, shape: DeploymentPage}
   out default json: {type: object, closed: true, shape: Error}
@@ -48,7 +48,7 @@ GET /api/agents/{agent_id}/improvements:
   in key: {enum: [admin, read]}
   in path agent_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: ImprovementPage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/agents/{agent_id}/memory:
@@ -56,7 +56,7 @@ GET /api/agents/{agent_id}/memory:
   in key: {enum: [admin, read, agent]}
   in path agent_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   in query q: {type: null string, maxLength: 4000}
   in query key: {type: null string, minLength: 1, maxLength: 200}
   out 200 json: {type: object, closed: true, shape: MemoryEntryPage}
@@ -66,7 +66,7 @@ GET /api/agents/{agent_id}/monitors:
   in key: {enum: [admin, read]}
   in path agent_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: MonitorPage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/agents/{agent_id}/prompt:
@@ -79,7 +79,7 @@ GET /api/alerts:
   name: {is: list_alerts}
   in key: {enum: [admin, read]}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   in query project_id: {type: string, format: uuid}
   in query agent_id: {type: string, format: uuid}
   in query kind: {type: string}
@@ -102,7 +102,7 @@ GET /api/audit:
   name: {is: list_audit_entries}
   in key: {enum: [admin]}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: AuditEntryPage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/checks/{check_id}:
@@ -116,7 +116,7 @@ GET /api/comparisons/{comparison_id}/traces:
   in key: {enum: [admin, read]}
   in path comparison_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,16}-[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,16}-[0-9]{1,18}$)'}
   in query q: {type: string, maxLength: 500}
   in query reach: {type: integer, minimum: 1, maximum: 1000000000}
   in query agent_id: {type: string, format: uuid}
@@ -132,7 +132,7 @@ GET /api/comparisons/{comparison_id}/traces:
   in query release: {type: string}
   in query revision: {type: string}
   in query attribute: {type: array}
-  in query attribute.*: {type: string, pattern: '[^=]+='}
+  in query attribute.*: {type: string, pattern: '^(?:[^=]+=)'}
   in query min_latency_ms: {type: number}
   in query score_key: {type: string}
   in query min_score: {type: number}
@@ -151,14 +151,14 @@ GET /api/connections/{connection_id}/acquisitions:
   in key: {enum: [admin, read]}
   in path connection_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: AcquisitionPage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/cycles:
   name: {is: list_cycles}
   in key: {enum: [admin, read]}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: CyclePage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/cycles/{cycle_id}:
@@ -172,7 +172,7 @@ GET /api/cycles/{cycle_id}/health:
   in key: {enum: [admin, read]}
   in path cycle_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: AgentHealthPage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/datasets/{dataset_id}:
@@ -186,7 +186,7 @@ GET /api/datasets/{dataset_id}/cases:
   in key: {enum: [admin, read]}
   in path dataset_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   in query split: {type: null string, enum: [train, validation, holdout]}
   out 200 json: {type: object, closed: true, shape: CasePage}
   out default json: {type: object, closed: true, shape: Error}
@@ -205,7 +205,7 @@ GET /api/deployments/{deployment_id}:
   out 200 json: {type: object, closed: true, shape: Deployment}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/diagnosis:
-  name: {is: diagnose}
+  name: {is: diagnose_service}
   in key: {enum: [admin]}
   out 200 json: {type: object, closed: true, shape: Checks}
   out default json: {type: object, closed: true, shape: Error}
@@ -214,7 +214,7 @@ GET /api/events:
   name: {is: list_events}
   in key: {enum: [admin, read]}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   in query agent: {type: null string}
   in query since: {type: null string, format: date-time}
   in query failing: {type: boolean, default: false}
@@ -240,7 +240,7 @@ GET /api/improvements/{improvement_id}/cases:
   in key: {enum: [admin]}
   in path improvement_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   in query outcome: {type: null string, enum: [won, lost, tied, unscored]}
   out 200 json: {type: object, closed: true, shape: ComparedCasePage}
   out default json: {type: object, closed: true, shape: Error}
@@ -267,7 +267,7 @@ GET /api/issues/{issue_id}/occurrences:
   in key: {enum: [admin, read]}
   in path issue_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: OccurrencePage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/issues/{issue_id}/reviews:
@@ -275,14 +275,14 @@ GET /api/issues/{issue_id}/reviews:
   in key: {enum: [admin, read]}
   in path issue_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: ReviewPage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/keys:
   name: {is: list_keys}
   in key: {enum: [admin]}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: KeyPage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/lessons/{lesson_id}:
@@ -296,7 +296,7 @@ GET /api/lessons/{lesson_id}/uses:
   in key: {enum: [admin, read]}
   in path lesson_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: LessonUsePage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/lessons/{lesson_id}/versions:
@@ -304,7 +304,7 @@ GET /api/lessons/{lesson_id}/versions:
   in key: {enum: [admin, read]}
   in path lesson_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: LessonVersionPage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/measurements/{measurement_id}:
@@ -330,7 +330,7 @@ GET /api/monitors:
   name: {is: list_monitors}
   in key: {enum: [admin, read]}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   in query project_id: {type: string, format: uuid}
   out 200 json: {type: object, closed: true, shape: MonitorPage}
   out default json: {type: object, closed: true, shape: Error}
@@ -345,7 +345,7 @@ GET /api/monitors/{monitor_id}/measurements:
   in key: {enum: [admin, read]}
   in path monitor_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   in query active: {type: boolean, default: false}
   out 200 json: {type: object, closed: true, shape: MeasurementPage}
   out default json: {type: object, closed: true, shape: Error}
@@ -354,7 +354,7 @@ GET /api/monitors/{monitor_id}/observations:
   in key: {enum: [admin, read]}
   in path monitor_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: ObservationPage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/monitors/{monitor_id}/series:
@@ -362,7 +362,7 @@ GET /api/monitors/{monitor_id}/series:
   in key: {enum: [admin, read]}
   in path monitor_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   in query ongoing: {type: boolean, default: false}
   out 200 json: {type: object, closed: true, shape: SeriesPage}
   out default json: {type: object, closed: true, shape: Error}
@@ -370,6 +370,8 @@ GET /api/monitors/{monitor_id}/suggestions:
   name: {is: suggest_measurements}
   in key: {enum: [admin, read]}
   in path monitor_id: {type: string, required: true, format: uuid}
+  in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: SuggestionPage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/needs:
@@ -382,7 +384,7 @@ GET /api/notification-channels:
   name: {is: list_channels}
   in key: {enum: [admin, read]}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: ChannelPage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/notification-channels/{channel_id}:
@@ -396,7 +398,7 @@ GET /api/notification-channels/{channel_id}/deliveries:
   in key: {enum: [admin, read]}
   in path channel_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   in query state: {type: null string, enum: [pending, delivered, failed]}
   out 200 json: {type: object, closed: true, shape: DeliveryPage}
   out default json: {type: object, closed: true, shape: Error}
@@ -411,21 +413,21 @@ GET /api/overview/agents:
   name: {is: list_agent_summaries}
   in key: {enum: [admin, read]}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: AgentSummaryPage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/overview/projects:
   name: {is: list_project_summaries}
   in key: {enum: [admin, read]}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: ProjectSummaryPage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/projects:
   name: {is: list_projects}
   in key: {enum: [admin, read]}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: ProjectPage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/projects/{project_id}:
@@ -439,7 +441,7 @@ GET /api/projects/{project_id}/agents:
   in key: {enum: [admin, read]}
   in path project_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   in query inactive: {type: boolean, default: false}
   out 200 json: {type: object, closed: true, shape: AgentPage}
   out default json: {type: object, closed: true, shape: Error}
@@ -448,7 +450,7 @@ GET /api/projects/{project_id}/connections:
   in key: {enum: [admin, read]}
   in path project_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: ConnectionPage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/projects/{project_id}/datasets:
@@ -456,7 +458,7 @@ GET /api/projects/{project_id}/datasets:
   in key: {enum: [admin, read]}
   in path project_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: DatasetPage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/projects/{project_id}/detection:
@@ -476,7 +478,7 @@ GET /api/projects/{project_id}/evidence/gaps:
   in key: {enum: [admin, read]}
   in path project_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: GapPage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/projects/{project_id}/issues:
@@ -484,7 +486,7 @@ GET /api/projects/{project_id}/issues:
   in key: {enum: [admin, read]}
   in path project_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   in query state: {type: null string, enum: [open, closed, ignored]}
   in query agent_id: {type: null string, format: uuid}
   in query kind: {type: null string}
@@ -495,7 +497,7 @@ GET /api/projects/{project_id}/lessons:
   in key: {enum: [admin, read]}
   in path project_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   in query q: {type: null string, maxLength: 4000}
   in query agent_id: {type: null string, format: uuid}
   in query improvement_id: {type: null string, format: uuid}
@@ -508,13 +510,15 @@ GET /api/projects/{project_id}/recommendations:
   in key: {enum: [admin, read]}
   in path project_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: RecommendationPage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/projects/{project_id}/secrets:
   name: {is: list_secrets}
   in key: {enum: [admin, read]}
   in path project_id: {type: string, required: true, format: uuid}
+  in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: SecretPage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/projects/{project_id}/trace-steps/{trace_id}:
@@ -523,7 +527,7 @@ GET /api/projects/{project_id}/trace-steps/{trace_id}:
   in path project_id: {type: string, required: true, format: uuid}
   in path trace_id: {type: string, required: true}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   in query failed: {type: boolean, default: false}
   in query around: {type: null string}
   out 200 json: {type: object, closed: true, shape: TraceSteps}
@@ -533,7 +537,7 @@ GET /api/projects/{project_id}/traces:
   in key: {enum: [admin, read]}
   in path project_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,16}-[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,16}-[0-9]{1,18}$)'}
   in query q: {type: string, maxLength: 500}
   in query reach: {type: integer, minimum: 1, maximum: 1000000000}
   in query agent_id: {type: string, format: uuid}
@@ -549,7 +553,7 @@ GET /api/projects/{project_id}/traces:
   in query release: {type: string}
   in query revision: {type: string}
   in query attribute: {type: array}
-  in query attribute.*: {type: string, pattern: '[^=]+='}
+  in query attribute.*: {type: string, pattern: '^(?:[^=]+=)'}
   in query min_latency_ms: {type: number}
   in query score_key: {type: string}
   in query min_score: {type: number}
@@ -562,14 +566,14 @@ GET /api/projects/{project_id}/traces/{trace_id}:
   in path project_id: {type: string, required: true, format: uuid}
   in path trace_id: {type: string, required: true}
   in query limit: {type: integer, default: 10000, minimum: 1, maximum: 10000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: WholeTrace}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/prompts:
   name: {is: list_prompts}
   in key: {enum: [admin, read]}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: PromptVersionPage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/prompts/{agent}:
@@ -583,7 +587,7 @@ GET /api/prompts/{agent}/versions:
   in key: {enum: [admin, read]}
   in path agent: {type: string, required: true, minLength: 1}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   in query state: {type: null string, enum: [draft, active, retired]}
   out 200 json: {type: object, closed: true, shape: PromptVersionPage}
   out default json: {type: object, closed: true, shape: Error}
@@ -606,7 +610,7 @@ GET /api/proposals:
   name: {is: list_proposals}
   in key: {enum: [admin, read]}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   in query state: {type: null string, enum: [testing, pending, approved, rejected, stale]}
   in query agent: {type: null string}
   in query outcome: {type: null string, enum: [successful, inconclusive]}
@@ -622,13 +626,15 @@ GET /api/proposals/{proposal_id}:
 GET /api/providers:
   name: {is: list_providers}
   in key: {enum: [admin, read]}
+  in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: ProviderPage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/schedules:
   name: {is: list_schedules}
   in key: {enum: [admin, read]}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: SchedulePage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/series/{series_id}/comparisons:
@@ -636,7 +642,7 @@ GET /api/series/{series_id}/comparisons:
   in key: {enum: [admin, read]}
   in path series_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   in query closes_window: {type: boolean}
   out 200 json: {type: object, closed: true, shape: ComparisonPage}
   out default json: {type: object, closed: true, shape: Error}
@@ -655,7 +661,7 @@ GET /api/tasks:
   name: {is: list_tasks}
   in key: {enum: [admin, read]}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   in query state: {type: null string, enum: [queued, running, needs_input, paused, interrupted, succeeded, failed, cancelled]}
   in query kind: {type: null string}
   in query routine: {type: boolean null}
@@ -672,7 +678,7 @@ GET /api/tasks/{task_id}/attempts:
   in key: {enum: [admin, read]}
   in path task_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: AttemptPage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/tasks/{task_id}/events:
@@ -680,7 +686,7 @@ GET /api/tasks/{task_id}/events:
   in key: {enum: [admin, read]}
   in path task_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: EventPage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/tasks/{task_id}/lessons:
@@ -688,7 +694,7 @@ GET /api/tasks/{task_id}/lessons:
   in key: {enum: [admin, read]}
   in path task_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
-  in query cursor: {type: null string, pattern: '[0-9]{1,18}\Z'}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: LessonUsePage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/tasks/{task_id}/subject:
@@ -813,7 +819,7 @@ POST /api/checks/{check_id}/retire:
   in key: {enum: [admin]}
   in path check_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
-  in json: {type: object, required: true, closed: true, shape: Retire}
+  in json: {type: object, required: true, closed: true, shape: Rejection}
   out 200 json: {type: object, closed: true, shape: RegressionCheck}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/connections/{connection_id}:
@@ -1306,3 +1312,16 @@ POST /v1/traces:
   out 200 json: {type: object}
   out default x-protobuf: {}
   out default json: {type: object}
+errors:
+  out ratchet_error: {is: 422}
+  out invalid_input: {is: 422}
+  out too_large: {is: 413}
+  out not_found: {is: 404}
+  out conflict: {is: 409}
+  out unauthenticated: {is: 401}
+  out forbidden: {is: 403}
+  out unavailable: {is: 503}
+  out ambiguous_columns: {is: 422}
+  out evidence_budget_full: {is: 503}
+  out stale: {is: 409}
+  out unconfirmed: {is: 503}

@@ -108,7 +108,7 @@ Agent:
   .config: {type: null object, required: true}
   .config.*: {}
 AgentEvent:
-  .agent: {type: string, required: true, pattern: '(?s).*[^\W_]', minLength: 1, maxLength: 200}
+  .agent: {type: string, required: true, minLength: 1, maxLength: 200}
   .reward: {type: null number}
   .error: {}
   .input: {}
@@ -327,7 +327,7 @@ CheckSummary:
   .improvement_id: {type: null string, required: true, format: uuid}
   .retired_at: {type: null string, required: true, format: date-time}
   .retired_by: {type: null string, required: true}
-  .retirement_note: {type: null string, required: true}
+  .retired_reason: {type: null string, required: true}
 CheckSummaryPage:
   .items: {type: array, required: true}
   .items.*: {type: object, closed: true, shape: CheckSummary}
@@ -353,8 +353,8 @@ CodeLine:
   .line: {type: integer, required: true}
   .text: {type: string, required: true}
 Cohorts:
-  .reference: {type: string, required: true, pattern: '\S(.{0,198}\S)?\Z'}
-  .current: {type: string, required: true, pattern: '\S(.{0,198}\S)?\Z'}
+  .reference: {type: string, required: true, pattern: '^(?:\S(.{0,198}\S)?$)'}
+  .current: {type: string, required: true, pattern: '^(?:\S(.{0,198}\S)?$)'}
 ComparedCase:
   .case_id: {type: string, required: true, format: uuid}
   .input: {required: true}
@@ -598,10 +598,10 @@ Estimate:
   .high: {type: null number, required: true}
 Evaluate:
   .auto_resume: {type: boolean, default: false}
-  .revision: {type: string, default: HEAD, pattern: '[^\s-][^\n]{0,199}\Z'}
-  .against: {type: null string, pattern: '[^\s-][^\n]{0,199}\Z'}
+  .revision: {type: string, default: HEAD, pattern: '^(?:[^\s-][^\n]{0,199}$)'}
+  .against: {type: null string, pattern: '^(?:[^\s-][^\n]{0,199}$)'}
   .min_score: {type: null number, minimum: 0.0, maximum: 1.0}
-  .freeze_from: {type: null string, pattern: '[^\s-][^\n]{0,199}\Z'}
+  .freeze_from: {type: null string, pattern: '^(?:[^\s-][^\n]{0,199}$)'}
   .evaluator_id: {type: null string, format: uuid}
   .with_train: {type: boolean, default: false}
   .limits: {type: object, closed: true, shape: EvaluationLimits}
@@ -649,11 +649,11 @@ Fix:
   .auto_resume: {type: boolean, default: false}
   .issue_id: {type: null string, format: uuid}
   .trace_id: {type: null string, minLength: 1}
-  .description: {type: null string, pattern: \s*\S, maxLength: 10000}
+  .description: {type: null string, pattern: '^(?:\s*\S)', maxLength: 10000}
   .quality_margin: {type: number, default: 0.1, minimum: 0.0, maximum: 1.0}
   .limits: {type: object, closed: true, shape: Limits}
   .brain: {type: null object, closed: true, shape: Brain}
-  .editor: {type: null string, pattern: '(chat|(claude|codex)(:\w[\w.:/@\[\]-]{0,199})?)\Z'}
+  .editor: {type: null string, pattern: '^(?:(chat|(claude|codex)(:\w[\w.:/@\[\]-]{0,199})?)$)'}
   .shell_path: {type: null string}
 FollowUp:
   .before: {type: object, closed: true, shape: Rewards}
@@ -691,9 +691,9 @@ Go:
   .quality_margin: {type: number, default: 0.1, minimum: 0.0, maximum: 1.0}
   .scorer: {type: null string, minLength: 1, maxLength: 10000}
   .env: {type: array}
-  .env.*: {type: string, pattern: '(?!RATCHET_|LOOP_KEY\Z)[A-Za-z_][A-Za-z0-9_]*\Z'}
+  .env.*: {type: string, pattern: '^(?:(?!RATCHET_|LOOP_KEY$)[A-Za-z_][A-Za-z0-9_]*$)'}
   .agent_model: {type: null string}
-  .editor: {type: null string, pattern: '(chat|(claude|codex)(:\w[\w.:/@\[\]-]{0,199})?)\Z'}
+  .editor: {type: null string, pattern: '^(?:(chat|(claude|codex)(:\w[\w.:/@\[\]-]{0,199})?)$)'}
   .limits: {type: object, closed: true, shape: Limits}
   .dataset_id: {type: null string, format: uuid}
   .brain: {type: null object, closed: true, shape: Brain}
@@ -1003,7 +1003,7 @@ Monitor:
 MonitorChange:
   .max_traces: {type: integer, minimum: 1, maximum: 10000000}
   .catch_up_days: {type: number, minimum: 0.01, maximum: 7.0}
-  .environment: {type: string, pattern: '\S(.{0,198}\S)?\Z'}
+  .environment: {type: string, pattern: '^(?:\S(.{0,198}\S)?$)'}
   .connection_id: {type: null string, format: uuid}
   .interval_minutes: {type: number, minimum: 1.0, maximum: 10080.0}
   .auto_resume: {type: boolean}
@@ -1046,7 +1046,7 @@ NewAgent:
   .selector: {type: null object, closed: true, shape: Selector}
 NewChannel:
   .kind: {type: string, required: true}
-  .name: {type: null string, pattern: '[\w.-]{1,100}\Z'}
+  .name: {type: null string, pattern: '^(?:[\w.-]{1,100}$)'}
   .url: {type: string, maxLength: 4000}
   .key: {type: string, maxLength: 4000}
   .token: {type: string, maxLength: 4000}
@@ -1061,9 +1061,9 @@ NewConnection:
   .overlap_minutes: {type: integer, minimum: 0, maximum: 10080}
   .provider: {type: string, required: true, minLength: 1, maxLength: 200}
 NewDeployment:
-  .release: {type: string, required: true, pattern: '\S(.{0,198}\S)?\Z'}
-  .environment: {type: string, required: true, pattern: '\S(.{0,198}\S)?\Z'}
-  .revision: {type: string, required: true, pattern: '\S(.{0,198}\S)?\Z'}
+  .release: {type: string, required: true, pattern: '^(?:\S(.{0,198}\S)?$)'}
+  .environment: {type: string, required: true, pattern: '^(?:\S(.{0,198}\S)?$)'}
+  .revision: {type: string, required: true, pattern: '^(?:\S(.{0,198}\S)?$)'}
   .deployed_at: {type: null string, format: date-time}
   .improvement_id: {type: null string, format: uuid}
   .kind: {type: null string, enum: [release, rollback]}
@@ -1087,7 +1087,7 @@ NewMeasurement:
   .unset_is_ok: {type: boolean}
   .settle_minutes: {type: number, minimum: 0.0, maximum: 10080.0}
   .cohorts: {type: null object, closed: true, shape: Cohorts}
-  .name: {type: null string, pattern: '\S(.{0,198}\S)?\Z'}
+  .name: {type: null string, pattern: '^(?:\S(.{0,198}\S)?$)'}
   .accepted: {type: boolean, default: false}
 NewMemoryEntry:
   .key: {type: string, required: true, minLength: 1, maxLength: 200}
@@ -1095,7 +1095,7 @@ NewMemoryEntry:
 NewMonitor:
   .max_traces: {type: integer, minimum: 1, maximum: 10000000}
   .catch_up_days: {type: number, minimum: 0.01, maximum: 7.0}
-  .environment: {type: string, required: true, pattern: '\S(.{0,198}\S)?\Z'}
+  .environment: {type: string, required: true, pattern: '^(?:\S(.{0,198}\S)?$)'}
   .connection_id: {type: null string, format: uuid}
   .interval_minutes: {type: number, minimum: 1.0, maximum: 10080.0}
   .auto_resume: {type: boolean}
@@ -1108,7 +1108,7 @@ NewProject:
   .git_ref: {type: null string, minLength: 1, maxLength: 250}
   .name: {type: null string, minLength: 1, maxLength: 200}
 NewPrompt:
-  .text: {type: string, required: true, pattern: \s*\S, maxLength: 200000}
+  .text: {type: string, required: true, pattern: '^(?:\s*\S)', maxLength: 200000}
 NewReview:
   .note: {type: null string, maxLength: 10000}
   .trace_id: {type: string, required: true, minLength: 1, maxLength: 200}
@@ -1342,7 +1342,7 @@ RegressionCheck:
   .improvement_id: {type: null string, required: true, format: uuid}
   .retired_at: {type: null string, required: true, format: date-time}
   .retired_by: {type: null string, required: true}
-  .retirement_note: {type: null string, required: true}
+  .retired_reason: {type: null string, required: true}
   .command: {type: string, required: true}
   .files: {type: object, required: true}
   .files.*: {type: string}
@@ -1357,8 +1357,6 @@ Request:
   .path: {type: string, required: true}
   .body: {type: object, required: true}
   .body.*: {}
-Retire:
-  .note: {type: null string, maxLength: 2000}
 Retirement:
   .reason: {type: null string, maxLength: 1000}
 Review:
@@ -1454,7 +1452,7 @@ Series:
   .selector: {type: object, required: true}
   .selector.*: {}
   .closed_at: {type: null string, required: true, format: date-time}
-  .closed_because: {type: null string, required: true}
+  .closed_reason: {type: null string, required: true}
   .window: {type: object, required: true, closed: true, shape: Period}
   .latest: {type: null object, required: true, closed: true, shape: Comparison}
   .last_change: {type: null object, required: true, closed: true, shape: Comparison}
@@ -1464,9 +1462,9 @@ SeriesPage:
   .next_cursor: {type: null string, required: true}
 SetModel:
   .provider: {type: string, required: true, enum: [openai, anthropic, local]}
-  .name: {type: null string, pattern: '\S[^\n\r]{0,499}\Z'}
+  .name: {type: null string, pattern: '^(?:\S[^\n\r]{0,499}$)'}
   .url: {type: null string, maxLength: 2000}
-  .api_key: {type: null string, pattern: '[!-~]{1,8000}\Z'}
+  .api_key: {type: null string, pattern: '^(?:[!-~]{1,8000}$)'}
   .input_price: {type: null number, minimum: 0.0, maximum: 1000000.0}
   .output_price: {type: null number, minimum: 0.0, maximum: 1000000.0}
   .test: {type: boolean, default: true}
