@@ -1,3 +1,4 @@
+import json
 from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, validate, validates_schema
@@ -50,10 +51,20 @@ class FromBrainSchema(StartSchema):
     brain = brain_field()
 
 
+def _require_finite(value: Any) -> None:
+    """Python's parser takes NaN and infinity, and Postgres does not."""
+    try:
+        json.dumps(value, allow_nan=False)
+    except ValueError:
+        raise ValidationError("Must hold finite numbers only.") from None
+
+
 class LabelSchema(Schema):
     case_id = fields.UUID(required=True)
     expected = fields.Raw(
-        load_default=None, metadata=about("Without it, the answer that the case shows.")
+        load_default=None,
+        validate=_require_finite,
+        metadata=about("Without it, the answer that the case shows."),
     )
 
 

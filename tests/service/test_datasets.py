@@ -49,6 +49,11 @@ def test_a_production_answer_is_no_label_until_someone_accepts_it(ratchet):
     assert ratchet.api.post(accept, json={}).status_code == 422
     unanswered = ratchet.api.post(accept, json={"labels": [{"case_id": found["close"]["id"]}]})
     assert "no answer to accept" in unanswered.json()["message"]
+    endless = f'{{"labels": [{{"case_id": "{found["close"]["id"]}", "expected": [1e999]}}]}}'
+    refusal = ratchet.api.post(
+        accept, content=endless, headers={"Content-Type": "application/json"}
+    )
+    assert "finite numbers" in refusal.json()["message"]
     labels = [{"case_id": found["where"]["id"]}, {"case_id": found["close"]["id"], "expected": "x"}]
     first = ratchet.post(accept, {"labels": labels})
     assert sorted(

@@ -7,10 +7,11 @@ import zipfile
 from contextlib import suppress
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from app.core.errors import InvalidInput
+from app.core.nesting import DEEPEST, check_depth
 from app.core.text import storable
 from app.domain.traces.packing import Rejected, pack
 from app.integrations.case_files.reader import read_case_file
@@ -106,12 +107,15 @@ def damaged_workbooks(draw):
         damaged_workbooks(),
     )
 )
+@example(b"input,expected,stored_as\n1e999,a,input:json\n")
+@example(b"input,expected,stored_as\n" + b"[" * 500 + b"]" * 500 + b",a,input:json\n")
 def test_any_case_file_is_read_or_refused(content):
     with suppress(InvalidInput):
         rows = read_case_file(content, "cases").rows
         assert rows
         assert all(row.input is not None for row in rows)
         assert len({row.expected is None for row in rows}) == 1
+        check_depth([row.input for row in rows], DEEPEST + 1)
         # Postgres takes no NaN or infinity in JSON.
         json.dumps([(row.input, row.expected, row.exported) for row in rows], allow_nan=False)
 

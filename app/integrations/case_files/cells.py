@@ -2,7 +2,11 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any
+
+from app.core.nesting import check_depth
+from app.integrations.saved_files.json_values import finite
 
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 # What XML cannot hold, what it changes, and what Excel takes for an escape.
@@ -27,10 +31,9 @@ def from_cell(column: str, text: str, marks: list[str]) -> Any:
     if f"{column}:{_APOSTROPHE}" in marks:
         text = text.removeprefix("'")
     if f"{column}:{_JSON}" in marks:
-        try:
-            return json.loads(text, parse_constant=str)
-        except (ValueError, RecursionError):
-            pass
+        with suppress(ValueError, RecursionError):
+            check_depth(value := json.loads(text, parse_constant=str, parse_float=finite))
+            return value
     return text
 
 

@@ -68,7 +68,7 @@ def read_json_values(
 class _Parser:
     def __init__(self, window: Window, largest_whole: int, longest_list: float) -> None:
         self._window, self._largest_whole, self._longest_list = window, largest_whole, longest_list
-        self._decoder = json.JSONDecoder(parse_constant=lambda _: None, parse_float=_finite)
+        self._decoder = json.JSONDecoder(parse_constant=lambda _: None, parse_float=finite)
         self._held = 0
 
     def record(self) -> Any:
@@ -139,7 +139,7 @@ class _Parser:
         return mark
 
 
-def _finite(digits: str) -> float:
+def finite(digits: str) -> float:
     if not isfinite(number := float(digits)):
         raise ValueError(f"{digits[:20]} is too large a number")
     return number
