@@ -9,6 +9,8 @@ from app.integrations.trace_formats.span import Kind
 
 # Far beyond any real figure, and small enough for a trace's sum to fit its column.
 LARGEST_AMOUNT = 10**13
+# Decoded, each takes up to 100 bytes. Text of more would be cut on storing in any case.
+_MOST_VALUES = 2**20
 _KIND_NAMES = {
     Kind.AGENT: "agent invoke_agent",
     Kind.CHAIN: "chain workflow task invoke_workflow",
@@ -63,12 +65,16 @@ def count(value: Any) -> int | None:
 
 def decoded(value: Any) -> Any:
     """Undoes one JSON encoding, if there is one."""
-    if isinstance(value, str):
+    if isinstance(value, str) and not _is_too_broad(value):
         try:
             return orjson.loads(value)
         except orjson.JSONDecodeError:
             return value
     return value
+
+
+def _is_too_broad(text: str) -> bool:
+    return len(text) > _MOST_VALUES and sum(map(text.count, "[{,")) > _MOST_VALUES
 
 
 def mapping(value: Any) -> dict[str, Any]:
