@@ -39,6 +39,8 @@ def show_verdict(comparison: Json) -> None:
     )
     reasons = plain(" ".join(comparison["reasons"]))
     out.print(title, reasons, sep="", soft_wrap=not out.is_terminal)
+    if verdict == "insufficient_evidence":
+        say("The demo has no more tickets. On real traffic, the monitor would go on checking.")
     say(comparison["caveat"], "dim")
 
 
@@ -46,7 +48,7 @@ def show_lesson(lesson: Json, is_changed: bool) -> None:
     say(f"\nThe lesson, version {lesson['version']}: {lesson['title']}", "bold")
     say(lesson["text"].replace("\n\n\n", "\n\n").strip())
     if is_changed:
-        say("The next search recalls it.", "dim")
+        say("Later searches can recall it.", "dim")
     else:
         say("Only `improved` or `regressed` adds a version, so this verdict added none.", "dim")
 

@@ -55,7 +55,7 @@ def _introduce(watch: Watch, tickets_a_side: int) -> None:
         "are model-written and model-labelled too."
     )
     if watch.is_repeat:
-        say("Every run sends the same tickets, so this one adds no evidence to an earlier one's.")
+        say("Every run sends the same tickets, so a repeat adds no evidence.")
 
 
 def _serve(watch: Watch, traffic: Traffic, deployment: Json, tickets: list[Ticket]) -> None:
