@@ -1,0 +1,132 @@
+"""What each release stored opens whole, and its work goes on."""
+
+import re
+from datetime import timedelta
+from unittest import mock
+from uuid import UUID
+
+import pytest
+from sqlalchemy import text
+
+from app.core import clock
+from app.core.database import transaction
+from app.core.encryption import decrypt
+from app.domain.memory.writes import retry_due
+from app.domain.tasks.execution import execute
+from app.domain.tasks.workflows import OPTIMIZE
+from app.migrations.tables import metadata
+from tests.compat.answers import losses
+from tests.compat.machine_marks import CIPHERTEXT
+from tests.compat.make_state import MAKE, this_version
+from tests.compat.opening import STATES, opened
+from tests.support.projects import git
+from workers.workflows import optimize
+
+
+@pytest.fixture(scope="module", params=sorted(STATES.glob("*/")), ids=lambda state: state.name)
+def old(request, new_database, tmp_path_factory):
+    """It is read here, before any test writes to it."""
+    with opened(request.param, new_database(), tmp_path_factory.mktemp("state")) as state:
+        state.recorded = state.recorded_answers()
+        state.answers = {address: state.answer(address) for address in state.recorded}
+        with transaction() as session:
+            state.tables = {
+                name: session.scalars(text(f'SELECT it::text FROM "{name}" it')).all()
+                for name in metadata().tables
+            }
+        yield state
+
+
+def recorded(old, address):
+    return old.recorded[address]["body"]
+
+
+def test_this_version_has_a_stored_state():
+    assert (STATES / this_version()).is_dir(), f"Make it with `{MAKE}`."
+
+
+def test_every_record_reads_back_as_it_was(old):
+    found = [
+        it for path, was in old.recorded.items() for it in losses(was, old.answers[path], path)
+    ]
+    assert not found, "\n".join(found)
+    kept = old.notes["rows"].keys() & old.tables.keys()
+    assert [name for name in kept if len(old.tables[name]) < old.notes["rows"][name]] == []
+
+
+@pytest.mark.parametrize(
+    ("now", "found"),
+    [
+        ({"items": [{"cost": 0.5, "done": True, "new": 1}], "more": 1}, []),
+        ({"items": [{"done": True}]}, [".items[0].cost is missing"]),
+        ({"items": [{"cost": None, "done": True}]}, [".items[0].cost was 0.5, and is None"]),
+        ({"items": [{"cost": 0.5, "done": 1}]}, [".items[0].done was True, and is 1"]),
+        ({"items": []}, [".items was [{'cost': 0.5, 'done': True}], and is []"]),
+    ],
+)
+def test_only_a_new_field_is_no_loss(now, found):
+    assert list(losses({"items": [{"cost": 0.5, "done": True}]}, now, "")) == found
+
+
+def test_credentials_decrypt_and_are_stored_no_other_way(old):
+    stored = "\n".join(row for rows in old.tables.values() for row in rows)
+    # A remembered reply opens only with its Idempotency-Key.
+    tokens = set(re.findall(CIPHERTEXT, stored))
+    tokens -= set(re.findall(CIPHERTEXT, "\n".join(old.tables["remembered_requests"])))
+    plain = "\n".join(map(decrypt, tokens))
+    assert [it for it in old.notes["secrets"] if it not in plain or it in stored] == []
+    checks = {it["name"]: it["ok"] for it in old.answer("/api/diagnosis")["body"]["checks"]}
+    assert checks["credentials"]
+
+
+def test_a_remembered_request_gets_its_first_reply_and_a_key_its_scope(old):
+    sent = old.notes["remembered"]
+    assert old.api.post(sent["path"], **sent["request"]).json() == sent["reply"]
+    reader = old.client(sent["reply"]["key"])
+    assert reader.get("/api/projects").status_code == 200
+    assert reader.post("/api/projects", json={"name": "more"}).status_code == 403
+
+
+def test_a_verified_improvement_is_delivered_as_a_patch_and_as_a_branch(old):
+    result = recorded(old, f"/api/tasks/{old.notes['verified']}")["result"]
+    path, folder = f"/api/improvements/{result['improvement_id']}", old.root / "projects" / "fruit"
+    improvement = old.post(f"{path}/branch", {"name": "better"})
+    assert git(folder, "rev-parse", "better").strip() == recorded(old, path)["revision"]
+
+    (patch := old.root / "change.patch").write_bytes(old.api.get(f"{path}/patch").content)
+    git(folder, "apply", patch)
+    assert git(folder, "diff", "HEAD") != ""
+    assert git(folder, "diff", improvement["revision"]) == ""
+
+
+def test_an_interrupted_search_goes_on_with_its_secret_and_repeats_no_recorded_call(old):
+    path = f"/api/tasks/{old.notes['interrupted']}"
+    assert recorded(old, path)["state"] == "interrupted"
+    assert recorded(old, path)["spent"]["calls"] > 10
+
+    old.post(f"{path}/resume")
+    execute(UUID(old.notes["interrupted"]), OPTIMIZE, optimize.run)
+
+    task = old.answer(path)["body"]
+    twin = recorded(old, f"/api/tasks/{old.notes['verified']}")
+    assert (task["error"], task["result"]["outcome"]) == (None, "verified")
+    # The same search ran without a stop in another project. The call in flight stays charged.
+    assert task["spent"]["calls"] <= twin["spent"]["calls"] + 1
+    # The OpenAPI spec does not describe a task's result, so its fields are held here.
+    assert task["result"].keys() >= twin["result"].keys()
+    assert task["result"]["holdout"].keys() >= twin["result"]["holdout"].keys()
+
+
+def test_a_pending_proposal_is_approved_and_a_pending_lesson_written(old):
+    proposal = old.post(f"/api/proposals/{old.notes['pending_proposal']}/approve")
+    assert old.answer(f"/api/prompts/{proposal['agent']}")["body"]["version"] == 2
+
+    def lessons():
+        projects = recorded(old, "/api/projects?limit=1000")["items"]
+        return str([old.answer(f"/api/projects/{it['id']}/lessons") for it in projects])
+
+    assert old.notes["late_lesson"] not in lessons()
+    later = clock.now() + timedelta(hours=2)
+    with mock.patch.object(clock, "now", return_value=later):
+        retry_due()
+    assert old.notes["late_lesson"] in lessons()
