@@ -21,7 +21,7 @@ NOT_RUN = {
     r"pip install ": "It needs the network, and would change this environment.",
     r"docker |cp \.env\.example": "There is no Docker engine. See test_compose.py.",
     r"celery ": "One more worker would take other tests' tasks.",
-    r"\S*python -m (benchmarks|tests)\.": "It takes minutes, or rewrites the manual.",
+    r"\S*python -m (benchmarks|tests)\.": "It takes minutes, or rewrites files of this repository.",
     r"\S*ratchet demo|ratchet optimize docs/examples/": (
         "It needs a real model. See test_real_model.py and test_examples.py."
     ),
