@@ -4,6 +4,7 @@ from uuid import UUID
 
 from app.core.database import Json
 from app.core.errors import NotFound
+from app.core.text import storable
 from app.domain.issues.owners import agents_of
 from app.domain.projects.models import Project, Secret
 from app.domain.projects.secrets import secret_names
@@ -35,7 +36,7 @@ def list_secrets(context: Context, project_id: UUID, limit: int, cursor: str | N
 def remove_secret(context: Context, project_id: UUID, name: str) -> Json:
     """Delete a stored variable. The reply names those that are left."""
     project = Project.get(context.session, project_id)
-    if (secret := context.session.get(Secret, (project.id, name))) is None:
+    if (secret := context.session.get(Secret, (project.id, storable(name)))) is None:
         raise NotFound(f"{project.name} stores no secret {name}.")
     context.session.delete(secret)
     return {"names": secret_names(context.session, project.id)}

@@ -15,7 +15,7 @@ from webargs.flaskparser import FlaskParser
 from werkzeug.datastructures import FileStorage
 from werkzeug.exceptions import BadRequest, UnsupportedMediaType
 
-from app.core.errors import InvalidInput, NotFound
+from app.core.errors import InvalidInput
 from app.core.nesting import DEEPEST, MOST_REQUEST_VALUES, check_breadth, check_depth
 from app.domain.traces.destination import PROJECT_HEADER
 from app.interfaces.rest.authentication import current_caller, header_text
@@ -120,8 +120,6 @@ def _guarded(operation: Operation, view: View) -> View:
     def guarded(**ids: Any) -> Any:
         g.caller = current_caller()
         operation.admit(g.caller, ids)
-        if "\0" in request.path:
-            raise NotFound("Nothing has a NUL character in its name.")
         if takes_json and whole_body():
             _require_sound_json()
         return view(**ids)
