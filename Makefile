@@ -40,6 +40,7 @@ bench: .venv/.dev
 	$(BIN)/python -m benchmarks.monitors
 	$(BIN)/python -m benchmarks.health
 	$(BIN)/python -m benchmarks.pages
+	$(BIN)/python -m benchmarks.limits
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Ratchet needs Python 3.11 or newer. Name one: make PYTHON=python3.13")'

@@ -123,3 +123,13 @@ def test_ambiguous_columns_are_named_and_can_be_chosen(ratchet, tmp_path):
     for column, text in (("text", "a"), ("question", "b")):
         dataset = commands.json(*importing, "--input-column", column)
         assert [case["input"] for case in cases(ratchet, dataset)] == [text]
+
+
+def test_a_long_text_beside_a_file_is_refused_by_its_own_limit(ratchet):
+    refused = ratchet.api.post(
+        f"{Assessed(ratchet).path}/datasets",
+        data={"input_column": "x" * 600_000},
+        files={"file": ("c.csv", "input,expected\na,b")},
+    )
+    assert refused.status_code == 413
+    assert "500 KB" in refused.json()["message"]

@@ -4,7 +4,7 @@ import logging
 import re
 from typing import Any
 
-from flask import Flask
+from flask import Flask, has_request_context, request
 from marshmallow import ValidationError
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
@@ -44,6 +44,8 @@ def described(error: Exception) -> Described:
             return _by_field(error.messages)
         case RequestEntityTooLarge():
             message = f"A request holds at most {LARGEST_REQUEST // 2**20} MiB."
+            if has_request_context() and request.mimetype == "multipart/form-data":
+                message += " A text field beside a file holds at most 500 KB."
             return {"code": "too_large", "message": message}, 413, {}
         case HTTPException():
             return _http(error)
