@@ -7,6 +7,7 @@ from itertools import count
 
 from app.core.errors import RatchetError, Unavailable
 from app.interfaces.cli.client import Client, Json
+from app.interfaces.cli.demo.narration import say
 from app.interfaces.cli.demo.traffic import SERVICE
 from app.interfaces.cli.following import follow
 from app.interfaces.cli.report import conclude
@@ -76,7 +77,10 @@ class Watch:
 
     def observe(self) -> Json:
         # A check leaves out the newest traces, for as long as a slow run takes.
-        time.sleep(max(trace["latency_ms"] or 0 for trace in self._traces()) / 1000)
+        seconds = max(trace["latency_ms"] or 0 for trace in self._traces()) / 1000
+        if seconds >= 1:
+            say(f"  Waiting {seconds:.0f} s, so that the monitor counts the newest traces", "dim")
+        time.sleep(seconds)
         task = follow(self._client, self._client.post(f"{self._monitor}/analyze"))
         conclude(self._client, task, as_json=False)
         return self._client.get(f"/api/observations/{task['result']['observation_id']}")
