@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from app.core.programs import installed
 from tests.docs import warm_command
 from tests.docs.pages import PAGES, ROOT
 from tests.docs.reader import Reader
@@ -54,6 +56,8 @@ def programs():
         for program, words in {"ratchet": call, "python": [sys.executable]}.items():
             (folder / program).write_text(f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n')
             (folder / program).chmod(0o755)
+        if not shutil.which("curl"):
+            (folder / "curl").symlink_to(installed("curl", "8") / "curl")
         serve = [sys.executable, "-m", warm_command.__name__, "serve", address]
         with subprocess.Popen(serve, cwd=ROOT, stdout=subprocess.PIPE) as server:
             try:
