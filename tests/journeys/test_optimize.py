@@ -6,7 +6,16 @@ import pytest
 
 from tests.support.commands import Commands
 from tests.support.installs import free_port
-from tests.support.projects import PROMPT, calls_made, commit_all, fruit_project, git, write_files
+from tests.support.projects import (
+    PROMPT,
+    as_csv,
+    calls_made,
+    commit_all,
+    fruit_cases,
+    fruit_project,
+    git,
+    write_files,
+)
 
 
 def every_file(folder):
@@ -128,6 +137,12 @@ def test_a_bad_project_gets_one_clear_message_and_leaves_no_process(
     assert message in Commands(ratchet).refusal("optimize", fruit_project(folder, **project))
     assert ratchet.agent_processes() == []
     assert len(calls_made(folder)) <= 12
+
+
+def test_an_uncommitted_file_of_cases_that_is_given_is_not_said_to_be_left_out(ratchet, folder):
+    write_files(fruit_project(folder), {"more.csv": as_csv(fruit_cases(60)), "new.txt": ""})
+    report = Commands(ratchet).output("optimize", folder, "--cases", folder / "more.csv")
+    assert "without your uncommitted changes to new.txt." in report
 
 
 def test_an_uncommitted_config_is_named_as_the_cause(ratchet, folder):

@@ -174,7 +174,12 @@ class _Preparation:
 
     @property
     def _notes(self) -> list[str]:
-        return [*self._draft.source.base.notes, *(self._dataset.notes if self._dataset else [])]
+        base, dataset = self._draft.source.base, self._dataset
+        if dataset and self._draft.task.input.get("dataset_id"):
+            # A file that was handed over is read as it is, committed or not.
+            unused = [path for path in base.uncommitted if path.rpartition("/")[2] != dataset.name]
+            base = replace(base, uncommitted=unused)
+        return [*base.notes, *(dataset.notes if dataset else [])]
 
     def _cases(self, config: AgentConfig, slots: dict[str, Slot]) -> Cases:
         draft = self._draft
