@@ -151,7 +151,10 @@ def test_it_deploys_only_once_agreed_and_then_judges_real_traces(ratchet, model,
         return "delivery"
 
     model.script = interrupt_once
+    # In a shell's background job Ctrl-C is ignored, and the command would inherit that.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     stopped = ratchet.start("demo", "--continue", "--yes", **demo.variables)
+    signal.signal(signal.SIGINT, inherited)
     said, errors = stopped.communicate()
     assert (stopped.returncode, errors.strip()) == (1, "Aborted!")
     assert "demo --continue --yes" in said
