@@ -108,7 +108,8 @@ def _deliver(client: Client, improvement: Json) -> None:
     agent = client.get(f"/api/agents/{improvement['agent_id']}")
     folder = Path(client.get(f"/api/projects/{agent['project_id']}")["path"])
     # Inside a repository that does not track the folder, `git apply` would silently do nothing.
-    apply = "git apply" if not folder.is_dir() or find_checkout(folder) else "patch -p1 --binary -i"
+    is_tracked = not folder.is_dir() or find_checkout(folder)
+    apply = "git apply" if is_tracked else "git --git-dir=/dev/null apply"
     out.print("\nYour files are unchanged. To take the change:")
     out.print(
         plain(f"  cd {shlex.quote(str(folder))} && {apply} {shlex.quote(str(patch))}", "bold")
