@@ -98,8 +98,10 @@ def _why_none(arena: Arena, limit: str | None) -> str:
     if limit and not measured:
         return f"No search was affordable within {limit}. Raise it."
     intact = " with its quality intact" if arena.objective.guards_quality else ""
+    count = len(arena.attempts)
+    none = "The one attempt did not" if count == 1 else f"None of {count} attempts"
     return (
-        f"None of {counted(len(arena.attempts), 'attempt')} beat the baseline{intact} on "
+        f"{none} beat the baseline{intact} on "
         f"{counted(len(arena.cases.validation), 'validation case')}, so the holdout stayed sealed. "
         "More calls, or a stronger model for Ratchet, may find one."
     )
