@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import settings as hypothesis_settings
@@ -11,6 +12,8 @@ from tests.support.scripted_model import ScriptedModel
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+# A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

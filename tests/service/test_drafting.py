@@ -265,7 +265,7 @@ def test_the_goal_custom_asks_for_its_scorer(ratchet, folder):
     )
     task = ratchet.go(project(folder, files={"score.py": script}), goal="custom", limits=SMALL)
     assert "needs a scorer of its own" in task["question"]["text"]
-    assert_measured(answer(ratchet, task, "command: python score.py"))
+    assert_measured(answer(ratchet, task, "command: python3 score.py"))
 
 
 def test_free_text_gets_a_judge_and_one_that_fails_its_check_is_replaced(ratchet, folder, model):
