@@ -26,6 +26,8 @@ def launch(name: str, processes: Processes) -> Endpoint:
             stdout=subprocess.PIPE,
             stderr=log_file,
             env={
+                # OpenMP's threads otherwise spin for so long that a busy machine starves them.
+                "GOMP_SPINCOUNT": "300",
                 **os.environ,
                 "HF_HUB_DISABLE_TELEMETRY": "1",
                 "HF_HUB_DISABLE_PROGRESS_BARS": "1",
