@@ -91,7 +91,7 @@ def test_a_task_asks_which_dataset_and_goes_on_with_the_answer(ratchet, folder):
         "cases.csv": "a file of 120 cases",
         first["id"]: "c.csv, 90 cases",
         second["id"]: "c.csv, 100 cases",
-        "neither": "Take cases from traces, or from the brain",
+        "neither": "Take cases from traces, or from the model",
     }
     assert act(ratchet, task, "answer", answer="the big one").status_code == 422
     assert act(ratchet, task, "resume").status_code == 409

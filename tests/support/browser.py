@@ -47,6 +47,8 @@ class Browser:
     def sees(self, text):
         """Waits for it, and then holds the page to the rules of accessibility."""
         expect(self.page.get_by_role("main")).to_contain_text(text, timeout=_PATIENCE_MS)
+        # A page that follows a task loads again when that ends.
+        expect(self.page.locator("[data-live]")).to_have_count(0, timeout=_PATIENCE_MS)
         self.page.wait_for_load_state()
         found = Axe().run(self.page).response["violations"]
         serious = [each for each in found if each["impact"] in ("serious", "critical")]
