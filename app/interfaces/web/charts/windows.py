@@ -10,7 +10,7 @@ _TICKS = 4
 # Beyond these, the arithmetic of an axis overflows or underflows.
 _LARGEST, _SMALLEST = 1e100, 1e-100
 _THINNEST = 0.4
-_SHORTEST = timedelta(hours=1)
+_SHORTEST = timedelta(minutes=5)
 _LABELS_APART = 25
 
 
