@@ -73,7 +73,7 @@ def go_round(scratch: Scratch, telegram: Queue[str], clock: Path, model: dict[st
     print(scratch.ratchet("cycle"))
     (proposal,) = scratch.json("proposals", "--state", "pending")["items"]
     print(message := f"Telegram got: {telegram.get(timeout=60)}\n")
-    assert f"{url}/api/proposals/{proposal['id']}" in message
+    assert f"{url}/proposals/{proposal['id']}" in message
     print(scratch.ratchet("proposals", "approve", proposal["id"]))
     assert "version 2" in run_agent()
     move(clock, hours=24)
