@@ -19,6 +19,9 @@ from app.domain.access.keys import install_loop_key
 from app.interfaces.rest.application import create_app
 from app.interfaces.web.application import add_web_admin
 
+# A batch of spans is many short-lived objects.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
 
 async def _serve(flask: WSGIMiddleware, scope: Any, receive: Any, send: Any) -> None:
     if scope["type"] == "http" and f"{scope['path']}/".startswith("/mcp/"):
@@ -35,10 +38,10 @@ def main() -> None:
     with transaction() as session:
         install_loop_key(session, loop_key())
     # Before the operations load, and again to set aside what they made.
-    collect_less_often()
+    collect_less_often(_OBJECTS_BETWEEN_COLLECTIONS)
     application = create_app()
     add_web_admin(application)
-    collect_less_often()
+    collect_less_often(_OBJECTS_BETWEEN_COLLECTIONS)
     uvicorn.run(
         partial(_serve, WSGIMiddleware(application)),  # type: ignore[arg-type]
         interface="asgi3",
