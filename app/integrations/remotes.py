@@ -33,7 +33,7 @@ _CREDENTIAL_HELPER = (
 )
 _REFUSED = re.compile(
     r"could not read (Username|Password)|Authentication failed|Permission denied \(|Host key"
-    r"|returned error: 40[13]"
+    r"|unable to get password|returned error: 40[13]"
 )
 _CHECK_SECONDS = 15
 _FETCH_SECONDS = 1800
