@@ -2,6 +2,7 @@
 
 import json
 import logging
+from contextlib import suppress
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
@@ -31,3 +32,14 @@ def log_as_json() -> None:
     logging.captureWarnings(True)
     for name in ("app", "workers", "__main__", "uvicorn.error"):
         logging.getLogger(name).setLevel(logging.INFO)
+
+
+def cause_in(log: str) -> str:
+    """The last error, or else the last line. A process that fails goes on to log its shutdown."""
+    lines = log.strip().splitlines()
+    for line in reversed(lines):
+        with suppress(ValueError):
+            match json.loads(line):
+                case {"level": "error" | "critical", "message": str(message)}:
+                    return message
+    return lines[-1] if lines else "it logged nothing"

@@ -5,8 +5,10 @@ import subprocess
 import threading
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 from app.core.errors import Unavailable
+from app.core.logs import cause_in
 from app.core.processes import ProcessGroup
 from app.stack.service import Service
 from app.stack.state import log_folder
@@ -44,14 +46,15 @@ class Keeper:
         """Starts them together and waits until all are ready. Later tiers are stopped first."""
         tier: list[_Running] = []
         self._tiers.append(tier)
+        earlier = {service.name: _log_size(service) for service in services}
         tier.extend(_Running(service, _launch(service), time.monotonic()) for service in services)
         for running in tier:
             while not running.service.is_ready():
                 for other in tier:
                     if not other.group.running:
-                        raise _failed(other.service, "stopped while starting")
+                        raise _failed(other.service, "stopped while starting", earlier)
                 if time.monotonic() > running.started + _START_SECONDS:
-                    raise _failed(running.service, f"was not ready in {_START_SECONDS} s")
+                    raise _failed(running.service, f"was not ready in {_START_SECONDS} s", earlier)
                 if self._stopping.wait(0.05):
                     raise Unavailable("Ratchet was stopped while it was starting.")
 
@@ -82,7 +85,7 @@ class Keeper:
 
 def _launch(service: Service) -> ProcessGroup:
     service.before_start()
-    with (log_folder() / f"{service.name}.log").open("ab") as output:
+    with _log(service).open("ab") as output:
         return ProcessGroup(
             service.command,
             service.stop_signal,
@@ -92,15 +95,23 @@ def _launch(service: Service) -> ProcessGroup:
         )
 
 
+def _log(service: Service) -> Path:
+    return log_folder() / f"{service.name}.log"
+
+
+def _log_size(service: Service) -> int:
+    return _log(service).stat().st_size if _log(service).exists() else 0
+
+
 def _trim_log(service: Service) -> None:
     """Copies and truncates, because the process keeps the file open."""
-    path = log_folder() / f"{service.name}.log"
-    if path.exists() and path.stat().st_size > _LOG_BYTES:
+    if _log_size(service) > _LOG_BYTES:
+        path = _log(service)
         path.with_suffix(".log.1").write_bytes(path.read_bytes())
         path.write_bytes(b"")
 
 
-def _failed(service: Service, what: str) -> Unavailable:
-    path = log_folder() / f"{service.name}.log"
-    last_line = ["", *path.read_text(errors="replace").strip().splitlines()][-1]
-    return Unavailable(f"{service.name} {what}: {last_line}\nIts full log is {path}.")
+def _failed(service: Service, what: str, earlier_bytes: dict[str, int]) -> Unavailable:
+    path = _log(service)
+    since_start = path.read_bytes()[earlier_bytes[service.name] :].decode(errors="replace")
+    return Unavailable(f"{service.name} {what}: {cause_in(since_start)}\nIts full log is {path}.")
