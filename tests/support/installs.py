@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from itertools import count, islice
 from pathlib import Path
 from uuid import uuid4
 
@@ -26,6 +27,10 @@ _NOT_INHERITED = (
     "RATCHET_", "LOOP_KEY", "OPENAI_", "ANTHROPIC_", "TELEGRAM_", "SLACK_", "RELAY_", "NEXUS_",
     "TRACE_", "LEARN_", "PROMPTS_", "CYCLE_", "REWARD_THRESHOLD", "ERROR_ESCALATE",
 )  # fmt: skip
+_PORTS_A_PROCESS = 1000
+_FIRST_PORT = 20_000 + _PORTS_A_PROCESS * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+# The offset keeps two test runs on one machine apart.
+_PORTS = (_FIRST_PORT + number % _PORTS_A_PROCESS for number in count(os.getpid() * 97))
 
 
 def wait_until(condition, seconds=60):
@@ -44,8 +49,11 @@ def any_address(route):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Below the ports that the system hands out: any connection may take one of those meanwhile."""
+    for port in islice(_PORTS, _PORTS_A_PROCESS):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise AssertionError("no port is free")
 
 
 def is_alive(pid):
