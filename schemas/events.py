@@ -72,6 +72,8 @@ class AgentEventSchema(Schema):
 class NewEventsSchema(AgentEventSchema):
     """One event, or a list of them."""
 
+    most_in_a_list = MOST_EVENTS
+
     def load(self, data: Any, **options: Any) -> Any:
         options["many"] = isinstance(data, list)
         if options["many"] and len(data) > MOST_EVENTS:

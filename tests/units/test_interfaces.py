@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
+from jsonschema import Draft4Validator
 
 from app.interfaces import web
 from app.interfaces.mcp.tools import LEFT_OUT, chosen_tools
@@ -54,3 +55,14 @@ def test_the_openapi_description_names_the_parameters_of_a_query():
     paths = create_app().test_client().get("/api/openapi.json").json["paths"]
     named = {(each["in"], each["name"]) for each in paths["/api/proposals"]["get"]["parameters"]}
     assert named >= {("query", name) for name in ("state", "agent", "limit", "cursor")}
+
+
+def test_the_openapi_description_lets_a_client_send_one_event_or_a_list():
+    spec = create_app().test_client().get("/api/openapi.json").json
+    body = spec["paths"]["/api/events"]["post"]["requestBody"]["content"]["application/json"]
+    validator = Draft4Validator(body["schema"] | {"components": spec["components"]})
+    event = {"agent": "bot", "reward": 1}
+    assert validator.is_valid(event)
+    assert validator.is_valid([event, event])
+    assert not validator.is_valid([event, {"reward": 1}])
+    assert not validator.is_valid([event] * 10_001)

@@ -99,11 +99,18 @@ def _documented(blueprint: Blueprint, operation: Operation, view: View) -> View:
         location = _location(operation)
         strictness = {} if location == "files" else {"unknown": RAISE}
         view = blueprint.arguments(operation.request, location=location, **strictness)(view)
+        if most := getattr(operation.request, "most_in_a_list", None):
+            view = blueprint.doc(requestBody=_one_or_a_list(operation.request, most))(view)
     view = blueprint.alt_response("default", schema=ErrorSchema, description="An error")(view)
     # A list of parameters, even an empty one, would replace those of the query.
     headers = {"parameters": [dict(_IDEMPOTENCY_KEY)]} if operation.writes else {}
     documented: View = blueprint.doc(operationId=operation.name, **headers)(view)
     return documented
+
+
+def _one_or_a_list(schema: type[Schema], most: int) -> dict[str, Any]:
+    forms = [schema, {"type": "array", "items": schema, "maxItems": most}]
+    return {"content": {"application/json": {"schema": {"oneOf": forms}}}}
 
 
 def _location(operation: Operation) -> str:

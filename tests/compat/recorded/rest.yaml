@@ -902,7 +902,18 @@ POST /api/events:
   name: {is: add_events}
   in key: {enum: [admin, agent]}
   in header Idempotency-Key: {type: string}
-  in json: {type: object, required: true, closed: true, shape: AgentEvent}
+  in json: {type: array object, required: true, maxItems: 10000, closed: true}
+  in json.agent: {type: string, required: true, minLength: 1, maxLength: 200}
+  in json.reward: {type: null number}
+  in json.error: {}
+  in json.input: {}
+  in json.output: {}
+  in json.prompt_revision: {type: null string, minLength: 1, maxLength: 200}
+  in json.environment: {type: null string, minLength: 1, maxLength: 200}
+  in json.session_id: {type: null string, minLength: 1, maxLength: 200}
+  in json.id: {type: null string, minLength: 1, maxLength: 200}
+  in json.occurred_at: {type: null string, format: date-time}
+  in json.*: {type: object, closed: true, shape: AgentEvent}
   out 201 json: {type: object, closed: true, shape: EventsTaken}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/improvements/{improvement_id}/branch:
