@@ -1,10 +1,10 @@
 import pytest
 
 from app.core.errors import InvalidInput
-from app.domain.evaluation.prompt_filling import messages_for
 from app.domain.evaluation.scorers import structured, text
 from app.domain.evaluation.scorers.catalogue import pin_scorer
 from app.domain.evaluation.scorers.grade import Submission
+from app.domain.execution.prompt_filling import messages_for
 from app.scanner.config import AgentConfig, parse_config
 from app.scanner.slots.template import Template
 

@@ -8,12 +8,12 @@ from typing import Any
 from app.core.database import Json
 from app.core.encryption import decrypt, encrypt
 from app.core.text import as_text, digest, mask, shorten, storable
-from app.domain.evaluation.environment import Environment
 from app.domain.evaluation.models import Case
 from app.domain.evaluation.results import Result
-from app.domain.evaluation.runner_pool import RunnerPool
-from app.domain.evaluation.runners import Runner, Version
-from app.domain.evaluation.throttle import TRIES, Throttle, retry_pause
+from app.domain.execution.environment import Environment
+from app.domain.execution.runner_pool import RunnerPool
+from app.domain.execution.runners import Runner, Version
+from app.domain.execution.throttle import TRIES, Throttle, retry_pause
 from app.domain.tasks.models import CallKind
 from app.domain.tasks.run import Paid, TaskRun
 from app.integrations.runners.command import Ending

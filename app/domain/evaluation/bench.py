@@ -12,14 +12,14 @@ from typing import TypeVar
 from app.core.text import digest, mask, storable
 from app.domain.evaluation.asking import Asker, Question
 from app.domain.evaluation.checks import failed_check
-from app.domain.evaluation.environment import Environment
 from app.domain.evaluation.models import Case
 from app.domain.evaluation.regression_guard import RegressionGuard
 from app.domain.evaluation.results import NOT_RUN, Result, joined
-from app.domain.evaluation.runner_pool import concurrency_of
-from app.domain.evaluation.runners import Version
 from app.domain.evaluation.scorers.catalogue import open_scorer
 from app.domain.evaluation.scorers.grade import Grade, Submission
+from app.domain.execution.environment import Environment
+from app.domain.execution.runner_pool import concurrency_of
+from app.domain.execution.runners import Version
 from app.domain.regressions.checks import FrozenCheck
 from app.domain.tasks.budget import BudgetSpent
 from app.domain.tasks.run import TaskRun

@@ -1,7 +1,7 @@
 """The project's own checks, which `checks` in ratchet.toml names."""
 
 from app.core.text import mask
-from app.domain.evaluation.environment import Environment
+from app.domain.execution.environment import Environment
 from app.domain.tasks.run import TaskRun
 from app.integrations.runners.one_off import failure_of
 

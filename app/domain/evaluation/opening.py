@@ -13,12 +13,12 @@ from app.core import clock
 from app.core.database import Json, transaction
 from app.domain.agents.models import Agent
 from app.domain.evaluation.bench import Bench
-from app.domain.evaluation.copies import Copies
-from app.domain.evaluation.environment import Environment
 from app.domain.evaluation.evaluators import latest_evaluator
 from app.domain.evaluation.models import Dataset, Evaluator
-from app.domain.evaluation.run_service import Identity
 from app.domain.evaluation.sealing import sealed_files
+from app.domain.execution.copies import Copies
+from app.domain.execution.environment import Environment
+from app.domain.execution.run_service import Identity
 from app.domain.memory.agent_memory import freeze
 from app.domain.projects.secrets import granted_variables
 from app.domain.projects.sources import Source

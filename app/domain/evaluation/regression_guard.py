@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from app.domain.evaluation.environment import Environment
 from app.domain.evaluation.regression_runs import first_failure
+from app.domain.execution.environment import Environment
 from app.domain.regressions.checks import FrozenCheck
 from app.domain.tasks.run import TaskRun
 

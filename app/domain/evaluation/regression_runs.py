@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 
 from app.core.text import mask, shorten
-from app.domain.evaluation.environment import Environment
+from app.domain.execution.environment import Environment
 from app.domain.regressions.checks import CHECK_PREFIX, FrozenCheck
 from app.domain.tasks.models import CallKind
 from app.domain.tasks.run import Paid, TaskRun

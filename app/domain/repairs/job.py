@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from uuid import UUID, uuid5
 
 from app.core.text import shorten, storable
-from app.domain.evaluation.environment import Environment
+from app.domain.execution.environment import Environment
 from app.domain.memory.lessons import Recalled
 from app.domain.repairs.bugs import Bug
 from app.domain.search.code import Code

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from app.core.errors import InvalidInput
 from app.domain.agents.ownership import is_owned
-from app.domain.evaluation.environment import Environment
+from app.domain.execution.environment import Environment
 from app.domain.projects.sources import Source
 from app.domain.search.protected import Protected
 from app.domain.search.protocols import Files

@@ -14,7 +14,7 @@ from app.core.errors import Unavailable
 from app.core.settings import settings
 from app.core.text import mask, shorten
 from app.core.variables import from_environment
-from app.domain.evaluation.confinement import confinement
+from app.domain.execution.confinement import confinement
 from app.domain.projects.secrets import granted_variables, secret_names
 from app.domain.projects.worktrees import scratch_folder
 from app.domain.search.code import Code

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from app.domain.evaluation.environment import Environment
+from app.domain.execution.environment import Environment
 from app.domain.search.protocols import Adviser
 from app.domain.tasks.metered_brain import MeteredBrain
 from app.domain.tasks.run import TaskRun

@@ -5,12 +5,12 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 from app.core.errors import InvalidInput
-from app.domain.evaluation.environment import Environment
 from app.domain.evaluation.models import Case
 from app.domain.evaluation.scorers import structured, text
 from app.domain.evaluation.scorers.command import ScoreCommand, scripts_of
 from app.domain.evaluation.scorers.grade import Grade, Scorer, Submission
 from app.domain.evaluation.scorers.judge import Judge
+from app.domain.execution.environment import Environment
 from app.domain.projects.sources import Source
 from app.domain.tasks.run import TaskRun
 from app.scanner.config import CONFIG_FILE, AgentConfig

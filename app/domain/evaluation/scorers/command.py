@@ -10,9 +10,9 @@ from posixpath import normpath
 
 from app.core.errors import InvalidInput
 from app.core.text import mask, shorten
-from app.domain.evaluation.environment import Environment
 from app.domain.evaluation.scorers.grade import Grade, Submission, quoted
 from app.domain.evaluation.scorers.structured import read_json
+from app.domain.execution.environment import Environment
 from app.domain.projects.sources import Source
 from app.domain.tasks.models import CallKind
 from app.domain.tasks.run import Paid, TaskRun

@@ -7,11 +7,11 @@ from functools import partial
 
 from app.core.errors import Unavailable
 from app.core.text import mask, shorten
-from app.domain.evaluation.environment import Environment
-from app.domain.evaluation.model_calls import CappedModel
 from app.domain.evaluation.scorers.grade import Grade, Submission, quoted
 from app.domain.evaluation.scorers.structured import read_json
-from app.domain.evaluation.throttle import retry_pause
+from app.domain.execution.environment import Environment
+from app.domain.execution.model_calls import CappedModel
+from app.domain.execution.throttle import retry_pause
 from app.domain.tasks.models import CallKind
 from app.domain.tasks.run import Paid, TaskRun
 from app.integrations.brains.reply import Busy, Message, Reply

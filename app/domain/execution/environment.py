@@ -16,10 +16,10 @@ from app.core.processes import Processes
 from app.core.settings import settings
 from app.core.text import digest, mask
 from app.core.variables import from_environment
-from app.domain.evaluation.confinement import confinement
-from app.domain.evaluation.copies import Copies, write_files
-from app.domain.evaluation.dependencies import installer_variables, set_up_once
-from app.domain.evaluation.run_service import Identity, serve
+from app.domain.execution.confinement import confinement
+from app.domain.execution.copies import Copies, write_files
+from app.domain.execution.dependencies import installer_variables, set_up_once
+from app.domain.execution.run_service import Identity, serve
 from app.domain.projects.sources import Source
 from app.domain.tasks.lease import LeaseLost
 from app.integrations.brains.endpoint import Endpoint

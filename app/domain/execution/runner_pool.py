@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 
 from app.core.errors import InvalidInput
 from app.core.settings import is_loopback
-from app.domain.evaluation.environment import Environment
-from app.domain.evaluation.model_calls import CappedModel
-from app.domain.evaluation.runners import ProgramRunner, PromptRunner, Runner, Version
+from app.domain.execution.environment import Environment
+from app.domain.execution.model_calls import CappedModel
+from app.domain.execution.runners import ProgramRunner, PromptRunner, Runner, Version
 from app.integrations.runners.command import Habits
 from app.scanner.config import CONFIG_FILE
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from app.core.errors import InvalidInput, Unavailable
-from app.domain.evaluation.environment import Environment
-from app.domain.evaluation.model_calls import CappedModel, tokens_of, usd_of
-from app.domain.evaluation.prompt_filling import messages_for
+from app.domain.execution.environment import Environment
+from app.domain.execution.model_calls import CappedModel, tokens_of, usd_of
+from app.domain.execution.prompt_filling import messages_for
 from app.integrations.brains.reply import Busy
 from app.integrations.runners import callable_host
 from app.integrations.runners.command import Answer, CommandRunner, Ending, Habits

@@ -1,0 +1,1 @@
+"""Messages, tool calls and usage, and their decoding from each provider's wire format."""

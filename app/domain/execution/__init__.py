@@ -1,0 +1,1 @@
+"""Runs an agent on a case: its workspace, its runners and the gateway. Gives a rollout."""
