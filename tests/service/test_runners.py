@@ -5,7 +5,7 @@ import json
 import pytest
 
 from app.core.database import transaction
-from app.domain.evaluation import throttle
+from app.domain.execution import throttle
 from app.domain.memory import agent_memory
 from app.domain.prompts.registry import add_version, revision_of
 from app.domain.prompts.slugs import member_of
