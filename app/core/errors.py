@@ -35,6 +35,10 @@ class Unavailable(RatchetError):
     retry_after_seconds: int | None = None
 
 
+class BillingRefused(RatchetError):
+    """A provider's account has no credit or quota left. Waiting does not help, so a task stops."""
+
+
 def bug_notice(error: Exception) -> str:
     """The error's own text may hold a user's data, so only the logs get it."""
     return f"Ratchet hit a bug ({type(error).__name__}). The logs have the details."
