@@ -19,6 +19,8 @@ class Usage:
     input_audio_tokens: int = 0
     output_audio_tokens: int = 0
     web_searches: int = 0
+    # Such as flex or priority, which have prices of their own.
+    service_tier: str = ""
     # What the provider says that it charged, as OpenRouter does.
     billed_usd: float | None = None
 

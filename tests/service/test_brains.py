@@ -9,6 +9,7 @@ import time
 
 import pytest
 
+from app.conversations.usage import Usage
 from app.core.errors import InvalidInput, Unavailable
 from app.core.model_names import ModelName
 from app.domain.tasks import metered_brain
@@ -57,7 +58,7 @@ def test_anthropic_gets_system_messages_apart_and_its_cache_is_counted(model):
 
     assert (model.requests[0]["system"], model.requests[0]["messages"]) == ("Be brief.", chat[1:])
     assert (reply.text, reply.cut_off, reply.tokens) == ("red", True, 915)
-    assert 0 < reply.cost_usd < cost_of("anthropic:claude-haiku-4-5", 910, 5)
+    assert 0 < reply.cost_usd < cost_of("anthropic:claude-haiku-4-5", Usage(910, 5))
 
 
 @both
@@ -168,9 +169,9 @@ def test_an_unknown_cost_stays_unknown_but_a_limit_keeps_what_it_reserved(
 
 def test_list_prices_need_no_network(monkeypatch):
     monkeypatch.setattr(socket, "socket", None)
-    assert cost_of("openai:gpt-4o-2024-08-06", 10**6, 10**6) == 12.5
-    assert cost_of("local:any/model", 10, 10) == 0
-    assert cost_of("openai:our-own-model", 10, 10) is None
+    assert cost_of("openai:gpt-4o-2024-08-06", Usage(10**6, 10**6)) == 12.5
+    assert cost_of("local:any/model", Usage(10, 10)) == 0
+    assert cost_of("openai:our-own-model", Usage(10, 10)) is None
 
 
 @pytest.mark.parametrize("text", ["llama3", "llama3=1", "llama3=-1/2", "llama3=nan/1", "=1/2"])

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 
+from app.conversations.usage import Usage as Counts
 from app.core.model_names import ModelName, Provider
 from app.integrations.brains.allowance import allowance
 from app.integrations.brains.catalogue import connect
@@ -59,13 +60,12 @@ def usd_of(calls: Sequence[Usage], models: Models, given: Endpoint | None) -> fl
 def _usd(call: Usage, models: Models, given: Endpoint | None) -> float | None:
     if call.input_tokens is None or call.output_tokens is None:
         return None
+    usage = Counts(call.input_tokens, call.output_tokens)
     if given and (given.local or call.model in (None, given.model)):
-        return given.cost(call.input_tokens, call.output_tokens)
+        return given.cost(usage)
     if call.model is None:
         return None
     for name, price in stated_prices(models.hosted.prices).items():
         if call.model in (name, name.partition(":")[2]):
-            return price.cost(call.input_tokens, call.output_tokens)
-    return cost_of(
-        call.model, call.input_tokens, call.output_tokens, url=given.url if given else None
-    )
+            return price.cost(usage)
+    return cost_of(call.model, usage, given.url if given else None)

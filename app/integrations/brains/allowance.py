@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from app.conversations.usage import Usage
 from app.integrations.brains.endpoint import Endpoint
 from app.integrations.brains.reply import Message
 
@@ -29,7 +30,9 @@ def allowance(
         for each in messages
     )
     tokens = wanted or endpoint.longest_reply
-    if (endpoint.cost(read, tokens) or 0) > left_usd:
-        too_many = bisect_right(range(tokens), left_usd, key=lambda n: endpoint.cost(read, n) or 0)
+    if (endpoint.cost(Usage(read, tokens)) or 0) > left_usd:
+        too_many = bisect_right(
+            range(tokens), left_usd, key=lambda n: endpoint.cost(Usage(read, n)) or 0
+        )
         tokens = max(too_many - 1, min(tokens, _LEAST_USEFUL_TOKENS))
-    return Allowance(tokens, endpoint.cost(read, tokens))
+    return Allowance(tokens, endpoint.cost(Usage(read, tokens)))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from app.conversations.usage import Usage
 from app.core.model_names import Provider
 from app.integrations.brains.prices import Price, cost_of
 
@@ -37,11 +38,10 @@ class Endpoint:
         """In tokens, where the caller sets no other limit."""
         return _LOCAL_TOKENS if self.local else _HOSTED_TOKENS
 
-    def cost(self, input_tokens: int, output_tokens: int, cached_tokens: int = 0) -> float | None:
-        """In USD, or None when the price is unknown. The cached tokens are among the input."""
+    def cost(self, usage: Usage) -> float | None:
+        """Return the cost in USD, or None when the price is unknown."""
         if self.local:
             return 0.0
-        if self.price:
-            return self.price.cost(input_tokens, output_tokens)
-        name = f"{self.provider}:{self.model}"
-        return cost_of(name, input_tokens, output_tokens, cached_tokens=cached_tokens, url=self.url)
+        if self.price and usage.billed_usd is None:
+            return self.price.cost(usage)
+        return cost_of(f"{self.provider}:{self.model}", usage, self.url)

@@ -8,6 +8,7 @@ from typing import Any
 
 import httpx2
 
+from app.conversations.usage import Usage
 from app.core.errors import Unavailable
 from app.core.text import mask, shorten
 from app.integrations.brains.capped_client import Overrun
@@ -73,7 +74,7 @@ class SdkChat(ABC):
         """The counts of tokens are as the server sent them, which may be anything."""
         if not (is_count(read) and is_count(written)):
             return Reply(text, cut_off, cost_usd=0.0 if self.endpoint.local else None)
-        cost = self.endpoint.cost(read, written, cached if is_count(cached) else 0)
+        cost = self.endpoint.cost(Usage(read, written, cached if is_count(cached) else 0))
         return Reply(text, cut_off, read + written, cost)
 
     def _unavailable(self, error: Exception) -> Unavailable:

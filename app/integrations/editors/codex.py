@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from app.conversations.usage import Usage
 from app.core.model_names import Provider
 from app.integrations.brains.endpoint import DEFAULT_URLS
 from app.integrations.brains.prices import cost_of
@@ -69,7 +70,7 @@ def _account(events: list[dict[str, Any]], model: str | None) -> Account | None:
     if read is None or written is None:
         return Account(message, error)
     cached = int(amount(last.get("usage"), "cached_input_tokens") or 0)
-    cost = cost_of(model, int(read), int(written), cached_tokens=cached) if model else None
+    cost = cost_of(model, Usage(int(read), int(written), cached)) if model else None
     return Account(message, error, int(read + written), cost)
 
 

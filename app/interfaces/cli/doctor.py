@@ -11,6 +11,7 @@ from pathlib import Path
 
 import click
 
+from app.conversations.usage import Usage
 from app.core.errors import InvalidInput, RatchetError
 from app.core.model_names import ModelName, Provider
 from app.core.settings import require_safe_auth, settings
@@ -115,7 +116,7 @@ def _brain() -> str:
         return f"{model}, loaded when a task needs it"
     endpoint = access.endpoint(model)
     connect(endpoint).check()
-    if endpoint.cost(1, 1) is None:
+    if endpoint.cost(Usage(1, 1)) is None:
         return (
             f"{model}, whose server answers. Its price is unknown, so a limit on cost cannot "
             "count its calls: state it in RATCHET_MODEL_PRICES"

@@ -1,0 +1,113 @@
+"""Decodes requests to models and their replies. Nothing here raises on a malformed body."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from enum import StrEnum
+from typing import Any
+from urllib.parse import unquote
+
+from app.conversations.formats import anthropic, bedrock, gemini, ollama
+from app.conversations.formats import openai_chat as chat
+from app.conversations.formats import openai_responses as responses
+from app.conversations.formats.fields import JsonObject, object_at, objects, string
+from app.conversations.formats.framing import events_in
+from app.conversations.messages import ModelReply, ModelRequest, ProviderError
+from app.conversations.usage import Usage
+
+
+class Api(StrEnum):
+    """A wire format."""
+
+    OPENAI_CHAT = "openai_chat"
+    OPENAI_RESPONSES = "openai_responses"
+    OPENAI_EMBEDDINGS = "openai_embeddings"
+    ANTHROPIC = "anthropic"
+    GEMINI = "gemini"
+    OLLAMA = "ollama"
+    BEDROCK = "bedrock"
+
+
+# How the path of each ends. These patterns also run in JavaScript.
+PATHS = {
+    Api.OPENAI_CHAT: r"/completions",
+    Api.OPENAI_RESPONSES: r"/responses(/compact)?",
+    Api.OPENAI_EMBEDDINGS: r"(?<!/api)/embeddings",
+    Api.ANTHROPIC: r"/messages|/anthropic/models/[^/?]+:(rawPredict|streamRawPredict)"
+    r"|/model/[^?]*anthropic[^?]*/invoke(-with-response-stream)?",
+    Api.GEMINI: r":(generateContent|streamGenerateContent)",
+    Api.OLLAMA: r"/api/(chat|generate|embed|embeddings)",
+    Api.BEDROCK: r"/model/[^?]+/converse(-stream)?",
+}
+_ENDINGS = {api: re.compile(f"({pattern})/?$") for api, pattern in PATHS.items()}
+_MODEL_IN_PATH = re.compile(
+    r"/(?:models?|deployments)/(.+?)(?::\w+$|/(?:conv|invoke|chat|comp|emb))"
+)
+_FORMATS = {
+    Api.OPENAI_CHAT: (chat.read_request, chat.read_reply),
+    Api.OPENAI_RESPONSES: (responses.read_request, responses.read_reply),
+    Api.OPENAI_EMBEDDINGS: (responses.read_request, chat.read_reply),
+    Api.ANTHROPIC: (anthropic.read_request, anthropic.read_reply),
+    Api.GEMINI: (gemini.read_request, gemini.read_reply),
+    Api.OLLAMA: (ollama.read_request, ollama.read_reply),
+    Api.BEDROCK: (bedrock.read_request, bedrock.read_reply),
+}
+
+
+def api_of(path: str) -> Api | None:
+    """Return the format that a URL's path speaks, if it is a known one."""
+    path = unquote(path)
+    return next((api for api, ending in _ENDINGS.items() if ending.search(path)), None)
+
+
+def parse_body(body: bytes) -> JsonObject:
+    """Return a request's JSON object, or an empty one."""
+    return next(iter(events_in(body)), {})
+
+
+def decode_request(api: Api, body: JsonObject, path: str = "") -> ModelRequest:
+    """Decode a request. Gemini, Bedrock and Azure name the model in the path."""
+    request = _FORMATS[api][0](body)
+    if request.model is None and (named := _MODEL_IN_PATH.search(unquote(path))):
+        return replace(request, model=named[1])
+    return request
+
+
+def decode_reply(api: Api, body: bytes) -> ModelReply:
+    """Decode a reply's body, streamed or not, with any error that it reports."""
+    events = events_in(body)
+    return replace(_FORMATS[api][1](events), error=_error_in(events))
+
+
+def decode_error(body: bytes) -> ProviderError:
+    """Decode the body of a reply whose HTTP status says that it failed."""
+    events = events_in(body)
+    wrapped = [{"error": event.get("detail") or event} for event in events]
+    return _error_in([*events, *wrapped]) or ProviderError(body.decode(errors="replace").strip())
+
+
+def decode_usage(counts: JsonObject) -> Usage | None:
+    """Decode a bare `usage` object of OpenAI or Anthropic."""
+    is_anthropics = "input_tokens" in counts and any(key.startswith("cache_") for key in counts)
+    return anthropic.read_usage(counts) if is_anthropics else chat.read_usage(counts)
+
+
+def _error_in(events: Sequence[JsonObject]) -> ProviderError | None:
+    for event in events:
+        holders = [event, object_at(event, "response"), *objects(event.get("choices"))]
+        if error := next(filter(None, (holder.get("error") for holder in holders)), None):
+            return _error(error)
+        if "error" in (event.get("type"), event.get("object")):
+            return _error(event)
+    return None
+
+
+def _error(error: Any) -> ProviderError:
+    fields = object_at(error)
+    names = [fields.get(key) for key in ("code", "type", "status", "status_code")]
+    statuses = (int(str(name)) for name in names if re.fullmatch("[45][0-9][0-9]", str(name)))
+    return ProviderError(
+        string(fields.get("message") or fields.get("Message")) or str(error),
+        next(statuses, None),
+        next((name for name in map(string, names) if name and not name.isdecimal()), ""),
+    )

@@ -1,0 +1,131 @@
+"""Gemini's generateContent, on Google AI and on Vertex. It takes its keys in either case style."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from app.conversations.formats.fields import (
+    JsonObject,
+    arguments_of,
+    object_at,
+    objects,
+    role_of,
+    string,
+    tokens,
+)
+from app.conversations.messages import (
+    ChatMessage,
+    ModelReply,
+    ModelRequest,
+    Role,
+    ToolCall,
+    ToolDefinition,
+)
+from app.conversations.usage import Usage, count
+
+
+def read_request(body: JsonObject) -> ModelRequest:
+    body = _camel_case(body)
+    settings = _camel_case(body.get("generationConfig"))
+    instruction = body.get("systemInstruction")
+    if isinstance(instruction, str):
+        instruction = {"parts": [{"text": instruction}]}
+    contents = [{**object_at(instruction), "role": "system"}] if instruction else []
+    contents += _listed(body.get("contents"))
+    declared = (
+        _camel_case(function)
+        for tool in _listed(body.get("tools"))
+        for function in objects(_camel_case(tool).get("functionDeclarations"))
+    )
+    return ModelRequest(
+        None,
+        tuple(message for content in contents for message in read_content(content)),
+        tuple(
+            ToolDefinition(
+                string(each.get("name")),
+                string(each.get("description")),
+                each.get("parameters", each.get("parametersJsonSchema")),
+            )
+            for each in declared
+        ),
+        tokens(settings, "maxOutputTokens") or None,
+        tokens(settings, "candidateCount") or 1,
+    )
+
+
+def read_content(content: JsonObject) -> Iterator[ChatMessage]:
+    """Read one turn. Each tool result in it becomes a message of its own."""
+    parts = list(map(_camel_case, _listed(content.get("parts"))))
+    results = objects([part.get("functionResponse") for part in parts])
+    for result in results:
+        yield ChatMessage(
+            Role.TOOL,
+            json.dumps(result.get("response"), ensure_ascii=False),
+            tool_call_id=string(result.get("id")) or None,
+            tool_name=string(result.get("name")) or None,
+            is_error=bool(object_at(result, "response").get("error")),
+        )
+    calls = tuple(
+        ToolCall(
+            string(call.get("name")), arguments_of(call.get("args")), string(call.get("id")) or None
+        )
+        for call in objects([part.get("functionCall") for part in parts])
+    )
+    text = "".join(_text(part) for part in parts if not part.get("thought"))
+    if text or not results:
+        reasoning = "".join(_text(part) for part in parts if part.get("thought"))
+        yield ChatMessage(role_of(content), text, calls, reasoning=reasoning)
+
+
+def read_reply(events: Sequence[JsonObject]) -> ModelReply:
+    candidates = [
+        each
+        for event in events
+        for each in objects(event.get("candidates"))
+        if not each.get("index")
+    ]
+    parts = [
+        part for each in candidates for part in objects(object_at(each, "content").get("parts"))
+    ]
+    reported = [_usage(object_at(event, "usageMetadata")) for event in events]
+    return ModelReply(
+        [*read_content({"role": "model", "parts": parts})][-1] if candidates else None,
+        next(filter(None, (string(event.get("modelVersion")) for event in events)), None),
+        next(filter(None, reversed(reported)), None),
+        any(each.get("finishReason") == "MAX_TOKENS" for each in candidates),
+    )
+
+
+def _usage(counts: JsonObject) -> Usage | None:
+    if (prompt := count(counts.get("promptTokenCount"))) is None:
+        return None
+    read = prompt + tokens(counts, "toolUsePromptTokenCount")
+    written = tokens(counts, "candidatesTokenCount") + tokens(counts, "thoughtsTokenCount")
+    total = tokens(counts, "totalTokenCount")
+    return Usage(
+        read,
+        # Thoughts are counted apart by most models, and among the candidates by some.
+        total - read if total > read else written,
+        cache_read_tokens=tokens(counts, "cachedContentTokenCount"),
+        input_audio_tokens=sum(
+            tokens(detail, "tokenCount")
+            for detail in objects(counts.get("promptTokensDetails"))
+            if detail.get("modality") == "AUDIO"
+        ),
+    )
+
+
+def _text(part: JsonObject) -> str:
+    return "[file]" if "inlineData" in part or "fileData" in part else string(part.get("text"))
+
+
+def _listed(value: Any) -> list[JsonObject]:
+    return objects(value if isinstance(value, list) else [value])
+
+
+def _camel_case(value: Any) -> JsonObject:
+    return {
+        re.sub("_(.)", lambda found: found[1].upper(), key): item
+        for key, item in object_at(value).items()
+    }
