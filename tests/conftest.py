@@ -26,6 +26,13 @@ def ratchet(tmp_path_factory):
         install.remove()
 
 
+@pytest.fixture(autouse=True)
+def fresh_holdouts(request):
+    """Tests share their cases, and the count of a holdout's uses follows those everywhere."""
+    if "ratchet" in request.fixturenames:
+        request.getfixturevalue("ratchet").sql("DELETE FROM holdout_uses")
+
+
 @pytest.fixture
 def new_install(tmp_path):
     """Makes homes of a test's own, which are not started yet."""

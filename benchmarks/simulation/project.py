@@ -60,6 +60,7 @@ class Task:
     """One Go's repository, bench, budget and attempt store. Like a real one, it pays once."""
 
     calls_per_case = 1
+    has_only_a_local_model = False
 
     def __init__(self, agent: Agent, max_calls: int) -> None:
         self._id, self._agent, self._left = uuid4(), agent, max_calls
@@ -159,7 +160,7 @@ class Project:
 
     def _verify(self, task: Task, finalists: list[Attempt], plan: Plan) -> list[Improvement]:
         holdout = cases(Split.HOLDOUT, self.train + self.validation, plan.holdout_cases)
-        self.uses.append(look := next_use(self.uses, holdout))
+        self.uses.append(look := next_use(self.uses, holdout, {}))
         records = verify(task, self.objective, UUID(int=0), finalists, holdout, look.use)
         self.unproven |= {
             str(finalist.revision)

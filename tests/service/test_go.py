@@ -159,11 +159,13 @@ def test_an_outage_that_crashes_the_baseline_buys_no_win(ratchet, folder):
 
 
 def test_each_use_of_a_holdout_is_stricter_and_regrouping_resets_nothing(ratchet, folder):
-    fruit_project(folder, cases=CASES)
+    # Cases of its own, since their splits hold in every project of the install.
+    own = [(text.replace("crate", "regrouped"), colour) for text, colour in fruit_cases(CASES)]
+    fruit_project(folder, files={"cases.csv": as_csv(own)})
     first, second = (ratchet.go(folder)["result"] for _ in range(2))
     rows = [
         f"{text},{colour},{index // 2 if index < 20 else ''}"
-        for index, (text, colour) in enumerate(fruit_cases(CASES))
+        for index, (text, colour) in enumerate(own)
     ]
     (folder / "cases.csv").write_text("\n".join(["input,expected,group", *rows]))
     commit_all(folder)
@@ -173,7 +175,7 @@ def test_each_use_of_a_holdout_is_stricter_and_regrouping_resets_nothing(ratchet
         [0.05 / 2, 0.05 / 6, 0.05 / 12]
     )
     assert first["evaluator_id"] == second["evaluator_id"] != third["evaluator_id"]
-    assert set(cases(ratchet, task, "holdout")) < set(inputs(Split.HOLDOUT))
+    assert set(cases(ratchet, task, "holdout")) < set(cases(ratchet, {"result": first}, "holdout"))
     assert "an earlier search has seen" in " ".join(third["notes"])
     assert "Fresh cases are due" in " ".join(third["notes"])
 

@@ -144,5 +144,5 @@ def test_a_crash_on_some_cases_fails_just_those():
 def test_the_count_of_uses_goes_on_from_where_fresh_cases_started_it_again():
     uses = []
     for count in (50, 50, 50, 55, 160, 160, 170, 50):
-        uses.append(next_use(uses, cases(Split.HOLDOUT, 0, count)))
+        uses.append(next_use(uses, cases(Split.HOLDOUT, 0, count), {}))
     assert [look.use for look in uses] == [1, 2, 3, 4, 1, 2, 3, 8]

@@ -2,6 +2,7 @@ from collections import Counter
 
 import pytest
 
+from app.domain.evaluation.models import Case
 from app.domain.evaluation.scorers.text import is_same
 from app.domain.evaluation.splits import fingerprint, split_of, units
 
@@ -27,8 +28,9 @@ def test_the_hash_is_fixed_since_a_change_would_move_cases_out_of_the_holdout():
 
 
 def test_groups_stay_together_also_when_a_duplicate_joins_them():
+    marks, groups = list("abbccde"), ["one", "one", "two", "Two", None, "three", None]
     found = units(
-        ["a", "b", "b", "c", "c", "d", "e"], ["one", "one", "two", "Two", None, "three", None]
+        [Case(input=it, group=group) for it, group in zip(marks, groups, strict=True)], marks
     )
     assert len(set(found[:5])) == 1
     assert len(set(found)) == 3

@@ -22,8 +22,13 @@ from app.domain.drafting.slots import choose_prompts
 from app.domain.drafting.subject import Subject
 from app.domain.evaluation.bench import Bench
 from app.domain.evaluation.datasets import cases_of
-from app.domain.evaluation.evaluators import freeze_evaluator, latest_evaluator
+from app.domain.evaluation.evaluators import (
+    freeze_evaluator,
+    latest_evaluator,
+    require_enough_cases,
+)
 from app.domain.evaluation.models import Case, Dataset, Evaluator, Split
+from app.domain.evaluation.new_cases import regroup
 from app.domain.evaluation.scorers.catalogue import pin_scorer, scorer_needs_labels
 from app.domain.issues.known_secrets import known_secrets
 from app.domain.memory import agent_memory
@@ -31,6 +36,7 @@ from app.domain.projects.models import Project
 from app.domain.projects.revisions import base_at
 from app.domain.projects.sources import Base, Source
 from app.domain.prompts.registry import active_prompt
+from app.domain.search.attempt_store import forget_attempts
 from app.domain.search.gates import open_slots
 from app.domain.tasks.budget import BudgetSpent
 from app.domain.tasks.metered_brain import MeteredBrain, open_brain
@@ -118,6 +124,7 @@ class _Preparation:
         slots = open_slots(draft.source, config)
         config = given_scorer(draft, config)
         cases = self._cases(config, slots)
+        task.step("regroup", lambda session: _regroup(session, cases))
         with transaction() as session:
             dataset = self._dataset = Dataset.get(session, cases.dataset_id)
             train = cases_of(session, dataset.id, Split.TRAIN, _MOST_TRAINING_CASES)
@@ -216,6 +223,13 @@ def _start(task: TaskRun, session: Session, project: Project, agent_id: UUID) ->
         "last": last and str(last.id),
         "memory_digest": agent_memory.freeze(session, agent_id),
     }
+
+
+def _regroup(session: Session, cases: Cases) -> Json:
+    if regroup(session, dataset := Dataset.get(session, cases.dataset_id)):
+        require_enough_cases(session, dataset)
+        forget_attempts(session, dataset.id)
+    return {}
 
 
 def _reached(task: TaskRun, brain: MeteredBrain) -> Json:

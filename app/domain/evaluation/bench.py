@@ -59,6 +59,13 @@ class Bench:
     def has_scorer(self) -> bool:
         return self._scorer is not None
 
+    @property
+    def has_only_a_local_model(self) -> bool:
+        """Whether Ratchet serves its model, and gave it no access to any other service."""
+        environment, config = self.environment, self.environment.config
+        is_local = config.model is not None and not environment.has_hosted_model
+        return is_local and not (environment.granted or config.copy)
+
     def with_prompt(self, text: str) -> str:
         """A name to use as a revision: the baseline, served this text as its registry prompt."""
         name = f"prompt {digest(text)}"

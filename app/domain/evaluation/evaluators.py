@@ -56,6 +56,6 @@ def require_enough_cases(session: Session, dataset: Dataset, was_free: bool = Tr
             f"{dataset.name} is too small to prove anything: its "
             f"{counted(dataset.case_count, 'case')} split into {train} distinct for training, "
             f"{validation} for validation and {holdout} for the holdout, which needs at least "
-            f"{FEWEST_HOLDOUT_CASES}. {spent}. Add cases: about 40 are the least, "
-            "and 250 can show a gain of 15 points."
+            f"{FEWEST_HOLDOUT_CASES}. Near-duplicates and the cases of a group count once. "
+            f"{spent}. Add cases: about 40 are the least, and 250 can show a gain of 15 points."
         )

@@ -1,20 +1,30 @@
 """Stores cases from any source as a dataset, each on its side."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
 from uuid import UUID
 
-from sqlalchemy import insert, select
+from sqlalchemy import insert, select, update
+from sqlalchemy.dialects.postgresql import distinct_on
 from sqlalchemy.orm import Session
 
 from app.core.errors import InvalidInput
 from app.core.text import counted, digest, storable
 from app.domain.evaluation.models import Case, CaseSource, Dataset, Evaluator, Split
-from app.domain.evaluation.splits import fingerprint, most_exposed, splits, units
+from app.domain.evaluation.splits import (
+    Groupable,
+    earlier_versions,
+    fingerprint,
+    most_exposed,
+    splits,
+    units,
+)
 from app.domain.projects.models import Project
 from app.integrations.case_files.limits import MOST_CASES
+
+_IS_SEARCHED = Case.dataset_id.in_(select(Evaluator.dataset_id))
 
 
 @dataclass(frozen=True)
@@ -52,24 +62,23 @@ def store_dataset(
     if known := session.scalar(same):
         return known
     fingerprints = [fingerprint(case.input) for case in cases]
-    case_units = units(fingerprints, [case.group for case in cases])
-    searched = _searched_cases(session, project_id)
-    sides = splits(fingerprints, case_units, searched)
-    moved = sum(
-        searched.get(case, side) is not side for case, side in zip(fingerprints, sides, strict=True)
-    )
-    counts, name = Counter(sides), storable(name)
+    stored = _stored_splits(session, project_id)
+    before = [
+        stored.get((mark, case.group)) for case, mark in zip(cases, fingerprints, strict=True)
+    ]
+    case_units, sides, moved = _place(session, cases, fingerprints, before)
+    name = storable(name)
     dataset = Dataset(
         project_id=project_id,
         name=name,
         digest=content,
         blob=blob or content,
         case_count=len(cases),
-        split_counts={split.value: counts[split] for split in Split},
+        split_counts=_counts(sides),
         is_labelled=all(case.expected is not None for case in cases),
         model_labelled=sum(case.model_labelled for case in cases),
     )
-    dataset.notes = [*notes, *_notes(dataset, moved)]
+    dataset.notes = [*notes, *_moved_note(dataset, moved), *_notes(dataset)]
     session.add(dataset)
     session.flush()
     placed = zip(cases, fingerprints, case_units, sides, strict=True)
@@ -82,23 +91,84 @@ def store_dataset(
     return dataset
 
 
-def _searched_cases(session: Session, project_id: UUID) -> dict[str, Split]:
-    used = select(Evaluator.dataset_id).join(Dataset).where(Dataset.project_id == project_id)
-    sides: dict[str, Split] = {}
-    for case, side in session.execute(
-        select(Case.fingerprint, Case.split).where(Case.dataset_id.in_(used)).distinct()
-    ):
-        sides[case] = most_exposed([side, sides.get(case, side)])
+def regroup(session: Session, dataset: Dataset) -> bool:
+    """Bring a stored dataset's units and splits up to date, and return whether any changed.
+
+    It may have been stored without near-duplicates as groups, or before another dataset with the
+    same cases was searched. No case moves into the holdout.
+    """
+    Project.get(session, dataset.project_id, lock=True)
+    columns = (Case.id, Case.input, Case.expected, Case.group, Case.fingerprint)
+    of_dataset = select(*columns, Case.unit, Case.split).where(Case.dataset_id == dataset.id)
+    cases = session.execute(of_dataset).all()
+    fingerprints, before = [case.fingerprint for case in cases], [case.split for case in cases]
+    case_units, sides, _ = _place(session, cases, fingerprints, before)
+    changes = [
+        {"id": case.id, "unit": unit, "split": side}
+        for case, unit, side in zip(cases, case_units, sides, strict=True)
+        if (case.unit, case.split) != (unit, side)
+    ]
+    if changes:
+        session.execute(update(Case), changes)
+        moved = sum(old is not new for old, new in zip(before, sides, strict=True))
+        dataset.split_counts = _counts(sides)
+        dataset.notes = [*dataset.notes, *_moved_note(dataset, moved)]
+    return bool(changes)
+
+
+def searched_inputs(session: Session) -> dict[str, Any]:
+    """Return the input of every case that any project has searched, by its fingerprint."""
+    inputs = select(Case.fingerprint, Case.input).where(_IS_SEARCHED)
+    return dict(session.execute(inputs.ext(distinct_on(Case.fingerprint))).all())
+
+
+def _place(
+    session: Session,
+    cases: Sequence[Groupable],
+    fingerprints: Sequence[str],
+    stored: Sequence[Split | None],
+) -> tuple[list[str], list[Split], int]:
+    """Return the units, the splits, and how many cases left the split that they had before."""
+    searched: dict[str, list[Split]] = defaultdict(list)
+    known = select(Case.fingerprint, Case.split).where(_IS_SEARCHED).distinct()
+    for mark, side in session.execute(known):
+        searched[mark].append(side)
+    inputs = {mark: case.input for case, mark in zip(cases, fingerprints, strict=True)}
+    versions = earlier_versions(inputs, searched_inputs(session))
+    before: list[Split | None] = []
+    for mark, own in zip(fingerprints, stored, strict=True):
+        seen = [side for version in versions.get(mark, ()) for side in searched[version]]
+        seen += [own] if own else []
+        before.append(most_exposed(seen) if seen else None)
+    case_units = units(cases, fingerprints)
+    sides = splits(case_units, before)
+    moved = sum(old not in (None, new) for old, new in zip(before, sides, strict=True))
+    return case_units, sides, moved
+
+
+def _stored_splits(session: Session, project_id: UUID) -> dict[tuple[str, str | None], Split]:
+    """Return the project's splits by fingerprint and group. Until a search, groups may change."""
+    of_project = select(Case.fingerprint, Case.group, Case.split).join(Dataset).distinct()
+    sides: dict[tuple[str, str | None], Split] = {}
+    for mark, group, side in session.execute(of_project.where(Dataset.project_id == project_id)):
+        sides[mark, group] = most_exposed([side, sides.get((mark, group), side)])
     return sides
 
 
-def _notes(dataset: Dataset, moved: int) -> list[str]:
+def _counts(sides: Sequence[Split]) -> dict[str, int]:
+    return {split.value: sides.count(split) for split in Split}
+
+
+def _moved_note(dataset: Dataset, moved: int) -> list[str]:
+    note = (
+        f"{dataset.name} has {counted(moved, 'case')} in one group with, or nearly the same as, "
+        "others that a person or an earlier search has seen. They moved to the split of those."
+    )
+    return [note] if moved else []
+
+
+def _notes(dataset: Dataset) -> list[str]:
     notes = []
-    if moved:
-        notes.append(
-            f"{dataset.name} groups {counted(moved, 'case')} with others that an earlier search "
-            "has seen, so they moved to the side of those."
-        )
     if not dataset.is_labelled:
         notes.append(f"{dataset.name} has no expected answers.")
     if dataset.model_labelled:

@@ -14,11 +14,15 @@ from app.domain.search.objective import Objective
 from app.domain.tasks.budget import BudgetSpent
 from app.integrations.runners.command import Ending
 
-# A local model is several times faster while the prompt stays the same.
+# A local model is several times faster while the prompt stays the same. Ratchet sees its every
+# failure, so no outage of it can pass for wrong answers of one side.
 _UNITS_A_BLOCK = 50
 
 
 class HoldoutRunner(Protocol):
+    @property
+    def has_only_a_local_model(self) -> bool: ...
+
     def run_all(
         self, jobs: Sequence[tuple[str, Case]], stage: str, second_try: bool = False
     ) -> Iterator[Result]: ...
@@ -35,9 +39,9 @@ def run_sides(
 ) -> list[list[Result]]:
     """The baseline is first. Unscored cases get a second try, as far as the budget pays for it."""
     table = [[NOT_RUN] * len(cases) for _ in revisions]
-    # Where drift could pass for a gain, each unit's order is drawn afresh. Under no true change
-    # that draw alone decides the sign of its difference, which is what the test assumes.
-    block = 1 if objective.goal.drifts else _UNITS_A_BLOCK
+    # Each unit's order is drawn afresh. Under no true change that draw alone decides whom an
+    # outage or a drift favours, which is what the test assumes.
+    block = _UNITS_A_BLOCK if bench.has_only_a_local_model and not objective.goal.drifts else 1
     order = _order(cases, len(revisions), block, digest([*revisions, use]))
     with suppress(BudgetSpent):
         for stage, second_try in (("Holdout", False), ("Holdout: unscored cases", True)):
@@ -68,8 +72,7 @@ def _confirm_baseline_faults(
 ) -> None:
     """Asks again where the baseline crashed and a finalist did better, and corrects the table.
 
-    An outage that crashes the agent for one block would otherwise hand a run of wins to a
-    finalist that changes nothing.
+    A crash that does not come back was an outage, and must hand no win to a finalist.
     """
     baseline = table[0]
     doubtful = [

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from uuid import UUID, uuid5
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session, undefer
 
+from app.domain.evaluation.models import Evaluator
 from app.domain.search.models import Attempt
 from app.domain.tasks.models import Task
 from app.domain.tasks.run import TaskRun
@@ -30,6 +31,14 @@ def finished_searches(session: Session, setting: str) -> list[UUID]:
         session.scalars(
             select(Task.id).where(Task.id.in_(in_setting), Task.finished_at.isnot(None))
         )
+    )
+
+
+def forget_attempts(session: Session, dataset_id: UUID) -> None:
+    """Keep later searches from trusting what was measured on the dataset's former splits."""
+    evaluators = select(Evaluator.id).where(Evaluator.dataset_id == dataset_id)
+    session.execute(
+        update(Attempt).where(Attempt.evaluator_id.in_(evaluators)).values(setting=None)
     )
 
 
