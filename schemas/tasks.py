@@ -90,6 +90,9 @@ class StartSchema(Schema):
 class EventSchema(RecordSchema):
     state = fields.String(required=True, validate=_STATES)
     message = fields.String(required=True)
+    is_announcement = fields.Boolean(
+        required=True, metadata=about("The task told its owner this, and its state did not change.")
+    )
 
 
 class TaskSchema(RecordSchema):

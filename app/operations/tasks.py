@@ -55,7 +55,7 @@ def get_task_subject(context: Context, task_id: UUID) -> Json:
 
 @operation("GET /api/tasks/{task_id}/events", request=PageQuerySchema, reply=EventPageSchema)
 def list_task_events(context: Context, task_id: UUID, **paging: Any) -> Page[Event]:
-    """List each change of a task's state, and its cause."""
+    """List each change of a task's state with its cause, and what the task announced."""
     task = Task.get(context.session, task_id)
     return page(context.session, Event, Event.task_id == task.id, **paging)
 

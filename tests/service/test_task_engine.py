@@ -15,7 +15,7 @@ from app.domain.tasks import lifecycle
 from app.domain.tasks.budget import BudgetSpent, Limits
 from app.domain.tasks.execution import execute
 from app.domain.tasks.lease import LeaseLost, claim
-from app.domain.tasks.models import CallKind, Schedule, Task, TaskState
+from app.domain.tasks.models import CallKind, Event, Schedule, Task, TaskState
 from app.domain.tasks.run import Paid, TaskRun
 from app.domain.tasks.schedules import start_due
 from app.domain.tasks.sweeper import interrupt_expired
@@ -222,3 +222,19 @@ def test_simultaneous_ticks_start_a_due_schedule_once_and_never_overlap_it():
     execute(first, HOUSEKEEPING, housekeeping.run)
     assert row(first).state is TaskState.SUCCEEDED
     assert len(tick_eight_times()) == 2
+
+
+def test_an_announcement_is_stored_once_also_after_a_resume():
+    task_id = submit()
+    first = TaskRun(claim(task_id))
+    first.announce("forecast", "About 3 minutes.")
+    second = hand_over(task_id)
+    second.announce("forecast", "About 4 minutes.")
+    second.announce("limit", "At most $10.")
+    with pytest.raises(LeaseLost):
+        first.announce("late", "From a worker that lost the task.")
+
+    with transaction() as session:
+        events = session.scalars(select(Event).filter_by(task_id=task_id).order_by(Event.position))
+        told = [event.message for event in events if event.is_announcement]
+    assert told == ["About 3 minutes.", "At most $10."]

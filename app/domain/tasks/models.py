@@ -99,13 +99,18 @@ class Task(Record):
 
 
 class Event(Record):
-    """A change of a task's state."""
+    """A change of a task's state, or something that the task told its owner."""
 
     __tablename__ = "task_events"
 
     task_id: Mapped[UUID] = mapped_column(ForeignKey("tasks.id"), index=True)
     state: Mapped[TaskState]
     message: Mapped[str]
+
+    @property
+    def is_announcement(self) -> bool:
+        """Only an announcement has an id that is derived from a key. Other ids are random."""
+        return self.id.version == 5
 
 
 class Schedule(Record):

@@ -17,6 +17,7 @@ from app.core.outages import patiently
 from app.core.processes import Processes
 from app.core.text import digest, storable
 from app.domain.tasks.budget import Budget, Reservation
+from app.domain.tasks.events import record_announcement
 from app.domain.tasks.lease import Lease
 from app.domain.tasks.models import Call, CallKind, Step, Task
 from app.domain.tasks.questions import NeedsInput, Question, answer_step
@@ -104,6 +105,11 @@ class TaskRun:
         if answer := self._steps.get(answer_step(question.key)):
             return str(answer["answer"])
         raise NeedsInput(question)
+
+    def announce(self, key: str, text: str) -> None:
+        """Tell the task's owner something, once for each key. The task does not wait."""
+        with self.fenced() as session:
+            record_announcement(session, self.id, key, text)
 
     def pause(self, seconds: float) -> None:
         """Sleeps, and raises once the task has been stopped or is out of time."""

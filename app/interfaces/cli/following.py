@@ -9,12 +9,14 @@ from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.terminal import err, plain
 
 _FIRST_POLL_SECONDS, _POLL_SECONDS = 0.05, 0.25
+_ANNOUNCEMENT_SECONDS = 1
 _WAITING = {"stage": "Waiting for a worker", "done": None, "total": None}
 
 
 def follow(client: Client, task: Json) -> Json:
     """Returns the task once it has stopped. At a terminal, the person answers its questions."""
-    while (task := _wait(client, task))["state"] == "needs_input" and is_attended():
+    announcements = _Announcements(client, task)
+    while (task := _wait(client, task, announcements))["state"] == "needs_input" and is_attended():
         answer = ask_person(task["question"]["text"], task["question"]["choices"])
         if answer is None:
             break
@@ -22,7 +24,25 @@ def follow(client: Client, task: Json) -> Json:
     return task
 
 
-def _wait(client: Client, task: Json) -> Json:
+class _Announcements:
+    """Prints each of a task's announcements once."""
+
+    def __init__(self, client: Client, task: Json) -> None:
+        self._client, self._path = client, f"/api/tasks/{task['id']}/events"
+        self._printed: set[str] = set()
+        self._next_read = time.monotonic() + _ANNOUNCEMENT_SECONDS
+
+    def print_new(self, has_stopped: bool) -> None:
+        if not has_stopped and time.monotonic() < self._next_read:
+            return
+        self._next_read = time.monotonic() + _ANNOUNCEMENT_SECONDS
+        for event in self._client.all(self._path):
+            if event["is_announcement"] and event["id"] not in self._printed:
+                self._printed.add(event["id"])
+                err.print(plain(event["message"]))
+
+
+def _wait(client: Client, task: Json, announcements: _Announcements) -> Json:
     """Ctrl-C cancels the task."""
     path = f"/api/tasks/{task['id']}"
     bars = _Bars()
@@ -33,6 +53,7 @@ def _wait(client: Client, task: Json) -> Json:
                 time.sleep(pause)
                 pause = min(1.5 * pause, _POLL_SECONDS)
                 task = client.get(path)
+                announcements.print_new(has_stopped=task["state"] not in ("queued", "running"))
                 if progress := _WAITING if task["state"] == "queued" else task["progress"]:
                     bars.show(**progress)
     except KeyboardInterrupt:

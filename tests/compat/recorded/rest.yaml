@@ -1332,6 +1332,7 @@ errors:
   out unauthenticated: {is: 401}
   out forbidden: {is: 403}
   out unavailable: {is: 503}
+  out billing_refused: {is: 422}
   out ambiguous_columns: {is: 422}
   out evidence_budget_full: {is: 503}
   out stale: {is: 409}

@@ -621,6 +621,7 @@ Event:
   .created_at: {type: string, required: true, format: date-time}
   .state: {type: string, required: true, enum: [queued, running, needs_input, paused, interrupted, succeeded, failed, cancelled]}
   .message: {type: string, required: true}
+  .is_announcement: {type: boolean, required: true}
 EventPage:
   .items: {type: array, required: true}
   .items.*: {type: object, closed: true, shape: Event}
