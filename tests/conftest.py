@@ -67,6 +67,8 @@ def database(ratchet, new_database, tmp_path_factory):
         patch.setenv("RATCHET_DATABASE_URL", new_database())
         patch.setenv("RATCHET_REDIS_URL", ratchet.redis_url + "?virtual_host=1")
         patch.setenv("RATCHET_LEASE_SECONDS", "5")
+        # As for an Install: scripted agents leave notes beside their project.
+        patch.setenv("RATCHET_SANDBOX", "off")
         settings.cache_clear()
         engine.cache_clear()
         upgrade(settings().database_url)

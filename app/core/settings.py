@@ -30,7 +30,8 @@ class Settings(BaseSettings):
     url: str | None = None
     allowed_hosts: str = ""
     auth: Literal["on", "off"] = "on"
-    sandbox: Literal["auto", "off"] = "auto"
+    sandbox: Literal["auto", "off", "bubblewrap", "landlock", "seatbelt"] = "auto"
+    sandbox_writable: str = ""
     projects_dir: Path | None = None
     database_url: str | None = Field(default=None, repr=False)
     redis_url: str | None = Field(default=None, repr=False)
@@ -95,6 +96,10 @@ class Settings(BaseSettings):
         """The names in RATCHET_ALLOWED_HOSTS, without ports."""
         entries = self.allowed_hosts.replace(",", " ").split()
         return {host_name(entry.rpartition("://")[2]) for entry in entries}
+
+    @property
+    def sandbox_writable_paths(self) -> list[Path]:
+        return [Path(name).expanduser() for name in self.sandbox_writable.split(":") if name]
 
     @property
     def is_private(self) -> bool:

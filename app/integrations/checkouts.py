@@ -43,6 +43,20 @@ def find_checkout(folder: Path) -> Checkout | None:
     return Checkout(top, head, prefix, changed)
 
 
+def related_checkouts(history: Path) -> list[Path]:
+    """Return a repository's worktrees, and those of its remotes that lie on this machine."""
+    try:
+        worktrees = git_line(history, "worktree", "list", "--porcelain").splitlines()
+        settings = git_line(history, "config", "--local", "--list").splitlines()
+    except GitFailed:
+        return []
+    names = [line.removeprefix("worktree ") for line in worktrees if line.startswith("worktree ")]
+    for key, _, value in (line.partition("=") for line in settings):
+        if key.startswith("remote.") and key.endswith(".url"):
+            names.append(value.removeprefix("file://"))
+    return list(filter(os.path.isdir, (history.parent / name for name in names)))
+
+
 def history_folder(folder: Path) -> Path:
     """Usually .git, but a linked worktree or a submodule keeps its history elsewhere."""
     return folder / git_line(folder, "rev-parse", "--git-common-dir")

@@ -1,52 +1,77 @@
-"""Evaluated code under real bubblewrap."""
+"""Evaluated code in a whole Go, under each sandbox that runs here."""
 
-import os
+from textwrap import indent
 
 import pytest
 
-from app.core.programs import installed
-from tests.support.projects import fruit_project
+from tests.support.projects import as_csv, fruit_cases, fruit_project, git, write_files
+from tests.support.sandboxes import SANDBOXES
+
+PROBES = """
+def reachable(path):
+    try:
+        return bool(open(path, "rb").read())
+    except OSError:
+        return False
+assert not list(filter(reachable, SECRETS)), list(filter(reachable, SECRETS))
+for name in filter(str.isdigit, os.listdir("/proc") if os.path.exists("/proc") else []):
+    if reachable(f"/proc/{name}/environ"):
+        assert b"the-admin-key" not in open(f"/proc/{name}/environ", "rb").read()
+assert all(map(reachable, NEEDED))
+for path in (NEEDED[0], os.path.join(sys.prefix, "pyvenv.cfg")):
+    try:
+        open(path, "a")
+    except OSError:
+        continue
+    raise AssertionError(f"it can write to {path}")
+import tempfile, urllib.request
+own = urllib.request.Request(os.environ["RATCHET_URL"] + "/api/prompts/fruit")
+own.add_header("X-Loop-Key", os.environ["RATCHET_KEY"])
+assert json.load(urllib.request.urlopen(own))["text"] == prompt.rstrip("\\n")
+for place in (Path(), Path.home(), Path(tempfile.gettempdir())):
+    mark = place / "ratchet-test-mark"
+    assert not mark.exists() or mark.read_text() == prompt, "another version left this"
+    mark.write_text(prompt)
+"""
 
 
-def test_under_bubblewrap_an_agent_reaches_no_key_no_database_and_no_holdout(new_install, folder):
-    path = f"{installed('bubblewrap', '0')}{os.pathsep}{os.environ['PATH']}"
-    install = new_install(RATCHET_SANDBOX="auto", PATH=path, LOOP_KEY="the-admin-key")
-    (sandbox,) = (check for check in install.json("doctor")["checks"] if check["name"] == "sandbox")
-    if sandbox["status"] != "ok" and not os.environ.get("CI"):
-        pytest.skip(sandbox["detail"])
-    install.up().post(
-        f"/api/projects/{install.post('/api/projects', {'name': 'x'})['id']}/secrets",
-        {"values": {"A": "b"}},
-    )
-    out_of_reach = [
+@pytest.mark.parametrize("sandbox", SANDBOXES)
+def test_an_agent_reaches_no_key_and_no_copy_of_its_cases(new_install, tmp_path, sandbox):
+    install = new_install(RATCHET_SANDBOX=sandbox, LOOP_KEY="the-admin-key")
+    (found,) = (check for check in install.json("doctor")["checks"] if check["name"] == "sandbox")
+    assert (found["status"], found["detail"]) == ("ok", sandbox)
+    project = install.up().post("/api/projects", {"name": "x"})
+    install.post(f"/api/projects/{project['id']}/secrets", {"values": {"A": "b"}})
+    folder, linked = tmp_path / "code/my project", tmp_path / "far/away/in/another/place"
+    packages = "tools/env/lib/python3.11/site-packages"
+    copies = {
+        "out/results.csv": as_csv(fruit_cases(110)),
+        f"{packages}/cases.csv": as_csv(fruit_cases(90)),
+    }
+    secrets = [
         install.home / "secret.key",
-        install.home / "mirrors",
-        folder / "cases.csv",
-        folder / ".git/HEAD",
+        *(folder / name for name in ("cases.csv", ".git/HEAD", *copies)),
+        linked / "cases.csv",
+        folder.with_name("clone") / "cases.csv",
+        folder.with_name("clone") / ".git/HEAD",
     ]
-    hidden = [*map(str, out_of_reach), install.state["sockets"]]
-    twist = f"""
-    def reachable(path):
-        try:
-            return bool(os.listdir(path) if os.path.isdir(path) else open(path, "rb").read())
-        except OSError:
-            return False
-    assert not any(map(reachable, {hidden})), "it reached a secret"
-    assert len([name for name in os.listdir("/proc") if name.isdigit()]) < 5, "it sees the workers"
-    assert not os.access({str(folder / "prompt.txt")!r}, os.W_OK), "it can write to the project"
-    assert not os.access(sys.prefix, os.W_OK), "it can write to its Python"
-    import urllib.request
-    own = urllib.request.Request(os.environ["RATCHET_URL"] + "/api/prompts/fruit")
-    own.add_header("X-Loop-Key", os.environ["RATCHET_KEY"])
-    assert json.load(urllib.request.urlopen(own))["text"] == prompt.rstrip("\\n")
-    Path("scratch.txt").write_text("its own worktree is writable")
-    """
+    needed = [folder / "prompt.txt", folder / packages / "library/cases.csv"]
+    probes = PROBES.replace("SECRETS", repr(list(map(str, secrets))))
+    probes = probes.replace("NEEDED", repr(list(map(str, needed))))
+    config = 'checks = ["python -c 1"]\nsetup = "touch built"\nconcurrency = 2'
     fruit_project(
-        folder, twist, config='checks = ["python -c 1"]\nsetup = "touch built"\nconcurrency = 2'
+        folder,
+        f"if 'probed' not in vars():\n    probed = True\n{indent(probes, '    ')}",
+        config=config,
+        log=False,
     )
+    git(folder, "worktree", "add", "-q", linked)
+    git(folder, "clone", "-q", ".", folder.with_name("clone"))
+    others = {"tools/env/pyvenv.cfg": "", f"{packages}/library/cases.csv": "input,expected\na,b\n"}
+    write_files(folder, {**copies, **others})
 
     task = install.go(folder)
 
     assert task["error"] is None
     assert task["result"]["holdout"]["candidate"] == 1
-    assert all(path.exists() for path in out_of_reach)
+    assert all(path.exists() for path in secrets)

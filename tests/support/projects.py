@@ -1,6 +1,7 @@
 """Small projects with a scripted agent, which stands in for a model in tests."""
 
 import json
+import os
 import subprocess
 import textwrap
 from collections import Counter
@@ -75,9 +76,12 @@ def write_files(folder, files):
     return folder
 
 
-def fruit_project(folder, twist="", cases=120, config="", files=None, commit=True):
-    """`twist` is code that runs before each reply, and may change `reply`."""
-    agent = AGENT.replace("CALLS", repr(str(_call_log(folder))))
+def fruit_project(folder, twist="", cases=120, config="", files=None, commit=True, log=True):
+    """`twist` is code that runs before each reply, and may change `reply`.
+
+    In a sandbox the agent cannot `log` its calls beside the project.
+    """
+    agent = AGENT.replace("CALLS", repr(str(_call_log(folder)) if log else os.devnull))
     toml = (
         '[agents.fruit]\nrun = "python agent.py"\nprompts = ["prompt.txt"]\ncases = "cases.csv"\n'
     )

@@ -13,6 +13,7 @@ from app.core import clock
 from app.core.database import Json, transaction
 from app.domain.agents.models import Agent
 from app.domain.evaluation.bench import Bench
+from app.domain.evaluation.case_copies import copies_on_disk
 from app.domain.evaluation.evaluators import latest_evaluator
 from app.domain.evaluation.models import Dataset, Evaluator
 from app.domain.evaluation.sealing import sealed_files
@@ -29,6 +30,7 @@ from app.domain.prompts.slugs import member_of
 from app.domain.regressions.checks import checks_of
 from app.domain.tasks.run import TaskRun
 from app.integrations.models import Models
+from app.integrations.sandbox.choice import chosen_sandbox
 from app.scanner.config import AgentConfig
 from schemas.prompts import PromptVersionSchema
 
@@ -68,6 +70,8 @@ def open_environment(
         package = (Agent.get(session, agent_id).detected or {}).get("package")
         dataset = dataset or _latest_dataset(session, agent_id)
     sealed = sealed_files(source, config.cases, dataset)
+    path = task.input.get("shell_path") or os.environ.get("PATH", os.defpath)
+    case_copies = copies_on_disk(source, sealed, path) if chosen_sandbox().name else []
     with scratch_folder() as stage:
         case_paths = [source.folder / name for name in sealed.names]
         environment = Environment(
@@ -77,10 +81,11 @@ def open_environment(
             models,
             task.processes,
             task.budget.usd_a_case_in_flight,
-            path=task.input.get("shell_path") or os.environ.get("PATH", os.defpath),
+            path=path,
             packages=[package] if package else [],
             case_files=source.copies_of(sealed.blobs, sealed.names),
             quoting_files=source.copies_of((), sealed.quoting),
+            case_copies=case_copies,
             copies=Copies(source.folder, config.copy, stage, case_paths, sealed.blobs),
             agent=Identity(**identity),
             files=files or {},

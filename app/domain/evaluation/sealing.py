@@ -21,6 +21,10 @@ class Sealed:
     blobs: set[str] = field(default_factory=set)
     # Other tables with holdout inputs, as an agent's FAQ may be. No editor is shown them.
     quoting: list[str] = field(default_factory=list)
+    # Where the command line read the files, which may be outside the project.
+    places: list[str] = field(default_factory=list)
+    # The fingerprints of the holdout's inputs.
+    holdout: set[str] = field(default_factory=set)
 
 
 def sealed_files(source: Source, declared: str | None, dataset: Dataset | None) -> Sealed:
@@ -37,7 +41,7 @@ def sealed_files(source: Source, declared: str | None, dataset: Dataset | None) 
         .where(Case.fingerprint.in_(of_holdout.correlate(None)))
     )
     with transaction() as session:
-        holdout = set(session.scalars(of_holdout))
+        holdout = sealed.holdout = set(session.scalars(of_holdout))
         kin = select(Dataset).where(Dataset.project_id == dataset.project_id, shares.exists())
         for each in [dataset, *session.scalars(kin)]:
             sealed.names.append(each.name)

@@ -29,8 +29,8 @@ from app.integrations.runners.model_meter import model_variables
 from app.integrations.runners.one_off import failure_of
 from app.integrations.runners.pipes import Command
 from app.integrations.runners.pythons import loaned_venv, shell_python_serves, venv_in
-from app.integrations.runners.sandbox import sandbox_prefix
 from app.integrations.runners.tracing_switches import TRACING_OFF
+from app.integrations.sandbox.confinement import Confinement
 from app.scanner.config import CONFIG_FILE, AgentConfig
 from app.scanner.slots.address import split_address
 from app.scanner.slots.prompt import full_text
@@ -63,6 +63,8 @@ class Environment:
     case_files: list[str]
     # Other files that hold some holdout inputs. Only editors go without them.
     quoting_files: list[str]
+    # The case files, their copies and their git histories, anywhere on this machine.
+    case_copies: list[Path]
     copies: Copies
     agent: Identity
     # Ratchet's own, such as a drafted runner. They join each worktree.
@@ -185,8 +187,10 @@ class Environment:
                     return now
         return registered
 
-    def _sandbox(self, *writable: Path) -> list[str]:
-        return sandbox_prefix(confinement(self.source, self.case_files, list(writable)))
+    def _sandbox(self, *writable: Path) -> Confinement:
+        lines = [self.config.run, self.config.setup, self.config.score_command, *self.config.checks]
+        uses_docker = "DOCKER_HOST" in self.granted or any("docker" in (x or "") for x in lines)
+        return confinement(self.source, self.case_copies, writable, uses_docker)
 
     def _make_variables(self) -> dict[str, str]:
         variables = {**self._basics(), **TRACING_OFF, "PYTHONUNBUFFERED": "1", "PYTHONUTF8": "1"}

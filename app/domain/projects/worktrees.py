@@ -20,7 +20,9 @@ def scratch_folder() -> Iterator[Path]:
     with FileLock(settings().home / "worktrees.lock"):
         for other in worktrees.iterdir():
             with suppress(OSError):
-                os.close(_hold(other))
+                # A private folder lasts as long as the folder that it belongs to.
+                if (owner := other.with_suffix("")).exists():
+                    os.close(_hold(owner))
                 shutil.rmtree(other, ignore_errors=True)
         folder = Path(tempfile.mkdtemp(dir=worktrees))
         held = _hold(folder)
@@ -28,7 +30,13 @@ def scratch_folder() -> Iterator[Path]:
         yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+        shutil.rmtree(private_folder(folder), ignore_errors=True)
         os.close(held)
+
+
+def private_folder(folder: Path) -> Path:
+    """Return where the sandbox keeps a HOME and a TMPDIR for the commands of this folder."""
+    return folder.with_name(f"{folder.name}.own")
 
 
 def _hold(folder: Path) -> int:

@@ -25,7 +25,6 @@ from app.integrations.editors.changes import LARGEST_FILE, changes, survey
 from app.integrations.editors.edit import Edit
 from app.integrations.editors.program import Account, Invocation, Program, json_objects
 from app.integrations.runners.pipes import Command
-from app.integrations.runners.sandbox import sandbox_prefix
 from app.integrations.runners.transcript import Transcript, transcribe
 
 _SECONDS = 900
@@ -137,7 +136,9 @@ class ProgramEditor:
         }
         login = [Path.home() / name for name in self._program.login_paths if not invocation.has_key]
         writable = [code.source.top_of(folder), home, *login]
-        sandbox = sandbox_prefix(confinement(code.source, code.protected.hidden, writable))
+        repository = code.source.top_of(code.source.folder)
+        sealed = [repository / path for path in code.protected.hidden]
+        sandbox = confinement(code.source, [*sealed, *code.environment.case_copies], writable)
         line = shlex.join(["exec", self._executable, *launch.arguments])
         return Command(line, folder, variables, sandbox)
 

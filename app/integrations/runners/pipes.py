@@ -8,11 +8,13 @@ import sys
 import termios
 import time
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from app.core.processes import Processes
+from app.integrations.sandbox.choice import sandboxed
+from app.integrations.sandbox.confinement import Confinement
 
 _LOG_BYTES = 4000
 _POLL_SECONDS = 0.2
@@ -28,19 +30,21 @@ class Command:
     line: str
     folder: Path
     variables: Mapping[str, str]
-    sandbox: Sequence[str] = ()
+    confinement: Confinement | None = None
 
 
 class Pipes:
     def __init__(self, command: Command, processes: Processes, output_cap: int) -> None:
+        shell = ["/bin/sh", "-c", command.line]
+        arguments, variables = sandboxed(shell, command.variables, command.confinement)
         reading, writing = os.pipe()
         # This end is never read. It shows when the command has started up and takes its input.
         self._unread = os.fdopen(reading, "rb", buffering=0)
         self._stdin = os.fdopen(writing, "wb", buffering=0)
         self._group = processes.start(
-            [*command.sandbox, "/bin/sh", "-c", command.line],
+            arguments,
             cwd=command.folder,
-            env=command.variables,
+            env=variables,
             stdin=self._unread,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

@@ -1,4 +1,4 @@
-"""ratchet doctor: checks this machine and the service. It starts and changes nothing."""
+"""ratchet doctor: checks this machine and the service. It starts no service."""
 
 import os
 import shutil
@@ -19,7 +19,7 @@ from app.integrations.brains.catalogue import connect
 from app.integrations.brains.choice import chosen_brain
 from app.integrations.git import git_line
 from app.integrations.local_models.launch import require_local_extra
-from app.integrations.runners.sandbox import why_no_sandbox
+from app.integrations.sandbox.choice import chosen_sandbox
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.terminal import json_option, out, plain, print_json
 from app.stack import control
@@ -145,9 +145,14 @@ def _brain_of_service() -> str:
 
 
 def _sandbox() -> str:
-    if reason := why_no_sandbox():
-        raise Advice(f"Evaluated code can read and write all that Ratchet can: {reason}.")
-    return "bubblewrap"
+    sandbox = chosen_sandbox()
+    refusals = "; ".join(sandbox.refusals)
+    if sandbox.name:
+        return f"{sandbox.name}, since {refusals}" if refusals else sandbox.name
+    risk = "Evaluated code can read and write all that Ratchet can"
+    if sandbox.is_missing:
+        raise Advice(f"{risk}: {refusals}. Go and Fix will ask before they edit code.")
+    raise Advice(f"{risk}: RATCHET_SANDBOX is off.")
 
 
 def _database() -> str:

@@ -7,7 +7,8 @@ environment:
   in RATCHET_URL: {type: null string}
   in RATCHET_ALLOWED_HOSTS: {type: string, default: ''}
   in RATCHET_AUTH: {type: string, enum: ['on', 'off'], default: 'on'}
-  in RATCHET_SANDBOX: {type: string, enum: [auto, 'off'], default: auto}
+  in RATCHET_SANDBOX: {type: string, enum: [auto, 'off', bubblewrap, landlock, seatbelt], default: auto}
+  in RATCHET_SANDBOX_WRITABLE: {type: string, default: ''}
   in RATCHET_PROJECTS_DIR: {type: null string, format: path}
   in RATCHET_DATABASE_URL: {type: null string}
   in RATCHET_REDIS_URL: {type: null string}

@@ -9,15 +9,14 @@ from pathlib import Path
 
 from rich.progress import track
 
-from app.core.account import ROOT_STORAGE
 from app.core.errors import Unavailable
 from app.core.processes import Processes
-from app.core.settings import settings
 from app.integrations.brains.endpoint import Endpoint
 from app.integrations.runners.command import CommandRunner, Ending, Habits
 from app.integrations.runners.model_meter import ModelMeter, model_variables
 from app.integrations.runners.pipes import Command
-from app.integrations.runners.sandbox import Confinement, sandbox_prefix
+from app.integrations.sandbox import places
+from app.integrations.sandbox.confinement import Confinement
 from app.interfaces.cli.client import Json
 from app.interfaces.cli.demo.repository import checkout
 from app.interfaces.cli.demo.tickets import Ticket
@@ -84,15 +83,17 @@ class Traffic:
             "OTEL_SERVICE_NAME": SERVICE,
             "OTEL_RESOURCE_ATTRIBUTES": ",".join(map("=".join, resource.items())),
         }
-        sandbox = sandbox_prefix(_confinement(folder))
+        sandbox = _confinement(folder)
         return Command(shlex.join([sys.executable, "router.py"]), folder, variables, sandbox)
 
 
 def _confinement(folder: Path) -> Confinement:
     """As in an evaluation, since the brain may have edited the router's code."""
-    sockets = last_state().sockets
+    sockets = [Path(name) for name in [last_state().sockets] if name]
     return Confinement(
+        private=folder / ".git" / "private",
         writable=[folder],
-        read_only=[Path(sys.prefix), Path(__file__).parents[4], settings().cache],
-        hidden=[settings().home, ROOT_STORAGE / "homes", *([Path(sockets)] if sockets else [])],
+        throwaway=places.shared_folders(),
+        read_only=places.installation(),
+        hidden=[*places.ratchets_secrets(), *places.shell_files(), *places.logins(), *sockets],
     )

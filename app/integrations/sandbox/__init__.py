@@ -1,0 +1,1 @@
+"""Confines evaluated code with the best sandbox that the system offers."""
