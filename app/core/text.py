@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from charset_normalizer import from_bytes
+import chardet
 
 from app.core.errors import InvalidInput
 
@@ -22,7 +22,6 @@ _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF8: "utf-8",
 }
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_NON_ASCII_RUN = re.compile(rb"[\x80-\xff]{4}")
 # Masking a short value, such as "1" or "prod", would garble ordinary text.
 _SHORTEST_SECRET = 8
 MASK = "[secret]"
@@ -40,32 +39,44 @@ class Decoded:
 
 
 def decode(content: bytes, name: str) -> Decoded:
-    mark, encoding = _mark(content), recognise_encoding(content, name)
+    mark, encoding = _mark(content), recognise_encoding(content) or "utf-8"
     try:
         return Decoded(content[len(mark) :].decode(encoding), encoding, mark)
     except UnicodeDecodeError as error:
-        if encoding != "utf-8":
-            raise _not_text(name) from None
+        if not (mark == codecs.BOM_UTF8 or _is_damaged_utf8(content)):
+            raise not_text(name) from None
         line = content.count(b"\n", 0, len(mark) + error.start) + 1
         raise InvalidInput(
             f"{name} is UTF-8 but for a stray byte in line {line}. Retype it."
         ) from None
 
 
-def recognise_encoding(sample: bytes, name: str) -> str:
-    if mark := _mark(sample):
+def recognise_encoding(content: bytes) -> str | None:
+    """Return Python's name for the encoding, with its byte order. None for binary data."""
+    if mark := _mark(content):
         return _BYTE_ORDER_MARKS[mark]
-    if encoding := "utf-8" if _is_damaged_utf8(sample) else _guess_encoding(sample):
-        return encoding
-    raise _not_text(name)
+    found = chardet.detect(
+        content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(content) + 1
+    )["encoding"]
+    # Text that is written back to an ASCII file may need more than ASCII.
+    if found == "ascii" or _is_damaged_utf8(content):
+        return "utf-8"
+    return found and codecs.lookup(found).name
+
+
+def not_text(name: str) -> InvalidInput:
+    return InvalidInput(f"{name} is not text in an encoding that Ratchet knows. Save it as UTF-8.")
+
+
+def encoding_note(name: str, encoding: str) -> str | None:
+    """Return what to tell the user when the encoding was a guess."""
+    if encoding.startswith("utf"):
+        return None
+    return f"{name} was read as {encoding}. If that is wrong, save it as UTF-8."
 
 
 def _mark(content: bytes) -> bytes:
     return next((mark for mark in _BYTE_ORDER_MARKS if content.startswith(mark)), b"")
-
-
-def _not_text(name: str) -> InvalidInput:
-    return InvalidInput(f"{name} is not text in an encoding that Ratchet knows. Save it as UTF-8.")
 
 
 def _is_damaged_utf8(content: bytes) -> bool:
@@ -77,21 +88,6 @@ def _is_damaged_utf8(content: bytes) -> bool:
         beyond_ascii = len(text) - len(text.encode("ascii", errors="ignore"))
         return text.count("\ufffd") < beyond_ascii / 2
     return False
-
-
-def _guess_encoding(content: bytes) -> str | None:
-    if content.count(0) < len(content) / 10 or not content:
-        for encoding in ("utf-8", "cp1252"):
-            # Western text has lone accents, too few for a detector to tell code pages apart.
-            if encoding == "cp1252" and _NON_ASCII_RUN.search(content):
-                break
-            try:
-                content.decode(encoding)
-            except UnicodeDecodeError:
-                continue
-            return encoding
-    guess = from_bytes(content).best()
-    return guess.encoding if guess else None
 
 
 def storable(value: Any) -> Any:

@@ -66,6 +66,35 @@ def test_every_cell_reads_back_as_it_was_typed(rows, separator):
     assert pairs(file.getvalue()) == rows
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("zapłaciłem dwa razy", "cp1250"),
+        ("Я заплатил дважды за один заказ", "cp1251"),
+        ("Siparişim nerede, ödemeyi gönderdiğim halde gelmedi", "cp1254"),
+        ("二重に支払いました。返金してください", "cp932"),
+    ],
+)
+def test_text_in_a_windows_code_page_is_read(text, encoding):
+    assert pairs(f'input,expected\n"{text}",billing\n'.encode(encoding)) == [(text, "billing")]
+
+
+@pytest.mark.parametrize(
+    ("rows", "cases"),
+    [
+        (
+            '"Hello, there" ,greeting\nbye,"farewell" \n',
+            [("Hello, there", "greeting"), ("bye", "farewell")],
+        ),
+        ('"a" ,"two\nlines" \r\nb, "c, d"', [("a", "two\nlines"), ("b", "c, d")]),
+        ('"say ""a"" , b " , x', [('say "a" , b ', " x")]),
+        (' "Hi" he said,x', [(' "Hi" he said', "x")]),
+    ],
+)
+def test_spaces_around_a_quoted_cell_are_no_part_of_it(rows, cases):
+    assert pairs(f"input,expected\n{rows}") == cases
+
+
 def test_json_values_keep_their_types():
     assert pairs('{"input": {"b": 1, "a": [2]}, "expected": false}') == [
         ({"b": 1, "a": [2]}, False)
@@ -81,7 +110,7 @@ def test_rows_without_an_answer_are_counted_and_never_given_one():
     ("content", "remark"),
     [
         (b"id,question,context,answer\n1,q,c,a\n", "only `question` from cases, and not context."),
-        ("input,expected\npłatność,a\n".encode("cp1250"), "was read as cp1252"),
+        ("input,expected\npłatność,a\n".encode("cp1250"), "was read as cp1250"),
         (b'input\texpected\n"broken\ta\nmy tv is 32"\tb\n', "line 2, opens a quote"),
     ],
 )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from app.core.errors import InvalidInput
-from app.core.text import decode
+from app.core.text import decode, encoding_note
 from app.integrations.case_files.columns import ColumnChoice
 from app.integrations.case_files.delimited import read_delimited
 from app.integrations.case_files.json_lines import read_json_objects
@@ -53,10 +53,8 @@ def _read(content: bytes, name: str, choice: ColumnChoice, remarks: list[str]) -
     if content.startswith(WORKBOOK_STARTS):
         return read_workbook(content, name, choice, remarks)
     decoded = decode(content, name)
-    if not decoded.encoding.startswith("utf"):
-        remarks.append(
-            f"{name} was read as {decoded.encoding}. If that is wrong, save it as UTF-8."
-        )
+    if note := encoding_note(name, decoded.encoding):
+        remarks.append(note)
     text = decoded.text.lstrip("\ufeff").rstrip("\x1a")
     if not text.strip():
         raise InvalidInput(f"{name} is empty. It needs the columns `input` and `expected`.")

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import BinaryIO, Self, TextIO
 
 from app.core.errors import InvalidInput, TooLarge
-from app.core.text import recognise_encoding
+from app.core.text import not_text, recognise_encoding
 
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _GZIP_START = b"\x1f\x8b"
@@ -83,7 +83,9 @@ def as_text_file(file: SavedFile) -> SavedText:
     )
     if not is_wide and _decodes(file, "utf-8"):
         return SavedText(file, "utf-8", has_stray_bytes=False)
-    encoding = recognise_encoding(head if is_wide else _lines_beyond_ascii(file), file.name)
+    encoding = recognise_encoding(head if is_wide else _lines_beyond_ascii(file))
+    if encoding is None:
+        raise not_text(file.name)
     return SavedText(file, encoding, has_stray_bytes=not _decodes(file, encoding))
 
 

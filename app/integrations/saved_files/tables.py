@@ -1,8 +1,9 @@
 """CSV and its relatives."""
 
 import csv
+import re
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import TextIO
@@ -13,6 +14,7 @@ _SEPARATORS = ",;\t|"
 # Room for a title, notes and Excel's "sep=;" above the header.
 _HEADER_WITHIN = 30
 _LARGEST_ROW = 16 * 2**20
+_SPACE_AND_QUOTE = re.compile(' +"')
 
 
 class Table:
@@ -22,17 +24,15 @@ class Table:
         csv.field_size_limit(_LARGEST_ROW)
         self._lines = _Lines(stream)
         self.separator, self.header, self._padded = self._find_header(is_header)
+        self._strict = self._reader(self._lines)
 
     def __iter__(self) -> Iterator[Record | Damaged]:
         """Each Record holds a list of cells. Empty rows and repeated headers are left out."""
         header = [name.strip() for name in self.header]
-        reader = csv.reader(
-            self._lines, delimiter=self.separator, strict=True, skipinitialspace=self._padded
-        )
         while True:
             line = self._lines.start_row()
             try:
-                cells = next(reader)
+                cells = self._read_row(line)
             except StopIteration:
                 return
             except csv.Error:
@@ -52,6 +52,24 @@ class Table:
                 )
             elif any(bare) and [bare[0].lstrip("\ufeff"), *bare[1:]] != header:
                 yield Record(line, bare if self._padded else cells)
+
+    def _read_row(self, line: int) -> list[str]:
+        """Read one row. Spaces outside the quotes of a quoted cell are no part of the cell."""
+        with suppress(csv.Error):
+            cells = next(self._strict)
+            if self.separator == "\t" or not any(map(_SPACE_AND_QUOTE.match, cells)):
+                return cells
+        self._lines.return_to(line)
+        # This finds where the row ends, but keeps the spaces and forgives stray quotes.
+        next(csv.reader(self._lines, delimiter=self.separator, skipinitialspace=True))
+        mark = re.escape(self.separator)
+        cell = rf' *+("(?:[^"]++|"")*+") *+(?=[{mark}\r\n]|\Z)|([^{mark}]++)'
+        return next(self._reader([re.sub(cell, r"\1\2", self._lines.row_text())]))
+
+    def _reader(self, lines: Iterable[str]) -> Iterator[list[str]]:
+        return csv.reader(
+            lines, delimiter=self.separator, strict=True, skipinitialspace=self._padded
+        )
 
     def _find_header(
         self, is_header: Callable[[Sequence[str]], bool]
@@ -98,7 +116,11 @@ class _Lines:
         self._row, self._row_size = [], 0
         return self._row_line
 
+    def row_text(self) -> str:
+        return "".join(self._row)
+
     def return_to(self, line: int) -> None:
+        self._row_size = 0
         while self._row_line + len(self._row) > line:
             self._again.appendleft(self._row.pop())
 

@@ -6,7 +6,7 @@ from itertools import islice
 from zoneinfo import ZoneInfo
 
 from app.core.errors import InvalidInput
-from app.core.text import counted, storable
+from app.core.text import counted, encoding_note, storable
 from app.integrations.saved_files.disk_counter import DiskCounter
 from app.integrations.saved_files.numbers import DecimalMark
 from app.integrations.saved_files.opening import WORKBOOK_STARTS, SavedFile, as_text_file, unpacked
@@ -87,8 +87,8 @@ def _items(file: SavedFile, hints: Hints, report: Report) -> Iterator[tuple[str,
     text = as_text_file(file)
     records = FileRecords.of(text)
     spelling = _spelling(records, hints)
-    if not text.encoding.startswith("utf"):
-        spelling.note(f"The file was read as {text.encoding}. If that is wrong, save it as UTF-8.")
+    if note := encoding_note("The file", text.encoding):
+        spelling.note(note)
     if text.has_stray_bytes:
         spelling.note(f"Some bytes are not {text.encoding}, and were replaced with \ufffd.")
     known = _recognised(records)

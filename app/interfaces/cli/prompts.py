@@ -6,10 +6,11 @@ from urllib.parse import quote
 import click
 
 from app.core.errors import InvalidInput
-from app.core.text import decode, one_line, shorten
+from app.core.text import decode, encoding_note, one_line, shorten
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.project_choice import choose_project, project_option
 from app.interfaces.cli.terminal import (
+    err,
     json_option,
     out,
     plain,
@@ -64,11 +65,14 @@ def show(agent: str, version: int | None, as_json: bool) -> None:
 @json_option
 def push(agent: str, file: BinaryIO, project: str | None, as_json: bool) -> None:
     """Add FILE (- for standard input) as a version. The first is active, later ones are drafts."""
-    text = decode(file.read(), getattr(file, "name", "The input")).text
+    name = getattr(file, "name", "The input")
+    decoded = decode(file.read(), name)
+    if note := encoding_note(name, decoded.encoding):
+        err.print(plain(note))
     client = Client.connect()
     if project:
         client.stay_in(choose_project(client, project, first_name=agent)["id"])
-    prompt = client.post(_path(agent), {"text": text})
+    prompt = client.post(_path(agent), {"text": decoded.text})
     if as_json:
         print_json(prompt)
     elif prompt["state"] == "active":
