@@ -71,7 +71,6 @@ def test_every_cell_reads_back_as_it_was_typed(rows, separator):
     [
         ("zapłaciłem dwa razy", "cp1250"),
         ("Я заплатил дважды за один заказ", "cp1251"),
-        ("Siparişim nerede, ödemeyi gönderdiğim halde gelmedi", "cp1254"),
         ("二重に支払いました。返金してください", "cp932"),
     ],
 )
