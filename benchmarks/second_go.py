@@ -12,7 +12,7 @@ from functools import cache, partial
 from itertools import product
 from statistics import fmean
 
-from app.domain.evaluation.results import Result
+from app.domain.execution.rollouts import Rollout
 from app.domain.search.plan import Plan
 from app.domain.search.turn import Turn
 from benchmarks.simulation.project import Brain, Project
@@ -32,7 +32,7 @@ class SecondGo:
 def second_go(name: str, seed: int, remembers: bool, brain_repeats: bool) -> SecondGo:
     world, asked = World(WORLDS[name], seed), list[tuple[str, int]]()
 
-    def agent(prompt: str, case: int) -> Result:
+    def agent(prompt: str, case: int) -> Rollout:
         asked.append((prompt, case))
         return world.agent(prompt, case)
 

@@ -94,6 +94,9 @@ class CaseResultSchema(Schema):
     cost_usd = fields.Float(required=True, allow_none=True)
     output = fields.String(required=True, allow_none=True)
     error = fields.String(required=True, allow_none=True)
+    rollout_id = fields.UUID(
+        required=True, allow_none=True, metadata=about("Of several repeats, the worst.")
+    )
 
 
 class ComparedCaseSchema(Schema):

@@ -12,7 +12,7 @@ _TOPICS = {
     "access": ("sign_in",),
     "agents": ("agent_prompt",),
     "datasets": ("answer_review",),
-    "improvements": ("selection",),
+    "improvements": ("rollouts", "selection"),
     "model": ("model_choice",),
     "notifications": ("alert_inbox",),
     "projects": ("secrets",),

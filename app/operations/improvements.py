@@ -5,11 +5,15 @@ from uuid import UUID
 
 from sqlalchemy import Uuid, any_, literal
 from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy.orm import Session
 
 from app.core.database import Json
+from app.core.text import shorten
 from app.domain.access.models import Scope
 from app.domain.agents.models import Agent
 from app.domain.evaluation.models import Case
+from app.domain.execution.rollout_store import rollouts_by_id
+from app.domain.execution.rollouts import NOT_RUN, joined
 from app.domain.improvements.models import Improvement
 from app.domain.search.models import Attempt
 from app.domain.tasks.models import Task
@@ -24,6 +28,8 @@ from schemas.improvements import (
     ImprovementPageSchema,
     ImprovementSchema,
 )
+
+_SHOWN_CHARACTERS = 1000
 
 
 @operation("GET /api/tasks/{task_id}/attempts", request=PageQuerySchema, reply=AttemptPageSchema)
@@ -72,17 +78,30 @@ def list_compared_cases(
     It needs an admin key, also on loopback. Never show these rows to a model that proposes changes.
     """
     context.caller.require_holdout()
-    results = Improvement.get(context.session, improvement_id).case_scores
-    ids = [UUID(case) for case, result in results.items() if outcome in (None, result["outcome"])]
+    compared = Improvement.get(context.session, improvement_id).compared_cases
+    ids = [UUID(case) for case, each in compared.items() if outcome in (None, each["outcome"])]
     found = page(context.session, Case, Case.id == any_(literal(ids, ARRAY(Uuid))), **paging)
-    return found.shown_as(
-        lambda case: {
-            "case_id": case.id,
-            "input": case.input,
-            "expected": case.expected,
-            **results[str(case.id)],
-        }
-    )
+
+    def shown(case: Case) -> Json:
+        each = compared[str(case.id)]
+        sides = {side: _side(context.session, each[side]) for side in ("baseline", "candidate")}
+        return {"case_id": case.id, "input": case.input, "expected": case.expected, **each, **sides}
+
+    return found.shown_as(shown)
+
+
+def _side(session: Session, rollout_ids: list[str]) -> Json:
+    runs = rollouts_by_id(session, map(UUID, rollout_ids))
+    rollout = joined([runs[UUID(each)] for each in rollout_ids] or [NOT_RUN])
+    return {
+        **{
+            name: getattr(rollout, name)
+            for name in ("score", "reliability", "latency_ms", "cost_usd")
+        },
+        "output": rollout.text and shorten(rollout.text, _SHOWN_CHARACTERS),
+        "error": rollout.error and shorten(rollout.error, _SHOWN_CHARACTERS),
+        "rollout_id": rollout.id,
+    }
 
 
 @operation("GET /api/improvements/{improvement_id}/patch", reply=None)

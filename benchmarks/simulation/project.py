@@ -8,7 +8,7 @@ from hashlib import sha1
 from uuid import UUID, uuid4
 
 from app.domain.evaluation.models import Case, Split
-from app.domain.evaluation.results import Result
+from app.domain.execution.rollouts import Rollout
 from app.domain.improvements.holdout import next_use
 from app.domain.improvements.models import HoldoutUse, Improvement
 from app.domain.improvements.verification import has_had_its_chance, verify
@@ -28,7 +28,7 @@ PROMPT = "Route the ticket."
 _PATH, _BASE = "prompt.txt", "base"
 
 # From a prompt and a case's number.
-Agent = Callable[[str, int], Result]
+Agent = Callable[[str, int], Rollout]
 
 
 @cache
@@ -65,7 +65,7 @@ class Task:
     def __init__(self, agent: Agent, max_calls: int) -> None:
         self._id, self._agent, self._left = uuid4(), agent, max_calls
         self.prompts = {_BASE: PROMPT}
-        self.paid: dict[tuple[str, int, bool], Result] = {}
+        self.paid: dict[tuple[str, int, bool], Rollout] = {}
 
     def read(self, path: str) -> bytes:
         return PROMPT.encode()
@@ -78,7 +78,7 @@ class Task:
     def patch(self, revision: str) -> bytes:
         return self.prompts[revision].encode()
 
-    def result(self, revision: str, case: Case, second_try: bool = False) -> Result:
+    def result(self, revision: str, case: Case, second_try: bool = False) -> Rollout:
         key = (revision, case.id.int, second_try)
         if key not in self.paid:
             if limit := self.shortfall(1):
@@ -86,12 +86,12 @@ class Task:
             self.paid[key] = self._agent(self.prompts[revision], key[1])
         return self.paid[key]
 
-    def results(self, revision: str, cases: Sequence[Case], stage: str) -> Iterator[Result]:
+    def results(self, revision: str, cases: Sequence[Case], stage: str) -> Iterator[Rollout]:
         return (self.result(revision, case) for case in cases)
 
     def run_all(
         self, jobs: Sequence[tuple[str, Case]], stage: str, second_try: bool = False
-    ) -> Iterator[Result]:
+    ) -> Iterator[Rollout]:
         return (self.result(revision, case, second_try) for revision, case in jobs)
 
     def failed_check(self, revision: str) -> None:

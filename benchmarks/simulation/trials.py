@@ -5,17 +5,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from math import exp
 
-from app.domain.evaluation.results import Result
+from app.domain.execution.rollouts import Ending, Rollout
 from app.domain.search.goals import LATENCY
 from app.domain.search.objective import Objective
 from app.domain.search.plan import make_plan
 from app.domain.search.turn import Turn
-from app.integrations.runners.command import Ending
 from benchmarks.simulation.project import PROMPT, Agent, Brain, Project
 
 TRAIN, VALIDATION, HOLDOUT = 75, 75, 100
 _MAX_CALLS = 1000
-_RIGHT, _WRONG = (Result(Ending.ANSWERED, score, "queue") for score in (1.0, 0.0))
+_RIGHT, _WRONG = (Rollout(Ending.ANSWERED, score, "queue") for score in (1.0, 0.0))
 _GAIN = "Mind the queue."
 
 
@@ -30,7 +29,7 @@ def no_change(seed: int, presses: int = 1, forgets: bool = False) -> Trial:
     chance = random.Random(seed)
     odds = [chance.betavariate(1.5, 1) for _ in range(TRAIN + VALIDATION + HOLDOUT)]
 
-    def agent(prompt: str, case: int) -> Result:
+    def agent(prompt: str, case: int) -> Rollout:
         return _RIGHT if chance.random() < odds[case] else _WRONG
 
     return _press(agent, _rewording(chance), Objective(), presses, forgets)
@@ -41,11 +40,11 @@ def no_change_in_latency(seed: int, presses: int = 1) -> Trial:
     chance, level = random.Random(seed), 0.0
     sizes = [chance.lognormvariate(6, 0.5) for _ in range(TRAIN + VALIDATION + HOLDOUT)]
 
-    def agent(prompt: str, case: int) -> Result:
+    def agent(prompt: str, case: int) -> Rollout:
         nonlocal level
         level += chance.gauss(-0.002, 0.03)
         latency = sizes[case] * exp(level + chance.gauss(0, 0.3))
-        return Result(Ending.ANSWERED, 1.0, "queue", latency_ms=latency)
+        return Rollout(Ending.ANSWERED, 1.0, "queue", latency_ms=latency)
 
     return _press(agent, _rewording(chance), Objective(LATENCY), presses)
 

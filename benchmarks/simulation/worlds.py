@@ -11,8 +11,7 @@ from functools import cache
 from math import prod
 from statistics import fmean
 
-from app.domain.evaluation.results import Result
-from app.integrations.runners.command import Ending
+from app.domain.execution.rollouts import Ending, Rollout
 from benchmarks.simulation.project import PROMPT
 
 TRAIN = VALIDATION = 90
@@ -61,7 +60,7 @@ class World:
         self._luck = [self._random.random() for _ in range(_UNSEEN.start)]
         self._read = cache(self._read_prompt)
 
-    def agent(self, prompt: str, case: int) -> Result:
+    def agent(self, prompt: str, case: int) -> Rollout:
         luck = self._luck[case]
         if self._laws.churn:
             worded = random.Random(f"{self._seed} {case} {prompt}")
@@ -69,7 +68,7 @@ class World:
         if self._random.random() < self._laws.noise:
             luck = self._random.random()
         is_right = luck < self._chance(prompt, case)
-        return Result(Ending.ANSWERED, float(is_right), f"queue {case % 7 if is_right else 9}")
+        return Rollout(Ending.ANSWERED, float(is_right), f"queue {case % 7 if is_right else 9}")
 
     def true_score(self, prompt: str) -> float:
         return fmean(self._chance(prompt, case) for case in _UNSEEN)

@@ -9,8 +9,8 @@ import pytest
 from app.core.errors import InvalidInput
 from app.domain.evaluation.preflight import noise_note, why_changes_do_not_run
 from app.domain.evaluation.scorer_checks import require_sound_scorer
+from app.domain.execution.rollouts import Ending
 from app.domain.tasks.budget import BudgetSpent
-from app.integrations.runners.command import Ending
 from tests.support.benches import Rig
 
 pytestmark = pytest.mark.usefixtures("database")

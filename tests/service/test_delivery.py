@@ -42,7 +42,12 @@ def improvement_of(agent, verified=True, change=CHANGE):
         patch=source.patch(revision),
     )
     shutil.rmtree(settings().home / "mirrors" / f"{project.id}.git")
-    verdict = {"goal": "quality", "verified": verified, "reason": "The verdict.", "case_scores": {}}
+    verdict = {
+        "goal": "quality",
+        "verified": verified,
+        "reason": "The verdict.",
+        "compared_cases": {},
+    }
     return stored(Improvement(agent_id=agent.id, attempt=attempt, **verdict))
 
 

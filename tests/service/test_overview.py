@@ -110,7 +110,7 @@ def test_only_the_latest_verified_improvement_of_a_goal_waits(database):
     def improvement(goal, verified=True):
         blank = dict.fromkeys(("proposer", "summary", "reason", "base_revision"), "")
         attempt = stored(Attempt(task_id=held_task().id, number=1, status="finalist", **blank))
-        verdict = {"goal": goal, "verified": verified, "reason": "", "case_scores": {}}
+        verdict = {"goal": goal, "verified": verified, "reason": "", "compared_cases": {}}
         return str(stored(Improvement(agent_id=agent.id, attempt_id=attempt.id, **verdict)).id)
 
     improvement("quality")

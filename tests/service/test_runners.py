@@ -1,17 +1,15 @@
 """Callables, prompt-only agents and the run's own service. The model is scripted."""
 
-import json
-
 import pytest
 
 from app.core.database import transaction
 from app.domain.execution import throttle
+from app.domain.execution.rollouts import Ending
 from app.domain.memory import agent_memory
 from app.domain.prompts.registry import add_version, revision_of
 from app.domain.prompts.slugs import member_of
 from app.domain.tasks.budget import BudgetSpent
 from app.domain.tasks.run import TaskRun
-from app.integrations.runners.command import Ending
 from schemas.prompts import PromptVersionSchema
 from tests.support.benches import Rig
 from tests.support.scripted_model import Raw
@@ -52,7 +50,7 @@ def the_number(messages):
 def test_a_callable_may_be_async_print_anything_and_return_objects(folder):
     agent = """
 import asyncio, dataclasses, importlib.util, os, sys, pydantic
-assert not any(map(importlib.util.find_spec, ["workers", "model_meter"]))
+assert not any(map(importlib.util.find_spec, ["workers", "protocol"]))
 assert os.environ["OTEL_SDK_DISABLED"] == "true"
 LOOPS = set()
 @dataclasses.dataclass
@@ -166,7 +164,7 @@ def answer(_):
         with transaction() as session:
             agent_memory.record(session, rig.agent_id, "drink", "hates tea")
         revisions = rig.base, bench.source.commit({"p.txt": b"Edited"}), bench.with_prompt("Draft")
-        seen = [json.loads(bench.result(revision, rig.cases[0]).output) for revision in revisions]
+        seen = [bench.result(revision, rig.cases[0]).output for revision in revisions]
     assert [(each["text"], each["version"]) for each in seen] == [
         ("Active", 1),
         ("Edited", 2),

@@ -8,7 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from app.core.programs import installed
-from app.integrations.runners.model_meter import BROKEN_MARK
+from app.domain.execution.rollouts import BROKEN_MARK
 from tests.support.projects import commit_all
 from tests.support.scripted_model import Raw, ScriptedModel
 

@@ -196,7 +196,7 @@ class Live:
                 goal="latency",
                 verified=True,
                 reason="It was quicker.",
-                case_scores={},
+                compared_cases={},
                 selected_at=clock.now() if selected else None,
             )
             session.add(improvement)

@@ -7,7 +7,8 @@ import time
 import pytest
 
 from app.core.processes import Processes
-from app.integrations.runners.command import CommandRunner, Ending
+from app.domain.execution.protocol import CommandRunner
+from app.domain.execution.rollouts import Ending
 from app.integrations.runners.pipes import Command
 from tests.support.installs import is_alive, wait_until
 
@@ -134,4 +135,4 @@ reply(input(), output=reading)
 """)
     answer = ask("a")
     # The clock starts when the agent reads, so no load can make this true of the half second.
-    assert answer.seconds < time.monotonic() - answer.output + 0.25
+    assert answer.latency_ms / 1000 < time.monotonic() - answer.output + 0.25

@@ -1,10 +1,11 @@
 import pytest
 
 from app.core.errors import InvalidInput
+from app.domain.evaluation.models import Case
 from app.domain.evaluation.scorers import structured, text
 from app.domain.evaluation.scorers.catalogue import pin_scorer
-from app.domain.evaluation.scorers.grade import Submission
 from app.domain.execution.prompt_filling import messages_for
+from app.domain.execution.rollouts import Ending, Rollout
 from app.scanner.config import AgentConfig, parse_config
 from app.scanner.slots.template import Template
 
@@ -56,7 +57,11 @@ from app.scanner.slots.template import Template
 )
 def test_a_scorer_scores_and_says_why(monkeypatch, scorer, keys, output, expected, score, feedback):
     monkeypatch.setattr(text, "_REGEX_SECONDS", 0.1)
-    grade = scorer(Submission("input", expected, output), AgentConfig(**keys))
+    grade = scorer(
+        Case(input="input", expected=expected),
+        Rollout(Ending.ANSWERED, output=output),
+        AgentConfig(**keys),
+    )
     assert grade.score == score
     assert feedback in grade.feedback
 

@@ -6,9 +6,8 @@ from functools import cache
 import pytest
 
 from app.domain.evaluation.breakage import Broken
-from app.domain.evaluation.results import Result
 from app.domain.evaluation.sensitivity import behaves_differently
-from app.integrations.runners.command import Ending
+from app.domain.execution.rollouts import Ending, Rollout
 
 RUNS = 300
 VARIANTS = [Broken("removed", ("mark",)), Broken("garbled", ("mark",))]
@@ -22,7 +21,7 @@ def share_that_passes(noise, is_sensitive):
         def sample(revision, case, run):
             usual = "zzz" if is_sensitive and revision == "garbled" else case
             answer = draw.choice(["aaa", "bbb", "ccc", "ddd"]) if draw.random() < noise else usual
-            return Result(Ending.ANSWERED, None, answer)
+            return Rollout(Ending.ANSWERED, None, answer)
 
         return behaves_differently(sample, "baseline", VARIANTS, ["aaa", "bbb", "ccc"])
 

@@ -8,12 +8,11 @@ import pytest
 
 from app.core.errors import Unavailable
 from app.domain.evaluation.models import Split
-from app.domain.evaluation.results import NOT_RUN, Result
+from app.domain.execution.rollouts import NOT_RUN, Ending, Rollout
 from app.domain.improvements import holdout_runs
 from app.domain.improvements.holdout import next_use
 from app.domain.search.plan import make_plan
 from app.domain.search.turn import Turn
-from app.integrations.runners.command import Ending
 from benchmarks.search_efficiency import ratchet, stock
 from benchmarks.second_go import second_go
 from benchmarks.simulation.project import PROMPT, Brain, Project, cases
@@ -22,11 +21,11 @@ from benchmarks.simulation.trials import no_change, no_change_in_latency, true_g
 PLAN = make_plan(1000, 40, 50)
 # It leaves no calls to ask every case again.
 TIGHT_PLAN = make_plan(150, 40, 50)
-CRASH = Result(Ending.EXITED, 0.0)
+CRASH = Rollout(Ending.EXITED, 0.0)
 
 
 def scored(is_right):
-    return Result(Ending.ANSWERED, float(bool(is_right)), "queue")
+    return Rollout(Ending.ANSWERED, float(bool(is_right)), "queue")
 
 
 def always(line):

@@ -3,26 +3,37 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from app.domain.evaluation.results import Result, joined
+from app.domain.execution.rollouts import Ending, Rollout, joined
 from app.domain.improvements import verdict as verdicts
 from app.domain.improvements.guardrail import fewest_units, quality_guardrail
 from app.domain.improvements.trade_off import trade_off
 from app.domain.search.goals import COST, CUSTOM, LATENCY, RELIABILITY
+from app.domain.search.means import Means, means
 from app.domain.search.objective import Objective, QualityBasis
-from app.domain.search.readings import Means, Reading, means
-from app.integrations.runners.command import Ending
 from app.stats.intervals import lower_bound
 
-CRASH = Reading(score=0, quality=0, reliability=0)
+CRASH = Rollout(Ending.EXITED, score=0, quality=0)
 
 
 def judge(units, baseline, finalists, use, min_effect):
-    before, *after = ([Reading(score) for score in side] for side in (baseline, *finalists))
+    before, *after = (
+        [Rollout(Ending.ANSWERED, score) for score in side] for side in (baseline, *finalists)
+    )
     return verdicts.judge(Objective(min_effect=min_effect), units, before, after, use)
 
 
 def answers(amounts, quality=1.0, answer="a"):
-    return [Reading(quality, quality, 1.0, amount, amount, answer) for amount in amounts]
+    return [
+        Rollout(
+            Ending.ANSWERED,
+            quality,
+            quality=quality,
+            latency_ms=amount,
+            cost_usd=amount,
+            output_hash=answer,
+        )
+        for amount in amounts
+    ]
 
 
 def decide(goal, baseline, finalist, **options):
@@ -149,18 +160,18 @@ def test_without_a_scorer_only_an_unchanged_answer_is_known_to_be_no_worse():
 
 
 def said(output, score=None, cost=None):
-    return Result(Ending.ANSWERED, score, output[:5], cost_usd=cost, whole_outputs=(output,))
+    return Rollout(Ending.ANSWERED, score, output, cost_usd=cost)
 
 
 def test_the_guardrail_reads_the_whole_answer_of_every_repeat():
-    custom = Objective(CUSTOM, quality_scorer=lambda output, _: float(output == "purple"))
-    repeats = [said("purple", 0), said("ok", 1), said("ok", 1), Result(Ending.EXITED, 0)]
+    custom = Objective(CUSTOM, quality_scorer=lambda _, run: float(run.output == "purple"))
+    repeats = [said("purple", 0), said("ok", 1), said("ok", 1), Rollout(Ending.EXITED, 0)]
     assert custom.read(None, joined(repeats[:3])).quality == pytest.approx(1 / 3)
     assert custom.read(None, joined(repeats)).quality == pytest.approx(1 / 4)
 
     unscored = Objective(LATENCY, basis=QualityBasis.SAME_ANSWERS)
     same, again, changed = (
-        unscored.read(None, joined([said("purple"), said(second)])).answer
+        unscored.read(None, joined([said("purple"), said(second)])).output_hash
         for second in ("purple", "purple ", "purplish")
     )
     assert same == again != changed

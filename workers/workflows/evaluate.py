@@ -12,7 +12,7 @@ from app.domain.evaluation.gate import Outcome, rule
 from app.domain.evaluation.models import Case, Evaluator, Split
 from app.domain.evaluation.opening import open_bench
 from app.domain.evaluation.regression_runs import first_failure
-from app.domain.evaluation.results import Result
+from app.domain.execution.rollouts import Rollout
 from app.domain.projects.models import Project
 from app.domain.projects.revisions import base_at
 from app.domain.projects.sources import Base, Source
@@ -28,7 +28,7 @@ _SHOWN_CHARACTERS = 300
 
 @dataclass(frozen=True)
 class _Measured:
-    results: list[Result]
+    results: list[Rollout]
     scores: list[float | None]
     # Why each regression check failed, by its name.
     regressions: dict[str, str]
@@ -144,7 +144,7 @@ def _worst(cases: list[Case], own: _Measured, theirs: _Measured | None) -> list[
             "case_id": str(case.id),
             "input": _cut(case.input),
             "expected": _cut(case.expected),
-            "output": _cut(result.output),
+            "output": _cut(result.text),
             "error": _cut(result.error),
             "score": score,
         }

@@ -14,7 +14,7 @@ from app.domain.approvals.proposals import present, untested
 from app.domain.evaluation.datasets import cases_of
 from app.domain.evaluation.models import Case, Evaluator, Split
 from app.domain.evaluation.opening import open_bench
-from app.domain.evaluation.results import Result
+from app.domain.execution.rollouts import Rollout
 from app.domain.improvements.guardrail import quality_guardrail
 from app.domain.issues.known_secrets import masker_for
 from app.domain.tasks.budget import BudgetSpent
@@ -61,7 +61,7 @@ def _measure(task: TaskRun, proposal: Proposal, evaluator: Evaluator, cases: lis
         return {**test, "evaluator_id": str(evaluator.id), "notes": list(bench.environment.notes)}
 
 
-def _summed_up(cases: list[Case], pairs: list[tuple[Result, Result]], measure: str) -> Json:
+def _summed_up(cases: list[Case], pairs: list[tuple[Rollout, Rollout]], measure: str) -> Json:
     old, new = ([getattr(pair[side], measure) for pair in pairs] for side in (0, 1))
     both = [pair for pair in zip(old, new, strict=True) if None not in pair]
     if not both:

@@ -16,9 +16,8 @@ from app.domain.evaluation.preflight import (
     require_working_agent,
     why_changes_do_not_run,
 )
-from app.domain.evaluation.results import Result
 from app.domain.evaluation.scorer_checks import require_sound_scorer
-from app.integrations.runners.command import Ending
+from app.domain.execution.rollouts import Ending, Rollout
 
 SAMPLE = 3
 _LACKS_MODULE = re.compile(
@@ -84,7 +83,7 @@ def _failure_to_start(draft: Draft, bench: Bench, train: Sequence[Case]) -> Tria
     return failure
 
 
-def _diagnosed(result: Result) -> Trial:
+def _diagnosed(result: Rollout) -> Trial:
     """By the error itself, since the lines of code in a traceback may hold any word."""
     printed = [found[0] for found in _ERROR_LINE.finditer(result.log)] or result.log.splitlines()
     has_said_why = result.ending in (Ending.ERROR, Ending.RETRYABLE) or not printed

@@ -1,24 +1,24 @@
-"""Gets an agent's answer to one case: reserved, recorded, and asked again after an outage."""
+"""Gets an agent's rollout on one case: reserved, recorded, and run again after an outage."""
 
-import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
+from uuid import UUID
 
-from app.core.database import Json
-from app.core.encryption import decrypt, encrypt
-from app.core.text import as_text, digest, mask, shorten, storable
+from app.core.database import transaction
+from app.core.text import digest
 from app.domain.evaluation.models import Case
-from app.domain.evaluation.results import Result
 from app.domain.execution.environment import Environment
+from app.domain.execution.models import RolloutRow
+from app.domain.execution.rollout_store import new_row
+from app.domain.execution.rollouts import Ending
 from app.domain.execution.runner_pool import RunnerPool
 from app.domain.execution.runners import Runner, Version
-from app.domain.execution.throttle import TRIES, Throttle, retry_pause
+from app.domain.execution.throttle import OUTAGE_TRIES, TRIES, Throttle, retry_pause
 from app.domain.tasks.models import CallKind
+from app.domain.tasks.pricing import allow_unseen_spend
 from app.domain.tasks.run import Paid, TaskRun
-from app.integrations.runners.command import Ending
 
-_KEPT_CHARACTERS = 4000
 # The keys that decide what an agent answers. Another scorer can reuse its recorded answers.
 _RUNNER_KEYS = ("run", "callable", "prompts", "setup", "copy", "env", "model", "timeout")
 
@@ -31,13 +31,6 @@ class Question:
     run: int = 0
 
 
-@dataclass(frozen=True)
-class Unscored:
-    result: Result
-    # As the agent gave it: of any type, whole and unmasked.
-    output: Any
-
-
 class Asker:
     def __init__(self, task: TaskRun, environment: Environment, concurrency: int) -> None:
         self._task, self._environment = task, environment
@@ -45,26 +38,51 @@ class Asker:
         self._throttle = Throttle(concurrency, task.pause)
         keys = [getattr(environment.config, key) for key in _RUNNER_KEYS]
         self._setting = digest([keys, environment.files, environment.agent.memory_digest])
+        # A provider may fail on one input for good, which is worth waiting for only once.
+        self._waited_for: set[UUID] = set()
 
     def has_asked(self, question: Question, second_try: bool = False) -> bool:
         return self._task.has_call(CallKind.AGENT, self._request(question), TRIES * second_try)
 
-    def ask(self, question: Question, second_try: bool = False) -> Unscored:
-        has_been_killed = second_try
-        for tries_made in range(TRIES):
-            recorded = self._attempt(question, TRIES * second_try + tries_made)
-            ending = Ending(recorded["result"]["ending"])
+    def ask(self, question: Question, second_try: bool = False) -> RolloutRow:
+        """Return the stored rollout of the last try."""
+        has_been_killed, request = second_try, self._request(question)
+        first_extra = 2 * TRIES + OUTAGE_TRIES * second_try
+        attempts = [
+            *range(TRIES * second_try, TRIES * (second_try + 1)),
+            *range(first_extra, first_extra + OUTAGE_TRIES),
+        ]
+        for tries_made, attempt in enumerate(attempts, 1):
+            is_new = not self._task.has_call(CallKind.AGENT, request, attempt)
+            row = self._attempt(question, attempt, tries_made)
             # A kill may have come from outside, as at a shutdown. A second is the agent's fault.
-            if ending is not Ending.RETRYABLE and (ending is not Ending.KILLED or has_been_killed):
+            if row.ending is not Ending.RETRYABLE and (
+                row.ending is not Ending.KILLED or has_been_killed
+            ):
                 break
-            has_been_killed |= ending is Ending.KILLED
-        sealed = recorded["sealed_output"]
-        output = json.loads(decrypt(sealed)) if sealed else recorded["output"]
-        result = Result(**{**recorded["result"], "ending": ending})
-        if ending is Ending.ANSWERED:
-            text = mask(as_text(output), self._environment.secrets)
-            result = replace(result, output=self._kept(text), whole_outputs=(text,))
-        return Unscored(result, output)
+            has_been_killed |= row.ending is Ending.KILLED
+            if tries_made == len(attempts):
+                self._waited_for.add(question.case.id)
+                if is_new:
+                    self._throttle.give_up()
+            elif not (
+                self._task.has_call(CallKind.AGENT, request, attempts[tries_made])
+                or tries_made < TRIES
+                or (is_new and self._waits_longer(question, row))
+            ):
+                break
+        self._require_seen_spend(row)
+        return row
+
+    def _waits_longer(self, question: Question, row: RolloutRow) -> bool:
+        is_first_wait = question.case.id not in self._waited_for
+        return row.is_outage and is_first_wait and self._throttle.waits_out_outages
+
+    def _require_seen_spend(self, row: RolloutRow) -> None:
+        spend = self._task.budget.spend[CallKind.AGENT]
+        is_blind = not row.requests and row.cost_usd is None and spend.cost_usd is None
+        if row.ending is Ending.ANSWERED and is_blind:
+            allow_unseen_spend(self._task)
 
     def _request(self, question: Question) -> list[Any]:
         version = question.version
@@ -76,50 +94,33 @@ class Asker:
             question.run,
         ]
 
-    def _attempt(self, question: Question, attempt: int) -> Json:
-        request = self._request(question)
-        if recorded := self._task.recorded_call(CallKind.AGENT, request, attempt):
-            return recorded
-        with self._throttle.turn(), self.runners.runner(question.version) as runner:
-            pay, most_usd = (
-                partial(self._pay, runner, question),
-                runner.most_usd(question.case.input),
-            )
-            recorded = self._task.call(CallKind.AGENT, request, attempt, pay, most_usd)
-            if recorded["result"]["ending"] != Ending.RETRYABLE:
-                self._throttle.succeeded()
-            else:
-                tries_made = (attempt + 1) % TRIES
-                self._throttle.refused(retry_pause(tries_made, recorded["retry_after"]))
-        return recorded
+    def _attempt(self, question: Question, attempt: int, tries_made: int) -> RolloutRow:
+        request, made = self._request(question), list[RolloutRow]()
+        recorded = self._task.recorded_call(CallKind.AGENT, request, attempt)
+        if recorded is None:
+            with self._throttle.turn(), self.runners.runner(question.version) as runner:
+                pay = partial(self._pay, runner, question, made)
+                most_usd = runner.most_usd(question.case.input)
+                recorded = self._task.call(CallKind.AGENT, request, attempt, pay, most_usd)
+                for row in made:
+                    self._pace(question, row, tries_made)
+        if made:
+            return made[0]
+        with transaction() as session:
+            return RolloutRow.get(session, recorded["rollout_id"])
 
-    def _pay(self, runner: Runner, question: Question) -> Paid:
-        case = question.case
-        answer = runner.ask(f"case-{case.id.hex[:12]}", case.input, question.run)
-        self._environment.require_open()
-        latency_ms = None
-        if answer.ending is Ending.ANSWERED and answer.seconds is not None:
-            latency_ms = round(1000 * max(answer.seconds - answer.paused_seconds, 0), 3)
-        result = {
-            "ending": answer.ending,
-            "score": None,
-            "error": answer.error and self._kept(answer.error),
-            "log": self._kept(answer.log),
-            "latency_ms": latency_ms,
-            "cost_usd": answer.cost_usd,
-            "tokens": answer.tokens,
-        }
-        recorded = {"result": result, "retry_after": answer.retry_after}
-        return Paid({**recorded, **self._stored(answer.output)}, answer.cost_usd, answer.tokens)
+    def _pace(self, question: Question, row: RolloutRow, tries_made: int) -> None:
+        if row.ending is not Ending.RETRYABLE:
+            self._throttle.succeeded()
+            return
+        most = TRIES + OUTAGE_TRIES * self._waits_longer(question, row)
+        self._throttle.refused(retry_pause(tries_made if tries_made < most else 0, row.retry_after))
 
-    def _stored(self, output: Any) -> Json:
-        """Masking would change a score, so an output that holds a secret is encrypted instead."""
-        text = json.dumps(output)
-        secrets = [json.dumps(secret)[1:-1] for secret in self._environment.secrets]
-        # Postgres has no NaN in its JSON.
-        if mask(text, secrets) != text or "NaN" in text or "Infinity" in text:
-            return {"output": None, "sealed_output": encrypt(text)}
-        return {"output": output, "sealed_output": None}
-
-    def _kept(self, text: str) -> str:
-        return str(storable(shorten(mask(text, self._environment.secrets), _KEPT_CHARACTERS)))
+    def _pay(self, runner: Runner, question: Question, made: list[RolloutRow]) -> Paid:
+        case, environment = question.case, self._environment
+        rollout = runner.ask(f"case-{case.id.hex[:12]}", case.input, question.run)
+        environment.require_open()
+        row = new_row(rollout, self._task.id, case.id, question.version.name, environment.secrets)
+        made.append(row)
+        tokens = None if row.tokens is None else int(row.tokens)
+        return Paid({"rollout_id": str(row.id)}, row.cost_usd, tokens, row)

@@ -7,23 +7,24 @@ from contextlib import ExitStack
 from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from app.core.text import digest, mask, storable
+from app.core.outages import patiently
+from app.core.text import mask, storable
 from app.domain.evaluation.asking import Asker, Question
 from app.domain.evaluation.checks import failed_check
 from app.domain.evaluation.models import Case
 from app.domain.evaluation.regression_guard import RegressionGuard
-from app.domain.evaluation.results import NOT_RUN, Result, joined
 from app.domain.evaluation.scorers.catalogue import open_scorer
-from app.domain.evaluation.scorers.grade import Grade, Submission
+from app.domain.evaluation.scorers.grade import Grade
 from app.domain.execution.environment import Environment
+from app.domain.execution.rollout_store import rollout_of, store_score, unmasked_output
+from app.domain.execution.rollouts import NOT_RUN, Ending, Rollout, joined
 from app.domain.execution.runner_pool import concurrency_of
 from app.domain.execution.runners import Version
 from app.domain.regressions.checks import FrozenCheck
 from app.domain.tasks.budget import BudgetSpent
 from app.domain.tasks.run import TaskRun
-from app.integrations.runners.command import Ending
 
 T = TypeVar("T")
 
@@ -68,20 +69,20 @@ class Bench:
 
     def with_prompt(self, text: str) -> str:
         """A name to use as a revision: the baseline, served this text as its registry prompt."""
-        name = f"prompt {digest(text)}"
-        self._prompted[name] = Version(self.source.base.revision, text)
-        return name
+        version = Version(self.source.base.revision, text)
+        self._prompted[version.name] = version
+        return version.name
 
-    def result(self, revision: str, case: Case, second_try: bool = False) -> Result:
+    def result(self, revision: str, case: Case, second_try: bool = False) -> Rollout:
         """A second try asks again unless the agent answered. Then it only scores again."""
         return self._awaited(self._start(partial(self._measure, revision, case, second_try)))
 
     def results(
         self, revision: str, cases: Sequence[Case], stage: str, second_try: bool = False
-    ) -> Iterator[Result]:
+    ) -> Iterator[Rollout]:
         return self.run_all([(revision, case) for case in cases], stage, second_try)
 
-    def retried_results(self, revision: str, cases: Sequence[Case], stage: str) -> list[Result]:
+    def retried_results(self, revision: str, cases: Sequence[Case], stage: str) -> list[Rollout]:
         """Those left unscored get a second try at the end."""
         results = list(self.results(revision, cases, stage))
         if missing := [index for index, result in enumerate(results) if result.is_missing]:
@@ -92,13 +93,13 @@ class Bench:
 
     def run_all(
         self, jobs: Sequence[tuple[str, Case]], stage: str, second_try: bool = False
-    ) -> Iterator[Result]:
+    ) -> Iterator[Rollout]:
         """One for each revision and case, begun and given in order. Few run before their turn."""
         if not self._has_compared and len({revision for revision, _ in jobs}) > 1:
             # A process's first answer is often slow, so no side may begin warmer than another.
             self._has_compared = True
             self._asker.runners.cool()
-        begun: dict[int, Future[Result]] = {}
+        begun: dict[int, Future[Rollout]] = {}
         missing_in_a_row: Counter[str] = Counter()
         try:
             for done, (revision, _) in enumerate(jobs):
@@ -125,17 +126,20 @@ class Bench:
             for future in begun.values():
                 future.cancel()
 
-    def sample(self, revision: str, case: Case, run: int = 0) -> Result:
+    def sample(self, revision: str, case: Case, run: int = 0) -> Rollout:
         """One run of the agent, unscored. Each `run` is a call of its own."""
         question = self._question(revision, case, run)
-        return self._awaited(self._start(partial(self._asker.ask, question))).result
+        row = self._awaited(self._start(partial(self._asker.ask, question)))
+        return replace(rollout_of(row), score=None, feedback=None, scorer_failed=False)
 
-    def scored_sample(self, case: Case) -> Result:
+    def scored_sample(self, case: Case) -> Rollout:
         question = self._question(self.source.base.revision, case, 0)
         return self._awaited(self._start(partial(self._measure_once, question, False)))
 
-    def grade(self, submission: Submission) -> Grade:
-        return self._awaited(self._start(partial(self._grade, submission, False)))
+    def grade(self, case: Case, output: Any) -> Grade:
+        """Score an output that the agent did not give, to check the scorer."""
+        made_up = Rollout(Ending.ANSWERED, output=output)
+        return self._awaited(self._start(partial(self._grade, case, made_up, False)))
 
     def report(self, stage: str) -> None:
         self._run.report(stage)
@@ -172,29 +176,39 @@ class Bench:
     def _question(self, revision: str, case: Case, run: int) -> Question:
         return Question(self._version(revision), case, run)
 
-    def _measure(self, revision: str, case: Case, second_try: bool) -> Result:
+    def _measure(self, revision: str, case: Case, second_try: bool) -> Rollout:
         questions = [self._question(revision, case, run) for run in range(self.calls_per_case)]
         return joined([self._measure_once(question, second_try) for question in questions])
 
-    def _measure_once(self, question: Question, second_try: bool) -> Result:
+    def _measure_once(self, question: Question, second_try: bool) -> Rollout:
         was_asked = second_try and self._asker.has_asked(question)
-        answer = self._asker.ask(question, second_try and not was_asked)
-        if was_asked and answer.result.ending is not Ending.ANSWERED:
-            answer = self._asker.ask(question, second_try=True)
-        result, case = answer.result, question.case
-        if self._scorer is None or result.ending is Ending.RETRYABLE:
-            return result
-        if result.ending is not Ending.ANSWERED:
-            return replace(result, score=0.0)
-        submission = Submission(case.input, case.expected, answer.output)
-        grade = self._grade(submission, False)
-        if second_try and grade.score is None:
-            grade = self._grade(submission, True)
-        return replace(
-            result, score=grade.score, feedback=grade.feedback, scorer_failed=grade.score is None
-        )
+        row = self._asker.ask(question, second_try and not was_asked)
+        if was_asked and row.ending is not Ending.ANSWERED:
+            row = self._asker.ask(question, second_try=True)
+        stored, case = rollout_of(row), question.case
+        if self._scorer is None or stored.ending is Ending.RETRYABLE:
+            return stored
+        scored = replace(stored, score=0.0)
+        if stored.ending is Ending.ANSWERED:
+            unmasked = replace(stored, output=unmasked_output(row))
+            grade = self._grade(case, unmasked, False)
+            if second_try and grade.score is None:
+                grade = self._grade(case, unmasked, True)
+            scored = replace(
+                stored,
+                score=grade.score,
+                feedback=grade.feedback,
+                scorer_failed=grade.score is None,
+            )
+        if scored != stored:
+            patiently(partial(self._store_score, question, scored))
+        return scored
 
-    def _grade(self, submission: Submission, second_try: bool) -> Grade:
+    def _store_score(self, question: Question, scored: Rollout) -> None:
+        with self._run.fenced() as session:
+            store_score(session, scored, question.case.id, question.version.name)
+
+    def _grade(self, case: Case, rollout: Rollout, second_try: bool) -> Grade:
         assert self._scorer
-        grade = self._scorer(submission, second_try)
+        grade = self._scorer(case, rollout, second_try)
         return Grade(grade.score, storable(mask(grade.feedback, self.environment.secrets)))

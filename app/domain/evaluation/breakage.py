@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 from app.core.errors import InvalidInput
 from app.domain.agents.ownership import is_owned
+from app.domain.execution.rollouts import BROKEN_MARK
 from app.domain.projects.sources import Source
-from app.integrations.runners.model_meter import BROKEN_MARK
 from app.scanner.slots.address import split_address
 from app.scanner.slots.prompt import Prompt, full_text
 from app.scanner.slots.slot import Slot

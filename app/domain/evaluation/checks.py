@@ -12,7 +12,9 @@ def failed_check(task: TaskRun, environment: Environment, revision: str) -> str 
         return None
     with environment.worktree(revision) as folder:
         for check in environment.config.checks:
-            if failure := failure_of(environment.command(check, folder), task.processes):
+            with environment.metered(environment.command(check, folder)) as command:
+                failure = failure_of(command, task.processes)
+            if failure:
                 task.budget.require_time()
                 return f"`{check}` {mask(failure, environment.secrets)}"
     return None

@@ -19,6 +19,7 @@ from app.domain.evaluation.models import Dataset, Evaluator
 from app.domain.evaluation.sealing import sealed_files
 from app.domain.execution.copies import Copies
 from app.domain.execution.environment import Environment
+from app.domain.execution.gateway.server import Gateway
 from app.domain.execution.run_service import Identity
 from app.domain.memory.agent_memory import freeze
 from app.domain.projects.secrets import granted_variables
@@ -80,7 +81,7 @@ def open_environment(
             granted,
             models,
             task.processes,
-            task.budget.usd_a_case_in_flight,
+            Gateway(task, models, config.timeout),
             path=path,
             packages=[package] if package else [],
             case_files=source.copies_of(sealed.blobs, sealed.names),

@@ -7,10 +7,8 @@ from app.core.text import shorten
 from app.domain.evaluation.bench import Bench
 from app.domain.evaluation.breakage import BROKEN_PROMPT, Broken, broken_variants
 from app.domain.evaluation.models import Case
-from app.domain.evaluation.results import Result
 from app.domain.evaluation.sensitivity import behaves_differently, differ
-from app.integrations.runners.command import Ending
-from app.integrations.runners.model_meter import BROKEN_MARK
+from app.domain.execution.rollouts import BROKEN_MARK, Ending, Rollout
 from app.scanner.config import CONFIG_FILE, AgentConfig
 
 _SAMPLE = 3
@@ -83,7 +81,7 @@ def _noisy_cases(bench: Bench, train: Sequence[Case]) -> int:
     )
 
 
-def explain_failure(bench: Bench, result: Result) -> RatchetError:
+def explain_failure(bench: Bench, result: Rollout) -> RatchetError:
     """Quotes the agent's output, so it must never be given a holdout result."""
     if result.scorer_failed:
         return Unavailable(f"The agent's answers could not be scored. {result.feedback}")
@@ -97,7 +95,7 @@ def explain_failure(bench: Bench, result: Result) -> RatchetError:
     return kind("\n".join([*lines, *bench.source.base.notes]))
 
 
-def _next_step(result: Result, config: AgentConfig) -> str:
+def _next_step(result: Rollout, config: AgentConfig) -> str:
     if config.is_prompt_only:
         return f"Check `model`, `prompts` and `timeout` in {CONFIG_FILE}."
     if "No module named" in result.log or "Cannot find module" in result.log:

@@ -68,7 +68,8 @@ def _run(
     with environment.worktree(revision, check.files) as folder:
         command = environment.command(f"{check.command} {example}", folder)
         seconds = environment.config.timeout + _START_UP_SECONDS
-        transcript = transcribe(command, task.processes, seconds)
+        with environment.metered(command) as metered:
+            transcript = transcribe(metered, task.processes, seconds)
     task.budget.require_time()
 
     def shown(text: str) -> str:

@@ -9,7 +9,7 @@ from app.core.text import as_text
 from app.domain.evaluation.bench import Bench
 from app.domain.evaluation.models import Case
 from app.domain.evaluation.scorers.catalogue import scorer_name, scorer_needs_labels
-from app.domain.evaluation.scorers.grade import Grade, Submission, quoted
+from app.domain.evaluation.scorers.grade import Grade, quoted
 from app.scanner.config import CONFIG_FILE
 
 _PAID_SAMPLE = 3
@@ -34,7 +34,7 @@ def require_sound_scorer(bench: Bench, train: Sequence[Case]) -> None:
         )
 
     def grades(outputs: Sequence[tuple[Case, Any]]) -> list[Grade]:
-        given = [bench.grade(Submission(it.input, it.expected, output)) for it, output in outputs]
+        given = [bench.grade(it, output) for it, output in outputs]
         failed = [grade for grade in given if grade.score is None]
         if len(failed) > len(given) / 2:
             raise unsound(f"fails: {failed[0].feedback}")

@@ -7,11 +7,10 @@ from statistics import fmean
 
 from app.domain.evaluation.breakage import Broken
 from app.domain.evaluation.models import Case
-from app.domain.evaluation.results import Result
-from app.integrations.runners.command import Ending
+from app.domain.execution.rollouts import Ending, Rollout
 
 # A revision, a case, and which independent run of it.
-Sampler = Callable[[str, Case, int], Result]
+Sampler = Callable[[str, Case, int], Rollout]
 
 # A bet on each pair of fresh runs. Without a real difference a win is as likely as a loss, so the
 # stake grows 60-fold with a chance of at most 1 in 60 (Ville's inequality). Seven wins do it.
@@ -36,15 +35,15 @@ def behaves_differently(
     )
 
 
-def differ(first: Result, second: Result) -> bool:
+def differ(first: Rollout, second: Rollout) -> bool:
     """An outage is no behaviour."""
     is_known = not (first.is_missing or second.is_missing)
-    return is_known and (first.ending, first.output) != (second.ending, second.output)
+    return is_known and (first.ending, first.text) != (second.ending, second.text)
 
 
-def _shows(result: Result, variant: Broken) -> bool:
+def _shows(result: Rollout, variant: Broken) -> bool:
     mark, *file_names = variant.telltales
-    text = f"{result.output} {result.error} {result.log}"
+    text = f"{result.text} {result.error} {result.log}"
     has_failed = result.ending in (Ending.ERROR, Ending.EXITED)
     return mark in text or (has_failed and any(name in text for name in file_names))
 
@@ -72,9 +71,9 @@ def _wins_bets(
     return stake >= _CONVINCED
 
 
-def _likeness(first: Result, second: Result) -> float:
-    if first.ending is not second.ending or first.output == second.output:
+def _likeness(first: Rollout, second: Rollout) -> float:
+    if first.ending is not second.ending or first.text == second.text:
         return float(first.ending is second.ending)
-    texts = ((result.output or "")[:_COMPARED_CHARACTERS] for result in (first, second))
+    texts = ((result.text or "")[:_COMPARED_CHARACTERS] for result in (first, second))
     # Below 1, since they differ somewhere.
     return 0.9 * SequenceMatcher(None, next(texts), next(texts), autojunk=False).ratio()

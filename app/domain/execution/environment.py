@@ -3,8 +3,8 @@
 import os
 import shutil
 import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -19,13 +19,14 @@ from app.core.variables import from_environment
 from app.domain.execution.confinement import confinement
 from app.domain.execution.copies import Copies, write_files
 from app.domain.execution.dependencies import installer_variables, set_up_once
+from app.domain.execution.gateway.server import Channel, Gateway
 from app.domain.execution.run_service import Identity, serve
 from app.domain.projects.sources import Source
 from app.domain.tasks.lease import LeaseLost
 from app.integrations.brains.endpoint import Endpoint
+from app.integrations.brains.served import model_variables
 from app.integrations.models import Models
 from app.integrations.runners.loopback import LoopbackServer
-from app.integrations.runners.model_meter import model_variables
 from app.integrations.runners.one_off import failure_of
 from app.integrations.runners.pipes import Command
 from app.integrations.runners.pythons import loaned_venv, shell_python_serves, venv_in
@@ -54,8 +55,7 @@ class Environment:
     granted: dict[str, str]
     models: Models
     processes: Processes
-    # The most that a case may spend on the model that Ratchet serves.
-    usd_a_case: Callable[[], float]
+    gateway: Gateway
     # The user's PATH, and the packages that a Python on it must have to run this agent.
     path: str
     packages: list[str]
@@ -76,7 +76,7 @@ class Environment:
 
     @property
     def secrets(self) -> list[str]:
-        return [*self.granted.values(), *self.models.keys]
+        return [*self.granted.values(), *self.models.keys, *self.gateway.seen_keys]
 
     @property
     def notes(self) -> list[str]:
@@ -154,6 +154,18 @@ class Environment:
         sandbox = self._sandbox(self.source.top_of(worktree))
         return Command(line, worktree, {**self.prepare(), **placed}, sandbox)
 
+    def connect(self, command: Command) -> AbstractContextManager[Channel]:
+        """Give a program its address on the gateway, and the model that Ratchet serves it."""
+        return self.gateway.connect(command, self.endpoint)
+
+    @contextmanager
+    def metered(self, command: Command) -> Iterator[Command]:
+        """Give the command to run once, with its model requests charged to the task."""
+        with self.connect(command) as channel:
+            recording = channel.record()
+            yield channel.command
+            recording.finish()
+
     def require_open(self) -> None:
         """Closing kills what still runs, so how that ended must not be recorded."""
         if self._is_closed:
@@ -162,6 +174,7 @@ class Environment:
     def close(self) -> None:
         with self._lock:
             self._is_closed = True
+            self.gateway.close()
             while self._servers:
                 self._servers.popitem()[1].close()
 
@@ -202,8 +215,8 @@ class Environment:
             variables["PATH"] = f"{environment / 'bin'}{os.pathsep}{self.path}"
             # Otherwise `uv run` would point the user's environment at a worktree.
             variables["UV_NO_SYNC"] = "1"
-        if endpoint := self.endpoint:
-            variables.update(model_variables(endpoint))
+        # Starts a local model, on a thread that outlives the cases.
+        _ = self.endpoint
         return variables
 
     def _basics(self) -> dict[str, str]:

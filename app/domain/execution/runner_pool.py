@@ -9,8 +9,8 @@ from app.core.errors import InvalidInput
 from app.core.settings import is_loopback
 from app.domain.execution.environment import Environment
 from app.domain.execution.model_calls import CappedModel
+from app.domain.execution.protocol import Habits
 from app.domain.execution.runners import ProgramRunner, PromptRunner, Runner, Version
-from app.integrations.runners.command import Habits
 from app.scanner.config import CONFIG_FILE
 
 # The baseline and three finalists.

@@ -2,21 +2,24 @@
 
 import shlex
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
+from app.conversations.decoding import Api, decode_request
+from app.conversations.messages import ChatMessage, ModelReply, Role
+from app.conversations.usage import Usage
 from app.core.errors import InvalidInput, Unavailable
+from app.core.text import digest
 from app.domain.execution.environment import Environment
-from app.domain.execution.model_calls import CappedModel, tokens_of, usd_of
+from app.domain.execution.model_calls import CappedModel
 from app.domain.execution.prompt_filling import messages_for
+from app.domain.execution.protocol import CommandRunner, Habits
+from app.domain.execution.rollouts import Ending, Rollout
+from app.domain.execution.steps import ModelStep
 from app.integrations.brains.reply import Busy
 from app.integrations.runners import callable_host
-from app.integrations.runners.command import Answer, CommandRunner, Ending, Habits
-from app.integrations.runners.model_meter import ModelMeter, model_variables
-from app.integrations.runners.usage import Usage
 from app.scanner.config import CONFIG_FILE
 from app.scanner.slots.address import split_address
 from app.scanner.slots.prompt import Prompt
@@ -33,12 +36,16 @@ class Version:
     # Served in place of the agent's own.
     prompt: str | None = None
 
+    @property
+    def name(self) -> str:
+        return self.revision if self.prompt is None else f"prompt {digest(self.prompt)}"
+
 
 class Runner(Protocol):
     def most_usd(self, case_input: Any) -> float | None:
         """The most that the case can cost, where that is known beforehand."""
 
-    def ask(self, case_id: str, case_input: Any, seed: int) -> Answer: ...
+    def ask(self, case_id: str, case_input: Any, seed: int) -> Rollout: ...
 
     def kill(self) -> None:
         """From another thread than the one that is asking."""
@@ -57,32 +64,22 @@ class ProgramRunner:
             files[_HOST_FILE] = Path(callable_host.__file__).read_bytes()
         with ExitStack() as opened:
             folder = opened.enter_context(environment.worktree(version.revision, files))
-            self._command = environment.command(line, folder, version.prompt)
-            self._endpoint, self._meter = environment.endpoint, None
-            if self._endpoint:
-                self._meter = ModelMeter(self._endpoint, config.timeout, self._may_go_on)
-                opened.enter_context(closing(self._meter))
-                variables = {**self._command.variables, **model_variables(self._meter.endpoint)}
-                self._command = replace(self._command, variables=variables)
-            self._process = CommandRunner(environment.processes, config.timeout, habits)
+            command = environment.command(line, folder, version.prompt)
+            self._channel = opened.enter_context(environment.connect(command))
+            self._process = CommandRunner(
+                environment.processes, config.timeout, habits, self._reported_cost
+            )
             opened.callback(self._process.stop)
             self._opened = opened.pop_all()
 
     def most_usd(self, case_input: Any) -> None:
         return None
 
-    def ask(self, case_id: str, case_input: Any, seed: int) -> Answer:
-        if self._meter:
-            self._meter.begin()
-        answer = self._process.ask(self._command, case_id, case_input)
-        if self._meter:
-            answer = self._meter.complete(answer)
-        if answer.tokens is None:
-            answer = replace(answer, tokens=tokens_of(answer.usage))
-        if answer.cost_usd is None:
-            cost = usd_of(answer.usage, self._environment.models, self._endpoint)
-            answer = replace(answer, cost_usd=cost)
-        return answer
+    def ask(self, case_id: str, case_input: Any, seed: int) -> Rollout:
+        recording = self._channel.record()
+        rollout = self._process.ask(self._channel.command, case_id, case_input)
+        recording.finish()
+        return recording.complete(rollout)
 
     def kill(self) -> None:
         self._process.kill()
@@ -90,10 +87,12 @@ class ProgramRunner:
     def close(self) -> None:
         self._opened.close()
 
-    def _may_go_on(self, calls: Sequence[Usage]) -> bool:
-        environment = self._environment
-        spent = sum(usd_of([call], environment.models, self._endpoint) or 0 for call in calls)
-        return not spent or spent < environment.usd_a_case()
+    def _reported_cost(self, model: str | None, usage: Usage) -> float | None:
+        served = self._environment.endpoint
+        if served and (served.local or model in (None, served.model)):
+            return served.cost(usage)
+        providers = self._environment.gateway.providers
+        return providers.cost(model, usage, served.url if served else None) if model else None
 
 
 class PromptRunner:
@@ -119,27 +118,38 @@ class PromptRunner:
         except InvalidInput:
             return None
 
-    def ask(self, case_id: str, case_input: Any, seed: int) -> Answer:
+    def ask(self, case_id: str, case_input: Any, seed: int) -> Rollout:
         started = time.monotonic()
         try:
-            reply = self._model.ask(messages_for(self._prompts, case_input), seed, self._timeout)
+            messages = messages_for(self._prompts, case_input)
+            reply = self._model.ask(messages, seed, self._timeout)
         except InvalidInput as error:
-            return Answer(Ending.ERROR, error=f"cannot be asked: {error}")
+            return Rollout(Ending.ERROR, error=f"cannot be asked: {error}")
         except Unavailable as error:
             if time.monotonic() - started >= self._timeout:
-                return Answer(Ending.TIMED_OUT, error=f"gave no answer within {self._timeout:g} s")
-            answer = Answer(Ending.RETRYABLE, error=f"got no answer. {error}")
+                return Rollout(Ending.TIMED_OUT, error=f"gave no answer within {self._timeout:g} s")
+            failed = Rollout(Ending.RETRYABLE, error=f"got no answer. {error}")
             if isinstance(error, Busy):
-                cost = self._model.refusal_usd()
-                return replace(answer, retry_after=error.wait_seconds, cost_usd=cost)
-            return answer
-        return Answer(
+                return replace(
+                    failed,
+                    cost_usd=self._model.refusal_usd(),
+                    retry_after=error.wait_seconds,
+                    is_outage=error.wait_seconds is None,
+                )
+            return failed
+        seconds = time.monotonic() - started
+        body = {"model": self._model.connect()[0].model, "messages": messages}
+        said = ModelReply(ChatMessage(Role.ASSISTANT, reply.answer), is_cut_off=reply.cut_off)
+        step = ModelStep(decode_request(Api.OPENAI_CHAT, body), said, "", seconds, reply.cost_usd)
+        return Rollout(
             Ending.ANSWERED,
-            reply.answer,
+            output=reply.answer,
             log="The reply was cut off." if reply.cut_off else "",
+            latency_ms=round(1000 * seconds, 3),
             cost_usd=reply.cost_usd,
             tokens=reply.tokens,
-            seconds=time.monotonic() - started,
+            requests=1,
+            load_steps=lambda: [step],
         )
 
     def kill(self) -> None:

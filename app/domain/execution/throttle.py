@@ -7,15 +7,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 _PAUSES = (0, 0.5, 1, 3)
+# Further tries while a provider is down and names no time to wait. All take over a minute.
+_OUTAGE_PAUSES = (10, 20, 40)
 _LONGEST_PAUSE = 60
 _SUCCESSES_A_STEP = 10
-TRIES = len(_PAUSES)
+TRIES, OUTAGE_TRIES = len(_PAUSES), len(_OUTAGE_PAUSES)
 
 
 def retry_pause(tries_made: int, retry_after: float | None) -> float:
     """With jitter, so that calls which were refused together do not return together."""
     asked = min(retry_after or 0, _LONGEST_PAUSE)
-    return max(_PAUSES[tries_made], asked) * random.uniform(1, 1.2)
+    return max((*_PAUSES, *_OUTAGE_PAUSES)[tries_made], asked) * random.uniform(1, 1.2)
 
 
 class Throttle:
@@ -26,7 +28,16 @@ class Throttle:
         self._pause = pause
         self._running = self._successes = 0
         self._closed_until = 0.0
+        self._has_given_up = False
         self._change = threading.Condition()
+
+    @property
+    def waits_out_outages(self) -> bool:
+        """False from when a case has waited in vain, until the next call that succeeds."""
+        return not self._has_given_up
+
+    def give_up(self) -> None:
+        self._has_given_up = True
 
     @contextmanager
     def turn(self) -> Iterator[None]:
@@ -54,5 +65,6 @@ class Throttle:
     def succeeded(self) -> None:
         with self._change:
             self._successes += 1
+            self._has_given_up = False
             if self._successes % _SUCCESSES_A_STEP == 0:
                 self._allowed = min(self._allowed + 1, self._most)

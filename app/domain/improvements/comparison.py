@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from app.domain.improvements.guardrail import Guardrail
-from app.domain.search.objective import Objective, QualityBasis, Readings
+from app.domain.search.objective import Objective, QualityBasis, Rollouts
 from app.stats.intervals import Interval, mean_amount, mean_gain, mean_score
 
 
@@ -36,7 +36,7 @@ class Pairs:
     """Summed for each unit, since the cases of a unit are one piece of evidence."""
 
     def __init__(
-        self, objective: Objective, units: Sequence[str], baseline: Readings, finalist: Readings
+        self, objective: Objective, units: Sequence[str], baseline: Rollouts, finalist: Rollouts
     ) -> None:
         self._is_amount = objective.goal.is_amount
         self.cases = len(units)

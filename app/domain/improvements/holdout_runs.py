@@ -9,10 +9,9 @@ from typing import Protocol
 
 from app.core.text import digest
 from app.domain.evaluation.models import Case
-from app.domain.evaluation.results import NOT_RUN, Result
+from app.domain.execution.rollouts import NOT_RUN, Ending, Rollout
 from app.domain.search.objective import Objective
 from app.domain.tasks.budget import BudgetSpent
-from app.integrations.runners.command import Ending
 
 # A local model is several times faster while the prompt stays the same. Ratchet sees its every
 # failure, so no outage of it can pass for wrong answers of one side.
@@ -25,9 +24,9 @@ class HoldoutRunner(Protocol):
 
     def run_all(
         self, jobs: Sequence[tuple[str, Case]], stage: str, second_try: bool = False
-    ) -> Iterator[Result]: ...
+    ) -> Iterator[Rollout]: ...
 
-    def result(self, revision: str, case: Case, second_try: bool = False) -> Result: ...
+    def result(self, revision: str, case: Case, second_try: bool = False) -> Rollout: ...
 
 
 def run_sides(
@@ -36,7 +35,7 @@ def run_sides(
     revisions: Sequence[str],
     cases: Sequence[Case],
     use: int,
-) -> list[list[Result]]:
+) -> list[list[Rollout]]:
     """The baseline is first. Unscored cases get a second try, as far as the budget pays for it."""
     table = [[NOT_RUN] * len(cases) for _ in revisions]
     # Each unit's order is drawn afresh. Under no true change that draw alone decides whom an
@@ -68,7 +67,7 @@ def _order(cases: Sequence[Case], sides: int, block: int, seed: str) -> list[tup
 
 
 def _confirm_baseline_faults(
-    bench: HoldoutRunner, revision: str, cases: Sequence[Case], table: list[list[Result]]
+    bench: HoldoutRunner, revision: str, cases: Sequence[Case], table: list[list[Rollout]]
 ) -> None:
     """Asks again where the baseline crashed and a finalist did better, and corrects the table.
 

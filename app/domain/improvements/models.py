@@ -34,8 +34,8 @@ class Improvement(Record):
     repair: Mapped[Json | None]
     # The baseline and all finalists of its search, side by side.
     trade_off: Mapped[list[Json] | None] = mapped_column(JSON(none_as_null=True))
-    # By case id, the outcome and both sides' results. As sealed as the cases themselves.
-    case_scores: Mapped[Json] = mapped_column(deferred=True)
+    # By case id, the outcome and the ids of both sides' rollouts. As sealed as the cases.
+    compared_cases: Mapped[Json] = mapped_column(deferred=True)
     selected_at: Mapped[datetime | None]
     selected_by: Mapped[str | None]
     # In the user's repository, once a person asked for it.

@@ -7,8 +7,8 @@ from statistics import fmean
 from app.core.text import counted
 from app.domain.improvements.comparison import Comparison, Pairs
 from app.domain.improvements.guardrail import Guardrail, fewest_units, quality_guardrail
-from app.domain.search.objective import Objective, QualityBasis, Readings
-from app.domain.search.readings import LEAST_COVERAGE
+from app.domain.search.means import LEAST_COVERAGE
+from app.domain.search.objective import Objective, QualityBasis, Rollouts
 from app.stats.paired import (
     alpha_for_use,
     holm,
@@ -36,8 +36,8 @@ class Verdict:
 def judge(
     objective: Objective,
     units: Sequence[str],
-    baseline: Readings,
-    finalists: Sequence[Readings],
+    baseline: Rollouts,
+    finalists: Sequence[Rollouts],
     use: int,
 ) -> list[Verdict]:
     alpha = alpha_for_use(use) / len(finalists)
@@ -55,7 +55,7 @@ def judge(
 
 
 def _guardrail(
-    objective: Objective, units: Sequence[str], baseline: Readings, finalist: Readings
+    objective: Objective, units: Sequence[str], baseline: Rollouts, finalist: Rollouts
 ) -> Guardrail | None:
     if not objective.guards_quality:
         return None

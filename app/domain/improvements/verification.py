@@ -4,19 +4,15 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from uuid import UUID, uuid4
 
-from app.core.database import Json
-from app.core.text import shorten
 from app.domain.evaluation.models import Case
-from app.domain.evaluation.results import Result
+from app.domain.execution.rollouts import Rollout
 from app.domain.improvements.holdout_runs import HoldoutRunner, run_sides
 from app.domain.improvements.models import Improvement
 from app.domain.improvements.trade_off import trade_off
 from app.domain.improvements.verdict import judge
+from app.domain.search.means import LEAST_COVERAGE, means
 from app.domain.search.models import Attempt
 from app.domain.search.objective import Objective, Pair
-from app.domain.search.readings import LEAST_COVERAGE, means
-
-_KEPT_CHARACTERS = 1000
 
 
 def verify(
@@ -30,11 +26,11 @@ def verify(
     """`cases` have those of a unit together. `use` says which look at this holdout it is."""
     revisions = [finalists[0].base_revision, *(str(each.revision) for each in finalists)]
     results = run_sides(bench, objective, revisions, cases, use)
-    baseline, *rivals = readings = [list(map(objective.read, cases, side)) for side in results]
+    baseline, *rivals = measured = [list(map(objective.read, cases, side)) for side in results]
     verdicts = judge(objective, [case.unit for case in cases], baseline, rivals, use)
     ids = [uuid4() for _ in finalists]
     names = ["Baseline", *(f"Attempt {finalist.number}" for finalist in finalists)]
-    sides = trade_off(dict(zip(names, map(means, readings), strict=True)))
+    sides = trade_off(dict(zip(names, map(means, measured), strict=True)))
     sides[0].update(improvement_id=None, verified=None, won=None, lost=None)
     for side, record_id, verdict in zip(sides[1:], ids, verdicts, strict=True):
         won, lost = verdict.comparison.won, verdict.comparison.lost
@@ -49,11 +45,11 @@ def verify(
             reason=verdict.reason,
             holdout=asdict(verdict.comparison),
             trade_off=sides,
-            case_scores={
+            compared_cases={
                 str(case.id): {
                     "outcome": _outcome(objective, pair),
-                    "baseline": _kept(before),
-                    "candidate": _kept(after),
+                    "baseline": _ids(before),
+                    "candidate": _ids(after),
                 }
                 for case, pair, before, after in zip(
                     cases,
@@ -89,12 +85,5 @@ def _outcome(objective: Objective, pair: Pair | None) -> str:
     return "won" if gain > 0 else "lost" if gain < 0 else "tied"
 
 
-def _kept(result: Result) -> Json:
-    return {
-        "score": result.score,
-        "reliability": result.reliability,
-        "latency_ms": result.latency_ms,
-        "cost_usd": result.cost_usd,
-        "output": result.output and shorten(result.output, _KEPT_CHARACTERS),
-        "error": result.error and shorten(result.error, _KEPT_CHARACTERS),
-    }
+def _ids(rollout: Rollout) -> list[str]:
+    return [str(run.id) for run in rollout.runs if run.id]

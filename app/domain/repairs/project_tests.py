@@ -77,7 +77,8 @@ def _run(job: Job, line: str, revision: str) -> SuiteRun:
         command = environment.command(f"exec 2>&1; {line}", folder)
         # Test runners then print no colours, and do not stay to watch files.
         variables = {**command.variables, "CI": "1", "NO_COLOR": "1"}
-        transcript = transcribe(replace(command, variables=variables), job.task.processes, _SECONDS)
+        with environment.metered(replace(command, variables=variables)) as metered:
+            transcript = transcribe(metered, job.task.processes, _SECONDS)
     job.task.budget.require_time()
 
     def shown(text: str) -> str:

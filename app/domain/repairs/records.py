@@ -61,7 +61,7 @@ def record_repair(
             "guardrails": [asdict(finding) for finding in repair.findings],
             "reviewed": repair.is_reviewed,
         },
-        case_scores={},
+        compared_cases={},
     )
     session.add(improvement)
     session.flush()

@@ -10,15 +10,15 @@ from uuid import UUID
 
 from app.core.text import shorten, storable
 from app.domain.evaluation.models import Case
-from app.domain.evaluation.results import Result
+from app.domain.execution.rollouts import Rollout
 from app.domain.search.candidates import Candidate
 from app.domain.search.gates import Gates, Prompts, Refused
+from app.domain.search.means import means
 from app.domain.search.models import Attempt, AttemptStatus
 from app.domain.search.objective import Objective
 from app.domain.search.protocols import AttemptStore, Files, Revisions, Runner
 from app.domain.search.racing import why_lost, why_stop
-from app.domain.search.readings import means
-from app.domain.search.recollection import Recollection, readings_in, replay_of
+from app.domain.search.recollection import Recollection, replay_of, rollouts_in
 from app.domain.search.training import Training
 from app.scanner.slots.slot import Slot
 
@@ -26,7 +26,7 @@ _LONGEST_SUMMARY = 300
 
 
 class BaselineUnscored(Exception):
-    def __init__(self, example: Result) -> None:
+    def __init__(self, example: Rollout) -> None:
         self.example = example
 
 
@@ -81,8 +81,8 @@ class Arena:
     def measure_baseline(self) -> None:
         cases, unscored = self.cases.validation, []
         for case, result in self._run(self.baseline.revision, cases, "Measuring the baseline"):
-            self.baseline.validation.append(reading := self.objective.read(case, result))
-            if self.objective.value(reading) is None:
+            self.baseline.validation.append(rollout := self.objective.read(case, result))
+            if self.objective.value(rollout) is None:
                 unscored.append(result)
         if len(unscored) > len(cases) / 2:
             raise BaselineUnscored(unscored[0])
@@ -114,7 +114,7 @@ class Arena:
         """For a proposal that never became a candidate."""
         self._save(self._new_attempt(proposer, summary), status, reason)
 
-    def train(self, revision: str, cases: Sequence[Case]) -> list[Result]:
+    def train(self, revision: str, cases: Sequence[Case]) -> list[Rollout]:
         return [result for _, result in self._run(revision, cases, "Trying training cases")]
 
     def evidence(self, candidate: Candidate, count: int = 6) -> str:
@@ -172,7 +172,7 @@ class Arena:
 
     def _run(
         self, revision: str, cases: Sequence[Case], stage: str
-    ) -> Iterator[tuple[Case, Result]]:
+    ) -> Iterator[tuple[Case, Rollout]]:
         for result, case in zip(self.bench.results(revision, cases, stage), cases, strict=True):
             self._asked.add((revision, case.id))
             yield case, result
@@ -194,7 +194,7 @@ class Arena:
             return None
         candidate = Candidate(revision, changed, prompts, attempt=attempt, parent=parent)
         if before and before.replay and not self.objective.goal.drifts:
-            candidate.validation = readings_in(before.replay)[: len(self.cases.validation)]
+            candidate.validation = rollouts_in(before.replay)[: len(self.cases.validation)]
         self._save(attempt, AttemptStatus.UNFINISHED, "The search ended before it was measured.")
         return candidate
 

@@ -1,10 +1,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from app.domain.execution.rollouts import Rollout
 from app.domain.search.gates import Prompts
 from app.domain.search.models import Attempt
 from app.domain.search.protocols import Files
-from app.domain.search.readings import Reading
 
 
 @dataclass(eq=False)
@@ -15,7 +15,7 @@ class Candidate:
     prompts: Prompts
     add_examples: Callable[[Prompts], Prompts] = dict
     attempt: Attempt | None = None
-    validation: list[Reading] = field(default_factory=list)
+    validation: list[Rollout] = field(default_factory=list)
     # The candidate whose change this one adds to.
     parent: "Candidate | None" = None
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Goal:
     name: str
-    # The field of a Reading that it goes by, and what a report calls that.
+    # The field of a Rollout that it goes by, and what a report calls that.
     field: str
     noun: str
     # What the brain is asked for.

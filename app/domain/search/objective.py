@@ -1,18 +1,17 @@
 """What one Go wants: how results are compared, in the race and on the holdout alike."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from statistics import fmean
 
-from app.core.text import digest
+from app.core.text import as_text, digest
 from app.core.unknowns import known_mean
 from app.domain.evaluation.models import Case
-from app.domain.evaluation.results import Result
+from app.domain.execution.rollouts import Ending, Rollout
 from app.domain.search.goals import QUALITY, Goal
-from app.domain.search.readings import Reading
 
-Readings = Sequence[Reading]
+Rollouts = Sequence[Rollout]
 Scores = list[float | None]
 # The baseline's value, and the candidate's.
 Pair = tuple[float, float]
@@ -38,35 +37,33 @@ class Objective:
     margin: float = 0.10
     basis: QualityBasis = QualityBasis.SCORES
     # Scores an output against the expected answer, where the evaluator's scorer is the goal's.
-    quality_scorer: Callable[[str, Case], float | None] | None = None
+    quality_scorer: Callable[[Case, Rollout], float | None] | None = None
 
     @property
     def guards_quality(self) -> bool:
         return self.goal is not QUALITY
 
-    def read(self, case: Case, result: Result) -> Reading:
-        quality = result.score if self.basis is QualityBasis.SCORES else None
-        outputs, answer = result.whole_outputs, None
-        if self.quality_scorer and outputs:
-            scores = [self.quality_scorer(output, case) for output in outputs]
-            known = [score for score in scores if score is not None]
+    def read(self, case: Case, rollout: Rollout) -> Rollout:
+        """Return the rollout with what the guardrail on quality goes by."""
+        quality = rollout.score if self.basis is QualityBasis.SCORES else None
+        answered, output_hash = [run for run in rollout.runs if run.ending is Ending.ANSWERED], None
+        if self.quality_scorer and answered:
+            known = known_mean(self.quality_scorer(case, run) for run in answered)
             # A repeat that crashed scores 0.
-            quality = fmean(known) * (result.reliability or 0) if known else None
-        if self.basis is QualityBasis.SAME_ANSWERS and outputs and result.reliability == 1:
-            answer = digest(sorted(output.strip() for output in outputs))[:16]
-        return Reading(
-            result.score, quality, result.reliability, result.latency_ms, result.cost_usd, answer
-        )
+            quality = None if known is None else known * (rollout.reliability or 0)
+        if self.basis is QualityBasis.SAME_ANSWERS and rollout.reliability == 1:
+            output_hash = digest(sorted(as_text(run.output).strip() for run in answered))[:16]
+        return replace(rollout, quality=quality, output_hash=output_hash)
 
-    def value(self, reading: Reading) -> float | None:
+    def value(self, rollout: Rollout) -> float | None:
         """A crash has no latency and no cost."""
-        value: float | None = getattr(reading, self.goal.field)
-        return None if self.goal.is_amount and reading.has_failed else value
+        value: float | None = getattr(rollout, self.goal.field)
+        return None if self.goal.is_amount and rollout.has_failed else value
 
-    def is_scored(self, reading: Reading) -> bool:
-        return self.value(reading) is not None or (self.goal.is_amount and reading.has_failed)
+    def is_scored(self, rollout: Rollout) -> bool:
+        return self.value(rollout) is not None or (self.goal.is_amount and rollout.has_failed)
 
-    def pairs(self, baseline: Readings, candidate: Readings) -> list[Pair | None]:
+    def pairs(self, baseline: Rollouts, candidate: Rollouts) -> list[Pair | None]:
         """None where the baseline has no value. Where only the candidate has none, it is the worst.
 
         Otherwise a candidate could gain by crashing or timing out on the cases that it would lose.
@@ -87,24 +84,24 @@ class Objective:
         before, after = pair
         return before - after if self.goal.is_amount else after - before
 
-    def gains(self, rival: Readings, candidate: Readings) -> list[float]:
+    def gains(self, rival: Rollouts, candidate: Rollouts) -> list[float]:
         """For the race, where a case that an outage took is left out."""
         return [
             self.gain(pair)
-            for pair, reading in zip(self.pairs(rival, candidate), candidate, strict=False)
-            if pair and self.is_scored(reading)
+            for pair, rollout in zip(self.pairs(rival, candidate), candidate, strict=False)
+            if pair and self.is_scored(rollout)
         ]
 
-    def effect(self, baseline: Readings, candidate: Readings) -> float:
+    def effect(self, baseline: Rollouts, candidate: Rollouts) -> float:
         """The mean gain on the scale of `min_effect`. It is 0 when nothing can be compared."""
         gains = self.gains(baseline, candidate)
         scale = self.typical(baseline) if self.goal.is_amount else 1.0
         return fmean(gains) / scale if gains and scale else 0.0
 
-    def typical(self, readings: Readings) -> float | None:
-        return known_mean(map(self.value, readings))
+    def typical(self, rollouts: Rollouts) -> float | None:
+        return known_mean(map(self.value, rollouts))
 
-    def qualities(self, baseline: Readings, candidate: Readings) -> tuple[Scores, Scores]:
+    def qualities(self, baseline: Rollouts, candidate: Rollouts) -> tuple[Scores, Scores]:
         """Each side's scores for the guardrail."""
         baseline = baseline[: len(candidate)]
         if self.basis is QualityBasis.SCORES:
@@ -115,11 +112,11 @@ class Objective:
         return before, [
             None
             if new.reliability is None
-            else float(bool(new.answer) and new.answer == old.answer)
+            else float(bool(new.output_hash) and new.output_hash == old.output_hash)
             for old, new in zip(baseline, candidate, strict=False)
         ]
 
-    def quality_changes(self, baseline: Readings, candidate: Readings) -> list[float]:
+    def quality_changes(self, baseline: Rollouts, candidate: Rollouts) -> list[float]:
         return [
             after - before
             for before, after in zip(*self.qualities(baseline, candidate), strict=False)

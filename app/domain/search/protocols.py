@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Protocol
 
 from app.domain.evaluation.models import Case
-from app.domain.evaluation.results import Result
+from app.domain.execution.rollouts import Rollout
 from app.domain.search.models import Attempt
 from app.domain.tasks.budget import BudgetSpent
 from app.integrations.brains.reply import Reply
@@ -26,7 +26,7 @@ class Runner(Protocol):
     @property
     def calls_per_case(self) -> int: ...
 
-    def results(self, revision: str, cases: Sequence[Case], stage: str) -> Iterator[Result]: ...
+    def results(self, revision: str, cases: Sequence[Case], stage: str) -> Iterator[Rollout]: ...
 
     def failed_check(self, revision: str) -> str | None: ...
 

@@ -4,13 +4,14 @@ from collections.abc import Collection, Sequence
 
 from app.core.database import Json
 from app.core.text import digest
+from app.domain.execution.rollouts import Ending, Rollout
 from app.domain.search.candidates import Candidate
 from app.domain.search.models import Attempt, AttemptStatus
 from app.domain.search.objective import Objective
 from app.domain.search.protocols import Files
-from app.domain.search.readings import Reading
 from app.domain.search.stored_files import packed, unpacked
 
+_MEASURES = ("score", "quality", "latency_ms", "cost_usd")
 REMEMBERED = (AttemptStatus.LOST, AttemptStatus.CONTENDER, AttemptStatus.FINALIST)
 
 
@@ -39,7 +40,7 @@ class Recollection:
 def replay_of(candidate: Candidate) -> Json:
     return {
         "files": packed(candidate.files),
-        "validation": [vars(reading) for reading in candidate.validation],
+        "validation": list(map(_measures, candidate.validation)),
     }
 
 
@@ -47,5 +48,19 @@ def files_in(replay: Json) -> Files:
     return unpacked(replay["files"])
 
 
-def readings_in(replay: Json) -> list[Reading]:
-    return [Reading(**values) for values in replay["validation"]]
+def rollouts_in(replay: Json) -> list[Rollout]:
+    """Return a contender's validation rollouts, with their measures and nothing else."""
+    return [
+        Rollout(
+            {None: Ending.RETRYABLE, 1: Ending.ANSWERED}.get(each["reliability"], Ending.ERROR),
+            answered_share=each["reliability"],
+            output_hash=each["answer"],
+            **{name: each[name] for name in _MEASURES},
+        )
+        for each in replay["validation"]
+    ]
+
+
+def _measures(rollout: Rollout) -> Json:
+    measures = {name: getattr(rollout, name) for name in (*_MEASURES, "reliability")}
+    return {**measures, "answer": rollout.output_hash}

@@ -5,14 +5,16 @@ from collections.abc import Callable, Sequence
 
 from app.core.text import as_text, shorten
 from app.domain.evaluation.models import Case
-from app.domain.evaluation.results import Result
 from app.domain.evaluation.scorers.grade import quoted
+from app.domain.execution.rollouts import Rollout
+from app.domain.execution.summaries import summarise
 from app.domain.search.objective import Objective
 
-Trial = tuple[Case, Result]
-Run = Callable[[str, Sequence[Case]], list[Result]]
+Trial = tuple[Case, Rollout]
+Run = Callable[[str, Sequence[Case]], list[Rollout]]
 
 _SHOWN_CHARACTERS = 2000
+_STEPS_ROOM = 6000
 _MOST_LOOKED_AT = 4
 
 
@@ -32,39 +34,44 @@ class Training:
         while batch := self._queue[: min(count - len(bad), left)]:
             self._queue, left = self._queue[len(batch) :] + batch, left - len(batch)
             for trial in zip(batch, self._run(revision, batch), strict=True):
-                reading = self._objective.read(*trial)
-                if self._objective.is_scored(reading):
+                rollout = self._objective.read(*trial)
+                if self._objective.is_scored(rollout):
                     is_best = (
-                        not self._objective.goal.is_amount and self._objective.value(reading) == 1
+                        not self._objective.goal.is_amount and self._objective.value(rollout) == 1
                     )
                     (good if is_best else bad).append(trial)
         return bad + good[:1]
 
-    def describe(self, case: Case, result: Result) -> dict[str, str]:
+    def describe(self, case: Case, rollout: Rollout) -> dict[str, str]:
+        output = rollout.text
         record = {
             "Input": as_text(case.input),
-            "Output": f"(The program {result.error}.)" if result.output is None else result.output,
-            "Feedback": " ".join(filter(None, self._feedback(case, result))) or "It answered.",
+            "Output": f"(The program {rollout.error}.)" if output is None else output,
+            "Feedback": " ".join(filter(None, self._feedback(case, rollout))) or "It answered.",
         }
-        if result.output is None and result.log:
-            record["End of its log"] = result.log[-_SHOWN_CHARACTERS:]
-        return {name: shorten(text, _SHOWN_CHARACTERS) for name, text in record.items()}
+        if output is None and rollout.log:
+            record["End of its log"] = rollout.log[-_SHOWN_CHARACTERS:]
+        record = {name: shorten(text, _SHOWN_CHARACTERS) for name, text in record.items()}
+        steps = summarise(rollout.steps, _STEPS_ROOM)
+        return {**record, "Steps": steps} if steps else record
 
-    def _feedback(self, case: Case, result: Result) -> list[str | None]:
-        goal, reading = self._objective.goal, self._objective.read(case, result)
-        lines = ["It crashed or timed out." if reading.has_failed else None]
-        if (value := self._objective.value(reading)) is not None and goal.is_amount:
-            tokens = f" and {result.tokens:,.0f} tokens" if result.tokens else ""
+    def _feedback(self, case: Case, given: Rollout) -> list[str | None]:
+        goal, rollout = self._objective.goal, self._objective.read(case, given)
+        lines = ["It crashed or timed out." if rollout.has_failed else None]
+        if (value := self._objective.value(rollout)) is not None and goal.is_amount:
+            tokens = f" and {rollout.tokens:,.0f} tokens" if rollout.tokens else ""
             lines.append(f"It took {goal.show(value)}{tokens}.")
-        if result.score is not None and (0 < result.score < 1 or reading.quality != result.score):
-            lines.append(f"Score: {result.score:.2g} of 1.")
-        if reading.quality == 1:
+        if rollout.score is not None and (
+            0 < rollout.score < 1 or rollout.quality != rollout.score
+        ):
+            lines.append(f"Score: {rollout.score:.2g} of 1.")
+        if rollout.quality == 1:
             lines.append("Correct.")
-        elif reading.quality is not None:
+        elif rollout.quality is not None:
             # A long answer is shortened there.
             short = quoted(case.expected)
-            is_quoted = short in (result.feedback or "") and "…" not in short
-            lines.append("Wrong." if reading.quality == 0 else None)
+            is_quoted = short in (rollout.feedback or "") and "…" not in short
+            lines.append("Wrong." if rollout.quality == 0 else None)
             if case.expected is not None and not is_quoted:
                 lines.append(f"The right answer is: {as_text(case.expected)}")
-        return list(dict.fromkeys([*lines, result.feedback]))
+        return list(dict.fromkeys([*lines, rollout.feedback]))

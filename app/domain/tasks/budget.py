@@ -12,6 +12,7 @@ from app.domain.tasks.models import CallKind, Task
 # Later calls may be slower than the mean so far.
 _TIME_MARGIN = 1.5
 _ROUNDING = 1e-12
+DEFAULT_COST_LIMIT_USD = 10.0
 _PAID_KINDS = (CallKind.AGENT, CallKind.BRAIN, CallKind.JUDGE)
 
 
@@ -41,12 +42,29 @@ class Spend:
             self.cost_usd = (self.cost_usd or 0) + cost_usd
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Reservation:
+    """Money that is set aside for a call, or for one request that a program makes within a call."""
+
     kind: CallKind
     usd: float
     # Whether that is the most that it can cost, and no guess.
     is_bound: bool
+    # What stays set aside if the worker dies first, where that is less than `usd`.
+    likely_usd: float | None = None
+    # The part of a request's `usd` that it took over from its call.
+    borrowed_usd: float = 0
+
+
+@dataclass(frozen=True)
+class Funds:
+    """What a request may set aside."""
+
+    left: float
+    # The part of it that leaves room for the other cases that run at once.
+    share: float
+    # Whether a request in flight will soon give back what it did not need.
+    may_grow: bool
 
 
 class Budget:
@@ -54,6 +72,7 @@ class Budget:
 
     def __init__(self, task: Task) -> None:
         self.limits = Limits(task.max_calls, task.max_seconds, task.max_cost_usd)
+        self.cost_limit_is_default = bool(task.cost_limit_is_default)
         self.calls = task.calls
         self.brain_calls = task.brain_calls
         self.judge_calls = task.judge_calls or 0
@@ -88,11 +107,17 @@ class Budget:
         if self.limits.max_cost_usd is None:
             return float("inf")
         used = (self.cost_usd or 0) + self._reserved_usd
-        return self.limits.max_cost_usd - used - self._held_back * self._usd_a_case
+        return self.limits.max_cost_usd - used - self._held_back * self.usd_a_case
 
-    def usd_a_case_in_flight(self) -> float:
-        """What each may come to: the amount set aside for it, and its share of what is left."""
-        return self._dearest[CallKind.AGENT] + self.usd_left / max(len(self._in_flight), 1)
+    @property
+    def usd_a_case(self) -> float:
+        """The dearest run of the agent so far, with its dearest scoring."""
+        return sum(usd for kind, usd in self._dearest.items() if kind is not CallKind.BRAIN)
+
+    @property
+    def seconds_a_case(self) -> float:
+        """The mean time of a run of the agent so far, with its scoring."""
+        return self._case_seconds / max(self._finished[CallKind.AGENT], 1)
 
     @property
     def out_of_time(self) -> bool:
@@ -108,7 +133,8 @@ class Budget:
             "cost_usd": self.cost_usd,
             "tokens": self.tokens,
             "spend": {kind: asdict(spend) for kind, spend in self.spend.items()},
-            "reserved_usd": self._reserved_usd,
+            "reserved_usd": self._lost_usd
+            + sum(it.usd if it.likely_usd is None else it.likely_usd for it in self._in_flight),
         }
 
     @contextmanager
@@ -122,7 +148,7 @@ class Budget:
 
     def shortfall(self, calls: int) -> BudgetSpent | None:
         """The limit that so many more agent calls would pass, beside those held back."""
-        return self._shortfall(calls, calls * self._usd_a_case)
+        return self._shortfall(calls, calls * self.usd_a_case)
 
     def reserve(self, kind: CallKind, most_usd: float | None) -> Reservation | None:
         """Counts a call. None means that it must wait until a call in flight has shown its cost.
@@ -143,19 +169,37 @@ class Budget:
         self._in_flight.append(Reservation(kind, usd, most_usd is not None))
         return self._in_flight[-1]
 
+    def funds(self, call: Reservation | None) -> Funds:
+        """Return what a request within this call may set aside. It can draw on the call's own."""
+        left = self.usd_left + (call.usd if call in self._in_flight and call else 0) + _ROUNDING
+        bound = sum(each.is_bound and each.usd > 0 for each in self._in_flight)
+        return Funds(left, left / max(self.concurrency - bound, 1), bound > 0)
+
+    def reserve_request(
+        self, call: Reservation | None, kind: CallKind, usd: float, likely_usd: float
+    ) -> Reservation:
+        """Set aside the most that a request can cost, first out of what its call has set aside."""
+        borrowed = min(call.usd, usd) if call in self._in_flight and call else 0
+        if call:
+            call.usd -= borrowed
+        likely_usd = min(max(likely_usd, borrowed), usd)
+        self._in_flight.append(Reservation(kind, usd, True, likely_usd, borrowed))
+        return self._in_flight[-1]
+
     def release(self, reservation: Reservation) -> None:
         self._in_flight.remove(reservation)
 
-    def pay(self, reservation: Reservation, tokens: int | None, cost_usd: float | None) -> None:
-        self.release(reservation)
-        if cost_usd is None and reservation.is_bound:
-            self._lost_usd += reservation.usd
-        if reservation.kind in self.spend:
-            self.spend[reservation.kind].add(tokens, cost_usd)
+    def charge(self, kind: CallKind, tokens: int | None, cost_usd: float | None) -> None:
+        # A scoring command's requests are those of a judge.
+        self.spend[CallKind.JUDGE if kind is CallKind.SCORER else kind].add(tokens, cost_usd)
         if tokens is not None:
             self.tokens = (self.tokens or 0) + tokens
         if cost_usd is not None:
             self.cost_usd = (self.cost_usd or 0) + cost_usd
+
+    def hold(self, usd: float) -> None:
+        """Count toward the limit an amount that may have been spent, though nobody reported it."""
+        self._lost_usd += usd
 
     def learn(self, kind: CallKind, seconds: float, cost_usd: float | None) -> None:
         """Takes a finished call, from this run or an earlier one, into the forecasts."""
@@ -180,19 +224,18 @@ class Budget:
         ):
             return self._time_spent()
         if usd > self.usd_left + _ROUNDING:
-            return BudgetSpent(f"the limit of ${limits.max_cost_usd:g}")
+            return self.cost_spent()
         return None
+
+    def cost_spent(self) -> BudgetSpent:
+        return BudgetSpent(f"the limit of ${self.limits.max_cost_usd:g}")
 
     def _time_spent(self) -> BudgetSpent:
         return BudgetSpent(f"the limit of {self.limits.max_seconds:g} seconds")
 
     def _seconds_for(self, calls: int) -> float:
         rounds = -(-calls // self.concurrency)
-        return rounds * _TIME_MARGIN * self._case_seconds / max(self._finished[CallKind.AGENT], 1)
-
-    @property
-    def _usd_a_case(self) -> float:
-        return self._dearest[CallKind.AGENT] + self._dearest[CallKind.JUDGE]
+        return rounds * _TIME_MARGIN * self.seconds_a_case
 
     @property
     def _reserved_usd(self) -> float:

@@ -3,7 +3,7 @@
 A running task's worker is fenced out at once. At its next heartbeat it ends the subprocesses.
 """
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from uuid import UUID
 
 from sqlalchemy.orm import Session
@@ -12,12 +12,12 @@ from app.core import clock
 from app.core.database import Json
 from app.core.errors import Conflict, InvalidInput
 from app.domain.preferences.brain import stored_brain
-from app.domain.tasks.budget import Limits
+from app.domain.tasks.budget import DEFAULT_COST_LIMIT_USD, Limits
 from app.domain.tasks.events import record_event
 from app.domain.tasks.models import Action, Step, Task, TaskState
 from app.domain.tasks.publishing import publish_after_commit
 from app.domain.tasks.questions import Question, answer_step
-from app.domain.tasks.workflows import Workflow
+from app.domain.tasks.workflows import PAID, Workflow
 
 
 def submit(
@@ -30,13 +30,17 @@ def submit(
     # Taken now, so that a resumed task finds its recorded calls whatever is chosen meanwhile.
     if "brain" in task_input and not task_input["brain"]:
         task_input = {**task_input, "brain": stored_brain(session)}
+    limits = limits or Limits()
+    if is_default := workflow in PAID and limits.max_cost_usd is None:
+        limits = replace(limits, max_cost_usd=DEFAULT_COST_LIMIT_USD)
     task = Task(
         kind=workflow.kind,
         workflow_version=workflow.version,
         queue=workflow.queue,
         input=task_input,
         auto_resume=auto_resume,
-        **asdict(limits or Limits()),
+        cost_limit_is_default=is_default,
+        **asdict(limits),
     )
     session.add(task)
     return move(session, task, TaskState.QUEUED, "It was submitted.")

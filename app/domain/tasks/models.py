@@ -82,6 +82,7 @@ class Task(Record):
     max_calls: Mapped[int | None]
     max_seconds: Mapped[float | None]
     max_cost_usd: Mapped[float | None]
+    cost_limit_is_default: Mapped[bool] = mapped_column(default=False, server_default="false")
     calls: Mapped[int] = mapped_column(default=0)
     brain_calls: Mapped[int] = mapped_column(default=0)
     seconds: Mapped[float] = mapped_column(default=0.0)

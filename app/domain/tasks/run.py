@@ -4,21 +4,23 @@ import json
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from sqlalchemy import select
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.dialects.postgresql import Insert, insert
 from sqlalchemy.orm import Session
 
-from app.core.database import Json, transaction
+from app.core.database import Json, Record, transaction
 from app.core.outages import patiently
 from app.core.processes import Processes
 from app.core.text import digest, storable
 from app.domain.tasks.budget import Budget, Reservation
 from app.domain.tasks.events import record_announcement
-from app.domain.tasks.lease import Lease
+from app.domain.tasks.lease import Lease, LeaseLost
+from app.domain.tasks.meter import Meter
 from app.domain.tasks.models import Call, CallKind, Step, Task
 from app.domain.tasks.questions import NeedsInput, Question, answer_step
 
@@ -33,14 +35,19 @@ _CallKey = tuple[str, int]
 
 @dataclass(frozen=True)
 class Paid:
+    """What a call gave, and its whole cost, including what its meter has already charged."""
+
     response: Json
     cost_usd: float | None = None
     tokens: int | None = None
+    # Inserted together with the call's record. The response stays in memory, and this does not.
+    row: Record | None = None
 
 
 class TaskRun:
     def __init__(self, task: Task) -> None:
         self.id = task.id
+        self.kind = task.kind
         self.input = task.input
         self.lease = Lease(task.id, task.token)
         self.budget = Budget(task)
@@ -49,6 +56,7 @@ class TaskRun:
         self._calls: dict[_CallKey, Json] = {}
         self._in_flight: set[_CallKey] = set()
         self._ledger = threading.Condition()
+        self._calling = threading.local()
         self._progress: Json = {}
         self._progress_written = 0.0
         if task.token > 1:
@@ -89,6 +97,10 @@ class TaskRun:
                     break
                 self._ledger.wait()
             self._in_flight.add(key)
+        outer = getattr(self._calling, "meter", None)
+        meter = self._calling.meter = Meter(
+            self.budget, self._ledger, self._write_spend, held, kind
+        )
         try:
             self._write_spend()
             started = time.monotonic()
@@ -96,9 +108,20 @@ class TaskRun:
         except BaseException:
             with self._ledger:
                 self.budget.release(held)
+                meter.call = None
                 self._land(key)
+            if meter.requests:
+                with suppress(LeaseLost):
+                    self._write_spend()
             raise
-        return self._settle(key, held, paid, time.monotonic() - started)
+        finally:
+            self._calling.meter = outer
+        return self._settle(key, held, meter, paid, time.monotonic() - started)
+
+    def meter(self) -> Meter:
+        """Return the meter of the call that this thread is making, or else one for a command."""
+        current: Meter | None = getattr(self._calling, "meter", None)
+        return current or Meter(self.budget, self._ledger, self._write_spend, None)
 
     def ask(self, question: Question) -> str:
         """A person's answer. Until there is one, the task waits and holds no worker."""
@@ -141,14 +164,16 @@ class TaskRun:
             self.lease.write(progress=self._progress)
             self._progress_written = time.monotonic()
 
-    def _settle(self, key: _CallKey, held: Reservation, paid: Paid, seconds: float) -> Json:
+    def _settle(
+        self, key: _CallKey, held: Reservation, meter: Meter, paid: Paid, seconds: float
+    ) -> Json:
         with self._ledger:
             try:
-                self.budget.pay(held, paid.tokens, paid.cost_usd)
+                cost_usd = self._charge(held, meter, paid)
                 if self.budget.out_of_time:
                     self._write_spend()
                     self.budget.require_time()
-                self.budget.learn(held.kind, seconds, paid.cost_usd)
+                self.budget.learn(held.kind, seconds, cost_usd)
                 response = _as_stored(paid.response)
                 row = {
                     "task_id": self.id,
@@ -157,13 +182,31 @@ class TaskRun:
                     "kind": held.kind,
                     "response": response,
                     "seconds": seconds,
-                    "cost_usd": paid.cost_usd,
+                    "cost_usd": cost_usd,
                 }
-                patiently(lambda: self._record(row))
+                patiently(lambda: self._record(row, paid.row))
                 self._calls[key] = response
                 return response
             finally:
                 self._land(key)
+
+    def _charge(self, held: Reservation, meter: Meter, paid: Paid) -> float | None:
+        """Charge what the call's meter has not, and return all that the call is known to cost."""
+        self.budget.release(held)
+        meter.call = None
+        cost_usd, tokens = paid.cost_usd, paid.tokens
+        if cost_usd is None and held.is_bound:
+            self.budget.hold(held.usd)
+        if not meter.requests:
+            # A scoring command that calls no model costs only time.
+            if held.kind is not CallKind.SCORER:
+                self.budget.charge(held.kind, tokens, cost_usd)
+            return cost_usd
+        more_usd = max((cost_usd or 0) - (meter.cost_usd or 0), 0)
+        more_tokens = max((tokens or 0) - (meter.tokens or 0), 0)
+        if more_usd or (cost_usd is not None and meter.cost_usd is None):
+            self.budget.charge(held.kind, more_tokens or None, more_usd)
+        return meter.cost_usd if cost_usd is None else max(cost_usd, meter.cost_usd or 0)
 
     def _land(self, key: _CallKey) -> None:
         self._in_flight.remove(key)
@@ -174,10 +217,13 @@ class TaskRun:
         with self._ledger:
             self.lease.write(**self.budget.columns)
 
-    def _record(self, call: Json) -> None:
+    def _record(self, call: Json, row: Record | None) -> None:
         with transaction() as session:
             self.lease.fence(session, **self.budget.columns)
             session.connection().execute(_RECORD_CALL, call)
+            if row:
+                values = {name: it for name, it in vars(row).items() if name in row.__table__.c}
+                session.connection().execute(_insert_into(type(row)), values)
 
     def _recall(self) -> None:
         with transaction() as session:
@@ -186,6 +232,11 @@ class TaskRun:
             for call in session.scalars(select(Call).where(Call.task_id == self.id)):
                 self._calls[call.request_hash, call.repeat] = call.response
                 self.budget.learn(call.kind, call.seconds, call.cost_usd)
+
+
+@cache
+def _insert_into(table: type[Record]) -> Insert:
+    return insert(table).on_conflict_do_nothing()
 
 
 def _as_stored(value: Json) -> Json:

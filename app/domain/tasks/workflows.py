@@ -28,6 +28,10 @@ PROPOSAL_TRIAL = Workflow("proposal_trial", Queue.SEARCHES, version=1)
 MODEL_TEST = Workflow("model_test", Queue.SHORT, version=1)
 # These recur by themselves, and would bury the rest in a list.
 ROUTINE = (OBSERVE, CYCLE, NOTIFY, HOUSEKEEPING)
+# A person starts these, and is there to answer a question about their cost.
+ATTENDED = (OPTIMIZE, FIX, EVALUATE, DRAFT_CASES)
+# These call models, so they always have a limit on cost.
+PAID = (*ATTENDED, ASSESS, CYCLE, PROPOSAL_TRIAL)
 WORKFLOWS = {value.kind: value for value in list(globals().values()) if isinstance(value, Workflow)}
 
 

@@ -15,7 +15,6 @@ import json
 import os
 import re
 import sys
-import time
 import traceback
 import typing
 from collections.abc import Callable, Iterator
@@ -27,7 +26,6 @@ _OUTAGES = re.compile(
     r"RateLimit|Throttl|ResourceExhausted|Overloaded|ServiceUnavailable|API(Connection|Timeout)"
     r"|Connect(Error|Timeout)|ReadTimeout|RemoteProtocol|Connection(Error|Refused|Reset)"
 )
-_MODEL_PATHS = re.compile(r"/(completions|responses|messages|embeddings)$")
 # The package and class of a framework's result, and the attribute that holds the answer.
 _RESULTS = {
     ("agents", "RunResult"): "final_output",
@@ -35,57 +33,6 @@ _RESULTS = {
     ("langchain_core", "AIMessage"): "content",
     ("crewai", "CrewOutput"): "raw",
 }
-
-
-class ModelCalls:
-    """Watches the HTTP client of the usual SDKs, for tokens and for pauses before a retry."""
-
-    def __init__(self) -> None:
-        self._watched: set[str] = set()
-        self._usage: list[dict[str, Any]] = []
-        self._paused = 0.0
-        self._refused_since: float | None = None
-
-    def begin(self) -> None:
-        self._usage, self._paused, self._refused_since = [], 0.0, None
-        for name in {"httpx", "httpx2"}.intersection(sys.modules) - self._watched:
-            self._watched.add(name)
-            with suppress(AttributeError):
-                self._watch(sys.modules[name])
-
-    def report(self) -> dict[str, Any]:
-        report = {"usage": self._usage, "paused_seconds": self._paused}
-        if self._refused_since is None:
-            return report
-        # Also where the agent caught the error, and answered with an apology.
-        return {**report, "error": "its model was busy or down", "retryable": True}
-
-    def _watch(self, httpx: Any) -> None:
-        send, send_async = httpx.Client.send, httpx.AsyncClient.send
-
-        def watched(*arguments: Any, **options: Any) -> Any:
-            return self._note(time.monotonic(), send(*arguments, **options))
-
-        async def watched_async(*arguments: Any, **options: Any) -> Any:
-            return self._note(time.monotonic(), await send_async(*arguments, **options))
-
-        httpx.Client.send, httpx.AsyncClient.send = watched, watched_async
-
-    def _note(self, started: float, response: Any) -> Any:
-        if not _MODEL_PATHS.search(response.request.url.path):
-            return response
-        if _is_outage_status(response.status_code):
-            self._refused_since = self._refused_since or started
-        elif response.is_success:
-            self._paused += max(started - (self._refused_since or started), 0)
-            self._refused_since = None
-            self._usage.append({})
-            # A stream is the agent's to read, so its tokens stay unknown.
-            with suppress(Exception):
-                body = response.json()
-                model = body.get("model") or json.loads(response.request.content).get("model")
-                self._usage[-1] = {**body["usage"], "model": model}
-        return response
 
 
 def load(target: str) -> Callable[..., Any]:
@@ -195,17 +142,16 @@ def main() -> None:
     os.dup2(2, 1)
     loop = asyncio.new_event_loop()
     asyncio.set_event_loop(loop)
-    function, calls = load(sys.argv.pop()), ModelCalls()
+    function = load(sys.argv.pop())
     for line in cases:
         case = json.loads(line)
-        calls.begin()
         try:
             output = finish(call(function, case["input"]), loop)
             reply = {"output": json.loads(json.dumps(output, default=as_json))}
         except Exception as error:
             traceback.print_exc()
             reply = failure(error)
-        replies.write(json.dumps({"id": case["id"], **calls.report(), **reply}) + "\n")
+        replies.write(json.dumps({"id": case["id"], **reply}) + "\n")
         replies.flush()
 
 

@@ -5,8 +5,8 @@ import json
 import secrets
 import socket
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
@@ -28,7 +28,7 @@ class Request:
 @dataclass(frozen=True)
 class Response:
     status: int
-    body: bytes | Iterable[bytes] = b""
+    body: bytes | Generator[bytes] = b""
     headers: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -42,14 +42,14 @@ def refusal(status: int, code: str, message: str) -> Response:
 
 
 class LoopbackServer(ThreadingTCPServer):
-    """Answers only requests that carry its key."""
+    """Answers only requests that carry its key, unless `answer` checks them itself."""
 
     daemon_threads = True
     request_queue_size = 64
 
-    def __init__(self, answer: Callable[[Request], Response]) -> None:
+    def __init__(self, answer: Callable[[Request], Response], checks_key: bool = True) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.answer = answer
+        self.answer, self.checks_key = answer, checks_key
         self.key = f"run-{secrets.token_urlsafe(24)}"
         self._address = self.socket.getsockname()
         self.url = f"http://127.0.0.1:{self._address[1]}"
@@ -89,7 +89,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             self._send(refusal(400, "invalid_input", "The body is malformed, or over 64 MiB."))
             return
-        if self._has_key(headers):
+        if not self.server.checks_key or self._has_key(headers):
             self._send(self.server.answer(Request(self.command, self.path, headers, body)))
         else:
             self._send(refusal(401, "unauthenticated", "Send the key that this run was given."))
@@ -125,13 +125,16 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response_only(response.status)
         for name, value in response.headers.items():
             self.send_header(name, value)
+        if self.close_connection:
+            self.send_header("Connection", "close")
         if isinstance(response.body, bytes):
             self.send_header("Content-Length", str(len(response.body)))
             self.end_headers()
             self.wfile.write(response.body)
             return
-        self.send_header("Transfer-Encoding", "chunked")
-        self.end_headers()
-        for chunk in filter(None, response.body):
-            self.wfile.write(b"%x\r\n%b\r\n" % (len(chunk), chunk))
+        with closing(response.body) as chunks:
+            self.send_header("Transfer-Encoding", "chunked")
+            self.end_headers()
+            for chunk in filter(None, chunks):
+                self.wfile.write(b"%x\r\n%b\r\n" % (len(chunk), chunk))
         self.wfile.write(b"0\r\n\r\n")

@@ -14,7 +14,7 @@
   out events: {enum: [add_events, list_events]}
   out evidence: {enum: [delete_evidence, get_evidence, list_evidence_gaps, set_evidence_budget]}
   out go: {enum: [go]}
-  out improvements: {enum: [create_branch, get_attempt, get_improvement, get_patch, list_attempts, list_improvements, select_improvement]}
+  out improvements: {enum: [create_branch, get_attempt, get_improvement, get_patch, get_rollout, list_attempts, list_improvements, list_rollouts, select_improvement]}
   out issues: {enum: [accept_review_rule, close_issue, get_issue, ignore_issue, list_issues, list_occurrences, list_reviews, reopen_issue, review_trace, withdraw_review_rule]}
   out lessons: {enum: [get_lesson, list_lesson_uses, list_lesson_versions, list_lessons, list_task_lessons, restore_lesson, retire_lesson]}
   out loop: {enum: [loop_approve, loop_cycles, loop_health, loop_proposals, loop_reject, loop_status, loop_trigger]}
@@ -468,6 +468,10 @@ get_proposal:
   in arguments: {type: object, closed: true}
   in arguments.proposal_id: {type: string, required: true, format: uuid}
   out result: {type: object, closed: true, shape: Proposal}
+get_rollout:
+  in arguments: {type: object, closed: true}
+  in arguments.rollout_id: {type: string, required: true, format: uuid}
+  out result: {type: object, closed: true, shape: WholeRollout}
 get_setup:
   in arguments: {type: object, closed: true}
   out result: {type: object, closed: true, shape: Setup}
@@ -788,6 +792,15 @@ list_reviews:
   in arguments.limit: {type: integer, default: 20, minimum: 1, maximum: 1000}
   in arguments.cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out result: {type: object, closed: true, shape: ReviewPage}
+list_rollouts:
+  in arguments: {type: object, closed: true}
+  in arguments.task_id: {type: string, required: true, format: uuid}
+  in arguments.limit: {type: integer, default: 20, minimum: 1, maximum: 1000}
+  in arguments.cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
+  in arguments.split: {type: null string, enum: [train, validation, holdout]}
+  in arguments.case_id: {type: null string, format: uuid}
+  in arguments.revision: {type: null string}
+  out result: {type: object, closed: true, shape: RolloutPage}
 list_schedules:
   in arguments: {type: object, closed: true}
   in arguments.limit: {type: integer, default: 20, minimum: 1, maximum: 1000}

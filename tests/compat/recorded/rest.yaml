@@ -630,6 +630,12 @@ GET /api/providers:
   in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: ProviderPage}
   out default json: {type: object, closed: true, shape: Error}
+GET /api/rollouts/{rollout_id}:
+  name: {is: get_rollout}
+  in key: {enum: [admin, read]}
+  in path rollout_id: {type: string, required: true, format: uuid}
+  out 200 json: {type: object, closed: true, shape: WholeRollout}
+  out default json: {type: object, closed: true, shape: Error}
 GET /api/schedules:
   name: {is: list_schedules}
   in key: {enum: [admin, read]}
@@ -696,6 +702,17 @@ GET /api/tasks/{task_id}/lessons:
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
   in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: LessonUsePage}
+  out default json: {type: object, closed: true, shape: Error}
+GET /api/tasks/{task_id}/rollouts:
+  name: {is: list_rollouts}
+  in key: {enum: [admin, read]}
+  in path task_id: {type: string, required: true, format: uuid}
+  in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
+  in query split: {type: null string, enum: [train, validation, holdout]}
+  in query case_id: {type: null string, format: uuid}
+  in query revision: {type: null string}
+  out 200 json: {type: object, closed: true, shape: RolloutPage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/tasks/{task_id}/subject:
   name: {is: get_task_subject}

@@ -267,6 +267,7 @@ CaseResult:
   .cost_usd: {type: null number, required: true}
   .output: {type: null string, required: true}
   .error: {type: null string, required: true}
+  .rollout_id: {type: null string, required: true, format: uuid}
 Channel:
   .id: {type: string, required: true, format: uuid}
   .created_at: {type: string, required: true, format: date-time}
@@ -1382,6 +1383,51 @@ ReviewRule:
 Rewards:
   .avg_reward: {type: null number}
   .n: {type: integer null}
+Rollout:
+  .id: {type: string, required: true, format: uuid}
+  .created_at: {type: string, required: true, format: date-time}
+  .task_id: {type: string, required: true, format: uuid}
+  .case_id: {type: string, required: true, format: uuid}
+  .split: {type: string, required: true, enum: [train, validation, holdout]}
+  .revision: {type: string, required: true}
+  .attempt: {type: integer null, required: true}
+  .is_baseline: {type: boolean, required: true}
+  .input: {required: true}
+  .expected: {required: true}
+  .ending: {type: string, required: true, enum: [answered, retryable, error, exited, killed, timed_out, flooded]}
+  .output: {required: true}
+  .error: {type: null string, required: true}
+  .score: {type: null number, required: true}
+  .feedback: {type: null string, required: true}
+  .tool_calls: {type: array, required: true}
+  .tool_calls.*: {type: object, closed: true, shape: ToolUse}
+  .requests: {type: integer, required: true}
+  .latency_ms: {type: null number, required: true}
+  .cost_usd: {type: null number, required: true}
+  .tokens: {type: integer null, required: true}
+RolloutMessage:
+  .role: {type: string, required: true, enum: [system, user, assistant, tool]}
+  .text: {type: string, required: true}
+RolloutPage:
+  .items: {type: array, required: true}
+  .items.*: {type: object, closed: true, shape: Rollout}
+  .next_cursor: {type: null string, required: true}
+RolloutStep:
+  .model: {type: null string, required: true}
+  .url: {type: string, required: true}
+  .messages: {type: array, required: true}
+  .messages.*: {type: object, closed: true, shape: RolloutMessage}
+  .tools: {type: array, required: true}
+  .tools.*: {type: string}
+  .reply: {type: string, required: true}
+  .reasoning: {type: string, required: true}
+  .tool_calls: {type: array, required: true}
+  .tool_calls.*: {type: object, closed: true, shape: ToolUse}
+  .is_cut_off: {type: boolean, required: true}
+  .error: {type: null string, required: true}
+  .seconds: {type: number, required: true}
+  .tokens: {type: integer null, required: true}
+  .cost_usd: {type: null number, required: true}
 Schedule:
   .id: {type: string, required: true, format: uuid}
   .created_at: {type: string, required: true, format: date-time}
@@ -1585,6 +1631,11 @@ TaskLimits:
   .max_calls: {type: integer null, required: true}
   .max_seconds: {type: null number, required: true}
   .max_cost_usd: {type: null number, required: true}
+ToolUse:
+  .name: {type: string, required: true}
+  .arguments: {required: true}
+  .result: {type: null string, required: true}
+  .is_error: {type: boolean, required: true}
 Trace:
   .trace_id: {type: string, required: true}
   .name: {type: null string, required: true}
@@ -1651,6 +1702,32 @@ TrafficSummary:
 ValueCount:
   .value: {type: null string, required: true}
   .traces: {type: integer, required: true}
+WholeRollout:
+  .id: {type: string, required: true, format: uuid}
+  .created_at: {type: string, required: true, format: date-time}
+  .task_id: {type: string, required: true, format: uuid}
+  .case_id: {type: string, required: true, format: uuid}
+  .split: {type: string, required: true, enum: [train, validation, holdout]}
+  .revision: {type: string, required: true}
+  .attempt: {type: integer null, required: true}
+  .is_baseline: {type: boolean, required: true}
+  .input: {required: true}
+  .expected: {required: true}
+  .ending: {type: string, required: true, enum: [answered, retryable, error, exited, killed, timed_out, flooded]}
+  .output: {required: true}
+  .error: {type: null string, required: true}
+  .score: {type: null number, required: true}
+  .feedback: {type: null string, required: true}
+  .tool_calls: {type: array, required: true}
+  .tool_calls.*: {type: object, closed: true, shape: ToolUse}
+  .requests: {type: integer, required: true}
+  .latency_ms: {type: null number, required: true}
+  .cost_usd: {type: null number, required: true}
+  .tokens: {type: integer null, required: true}
+  .steps: {type: array, required: true}
+  .steps.*: {type: object, closed: true, shape: RolloutStep}
+  .log: {type: string, required: true}
+  .baseline_rollout_id: {type: null string, required: true, format: uuid}
 WholeTrace:
   .trace_id: {type: string, required: true}
   .name: {type: null string, required: true}

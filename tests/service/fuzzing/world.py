@@ -108,6 +108,7 @@ class World:
         self.ids["task_id"] = task["id"]
         self._first("case_id", "/api/datasets/{dataset_id}/cases")
         self._first("attempt_id", "/api/tasks/{task_id}/attempts")
+        self._first("rollout_id", "/api/tasks/{task_id}/rollouts")
         self._first("lesson_id", "/api/projects/{project_id}/lessons")
         self._add("key_id", "/api/keys", {"name": "spare", "scope": "read"})
         self._add("improvement_id", "/api/improvements/{improvement_id}/select")

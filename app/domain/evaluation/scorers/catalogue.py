@@ -8,16 +8,17 @@ from app.core.errors import InvalidInput
 from app.domain.evaluation.models import Case
 from app.domain.evaluation.scorers import structured, text
 from app.domain.evaluation.scorers.command import ScoreCommand, scripts_of
-from app.domain.evaluation.scorers.grade import Grade, Scorer, Submission
+from app.domain.evaluation.scorers.grade import Grade, Scorer
 from app.domain.evaluation.scorers.judge import Judge
 from app.domain.execution.environment import Environment
+from app.domain.execution.rollouts import Rollout
 from app.domain.projects.sources import Source
 from app.domain.tasks.run import TaskRun
 from app.scanner.config import CONFIG_FILE, AgentConfig
 
 NO_SCORER = "none"
 
-_Comparison = Callable[[Submission, AgentConfig], Grade]
+_Comparison = Callable[[Case, Rollout, AgentConfig], Grade]
 _Opener = Callable[[TaskRun, Environment, ExitStack], Scorer | None]
 
 
@@ -36,7 +37,7 @@ def _comparing(
     needs_labels: Callable[[AgentConfig], bool] = lambda _: True,
 ) -> _Kind:
     def open_it(_task: TaskRun, environment: Environment, _cleanup: ExitStack) -> Scorer:
-        return lambda submission, _: compare(submission, environment.config)
+        return lambda case, rollout, _: compare(case, rollout, environment.config)
 
     return _Kind(open_it, needs_labels, compare=compare)
 
@@ -99,10 +100,10 @@ def open_scorer(
     return _kind(scorer_name(environment.config, is_labelled)).open(task, environment, cleanup)
 
 
-def label_scorer(config: AgentConfig) -> Callable[[str, Case], float | None]:
+def label_scorer(config: AgentConfig) -> Callable[[Case, Rollout], float | None]:
     """Scores against the label at no cost: as the config does where it can, and else exactly."""
     compare = _kind(scorer_name(config, is_labelled=True)).compare or text.exact
-    return lambda output, case: compare(Submission(case.input, case.expected, output), config).score
+    return lambda case, rollout: compare(case, rollout, config).score
 
 
 def _kind(name: str) -> _Kind:

@@ -8,16 +8,20 @@ from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from posixpath import normpath
 
+from app.conversations.usage import amount
+from app.core.database import Json
 from app.core.errors import InvalidInput
 from app.core.text import mask, shorten
-from app.domain.evaluation.scorers.grade import Grade, Submission, quoted
+from app.domain.evaluation.models import Case
+from app.domain.evaluation.scorers.grade import Grade, quoted
 from app.domain.evaluation.scorers.structured import read_json
 from app.domain.execution.environment import Environment
+from app.domain.execution.rollouts import Rollout
+from app.domain.execution.steps import conversation, tool_uses
 from app.domain.projects.sources import Source
 from app.domain.tasks.models import CallKind
 from app.domain.tasks.run import Paid, TaskRun
 from app.integrations.runners.pipes import Command, OutputCapReached, Pipes
-from app.integrations.runners.usage import amount
 
 _OUTPUT_CAP = 8 * 2**20
 _TRIES = 2
@@ -30,27 +34,27 @@ class ScoreCommand:
         self._command: Command | None = None
         self._opening = threading.Lock()
 
-    def __call__(self, submission: Submission, second_try: bool) -> Grade:
-        request = [self._config.score_command, self._config.scorer_files, asdict(submission)]
+    def __call__(self, case: Case, rollout: Rollout, second_try: bool) -> Grade:
+        given = _given(case, rollout)
+        request = [self._config.score_command, self._config.scorer_files, given]
         for attempt in range(_TRIES * second_try, _TRIES * (second_try + 1)):
-            recorded = self._task.call(
-                CallKind.SCORER, request, attempt, lambda: self._pay(submission)
-            )
+            recorded = self._task.call(CallKind.SCORER, request, attempt, lambda: self._pay(given))
             if recorded["score"] is not None:
                 break
         return Grade(**recorded)
 
-    def _pay(self, submission: Submission) -> Paid:
-        grade = self._run(submission)
+    def _pay(self, given: Json) -> Paid:
+        with self._environment.metered(self._open()) as command:
+            grade = self._run(command, given)
         self._environment.require_open()
         feedback = shorten(mask(grade.feedback, self._environment.secrets), 1000)
         return Paid({"score": grade.score, "feedback": feedback})
 
-    def _run(self, submission: Submission) -> Grade:
-        pipes = Pipes(self._open(), self._task.processes, _OUTPUT_CAP)
+    def _run(self, command: Command, given: Json) -> Grade:
+        pipes = Pipes(command, self._task.processes, _OUTPUT_CAP)
         deadline, last_line = time.monotonic() + self._config.timeout, b""
         try:
-            pipes.send(json.dumps(asdict(submission)).encode() + b"\n")
+            pipes.send(json.dumps(given).encode() + b"\n")
             pipes.close_input()
             while (line := pipes.read_line(deadline)) is not None:
                 last_line = line.strip() or last_line
@@ -90,6 +94,15 @@ def scripts_of(line: str, source: Source) -> dict[str, str]:
             if not path.startswith(("/", "..")) and (content := source.read(path)) is not None:
                 scripts[path] = content.decode()
     return scripts
+
+
+def _given(case: Case, rollout: Rollout) -> Json:
+    """Return what the command reads. Only a rollout with model requests has the last two keys."""
+    given = {"input": case.input, "expected": case.expected, "output": rollout.output}
+    if steps := rollout.steps:
+        given["tool_calls"] = [asdict(use) for use in tool_uses(steps)]
+        given["messages"] = [asdict(message) for message in conversation(steps)]
+    return given
 
 
 def _module_file(word: str) -> str:

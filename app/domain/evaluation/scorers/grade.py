@@ -4,14 +4,8 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from app.core.text import as_text, shorten
-
-
-@dataclass(frozen=True)
-class Submission:
-    input: Any
-    # None in a dataset without labels.
-    expected: Any
-    output: Any
+from app.domain.evaluation.models import Case
+from app.domain.execution.rollouts import Rollout
 
 
 @dataclass(frozen=True)
@@ -22,7 +16,7 @@ class Grade:
 
 
 class Scorer(Protocol):
-    def __call__(self, submission: Submission, second_try: bool, /) -> Grade:
+    def __call__(self, case: Case, rollout: Rollout, second_try: bool, /) -> Grade:
         """Called from several threads."""
 
 

@@ -7,8 +7,10 @@ from decimal import Decimal
 from typing import Any
 
 from app.core.text import as_text
-from app.domain.evaluation.scorers.grade import Grade, Submission, quoted
+from app.domain.evaluation.models import Case
+from app.domain.evaluation.scorers.grade import Grade, quoted
 from app.domain.evaluation.scorers.text import is_same
+from app.domain.execution.rollouts import Rollout
 from app.scanner.config import AgentConfig
 from app.scanner.slots.address import join_keys, split_keys
 from app.scanner.slots.data_files import entries_of
@@ -22,15 +24,15 @@ _NUMBER = re.compile(
 )
 
 
-def json_fields(submission: Submission, config: AgentConfig) -> Grade:
+def json_fields(case: Case, rollout: Rollout, config: AgentConfig) -> Grade:
     """The share of the fields that are right. With one field, the label may be just its value."""
-    expected, output = read_json(submission.expected), read_json(submission.output)
+    expected, output = read_json(case.expected), read_json(rollout.output)
     if isinstance(expected, dict):
         paths = [split_keys(name) for name in config.fields] or list(_leaves(expected))
         wanted = {path: value for path in paths if (value := _at(expected, path)) is not _ABSENT}
     else:
         is_one_value = len(config.fields) == 1
-        wanted = {split_keys(config.fields[0]): submission.expected} if is_one_value else {}
+        wanted = {split_keys(config.fields[0]): case.expected} if is_one_value else {}
     if not wanted:
         named = f" with {' or '.join(config.fields)}" if config.fields else " with fields"
         return Grade(None, f"The expected answer is no JSON object{named}.")
@@ -44,9 +46,9 @@ def json_fields(submission: Submission, config: AgentConfig) -> Grade:
     return Grade(1 - len(faults) / len(wanted), " ".join(faults) or "Correct.")
 
 
-def numeric(submission: Submission, config: AgentConfig) -> Grade:
+def numeric(case: Case, rollout: Rollout, config: AgentConfig) -> Grade:
     """In decimals, since 1.1 - 1.0 is above 0.1 in floats."""
-    expected, given = _last_number(submission.expected), _last_number(submission.output)
+    expected, given = _last_number(case.expected), _last_number(rollout.output)
     if expected is None:
         return Grade(None, "The expected answer holds no number.")
     if given is None:

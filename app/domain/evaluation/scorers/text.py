@@ -7,22 +7,24 @@ from typing import Any
 import regex
 
 from app.core.text import as_text, normalise
-from app.domain.evaluation.scorers.grade import Grade, Submission, quoted
+from app.domain.evaluation.models import Case
+from app.domain.evaluation.scorers.grade import Grade, quoted
+from app.domain.execution.rollouts import Rollout
 from app.scanner.config import AgentConfig
 
 _REGEX_SECONDS = 2
 _ANSWER_GROUP = "answer"
 
 
-def exact(submission: Submission, _: AgentConfig) -> Grade:
-    if is_same(submission.output, submission.expected):
+def exact(case: Case, rollout: Rollout, _: AgentConfig) -> Grade:
+    if is_same(rollout.output, case.expected):
         return Grade(1.0, "Correct.")
-    return Grade(0.0, f"Expected exactly {quoted(submission.expected)}.")
+    return Grade(0.0, f"Expected exactly {quoted(case.expected)}.")
 
 
-def contains(submission: Submission, _: AgentConfig) -> Grade:
+def contains(case: Case, rollout: Rollout, _: AgentConfig) -> Grade:
     """Ignores case and spacing. Of an expected list, it gives the share that is there."""
-    expected, output = submission.expected, normalise(as_text(submission.output))
+    expected, output = case.expected, normalise(as_text(rollout.output))
     wanted = [as_text(each) for each in (expected if isinstance(expected, list) else [expected])]
     if not wanted or not all(map(normalise, wanted)):
         return Grade(None, "The expected text is empty, which every output contains.")
@@ -31,18 +33,18 @@ def contains(submission: Submission, _: AgentConfig) -> Grade:
     return Grade(1.0, "Correct.")
 
 
-def matches(submission: Submission, config: AgentConfig) -> Grade:
-    pattern = config.pattern or as_text(submission.expected)
+def matches(case: Case, rollout: Rollout, config: AgentConfig) -> Grade:
+    pattern = config.pattern or as_text(case.expected)
     try:
-        found = regex.search(pattern, as_text(submission.output), timeout=_REGEX_SECONDS)
+        found = regex.search(pattern, as_text(rollout.output), timeout=_REGEX_SECONDS)
     except regex.error as error:
         return Grade(None, f"{quoted(pattern)} is no regular expression: {error}.")
     except TimeoutError:
         return Grade(None, f"The pattern took over {_REGEX_SECONDS} s on this output.")
     if found is None:
         return Grade(0.0, f"Does not match the pattern {quoted(pattern)}.")
-    if extracts_answer(config) and not is_same(found[_ANSWER_GROUP], submission.expected):
-        given, expected = quoted(found[_ANSWER_GROUP]), quoted(submission.expected)
+    if extracts_answer(config) and not is_same(found[_ANSWER_GROUP], case.expected):
+        given, expected = quoted(found[_ANSWER_GROUP]), quoted(case.expected)
         return Grade(0.0, f"Its answer is {given}, but {expected} was expected.")
     return Grade(1.0, "Correct.")
 

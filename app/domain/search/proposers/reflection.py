@@ -13,11 +13,11 @@ from gepa.core.adapter import EvaluationBatch
 from gepa.core.state import GEPAState
 
 from app.domain.evaluation.models import Case, Split
+from app.domain.execution.rollouts import Rollout
 from app.domain.search.arena import Arena
 from app.domain.search.candidates import Candidate
 from app.domain.search.models import AttemptStatus
 from app.domain.search.proposers.instructions import UnusableReply, rewrite
-from app.domain.search.readings import Reading
 from app.domain.search.training import Trial
 from app.domain.search.turn import Turn
 from app.scanner.slots.prompt import instruction, with_instruction
@@ -98,13 +98,13 @@ class _Climb:
         if batch and batch[0].split is Split.VALIDATION:
             if known is not self._tip:
                 self._step_to(known)
-            readings = known.validation[: len(batch)]
+            rollouts = known.validation[: len(batch)]
         else:
             trials = list(zip(batch, self._arena.train(known.revision, batch), strict=True))
-            readings = [self._arena.objective.read(*trial) for trial in trials]
+            rollouts = [self._arena.objective.read(*trial) for trial in trials]
             if known is not self._tip:
-                self._assume_no_better(known, readings)
-        scores = [*map(self._merit, readings), *[0.0] * (len(batch) - len(readings))]
+                self._assume_no_better(known, rollouts)
+        scores = [*map(self._merit, rollouts), *[0.0] * (len(batch) - len(rollouts))]
         return EvaluationBatch([None] * len(batch), scores, trials)
 
     def make_reflective_dataset(
@@ -147,9 +147,9 @@ class _Climb:
             self._candidates[_key(_texts(admitted))] = admitted
         return admitted is not None
 
-    def _assume_no_better(self, candidate: Candidate, readings: list[Reading]) -> None:
+    def _assume_no_better(self, candidate: Candidate, rollouts: list[Rollout]) -> None:
         """It stands unless gepa finds the candidate promising."""
-        if all(map(self._arena.objective.is_scored, readings)):
+        if all(map(self._arena.objective.is_scored, rollouts)):
             self._arena.settle(candidate, AttemptStatus.LOST, "It did no better on training cases.")
         else:
             reason = "It could not be measured on its training cases."
@@ -182,10 +182,10 @@ class _Climb:
                 self._misses = 0
             self._tip, self._steps = self._arena.leader, 0
 
-    def _merit(self, reading: Reading) -> float:
+    def _merit(self, rollout: Rollout) -> float:
         """gepa needs a number from 0 to 1 for every case. Its zeros steer it, and nothing else."""
         objective = self._arena.objective
-        value = objective.value(reading)
+        value = objective.value(rollout)
         if value is None or not objective.goal.is_amount:
             return value or 0.0
         typical = objective.typical(self._arena.baseline.validation) or 1.0

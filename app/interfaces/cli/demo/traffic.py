@@ -1,9 +1,11 @@
 """Runs one release of the router on tickets. The router exports its own traces."""
 
+import json
 import os
 import shlex
 import sys
-from contextlib import closing
+import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,9 +14,8 @@ from rich.progress import track
 from app.core.errors import Unavailable
 from app.core.processes import Processes
 from app.integrations.brains.endpoint import Endpoint
-from app.integrations.runners.command import CommandRunner, Ending, Habits
-from app.integrations.runners.model_meter import ModelMeter, model_variables
-from app.integrations.runners.pipes import Command
+from app.integrations.brains.served import model_variables
+from app.integrations.runners.pipes import Command, Pipes
 from app.integrations.sandbox import places
 from app.integrations.sandbox.confinement import Confinement
 from app.interfaces.cli.client import Json
@@ -28,6 +29,7 @@ _TIMEOUT_SECONDS = 120
 # For the exporter's last batch, with its retries.
 _FLUSH_SECONDS = 30
 _MOST_FAILURES_IN_A_ROW = 5
+_OUTPUT_CAP = 2**20
 # Nothing else: the shell's keys and its own OTEL_* settings must not reach the router.
 _PASSED_ON = ("PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR")
 
@@ -42,30 +44,24 @@ class Traffic:
 
     def run(self, deployment: Json, tickets: list[Ticket]) -> dict[str, int]:
         """Each ticket's score, by its id. An outage leaves it unscored, as in an evaluation."""
-        runner = CommandRunner(self.processes, _TIMEOUT_SECONDS, Habits())
         scores, failures = {}, 0
-        with (
-            checkout(self.repository, deployment["revision"]) as folder,
-            closing(ModelMeter(self.model, _TIMEOUT_SECONDS, lambda _: True)) as meter,
-        ):
-            command = self._command(folder, meter.endpoint, deployment)
+        with checkout(self.repository, deployment["revision"]) as folder:
+            command = self._command(folder, self.model, deployment)
+            router = Pipes(command, self.processes, _OUTPUT_CAP)
             try:
                 for ticket in track(
                     tickets, "  Routing", console=err, transient=True, disable=not err.is_terminal
                 ):
-                    meter.begin()
-                    answer = meter.complete(runner.ask(command, ticket.id, ticket.text))
-                    if answer.ending not in (Ending.RETRYABLE, Ending.KILLED):
-                        scores[ticket.id] = int(answer.output == ticket.queue)
-                    failures = 0 if answer.ending is Ending.ANSWERED else failures + 1
-                    if failures == _MOST_FAILURES_IN_A_ROW:
-                        raise Unavailable(
-                            f"{failures} tickets in a row failed. On the last, the router "
-                            f"{answer.error}.\n{answer.log}"
-                        )
-                runner.stop(_FLUSH_SECONDS)
+                    reply = _reply(router, ticket)
+                    if reply and not reply.get("retryable"):
+                        scores[ticket.id] = int(reply.get("output") == ticket.queue)
+                    failures = 0 if reply and not reply.get("error") else failures + 1
+                    if reply is None or failures == _MOST_FAILURES_IN_A_ROW:
+                        cause = reply["error"] if reply else "It exited, or gave no answer in time."
+                        raise Unavailable(f"The router fails on its tickets. {cause}\n{router.log}")
+                router.close(_FLUSH_SECONDS)
             finally:
-                runner.stop(0)
+                router.close()
         return scores
 
     def _command(self, folder: Path, model: Endpoint, deployment: Json) -> Command:
@@ -85,6 +81,17 @@ class Traffic:
         }
         sandbox = _confinement(folder)
         return Command(shlex.join([sys.executable, "router.py"]), folder, variables, sandbox)
+
+
+def _reply(router: Pipes, ticket: Ticket) -> Json | None:
+    """Return the router's reply line for a ticket, or None if it exits or stays silent."""
+    router.send(json.dumps({"id": ticket.id, "input": ticket.text}).encode() + b"\n")
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
+    while (line := router.read_line(deadline)) is not None:
+        with suppress(ValueError):
+            if isinstance(reply := json.loads(line), dict) and reply.get("id") == ticket.id:
+                return reply
+    return None
 
 
 def _confinement(folder: Path) -> Confinement:

@@ -6,14 +6,17 @@ one case. Cases run side by side in processes of their own.
 
 import json
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from typing import Any
 
+from app.conversations.decoding import decode_usage
+from app.conversations.formats.fields import objects, string
+from app.conversations.usage import Usage, amount, count
 from app.core.processes import Processes
 from app.core.text import as_text
+from app.domain.execution.rollouts import Ending, Rollout
 from app.integrations.runners.pipes import Command, OutputCapReached, Pipes
-from app.integrations.runners.usage import Usage, amount, count, read_usage
 
 _OUTPUT_CAP = 8 * 2**20
 _FIRST_PATIENCE = 5.0
@@ -21,29 +24,8 @@ _FIRST_PATIENCE = 5.0
 _KILLED_CODES = (-9, -15, 137, 143)
 
 
-class Ending(StrEnum):
-    ANSWERED = "answered"
-    RETRYABLE = "retryable"
-    ERROR = "error"
-    EXITED = "exited"
-    KILLED = "killed"
-    TIMED_OUT = "timed_out"
-    FLOODED = "flooded"
-
-
-@dataclass(frozen=True)
-class Answer:
-    ending: Ending
-    output: Any = None
-    error: str | None = None
-    log: str = ""
-    cost_usd: float | None = None
-    tokens: int | None = None
-    usage: tuple[Usage, ...] = ()
-    seconds: float | None = None
-    # The part of `seconds` that went into waiting out a rate limit.
-    paused_seconds: float = 0
-    retry_after: float | None = None
+# Gives the cost of a model's usage, or None.
+Pricer = Callable[[str | None, Usage], float | None]
 
 
 @dataclass
@@ -67,13 +49,19 @@ class Habits:
 class CommandRunner:
     """Keeps the agent's process for as long as it keeps answering."""
 
-    def __init__(self, processes: Processes, timeout: float, habits: Habits | None = None) -> None:
+    def __init__(
+        self,
+        processes: Processes,
+        timeout: float,
+        habits: Habits | None = None,
+        price: Pricer = lambda *_: None,
+    ) -> None:
         self._processes = processes
-        self._timeout = timeout
+        self._timeout, self._price = timeout, price
         self._pipes: Pipes | None = None
         self._habits = habits or Habits.unknown(timeout)
 
-    def ask(self, command: Command, case_id: str, case_input: Any) -> Answer:
+    def ask(self, command: Command, case_id: str, case_input: Any) -> Rollout:
         reused = self._pipes is not None
         pipes = self._pipes = self._pipes or Pipes(command, self._processes, _OUTPUT_CAP)
         started = time.monotonic()
@@ -81,7 +69,7 @@ class CommandRunner:
             pipes.send(json.dumps({"id": case_id, "input": case_input}).encode() + b"\n")
             answer = self._await_answer(pipes, case_id, started)
         except OutputCapReached:
-            answer = Answer(Ending.FLOODED, error="printed over 8 MiB for one case", log=pipes.log)
+            answer = Rollout(Ending.FLOODED, error="printed over 8 MiB for one case", log=pipes.log)
         if answer.ending in (Ending.EXITED, Ending.KILLED, Ending.TIMED_OUT, Ending.FLOODED):
             self.stop(grace_seconds=0)
             if pipes.exit_code == 0 and self._learns_from_clean_exit(pipes, reused):
@@ -121,29 +109,29 @@ class CommandRunner:
             return True
         return False
 
-    def _await_answer(self, pipes: Pipes, case_id: str, started: float) -> Answer:
+    def _await_answer(self, pipes: Pipes, case_id: str, started: float) -> Rollout:
         if (patience := self._habits.patience) is not None:
-            if answer := _read_answer(pipes, case_id, started + patience):
+            if answer := _read_answer(pipes, case_id, started + patience, self._price):
                 return answer
             pipes.close_input()
         # An agent that waits for the end of its input gets its full time from then on.
-        if answer := _read_answer(pipes, case_id, time.monotonic() + self._timeout):
+        if answer := _read_answer(pipes, case_id, time.monotonic() + self._timeout, self._price):
             return answer
         if pipes.exit_code is None:
-            return Answer(
+            return Rollout(
                 Ending.TIMED_OUT, error=f"gave no answer within {self._timeout:g} s", log=pipes.log
             )
         if pipes.exit_code in _KILLED_CODES:
-            return Answer(Ending.KILLED, error="was killed before it answered", log=pipes.log)
+            return Rollout(Ending.KILLED, error="was killed before it answered", log=pipes.log)
         error = f"exited with code {pipes.exit_code} without answering"
-        return Answer(Ending.EXITED, error=error, log=pipes.log)
+        return Rollout(Ending.EXITED, error=error, log=pipes.log)
 
 
-def _read_answer(pipes: Pipes, case_id: str, deadline: float) -> Answer | None:
+def _read_answer(pipes: Pipes, case_id: str, deadline: float, price: Pricer) -> Rollout | None:
     while (line := pipes.read_line(deadline)) is not None:
         reply = _as_reply(line, case_id)
         if reply.get("error") or "output" in reply:
-            return _answer_in(reply, pipes)
+            return _rollout_in(reply, pipes, price)
         if line:
             pipes.keep_in_log(line + b"\n")
     return None
@@ -159,25 +147,34 @@ def _as_reply(line: bytes, case_id: str) -> dict[str, Any]:
     return reply if isinstance(reply, dict) and reply.get("id") == case_id else {}
 
 
-def _answer_in(reply: dict[str, Any], pipes: Pipes) -> Answer:
-    usage = reply.get("usage") or []
-    answer = Answer(
+def _rollout_in(reply: dict[str, Any], pipes: Pipes, price: Pricer) -> Rollout:
+    cost_usd, tokens = _totals(reply.get("usage") or [], price)
+    stated_usd, stated_tokens = amount(reply.get("cost_usd")), count(reply.get("tokens"))
+    paused_ms = 1000 * (amount(reply.get("paused_seconds")) or 0)
+    rollout = Rollout(
         Ending.ANSWERED,
-        reply.get("output"),
+        output=reply.get("output"),
         log=pipes.log,
-        cost_usd=amount(reply.get("cost_usd")),
-        tokens=count(reply.get("tokens")),
-        usage=tuple(
-            read_usage(call, call.get("model"))
-            for call in (usage if isinstance(usage, list) else [usage])
-            if isinstance(call, dict)
-        ),
-        seconds=pipes.seconds_at_work,
-        paused_seconds=amount(reply.get("paused_seconds")) or 0,
+        latency_ms=round(max(1000 * pipes.seconds_at_work - paused_ms, 0), 3),
+        paused_ms=paused_ms,
+        cost_usd=cost_usd if stated_usd is None else stated_usd,
+        tokens=tokens if stated_tokens is None else stated_tokens,
         retry_after=amount(reply.get("retry_after")),
     )
     if not reply.get("error"):
-        return answer
+        return rollout
     ending = Ending.RETRYABLE if reply.get("retryable") is True else Ending.ERROR
     error = f"reported an error: {as_text(reply['error'])}"
-    return replace(answer, ending=ending, output=None, error=error)
+    return replace(rollout, ending=ending, output=None, error=error, latency_ms=None)
+
+
+def _totals(reported: Any, price: Pricer) -> tuple[float | None, int | None]:
+    """Return the cost and tokens of the `usage` that an agent reports, if all of it is known."""
+    calls = objects(reported if isinstance(reported, list) else [reported])
+    usages = [(string(call.get("model")) or None, decode_usage(call)) for call in calls]
+    known = [(model, usage) for model, usage in usages if usage]
+    if not known or len(known) < len(calls):
+        return None, None
+    costs = [price(model, usage) for model, usage in known]
+    total = None if None in costs else sum(filter(None, costs), 0.0)
+    return total, sum(usage.tokens for _, usage in known)

@@ -1,0 +1,1 @@
+"""The gateway: every model request of evaluated code passes through it, and is charged."""

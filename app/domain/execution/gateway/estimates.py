@@ -1,0 +1,124 @@
+"""The most that a request can cost, and how far its reply must be limited to fit the budget."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from app.conversations.formats.fields import object_at, string, tokens
+from app.conversations.messages import ModelRequest
+from app.conversations.usage import Usage
+from app.domain.tasks.budget import Funds
+
+# The longest reply of any model, where a request sets no limit.
+_LONGEST_REPLY = 128_000
+# A limit that few replies reach, and one below which none is worth paying for.
+_AMPLE_REPLY, _SHORTEST_REPLY = 8192, 64
+# Input sizes at which prices are read: within the first tier of every provider, and past the last.
+_SHORT_INPUT, _LONG_INPUT = 100_000, 1_000_000
+_ATTACHMENT = re.compile(rb'[A-Za-z0-9+/=_-]{4000,}|"(image_url|file_id|fileUri|file_uri)"')
+_TOKENS_AN_ATTACHMENT, _ATTACHMENT_BYTES_A_TOKEN = 5000, 10
+# These refer to input that the provider has stored.
+_STORED_INPUT = ("previous_response_id", "conversation", "cachedContent", "cached_content")
+
+
+@dataclass(frozen=True)
+class Grant:
+    """What is set aside for a request, and the limit on its reply if it needs a new one."""
+
+    usd: float
+    max_tokens: int | None = None
+    # Whether that limit took all the money that was left.
+    is_last: bool = False
+
+
+class ModelCosts:
+    """The price of one model, and the extremes of its requests so far in a task."""
+
+    def __init__(self, cost: Callable[[Usage], float | None]) -> None:
+        self.cost = cost
+        self.is_priced = cost(Usage(1, 1)) is not None
+        self.dearest_usd = 0.0
+        self.longest_reply = self.longest_exchange = 0
+        # Lowered when the provider refuses a higher limit on the reply.
+        self.most_tokens = _LONGEST_REPLY
+        self.refuses_usage_option = False
+        self._rates: dict[tuple[int, str, bool], tuple[float, float]] = {}
+
+    def learn(self, usage: Usage, cost_usd: float | None) -> None:
+        self.dearest_usd = max(self.dearest_usd, cost_usd or 0)
+        self.longest_reply = max(self.longest_reply, usage.output_tokens)
+        self.longest_exchange = max(self.longest_exchange, usage.tokens)
+
+    def rates(self, input_tokens: int, tier: str, caches_long: bool) -> tuple[float, float]:
+        """Return the highest prices of one token of input, and of one of output."""
+        key = (
+            (size := _SHORT_INPUT if input_tokens <= _SHORT_INPUT else _LONG_INPUT),
+            tier,
+            caches_long,
+        )
+        if key not in self._rates:
+            plain, stored, answered = (
+                self.cost(usage) or 0
+                for usage in (
+                    Usage(size, 0, service_tier=tier),
+                    Usage(size, 0, 0, size, size * caches_long, service_tier=tier),
+                    Usage(size, size, service_tier=tier),
+                )
+            )
+            self._rates[key] = max(plain, stored) / size, (answered - plain) / size
+        return self._rates[key]
+
+
+class Estimate:
+    """The highest cost of one request, for any limit on its reply."""
+
+    def __init__(
+        self, costs: ModelCosts, request: ModelRequest, body: dict[str, Any], raw: bytes
+    ) -> None:
+        self._costs = costs
+        read = _most_input_tokens(raw)
+        read += costs.longest_exchange if any(map(body.get, _STORED_INPUT)) else 0
+        tier = "priority" if string(body.get("service_tier")) == "priority" else ""
+        input_rate, output_rate = costs.rates(read, tier, b'"1h"' in raw)
+        self._input_usd, self._usd_a_token = read * input_rate, output_rate * request.choices
+        self._most_tokens = request.max_tokens or costs.most_tokens
+        # Anthropic refuses a limit that is not above the budget for thinking.
+        thinking = tokens(object_at(body, "thinking"), "budget_tokens")
+        self._fewest_tokens = max(costs.longest_reply, thinking + _SHORTEST_REPLY)
+
+    def usd(self, reply_tokens: int) -> float:
+        return self._input_usd + self._usd_a_token * reply_tokens
+
+    def grant(self, funds: Funds, may_limit: bool) -> Grant | None:
+        """Return what the request gets, or None if it cannot be paid for now.
+
+        A request goes unchanged while its share of the funds pays for the longest reply. Otherwise
+        it gets an ample limit, so that others can run beside it. The last ones run alone.
+        """
+        # The dearest so far allows for costs that a request does not show, such as hosted tools.
+        dearest = self._costs.dearest_usd
+        worst = max(self.usd(self._most_tokens), dearest)
+        ample = max(_AMPLE_REPLY, 2 * self._fewest_tokens)
+        if worst <= funds.share:
+            return Grant(worst)
+        if may_limit and dearest <= funds.share and self._tokens_for(funds.share) >= ample:
+            return Grant(funds.share, self._tokens_for(funds.share))
+        if worst <= funds.left:
+            return Grant(worst)
+        is_enough = dearest <= funds.left and self._tokens_for(funds.left) >= self._fewest_tokens
+        if may_limit and is_enough and not funds.may_grow:
+            return Grant(funds.left, self._tokens_for(funds.left), is_last=True)
+        return None
+
+    def _tokens_for(self, usd: float) -> int:
+        return int((usd - self._input_usd) / self._usd_a_token) if self._usd_a_token > 0 else 0
+
+
+def _most_input_tokens(raw: bytes) -> int:
+    """No tokenizer makes more than one token of a byte of text. An attachment is estimated."""
+    if not any(word in raw for word in (b"base64", b"nline", b"image", b"file")):
+        return len(raw)
+    sizes = [len(found[0]) for found in _ATTACHMENT.finditer(raw)]
+    attached = sum(max(size // _ATTACHMENT_BYTES_A_TOKEN, _TOKENS_AN_ATTACHMENT) for size in sizes)
+    return len(raw) - sum(sizes) + attached

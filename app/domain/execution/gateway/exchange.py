@@ -1,0 +1,292 @@
+"""One request on its way through the gateway: reserved, sent on, passed back, and charged."""
+
+import time
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass, replace
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx
+
+from app.conversations.decoding import Api, decode_error, decode_reply, decode_request
+from app.conversations.failures import FailureKind, kind_of
+from app.conversations.messages import ModelReply, ModelRequest, ProviderError
+from app.core.errors import BillingRefused, RatchetError
+from app.core.text import shorten
+from app.domain.execution.gateway import amendments
+from app.domain.execution.gateway.estimates import Estimate, Grant, ModelCosts
+from app.domain.execution.gateway.providers import Providers
+from app.domain.execution.gateway.recording import Recording, RequestFailure
+from app.domain.execution.gateway.routing import is_free
+from app.domain.execution.gateway.upstream import Upstream, reply_headers
+from app.domain.execution.steps import ModelStep
+from app.domain.tasks.budget import BudgetSpent, Funds, Reservation
+from app.domain.tasks.lease import LeaseLost
+from app.domain.tasks.pricing import allow_unpriced_request
+from app.domain.tasks.questions import NeedsInput
+from app.integrations.brains.endpoint import Endpoint
+from app.integrations.retry_after import retry_after
+from app.integrations.runners.loopback import Response, json_response
+
+_REFUSED_AS_INVALID = (400, 422)
+_STREAM_TYPES = ("event-stream", "ndjson", "eventstream")
+# What is kept of a stream to decode it. Its usage is in its first and last events.
+_LONGEST_STREAM = 32 * 2**20
+_HINTS = {
+    "/responses": " The server may lack the Responses API: have the agent use chat completions.",
+}
+
+
+@dataclass(frozen=True)
+class Outgoing:
+    """A request as it will go to its provider."""
+
+    method: str
+    url: str
+    query: str
+    headers: Mapping[str, str]
+    raw: bytes
+    # Empty where the body is no JSON object.
+    body: dict[str, Any]
+    # None where the gateway does not understand the request.
+    api: Api | None
+    served: Endpoint | None
+    # False for a request to another service, which only looked like a model's.
+    is_to_model: bool
+
+
+class Exchange:
+    def __init__(
+        self, outgoing: Outgoing, upstream: Upstream, providers: Providers, recording: Recording
+    ) -> None:
+        self._out, self._upstream = outgoing, upstream
+        self._providers, self._recording = providers, recording
+        parts = urlsplit(outgoing.url)
+        self._path = parts.path
+        self._address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+        self._request = ModelRequest(None)
+        if outgoing.api:
+            self._request = decode_request(outgoing.api, outgoing.body, parts.path)
+        self._is_free = outgoing.method != "POST" or is_free(parts.path)
+        # A signature covers the body, so a signed request cannot be amended.
+        self._may_amend = not outgoing.headers.get("authorization", "").startswith("AWS4")
+        self._costs: ModelCosts | None = None
+        self._estimate: Estimate | None = None
+        self._grant = Grant(0)
+        self._reservation: Reservation | None = None
+        self._has_asked_for_usage = False
+        self._number, self._started = 0, time.monotonic()
+        self._open = ExitStack()
+
+    def reply(self) -> Response:
+        """Return the provider's reply, or a refusal if the task cannot pay for the request."""
+        with ExitStack() as in_flight:
+            if self._out.is_to_model:
+                self._number = in_flight.enter_context(self._recording.request(self._out.raw))
+                if not self._reserve():
+                    return _refusal(402, "Ratchet stopped this request before it was paid for.")
+                in_flight.callback(self._release)
+            try:
+                reply = in_flight.enter_context(closing(self._send()))
+                is_stream = (
+                    self._out.api is None
+                    or "tream" in self._path.rpartition("/")[2]
+                    or any(kind in reply.headers.get("content-type", "") for kind in _STREAM_TYPES)
+                )
+                if not (reply.is_success and is_stream):
+                    self._settle(reply, reply.read())
+                    return Response(reply.status_code, reply.content, reply_headers(reply))
+            except (httpx.HTTPError, httpx.InvalidURL, ValueError, ImportError) as error:
+                self._broke_off(error, b"")
+                return _refusal(502, f"Ratchet's gateway cannot reach {self._address}: {error}")
+            pieces = self._relayed(reply, in_flight.pop_all())
+            # Once started, the generator settles the request even if the program has gone.
+            next(pieces)
+            return Response(reply.status_code, pieces, reply_headers(reply))
+
+    def _reserve(self) -> bool:
+        recording, out = self._recording, self._out
+        if recording.stop:
+            return False
+        try:
+            if out.api:
+                self._costs = self._providers.costs(
+                    out.api, self._request.model, out.url, out.served
+                )
+                self._estimate = Estimate(self._costs, self._request, out.body, out.raw)
+            elif not (self._is_free or (out.served and out.served.local)):
+                allow_unpriced_request(self._providers.task, self._address)
+            asked_at = time.monotonic()
+            likely_usd = self._costs.dearest_usd if self._costs else 0
+            self._reservation = recording.meter.reserve(self._choose_grant, likely_usd)
+        except (BudgetSpent, NeedsInput, LeaseLost, RatchetError) as stop:
+            recording.stop = stop
+            return False
+        self._started = time.monotonic()
+        recording.waited(self._started - asked_at)
+        return True
+
+    def _choose_grant(self, funds: Funds) -> float | None:
+        grant = self._estimate.grant(funds, self._may_amend) if self._estimate else Grant(0)
+        self._grant = grant or self._grant
+        return grant.usd if grant else None
+
+    def _release(self) -> None:
+        """Keep what was set aside for a request that an error of the gateway left unsettled."""
+        self._pay(None, None, self._grant.usd)
+
+    def _send(self) -> httpx.Response:
+        """Send the request. An amendment that the provider refuses is dropped."""
+        out, costs, limit = self._out, self._costs, self._grant.max_tokens
+        may_ask = out.api and costs and not costs.refuses_usage_option and self._may_amend
+        asks = (
+            [True, False]
+            if may_ask and out.api and amendments.lacks_usage(out.api, out.body)
+            else [False]
+        )
+        # A limit is refused when it is above the model's own, which then bounds the cost.
+        limits = [limit, None] if limit and not self._request.max_tokens else [limit]
+        *refusable, last = [(tokens, ask) for tokens in limits for ask in asks]
+        for tokens, ask in [*refusable, last]:
+            reply = self._send_amended(tokens, ask)
+            if reply.status_code not in _REFUSED_AS_INVALID or (tokens, ask) == last:
+                break
+            reply.close()
+        if costs and reply.is_success:
+            costs.refuses_usage_option |= ask != asks[0]
+            if limit and not tokens:
+                costs.most_tokens = min(costs.most_tokens, limit)
+        self._grant, self._has_asked_for_usage = replace(self._grant, max_tokens=tokens), ask
+        return reply
+
+    def _send_amended(self, max_tokens: int | None, asks_for_usage: bool) -> httpx.Response:
+        out, body = self._out, self._out.body
+        if max_tokens and out.api:
+            body = amendments.with_reply_limit(out.api, body, out.url, max_tokens)
+        if asks_for_usage:
+            body = amendments.with_usage(body)
+        raw = out.raw if body is out.body else amendments.encoded(body)
+        url = f"{out.url}?{out.query}" if out.query else out.url
+        return self._upstream.send(out.method, url, out.headers, raw)
+
+    def _relayed(self, reply: httpx.Response, in_flight: ExitStack) -> Generator[bytes]:
+        kept = bytearray()
+
+        def arriving() -> Iterator[bytes]:
+            for piece in reply.iter_bytes():
+                kept.extend(piece if self._out.api else b"")
+                if len(kept) > _LONGEST_STREAM:
+                    del kept[_LONGEST_STREAM // 4 : _LONGEST_STREAM // 2]
+                yield piece
+
+        pieces = arriving()
+        shown = amendments.without_usage_event(pieces) if self._has_asked_for_usage else pieces
+        with in_flight:
+            try:
+                with suppress(GeneratorExit):
+                    yield b""
+                    for piece in shown:  # noqa: UP028  `yield from` would close the stream too
+                        yield piece
+                # The program may have stopped reading. The provider bills the rest all the same.
+                for _ in pieces if self._out.api else ():
+                    pass
+            except httpx.HTTPError as error:
+                self._broke_off(error, bytes(kept))
+                raise ConnectionError from error
+            self._settle(reply, bytes(kept))
+
+    def _settle(self, http: httpx.Response, content: bytes) -> None:
+        if not self._out.is_to_model:
+            return
+        api, failure = self._out.api, None
+        reply = decode_reply(api, content) if api and http.is_success else ModelReply()
+        if http.is_error:
+            reply = ModelReply(error=decode_error(content))
+        if reply.error:
+            failure = self._failure(http, reply.error)
+        elif api and http.is_success:
+            self._providers.note_answer(self._out.url)
+            failure = self._failure_by_limit(reply)
+        is_billed = http.is_success and not self._is_free and (reply.message or not reply.error)
+        self._record(reply, failure, bool(is_billed), len(content))
+
+    def _broke_off(self, error: Exception, content: bytes) -> None:
+        if not self._out.is_to_model:
+            return
+        unsent = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
+        was_sent = isinstance(error, httpx.HTTPError) and not isinstance(error, unsent)
+        how = "broke off its answer" if was_sent else "cannot be reached"
+        reason = f"{how} at {self._address} ({type(error).__name__}: {error})"
+        is_outage = self._providers.has_answered(self._out.url)
+        failure = RequestFailure(FailureKind.OUTAGE, reason, self._started, is_outage=is_outage)
+        partial = decode_reply(self._out.api, content) if self._out.api else ModelReply()
+        reply = replace(partial, usage=None, error=ProviderError(f"The model {reason}"))
+        self._record(reply, failure, was_sent and not self._is_free, len(content))
+
+    def _failure(self, http: httpx.Response, error: ProviderError) -> RequestFailure:
+        kind, status = kind_of(http.status_code, error), error.status or http.status_code
+        said = f"{status} at {self._address}: {shorten(error.message, 300)}"
+        reason = f"answered {said}"
+        if kind is FailureKind.BILLING:
+            self._recording.stop = BillingRefused(
+                f"The agent's provider refuses its requests for billing reasons, with {said} "
+                "Add credit or raise the quota there, and start again."
+            )
+        elif kind is FailureKind.ACCESS:
+            reason = f"refused the API key, with {said}"
+        elif kind is FailureKind.NOT_FOUND:
+            reason += "".join(hint for end, hint in _HINTS.items() if self._path.endswith(end))
+        milliseconds = retry_after(http.headers.get("retry-after-ms"))
+        wait = milliseconds / 1000 if milliseconds else retry_after(http.headers.get("retry-after"))
+        return RequestFailure(kind, reason, self._started, wait, kind is FailureKind.OUTAGE)
+
+    def _failure_by_limit(self, reply: ModelReply) -> RequestFailure | None:
+        """A reply that the gateway's own limit cut off is not the agent's."""
+        limit = self._grant.max_tokens
+        if not (limit and reply.is_cut_off) or (
+            reply.usage and reply.usage.output_tokens < limit / 2
+        ):
+            return None
+        if self._grant.is_last:
+            self._recording.stop = self._recording.meter.spent()
+        return RequestFailure(FailureKind.OUTAGE, "was cut off at the limit on cost", self._started)
+
+    def _record(
+        self, reply: ModelReply, failure: RequestFailure | None, is_billed: bool, reply_bytes: int
+    ) -> None:
+        served, usage, held_usd = self._out.served, reply.usage, 0.0
+        cost = None if is_billed and not (served and served.local) else 0.0
+        if usage and self._costs:
+            cost = self._cost(reply, self._costs)
+            self._costs.learn(usage, cost)
+        elif is_billed and self._estimate:
+            # Without usage the cost stays unknown, and the most that it can be counts as spent.
+            held_usd = min(self._estimate.usd(reply_bytes), self._grant.usd)
+        self._pay(usage.tokens if usage else None, cost, held_usd)
+        step = ModelStep(
+            self._request, reply, self._address, time.monotonic() - self._started, cost
+        )
+        self._recording.add(self._number, step, failure, is_shown=not self._is_free)
+
+    def _cost(self, reply: ModelReply, costs: ModelCosts) -> float | None:
+        """The model that answered may not be the one asked for, as behind a router's alias."""
+        assert reply.usage
+        asked, served = self._request.model or "", self._out.served
+        is_fixed = self._providers.stated_price(asked) or (
+            served and (served.local or served.price)
+        )
+        if reply.model and reply.model != asked and not is_fixed:
+            cost = self._providers.cost(reply.model, reply.usage, self._out.url, self._out.api)
+            if cost is not None:
+                return cost
+        return costs.cost(reply.usage)
+
+    def _pay(self, tokens: int | None, cost_usd: float | None, held_usd: float) -> None:
+        reservation, self._reservation = self._reservation, None
+        if reservation:
+            self._recording.meter.pay(reservation, tokens, cost_usd, held_usd)
+
+
+def _refusal(status: int, message: str) -> Response:
+    return json_response(status, {"error": {"message": message}})

@@ -1,0 +1,160 @@
+"""Collects what the gateway sees during one run of a program, and adds it to the rollout."""
+
+import threading
+import time
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from app.conversations.failures import FailureKind
+from app.conversations.messages import ModelRequest
+from app.core.text import one_line, shorten
+from app.domain.execution.rollouts import BROKEN_MARK, Ending, Rollout
+from app.domain.execution.steps import ModelStep
+from app.domain.tasks.meter import Meter
+
+T = TypeVar("T")
+
+# Of a longer run, the first so many steps and the last one are kept. All are charged.
+_MOST_STEPS = 300
+# A program may answer as soon as it has read enough of a stream, before its usage has come.
+_SETTLING_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class RequestFailure:
+    """Why a model request failed. `reason` completes "its model ..."."""
+
+    kind: FailureKind
+    reason: str
+    started: float
+    retry_after: float | None = None
+    # Whether the provider is known to exist, so that waiting a minute may help.
+    is_outage: bool = False
+
+
+class Recording:
+    """The model requests of one case, or of one command. Requests may come from several threads."""
+
+    def __init__(self, meter: Meter) -> None:
+        self.meter = meter
+        # What must end or suspend the task: a limit, a question, or a provider's bill.
+        self.stop: Exception | None = None
+        self._steps: dict[int, ModelStep] = {}
+        self._shared: dict[str, Any] = {}
+        # By request, for as long as the same request has not succeeded since.
+        self._failures: dict[Hashable, RequestFailure] = {}
+        self._begun = self._in_flight = self._unpriced = 0
+        self._has_reply = self._saw_mark = False
+        self._paused_seconds = self._waited_seconds = 0.0
+        self._change = threading.Condition()
+
+    @contextmanager
+    def request(self, body: bytes) -> Iterator[int]:
+        """Count a request as in flight, and give the number of its step."""
+        with self._change:
+            self._saw_mark |= BROKEN_MARK.encode() in body
+            self._in_flight += 1
+            number = self._begun = self._begun + 1
+        try:
+            yield number
+        finally:
+            with self._change:
+                self._in_flight -= 1
+                self._change.notify_all()
+
+    def waited(self, seconds: float) -> None:
+        """Note time that a request spent waiting for room under the limit on cost."""
+        with self._change:
+            self._waited_seconds += seconds
+
+    def add(
+        self, number: int, step: ModelStep, failure: RequestFailure | None, *, is_shown: bool
+    ) -> None:
+        request = self._with_shared_parts(step.request)
+        # An agent may retry on another model or provider, so only the conversation counts.
+        key = tuple((each.role, each.text) for each in request.messages[-1:]) or step.url
+        with self._change:
+            self._unpriced += step.cost_usd is None
+            if is_shown:
+                if len(self._steps) > _MOST_STEPS:
+                    del self._steps[max(self._steps)]
+                self._steps[number] = replace(step, request=request)
+            earlier = self._failures.pop(key, None)
+            if failure:
+                self._failures[key] = replace(failure, started=(earlier or failure).started)
+                return
+            self._has_reply |= is_shown
+            if earlier and earlier.kind is FailureKind.OUTAGE:
+                self._paused_seconds += max(time.monotonic() - step.seconds - earlier.started, 0)
+
+    def finish(self) -> None:
+        """Wait briefly for requests in flight, and raise what must stop the task."""
+        with self._change:
+            self._change.wait_for(lambda: not self._in_flight, _SETTLING_SECONDS)
+        if self.stop:
+            raise self.stop
+
+    def complete(self, rollout: Rollout) -> Rollout:
+        """Return a program's own account of a case, with what the gateway saw of it."""
+        with self._change:
+            steps = [self._steps[number] for number in sorted(self._steps)]
+            paused_ms = max(rollout.paused_ms, 1000 * (self._paused_seconds + self._waited_seconds))
+            latency_ms = rollout.latency_ms
+            if latency_ms is not None:
+                latency_ms = round(max(latency_ms + rollout.paused_ms - paused_ms, 0), 3)
+            is_priced = self._has_reply and not (self._unpriced or self._in_flight)
+            cost_usd = (self.meter.cost_usd or 0.0) if is_priced else None
+            mark = f"\nIts model was sent {BROKEN_MARK}." if self._saw_mark else ""
+            rollout = replace(
+                rollout,
+                log=rollout.log + mark,
+                latency_ms=latency_ms,
+                paused_ms=paused_ms,
+                # The program may know of more than passed here, such as a paid tool.
+                cost_usd=_larger(rollout.cost_usd, cost_usd),
+                tokens=_larger(rollout.tokens, self.meter.tokens),
+                requests=len(steps),
+                load_steps=lambda: steps,
+            )
+            return self._with_cause(rollout)
+
+    def _with_cause(self, rollout: Rollout) -> Rollout:
+        """Whether the agent then crashed, hung or apologised, an outage says nothing about it."""
+        by_kind = {failure.kind: failure for failure in self._failures.values()}
+        failure = by_kind.get(FailureKind.ACCESS) or by_kind.get(FailureKind.OUTAGE)
+        if failure is None and rollout.ending is Ending.TIMED_OUT and self._waited_seconds > 1:
+            reason = "had to wait for other cases, under the limit on cost"
+            failure = RequestFailure(FailureKind.OUTAGE, reason, 0)
+        if failure:
+            return replace(
+                _failed(rollout, Ending.RETRYABLE, failure),
+                retry_after=failure.retry_after,
+                is_outage=failure.is_outage and failure.retry_after is None,
+            )
+        # Without one reply, an answer is the agent's apology, and its own error may hide the cause.
+        failure = by_kind.get(FailureKind.NOT_FOUND) or by_kind.get(FailureKind.BAD_REQUEST)
+        if failure and not self._has_reply and rollout.ending in (Ending.ANSWERED, Ending.ERROR):
+            log = "\n".join(filter(None, [rollout.log, rollout.error]))
+            return replace(_failed(rollout, Ending.ERROR, failure), log=log)
+        return rollout
+
+    def _with_shared_parts(self, request: ModelRequest) -> ModelRequest:
+        """Each request repeats the messages and tools of the last, which are then kept once."""
+
+        def shared(parts: tuple[T, ...]) -> tuple[T, ...]:
+            return tuple(self._shared.setdefault(repr(part), part) for part in parts)
+
+        if len(self._steps) > _MOST_STEPS:
+            return request
+        return replace(request, messages=shared(request.messages), tools=shared(request.tools))
+
+
+def _failed(rollout: Rollout, ending: Ending, failure: RequestFailure) -> Rollout:
+    error = f"got no answer from its model, which {shorten(one_line(failure.reason), 600)}"
+    return replace(rollout, ending=ending, output=None, latency_ms=None, error=error)
+
+
+def _larger(first: float | None, second: float | None) -> float | None:
+    return max((each for each in (first, second) if each is not None), default=None)

@@ -1,0 +1,144 @@
+"""The gateway's server, and each program's own address on it."""
+
+import re
+import secrets
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from urllib.parse import parse_qsl, urlsplit
+
+from app.conversations.decoding import api_of, parse_body
+from app.domain.execution.gateway import routing
+from app.domain.execution.gateway.exchange import Exchange, Outgoing
+from app.domain.execution.gateway.providers import Providers
+from app.domain.execution.gateway.recording import Recording
+from app.domain.execution.gateway.upstream import Upstream
+from app.domain.tasks.run import TaskRun
+from app.integrations.brains.endpoint import Endpoint
+from app.integrations.brains.served import model_variables
+from app.integrations.models import Models
+from app.integrations.runners.loopback import LoopbackServer, Request, Response, json_response
+from app.integrations.runners.pipes import Command
+
+_KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
+_REDIRECTED = re.compile(rf"/{routing.REDIRECTED}/(https?)/(.+)")
+# Shorter keys are placeholders for servers that need none, and may be ordinary words.
+_SHORTEST_KEY = 16
+
+
+class Gateway:
+    """One task's gateway. It listens on loopback from its first use."""
+
+    def __init__(self, task: TaskRun, models: Models, timeout: float) -> None:
+        self.task, self.timeout = task, timeout
+        self.providers = Providers(task, models)
+        # Keys that programs sent from settings of their own, to be masked like granted ones.
+        self.seen_keys: frozenset[str] = frozenset()
+        self._channels: dict[str, Channel] = {}
+        self._server: LoopbackServer | None = None
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def connect(self, command: Command, served: Endpoint | None) -> Iterator["Channel"]:
+        """Give a program an address of its own. `served` is the model that Ratchet gives it."""
+        key = f"run-{secrets.token_hex(16)}"
+        with self._lock:
+            self._server = self._server or LoopbackServer(self._answer, checks_key=False)
+            url = self._server.url
+        self._channels[key] = Channel(self, command, served, url, key)
+        try:
+            yield self._channels[key]
+        finally:
+            del self._channels[key]
+
+    def close(self) -> None:
+        with self._lock:
+            if self._server:
+                self._server.close()
+
+    def note_keys(self, keys: set[str]) -> None:
+        with self._lock:
+            self.seen_keys |= {key for key in keys if len(key) >= _SHORTEST_KEY}
+
+    def _answer(self, request: Request) -> Response:
+        key, _, rest = request.target.removeprefix("/").partition("/")
+        if channel := self._channels.get(key):
+            return channel.answer(replace(request, target=f"/{rest}"))
+        return json_response(401, {"error": {"message": "This address is no run's."}})
+
+
+class Channel:
+    """A program's address on the gateway. Its `command` sends its model requests there."""
+
+    def __init__(
+        self, gateway: Gateway, command: Command, served: Endpoint | None, url: str, key: str
+    ) -> None:
+        self._gateway, self._served, self._key = gateway, served, key
+        self._upstream = Upstream(command.variables, gateway.timeout)
+        self._model_urls = re.compile(routing.model_urls(command.variables))
+        self._recording = Recording(gateway.task.meter())
+        if served:
+            # The program never holds the model's real key.
+            stand_in = replace(served, url=f"{url}/{key}/v1", key=key)
+            variables = {**command.variables, **model_variables(stand_in)}
+            command = replace(command, variables=variables)
+        self.command = routing.redirected(command, f"{url}/{key}")
+
+    def record(self) -> Recording:
+        """Start a new recording, which is charged to the call that this thread is making."""
+        self._recording = Recording(self._gateway.task.meter())
+        return self._recording
+
+    def answer(self, request: Request) -> Response:
+        try:
+            outgoing = self._outgoing(request)
+        except ValueError as error:
+            return json_response(404, {"error": {"message": str(error)}})
+        providers = self._gateway.providers
+        return Exchange(outgoing, self._upstream, providers, self._recording).reply()
+
+    def _outgoing(self, request: Request) -> Outgoing:
+        headers, served = dict(request.headers), self._served
+        address, _, query = request.target.partition("?")
+        keys = {headers[name].split(" ")[-1] for name in _KEY_HEADERS if name in headers}
+        redirected = _REDIRECTED.fullmatch(address)
+        if redirected and not (served and self._key in keys):
+            url, served = f"{redirected[1]}://{redirected[2]}", None
+        elif served and ".." not in address:
+            path = urlsplit(f"//{redirected[2]}").path if redirected else address
+            url, _, own_query = routing.served_url(served, path).partition("?")
+            query, keys = "&".join(filter(None, [own_query, query])), set()
+            name = "x-api-key" if "x-api-key" in headers else "authorization"
+            headers = {each: value for each, value in headers.items() if each not in _KEY_HEADERS}
+            headers[name] = served.sdk_key if name == "x-api-key" else f"Bearer {served.sdk_key}"
+        else:
+            raise ValueError("No model is served at this address.")
+        path, body = urlsplit(url).path, parse_body(request.body)
+        api = api_of(path) if request.method == "POST" and not routing.is_free(path) else None
+        is_known = bool(
+            served or self._model_urls.search(url) or self._gateway.providers.knows(url)
+        )
+        # Other services have such paths as /messages too, and name no model.
+        if not (
+            is_known
+            or "model" in body
+            or "contents" in body
+            or "/model" in path
+            or "/deployments/" in path
+        ):
+            api = None
+        is_to_model = bool(api or is_known or path.endswith("/moderations"))
+        if is_to_model:
+            self._gateway.note_keys({*keys, dict(parse_qsl(query)).get("key", "")})
+        return Outgoing(
+            request.method,
+            url,
+            query,
+            headers,
+            request.body,
+            body,
+            api if body else None,
+            served,
+            is_to_model,
+        )

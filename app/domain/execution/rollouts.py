@@ -1,0 +1,113 @@
+"""The rollout: the whole record of one run of an agent on one case."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Any
+from uuid import UUID
+
+from app.core.text import as_text
+from app.core.unknowns import known_mean
+from app.domain.execution.steps import ModelStep
+
+# Deliberately broken prompts hold it. Wherever it turns up, the broken prompt was in use.
+BROKEN_MARK = "RatchetBrokeThis"
+
+
+class Ending(StrEnum):
+    ANSWERED = "answered"
+    # A rate limit, an outage or a refused key, which says nothing about the agent.
+    RETRYABLE = "retryable"
+    ERROR = "error"
+    EXITED = "exited"
+    KILLED = "killed"
+    TIMED_OUT = "timed_out"
+    FLOODED = "flooded"
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """What an agent did on a case, and how that was scored. None always means unknown."""
+
+    ending: Ending
+    score: float | None = None
+    # Any JSON value. Only a scorer gets it with its secrets unmasked.
+    output: Any = None
+    error: str | None = None
+    log: str = ""
+    # Of an answer, without the start of its process and without `paused_ms`.
+    latency_ms: float | None = None
+    # Time spent waiting out a rate limit, or waiting for room under the limit on cost.
+    paused_ms: float = 0
+    # The agent's own, without a judge's.
+    cost_usd: float | None = None
+    tokens: float | None = None
+    # How many requests to a model were seen.
+    requests: int = 0
+    # Why the scorer gave this score, or why it gave none.
+    feedback: str | None = None
+    scorer_failed: bool = False
+    # For a retry: the seconds that the provider asked for, or else whether it is known to be down.
+    retry_after: float | None = None
+    is_outage: bool = False
+    # Set by a search's objective: the score that guards quality, and a hash of the outputs.
+    quality: float | None = None
+    output_hash: str | None = None
+    # Set where it stands for several runs of the case.
+    repeats: tuple["Rollout", ...] = field(default=(), repr=False)
+    answered_share: float | None = None
+    id: UUID | None = None
+    # A search holds thousands of rollouts, so their steps stay in the database until needed.
+    load_steps: Callable[[], Sequence[ModelStep]] = field(default=tuple, repr=False, compare=False)
+
+    @property
+    def steps(self) -> Sequence[ModelStep]:
+        return self.load_steps() if self.requests else ()
+
+    @property
+    def text(self) -> str | None:
+        """The output as text, or None if the agent did not answer."""
+        return as_text(self.output) if self.ending is Ending.ANSWERED else None
+
+    @property
+    def runs(self) -> tuple["Rollout", ...]:
+        """The single runs that it stands for."""
+        return self.repeats or (self,)
+
+    @property
+    def is_missing(self) -> bool:
+        """Whether something other than the agent kept the case from being measured."""
+        return self.ending is Ending.RETRYABLE or self.scorer_failed
+
+    @property
+    def reliability(self) -> float | None:
+        """The share of its runs that answered."""
+        if self.ending is Ending.RETRYABLE:
+            return None
+        answered = float(self.ending is Ending.ANSWERED)
+        return answered if self.answered_share is None else self.answered_share
+
+    @property
+    def has_failed(self) -> bool:
+        return self.reliability is not None and self.reliability < 1
+
+
+NOT_RUN = Rollout(Ending.RETRYABLE, error="was not asked")
+
+
+def joined(repeats: Sequence[Rollout]) -> Rollout:
+    """Return one rollout for several runs of a case: the worst of them, with the means of all."""
+    measured = [each for each in repeats if not each.is_missing]
+    if len(repeats) == 1 or not measured:
+        return repeats[0]
+    # The repeat without a cost may be the dear one.
+    is_priced = all(each.cost_usd is not None for each in measured if each.reliability)
+    return replace(
+        min(measured, key=lambda each: (each.ending is Ending.ANSWERED, each.score or 0)),
+        score=known_mean(each.score for each in measured),
+        latency_ms=known_mean(each.latency_ms for each in repeats),
+        cost_usd=known_mean(each.cost_usd for each in measured) if is_priced else None,
+        tokens=known_mean(each.tokens for each in measured),
+        answered_share=known_mean(each.reliability for each in repeats),
+        repeats=tuple(repeats),
+    )

@@ -1,0 +1,79 @@
+"""Asks a person before a task spends money that its limit on cost cannot see or price."""
+
+from contextlib import suppress
+from ipaddress import ip_address
+from itertools import count
+from urllib.parse import urlsplit
+
+from app.core.errors import Conflict, InvalidInput
+from app.domain.tasks.questions import Question
+from app.domain.tasks.run import TaskRun
+from app.domain.tasks.workflows import ATTENDED
+from app.integrations.brains.prices import Price, stated_prices
+
+_GO_ON = "unpriced"
+_CHOICES = {"yes": "Go on, though the limit does not cover that", "no": "End this task"}
+
+
+def asked_price(task: TaskRun, model: str, url: str) -> Price | None:
+    """Return the price that a person gives for a model without one. None leaves it unpriced."""
+    if not _must_ask(task, url):
+        return None
+    question = (
+        f"Ratchet knows no price for the model {model} at {urlsplit(url).hostname}, so it cannot "
+        f"keep to {_limit(task)}. Nothing has been sent to that model. What does it cost? Answer "
+        "with USD for a million input and output tokens, such as 1.25/10 or 0/0, or with "
+        f"`{_GO_ON}` to go on without a limit on it. RATCHET_MODEL_PRICES keeps a price for good."
+    )
+    problem = ""
+    for number in count(1):
+        answer = task.ask(Question(f"price of {model} {number}", problem + question)).strip()
+        if answer.lower() == _GO_ON:
+            return None
+        with suppress(InvalidInput):
+            return stated_prices(f"model={answer.rpartition('=')[2]}")["model"]
+        problem = "That answer is no price.\n"
+    raise AssertionError
+
+
+def allow_unpriced_request(task: TaskRun, url: str) -> None:
+    """Ask before sending a provider a request that cannot be priced, such as for an image."""
+    if _must_ask(task, url):
+        fact = f"The agent sends requests to {url}, which Ratchet cannot price."
+        _require_consent(task, f"unpriced requests to {urlsplit(url).hostname}", fact)
+
+
+def allow_unseen_spend(task: TaskRun) -> None:
+    """Ask, under a limit that the user gave, whether an agent of unknown cost may go on."""
+    if task.budget.limits.max_cost_usd is not None and not task.budget.cost_limit_is_default:
+        fact = (
+            "The agent answered, but Ratchet saw no request to a model, and the agent reported no "
+            "cost_usd. It may call its model in a way that the gateway cannot see."
+        )
+        _require_consent(task, "unseen spend", fact)
+
+
+def _require_consent(task: TaskRun, key: str, fact: str) -> None:
+    text = f"{fact} What that costs does not count toward {_limit(task)}. Go on?"
+    if task.ask(Question(key, text, _CHOICES)) == "no":
+        raise Conflict(f"{fact} The task was ended, since it could not keep to {_limit(task)}.")
+
+
+def _must_ask(task: TaskRun, url: str) -> bool:
+    """Under the default limit, a server on the user's own network is taken to be free."""
+    budget = task.budget
+    if budget.limits.max_cost_usd is None or not budget.cost_limit_is_default:
+        return budget.limits.max_cost_usd is not None
+    is_attended = task.kind in {workflow.kind for workflow in ATTENDED}
+    return is_attended and not _is_private(urlsplit(url).hostname or "")
+
+
+def _is_private(host: str) -> bool:
+    try:
+        return ip_address(host).is_private
+    except ValueError:
+        return "." not in host or host.endswith((".local", ".localhost", ".internal", ".lan"))
+
+
+def _limit(task: TaskRun) -> str:
+    return f"the limit of ${task.budget.limits.max_cost_usd:g}"
