@@ -2,8 +2,11 @@
 
 import sys
 from enum import StrEnum
+from typing import Any
 
 from celery import Celery
+from kombu import Connection
+from kombu.utils.url import maybe_sanitize_url
 
 
 class Queue(StrEnum):
@@ -12,6 +15,13 @@ class Queue(StrEnum):
     SEARCHES = "searches"
     SHORT = "short"
     TICKS = "ticks"
+
+
+class _MaskedConnection(Connection):  # type: ignore[misc]
+    """Keeps the password in a socket's URL out of a worker's statistics, which Flower shows."""
+
+    def info(self) -> dict[str, Any]:
+        return {**super().info(), "hostname": maybe_sanitize_url(self.hostname)}
 
 
 def make_celery(redis_url: str | None) -> Celery:
@@ -30,6 +40,7 @@ def make_celery(redis_url: str | None) -> Celery:
         # Forking is unsafe with macOS's system libraries.
         worker_pool_start_method="spawn" if sys.platform == "darwin" else "fork",
     )
+    celery.amqp.Connection = _MaskedConnection
     return celery
 
 

@@ -16,6 +16,7 @@ from app.core.account import as_server_account, hand_over, is_root, root_storage
 from app.core.errors import Conflict, Unavailable
 from app.core.programs import installed
 from app.core.settings import settings
+from app.stack.passwords import store_password
 from app.stack.service import Service
 from app.stack.state import hold
 
@@ -23,7 +24,8 @@ _NEW_VERSION = "18"
 
 
 def url(sockets: Path) -> str:
-    return f"postgresql://ratchet@/postgres?host={quote(str(sockets))}&port=5432"
+    login = f"ratchet:{store_password(sockets)}"
+    return f"postgresql://{login}@/postgres?host={quote(str(sockets))}&port=5432"
 
 
 def programs() -> Path:
@@ -61,6 +63,12 @@ def service(sockets: Path) -> Service:
     data = storage() / "data"
     if not data.exists():
         _initialise(data)
+    rules = data.with_name("pg_hba.conf")
+
+    def prepare() -> None:
+        _clear_remains(data, sockets)
+        _require_password(data, rules, store_password(sockets))
+
     return Service(
         name="postgres",
         command=[
@@ -73,12 +81,13 @@ def service(sockets: Path) -> Service:
             "",
             "-p",
             "5432",
+            f"--hba_file={rules}",
         ],
         is_ready=lambda: _accepts(url(sockets)),
         options=as_server_account(),
         stop_signal=signal.SIGINT,  # "Fast" shutdown: it does not wait for clients.
         grace_seconds=30,
-        before_start=lambda: _clear_remains(data, sockets),
+        before_start=prepare,
     )
 
 
@@ -98,6 +107,21 @@ def _initialise(data: Path) -> None:
     if initdb.returncode:
         raise Unavailable(f"Postgres could not create its data folder: {initdb.stderr.strip()}")
     partial.rename(data)
+
+
+def _require_password(data: Path, rules: Path, password: str) -> None:
+    """A failure is left for the server to report, which meets the same cause when it starts."""
+    with suppress(OSError):
+        rules.write_text("local all all scram-sha-256\n")
+        hand_over(rules)
+    # The password is random, so stretching it would only slow every connection.
+    subprocess.run(
+        [programs() / "postgres", "--single", "-D", data, "--scram_iterations=1", "postgres"],
+        input=f"ALTER ROLE ratchet PASSWORD '{password}'".encode(),
+        capture_output=True,
+        check=False,
+        **as_server_account(),
+    )
 
 
 def _accepts(database_url: str) -> bool:

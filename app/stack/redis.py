@@ -3,13 +3,14 @@
 import socket
 from pathlib import Path
 
-from app.core.account import as_server_account
+from app.core.account import as_server_account, hand_over
 from app.core.programs import installed
+from app.stack.passwords import store_password
 from app.stack.service import Service
 
 
 def url(sockets: Path) -> str:
-    return f"redis+socket://{sockets / 'redis.sock'}"
+    return f"redis+socket://:{store_password(sockets)}@{sockets / 'redis.sock'}"
 
 
 def programs() -> Path:
@@ -19,10 +20,18 @@ def programs() -> Path:
 def service(sockets: Path) -> Service:
     path = str(sockets / "redis.sock")
     listening = ["--port", "0", "--unixsocket", path, "--unixsocketperm", "700"]
+    config = sockets / "redis.conf"
+
+    def write_config() -> None:
+        # Every user of the machine can read a command line.
+        config.write_text(f"requirepass {store_password(sockets)}\n")
+        hand_over(config)
+
     return Service(
         name="redis",
         command=[
             str(programs() / "redis-server"),
+            str(config),
             *listening,
             "--save",
             "",
@@ -31,6 +40,7 @@ def service(sockets: Path) -> Service:
         ],
         is_ready=lambda: _accepts(path),
         options=as_server_account(),
+        before_start=write_config,
     )
 
 

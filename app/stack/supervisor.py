@@ -20,6 +20,7 @@ from app.core.ports import claimable_port, turn_at
 from app.core.settings import settings
 from app.stack import applications, postgres, redis
 from app.stack.keeper import Keeper
+from app.stack.passwords import keep_password_file
 from app.stack.state import StackState, last_state, lock_home, log_folder
 
 log = logging.getLogger(__name__)
@@ -111,6 +112,7 @@ def _keep_alive(keeper: Keeper, state: StackState, stopping: threading.Event) ->
         if stopping.wait(0.25):
             return
         keeper.revive()
+        keep_password_file(Path(str(state.sockets)))
 
 
 def _flower_port() -> int:

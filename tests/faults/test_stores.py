@@ -1,7 +1,6 @@
 """Redis and Postgres that fail under running and queued tasks, and messages that come twice."""
 
 import signal
-from pathlib import Path
 
 import pytest
 from redis import Redis
@@ -26,7 +25,7 @@ def ran_once(stack, task):
 def test_queued_and_running_tasks_outlive_the_contents_of_redis(stack, held, detect, fault):
     search = stack.start_go(held.folder)
     held.wait_until_held()
-    redis = Redis(unix_socket_path=str(Path(stack.state["sockets"]) / "redis.sock"))
+    redis = Redis.from_url(stack.redis_url.replace("redis+socket", "unix"))
     with frozen(stack.process("worker-short")):
         queued = [detect() for _ in range(6)]
         assert redis.llen("short") >= 5

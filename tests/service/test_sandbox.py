@@ -1,8 +1,12 @@
 """Evaluated code in a whole Go, under each sandbox that runs here."""
 
+from pathlib import Path
 from textwrap import indent
 
+import httpx
+import psycopg
 import pytest
+from redis import AuthenticationError, Redis
 
 from tests.support.projects import as_csv, fruit_cases, fruit_project, git, write_files
 from tests.support.sandboxes import SANDBOXES
@@ -50,6 +54,7 @@ def test_an_agent_reaches_no_key_and_no_copy_of_its_cases(new_install, tmp_path,
     }
     secrets = [
         install.home / "secret.key",
+        Path(install.state["sockets"], "password"),
         *(folder / name for name in ("cases.csv", ".git/HEAD", *copies)),
         linked / "cases.csv",
         folder.with_name("clone") / "cases.csv",
@@ -75,3 +80,20 @@ def test_an_agent_reaches_no_key_and_no_copy_of_its_cases(new_install, tmp_path,
     assert task["error"] is None
     assert task["result"]["holdout"]["candidate"] == 1
     assert all(path.exists() for path in secrets)
+
+
+def test_the_stores_refuse_a_client_without_their_password(ratchet):
+    """Landlock before its version 9 does not stop a connection to their sockets."""
+    sockets = ratchet.state["sockets"]
+    password = Path(sockets, "password").read_text()
+
+    with pytest.raises(psycopg.OperationalError, match="password"):
+        psycopg.connect(host=sockets, port=5432, user="ratchet", dbname="postgres")
+    with pytest.raises(AuthenticationError):
+        Redis(unix_socket_path=f"{sockets}/redis.sock").ping()
+
+    shown = [word for process in ratchet.processes() for word in process.cmdline()]
+    shown += [log.read_text() for log in (ratchet.home / "logs").iterdir()]
+    for page in ("/api/workers?refresh=1", "/broker"):
+        shown.append(httpx.get(ratchet.state["flower_url"] + page, trust_env=False).text)
+    assert password not in " ".join(shown)

@@ -64,7 +64,6 @@ def _store_sockets() -> Iterator[Path]:
     query = parse_qs(urlsplit(settings().database_url or "").query)
     for host in query.get("host", []):
         yield Path(host, f".s.PGSQL.{query.get('port', ['5432'])[0]}")
-    yield from map(Path, query.get("passfile", []))
     queue = urlsplit(settings().redis_url or "")
     if queue.scheme in ("unix", "redis+socket"):
         yield Path(unquote(queue.path))
