@@ -15,7 +15,11 @@ _SPLITS = validate.OneOf(SPLITS)
 class CaseFileSchema(Schema):
     file = fields.Raw(
         required=True,
-        metadata={"type": "string", "format": "binary", **about("CSV, TSV, JSON, JSONL or xlsx.")},
+        metadata={
+            "type": "string",
+            "format": "binary",
+            **about("CSV, TSV, JSON, JSONL, YAML or xlsx."),
+        },
     )
     input_column = Text(
         load_default=None, metadata=about("Several, joined by commas, become one object.")
@@ -90,11 +94,25 @@ class ExportSchema(Schema):
     split = fields.String(load_default=None, validate=_SPLITS)
 
 
+class DatasetColumnsSchema(Schema):
+    input = fields.String(
+        required=True, allow_none=True, metadata=about("Several are joined by commas.")
+    )
+    expected = fields.String(required=True, allow_none=True)
+    group = fields.String(required=True, allow_none=True)
+
+
 class DatasetSchema(RecordSchema):
     project_id = fields.UUID(required=True)
     name = fields.String(required=True)
     case_count = fields.Integer(required=True)
     split_counts = fields.Dict(fields.String(), fields.Integer(), required=True)
+    columns = fields.Nested(
+        DatasetColumnsSchema,
+        required=True,
+        allow_none=True,
+        metadata=about("The columns of its file that were taken."),
+    )
     is_labelled = fields.Boolean(required=True, metadata=about("It has expected answers."))
     model_labelled = fields.Integer(required=True, metadata=about("How many a model gave."))
     notes = fields.List(
@@ -110,6 +128,25 @@ class CaseSchema(Schema):
     id = fields.UUID(required=True)
     input = fields.Raw(required=True)
     expected = fields.Raw(required=True, allow_none=True)
+    also_accepted = fields.List(
+        fields.Raw(), required=True, allow_none=True, metadata=about("As right as `expected`.")
+    )
+    assertions = fields.List(
+        fields.Dict(), required=True, allow_none=True, metadata=about("Each is `{type, value}`.")
+    )
+    turns = fields.List(
+        fields.Raw(), required=True, allow_none=True, metadata=about("The user's messages.")
+    )
+    user = fields.String(required=True, allow_none=True, metadata=about("A simulated user's goal."))
+    expected_tools = fields.List(
+        fields.Dict(),
+        required=True,
+        allow_none=True,
+        metadata=about("Each is `{name, arguments}`."),
+    )
+    tool_results = fields.Dict(
+        required=True, allow_none=True, metadata=about("By the tool's name.")
+    )
     group = fields.String(required=True, allow_none=True)
     split = fields.String(required=True, validate=_SPLITS)
     source = fields.String(required=True, validate=validate.OneOf(("file", "trace", "brain")))

@@ -18,6 +18,7 @@ from app.domain.tasks.models import Task
 from app.domain.tasks.workflows import DRAFT_CASES
 from app.integrations.brains.choice import sealed_brain
 from app.integrations.case_files.columns import ColumnChoice
+from app.integrations.case_files.rows import DETAILS
 from app.integrations.case_files.writers import WRITERS
 from app.operations.operation import Context, File, operation
 from app.operations.paging import Page, page
@@ -161,15 +162,16 @@ def export_dataset(context: Context, dataset_id: UUID, file_format: str, split: 
     dataset = Dataset.get(context.session, dataset_id)
     if split in (None, Split.HOLDOUT):
         context.caller.require_holdout()
+    cases = [it for it in all_cases(context.session, dataset) if split in (None, it.split)]
+    details = [name for name in DETAILS if any(getattr(it, name) is not None for it in cases)]
     rows = [
         {
-            **{name: getattr(case, name) for name in ("input", "expected", "group")},
+            **{name: getattr(case, name) for name in ("input", "expected", *details, "group")},
             **{name: str(getattr(case, name)) for name in ("split", "source", "origin")},
             "model_labelled": "yes" if case.model_labelled else "no",
             "production_answer": case.production_answer,
         }
-        for case in all_cases(context.session, dataset)
-        if split in (None, case.split)
+        for case in cases
     ]
     if not rows:
         raise InvalidInput(f"{dataset.name} has no {split} case.")

@@ -65,7 +65,13 @@ _NODE_SETUPS = {
 }
 _TABLES = (".csv", ".tsv", ".jsonl", ".xlsx")
 _NAMED_LIKE_CASES = re.compile(
-    r"case|eval|dataset|example|golden|label|sample|benchmark|test", re.IGNORECASE
+    r"case|eval|dataset|example|golden|label|sample|benchmark|test|promptfoo|fine.?tun",
+    re.IGNORECASE,
+)
+# Most YAML under tests/ or examples/ is settings or recorded traffic.
+_YAML_CASES = re.compile(
+    r"(?:(?:eval|promptfoo|dataset|cases|golden).*|(?:test|example|label|sample)[^/]*)\.ya?ml$",
+    re.IGNORECASE,
 )
 _NOT_OURS = re.compile(r"(^|/)(\.|node_modules/|vendor/|site-packages/)")
 _MOST_CASE_FILES = 20
@@ -96,7 +102,7 @@ def setup_command(paths: Collection[str], is_python: bool) -> str | None:
 
 
 def likely_case_files(paths: Iterable[str], near: str) -> list[str]:
-    """By their names alone, those nearest to the agent first. Most .json files are settings."""
+    """By their names alone, those nearest to the agent first. Most JSON and YAML is settings."""
     tables = [
         path
         for path in paths
@@ -104,6 +110,7 @@ def likely_case_files(paths: Iterable[str], near: str) -> list[str]:
         and (
             path.lower().endswith(_TABLES)
             or (path.lower().endswith(".json") and _NAMED_LIKE_CASES.search(path))
+            or _YAML_CASES.search(path)
         )
     ]
     ranked = sorted(nearest_first(tables, near), key=lambda path: not is_named_like_cases(path))

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from sqlalchemy.orm import Session
@@ -10,10 +11,11 @@ from app.core.database import Json
 from app.core.errors import InvalidInput
 from app.core.text import counted
 from app.domain.drafting.draft import Draft
-from app.domain.evaluation.datasets import import_dataset
+from app.domain.evaluation.datasets import import_dataset, project_files
 from app.domain.projects.sources import Source
 from app.domain.tasks.questions import Question
-from app.integrations.case_files.columns import AmbiguousColumns, ColumnChoice
+from app.integrations.case_files.assertions import UnsupportedCases
+from app.integrations.case_files.columns import NO_COLUMN, AmbiguousColumns, ColumnChoice
 from app.integrations.case_files.reader import read_case_file
 from app.scanner.config import CONFIG_FILE
 from app.scanner.needs import is_named_like_cases, likely_case_files
@@ -41,38 +43,45 @@ class Option:
 
 
 def found_files(draft: Draft, named_by_others: set[str]) -> list[Option]:
-    options = []
+    options, included, find_files = [], set(), project_files(draft.source)
     for path in likely_case_files(draft.source.paths, draft.subject.path or ""):
         # A table that the agent's code names may be its knowledge, and no test of it.
         is_data = any(PurePosixPath(path).name in text for text in draft.code.values())
         is_sure = not is_data and path not in named_by_others
-        with suppress(InvalidInput):
-            try:
-                rows = read_case_file(draft.source.read(path) or b"", path).rows
-            except AmbiguousColumns:
-                if is_named_like_cases(path):
-                    options.append(Option(path, "a file with unclear columns", True, is_sure))
-                continue
-            is_labelled = rows[0].expected is not None
-            if is_labelled or is_named_like_cases(path):
-                meaning = f"a file of {counted(len(rows), 'case')}"
+        try:
+            content = draft.source.read(path) or b""
+            file = read_case_file(content, path, find_files=find_files)
+        except AmbiguousColumns as unclear:
+            # Outside a table, unknown fields are most often settings.
+            has_rivals = unclear.role == "expected" and NO_COLUMN not in unclear.candidates
+            if has_rivals or (is_named_like_cases(path) and not path.endswith((".yaml", ".yml"))):
+                options.append(Option(path, "a file with unclear columns", True, is_sure))
+        except UnsupportedCases:
+            # Choosing it shows the refusal. Passed over, the brain's cases would take its place.
+            options.append(Option(path, "a file with something unsupported", True, is_sure))
+        except InvalidInput:
+            continue
+        else:
+            included.update(file.included)
+            if (is_labelled := file.rows[0].has_label) or is_named_like_cases(path):
+                meaning = f"a file of {counted(len(file.rows), 'case')}"
                 options.append(Option(path, meaning, is_labelled, is_sure))
-    return options
+    return [option for option in options if option.answer not in included]
 
 
 def import_file(draft: Draft, session: Session, path: str, origin: str | None) -> Cases:
     content = _read(draft.source, path)
+    store = partial(import_dataset, session, draft.source.project_id, path, content)
+    find_files = project_files(draft.source)
     is_same_file = draft.last is not None and draft.last.config["cases"] == path
     if is_same_file and (columns := draft.remembered("columns")):
         with suppress(InvalidInput):
-            dataset = import_dataset(
-                session, draft.source.project_id, path, content, ColumnChoice(**columns)
-            )
+            dataset = store(ColumnChoice(**columns), find_files)
             return Cases(str(dataset.id), origin, path, columns)
     choice = ColumnChoice()
     while True:
         try:
-            dataset = import_dataset(session, draft.source.project_id, path, content, choice)
+            dataset = store(choice, find_files)
         except AmbiguousColumns as unclear:
             if getattr(choice, unclear.role):
                 raise

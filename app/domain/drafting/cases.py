@@ -27,9 +27,9 @@ from app.domain.tasks.questions import Question
 _NEITHER = "neither"
 _MOST_LABELLED = 500
 _NAME_CASES = (
-    "Answer with the path of a CSV, TSV, JSON, JSONL or xlsx file in the project, or with the id "
-    "of an uploaded dataset. Or choose a model under Settings or in RATCHET_MODEL, and a new Go "
-    "has it write them."
+    "Answer with the path of a CSV, TSV, JSON, JSONL, YAML or xlsx file in the project, or with "
+    "the id of an uploaded dataset. Or choose a model under Settings or in RATCHET_MODEL, and a "
+    "new Go has it write them."
 )
 
 

@@ -1,6 +1,7 @@
 """Stores case files as datasets, and reads their splits."""
 
 from collections import defaultdict
+from fnmatch import fnmatchcase
 from uuid import UUID
 
 from sqlalchemy import select
@@ -9,9 +10,11 @@ from sqlalchemy.orm import Session
 from app.core.text import as_text, counted, first_of, normalise
 from app.domain.evaluation.models import Case, CaseSource, Dataset, Split
 from app.domain.evaluation.new_cases import NewCase, store_dataset
+from app.domain.projects.sources import Source
 from app.integrations.case_files.columns import ColumnChoice
+from app.integrations.case_files.context import FindFiles
 from app.integrations.case_files.reader import CaseFile, read_case_file
-from app.integrations.case_files.rows import Row
+from app.integrations.case_files.rows import DETAILS, Row
 from app.integrations.mirror import blob_id
 
 
@@ -21,11 +24,30 @@ def import_dataset(
     name: str,
     content: bytes,
     columns: ColumnChoice | None = None,
+    find_files: FindFiles | None = None,
 ) -> Dataset:
     """The same file again gives the same dataset."""
-    file = read_case_file(content, name, columns)
+    file = read_case_file(content, name, columns, find_files)
     cases = [_case(row, f"{name}, {file.counted_in} {row.line}") for row in file.rows]
-    return store_dataset(session, project_id, name, cases, _notes(name, file), blob_id(content))
+    notes = _notes(name, file)
+    return store_dataset(session, project_id, name, cases, notes, blob_id(content), file.columns)
+
+
+def project_files(source: Source) -> FindFiles:
+    """Return the way for a case file to reach others. Only committed files are found."""
+
+    def find(pattern: str) -> dict[str, bytes]:
+        paths = sorted(path for path in source.paths if _fits(path, pattern))
+        return {path: source.read(path) or b"" for path in paths}
+
+    return find
+
+
+def _fits(path: str, pattern: str) -> bool:
+    """A `*` stays within a folder, and `**/` stands for any number of folders."""
+    if "**" in pattern:
+        return fnmatchcase(path, pattern.replace("**/", "*"))
+    return path == pattern or (path.count("/") == pattern.count("/") and fnmatchcase(path, pattern))
 
 
 def cases_of(
@@ -48,6 +70,7 @@ def _case(row: Row, place: str) -> NewCase:
         row.group,
         model_labelled=as_text(told.get("model_labelled")).strip().lower() in ("yes", "true"),
         production_answer=told.get("production_answer"),
+        **{name: getattr(row, name) for name in DETAILS},
     )
 
 

@@ -12,6 +12,7 @@ from app.core.errors import InvalidInput
 from app.core.text import as_text
 from app.domain.evaluation.models import Case, Dataset
 from app.domain.evaluation.new_cases import NewCase, store_dataset
+from app.integrations.case_files.assertions import EQUALS
 
 
 def all_cases(session: Session, dataset: Dataset) -> list[Case]:
@@ -43,11 +44,21 @@ def accept_labels(
     merged = [NewCase.like(case) for case in kept if case.fingerprint not in replaced]
     merged += [_accepted(case, labels[case.id], actor) for case in chosen]
     name = f"{(base or dataset).name.removesuffix(', reviewed')}, reviewed"
-    return store_dataset(session, dataset.project_id, name, merged)
+    return store_dataset(
+        session, dataset.project_id, name, merged, columns=(base or dataset).columns
+    )
 
 
 def _accepted(case: Case, label: Any, actor: str) -> NewCase:
     expected = case.shown_answer if label is None else label
     if expected is None or not as_text(expected).strip():
         raise InvalidInput(f"The case {case.id} has no answer to accept. Give its `expected`.")
-    return replace(NewCase.like(case), expected=expected, model_labelled=False, accepted_by=actor)
+    accepted = replace(NewCase.like(case), model_labelled=False, accepted_by=actor)
+    if expected == case.expected:
+        return accepted
+    # A correction replaces the answers that the case had.
+    assertions = [
+        {**each, "value": expected} if each["type"] == EQUALS else each
+        for each in case.assertions or []
+    ]
+    return replace(accepted, expected=expected, also_accepted=None, assertions=assertions or None)

@@ -35,7 +35,10 @@ class Dataset(Record):
     case_count: Mapped[int]
     split_counts: Mapped[Json]
     notes: Mapped[list[str]]
-    # Either every case has an expected answer, or none has.
+    # The file's columns that gave `input`, `expected` and `group`, each a name or None. Several
+    # are joined by commas. None for cases that came from no file.
+    columns: Mapped[Json | None]
+    # Either every case has a label, or none has: an answer, assertions or expected tool calls.
     is_labelled: Mapped[bool] = mapped_column(default=True, server_default="true")
     # How many of those answers a model gave.
     model_labelled: Mapped[int] = mapped_column(default=0, server_default="0")
@@ -47,8 +50,20 @@ class Case(Record):
 
     dataset_id: Mapped[UUID] = mapped_column(ForeignKey("datasets.id"))
     input: Mapped[Any] = mapped_column(JSON, nullable=False)
-    # None in a dataset without labels.
+    # One right answer. None without labels, and where only assertions or tool calls are expected.
     expected: Mapped[Any] = mapped_column(JSON, nullable=False)
+    # Answers that are as right as `expected`.
+    also_accepted: Mapped[list[Any] | None] = mapped_column(JSON(none_as_null=True))
+    # Each is {type, value}. All must hold, whatever the scorer.
+    assertions: Mapped[list[Json] | None] = mapped_column(JSON(none_as_null=True))
+    # The user's messages of a conversation. `input` is then the recorded chat, or else this list.
+    turns: Mapped[list[Any] | None] = mapped_column(JSON(none_as_null=True))
+    # The goal of a simulated user, which is then also the `input`.
+    user: Mapped[str | None]
+    # Each is {name, arguments?}. An empty list expects no call.
+    expected_tools: Mapped[list[Json] | None] = mapped_column(JSON(none_as_null=True))
+    # By the tool's name.
+    tool_results: Mapped[Json | None]
     group: Mapped[str | None]
     source: Mapped[CaseSource] = mapped_column(default=CaseSource.FILE, server_default="file")
     origin: Mapped[str]
@@ -62,6 +77,10 @@ class Case(Record):
     # Cases of one unit share a split, and count once in a test.
     unit: Mapped[str]
     split: Mapped[Split]
+
+    @property
+    def accepted_answers(self) -> list[Any]:
+        return [] if self.expected is None else [self.expected, *(self.also_accepted or ())]
 
     @property
     def shown_answer(self) -> Any:

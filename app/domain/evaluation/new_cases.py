@@ -10,6 +10,7 @@ from sqlalchemy import insert, select, update
 from sqlalchemy.dialects.postgresql import distinct_on
 from sqlalchemy.orm import Session
 
+from app.core.database import Json
 from app.core.errors import InvalidInput
 from app.core.text import counted, digest, storable
 from app.domain.evaluation.models import Case, CaseSource, Dataset, Evaluator, Split
@@ -23,6 +24,7 @@ from app.domain.evaluation.splits import (
 )
 from app.domain.projects.models import Project
 from app.integrations.case_files.limits import MOST_CASES
+from app.integrations.case_files.rows import DETAILS
 
 _IS_SEARCHED = Case.dataset_id.in_(select(Evaluator.dataset_id))
 
@@ -38,6 +40,16 @@ class NewCase:
     trace_id: str | None = None
     production_answer: Any = None
     accepted_by: str | None = None
+    also_accepted: list[Any] | None = None
+    assertions: list[Json] | None = None
+    turns: list[Any] | None = None
+    user: str | None = None
+    expected_tools: list[Json] | None = None
+    tool_results: Json | None = None
+
+    @property
+    def has_label(self) -> bool:
+        return self.expected is not None or bool(self.assertions or self.expected_tools)
 
     @classmethod
     def like(cls, case: Case) -> Self:
@@ -51,15 +63,16 @@ def store_dataset(
     cases: Sequence[NewCase],
     notes: Sequence[str] = (),
     blob: str | None = None,
+    columns: Json | None = None,
 ) -> Dataset:
     """The same cases again give the same dataset."""
     if len(cases) > MOST_CASES:
         raise InvalidInput(f"That makes over {MOST_CASES:,} cases, the most that a dataset holds.")
-    # A file's name, which its origins repeat, does not make other cases of it.
-    content = digest([blob, [{**vars(case), "origin": not blob and case.origin} for case in cases]])
+    content = digest([blob, [_identity(case, is_from_file=bool(blob)) for case in cases]])
     Project.get(session, project_id, lock=True)
     same = select(Dataset).where(Dataset.project_id == project_id, Dataset.digest == content)
     if known := session.scalar(same):
+        known.columns = known.columns or storable(columns)
         return known
     fingerprints = [fingerprint(case.input) for case in cases]
     stored = _stored_splits(session, project_id)
@@ -75,7 +88,9 @@ def store_dataset(
         blob=blob or content,
         case_count=len(cases),
         split_counts=_counts(sides),
-        is_labelled=all(case.expected is not None for case in cases),
+        columns=storable(columns),
+        is_labelled=any(case.has_label for case in cases)
+        and all(case.has_label or case.expected_tools == [] for case in cases),
         model_labelled=sum(case.model_labelled for case in cases),
     )
     dataset.notes = [*notes, *_moved_note(dataset, moved), *_notes(dataset)]
@@ -120,6 +135,13 @@ def searched_inputs(session: Session) -> dict[str, Any]:
     """Return the input of every case that any project has searched, by its fingerprint."""
     inputs = select(Case.fingerprint, Case.input).where(_IS_SEARCHED)
     return dict(session.execute(inputs.ext(distinct_on(Case.fingerprint))).all())
+
+
+def _identity(case: NewCase, is_from_file: bool) -> Json:
+    """Return what makes a case this one. Absent details are left out, as stored digests have it."""
+    given = {key: it for key, it in vars(case).items() if it is not None or key not in DETAILS}
+    # A file's name, which its origins repeat, does not make other cases of it.
+    return given | {"origin": not is_from_file and case.origin}
 
 
 def _place(

@@ -1,17 +1,21 @@
 """Finds the files that hold a dataset's holdout, under any name and in any format."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from sqlalchemy import select
 
 from app.core.database import transaction
 from app.core.errors import InvalidInput
+from app.domain.evaluation.datasets import project_files
 from app.domain.evaluation.models import Case, Dataset, Split
 from app.domain.evaluation.splits import fingerprint
 from app.domain.projects.sources import Source
-from app.integrations.case_files.reader import read_case_file
+from app.integrations.case_files.columns import NO_COLUMN, AmbiguousColumns, ColumnChoice
+from app.integrations.case_files.reader import CaseFile, read_case_file
 from app.scanner.needs import is_named_like_cases, likely_case_files
+
+# Such a file may take its cases from others.
+_CONFIGS = (".yaml", ".yml", ".json")
 
 
 @dataclass
@@ -46,10 +50,24 @@ def sealed_files(source: Source, declared: str | None, dataset: Dataset | None) 
         for each in [dataset, *session.scalars(kin)]:
             sealed.names.append(each.name)
             sealed.blobs.add(each.blob)
+    for path in set(sealed.names).intersection(source.paths):
+        if path.lower().endswith(_CONFIGS) and (file := _read(source, path)):
+            sealed.names += file.included
     for path in likely_case_files([each for each in source.paths if each not in sealed.names], ""):
-        with suppress(InvalidInput):
-            rows = read_case_file(source.read(path) or b"", path).rows
-            if held := holdout.intersection(fingerprint(row.input) for row in rows):
-                is_copy = len(held) > len(holdout) / 2 and is_named_like_cases(path)
-                (sealed.names if is_copy else sealed.quoting).append(path)
+        file = _read(source, path)
+        if file and (held := holdout.intersection(fingerprint(row.input) for row in file.rows)):
+            is_copy = len(held) > len(holdout) / 2 and is_named_like_cases(path)
+            (sealed.names if is_copy else sealed.quoting).extend([path, *file.included])
     return sealed
+
+
+def _read(source: Source, path: str) -> CaseFile | None:
+    """Only its inputs matter here, so a doubt about the answer's column is no obstacle."""
+    for choice in (ColumnChoice(), ColumnChoice(expected=NO_COLUMN)):
+        try:
+            return read_case_file(source.read(path) or b"", path, choice, project_files(source))
+        except AmbiguousColumns:
+            continue
+        except InvalidInput:
+            break
+    return None

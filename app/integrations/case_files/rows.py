@@ -1,47 +1,56 @@
-"""One row of a case file."""
+"""What a case file holds: its records as written, and the rows that are read from them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
-from app.core.text import as_text
-from app.integrations.case_files.cells import from_cell
-from app.integrations.case_files.columns import EXPORTED, STORED_AS, Columns
+JsonObject = dict[str, Any]
+
+# What a case may have beside its input and answer. These are also columns of `cases`.
+DETAILS = ("also_accepted", "assertions", "turns", "user", "expected_tools", "tool_results")
+
+
+@dataclass(frozen=True)
+class TableRow:
+    """A row of cells under its header. Without cells, it stands for the header itself."""
+
+    names: tuple[str, ...]
+    cells: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Records:
+    """A file's table rows or JSON values, each with its number."""
+
+    items: Iterator[tuple[int, Any]]
+    # What the numbers count.
+    counted_in: str = "line"
 
 
 @dataclass(frozen=True)
 class Row:
+    """One case of a file."""
+
     line: int
     input: Any
-    expected: Any
-    group: str | None
+    expected: Any = None
+    group: str | None = None
     # The further columns of a file that Ratchet exported.
-    exported: dict[str, Any] = field(default_factory=dict)
+    exported: JsonObject = field(default_factory=dict)
+    # Answers that are as right as `expected`.
+    also_accepted: list[Any] | None = None
+    assertions: list[JsonObject] | None = None
+    # The user's messages of a conversation, or the goal of a simulated user.
+    turns: list[Any] | None = None
+    user: str | None = None
+    expected_tools: list[JsonObject] | None = None
+    tool_results: JsonObject | None = None
+    # The input is a recorded chat, which may still start with the agent's own instructions.
+    is_recorded: bool = False
 
-    @classmethod
-    def pick(cls, line: int, cells: Sequence[Any], columns: Columns) -> Self:
-        names = columns.names
-        values = [*cells, *[None] * (len(names) - len(cells))]
-        marks = as_text(values[names.index(STORED_AS)]).split() if columns.is_export else []
-
-        def cell(index: int | None) -> Any:
-            value = None if index is None else values[index]
-            if index is None or not isinstance(value, str):
-                return value
-            return from_cell(names[index], value, marks) if value.strip() else None
-
-        inputs = [cell(index) for index in columns.inputs]
-        if inputs[1:] and any(value is not None for value in inputs):
-            inputs = [{names[index]: values[index] for index in columns.inputs}]
-        group = cell(columns.group)
-        further = [name for name in EXPORTED if name in names] if columns.is_export else []
-        return cls(
-            line,
-            inputs[0],
-            cell(columns.expected),
-            None if group is None else as_text(group),
-            {name: cell(names.index(name)) for name in further},
-        )
+    @property
+    def has_label(self) -> bool:
+        return self.expected is not None or bool(self.assertions or self.expected_tools)
 
 
 @dataclass(frozen=True)

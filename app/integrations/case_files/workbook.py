@@ -12,8 +12,9 @@ from typing import Any
 
 from app.core.errors import InvalidInput, RatchetError, TooLarge
 from app.core.nesting import LARGEST_REQUEST
-from app.integrations.case_files.columns import ColumnChoice, Columns, header_tests, recognise
-from app.integrations.case_files.rows import Row, Rows
+from app.integrations.case_files.columns import ColumnChoice, header_tests
+from app.integrations.case_files.context import ReadContext
+from app.integrations.case_files.rows import Records, TableRow
 from app.integrations.case_files.workbook_size import HEADER_WITHIN, LAST_ROW, CheckedArchive
 
 _ESCAPE = re.compile(r"_x(00[01][0-9A-Fa-f])_")
@@ -36,28 +37,31 @@ class _Texts:
         return [_as_typed(cell) for cell in cells]
 
 
-def read_workbook(content: bytes, name: str, choice: ColumnChoice, remarks: list[str]) -> Rows:
-    return Rows(_rows(content, name, choice, remarks), "row")
+def read_workbook(content: bytes, context: ReadContext) -> Records:
+    return Records(_rows(content, context), "row")
 
 
-def _rows(content: bytes, name: str, choice: ColumnChoice, remarks: list[str]) -> Iterator[Row]:
+def _rows(content: bytes, context: ReadContext) -> Iterator[tuple[int, TableRow]]:
+    name = context.name
     with _sheets(content, name) as sheets:
-        (sheet, header_row, header), *others = _headers(sheets, choice, name)
+        (sheet, header_row, header), *others = _headers(sheets, context.choice, name)
         if others:
-            remarks.append(
+            context.remark(
                 f"Ratchet read the sheet {sheet.title} of {name}, and not "
                 f"{', '.join(other.title for other, _, _ in others)}."
             )
-        columns = recognise(header, name, choice)
-        remarks += columns.remarks(name)
+        names = tuple(each.strip() for each in header)
+        yield header_row, TableRow(names, [])
+        _, is_input, is_expected = header_tests(context.choice)
+        used = [index for index, it in enumerate(names) if is_input([it]) or is_expected([it])]
         below = sheet.iter_rows(min_row=header_row + 1, max_col=len(header))
         typed = _Texts(name)
         for number, cells in enumerate(islice(below, LAST_ROW), header_row + 1):
             texts = typed.of(cells)
-            if any(map(str.strip, texts)) and [text.strip() for text in texts] != columns.names:
-                if _has_date(cells, columns):
-                    remarks.append(f"{name} has cells that hold dates. They read as 2026-03-31.")
-                yield Row.pick(number, texts, columns)
+            if any(map(str.strip, texts)) and tuple(text.strip() for text in texts) != names:
+                if any(isinstance(cells[index].value, date) for index in used):
+                    context.remark(f"{name} has cells that hold dates. They read as 2026-03-31.")
+                yield number, TableRow(names, texts)
 
 
 @contextmanager
@@ -104,11 +108,6 @@ def _headers(sheets: list[Any], choice: ColumnChoice, name: str) -> list[_Header
         if first_of_sheet:
             return list(first_of_sheet.values())
     return [max(early, key=lambda row: sum(map(bool, row[2])))]
-
-
-def _has_date(cells: tuple[Any, ...], columns: Columns) -> bool:
-    used = [index for index in (*columns.inputs, columns.expected) if index is not None]
-    return any(isinstance(cells[index].value, date) for index in used)
 
 
 def _as_typed(cell: Any) -> str:

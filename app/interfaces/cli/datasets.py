@@ -55,7 +55,7 @@ def list_datasets(project: str | None, as_json: bool) -> None:
 @project_option
 @json_option
 def import_file(file: Path, project: str | None, as_json: bool, **columns: str | None) -> None:
-    """Import a CSV, TSV, JSON, JSONL or xlsx file."""
+    """Import a CSV, TSV, JSON, JSONL, YAML or xlsx file."""
     client = Client.connect()
     route = f"/api/projects/{choose_project(client, project, Path.cwd().name)['id']}/datasets"
     chosen = {role: name for role, name in columns.items() if name}
@@ -161,7 +161,9 @@ def _summary(dataset: Json) -> str:
         labels = f", {dataset['model_labelled']:,} model-labelled"
     sides = ", ".join(f"{count:,} {split}" for split, count in dataset["split_counts"].items())
     cases = counted(dataset["case_count"], "case")
-    return f"{dataset['id']}  {dataset['name']}: {cases} ({sides}){labels}"
+    taken = ", ".join(f"{role} `{it}`" for role, it in (dataset["columns"] or {}).items() if it)
+    columns = f"; {taken}" if taken else ""
+    return f"{dataset['id']}  {dataset['name']}: {cases} ({sides}){labels}{columns}"
 
 
 def _show(dataset: Json, as_json: bool) -> None:

@@ -105,7 +105,7 @@ def _case_file(folder: Path, paths: list[str], agent: FoundAgent) -> str | None:
     for path in likely_case_files(paths, agent.path):
         if is_named_like_cases(path) or Path(path).name.encode() not in code:
             with suppress(InvalidInput, OSError):
-                if read_case_file((folder / path).read_bytes(), path).rows[0].expected is not None:
+                if read_case_file((folder / path).read_bytes(), path).rows[0].has_label:
                     return path
     return None
 

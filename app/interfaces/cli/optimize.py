@@ -52,7 +52,7 @@ class Job:
     "--cases",
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help="A CSV, TSV, JSON, JSONL or xlsx file of cases, in place of any other.",
+    help="A CSV, TSV, JSON, JSONL, YAML or xlsx file of cases, in place of any other.",
 )
 @column_options
 @click.option("--dataset", metavar="DATASET", help="A stored dataset, by its name or id.")
