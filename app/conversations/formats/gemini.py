@@ -117,7 +117,8 @@ def _usage(counts: JsonObject) -> Usage | None:
 
 
 def _text(part: JsonObject) -> str:
-    return "[file]" if "inlineData" in part or "fileData" in part else string(part.get("text"))
+    is_file = part.get("inlineData") or part.get("fileData")
+    return "[file]" if is_file else string(part.get("text"))
 
 
 def _listed(value: Any) -> list[JsonObject]:
