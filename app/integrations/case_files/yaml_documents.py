@@ -24,7 +24,7 @@ _JSON_TAGS = ("null", "bool", "int", "float", "str", "seq", "map")
 class _Loader(yaml.CSafeLoader):
     """Builds JSON values only."""
 
-    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
     yaml_constructors: ClassVar[dict[Any, Any]] = {
         tag: construct
         for tag, construct in yaml.SafeLoader.yaml_constructors.items()

@@ -243,6 +243,19 @@ Case:
   .id: {type: string, required: true, format: uuid}
   .input: {required: true}
   .expected: {required: true}
+  .also_accepted: {type: array null, required: true}
+  .also_accepted.*: {}
+  .assertions: {type: array null, required: true}
+  .assertions.*: {type: object}
+  .assertions.*.*: {}
+  .turns: {type: array null, required: true}
+  .turns.*: {}
+  .user: {type: null string, required: true}
+  .expected_tools: {type: array null, required: true}
+  .expected_tools.*: {type: object}
+  .expected_tools.*.*: {}
+  .tool_results: {type: null object, required: true}
+  .tool_results.*: {}
   .group: {type: null string, required: true}
   .split: {type: string, required: true, enum: [train, validation, holdout]}
   .source: {type: string, required: true, enum: [file, trace, brain]}
@@ -494,10 +507,15 @@ Dataset:
   .case_count: {type: integer, required: true}
   .split_counts: {type: object, required: true}
   .split_counts.*: {type: integer}
+  .columns: {type: null object, required: true, closed: true, shape: DatasetColumns}
   .is_labelled: {type: boolean, required: true}
   .model_labelled: {type: integer, required: true}
   .notes: {type: array, required: true}
   .notes.*: {type: string}
+DatasetColumns:
+  .input: {type: null string, required: true}
+  .expected: {type: null string, required: true}
+  .group: {type: null string, required: true}
 DatasetPage:
   .items: {type: array, required: true}
   .items.*: {type: object, closed: true, shape: Dataset}
