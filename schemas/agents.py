@@ -40,6 +40,16 @@ def brain_field() -> fields.Nested:
     )
 
 
+def accept_plan_field() -> fields.Boolean:
+    return fields.Boolean(
+        load_default=False,
+        metadata=about(
+            "Do not ask before a drafted runner uses a .env file or runs tools that may change "
+            "something. It answers no other question."
+        ),
+    )
+
+
 class GoSchema(StartSchema):
     goal = fields.String(required=True, validate=validate.OneOf(GOALS))
     details = Text(
@@ -82,6 +92,7 @@ class GoSchema(StartSchema):
         ),
     )
     agent_model = Text(load_default=None, metadata=about("In place of `model` in ratchet.toml."))
+    accept_plan = accept_plan_field()
     editor = editor_field()
     limits = fields.Nested(LimitsSchema, load_default=lambda: LimitsSchema().load({}))
     dataset_id = fields.UUID(

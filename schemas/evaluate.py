@@ -1,6 +1,6 @@
 from marshmallow import fields, validate
 
-from schemas.agents import BrainSchema, LimitsSchema
+from schemas.agents import BrainSchema, LimitsSchema, accept_plan_field
 from schemas.common import Text, about
 from schemas.tasks import StartSchema
 
@@ -34,6 +34,7 @@ class EvaluateSchema(StartSchema):
         metadata=about("Freeze the evaluator from this revision, in place of the agent's latest."),
     )
     evaluator_id = fields.UUID(load_default=None, metadata=about("In place of the agent's latest."))
+    accept_plan = accept_plan_field()
     with_train = fields.Boolean(
         load_default=False, metadata=about("Score the training cases too. Never the holdout.")
     )

@@ -41,6 +41,8 @@ class AgentConfig:
     repeats: int = 1
     owns: list[str] = field(default_factory=list)
     swaps: dict[str, list[str | float | bool]] = field(default_factory=dict)
+    # For a prompt-only agent: the text of each variable that its cases do not fill.
+    prompt_values: dict[str, str] = field(default_factory=dict)
 
     pattern: str | None = None
     fields: list[str] = field(default_factory=list)

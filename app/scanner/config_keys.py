@@ -34,6 +34,19 @@ class _ProjectPath(_Text):
         return project_path(text, may_be_whole=False)
 
 
+class _CopiedPath(_ProjectPath):
+    def check(self, text: str) -> str:
+        """A project in a subfolder may share the .env file of its repository."""
+        return text if re.fullmatch(r"(\.\./)+\.env(\.local)?", text) else super().check(text)
+
+
+class _PromptValues(fields.Field[dict[str, str]]):
+    def _deserialize(self, value: Any, *_: Any, **__: Any) -> dict[str, str]:
+        if not isinstance(value, dict) or not all(isinstance(each, str) for each in value.values()):
+            raise ValidationError('must give each variable a text, such as { shop = "Acme" }')
+        return value
+
+
 class _OwnedPath(_Text):
     def check(self, text: str) -> str:
         return project_path(text, may_be_whole=True)
@@ -130,7 +143,7 @@ class AgentTable(Schema):
     cases = _Path()
     scorer = _Text()
     setup = _Text()
-    copy = _list_of(_ProjectPath())
+    copy = _list_of(_CopiedPath())
     checks = _list_of(_Text())
     env = _list_of(_Variable())
     model = _Model()
@@ -144,6 +157,7 @@ class AgentTable(Schema):
     repeats = _count(20)
     owns = _list_of(_OwnedPath())
     swaps = _Swaps()
+    prompt_values = _PromptValues()
     pattern = _Pattern()
     # A schema has `fields` of its own.
     json_fields = _list_of(_Text(), data_key="fields", attribute="fields")

@@ -57,6 +57,10 @@ for case in map(json.loads, sys.stdin):
 NO_PROMPTS = '[agents.fruit]\nrun = "python agent.py"\n'
 PERFECT = "already gets every validation case right"
 SMALL = {"max_calls": 130}
+UV_PROJECT = {
+    "pyproject.toml": '[project]\nname = "bot"\n',
+    "uv.lock": '[[package]]\nname = "bot"\nsource = { virtual = "." }\n',
+}
 SCRIPTED_UV = f"""#!/bin/sh
 {sys.executable} -m venv --without-pip .venv
 touch "$(echo .venv/lib/*/site-packages)/only_in_the_lock.py"
@@ -142,17 +146,19 @@ def test_the_brain_s_runner_is_tried_before_it_is_trusted_and_is_paid_for_once(
     assert sum("Write a runner" in json.dumps(request) for request in model.requests) == 2
 
 
-def test_without_a_working_runner_only_the_prompt_is_measured_and_it_says_so(
-    ratchet, folder, model
-):
+def test_the_prompt_alone_is_measured_only_when_a_person_chooses_it(ratchet, folder, model):
     def script(messages):
         text = messages[-1]["content"]
         return COLOURS[text.split()[-1]] if text.startswith("crate") else "I cannot."
 
     model.script = script
     task = ratchet.go(project(folder, "user, text"), brain=model.as_brain, limits=SMALL)
-    assert "only the prompt was measured" in parts(task)["runner"]
-    assert "not run" in " ".join(task["result"]["notes"])
+    assert "missing 1 required positional argument" in task["question"]["text"]
+    assert not any(each["messages"][-1]["content"].startswith("crate") for each in model.requests)
+
+    task = answer(ratchet, task, "openai:scripted")
+    assert "Only the prompt was measured" in parts(task)["runner"]
+    assert task["result"]["reason"].startswith("The application was not run")
 
 
 def test_with_no_brain_it_asks_how_to_run_and_keeps_a_newer_scan(ratchet, folder):
@@ -302,9 +308,9 @@ def test_a_missing_dependency_is_installed_as_the_lock_file_says(ratchet, folder
     # A scripted `uv`, since tests reach no registry.
     uv = write_files(tmp_path / "bin", {"uv": SCRIPTED_UV}) / "uv"
     uv.chmod(0o755)
-    project(folder, twist="import only_in_the_lock", files={"uv.lock": "version = 1"})
+    project(folder, twist="import only_in_the_lock", files=UV_PROJECT)
     task = ratchet.go(folder, shell_path=f"{uv.parent}:{os.environ['PATH']}", limits=SMALL)
-    assert "`uv sync --frozen` installed" in parts(task)["setup"]
+    assert "uv installs them from uv.lock" in parts(task)["setup"]
     assert_measured(task)
     assert not (folder / ".venv").exists()
 

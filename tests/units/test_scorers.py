@@ -105,14 +105,28 @@ def test_a_wrong_key_is_named(table, problem):
         ('Answer {q} as {"a":1}', "{q} {{x}}", [("user", 'Answer {q} {{x}} as {"a":1}')]),
         ('{a} or {b}? {{"x": 1}}', {"a": "{b}", "b": 2}, [("user", '{b} or 2? {"x": 1}')]),
         ("As {{ who }}.", {"who": "Al", "q": "?"}, [("system", "As Al."), ("user", '{"q": "?"}')]),
+        ("{shop}: {message}", "Hi", [("user", "Acme: Hi")]),
+        ("Name the colour of {fruit}.", "lime", [("user", "Name the colour of lime.")]),
+        ("You work at {shop}.", "Hi", [("system", "You work at Acme."), ("user", "Hi")]),
         ("Hi.", [{"role": "user", "content": "a"}], [("system", "Hi."), ("user", "a")]),
     ],
 )
 def test_a_case_fills_a_prompt_and_stays_text(prompt, case_input, messages):
-    filled = messages_for([(prompt, Template(prompt))], case_input)
+    filled = messages_for(
+        [(prompt, Template(prompt))], case_input, {"shop": "Acme", "fruit": "{input}"}
+    )
     assert [(message["role"], message["content"]) for message in filled] == messages
 
 
-def test_a_variable_that_the_case_lacks_is_named():
-    with pytest.raises(InvalidInput, match="needs b,"):
-        messages_for([("{a} {b}", Template("{a} {b}"))], {"a": 1})
+@pytest.mark.parametrize(
+    ("prompt", "case_input", "lacking"),
+    [
+        ("{a} {b}", {"a": 1}, "b"),
+        ("System time: {system_time}", "Hi", "system_time"),
+        ("Use {context}. {question}", "Hi", "context"),
+        ("You serve {{ user_name }}.", {"q": "Hi"}, "user_name"),
+    ],
+)
+def test_no_variable_is_filled_by_guess(prompt, case_input, lacking):
+    with pytest.raises(InvalidInput, match=f"needs {lacking},"):
+        messages_for([(prompt, Template(prompt))], case_input)

@@ -92,7 +92,9 @@ def prepared_fix(task: TaskRun, setup: str | None) -> Iterator[PreparedFix]:
         lessons = recall(task, source.project_id, agent.id, bug.title)
         job = Job(task, agent.id, bug, code, brain, lessons, mask, list(source.base.notes))
         if setup:
-            job.notes.append(f"The project lacked a module, so Ratchet ran `{setup}` in a copy.")
+            job.notes.append(
+                f"The project lacked dependencies: {environment.dependencies.description}."
+            )
         earlier = [FrozenCheck(**check) for check in bound["checks"]]
         measurement = None
         if evaluator:

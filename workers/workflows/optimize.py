@@ -54,6 +54,7 @@ def run(task: TaskRun) -> Json:
         go.notes.append("The agent reported no cost_usd, so the limit on cost held nothing back.")
     return {
         **outcome,
+        "reason": go.bench.environment.qualified(outcome["reason"]),
         "goal": task.input["goal"],
         "dataset_id": str(go.dataset.id),
         "evaluator_id": str(go.evaluator.id),
@@ -135,6 +136,8 @@ def _verify(
         for finalist in finalists:
             finalist.revision = go.bench.source.commit_patch(finalist.patch or b"")
         improvements = verify(go.bench, objective, agent_id, finalists, cases, use)
+        for record in improvements:
+            record.reason = go.bench.environment.qualified(record.reason)
         session.add_all(improvements)
         # The best on validation that passed. The best on the holdout would flatter its own score.
         best = next((record for record in improvements if record.verified), improvements[0])

@@ -16,6 +16,7 @@ from app.domain.drafting.case_files import Cases
 from app.domain.drafting.cases import choose_cases
 from app.domain.drafting.draft import Draft, Part
 from app.domain.drafting.records import draft_record, how_to_keep
+from app.domain.drafting.run_plan import PlanDeclined
 from app.domain.drafting.runners import Runner
 from app.domain.drafting.scoring import given_scorer, with_scorer
 from app.domain.drafting.slots import choose_prompts
@@ -92,7 +93,7 @@ def prepared(
         preparation = _Preparation(task)
         try:
             go = preparation.finish(afford, stack)
-        except (Unprepared, NotWhatRuns, BudgetSpent) as stop:
+        except (Unprepared, NotWhatRuns, PlanDeclined, BudgetSpent) as stop:
             raise preparation.stopped_by(stop) from None
         _require_same_environment(task, go)
         yield go
@@ -114,7 +115,9 @@ class _Preparation:
         self._models = Models(task.processes, access, source.folder)
         self._mask = Masker([*secrets, *self._models.keys])
         brain = open_brain(task, self._models, brain_name, self._mask) if brain_name else None
-        self._draft = Draft(task, source, agent_id, subject, brain, last)
+        self._draft = Draft(
+            task, source, agent_id, subject, brain, last, stated_prices=access.prices
+        )
         self._memory_digest: str | None = start["memory_digest"]
         self._dataset: Dataset | None = None
 
@@ -122,6 +125,7 @@ class _Preparation:
         draft, task = self._draft, self._draft.task
         config = replace(draft.subject.declared, prompts=choose_prompts(draft))
         slots = open_slots(draft.source, config)
+        draft.prompt_characters = sum(len(full_text(slot.plain)) for slot in slots.values())
         config = given_scorer(draft, config)
         cases = self._cases(config, slots)
         task.step("regroup", lambda session: _regroup(session, cases))

@@ -5,30 +5,33 @@ from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from itertools import count
 
+from app.core.database import Json
 from app.core.errors import InvalidInput
 from app.core.model_names import DEFAULT_LOCAL_MODEL, ModelName
 from app.domain.drafting.draft import Draft, Part
 from app.domain.drafting.grants import Grants
+from app.domain.drafting.prompt_values import with_prompt_values
+from app.domain.drafting.run_plan import RunPlan
 from app.domain.drafting.runners import Runner, answered_runner, known_runner
 from app.domain.drafting.scoring import with_other_scorer
+from app.domain.drafting.start_folder import started_in
 from app.domain.drafting.trials import SAMPLE, Outcome, Trial, run_trial
 from app.domain.drafting.written_runners import write_runner
 from app.domain.evaluation.bench import Bench
 from app.domain.evaluation.models import Case, Evaluator
 from app.domain.evaluation.opening import open_bench
 from app.integrations.models import Models
-from app.integrations.runners.pythons import venv_in
 from app.scanner.config import CONFIG_FILE, AgentConfig
-from app.scanner.needs import DRAFTED_RUN, setup_command
-from app.scanner.syntax.languages import Language
+from app.scanner.needs import AUTOMATIC_SETUP, DRAFTED_RUN
 
 _WRITTEN_RUNNERS = 2
 _UNINSTALLED = (Outcome.LACKS_MODULE, Outcome.SETUP_FAILED)
+_NOT_THE_RUNNERS_FAULT = (Outcome.LACKS_ACCESS, Outcome.UNSOUND_SCORER, Outcome.SETUP_FAILED)
 _COULD_RUN = f'With run = "{DRAFTED_RUN}" in {CONFIG_FILE}, Go runs the application itself.'
 _HOW_TO_RUN = (
     'Answer with a command that reads lines of {"id", "input"} and prints lines of {"id", '
-    '"output"}, with a Python function as `module:function`, or with a model such as '
-    f"{DEFAULT_LOCAL_MODEL} to measure its prompt alone."
+    '"output"}, with a Python function as `module:function`, with `retry` once you have mended its '
+    f"environment, or with a model such as {DEFAULT_LOCAL_MODEL} to measure its prompt alone."
 )
 
 
@@ -59,44 +62,49 @@ class Assembly:
         self._numbers = count(1)
         self._failures: list[tuple[Runner, Trial]] = []
         self._answered: Runner | None = None
-        self._setup: str | None = None
-        self._has_tried_setup = False
+        self._plan = RunPlan(draft)
+        self._last_config: AgentConfig | None = None
+        self._installs = self._may_install = False
 
     def find(self, config: AgentConfig) -> Passed:
-        draft, grants = self._draft, Grants(self._draft, config)
-        if self._possible_setup(config):
-            self._setup = draft.reuse(Part.SETUP)
-        for round_number in count():
-            granted, self._failures = grants.applied(config, round_number), []
+        draft, grants = self._draft, Grants(self._draft, config, self._plan)
+        for draft.round in count():
+            granted, self._failures = grants.applied(config), []
+            self._installs, self._may_install = self._needs_installation(granted)
             # Results are recorded, so only other cases can show that something was mended.
-            start = round_number * SAMPLE % len(self._train)
+            start = draft.round * SAMPLE % len(self._train)
             train = [*self._train[start:], *self._train[:start]]
-            if passed := self._try_runners(granted, train):
-                withheld = grants.withheld(granted) if config.run == DRAFTED_RUN else []
+            passed = self._try_runners(granted, train, grants)
+            tried = self._last_config or granted
+            if passed:
+                withheld = grants.withheld(tried) if config.run == DRAFTED_RUN else []
                 could_run = config.is_prompt_only and known_runner(draft.subject, draft.source)
                 notes = [*_withheld_note(withheld), *([_COULD_RUN] if could_run else [])]
                 return replace(passed, notes=passed.notes + notes)
             last = self._failures[-1][1] if self._failures else Trial(Outcome.FAILED)
             if last.outcome is Outcome.LACKS_ACCESS:
-                grants.ask(granted, last.text or "", round_number)
+                grants.ask(tried, last.text or "")
             elif last.outcome is Outcome.UNSOUND_SCORER:
-                config = with_other_scorer(draft, config, last.text or "", round_number)
+                config = with_other_scorer(draft, config, last.text or "", draft.round)
             else:
-                self._ask_how_to_run(round_number)
+                self._ask_how_to_run()
         raise AssertionError
 
-    def _try_runners(self, config: AgentConfig, train: Sequence[Case]) -> Passed | None:
+    def _try_runners(
+        self, config: AgentConfig, train: Sequence[Case], grants: Grants
+    ) -> Passed | None:
         for runner in self._runners(config):
             tried = self._try(config, runner, train)
-            if isinstance(tried, Trial) and self._adds_setup(config, tried):
+            if isinstance(tried, Trial) and self._changes_installation(config, runner, tried):
                 tried = self._try(config, runner, train)
             if isinstance(tried, Passed):
                 return tried
+            if tried.outcome is Outcome.FAILED and grants.names_a_lacking_variable(
+                self._last_config or config, tried.text or ""
+            ):
+                tried = replace(tried, outcome=Outcome.LACKS_ACCESS)
             self._failures.append((runner, tried))
-            if tried.outcome is Outcome.SETUP_FAILED:
-                self._setup = None
-                del self._draft.parts[Part.SETUP]
-            if tried.outcome in (Outcome.LACKS_ACCESS, Outcome.UNSOUND_SCORER):
+            if tried.outcome in _NOT_THE_RUNNERS_FAULT:
                 break
             if tried.outcome is Outcome.IGNORES_CHANGES and not runner.is_worth_keeping:
                 raise NotWhatRuns(tried.text)
@@ -117,9 +125,6 @@ class Assembly:
         # The prompt alone is kept only for as long as the application does not run.
         yield from filter(None, [known, kept] if kept and kept.model else [kept, known])
         yield from self._written()
-        if config.model or draft.brain:
-            why = f" The last runner failed: {self._reasons()[-1]}" if self._failures else ""
-            yield Runner(f"None worked, so only the prompt was measured.{why}")
 
     def _written(self) -> Iterator[Runner]:
         draft, language = self._draft, self._draft.subject.language
@@ -142,12 +147,16 @@ class Assembly:
 
     def _try(self, config: AgentConfig, runner: Runner, train: Sequence[Case]) -> Passed | Trial:
         draft = self._draft
+        runner = started_in(runner, draft.layout.start_folder)
         config = replace(config, run=runner.run, callable=runner.callable)
+        draft.parts.pop(Part.SETUP, None)
         if config.is_prompt_only:
             config = replace(config, model=runner.model or config.model or self._prompt_model())
-            draft.parts.pop(Part.SETUP, None)
-        elif self._setup:
-            config = replace(config, setup=self._setup)
+            config = with_prompt_values(draft, config, self._train[0].input)
+        elif self._installs:
+            config = replace(config, setup=AUTOMATIC_SETUP)
+            draft.parts[Part.SETUP] = f"Dependencies: {draft.dependencies(config).description}."
+        config = self._last_config = self._plan.agree(config, runner)
         if runner.origin:
             draft.parts[Part.RUNNER] = runner.origin
         evaluator = self._build(config, runner)
@@ -165,21 +174,32 @@ class Assembly:
             self._stack.enter_context(opened.pop_all())
         return Passed(evaluator, bench, [trial.text] if trial.text else [])
 
-    def _possible_setup(self, config: AgentConfig) -> str | None:
-        source = self._draft.source
-        is_python = self._draft.subject.language is not Language.TYPESCRIPT
-        has_own = venv_in(source.folder) if is_python else (source.folder / "node_modules").exists()
-        if config.setup or config.run != DRAFTED_RUN or has_own:
-            return None
-        return setup_command(source.paths, is_python)
+    def _needs_installation(self, config: AgentConfig) -> tuple[bool, bool]:
+        """Return whether to install before the first run, and whether a later one may."""
+        draft = self._draft
+        if config.setup or config.run != DRAFTED_RUN:
+            return False, False
 
-    def _adds_setup(self, config: AgentConfig, trial: Trial) -> bool:
-        is_due = trial.outcome is Outcome.LACKS_MODULE and not self._has_tried_setup
-        if self._setup or not is_due or not (setup := self._possible_setup(config)):
-            return False
-        self._setup, self._has_tried_setup = setup, True
-        self._draft.parts[Part.SETUP] = f"`{setup}` installed its dependencies, in Ratchet's home."
-        return True
+        def decide(_: object) -> Json:
+            found = draft.dependencies(config)
+            was_needed = bool((draft.remembered("parts") or {}).get(Part.SETUP))
+            is_needed = found.is_incomplete or found.conflicts or was_needed
+            return {"now": found.can_install and bool(is_needed), "later": found.can_install}
+
+        decided = draft.task.step(f"installation {draft.round}", decide)
+        return decided["now"], decided["later"] and not decided["now"]
+
+    def _changes_installation(self, config: AgentConfig, runner: Runner, trial: Trial) -> bool:
+        """Install for a missing module. After a failed installation, try the libraries at hand."""
+        if trial.outcome is Outcome.LACKS_MODULE and self._may_install:
+            self._installs, self._may_install = True, False
+            return True
+        has_failed = trial.outcome is Outcome.SETUP_FAILED and self._installs
+        if has_failed and not self._draft.dependencies(config).conflicts:
+            self._failures.append((runner, trial))
+            self._installs = False
+            return True
+        return False
 
     def _prompt_model(self) -> str:
         draft = self._draft
@@ -192,11 +212,15 @@ class Assembly:
         draft.parts[Part.MODEL] = f"The prompt ran on {model}."
         return str(model)
 
-    def _ask_how_to_run(self, round_number: int) -> None:
+    def _ask_how_to_run(self) -> None:
         tried = "".join(f"\n  {reason}" for reason in self._reasons()[-2:])
         problem = f"Ratchet cannot run {self._draft.subject.name}.{tried}"
         question = f"{problem}\nHow is it run? {_HOW_TO_RUN}"
-        self._answered = self._draft.ask_until(f"runner {round_number}", question, answered_runner)
+        self._answered = self._draft.ask_until(
+            f"runner {self._draft.round}",
+            question,
+            lambda answer: None if answer == "retry" else answered_runner(answer),
+        )
 
     def _reasons(self) -> list[str]:
         return [trial.text or "" for _, trial in self._failures]

@@ -1,6 +1,7 @@
 """What the parts of one preparation share."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -8,13 +9,22 @@ from itertools import count
 from typing import Any, TypeVar
 from uuid import UUID
 
+from app.core.database import Json, transaction
 from app.core.errors import InvalidInput
 from app.domain.drafting.subject import Subject
 from app.domain.evaluation.models import Evaluator
+from app.domain.evaluation.opening import dependencies_of
+from app.domain.execution.dependencies import Dependencies
+from app.domain.execution.layout import Layout
+from app.domain.projects.env_files import names_in, read_env_file, values_in
+from app.domain.projects.secrets import granted_variables
 from app.domain.projects.sources import Source
 from app.domain.tasks.metered_brain import MeteredBrain
 from app.domain.tasks.questions import Question
 from app.domain.tasks.run import TaskRun
+from app.integrations.runners.tracing_switches import TRACING_OFF
+from app.scanner.config import AgentConfig
+from app.scanner.needs import with_companions
 from app.scanner.syntax.languages import language_of
 
 T = TypeVar("T")
@@ -33,6 +43,7 @@ class Part(StrEnum):
     ENV = "env"
     COPY = "copy"
     SETUP = "setup"
+    PROMPT_VALUES = "prompt_values"
 
 
 @dataclass
@@ -46,6 +57,13 @@ class Draft:
     last: Evaluator | None
     # A sentence on each part that ratchet.toml did not give.
     parts: dict[Part, str] = field(default_factory=dict)
+    # How often a person has been asked to mend something. Each round looks afresh.
+    round: int = 0
+    # What a person accepted of the plan.
+    consent: Json | None = None
+    # For the plan's estimate: the size of the prompts, and RATCHET_MODEL_PRICES.
+    prompt_characters: int = 0
+    stated_prices: str | None = None
 
     @property
     def goal(self) -> str:
@@ -74,6 +92,49 @@ class Draft:
         ]
         paths.sort(key=lambda path: path != self.subject.path)
         return {path: text for path in paths[:_MOST_CODE_FILES] if (text := self.text_of(path))}
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.source, self.subject.path, self.subject.declared)
+
+    def dependencies(self, config: AgentConfig) -> Dependencies:
+        return dependencies_of(self.task, self.source, self.agent_id, config)
+
+    @property
+    def env_files(self) -> dict[str, list[str]]:
+        """The .env files that the agent could get, each with the names of its variables."""
+        stored = self.task.step(f"env files {self.round}", lambda _: self._find_env_files())
+        return dict(stored["files"])
+
+    @cached_property
+    def example_variables(self) -> list[str]:
+        """The variables that the nearest .env.example lists."""
+        for name in self.layout.example_env_files[:1]:
+            with suppress(InvalidInput):
+                listed = names_in(read_env_file(self.source.folder / name))
+                return [each for each in listed if each not in TRACING_OFF]
+        return []
+
+    def granted_names(self, names: list[str]) -> list[str]:
+        """Return those that are set, with the variables that go with a provider's key."""
+        with transaction() as session:
+            return sorted(
+                granted_variables(session, self.source.project_id, with_companions(names))
+            )
+
+    def given_names(self, config: AgentConfig) -> set[str]:
+        """Return the names of all variables that this config gives the agent."""
+        in_files = (name for file in config.copy for name in self.env_files.get(file, []))
+        served = ["OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_MODEL"] if config.model else []
+        return {*self.granted_names(config.env), *in_files, *served}
+
+    def _find_env_files(self) -> Json:
+        files = []
+        for name in self.layout.env_files:
+            # One that is not text, such as an encrypted one, is of no use to the agent.
+            with suppress(InvalidInput):
+                files.append([name, list(values_in(read_env_file(self.source.folder / name), {}))])
+        return {"files": files}
 
     def text_of(self, path: str) -> str:
         try:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from app.core.errors import InvalidInput
 from app.core.model_names import DEFAULT_LOCAL_MODEL, ModelName, Provider
 from app.domain.drafting.draft import Draft, Part
+from app.domain.drafting.run_plan import RunPlan
 from app.domain.projects.secrets import granted_variables
 from app.scanner.config import AgentConfig
 from app.scanner.needs import DRAFTED_RUN, variables_read
@@ -21,64 +22,79 @@ _LACKS_ACCESS = re.compile(
 
 
 class Grants:
-    def __init__(self, draft: Draft, declared: AgentConfig) -> None:
-        self._draft = draft
+    def __init__(self, draft: Draft, declared: AgentConfig, plan: RunPlan) -> None:
+        self._draft, self._plan = draft, plan
         self._is_drafted = declared.run == DRAFTED_RUN
         self._model: str | None = draft.task.input.get("agent_model") or declared.model
         self._requested: list[str] = draft.task.input.get("env") or []
         self._earlier: list[str] = draft.reuse(Part.ENV) or []
-        self._copy: list[str] = (draft.reuse(Part.COPY) or []) if self._has_dotenv else []
 
-    def applied(self, config: AgentConfig, round_number: int) -> AgentConfig:
+    def applied(self, config: AgentConfig) -> AgentConfig:
         """Each round looks again at which variables are set, since a person may have added one."""
         draft = self._draft
         of_provider = draft.subject.variables if self._is_drafted and not self._model else []
-        wanted = [*of_provider, *self._earlier]
+        wanted = [*of_provider, *self._earlier, *self._requested]
         known = draft.task.step(
-            f"variables {round_number}",
+            f"variables {draft.round}",
             lambda session: {
                 "set": sorted(granted_variables(session, draft.source.project_id, wanted))
             },
         )["set"]
-        added = sorted({*known, *self._requested}.difference(config.env))
         draft.parts.pop(Part.ENV, None)
-        if added:
-            draft.parts[Part.ENV] = f"The agent was granted {', '.join(added)}."
-        env = [*config.env, *added]
-        copy = list(dict.fromkeys([*config.copy, *self._copy]))
-        has_access = any(name.endswith(_REACHES_A_MODEL) for name in {*known, *self._requested})
-        needs_stand_in = "OPENAI_API_KEY" in of_provider and not (has_access or self._has_dotenv)
+        if granted := sorted(set(known).difference(config.env)):
+            draft.parts[Part.ENV] = f"The agent was granted {', '.join(granted)}."
+        env = [*config.env, *sorted({*known, *self._requested}.difference(config.env))]
+        in_files = [name for names in draft.env_files.values() for name in names]
+        has_access = any(name.endswith(_REACHES_A_MODEL) for name in (*known, *in_files))
+        needs_stand_in = "OPENAI_API_KEY" in of_provider and not has_access
         if not self._model:
             draft.parts.pop(Part.MODEL, None)
         model = self._model or (self._stand_in() if needs_stand_in else None)
-        return replace(config, env=env, copy=copy, model=model)
+        return replace(config, env=env, model=model)
 
-    def ask(self, config: AgentConfig, failure: str, round_number: int) -> None:
-        read = self.withheld(config)
+    def ask(self, config: AgentConfig, failure: str) -> None:
+        draft, given = self._draft, self._draft.given_names(config)
+        lacking = {
+            "Not set: {}.": [name for name in config.env if name not in given],
+            "Its code also reads {}.": self.withheld(config),
+            "Its example .env file also lists {}.": [
+                name for name in draft.example_variables if name not in given
+            ],
+        }
         facts = [
-            f"{self._draft.subject.name} cannot reach its model, or lacks a variable: {failure}",
-            f"It was granted {', '.join(config.env) or 'no variable'}.",
-            *([f"Its code also reads {', '.join(read)}."] if read else []),
+            f"{draft.subject.name} cannot reach its model, or lacks a variable: {failure}",
+            f"It was granted {', '.join(sorted(given)) or 'no variable'}.",
+            *(form.format(", ".join(names)) for form, names in lacking.items() if names),
         ]
-        dotenv = f"with `{_DOTENV}` to give it that file, " if self._has_dotenv else ""
-        self._draft.ask_until(
-            f"{VARIABLES_QUESTION} {self._draft.source.project_id} {round_number}",
+        refused = " and ".join(self._plan.refused_files)
+        dotenv = f"with `{_DOTENV}` to give it {refused}, " if refused else ""
+        draft.ask_until(
+            f"{VARIABLES_QUESTION} {draft.source.project_id} {draft.round}",
             "\n".join(facts) + "\nWhat does it need? Answer with the names of variables, without "
             f"their values, {dotenv}with a model to serve it such as {DEFAULT_LOCAL_MODEL}, or "
-            "with `retry`.",
+            f"with `retry` once you have corrected a variable or its {_DOTENV} file.",
             self._take,
         )
 
     def withheld(self, config: AgentConfig) -> list[str]:
         """Such a variable may open a production system, so only a person grants it."""
-        read = variables_read(self._draft.code.values())
-        return [name for name in read if name not in (*config.env, *self._draft.subject.variables)]
+        draft = self._draft
+        others = {*config.env, *draft.given_names(config), *draft.subject.variables}
+        return [name for name in variables_read(draft.code.values()) if name not in others]
+
+    def names_a_lacking_variable(self, config: AgentConfig, failure: str) -> bool:
+        """Tell whether an error names a variable that the project knows and the agent lacks."""
+        draft = self._draft
+        known = {*variables_read(draft.code.values()), *draft.example_variables}
+        known.update(name for names in draft.env_files.values() for name in names)
+        # pydantic-settings reports SHOP_URL as shop_url.
+        words = {word.upper() if "_" in word else word for word in re.findall(r"\w+", failure)}
+        return bool(words & known - draft.given_names(config))
 
     def _take(self, answer: str) -> None:
         names = answer.replace(",", " ").split()
-        if answer == _DOTENV and self._has_dotenv:
-            self._copy = [_DOTENV]
-            self._draft.parts[Part.COPY] = f"The agent was given {_DOTENV}."
+        if answer in (_DOTENV, *self._plan.refused_files):
+            self._plan.accept_refused_files()
         elif ":" in answer:
             self._model = str(ModelName.parse(answer))
             self._draft.parts[Part.MODEL] = f"The agent ran on {self._model}, as a person answered."
@@ -97,10 +113,6 @@ class Grants:
             return str(brain.model)
         model: str | None = draft.reuse(Part.MODEL)
         return model
-
-    @property
-    def _has_dotenv(self) -> bool:
-        return self._is_drafted and (self._draft.source.folder / _DOTENV).is_file()
 
 
 def lacks_access(failure: str) -> bool:

@@ -20,6 +20,7 @@ def draft_record(draft: Draft, runner: Runner, cases: Cases) -> Json | None:
         "files": runner.files,
         "parts": {part.value: draft.parts[part] for part in Part if part in draft.parts},
         "runner": kept if runner.is_worth_keeping else None,
+        "consent": draft.consent,
         "columns": cases.columns,
         "labels_of": cases.labels_of,
     }

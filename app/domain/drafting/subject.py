@@ -1,6 +1,6 @@
 """The agent that a task measures, as it was at the task's commit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from app.core.database import Json
@@ -25,6 +25,8 @@ class Subject:
     # Its table in ratchet.toml.
     table: Json | None
     fetches_its_prompt: bool = False
+    model: str | None = None
+    tools: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, agent: Agent) -> Self:
@@ -37,6 +39,8 @@ class Subject:
             agent.owned_paths,
             agent.variables,
             agent.config,
+            model=agent.model,
+            tools=agent.tools,
         )
 
     @property

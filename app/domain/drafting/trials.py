@@ -17,6 +17,7 @@ from app.domain.evaluation.preflight import (
     why_changes_do_not_run,
 )
 from app.domain.evaluation.scorer_checks import require_sound_scorer
+from app.domain.execution.installation import InstallationFailed
 from app.domain.execution.rollouts import Ending, Rollout
 
 SAMPLE = 3
@@ -48,11 +49,11 @@ def run_trial(draft: Draft, bench: Bench, train: Sequence[Case], may_fail: bool)
     """Without `may_fail`, an agent that does not start raises: it is a person's to mend."""
     try:
         bench.environment.prepare()
-    except InvalidInput as error:
+    except InstallationFailed as error:
         draft.task.budget.require_time()
-        if Part.SETUP not in draft.parts or not str(error).startswith("The setup"):
+        if not may_fail or draft.subject.declared.setup:
             raise
-        return Trial(Outcome.SETUP_FAILED, str(error).rpartition("\n")[0])
+        return Trial(Outcome.SETUP_FAILED, str(error))
     except RatchetError:
         draft.task.budget.require_time()
         raise

@@ -10,6 +10,7 @@ from app.core.errors import InvalidInput
 from app.core.text import counted
 from app.domain.agents.models import Agent
 from app.domain.evaluation.models import Case, Dataset, Evaluator, Split
+from app.scanner.config import AgentConfig
 
 FEWEST_HOLDOUT_CASES = 10
 
@@ -43,7 +44,9 @@ def freeze_evaluator(session: Session, checked: Evaluator) -> Evaluator:
 
 def _identity(evaluator: Evaluator) -> object:
     files = (evaluator.draft or {}).get("files") or {}
-    return evaluator.dataset_id, evaluator.config, evaluator.memory_digest, files
+    # Parsed, so that a key which an earlier release lacked makes no new version.
+    config = AgentConfig(**evaluator.config)
+    return evaluator.dataset_id, config, evaluator.memory_digest, files
 
 
 def require_enough_cases(session: Session, dataset: Dataset, was_free: bool = True) -> None:

@@ -18,9 +18,12 @@ from app.domain.evaluation.evaluators import latest_evaluator
 from app.domain.evaluation.models import Dataset, Evaluator
 from app.domain.evaluation.sealing import sealed_files
 from app.domain.execution.copies import Copies
+from app.domain.execution.dependencies import Dependencies
 from app.domain.execution.environment import Environment
 from app.domain.execution.gateway.server import Gateway
+from app.domain.execution.layout import Layout
 from app.domain.execution.run_service import Identity
+from app.domain.execution.variables import with_env_files
 from app.domain.memory.agent_memory import freeze
 from app.domain.projects.secrets import granted_variables
 from app.domain.projects.sources import Source
@@ -33,6 +36,7 @@ from app.domain.tasks.run import TaskRun
 from app.integrations.models import Models
 from app.integrations.sandbox.choice import chosen_sandbox
 from app.scanner.config import AgentConfig
+from app.scanner.needs import with_companions
 from schemas.prompts import PromptVersionSchema
 
 
@@ -67,32 +71,44 @@ def open_environment(
     """The files of the dataset, by default the agent's latest, stay out of every worktree."""
     identity = task.step(f"identity {agent_id}", lambda session: _identity(session, agent_id))
     with transaction() as session:
-        granted = granted_variables(session, source.project_id, config.env)
-        package = (Agent.get(session, agent_id).detected or {}).get("package")
+        granted = granted_variables(session, source.project_id, with_companions(config.env))
         dataset = dataset or _latest_dataset(session, agent_id)
+    dependencies = dependencies_of(task, source, agent_id, config)
     sealed = sealed_files(source, config.cases, dataset)
-    path = task.input.get("shell_path") or os.environ.get("PATH", os.defpath)
+    path = dependencies.path
     case_copies = copies_on_disk(source, sealed, path) if chosen_sandbox().name else []
     with scratch_folder() as stage:
         case_paths = [source.folder / name for name in sealed.names]
+        copies = Copies(source.folder, config.copy, stage, case_paths, sealed.blobs)
         environment = Environment(
             source,
             config,
-            granted,
+            with_env_files(granted, copies.env_files),
             models,
             task.processes,
             Gateway(task, models, config.timeout),
             path=path,
-            packages=[package] if package else [],
+            dependencies=dependencies,
             case_files=source.copies_of(sealed.blobs, sealed.names),
             quoting_files=source.copies_of((), sealed.quoting),
             case_copies=case_copies,
-            copies=Copies(source.folder, config.copy, stage, case_paths, sealed.blobs),
+            copies=copies,
             agent=Identity(**identity),
             files=files or {},
         )
         with closing(environment):
             yield environment
+
+
+def dependencies_of(
+    task: TaskRun, source: Source, agent_id: UUID, config: AgentConfig
+) -> Dependencies:
+    with transaction() as session:
+        agent = Agent.get(session, agent_id)
+    package = (agent.detected or {}).get("package")
+    path = task.input.get("shell_path") or os.environ.get("PATH", os.defpath)
+    layout = Layout(source, agent.path, config)
+    return Dependencies(layout, config, path, [package] if package else [])
 
 
 def _identity(session: Session, agent_id: UUID) -> Json:

@@ -91,6 +91,11 @@ def explain_failure(bench: Bench, result: Rollout) -> RatchetError:
     last_line = ["", *result.log.splitlines()][-1].strip()
     printed = f" Its last output: {shorten(last_line, 300)}" if last_line else ""
     lines = [what.rstrip(".") + "." + printed, _next_step(result, config), *bench.environment.notes]
+    ungiven = [
+        name for name in bench.environment.dependencies.layout.env_files if name not in config.copy
+    ]
+    if ungiven and not config.is_prompt_only:
+        lines.append(f'It was not given {ungiven[0]}. For that, add copy = ["{ungiven[0]}"].')
     kind = Unavailable if result.ending is Ending.RETRYABLE else InvalidInput
     return kind("\n".join([*lines, *bench.source.base.notes]))
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from app.core.errors import InvalidInput
+from app.domain.projects.env_files import is_env_file, read_env_file
 from app.integrations.mirror import blob_id
 from app.scanner.config import CONFIG_FILE
 
@@ -21,11 +22,15 @@ class Copies:
     ) -> None:
         self._stage = stage
         self.blobs: dict[str, str] = {}
+        # The text of each .env file. The environment writes these itself.
+        self.env_files: dict[str, str] = {}
         for name in names:
             try:
                 for file in _files(folder / name):
                     path, blob = file.relative_to(folder), blob_id(file.read_bytes())
-                    if blob not in case_blobs and file not in cases:
+                    if is_env_file(name) and file == folder / name:
+                        self.env_files[name], self.blobs[name] = read_env_file(file), blob
+                    elif blob not in case_blobs and file not in cases:
                         (stage / path).parent.mkdir(parents=True, exist_ok=True)
                         shutil.copy2(file, stage / path)
                         self.blobs[path.as_posix()] = blob
@@ -36,7 +41,7 @@ class Copies:
 
     def add_to(self, worktree: Path, except_for: Collection[str]) -> None:
         """A copied folder must not bring back a file that a candidate changed or removed."""
-        for path in self.blobs.keys() - except_for:
+        for path in self.blobs.keys() - except_for - self.env_files.keys():
             if not os.path.lexists(worktree / path):
                 (worktree / path).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy2(self._stage / path, worktree / path)

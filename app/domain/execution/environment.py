@@ -15,21 +15,24 @@ from app.core.model_names import ModelName, Provider
 from app.core.processes import Processes
 from app.core.settings import settings
 from app.core.text import digest, mask
-from app.core.variables import from_environment
+from app.core.variables import is_ratchets_own
 from app.domain.execution.confinement import confinement
 from app.domain.execution.copies import Copies, write_files
-from app.domain.execution.dependencies import installer_variables, set_up_once
+from app.domain.execution.dependencies import Dependencies, Installed
 from app.domain.execution.gateway.server import Channel, Gateway
+from app.domain.execution.installation import Installation, InstallationFailed, installer_variables
 from app.domain.execution.run_service import Identity, serve
+from app.domain.execution.variables import passed_variables, proxy_passwords, with_loopback_exempt
+from app.domain.projects.env_files import names_in, secret_values, values_in, with_values
 from app.domain.projects.sources import Source
 from app.domain.tasks.lease import LeaseLost
 from app.integrations.brains.endpoint import Endpoint
 from app.integrations.brains.served import model_variables
+from app.integrations.manifests.repository import joined
 from app.integrations.models import Models
 from app.integrations.runners.loopback import LoopbackServer
 from app.integrations.runners.one_off import failure_of
 from app.integrations.runners.pipes import Command
-from app.integrations.runners.pythons import loaned_venv, shell_python_serves, venv_in
 from app.integrations.runners.tracing_switches import TRACING_OFF
 from app.integrations.sandbox.confinement import Confinement
 from app.scanner.config import CONFIG_FILE, AgentConfig
@@ -37,10 +40,7 @@ from app.scanner.slots.address import split_address
 from app.scanner.slots.prompt import full_text
 from app.scanner.slots.slot import Slot
 
-_ALWAYS_PASSED = (
-    "HOME", "USER", "LANG", "LC_ALL", "TZ", "TMPDIR",
-    "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS",
-)  # fmt: skip
+_NOT_RUN = "The application was not run, only its prompt."
 _PROMPT_ONLY = (
     "The application was not run: Ratchet sent the prompt to {model} itself. Tools, retrieval and "
     f"the code around the prompt were not measured. For those, add `run` or `callable` to "
@@ -52,13 +52,14 @@ _PROMPT_ONLY = (
 class Environment:
     source: Source
     config: AgentConfig
+    # The variables under `env`, and those of the .env files under `copy`.
     granted: dict[str, str]
     models: Models
     processes: Processes
     gateway: Gateway
-    # The user's PATH, and the packages that a Python on it must have to run this agent.
+    # The user's PATH.
     path: str
-    packages: list[str]
+    dependencies: Dependencies
     # Their paths in the repository, whether git holds them or not.
     case_files: list[str]
     # Other files that hold some holdout inputs. Only editors go without them.
@@ -76,7 +77,14 @@ class Environment:
 
     @property
     def secrets(self) -> list[str]:
-        return [*self.granted.values(), *self.models.keys, *self.gateway.seen_keys]
+        return [*self._granted_secrets, *self.models.keys, *self.gateway.seen_keys]
+
+    @cached_property
+    def _granted_secrets(self) -> list[str]:
+        # A file's value stays secret where another file or the shell replaces it.
+        files = [values_in(text, {}) for text in self.copies.env_files.values()]
+        values = [value for each in (self.granted, *files) for value in secret_values(each)]
+        return list(dict.fromkeys([*values, *proxy_passwords()]))
 
     @property
     def notes(self) -> list[str]:
@@ -85,13 +93,14 @@ class Environment:
         model = self.config.model and ModelName.parse(self.config.model)
         provided = model_variables(Endpoint("", "", None, model.provider)) if model else {}
         unset = [name for name in self.config.env if name not in (*self.granted, *provided)]
-        return [f"{CONFIG_FILE} grants {', '.join(unset)}, which is not set."] if unset else []
+        return [f"{name} is not set, so the agent did not get it." for name in unset]
 
     @property
     def fingerprint(self) -> str | None:
         """Stands for what shapes the agent's answers beside its commit, if anything does."""
         url = self.has_hosted_model and self.models.hosted.url
-        parts = [self.granted, self.copies.blobs, url, self.agent.prompt]
+        named = {name: value for name, value in self.granted.items() if name in self.config.env}
+        parts = [named, self.copies.blobs, url, self.agent.prompt]
         return keyed_digest(digest(parts)) if any(parts) else None
 
     @property
@@ -108,6 +117,11 @@ class Environment:
     def python(self) -> str:
         """The name under which the agent's PATH has it."""
         return "python" if shutil.which("python", path=self.prepare()["PATH"]) else "python3"
+
+    def qualified(self, verdict: str) -> str:
+        """Return the verdict, which first says so if only the prompt was measured."""
+        is_due = self.config.is_prompt_only and not verdict.startswith(_NOT_RUN)
+        return f"{_NOT_RUN} {verdict}" if is_due else verdict
 
     def prepare(self) -> dict[str, str]:
         """Runs the setup and starts the agent's model, once. Returns the agent's variables."""
@@ -133,14 +147,13 @@ class Environment:
         """Adds what the agent needs and git does not hold."""
         self.prepare()
         self.copies.add_to(worktree, except_for=self.source.paths)
-        for name in ("node_modules", ".venv"):
-            if (self._dependencies / name).exists() and not os.path.lexists(worktree / name):
-                (worktree / name).symlink_to(self._dependencies / name)
+        self._write_env_files(worktree)
+        self._installed.link_into(worktree)
         write_files(worktree, self.files)
 
     def command(self, line: str, worktree: Path, prompt: str | None = None) -> Command:
         """`prompt` is served in place of the one that the worktree or the registry has."""
-        roots = [worktree, *([worktree / "src"] if (worktree / "src").is_dir() else [])]
+        variables, roots = self.prepare(), self._installed.import_roots(worktree)
         server = self._server_for(worktree, prompt)
         placed = {
             "PYTHONPATH": os.pathsep.join(map(str, roots)),
@@ -152,7 +165,7 @@ class Environment:
             "RATCHET_AGENT_ID": self.agent.id,
         }
         sandbox = self._sandbox(self.source.top_of(worktree))
-        return Command(line, worktree, {**self.prepare(), **placed}, sandbox)
+        return Command(line, worktree, {**variables, **placed}, sandbox)
 
     def connect(self, command: Command) -> AbstractContextManager[Channel]:
         """Give a program its address on the gateway, and the model that Ratchet serves it."""
@@ -207,43 +220,46 @@ class Environment:
 
     def _make_variables(self) -> dict[str, str]:
         variables = {**self._basics(), **TRACING_OFF, "PYTHONUNBUFFERED": "1", "PYTHONUTF8": "1"}
-        if any(name.upper().endswith("_PROXY") for name in self.granted):
-            direct = variables.get("NO_PROXY") or variables.get("no_proxy") or "localhost"
-            variables["NO_PROXY"] = variables["no_proxy"] = f"{direct},127.0.0.1"
-        if environment := self._venv():
-            variables["VIRTUAL_ENV"] = str(environment)
-            variables["PATH"] = f"{environment / 'bin'}{os.pathsep}{self.path}"
+        variables["PATH"] = os.pathsep.join([*map(str, self._installed.programs), self.path])
+        if venv := self._installed.venv:
+            variables["VIRTUAL_ENV"] = str(venv)
             # Otherwise `uv run` would point the user's environment at a worktree.
             variables["UV_NO_SYNC"] = "1"
+        if modules := self._installed.lent_modules:
+            variables["NODE_PATH"] = str(modules)
         # Starts a local model, on a thread that outlives the cases.
         _ = self.endpoint
         return variables
 
     def _basics(self) -> dict[str, str]:
-        passed = from_environment(_ALWAYS_PASSED)
-        return {**passed, "PATH": self.path, **self.granted}
+        return with_loopback_exempt({**passed_variables(), "PATH": self.path, **self.granted})
 
-    def _venv(self) -> Path | None:
-        if own := venv_in(self._dependencies):
-            return own
-        line = self.config.run or ("" if shutil.which("python", path=self.path) else "python3")
-        serves = shell_python_serves(line, self.path, self.packages, settings().home)
-        return None if serves else loaned_venv()
+    def _write_env_files(self, worktree: Path) -> None:
+        """An application may load them over its environment, so they must agree with Ratchet."""
+        for name, text in self.copies.env_files.items():
+            own = dict.fromkeys(filter(is_ratchets_own, names_in(text)))
+            served = dict.fromkeys(model_variables(self.endpoint) if self.endpoint else ())
+            path = joined(self.dependencies.layout.project, name)
+            rewritten = with_values(text, {**own, **served, **TRACING_OFF})
+            write_files(self.source.top_of(worktree), {path: rewritten})
 
     @cached_property
-    def _dependencies(self) -> Path:
-        """The folder that holds the virtual environment or node_modules, if any does."""
-        if not self.config.setup or venv_in(self.source.folder):
-            return self.source.folder
-        return set_up_once(self.source, self.config.setup, self._set_up)
+    def _installed(self) -> Installed:
+        return self.dependencies.install(self._install)
 
-    def _set_up(self, line: str, target: Path) -> None:
-        folder = self.source.export(self.source.base.revision, target, without=self.case_files)
+    def _install(self, installation: Installation, target: Path, needs_project: bool) -> None:
+        target.mkdir(exist_ok=True)
+        if needs_project:
+            self.source.export(self.source.base.revision, target, without=self.case_files)
+        write_files(target, installation.files)
         # Installers keep their caches and interpreters all over the user's home.
         sandbox = self._sandbox(target, Path.home())
-        command = Command(line, folder, {**installer_variables(), **self._basics()}, sandbox)
+        variables = {**installer_variables(), **self._basics()}
+        variables["PATH"] = os.pathsep.join([self.path, *map(str, self.dependencies.node_folders)])
+        command = Command(installation.line, target / installation.folder, variables, sandbox)
         if failure := failure_of(command, self.processes):
-            raise InvalidInput(
-                f"The setup command `{line}` {mask(failure, self.secrets)}\n"
-                f"Correct `setup` in {CONFIG_FILE}, or give the project a .venv."
-            )
+            what, advice = "Installing the dependencies", "Install them in the project yourself."
+            if installation.line == self.config.setup:
+                what = f"The setup command `{installation.line}`"
+                advice = f"Correct `setup` in {CONFIG_FILE}, or give the project a .venv."
+            raise InstallationFailed(f"{what} {mask(failure, self.secrets)}\n{advice}")

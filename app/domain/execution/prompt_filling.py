@@ -1,7 +1,7 @@
 """Turns prompt slots and a case's input into the messages of a prompt-only call."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from app.core.errors import InvalidInput
@@ -13,16 +13,31 @@ from app.scanner.slots.template import Template
 
 _NAME = re.compile(r"(?:\$?\{+-?\s*|\$|%\()([^\W\d][\w.]*)\s*(?:![rsa])?(?:-?\}+|\)[sdrf])?")
 _POSITIONAL = ("{}", "{0}", "%s", "%d")
+# As the value of a variable in `prompt_values`, it stands for the case's input.
+THE_INPUT = "{input}"
+_NAMED_LIKE_INPUT = re.compile(
+    r"((user|customer|human|input|raw)_?)?(input|text|q|query|question|message|msg|request"
+    r"|prompt|ticket|review|utterance|sentence|problem)(_?(text|body))?",
+    re.IGNORECASE,
+)
+
+_Prompts = Sequence[tuple[Prompt, Template]]
 
 
-def messages_for(prompts: Sequence[tuple[Prompt, Template]], case_input: Any) -> list[Message]:
-    """An object fills variables by name, and other input fills the only variable there is.
+def messages_for(
+    prompts: _Prompts, case_input: Any, stated: Mapping[str, str] | None = None
+) -> list[Message]:
+    """Fill the prompts' variables. What no variable takes follows as the user's message.
 
-    What no variable takes follows as the user's message.
+    `stated` is `prompt_values` of ratchet.toml.
     """
-    written = [each for prompt, form in prompts for each in form.variables(full_text(prompt))]
-    names = list(dict.fromkeys(map(_name_of, written)))
-    values, rest = _values(names, case_input)
+    values, rest, missing = _values(prompts, case_input, stated or {})
+    if missing:
+        raise InvalidInput(
+            f"its prompt needs {', '.join(name or '{}' for name in missing)}, which the case's "
+            "input does not have. Make the input an object with a key for each variable, or give "
+            "their text under `prompt_values` in ratchet.toml"
+        )
     messages: list[Message] = []
     for prompt, template in prompts:
         turns = (
@@ -50,22 +65,43 @@ def _name_of(variable: str) -> str:
     raise InvalidInput(f"its prompt holds {variable}, which only the application can fill")
 
 
-def _values(names: list[str], case_input: Any) -> tuple[dict[str, Any], Any]:
-    """Each variable's value, and what is left of the input."""
-    if not names:
-        return {}, case_input
+def unfilled_variables(prompts: _Prompts, case_input: Any, stated: Mapping[str, str]) -> list[str]:
+    return _values(prompts, case_input, stated)[2]
+
+
+def _values(
+    prompts: _Prompts, case_input: Any, stated: Mapping[str, str]
+) -> tuple[dict[str, Any], Any, list[str]]:
+    """Return each variable's value, what is left of the input, and the variables without one."""
+    written = [each for prompt, form in prompts for each in form.variables(full_text(prompt))]
+    names = list(dict.fromkeys(map(_name_of, written)))
     fields = case_input if isinstance(case_input, dict) else {}
     # A case's `question` also fills {self.question}.
     keys = {name: name if name in fields else name.rpartition(".")[2] for name in names}
-    missing = [name for name, key in keys.items() if key not in fields]
-    if not missing:
-        rest = {key: value for key, value in fields.items() if key not in keys.values()}
-        return {name: fields[key] for name, key in keys.items()}, rest or None
-    if len(names) == 1:
-        return {names[0]: case_input}, None
-    raise InvalidInput(
-        f"its prompt needs {', '.join(name or '{}' for name in missing)}, which the case's input "
-        "does not have. Make the input an object with a key for each variable"
+    values = {name: fields[key] for name, key in keys.items() if key in fields}
+    rest = case_input
+    if values:
+        rest = {key: value for key, value in fields.items() if key not in keys.values()} or None
+    unknown = [name for name in names if name not in values and name not in stated]
+    takers = [name for name in names if name not in values and stated.get(name) == THE_INPUT]
+    if not values and not takers:
+        plain = [name for name in unknown if _is_plainly_the_input(name, names, prompts)]
+        takers = plain if len(plain) == 1 else []
+    fixed = {name: stated[name] for name in names if name in stated}
+    values = fixed | values | dict.fromkeys(takers, case_input)
+    return values, None if takers else rest, [name for name in unknown if name not in takers]
+
+
+def _is_plainly_the_input(name: str, names: list[str], prompts: _Prompts) -> bool:
+    """It is by its name, as the only variable without a name, or as a whole user's message."""
+    if _NAMED_LIKE_INPUT.fullmatch(name.rpartition(".")[2]) or names == [""]:
+        return True
+    return any(
+        turn.role == "user" and _name_of(variable) == name and variable == turn.content.strip()
+        for prompt, template in prompts
+        if not isinstance(prompt, str)
+        for turn in prompt
+        for variable in template.variables(turn.content)
     )
 
 

@@ -100,6 +100,7 @@ class PromptRunner:
 
     def __init__(self, environment: Environment, version: Version, model: CappedModel) -> None:
         self._model, self._timeout = model, environment.config.timeout
+        self._values = environment.config.prompt_values
         self._prompts: list[tuple[Prompt, Template]] = []
         with environment.source.worktree(version.revision, environment.case_files) as folder:
             for address in environment.config.prompts:
@@ -114,14 +115,14 @@ class PromptRunner:
 
     def most_usd(self, case_input: Any) -> float | None:
         try:
-            return self._model.most_usd(messages_for(self._prompts, case_input))
+            return self._model.most_usd(messages_for(self._prompts, case_input, self._values))
         except InvalidInput:
             return None
 
     def ask(self, case_id: str, case_input: Any, seed: int) -> Rollout:
         started = time.monotonic()
         try:
-            messages = messages_for(self._prompts, case_input)
+            messages = messages_for(self._prompts, case_input, self._values)
             reply = self._model.ask(messages, seed, self._timeout)
         except InvalidInput as error:
             return Rollout(Ending.ERROR, error=f"cannot be asked: {error}")

@@ -1,6 +1,7 @@
 """The credentials that Ratchet holds for a project, which its traces may repeat."""
 
 from contextlib import suppress
+from pathlib import Path
 from uuid import UUID
 
 from sqlalchemy.orm import Session
@@ -12,19 +13,25 @@ from app.domain.connections.registry import connections_of, credentials_of
 from app.domain.issues.owners import agents_of
 from app.domain.notifications.channels import channel_secrets
 from app.domain.preferences.brain import brain_secrets
+from app.domain.projects.env_files import secret_values, secrets_near
+from app.domain.projects.models import Project
 from app.domain.projects.secrets import granted_variables, secret_names
 from app.integrations.brains.masking import Masker
+from app.scanner.config import CONFIG_FILE
 
 
 def known_secrets(session: Session, project_id: UUID) -> list[str]:
     secrets = [loop_key(), secret_key(), *settings().credentials, *channel_secrets(session)]
     secrets += brain_secrets(session)
-    configs = [agent.config or {} for agent in agents_of(session, project_id)]
+    agents = agents_of(session, project_id)
+    if agents and (folder := Project.get(session, project_id).path):
+        secrets += secrets_near(Path(folder), {agent.path or CONFIG_FILE for agent in agents})
+    configs = [agent.config or {} for agent in agents]
     granted = {name for config in configs for name in config.get("env", ())}
     for name in granted.union(secret_names(session, project_id)):
         # One that was encrypted under another key must not stop the assessment.
         with suppress(InvalidInput):
-            secrets += granted_variables(session, project_id, [name]).values()
+            secrets += secret_values(granted_variables(session, project_id, [name]))
     for connection in connections_of(session, project_id):
         with suppress(InvalidInput):
             secrets += credentials_of(connection).values()

@@ -84,6 +84,11 @@ class Source:
         return [path.removeprefix(prefix) for path in self._entries if path.startswith(prefix)]
 
     @property
+    def repository_paths(self) -> Collection[str]:
+        """All files of the base commit, relative to the repository's top."""
+        return self._entries.keys()
+
+    @property
     def links(self) -> list[str]:
         return [path for path in self.paths if self._entries[self.base.prefix + path].is_link]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from app.core.text import normalise
 from app.domain.evaluation.regression_runs import CheckRun, Example
-from app.domain.regressions.languages import LANGUAGES, PYTHON
+from app.domain.regressions.languages import LANGUAGES
 from app.domain.repairs.drafts import BadDraft, Draft, write_draft
 from app.domain.repairs.evidence import STEADY_RUNS, Baseline, runs_for
 from app.domain.repairs.job import Job, NeedsSetup, NotFixed
@@ -13,7 +13,7 @@ from app.domain.repairs.reviews import objection_to_check
 from app.domain.repairs.runs import runs_of
 from app.domain.search.models import AttemptStatus
 from app.scanner.config import CONFIG_FILE
-from app.scanner.needs import setup_command
+from app.scanner.needs import AUTOMATIC_SETUP
 
 PROPOSER = "regression check"
 _MOST_DRAFTS = 3
@@ -106,9 +106,9 @@ def _offer_setup(job: Job, draft: Draft, run: CheckRun) -> None:
     """Not for a module that only the check asks for, which the brain may have made up."""
     own = draft.language.check_file
     is_the_projects = f"imported from {own}" not in run.error and run.files[-1:] != [own]
-    command = setup_command(job.code.paths, is_python=draft.language is PYTHON)
-    if is_the_projects and command and not job.environment.config.setup:
-        raise NeedsSetup(command)
+    dependencies = job.environment.dependencies
+    if is_the_projects and dependencies.can_install and not dependencies.setup:
+        raise NeedsSetup(AUTOMATIC_SETUP)
 
 
 def _require_it_can_pass(job: Job, draft: Draft, failure: CheckRun, tries: int) -> None:

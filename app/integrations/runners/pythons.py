@@ -1,24 +1,129 @@
-"""Chooses the Python that runs an agent whose project has no environment of its own."""
+"""Finds Pythons for agents, and tells whether one satisfies a project's manifest."""
 
 import importlib.metadata
+import json
+import platform
 import shutil
 import subprocess
 import sys
 import sysconfig
 import venv
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from urllib.parse import unquote
 
 from filelock import FileLock
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
 
+from app.core.errors import InvalidInput, Unavailable
+from app.core.programs import installed
 from app.core.settings import settings
 from app.core.text import digest
+from app.integrations.manifests.python import PythonManifest
 
 _VENV_NAMES = (".venv", "venv", "env", ".env")
-_OWN_PACKAGES = {"app", "workers", "schemas"}
-_PROBE = (
-    "import importlib.util, sys; print(sys.prefix);"
-    "sys.exit(any(importlib.util.find_spec(name) is None for name in sys.argv[1:]))"
-)
+_OWN_PACKAGES = {"app", "workers", "schemas", "agent_ratchet_launcher"}
+# In order of preference: libraries take a while to publish wheels for a new Python.
+_VERSIONS = ("3.12", "3.13", "3.11", "3.10", "3.14", "3.9", "3.15", "3.8")
+_PROBE = """
+import importlib.metadata, importlib.util, json, platform, sys
+found = reversed(list(importlib.metadata.distributions()))
+print(json.dumps({
+    "prefix": sys.prefix,
+    "version": platform.python_version(),
+    "libraries": {each.metadata["Name"] or "": each.version for each in found},
+    "has_packages": all(map(importlib.util.find_spec, sys.argv[1:])),
+}))
+"""
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    prefix: str
+    version: str
+    # The version of each installed distribution, by its canonical name.
+    libraries: dict[str, str]
+    # Whether it can import the packages that it was asked about.
+    has_packages: bool = True
+
+    @property
+    def is_ratchets(self) -> bool:
+        return _is_ratchets(Path(self.prefix))
+
+    def conflicts(self, manifest: PythonManifest, with_pins: bool = False) -> list[str]:
+        """Return what it has in a version that the manifest, or also its lock file, excludes."""
+        found = [] if _allows(manifest.python, self.version) else [f"Python {self.version}"]
+        for name, requirement in self._required(manifest):
+            if version := self.libraries.get(name):
+                locked = manifest.pins.get(name, version) if with_pins else version
+                if locked != version or not _allows(requirement.specifier, version):
+                    found.append(f"{name} {version}")
+        return found
+
+    def missing(self, manifest: PythonManifest) -> list[str]:
+        return [name for name, _ in self._required(manifest) if name not in self.libraries]
+
+    def _required(self, manifest: PythonManifest) -> Iterator[tuple[str, Requirement]]:
+        python = {
+            "python_version": ".".join(self.version.split(".")[:2]),
+            "python_full_version": self.version,
+        }
+        for requirement in manifest.requirements:
+            if not requirement.marker or requirement.marker.evaluate(python):
+                yield canonicalize_name(requirement.name), requirement
+
+
+def _allows(wanted: SpecifierSet, version: str) -> bool:
+    return not wanted or wanted.contains(version, prereleases=True)
+
+
+def inspect_python(program: str, packages: list[str]) -> Interpreter | None:
+    """Return what this Python has installed, or None if it does not run."""
+    try:
+        probe = subprocess.run(
+            [program, "-E", "-c", _PROBE, *packages],
+            cwd=settings().home, capture_output=True, text=True, timeout=60, check=True,
+        )  # fmt: skip
+        found = json.loads(probe.stdout.splitlines()[-1])
+    except (OSError, subprocess.SubprocessError, ValueError, IndexError):
+        return None
+    libraries = {canonicalize_name(name): version for name, version in found["libraries"].items()}
+    return Interpreter(**{**found, "libraries": libraries})
+
+
+@cache
+def ratchets_interpreter() -> Interpreter:
+    found = reversed(list(importlib.metadata.distributions()))
+    libraries = {str(canonicalize_name(each.name or "")): each.version for each in found}
+    return Interpreter(sys.prefix, platform.python_version(), libraries)
+
+
+def python_for(wanted: SpecifierSet, path: str) -> str:
+    """Return a Python of such a version that can make a venv: the user's, or conda-forge's."""
+    versions = [each for each in _VERSIONS if any(wanted.filter(f"{each}.{n}" for n in range(30)))]
+    names = ["python3", "python", *(f"python{version}" for version in versions)]
+    for program in filter(
+        None, [*(shutil.which(name, path=path) for name in names), sys.executable]
+    ):
+        found = inspect_python(program, ["ensurepip"])
+        if found and found.has_packages and _allows(wanted, found.version):
+            return program
+    problem = f"The project needs Python {wanted}, which is not on the PATH."
+    if not versions:
+        raise InvalidInput(f"{problem} Install it, or give the project a .venv.")
+    try:
+        return str(installed("python", versions[0], "give the project a .venv") / "python")
+    except Unavailable as error:
+        raise InvalidInput(f"{problem} {error}") from None
+
+
+def has_venv(folder: Path) -> bool:
+    return any((folder / name / "bin" / "python").exists() for name in _VENV_NAMES)
 
 
 def venv_in(folder: Path) -> Path | None:
@@ -27,19 +132,16 @@ def venv_in(folder: Path) -> Path | None:
     return loaned_venv() if environment and _is_ratchets(environment) else environment
 
 
-def shell_python_serves(command: str, path: str, packages: list[str], folder: Path) -> bool:
-    """Whether the Python on this PATH has the packages, and is not Ratchet's own."""
-    python = shutil.which("python3" if "python3" in command else "python", path=path)
-    if python is None:
-        return False
-    try:
-        probe = subprocess.run(
-            [python, "-E", "-c", _PROBE, *packages],
-            cwd=folder, capture_output=True, text=True, timeout=60, check=False,
-        )  # fmt: skip
-    except (OSError, subprocess.TimeoutExpired):
-        return False
-    return probe.returncode == 0 and not _is_ratchets(Path(probe.stdout.strip()))
+def folders_installed_in(environment: Path, top: Path) -> list[str]:
+    """Return the folders under `top` from which pip or uv installed a package, relative to it."""
+    folders = []
+    for record in sorted(environment.glob("lib/*/site-packages/*.dist-info/direct_url.json")):
+        with suppress(OSError, ValueError, KeyError):
+            url = json.loads(record.read_bytes())["url"]
+            if url.startswith("file://"):
+                folder = Path(unquote(url.removeprefix("file://"))).resolve()
+                folders.append(folder.relative_to(top.resolve()).as_posix())
+    return folders
 
 
 def loaned_venv() -> Path:

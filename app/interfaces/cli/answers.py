@@ -9,6 +9,13 @@ from app.interfaces.cli.terminal import err, plain
 from app.interfaces.cli.variables import hand_over
 from schemas.questions import VARIABLES_QUESTION
 
+yes_option = click.option(
+    "--yes",
+    "accept_plan",
+    is_flag=True,
+    help="Accept the plan for a drafted runner. It answers no other question.",
+)
+
 
 def is_attended() -> bool:
     return sys.stdin.isatty() and err.is_terminal

@@ -17,7 +17,7 @@ def show_draft(task: Json) -> None:
         return
     out.print("\nDrafted for this measurement:", style="bold")
     for part, sentence in drafted["parts"].items():
-        out.print(plain(f"  {part.title():<8}{sentence}"))
+        out.print(plain(f"  {part.replace('_', ' ').capitalize():<7} {sentence}"))
     folder = settings().home / "drafts" / task["id"]
     folder.mkdir(parents=True, exist_ok=True)
     files = {**drafted["files"], CONFIG_FILE: drafted["toml"]}

@@ -9,6 +9,7 @@ from rich.table import Table
 
 from app.core.errors import RatchetError
 from app.core.folders import existing_folder
+from app.interfaces.cli.answers import yes_option
 from app.interfaces.cli.brain import shell_brain
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.following import follow
@@ -34,6 +35,7 @@ _SHOWN_CASES = 5
 @click.option("--freeze-from", metavar="REV", help="Freeze the evaluator from this revision.")
 @click.option("--evaluator", "evaluator_id", type=click.UUID, help="In place of the latest.")
 @click.option("--with-train", is_flag=True, help="Score the training cases too.")
+@yes_option
 @limit_options("The most calls to the agent.")
 @json_option
 def evaluate(as_json: bool, **options: Any) -> None:

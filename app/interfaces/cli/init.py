@@ -16,7 +16,7 @@ from app.scanner.config import CONFIG_FILE
 from app.scanner.config_text import key_line, table_header
 from app.scanner.files import walk
 from app.scanner.found import FoundAgent
-from app.scanner.needs import DRAFTED_RUN, is_named_like_cases, likely_case_files, setup_command
+from app.scanner.needs import AUTOMATIC_SETUP, DRAFTED_RUN, is_named_like_cases, likely_case_files
 from app.scanner.scan import distinct_names, scan
 from app.scanner.syntax.languages import Language, language_of
 
@@ -85,7 +85,7 @@ def _table(
         _comment(f"What code edits may change beside {', '.join(owned) or 'its prompts'}."),
         _key("owns", ["lib"]),
         _comment("Installs its dependencies, where the project has no environment of its own."),
-        _key("setup", setup_command(paths, is_python) or ("uv sync" if is_python else "npm ci")),
+        _key("setup", AUTOMATIC_SETUP),
         _comment("Ignored files that it needs."),
         _key("copy", [".env"]),
         _comment("Commands that must still pass after a change."),

@@ -14,7 +14,7 @@ from app.core.settings import settings
 from app.core.unknowns import without_none
 from app.integrations.case_files.columns import AmbiguousColumns, ColumnChoice
 from app.integrations.case_files.reader import read_case_file
-from app.interfaces.cli.answers import ask_person, is_attended
+from app.interfaces.cli.answers import ask_person, is_attended, yes_option
 from app.interfaces.cli.brain import shell_brain
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.dataset_choice import choose_dataset, column_options
@@ -73,6 +73,7 @@ class Job:
     help="How much quality another goal may cost, 0.10 by default.",
 )
 @limit_options("The most calls to the agent, verification included.", DEFAULT_MAX_CALLS)
+@yes_option
 @click.option("--auto-resume", is_flag=True, help="Go on by itself if its worker dies.")
 @json_option
 def optimize(path: Path, as_json: bool, **options: Any) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import click
 
@@ -11,10 +11,13 @@ from app.core.settings import settings
 from app.core.variables import from_environment, is_ratchets_own
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.terminal import err, plain
+from app.scanner.needs import with_companions
 
 
-def hand_over_variables(client: Client, agent: Json, names: Iterable[str] = ()) -> None:
+def hand_over_variables(client: Client, agent: Json, names: Collection[str] = ()) -> None:
     stored = hand_over(client, agent["project_id"], [*agent["variables"], *names])
+    if unset := [name for name in names if name not in stored and not is_ratchets_own(name)]:
+        err.print(plain(f"Not set in this shell: {', '.join(unset)}."))
     if kept := [name for name in agent["variables"] if name in stored and name not in os.environ]:
         said = (
             f"Not set in this shell, so the stored value holds: {', '.join(kept)}. To drop one: "
@@ -25,7 +28,9 @@ def hand_over_variables(client: Client, agent: Json, names: Iterable[str] = ()) 
 
 def hand_over(client: Client, project_id: str, names: Iterable[str]) -> list[str]:
     """Those that are set, as the project's secrets. Returns the names of all its secrets."""
-    values = from_environment(name for name in names if not is_ratchets_own(name))
+    values = from_environment(
+        with_companions([each for each in names if not is_ratchets_own(each)])
+    )
     secrets = client.post(f"/api/projects/{project_id}/secrets", {"values": values})
     if values:
         said = f"Handed over from this shell, and stored encrypted: {', '.join(values)}."

@@ -226,6 +226,7 @@ ratchet eval:
   in --freeze-from: {type: string}
   in --evaluator: {type: string, format: uuid}
   in --with-train: {type: boolean, default: false, is: a flag}
+  in --yes: {type: boolean, default: false, is: a flag}
   in --max-calls: {type: integer, minimum: 1}
   in --max-seconds: {type: number, exclusiveMinimum: 0}
   in --max-cost-usd: {type: number, exclusiveMinimum: 0}
@@ -461,6 +462,7 @@ ratchet optimize:
   in --max-calls: {type: integer, default: 1000, minimum: 1}
   in --max-seconds: {type: number, exclusiveMinimum: 0}
   in --max-cost-usd: {type: number, exclusiveMinimum: 0}
+  in --yes: {type: boolean, default: false, is: a flag}
   in --auto-resume: {type: boolean, default: false, is: a flag}
   in --json: {type: boolean, default: false, is: a flag}
 ratchet prompts: {}

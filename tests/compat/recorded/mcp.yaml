@@ -310,6 +310,7 @@ evaluate:
   in arguments.min_score: {type: null number, minimum: 0.0, maximum: 1.0}
   in arguments.freeze_from: {type: null string, pattern: '^(?:[^\s-][^\n]{0,199}$)'}
   in arguments.evaluator_id: {type: null string, format: uuid}
+  in arguments.accept_plan: {type: boolean, default: false}
   in arguments.with_train: {type: boolean, default: false}
   in arguments.limits: {type: object, closed: true, shape: EvaluationLimits}
   in arguments.brain: {type: null object, closed: true, shape: Brain}
@@ -503,6 +504,7 @@ go:
   in arguments.env: {type: array}
   in arguments.env.*: {type: string, pattern: '^(?:(?!RATCHET_|LOOP_KEY$)[A-Za-z_][A-Za-z0-9_]*$)'}
   in arguments.agent_model: {type: null string}
+  in arguments.accept_plan: {type: boolean, default: false}
   in arguments.editor: {type: null string, pattern: '^(?:(chat|(claude|codex)(:\w[\w.:/@\[\]-]{0,199})?)$)'}
   in arguments.limits: {type: object, closed: true, shape: Limits}
   in arguments.dataset_id: {type: null string, format: uuid}

@@ -73,6 +73,7 @@ ratchet.toml:
   in agent.owns: {type: array, default: []}
   in agent.owns.*: {type: string}
   in agent.swaps: {default: {}}
+  in agent.prompt_values: {default: {}}
   in agent.pattern: {type: string}
   in agent.fields: {type: array, default: []}
   in agent.fields.*: {type: string}

@@ -622,6 +622,7 @@ Evaluate:
   .min_score: {type: null number, minimum: 0.0, maximum: 1.0}
   .freeze_from: {type: null string, pattern: '^(?:[^\s-][^\n]{0,199}$)'}
   .evaluator_id: {type: null string, format: uuid}
+  .accept_plan: {type: boolean, default: false}
   .with_train: {type: boolean, default: false}
   .limits: {type: object, closed: true, shape: EvaluationLimits}
   .brain: {type: null object, closed: true, shape: Brain}
@@ -713,6 +714,7 @@ Go:
   .env: {type: array}
   .env.*: {type: string, pattern: '^(?:(?!RATCHET_|LOOP_KEY$)[A-Za-z_][A-Za-z0-9_]*$)'}
   .agent_model: {type: null string}
+  .accept_plan: {type: boolean, default: false}
   .editor: {type: null string, pattern: '^(?:(chat|(claude|codex)(:\w[\w.:/@\[\]-]{0,199})?)$)'}
   .limits: {type: object, closed: true, shape: Limits}
   .dataset_id: {type: null string, format: uuid}

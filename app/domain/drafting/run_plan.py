@@ -1,0 +1,129 @@
+"""Shows how Go will run an agent, and asks first where a drafted run could do harm."""
+
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+
+from app.core.database import Json
+from app.core.text import digest
+from app.domain.drafting.draft import Draft, Part
+from app.domain.drafting.plan_text import PlanFacts, plan_text
+from app.domain.drafting.runners import Runner
+from app.domain.drafting.tools import tools_reached
+from app.domain.tasks.questions import Question
+from app.scanner.codebase import Codebase
+from app.scanner.config import AgentConfig
+from app.scanner.needs import DRAFTED_RUN
+
+_YES, _WITHOUT_ENV, _NO = "yes", "without-env", "no"
+
+
+class PlanDeclined(Exception):
+    """A person chose to stop before the agent ran."""
+
+
+@dataclass
+class Consent:
+    """What a person has answered. It is kept with the evaluator."""
+
+    # Each file that was accepted, with the names of its variables at that time.
+    env_files: dict[str, list[str]] = field(default_factory=dict)
+    refused_files: list[str] = field(default_factory=list)
+    write_tools: list[str] = field(default_factory=list)
+
+
+class RunPlan:
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        self._declared = draft.subject.declared
+        self._consent = Consent(**draft.remembered("consent") or {})
+        self._is_shown = False
+
+    @property
+    def refused_files(self) -> list[str]:
+        return [name for name in self._consent.refused_files if name in self._draft.env_files]
+
+    def accept_refused_files(self) -> None:
+        self._consent.env_files |= {
+            name: self._draft.env_files[name] for name in self.refused_files
+        }
+        self._consent.refused_files = []
+
+    def agree(self, config: AgentConfig, runner: Runner) -> AgentConfig:
+        """Show the plan, or ask for it. Return the config with the .env files that it grants."""
+        draft, consent = self._draft, self._consent
+        if self._declared.run != DRAFTED_RUN or config.is_prompt_only:
+            self._show(config, runner)
+            return config
+        offered = {
+            name: variables
+            for name, variables in draft.env_files.items()
+            if name not in (*consent.refused_files, *self._declared.copy)
+        }
+        write_tools = [name for name, writes in self._tools.items() if writes]
+        has_grown = not set(write_tools) <= set(consent.write_tools) or any(
+            name not in consent.env_files or not set(variables) <= set(consent.env_files[name])
+            for name, variables in offered.items()
+        )
+        if has_grown and not draft.task.input.get("accept_plan"):
+            refused = self._ask(_with_files(config, list(offered)), runner, offered, write_tools)
+            consent.refused_files += refused
+            offered = {name: names for name, names in offered.items() if name not in refused}
+        consent.env_files = offered
+        consent.write_tools = sorted({*consent.write_tools, *write_tools})
+        draft.consent = asdict(consent)
+        if offered:
+            draft.parts[Part.COPY] = f"The agent was given {' and '.join(offered)}."
+        config = _with_files(config, list(offered))
+        self._show(config, runner)
+        return config
+
+    def _ask(
+        self,
+        config: AgentConfig,
+        runner: Runner,
+        offered: dict[str, list[str]],
+        write_tools: list[str],
+    ) -> list[str]:
+        """Return the files that the person would rather not give."""
+        # A committed file is part of the code, and lies in every worktree.
+        optional = [name for name in offered if self._draft.text_of(name) == ""]
+        choices = {
+            _YES: "Run it as planned",
+            **({_WITHOUT_ENV: f"Run it without {' and '.join(optional)}"} if optional else {}),
+            _NO: "Stop here",
+        }
+        text = f"{self._text(config, runner)}\nGo on?"
+        answer = self._draft.task.ask(
+            Question(f"plan {digest([offered, write_tools])}", text, choices)
+        )
+        if answer == _NO:
+            raise PlanDeclined("The plan was declined, so the agent was not run.")
+        self._is_shown = True
+        return optional if answer == _WITHOUT_ENV else []
+
+    def _show(self, config: AgentConfig, runner: Runner) -> None:
+        if not self._is_shown:
+            self._draft.task.announce("plan", self._text(config, runner))
+            self._is_shown = True
+
+    def _text(self, config: AgentConfig, runner: Runner) -> str:
+        tools = {} if config.is_prompt_only else self._tools
+        return plan_text(PlanFacts(self._draft, config, runner, tools))
+
+    @cached_property
+    def _tools(self) -> dict[str, bool]:
+        stored = self._draft.task.step("tools", lambda _: self._find_tools())
+        return dict(stored["tools"])
+
+    def _find_tools(self) -> Json:
+        source, subject = self._draft.source, self._draft.subject
+        tools: dict[str, bool] = {}
+        if subject.path and subject.language:
+            with source.worktree(source.base.revision) as folder:
+                tools = tools_reached(Codebase(folder, source.name), subject.path, subject.anchor)
+        # Where only the scanner sees tools, as in a YAML file, their code is unknown.
+        return {"tools": list((tools or dict.fromkeys(subject.tools, True)).items())}
+
+
+def _with_files(config: AgentConfig, files: list[str]) -> AgentConfig:
+    return replace(config, copy=list(dict.fromkeys([*config.copy, *files])))

@@ -1,0 +1,151 @@
+"""Judges from a tool's code whether it may change something. Doubt counts as a write."""
+
+import re
+
+from tree_sitter import Node
+
+from app.domain.drafting.reached_code import (
+    ASSIGNMENTS,
+    CLASSES,
+    FUNCTIONS,
+    NAMES,
+    ReachedCode,
+    descendants,
+    field,
+    first_name,
+    last_name,
+    text_of,
+)
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# A tool with such a name is a write even where its code is only a placeholder.
+_WRITING_VERBS = _words("""
+    add apply approve archive assign book buy cancel change charge close commit create delete
+    deploy edit exec execute insert issue modify move notify pay place post publish purchase push
+    put refund register remove rename reserve reset run save schedule sell send set submit sync
+    transfer update upload write
+""")
+_PURE_FUNCTIONS = _words("""
+    abs all any bool cast deepcopy dict divmod enumerate filter float format frozenset hasattr int
+    isinstance iter len list map max min next ord pow print range repr reversed round set sorted
+    str sum timedelta tuple zip Counter Decimal Field Path date datetime defaultdict
+    Array Boolean Date Map Number RegExp Set String URL URLSearchParams encodeURIComponent isNaN
+    parseFloat parseInt
+""")
+_PURE_MODULES = _words("""
+    console datetime logger logging math random re statistics string z Intl JSON Math Number
+""")
+_PURE_METHODS = _words("""
+    capitalize casefold copy count decode dumps encode endswith exists find format get getenv
+    group index is_file isdigit isoformat items join json keys load loads lower lstrip
+    model_dump model_dump_json partition raise_for_status read read_text readlines removeprefix
+    removesuffix replace rstrip split splitlines startswith strftime strip title upper values
+    cursor fetchall fetchone
+    at charAt concat endsWith entries every filter findIndex flat flatMap forEach from
+    fromEntries getTime has includes indexOf isArray map match now reduce replaceAll slice some
+    startsWith substring test text toFixed toISOString toLocaleString toLowerCase toString
+    toUpperCase trim
+""")
+# Harmless on a list or a dictionary that the function made itself.
+_MUTATING_METHODS = _words("add append extend insert pop push reverse set setdefault sort update")
+_NEW_VALUE = re.compile(r"[\[{\"'`]|(new |(copy\.)?deepcopy\(|dict\(|list\(|set\(|sorted\()")
+_SYSTEM_CALL = re.compile(r"(shutil|subprocess|os)\.(?!path\.|environ\.get|getenv)")
+_CALLS = ("call", "call_expression", "new_expression")
+_CHANGES = (*ASSIGNMENTS, "augmented_assignment", "augmented_assignment_expression")
+_MEMBERS = ("attribute", "subscript", "member_expression", "subscript_expression")
+_LAMBDAS = ("arrow_function", "function_expression", "lambda")
+
+
+def is_named_like_a_write(name: str) -> bool:
+    words = re.findall(r"[A-Z]?[a-z]+", name)
+    return bool(words) and words[0].lower() in _WRITING_VERBS
+
+
+def may_write(code: ReachedCode, tool: Node) -> bool:
+    """Tell whether this code, or a function of the project that it uses, does more than read."""
+    pending = [tool]
+    for function in pending:
+        body = function if function.type not in FUNCTIONS else field(function, "body") or function
+        nodes = list(descendants(body))
+        for node in nodes:
+            if _changes_state(node, nodes) or (
+                node.type in _CALLS and node != tool and not _is_harmless(code, node, nodes)
+            ):
+                return True
+            if node.type in NAMES:
+                pending += [each for each in _functions(code, text_of(node)) if each not in pending]
+    return False
+
+
+def _functions(code: ReachedCode, name: str) -> list[Node]:
+    """For a class, that is its constructor."""
+    found = []
+    for each in code.definitions(name):
+        value = field(each, "value", "right")
+        if each.type in FUNCTIONS or (value and value.type in _LAMBDAS):
+            found.append(each)
+        elif each.type in CLASSES:
+            methods = (inner for inner in descendants(each) if inner.type in FUNCTIONS)
+            found += [
+                method
+                for method in methods
+                if text_of(field(method, "name")) in ("__init__", "constructor")
+            ]
+    return found
+
+
+def _changes_state(node: Node, scope: list[Node]) -> bool:
+    if node.type in ("global_statement", "nonlocal_statement", "delete_statement"):
+        return True
+    if node.type == "unary_expression":
+        return first_name(node) == "delete"
+    target = field(node, "left", "argument")
+    if node.type not in (*_CHANGES, "update_expression") or not target:
+        return False
+    if target.type in _MEMBERS:
+        return not _is_made_here(first_name(target), scope)
+    # In JavaScript, a name that the function did not declare belongs to its module.
+    declared = (each for each in scope if each.type == "variable_declarator")
+    is_javascript = node.type.endswith("_expression")
+    return is_javascript and text_of(target) not in (
+        text_of(field(each, "name")) for each in declared
+    )
+
+
+def _is_made_here(name: str, scope: list[Node]) -> bool:
+    return any(
+        each.type in ASSIGNMENTS
+        and text_of(field(each, "left", "name")) == name
+        and _NEW_VALUE.match(text_of(field(each, "right", "value")))
+        for each in scope
+    )
+
+
+def _is_harmless(code: ReachedCode, call: Node, scope: list[Node]) -> bool:
+    callee = field(call, "function", "constructor")
+    name, owner = last_name(callee), first_name(callee)
+    arguments = text_of(field(call, "arguments"))
+    if _SYSTEM_CALL.match(text_of(callee)):
+        return False
+    if name == "open":
+        return not re.search(r"""["'][rbt]*[wax+][bt+]*["']|mode\s*=\s*\w""", arguments)
+    if name == "fetch":
+        given = field(call, "arguments")
+        has_options = given and len(given.named_children) > 1
+        is_get = re.search(r",\s*\{", arguments) and not re.search(r"method|\.\.\.", arguments)
+        return bool(is_get or not has_options)
+    if name in ("execute", "query"):
+        return bool(re.match(r"""\(\s*["'`]+\s*select\b[^;]*$""", arguments, re.IGNORECASE))
+    is_method = callee is not None and callee.type in _MEMBERS
+    if is_method and name in _MUTATING_METHODS:
+        return _is_made_here(owner, scope)
+    # The project's own functions are judged in their turn.
+    if _functions(code, name) or any(each.type in CLASSES for each in code.definitions(name)):
+        return True
+    if is_method:
+        return name in _PURE_METHODS or owner in _PURE_MODULES
+    return name in _PURE_FUNCTIONS or name.endswith(("Error", "Exception"))

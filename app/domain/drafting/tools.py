@@ -1,0 +1,176 @@
+"""The tools that a run of an agent can execute, also those of its handoffs and sub-agents."""
+
+import re
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from app.domain.drafting.reached_code import (
+    ASSIGNMENTS,
+    CLASSES,
+    FUNCTIONS,
+    ReachedCode,
+    descendants,
+    field,
+    last_name,
+    text_of,
+)
+from app.domain.drafting.tool_effects import is_named_like_a_write, may_write
+from app.scanner.codebase import Codebase
+
+_OPTION = re.compile(r"(allowed_?)?tools|functions|toolsets|mcp_?servers", re.IGNORECASE)
+# Functions that take tools, each with the position of that argument.
+_TAKES_TOOLS = {
+    **dict.fromkeys(("ToolNode", "bind_tools", "bindTools"), 0),
+    **dict.fromkeys(("create_react_agent", "create_agent", "create_tool_calling_agent"), 1),
+}
+_ADDS_TOOLS = re.compile(r"\btools\.(append|extend|push)$|\.(add_tool|register_function)$")
+_DECORATOR = re.compile(r"@[\w.]*(tool|kernel_function|register_for_execution)", re.IGNORECASE)
+_WRAPPERS = re.compile(r"tool|function_tool|createTool|from_\w+|(Dynamic|Structured|Function)*Tool")
+_STATED_NAME = re.compile(r"""\b(?:name|name_override|id)["']?\s*[:=]\s*["']([\w.-]+)["']""")
+# These run another agent, whose own tools are found with the rest.
+_AGENT_TOOLS = ("as_tool", "asTool", "AgentTool")
+_HOSTED_READS = re.compile(
+    r"(web|file|google)_?search(_?(tool|preview))?|Read|Grep|Glob", re.IGNORECASE
+)
+_LISTS = ("list", "tuple", "array", "list_splat", "spread_element", "binary_operator")
+_SEE_THROUGH = ("await", "await_expression", "parenthesized_expression", "as_expression")
+_NOTHING = ("none", "null", "undefined", "comment")
+_CALLS = ("call", "call_expression", "new_expression")
+_DEEPEST = 6
+
+# A tool's name, and its code if the project holds that.
+_Tool = tuple[str, Node | None]
+
+
+def tools_reached(codebase: Codebase, path: str, anchor: str) -> dict[str, bool]:
+    """Return the name of each tool, and whether it may change something."""
+    code, tools = ReachedCode(codebase, path, anchor), dict[str, bool]()
+    for node in (each for statement in code.statements for each in descendants(statement)):
+        for name, body in _tools_at(code, node):
+            writes = may_write(code, body) if body else not _HOSTED_READS.fullmatch(name)
+            tools[name] = tools.get(name, False) or writes or is_named_like_a_write(name)
+    return tools
+
+
+def _tools_at(code: ReachedCode, node: Node) -> Iterator[_Tool]:
+    if node.type == "decorated_definition":
+        decorators = [text_of(each) for each in node.named_children if each.type == "decorator"]
+        if any(map(_DECORATOR.match, decorators)) and (function := field(node, "definition")):
+            yield _defined(function)
+    elif node.type in CLASSES:
+        if re.search(r"\w*Tool\b", text_of(node).partition("\n")[0].partition("(")[2]):
+            yield _defined(node)
+    else:
+        yield from _tools_in(code, _value_given_as_tools(node), "", _DEEPEST)
+
+
+def _value_given_as_tools(node: Node) -> Node | None:
+    if node.type in ("keyword_argument", "pair"):
+        key = text_of(field(node, "name", "key")).strip("\"'")
+        return field(node, "value") if _OPTION.fullmatch(key) else None
+    if node.type == "shorthand_property_identifier":
+        return node if _OPTION.fullmatch(text_of(node)) else None
+    if node.type in ASSIGNMENTS:
+        return field(node, "right") if text_of(field(node, "left")).endswith(".tools") else None
+    if node.type in _CALLS:
+        callee = field(node, "function", "constructor")
+        position = 0 if _ADDS_TOOLS.search(text_of(callee)) else _TAKES_TOOLS.get(last_name(callee))
+        given = [each for each in _arguments(node) if each.type != "keyword_argument"]
+        return given[position] if position is not None and position < len(given) else None
+    return None
+
+
+def _tools_in(code: ReachedCode, value: Node | None, name: str, depth: int) -> Iterator[_Tool]:
+    """`name` is that of the variable or key which holds the value."""
+    if value is None or value.type in _NOTHING:
+        return
+    if not depth:
+        yield name or last_name(value), None
+    elif value.type in (*_LISTS, *_SEE_THROUGH):
+        inner = value.named_children[:1] if value.type in _SEE_THROUGH else value.named_children
+        for each in inner:
+            yield from _tools_in(code, each, name if value.type in _SEE_THROUGH else "", depth)
+    elif value.type in ("object", "dictionary"):
+        yield from _tools_in_table(code, value, name, depth)
+    elif value.type in _CALLS:
+        yield from _tools_of_call(code, value, name, depth)
+    elif value.type == "string":
+        yield from _tools_named(code, text_of(value).strip("\"'"), depth)
+    elif last_name(value) and re.fullmatch(r"[\w$.]+", text_of(value)):
+        yield from _tools_named(code, last_name(value), depth)
+    else:
+        yield name or "tools that are chosen at run time", None
+
+
+def _tools_named(code: ReachedCode, name: str, depth: int) -> Iterator[_Tool]:
+    if not (definitions := code.definitions(name)):
+        yield name, None
+    for each in definitions:
+        value = field(each, "right", "value")
+        if each.type in (*FUNCTIONS, *CLASSES):
+            yield _defined(each)
+        elif value and value.type in ("arrow_function", "function_expression", "lambda"):
+            yield name, value
+        else:
+            yield from _tools_in(code, value, name, depth - 1)
+
+
+def _tools_in_table(code: ReachedCode, table: Node, name: str, depth: int) -> Iterator[_Tool]:
+    """A table is one tool, one tool's schema, or tools by their names."""
+    entries = {
+        text_of(field(each, "key", "name") or each).strip("\"'"): field(each, "value") or each
+        for each in table.named_children
+    }
+    stated = _STATED_NAME.search(text_of(table))
+    if "execute" in entries:
+        yield stated[1] if stated and not name else name, table
+    elif entries.keys() & {"type", "name"}:
+        kind = text_of(entries.get("type")).strip("\"'")
+        yield from _tools_named(code, stated[1] if stated else kind, depth - 1)
+    else:
+        for key, value in entries.items():
+            yield from _tools_in(code, value, key, depth - 1)
+
+
+def _tools_of_call(code: ReachedCode, call: Node, name: str, depth: int) -> Iterator[_Tool]:
+    callee = last_name(field(call, "function", "constructor"))
+    if callee in _AGENT_TOOLS:
+        return
+    if any(each.type in CLASSES for each in code.definitions(callee)):
+        yield from _tools_named(code, callee, depth - 1)
+    elif not _WRAPPERS.fullmatch(callee):
+        yield callee if _HOSTED_READS.fullmatch(callee) or not name else name, None
+    elif any(
+        each.type.endswith(("function", "method_definition", "lambda"))
+        for each in descendants(call)
+    ):
+        stated = _STATED_NAME.search(text_of(call))
+        yield stated[1] if stated else name or callee, call
+    else:
+        # The function is given by its name, first or under one of these keys.
+        options = (each for each in descendants(call) if each.type in ("keyword_argument", "pair"))
+        keys = ("execute", "func", "fn", "function", "coroutine", "on_invoke_tool")
+        given = [
+            field(each, "value") for each in options if text_of(field(each, "name", "key")) in keys
+        ]
+        given = given or [
+            each for each in _arguments(call)[:1] if each.type in ("identifier", "attribute")
+        ]
+        for each in given:
+            yield from _tools_in(code, each, name, depth - 1)
+        yield from [] if given else [(name or callee, None)]
+
+
+def _defined(definition: Node) -> _Tool:
+    """A decorator may give a function another name for the model."""
+    parent = definition.parent
+    is_decorated = parent is not None and parent.type == "decorated_definition"
+    head = text_of(parent).removesuffix(text_of(definition)) if is_decorated else ""
+    stated = _STATED_NAME.search(head)
+    return stated[1] if stated else text_of(field(definition, "name")), definition
+
+
+def _arguments(call: Node) -> list[Node]:
+    arguments = field(call, "arguments")
+    return arguments.named_children if arguments else []

@@ -1,0 +1,1 @@
+"""Reads what a project depends on from its manifests and lock files."""
