@@ -136,7 +136,7 @@ def test_the_brain_s_runner_is_tried_before_it_is_trusted_and_is_paid_for_once(
 
     assert task["result"]["drafted"]["files"] == {"ratchet_runner.py": WRITTEN}
     assert_measured(task)
-    assert "missing 1 required positional argument" in json.dumps(model.requests[0])
+    assert "colour_of needs `user`" in json.dumps(model.requests[0])
     assert secret not in json.dumps(model.requests)
     assert [draft["files"] for _, draft in evaluators(ratchet, folder)] == [
         {"ratchet_runner.py": WRITTEN}
@@ -164,7 +164,7 @@ def test_the_prompt_alone_is_measured_only_when_a_person_chooses_it(ratchet, fol
 def test_with_no_brain_it_asks_how_to_run_and_keeps_a_newer_scan(ratchet, folder):
     task = ratchet.go(project(folder, "user, text", files={"by_hand.py": WRITTEN}), limits=SMALL)
     assert "How is it run?" in task["question"]["text"]
-    assert "missing 1 required positional argument" in task["question"]["text"]
+    assert "colour_of needs `user`" in task["question"]["text"]
     assert evaluators(ratchet, folder) == []
     write_files(folder, {"bot.py": "\n\n" + (folder / "bot.py").read_text()})
     commit_all(folder)

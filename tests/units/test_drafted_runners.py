@@ -1,91 +1,334 @@
-"""Drafted runners, on agents of each shape. The agents answer by rule, and call no model."""
+"""Drafted Python runners, with the real frameworks and a scripted model that echoes its request."""
 
-import json
-import subprocess
-import sys
-from types import SimpleNamespace
+import ast
 
 import pytest
 
-from app.domain.drafting.runners import known_runner
-from app.domain.drafting.subject import Subject
-from app.integrations.runners import callable_host
-from tests.support.examples import path_with_node
+from app.conversations.messages import Role, ToolCall
+from app.domain.drafting.templates import joined
+from tests.support.drafted import replies, runners_in
 from tests.support.projects import write_files
+from tests.support.scripted_apis import ScriptedApis, echo, text_of
 
-GRAPHS = """
-from typing import TypedDict
+
+@pytest.fixture
+def run(folder):
+    """Gives the inputs to the likeliest runner of the files' agent."""
+    apis = ScriptedApis(script)
+
+    def run(files, inputs=("héllo", "again")):
+        write_files(folder, files if isinstance(files, dict) else {"bot.py": files})
+        return replies(folder, runners_in(folder)[0], inputs, apis.variables)
+
+    run.requests = apis.requests
+    yield run
+    apis.close()
+
+
+def script(request):
+    """Calls the tool that the user names, and then gives its result."""
+    if result := text_of(request, Role.TOOL):
+        return result
+    named = [tool.name for tool in request.tools if tool.name in text_of(request, Role.USER)]
+    return ToolCall(named[0], {}) if named else echo(request)
+
+
+AIRLINE = """
+from __future__ import annotations
+from abc import ABC, abstractmethod
+from datetime import datetime
+from agents import Agent, GuardrailFunctionOutput, RunContextWrapper, function_tool, input_guardrail
+from pydantic import BaseModel
+
+class Store(ABC):
+    @abstractmethod
+    def load(self): ...
+
+class Trip(BaseModel):
+    seats: list[str] = []
+
+class Context(BaseModel, arbitrary_types_allowed=True):
+    trip: Trip
+    store: Store
+    started: datetime
+    passenger: str | None
+
+@input_guardrail(name="Topic")
+def topic(context, agent, text):
+    return GuardrailFunctionOutput(None, tripwire_triggered="poem" in text)
+
+@function_tool
+def load_history(wrapper: RunContextWrapper[Context]) -> str:
+    return wrapper.context.store.load()
+
+def instructions(wrapper: RunContextWrapper[Context], agent):
+    wrapper.context.trip.seats.append("1A")
+    return f"Serve {wrapper.context.passenger} in {wrapper.context.trip.seats}."
+
+agent = Agent(name="desk", instructions=instructions, tools=[load_history], input_guardrails=[topic])
+"""
+
+
+def test_openai_agents_get_a_new_context_from_its_type_and_keep_their_guardrails(run):
+    # The folder is no name of a package, and the file is named like the library.
+    files = {
+        "back-end/__init__.py": "",
+        "back-end/air/__init__.py": "",
+        "back-end/air/agents.py": AIRLINE,
+    }
+    inputs = ["hi", {"passenger": "Ann", "message": "hi"}, "a poem", "load_history"]
+    *answers, unbuilt = run(files, inputs)
+    assert answers == [
+        "Serve None in ['1A']. | hi",
+        "Serve Ann in ['1A']. | hi",
+        "Refused by the guardrail Topic.",
+    ]
+    assert "uses `store`, which cannot be built" in unbuilt["error"]
+
+
+def test_an_agent_inside_main_gets_the_case_in_place_of_the_sample(run):
+    code = """
+import asyncio
+from agents import Agent, Runner
+
+async def main():
+    agent = Agent(name="a", instructions="Be brief.")
+    async for event in Runner.run_streamed(agent, "A sample").stream_events():
+        print(event)
+
+asyncio.run(main())
+"""
+    assert run(code) == ["Be brief. | héllo", "Be brief. | again"]
+    assert len(run.requests) == 2
+
+
+BANK = """
+import sqlite3
+from dataclasses import dataclass
+from pydantic_ai import Agent, RunContext
+
+@dataclass
+class Deps:
+    customer_id: int
+    notes: list[str]
+    db: sqlite3.Connection
+
+agent = Agent("openai:gpt-5", deps_type=Deps)
+
+@agent.instructions
+def customer(context: RunContext[Deps]):
+    return f"Serve customer {context.deps.customer_id}."
+
+@agent.tool
+async def balance(context: RunContext[Deps]) -> int:
+    return context.deps.db.execute("select 40 + 2").fetchone()[0]
+"""
+BANK_SCRIPT = """
+import sqlite3
+from bank import Deps, agent
+
+if __name__ == "__main__":
+    with sqlite3.connect(":memory:") as db:
+        print(agent.run_sync("A sample", deps=Deps(123, [], db)).output)
+"""
+
+
+def test_pydantic_ai_gets_deps_from_their_type(run):
+    chat = [{"role": "user", "content": "a"}, {"role": "assistant", "content": "b"}]
+    inputs = ["hi", {"deps": {"customer_id": 7}, "input": "hi"}, [*chat, chat[0]], "balance"]
+    *answers, unbuilt = run(BANK, inputs)
+    assert answers == [
+        "Serve customer 1. | hi",
+        "Serve customer 7. | hi",
+        "Serve customer 1. | a\na",
+    ]
+    assert "uses `db`" in unbuilt["error"]
+
+
+def test_pydantic_ai_gets_the_deps_that_the_project_s_script_builds(run):
+    answers = run({"bank.py": BANK, "main.py": BANK_SCRIPT}, ["hi", "balance"])
+    assert answers == ["Serve customer 123. | hi", "42"]
+
+
+GRAPH_WITH_CONTEXT = """
+from dataclasses import dataclass
+from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import MessagesState, StateGraph
+from langgraph.runtime import Runtime
 
-def reply(state):
-    return {"messages": [("ai", f"{len(state['messages'])} {state['messages'][-1].content}")]}
+@dataclass
+class Context:
+    prompt: str = "Be brief."
 
-chat = StateGraph(MessagesState).add_node(reply).set_entry_point("reply").compile(InMemorySaver())
+def reply(state, runtime: Runtime[Context]):
+    runtime.store.put(("notes",), "seen", {})
+    return {"messages": [ChatOpenAI().invoke([("system", runtime.context.prompt), *state["messages"]])]}
+
+builder = StateGraph(MessagesState, context_schema=Context).add_node(reply).set_entry_point("reply")
+graph = builder.compile(InMemorySaver())
+"""
+GRAPH_FROM_A_FACTORY = """
+from typing import TypedDict
+from langgraph.graph import StateGraph
 
 class Research(TypedDict):
-    notes: str
-    question: str
+    notes: list[str]
+    user_question: str
     answer: str
 
-async def think(state):
-    return {"answer": f"1 {state['question']}"}
+class Settings(TypedDict):
+    mark: str
 
-def build():
-    graph = StateGraph(Research).add_sequence([think, ("log", lambda _: {"notes": "done"})])
-    return graph.set_entry_point("think")
+def build(style):
+    async def think(state, config):
+        mark = config["configurable"].get("mark", "|")
+        return {"answer": f"{style} {mark} {state['user_question']}" + "".join(state["notes"])}
+
+    graph = StateGraph(Research, config_schema=Settings)
+    graph.add_sequence([think, ("log", lambda _: {"notes": ["done"]})])
+    return graph.set_entry_point("think").compile()
 """
-METHOD = "class Bot:\n    async def ask(self, text, times=1):\n        return f'{times} {text}'"
-RELATIVE = "from .words import ONE\ndef ask(text):\n    return f'{ONE} {text}'"
-CLASS = "class Bot { one = 1; async ask(text) { return `${this.one} ${text}`; } }"
-COMMON_JS = "const ask = (text) => `1 ${text}`;\nif (require.main === module) throw Error('ran');"
-# The framework, the agent's file and its code, and where the agent stands in it.
+SDK = """
+from openai import AsyncOpenAI, OpenAI
+
+def said(*messages):
+    return [{"role": "system", "content": "Be brief."}, *messages]
+
+def user(text):
+    return {"role": "user", "content": text}
+"""
+CREATE = "chat.completions.create"
 SHAPES = {
-    "graph with a checkpointer": ("langgraph", "graphs.py", GRAPHS, "chat"),
-    "graph from a function": ("langgraph", "graphs.py", GRAPHS, "build.graph"),
-    "async method": ("openai-sdk", "my bots/bot-1.py", METHOD, "Bot.ask"),
-    "package without __init__": ("litellm", "src/shop/bot.py", RELATIVE, "ask"),
-    "unexported class": ("openai-sdk", "lib/bot.mjs", CLASS, "Bot.ask"),
-    "CommonJS": ("openai-sdk", "bot.cjs", COMMON_JS, "ask"),
+    "graph with a context, a store and a checkpointer": GRAPH_WITH_CONTEXT,
+    "graph that langgraph.json names": {
+        "src/research/graph.py": GRAPH_FROM_A_FACTORY,
+        "src/research/served.py": "from .graph import build\ngraph = build('Be brief.')",
+        "langgraph.json": '{"graphs": {"agent": "./src/research/served.py:graph"}}',
+    },
+    "method of a class that keeps a history": {
+        "my bots/bot-1.py": f"""{SDK}
+class Bot:
+    def __init__(self, client: AsyncOpenAI):
+        self.client, self.messages = client, said()
+
+    async def _complete(self):
+        return await self.client.{CREATE}(model="m", messages=self.messages)
+
+    async def ask(self, text, times=1):
+        self.messages.append(user(text * times))
+        return await self._complete()
+"""
+    },
+    "history in the module, and a client before the input": f"""{SDK}
+client, MESSAGES = OpenAI(), said()
+
+def ask(client, session_id, question):
+    MESSAGES.append(user(question))
+    print(client.{CREATE}(model="m", messages=MESSAGES).choices[0].message.content)
+""",
+    "async generator over a list of messages": f"""{SDK}
+async def chat(messages: list[dict]):
+    async for chunk in await AsyncOpenAI().{CREATE}(model="m", messages=said(*messages), stream=True):
+        yield chunk
+""",
+    "request model": f"""{SDK}
+from pydantic import BaseModel
+
+class Request(BaseModel):
+    user_id: str
+    message: str
+
+def chat(request: Request):
+    return OpenAI().{CREATE}(model="m", messages=said(user(request.message)))
+""",
+    "loop that reads input()": f"""{SDK}
+print("Welcome!")
+messages = said()
+while True:
+    messages.append(user(input("> ")))
+    print(OpenAI().{CREATE}(model="m", messages=messages).choices[0].message.content)
+""",
 }
 
 
-def replies(folder, framework, path, code, anchor, inputs):
-    files = {path: code, "src/shop/words.py": "ONE = 1"}
-    source = SimpleNamespace(paths=list(files), read=lambda name: files.get(name, "").encode())
-    runner = known_runner(Subject("bot", framework, path, anchor, [], [path], [], None), source)
-    write_files(folder, files | runner.files)
-    finished = subprocess.run(
-        runner.run.split()
-        if runner.run
-        else [sys.executable, "-P", callable_host.__file__, runner.callable],
-        input="".join(json.dumps({"id": "a", "input": each}) + "\n" for each in inputs),
-        env={"PYTHONPATH": str(folder), "PATH": path_with_node() if runner.run else ""},
-        cwd=folder,
-        capture_output=True,
-        text=True,
-    )
-    assert finished.returncode == 0, finished.stderr
-    return [json.loads(line) for line in finished.stdout.splitlines() if line]
+@pytest.mark.parametrize("files", SHAPES.values(), ids=SHAPES)
+def test_each_case_reaches_the_model_alone(run, files):
+    assert run(files) == ["Be brief. | héllo", "Be brief. | again"]
 
 
-@pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
-def test_each_case_gets_its_own_answer(folder, shape):
-    answers = replies(folder, *shape, ["héllo", "again"])
-    assert [answer.get("output", answer) for answer in answers] == ["1 héllo", "1 again"]
+def test_a_second_argument_comes_from_the_case_and_is_never_guessed(run):
+    code = f"""{SDK}
+def ask(question, document):
+    return OpenAI().{CREATE}(model="m", messages=said(user(document), user(question)))
+"""
+    given, lacking = run(code, [{"question": "why", "document": "text"}, "why"])
+    assert given == "Be brief. | text\nwhy"
+    assert "ask needs `document`" in lacking["error"]
+    assert len(run.requests) == 1
 
 
-def test_an_object_s_keys_are_arguments(folder):
-    [answer] = replies(folder, *SHAPES["async method"], [{"text": "a", "times": 3}])
-    assert answer["output"] == "3 a"
-
-
-def test_a_function_that_only_prints_has_not_answered(folder):
-    [answer] = replies(folder, "litellm", "bot.py", "def ask(text): print(text)", "ask", ["a"])
+def test_a_function_without_a_result_has_not_answered(run):
+    code = f"{SDK}\ndef ask(text):\n    OpenAI().{CREATE}(model='m', messages=said(user(text)))"
+    [answer] = run(code, ["a"])
     assert "returned NoneType" in answer["error"]
 
 
-def test_node_marks_a_rate_limit_and_no_other_error_as_retryable(folder):
-    code = "function ask(status) { throw Object.assign(Error('no'), { status }); }"
-    answers = replies(folder, "openai-sdk", "bot.mjs", code, "ask", [429, 400])
-    assert [answer["retryable"] for answer in answers] == [True, False]
+# CrewAI is too large to install for a test. This stands in for the little that a runner uses.
+CREWAI = """
+from types import SimpleNamespace
+
+class Agent(SimpleNamespace): ...
+class Task(SimpleNamespace): ...
+
+class Crew(SimpleNamespace):
+    def kickoff(self, inputs):
+        return self.tasks[0].description.format(**inputs)
+
+    async def kickoff_async(self, inputs):
+        return self.kickoff(inputs)
+"""
+CREW = """
+from crewai import Agent, Crew, Task
+from crewai.project import CrewBase, agent, crew
+
+@CrewBase
+class Newsroom:
+    @agent
+    def writer(self):
+        return Agent(role="writer", goal="Write well.", backstory="You write news.")
+
+    @crew
+    def crew(self):
+        task = Task(description="Write on {topic} in {year}.", expected_output="A story.")
+        return Crew(agents=[self.writer()], tasks=[task])
+"""
+
+
+def test_a_crew_gets_the_inputs_that_its_tasks_name(folder):
+    files = {
+        "crewai/__init__.py": CREWAI,
+        "crewai/project.py": "CrewBase = agent = crew = lambda marked: marked",
+        "src/news/crew.py": CREW,
+        "src/news/main.py": "from news.crew import Newsroom\n"
+        "def run():\n    Newsroom().crew().kickoff(inputs={'topic': 'AI', 'year': 1999})",
+    }
+    write_files(folder, {path: code for path, code in files.items() if "news" in path})
+    by_import, by_script = runners_in(folder, "writer")
+    write_files(folder, files)
+    given, lacking = replies(folder, by_import, [{"topic": "tea", "year": 2020}, "tea"], {})
+    assert given == "Write on tea in 2020."
+    assert "also needs year" in lacking["error"]
+    assert replies(folder, by_script, ["tea"], {}) == ["Write on tea in 1999."]
+
+
+@pytest.mark.parametrize("way", ["direct", "script"])
+@pytest.mark.parametrize(
+    "framework", ["crewai", "google_adk", "langgraph", "openai_agents", "pydantic_ai"]
+)
+def test_joined_templates_define_each_name_once_and_parse_on_python_3_9(way, framework):
+    module = ast.parse(joined([way, f"for_{framework}"]), feature_version=(3, 9))
+    assigned = [each.targets[0] for each in module.body if isinstance(each, ast.Assign)]
+    names = [each.name for each in module.body if hasattr(each, "name")]
+    names += map(ast.unparse, assigned)
+    assert sorted(names) == sorted(set(names))

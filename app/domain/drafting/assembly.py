@@ -12,7 +12,7 @@ from app.domain.drafting.draft import Draft, Part
 from app.domain.drafting.grants import Grants
 from app.domain.drafting.prompt_values import with_prompt_values
 from app.domain.drafting.run_plan import RunPlan
-from app.domain.drafting.runners import Runner, answered_runner, known_runner
+from app.domain.drafting.runners import Runner, answered_runner, known_runners
 from app.domain.drafting.scoring import with_other_scorer
 from app.domain.drafting.start_folder import started_in
 from app.domain.drafting.trials import SAMPLE, Outcome, Trial, run_trial
@@ -78,7 +78,7 @@ class Assembly:
             tried = self._last_config or granted
             if passed:
                 withheld = grants.withheld(tried) if config.run == DRAFTED_RUN else []
-                could_run = config.is_prompt_only and known_runner(draft.subject, draft.source)
+                could_run = config.is_prompt_only and known_runners(draft.subject, draft.source)
                 notes = [*_withheld_note(withheld), *([_COULD_RUN] if could_run else [])]
                 return replace(passed, notes=passed.notes + notes)
             last = self._failures[-1][1] if self._failures else Trial(Outcome.FAILED)
@@ -121,9 +121,9 @@ class Assembly:
             return
         record = draft.remembered("runner")
         kept = Runner(**record, files=draft.remembered("files")) if record else None
-        known = known_runner(draft.subject, draft.source)
+        known = known_runners(draft.subject, draft.source)
         # The prompt alone is kept only for as long as the application does not run.
-        yield from filter(None, [known, kept] if kept and kept.model else [kept, known])
+        yield from filter(None, [*known, kept] if kept and kept.model else [kept, *known])
         yield from self._written()
 
     def _written(self) -> Iterator[Runner]:

@@ -1,31 +1,37 @@
-"""Runners for the agents that the scanner knows. A framework is a row and a template."""
+"""Runners for the agents that the scanner knows, put together from templates."""
 
 import json
 import posixpath
 import re
+import shlex
 from contextlib import suppress
 from dataclasses import dataclass, field
-from importlib.resources import files
-from string import Template
 
 from app.core.errors import InvalidInput
 from app.core.model_names import ModelName
+from app.domain.drafting.entry_points import EntryPoint, Way, entry_points
 from app.domain.drafting.subject import Subject
+from app.domain.drafting.templates import joined, template
 from app.domain.projects.sources import Source
+from app.scanner.frameworks import framework_packages
 from app.scanner.syntax.languages import Language, language_of
 from app.scanner.syntax.modules import is_notebook
 
 PYTHON_FILE, NODE_FILE = "ratchet_runner.py", "ratchet_runner.mjs"
-# For any other framework, the function that holds the agent is called.
-_TEMPLATES = {
-    (Language.PYTHON, "openai-agents"): "openai_agents.py",
-    (Language.PYTHON, "langgraph"): "langgraph.py",
-    (Language.PYTHON, "langchain"): "langgraph.py",
-    (Language.PYTHON, "pydantic-ai"): "pydantic_ai.py",
-    (Language.TYPESCRIPT, "openai-agents"): "openai_agents.mjs",
+_NODE_LOADER = "ratchet_loader.mjs"
+# The template and the class that run a Python framework's agents.
+_ADAPTERS = {
+    "crewai": ("for_crewai", "CrewAI"),
+    "google-adk": ("for_google_adk", "GoogleADK"),
+    "langchain": ("for_langgraph", "LangGraph"),
+    "langgraph": ("for_langgraph", "LangGraph"),
+    "openai-agents": ("for_openai_agents", "OpenAIAgents"),
+    "pydantic-ai": ("for_pydantic_ai", "PydanticAI"),
 }
-_FUNCTIONS = {Language.PYTHON: "function.py", Language.TYPESCRIPT: "function.mjs"}
-_RELATIVE_IMPORT = re.compile(rb"(?m)^\s*from \.")
+_OTHER_ADAPTER = ("adapter", "Adapter")
+_HEADING = "Runs the agent on cases. Ratchet drafted this file, and it is yours to change."
+_IMPORTED_NAME = re.compile(rb"(?m)^\s*(?:from|import) (\w+|\.)")
+_MANIFESTS = ("pyproject.toml", "requirements.txt", "setup.py")
 
 
 @dataclass(frozen=True)
@@ -41,22 +47,16 @@ class Runner:
     is_worth_keeping: bool = False
 
 
-def known_runner(subject: Subject, source: Source) -> Runner | None:
-    """From the scanner's findings alone. Only a trial shows whether it works."""
-    path, names = subject.path or "", subject.anchor.split(".")
-    language = language_of(path)
-    if not language or is_notebook(path):
-        return None
-    if not all(name.replace("$", "_").isidentifier() for name in names):
-        return None
-    adapter = _TEMPLATES.get((language, subject.framework or ""), _FUNCTIONS[language])
-    if language is Language.PYTHON:
-        root, module = _module_of(path, source)
-        head = _filled("find.py", root=root, module=module, names=names)
-    else:
-        head = _filled("find.mjs", path=path, names=names)
-    origin = f"It calls `{subject.anchor}` in {path} ({subject.framework})."
-    return runner_of(language, f"{head}\n\n{_template(adapter)}", subject, source, origin)
+def known_runners(subject: Subject, source: Source) -> list[Runner]:
+    """Return the runners that need no brain, likeliest first. A trial shows if one works."""
+    language = language_of(subject.path or "")
+    if not language or is_notebook(subject.path or ""):
+        return []
+    write = _python_code if language is Language.PYTHON else _node_code
+    return [
+        runner_of(language, write(entry, subject, source), subject, source, _origin(entry, subject))
+        for entry in entry_points(subject, source)
+    ]
 
 
 def answered_runner(answer: str) -> Runner:
@@ -79,29 +79,97 @@ def runner_of(
     """`code` defines `answer`, which takes a case's input and returns the agent's output."""
     if language is Language.PYTHON:
         return Runner(origin, callable="ratchet_runner:answer", files={PYTHON_FILE: code})
+    files = {NODE_FILE: f"{code}\n{template('node/serve.mjs')}"}
+    if not _needs_compiler(subject, source):
+        return Runner(origin, run=f"node {NODE_FILE}", files=files)
+    if tsx := _tsx(subject, source):
+        return Runner(origin, run=f"{tsx} {NODE_FILE}", files=files)
+    files[_NODE_LOADER] = template("node/loader.mjs")
+    return Runner(origin, run=f"node --import ./{_NODE_LOADER} {NODE_FILE}", files=files)
+
+
+def _needs_compiler(subject: Subject, source: Source) -> bool:
+    """For TypeScript, or for JavaScript with the path aliases of a bundler."""
+    settings = {posixpath.join(at, "jsconfig.json") for at in _folders_above(subject.path or "")}
     is_typescript = any(path.endswith(("ts", ".tsx")) for path in subject.owned_paths)
-    uses_tsx = is_typescript and b'"tsx"' in (source.read("package.json") or b"")
-    program = "node_modules/.bin/tsx" if uses_tsx else "node"
-    script = f"{code}\n{_template('serve.mjs')}"
-    return Runner(origin, run=f"{program} {NODE_FILE}", files={NODE_FILE: script})
+    return is_typescript or not settings.isdisjoint(source.paths)
+
+
+def _tsx(subject: Subject, source: Source) -> str | None:
+    """Return the command of tsx, for a project that runs its TypeScript with it."""
+    folders = _folders_above(subject.path or "")
+    for folder in folders:
+        manifest = source.read(posixpath.join(folder, "package.json")) or b""
+        # tsx would refuse what only a bundler can import.
+        if re.search(rb'"(next|server-only)"\s*:', manifest):
+            return None
+        if re.search(rb'"tsx"\s*:', manifest):
+            settings = [posixpath.join(each, "tsconfig.json") for each in folders]
+            options = [["--tsconfig", path] for path in settings if path in source.paths]
+            return shlex.join([posixpath.join(folder, "node_modules/.bin/tsx"), *[*options, []][0]])
+    return None
+
+
+def _origin(entry: EntryPoint, subject: Subject) -> str:
+    name = ".".join(entry.names)
+    if entry.way is Way.SCRIPT:
+        started = f"`{name}` in {entry.path}" if name else entry.path
+        return f"It starts {started} for each case, and gives the agent that case's input."
+    return f"It calls `{name}` in {entry.path} ({subject.framework})."
+
+
+def _python_code(entry: EntryPoint, subject: Subject, source: Source) -> str:
+    root, module = _module_of(entry.path, source)
+    others = [folder or "." for folder in _folders_above(entry.path) if folder != root]
+    part, adapter = _ADAPTERS.get(subject.framework or "", _OTHER_ADAPTER)
+    if entry.way is Way.SCRIPT:
+        function, agent = next(iter(entry.names), None), subject.anchor.rpartition(".")[2]
+        made = f"Script({module!r}, {function!r}, {agent!r}, {entry.takes_argument}, {adapter}())"
+        parts = ["script", part]
+    elif entry.way is Way.AGENT:
+        made, parts = f"AgentObject({module!r}, {list(entry.names)}, {adapter}())", ["direct", part]
+    else:
+        made, parts = f"AgentFunction({module!r}, {list(entry.names)}, Adapter())", ["direct"]
+    ending = (
+        f"add_import_roots({root or '.'!r}, {others})\nshare_one_loop()\nanswer = {made}.answer"
+    )
+    return (
+        f'"""{_HEADING}\n\nIts last line says what it runs.\n"""\n\n{joined(parts)}\n\n\n{ending}\n'
+    )
+
+
+def _node_code(entry: EntryPoint, subject: Subject, _: Source) -> str:
+    values = {"PATH": entry.path, "NAMES": entry.names, "FRAMEWORK": subject.framework}
+    constants = "".join(f"const {name} = {json.dumps(value)};\n" for name, value in values.items())
+    parts = ["project", "inputs", "outputs", "agent" if entry.way is Way.AGENT else "function"]
+    return "\n".join(
+        [f"// {_HEADING}\n", constants, *(template(f"node/{each}.mjs") for each in parts)]
+    )
 
 
 def _module_of(path: str, source: Source) -> tuple[str, str]:
-    """The folder to import from, and the module's name there."""
-    root, paths = posixpath.dirname(path), set(source.paths)
-    if f"{root}/__init__.py" in paths:
-        while root and f"{root}/__init__.py" in paths:
-            root = posixpath.dirname(root)
-    elif _RELATIVE_IMPORT.search(source.read(path) or b""):
-        root = "src" if path.startswith("src/") else ""
+    """Return the folder to import from, and the module's name there."""
+    paths, folders = set(source.paths), _folders_above(path)
+    imported = {name.decode() for name in _IMPORTED_NAME.findall(source.read(path) or b"")}
+
+    def is_package(folder: str) -> bool:
+        name = posixpath.basename(folder)
+        is_top = any(f"{folder}/{manifest}" in paths for manifest in _MANIFESTS)
+        is_marked = f"{folder}/__init__.py" in paths and not is_top and name != "src"
+        is_needed = "." in imported and (folder == folders[0] or not (is_top or name == "src"))
+        return bool(name) and "." not in name and (is_marked or is_needed)
+
+    root = next(folder for folder in folders if not is_package(folder))
+    # The module's own imports tell best, as `from src.tools import search` does.
+    for folder in folders[folders.index(root) :]:
+        name = posixpath.basename(folder)
+        if name in imported and name not in framework_packages():
+            root = posixpath.dirname(folder)
     module = posixpath.relpath(path, root or ".")[: -len(".py")].removesuffix("/__init__")
-    return root or ".", module.replace("/", ".")
+    return root, module.replace("/", ".")
 
 
-def _filled(name: str, **values: object) -> str:
-    literals = {key: json.dumps(value, ensure_ascii=False) for key, value in values.items()}
-    return Template(_template(name)).safe_substitute(literals)
-
-
-def _template(name: str) -> str:
-    return (files(__package__) / "templates" / f"{name}.txt").read_text("utf-8")
+def _folders_above(path: str) -> list[str]:
+    """From the file's own up to the project's top, which is the empty name."""
+    parts = path.split("/")[:-1]
+    return ["/".join(parts[:depth]) for depth in range(len(parts), -1, -1)]

@@ -1,0 +1,50 @@
+"""Scans a folder, drafts the runners of its agent, and runs one of them without a stack."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from types import SimpleNamespace
+
+from app.domain.drafting.runners import known_runners
+from app.domain.drafting.subject import Subject
+from app.integrations.runners import callable_host
+from app.integrations.runners.tracing_switches import TRACING_OFF
+from app.scanner.files import walk
+from app.scanner.scan import scan
+from tests.support.examples import path_with_node
+from tests.support.projects import write_files
+
+
+def runners_in(folder, name=None):
+    """Those of the agent with this name, or of the first one."""
+    agent = next(each for each in scan(folder).agents if name in (None, each.name))
+    paths = [path for path in walk(folder) if isinstance(path, str)]
+    source = SimpleNamespace(
+        paths=paths, read=lambda path: (folder / path).read_bytes() if path in paths else None
+    )
+    subject = Subject(
+        agent.name, agent.framework, agent.path, agent.anchor, [], [agent.path], [], None
+    )
+    return known_runners(subject, source)
+
+
+def replies(folder, runner, inputs, variables, python=sys.executable):
+    """Each is the case's output, or else the runner's whole reply."""
+    write_files(folder, runner.files)
+    finished = subprocess.run(
+        shlex.split(runner.run)
+        if runner.run
+        else [python, "-P", callable_host.__file__, runner.callable],
+        input="".join(json.dumps({"id": "a", "input": each}) + "\n" for each in inputs),
+        env={"PYTHONPATH": str(folder), "PATH": path_with_node() if runner.run else os.defpath}
+        | TRACING_OFF
+        | variables,
+        cwd=folder,
+        stdout=subprocess.PIPE,
+        text=True,
+        check=True,
+    )
+    lines = [json.loads(line) for line in finished.stdout.splitlines() if line.startswith('{"id"')]
+    return [line.get("output", line) for line in lines]
