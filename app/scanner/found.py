@@ -34,6 +34,8 @@ class FoundAgent:
     # The variables by which it finds its model's provider.
     variables: list[str] = field(default_factory=list)
     config: AgentConfig | None = None
+    # For a team, such as a crew: the names of its agents.
+    members: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -46,3 +48,5 @@ class Skipped:
 class Scan:
     agents: list[FoundAgent]
     skipped: list[Skipped]
+    # They have no instructions of their own, and Go runs each as one agent.
+    teams: list[FoundAgent] = field(default_factory=list)

@@ -12,6 +12,7 @@ from app.core.text import storable
 from app.scanner.codebase import Codebase
 from app.scanner.config import CONFIG_FILE, AgentConfig, read_config
 from app.scanner.detection.detector import Detector
+from app.scanner.detection.teams import with_teams
 from app.scanner.detection.yaml_agents import yaml_agents
 from app.scanner.found import FoundAgent, PromptSite, Scan, Skipped
 from app.scanner.needs import imported_providers, provider_variables
@@ -28,7 +29,7 @@ def scan(folder: Path, name: str | None = None) -> Scan:
     declarations = read_config(root)
     codebase = Codebase(root, name or root.name)
     detector = Detector(codebase)
-    detected = detector.agents()
+    detected = with_teams(detector.resolver, detector.agents())
     detected += yaml_agents(detector.resolver, detected)
     for path in codebase.sources if len(codebase.sources) <= _SMALL_PROJECT_FILES else []:
         codebase.module(path)
@@ -52,7 +53,8 @@ def scan(folder: Path, name: str | None = None) -> Scan:
         replace(agent, variables=provider_variables(agent, imported))
         for agent in (*declared, *undeclared)
     ]
-    return Scan(agents, skipped)
+    teams = [agent for agent in agents if agent.members]
+    return Scan([agent for agent in agents if not agent.members], skipped, teams)
 
 
 def distinct_names(agents: Sequence[FoundAgent], taken: Collection[str] = ()) -> list[str]:

@@ -19,7 +19,8 @@ from tests.support.projects import write_files
 
 def runners_in(folder, name=None):
     """Those of the agent with this name, or of the first one."""
-    agent = next(each for each in scan(folder).agents if name in (None, each.name))
+    found = scan(folder)
+    agent = next(each for each in [*found.agents, *found.teams] if name in (None, each.name))
     paths = [path for path in walk(folder) if isinstance(path, str)]
     source = SimpleNamespace(
         paths=paths, read=lambda path: (folder / path).read_bytes() if path in paths else None

@@ -1,7 +1,7 @@
 """Brings a project's agents up to date with its code."""
 
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from operator import eq
 from uuid import UUID, uuid4
 
@@ -30,7 +30,7 @@ def scan_source(source: Source) -> Scan:
             raise InvalidInput(" ".join([str(error), *source.base.notes])) from None
     reason = "a repository of its own, to be added as a project"
     nested = [Skipped(path, reason) for path in source.nested_repositories]
-    return replace(found, skipped=[*found.skipped, *nested])
+    return Scan([*found.agents, *found.teams], [*found.skipped, *nested])
 
 
 def store_agents(session: Session, source: Source, found: list[FoundAgent]) -> list[Agent]:

@@ -20,13 +20,15 @@ from app.scanner.scan import scan as scan_folder
 def scan(path: Path, as_json: bool) -> None:
     """Find the agents in PATH, and their prompts. Runs none of its code."""
     found = scan_folder(existing_folder(path))
-    agents = storable(list(map(_described, found.agents, distinct_names(found.agents))))
+    both = [*found.agents, *found.teams]
+    described = storable(list(map(_described, both, distinct_names(both))))
+    agents, teams = described[: len(found.agents)], described[len(found.agents) :]
     skipped = [{"path": each.path, "reason": each.reason} for each in found.skipped]
     if as_json:
-        print_json({"agents": agents, "skipped": skipped})
+        print_json({"agents": agents, "teams": teams, "skipped": skipped})
         return
     if agents:
-        print_agents(agents)
+        print_agents(described)
     else:
         out.print(f"No agent was found. Declare yours in a {CONFIG_FILE}, with its `prompts`.")
     print_skipped(skipped)
@@ -43,4 +45,5 @@ def _described(agent: FoundAgent, name: str) -> dict[str, object]:
         ],
         "model": agent.model,
         "tools": agent.tools,
+        **({"members": agent.members} if agent.members else {}),
     }

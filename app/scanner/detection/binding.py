@@ -18,7 +18,7 @@ _NAME_OPTIONS = ("name", "id", "role")
 # These say less about an agent than the function or file around them.
 _PLAIN_NAME = re.compile(
     r"_*(main|run|call|ask|chat|invoke|init|constructor|forward|default|agent|graph|builder|workflow"
-    r"|graph_builder|app|options|result|response|res|stream|model|chain|handler|execute|get|post|.)_*",
+    r"|graph_builder|app|options|result|response|res|stream|model|chain|handler|execute|get|post|solve|.)_*",
     re.IGNORECASE,
 )
 _LONGEST_NAME = 100

@@ -105,7 +105,8 @@ class Detector:
             self._in_graphs |= nodes.calls
             hit = self._hit(definition)
             agent = replace(hit.agent, prompts=nodes.prompts, tool_paths=sorted(nodes.paths))
-            return [replace(hit, agent=agent)]
+            model = nodes.models.pop() if len(nodes.models) == 1 else None
+            return [replace(hit, agent=replace(agent, model=model))]
         if call.is_super:
             # A subclass is an agent by itself only where it writes the instructions.
             definition.prompts = find_prompts(resolver, definition)

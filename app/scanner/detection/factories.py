@@ -25,7 +25,7 @@ def real_definitions(resolver: Resolver, definition: Definition) -> list[Definit
     for factory in factories:
         uses = _uses(resolver, definition, factory)
         instructed = [use for use in uses if use.prompts.system]
-        if _are_separate_agents(definition, instructed):
+        if _is_around(factory, definition.site) and _are_separate_agents(definition, instructed):
             return _agents_among(uses)
         definition.instructed_by += [] if has_own else instructed
         for use in uses:
@@ -34,6 +34,13 @@ def real_definitions(resolver: Resolver, definition: Definition) -> list[Definit
         if len(uses) == 1:
             definition.assumed = uses[0].assumed
     return [definition]
+
+
+def _is_around(factory: Function | Class, site: Call) -> bool:
+    """Otherwise it only makes a value that is passed in, and its users are no agents."""
+    owners = list(site.scope.owners())
+    is_method = isinstance(factory, Function) and factory.owner in owners
+    return factory in owners or is_method
 
 
 def _uses(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from app.scanner.detection.definitions import Definition, find_prompts
+from app.scanner.detection.models import chat_models
 from app.scanner.detection.recognition import known_names, recognise
 from app.scanner.detection.tools import files_of_tools
 from app.scanner.found import PromptSite
@@ -31,6 +32,7 @@ class Nodes:
     calls: set[tuple[str, int]] = field(default_factory=set)
     # The files of the nodes, their helpers and their tools.
     paths: set[str] = field(default_factory=set)
+    models: set[str] = field(default_factory=set)
 
 
 def explore(resolver: Resolver, graph: Call) -> Nodes:
@@ -41,6 +43,8 @@ def explore(resolver: Resolver, graph: Call) -> Nodes:
             nodes.calls.add((call.path, call.position))
             for site in _prompts_of(resolver, call, assumed):
                 depths.setdefault(site, len(assumed))
+            if last_name(call.callee) in _RUNS:
+                nodes.models |= chat_models(resolver, resolver.values(Term(call.receiver)))
     nodes.prompts = sorted(depths, key=lambda site: (depths[site], -len(site.text), site.slot))
     for call in resolver.calls_named(graph.scope.module, _TAKES_TOOLS):
         resolver.begin({})

@@ -18,6 +18,7 @@ _CLIENT_OPTIONS = (*_OPTIONS, "id")
 _TAKES_NO_MODEL = re.compile("getenv|get$|with|bind")
 _MODEL_NAME = re.compile(r"[\w@]\S{1,99}")
 _PROVIDER_OR_VERSION = re.compile(r"[:/\d]")
+_CHAT = re.compile(r"Chat(?!Prompt|Message)|init_chat_model")
 _DEEPEST = 4
 
 
@@ -27,6 +28,12 @@ def model_of(resolver: Resolver, definition: Definition) -> str | None:
     given = [value for call in calls for value in options(resolver, call, _OPTIONS)]
     names = set(_names_in(resolver, given or _by_position(resolver, definition), _DEEPEST))
     return names.pop() if len(names) == 1 else None
+
+
+def chat_models(resolver: Resolver, runnables: list[Value]) -> set[str]:
+    """Return the names of the LangChain chat models among the things that a node invokes."""
+    chats = [each for each in runnables if isinstance(each, Foreign) and _CHAT.search(each.name)]
+    return set(_names_in(resolver, [*chats], _DEEPEST))
 
 
 def _by_position(resolver: Resolver, definition: Definition) -> list[Value]:

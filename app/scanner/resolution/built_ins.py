@@ -14,6 +14,7 @@ from app.scanner.syntax.tree import (
     Expr,
     Items,
     Member,
+    OfType,
     Table,
     last_name,
 )
@@ -42,6 +43,11 @@ def _same_as(call: Call) -> Expr:
             return receiver
         case "dict":
             return Table(call.keywords, arguments + call.spreads)
+        # Either part of a name such as "anthropic/claude" stands for the whole.
+        case "split" if arguments and getattr(arguments[0], "static", "") in ("/", ":"):
+            return Items([receiver, receiver])
+        case "get_runtime" if arguments:
+            return Table({"context": OfType(arguments[0])})
         case "gather":
             return Items(arguments)
         case "items" | "entries":

@@ -39,6 +39,7 @@ from app.scanner.syntax.tree import (
     Member,
     Module,
     Name,
+    OfType,
     Parameter,
     Table,
     Text,
@@ -53,6 +54,13 @@ _MOST_VALUES = 40
 _STEPS_PER_FILE = 300_000
 _STEPS_WHEN_TIRED = 200
 _POSITION = re.compile(r"[0-9]{1,4}")
+# What frameworks hand to nodes, tools and instructions, and its attribute of the generic type.
+_CONTEXTS = {
+    "RunContext": "deps",
+    "RunContextWrapper": "context",
+    "Runtime": "context",
+    "ToolRuntime": "context",
+}
 _PROPERTIES = {"property", "cached_property"}
 
 _T = TypeVar("_T")
@@ -138,6 +146,8 @@ class Resolver:
                 return self._items(self.values(term.at(collection)))
             case Parameter() as parameter:
                 return self._parameter(parameter, term.frame)
+            case OfType(annotation=annotation):
+                return self._typed(annotation)
             case This(owner=owner):
                 return [self._receiver(owner, term.frame)]
             case Call() as call:
@@ -290,6 +300,9 @@ class Resolver:
         if isinstance(annotation, Call):
             # Settings | None
             return self._typed(annotation.receiver)
+        match annotation:
+            case Member(owner=wrapper, key=Expr() as held) if last_name(wrapper) in _CONTEXTS:
+                return [Term(Table({_CONTEXTS[last_name(wrapper)]: OfType(held)}))]
         found: list[Value] = []
         for value in self.values(Term(annotation)):
             match value:

@@ -24,7 +24,10 @@ from app.scanner.syntax.tree import (
 
 class PythonExpressions(Builder):
     on_parenthesized_expression = on_await = on_type = Builder.read_first
-    on_generic_type = Builder.read_first
+
+    def on_generic_type(self, node: Node) -> Expr:
+        name, parameters = self.children(node)
+        return Member(self.read(name), self.read_first(parameters))
 
     def on_identifier(self, node: Node) -> Expr:
         name = self.source(node)

@@ -150,6 +150,13 @@ class Each(Expr):
 
 
 @dataclass(eq=False, slots=True)
+class OfType(Expr):
+    """A value of which only the type is known."""
+
+    annotation: Expr
+
+
+@dataclass(eq=False, slots=True)
 class Imported(Expr):
     importer: str
     module: str

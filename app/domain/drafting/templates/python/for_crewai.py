@@ -42,6 +42,9 @@ def _inputs(crew: Any, case_input: Any, own: dict[str, Any]) -> dict[str, Any]:
     texts = [text for task in crew.tasks for text in (task.description, task.expected_output)]
     texts += [text for each in crew.agents for text in (each.role, each.goal, each.backstory)]
     names = list(dict.fromkeys(_VARIABLE.findall(" ".join(texts))))
+    # A script that read the case has written it into its tasks.
+    if not names and any(as_text(case_input) in task.description for task in crew.tasks):
+        return {}
     if not names:
         raise TypeError("No task of the crew names an input, such as {topic}.")
     if isinstance(case_input, dict) and case_input.keys() & set(names):

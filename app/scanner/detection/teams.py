@@ -1,0 +1,127 @@
+"""Finds CrewAI's crews with their tasks, and the workflow agents of Google's ADK."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from app.scanner.found import FoundAgent, PromptSite
+from app.scanner.prompts.finder import PromptFinder, Role
+from app.scanner.resolution.options import option, options
+from app.scanner.resolution.resolver import Resolver
+from app.scanner.resolution.values import Document, Foreign, Term, Value
+from app.scanner.syntax.tree import Call, Class, Items, Member, Text, import_name, last_name
+
+_WORKFLOWS = ("SequentialAgent", "ParallelAgent", "LoopAgent")
+_TASK_TEXTS = ("description", "expected_output")
+_DEEPEST = 4
+
+
+@dataclass(frozen=True)
+class _Task:
+    prompts: list[PromptSite]
+    agents: list[FoundAgent]
+
+
+def with_teams(resolver: Resolver, agents: list[FoundAgent]) -> list[FoundAgent]:
+    """Return the agents, each with the texts of its tasks, and then the teams of two or more."""
+    codebase, teams = resolver.codebase, []
+    task_texts: dict[int, list[PromptSite]] = {}
+    for path in sorted(codebase.importers(["crewai", "adk"])):
+        module = codebase.module(path)
+        resolver.begin_file()
+        with codebase.going_on_after(path):
+            for call in resolver.calls_named(module, ["Crew", *_WORKFLOWS]) if module else []:
+                members, tasks = _parts(resolver, call, agents)
+                for task in tasks:
+                    for member in task.agents:
+                        task_texts.setdefault(id(member), []).extend(task.prompts)
+                teams += [_team(resolver, call, members, tasks)] if len(members) > 1 else []
+        codebase.release_memory()
+    return [
+        replace(each, prompts=list(dict.fromkeys(each.prompts + task_texts.get(id(each), []))))
+        for each in agents
+    ] + teams
+
+
+def _parts(
+    resolver: Resolver, call: Call, agents: list[FoundAgent]
+) -> tuple[list[FoundAgent], list[_Task]]:
+    resolver.begin({})
+    if _is_from(resolver, call, "google.adk"):
+        return _members(resolver, option(resolver, Term(call), "sub_agents"), agents), []
+    if not _is_from(resolver, call, "crewai"):
+        return [], []
+    members = _members(resolver, option(resolver, Term(call), "agents"), agents)
+    tasks = list(_calls_in(resolver, option(resolver, Term(call), "tasks")))
+    # @CrewBase collects the agents and tasks that the class's methods make.
+    if owner := next((each for each in call.scope.owners() if isinstance(each, Class)), None):
+        members = members or [
+            each
+            for each in agents
+            if each.path == call.path and each.anchor.startswith(f"{owner.name}.")
+        ]
+        own = call.scope.module.calls_named(["Task"])
+        tasks = tasks or [Term(each) for each in own if owner in each.scope.owners()]
+    return members, [_task(resolver, each, members) for each in resolver.one_by_one(tasks)]
+
+
+def _is_from(resolver: Resolver, call: Call, package: str) -> bool:
+    callees = resolver.values(Term(call.callee))
+    return any(isinstance(each, Foreign) and each.name.startswith(package) for each in callees)
+
+
+def _calls_in(resolver: Resolver, values: list[Value], depth: int = _DEEPEST) -> Iterator[Term]:
+    """Yield the calls that made the items of a list. A workflow stands for its members."""
+    for value in values if depth else []:
+        match value:
+            case Term(expr=Items(items=items), frame=frame):
+                yield from _calls_in(resolver, resolver.each(items, frame), depth)
+            case Foreign(made_by=Term(expr=Call(callee=callee)) as made):
+                yield from [] if last_name(callee) in _WORKFLOWS else [made]
+                yield from _calls_in(resolver, option(resolver, made, "sub_agents"), depth - 1)
+
+
+def _members(resolver: Resolver, values: list[Value], agents: list[FoundAgent]) -> list[FoundAgent]:
+    calls = [term.expr for term in _calls_in(resolver, values) if isinstance(term.expr, Call)]
+    places = dict.fromkeys((call.path, call.line) for call in calls)
+    return [each for place in places for each in agents if (each.path, each.line) == place]
+
+
+def _task(resolver: Resolver, task: Term, members: list[FoundAgent]) -> _Task:
+    assert isinstance(task.expr, Call)
+    entries = [each for each in option(resolver, task, "config") if isinstance(each, Document)]
+    match task.expr.keywords.get("config"):
+        case Member(owner=Member(key="tasks_config"), key=Text(static=key)) if not entries:
+            default = resolver.documents.named("config/tasks.yaml", task.expr.path)
+            entries = [Document(each.path, (key,)) for each in default]
+    settings = [resolver.documents.value_at(entry) for entry in entries]
+    settings = [each for each in settings if isinstance(each, dict)]
+    finder = PromptFinder(resolver)
+    finder.add(options(resolver, task, _TASK_TEXTS), Role.SYSTEM)
+    for name in (name for name in _TASK_TEXTS if any(name in each for each in settings)):
+        finder.add(resolver.members(entries, name), Role.SYSTEM)
+    named = [each.get("agent") for each in settings]
+    given = _members(resolver, option(resolver, task, "agent"), members)
+    by_name = [each for each in members if each.anchor.rpartition(".")[2] in named]
+    return _Task(finder.found.best, given or by_name or (members if len(members) == 1 else []))
+
+
+def _team(
+    resolver: Resolver, call: Call, members: list[FoundAgent], tasks: list[_Task]
+) -> FoundAgent:
+    declared = resolver.strings(option(resolver, Term(call), "name"))
+    around = [name for name in reversed(call.context) if name not in ("crew", "run", "main")]
+    texts = [site for task in tasks for site in task.prompts]
+    texts += [site for member in members for site in member.prompts]
+    models = {member.model for member in members}
+    return replace(
+        members[0],
+        name=next(iter([*declared, *around]), import_name(call.path)),
+        path=call.path,
+        line=call.line,
+        anchor=".".join(call.context),
+        prompts=list(dict.fromkeys(texts)),
+        model=models.pop() if len(models) == 1 else None,
+        tools=list(dict.fromkeys(tool for member in members for tool in member.tools)),
+        tool_paths=sorted({path for each in members for path in (each.path, *each.tool_paths)}),
+        members=[member.name for member in members],
+    )
