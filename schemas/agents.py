@@ -2,6 +2,7 @@ from marshmallow import Schema, fields, validate
 
 from schemas.common import Text, about
 from schemas.editors import editor_field
+from schemas.model_choice import HOSTED_PROVIDERS
 from schemas.tasks import StartSchema
 
 GOALS = ("quality", "reliability", "latency", "cost", "custom")
@@ -27,11 +28,21 @@ class LimitsSchema(Schema):
     )
 
 
+class ProviderAccessSchema(Schema):
+    url = Text(load_default=None, metadata=about("By default the provider's own."))
+    key = Text(load_default=None, metadata=about("Sent to that URL only. Stored encrypted."))
+
+
 class BrainSchema(Schema):
     model = Text(load_default=None, metadata=about("As RATCHET_MODEL."))
     url = Text(load_default=None, metadata=about("As RATCHET_MODEL_URL."))
     key = Text(load_default=None, metadata=about("As RATCHET_MODEL_KEY. Stored encrypted."))
     prices = Text(load_default=None, metadata=about("As RATCHET_MODEL_PRICES."))
+    providers = fields.Dict(
+        keys=fields.String(validate=validate.OneOf(HOSTED_PROVIDERS)),
+        values=fields.Nested(ProviderAccessSchema),
+        metadata=about("By provider, for a judge or an agent's model of another provider."),
+    )
 
 
 def brain_field() -> fields.Nested:

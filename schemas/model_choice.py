@@ -1,3 +1,4 @@
+import re
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -6,7 +7,20 @@ from marshmallow import Schema, ValidationError, fields, validate, validates_sch
 from schemas.common import Text, about
 from schemas.tasks import TaskSchema
 
-_PROVIDERS = validate.OneOf(("openai", "anthropic", "local"))
+HOSTED_PROVIDERS = (
+    "openai",
+    "anthropic",
+    "gemini",
+    "azure",
+    "bedrock",
+    "mistral",
+    "deepseek",
+    "openrouter",
+    "ollama",
+    "vllm",
+)
+_PROVIDERS = validate.OneOf((*HOSTED_PROVIDERS, "local"))
+_NO_QUERY = re.compile(r"(api-version=[\w-]+)?")
 
 
 def _require_plain_url(url: str) -> None:
@@ -17,8 +31,10 @@ def _require_plain_url(url: str) -> None:
         is_web = False
     if not is_web or not url.isprintable() or " " in url:
         raise ValidationError("Must look like http://localhost:11434/v1.")
-    if "@" in parts.netloc or parts.query or parts.fragment:
-        raise ValidationError("Must hold no user, password or query. The key has its own field.")
+    if "@" in parts.netloc or parts.fragment or not _NO_QUERY.fullmatch(parts.query):
+        raise ValidationError(
+            "Must hold no user, password or query, except api-version. The key has its own field."
+        )
 
 
 def _price(tokens: str) -> fields.Float:
@@ -85,6 +101,12 @@ class ModelChoiceSchema(Schema):
         required=True, allow_none=True, metadata=about("What applies without a stored one.")
     )
     default_local_model = fields.String(required=True)
+    example_models = fields.Dict(
+        keys=fields.String(),
+        values=fields.String(),
+        required=True,
+        metadata=about("A current model's name for each provider."),
+    )
     test = fields.Nested(
         TaskSchema, required=True, allow_none=True, metadata=about("The last test of this model.")
     )

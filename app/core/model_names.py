@@ -12,7 +12,34 @@ DEFAULT_LOCAL_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 class Provider(StrEnum):
     OPENAI = "openai"
     ANTHROPIC = "anthropic"
+    GEMINI = "gemini"
+    AZURE = "azure"
+    BEDROCK = "bedrock"
+    MISTRAL = "mistral"
+    DEEPSEEK = "deepseek"
+    OPENROUTER = "openrouter"
+    OLLAMA = "ollama"
+    VLLM = "vllm"
     LOCAL = "local"
+
+
+HOSTED_PROVIDERS = tuple(each for each in Provider if each is not Provider.LOCAL)
+
+# The names that messages and forms suggest. A test holds them, and those in the manual, against
+# the SDKs' lists of models that are ending.
+EXAMPLE_MODELS = {
+    Provider.OPENAI: "gpt-6.2-sol",
+    Provider.ANTHROPIC: "claude-sonnet-5-5",
+    Provider.GEMINI: "gemini-3.8-flash",
+    Provider.AZURE: "gpt-6.2-sol",
+    Provider.BEDROCK: "us.anthropic.claude-sonnet-5-5",
+    Provider.MISTRAL: "mistral-large-latest",
+    Provider.DEEPSEEK: "deepseek-v4-pro",
+    Provider.OPENROUTER: "anthropic/claude-sonnet-5.5",
+    Provider.OLLAMA: "qwen3:32b",
+    Provider.VLLM: "Qwen/Qwen3-32B",
+}
+EXAMPLE_CHEAP_MODEL = "gpt-6-luna"
 
 
 @dataclass(frozen=True)
@@ -24,9 +51,11 @@ class ModelName:
     def parse(cls, text: str) -> Self:
         provider, _, name = text.strip().partition(":")
         if provider not in list(Provider) or not name:
+            others = ", ".join(HOSTED_PROVIDERS[1:])
             raise InvalidInput(
                 f"{text!r} is not a model that Ratchet can use. Write openai:NAME for any "
-                "OpenAI-compatible endpoint, anthropic:NAME, or local:REPO_OR_FOLDER."
+                f"OpenAI-compatible endpoint, PROVIDER:NAME for one of {others}, or "
+                "local:REPO_OR_FOLDER."
             )
         return cls(Provider(provider), name)
 

@@ -12,6 +12,7 @@ from pydantic import Field, HttpUrl, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from app.core.errors import InvalidInput
+from app.core.model_names import HOSTED_PROVIDERS
 
 DEFAULT_PORT = 8321
 
@@ -44,6 +45,28 @@ class Settings(BaseSettings):
     model_prices: str | None = None
     editor: str | None = None
     public_url: str | None = None
+
+    # Each provider's own URL and key, for a model of another provider than the brain's.
+    openai_url: str | None = None
+    openai_key: str | None = Field(default=None, repr=False)
+    anthropic_url: str | None = None
+    anthropic_key: str | None = Field(default=None, repr=False)
+    gemini_url: str | None = None
+    gemini_key: str | None = Field(default=None, repr=False)
+    azure_url: str | None = None
+    azure_key: str | None = Field(default=None, repr=False)
+    bedrock_url: str | None = None
+    bedrock_key: str | None = Field(default=None, repr=False)
+    mistral_url: str | None = None
+    mistral_key: str | None = Field(default=None, repr=False)
+    deepseek_url: str | None = None
+    deepseek_key: str | None = Field(default=None, repr=False)
+    openrouter_url: str | None = None
+    openrouter_key: str | None = Field(default=None, repr=False)
+    ollama_url: str | None = None
+    ollama_key: str | None = Field(default=None, repr=False)
+    vllm_url: str | None = None
+    vllm_key: str | None = Field(default=None, repr=False)
 
     # The approval loop, under FORGE's names. Decimals, so that a threshold is exactly as written.
     cycle_enabled: bool = _unprefixed("CYCLE_ENABLED", True)
@@ -90,6 +113,15 @@ class Settings(BaseSettings):
     def credentials(self) -> list[str]:
         """Every key among the settings."""
         return [value for name, value in self if name.endswith("_key") and value]
+
+    @property
+    def providers(self) -> dict[str, dict[str, str | None]]:
+        """The `url` and `key` of each provider for which either is set."""
+        pairs = {
+            str(name): {part: getattr(self, f"{name}_{part}") for part in ("url", "key")}
+            for name in HOSTED_PROVIDERS
+        }
+        return {name: pair for name, pair in pairs.items() if any(pair.values())}
 
     @property
     def extra_hosts(self) -> set[str]:

@@ -1,44 +1,18 @@
-"""Turns model names into endpoints for one task."""
+"""Turns model names into endpoints and clients for one task."""
 
-from dataclasses import dataclass, field
+import threading
 from pathlib import Path
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING
 
 from app.core.errors import InvalidInput
 from app.core.model_names import ModelName, Provider
 from app.core.processes import Processes
-from app.integrations.brains.endpoint import DEFAULT_URLS, Endpoint
-from app.integrations.brains.prices import stated_prices
+from app.integrations.brains.access import HostedAccess
+from app.integrations.brains.endpoint import Endpoint
 from app.integrations.local_models.launch import launch
 
-
-@dataclass(frozen=True)
-class HostedAccess:
-    url: str | None
-    key: str | None = field(repr=False)
-    # As RATCHET_MODEL_PRICES.
-    prices: str | None = None
-    # The model that was named with the key, which tells whose key it is.
-    named_with: str | None = None
-
-    def endpoint(self, model: ModelName) -> Endpoint:
-        url, key = self.url, self.key
-        if not url and not key:
-            raise InvalidInput(
-                f"{model} needs RATCHET_MODEL_KEY, or RATCHET_MODEL_URL for a server of your own."
-            )
-        if url and not _is_web_address(url):
-            raise InvalidInput("RATCHET_MODEL_URL must look like http://localhost:11434/v1.")
-        owner = self.named_with and ModelName.parse(self.named_with).provider
-        if not url and owner in DEFAULT_URLS and owner is not model.provider:
-            raise InvalidInput(
-                f"RATCHET_MODEL_KEY is for {self.named_with}, so Ratchet does not send it to "
-                f"{model}. Use models of one provider, or set RATCHET_MODEL_URL to a gateway. An "
-                "agent can also get a key of its own through `env`, in place of `model`."
-            )
-        prices = stated_prices(self.prices)
-        price = prices.get(str(model), prices.get(model.name))
-        return Endpoint(model.name, url or DEFAULT_URLS[model.provider], key, model.provider, price)
+if TYPE_CHECKING:
+    from app.integrations.brains.client import ModelClient
 
 
 class Models:
@@ -49,24 +23,49 @@ class Models:
         self.hosted = hosted
         self._folder = folder
         self._local: dict[str, Endpoint] = {}
+        self._clients: dict[ModelName, ModelClient] = {}
+        self._connecting = threading.Lock()
+        self._key_user: ModelName | None = None
 
     @property
     def keys(self) -> list[str]:
-        return [self.hosted.key] if self.hosted.key else []
+        return self.hosted.keys
 
     def endpoint(self, model: ModelName) -> Endpoint:
         if model.provider is not Provider.LOCAL:
-            return self.hosted.endpoint(model)
+            return self._hosted_endpoint(model)
         path = self._folder / Path(model.name).expanduser()
         name = str(path) if path.exists() else model.name
         if name not in self._local:
             self._local[name] = launch(name, self._processes)
         return self._local[name]
 
+    def served_endpoint(self, model: ModelName) -> Endpoint:
+        """Return the endpoint of a model that an agent's own code is to call."""
+        if model.provider is Provider.BEDROCK:
+            raise InvalidInput(
+                f"Ratchet cannot serve {model} to an agent's code, since Bedrock has an API of its "
+                "own. Remove `model`, and grant the agent its AWS variables through `env`."
+            )
+        return self.endpoint(model)
 
-def _is_web_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False
+    def client(self, model: ModelName) -> "ModelClient":
+        """Return the task's one client for a model, which keeps what it learns of its limits."""
+        from app.integrations.brains.client import ModelClient  # Slow to load.
+
+        with self._connecting:
+            if model not in self._clients:
+                self._clients[model] = ModelClient(self.endpoint(model))
+            return self._clients[model]
+
+    def _hosted_endpoint(self, model: ModelName) -> Endpoint:
+        """A key that was named with no model and no URL may go to one provider only."""
+        endpoint = self.hosted.endpoint(model)
+        if endpoint.key and endpoint.key == self.hosted.key and not self.hosted.url:
+            first = self._key_user = self._key_user or model
+            if first.provider is not model.provider:
+                raise InvalidInput(
+                    f"RATCHET_MODEL_KEY cannot be the key of both {first} and {model}. Give "
+                    f"each provider its own, as in RATCHET_{model.provider.upper()}_KEY."
+                )
+        return endpoint

@@ -8,7 +8,7 @@ import regex
 from marshmallow import Schema, ValidationError, fields, validate, validates_schema
 
 from app.core.errors import InvalidInput
-from app.core.model_names import ModelName
+from app.core.model_names import EXAMPLE_CHEAP_MODEL, ModelName
 from app.core.variables import is_ratchets_own
 from app.scanner.slots.address import join_address, split_address
 from schemas.paths import project_path, tidy_path
@@ -98,7 +98,7 @@ class _Swaps(fields.Field[dict[str, list[Any]]]):
         if not isinstance(value, dict) or not all(map(_is_list_of_values, value.values())):
             raise ValidationError(
                 "must give each address, in quotes, a list of texts, numbers or booleans, such as "
-                '{ "agent.py#MODEL" = ["gpt-4o-mini"] }'
+                f'{{ "agent.py#MODEL" = ["{EXAMPLE_CHEAP_MODEL}"] }}'
             )
         return {_Slot().check(address): values for address, values in value.items()}
 

@@ -21,6 +21,7 @@ from app.domain.search.recollection import Recollection
 from app.domain.search.search import search
 from app.domain.search.turn import Turn
 from app.domain.tasks.budget import BudgetSpent
+from app.integrations.brains.profile import ModelProfile
 from app.integrations.brains.reply import Reply
 from app.scanner.slots.slot import Slot
 
@@ -50,6 +51,7 @@ def cases(split: Split, start: int, count: int) -> list[Case]:
 class Brain:
     script: Callable[[str], str]
     calls: int = 0
+    profile = ModelProfile()
 
     def ask(self, prompt: str) -> Reply:
         self.calls += 1

@@ -61,9 +61,9 @@ def fetch_prompt() -> dict[str, Any]:
 
 def route(prompt: str, ticket: str) -> str:
     request = {
-        "model": os.environ.get("OPENAI_MODEL", "gpt-4o-mini"),
+        "model": os.environ.get("OPENAI_MODEL", "gpt-5.4-mini"),
         "messages": [{"role": "user", "content": prompt.replace("{ticket}", ticket)}],
-        "max_tokens": 12,
+        "max_completion_tokens": 12,
     }
     key = {"Authorization": f"Bearer {os.environ.get('OPENAI_API_KEY', 'none')}"}
     reply, _ = call(f"{os.environ['OPENAI_BASE_URL']}/chat/completions", key, request, seconds=60)

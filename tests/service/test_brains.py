@@ -1,4 +1,4 @@
-"""Both SDKs against a scripted server, metered by a real task."""
+"""The brain against a scripted server, metered by a real task."""
 
 import gzip
 import inspect
@@ -9,13 +9,14 @@ import time
 
 import pytest
 
+from app.conversations.formats.fields import text_of
 from app.conversations.usage import Usage
-from app.core.errors import InvalidInput, Unavailable
+from app.core.errors import BillingRefused, InvalidInput, Unavailable
 from app.core.model_names import ModelName
 from app.domain.tasks import metered_brain
 from app.domain.tasks.budget import BudgetSpent
 from app.domain.tasks.run import TaskRun
-from app.integrations.brains.choice import chosen_brain, sealed_brain
+from app.integrations.brains.choice import chosen_brain, or_stored, sealed_brain
 from app.integrations.brains.prices import cost_of, stated_prices
 from app.integrations.brains.reply import Busy, Reply
 from tests.support.commands import Commands
@@ -41,9 +42,11 @@ def test_a_call_is_counted_at_the_stated_price_and_a_resume_does_not_repeat_it(m
     brain.check()
 
     assert brain.ask(f"Greet {model.key}") == Reply("Hello", False, 1500, 0.007)
-    assert model.requests[0]["messages"] == [{"role": "user", "content": "Greet [secret]"}]
+    assert text_of(model.requests[0]["messages"][0]["content"]) == "Greet [secret]"
     task = resumed(task)
-    assert scripted_brain(task, model, name).ask(f"Greet {model.key}").text == "Hello"
+    brain = scripted_brain(task, model, name)
+    brain.check()
+    assert (brain.ask(f"Greet {model.key}").text, len(model.probes)) == ("Hello", 1)
     assert (len(model.requests), task.budget.tokens, task.budget.cost_usd) == (1, 1500, 0.007)
 
 
@@ -56,7 +59,8 @@ def test_anthropic_gets_system_messages_apart_and_its_cache_is_counted(model):
 
     reply = scripted_brain(held_task(), model, "anthropic:claude-haiku-4-5").ask(chat)
 
-    assert (model.requests[0]["system"], model.requests[0]["messages"]) == ("Be brief.", chat[1:])
+    (sent,) = model.requests
+    assert (text_of(sent["system"]), len(sent["messages"])) == ("Be brief.", 1)
     assert (reply.text, reply.cut_off, reply.tokens) == ("red", True, 915)
     assert 0 < reply.cost_usd < cost_of("anthropic:claude-haiku-4-5", Usage(910, 5))
 
@@ -101,7 +105,7 @@ def test_doctor_checks_anthropic_and_says_when_the_price_is_unknown(ratchet, mod
         ),
         pytest.param(lambda: Raw([b"<html>"]), False, id="not JSON"),
         pytest.param(lambda: Raw([b"[" * 100_000]), False, id="deep"),
-        pytest.param(lambda: Raw([b'{"choices": 1, "content": 1}']), False, id="another shape"),
+        pytest.param(lambda: Raw([b'{"choices": 1, "type": 1}']), False, id="another shape"),
     ],
 )
 def test_a_reply_that_is_malformed_or_never_ends_is_empty(model, monkeypatch, name, reply, cut_off):
@@ -128,9 +132,33 @@ def test_retry_after_is_honoured_unless_it_is_too_long(model, monkeypatch, name)
     assert (pauses, len(model.requests)) == ([17, 2], 4)
 
 
+@pytest.mark.parametrize("headers", [{}, {"Retry-After": "2"}])
+def test_an_error_inside_a_200_is_an_outage_that_is_waited_out_for_over_a_minute(
+    model, monkeypatch, headers
+):
+    pauses = []
+    monkeypatch.setattr(TaskRun, "pause", lambda _, seconds: pauses.append(seconds))
+    limited = Raw([b'{"error": {"code": 429, "message": "Slow down"}}'], 200, headers)
+    brain = scripted_brain(held_task(), model)
+
+    model.script = lambda _: limited if sum(pauses) <= 60 else "Hello"
+    assert brain.ask("Hi").text == "Hello"
+    model.script = lambda _: limited
+    with pytest.raises(Busy, match="Slow down"):
+        brain.ask("Hi")
+    assert 120 < sum(pauses) < 150
+
+
+def test_a_lack_of_credit_is_not_retried(model):
+    model.replies(Raw([b'{"error": {"code": "insufficient_quota"}}'], 429))
+    with pytest.raises(BillingRefused, match="billing"):
+        scripted_brain(held_task(), model).ask("Hi")
+    assert len(model.requests) == 1
+
+
 def test_replies_that_use_all_they_may_never_pass_the_limit_on_cost(model):
     def longest(messages):
-        model.usage = len(messages[0]["content"]), model.requests[-1]["max_completion_tokens"]
+        model.usage = len(messages[0]["content"]), model.requests[-1]["max_tokens"]
         return "Words", "length"
 
     model.script = longest
@@ -142,7 +170,7 @@ def test_replies_that_use_all_they_may_never_pass_the_limit_on_cost(model):
     with pytest.raises(BudgetSpent, match=r"\$0.25"):
         brain.ask("x" * 1000)
 
-    assert [request["max_completion_tokens"] for request in model.requests] == [16_000, 8798]
+    assert [request["max_tokens"] for request in model.requests] == [16_000, 8798]
     assert 0.249 < task.budget.cost_usd <= 0.25
 
 
@@ -178,6 +206,18 @@ def test_list_prices_need_no_network(monkeypatch):
 def test_a_price_that_cannot_be_read_is_named(text):
     with pytest.raises(InvalidInput, match="NAME=INPUT/OUTPUT"):
         stated_prices(f"llama3:8b=0/0, {text}")
+
+
+def test_a_shell_that_names_only_another_provider_keeps_the_stored_model():
+    stored = sealed_brain({"model": "mistral:large", "url": None, "key": "of-mistral"})
+    own = {"gemini": {"url": None, "key": "of-gemini"}}
+    sealed = sealed_brain({"model": None, "url": None, "key": None, "providers": own})
+
+    name, access = chosen_brain(or_stored(sealed, stored), None)
+
+    assert "of-gemini" not in json.dumps(sealed)
+    assert access.endpoint(ModelName.parse(name)).key == "of-mistral"
+    assert access.endpoint(ModelName.parse("gemini:flash")).key == "of-gemini"
 
 
 def test_one_providers_key_is_not_sent_to_the_other():

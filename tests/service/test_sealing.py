@@ -12,7 +12,8 @@ from app.domain.evaluation.opening import open_environment
 from app.domain.projects.models import Project
 from app.domain.projects.sources import Source, take_base
 from app.domain.search.code import Code
-from app.integrations.models import HostedAccess, Models
+from app.integrations.brains.access import HostedAccess
+from app.integrations.models import Models
 from app.scanner.config import AgentConfig
 from tests.support.in_process import held_task, new_agent
 from tests.support.projects import as_csv, fruit_cases, write_files

@@ -22,7 +22,8 @@ from app.domain.tasks.lease import claim
 from app.domain.tasks.models import Task
 from app.domain.tasks.run import TaskRun
 from app.domain.tasks.workflows import Workflow
-from app.integrations.models import HostedAccess, Models
+from app.integrations.brains.access import HostedAccess
+from app.integrations.models import Models
 from app.scanner.config import parse_config
 from schemas.tasks import TaskSchema
 from tests.support.projects import write_files

@@ -14,7 +14,8 @@ from app.domain.tasks.lease import claim
 from app.domain.tasks.metered_brain import open_brain
 from app.domain.tasks.run import TaskRun
 from app.domain.tasks.workflows import Workflow
-from app.integrations.models import HostedAccess, Models
+from app.integrations.brains.access import HostedAccess
+from app.integrations.models import Models
 
 _WORKFLOW = Workflow("test", Queue.SHORT, version=1)
 

@@ -6,6 +6,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
+
+from app.integrations.brains.reply import PROBE
 
 
 @dataclass
@@ -26,6 +29,8 @@ class ScriptedModel:
         # The input and output tokens that each reply reports.
         self.usage = None
         self.requests = []
+        # The tiny calls with which Ratchet checks a model. They do not reach the script.
+        self.probes = []
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
@@ -43,15 +48,21 @@ class ScriptedModel:
         self._server.server_close()
 
     def _answer(self, path, body):
-        self.requests.append(body)
-        reply = self.script(body["messages"])
+        if is_probe(body):
+            self.probes.append(body)
+            reply, usage = "ok", self.usage and (0, 0)
+        else:
+            self.requests.append(body)
+            reply, usage = self.script(_plain(body["messages"])), self.usage
         if isinstance(reply, Raw):
             return reply
         if isinstance(reply, int):
             return _json(reply, {"error": {"message": f"scripted {reply}"}})
         text, finish_reason = reply if isinstance(reply, tuple) else (reply, "stop")
-        shape = {"/v1/chat/completions": _completion, "/v1/messages": _message}.get(path)
-        return _json(200, shape(text, finish_reason, self.usage)) if shape else _json(404, {})
+        shape = {"/v1/chat/completions": _completion, "/v1/messages": _message}.get(
+            urlsplit(path).path
+        )
+        return _json(200, shape(text, finish_reason, usage)) if shape else _json(404, {})
 
     def _handler(self):
         model = self
@@ -84,6 +95,21 @@ class ScriptedModel:
                 pass
 
         return Handler
+
+
+def is_probe(body):
+    return _plain(body.get("messages", [])) == PROBE
+
+
+def _plain(messages):
+    """Anthropic's API gets each text as a list of one block."""
+    return [
+        {**each, "content": content[0]["text"]}
+        if isinstance(content := each.get("content"), list)
+        and [part.get("type") for part in content] == ["text"]
+        else each
+        for each in messages
+    ]
 
 
 def _json(status, body):

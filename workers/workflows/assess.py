@@ -36,7 +36,7 @@ def run(task: TaskRun) -> Json:
         _pull(task, UUID(connection_id), wanted, outcome)
     with transaction() as session:
         secrets = known_secrets(session, wanted.project_id)
-    masker = Masker([*secrets, chosen_brain(task.input["brain"], None)[1].key or ""])
+    masker = Masker([*secrets, *chosen_brain(task.input["brain"], None)[1].keys])
     task.report("Reading traces")
     outcome.bindings = task.step("bind", lambda session: _bind(session, wanted, masker))["changes"]
     found = task.step("rules", lambda session: _apply_rules(task, session, wanted, masker))

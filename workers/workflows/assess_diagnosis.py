@@ -11,8 +11,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core.database import Json, transaction
-from app.core.errors import InvalidInput, Unavailable
-from app.core.model_names import ModelName, Provider
+from app.core.errors import BillingRefused, InvalidInput, Unavailable
+from app.core.model_names import ModelName
 from app.core.text import counted, decode
 from app.domain.agents.models import Agent
 from app.domain.issues.briefing import TRACES_A_BRIEFING, Briefer, Briefing, CodeFile
@@ -40,8 +40,8 @@ _MOST_CALLS_AN_AGENT = 3
 _MOST_FILES = 5
 _LARGEST_FILE = 300_000
 _MOST_KNOWN_ISSUES = 40
-# A local model has 8,192 tokens of context, and ids take many.
-_HOSTED_CHARACTERS, _LOCAL_CHARACTERS = 48_000, 10_000
+# Few fit into a small context, since ids take many tokens.
+_CHARACTERS, _LEAST_CHARACTERS = 48_000, 10_000
 
 
 @dataclass(frozen=True)
@@ -82,8 +82,7 @@ class _Diagnoser:
             issues = session.scalars(newest.limit(_MOST_KNOWN_ISSUES)).all()
             for occurrence in session.scalars(cited):
                 flagged[occurrence.trace_id].update(occurrence.span_ids)
-        is_local = self.model.provider is Provider.LOCAL
-        briefer = Briefer(self.masker, _LOCAL_CHARACTERS if is_local else _HOSTED_CHARACTERS)
+        briefer = Briefer(self.masker, self.brain.profile.room(_CHARACTERS, _LEAST_CHARACTERS))
         runs = read_runs(self.project_id, trace_ids, self.masker)
         files = _code_of(agent, self.source) if agent and self.source else []
         return briefer.brief(issues, files, runs, len(trace_ids), flagged)
@@ -116,7 +115,7 @@ def diagnose(
                 totals = {key: total + answer[key] for key, total in totals.items()}
             if "note" in answer and answer["note"] not in outcome.notes:
                 outcome.notes.append(answer["note"])
-    except (InvalidInput, Unavailable) as error:
+    except (InvalidInput, Unavailable, BillingRefused) as error:
         outcome.lacks("brain", str(error))
     except BudgetSpent as limit:
         outcome.lacks("brain", f"The diagnosis stopped at {limit}.")

@@ -25,9 +25,10 @@ from app.domain.prompts.registry import active_prompt
 from app.domain.prompts.slugs import find_agent
 from app.domain.tasks.metered_brain import open_brain
 from app.domain.tasks.run import TaskRun
+from app.integrations.brains.access import HostedAccess
 from app.integrations.brains.choice import chosen_brain
 from app.integrations.companions import services
-from app.integrations.models import HostedAccess, Models
+from app.integrations.models import Models
 from workers.workflows.cycle_journal import Journal
 
 _PART = "proposal"

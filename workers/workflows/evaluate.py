@@ -17,6 +17,7 @@ from app.domain.projects.models import Project
 from app.domain.projects.revisions import base_at
 from app.domain.projects.sources import Base, Source
 from app.domain.tasks.budget import BudgetSpent
+from app.domain.tasks.model_requests import check_models
 from app.domain.tasks.run import TaskRun
 from app.integrations.brains.choice import chosen_brain
 from app.integrations.models import Models
@@ -59,6 +60,7 @@ def run(task: TaskRun) -> Json:
         "dataset_id": str(evaluator.dataset_id),
     }
     try:
+        check_models(task, models, [evaluator.config.get(key) for key in ("model", "judge")])
         with open_bench(task, source, evaluator, models) as bench:
             own = _measure(task, bench, cases, is_under_test=True)
         theirs = None

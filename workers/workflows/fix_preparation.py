@@ -36,7 +36,7 @@ from app.scanner.slots.address import split_address
 from app.scanner.slots.slot import Slot
 from workers.workflows.detect import open_source
 
-_HOSTED_EVIDENCE, _LOCAL_EVIDENCE = 30_000, 2500
+_EVIDENCE, _LEAST_EVIDENCE = 30_000, 2500
 _MOST_QUALITY_CASES = 200
 _MOST_CASES_READ = 2000
 _CALLS_FOR_THE_CHECK = 25
@@ -87,7 +87,7 @@ def prepared_fix(task: TaskRun, setup: str | None) -> Iterator[PreparedFix]:
             )
         mask = Masker([*secrets, *environment.secrets])
         brain = open_brain(task, models, brain_name, mask)
-        room = _LOCAL_EVIDENCE if brain.is_local else _HOSTED_EVIDENCE
+        room = brain.profile.room(_EVIDENCE, _LEAST_EVIDENCE)
         bug = Bug(**task.step("bug", lambda db: asdict(read_bug(db, task.input, mask, room))))
         lessons = recall(task, source.project_id, agent.id, bug.title)
         job = Job(task, agent.id, bug, code, brain, lessons, mask, list(source.base.notes))

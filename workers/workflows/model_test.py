@@ -5,6 +5,7 @@ import time
 
 from app.core.database import Json
 from app.core.errors import InvalidInput, Unavailable
+from app.core.model_names import Provider
 from app.core.settings import settings
 from app.core.text import mask, shorten
 from app.domain.tasks.metered_brain import open_brain
@@ -14,8 +15,8 @@ from app.integrations.models import Models
 
 _PROMPT = "Reply with one word: ready"
 # Room for a model that reasons first.
-_HOSTED_TOKENS = 1000
-_LOCAL_TOKENS = 20
+_TOKENS = 1000
+_TINY_TOKENS = 20
 _VARIABLES = re.compile(r"RATCHET_MODEL(_KEY|_URL|)\b")
 _IN_WORDS = {"": "the model's name", "_KEY": "the right key", "_URL": "the URL"}
 
@@ -36,11 +37,13 @@ def _ask(task: TaskRun) -> Json:
         raise InvalidInput("The workers have no model. Give them the service's RATCHET_MODEL.")
     models = Models(task.processes, access, settings().home)
     brain = open_brain(task, models, name, str)
-    task.report("Downloading and loading the model" if brain.is_local else "Reaching the model")
+    is_local = brain.model.provider is Provider.LOCAL
+    task.report("Downloading and loading the model" if is_local else "Reaching the model")
     brain.check()
+    longest = _TINY_TOKENS if is_local and brain.profile.is_tiny else _TOKENS
     task.report("Asking the model")
     began = time.monotonic()
-    reply = brain.ask(_PROMPT, max_tokens=_LOCAL_TOKENS if brain.is_local else _HOSTED_TOKENS)
+    reply = brain.ask(_PROMPT, max_tokens=longest)
     if not reply.answer:
         raise Unavailable(
             f"{name} answered without any text. Check that the URL is that of its chat API."

@@ -41,6 +41,7 @@ from app.domain.search.attempt_store import forget_attempts
 from app.domain.search.gates import open_slots
 from app.domain.tasks.budget import BudgetSpent
 from app.domain.tasks.metered_brain import MeteredBrain, open_brain
+from app.domain.tasks.model_requests import check_models
 from app.domain.tasks.questions import Question
 from app.domain.tasks.run import TaskRun
 from app.integrations.brains.choice import chosen_brain
@@ -135,6 +136,10 @@ class _Preparation:
         afford(dataset)
         expected = [case.expected for case in train] if dataset.is_labelled else []
         config = with_scorer(draft, replace(config, cases=cases.file or config.cases), expected)
+        task.report("Checking the models")
+        brain_name = str(draft.brain.model) if draft.brain else None
+        own_model = task.input.get("agent_model") or config.model
+        check_models(task, self._models, [brain_name, config.judge, own_model])
         if brain := draft.brain:
             task.report("Loading Ratchet's model")
             task.step("brain", lambda _: _reached(task, brain))

@@ -30,7 +30,7 @@ from app.scanner.config import AgentConfig
 from workers.workflows.preparation import Prepared
 
 # A small model takes many seconds for a rewrite, and seldom finds one that helps.
-_LOCAL_PATIENCE = 4
+_TINY_PATIENCE = 4
 _NO_COST = (
     "The agent's cost is unknown for most cases, and an unknown cost is not zero. Have it put "
     "cost_usd in each answer, or state its model's price in RATCHET_MODEL_PRICES."
@@ -108,7 +108,7 @@ def _turn(task: TaskRun, go: Prepared, objective: Objective) -> Turn:
     if not go.brain:
         return turn
     advice = [
-        brief(recalled.lessons, go.brain.is_local),
+        brief(recalled.lessons, go.brain.profile.is_tiny),
         f"The goal for this assistant: {goal.aim}",
         details and f"Its owner adds: {details}",
     ]
@@ -118,7 +118,7 @@ def _turn(task: TaskRun, go: Prepared, objective: Objective) -> Turn:
         workspace=Workspace(task, go.bench.environment, go.owned_paths, go.brain, go.mask),
         advice="\n\n".join(filter(None, advice)),
         heard=recalled.settle,
-        patience=_LOCAL_PATIENCE if go.brain.is_local else turn.patience,
+        patience=_TINY_PATIENCE if go.brain.profile.is_tiny else turn.patience,
     )
 
 

@@ -14,8 +14,6 @@ from app.scanner.slots.template import Template
 
 _TRIES = 3
 _RULE_TOKENS = 60
-# Such as smollm2:360m and Qwen2.5-0.5B, served by someone else.
-_UNDER_A_BILLION = re.compile(r"(?i)(?<![\w.])(?:\d{2,3}m|0\.\d+b)\b")
 _REQUEST = """\
 An assistant's answers are rated poorly.
 
@@ -38,11 +36,10 @@ _PREAMBLE = re.compile(
 
 def rewrite(brain: MeteredBrain, lessons: Recalled, brief: Brief) -> str:
     """A refused answer is asked for again. Raises Unusable."""
-    is_small = brain.is_local or _UNDER_A_BILLION.search(brain.model.name)
     refusal = ""
     for _ in range(_TRIES):
         try:
-            if not is_small:
+            if not brain.profile.is_tiny:
                 return prompt_in(lessons.ask(brain, request_for(brief, refusal)), brief)
             messages = messages_for(brief, briefing.brief(lessons.lessons, for_small_model=True))
             return with_rule(brain.ask(messages, max_tokens=_RULE_TOKENS), brief)

@@ -105,7 +105,7 @@ class Grants:
 
     def _stand_in(self) -> str | None:
         draft, brain = self._draft, self._draft.brain
-        if brain and brain.model.provider is not Provider.ANTHROPIC:
+        if brain and brain.model.provider not in (Provider.ANTHROPIC, Provider.BEDROCK):
             draft.parts[Part.MODEL] = (
                 f"OPENAI_API_KEY is not set, so the agent ran on the server of {brain.model}. "
                 "A gain there may not hold on its own model."

@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from app.core.errors import InvalidInput
-from app.core.model_names import ModelName
+from app.core.model_names import EXAMPLE_CHEAP_MODEL, ModelName
 from app.core.text import as_text
 from app.domain.drafting.draft import Draft, Part
 from app.domain.evaluation.scorers.catalogue import NO_SCORER, scorer_name
@@ -28,7 +28,7 @@ _CUSTOM = (
 )
 _NO_JUDGE = (
     "The expected answers are free text, which takes a model to judge. Answer with one, such as "
-    "openai:gpt-4.1-mini, or with `exact` or `contains` to compare the texts."
+    f"openai:{EXAMPLE_CHEAP_MODEL}, or with `exact` or `contains` to compare the texts."
 )
 
 
@@ -73,7 +73,7 @@ def with_scorer(draft: Draft, config: AgentConfig, expected: Sequence[Any]) -> A
             return replace(config, scorer=answer, rubric=None)
         return replace(config, judge=str(ModelName.parse(answer)))
 
-    other = "Which model judges the answers? Name one, such as openai:gpt-4.1-mini."
+    other = f"Which model judges the answers? Name one, such as openai:{EXAMPLE_CHEAP_MODEL}."
     return draft.ask_until("judge", _NO_JUDGE if config.rubric == _RUBRIC else other, accept)
 
 
@@ -91,7 +91,7 @@ def with_other_scorer(
 
     question = (
         f"{problem}\nWhich scorer should Go use? Answer with {', '.join(_PLAIN_SCORERS)}, or "
-        "with a model to judge, such as openai:gpt-4.1-mini."
+        f"with a model to judge, such as openai:{EXAMPLE_CHEAP_MODEL}."
     )
     return draft.ask_until(f"scorer {round_number}", question, accept)
 

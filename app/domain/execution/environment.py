@@ -98,10 +98,16 @@ class Environment:
     @property
     def fingerprint(self) -> str | None:
         """Stands for what shapes the agent's answers beside its commit, if anything does."""
-        url = self.has_hosted_model and self.models.hosted.url
+        url = self.has_hosted_model and self.model_url
         named = {name: value for name, value in self.granted.items() if name in self.config.env}
         parts = [named, self.copies.blobs, url, self.agent.prompt]
         return keyed_digest(digest(parts)) if any(parts) else None
+
+    @property
+    def model_url(self) -> str | None:
+        """The URL that was given for the agent's `model`."""
+        name = self.config.model
+        return self.models.hosted.url_of(ModelName.parse(name)) if name else None
 
     @property
     def has_hosted_model(self) -> bool:
@@ -111,7 +117,8 @@ class Environment:
     @property
     def endpoint(self) -> Endpoint | None:
         name = self.config.model
-        return self.models.endpoint(ModelName.parse(name)) if name else None
+        find = self.models.endpoint if self.config.is_prompt_only else self.models.served_endpoint
+        return find(ModelName.parse(name)) if name else None
 
     @property
     def python(self) -> str:

@@ -83,7 +83,7 @@ def concurrency_of(environment: Environment) -> int:
     if config.concurrency:
         return config.concurrency
     if config.model:
-        is_hosted, urls = environment.has_hosted_model, [environment.models.hosted.url or ""]
+        is_hosted, urls = environment.has_hosted_model, [environment.model_url or ""]
     else:
         is_hosted = any(name.endswith("API_KEY") for name in granted)
         urls = [url for name, url in granted.items() if name.endswith(("BASE_URL", "API_BASE"))]

@@ -139,7 +139,7 @@ class PromptRunner:
                 )
             return failed
         seconds = time.monotonic() - started
-        body = {"model": self._model.connect()[0].model, "messages": messages}
+        body = {"model": self._model.name.name, "messages": messages}
         said = ModelReply(ChatMessage(Role.ASSISTANT, reply.answer), is_cut_off=reply.cut_off)
         step = ModelStep(decode_request(Api.OPENAI_CHAT, body), said, "", seconds, reply.cost_usd)
         return Rollout(

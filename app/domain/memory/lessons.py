@@ -38,7 +38,7 @@ class Recalled:
         """As `brain.ask`, with the lessons in the prompt and no word of them in the reply."""
         if not self.lessons:
             return brain.ask(prompt, **options)
-        reply = brain.ask(f"{brief(self.lessons, brain.is_local)}\n\n{prompt}", **options)
+        reply = brain.ask(f"{brief(self.lessons, brain.profile.is_tiny)}\n\n{prompt}", **options)
         return replace(reply, text=self.settle(reply.answer))
 
     def settle(self, text: str) -> str:

@@ -9,7 +9,7 @@ from app.core.broker import Queue
 from app.core.database import Json
 from app.core.encryption import keyed_digest
 from app.core.errors import Conflict
-from app.core.model_names import DEFAULT_LOCAL_MODEL, ModelName, Provider
+from app.core.model_names import DEFAULT_LOCAL_MODEL, EXAMPLE_MODELS, ModelName, Provider
 from app.core.settings import settings
 from app.domain.preferences.models import Preferences
 from app.domain.tasks.lifecycle import submit
@@ -25,6 +25,7 @@ def model_in_force(session: Session) -> Json:
     always = {
         "environment_model": given.model,
         "default_local_model": DEFAULT_LOCAL_MODEL,
+        "example_models": EXAMPLE_MODELS,
         "test": test if test and test.input["of"] == _fingerprint(preferences) else None,
     }
     if not (stored := preferences.brain):

@@ -11,6 +11,7 @@ from app.core.encryption import decrypt
 from app.core.errors import InvalidInput
 from app.core.model_names import ModelName, Provider
 from app.domain.preferences.models import Preferences
+from app.integrations.brains.access import EXAMPLE_URLS, SELF_HOSTED
 from app.integrations.brains.choice import sealed_brain
 from app.integrations.brains.prices import Price
 from app.integrations.local_models.launch import require_local_extra
@@ -38,7 +39,9 @@ def store_brain(
             url,
         )
         key = decrypt(old["encrypted_key"]) if is_same_server else None
-    if model.provider is not Provider.LOCAL and not (key or url):
+    if model.provider in EXAMPLE_URLS and not url:
+        raise ValidationError({"url": [f"Give the URL, such as {EXAMPLE_URLS[model.provider]}."]})
+    if model.provider not in (Provider.LOCAL, *SELF_HOSTED) and not (key or url):
         raise ValidationError({"api_key": ["Give a key, or the URL of a server of your own."]})
     prices = price and f"{model}={price.input:f}/{price.output:f}"
     brain = sealed_brain({"model": str(model), "url": url, "key": key, "prices": prices})

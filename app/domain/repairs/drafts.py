@@ -8,7 +8,7 @@ from app.domain.regressions.checks import FrozenCheck
 from app.domain.regressions.languages import LANGUAGES, NODE, PYTHON, Language
 from app.domain.repairs.job import Job, NotFixed
 from app.domain.search.code import Code
-from app.domain.search.editing import HOSTED_ROOM, LOCAL_REPLY_TOKENS, LOCAL_ROOM
+from app.domain.search.editing import code_room, longest_code_reply
 
 _LONGEST_CHECK = 30_000
 _SHORTEST_SYMPTOM = 4
@@ -56,15 +56,15 @@ class Draft:
 
 def write_draft(job: Job, earlier: str) -> Draft:
     """`earlier` tells what was wrong with the last one."""
-    local, languages = job.brain.is_local, _languages(job.code)
+    profile, languages = job.brain.profile, _languages(job.code)
     prompt = _REQUEST.format(
-        listing=job.code.listing(job.bug.report, LOCAL_ROOM if local else HOSTED_ROOM, job.mask),
+        listing=job.code.listing(job.bug.report, code_room(profile), job.mask),
         report=job.bug.report,
         model=_MODEL if job.environment.config.model else "",
         earlier=f"\n{earlier}\n" if earlier else "",
         examples="\nor\n".join(f"```{each.name}\n{each.example}```" for each in languages),
     )
-    reply = job.lessons.ask(job.brain, prompt, max_tokens=LOCAL_REPLY_TOKENS if local else None)
+    reply = job.lessons.ask(job.brain, prompt, max_tokens=longest_code_reply(profile))
     if reply.cut_off:
         raise BadDraft("The model's reply was cut off.")
     text = reply.answer.replace("\r\n", "\n")

@@ -9,8 +9,8 @@ from app.core.errors import Conflict, InvalidInput
 from app.domain.agents.models import Agent
 from app.domain.issues.models import Issue
 from app.domain.projects.models import Project
+from app.integrations.brains.access import HostedAccess
 from app.integrations.brains.choice import chosen_brain
-from app.integrations.models import HostedAccess
 from app.scanner.config import CONFIG_FILE
 
 

@@ -9,15 +9,15 @@ from app.domain.search.code import Code
 from app.domain.search.program_editor import ProgramEditor
 from app.domain.tasks.metered_brain import MeteredBrain
 from app.domain.tasks.run import TaskRun
+from app.integrations.brains.profile import ModelProfile
 from app.integrations.editors.blocks import FORMAT, read_blocks
 from app.integrations.editors.edit import BadEdit, Edit
 from app.integrations.editors.names import EditorName
 
 Mask = Callable[[str], str]
 
-# Characters of code in a prompt, and tokens in a reply. A local model has a small context.
-HOSTED_ROOM, LOCAL_ROOM = 120_000, 5000
-LOCAL_REPLY_TOKENS = 800
+_CODE_CHARACTERS, _LEAST_CODE_CHARACTERS = 120_000, 5000
+_TINY_REPLY_TOKENS = 800
 _LONGEST_REPLY = 400_000
 _RULES = """\
 You may change only these paths: {owned}. Tests, checks, cases, ratchet.toml and the files that \
@@ -40,6 +40,16 @@ def open_editor(task: TaskRun, brain: MeteredBrain, mask: Mask) -> Editor:
     return _ChatEditor(brain, mask)
 
 
+def code_room(profile: ModelProfile) -> int:
+    """Return how many characters of code a prompt may show."""
+    return profile.room(_CODE_CHARACTERS, _LEAST_CODE_CHARACTERS)
+
+
+def longest_code_reply(profile: ModelProfile) -> int | None:
+    """Return the limit in tokens for a reply with code, where the model's usual one won't do."""
+    return _TINY_REPLY_TOKENS if profile.reply_tokens < _TINY_REPLY_TOKENS else None
+
+
 def with_rules(code: Code, request: str) -> str:
     return f"{request}\n\n{_RULES.format(owned=', '.join(code.owned_paths))}"
 
@@ -49,11 +59,11 @@ class _ChatEditor:
         self._brain, self._mask = brain, mask
 
     def edit(self, code: Code, request: str) -> Edit:
-        local = self._brain.is_local
-        listing = code.listing(request, LOCAL_ROOM if local else HOSTED_ROOM, self._mask)
+        profile = self._brain.profile
+        listing = code.listing(request, code_room(profile), self._mask)
         reply = self._brain.ask(
             f"This is the code of an LLM agent.\n\n{listing}\n\n{request}\n\n{FORMAT}",
-            max_tokens=LOCAL_REPLY_TOKENS if local else None,
+            max_tokens=longest_code_reply(profile),
         )
         if reply.cut_off or len(reply.text) > _LONGEST_REPLY:
             return Edit(failure="The model's reply was cut off.")

@@ -8,6 +8,7 @@ from app.domain.evaluation.models import Case
 from app.domain.execution.rollouts import Rollout
 from app.domain.search.models import Attempt
 from app.domain.tasks.budget import BudgetSpent
+from app.integrations.brains.profile import ModelProfile
 from app.integrations.brains.reply import Reply
 
 # Changes against the base commit. None deletes a file.
@@ -43,4 +44,7 @@ class AttemptStore(Protocol):
 
 
 class Adviser(Protocol):
+    @property
+    def profile(self) -> ModelProfile: ...
+
     def ask(self, prompt: str) -> Reply: ...

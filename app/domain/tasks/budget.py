@@ -190,8 +190,9 @@ class Budget:
         self._in_flight.remove(reservation)
 
     def charge(self, kind: CallKind, tokens: int | None, cost_usd: float | None) -> None:
-        # A scoring command's requests are those of a judge.
-        self.spend[CallKind.JUDGE if kind is CallKind.SCORER else kind].add(tokens, cost_usd)
+        if kind is not CallKind.PROBE:
+            # A scoring command's requests are those of a judge.
+            self.spend[CallKind.JUDGE if kind is CallKind.SCORER else kind].add(tokens, cost_usd)
         if tokens is not None:
             self.tokens = (self.tokens or 0) + tokens
         if cost_usd is not None:
@@ -203,6 +204,8 @@ class Budget:
 
     def learn(self, kind: CallKind, seconds: float, cost_usd: float | None) -> None:
         """Takes a finished call, from this run or an earlier one, into the forecasts."""
+        if kind is CallKind.PROBE:
+            return
         self._finished[kind] += 1
         if kind is not CallKind.BRAIN:
             self._case_seconds += seconds

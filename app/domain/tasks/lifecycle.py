@@ -18,6 +18,7 @@ from app.domain.tasks.models import Action, Step, Task, TaskState
 from app.domain.tasks.publishing import publish_after_commit
 from app.domain.tasks.questions import Question, answer_step
 from app.domain.tasks.workflows import PAID, Workflow
+from app.integrations.brains.choice import or_stored
 
 
 def submit(
@@ -28,8 +29,8 @@ def submit(
     auto_resume: bool = False,
 ) -> Task:
     # Taken now, so that a resumed task finds its recorded calls whatever is chosen meanwhile.
-    if "brain" in task_input and not task_input["brain"]:
-        task_input = {**task_input, "brain": stored_brain(session)}
+    if "brain" in task_input:
+        task_input = {**task_input, "brain": or_stored(task_input["brain"], stored_brain(session))}
     limits = limits or Limits()
     if is_default := workflow in PAID and limits.max_cost_usd is None:
         limits = replace(limits, max_cost_usd=DEFAULT_COST_LIMIT_USD)

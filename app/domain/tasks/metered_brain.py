@@ -1,28 +1,28 @@
 """A brain whose calls are charged to a task and recorded, so that a resume repeats none."""
 
 import threading
-import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import asdict
 from functools import cached_property, partial
 
+from app.conversations.messages import ToolDefinition
 from app.core.model_names import ModelName, Provider
 from app.core.text import digest, storable
 from app.core.text import mask as mask_values
+from app.domain.tasks.model_requests import ask_through_outages, check_models
 from app.domain.tasks.models import CallKind
 from app.domain.tasks.run import Paid, TaskRun
 from app.integrations.brains.allowance import Allowance, allowance
-from app.integrations.brains.catalogue import connect
-from app.integrations.brains.reply import Brain, Busy, Message, Reply
+from app.integrations.brains.profile import ModelProfile
+from app.integrations.brains.reply import Message, Reply, RequestRefused
 from app.integrations.models import Models
-from app.integrations.providers.backoff import LONGEST_WAIT_SECONDS
 
 _CALL_SECONDS = 300
-# Time for the client to report a silent server, which is an outage and no failed proposal.
-_GRACE_SECONDS = 2
-_RETRY_PAUSES = (0.5, 2, 5)
+
+
+class ToolsRefused(Exception):
+    """The server did not take a request that offers tools."""
 
 
 class MeteredBrain:
@@ -36,12 +36,22 @@ class MeteredBrain:
         self._asked: Counter[str] = Counter()
         self._counting = threading.Lock()
 
-    @property
-    def is_local(self) -> bool:
-        return self.model.provider is Provider.LOCAL
+    @cached_property
+    def profile(self) -> ModelProfile:
+        """The model's sizes. They are kept, so that a resumed task writes the same prompts."""
+        if self.model.provider is Provider.OLLAMA:
+            # It tells a model's context only once a call has loaded the model.
+            self.check()
+        step = f"profile of {digest(str(self.model))}"
+        return ModelProfile(
+            **self._run.step(step, lambda _: asdict(self._models.client(self.model).profile))
+        )
 
     def check(self) -> None:
-        self._client.check()
+        """Load a local model, or make one tiny call to a hosted one. Raises if that fails."""
+        if self.model.provider is Provider.LOCAL:
+            self._models.endpoint(self.model)
+        check_models(self._run, self._models, [str(self.model)])
 
     def ask(
         self,
@@ -49,11 +59,12 @@ class MeteredBrain:
         *,
         repeat: int | None = None,
         max_tokens: int | None = None,
+        tools: Sequence[ToolDefinition] = (),
     ) -> Reply:
         """The same prompt again is a new call, unless it comes with the same `repeat`."""
         given = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
-        messages = [{**each, "content": self._masked(each["content"])} for each in given]
-        request = [str(self.model), messages, max_tokens]
+        messages = [{**each, "content": self.masked(each["content"])} for each in given]
+        request = self._request(messages, max_tokens, tools)
         if repeat is None:
             with self._counting:
                 self._asked[digest(request)] += 1
@@ -61,51 +72,45 @@ class MeteredBrain:
         allowed = Allowance(0, None)
         # A resume must not load a local model only to read back what it said.
         if not self._run.has_call(CallKind.BRAIN, request, repeat):
-            endpoint = self._models.endpoint(self.model)
-            allowed = allowance(endpoint, messages, max_tokens, self._run.budget.usd_left)
-        pay = partial(self._pay, messages, repeat, allowed)
-        return Reply(**self._run.call(CallKind.BRAIN, request, repeat, pay, allowed.worst_usd))
+            endpoint, wanted = self._models.endpoint(self.model), self.profile.reply_tokens
+            left_usd = self._run.budget.usd_left
+            allowed = allowance(endpoint, messages, max_tokens or wanted, left_usd, tools)
+        pay = partial(self._pay, messages, tools, repeat, allowed)
+        recorded = self._run.call(CallKind.BRAIN, request, repeat, pay, allowed.worst_usd)
+        if "refusal" in recorded:
+            raise ToolsRefused(recorded["refusal"])
+        return Reply(**recorded)
 
-    @cached_property
-    def _client(self) -> Brain:
-        return connect(self._models.endpoint(self.model))
-
-    def _masked(self, text: str) -> str:
+    def masked(self, text: str) -> str:
+        """Return a text as the model would get it, with credentials hidden."""
         return self._mask(mask_values(storable(text), self._models.keys))
 
-    def _pay(self, messages: list[Message], seed: int, allowed: Allowance) -> Paid:
-        ask = partial(self._client.ask, messages, seed, max_tokens=allowed.max_tokens)
-        reply = self._retrying(ask)
+    def _request(
+        self, messages: list[Message], max_tokens: int | None, tools: Sequence[ToolDefinition]
+    ) -> list[object]:
+        """Return what identifies a call in the task's record."""
+        return [str(self.model), messages, max_tokens, *(tool.name for tool in tools)]
+
+    def _pay(
+        self,
+        messages: list[Message],
+        tools: Sequence[ToolDefinition],
+        seed: int,
+        allowed: Allowance,
+    ) -> Paid:
+        client = self._models.client(self.model)
+        ask = partial(client.ask, messages, seed, max_tokens=allowed.max_tokens, tools=tools)
+        try:
+            reply = ask_through_outages(self._run, ask, _CALL_SECONDS, client.was_reached)
+        except RequestRefused as refusal:
+            if not tools:
+                raise
+            return Paid({"refusal": str(refusal)}, None if allowed.worst_usd is None else 0.0)
         cost = reply.cost_usd
         # A limit holds only if a reply that tells no usage keeps what was reserved for it.
         if cost is None and self._run.budget.limits.max_cost_usd is not None:
             cost = allowed.worst_usd
         return Paid(asdict(reply), cost, reply.tokens)
-
-    def _retrying(self, ask: Callable[[float], Reply]) -> Reply:
-        deadline = time.monotonic() + min(_CALL_SECONDS, self._run.budget.seconds_left)
-        for usual_pause in _RETRY_PAUSES:
-            try:
-                return self._ask_while_held(ask, deadline)
-            except Busy as busy:
-                pause = usual_pause if busy.wait_seconds is None else busy.wait_seconds
-                if pause > LONGEST_WAIT_SECONDS or time.monotonic() + pause >= deadline:
-                    raise
-            self._run.pause(pause)
-        return self._ask_while_held(ask, deadline)
-
-    def _ask_while_held(self, ask: Callable[[float], Reply], deadline: float) -> Reply:
-        """A request cannot be killed like a subprocess, so a stopped task just leaves it behind."""
-        self._run.lease.write()
-        pool = ThreadPoolExecutor(1)
-        reply = pool.submit(ask, max(deadline - time.monotonic(), 0.1))
-        pool.shutdown(wait=False)
-        while not wait([reply], timeout=1).done:
-            self._run.lease.write()
-            self._run.budget.require_time()
-            if time.monotonic() > deadline + _GRACE_SECONDS:
-                return Reply(text="", cut_off=True)
-        return reply.result()
 
 
 def open_brain(

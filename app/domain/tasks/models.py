@@ -46,6 +46,8 @@ class CallKind(StrEnum):
     JUDGE = "judge"
     # A scoring command. It is recorded like the others, and costs only time.
     SCORER = "scorer"
+    # The tiny call that checks a model. It counts only toward the task's total spend.
+    PROBE = "probe"
 
 
 class Task(Record):

@@ -1,5 +1,6 @@
 """Where a model can be called, and at what price."""
 
+import re
 from dataclasses import dataclass, field
 
 from app.conversations.usage import Usage
@@ -9,20 +10,30 @@ from app.integrations.brains.prices import Price, cost_of
 DEFAULT_URLS = {
     Provider.OPENAI: "https://api.openai.com/v1",
     Provider.ANTHROPIC: "https://api.anthropic.com/v1",
+    Provider.GEMINI: "https://generativelanguage.googleapis.com/v1beta/openai",
+    Provider.MISTRAL: "https://api.mistral.ai/v1",
+    Provider.DEEPSEEK: "https://api.deepseek.com/v1",
+    Provider.OPENROUTER: "https://openrouter.ai/api/v1",
+    Provider.OLLAMA: "http://localhost:11434/v1",
+    Provider.VLLM: "http://localhost:8000/v1",
 }
-# Hosted models may reason at length first. A small local one that runs on is only rambling.
-_HOSTED_TOKENS = 16_000
-_LOCAL_TOKENS = 300
+AWS_HOST = re.compile(
+    r"bedrock-runtime(-fips)?\.(?P<region>[a-z]{2,4}(-[a-z]+)+-\d+)\.amazonaws\.com"
+)
 
 
 @dataclass(frozen=True)
 class Endpoint:
+    """Its `url` is the base of an OpenAI-style API, except for Anthropic and Bedrock."""
+
     model: str
     url: str
     key: str | None = field(repr=False)
     provider: Provider = Provider.OPENAI
     # As a user stated it.
     price: Price | None = None
+    # How the names of the variables for its URL and key start.
+    setting: str = "RATCHET_MODEL"
 
     @property
     def local(self) -> bool:
@@ -34,9 +45,9 @@ class Endpoint:
         return self.key or "none"
 
     @property
-    def longest_reply(self) -> int:
-        """In tokens, where the caller sets no other limit."""
-        return _LOCAL_TOKENS if self.local else _HOSTED_TOKENS
+    def is_azure(self) -> bool:
+        """Whether the key goes into Azure's `api-key` header too."""
+        return self.provider is Provider.AZURE or "api-version=" in self.url
 
     def cost(self, usage: Usage) -> float | None:
         """Return the cost in USD, or None when the price is unknown."""

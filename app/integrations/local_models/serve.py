@@ -3,8 +3,10 @@
 import ctypes
 import json
 import os
+import re
 import signal
 import sys
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -15,7 +17,11 @@ from app.core.programs import installed
 from app.core.settings import settings
 from app.integrations.local_models.weights import gguf_file
 
-_CONTEXT_TOKENS = 8192
+# The cache for a longer context would take more memory than the model itself.
+_MOST_CONTEXT_TOKENS = 32_768
+_USUAL_CONTEXT_TOKENS = 8192
+# In a GGUF header this key is followed by its type, a 32-bit number, and its value.
+_CONTEXT_FIELD = re.compile(rb"\.context_length\x04\0\0\0(.{4})", re.DOTALL)
 
 
 def start_server(name: str, key: str) -> Any:
@@ -23,12 +29,13 @@ def start_server(name: str, key: str) -> Any:
     import xllamacpp  # Only now can it be loaded everywhere.
 
     parameters = xllamacpp.CommonParams()
-    parameters.model.path = str(gguf_file(name, settings().cache / "models"))
+    path = gguf_file(name, settings().cache / "models")
+    parameters.model.path = str(path)
     parameters.hostnames = ["127.0.0.1"]
     parameters.port = claimable_port("127.0.0.1")
     parameters.api_keys = [key]
     parameters.ui = False
-    parameters.n_ctx = _CONTEXT_TOKENS
+    parameters.n_ctx = _context_tokens(path)
     # One slot keeps one prompt prefix warm, which makes a call several times cheaper.
     parameters.n_parallel = 1
     parameters.cache_ram_mib = 512
@@ -37,6 +44,14 @@ def start_server(name: str, key: str) -> Any:
         return xllamacpp.Server(parameters)
     except RuntimeError as error:
         raise Unavailable(f"llama.cpp could not load {name}: {error}") from None
+
+
+def _context_tokens(path: Path) -> int:
+    """Return the context that the model was trained for. gguf's reader would take seconds."""
+    with path.open("rb") as file:
+        found = _CONTEXT_FIELD.search(file.read(2**20))
+    trained = int.from_bytes(found[1], "little") if found else _USUAL_CONTEXT_TOKENS
+    return min(trained, _MOST_CONTEXT_TOKENS)
 
 
 def _load_openmp() -> None:

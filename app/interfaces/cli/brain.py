@@ -9,7 +9,13 @@ from app.interfaces.cli.client import Json
 def shell_brain() -> Json | None:
     if settings().model:
         ModelName.parse(str(settings().model))
-    brain = {"model": settings().model, "url": settings().model_url, "key": settings().model_key}
+    brain: Json = {
+        "model": settings().model,
+        "url": settings().model_url,
+        "key": settings().model_key,
+    }
+    if settings().providers:
+        brain["providers"] = settings().providers
     if stated_prices(settings().model_prices) and any(brain.values()):
         brain["prices"] = settings().model_prices
     return brain if any(brain.values()) else None

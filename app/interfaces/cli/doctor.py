@@ -15,8 +15,8 @@ from app.conversations.usage import Usage
 from app.core.errors import InvalidInput, RatchetError
 from app.core.model_names import ModelName, Provider
 from app.core.settings import require_safe_auth, settings
-from app.integrations.brains.catalogue import connect
 from app.integrations.brains.choice import chosen_brain
+from app.integrations.brains.endpoint import Endpoint
 from app.integrations.git import git_line
 from app.integrations.local_models.launch import require_local_extra
 from app.integrations.sandbox.choice import chosen_sandbox
@@ -115,13 +115,19 @@ def _brain() -> str:
         require_local_extra(model.name)
         return f"{model}, loaded when a task needs it"
     endpoint = access.endpoint(model)
-    connect(endpoint).check()
+    _probe(endpoint)
     if endpoint.cost(Usage(1, 1)) is None:
         return (
             f"{model}, whose server answers. Its price is unknown, so a limit on cost cannot "
             "count its calls: state it in RATCHET_MODEL_PRICES"
         )
     return f"{model}, whose server answers"
+
+
+def _probe(endpoint: Endpoint) -> None:
+    from app.integrations.brains.client import ModelClient  # Slow to load.
+
+    ModelClient(endpoint).probe()
 
 
 def _brain_of_service() -> str:

@@ -19,6 +19,8 @@ from app.operations.calling import operations_by_name
 
 _SECRET = re.compile(r"(^|\.)(brain\.key|api_key|token|secret|password|credentials|values)(\.|$)")
 _LONG_TEXT = 2000
+# Keys inside JSON would be typed in the clear, and sent back with a mistake.
+_ONLY_OVER_REST = ("brain.providers",)
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ class Form:
 
     def remaining(self, without: tuple[str, ...] = ()) -> list[str]:
         """The fields that the page has not placed yet."""
-        left_out = {*self._fixed, *without, *self._placed}
+        left_out = {*self._fixed, *without, *self._placed, *_ONLY_OVER_REST}
         return [name for name in self._fields if left_out.isdisjoint([name, name.split(".")[0]])]
 
     def unplaced_problems(self) -> list[str]:

@@ -14,7 +14,7 @@ async function route(ticket) {
       Authorization: `Bearer ${process.env.OPENAI_API_KEY}`,
     },
     body: JSON.stringify({
-      model: process.env.OPENAI_MODEL ?? "gpt-4.1-mini",
+      model: process.env.OPENAI_MODEL ?? "gpt-5.4-mini",
       temperature: 0,
       max_completion_tokens: 12,
       messages: [

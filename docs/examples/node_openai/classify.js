@@ -8,7 +8,7 @@ const QUEUES = /delivery|login|malfunction|payment|return|sales/;
 
 async function classify(ticket) {
   const completion = await client.chat.completions.create({
-    model: "gpt-4.1-mini",
+    model: "gpt-5.4-mini",
     temperature: 0,
     max_completion_tokens: 12,
     messages: [

@@ -15,7 +15,7 @@ INSTRUCTIONS = (
 triage = Agent(
     name="triage",
     instructions=INSTRUCTIONS,
-    model="gpt-4.1-mini",
+    model="gpt-5.4-mini",
     model_settings=ModelSettings(temperature=0, max_tokens=16),
     tools=[order_status],
 )

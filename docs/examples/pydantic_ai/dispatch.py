@@ -16,7 +16,7 @@ def named_queue(reply: str) -> str:
 
 def make_dispatcher() -> Agent[None, str]:
     return Agent(
-        "openai-chat:gpt-4.1-mini",
+        "openai-chat:gpt-5.4-mini",
         name="dispatcher",
         instructions=(
             "You route support tickets. Choose one queue: delivery, login, malfunction, payment, "

@@ -21,6 +21,26 @@ environment:
   in RATCHET_MODEL_PRICES: {type: null string}
   in RATCHET_EDITOR: {type: null string}
   in RATCHET_PUBLIC_URL: {type: null string}
+  in RATCHET_OPENAI_URL: {type: null string}
+  in RATCHET_OPENAI_KEY: {type: null string}
+  in RATCHET_ANTHROPIC_URL: {type: null string}
+  in RATCHET_ANTHROPIC_KEY: {type: null string}
+  in RATCHET_GEMINI_URL: {type: null string}
+  in RATCHET_GEMINI_KEY: {type: null string}
+  in RATCHET_AZURE_URL: {type: null string}
+  in RATCHET_AZURE_KEY: {type: null string}
+  in RATCHET_BEDROCK_URL: {type: null string}
+  in RATCHET_BEDROCK_KEY: {type: null string}
+  in RATCHET_MISTRAL_URL: {type: null string}
+  in RATCHET_MISTRAL_KEY: {type: null string}
+  in RATCHET_DEEPSEEK_URL: {type: null string}
+  in RATCHET_DEEPSEEK_KEY: {type: null string}
+  in RATCHET_OPENROUTER_URL: {type: null string}
+  in RATCHET_OPENROUTER_KEY: {type: null string}
+  in RATCHET_OLLAMA_URL: {type: null string}
+  in RATCHET_OLLAMA_KEY: {type: null string}
+  in RATCHET_VLLM_URL: {type: null string}
+  in RATCHET_VLLM_KEY: {type: null string}
   in CYCLE_ENABLED: {type: boolean, default: true}
   in CYCLE_MINUTES: {type: number, default: 60, exclusiveMinimum: 0, maximum: 525600}
   in CYCLE_MIN_EVENTS: {type: integer, default: 5, minimum: 1}

@@ -235,6 +235,8 @@ Brain:
   .url: {type: null string}
   .key: {type: null string}
   .prices: {type: null string}
+  .providers: {type: object}
+  .providers.*: {type: object, closed: true, shape: ProviderAccess}
 Branch:
   .name: {type: null string, minLength: 1, maxLength: 200}
 Budget:
@@ -993,6 +995,8 @@ ModelChoice:
   .set_at: {type: null string, format: date-time}
   .environment_model: {type: null string, required: true}
   .default_local_model: {type: string, required: true}
+  .example_models: {type: object, required: true}
+  .example_models.*: {type: string}
   .test: {type: null object, required: true, closed: true, shape: Task}
 Monitor:
   .id: {type: string, required: true, format: uuid}
@@ -1314,6 +1318,9 @@ Provider:
   .credentials.*: {type: object, closed: true, shape: Credential}
   .needs_project: {type: boolean, required: true}
   .takes_workspace: {type: boolean, required: true}
+ProviderAccess:
+  .url: {type: null string}
+  .key: {type: null string}
 ProviderPage:
   .items: {type: array, required: true}
   .items.*: {type: object, closed: true, shape: Provider}
@@ -1528,7 +1535,7 @@ SeriesPage:
   .items.*: {type: object, closed: true, shape: Series}
   .next_cursor: {type: null string, required: true}
 SetModel:
-  .provider: {type: string, required: true, enum: [openai, anthropic, local]}
+  .provider: {type: string, required: true, enum: [openai, anthropic, gemini, azure, bedrock, mistral, deepseek, openrouter, ollama, vllm, local]}
   .name: {type: null string, pattern: '^(?:\S[^\n\r]{0,499}$)'}
   .url: {type: null string, maxLength: 2000}
   .api_key: {type: null string, pattern: '^(?:[!-~]{1,8000}$)'}

@@ -82,6 +82,7 @@ class World:
         body = {name: if_given.get(name, value) for name, value in body.items()} | always
         if isinstance(body.get("brain"), dict):
             body["brain"] = body["brain"] | {"model": "openai:scripted", "url": self.loop.model.url}
+            body["brain"].pop("providers", None)
         return body
 
     def _add(self, name, path, body=None):

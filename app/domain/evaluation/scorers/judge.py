@@ -15,12 +15,14 @@ from app.domain.execution.environment import Environment
 from app.domain.execution.model_calls import CappedModel
 from app.domain.execution.rollouts import Rollout
 from app.domain.execution.summaries import summarise
-from app.domain.execution.throttle import retry_pause
+from app.domain.execution.throttle import OUTAGE_TRIES, TRIES, retry_pause
 from app.domain.tasks.models import CallKind
 from app.domain.tasks.run import Paid, TaskRun
 from app.integrations.brains.reply import Busy, Message, Reply
 
 _TRIES = 3
+# The numbers of further tries in an outage start here, apart from those of the usual ones.
+_FIRST_OUTAGE_TRY = 100
 _SECONDS = 120
 _LONGEST_OUTPUT = 100_000
 _STEPS_ROOM = 12_000
@@ -42,13 +44,23 @@ class Judge:
         self._task, self._environment = task, environment
         self._name = environment.config.judge or environment.config.model or ""
         self._model = CappedModel(environment.models, self._name)
+        # False from when an output has waited in vain, until the judge answers again.
+        self._waits_out_outages = True
 
     def __call__(self, case: Case, rollout: Rollout, second_try: bool) -> Grade:
         messages = self._messages(case, rollout)
         if len(messages[-1]["content"]) > _LONGEST_OUTPUT:
             return Grade(None, f"The case and its output pass {_LONGEST_OUTPUT:,} characters.")
-        request, asked_to_wait = [self._name, messages], None
-        for number, attempt in enumerate(range(_TRIES * second_try, _TRIES * (second_try + 1))):
+        request, asked_to_wait, is_outage = [self._name, messages], None, False
+        for number in range(TRIES + OUTAGE_TRIES):
+            attempt = number + _TRIES * second_try
+            if number >= _TRIES:
+                attempt = number + _FIRST_OUTAGE_TRY * (1 + second_try)
+                # A server that asks for no real wait has had its tries.
+                is_patient = is_outage and (asked_to_wait is None or asked_to_wait >= 1)
+                is_recorded = self._task.has_call(CallKind.JUDGE, request, attempt)
+                if not (is_recorded or (is_patient and self._waits_out_outages)):
+                    break
             if not self._task.has_call(CallKind.JUDGE, request, attempt):
                 self._task.pause(retry_pause(number, asked_to_wait))
             recorded = self._task.call(
@@ -58,9 +70,10 @@ class Judge:
                 partial(self._pay, messages, attempt),
                 reserve_usd=self._model.most_usd(messages),
             )
+            is_outage, asked_to_wait = "retry_after" in recorded, recorded.get("retry_after")
             if recorded["score"] is not None:
                 break
-            asked_to_wait = recorded.get("retry_after")
+        self._waits_out_outages = not is_outage
         return Grade(recorded["score"], recorded["feedback"])
 
     def _messages(self, case: Case, rollout: Rollout) -> list[Message]:

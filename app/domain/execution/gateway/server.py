@@ -112,6 +112,8 @@ class Channel:
             name = "x-api-key" if "x-api-key" in headers else "authorization"
             headers = {each: value for each, value in headers.items() if each not in _KEY_HEADERS}
             headers[name] = served.sdk_key if name == "x-api-key" else f"Bearer {served.sdk_key}"
+            if served.is_azure:
+                headers["api-key"] = served.sdk_key
         else:
             raise ValueError("No model is served at this address.")
         path, body = urlsplit(url).path, parse_body(request.body)

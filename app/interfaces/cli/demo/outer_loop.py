@@ -6,7 +6,8 @@ from pathlib import Path
 from app.core.model_names import ModelName
 from app.core.processes import Processes
 from app.core.settings import settings
-from app.integrations.models import HostedAccess, Models
+from app.integrations.brains.access import HostedAccess
+from app.integrations.models import Models
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.demo.narration import heading, say, show_lesson, show_verdict
 from app.interfaces.cli.demo.tickets import Ticket, unseen_halves

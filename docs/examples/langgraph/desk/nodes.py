@@ -10,7 +10,7 @@ ROUTING = (
     "or sales. Reply with the name of the queue only."
 )
 
-model = ChatOpenAI(model="gpt-4.1-mini", temperature=0, max_completion_tokens=12)
+model = ChatOpenAI(model="gpt-5.4-mini", temperature=0, max_completion_tokens=12)
 
 
 class Ticket(TypedDict, total=False):

@@ -1,0 +1,76 @@
+"""Requests that a task makes to a model: the first check of it, and waiting out an outage."""
+
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
+
+from app.core.model_names import ModelName, Provider
+from app.domain.tasks.models import CallKind
+from app.domain.tasks.run import Paid, TaskRun
+from app.integrations.brains.allowance import allowance
+from app.integrations.brains.reply import PROBE, PROBE_TOKENS, Busy, Reply, Unreachable
+from app.integrations.models import Models
+from app.integrations.providers.backoff import LONGEST_WAIT_SECONDS
+
+# Rate limits are counted by the minute, so the pauses together outlast one.
+_PAUSES = (0.5, 2, 5, 10, 20, 30)
+# A server that was never reached more likely has a wrong URL than an outage.
+_PAUSES_WHEN_NEVER_REACHED = 3
+# Time for the client to report a silent server, which is an outage and no failed proposal.
+_GRACE_SECONDS = 2
+
+
+def check_models(task: TaskRun, models: Models, names: Iterable[str | None]) -> None:
+    """Make one tiny call to each hosted model, once in a task, and charge it.
+
+    Raises for a wrong URL, name or key. No call is made until every model has its settings.
+    """
+    parsed = [ModelName.parse(name) for name in dict.fromkeys(names) if name]
+    hosted = {each: models.endpoint(each) for each in parsed if each.provider is not Provider.LOCAL}
+    for model, endpoint in hosted.items():
+        worst_usd = allowance(endpoint, PROBE, PROBE_TOKENS, float("inf")).worst_usd
+        task.call(CallKind.PROBE, str(model), 1, partial(_probe, task, models, model), worst_usd)
+
+
+def ask_through_outages(
+    task: TaskRun, ask: Callable[[float], Reply], seconds: float, was_reached: bool
+) -> Reply:
+    """Call `ask` with the seconds left, and again for over a minute while it raises Busy."""
+    deadline = time.monotonic() + min(seconds, task.budget.seconds_left)
+    tries, waited = 0, 0.0
+    while True:
+        try:
+            return _while_held(task, partial(ask, max(deadline - time.monotonic(), 0.1)), deadline)
+        except Busy as busy:
+            usual = _PAUSES[min(tries, len(_PAUSES) - 1)]
+            pause = usual if busy.wait_seconds is None else busy.wait_seconds
+            was_reached = was_reached or not isinstance(busy, Unreachable)
+            if (
+                waited >= sum(_PAUSES if was_reached else _PAUSES[:_PAUSES_WHEN_NEVER_REACHED])
+                or pause > LONGEST_WAIT_SECONDS
+                or time.monotonic() + pause >= deadline
+            ):
+                raise
+        task.pause(pause)
+        # A server that keeps asking for no wait at all gets only the usual number of tries.
+        tries, waited = tries + 1, waited + (pause if pause >= 1 else usual)
+
+
+def _probe(task: TaskRun, models: Models, model: ModelName) -> Paid:
+    reply = _while_held(task, models.client(model).probe, float("inf"))
+    return Paid({}, reply.cost_usd, reply.tokens)
+
+
+def _while_held(task: TaskRun, ask: Callable[[], Reply], deadline: float) -> Reply:
+    """A request cannot be killed like a subprocess, so a stopped task just leaves it behind."""
+    task.lease.write()
+    pool = ThreadPoolExecutor(1)
+    reply = pool.submit(ask)
+    pool.shutdown(wait=False)
+    while not wait([reply], timeout=1).done:
+        task.lease.write()
+        task.budget.require_time()
+        if time.monotonic() > deadline + _GRACE_SECONDS:
+            return Reply(text="", cut_off=True)
+    return reply.result()

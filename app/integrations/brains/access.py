@@ -1,0 +1,139 @@
+"""The URLs and keys that a task has, and which of them a model gets.
+
+A URL and a key always stay together, so that no key goes to another's server.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from urllib.parse import quote, urlsplit
+
+from app.core.errors import InvalidInput
+from app.core.model_names import ModelName, Provider
+from app.core.settings import is_loopback
+from app.integrations.brains.endpoint import AWS_HOST, DEFAULT_URLS, Endpoint
+from app.integrations.brains.prices import Price, stated_prices
+
+_MAIN_SETTING = "RATCHET_MODEL"
+# These run on the user's own machines, and need no key.
+SELF_HOSTED = (Provider.OLLAMA, Provider.VLLM)
+# One gateway at RATCHET_MODEL_URL may serve both of these APIs.
+_GATEWAY_PROVIDERS = {Provider.OPENAI, Provider.ANTHROPIC}
+# These have no address that is the same for everyone.
+EXAMPLE_URLS = {
+    Provider.AZURE: "https://RESOURCE.openai.azure.com",
+    Provider.BEDROCK: "https://bedrock-runtime.us-east-1.amazonaws.com",
+}
+
+
+@dataclass(frozen=True)
+class ProviderAccess:
+    """A server's URL and its key. Without a URL it is the provider's own server."""
+
+    url: str | None
+    key: str | None = field(repr=False)
+
+
+@dataclass(frozen=True)
+class HostedAccess:
+    """The URL and key that were given with the brain, and those for other providers."""
+
+    url: str | None
+    key: str | None = field(repr=False)
+    # As RATCHET_MODEL_PRICES.
+    prices: str | None = None
+    # The model that was named with the key, which tells whose key it is.
+    named_with: str | None = None
+    providers: Mapping[Provider, ProviderAccess] = field(default_factory=dict)
+
+    @property
+    def keys(self) -> list[str]:
+        return list(filter(None, [self.key, *(each.key for each in self.providers.values())]))
+
+    def endpoint(self, model: ModelName) -> Endpoint:
+        """Raises InvalidInput, naming the setting that is missing or wrong."""
+        access, setting = self._access_for(model)
+        url = access.url or DEFAULT_URLS.get(model.provider)
+        if url is None:
+            raise InvalidInput(
+                f"{model} needs {setting}_URL, such as {EXAMPLE_URLS[model.provider]}."
+            )
+        if not _is_web_address(url):
+            raise InvalidInput(f"{setting}_URL must look like http://localhost:11434/v1.")
+        if not access.url and not access.key and model.provider not in SELF_HOSTED:
+            raise InvalidInput(
+                f"{model} needs {setting}_KEY, or {setting}_URL for a server of your own."
+            )
+        key = access.key and access.key.strip()
+        if key and not (key.isascii() and key.isprintable()):
+            raise InvalidInput(f"{setting}_KEY must be plain ASCII, without line breaks.")
+        url = _base_url(model, url)
+        return Endpoint(model.name, url, key, model.provider, self._price(model, url), setting)
+
+    def url_of(self, model: ModelName) -> str | None:
+        """Return the URL that was given for a model, or that of a self-hosted one."""
+        try:
+            url = self._access_for(model)[0].url
+        except InvalidInput:
+            return None
+        return url or (DEFAULT_URLS[model.provider] if model.provider in SELF_HOSTED else None)
+
+    def _access_for(self, model: ModelName) -> tuple[ProviderAccess, str]:
+        """Return a model's URL and key, with the start of their variables' names."""
+        main, provider = ProviderAccess(self.url, self.key), model.provider
+        own, own_setting = self.providers.get(provider), f"RATCHET_{provider.upper()}"
+        owner = ModelName.parse(self.named_with).provider if self.named_with else Provider.LOCAL
+        is_given = bool(self.url or self.key)
+        if owner is provider and (is_given or not own):
+            return main, _MAIN_SETTING
+        if own:
+            return own, own_setting
+        if owner is Provider.LOCAL:
+            # No hosted model was named with the key, so it is for the one that a task uses.
+            if self.url or provider not in SELF_HOSTED:
+                return main, _MAIN_SETTING
+        elif self.url and {owner, provider} == _GATEWAY_PROVIDERS:
+            return main, _MAIN_SETTING
+        elif self.key and provider not in SELF_HOSTED:
+            raise InvalidInput(
+                f"RATCHET_MODEL_KEY is for {self.named_with}, so Ratchet does not send it to "
+                f"{model}. Set {own_setting}_KEY for that model."
+            )
+        return ProviderAccess(None, None), own_setting
+
+    def _price(self, model: ModelName, url: str) -> Price | None:
+        prices = stated_prices(self.prices)
+        # Ollama passes the models that it calls "cloud" on to its own service.
+        is_free = (
+            model.provider in SELF_HOSTED
+            and is_loopback(urlsplit(url).hostname or "")
+            and not model.name.endswith("cloud")
+        )
+        return prices.get(str(model), prices.get(model.name, Price(0, 0) if is_free else None))
+
+
+def _base_url(model: ModelName, url: str) -> str:
+    """Complete a URL as a provider's console shows it to the base of its OpenAI-style API."""
+    parts = urlsplit(url)
+    path = parts.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/responses")
+    has_version = "api-version=" in parts.query
+    if model.provider is Provider.AZURE or has_version:
+        if path in ("", "/openai"):
+            deployment = f"/openai/deployments/{quote(model.name, safe='')}"
+            path = deployment if has_version else "/openai/v1"
+    elif model.provider is Provider.GEMINI:
+        path = f"{path.removesuffix('/openai').removesuffix('/v1beta').removesuffix('/v1')}"
+        path += "/v1beta/openai"
+    elif model.provider is Provider.BEDROCK:
+        path = "" if AWS_HOST.fullmatch(parts.hostname or "") else path.removesuffix("/v1")
+    elif not path and model.provider not in _GATEWAY_PROVIDERS:
+        path = urlsplit(DEFAULT_URLS[model.provider]).path
+    return parts._replace(path=path).geturl()
+
+
+def _is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        is_web = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+    return is_web and url.isprintable()

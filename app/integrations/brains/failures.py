@@ -1,0 +1,98 @@
+"""Names the cause of a failed request to a model, and the setting that mends it."""
+
+import re
+
+import httpx2
+from pydantic_ai import exceptions as ai
+
+from app.conversations.messages import ProviderError
+from app.core.errors import BillingRefused, RatchetError, Unavailable
+from app.core.text import mask, shorten
+from app.integrations.brains.endpoint import Endpoint
+from app.integrations.brains.reply import Busy, RequestRefused, Unreachable
+from app.integrations.retry_after import retry_after
+
+_PASSING_STATUSES = (408, 409, 424, 429)
+_NO_CREDIT = re.compile(r"(?i)insufficient[_ ](quota|balance|credits)|credit balance|billing_")
+# Gemini and xAI refuse a key with the status 400.
+_BAD_KEY = re.compile(
+    r"(?i)(invalid|incorrect|expired)[\w -]{0,12}(api[_ -]?key|security token)"
+    r"|(api[_ -]?key|security token)[\w ]{0,30}(not valid|invalid|expired)"
+)
+
+
+def no_reply(endpoint: Endpoint, failure: Exception) -> Unavailable:
+    """Return the error for a request that got no reply."""
+    model = _described(endpoint)
+    if isinstance(failure, httpx2.ReadTimeout | httpx2.WriteTimeout | httpx2.PoolTimeout):
+        return Unavailable(f"The model {model} did not answer in time. Check that it runs.")
+    if isinstance(failure, httpx2.LocalProtocolError):
+        return Unavailable(f"The key for {model} is not fit to send. Set {endpoint.setting}_KEY.")
+    is_absent = isinstance(failure, httpx2.ConnectError | httpx2.ConnectTimeout)
+    return (Unreachable if is_absent else Busy)(
+        f"Cannot reach the model {model}. Start it, or correct {endpoint.setting}_URL."
+    )
+
+
+def not_sent(endpoint: Endpoint, raised: Exception | None) -> Unavailable:
+    """Return the error for a request that the provider's SDK would not make."""
+    detail = _detail(endpoint, str(raised))
+    return RequestRefused(f"Ratchet cannot send this to {_described(endpoint)} ({detail}).")
+
+
+def not_a_model(endpoint: Endpoint) -> Unavailable:
+    """Return the error for a server whose reply is in no format of a model."""
+    return Unavailable(
+        f"The server of {_described(endpoint)} answered without any text in its API's format. "
+        f"Check that {endpoint.setting}_URL is that of its chat API."
+    )
+
+
+def refusal(
+    endpoint: Endpoint, response: httpx2.Response, error: ProviderError, raised: Exception | None
+) -> RatchetError:
+    """Return the error for a reply that reports one. `raised` is pydantic-ai's reading of it."""
+    # An error inside a successful reply that names no status arose behind a gateway.
+    status = (error.status or 502) if response.is_success else response.status_code
+    said, setting = f"{error.code} {error.message}", endpoint.setting
+    model = f"The model {_described(endpoint)}"
+    detail = f"{status}: {_detail(endpoint, error.message)}"
+    if status == 402 or isinstance(raised, ai.ModelQuotaExceededError) or _NO_CREDIT.search(said):
+        return BillingRefused(
+            f"{model} refused for lack of credit or quota ({detail}). Check the account's billing."
+        )
+    if status == 401 or (status < 500 and _BAD_KEY.search(said)):
+        return Unavailable(f"{model} refused the key. Set {setting}_KEY.")
+    if status == 403:
+        return Unavailable(f"{model} refused access ({detail}). Check {setting}_KEY.")
+    if response.is_redirect:
+        return Unavailable(
+            f"{model} redirects to another server, which does not get its key. Correct "
+            f"{setting}_URL."
+        )
+    if status in _PASSING_STATUSES or (status >= 500 and status != 501):
+        busy = Busy(f"{model} failed ({detail}). Try again later, or choose another model.")
+        busy.wait_seconds = _asked_wait(response.headers, raised)
+        return busy
+    if status in (404, 405):
+        return RequestRefused(
+            f"{model} was not found ({detail}). Check the model's name and {setting}_URL."
+        )
+    return RequestRefused(f"{model} refused the request ({detail}). Check the model's name.")
+
+
+def _described(endpoint: Endpoint) -> str:
+    return f"{endpoint.model} at {httpx2.URL(endpoint.url).copy_with(userinfo=b'', query=None)}"
+
+
+def _detail(endpoint: Endpoint, text: str) -> str:
+    return shorten(" ".join(mask(text, [endpoint.key or ""]).split()), 300)
+
+
+def _asked_wait(headers: httpx2.Headers, raised: Exception | None) -> float | None:
+    if (milliseconds := headers.get("retry-after-ms", "")).isdecimal():
+        return float(milliseconds) / 1000
+    if (seconds := retry_after(headers.get("retry-after"))) is not None:
+        return seconds
+    # Gemini names the wait in the body.
+    return raised.retry_after if isinstance(raised, ai.ModelAPIError) else None
