@@ -14,6 +14,7 @@ from tests.service.test_drafting import (
     project,
 )
 from tests.support.projects import COLOURS, RULES, commit_all, write_files
+from tests.support.scripted_model import Raw
 
 TOKEN = "shop-0123456789"
 ENV_FILE = f"SHOP_TOKEN={TOKEN}\nSHOP_MODEL=gpt-4o-mini\nLANGSMITH_TRACING=true\n"
@@ -125,3 +126,21 @@ def test_a_variable_of_a_prompt_that_runs_alone_is_asked_for_once(ratchet, folde
     system, user = model.requests[-1]["messages"]
     assert (system["content"], user["role"]) == ("System time: noon", "user")
     assert_measured(ratchet.go(folder, brain=model.as_brain, limits=SMALL))
+
+
+def test_a_refused_key_and_a_dropped_input_are_each_one_question(ratchet, folder, model):
+    agent = AGENT.format(parameters="text", twist='text = "undefined"', prompt=RULES)
+    agent = agent.replace("import scripted", "import openai")
+    agent = agent.replace('vars(scripted)["client"]', "openai.OpenAI()")
+    env_file = f"OPENAI_BASE_URL={model.url}\nOPENAI_API_KEY=a-key-of-the-shop\n"
+    model.script = lambda _: Raw([b'{"error": {"message": "Incorrect API key provided"}}'], 401)
+    project(folder, files={"bot.py": agent, ".env": env_file, ".gitignore": ".env"})
+
+    task = ratchet.go(folder, accept_plan=True, limits=SMALL)
+    assert "Incorrect API key provided" in task["question"]["text"]
+    assert "What does it need?" in task["question"]["text"]
+
+    model.replies("red")
+    task = answer(ratchet, task, "retry")
+    assert "input does not reach the model" in task["question"]["text"]
+    assert 'last message was "undefined"' in task["question"]["text"]

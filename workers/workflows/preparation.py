@@ -30,6 +30,7 @@ from app.domain.evaluation.evaluators import (
 )
 from app.domain.evaluation.models import Case, Dataset, Evaluator, Split
 from app.domain.evaluation.new_cases import regroup
+from app.domain.evaluation.preflight import PREFLIGHT_CALLS
 from app.domain.evaluation.scorers.catalogue import pin_scorer, scorer_needs_labels
 from app.domain.issues.known_secrets import known_secrets
 from app.domain.memory import agent_memory
@@ -134,6 +135,7 @@ class _Preparation:
             dataset = self._dataset = Dataset.get(session, cases.dataset_id)
             train = cases_of(session, dataset.id, Split.TRAIN, _MOST_TRAINING_CASES)
         afford(dataset)
+        draft.planned_runs = _most_runs(task, dataset)
         expected = [case.expected for case in train] if dataset.is_labelled else []
         config = with_scorer(draft, replace(config, cases=cases.file or config.cases), expected)
         task.report("Checking the models")
@@ -208,6 +210,17 @@ class _Preparation:
         if cases.origin:
             draft.parts[Part.CASES] = cases.origin
         return cases
+
+
+def _most_runs(task: TaskRun, dataset: Dataset) -> int:
+    """A search may use its whole limit. `ratchet eval` scores its cases once on each side."""
+    limit = task.budget.limits.max_calls
+    if limit and "goal" in task.input:
+        return limit
+    splits = [Split.VALIDATION, *([Split.TRAIN] if task.input.get("with_train") else [])]
+    cases: int = sum(dataset.split_counts[split] for split in splits)
+    runs = PREFLIGHT_CALLS + cases * (2 if task.input.get("against") else 1)
+    return min(runs, limit or runs)
 
 
 def _start(task: TaskRun, session: Session, project: Project, agent_id: UUID) -> Json:

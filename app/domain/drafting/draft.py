@@ -61,7 +61,8 @@ class Draft:
     round: int = 0
     # What a person accepted of the plan.
     consent: Json | None = None
-    # For the plan's estimate: the size of the prompts, and RATCHET_MODEL_PRICES.
+    # For the plan's estimate: the most runs, the size of the prompts, and RATCHET_MODEL_PRICES.
+    planned_runs: int = 0
     prompt_characters: int = 0
     stated_prices: str | None = None
 

@@ -94,7 +94,7 @@ def _tools(tools: dict[str, bool]) -> str:
 
 def _estimate(facts: PlanFacts) -> str:
     draft = facts.draft
-    runs = draft.task.budget.limits.max_calls or 1
+    runs = draft.planned_runs
     requests = runs * (_REQUESTS_WITH_TOOLS if facts.tools else 1)
     minutes = ceil(requests * _SECONDS_A_REQUEST / 60)
     time = f"up to {counted(runs, 'run')}, roughly {counted(minutes, 'minute')} one at a time"

@@ -7,6 +7,7 @@ may take in too much, which is the safe side for deciding what a run could do.
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 from tree_sitter import Node
 
@@ -67,6 +68,7 @@ class ReachedCode:
         while pending and len(self._roots) < _MOST_FILES:
             if (file := pending.pop(0)) not in self._roots and language_of(file):
                 pending += self._add_file(file)
+        self.module_names = {PurePosixPath(file).stem for file in self._roots}
         own = self._roots[path].named_children if path in self._roots else []
         start = [each for each in self._statements[anchor.split(".")[0]] if each in own]
         self.statements = self._reached_from(start or own)

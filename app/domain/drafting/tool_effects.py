@@ -144,8 +144,26 @@ def _is_harmless(code: ReachedCode, call: Node, scope: list[Node]) -> bool:
     if is_method and name in _MUTATING_METHODS:
         return _is_made_here(owner, scope)
     # The project's own functions are judged in their turn.
-    if _functions(code, name) or any(each.type in CLASSES for each in code.definitions(name)):
+    if _is_the_projects(code, call, name, owner if is_method else None):
         return True
     if is_method:
         return name in _PURE_METHODS or owner in _PURE_MODULES
     return name in _PURE_FUNCTIONS or name.endswith(("Error", "Exception"))
+
+
+def _is_the_projects(code: ReachedCode, call: Node, name: str, owner: str | None) -> bool:
+    """A wrapper often has the name of what it calls, as in `def lookup(): crm.lookup()`."""
+    own = [
+        *_functions(code, name),
+        *(each for each in code.definitions(name) if each.type in CLASSES),
+    ]
+    if owner is None or owner in code.module_names:
+        return bool(own)
+    return any(
+        call not in descendants(each) and any(above.type in CLASSES for above in _ancestors(each))
+        for each in own
+    )
+
+
+def _ancestors(node: Node) -> list[Node]:
+    return [node.parent, *_ancestors(node.parent)] if node.parent else []

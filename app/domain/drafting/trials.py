@@ -15,6 +15,7 @@ from app.domain.evaluation.preflight import (
     noise_note,
     require_working_agent,
     why_changes_do_not_run,
+    why_input_does_not_arrive,
 )
 from app.domain.evaluation.scorer_checks import require_sound_scorer
 from app.domain.execution.installation import InstallationFailed
@@ -60,6 +61,10 @@ def run_trial(draft: Draft, bench: Bench, train: Sequence[Case], may_fail: bool)
     if may_fail and (failure := _failure_to_start(draft, bench, train)):
         return failure
     require_working_agent(bench, train)
+    if reason := why_input_does_not_arrive(bench, train):
+        if may_fail:
+            return Trial(Outcome.FAILED, reason)
+        raise InvalidInput(f"{reason}\nMake sure that its runner hands the input to the agent.")
     try:
         require_sound_scorer(bench, train)
     except InvalidInput as error:

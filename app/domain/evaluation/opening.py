@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.database import Json, transaction
+from app.core.errors import InvalidInput
 from app.domain.agents.models import Agent
 from app.domain.evaluation.bench import Bench
 from app.domain.evaluation.case_copies import copies_on_disk
@@ -33,6 +34,7 @@ from app.domain.prompts.registry import active_prompt
 from app.domain.prompts.slugs import member_of
 from app.domain.regressions.checks import checks_of
 from app.domain.tasks.run import TaskRun
+from app.integrations.manifests.repository import joined
 from app.integrations.models import Models
 from app.integrations.sandbox.choice import chosen_sandbox
 from app.scanner.config import AgentConfig
@@ -74,6 +76,9 @@ def open_environment(
         granted = granted_variables(session, source.project_id, with_companions(config.env))
         dataset = dataset or _latest_dataset(session, agent_id)
     dependencies = dependencies_of(task, source, agent_id, config)
+    for name in config.copy:
+        if joined(dependencies.layout.project, name).startswith("../"):
+            raise InvalidInput(f"Cannot copy {name}, which lies outside the project's repository.")
     sealed = sealed_files(source, config.cases, dataset)
     path = dependencies.path
     case_copies = copies_on_disk(source, sealed, path) if chosen_sandbox().name else []

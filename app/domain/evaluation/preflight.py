@@ -6,6 +6,7 @@ from app.core.errors import InvalidInput, RatchetError, Unavailable
 from app.core.text import shorten
 from app.domain.evaluation.bench import Bench
 from app.domain.evaluation.breakage import BROKEN_PROMPT, Broken, broken_variants
+from app.domain.evaluation.input_check import why_input_is_lost
 from app.domain.evaluation.models import Case
 from app.domain.evaluation.sensitivity import behaves_differently, differ
 from app.domain.execution.rollouts import BROKEN_MARK, Ending, Rollout
@@ -37,6 +38,13 @@ def require_working_agent(bench: Bench, train: Sequence[Case]) -> None:
             f"Before any change, the check {failure}\nMake it pass without the case file, or take "
             f"it out of `checks` in {CONFIG_FILE}."
         )
+
+
+def why_input_does_not_arrive(bench: Bench, train: Sequence[Case]) -> str | None:
+    if bench.environment.config.is_prompt_only:
+        return None
+    revision, inputs = bench.source.base.revision, [case.input for case in train[:_SAMPLE]]
+    return why_input_is_lost(inputs, lambda at, repeat: bench.sample(revision, train[at], repeat))
 
 
 def why_changes_do_not_run(

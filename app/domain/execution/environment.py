@@ -15,14 +15,18 @@ from app.core.model_names import ModelName, Provider
 from app.core.processes import Processes
 from app.core.settings import settings
 from app.core.text import digest, mask
-from app.core.variables import is_ratchets_own
 from app.domain.execution.confinement import confinement
 from app.domain.execution.copies import Copies, write_files
 from app.domain.execution.dependencies import Dependencies, Installed
 from app.domain.execution.gateway.server import Channel, Gateway
 from app.domain.execution.installation import Installation, InstallationFailed, installer_variables
 from app.domain.execution.run_service import Identity, serve
-from app.domain.execution.variables import passed_variables, proxy_passwords, with_loopback_exempt
+from app.domain.execution.variables import (
+    is_barred_from_files,
+    passed_variables,
+    proxy_passwords,
+    with_loopback_exempt,
+)
 from app.domain.projects.env_files import names_in, secret_values, values_in, with_values
 from app.domain.projects.sources import Source
 from app.domain.tasks.lease import LeaseLost
@@ -244,10 +248,10 @@ class Environment:
     def _write_env_files(self, worktree: Path) -> None:
         """An application may load them over its environment, so they must agree with Ratchet."""
         for name, text in self.copies.env_files.items():
-            own = dict.fromkeys(filter(is_ratchets_own, names_in(text)))
+            barred = dict.fromkeys(filter(is_barred_from_files, names_in(text)))
             served = dict.fromkeys(model_variables(self.endpoint) if self.endpoint else ())
             path = joined(self.dependencies.layout.project, name)
-            rewritten = with_values(text, {**own, **served, **TRACING_OFF})
+            rewritten = with_values(text, {**barred, **served, **TRACING_OFF})
             write_files(self.source.top_of(worktree), {path: rewritten})
 
     @cached_property

@@ -13,6 +13,8 @@ _ALWAYS_PASSED = (
 )  # fmt: skip
 # These decide which code runs, and that must be the worktree's.
 _NEVER_FROM_A_FILE = ("PATH", "PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV", "NODE_PATH", "HOME")
+# Each starts tracing by being set, whatever the switches say.
+_STARTS_TRACING = ("LOGFIRE_TOKEN", "AGENTOPS_API_KEY", "LANGCHAIN_TRACING")
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -49,5 +51,8 @@ def with_env_files(granted: Mapping[str, str], files: Mapping[str, str]) -> dict
     loaded: dict[str, str] = {}
     for path in sorted((each for each in files if each.rpartition("/")[2] in ENV_FILES), key=rank):
         loaded |= values_in(files[path], {**passed_variables(), **loaded, **granted})
-    allowed = (name for name in loaded if name not in _NEVER_FROM_A_FILE)
-    return {name: loaded[name] for name in allowed if not is_ratchets_own(name)} | dict(granted)
+    return {name: loaded[name] for name in loaded if not is_barred_from_files(name)} | dict(granted)
+
+
+def is_barred_from_files(name: str) -> bool:
+    return name in (*_NEVER_FROM_A_FILE, *_STARTS_TRACING) or is_ratchets_own(name)

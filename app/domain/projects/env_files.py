@@ -19,7 +19,7 @@ from app.scanner.needs import EXAMPLE_ENV_FILES
 ENV_FILES = (".env.local", ".env")
 
 _SECRET_NAME = re.compile(
-    r"KEY|TOKEN(?!S|IZER)|SECRET|PASS|PWD|CREDENTIAL|AUTH(?!OR(_|$))|DSN|SALT|COOKIE|WEBHOOK",
+    r"KEY|TOKEN(?!S|IZER)|SECRET|PASS|PWD|CREDENTIAL|MNEMONIC|PHRASE|SEED|AUTH(?!OR(_|$))|DSN|SALT|COOKIE|WEBHOOK",
     re.IGNORECASE,
 )
 _SETTING_NAME = re.compile(
@@ -28,7 +28,7 @@ _SETTING_NAME = re.compile(
     re.IGNORECASE,
 )
 _PLAIN_VALUE = re.compile(
-    r"[A-Z]?[a-z]{1,15}|[A-Z]{1,10}|-?\d{1,7}(\.\d+)?"
+    r"[A-Z]?[a-z]{1,15}|[A-Z]{1,10}|[^\W\d_]{1,20}(,? [^\W\d_]{1,20})+[.!]?|-?\d{1,7}(\.\d+)?"
     r"|([\w-]+[/:])?(gpt|claude|gemini|llama|mistral|qwen|deepseek|text-embedding)[\w.:-]{0,30}"
 )
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")

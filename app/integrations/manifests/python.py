@@ -73,6 +73,7 @@ def _read(repository: Repository, folder: str) -> PythonManifest | None:
     for reader in (_uv_lock, _poetry_lock, _requirements_files, _pipfile, _pyproject, _setup):
         if name := reader(repository, manifest):
             manifest.file = joined(folder, name)
+            manifest.requirements = list(dict.fromkeys(manifest.requirements))
             return manifest
     return None
 
