@@ -24,7 +24,7 @@ class LimitsSchema(Schema):
     max_cost_usd = fields.Float(
         load_default=None,
         validate=validate.Range(0, min_inclusive=False),
-        metadata=about("Counts the known cost of the agent, the brain and a judge."),
+        metadata=about("For the agent, the brain and a judge together. Null means $10."),
     )
 
 

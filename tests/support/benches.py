@@ -10,6 +10,7 @@ from app.core.broker import Queue
 from app.core.database import transaction
 from app.domain.agents.bindings import add_agent
 from app.domain.evaluation.datasets import cases_of, import_dataset
+from app.domain.evaluation.labels import all_cases
 from app.domain.evaluation.models import Evaluator, Split
 from app.domain.evaluation.opening import open_bench
 from app.domain.evaluation.scorers.catalogue import pin_scorer
@@ -19,7 +20,8 @@ from app.domain.projects.sources import Source, take_base
 from app.domain.tasks import lifecycle
 from app.domain.tasks.budget import Limits
 from app.domain.tasks.lease import claim
-from app.domain.tasks.models import Task
+from app.domain.tasks.models import Step, Task
+from app.domain.tasks.questions import answer_step
 from app.domain.tasks.run import TaskRun
 from app.domain.tasks.workflows import Workflow
 from app.integrations.brains.access import HostedAccess
@@ -38,9 +40,9 @@ NUMBERS = [{"input": f"number {index}", "expected": str(index)} for index in ran
 class Rig:
     """A project, its agent `bot` and a task. `table` is that agent's part of ratchet.toml."""
 
-    def __init__(self, folder, table, files, *, rows=NUMBERS, model=None, **limits):
+    def __init__(self, folder, table, files, *, rows=NUMBERS, model=None, path=None, **limits):
         write_files(folder, files)
-        self._access = HostedAccess(model and model.url, model and model.key, PRICES)
+        self._model, self.prices = model, PRICES
         self._config = parse_config(f"[agents.bot]\n{table}".encode())["bot"]
         content = "".join(json.dumps(row) + "\n" for row in rows).encode()
         with transaction() as session:
@@ -49,7 +51,10 @@ class Rig:
             self._dataset = import_dataset(session, self._project.id, "cases.jsonl", content)
             self.cases = cases_of(session, self._dataset.id, Split.TRAIN)
             workflow = Workflow("test", Queue.SHORT, version=1)
-            self._task_id = lifecycle.submit(session, workflow, _INPUT, Limits(**limits), False).id
+            task_input = {"shell_path": path} if path else _INPUT
+            self._task_id = lifecycle.submit(
+                session, workflow, task_input, Limits(**limits), False
+            ).id
 
     @contextmanager
     def bench(self):
@@ -66,7 +71,9 @@ class Rig:
             config=asdict(pin_scorer(self._config, source, self._dataset.is_labelled, None)),
             memory_digest=digest,
         )
-        models = Models(task.processes, self._access, source.folder)
+        model = self._model
+        access = HostedAccess(model and model.url, model and model.key, self.prices)
+        models = Models(task.processes, access, source.folder)
         try:
             with open_bench(task, source, evaluator, models) as bench:
                 yield bench
@@ -76,6 +83,16 @@ class Rig:
     def run(self, count=1, second_try=False):
         with self.bench() as bench:
             return list(bench.results(self.base, self.cases[:count], "Test", second_try))
+
+    def case(self, case_input):
+        with transaction() as session:
+            return next(it for it in all_cases(session, self._dataset) if it.input == case_input)
+
+    def answer(self, question, text):
+        """Record a person's answer, which the next bench finds."""
+        with transaction() as session:
+            name = answer_step(question.key)
+            session.add(Step(task_id=self._task_id, name=name, result={"answer": text}))
 
     @property
     def spent(self):

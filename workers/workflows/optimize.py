@@ -17,6 +17,7 @@ from app.domain.improvements.lessons import write_lessons
 from app.domain.improvements.models import Improvement
 from app.domain.improvements.verification import verify
 from app.domain.search.attempt_store import attempts_of
+from app.domain.search.forecast import Forecast, described, forecast, unpriced_note
 from app.domain.search.goals import GOALS
 from app.domain.search.models import Attempt
 from app.domain.search.objective import Objective
@@ -50,8 +51,9 @@ def run(task: TaskRun) -> Json:
             "dataset_id": stop.dataset_id,
             "notes": stop.notes,
         }
-    if task.budget.limits.max_cost_usd and task.budget.calls and task.budget.cost_usd is None:
-        go.notes.append("The agent reported no cost_usd, so the limit on cost held nothing back.")
+    # An agent that calls no model, under the default limit, needs no such note.
+    is_due = task.budget.tokens is not None or not task.budget.cost_limit_is_default
+    go.notes += filter(None, [is_due and unpriced_note(task)])
     return {
         **outcome,
         "reason": go.bench.environment.qualified(outcome["reason"]),
@@ -68,9 +70,12 @@ def run(task: TaskRun) -> Json:
 def _improve(task: TaskRun, go: Prepared) -> Json:
     objective = objective_of(task, go)
     sizes = (*_sizes(go.dataset), go.bench.calls_per_case, go.calls_spent)
-    if not (plan := make_plan(task.budget.limits.max_calls or 0, *sizes)):
-        return {**_NOT_VERIFIED, "reason": _unaffordable(task, least_calls(*sizes))}
-    go.notes += _caveats(task, go, plan, objective)
+    expected = forecast(task, go.bench.source.base.revision, go.calls_spent)
+    if not (plan := make_plan(expected.max_calls, *sizes)):
+        return {**_NOT_VERIFIED, "reason": _unaffordable(task, least_calls(*sizes), expected)}
+    calls = plan.search_calls + plan.verification_calls(plan.finalists)
+    task.announce("forecast", described(task, expected, calls))
+    go.notes += _caveats(go, plan, objective, expected)
     try:
         found = find_finalists(task, go, objective, plan)
     except BudgetSpent as limit:
@@ -92,18 +97,24 @@ def _sizes(dataset: Dataset) -> tuple[int, int]:
     return dataset.split_counts[Split.VALIDATION], dataset.split_counts[Split.HOLDOUT]
 
 
-def _unaffordable(task: TaskRun, least: int) -> str:
+def _unaffordable(task: TaskRun, least: int, expected: Forecast | None = None) -> str:
+    if expected and expected.is_limited_by_cost:
+        return (
+            f"No search was affordable within {expected.limit}, so none was made. The baseline, "
+            f"one candidate and its verification take {least} runs, for about "
+            f"${expected.usd_for(least):,.2f}. Raise max_cost_usd."
+        )
     return (
         f"No search was affordable within the limit of {task.budget.limits.max_calls} calls, so "
         f"none was made. The baseline, one candidate and its verification take {least}."
     )
 
 
-def _caveats(task: TaskRun, go: Prepared, plan: Plan, objective: Objective) -> list[str]:
+def _caveats(go: Prepared, plan: Plan, objective: Objective, expected: Forecast) -> list[str]:
     notes, holdout = [], go.dataset.split_counts[Split.HOLDOUT]
     if plan.holdout_cases < holdout:
         notes.append(
-            f"The limit of {task.budget.limits.max_calls:,} calls pays for {plan.holdout_cases} of "
+            f"{expected.limit.capitalize()} pays for {plan.holdout_cases} of "
             f"the {holdout:,} holdout cases. Raise it to use them all."
         )
     if objective.guards_quality and plan.holdout_cases < (least := fewest_units(objective.margin)):

@@ -80,7 +80,7 @@ def from_traces(agent: str | None, project: str | None, as_json: bool, **body: A
 @click.option("--count", type=int, metavar="N", default=150, show_default=True)
 @click.option("--label", metavar="DATASET", help="Label these cases, and write none.")
 @click.option("--details", metavar="TEXT", help="Advice for the brain.")
-@click.option("--max-cost-usd", type=float, metavar="USD")
+@click.option("--max-cost-usd", type=float, metavar="USD", help="The most spend. By default $10.")
 @project_option
 @json_option
 def from_brain(

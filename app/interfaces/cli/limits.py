@@ -19,5 +19,7 @@ def limit_options(calls_help: str, calls: int | None = None) -> Decorator:
             help=calls_help,
         ),
         click.option("--max-seconds", type=_POSITIVE, metavar="N", help="The most active time."),
-        click.option("--max-cost-usd", type=_POSITIVE, metavar="USD", help="The most spend."),
+        click.option(
+            "--max-cost-usd", type=_POSITIVE, metavar="USD", help="The most spend. By default $10."
+        ),
     )

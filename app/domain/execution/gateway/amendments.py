@@ -13,7 +13,7 @@ _REASONING_MODEL = re.compile(r"(openai/)?(o\d|gpt-([5-9]|\d\d))")
 _END_OF_EVENT = re.compile(rb"(?<=\n\n)|(?<=\r\n\r\n)")
 
 
-def with_reply_limit(api: Api, body: dict[str, Any], url: str, tokens: int) -> dict[str, Any]:
+def with_reply_limit(api: Api, body: dict[str, Any], tokens: int, is_new: bool) -> dict[str, Any]:
     """Return the body with a limit on the reply, under the name that its provider reads."""
     if api is Api.GEMINI:
         key = "generation_config" if "generation_config" in body else "generationConfig"
@@ -29,10 +29,15 @@ def with_reply_limit(api: Api, body: dict[str, Any], url: str, tokens: int) -> d
         return {**body, "max_output_tokens": tokens}
     if given := [name for name in ("max_tokens", "max_completion_tokens") if body.get(name)]:
         return {**body, **dict.fromkeys(given, tokens)}
-    # OpenAI's newer models refuse max_tokens, and many other servers ignore its successor.
-    is_openais = _OPENAI_ITSELF.match(url) or _REASONING_MODEL.match(str(body.get("model")))
-    is_new = api is Api.OPENAI_CHAT and "messages" in body and is_openais
-    return {**body, "max_completion_tokens" if is_new else "max_tokens": tokens}
+    return {
+        **body,
+        "max_completion_tokens" if is_new and "messages" in body else "max_tokens": tokens,
+    }
+
+
+def takes_new_limit(body: dict[str, Any], url: str) -> bool:
+    """Return whether to write max_completion_tokens, which many servers but OpenAI's ignore."""
+    return bool(_OPENAI_ITSELF.match(url) or _REASONING_MODEL.match(str(body.get("model"))))
 
 
 def lacks_usage(api: Api, body: dict[str, Any]) -> bool:

@@ -42,7 +42,7 @@ class ModelCosts:
         self.longest_reply = self.longest_exchange = 0
         # Lowered when the provider refuses a higher limit on the reply.
         self.most_tokens = _LONGEST_REPLY
-        self.refuses_usage_option = False
+        self.refuses_usage_option = self.refuses_max_tokens = False
         self._rates: dict[tuple[int, str, bool], tuple[float, float]] = {}
 
     def learn(self, usage: Usage, cost_usd: float | None) -> None:

@@ -1,15 +1,15 @@
 """One request on its way through the gateway: reserved, sent on, passed back, and charged."""
 
+import re
 import time
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 import httpx
 
-from app.conversations.decoding import Api, decode_error, decode_reply, decode_request
+from app.conversations.decoding import decode_error, decode_reply, decode_request
 from app.conversations.failures import FailureKind, kind_of
 from app.conversations.messages import ModelReply, ModelRequest, ProviderError
 from app.core.errors import BillingRefused, RatchetError
@@ -19,17 +19,17 @@ from app.domain.execution.gateway.estimates import Estimate, Grant, ModelCosts
 from app.domain.execution.gateway.providers import Providers
 from app.domain.execution.gateway.recording import Recording, RequestFailure
 from app.domain.execution.gateway.routing import is_free
+from app.domain.execution.gateway.sending import Amendment, Outgoing, send
 from app.domain.execution.gateway.upstream import Upstream, reply_headers
 from app.domain.execution.steps import ModelStep
 from app.domain.tasks.budget import BudgetSpent, Funds, Reservation
 from app.domain.tasks.lease import LeaseLost
 from app.domain.tasks.pricing import allow_unpriced_request
 from app.domain.tasks.questions import NeedsInput
-from app.integrations.brains.endpoint import Endpoint
 from app.integrations.retry_after import retry_after
 from app.integrations.runners.loopback import Response, json_response
 
-_REFUSED_AS_INVALID = (400, 422)
+_STREAM_PATH = re.compile(r":stream\w+$|-stream$")
 _STREAM_TYPES = ("event-stream", "ndjson", "eventstream")
 # What is kept of a stream to decode it. Its usage is in its first and last events.
 _LONGEST_STREAM = 32 * 2**20
@@ -38,25 +38,9 @@ _HINTS = {
 }
 
 
-@dataclass(frozen=True)
-class Outgoing:
-    """A request as it will go to its provider."""
-
-    method: str
-    url: str
-    query: str
-    headers: Mapping[str, str]
-    raw: bytes
-    # Empty where the body is no JSON object.
-    body: dict[str, Any]
-    # None where the gateway does not understand the request.
-    api: Api | None
-    served: Endpoint | None
-    # False for a request to another service, which only looked like a model's.
-    is_to_model: bool
-
-
 class Exchange:
+    """One request of a program, from its arrival to the end of its reply."""
+
     def __init__(
         self, outgoing: Outgoing, upstream: Upstream, providers: Providers, recording: Recording
     ) -> None:
@@ -69,15 +53,12 @@ class Exchange:
         if outgoing.api:
             self._request = decode_request(outgoing.api, outgoing.body, parts.path)
         self._is_free = outgoing.method != "POST" or is_free(parts.path)
-        # A signature covers the body, so a signed request cannot be amended.
-        self._may_amend = not outgoing.headers.get("authorization", "").startswith("AWS4")
         self._costs: ModelCosts | None = None
         self._estimate: Estimate | None = None
         self._grant = Grant(0)
         self._reservation: Reservation | None = None
-        self._has_asked_for_usage = False
+        self._amendment = Amendment()
         self._number, self._started = 0, time.monotonic()
-        self._open = ExitStack()
 
     def reply(self) -> Response:
         """Return the provider's reply, or a refusal if the task cannot pay for the request."""
@@ -89,12 +70,7 @@ class Exchange:
                 in_flight.callback(self._release)
             try:
                 reply = in_flight.enter_context(closing(self._send()))
-                is_stream = (
-                    self._out.api is None
-                    or "tream" in self._path.rpartition("/")[2]
-                    or any(kind in reply.headers.get("content-type", "") for kind in _STREAM_TYPES)
-                )
-                if not (reply.is_success and is_stream):
+                if not (reply.is_success and self._is_stream(reply)):
                     self._settle(reply, reply.read())
                     return Response(reply.status_code, reply.content, reply_headers(reply))
             except (httpx.HTTPError, httpx.InvalidURL, ValueError, ImportError) as error:
@@ -128,7 +104,7 @@ class Exchange:
         return True
 
     def _choose_grant(self, funds: Funds) -> float | None:
-        grant = self._estimate.grant(funds, self._may_amend) if self._estimate else Grant(0)
+        grant = self._estimate.grant(funds, self._out.may_amend) if self._estimate else Grant(0)
         self._grant = grant or self._grant
         return grant.usd if grant else None
 
@@ -137,38 +113,17 @@ class Exchange:
         self._pay(None, None, self._grant.usd)
 
     def _send(self) -> httpx.Response:
-        """Send the request. An amendment that the provider refuses is dropped."""
-        out, costs, limit = self._out, self._costs, self._grant.max_tokens
-        may_ask = out.api and costs and not costs.refuses_usage_option and self._may_amend
-        asks = (
-            [True, False]
-            if may_ask and out.api and amendments.lacks_usage(out.api, out.body)
-            else [False]
-        )
-        # A limit is refused when it is above the model's own, which then bounds the cost.
-        limits = [limit, None] if limit and not self._request.max_tokens else [limit]
-        *refusable, last = [(tokens, ask) for tokens in limits for ask in asks]
-        for tokens, ask in [*refusable, last]:
-            reply = self._send_amended(tokens, ask)
-            if reply.status_code not in _REFUSED_AS_INVALID or (tokens, ask) == last:
-                break
-            reply.close()
-        if costs and reply.is_success:
-            costs.refuses_usage_option |= ask != asks[0]
-            if limit and not tokens:
-                costs.most_tokens = min(costs.most_tokens, limit)
-        self._grant, self._has_asked_for_usage = replace(self._grant, max_tokens=tokens), ask
+        limit, has_own = self._grant.max_tokens, bool(self._request.max_tokens)
+        reply, self._amendment = send(self._upstream, self._out, self._costs, limit, has_own)
         return reply
 
-    def _send_amended(self, max_tokens: int | None, asks_for_usage: bool) -> httpx.Response:
-        out, body = self._out, self._out.body
-        if max_tokens and out.api:
-            body = amendments.with_reply_limit(out.api, body, out.url, max_tokens)
-        if asks_for_usage:
-            body = amendments.with_usage(body)
-        raw = out.raw if body is out.body else amendments.encoded(body)
-        url = f"{out.url}?{out.query}" if out.query else out.url
-        return self._upstream.send(out.method, url, out.headers, raw)
+    def _is_stream(self, reply: httpx.Response) -> bool:
+        """A reply that the gateway will not decode is also passed on as it comes."""
+        kind = reply.headers.get("content-type", "")
+        is_asked = self._out.body.get("stream") is True or _STREAM_PATH.search(self._path)
+        return (
+            self._out.api is None or bool(is_asked) or any(each in kind for each in _STREAM_TYPES)
+        )
 
     def _relayed(self, reply: httpx.Response, in_flight: ExitStack) -> Generator[bytes]:
         kept = bytearray()
@@ -181,7 +136,7 @@ class Exchange:
                 yield piece
 
         pieces = arriving()
-        shown = amendments.without_usage_event(pieces) if self._has_asked_for_usage else pieces
+        shown = amendments.without_usage_event(pieces) if self._amendment.asks_for_usage else pieces
         with in_flight:
             try:
                 with suppress(GeneratorExit):
@@ -243,7 +198,7 @@ class Exchange:
 
     def _failure_by_limit(self, reply: ModelReply) -> RequestFailure | None:
         """A reply that the gateway's own limit cut off is not the agent's."""
-        limit = self._grant.max_tokens
+        limit = self._amendment.max_tokens
         if not (limit and reply.is_cut_off) or (
             reply.usage and reply.usage.output_tokens < limit / 2
         ):

@@ -16,6 +16,8 @@ from app.integrations.models import Models
 
 
 class Providers:
+    """The prices of the models that a task has called, and the servers that have answered."""
+
     def __init__(self, task: TaskRun, models: Models) -> None:
         self.task, self._models = task, models
         self._costs: dict[tuple[str, str], ModelCosts] = {}

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from app.conversations.decoding import PATHS
+from app.conversations.decoding import PATHS, api_of
 from app.integrations.brains.endpoint import Endpoint
 from app.integrations.runners.pipes import Command
 
@@ -68,6 +68,12 @@ def model_urls(variables: Mapping[str, str]) -> str:
         if _BASE_URL_NAME.search(name) and url.startswith(("http://", "https://"))
     ]
     return "|".join([_PROVIDER_HOSTS, _OTHER_MODEL_PATHS, *bases])
+
+
+def looks_like_a_model_request(path: str, body: Mapping[str, object]) -> bool:
+    """Other services have such paths as /messages too, but name no model."""
+    names_a_model = "model" in body or bool(re.search("/(models?|deployments)/", path))
+    return path.endswith("/moderations") or (names_a_model and api_of(path) is not None)
 
 
 def is_free(path: str) -> bool:

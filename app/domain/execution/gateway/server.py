@@ -3,16 +3,17 @@
 import re
 import secrets
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from urllib.parse import parse_qsl, urlsplit
 
 from app.conversations.decoding import api_of, parse_body
 from app.domain.execution.gateway import routing
-from app.domain.execution.gateway.exchange import Exchange, Outgoing
+from app.domain.execution.gateway.exchange import Exchange
 from app.domain.execution.gateway.providers import Providers
 from app.domain.execution.gateway.recording import Recording
+from app.domain.execution.gateway.sending import Outgoing
 from app.domain.execution.gateway.upstream import Upstream
 from app.domain.tasks.run import TaskRun
 from app.integrations.brains.endpoint import Endpoint
@@ -99,48 +100,37 @@ class Channel:
         return Exchange(outgoing, self._upstream, providers, self._recording).reply()
 
     def _outgoing(self, request: Request) -> Outgoing:
-        headers, served = dict(request.headers), self._served
         address, _, query = request.target.partition("?")
+        headers = request.headers
         keys = {headers[name].split(" ")[-1] for name in _KEY_HEADERS if name in headers}
         redirected = _REDIRECTED.fullmatch(address)
-        if redirected and not (served and self._key in keys):
-            url, served = f"{redirected[1]}://{redirected[2]}", None
+        # A program with a URL of its own may still send the served model's stand-in key.
+        served = self._served if not redirected or self._key in keys else None
+        if redirected and not served:
+            url = f"{redirected[1]}://{redirected[2]}"
         elif served and ".." not in address:
             path = urlsplit(f"//{redirected[2]}").path if redirected else address
             url, _, own_query = routing.served_url(served, path).partition("?")
-            query, keys = "&".join(filter(None, [own_query, query])), set()
-            name = "x-api-key" if "x-api-key" in headers else "authorization"
-            headers = {each: value for each, value in headers.items() if each not in _KEY_HEADERS}
-            headers[name] = served.sdk_key if name == "x-api-key" else f"Bearer {served.sdk_key}"
-            if served.is_azure:
-                headers["api-key"] = served.sdk_key
+            query, headers = "&".join(filter(None, [own_query, query])), _with_key(headers, served)
         else:
             raise ValueError("No model is served at this address.")
         path, body = urlsplit(url).path, parse_body(request.body)
-        api = api_of(path) if request.method == "POST" and not routing.is_free(path) else None
-        is_known = bool(
-            served or self._model_urls.search(url) or self._gateway.providers.knows(url)
-        )
-        # Other services have such paths as /messages too, and name no model.
-        if not (
-            is_known
-            or "model" in body
-            or "contents" in body
-            or "/model" in path
-            or "/deployments/" in path
-        ):
-            api = None
-        is_to_model = bool(api or is_known or path.endswith("/moderations"))
+        is_known = served or self._model_urls.search(url) or self._gateway.providers.knows(url)
+        is_to_model = bool(is_known) or routing.looks_like_a_model_request(path, body)
+        api = None
         if is_to_model:
-            self._gateway.note_keys({*keys, dict(parse_qsl(query)).get("key", "")})
+            self._gateway.note_keys({*keys, dict(parse_qsl(query)).get("key", "")} - {self._key})
+            api = api_of(path) if body and not routing.is_free(path) else None
         return Outgoing(
-            request.method,
-            url,
-            query,
-            headers,
-            request.body,
-            body,
-            api if body else None,
-            served,
-            is_to_model,
+            request.method, url, query, headers, request.body, body, api, served, is_to_model
         )
+
+
+def _with_key(headers: Mapping[str, str], served: Endpoint) -> dict[str, str]:
+    """Return the headers with the served model's real key in place of the stand-in."""
+    others = {name: value for name, value in headers.items() if name not in _KEY_HEADERS}
+    if served.is_azure:
+        others["api-key"] = served.sdk_key
+    if "x-api-key" in headers:
+        return {**others, "x-api-key": served.sdk_key}
+    return {**others, "authorization": f"Bearer {served.sdk_key}"}
