@@ -1,6 +1,7 @@
 """Turns model names into endpoints and clients for one task."""
 
 import threading
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ from app.core.model_names import ModelName, Provider
 from app.core.processes import Processes
 from app.integrations.brains.access import HostedAccess
 from app.integrations.brains.endpoint import Endpoint
+from app.integrations.brains.prices import Price
 from app.integrations.local_models.launch import launch
 
 if TYPE_CHECKING:
@@ -26,6 +28,7 @@ class Models:
         self._clients: dict[ModelName, ModelClient] = {}
         self._connecting = threading.Lock()
         self._key_user: ModelName | None = None
+        self._prices: dict[ModelName, Price] = {}
 
     @property
     def keys(self) -> list[str]:
@@ -39,6 +42,13 @@ class Models:
         if name not in self._local:
             self._local[name] = launch(name, self._processes)
         return self._local[name]
+
+    def set_price(self, model: ModelName, price: Price) -> None:
+        """Give a hosted model the price that a person named while the task ran."""
+        with self._connecting:
+            self._prices[model] = price
+            if client := self._clients.get(model):
+                client.endpoint = replace(client.endpoint, price=price)
 
     def served_endpoint(self, model: ModelName) -> Endpoint:
         """Return the endpoint of a model that an agent's own code is to call."""
@@ -68,4 +78,4 @@ class Models:
                     f"RATCHET_MODEL_KEY cannot be the key of both {first} and {model}. Give "
                     f"each provider its own, as in RATCHET_{model.provider.upper()}_KEY."
                 )
-        return endpoint
+        return replace(endpoint, price=self._prices.get(model, endpoint.price))

@@ -177,7 +177,7 @@ def test_replies_that_use_all_they_may_never_pass_the_limit_on_cost(model):
 @pytest.mark.parametrize(
     ("usage", "prices", "limit", "cost"),
     [
-        ((5, 5), None, 1, None),
+        ((5, 5), None, None, None),
         (None, "scripted=0/10", None, None),
         (("many", -1), "scripted=0/10", None, None),
         (None, "scripted=0/10", 1, 0.16),
@@ -192,7 +192,8 @@ def test_an_unknown_cost_stays_unknown_but_a_limit_keeps_what_it_reserved(
     task = held_task(max_cost_usd=limit)
 
     assert scripted_brain(task, model, prices=prices).ask("Hi").text == "Hello"
-    assert task.budget.cost_usd == cost
+    assert task.budget.cost_usd is None
+    assert task.budget.columns["reserved_usd"] == (cost or 0)
 
 
 def test_list_prices_need_no_network(monkeypatch):

@@ -115,8 +115,9 @@ def test_limits_are_never_exceeded_and_verification_is_paid_for_first(
     ratchet, folder, model, limits
 ):
     model.script = lambda _: f"```\nTry number {len(model.requests)}.\n```"
+    brain = {**model.as_brain, "prices": "scripted=0/0"}
     twist = 'reply["cost_usd"] = 0.01\nif "plum" in text: reply["output"] = "red"'
-    task = ratchet.go(fruit_project(folder, twist, CASES), limits=limits, brain=model.as_brain)
+    task = ratchet.go(fruit_project(folder, twist, CASES), limits=limits, brain=brain)
     # With its prompt removed, the agent crashes once before it can count the call.
     assert len(calls_made(folder)) + 1 == task["spent"]["calls"] <= limits.get("max_calls", 120)
     assert task["spent"]["cost_usd"] == pytest.approx(len(calls_made(folder)) * 0.01)

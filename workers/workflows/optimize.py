@@ -53,7 +53,8 @@ def run(task: TaskRun) -> Json:
         }
     # An agent that calls no model, under the default limit, needs no such note.
     is_due = task.budget.tokens is not None or not task.budget.cost_limit_is_default
-    go.notes += filter(None, [is_due and unpriced_note(task)])
+    if is_due and (note := unpriced_note(task)):
+        go.notes.append(note)
     return {
         **outcome,
         "reason": go.bench.environment.qualified(outcome["reason"]),

@@ -33,6 +33,7 @@ from app.domain.prompts.models import VersionState
 from app.domain.prompts.registry import active_prompt
 from app.domain.prompts.slugs import member_of
 from app.domain.regressions.checks import checks_of
+from app.domain.tasks.pricing import require_prices
 from app.domain.tasks.run import TaskRun
 from app.integrations.manifests.repository import joined
 from app.integrations.models import Models
@@ -51,6 +52,7 @@ def open_bench(
         dataset = Dataset.get(session, evaluator.dataset_id)
         checks = checks_of(session, evaluator.agent_id)
     config, files = AgentConfig(**evaluator.config), (evaluator.draft or {}).get("files")
+    require_prices(task, models, [config.model, config.judge])
     with open_environment(
         task, source, evaluator.agent_id, config, models, files=files, dataset=dataset
     ) as environment:

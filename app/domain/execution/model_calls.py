@@ -17,6 +17,10 @@ class CappedModel:
     def __init__(self, models: Models, name: str) -> None:
         self._models, self.name = models, ModelName.parse(name)
 
+    @property
+    def was_reached(self) -> bool:
+        return self._models.client(self.name).was_reached
+
     def most_usd(self, messages: Sequence[Message]) -> float | None:
         if self.name.provider is Provider.LOCAL:
             return 0.0

@@ -18,7 +18,7 @@ from app.domain.execution.prompt_filling import messages_for
 from app.domain.execution.protocol import CommandRunner, Habits
 from app.domain.execution.rollouts import Ending, Rollout
 from app.domain.execution.steps import ModelStep
-from app.integrations.brains.reply import Busy
+from app.integrations.brains.reply import Busy, Unreachable
 from app.integrations.runners import callable_host
 from app.scanner.config import CONFIG_FILE
 from app.scanner.slots.address import split_address
@@ -135,7 +135,7 @@ class PromptRunner:
                     failed,
                     cost_usd=self._model.refusal_usd(),
                     retry_after=error.wait_seconds,
-                    is_outage=error.wait_seconds is None,
+                    is_outage=error.wait_seconds is None and self._exists(error),
                 )
             return failed
         seconds = time.monotonic() - started
@@ -152,6 +152,10 @@ class PromptRunner:
             requests=1,
             load_steps=lambda: [step],
         )
+
+    def _exists(self, error: Busy) -> bool:
+        """A server that was never reached more likely has a wrong URL than an outage."""
+        return not isinstance(error, Unreachable) or self._model.was_reached
 
     def kill(self) -> None:
         """A request cannot be killed. It ends at its timeout."""

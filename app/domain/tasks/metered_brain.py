@@ -12,6 +12,7 @@ from app.core.text import digest, storable
 from app.core.text import mask as mask_values
 from app.domain.tasks.model_requests import ask_through_outages, check_models
 from app.domain.tasks.models import CallKind
+from app.domain.tasks.pricing import require_prices
 from app.domain.tasks.run import Paid, TaskRun
 from app.integrations.brains.allowance import Allowance, allowance
 from app.integrations.brains.profile import ModelProfile
@@ -72,6 +73,7 @@ class MeteredBrain:
         allowed = Allowance(0, None)
         # A resume must not load a local model only to read back what it said.
         if not self._run.has_call(CallKind.BRAIN, request, repeat):
+            require_prices(self._run, self._models, [str(self.model)])
             endpoint, wanted = self._models.endpoint(self.model), self.profile.reply_tokens
             left_usd = self._run.budget.usd_left
             allowed = allowance(endpoint, messages, max_tokens or wanted, left_usd, tools)
@@ -106,11 +108,7 @@ class MeteredBrain:
             if not tools:
                 raise
             return Paid({"refusal": str(refusal)}, None if allowed.worst_usd is None else 0.0)
-        cost = reply.cost_usd
-        # A limit holds only if a reply that tells no usage keeps what was reserved for it.
-        if cost is None and self._run.budget.limits.max_cost_usd is not None:
-            cost = allowed.worst_usd
-        return Paid(asdict(reply), cost, reply.tokens)
+        return Paid(asdict(reply), reply.cost_usd, reply.tokens)
 
 
 def open_brain(

@@ -7,6 +7,7 @@ from functools import partial
 
 from app.core.model_names import ModelName, Provider
 from app.domain.tasks.models import CallKind
+from app.domain.tasks.pricing import require_prices
 from app.domain.tasks.run import Paid, TaskRun
 from app.integrations.brains.allowance import allowance
 from app.integrations.brains.reply import PROBE, PROBE_TOKENS, Busy, Reply, Unreachable
@@ -31,6 +32,8 @@ def check_models(task: TaskRun, models: Models, names: Iterable[str | None]) -> 
     for model, endpoint in hosted.items():
         worst_usd = allowance(endpoint, PROBE, PROBE_TOKENS, float("inf")).worst_usd
         task.call(CallKind.PROBE, str(model), 1, partial(_probe, task, models, model), worst_usd)
+    # After the calls, since a misspelt model has no price either.
+    require_prices(task, models, map(str, hosted))
 
 
 def ask_through_outages(

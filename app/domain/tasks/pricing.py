@@ -1,18 +1,32 @@
 """Asks a person before a task spends money that its limit on cost cannot see or price."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from ipaddress import ip_address
 from itertools import count
 from urllib.parse import urlsplit
 
+from app.conversations.usage import Usage
 from app.core.errors import Conflict, InvalidInput
+from app.core.model_names import ModelName, Provider
 from app.domain.tasks.questions import Question
 from app.domain.tasks.run import TaskRun
 from app.domain.tasks.workflows import ATTENDED
 from app.integrations.brains.prices import Price, stated_prices
+from app.integrations.models import Models
 
 _GO_ON = "unpriced"
 _CHOICES = {"yes": "Go on, though the limit does not cover that", "no": "End this task"}
+
+
+def require_prices(task: TaskRun, models: Models, names: Iterable[str | None]) -> None:
+    """Ask for the price of each of these hosted models that has none, where the limit needs it."""
+    for model in (ModelName.parse(name) for name in names if name):
+        if model.provider is not Provider.LOCAL:
+            endpoint = models.endpoint(model)
+            is_priced = endpoint.cost(Usage(1, 1)) is not None
+            if not is_priced and (price := asked_price(task, model.name, endpoint.url)):
+                models.set_price(model, price)
 
 
 def asked_price(task: TaskRun, model: str, url: str) -> Price | None:
@@ -21,7 +35,7 @@ def asked_price(task: TaskRun, model: str, url: str) -> Price | None:
         return None
     question = (
         f"Ratchet knows no price for the model {model} at {urlsplit(url).hostname}, so it cannot "
-        f"keep to {_limit(task)}. Nothing has been sent to that model. What does it cost? Answer "
+        f"keep to {_limit(task)}. Nothing has been spent on it. What does it cost? Answer "
         "with USD for a million input and output tokens, such as 1.25/10 or 0/0, or with "
         f"`{_GO_ON}` to go on without a limit on it. RATCHET_MODEL_PRICES keeps a price for good."
     )
