@@ -118,6 +118,16 @@ class Mirror:
     def read(self, entry: Entry) -> bytes:
         return self._git("cat-file", "blob", entry.blob)
 
+    def paths_holding(self, revision: str, words: str) -> list[str]:
+        """Return the text files that hold these words, in upper or lower case."""
+        pattern = words.encode(errors="replace").replace(b"\0", b"")
+        try:
+            found = self._git("grep", "-zlIiF", "-f", "-", revision, "--", stdin=pattern)
+        # That is how git says that it found none.
+        except GitFailed:
+            return []
+        return [os.fsdecode(name).partition(":")[2] for name in found.split(b"\0")[:-1]]
+
     def commit_files(
         self, base: str, files: Mapping[str, tuple[Entry | None, bytes | None]]
     ) -> str:

@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+from app.conversations.messages import ToolCall
 from tests.support.assessing import Assessed, cited, run
 from tests.support.installs import wait_until
 from tests.support.projects import commit_all, fruit_project, write_files
@@ -70,6 +71,25 @@ def test_the_brain_sees_each_prompt_also_far_from_the_definition(ratchet, folder
     assert '"403": "Never guess.' in prompt
     assert '"804": "support = Agent(' in prompt
     assert '"600"' not in prompt
+
+
+def test_the_brain_sees_a_failed_tool_far_down_and_may_cite_what_it_reads(ratchet, folder, model):
+    filler = f"# {'-' * 90}\n" * 400
+    code = (
+        'from agents import Agent\nsupport = Agent(name="support", instructions="Be brief.")\n'
+        f"{filler}def lookup(order):\n    return orders.find(order)\n{filler}"
+    )
+    files = {"bot.py": code, "db/orders.py": "def find(order):\n    return {}[order]\n"}
+    commit_all(write_files(folder, files | {"db/schema.sql": "create table orders ();\n"}))
+    error = 'File "/app/db/orders.py", line 2, in find\nKeyError: 7'
+    found = {"title": "No columns", "code": [{"path": "db/schema.sql", "line": 1}]}
+    model.replies([ToolCall("search_files", {"text": "create table"})], findings(found))
+
+    result = Assessed(ratchet, folder).push(run(1, tool_error=error)).assess(brain=model.as_brain)
+
+    assert '"404": "    return orders.find(order)"' in prompts(model)[0]
+    assert '"2": "    return {}[order]"' in prompts(model)[0]
+    assert (result["diagnosis"]["findings"], result["diagnosis"]["dropped"]) == (1, 0)
 
 
 def test_a_diagnosis_of_a_known_issue_changes_neither_its_count_nor_its_state(project, model):

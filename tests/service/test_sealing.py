@@ -36,23 +36,32 @@ def test_the_file_behind_a_reviewed_dataset_and_its_other_formats_are_sealed(fol
         "faq.csv": as_csv(CASES[1:]),
         "shots.csv": as_csv([(held.input, held.expected)]),
         "other.csv": as_csv([(seen.input, seen.expected)]),
+        "bot.py": "open('other.csv'), open('shots.csv')",
+        "unused.csv": as_csv([("never imported", "red")]),
+        "grade.py": "how_it_is_scored = 1",
+        "lib/far.py": "x = 0\n" * 5000 + "the_faulty_line = 1\n" + "x = 0\n" * 5000,
     }
     write_files(folder, files)
     source = Source(project, take_base(project, task.processes), task.processes)
     models = Models(task.processes, HostedAccess(None, None, None), folder)
+    config = AgentConfig(run="true", score_command="python grade.py")
 
     with (
-        open_environment(
-            task, source, agent.id, AgentConfig(run="true"), models, dataset=reviewed
-        ) as environment,
+        open_environment(task, source, agent.id, config, models, dataset=reviewed) as environment,
         environment.worktree(source.base.revision) as worktree,
     ):
-        assert sorted(file.name for file in worktree.iterdir()) == [
+        assert sorted(file.name for file in worktree.glob("*.*s*")) == [
             "faq.csv",
             "other.csv",
             "shots.csv",
+            "unused.csv",
         ]
-        listing = Code(environment, ["."]).listing("", 100_000, str)
+        assert not (worktree / "first.txt").exists()
+        code = Code(environment, ["."])
+        readable = code.readable(str)
+        listing = code.listing('File "/srv/lib/far.py", line 5001', 10_000, readable)
 
     assert seen.input in listing
     assert held.input not in listing
+    assert "the_faulty_line" in listing
+    assert sorted(readable.paths) == ["bot.py", "lib/far.py", "other.csv"]

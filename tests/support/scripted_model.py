@@ -21,7 +21,10 @@ class Raw:
 
 
 class ScriptedModel:
-    """`script` gets a request's messages. It gives text, (text, finish_reason), a status or Raw."""
+    """`script` gets a request's messages.
+
+    It gives text, (text, finish_reason), a status, Raw, or for OpenAI's API a list of ToolCall.
+    """
 
     def __init__(self):
         self.script = lambda messages: ""
@@ -118,6 +121,15 @@ def _json(status, body):
 
 def _completion(text, finish_reason, usage):
     message = {"role": "assistant", "content": text}
+    if isinstance(text, list):
+        calls = [
+            {
+                "id": f"call{number}",
+                "function": {"name": c.name, "arguments": json.dumps(c.arguments)},
+            }
+            for number, c in enumerate(text)
+        ]
+        message |= {"content": None, "tool_calls": calls}
     body = {"choices": [{"index": 0, "message": message, "finish_reason": finish_reason}]}
     if usage:
         body["usage"] = {"prompt_tokens": usage[0], "completion_tokens": usage[1]}

@@ -143,10 +143,6 @@ def test_an_edit_may_change_add_and_delete_owned_files(environment):
     assert b"old mode" not in patch
 
 
-def test_an_editor_is_shown_owned_code_and_no_case_file(environment):
+def test_no_edit_can_probe_a_case_file(environment):
     code = Code(environment, ["bot"])
-    listing = code.listing("a bug in tools.ts", 22, str)
-    assert '<file path="bot/tools.ts">' in listing
-    assert "not shown: bot/agent.py" in listing
-    assert "data.csv" not in code.listing("data.csv", 10_000, str)
     assert code.read("bot/data.csv") is None

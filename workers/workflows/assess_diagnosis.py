@@ -1,9 +1,10 @@
 """The part of an assessment that needs a brain. Whatever the brain does, the rest is kept."""
 
 from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from uuid import UUID
 
@@ -13,14 +14,17 @@ from sqlalchemy.orm import Session
 from app.core.database import Json, transaction
 from app.core.errors import BillingRefused, InvalidInput, Unavailable
 from app.core.model_names import ModelName
-from app.core.text import counted, decode
+from app.core.text import counted
 from app.domain.agents.models import Agent
+from app.domain.browsing.brain import BrowsingBrain
+from app.domain.browsing.files import ReadableFiles
+from app.domain.browsing.places import CodePlace, places_defining, places_in_traceback
 from app.domain.issues.briefing import TRACES_A_BRIEFING, Briefer, Briefing, CodeFile
 from app.domain.issues.diagnoses import UnusableReply, read_reply
 from app.domain.issues.models import Issue, Occurrence
 from app.domain.issues.owners import agents_of
 from app.domain.issues.recording_diagnoses import Consultation
-from app.domain.issues.runs import read_runs
+from app.domain.issues.runs import Run, read_runs, tool_name
 from app.domain.issues.selection import Wanted
 from app.domain.projects.sources import Source
 from app.domain.tasks.budget import BudgetSpent
@@ -28,7 +32,9 @@ from app.domain.tasks.metered_brain import MeteredBrain, open_brain
 from app.domain.tasks.run import TaskRun
 from app.integrations.brains.choice import chosen_brain
 from app.integrations.brains.masking import Masker
+from app.integrations.brains.reply import Reply
 from app.integrations.models import Models
+from app.integrations.trace_formats.span import Kind, Status
 from workers.workflows.assess_outcome import Outcome
 
 _NO_BRAIN = (
@@ -37,8 +43,8 @@ _NO_BRAIN = (
 )
 _MOST_CALLS = 10
 _MOST_CALLS_AN_AGENT = 3
-_MOST_FILES = 5
-_LARGEST_FILE = 300_000
+_MOST_FILES = 7
+_MOST_PLACES = 8
 _MOST_KNOWN_ISSUES = 40
 # Few fit into a small context, since ids take many tokens.
 _CHARACTERS, _LEAST_CHARACTERS = 48_000, 10_000
@@ -56,11 +62,13 @@ class _Diagnoser:
     def consult(self, agent_id: str, trace_ids: list[str], session: Session) -> Json:
         with transaction() as reading:
             agent = Agent.get(reading, agent_id) if agent_id else None
-        briefing = self._brief(agent, trace_ids)
+        own = [*filter(None, [agent.path]), *agent.prompt_paths] if agent else []
+        files = ReadableFiles(self.source, self.masker, own=own) if self.source else None
+        briefing = self._brief(agent, trace_ids, files)
         if not briefing.traces and not briefing.lines:
             return {}
         try:
-            found = read_reply(self.brain.ask(briefing.prompt), briefing, self.masker)
+            found = read_reply(self._ask(briefing, files), briefing, self.masker)
         except UnusableReply as fault:
             about = f" about {agent.name}" if agent else ""
             return {"note": f"A reply of the model{about} {fault}, and was not used."}
@@ -73,7 +81,18 @@ class _Diagnoser:
             "dropped": found.dropped,
         }
 
-    def _brief(self, agent: Agent | None, trace_ids: list[str]) -> Briefing:
+    def _ask(self, briefing: Briefing, files: ReadableFiles | None) -> Reply:
+        if files is None:
+            return self.brain.ask(briefing.prompt)
+        browsing = BrowsingBrain(self.brain, files)
+        reply = browsing.ask(briefing.prompt)
+        # What it has read, it may cite.
+        briefing.lines = browsing.lines_shown | briefing.lines
+        return reply
+
+    def _brief(
+        self, agent: Agent | None, trace_ids: list[str], files: ReadableFiles | None
+    ) -> Briefing:
         own = Issue.project_id == self.project_id, Issue.agent_id == (agent.id if agent else None)
         newest = select(Issue).where(*own).order_by(Issue.position.desc())
         cited = select(Occurrence).join(Issue).where(*own, Occurrence.trace_id.in_(trace_ids))
@@ -83,9 +102,9 @@ class _Diagnoser:
             for occurrence in session.scalars(cited):
                 flagged[occurrence.trace_id].update(occurrence.span_ids)
         briefer = Briefer(self.masker, self.brain.profile.room(_CHARACTERS, _LEAST_CHARACTERS))
-        runs = read_runs(self.project_id, trace_ids, self.masker)
-        files = _code_of(agent, self.source) if agent and self.source else []
-        return briefer.brief(issues, files, runs, len(trace_ids), flagged)
+        runs = partial(read_runs, self.project_id, trace_ids, self.masker)
+        code = _code_of(agent, files, runs()) if agent and files else []
+        return briefer.brief(issues, code, runs(), len(trace_ids), flagged)
 
 
 def diagnose(
@@ -149,17 +168,30 @@ def _plan(session: Session, wanted: Wanted, telling: dict[str, list[str]]) -> Js
     return {"calls": [call for turn in (first, *later) for call in turn]}
 
 
-def _code_of(agent: Agent, source: Source) -> list[CodeFile]:
-    """Never its cases: they hold the holdout."""
-    cases = (agent.config or {}).get("cases")
-    places = [(agent.path, agent.line), *((each["path"], each["line"]) for each in agent.prompts)]
-    files = []
-    for path in dict.fromkeys([agent.path, *agent.prompt_paths, *agent.owned_paths]):
-        with suppress(InvalidInput):
-            content = source.read(path) if path and path != cases else None
-            if path and content and len(content) <= _LARGEST_FILE:
-                lines = [line for within, line in places if within == path and line]
-                files.append(CodeFile(path, decode(content, path).text, lines or [1]))
-        if len(files) == _MOST_FILES:
-            break
-    return files
+def _code_of(agent: Agent, files: ReadableFiles, runs: Iterable[Run]) -> list[CodeFile]:
+    """Return the agent's files and those that its runs point to, with the lines that matter."""
+    declared = [(agent.path, agent.line), *((each["path"], each["line"]) for each in agent.prompts)]
+    places = [*declared, *((place.path, place.line) for place in _places_in(runs, files))]
+    paths = dict.fromkeys([*(path for path, _ in places), *agent.owned_paths])
+    found = (
+        CodeFile(path, text, [line for within, line in places if within == path and line] or [1])
+        for path in paths
+        if path and (text := files.text(path))
+    )
+    return list(islice(found, _MOST_FILES))
+
+
+def _places_in(runs: Iterable[Run], files: ReadableFiles) -> list[CodePlace]:
+    """Return the lines that errors name, then where the tools are defined, failed ones first."""
+    frames: list[CodePlace] = []
+    has_failed: dict[str, bool] = {}
+    for run in runs:
+        for span in run.errors[:_MOST_PLACES]:
+            frames += places_in_traceback(files, span.error or "")[:2]
+        for span in run.spans:
+            if span.kind is Kind.TOOL:
+                name = tool_name(span)
+                has_failed[name] = has_failed.get(name) or span.status is Status.ERROR
+    tools = sorted(has_failed, key=lambda name: not has_failed[name])[:_MOST_PLACES]
+    definitions = [place for name in tools for place in places_defining(files, name)[:2]]
+    return list(dict.fromkeys([*frames, *definitions]))[:_MOST_PLACES]

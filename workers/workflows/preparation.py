@@ -129,6 +129,11 @@ class _Preparation:
         slots = open_slots(draft.source, config)
         draft.prompt_characters = sum(len(full_text(slot.plain)) for slot in slots.values())
         config = given_scorer(draft, config)
+        # Before the cases, which the brain may have to write.
+        task.report("Checking the models")
+        brain_name = str(draft.brain.model) if draft.brain else None
+        own_model = task.input.get("agent_model") or config.model
+        check_models(task, self._models, [brain_name, config.judge, own_model])
         cases = self._cases(config, slots)
         task.step("regroup", lambda session: _regroup(session, cases))
         with transaction() as session:
@@ -138,10 +143,7 @@ class _Preparation:
         draft.planned_runs = _most_runs(task, dataset)
         expected = [case.expected for case in train] if dataset.is_labelled else []
         config = with_scorer(draft, replace(config, cases=cases.file or config.cases), expected)
-        task.report("Checking the models")
-        brain_name = str(draft.brain.model) if draft.brain else None
-        own_model = task.input.get("agent_model") or config.model
-        check_models(task, self._models, [brain_name, config.judge, own_model])
+        check_models(task, self._models, [config.judge])
         if brain := draft.brain:
             task.report("Loading Ratchet's model")
             task.step("brain", lambda _: _reached(task, brain))

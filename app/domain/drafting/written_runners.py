@@ -5,29 +5,48 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 from app.core.errors import InvalidInput
 from app.core.text import shorten
+from app.domain.browsing.brain import BrowsingBrain
+from app.domain.browsing.files import ReadableFiles
+from app.domain.browsing.places import CodePlace, excerpts, places_in_traceback
 from app.domain.drafting.draft import Draft
 from app.domain.drafting.runners import NODE_FILE, PYTHON_FILE, Runner, runner_of
 from app.domain.evaluation.models import Case
 from app.domain.tasks.metered_brain import MeteredBrain
-from app.scanner.syntax.languages import Language
+from app.scanner.codebase import nearest_first
+from app.scanner.files import is_test
+from app.scanner.syntax.languages import Language, language_of
 
-_CODE_CHARACTERS = 40_000
-_MOST_PATHS = 150
-_FENCED = re.compile(r"^```\w*[ \t]*\r?\n(.*?)^```", re.DOTALL | re.MULTILINE)
+_CODE_CHARACTERS, _LEAST_CODE_CHARACTERS = 60_000, 6000
+_MOST_USERS = 4
+_LONGEST_FAILURE = 3000
+_FENCED = re.compile(r"^(`{3,})\w*[ \t]*\r?\n(.*?)^\1[ \t]*\r?$", re.DOTALL | re.MULTILINE)
+_DEFINES_ANSWER = re.compile(r"\b(def|function|const|let|var|as|import)\s+answer\b|(?m:^answer\b)")
 _FORMS = {
     Language.PYTHON: f"the Python file {PYTHON_FILE}, with a function `answer(case_input)`",
     Language.TYPESCRIPT: f"the ES module {NODE_FILE}, with `async function answer(input)`",
 }
+_IMPORTS = {
+    Language.PYTHON: "That folder, its src/ and the project's top are on the import path. The "
+    "function may be async.",
+    Language.TYPESCRIPT: "Import the project's files by their paths from its top, with their "
+    "extensions.",
+}
 _REQUEST = """\
 Write a runner for the agent "{name}" of this project: {form}. The file lies at the project's top.
-The function gives one input to the agent and returns its final answer, as text or JSON values.
-Import the project's own code and call it. Copy none of its prompts or logic, call no model \
-yourself, and catch no errors. Do not read standard input.
+The agent is {where}.
+The function gives one input to the agent and returns its final answer, as text or JSON values. \
+It is called for many inputs in one process, so keep nothing from one to the next.
+It starts in the folder {folder}. {imports}
+Import the project's own code, and run the agent as the application does, with the context and \
+tools that it needs. Its model must get the input. Copy none of its prompts or logic, call no \
+model yourself, and catch no errors. Start no server, and do not read standard input.
+The model's key and URL are in the environment already: set none.{model}
 
-Inputs look like these:
+Inputs, with the answers that are expected where those are known:
 {inputs}
 
 The project's files: {paths}
@@ -35,6 +54,7 @@ The project's files: {paths}
 {code}
 {failures}
 Reply with the whole file in one code fence, and nothing else."""
+_SERVED_MODEL = " Where the code must be told a model, give it the one in OPENAI_MODEL."
 
 
 def write_runner(
@@ -46,44 +66,89 @@ def write_runner(
 ) -> Runner:
     """Raises InvalidInput for a reply that is no runner."""
     draft.task.report("The model writes a runner")
-    code = "\n\n".join(f"{path}:\n```\n{text}\n```" for path, text in _sources(draft).items())
-    reply = brain.ask(
-        _REQUEST.format(
-            name=draft.subject.name,
-            form=_FORMS[language],
-            inputs="\n".join(shorten(json.dumps(case.input), 600) for case in train[:3]),
-            paths=", ".join(draft.source.paths[:_MOST_PATHS]),
-            code=shorten(code, _CODE_CHARACTERS),
-            failures="".join(_told(*failure) for failure in failures[-1:]),
-        )
+    subject = draft.subject
+    own = [*filter(None, [subject.path]), *subject.declared.prompt_paths]
+    files = ReadableFiles(draft.source, brain.masked, own=own)
+    room = brain.profile.room(_CODE_CHARACTERS, _LEAST_CODE_CHARACTERS)
+    places = [
+        *_definition(draft, files),
+        *(place for _, text in failures[-1:] for place in places_in_traceback(files, text)),
+        *_uses(draft, files),
+        *(CodePlace(path, 1) for path in draft.code),
+    ]
+    folder = draft.layout.start_folder
+    has_model = draft.task.input.get("agent_model") or subject.declared.model
+    request = _REQUEST.format(
+        name=subject.name,
+        form=_FORMS[language],
+        where=_where(draft),
+        folder="at the project's top" if folder == "." else f"{folder}/",
+        imports=_IMPORTS[language],
+        model=_SERVED_MODEL if has_model else "",
+        inputs="\n".join(map(_example, train[:3])),
+        paths=shorten(", ".join(nearest_first(files.paths, subject.path or "")), room // 10),
+        code=excerpts(files, places, room),
+        failures="".join(_told(*failure) for failure in failures[-1:]),
     )
-    fenced = _FENCED.search(reply.answer)
-    if reply.cut_off or not fenced or not re.search(r"\banswer\b", fenced[1]):
+    reply = BrowsingBrain(brain, files).ask(request)
+    blocks = [code for _, code in _FENCED.findall(reply.answer) if _DEFINES_ANSWER.search(code)]
+    if reply.cut_off or not blocks:
         raise InvalidInput("The model's reply held no whole runner.")
     if language is Language.PYTHON:
         try:
-            ast.parse(fenced[1])
+            ast.parse(blocks[-1])
         except (SyntaxError, ValueError, RecursionError) as error:
             raise InvalidInput(f"The model's runner does not parse: {error}.") from None
     origin = "The model wrote it, and it passed the checks."
-    runner = runner_of(language, fenced[1], draft.subject, draft.source, origin)
+    runner = runner_of(language, blocks[-1], subject, draft.source, origin)
     return replace(runner, is_worth_keeping=True)
 
 
-def _sources(draft: Draft) -> dict[str, str]:
-    """With the files that import the agent's, since they show how it is meant to be called."""
-    stems = {path.rpartition("/")[2].partition(".")[0] for path in draft.code}
-    imports = re.compile(rf"(import|from|require)\b.*\b({'|'.join(map(re.escape, stems))})\b")
-    entries = [
-        path
-        for path in draft.source.paths
-        if re.search(r"(^|/)(_*main_*|app|cli|server|run|index)\.(py|[cm]?[jt]s)$", path)
-    ]
-    users = {path: text for path in entries[:10] if imports.search(text := draft.text_of(path))}
-    return draft.code | users
+def _where(draft: Draft) -> str:
+    subject = draft.subject
+    if not subject.path:
+        return f"in {', '.join(subject.owned_paths)}"
+    return f"`{subject.anchor}` in {subject.path}" if subject.anchor else f"in {subject.path}"
+
+
+def _name_in_code(draft: Draft) -> str:
+    """Return the name by which other files import the agent: its own, its class's or its file's."""
+    stem = (draft.subject.path or "").rpartition("/")[2].partition(".")[0]
+    name = draft.subject.anchor.partition(".")[0]
+    return name if name.isidentifier() else stem
+
+
+def _definition(draft: Draft, files: ReadableFiles) -> list[CodePlace]:
+    path = draft.subject.path
+    return [_first_mention(files, path, _name_in_code(draft)) or CodePlace(path, 1)] if path else []
+
+
+def _uses(draft: Draft, files: ReadableFiles) -> list[CodePlace]:
+    """Return where other code names the agent, since that shows how it is meant to be called."""
+    name, own = _name_in_code(draft), draft.subject.path or ""
+    if not name:
+        return []
+    others = [path for path in files.holding(name) if language_of(path) and path != own]
+    ranked = sorted(nearest_first(others, own), key=is_test)
+    mentions = (_first_mention(files, path, name) for path in ranked[: 10 * _MOST_USERS])
+    return list(islice(filter(None, mentions), _MOST_USERS))
+
+
+def _first_mention(files: ReadableFiles, path: str, name: str) -> CodePlace | None:
+    text = files.text(path) or ""
+    found = re.search(rf"\b{re.escape(name)}\b", text)
+    return found and CodePlace(path, text.count("\n", 0, found.start()) + 1)
+
+
+def _example(case: Case) -> str:
+    shown = shorten(json.dumps(case.input), 600)
+    return (
+        shown if case.expected is None else f"{shown} -> {shorten(json.dumps(case.expected), 200)}"
+    )
 
 
 def _told(runner: Runner, failure: str) -> str:
-    written = "".join(runner.files.values()) if runner.is_worth_keeping else ""
-    shown = f"\n```\n{written}```" if written else f" {runner.origin}"
-    return f"\nAn earlier runner failed.{shown}\nWhat happened:\n{shorten(failure, 2000)}\n"
+    written = runner.files.get(PYTHON_FILE) or runner.files.get(NODE_FILE)
+    shown = f"\n```\n{written}```" if written and runner.is_worth_keeping else f" {runner.origin}"
+    what = shorten(failure, _LONGEST_FAILURE)
+    return f"\nAn earlier runner failed.{shown}\nWhat happened:\n{what}\n"

@@ -23,9 +23,9 @@ and … for text that was shortened for you: neither is a fault of the agent.
 _REQUEST = """\
 Report up to 5 faults that the evidence shows, such as a wrong or invented answer, an ignored \
 instruction, a misused tool, or the cause of a known issue. Report none if there are none. Each \
-must cite spans or code lines from the evidence, with their ids exactly as given. Where a fault is \
-a known issue, give that issue's label. Under "reviews", say for known issues whether they show in \
-each trace, and leave out what you cannot tell.
+must cite spans or code lines that you were shown, with their ids exactly as given. Where a \
+fault is a known issue, give that issue's label. Under "reviews", say for known issues whether \
+they show in each trace, and leave out what you cannot tell.
 
 Reply with one JSON object and nothing else:
 {"findings": [{"issue": "label of a known issue, or null", "title": "one line", "cause": "why it \

@@ -98,6 +98,11 @@ class Source:
             raise InvalidInput(f"{path} is a symbolic link. Name the file that it points to.")
         return self._mirror.read(entry) if entry else None
 
+    def paths_holding(self, words: str) -> list[str]:
+        """Return the project's text files that hold these words, in upper or lower case."""
+        prefix, paths = self.base.prefix, self._mirror.paths_holding(self.base.revision, words)
+        return [path.removeprefix(prefix) for path in paths if path.startswith(prefix)]
+
     def copies_of(self, blobs: Collection[str], paths: Collection[str]) -> list[str]:
         """Repository paths of the named files, and of all with their content or such a blob."""
         named = {self._in_repository(path) for path in paths}

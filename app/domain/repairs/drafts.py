@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from app.core.text import digest, shorten
+from app.domain.browsing.brain import BrowsingBrain
 from app.domain.regressions.checks import FrozenCheck
 from app.domain.regressions.languages import LANGUAGES, NODE, PYTHON, Language
 from app.domain.repairs.job import Job, NotFixed
@@ -57,14 +58,16 @@ class Draft:
 def write_draft(job: Job, earlier: str) -> Draft:
     """`earlier` tells what was wrong with the last one."""
     profile, languages = job.brain.profile, _languages(job.code)
+    readable = job.code.readable(job.mask)
     prompt = _REQUEST.format(
-        listing=job.code.listing(job.bug.report, code_room(profile), job.mask),
+        listing=job.code.listing(f"{job.bug.report}\n{earlier}", code_room(profile), readable),
         report=job.bug.report,
         model=_MODEL if job.environment.config.model else "",
         earlier=f"\n{earlier}\n" if earlier else "",
         examples="\nor\n".join(f"```{each.name}\n{each.example}```" for each in languages),
     )
-    reply = job.lessons.ask(job.brain, prompt, max_tokens=longest_code_reply(profile))
+    brain = BrowsingBrain(job.brain, readable)
+    reply = job.lessons.ask(brain, prompt, max_tokens=longest_code_reply(profile))
     if reply.cut_off:
         raise BadDraft("The model's reply was cut off.")
     text = reply.answer.replace("\r\n", "\n")

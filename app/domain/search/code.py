@@ -1,17 +1,20 @@
 """An agent's code, as an editor is shown it."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from app.core.errors import InvalidInput
 from app.domain.agents.ownership import is_owned
+from app.domain.browsing.files import ReadableFiles
+from app.domain.browsing.places import excerpts, places_in_traceback
 from app.domain.execution.environment import Environment
 from app.domain.projects.sources import Source
-from app.domain.search.protected import Protected
+from app.domain.search.protected import SCORER_ROLE, Protected
 from app.domain.search.protocols import Files
-from app.scanner.syntax.modules import decode_source
+from app.scanner.needs import is_named_like_cases
+from app.scanner.syntax.languages import language_of
 
 _LISTED_PATHS = 200
 _READ_FILES = 300
@@ -59,11 +62,32 @@ class Code:
             return None
         return self.source.read(path)
 
-    def listing(self, about: str, room: int, mask: Callable[[str], str]) -> str:
-        """Whole files as far as there is room, first those that have most to do with `about`."""
+    def readable(self, mask: Callable[[str], str]) -> ReadableFiles:
+        """Return the files that a model may see. The scorer's are not among them."""
+        config = self.environment.config
+        own = [path for path in self.editable if language_of(path) or path in config.prompt_paths]
+        code = b"".join(self.read(path) or b"" for path in own[:_READ_FILES])
+        # A table that the agent's code names is its knowledge, and no test of it.
+        own += [
+            path
+            for path in self.editable
+            if os.fsencode(path.rpartition("/")[2]) in code and not is_named_like_cases(path)
+        ]
+        scorer = (path for path in self.paths if self.protected.role_of(path) == SCORER_ROLE)
+        hidden = [*self.protected.case_files, *scorer]
+        return ReadableFiles(self.source, mask, own=own, hidden=hidden, changes=self.changes)
+
+    def listing(self, about: str, room: int, files: ReadableFiles) -> str:
+        """Return whole files as far as there is room, first those most to do with `about`.
+
+        The code that a traceback in `about` names is shown too, also where it may not be changed.
+        """
+        frames = places_in_traceback(files, about)
+        for_frames = room // 3 if frames else 0
+        room -= for_frames
         words = set(re.findall(r"\w{4,}", about.lower()))
         named_first = sorted(self.editable, key=lambda path: path.split("/")[-1] not in about)
-        texts = {path: text for path in named_first[:_READ_FILES] if (text := self._text(path))}
+        texts = {path: text for path in named_first[:_READ_FILES] if (text := files.text(path))}
 
         def relevance(path: str) -> tuple[bool, int]:
             shared = words.intersection(re.findall(r"\w{4,}", f"{path} {texts[path]}".lower()))
@@ -73,19 +97,15 @@ class Code:
         for path in sorted(texts, key=relevance, reverse=True):
             if len(texts[path]) <= room:
                 room -= len(texts[path])
-                text = mask(texts[path]).replace("\r\n", "\n").removesuffix("\n")
+                text = texts[path].removesuffix("\n")
                 shown[path] = f'<file path="{path}">\n{text}\n</file>'
-        others = [path for path in self.paths if path not in shown and path in self._readable]
+        named = excerpts(
+            files, (each for each in frames if each.path not in shown), room + for_frames
+        )
+        others = [path for path in files.paths if path not in shown]
         rest = f"Files that are not shown: {', '.join(others[:_LISTED_PATHS]) or 'none'}."
-        return "\n".join([*shown.values(), rest])
+        return "\n".join(filter(None, [*shown.values(), named, rest]))
 
     @cached_property
     def _readable(self) -> set[str]:
         return set(self.source.paths).difference(self.source.links, self.protected.case_files)
-
-    def _text(self, path: str) -> str | None:
-        content = self.read(path) or b""
-        try:
-            return None if b"\0" in content else decode_source(path, content).text
-        except InvalidInput:
-            return None

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from app.core.settings import settings
+from app.domain.browsing.brain import BrowsingBrain
 from app.domain.search.applying import apply_blocks
 from app.domain.search.code import Code
 from app.domain.search.program_editor import ProgramEditor
@@ -59,9 +60,9 @@ class _ChatEditor:
         self._brain, self._mask = brain, mask
 
     def edit(self, code: Code, request: str) -> Edit:
-        profile = self._brain.profile
-        listing = code.listing(request, code_room(profile), self._mask)
-        reply = self._brain.ask(
+        profile, readable = self._brain.profile, code.readable(self._mask)
+        listing = code.listing(request, code_room(profile), readable)
+        reply = BrowsingBrain(self._brain, readable).ask(
             f"This is the code of an LLM agent.\n\n{listing}\n\n{request}\n\n{FORMAT}",
             max_tokens=longest_code_reply(profile),
         )

@@ -13,6 +13,7 @@ from app.domain.regressions.checks import CHECK_PREFIX
 from app.scanner.config import CONFIG_FILE, AgentConfig, parse_config
 from app.scanner.files import is_test
 
+SCORER_ROLE = "part of the scorer"
 _SCRIPT = r"\.[cm]?[jt]sx?"
 _TESTS = re.compile(
     rf"(.*/)?((spec|__snapshots__|__fixtures__)/.*|tests?(\.py|{_SCRIPT})"
@@ -43,7 +44,7 @@ class Protected:
         checks = {script for line in config.checks for script in _scripts(line)} - own
         named = {
             "a case file": [*self.case_files, *filter(None, [config.cases])],
-            "part of the scorer": [*config.scorer_files, *_scripts(config.score_command)],
+            SCORER_ROLE: [*config.scorer_files, *_scripts(config.score_command)],
             "one of the project's checks": checks,
             "part of the setup": _scripts(config.setup),
         }

@@ -31,6 +31,8 @@ class MeteredBrain:
         self, run: TaskRun, models: Models, model: ModelName, mask: Callable[[str], str]
     ) -> None:
         self.model = model
+        # Until its server has shown otherwise.
+        self.takes_tools = True
         self._run = run
         self._models = models
         self._mask = mask

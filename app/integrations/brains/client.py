@@ -120,6 +120,9 @@ class ModelClient:
                 return self._send(request)
             except _Refused as refused:
                 error, adjusted = refused.error, None
+                # llama.cpp refuses tools with the status of an outage.
+                if request.tools and isinstance(error, Busy) and "--jinja" in refused.said:
+                    error = RequestRefused(str(error))
                 if isinstance(error, RequestRefused):
                     adjusted = self._adjusted(request, refused.said, was_other_name)
             if adjusted is None:

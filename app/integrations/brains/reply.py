@@ -2,9 +2,10 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 from app.core.errors import Unavailable
+from app.integrations.brains.profile import ModelProfile
 
 _THINKING = re.compile(r"\A\s*<(think|thinking)>.*?(</\1>|\Z)", re.DOTALL)
 # Some chat templates put the opening tag into the prompt, so that only the closing one is sent.
@@ -52,3 +53,12 @@ class Reply:
         if end and f"<{end[1] or end[2]}>" not in self.text[: end.start()]:
             return self.text[end.end() :].strip()
         return self.text.strip()
+
+
+class Answerer(Protocol):
+    """A brain as those see it who only put a question to it."""
+
+    @property
+    def profile(self) -> ModelProfile: ...
+
+    def ask(self, prompt: str, *, max_tokens: int | None = None) -> Reply: ...
