@@ -49,14 +49,14 @@ from app.scanner.slots.template import Template
             "Correct",
         ),
         (structured.numeric, {"relative_tolerance": 0.01}, "-$1,205", -1200, 1, "Correct"),
-        (structured.numeric, {}, "pages 3-5", "-5", 0, "'5'"),
+        (structured.numeric, {}, "pages 3-5", "-5", 0, "'5', '3'"),
         (structured.numeric, {}, float("nan"), "1", 0, "no number"),
         (structured.numeric, {}, "1", "many", None, "holds no number"),
     ],
     ids=lambda value: getattr(value, "__name__", None),
 )
 def test_a_scorer_scores_and_says_why(monkeypatch, scorer, keys, output, expected, score, feedback):
-    monkeypatch.setattr(text, "_REGEX_SECONDS", 0.1)
+    monkeypatch.setattr(text, "REGEX_SECONDS", 0.1)
     grade = scorer(
         Case(input="input", expected=expected),
         Rollout(Ending.ANSWERED, output=output),

@@ -16,6 +16,7 @@ from app.domain.drafting.case_files import Cases
 from app.domain.drafting.cases import choose_cases
 from app.domain.drafting.draft import Draft, Part
 from app.domain.drafting.records import draft_record, how_to_keep
+from app.domain.drafting.rubrics import with_rubric_if_open
 from app.domain.drafting.run_plan import PlanDeclined
 from app.domain.drafting.runners import Runner
 from app.domain.drafting.scoring import given_scorer, with_scorer
@@ -134,15 +135,15 @@ class _Preparation:
         brain_name = str(draft.brain.model) if draft.brain else None
         own_model = task.input.get("agent_model") or config.model
         check_models(task, self._models, [brain_name, config.judge, own_model])
-        cases = self._cases(config, slots)
+        config, cases = self._cases(config, slots)
         task.step("regroup", lambda session: _regroup(session, cases))
         with transaction() as session:
             dataset = self._dataset = Dataset.get(session, cases.dataset_id)
             train = cases_of(session, dataset.id, Split.TRAIN, _MOST_TRAINING_CASES)
         afford(dataset)
         draft.planned_runs = _most_runs(task, dataset)
-        expected = [case.expected for case in train] if dataset.is_labelled else []
-        config = with_scorer(draft, replace(config, cases=cases.file or config.cases), expected)
+        config = replace(config, cases=cases.file or config.cases)
+        config = with_scorer(draft, config, dataset, train)
         check_models(task, self._models, [config.judge])
         if brain := draft.brain:
             task.report("Loading Ratchet's model")
@@ -201,17 +202,18 @@ class _Preparation:
             base = replace(base, uncommitted=unused)
         return [*base.notes, *(dataset.notes if dataset else [])]
 
-    def _cases(self, config: AgentConfig, slots: dict[str, Slot]) -> Cases:
+    def _cases(self, config: AgentConfig, slots: dict[str, Slot]) -> tuple[AgentConfig, Cases]:
         draft = self._draft
         needs_labels = scorer_needs_labels(config) if config.scorer else draft.goal == "quality"
         prompts = [full_text(slot.plain) for slot in slots.values()]
         try:
-            cases = choose_cases(draft, prompts, needs_labels)
+            cases = choose_cases(draft, prompts, needs_labels, may_be_open=not config.scorer)
+            config, cases = with_rubric_if_open(draft, config, cases, prompts)
         except InvalidInput as error:
             raise InvalidInput("\n".join([str(error), *draft.source.base.notes])) from None
         if cases.origin:
             draft.parts[Part.CASES] = cases.origin
-        return cases
+        return config, cases
 
 
 def _most_runs(task: TaskRun, dataset: Dataset) -> int:

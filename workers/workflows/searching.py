@@ -101,6 +101,9 @@ def _turn(task: TaskRun, go: Prepared, objective: Objective) -> Turn:
     config, goal, details = go.bench.environment.config, objective.goal, task.input["details"]
     # Without a pattern of its own, the regex scorer takes each expected answer for one.
     has_answers = go.dataset.is_labelled and (config.scorer != "regex" or bool(config.pattern))
+    # Under `contains` a list holds the parts of an answer, and is none itself.
+    if config.scorer == "contains" and any(isinstance(case.expected, list) for case in go.train):
+        has_answers = False
     turn = Turn(swaps=config.swaps, has_examples=has_answers)
     query = f"{goal.name} {details or ''}"
     # Also without a brain to read them, the task shows its owner what is known.

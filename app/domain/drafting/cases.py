@@ -16,6 +16,8 @@ from app.core.text import counted
 from app.domain.agents.models import Agent
 from app.domain.drafting.case_files import Cases, Option, found_files, import_file
 from app.domain.drafting.draft import Draft
+from app.domain.drafting.rubrics import has_drafted_rubric, is_prose
+from app.domain.drafting.unmeasured import require_measurable
 from app.domain.evaluation.brain_cases import label_cases, write_cases
 from app.domain.evaluation.evaluators import require_enough_cases
 from app.domain.evaluation.models import Case, Dataset, Evaluator
@@ -33,15 +35,21 @@ _NAME_CASES = (
 )
 
 
-def choose_cases(draft: Draft, prompts: Sequence[str], needs_labels: bool) -> Cases:
-    """`prompts` are the texts from which the brain learns what the agent is for."""
+def choose_cases(
+    draft: Draft, prompts: Sequence[str], needs_labels: bool, may_be_open: bool
+) -> Cases:
+    """`prompts` are the texts from which the brain learns what the agent is for.
+
+    With `may_be_open`, cases stay without labels if their answers turn out to be free text.
+    """
     task, name = draft.task, draft.subject.name
     found = task.step("cases", lambda session: _stored(_existing(draft, session)))
     if found:
         cases = Cases(**found)
         with transaction() as session:
             dataset = Dataset.get(session, cases.dataset_id)
-        if dataset.is_labelled or not needs_labels:
+        require_measurable(draft, dataset)
+        if dataset.is_labelled or not needs_labels or (may_be_open and has_drafted_rubric(draft)):
             return cases
     if draft.brain is None:
         problem = (
@@ -51,10 +59,14 @@ def choose_cases(draft: Draft, prompts: Sequence[str], needs_labels: bool) -> Ca
         )
         question = f"{problem} Which cases measure it? {_NAME_CASES}"
         named = partial(_named, draft, question, needs_labels)
-        return Cases(**task.step("named cases", named))
+        cases = Cases(**task.step("named cases", named))
+        with transaction() as session:
+            dataset = Dataset.get(session, cases.dataset_id)
+        require_measurable(draft, dataset)
+        return cases
     draft.brain.check()
     if found:
-        return _labelled(draft, draft.brain, prompts, cases, dataset.name)
+        return _labelled(draft, draft.brain, prompts, cases, dataset.name, may_be_open)
     written = write_cases(task, draft.brain, name, prompts, details=draft.details)
     origin = f"The model wrote {counted(len(written), 'case')}. They are model-labelled."
     return Cases(_store(draft, f"Cases that the model wrote for {name}", written), origin)
@@ -172,7 +184,12 @@ def _named(draft: Draft, question: str, needs_labels: bool, session: Session) ->
 
 
 def _labelled(
-    draft: Draft, brain: MeteredBrain, prompts: Sequence[str], cases: Cases, name: str
+    draft: Draft,
+    brain: MeteredBrain,
+    prompts: Sequence[str],
+    cases: Cases,
+    name: str,
+    may_be_open: bool,
 ) -> Cases:
     labelled = replace(
         cases,
@@ -186,7 +203,17 @@ def _labelled(
         inputs = session.scalars(
             of_dataset.order_by(Case.unit, Case.position).limit(_MOST_LABELLED)
         ).all()
-    answered = label_cases(draft.task, brain, draft.subject.name, prompts, inputs, draft.details)
+    answered = label_cases(
+        draft.task,
+        brain,
+        draft.subject.name,
+        prompts,
+        inputs,
+        draft.details,
+        is_futile=lambda so_far: may_be_open and is_prose(so_far),
+    )
+    if may_be_open and is_prose(answered):
+        return cases
     return replace(labelled, dataset_id=_store(draft, f"{name}, labelled by the model", answered))
 
 

@@ -7,21 +7,25 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
+from sqlalchemy import select
+
+from app.core.database import transaction
 from app.core.errors import InvalidInput
 from app.core.model_names import EXAMPLE_CHEAP_MODEL, ModelName
 from app.core.text import as_text
 from app.domain.drafting.draft import Draft, Part
+from app.domain.evaluation.models import Case, Dataset
+from app.domain.evaluation.scorers.assertions import is_settled_by_assertions
 from app.domain.evaluation.scorers.catalogue import NO_SCORER, scorer_name
+from app.domain.evaluation.scorers.judge import REFERENCE_RUBRIC
+from app.domain.evaluation.scorers.numbers import is_one_number
+from app.integrations.case_files.assertions import RUBRIC
 from app.scanner.config import AgentConfig
 
 _NUMBER = re.compile(r"[-+]?\d{1,30}(\.\d{1,30})?")
 _PLAIN_SCORERS = ("exact", "contains", "json", "numeric")
 _LONGEST_LABEL_WORDS = 4
 _LONGEST_LABEL = 40
-_RUBRIC = (
-    "The output is right when it says what the expected answer says, in any wording. It is wrong "
-    "when it contradicts the expected answer, leaves out its main point, or does not answer."
-)
 _CUSTOM = (
     "The goal custom needs a scorer of its own. What makes an answer good? Answer with a rubric "
     "for a model judge, or with `command: ` and a command that scores."
@@ -38,7 +42,7 @@ def given_scorer(draft: Draft, config: AgentConfig) -> AgentConfig:
     if (implied := scorer_name(config, is_labelled=False)) != NO_SCORER:
         config = replace(config, scorer=implied)
     if config.scorer == "judge" and not config.rubric:
-        rubric = (draft.goal == "custom" and draft.details) or _RUBRIC
+        rubric = (draft.goal == "custom" and draft.details) or REFERENCE_RUBRIC
         draft.parts[Part.SCORER] = f"A model judge, with this rubric: {rubric}"
         return replace(config, rubric=rubric)
     if config.scorer or draft.goal != "custom":
@@ -56,25 +60,41 @@ def given_scorer(draft: Draft, config: AgentConfig) -> AgentConfig:
     return draft.ask_until("custom scorer", _CUSTOM, accept)
 
 
-def with_scorer(draft: Draft, config: AgentConfig, expected: Sequence[Any]) -> AgentConfig:
-    """`expected` are training answers, and none where the cases have no labels."""
-    if config.rubric == _RUBRIC and not expected:
+def with_scorer(
+    draft: Draft, config: AgentConfig, dataset: Dataset, train: Sequence[Case]
+) -> AgentConfig:
+    """Return the config with a scorer that fits the cases, and with its judge."""
+    if config.rubric == REFERENCE_RUBRIC and not dataset.is_labelled:
         raise InvalidInput("Without expected answers, the judge needs a `rubric` of your own.")
-    if not config.scorer and expected:
-        config, draft.parts[Part.SCORER] = inferred(config, expected)
+    has_rubrics = _has_rubrics(dataset)
+    if has_rubrics and config.scorer not in (None, "judge", NO_SCORER):
+        raise InvalidInput(
+            f"{dataset.name} has `{RUBRIC}` assertions, which the {config.scorer} scorer cannot "
+            "check. Choose the scorer `judge`, or none."
+        )
+    if not config.scorer and has_rubrics:
+        draft.parts[Part.SCORER] = "A model judge, by each case's own rubrics and assertions."
+        config = replace(config, scorer="judge", rubric=REFERENCE_RUBRIC)
+    elif not config.scorer and dataset.is_labelled and train:
+        if expected := [case.expected for case in train if not is_settled_by_assertions(case)]:
+            config, draft.parts[Part.SCORER] = inferred(config, expected)
+        else:
+            draft.parts[Part.SCORER] = "`assertions`, since the cases have their own."
+            config = replace(config, scorer="assertions")
     if config.scorer != "judge" or config.judge or draft.brain or config.model:
         return config
     if draft.last and (judge := draft.last.config["judge"]):
         return replace(config, judge=judge)
+    may_compare = config.rubric == REFERENCE_RUBRIC and not has_rubrics
 
     def accept(answer: str) -> AgentConfig:
-        if answer in ("exact", "contains") and config.rubric == _RUBRIC:
+        if answer in ("exact", "contains") and may_compare:
             draft.parts[Part.SCORER] = f"`{answer}`, as a person answered."
             return replace(config, scorer=answer, rubric=None)
         return replace(config, judge=str(ModelName.parse(answer)))
 
     other = f"Which model judges the answers? Name one, such as openai:{EXAMPLE_CHEAP_MODEL}."
-    return draft.ask_until("judge", _NO_JUDGE if config.rubric == _RUBRIC else other, accept)
+    return draft.ask_until("judge", _NO_JUDGE if may_compare else other, accept)
 
 
 def with_other_scorer(
@@ -87,7 +107,9 @@ def with_other_scorer(
         if answer in _PLAIN_SCORERS:
             return replace(config, scorer=answer, rubric=None, judge=None, score_command=None)
         judge = str(ModelName.parse(answer))
-        return replace(config, scorer="judge", judge=judge, rubric=config.rubric or _RUBRIC)
+        return replace(
+            config, scorer="judge", judge=judge, rubric=config.rubric or REFERENCE_RUBRIC
+        )
 
     question = (
         f"{problem}\nWhich scorer should Go use? Answer with {', '.join(_PLAIN_SCORERS)}, or "
@@ -109,10 +131,22 @@ def inferred(config: AgentConfig, expected: Sequence[Any]) -> tuple[AgentConfig,
         within = f", within {tolerance:g}" if tolerance else ""
         reason = f"`numeric`{within}, since the expected answers are numbers."
         return replace(config, scorer="numeric", tolerance=tolerance), reason
+    if all(map(is_one_number, texts)):
+        reason = "`numeric`, since the expected answers are numbers."
+        return replace(config, scorer="numeric"), reason
     if all(isinstance(value, list) for value in values) or _are_labels(texts):
         return replace(config, scorer="exact"), "`exact`, since the expected answers are labels."
-    reason = f"A model judge, since the expected answers are free text. Its rubric: {_RUBRIC}"
-    return replace(config, scorer="judge", rubric=_RUBRIC), reason
+    reason = (
+        f"A model judge, since the expected answers are free text. Its rubric: {REFERENCE_RUBRIC}"
+    )
+    return replace(config, scorer="judge", rubric=REFERENCE_RUBRIC), reason
+
+
+def _has_rubrics(dataset: Dataset) -> bool:
+    asserted = select(Case.assertions).where(Case.dataset_id == dataset.id)
+    with transaction() as session:
+        lists = session.scalars(asserted.where(Case.assertions.is_not(None)))
+        return any(each["type"] == RUBRIC for assertions in lists for each in assertions or ())
 
 
 def _are_labels(texts: Sequence[str]) -> bool:

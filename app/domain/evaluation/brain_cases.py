@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from math import ceil
 from typing import Any
@@ -81,8 +81,12 @@ def label_cases(
     prompts: Sequence[str],
     cases: Sequence[Case],
     details: str | None = None,
+    is_futile: Callable[[list[NewCase]], bool] = lambda _: False,
 ) -> list[NewCase]:
-    """The brain does not see production's answers, since it would tend to repeat them."""
+    """The brain does not see production's answers, since it would tend to repeat them.
+
+    It stops early once `is_futile` says so of the answers so far.
+    """
     labelled: list[NewCase] = []
     fitting = [case for case in cases if len(as_text(case.input)) <= _LONGEST_INPUT]
     for start in range(0, len(fitting), _BATCH):
@@ -97,7 +101,7 @@ def label_cases(
             expected = found.get("expected")
             if _is_given(expected) and (case := batch.pop(str(found.get("number")), None)):
                 labelled.append(replace(NewCase.like(case), expected=expected, model_labelled=True))
-        if not labelled and start // _BATCH + 1 == _EMPTY_REPLIES_IN_A_ROW:
+        if is_futile(labelled) if labelled else start // _BATCH + 1 == _EMPTY_REPLIES_IN_A_ROW:
             break
     return _require_some(labelled)
 

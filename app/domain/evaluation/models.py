@@ -83,6 +83,13 @@ class Case(Record):
         return [] if self.expected is None else [self.expected, *(self.also_accepted or ())]
 
     @property
+    def needs_several_runs(self) -> bool:
+        """Whether it is a conversation without recorded replies to give as its history."""
+        messages = self.input if isinstance(self.input, list) else []
+        has_history = any(isinstance(it, dict) and it.get("role") == "assistant" for it in messages)
+        return bool(self.user or (self.turns and self.turns[1:] and not has_history))
+
+    @property
     def shown_answer(self) -> Any:
         """The one that a person is asked to accept."""
         return self.production_answer if self.expected is None else self.expected

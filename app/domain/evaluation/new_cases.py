@@ -93,7 +93,7 @@ def store_dataset(
         and all(case.has_label or case.expected_tools == [] for case in cases),
         model_labelled=sum(case.model_labelled for case in cases),
     )
-    dataset.notes = [*notes, *_moved_note(dataset, moved), *_notes(dataset)]
+    dataset.notes = [*notes, *_moved_note(dataset, moved), *_notes(dataset, cases)]
     session.add(dataset)
     session.flush()
     placed = zip(cases, fingerprints, case_units, sides, strict=True)
@@ -189,8 +189,13 @@ def _moved_note(dataset: Dataset, moved: int) -> list[str]:
     return [note] if moved else []
 
 
-def _notes(dataset: Dataset) -> list[str]:
+def _notes(dataset: Dataset, cases: Sequence[NewCase]) -> list[str]:
     notes = []
+    if with_tools := sum(bool(case.expected_tools) for case in cases):
+        notes.append(
+            f"{dataset.name} has {counted(with_tools, 'case')} with expected tool calls. Ratchet "
+            "keeps them, but scores only final answers."
+        )
     if not dataset.is_labelled:
         notes.append(f"{dataset.name} has no expected answers.")
     if dataset.model_labelled:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from app.core.errors import InvalidInput
 from app.core.text import MASK, as_text, normalise
 from app.domain.evaluation.models import Case
+from app.domain.evaluation.scorers.mentions import asserted_labels
 from app.domain.projects.sources import Source
 from app.domain.search.protocols import Files
 from app.scanner.config import CONFIG_FILE, AgentConfig
@@ -54,7 +55,7 @@ class Gates:
         self._slots = slots
         self._train = sorted((_words(as_text(case.input)) for case in train), key=len, reverse=True)
         self._validation = [
-            (_words(as_text(case.input)), _words(as_text(case.expected))) for case in validation
+            (_words(as_text(case.input)), _words(_answer_of(case))) for case in validation
         ]
 
     def files_for(self, prompts: Prompts, earlier: Files | None = None) -> Files:
@@ -116,6 +117,12 @@ class Gates:
 def _require_variables(template: Template, old: Prompt, new: Prompt, may_add: bool = False) -> None:
     if objection := template.objection(full_text(old), full_text(new), may_add):
         raise Refused(objection)
+
+
+def _answer_of(case: Case) -> str:
+    """Return its expected answer, or else the first text that its assertions ask for."""
+    asserted = [label.value for each in case.assertions or () for label in asserted_labels(each)]
+    return asserted[0] if asserted and case.expected is None else as_text(case.expected)
 
 
 def _gives_away(text: str, question: str, answer: str) -> bool:

@@ -68,9 +68,12 @@ class Training:
         if rollout.quality == 1:
             lines.append("Correct.")
         elif rollout.quality is not None:
-            # A long answer is shortened there.
-            short = quoted(case.expected)
-            is_quoted = short in (rollout.feedback or "") and "…" not in short
+            # A long answer is shortened there. `contains` quotes the parts of a list one by one.
+            parts = case.expected if isinstance(case.expected, list) else []
+            is_quoted = any(
+                short in (rollout.feedback or "") and "…" not in short
+                for short in map(quoted, [case.expected, *parts])
+            )
             lines.append("Wrong." if rollout.quality == 0 else None)
             if case.expected is not None and not is_quoted:
                 lines.append(f"The right answer is: {as_text(case.expected)}")

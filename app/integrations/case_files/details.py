@@ -62,7 +62,9 @@ def with_details(row: Row, cells: JsonObject, where: str) -> Row:
     if others:
         row = with_answers(row, [row.expected, *others])
     if row.input is None:
-        row = replace(row, input=row.turns or row.user)
+        # A single turn is an ordinary input.
+        is_single = row.turns is not None and len(row.turns) == 1
+        row = replace(row, input=row.turns[0] if row.turns and is_single else row.turns or row.user)
     answer = equal_answer(assertions)
     if None not in (answer, row.expected) and as_text(answer) != as_text(row.expected):
         raise InvalidInput(f"{where} has an `equals` assertion that is not its expected answer.")

@@ -7,6 +7,11 @@ from dataclasses import dataclass, replace
 from app.core.errors import InvalidInput
 from app.domain.evaluation.models import Case
 from app.domain.evaluation.scorers import structured, text
+from app.domain.evaluation.scorers.assertions import (
+    failed_assertions,
+    is_settled_by_assertions,
+    rubrics_of,
+)
 from app.domain.evaluation.scorers.command import ScoreCommand, scripts_of
 from app.domain.evaluation.scorers.grade import Grade, Scorer
 from app.domain.evaluation.scorers.judge import Judge
@@ -36,10 +41,22 @@ def _comparing(
     compare: _Comparison,
     needs_labels: Callable[[AgentConfig], bool] = lambda _: True,
 ) -> _Kind:
-    def open_it(_task: TaskRun, environment: Environment, _cleanup: ExitStack) -> Scorer:
-        return lambda case, rollout, _: compare(case, rollout, environment.config)
+    def grade(case: Case, rollout: Rollout, config: AgentConfig) -> Grade:
+        if failure := failed_assertions(case, rollout.output):
+            return failure
+        if needs_labels(config) and is_settled_by_assertions(case):
+            return Grade(1.0, "Correct.")
+        return compare(case, rollout, config)
 
-    return _Kind(open_it, needs_labels, compare=compare)
+    def open_it(_task: TaskRun, environment: Environment, _cleanup: ExitStack) -> Scorer:
+        def score(case: Case, rollout: Rollout, _second_try: bool) -> Grade:
+            if rubrics_of(case):
+                return Grade(None, "The case has a rubric, which only a judge can check.")
+            return grade(case, rollout, environment.config)
+
+        return score
+
+    return _Kind(open_it, needs_labels, compare=grade)
 
 
 _KINDS = {
@@ -48,6 +65,8 @@ _KINDS = {
     "regex": _comparing(text.matches, lambda it: not it.pattern or text.extracts_answer(it)),
     "json": _comparing(structured.json_fields),
     "numeric": _comparing(structured.numeric),
+    # Every scorer applies a case's assertions. This one adds only `exact`, for a case with none.
+    "assertions": _comparing(text.exact),
     "judge": _Kind(Judge, required=("rubric", "judge")),
     "command": _Kind(ScoreCommand, required=("score_command",)),
     NO_SCORER: _Kind(lambda *_: None),
@@ -102,7 +121,8 @@ def open_scorer(
 
 def label_scorer(config: AgentConfig) -> Callable[[Case, Rollout], float | None]:
     """Scores against the label at no cost: as the config does where it can, and else exactly."""
-    compare = _kind(scorer_name(config, is_labelled=True)).compare or text.exact
+    compare = _kind(scorer_name(config, is_labelled=True)).compare or _KINDS["exact"].compare
+    assert compare
     return lambda case, rollout: compare(case, rollout, config).score
 
 

@@ -13,8 +13,9 @@ from app.core.database import Json
 from app.core.errors import InvalidInput
 from app.core.text import mask, shorten
 from app.domain.evaluation.models import Case
+from app.domain.evaluation.scorers.assertions import failed_assertions
 from app.domain.evaluation.scorers.grade import Grade, quoted
-from app.domain.evaluation.scorers.structured import read_json
+from app.domain.evaluation.scorers.json_text import read_json
 from app.domain.execution.environment import Environment
 from app.domain.execution.rollouts import Rollout
 from app.domain.execution.steps import conversation, tool_uses
@@ -35,6 +36,8 @@ class ScoreCommand:
         self._opening = threading.Lock()
 
     def __call__(self, case: Case, rollout: Rollout, second_try: bool) -> Grade:
+        if failure := failed_assertions(case, rollout.output):
+            return failure
         given = _given(case, rollout)
         request = [self._config.score_command, self._config.scorer_files, given]
         for attempt in range(_TRIES * second_try, _TRIES * (second_try + 1)):
@@ -99,6 +102,8 @@ def scripts_of(line: str, source: Source) -> dict[str, str]:
 def _given(case: Case, rollout: Rollout) -> Json:
     """Return what the command reads. Only a rollout with model requests has the last two keys."""
     given = {"input": case.input, "expected": case.expected, "output": rollout.output}
+    if case.also_accepted:
+        given["also_accepted"] = case.also_accepted
     if steps := rollout.steps:
         given["tool_calls"] = [asdict(use) for use in tool_uses(steps)]
         given["messages"] = [asdict(message) for message in conversation(steps)]

@@ -1,5 +1,6 @@
 """What a scorer is given, and what it gives."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -18,6 +19,11 @@ class Grade:
 class Scorer(Protocol):
     def __call__(self, case: Case, rollout: Rollout, second_try: bool, /) -> Grade:
         """Called from several threads."""
+
+
+def best_of(grades: Iterable[Grade]) -> Grade:
+    """Return the highest of an output's grades against each accepted answer, or the first."""
+    return max(grades, key=lambda grade: -1 if grade.score is None else grade.score)
 
 
 def quoted(value: Any) -> str:

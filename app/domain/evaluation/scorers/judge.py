@@ -9,8 +9,13 @@ from app.conversations.usage import amount
 from app.core.errors import Unavailable
 from app.core.text import mask, shorten
 from app.domain.evaluation.models import Case
+from app.domain.evaluation.scorers.assertions import (
+    failed_assertions,
+    is_settled_by_assertions,
+    rubrics_of,
+)
 from app.domain.evaluation.scorers.grade import Grade, quoted
-from app.domain.evaluation.scorers.structured import read_json
+from app.domain.evaluation.scorers.json_text import read_json
 from app.domain.execution.environment import Environment
 from app.domain.execution.model_calls import CappedModel
 from app.domain.execution.rollouts import Rollout
@@ -26,6 +31,12 @@ _FIRST_OUTAGE_TRY = 100
 _SECONDS = 120
 _LONGEST_OUTPUT = 100_000
 _STEPS_ROOM = 12_000
+# For labels that are free text. A case with rubrics of its own is judged by those instead.
+REFERENCE_RUBRIC = (
+    "The output is right when it says what the expected answer says, in any wording. It is wrong "
+    "when it contradicts the expected answer, leaves out its main point, or does not answer."
+)
+_CRITERIA = "The output must meet all of these criteria, and scores 0 if it fails any:"
 _INSTRUCTION = """\
 You are a judge. Grade one output of an AI agent by this rubric:
 
@@ -48,6 +59,11 @@ class Judge:
         self._waits_out_outages = True
 
     def __call__(self, case: Case, rollout: Rollout, second_try: bool) -> Grade:
+        has_reference_rubric = self._environment.config.rubric == REFERENCE_RUBRIC
+        if failure := failed_assertions(case, rollout.output):
+            return failure
+        if has_reference_rubric and is_settled_by_assertions(case) and not rubrics_of(case):
+            return Grade(1.0, "Correct.")
         messages = self._messages(case, rollout)
         if len(messages[-1]["content"]) > _LONGEST_OUTPUT:
             return Grade(None, f"The case and its output pass {_LONGEST_OUTPUT:,} characters.")
@@ -80,10 +96,16 @@ class Judge:
         shown = {"input": case.input, "expected": case.expected, "output": rollout.output}
         if case.expected is None:
             del shown["expected"]
+        if case.also_accepted:
+            shown["equally_right_answers"] = case.also_accepted
         # A judge that read the prompts could be addressed through them by a candidate.
         if steps := summarise(rollout.steps, _STEPS_ROOM, with_prompts=False):
             shown["steps"] = steps
-        instruction = _INSTRUCTION.format(rubric=self._environment.config.rubric)
+        rubric = self._environment.config.rubric
+        if criteria := "".join(f"\n- {each}" for each in rubrics_of(case)):
+            own = mask(_CRITERIA + criteria, self._environment.secrets)
+            rubric = own if rubric == REFERENCE_RUBRIC else f"{rubric}\n\n{own}"
+        instruction = _INSTRUCTION.format(rubric=rubric)
         data = mask(json.dumps(shown, ensure_ascii=False), self._environment.secrets)
         return [{"role": "system", "content": instruction}, {"role": "user", "content": data}]
 

@@ -1,14 +1,14 @@
 """Scorers that read the output first: JSON fields, and a number within a tolerance."""
 
-import json
-import re
 from collections.abc import Iterator
-from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
-from app.core.text import as_text
+from app.core.text import as_text, first_of
 from app.domain.evaluation.models import Case
-from app.domain.evaluation.scorers.grade import Grade, quoted
+from app.domain.evaluation.scorers.grade import Grade, best_of, quoted
+from app.domain.evaluation.scorers.json_text import json_values_in, read_json
+from app.domain.evaluation.scorers.numbers import StatedNumber, answers_in
 from app.domain.evaluation.scorers.text import is_same
 from app.domain.execution.rollouts import Rollout
 from app.scanner.config import AgentConfig
@@ -16,28 +16,35 @@ from app.scanner.slots.address import join_keys, split_keys
 from app.scanner.slots.data_files import entries_of
 
 _ABSENT = object()
-_FENCED = re.compile(r"```(?:json)?(.*?)```", re.DOTALL)
-# A dash after a word or a digit, as in 3-5, is no sign.
-_NUMBER = re.compile(
-    r"(?:(?<!\w)-[$€£]?)?(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])\.\d+)"
-    r"(?:[eE][-+]?\d{1,3}(?!\d))?"
-)
 
 
 def json_fields(case: Case, rollout: Rollout, config: AgentConfig) -> Grade:
     """The share of the fields that are right. With one field, the label may be just its value."""
-    expected, output = read_json(case.expected), read_json(rollout.output)
+    objects = [each for each in json_values_in(rollout.output) if isinstance(each, dict)]
+    return best_of(_json_fields(it, objects, config) for it in case.accepted_answers or [None])
+
+
+def numeric(case: Case, rollout: Rollout, config: AgentConfig) -> Grade:
+    given = answers_in(as_text(rollout.output))
+    return best_of(_numeric(answer, given, config) for answer in case.accepted_answers or [None])
+
+
+def _json_fields(label: Any, objects: list[dict[str, Any]], config: AgentConfig) -> Grade:
+    expected = read_json(label)
     if isinstance(expected, dict):
         paths = [split_keys(name) for name in config.fields] or list(_leaves(expected))
         wanted = {path: value for path in paths if (value := _at(expected, path)) is not _ABSENT}
     else:
         is_one_value = len(config.fields) == 1
-        wanted = {split_keys(config.fields[0]): case.expected} if is_one_value else {}
+        wanted = {split_keys(config.fields[0]): label} if is_one_value else {}
     if not wanted:
         named = f" with {' or '.join(config.fields)}" if config.fields else " with fields"
         return Grade(None, f"The expected answer is no JSON object{named}.")
-    if not isinstance(output, dict):
+    if not objects:
         return Grade(0.0, f"Expected a JSON object with {', '.join(map(join_keys, wanted))}.")
+    output, *others = [it for it in objects if any(path[0] in it for path in wanted)] or objects[:1]
+    if others:
+        return Grade(0.0, "It holds several JSON objects that differ. It must give one.")
     faults = []
     for path, value in wanted.items():
         if (given := _at(output, path)) is _ABSENT or not is_same(given, value):
@@ -46,33 +53,28 @@ def json_fields(case: Case, rollout: Rollout, config: AgentConfig) -> Grade:
     return Grade(1 - len(faults) / len(wanted), " ".join(faults) or "Correct.")
 
 
-def numeric(case: Case, rollout: Rollout, config: AgentConfig) -> Grade:
-    """In decimals, since 1.1 - 1.0 is above 0.1 in floats."""
-    expected, given = _last_number(case.expected), _last_number(rollout.output)
-    if expected is None:
-        return Grade(None, "The expected answer holds no number.")
-    if given is None:
-        return Grade(0.0, f"Holds no number. Expected {expected}.")
+def _numeric(label: Any, given: list[StatedNumber], config: AgentConfig) -> Grade:
+    """Compare as fractions, since 1.1 - 1.0 is above 0.1 in floats."""
+    stated = answers_in(as_text(label))
+    if len(stated) != 1:
+        return Grade(
+            None, f"The expected answer holds {'several numbers' if stated else 'no number'}."
+        )
+    expected = stated[0]
+    if not given:
+        return Grade(0.0, f"Holds no number. Expected {expected.text}.")
     allowed = max(
-        Decimal(str(config.tolerance)), Decimal(str(config.relative_tolerance)) * abs(expected)
+        Fraction(str(config.tolerance)),
+        Fraction(str(config.relative_tolerance)) * abs(expected.value or Fraction(0)),
     )
-    if abs(given - expected) <= allowed:
+    distances = [number.differs_by(expected) for number in given]
+    if all(distance is not None and distance <= allowed for distance in distances):
         return Grade(1.0, "Correct.")
-    within = f", give or take {allowed}" if allowed else ""
-    return Grade(0.0, f"Its last number is {quoted(str(given))}. Expected {expected}{within}.")
-
-
-def read_json(value: Any) -> Any:
-    """Also from a Markdown code block. None for text that is no JSON."""
-    if not isinstance(value, str):
-        return value
-    blocks = _FENCED.findall(value)
-    for text in [value, *blocks] if len(blocks) == 1 else [value]:
-        try:
-            return json.loads(text)
-        except (ValueError, RecursionError):
-            continue
-    return None
+    within = f", give or take {config.tolerance:g}" if config.tolerance else ""
+    within += f", within {config.relative_tolerance:.2%}" if config.relative_tolerance else ""
+    named = first_of([quoted(number.text) for number in given], 5)
+    said = f"It offers {named}, and must give one number" if given[1:] else f"Its answer is {named}"
+    return Grade(0.0, f"{said}. Expected {expected.text}{within}.")
 
 
 def _leaves(document: dict[str, Any]) -> Iterator[tuple[str, ...]]:
@@ -87,8 +89,3 @@ def _at(document: Any, path: tuple[str, ...]) -> Any:
     for key in path:
         document = entries_of(document).get(key, _ABSENT)
     return document
-
-
-def _last_number(value: Any) -> Decimal | None:
-    numbers = _NUMBER.findall(as_text(value).replace("\N{MINUS SIGN}", "-")[-10_000:])
-    return Decimal(re.sub("[,$€£]", "", numbers[-1])) if numbers else None

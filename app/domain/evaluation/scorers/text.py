@@ -2,48 +2,93 @@
 
 import json
 import unicodedata
+from collections.abc import Sequence
 from typing import Any
 
 import regex
 
-from app.core.text import as_text, normalise
+from app.core.text import as_text, first_of
 from app.domain.evaluation.models import Case
-from app.domain.evaluation.scorers.grade import Grade, quoted
+from app.domain.evaluation.scorers.grade import Grade, best_of, quoted
+from app.domain.evaluation.scorers.json_text import parses_as_json
+from app.domain.evaluation.scorers.mentions import (
+    REGEX_SECONDS,
+    Label,
+    LabelSet,
+    labels_around,
+    pattern_label,
+    searchable,
+    text_labels,
+)
 from app.domain.execution.rollouts import Rollout
 from app.scanner.config import AgentConfig
 
-_REGEX_SECONDS = 2
 _ANSWER_GROUP = "answer"
+_MOST_NAMED = 5
 
 
 def exact(case: Case, rollout: Rollout, _: AgentConfig) -> Grade:
-    if is_same(rollout.output, case.expected):
+    if any(is_same(rollout.output, answer) for answer in case.accepted_answers):
         return Grade(1.0, "Correct.")
     return Grade(0.0, f"Expected exactly {quoted(case.expected)}.")
 
 
 def contains(case: Case, rollout: Rollout, _: AgentConfig) -> Grade:
-    """Ignores case and spacing. Of an expected list, it gives the share that is there."""
-    expected, output = case.expected, normalise(as_text(rollout.output))
-    wanted = [as_text(each) for each in (expected if isinstance(expected, list) else [expected])]
-    if not wanted or not all(map(normalise, wanted)):
+    """Look for whole words, in any case and spacing. Of a list, give the share that is there."""
+    text, answers = searchable(rollout.output), list(map(text_labels, case.accepted_answers))
+    if not answers or not all(labels and all(it.key for it in labels) for labels in answers):
         return Grade(None, "The expected text is empty, which every output contains.")
-    if missing := [text for text in wanted if normalise(text) not in output]:
-        return Grade(1 - len(missing) / len(wanted), f"Lacks {', '.join(map(quoted, missing))}.")
-    return Grade(1.0, "Correct.")
+
+    def grade(labels: list[Label]) -> Grade:
+        if missing := [quoted(label.value) for label in labels if not label.spans(text)]:
+            return Grade(1 - len(missing) / len(labels), f"Lacks {', '.join(missing)}.")
+        return Grade(1.0, "Correct.")
+
+    own = [label for labels in answers for label in labels]
+    allowed = len(answers[0]) if isinstance(case.expected, list) else 0
+    try:
+        best = best_of(map(grade, answers))
+        return (best.score and hedge(labels_around(case).texts, case, text, own, allowed)) or best
+    except TimeoutError:
+        return Grade(None, f"Searching this output took over {REGEX_SECONDS} s.")
 
 
 def matches(case: Case, rollout: Rollout, config: AgentConfig) -> Grade:
-    pattern = config.pattern or as_text(case.expected)
     try:
-        found = regex.search(pattern, as_text(rollout.output), timeout=_REGEX_SECONDS)
+        if config.pattern:
+            return _matches_pattern(case, as_text(rollout.output), config)
+        own = list(map(pattern_label, case.accepted_answers))
+        if not any(label.spans(as_text(rollout.output)) for label in own):
+            return Grade(0.0, f"Does not match the pattern {quoted(case.expected)}.")
+        names_words = any(label.names_words for label in own)
+        hedged = names_words and hedge(labels_around(case).patterns, case, rollout.output, own, 0)
+        return hedged or Grade(1.0, "Correct.")
     except regex.error as error:
-        return Grade(None, f"{quoted(pattern)} is no regular expression: {error}.")
+        pattern = quoted(config.pattern or case.expected)
+        return Grade(None, f"{pattern} is no regular expression: {error}.")
     except TimeoutError:
-        return Grade(None, f"The pattern took over {_REGEX_SECONDS} s on this output.")
+        return Grade(None, f"The pattern took over {REGEX_SECONDS} s on this output.")
+
+
+def hedge(
+    labels: LabelSet, case: Case, output: Any, own: Sequence[Label], allowed: int
+) -> Grade | None:
+    """Return no score for an output that names other cases' labels beside its own."""
+    # A pattern may depend on line breaks.
+    text = as_text(output) if any(label.is_pattern for label in own) else searchable(output)
+    if rivals := labels.rivals(text, own, searchable(case.input), allowed):
+        named = first_of(list(map(quoted, rivals)), _MOST_NAMED)
+        return Grade(0.0, f"It also names {named}. It must commit to the right answer alone.")
+    return None
+
+
+def _matches_pattern(case: Case, output: str, config: AgentConfig) -> Grade:
+    found = regex.search(config.pattern or "", output, timeout=REGEX_SECONDS)
     if found is None:
-        return Grade(0.0, f"Does not match the pattern {quoted(pattern)}.")
-    if extracts_answer(config) and not is_same(found[_ANSWER_GROUP], case.expected):
+        return Grade(0.0, f"Does not match the pattern {quoted(config.pattern)}.")
+    if extracts_answer(config) and not any(
+        is_same(found[_ANSWER_GROUP], answer) for answer in case.accepted_answers
+    ):
         given, expected = quoted(found[_ANSWER_GROUP]), quoted(case.expected)
         return Grade(0.0, f"Its answer is {given}, but {expected} was expected.")
     return Grade(1.0, "Correct.")
@@ -55,7 +100,8 @@ def extracts_answer(config: AgentConfig) -> bool:
 
 def is_same(output: Any, expected: Any) -> bool:
     """Ignores only surrounding space. A CSV has no types, so the text 3 equals the number 3."""
-    if isinstance(output, str) and isinstance(expected, str):
+    are_texts = isinstance(output, str) and isinstance(expected, str)
+    if are_texts and not (expected.lstrip().startswith(("{", "[")) and parses_as_json(expected)):
         return _trimmed(output) == _trimmed(expected)
     return _canonical(output) == _canonical(expected)
 

@@ -49,11 +49,12 @@ def _show(
 
 
 def showable(train: Sequence[Case], template: Template) -> list[Case]:
-    """Leaves out the cases with text that the agent would take for a variable."""
+    """Return the cases with an answer to show, and no text that would be taken for a variable."""
     return [
         case
         for case in train
-        if template.can_show(f"{as_text(case.input)}\n{as_text(case.expected)}")
+        if case.expected is not None
+        and template.can_show(f"{as_text(case.input)}\n{as_text(case.expected)}")
     ]
 
 
