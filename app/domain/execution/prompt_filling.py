@@ -6,6 +6,7 @@ from typing import Any
 
 from app.core.errors import InvalidInput
 from app.core.text import as_text
+from app.domain.execution.attachments import split_attachments
 from app.integrations.brains.reply import Message
 from app.scanner.slots.data_files import is_chat
 from app.scanner.slots.prompt import Prompt, full_text
@@ -31,7 +32,8 @@ def messages_for(
 
     `stated` is `prompt_values` of ratchet.toml.
     """
-    values, rest, missing = _values(prompts, case_input, stated or {})
+    text_input, attached = split_attachments(case_input)
+    values, rest, missing = _values(prompts, text_input, stated or {})
     if missing:
         raise InvalidInput(
             f"its prompt needs {', '.join(name or '{}' for name in missing)}, which the case's "
@@ -49,11 +51,15 @@ def messages_for(
             {"role": role, "content": _filled(text, template, values)} for role, text in turns
         ]
     if is_chat(rest):
-        return [*messages, *({"role": m["role"], "content": m["content"]} for m in rest)]
+        return [*messages, *({"role": m["role"], "content": m["content"]} for m in case_input)]
     if rest is not None:
-        return [*messages, {"role": "user", "content": as_text(rest)}]
-    if not any(message["role"] == "user" for message in messages):
+        messages.append({"role": "user", "content": as_text(rest)})
+    elif not any(message["role"] == "user" for message in messages):
         messages[-1]["role"] = "user"
+    if attached:
+        last = next(message for message in reversed(messages) if message["role"] == "user")
+        texts = [{"type": "text", "text": last["content"]}] if last["content"] else []
+        last["content"] = [*texts, *attached]
     return messages
 
 

@@ -16,6 +16,7 @@ from app.integrations.case_files.rows import Records, Row, Rows
 
 _MOST_REMARKS = 5
 _MOST_COLUMNS = 20
+_MESSAGE_KEYS = ({"role", "content"}, {"role", "parts"}, {"from", "value"})
 # Formats that are one object for the whole file, and formats that are known by a record.
 _DOCUMENTS = (
     (adk.is_eval_set, adk.read_eval_set),
@@ -102,5 +103,5 @@ def _wrapped_list(document: dict[str, Any], choice: ColumnChoice) -> list[Any] |
         for each in document.values()
         if isinstance(each, list) and each and type(each[0]) is dict
     ]
-    is_chat = len(lists) == 1 and {"role", "content"} <= lists[0][0].keys()
+    is_chat = len(lists) == 1 and any(lists[0][0].keys() >= keys for keys in _MESSAGE_KEYS)
     return lists[0] if len(lists) == 1 and not is_chat else None

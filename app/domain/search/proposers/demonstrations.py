@@ -9,6 +9,7 @@ from itertools import chain, zip_longest
 
 from app.core.text import as_text, counted
 from app.domain.evaluation.models import Case
+from app.domain.execution.attachments import split_attachments
 from app.domain.search.arena import Arena
 from app.domain.search.gates import Prompts
 from app.domain.search.turn import Turn
@@ -49,11 +50,12 @@ def _show(
 
 
 def showable(train: Sequence[Case], template: Template) -> list[Case]:
-    """Return the cases with an answer to show, and no text that would be taken for a variable."""
+    """Return the cases that have an answer, no image, and no text that looks like a variable."""
     return [
         case
         for case in train
         if case.expected is not None
+        and not split_attachments(case.input)[1]
         and template.can_show(f"{as_text(case.input)}\n{as_text(case.expected)}")
     ]
 
