@@ -78,7 +78,7 @@ ratchet.toml:
   in agent.prompts: {type: array, default: []}
   in agent.prompts.*: {type: string}
   in agent.cases: {type: string}
-  in agent.scorer: {type: string, enum: [exact, contains, regex, json, numeric, judge, command, none]}
+  in agent.scorer: {type: string, enum: [exact, contains, regex, json, numeric, assertions, judge, command, none]}
   in agent.setup: {type: string}
   in agent.copy: {type: array, default: []}
   in agent.copy.*: {type: string}
