@@ -1,4 +1,4 @@
-"""Stops or asks, before the first run, when cases expect something that Ratchet does not measure."""
+"""Stops or asks before the first run, when cases expect what Ratchet does not measure."""
 
 from sqlalchemy import or_, select
 
