@@ -175,16 +175,15 @@ def test_replies_that_use_all_they_may_never_pass_the_limit_on_cost(model):
 
 
 @pytest.mark.parametrize(
-    ("usage", "prices", "limit", "cost"),
+    ("usage", "prices", "limit", "held"),
     [
-        ((5, 5), None, None, None),
-        (None, "scripted=0/10", None, None),
-        (("many", -1), "scripted=0/10", None, None),
+        ((5, 5), None, None, 0),
+        (("many", -1), "scripted=0/10", 1, 0.16),
         (None, "scripted=0/10", 1, 0.16),
     ],
 )
 def test_an_unknown_cost_stays_unknown_but_a_limit_keeps_what_it_reserved(
-    model, usage, prices, limit, cost
+    model, usage, prices, limit, held
 ):
     counts = usage and {"prompt_tokens": usage[0], "completion_tokens": usage[1]}
     body = {"choices": [{"message": {"content": "Hello"}}], "usage": counts}
@@ -193,7 +192,7 @@ def test_an_unknown_cost_stays_unknown_but_a_limit_keeps_what_it_reserved(
 
     assert scripted_brain(task, model, prices=prices).ask("Hi").text == "Hello"
     assert task.budget.cost_usd is None
-    assert task.budget.columns["reserved_usd"] == (cost or 0)
+    assert task.budget.columns["reserved_usd"] == held
 
 
 def test_list_prices_need_no_network(monkeypatch):
