@@ -40,9 +40,10 @@ def timed(connection, path, body):
     return 1000 * first_line
 
 def answer(text):
-    times = []
+    times, prompt = [], open("prompt.txt").read()
     for stream in [False] * 20 + [True]:
-        messages = [{{"role": "user", "content": os.urandom(10_000).hex(" ", 4)[:20_000]}}]
+        content = prompt + text + os.urandom(10_000).hex(" ", 4)[:20_000]
+        messages = [{{"role": "user", "content": content}}]
         body = json.dumps({{"model": "gpt-4.1", "messages": messages, "stream": stream}}).encode()
         gateway = timed(through, f"{{GATEWAY.path}}/http/{{HOST}}{{PATH}}", body)
         times.append([stream, gateway, timed(direct, PATH, body)])
@@ -53,7 +54,7 @@ import json, os, urllib.request
 def answer(text):
     prompt = open("prompt.txt").read()
     for _ in range(20):
-        content = prompt + os.urandom(10_000).hex(" ", 4)[:20_000]
+        content = prompt + text + os.urandom(10_000).hex(" ", 4)[:20_000]
         messages = [{{"role": "user", "content": content}}]
         body = json.dumps({{"model": "gpt-4.1", "messages": messages}})
         urllib.request.urlopen("http://{host}/v1/chat/completions", body.encode()).read()
@@ -81,10 +82,8 @@ def slow_stream() -> Iterator[bytes]:
 def latency(scratch: Scratch, provider: Any) -> None:
     provider.script = lambda request: slow_stream() if request.body["stream"] else Said()
     folder = write_project(scratch.folder / "timing", TIMING_AGENT, provider, 60)
-    (folder / "ratchet.toml").write_text(
-        CONFIG.replace('prompts = ["prompt.txt"]', 'scorer = "none"')
-    )
-    task = scratch.json("eval", folder)
+    (folder / "ratchet.toml").write_text(CONFIG + 'scorer = "none"\n')
+    task = scratch.json("optimize", folder, "--goal", "reliability", "--max-cost-usd", 100)
     key = {"X-Loop-Key": (scratch.home / "loop.key").read_text().strip()}
     url = f"{scratch.json('status')['url']}/api/tasks/{task['id']}/rollouts?split=validation"
     times = [each for run in httpx.get(url, headers=key).json()["items"] for each in run["output"]]

@@ -64,6 +64,7 @@ def test_go_plans_within_the_default_limit_and_says_what_it_expects(ratchet, go)
     assert (task["limits"]["max_cost_usd"], task["result"]["outcome"]) == (10, "verified")
     assert 5 < bill <= 10
     assert task["spent"]["cost_usd"] == pytest.approx(bill)
+    assert task["spent"]["by_kind"]["agent"]["unpriced_calls"] == 0
     events = ratchet.items(f"/api/tasks/{task['id']}/events")
     assert any("cost about $" in event["message"] for event in events)
 

@@ -21,6 +21,10 @@ from app.domain.tasks.run import Paid, TaskRun
 
 # The keys that decide what an agent answers. Another scorer can reuse its recorded answers.
 _RUNNER_KEYS = ("run", "callable", "prompts", "setup", "copy", "env", "model", "timeout")
+_UNSEEN = (
+    "The agent answered, but Ratchet saw no request to a model, and the agent reported no "
+    "cost_usd. It may call its model in a way that the gateway cannot see."
+)
 
 
 @dataclass(frozen=True)
@@ -82,7 +86,7 @@ class Asker:
         spend = self._task.budget.spend[CallKind.AGENT]
         is_blind = not row.requests and row.cost_usd is None and spend.cost_usd is None
         if row.ending is Ending.ANSWERED and is_blind:
-            allow_unseen_spend(self._task)
+            allow_unseen_spend(self._task, "unseen spend", _UNSEEN)
 
     def _request(self, question: Question) -> list[Any]:
         version = question.version
@@ -123,4 +127,8 @@ class Asker:
         row = new_row(rollout, self._task.id, case.id, question.version.name, environment.secrets)
         made.append(row)
         tokens = None if row.tokens is None else int(row.tokens)
-        return Paid({"rollout_id": str(row.id)}, row.cost_usd, tokens, row)
+        cost_usd, spend = row.cost_usd, self._task.budget.spend[CallKind.AGENT]
+        # Where other runs of the agent were priced, a crash before the first request was free.
+        if not (row.requests or row.ending is Ending.ANSWERED or spend.cost_usd is None):
+            cost_usd = cost_usd or 0.0
+        return Paid({"rollout_id": str(row.id)}, cost_usd, tokens, row)

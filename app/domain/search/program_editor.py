@@ -20,6 +20,7 @@ from app.domain.projects.worktrees import scratch_folder
 from app.domain.search.code import Code
 from app.domain.search.stored_files import packed, unpacked
 from app.domain.tasks.models import CallKind
+from app.domain.tasks.pricing import allow_unseen_spend
 from app.domain.tasks.run import Paid, TaskRun
 from app.integrations.editors.changes import LARGEST_FILE, changes, survey
 from app.integrations.editors.edit import Edit
@@ -52,6 +53,9 @@ class ProgramEditor:
         self._executable = executable
 
     def edit(self, code: Code, request: str) -> Edit:
+        if not self._program.keeps_a_cost_limit:
+            fact = f"The editor {self._program.name} takes no limit on its cost."
+            allow_unseen_spend(self._task, "editor's spend", fact)
         prompt = f"{self._hide(request)}\n\n{_ENDING}"
         revision = code.source.commit(code.changes) if code.changes else code.source.base.revision
         self._asked[revision + prompt] += 1

@@ -57,18 +57,14 @@ def allow_unpriced_request(task: TaskRun, url: str) -> None:
         _require_consent(task, f"unpriced requests to {urlsplit(url).hostname}", fact)
 
 
-def allow_unseen_spend(task: TaskRun) -> None:
-    """Ask, under a limit that the user gave, whether an agent of unknown cost may go on."""
+def allow_unseen_spend(task: TaskRun, key: str, fact: str) -> None:
+    """Ask, under a limit that the user gave, before spending that Ratchet cannot see or bound."""
     if task.budget.limits.max_cost_usd is not None and not task.budget.cost_limit_is_default:
-        fact = (
-            "The agent answered, but Ratchet saw no request to a model, and the agent reported no "
-            "cost_usd. It may call its model in a way that the gateway cannot see."
-        )
-        _require_consent(task, "unseen spend", fact)
+        _require_consent(task, key, fact)
 
 
 def _require_consent(task: TaskRun, key: str, fact: str) -> None:
-    text = f"{fact} What that costs does not count toward {_limit(task)}. Go on?"
+    text = f"{fact} So Ratchet cannot keep to {_limit(task)}. Go on?"
     if task.ask(Question(key, text, _CHOICES)) == "no":
         raise Conflict(f"{fact} The task was ended, since it could not keep to {_limit(task)}.")
 

@@ -55,4 +55,5 @@ CLAUDE = Program(
     login_paths=(".claude", ".claude.json"),
     launch=_launch,
     account=_account,
+    keeps_a_cost_limit=True,
 )

@@ -45,6 +45,7 @@ class Program:
     launch: Callable[[Invocation], Launch]
     # Reads its JSON events. None when it gave no result.
     account: Callable[[list[dict[str, Any]], str | None], Account | None]
+    keeps_a_cost_limit: bool = False
 
     @property
     def variables(self) -> tuple[str, ...]:

@@ -95,6 +95,9 @@ def _show_diff(improvement: Json) -> None:
 
 def spend(spent: Json) -> str:
     cost = "" if spent["cost_usd"] is None else f", {dollars(spent['cost_usd'])} in known costs"
+    unpriced = sum(each["unpriced_calls"] for each in (spent["by_kind"] or {}).values())
+    if unpriced and spent["tokens"]:
+        cost += f". The cost of {counted(unpriced, 'call')} is unknown"
     calls = (
         f"{counted(spent['calls'], 'agent call')}, {counted(spent['brain_calls'], 'brain call')}"
     )
