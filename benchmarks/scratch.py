@@ -24,7 +24,7 @@ class Scratch:
     def ratchet(self, *arguments: object) -> str:
         return subprocess.run(
             [Path(sys.executable).with_name("ratchet"), *map(str, arguments)],
-            env={**_without_channels(), "RATCHET_HOME": str(self.home)},
+            env={**without_channels(), "RATCHET_HOME": str(self.home)},
             stdout=subprocess.PIPE,
             text=True,
             check=True,
@@ -46,7 +46,7 @@ def scratch_home() -> Iterator[Scratch]:
             shutil.rmtree((scratch.home / "postgres").resolve(), ignore_errors=True)
 
 
-def _without_channels() -> dict[str, str]:
+def without_channels() -> dict[str, str]:
     """A developer's own chat must get no alert from a benchmark, nor their registry a prompt."""
     channels = ("TELEGRAM_", "SLACK_", "RELAY_", "TRACE_", "LEARN_", "NEXUS_", "PROMPTS_")
     return {name: value for name, value in os.environ.items() if not name.startswith(channels)}

@@ -15,7 +15,7 @@ def draft_record(draft: Draft, runner: Runner, cases: Cases) -> Json | None:
     """For `Evaluator.draft`: the files, and what spares the next Go a question or a paid call."""
     if not draft.parts and not cases.columns:
         return None
-    kept = {name: value for name, value in asdict(runner).items() if name != "files"}
+    kept = {name: value for name, value in asdict(runner).items() if name not in ("files", "entry")}
     return {
         "files": runner.files,
         "parts": {part.value: draft.parts[part] for part in Part if part in draft.parts},

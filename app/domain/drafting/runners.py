@@ -45,6 +45,8 @@ class Runner:
     model: str | None = None
     # Whether the next Go should try it first, since it could not be made again for free.
     is_worth_keeping: bool = False
+    # Where a template enters the project.
+    entry: EntryPoint | None = None
 
 
 def known_runners(subject: Subject, source: Source) -> list[Runner]:
