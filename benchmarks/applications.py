@@ -52,6 +52,7 @@ class Application:
     agent: str | None = None
     labelled: bool = False
     answer_key: str | None = None
+    input_form: str | None = None
     has_weakness: bool = False
     variables: dict[str, str] = field(default_factory=dict)
     options: list[str] = field(default_factory=list)
@@ -96,7 +97,8 @@ def cases_for(application: Application) -> list[dict[str, Any]]:
     ):
         expected = {application.answer_key: topic} if application.answer_key else topic
         label = {"expected": expected} if application.labelled else {}
-        cases.append({"input": f"{question} from {home} to {city} {day}?", **label})
+        text, form = f"{question} from {home} to {city} {day}?", application.input_form
+        cases.append({"input": json.loads(form.replace("TEXT", text)) if form else text, **label})
     return cases
 
 

@@ -235,6 +235,8 @@ def _gemini(model, reply):
         else {"text": reply}
     )
     candidate = {"index": 0, "content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    # A reply to a request with Google's search tool has this.
+    candidate["groundingMetadata"] = {"groundingChunks": [], "groundingSupports": []}
     usage = {"promptTokenCount": 20, "candidatesTokenCount": 5, "totalTokenCount": 25}
     whole = {"candidates": [candidate], "usageMetadata": usage, "modelVersion": model}
     return whole, [whole]

@@ -49,6 +49,12 @@ class EntryPoint:
     names: tuple[str, ...] = ()
     takes_argument: bool = False
 
+    @property
+    def action(self) -> str:
+        """What a runner does with it, for a sentence."""
+        place = f"`{'.'.join(self.names)}` in {self.path}" if self.names else self.path
+        return f"starts {place} for each case" if self.way is Way.SCRIPT else f"calls {place}"
+
 
 @dataclass(frozen=True)
 class _File:

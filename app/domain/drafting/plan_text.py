@@ -51,10 +51,9 @@ def _start(facts: PlanFacts) -> str:
         return f"`{config.run or config.callable}`, in a copy of the project.{served}"
     folder = draft.layout.start_folder
     place = "the project" if folder == "." else f"the project, from {folder}/"
-    return (
-        f"a drafted runner calls `{draft.subject.anchor or draft.subject.name}` in "
-        f"{draft.subject.path}, in a copy of {place}.{served}"
-    )
+    called = f"calls `{draft.subject.anchor or draft.subject.name}` in {draft.subject.path}"
+    action = facts.runner.entry.action if facts.runner.entry else called
+    return f"a drafted runner {action}, in a copy of {place}.{served}"
 
 
 def _files(facts: PlanFacts) -> str:

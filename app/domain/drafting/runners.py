@@ -5,7 +5,7 @@ import posixpath
 import re
 import shlex
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from app.core.errors import InvalidInput
 from app.core.model_names import ModelName
@@ -55,10 +55,11 @@ def known_runners(subject: Subject, source: Source) -> list[Runner]:
     if not language or is_notebook(subject.path or ""):
         return []
     write = _python_code if language is Language.PYTHON else _node_code
-    return [
-        runner_of(language, write(entry, subject, source), subject, source, _origin(entry, subject))
-        for entry in entry_points(subject, source)
-    ]
+    runners = []
+    for entry in entry_points(subject, source):
+        code, origin = write(entry, subject, source), _origin(entry, subject)
+        runners.append(replace(runner_of(language, code, subject, source, origin), entry=entry))
+    return runners
 
 
 def answered_runner(answer: str) -> Runner:
@@ -113,11 +114,7 @@ def _tsx(subject: Subject, source: Source) -> str | None:
 
 
 def _origin(entry: EntryPoint, subject: Subject) -> str:
-    name = ".".join(entry.names)
-    if entry.way is Way.SCRIPT:
-        started = f"`{name}` in {entry.path}" if name else entry.path
-        return f"It starts {started} for each case, and gives the agent that case's input."
-    return f"It calls `{name}` in {entry.path} ({subject.framework})."
+    return f"It {entry.action} ({subject.framework})."
 
 
 def _python_code(entry: EntryPoint, subject: Subject, source: Source) -> str:
