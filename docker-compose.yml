@@ -135,6 +135,7 @@ services:
       LOOP_KEY: ${LOOP_KEY:?Set LOOP_KEY in .env}
       RATCHET_HOST: 0.0.0.0
       RATCHET_PORT: "8321"
+      RATCHET_FLOWER_URL: http://ratchet:${FLOWER_PASSWORD}@flower:5555
       RATCHET_ALLOWED_HOSTS: web,${RATCHET_ALLOWED_HOSTS:-}
     ports:
       - ${RATCHET_PUBLISH:-127.0.0.1:8321}:8321
@@ -184,6 +185,7 @@ services:
       <<: *check
       test: [CMD, python, -m, workers.probe, beat]
 
+  # The web service serves it under /flower, to those who have a key.
   flower:
     <<: *service
     command: [celery, --quiet, --app, workers.bare_app, flower]
@@ -192,11 +194,10 @@ services:
       FLOWER_BASIC_AUTH: ratchet:${FLOWER_PASSWORD:?Set FLOWER_PASSWORD in .env}
       FLOWER_PORT: "5555"
       FLOWER_READ_ONLY: "true"
-    ports:
-      - 127.0.0.1:5555:5555
+      FLOWER_URL_PREFIX: flower
     healthcheck:
       <<: *check
-      test: [CMD, python, -c, "import os, urllib.request as u; u.urlopen(f'http://127.0.0.1:{os.environ[\"FLOWER_PORT\"]}/healthcheck')"]
+      test: [CMD, python, -c, "import os, urllib.request as u; u.urlopen(f'http://127.0.0.1:{os.environ[\"FLOWER_PORT\"]}/flower/healthcheck')"]
 
 volumes:
   postgres:

@@ -93,7 +93,7 @@ class SetupSchema(Schema):
 
 class AddressesSchema(Schema):
     public_url = _maybe(fields.String, "RATCHET_PUBLIC_URL.")
-    flower_url = _maybe(fields.String, "Known only where `ratchet up` started Flower.")
+    flower_url = _maybe(fields.String, "Null where the service has no Flower.")
 
 
 ProjectSummaryPageSchema = page_of(ProjectSummarySchema)

@@ -36,6 +36,7 @@ class Settings(BaseSettings):
     projects_dir: Path | None = None
     database_url: str | None = Field(default=None, repr=False)
     redis_url: str | None = Field(default=None, repr=False)
+    flower_url: str | None = Field(default=None, repr=False)
     loop_key: str | None = Field(default=None, validation_alias="LOOP_KEY", repr=False)
     secret_key: str | None = Field(default=None, repr=False)
     lease_seconds: float = Field(default=30, gt=0, allow_inf_nan=False)

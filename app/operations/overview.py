@@ -6,6 +6,7 @@ from uuid import UUID
 from app.core import clock
 from app.core.database import Json
 from app.core.settings import settings
+from app.domain.notifications.links import public_link
 from app.domain.overview.needs import needs
 from app.domain.overview.recent_health import recent_health
 from app.domain.overview.setup import last_detection, setup
@@ -14,7 +15,6 @@ from app.domain.preferences.models import Preferences
 from app.domain.projects.models import Project
 from app.operations.operation import Context, operation
 from app.operations.paging import page, page_at
-from app.stack.state import last_state
 from schemas.common import PageQuerySchema
 from schemas.overview import (
     AddressesSchema,
@@ -75,4 +75,5 @@ def dismiss_setup(context: Context) -> Json:
 @operation("GET /api/addresses", reply=AddressesSchema)
 def get_addresses(context: Context) -> Json:
     """Show where the service and Flower are reached."""
-    return {"public_url": settings().public_url, "flower_url": last_state().flower_url}
+    flower_url = public_link("/flower") if settings().flower_url else None
+    return {"public_url": settings().public_url, "flower_url": flower_url}

@@ -3,6 +3,7 @@
 import signal
 import socket
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import httpx
@@ -11,11 +12,13 @@ from kombu.exceptions import OperationalError
 
 from app.core.broker import Queue
 from app.core.processes import python_module
-from app.stack.service import Service
+from app.stack.passwords import store_password
+from app.stack.service import Service, accepts_connections
 
 MIGRATE = python_module("app.migrations")
 _WORKER = python_module("celery", "--quiet", "--app", "workers.celery_app", "worker")
 _CELERY = python_module("celery", "--quiet", "--app", "workers.bare_app")
+_FLOWER_SOCKET = "flower.sock"
 _POOLS = {
     Queue.SEARCHES: ["--concurrency=2"],
     Queue.SHORT: ["--concurrency=2"],
@@ -46,16 +49,25 @@ def beat(url: str, options: dict[str, Any]) -> Service:
     )
 
 
-def flower(port: int, options: dict[str, Any]) -> Service:
-    # Like the API's reads on loopback it needs no key, so it must not be able to act.
-    command = [*_CELERY, "flower", "--address=127.0.0.1", f"--port={port}", "--read_only"]
+def flower(sockets: Path, options: dict[str, Any]) -> Service:
+    """Flower has no port, which other accounts could reach. The web process serves it."""
+    path = str(sockets / _FLOWER_SOCKET)
+    command = [*_CELERY, "flower", f"--unix_socket={path}", "--url_prefix=flower", "--read_only"]
     return Service(
         "flower",
         command,
-        lambda: _answers(f"http://127.0.0.1:{port}/healthcheck"),
-        {**options, "env": {**options["env"], "FLOWER_UNAUTHENTICATED_API": "true"}},
+        lambda: accepts_connections(path),
+        {**options, "env": {**options["env"], "FLOWER_BASIC_AUTH": _flower_login(sockets)}},
         stop_signal=signal.SIGKILL,
     )
+
+
+def flower_address(sockets: Path) -> str:
+    return f"unix://{_flower_login(sockets)}@{sockets / _FLOWER_SOCKET}"
+
+
+def _flower_login(sockets: Path) -> str:
+    return f"ratchet:{store_password(sockets)}"
 
 
 def _answers(url: str) -> bool:

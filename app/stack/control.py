@@ -3,10 +3,12 @@
 import errno
 import logging
 import os
+import stat
 import subprocess
 import time
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 import psutil
 from filelock import FileLock
@@ -56,6 +58,7 @@ def prepare(host: str | None, port: int | None) -> tuple[str, int]:
     from app.stack import postgres, redis  # Most commands find the stack running.
 
     make_home()
+    _close_to_other_accounts(settings().home)
     log_folder().mkdir(exist_ok=True)
     host = host or settings().host
     require_safe_auth(host)
@@ -78,6 +81,14 @@ def down() -> bool:
                 _stop(psutil.Process(last_state().pids["supervisor"]))
             time.sleep(0.05)
     return True
+
+
+def _close_to_other_accounts(home: Path) -> None:
+    """Restrict a home that its user made beforehand, since it holds patches, code and logs."""
+    status = home.stat()
+    # The sticky bit marks a folder that everyone needs, such as /tmp.
+    if status.st_uid == os.geteuid() and not status.st_mode & stat.S_ISVTX:
+        home.chmod(0o700)
 
 
 def _stop(supervisor: psutil.Process) -> None:

@@ -1,12 +1,11 @@
 """The home's own Redis, on a private unix socket. It keeps nothing on disk."""
 
-import socket
 from pathlib import Path
 
 from app.core.account import as_server_account, hand_over
 from app.core.programs import installed
 from app.stack.passwords import store_password
-from app.stack.service import Service
+from app.stack.service import Service, accepts_connections
 
 
 def url(sockets: Path) -> str:
@@ -38,12 +37,7 @@ def service(sockets: Path) -> Service:
             "--locale-collate",
             "C",
         ],
-        is_ready=lambda: _accepts(path),
+        is_ready=lambda: accepts_connections(path),
         options=as_server_account(),
         before_start=write_config,
     )
-
-
-def _accepts(path: str) -> bool:
-    with socket.socket(socket.AF_UNIX) as client:
-        return client.connect_ex(path) == 0

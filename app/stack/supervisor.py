@@ -16,7 +16,6 @@ from app.core.account import socket_folder
 from app.core.broker import Queue, make_publisher
 from app.core.errors import RatchetError, Unavailable
 from app.core.logs import log_as_json
-from app.core.ports import claimable_port, turn_at
 from app.core.settings import settings
 from app.stack import applications, postgres, redis
 from app.stack.keeper import Keeper
@@ -24,8 +23,6 @@ from app.stack.passwords import keep_password_file
 from app.stack.state import StackState, last_state, lock_home, log_folder
 
 log = logging.getLogger(__name__)
-
-_FLOWER_PORT = 5555
 
 
 def supervise(host: str, port: int) -> None:
@@ -73,9 +70,10 @@ def _start_stores(keeper: Keeper, sockets: Path, cleanup: ExitStack) -> dict[str
 
 
 def _start_applications(keeper: Keeper, state: StackState, variables: dict[str, str]) -> None:
-    home = settings().home
+    home, sockets = settings().home, Path(str(state.sockets))
     folders = {"RATCHET_HOME": str(home), "RATCHET_CACHE": str(settings().cache)}
     environment = {**os.environ, **variables, **folders, "PYTHONUNBUFFERED": "1"}
+    environment["RATCHET_FLOWER_URL"] = applications.flower_address(sockets)
     celery = make_publisher(variables["RATCHET_REDIS_URL"])
     try:
         with celery.connection_for_write() as connection:
@@ -97,10 +95,8 @@ def _start_applications(keeper: Keeper, state: StackState, variables: dict[str, 
         ]
     )
     # Flower asks for workers as it starts, so they come first.
-    with turn_at(_FLOWER_PORT):
-        flower_port = _flower_port()
-        keeper.start([applications.flower(flower_port, options)])
-    state.flower_url = f"http://127.0.0.1:{flower_port}"
+    keeper.start([applications.flower(sockets, options)])
+    state.flower_url = f"{state.url}/flower"
 
 
 def _keep_alive(keeper: Keeper, state: StackState, stopping: threading.Event) -> None:
@@ -113,13 +109,6 @@ def _keep_alive(keeper: Keeper, state: StackState, stopping: threading.Event) ->
             return
         keeper.revive()
         keep_password_file(Path(str(state.sockets)))
-
-
-def _flower_port() -> int:
-    try:
-        return claimable_port("127.0.0.1", _FLOWER_PORT)
-    except OSError:
-        return claimable_port("127.0.0.1")
 
 
 def _url(host: str, port: int) -> str:

@@ -1,6 +1,5 @@
 """Workers that die, freeze or are replaced in the middle of a real search."""
 
-import httpx
 import pytest
 
 from tests.support.installs import family, frozen, kill_all, wait_until
@@ -121,7 +120,8 @@ def test_a_search_finishes_on_a_worker_with_another_home(
 
 
 def test_flower_shows_the_workers_and_a_task_by_name_and_cannot_act(stack, folder):
-    flower = httpx.Client(base_url=stack.state["flower_url"], trust_env=False)
+    flower = stack.reader()
+    flower.base_url = stack.state["flower_url"]
     stack.go(fruit_project(folder))
     workers = {name.partition("@")[0] for name in flower.get("/api/workers?refresh=1").json()}
     assert workers >= {"searches", "short", "ticks"}

@@ -51,14 +51,14 @@ def test_it_refuses_to_start_without_each_key(variables, missing):
     assert f"Set {missing} in .env" in refused.stderr
 
 
-def test_only_web_and_flower_are_published_and_all_that_stays_up_is_checked(variables):
+def test_only_web_is_published_and_all_that_stays_up_is_checked(variables):
     services = json.loads(compose_config(variables).stdout)["services"]
     published = {
         name: [port["host_ip"] for port in each["ports"]]
         for name, each in services.items()
         if "ports" in each
     }
-    assert published == {"web": ["127.0.0.1"], "flower": ["127.0.0.1"]}
+    assert published == {"web": ["127.0.0.1"]}
     assert {name for name, service in services.items() if "healthcheck" not in service} == {
         "migrate"
     }
@@ -158,7 +158,7 @@ def test_its_very_commands_and_health_checks_make_a_working_service(
         return subprocess.run(check, capture_output=True, **container(name)).returncode == 0
 
     with ExitStack() as cleanup:
-        addresses = start_stores(services, cleanup)
+        addresses = start_stores(services, cleanup) | {"flower:5555": f"127.0.0.1:{flower_port}"}
         subprocess.run(ours["migrate"]["command"], check=True, **container("migrate"))
         lasting = ours.keys() - {"migrate"}
         assert not any(map(is_healthy, lasting))
@@ -181,9 +181,9 @@ def test_its_very_commands_and_health_checks_make_a_working_service(
             for path in ("/readyz", "/metrics", "/api/tasks")
         ]
         assert statuses == [200, 401, 401]
-        workers = f"http://127.0.0.1:{flower_port}/api/workers?refresh=1"
+        workers = f"{url}/flower/api/workers?refresh=1"
         assert stranger.get(workers).status_code == 401
-        shown = stranger.get(workers, auth=("ratchet", variables["FLOWER_PASSWORD"]))
+        shown = stranger.get(workers, headers={"X-Loop-Key": variables["LOOP_KEY"]})
         assert len(shown.json()) == 3
         assert variables["REDIS_PASSWORD"] not in shown.text
 

@@ -15,6 +15,7 @@ import psutil
 import pytest
 
 from app.core.text import normalise
+from tests.support.browsing import Visitor
 from tests.support.installs import RATCHET
 from tests.support.projects import git
 
@@ -131,7 +132,7 @@ def test_it_deploys_only_once_agreed_and_then_judges_real_traces(ratchet, model,
     assert git(ratchet.get(project)["path"], "status", "--porcelain").strip() == ""
     page = f"/improvements/{improvement['id']}"
     assert f"The web admin has all of this: {ratchet.state['url']}{page}" in agreed
-    assert ratchet.client().get(page).status_code == 200
+    assert Visitor(ratchet).visit(page).path == page
 
     # A second run, in which the gain does not carry over. The shell's tracing is not the router's.
     model.script = learner(SEARCHED)

@@ -122,7 +122,7 @@ def test_doctor_passes_a_healthy_service_and_names_what_is_wrong(ratchet, new_in
 
 def test_metrics_follow_the_work(ratchet, folder):
     def samples():
-        families = text_string_to_metric_families(ratchet.client().get("/metrics").text)
+        families = text_string_to_metric_families(ratchet.api.get("/metrics").text)
         return {
             (sample.name, *sample.labels.values()): sample.value
             for family in families

@@ -5,7 +5,6 @@ import os
 import signal
 import socket
 
-import httpx
 import psutil
 
 from tests.support.installs import family, is_alive, kill_all, wait_until
@@ -21,7 +20,7 @@ def test_status_lists_live_processes_and_flower_sees_the_workers(ratchet):
     assert running.keys() - workers == {"supervisor", "postgres", "redis", "web", "beat", "flower"}
     assert all(map(is_alive, running.values()))
     assert psutil.Process(running["postgres"]).uids().real != 0
-    seen = httpx.get(f"{status['flower_url']}/api/workers?refresh=1", trust_env=False).json()
+    seen = ratchet.api.get(f"{status['flower_url']}/api/workers?refresh=1").json()
     assert len(seen) == len(workers) >= 2
     assert "ready to accept connections" in ratchet.run("logs", "postgres", "-n", 1000).stdout
     assert "already running" in ratchet.refusal("up", "--port", 1)

@@ -1,9 +1,15 @@
 import json
 import re
 import socket
+from copy import copy
+from importlib import import_module
+from pkgutil import iter_modules
 
 import pytest
+from flask import Flask
 
+from app.interfaces.web import pages as web_pages
+from app.interfaces.web.routing import web
 from tests.support.installs import any_address
 
 FOR_ADMINS = (
@@ -17,6 +23,15 @@ FOR_AGENTS = (
     r"post .*/v1/traces$|post /api/events$|get /api/prompts/\{\w+\}$"
     r"|/api/agents/\{agent_id\}/memory(/forget)?$"
 )
+
+
+def page_rules():
+    for module in iter_modules(web_pages.__path__):
+        import_module(f"{web_pages.__name__}.{module.name}")
+    application = Flask(__name__)
+    # A copy, since a blueprint that was registered takes no further hooks.
+    application.register_blueprint(copy(web))
+    return {rule.rule for rule in application.url_map.iter_rules() if "GET" in rule.methods}
 
 
 def new_key(ratchet, scope, name="Tester"):
@@ -38,6 +53,25 @@ def test_a_narrow_key_is_refused_on_every_route_beyond_its_scope(ratchet, scope)
             status = client.request(method, any_address(path)).status_code
             is_open = scope == "read" and method == "get" and path not in FOR_ADMINS
             assert status in ((200, 404) if is_open else (403,)), (method, path)
+
+
+def test_another_local_account_reads_nothing_without_a_key(ratchet):
+    stranger = ratchet.client()
+    routes = ratchet.get("/api/openapi.json")["paths"]
+    reads = [any_address(path) for path in routes if "get" in routes[path]]
+    flower = ["/flower", "/flower/", "/flower/api/tasks", "/flower/metrics"]
+    for path in [*reads, *flower, "/metrics", "/mcp/sse"]:
+        assert stranger.get(path).status_code == 401, path
+
+    pages = page_rules()
+    assert len(pages) > 40
+    for rule in pages - {"/sign-in", "/static/<path:filename>", "/download/<name>"}:
+        path = any_address(re.sub(r"<(\w+:)?(\w+)>", r"{\2}", rule))
+        assert stranger.get(path, follow_redirects=True).url.path == "/sign-in", rule
+
+    for path in ("/healthz", "/readyz", "/api/docs", "/api/openapi.json"):
+        assert stranger.get(path).status_code == 200
+    assert ratchet.process("flower").net_connections("tcp") == []
 
 
 def test_a_read_key_does_not_open_the_holdout(ratchet):
@@ -126,7 +160,11 @@ def test_auth_can_be_off_on_loopback_only_and_the_holdout_stays_sealed(new_insta
     install = new_install(RATCHET_AUTH="off")
     assert "loopback only" in install.refusal("up", "--host", "0.0.0.0")
     assert "loopback only" in install.refusal("up", RATCHET_ALLOWED_HOSTS="ratchet.example")
+    install.home.chmod(0o755)
     anyone = install.up().client()
+    assert install.home.stat().st_mode & 0o077 == 0
+    for path in ("/api/tasks", "/tasks", "/flower/api/workers"):
+        assert anyone.get(path).status_code == 200
     project = anyone.post("/api/projects", json={"name": "x"}).json()
     dataset = anyone.post(
         f"/api/projects/{project['id']}/datasets", files={"file": ("c", "input,expected\na,b")}

@@ -30,11 +30,11 @@ def test_every_write_in_the_openapi_description_needs_the_key(ratchet):
             assert (response.status_code, response.json()["code"]) == (401, code)
 
 
-def test_the_key_also_works_as_a_bearer_token_and_reads_on_loopback_need_none(ratchet):
+def test_the_key_also_works_as_a_bearer_token(ratchet):
     bearer = {"Authorization": f"Bearer {ratchet.api.headers['X-Loop-Key']}"}
     created = ratchet.client().post("/api/projects", json={"name": "x"}, headers=bearer)
     assert created.status_code == 201
-    assert ratchet.client().get(f"/api/projects/{created.json()['id']}").json() == created.json()
+    assert ratchet.get(f"/api/projects/{created.json()['id']}") == created.json()
 
 
 @pytest.mark.parametrize("header", [{"Host": "evil.example"}, {"Origin": "https://evil.example"}])
@@ -45,7 +45,7 @@ def test_other_sites_cannot_read_through_a_browser(ratchet, header):
 def test_holdout_rows_need_the_admin_key_even_on_loopback(ratchet, dataset):
     path = f"/api/datasets/{dataset['id']}/cases"
     assert len(ratchet.get(path)["items"]) == dataset["case_count"] == 50
-    assert {case["split"] for case in ratchet.client().get(path).json()["items"]} == {
+    assert {case["split"] for case in ratchet.reader().get(path).json()["items"]} == {
         "train",
         "validation",
     }

@@ -119,10 +119,10 @@ def test_a_name_is_taken_once_and_a_window_must_lie_in_the_past(ratchet, project
 
 def test_only_an_admin_makes_ratchet_call_a_provider(ratchet, connect, provider):
     fake = provider("phoenix")
-    path, reader = connect(fake.as_connection), ratchet.client()
+    path, reader = connect(fake.as_connection), ratchet.reader()
     assert reader.get(path).is_success
     for action in ("", "/test", "/preview", "/pull", "/remove"):
-        assert reader.post(path + action).status_code == 401
+        assert reader.post(path + action).status_code == 403
     assert not fake.requests
 
 

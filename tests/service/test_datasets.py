@@ -96,8 +96,8 @@ def test_the_brain_s_cases_stay_model_labelled_through_an_export(ratchet, folder
     ]
     assert commands.json("datasets", "review", file.name, "--all", *project)["model_labelled"] == 0
     export = f"/api/datasets/{made['id']}/export"
-    assert ratchet.client().get(export).status_code == 401
-    assert "holdout" not in ratchet.client().get(export, params={"split": "train"}).text
+    assert ratchet.reader().get(export).status_code == 403
+    assert "holdout" not in ratchet.reader().get(export, params={"split": "train"}).text
 
 
 def test_the_brain_labels_traces_without_seeing_production_s_answers(ratchet, model):

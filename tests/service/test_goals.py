@@ -42,10 +42,10 @@ def test_a_cheaper_model_is_verified_unless_it_is_worse_or_unpriced(ratchet, fol
     assert {case["input"] for case in won} == set(cases(ratchet, task, "holdout"))
     assert (won[0]["baseline"]["cost_usd"], won[0]["candidate"]["cost_usd"]) == (0.01, 0.004)
     assert ratchet.get(f"{path}/cases", outcome="lost")["items"] == []
-    with ratchet.client() as keyless:
-        assert keyless.get(f"{path}/cases").status_code == 401
-        assert keyless.get(path).json()["trade_off"][1]["won"] == len(won)
-        assert "crate" not in keyless.get(path).text
+    with ratchet.reader() as reader:
+        assert reader.get(f"{path}/cases").status_code == 403
+        assert reader.get(path).json()["trade_off"][1]["won"] == len(won)
+        assert "crate" not in reader.get(path).text
 
 
 def test_without_labels_the_report_says_that_quality_is_unscored(ratchet, folder):

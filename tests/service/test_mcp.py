@@ -79,11 +79,9 @@ def test_keys_and_scopes_are_those_of_rest(ratchet, tools, project):
     with connected(ratchet, key=agent["key"]) as client:
         assert "add_events" in client.listed()
         assert "scope admin" in client.refusal("loop_approve", proposal_id=str(uuid4()))
-    with connected(ratchet, key=None) as client:
-        assert client("get_project", project_id=project)["id"] == project
-        assert "needs a key" in client.refusal("add_project", name="x")
     tools("revoke_key", key_id=reader["id"])
     for method, path in (("POST", "/mcp"), ("GET", "/mcp/sse"), ("POST", "/mcp/messages")):
+        assert "needs a key" in ratchet.client().request(method, path).json()["message"]
         assert ratchet.client(reader["key"]).request(method, path).status_code == 401
         for header in ({"Host": "other.test"}, {"Origin": "https://other.test"}):
             assert ratchet.api.request(method, path, headers=header).status_code == 403

@@ -33,7 +33,7 @@ def test_an_alert_reaches_every_channel_and_no_credential_shows(ratchet, fake):
         return [delivery["state"] for delivery in ratchet.get(path)["deliveries"]]
 
     wait_until(lambda: states() == ["delivered"] * 3)
-    link = ratchet.state["url"] + path
+    link = f"{ratchet.state['url']}/alerts/{alert_id}"
     for kind in KINDS:
         assert sum(link in str(body) for body in fake.received(kind)) == 1
     assert "Failures [red]rose" in commands.output("notifications", "alerts")

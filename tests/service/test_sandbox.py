@@ -3,7 +3,6 @@
 from pathlib import Path
 from textwrap import indent
 
-import httpx
 import psycopg
 import pytest
 from redis import AuthenticationError, Redis
@@ -95,5 +94,5 @@ def test_the_stores_refuse_a_client_without_their_password(ratchet):
     shown = [word for process in ratchet.processes() for word in process.cmdline()]
     shown += [log.read_text() for log in (ratchet.home / "logs").iterdir()]
     for page in ("/api/workers?refresh=1", "/broker"):
-        shown.append(httpx.get(ratchet.state["flower_url"] + page, trust_env=False).text)
+        shown.append(ratchet.api.get(f"/flower{page}").raise_for_status().text)
     assert password not in " ".join(shown)

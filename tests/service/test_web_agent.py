@@ -14,9 +14,9 @@ def bare(ratchet):
     return ratchet.post(f"{Assessed(ratchet).path}/agents", {"name": MARKUP, "model": "small"})
 
 
-@pytest.mark.parametrize("signed_in", [True, False])
-def test_an_agent_without_code_says_what_it_lacks_on_each_tab(ratchet, bare, signed_in):
-    visitor, agent = Visitor(ratchet, signed_in), f"/agents/{bare['id']}"
+@pytest.mark.parametrize("scope", ["admin", "read"])
+def test_an_agent_without_code_says_what_it_lacks_on_each_tab(ratchet, bare, scope):
+    visitor, agent = Visitor(ratchet, scope), f"/agents/{bare['id']}"
     project = f"/projects/{bare['project_id']}"
     for path, hint in {
         agent: "has no code for this agent",

@@ -69,7 +69,8 @@ def test_an_issue_is_triaged_and_reviewed(ratchet, project):
     visitor.visit(f"/projects/{project.id}/traces/{trace_id(1)}").press("Disagree")
     reviews = {each["trace_id"]: each["recurs"] for each in project.below(issue, "reviews")}
     assert reviews == {trace_id(1): False, trace_id(2): True}
-    assert Visitor(ratchet, signed_in=False).visit(page.path).forms == []
+    forms = Visitor(ratchet, "read").visit(page.path).forms
+    assert [form["button"] for form in forms] == ["Sign out"]
 
 
 def test_traces_are_filtered_and_scored(ratchet, project):

@@ -31,7 +31,7 @@ def test_from_an_empty_install_to_a_go_with_the_stored_model(new_install, folder
         install = new_install(
             RATCHET_MODEL="openai:of-environment", RATCHET_MODEL_URL=of_environment.url
         ).up()
-        admin, reader = Visitor(install), Visitor(install, signed_in=False)
+        admin, reader = Visitor(install), Visitor(install, "read")
         for path, text in EMPTY.items():
             assert text in admin.visit(path).text
             assert text in reader.visit(path).text

@@ -24,17 +24,40 @@ def test_a_link_signs_in_once_and_a_revoked_key_signs_out(ratchet):
     key = ratchet.post("/api/keys", {"name": "ada", "scope": "admin"})
     link = ratchet.client(key["key"]).post("/api/sign-in-links").json()["path"]
     assert key["key"] not in link
-    first, second = Visitor(ratchet, signed_in=False), Visitor(ratchet, signed_in=False)
+    first, second = Visitor(ratchet, None), Visitor(ratchet, None)
     assert "Sign out" in first.visit(f"{link}&next=/tasks").text
     assert "was used" in second.visit(link, status=401).text
     assert first.http.post("/api/projects", json={"name": "by cookie"}).status_code == 401
     ratchet.post(f"/api/keys/{key['id']}/revoke")
-    assert "Sign out" not in first.visit("/tasks").text
+    assert first.visit("/tasks").path == "/sign-in?next=%2Ftasks"
+
+
+def test_signing_out_ends_every_copy_of_the_cookie_and_no_other_session(ratchet):
+    owner, other, copy = Visitor(ratchet), Visitor(ratchet), Visitor(ratchet, None)
+    copy.http.cookies.update(dict(owner.http.cookies))
+    assert copy.visit("/settings/keys").path == "/settings/keys"
+    assert copy.http.get("/flower/api/workers").status_code == 200
+
+    owner.http.post("/sign-out", data=owner.visit("/tasks").form("Sign out"))
+
+    assert copy.visit("/settings/keys").path.startswith("/sign-in")
+    assert copy.http.get("/flower/api/workers").status_code == 401
+    assert other.visit("/settings/keys").path == "/settings/keys"
+    ratchet.sql("UPDATE browser_sessions SET expires_at = now()")
+    assert other.visit("/settings/keys").path.startswith("/sign-in")
+
+
+def test_the_link_to_flower_needs_no_second_sign_in(ratchet):
+    reader = Visitor(ratchet, "read")
+    link = next(link for link in reader.visit("/settings/service").links if "flower" in link)
+    assert "/flower/static/js/flower.js" in reader.http.get(link).text
+    stranger = ratchet.client().get(link, headers={"Accept": "text/html"})
+    assert stranger.headers["Location"] == "/sign-in?next=%2Fflower%2F"
 
 
 @pytest.mark.parametrize("onward", ["//other.test", "/\\other.test", "http://other.test", "/\t/x"])
 def test_signing_in_leads_to_no_other_site(ratchet, onward):
-    visitor = Visitor(ratchet, signed_in=False)
+    visitor = Visitor(ratchet, None)
     values = visitor.visit("/sign-in").form("Sign in") | {"key": ratchet.api.headers["X-Loop-Key"]}
     sent = visitor.http.post(
         "/sign-in", params={"next": onward}, data=values, follow_redirects=False
@@ -44,7 +67,7 @@ def test_signing_in_leads_to_no_other_site(ratchet, onward):
 
 def test_a_wrong_key_and_an_agent_s_key_do_not_sign_in(ratchet, agent):
     body = {"name": "bot", "scope": "agent", "project_id": agent["project_id"]}
-    page = Visitor(ratchet, signed_in=False).visit("/sign-in")
+    page = Visitor(ratchet, None).visit("/sign-in")
     assert "not valid" in page.press("Sign in", key="wrong").text
     assert (
         "an agent's key" in page.press("Sign in", key=ratchet.post("/api/keys", body)["key"]).text
@@ -52,13 +75,13 @@ def test_a_wrong_key_and_an_agent_s_key_do_not_sign_in(ratchet, agent):
 
 
 def test_a_form_needs_its_token_and_a_viewer_who_may_write(ratchet, agent):
-    path, stranger = f"/agents/{agent['id']}", Visitor(ratchet, signed_in=False)
+    path, reader = f"/agents/{agent['id']}", Visitor(ratchet, "read")
     page = Visitor(ratchet).visit(path)
     refused = page.press("Go", details="keep this", _csrf="")
     assert (refused.status, refused.form("Go")["details"]) == (403, "keep this")
-    assert "Go: sign in first" in stranger.visit(path).text
-    own_token = {"_csrf": stranger.visit("/sign-in").form("Sign in")["_csrf"]}
-    assert stranger.http.post(path, data=page.form("Go") | own_token).status_code == 401
+    assert "Go: sign in first" in reader.visit(path).text
+    own_token = {"_csrf": reader.visit("/sign-in").form("Sign in")["_csrf"]}
+    assert reader.http.post(path, data=page.form("Go") | own_token).status_code == 403
     assert tasks_of(ratchet, agent) == []
 
 

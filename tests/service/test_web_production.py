@@ -70,9 +70,7 @@ def test_the_tab_leads_from_nothing_to_a_regression_and_its_traces(ratchet, agen
     assert "Comparisons of that series" in follow(visitor, monitor, "looks=").text
     assert "Regressed" in visitor.visit("/monitors").text
 
-    reader = Visitor(ratchet, signed_in=False)
-    key = ratchet.post("/api/keys", {"name": "reader", "scope": "read"})["key"]
-    reader.visit("/sign-in").press("Sign in", key=key)
+    reader = Visitor(ratchet, "read")
     for shown in (page, evidence, monitor, follow(visitor, page, "/measurements/")):
         assert [form["button"] for form in reader.visit(shown.path).forms] == ["Sign out"]
     assert "Withdrawn" in page.press("Withdraw").text

@@ -42,7 +42,7 @@ def test_a_new_project_s_tabs_say_what_to_do_also_to_a_reader(ratchet, admin):
         "/secrets": "No secrets",
         "/storage": "No trace was refused",
     }
-    for visitor in (admin, Visitor(ratchet, signed_in=False)):
+    for visitor in (admin, Visitor(ratchet, "read")):
         for tab, text in empty.items():
             page = visitor.visit(added.path + tab)
             assert text in page.text
@@ -86,7 +86,7 @@ def test_an_upload_asks_for_its_columns_and_a_reader_sees_no_holdout(ratchet, ad
     held = ratchet.get(f"/api{page.path}/cases", split="holdout")["items"][0]["input"]
     assert held in page.text
     assert held in admin.http.get(next(it for it in page.links if "/download/" in it)).text
-    reader = Visitor(ratchet, signed_in=False)
+    reader = Visitor(ratchet, "read")
     seen = reader.visit(page.path)
     assert held not in seen.text + reader.visit(f"{page.path}/review").text
     for link in (it for it in seen.links if "format=csv" in it):
@@ -145,7 +145,7 @@ def test_a_provider_is_connected_tested_pulled_and_removed(ratchet, admin, proje
     pull = finish(ratchet, page.press("Pull", max_traces="2"))["result"]["acquisition"]
     finish(ratchet, admin.visit(f"/acquisitions/{pull['id']}").press("Pull the rest"))
     assert len(project.all("traces")) == 3
-    assert "Partial" in Visitor(ratchet, signed_in=False).visit(page.path).text
+    assert "Partial" in Visitor(ratchet, "read").visit(page.path).text
     assert "renamed" not in page.press("Remove").text
 
 
@@ -168,6 +168,6 @@ def test_a_key_is_shown_once_and_only_an_admin_sees_keys_and_the_audit(ratchet, 
     assert ratchet.client(key).get("/api/projects").status_code == 200
     assert key not in admin.visit("/settings/keys").text
     assert "Create key" in admin.visit("/settings/audit").text
-    reader = Visitor(ratchet, signed_in=False)
+    reader = Visitor(ratchet, "read")
     for path in ("/settings/keys", "/settings/audit", "/settings/service"):
         assert "Only an admin can see" in reader.visit(path).text

@@ -96,7 +96,7 @@ def test_only_an_admin_key_sees_the_cases_won_and_lost(ratchet, go):
     path = f"/improvements/{go['task']['result']['improvement_id']}"
     won = ratchet.get(f"/api{path}/cases", outcome="won")["items"][0]["input"]
     assert won in Visitor(ratchet).visit(path).text
-    page = Visitor(ratchet, signed_in=False).visit(f"{path}?outcome=won")
+    page = Visitor(ratchet, "read").visit(f"{path}?outcome=won")
     assert won not in page.response.text
     assert f"Won {go['task']['result']['holdout']['won']}" in page.text
 

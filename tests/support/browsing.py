@@ -51,11 +51,15 @@ class Page(HTMLParser):
 
 
 class Visitor:
-    def __init__(self, install, signed_in=True):
+    def __init__(self, install, scope="admin"):
+        """It is signed in with a key of that scope, or for None not at all."""
         self.http = install.client()
         self.http.follow_redirects = True
-        if signed_in:
+        if scope == "admin":
             self.http.get(install.post("/api/sign-in-links")["path"])
+        elif scope:
+            key = install.post("/api/keys", {"name": "visitor", "scope": scope})["key"]
+            self.visit("/sign-in").press("Sign in", key=key)
 
     def visit(self, path, status=200):
         page = Page(self, self.http.get(path))

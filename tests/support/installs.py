@@ -149,6 +149,12 @@ class Install(RestCalls):
             event_hooks={"response": [check_reply]},
         )
 
+    def read_key(self):
+        return self.post("/api/keys", {"name": "reader", "scope": "read"})["key"]
+
+    def reader(self):
+        return self.client(self.read_key())
+
     @property
     def state(self):
         return json.loads((self.home / "stack.json").read_text())

@@ -66,6 +66,6 @@ def identify(connection: Connection, key: str | None) -> Caller:
         if stored is None:
             raise Unauthenticated(f"That key is not valid, or was revoked. {_HOW_TO_SEND}")
         return Caller(*stored)
-    if not settings().is_private:
-        return Caller("A stranger", None)
-    return Caller("A local user", Scope.ADMIN if settings().auth == "off" else Scope.READ)
+    if settings().auth == "off" and settings().is_private:
+        return Caller("A local user", Scope.ADMIN)
+    return Caller("A stranger", None)

@@ -4,13 +4,13 @@ import hashlib
 import secrets
 from uuid import UUID
 
-from sqlalchemy import update
+from sqlalchemy import delete, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.errors import Conflict, InvalidInput
-from app.domain.access.models import Key, Scope
+from app.domain.access.models import BrowserSession, Key, Scope
 
 _LOOP_KEY = "LOOP_KEY"
 
@@ -21,6 +21,9 @@ def install_loop_key(session: Session, key: str) -> None:
         Key.name == _LOOP_KEY, Key.digest != key_digest(key), Key.revoked_at.is_(None)
     )
     session.execute(earlier.values(revoked_at=clock.now()))
+    # A LOOP_KEY that is set again becomes valid again, but its old sessions must not.
+    revoked = select(Key.id).where(Key.revoked_at.is_not(None))
+    session.execute(delete(BrowserSession).where(BrowserSession.key_id.in_(revoked)))
     current = {"name": _LOOP_KEY, "scope": Scope.ADMIN, "project_id": None, "revoked_at": None}
     row = insert(Key).values(digest=key_digest(key), **current)
     session.execute(row.on_conflict_do_update(index_elements=[Key.digest], set_=current))

@@ -26,6 +26,17 @@ class Key(Record):
     revoked_at: Mapped[datetime | None]
 
 
+class BrowserSession(Base):
+    """A browser that is signed in to the web admin."""
+
+    __tablename__ = "browser_sessions"
+
+    # Of the token in the browser's cookie.
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    key_id: Mapped[UUID] = mapped_column(ForeignKey("keys.id"))
+    expires_at: Mapped[datetime]
+
+
 class AuditEntry(Record):
     """Who decided what. It commits with the decision, and holds no request body."""
 

@@ -24,5 +24,5 @@ def message_of(alert: Alert) -> Message:
 def trial_message() -> Message:
     text = "This channel works. Alerts will arrive here."
     return Message(
-        uuid4(), "test", "A test from Ratchet", text, public_link("/api/alerts"), clock.now()
+        uuid4(), "test", "A test from Ratchet", text, public_link("/alerts"), clock.now()
     )

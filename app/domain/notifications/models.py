@@ -36,7 +36,7 @@ class Alert(Record):
 
     @property
     def link(self) -> str:
-        return public_link(self.path or f"/api/alerts/{self.id}")
+        return public_link(self.path or f"/alerts/{self.id}")
 
 
 class ChannelState(StrEnum):

@@ -28,7 +28,7 @@ def stop_channel(session: Session, channel: Channel, why: str) -> None:
         title=f"The channel {channel.name} has stopped",
         text=f"{why} Alerts wait for it. Mend the cause and run `ratchet notifications test`, "
         "or replace the channel.",
-        path=f"/api/notification-channels/{channel.id}",
+        path=f"/settings/notifications/{channel.id}",
     )
     assert alert
     _route(session, [alert], [other for other in _channels(session) if other is not channel])

@@ -85,10 +85,7 @@ def _sender(request: Any) -> Sender:
 def _server(tools: dict[str, Operation]) -> Server[Any]:
     async def list_tools(context: Context, _: Any) -> ListToolsResult:
         caller = await run_sync(_sender(context.request).caller)
-        # Without a key all are listed, so that a refusal can say how to send one.
-        shown = [
-            name for name, each in tools.items() if each.is_open_to(caller) or not caller.key_id
-        ]
+        shown = [name for name, each in tools.items() if each.is_open_to(caller)]
         return ListToolsResult(tools=await run_sync(lambda: list(map(tool_of, shown))))
 
     async def on_call(context: Context, asked: CallToolRequestParams) -> CallToolResult:

@@ -1,6 +1,5 @@
 """Adds the web admin to the Flask application."""
 
-from datetime import timedelta
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any
@@ -16,8 +15,10 @@ from werkzeug.exceptions import HTTPException
 from app.core.encryption import keyed_digest
 from app.core.errors import Unauthenticated
 from app.core.settings import settings
+from app.domain.access.sessions import SESSION_LIFETIME
 from app.interfaces.rest.errors import described
 from app.interfaces.web import pages
+from app.interfaces.web.flower import flower
 from app.interfaces.web.formats import FILTERS
 from app.interfaces.web.forms import Form
 from app.interfaces.web.reading import may
@@ -45,7 +46,7 @@ def add_web_admin(app: Flask) -> None:
         SESSION_COOKIE_NAME=f"ratchet-{keyed_digest('cookie')[:8]}",
         SESSION_COOKIE_SAMESITE="Lax",
         SESSION_COOKIE_SECURE=(settings().public_url or "").startswith("https:"),
-        PERMANENT_SESSION_LIFETIME=timedelta(days=30),
+        PERMANENT_SESSION_LIFETIME=SESSION_LIFETIME,
         SESSION_REFRESH_EACH_REQUEST=False,
         WTF_CSRF_TIME_LIMIT=None,
     )
@@ -63,6 +64,7 @@ def add_web_admin(app: Flask) -> None:
     web.register_error_handler(Exception, _error_page)
     app.register_error_handler(404, _missing)
     app.register_blueprint(web)
+    app.register_blueprint(flower)
 
 
 def _here(**changes: Any) -> str:

@@ -1,6 +1,4 @@
-"""Who looks at a page. The cookie names a key and never holds it, so revoking signs out."""
-
-from uuid import UUID
+"""Who looks at a page. The cookie holds a session's token, and never a key."""
 
 from flask import g, session
 
@@ -8,13 +6,13 @@ from app.core.database import transaction
 from app.core.errors import Forbidden
 from app.domain.access.callers import Caller, identify
 from app.domain.access.models import Scope
-from app.domain.access.tickets import holder_of
+from app.domain.access.sessions import end_session, session_holder, start_session
 
 
 def viewer() -> Caller:
     if "viewer" not in g:
         with transaction() as database:
-            holder = "key_id" in session and holder_of(database, UUID(session["key_id"]))
+            holder = "token" in session and session_holder(database, session["token"])
             g.viewer = holder or identify(database.connection(), None)
     caller: Caller = g.viewer
     return caller
@@ -23,5 +21,13 @@ def viewer() -> Caller:
 def sign_in(caller: Caller) -> None:
     if not caller.may(Scope.READ):
         raise Forbidden("That is an agent's key. Sign in with an admin or a read key.")
+    sign_out()
+    with transaction() as database:
+        session["token"], session.permanent = start_session(database, caller), True
+
+
+def sign_out() -> None:
+    if "token" in session:
+        with transaction() as database:
+            end_session(database, session["token"])
     session.clear()
-    session["key_id"], session.permanent = str(caller.key_id), True

@@ -12,6 +12,7 @@ environment:
   in RATCHET_PROJECTS_DIR: {type: null string, format: path}
   in RATCHET_DATABASE_URL: {type: null string}
   in RATCHET_REDIS_URL: {type: null string}
+  in RATCHET_FLOWER_URL: {type: null string}
   in LOOP_KEY: {type: null string}
   in RATCHET_SECRET_KEY: {type: null string}
   in RATCHET_LEASE_SECONDS: {type: number, default: 30, exclusiveMinimum: 0}

@@ -59,7 +59,7 @@ def test_a_cycle_leads_to_a_proposal_that_is_rejected_with_a_reason(loop, visito
     assert "1 underperforming" in visitor.visit("/cycles").text
     loop.report([1] * 20)
     assert "/prompts/bot" in visitor.visit("/cycles?now=1&status=healthy").links
-    read_only = Visitor(_Install(loop), signed_in=False).visit(path)
+    read_only = Visitor(_Install(loop), "read").visit(path)
     assert "Approve: sign in first" in read_only.text
     page = visitor.visit(path)
     assert "Untested" in page.text

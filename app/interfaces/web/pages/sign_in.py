@@ -1,6 +1,6 @@
 """Signing in, with a key or with a ticket from `ratchet open`, and out."""
 
-from flask import redirect, render_template, request, session
+from flask import redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
 from app.core.database import transaction
@@ -10,7 +10,7 @@ from app.domain.access.tickets import redeem_ticket
 from app.interfaces.rest.errors import status_of
 from app.interfaces.web.routing import web
 from app.interfaces.web.submissions import local_path, require_token
-from app.interfaces.web.viewer import sign_in, viewer
+from app.interfaces.web.viewer import sign_in, sign_out, viewer
 
 
 @web.route("/sign-in", methods=["GET", "POST"])
@@ -22,7 +22,8 @@ def sign_in_page() -> ResponseReturnValue:
             _with_key(request.form.get("key", "").strip())
         elif ticket := request.args.get("ticket"):
             with transaction() as database:
-                sign_in(redeem_ticket(database, ticket))
+                holder = redeem_ticket(database, ticket)
+            sign_in(holder)
         else:
             return render_template("sign_in.html", problem=None)
     except RatchetError as error:
@@ -33,9 +34,9 @@ def sign_in_page() -> ResponseReturnValue:
 
 
 @web.post("/sign-out")
-def sign_out() -> ResponseReturnValue:
+def sign_out_page() -> ResponseReturnValue:
     require_token()
-    session.clear()
+    sign_out()
     return redirect("/sign-in", 303)
 
 
@@ -44,6 +45,7 @@ def _with_key(key: str) -> None:
         raise Unauthenticated("Enter a key.")
     with transaction() as database:
         try:
-            sign_in(identify(database.connection(), key))
+            holder = identify(database.connection(), key)
         except Unauthenticated:
             raise Unauthenticated("That key is not valid, or was revoked.") from None
+    sign_in(holder)
