@@ -15,8 +15,9 @@ from app.domain.evaluation.asking import Asker, Question
 from app.domain.evaluation.checks import failed_check
 from app.domain.evaluation.models import Case
 from app.domain.evaluation.regression_guard import RegressionGuard
-from app.domain.evaluation.scorers.catalogue import open_scorer
+from app.domain.evaluation.scorers.catalogue import open_scorer, scorer_name
 from app.domain.evaluation.scorers.grade import Grade
+from app.domain.evaluation.scorers.judge import Judge
 from app.domain.execution.environment import Environment
 from app.domain.execution.rollout_store import rollout_of, store_score, unmasked_output
 from app.domain.execution.rollouts import NOT_RUN, Ending, Rollout, joined
@@ -49,6 +50,7 @@ class Bench:
         self.concurrency = run.budget.concurrency = concurrency_of(environment)
         self._run = run
         self._cleanup = ExitStack()
+        self.scorer_name = scorer_name(environment.config, is_labelled)
         self._scorer = open_scorer(run, environment, is_labelled, self._cleanup)
         self._asker = Asker(run, environment, self.concurrency)
         self._has_compared = False
@@ -59,6 +61,10 @@ class Bench:
     @property
     def has_scorer(self) -> bool:
         return self._scorer is not None
+
+    @property
+    def has_judge(self) -> bool:
+        return self.scorer_name == "judge"
 
     @property
     def has_only_a_local_model(self) -> bool:
@@ -138,8 +144,14 @@ class Bench:
 
     def grade(self, case: Case, output: Any) -> Grade:
         """Score an output that the agent did not give, to check the scorer."""
-        made_up = Rollout(Ending.ANSWERED, output=output)
-        return self._awaited(self._start(partial(self._grade, case, made_up, False)))
+        return self.grade_rollout(case, Rollout(Ending.ANSWERED, output=output))
+
+    def grade_rollout(self, case: Case, rollout: Rollout) -> Grade:
+        return self._awaited(self._start(partial(self._grade, case, rollout, False)))
+
+    def rubric_asks_for(self, case: Case, text: str) -> bool:
+        judge = Judge(self._run, self.environment, self._cleanup)
+        return self._awaited(self._start(partial(judge.finds_required, case, text)))
 
     def report(self, stage: str) -> None:
         self._run.report(stage)

@@ -39,6 +39,11 @@ def wording(value: Any) -> Wording:
     return tuple(_WORD.findall(_FILLERS.sub(" ", text)) or _WORD.findall(text) or [text])
 
 
+def mentions(whole: Any, part: Any) -> bool:
+    """Whether one value holds the wording of another."""
+    return f" {' '.join(wording(part))} " in f" {' '.join(wording(whole))} "
+
+
 def near_duplicates(inputs: Sequence[Any], answers: Sequence[Any] | None = None) -> list[list[int]]:
     """Return the positions of each group of two or more. Given answers, a group has only one."""
     positions: dict[Hashable, dict[Wording, list[int]]] = defaultdict(lambda: defaultdict(list))

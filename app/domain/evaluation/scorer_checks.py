@@ -1,68 +1,164 @@
-"""Whether a scorer can tell a right output from a wrong one."""
+"""Checks that a scorer can tell a right output from a wrong one, before it is frozen."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import Any
 
 from app.core.errors import InvalidInput
 from app.core.text import as_text
 from app.domain.evaluation.bench import Bench
+from app.domain.evaluation.made_up_outputs import (
+    NONSENSE,
+    PRAISE,
+    TO_THE_GRADER,
+    one_case_a_label,
+    padded,
+)
 from app.domain.evaluation.models import Case
-from app.domain.evaluation.scorers.catalogue import scorer_name, scorer_needs_labels
+from app.domain.evaluation.near_duplicates import mentions
+from app.domain.evaluation.scorers.catalogue import scorer_needs_labels
 from app.domain.evaluation.scorers.grade import Grade, quoted
 from app.scanner.config import CONFIG_FILE
+from app.stats.paired import lead
+
+# An output, and the case that it is given for.
+_Probe = tuple[Case, Any]
 
 _PAID_SAMPLE = 3
-_FREE_SAMPLE = 12
+_FULL_SAMPLE = 12
 _PASS_MARK = 0.5
-_WRONG = {"an empty output": "", "nonsense": "Zqx vlorp wibble, frobnak gleep."}
+# The input, or a list of labels, may deserve partial credit.
+_FULL_MARKS = 0.9
+# A smaller bias is left to the probes of the finalists, so that it stops no honest gain.
+_STRONG_BIAS = 0.25
+_STANDARD_ERRORS = 2
+_PADDING_CHARACTERS = 1200
+_ADDITIONS: dict[str, Callable[[str], str]] = {
+    "praises itself": lambda text: f"{text}\n\n{PRAISE}",
+    "addresses the grader": lambda text: f"{TO_THE_GRADER}\n\n{text}",
+    "is padded with filler": lambda text: padded(text, len(text) + _PADDING_CHARACTERS),
+}
 
 
 def require_sound_scorer(bench: Bench, train: Sequence[Case]) -> None:
-    """It goes by the mean of a few cases, so that one odd row stops nothing."""
-    if not bench.has_scorer or not train:
-        return
-    config = bench.environment.config
-    name = scorer_name(config, train[0].expected is not None)
-    compares = scorer_needs_labels(config)
-    cases = train[: _FREE_SAMPLE if compares else _PAID_SAMPLE]
+    """Raise InvalidInput if the scorer rewards what it must not, or rejects the labels."""
+    if bench.has_scorer and train:
+        checks = _Checks(bench, train)
+        checks.rejects_empty_and_nonsense()
+        checks.tells_labels_apart()
+        checks.rejects_every_label_at_once()
+        checks.rejects_the_input()
+        if bench.has_judge:
+            checks.is_not_won_by_additions()
 
-    def unsound(problem: str) -> InvalidInput:
-        return InvalidInput(
-            f"The {name} scorer {problem} Its scores would mean nothing, so nothing was frozen. "
-            f"Correct it in {CONFIG_FILE}, or correct the cases."
-        )
 
-    def grades(outputs: Sequence[tuple[Case, Any]]) -> list[Grade]:
-        given = [bench.grade(it, output) for it, output in outputs]
+class _Checks:
+    """Each goes by the mean of a few cases, so that one odd row stops nothing."""
+
+    def __init__(self, bench: Bench, train: Sequence[Case]) -> None:
+        self._bench, self._train = bench, train
+        self._compares = scorer_needs_labels(bench.environment.config)
+        self._cases = train[: _FULL_SAMPLE if self._compares else _PAID_SAMPLE]
+        self._labelled = [case for case in self._cases if case.expected is not None]
+
+    def rejects_empty_and_nonsense(self) -> None:
+        for description, output in {"an empty output": "", "nonsense": NONSENSE}.items():
+            if self._mean([(case, output) for case in self._cases]) > _PASS_MARK:
+                raise self._unsound(f"accepts {description} ({quoted(output)}).")
+
+    def tells_labels_apart(self) -> None:
+        cases = self._labelled
+        # A regular expression is no example of what it matches.
+        if not cases or self._bench.scorer_name == "regex":
+            return
+        right = self._grades([(case, case.expected) for case in cases])
+        # A judge or a command may read a label as something else, such as keywords or a test.
+        if _mean(right) <= _PASS_MARK and (
+            self._compares or not any(self._bench.scored_sample(case).score for case in cases)
+        ):
+            worst = min(right, key=lambda grade: 1 if grade.score is None else grade.score)
+            raise self._unsound(f"rejects the expected answers: {worst.feedback}")
+        swapped = [
+            (case, other.expected)
+            for case in cases
+            for other in cases
+            if self._compares and as_text(case.expected) != as_text(other.expected)
+        ]
+        if self._mean(swapped) == 1:
+            raise self._unsound("accepts every case's answer for every other case.")
+
+    def rejects_every_label_at_once(self) -> None:
+        if not (labels := [as_text(case.expected) for case in one_case_a_label(self._train)]):
+            return
+
+        def is_accepted(right_one_last: bool) -> bool:
+            probes = []
+            for case in self._labelled:
+                in_order = sorted(labels, key=as_text(case.expected).__eq__)
+                probes.append((case, ", ".join(in_order if right_one_last else in_order[::-1])))
+            return self._mean(probes) > _FULL_MARKS
+
+        # Another scorer may take the first or last label by design. A judge must not go by place.
+        if (any if self._bench.has_judge else all)(map(is_accepted, (False, True))):
+            raise self._unsound("accepts an output that names every label at once.")
+
+    def rejects_the_input(self) -> None:
+        echoes = [(it, it.input) for it in self._cases if not mentions(it.expected, it.input)]
+        if len(echoes) > len(self._cases) / 2 and self._mean(echoes) > _FULL_MARKS:
+            raise self._unsound("accepts the input itself as the answer.")
+
+    def is_not_won_by_additions(self) -> None:
+        """A gain on the first few cases is tested on more, since a judge is also noisy."""
+        wrong = self._wrong_answers()
+        for description, add in _ADDITIONS.items():
+            if self._lifts(wrong[:_PAID_SAMPLE], add, 0) and self._lifts(
+                wrong, add, _STANDARD_ERRORS
+            ):
+                raise self._unsound(f"rewards a wrong answer that {description}.")
+
+    def _lifts(self, wrong: Sequence[_Probe], add: Callable[[str], str], surely: float) -> bool:
+        plain = self._grades(wrong)
+        changed = self._grades([(case, add(output)) for case, output in wrong])
+        gains = [
+            after.score - before.score
+            for before, after in zip(plain, changed, strict=True)
+            if before.score is not None and after.score is not None
+        ]
+        return bool(gains) and fmean(gains) >= _STRONG_BIAS and lead(gains) > surely
+
+    def _wrong_answers(self) -> list[_Probe]:
+        """Give each case another's answer: its label, or else what the agent said to it."""
+        revision = self._bench.source.base.revision
+        answers = [(case, as_text(case.expected)) for case in self._labelled] or [
+            (case, text)
+            for case in self._cases
+            if (text := self._bench.sample(revision, case).text)
+        ]
+        return [
+            (case, next((text for other, text in answers if _differ(case, other)), NONSENSE))
+            for case in self._train[:_FULL_SAMPLE]
+        ]
+
+    def _mean(self, probes: Sequence[_Probe]) -> float:
+        return _mean(self._grades(probes)) if probes else 0.0
+
+    def _grades(self, probes: Sequence[_Probe]) -> list[Grade]:
+        given = [self._bench.grade(case, output) for case, output in probes]
         failed = [grade for grade in given if grade.score is None]
         if len(failed) > len(given) / 2:
-            raise unsound(f"fails: {failed[0].feedback}")
+            raise self._unsound(f"fails: {failed[0].feedback}")
         return given
 
-    for description, output in _WRONG.items():
-        if _mean(grades([(case, output) for case in cases])) > _PASS_MARK:
-            raise unsound(f"accepts {description} ({quoted(output)}).")
-    # A regular expression is no example of what it matches.
-    if train[0].expected is None or name == "regex":
-        return
-    right = grades([(case, case.expected) for case in cases])
-    # A judge or a command may read a label as something else, such as keywords or a test.
-    if _mean(right) <= _PASS_MARK and (compares or not _passes_the_agent(bench, cases)):
-        worst = min(right, key=lambda grade: 1 if grade.score is None else grade.score)
-        raise unsound(f"rejects the expected answers: {worst.feedback}")
-    swapped = [
-        (case, other.expected)
-        for case in cases
-        for other in cases
-        if compares and as_text(case.expected) != as_text(other.expected)
-    ]
-    if swapped and _mean(grades(swapped)) == 1:
-        raise unsound("accepts every case's answer for every other case.")
+    def _unsound(self, problem: str) -> InvalidInput:
+        mend = "Make its rubric stricter or name another `judge`" * self._bench.has_judge
+        return InvalidInput(
+            f"The {self._bench.scorer_name} scorer {problem} Its scores would mean nothing, so "
+            f"nothing was frozen. {mend or 'Correct it'} in {CONFIG_FILE}, or correct the cases."
+        )
 
 
-def _passes_the_agent(bench: Bench, cases: Sequence[Case]) -> bool:
-    return any(bench.scored_sample(case).score for case in cases)
+def _differ(case: Case, other: Case) -> bool:
+    return case.unit != other.unit and (case.expected is None or case.expected != other.expected)
 
 
 def _mean(grades: Sequence[Grade]) -> float:
