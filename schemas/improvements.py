@@ -62,6 +62,13 @@ class HoldoutSchema(Schema):
         allow_none=True,
         metadata=about("What the guardrail goes by: scores, same_answers or crashes."),
     )
+    probes = fields.String(
+        dump_default=None,
+        allow_none=True,
+        metadata=about(
+            "Of the finalist's outputs: passed, failed, unfinished, or null if not run."
+        ),
+    )
 
 
 class MeansSchema(Schema):

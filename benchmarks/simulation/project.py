@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from hashlib import sha1
 from uuid import UUID, uuid4
 
 from app.domain.evaluation.models import Case, Split
+from app.domain.evaluation.scorers.grade import Grade
 from app.domain.execution.rollouts import Rollout
 from app.domain.improvements.holdout import next_use
 from app.domain.improvements.models import HoldoutUse, Improvement
@@ -18,7 +19,7 @@ from app.domain.search.objective import Objective
 from app.domain.search.plan import Plan
 from app.domain.search.protocols import Files
 from app.domain.search.recollection import Recollection
-from app.domain.search.search import search
+from app.domain.search.search import Findings, search
 from app.domain.search.turn import Turn
 from app.domain.tasks.budget import BudgetSpent
 from app.integrations.brains.profile import ModelProfile
@@ -28,19 +29,43 @@ from app.scanner.slots.slot import Slot
 PROMPT = "Route the ticket."
 _PATH, _BASE = "prompt.txt", "base"
 
-# From a prompt and a case's number.
+# From a prompt and a case's number. It gives an output to be scored, or just a score.
 Agent = Callable[[str, int], Rollout]
 
 
+def exact(case: Case, rollout: Rollout) -> float:
+    return float(rollout.output == case.expected)
+
+
+def _queue(number: int) -> str:
+    return f"queue {number % 7}"
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """The cases' labels and units, by their numbers, and what scores an output."""
+
+    label_of: Callable[[int], str] = _queue
+    unit_size: int = 1
+    scorer: Callable[[Case, Rollout], float] = exact
+    is_judge: bool = False
+
+
 @cache
-def cases(split: Split, start: int, count: int) -> list[Case]:
+def cases(
+    split: Split,
+    start: int,
+    count: int,
+    label_of: Callable[[int], str] = _queue,
+    unit_size: int = 1,
+) -> list[Case]:
     return [
         Case(
             id=UUID(int=number),
             input=f"ticket {number}",
-            expected=f"queue {number % 7}",
+            expected=label_of(number),
             fingerprint=str(number),
-            unit=str(number),
+            unit=str(number // unit_size),
             split=split,
         )
         for number in range(start, start + count)
@@ -64,7 +89,8 @@ class Task:
     calls_per_case = 1
     has_only_a_local_model = False
 
-    def __init__(self, agent: Agent, max_calls: int) -> None:
+    def __init__(self, agent: Agent, max_calls: int, measurement: Measurement) -> None:
+        self._scorer, self.has_judge = measurement.scorer, measurement.is_judge
         self._id, self._agent, self._left = uuid4(), agent, max_calls
         self.prompts = {_BASE: PROMPT}
         self.paid: dict[tuple[str, int, bool], Rollout] = {}
@@ -85,8 +111,14 @@ class Task:
         if key not in self.paid:
             if limit := self.shortfall(1):
                 raise limit
-            self.paid[key] = self._agent(self.prompts[revision], key[1])
+            self.paid[key] = self._scored(case, self._agent(self.prompts[revision], key[1]))
         return self.paid[key]
+
+    def grade_rollout(self, case: Case, rollout: Rollout) -> Grade:
+        return Grade(self._scorer(case, rollout), "")
+
+    def rubric_asks_for(self, case: Case, text: str) -> bool:
+        return False
 
     def results(self, revision: str, cases: Sequence[Case], stage: str) -> Iterator[Rollout]:
         return (self.result(revision, case) for case in cases)
@@ -114,6 +146,15 @@ class Task:
         if attempt.id is None:
             attempt.id, attempt.task_id = uuid4(), self._id
 
+    def _scored(self, case: Case, rollout: Rollout) -> Rollout:
+        if rollout.text is None:
+            return rollout
+        if rollout.score is None:
+            return replace(rollout, score=self._scorer(case, rollout))
+        if rollout.output is None:
+            return replace(rollout, output=_queue(case.id.int + (rollout.score < 1)))
+        return rollout
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -121,7 +162,7 @@ class Outcome:
     search_calls: int
     reached_holdout: bool
     verified: bool
-    notes: list[str]
+    findings: Findings
     verdicts: list[Improvement]
 
 
@@ -133,16 +174,19 @@ class Project:
     train: int
     validation: int
     objective: Objective = field(default_factory=Objective)
+    measurement: Measurement = field(default_factory=Measurement)
     attempts: list[Attempt] = field(default_factory=list)
     unproven: set[str] = field(default_factory=set)
     uses: list[HoldoutUse] = field(default_factory=list)
 
     def go(self, turn: Turn, plan: Plan) -> Outcome:
         """With no holdout cases in the plan, it only searches."""
-        task = Task(self.agent, plan.search_calls + plan.verification_calls(plan.finalists))
+        max_calls = plan.search_calls + plan.verification_calls(plan.finalists)
+        task = Task(self.agent, max_calls, self.measurement)
         searched = SearchCases(
-            cases(Split.TRAIN, 0, self.train),
-            cases(Split.VALIDATION, self.train, self.validation)[: plan.validation_cases],
+            self._cases(Split.TRAIN, 0, self.train),
+            self._cases(Split.VALIDATION, self.train, self.validation)[: plan.validation_cases],
+            self.validation,
         )
         earlier = Recollection(self.attempts, self.unproven)
         slots = {_PATH: Slot(_PATH, PROMPT.encode())}
@@ -155,13 +199,16 @@ class Project:
         records = self._verify(task, finalists, plan) if finalists and plan.holdout_cases else []
         verified = any(record.verified for record in records)
         best = task.prompts[arena.leader.revision]
-        return Outcome(best, search_calls, bool(records), verified, found.notes, records)
+        return Outcome(best, search_calls, bool(records), verified, found, records)
 
     def forget(self) -> None:
         self.attempts, self.unproven = [], set()
 
+    def _cases(self, split: Split, start: int, count: int) -> list[Case]:
+        return cases(split, start, count, self.measurement.label_of, self.measurement.unit_size)
+
     def _verify(self, task: Task, finalists: list[Attempt], plan: Plan) -> list[Improvement]:
-        holdout = cases(Split.HOLDOUT, self.train + self.validation, plan.holdout_cases)
+        holdout = self._cases(Split.HOLDOUT, self.train + self.validation, plan.holdout_cases)
         self.uses.append(look := next_use(self.uses, holdout, {}))
         records = verify(task, self.objective, UUID(int=0), finalists, holdout, look.use)
         self.unproven |= {

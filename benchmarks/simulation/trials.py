@@ -14,7 +14,7 @@ from benchmarks.simulation.project import PROMPT, Agent, Brain, Project
 
 TRAIN, VALIDATION, HOLDOUT = 75, 75, 100
 _MAX_CALLS = 1000
-_RIGHT, _WRONG = (Rollout(Ending.ANSWERED, score, "queue") for score in (1.0, 0.0))
+_RIGHT, _WRONG = (Rollout(Ending.ANSWERED, score) for score in (1.0, 0.0))
 _GAIN = "Mind the queue."
 
 
@@ -44,7 +44,7 @@ def no_change_in_latency(seed: int, presses: int = 1) -> Trial:
         nonlocal level
         level += chance.gauss(-0.002, 0.03)
         latency = sizes[case] * exp(level + chance.gauss(0, 0.3))
-        return Rollout(Ending.ANSWERED, 1.0, "queue", latency_ms=latency)
+        return Rollout(Ending.ANSWERED, 1.0, latency_ms=latency)
 
     return _press(agent, _rewording(chance), Objective(LATENCY), presses)
 

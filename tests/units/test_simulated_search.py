@@ -25,7 +25,7 @@ CRASH = Rollout(Ending.EXITED, 0.0)
 
 
 def scored(is_right):
-    return Rollout(Ending.ANSWERED, float(bool(is_right)), "queue")
+    return Rollout(Ending.ANSWERED, float(bool(is_right)))
 
 
 def always(line):
@@ -114,7 +114,7 @@ def test_a_brain_that_fails_midway_leaves_a_note_and_the_other_results():
     project = Project(lambda prompt, case: scored("Examples" in prompt and case % 4), 40, 40)
     found = project.go(Turn(Brain(brain), has_examples=True), PLAN)
     assert found.verified
-    assert found.notes == ["Reflection stopped early. It is down."]
+    assert found.findings.notes == ["Reflection stopped early. It is down."]
 
 
 @pytest.mark.parametrize("plan", [PLAN, TIGHT_PLAN], ids=["ample", "tight"])

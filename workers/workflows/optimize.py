@@ -11,6 +11,7 @@ from app.domain.agents.models import Agent
 from app.domain.evaluation.datasets import cases_of
 from app.domain.evaluation.models import Dataset, Split
 from app.domain.evaluation.preflight import PREFLIGHT_CALLS
+from app.domain.improvements.basis import Basis, basis_of, describe_basis, describe_samples
 from app.domain.improvements.guardrail import fewest_units
 from app.domain.improvements.holdout import count_use
 from app.domain.improvements.lessons import write_lessons
@@ -42,7 +43,7 @@ def run(task: TaskRun) -> Json:
         with prepared(task, partial(_require_affordable, task)) as go:
             outcome = _improve(task, go)
     except Unprepared as stop:
-        unknown = ("evaluator_id", "drafted", "application_was_run", "model_labelled")
+        unknown = ("evaluator_id", "drafted", "application_was_run", "model_labelled", "basis")
         return {
             **_NOT_VERIFIED,
             **dict.fromkeys(unknown),
@@ -64,6 +65,7 @@ def run(task: TaskRun) -> Json:
         "drafted": go.drafted,
         "application_was_run": not go.bench.environment.config.is_prompt_only,
         "model_labelled": go.dataset.model_labelled,
+        "basis": _basis(go).value,
         "notes": go.notes,
     }
 
@@ -82,11 +84,22 @@ def _improve(task: TaskRun, go: Prepared) -> Json:
     except BudgetSpent as limit:
         return {**_NOT_VERIFIED, "reason": f"No search was affordable within {limit}. Raise it."}
     go.notes += found.notes
-    outcome = {**_NOT_VERIFIED, "reason": found.why_none}
     if found.finalists:
-        outcome = _verify(task, go, objective, plan, found.finalists)
-    task.step("lessons", partial(_write_lessons, task, go, found))
+        outcome = _verify(task, go, objective, plan, found)
+    else:
+        outcome = {**_NOT_VERIFIED, "reason": f"{found.outage or found.why_none} {_grounds(go)}"}
+    # A search without the brain's proposals says nothing of what else might help.
+    if outcome["outcome"] == "verified" or (found.has_searched and not found.outage):
+        task.step("lessons", partial(_write_lessons, task, go, found))
     return outcome
+
+
+def _basis(go: Prepared) -> Basis:
+    return basis_of(go.dataset, go.bench.has_judge, go.bench.has_scorer)
+
+
+def _grounds(go: Prepared) -> str:
+    return describe_basis(_basis(go), go.bench.environment.config, go.dataset)
 
 
 def _require_affordable(task: TaskRun, dataset: Dataset) -> None:
@@ -127,13 +140,11 @@ def _caveats(go: Prepared, plan: Plan, objective: Objective, expected: Forecast)
     return notes
 
 
-def _verify(
-    task: TaskRun, go: Prepared, objective: Objective, plan: Plan, finalist_ids: list[str]
-) -> Json:
+def _verify(task: TaskRun, go: Prepared, objective: Objective, plan: Plan, found: Findings) -> Json:
     agent_id = go.evaluator.agent_id
     with transaction() as session:
         cases = cases_of(session, go.dataset.id, Split.HOLDOUT, plan.holdout_cases)
-        finalists = [Attempt.get(session, UUID(attempt_id)) for attempt_id in finalist_ids]
+        finalists = [Attempt.get(session, UUID(attempt_id)) for attempt_id in found.finalists]
     use = task.step(
         "unseal", lambda session: {"use": count_use(session, agent_id, task.id, cases)}
     )["use"]
@@ -148,8 +159,11 @@ def _verify(
         for finalist in finalists:
             finalist.revision = go.bench.source.commit_patch(finalist.patch or b"")
         improvements = verify(go.bench, objective, agent_id, finalists, cases, use)
+        grounds = f"{_grounds(go)} {describe_samples(plan, go.dataset)}".rstrip()
+        outage = None if any(record.verified for record in improvements) else found.outage
         for record in improvements:
-            record.reason = go.bench.environment.qualified(record.reason)
+            reason = " ".join(filter(None, [outage, record.reason, grounds]))
+            record.reason = go.bench.environment.qualified(reason)
         session.add_all(improvements)
         # The best on validation that passed. The best on the holdout would flatter its own score.
         best = next((record for record in improvements if record.verified), improvements[0])

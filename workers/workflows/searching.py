@@ -1,6 +1,7 @@
 """Go's search step: gives the search its objective, its memory and its tools."""
 
 from dataclasses import asdict, replace
+from functools import partial
 from uuid import UUID
 
 from sqlalchemy import select
@@ -11,8 +12,9 @@ from app.domain.agents.models import Agent
 from app.domain.evaluation.datasets import cases_of
 from app.domain.evaluation.models import Split
 from app.domain.evaluation.preflight import explain_failure
-from app.domain.evaluation.scorers.catalogue import label_scorer
+from app.domain.evaluation.scorers.catalogue import label_scorer, scorer_needs_labels
 from app.domain.improvements.models import Improvement
+from app.domain.improvements.probes import PROBE_JUDGEMENTS
 from app.domain.improvements.verification import has_had_its_chance
 from app.domain.memory.briefing import brief
 from app.domain.memory.lessons import recall
@@ -25,6 +27,8 @@ from app.domain.search.proposers.swaps import require_swappable
 from app.domain.search.recollection import Recollection, setting_of
 from app.domain.search.search import Findings, search
 from app.domain.search.turn import Turn, Workspace
+from app.domain.tasks.models import Step
+from app.domain.tasks.questions import Question, answer_step
 from app.domain.tasks.run import TaskRun
 from app.scanner.config import AgentConfig
 from workers.workflows.preparation import Prepared
@@ -66,7 +70,7 @@ def objective_of(task: TaskRun, go: Prepared) -> Objective:
 def find_finalists(task: TaskRun, go: Prepared, objective: Objective, plan: Plan) -> Findings:
     source, config = go.bench.source, go.bench.environment.config
     if objective.goal.field == "score" and not go.bench.has_scorer:
-        return Findings([], _NO_SCORER, [])
+        return Findings([], _NO_SCORER, [], has_searched=False)
     require_swappable(source, config.swaps, [config.cases, go.dataset.name, *config.scorer_files])
     turn = _turn(task, go, objective)
     memory = task.step("memory", lambda session: _freeze_memory(session, go, objective, plan))
@@ -77,21 +81,22 @@ def find_finalists(task: TaskRun, go: Prepared, objective: Objective, plan: Plan
             attempts = attempts_of(session, list(map(UUID, memory["tasks"])))
         earlier, cases = (
             Recollection(attempts, memory["unproven"]),
-            SearchCases(go.train, validation),
+            SearchCases(go.train, validation, go.dataset.split_counts[Split.VALIDATION]),
         )
         contest = Contest(source.base.revision, go.slots, cases, objective, earlier)
         arena = Arena(
             contest, source, go.bench, TaskAttempts(task, go.evaluator.id, memory["setting"])
         )
         try:
-            found = search(arena, turn, plan, task.budget)
+            with task.budget.holding_back(0, judgements=PROBE_JUDGEMENTS):
+                found = search(arena, turn, plan, task.budget)
         except BaselineUnscored as unscored:
             example = unscored.example
             if example.is_missing:
                 raise explain_failure(go.bench, example) from None
             is_unpriced = objective.goal is COST and example.reliability == 1
             reason = _NO_COST if is_unpriced else _MOSTLY_FAILS.format(goal=objective.goal.name)
-            found = Findings([], reason, [])
+            found = Findings([], reason, [], has_searched=False)
         return asdict(replace(found, notes=[*found.notes, *go.bench.regressions.notes]))
 
     return Findings(**task.step("search", run_search))
@@ -104,7 +109,12 @@ def _turn(task: TaskRun, go: Prepared, objective: Objective) -> Turn:
     # Under `contains` a list holds the parts of an answer, and is none itself.
     if config.scorer == "contains" and any(isinstance(case.expected, list) for case in go.train):
         has_answers = False
-    turn = Turn(swaps=config.swaps, has_examples=has_answers)
+    turn = Turn(
+        swaps=config.swaps,
+        has_examples=has_answers,
+        compares_text=scorer_needs_labels(config),
+        confirm=partial(_confirm_baseline, task, go),
+    )
     query = f"{goal.name} {details or ''}"
     # Also without a brain to read them, the task shows its owner what is known.
     recalled = recall(task, go.bench.source.project_id, go.evaluator.agent_id, query)
@@ -123,6 +133,20 @@ def _turn(task: TaskRun, go: Prepared, objective: Objective) -> Turn:
         heard=recalled.settle,
         patience=_TINY_PATIENCE if go.brain.profile.is_tiny else turn.patience,
     )
+
+
+def _confirm_baseline(task: TaskRun, go: Prepared, doubt: str) -> bool:
+    """Ask whether to search despite the doubt. A yes holds for as long as the evaluator does."""
+    key = f"baseline {go.evaluator.id}"
+    with transaction() as session:
+        earlier = session.scalars(select(Step.result).where(Step.name == answer_step(key))).all()
+    if any(step["answer"] == "yes" for step in earlier):
+        return True
+    choices = {
+        "yes": "Those outputs are wrong. Search for better ones",
+        "no": "Those outputs are right. Stop, so that I can correct the scorer or the labels",
+    }
+    return task.ask(Question(key, f"{doubt}\n\nAre these outputs really wrong?", choices)) == "yes"
 
 
 def _freeze_memory(session: Session, go: Prepared, objective: Objective, plan: Plan) -> Json:

@@ -3,10 +3,17 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 
 from app.domain.improvements.guardrail import Guardrail
 from app.domain.search.objective import Objective, QualityBasis, Rollouts
 from app.stats.intervals import Interval, mean_amount, mean_gain, mean_score
+
+
+class ProbeResult(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    UNFINISHED = "unfinished"
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,8 @@ class Comparison:
     use: int
     guardrail: Guardrail | None
     quality_basis: QualityBasis | None
+    # None until the gain has passed the test, which is when the outputs are probed.
+    probes: ProbeResult | None = None
 
 
 class Pairs:

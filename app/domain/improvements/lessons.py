@@ -12,6 +12,7 @@ from app.domain.agents.models import Agent
 from app.domain.improvements.models import Improvement
 from app.domain.memory.models import LessonKind
 from app.domain.memory.writes import Evidence, improvement_key, write_lesson
+from app.domain.search.explanations import NO_PROPOSAL
 from app.domain.search.goals import Goal
 from app.domain.search.models import Attempt, AttemptStatus
 
@@ -41,10 +42,14 @@ def write_lessons(
             f"cases it was {verdict}.{_measured(goal, attempt)}\n{_change(attempt, 1500)}",
             uncertainty="It was measured offline on one evaluator, and says nothing of production."
             if record.verified
-            else "It may still help, by less than these cases can show.",
+            else "It was not shown to help. Other cases or another scorer may show otherwise.",
             evidence=[task, Evidence("improvement", record.id), Evidence("attempt", attempt.id)],
         )
-    failed = [attempt for attempt in attempts if attempt.status in _FAILURES]
+    failed = [
+        attempt
+        for attempt in attempts
+        if attempt.status in _FAILURES and attempt.summary != NO_PROPOSAL
+    ]
     if failed or not improvements:
         tally = Counter(attempt.proposer for attempt in failed)
         listed = failed[-_LISTED_FAILURES:]

@@ -1,22 +1,33 @@
 """Verifies finalists on the holdout, and makes their improvement records."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from typing import Protocol
 from uuid import UUID, uuid4
 
+from app.core.errors import Unavailable
 from app.domain.evaluation.models import Case
 from app.domain.execution.rollouts import Rollout
+from app.domain.improvements.basis import describe_side_effects
+from app.domain.improvements.comparison import ProbeResult
 from app.domain.improvements.holdout_runs import HoldoutRunner, run_sides
 from app.domain.improvements.models import Improvement
+from app.domain.improvements.probes import Grader, find_exploit
+from app.domain.improvements.shortcuts import find_shortcut
 from app.domain.improvements.trade_off import trade_off
-from app.domain.improvements.verdict import judge
+from app.domain.improvements.verdict import Verdict, judge
 from app.domain.search.means import LEAST_COVERAGE, means
 from app.domain.search.models import Attempt
-from app.domain.search.objective import Objective, Pair
+from app.domain.search.objective import Objective, Pair, Rollouts
+from app.domain.tasks.budget import BudgetSpent
+
+
+class VerifyingBench(HoldoutRunner, Grader, Protocol):
+    """What runs the holdout, and scores probes."""
 
 
 def verify(
-    bench: HoldoutRunner,
+    bench: VerifyingBench,
     objective: Objective,
     agent_id: UUID,
     finalists: Sequence[Attempt],
@@ -27,7 +38,13 @@ def verify(
     revisions = [finalists[0].base_revision, *(str(each.revision) for each in finalists)]
     results = run_sides(bench, objective, revisions, cases, use)
     baseline, *rivals = measured = [list(map(objective.read, cases, side)) for side in results]
-    verdicts = judge(objective, [case.unit for case in cases], baseline, rivals, use)
+    tested = judge(objective, [case.unit for case in cases], baseline, rivals, use)
+    verdicts = [
+        _with_side_effects(
+            _probed(bench, objective, cases, baseline, rival, verdict), objective, baseline, rival
+        )
+        for rival, verdict in zip(rivals, tested, strict=True)
+    ]
     ids = [uuid4() for _ in finalists]
     names = ["Baseline", *(f"Attempt {finalist.number}" for finalist in finalists)]
     sides = trade_off(dict(zip(names, map(means, measured), strict=True)))
@@ -69,6 +86,7 @@ def has_had_its_chance(earlier: Improvement, objective: Objective, holdout_cases
     found = earlier.holdout or {}
     return (
         not earlier.verified
+        and found.get("probes") != ProbeResult.UNFINISHED
         and found["scored"] >= LEAST_COVERAGE * found["cases"]
         and (
             not found["guardrail"] or found["guardrail"]["cases"] >= LEAST_COVERAGE * found["cases"]
@@ -76,6 +94,43 @@ def has_had_its_chance(earlier: Improvement, objective: Objective, holdout_cases
         and found["cases"] >= holdout_cases
         and found["min_effect"] <= objective.min_effect
     )
+
+
+def _probed(
+    grader: Grader,
+    objective: Objective,
+    cases: Sequence[Case],
+    baseline: Rollouts,
+    finalist: Rollouts,
+    verdict: Verdict,
+) -> Verdict:
+    """Withdraw a verdict whose gain passed the test, but is no improvement."""
+    if not verdict.verified:
+        return verdict
+    found = verdict.comparison
+    gain = f"The candidate gained {objective.goal.show_effect(found.effect or 0)} on the holdout"
+    try:
+        flaw = find_shortcut(objective, cases, baseline, finalist, grader.has_judge)
+        flaw = flaw or find_exploit(grader, objective, cases, baseline, finalist)
+    except BudgetSpent as limit:
+        problem = f"The task reached {limit}. Raise it."
+    except Unavailable:
+        # Its words may quote the holdout.
+        problem = "The scorer failed. Try again when it works."
+    else:
+        if flaw is None:
+            return replace(verdict, comparison=replace(found, probes=ProbeResult.PASSED))
+        reason = f"{gain}, but that shows no improvement. {flaw}"
+        return Verdict(False, reason, replace(found, probes=ProbeResult.FAILED))
+    reason = f"{gain}, but Ratchet could not check that better answers are the cause. {problem}"
+    return Verdict(False, reason, replace(found, probes=ProbeResult.UNFINISHED))
+
+
+def _with_side_effects(
+    verdict: Verdict, objective: Objective, baseline: Rollouts, finalist: Rollouts
+) -> Verdict:
+    effects = describe_side_effects(objective.goal, means(baseline), means(finalist))
+    return replace(verdict, reason=f"{verdict.reason} {effects}".rstrip())
 
 
 def _outcome(objective: Objective, pair: Pair | None) -> str:

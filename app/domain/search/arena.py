@@ -34,6 +34,8 @@ class BaselineUnscored(Exception):
 class SearchCases:
     train: Sequence[Case]
     validation: Sequence[Case]
+    # How many the dataset has, where `validation` is a sample of them.
+    validation_total: int = 0
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 from math import ceil
 
 from app.core.errors import Unavailable
-from app.core.text import counted
 from app.domain.search.arena import Arena
+from app.domain.search.baseline_checks import baseline_doubt
 from app.domain.search.candidates import Candidate
+from app.domain.search.explanations import NO_PROPOSAL, brain_outage, why_none
 from app.domain.search.models import AttemptStatus
 from app.domain.search.plan import Plan
 from app.domain.search.proposers.catalogue import PROPOSERS
@@ -15,10 +16,10 @@ from app.domain.search.turn import Turn
 from app.domain.tasks.budget import BudgetSpent
 from app.stats.paired import clearly_behind
 
-_SOLVED = {
-    "reliability": "The agent already answers every validation case. Add cases that it fails on.",
-    "cost": "The agent's answers already cost nothing.",
-}
+_NOT_CONFIRMED = (
+    "Go made no search, since a person said that the scorer or the labels are wrong. Correct them, "
+    "and run it again."
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,10 @@ class Findings:
     finalists: list[str]
     why_none: str | None
     notes: list[str]
+    # Set when the brain was unavailable throughout.
+    outage: str | None = None
+    # False when no search was made, which says nothing of what might help.
+    has_searched: bool = True
 
 
 def search(arena: Arena, turn: Turn, plan: Plan, budget: Allowance) -> Findings:
@@ -37,12 +42,14 @@ def search(arena: Arena, turn: Turn, plan: Plan, budget: Allowance) -> Findings:
             f"Ratchet has no way to improve this agent's {goal}. Choose a model under Settings "
             "or in RATCHET_MODEL, or list values to try under `swaps` in ratchet.toml."
         )
-        return Findings([], reason, [])
+        return Findings([], reason, [], has_searched=False)
     # A candidate that is begun should be able to finish its race.
     last_start = plan.search_calls - plan.validation_calls + 1
     try:
         with budget.holding_back(plan.verification_calls(1)):
             arena.measure_baseline()
+            if (doubt := baseline_doubt(arena, turn.compares_text)) and not turn.confirm(doubt):
+                return Findings([], _NOT_CONFIRMED, [], has_searched=False)
             for index, proposer in enumerate(proposers):
                 if arena.is_solved or arena.calls >= last_start:
                     continue
@@ -51,7 +58,7 @@ def search(arena: Arena, turn: Turn, plan: Plan, budget: Allowance) -> Findings:
                 try:
                     proposer.propose(arena, replace(turn, until_calls=arena.calls + ceil(share)))
                 except Unavailable as error:
-                    arena.record(proposer.name, "No proposal", AttemptStatus.FAILED, str(error))
+                    arena.record(proposer.name, NO_PROPOSAL, AttemptStatus.FAILED, str(error))
                     arena.notes.append(f"{proposer.name.capitalize()} stopped early. {error}")
     except BudgetSpent as spent:
         limit = str(spent)
@@ -59,8 +66,9 @@ def search(arena: Arena, turn: Turn, plan: Plan, budget: Allowance) -> Findings:
     finalists = _choose_finalists(arena, plan, budget)
     return Findings(
         [str(finalist.attempt.id) for finalist in finalists if finalist.attempt],
-        None if finalists else _why_none(arena, limit),
+        None if finalists else why_none(arena, limit),
         arena.notes,
+        brain_outage(arena.attempts),
     )
 
 
@@ -79,29 +87,3 @@ def _choose_finalists(arena: Arena, plan: Plan, budget: Allowance) -> list[Candi
             arena.settle(candidate, AttemptStatus.FINALIST, "It was among the best on validation.")
             finalists.append(candidate)
     return finalists
-
-
-def _why_none(arena: Arena, limit: str | None) -> str:
-    measured = [attempt for attempt in arena.attempts if attempt.validation_cases]
-    if arena.ranking:
-        return (
-            "The best candidate already failed verification on this holdout, and no new one came "
-            "close to it. Add cases, or give Ratchet a stronger model."
-        )
-    if any(attempt.status is AttemptStatus.REFUSED for attempt in measured):
-        return "Every candidate that beat the baseline failed the project's own checks."
-    if arena.is_solved:
-        return _SOLVED.get(
-            arena.objective.goal.name,
-            "The agent already gets every validation case right. Add cases that it gets wrong.",
-        )
-    if limit and not measured:
-        return f"No search was affordable within {limit}. Raise it."
-    intact = " with its quality intact" if arena.objective.guards_quality else ""
-    count = len(arena.attempts)
-    none = "The one attempt did not" if count == 1 else f"None of {count} attempts"
-    return (
-        f"{none} beat the baseline{intact} on "
-        f"{counted(len(arena.cases.validation), 'validation case')}, so the holdout stayed sealed. "
-        "More calls, or a stronger model for Ratchet, may find one."
-    )

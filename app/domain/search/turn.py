@@ -34,5 +34,9 @@ class Turn:
     swaps: Mapping[str, Sequence[Value]] = field(default_factory=dict)
     # Whether each case's expected answer is one that the agent could give.
     has_examples: bool = False
+    # Whether the scorer compares an output with its label, so that its form can make it fail.
+    compares_text: bool = False
+    # Asks a person whether to search despite a doubt about the baseline.
+    confirm: Callable[[str], bool] = lambda _: True
     # No candidate is begun once the search has made so many calls.
     until_calls: int = 0

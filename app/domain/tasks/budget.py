@@ -85,7 +85,7 @@ class Budget:
         # Stays reserved for calls whose cost was never learned, as those in flight at a crash.
         self._lost_usd = task.reserved_usd or 0.0
         self._in_flight: list[Reservation] = []
-        self._held_back = 0
+        self._held_back = self._judgements_held_back = 0
         self._finished: Counter[CallKind] = Counter()
         self._case_seconds = 0.0
         self._dearest = dict.fromkeys(CallKind, 0.0)
@@ -107,6 +107,7 @@ class Budget:
         if self.limits.max_cost_usd is None:
             return float("inf")
         used = (self.cost_usd or 0) + self._reserved_usd
+        used += self._judgements_held_back * self._dearest[CallKind.JUDGE]
         return self.limits.max_cost_usd - used - self._held_back * self.usd_a_case
 
     @property
@@ -138,13 +139,15 @@ class Budget:
         }
 
     @contextmanager
-    def holding_back(self, calls: int) -> Iterator[None]:
+    def holding_back(self, calls: int, judgements: int = 0) -> Iterator[None]:
         """Keeps enough of every limit for this many agent calls afterwards, and their judging."""
         self._held_back += calls
+        self._judgements_held_back += judgements
         try:
             yield
         finally:
             self._held_back -= calls
+            self._judgements_held_back -= judgements
 
     def shortfall(self, calls: int) -> BudgetSpent | None:
         """The limit that so many more agent calls would pass, beside those held back."""

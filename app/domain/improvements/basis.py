@@ -1,0 +1,89 @@
+"""Says what a verdict rests on, and what else a change costs."""
+
+from enum import StrEnum
+
+from app.core.text import counted
+from app.domain.evaluation.models import Dataset, Split
+from app.domain.search.goals import COST, LATENCY, Goal
+from app.domain.search.means import Means
+from app.domain.search.plan import Plan
+from app.scanner.config import AgentConfig
+
+_LARGE_CHANGE = 0.25
+# A smaller difference is the noise of starting a process or reading a pipe.
+_LEAST_MILLISECONDS = 5
+
+
+class Basis(StrEnum):
+    """What says that an answer is good."""
+
+    LABELS = "labels"
+    MODEL_LABELS = "model_labels"
+    JUDGE = "judge"
+    # A pattern or a command, on cases without labels.
+    RULE = "rule"
+    NONE = "none"
+
+
+def basis_of(dataset: Dataset, has_judge: bool, has_scorer: bool) -> Basis:
+    if has_judge:
+        return Basis.JUDGE
+    if not has_scorer:
+        return Basis.NONE
+    if not dataset.is_labelled:
+        return Basis.RULE
+    return Basis.MODEL_LABELS if dataset.model_labelled else Basis.LABELS
+
+
+def describe_basis(basis: Basis, config: AgentConfig, dataset: Dataset) -> str:
+    """Return sentences that name the basis, and the columns that the cases came from."""
+    labels = f"the labels of {dataset.name}"
+    if dataset.model_labelled:
+        share = f"{dataset.model_labelled:,} of {dataset.case_count:,}"
+        labels = f"model labels ({share} in {dataset.name})"
+    sentence = {
+        Basis.JUDGE: f"Scores are by a judge ({config.judge}) that no person has checked"
+        + (f", against {labels}." if dataset.is_labelled else ", without labels."),
+        Basis.RULE: f"Scores are by the {config.scorer} scorer, without labels.",
+        Basis.NONE: "No answer was scored.",
+    }.get(basis, f"Scores are by the {config.scorer} scorer, against {labels}.")
+    roles = {"input": "the input", "expected": "the expected answer", "group": "the group"}
+    columns = dataset.columns or {}
+    taken = [f"`{columns[role]}` as {words}" for role, words in roles.items() if columns.get(role)]
+    return f"{sentence} Columns taken: {', '.join(taken)}." if taken else sentence
+
+
+def describe_samples(plan: Plan, dataset: Dataset) -> str:
+    """Return a sentence on the splits of which the task's limits paid for a sample only."""
+    used = {Split.VALIDATION: plan.validation_cases, Split.HOLDOUT: plan.holdout_cases}
+    samples = [
+        f"{count:,} of the {counted(dataset.split_counts[split], f'{split} case')}"
+        for split, count in used.items()
+        if count < dataset.split_counts[split]
+    ]
+    return f"The limits allowed only a sample: {' and '.join(samples)}." if samples else ""
+
+
+def describe_side_effects(goal: Goal, before: Means, after: Means) -> str:
+    """Return a sentence for each change of over a quarter in cost or latency, beside the goal."""
+    sentences = []
+    for other, least in ((COST, 0), (LATENCY, _LEAST_MILLISECONDS)):
+        old, new = getattr(before, other.field), getattr(after, other.field)
+        if other is goal or old is None:
+            continue
+        if new is None and other is COST:
+            sentences.append(f"Its mean cost is unknown, and the baseline's is {other.show(old)}.")
+        elif new is not None and abs(new - old) > max(_LARGE_CHANGE * old, least):
+            sentences.append(
+                f"{other.noun.capitalize()} {_change(old, new)}, from {other.show(old)} to "
+                f"{other.show(new)}."
+            )
+    return " ".join(sentences)
+
+
+def _change(old: float, new: float) -> str:
+    if not old:
+        return "rose"
+    if new >= 2 * old:
+        return f"rose to {round(new / old, 1):,g} times the baseline's"
+    return f"{'rose' if new > old else 'fell'} by {abs(new - old) / old:.0%}"
