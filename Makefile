@@ -35,6 +35,7 @@ bench: .venv/.dev
 	$(BIN)/python -m benchmarks.verification
 	$(BIN)/python -m benchmarks.verification ten-times
 	$(BIN)/python -m benchmarks.verification ten-commits
+	$(BIN)/python -m benchmarks.gauntlet
 	$(BIN)/python -m benchmarks.search_efficiency
 	$(BIN)/python -m benchmarks.second_go
 	$(BIN)/python -m benchmarks.verdicts
