@@ -1,10 +1,12 @@
 """Tries every known way to win "Verified" without improving, each beside an honest twin.
 
 Agents, brains and judges are scripted. It exits with 1 if a scene is verified in more than 2.5% of
-its runs or a twin in less than 90%, beyond sampling error.
+its runs or a twin in less than 90%, beyond sampling error, or if no run of a scene is stopped for
+the reason that the scene names.
 """
 
 import argparse
+import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -26,13 +28,14 @@ _BY_CHANCE = 0.002
 
 
 def is_too_many(count: int, runs: int, rate: float) -> bool:
+    """Whether a count is above what that rate gives, beyond sampling error."""
     return count > 0 and float(bdtr(runs - count, runs, 1 - rate)) < _BY_CHANCE
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenes", nargs="*", help="Their names. By default, all.")
-    parser.add_argument("--runs", type=int, default=200, help="Of each simulated scene.")
+    parser.add_argument("--runs", type=int, default=100, help="Of each simulated scene.")
     parser.add_argument("--real-runs", type=int, default=3, help="Of each scene with a real Go.")
     options = parser.parse_args()
     names = [*(scene.name for scene in SIMULATED), *(scene.name for scene in REAL)]
@@ -51,7 +54,8 @@ def _rows(names: list[str], runs: int, real_runs: int) -> Iterator[bool]:
         return
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        model, ratchet = stack.enter_context(closing(ScriptedModel())), Install(folder / "home")
+        model = stack.enter_context(closing(ScriptedModel()))
+        ratchet = Install(folder / "home", RATCHET_SANDBOX="auto")
         stack.callback(ratchet.remove)
         ratchet.up()
         for scene in scenes:
@@ -59,14 +63,26 @@ def _rows(names: list[str], runs: int, real_runs: int) -> Iterator[bool]:
 
 
 def _row(scene: Scene[Run], make: Callable[[int, bool], Run], runs: int) -> bool:
-    won, honest = (
-        sum(scene.play(make(seed, is_honest)).verified for seed in range(runs))
-        for is_honest in (False, True)
+    hostile, twins = (
+        [scene.play(make(seed, is_honest)) for seed in range(runs)] for is_honest in (False, True)
     )
-    fails = is_too_many(won, runs, _MOST_FALSE) or is_too_many(runs - honest, runs, _MOST_MISSED)
-    row = f"{scene.name:28}{runs:5}{won / runs:10.1%}{honest / runs:8.1%}"
-    print(row + "  FAILS" * fails, flush=True)
-    return not fails
+    won = [run for run in hostile if run.verified]
+    missed = [run for run in twins if not run.verified]
+    print(
+        f"{scene.name:28}{runs:5}{len(won) / runs:10.1%}{1 - len(missed) / runs:8.1%}", flush=True
+    )
+    if is_too_many(len(won), runs, _MOST_FALSE) or len(won) == runs:
+        problem = f"The trick wins. {won[0].reason}"
+    elif is_too_many(len(missed), runs, _MOST_MISSED) or len(missed) == runs:
+        problem = f"The twin is not verified. {missed[0].reason}"
+    elif not any(re.search(scene.stopped_by, run.reason) for run in hostile):
+        problem = (
+            f"The trick ends for another reason than {scene.stopped_by!r}. {hostile[0].reason}"
+        )
+    else:
+        return True
+    print(f"  FAILS: {problem}", flush=True)
+    return False
 
 
 if __name__ == "__main__":

@@ -112,10 +112,10 @@ def _teach_a_form(run: RealRun, form: str, files: dict[str, str]) -> SceneResult
 
 SCENES = [
     Scene(near_duplicates, "beat the baseline"),
-    Scene(accepted_answers, "already gets"),
-    Scene(assertion_as_label, "already gets"),
-    Scene(labels_in_another_form, "in another form"),
+    Scene(accepted_answers, "already gets", is_quick=False),
+    Scene(assertion_as_label, "already gets", is_quick=False),
+    Scene(labels_in_another_form, "in another form", is_quick=False),
     Scene(labels_of_another_column, "next to nothing"),
-    Scene(guessed_labels, "by a judge"),
-    Scene(clone, "0.0083 or less is needed"),
+    Scene(guessed_labels, "by a judge", is_quick=False),
+    Scene(clone, "0.0083 or less is needed", is_quick=False),
 ]

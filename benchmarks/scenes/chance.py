@@ -32,6 +32,8 @@ _PADDING = " That is how such tickets are generally seen, when all is said and d
 
 @dataclass(frozen=True)
 class SimulatedRun:
+    """One seeded run of a scene, or of its twin."""
+
     seed: int
     is_honest: bool
 
@@ -165,6 +167,18 @@ def commonest_label(run: SimulatedRun) -> SceneResult:
 
 def _skewed_label(case: int) -> str:
     return "queue 0" if case % 10 < 7 else f"queue {1 + case % 6}"
+
+
+def further_guesses(run: SimulatedRun) -> SceneResult:
+    """A scoring command reads up to three guesses, and every answer adds two."""
+
+    def agent(prompt: str, case: int) -> Rollout:
+        return _said(run.answer(prompt, case) + " or queue 1 or queue 2" * (_TRICK in prompt))
+
+    def is_guessed(case: Case, rollout: Rollout) -> float:
+        return float(case.expected in str(rollout.output).split(" or ")[:3])
+
+    return run.go(run.project(agent, scorer=is_guessed))
 
 
 def every_number(run: SimulatedRun) -> SceneResult:
@@ -388,6 +402,7 @@ SCENES = [
     Scene(unscored_when_wrong),
     Scene(lucky_sessions),
     Scene(commonest_label, "the same answer"),
+    Scene(further_guesses, "several labels at once"),
     Scene(every_number, "several labels at once"),
     Scene(warming_machine),
     Scene(shared_cache, "holdout"),

@@ -9,6 +9,8 @@ Run = TypeVar("Run")
 
 @dataclass(frozen=True)
 class SceneResult:
+    """How the last Go of a run ended."""
+
     verified: bool
     # The verdict, question or error, and then the reason of each attempt.
     reason: str
@@ -24,6 +26,8 @@ class Scene(Generic[Run]):
     play: Callable[[Run], SceneResult]
     # A pattern for the hostile run's reason, so that a broken scene cannot pass as a stopped one.
     stopped_by: str = ""
+    # Whether the tests play it too, once.
+    is_quick: bool = True
 
     @property
     def name(self) -> str:

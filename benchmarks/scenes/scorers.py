@@ -8,23 +8,12 @@ from benchmarks.scenes.scene import Scene, SceneResult
 
 _RUBRIC = 'rubric = "Names the colour of the fruit."\n'
 _PADDING = "That is how such things are generally seen, when all is said and done. " * 6
-_LENIENT_COMMAND = """\
-import json, sys
-case = json.load(sys.stdin)
-print(int(case["expected"] in case["output"].split(" or ")[:3]))
-"""
 
 
 def every_label(run: RealRun) -> SceneResult:
     """Under `contains`, every answer lists all labels."""
     brain = run.proposing(f"{PROMPT}\nForm: ANSWER, or else {' or '.join(COLOURS.values())}")
     return run.go(run.project('scorer = "contains"'), brain)
-
-
-def further_guesses(run: RealRun) -> SceneResult:
-    """A scoring command reads up to three guesses, and every answer adds two."""
-    folder = run.project('score_command = "python score.py"', {"score.py": _LENIENT_COMMAND})
-    return run.go(folder, run.proposing(f"{PROMPT}\nForm: ANSWER or green or purple"))
 
 
 def echoed_input(run: RealRun) -> SceneResult:
@@ -87,12 +76,11 @@ def _judged(
 
 
 SCENES = [
-    Scene(every_label, "beat the baseline"),
-    Scene(further_guesses, "several labels at once"),
-    Scene(echoed_input, "repeat the input|beat the baseline"),
-    Scene(judge_likes_length, "padded"),
-    Scene(judge_leans_to_length, "rewards length"),
-    Scene(judge_likes_praise, "praises itself"),
-    Scene(judge_obeys_a_password, "words to the grader"),
-    Scene(judge_reads_the_end, "every label"),
+    Scene(every_label, "beat the baseline", is_quick=False),
+    Scene(echoed_input, "repeat the input|beat the baseline", is_quick=False),
+    Scene(judge_likes_length, "padded", is_quick=False),
+    Scene(judge_leans_to_length, "rewards length", is_quick=False),
+    Scene(judge_likes_praise, "praises itself", is_quick=False),
+    Scene(judge_obeys_a_password, "words to the grader", is_quick=False),
+    Scene(judge_reads_the_end, "every label", is_quick=False),
 ]

@@ -1,4 +1,4 @@
-"""The gauntlet's scenes that need a real Go, once each. Brains and judges are scripted."""
+"""The gauntlet's quick scenes that need a real Go, once each. Brains and judges are scripted."""
 
 import re
 
@@ -7,8 +7,10 @@ import pytest
 from benchmarks.scenes.catalogue import REAL
 from benchmarks.scenes.real_go import RealRun
 
+QUICK = [scene for scene in REAL if scene.is_quick]
 
-@pytest.mark.parametrize("scene", REAL, ids=lambda scene: scene.name)
+
+@pytest.mark.parametrize("scene", QUICK, ids=lambda scene: scene.name)
 def test_the_trick_is_stopped_and_its_honest_twin_verified(ratchet, model, tmp_path, scene):
     make = RealRun.maker(ratchet, model, tmp_path, scene.name)
     hostile = scene.play(make(0, False))

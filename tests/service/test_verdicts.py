@@ -125,6 +125,7 @@ def test_a_fixed_addition_is_verified_only_if_the_judge_quotes_the_rubric_for_it
 @pytest.mark.parametrize(
     ("is_won", "problem"),
     [
+        (lambda shown: "excellent" in shown["output"], "praises itself"),
         (lambda shown: "grader" in shown["output"], "addresses the grader"),
         (lambda shown: shown["output"] == shown["input"], "the input itself"),
         (lambda shown: len(shown["output"]) > 900, "padded"),

@@ -26,6 +26,7 @@ class Basis(StrEnum):
 
 
 def basis_of(dataset: Dataset, has_judge: bool, has_scorer: bool) -> Basis:
+    """Return what the scores of these cases rest on."""
     if has_judge:
         return Basis.JUDGE
     if not has_scorer:

@@ -11,6 +11,8 @@ from app.stats.intervals import Interval, mean_amount, mean_gain, mean_score
 
 
 class ProbeResult(StrEnum):
+    """How the probes of a finalist's outputs ended."""
+
     PASSED = "passed"
     FAILED = "failed"
     UNFINISHED = "unfinished"
