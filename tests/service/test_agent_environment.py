@@ -44,7 +44,8 @@ def test_only_granted_variables_reach_the_agent_also_from_a_later_shell(ratchet,
 
 def test_a_granted_secret_reaches_neither_the_brain_nor_a_reply_nor_a_log(ratchet, folder, model):
     secret, model.key = "sk-very-secret-value", "sk-brain-secret-value"
-    fruit_project(folder, 'reply["output"] = os.environ["TOKEN"]', 60, 'env = ["TOKEN"]\n')
+    twist = 'if "cherry" not in text: reply["output"] = os.environ["TOKEN"]'
+    fruit_project(folder, twist, 60, 'env = ["TOKEN"]\n')
     brain = {
         "RATCHET_MODEL": "openai:scripted",
         "RATCHET_MODEL_URL": model.url,

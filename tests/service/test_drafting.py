@@ -281,7 +281,9 @@ def test_free_text_gets_a_judge_and_one_that_fails_its_check_is_replaced(ratchet
     assert "The judge scorer fails" in task["question"]["text"]
     assert "says what the expected answer says" in json.dumps(model.requests[0])
     assert evaluators(ratchet, folder) == []
-    assert parts(answer(ratchet, task, "exact"))["scorer"] == "`exact`, as a person answered."
+    task = answer(ratchet, task, "exact")
+    assert "scores next to nothing" in task["question"]["text"]
+    assert parts(answer(ratchet, task, "no"))["scorer"] == "`exact`, as a person answered."
 
 
 def test_it_asks_where_the_prompt_is(ratchet, folder):
