@@ -4,7 +4,7 @@ from marshmallow import Schema, fields, validate
 
 from schemas.common import PageQuerySchema, RecordSchema, Text, about, page_of
 
-CHANNEL_STATES = ("ready", "retrying", "stopped")
+CHANNEL_STATES = ("ready", "retrying", "failing", "stopped")
 DELIVERY_STATES = ("pending", "delivered", "failed")
 
 _VALUE = validate.Length(max=4000)
@@ -45,7 +45,14 @@ class ChannelSchema(RecordSchema):
     error = fields.String(required=True, allow_none=True, metadata=about("Of the last attempt."))
     retry_at = fields.AwareDateTime(required=True, allow_none=True)
     waiting = fields.Integer(required=True, metadata=about("Alerts that it has yet to deliver."))
+    failed = fields.Integer(required=True, metadata=about("Alerts that it gave up. Resend them."))
     last_delivered_at = fields.AwareDateTime(required=True, allow_none=True)
+
+
+class ResendSchema(Schema):
+    """Which of a channel's failed deliveries to send again."""
+
+    alert_id = fields.UUID(load_default=None, metadata=about("Only this alert. By default, all."))
 
 
 class ChannelTestSchema(Schema):

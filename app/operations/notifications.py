@@ -19,6 +19,7 @@ from schemas.notifications import (
     DeliveryPageSchema,
     DeliveryQuerySchema,
     NewChannelSchema,
+    ResendSchema,
 )
 
 _CHANNELS = "/api/notification-channels"
@@ -80,10 +81,20 @@ def get_channel(context: Context, channel_id: UUID) -> Channel:
 def test_channel(context: Context, channel_id: UUID) -> Json:
     """Send a test message now.
 
-    If it arrives, a channel that had stopped starts again, with the alerts that waited for it.
+    If it arrives, the channel is ready, and sends the past week's alerts that waited for it, or
+    that it gave up and nobody has acknowledged. If not, the channel is failing.
     """
     failure = channels.try_channel(context.session, channel_id)
     return {"ok": not failure, "message": failure.reason if failure else "The message was taken."}
+
+
+@operation(f"POST {_CHANNEL}/resend", request=ResendSchema, reply=ChannelSchema)
+def resend_alerts(context: Context, channel_id: UUID, alert_id: UUID | None) -> Channel:
+    """Send again the alerts whose delivery to a channel failed, however old they are.
+
+    A channel that had stopped tries again.
+    """
+    return channels.resend(context.session, channel_id, alert_id)
 
 
 @operation(f"POST {_CHANNEL}/remove", reply=ChannelSchema)

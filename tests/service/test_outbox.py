@@ -26,6 +26,7 @@ from app.domain.tasks.workflows import NOTIFY
 from app.integrations.notifiers.catalogue import NOTIFIERS
 from tests.support.clocks import MovedClock
 from tests.support.fake_receivers import SECRETS, FakeReceivers
+from tests.support.production import call
 from workers.workflows import notify
 
 
@@ -192,6 +193,45 @@ def test_a_refused_message_is_not_sent_again_and_the_next_goes(fake):
     assert (work(), work()) == (1, 0)
     assert titles(fake) == ["next"]
     assert [one.state for one in rows(Delivery)] == ["failed", "delivered"]
+
+
+def test_a_failed_test_shows_until_a_message_arrives(fake):
+    channel_id = add(fake)
+    for status in (400, 403, 500):
+        fake.answers["webhook"].append(("", status))
+        with transaction() as session:
+            channels.try_channel(session, channel_id)
+            assert [one.state for one in channels.channels_in_trouble(session)] == ["failing"]
+        alert()
+        work()
+        with transaction() as session:
+            assert channels.channels_in_trouble(session) == []
+
+
+def test_refused_alerts_make_a_channel_failing_and_can_be_sent_again(fake, clock):
+    channel_id, _ = add(fake), add(fake, "slack")
+    fake.answers["webhook"] += [("", 400)] * 3
+    _, second = alert("old"), alert("older")
+    work()
+    clock.advance(days=8)
+    alert("recent")
+    work()
+    shown = call("get_channel", channel_id=channel_id)
+    assert (shown["state"], shown["failed"], titles(fake)) == ("failing", 3, [])
+    assert sum("refused an alert" in body["text"] for body in fake.received("slack")) == 1
+
+    call("test_channel", channel_id=channel_id)
+    work()
+    assert titles(fake) == ["A test from Ratchet", "recent"]
+    one = {"alert_id": str(second.id)}
+    assert call("resend_alerts", one, channel_id=channel_id)["waiting"] == 1
+    with pytest.raises(Conflict, match="no failed delivery"):
+        call("resend_alerts", one, channel_id=channel_id)
+    work()
+    call("resend_alerts", channel_id=channel_id)
+    work()
+    shown = call("get_channel", channel_id=channel_id)
+    assert (shown["state"], shown["failed"], titles(fake)[2:]) == ("ready", 0, ["older", "old"])
 
 
 def test_an_alert_that_always_breaks_the_receiver_lets_others_pass(fake, clock):

@@ -58,10 +58,10 @@ def check_notifiers(task: TaskRun, journal: Journal) -> None:
         silent = set(session.scalars(_ABOUT_TO_SEND))
     for channel in channels:
         it = f"The channel {channel.name}"
-        if channel.error and channel.state is not ChannelState.READY:
-            journal.problem("notification", None, f"{it} is {channel.state}: {channel.error}")
-        elif channel.id in refusals:
+        if channel.id in refusals and channel.state in (ChannelState.READY, ChannelState.FAILING):
             journal.problem("notification", None, f"{it} refused an alert: {refusals[channel.id]}")
+        elif channel.error:
+            journal.problem("notification", None, f"{it} is {channel.state}: {channel.error}")
         elif channel.id in silent:
             journal.note("notification", None, f"{it} has not taken every alert yet.")
 

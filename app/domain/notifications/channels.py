@@ -6,14 +6,16 @@ from itertools import count
 from uuid import UUID
 
 from marshmallow import ValidationError
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
+from app.core import clock
 from app.core.encryption import decrypt, encrypt
 from app.core.errors import Conflict, InvalidInput
 from app.domain.notifications.messages import trial_message
-from app.domain.notifications.models import Channel
+from app.domain.notifications.models import Alert, Channel, Delivery, DeliveryState
+from app.domain.notifications.retries import BRIEF_TRIES, LONGEST_IN_OUTBOX
 from app.integrations.notifiers.catalogue import NOTIFIERS, problems, secrets_of, tidied
 from app.integrations.notifiers.notifier import Failure, Fault, Message, Target
 from app.integrations.notifiers.sending import send
@@ -51,11 +53,45 @@ def remove_channel(session: Session, channel_id: UUID) -> Channel:
 
 
 def try_channel(session: Session, channel_id: UUID) -> Failure | None:
-    """Sends a message at once. If it arrives, what waited for the channel is sent next."""
+    """Sends a message at once. If it arrives, the channel's unread recent alerts are sent next."""
     failure = send_through(Channel.get(session, channel_id), trial_message())
-    if failure is None:
-        Channel.get(session, channel_id, lock=True).restart()
-    return failure
+    channel = Channel.get(session, channel_id, lock=True)
+    if failure:
+        channel.error = failure.reason
+        return failure
+    channel.restart()
+    is_news = Alert.acknowledged_at.is_(None), Alert.created_at > clock.now() - LONGEST_IN_OUTBOX
+    _queue_again(session, channel, *is_news)
+    return None
+
+
+def resend(session: Session, channel_id: UUID, alert_id: UUID | None) -> Channel:
+    """Puts a channel's failed deliveries back in the outbox, or only that of one alert."""
+    channel = Channel.get(session, channel_id, lock=True)
+    if channel.encrypted_target is None:
+        raise Conflict(f"{channel.error} Set it, and restart Ratchet.")
+    which = [Alert.id == Alert.get(session, alert_id).id] if alert_id else []
+    if not _queue_again(session, channel, *which) and alert_id:
+        raise Conflict(f"That alert has no failed delivery to {channel.name}.")
+    if channel.waiting:
+        # The error stays until something arrives.
+        channel.is_stopped, channel.tries, channel.retry_at = False, 0, None
+    return channel
+
+
+def channels_in_trouble(session: Session) -> list[Channel]:
+    """Those that are stopped or failing, or have been retrying for over a minute or so."""
+    has_just_begun = Channel.tries.between(1, BRIEF_TRIES)
+    troubled = Channel.is_stopped | (Channel.error.is_not(None) & ~has_just_begun)
+    return list(session.scalars(select(Channel).where(troubled).order_by(Channel.position)))
+
+
+def _queue_again(session: Session, channel: Channel, *which: ColumnElement[bool]) -> int:
+    failed = update(Delivery).filter_by(channel_id=channel.id, state=DeliveryState.FAILED)
+    queued = failed.where(Delivery.alert_id.in_(select(Alert.id).where(*which))).values(
+        state=DeliveryState.PENDING, attempts=0, resent_at=clock.now()
+    )
+    return len(session.scalars(queued.returning(Delivery.id)).all())
 
 
 def send_through(channel: Channel, message: Message) -> Failure | None:

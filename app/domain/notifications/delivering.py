@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from uuid import UUID
 
-from sqlalchemy import select, update
+from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from app.core import clock
@@ -15,7 +15,7 @@ from app.domain.notifications.retries import (
     MOST_TRIES,
     next_try,
 )
-from app.domain.notifications.routing import stop_channel
+from app.domain.notifications.routing import report_refusal, stop_channel
 from app.integrations.notifiers.notifier import Failure, Fault, Message
 
 
@@ -32,9 +32,10 @@ def next_parcel(session: Session, channel_id: UUID, task_id: UUID) -> Parcel | N
     if channel is None or channel.task_id != task_id or channel.is_stopped:
         return None
     pending = (Delivery.channel_id == channel.id) & (Delivery.state == DeliveryState.PENDING)
+    queued_at = func.coalesce(Delivery.resent_at, Delivery.created_at)
     session.execute(
         update(Delivery)
-        .where(pending, Delivery.created_at < clock.now() - LONGEST_IN_OUTBOX)
+        .where(pending, queued_at < clock.now() - LONGEST_IN_OUTBOX)
         .values(state=DeliveryState.FAILED, error=f"It waited over {LONGEST_IN_OUTBOX.days} days.")
     )
     in_turn = (Delivery.attempts >= ATTEMPTS_IN_FRONT, Delivery.position)
@@ -59,6 +60,7 @@ def record_attempt(session: Session, parcel: Parcel, failure: Failure | None) ->
     delivery.error = channel.error = failure.reason
     if failure.fault is Fault.MESSAGE:
         delivery.state, channel.tries, channel.retry_at = DeliveryState.FAILED, 0, None
+        report_refusal(session, channel, Alert.get(session, delivery.alert_id))
         return
     if failure.fault is Fault.CHANNEL:
         stop_channel(session, channel, failure.reason)

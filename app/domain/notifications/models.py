@@ -42,6 +42,8 @@ class Alert(Record):
 class ChannelState(StrEnum):
     READY = "ready"
     RETRYING = "retrying"
+    # Its last message or test did not arrive, and nothing waits to be tried again.
+    FAILING = "failing"
     STOPPED = "stopped"
 
 
@@ -70,14 +72,24 @@ class Channel(Record):
     def state(self) -> ChannelState:
         if self.is_stopped:
             return ChannelState.STOPPED
-        return ChannelState.RETRYING if self.error and self.tries else ChannelState.READY
+        if not self.error:
+            return ChannelState.READY
+        return ChannelState.RETRYING if self.tries else ChannelState.FAILING
 
     @property
     def waiting(self) -> int:
+        return self._count(DeliveryState.PENDING)
+
+    @property
+    def failed(self) -> int:
+        """How many alerts it has given up on."""
+        return self._count(DeliveryState.FAILED)
+
+    def _count(self, state: "DeliveryState") -> int:
         session = object_session(self)
         assert session
-        pending = (Delivery.channel_id == self.id, Delivery.state == DeliveryState.PENDING)
-        return session.scalar(select(func.count()).where(*pending)) or 0
+        its = (Delivery.channel_id == self.id, Delivery.state == state)
+        return session.scalar(select(func.count()).where(*its)) or 0
 
     def restart(self) -> None:
         self.is_stopped, self.error, self.tries, self.retry_at = False, None, 0, None
@@ -109,5 +121,7 @@ class Delivery(Record):
     attempts: Mapped[int] = mapped_column(default=0)
     error: Mapped[str | None]
     delivered_at: Mapped[datetime | None]
+    # When a person had it sent again. Its time in the outbox then counts from there.
+    resent_at: Mapped[datetime | None]
 
     channel: Mapped[Channel] = relationship(lazy="selectin")

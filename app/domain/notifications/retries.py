@@ -7,6 +7,8 @@ from app.core import clock
 
 # With the waits below, about a day. Tries are counted, since a laptop may sleep through hours.
 MOST_TRIES = 30
+# These take about 80 seconds. A receiver that is back by then needs nobody's attention.
+BRIEF_TRIES = 4
 # After so many attempts an alert lets later ones pass, since it may itself be the cause.
 ATTEMPTS_IN_FRONT = 8
 # An alert that has waited longer is no longer news.

@@ -30,8 +30,29 @@ def stop_channel(session: Session, channel: Channel, why: str) -> None:
         "or replace the channel.",
         path=f"/settings/notifications/{channel.id}",
     )
-    assert alert
-    _route(session, [alert], [other for other in _channels(session) if other is not channel])
+    _route_past(session, alert, channel)
+
+
+def report_refusal(session: Session, channel: Channel, refused: Alert) -> None:
+    """Tells the other channels that this one refuses alerts, once until it delivers one again."""
+    if refused.kind == "channel_failing":
+        # Two channels that refuse only these would report each other without end.
+        return
+    delivered_at = channel.last_delivered_at or channel.created_at
+    alert = raise_alert(
+        session,
+        key=f"channel failing {channel.id} {delivered_at.timestamp()}",
+        kind="channel_failing",
+        title=f"The channel {channel.name} refused an alert",
+        text=f"{channel.error} Once that is mended: `ratchet notifications resend {channel.id}`.",
+        path=f"/api/notification-channels/{channel.id}",
+    )
+    _route_past(session, alert, channel)
+
+
+def _route_past(session: Session, alert: Alert | None, channel: Channel) -> None:
+    if alert:
+        _route(session, [alert], [other for other in _channels(session) if other is not channel])
 
 
 def _channels(session: Session) -> list[Channel]:

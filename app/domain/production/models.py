@@ -105,6 +105,10 @@ class Monitor(Record):
     needed_max_traces: Mapped[int | None]
     diagnosed_at: Mapped[datetime | None]
     diagnosis_task_id: Mapped[UUID | None] = mapped_column(ForeignKey("tasks.id"))
+    # While the agent's traffic has stopped: the time of its last trace, or of its deployment.
+    silent_since: Mapped[datetime | None]
+    # Its observations stay, since alerts and lessons rest on them.
+    removed_at: Mapped[datetime | None]
 
     agent: Mapped[Agent] = relationship(lazy="selectin")
 

@@ -1,5 +1,6 @@
 """ratchet notifications."""
 
+import shlex
 from uuid import UUID
 
 import click
@@ -68,7 +69,7 @@ def list_channels(as_json: bool) -> None:
 @click.argument("name")
 @json_option
 def test(name: str, as_json: bool) -> None:
-    """Send a test message. If it arrives, a stopped channel starts again."""
+    """Send a test message. If it arrives, a stopped or failing channel is ready again."""
     client = Client.connect()
     trial = client.post(f"{_CHANNELS}/{_choose(client, name)['id']}/test")
     if as_json:
@@ -77,6 +78,24 @@ def test(name: str, as_json: bool) -> None:
         raise RatchetError(trial["message"])
     if not as_json:
         out.print(plain(trial["message"]))
+
+
+@notifications.command()
+@click.argument("name")
+@click.option("--alert", "alert_id", type=click.UUID, metavar="ID", help="Only this one.")
+@json_option
+def resend(name: str, alert_id: UUID | None, as_json: bool) -> None:
+    """Send again the alerts that a channel failed to deliver."""
+    client = Client.connect()
+    body = {"alert_id": str(alert_id)} if alert_id else {}
+    channel = client.post(f"{_CHANNELS}/{_choose(client, name)['id']}/resend", body)
+    if as_json:
+        print_json(channel)
+    elif channel["waiting"]:
+        waiting = counted(channel["waiting"], "alert")
+        out.print(f"Sending {waiting}. `ratchet notifications list` shows how that went.")
+    else:
+        out.print(plain(f"The channel {channel['name']} has no alert to send again."))
 
 
 @notifications.command()
@@ -133,6 +152,9 @@ def _show_channel(channel: Json) -> None:
         is_retrying = channel["state"] == "retrying" and channel["retry_at"]
         retry = f" Next try: {short_time(channel['retry_at'])}." if is_retrying else ""
         out.print(plain(f"  {channel['error']}{retry}"))
+    if channel["failed"]:
+        command = f"ratchet notifications resend {shlex.quote(channel['name'])}"
+        out.print(plain(f"  {counted(channel['failed'], 'alert')} not delivered: `{command}`."))
 
 
 def _show_alert(alert: Json) -> None:

@@ -36,7 +36,7 @@ _TONES = {
         "succeeded verified improved healthy ok approved successful active delivered enabled "
         "ready complete"
     ),
-    "bad": "failed error regressed critical high stopped",
+    "bad": "failed error regressed critical high stopped failing silent",
     "warn": (
         "needs_input interrupted underperforming pending attention medium not_comparable "
         "retrying partial"

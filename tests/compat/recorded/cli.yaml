@@ -438,6 +438,10 @@ ratchet notifications list:
   in --json: {type: boolean, default: false, is: a flag}
 ratchet notifications remove:
   in argument 1: {type: string, required: true}
+ratchet notifications resend:
+  in argument 1: {type: string, required: true}
+  in --alert: {type: string, format: uuid}
+  in --json: {type: boolean, default: false, is: a flag}
 ratchet notifications test:
   in argument 1: {type: string, required: true}
   in --json: {type: boolean, default: false, is: a flag}

@@ -21,7 +21,7 @@
   out measurements: {enum: [accept_measurement, define_measurement, get_measurement, get_measurement_chart, list_measurements, retire_measurement, suggest_measurements]}
   out model: {enum: [clear_model, get_model, set_model, test_model]}
   out monitors: {enum: [add_monitor, analyze_now, change_monitor, enable_monitor, get_monitor, list_agent_monitors, list_monitors, pause_monitor]}
-  out notifications: {enum: [acknowledge_alert, acknowledge_alerts_up_to, add_channel, get_alert, get_channel, list_alerts, list_channels, list_deliveries, remove_channel, test_channel]}
+  out notifications: {enum: [acknowledge_alert, acknowledge_alerts_up_to, add_channel, get_alert, get_channel, list_alerts, list_channels, list_deliveries, remove_channel, resend_alerts, test_channel]}
   out observations: {enum: [get_observation, list_compared_traces, list_comparisons, list_observations, list_series]}
   out overview: {enum: [dismiss_setup, get_addresses, get_detection, get_setup, list_agent_summaries, list_needs, list_project_summaries]}
   out projects: {enum: [add_project, get_project, list_projects, list_secrets, remove_secret, set_secrets]}
@@ -1001,6 +1001,11 @@ reopen_issue:
   in arguments.issue_id: {type: string, required: true, format: uuid}
   in arguments.note: {type: null string, maxLength: 10000}
   out result: {type: object, closed: true, shape: Issue}
+resend_alerts:
+  in arguments: {type: object, closed: true}
+  in arguments.channel_id: {type: string, required: true, format: uuid}
+  in arguments.alert_id: {type: null string, format: uuid}
+  out result: {type: object, closed: true, shape: Channel}
 restore_lesson:
   in arguments: {type: object, closed: true}
   in arguments.lesson_id: {type: string, required: true, format: uuid}

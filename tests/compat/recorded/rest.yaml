@@ -1109,6 +1109,14 @@ POST /api/notification-channels/{channel_id}/remove:
   in header Idempotency-Key: {type: string}
   out 200 json: {type: object, closed: true, shape: Channel}
   out default json: {type: object, closed: true, shape: Error}
+POST /api/notification-channels/{channel_id}/resend:
+  name: {is: resend_alerts}
+  in key: {enum: [admin]}
+  in path channel_id: {type: string, required: true, format: uuid}
+  in header Idempotency-Key: {type: string}
+  in json: {type: object, required: true, closed: true, shape: Resend}
+  out 200 json: {type: object, closed: true, shape: Channel}
+  out default json: {type: object, closed: true, shape: Error}
 POST /api/notification-channels/{channel_id}/test:
   name: {is: test_channel}
   in key: {enum: [admin]}

@@ -290,10 +290,11 @@ Channel:
   .kind: {type: string, required: true}
   .destination: {type: string, required: true}
   .from_environment: {type: boolean, required: true}
-  .state: {type: string, required: true, enum: [ready, retrying, stopped]}
+  .state: {type: string, required: true, enum: [ready, retrying, failing, stopped]}
   .error: {type: null string, required: true}
   .retry_at: {type: null string, required: true, format: date-time}
   .waiting: {type: integer, required: true}
+  .failed: {type: integer, required: true}
   .last_delivered_at: {type: null string, required: true, format: date-time}
 ChannelPage:
   .items: {type: array, required: true}
@@ -1386,6 +1387,8 @@ Request:
   .path: {type: string, required: true}
   .body: {type: object, required: true}
   .body.*: {}
+Resend:
+  .alert_id: {type: null string, format: uuid}
 Retirement:
   .reason: {type: null string, maxLength: 1000}
 Review:
