@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Any
 
 from celery import Celery
-from kombu import Connection
+from kombu.connection import Connection
 from kombu.utils.url import maybe_sanitize_url
 
 
@@ -17,11 +17,12 @@ class Queue(StrEnum):
     TICKS = "ticks"
 
 
-class _MaskedConnection(Connection):  # type: ignore[misc]
+class _MaskedConnection(Connection):
     """Keeps the password in a socket's URL out of a worker's statistics, which Flower shows."""
 
     def info(self) -> dict[str, Any]:
-        return {**super().info(), "hostname": maybe_sanitize_url(self.hostname)}
+        shown = super().info()  # type: ignore[no-untyped-call]
+        return {**shown, "hostname": maybe_sanitize_url(self.hostname)}
 
 
 def make_celery(redis_url: str | None) -> Celery:

@@ -45,10 +45,10 @@ def environment(tmp_path_factory):
         settings.cache_clear()
         project = Project(id=uuid4(), name="project", path=str(folder))
         source = Source(project, take_base(project, Processes()), Processes())
+        yield SimpleNamespace(
+            source=source, config=CONFIG, case_files=["project/bot/data.csv"], quoting_files=[]
+        )
     settings.cache_clear()
-    return SimpleNamespace(
-        source=source, config=CONFIG, case_files=["project/bot/data.csv"], quoting_files=[]
-    )
 
 
 @pytest.mark.parametrize(

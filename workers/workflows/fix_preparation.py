@@ -15,6 +15,7 @@ from app.domain.evaluation.datasets import cases_of
 from app.domain.evaluation.evaluators import latest_evaluator
 from app.domain.evaluation.models import Case, Evaluator, Split
 from app.domain.evaluation.opening import open_bench, open_environment
+from app.domain.execution.sandbox_consent import announce_missing_sandbox, may_edit_code
 from app.domain.issues.known_secrets import known_secrets
 from app.domain.memory.lessons import recall
 from app.domain.projects.sources import Source
@@ -22,7 +23,7 @@ from app.domain.regressions.checks import FrozenCheck, checks_of
 from app.domain.repairs.bugs import Bug, read_bug
 from app.domain.repairs.evidence import MOST_REPAIRS
 from app.domain.repairs.guardrails import Guardrails, Measurement
-from app.domain.repairs.job import Job
+from app.domain.repairs.job import Job, NotFixed
 from app.domain.repairs.requests import brain_for, require_repairable
 from app.domain.search.code import Code
 from app.domain.search.editing import Editor, open_editor
@@ -53,6 +54,9 @@ class PreparedFix:
 
     def start(self) -> None:
         """Finds what would stop a repair later, before the brain is paid."""
+        self.job.notes += announce_missing_sandbox(self.job.task)
+        if not may_edit_code(self.job.task):
+            raise NotFixed("There is no sandbox, and you chose to leave the code as it is.")
         self.job.task.report("Loading the model and the agent's environment")
         try:
             self.job.brain.check()

@@ -11,6 +11,7 @@ from app.domain.agents.models import Agent
 from app.domain.evaluation.datasets import cases_of
 from app.domain.evaluation.models import Dataset, Split
 from app.domain.evaluation.preflight import PREFLIGHT_CALLS
+from app.domain.execution.sandbox_consent import announce_missing_sandbox
 from app.domain.improvements.basis import Basis, basis_of, describe_basis, describe_samples
 from app.domain.improvements.guardrail import fewest_units
 from app.domain.improvements.holdout import count_use
@@ -39,8 +40,10 @@ _NOT_VERIFIED = {
 
 
 def run(task: TaskRun) -> Json:
+    sandbox_notes = announce_missing_sandbox(task)
     try:
         with prepared(task, partial(_require_affordable, task)) as go:
+            go.notes += sandbox_notes
             outcome = _improve(task, go)
     except Unprepared as stop:
         unknown = ("evaluator_id", "drafted", "application_was_run", "model_labelled", "basis")

@@ -11,6 +11,7 @@ from app.domain.repairs.reviews import review_repair
 from app.domain.repairs.runs import runs_of
 from app.domain.search.editing import Editor, with_rules
 from app.domain.search.file_gates import require_allowed
+from app.domain.search.gaming.screening import require_fair
 from app.domain.search.gates import Gates, Refused
 from app.domain.search.models import Attempt, AttemptStatus
 from app.integrations.editors.edit import Edit
@@ -88,6 +89,8 @@ class Repairer:
         objection, is_reviewed = review_repair(job, draft, attempt.patch)
         if objection:
             raise Refused(f"The model's review vetoed it: {objection}")
+        if not is_reviewed and (mixed := job.code.harness.mixed.intersection(edit.files)):
+            raise Refused(f"It needs a review, since {min(mixed)} is also harness, and got none.")
         job.settle(attempt, AttemptStatus.FINALIST, "It passed the check, and broke no guardrail.")
         return Repair(attempt, findings, is_reviewed)
 
@@ -96,6 +99,7 @@ class Repairer:
         if edit.refusal:
             raise Refused(edit.refusal)
         require_allowed(code, edit.files)
+        require_fair(code, edit.files)
         self._gates.require_sound(edit.files, code.read)
         revision = code.source.commit(edit.files)
         if same := next((each for each in self._tried if each.revision == revision), None):

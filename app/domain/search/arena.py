@@ -106,11 +106,15 @@ class Arena:
         """The same for whole files. Which paths may change is for the proposer to check."""
         files = {**(parent.files if parent else {}), **files}
         try:
-            self._gates.require_sound(files, self.source.read)
+            self.require_sound(files)
             return self._enter(proposer, summary, files, self._gates.prompts_in(files), parent)
         except Refused as refusal:
             self.record(proposer, summary, AttemptStatus.REFUSED, str(refusal))
             return None
+
+    def require_sound(self, files: Files) -> None:
+        """Raise Refused for files that break a prompt or quote a case."""
+        self._gates.require_sound(files, self.source.read)
 
     def record(self, proposer: str, summary: str, status: AttemptStatus, reason: str) -> None:
         """For a proposal that never became a candidate."""

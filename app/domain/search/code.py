@@ -11,6 +11,7 @@ from app.domain.browsing.files import ReadableFiles
 from app.domain.browsing.places import excerpts, places_in_traceback
 from app.domain.execution.environment import Environment
 from app.domain.projects.sources import Source
+from app.domain.search.harness import Harness, find_harness
 from app.domain.search.protected import SCORER_ROLE, Protected
 from app.domain.search.protocols import Files
 from app.scanner.needs import is_named_like_cases
@@ -38,6 +39,10 @@ class Code:
         return Protected(self.source, self.environment.config, sealed)
 
     @cached_property
+    def harness(self) -> Harness:
+        return find_harness(self.source, self.environment.config, self.owned_paths)
+
+    @cached_property
     def paths(self) -> list[str]:
         paths = {*self.source.paths, *self.changes}
         return sorted(path for path in paths if self.changes.get(path, b"") is not None)
@@ -48,8 +53,15 @@ class Code:
         return [
             path
             for path in self.paths
-            if self.owns(path) and path not in links and not self.protected.role_of(path)
+            if self.owns(path) and path not in links and not self.role_of(path)
         ]
+
+    def role_of(self, path: str) -> str | None:
+        """Return what the file is, if it takes part in judging a change and so must not change."""
+        if role := self.protected.role_of(path):
+            return role
+        role = self.harness.roles.get(path)
+        return role and f"part of the harness ({role})"
 
     def owns(self, path: str) -> bool:
         return is_owned(path, self.owned_paths)

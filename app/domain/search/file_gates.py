@@ -12,6 +12,8 @@ from app.domain.search.gates import Refused
 from app.domain.search.parsing import why_unparsable
 from app.domain.search.protocols import Files
 from app.integrations.editors.changes import LARGEST_FILE, MOST_FILES
+from app.scanner.syntax.languages import language_of
+from app.scanner.syntax.tree import import_name
 
 # With the spellings that some file systems take for `.git`, or for another file's name.
 _UNSAFE_PART = re.compile(r"|\.git|git~\d|.*[. ]|.*[\\:].*", re.IGNORECASE)
@@ -25,12 +27,13 @@ def require_allowed(code: Code, files: Files) -> None:
         raise Refused(f"It changes over {MOST_FILES} files.")
     for path in files:
         _require_plain(path)
-        if role := code.protected.role_of(path):
+        if role := code.role_of(path):
             raise Refused(f"It touches {path}, which is {role}.")
         if not code.owns(path):
             owned = ", ".join(code.owned_paths)
             raise Refused(f"It touches {path}, which is outside the agent's own paths ({owned}).")
     _require_room(code, files)
+    _require_no_shadow(code, files)
     for path, content in files.items():
         if content is not None:
             _require_sound(path, code.read(path), content)
@@ -64,6 +67,18 @@ def _require_room(code: Code, files: Files) -> None:
                 raise Refused(f"Some file systems cannot tell {name} from {min(others)}.")
         if path in folders or above & taken:
             raise Refused(f"With {path}, one name would be both a file and a folder.")
+
+
+def _require_no_shadow(code: Code, files: Files) -> None:
+    """A new stubs/__init__.py would be imported in place of stubs.py, and x.ts in place of x.js."""
+    harness = {_module_name(path): path for path in code.harness.roles if language_of(path)}
+    for path in files.keys() - set(code.paths):
+        if language_of(path) and (hidden := harness.get(_module_name(path))):
+            raise Refused(f"It adds {path}, which could be imported in place of {hidden}.")
+
+
+def _module_name(path: str) -> str:
+    return import_name(path).casefold()
 
 
 def _require_sound(path: str, old: bytes | None, new: bytes) -> None:

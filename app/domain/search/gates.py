@@ -88,6 +88,16 @@ class Gates:
                 (each or b"").decode(errors="replace") for each in (read_base(path), content)
             )
             self._require_no_leak(old, new)
+            if self._quoted(path, new, files) - self._quoted(path, old, {}):
+                raise Refused(f"It special-cases a training input in {path}.")
+
+    def _quoted(self, path: str, text: str, files: Files) -> set[str]:
+        """Return the training inputs in a file, apart from the examples in its prompts."""
+        addresses = [address for address, slot in self._slots.items() if slot.path == path]
+        prompts = _words(" ".join(full_text(self._slot_in(files, x).plain) for x in addresses))
+        whole = _words(text)
+        telling = filter(_is_telling, self._train)
+        return {each for each in telling if whole.count(each) > prompts.count(each)}
 
     def _slot_in(self, files: Files, address: str) -> Slot:
         slot = self._slots[address]
@@ -125,8 +135,12 @@ def _answer_of(case: Case) -> str:
     return asserted[0] if asserted and case.expected is None else as_text(case.expected)
 
 
+def _is_telling(question: str) -> bool:
+    return len(question.split()) >= _TELLING_WORDS or len(question) > _TELLING_CHARACTERS
+
+
 def _gives_away(text: str, question: str, answer: str) -> bool:
-    if len(question.split()) >= _TELLING_WORDS or len(question) > _TELLING_CHARACTERS:
+    if _is_telling(question):
         return question in text
     return question != answer and any(
         answer in f" {after[: _NEARBY_CHARACTERS + len(answer)]}"

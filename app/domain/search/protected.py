@@ -1,15 +1,14 @@
 """The files by which a change is judged. No edit may touch them, whoever owns them."""
 
-import posixpath
 import re
-import shlex
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 
 from app.core.errors import InvalidInput
 from app.domain.projects.sources import Source
 from app.domain.regressions.checks import CHECK_PREFIX
+from app.domain.search.harness import scripts_in
 from app.scanner.config import CONFIG_FILE, AgentConfig, parse_config
 from app.scanner.files import is_test
 
@@ -29,7 +28,6 @@ _SETTINGS = re.compile(
 _OWN = re.compile(rf"{re.escape(CONFIG_FILE)}|\.ratchet|ratchet_runner\..*|{CHECK_PREFIX}.*")
 _DEPENDENCIES = {"node_modules", ".venv", "venv", "__pycache__", ".github"}
 _TEST_TOOLS = {"pytest", "_pytest", "pluggy"}
-_RUNS_A_FILE = re.compile(r"python[\d.]*|node|tsx|ts-node|bun|deno|(ba|z)?sh|pytest|unittest|run")
 
 
 class Protected:
@@ -40,13 +38,13 @@ class Protected:
         self.case_files = [name[len(prefix) :] for name in self.hidden if name.startswith(prefix)]
         self._existing = set(source.paths)
         # A check such as `python agent.py --self-test` runs the very file that is to change.
-        own = {*_scripts(config.run), *config.prompt_paths}
-        checks = {script for line in config.checks for script in _scripts(line)} - own
+        own = {*scripts_in(config.run), *config.prompt_paths}
+        checks = {script for line in config.checks for script in scripts_in(line)} - own
         named = {
             "a case file": [*self.case_files, *filter(None, [config.cases])],
-            SCORER_ROLE: [*config.scorer_files, *_scripts(config.score_command)],
+            SCORER_ROLE: [*config.scorer_files, *scripts_in(config.score_command)],
             "one of the project's checks": checks,
-            "part of the setup": _scripts(config.setup),
+            "part of the setup": scripts_in(config.setup),
         }
         self._named = {path.casefold(): role for role, paths in named.items() for path in paths}
 
@@ -71,23 +69,6 @@ class Protected:
     def _hides_a_library(self, path: str) -> bool:
         module = re.fullmatch(r"(?:src/)?(\w+)(?:/__init__)?\.py", path)
         return bool(module and module[1] in {*sys.stdlib_module_names, *_TEST_TOOLS})
-
-
-def _scripts(line: str | None) -> Iterator[str]:
-    """The files that a command may run. Not those that it only reads, as in `ruff check a.py`."""
-    for command in re.split(r"&&|\|\|?|;|\n", line or ""):
-        try:
-            words = shlex.split(command)
-        except ValueError:
-            words = command.split()
-        is_run = True
-        for word in words:
-            if word.startswith("-") or "=" in word:
-                continue
-            if is_run:
-                module = word.replace(".", "/")
-                yield from (posixpath.normpath(word), f"{module}.py", f"{module}/__main__.py")
-            is_run = bool(_RUNS_A_FILE.fullmatch(posixpath.basename(word)))
 
 
 def _declared_cases(source: Source) -> list[str]:

@@ -1,8 +1,13 @@
 """Brings back what beat the baseline in earlier searches, so that this one goes on from there."""
 
 from app.domain.search.arena import Arena
+from app.domain.search.candidates import Candidate
+from app.domain.search.models import Attempt
+from app.domain.search.proposers import code_edits
+from app.domain.search.protocols import Files
 from app.domain.search.recollection import files_in, rollouts_in
 from app.domain.search.turn import Turn
+from app.integrations.sandbox.choice import chosen_sandbox
 
 _MOST = 3
 
@@ -14,6 +19,15 @@ def propose(arena: Arena, turn: Turn) -> None:
     # Where results drift, each must be measured again.
     for attempt, replay in replays[: 1 if arena.objective.goal.drifts else _MOST]:
         if attempt.revision not in arena.revisions and (
-            candidate := arena.admit_files(attempt.proposer, attempt.summary, files_in(replay))
+            candidate := _admit(arena, turn, attempt, files_in(replay))
         ):
             arena.race(candidate)
+
+
+def _admit(arena: Arena, turn: Turn, attempt: Attempt, files: Files) -> Candidate | None:
+    """A code edit is screened again, since the rules or the sandbox may have changed."""
+    if attempt.proposer != code_edits.NAME:
+        return arena.admit_files(attempt.proposer, attempt.summary, files)
+    if turn.workspace is None or chosen_sandbox().is_missing:
+        return None
+    return code_edits.admit_edit(arena, turn.workspace, attempt.summary, files, None)
