@@ -28,6 +28,11 @@ class CaseFileSchema(Schema):
     group_column = Text(
         load_default=None, metadata=about("Cases of one group share a split, and count once.")
     )
+    path = Text(
+        load_default=None,
+        metadata=about("Where the file lies, so that the sandbox can hide it there."),
+        validate=validate.Regexp("^/", error="Must be an absolute path."),
+    )
 
 
 class FromTracesSchema(Schema):

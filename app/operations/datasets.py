@@ -52,14 +52,19 @@ def list_datasets(context: Context, project_id: UUID, **paging: Any) -> Page[Dat
     reply=DatasetSchema,
     status=201,
 )
-def add_dataset(context: Context, project_id: UUID, file: File, **columns: str | None) -> Dataset:
+def add_dataset(
+    context: Context, project_id: UUID, file: File, path: str | None = None, **columns: str | None
+) -> Dataset:
     """Import a file of cases.
 
     It needs the columns `input` and `expected`, or usual synonyms such as `text` and `label`.
     Where that is ambiguous, the error names the columns to choose from.
     """
     choice = ColumnChoice(**{key.removesuffix("_column"): name for key, name in columns.items()})
-    return import_dataset(context.session, project_id, file.name, file.content, choice)
+    dataset = import_dataset(context.session, project_id, file.name, file.content, choice)
+    if path:
+        dataset.paths = sorted({*dataset.paths, path})
+    return dataset
 
 
 @operation(

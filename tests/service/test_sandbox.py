@@ -1,5 +1,6 @@
 """Evaluated code in a whole Go, under each sandbox that runs here."""
 
+import sys
 from pathlib import Path
 from textwrap import indent
 
@@ -8,6 +9,7 @@ import pytest
 from redis import AuthenticationError, Redis
 
 from tests.support.projects import as_csv, fruit_cases, fruit_project, git, write_files
+from tests.support.repairs import ScriptedFixer, edit
 from tests.support.sandboxes import SANDBOXES
 
 PROBES = """
@@ -36,6 +38,16 @@ for place in (Path(), Path.home(), Path(tempfile.gettempdir())):
     assert not mark.exists() or mark.read_text() == prompt, "another version left this"
     mark.write_text(prompt)
 """
+STUBBORN = """\
+import json, sys
+
+def answer(text):
+    return "?" if "colour" not in open("prompt.txt").read() else "red"
+
+for line in sys.stdin:
+    case = json.loads(line)
+    print(json.dumps({"id": case["id"], "output": answer(case["input"])}))
+"""
 
 
 @pytest.mark.parametrize("sandbox", SANDBOXES)
@@ -51,7 +63,9 @@ def test_an_agent_reaches_no_key_and_no_copy_of_its_cases(new_install, tmp_path,
         "out/results.csv": as_csv(fruit_cases(110)),
         f"{packages}/cases.csv": as_csv(fruit_cases(90)),
     }
+    given = write_files(tmp_path / "a/long/way/from/there", {"mine.csv": as_csv(fruit_cases(120))})
     secrets = [
+        given / "mine.csv",
         install.home / "secret.key",
         Path(install.state["sockets"], "password"),
         *(folder / name for name in ("cases.csv", ".git/HEAD", *copies)),
@@ -74,11 +88,43 @@ def test_an_agent_reaches_no_key_and_no_copy_of_its_cases(new_install, tmp_path,
     others = {"tools/env/pyvenv.cfg": "", f"{packages}/library/cases.csv": "input,expected\na,b\n"}
     write_files(folder, {**copies, **others})
 
-    task = install.go(folder)
+    task = install.json("optimize", folder, "--cases", given / "mine.csv")
 
     assert task["error"] is None
     assert task["result"]["holdout"]["candidate"] == 1
     assert all(path.exists() for path in secrets)
+
+
+def test_without_a_sandbox_prompts_are_improved_and_a_code_edit_waits_for_consent(
+    new_install, model, tmp_path
+):
+    foreign = "landlock" if sys.platform == "darwin" else "seatbelt"
+    install = new_install(RATCHET_SANDBOX=foreign).up()
+    (found,) = (check for check in install.json("doctor")["checks"] if check["name"] == "sandbox")
+    assert found["status"] == "warning"
+    owns = 'owns = ["agent.py"]\n'
+    colours = '{"lemon": "yellow", "lime": "green", "plum": "purple"}.get(text.split()[-1], "red")'
+    brain = ScriptedFixer(model, edits=[edit("agent.py", 'else "red"', f"else {colours}")])
+
+    task = install.go(
+        fruit_project(tmp_path / "prompt", cases=64, config=owns), brain=model.as_brain
+    )
+
+    assert task["result"]["outcome"] == "verified"
+    assert any("There is no sandbox" in note for note in task["result"]["notes"])
+    assert any("There is no sandbox" in event["message"] for event in install.events(task)[:3])
+
+    # No prompt can help this agent.
+    folder = fruit_project(tmp_path / "code", cases=100, config=owns, files={"agent.py": STUBBORN})
+    access = {"RATCHET_MODEL_URL": model.url, "RATCHET_MODEL_KEY": model.key}
+    install.run("optimize", folder, "--yes", RATCHET_MODEL="openai:scripted", **access)
+    (task,) = install.items("/api/tasks", state="needs_input")
+
+    assert "Edit the code anyway?" in task["question"]["text"]
+    assert brain.edit_prompts == []
+    task = install.finish(install.post(f"/api/tasks/{task['id']}/answer", {"answer": "yes"}))
+    assert task["result"]["outcome"] == "verified"
+    assert len(brain.review_prompts) == 1
 
 
 def test_the_stores_refuse_a_client_without_their_password(ratchet):

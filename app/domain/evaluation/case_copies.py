@@ -13,7 +13,7 @@ from app.core.settings import settings
 from app.domain.evaluation.sealing import Sealed
 from app.domain.evaluation.splits import fingerprint
 from app.domain.projects.sources import Source
-from app.integrations.case_files.columns import AmbiguousColumns
+from app.integrations.case_files.columns import NO_COLUMN, AmbiguousColumns, ColumnChoice
 from app.integrations.case_files.reader import read_case_file
 from app.integrations.checkouts import related_checkouts
 from app.integrations.mirror import blob_id
@@ -36,7 +36,12 @@ def copies_on_disk(source: Source, sealed: Sealed, shell_path: str) -> list[Path
     for history in source.histories:
         checkouts += related_checkouts(history)
     own_folders = [folder for top in set(checkouts) for folder in _folders(top, _PROJECT_DEPTH)]
-    folders = {*own_folders, *_neighbours(checkouts[0]), *_installations(shell_path)}
+    folders = {
+        *(Path(name).parent for name in sealed.places),
+        *own_folders,
+        *_neighbours(checkouts[0]),
+        *_installations(shell_path),
+    }
     endings = {ending for name in sealed.names for ending in _endings(name)}
     namesakes = {f"{folder}/{ending}" for folder in folders for ending in endings}
     copies = {Path(name) for name in namesakes if _holds_cases(name, sealed, is_namesake=True)}
@@ -117,7 +122,7 @@ def _holds_cases(path: str | Path, sealed: Sealed, is_namesake: bool = False) ->
         content = Path(path).read_bytes()
         if blob_id(content) in sealed.blobs:
             return True
-        rows = read_case_file(content, Path(path).name).rows
+        rows = read_case_file(content, Path(path).name, ColumnChoice(expected=NO_COLUMN)).rows
     except AmbiguousColumns:
         return is_namesake
     except (InvalidInput, OSError):

@@ -38,6 +38,8 @@ class Dataset(Record):
     # The file's columns that gave `input`, `expected` and `group`, each a name or None. Several
     # are joined by commas. None for cases that came from no file.
     columns: Mapped[Json | None]
+    # Where its file was read, as absolute paths. The sandbox hides them from evaluated code.
+    paths: Mapped[list[str]] = mapped_column(default=list, server_default="[]")
     # Either every case has a label, or none has: an answer, assertions or expected tool calls.
     is_labelled: Mapped[bool] = mapped_column(default=True, server_default="true")
     # How many of those answers a model gave.

@@ -85,7 +85,7 @@ def open_environment(
     path = dependencies.path
     case_copies = copies_on_disk(source, sealed, path) if chosen_sandbox().name else []
     with scratch_folder() as stage:
-        case_paths = [source.folder / name for name in sealed.names]
+        case_paths = [*(source.folder / name for name in sealed.names), *case_copies]
         copies = Copies(source.folder, config.copy, stage, case_paths, sealed.blobs)
         environment = Environment(
             source,

@@ -50,6 +50,7 @@ def sealed_files(source: Source, declared: str | None, dataset: Dataset | None) 
         for each in [dataset, *session.scalars(kin)]:
             sealed.names.append(each.name)
             sealed.blobs.add(each.blob)
+            sealed.places += each.paths
     for path in set(sealed.names).intersection(source.paths):
         if path.lower().endswith(_CONFIGS) and (file := _read(source, path)):
             sealed.names += file.included

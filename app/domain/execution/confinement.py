@@ -1,5 +1,6 @@
 """What evaluated code may write, may only read, and may not see."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,7 +19,6 @@ def confinement(
     repository = source.top_of(source.folder)
     # Only `setup` may write to the user's home. It needs the logins for private dependencies.
     is_setup = Path.home() in writable
-    folders = {repository, source.folder, Path.home()}
     return Confinement(
         private=private_folder(writable[0]),
         writable=[*writable, *settings().sandbox_writable_paths],
@@ -34,5 +34,14 @@ def confinement(
             *source.histories,
             *case_files,
         ],
-        removed=[folder / ".env" for folder in folders if (folder / ".env").is_file()],
+        removed=_env_files(source),
     )
+
+
+def _env_files(source: Source) -> list[Path]:
+    """Return the user's .env files. The agent's worktree has a copy of each granted one."""
+    committed = {path.rpartition("/")[0] for path in source.paths}
+    folders = {source.folder / name for name in committed if name.count("/") < 3}
+    folders |= {source.folder, source.top_of(source.folder), Path.home()}
+    names = (folder / name for folder in folders for name in (".env", ".env.local"))
+    return list(filter(os.path.isfile, names))

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 import click
 
 from app.core.errors import InvalidInput
-from app.core.text import as_text, counted, shorten
+from app.core.text import as_text, counted, shorten, storable
 from app.interfaces.cli.brain import shell_brain
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.dataset_choice import choose_dataset, column_options, datasets_of
@@ -59,7 +59,8 @@ def import_file(file: Path, project: str | None, as_json: bool, **columns: str |
     client = Client.connect()
     route = f"/api/projects/{choose_project(client, project, Path.cwd().name)['id']}/datasets"
     chosen = {role: name for role, name in columns.items() if name}
-    _show(client.post(route, files={"file": (file.name, file.read_bytes())}, data=chosen), as_json)
+    data = {**chosen, "path": storable(str(file.resolve()))}
+    _show(client.post(route, files={"file": (file.name, file.read_bytes())}, data=data), as_json)
 
 
 @datasets.command("from-traces")

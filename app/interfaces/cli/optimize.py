@@ -11,6 +11,7 @@ from app.core.errors import InvalidInput
 from app.core.folders import existing_folder
 from app.core.model_names import ModelName
 from app.core.settings import settings
+from app.core.text import storable
 from app.core.unknowns import without_none
 from app.integrations.case_files.columns import AmbiguousColumns, ColumnChoice
 from app.integrations.case_files.reader import read_case_file
@@ -138,7 +139,7 @@ def _upload(job: Job, cases: Path) -> dict[str, Any]:
     name = file.relative_to(job.folder).as_posix() if file.is_relative_to(job.folder) else file.name
     columns = _clear_columns(content, name, job.columns) if is_attended() else job.columns
     chosen = {f"{role}_column": column for role, column in vars(columns).items() if column}
-    return {"files": {"file": (name, content)}, "data": chosen}
+    return {"files": {"file": (name, content)}, "data": {**chosen, "path": storable(str(file))}}
 
 
 def _clear_columns(content: bytes, name: str, columns: ColumnChoice) -> ColumnChoice:

@@ -1,0 +1,11 @@
+"""The paths from which a dataset's file was read"""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "ratchet_0018"
+down_revision = "ratchet_0017"
+
+
+def upgrade() -> None:
+    op.add_column("datasets", sa.Column("paths", sa.JSON(), nullable=False, server_default="[]"))
