@@ -103,6 +103,7 @@ add_dataset:
   in arguments.input_column: {type: null string}
   in arguments.expected_column: {type: null string}
   in arguments.group_column: {type: null string}
+  in arguments.path: {type: null string, pattern: '^(?:^/)'}
   out result: {type: object, closed: true, shape: Dataset}
 add_dataset_from_brain:
   in arguments: {type: object, closed: true}

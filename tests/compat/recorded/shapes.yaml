@@ -271,6 +271,7 @@ CaseFile:
   .input_column: {type: null string}
   .expected_column: {type: null string}
   .group_column: {type: null string}
+  .path: {type: null string, pattern: '^(?:^/)'}
 CasePage:
   .items: {type: array, required: true}
   .items.*: {type: object, closed: true, shape: Case}
