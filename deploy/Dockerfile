@@ -1,5 +1,6 @@
 FROM python:3.13-slim
 
+# Bubblewrap needs namespaces, which Docker refuses by default. The sandbox is then Landlock.
 # The mounted projects belong to another user, which git would otherwise refuse.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends bubblewrap git libgomp1 openssh-client \

@@ -11,7 +11,7 @@ from app.domain.browsing.files import ReadableFiles
 from app.domain.browsing.places import excerpts, places_in_traceback
 from app.domain.execution.environment import Environment
 from app.domain.projects.sources import Source
-from app.domain.search.harness import Harness, find_harness
+from app.domain.search.harness import OF_THE_SCORER, Harness, find_harness
 from app.domain.search.protected import SCORER_ROLE, Protected
 from app.domain.search.protocols import Files
 from app.scanner.needs import is_named_like_cases
@@ -86,7 +86,8 @@ class Code:
             if os.fsencode(path.rpartition("/")[2]) in code and not is_named_like_cases(path)
         ]
         scorer = (path for path in self.paths if self.protected.role_of(path) == SCORER_ROLE)
-        hidden = [*self.protected.case_files, *scorer]
+        helpers = (path for path, role in self.harness.roles.items() if role == OF_THE_SCORER)
+        hidden = [*self.protected.case_files, *scorer, *helpers]
         return ReadableFiles(self.source, mask, own=own, hidden=hidden, changes=self.changes)
 
     def listing(self, about: str, room: int, files: ReadableFiles) -> str:

@@ -12,6 +12,8 @@ from app.scanner.codebase import Codebase
 from app.scanner.config import AgentConfig
 from app.scanner.syntax.languages import language_of
 
+OF_THE_SCORER = "imported only by the scorer"
+
 _RUNS_A_FILE = re.compile(
     r"python[\d.]*|node|tsx|ts-node|bun|deno|(ba|z)?sh|pytest|unittest|run|exec|env|npx"
 )
@@ -53,7 +55,7 @@ def find_harness(source: Source, config: AgentConfig, owned_paths: Collection[st
         leading_to_it = {path for path in of_runner - runners if graph.reached_from([path]) & core}
         application = graph.reached_from(core | leading_to_it)
     roles = {
-        **dict.fromkeys(of_scorer - application, "imported only by the scorer"),
+        **dict.fromkeys(of_scorer - application, OF_THE_SCORER),
         **dict.fromkeys(of_runner - application, "imported only by the runner"),
         **dict.fromkeys(runners - application, "the runner"),
         **dict.fromkeys(stubs, "a stub"),
