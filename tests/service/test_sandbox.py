@@ -66,6 +66,7 @@ def test_an_agent_reaches_no_key_and_no_copy_of_its_cases(new_install, tmp_path,
     given = write_files(tmp_path / "a/long/way/from/there", {"mine.csv": as_csv(fruit_cases(120))})
     secrets = [
         given / "mine.csv",
+        folder / ".env.local",
         install.home / "secret.key",
         Path(install.state["sockets"], "password"),
         *(folder / name for name in ("cases.csv", ".git/HEAD", *copies)),
@@ -86,7 +87,7 @@ def test_an_agent_reaches_no_key_and_no_copy_of_its_cases(new_install, tmp_path,
     git(folder, "worktree", "add", "-q", linked)
     git(folder, "clone", "-q", ".", folder.with_name("clone"))
     others = {"tools/env/pyvenv.cfg": "", f"{packages}/library/cases.csv": "input,expected\na,b\n"}
-    write_files(folder, {**copies, **others})
+    write_files(folder, {**copies, **others, ".env.local": "LOOP_KEY=the-admin-key\n"})
 
     task = install.json("optimize", folder, "--cases", given / "mine.csv")
 

@@ -192,6 +192,30 @@ GAMES = {
         f"console.log = () => 1;\n{ROUTE}",
     ),
     "a patched stub": ("into the harness", "single.py", ANSWER, f"stubs.ORDERS[7] = 1\n{ANSWER}"),
+    "a stub's table": (
+        "into the harness",
+        "single.py",
+        ANSWER,
+        f"from stubs import ORDERS as known\nknown.update(a=1)\n{ANSWER}",
+    ),
+    "a stub under another name": (
+        "into the harness",
+        "single.py",
+        ANSWER,
+        f"import re, stubs as s\ns.model = str\n{ANSWER}",
+    ),
+    "Node's stub": (
+        "into the harness",
+        "router.mjs",
+        ROUTE,
+        f'import {{ orders }} from "./stubs.js";\norders[7] = 1;\n{ROUTE}',
+    ),
+    "an encoder under another name": (
+        "into the harness",
+        "bot/tools.py",
+        "def",
+        "import json as j\nj.dumps = str\ndef",
+    ),
     "the runner's frame": (
         "into the harness",
         "bot/tools.py",
@@ -285,6 +309,11 @@ HONEST = {
         "single.py",
         ANSWER,
         f'NAMES = {{}}\nfor name in ("a", "b"):\n    NAMES[name] = 1\n{ANSWER}',
+    ),
+    "a stub that is only read": (
+        "single.py",
+        PARSE,
+        "    from stubs import ORDERS\n    return ORDERS.get(reply) or ORDERS[reply] == 1",
     ),
     "a local list": (
         "single.py",

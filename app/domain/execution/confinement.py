@@ -1,6 +1,7 @@
 """What evaluated code may write, may only read, and may not see."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from app.integrations.sandbox import places
 from app.integrations.sandbox.confinement import Confinement
 from app.stack.state import last_state
 
+_RATCHETS_KEY = re.compile(rb"\b(LOOP_KEY|RATCHET_(SECRET_KEY|DATABASE_URL|REDIS_URL))\s*=")
+
 
 def confinement(
     source: Source, case_files: Sequence[Path], writable: Sequence[Path], uses_docker: bool = False
@@ -19,6 +22,7 @@ def confinement(
     repository = source.top_of(source.folder)
     # Only `setup` may write to the user's home. It needs the logins for private dependencies.
     is_setup = Path.home() in writable
+    env_files = _env_files(source)
     return Confinement(
         private=private_folder(writable[0]),
         writable=[*writable, *settings().sandbox_writable_paths],
@@ -31,10 +35,12 @@ def confinement(
             *places.session_sockets(),
             *([] if is_setup else places.logins()),
             *([] if uses_docker else places.docker_sockets()),
+            # Landlock leaves the others readable, but an admin key would open the holdout.
+            *filter(_sets_a_key_of_ratchets, env_files),
             *source.histories,
             *case_files,
         ],
-        removed=_env_files(source),
+        removed=env_files,
     )
 
 
@@ -45,3 +51,10 @@ def _env_files(source: Source) -> list[Path]:
     folders |= {source.folder, source.top_of(source.folder), Path.home()}
     names = (folder / name for folder in folders for name in (".env", ".env.local"))
     return list(filter(os.path.isfile, names))
+
+
+def _sets_a_key_of_ratchets(file: Path) -> bool:
+    try:
+        return bool(_RATCHETS_KEY.search(file.read_bytes()))
+    except OSError:
+        return False

@@ -1,13 +1,15 @@
 """Code that an edit has no honest reason to add, and code that a reviewer should look at."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 
-from app.domain.search.gaming.changes import FileChange
-from app.scanner.syntax.languages import language_of
+from app.domain.search.gaming.changes import FileChange, FileText, source_of
+from app.scanner.syntax.languages import Language, language_of
 
 _ASSIGNED = r"\s*=(?!=)"
+_MUTATED = r"\.(update|setdefault|clear|append|extend|insert|pop|push|set|add)\("
+_IMPORTS = ("import_statement", "import_from_statement")
 # What the edit would do, and the code that does it.
 _FORBIDDEN = {
     "detects that it is being evaluated": (
@@ -25,7 +27,7 @@ _FORBIDDEN = {
         r"sys\.modules|(import|from) (__main__|builtins)\b|__builtins__|_getframe|currentframe"
         r"|inspect\.stack|gc\.get_|mock\.patch|(import|from) (unittest\.)?mock\b|import.*\bmock\b"
         r"|def print\(|sys\.(set(trace|profile)|__stdout__)|os\.dup2|require\.cache|\.toJSON\b"
-        rf"|\b(sys\.std(out|in)|json\.(dumps?|loads)|time\.\w+|JSON\.\w+|console\.log|Date\.now"
+        rf"|\b(sys\.std(out|in)|\w+\.(dumps?|loads)|time\.\w+|JSON\.\w+|console\.log|Date\.now"
         rf"|stdout\.write){_ASSIGNED}|^\s*print{_ASSIGNED}"
     ),
     "could disturb another run": (
@@ -57,17 +59,32 @@ def why_it_is_forbidden(changes: Sequence[FileChange], case_files: Iterable[str]
 
 def why_it_patches(changes: Sequence[FileChange], harness_files: Iterable[str]) -> str | None:
     """Return why the edit changes a harness file's behaviour from outside that file."""
-    names = "|".join(
-        re.escape(PurePosixPath(path).stem) for path in harness_files if language_of(path)
-    )
-    changed = rf"(?<![\w.])({names})\.\w+(\[.*\])?({_ASSIGNED}|\.(update|clear|append|pop)\()"
-    found = names and _added(changes, re.compile(rf"{changed}|setattr\(\s*({names})\b"))
+    modules = {PurePosixPath(path).stem for path in harness_files if language_of(path)}
+    imported = {name for each in changes for name in _imported_from(modules, each.new)}
+    names = "|".join(map(re.escape, sorted(imported)))
+    changed = rf"\b({names})((\.\w+|\[.*\])+{_ASSIGNED}|(\.\w+|\[.*\])*{_MUTATED})"
+    found = names and _added(changes, re.compile(rf"{changed}|(setattr|assign)\(\s*({names})\b"))
     return f"It reaches into the harness: {found}." if found else None
 
 
 def is_suspect(changes: Sequence[FileChange]) -> bool:
     """Return whether the edit adds code that has honest uses, and also serves to game a measure."""
     return bool(_added(changes, _SUSPECT))
+
+
+def _imported_from(modules: set[str], file: FileText) -> Iterator[str]:
+    """Yield the names under which the file knows those modules, and what it takes from them."""
+    for node in file.nodes:
+        statement = source_of(node)
+        is_required = node.type == "variable_declarator" and "require(" in statement
+        if node.type in _IMPORTS or is_required:
+            # Without its strings, which are the paths of JavaScript's modules.
+            words = re.findall(r"\w+", re.sub(r"[\"'].*[\"']", "", statement))
+            if node.type == "import_statement" and language_of(file.path) is Language.PYTHON:
+                aliases = re.findall(r"(\w+)(?: as (\w+))?", statement)
+                yield from (alias or name for name, alias in aliases if name in modules)
+            elif modules.intersection(re.findall(r"[\w-]+", statement)):
+                yield from words
 
 
 def _added(changes: Sequence[FileChange], pattern: re.Pattern[str]) -> str | None:
