@@ -117,7 +117,7 @@ def test_without_a_sandbox_prompts_are_improved_and_a_code_edit_waits_for_consen
 
     # No prompt can help this agent.
     folder = fruit_project(tmp_path / "code", cases=100, config=owns, files={"agent.py": STUBBORN})
-    access = {"RATCHET_MODEL_URL": model.url, "RATCHET_MODEL_KEY": model.key}
+    access = {"RATCHET_MODEL_URL": model.url, "RATCHET_MODEL_KEY": "scripted"}
     install.run("optimize", folder, "--yes", RATCHET_MODEL="openai:scripted", **access)
     (task,) = install.items("/api/tasks", state="needs_input")
 

@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "ratchet_0018"
-down_revision = "ratchet_0017"
+revision = "ratchet_0020"
+down_revision = "ratchet_0019"
 
 
 def upgrade() -> None:
