@@ -102,7 +102,9 @@ def test_a_custom_score_may_not_be_bought_with_right_answers(ratchet, folder):
     config = 'pattern = "^..$"\n[agents.fruit.swaps]\n"agent.py#style" = ["curt"]\n'
     fruit_project(folder, twist, 60, f'scorer = "exact"\n{config}', KNOWS_ALL)
     wishes = {"goal": "custom", "scorer": "regex", "limits": {"max_calls": 150}}
-    guarded = ratchet.go(folder, **wishes)
+    doubtful = ratchet.go(folder, **wishes)
+    assert "Scorer: Does not match" in doubtful["question"]["text"]
+    guarded = ratchet.finish(ratchet.post(f"/api/tasks/{doubtful['id']}/answer", {"answer": "yes"}))
     assert "It lost 100 points of quality" in ratchet.attempts(guarded)[0]["reason"]
     assert ratchet.go(folder, **wishes, quality_margin=1)["result"]["outcome"] == "verified"
 

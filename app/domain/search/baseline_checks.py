@@ -57,8 +57,8 @@ def baseline_doubt(arena: Arena, compares_text: bool) -> str | None:
     else:
         return None
     shown = training(_SHOWN, lambda trial: _score(trial) < 1, _MOST_LOOKED_AT)
-    lines = [f"{problem} The scorer or the labels may be wrong.", *map(_example, shown)]
-    return "\n\n".join(lines)
+    examples = [_example(*trial, compares_text) for trial in shown]
+    return "\n\n".join([f"{problem} The scorer or the labels may be wrong.", *examples])
 
 
 def _scored(trials: Sequence[Trial]) -> list[Trial]:
@@ -80,9 +80,10 @@ def _holds_only_its_label(case: Case, rollout: Rollout, labelled: Sequence[Case]
     return mentions(output, expected) and not any(mentions(output, rival) for rival in rivals)
 
 
-def _example(trial: Trial) -> str:
-    case, rollout = trial
-    verdict = f"Scorer: {rollout.feedback}"
+def _example(case: Case, rollout: Rollout, compares_text: bool) -> str:
+    lines = [f"Input: {quoted(case.input)}", f"Output: {quoted(rollout.output)}"]
     if case.expected is not None:
-        verdict = f"Expected: {quoted(case.expected)}"
-    return f"Input: {quoted(case.input)}\nOutput: {quoted(rollout.output)}\n{verdict}"
+        lines.append(f"Expected: {quoted(case.expected)}")
+    if case.expected is None or not compares_text:
+        lines.append(f"Scorer: {rollout.feedback}")
+    return "\n".join(lines)
