@@ -1,10 +1,10 @@
 """Rides out a database that is briefly away, as during a restart."""
 
-import time
 from collections.abc import Callable
 from typing import TypeVar
 
 from sqlalchemy.exc import DBAPIError, OperationalError
+from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 
 T = TypeVar("T")
 
@@ -17,12 +17,13 @@ def is_outage(error: BaseException) -> bool:
 
 
 def patiently(work: Callable[[], T]) -> T:
-    """The work must be safe to repeat, since a commit can succeed and its reply be lost."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while True:
-        try:
-            return work()
-        except DBAPIError as error:
-            if not is_outage(error) or time.monotonic() > deadline:
-                raise
-        time.sleep(0.25)
+    """Run database work, and repeat it for up to a minute while the database is away.
+
+    The work must be safe to repeat, since a commit can succeed and its reply be lost.
+    """
+    return Retrying(
+        retry=retry_if_exception(is_outage),
+        stop=stop_after_delay(_PATIENCE_SECONDS),
+        wait=wait_fixed(0.25),
+        reraise=True,
+    )(work)

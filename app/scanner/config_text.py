@@ -1,9 +1,10 @@
 """Writes the tables of ratchet.toml."""
 
-import json
-import re
 from dataclasses import asdict
 from typing import Any
+
+import tomlkit
+from tomlkit.items import Item
 
 from app.scanner.config import AgentConfig
 
@@ -11,7 +12,7 @@ _NO_KEYS = ("scorer_files",)
 
 
 def table_text(name: str, config: AgentConfig) -> str:
-    """With the keys that differ from their defaults."""
+    """Return an agent's table, with the keys that differ from their defaults."""
     defaults = asdict(AgentConfig())
     lines = [
         key_line(key, value)
@@ -22,21 +23,19 @@ def table_text(name: str, config: AgentConfig) -> str:
 
 
 def table_header(name: str) -> str:
-    return f"[agents.{_key(name)}]"
+    """Return the line that opens an agent's table."""
+    return f"[agents.{tomlkit.key(name).as_string()}]"
 
 
 def key_line(key: str, value: Any) -> str:
-    return f"{_key(key)} = {_value(value)}"
+    """Return `key = value` on one line."""
+    return f"{tomlkit.key(key).as_string()} = {_inline(value).as_string()}"
 
 
-def _key(name: str) -> str:
-    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _value(name)
-
-
-def _value(value: Any) -> str:
-    if isinstance(value, dict):
-        return f"{{ {', '.join(key_line(*entry) for entry in value.items())} }}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_value, value))}]"
-    # JSON's escapes are TOML's too, but JSON leaves DEL as it is.
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+def _inline(value: Any) -> Item:
+    if not isinstance(value, dict):
+        item: Item = tomlkit.item(value)
+        return item
+    table = tomlkit.inline_table()
+    table.update(value)
+    return table

@@ -20,7 +20,7 @@ from app.domain.connections.walking import Batch, Bookmark, LimitReached, walk
 from app.domain.tasks.run import TaskRun
 from app.domain.traces.budget import EvidenceBudgetFull, budget_of, require_room
 from app.domain.traces.storing import store_scores, store_spans
-from app.integrations.providers.backoff import Patience
+from app.integrations.providers.api import TimeLimit
 from app.integrations.providers.failures import CredentialsNeeded, ProviderFailure, RateLimited
 from app.integrations.providers.source import Window, stamp
 from app.integrations.trace_formats.span import moment, nanoseconds
@@ -75,7 +75,7 @@ def _begin(
 class _Pull:
     def __init__(self, task: TaskRun, acquisition_id: UUID, deadline: float) -> None:
         self._task, self._id = task, acquisition_id
-        self._patience = Patience(
+        self._time_limit = TimeLimit(
             lambda: min(task.budget.seconds_left, deadline - time.monotonic()), self._wait
         )
         with transaction() as session:
@@ -103,7 +103,7 @@ class _Pull:
         self._check_the_way()
         window, start = Window(record.since, record.until), Bookmark(**record.bookmark or {})
         self._report()
-        with opened(self._connection, self._patience) as source:
+        with opened(self._connection, self._time_limit) as source:
             for batch in walk(source, window, start, record.max_traces - record.traces):
                 self._store(batch)
                 self._report()
@@ -116,7 +116,7 @@ class _Pull:
             paused_until = windows.paused_until(session, self._connection)
         if paused_until:
             seconds = (paused_until - clock.now()).total_seconds()
-            if not self._patience.allows(seconds):
+            if not self._time_limit.allows(seconds):
                 until = stamp(paused_until.replace(microsecond=0))
                 raise RateLimited(f"The provider asked for a pause until {until}.", paused_until)
             self._wait(seconds)

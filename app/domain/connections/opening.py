@@ -7,15 +7,14 @@ from contextlib import closing, contextmanager
 from app.core.errors import InvalidInput
 from app.domain.connections.models import Connection
 from app.domain.connections.registry import credentials_of
-from app.integrations.providers.api import Api
-from app.integrations.providers.backoff import Patience
+from app.integrations.providers.api import Api, TimeLimit
 from app.integrations.providers.catalogue import provider_named
 from app.integrations.providers.failures import CredentialsNeeded
 from app.integrations.providers.source import Account, Fetched, Provider, Source
 
 
 @contextmanager
-def opened(connection: Connection, patience: Patience) -> Iterator[Source]:
+def opened(connection: Connection, time_limit: TimeLimit) -> Iterator[Source]:
     """Raises ProviderFailure. One about credentials, also from within, says what is needed."""
     provider = provider_named(connection.provider)
     try:
@@ -24,7 +23,7 @@ def opened(connection: Connection, patience: Patience) -> Iterator[Source]:
             connection.url, connection.source_project, connection.workspace, credentials
         )
         headers, secrets = provider.headers(account), list(credentials.values())
-        with closing(Api(provider.title, account.url, headers, secrets, patience)) as api:
+        with closing(Api(provider.title, account.url, headers, secrets, time_limit)) as api:
             yield provider.open(api, account)
     except CredentialsNeeded as need:
         names = " and ".join(credential.name for credential in provider.credentials)

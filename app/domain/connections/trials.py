@@ -11,7 +11,7 @@ from app.domain.traces.models import Trace
 from app.domain.traces.packing import Packed, Rejected, pack
 from app.domain.traces.selectors import Selector
 from app.domain.traces.summary import Summary
-from app.integrations.providers.backoff import Patience
+from app.integrations.providers.api import TimeLimit
 from app.integrations.providers.failures import ProviderFailure
 from app.integrations.providers.source import Fetched, Window
 
@@ -39,7 +39,7 @@ class Preview:
 def try_connection(connection: Connection) -> Trial:
     """Fetches one trace whole, since a key may be allowed to list but not to read."""
     try:
-        with opened(connection, Patience.of(_SECONDS)) as source:
+        with opened(connection, TimeLimit.of(_SECONDS)) as source:
             batches = walk(source, given_window(None, None), Bookmark(), limit=1)
             first = next((batch for batch in batches if batch.traces or batch.missed), None)
     except ProviderFailure as failure:
@@ -58,7 +58,7 @@ def preview(
     """Those of the window's newest traces that the selector would pick, as they would be stored."""
     found = Preview()
     try:
-        with opened(connection, Patience.of(_SECONDS)) as source:
+        with opened(connection, TimeLimit.of(_SECONDS)) as source:
             for batch in walk(source, window, Bookmark(), max_traces):
                 traces = _summaries(labelled(batch.fetched, connection))
                 found.examined += len(traces)

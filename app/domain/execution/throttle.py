@@ -1,23 +1,21 @@
 """Backs off from a rate limit: all calls wait together, and then fewer run at once."""
 
-import random
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-_PAUSES = (0, 0.5, 1, 3)
-# Further tries while a provider is down and names no time to wait. All take over a minute.
-_OUTAGE_PAUSES = (10, 20, 40)
-_LONGEST_PAUSE = 60
+from app.core.retries import Backoff
+
+# The last three are for a provider that is down and names no time to wait.
+_BACKOFF = Backoff((0.5, 1, 3, 10, 20, 40), longest_requested=60)
+TRIES, OUTAGE_TRIES = 4, 3
 _SUCCESSES_A_STEP = 10
-TRIES, OUTAGE_TRIES = len(_PAUSES), len(_OUTAGE_PAUSES)
 
 
 def retry_pause(tries_made: int, retry_after: float | None) -> float:
-    """With jitter, so that calls which were refused together do not return together."""
-    asked = min(retry_after or 0, _LONGEST_PAUSE)
-    return max((*_PAUSES, *_OUTAGE_PAUSES)[tries_made], asked) * random.uniform(1, 1.2)
+    """Return the seconds to wait before the next try of an agent's or a judge's call."""
+    return _BACKOFF.seconds(tries_made, retry_after)
 
 
 class Throttle:

@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session, aliased
 from app.core import clock
 from app.core.database import Json, transaction
 from app.core.locks import hold
+from app.core.retries import Backoff
 from app.core.text import shorten, storable
 from app.domain.issues.known_secrets import masker_for
 from app.domain.memory.models import Lesson, LessonKind, LessonVersion, PendingLesson
@@ -20,7 +21,7 @@ from app.domain.memory.models import Lesson, LessonKind, LessonVersion, PendingL
 log = logging.getLogger(__name__)
 
 _LONGEST = {"title": 200, "text": 4000, "uncertainty": 1000}
-_LONGEST_PAUSE_SECONDS = 3600
+_BACKOFF = Backoff.exponential(first=2, longest=3600)
 _RETRIES_A_TICK = 20
 
 
@@ -121,8 +122,7 @@ def _try(session: Session, pending: PendingLesson) -> None:
             cause = type(error.orig).__name__
             log.warning("The lesson %s was not written, and will be: %s", pending.key, cause)
             pending.failures += 1
-    pause = min(2 ** min(pending.failures, 12), _LONGEST_PAUSE_SECONDS)
-    pending.due_at = clock.now() + timedelta(seconds=pause)
+    pending.due_at = clock.now() + timedelta(seconds=_BACKOFF.seconds(pending.failures))
 
 
 def _add_version(session: Session, project_id: UUID, key: str, draft: _Draft) -> None:

@@ -1,9 +1,9 @@
 """When a channel is tried again, and when Ratchet gives up."""
 
-import random
 from datetime import datetime, timedelta
 
 from app.core import clock
+from app.core.retries import Backoff
 
 # With the waits below, about a day. Tries are counted, since a laptop may sleep through hours.
 MOST_TRIES = 30
@@ -14,13 +14,9 @@ ATTEMPTS_IN_FRONT = 8
 # An alert that has waited longer is no longer news.
 LONGEST_IN_OUTBOX = timedelta(days=7)
 
-_FIRST_WAIT = 2
-_GROWTH = 3
-_LONGEST_WAIT = 3600
-_LONGEST_ASKED_WAIT = 24 * 3600
+_BACKOFF = Backoff.exponential(first=2, longest=3600, growth=3)
 
 
 def next_try(tries: int, asked_seconds: float | None = None) -> datetime:
-    """Never sooner than the receiver asked."""
-    wait = min(_FIRST_WAIT * _GROWTH ** max(tries - 1, 0), _LONGEST_WAIT) * random.uniform(1, 1.2)
-    return clock.now() + timedelta(seconds=max(wait, min(asked_seconds or 0, _LONGEST_ASKED_WAIT)))
+    """Return when to try a channel again, which is never sooner than the receiver asked."""
+    return clock.now() + timedelta(seconds=_BACKOFF.seconds(max(tries, 1), asked_seconds))

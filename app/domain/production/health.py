@@ -1,7 +1,6 @@
 """What a check's end means for its monitor: backoff, attention, or a backlog."""
 
 import math
-import random
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from uuid import UUID, uuid4
@@ -9,6 +8,7 @@ from uuid import UUID, uuid4
 from sqlalchemy.orm import Session
 
 from app.core import clock
+from app.core.retries import Backoff
 from app.domain.connections.models import Acquisition, Connection, Stop
 from app.domain.notifications.alerts import raise_alert
 from app.domain.production.coverage import coverage_of
@@ -16,8 +16,7 @@ from app.domain.production.models import Attention, Monitor
 from app.domain.production.periods import Period
 from app.domain.traces.budget import budget_of, problem_of
 
-_FIRST_PAUSE = timedelta(minutes=5)
-_LONGEST_PAUSE = timedelta(hours=6)
+_BACKOFF = Backoff.exponential(first=5 * 60, longest=6 * 3600)
 # Beyond keeping up, so that the backlog shrinks.
 _HEADROOM = 1.5
 
@@ -50,14 +49,12 @@ def note_check(session: Session, monitor: Monitor, collected: Collected, now: da
 
 
 def back_off(monitor: Monitor, problem: str, retry_at: datetime | None = None) -> None:
-    """Jitter keeps the monitors of one provider from returning together."""
+    """Record a failed check, and delay the next one, at least until `retry_at`."""
     monitor.attention, monitor.problem, monitor.failures = None, problem, monitor.failures + 1
-    pause = min(_FIRST_PAUSE * 2 ** min(monitor.failures - 1, 10), _LONGEST_PAUSE)
     if monitor.enabled:
-        earliest = clock.now() + pause
-        monitor.next_check_at = max(earliest, retry_at or earliest) + pause * random.uniform(
-            0, 0.25
-        )
+        now = clock.now()
+        wait = _BACKOFF.seconds(monitor.failures, ((retry_at or now) - now).total_seconds())
+        monitor.next_check_at = now + timedelta(seconds=wait)
 
 
 def ask_for_attention(session: Session, monitor: Monitor, what: Attention, problem: str) -> None:

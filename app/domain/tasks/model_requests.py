@@ -6,16 +6,16 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 
 from app.core.model_names import ModelName, Provider
+from app.core.retries import LONGEST_WAIT_SECONDS, Backoff
 from app.domain.tasks.models import CallKind
 from app.domain.tasks.pricing import require_prices
 from app.domain.tasks.run import Paid, TaskRun
 from app.integrations.brains.allowance import allowance
 from app.integrations.brains.reply import PROBE, PROBE_TOKENS, Busy, Reply, Unreachable
 from app.integrations.models import Models
-from app.integrations.providers.backoff import LONGEST_WAIT_SECONDS
 
 # Rate limits are counted by the minute, so the pauses together outlast one.
-_PAUSES = (0.5, 2, 5, 10, 20, 30)
+_BACKOFF = Backoff((0.5, 2, 5, 10, 20, 30), jitter=0, server_may_shorten=True)
 # A server that was never reached more likely has a wrong URL than an outage.
 _PAUSES_WHEN_NEVER_REACHED = 3
 # Time for the client to report a silent server, which is an outage and no failed proposal.
@@ -46,18 +46,18 @@ def ask_through_outages(
         try:
             return _while_held(task, partial(ask, max(deadline - time.monotonic(), 0.1)), deadline)
         except Busy as busy:
-            usual = _PAUSES[min(tries, len(_PAUSES) - 1)]
-            pause = usual if busy.wait_seconds is None else busy.wait_seconds
+            tries += 1
+            pause = _BACKOFF.seconds(tries, busy.wait_seconds)
             was_reached = was_reached or not isinstance(busy, Unreachable)
             if (
-                waited >= sum(_PAUSES if was_reached else _PAUSES[:_PAUSES_WHEN_NEVER_REACHED])
+                waited >= sum(_BACKOFF.waits[: None if was_reached else _PAUSES_WHEN_NEVER_REACHED])
                 or pause > LONGEST_WAIT_SECONDS
                 or time.monotonic() + pause >= deadline
             ):
                 raise
         task.pause(pause)
         # A server that keeps asking for no wait at all gets only the usual number of tries.
-        tries, waited = tries + 1, waited + (pause if pause >= 1 else usual)
+        waited += pause if pause >= 1 else _BACKOFF.seconds(tries)
 
 
 def _probe(task: TaskRun, models: Models, model: ModelName) -> Paid:

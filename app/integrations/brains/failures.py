@@ -7,10 +7,10 @@ from pydantic_ai import exceptions as ai
 
 from app.conversations.messages import ProviderError
 from app.core.errors import BillingRefused, RatchetError, Unavailable
+from app.core.retries import requested_wait
 from app.core.text import mask, shorten
 from app.integrations.brains.endpoint import Endpoint
 from app.integrations.brains.reply import Busy, RequestRefused, Unreachable
-from app.integrations.retry_after import retry_after
 
 _PASSING_STATUSES = (408, 409, 424, 429)
 _NO_CREDIT = re.compile(r"(?i)insufficient[_ ](quota|balance|credits)|credit balance|billing_")
@@ -90,9 +90,7 @@ def _detail(endpoint: Endpoint, text: str) -> str:
 
 
 def _asked_wait(headers: httpx2.Headers, raised: Exception | None) -> float | None:
-    if (milliseconds := headers.get("retry-after-ms", "")).isdecimal():
-        return float(milliseconds) / 1000
-    if (seconds := retry_after(headers.get("retry-after"))) is not None:
+    if (seconds := requested_wait(headers)) is not None:
         return seconds
     # Gemini names the wait in the body.
     return raised.retry_after if isinstance(raised, ai.ModelAPIError) else None

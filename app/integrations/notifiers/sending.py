@@ -7,11 +7,11 @@ from http import HTTPStatus
 
 import httpx
 
+from app.core.retries import requested_wait
 from app.core.settings import is_loopback
 from app.core.text import mask, one_line, shorten, storable
 from app.integrations.notifiers.catalogue import secrets_of
 from app.integrations.notifiers.notifier import Failure, Fault, Message, Notifier, Post, Target
-from app.integrations.retry_after import retry_after
 
 TIMEOUT_SECONDS = 10.0
 _LARGEST_REPLY = 2**18
@@ -53,7 +53,7 @@ def _by_status(response: httpx.Response) -> Failure | None:
     if response.is_success:
         return None
     if response.is_server_error or status in _PASSING:
-        asked = retry_after(response.headers.get("Retry-After"))
+        asked = requested_wait(response.headers)
         return Failure(Fault.PASSING, f"answered {status}", asked)
     if status < HTTPStatus.BAD_REQUEST:
         reason = "redirects, and Ratchet does not follow, so that credentials stay with their host"

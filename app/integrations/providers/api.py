@@ -3,21 +3,20 @@
 import json
 import ssl
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
-from itertools import count
-from typing import Any
+from typing import Any, Self
 
 import httpx
+from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
 from app.core import clock
+from app.core.retries import LONGEST_WAIT_SECONDS, Backoff, requested_wait
 from app.core.settings import is_loopback
 from app.core.text import mask, one_line, shorten
 from app.core.unknowns import without_none
-from app.integrations.providers import backoff
-from app.integrations.providers.backoff import Patience
 from app.integrations.providers.failures import (
     Absent,
     CredentialsNeeded,
@@ -27,12 +26,15 @@ from app.integrations.providers.failures import (
     TooLarge,
     WebPage,
 )
-from app.integrations.retry_after import retry_after
 
 LARGEST_REPLY = 64 * 2**20
+ATTEMPTS = 5
+_BACKOFF = Backoff((0.5, 1, 2, 4), server_may_shorten=True)
+# Rate limits are counted by the minute, so the four waits together must outlast one.
+_RATE_LIMIT_BACKOFF = Backoff((5, 10, 20, 40), server_may_shorten=True)
 _REQUEST_SECONDS = 60
 _ACCEPTED = {"Accept": "application/json", "Accept-Encoding": "gzip"}
-_PASSING = (408, 429, 500, 502, 503, 504)
+_TRANSIENT = (408, 429, 500, 502, 503, 504)
 _FAILURES = {
     400: Refused,
     404: Absent,
@@ -46,12 +48,30 @@ _FAILURES = {
 
 
 @dataclass(frozen=True)
+class TimeLimit:
+    """The time that a caller has for its requests. Its `wait` may raise, to end the work."""
+
+    seconds_left: Callable[[], float]
+    wait: Callable[[float], None] = time.sleep
+
+    @classmethod
+    def of(cls, seconds: float) -> Self:
+        """Return a limit that ends so many seconds from now."""
+        deadline = time.monotonic() + seconds
+        return cls(lambda: deadline - time.monotonic())
+
+    def allows(self, seconds: float) -> bool:
+        """Return whether a wait of this length fits."""
+        return seconds <= LONGEST_WAIT_SECONDS and seconds < self.seconds_left()
+
+
+@dataclass(frozen=True)
 class Reply:
     body: Any
     headers: Mapping[str, str]
 
 
-class _Passing(Exception):
+class _Transient(Exception):
     """A failure that may be over at the next attempt."""
 
     def __init__(self, failure: ProviderFailure, asked_seconds: float | None = None) -> None:
@@ -60,13 +80,18 @@ class _Passing(Exception):
 
 class Api:
     def __init__(
-        self, title: str, url: str, headers: dict[str, str], secrets: list[str], patience: Patience
+        self,
+        title: str,
+        url: str,
+        headers: dict[str, str],
+        secrets: list[str],
+        time_limit: TimeLimit,
     ) -> None:
         self.name = f"{title} at {url}"
         self._url = url
         # A Basic header holds the secrets in another spelling.
         self._secrets = [*secrets, headers.get("Authorization", "").rpartition(" ")[2]]
-        self._patience = patience
+        self._time_limit = time_limit
         try:
             self._http = httpx.Client(
                 headers=httpx.Headers(headers | _ACCEPTED, encoding="utf-8"),
@@ -94,22 +119,25 @@ class Api:
 
     def request(self, method: str, path: str, **options: Any) -> Reply:
         """Providers' POSTs are queries, so every request is safe to repeat."""
-        for attempt in count(1):
-            try:
-                return self._attempt(method, path, options)
-            except _Passing as passing:
-                failure, asked = passing.failure, passing.asked_seconds
-            seconds = backoff.delay(attempt, asked, isinstance(failure, RateLimited))
-            if attempt == backoff.ATTEMPTS or not self._patience.allows(seconds):
-                break
-            self._patience.wait(seconds)
+        limit = self._time_limit
+        retrying = Retrying(
+            retry=retry_if_exception_type(_Transient),
+            wait=_next_wait,
+            stop=lambda it: it.attempt_number == ATTEMPTS or not limit.allows(it.upcoming_sleep),
+            sleep=limit.wait,
+            reraise=True,
+        )
+        try:
+            return retrying(self._attempt, method, path, options)
+        except _Transient as error:
+            failure, asked = error.failure, error.asked_seconds
         if asked:
             message = f"{failure} It asks for a pause of {asked:,.0f} s."
             raise type(failure)(message, clock.now() + timedelta(seconds=asked))
         raise failure
 
     def _attempt(self, method: str, path: str, options: dict[str, Any]) -> Reply:
-        seconds = min(_REQUEST_SECONDS, self._patience.seconds_left())
+        seconds = min(_REQUEST_SECONDS, self._time_limit.seconds_left())
         if seconds <= 0:
             raise ProviderFailure(f"The time for asking {self.name} ran out.")
         deadline = time.monotonic() + seconds
@@ -119,15 +147,15 @@ class Api:
             ) as response:
                 content = self._read(response, deadline)
         except httpx.TimeoutException:
-            raise _Passing(ProviderFailure(f"{self.name} did not answer in time.")) from None
+            raise _Transient(ProviderFailure(f"{self.name} did not answer in time.")) from None
         except httpx.RequestError as error:
             cause = self._quoted(str(error) or type(error).__name__)
-            raise _Passing(ProviderFailure(f"Cannot reach {self.name}: {cause}.")) from None
+            raise _Transient(ProviderFailure(f"Cannot reach {self.name}: {cause}.")) from None
         except (httpx.InvalidURL, UnicodeError):
             raise ProviderFailure(f"{self.name} gave an id or cursor that fits no URL.") from None
-        if response.status_code in _PASSING:
-            asked = retry_after(response.headers.get("Retry-After"))
-            raise _Passing(self._failure(response, path, content), asked)
+        if response.status_code in _TRANSIENT:
+            asked = requested_wait(response.headers)
+            raise _Transient(self._failure(response, path, content), asked)
         if not response.is_success:
             raise self._failure(response, path, content)
         try:
@@ -167,6 +195,17 @@ class Api:
 
     def _quoted(self, text: str) -> str:
         return shorten(one_line(mask(text, self._secrets)), 200).rstrip(".")
+
+
+def delay(attempt: int, asked: float | None, is_limited: bool) -> float:
+    """Return the seconds to wait after a failed attempt."""
+    return (_RATE_LIMIT_BACKOFF if is_limited else _BACKOFF).seconds(attempt, asked)
+
+
+def _next_wait(state: RetryCallState) -> float:
+    error = state.outcome and state.outcome.exception()
+    assert isinstance(error, _Transient)
+    return delay(state.attempt_number, error.asked_seconds, isinstance(error.failure, RateLimited))
 
 
 @cache

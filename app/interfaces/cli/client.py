@@ -8,6 +8,7 @@ import httpx
 
 from app.core.errors import InvalidInput, RatchetError, Unavailable
 from app.core.keys import loop_key
+from app.core.retries import requested_wait
 from app.core.settings import settings
 from app.stack import control
 
@@ -73,11 +74,11 @@ class Client:
             try:
                 response = self._http.request(method, path, headers=headers, **options)
                 self._has_answered = True
-                wait = response.headers.get("Retry-After", "")
+                wait = requested_wait(response.headers) or 0
                 if (
                     response.status_code != httpx.codes.SERVICE_UNAVAILABLE
                     # A full evidence budget does not pass by itself.
-                    or time.monotonic() + (int(wait) if wait.isdecimal() else 0) > deadline
+                    or time.monotonic() + wait > deadline
                 ):
                     break
             except httpx.TransportError:

@@ -13,6 +13,7 @@ from app.conversations.decoding import decode_error, decode_reply, decode_reques
 from app.conversations.failures import FailureKind, kind_of
 from app.conversations.messages import ModelReply, ModelRequest, ProviderError
 from app.core.errors import BillingRefused, RatchetError
+from app.core.retries import requested_wait
 from app.core.text import shorten
 from app.domain.execution.gateway import amendments
 from app.domain.execution.gateway.estimates import Estimate, Grant, ModelCosts
@@ -26,7 +27,6 @@ from app.domain.tasks.budget import BudgetSpent, Funds, Reservation
 from app.domain.tasks.lease import LeaseLost
 from app.domain.tasks.pricing import allow_unpriced_request
 from app.domain.tasks.questions import NeedsInput
-from app.integrations.retry_after import retry_after
 from app.integrations.runners.loopback import Response, json_response
 
 _STREAM_PATH = re.compile(r":stream\w+$|-stream$")
@@ -192,8 +192,7 @@ class Exchange:
             reason = f"refused the API key, with {said}"
         elif kind is FailureKind.NOT_FOUND:
             reason += "".join(hint for end, hint in _HINTS.items() if self._path.endswith(end))
-        milliseconds = retry_after(http.headers.get("retry-after-ms"))
-        wait = milliseconds / 1000 if milliseconds else retry_after(http.headers.get("retry-after"))
+        wait = requested_wait(http.headers)
         return RequestFailure(kind, reason, self._started, wait, kind is FailureKind.OUTAGE)
 
     def _failure_by_limit(self, reply: ModelReply) -> RequestFailure | None:
