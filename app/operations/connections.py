@@ -14,7 +14,7 @@ from app.domain.tasks.models import Task
 from app.domain.tasks.workflows import PULL
 from app.domain.traces.selectors import Selector
 from app.integrations.providers.catalogue import PROVIDERS
-from app.integrations.providers.source import Provider
+from app.integrations.providers.source import TraceProvider
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page, page_at
 from app.operations.traces import as_seen_by
@@ -39,7 +39,7 @@ _ONE = "/api/connections/{connection_id}"
 
 
 @operation("GET /api/providers", request=PageQuerySchema, reply=ProviderPageSchema)
-def list_providers(context: Context, limit: int, cursor: str | None) -> Page[Provider]:
+def list_providers(context: Context, limit: int, cursor: str | None) -> Page[TraceProvider]:
     """List the providers that traces can be pulled from, and what each needs."""
     return page_at(list(PROVIDERS), int(cursor or 0), limit)
 

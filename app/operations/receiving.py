@@ -18,7 +18,7 @@ from app.domain.traces.gaps import record_gap
 from app.domain.traces.models import GapReason
 from app.domain.traces.outcome import Outcome
 from app.domain.traces.storing import store_spans
-from app.integrations.trace_formats.otlp import Batch
+from app.integrations.trace_formats.otlp import OtlpBatch
 from app.integrations.trace_formats.span import moment, nanoseconds
 
 log = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ _FIRST_NAME = "default"
 _WAIT_FOR_OTHER_WRITERS = "SET LOCAL lock_timeout = '8s'"
 
 
-def receive_spans(caller: Caller, named_project: str | None, batch: Batch) -> Outcome:
+def receive_spans(caller: Caller, named_project: str | None, batch: OtlpBatch) -> Outcome:
     """What it counts as stored is committed."""
     unread = Outcome(reasons=batch.rejected)
     if not batch.spans:
@@ -54,7 +54,7 @@ def record_oversized(caller: Caller, named_project: str | None) -> None:
         record_gap(session, project_id, GapReason.TOO_LARGE, clock.now(), clock.now())
 
 
-def _period(batch: Batch) -> tuple[datetime, datetime]:
+def _period(batch: OtlpBatch) -> tuple[datetime, datetime]:
     """A sender's wrong clock must not open a gap in the future."""
     now = nanoseconds(clock.now())
     starts = [min(max(span.start_ns or now, 0), now) for span in batch.spans]

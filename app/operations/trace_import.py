@@ -11,9 +11,9 @@ from app.core.text import storable
 from app.domain.access.models import Scope
 from app.domain.projects.models import Project
 from app.domain.traces.importing import store_batch
-from app.integrations.saved_files.opening import SavedFile
-from app.integrations.trace_formats.report import Report
-from app.integrations.trace_formats.trace_file import Hints, read_trace_file
+from app.integrations.file_parsing.files import InputFile
+from app.integrations.trace_formats.report import ImportReport
+from app.integrations.trace_formats.trace_file import ImportHints, read_trace_file
 from app.operations.operation import Context, File, operation
 from schemas.trace_import import TraceFileSchema, TraceImportSchema
 
@@ -24,7 +24,7 @@ from schemas.trace_import import TraceFileSchema, TraceImportSchema
     reply=TraceImportSchema,
     scope=Scope.AGENT,
 )
-def import_traces(context: Context, project_id: UUID, file: File, **hints: str) -> Report:
+def import_traces(context: Context, project_id: UUID, file: File, **hints: str) -> ImportReport:
     """Import a file of traces.
 
     It may be OTLP, an export of Langfuse, LangSmith, Phoenix or Braintrust, or CSV or JSON with
@@ -33,8 +33,8 @@ def import_traces(context: Context, project_id: UUID, file: File, **hints: str) 
     Project.get(context.session, project_id)
     # The request's own transaction only waits meanwhile, and Postgres would soon end it for that.
     context.session.execute(text("SET LOCAL idle_in_transaction_session_timeout = '1h'"))
-    saved, report = SavedFile(storable(file.name), lambda: io.BytesIO(file.content)), Report()
-    for batch in read_trace_file(saved, Hints(**hints), report, LARGEST_REQUEST):
+    saved, report = InputFile(storable(file.name), lambda: io.BytesIO(file.content)), ImportReport()
+    for batch in read_trace_file(saved, ImportHints(**hints), report, LARGEST_REQUEST):
         # A transaction each, so that live traces do not wait for the whole file.
         with transaction() as session:
             store_batch(session, project_id, batch, report)

@@ -15,7 +15,7 @@ from app.domain.traces.models import Trace
 from app.domain.traces.nesting import nested
 from app.domain.traces.reading import get_trace as find_trace
 from app.domain.traces.storing import store_scores
-from app.integrations.trace_formats.span import Score, Status
+from app.integrations.trace_formats.span import Score, SpanStatus
 from app.operations.operation import Context, operation
 from app.operations.paging import page_at
 from schemas.trace_steps import OneScoreSchema, StepQuerySchema, TraceStepsSchema
@@ -42,7 +42,9 @@ def list_trace_steps(
     keys = {trace.trace_id: trace.key}
     outlines = [each.span for each in rows.read_outlines(session, keys)[trace.trace_id].values()]
     origin = min((span.start_ns for span in outlines if span.start_ns is not None), default=0)
-    steps = [step for step in nested(outlines) if not failed or step.span.status == Status.ERROR]
+    steps = [
+        step for step in nested(outlines) if not failed or step.span.status == SpanStatus.ERROR
+    ]
     place = next((at for at, step in enumerate(steps) if step.span.span_id == around), 0)
     first = int(cursor) if cursor else place - place % limit
     shown = page_at(steps, first, limit)

@@ -13,7 +13,7 @@ from app.domain.production.deployments import record_deployment
 from app.domain.production.models import DeploymentKind
 from app.domain.traces.gaps import record_gap
 from app.domain.traces.models import GapReason, Uptime
-from app.integrations.trace_formats.span import Kind, Status
+from app.integrations.trace_formats.span import SpanKind, SpanStatus
 from tests.support.production import NEW, OLD, THIRD, call, live_fixture  # noqa: F401
 from tests.support.traces import span, store, stored_trace
 
@@ -152,7 +152,7 @@ def test_each_metric_is_read_and_a_missing_value_is_unknown(
 ):
     live.traffic(-24, 0, OLD, **before)
     live.traffic(0, 1, **after)
-    live.traffic(1, 2, count=2, status=Status.UNSET)
+    live.traffic(1, 2, count=2, status=SpanStatus.UNSET)
     deployed(live, **definition, threshold=0.02)
 
     comparison = live.compared()
@@ -160,13 +160,13 @@ def test_each_metric_is_read_and_a_missing_value_is_unknown(
     assert (comparison["reference"]["estimate"], comparison["current"]["estimate"]) == estimates
     assert (comparison["current"]["n"], comparison["current"]["unknown_traces"]) == (30, 2)
 
-    live.traffic(1, 2, count=8, status=Status.UNSET)
+    live.traffic(1, 2, count=8, status=SpanStatus.UNSET)
     says(live.compared(), "insufficient_evidence", "unknown for 10 of 40 traces")
 
 
 def test_the_tool_error_rate_is_about_whole_traces_that_call_tools(live):
     def call_tools(trace_ids, hours, *statuses, parent="root"):
-        tool = {"kind": Kind.TOOL, "tool": "lookup", "start": live.at(hours)}
+        tool = {"kind": SpanKind.TOOL, "tool": "lookup", "start": live.at(hours)}
         store(
             live.project_id,
             *(
@@ -176,9 +176,9 @@ def test_the_tool_error_rate_is_about_whole_traces_that_call_tools(live):
             ),
         )
 
-    call_tools(live.traffic(-24, 0, OLD), 0, Status.ERROR, Status.OK)
-    call_tools(live.traffic(0, 1), 1, Status.OK)
-    call_tools(live.traffic(0, 1, count=1), 1, Status.ERROR, parent="lost")
+    call_tools(live.traffic(-24, 0, OLD), 0, SpanStatus.ERROR, SpanStatus.OK)
+    call_tools(live.traffic(0, 1), 1, SpanStatus.OK)
+    call_tools(live.traffic(0, 1, count=1), 1, SpanStatus.ERROR, parent="lost")
     live.traffic(1, 2)
     deployed(live, metric="tool_error_rate", threshold=0.02)
 
@@ -188,8 +188,8 @@ def test_the_tool_error_rate_is_about_whole_traces_that_call_tools(live):
 
 
 def test_unset_roots_are_unknown_unless_declared_and_zero_failures_show_their_bound(live):
-    live.traffic(-24, 0, OLD, status=Status.ERROR)
-    live.traffic(0, 2, status=Status.UNSET)
+    live.traffic(-24, 0, OLD, status=SpanStatus.ERROR)
+    live.traffic(0, 2, status=SpanStatus.UNSET)
     deployed(live, **FAILURES)
     says(live.compared(), "insufficient_evidence", "accept the measurement with unset_is_ok")
 
@@ -310,8 +310,8 @@ def test_suggestions_come_from_the_agents_own_traffic(live):
     live.watch()
     with pytest.raises(ValidationError, match="None can be suggested"):
         live.on("define_measurement", metric="latency_ms")
-    live.traffic(-48, 0, ms=1500, status=Status.UNSET, scores={"stars": 1})
-    live.traffic(-48, 0, ms=1500, status=Status.UNSET, scores={"stars": 5})
+    live.traffic(-48, 0, ms=1500, status=SpanStatus.UNSET, scores={"stars": 1})
+    live.traffic(-48, 0, ms=1500, status=SpanStatus.UNSET, scores={"stars": 5})
 
     suggested = [each["definition"] for each in live.on("suggest_measurements")["items"]]
     assert [(it["metric"], it["direction"], it["threshold"]) for it in suggested] == [

@@ -8,7 +8,7 @@ import pytest
 from app.core import clock
 from app.core.database import transaction
 from app.domain.traces.reading import spans_of
-from app.integrations.providers.source import Window
+from app.integrations.providers.source import PullWindow
 from tests.support.fake_providers import FAKES, provider_fixture  # noqa: F401
 from tests.support.fake_providers.pulling import Connected
 from tests.support.fake_providers.server import (
@@ -36,7 +36,7 @@ def test_a_window_arrives_whole_with_its_figures_and_a_second_pull_adds_nothing(
     link = Connected(provider(name, held, old))
     assert not link.fake.requests
     # The start is inclusive and the end is not. The newest trace's calls lie after the end.
-    window = Window(held[6].start, held[1].start + timedelta(milliseconds=1))
+    window = PullWindow(held[6].start, held[1].start + timedelta(milliseconds=1))
 
     first = link.pull(window=window)
 
@@ -100,7 +100,7 @@ def test_a_default_pull_closes_the_gap_before_a_later_window_and_not_after_an_ol
     held, day = runs(2), timedelta(days=1)
     link, then = Connected(provider("phoenix", held)), held[0].start
     for since, until in ((-2, -1), (1, 1.5), (-300, -299)):
-        assert link.pull(window=Window(then + since * day, then + until * day)).traces == 0
+        assert link.pull(window=PullWindow(then + since * day, then + until * day)).traces == 0
 
     filling = link.pull()
 

@@ -22,7 +22,7 @@ from app.domain.traces.destination import choose_project
 from app.domain.traces.gaps import gaps_within
 from app.domain.traces.models import SpanRow
 from app.domain.traces.reading import get_trace, spans_of
-from app.integrations.trace_formats.span import Kind, Score, Span, Status
+from app.integrations.trace_formats.span import Score, Span, SpanKind, SpanStatus
 from app.migrations.backups import back_up, restore
 from app.migrations.upgrade import upgrade
 from tests.support.traces import new_project, span, store, stored_trace
@@ -50,8 +50,8 @@ def used(project):
 
 def test_a_span_comes_back_as_it_was_stored(project):
     whole = span(
-        kind=Kind.MODEL,
-        status=Status.ERROR,
+        kind=SpanKind.MODEL,
+        status=SpanStatus.ERROR,
         input="'; -- 你好\\",
         cost_usd=0.1,
         input_tokens=3,
@@ -86,7 +86,9 @@ def test_a_span_that_comes_again_is_known_and_costs_nothing(project):
 def test_versions_of_a_span_merge_to_the_same_in_any_order(database):
     running = span(ms=None, input="question", metadata={"a": 1})
     patch = Span("trace", "root", end_ns=running.start_ns + 10**6, output="draft", version=1)
-    corrected = Span("trace", "root", output="answer", status=Status.OK, finished=True, version=2)
+    corrected = Span(
+        "trace", "root", output="answer", status=SpanStatus.OK, finished=True, version=2
+    )
     results = set()
     for order in permutations([running, patch, corrected]):
         project = new_project()

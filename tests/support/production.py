@@ -16,7 +16,7 @@ from app.domain.search.models import Attempt, AttemptStatus
 from app.domain.tasks.execution import execute
 from app.domain.tasks.models import Task, TaskState
 from app.domain.tasks.workflows import OBSERVE
-from app.integrations.trace_formats.span import Status
+from app.integrations.trace_formats.span import SpanStatus
 from app.operations.calling import operations_by_name
 from tests.support.clocks import MovedClock
 from tests.support.in_process import perform
@@ -90,7 +90,7 @@ class Live:
                 trace=uuid4().hex,
                 start=self.at(since + (until - since) * (n + 0.5) / count),
                 ms=ms + n % 5,
-                **{"status": Status.ERROR if n < failing else Status.OK} | fields,
+                **{"status": SpanStatus.ERROR if n < failing else SpanStatus.OK} | fields,
             )
             for n in range(count)
         ]

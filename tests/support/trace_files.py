@@ -6,9 +6,9 @@ import json
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from app.integrations.saved_files.opening import SavedFile
-from app.integrations.trace_formats.report import Report
-from app.integrations.trace_formats.trace_file import Hints, read_trace_file
+from app.integrations.file_parsing.files import InputFile
+from app.integrations.trace_formats.report import ImportReport
+from app.integrations.trace_formats.trace_file import ImportHints, read_trace_file
 
 START = 1772618400  # 2026-03-04T10:00:00Z
 TRACE_ID, SPAN_ID = "ab" * 16, "cd" * 8
@@ -17,9 +17,9 @@ TRACE_ID, SPAN_ID = "ab" * 16, "cd" * 8
 def read(content, **hints):
     """The spans, and the report."""
     content = content.encode() if isinstance(content, str) else content
-    report = Report()
+    report = ImportReport()
     batches = read_trace_file(
-        SavedFile("runs", lambda: io.BytesIO(content)), Hints(**hints), report
+        InputFile("runs", lambda: io.BytesIO(content)), ImportHints(**hints), report
     )
     return [span for batch in batches for span in batch.spans], report
 

@@ -4,22 +4,23 @@ from hypothesis import strategies as st
 
 from app.domain.traces.packing import pack
 from app.domain.traces.summary import Summary
-from app.integrations.trace_formats.conventions import normalise
-from app.integrations.trace_formats.otlp import read_json, read_protobuf
-from app.integrations.trace_formats.span import Kind, Status
+from app.integrations.trace_formats.conventions import apply_conventions
+from app.integrations.trace_formats.otlp_json import read_json
+from app.integrations.trace_formats.otlp_protobuf import read_protobuf
+from app.integrations.trace_formats.span import SpanKind, SpanStatus
 from tests.support.traces import CAPTURE_NAMES, capture, otlp_request, otlp_span, span
 
 
 @pytest.mark.parametrize("name", CAPTURE_NAMES)
 def test_every_instrumentation_gives_the_same_fields(name):
     spans = read_protobuf(capture(name)[1][0]).spans
-    call = next(it for it in spans if it.kind is Kind.MODEL)
+    call = next(it for it in spans if it.kind is SpanKind.MODEL)
     assert call.model.startswith("gpt-4o-mini")
     assert "opening hours" in call.input
     assert "9 to 5" in call.output
     assert (call.input_tokens, call.tokens) == (34, 34 + call.output_tokens)
     assert call.session_id
-    failed = next(it for it in spans if it.kind is Kind.TOOL and it.status is Status.ERROR)
+    failed = next(it for it in spans if it.kind is SpanKind.TOOL and it.status is SpanStatus.ERROR)
     assert failed.tool == "lookup_order"
     assert "Z999" in failed.input
     assert failed.error
@@ -54,7 +55,7 @@ def test_every_instrumentation_gives_the_same_fields(name):
     ],
 )
 def test_an_attribute_fills_its_field(attributes, field, value):
-    assert getattr(normalise(span(attributes=attributes)), field) == value
+    assert getattr(apply_conventions(span(attributes=attributes)), field) == value
 
 
 def test_old_events_give_the_messages():
@@ -62,7 +63,7 @@ def test_old_events_give_the_messages():
         {"name": "gen_ai.user.message", "attributes": {"content": "Hi"}},
         {"name": "gen_ai.choice", "attributes": {"finish_reason": "stop"}},
     ]
-    read = normalise(span(events=events))
+    read = apply_conventions(span(events=events))
     assert (read.input, read.finish_reason) == ([{"role": "user", "content": "Hi"}], "stop")
 
 
@@ -105,6 +106,6 @@ VALUES = st.recursive(
 
 @given(st.dictionaries(KEYS, VALUES))
 def test_any_value_under_a_known_name_still_gives_a_trace(attributes):
-    packed = pack(normalise(span(attributes=attributes, status=Status.ERROR)))
+    packed = pack(apply_conventions(span(attributes=attributes, status=SpanStatus.ERROR)))
     assert Summary([packed]).columns(())["complete"]
     assert pack(packed.span).fingerprint == packed.fingerprint

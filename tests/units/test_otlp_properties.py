@@ -10,7 +10,8 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from app.core.errors import InvalidInput
 from app.domain.traces.packing import Rejected, pack
-from app.integrations.trace_formats.otlp import parse_json, read_json, read_protobuf
+from app.integrations.trace_formats.otlp_json import parse_json, read_json
+from app.integrations.trace_formats.otlp_protobuf import read_protobuf
 from tests.support.damage import damaged, misshapen
 from tests.support.trace_files import read
 from tests.support.traces import otlp_request, otlp_span

@@ -7,7 +7,7 @@ import pytest
 from app.domain.traces.packing import pack
 from app.domain.traces.summary import Summary
 from app.integrations.trace_formats import braintrust, langfuse, langsmith, phoenix
-from app.integrations.trace_formats.conversion import convert
+from app.integrations.trace_formats.row import convert
 
 
 def at(seconds, zone="Z"):

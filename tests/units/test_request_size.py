@@ -7,8 +7,9 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from app.core import nesting
 from app.core.errors import TooLarge
-from app.integrations.trace_formats import otlp_size
-from app.integrations.trace_formats.otlp import read_json, read_protobuf
+from app.integrations.trace_formats import otlp as otlp_limits
+from app.integrations.trace_formats.otlp_json import read_json
+from app.integrations.trace_formats.otlp_protobuf import read_protobuf
 from tests.support.trace_files import OTLP_SPAN, otlp, protobuf
 
 
@@ -16,7 +17,7 @@ from tests.support.trace_files import OTLP_SPAN, otlp, protobuf
 def low_limits():
     with pytest.MonkeyPatch.context() as patch:
         for name, limit in (("MOST_RECORDS", 10), ("MOST_PARTS", 50), ("_FEW_PARTS", 5)):
-            patch.setattr(otlp_size, name, limit)
+            patch.setattr(otlp_limits, name, limit)
         patch.setattr(nesting, "_CHUNK", 7)
         yield
 
@@ -45,7 +46,7 @@ def test_protobuf_of_too_many_parts_is_refused(part):
 
 @given(st.integers(0, 80), st.binary(max_size=12))
 def test_damaged_protobuf_is_left_to_the_parser(length, damage):
-    otlp_size.check_protobuf(protobuf()[:length] + damage)
+    otlp_limits.check_protobuf(protobuf()[:length] + damage)
 
 
 @pytest.mark.parametrize("spans", [[OTLP_SPAN] * 11, [OTLP_SPAN | {"events": [{}] * 10}]])

@@ -9,10 +9,10 @@ from app.domain.traces.models import Trace
 from app.domain.traces.packing import pack
 from app.domain.traces.summary import Summary
 from app.integrations.brains.masking import Masker
-from app.integrations.trace_formats.span import Kind, Status
+from app.integrations.trace_formats.span import SpanKind, SpanStatus
 from tests.support.traces import span
 
-FAILED = {"status": Status.ERROR, "error": "the disk is full"}
+FAILED = {"status": SpanStatus.ERROR, "error": "the disk is full"}
 
 
 def run_of(*spans):
@@ -21,11 +21,11 @@ def run_of(*spans):
 
 
 def model(name="model", parent="root", **fields):
-    return span(name, parent, kind=Kind.MODEL, **fields)
+    return span(name, parent, kind=SpanKind.MODEL, **fields)
 
 
 def tool(name, arguments='{"a": 1, "b": 2}', parent="root", **fields):
-    return span(name, parent, kind=Kind.TOOL, tool="lookup", input=arguments, **fields)
+    return span(name, parent, kind=SpanKind.TOOL, tool="lookup", input=arguments, **fields)
 
 
 def kinds_in(run, thresholds=None):
@@ -44,7 +44,7 @@ CASES = {
     "a sound run": ([span(output="Hi"), model(finish_reason="stop"), tool("t")], set()),
     "a failed root": ([span(**FAILED)], {"failed_run"}),
     "an ok root above a model call that raised": (
-        [span(status=Status.OK), model(**FAILED)],
+        [span(status=SpanStatus.OK), model(**FAILED)],
         {"failed_run"},
     ),
     "a fallback to another model": ([span(), model(ms=10, **FAILED), model("other")], set()),
@@ -94,11 +94,15 @@ CASES = {
     "arguments nested very deep": ([span(), tool("t", "[" * 1020 + "]" * 1020)], set()),
     "a search without results": ([span(output="[]")], set()),
     "a rate limit that was ridden out": (
-        [span(), model(ms=1, status=Status.ERROR, error="Error code: 429 - Slow"), model("again")],
+        [
+            span(),
+            model(ms=1, status=SpanStatus.ERROR, error="Error code: 429 - Slow"),
+            model("again"),
+        ],
         {"rate_limit"},
     ),
     "order number 429": (
-        [span(), tool("t", status=Status.ERROR, error="order 429 not found")],
+        [span(), tool("t", status=SpanStatus.ERROR, error="order 429 not found")],
         {"tool_error"},
     ),
     "a child alone": ([model()], {"missing_root"}),

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from app.core import clock
 from app.core.errors import InvalidInput
 from app.domain.traces.packing import Rejected, pack
-from app.integrations.saved_files import json_values, window
-from app.integrations.saved_files.long_list import LongList, in_memory
-from app.integrations.trace_formats import file_records
+from app.integrations.file_parsing import json_values
+from app.integrations.file_parsing.json_values import LongList, truncated
+from app.integrations.trace_formats import trace_file
 from app.integrations.trace_formats.batches import in_batches
 from tests.support import trace_files as samples
 from tests.support.trace_files import FILES, PLAIN, lines, protobuf, read
@@ -44,9 +44,9 @@ def test_a_format_is_recognised_from_its_content(name, file):
 def test_a_document_too_large_for_memory_reads_like_a_small_one(file, monkeypatch):
     monkeypatch.setattr(clock, "now", partial(datetime, 2026, 3, 5, tzinfo=UTC))
     whole = read(file)
-    monkeypatch.setattr(window, "_AHEAD", 40)
+    monkeypatch.setattr(json_values, "_AHEAD", 40)
     stepwise = partial(json_values.read_json_values, largest_whole=100)
-    monkeypatch.setattr(file_records, "read_json_values", stepwise)
+    monkeypatch.setattr(trace_file, "read_json_values", stepwise)
     assert read(file) == whole
 
 
@@ -54,9 +54,9 @@ def test_a_document_too_large_for_memory_reads_like_a_small_one(file, monkeypatc
 def test_json_reads_back_through_any_window(objects, indent):
     text = json.dumps(objects, indent=indent)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(window, "_AHEAD", 100)
+        patch.setattr(json_values, "_AHEAD", 100)
         records = list(json_values.read_json_values(io.StringIO(text), largest_whole=100))
-    assert [in_memory(record.value) for record in records] == objects
+    assert [truncated(record.value) for record in records] == objects
 
 
 def test_a_long_list_is_not_held_in_memory():

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from app.domain.traces.packing import pack
 from app.domain.traces.summary import Summary
-from app.integrations.trace_formats.span import Kind, Score, Status
+from app.integrations.trace_formats.span import Score, SpanKind, SpanStatus
 from tests.support.traces import span
 
 
@@ -13,7 +13,7 @@ def summary(*spans, scores=()):
 
 
 def call(span_id, parent="root", **fields):
-    return span(span_id, parent, kind=Kind.MODEL, **fields)
+    return span(span_id, parent, kind=SpanKind.MODEL, **fields)
 
 
 @pytest.mark.parametrize(
@@ -86,8 +86,8 @@ def test_the_root_and_completeness_follow_from_the_tree(spans, root, complete):
 
 
 def test_a_failed_longer_child_changes_neither_status_nor_latency():
-    tool = span("a", "root", ms=900, kind=Kind.TOOL, status=Status.ERROR)
-    columns = summary(span(status=Status.OK), tool)
+    tool = span("a", "root", ms=900, kind=SpanKind.TOOL, status=SpanStatus.ERROR)
+    columns = summary(span(status=SpanStatus.OK), tool)
     assert (columns["status"], columns["latency_ms"], columns["tool_errors"]) == ("ok", 100, 1)
 
 

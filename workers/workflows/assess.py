@@ -23,7 +23,7 @@ from app.domain.projects.sources import Source
 from app.domain.tasks.run import TaskRun
 from app.integrations.brains.choice import chosen_brain
 from app.integrations.brains.masking import Masker
-from app.integrations.providers.source import Window
+from app.integrations.providers.source import PullWindow
 from workers.workflows import detect
 from workers.workflows.assess_diagnosis import diagnose
 from workers.workflows.assess_outcome import Outcome
@@ -75,7 +75,7 @@ def _detect(task: TaskRun, project_id: UUID, outcome: Outcome) -> Source | None:
 def _pull(task: TaskRun, connection_id: UUID, wanted: Wanted, outcome: Outcome) -> None:
     now = datetime.fromisoformat(task.step("now", lambda _: {"at": clock.now().isoformat()})["at"])
     # A window that reached into the future would make later pulls pass over that time.
-    window = Window(wanted.since, min(wanted.until or now, now))
+    window = PullWindow(wanted.since, min(wanted.until or now, now))
     try:
         with transaction() as session:
             name = Connection.get(session, connection_id).name

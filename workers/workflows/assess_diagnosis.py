@@ -34,7 +34,7 @@ from app.integrations.brains.choice import chosen_brain
 from app.integrations.brains.masking import Masker
 from app.integrations.brains.reply import Reply
 from app.integrations.models import Models
-from app.integrations.trace_formats.span import Kind, Status
+from app.integrations.trace_formats.span import SpanKind, SpanStatus
 from workers.workflows.assess_outcome import Outcome
 
 _NO_BRAIN = (
@@ -189,9 +189,9 @@ def _places_in(runs: Iterable[Run], files: ReadableFiles) -> list[CodePlace]:
         for span in run.errors[:_MOST_PLACES]:
             frames += places_in_traceback(files, span.error or "")[:2]
         for span in run.spans:
-            if span.kind is Kind.TOOL:
+            if span.kind is SpanKind.TOOL:
                 name = tool_name(span)
-                has_failed[name] = has_failed.get(name) or span.status is Status.ERROR
+                has_failed[name] = has_failed.get(name) or span.status is SpanStatus.ERROR
     tools = sorted(has_failed, key=lambda name: not has_failed[name])[:_MOST_PLACES]
     definitions = [place for name in tools for place in places_defining(files, name)[:2]]
     return list(dict.fromkeys([*frames, *definitions]))[:_MOST_PLACES]

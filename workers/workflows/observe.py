@@ -25,7 +25,7 @@ from app.domain.production.reviewing import review_by_rules
 from app.domain.production.waking import wake
 from app.domain.tasks.run import TaskRun
 from app.domain.traces.models import Trace
-from app.integrations.providers.source import Window
+from app.integrations.providers.source import PullWindow
 
 # Other monitors wait meanwhile. What is left goes to the next check.
 _PULL_SECONDS = 300
@@ -57,7 +57,7 @@ def _collect(task: TaskRun, monitor: Monitor) -> tuple[Collected, datetime]:
     deadline = time.monotonic() + _PULL_SECONDS
     acquisitions: list[Acquisition] = []
     for period in map(Period.of, plan["windows"]):
-        window, seconds = Window(period.since, period.until), deadline - time.monotonic()
+        window, seconds = PullWindow(period.since, period.until), deadline - time.monotonic()
         acquisitions.append(acquire(task, connection_id, window, left, seconds=seconds))
         left -= acquisitions[-1].traces
         if left <= 0 or acquisitions[-1].stop not in (None, Stop.MISSED_TRACES):

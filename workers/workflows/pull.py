@@ -9,7 +9,7 @@ from app.domain.connections.acquiring import acquire
 from app.domain.connections.models import Acquisition
 from app.domain.tasks.questions import Question
 from app.domain.tasks.run import TaskRun
-from app.integrations.providers.source import Window
+from app.integrations.providers.source import PullWindow
 from schemas.connections import AcquisitionSchema
 
 _CHOICES = {
@@ -20,7 +20,7 @@ _CHOICES = {
 
 def run(task: TaskRun) -> Json:
     connection_id, left = UUID(task.input["connection_id"]), task.input["max_traces"]
-    window = Window(*(datetime.fromisoformat(task.input[end]) for end in ("since", "until")))
+    window = PullWindow(*(datetime.fromisoformat(task.input[end]) for end in ("since", "until")))
     for attempt in count(1):
         acquisition = acquire(task, connection_id, window, left, attempt)
         left -= acquisition.traces

@@ -17,7 +17,7 @@ from app.domain.prompts.slugs import join
 from app.domain.traces.outcome import Outcome
 from app.domain.traces.selectors import Selector
 from app.domain.traces.storing import store_spans
-from app.integrations.trace_formats.span import Kind, Span, Status, nanoseconds
+from app.integrations.trace_formats.span import Span, SpanKind, SpanStatus, nanoseconds
 
 DEFAULT_ENVIRONMENT = "production"
 
@@ -73,9 +73,13 @@ def _span_of(member: Member, event: Event, now: datetime) -> Span:
         is_root=True,
         start_ns=nanoseconds(min(event.occurred_at or now, now)),
         finished=True,
-        status=Status.UNSET if event.error is None else Status.ERROR if event.error else Status.OK,
+        status=SpanStatus.UNSET
+        if event.error is None
+        else SpanStatus.ERROR
+        if event.error
+        else SpanStatus.OK,
         error=event.error if event.error and isinstance(event.error, str) else None,
-        kind=Kind.AGENT,
+        kind=SpanKind.AGENT,
         agent=selector.agent,
         input=event.input,
         output=event.output,

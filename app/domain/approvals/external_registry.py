@@ -40,7 +40,7 @@ def _external_version(proposal: Proposal) -> int | None:
     return active.version if active else None
 
 
-def external_registry() -> services.Prompts:
+def external_registry() -> services.PromptsService:
     if prompts := services.prompts():
         return prompts
     raise Unavailable("The draft is in an external registry, but PROMPTS_URL is no longer set.")

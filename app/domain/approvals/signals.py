@@ -11,7 +11,7 @@ from app.domain.production.traffic import PROMPT_REVISION
 from app.domain.prompts.models import Member
 from app.domain.traces.models import SpanRow, Trace
 from app.domain.traces.selectors import Selector, label
-from app.integrations.trace_formats.span import Status
+from app.integrations.trace_formats.span import SpanStatus
 
 AGENT_LABEL = "ratchet.agent"
 REWARD_KEY = "reward"
@@ -19,7 +19,7 @@ REWARD_KEY = "reward"
 NAMED_AGENT = Trace.labels[AGENT_LABEL].astext
 # jsonb keeps a number as the decimal that was written, so sums of these are exact.
 REWARD = Trace.scores[REWARD_KEY].cast(Numeric)
-FAILED = Trace.status == Status.ERROR
+FAILED = Trace.status == SpanStatus.ERROR
 REVISION = label(PROMPT_REVISION)
 
 _LONGEST_TEXT = 8000
@@ -79,7 +79,7 @@ def read_signals(
     signals = []
     for trace, named, revision, environment in rows:
         message, given, answered = texts.get(trace.key, (None, None, None))
-        failed = (message or True) if trace.status is Status.ERROR else None
+        failed = (message or True) if trace.status is SpanStatus.ERROR else None
         signals.append(
             Signal(
                 key=trace.key,
@@ -87,7 +87,7 @@ def read_signals(
                 agent=member.slug if member else named,
                 occurred_at=trace.dated_at,
                 reward=trace.scores.get(REWARD_KEY),
-                error=False if trace.status is Status.OK else failed,
+                error=False if trace.status is SpanStatus.OK else failed,
                 input=given,
                 output=answered,
                 prompt_revision=revision,

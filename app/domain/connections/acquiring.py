@@ -22,7 +22,7 @@ from app.domain.traces.budget import EvidenceBudgetFull, budget_of, require_room
 from app.domain.traces.storing import store_scores, store_spans
 from app.integrations.providers.api import TimeLimit
 from app.integrations.providers.failures import CredentialsNeeded, ProviderFailure, RateLimited
-from app.integrations.providers.source import Window, stamp
+from app.integrations.providers.source import PullWindow, stamp
 from app.integrations.trace_formats.span import moment, nanoseconds
 
 _MOST_NOTES = 20
@@ -33,7 +33,7 @@ _STOPS = {CredentialsNeeded: Stop.CREDENTIALS, RateLimited: Stop.RATE_LIMIT}
 def acquire(
     task: TaskRun,
     connection_id: UUID,
-    window: Window,
+    window: PullWindow,
     max_traces: int,
     attempt: int = 1,
     seconds: float = math.inf,
@@ -51,7 +51,7 @@ def acquire(
 
 
 def _begin(
-    task_id: UUID, connection_id: UUID, window: Window, max_traces: int, session: Session
+    task_id: UUID, connection_id: UUID, window: PullWindow, max_traces: int, session: Session
 ) -> Json:
     connection = Connection.get(session, connection_id)
     acquisition = Acquisition(
@@ -101,7 +101,7 @@ class _Pull:
     def _pull(self) -> None:
         record = self.acquisition
         self._check_the_way()
-        window, start = Window(record.since, record.until), Bookmark(**record.bookmark or {})
+        window, start = PullWindow(record.since, record.until), Bookmark(**record.bookmark or {})
         self._report()
         with opened(self._connection, self._time_limit) as source:
             for batch in walk(source, window, start, record.max_traces - record.traces):

@@ -7,23 +7,28 @@ from contextlib import closing, contextmanager
 from app.core.errors import InvalidInput
 from app.domain.connections.models import Connection
 from app.domain.connections.registry import credentials_of
-from app.integrations.providers.api import Api, TimeLimit
+from app.integrations.providers.api import ProviderApi, TimeLimit
 from app.integrations.providers.catalogue import provider_named
 from app.integrations.providers.failures import CredentialsNeeded
-from app.integrations.providers.source import Account, Fetched, Provider, Source
+from app.integrations.providers.source import (
+    FetchedTraces,
+    ProviderAccount,
+    TraceProvider,
+    TraceSource,
+)
 
 
 @contextmanager
-def opened(connection: Connection, time_limit: TimeLimit) -> Iterator[Source]:
+def opened(connection: Connection, time_limit: TimeLimit) -> Iterator[TraceSource]:
     """Raises ProviderFailure. One about credentials, also from within, says what is needed."""
     provider = provider_named(connection.provider)
     try:
         credentials = _credentials(connection, provider)
-        account = Account(
+        account = ProviderAccount(
             connection.url, connection.source_project, connection.workspace, credentials
         )
         headers, secrets = provider.headers(account), list(credentials.values())
-        with closing(Api(provider.title, account.url, headers, secrets, time_limit)) as api:
+        with closing(ProviderApi(provider.title, account.url, headers, secrets, time_limit)) as api:
             yield provider.open(api, account)
     except CredentialsNeeded as need:
         names = " and ".join(credential.name for credential in provider.credentials)
@@ -33,14 +38,14 @@ def opened(connection: Connection, time_limit: TimeLimit) -> Iterator[Source]:
         ) from None
 
 
-def labelled(fetched: Fetched, connection: Connection) -> Fetched:
+def labelled(fetched: FetchedTraces, connection: Connection) -> FetchedTraces:
     """Providers often lose the service's name, and selectors must tell their projects apart."""
     for span in fetched.spans:
         span.resource = {**span.resource, "ratchet.connection": connection.name}
     return fetched
 
 
-def _credentials(connection: Connection, provider: Provider) -> dict[str, str]:
+def _credentials(connection: Connection, provider: TraceProvider) -> dict[str, str]:
     if not connection.has_credentials and any(each.required for each in provider.credentials):
         raise CredentialsNeeded(f"The connection {connection.name} has no credentials.")
     try:

@@ -13,7 +13,7 @@ from app.core.errors import Conflict, InvalidInput
 from app.domain.connections.models import Connection
 from app.domain.projects.models import Project
 from app.integrations.providers.catalogue import provider_named
-from app.integrations.providers.source import Provider
+from app.integrations.providers.source import TraceProvider
 from app.integrations.web_urls import web_url
 from schemas.connections import DEFAULT_OVERLAP_MINUTES
 
@@ -98,7 +98,7 @@ def _checked_url(text: str) -> str:
     return str(url).rstrip("/?#")
 
 
-def _sealed(provider: Provider, given: dict[str, str]) -> str | None:
+def _sealed(provider: TraceProvider, given: dict[str, str]) -> str | None:
     names = [credential.name for credential in provider.credentials]
     if set(given) - set(names):
         raise InvalidInput(f"The credentials of {provider.title} are: {', '.join(names)}.")
@@ -112,7 +112,7 @@ def _sealed(provider: Provider, given: dict[str, str]) -> str | None:
     return encrypt(json.dumps(values)) if values else None
 
 
-def _require_fitting_account(provider: Provider, connection: Connection) -> None:
+def _require_fitting_account(provider: TraceProvider, connection: Connection) -> None:
     if provider.needs_project and not connection.source_project:
         raise InvalidInput(f"Name the {provider.title} project to read, as source_project.")
     if connection.source_project and not provider.needs_project:

@@ -13,7 +13,7 @@ from app.domain.traces.selectors import Selector
 from app.domain.traces.summary import Summary
 from app.integrations.providers.api import TimeLimit
 from app.integrations.providers.failures import ProviderFailure
-from app.integrations.providers.source import Fetched, Window
+from app.integrations.providers.source import FetchedTraces, PullWindow
 
 # The request's transaction stands idle meanwhile, and Postgres ends one that does for 20 s.
 _SECONDS = 15
@@ -53,7 +53,7 @@ def try_connection(connection: Connection) -> Trial:
 
 
 def preview(
-    connection: Connection, selector: Selector | None, window: Window, max_traces: int
+    connection: Connection, selector: Selector | None, window: PullWindow, max_traces: int
 ) -> Preview:
     """Those of the window's newest traces that the selector would pick, as they would be stored."""
     found = Preview()
@@ -71,7 +71,7 @@ def preview(
     return found
 
 
-def _summaries(fetched: Fetched) -> list[Trace]:
+def _summaries(fetched: FetchedTraces) -> list[Trace]:
     traces: dict[str, dict[str, Packed]] = {}
     for span in fetched.spans:
         with suppress(Rejected):

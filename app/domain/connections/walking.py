@@ -4,9 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from app.core.text import shorten
-from app.integrations.providers.failures import Absent, ProviderFailure, Refused, TooLarge, WebPage
-from app.integrations.providers.paging import Page, Row, Trail, dig
-from app.integrations.providers.source import Fetched, Source, Window
+from app.integrations.providers.failures import (
+    HtmlReply,
+    NotAtProvider,
+    QueryRejected,
+    ReplyTooLarge,
+)
+from app.integrations.providers.paging import CursorTracker, ProviderRow, RowPage
+from app.integrations.providers.source import FetchedTraces, PullWindow, TraceSource
 
 
 class LimitReached(Exception):
@@ -26,19 +31,19 @@ class Bookmark:
 class Batch:
     # Where to go on from, once this batch is stored.
     bookmark: Bookmark
-    fetched: Fetched = field(default_factory=Fetched)
+    fetched: FetchedTraces = field(default_factory=FetchedTraces)
     traces: int = 0
     # Listed, but not to be had. The notes say why.
     missed: int = 0
 
 
-def walk(source: Source, window: Window, start: Bookmark, limit: int) -> Iterator[Batch]:
+def walk(source: TraceSource, window: PullWindow, start: Bookmark, limit: int) -> Iterator[Batch]:
     """Ends with the window, or raises LimitReached or ProviderFailure."""
     start, page = _first_page(source, window, start)
     cursor, done, seen = start.cursor, start.done, set(start.done)
-    trail = Trail(cursor, source.is_sparse)
+    trail = CursorTracker(cursor, source.is_sparse)
     while True:
-        rows = _by_trace(source, page)
+        rows = source.by_trace(page)
         waiting = [trace_id for trace_id in rows if trace_id not in seen]
         seen.update(waiting)
         while waiting:
@@ -59,36 +64,33 @@ def walk(source: Source, window: Window, start: Bookmark, limit: int) -> Iterato
         page = source.traces(window, cursor)
 
 
-def _first_page(source: Source, window: Window, start: Bookmark) -> tuple[Bookmark, Page]:
+def _first_page(
+    source: TraceSource, window: PullWindow, start: Bookmark
+) -> tuple[Bookmark, RowPage]:
     """A cursor that has expired, or that another version gave, means starting over."""
     if start.version == source.version:
         try:
             return start, source.traces(window, start.cursor)
-        except Refused:
+        except QueryRejected:
             if start.cursor is None:
                 raise
     return Bookmark(source.version), source.traces(window, None)
 
 
-def _by_trace(source: Source, page: Page) -> dict[str, Row]:
-    rows = {str(trace_id): row for row in page.rows if (trace_id := dig(row, source.id_field))}
-    if page.rows and not rows:
-        raise ProviderFailure(f"The provider lists traces without a {source.id_field}.")
-    return rows
-
-
 def _fetch(
-    source: Source, rows: dict[str, Row], ids: list[str]
-) -> Iterator[tuple[list[str], Fetched, int]]:
+    source: TraceSource, rows: dict[str, ProviderRow], ids: list[str]
+) -> Iterator[tuple[list[str], FetchedTraces, int]]:
     """Halves a batch that cannot be had, so that one trace never costs its neighbours."""
     try:
         fetched = source.fetch([rows[trace_id] for trace_id in ids])
-    except (TooLarge, Absent) as failure:
+    except (ReplyTooLarge, NotAtProvider) as failure:
         # Only a route for one trace can say that this trace is gone.
-        if isinstance(failure, Absent) and (source.batch > 1 or isinstance(failure, WebPage)):
+        if isinstance(failure, NotAtProvider) and (
+            source.batch > 1 or isinstance(failure, HtmlReply)
+        ):
             raise
         if len(ids) == 1:
-            yield ids, Fetched(notes=[_missing(ids[0], str(failure))]), 1
+            yield ids, FetchedTraces(notes=[_missing(ids[0], str(failure))]), 1
         else:
             yield from _fetch(source, rows, ids[: len(ids) // 2])
             yield from _fetch(source, rows, ids[len(ids) // 2 :])

@@ -10,7 +10,7 @@ from app.core import clock
 from app.core.errors import InvalidInput
 from app.core.text import digest
 from app.domain.connections.models import Acquisition, Connection
-from app.integrations.providers.source import Window
+from app.integrations.providers.source import PullWindow
 
 FIRST_WINDOW = timedelta(days=7)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -20,7 +20,7 @@ def origin_of(connection: Connection) -> str:
     return digest([connection.url, connection.source_project, connection.workspace])
 
 
-def given_window(since: datetime | None, until: datetime | None) -> Window:
+def given_window(since: datetime | None, until: datetime | None) -> PullWindow:
     """It ends now at the latest, since no pull can cover what has not happened yet."""
     end = min(until or clock.now(), clock.now())
     if min(since or end, end) < _EPOCH:
@@ -28,20 +28,20 @@ def given_window(since: datetime | None, until: datetime | None) -> Window:
     start = since or end - FIRST_WINDOW
     if start >= end:
         raise InvalidInput("since must be in the past, and before until.")
-    return Window(start.astimezone(UTC), end.astimezone(UTC))
+    return PullWindow(start.astimezone(UTC), end.astimezone(UTC))
 
 
-def next_window(session: Session, connection: Connection) -> Window:
+def next_window(session: Session, connection: Connection) -> PullWindow:
     """The latest window if it is unfinished, or else what is not covered yet, with the overlap."""
     if (latest := _latest(session, connection)) and latest.can_continue:
-        return Window(latest.since, latest.until)
+        return PullWindow(latest.since, latest.until)
     covered_until = _covered_until(session, connection)
     if covered_until is None:
         return given_window(None, None)
     return given_window(covered_until - timedelta(minutes=connection.overlap_minutes), None)
 
 
-def unfinished(session: Session, connection: Connection, window: Window) -> Acquisition | None:
+def unfinished(session: Session, connection: Connection, window: PullWindow) -> Acquisition | None:
     same = (Acquisition.since == window.start, Acquisition.until == window.end)
     latest = _latest(session, connection, *same)
     return latest if latest and latest.can_continue else None

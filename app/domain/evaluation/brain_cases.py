@@ -15,8 +15,8 @@ from app.domain.evaluation.splits import fingerprint
 from app.domain.tasks.budget import BudgetSpent
 from app.domain.tasks.metered_brain import MeteredBrain
 from app.domain.tasks.run import TaskRun
-from app.integrations.saved_files.json_values import read_json_values
-from app.integrations.saved_files.records import Record
+from app.integrations.file_parsing.json_values import read_json_values
+from app.integrations.file_parsing.records import ParsedRecord
 
 DEFAULT_COUNT = 150
 _BATCH = 25
@@ -127,7 +127,7 @@ def _ask(brain: MeteredBrain, request: str, has_some: bool) -> Iterator[dict[str
 def _objects(reply: str) -> Iterator[dict[str, Any]]:
     """Those that are whole, also from a reply that was cut off or has prose around them."""
     for record in read_json_values(io.StringIO(reply)):
-        if isinstance(record, Record) and isinstance(record.value, dict):
+        if isinstance(record, ParsedRecord) and isinstance(record.value, dict):
             wrapped = record.value.get("cases")
             values = wrapped if isinstance(wrapped, list) else [record.value]
             yield from (value for value in values if isinstance(value, dict))

@@ -19,10 +19,10 @@ from app.domain.traces.reading import spans_of
 from app.domain.traces.selectors import Selector
 from app.integrations.brains.masking import Masker
 from app.integrations.trace_formats.exchange import answered, asked
-from app.integrations.trace_formats.span import Kind, Span, Status
+from app.integrations.trace_formats.span import Span, SpanKind, SpanStatus
 
 DEFAULT_TRACES = 500
-_OF_THE_WHOLE_RUN = (Kind.AGENT, Kind.CHAIN, Kind.MODEL)
+_OF_THE_WHOLE_RUN = (SpanKind.AGENT, SpanKind.CHAIN, SpanKind.MODEL)
 
 
 def dataset_from_traces(
@@ -83,7 +83,7 @@ def _case(trace: Trace, spans: list[Span], mask: Masker) -> NewCase | None:
     if first is None or first.truncated or not (question := asked(mask(first.input))):
         return None
     last = next((span for span in [*root, *reversed(steps)] if span.output), None)
-    is_whole = last and not last.truncated and trace.status is not Status.ERROR
+    is_whole = last and not last.truncated and trace.status is not SpanStatus.ERROR
     return NewCase(
         question,
         None,

@@ -11,7 +11,7 @@ from app.domain.issues.models import Issue
 from app.domain.issues.runs import Run
 from app.domain.traces.models import Trace
 from app.integrations.brains.masking import Masker
-from app.integrations.trace_formats.span import Kind, Span
+from app.integrations.trace_formats.span import Span, SpanKind
 
 _INSTRUCTIONS = """\
 You diagnose faults of an LLM agent from its code and from traces of its runs.
@@ -127,7 +127,7 @@ class Briefer:
         shown: dict[str, str] = {}
 
         def interest(span: Span) -> tuple[bool, ...]:
-            is_step = span.kind in (Kind.MODEL, Kind.TOOL)
+            is_step = span.kind in (SpanKind.MODEL, SpanKind.TOOL)
             return span.span_id in flagged, span is run.root, bool(span.error), is_step
 
         for span in sorted(run.spans, key=interest, reverse=True):

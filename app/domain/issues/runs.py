@@ -13,7 +13,7 @@ from app.domain.traces.reading import get_trace, spans_of
 from app.domain.traces.tree import tree_of
 from app.integrations.brains.masking import Masker
 from app.integrations.trace_formats.attributes import decoded
-from app.integrations.trace_formats.span import Kind, Span, Status
+from app.integrations.trace_formats.span import Span, SpanKind, SpanStatus
 
 _LONGEST_ERROR = 20_000
 _REPLY_KEYS = (
@@ -32,14 +32,14 @@ class Run:
         own = {span.span_id for span in tree.spans}
         # By start, without scoring work.
         self.spans = [span for span in ordered if span.span_id in own]
-        self.errors = [span for span in self.spans if span.status is Status.ERROR]
+        self.errors = [span for span in self.spans if span.status is SpanStatus.ERROR]
         self._agents: dict[str, str | None] = {}
         self._failures: dict[str, Failure] = {}
         self._tools: dict[str, Span | None] = {}
         for span, position in zip(tree.spans, tree.parents, strict=True):
             parent = tree.spans[position] if position >= 0 else None
             self._agents[span.span_id] = span.agent or (self.agent_of(parent) if parent else None)
-            is_tool = parent and parent.kind is Kind.TOOL
+            is_tool = parent and parent.kind is SpanKind.TOOL
             self._tools[span.span_id] = parent if is_tool else parent and self.tool_above(parent)
 
     def agent_of(self, span: Span) -> str | None:
@@ -57,7 +57,7 @@ class Run:
 
     @cached_property
     def model_calls(self) -> list[Span]:
-        return [span for span in self.spans if span.kind is Kind.MODEL]
+        return [span for span in self.spans if span.kind is SpanKind.MODEL]
 
     @cached_property
     def tool_calls(self) -> list[Span]:
@@ -65,7 +65,7 @@ class Run:
         return [
             span
             for span in self.spans
-            if span.kind is Kind.TOOL
+            if span.kind is SpanKind.TOOL
             and not ((above := self.tool_above(span)) and tool_name(above) == tool_name(span))
         ]
 
@@ -79,11 +79,11 @@ class Run:
         if self.root is None:
             return []
         final = [span for span in self.errors if span is not self.root and not self.went_on(span)]
-        if self.root.status is Status.ERROR:
+        if self.root.status is SpanStatus.ERROR:
             return [self.root, *final]
         if decoded(self.root.output) is not None and not says_nothing(self.root.output):
             return []
-        steps = (Kind.AGENT, Kind.CHAIN, Kind.MODEL)
+        steps = (SpanKind.AGENT, SpanKind.CHAIN, SpanKind.MODEL)
         timed = [span for span in final if span.end_ns is not None]
         return [span for span in timed if span.kind in steps and not self.tool_above(span)]
 
@@ -107,7 +107,7 @@ class Run:
 
     @cached_property
     def _last_answer_ns(self) -> int:
-        answered = [span for span in self.model_calls if span.status is not Status.ERROR]
+        answered = [span for span in self.model_calls if span.status is not SpanStatus.ERROR]
         return max([span.end_ns or 0 for span in answered], default=0)
 
 

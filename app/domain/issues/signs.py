@@ -10,7 +10,7 @@ from app.core.text import counted
 from app.domain.issues.norms import LATENCY, SCORE, TOKENS, Thresholds, operation_of
 from app.domain.issues.runs import Run, says_nothing, tool_name
 from app.integrations.trace_formats.attributes import decoded
-from app.integrations.trace_formats.span import Span, Status
+from app.integrations.trace_formats.span import Span, SpanStatus
 
 _RATE_LIMIT = re.compile(
     r"(?i)\A429\b|rate[ _-]?limit|too many requests|resource[ _]?exhausted|throttl"
@@ -41,7 +41,7 @@ def failed_run(run: Run, _: Thresholds) -> Iterator[Sign]:
 
 def tool_error(run: Run, _: Thresholds) -> Iterator[Sign]:
     for span in run.tool_calls:
-        if span.status is Status.ERROR:
+        if span.status is SpanStatus.ERROR:
             name, failure = tool_name(span), run.failure_of(span)
             after = " The run went on." if run.went_on(span) else ""
             title = f"The tool {name} fails: {failure.summary}"
@@ -56,7 +56,9 @@ def repeated_tool_call(run: Run, _: Thresholds) -> Iterator[Sign]:
             same[tool_name(span), _canonical(span.input)].append(span)
     for (name, _arguments), calls in same.items():
         # A second call may be a retry, or ask for news. One that learns nothing is neither.
-        results = [call.output for call in calls if call.output and call.status is not Status.ERROR]
+        results = [
+            call.output for call in calls if call.output and call.status is not SpanStatus.ERROR
+        ]
         if len(calls) >= _REPEATS or len(set(results)) < len(results):
             title = f"The tool {name} is called again with the same arguments"
             yield Sign(name, title, calls, f"{len(calls)} identical calls.")

@@ -9,7 +9,7 @@ from sqlalchemy import Double, SQLColumnExpression, case, cast, func
 
 from app.domain.issues.rules import Remedy
 from app.domain.traces.models import Trace
-from app.integrations.trace_formats.span import Status
+from app.integrations.trace_formats.span import SpanStatus
 from app.stats.terms import Statistic
 
 Value = SQLColumnExpression[Any]
@@ -61,9 +61,9 @@ class Gauge:
 
 
 def _failed(sources: Sources) -> Value:
-    fine = [Status.OK, Status.UNSET] if sources.unset_is_ok else [Status.OK]
+    fine = [SpanStatus.OK, SpanStatus.UNSET] if sources.unset_is_ok else [SpanStatus.OK]
     has_ended = Trace.latency_ms.is_not(None) | ~Trace.running
-    return case((Trace.status == Status.ERROR, 1), (Trace.status.in_(fine) & has_ended, 0))
+    return case((Trace.status == SpanStatus.ERROR, 1), (Trace.status.in_(fine) & has_ended, 0))
 
 
 def _summed(value: Value) -> Callable[[Sources], Value]:

@@ -15,7 +15,7 @@ from app.domain.production.traffic import Traffic
 from app.domain.production.values import select_values
 from app.domain.traces.models import Trace
 from app.integrations.revisions import Revisions
-from app.integrations.trace_formats.span import Status
+from app.integrations.trace_formats.span import SpanStatus
 from app.stats.samples import Sample
 
 _PAIR = np.dtype([("value", ">f8"), ("session", ">i8")])
@@ -66,7 +66,7 @@ def _by_revision(
     revision: Label[str] = traffic.revision.label("revision")
     cluster = func.coalesce(func.hashtextextended(Trace.session_id, 0), 0)
     hides_unset = definition.metric is Metric.FAILURE_RATE and not definition.unset_is_ok
-    unset = func.count().filter(Trace.status == Status.UNSET) if hides_unset else literal(0)
+    unset = func.count().filter(Trace.status == SpanStatus.UNSET) if hides_unset else literal(0)
 
     def columns(value: Value) -> list[Any]:
         # A point is the cheapest way to send two numbers, and 53 bits of a hash are enough.

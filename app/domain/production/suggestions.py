@@ -17,7 +17,7 @@ from app.domain.production.periods import Period
 from app.domain.production.traffic import Traffic
 from app.domain.production.values import mean, p95, select_values
 from app.domain.traces.models import Trace
-from app.integrations.trace_formats.span import Status
+from app.integrations.trace_formats.span import SpanStatus
 
 _LOOKS_BACK = timedelta(days=7)
 _DAY, _WEEK = 24, 168
@@ -80,7 +80,7 @@ def suggestions_for(session: Session, monitor: Monitor) -> list[Suggestion]:
     sample = Period(cutoff, week.until) if cutoff else None
     during = traffic.during(sample or week)
     keys = select(func.jsonb_object_keys(Trace.scores).label("key")).where(*during).distinct()
-    has_unset = session.scalar(select(1).where(*during, Trace.status == Status.UNSET).limit(1))
+    has_unset = session.scalar(select(1).where(*during, Trace.status == SpanStatus.UNSET).limit(1))
     drafts: list[Json] = [
         {"metric": Metric.FAILURE_RATE, "unset_is_ok": bool(has_unset)},
         {"metric": Metric.LATENCY},

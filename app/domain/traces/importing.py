@@ -9,12 +9,14 @@ from app.domain.traces.merging import merged
 from app.domain.traces.outcome import Outcome
 from app.domain.traces.packing import Rejected, pack
 from app.domain.traces.storing import store_scores, store_spans
-from app.integrations.trace_formats.batches import Batch
-from app.integrations.trace_formats.report import Counts, Report
+from app.integrations.trace_formats.batches import ImportBatch
+from app.integrations.trace_formats.report import ImportCounts, ImportReport
 from app.integrations.trace_formats.span import Span
 
 
-def store_batch(session: Session, project_id: UUID, batch: Batch, report: Report) -> None:
+def store_batch(
+    session: Session, project_id: UUID, batch: ImportBatch, report: ImportReport
+) -> None:
     _count(store_spans(session, project_id, _with_versions_joined(batch.spans)), report)
     _count(store_scores(session, project_id, batch.scores), report.scores)
 
@@ -34,7 +36,7 @@ def _with_versions_joined(spans: list[Span]) -> list[Span]:
     return joined
 
 
-def _count(outcome: Outcome, counts: Counts) -> None:
+def _count(outcome: Outcome, counts: ImportCounts) -> None:
     counts.stored += outcome.stored
     counts.known += outcome.known
     for reason, count in outcome.reasons.items():

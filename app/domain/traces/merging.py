@@ -3,7 +3,7 @@
 from dataclasses import fields, replace
 
 from app.domain.traces.packing import Packed, pack
-from app.integrations.trace_formats.span import Span, Status
+from app.integrations.trace_formats.span import Span, SpanStatus
 
 
 def merged(known: Packed, arrived: Packed) -> Packed:
@@ -16,9 +16,9 @@ def merged(known: Packed, arrived: Packed) -> Packed:
         value, other = getattr(span, field.name), getattr(loser, field.name)
         if isinstance(value, dict):
             setattr(span, field.name, other | value)
-        elif value is None or value is False or value is Status.UNSET or value == []:
+        elif value is None or value is False or value is SpanStatus.UNSET or value == []:
             setattr(span, field.name, other)
-    if winner.status is Status.OK:
+    if winner.status is SpanStatus.OK:
         span.error = winner.error
     return pack(span)
 

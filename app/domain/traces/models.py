@@ -7,7 +7,7 @@ from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.database import Base, Json, Record
-from app.integrations.trace_formats.span import Kind, Status
+from app.integrations.trace_formats.span import SpanKind, SpanStatus
 
 DEFAULT_BUDGET_BYTES = 2**30
 # A root is exported last, so a young trace without one is probably still running.
@@ -47,7 +47,7 @@ class Trace(Base):
     running: Mapped[bool]
     span_count: Mapped[int]
     # The root's, so None without one.
-    status: Mapped[Status | None]
+    status: Mapped[SpanStatus | None]
     latency_ms: Mapped[float | None]
     cost_usd: Mapped[float | None]
     cost_basis: Mapped[CostBasis | None]
@@ -89,8 +89,8 @@ class SpanRow(Base):
     end_ns: Mapped[int | None] = mapped_column(BigInteger)
     duration_ns: Mapped[int | None] = mapped_column(BigInteger)
     finished: Mapped[bool]
-    status: Mapped[Status]
-    kind: Mapped[Kind | None]
+    status: Mapped[SpanStatus]
+    kind: Mapped[SpanKind | None]
     is_scorer: Mapped[bool]
     agent: Mapped[str | None]
     model: Mapped[str | None]

@@ -12,7 +12,7 @@ from app.core.database import Json
 from app.domain.traces.driver import as_json, copying, jsonb, query, text_array
 from app.domain.traces.models import SpanRow, Trace
 from app.domain.traces.packing import OUTLINE, TEXTS, Packed
-from app.integrations.trace_formats.span import Kind, Score, Span, Status
+from app.integrations.trace_formats.span import Score, Span, SpanKind, SpanStatus
 
 _BOOKKEEPING = ("trace_key", "fingerprint", "size_bytes", "version", "scores")
 _SPAN = (*_BOOKKEEPING, *OUTLINE, *TEXTS, "details")
@@ -124,6 +124,6 @@ def _read(
         values: dict[str, Any] = dict(zip(names, rest, strict=True))
         details = values.pop("details", None)
         span = Span(trace_ids[key], version=version, scores=scores or {}, **values, **details or {})
-        span.status, span.kind = Status(span.status), span.kind and Kind(span.kind)
+        span.status, span.kind = SpanStatus(span.status), span.kind and SpanKind(span.kind)
         found.append(Packed(span, fingerprint, size_bytes, is_whole=details is not None))
     return found

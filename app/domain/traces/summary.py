@@ -11,13 +11,13 @@ from app.domain.traces.models import CostBasis
 from app.domain.traces.packing import Packed
 from app.domain.traces.trace_scores import scores_of
 from app.domain.traces.tree import Tree, in_order, tree_of
-from app.integrations.trace_formats.span import Kind, Score, Span, Status, moment
+from app.integrations.trace_formats.span import Score, Span, SpanKind, SpanStatus, moment
 
 _INHERITED = ("service", "session_id", "environment", "release", "revision")
 _LONGEST_NAME = 500
 _MOST_AGENTS = 50
 # Looking a member up in its enum is slow, and these are needed for every span.
-_ERROR, _TOOL = Status.ERROR, Kind.TOOL
+_ERROR, _TOOL = SpanStatus.ERROR, SpanKind.TOOL
 _span, _size, _fingerprint = attrgetter("span"), attrgetter("size_bytes"), attrgetter("fingerprint")
 
 
@@ -113,7 +113,7 @@ def _costs(
 
 def _is_free(tree: Tree) -> bool:
     """One call that failed at no cost says nothing about the calls without a price."""
-    return {span.cost_usd for span in tree.spans if span.kind is Kind.MODEL} == {0}
+    return {span.cost_usd for span in tree.spans if span.kind is SpanKind.MODEL} == {0}
 
 
 def _tokens(tree: Tree, provider_total: int | None) -> int | None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from app.core.nesting import check_depth
-from app.integrations.saved_files.json_values import finite
+from app.integrations.file_parsing.json_values import finite_float
 
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 # What XML cannot hold, what it changes, and what Excel takes for an escape.
@@ -32,7 +32,7 @@ def from_cell(column: str, text: str, marks: list[str]) -> Any:
         text = text.removeprefix("'")
     if f"{column}:{_JSON}" in marks:
         with suppress(ValueError, RecursionError):
-            check_depth(value := json.loads(text, parse_constant=str, parse_float=finite))
+            check_depth(value := json.loads(text, parse_constant=str, parse_float=finite_float))
             return value
     return text
 

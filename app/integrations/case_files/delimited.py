@@ -6,25 +6,25 @@ from app.core.errors import InvalidInput
 from app.integrations.case_files.columns import header_tests
 from app.integrations.case_files.context import ReadContext
 from app.integrations.case_files.rows import Records, TableRow
-from app.integrations.saved_files.opening import as_stream
-from app.integrations.saved_files.records import Damaged
-from app.integrations.saved_files.tables import Table
+from app.integrations.file_parsing.files import as_stream
+from app.integrations.file_parsing.records import DamagedRecord
+from app.integrations.file_parsing.tables import CsvTable
 
 
 def read_delimited(text: str, context: ReadContext) -> Records:
     for is_header in header_tests(context.choice):
-        table = Table(as_stream(text, newline=""), is_header)
+        table = CsvTable(as_stream(text, newline=""), is_header)
         if is_header(table.header):
             break
     return Records(_rows(table, context))
 
 
-def _rows(table: Table, context: ReadContext) -> Iterator[tuple[int, TableRow]]:
+def _rows(table: CsvTable, context: ReadContext) -> Iterator[tuple[int, TableRow]]:
     name, header = context.name, tuple(each.strip() for each in table.header)
     # An empty row comes first, so that a wrong header is named before any row's fault.
     yield 0, TableRow(header, [])
     for record in table:
-        if isinstance(record, Damaged):
+        if isinstance(record, DamagedRecord):
             raise InvalidInput(f"{name}, line {record.line}, {record.problem}.")
         # Many programs write TSV without quoting, and then a stray quote swallows rows.
         if table.separator == "\t" and any("\t" in cell and "\n" in cell for cell in record.value):

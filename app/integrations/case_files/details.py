@@ -11,7 +11,7 @@ from app.core.nesting import check_depth
 from app.core.text import as_text
 from app.integrations.case_files.assertions import equal_answer, read_assertion
 from app.integrations.case_files.rows import JsonObject, Row
-from app.integrations.saved_files.json_values import finite
+from app.integrations.file_parsing.json_values import finite_float
 
 _NAME_KEYS = ("name", "tool_name", "tool")
 _ARGUMENT_KEYS = ("arguments", "args", "tool_input", "input", "input_parameters", "parameters")
@@ -21,7 +21,7 @@ def from_json_cell(value: Any) -> Any:
     """Return the list, object or quoted string that a cell holds as JSON, or else the cell."""
     if isinstance(value, str) and value.lstrip().startswith(("[", "{", '"')):
         with suppress(ValueError, RecursionError):
-            check_depth(parsed := json.loads(value, parse_constant=str, parse_float=finite))
+            check_depth(parsed := json.loads(value, parse_constant=str, parse_float=finite_float))
             return parsed
     return value
 

@@ -12,10 +12,9 @@ from app.integrations.case_files.limits import (
     too_many_values,
 )
 from app.integrations.case_files.rows import Records
-from app.integrations.saved_files.json_values import ListTooLong, read_json_values
-from app.integrations.saved_files.long_list import whole
-from app.integrations.saved_files.opening import as_stream
-from app.integrations.saved_files.records import Damaged
+from app.integrations.file_parsing.files import as_stream
+from app.integrations.file_parsing.json_values import ListTooLong, fully_loaded, read_json_values
+from app.integrations.file_parsing.records import DamagedRecord
 
 
 def read_json_documents(text: str, name: str) -> Records:
@@ -29,8 +28,8 @@ def _values(text: str, name: str) -> Iterator[tuple[int, Any]]:
         raise too_many_values(name, "JSON", MOST_VALUES) from None
     try:
         for record in read_json_values(as_stream(text, newline=None), longest_list=MOST_CASES):
-            if isinstance(record, Damaged):
+            if isinstance(record, DamagedRecord):
                 raise InvalidInput(f"{name}, line {record.line}, {record.problem}.")
-            yield record.line, whole(record.value)
+            yield record.line, fully_loaded(record.value)
     except ListTooLong:
         raise too_many_cases(name) from None

@@ -8,8 +8,8 @@ from app.integrations.case_files.json_documents import read_json_documents
 from app.integrations.case_files.rows import Records
 from app.integrations.case_files.workbook import read_workbook
 from app.integrations.case_files.yaml_documents import read_yaml_documents
-from app.integrations.saved_files.json_values import starts_as_json
-from app.integrations.saved_files.opening import WORKBOOK_STARTS
+from app.integrations.file_parsing.files import WORKBOOK_STARTS
+from app.integrations.file_parsing.json_values import starts_as_json
 
 _UNSUPPORTED = {b"PAR1": "a Parquet", b"ARROW1": "an Arrow", b"\x1f\x8b": "a gzip"}
 

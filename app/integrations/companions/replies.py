@@ -1,4 +1,4 @@
-"""What a companion must answer. Fields beyond these are ignored."""
+"""The replies that a companion service must give. Other fields are ignored."""
 
 from typing import Annotated, Any, Generic, TypeVar
 
@@ -13,12 +13,16 @@ _Number = Annotated[FiniteFloat, Field(strict=True)]
 _Count = Annotated[int, Field(ge=0, lt=2**31)]
 
 
-class Listing(BaseModel, Generic[Item]):
+class ReplyPage(BaseModel, Generic[Item]):
+    """One page of a companion's list."""
+
     items: list[Item]
     next_cursor: str | None = None
 
 
 class ReportedHealth(BaseModel):
+    """An agent's health, as LEARN_URL reports it."""
+
     agent: _Name
     avg_reward: _Number | None
     error_rate: _Number | None
@@ -28,6 +32,8 @@ class ReportedHealth(BaseModel):
 
 
 class ReportedEvent(BaseModel):
+    """One run of an agent, as TRACE_URL reports it."""
+
     agent: _Name
     reward: _Number | None = None
     error: StrictBool | str | None = None
@@ -42,6 +48,8 @@ class ReportedEvent(BaseModel):
 
 
 class ReportedPrompt(BaseModel):
+    """A version of a prompt, as PROMPTS_URL reports it."""
+
     text: _Text
     version: _Count
     revision: _Name

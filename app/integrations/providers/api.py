@@ -18,13 +18,13 @@ from app.core.settings import is_loopback
 from app.core.text import mask, one_line, shorten
 from app.core.unknowns import without_none
 from app.integrations.providers.failures import (
-    Absent,
     CredentialsNeeded,
+    HtmlReply,
+    NotAtProvider,
     ProviderFailure,
+    QueryRejected,
     RateLimited,
-    Refused,
-    TooLarge,
-    WebPage,
+    ReplyTooLarge,
 )
 
 LARGEST_REPLY = 64 * 2**20
@@ -36,14 +36,14 @@ _REQUEST_SECONDS = 60
 _ACCEPTED = {"Accept": "application/json", "Accept-Encoding": "gzip"}
 _TRANSIENT = (408, 429, 500, 502, 503, 504)
 _FAILURES = {
-    400: Refused,
-    404: Absent,
-    405: Absent,
-    410: Absent,
-    413: TooLarge,
-    422: Refused,
+    400: QueryRejected,
+    404: NotAtProvider,
+    405: NotAtProvider,
+    410: NotAtProvider,
+    413: ReplyTooLarge,
+    422: QueryRejected,
     429: RateLimited,
-    501: Absent,
+    501: NotAtProvider,
 }
 
 
@@ -66,7 +66,9 @@ class TimeLimit:
 
 
 @dataclass(frozen=True)
-class Reply:
+class ProviderReply:
+    """A reply's parsed JSON and its headers."""
+
     body: Any
     headers: Mapping[str, str]
 
@@ -78,7 +80,9 @@ class _Transient(Exception):
         self.failure, self.asked_seconds = failure, asked_seconds
 
 
-class Api:
+class ProviderApi:
+    """An HTTP client for one provider. Its methods raise ProviderFailure."""
+
     def __init__(
         self,
         title: str,
@@ -109,16 +113,19 @@ class Api:
             ) from None
 
     def close(self) -> None:
+        """Close its connections."""
         self._http.close()
 
     def get(self, path: str, **query: Any) -> Any:
+        """Send a GET with the parameters that are not None, and return the reply's JSON."""
         return self.request("GET", path, params=without_none(query)).body
 
     def post(self, path: str, **body: Any) -> Any:
+        """Send a POST with the fields that are not None, and return the reply's JSON."""
         return self.request("POST", path, json=without_none(body)).body
 
-    def request(self, method: str, path: str, **options: Any) -> Reply:
-        """Providers' POSTs are queries, so every request is safe to repeat."""
+    def request(self, method: str, path: str, **options: Any) -> ProviderReply:
+        """Send a request, with retries. Providers' POSTs are queries, so all are safe to repeat."""
         limit = self._time_limit
         retrying = Retrying(
             retry=retry_if_exception_type(_Transient),
@@ -136,7 +143,7 @@ class Api:
             raise type(failure)(message, clock.now() + timedelta(seconds=asked))
         raise failure
 
-    def _attempt(self, method: str, path: str, options: dict[str, Any]) -> Reply:
+    def _attempt(self, method: str, path: str, options: dict[str, Any]) -> ProviderReply:
         seconds = min(_REQUEST_SECONDS, self._time_limit.seconds_left())
         if seconds <= 0:
             raise ProviderFailure(f"The time for asking {self.name} ran out.")
@@ -159,10 +166,10 @@ class Api:
         if not response.is_success:
             raise self._failure(response, path, content)
         try:
-            return Reply(json.loads(content), response.headers)
+            return ProviderReply(json.loads(content), response.headers)
         except (ValueError, RecursionError):
             kind = self._quoted(response.headers.get("Content-Type", "no content type"))
-            raise (WebPage if "html" in kind else ProviderFailure)(
+            raise (HtmlReply if "html" in kind else ProviderFailure)(
                 f"{self.name} answered {path} with something that is not JSON ({kind}). "
                 "Check that the URL is that of its API, and that no sign-in page is in the way."
             ) from None
@@ -172,7 +179,9 @@ class Api:
         for chunk in response.iter_bytes():
             content += chunk
             if len(content) > LARGEST_REPLY:
-                raise TooLarge(f"{self.name} sent a reply of over {LARGEST_REPLY // 2**20} MiB.")
+                raise ReplyTooLarge(
+                    f"{self.name} sent a reply of over {LARGEST_REPLY // 2**20} MiB."
+                )
             if time.monotonic() > deadline:
                 raise httpx.ReadTimeout("The reply trickles.")
         return content
@@ -210,7 +219,7 @@ def _next_wait(state: RetryCallState) -> float:
 
 @cache
 def _certificates(trust_env: bool) -> ssl.SSLContext:
-    """Loading them takes longer than a request."""
+    """Return a shared SSL context, since loading one takes longer than a request."""
     return httpx.create_ssl_context(trust_env=trust_env)
 
 

@@ -6,16 +6,16 @@ from datetime import timedelta
 from functools import partial
 
 from app.core import clock
-from app.integrations.providers.api import Api
-from app.integrations.providers.failures import ProviderFailure, Refused
-from app.integrations.providers.paging import Page, Row, all_rows, dig, page_of
+from app.integrations.providers.api import ProviderApi
+from app.integrations.providers.failures import ProviderFailure, QueryRejected
+from app.integrations.providers.paging import ProviderRow, RowPage, all_rows, page_of, value_at
 from app.integrations.providers.source import (
-    Account,
     Credential,
-    Fetched,
-    Provider,
-    Source,
-    Window,
+    FetchedTraces,
+    ProviderAccount,
+    PullWindow,
+    TraceProvider,
+    TraceSource,
     around,
     bearer,
     is_uuid,
@@ -25,8 +25,8 @@ from app.integrations.trace_formats import braintrust
 
 
 @dataclass
-class _Sql(Source):
-    api: Api
+class _Sql(TraceSource):
+    api: ProviderApi
     project_id: str
 
     version = "SQL"
@@ -36,24 +36,24 @@ class _Sql(Source):
     whole_row = "*, estimated_cost() AS estimated_cost"
     list_marks = "()"
 
-    def traces(self, window: Window, cursor: str | None) -> Page:
+    def traces(self, window: PullWindow, cursor: str | None) -> RowPage:
         since, until = window.bounds
         roots = f"is_root AND created >= '{since}' AND created < '{until}'"
         return self.page("root_span_id, created", roots, cursor, 100)
 
-    def fetch(self, listed: list[Row]) -> Fetched:
+    def fetch(self, listed: list[ProviderRow]) -> FetchedTraces:
         ids = ", ".join(_literal(str(row["root_span_id"])) for row in listed)
         since = stamp(around(listed, "created", timedelta(days=1)).start)
         among = f"root_span_id IN {ids.join(self.list_marks)} AND created >= '{since}'"
-        return Fetched.of(
+        return FetchedTraces.of(
             all_rows(partial(self.page, self.whole_row, among), 1000), braintrust.read
         )
 
-    def page(self, columns: str, condition: str, cursor: str | None, size: int) -> Page:
+    def page(self, columns: str, condition: str, cursor: str | None, size: int) -> RowPage:
         query = self._query(columns, condition, cursor, size)
         reply = self.api.request("POST", "/btql", json={"query": query, "fmt": "json"})
         page = page_of(reply.body, "data", "cursor")
-        return Page(page.rows, page.cursor or reply.headers.get("x-bt-cursor") or None)
+        return RowPage(page.rows, page.cursor or reply.headers.get("x-bt-cursor") or None)
 
     def _query(self, columns: str, condition: str, cursor: str | None, size: int) -> str:
         return (
@@ -79,17 +79,17 @@ def _literal(text: str) -> str:
     return "'{}'".format(text.replace("\\", "\\\\").replace("'", "''"))
 
 
-def _open(api: Api, account: Account) -> Source:
+def _open(api: ProviderApi, account: ProviderAccount) -> TraceSource:
     project_id = _project_id(api, account)
     source = _Sql(api, project_id)
     try:
         source.page(source.whole_row, f"created >= '{stamp(clock.now())}'", None, 1)
-    except Refused:
+    except QueryRejected:
         return _Pipes(api, project_id)
     return source
 
 
-def _project_id(api: Api, account: Account) -> str:
+def _project_id(api: ProviderApi, account: ProviderAccount) -> str:
     wanted = {"ids" if is_uuid(str(account.project)) else "project_name": account.project}
     found = page_of(api.get("/v1/project", org_name=account.workspace, **wanted), "objects").rows
     if not found:
@@ -99,10 +99,10 @@ def _project_id(api: Api, account: Account) -> str:
             f"Several of this key's organizations have a project named {account.project}. "
             "Name the organization as the connection's workspace."
         )
-    return str(dig(found[0], "id"))
+    return str(value_at(found[0], "id"))
 
 
-PROVIDER = Provider(
+PROVIDER = TraceProvider(
     name="braintrust",
     title="Braintrust",
     default_url="https://api.braintrust.dev",

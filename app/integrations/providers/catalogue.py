@@ -2,7 +2,7 @@
 
 from app.core.errors import InvalidInput
 from app.integrations.providers import braintrust, langfuse, langsmith, phoenix
-from app.integrations.providers.source import Provider
+from app.integrations.providers.source import TraceProvider
 
 PROVIDERS = (
     langfuse.PROVIDER,
@@ -12,7 +12,8 @@ PROVIDERS = (
 )
 
 
-def provider_named(name: str) -> Provider:
+def provider_named(name: str) -> TraceProvider:
+    """Return the provider with this name, in any case. Raises InvalidInput."""
     for provider in PROVIDERS:
         if provider.name == name.lower():
             return provider

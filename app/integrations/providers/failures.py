@@ -1,4 +1,4 @@
-"""The ways in which a provider lets a pull down. No message holds a credential."""
+"""The errors of requests to a provider. No message holds a credential."""
 
 from datetime import datetime
 
@@ -6,6 +6,8 @@ from app.core.errors import Unavailable
 
 
 class ProviderFailure(Unavailable):
+    """A request to a provider failed."""
+
     def __init__(self, message: str, retry_at: datetime | None = None) -> None:
         super().__init__(message)
         # Before this time the provider does not want to be asked again.
@@ -13,24 +15,24 @@ class ProviderFailure(Unavailable):
 
 
 class CredentialsNeeded(ProviderFailure):
-    """They are missing, unreadable or refused."""
+    """The credentials are missing, unreadable or refused."""
 
 
 class RateLimited(ProviderFailure):
-    pass
+    """The provider refuses more requests for now."""
 
 
-class Absent(ProviderFailure):
+class NotAtProvider(ProviderFailure):
     """The server has no such route or record, as when it is too old."""
 
 
-class WebPage(Absent):
-    """Web applications answer unknown routes with their start page, and proxies with a sign-in."""
+class HtmlReply(NotAtProvider):
+    """The server sent a web page, such as a start page for an unknown route or a sign-in."""
 
 
-class Refused(ProviderFailure):
+class QueryRejected(ProviderFailure):
     """The server did not understand the request, as with a cursor that has expired."""
 
 
-class TooLarge(ProviderFailure):
-    pass
+class ReplyTooLarge(ProviderFailure):
+    """A reply, or one trace, is over the size limit."""

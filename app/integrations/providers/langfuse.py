@@ -8,16 +8,16 @@ from typing import Any
 from urllib.parse import quote
 
 from app.core import clock
-from app.integrations.providers.api import Api
-from app.integrations.providers.failures import Absent, ProviderFailure
-from app.integrations.providers.paging import Page, Row, all_rows, dig, page_of
+from app.integrations.providers.api import ProviderApi
+from app.integrations.providers.failures import NotAtProvider, ProviderFailure
+from app.integrations.providers.paging import ProviderRow, RowPage, all_rows, page_of, value_at
 from app.integrations.providers.source import (
-    Account,
     Credential,
-    Fetched,
-    Provider,
-    Source,
-    Window,
+    FetchedTraces,
+    ProviderAccount,
+    PullWindow,
+    TraceProvider,
+    TraceSource,
     around,
     stamp,
 )
@@ -31,34 +31,34 @@ _CUT_AT = 200
 _MOST_EXPANDED_KEYS = 50
 
 
-class _Observations(Source):
+class _Observations(TraceSource):
     version = "v2 observations"
     batch = 50
     id_field = "traceId"
     is_sparse = True
 
-    def __init__(self, api: Api) -> None:
+    def __init__(self, api: ProviderApi) -> None:
         self._api = api
         self._long_keys: set[str] = set()
 
-    def traces(self, window: Window, cursor: str | None) -> Page:
+    def traces(self, window: PullWindow, cursor: str | None) -> RowPage:
         since, until = window.bounds
         query = {"isRootObservation": True, "fromStartTime": since, "toStartTime": until}
         return self._page(_OBSERVATIONS, cursor, 100, fields="core", **query)
 
-    def fetch(self, listed: list[Row]) -> Fetched:
+    def fetch(self, listed: list[ProviderRow]) -> FetchedTraces:
         rows = self._observations(listed)
         if self._learns_long_keys(rows):
             rows = self._observations(listed)
         ids = ",".join(str(row["traceId"]) for row in listed)
         scores = partial(self._page, "/api/public/v3/scores", traceId=ids, fields="subject")
         try:
-            return Fetched.of(rows + all_rows(scores, 100, is_sparse=True), langfuse.read)
-        except Absent:
+            return FetchedTraces.of(rows + all_rows(scores, 100, is_sparse=True), langfuse.read)
+        except NotAtProvider:
             note = "This Langfuse has no v3 scores API, so its scores are missing. Upgrade it."
-            return Fetched.of(rows, langfuse.read, [note])
+            return FetchedTraces.of(rows, langfuse.read, [note])
 
-    def _observations(self, listed: list[Row]) -> list[Row]:
+    def _observations(self, listed: list[ProviderRow]) -> list[ProviderRow]:
         ids = [row["traceId"] for row in listed]
         among = {"type": "stringOptions", "column": "traceId", "operator": "any of", "value": ids}
         query: dict[str, Any] = {
@@ -70,7 +70,7 @@ class _Observations(Source):
         }
         return all_rows(partial(self._page, _OBSERVATIONS, **query), 1000, is_sparse=True)
 
-    def _learns_long_keys(self, rows: list[Row]) -> bool:
+    def _learns_long_keys(self, rows: list[ProviderRow]) -> bool:
         cut = {
             key
             for row in rows
@@ -82,20 +82,20 @@ class _Observations(Source):
         self._long_keys.update(news)
         return bool(news)
 
-    def _page(self, path: str, cursor: str | None, size: int, **query: Any) -> Page:
+    def _page(self, path: str, cursor: str | None, size: int, **query: Any) -> RowPage:
         reply = self._api.get(path, cursor=cursor, limit=size, **query)
         return page_of(reply, "data", "meta.cursor")
 
 
-class _Traces(Source):
+class _Traces(TraceSource):
     version = "v1 traces"
     batch = 1
     id_field = "id"
 
-    def __init__(self, api: Api) -> None:
+    def __init__(self, api: ProviderApi) -> None:
         self._api = api
 
-    def traces(self, window: Window, cursor: str | None) -> Page:
+    def traces(self, window: PullWindow, cursor: str | None) -> RowPage:
         (since, until), number = window.bounds, int(cursor or 1)
         reply = self._api.get(
             _TRACES,
@@ -106,32 +106,32 @@ class _Traces(Source):
             page=number,
             limit=100,
         )
-        rows, pages = page_of(reply, "data").rows, dig(reply, "meta.totalPages")
+        rows, pages = page_of(reply, "data").rows, value_at(reply, "meta.totalPages")
         if not isinstance(pages, int):
             raise ProviderFailure(f"{self._api.name} does not say how many pages there are.")
         if not rows and number == pages:
             raise ProviderFailure(f"{self._api.name} sent an empty page where it counts traces.")
-        return Page(rows, str(number + 1) if number < pages else None)
+        return RowPage(rows, str(number + 1) if number < pages else None)
 
-    def fetch(self, listed: list[Row]) -> Fetched:
+    def fetch(self, listed: list[ProviderRow]) -> FetchedTraces:
         paths = [f"{_TRACES}/{quote(str(row['id']), safe='')}" for row in listed]
-        return Fetched.of([self._api.get(path) for path in paths], langfuse.read)
+        return FetchedTraces.of([self._api.get(path) for path in paths], langfuse.read)
 
 
-def _headers(account: Account) -> dict[str, str]:
+def _headers(account: ProviderAccount) -> dict[str, str]:
     pair = "{public_key}:{secret_key}".format_map(account.credentials)
     return {"Authorization": f"Basic {b64encode(pair.encode()).decode()}"}
 
 
-def _open(api: Api, _: Account) -> Source:
+def _open(api: ProviderApi, _: ProviderAccount) -> TraceSource:
     try:
         api.get(_OBSERVATIONS, limit=1, fields="core", fromStartTime=stamp(clock.now()))
-    except Absent:
+    except NotAtProvider:
         return _Traces(api)
     return _Observations(api)
 
 
-PROVIDER = Provider(
+PROVIDER = TraceProvider(
     name="langfuse",
     title="Langfuse",
     default_url="https://cloud.langfuse.com",

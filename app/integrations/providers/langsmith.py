@@ -4,16 +4,16 @@ from functools import partial
 from typing import Any
 from urllib.parse import quote
 
-from app.integrations.providers.api import Api
-from app.integrations.providers.failures import Absent, ProviderFailure
-from app.integrations.providers.paging import Page, Row, all_rows, dig, page_of
+from app.integrations.providers.api import ProviderApi
+from app.integrations.providers.failures import NotAtProvider, ProviderFailure
+from app.integrations.providers.paging import ProviderRow, RowPage, all_rows, page_of, value_at
 from app.integrations.providers.source import (
-    Account,
     Credential,
-    Fetched,
-    Provider,
-    Source,
-    Window,
+    FetchedTraces,
+    ProviderAccount,
+    PullWindow,
+    TraceProvider,
+    TraceSource,
     is_uuid,
 )
 from app.integrations.trace_formats import langsmith
@@ -28,15 +28,15 @@ _V1_FIELDS = [*_FIELDS, "parent_run_id", "dotted_order", "extra"]
 _V2_FIELDS = [name.upper() for name in (*_FIELDS, "is_root", "metadata", "thread_id")]
 
 
-class _Traces(Source):
+class _Traces(TraceSource):
     version = "v2 traces"
     batch = 1
     id_field = "root_run.id"
 
-    def __init__(self, api: Api, project_id: str) -> None:
+    def __init__(self, api: ProviderApi, project_id: str) -> None:
         self._api, self._project_id = api, project_id
 
-    def traces(self, window: Window, cursor: str | None) -> Page:
+    def traces(self, window: PullWindow, cursor: str | None) -> RowPage:
         since, until = window.bounds
         reply = self._api.post(
             _QUERY_TRACES,
@@ -49,16 +49,16 @@ class _Traces(Source):
         )
         return page_of(reply, "items", "next_cursor")
 
-    def fetch(self, listed: list[Row]) -> Fetched:
+    def fetch(self, listed: list[ProviderRow]) -> FetchedTraces:
         rows = []
         for trace in listed:
-            root_id = dig(trace, self.id_field)
+            root_id = value_at(trace, self.id_field)
             for run in all_rows(partial(self._runs, str(root_id)), 100):
                 # Only the listing has the trace's totals.
                 rows.append(trace | {"root_run": run} if run.get("id") == root_id else run)
-        return Fetched.of(rows, langsmith.read)
+        return FetchedTraces.of(rows, langsmith.read)
 
-    def _runs(self, trace_id: str, cursor: str | None, size: int) -> Page:
+    def _runs(self, trace_id: str, cursor: str | None, size: int) -> RowPage:
         reply = self._api.get(
             f"/api/v2/traces/{quote(trace_id, safe='')}/runs",
             project_id=self._project_id,
@@ -69,58 +69,60 @@ class _Traces(Source):
         return page_of(reply, "items", "next_cursor")
 
 
-class _Runs(Source):
+class _Runs(TraceSource):
     version = "v1 runs"
     batch = 1
     id_field = "id"
 
-    def __init__(self, api: Api, project_id: str) -> None:
+    def __init__(self, api: ProviderApi, project_id: str) -> None:
         self._api, self._project_id = api, project_id
 
-    def traces(self, window: Window, cursor: str | None) -> Page:
+    def traces(self, window: PullWindow, cursor: str | None) -> RowPage:
         since, until = window.bounds
         # `end_time` would bound when a run ended, and lose those that outlast the window.
         query = {"start_time": since, "filter": f'lt(start_time, "{until}")', "order": "desc"}
         return self._query(cursor, 100, is_root=True, select=["id"], **query)
 
-    def fetch(self, listed: list[Row]) -> Fetched:
+    def fetch(self, listed: list[ProviderRow]) -> FetchedTraces:
         queries = [partial(self._query, trace=root["id"], select=_V1_FIELDS) for root in listed]
-        return Fetched.of([run for one in queries for run in all_rows(one, 100)], langsmith.read)
+        return FetchedTraces.of(
+            [run for one in queries for run in all_rows(one, 100)], langsmith.read
+        )
 
-    def _query(self, cursor: str | None, size: int, **query: Any) -> Page:
+    def _query(self, cursor: str | None, size: int, **query: Any) -> RowPage:
         reply = self._api.post(
             "/api/v1/runs/query", session=[self._project_id], cursor=cursor, limit=size, **query
         )
         return page_of(reply, "runs", "cursors.next")
 
 
-def _headers(account: Account) -> dict[str, str]:
+def _headers(account: ProviderAccount) -> dict[str, str]:
     tenant = {"X-Tenant-Id": account.workspace.strip()} if account.workspace else {}
     return {"X-API-Key": account.credentials["api_key"], **tenant}
 
 
-def _open(api: Api, account: Account) -> Source:
+def _open(api: ProviderApi, account: ProviderAccount) -> TraceSource:
     project_id = _project_id(api, str(account.project))
     try:
         api.post(_QUERY_TRACES, project_id=project_id, page_size=1)
-    except Absent:
+    except NotAtProvider:
         return _Runs(api, project_id)
     return _Traces(api, project_id)
 
 
-def _project_id(api: Api, project: str) -> str:
+def _project_id(api: ProviderApi, project: str) -> str:
     if is_uuid(project):
         found = [api.get(f"/api/v1/sessions/{project}")]
     else:
         found = page_of({"projects": api.get("/api/v1/sessions", name=project)}, "projects").rows
-    if not found or not dig(found[0], "id"):
+    if not found or not value_at(found[0], "id"):
         raise ProviderFailure(
             f"{api.name} has no project named {project}. Check the name and the workspace."
         )
     return str(found[0]["id"])
 
 
-PROVIDER = Provider(
+PROVIDER = TraceProvider(
     name="langsmith",
     title="LangSmith",
     default_url="https://api.smith.langchain.com",

@@ -8,16 +8,21 @@ from typing import Any
 from urllib.parse import quote
 
 from app.core.text import shorten
-from app.integrations.providers.api import Api
-from app.integrations.providers.failures import Absent, CredentialsNeeded, ProviderFailure, Refused
-from app.integrations.providers.paging import Page, Row, all_rows, dig, page_of
+from app.integrations.providers.api import ProviderApi
+from app.integrations.providers.failures import (
+    CredentialsNeeded,
+    NotAtProvider,
+    ProviderFailure,
+    QueryRejected,
+)
+from app.integrations.providers.paging import ProviderRow, RowPage, all_rows, page_of, value_at
 from app.integrations.providers.source import (
-    Account,
     Credential,
-    Fetched,
-    Provider,
-    Source,
-    Window,
+    FetchedTraces,
+    ProviderAccount,
+    PullWindow,
+    TraceProvider,
+    TraceSource,
     around,
     bearer,
 )
@@ -32,8 +37,8 @@ _COSTS = f"{_COST} spans(first: $spans) {{ edges {{ node {{ spanId {_COST} }} }}
 
 
 @dataclass
-class _Traces(Source):
-    api: Api
+class _Traces(TraceSource):
+    api: ProviderApi
     project_path: str
 
     version = "traces"
@@ -41,37 +46,39 @@ class _Traces(Source):
     batch = 50
     id_field = "trace_id"
 
-    def traces(self, window: Window, cursor: str | None) -> Page:
+    def traces(self, window: PullWindow, cursor: str | None) -> RowPage:
         """Unlike a list of roots, it holds the traces whose root never arrived."""
         return self._page("traces", cursor, 100, **_within(window))
 
-    def fetch(self, listed: list[Row]) -> Fetched:
+    def fetch(self, listed: list[ProviderRow]) -> FetchedTraces:
         ids = [str(row["trace_id"]) for row in listed]
         rows = self._spans(ids, listed)
-        trace_of = {str(dig(row, "context.span_id")): dig(row, "context.trace_id") for row in rows}
+        trace_of = {
+            str(value_at(row, "context.span_id")): value_at(row, "context.trace_id") for row in rows
+        }
         notes: list[str] = []
         for annotation in self._annotations("span", list(trace_of), notes):
             rows.append(annotation | {"trace_id": trace_of.get(str(annotation.get("span_id")))})
         rows += self._annotations("trace", ids if rows else [], notes)
-        fetched = Fetched.of(rows, phoenix.read, notes)
+        fetched = FetchedTraces.of(rows, phoenix.read, notes)
         if fetched.spans and not _add_costs(self.api, fetched.spans):
             fetched.notes.append("This Phoenix does not give the costs that it computes.")
         return fetched
 
-    def _spans(self, ids: list[str], listed: list[Row]) -> list[Row]:
+    def _spans(self, ids: list[str], listed: list[ProviderRow]) -> list[ProviderRow]:
         return all_rows(partial(self._page, "spans", trace_id=ids), 1000)
 
-    def _annotations(self, subject: str, ids: list[str], notes: list[str]) -> list[Row]:
+    def _annotations(self, subject: str, ids: list[str], notes: list[str]) -> list[ProviderRow]:
         rows = []
         try:
             for at in range(0, len(ids), _IDS_A_REQUEST):
                 query: dict[str, Any] = {f"{subject}_ids": ids[at : at + _IDS_A_REQUEST]}
                 rows += all_rows(partial(self._page, f"{subject}_annotations", **query), 1000)
-        except Absent:
+        except NotAtProvider:
             notes.append(f"This Phoenix does not give {subject} annotations.")
         return rows
 
-    def _page(self, what: str, cursor: str | None, size: int, **query: Any) -> Page:
+    def _page(self, what: str, cursor: str | None, size: int, **query: Any) -> RowPage:
         reply = self.api.get(f"{self.project_path}/{what}", cursor=cursor, limit=size, **query)
         return page_of(reply, "data", "next_cursor")
 
@@ -81,12 +88,12 @@ class _Spans(_Traces):
 
     version = "spans"
 
-    def traces(self, window: Window, cursor: str | None) -> Page:
+    def traces(self, window: PullWindow, cursor: str | None) -> RowPage:
         """From all spans, since a root may have a parent in another service, or never arrive."""
         page = self._page("spans", cursor, 200, **_within(window))
-        traces: dict[str, list[Row]] = {}
+        traces: dict[str, list[ProviderRow]] = {}
         for span in page.rows:
-            traces.setdefault(str(dig(span, "context.trace_id")), []).append(span)
+            traces.setdefault(str(value_at(span, "context.trace_id")), []).append(span)
         rows = [
             {
                 "trace_id": trace_id,
@@ -95,27 +102,27 @@ class _Spans(_Traces):
             }
             for trace_id, spans in traces.items()
         ]
-        return Page(rows, page.cursor)
+        return RowPage(rows, page.cursor)
 
-    def _spans(self, ids: list[str], listed: list[Row]) -> list[Row]:
+    def _spans(self, ids: list[str], listed: list[ProviderRow]) -> list[ProviderRow]:
         margin = timedelta(minutes=10)
-        window = Window(
+        window = PullWindow(
             around(listed, "start_time", margin).start, around(listed, "end_time", margin).end
         )
 
-        def their_own(cursor: str | None, size: int) -> Page:
+        def their_own(cursor: str | None, size: int) -> RowPage:
             page = self._page("spans", cursor, size, trace_id=ids, **_within(window))
-            rows = [row for row in page.rows if dig(row, "context.trace_id") in ids]
-            return Page(rows, page.cursor)
+            rows = [row for row in page.rows if value_at(row, "context.trace_id") in ids]
+            return RowPage(rows, page.cursor)
 
         return all_rows(their_own, 1000, is_sparse=True)
 
 
-def _within(window: Window) -> dict[str, str]:
+def _within(window: PullWindow) -> dict[str, str]:
     return dict(zip(("start_time", "end_time"), window.bounds, strict=True))
 
 
-def _add_costs(api: Api, spans: list[Span]) -> bool:
+def _add_costs(api: ProviderApi, spans: list[Span]) -> bool:
     """A cost that the application reported stands."""
     sizes = Counter(span.trace_id for span in spans)
     aliases = {trace_id: f"t{number}" for number, trace_id in enumerate(sizes)}
@@ -128,29 +135,29 @@ def _add_costs(api: Api, spans: list[Span]) -> bool:
         reply = api.post(
             "/graphql", query=f"query($spans: Int! {declared}) {{ {asked} }}", variables=variables
         )
-    except (Absent, CredentialsNeeded, Refused):
+    except (NotAtProvider, CredentialsNeeded, QueryRejected):
         return False
     computed = {}
     for trace_id, alias in aliases.items():
-        edges = dig(reply, f"data.{alias}.spans.edges")
+        edges = value_at(reply, f"data.{alias}.spans.edges")
         for edge in edges if isinstance(edges, list) else ():
-            computed[trace_id, str(dig(edge, "node.spanId"))] = _cost(dig(edge, "node"))
+            computed[trace_id, str(value_at(edge, "node.spanId"))] = _cost(value_at(edge, "node"))
     present = {(span.trace_id, span.span_id) for span in spans}
     for span in spans:
         if span.cost_usd is None:
             span.cost_usd = computed.get((span.trace_id, span.span_id))
         if (span.trace_id, span.parent_id) not in present:
-            span.trace_cost_usd = _cost(dig(reply, f"data.{aliases[span.trace_id]}"))
-    return not dig(reply, "errors")
+            span.trace_cost_usd = _cost(value_at(reply, f"data.{aliases[span.trace_id]}"))
+    return not value_at(reply, "errors")
 
 
 def _cost(node: Any) -> float | None:
     """A model that Phoenix has no price for may show as 0."""
-    return amount(dig(node, "costSummary.total.cost")) or None
+    return amount(value_at(node, "costSummary.total.cost")) or None
 
 
-def _open(api: Api, account: Account) -> Source:
-    def projects(cursor: str | None, size: int) -> Page:
+def _open(api: ProviderApi, account: ProviderAccount) -> TraceSource:
+    def projects(cursor: str | None, size: int) -> RowPage:
         return page_of(api.get("/v1/projects", cursor=cursor, limit=size), "data", "next_cursor")
 
     # By id, since its routes cannot take a name that holds a slash.
@@ -164,12 +171,12 @@ def _open(api: Api, account: Account) -> Source:
     path = f"/v1/projects/{quote(str(ids[0]), safe='')}"
     try:
         api.get(f"{path}/traces", limit=1)
-    except Absent:
+    except NotAtProvider:
         return _Spans(api, path)
     return _Traces(api, path)
 
 
-PROVIDER = Provider(
+PROVIDER = TraceProvider(
     name="phoenix",
     title="Phoenix",
     default_url="http://localhost:6006",

@@ -1,1 +1,1 @@
-"""Traces as others write them, read into one neutral form."""
+"""Readers that turn OTLP, providers' rows and trace files into `Span` and `Score`."""

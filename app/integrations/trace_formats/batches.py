@@ -1,4 +1,4 @@
-"""Spans and scores in portions that fit a request, in a form that is itself a trace file."""
+"""Ratchet's own trace format, in which the command line uploads a file in batches."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -10,9 +10,8 @@ import orjson
 from pydantic import TypeAdapter, ValidationError
 
 from app.core.text import storable
-from app.integrations.saved_files.long_list import in_memory
-from app.integrations.trace_formats.conversion import Item
-from app.integrations.trace_formats.row import BadRow, Row
+from app.integrations.file_parsing.json_values import truncated
+from app.integrations.trace_formats.row import BadRow, Item, TraceRow
 from app.integrations.trace_formats.span import Score, Span
 
 _MOST_ITEMS = 5000
@@ -21,21 +20,24 @@ _KEYS = {Span: "ratchet_span", Score: "ratchet_score"}
 
 
 @dataclass
-class Batch:
+class ImportBatch:
+    """As many spans and scores as fit one request."""
+
     spans: list[Span] = field(default_factory=list)
     scores: list[Score] = field(default_factory=list)
     # The same, as JSON lines.
     content: bytearray = field(default_factory=bytearray)
 
 
-def in_batches(items: Iterable[Span | Score]) -> Iterator[Batch]:
-    batch = Batch()
+def in_batches(items: Iterable[Span | Score]) -> Iterator[ImportBatch]:
+    """Group spans and scores into batches, and cut any that is too large by itself."""
+    batch = ImportBatch()
     for item in items:
         item, line = _with_line(item)
         is_full = len(batch.spans) + len(batch.scores) == _MOST_ITEMS
         if batch.content and (is_full or len(batch.content) + len(line) > _MOST_BYTES):
             yield batch
-            batch = Batch()
+            batch = ImportBatch()
         batch.content += line
         if isinstance(item, Span):
             batch.spans.append(item)
@@ -45,11 +47,13 @@ def in_batches(items: Iterable[Span | Score]) -> Iterator[Batch]:
         yield batch
 
 
-def recognises(row: Row) -> bool:
+def recognises(row: TraceRow) -> bool:
+    """Return whether a row is in this format."""
     return row.has_any(*_KEYS.values())
 
 
-def read(row: Row) -> Iterator[Item]:
+def read(row: TraceRow) -> Iterator[Item]:
+    """Yield the span or the score that a row holds."""
     kind = Score if row.has(_KEYS[Score]) else Span
     try:
         yield _validator(kind).validate_python(row.get(_KEYS[kind]))
@@ -58,6 +62,7 @@ def read(row: Row) -> Iterator[Item]:
 
 
 def known_fields(item: Span | Score) -> dict[str, Any]:
+    """Return the fields of a span or a score that are not None, for JSON."""
     values = ((name, getattr(item, name)) for name in item.__match_args__)
     return {name: value for name, value in values if value is not None or name == "value"}
 
@@ -71,7 +76,7 @@ def _with_line(item: Span | Score) -> tuple[Span | Score, bytes]:
     except orjson.JSONEncodeError:
         pass
     # It is very large, or holds a huge integer or half a surrogate pair.
-    cut = in_memory(values)
+    cut = truncated(values)
     if isinstance(item, Span) and cut != values:
         cut["truncated"] = True
     return type(item)(**cut), json.dumps(storable({key: cut}), ensure_ascii=False).encode() + b"\n"

@@ -3,22 +3,22 @@
 from collections.abc import Iterator
 
 from app.integrations.trace_formats.attributes import kind_named, label
-from app.integrations.trace_formats.conventions import normalise
-from app.integrations.trace_formats.conversion import Item, present, required
-from app.integrations.trace_formats.row import BadRow, Row
-from app.integrations.trace_formats.span import Kind, Score, Span, Status
+from app.integrations.trace_formats.conventions import apply_conventions
+from app.integrations.trace_formats.row import BadRow, Item, TraceRow, non_empty, required
+from app.integrations.trace_formats.span import Score, Span, SpanKind, SpanStatus
 
 
-def recognises(row: Row) -> bool:
+def recognises(row: TraceRow) -> bool:
+    """Return whether a row is one of Braintrust's."""
     return row.has("root_span_id") and row.has_any(
         "span_attributes", "span_attributes.name", "span_parents", "_xact_id", "metrics", "is_root"
     )
 
 
-def read(row: Row) -> Iterator[Item]:
-    """Takes a span's row, or a trace's row of the `summary` shape.
+def read(row: TraceRow) -> Iterator[Item]:
+    """Yield the span and scores of a span's row, or of a trace's row in the `summary` shape.
 
-    A column `estimated_cost`, as a query can select it, counts where no cost was logged.
+    A column `estimated_cost`, which a query can select, counts where no cost was logged.
     """
     if row.flag("_object_delete"):
         raise BadRow("it was deleted in Braintrust")
@@ -35,15 +35,15 @@ def read(row: Row) -> Iterator[Item]:
         start_ns=row.time("created") if start is None else start,
         end_ns=_time(metrics, "end"),
         version=_version(row),
-        status=Status.UNSET if error is None else Status.ERROR,
+        status=SpanStatus.UNSET if error is None else SpanStatus.ERROR,
         error=error,
         kind=kind,
-        is_scorer=about.text("purpose") == "scorer" or kind is Kind.EVALUATOR,
-        model=label(metadata.get("model")) if kind is Kind.MODEL else None,
+        is_scorer=about.text("purpose") == "scorer" or kind is SpanKind.EVALUATOR,
+        model=label(metadata.get("model")) if kind is SpanKind.MODEL else None,
         input=row.get("input"),
         output=row.get("output"),
         metadata=metadata,
-        attributes=present({"tags": list(row.items("tags")), "expected": row.get("expected")}),
+        attributes=non_empty({"tags": list(row.items("tags")), "expected": row.get("expected")}),
     )
     # A row that was logged in one go has no timing, and is not waiting for any.
     span.finished = span.end_ns is None and (start is None or error is not None)
@@ -55,18 +55,18 @@ def read(row: Row) -> Iterator[Item]:
         span.cost_usd, span.total_tokens = cost, metrics.tokens("tokens", "total_tokens")
         span.input_tokens = metrics.tokens("prompt_tokens")
         span.output_tokens = metrics.tokens("completion_tokens")
-    yield normalise(span)
+    yield apply_conventions(span)
     scores = row.child("scores")
-    for key in present(scores.fields):
+    for key in non_empty(scores.fields):
         yield Score(span.trace_id, key, scores.score(key), span.span_id, version=span.version)
 
 
-def _time(metrics: Row, name: str) -> int | None:
+def _time(metrics: TraceRow, name: str) -> int | None:
     seconds = metrics.number(name)
     return None if seconds is None else round(seconds * 10**6) * 1000
 
 
-def _version(row: Row) -> int:
+def _version(row: TraceRow) -> int:
     """Later pages repeat older versions of a row."""
     transaction = row.text("_xact_id") or ""
     return int(transaction[:19]) if transaction.isdecimal() else 0

@@ -1,16 +1,34 @@
-"""What the GenAI, OpenInference, OpenLLMetry and Langfuse attributes mean."""
+"""Fills a span from the attributes of GenAI, OpenInference, OpenLLMetry and Langfuse."""
 
+import re
 from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any
 
-from app.integrations.trace_formats import conventions_nested as nested
-from app.integrations.trace_formats.attributes import amount, count, kind_named, label
-from app.integrations.trace_formats.span import Kind, Span, Status
+from app.integrations.trace_formats.attributes import (
+    amount,
+    count,
+    decoded,
+    kind_named,
+    label,
+    mapping,
+    score,
+)
+from app.integrations.trace_formats.span import Span, SpanKind, SpanStatus
 
-Reader = Callable[[Any], Any]
+_AttributeReader = Callable[[Any], Any]
 # Its rank among its field's attributes, the attribute, the field, and how to read it.
-Rule = tuple[int, str, str, Reader]
+_Rule = tuple[int, str, str, _AttributeReader]
+_FINISH_REASON = re.compile(r'"(?:finish|stop)_reason": ?"(\w{1,40})"')
+_NUMBERED = re.compile(r"(\d{1,6})\.(?:message\.)?(.+)")
+_MESSAGE_LISTS = {
+    "llm.input_messages.": "input",
+    "gen_ai.prompt.": "input",
+    "llm.output_messages.": "output",
+    "gen_ai.completion.": "output",
+}
+_LABEL_ENDINGS = ("version", "release", "revision", "sha", "commit")
+_MESSAGE_EVENT = re.compile(r"gen_ai\.(system|user|assistant|tool)\.message")
 
 
 def _content(value: Any) -> Any:
@@ -22,7 +40,7 @@ def _first_label(value: Any) -> str | None:
 
 
 # A field takes the first of its attributes that can be read, so old and new are never added.
-_FIELDS: dict[str, tuple[Reader, str]] = {
+_FIELDS: dict[str, tuple[_AttributeReader, str]] = {
     "kind": (
         kind_named,
         "openinference.span.kind langfuse.observation.type traceloop.span.kind"
@@ -84,12 +102,12 @@ _METADATA_KEYS = {
 _MOST_KEYS_KEPT = 1000
 
 
-def normalise(span: Span, shared: dict[str, Any] | None = None) -> Span:
-    """Fills the fields that are still unknown from attributes, events, resource and metadata.
+def apply_conventions(span: Span, shared: dict[str, Any] | None = None) -> Span:
+    """Fill a span's unknown fields from its attributes, events, resource and metadata.
 
-    Attributes have flat, dotted names. Those that become the input, the output or metadata are
-    moved there, so that they are stored once. It changes the span, returns it, and never raises.
-    For many spans of one resource, pass its `resource_fields` as `shared`.
+    Attributes that become the input, the output or metadata are moved there, so that they are
+    stored once. It changes the span, returns it, and never raises. For many spans of one resource,
+    pass its `resource_fields` as `shared`.
     """
     attributes = span.attributes
     rules, family_keys = _plan(attributes)
@@ -97,9 +115,9 @@ def normalise(span: Span, shared: dict[str, Any] | None = None) -> Span:
         if getattr(span, name) is None:
             setattr(span, name, attributes.pop(key) if read is _content else read(attributes[key]))
     if family_keys:
-        nested.read_families(span, family_keys)
+        _read_families(span, family_keys)
     if span.events:
-        nested.read_events(span)
+        _read_events(span)
     for name, value in (resource_fields(span.resource) if shared is None else shared).items():
         if getattr(span, name) is None:
             setattr(span, name, value)
@@ -112,7 +130,7 @@ def normalise(span: Span, shared: dict[str, Any] | None = None) -> Span:
 
 
 def fill_from_metadata(span: Span) -> None:
-    """Takes an unknown session, environment, release or revision from the usual keys."""
+    """Fill an unknown session, environment, release or revision from the usual metadata keys."""
     for name, keys in _METADATA_KEYS.items():
         for key in keys:
             if key in span.metadata and getattr(span, name) is None:
@@ -120,7 +138,7 @@ def fill_from_metadata(span: Span) -> None:
 
 
 def resource_fields(resource: dict[str, Any]) -> dict[str, Any]:
-    """What a resource says of all its spans. Content and figures are a span's own."""
+    """Return the span fields that a resource sets for all its spans, such as the service."""
     found: dict[str, Any] = {}
     for _, key, name, read in _plan(resource)[0]:
         if read is label and found.get(name) is None:
@@ -128,19 +146,22 @@ def resource_fields(resource: dict[str, Any]) -> dict[str, Any]:
     return found
 
 
-def _plan(attributes: dict[str, Any]) -> tuple[list[Rule], list[str]]:
-    """An application's spans have few different sets of attributes. A huge one is not kept."""
+def _plan(attributes: dict[str, Any]) -> tuple[list[_Rule], list[str]]:
+    """Return the rules and family keys that apply to these attributes.
+
+    The result is cached, since an application's spans have few different sets of attributes.
+    """
     make = _plan_for if len(attributes) <= _MOST_KEYS_KEPT else _plan_for.__wrapped__
     return make(tuple(attributes))
 
 
 @lru_cache(maxsize=256)
-def _plan_for(keys: tuple[str, ...]) -> tuple[list[Rule], list[str]]:
-    return sorted(filter(None, map(_rules().get, keys))), list(filter(nested.family, keys))
+def _plan_for(keys: tuple[str, ...]) -> tuple[list[_Rule], list[str]]:
+    return sorted(filter(None, map(_rules().get, keys))), list(filter(_family, keys))
 
 
 @cache
-def _rules() -> dict[str, Rule]:
+def _rules() -> dict[str, _Rule]:
     return {
         key: (rank, key, name, read)
         for name, (read, keys) in _FIELDS.items()
@@ -149,17 +170,142 @@ def _rules() -> dict[str, Rule]:
 
 
 def _read_failure(span: Span) -> None:
-    span.status = Status.ERROR
+    span.status = SpanStatus.ERROR
     message = span.attributes.get("langfuse.observation.status_message")
     span.error = span.error or label(message or span.attributes.get("error.type"))
 
 
 def _infer(span: Span) -> None:
     if span.kind is None:
-        span.kind = Kind.TOOL if span.tool else Kind.MODEL if span.model else None
+        span.kind = SpanKind.TOOL if span.tool else SpanKind.MODEL if span.model else None
     if span.kind == "model":
-        span.finish_reason = span.finish_reason or nested.finish_reason_in(span.output)
+        span.finish_reason = span.finish_reason or _finish_reason_in(span.output)
     elif span.kind == "tool" and span.tool is None:
         span.tool = label(span.attributes.get("traceloop.entity.name")) or span.name
     elif span.kind == "agent" and span.agent is None:
         span.agent = label(span.attributes.get("traceloop.entity.name")) or span.name
+
+
+def _read_families(span: Span, family_keys: list[str]) -> None:
+    numbered: dict[str, list[str]] = {}
+    for key in family_keys:
+        prefix = _family(key)
+        if prefix in _MESSAGE_LISTS:
+            numbered.setdefault(prefix, []).append(key)
+        else:
+            _FAMILIES[prefix](span, key, key[len(prefix) :])
+    for prefix, keys in numbered.items():
+        if getattr(span, _MESSAGE_LISTS[prefix]) is None:
+            setattr(span, _MESSAGE_LISTS[prefix], _messages(span, prefix, keys) or None)
+
+
+def _read_events(span: Span) -> None:
+    asked, answered = [], []
+    for event in span.events:
+        name, attributes = label(event.get("name")) or "", mapping(event.get("attributes"))
+        if name == "exception" and span.status is SpanStatus.ERROR and not span.error:
+            parts = (label(attributes.get(f"exception.{part}")) for part in ("type", "message"))
+            span.error = ": ".join(filter(None, parts)) or None
+        elif name == "gen_ai.choice":
+            answered.append(attributes)
+            span.finish_reason = span.finish_reason or label(attributes.get("finish_reason"))
+        elif said := _MESSAGE_EVENT.fullmatch(name):
+            asked.append({"role": said[1], **attributes})
+        else:
+            _evaluation(span, attributes)
+    if span.input is None:
+        span.input = asked or None
+    if span.output is None:
+        span.output = answered or None
+
+
+def _finish_reason_in(output: Any) -> str | None:
+    """Return the finish reason from a model's reply, where some libraries record it."""
+    found = _FINISH_REASON.search(output) if isinstance(output, str) else None
+    return found[1] if found else None
+
+
+def _messages(span: Span, prefix: str, keys: list[str]) -> list[dict[str, Any]]:
+    messages: dict[int, dict[str, Any]] = {}
+    for key in sorted(keys):
+        if parts := _NUMBERED.fullmatch(key, len(prefix)):
+            messages.setdefault(int(parts[1]), {})[parts[2]] = span.attributes.pop(key)
+    return [messages[number] for number in sorted(messages)]
+
+
+def _whole_metadata(span: Span, key: str, _: str) -> None:
+    if found := mapping(span.attributes[key]):
+        span.metadata = found | span.metadata
+        del span.attributes[key]
+
+
+def _metadata_entry(span: Span, key: str, name: str) -> None:
+    span.metadata.setdefault(name, span.attributes.pop(key))
+
+
+def _encoded_metadata_entry(span: Span, key: str, name: str) -> None:
+    written = span.attributes.pop(key)
+    value = decoded(written)
+    # A release 1.10 or a revision 12345e7 only looks like a number.
+    is_misread = type(value) in (int, float) and name.endswith(_LABEL_ENDINGS)
+    span.metadata.setdefault(name, written if is_misread else value)
+
+
+def _usage_details(span: Span, key: str, _: str) -> None:
+    usage = mapping(span.attributes[key])
+    for name, keys in (
+        ("input_tokens", ("input", "input_tokens", "prompt_tokens")),
+        ("output_tokens", ("output", "output_tokens", "completion_tokens")),
+        ("total_tokens", ("total", "total_tokens")),
+    ):
+        if getattr(span, name) is None:
+            setattr(span, name, next((count(usage[key]) for key in keys if key in usage), None))
+
+
+def _cost_details(span: Span, key: str, _: str) -> None:
+    costs = mapping(span.attributes[key])
+    parts = [cost for cost in map(amount, costs.values()) if cost is not None]
+    if span.cost_usd is None and parts:
+        span.cost_usd = amount(costs.get("total", sum(parts)))
+
+
+def _named_score(span: Span, key: str, name: str) -> None:
+    if (value := score(span.attributes[key])) is not None:
+        span.scores.setdefault(name, value)
+
+
+def _root_mark(span: Span, key: str, _: str) -> None:
+    span.is_root = span.is_root or span.attributes[key] in (True, "true")
+
+
+def _evaluation(span: Span, attributes: dict[str, Any]) -> None:
+    name = label(attributes.get("gen_ai.evaluation.name"))
+    value = score(attributes.get("gen_ai.evaluation.score.value"))
+    if name and value is not None:
+        span.scores.setdefault(name, value)
+
+
+# A name that ends in a dot stands for all that start with it.
+_FAMILIES: dict[str, Callable[[Span, str, str], None]] = {
+    "metadata": _whole_metadata,
+    "langfuse.observation.metadata": _whole_metadata,
+    "langfuse.trace.metadata": _whole_metadata,
+    "metadata.": _metadata_entry,
+    "traceloop.association.properties.": _metadata_entry,
+    "langfuse.observation.metadata.": _encoded_metadata_entry,
+    "langfuse.trace.metadata.": _encoded_metadata_entry,
+    "langfuse.observation.usage_details": _usage_details,
+    "langfuse.observation.cost_details": _cost_details,
+    "langfuse.internal.is_app_root": _root_mark,
+    "langfuse.internal.as_root": _root_mark,
+    "ratchet.score.": _named_score,
+    "gen_ai.evaluation.name": lambda span, *_: _evaluation(span, span.attributes),
+}
+
+
+@lru_cache(maxsize=4096)
+def _family(key: str) -> str:
+    for name in (*_FAMILIES, *_MESSAGE_LISTS):
+        if key.startswith(name) if name.endswith(".") else key == name:
+            return name
+    return ""

@@ -1,4 +1,4 @@
-"""What a user asked and what the agent answered, out of the forms in which spans hold them."""
+"""Extracts the user's input and the agent's answer from a span's input and output."""
 
 import json
 from typing import Any
@@ -9,7 +9,7 @@ _INSTRUCTIONS = ("system", "developer")
 
 
 def asked(text: str) -> Any:
-    """A lone user's message as its text. A conversation keeps its turns, but no instructions."""
+    """Return what the user asked: one message's text, or the turns without system messages."""
     value = _only_argument(_parsed(text))
     turns = [turn for turn in _turns(value) if turn["role"] not in _INSTRUCTIONS]
     while turns and turns[-1]["role"] != "user":
@@ -20,6 +20,7 @@ def asked(text: str) -> Any:
 
 
 def answered(text: str) -> Any:
+    """Return the text of the assistant's last message, or the whole output if it has none."""
     value = _parsed(text)
     said = [turn["content"] for turn in _turns(value) if turn["role"] == "assistant"]
     return said[-1] if said else value

@@ -1,63 +1,73 @@
-"""Langfuse's observations, traces and scores: from either API, a download or a table export."""
+"""Reads Langfuse's observations, traces and scores: from either API, a download or an export."""
 
 from collections.abc import Iterator
 from itertools import chain
+from typing import Any
 
+from app.integrations.trace_formats import attributes
 from app.integrations.trace_formats.attributes import decoded
-from app.integrations.trace_formats.conversion import Item, each, required
-from app.integrations.trace_formats.langfuse_rows import observation, score, score_columns, span_of
-from app.integrations.trace_formats.row import Row
-from app.integrations.trace_formats.span import Span
+from app.integrations.trace_formats.conventions import apply_conventions
+from app.integrations.trace_formats.row import (
+    Item,
+    TraceRow,
+    folded,
+    non_empty,
+    read_rows,
+    required,
+)
+from app.integrations.trace_formats.span import Score, Span, SpanStatus
 
 _FROM_THE_TRACE = ("session_id", "release", "revision", "service", "input", "output")
+_OTHER_LISTS = ("input", "output", "metadata", "tags", "tracetags", "comments")
 
 
-def recognises(row: Row) -> bool:
+def recognises(row: TraceRow) -> bool:
+    """Return whether a row is one of Langfuse's."""
     return _is_observation(row) or _is_trace(row) or _is_score(row) or _is_download(row)
 
 
-def read(row: Row) -> Iterator[Item]:
-    """Takes an observation, a score, a trace with or without its observations, or a download."""
+def read(row: TraceRow) -> Iterator[Item]:
+    """Yield the spans and scores of an observation, a score, a trace or a download."""
     if _is_score(row):
-        yield score(row)
+        yield _score(row)
     elif row.mapping("trace"):
         yield from _trace(row.child("trace"), row)
     elif _is_trace(row):
-        yield from _trace(row, Row({}))
+        yield from _trace(row, TraceRow({}))
     elif _is_download(row):
-        yield from each(row.items("observations"), observation, row)
+        yield from read_rows(row.items("observations"), _observation, row)
         yield from _scores(row)
     else:
-        yield from observation(row)
+        yield from _observation(row)
 
 
-def _is_observation(row: Row) -> bool:
+def _is_observation(row: TraceRow) -> bool:
     return row.has("traceId", "startTime") and (
         row.has_any("parentObservationId", "isRootObservation", "usageDetails", "costDetails")
         or row.has("id", "type", "level")
     )
 
 
-def _is_trace(row: Row) -> bool:
+def _is_trace(row: TraceRow) -> bool:
     marks = ("bookmarked", "htmlPath", "observations")
     return row.has("id", "timestamp") and (row.has_any(*marks) or row.has("projectId", "public"))
 
 
-def _is_score(row: Row) -> bool:
+def _is_score(row: TraceRow) -> bool:
     return row.has("name", "dataType") and row.has_any("traceId", "subject", "value")
 
 
-def _is_download(row: Row) -> bool:
+def _is_download(row: TraceRow) -> bool:
     return bool(row.items("observations")) or _is_trace(row.child("trace"))
 
 
-def _scores(row: Row) -> Iterator[Item]:
+def _scores(row: TraceRow) -> Iterator[Item]:
     # A list of traces holds only the ids of their scores.
     rows = (item for item in row.items("scores") if not isinstance(item, str))
-    return each(rows, lambda item: [score(item)], row)
+    return read_rows(rows, lambda item: [_score(item)], row)
 
 
-def _trace(trace: Row, download: Row) -> Iterator[Item]:
+def _trace(trace: TraceRow, download: TraceRow) -> Iterator[Item]:
     whole = _as_span(trace)
 
     def observations() -> Iterator[Item]:
@@ -67,7 +77,7 @@ def _trace(trace: Row, download: Row) -> Iterator[Item]:
             name = fields.get("id") if isinstance(fields, dict) else None
             if not isinstance(fields, str) and (name is None or str(name) not in seen):
                 seen.add(str(name))
-                yield from each([fields], lambda row: observation(row, whole.trace_id), trace)
+                yield from read_rows([fields], lambda row: _observation(row, whole.trace_id), trace)
 
     is_bare, parentless, marked = True, 0, 0
     for item in observations():
@@ -85,14 +95,14 @@ def _trace(trace: Row, download: Row) -> Iterator[Item]:
         elif isinstance(item, Span) and (item.is_root or not item.parent_id or not parentless):
             _inherit(item, whole)
         yield item
-    yield from score_columns(trace, whole.trace_id, None)
+    yield from _score_columns(trace, whole.trace_id, None)
     yield from _scores(trace)
     yield from _scores(download)
 
 
-def _as_span(trace: Row) -> Span:
+def _as_span(trace: TraceRow) -> Span:
     trace_id, seconds = required(trace, "id"), trace.number("latency")
-    span = span_of(trace, trace_id, trace_id, trace_name=trace.text("name"))
+    span = _span_of(trace, trace_id, trace_id, trace_name=trace.text("name"))
     span.is_root = span.finished = True
     span.start_ns = trace.time("timestamp")
     # Downloads encode these twice. A trace that has no observations shows a latency of 0.
@@ -118,3 +128,110 @@ def _inherit(root: Span, trace: Span) -> None:
     root.metadata = trace.metadata | root.metadata
     root.attributes = trace.attributes | root.attributes
     root.trace_cost_usd, root.trace_tokens = trace.trace_cost_usd, trace.trace_tokens
+
+
+def _observation(row: TraceRow, trace_id: str | None = None) -> Iterator[Item]:
+    trace_id = row.text("traceId") or trace_id or required(row, "traceId")
+    span = _span_of(row, trace_id, required(row, "id"), row.text("traceName"))
+    span.parent_id = row.text("parentObservationId")
+    # A parentless span is the root without a mark, and does not then rival an imported trace row.
+    span.is_root = span.parent_id is not None and (span.is_root or row.flag("isRootObservation"))
+    # `latency` is in seconds in some files and in milliseconds in others.
+    span.start_ns, span.end_ns = row.time("startTime"), row.time("endTime")
+    if span.end_ns is None and (milliseconds := row.number("latencyMs")):
+        span.duration_ns = round(milliseconds * 10**6)
+    # Events have no end, and older SDKs often left it out.
+    has_ended = row.text("type") == "EVENT" or span.status is SpanStatus.ERROR
+    span.finished = span.end_ns is None and (has_ended or span.output is not None)
+    usage, older = row.child("usageDetails"), row.child("usage")
+    for field, part, old_name in (
+        ("input_tokens", "input", "promptTokens"),
+        ("output_tokens", "output", "completionTokens"),
+        ("total_tokens", "total", "totalTokens"),
+    ):
+        tokens = usage.tokens(part) or row.tokens(f"{part}Usage", old_name) or older.tokens(part)
+        setattr(span, field, tokens or getattr(span, field))
+    if (cost := _cost(row)) is not None:
+        span.cost_usd = cost
+    yield span
+    yield from _score_columns(row, trace_id, span.span_id)
+
+
+def _span_of(row: TraceRow, trace_id: str, span_id: str, trace_name: str | None) -> Span:
+    """What observations and traces have in common."""
+    metadata, environment = row.mapping("metadata"), row.text("environment")
+    failed = (row.text("level") or "").upper() == "ERROR" and row.has("type")
+    own = {
+        "langfuse.trace.name": trace_name,
+        "langfuse.version": row.text("version"),
+        "user.id": row.text("userId"),
+        "tags": list(row.items("tags", "traceTags")),
+    }
+    span = Span(
+        trace_id,
+        span_id,
+        name=row.text("name"),
+        version=row.time("updatedAt") or 0,
+        status=SpanStatus.ERROR if failed else SpanStatus.UNSET,
+        error=row.text("statusMessage") if failed else None,
+        kind=attributes.kind_named(row.text("type")),
+        model=row.text("model", "providedModelName"),
+        input=row.get("input"),
+        output=row.get("output"),
+        session_id=row.text("sessionId"),
+        # "default" stands for none, so the application's own keys come before it.
+        environment=None if environment == "default" else environment,
+        release=row.text("release"),
+        attributes=_taken(metadata, "attributes") | non_empty(own),
+        resource=_taken(metadata, "resourceAttributes"),
+        metadata=metadata,
+    )
+    span.environment = apply_conventions(span).environment or environment
+    return span
+
+
+def _score(row: TraceRow) -> Score:
+    subject = row.child("subject")
+    trace_id, span_id = row.text("traceId") or subject.text("traceId"), row.text("observationId")
+    if (kind := (subject.text("kind") or "").lower()) == "trace":
+        trace_id = subject.text("id") or trace_id
+    elif kind == "observation":
+        span_id = subject.text("id") or span_id
+    # Booleans and categories also carry a number, which is no score.
+    value = row.score("value") if (row.text("dataType") or "NUMERIC").upper() == "NUMERIC" else None
+    return Score(
+        trace_id or required(row, "traceId"),
+        required(row, "name"),
+        value,
+        span_id,
+        source_id=row.text("id"),
+        version=row.time("updatedAt") or 0,
+    )
+
+
+def _score_columns(row: TraceRow, trace_id: str, span_id: str | None) -> Iterator[Score]:
+    """A table export has a column for each score's name, which holds a list of its values."""
+    for name, cell in row.fields.items():
+        is_list = isinstance(cell, list) or (isinstance(cell, str) and cell.startswith("["))
+        if is_list and folded(name) not in _OTHER_LISTS:
+            for position, value in enumerate(row.items(name)):
+                # A flag or a number in quotes is rejected on storing, so the user hears of it.
+                if isinstance(attributes.decoded(value), int | float):
+                    yield Score(trace_id, name, value, span_id, source_id=str(position))
+
+
+def _cost(row: TraceRow) -> float | None:
+    """Langfuse also writes a total of 0 for whatever it did not price."""
+    details = row.child("costDetails")
+    total = row.cost("totalCost", "calculatedTotalCost") or details.cost("total")
+    if total is None and details.fields:
+        total = sum(details.cost(part) or 0 for part in details.fields)
+    return total or (0.0 if details.fields and row.text("model", "providedModelName") else None)
+
+
+def _taken(metadata: dict[str, Any], group: str) -> dict[str, Any]:
+    """What came by OTLP is kept in the metadata, nested or under dotted keys."""
+    taken = dict(attributes.mapping(metadata.pop(group, None)))
+    for key in [key for key in metadata if key.startswith(f"{group}.")]:
+        taken[key.removeprefix(f"{group}.")] = metadata.pop(key)
+    return taken

@@ -4,12 +4,18 @@ from collections.abc import Iterator
 from typing import Any
 
 from app.integrations.trace_formats.attributes import kind_named, label, score
-from app.integrations.trace_formats.conventions import normalise
-from app.integrations.trace_formats.conversion import Item, each, present, required
-from app.integrations.trace_formats.row import BadRow, Row
-from app.integrations.trace_formats.span import Score, Span, Status
+from app.integrations.trace_formats.conventions import apply_conventions
+from app.integrations.trace_formats.row import (
+    BadRow,
+    Item,
+    TraceRow,
+    non_empty,
+    read_rows,
+    required,
+)
+from app.integrations.trace_formats.span import Score, Span, SpanStatus
 
-_STATUSES = {"success": Status.OK, "error": Status.ERROR}
+_STATUSES = {"success": SpanStatus.OK, "error": SpanStatus.ERROR}
 _ENDED = ("success", "error", "interrupted", "cancelled")
 # Where a model's reply holds its usage, before LangSmith has added it up.
 _USAGE_IN_OUTPUTS = (
@@ -19,7 +25,8 @@ _USAGE_IN_OUTPUTS = (
 )
 
 
-def recognises(row: Row) -> bool:
+def recognises(row: TraceRow) -> bool:
+    """Return whether a row is one of LangSmith's."""
     is_run = row.has_any("run_type", "dotted_order", "parent_run_id", "parent_run_ids")
     return (
         (is_run and row.has_any("id", "run_id") and row.has_any("trace_id", "inputs", "outputs"))
@@ -29,8 +36,8 @@ def recognises(row: Row) -> bool:
     )
 
 
-def read(row: Row) -> Iterator[Item]:
-    """Takes a run, a `{root_run, trace_aggregates}`, a feedback row, or a `{post, patch}`."""
+def read(row: TraceRow) -> Iterator[Item]:
+    """Yield the spans and scores of a run, a listed trace, feedback, or a `{post, patch}`."""
     if row.has("root_run"):
         totals = row.child("trace_aggregates")
         for item in _run(row.child("root_run"), is_root=True):
@@ -41,17 +48,17 @@ def read(row: Row) -> Iterator[Item]:
     elif _is_feedback(row):
         yield _feedback(row)
     elif row.has_any("post", "patch"):
-        yield from each(row.items("post"), _run, row)
-        yield from each(row.items("patch"), lambda patch: _run(patch, is_patch=True), row)
+        yield from read_rows(row.items("post"), _run, row)
+        yield from read_rows(row.items("patch"), lambda patch: _run(patch, is_patch=True), row)
     else:
         yield from _run(row)
 
 
-def _is_feedback(row: Row) -> bool:
+def _is_feedback(row: TraceRow) -> bool:
     return row.has("key", "run_id", "score")
 
 
-def _run(row: Row, *, is_root: bool = False, is_patch: bool = False) -> Iterator[Item]:
+def _run(row: TraceRow, *, is_root: bool = False, is_patch: bool = False) -> Iterator[Item]:
     run_id = required(row, "id", "run_id")
     trace_id, parent_id = _place(row, run_id)
     extra, status = row.child("extra"), (row.text("status") or "").lower()
@@ -75,7 +82,7 @@ def _run(row: Row, *, is_root: bool = False, is_patch: bool = False) -> Iterator
         end_ns=end,
         finished=end is None and status in _ENDED,
         version=int(is_patch or row.text("operation") == "patch"),
-        status=_STATUSES.get(status, Status.UNSET),
+        status=_STATUSES.get(status, SpanStatus.UNSET),
         error=error or None,
         kind=kind_named(row.text("run_type")),
         model=label(metadata.get("ls_model_name")) if _is_model_call(row) else None,
@@ -83,19 +90,19 @@ def _run(row: Row, *, is_root: bool = False, is_patch: bool = False) -> Iterator
         output=row.get("outputs") or None,
         session_id=row.text("thread_id"),
         metadata=metadata,
-        attributes=present(own),
+        attributes=non_empty(own),
     )
     if not (span.start_ns or span.end_ns or span.version):
         raise BadRow("it has no `start_time`")
     _read_usage(span, row)
-    yield normalise(span)
+    yield apply_conventions(span)
     for key, stats in row.mapping("feedback_stats").items():
         if (mean := score(_at(stats, ("avg",)))) is not None:
             yield Score(trace_id, key, mean, run_id)
-    yield from each(row.items("child_runs"), _run, row)
+    yield from read_rows(row.items("child_runs"), _run, row)
 
 
-def _place(row: Row, run_id: str) -> tuple[str, str | None]:
+def _place(row: TraceRow, run_id: str) -> tuple[str, str | None]:
     """The ids of its trace and its parent."""
     # Each step of `dotted_order` is a time, a Z and a run's id, from the root down.
     path = [step.partition("Z")[2] for step in (row.text("dotted_order") or "").split(".")]
@@ -107,11 +114,11 @@ def _place(row: Row, run_id: str) -> tuple[str, str | None]:
     return trace_id or required(row, "trace_id"), parent_id
 
 
-def _is_model_call(row: Row) -> bool:
+def _is_model_call(row: TraceRow) -> bool:
     return (row.text("run_type") or "").lower() in ("llm", "embedding")
 
 
-def _read_usage(span: Span, row: Row) -> None:
+def _read_usage(span: Span, row: TraceRow) -> None:
     """A parent's figures are roll-ups, and are kept as they are reported."""
     sources = [row, row.child("token_usage"), row.child("costs")]
     if _is_model_call(row) or not row.has("run_type"):
@@ -120,7 +127,7 @@ def _read_usage(span: Span, row: Row) -> None:
             span.metadata.get("usage_metadata"),
             *(_at(outputs, at) for at in _USAGE_IN_OUTPUTS),
         ]
-        sources += [Row(usage) for usage in usages if isinstance(usage, dict)]
+        sources += [TraceRow(usage) for usage in usages if isinstance(usage, dict)]
         reason = _at(outputs, ("generations", 0, 0, "generation_info", "finish_reason"))
         span.finish_reason = label(reason)
     for source in sources:
@@ -133,7 +140,7 @@ def _read_usage(span: Span, row: Row) -> None:
             span.cost_usd = source.cost("total_cost")
 
 
-def _feedback(row: Row) -> Score:
+def _feedback(row: TraceRow) -> Score:
     run_id, value = required(row, "run_id"), row.score("score")
     trace_id, version = row.text("trace_id") or run_id, row.time("modified_at") or 0
     return Score(trace_id, required(row, "key"), value, run_id, row.text("id"), version)

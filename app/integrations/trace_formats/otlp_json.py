@@ -10,16 +10,17 @@ import orjson
 
 from app.core.errors import InvalidInput
 from app.core.nesting import DEEPEST, check_breadth, check_depth
-from app.integrations.trace_formats import otlp_batch as otlp
-from app.integrations.trace_formats.conventions import normalise, resource_fields
-from app.integrations.trace_formats.otlp_size import MOST_JSON_VALUES, Records
-from app.integrations.trace_formats.span import Span, Status
+from app.integrations.trace_formats import otlp
+from app.integrations.trace_formats.conventions import apply_conventions, resource_fields
+from app.integrations.trace_formats.otlp import MOST_JSON_VALUES, RecordCounter
+from app.integrations.trace_formats.span import Span, SpanStatus
 
-_STATUS_NAMES = {"STATUS_CODE_OK": Status.OK, "STATUS_CODE_ERROR": Status.ERROR}
+_STATUS_NAMES = {"STATUS_CODE_OK": SpanStatus.OK, "STATUS_CODE_ERROR": SpanStatus.ERROR}
 _MISSHAPEN = (TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
 
 
 def parse_json(body: bytes) -> Any:
+    """Parse a request's body. Raises InvalidInput or TooLarge."""
     check_breadth(body, MOST_JSON_VALUES)
     try:
         try:
@@ -35,9 +36,9 @@ def parse_json(body: bytes) -> Any:
     return document
 
 
-def read_json(document: Any) -> otlp.Batch:
-    """Raises InvalidInput if it is no export request, or too large a one."""
-    batch = otlp.Batch()
+def read_json(document: Any) -> otlp.OtlpBatch:
+    """Return the spans of a parsed export request. Raises InvalidInput or TooLarge."""
+    batch = otlp.OtlpBatch()
     try:
         if document.get("resource_spans"):
             raise InvalidInput("OTLP's JSON has keys like resourceSpans, not resource_spans.")
@@ -59,7 +60,9 @@ def read_json(document: Any) -> otlp.Batch:
     return batch
 
 
-def _add(batch: otlp.Batch, written: Any, resource: dict[str, Any], fields: dict[str, Any]) -> None:
+def _add(
+    batch: otlp.OtlpBatch, written: Any, resource: dict[str, Any], fields: dict[str, Any]
+) -> None:
     try:
         span = _span(written, resource, batch.records)
     except otlp.BadSpan as reason:
@@ -67,10 +70,10 @@ def _add(batch: otlp.Batch, written: Any, resource: dict[str, Any], fields: dict
     except _MISSHAPEN:
         batch.rejected["one of its fields has the wrong type"] += 1
     else:
-        batch.spans.append(normalise(span, fields))
+        batch.spans.append(apply_conventions(span, fields))
 
 
-def _span(written: dict[str, Any], resource: dict[str, Any], records: Records) -> Span:
+def _span(written: dict[str, Any], resource: dict[str, Any], records: RecordCounter) -> Span:
     events, links = _items(written, "events"), _items(written, "links")
     records.add(len(events) + len(links))
     status = written.get("status") or {}
@@ -85,7 +88,7 @@ def _span(written: dict[str, Any], resource: dict[str, Any], records: Records) -
         attributes=_mapping(_items(written, "attributes")),
         resource=resource,
     )
-    if span.status is Status.ERROR:
+    if span.status is SpanStatus.ERROR:
         span.error = status.get("message") or None
     for event in events:
         time, attributes = event.get("timeUnixNano") or 0, _items(event, "attributes")
@@ -121,9 +124,9 @@ def _integer(written: Any) -> int:
     return int(number)
 
 
-def _status(code: str) -> Status:
+def _status(code: str) -> SpanStatus:
     found = otlp.STATUSES.get(int(code)) if code.isdecimal() else _STATUS_NAMES.get(code)
-    return found or Status.UNSET
+    return found or SpanStatus.UNSET
 
 
 def _items(parent: dict[str, Any], key: str) -> list[Any]:

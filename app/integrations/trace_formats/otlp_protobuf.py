@@ -12,16 +12,16 @@ from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 from opentelemetry.proto.trace.v1 import trace_pb2
 
 from app.core.errors import InvalidInput
-from app.integrations.trace_formats import otlp_batch as otlp
-from app.integrations.trace_formats.conventions import normalise, resource_fields
-from app.integrations.trace_formats.otlp_size import Records, check_protobuf
-from app.integrations.trace_formats.span import Span, Status
+from app.integrations.trace_formats import otlp
+from app.integrations.trace_formats.conventions import apply_conventions, resource_fields
+from app.integrations.trace_formats.otlp import RecordCounter, check_protobuf
+from app.integrations.trace_formats.span import Span, SpanStatus
 
 
-def read_protobuf(body: bytes) -> otlp.Batch:
-    """Raises InvalidInput if it is no export request, or too large a one."""
+def read_protobuf(body: bytes) -> otlp.OtlpBatch:
+    """Return the spans of an export request. Raises InvalidInput or TooLarge."""
     check_protobuf(body)
-    batch = otlp.Batch()
+    batch = otlp.OtlpBatch()
     try:
         request = ExportTraceServiceRequest.FromString(body)
     except DecodeError:
@@ -37,13 +37,15 @@ def read_protobuf(body: bytes) -> otlp.Batch:
             batch.records.add(len(of_scope.spans))
             for message in of_scope.spans:
                 try:
-                    batch.spans.append(normalise(_span(message, resource, batch.records), fields))
+                    batch.spans.append(
+                        apply_conventions(_span(message, resource, batch.records), fields)
+                    )
                 except otlp.BadSpan as reason:
                     batch.rejected[str(reason)] += 1
     return batch
 
 
-def _span(message: trace_pb2.Span, resource: dict[str, Any], records: Records) -> Span:
+def _span(message: trace_pb2.Span, resource: dict[str, Any], records: RecordCounter) -> Span:
     status = otlp.STATUSES.get(message.status.code)
     span = Span(
         otlp.required_id(message.trace_id, otlp.TRACE_ID_BYTES, "trace id"),
@@ -57,7 +59,7 @@ def _span(message: trace_pb2.Span, resource: dict[str, Any], records: Records) -
     )
     if status:
         span.status = status
-        span.error = (message.status.message or None) if status is Status.ERROR else None
+        span.error = (message.status.message or None) if status is SpanStatus.ERROR else None
     if events := message.events:
         records.add(len(events))
         span.events = [
@@ -99,7 +101,7 @@ def _value(value: AnyValue) -> Any:
     return None
 
 
-def _without_broken_spans(body: bytes, batch: otlp.Batch) -> ExportTraceServiceRequest:
+def _without_broken_spans(body: bytes, batch: otlp.OtlpBatch) -> ExportTraceServiceRequest:
     """The parser refuses a whole request for one string that is not UTF-8, so go span by span."""
     request = ExportTraceServiceRequest()
     try:

@@ -1,4 +1,4 @@
-"""The form that every source of traces is read into. None always means unknown."""
+"""`Span` and `Score`, into which every source of traces is read. None always means unknown."""
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -8,13 +8,17 @@ from typing import Any
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-class Status(StrEnum):
+class SpanStatus(StrEnum):
+    """Whether a span succeeded, as its source reports."""
+
     OK = "ok"
     ERROR = "error"
     UNSET = "unset"
 
 
-class Kind(StrEnum):
+class SpanKind(StrEnum):
+    """The kind of work that a span records."""
+
     AGENT = "agent"
     CHAIN = "chain"
     MODEL = "model"
@@ -53,9 +57,9 @@ class Span:
     # Grows with each change to the source's row: an update time, a transaction id. Below 2**63.
     version: int = 0
 
-    status: Status = Status.UNSET
+    status: SpanStatus = SpanStatus.UNSET
     error: str | None = None
-    kind: Kind | None = None
+    kind: SpanKind | None = None
     # Scoring work. It and what lies below it count toward none of the agent's figures.
     is_scorer: bool = False
     agent: str | None = None
@@ -95,14 +99,17 @@ class Span:
 
     @property
     def running(self) -> bool:
+        """Whether the span has not ended yet."""
         return self.end_ns is None and self.duration_ns is None and not self.finished
 
     @property
     def started_at(self) -> datetime | None:
+        """When the span started."""
         return None if self.start_ns is None else moment(self.start_ns)
 
     @property
     def latency_ms(self) -> float | None:
+        """How long the span took. None if it ends before it starts."""
         elapsed = self.duration_ns
         if self.start_ns is not None and self.end_ns is not None:
             elapsed = self.end_ns - self.start_ns
@@ -110,6 +117,7 @@ class Span:
 
     @property
     def tokens(self) -> int | None:
+        """The reported total of tokens, or else the sum of input and output."""
         if self.total_tokens or (self.input_tokens is None and self.output_tokens is None):
             return self.total_tokens
         return (self.input_tokens or 0) + (self.output_tokens or 0)
@@ -134,9 +142,10 @@ class Score:
 
 
 def nanoseconds(time: datetime) -> int:
-    """Exact, unlike timestamp(). The time needs a zone."""
+    """Return a time with a zone as Unix nanoseconds. Unlike timestamp(), it is exact."""
     return (time - _EPOCH) // timedelta(microseconds=1) * 1000
 
 
 def moment(unix_ns: int) -> datetime:
+    """Return Unix nanoseconds as a time in UTC."""
     return _EPOCH + timedelta(microseconds=unix_ns // 1000)

@@ -12,8 +12,8 @@ from marshmallow import ValidationError
 
 from app.core.errors import RatchetError
 from app.core.text import counted, storable
-from app.integrations.saved_files.opening import SavedFile
-from app.integrations.trace_formats.report import Counts, Report
+from app.integrations.file_parsing.files import InputFile
+from app.integrations.trace_formats.report import ImportCounts, ImportReport
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.project_choice import choose_project, project_option
 from app.interfaces.cli.terminal import err, json_option, out, plain, print_json
@@ -44,12 +44,12 @@ def import_file(file: str, project: str | None, as_json: bool, **hints: str | No
     one row a run, gzipped or not, and of any size. Importing it again adds nothing.
     """
     # The readers take a while to load, and no other command needs them.
-    from app.integrations.trace_formats.trace_file import Hints, read_trace_file
+    from app.integrations.trace_formats.trace_file import ImportHints, read_trace_file
 
-    report, client = Report(), None
+    report, client = ImportReport(), None
     chosen: Json = {}
     with _saved(file) as saved, err.status("Reading") as status:
-        for batch in read_trace_file(saved, Hints(**hints), report):
+        for batch in read_trace_file(saved, ImportHints(**hints), report):
             # Only now, so that a file that is refused starts no service and makes no project.
             client = client or Client.connect()
             chosen = chosen or choose_project(client, project, first_name="default")
@@ -62,20 +62,20 @@ def import_file(file: str, project: str | None, as_json: bool, **hints: str | No
 
 
 @contextmanager
-def _saved(name: str) -> Iterator[SavedFile]:
+def _saved(name: str) -> Iterator[InputFile]:
     """A pipe can be read only once, so it is copied."""
     path = Path(name)
     if name != "-" and path.is_file():
-        yield SavedFile.at(path, storable(path.name))
+        yield InputFile.at(path, storable(path.name))
         return
     with tempfile.NamedTemporaryFile() as copy:
         with sys.stdin.buffer if name == "-" else path.open("rb") as pipe:
             shutil.copyfileobj(pipe, copy)
         copy.flush()
-        yield SavedFile.at(Path(copy.name), "The input")
+        yield InputFile.at(Path(copy.name), "The input")
 
 
-def _send(client: Client, project: Json, content: bytes, report: Report) -> None:
+def _send(client: Client, project: Json, content: bytes, report: ImportReport) -> None:
     try:
         reply = client.post(
             f"/api/projects/{project['id']}/traces/import", files={"file": ("batch.jsonl", content)}
@@ -91,18 +91,18 @@ def _send(client: Client, project: Json, content: bytes, report: Report) -> None
     _add(reply["scores"], report.scores)
 
 
-def _add(reply: Json, counts: Counts) -> None:
+def _add(reply: Json, counts: ImportCounts) -> None:
     counts.stored += reply["stored"]
     counts.known += reply["known"]
     for reason in reply["reasons"]:
         counts.reject(reason["reason"], reason["count"])
 
 
-def _show(report: Report, project: Json) -> None:
+def _show(report: ImportReport, project: Json) -> None:
     traces = counted(report.traces, "trace")
     out.print(plain(f"Read {traces} ({report.format}) into the project {project['name']}."))
     for title, counts in (("Spans", report), ("Scores", report.scores)):
-        if counts is report or counts != Counts():
+        if counts is report or counts != ImportCounts():
             out.print(
                 f"{title}: {counts.stored:,} stored, {counts.known:,} already known, "
                 f"{counts.rejected:,} rejected."

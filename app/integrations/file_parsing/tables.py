@@ -1,4 +1,4 @@
-"""CSV and its relatives."""
+"""Reads CSV, with commas, semicolons, tabs or bars between its cells."""
 
 import csv
 import re
@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import TextIO
 
-from app.integrations.saved_files.records import Damaged, Record
+from app.integrations.file_parsing.records import DamagedRecord, ParsedRecord
 
 _SEPARATORS = ",;\t|"
 # Room for a title, notes and Excel's "sep=;" above the header.
@@ -17,8 +17,12 @@ _LARGEST_ROW = 16 * 2**20
 _SPACE_AND_QUOTE = re.compile(' +"')
 
 
-class Table:
-    """Failing a proper header it takes an early row, so that an error can name the columns."""
+class CsvTable:
+    """The header and the rows of a CSV stream.
+
+    The header is the first early line that `is_header` accepts. If there is none, an early row
+    stands in for it, so that an error can name the columns.
+    """
 
     def __init__(self, stream: TextIO, is_header: Callable[[Sequence[str]], bool]) -> None:
         csv.field_size_limit(_LARGEST_ROW)
@@ -26,8 +30,8 @@ class Table:
         self.separator, self.header, self._padded = self._find_header(is_header)
         self._strict = self._reader(self._lines)
 
-    def __iter__(self) -> Iterator[Record | Damaged]:
-        """Each Record holds a list of cells. Empty rows and repeated headers are left out."""
+    def __iter__(self) -> Iterator[ParsedRecord | DamagedRecord]:
+        """Yield each row as a list of cells, without empty rows and repeated headers."""
         header = [name.strip() for name in self.header]
         while True:
             line = self._lines.start_row()
@@ -36,7 +40,7 @@ class Table:
             except StopIteration:
                 return
             except csv.Error:
-                yield Damaged(
+                yield DamagedRecord(
                     line,
                     "has a quote that is not closed where the cell ends, or is longer than "
                     f'{_LARGEST_ROW // 2**20} MiB. Inside a quoted cell, write a quote as ""',
@@ -45,13 +49,13 @@ class Table:
                 continue
             bare = [cell.strip() for cell in cells]
             if any(bare[len(header) :]):
-                yield Damaged(
+                yield DamagedRecord(
                     line,
                     f"has {len(cells)} cells, but the header has {len(header)}. "
                     f"Put double quotes around text that contains {self.separator!r}",
                 )
             elif any(bare) and [bare[0].lstrip("\ufeff"), *bare[1:]] != header:
-                yield Record(line, bare if self._padded else cells)
+                yield ParsedRecord(line, bare if self._padded else cells)
 
     def _read_row(self, line: int) -> list[str]:
         """Read one row. Spaces outside the quotes of a quoted cell are no part of the cell."""

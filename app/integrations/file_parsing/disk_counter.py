@@ -1,4 +1,4 @@
-"""Counts more keys than memory would hold."""
+"""A counter for more keys than fit in memory."""
 
 import hashlib
 import sqlite3
@@ -6,6 +6,8 @@ import weakref
 
 
 class DiskCounter:
+    """Counts keys in a temporary SQLite database."""
+
     def __init__(self) -> None:
         # Without a name, SQLite uses a temporary file once its small cache is full.
         self._database = sqlite3.connect("", check_same_thread=False)
@@ -14,7 +16,7 @@ class DiskCounter:
         self._database.execute("CREATE TABLE seen (key INTEGER PRIMARY KEY, times INTEGER)")
 
     def add(self, *key: str) -> int:
-        """Returns how often the key has been added now."""
+        """Count the key once more, and return its new count."""
         times: int = self._database.execute(
             "INSERT INTO seen VALUES (?, 1)"
             " ON CONFLICT (key) DO UPDATE SET times = times + 1 RETURNING times",
@@ -23,6 +25,7 @@ class DiskCounter:
         return times
 
     def has(self, *key: str) -> bool:
+        """Return whether the key was ever added."""
         found = self._database.execute("SELECT 1 FROM seen WHERE key = ?", (_hashed(key),))
         return found.fetchone() is not None
 

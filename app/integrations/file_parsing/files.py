@@ -1,4 +1,4 @@
-"""Opens a file whatever its packing and encoding, as often as its reader needs."""
+"""Opens a file of any size, whatever its compression and encoding, as often as a reader needs."""
 
 import codecs
 import gzip
@@ -22,7 +22,9 @@ _SAMPLE = 2**18
 
 
 @dataclass(frozen=True)
-class SavedFile:
+class InputFile:
+    """A file or an upload that can be read more than once. `name` is for messages."""
+
     name: str
     open: Callable[[], BinaryIO]
     # Its gzip packing ends early, and this is as much as there is.
@@ -30,20 +32,25 @@ class SavedFile:
 
     @classmethod
     def at(cls, path: Path, name: str) -> Self:
+        """Return the file at a path."""
         return cls(name, lambda: path.open("rb"))
 
     def head(self, size: int) -> bytes:
+        """Return its first bytes."""
         with self.open() as stream:
             return stream.read(size)
 
 
 @dataclass(frozen=True)
-class SavedText:
-    file: SavedFile
+class TextFile:
+    """An input file whose encoding is known."""
+
+    file: InputFile
     encoding: str
     has_stray_bytes: bool
 
     def open(self, newline: str | None = None) -> TextIO:
+        """Open it as text, without a byte order mark. Stray bytes become U+FFFD."""
         stream = io.TextIOWrapper(self.file.open(), self.encoding, "replace", newline)
         if stream.read(1) != "\ufeff":
             stream.seek(0)
@@ -51,7 +58,8 @@ class SavedText:
 
 
 @contextmanager
-def unpacked(file: SavedFile, limit: int | None) -> Iterator[SavedFile]:
+def unpacked(file: InputFile, limit: int | None) -> Iterator[InputFile]:
+    """Yield the file itself, or a temporary copy of at most `limit` bytes if it is gzip."""
     if not file.head(len(_GZIP_START)).startswith(_GZIP_START):
         yield file
         return
@@ -72,24 +80,27 @@ def unpacked(file: SavedFile, limit: int | None) -> Iterator[SavedFile]:
             # What came before a failed checksum may be wrong anywhere.
             raise InvalidInput(f"{file.name} is a damaged gzip file: {error}.") from None
         copy.flush()
-        yield replace(SavedFile.at(Path(copy.name), file.name), is_cut_short=is_cut_short)
+        yield replace(InputFile.at(Path(copy.name), file.name), is_cut_short=is_cut_short)
 
 
-def as_text_file(file: SavedFile) -> SavedText:
-    """The first accent may come after a gigabyte, so all of the file is looked at."""
+def as_text_file(file: InputFile) -> TextFile:
+    """Return the file with its encoding, or raise InvalidInput if it is binary.
+
+    The first accent may come after a gigabyte, so all of the file is looked at.
+    """
     head = file.head(_SAMPLE)
     is_wide = head.count(0) >= len(head) / 10 or head.startswith(
         (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF8)
     )
     if not is_wide and _decodes(file, "utf-8"):
-        return SavedText(file, "utf-8", has_stray_bytes=False)
+        return TextFile(file, "utf-8", has_stray_bytes=False)
     encoding = recognise_encoding(head if is_wide else _lines_beyond_ascii(file))
     if encoding is None:
         raise not_text(file.name)
-    return SavedText(file, encoding, has_stray_bytes=not _decodes(file, encoding))
+    return TextFile(file, encoding, has_stray_bytes=not _decodes(file, encoding))
 
 
-def _decodes(file: SavedFile, encoding: str) -> bool:
+def _decodes(file: InputFile, encoding: str) -> bool:
     with file.open() as stream:
         try:
             for _ in codecs.iterdecode(iter(partial(stream.read, _CHUNK), b""), encoding):
@@ -99,7 +110,7 @@ def _decodes(file: SavedFile, encoding: str) -> bool:
     return True
 
 
-def _lines_beyond_ascii(file: SavedFile) -> bytes:
+def _lines_beyond_ascii(file: InputFile) -> bytes:
     sample = bytearray()
     with file.open() as stream:
         while len(sample) < _SAMPLE and (line := stream.readline(_SAMPLE)):
@@ -109,6 +120,6 @@ def _lines_beyond_ascii(file: SavedFile) -> bytes:
 
 
 def as_stream(text: str, newline: str | None) -> TextIO:
-    """StringIO would take four bytes for each character."""
+    """Return text as a stream. StringIO would take four bytes for each character."""
     content = io.BytesIO(text.encode(errors="surrogatepass"))
     return io.TextIOWrapper(content, "utf-8", "surrogatepass", newline)
