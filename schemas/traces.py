@@ -65,7 +65,7 @@ class SpanSchema(Schema):
     metadata = fields.Dict(required=True)
     attributes = fields.Dict(required=True)
     resource = fields.Dict(required=True)
-    events = fields.List(fields.Dict(), required=True)
+    events = fields.List(fields.Dict(), required=True, attribute="events_json")
     truncated = fields.Boolean(required=True, metadata=about("A value was cut to 1 MiB."))
 
 

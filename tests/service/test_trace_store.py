@@ -22,7 +22,7 @@ from app.domain.traces.destination import choose_project
 from app.domain.traces.gaps import gaps_within
 from app.domain.traces.models import SpanRow
 from app.domain.traces.reading import get_trace, spans_of
-from app.integrations.trace_formats.span import Score, Span, SpanKind, SpanStatus
+from app.integrations.trace_formats.span import Score, Span, SpanEvent, SpanKind, SpanStatus
 from app.migrations.backups import back_up, restore
 from app.migrations.upgrade import upgrade
 from tests.support.traces import new_project, span, store, stored_trace
@@ -57,7 +57,7 @@ def test_a_span_comes_back_as_it_was_stored(project):
         input_tokens=3,
         scores={"q": 1.0},
         metadata={"a": [1, None]},
-        events=[{"name": "e", "time_ns": 2**62, "attributes": {}}],
+        events=[SpanEvent("e", 2**62)],
         version=7,
     )
     bare = Span("trace", "no times", "root", finished=True)

@@ -7,7 +7,7 @@ from app.domain.traces.summary import Summary
 from app.integrations.trace_formats.conventions import apply_conventions
 from app.integrations.trace_formats.otlp_json import read_json
 from app.integrations.trace_formats.otlp_protobuf import read_protobuf
-from app.integrations.trace_formats.span import SpanKind, SpanStatus
+from app.integrations.trace_formats.span import SpanEvent, SpanKind, SpanStatus
 from tests.support.traces import CAPTURE_NAMES, capture, otlp_request, otlp_span, span
 
 
@@ -60,8 +60,8 @@ def test_an_attribute_fills_its_field(attributes, field, value):
 
 def test_old_events_give_the_messages():
     events = [
-        {"name": "gen_ai.user.message", "attributes": {"content": "Hi"}},
-        {"name": "gen_ai.choice", "attributes": {"finish_reason": "stop"}},
+        SpanEvent("gen_ai.user.message", attributes={"content": "Hi"}),
+        SpanEvent("gen_ai.choice", attributes={"finish_reason": "stop"}),
     ]
     read = apply_conventions(span(events=events))
     assert (read.input, read.finish_reason) == ([{"role": "user", "content": "Hi"}], "stop")

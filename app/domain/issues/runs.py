@@ -97,10 +97,8 @@ class Run:
         return self._failures[span.span_id]
 
     def _read_failure(self, span: Span) -> Failure:
-        raised = [
-            event.get("attributes") for event in span.events if event.get("name") == "exception"
-        ]
-        exception = raised[-1] if raised and isinstance(raised[-1], dict) else {}
+        raised = [event.attributes for event in span.events if event.name == "exception"]
+        exception = raised[-1] if raised else {}
         message = str(span.error or exception.get("exception.message") or "")
         error_type = exception.get("exception.type") or span.attributes.get("error.type")
         return read_failure(self.masker.excerpt(message, _LONGEST_ERROR), str(error_type or ""))

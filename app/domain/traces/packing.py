@@ -15,7 +15,7 @@ from app.core.nesting import DEEPEST, check_depth
 from app.core.text import as_text, storable
 from app.core.unknowns import without_none
 from app.integrations.trace_formats.attributes import LARGEST_AMOUNT, amount, count, score
-from app.integrations.trace_formats.span import Span
+from app.integrations.trace_formats.span import Span, SpanEvent
 
 LONGEST_ID = 200
 LARGEST_VALUE = 2**20
@@ -30,7 +30,7 @@ OUTLINE = (
     *("trace_cost_usd", "service", "session_id", "environment", "release", "revision", "truncated"),
 )
 TEXTS = ("error", "input", "output")
-DETAILS = ("metadata", "attributes", "resource", "events")
+DETAILS = ("metadata", "attributes", "resource")
 _LABELS = (
     *("name", "agent", "model", "tool", "finish_reason"),
     *("service", "session_id", "environment", "release", "revision"),
@@ -57,7 +57,7 @@ class Packed:
     span: Span
     fingerprint: bytes
     size_bytes: int
-    # For a span that is yet to be written: its OUTLINE and TEXTS, and its DETAILS as JSON.
+    # For a span yet to be written: its OUTLINE and TEXTS, and its DETAILS and events as JSON.
     values: tuple[Any, ...] = ()
     details: bytes | None = None
     # False where only its outline was read.
@@ -137,7 +137,7 @@ def _packed(span: Span, values: tuple[Any, ...]) -> tuple[Packed, bytes]:
     """With all of it as JSON."""
     rest: dict[str, Any] = {"attributes": span.attributes, "resource": span.resource}
     if span.metadata or span.events:
-        rest.update(metadata=span.metadata, events=span.events)
+        rest.update(metadata=span.metadata, events=span.events_json)
     plain = orjson.dumps((span.trace_id, values, span.scores), None, _SORTED)
     content = plain + orjson.dumps(rest, None, _SORTED)
     fingerprint = hashlib.sha256(content).digest()[:16]
@@ -148,7 +148,7 @@ def _packed(span: Span, values: tuple[Any, ...]) -> tuple[Packed, bytes]:
 def _repaired(original: Span) -> Span:
     span = replace(original, parent_id=original.parent_id or None)
     try:
-        for name in (*TEXTS, *DETAILS):
+        for name in (*TEXTS, *DETAILS, "events_json"):
             # An attribute's value lies two levels down in a list of events.
             check_depth(getattr(span, name), DEEPEST + 3)
     except RecursionError:
@@ -159,6 +159,7 @@ def _repaired(original: Span) -> Span:
             setattr(span, name, _fit(span, text))
     for name in DETAILS:
         setattr(span, name, _fit(span, getattr(span, name)))
+    span.events = SpanEvent.all_from_json(_fit(span, span.events_json))
     for name in (*_COUNTS, *_COSTS):
         setattr(span, name, (count if name in _COUNTS else amount)(getattr(span, name)))
     numbers = {key: score(value) for key, value in span.scores.items()}

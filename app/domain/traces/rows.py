@@ -12,7 +12,7 @@ from app.core.database import Json
 from app.domain.traces.driver import as_json, copying, jsonb, query, text_array
 from app.domain.traces.models import SpanRow, Trace
 from app.domain.traces.packing import OUTLINE, TEXTS, Packed
-from app.integrations.trace_formats.span import Score, Span, SpanKind, SpanStatus
+from app.integrations.trace_formats.span import Score, Span, SpanEvent, SpanKind, SpanStatus
 
 _BOOKKEEPING = ("trace_key", "fingerprint", "size_bytes", "version", "scores")
 _SPAN = (*_BOOKKEEPING, *OUTLINE, *TEXTS, "details")
@@ -125,5 +125,7 @@ def _read(
         details = values.pop("details", None)
         span = Span(trace_ids[key], version=version, scores=scores or {}, **values, **details or {})
         span.status, span.kind = SpanStatus(span.status), span.kind and SpanKind(span.kind)
+        if details and span.events:
+            span.events = SpanEvent.all_from_json(details["events"])
         found.append(Packed(span, fingerprint, size_bytes, is_whole=details is not None))
     return found

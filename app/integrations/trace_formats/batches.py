@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from app.core.text import storable
 from app.integrations.file_parsing.json_values import truncated
 from app.integrations.trace_formats.row import BadRow, Item, TraceRow
-from app.integrations.trace_formats.span import Score, Span
+from app.integrations.trace_formats.span import Score, Span, SpanEvent
 
 _MOST_ITEMS = 5000
 _MOST_BYTES = 4 * 2**20
@@ -64,7 +64,10 @@ def read(row: TraceRow) -> Iterator[Item]:
 def known_fields(item: Span | Score) -> dict[str, Any]:
     """Return the fields of a span or a score that are not None, for JSON."""
     values = ((name, getattr(item, name)) for name in item.__match_args__)
-    return {name: value for name, value in values if value is not None or name == "value"}
+    known = {name: value for name, value in values if value is not None or name == "value"}
+    if isinstance(item, Span) and item.events:
+        known["events"] = item.events_json
+    return known
 
 
 def _with_line(item: Span | Score) -> tuple[Span | Score, bytes]:
@@ -79,7 +82,10 @@ def _with_line(item: Span | Score) -> tuple[Span | Score, bytes]:
     cut = truncated(values)
     if isinstance(item, Span) and cut != values:
         cut["truncated"] = True
-    return type(item)(**cut), json.dumps(storable({key: cut}), ensure_ascii=False).encode() + b"\n"
+    line = json.dumps(storable({key: cut}), ensure_ascii=False).encode() + b"\n"
+    if isinstance(item, Span):
+        cut["events"] = SpanEvent.all_from_json(cut["events"])
+    return type(item)(**cut), line
 
 
 @cache

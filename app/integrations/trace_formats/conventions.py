@@ -202,7 +202,7 @@ def _read_families(span: Span, family_keys: list[str]) -> None:
 def _read_events(span: Span) -> None:
     asked, answered = [], []
     for event in span.events:
-        name, attributes = label(event.get("name")) or "", mapping(event.get("attributes"))
+        name, attributes = label(event.name) or "", event.attributes
         if name == "exception" and span.status is SpanStatus.ERROR and not span.error:
             parts = (label(attributes.get(f"exception.{part}")) for part in ("type", "message"))
             span.error = ": ".join(filter(None, parts)) or None

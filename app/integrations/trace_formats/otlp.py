@@ -17,7 +17,7 @@ from opentelemetry.proto.trace.v1 import trace_pb2
 from app.core.errors import TooLarge
 from app.core.nesting import DEEPEST
 from app.integrations.file_parsing.json_values import truncated
-from app.integrations.trace_formats.span import Span, SpanStatus
+from app.integrations.trace_formats.span import Span, SpanEvent, SpanStatus
 
 # Real spans reach the limit in bytes before any of these.
 MOST_RECORDS = 250_000
@@ -39,7 +39,7 @@ TRACE_ID_BYTES = 16
 SPAN_ID_BYTES = 8
 SCOPE_NAME = "otel.scope.name"
 LINKS = "otel.links"
-_OWN_FIELDS = [it.name for it in fields(Span) if it.name not in ("resource", "status", "kind")]
+_OWN_FIELDS = {it.name for it in fields(Span)} - {"resource", "status", "kind", "events"}
 
 
 class RecordCounter:
@@ -137,6 +137,7 @@ class OtlpBatch:
         resources = {key: truncated(resource) for key, resource in shared.items()}
         for span in self.spans:
             span.resource = resources[id(span.resource)]
+            span.events = SpanEvent.all_from_json(truncated(span.events_json))
             for name in _OWN_FIELDS:
                 if value := getattr(span, name):
                     setattr(span, name, truncated(value))

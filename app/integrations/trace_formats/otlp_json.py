@@ -13,7 +13,7 @@ from app.core.nesting import DEEPEST, check_breadth, check_depth
 from app.integrations.trace_formats import otlp
 from app.integrations.trace_formats.conventions import apply_conventions, resource_fields
 from app.integrations.trace_formats.otlp import MOST_JSON_VALUES, RecordCounter
-from app.integrations.trace_formats.span import Span, SpanStatus
+from app.integrations.trace_formats.span import Span, SpanEvent, SpanStatus
 
 _STATUS_NAMES = {"STATUS_CODE_OK": SpanStatus.OK, "STATUS_CODE_ERROR": SpanStatus.ERROR}
 _MISSHAPEN = (TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
@@ -92,12 +92,9 @@ def _span(written: dict[str, Any], resource: dict[str, Any], records: RecordCoun
         span.error = status.get("message") or None
     for event in events:
         time, attributes = event.get("timeUnixNano") or 0, _items(event, "attributes")
+        name = event.get("name") or ""
         span.events.append(
-            {
-                "name": event.get("name") or "",
-                "time_ns": _integer(time),
-                "attributes": _mapping(attributes),
-            }
+            SpanEvent(name=name, time_ns=_integer(time), attributes=_mapping(attributes))
         )
     if links:
         span.attributes[otlp.LINKS] = [

@@ -15,7 +15,7 @@ from app.core.errors import InvalidInput
 from app.integrations.trace_formats import otlp
 from app.integrations.trace_formats.conventions import apply_conventions, resource_fields
 from app.integrations.trace_formats.otlp import RecordCounter, check_protobuf
-from app.integrations.trace_formats.span import Span, SpanStatus
+from app.integrations.trace_formats.span import Span, SpanEvent, SpanStatus
 
 
 def read_protobuf(body: bytes) -> otlp.OtlpBatch:
@@ -63,7 +63,7 @@ def _span(message: trace_pb2.Span, resource: dict[str, Any], records: RecordCoun
     if events := message.events:
         records.add(len(events))
         span.events = [
-            {"name": it.name, "time_ns": it.time_unix_nano, "attributes": _mapping(it.attributes)}
+            SpanEvent(name=it.name, time_ns=it.time_unix_nano, attributes=_mapping(it.attributes))
             for it in events
         ]
     if links := message.links:

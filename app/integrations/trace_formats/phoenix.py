@@ -6,7 +6,7 @@ from typing import Any
 from app.integrations.trace_formats.attributes import kind_named
 from app.integrations.trace_formats.conventions import apply_conventions
 from app.integrations.trace_formats.row import BadRow, Item, TraceRow, read_rows, required
-from app.integrations.trace_formats.span import Score, Span, SpanStatus
+from app.integrations.trace_formats.span import Score, Span, SpanEvent, SpanStatus
 
 _STATUSES = {"OK": SpanStatus.OK, "ERROR": SpanStatus.ERROR}
 
@@ -69,10 +69,10 @@ def _read_figures(span: Span, row: TraceRow) -> None:
         span.attributes["metadata"] = metadata
 
 
-def _event(fields: dict[str, Any], span: TraceRow) -> dict[str, Any]:
+def _event(fields: dict[str, Any], span: TraceRow) -> SpanEvent:
     event = TraceRow(fields, span.notation)
     time = event.time("timestamp")
-    return {"name": event.text("name"), "time_ns": time, "attributes": event.mapping("attributes")}
+    return SpanEvent(name=event.text("name"), time_ns=time, attributes=event.mapping("attributes"))
 
 
 def _flat(attributes: dict[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -1,9 +1,10 @@
 """`Span` and `Score`, into which every source of traces is read. None always means unknown."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
-from typing import Any
+from typing import Any, Self
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -27,6 +28,21 @@ class SpanKind(StrEnum):
     EMBEDDING = "embedding"
     GUARDRAIL = "guardrail"
     EVALUATOR = "evaluator"
+
+
+@dataclass(slots=True)
+class SpanEvent:
+    """Something that happened during a span, such as an exception."""
+
+    # Text, unless a source wrote another JSON value.
+    name: Any = None
+    time_ns: int | None = None
+    attributes: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def all_from_json(cls, events: Iterable[Mapping[str, Any]]) -> list[Self]:
+        """Return the events that `Span.events_json` gave."""
+        return [cls(it.get("name"), it.get("time_ns"), it.get("attributes") or {}) for it in events]
 
 
 @dataclass(slots=True)
@@ -92,10 +108,17 @@ class Span:
     # Whatever else the source holds, as JSON values. Selectors see the root's.
     attributes: dict[str, Any] = field(default_factory=dict)
     resource: dict[str, Any] = field(default_factory=dict)
-    # Each is {name, time_ns, attributes}.
-    events: list[dict[str, Any]] = field(default_factory=list)
+    events: list[SpanEvent] = field(default_factory=list)
     # Set on storing, when a value was cut to the limit.
     truncated: bool = False
+
+    @property
+    def events_json(self) -> list[dict[str, Any]]:
+        """The events as they are stored and served."""
+        return [
+            {"name": it.name, "time_ns": it.time_ns, "attributes": it.attributes}
+            for it in self.events
+        ]
 
     @property
     def running(self) -> bool:
