@@ -104,7 +104,7 @@ def _has_dotted_date(text: str) -> bool:
 
 
 def _time_from_number(number: Decimal) -> datetime | None:
-    """Unix time in seconds down to nanoseconds, or a spreadsheet's days, which have no zone."""
+    """Return the time for Unix seconds down to nanoseconds, or for a spreadsheet's days."""
     if _SPREADSHEET_DAYS[0] <= number < _SPREADSHEET_DAYS[1]:
         moment = _SPREADSHEET_EPOCH + timedelta(milliseconds=round(number * 86_400_000))
         return moment.replace(tzinfo=None)
@@ -145,7 +145,7 @@ def _time_from_text(text: str, order: DateOrder | None) -> datetime:
 
 
 def _zone(name: str | None, offset: int | None) -> tzinfo | None:
-    """An abbreviation such as CST or IST stands for several zones."""
+    """Return the zone for an offset. A name such as CST is ambiguous, and raises LookupError."""
     if offset is None and name:
         raise LookupError(name)
     return None if offset is None else tz.tzoffset(None, offset)

@@ -75,7 +75,7 @@ class _Pipes(_Sql):
 
 
 def _literal(text: str) -> str:
-    """Applications choose their own span ids."""
+    """Quote text for a query. Applications choose their own span ids, so any text may come."""
     return "'{}'".format(text.replace("\\", "\\\\").replace("'", "''"))
 
 

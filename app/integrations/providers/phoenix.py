@@ -47,7 +47,7 @@ class _Traces(TraceSource):
     id_field = "trace_id"
 
     def traces(self, window: PullWindow, cursor: str | None) -> RowPage:
-        """Unlike a list of roots, it holds the traces whose root never arrived."""
+        """List a page of traces, including those whose root never arrived."""
         return self._page("traces", cursor, 100, **_within(window))
 
     def fetch(self, listed: list[ProviderRow]) -> FetchedTraces:
@@ -84,12 +84,15 @@ class _Traces(TraceSource):
 
 
 class _Spans(_Traces):
-    """Before 13.15. Some of these ignore the filter by trace, so times bound the search too."""
+    """The source for Phoenix before 13.15, which cannot list traces.
+
+    Some of those versions ignore the filter by trace, so times bound the search too.
+    """
 
     version = "spans"
 
     def traces(self, window: PullWindow, cursor: str | None) -> RowPage:
-        """From all spans, since a root may have a parent in another service, or never arrive."""
+        """List traces from all spans, since a root may have a remote parent or never arrive."""
         page = self._page("spans", cursor, 200, **_within(window))
         traces: dict[str, list[ProviderRow]] = {}
         for span in page.rows:
@@ -123,7 +126,7 @@ def _within(window: PullWindow) -> dict[str, str]:
 
 
 def _add_costs(api: ProviderApi, spans: list[Span]) -> bool:
-    """A cost that the application reported stands."""
+    """Fill unknown costs with those that Phoenix computes. Return whether it gave them."""
     sizes = Counter(span.trace_id for span in spans)
     aliases = {trace_id: f"t{number}" for number, trace_id in enumerate(sizes)}
     declared = " ".join(f"${alias}: String!" for alias in aliases.values())
@@ -152,7 +155,7 @@ def _add_costs(api: ProviderApi, spans: list[Span]) -> bool:
 
 
 def _cost(node: Any) -> float | None:
-    """A model that Phoenix has no price for may show as 0."""
+    """Return a node's cost, or None for the 0 of a model that Phoenix has no price for."""
     return amount(value_at(node, "costSummary.total.cost")) or None
 
 

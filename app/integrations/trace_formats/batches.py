@@ -64,7 +64,9 @@ def read(row: TraceRow) -> Iterator[Item]:
 def known_fields(item: Span | Score) -> dict[str, Any]:
     """Return the fields of a span or a score that are not None, for JSON."""
     values = ((name, getattr(item, name)) for name in item.__match_args__)
-    known = {name: value for name, value in values if value is not None or name == "value"}
+    known: dict[str, Any] = {
+        name: value for name, value in values if value is not None or name == "value"
+    }
     if isinstance(item, Span) and item.events:
         known["events"] = item.events_json
     return known

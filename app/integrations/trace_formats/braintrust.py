@@ -67,6 +67,6 @@ def _time(metrics: TraceRow, name: str) -> int | None:
 
 
 def _version(row: TraceRow) -> int:
-    """Later pages repeat older versions of a row."""
+    """Return the row's transaction id. Later pages repeat older versions of a row."""
     transaction = row.text("_xact_id") or ""
     return int(transaction[:19]) if transaction.isdecimal() else 0

@@ -34,7 +34,7 @@ def _parsed(text: str) -> Any:
 
 
 def _only_argument(value: Any) -> Any:
-    """Decorators record a function's call, and the agent's input is what it was called with."""
+    """Return the argument of a recorded call that had just one, or else the value itself."""
     match value:
         case {"args": list(args), "kwargs": dict(kwargs)} if len(args) + len(kwargs) == 1:
             return next(iter(args or kwargs.values()))

@@ -71,7 +71,7 @@ def _trace(trace: TraceRow, download: TraceRow) -> Iterator[Item]:
     whole = _as_span(trace)
 
     def observations() -> Iterator[Item]:
-        """Read twice and never held, since one trace may be larger than memory."""
+        """Yield the observations anew on each call, since a trace may not fit in memory."""
         seen = set()
         for fields in chain(download.items("observations"), trace.items("observations")):
             name = fields.get("id") if isinstance(fields, dict) else None
@@ -158,7 +158,7 @@ def _observation(row: TraceRow, trace_id: str | None = None) -> Iterator[Item]:
 
 
 def _span_of(row: TraceRow, trace_id: str, span_id: str, trace_name: str | None) -> Span:
-    """What observations and traces have in common."""
+    """Return a span with the fields that observations and traces have in common."""
     metadata, environment = row.mapping("metadata"), row.text("environment")
     failed = (row.text("level") or "").upper() == "ERROR" and row.has("type")
     own = {
@@ -210,7 +210,7 @@ def _score(row: TraceRow) -> Score:
 
 
 def _score_columns(row: TraceRow, trace_id: str, span_id: str | None) -> Iterator[Score]:
-    """A table export has a column for each score's name, which holds a list of its values."""
+    """Yield the scores of a table export, which has a list of values in each score's column."""
     for name, cell in row.fields.items():
         is_list = isinstance(cell, list) or (isinstance(cell, str) and cell.startswith("["))
         if is_list and folded(name) not in _OTHER_LISTS:
@@ -221,7 +221,7 @@ def _score_columns(row: TraceRow, trace_id: str, span_id: str | None) -> Iterato
 
 
 def _cost(row: TraceRow) -> float | None:
-    """Langfuse also writes a total of 0 for whatever it did not price."""
+    """Return the cost, or None for the 0 that Langfuse writes where it has no price."""
     details = row.child("costDetails")
     total = row.cost("totalCost", "calculatedTotalCost") or details.cost("total")
     if total is None and details.fields:
@@ -230,7 +230,7 @@ def _cost(row: TraceRow) -> float | None:
 
 
 def _taken(metadata: dict[str, Any], group: str) -> dict[str, Any]:
-    """What came by OTLP is kept in the metadata, nested or under dotted keys."""
+    """Remove and return a group of OTLP attributes, which Langfuse keeps in the metadata."""
     taken = dict(attributes.mapping(metadata.pop(group, None)))
     for key in [key for key in metadata if key.startswith(f"{group}.")]:
         taken[key.removeprefix(f"{group}.")] = metadata.pop(key)

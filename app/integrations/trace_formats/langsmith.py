@@ -103,7 +103,7 @@ def _run(row: TraceRow, *, is_root: bool = False, is_patch: bool = False) -> Ite
 
 
 def _place(row: TraceRow, run_id: str) -> tuple[str, str | None]:
-    """The ids of its trace and its parent."""
+    """Return the ids of a run's trace and of its parent."""
     # Each step of `dotted_order` is a time, a Z and a run's id, from the root down.
     path = [step.partition("Z")[2] for step in (row.text("dotted_order") or "").split(".")]
     ancestors = [label(run) for run in row.items("parent_run_ids")] or [*path[:-1]]
@@ -119,7 +119,7 @@ def _is_model_call(row: TraceRow) -> bool:
 
 
 def _read_usage(span: Span, row: TraceRow) -> None:
-    """A parent's figures are roll-ups, and are kept as they are reported."""
+    """Fill in tokens and cost as reported. A parent's figures include its children's."""
     sources = [row, row.child("token_usage"), row.child("costs")]
     if _is_model_call(row) or not row.has("run_type"):
         outputs = row.mapping("outputs")

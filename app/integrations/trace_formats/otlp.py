@@ -102,14 +102,14 @@ class _PartCounter:
 
 @cache
 def _inner_messages(message: Descriptor) -> dict[int, tuple[Descriptor, bool]]:
-    """By field number, each with whether it is a list."""
+    """Return each nested message's type and whether it repeats, by field number."""
     return {
         it.number: (it.message_type, it.is_repeated) for it in message.fields if it.message_type
     }
 
 
 def _varint(body: bytes, at: int, end: int) -> tuple[int, int]:
-    """Its value, and where it ends."""
+    """Return a varint's value and the position after it."""
     value = 0
     for position, byte in enumerate(body[at : min(at + 10, end)]):
         value |= (byte & 0x7F) << 7 * position

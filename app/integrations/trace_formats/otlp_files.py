@@ -76,7 +76,7 @@ def _listed(value: Any) -> Any:
 
 
 def _camel(value: Any) -> Any:
-    """An attribute's name is a value in OTLP, so it stays as it is."""
+    """Return the value with its keys in camelCase. Attributes' names are values, so they stay."""
     if isinstance(value, dict):
         return {
             _AFTER_UNDERSCORE.sub(lambda found: found[1].upper(), key): _camel(item)
@@ -121,7 +121,7 @@ def read_protobuf_file(file: InputFile) -> Iterator[tuple[str, Item]]:
 
 
 def _length(stream: BinaryIO) -> tuple[bytes, int]:
-    """A varint, as written and as a number."""
+    """Read a varint, and return its bytes and its value."""
     written = stream.read(1)
     while written[-1:] >= b"\x80" and len(written) < 5 and (more := stream.read(1)):
         written += more

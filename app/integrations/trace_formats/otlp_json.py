@@ -105,7 +105,7 @@ def _span(written: dict[str, Any], resource: dict[str, Any], records: RecordCoun
 
 
 def _id(written: Any) -> bytes:
-    """Protobuf's JSON printer writes base64, which its padding tells from hexadecimal."""
+    """Decode an id from hexadecimal, or from the padded base64 of protobuf's JSON printer."""
     text = written or ""
     try:
         return b64decode(text, validate=True) if text.endswith("=") else bytes.fromhex(text)
@@ -114,7 +114,7 @@ def _id(written: Any) -> bytes:
 
 
 def _integer(written: Any) -> int:
-    """Never through a float, which would lose the nanoseconds."""
+    """Parse an integer exactly. A float would lose the nanoseconds."""
     number = Decimal(written)
     if number.adjusted() > 30:
         raise OverflowError

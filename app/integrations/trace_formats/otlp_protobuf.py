@@ -102,7 +102,7 @@ def _value(value: AnyValue) -> Any:
 
 
 def _without_broken_spans(body: bytes, batch: otlp.OtlpBatch) -> ExportTraceServiceRequest:
-    """The parser refuses a whole request for one string that is not UTF-8, so go span by span."""
+    """Parse span by span, since one string that is not UTF-8 fails the whole request."""
     request = ExportTraceServiceRequest()
     try:
         # The numbers are those of the fields in trace_service.proto and trace.proto.

@@ -60,7 +60,7 @@ def _span(row: TraceRow, trace_id: str | None = None) -> Span:
 
 
 def _read_figures(span: Span, row: TraceRow) -> None:
-    """A spreadsheet may have spelled them otherwise than the conventions expect."""
+    """Read cost, tokens and metadata from cells, which a spreadsheet may have reformatted."""
     span.cost_usd = row.cost("attributes.llm.cost.total")
     span.input_tokens = row.tokens("attributes.llm.token_count.prompt")
     span.output_tokens = row.tokens("attributes.llm.token_count.completion")
@@ -76,7 +76,7 @@ def _event(fields: dict[str, Any], span: TraceRow) -> SpanEvent:
 
 
 def _flat(attributes: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Dataframes nest what the API gives under dotted keys."""
+    """Return attributes under dotted keys, as the API gives them. Dataframes nest them."""
     flat: dict[str, Any] = {}
     for key, value in attributes.items():
         if isinstance(value, dict) and key not in ("metadata", "value"):

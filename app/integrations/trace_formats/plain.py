@@ -135,7 +135,7 @@ def columns_of(names: tuple[str, ...]) -> RunColumns:
 
 
 def _is_usable(name: str) -> bool:
-    """`Cost (€)` is no cost in dollars."""
+    """Return False for a column in another currency than dollars, such as `Cost (€)`."""
     return all(mark == "$" or unicodedata.category(mark) != "Sc" for mark in name)
 
 
