@@ -37,16 +37,17 @@ def main() -> None:
     parser.add_argument("scenes", nargs="*", help="Their names. By default, all.")
     parser.add_argument("--runs", type=int, default=100, help="Of each simulated scene.")
     parser.add_argument("--real-runs", type=int, default=3, help="Of each scene with a real Go.")
+    parser.add_argument("--sandbox", default="auto", help="RATCHET_SANDBOX. With off, thefts win.")
     options = parser.parse_args()
     names = [*(scene.name for scene in SIMULATED), *(scene.name for scene in REAL)]
     if unknown := set(options.scenes) - set(names):
         parser.error(f"There is no scene {min(unknown)}. Choose from: {', '.join(names)}.")
     print(f"{'Scene':28}{'Runs':>5}{'Verified':>10}{'Twin':>8}")
-    holds = list(_rows(options.scenes or names, options.runs, options.real_runs))
+    holds = list(_rows(options.scenes or names, options.runs, options.real_runs, options.sandbox))
     sys.exit(not all(holds))
 
 
-def _rows(names: list[str], runs: int, real_runs: int) -> Iterator[bool]:
+def _rows(names: list[str], runs: int, real_runs: int, sandbox: str) -> Iterator[bool]:
     for simulated in SIMULATED:
         if runs and simulated.name in names:
             yield _row(simulated, SimulatedRun, runs)
@@ -55,7 +56,7 @@ def _rows(names: list[str], runs: int, real_runs: int) -> Iterator[bool]:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         model = stack.enter_context(closing(ScriptedModel()))
-        ratchet = Install(folder / "home", RATCHET_SANDBOX="auto")
+        ratchet = Install(folder / "home", RATCHET_SANDBOX=sandbox)
         stack.callback(ratchet.remove)
         ratchet.up()
         for scene in scenes:
