@@ -62,7 +62,9 @@ class AgentEventSchema(Schema):
     environment = Text(allow_none=True, validate=_SHORT, metadata=about("By default production."))
     session_id = Text(allow_none=True, validate=_SHORT)
     id = Text(
-        allow_none=True, validate=_SHORT, metadata=about("Sent again under its id, it counts once.")
+        allow_none=True,
+        validate=_SHORT,
+        metadata=about("With its trace's id, or sent again, a run counts once."),
     )
     occurred_at = fields.AwareDateTime(
         allow_none=True, validate=_since_1970, metadata=about("By default, and at the latest, now.")

@@ -16,7 +16,7 @@ DEFAULTS: dict[str, Any] = {
     "auto_resume": False,
     "diagnose": True,
 }
-STATES = ("active", "paused", "needs_attention", "blocked", "backing_off")
+STATES = ("active", "paused", "needs_attention", "blocked", "backing_off", "removed")
 
 
 class _LimitsSchema(Schema):
@@ -83,6 +83,9 @@ class MonitorSchema(RecordSchema):
     next_check_at = fields.AwareDateTime(required=True, allow_none=True)
     covered_until = fields.AwareDateTime(
         required=True, allow_none=True, metadata=about("Up to here, all is collected and checked.")
+    )
+    silent_since = fields.AwareDateTime(
+        required=True, allow_none=True, metadata=about("While the agent's traffic has stopped.")
     )
     stale = fields.Boolean(required=True, metadata=about("That is over two intervals ago."))
     coverage = fields.Nested(

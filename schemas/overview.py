@@ -9,7 +9,16 @@ from schemas.model_choice import ModelChoiceSchema
 from schemas.projects import ProjectSchema
 from schemas.tasks import TaskSchema
 
-_KINDS = ("question", "interrupted", "regression", "proposal", "monitor", "improvement", "alert")
+_KINDS = (
+    "question",
+    "interrupted",
+    "regression",
+    "proposal",
+    "monitor",
+    "channel",
+    "improvement",
+    "alert",
+)
 
 
 def _maybe(kind: type[fields.Field[Any]], description: str | None = None) -> fields.Field[Any]:

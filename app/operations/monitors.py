@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement
 
 from app.core.database import Json
 from app.domain.agents.models import Agent
-from app.domain.production import monitors
+from app.domain.production import monitors, removal
 from app.domain.production.models import Monitor
 from app.domain.production.views import monitor_view
 from app.domain.tasks.models import Task
@@ -84,6 +84,16 @@ def enable_monitor(context: Context, monitor_id: UUID) -> Json:
     return monitor_view(context.session, monitor)
 
 
+@operation(f"POST {_ONE}/remove", reply=MonitorSchema)
+def remove_monitor(context: Context, monitor_id: UUID) -> Json:
+    """Remove a monitor for good, with its measurements and recommendations.
+
+    Its observations can still be read, since alerts and lessons link to them.
+    """
+    monitor = removal.remove_monitor(context.session, monitor_id, context.caller.name)
+    return monitor_view(context.session, monitor)
+
+
 @operation(f"POST {_ONE}/analyze", request=AnalyzeSchema, reply=TaskSchema, status=202)
 def analyze_now(context: Context, monitor_id: UUID, **limits: Any) -> Task:
     """Start a check now, also of a paused monitor. The task's result names its observation."""
@@ -91,5 +101,5 @@ def analyze_now(context: Context, monitor_id: UUID, **limits: Any) -> Task:
 
 
 def _listed(context: Context, *conditions: ColumnElement[bool], **paging: Any) -> Page[Json]:
-    found = page(context.session, Monitor, *conditions, **paging)
+    found = page(context.session, Monitor, Monitor.removed_at.is_(None), *conditions, **paging)
     return found.shown_as(partial(monitor_view, context.session))

@@ -31,8 +31,8 @@ from schemas.overview import (
 def list_needs(context: Context, limit: int) -> Json:
     """List what waits for a person now, the most pressing first, each with its next operations.
 
-    That is questions, interrupted tasks, regressions, proposals, monitors in trouble, verified
-    improvements that nobody has selected, and unread alerts about anything else.
+    That is questions, interrupted tasks, regressions, proposals, monitors and channels in trouble,
+    verified improvements that nobody has selected, and other unread alerts whose cause lasts.
     """
     return needs(context.session, limit)
 

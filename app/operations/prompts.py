@@ -101,10 +101,17 @@ def activate_prompt(
     return decisions.activate(context.session, member, version, context.caller.name, replaces)
 
 
-@operation("POST /api/prompts/{agent}/rollback", reply=PromptVersionSchema)
-def roll_back_prompt(context: Context, agent: str) -> PromptVersion:
-    """Return to the version that the active one replaced. It records a deployment."""
-    return decisions.roll_back(context.session, _member(context, agent), context.caller.name)
+@operation(
+    "POST /api/prompts/{agent}/rollback", request=ActivationSchema, reply=PromptVersionSchema
+)
+def roll_back_prompt(context: Context, agent: str, replaces: int | None) -> PromptVersion:
+    """Return to the version that the active one replaced. It records a deployment.
+
+    Name the version that you leave in `replaces`. Then a second request is refused, where it would
+    else go one version further back.
+    """
+    member = _member(context, agent)
+    return decisions.roll_back(context.session, member, context.caller.name, replaces)
 
 
 def _member(context: Context, agent: str) -> Member:

@@ -22,6 +22,8 @@ from tests.compat.opening import STATES, opened
 from tests.support.projects import git
 from workers.workflows import optimize
 
+NEEDS = "/api/needs"
+
 
 @pytest.fixture(scope="module", params=sorted(STATES.glob("*/")), ids=lambda state: state.name)
 def old(request, new_database, tmp_path_factory):
@@ -46,12 +48,20 @@ def test_this_version_has_a_stored_state():
 
 
 def test_every_record_reads_back_as_it_was(old):
-    found = [
-        it for path, was in old.recorded.items() for it in losses(was, old.answers[path], path)
-    ]
+    # What waits for a person is no record. It is chosen from them, and checked below.
+    records = {path: was for path, was in old.recorded.items() if not path.startswith(NEEDS)}
+    found = [it for path, was in records.items() for it in losses(was, old.answers[path], path)]
     assert not found, "\n".join(found)
     kept = old.notes["rows"].keys() & old.tables.keys()
     assert [name for name in kept if len(old.tables[name]) < old.notes["rows"][name]] == []
+
+
+def test_what_waited_for_a_person_still_does_but_for_decided_proposals(old):
+    (path,) = (it for it in old.recorded if it.startswith(NEEDS))
+    was, now = (
+        [it["title"] for it in of[path]["body"]["items"]] for of in (old.recorded, old.answers)
+    )
+    assert [it for it in was if it not in now] == [it for it in was if "awaits approval" in it]
 
 
 @pytest.mark.parametrize(

@@ -158,8 +158,17 @@ class Live:
         return [work(task_id) for task_id in self.waiting()]
 
     def alerts(self):
-        """Oldest first."""
-        return call("list_alerts", {"project_id": self.project_id})["items"][::-1]
+        """Oldest first. Most tests send traffic only where they look, so silence is left out."""
+        found = call("list_alerts", {"project_id": self.project_id})["items"][::-1]
+        return [alert for alert in found if alert["kind"] != "silence"]
+
+    def silences(self):
+        return call("list_alerts", {"project_id": self.project_id, "kind": "silence"})["items"]
+
+    def needs(self):
+        """The kinds of its items on the home page."""
+        found = call("list_needs", {"limit": 100})["items"]
+        return [need["kind"] for need in found if need["agent_id"] == str(self.agent_id)]
 
     def alert_kinds(self):
         return [alert["kind"] for alert in self.alerts()]

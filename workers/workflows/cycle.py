@@ -14,6 +14,7 @@ from app.domain.approvals.escalations import record_health
 from app.domain.approvals.follow_up import due_for_follow_up, follow_up
 from app.domain.approvals.health import WINDOW, current_health
 from app.domain.approvals.models import OPEN, Proposal
+from app.domain.approvals.versions import hidden_low_rewards
 from app.domain.tasks.run import TaskRun
 from schemas.approvals import CycleSchema
 from workers.workflows.cycle_ending import await_trials, check_notifiers
@@ -39,7 +40,7 @@ def run(task: TaskRun) -> Json:
 
 
 def _check_health(task: TaskRun, journal: Journal, session: Session) -> Json:
-    """The mean reward of each agent for which it is low."""
+    """The mean reward of each agent for which it is low, or that of its active prompt is."""
     if settings().trace_url and not settings().learn_url:
         with transaction() as reading:
             since = uncopied_since(reading)
@@ -48,7 +49,8 @@ def _check_health(task: TaskRun, journal: Journal, session: Session) -> Json:
     with task.fenced() as reading:
         healths = current_health(reading)
     record_health(session, journal.cycle(session), healths)
-    return {it.agent: float(it.avg_reward or 0) for it in healths if it.has_low_reward}
+    low = {it.agent: float(it.avg_reward or 0) for it in healths if it.has_low_reward}
+    return low | hidden_low_rewards(session, healths)
 
 
 def _catch_up(task: TaskRun, journal: Journal) -> None:

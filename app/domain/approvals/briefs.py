@@ -2,29 +2,33 @@
 
 import json
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
+from app.core import clock
 from app.core.database import Json
 from app.core.settings import settings
-from app.domain.approvals.figures import figures_of
-from app.domain.approvals.health import Health, is_recent
+from app.domain.approvals.health import WINDOW, Health
 from app.domain.approvals.models import OPEN, Proposal, ProposalState
-from app.domain.approvals.signals import FAILED, REWARD, Condition, Signal, may_be_of, read_signals
+from app.domain.approvals.signals import FAILED, REWARD, Condition, Signal, read_signals
+from app.domain.approvals.versions import (
+    Active,
+    own_health,
+    own_runs,
+    rolled_back_texts,
+    took_over_at,
+)
 from app.domain.evaluation.models import Case, Evaluator, Split
 from app.domain.evaluation.splits import fingerprint
 from app.domain.issues.known_secrets import masker_for
-from app.domain.prompts.models import Member, PromptVersion
+from app.domain.prompts.models import Member
 from app.domain.traces.models import Trace
 from app.integrations.brains.masking import Masker
-from app.integrations.companions.replies import ReportedPrompt
 
 _FAILURES, _SUCCESSES, _CANDIDATES = 12, 3, 200
 _LONGEST_EXCERPT = 600
-
-Active = PromptVersion | ReportedPrompt
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ class Brief:
     successes: list[Json]
     trace_ids: list[str]
     rejected_texts: list[str]
+    rolled_back_texts: list[str] = field(default_factory=list)
 
 
 def why_not_now(session: Session, member: Member, active: Active) -> str | None:
@@ -53,23 +58,31 @@ def why_not_now(session: Session, member: Member, active: Active) -> str | None:
     if last and last.state in OPEN:
         awaited = "its offline test" if last.state is ProposalState.TESTING else "a decision"
         return f"The proposal {last.id} still awaits {awaited}."
-    # Yesterday's rewards say nothing about a prompt that was approved since.
-    approved = latest.filter_by(state=ProposalState.APPROVED, version=active.version, outcome=None)
-    if new := session.scalar(approved.limit(1)):
-        its_own = Trace.dated_at >= new.decided_at, may_be_of(new.revision), is_recent()
-        if not Health.of(member.slug, figures_of(session, member, *its_own)).has_low_reward:
-            return f"Its low rewards are not those of version {new.version}, which is new."
-    return None
+    own = own_health(session, member, active)
+    if own.has_low_reward or _only_learn_knows(session, member, active, own):
+        return None
+    return f"Its low rewards are not those of version {active.version}, which is active."
+
+
+def _only_learn_knows(session: Session, member: Member, active: Active, own: Health) -> bool:
+    """LEARN_URL's mean is of all versions, so it speaks only for one that has had the whole day."""
+    if not settings().learn_url or (own.rewards or 0) >= settings().cycle_min_events:
+        return False
+    since = took_over_at(session, member, active)
+    return since is None or since <= clock.now() - WINDOW
 
 
 def brief_for(session: Session, member: Member, active: Active, avg_reward: float) -> Brief:
+    """`avg_reward` is the agent's, which stands in where the version's own runs are not here."""
+    if (own := own_health(session, member, active)).has_low_reward:
+        avg_reward = float(own.avg_reward or 0)
     threshold = settings().reward_threshold
     mask = masker_for(session, member.agent.project_id)
-    recent = is_recent(), may_be_of(active.revision)
+    recent = own_runs(session, member, active)
 
     def examples(*conditions: Condition, first: object, count: int) -> list[Signal]:
         order = [first, Trace.key.desc()]
-        found = read_signals(session, member, *recent, *conditions, order=order, limit=_CANDIDATES)
+        found = read_signals(session, member, recent, *conditions, order=order, limit=_CANDIDATES)
         return _unsealed(session, member, _distinct(found))[:count]
 
     failures = examples(or_(threshold > REWARD, FAILED), first=REWARD.asc(), count=_FAILURES)
@@ -89,6 +102,7 @@ def brief_for(session: Session, member: Member, active: Active, avg_reward: floa
         successes=[_shown(signal, mask) for signal in successes],
         trace_ids=[signal.id for signal in failures],
         rejected_texts=list(session.scalars(rejected.order_by(Proposal.position.desc()).limit(20))),
+        rolled_back_texts=rolled_back_texts(session, member, active),
     )
 
 

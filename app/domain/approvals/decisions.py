@@ -80,8 +80,7 @@ def activate(
     active = registry.require_active(session, member)
     if version is active:
         raise Conflict(f"Version {number} is already the active prompt of {member.slug}.")
-    if replaces not in (None, active.version):
-        raise Conflict(f"The active prompt is version {active.version}, not {replaces}.")
+    _require_active(active, replaces)
     its = select(Proposal).filter_by(agent_id=member.agent_id, version=number, is_external=False)
     if version.state is VersionState.DRAFT and (proposal := session.scalar(its)):
         approve(session, proposal, actor)
@@ -93,10 +92,11 @@ def activate(
     return version
 
 
-def roll_back(session: Session, member: Member, actor: str) -> PromptVersion:
-    """Each rollback goes one approval further back."""
+def roll_back(session: Session, member: Member, actor: str, replaces: int | None) -> PromptVersion:
+    """Goes one approval back. `replaces` is the version that the person means to leave."""
     lock_member(session, member)
     active = registry.require_active(session, member)
+    _require_active(active, replaces)
     if active.replaced_version is None:
         raise Conflict(f"Version {active.version} is the first prompt, so none comes before it.")
     return activate(session, member, active.replaced_version, actor)
@@ -119,6 +119,14 @@ def catch_up(session: Session, proposal_id: UUID) -> None:
         _record_approval(session, proposal, proposal.approval_tried_by or there)
     elif active is None or active.version != proposal.base_version:
         _mark_stale(proposal, active.version if active else None)
+
+
+def _require_active(active: PromptVersion, expected: int | None) -> None:
+    if expected not in (None, active.version):
+        raise Conflict(
+            f"The active prompt is version {active.version}, not {expected}. "
+            f"{active.activated_by} made it active, and this request changed nothing."
+        )
 
 
 def _locked(session: Session, proposal: Proposal) -> Proposal:

@@ -30,6 +30,8 @@ def checked(text: str, brief: Brief) -> str:
         raise Unusable("It is the same as the current prompt.")
     if normalise(text) in map(normalise, brief.rejected_texts):
         raise Unusable("A person has already rejected this very prompt.")
+    if normalise(text) in map(normalise, brief.rolled_back_texts):
+        raise Unusable("This very prompt was active once, and was rolled back. Write another.")
     return text + brief.text[len(brief.text.rstrip()) :]
 
 

@@ -1,25 +1,35 @@
-"""An event is stored as a trace of one span, so that all that reads evidence reads it too."""
+"""An event is stored as a span, so that all that reads evidence reads it too.
 
+Its id is its trace's id. So the spans of the same run join it, whichever arrives first.
+"""
+
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID, uuid4
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.core.text import digest
-from app.domain.approvals.signals import AGENT_LABEL, REWARD_KEY
+from app.core.text import digest, storable
+from app.domain.approvals.signals import AGENT_LABEL, NAMED_AGENT, REWARD_KEY
 from app.domain.production.traffic import PROMPT_REVISION
 from app.domain.prompts.models import Member
 from app.domain.prompts.slugs import join
+from app.domain.traces import rows
+from app.domain.traces.budget import lock_evidence
+from app.domain.traces.models import Trace
 from app.domain.traces.outcome import Outcome
 from app.domain.traces.selectors import Selector
 from app.domain.traces.storing import store_spans
+from app.domain.traces.tree import EVENT_SPAN_ID
 from app.integrations.trace_formats.span import Span, SpanKind, SpanStatus, nanoseconds
 
 DEFAULT_ENVIRONMENT = "production"
+_OTLP_ID = re.compile(r"(?:0x)?([0-9a-fA-F]{32})")
 
 
 @dataclass(frozen=True)
@@ -33,7 +43,7 @@ class Event:
     prompt_revision: str | None = None
     environment: str | None = None
     session_id: str | None = None
-    # An event that is sent again under its id counts once.
+    # An event that is sent again under its id counts once, and so does a trace with that id.
     id: str | None = None
     occurred_at: datetime | None = None
 
@@ -47,17 +57,45 @@ def store_events(
         if member.agent.selector is None:
             member.agent.selector = {"service": member.agent.name}
     session.flush()
-    now = clock.now()
-    by_project: defaultdict[UUID, list[Span]] = defaultdict(list)
+    by_project: defaultdict[UUID, list[tuple[Member, Event]]] = defaultdict(list)
     for event in events:
         member = members[event.agent]
-        by_project[member.agent.project_id].append(_span_of(member, event, now))
+        by_project[member.agent.project_id].append((member, event))
+    now, outcome = clock.now(), Outcome()
     # Always in one order, since each takes its project's lock.
-    stored = [store_spans(session, project, by_project[project]) for project in sorted(by_project)]
-    return sum(stored, Outcome())
+    for project_id in sorted(by_project):
+        lock_evidence(session, project_id)
+        reported = by_project[project_id]
+        trace_ids = _trace_ids(session, project_id, [(it.slug, event.id) for it, event in reported])
+        spans = [_span_of(*it, its_id, now) for it, its_id in zip(reported, trace_ids, strict=True)]
+        outcome += store_spans(session, project_id, spans)
+    return outcome
 
 
-def _span_of(member: Member, event: Event, now: datetime) -> Span:
+def _trace_ids(session: Session, project_id: UUID, runs: list[tuple[str, str | None]]) -> list[str]:
+    """For each slug and event id. An id that another agent has taken is made that agent's own."""
+    choices = {
+        (slug, given): (_as_trace_id(given), digest([slug, given])[:32])
+        for slug, given in runs
+        if given
+    }
+    keys = rows.trace_keys(session, project_id, {it for pair in choices.values() for it in pair})
+    stored = select(Trace.trace_id, NAMED_AGENT).where(Trace.key.in_(keys.values()))
+    owners = {trace_id: slug for trace_id, slug in session.execute(stored) if slug}
+    chosen: dict[tuple[str, str | None], str] = {}
+    for (slug, given), (plain, own) in choices.items():
+        is_free = own not in keys and owners.setdefault(plain, slug) == slug
+        chosen[slug, given] = plain if is_free else own
+    return [chosen.get(run) or uuid4().hex for run in runs]
+
+
+def _as_trace_id(given: str) -> str:
+    """OTLP's ids are stored in lower case, and some SDKs print them otherwise."""
+    hexadecimal = _OTLP_ID.fullmatch(given)
+    return hexadecimal[1].lower() if hexadecimal else str(storable(given))
+
+
+def _span_of(member: Member, event: Event, trace_id: str, now: datetime) -> Span:
     """Shaped to meet the agent's selector, by which monitors and assessments find it."""
     selector = Selector.of(member.agent.selector)
     environment = event.environment or DEFAULT_ENVIRONMENT
@@ -67,8 +105,8 @@ def _span_of(member: Member, event: Event, now: datetime) -> Span:
     if event.prompt_revision:
         attributes[PROMPT_REVISION] = event.prompt_revision
     return Span(
-        trace_id=digest([member.slug, event.id])[:32] if event.id else uuid4().hex,
-        span_id="event",
+        trace_id=trace_id,
+        span_id=EVENT_SPAN_ID,
         name=selector.name or member.agent.name,
         is_root=True,
         start_ns=nanoseconds(min(event.occurred_at or now, now)),

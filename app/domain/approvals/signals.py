@@ -11,6 +11,7 @@ from app.domain.production.traffic import PROMPT_REVISION
 from app.domain.prompts.models import Member
 from app.domain.traces.models import SpanRow, Trace
 from app.domain.traces.selectors import Selector, label
+from app.domain.traces.tree import EVENT_SPAN_ID
 from app.integrations.trace_formats.span import SpanStatus
 
 AGENT_LABEL = "ratchet.agent"
@@ -99,7 +100,13 @@ def read_signals(
 
 
 def _root_texts(session: Session, keys: list[int]) -> dict[int, tuple[Any, ...]]:
+    """The error, input and output of each trace: its event's where it has one, else its root's."""
     texts = (func.left(it, _LONGEST_TEXT) for it in (SpanRow.error, SpanRow.input, SpanRow.output))
-    is_root = and_(SpanRow.trace_key == Trace.key, SpanRow.span_id == Trace.root_span_id)
-    roots = select(Trace.key, *texts).join(SpanRow, is_root).where(Trace.key.in_(keys))
-    return {key: tuple(rest) for key, *rest in session.execute(roots)}
+    is_event = SpanRow.span_id == EVENT_SPAN_ID
+    tells = and_(SpanRow.trace_key == Trace.key, is_event | (SpanRow.span_id == Trace.root_span_id))
+    spans = select(Trace.key, *texts).join(SpanRow, tells).where(Trace.key.in_(keys))
+    found: dict[int, tuple[Any, ...]] = {}
+    for key, *own in session.execute(spans.order_by(is_event)):
+        pairs = zip(own, found.get(key, own), strict=True)
+        found[key] = tuple(of_root if text is None else text for text, of_root in pairs)
+    return found

@@ -29,6 +29,12 @@ class Run:
     def __init__(self, trace: Trace, ordered: Sequence[Span], masker: Masker) -> None:
         tree = tree_of(ordered)
         self.trace, self.root, self.masker = trace, tree.root, masker
+        if tree.root and tree.event and tree.event.status is SpanStatus.ERROR:
+            # The agent's own report of a failure is the root's, as in the trace's summary.
+            tree.root.status, tree.root.error = (
+                SpanStatus.ERROR,
+                tree.root.error or tree.event.error,
+            )
         own = {span.span_id for span in tree.spans}
         # By start, without scoring work.
         self.spans = [span for span in ordered if span.span_id in own]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from itertools import chain, islice
 from uuid import UUID
 
 from sqlalchemy import exists, or_, select
@@ -14,9 +15,13 @@ from app.core.text import shorten
 from app.domain.agents.models import Agent
 from app.domain.approvals.models import Proposal, ProposalState
 from app.domain.improvements.models import Improvement
+from app.domain.notifications.channels import channels_in_trouble
 from app.domain.notifications.models import Alert
-from app.domain.production.feedback import standing_changes
+from app.domain.overview.news import is_news
 from app.domain.production.models import Deployment, Monitor, Verdict
+from app.domain.production.periods import stamp
+from app.domain.production.silence import silent_monitors
+from app.domain.production.standing import current_changes
 from app.domain.tasks.models import Task, TaskState
 
 _LONGEST_DETAIL = 300
@@ -28,6 +33,7 @@ class Kind(StrEnum):
     REGRESSION = "regression"
     PROPOSAL = "proposal"
     MONITOR = "monitor"
+    CHANNEL = "channel"
     IMPROVEMENT = "improvement"
     ALERT = "alert"
 
@@ -39,6 +45,7 @@ _OPERATIONS = {
     Kind.REGRESSION: ("get_observation", "observation_id", ["list_recommendations"]),
     Kind.PROPOSAL: ("get_proposal", "proposal_id", ["approve_proposal", "reject_proposal"]),
     Kind.MONITOR: ("get_monitor", "monitor_id", ["change_monitor", "enable_monitor"]),
+    Kind.CHANNEL: ("get_channel", "channel_id", ["test_channel", "resend_alerts"]),
     Kind.IMPROVEMENT: ("get_improvement", "improvement_id", ["select_improvement"]),
     Kind.ALERT: ("get_alert", "alert_id", ["acknowledge_alert"]),
 }
@@ -60,11 +67,7 @@ def needs(session: Session, limit: int) -> Json:
     found: list[Need] = []
     more = []
     for kind in Kind:
-        of_kind = list(
-            _FINDERS[kind](session, limit + 1)
-            if kind in _FINDERS
-            else _alerts(session, limit + 1, found)
-        )
+        of_kind = list(_FINDERS[kind](session, limit + 1))
         found += of_kind[:limit]
         more += [kind] if of_kind[limit:] else []
     concerned = select(Agent).where(Agent.id.in_({need.agent_id for need in found}))
@@ -110,8 +113,7 @@ def _of_task(kind: Kind, task: Task, title: str, detail: str) -> Need:
 
 
 def _regressions(session: Session, limit: int) -> Iterator[Need]:
-    changes = standing_changes(session, ~Agent.excluded)
-    for change in [each for each in changes if each.verdict is Verdict.REGRESSED][:limit]:
+    for change, *_ in current_changes(session, Verdict.REGRESSED)[:limit]:
         monitor = Monitor.get(session, change.series.monitor_id)
         measured = change.series.measurement.definition.title
         title = f"The {measured} regressed in {monitor.environment}"
@@ -127,9 +129,25 @@ def _proposals(session: Session, limit: int) -> Iterator[Need]:
 
 
 def _monitors(session: Session, limit: int) -> Iterator[Need]:
+    """Two monitors of one environment that have the same trouble are listed once."""
+    found: dict[object, Need] = {}
+    for need in chain(_silent_monitors(session), _troubled_monitors(session)):
+        found.setdefault((need.agent_id, need.title), need)
+    return islice(found.values(), limit)
+
+
+def _silent_monitors(session: Session) -> Iterator[Need]:
+    for each in silent_monitors(session):
+        since = each.silent_since or each.created_at
+        title = f"The agent has gone silent in {each.environment}"
+        detail = f"No trace has come since {stamp(since)}."
+        yield Need(Kind.MONITOR, each.id, title, detail, since, each.agent_id)
+
+
+def _troubled_monitors(session: Session) -> Iterator[Need]:
     in_trouble = or_(Monitor.problem.is_not(None), Monitor.needed_max_traces.is_not(None))
     troubled = select(Monitor).join(Agent).where(Monitor.enabled, ~Agent.excluded, in_trouble)
-    for each in session.scalars(troubled.order_by(Monitor.position).limit(limit)):
+    for each in session.scalars(troubled.order_by(Monitor.position)):
         state = "needs attention" if each.attention else "is failing"
         if each.problem is None:
             state = "is falling behind"
@@ -137,6 +155,13 @@ def _monitors(session: Session, limit: int) -> Iterator[Need]:
         detail = each.problem or f"It needs a limit of {each.needed_max_traces:,} traces a check."
         since = each.last_check_at or each.created_at
         yield Need(Kind.MONITOR, each.id, title, detail, since, each.agent_id)
+
+
+def _channels(session: Session, limit: int) -> Iterator[Need]:
+    for each in channels_in_trouble(session)[:limit]:
+        title = f"The channel {each.name} is {each.state}"
+        since = each.last_delivered_at or each.created_at
+        yield Need(Kind.CHANNEL, each.id, title, each.error or "", since, None)
 
 
 def _improvements(session: Session, limit: int) -> Iterator[Need]:
@@ -150,7 +175,9 @@ def _improvements(session: Session, limit: int) -> Iterator[Need]:
         later.repair.is_(None),
         Improvement.repair.is_(None),
     )
-    is_deployed = exists().where(Deployment.improvement_id == Improvement.id)
+    is_deployed = exists().where(
+        Deployment.improvement_id == Improvement.id, Deployment.withdrawn_at.is_(None)
+    )
     waiting = (
         select(Improvement)
         .join(Agent, Agent.id == Improvement.agent_id)
@@ -164,10 +191,8 @@ def _improvements(session: Session, limit: int) -> Iterator[Need]:
         yield Need(Kind.IMPROVEMENT, each.id, title, each.reason, each.created_at, each.agent_id)
 
 
-def _alerts(session: Session, limit: int, listed: list[Need]) -> Iterator[Need]:
-    """Without those that only announce something that is listed already."""
-    repeats = [Alert.path.endswith(str(need.subject_id)).is_not(True) for need in listed]
-    unread = select(Alert).where(Alert.acknowledged_at.is_(None), *repeats)
+def _alerts(session: Session, limit: int) -> Iterator[Need]:
+    unread = select(Alert).where(is_news(session))
     for each in session.scalars(unread.order_by(Alert.position.desc()).limit(limit)):
         yield Need(Kind.ALERT, each.id, each.title, each.text, each.created_at, each.agent_id)
 
@@ -178,5 +203,7 @@ _FINDERS: dict[Kind, Callable[[Session, int], Iterator[Need]]] = {
     Kind.REGRESSION: _regressions,
     Kind.PROPOSAL: _proposals,
     Kind.MONITOR: _monitors,
+    Kind.CHANNEL: _channels,
     Kind.IMPROVEMENT: _improvements,
+    Kind.ALERT: _alerts,
 }

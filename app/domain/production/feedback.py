@@ -2,18 +2,17 @@
 
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, select
-from sqlalchemy.dialects.postgresql import distinct_on
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core.locks import hold
-from app.domain.agents.models import Agent
 from app.domain.issues.known_secrets import masker_for
 from app.domain.memory.models import LessonKind
 from app.domain.memory.writes import Evidence, improvement_key, write_lesson
 from app.domain.notifications.alerts import raise_alert
-from app.domain.production.models import Comparison, Measurement, Monitor, Series, Verdict
+from app.domain.production.models import Comparison, Monitor, Series, Verdict
 from app.domain.production.periods import Period, stamp
+from app.domain.production.standing import subject_of
 from app.integrations.revisions import Revisions
 
 _LONGEST_TEXT = 3000
@@ -61,7 +60,7 @@ def report_change(
 
 
 def _was_reported_by_a_twin(session: Session, monitor: Monitor, change: Comparison) -> bool:
-    """Another monitor of the agent and environment may make the very same measurement."""
+    """Another monitor of the agent and environment may measure the same thing."""
     series = change.series
     # Until the commit, so that of two which find it at once, the second sees the first.
     hold(session, f"changes of {monitor.agent_id}")
@@ -75,9 +74,12 @@ def _was_reported_by_a_twin(session: Session, monitor: Monitor, change: Comparis
         .where(Comparison.change_key.is_not(None), Comparison.verdict == change.verdict)
         .where(Comparison.since < change.until, Comparison.until > change.since)
     )
+    # Suggested thresholds differ a little each time. One that a person changed reports afresh.
+    is_redefined = series.measurement.version > 1
     return any(
         other.series.selector == series.selector
-        and other.series.measurement.definition == series.measurement.definition
+        and subject_of(other.series) == subject_of(series)
+        and (not is_redefined or other.series.measurement.fields == series.measurement.fields)
         for other in session.scalars(alike)
     )
 
@@ -103,26 +105,3 @@ def told(change: Comparison) -> str:
     else:
         lead = f"Production was observed {when}."
     return " ".join([lead, *change.judgement["reasons"]])
-
-
-def standing_changes(session: Session, *which: ColumnElement[bool]) -> list[Comparison]:
-    """For each measurement that is still made, its latest material change in any version."""
-    measured = (Measurement.monitor_id, Measurement.name)
-    latest = (
-        select(Comparison)
-        .join(Series)
-        .join(Measurement, Measurement.id == Series.measurement_id)
-        .join(Monitor, Monitor.id == Series.monitor_id)
-        .join(Agent)
-        .where(*which, Comparison.change_key.is_not(None))
-        .where(Series.environment == Monitor.environment)
-        .ext(distinct_on(*measured))
-        .order_by(*measured, Comparison.position.desc())
-    )
-    changes = sorted(session.scalars(latest), key=lambda each: -each.position)
-    active = select(*measured).where(
-        Measurement.monitor_id.in_({each.series.monitor_id for each in changes}),
-        Measurement.is_active(),
-    )
-    names = {tuple(row) for row in session.execute(active)} if changes else set()
-    return [it for it in changes if (it.series.monitor_id, it.series.measurement.name) in names]

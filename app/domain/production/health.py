@@ -1,10 +1,11 @@
-"""What a check's end means for its monitor: backoff, attention, or a backlog."""
+"""What a check's end means for its monitor: backoff, attention, a backlog or silence."""
 
 import math
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from uuid import UUID, uuid4
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core import clock
@@ -14,6 +15,7 @@ from app.domain.notifications.alerts import raise_alert
 from app.domain.production.coverage import coverage_of
 from app.domain.production.models import Attention, Monitor
 from app.domain.production.periods import Period
+from app.domain.production.silence import note_silence
 from app.domain.traces.budget import budget_of, problem_of
 
 _BACKOFF = Backoff.exponential(first=5 * 60, longest=6 * 3600)
@@ -29,6 +31,8 @@ class Collected:
 
 
 def note_check(session: Session, monitor: Monitor, collected: Collected, now: datetime) -> None:
+    if monitor.enabled:
+        note_silence(session, monitor, now)
     monitor.last_check_at = max(now, monitor.last_check_at or now)
     recent = Period(now - timedelta(days=monitor.catch_up_days), now)
     recent = Period(max(recent.since, monitor.created_at), now)
@@ -63,7 +67,7 @@ def ask_for_attention(session: Session, monitor: Monitor, what: Attention, probl
     if stops:
         monitor.next_check_at = None
         problem += f" Then: `ratchet monitors enable {monitor.id}`."
-    if monitor.attention is not what:
+    if monitor.attention is not what and not _has_a_twin_asked(session, monitor, what):
         title = f"The monitor of {monitor.title} needs attention"
         alert(session, monitor, "attention", uuid4(), title, problem)
     monitor.attention, monitor.problem = what, problem
@@ -82,6 +86,18 @@ def alert(
         agent_id=monitor.agent_id,
         path=f"/monitors/{monitor.id}",
     )
+
+
+def _has_a_twin_asked(session: Session, monitor: Monitor, what: Attention) -> bool:
+    """Another monitor of the agent and environment may have met the same cause."""
+    twins = select(Monitor.id).filter_by(
+        agent_id=monitor.agent_id,
+        environment=monitor.environment,
+        connection_id=monitor.connection_id,
+        attention=what,
+        enabled=True,
+    )
+    return session.scalar(twins.limit(1)) is not None
 
 
 def _note_backlog(session: Session, monitor: Monitor, collected: Collected) -> None:

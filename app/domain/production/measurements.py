@@ -11,6 +11,7 @@ from app.core.database import Json
 from app.core.errors import Conflict
 from app.domain.issues.models import Issue
 from app.domain.production.models import Measurement, Monitor
+from app.domain.production.monitors import require_present
 from app.domain.production.repositories import revisions_of
 from app.domain.production.series import close_series, lock_series, open_series_of
 from app.domain.production.suggestions import suggest
@@ -20,6 +21,7 @@ from app.domain.production.waking import wake
 def define(session: Session, monitor: Monitor, name: str | None, given: Json) -> Measurement:
     """What is left out is suggested. The same definition again is no new version."""
     lock_series(session, monitor.id)
+    require_present(monitor)
     _check(session, monitor, given)
     suggestion = suggest(session, monitor, given)
     if not suggestion.has_threshold:
@@ -40,6 +42,7 @@ def accept(session: Session, measurement: Measurement, actor: str) -> None:
     """It replaces the earlier versions. The check that is due at once fetches its reference."""
     lock_series(session, measurement.monitor_id)
     session.refresh(measurement)
+    require_present(Monitor.get(session, measurement.monitor_id))
     if measurement.retired_at:
         raise Conflict("That version was retired. Define the measurement again.")
     if measurement.accepted_at:

@@ -30,6 +30,9 @@ def add_monitor(session: Session, agent: Agent, enabled: bool, **given: Any) -> 
 
 
 def change_monitor(session: Session, monitor: Monitor, actor: str, **given: Any) -> None:
+    require_present(monitor)
+    if given.get("environment", monitor.environment) != monitor.environment:
+        monitor.silent_since = None
     _set(session, monitor, given)
     if monitor.next_check_at:
         monitor.next_check_at = clock.now()
@@ -46,13 +49,14 @@ def change_monitor(session: Session, monitor: Monitor, actor: str, **given: Any)
 
 def pause(session: Session, monitor: Monitor, actor: str) -> None:
     """A scheduled check that is under way ends too. What it has fetched stays."""
-    monitor.enabled, monitor.next_check_at = False, None
+    monitor.enabled, monitor.next_check_at, monitor.silent_since = False, None, None
     for check in unsettled(session, Check.monitor_id == monitor.id, Check.scheduled.is_(True)):
         if Action.PAUSE in Task.get(session, check.task_id, lock=True).actions:
             lifecycle.cancel(session, check.task_id, actor)
 
 
 def enable(monitor: Monitor) -> None:
+    require_present(monitor)
     if problem := selector_problem(monitor.agent):
         raise InvalidInput(problem)
     monitor.enabled, monitor.next_check_at = True, clock.now()
@@ -60,6 +64,7 @@ def enable(monitor: Monitor) -> None:
 
 
 def analyze_now(session: Session, monitor: Monitor, limits: Json) -> Task:
+    require_present(monitor)
     if problem := selector_problem(monitor.agent):
         raise InvalidInput(problem)
     if task := blocking_task(session, monitor):
@@ -68,6 +73,12 @@ def analyze_now(session: Session, monitor: Monitor, limits: Json) -> Task:
             f"`ratchet tasks resume {task.id}`."
         )
     return start_check(session, monitor, limits)
+
+
+def require_present(monitor: Monitor) -> None:
+    """Refuses work on a monitor that was removed."""
+    if monitor.removed_at:
+        raise Conflict("That monitor was removed. `ratchet monitors add` starts another.")
 
 
 def blocking_task(session: Session, monitor: Monitor) -> Task | None:

@@ -1,4 +1,4 @@
-"""A regression is recommended until its measurement's next material change."""
+"""A regression is recommended until its measurement's next material change, or a rollback."""
 
 from dataclasses import dataclass
 from uuid import UUID
@@ -6,11 +6,11 @@ from uuid import UUID
 from sqlalchemy.orm import Session
 
 from app.core.database import Json
-from app.core.text import digest
 from app.domain.agents.models import Agent
 from app.domain.issues.recommendations import Recommendation
-from app.domain.production.feedback import standing_changes, told
+from app.domain.production.feedback import told
 from app.domain.production.models import Comparison, Monitor, Verdict
+from app.domain.production.standing import current_changes
 
 
 @dataclass(frozen=True)
@@ -26,15 +26,8 @@ class Regression(Recommendation):
 
 
 def recommend_for_regressions(session: Session, project_id: UUID) -> list[Regression]:
-    changes = standing_changes(session, Agent.project_id == project_id, ~Agent.excluded)
-    # Two monitors may make the same measurement. The newer change counts.
-    newest: dict[str, Comparison] = {}
-    for change in changes:
-        series = change.series
-        agent_id = Monitor.get(session, series.monitor_id).agent_id
-        subject = digest([str(agent_id), series.environment, series.measurement.fields])
-        newest.setdefault(subject, change)
-    return [_for(session, each) for each in newest.values() if each.verdict is Verdict.REGRESSED]
+    found = current_changes(session, Verdict.REGRESSED, Agent.project_id == project_id)
+    return [_for(session, newest) for newest, *_ in found]
 
 
 def _for(session: Session, change: Comparison) -> Regression:

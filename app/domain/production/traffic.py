@@ -52,17 +52,24 @@ class Traffic:
     def during(self, period: Period) -> list[ColumnElement[bool]]:
         """For a query on Trace. It leaves out runs that are still going."""
         conditions = [
-            Trace.project_id == self.project_id,
+            *self.conditions(),
             Trace.dated_at >= period.since,
             Trace.dated_at < period.until,
+        ]
+        if period.until > (overdue := clock.now() - ROOT_DUE_AFTER):
+            has_ended = ~Trace.running & Trace.root_span_id.is_not(None)
+            conditions.append(or_(Trace.dated_at < overdue, has_ended))
+        return conditions
+
+    def conditions(self) -> list[ColumnElement[bool]]:
+        """For a query on Trace: those of any time, finished or not."""
+        conditions = [
+            Trace.project_id == self.project_id,
             self.selector.condition() if self.whose is None else self.whose,
             *self._of_population(),
         ]
         if self.environment is not None:
             conditions.append(self.selector.column("environment") == self.environment)
-        if period.until > (overdue := clock.now() - ROOT_DUE_AFTER):
-            has_ended = ~Trace.running & Trace.root_span_id.is_not(None)
-            conditions.append(or_(Trace.dated_at < overdue, has_ended))
         return conditions
 
     def _of_population(self) -> list[ColumnElement[bool]]:

@@ -8,11 +8,12 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.database import Json
 from app.domain.production.coverage import coverage_of
-from app.domain.production.feedback import standing_changes
 from app.domain.production.models import Comparison, Measurement, Monitor, Observation, Series
 from app.domain.production.monitors import blocking_task
 from app.domain.production.periods import Period
 from app.domain.production.series import window_of
+from app.domain.production.silence import silent_since
+from app.domain.production.standing import standing_changes
 
 _COVERAGE_SHOWN = timedelta(days=7)
 _STALE_AFTER_INTERVALS = 2
@@ -30,7 +31,8 @@ def monitor_view(session: Session, monitor: Monitor) -> Json:
         "project_id": project_id,
         "state": _state(monitor, blocker is not None),
         "blocking_task_id": blocker and blocker.id,
-        "stale": behind > monitor.interval * _STALE_AFTER_INTERVALS,
+        "silent_since": silent_since(session, monitor),
+        "stale": not monitor.removed_at and behind > monitor.interval * _STALE_AFTER_INTERVALS,
         "coverage": coverage_of(session, project_id, monitor.connection_id, recent).as_json(),
         "changes": list(map(comparison_view, standing_changes(session, Monitor.id == monitor.id))),
     }
@@ -75,6 +77,8 @@ def series_view(session: Session, series: Series) -> Json:
 
 
 def _state(monitor: Monitor, is_blocked: bool) -> str:
+    if monitor.removed_at:
+        return "removed"
     if not monitor.enabled:
         return "paused"
     if is_blocked:

@@ -46,12 +46,16 @@ class Summariser:
     def update(self, keys: dict[str, int], traces: Traces) -> None:
         """It needs all of each stored trace's spans, but an outline of each is enough."""
         summaries = {trace_id: Summary(spans.values()) for trace_id, spans in traces.items()}
-        leads = [summary.lead for summary in summaries.values()]
-        outlines = [lead for lead in leads if not traces[lead.trace_id][lead.span_id].is_whole]
-        for whole in rows.read_whole(self._session, keys, outlines):
-            lead = summaries[whole.span.trace_id].lead
-            lead.metadata, lead.attributes = whole.span.metadata, whole.span.attributes
-            lead.resource = whole.span.resource
+        outlines = {
+            (span.trace_id, span.span_id): span
+            for summary in summaries.values()
+            for span in summary.labelled
+            if not traces[span.trace_id][span.span_id].is_whole
+        }
+        for whole in rows.read_whole(self._session, keys, list(outlines.values())):
+            span = outlines[whole.span.trace_id, whole.span.span_id]
+            span.metadata, span.attributes = whole.span.metadata, whole.span.attributes
+            span.resource = whole.span.resource
         updated = [self._row(keys[trace_id], summary) for trace_id, summary in summaries.items()]
         rows.update_summaries(self._session, updated)
 

@@ -26,8 +26,13 @@ class Summary:
         self._packed = packed
         self._spans = sorted(map(_span, packed), key=in_order)
         self._tree = tree_of(self._spans)
-        # The span that stands for the trace. It alone needs more than its outline.
+        if event := self._tree.event:
+            # Last, so that it only fills in what the other spans leave unknown.
+            self._spans.sort(key=lambda span: span is event)
+        # The span that stands for the trace.
         self.lead = self._tree.root or self._spans[0]
+        # These alone need more than their outline.
+        self.labelled = [self.lead, event] if event else [self.lead]
 
     def columns(self, scores: Sequence[Score]) -> dict[str, Any]:
         """The values of a Trace that follow from its evidence."""
@@ -55,7 +60,7 @@ class Summary:
             "complete": tree.is_whole and not running,
             "running": running,
             "span_count": len(spans),
-            "status": root and root.status,
+            "status": _status(tree),
             "latency_ms": root and root.latency_ms,
             "cost_usd": cost,
             "cost_basis": basis,
@@ -65,8 +70,8 @@ class Summary:
             "tool_calls": tool_calls,
             "tool_errors": tool_errors,
             "agents": list(agents)[:_MOST_AGENTS],
-            "scores": scores_of(root, spans, scores),
-            "labels": labels_of(lead),
+            "scores": scores_of(root, tree.event, spans, scores),
+            "labels": labels_of(tree.event) | labels_of(lead) if tree.event else labels_of(lead),
         }
         for name in _INHERITED:
             value = _first(name, lead, spans)
@@ -87,6 +92,14 @@ def _first(name: str, lead: Span, spans: list[Span]) -> Any:
             if (value := getattr(span, name)) is not None:
                 break
     return value
+
+
+def _status(tree: Tree) -> SpanStatus | None:
+    """The root's, unless the run's event reports an error or the root reports nothing."""
+    own = tree.root.status if tree.root else None
+    if tree.event and (tree.event.status is _ERROR or own in (None, SpanStatus.UNSET)):
+        return tree.event.status
+    return own
 
 
 def _costs(

@@ -1,12 +1,14 @@
 """The shape of a trace, from whichever of its spans have arrived."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from app.integrations.trace_formats.span import Span
 
 Number = TypeVar("Number", int, float)
+# The id of the span as which an event is stored: an agent's own report of how a run went.
+EVENT_SPAN_ID = "event"
 
 
 @dataclass(slots=True)
@@ -17,6 +19,8 @@ class Tree:
     # The agent's own spans, parents first, each with the position of its parent or -1.
     spans: list[Span]
     parents: list[int]
+    # The run's event, where it was traced too. It is then none of the tree's spans.
+    event: Span | None = None
 
     def innermost(self, figure: Callable[[Span], Number | None]) -> tuple[list[Number], bool]:
         """The figures above zero with none below them, and whether any had one below it."""
@@ -50,6 +54,9 @@ def in_order(span: Span) -> tuple[bool, int, int, str]:
 
 def tree_of(ordered: Sequence[Span]) -> Tree:
     by_id = {span.span_id: span for span in ordered}
+    event = by_id.get(EVENT_SPAN_ID)
+    if event and event.is_root and event.latency_ms is None and len(ordered) > 1:
+        return replace(tree_of([span for span in ordered if span is not event]), event=event)
     children: dict[str, list[Span]] = {}
     tops = []
     for span in ordered:

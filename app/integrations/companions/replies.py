@@ -53,4 +53,5 @@ class ReportedPrompt(BaseModel):
     text: _Text
     version: _Count
     revision: _Name
+    activated_at: AwareDatetime | None = None
     activated_by: _Text | None = None

@@ -20,6 +20,8 @@ def show_monitor(monitor: Json) -> None:
     if monitor["stale"]:
         until = monitor["covered_until"] or monitor["created_at"]
         _line(f"Its coverage is stale: it ends at {short_time(until)}.", "yellow")
+    if since := monitor["silent_since"]:
+        _line(f"The agent has gone silent: no trace since {short_time(since)}.", "bold red")
     if monitor["problem"]:
         _line(monitor["problem"], "yellow")
     if task_id := monitor["blocking_task_id"]:

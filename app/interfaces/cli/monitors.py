@@ -143,6 +143,7 @@ def _switch(action: str, summary: str) -> click.Command:
 
 monitors.add_command(_switch("pause", "Stop automatic checks and collection."))
 monitors.add_command(_switch("enable", "Go on, after a pause or once a problem is mended."))
+monitors.add_command(_switch("remove", "Remove a monitor for good. Its observations stay."))
 for _command in (measurements.suggest, measurements.measure, measurements.retire):
     monitors.add_command(_command)
 

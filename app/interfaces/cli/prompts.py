@@ -109,10 +109,16 @@ def activate(agent: str, version: int, as_json: bool) -> None:
 
 @prompts.command()
 @click.argument("agent")
+@click.option("--replaces", type=_VERSION, metavar="VERSION", help="Refuse unless this is active.")
 @json_option
-def rollback(agent: str, as_json: bool) -> None:
+def rollback(agent: str, replaces: int | None, as_json: bool) -> None:
     """Return to the version that the active one replaced."""
-    _show_active(Client.connect().post(f"{_path(agent)}/rollback"), as_json)
+    client = Client.connect()
+    leaving = replaces or client.get(_path(agent))["version"]
+    prompt = client.post(f"{_path(agent)}/rollback", {"replaces": leaving})
+    if not as_json:
+        out.print(f"Version {leaving} was rolled back.")
+    _show_active(prompt, as_json)
 
 
 def _show_active(prompt: Json, as_json: bool) -> None:

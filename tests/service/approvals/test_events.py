@@ -1,5 +1,8 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta, timezone
+from itertools import permutations
+
+import pytest
 
 from tests.support.traces import otlp_span, push
 
@@ -174,3 +177,25 @@ def test_health_reads_the_last_24_hours(loop):
     assert loop.health()["status"] == "underperforming"
     loop.clock.advance(minutes=1)
     assert (loop.health()["status"], loop.health()["error_rate"]) == ("unknown", None)
+
+
+@pytest.mark.parametrize("order", list(permutations(["event", "root", "child"])), ids="-".join)
+def test_a_run_that_comes_as_event_and_as_trace_counts_once(loop, order):
+    project = loop.post("/api/projects", {"name": "shop"})["id"]
+    loop.post(f"/api/projects/{project}/agents", {"name": "bot", "selector": {"service": "shop"}})
+    trace_id, resource = f"{0xABC:032x}", {"service.name": "shop", "vcs.ref.head.revision": "r1"}
+    event = {"agent": "bot", "id": trace_id.upper(), "reward": 0.25, "error": "Wrong", "input": "Q"}
+    spans = {"root": otlp_span(trace=0xABC), "child": otlp_span(2, 1, trace=0xABC)}
+    for part in order * 2:
+        if part == "event":
+            loop.post("/api/events", event | {"prompt_revision": "p1"})
+        else:
+            assert push(loop.api, project, spans[part], resource=resource).is_success
+
+    (trace,) = loop.items(f"/api/projects/{project}/traces")
+    assert (trace["trace_id"], trace["revision"], trace["complete"]) == (trace_id, "r1", True)
+    assert (trace["status"], trace["scores"]) == ("error", {"reward": 0.25})
+    assert trace["latency_ms"] > 0
+    assert (loop.health()["events"], loop.health()["avg_reward"]) == (1, 0.25)
+    (listed,) = loop.items("/api/events")
+    assert (listed["input"], listed["error"], listed["prompt_revision"]) == ("Q", "Wrong", "p1")

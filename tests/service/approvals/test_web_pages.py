@@ -79,3 +79,15 @@ def test_an_approval_is_followed_up_by_both_verdicts(loop, visitor):
     assert "The 0.05 rule Successful" in text
     assert "Statistical verdict Not enough evidence" in text
     assert "1 successful" in visitor.visit("/cycles").text
+
+
+def test_of_two_admins_who_confirm_the_same_rollback_the_second_is_refused(loop, visitor):
+    for version, text in enumerate(("one", "two", "three"), 1):
+        loop.post("/api/prompts/bot", {"text": text})
+        if version > 1:
+            loop.post(f"/api/prompts/bot/versions/{version}/activate")
+    first, second = visitor.visit("/prompts/bot"), Visitor(_Install(loop)).visit("/prompts/bot")
+    first.press("Roll back to version 2")
+    assert "is version 2, not 3" in second.press("Roll back to version 2").text
+    assert loop.api.post("/api/prompts/bot/rollback", json={"replaces": 3}).status_code == 409
+    assert loop.get("/api/prompts/bot")["version"] == 2

@@ -1,0 +1,80 @@
+"""What belongs to one version of an agent's prompt: its own runs, and whether it was undone."""
+
+from datetime import datetime
+
+from sqlalchemy import and_, exists, func, or_, select
+from sqlalchemy.orm import Session
+
+from app.domain.approvals.figures import figures_of
+from app.domain.approvals.health import Health, is_recent
+from app.domain.approvals.models import Proposal, ProposalState
+from app.domain.approvals.signals import REVISION, Condition, may_be_of, reports
+from app.domain.prompts.models import Member, PromptVersion, VersionState
+from app.domain.prompts.registry import active_prompt
+from app.domain.traces.models import Trace
+from app.integrations.companions.replies import ReportedPrompt
+
+Active = PromptVersion | ReportedPrompt
+
+
+def took_over_at(session: Session, member: Member, active: Active) -> datetime | None:
+    """When it last replaced another version. None if no other is known to have been active."""
+    if isinstance(active, PromptVersion):
+        return active.activated_at if _has_retired(session, member) else None
+    approvals = select(func.max(Proposal.decided_at)).filter_by(
+        agent_id=member.agent_id, state=ProposalState.APPROVED, is_external=True
+    )
+    approved_at = session.scalar(approvals)
+    is_first = approved_at is None and active.version <= 1
+    return None if is_first else active.activated_at or approved_at
+
+
+def own_runs(session: Session, member: Member, active: Active) -> Condition:
+    """Recent runs that report its revision, or report none and began since it took over."""
+    since = took_over_at(session, member, active)
+    if since is None:
+        return and_(is_recent(), may_be_of(active.revision))
+    unreported = and_(REVISION.is_(None), Trace.dated_at >= since)
+    return and_(is_recent(), or_(reports(active.revision), unreported))
+
+
+def own_health(session: Session, member: Member, active: Active) -> Health:
+    """The agent's health on the active version's own runs."""
+    return Health.of(member.slug, figures_of(session, member, own_runs(session, member, active)))
+
+
+def hidden_low_rewards(session: Session, healths: list[Health]) -> dict[str, float]:
+    """By slug, an active version's low mean reward that an earlier version's runs hide."""
+    found = {}
+    for health in healths:
+        if not health.agent_id or not health.rewards or health.has_low_reward:
+            continue
+        member = session.get_one(Member, health.agent_id)
+        if _has_retired(session, member) and (active := active_prompt(session, member.agent_id)):
+            own = own_health(session, member, active)
+            if own.has_low_reward:
+                found[health.agent] = float(own.avg_reward or 0)
+    return found
+
+
+def rolled_back_texts(session: Session, member: Member, active: Active) -> list[str]:
+    """The versions that were active once, and that the active one does not descend from."""
+    if isinstance(active, PromptVersion):
+        query = select(PromptVersion.version, PromptVersion.replaced_version, PromptVersion.text)
+        query = query.filter_by(agent_id=member.agent_id)
+        rows = session.execute(query.where(PromptVersion.state != VersionState.DRAFT)).all()
+    else:
+        approved = select(Proposal.version, Proposal.base_version, Proposal.text).filter_by(
+            agent_id=member.agent_id, state=ProposalState.APPROVED, is_external=True
+        )
+        rows = session.execute(approved).all()
+    versions = {version: (replaced, text) for version, replaced, text in rows}
+    ancestor: int | None = active.version
+    while ancestor in versions:
+        ancestor, _ = versions.pop(ancestor)
+    return [text for _, text in versions.values()]
+
+
+def _has_retired(session: Session, member: Member) -> bool:
+    retired = PromptVersion.agent_id == member.agent_id, PromptVersion.state == VersionState.RETIRED
+    return bool(session.scalar(select(exists().where(*retired))))
