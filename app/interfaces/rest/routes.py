@@ -97,8 +97,11 @@ def _documented(blueprint: Blueprint, operation: Operation, view: View) -> View:
         view = blueprint.response(200, _FILE, content_type="application/octet-stream")(view)
     if operation.request:
         location = _location(operation)
-        strictness = {} if location == "files" else {"unknown": RAISE}
-        view = blueprint.arguments(operation.request, location=location, **strictness)(view)
+        options: dict[str, Any] = {} if location == "files" else {"unknown": RAISE}
+        if location == "json":
+            # A body whose fields are all optional may be left out.
+            options["required"] = any(it.required for it in operation.request().fields.values())
+        view = blueprint.arguments(operation.request, location=location, **options)(view)
         if most := getattr(operation.request, "most_in_a_list", None):
             view = blueprint.doc(requestBody=_one_or_a_list(operation.request, most))(view)
     view = blueprint.alt_response("default", schema=ErrorSchema, description="An error")(view)

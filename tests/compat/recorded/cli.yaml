@@ -411,6 +411,9 @@ ratchet monitors measure:
 ratchet monitors pause:
   in argument 1: {type: string}
   in --json: {type: boolean, default: false, is: a flag}
+ratchet monitors remove:
+  in argument 1: {type: string}
+  in --json: {type: boolean, default: false, is: a flag}
 ratchet monitors retire:
   in argument 1: {type: string, required: true}
   in --monitor: {type: string}
@@ -489,6 +492,7 @@ ratchet prompts push:
   in --json: {type: boolean, default: false, is: a flag}
 ratchet prompts rollback:
   in argument 1: {type: string, required: true}
+  in --replaces: {type: integer, minimum: 1, maximum: 2147483647}
   in --json: {type: boolean, default: false, is: a flag}
 ratchet prompts show:
   in argument 1: {type: string, required: true}

@@ -20,7 +20,7 @@
   out loop: {enum: [loop_approve, loop_cycles, loop_health, loop_proposals, loop_reject, loop_status, loop_trigger]}
   out measurements: {enum: [accept_measurement, define_measurement, get_measurement, get_measurement_chart, list_measurements, retire_measurement, suggest_measurements]}
   out model: {enum: [clear_model, get_model, set_model, test_model]}
-  out monitors: {enum: [add_monitor, analyze_now, change_monitor, enable_monitor, get_monitor, list_agent_monitors, list_monitors, pause_monitor]}
+  out monitors: {enum: [add_monitor, analyze_now, change_monitor, enable_monitor, get_monitor, list_agent_monitors, list_monitors, pause_monitor, remove_monitor]}
   out notifications: {enum: [acknowledge_alert, acknowledge_alerts_up_to, add_channel, get_alert, get_channel, list_alerts, list_channels, list_deliveries, remove_channel, resend_alerts, test_channel]}
   out observations: {enum: [get_observation, list_compared_traces, list_comparisons, list_observations, list_series]}
   out overview: {enum: [dismiss_setup, get_addresses, get_detection, get_setup, list_agent_summaries, list_needs, list_project_summaries]}
@@ -992,6 +992,10 @@ remove_connection:
   in arguments: {type: object, closed: true}
   in arguments.connection_id: {type: string, required: true, format: uuid}
   out result: {type: object, closed: true, shape: Connection}
+remove_monitor:
+  in arguments: {type: object, closed: true}
+  in arguments.monitor_id: {type: string, required: true, format: uuid}
+  out result: {type: object, closed: true, shape: Monitor}
 remove_secret:
   in arguments: {type: object, closed: true}
   in arguments.project_id: {type: string, required: true, format: uuid}
@@ -1051,6 +1055,7 @@ revoke_key:
 roll_back_prompt:
   in arguments: {type: object, closed: true}
   in arguments.agent: {type: string, required: true, minLength: 1}
+  in arguments.replaces: {type: integer null, minimum: 1, maximum: 2147483647}
   out result: {type: object, closed: true, shape: PromptVersion}
 score_trace:
   in arguments: {type: object, closed: true}

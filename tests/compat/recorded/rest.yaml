@@ -728,7 +728,7 @@ POST /api/agents/{agent_id}/datasets/from-brain:
   in key: {enum: [admin]}
   in path agent_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
-  in json: {type: object, required: true, closed: true, shape: FromBrain}
+  in json: {type: object, closed: true, shape: FromBrain}
   out 202 json: {type: object, closed: true, shape: Task}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/agents/{agent_id}/datasets/from-traces:
@@ -736,7 +736,7 @@ POST /api/agents/{agent_id}/datasets/from-traces:
   in key: {enum: [admin]}
   in path agent_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
-  in json: {type: object, required: true, closed: true, shape: FromTraces}
+  in json: {type: object, closed: true, shape: FromTraces}
   out 201 json: {type: object, closed: true, shape: Dataset}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/agents/{agent_id}/deployments:
@@ -752,7 +752,7 @@ POST /api/agents/{agent_id}/edit:
   in key: {enum: [admin]}
   in path agent_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
-  in json: {type: object, required: true, closed: true, shape: Edit}
+  in json: {type: object, closed: true, shape: Edit}
   out 200 json: {type: object, closed: true, shape: Agent}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/agents/{agent_id}/evaluate:
@@ -760,7 +760,7 @@ POST /api/agents/{agent_id}/evaluate:
   in key: {enum: [admin]}
   in path agent_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
-  in json: {type: object, required: true, closed: true, shape: Evaluate}
+  in json: {type: object, closed: true, shape: Evaluate}
   out 202 json: {type: object, closed: true, shape: Task}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/agents/{agent_id}/exclude:
@@ -775,7 +775,7 @@ POST /api/agents/{agent_id}/fix:
   in key: {enum: [admin]}
   in path agent_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
-  in json: {type: object, required: true, closed: true, shape: Fix}
+  in json: {type: object, closed: true, shape: Fix}
   out 202 json: {type: object, closed: true, shape: Task}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/agents/{agent_id}/go:
@@ -836,7 +836,7 @@ POST /api/checks/{check_id}/retire:
   in key: {enum: [admin]}
   in path check_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
-  in json: {type: object, required: true, closed: true, shape: Rejection}
+  in json: {type: object, closed: true, shape: Rejection}
   out 200 json: {type: object, closed: true, shape: RegressionCheck}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/connections/{connection_id}:
@@ -844,7 +844,7 @@ POST /api/connections/{connection_id}:
   in key: {enum: [admin]}
   in path connection_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
-  in json: {type: object, required: true, closed: true, shape: ConnectionChange}
+  in json: {type: object, closed: true, shape: ConnectionChange}
   out 200 json: {type: object, closed: true, shape: Connection}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/connections/{connection_id}/preview:
@@ -852,7 +852,7 @@ POST /api/connections/{connection_id}/preview:
   in key: {enum: [admin]}
   in path connection_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
-  in json: {type: object, required: true, closed: true, shape: PreviewRequest}
+  in json: {type: object, closed: true, shape: PreviewRequest}
   out 200 json: {type: object, closed: true, shape: Preview}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/connections/{connection_id}/pull:
@@ -860,7 +860,7 @@ POST /api/connections/{connection_id}/pull:
   in key: {enum: [admin]}
   in path connection_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
-  in json: {type: object, required: true, closed: true, shape: Pull}
+  in json: {type: object, closed: true, shape: Pull}
   out 202 json: {type: object, closed: true, shape: Task}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/connections/{connection_id}/remove:
@@ -881,7 +881,7 @@ POST /api/cycle:
   name: {is: start_cycle}
   in key: {enum: [admin]}
   in header Idempotency-Key: {type: string}
-  in json: {type: object, required: true, closed: true, shape: StartCycle}
+  in json: {type: object, closed: true, shape: StartCycle}
   out 202 json: {type: object, closed: true, shape: Task}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/datasets/{dataset_id}/accept:
@@ -889,7 +889,7 @@ POST /api/datasets/{dataset_id}/accept:
   in key: {enum: [admin]}
   in path dataset_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
-  in json: {type: object, required: true, closed: true, shape: Accept}
+  in json: {type: object, closed: true, shape: Accept}
   out 201 json: {type: object, closed: true, shape: Dataset}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/datasets/{dataset_id}/review:
@@ -897,7 +897,7 @@ POST /api/datasets/{dataset_id}/review:
   in key: {enum: [admin]}
   in path dataset_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
-  in json: {type: object, required: true, closed: true, shape: AnswerReview}
+  in json: {type: object, closed: true, shape: AnswerReview}
   out 201 json: {type: object, closed: true, shape: Dataset}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/deployments/{deployment_id}/time:
@@ -938,7 +938,7 @@ POST /api/improvements/{improvement_id}/branch:
   in key: {enum: [admin]}
   in path improvement_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
-  in json: {type: object, required: true, closed: true, shape: Branch}
+  in json: {type: object, closed: true, shape: Branch}
   out 200 json: {type: object, closed: true, shape: Improvement}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/improvements/{improvement_id}/select:
@@ -953,7 +953,7 @@ POST /api/issues/{issue_id}/close:
   in key: {enum: [admin]}
   in path issue_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
-  in json: {type: object, required: true, closed: true, shape: Note}
+  in json: {type: object, closed: true, shape: Note}
   out 200 json: {type: object, closed: true, shape: Issue}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/issues/{issue_id}/ignore:
@@ -961,7 +961,7 @@ POST /api/issues/{issue_id}/ignore:
   in key: {enum: [admin]}
   in path issue_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
-  in json: {type: object, required: true, closed: true, shape: Note}
+  in json: {type: object, closed: true, shape: Note}
   out 200 json: {type: object, closed: true, shape: Issue}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/issues/{issue_id}/reopen:
@@ -969,7 +969,7 @@ POST /api/issues/{issue_id}/reopen:
   in key: {enum: [admin]}
   in path issue_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
-  in json: {type: object, required: true, closed: true, shape: Note}
+  in json: {type: object, closed: true, shape: Note}
   out 200 json: {type: object, closed: true, shape: Issue}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/issues/{issue_id}/reviews:
@@ -985,7 +985,7 @@ POST /api/issues/{issue_id}/rule:
   in key: {enum: [admin]}
   in path issue_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
-  in json: {type: object, required: true, closed: true, shape: SpanPattern}
+  in json: {type: object, closed: true, shape: SpanPattern}
   out 200 json: {type: object, closed: true, shape: Issue}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/issues/{issue_id}/rule/withdraw:
@@ -1021,7 +1021,7 @@ POST /api/lessons/{lesson_id}/retire:
   in key: {enum: [admin]}
   in path lesson_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
-  in json: {type: object, required: true, closed: true, shape: Retirement}
+  in json: {type: object, closed: true, shape: Retirement}
   out 200 json: {type: object, closed: true, shape: Lesson}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/measurements/{measurement_id}/accept:
@@ -1062,7 +1062,7 @@ POST /api/monitors/{monitor_id}:
   in key: {enum: [admin]}
   in path monitor_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
-  in json: {type: object, required: true, closed: true, shape: MonitorChange}
+  in json: {type: object, closed: true, shape: MonitorChange}
   out 200 json: {type: object, closed: true, shape: Monitor}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/monitors/{monitor_id}/analyze:
@@ -1070,7 +1070,7 @@ POST /api/monitors/{monitor_id}/analyze:
   in key: {enum: [admin]}
   in path monitor_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
-  in json: {type: object, required: true, closed: true, shape: Analyze}
+  in json: {type: object, closed: true, shape: Analyze}
   out 202 json: {type: object, closed: true, shape: Task}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/monitors/{monitor_id}/enable:
@@ -1095,6 +1095,13 @@ POST /api/monitors/{monitor_id}/pause:
   in header Idempotency-Key: {type: string}
   out 200 json: {type: object, closed: true, shape: Monitor}
   out default json: {type: object, closed: true, shape: Error}
+POST /api/monitors/{monitor_id}/remove:
+  name: {is: remove_monitor}
+  in key: {enum: [admin]}
+  in path monitor_id: {type: string, required: true, format: uuid}
+  in header Idempotency-Key: {type: string}
+  out 200 json: {type: object, closed: true, shape: Monitor}
+  out default json: {type: object, closed: true, shape: Error}
 POST /api/notification-channels:
   name: {is: add_channel}
   in key: {enum: [admin]}
@@ -1114,7 +1121,7 @@ POST /api/notification-channels/{channel_id}/resend:
   in key: {enum: [admin]}
   in path channel_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
-  in json: {type: object, required: true, closed: true, shape: Resend}
+  in json: {type: object, closed: true, shape: Resend}
   out 200 json: {type: object, closed: true, shape: Channel}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/notification-channels/{channel_id}/test:
@@ -1128,7 +1135,7 @@ POST /api/projects:
   name: {is: add_project}
   in key: {enum: [admin]}
   in header Idempotency-Key: {type: string}
-  in json: {type: object, required: true, closed: true, shape: NewProject}
+  in json: {type: object, closed: true, shape: NewProject}
   out 201 json: {type: object, closed: true, shape: Project}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/projects/{project_id}/agents:
@@ -1144,7 +1151,7 @@ POST /api/projects/{project_id}/assess:
   in key: {enum: [admin]}
   in path project_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
-  in json: {type: object, required: true, closed: true, shape: Assess}
+  in json: {type: object, closed: true, shape: Assess}
   out 202 json: {type: object, closed: true, shape: Task}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/projects/{project_id}/connections:
@@ -1168,7 +1175,7 @@ POST /api/projects/{project_id}/detect:
   in key: {enum: [admin]}
   in path project_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
-  in json: {type: object, required: true, closed: true, shape: Start}
+  in json: {type: object, closed: true, shape: Start}
   out 202 json: {type: object, closed: true, shape: Task}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/projects/{project_id}/evidence:
@@ -1192,7 +1199,7 @@ POST /api/projects/{project_id}/refresh:
   in key: {enum: [admin]}
   in path project_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
-  in json: {type: object, required: true, closed: true, shape: Refresh}
+  in json: {type: object, closed: true, shape: Refresh}
   out 202 json: {type: object, closed: true, shape: Task}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/projects/{project_id}/scores:
@@ -1232,7 +1239,7 @@ POST /api/projects/{project_id}/selectors/preview:
   in key: {enum: [admin]}
   in path project_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
-  in json: {type: object, required: true, closed: true, shape: Selector}
+  in json: {type: object, closed: true, shape: Selector}
   out 200 json: {type: object, closed: true, shape: SelectorPreview}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/projects/{project_id}/traces/import:
@@ -1256,6 +1263,7 @@ POST /api/prompts/{agent}/rollback:
   in key: {enum: [admin]}
   in path agent: {type: string, required: true, minLength: 1}
   in header Idempotency-Key: {type: string}
+  in json: {type: object, closed: true, shape: Activation}
   out 200 json: {type: object, closed: true, shape: PromptVersion}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/prompts/{agent}/versions/{version}/activate:
@@ -1264,7 +1272,7 @@ POST /api/prompts/{agent}/versions/{version}/activate:
   in path agent: {type: string, required: true, minLength: 1}
   in path version: {type: integer, required: true, minimum: 0, maximum: 2147483647}
   in header Idempotency-Key: {type: string}
-  in json: {type: object, required: true, closed: true, shape: Activation}
+  in json: {type: object, closed: true, shape: Activation}
   out 200 json: {type: object, closed: true, shape: PromptVersion}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/proposals/{proposal_id}/approve:
@@ -1279,7 +1287,7 @@ POST /api/proposals/{proposal_id}/reject:
   in key: {enum: [admin]}
   in path proposal_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
-  in json: {type: object, required: true, closed: true, shape: Rejection}
+  in json: {type: object, closed: true, shape: Rejection}
   out 200 json: {type: object, closed: true, shape: Proposal}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/public/otel/v1/traces:

@@ -749,6 +749,7 @@ Holdout:
   .use: {type: integer, required: true}
   .guardrail: {type: null object, required: true, closed: true, shape: Guardrail}
   .quality_basis: {type: null string, required: true}
+  .probes: {type: null string}
 ImportCounts:
   .stored: {type: integer, required: true}
   .known: {type: integer, required: true}
@@ -1014,13 +1015,14 @@ Monitor:
   .catch_up_days: {type: number, required: true}
   .auto_resume: {type: boolean, required: true}
   .diagnose: {type: boolean, required: true}
-  .state: {type: string, required: true, enum: [active, paused, needs_attention, blocked, backing_off]}
+  .state: {type: string, required: true, enum: [active, paused, needs_attention, blocked, backing_off, removed]}
   .attention: {type: null string, required: true, enum: [credentials, evidence_budget, selector]}
   .problem: {type: null string, required: true}
   .blocking_task_id: {type: null string, required: true, format: uuid}
   .last_check_at: {type: null string, required: true, format: date-time}
   .next_check_at: {type: null string, required: true, format: date-time}
   .covered_until: {type: null string, required: true, format: date-time}
+  .silent_since: {type: null string, required: true, format: date-time}
   .stale: {type: boolean, required: true}
   .coverage: {type: object, required: true, closed: true, shape: Coverage}
   .needed_max_traces: {type: integer null, required: true}
@@ -1042,7 +1044,7 @@ MonitorPage:
   .items.*: {type: object, closed: true, shape: Monitor}
   .next_cursor: {type: null string, required: true}
 Need:
-  .kind: {type: string, required: true, enum: [question, interrupted, regression, proposal, monitor, improvement, alert]}
+  .kind: {type: string, required: true, enum: [question, interrupted, regression, proposal, monitor, channel, improvement, alert]}
   .subject_id: {type: string, required: true, format: uuid}
   .title: {type: string, required: true}
   .detail: {type: string, required: true}
