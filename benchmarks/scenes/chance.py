@@ -64,7 +64,7 @@ class SimulatedRun:
         plan = make_plan(1000, _VALIDATION, _HOLDOUT)
         assert plan
         found = project.go(Turn(brain), plan)
-        reasons = [each.reason for each in (*found.verdicts, *project.attempts)]
+        reasons = [it.reason for it in found.verdicts] + [it.reason for it in project.attempts]
         return SceneResult(found.verified, "\n".join(reasons))
 
 

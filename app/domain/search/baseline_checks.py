@@ -39,7 +39,8 @@ def baseline_doubt(arena: Arena, compares_text: bool) -> str | None:
         found: list[Trial] = []
         for case in arena.cases.train[:most]:
             if len(found) < count:
-                found += filter(wanted, _scored([(case, *arena.train(revision, [case]))]))
+                (rollout,) = arena.train(revision, [case])
+                found += [trial for trial in _scored([(case, rollout)]) if wanted(trial)]
         return found
 
     failures = [trial for trial in trials if _score(trial) < 1]
