@@ -213,7 +213,9 @@ class Assembly:
         return str(model)
 
     def _ask_how_to_run(self) -> None:
-        tried = "".join(f"\n  {reason}" for reason in self._reasons()[-2:])
+        # The first runners are the likeliest, and the last may be a person's own answer.
+        reasons = list(dict.fromkeys(self._reasons()))
+        tried = "".join(f"\n  {reason}" for reason in [*reasons[:2], *reasons[2:][-1:]])
         problem = f"Ratchet cannot run {self._draft.subject.name}.{tried}"
         question = f"{problem}\nHow is it run? {_HOW_TO_RUN}"
         self._answered = self._draft.ask_until(

@@ -53,7 +53,8 @@ def _start(facts: PlanFacts) -> str:
     place = "the project" if folder == "." else f"the project, from {folder}/"
     called = f"calls `{draft.subject.anchor or draft.subject.name}` in {draft.subject.path}"
     action = facts.runner.entry.action if facts.runner.entry else called
-    return f"a drafted runner {action}, in a copy of {place}.{served}"
+    kind = "a runner that the brain wrote" if facts.runner.is_worth_keeping else "a drafted runner"
+    return f"{kind} {action}, in a copy of {place}.{served}"
 
 
 def _files(facts: PlanFacts) -> str:

@@ -1,7 +1,6 @@
 """Shows how Go will run an agent, and asks first where a drafted run could do harm."""
 
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
 
 from app.core.database import Json
 from app.core.text import digest
@@ -10,10 +9,12 @@ from app.domain.drafting.entry_points import Way
 from app.domain.drafting.plan_text import PlanFacts, plan_text
 from app.domain.drafting.runners import Runner
 from app.domain.drafting.tools import tools_reached
+from app.domain.execution.copies import write_files
 from app.domain.tasks.questions import Question
 from app.scanner.codebase import Codebase
 from app.scanner.config import AgentConfig
 from app.scanner.needs import DRAFTED_RUN
+from app.scanner.syntax.languages import language_of
 
 _YES, _WITHOUT_ENV, _NO = "yes", "without-env", "no"
 
@@ -37,7 +38,6 @@ class RunPlan:
         self._draft = draft
         self._declared = draft.subject.declared
         self._consent = Consent(**draft.remembered("consent") or {})
-        self._is_shown = False
 
     @property
     def refused_files(self) -> list[str]:
@@ -60,7 +60,7 @@ class RunPlan:
             for name, variables in draft.env_files.items()
             if name not in (*consent.refused_files, *self._declared.copy)
         }
-        write_tools = [name for name, writes in self._tools.items() if writes]
+        write_tools = [name for name, writes in self._tools(runner).items() if writes]
         # What a script does before it reaches the agent is as unknown as a foreign tool.
         if runner.entry and runner.entry.way is Way.SCRIPT:
             write_tools.append(runner.entry.path)
@@ -102,29 +102,37 @@ class RunPlan:
         )
         if answer == _NO:
             raise PlanDeclined("The plan was declined, so the agent was not run.")
-        self._is_shown = True
         return optional if answer == _WITHOUT_ENV else []
 
     def _show(self, config: AgentConfig, runner: Runner) -> None:
-        if not self._is_shown:
-            self._draft.task.announce("plan", self._text(config, runner))
-            self._is_shown = True
+        """Show it again only when the agent gets other files or tools, or is no longer run."""
+        key = digest([config.is_prompt_only, config.copy, self._consent.write_tools])
+        self._draft.task.announce(f"plan {key}", self._text(config, runner))
 
     def _text(self, config: AgentConfig, runner: Runner) -> str:
-        tools = {} if config.is_prompt_only else self._tools
+        tools = {} if config.is_prompt_only else self._tools(runner)
         return plan_text(PlanFacts(self._draft, config, runner, tools))
 
-    @cached_property
-    def _tools(self) -> dict[str, bool]:
-        stored = self._draft.task.step("tools", lambda _: self._find_tools())
-        return dict(stored["tools"])
+    def _tools(self, runner: Runner) -> dict[str, bool]:
+        name = f"tools {digest([runner.origin, runner.callable, runner.files])}"
+        return dict(self._draft.task.step(name, lambda _: self._find_tools(runner))["tools"])
 
-    def _find_tools(self) -> Json:
+    def _find_tools(self, runner: Runner) -> Json:
+        """A runner may start a script or a function that also runs other agents."""
         source, subject = self._draft.source, self._draft.subject
+        starts = [(subject.path or "", subject.anchor)]
+        if runner.entry:
+            starts.append((runner.entry.path, ".".join(runner.entry.names)))
+        written = runner.files if runner.is_worth_keeping else {}
+        starts += [(path, "") for path in written]
         tools: dict[str, bool] = {}
-        if subject.path and subject.language:
+        if starts := [(path, anchor) for path, anchor in starts if language_of(path)]:
             with source.worktree(source.base.revision) as folder:
-                tools = tools_reached(Codebase(folder, source.name), subject.path, subject.anchor)
+                write_files(folder, written)
+                codebase = Codebase(folder, source.name)
+                for path, anchor in dict.fromkeys(starts):
+                    for name, writes in tools_reached(codebase, path, anchor).items():
+                        tools[name] = writes or tools.get(name, False)
         # Where only the scanner sees tools, as in a YAML file, their code is unknown.
         return {"tools": list((tools or dict.fromkeys(subject.tools, True)).items())}
 

@@ -20,6 +20,7 @@ def follow(client: Client, task: Json) -> Json:
         answer = ask_person(task["question"]["text"], task["question"]["choices"])
         if answer is None:
             break
+        announcements.asked = task["question"]["text"]
         task = give_answer(client, task, answer)
     return task
 
@@ -29,6 +30,8 @@ class _Announcements:
 
     def __init__(self, client: Client, task: Json) -> None:
         self._client, self._path = client, f"/api/tasks/{task['id']}/events"
+        # The last question that the person saw. What it already said is not repeated.
+        self.asked = ""
         self._printed: set[str] = set()
         self._next_read = time.monotonic() + _ANNOUNCEMENT_SECONDS
 
@@ -39,7 +42,8 @@ class _Announcements:
         for event in self._client.all(self._path):
             if event["is_announcement"] and event["id"] not in self._printed:
                 self._printed.add(event["id"])
-                err.print(plain(event["message"]))
+                if event["message"] not in self.asked:
+                    err.print(plain(event["message"]))
 
 
 def _wait(client: Client, task: Json, announcements: _Announcements) -> Json:

@@ -62,6 +62,13 @@ def prose(text: str | None) -> Markup:
     )
 
 
+def sections(text: str) -> list[tuple[list[tuple[str, str]], str]]:
+    """Split a message into plain passages and runs of "- Name: text" lines, with their pairs."""
+    row = r"^- (\w+): (.*)"
+    parts = re.split(r"((?:^- \w+: .*\n?)+)", text, flags=re.MULTILINE)
+    return [(re.findall(row, part, re.MULTILINE), part.strip()) for part in parts if part.strip()]
+
+
 def when(moment: str) -> Markup:
     """The page's script rewrites it in the viewer's zone."""
     shown = f"{datetime.fromisoformat(moment).astimezone(UTC):%-d %b %Y, %H:%M} UTC"
@@ -110,4 +117,5 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "tone": lambda name: _TONE_OF.get(name, "plain"),
     "counted": counted,
     "prose": prose,
+    "sections": sections,
 }
