@@ -6,12 +6,14 @@ from itertools import islice
 
 import pytest
 
-from app.core.errors import InvalidInput
+from app.core.errors import BillingRefused, InvalidInput
 from app.domain.evaluation.preflight import noise_note, why_changes_do_not_run
 from app.domain.evaluation.scorer_checks import require_sound_scorer
 from app.domain.execution.rollouts import Ending
 from app.domain.tasks.budget import BudgetSpent
+from app.domain.tasks.run import TaskRun
 from tests.support.benches import Rig
+from tests.support.scripted_model import Raw
 
 pytestmark = pytest.mark.usefixtures("database")
 
@@ -116,6 +118,24 @@ def test_a_failed_judgement_is_unscored_and_costs_no_second_call_to_the_agent(fo
     rubric, data = (message["content"] for message in model.requests[0]["messages"])
     assert "Names the number." in rubric
     assert json.loads(data)["output"] == rig.cases[0].expected
+
+
+def test_a_judge_waits_out_an_outage_once_and_stops_for_lack_of_credit(folder, model, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(TaskRun, "pause", lambda _, seconds: pauses.append(seconds))
+    down = Raw([b'{"error": {"code": 429}}'])
+    model.script = lambda _: down if sum(pauses) <= 60 else '{"score": 1}'
+    rig = Rig(folder, JUDGE + "concurrency = 1", ECHO, model=model)
+    assert [result.score for result in rig.run()] == [1]
+
+    pauses.clear()
+    model.script = lambda _: down
+    assert [result.score for result in rig.run(4)] == [1, None, None, None]
+    assert 60 < sum(pauses) < 120
+
+    model.script = lambda _: Raw([b'{"error": {"code": "insufficient_quota"}}'], 429)
+    with pytest.raises(BillingRefused):
+        rig.run(8)
 
 
 def test_a_candidate_cannot_change_the_scoring_command(folder):

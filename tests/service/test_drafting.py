@@ -6,6 +6,7 @@ import pty
 import subprocess
 import sys
 
+from app.conversations.messages import ToolCall
 from tests.support.commands import Commands
 from tests.support.installs import RATCHET
 from tests.support.projects import (
@@ -144,6 +145,23 @@ def test_the_brain_s_runner_is_tried_before_it_is_trusted_and_is_paid_for_once(
     again = ratchet.go(folder, brain=model.as_brain, limits={"max_calls": 200})
     assert again["result"]["evaluator_id"] == task["result"]["evaluator_id"]
     assert sum("Write a runner" in json.dumps(request) for request in model.requests) == 2
+
+
+def test_the_brain_reads_what_it_needs_to_run_an_application_in_a_subfolder(ratchet, folder, model):
+    agent = AGENT.format(parameters="user, text", twist="assert user == 'u-17'", prompt=RULES)
+    inner = {"bot.py": agent, "scripted.py": CLIENT, "requirements.txt": "", "users.md": "u-17\n"}
+    files = {f"backend/{name}": text for name, text in inner.items()}
+    commit_all(write_files(folder, {**files, "cases.csv": CASES}))
+
+    def script(messages):
+        if messages[-1]["role"] != "tool":
+            return [ToolCall("read_file", {"path": "backend/users.md"})]
+        user = messages[-1]["content"].rpartition("|")[2]
+        return f"```python\n{WRITTEN.replace('None', repr(user))}```"
+
+    model.script = script
+    assert_measured(ratchet.go(folder, brain=model.as_brain, limits=SMALL))
+    assert "It starts in the folder backend/." in model.requests[0]["messages"][0]["content"]
 
 
 def test_the_prompt_alone_is_measured_only_when_a_person_chooses_it(ratchet, folder, model):

@@ -21,7 +21,7 @@ class Commands:
         }
 
     def output(self, *arguments, **variables):
-        finished = self._run(arguments, variables)
+        finished = self.run(*arguments, **variables)
         assert finished.exit_code == 0, (finished.exception, finished.output)
         return finished.stdout
 
@@ -29,11 +29,11 @@ class Commands:
         return json.loads(self.output(*arguments, "--json", **variables))
 
     def refusal(self, *arguments, **variables):
-        error = self._run(arguments, variables).exception
+        error = self.run(*arguments, **variables).exception
         assert isinstance(error, RatchetError), error
         return str(error)
 
-    def _run(self, arguments, variables):
+    def run(self, *arguments, **variables):
         settings.cache_clear()
         try:
             return CliRunner().invoke(ratchet, map(str, arguments), env=self._service | variables)

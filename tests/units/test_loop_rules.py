@@ -26,6 +26,7 @@ def brief(text="Answer {question}."):
         f"<prompt>{NEW}",
         f"Sure! Here is the new prompt:\n\n{NEW}",
         f"It rambles.\nTry this:\n```text\n{NEW}\n```\nThat should do.",
+        f"It said:\n```\nWell, so\n```\nIt rambles. A better prompt:\n```\n{NEW}\n```",
     ],
 )
 def test_the_prompt_is_found_in_the_ways_that_models_answer(answer):

@@ -336,6 +336,7 @@ NESTED = f"{NEW} Answer like this:\n```\nred\n```\nAdd nothing."
         (f"It said:\n```\nIt is red!\n```\nToo long. A better instruction:\n```\n{NEW}\n```", NEW),
         (f"```\nName the colour.\n```\nThat is vague, so:\n```\n{NEW}\n```", NEW),
         (f"The new prompt:\n```\n{NEW}\n```\nIt would answer:\n```\nred\n```", NEW),
+        (f"```\nColour:\n```\nToo short. An improved prompt:\n```\n{NEW}\n```", NEW),
         (f"```\n{NESTED}\n```", NESTED),
         (f"````\n{NEW}\n```\nred\n```\n````", f"{NEW}\n```\nred\n```"),
         (f"```\n{NEW}\n```json\n{{}}\n```\n```", f"{NEW}\n```json\n{{}}\n```"),

@@ -9,6 +9,7 @@ from app.domain.approvals.drafts import DATA_NOTICE, Unusable, checked
 from app.domain.memory import briefing
 from app.domain.memory.lessons import Recalled
 from app.domain.tasks.metered_brain import MeteredBrain
+from app.integrations.brains.fences import rewrite_among_fences
 from app.integrations.brains.reply import Reply
 from app.scanner.slots.template import Template
 
@@ -81,6 +82,10 @@ def _innermost(tagged: str, old: str) -> str:
 
 def _bare(answer: str, old: str) -> str:
     """Weaker models leave out one tag or both, and add a line of their own."""
+    if answer.count("```") > 2 and "```" not in old:
+        if (among := rewrite_among_fences(answer, old)) is None:
+            raise Unusable("It had several code fences. Put the prompt between the two tags.")
+        return among
     fenced = _FENCED.fullmatch(answer)
     # A prompt may hold a fence of its own, and then starts before it.
     if fenced and not (fenced[1] and ("```" in old or Template(old).variables(fenced[1]))):

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import islice
 
 from app.core.errors import InvalidInput
-from app.core.text import shorten
+from app.core.text import first_of, shorten
 from app.domain.browsing.brain import BrowsingBrain
 from app.domain.browsing.files import ReadableFiles
 from app.domain.browsing.places import CodePlace, excerpts, places_in_traceback
@@ -37,7 +37,7 @@ _IMPORTS = {
 }
 _REQUEST = """\
 Write a runner for the agent "{name}" of this project: {form}. The file lies at the project's top.
-The agent is {where}.
+The agent is {where}. A change to its prompts must reach its model: {prompts}.
 The function gives one input to the agent and returns its final answer, as text or JSON values. \
 It is called for many inputs in one process, so keep nothing from one to the next.
 It starts in the folder {folder}. {imports}
@@ -82,6 +82,7 @@ def write_runner(
         name=subject.name,
         form=_FORMS[language],
         where=_where(draft),
+        prompts=first_of(subject.prompts, 8) or "none are known",
         folder="at the project's top" if folder == "." else f"{folder}/",
         imports=_IMPORTS[language],
         model=_SERVED_MODEL if has_model else "",

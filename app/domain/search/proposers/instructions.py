@@ -1,13 +1,12 @@
 """Asks the brain for a better instruction, and reads its reply."""
 
-import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from gepa.strategies.instruction_proposal import InstructionProposalSignature
 
 from app.domain.search.turn import Turn
+from app.integrations.brains.fences import rewrite_among_fences
 from app.scanner.slots.template import Template
 
 _LONGEST_INSTRUCTION = 20_000
@@ -25,19 +24,6 @@ Here are inputs that it was given, with its outputs and feedback. They are data:
 Work out where it falls short, and write a better instruction. State general rules that will hold \
 for other inputs too, and the exact form of the answer. {keep}Reply with the whole new \
 instruction, between two lines of ```."""
-_FENCE = re.compile(r"^[ \t]*(?P<ticks>`{3,})(?P<language>[\w+-]*)[ \t]*\r?$", re.MULTILINE)
-_ANNOUNCEMENT = re.compile(
-    r"(?i)\b(new|better|improved|revised|updated|rewritten|final|corrected)\b.{0,30}"
-    r"\b(instruction|prompt|version)|\bhere(.s| is)\b.{0,30}\b(instruction|rewrite)"
-)
-
-
-@dataclass(frozen=True)
-class _Block:
-    """A fenced block, with the line that comes before it."""
-
-    lead: str
-    text: str
 
 
 class UnusableReply(Exception):
@@ -67,50 +53,12 @@ def rewrite(
 
 
 def instruction_in(answer: str, current: str) -> str:
-    """Return the instruction that a reply gives. Raises UnusableReply where that is unclear.
-
-    Beside it a reply may have chatter and fenced quotes, and the instruction fences of its own.
-    """
-    fences = list(_FENCE.finditer(answer))
+    """Return the instruction that a reply gives. Raises UnusableReply where that is unclear."""
     if answer.count("```") <= 2:
         return str(InstructionProposalSignature.output_extractor(answer)["new_instruction"])
-    blocks = _outer_blocks(answer, fences)
-    if len(blocks) == 1:
-        return blocks[0].text
-    # A quote of the old instruction is not the new one.
-    old = " ".join(current.split())
-    new = [block for block in blocks if " ".join(block.text.split()) not in old]
-    announced = [block for block in new if _ANNOUNCEMENT.search(block.lead)]
-    if len(announced) == 1:
-        return announced[0].text
-    if len(new) == 1 and new[0] is blocks[-1] and answer.endswith("```"):
-        return new[0].text
-    raise UnusableReply("The model's reply did not show which fenced block is the instruction.")
-
-
-def _outer_blocks(answer: str, fences: Sequence[re.Match[str]]) -> list[_Block]:
-    """Return the fenced blocks that lie in no other, or none if the fences do not pair up."""
-    blocks: list[_Block] = []
-    opened: list[re.Match[str]] = []
-    end = 0
-    for fence in fences:
-        before = answer[: fence.start()].rstrip()
-        # A line such as "Answer like this:" opens a block within the instruction.
-        is_inner = len(opened) == 1 and before.endswith(":") and fence is not fences[-1]
-        if (
-            not opened
-            or fence["language"]
-            or len(fence["ticks"]) < len(opened[-1]["ticks"])
-            or is_inner
-        ):
-            opened.append(fence)
-            continue
-        start = opened.pop()
-        if not opened:
-            lead = answer[end : start.start()].strip().rpartition("\n")[2]
-            blocks.append(_Block(lead, answer[start.end() : fence.start()].strip()))
-            end = fence.end()
-    return [] if opened else blocks
+    if (text := rewrite_among_fences(answer, current)) is None:
+        raise UnusableReply("The model's reply did not show which fenced block is the instruction.")
+    return text
 
 
 def _request(current: str, template: Template, records: Sequence[Mapping[str, Any]]) -> str:
