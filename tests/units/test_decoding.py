@@ -186,6 +186,12 @@ def test_no_body_makes_the_decoder_fail(body):
         (429, {"error": {"status": "RESOURCE_EXHAUSTED", "message": "Quota"}}, FailureKind.OUTAGE),
         (400, {"error": {"message": "API key not valid."}}, FailureKind.ACCESS),
         (404, {"detail": "Not Found"}, FailureKind.NOT_FOUND),
+        (429, {"error": {"code": "project_spend_limit_exceeded"}}, FailureKind.BILLING),
+        (400, {"message": "You have reached your specified API usage limits"}, FailureKind.BILLING),
+        (501, {"error": {"message": "No embeddings here"}}, FailureKind.NOT_FOUND),
+        (424, {"message": "The model failed"}, FailureKind.OUTAGE),
+        (400, {"message": "The security token has expired"}, FailureKind.ACCESS),
+        (400, {"error": {"message": "Bad schema for billing_lookup"}}, FailureKind.BAD_REQUEST),
     ],
 )
 def test_an_error_is_told_by_its_cause(status, body, kind):

@@ -1,24 +1,15 @@
 """Names the cause of a failed request to a model, and the setting that mends it."""
 
-import re
-
 import httpx2
 from pydantic_ai import exceptions as ai
 
+from app.conversations.failures import FailureKind, kind_of, status_of
 from app.conversations.messages import ProviderError
 from app.core.errors import BillingRefused, RatchetError, Unavailable
 from app.core.retries import requested_wait
 from app.core.text import mask, shorten
 from app.integrations.brains.endpoint import Endpoint
 from app.integrations.brains.reply import Busy, RequestRefused, Unreachable
-
-_PASSING_STATUSES = (408, 409, 424, 429)
-_NO_CREDIT = re.compile(r"(?i)insufficient[_ ](quota|balance|credits)|credit balance|billing_")
-# Gemini and xAI refuse a key with the status 400.
-_BAD_KEY = re.compile(
-    r"(?i)(invalid|incorrect|expired)[\w -]{0,12}(api[_ -]?key|security token)"
-    r"|(api[_ -]?key|security token)[\w ]{0,30}(not valid|invalid|expired)"
-)
 
 
 def no_reply(endpoint: Endpoint, failure: Exception) -> Unavailable:
@@ -52,29 +43,29 @@ def refusal(
     endpoint: Endpoint, response: httpx2.Response, error: ProviderError, raised: Exception | None
 ) -> RatchetError:
     """Return the error for a reply that reports one. `raised` is pydantic-ai's reading of it."""
-    # An error inside a successful reply that names no status arose behind a gateway.
-    status = (error.status or 502) if response.is_success else response.status_code
-    said, setting = f"{error.code} {error.message}", endpoint.setting
-    model = f"The model {_described(endpoint)}"
+    kind, status = kind_of(response.status_code, error), status_of(response.status_code, error)
+    model, setting = f"The model {_described(endpoint)}", endpoint.setting
     detail = f"{status}: {_detail(endpoint, error.message)}"
-    if status == 402 or isinstance(raised, ai.ModelQuotaExceededError) or _NO_CREDIT.search(said):
+    # pydantic-ai also reads an error's details, such as that Gemini's quota is a day's.
+    if kind is FailureKind.BILLING or isinstance(raised, ai.ModelQuotaExceededError):
         return BillingRefused(
             f"{model} refused for lack of credit or quota ({detail}). Check the account's billing."
         )
-    if status == 401 or (status < 500 and _BAD_KEY.search(said)):
+    if kind is FailureKind.ACCESS:
+        # A 403 may also be about the model or the region.
+        if status == 403:
+            return Unavailable(f"{model} refused access ({detail}). Check {setting}_KEY.")
         return Unavailable(f"{model} refused the key. Set {setting}_KEY.")
-    if status == 403:
-        return Unavailable(f"{model} refused access ({detail}). Check {setting}_KEY.")
     if response.is_redirect:
         return Unavailable(
             f"{model} redirects to another server, which does not get its key. Correct "
             f"{setting}_URL."
         )
-    if status in _PASSING_STATUSES or (status >= 500 and status != 501):
+    if kind is FailureKind.OUTAGE:
         busy = Busy(f"{model} failed ({detail}). Try again later, or choose another model.")
         busy.wait_seconds = _asked_wait(response.headers, raised)
         return busy
-    if status in (404, 405):
+    if kind is FailureKind.NOT_FOUND:
         return RequestRefused(
             f"{model} was not found ({detail}). Check the model's name and {setting}_URL."
         )
