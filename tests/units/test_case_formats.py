@@ -439,6 +439,7 @@ def test_what_is_not_supported_is_refused_by_name(content, named):
             "- input: a\n  expected: b\n  input: c\n",
             "line 3, is not valid YAML: `input` stands twice",
         ),
+        ("- vars:\n    q:\N{NO-BREAK SPACE}a\n", "item 1, should have `vars` like"),
         ("- input: !!python/name:len\n", "not valid YAML"),
         ("- &a {input: *a}\n", "nested over 100"),
         ("[" * 100_000, "nest"),
@@ -448,7 +449,7 @@ def test_what_is_not_supported_is_refused_by_name(content, named):
             "YAML values",
         ),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_bad_yaml_is_refused_with_its_cause(content, cause):
     with pytest.raises((InvalidInput, TooLarge), match=cause):

@@ -151,7 +151,10 @@ def _cases(
         context.took("expected", "assert")
     variables: JsonObject = {}
     for given in (config.default.get("vars"), test.get("vars")):
-        variables |= object_at(_resolved(given, where, context, holds_answers=True))
+        named = _resolved(given, where, context, holds_answers=True)
+        if named and not isinstance(named, dict):
+            raise InvalidInput(f"{where} should have `vars` like `name: value`, with that space.")
+        variables |= object_at(named)
     variables = {name: _resolved(value, where, context) for name, value in variables.items()}
     choices = [
         value if _is_text_list(value) and not options.get("disableVarExpansion") else [value]
