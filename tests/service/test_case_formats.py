@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.benches import Rig
+from tests.support.commands import Commands
 from tests.support.projects import commit_all, write_files
 
 SMALL = {"max_calls": 130}
@@ -212,3 +213,15 @@ def test_prompt_only_sends_an_image_as_an_image(database, folder, model, prompt,
     assert (rollout.score, image["image_url"]["url"]) == (1, PIXEL)
     assert "Take" in text["text"]
     assert "base64" not in text["text"]
+
+
+def test_a_pushed_prompt_in_a_code_page_is_read_with_a_note(ratchet, folder):
+    text = "Odpowiedz krótko: czy zapłaciłem za zamówienie?"
+    project_id = ratchet.post("/api/projects", {"name": folder.name})["id"]
+    file = folder.with_name("prompt.txt")
+    file.write_bytes(text.encode("cp1250"))
+
+    done = Commands(ratchet).run("prompts", "push", "bot", file, "--project", project_id, "--json")
+
+    assert json.loads(done.stdout)["text"] == text
+    assert "was read as cp1250" in " ".join(done.stderr.split())

@@ -227,6 +227,7 @@ def test_at_a_terminal_the_person_names_an_unclear_column(ratchet, folder):
 
     assert "has `answer` and `label`" in shown
     assert "Type one of these" in shown
+    assert "`text` as the input, `label` as the expected answer" in " ".join(report.split())
     assert PERFECT in report
     assert "commit ratchet_runner.py and ratchet.toml" in report
     assert ratchet.go(folder, limits=SMALL)["state"] == "succeeded"

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from app.conversations.messages import ToolCall
 from tests.support.assessing import Assessed, run, trace_id
 from tests.support.commands import Commands
 from tests.support.examples import path_with_node
@@ -36,10 +37,22 @@ def test_fix_refuses_an_edited_check_and_broken_tests_and_verifies_the_real_repa
     edits_the_check = REPAIR + whole("ratchet_check.py", "def check(example): pass")
     breaks_a_test = edit("tools.py", '.lstrip("$")', '.replace(",", "")')
     brain = ScriptedFixer(model, edits=[edits_the_check, breaks_a_test, REPAIR])
+    answer, read = model.script, []
+
+    def read_first(messages):
+        if messages[-1]["role"] == "tool":
+            read.append(messages[-1]["content"])
+            return answer(messages[:-2])
+        if model.requests[-1].get("tools"):
+            return [ToolCall("read_file", {"path": "billing.py"})]
+        return answer(messages)
+
+    model.script = read_first
     variables = {"RATCHET_MODEL": "openai:scripted", "RATCHET_MODEL_URL": model.url}
 
     report = Commands(ratchet).output("fix", folder, "--description", BUG, **variables)
 
+    assert ["RATE = 1" in text for text in read] == [True] * 4, "For the check and for each edit."
     assert "It touches ratchet_check.py, which is a regression check." in report
     assert "failing tests/test_tools.py::test_a_dollar_sign_is_ignored" in report
     assert "Verified. The regression check failed in 3 of 3 baseline runs" in report

@@ -386,7 +386,7 @@ def test_the_models_that_ratchet_suggests_have_a_price_and_are_not_ending():
     ending = set(re.findall(r'"([\w.-]+)"', Path(chat_model.__file__).read_text().split('"""')[1]))
     root = Path(__file__).parents[2]
     patterns = ("README.md", "docs/**/*.md", "docs/**/*.py", "docs/**/*js", "app/**/*.html")
-    pages = [page for pattern in (*patterns, "app/domain/**/*.py") for page in root.glob(pattern)]
+    pages = [page for pattern in (*patterns, "app/**/*.py") for page in root.glob(pattern)]
     named = {name for page in pages for name in re.findall(r"gpt-[\w.-]*\w", page.read_text())}
 
     assert "gpt-4o" in ending

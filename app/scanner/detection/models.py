@@ -37,7 +37,7 @@ def chat_models(resolver: Resolver, runnables: list[Value]) -> set[str]:
 
 
 def _by_position(resolver: Resolver, definition: Definition) -> list[Value]:
-    """As in Agent("openai:gpt-5"), prompt | model, or model.invoke(…)."""
+    """As in Agent("openai:NAME"), prompt | model, or model.invoke(…)."""
     call = definition.call
     if "0" in definition.framework.prompts:
         return []
