@@ -171,7 +171,9 @@ def test_the_prompt_alone_is_measured_only_when_a_person_chooses_it(ratchet, fol
 
     model.script = script
     task = ratchet.go(project(folder, "user, text"), brain=model.as_brain, limits=SMALL)
-    assert "missing 1 required positional argument" in task["question"]["text"]
+    assert "colour_of needs `user`" in task["question"]["text"]
+    assert "held no whole runner" in task["question"]["text"]
+    assert "Your last reply was of no use" in model.requests[-1]["messages"][-1]["content"]
     assert not any(each["messages"][-1]["content"].startswith("crate") for each in model.requests)
 
     task = answer(ratchet, task, "openai:scripted")

@@ -61,6 +61,8 @@ class Assembly:
         self._build, self._stack = build, stack
         self._numbers = count(1)
         self._failures: list[tuple[Runner, Trial]] = []
+        # Why the brain's last reply in this round was no runner.
+        self._unusable: str | None = None
         self._answered: Runner | None = None
         self._plan = RunPlan(draft)
         self._last_config: AgentConfig | None = None
@@ -70,6 +72,7 @@ class Assembly:
         draft, grants = self._draft, Grants(self._draft, config, self._plan)
         for draft.round in count():
             granted, self._failures = grants.applied(config), []
+            self._unusable = None
             self._installs, self._may_install = self._needs_installation(granted)
             # Results are recorded, so only other cases can show that something was mended.
             start = draft.round * SAMPLE % len(self._train)
@@ -124,9 +127,9 @@ class Assembly:
         known = known_runners(draft.subject, draft.source)
         # The prompt alone is kept only for as long as the application does not run.
         yield from filter(None, [*known, kept] if kept and kept.model else [kept, *known])
-        yield from self._written()
+        yield from self._written(config)
 
-    def _written(self) -> Iterator[Runner]:
+    def _written(self, config: AgentConfig) -> Iterator[Runner]:
         draft, language = self._draft, self._draft.subject.language
         if not draft.brain or not language:
             return
@@ -140,10 +143,16 @@ class Assembly:
             told = [
                 (runner, f"{trial.text}\n{trial.log[-1500:]}") for runner, trial in self._failures
             ]
+            variables = draft.given_names(self._last_config or config)
             try:
-                yield write_runner(draft, draft.brain, language, self._train, told)
-            except InvalidInput:
-                continue
+                written = write_runner(
+                    draft, draft.brain, language, self._train, told, variables, self._unusable
+                )
+            except InvalidInput as error:
+                self._unusable = str(error)
+            else:
+                self._unusable = None
+                yield written
 
     def _try(self, config: AgentConfig, runner: Runner, train: Sequence[Case]) -> Passed | Trial:
         draft = self._draft
@@ -215,7 +224,8 @@ class Assembly:
     def _ask_how_to_run(self) -> None:
         # The first runners are the likeliest, and the last may be a person's own answer.
         reasons = list(dict.fromkeys(self._reasons()))
-        tried = "".join(f"\n  {reason}" for reason in [*reasons[:2], *reasons[2:][-1:]])
+        shown = [*reasons[:2], *reasons[2:][-1:], *filter(None, [self._unusable])]
+        tried = "".join(f"\n  {reason.removeprefix('reported an error: ')}" for reason in shown)
         problem = f"Ratchet cannot run {self._draft.subject.name}.{tried}"
         question = f"{problem}\nHow is it run? {_HOW_TO_RUN}"
         self._answered = self._draft.ask_until(

@@ -105,8 +105,9 @@ class RunPlan:
         return optional if answer == _WITHOUT_ENV else []
 
     def _show(self, config: AgentConfig, runner: Runner) -> None:
-        """Show it again only when the agent gets other files or tools, or is no longer run."""
-        key = digest([config.is_prompt_only, config.copy, self._consent.write_tools])
+        """Show it again for other files or tools, for the brain's runner, or the prompt alone."""
+        tools = self._consent.write_tools
+        key = digest([config.is_prompt_only, runner.is_worth_keeping, config.copy, tools])
         self._draft.task.announce(f"plan {key}", self._text(config, runner))
 
     def _text(self, config: AgentConfig, runner: Runner) -> str:

@@ -3,7 +3,7 @@
 import ast
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -22,6 +22,7 @@ from app.scanner.syntax.languages import Language, language_of
 
 _CODE_CHARACTERS, _LEAST_CODE_CHARACTERS = 60_000, 6000
 _MOST_USERS = 4
+_MOST_VARIABLES = 30
 _LONGEST_FAILURE = 3000
 _FENCED = re.compile(r"^(`{3,})\w*[ \t]*\r?\n(.*?)^\1[ \t]*\r?$", re.DOTALL | re.MULTILINE)
 _DEFINES_ANSWER = re.compile(r"\b(def|function|const|let|var|as|import)\s+answer\b|(?m:^answer\b)")
@@ -44,7 +45,8 @@ It starts in the folder {folder}. {imports}
 Import the project's own code, and run the agent as the application does, with the context and \
 tools that it needs. Its model must get the input. Copy none of its prompts or logic, call no \
 model yourself, and catch no errors. Start no server, and do not read standard input.
-The model's key and URL are in the environment already: set none.{model}
+The model's key and URL are in the environment already: set none. Its variables are: {variables}.
+Where the code must be told a model, give it {model}.
 
 Inputs, with the answers that are expected where those are known:
 {inputs}
@@ -52,9 +54,10 @@ Inputs, with the answers that are expected where those are known:
 The project's files: {paths}
 
 {code}
-{failures}
+{failures}{unusable}
 Reply with the whole file in one code fence, and nothing else."""
-_SERVED_MODEL = " Where the code must be told a model, give it the one in OPENAI_MODEL."
+_SERVED_MODEL = "the one in OPENAI_MODEL"
+_OWN_MODEL = "the project's default, or one that its README uses, of a provider whose key is set"
 
 
 def write_runner(
@@ -63,8 +66,10 @@ def write_runner(
     language: Language,
     train: Sequence[Case],
     failures: Sequence[tuple[Runner, str]],
+    variables: Collection[str],
+    unusable: str | None,
 ) -> Runner:
-    """Raises InvalidInput for a reply that is no runner."""
+    """Raises InvalidInput for a reply that is no runner. `unusable` says why the last was none."""
     draft.task.report("The model writes a runner")
     subject = draft.subject
     own = [*filter(None, [subject.path]), *subject.declared.prompt_paths]
@@ -85,7 +90,9 @@ def write_runner(
         prompts=first_of(subject.prompts, 8) or "none are known",
         folder="at the project's top" if folder == "." else f"{folder}/",
         imports=_IMPORTS[language],
-        model=_SERVED_MODEL if has_model else "",
+        model=_SERVED_MODEL if has_model else _OWN_MODEL,
+        variables=first_of(sorted(variables), _MOST_VARIABLES) or "none",
+        unusable=f"\nYour last reply was of no use. {unusable}" if unusable else "",
         inputs="\n".join(map(_example, train[:3])),
         paths=shorten(", ".join(nearest_first(files.paths, subject.path or "")), room // 10),
         code=excerpts(files, places, room),
