@@ -22,7 +22,7 @@ def perfect_project(folder, twist, config="", files=None):
 
 def never_crashed(task):
     assert task["error"] is None
-    return "already gets every validation case right" in task["result"]["reason"]
+    return "The agent already gets" in task["result"]["reason"]
 
 
 def test_only_granted_variables_reach_the_agent_also_from_a_later_shell(ratchet, folder):

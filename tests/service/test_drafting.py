@@ -56,7 +56,7 @@ for case in map(json.loads, sys.stdin):
     print(json.dumps({"id": case["id"], "output": colour_of(case["input"])}))
 """
 NO_PROMPTS = '[agents.fruit]\nrun = "python agent.py"\n'
-PERFECT = "already gets every validation case right"
+PERFECT = "The agent already gets"
 SMALL = {"max_calls": 130}
 UV_PROJECT = {
     "pyproject.toml": '[project]\nname = "bot"\n',

@@ -92,7 +92,8 @@ def _described(need: Need, agent: Agent | None) -> Json:
 
 def _questions(session: Session, limit: int) -> Iterator[Need]:
     for task in _tasks(session, TaskState.NEEDS_INPUT, limit):
-        asked = (task.question or {})["text"]
+        # Of a question that is a table, such as the plan, one line has room for the heading only.
+        asked = (task.question or {})["text"].partition(":\n- ")[0]
         yield _of_task(Kind.QUESTION, task, "A task has a question", asked)
 
 
