@@ -2,8 +2,9 @@
 
     python -m benchmarks.applications CHECKOUTS [NAME ...] [--table FILE] [--home FOLDER]
 
-CHECKOUTS holds each repository of the table as it was cloned, in a folder of its name. This script
-fetches and installs nothing. Go installs in its home, which `--home` keeps for the next run.
+CHECKOUTS holds each repository of the table in a folder of its name. This script fetches and
+installs nothing. For a checkout without an environment Go installs in its home, which `--home`
+keeps for the next run.
 """
 
 import argparse
@@ -21,6 +22,7 @@ from pathlib import Path
 from typing import Any
 
 from app.conversations.messages import ModelRequest, Role, ToolCall
+from app.domain.drafting.trials import SAMPLE
 from app.domain.execution.rollouts import BROKEN_MARK
 from benchmarks.scratch import Scratch, scratch_home, without_channels
 from tests.support.scripted_apis import ScriptedApis, text_of
@@ -50,19 +52,18 @@ class Application:
     commit: str
     folder: str = "."
     agent: str | None = None
-    labelled: bool = False
-    answer_key: str | None = None
-    input_form: str | None = None
+    answer_form: str = '"TOPIC"'
     has_weakness: bool = False
     variables: dict[str, str] = field(default_factory=dict)
-    options: list[str] = field(default_factory=list)
     brain_reply: str | None = None
 
 
 def topic_of(request: ModelRequest) -> str | None:
     """The latest message with a cue decides, so that examples in a prompt do not."""
     texts = [each.text for each in reversed(request.messages) if each.role is not Role.TOOL]
-    return next((_CUES[cue] for text in texts for cue in _CUES if cue in text), None)
+    cued = (_CUES[cue] for text in texts for cue in _CUES if cue in text)
+    # An agent that works in rounds may keep only the model's last answer.
+    return next(cued, None) or next((text for text in texts if text in _QUESTIONS), None)
 
 
 def plain_model(request: ModelRequest) -> str:
@@ -95,10 +96,8 @@ def cases_for(application: Application) -> list[dict[str, Any]]:
     for ((day, city), (question, topic)), home in zip(
         product(trips, questions), cycle(_CITIES[:7]), strict=False
     ):
-        expected = {application.answer_key: topic} if application.answer_key else topic
-        label = {"expected": expected} if application.labelled else {}
-        text, form = f"{question} from {home} to {city} {day}?", application.input_form
-        cases.append({"input": json.loads(form.replace("TEXT", text)) if form else text, **label})
+        expected = json.loads(application.answer_form.replace("TOPIC", topic))
+        cases.append({"input": f"{question} from {home} to {city} {day}?", "expected": expected})
     return cases
 
 
@@ -107,9 +106,8 @@ def measure(application: Application, checkouts: Path, scratch: Scratch) -> str:
     cases = scratch.folder / f"{application.name}.jsonl"
     cases.write_text("".join(f"{json.dumps(case)}\n" for case in cases_for(application)))
     arguments = [
-        *("optimize", folder, "--cases", cases, "--yes", "--json", *application.options),
+        *("optimize", folder, "--cases", cases, "--yes", "--json"),
         *("--max-calls", 250 if application.has_weakness else 100),
-        *("--goal", "quality" if application.labelled else "reliability"),
         *(("--agent", application.agent) if application.agent else ()),
         *(word for name in application.variables for word in ("--env", name)),
     ]
@@ -126,8 +124,10 @@ def measure(application: Application, checkouts: Path, scratch: Scratch) -> str:
             text=True,
             check=False,
         )
-    outcome = _outcome(json.loads(finished.stdout or "null"), model.requests)
-    seen = f"{len(model.requests)} requests, {time.monotonic() - started:.0f} s"
+    sent = "\n".join(message.text for request in model.requests for message in request.messages)
+    reached = sum(case["input"] in sent for case in cases_for(application))
+    outcome = _outcome(json.loads(finished.stdout or "null"), reached)
+    seen = f"{reached} cases, {len(model.requests)} requests, {time.monotonic() - started:.0f} s"
     return f"{application.name}: {outcome} ({seen}, {'a' if brain else 'no'} brain)"
 
 
@@ -145,13 +145,14 @@ def _brain(application: Application) -> Iterator[dict[str, str]]:
         }
 
 
-def _outcome(task: Any, requests: list[ModelRequest]) -> str:
+def _outcome(task: Any, reached: int) -> str:
+    """`reached` counts the cases that the model saw. The trial of a runner alone is no baseline."""
     if task is None:
         return "NO BASELINE. The command failed, as it says above"
     if task["state"] != "succeeded":
-        return f"NO BASELINE. {task['question'] or task['error']}"
+        return f"NO BASELINE. {task['question']['text'] if task['question'] else task['error']}"
     result, holdout = task["result"], task["result"]["holdout"]
-    if not result["application_was_run"] or not any(map(topic_of, requests)):
+    if not result["application_was_run"] or reached <= SAMPLE:
         return f"NO BASELINE on the real program. {result['reason']}"
     if result["outcome"] == "verified":
         scores = f"{holdout['baseline']:.0%} to {holdout['candidate']:.0%}"
