@@ -136,3 +136,23 @@ function ask(status) {{
   {CREATE}({{ model: "m", messages: [SYSTEM] }});
 }}"""
     assert [answer["retryable"] for answer in run(code, [429, 400])] == [True, False]
+
+
+def test_a_mastra_agent_runs_as_its_mastra_instance_set_it_up(folder):
+    files = {
+        "package.json": '{"type": "module"}',
+        "src/mastra/agents/bot.js": """import { Agent } from "@mastra/core/agent";
+export const bot = new Agent({ id: "bot", name: "Bot", instructions: "Be brief." });""",
+        "src/mastra/index.js": """import { bot } from "./agents/bot.js";
+bot.storage = "stored";
+export const mastra = { listAgents: () => ({ other: { id: "other" }, bot }) };""",
+        # A stand-in, since Mastra is too large for the tests.
+        "node_modules/@mastra/core/package.json": '{"exports": {"./agent": "./agent.mjs"}}',
+        "node_modules/@mastra/core/agent.mjs": """export class Agent {
+  constructor(options) { Object.assign(this, options); }
+  generate(text) { return `${this.storage}: ${text}`; }
+}""",
+    }
+    write_files(folder, files)
+    answers = [replies(folder, runner, ["hi"], {}) for runner in runners_in(folder)]
+    assert answers == [["stored: hi"], ["undefined: hi"]]

@@ -1,6 +1,7 @@
 """Drafted Python runners, with the real frameworks and a scripted model that echoes its request."""
 
 import ast
+import json
 
 import pytest
 
@@ -322,12 +323,156 @@ def test_a_crew_gets_the_inputs_that_its_tasks_name(folder):
     assert replies(folder, by_script, ["tea"], {}) == ["Write on tea in 1999."]
 
 
-@pytest.mark.parametrize("way", ["direct", "script"])
+@pytest.mark.parametrize(
+    ("path", "rule"),
+    [("openai/bot.py", "RULE = 'Be brief.'"), ("parts/bot.py", "from ..rules import RULE")],
+    ids=["hides its framework", "imports from above"],
+)
+def test_a_project_that_is_itself_a_package_is_imported_as_one(folder, path, rule):
+    code = f"""import openai
+{rule}
+def ask(question):
+    return f"{{RULE}} {{question}} {{openai.NAME}}"
+    openai.OpenAI().chat.completions.create(messages=[{{"role": "system", "content": RULE}}])
+"""
+    files = {path: code, "rules.py": "RULE = 'Be brief.'", "__init__.py": ""}
+    write_files(folder / "app", {**files, path.replace("bot", "__init__"): ""})
+    runner = runners_in(folder / "app")[0]
+    # An installed library would take seconds to import.
+    write_files(folder, {"openai.py": "NAME = 'library'"})
+    assert replies(folder / "app", runner, ["hi"], {}) == ["Be brief. hi library"]
+
+
+# Streamlit and Google's ADK are too large for the tests. The benchmark runs the real ones.
+STREAMLIT = """
+class State(dict):
+    __getattr__, __setattr__ = dict.__getitem__, dict.__setitem__
+
+class Container: ...
+
+sidebar, session_state = Container(), State()
+for name in '''text_input text_area chat_input button form_submit_button error exception write
+        markdown text code json success info write_stream stop rerun'''.split():
+    globals()[name] = None
+    setattr(Container, name, None)
+"""
+PAGE = """
+import streamlit as st
+from openai import OpenAI
+
+key = st.sidebar.text_input("Your OpenAI API key", type="password")
+if not key:
+    st.stop()
+st.session_state.setdefault("said", [])
+{form}
+    st.write("Thinking...")
+    st.markdown(question)
+    st.session_state.said.append({{"role": "user", "content": question}})
+    messages = [{{"role": "system", "content": "Be brief."}}, *st.session_state.said]
+    reply = OpenAI(api_key=key).chat.completions.create(model="m", messages=messages)
+    text = reply.choices[0].message.content
+    st.markdown(text[:4] + "▌")
+    st.markdown(text)
+    if question == "fail":
+        st.error("It broke.")
+    st.rerun()
+"""
+FORM = """question = st.text_area("Question")
+if st.button("Clear history"):
+    raise SystemExit(1)
+if st.button("Ask") and not st.button("Send by email"):"""
+
+
+@pytest.mark.parametrize(
+    "form", [FORM, 'if question := st.chat_input("Ask"):'], ids=["form", "chat"]
+)
+def test_a_streamlit_page_is_filled_in_and_its_answer_read(run, folder, form):
+    files = {"bot.py": PAGE.format(form=form), "streamlit.py": STREAMLIT}
+    *answers, failed = run(files, ["héllo", "again", "fail"])
+    assert answers == ["Be brief. | héllo", "Be brief. | again"]
+    assert "It broke." in failed["error"]
+    [keyless] = replies(folder, runners_in(folder)[0], ["a"], {"OTHER_API_KEY": "not for it"})
+    assert "empty fields: 'Your OpenAI API key'" in keyless["error"]
+
+
+ADK_RUNNERS = """
+from types import SimpleNamespace as Record
+
+class Sessions(dict):
+    def create_session(self, app_name, user_id, state):
+        return self.setdefault("one", Record(id="one", state=state))
+
+    def get_session(self, app_name, user_id, session_id):
+        return self[session_id]
+
+class Runner:
+    def __init__(self, agent, app_name):
+        self.agent, self.app_name, self.session_service = agent, app_name, Sessions()
+
+    def run(self): ...
+
+    async def run_async(self, user_id, session_id, new_message):
+        text = self.agent.instruction.format(**self.session_service[session_id].state)
+        part = Record(text=f"{text} | {new_message.parts[0].text}", thought=False)
+        yield Record(error_code=None, partial=False, content=Record(parts=[part]))
+
+InMemoryRunner = Runner
+"""
+ADK_MAIN = """
+import asyncio
+from google.adk.runners import Runner
+from shop import clerk
+
+async def main():
+    runner = Runner(agent=clerk, app_name="shop")
+    session = runner.session_service.create_session("shop", "ann", state={"name": "Ann"})
+    async for _ in runner.run_async(user_id="ann", session_id=session.id, new_message=None):
+        pass
+
+if __name__ == "__main__":
+    asyncio.run(main())
+"""
+
+
+def test_an_adk_agent_gets_the_state_that_the_projects_script_gives_it(folder):
+    agent = "from google.adk.agents import Agent\nclerk = Agent(name='clerk', instruction='Serve {name}.')"
+    write_files(folder, {"shop.py": agent, "main.py": ADK_MAIN})
+    runner = runners_in(folder)[0]
+    stand_ins = {
+        "google/__init__.py": "",
+        "google/adk/agents.py": "from types import SimpleNamespace as Agent",
+        "google/adk/runners.py": ADK_RUNNERS,
+        "google/genai/types.py": "from types import SimpleNamespace as Content, SimpleNamespace as Part",
+    }
+    write_files(folder, stand_ins)
+    inputs = [{"input": "hi", "state": {"name": "Bo"}}, "hi"]
+    assert replies(folder, runner, inputs, {}) == ["Serve Bo. | hi", "Serve Ann. | hi"]
+
+
+def test_a_notebook_runs_without_the_cells_that_try_its_agent_out(run):
+    cells = [
+        "%pip install openai\n!echo hello\nfrom openai import OpenAI\nclient = OpenAI()",
+        "%%bash\nexit 1",
+        "first = client.chat.completions.create(model='m', messages=[])\nprint(first.id)",
+        "display(client)",
+        "def ask(question):\n"
+        "    messages = [{'role': 'system', 'content': RULE}, {'role': 'user', 'content': question}]\n"
+        "    return client.chat.completions.create(model='m', messages=messages)",
+        "import asyncio\nawait asyncio.sleep(0)\nRULE = 'Be brief.'",
+        "ask('A sample')\nraise SystemExit",
+    ]
+    notebook = {"cells": [{"cell_type": "code", "source": each} for each in cells]}
+    answers = run({"demos/my bot.ipynb": json.dumps(notebook, indent=1)})
+    assert answers == ["Be brief. | héllo", "Be brief. | again"]
+    assert len(run.requests) == 2
+
+
+@pytest.mark.parametrize("ways", [["direct", "notebook"], ["page"]], ids=" ".join)
 @pytest.mark.parametrize(
     "framework", ["crewai", "google_adk", "langgraph", "openai_agents", "pydantic_ai"]
 )
-def test_joined_templates_define_each_name_once_and_parse_on_python_3_9(way, framework):
-    module = ast.parse(joined([way, f"for_{framework}"]), feature_version=(3, 9))
+def test_joined_templates_define_each_name_once_and_parse_on_python_3_9(ways, framework):
+    module = ast.parse(joined([*ways, f"for_{framework}"]), feature_version=(3, 9))
     assigned = [each.targets[0] for each in module.body if isinstance(each, ast.Assign)]
     names = [each.name for each in module.body if hasattr(each, "name")]
     names += map(ast.unparse, assigned)

@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from app.core.errors import InvalidInput
@@ -16,7 +16,7 @@ from app.scanner.codebase import nearest_first
 from app.scanner.frameworks import Kind, frameworks
 from app.scanner.resolution.names import final_values
 from app.scanner.syntax.languages import Language, language_of
-from app.scanner.syntax.modules import Unreadable, read_module
+from app.scanner.syntax.modules import Unreadable, is_notebook, read_module
 from app.scanner.syntax.tree import Call, Class, Expr, Function, Module, Name, last_name
 
 _RUNS_AGENT = re.compile(
@@ -26,7 +26,10 @@ _RUNS_AGENT = re.compile(
 _MAIN_GUARD = re.compile(rb"(?m)^if __name__ *== *['\"]__main__['\"]")
 _READS_ARGUMENTS = re.compile(rb"sys\.argv|add_argument\(\s*['\"]\w")
 _GIVES_DEPENDENCIES = {"deps", "context"}
-_SCRIPT_NAME = re.compile(r"(^|/)(_*main_*|cli|run|app|chat)\.py$")
+_IMPORTS_STREAMLIT = re.compile(rb"(?m)^\s*import streamlit\b")
+_TEXT_WIDGETS = ("chat_input", "text_input", "text_area")
+_SCRIPT_NAME = re.compile(r"(^|/)(_*main_*|cli|run|(\w+_)?app|chat)\.py$")
+_MASTRA_INDEX = re.compile(r"(^|/)mastra/index\.m?[jt]s$")
 _SERVERS = ("uvicorn", "app", "mcp")
 _MOST_SCRIPTS = 5
 _MOST_ENTRY_POINTS = 3
@@ -48,6 +51,15 @@ class EntryPoint:
     # From the module to the object or function. For a script, its function, if it needs one.
     names: tuple[str, ...] = ()
     takes_argument: bool = False
+    # Whether the script is a page of Streamlit.
+    is_page: bool = False
+    # The file of the Mastra instance that gives the agent its storage.
+    registry: str | None = None
+
+    @property
+    def runs_a_program(self) -> bool:
+        """Whether more of the project runs than the import of a module would run."""
+        return self.way is Way.SCRIPT or is_notebook(self.path)
 
     @property
     def action(self) -> str:
@@ -83,7 +95,8 @@ def entry_points(subject: Subject, source: Source) -> list[EntryPoint]:
     is_named = all(name.replace("$", "_").isidentifier() for name in names)
     imported = list(_by_import(subject, source, file, names)) if is_named else []
     is_python = language_of(file.module.path) is Language.PYTHON
-    scripts = list(_scripts(subject, source, file)) if is_python else []
+    has_scripts = is_python and not is_notebook(file.module.path)
+    scripts = list(_scripts(subject, source, file)) if has_scripts else []
     urgent = [entry for entry, is_better in scripts if is_better]
     ordered = [*urgent[:1], *imported[:2], *(entry for entry, _ in scripts), *imported]
     return list(dict.fromkeys(ordered))[:_MOST_ENTRY_POINTS]
@@ -105,6 +118,9 @@ def _by_import(
     agents = [EntryPoint(Way.AGENT, path, _crew_of(file.module, names) or names)]
     if holder:
         agents = [*_made_by_the_project(source, file, holder, names), *agents]
+    if subject.framework == "mastra":
+        registries = nearest_first(list(filter(_MASTRA_INDEX.search, source.paths)), path)
+        agents = [*(replace(agents[0], registry=each) for each in registries[:1]), *agents]
     has_dependencies = any(map(_gives_dependencies, file.module.calls))
     is_wrapped = has_dependencies or (holder and isinstance(holder.owner, Class))
     yield from [*functions[:1], *agents] if is_wrapped else [*agents, *functions]
@@ -205,6 +221,16 @@ def _gives_dependencies(call: Call) -> bool:
     return _is_run(call) and bool(_GIVES_DEPENDENCIES & call.keywords.keys())
 
 
+def _gives_state(call: Call) -> bool:
+    """The prompts of Google's ADK are filled from the state of a session."""
+    return last_name(call.callee) == "create_session" and "state" in call.keywords
+
+
+def _is_page(file: _File) -> bool:
+    has_field = any(last_name(call.callee) in _TEXT_WIDGETS for call in file.module.calls)
+    return has_field and bool(_IMPORTS_STREAMLIT.search(file.content))
+
+
 def _crew_of(module: Module, names: tuple[str, ...]) -> tuple[str, ...] | None:
     """In a @CrewBase class, each agent runs with the crew."""
     for function in module.functions:
@@ -255,7 +281,12 @@ def _scripts(subject: Subject, source: Source, own: _File) -> Iterator[tuple[Ent
         asks = [call for call in file.module.calls if last_name(call.callee) == "input"]
         starts_on_import = any(call in file.on_import for call in (*runs, *asks))
         takes_argument = not asks and bool(_READS_ARGUMENTS.search(file.content))
-        is_better = any(map(_gives_dependencies, runs)) or (file is own and starts_on_import)
+        prepares = any(map(_gives_dependencies, runs)) or any(map(_gives_state, file.module.calls))
+        is_better = prepares or (file is own and starts_on_import)
+        if _is_page(file):
+            is_inline = file is own and not _holder(own.module, tuple(subject.anchor.split(".")))
+            yield EntryPoint(Way.SCRIPT, file.module.path, is_page=True), is_better or is_inline
+            continue
         if _serves_requests(file) or not (runs or asks or takes_argument):
             continue
         # CrewAI's projects have a function run() that their manifest names as a command.

@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass, field, replace
 from app.core.database import Json
 from app.core.text import digest
 from app.domain.drafting.draft import Draft, Part
-from app.domain.drafting.entry_points import Way
 from app.domain.drafting.plan_text import PlanFacts, plan_text
 from app.domain.drafting.runners import Runner
 from app.domain.drafting.tools import tools_reached
@@ -62,7 +61,7 @@ class RunPlan:
         }
         write_tools = [name for name, writes in self._tools(runner).items() if writes]
         # What a script does before it reaches the agent is as unknown as a foreign tool.
-        if runner.entry and runner.entry.way is Way.SCRIPT:
+        if runner.entry and runner.entry.runs_a_program:
             write_tools.append(runner.entry.path)
         has_grown = not set(write_tools) <= set(consent.write_tools) or any(
             name not in consent.env_files or not set(variables) <= set(consent.env_files[name])

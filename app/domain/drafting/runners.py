@@ -19,6 +19,7 @@ from app.scanner.syntax.modules import is_notebook
 
 PYTHON_FILE, NODE_FILE = "ratchet_runner.py", "ratchet_runner.mjs"
 _NODE_LOADER = "ratchet_loader.mjs"
+_NOTEBOOK_MODULE = "ratchet_notebook"
 # The template and the class that run a Python framework's agents.
 _ADAPTERS = {
     "crewai": ("for_crewai", "CrewAI"),
@@ -31,6 +32,7 @@ _ADAPTERS = {
 _OTHER_ADAPTER = ("adapter", "Adapter")
 _HEADING = "Runs the agent on cases. Ratchet drafted this file, and it is yours to change."
 _IMPORTED_NAME = re.compile(rb"(?m)^\s*(?:from|import) (\w+|\.)")
+_RELATIVE_IMPORT = re.compile(rb"(?m)^\s*from (\.+)")
 _MANIFESTS = ("pyproject.toml", "requirements.txt", "setup.py")
 
 
@@ -52,7 +54,7 @@ class Runner:
 def known_runners(subject: Subject, source: Source) -> list[Runner]:
     """Return the runners that need no brain, likeliest first. A trial shows if one works."""
     language = language_of(subject.path or "")
-    if not language or is_notebook(subject.path or ""):
+    if not language:
         return []
     write = _python_code if language is Language.PYTHON else _node_code
     runners = []
@@ -118,27 +120,41 @@ def _origin(entry: EntryPoint, subject: Subject) -> str:
 
 
 def _python_code(entry: EntryPoint, subject: Subject, source: Source) -> str:
-    root, module = _module_of(entry.path, source)
+    root, module = (
+        (posixpath.dirname(entry.path), _NOTEBOOK_MODULE)
+        if is_notebook(entry.path)
+        else _module_of(entry.path, source)
+    )
     others = [folder or "." for folder in _folders_above(entry.path) if folder != root]
     part, adapter = _ADAPTERS.get(subject.framework or "", _OTHER_ADAPTER)
+    is_enclosed = not root and _needs_enclosing_package(entry.path, module, source)
+    named = f"in_enclosing_package({module!r})" if is_enclosed else repr(module)
     if entry.way is Way.SCRIPT:
         function, agent = next(iter(entry.names), None), subject.anchor.rpartition(".")[2]
-        made = f"Script({module!r}, {function!r}, {agent!r}, {entry.takes_argument}, {adapter}())"
-        parts = ["script", part]
+        kind = "Page" if entry.is_page else "Script"
+        made = f"{kind}({named}, {function!r}, {agent!r}, {entry.takes_argument}, {adapter}())"
+        parts = [kind.lower(), part]
     elif entry.way is Way.AGENT:
-        made, parts = f"AgentObject({module!r}, {list(entry.names)}, {adapter}())", ["direct", part]
+        made, parts = f"AgentObject({named}, {list(entry.names)}, {adapter}())", ["direct", part]
     else:
-        made, parts = f"AgentFunction({module!r}, {list(entry.names)}, Adapter())", ["direct"]
-    ending = (
-        f"add_import_roots({root or '.'!r}, {others})\nshare_one_loop()\nanswer = {made}.answer"
-    )
+        made, parts = f"AgentFunction({named}, {list(entry.names)}, Adapter())", ["direct"]
+    lines = [f"add_import_roots({root or '.'!r}, {others})", "share_one_loop()"]
+    if is_notebook(entry.path):
+        parts.append("notebook")
+        lines.append(f"Notebook({module!r}, {entry.path!r}, {entry.names[0]!r})")
+    ending = "\n".join([*lines, f"answer = {made}.answer"])
     return (
         f'"""{_HEADING}\n\nIts last line says what it runs.\n"""\n\n{joined(parts)}\n\n\n{ending}\n'
     )
 
 
 def _node_code(entry: EntryPoint, subject: Subject, _: Source) -> str:
-    values = {"PATH": entry.path, "NAMES": entry.names, "FRAMEWORK": subject.framework}
+    values = {
+        "PATH": entry.path,
+        "NAMES": entry.names,
+        "FRAMEWORK": subject.framework,
+        "REGISTRY": entry.registry,
+    }
     constants = "".join(f"const {name} = {json.dumps(value)};\n" for name, value in values.items())
     parts = ["project", "inputs", "outputs", "agent" if entry.way is Way.AGENT else "function"]
     return "\n".join(
@@ -166,6 +182,19 @@ def _module_of(path: str, source: Source) -> tuple[str, str]:
             root = posixpath.dirname(folder)
     module = posixpath.relpath(path, root or ".")[: -len(".py")].removesuffix("/__init__")
     return root, module.replace("/", ".")
+
+
+def _needs_enclosing_package(path: str, module: str, source: Source) -> bool:
+    """Whether the project's folder is a package, outside of which the module's imports fail."""
+    if "__init__.py" not in source.paths or is_notebook(path):
+        return False
+    content, first = source.read(path) or b"", module.partition(".")[0]
+    hides_framework = first in framework_packages() and first.encode() in _IMPORTED_NAME.findall(
+        content
+    )
+    return hides_framework or any(
+        len(dots) > path.count("/") for dots in _RELATIVE_IMPORT.findall(content)
+    )
 
 
 def _folders_above(path: str) -> list[str]:

@@ -30,9 +30,18 @@ async function runGraph(found, input) {
   return added.length === 1 ? added[0][1] : Object.fromEntries(added);
 }
 
+// A Mastra instance gives its storage, workflows and other agents to those that it lists.
+async function registered(agent) {
+  const exported = await import(pathToFileURL(join(TOP, REGISTRY)));
+  const mastra = exported.mastra ?? exported.default?.mastra;
+  const agents = Object.values(mastra?.listAgents?.() ?? mastra?.getAgents?.() ?? {});
+  return agents.find(({ id, name }) => id === agent.id && name === agent.name) ?? agent;
+}
+
 async function answer(input) {
   const { found, owner } = find();
-  const agent = typeof found === "function" ? await found.apply(owner, argumentsFor(found)) : found;
+  const made = typeof found === "function" ? await found.apply(owner, argumentsFor(found)) : found;
+  const agent = REGISTRY ? await registered(made) : made;
   if (FRAMEWORK === "openai-agents") return plain(runOpenAIAgent(agent, input));
   if (FRAMEWORK === "vercel-ai") return plain(agent.generate(isChat(input) ? { messages: input } : { prompt: asText(input) }));
   if (FRAMEWORK.startsWith("lang")) return plain(runGraph(agent, input));

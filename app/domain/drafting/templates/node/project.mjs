@@ -4,7 +4,8 @@ import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
-const FILE = join(dirname(fileURLToPath(import.meta.url)), PATH);
+const TOP = dirname(fileURLToPath(import.meta.url));
+const FILE = join(TOP, PATH);
 const SOURCE = readFileSync(FILE, "utf8");
 
 // A module need not export its agent, so a copy beside it hands over its variables.

@@ -21,6 +21,16 @@ def add_import_roots(first: str, others: list[str]) -> None:
     sys.path.extend(str(TOP / folder) for folder in others)
 
 
+def in_enclosing_package(module: str) -> str:
+    """Return a module's full name in the package that the project is, and import from above."""
+    folder = TOP
+    while (folder / "__init__.py").exists():
+        module, folder = f"{folder.name}.{module}", folder.parent
+    others = [each for each in sys.path if Path(each).resolve() != TOP]
+    sys.path[:] = [str(folder), *others, str(TOP)]
+    return module
+
+
 def project_modules(main: str) -> list[ModuleType]:
     """Return the project's modules that are loaded, starting with `main`."""
     others = [
