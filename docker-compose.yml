@@ -60,7 +60,7 @@ x-brain: &brain
   RATCHET_SANDBOX_WRITABLE: ${RATCHET_SANDBOX_WRITABLE:-}
 
 x-shared: &shared
-  <<: [*stores, *loop, *notifications]
+  <<: [*stores, *loop, *notifications, *brain]
   RATCHET_SECRET_KEY: ${RATCHET_SECRET_KEY:?Set RATCHET_SECRET_KEY in .env}
   RATCHET_PROJECTS_DIR: ${RATCHET_PROJECTS_DIR:?Set RATCHET_PROJECTS_DIR in .env}
 
@@ -76,6 +76,8 @@ x-image: &image
     context: .
     dockerfile: deploy/Dockerfile
   init: true
+  # A model server or a database on the machine itself. Linux has no such name by default.
+  extra_hosts: ["host.docker.internal:host-gateway"]
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 
@@ -149,8 +151,7 @@ services:
   worker:
     <<: *service
     command: [celery, --quiet, --app, workers.celery_app, worker, --queues=searches, --hostname=searches@%h, --concurrency=2, --without-mingle, --without-gossip]
-    environment:
-      <<: [*shared, *brain]
+    environment: *shared
     volumes:
       - *projects
       - cache:/home/ratchet/.cache
@@ -161,8 +162,7 @@ services:
   worker-short:
     <<: *service
     command: [celery, --quiet, --app, workers.celery_app, worker, --queues=short, --hostname=short@%h, --concurrency=2, --without-mingle, --without-gossip]
-    environment:
-      <<: [*shared, *brain]
+    environment: *shared
     volumes:
       - *projects
       - cache:/home/ratchet/.cache

@@ -6,7 +6,7 @@ from schemas.traces import TraceQuerySchema
 VERDICTS = (
     "not_comparable", "insufficient_evidence", "improved", "regressed", "no_material_change",
 )  # fmt: skip
-CAUSES = ("budget", "too_large", "deleted", "downtime", "not_collected", "partial")
+CAUSES = ("budget", "too_large", "disk", "deleted", "downtime", "not_collected", "partial")
 _TIME = {"format": "date-time"}
 
 

@@ -15,7 +15,7 @@ class EvidenceSchema(BudgetSchema):
 
 class GapSchema(RecordSchema):
     reason = fields.String(
-        required=True, validate=validate.OneOf(("budget", "too_large", "deleted"))
+        required=True, validate=validate.OneOf(("budget", "too_large", "disk", "deleted"))
     )
     since = fields.AwareDateTime(required=True)
     until = fields.AwareDateTime(required=True)

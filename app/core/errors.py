@@ -13,6 +13,10 @@ class TooLarge(InvalidInput):
     pass
 
 
+class FolderAway(InvalidInput):
+    """A project's folder cannot be opened, but may return, as a drive that is not mounted."""
+
+
 class NotFound(RatchetError):
     pass
 

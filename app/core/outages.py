@@ -1,4 +1,4 @@
-"""Rides out a database that is briefly away, as during a restart."""
+"""Tells the database's faults apart, and rides out one that is briefly away, as in a restart."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -8,7 +8,18 @@ from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 
 T = TypeVar("T")
 
+REFUSED_WRITE_ADVICE = (
+    "Its disk is probably full. Make room there: `ratchet logs postgres` has the exact cause."
+)
 _PATIENCE_SECONDS = 60
+# A full disk, an error of the file system, and the read-only mode of a hosted server that is full.
+_REFUSALS = ("53100", "58", "25006")
+
+
+def is_refused_write(error: BaseException) -> bool:
+    """Tell whether the database answers, but cannot store anything."""
+    state = getattr(error.orig, "sqlstate", None) if isinstance(error, DBAPIError) else None
+    return bool(state and state.startswith(_REFUSALS))
 
 
 def is_outage(error: BaseException) -> bool:

@@ -4,9 +4,11 @@ from datetime import datetime
 from functools import partial
 
 from sqlalchemy import or_
+from sqlalchemy.exc import DBAPIError
 
 from app.core import clock
 from app.core.database import Json
+from app.core.outages import is_refused_write
 from app.core.settings import settings
 from app.domain.access.models import Scope
 from app.domain.approvals.addressing import known_agent, named_or_new_agents
@@ -17,6 +19,7 @@ from app.domain.traces.gaps import record_gap
 from app.domain.traces.models import GapReason, Trace
 from app.domain.traces.outcome import Outcome
 from app.operations.operation import Context, operation
+from app.operations.refused_writes import refused_writes
 from schemas.events import (
     AgentEventPageSchema,
     EventQuerySchema,
@@ -41,15 +44,21 @@ def add_events(context: Context, events: list[Json]) -> Outcome:
     reported = [Event(**event) for event in events]
     names = list(dict.fromkeys(event.agent for event in reported))
     members = named_or_new_agents(context.session, context.caller, context.named_project, names)
+    project_ids, now = {member.agent.project_id for member in members.values()}, clock.now()
+    times = [min(event.occurred_at or now, now) for event in reported]
     try:
-        return store_events(context.session, members, reported)
+        outcome = store_events(context.session, members, reported)
     except EvidenceBudgetFull:
-        now = clock.now()
-        times = [min(event.occurred_at or now, now) for event in reported]
         gap = partial(record_gap, reason=GapReason.BUDGET, since=min(times), until=max(times))
-        for project_id in {member.agent.project_id for member in members.values()}:
+        for project_id in project_ids:
             context.if_refused(partial(gap, project_id=project_id))
         raise
+    except DBAPIError as error:
+        if is_refused_write(error):
+            refused_writes.note_refused(project_ids, times)
+        raise
+    refused_writes.note_stored()
+    return outcome
 
 
 @operation("GET /api/events", request=EventQuerySchema, reply=AgentEventPageSchema)

@@ -4,12 +4,14 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from uuid import UUID
 
 from sqlalchemy.exc import SQLAlchemyError
 
 from app.core import clock
 from app.core.database import transaction
 from app.core.errors import RatchetError, TooLarge, Unavailable
+from app.core.outages import REFUSED_WRITE_ADVICE, is_refused_write
 from app.domain.access.callers import Caller
 from app.domain.traces.budget import EvidenceBudgetFull
 from app.domain.traces.destination import choose_project
@@ -20,6 +22,7 @@ from app.domain.traces.outcome import Outcome
 from app.domain.traces.storing import store_spans
 from app.integrations.trace_formats.otlp import OtlpBatch
 from app.integrations.trace_formats.span import moment, nanoseconds
+from app.operations.refused_writes import refused_writes
 
 log = logging.getLogger(__name__)
 
@@ -33,10 +36,12 @@ def receive_spans(caller: Caller, named_project: str | None, batch: OtlpBatch) -
     unread = Outcome(reasons=batch.rejected)
     if not batch.spans:
         return unread
-    with _retryable(), transaction() as session:
+    destination: list[UUID] = []
+    with _retryable(destination, batch), transaction() as session:
         query(session, _WAIT_FOR_OTHER_WRITERS)
         first_name = batch.spans[0].service or _FIRST_NAME
         project_id = choose_project(session, caller, named_project, first_name)
+        destination.append(project_id)
         try:
             return unread + store_spans(session, project_id, batch.spans)
         except (EvidenceBudgetFull, TooLarge) as error:
@@ -66,10 +71,17 @@ class _StoreFailed(Unavailable):
 
 
 @contextmanager
-def _retryable() -> Iterator[None]:
+def _retryable(project_ids: list[UUID], batch: OtlpBatch) -> Iterator[None]:
     """An exporter drops its batch on a 500, so no fault of the database may become one."""
     try:
         yield
     except SQLAlchemyError as error:
         log.warning("Spans were not stored: %s", str(error).partition("\n")[0])
-        raise _StoreFailed("The database did not take the spans. Send them again.") from None
+        advice = ""
+        if is_refused_write(error):
+            refused_writes.note_refused(project_ids, _period(batch))
+            advice = f" {REFUSED_WRITE_ADVICE}"
+        raise _StoreFailed(
+            f"The database did not take the spans. Send them again.{advice}"
+        ) from None
+    refused_writes.note_stored()

@@ -1,16 +1,24 @@
 """The state of the service itself."""
 
+import shutil
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy.exc import DBAPIError
+from sqlalchemy.orm import Session
 
 from app.core.broker import Queue
 from app.core.database import transaction
+from app.core.outages import REFUSED_WRITE_ADVICE
+from app.core.settings import settings
+from app.core.text import first_of
 from app.domain.access.models import Scope
 from app.domain.connections.registry import unreadable_connections
-from app.domain.notifications.channels import unreadable_channels
+from app.domain.notifications.channels import channels_in_trouble, unreadable_channels
 from app.domain.preferences.brain import unreadable_brain
+from app.domain.production.checks import blocked_monitors
+from app.domain.production.silence import silent_monitors
 from app.domain.projects.secrets import unreadable_secrets
 from app.domain.tasks import pulses
 from app.domain.tasks.models import Schedule
@@ -18,9 +26,12 @@ from app.domain.tasks.publishing import BROKER_ERRORS, waiting_messages
 from app.domain.traces.budget import full_projects
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
+from app.operations.refused_writes import refused_writes
 from schemas.common import PageQuerySchema
 from schemas.service import ChecksSchema, SchedulePageSchema
 
+# Postgres writes its log in files of 16 MiB, and stops when it cannot begin the next.
+_FULL_BELOW_BYTES = 64 * 2**20
 _SILENT = f"in the last {pulses.SILENCE.seconds} s"
 
 
@@ -29,14 +40,31 @@ class Check:
     name: str
     # None when all is well.
     problem: str | None
+    # False where the service still takes work, so that no proxy stops sending it traces.
+    is_vital: bool = True
 
     @property
     def ok(self) -> bool:
         return self.problem is None
 
 
-def readiness() -> list[Check]:
-    """Whether a task that is submitted now would run. It needs no key, so it names no address."""
+@dataclass(frozen=True)
+class _Stalled:
+    """Things of one kind that wait for a person."""
+
+    check: str
+    what: str
+    names: list[str]
+    advice: str
+
+    def as_check(self, with_names: bool) -> Check:
+        which = first_of(self.names, 5) if with_names else len(self.names)
+        problem = f"{self.what}: {which}. {self.advice}" if self.names else None
+        return Check(self.check, problem, is_vital=False)
+
+
+def readiness(with_names: bool = False) -> list[Check]:
+    """Check whether work would be done, and what waits for a person."""
     try:
         waiting_messages(Queue.TICKS)
         checks = [Check("redis", None)]
@@ -45,8 +73,9 @@ def readiness() -> list[Check]:
     try:
         with transaction() as session:
             roles = {pulse.role for pulse in pulses.living(session)}
+            stalled = _stalled(session)
     except DBAPIError:
-        return [Check("postgres", "Postgres does not answer."), *checks]
+        return [Check("postgres", "Postgres does not answer."), *checks, _disk()]
     for queue in Queue:
         silent = f"No worker of the queue {queue} showed life {_SILENT}. Start one."
         checks.append(Check(f"worker-{queue}", None if queue in roles else silent))
@@ -55,6 +84,41 @@ def readiness() -> list[Check]:
         Check("postgres", None),
         *checks,
         Check("beat", None if pulses.BEAT in roles else silent),
+        _disk(),
+        *(each.as_check(with_names) for each in stalled),
+    ]
+
+
+def _disk() -> Check:
+    if refused_writes.is_refusing:
+        return Check("disk", f"The database refused a write. {REFUSED_WRITE_ADVICE}")
+    # For root, the database lies outside the home.
+    for folder in filter(Path.exists, (settings().home, settings().home / "postgres")):
+        if (free := shutil.disk_usage(folder).free) < _FULL_BELOW_BYTES:
+            return Check("disk", f"Ratchet's disk has only {free // 2**20} MiB left. Make room.")
+    return Check("disk", None)
+
+
+def _stalled(session: Session) -> list[_Stalled]:
+    return [
+        _Stalled(
+            "monitors",
+            "Monitors that run no check",
+            [monitor.title for monitor in blocked_monitors(session)],
+            "`ratchet monitors` says what each needs.",
+        ),
+        _Stalled(
+            "channels",
+            "Channels that deliver no alert",
+            [channel.name for channel in channels_in_trouble(session)],
+            "`ratchet notifications list` says why.",
+        ),
+        _Stalled(
+            "traffic",
+            "Agents whose traces have stopped",
+            [monitor.title for monitor in silent_monitors(session)],
+            "Check the agent and its exporter, or pause its monitor.",
+        ),
     ]
 
 
@@ -68,7 +132,7 @@ def diagnose_service(context: Context) -> dict[str, Any]:
     problem = (
         f"Stored under another RATCHET_SECRET_KEY: {names}. Restore that key, or set them again."
     )
-    checks = [*readiness(), Check("credentials", problem if names else None)]
+    checks = [*readiness(with_names=True), Check("credentials", problem if names else None)]
     if full := ", ".join(full_projects(context.session)):
         problem = (
             f"At the evidence budget, so new traces are refused: {full}. "

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from app.core.database import Json
 from app.domain.agents.models import Agent
+from app.domain.drafting.answers import without_credentials
 from app.domain.projects.models import Project
 from app.domain.tasks import lifecycle
 from app.domain.tasks.models import Event, Task, TaskState
@@ -80,8 +81,13 @@ def resume_task(context: Context, task_id: UUID) -> Task:
 
 @operation("POST /api/tasks/{task_id}/answer", request=AnswerSchema, reply=TaskSchema)
 def answer_task(context: Context, task_id: UUID, answer: str) -> Task:
-    """Answer a task's question, so that it goes on."""
-    return lifecycle.answer(context.session, task_id, context.caller.name, answer)
+    """Answer a task's question, so that it goes on.
+
+    Where it asks for variables, `NAME=value` stores an encrypted secret of the project.
+    """
+    question = lifecycle.open_question(context.session, task_id)
+    text = without_credentials(context.session, question, answer)
+    return lifecycle.answer(context.session, task_id, context.caller.name, text)
 
 
 @operation("POST /api/tasks/{task_id}/cancel", reply=TaskSchema)

@@ -6,19 +6,27 @@ import os
 import stat
 import subprocess
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
 import psutil
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 
 from app.core.errors import Conflict, InvalidInput, Unavailable
 from app.core.keys import make_home
 from app.core.ports import claimable_port, turn_at
 from app.core.processes import python_module
 from app.core.settings import DEFAULT_PORT, require_safe_auth, settings
-from app.stack.state import StackState, is_running, last_state, log_folder, require_same_database
+from app.stack.kept_settings import keep_settings, kept_settings
+from app.stack.state import (
+    StackState,
+    is_running,
+    last_state,
+    lock_home,
+    log_folder,
+    require_same_database,
+)
 
 log = logging.getLogger(__name__)
 
@@ -32,15 +40,16 @@ def current() -> StackState | None:
     return state if is_running() and state.ready else None
 
 
-def up(host: str | None = None, port: int | None = None) -> StackState:
+def up(host: str | None = None, port: int | None = None, is_implicit: bool = False) -> StackState:
     """Returns once the stack is ready. Simultaneous calls yield one stack."""
-    make_home()
-    with FileLock(settings().home / "control.lock"):
+    with _in_control():
         while is_running():
             if state := current():
                 return state
             time.sleep(0.1)
-        with turn_at(port or settings().port or DEFAULT_PORT):
+        with kept_settings(), turn_at(port or settings().port or DEFAULT_PORT):
+            if is_implicit:
+                require_same_database()
             host, port = prepare(host, port)
             log.info("Starting Ratchet. It keeps running until `ratchet down`.")
             return _start_detached(host, port)
@@ -48,9 +57,27 @@ def up(host: str | None = None, port: int | None = None) -> StackState:
 
 def running_or_started() -> StackState:
     """For commands that start the stack on the side, where nobody chose its settings."""
-    if not is_running():
+    return up(is_implicit=True)
+
+
+def run_in_foreground(host: str | None = None, port: int | None = None) -> None:
+    """Be the supervisor, until SIGTERM or SIGINT."""
+    from app.stack.supervisor import supervise  # Slow to load, and rarely needed.
+
+    with ExitStack() as stack:
+        with _in_control():
+            require_stopped()
+            stack.enter_context(kept_settings())
+            address = prepare(host, port)
+            lock = lock_home()
+        supervise(*address, lock)
+
+
+def prepare_next_start() -> None:
+    """Check this shell's settings, and keep them for a start that has no shell."""
+    with _in_control(), kept_settings():
         require_same_database()
-    return up()
+        keep_settings(*prepare(None, None))
 
 
 def prepare(host: str | None, port: int | None) -> tuple[str, int]:
@@ -74,13 +101,25 @@ def down() -> bool:
     """Returns whether there was anything to stop."""
     if not is_running():
         return False
-    with FileLock(settings().home / "control.lock"):
+    with _in_control():
         while is_running():
             # A supervisor that has only just started may not have written its pid yet.
             with suppress(KeyError, psutil.NoSuchProcess):
                 _stop(psutil.Process(last_state().pids["supervisor"]))
             time.sleep(0.05)
     return True
+
+
+def require_stopped() -> None:
+    """Refuse what only a stopped stack allows."""
+    if is_running():
+        place = f" at {url}" if (url := last_state().url) else ""
+        raise Conflict(f"Ratchet is already running{place}. Run `ratchet down` first.")
+
+
+def _in_control() -> BaseFileLock:
+    make_home()
+    return FileLock(settings().home / "control.lock")
 
 
 def _close_to_other_accounts(home: Path) -> None:
@@ -127,7 +166,7 @@ def _start_detached(host: str, port: int) -> StackState:
 
 
 def _choose_port(host: str, port: int | None) -> int:
-    was_killed = last_state().ready
+    was_killed, last_port = last_state().ready, last_state().port
     deadline = time.monotonic() + (_REMNANT_SECONDS if was_killed else 0)
     while True:
         try:
@@ -142,7 +181,10 @@ def _choose_port(host: str, port: int | None) -> int:
             break
         time.sleep(0.2)
     if port:
-        raise Conflict(f"Port {port} is already in use. Choose another: `ratchet up --port N`.")
+        why = " Ratchet last ran there, and agents may send to it." if port == last_port else ""
+        raise Conflict(
+            f"Port {port} is already in use.{why} Free it, or run `ratchet up --port N`."
+        )
     free = claimable_port(host)
     log.info("Port %d is already in use, so Ratchet takes %d.", DEFAULT_PORT, free)
     return free

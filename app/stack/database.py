@@ -12,13 +12,14 @@ from app.core.keys import make_home
 from app.core.settings import settings
 from app.stack import control, postgres
 from app.stack.keeper import Keeper
+from app.stack.kept_settings import kept_variable
 from app.stack.state import lock_home, log_folder, require_same_database
 
 
 @contextmanager
 def database_url() -> Iterator[str]:
     """With the stack stopped, it starts Postgres alone, and keeps the stack from starting."""
-    if url := settings().database_url:
+    if url := settings().database_url or kept_variable("RATCHET_DATABASE_URL"):
         yield url
         return
     require_same_database()

@@ -4,6 +4,7 @@ import logging
 import subprocess
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -107,7 +108,9 @@ def _trim_log(service: Service) -> None:
     """Copies and truncates, because the process keeps the file open."""
     if _log_size(service) > _LOG_BYTES:
         path = _log(service)
-        path.with_suffix(".log.1").write_bytes(path.read_bytes())
+        # On a full disk the old lines are given up.
+        with suppress(OSError):
+            path.with_suffix(".log.1").write_bytes(path.read_bytes())
         path.write_bytes(b"")
 
 

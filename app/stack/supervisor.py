@@ -7,8 +7,10 @@ import signal
 import subprocess
 import sys
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import IO
 
 from kombu.exceptions import OperationalError
 
@@ -19,21 +21,22 @@ from app.core.logs import log_as_json
 from app.core.settings import settings
 from app.stack import applications, postgres, redis
 from app.stack.keeper import Keeper
+from app.stack.kept_settings import keep_settings
 from app.stack.passwords import keep_password_file
+from app.stack.service import accepts_connections
 from app.stack.state import StackState, last_state, lock_home, log_folder
 
 log = logging.getLogger(__name__)
 
 
-def supervise(host: str, port: int) -> None:
-    """Runs until SIGTERM or SIGINT."""
-    lock = lock_home()
+def supervise(host: str, port: int, lock: IO[str]) -> None:
+    """Runs until SIGTERM or SIGINT, and then releases the home's lock."""
     stopping = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
     log_folder().mkdir(exist_ok=True)
-    if stale_sockets := last_state().sockets:
-        shutil.rmtree(stale_sockets, ignore_errors=True)
+    if earlier_sockets := last_state().sockets:
+        _remove_if_abandoned(Path(earlier_sockets))
     state = StackState(host, port, _url(host, port), pids={"supervisor": os.getpid()})
     state.external_database = last_state().external_database
     keeper = Keeper(stopping)
@@ -46,6 +49,7 @@ def supervise(host: str, port: int) -> None:
                 keeper, state, {"RATCHET_HOST": host, "RATCHET_PORT": str(port), **urls}
             )
             state.external_database = bool(settings().database_url)
+            keep_settings(host, port)
             log.info("Ratchet is ready at %s", state.url)
             _keep_alive(keeper, state, stopping)
         except RatchetError as error:
@@ -53,8 +57,16 @@ def supervise(host: str, port: int) -> None:
             raise
         finally:
             state.ready = False
-            state.save()
+            with suppress(OSError):
+                state.save()
             keeper.stop()
+
+
+def _remove_if_abandoned(sockets: Path) -> None:
+    """The state of a copied home names the folder of its original, which may be running."""
+    with suppress(OSError):
+        if not any(accepts_connections(str(path)) for path in sockets.iterdir()):
+            shutil.rmtree(sockets)
 
 
 def _start_stores(keeper: Keeper, sockets: Path, cleanup: ExitStack) -> dict[str, str]:
@@ -100,15 +112,18 @@ def _start_applications(keeper: Keeper, state: StackState, variables: dict[str, 
 
 
 def _keep_alive(keeper: Keeper, state: StackState, stopping: threading.Event) -> None:
+    """A full disk must not end the supervisor, and with it the processes that report it."""
     while True:
         pids = {"supervisor": os.getpid(), **keeper.pids}
         if pids != state.pids:
-            state.pids, state.ready = pids, True
-            state.save()
+            with suppress(OSError):
+                replace(state, pids=pids, ready=True).save()
+                state.pids = pids
         if stopping.wait(0.25):
             return
-        keeper.revive()
-        keep_password_file(Path(str(state.sockets)))
+        with suppress(OSError):
+            keeper.revive()
+            keep_password_file(Path(str(state.sockets)))
 
 
 def _url(host: str, port: int) -> str:
@@ -119,6 +134,6 @@ def _url(host: str, port: int) -> str:
 if __name__ == "__main__":
     log_as_json()
     try:
-        supervise(sys.argv[1], int(sys.argv[2]))
+        supervise(sys.argv[1], int(sys.argv[2]), lock_home())
     except RatchetError as failure:
         sys.exit(str(failure))

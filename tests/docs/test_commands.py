@@ -28,6 +28,7 @@ NOT_RUN = {
         "It needs a real model. See test_real_model.py and test_examples.py."
     ),
     r"\S*ratchet down": "It would stop the shared stack. See test_stack.py.",
+    r"ratchet service ": "It would change this machine's services. See test_kept_settings.py.",
     r"\S+ ratchet restore ": "It needs a second Postgres. See test_operating.py.",
 }
 # They exit with 1 for a fault anywhere in the install, and other tests leave some there.

@@ -55,12 +55,23 @@ def test_killing_the_whole_stack_loses_neither_running_nor_queued_tasks(stack, h
     )
 
 
-def test_down_ends_the_agent_and_leaves_its_task_ready_to_resume(stack, held):
+def test_down_leaves_a_task_ready_to_resume_and_it_waits_for_its_folder(stack, held):
     task = stack.start_go(held.folder)
     held.wait_until_held()
     stack.run("down")
     assert stack.processes() == []
     assert "Its worker was stopped." in stack.up().task(task)["error"]
+
+    def resumed():
+        waiting = stack.finish(stack.post(f"/api/tasks/{task['id']}/resume"))
+        assert waiting["state"] == "interrupted"
+        return waiting["error"]
+
+    away = held.folder.rename(held.folder.with_name("away"))
+    assert f"{held.folder}, does not exist" in resumed()
+    held.folder.mkdir()
+    assert f"{held.folder}, is empty" in resumed()
+    away.rename(held.folder)
     held.assert_verified_and_repeated_only_the_call_in_flight(
         stack.json("tasks", "resume", task["id"])
     )

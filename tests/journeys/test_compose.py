@@ -15,6 +15,7 @@ from app.core.account import as_server_account, socket_folder
 from app.core.processes import ProcessGroup
 from app.core.programs import installed
 from app.stack import postgres, redis
+from app.stack.kept_settings import KEPT_VARIABLES
 from tests.support.installs import free_port, wait_until
 from tests.support.projects import fruit_project
 
@@ -191,12 +192,17 @@ def test_its_very_commands_and_health_checks_make_a_working_service(
         laptop.json("backup", tmp_path / "backup", RATCHET_DATABASE_URL=database)
 
 
-def test_the_loops_variables_reach_every_process_that_reads_them(variables):
-    names = ["CYCLE_ENABLED", "CYCLE_MINUTES", "CYCLE_MIN_EVENTS"]
-    names += ["REWARD_THRESHOLD", "ERROR_ESCALATE"]
-    for companion in ("TRACE", "LEARN", "NEXUS", "PROMPTS", "RELAY"):
-        names += [f"{companion}_URL", f"{companion}_KEY"]
-    given = {name: f"my-{name}" for name in names}
+def test_every_setting_and_the_hosts_name_reach_each_process_that_runs_ratchets_code(variables):
+    set_by_compose = {"RATCHET_DATABASE_URL", "RATCHET_REDIS_URL", "RATCHET_PROJECTS_DIR"}
+    not_for_all = {"LOOP_KEY", "RATCHET_ALLOWED_HOSTS", "RATCHET_AUTH", "RATCHET_CACHE"}
+    given = {name: f"my-{name}" for name in {*KEPT_VARIABLES} - set_by_compose - not_for_all}
+    assert {"RATCHET_MODEL", "CYCLE_MINUTES", "RELAY_KEY"} <= given.keys()
     services = json.loads(compose_config(variables | given).stdout)["services"]
     for name in ("web", "worker", "worker-short", "worker-ticks"):
         assert given.items() <= services[name]["environment"].items()
+        assert services[name]["extra_hosts"] == ["host.docker.internal=host-gateway"]
+
+
+def test_the_dockerfile_fails_its_build_unless_uv_and_node_run():
+    steps = (ROOT / "deploy" / "Dockerfile").read_text().partition("\nUSER ")[0]
+    assert all(f"&& {program} --version" in steps for program in ("uv", "node", "npm"))

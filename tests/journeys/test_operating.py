@@ -1,5 +1,6 @@
 """Backup, restore, doctor and metrics."""
 
+import json
 from importlib import import_module
 from pkgutil import iter_modules
 
@@ -104,7 +105,9 @@ def test_an_older_backup_restores_over_unused_tables_and_a_bad_one_changes_nothi
 
 
 def test_doctor_passes_a_healthy_service_and_names_what_is_wrong(ratchet, new_install):
-    statuses = {check["name"]: check["status"] for check in ratchet.json("doctor")["checks"]}
+    # Other tests leave stopped channels and monitors in the shared stack.
+    checks = json.loads(ratchet.run("doctor", "--json").stdout)["checks"]
+    statuses = {check["name"]: check["status"] for check in checks}
     assert {
         statuses[name] for name in ("service", "postgres", "redis", "worker-searches", "beat")
     } == {"ok"}

@@ -83,7 +83,7 @@ def test_doctor_checks_anthropic_and_says_when_the_price_is_unknown(ratchet, mod
     }
 
     def finding(**more):
-        checks = Commands(ratchet).json("doctor", **shell, **more)["checks"]
+        checks = Commands(ratchet).doctor(**shell, **more)
         return next(check["detail"] for check in checks if check["name"] == "brain")
 
     assert "RATCHET_MODEL_PRICES" in finding()

@@ -213,6 +213,26 @@ def test_a_variable_is_granted_only_when_a_person_names_it(ratchet, folder):
     assert parts(task)["env"] == "The agent was granted OPENAI_API_KEY, SHOP_TOKEN."
 
 
+def test_a_value_typed_as_an_answer_reaches_the_agent_and_is_never_stored_in_clear(ratchet, folder):
+    value = "hunter2, with=more"
+    project(folder, twist=f'assert len(os.environ["SHOP_TOKEN"]) == {len(value)}')
+    stopped = ratchet.run("optimize", folder, "--max-calls", 130, "--json", OPENAI_API_KEY="a-key")
+    task = json.loads(stopped.stdout)
+    for typed in ("hunter2", "shop_token=hunter2", "SHOP_TOKEN hunter2", "pg://me:hunter2@db"):
+        refused = ratchet.api.post(f"/api/tasks/{task['id']}/answer", json={"answer": typed})
+        assert (refused.status_code, "hunter2" in refused.text) == (422, False)
+
+    task = answer(ratchet, task, f'export SHOP_TOKEN="{value}"')
+
+    assert task["state"] == "succeeded"
+    assert "SHOP_TOKEN" in parts(task)["env"]
+    assert "answered: SHOP_TOKEN" in str(ratchet.events(task))
+    tables = ratchet.sql("SELECT tablename FROM pg_tables WHERE tablename ~ 'task|secret|step'")
+    stored = [str(ratchet.sql(f"TABLE {name}")) for (name,) in tables]
+    logs = [log.read_text() for log in (ratchet.home / "logs").iterdir()]
+    assert not any(value in text for text in stored + logs)
+
+
 def test_at_a_terminal_the_person_names_an_unclear_column(ratchet, folder):
     rows = "".join(f"{text},red,{colour}\n" for text, colour in fruit_cases(60))
     project(folder, files={"cases.csv": f"text,answer,label\n{rows}"})
@@ -311,6 +331,9 @@ def test_it_asks_where_the_prompt_is(ratchet, folder):
     task = ratchet.go(
         fruit_project(folder, cases=60, files={"ratchet.toml": NO_PROMPTS, "prompt.txt": RULES})
     )
+    for typed in ("SHOP=hunter2", "command: API_KEY=hunter2 python run.py"):
+        refused = ratchet.api.post(f"/api/tasks/{task['id']}/answer", json={"answer": typed})
+        assert (refused.status_code, "credential" in refused.text) == (422, True)
     task = answer(ratchet, task, "promt.txt")
     assert "no committed file promt.txt" in task["question"]["text"]
     assert_measured(answer(ratchet, task, "prompt.txt"))

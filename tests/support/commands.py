@@ -28,6 +28,10 @@ class Commands:
     def json(self, *arguments, **variables):
         return json.loads(self.output(*arguments, "--json", **variables))
 
+    def doctor(self, **variables):
+        """Its checks, whatever the exit code: other tests leave faults in a shared stack."""
+        return json.loads(self._run(["doctor", "--json"], variables).stdout)["checks"]
+
     def refusal(self, *arguments, **variables):
         error = self.run(*arguments, **variables).exception
         assert isinstance(error, RatchetError), error

@@ -14,7 +14,7 @@ from schemas.questions import VARIABLES_QUESTION
 
 _DOTENV = ".env"
 _REACHES_A_MODEL = ("_KEY", "_URL", "_BASE", "_HOST", "_ENDPOINT")
-_NAME = re.compile(r"(?!RATCHET_|LOOP_KEY$)[A-Z_][A-Z0-9_]*")
+VARIABLE_NAME = re.compile(r"(?!RATCHET_|LOOP_KEY$)[A-Z_][A-Z0-9_]*")
 _LACKS_ACCESS = re.compile(
     r"(?i:api.?key|credentials|authenticat|unauthori[sz]ed|environment variable)"
     r"|KeyError: '[A-Z][A-Z0-9_]+'|(?i:status.?code|error code): 40[13]"
@@ -98,7 +98,7 @@ class Grants:
         elif ":" in answer:
             self._model = str(ModelName.parse(answer))
             self._draft.parts[Part.MODEL] = f"The agent ran on {self._model}, as a person answered."
-        elif names and all(map(_NAME.fullmatch, names)):
+        elif names and all(map(VARIABLE_NAME.fullmatch, names)):
             self._requested = [*self._requested, *names]
         elif answer != "retry":
             raise InvalidInput("That answer names no variable and no model.")

@@ -46,7 +46,8 @@ def remove_channel(session: Session, channel_id: UUID) -> Channel:
     if channel.from_environment and channel.encrypted_target:
         variables = ", ".join(field.variable for field in NOTIFIERS[channel.kind].fields)
         raise Conflict(
-            f"This channel comes from the environment. Unset {variables}, and restart Ratchet."
+            f"This channel comes from the environment. Restart Ratchet with {variables} set to "
+            "nothing, since a restart keeps what is only unset."
         )
     session.delete(channel)
     return channel

@@ -25,6 +25,15 @@ def unsettled(session: Session, *which: ColumnElement[bool]) -> list[Check]:
     return list(session.scalars(query))
 
 
+def blocked_monitors(session: Session) -> list[Monitor]:
+    """Return the enabled monitors that will run no check until a person acts."""
+    waits = Check.task.has(Task.state.not_in(GOING) & Task.finished_at.is_(None))
+    has_waiting_check = exists().where(Check.monitor_id == Monitor.id, ~Check.settled, waits)
+    is_stopped = Monitor.attention.is_not(None) & Monitor.next_check_at.is_(None)
+    blocked = select(Monitor).where(Monitor.enabled, has_waiting_check | is_stopped)
+    return list(session.scalars(blocked.order_by(Monitor.position)))
+
+
 def start_check(session: Session, monitor: Monitor, limits: Json | None = None) -> Task:
     """`limits` are those of Analyze now. Such a check waits its turn too, if it pulls."""
     given = dict(limits or {})

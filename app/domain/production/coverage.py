@@ -22,6 +22,7 @@ _MOST_LISTED = 100
 class Cause(StrEnum):
     BUDGET = "budget"
     TOO_LARGE = "too_large"
+    DISK = "disk"
     DELETED = "deleted"
     DOWNTIME = "downtime"
     NOT_COLLECTED = "not_collected"

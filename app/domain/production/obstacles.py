@@ -24,6 +24,7 @@ _CAUSES = {
         f"Raise the budget with `ratchet traces budget`. {_WAIT}",
     ),
     Cause.TOO_LARGE: ("traces were refused as too large", f"Export smaller batches. {_WAIT}"),
+    Cause.DISK: ("the database refused traces", f"Make room on its disk. {_WAIT}"),
     Cause.DELETED: ("traces were deleted", _WAIT),
     Cause.DOWNTIME: (
         "Ratchet was not running",
@@ -90,7 +91,7 @@ def of_coverage(side: Evidence, definition: Definition) -> Iterator[Obstacle]:
         return
     tolerable = {Cause.DOWNTIME}
     if not side.is_current:
-        tolerable |= {Cause.BUDGET, Cause.TOO_LARGE, Cause.DELETED}
+        tolerable |= {Cause.BUDGET, Cause.TOO_LARGE, Cause.DISK, Cause.DELETED}
     causes = {gap.cause for gap in side.coverage.gaps}
     if share >= definition.min_coverage:
         causes -= tolerable

@@ -8,7 +8,7 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from app.core.encryption import decrypt, encrypt
-from app.core.errors import InvalidInput
+from app.core.errors import FolderAway, InvalidInput
 from app.core.folders import existing_folder
 from app.core.settings import settings
 from app.domain.projects.models import Project
@@ -80,7 +80,13 @@ def folder_of(project: Project) -> Path:
             f"The project {project.name} has no code. Add it again under that `name`, with a "
             "`path` or a `git_url`."
         )
-    return existing_folder(Path(project.path))
+    try:
+        return existing_folder(Path(project.path))
+    except InvalidInput:
+        raise FolderAway(
+            f"The folder of {project.name}, {project.path}, does not exist or cannot be read. "
+            "Put it back."
+        ) from None
 
 
 def _give_code(

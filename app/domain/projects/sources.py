@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from app.core.errors import Conflict, InvalidInput
+from app.core.errors import Conflict, FolderAway, InvalidInput
 from app.core.processes import Processes
 from app.core.settings import settings
 from app.core.text import first_of
@@ -56,6 +56,9 @@ class Source:
         self.folder = folder_of(project)
         self.base = base
         self._remote, self._mirror = remote_of(project), _mirror(project)
+        # A drive that is not mounted leaves an empty folder.
+        if not self._remote and not any(self.folder.iterdir()) and self._had_files():
+            raise FolderAway(f"The folder of {project.name}, {self.folder}, is empty. Put it back.")
         if not self._mirror.has(base.revision):
             self._obtain_base(project, processes)
 
@@ -147,6 +150,9 @@ class Source:
     @cached_property
     def _entries(self) -> dict[str, Entry]:
         return self._mirror.entries(self.base.revision)
+
+    def _had_files(self) -> bool:
+        return not self._mirror.has(self.base.revision) or bool(self.paths)
 
     def _obtain_base(self, project: Project, processes: Processes) -> None:
         """Another worker, with a mirror of its own, began this task."""

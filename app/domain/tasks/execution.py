@@ -12,7 +12,7 @@ from sqlalchemy.exc import DBAPIError
 
 from app.core import clock
 from app.core.database import Json, transaction
-from app.core.errors import Conflict, RatchetError, bug_notice
+from app.core.errors import Conflict, FolderAway, RatchetError, bug_notice
 from app.core.logs import current_task_id
 from app.core.outages import is_outage, patiently
 from app.core.settings import settings
@@ -24,7 +24,7 @@ from app.domain.tasks.lease import LeaseLost, claim
 from app.domain.tasks.models import Task, TaskState
 from app.domain.tasks.questions import NeedsInput
 from app.domain.tasks.run import TaskRun
-from app.domain.tasks.workflows import Workflow
+from app.domain.tasks.workflows import ROUTINE, WORKFLOWS, Workflow
 
 log = logging.getLogger(__name__)
 
@@ -61,6 +61,8 @@ def _run_to_its_end(run: TaskRun, body: Body) -> None:
         _leave(run, TaskState.NEEDS_INPUT, need.question.text, question=asdict(need.question))
     except BudgetSpent as limit:
         _fail(run, f"The task reached {limit}.")
+    except FolderAway as away:
+        _wait_for_folder(run, str(away))
     except RatchetError as error:
         _fail(run, str(error))
     except Exception as error:
@@ -77,6 +79,15 @@ def _run_to_its_end(run: TaskRun, body: Body) -> None:
 
 def _refuse_other_version(_: TaskRun) -> Json:
     raise Conflict("Another version of Ratchet began this task. Start it again.")
+
+
+def _wait_for_folder(run: TaskRun, cause: str) -> None:
+    """A task that recurs has nothing to lose, and would hold up its successor by waiting."""
+    if WORKFLOWS[run.kind] in ROUTINE:
+        _fail(run, cause)
+    else:
+        why = f"{cause} Then resume the task, or discard it."
+        _leave(run, TaskState.INTERRUPTED, why, error=storable(why))
 
 
 def _fail(run: TaskRun, message: str) -> None:

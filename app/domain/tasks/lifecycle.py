@@ -58,6 +58,11 @@ def resume(session: Session, task_id: UUID, actor: str) -> Task:
     return move(session, task, TaskState.QUEUED, f"{actor} resumed it.")
 
 
+def open_question(session: Session, task_id: UUID) -> Question:
+    """Return the question that a task is waiting on, and lock the task."""
+    return Question(**_open_to(session, task_id, Action.ANSWER).question or {})
+
+
 def answer(session: Session, task_id: UUID, actor: str, text: str) -> Task:
     task = _open_to(session, task_id, Action.ANSWER)
     question = Question(**task.question or {})

@@ -185,6 +185,7 @@ class Budget(Base):
 class GapReason(StrEnum):
     BUDGET = "budget"
     TOO_LARGE = "too_large"
+    DISK = "disk"
     DELETED = "deleted"
 
 

@@ -42,6 +42,6 @@ def ask_person(text: str, choices: dict[str, str]) -> str | None:
 
 def give_answer(client: Client, task: Json, text: str) -> Json:
     kind, _, rest = (task["question"] or {}).get("key", "").partition(" ")
-    if kind == VARIABLES_QUESTION:
+    if kind == VARIABLES_QUESTION and "=" not in text:
         hand_over(client, rest.partition(" ")[0], text.replace(",", " ").split())
     return client.post(f"/api/tasks/{task['id']}/answer", {"answer": text})

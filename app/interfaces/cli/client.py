@@ -11,6 +11,7 @@ from app.core.keys import loop_key
 from app.core.retries import requested_wait
 from app.core.settings import settings
 from app.stack import control
+from app.stack.kept_settings import kept_variable
 
 Json = dict[str, Any]
 
@@ -41,7 +42,8 @@ class Client:
             if not settings().loop_key:
                 raise InvalidInput("RATCHET_URL needs one of that service's keys in LOOP_KEY.")
             return cls(url, loop_key(), patience_seconds)
-        return cls(str(control.running_or_started().url), loop_key(), patience_seconds)
+        url = str(control.running_or_started().url)
+        return cls(url, kept_variable("LOOP_KEY") or loop_key(), patience_seconds)
 
     def stay_in(self, project_id: str) -> None:
         """For routes that name no project, such as those of agents' slugs."""

@@ -23,6 +23,7 @@ from app.integrations.sandbox.choice import chosen_sandbox
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.terminal import json_option, out, plain, print_json
 from app.stack import control
+from app.stack.kept_settings import kept_variable
 
 _LEAST_FREE_BYTES = 2**30
 
@@ -153,10 +154,11 @@ def _brain_of_service() -> str:
 def _sandbox() -> str:
     sandbox = chosen_sandbox()
     refusals = "; ".join(sandbox.refusals)
-    if sandbox.name:
+    is_kept_off = kept_variable("RATCHET_SANDBOX") == "off"
+    if sandbox.name and not is_kept_off:
         return f"{sandbox.name}, since {refusals}" if refusals else sandbox.name
     risk = "Evaluated code can read and write all that Ratchet can"
-    if sandbox.is_missing:
+    if sandbox.is_missing and not is_kept_off:
         raise Advice(f"{risk}: {refusals}. Go and Fix will ask before they edit code.")
     raise Advice(f"{risk}: RATCHET_SANDBOX is off.")
 
@@ -164,7 +166,7 @@ def _sandbox() -> str:
 def _database() -> str:
     from app.migrations.upgrade import connected, require_ours  # Slow to load.
 
-    if not (url := settings().database_url):
+    if not (url := settings().database_url or kept_variable("RATCHET_DATABASE_URL")):
         return "the service's own"
     with connected(url) as connection:
         return "holds Ratchet's tables" if require_ours(connection) else "empty, and ready for use"

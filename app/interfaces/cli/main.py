@@ -14,7 +14,8 @@ from app.interfaces.cli.terminal import err, plain, print_error
 _OWN_MODULE = (
     "activity", "agents", "assess", "checks", "connections", "cycle", "datasets",
     "deployments", "doctor", "fix", "improvements", "init", "issues", "lessons", "monitors",
-    "notifications", "optimize", "prompts", "proposals", "scan", "secrets", "tasks", "traces",
+    "notifications", "optimize", "prompts", "proposals", "scan", "secrets", "service", "tasks",
+    "traces",
 )  # fmt: skip
 # Each command, with the module of this package that holds it and its name there.
 _COMMANDS = {

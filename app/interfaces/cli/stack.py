@@ -9,31 +9,35 @@ from pathlib import Path
 
 import click
 
-from app.core.errors import Conflict, InvalidInput
+from app.core.errors import InvalidInput
 from app.core.settings import settings
 from app.interfaces.cli.terminal import json_option, out, plain, print_json
 from app.stack import control
+from app.stack.kept_settings import forget_settings, kept_variable
 from app.stack.state import StackState, log_folder
 
 
 @click.command()
 @click.option(
-    "--port", type=click.IntRange(1, 65535), metavar="N", help="Default: 8321, or a free one."
+    "--port",
+    type=click.IntRange(1, 65535),
+    metavar="N",
+    help="Default: the last one. At first 8321, or a free one.",
 )
-@click.option("--host", metavar="H", help="Default: 127.0.0.1.")
+@click.option("--host", metavar="H", help="Default: the last one. At first 127.0.0.1.")
 @click.option("--foreground", is_flag=True, help="Stay attached, and stop on Ctrl-C.")
+@click.option("--reset", is_flag=True, help="Forget the last start's address and settings.")
 @json_option
-def up(port: int | None, host: str | None, foreground: bool, as_json: bool) -> None:
+def up(port: int | None, host: str | None, foreground: bool, reset: bool, as_json: bool) -> None:
     """Start Postgres, Redis, the web service, workers, beat and Flower."""
     running = control.current()
-    if running and (
-        foreground or port not in (None, running.port) or host not in (None, running.host)
-    ):
-        raise Conflict(f"Ratchet is already running at {running.url}. Run `ratchet down` first.")
+    moves = running and (port not in (None, running.port) or host not in (None, running.host))
+    if moves or reset:
+        control.require_stopped()
+    if reset:
+        forget_settings()
     if foreground:
-        from app.stack.supervisor import supervise  # Slow to load, and rarely needed.
-
-        supervise(*control.prepare(host, port))
+        control.run_in_foreground(host, port)
     else:
         _show(control.up(host, port), as_json)
 
@@ -65,7 +69,7 @@ def status(as_json: bool) -> None:
 def _exporter_variables(url: str) -> list[str]:
     """The shell fetches the key, so that it stays off the screen."""
     key_file = shlex.quote(str(settings().home / "loop.key"))
-    key = "${LOOP_KEY}" if settings().loop_key else f"$(cat {key_file})"
+    key = "${LOOP_KEY}" if _was_given_key() else f"$(cat {key_file})"
     return [
         f"  export OTEL_EXPORTER_OTLP_TRACES_ENDPOINT={shlex.quote(f'{url}/v1/traces')}",
         "  export OTEL_EXPORTER_OTLP_TRACES_PROTOCOL=http/protobuf",
@@ -73,12 +77,16 @@ def _exporter_variables(url: str) -> list[str]:
     ]
 
 
+def _was_given_key() -> bool:
+    return bool(settings().loop_key or kept_variable("LOOP_KEY"))
+
+
 def _show(state: StackState, as_json: bool) -> None:
     if as_json:
         processes = [{"name": name, "pid": pid} for name, pid in state.pids.items()]
         print_json({"url": state.url, "flower_url": state.flower_url, "processes": processes})
     elif state.url:
-        key = "LOOP_KEY" if settings().loop_key else settings().home / "loop.key"
+        key = "LOOP_KEY" if _was_given_key() else settings().home / "loop.key"
         out.print(f"Ratchet is running at {state.url}")
         out.print(f"  API docs         {state.url}/api/docs")
         out.print(f"  Flower           {state.flower_url}")

@@ -10,8 +10,9 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from app.core import errors
 from app.core.nesting import LARGEST_REQUEST
-from app.core.outages import is_outage
+from app.core.outages import REFUSED_WRITE_ADVICE, is_outage, is_refused_write
 from app.core.text import shorten
+from app.operations.refused_writes import refused_writes
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +58,8 @@ def status_of(error: errors.RatchetError) -> int:
 
 
 def _known(error: errors.RatchetError) -> Described:
-    code = re.sub(r"(?<!^)(?=[A-Z])", "_", type(error).__name__).lower()
+    kind = errors.InvalidInput if isinstance(error, errors.FolderAway) else type(error)
+    code = re.sub(r"(?<!^)(?=[A-Z])", "_", kind.__name__).lower()
     wait = error.retry_after_seconds if isinstance(error, errors.Unavailable) else None
     headers = {"Retry-After": str(wait)} if wait else {}
     return {"code": code, "message": str(error)}, status_of(error), headers
@@ -91,6 +93,11 @@ def _sentences(problems: Any, field: str = "") -> list[str]:
 
 
 def _unexpected(error: Exception) -> Described:
+    if is_refused_write(error):
+        log.warning("The database refused a write: %s", str(error).partition("\n")[0])
+        refused_writes.note_refused()
+        message = f"The database refused the write. {REFUSED_WRITE_ADVICE}"
+        return {"code": "unavailable", "message": message}, 503, {"Retry-After": "60"}
     if is_outage(error):
         log.warning("The database did not answer: %s", str(error).partition("\n")[0])
         reply = {

@@ -1,6 +1,6 @@
 """Routes for load balancers and monitoring."""
 
-from flask import Blueprint, Response
+from flask import Blueprint, Response, request
 from flask.typing import ResponseReturnValue
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
@@ -20,9 +20,11 @@ def healthz() -> ResponseReturnValue:
 
 @probes.get("/readyz")
 def readyz() -> ResponseReturnValue:
+    """Answer 503 when a vital check fails, and with `?strict` when any does. It needs no key."""
     checks = readiness()
     ok = all(check.ok for check in checks)
-    return ChecksSchema().dump({"ok": ok, "checks": checks}), 200 if ok else 503
+    is_ready = ok if "strict" in request.args else all(it.ok for it in checks if it.is_vital)
+    return ChecksSchema().dump({"ok": ok, "checks": checks}), 200 if is_ready else 503
 
 
 @probes.get("/metrics")

@@ -533,6 +533,9 @@ ratchet secrets remove:
   in argument 1: {type: string, required: true}
   in --project: {type: string}
   in --json: {type: boolean, default: false, is: a flag}
+ratchet service: {}
+ratchet service install: {}
+ratchet service remove: {}
 ratchet status:
   in --json: {type: boolean, default: false, is: a flag}
 ratchet tasks:
@@ -599,4 +602,5 @@ ratchet up:
   in --port: {type: integer, minimum: 1, maximum: 65535}
   in --host: {type: string}
   in --foreground: {type: boolean, default: false, is: a flag}
+  in --reset: {type: boolean, default: false, is: a flag}
   in --json: {type: boolean, default: false, is: a flag}

@@ -465,7 +465,7 @@ Coverage:
 CoverageGap:
   .since: {type: string, required: true, format: date-time}
   .until: {type: string, required: true, format: date-time}
-  .cause: {type: string, required: true, enum: [budget, too_large, deleted, downtime, not_collected, partial]}
+  .cause: {type: string, required: true, enum: [budget, too_large, disk, deleted, downtime, not_collected, partial]}
 CreatedKey:
   .id: {type: string, required: true, format: uuid}
   .created_at: {type: string, required: true, format: date-time}
@@ -700,7 +700,7 @@ FromTraces:
 Gap:
   .id: {type: string, required: true, format: uuid}
   .created_at: {type: string, required: true, format: date-time}
-  .reason: {type: string, required: true, enum: [budget, too_large, deleted]}
+  .reason: {type: string, required: true, enum: [budget, too_large, disk, deleted]}
   .since: {type: string, required: true, format: date-time}
   .until: {type: string, required: true, format: date-time}
   .requests: {type: integer, required: true}

@@ -1,0 +1,75 @@
+"""Keeps credentials out of answers, which a task stores and shows in its history."""
+
+import re
+from contextlib import suppress
+from uuid import UUID
+
+from sqlalchemy.orm import Session
+
+from app.core.errors import InvalidInput
+from app.core.model_names import DEFAULT_LOCAL_MODEL, ModelName
+from app.domain.drafting.grants import VARIABLE_NAME
+from app.domain.projects.secrets import store_secrets
+from app.domain.tasks.questions import Question
+from app.integrations.brains.masking import Masker
+from schemas.questions import VARIABLES_QUESTION
+
+_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")
+_ASSIGNMENT = re.compile(r"\s*(export\s+)?[A-Z_][A-Z0-9_]*\s*=\s*\S+\s*")
+
+
+def without_credentials(session: Session, question: Question, answer: str) -> str:
+    """Return the answer to store. No refusal repeats what was typed."""
+    kind, _, rest = question.key.partition(" ")
+    if question.choices:
+        return answer
+    if kind == VARIABLES_QUESTION:
+        return _of_variables(session, UUID(rest.partition(" ")[0]), question, answer)
+    if _ASSIGNMENT.fullmatch(answer) or any(
+        _is_credential(word) for word in answer.split() if word not in question.text
+    ):
+        raise InvalidInput(
+            "That answer seems to hold a credential, and answers stay in the task's history. "
+            "Store it among the project's secrets, and answer without it."
+        )
+    return answer
+
+
+def _of_variables(session: Session, project_id: UUID, question: Question, answer: str) -> str:
+    """`NAME=value` becomes a secret of the project, and only its name stays in the answer."""
+    typed = answer.strip()
+    if typed in ("retry", ".env") or typed in question.text.replace(",", " ").split():
+        return answer
+    with suppress(InvalidInput):
+        if not _is_credential(typed):
+            return str(ModelName.parse(typed))
+    pairs = [word.partition("=") for word in _words(typed) if word != "export"]
+    if not pairs or not all(
+        VARIABLE_NAME.fullmatch(name) and not _is_credential(name) and bool(sign) == bool(value)
+        for name, sign, value in pairs
+    ):
+        raise InvalidInput(
+            "That answer names no variable and no model. Answer with NAME, with NAME=value, or "
+            f"with a model such as {DEFAULT_LOCAL_MODEL}."
+        )
+    store_secrets(
+        session, project_id, {name: _unquoted(value) for name, _, value in pairs if value}
+    )
+    return " ".join(name for name, _, _ in pairs)
+
+
+def _words(text: str) -> list[str]:
+    """Commas part names, but may belong to a value."""
+    if "=" not in text:
+        return text.replace(",", " ").split()
+    return [word.removesuffix(",") for word in _WORD.findall(text)]
+
+
+def _unquoted(value: str) -> str:
+    return value[1:-1] if len(value) > 1 and value[0] == value[-1] in "\"'" else value
+
+
+def _is_credential(word: str) -> bool:
+    """`auth:run` names a function, and `API_KEY=$KEY` another variable."""
+    is_reference = re.fullmatch(r"[\w./-]+:[A-Za-z_.]+|\w+=\$\{?\w+\}?", word)
+    return not is_reference and Masker()(word) != word
