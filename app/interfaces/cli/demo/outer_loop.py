@@ -10,8 +10,8 @@ from app.integrations.brains.access import HostedAccess
 from app.integrations.models import Models
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.demo.narration import heading, say, show_lesson, show_verdict
-from app.interfaces.cli.demo.tickets import Ticket, unseen_halves
-from app.interfaces.cli.demo.traffic import Traffic
+from app.interfaces.cli.demo.tickets import unseen_halves
+from app.interfaces.cli.demo.traffic import Cohort, Traffic
 from app.interfaces.cli.demo.watch import Watch
 
 
@@ -25,14 +25,15 @@ def deploy_and_observe(
         hosted = HostedAccess(settings().model_url, settings().model_key)
         endpoint = Models(processes, hosted, repository).endpoint(model)
         improvement = _select(client, improvement_id)
-        watch = Watch(client, improvement["agent_id"])
+        watch = Watch(
+            client, improvement["agent_id"], (improvement["base_revision"], improvement["revision"])
+        )
         _introduce(watch, len(before))
         with watch.agent_key() as key:
             traffic = Traffic(repository, processes, endpoint, client.url, key)
             old = watch.deploy("demo-old", improvement["base_revision"])
-            _serve(watch, traffic, old, before)
             new = watch.deploy("demo-new", improvement["revision"], improvement_id)
-            _serve(watch, traffic, new, after)
+            _serve(watch, traffic, [Cohort(old, before), Cohort(new, after)])
     heading(3, "Did it help in production?")
     (comparison,) = watch.observe()["comparisons"]
     show_verdict(comparison)
@@ -51,7 +52,8 @@ def _select(client: Client, improvement_id: str) -> Json:
 def _introduce(watch: Watch, tickets_a_side: int) -> None:
     say(
         f"This traffic is the demo's own, in the environment `{watch.environment}`: no user is "
-        f"behind it. Each revision runs from a git checkout, routes {tickets_a_side} different "
+        "behind it. Both revisions are served at once, as in a canary release. Each runs "
+        f"from a git checkout, routes {tickets_a_side} different "
         "tickets that the search never saw, and exports its traces by OpenTelemetry. These tickets "
         "are model-written and model-labelled too."
     )
@@ -59,9 +61,13 @@ def _introduce(watch: Watch, tickets_a_side: int) -> None:
         say("Every run sends the same tickets, so a repeat adds no evidence.")
 
 
-def _serve(watch: Watch, traffic: Traffic, deployment: Json, tickets: list[Ticket]) -> None:
-    say(f"\nRecorded the deployment of {deployment['release']} ({deployment['revision'][:8]}).")
-    scores = watch.score(deployment, traffic.run(deployment, tickets))
-    missing = len(tickets) - len(scores)
-    unknown = f" Another {missing} got no score." if missing else ""
-    say(f"  {sum(scores)} of {len(scores)} tickets went to the right queue.{unknown}")
+def _serve(watch: Watch, traffic: Traffic, cohorts: list[Cohort]) -> None:
+    names = [f"{it.deployment['release']} ({it.deployment['revision'][:8]})" for it in cohorts]
+    say(f"\nRecorded the deployments of {' and '.join(names)}.")
+    for cohort, by_ticket in zip(cohorts, traffic.run(cohorts), strict=True):
+        release, scores = cohort.deployment["release"], watch.score(cohort.deployment, by_ticket)
+        missing = len(cohort.tickets) - len(scores)
+        unknown = f" Another {missing} got no score." if missing else ""
+        say(
+            f"  {release}: {sum(scores)} of {len(scores)} tickets went to the right queue.{unknown}"
+        )

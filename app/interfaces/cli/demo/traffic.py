@@ -1,11 +1,11 @@
-"""Runs one release of the router on tickets. The router exports its own traces."""
+"""Serves releases of the router side by side. Each exports its own traces."""
 
 import json
 import os
 import shlex
 import sys
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,9 +29,19 @@ _TIMEOUT_SECONDS = 120
 # For the exporter's last batch, with its retries.
 _FLUSH_SECONDS = 30
 _MOST_FAILURES_IN_A_ROW = 5
+# A local model keeps the start of the last prompt cached, which is lost at each change of side.
+_TICKETS_A_TURN = 10
 _OUTPUT_CAP = 2**20
 # Nothing else: the shell's keys and its own OTEL_* settings must not reach the router.
 _PASSED_ON = ("PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR")
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """A release, and the tickets that it routes."""
+
+    deployment: Json
+    tickets: list[Ticket]
 
 
 @dataclass(frozen=True)
@@ -42,26 +52,33 @@ class Traffic:
     ratchet_url: str
     agent_key: str
 
-    def run(self, deployment: Json, tickets: list[Ticket]) -> dict[str, int]:
-        """Each ticket's score, by its id. An outage leaves it unscored, as in an evaluation."""
-        scores, failures = {}, 0
-        with checkout(self.repository, deployment["revision"]) as folder:
-            command = self._command(folder, self.model, deployment)
-            router = Pipes(command, self.processes, _OUTPUT_CAP)
-            try:
-                for ticket in track(
-                    tickets, "  Routing", console=err, transient=True, disable=not err.is_terminal
-                ):
-                    reply = _reply(router, ticket)
-                    if reply and not reply.get("retryable"):
-                        scores[ticket.id] = int(reply.get("output") == ticket.queue)
-                    failures = 0 if reply and not reply.get("error") else failures + 1
-                    if reply is None or failures == _MOST_FAILURES_IN_A_ROW:
-                        cause = reply["error"] if reply else "It exited, or gave no answer in time."
-                        raise Unavailable(f"The router fails on its tickets. {cause}\n{router.log}")
+    def run(self, cohorts: list[Cohort]) -> list[dict[str, int]]:
+        """For each cohort, its tickets' scores by id. An outage leaves a ticket unscored."""
+        scores: list[dict[str, int]] = [{} for _ in cohorts]
+        failures, turns = 0, _turns(cohorts)
+        with ExitStack() as stack:
+            routers = []
+            for cohort in cohorts:
+                folder = stack.enter_context(
+                    checkout(self.repository, cohort.deployment["revision"])
+                )
+                command = self._command(folder, self.model, cohort.deployment)
+                routers.append(Pipes(command, self.processes, _OUTPUT_CAP))
+                stack.callback(routers[-1].close)
+            for side, ticket in track(
+                turns, "  Routing", console=err, transient=True, disable=not err.is_terminal
+            ):
+                reply = _reply(routers[side], ticket)
+                if reply and not reply.get("retryable"):
+                    scores[side][ticket.id] = int(reply.get("output") == ticket.queue)
+                failures = 0 if reply and not reply.get("error") else failures + 1
+                if reply is None or failures == _MOST_FAILURES_IN_A_ROW:
+                    cause = reply["error"] if reply else "It exited, or gave no answer in time."
+                    raise Unavailable(
+                        f"The router fails on its tickets. {cause}\n{routers[side].log}"
+                    )
+            for router in routers:
                 router.close(_FLUSH_SECONDS)
-            finally:
-                router.close()
         return scores
 
     def _command(self, folder: Path, model: Endpoint, deployment: Json) -> Command:
@@ -81,6 +98,20 @@ class Traffic:
         }
         sandbox = _confinement(folder)
         return Command(shlex.join([sys.executable, "router.py"]), folder, variables, sandbox)
+
+
+def _turns(cohorts: list[Cohort]) -> list[tuple[int, Ticket]]:
+    """Each ticket with the number of its cohort. They take turns, so both meet the same minutes.
+
+    The newest release begins, because a comparison of cohorts starts with its first trace.
+    """
+    numbered = [
+        (number // _TICKETS_A_TURN, side, ticket)
+        for side, cohort in enumerate(cohorts)
+        for number, ticket in enumerate(cohort.tickets)
+    ]
+    numbered.sort(key=lambda each: (each[0], -each[1]))
+    return [(side, ticket) for _, side, ticket in numbered]
 
 
 def _reply(router: Pipes, ticket: Ticket) -> Json | None:

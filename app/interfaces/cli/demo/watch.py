@@ -13,7 +13,8 @@ from app.interfaces.cli.following import follow
 from app.interfaces.cli.report import conclude
 
 _SCORE = "right_queue"
-# Accepted before there is any traffic, so it cannot be fitted to the result.
+# Accepted before there is any traffic, so it cannot be fitted to the result. Minutes of traffic
+# show no rhythm, so the two revisions are served at once and compared as cohorts.
 _MEASUREMENT = {
     "metric": "quality",
     "score_key": _SCORE,
@@ -31,7 +32,7 @@ _MEASUREMENT = {
 class Watch:
     """Each has an environment of its own, so that no earlier run's traffic is on either side."""
 
-    def __init__(self, client: Client, agent_id: str) -> None:
+    def __init__(self, client: Client, agent_id: str, cohorts: tuple[str, str]) -> None:
         self._client, self._agent = client, f"/api/agents/{agent_id}"
         agent = client.post(f"{self._agent}/edit", {"selector": {"service": SERVICE}})
         self._project_id = agent["project_id"]
@@ -43,7 +44,7 @@ class Watch:
         # The traffic ends with the demo, so scheduled checks would have nothing to read.
         monitor = {"environment": self.environment, "enabled": False, "diagnose": False}
         self._monitor = f"/api/monitors/{client.post(f'{self._agent}/monitors', monitor)['id']}"
-        client.post(f"{self._monitor}/measurements", _MEASUREMENT)
+        client.post(f"{self._monitor}/measurements", _MEASUREMENT | {"cohorts": cohorts})
 
     @contextmanager
     def agent_key(self) -> Iterator[str]:
