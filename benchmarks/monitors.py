@@ -8,6 +8,7 @@ import resource
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -96,6 +97,24 @@ def _seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
+def _cpu_seconds(work: Callable[[], object]) -> float:
+    """Of this process and of Postgres, whose parallel workers count once they have exited."""
+    with _connect() as connection:
+        ((backend,),) = connection.execute("SELECT pg_backend_pid()")
+        server = psutil.Process(psutil.Process(backend).ppid())
+
+    def used() -> float:
+        total = time.process_time()
+        for process in (server, *server.children()):
+            with suppress(psutil.NoSuchProcess):
+                total += sum(process.cpu_times()[:4])
+        return total
+
+    before = used()
+    work()
+    return used() - before
+
+
 def _ticks(scratch: Scratch, api: httpx.Client, beat: psutil.Process, count: int) -> None:
     """A tick starts only as many checks as there are slots, so it also waits for the last one."""
     (folder := scratch.folder / "project").mkdir()
@@ -168,12 +187,11 @@ def _compare(agent_id: str, now: datetime) -> str:
             return f"{found.reference.n:,} and {found.current.n:,} traces, {found.verdict}"
 
         outcome, read = compare(), partial(_bare_read, agent.project_id, column, sides)
-        rounds = [(_seconds(read), _seconds(compare)) for _ in range(ROUNDS)]
-        bare, whole = (median(times) for times in zip(*rounds, strict=True))
-        lines.append(
-            f"{definition.title}: {whole:.2f} s, bare read {bare:.2f} s, {whole / bare:.2f}x "
-            f"({outcome})"
-        )
+        lines.append(f"{definition.title} ({outcome})")
+        for unit, timed in (("s", _seconds), ("CPU s", _cpu_seconds)):
+            rounds = [(timed(read), timed(compare)) for _ in range(ROUNDS)]
+            bare, whole = (median(times) for times in zip(*rounds, strict=True))
+            lines.append(f"  {whole:.2f} {unit}, bare read {bare:.2f}, {whole / bare:.2f}x")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     megabytes = peak / 1e6 if sys.platform == "darwin" else peak * 1024 / 1e6
     return "\n".join([*lines, f"Peak memory of the process: {megabytes:.0f} MB"])

@@ -7,6 +7,7 @@ VERDICTS = (
     "not_comparable", "insufficient_evidence", "improved", "regressed", "no_material_change",
 )  # fmt: skip
 CAUSES = ("budget", "too_large", "disk", "deleted", "downtime", "not_collected", "partial")
+BASES = ("hour_of_week", "older_weeks", "hour_of_day", "all_hours", "same_hours")
 _TIME = {"format": "date-time"}
 
 
@@ -48,6 +49,9 @@ class ComparedSideSchema(EstimateSchema):
     until = fields.String(dump_default=None, allow_none=True, metadata=_TIME)
     traces = fields.Integer(dump_default=None, allow_none=True)
     unknown_traces = fields.Integer(dump_default=None, allow_none=True)
+    rollout_traces = fields.Integer(
+        dump_default=0, metadata=about("Left out: of the other revision, close to a deployment.")
+    )
     revisions = fields.List(fields.String(), dump_default=list)
     digest = fields.String(
         dump_default=None, allow_none=True, metadata=about("Of its traces, as they were then.")
@@ -65,7 +69,16 @@ class JudgementSchema(Schema):
     difference = fields.Nested(
         EstimateSchema,
         required=True,
-        metadata=about("Current less reference, with the wider interval that the verdict uses."),
+        metadata=about("Current less expected, with the wider interval that the verdict uses."),
+    )
+    expected = fields.Float(
+        dump_default=None, allow_none=True, metadata=about("The current level without any change.")
+    )
+    expected_from = fields.String(
+        dump_default=None,
+        allow_none=True,
+        validate=validate.OneOf(BASES),
+        metadata=about("Which hours of the history the expected level is taken from."),
     )
     traces_needed = fields.Integer(required=True, allow_none=True)
 
@@ -148,6 +161,7 @@ class ChartPointSchema(Schema):
     reference = fields.Nested(EstimateSchema, required=True)
     current = fields.Nested(EstimateSchema, required=True)
     difference = fields.Nested(EstimateSchema, required=True)
+    expected = fields.Float(dump_default=None, allow_none=True)
     n = fields.Integer(required=True)
 
 

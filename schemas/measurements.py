@@ -126,6 +126,39 @@ class MeasurementSchema(RecordSchema, DefinitionSchema):
     retired_at = fields.AwareDateTime(required=True, allow_none=True)
 
 
+class SensitivitySchema(Schema):
+    """What a measurement can find within some hours."""
+
+    hours = fields.Integer(required=True, metadata=about("After a deployment."))
+    change = fields.Float(
+        required=True,
+        allow_none=True,
+        metadata=about("The smallest worsening that is found about half of the time, if any is."),
+    )
+
+
+class MeasurementTrialSchema(Schema):
+    """A measurement's trial on past traffic."""
+
+    summary = fields.String(required=True)
+    hours = fields.Integer(required=True, metadata=about("Of the traffic that it was tried on."))
+    traces = fields.Integer(required=True)
+    sensitivities = fields.List(fields.Nested(SensitivitySchema), required=True)
+    replayed_hours = fields.Integer(required=True)
+    false_verdict = fields.String(
+        attribute="false_finding",
+        required=True,
+        allow_none=True,
+        metadata=about("What those hours read as without any deployment, if not as unchanged."),
+    )
+
+
+class TriedMeasurementSchema(MeasurementSchema):
+    """A measurement with its trial."""
+
+    trial = fields.Nested(MeasurementTrialSchema, required=True)
+
+
 class MeasurementQuerySchema(PageQuerySchema):
     active = fields.Boolean(load_default=False, metadata=about("Only those that give verdicts."))
 

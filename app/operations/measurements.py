@@ -13,6 +13,7 @@ from app.domain.production.charts import chart_of
 from app.domain.production.models import Measurement, Monitor
 from app.domain.production.periods import Period
 from app.domain.production.suggestions import suggestions_for
+from app.domain.production.trials import trial_of
 from app.domain.production.views import measurement_view
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page, page_at
@@ -23,8 +24,10 @@ from schemas.measurements import (
     MeasurementPageSchema,
     MeasurementQuerySchema,
     MeasurementSchema,
+    MeasurementTrialSchema,
     NewMeasurementSchema,
     SuggestionPageSchema,
+    TriedMeasurementSchema,
 )
 
 _OF_MONITOR = "/api/monitors/{monitor_id}/measurements"
@@ -32,7 +35,9 @@ _ONE = "/api/measurements/{measurement_id}"
 _CHARTED = timedelta(days=30)
 
 
-@operation(f"POST {_OF_MONITOR}", request=NewMeasurementSchema, reply=MeasurementSchema, status=201)
+@operation(
+    f"POST {_OF_MONITOR}", request=NewMeasurementSchema, reply=TriedMeasurementSchema, status=201
+)
 def define_measurement(
     context: Context, monitor_id: UUID, accepted: bool, name: str | None = None, **given: Any
 ) -> Json:
@@ -44,7 +49,7 @@ def define_measurement(
     measurement = measurements.define(context.session, monitor, name, given)
     if accepted:
         measurements.accept(context.session, measurement, context.caller.name)
-    return measurement_view(measurement)
+    return measurement_view(measurement) | {"trial": trial_of(context.session, measurement)}
 
 
 @operation(f"GET {_OF_MONITOR}", request=MeasurementQuerySchema, reply=MeasurementPageSchema)
@@ -79,12 +84,18 @@ def get_measurement(context: Context, measurement_id: UUID) -> Json:
     return measurement_view(Measurement.get(context.session, measurement_id))
 
 
-@operation(f"POST {_ONE}/accept", reply=MeasurementSchema)
+@operation(f"POST {_ONE}/accept", reply=TriedMeasurementSchema)
 def accept_measurement(context: Context, measurement_id: UUID) -> Json:
     """Accept a measurement, so that checks give verdicts on it."""
     measurement = Measurement.get(context.session, measurement_id)
     measurements.accept(context.session, measurement, context.caller.name)
-    return measurement_view(measurement)
+    return measurement_view(measurement) | {"trial": trial_of(context.session, measurement)}
+
+
+@operation(f"GET {_ONE}/trial", reply=MeasurementTrialSchema)
+def get_measurement_trial(context: Context, measurement_id: UUID) -> Json:
+    """Try a measurement on past traffic: how small a change it could find, and how soon."""
+    return trial_of(context.session, Measurement.get(context.session, measurement_id))
 
 
 @operation(f"POST {_ONE}/retire", reply=MeasurementSchema)

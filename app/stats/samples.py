@@ -1,4 +1,4 @@
-"""One side's values, and the sessions that they belong to."""
+"""One side's values, with the session and the hour of each."""
 
 from functools import cached_property
 
@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
 
 _NO_SESSION = 0
 # Fewer sessions often seem to agree less than they do, and a new window always has few.
@@ -17,13 +18,18 @@ _FIXED_POINT = 2.0**32
 class Sample:
     """Known values in any order. Sessions are integers or names, and 0 or None for none.
 
+    Hours are counted from the end of the reference, and are all 0 unless given.
+
     Values are kept as rows, which everything that leads to a verdict treats separately. A monitor
     has one row. A simulation has one for each run.
     """
 
-    def __init__(self, values: ArrayLike, sessions: ArrayLike | None = None) -> None:
+    def __init__(
+        self, values: ArrayLike, sessions: ArrayLike | None = None, hours: ArrayLike = 0
+    ) -> None:
         self.rows: Floats = np.atleast_2d(np.asarray(values, dtype=np.float64))
         self.n: int = self.rows.shape[1]
+        self.hours: Integers = np.broadcast_to(np.asarray(hours, dtype=np.int64), self.n)
         if not np.isfinite(self.rows).all():
             raise ValueError("A sample holds finite values only. Leave unknown ones out.")
         self._ids = None if sessions is None else _numbered(sessions)

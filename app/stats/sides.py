@@ -22,7 +22,7 @@ _RESAMPLES_AT_ONCE = 100
 
 def own_limits(side: Summary) -> Limits:
     if side.statistic is Statistic.RATE:
-        return wilson_limits(side.estimate, side.n, Z_95)
+        return wilson_limits(side.estimate, side.sample.n, Z_95)
     ordered = side.sample.ordered
     if side.sample.n == 1:
         # Resampling one value would claim certainty.

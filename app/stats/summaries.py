@@ -17,18 +17,16 @@ class Summary:
 
     sample: Sample
     statistic: Statistic
-    # The sample's size, unless this is a projection to other sizes.
-    n: Floats
     estimate: Floats
     # The standard deviation of the values. For p95, of "above p95".
     deviation: Floats
     design_effect: Floats
 
     @property
-    def units(self) -> Floats:
+    def units(self) -> int:
         """How many sessions it has. A trace without one is its own."""
         sessions = self.sample.sessions
-        return self.n / self.sample.n * sessions.count if sessions else self.n
+        return sessions.count if sessions else self.sample.n
 
 
 def summarise(sample: Sample, statistic: Statistic) -> Summary:
@@ -42,7 +40,7 @@ def summarise(sample: Sample, statistic: Statistic) -> Summary:
         _, deviation, effect = _share(sample, sample.rows > estimate[:, None])
     else:
         estimate, deviation, effect = _mean(sample)
-    return Summary(sample, statistic, np.array([float(sample.n)]), estimate, deviation, effect)
+    return Summary(sample, statistic, estimate, deviation, effect)
 
 
 def p95_rank(n: int) -> int:

@@ -19,6 +19,28 @@ class Finding(StrEnum):
     TOO_UNCERTAIN = "insufficient_evidence"
 
 
+class Basis(StrEnum):
+    """Which hours the expected level is taken from."""
+
+    # Two cohorts that ran at the same time.
+    SAME_HOURS = "same_hours"
+    HOUR_OF_WEEK = "hour_of_week"
+    # The reference, moved by the rhythm of older weeks in which the agent was another.
+    OLDER_WEEKS = "older_weeks"
+    # With these two, the history is too short to show the whole rhythm.
+    HOUR_OF_DAY = "hour_of_day"
+    ALL_HOURS = "all_hours"
+
+
+class Doubt(StrEnum):
+    """What could explain a difference, other than a change of the agent."""
+
+    RHYTHM = "rhythm"
+    OUTAGE = "outage"
+    # It shows against some parts of the history, and not against others.
+    HISTORY = "history"
+
+
 @dataclass(frozen=True)
 class Criterion:
     statistic: Statistic
@@ -52,12 +74,17 @@ class Side(Estimate):
 @dataclass(frozen=True)
 class Judgement:
     finding: Finding
-    # Current minus reference, with the interval that holds over repeated looks.
+    # Current minus expected, with the interval that holds over repeated looks.
     difference: Estimate
     # While too uncertain: how many more current traces would settle it, if any number would,
     traces_needed: int | None
     # and how many in all, if the reference could grow as well.
     traces_needed_a_side: int | None
+    # The level that the window would have if nothing had changed, and the hours that say so.
+    expected: float | None
+    basis: Basis | None
+    # What stands in the way of a verdict, although the difference is beyond chance.
+    doubt: Doubt | None
 
 
 @dataclass(frozen=True)

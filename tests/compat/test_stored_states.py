@@ -13,14 +13,14 @@ from app.core.database import transaction
 from app.core.encryption import decrypt
 from app.domain.memory.writes import retry_due
 from app.domain.tasks.execution import execute
-from app.domain.tasks.workflows import OPTIMIZE
+from app.domain.tasks.workflows import OBSERVE, OPTIMIZE
 from app.migrations.tables import metadata
 from tests.compat.answers import losses
 from tests.compat.machine_marks import CIPHERTEXT
 from tests.compat.make_state import MAKE, this_version
 from tests.compat.opening import STATES, opened
 from tests.support.projects import git
-from workers.workflows import optimize
+from workers.workflows import observe, optimize
 
 NEEDS = "/api/needs"
 
@@ -140,3 +140,18 @@ def test_a_pending_proposal_is_approved_and_a_pending_lesson_written(old):
     with mock.patch.object(clock, "now", return_value=later):
         retry_due()
     assert old.notes["late_lesson"] in lessons()
+
+
+def test_a_series_keeps_its_history_and_goes_on_against_an_expected_level(old):
+    (monitor,) = recorded(old, "/api/monitors?limit=1000")["items"]
+    path = f"/api/monitors/{monitor['id']}"
+    (series,) = recorded(old, f"{path}/series?limit=1000")["items"]
+
+    execute(UUID(old.post(f"{path}/analyze")["id"]), OBSERVE, observe.run)
+
+    new, *earlier = old.answer(f"/api/series/{series['id']}/comparisons")["body"]["items"]
+    assert (new["verdict"], round(new["expected"])) == ("improved", 202)
+    assert not new["material_change"]
+    assert [(it["verdict"], it["expected"]) for it in earlier if it["material_change"]] == [
+        ("improved", None)
+    ]

@@ -39,9 +39,10 @@ def says(comparison, verdict, words):
     ("after", "definition", "verdict", "words"),
     [
         (100, {}, "improved", "from 202 ms (30 traces) to 102 ms"),
-        (300, {}, "regressed", "worse by more than the threshold of 20 ms"),
+        (400, {}, "regressed", "worse by more than the threshold of 20 ms"),
         (100, {"direction": "higher"}, "regressed", "worse"),
         (205, {}, "no_material_change", "within the threshold"),
+        (280, {}, "insufficient_evidence", "too short to show the weekly rhythm"),
         (179, {}, "insufficient_evidence", "too uncertain"),
         (100, {"aggregation": "p95"}, "insufficient_evidence", "too uncertain"),
         (100, {"min_samples": 31}, "insufficient_evidence", "too few samples: 30"),
@@ -57,9 +58,9 @@ def test_the_whole_interval_decides(live, after, definition, verdict, words):
 
 
 def test_an_uncertain_verdict_says_how_many_more_traces_it_needs(live):
-    live.traffic(-24, 0, OLD, count=400, failing=120)
+    live.traffic(-168, 0, OLD, count=840, failing=252)
     live.traffic(0, 2, count=20, failing=2)
-    deployed(live, **FAILURES)
+    deployed(live, **FAILURES, reference_hours=168)
 
     comparison = live.compared()
     says(comparison, "insufficient_evidence", f"about {comparison['traces_needed']} more traces")

@@ -99,7 +99,7 @@ def test_each_deployment_opens_a_series_and_closes_the_one_before(live):
 def test_without_a_deployment_the_first_complete_window_is_the_reference(live):
     live.watch()
     live.measure()
-    live.traffic(1, 23, count=3)
+    live.traffic(1, 23, ms=200, count=3)
     live.traffic(25, 47, ms=200)
     live.traffic(49, 51, ms=100)
     assert "no baseline" in live.compared(30)["reasons"][0]
@@ -121,8 +121,8 @@ def test_a_change_is_written_once_and_stays_until_a_lost_gain_reads_as_a_regress
     assert [each["verdict"] for each in live.on("get_monitor")["changes"]] == ["improved"]
     assert call("list_recommendations", project_id=live.project_id)["items"] == []
 
-    live.traffic(48, 50, ms=200)
-    lost = live.check(51)
+    live.traffic(48, 53, ms=200)
+    lost = live.check(54)
     assert [each["verdict"] for each in live.on("get_monitor")["changes"]] == ["regressed"]
     assert live.alert_kinds() == ["improved", "regressed"]
     assert [each["version"] for each in live.lessons()] == [2]
@@ -134,7 +134,7 @@ def test_a_change_is_written_once_and_stays_until_a_lost_gain_reads_as_a_regress
 
 
 def test_missed_windows_are_judged_in_order_and_a_repeat_writes_nothing(live):
-    live.released(before=300, after=200)
+    live.released(before=500, after=200)
     for day, ms in enumerate((100, 100, 300), 1):
         live.traffic(24 * day, 24 * day + 24, ms=ms)
 
@@ -204,7 +204,7 @@ def test_quick_runs_that_report_first_are_no_gain(live):
 
 
 def test_two_monitors_with_the_same_measurement_report_a_change_once(live):
-    live.released(before=100, after=200)
+    live.released(before=100, after=300)
     tasks = [live.on("analyze_now")["id"]]
     live.watch()
     live.measure()
@@ -226,9 +226,9 @@ def test_a_window_that_goes_wrong_after_its_change_does_not_void_the_next(live):
     live.released()
     live.check()
     live.traffic(20, 21, THIRD, count=1)
-    live.traffic(24, 26, ms=200)
+    live.traffic(24, 29, ms=300)
 
-    assert live.compared(27)["verdict"] == "regressed"
+    assert live.compared(30)["verdict"] == "regressed"
 
 
 def test_checks_at_once_or_after_a_crash_write_one_alert_and_one_lesson(live, monkeypatch):

@@ -4,7 +4,7 @@ from app.domain.production import suggestions
 from tests.support.production import live_fixture  # noqa: F401
 
 
-def test_only_the_newest_traces_are_read_and_their_pace_sets_the_window(live, monkeypatch):
+def test_only_the_newest_traces_are_read_and_a_window_is_a_week(live, monkeypatch):
     monkeypatch.setattr(suggestions, "_MOST_READ_FOR_A_LIST", 30)
     live.traffic(-100, -50, ms=5000)
     live.traffic(-1, 0, ms=100)
@@ -12,4 +12,4 @@ def test_only_the_newest_traces_are_read_and_their_pace_sets_the_window(live, mo
     found = live.on("suggest_measurements")["items"]
     mean = next(each for each in found if each["definition"]["metric"] == "latency_ms")
     assert "30 traces of the newest 30, and is 102 ms" in mean["basis"]
-    assert (mean["definition"]["threshold"], mean["definition"]["current_hours"]) == (10, 24)
+    assert (mean["definition"]["threshold"], mean["definition"]["current_hours"]) == (10, 168)

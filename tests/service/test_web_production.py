@@ -54,7 +54,9 @@ def test_the_tab_leads_from_nothing_to_a_regression_and_its_traces(ratchet, agen
     assert float(page.form("Start measuring")["threshold"]) == 20
     assert "Enter a number" in page.press("Start measuring", threshold="much").text
 
-    page = analyzed(ratchet, visitor, page.press("Start measuring"))
+    page = page.press("Start measuring")
+    assert "A trial needs a day of traffic" in page.text
+    page = analyzed(ratchet, visitor, page)
     assert f"Regressed Since release {MARKUP}" in page.text
     assert "does not establish causation" in page.text
     assert "Confirm its traces" not in page.text
@@ -69,6 +71,9 @@ def test_the_tab_leads_from_nothing_to_a_regression_and_its_traces(ratchet, agen
     monitor = follow(visitor, page, "/monitors/")
     assert "Comparisons of that series" in follow(visitor, monitor, "looks=").text
     assert "Regressed" in visitor.visit("/monitors").text
+    measurement = follow(visitor, page, "/measurements/")
+    assert 'class="expected"' in measurement.response.text
+    assert "A trial needs a day of traffic" in follow(visitor, measurement, "trial=").text
 
     reader = Visitor(ratchet, "read")
     for shown in (page, evidence, monitor, follow(visitor, page, "/measurements/")):

@@ -83,14 +83,15 @@ class Live:
         self.clock.move_to(self.at(hours))
 
     def traffic(self, since, until, revision=NEW, ms=100, count=30, failing=0, **fields):
-        """Evenly spread, with latencies of `ms` to `ms` + 4."""
+        """Evenly spread, as are its failures, with latencies of `ms` to `ms` + 4."""
         fields = {"service": "shop", "environment": "production", "revision": revision} | fields
         spans = [
             span(
                 trace=uuid4().hex,
                 start=self.at(since + (until - since) * (n + 0.5) / count),
                 ms=ms + n % 5,
-                **{"status": SpanStatus.ERROR if n < failing else SpanStatus.OK} | fields,
+                **{"status": SpanStatus.ERROR if n * failing % count < failing else SpanStatus.OK}
+                | fields,
             )
             for n in range(count)
         ]
@@ -110,7 +111,7 @@ class Live:
         self.monitor_id = added["id"]
         return added
 
-    def on(self, name, **body):
+    def on(self, name, /, **body):
         return call(name, body, monitor_id=self.monitor_id)
 
     def measure(self, **changes):

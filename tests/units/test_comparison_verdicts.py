@@ -1,4 +1,4 @@
-"""The verdict's interval, against the formulas written out, and on awkward data."""
+"""The verdict's interval for two cohorts, against the formulas written out, and on awkward data."""
 
 import json
 from dataclasses import asdict
@@ -6,11 +6,11 @@ from math import ceil, floor, hypot, log, sqrt
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from app.stats.comparison import compare, describe, judge
+from app.stats.comparison import History, compare, describe
 from app.stats.samples import Sample
 from app.stats.terms import Criterion, Estimate, Finding, Statistic
 
@@ -29,7 +29,7 @@ def failures(events, n, session_size=None):
 
 
 def z_of(n_reference, n_current, k):
-    alpha, r = 0.05 / (k * (k + 1)), 20 * n_current / (n_current + n_reference)
+    alpha, r = 0.05 / (k * (k + 1)), 50 * n_current / (n_current + n_reference)
     return sqrt((1 + 1 / r) * log((1 + r) / alpha**2))
 
 
@@ -38,10 +38,10 @@ def wilson(share, n, z):
     return share, *sorted(np.roots([n + z**2, -2 * n * share - z**2, n * share**2]))
 
 
-def square_and_add(reference, current):
+def square_and_add(reference, current, within=None):
     (old, old_low, old_high), (new, new_low, new_high) = reference, current
     down, up = hypot(new - new_low, old_high - old), hypot(new_high - new, old - old_low)
-    return pytest.approx((new - old, new - old - down, new - old + up))
+    return pytest.approx((new - old, new - old - down, new - old + up), abs=within)
 
 
 def design_effect(values, sessions):
@@ -64,7 +64,7 @@ def test_rates_join_wilson_limits_at_the_z_of_the_kth_window(k):
     assert wilson(0.15, 400, z)[1:] == pytest.approx(
         tuple(stats.binomtest(60, 400).proportion_ci(level, "wilson"))
     )
-    found = judge(failures(60, 400), failures(8, 100), lower(RATE), k)
+    found = compare(failures(60, 400), failures(8, 100), lower(RATE), k)
     assert limits(found) == square_and_add(wilson(0.15, 400, z), wilson(0.08, 100, z))
 
 
@@ -72,10 +72,10 @@ def test_a_rates_current_side_takes_the_larger_design_effect():
     clustered, plain, z = failures(120, 1200, 12), failures(60, 1200), z_of(1200, 1200, 1)
     d = describe(clustered, RATE).design_effect
     assert d == pytest.approx(12, rel=0.01)
-    assert limits(judge(clustered, plain, lower(RATE))) == square_and_add(
+    assert limits(compare(clustered, plain, lower(RATE))) == square_and_add(
         wilson(0.1, 1200 / d, z), wilson(0.05, 1200 / d, z)
     )
-    assert limits(judge(plain, clustered, lower(RATE))) == square_and_add(
+    assert limits(compare(plain, clustered, lower(RATE))) == square_and_add(
         wilson(0.05, 1200, z), wilson(0.1, 1200 / d, z)
     )
 
@@ -90,15 +90,16 @@ def test_p95_joins_order_statistics_with_the_design_effect_of_being_above_it():
         reach = z * sqrt(0.0475 * d / n)
         low, high = floor(n * (0.95 - reach)), ceil(n * (0.95 + reach))
         expected.append((p95, ordered[low - 1], ordered[high - 1]))
-    found = judge(*(Sample(*side) for side in sides), lower(P95), 2)
-    assert limits(found) == square_and_add(*expected)
+    found = compare(*(Sample(*side) for side in sides), lower(P95), 2)
+    # The product reads p95 off a grid of ranks.
+    assert limits(found) == square_and_add(*expected, within=0.25)
 
 
 def test_p95_is_unbounded_beyond_the_sample():
     slow, quick = Sample(np.arange(5000.0) + 9000), Sample(np.arange(100.0))
-    found = judge(slow, quick, lower(P95))
+    found = compare(slow, quick, lower(P95))
     assert (found.finding, found.difference.high) == (Finding.TOO_UNCERTAIN, None)
-    assert judge(quick, slow, lower(P95)).difference.low is None
+    assert compare(quick, slow, lower(P95)).difference.low is None
 
 
 @pytest.mark.parametrize("spread", [0.1, 1.5])
@@ -108,7 +109,7 @@ def test_means_give_the_current_side_at_least_the_references_variance(spread):
     assert (v_new > v_old) == (spread > 1)
     reach = z_of(600, 240, 3) * sqrt(max(v_new, v_old) / 240 + v_old / 600)
     change = new.mean() - old.mean()
-    found = judge(*(Sample(*side) for side in sides), lower(MEAN), 3)
+    found = compare(*(Sample(*side) for side in sides), lower(MEAN), 3)
     assert limits(found) == pytest.approx((change, change - reach, change + reach))
 
 
@@ -124,15 +125,16 @@ def test_where_sessions_cannot_be_measured_their_traces_count_as_one():
     assert describe(Sample(np.arange(108) % 2, np.arange(108) // 12 + 1), RATE).design_effect == 12
     assert describe(failures(0, 1200, 12), RATE).design_effect == 12
     one_slow_session = Sample([900, 901] * 6, ["a"] * 12)
-    found = judge(Sample(*correlated(100, 1)), one_slow_session, lower(MEAN))
+    found = compare(Sample(*correlated(100, 1)), one_slow_session, lower(MEAN))
     assert limits(found)[1:] == (None, None)
 
 
 def test_a_side_without_events_borrows_the_other_sides_design_effect():
     ids = np.arange(1200) // 12 + 1
     scattered = Sample(np.arange(1200) % 12 == 0, ids)
-    assert judge(scattered, failures(0, 1200, 12), lower(RATE)) == judge(
-        failures(100, 1200), failures(0, 1200), lower(RATE)
+    assert (
+        compare(scattered, failures(0, 1200, 12), lower(RATE)).difference
+        == compare(failures(100, 1200), failures(0, 1200), lower(RATE)).difference
     )
 
 
@@ -153,9 +155,7 @@ def test_a_side_without_events_borrows_the_other_sides_design_effect():
 def test_the_whole_interval_decides(events, higher_is_better, finding):
     sides = failures(3000, 20_000), failures(events, 20_000)
     criterion = Criterion(RATE, higher_is_better, threshold=0.05)
-    compared = compare(*sides, criterion)
-    assert compared.finding is finding
-    assert vars(judge(*sides, criterion)).items() <= vars(compared).items()
+    assert compare(*sides, criterion).finding is finding
 
 
 def test_sides_that_do_not_overlap_are_not_yet_a_verdict():
@@ -173,7 +173,7 @@ def test_a_few_traces_without_failure_are_no_recovery():
 
 def test_the_traces_needed_settle_it_and_far_fewer_do_not():
     def with_traces(n):
-        return judge(failures(300, 2000), failures(round(0.08 * n), n), lower(RATE, 0.02))
+        return compare(failures(300, 2000), failures(round(0.08 * n), n), lower(RATE, 0.02))
 
     needed = with_traces(100).traces_needed
     assert with_traces(round(100 + 1.05 * needed)).finding is Finding.IMPROVED
@@ -183,13 +183,13 @@ def test_the_traces_needed_settle_it_and_far_fewer_do_not():
 
 def test_a_small_reference_needs_traces_on_both_sides():
     def with_traces(n):
-        return judge(failures(n // 10, n), failures(n // 10, n), lower(RATE, 0.02))
+        return compare(failures(n // 10, n), failures(n // 10, n), lower(RATE, 0.02))
 
     small = with_traces(100)
     assert small.traces_needed is None
     assert with_traces(small.traces_needed_a_side).finding is Finding.NO_MATERIAL_CHANGE
     assert with_traces(small.traces_needed_a_side * 8 // 10).finding is Finding.TOO_UNCERTAIN
-    on_the_threshold = judge(failures(10, 100), failures(10, 100), lower(RATE))
+    on_the_threshold = compare(failures(10, 100), failures(10, 100), lower(RATE))
     assert on_the_threshold.traces_needed_a_side is None
 
 
@@ -201,8 +201,9 @@ def test_any_order_gives_the_same_bits(statistic, sessions):
         for values, ids in (correlated(sessions, 1), correlated(sessions, 2)):
             values = values > 3 if statistic is RATE else np.where(values < 1, -0.0, values)
             order = np.random.default_rng(seed).permutation(len(ids))
-            sides.append(Sample(values[order], [f"s{one}" for one in ids[order]]))
-        return repr(compare(*sides, lower(statistic, 0.1)))
+            hours = ids[order] % 48 - (0 if sides else 48)
+            sides.append(Sample(values[order], [f"s{one}" for one in ids[order]], hours))
+        return repr(compare(*sides, lower(statistic, 0.1), history=History()))
 
     assert result(1) == result(2) == result(3)
 
@@ -219,24 +220,32 @@ def test_constant_values_show_no_change_even_at_threshold_0(statistic, value):
 @pytest.mark.parametrize("unit", [2.0**-1000, -1, 2.0**1000])
 def test_the_unit_changes_nothing(unit):
     sides = correlated(50, 1), correlated(50, 2)
-    usual = limits(judge(*(Sample(*side) for side in sides), lower(MEAN)))
-    scaled = limits(judge(*(Sample(values * unit, ids) for values, ids in sides), lower(MEAN)))
+    usual = limits(compare(*(Sample(*side) for side in sides), lower(MEAN)))
+    scaled = limits(compare(*(Sample(values * unit, ids) for values, ids in sides), lower(MEAN)))
     assert sorted(one / unit for one in scaled) == pytest.approx(sorted(usual))
 
 
-_TRACES = st.lists(st.tuples(st.floats(allow_nan=False, allow_infinity=False), st.integers(0, 3)))
+_TRACES = st.lists(
+    st.tuples(
+        st.floats(allow_nan=False, allow_infinity=False), st.integers(0, 3), st.integers(0, 167)
+    )
+)
 
 
-@given(_TRACES, _TRACES, st.sampled_from(Statistic), st.integers(1, 10**6))
-def test_any_values_give_finite_numbers_in_order(reference, current, statistic, window):
-    sides = [
+@settings(deadline=None)
+@given(st.tuples(*[_TRACES] * 5), st.sampled_from(Statistic), st.integers(1, 10**6), st.booleans())
+def test_any_values_give_finite_numbers_in_order(periods, statistic, window, are_cohorts):
+    starts = (0 if are_cohorts else -168, 0 if are_cohorts else 168, -336, -504, 0)
+    reference, current, *others = (
         Sample(
-            [value > 0 if statistic is RATE else value for value, _ in traces],
-            [session for _, session in traces],
+            [value > 0 if statistic is RATE else value for value, _, _ in traces],
+            [session for _, session, _ in traces],
+            [start + hour for _, _, hour in traces],
         )
-        for traces in (reference, current)
-    ]
-    compared = compare(*sides, lower(statistic), window)
+        for traces, start in zip(periods, starts, strict=True)
+    )
+    history = None if are_cohorts else History(*others)
+    compared = compare(reference, current, lower(statistic), window, history)
     json.dumps(asdict(compared), allow_nan=False)
     for one in (compared.difference, compared.reference, compared.current):
         known = [number for number in (one.low, one.estimate, one.high) if number is not None]

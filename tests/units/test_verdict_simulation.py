@@ -2,55 +2,68 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
-from app.stats.comparison import judge
+from app.stats.comparison import History, compare
+from app.stats.samples import Sample
 from app.stats.terms import Criterion, Statistic
-from benchmarks.verdict_traffic import USUAL_THRESHOLDS, Traffic, falling
-from benchmarks.verdicts import DAY, FALLING, UNCHANGED, Scenario, first_changes, simulate
+from benchmarks.verdict_traffic import Traffic, both
+from benchmarks.verdicts import UNCHANGED, Simulation
 
-
-def named(scenario):
-    return f"{scenario.traffic.statistic}-{scenario.traffic.correlation}"
-
-
-@pytest.mark.parametrize(
-    "scenario", [one for one in UNCHANGED if one.window_hours == DAY], ids=named
-)
-def test_an_unchanged_agent_rarely_gets_a_verdict_in_30_days(scenario):
-    at_threshold_0, _, plain = (simulate(scenario, 100) != 0).mean(axis=1)
-    assert at_threshold_0 <= 0.05
-    assert plain > 0.5
-
-
-def test_failures_falling_from_15_to_8_percent_are_found_in_a_week():
-    assert (simulate(FALLING, 200)[1] == -1).mean() >= 0.9
+RATE = Statistic.RATE
+KINDS = [kind for kind, _ in UNCHANGED.values()]
 
 
 @pytest.mark.parametrize(
-    "traffic",
+    "simulation",
     [
-        Traffic(Statistic.RATE, 0.1, failures=falling),
-        Traffic(Statistic.MEAN, 0.5, slowdown=2),
-        Traffic(Statistic.P95, slowdown=4),
+        Simulation(RATE, 10_000, batches=2),
+        Simulation(RATE, 1000, history_days=21, window_hours=24, batches=2),
+        Simulation(RATE, 10_000, history_days=21, window_hours=24, was_redeployed=True, batches=2),
+        Simulation(Statistic.MEAN, 1000, batches=2),
+        Simulation(Statistic.P95, 10_000, batches=1),
     ],
-    ids=lambda traffic: traffic.statistic,
+    ids=["suggested", "days", "redeployed", "mean", "p95"],
 )
-def test_runs_in_a_batch_end_as_a_monitor_would_end_each(traffic):
-    scenario = Scenario(traffic, window_hours=2 * DAY, days=3)
-    criterion = Criterion(traffic.statistic, False, USUAL_THRESHOLDS[traffic.statistic])
-    if traffic.statistic is Statistic.RATE:
-        criterion = replace(criterion, threshold=0)
+def test_an_unchanged_agent_rarely_gets_a_verdict(simulation):
+    false = simulation.run(KINDS, runs=20, hours=10 * 24) != 0
+    assert false.mean() <= 0.025
+    assert false.mean(axis=1).max() <= 0.15
 
-    def first_change(values):
-        for window, elapsed in scenario.looks():
-            sides = (scenario.sample(values, period) for period in (window.reference, elapsed))
-            seen, writes = window.seeing(judge(*sides, criterion, window.number).finding)
-            if writes:
-                return {"improved": -1, "regressed": 1}[seen.change]
+
+def test_real_changes_are_found_under_both_rhythms():
+    simulation = Simulation(RATE, 1000, batches=5)
+    assert (simulation.run([Traffic(both, change=8 / 15)], 100, 168) < 0).mean() >= 0.95
+    at_any_hour = replace(simulation, batches=50)
+    assert (at_any_hour.run([Traffic(both, change=3)], 200, 6) > 0).mean() >= 0.5
+
+
+def test_runs_in_a_batch_end_as_a_monitor_would_end_each():
+    simulation = Simulation(RATE, 1000, window_hours=24)
+    kinds = [Traffic(both, change=change) for change in (0.4, 1, 1.7)]
+    traffic = simulation.draw(kinds, runs=2, hours=48, batch=0)
+
+    def sample(run, start, end):
+        part = traffic.between(start, end)
+        counts = part.counts.astype(int)
+        hours = zip(counts, part.totals[run], strict=True)
+        values = np.concatenate([[], *(np.arange(n) < failed for n, failed in hours)])
+        return Sample(values, hours=np.repeat(part.hours, counts))
+
+    def first_change(run):
+        for window, start, end in simulation.looks(48):
+            history = History(sample(run, -168, -24), later=sample(run, 0, start))
+            sides, is_young = (sample(run, -24, 0), sample(run, start, end)), 24 < end <= 27
+            found = compare(*sides, Criterion(RATE, False, 0.02), window.number, history, is_young)
+            if (
+                sign := {"improved": -1, "regressed": 1}.get(found.finding)
+                if sides[1].n >= 30
+                else 0
+            ):
+                return sign * end
         return 0
 
-    runs = scenario.draw(8, seed=0)
-    together = first_changes(scenario, runs)[int(criterion.threshold > 0)].tolist()
-    assert any(together)
-    assert together == [first_change(values) for values in runs]
+    together = simulation.first_changes(traffic).tolist()
+    assert {-1, 0, 1} == set(np.sign(together))
+    assert together == [first_change(run) for run in range(6)]

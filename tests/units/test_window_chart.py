@@ -11,12 +11,13 @@ def day(number):
     return f"2026-03-{number:02}T00:00:00+00:00"
 
 
-def plotted(*currents, reference=UNKNOWN, deployed=(), gaps=()):
+def plotted(*currents, reference=UNKNOWN, deployed=(), gaps=(), expected=None):
     def side(values):
         return dict(zip(("low", "estimate", "high"), values, strict=True))
 
     points = [
         {"since": day(n), "until": day(n + 1), "current": side(it), "reference": side(reference)}
+        | {"expected": expected}
         for n, it in enumerate(currents, 1)
     ]
     return plot(

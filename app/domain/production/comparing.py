@@ -1,5 +1,6 @@
 """Compares two periods of an agent's stored traces. It writes nothing."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from uuid import UUID
@@ -11,10 +12,12 @@ from app.core.text import shorten
 from app.domain.agents.models import Agent
 from app.domain.production.coverage import coverage_of
 from app.domain.production.definitions import Definition
+from app.domain.production.history import history_around
 from app.domain.production.obstacles import Evidence, Obstacle
 from app.domain.production.periods import Period
-from app.domain.production.reading import read
+from app.domain.production.reading import read_blocks, reading_of
 from app.domain.production.repositories import revisions_of
+from app.domain.production.switchovers import Switchover, without_switchovers
 from app.domain.production.traffic import Traffic
 from app.domain.production.verdicts import Judgement, decide
 from app.integrations.revisions import Revisions
@@ -32,20 +35,62 @@ class Comparer:
     deployed: str | None = None
     connection_id: UUID | None = None
     cited_at: datetime | None = None
+    switchovers: Sequence[Switchover] = ()
+    # The last deployment or material change before the reference.
+    unchanged_since: datetime | None = None
 
-    def compare(self, reference: Period | Obstacle, current: Period, number: int) -> Judgement:
-        before = self._side(reference, False) if isinstance(reference, Period) else reference
-        after = self._side(current, True)
-        return decide(self.definition, before, after, self.revisions, self.deployed, number)
+    def compare(
+        self,
+        reference: Period | Obstacle,
+        current: Period,
+        number: int,
+        could_be_an_outage: bool = False,
+    ) -> Judgement:
+        session, definition, revisions = self.session, self.definition, self.revisions
+        if isinstance(reference, Obstacle):
+            after = self._side(current, True, current.since, ran_before=None)
+            return decide(definition, reference, after, revisions, self.deployed, number)
+        origin = current.since if definition.cohorts else reference.until
+        before = self._side(reference, False, origin, ran_before=None)
+        after = self._side(current, True, origin, before.reading.revisions)
+        history = None
+        if not definition.cohorts:
+            history = history_around(
+                session,
+                self.traffic,
+                definition,
+                revisions,
+                reference,
+                before.reading,
+                self.unchanged_since,
+                current.since,
+            )
+        return decide(
+            definition, before, after, revisions, self.deployed, number, history, could_be_an_outage
+        )
 
-    def _side(self, period: Period, is_current: bool) -> Evidence:
+    def _side(
+        self,
+        period: Period,
+        is_current: bool,
+        origin: datetime,
+        ran_before: Collection[str | None] | None,
+    ) -> Evidence:
         session, traffic, cohort = self.session, self.traffic, self.cohorts[is_current]
-        reading = read(session, traffic, self.definition, period, self.revisions, cohort)
+        blocks = read_blocks(session, traffic, self.definition, period, origin)
+        if cohort is not None:
+            blocks = [
+                it for it in blocks if it.revision and self.revisions.match(it.revision, cohort)
+            ]
+        reading = reading_of(
+            without_switchovers(blocks, self.switchovers, self.revisions, ran_before)
+        )
+        left_out = sum(block.traces for block in blocks) - reading.traces
         coverage = coverage_of(
             session, traffic.project_id, self.connection_id, period, self.cited_at
         )
         elsewhere = None if reading.traces else self._other_environments(period)
-        return Evidence(is_current, reading, coverage, elsewhere)
+        return Evidence(is_current, reading, coverage, elsewhere, left_out)
 
     def _other_environments(self, period: Period) -> str | None:
         environment = self.traffic.selector.column("environment")

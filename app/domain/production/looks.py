@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import exists, select
+from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
 from app.core.text import digest
@@ -13,6 +13,7 @@ from app.domain.production.models import (
     Comparison,
     Deployment,
     DeploymentKind,
+    Measurement,
     Monitor,
     Observation,
     Series,
@@ -20,6 +21,7 @@ from app.domain.production.models import (
 from app.domain.production.obstacles import Obstacle
 from app.domain.production.periods import Period
 from app.domain.production.series import as_stored, cite_period, first_window, window_of
+from app.domain.production.switchovers import Switchover
 from app.domain.production.traffic import Traffic
 from app.domain.production.verdicts import Judgement
 from app.integrations.revisions import Revisions
@@ -63,6 +65,12 @@ def look(
         cohorts = before, deployment.revision
     elif deployment:
         deployed = deployment.revision
+    reference = period if definition.cohorts else _reference(series, timeline)
+    switchovers = [
+        Switchover(each.revision, each.moment, each.moment + definition.settle)
+        for each in timeline
+        if each.kind is not DeploymentKind.PROMPT and cohorts == (None, None)
+    ]
     comparer = Comparer(
         session,
         Traffic.of_series(monitor.agent, series),
@@ -72,9 +80,11 @@ def look(
         deployed,
         monitor.connection_id,
         series.created_at,
+        switchovers,
+        _last_change(session, series, timeline, reference),
     )
-    reference = period if definition.cohorts else _reference(series, timeline)
-    judgement = comparer.compare(reference, period, window.number)
+    could_be_an_outage = window.could_be_an_outage(until, series.deployed_at)
+    judgement = comparer.compare(reference, period, window.number, could_be_an_outage)
     if not deployment and not definition.cohorts and isinstance(reference, Period):
         judgement.reasons.append(_UNCREDITED)
     if deployment and deployment.revision_note:
@@ -125,6 +135,23 @@ def _reference(series: Series, timeline: list[Deployment]) -> Period | Obstacle:
         # An earlier deployment may have been recorded since.
         reference = first_window(series.measurement.definition, timeline, deployment).reference
     return reference or _NO_BASELINE
+
+
+def _last_change(
+    session: Session, series: Series, timeline: list[Deployment], reference: Period | Obstacle
+) -> datetime | None:
+    """Since when the agent is known to have been as it was in the reference."""
+    if isinstance(reference, Obstacle):
+        return None
+    changes = (
+        select(func.max(Comparison.until))
+        .join(Series)
+        .join(Measurement)
+        .where(Series.monitor_id == series.monitor_id, Measurement.name == series.measurement.name)
+        .where(Comparison.change_key.is_not(None), Comparison.since < reference.until)
+    )
+    deployed = [each.moment for each in timeline if each.moment < reference.until]
+    return max(filter(None, [*deployed, session.scalar(changes)]), default=None)
 
 
 def _new_key(session: Session, seen: Look) -> str | None:

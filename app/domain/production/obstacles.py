@@ -46,6 +46,8 @@ class Evidence:
     coverage: Coverage
     # Where the agent's traces are, if this side has none.
     elsewhere: str | None = None
+    # Traces of the other revision around a deployment's recorded time, which are left out.
+    rollout_traces: int = 0
 
     @property
     def name(self) -> str:
@@ -73,8 +75,8 @@ def of_revisions(side: Evidence, revisions: Revisions, deployed: str | None) -> 
     elif not all(revisions.match(name, names[0]) for name in names):
         yield Obstacle(
             f"The {side.name} has mixed revisions: {_listed(names)}.",
-            "Record each deployment. For a rollout set settle_minutes, and for a canary name two "
-            "revisions as cohorts.",
+            "Record each deployment, within 30 minutes of its real time. For a longer rollout set "
+            "settle_minutes, and for a canary name two revisions as cohorts.",
         )
     elif names and deployed and not revisions.match(names[0], deployed):
         yield Obstacle(

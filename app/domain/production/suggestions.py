@@ -18,11 +18,12 @@ from app.domain.production.traffic import Traffic
 from app.domain.production.values import mean, p95, select_values
 from app.domain.traces.models import Trace
 from app.integrations.trace_formats.span import SpanStatus
+from app.stats.hourly import WEEK
+from app.stats.terms import Statistic
 
 _LOOKS_BACK = timedelta(days=7)
-_DAY, _WEEK = 24, 168
-# With fewer in a day, a day's window would hardly ever settle anything.
-_ENOUGH_A_DAY = 500
+# A week holds every hour of the rhythm, and enough days for their drift to even out.
+SUGGESTED_HOURS = WEEK
 _SAMPLES, _SAMPLES_FOR_P95 = 30, 200
 _SHARE_THRESHOLD, _SCORE_THRESHOLD, _RELATIVE_THRESHOLD = 0.02, 0.05, 0.1
 _MOST_SCORE_KEYS = 10
@@ -48,22 +49,16 @@ def suggest(
 
     def columns(value: Value) -> list[Any]:
         level = p95(value) if draft.aggregation == "p95" else mean(value)
-        spread = func.min(value), func.max(value)
-        return [func.count(value), level, *spread, func.min(Trace.dated_at)]
+        return [func.count(value), level, func.min(value), func.max(value)]
 
-    period = sample or _recently()
-    query = select_values(traffic, draft, period, columns)
-    known, level, least, most, first = session.execute(query).one()
-    days = max((period.until - (first or period.since)) / timedelta(days=1), 1)
-    if sample:
-        days = sample.length / timedelta(days=1)
-    hours = _DAY if known / days >= _ENOUGH_A_DAY else _WEEK
+    query = select_values(traffic, draft, sample or _recently(), columns)
+    known, level, least, most = session.execute(query).one()
     threshold = _threshold(draft, level, least, most)
     suggested: Json = {
         "threshold": threshold or 0.0,
-        "current_hours": hours,
-        "reference_hours": hours,
-        "min_samples": _SAMPLES_FOR_P95 if draft.aggregation == "p95" else _SAMPLES,
+        "current_hours": SUGGESTED_HOURS,
+        "reference_hours": SUGGESTED_HOURS,
+        "min_samples": suggested_samples(draft.criterion.statistic),
     }
     basis = f"The {draft.title} is known for {counted(known, 'trace')} of the "
     basis += f"newest {_MOST_READ_FOR_A_LIST:,}" if sample else "past 7 days"
@@ -96,6 +91,18 @@ def suggestions_for(session: Session, monitor: Monitor) -> list[Suggestion]:
     return [each for each in found if each.known and each.has_threshold]
 
 
+def suggested_samples(statistic: Statistic) -> int:
+    """The fewest known values that each side should have."""
+    return _SAMPLES_FOR_P95 if statistic is Statistic.P95 else _SAMPLES
+
+
+def usual_threshold(statistic: Statistic, level: float) -> float:
+    """For a rate, or for an amount such as latency."""
+    if statistic is Statistic.RATE:
+        return _SHARE_THRESHOLD
+    return float(f"{level * _RELATIVE_THRESHOLD:.2g}")
+
+
 def _recently() -> Period:
     now = clock.now()
     return Period(now - _LOOKS_BACK, now)
@@ -109,5 +116,5 @@ def _threshold(
     if level is None or least is None or most is None:
         return None
     if draft.metric is not Metric.QUALITY:
-        return float(f"{level * _RELATIVE_THRESHOLD:.2g}") or None
+        return usual_threshold(draft.criterion.statistic, level) or None
     return float(f"{max(most * _SCORE_THRESHOLD - least * _SCORE_THRESHOLD, _SCORE_THRESHOLD):.2g}")

@@ -1,6 +1,6 @@
 """The verdict on two sides, with its reasons in plain words and the next thing to do."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import islice
 
 from app.core.database import Json
@@ -10,8 +10,9 @@ from app.domain.production.definitions import Definition
 from app.domain.production.models import Verdict
 from app.domain.production.obstacles import Evidence, Obstacle
 from app.integrations.revisions import Revisions
-from app.stats.comparison import compare, describe
-from app.stats.terms import Comparison, Estimate, Side
+from app.stats.baseline import USUAL_RHYTHMS
+from app.stats.comparison import History, compare, describe
+from app.stats.terms import Basis, Comparison, Doubt, Estimate, Side
 
 CAVEAT = (
     "This comparison does not establish causation: traffic, models and other changes may differ "
@@ -20,6 +21,27 @@ CAVEAT = (
 _UNKNOWN = Estimate(None, None, None)
 _NO_SIDE = Side(None, None, None, 0, 1.0, False)
 _MOST_REVISIONS = 10
+_EXPECTED_FROM = {
+    Basis.HOUR_OF_WEEK: "By the same hours of earlier weeks",
+    Basis.OLDER_WEEKS: "By the reference and the rhythm of older weeks",
+    Basis.HOUR_OF_DAY: "By the same hours of earlier days",
+}
+_DOUBTS = {
+    Doubt.RHYTHM: Obstacle(
+        "The history is too short to show the {rhythm} rhythm at these hours, and a usual one "
+        "could explain this difference.",
+        "Wait for a longer window, import a week of earlier traces, or run both revisions at once "
+        "as cohorts.",
+    ),
+    Doubt.OUTAGE: Obstacle(
+        "The difference rests on three hours or less, so an outage could explain it.",
+        "Read the traces of those hours. If the difference lasts, a later check gives the verdict.",
+    ),
+    Doubt.HISTORY: Obstacle(
+        "It shows against some parts of the history, and not against others.",
+        "Wait for a longer window, and record every deployment.",
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -29,13 +51,16 @@ class Judgement:
     next_step: str
     reference: Side
     current: Side
-    # Current less reference, with the verdict's interval. Unknown where no verdict is allowed.
+    # Current less expected, with the verdict's interval. Unknown where no verdict is allowed.
     difference: Estimate
     traces_needed: int | None
     # Nothing is wrong with the current side itself, so it could be a reference.
     current_is_sound: bool
     # What each side rests on, as in SideSchema.
     cited: dict[str, Json]
+    # The current side's level if nothing had changed, and which hours say so.
+    expected: float | None = None
+    basis: Basis | None = None
     caveat: str = CAVEAT
 
     def as_json(self) -> Json:
@@ -46,6 +71,8 @@ class Judgement:
             "next_step": self.next_step,
             "caveat": self.caveat,
             "difference": asdict(self.difference),
+            "expected": self.expected,
+            "expected_from": self.basis and self.basis.value,
             "traces_needed": self.traces_needed,
             **{name: asdict(side) | self.cited.get(name, {}) for name, side in sides.items()},
         }
@@ -58,6 +85,8 @@ def decide(
     revisions: Revisions,
     deployed: str | None,
     number: int,
+    history: History | None = None,
+    could_be_an_outage: bool = False,
 ) -> Judgement:
     """In place of a reference there may be the reason why there is none."""
     unlike, lacking = _obstacles(current, definition, revisions, deployed)
@@ -71,7 +100,7 @@ def decide(
         unlike, lacking = unlike + its_unlike, its_lacking + lacking
         cited["reference"] = _citation(reference)
         samples = reference.reading.sample, current.reading.sample
-        compared = compare(*samples, definition.criterion, number)
+        compared = compare(*samples, definition.criterion, number, history, could_be_an_outage)
         before, after = compared.reference, compared.current
     if unlike or lacking or compared is None:
         verdict = Verdict.NOT_COMPARABLE if unlike else Verdict.INSUFFICIENT_EVIDENCE
@@ -85,10 +114,18 @@ def decide(
             f"The current window has 0 of {after.n:,}. The true rate may still be as high as "
             f"{definition.gauge.shown(after.high)}."
         )
+    if left_out := sum(side["rollout_traces"] for side in cited.values()):
+        reasons.append(
+            f"Left out as part of a rollout: {counted(left_out, 'trace')} of the other revision, "
+            "close to a deployment's recorded time."
+        )
     next_step = found[0].next_step
-    return Judgement(
+    judgement = Judgement(
         verdict, reasons, next_step, before, after, difference, needed, is_sound, cited
     )
+    if compared is None or unlike:
+        return judgement
+    return replace(judgement, expected=compared.expected, basis=compared.basis)
 
 
 def _obstacles(
@@ -110,9 +147,23 @@ def _explained(definition: Definition, compared: Comparison) -> Obstacle:
     threshold = shown(definition.threshold)
     facts = (
         f"The {definition.title} went from {shown(before.estimate)} ({counted(before.n, 'trace')}) "
-        f"to {shown(after.estimate)} ({counted(after.n, 'trace')}). The difference lies between "
-        f"{shown(difference.low, 'any fall')} and {shown(difference.high, 'any rise')}"
+        f"to {shown(after.estimate)} ({counted(after.n, 'trace')})."
     )
+    if compared.basis is None:
+        return Obstacle(
+            f"{facts} The two revisions never ran in the same hour.",
+            "Serve both at once, or measure without cohorts and record the deployment.",
+        )
+    if compared.basis in _EXPECTED_FROM:
+        facts += f" {_EXPECTED_FROM[compared.basis]}, {shown(compared.expected)} was expected."
+    facts += (
+        f" The difference lies between {shown(difference.low, 'any fall')} and "
+        f"{shown(difference.high, 'any rise')}"
+    )
+    if compared.doubt:
+        doubt = _DOUBTS[compared.doubt]
+        rhythm = "weekly" if compared.basis is Basis.HOUR_OF_DAY else "daily"
+        return replace(doubt, reason=f"{facts}. {doubt.reason.format(rhythm=rhythm)}")
     verdict = Verdict(compared.finding.value)
     if verdict is Verdict.IMPROVED:
         why = f"{facts}: better by more than the threshold of {threshold}."
@@ -122,12 +173,18 @@ def _explained(definition: Definition, compared: Comparison) -> Obstacle:
         return Obstacle(why, "Read this window's traces. Then roll back, or start Go or Fix.")
     if verdict is Verdict.NO_MATERIAL_CHANGE:
         return Obstacle(f"{facts}: within the threshold of {threshold}.", "Nothing needs doing.")
-    why = f"{facts}: too uncertain for a threshold of {threshold}."
+    return _too_uncertain(f"{facts}: too uncertain for a threshold of {threshold}.", compared)
+
+
+def _too_uncertain(why: str, compared: Comparison) -> Obstacle:
+    before, after = compared.reference, compared.current
     if (shared := max(before, after, key=lambda side: side.design_effect)).design_effect >= 2:
         why += (
             f" The {shared.n:,} traces of one side are worth about "
             f"{shared.n / shared.design_effect:,.0f} independent ones, because they share sessions."
         )
+    if compared.basis in USUAL_RHYTHMS:
+        why += " The history is too short to show the whole rhythm, so only a large change counts."
     if compared.traces_needed is None:
         why += " No number of further traces would settle it against this reference."
         if a_side := compared.traces_needed_a_side:
@@ -146,6 +203,7 @@ def _citation(side: Evidence) -> Json:
         **side.coverage.period.as_json(),
         "traces": side.reading.traces,
         "unknown_traces": side.unknown,
+        "rollout_traces": side.rollout_traces,
         "revisions": list(islice(named, _MOST_REVISIONS)),
         "digest": side.reading.digest,
         "coverage": side.coverage.as_json(),

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from app.domain.production.periods import Period
+from app.stats.baseline import OUTAGE_HOURS
 
 # A Verdict is text, so any enum with these values will do.
 _CHANGES = ("improved", "regressed")
@@ -26,6 +27,16 @@ class Window:
     @property
     def becomes_reference(self) -> bool:
         return not self.has_cohorts and (self.change is not None or self.repeats)
+
+    def could_be_an_outage(self, until: datetime, deployed_at: datetime | None) -> bool:
+        """Whether a look up to then has seen no more time than an outage may fill.
+
+        A difference that begins with the deployment is not taken for one. Neither is a whole
+        window, so that a definition with very short windows still gets verdicts.
+        """
+        if (deployed_at and self.number == 1) or until >= self.current.until:
+            return False
+        return until - self.current.since <= timedelta(hours=OUTAGE_HOURS)
 
     def seeing(self, verdict: str) -> tuple["Window", bool]:
         """The window after a look, and whether that writes an alert and a lesson version."""

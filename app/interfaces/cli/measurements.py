@@ -64,6 +64,7 @@ def measure(monitor: str | None, as_json: bool, **definition: Any) -> None:
         print_json(measurement)
         return
     show_measurement(measurement)
+    out.print(plain(measurement["trial"]["summary"]))
     if not measurement["accepted"]:
         out.print("Run this again with --accept to get verdicts.")
 

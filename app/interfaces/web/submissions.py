@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 from flask import flash, redirect, request
 from flask_wtf.csrf import validate_csrf
 from marshmallow import Schema, ValidationError, fields
+from marshmallow.utils import get_value
 from werkzeug import Response
 from werkzeug.exceptions import BadRequest
 from wtforms import ValidationError as BadToken
@@ -32,6 +33,7 @@ class _PlanSchema(Schema):
     operation = fields.String(required=True)
     fixed = fields.Dict()
     done = fields.String()
+    tell = fields.String()
     then = fields.String()
     project = fields.String()
     stay = fields.Boolean()
@@ -73,6 +75,8 @@ def submit() -> Response | Submission:
         return Submission(form_id, typed, reply=reply)
     if plan.get("done"):
         flash(plan["done"])
+    if told := get_value(reply, plan.get("tell", ""), None):
+        flash(str(told))
     then = plan.get("then") or ("/tasks/{id}" if operation.status == 202 else "")
     for name, value in reply.items():
         then = then.replace(f"{{{name}}}", quote(str(value), safe=""))

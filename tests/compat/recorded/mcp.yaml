@@ -18,7 +18,7 @@
   out issues: {enum: [accept_review_rule, close_issue, get_issue, ignore_issue, list_issues, list_occurrences, list_reviews, reopen_issue, review_trace, withdraw_review_rule]}
   out lessons: {enum: [get_lesson, list_lesson_uses, list_lesson_versions, list_lessons, list_task_lessons, restore_lesson, retire_lesson]}
   out loop: {enum: [loop_approve, loop_cycles, loop_health, loop_proposals, loop_reject, loop_status, loop_trigger]}
-  out measurements: {enum: [accept_measurement, define_measurement, get_measurement, get_measurement_chart, list_measurements, retire_measurement, suggest_measurements]}
+  out measurements: {enum: [accept_measurement, define_measurement, get_measurement, get_measurement_chart, get_measurement_trial, list_measurements, retire_measurement, suggest_measurements]}
   out model: {enum: [clear_model, get_model, set_model, test_model]}
   out monitors: {enum: [add_monitor, analyze_now, change_monitor, enable_monitor, get_monitor, list_agent_monitors, list_monitors, pause_monitor, remove_monitor]}
   out notifications: {enum: [acknowledge_alert, acknowledge_alerts_up_to, add_channel, get_alert, get_channel, list_alerts, list_channels, list_deliveries, remove_channel, resend_alerts, test_channel]}
@@ -42,7 +42,7 @@ accept_answers:
 accept_measurement:
   in arguments: {type: object, closed: true}
   in arguments.measurement_id: {type: string, required: true, format: uuid}
-  out result: {type: object, closed: true, shape: Measurement}
+  out result: {type: object, closed: true, shape: TriedMeasurement}
 accept_review_rule:
   in arguments: {type: object, closed: true}
   in arguments.issue_id: {type: string, required: true, format: uuid}
@@ -248,7 +248,7 @@ define_measurement:
   in arguments.cohorts: {type: null object, closed: true, shape: Cohorts}
   in arguments.name: {type: null string, pattern: '^(?:\S(.{0,198}\S)?$)'}
   in arguments.accepted: {type: boolean, default: false}
-  out result: {type: object, closed: true, shape: Measurement}
+  out result: {type: object, closed: true, shape: TriedMeasurement}
 delete_evidence:
   in arguments: {type: object, closed: true}
   in arguments.project_id: {type: string, required: true, format: uuid}
@@ -433,6 +433,10 @@ get_measurement_chart:
   in arguments.since: {type: null string, format: date-time}
   in arguments.until: {type: null string, format: date-time}
   out result: {type: object, closed: true, shape: Chart}
+get_measurement_trial:
+  in arguments: {type: object, closed: true}
+  in arguments.measurement_id: {type: string, required: true, format: uuid}
+  out result: {type: object, closed: true, shape: MeasurementTrial}
 get_model:
   in arguments: {type: object, closed: true}
   out result: {type: object, closed: true, shape: ModelChoice}

@@ -321,6 +321,12 @@ GET /api/measurements/{measurement_id}/chart:
   in query until: {type: null string, format: date-time}
   out 200 json: {type: object, closed: true, shape: Chart}
   out default json: {type: object, closed: true, shape: Error}
+GET /api/measurements/{measurement_id}/trial:
+  name: {is: get_measurement_trial}
+  in key: {enum: [admin, read]}
+  in path measurement_id: {type: string, required: true, format: uuid}
+  out 200 json: {type: object, closed: true, shape: MeasurementTrial}
+  out default json: {type: object, closed: true, shape: Error}
 GET /api/model:
   name: {is: get_model}
   in key: {enum: [admin, read]}
@@ -1029,7 +1035,7 @@ POST /api/measurements/{measurement_id}/accept:
   in key: {enum: [admin]}
   in path measurement_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
-  out 200 json: {type: object, closed: true, shape: Measurement}
+  out 200 json: {type: object, closed: true, shape: TriedMeasurement}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/measurements/{measurement_id}/retire:
   name: {is: retire_measurement}
@@ -1086,7 +1092,7 @@ POST /api/monitors/{monitor_id}/measurements:
   in path monitor_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
   in json: {type: object, required: true, closed: true, shape: NewMeasurement}
-  out 201 json: {type: object, closed: true, shape: Measurement}
+  out 201 json: {type: object, closed: true, shape: TriedMeasurement}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/monitors/{monitor_id}/pause:
   name: {is: pause_monitor}

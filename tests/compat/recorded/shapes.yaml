@@ -325,6 +325,7 @@ ChartPoint:
   .reference: {type: object, required: true, closed: true, shape: Estimate}
   .current: {type: object, required: true, closed: true, shape: Estimate}
   .difference: {type: object, required: true, closed: true, shape: Estimate}
+  .expected: {type: null number}
   .n: {type: integer, required: true}
 Check:
   .name: {type: string, required: true}
@@ -395,6 +396,7 @@ ComparedSide:
   .until: {type: null string, format: date-time}
   .traces: {type: integer null}
   .unknown_traces: {type: integer null}
+  .rollout_traces: {type: integer}
   .revisions: {type: array}
   .revisions.*: {type: string}
   .digest: {type: null string}
@@ -408,6 +410,8 @@ Comparison:
   .reference: {type: object, required: true, closed: true, shape: ComparedSide}
   .current: {type: object, required: true, closed: true, shape: ComparedSide}
   .difference: {type: object, required: true, closed: true, shape: Estimate}
+  .expected: {type: null number}
+  .expected_from: {type: null string, enum: [hour_of_week, older_weeks, hour_of_day, all_hours, same_hours]}
   .traces_needed: {type: integer null, required: true}
   .id: {type: string, required: true, format: uuid}
   .created_at: {type: string, required: true, format: date-time}
@@ -824,6 +828,8 @@ Judgement:
   .reference: {type: object, required: true, closed: true, shape: ComparedSide}
   .current: {type: object, required: true, closed: true, shape: ComparedSide}
   .difference: {type: object, required: true, closed: true, shape: Estimate}
+  .expected: {type: null number}
+  .expected_from: {type: null string, enum: [hour_of_week, older_weeks, hour_of_day, all_hours, same_hours]}
   .traces_needed: {type: integer null, required: true}
 Key:
   .id: {type: string, required: true, format: uuid}
@@ -977,6 +983,14 @@ MeasurementPage:
   .items: {type: array, required: true}
   .items.*: {type: object, closed: true, shape: Measurement}
   .next_cursor: {type: null string, required: true}
+MeasurementTrial:
+  .summary: {type: string, required: true}
+  .hours: {type: integer, required: true}
+  .traces: {type: integer, required: true}
+  .sensitivities: {type: array, required: true}
+  .sensitivities.*: {type: object, closed: true, shape: Sensitivity}
+  .replayed_hours: {type: integer, required: true}
+  .false_verdict: {type: null string, required: true}
 MemoryEntry:
   .key: {type: string, required: true, minLength: 1, maxLength: 200}
   .text: {type: string, required: true}
@@ -1520,6 +1534,9 @@ SelectorPreview:
   .revisions.*: {type: object, closed: true, shape: ValueCount}
   .newest: {type: array, required: true}
   .newest.*: {type: object, closed: true, shape: Trace}
+Sensitivity:
+  .hours: {type: integer, required: true}
+  .change: {type: null number, required: true}
 Series:
   .id: {type: string, required: true, format: uuid}
   .created_at: {type: string, required: true, format: date-time}
@@ -1732,6 +1749,33 @@ TrafficSummary:
   .traces: {type: integer, required: true}
   .metrics: {type: object, required: true}
   .metrics.*: {type: object, closed: true, shape: Figure}
+TriedMeasurement:
+  .metric: {type: string, required: true, enum: [latency_ms, cost_usd, model_cost_usd, tokens, quality, failure_rate, issue_recurrence, tool_error_rate]}
+  .aggregation: {type: string, enum: [mean, p95]}
+  .direction: {type: string, enum: [lower, higher]}
+  .threshold: {type: number, minimum: 0.0}
+  .current_hours: {type: number, minimum: 0.001, maximum: 8784.0}
+  .reference_hours: {type: number, minimum: 0.001, maximum: 8784.0}
+  .min_samples: {type: integer, minimum: 1, maximum: 1000000000}
+  .min_coverage: {type: number, minimum: 0.0, maximum: 1.0}
+  .population: {type: null object, closed: true, shape: Population}
+  .score_key: {type: null string, minLength: 1, maxLength: 200}
+  .issue_id: {type: null string, format: uuid}
+  .allow_brain_reviews: {type: boolean}
+  .unset_is_ok: {type: boolean}
+  .settle_minutes: {type: number, minimum: 0.0, maximum: 10080.0}
+  .cohorts: {type: null object, closed: true, shape: Cohorts}
+  .id: {type: string, required: true, format: uuid}
+  .created_at: {type: string, required: true, format: date-time}
+  .monitor_id: {type: string, required: true, format: uuid}
+  .name: {type: string, required: true}
+  .version: {type: integer, required: true}
+  .accepted: {type: boolean, required: true}
+  .active: {type: boolean, required: true}
+  .accepted_at: {type: null string, required: true, format: date-time}
+  .accepted_by: {type: null string, required: true}
+  .retired_at: {type: null string, required: true, format: date-time}
+  .trial: {type: object, required: true, closed: true, shape: MeasurementTrial}
 ValueCount:
   .value: {type: null string, required: true}
   .traces: {type: integer, required: true}

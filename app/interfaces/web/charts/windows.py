@@ -44,6 +44,8 @@ class Window:
     x: Stretch
     reference: Band | None
     current: Band | None
+    # The place of its expected level.
+    expected: float | None
 
 
 @dataclass(frozen=True)
@@ -79,14 +81,16 @@ def plot(chart: Json) -> Plot:
     def during(period: Json) -> Stretch:
         return _stretch(x(_time(period["since"])), x(_time(period["until"])))
 
+    def window(point: Json) -> Window:
+        bands = _band(point["reference"], ticks), _band(point["current"], ticks)
+        expected = None if point["expected"] is None else _y(point["expected"], ticks)
+        return Window(point, during(point), *bands, expected)
+
     return Plot(
         since,
         until,
         [(tick, _y(tick, ticks)) for tick in ticks],
-        [
-            Window(it, during(it), _band(it["reference"], ticks), _band(it["current"], ticks))
-            for it in chart["points"]
-        ],
+        list(map(window, chart["points"])),
         _marks(chart["deployments"], [x(moment) for moment in moments]),
         [(gap, during(gap)) for gap in chart["gaps"]],
     )
@@ -95,7 +99,8 @@ def plot(chart: Json) -> Plot:
 def _ticks(chart: Json) -> list[float]:
     """Round values that enclose all that is known."""
     sides = [point[side] for point in chart["points"] for side in ("reference", "current")]
-    known = (side[part] for side in sides for part in ("estimate", "low", "high"))
+    known = [side[part] for side in sides for part in ("estimate", "low", "high")]
+    known += [point["expected"] for point in chart["points"]]
     values = [min(max(value, -_LARGEST), _LARGEST) for value in known if value is not None]
     if not values:
         return []

@@ -27,8 +27,11 @@ def new_measurement(monitor_id: UUID) -> Json:
 def measurement(measurement_id: UUID) -> Json:
     shown = read("get_measurement", measurement_id=measurement_id)
     issue_id = shown["issue_id"]
+    # A trial reads weeks of traces, so it is run only on request.
+    is_tried = request.args.get("trial")
     return monitor_frame(shown["monitor_id"]) | {
         "measurement": shown,
+        "trial": read("get_measurement_trial", measurement_id=measurement_id) if is_tried else None,
         "plot": plotted(shown, _CHARTED_DAYS.get(request.args.get("days", ""))),
         "issues": {issue_id: read("get_issue", issue_id=issue_id)["title"]} if issue_id else {},
     }
