@@ -162,7 +162,7 @@ def test_it_deploys_only_once_agreed_and_then_judges_real_traces(ratchet, model,
 
     model.script = lambda _: 503
     refusal = ratchet.refusal("demo", "--continue", "--yes", **demo.variables)
-    assert "no answer from its model, which answered 503" in refusal
+    assert "The router fails on its tickets. Error code: 503" in refusal
     keys = [key for key in ratchet.get("/api/keys")["items"] if key["name"] == "ratchet demo"]
     assert [bool(key["revoked_at"]) for key in keys] == [True] * 4
     routers = (process.info["environ"] or {} for process in psutil.process_iter(["environ"]))
