@@ -12,7 +12,6 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
-from statistics import median
 from typing import Any
 from uuid import UUID
 
@@ -97,8 +96,8 @@ def _seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def _cpu_seconds(work: Callable[[], object]) -> float:
-    """Of this process and of Postgres, whose parallel workers count once they have exited."""
+def _times(work: Callable[[], object]) -> tuple[float, float]:
+    """Seconds on the clock, and CPU seconds of this process and of Postgres with its workers."""
     with _connect() as connection:
         ((backend,),) = connection.execute("SELECT pg_backend_pid()")
         server = psutil.Process(psutil.Process(backend).ppid())
@@ -111,8 +110,7 @@ def _cpu_seconds(work: Callable[[], object]) -> float:
         return total
 
     before = used()
-    work()
-    return used() - before
+    return _seconds(work), used() - before
 
 
 def _ticks(scratch: Scratch, api: httpx.Client, beat: psutil.Process, count: int) -> None:
@@ -168,7 +166,6 @@ def _compare(agent_id: str, now: datetime) -> str:
     sides = Period(now - 3 * DAY, now - 2 * DAY), Period(now - 2 * DAY, now - DAY)
     with transaction() as session:
         agent = Agent.get(session, agent_id)
-    lines = []
     for metric, aggregation, threshold, column in _MEASURED:
         definition = Definition(
             metric=metric, aggregation=aggregation, direction="lower", threshold=threshold
@@ -187,14 +184,13 @@ def _compare(agent_id: str, now: datetime) -> str:
             return f"{found.reference.n:,} and {found.current.n:,} traces, {found.verdict}"
 
         outcome, read = compare(), partial(_bare_read, agent.project_id, column, sides)
-        lines.append(f"{definition.title} ({outcome})")
-        for unit, timed in (("s", _seconds), ("CPU s", _cpu_seconds)):
-            rounds = [(timed(read), timed(compare)) for _ in range(ROUNDS)]
-            bare, whole = (median(times) for times in zip(*rounds, strict=True))
-            lines.append(f"  {whole:.2f} {unit}, bare read {bare:.2f}, {whole / bare:.2f}x")
+        medians = np.median([(_times(read), _times(compare)) for _ in range(ROUNDS)], axis=0)
+        print(f"{definition.title} ({outcome})")
+        for unit, (bare, whole) in zip(("s", "CPU s"), medians.T, strict=True):
+            print(f"  {whole:.2f} {unit}, bare read {bare:.2f}, {whole / bare:.2f}x", flush=True)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     megabytes = peak / 1e6 if sys.platform == "darwin" else peak * 1024 / 1e6
-    return "\n".join([*lines, f"Peak memory of the process: {megabytes:.0f} MB"])
+    return f"Peak memory of the process: {megabytes:.0f} MB"
 
 
 def _bare_read(project_id: UUID, column: str, sides: tuple[Period, Period]) -> None:
