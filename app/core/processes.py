@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -24,12 +24,14 @@ class ProcessGroup:
     """A command in a process group of its own, with a watchdog."""
 
     def __init__(
-        self, command: Sequence[str], stop_signal: signal.Signals = signal.SIGKILL, **options: Any
+        self,
+        command: Sequence[str],
+        stop_signal: signal.Signals = signal.SIGKILL,
+        launch: Callable[..., subprocess.Popen[bytes]] = subprocess.Popen,
+        **options: Any,
     ) -> None:
         options.setdefault("stdin", subprocess.DEVNULL)
-        self.process: subprocess.Popen[bytes] = subprocess.Popen(
-            command, start_new_session=True, **options
-        )
+        self.process = launch(command, start_new_session=True, **options)
         self._stop_signal = stop_signal
         self._ending = threading.Lock()
         self._watchdog = subprocess.Popen(

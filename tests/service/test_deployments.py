@@ -8,7 +8,7 @@ from app.core.database import transaction
 from app.core.errors import Conflict
 from app.domain.production.reported import link_new_traces
 from app.domain.projects.registry import add_project
-from app.integrations.revisions import Revisions
+from app.integrations.git.repositories import RevisionResolver
 from tests.support.production import NEW, OLD, THIRD, Live, call, live_fixture  # noqa: F401
 
 
@@ -113,7 +113,7 @@ def test_ticks_run_no_git_for_a_short_hash_that_is_linked(live, repository, monk
     for _ in range(2):
         live.traffic(-1, 0, tested[:8], count=1, release="2")
         link_new_traces()
-        monkeypatch.setattr(Revisions, "_ask", lambda *_: pytest.fail("It ran git."))
+        monkeypatch.setattr(RevisionResolver, "_ask", lambda *_: pytest.fail("It ran git."))
     assert [each["improvement_id"] for each in live.deployments()] == [improvement_id]
 
 
@@ -127,7 +127,7 @@ def test_an_ambiguous_short_hash_matches_nothing(repository):
     hashes = sorted(git(repository, "rev-list", "many").split())
     twin = next(a for a, b in pairwise(hashes) if a[:4] == b[:4])
 
-    revisions = Revisions([repository])
+    revisions = RevisionResolver([repository])
     assert not revisions.match(twin[:4], twin)
     assert revisions.match(twin[:12].upper(), twin)
 

@@ -10,8 +10,8 @@ import pytest
 
 from app.core.errors import InvalidInput
 from app.core.processes import Processes
-from app.integrations.mirror import Mirror
-from app.integrations.remotes import Remote
+from app.integrations.git.mirror import Mirror
+from app.integrations.git.remotes import Remote
 from tests.support.projects import commit_all, fruit_project, git, write_files
 
 AGENT = "from agents import Agent\nAgent(name='{}')\n"

@@ -15,8 +15,8 @@ from app.domain.evaluation.splits import fingerprint
 from app.domain.projects.sources import Source
 from app.integrations.case_files.columns import NO_COLUMN, AmbiguousColumns, ColumnChoice
 from app.integrations.case_files.reader import read_case_file
-from app.integrations.checkouts import related_checkouts
-from app.integrations.mirror import blob_id
+from app.integrations.git.mirror import blob_id
+from app.integrations.git.repositories import related_checkouts
 from app.scanner.needs import likely_case_files
 
 # These keep the search under about a second, however large the disk is.

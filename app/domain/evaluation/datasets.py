@@ -15,7 +15,7 @@ from app.integrations.case_files.columns import ColumnChoice
 from app.integrations.case_files.context import FindFiles
 from app.integrations.case_files.reader import CaseFile, read_case_file
 from app.integrations.case_files.rows import DETAILS, Row
-from app.integrations.mirror import blob_id
+from app.integrations.git.mirror import blob_id
 
 
 def import_dataset(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from app.core.errors import InvalidInput
 from app.domain.projects.env_files import is_env_file, read_env_file
-from app.integrations.mirror import blob_id
+from app.integrations.git.mirror import blob_id
 from app.scanner.config import CONFIG_FILE
 
 

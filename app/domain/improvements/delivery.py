@@ -7,8 +7,7 @@ from app.domain.agents.models import Agent
 from app.domain.improvements.models import Improvement
 from app.domain.projects.models import Project
 from app.domain.projects.registry import folder_of
-from app.integrations.branches import add_branch
-from app.integrations.checkouts import find_checkout
+from app.integrations.git.repositories import add_branch, find_checkout
 
 
 def deliver_branch(session: Session, improvement: Improvement, name: str | None) -> None:

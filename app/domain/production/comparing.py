@@ -20,7 +20,7 @@ from app.domain.production.repositories import revisions_of
 from app.domain.production.switchovers import Switchover, without_switchovers
 from app.domain.production.traffic import Traffic
 from app.domain.production.verdicts import Judgement, decide
-from app.integrations.revisions import Revisions
+from app.integrations.git.repositories import RevisionResolver
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Comparer:
     session: Session
     traffic: Traffic
     definition: Definition
-    revisions: Revisions
+    revisions: RevisionResolver
     # The one revision that each side takes, if it does not take all traces.
     cohorts: tuple[str | None, str | None] = (None, None)
     # What the current side must have run.
@@ -123,6 +123,6 @@ def compare_periods(
         prompt_revisions=prompt_revisions,
         whose=whose,
     )
-    git = Revisions([]) if prompt_revisions else revisions_of(session, agent.project_id)
+    git = RevisionResolver([]) if prompt_revisions else revisions_of(session, agent.project_id)
     comparer = Comparer(session, traffic, definition, git, revisions or (None, None))
     return comparer.compare(reference, current, number=1)

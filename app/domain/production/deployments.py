@@ -14,7 +14,7 @@ from app.domain.improvements.models import Improvement
 from app.domain.production.models import Deployment, DeploymentKind, Monitor, Origin
 from app.domain.production.repositories import revisions_of
 from app.domain.production.waking import wake
-from app.integrations.revisions import Revisions
+from app.integrations.git.repositories import RevisionResolver
 
 # A pipeline's clock may run a little ahead of the service's.
 _SKEW = timedelta(seconds=30)
@@ -40,7 +40,7 @@ def record_deployment(
     moment = _in_the_past(deployed_at or clock.now())
     improvement = _selected(session, agent, improvement_id) if improvement_id else None
     is_prompt = kind is DeploymentKind.PROMPT
-    revisions = Revisions([]) if is_prompt else revisions_of(session, agent.project_id)
+    revisions = RevisionResolver([]) if is_prompt else revisions_of(session, agent.project_id)
     known = deployments_of(session, agent.id, environment)
     track = [each for each in known if (each.kind is DeploymentKind.PROMPT) == is_prompt]
     alike = [
@@ -92,13 +92,13 @@ def withdraw(session: Session, deployment: Deployment) -> None:
     wake_monitors(session, deployment)
 
 
-def link(deployment: Deployment, improvement: Improvement, revisions: Revisions) -> None:
+def link(deployment: Deployment, improvement: Improvement, revisions: RevisionResolver) -> None:
     tested = improvement.attempt.revision or ""
     deployment.improvement_id, deployment.tested_revision = improvement.id, tested
     compare_with_tested(deployment, revisions)
 
 
-def compare_with_tested(deployment: Deployment, revisions: Revisions) -> None:
+def compare_with_tested(deployment: Deployment, revisions: RevisionResolver) -> None:
     """Git may get the deployed commit only later, so checks call this again."""
     if (tested := deployment.tested_revision) is None or deployment.same_tree is not None:
         return
@@ -116,7 +116,7 @@ def deployments_of(session: Session, agent_id: UUID, environment: str) -> list[D
     return sorted(found, key=lambda each: (each.moment, each.position))
 
 
-def timeline(session: Session, monitor: Monitor, revisions: Revisions) -> list[Deployment]:
+def timeline(session: Session, monitor: Monitor, revisions: RevisionResolver) -> list[Deployment]:
     """A link without a time gives way to a declaration of the same revision."""
     known = deployments_of(session, monitor.agent_id, monitor.environment)
     declared = [each.revision for each in known if each.deployed_at]

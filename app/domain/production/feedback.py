@@ -13,13 +13,13 @@ from app.domain.notifications.alerts import raise_alert
 from app.domain.production.models import Comparison, Monitor, Series, Verdict
 from app.domain.production.periods import Period, stamp
 from app.domain.production.standing import subject_of
-from app.integrations.revisions import Revisions
+from app.integrations.git.repositories import RevisionResolver
 
 _LONGEST_TEXT = 3000
 
 
 def report_change(
-    session: Session, monitor: Monitor, change: Comparison, revisions: Revisions
+    session: Session, monitor: Monitor, change: Comparison, revisions: RevisionResolver
 ) -> None:
     if _was_reported_by_a_twin(session, monitor, change):
         return
@@ -84,7 +84,7 @@ def _was_reported_by_a_twin(session: Session, monitor: Monitor, change: Comparis
     )
 
 
-def credited(series: Series, revisions: Revisions) -> UUID | None:
+def credited(series: Series, revisions: RevisionResolver) -> UUID | None:
     """The improvement that the series is about. Cohorts may be about another revision."""
     deployment, cohorts = series.deployment, series.measurement.definition.cohorts
     if not deployment or (cohorts and not revisions.match(cohorts["current"], deployment.revision)):

@@ -9,7 +9,7 @@ from app.domain.production.definitions import Definition
 from app.domain.production.periods import Period
 from app.domain.production.reading import Reading, TraceBlock, read_blocks, sample_of
 from app.domain.production.traffic import Traffic
-from app.integrations.revisions import Revisions
+from app.integrations.git.repositories import RevisionResolver
 from app.stats.comparison import History
 
 # With the reference itself.
@@ -23,7 +23,7 @@ def history_around(
     session: Session,
     traffic: Traffic,
     definition: Definition,
-    revisions: Revisions,
+    revisions: RevisionResolver,
     period: Period,
     reference: Reading,
     unchanged_since: datetime | None,

@@ -24,7 +24,7 @@ from app.domain.production.series import as_stored, cite_period, first_window, w
 from app.domain.production.switchovers import Switchover
 from app.domain.production.traffic import Traffic
 from app.domain.production.verdicts import Judgement
-from app.integrations.revisions import Revisions
+from app.integrations.git.repositories import RevisionResolver
 
 _NO_BASELINE = Obstacle(
     "There is no baseline. Without a deployment, the first complete window becomes the reference.",
@@ -46,7 +46,7 @@ def look(
     monitor: Monitor,
     series: Series,
     timeline: list[Deployment],
-    revisions: Revisions,
+    revisions: RevisionResolver,
     until: datetime,
 ) -> Look:
     definition, deployment = series.measurement.definition, series.deployment
@@ -97,7 +97,7 @@ def record(
     monitor: Monitor,
     observation: Observation,
     seen: Look,
-    revisions: Revisions,
+    revisions: RevisionResolver,
     closes_window: bool,
 ) -> None:
     """The comparison, the window's state, the alert and the lesson commit together."""

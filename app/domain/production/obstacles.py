@@ -8,7 +8,7 @@ from app.core.text import counted, shorten
 from app.domain.production.coverage import Cause, Coverage
 from app.domain.production.definitions import Definition
 from app.domain.production.reading import Reading
-from app.integrations.revisions import Revisions, is_dirty
+from app.integrations.git.repositories import RevisionResolver, is_dirty
 
 _MOST_NAMED = 3
 _WAIT = "Wait for the next window."
@@ -58,7 +58,9 @@ class Evidence:
         return self.reading.traces - self.reading.known + self.coverage.missed_traces
 
 
-def of_revisions(side: Evidence, revisions: Revisions, deployed: str | None) -> Iterator[Obstacle]:
+def of_revisions(
+    side: Evidence, revisions: RevisionResolver, deployed: str | None
+) -> Iterator[Obstacle]:
     counts = side.reading.revisions
     names = [name for name in counts if name is not None]
     if missing := counts.get(None):

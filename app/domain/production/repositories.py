@@ -5,11 +5,11 @@ from sqlalchemy.orm import Session
 
 from app.domain.projects.models import Project
 from app.domain.projects.sources import mirror_folder
-from app.integrations.remotes import Remote
-from app.integrations.revisions import Revisions
+from app.integrations.git.remotes import Remote
+from app.integrations.git.repositories import RevisionResolver
 
 
-def revisions_of(session: Session, project_id: UUID) -> Revisions:
+def revisions_of(session: Session, project_id: UUID) -> RevisionResolver:
     """The user's repository knows what was merged, and the mirror what was tested."""
     project = Project.get(session, project_id)
     folders = [
@@ -17,4 +17,4 @@ def revisions_of(session: Session, project_id: UUID) -> Revisions:
         Remote.parse(project.git_url).local_folder if project.git_url else None,
         mirror_folder(project),
     ]
-    return Revisions([folder for folder in folders if folder and folder.is_dir()])
+    return RevisionResolver([folder for folder in folders if folder and folder.is_dir()])

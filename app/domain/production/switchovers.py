@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from app.domain.production.reading import TraceBlock
-from app.integrations.revisions import Revisions
+from app.integrations.git.repositories import RevisionResolver
 
 # How far off people record a deployment's time.
 LEEWAY = timedelta(minutes=30)
@@ -23,7 +23,7 @@ class Switchover:
 def without_switchovers(
     blocks: list[TraceBlock],
     switchovers: Sequence[Switchover],
-    revisions: Revisions,
+    revisions: RevisionResolver,
     ran_before: Collection[str | None] | None = None,
 ) -> list[TraceBlock]:
     """Leave out a revision that a side has only just before its deployment, or just after its end.

@@ -9,7 +9,7 @@ from app.domain.production import obstacles
 from app.domain.production.definitions import Definition
 from app.domain.production.models import Verdict
 from app.domain.production.obstacles import Evidence, Obstacle
-from app.integrations.revisions import Revisions
+from app.integrations.git.repositories import RevisionResolver
 from app.stats.baseline import USUAL_RHYTHMS
 from app.stats.comparison import History, compare, describe
 from app.stats.terms import Basis, Comparison, Doubt, Estimate, Side
@@ -82,7 +82,7 @@ def decide(
     definition: Definition,
     reference: Evidence | Obstacle,
     current: Evidence,
-    revisions: Revisions,
+    revisions: RevisionResolver,
     deployed: str | None,
     number: int,
     history: History | None = None,
@@ -129,7 +129,7 @@ def decide(
 
 
 def _obstacles(
-    side: Evidence, definition: Definition, revisions: Revisions, deployed: str | None
+    side: Evidence, definition: Definition, revisions: RevisionResolver, deployed: str | None
 ) -> tuple[list[Obstacle], list[Obstacle]]:
     return (
         list(obstacles.of_revisions(side, revisions, deployed)),

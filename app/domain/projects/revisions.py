@@ -5,8 +5,7 @@ from app.core.processes import Processes
 from app.domain.projects.models import Project
 from app.domain.projects.registry import folder_of, remote_of
 from app.domain.projects.sources import Base, take_base
-from app.integrations.branches import commit_of
-from app.integrations.checkouts import find_checkout
+from app.integrations.git.repositories import commit_of, find_checkout
 
 
 def base_at(project: Project, name: str, processes: Processes) -> Base:

@@ -14,8 +14,8 @@ from app.core.text import first_of
 from app.domain.projects.models import Project
 from app.domain.projects.registry import folder_of, remote_of
 from app.domain.projects.worktrees import scratch_folder
-from app.integrations.checkouts import find_checkout, history_folder
-from app.integrations.mirror import Entry, Mirror, blob_id
+from app.integrations.git.mirror import Mirror, TreeEntry, blob_id
+from app.integrations.git.repositories import find_checkout, history_folder
 
 
 @dataclass(frozen=True)
@@ -148,7 +148,7 @@ class Source:
         return os.path.relpath(self.folder / path, self.top_of(self.folder))
 
     @cached_property
-    def _entries(self) -> dict[str, Entry]:
+    def _entries(self) -> dict[str, TreeEntry]:
         return self._mirror.entries(self.base.revision)
 
     def _had_files(self) -> bool:

@@ -7,7 +7,7 @@ from uuid import UUID
 import click
 
 from app.core.errors import InvalidInput
-from app.integrations.git import GitFailed, git_line
+from app.integrations.git.command import GitFailed, git_in
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.project_choice import choose_agent, project_option
 from app.interfaces.cli.record_choice import full_id
@@ -84,8 +84,8 @@ def withdraw(deployment: UUID, as_json: bool) -> None:
 
 def _head() -> str:
     try:
-        head = git_line(Path.cwd(), "rev-parse", "--verify", "HEAD")
-        is_dirty = git_line(Path.cwd(), "status", "--porcelain", "--untracked-files=no")
+        head: str = git_in(Path.cwd()).rev_parse("HEAD", verify=True)
+        is_dirty = git_in(Path.cwd()).status(porcelain=True, untracked_files="no")
     except GitFailed:
         raise InvalidInput("This folder has no git commit. Give --revision.") from None
     if is_dirty:

@@ -17,7 +17,7 @@ from app.core.model_names import ModelName, Provider
 from app.core.settings import require_safe_auth, settings
 from app.integrations.brains.choice import chosen_brain
 from app.integrations.brains.endpoint import Endpoint
-from app.integrations.git import git_line
+from app.integrations.git.command import git_in
 from app.integrations.local_models.launch import require_local_extra
 from app.integrations.sandbox.choice import chosen_sandbox
 from app.interfaces.cli.client import Client, Json
@@ -88,7 +88,7 @@ def _settings() -> str:
 
 
 def _git() -> str:
-    return git_line(Path("/"), "--version")
+    return str(git_in(Path("/")).version())
 
 
 def _home() -> str:

@@ -13,7 +13,7 @@ from app.core.keys import make_home
 from app.core.model_names import DEFAULT_LOCAL_MODEL, ModelName
 from app.core.settings import settings
 from app.core.text import digest
-from app.integrations.git import git
+from app.integrations.git.command import git_in
 from app.scanner.config import CONFIG_FILE
 
 _BUNDLED = Path(__file__).parents[1] / "example"
@@ -48,8 +48,9 @@ def example_repository(model: ModelName) -> Path:
 def checkout(repository: Path, revision: str) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="ratchet-demo-") as name:
         folder = Path(name)
-        git(folder, "clone", "--no-checkout", "--", str(repository), ".", env=_PLAIN_GIT)
-        git(folder, "checkout", "--detach", revision, env=_PLAIN_GIT)
+        git = git_in(folder, _PLAIN_GIT)
+        git.clone("--", repository, ".", no_checkout=True)
+        git.checkout(revision, detach=True)
         yield folder
 
 
@@ -60,7 +61,8 @@ def _create(folder: Path, files: dict[str, str]) -> None:
         for name, text in files.items():
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).write_text(text, "utf-8")
-        git(draft, "init", "--initial-branch=main", env=_PLAIN_GIT)
-        git(draft, "add", "--force", "--", *files, env=_PLAIN_GIT)
-        git(draft, "commit", "--message", "Route support tickets", env=_PLAIN_GIT)
+        git = git_in(draft, _PLAIN_GIT)
+        git.init(initial_branch="main")
+        git.add("--", *files, force=True)
+        git.commit(message="Route support tickets")
         draft.rename(folder)

@@ -1,14 +1,20 @@
-"""A git repository at a URL. Talking to one never asks a question, and never runs the URL."""
+"""Git repositories at a URL: checking and fetching them without ever prompting for a password."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
 from app.core.errors import InvalidInput, RatchetError, Unavailable
 from app.core.processes import Processes
 from app.core.text import mask, shorten
-from app.integrations.git import GitFailed, git
+from app.integrations.git.command import GitFailed, git_in
+
+if TYPE_CHECKING:
+    from git import Git
 
 _HOST = r"(?:\w[\w.-]*|\[[0-9a-fA-F:.]+\])"
 _FORMS = re.compile(
@@ -35,12 +41,15 @@ _REFUSED = re.compile(
     r"could not read (Username|Password)|Authentication failed|Permission denied \(|Host key"
     r"|unable to get password|returned error: 40[13]"
 )
+ONE_COMMIT = ("--no-tags", "--depth=1", "--no-auto-gc")
 _CHECK_SECONDS = 15
 _FETCH_SECONDS = 1800
 
 
 @dataclass(frozen=True)
 class Remote:
+    """A repository's URL, with its credentials and the branch, tag or commit to use."""
+
     url: str
     # USER:PASSWORD, percent-encoded as in a URL.
     credentials: str | None = field(default=None, repr=False)
@@ -48,6 +57,7 @@ class Remote:
 
     @classmethod
     def parse(cls, given: str, ref: str | None = None) -> "Remote":
+        """Return the remote for a URL, with any credentials taken out. Raises InvalidInput."""
         url = given.strip().rstrip("/")
         url = Path(url).as_uri() if url.startswith("/") else url
         if not unquote(url).isprintable() or not _FORMS.fullmatch(url):
@@ -62,30 +72,32 @@ class Remote:
         return remote.at(ref)
 
     def at(self, ref: str | None) -> "Remote":
+        """Return the same remote with another branch, tag or commit."""
         if ref is not None and not _REF.fullmatch(ref):
             raise InvalidInput(f"{ref} is not the name of a branch, a tag or a commit.")
         return Remote(self.url, self.credentials, ref)
 
     @property
     def name(self) -> str:
+        """The repository's name: the last part of its URL."""
         return unquote(re.split("[/:]", self.url.removesuffix(".git").rstrip("/"))[-1])
 
     @property
     def local_folder(self) -> Path | None:
+        """The folder that a file URL names, or None for other URLs."""
         return Path(unquote(self.url[len("file://") :])) if self.url.startswith("file:") else None
 
     def check(self) -> None:
-        """That it can be read, and has the branch or tag."""
+        """Raise InvalidInput unless the remote can be read and has the branch or tag."""
         wanted = "HEAD" if not self.ref or _COMMIT.fullmatch(self.ref) else self.ref
         try:
-            listed = self._git(
-                Path("/"), Processes(), _CHECK_SECONDS, "ls-remote", "--", self.url, wanted
-            )
+            with self._git(Path("/"), Processes(), _CHECK_SECONDS) as git:
+                listed = str(git.ls_remote("--", self.url, wanted))
         except Unavailable as error:
             raise InvalidInput(str(error)) from None
         # ls-remote matches by a name's end, so it gives feature/main for main.
         names = {f"{start}{wanted}" for start in ("", "refs/", "refs/heads/", "refs/tags/")}
-        if names.isdisjoint(listed.decode(errors="replace").split()):
+        if names.isdisjoint(listed.split()):
             raise InvalidInput(
                 f"{self.url} has no branch or tag {wanted}. A commit needs all its 40 digits."
                 if self.ref
@@ -93,13 +105,14 @@ class Remote:
             )
 
     def fetch_into(self, repository: Path, processes: Processes) -> None:
-        """Leaves the one commit in FETCH_HEAD."""
-        options = ("--git-dir=.", "fetch", "--no-tags", "--depth=1", "--no-auto-gc")
-        self._git(
-            repository, processes, _FETCH_SECONDS, *options, "--", self.url, self.ref or "HEAD"
-        )
+        """Fetch the ref's one commit into a bare repository, as its FETCH_HEAD."""
+        with self._git(repository, processes, _FETCH_SECONDS) as git:
+            git.update_environment(GIT_DIR=".")
+            git.fetch(*ONE_COMMIT, "--", self.url, self.ref or "HEAD")
 
-    def _git(self, folder: Path, processes: Processes, seconds: int, *arguments: str) -> bytes:
+    @contextmanager
+    def _git(self, folder: Path, processes: Processes, seconds: int) -> Iterator["Git"]:
+        """Yield git for one command with the credentials, and explain its failure."""
         user, _, password = (unquote(part) for part in (self.credentials or "").partition(":"))
         variables, settings = dict(_NO_QUESTIONS), ["credential.interactive=false"]
         if self.credentials:
@@ -107,11 +120,8 @@ class Remote:
             # The empty entry keeps the user's own helpers from storing these credentials.
             settings += ["credential.helper=", f"credential.{site}.helper={_CREDENTIAL_HELPER}"]
             variables |= {"REMOTE_USER": user, "REMOTE_PASSWORD": password}
-        options = [word for setting in settings for word in ("-c", setting)]
         try:
-            return git(
-                folder, *options, *arguments, env=variables, processes=processes, seconds=seconds
-            )
+            yield git_in(folder, variables, processes, seconds)(c=settings)
         except GitFailed as error:
             raise self._explain(mask(error.reason, [user, password])) from None
 

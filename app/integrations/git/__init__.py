@@ -1,0 +1,1 @@
+"""Git, through GitPython: users' repositories, remote ones, and Ratchet's own mirrors."""
