@@ -27,7 +27,7 @@ def is_outage(error: BaseException) -> bool:
     return lost or isinstance(error, OperationalError)
 
 
-def patiently(work: Callable[[], T]) -> T:
+def retry_on_outage(work: Callable[[], T]) -> T:
     """Run database work, and repeat it for up to a minute while the database is away.
 
     The work must be safe to repeat, since a commit can succeed and its reply be lost.

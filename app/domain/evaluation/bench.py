@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
-from app.core.outages import patiently
+from app.core.outages import retry_on_outage
 from app.core.text import mask, storable
 from app.domain.evaluation.asking import Asker, Question
 from app.domain.evaluation.checks import failed_check
@@ -213,7 +213,7 @@ class Bench:
                 scorer_failed=grade.score is None,
             )
         if scored != stored:
-            patiently(partial(self._store_score, question, scored))
+            retry_on_outage(partial(self._store_score, question, scored))
         return scored
 
     def _store_score(self, question: Question, scored: Rollout) -> None:

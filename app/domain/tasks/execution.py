@@ -14,7 +14,7 @@ from app.core import clock
 from app.core.database import Json, transaction
 from app.core.errors import Conflict, FolderAway, RatchetError, bug_notice
 from app.core.logs import current_task_id
-from app.core.outages import is_outage, patiently
+from app.core.outages import is_outage, retry_on_outage
 from app.core.settings import settings
 from app.core.text import storable
 from app.domain.tasks.budget import BudgetSpent
@@ -68,7 +68,7 @@ def _run_to_its_end(run: TaskRun, body: Body) -> None:
     except Exception as error:
         if is_outage(error):
             log.warning("The task lost the database", exc_info=True)
-            patiently(lambda: _hand_back(run, "The database was away.", needs_person=False))
+            retry_on_outage(lambda: _hand_back(run, "The database was away.", needs_person=False))
         else:
             run.lease.write()  # A worker that was replaced may trip over its successor's rows.
             log.exception("The task hit a bug")
@@ -100,7 +100,7 @@ def _leave(run: TaskRun, state: TaskState, why: str, **changes: Any) -> None:
             run.lease.fence(session, state=state, seconds=run.budget.seconds, **changes)
             record_event(session, run.id, state, why)
 
-    patiently(commit)
+    retry_on_outage(commit)
 
 
 def _hand_back(run: TaskRun, cause: str, needs_person: bool) -> None:

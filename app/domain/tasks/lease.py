@@ -11,7 +11,7 @@ from sqlalchemy import Interval, bindparam, func, update
 from sqlalchemy.orm import Session
 
 from app.core.database import transaction
-from app.core.outages import patiently
+from app.core.outages import retry_on_outage
 from app.core.settings import settings
 from app.domain.tasks.events import record_event
 from app.domain.tasks.models import Task, TaskState
@@ -50,7 +50,7 @@ class Lease:
             with transaction() as session:
                 self.fence(session, **changes)
 
-        patiently(commit)
+        retry_on_outage(commit)
 
 
 def claim(task_id: UUID) -> Task | None:

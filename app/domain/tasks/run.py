@@ -14,7 +14,7 @@ from sqlalchemy.dialects.postgresql import Insert, insert
 from sqlalchemy.orm import Session
 
 from app.core.database import Json, Record, transaction
-from app.core.outages import patiently
+from app.core.outages import retry_on_outage
 from app.core.processes import Processes
 from app.core.text import digest, storable
 from app.domain.tasks.budget import Budget, Reservation
@@ -60,7 +60,7 @@ class TaskRun:
         self._progress: Json = {}
         self._progress_written = 0.0
         if task.token > 1:
-            patiently(self._recall)
+            retry_on_outage(self._recall)
 
     def step(self, name: str, work: Callable[[Session], Json]) -> Json:
         """Does the work once for the task. What it writes commits with its result, or not at all.
@@ -184,7 +184,7 @@ class TaskRun:
                     "seconds": seconds,
                     "cost_usd": cost_usd,
                 }
-                patiently(lambda: self._record(row, paid.row))
+                retry_on_outage(lambda: self._record(row, paid.row))
                 self._calls[key] = response
                 return response
             finally:
