@@ -352,7 +352,7 @@ class Container: ...
 
 sidebar, session_state = Container(), State()
 for name in '''text_input text_area chat_input button form_submit_button error exception write
-        markdown text code json success info write_stream stop rerun'''.split():
+        markdown text code json success info write_stream stop rerun secrets'''.split():
     globals()[name] = None
     setattr(Container, name, None)
 """
@@ -369,7 +369,7 @@ st.session_state.setdefault("said", [])
     st.markdown(question)
     st.session_state.said.append({{"role": "user", "content": question}})
     messages = [{{"role": "system", "content": "Be brief."}}, *st.session_state.said]
-    reply = OpenAI(api_key=key).chat.completions.create(model="m", messages=messages)
+    reply = OpenAI(api_key=key, base_url=st.secrets["OPENAI_BASE_URL"]).chat.completions.create(model="m", messages=messages)
     text = reply.choices[0].message.content
     st.markdown(text[:4] + "▌")
     st.markdown(text)

@@ -26,6 +26,15 @@ class Rerun(BaseException):
     """Starts the page again, with its session state."""
 
 
+class Secrets(dict[str, str]):
+    """Stands for st.secrets, with the granted variables."""
+
+    def __getattr__(self, name: str) -> str:
+        if name not in self:
+            raise AttributeError(f"The variable {name} is not set.")
+        return self[name]
+
+
 class Page(Script):
     """The case goes into the chat input, or else the first empty text field. Then one button is
     pressed. Without a known framework, the answer is what the page shows beside its own texts.
@@ -68,6 +77,8 @@ class Page(Script):
                 stack.enter_context(patch.object(owner, name, partial(widget)))
         stack.enter_context(patch.object(streamlit, "stop", side_effect=Stop))
         stack.enter_context(patch.object(streamlit, "rerun", side_effect=Rerun))
+        if not Path(".streamlit/secrets.toml").exists():
+            stack.enter_context(patch.object(streamlit, "secrets", Secrets(os.environ)))
 
     def _text_field(self, label: str, value: str | None = "", *_: Any, **options: Any) -> Any:
         import streamlit
