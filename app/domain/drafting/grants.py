@@ -70,8 +70,8 @@ class Grants:
         dotenv = f"with `{_DOTENV}` to give it {refused}, " if refused else ""
         draft.ask_until(
             f"{VARIABLES_QUESTION} {draft.source.project_id} {draft.round}",
-            "\n".join(facts) + "\nWhat does it need? Answer with the names of variables, without "
-            f"their values, {dotenv}with a model to serve it such as {DEFAULT_LOCAL_MODEL}, or "
+            "\n".join(facts) + "\nWhat does it need? Answer with variables, as NAME or "
+            f"NAME=value, {dotenv}with a model to serve it such as {DEFAULT_LOCAL_MODEL}, or "
             f"with `retry` once you have corrected a variable or its {_DOTENV} file.",
             self._take,
         )
