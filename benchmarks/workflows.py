@@ -17,8 +17,8 @@ from workers.celery_app import celery, register
 __all__ = ["EMPTY_STEPS", "PAID_STEPS", "STEPS", "celery"]
 
 STEPS = 10
-EMPTY_STEPS = Workflow("empty_steps", Queue.SHORT, version=1)
-PAID_STEPS = Workflow("paid_steps", Queue.SHORT, version=1)
+EMPTY_STEPS = Workflow("empty_steps", Queue.SHORT, Json, Json)
+PAID_STEPS = Workflow("paid_steps", Queue.SHORT, Json, Json)
 
 
 def empty_steps(task: TaskRun) -> Json:

@@ -110,8 +110,8 @@ class TaskSchema(RecordSchema):
         required=True,
         allow_none=True,
         metadata=about(
-            "For Go: outcome, reason, improvement_id, dataset_id, evaluator_id, holdout and notes."
-            " For Assess: outcome, traces, issue_ids, new_issue_ids, bindings, missing and notes."
+            "Its fields depend on the task's kind. `x-task-results` in the OpenAPI spec names the "
+            "schema of each."
         ),
     )
     error = fields.String(required=True, allow_none=True)

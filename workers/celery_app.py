@@ -8,13 +8,13 @@ from uuid import UUID
 from celery import signals
 from sqlalchemy.exc import DBAPIError
 
-from app.core.database import Json, engine
+from app.core.database import engine
 from app.core.garbage import collect_less_often
 from app.core.keys import make_home
 from app.domain.tasks.execution import Body, execute
 from app.domain.tasks.pulses import pulse
 from app.domain.tasks.run import TaskRun
-from app.domain.tasks.workflows import WORKFLOWS, Workflow, celery_name
+from app.domain.tasks.workflows import WORKFLOWS, Input, Result, Workflow, celery_name
 from workers.bare_app import celery
 
 __all__ = ["celery", "register"]
@@ -22,18 +22,19 @@ __all__ = ["celery", "register"]
 log = logging.getLogger(__name__)
 
 
-def register(workflow: Workflow, body: Body) -> None:
+def register(workflow: Workflow[Input, Result], body: Body[Input, Result]) -> None:
+    """Make a workflow's code a Celery task."""
+
     def run_task(task_id: str) -> None:
         execute(UUID(task_id), workflow, body)
 
     celery.task(run_task, name=celery_name(workflow.kind))
 
 
-def _body_of(kind: str) -> Body:
-    def run(task: TaskRun) -> Json:
+def _body_of(kind: str) -> Body[Any, Any]:
+    def run(task: TaskRun) -> Any:
         # Loaded on first use, so that idle workers start quickly.
-        result: Json = import_module(f"workers.workflows.{kind}").run(task)
-        return result
+        return import_module(f"workers.workflows.{kind}").run(task)
 
     return run
 

@@ -7,6 +7,7 @@ from app.domain.agents import bindings
 from app.domain.agents.models import Agent
 from app.domain.projects import registry
 from app.domain.projects.models import Project
+from app.domain.tasks.inputs import DetectInput
 from app.domain.tasks.lifecycle import submit
 from app.domain.tasks.models import Task
 from app.domain.tasks.workflows import DETECT
@@ -32,7 +33,7 @@ def detect_agents(context: Context, project_id: UUID, auto_resume: bool) -> Task
     It reads the newest committed code, runs none of it, and needs no model.
     """
     registry.folder_of(Project.get(context.session, project_id))
-    return submit(context.session, DETECT, {"project_id": str(project_id)}, auto_resume=auto_resume)
+    return submit(context.session, DETECT, DetectInput(project_id), auto_resume=auto_resume)
 
 
 @operation(

@@ -43,6 +43,7 @@ def surfaces():
         "mcp": _tools() | _tool_sets(),
         "cli": commands(ratchet),
         "settings": _settings(),
+        "results": _task_results(),
     }
 
 
@@ -132,6 +133,11 @@ def _error_codes():
     kinds += [AmbiguousColumns, EvidenceBudgetFull, Stale, Unconfirmed]
     replies = [described(kind.__new__(kind, "")) for kind in kinds]
     return {"errors": {f"out {body['code']}": {"is": status} for body, status, _ in replies}}
+
+
+def _task_results():
+    spec = _openapi()
+    return {kind: members(it, "out result", spec) for kind, it in spec["x-task-results"].items()}
 
 
 def _tools():

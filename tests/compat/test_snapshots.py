@@ -20,7 +20,7 @@ def recorded():
 
 
 def test_nothing_breaks_a_program_written_against_a_release(recorded, current):
-    assert recorded.keys() >= {"rest", "mcp", "cli", "settings"}
+    assert recorded.keys() >= {"rest", "mcp", "cli", "settings", "results"}
     assert breaks_since(recorded, current) == []
 
 

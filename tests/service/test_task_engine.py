@@ -1,7 +1,9 @@
 """The engine on real Postgres and Redis, with this process as the worker."""
 
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from uuid import UUID, uuid4
 
 import pytest
 from sqlalchemy import func, select, update
@@ -15,7 +17,7 @@ from app.domain.tasks import lifecycle
 from app.domain.tasks.budget import BudgetSpent, Limits
 from app.domain.tasks.execution import execute
 from app.domain.tasks.lease import LeaseLost, claim
-from app.domain.tasks.models import CallKind, Event, Schedule, Task, TaskState
+from app.domain.tasks.models import CallKind, Event, Schedule, Step, Task, TaskState
 from app.domain.tasks.run import Paid, TaskRun
 from app.domain.tasks.schedules import start_due
 from app.domain.tasks.sweeper import interrupt_expired
@@ -24,7 +26,7 @@ from workers.workflows import housekeeping
 
 pytestmark = pytest.mark.usefixtures("database")
 
-WORKFLOW = Workflow("test", Queue.SHORT, version=1)
+WORKFLOW = Workflow("test", Queue.SHORT, dict, dict)
 
 
 def submit(auto_resume=False, **limits):
@@ -136,9 +138,43 @@ def test_what_is_held_back_stays_available_for_later(limit):
     assert (row(task_id).calls, row(task_id).cost_usd) == (5, pytest.approx(0.5))
 
 
+@dataclass(frozen=True)
+class Found:
+    agent_id: UUID
+    at: datetime
+    text: str
+
+
+def test_a_step_gives_its_type_back_also_after_a_resume():
+    task_id, found = submit(), Found(uuid4(), clock.now(), "a\0\ud800")
+    expected = replace(found, text="a\ufffd\ufffd")
+    first = TaskRun(claim(task_id))
+    assert first.step("find", lambda _: found, Found) == expected
+    assert first.step("nothing", lambda _: None) is None
+
+    second = hand_over(task_id)
+    assert second.step("find", never, Found) == expected
+    assert second.step("nothing", never) is None
+
+
+def test_a_task_whose_steps_no_longer_fit_says_so_and_keeps_them():
+    task_id = submit()
+    TaskRun(claim(task_id)).step("find", lambda _: {"agent": "router"}, dict)
+    expire(task_id)
+    with transaction() as session:
+        lifecycle.resume(session, task_id, "Test")
+
+    execute(task_id, WORKFLOW, lambda run: run.step("find", never, Found))
+
+    assert row(task_id).state is TaskState.FAILED
+    assert "cannot resume it" in row(task_id).error
+    with transaction() as session:
+        assert session.get(Step, (task_id, "find")).result == {"agent": "router"}
+
+
 def test_a_task_of_another_workflow_version_is_refused():
     task_id = submit()
-    execute(task_id, Workflow("test", Queue.SHORT, version=2), never)
+    execute(task_id, Workflow("test", Queue.SHORT, dict, dict, version=2), never)
     assert row(task_id).state is TaskState.FAILED
     assert "Another version" in row(task_id).error
 

@@ -50,7 +50,7 @@ class Rig:
             self.agent_id = add_agent(session, self._project.id, {"name": "bot"}).id
             self._dataset = import_dataset(session, self._project.id, "cases.jsonl", content)
             self.cases = cases_of(session, self._dataset.id, Split.TRAIN)
-            workflow = Workflow("test", Queue.SHORT, version=1)
+            workflow = Workflow("test", Queue.SHORT, dict, dict)
             task_input = {"shell_path": path} if path else _INPUT
             self._task_id = lifecycle.submit(
                 session, workflow, task_input, Limits(**limits), False

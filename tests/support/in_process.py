@@ -17,7 +17,7 @@ from app.domain.tasks.workflows import Workflow
 from app.integrations.brains.access import HostedAccess
 from app.integrations.models import Models
 
-_WORKFLOW = Workflow("test", Queue.SHORT, version=1)
+_WORKFLOW = Workflow("test", Queue.SHORT, dict, dict)
 
 
 def held_task(task_input=None, **limits):

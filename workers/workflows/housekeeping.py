@@ -1,13 +1,16 @@
 """Removes bookkeeping that has expired. It deletes nothing of a user's."""
 
-from app.core.database import Json
 from app.domain.access.idempotency import forget_old_requests
+from app.domain.tasks.inputs import NoInput
 from app.domain.tasks.pulses import forget_the_dead
 from app.domain.tasks.run import TaskRun
+from schemas.task_results import HousekeepingResult
 
 
-def run(task: TaskRun) -> Json:
-    return {
-        **task.step("requests", lambda session: {"requests": forget_old_requests(session)}),
-        **task.step("pulses", lambda session: {"pulses": forget_the_dead(session)}),
-    }
+def run(task: TaskRun[NoInput]) -> HousekeepingResult:
+    """Remove old idempotency keys, and the heartbeats of workers that are gone."""
+    return task.step(
+        "remove expired",
+        lambda session: HousekeepingResult(forget_old_requests(session), forget_the_dead(session)),
+        HousekeepingResult,
+    )

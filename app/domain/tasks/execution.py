@@ -12,44 +12,50 @@ from sqlalchemy.exc import DBAPIError
 
 from app.core import clock
 from app.core.database import Json, transaction
-from app.core.errors import Conflict, FolderAway, RatchetError, bug_notice
+from app.core.errors import FolderAway, RatchetError, bug_notice
 from app.core.logs import current_task_id
 from app.core.outages import is_outage, retry_on_outage
 from app.core.settings import settings
 from app.core.text import storable
+from app.core.typed_json import to_json
 from app.domain.tasks.budget import BudgetSpent
 from app.domain.tasks.events import record_event
 from app.domain.tasks.interruptions import interrupt
 from app.domain.tasks.lease import LeaseLost, claim
 from app.domain.tasks.models import Task, TaskState
 from app.domain.tasks.questions import NeedsInput
-from app.domain.tasks.run import TaskRun
-from app.domain.tasks.workflows import ROUTINE, WORKFLOWS, Workflow
+from app.domain.tasks.run import OtherVersion, TaskRun
+from app.domain.tasks.workflows import ROUTINE, WORKFLOWS, Input, Result, Workflow
 
 log = logging.getLogger(__name__)
 
-Body = Callable[[TaskRun], Json]
+# A workflow's code.
+Body = Callable[[TaskRun[Input]], Result]
 
 
-def execute(task_id: UUID, workflow: Workflow, body: Body) -> None:
-    """If it raises, the row is still queued or its lease expires, and the sweeper takes over."""
+def execute(task_id: UUID, workflow: Workflow[Input, Result], body: Body[Input, Result]) -> None:
+    """Claim a task, run its workflow, and record how it ended.
+
+    If this raises, the row is still queued or its lease expires, and the sweeper takes over.
+    """
     logging_context = current_task_id.set(str(task_id))
     try:
         if task := claim(task_id):
-            run = TaskRun(task)
+            run: TaskRun[Input] = TaskRun(task, workflow.input)
             if task.workflow_version != workflow.version:
-                body = _refuse_other_version
-            _run_to_its_end(run, body)
+                _fail(run, str(OtherVersion()))
+            else:
+                _run_to_its_end(run, lambda: to_json(body(run), workflow.result))
     except LeaseLost:
         log.info("The task is no longer this worker's")
     finally:
         current_task_id.reset(logging_context)
 
 
-def _run_to_its_end(run: TaskRun, body: Body) -> None:
+def _run_to_its_end(run: TaskRun, work: Callable[[], Json]) -> None:
     try:
         with _heartbeat(run):
-            result = body(run)
+            result = work()
     except LeaseLost:
         raise
     except SystemExit:
@@ -75,10 +81,6 @@ def _run_to_its_end(run: TaskRun, body: Body) -> None:
             _fail(run, bug_notice(error))
     else:
         _leave(run, TaskState.SUCCEEDED, "It finished.", result=result, finished_at=clock.now())
-
-
-def _refuse_other_version(_: TaskRun) -> Json:
-    raise Conflict("Another version of Ratchet began this task. Start it again.")
 
 
 def _wait_for_folder(run: TaskRun, cause: str) -> None:

@@ -4,33 +4,36 @@ A running task's worker is fenced out at once. At its next heartbeat it ends the
 """
 
 from dataclasses import asdict, replace
+from typing import Any
 from uuid import UUID
 
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.core.database import Json
 from app.core.errors import Conflict, InvalidInput
+from app.core.typed_json import to_json
 from app.domain.preferences.brain import stored_brain
 from app.domain.tasks.budget import DEFAULT_COST_LIMIT_USD, Limits
 from app.domain.tasks.events import record_event
 from app.domain.tasks.models import Action, Step, Task, TaskState
 from app.domain.tasks.publishing import publish_after_commit
 from app.domain.tasks.questions import Question, answer_step
-from app.domain.tasks.workflows import PAID, Workflow
+from app.domain.tasks.workflows import PAID, Input, Workflow
 from app.integrations.brains.choice import or_stored
 
 
 def submit(
     session: Session,
-    workflow: Workflow,
-    task_input: Json,
+    workflow: Workflow[Input, Any],
+    task_input: Input,
     limits: Limits | None = None,
     auto_resume: bool = False,
 ) -> Task:
+    """Store a new task, which is published to the workers when the session commits."""
+    stored = to_json(task_input, workflow.input)
     # Taken now, so that a resumed task finds its recorded calls whatever is chosen meanwhile.
-    if "brain" in task_input:
-        task_input = {**task_input, "brain": or_stored(task_input["brain"], stored_brain(session))}
+    if "brain" in stored:
+        stored["brain"] = or_stored(stored["brain"], stored_brain(session))
     limits = limits or Limits()
     if is_default := workflow in PAID and limits.max_cost_usd is None:
         limits = replace(limits, max_cost_usd=DEFAULT_COST_LIMIT_USD)
@@ -38,7 +41,7 @@ def submit(
         kind=workflow.kind,
         workflow_version=workflow.version,
         queue=workflow.queue,
-        input=task_input,
+        input=stored,
         auto_resume=auto_resume,
         cost_limit_is_default=is_default,
         **asdict(limits),

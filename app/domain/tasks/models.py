@@ -1,8 +1,9 @@
 from datetime import datetime
 from enum import StrEnum
+from typing import Any
 from uuid import UUID
 
-from sqlalchemy import BigInteger, Computed, ForeignKey, Index
+from sqlalchemy import JSON, BigInteger, Computed, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.database import Base, Json, Record
@@ -144,7 +145,7 @@ class Step(Base):
 
     task_id: Mapped[UUID] = mapped_column(ForeignKey("tasks.id"), primary_key=True)
     name: Mapped[str] = mapped_column(primary_key=True)
-    result: Mapped[Json]
+    result: Mapped[Any] = mapped_column(JSON, nullable=False)
 
 
 class Call(Base):

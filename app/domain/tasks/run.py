@@ -1,28 +1,37 @@
 """What a workflow works with while it holds a task: steps, paid calls and progress."""
 
-import json
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from functools import cache, cached_property
+from typing import Any, Generic, overload
 
+from pydantic import ValidationError
 from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import Insert, insert
 from sqlalchemy.orm import Session
+from typing_extensions import TypeVar
 
 from app.core.database import Json, Record, transaction
+from app.core.errors import Conflict
 from app.core.outages import retry_on_outage
 from app.core.processes import Processes
-from app.core.text import digest, storable
+from app.core.text import digest
+from app.core.typed_json import from_json, to_json
 from app.domain.tasks.budget import Budget, Reservation
 from app.domain.tasks.events import record_announcement
 from app.domain.tasks.lease import Lease, LeaseLost
 from app.domain.tasks.meter import Meter
 from app.domain.tasks.models import Call, CallKind, Step, Task
 from app.domain.tasks.questions import NeedsInput, Question, answer_step
+
+log = logging.getLogger(__name__)
+
+_T = TypeVar("_T")
+_Input = TypeVar("_Input", covariant=True, default=Any)
 
 _PROGRESS_SECONDS = 0.25
 # After a lost lease the successor may have written the same row. The fence then refuses.
@@ -44,15 +53,27 @@ class Paid:
     row: Record | None = None
 
 
-class TaskRun:
-    def __init__(self, task: Task) -> None:
+class OtherVersion(Conflict):
+    """The task's stored input or steps were written by a Ratchet that this one cannot follow."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "Another version of Ratchet began this task, and this one cannot resume it. "
+            "Its records are kept. Start it again."
+        )
+
+
+class TaskRun(Generic[_Input]):
+    """A task that this worker holds. It records steps and paid calls, so that none is repeated."""
+
+    def __init__(self, task: Task, input_type: Any = object) -> None:
         self.id = task.id
         self.kind = task.kind
-        self.input = task.input
+        self._stored_input, self._input_type = task.input, input_type
         self.lease = Lease(task.id, task.token)
         self.budget = Budget(task)
         self.processes = Processes()
-        self._steps: dict[str, Json] = {}
+        self._steps: dict[str, Any] = {}
         self._calls: dict[_CallKey, Json] = {}
         self._in_flight: set[_CallKey] = set()
         self._ledger = threading.Condition()
@@ -62,19 +83,35 @@ class TaskRun:
         if task.token > 1:
             retry_on_outage(self._recall)
 
-    def step(self, name: str, work: Callable[[Session], Json]) -> Json:
-        """Does the work once for the task. What it writes commits with its result, or not at all.
+    @cached_property
+    def input(self) -> _Input:
+        """What the task was started with."""
+        return _read(self._stored_input, self._input_type)
 
-        The session connects when it is first used, so slow work should come before that.
+    @overload
+    def step(self, name: str, work: Callable[[Session], None]) -> None: ...
+
+    @overload
+    def step(self, name: str, work: Callable[[Session], Json]) -> Json: ...
+
+    @overload
+    def step(self, name: str, work: Callable[[Session], _T], returns: type[_T]) -> _T: ...
+
+    def step(self, name: str, work: Callable[[Session], Any], returns: Any = object) -> Any:
+        """Do the work once for the task, and return its result as the type that it `returns`.
+
+        What the work writes commits with its result, or not at all. The session connects when it
+        is first used, so slow work should come before that.
         """
         if name not in self._steps:
             with self.fenced() as session:
-                result = _as_stored(work(session))
+                result = to_json(work(session), returns)
                 session.connection().execute(
                     _RECORD_STEP, {"task_id": self.id, "name": name, "result": result}
                 )
             self._steps[name] = result
-        return self._steps[name]
+        # A first run must see exactly what a resumed one will read back.
+        return _read(self._steps[name], returns)
 
     def call(
         self,
@@ -174,7 +211,7 @@ class TaskRun:
                     self._write_spend()
                     self.budget.require_time()
                 self.budget.learn(held.kind, seconds, cost_usd)
-                response = _as_stored(paid.response)
+                response: Json = to_json(paid.response, Json)
                 row = {
                     "task_id": self.id,
                     "request_hash": key[0],
@@ -239,7 +276,9 @@ def _insert_into(table: type[Record]) -> Insert:
     return insert(table).on_conflict_do_nothing()
 
 
-def _as_stored(value: Json) -> Json:
-    """A first run must see exactly what a resumed one will read back."""
-    stored: Json = json.loads(json.dumps(storable(value)))
-    return stored
+def _read(stored: Any, kind: type[_T]) -> _T:
+    try:
+        return from_json(stored, kind)
+    except ValidationError as error:
+        log.warning("A stored record does not fit %s: %s", kind, error.errors(include_input=False))
+        raise OtherVersion from None

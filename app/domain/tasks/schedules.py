@@ -6,6 +6,7 @@ from sqlalchemy import select
 
 from app.core import clock
 from app.core.database import transaction
+from app.core.typed_json import from_json
 from app.domain.tasks.lifecycle import submit
 from app.domain.tasks.models import Schedule, Task
 from app.domain.tasks.workflows import WORKFLOWS
@@ -20,7 +21,8 @@ def start_due() -> None:
             if schedule.last_task_id and not Task.get(session, schedule.last_task_id).finished_at:
                 continue
             workflow = WORKFLOWS[schedule.kind]
-            task = submit(session, workflow, schedule.input, auto_resume=schedule.auto_resume)
+            task_input = from_json(schedule.input, workflow.input)
+            task = submit(session, workflow, task_input, auto_resume=schedule.auto_resume)
             period = timedelta(seconds=schedule.every_seconds)
             schedule.next_run_at += period * ((now - schedule.next_run_at) // period + 1)
             schedule.last_task_id = task.id

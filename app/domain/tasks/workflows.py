@@ -1,38 +1,51 @@
 """The kinds of task. Their code is in `workers`, which this side knows by name only."""
 
 from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 from app.core.broker import Queue
+from app.core.database import Json
+from app.domain.tasks import inputs
+from schemas import task_results as results
+
+Input = TypeVar("Input")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
-class Workflow:
+class Workflow(Generic[Input, Result]):
+    """A kind of task, with the types of its input and its result."""
+
     kind: str
     queue: Queue
+    input: type[Input]
+    result: type[Result]
     # Raise it when the steps that an older version stored no longer fit.
-    version: int
+    version: int = 1
 
 
-DETECT = Workflow("detect", Queue.SHORT, version=1)
-OPTIMIZE = Workflow("optimize", Queue.SEARCHES, version=1)
-HOUSEKEEPING = Workflow("housekeeping", Queue.SHORT, version=1)
-PULL = Workflow("pull", Queue.SEARCHES, version=1)
-ASSESS = Workflow("assess", Queue.SEARCHES, version=1)
-DRAFT_CASES = Workflow("draft_cases", Queue.SEARCHES, version=1)
-EVALUATE = Workflow("evaluate", Queue.SEARCHES, version=1)
-FIX = Workflow("fix", Queue.SEARCHES, version=1)
-OBSERVE = Workflow("observe", Queue.SHORT, version=1)
-NOTIFY = Workflow("notify", Queue.SHORT, version=1)
-CYCLE = Workflow("cycle", Queue.SHORT, version=1)
-PROPOSAL_TRIAL = Workflow("proposal_trial", Queue.SEARCHES, version=1)
-MODEL_TEST = Workflow("model_test", Queue.SHORT, version=1)
+DETECT = Workflow("detect", Queue.SHORT, inputs.DetectInput, results.DetectResult)
+OPTIMIZE = Workflow("optimize", Queue.SEARCHES, Json, Json)
+HOUSEKEEPING = Workflow("housekeeping", Queue.SHORT, inputs.NoInput, results.HousekeepingResult)
+PULL = Workflow("pull", Queue.SEARCHES, Json, Json)
+ASSESS = Workflow("assess", Queue.SEARCHES, Json, Json)
+DRAFT_CASES = Workflow("draft_cases", Queue.SEARCHES, Json, Json)
+EVALUATE = Workflow("evaluate", Queue.SEARCHES, Json, Json)
+FIX = Workflow("fix", Queue.SEARCHES, Json, Json)
+OBSERVE = Workflow("observe", Queue.SHORT, Json, Json)
+NOTIFY = Workflow("notify", Queue.SHORT, Json, Json)
+CYCLE = Workflow("cycle", Queue.SHORT, Json, Json)
+PROPOSAL_TRIAL = Workflow("proposal_trial", Queue.SEARCHES, Json, Json)
+MODEL_TEST = Workflow("model_test", Queue.SHORT, Json, Json)
 # These recur by themselves, and would bury the rest in a list.
 ROUTINE = (OBSERVE, CYCLE, NOTIFY, HOUSEKEEPING)
 # A person starts these, and is there to answer a question about their cost.
 ATTENDED = (OPTIMIZE, FIX, EVALUATE, DRAFT_CASES)
 # These call models, so they always have a limit on cost.
 PAID = (*ATTENDED, ASSESS, CYCLE, PROPOSAL_TRIAL)
-WORKFLOWS = {value.kind: value for value in list(globals().values()) if isinstance(value, Workflow)}
+WORKFLOWS: dict[str, Workflow[Any, Any]] = {
+    value.kind: value for value in list(globals().values()) if isinstance(value, Workflow)
+}
 
 
 def celery_name(kind: str) -> str:

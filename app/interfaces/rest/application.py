@@ -14,6 +14,7 @@ from app.interfaces.rest.origins import check_host_and_origin
 from app.interfaces.rest.otlp import otlp
 from app.interfaces.rest.probes import probes
 from app.interfaces.rest.routes import blueprint_of
+from app.interfaces.rest.task_results import describe_task_results
 from app.operations.catalogue import operations_by_topic
 from schemas.common import ErrorSchema
 
@@ -47,6 +48,7 @@ def create_app() -> Flask:
     for topic, operations in operations_by_topic().items():
         api.register_blueprint(blueprint_of(topic, operations))
     api.register_blueprint(otlp)
+    describe_task_results(api.spec)
     app.register_blueprint(probes)
     app.before_request(_accept_chunked_body)
     app.before_request(check_host_and_origin)

@@ -591,6 +591,14 @@ DeploymentPage:
   .next_cursor: {type: null string, required: true}
 DeploymentTime:
   .deployed_at: {type: string, required: true, format: date-time}
+DetectResult:
+  .agent_ids: {type: array, required: true}
+  .agent_ids.*: {type: string, format: uuid}
+  .skipped: {type: array, required: true}
+  .skipped.*: {type: object, shape: SkippedFile}
+  .revision: {type: string, required: true}
+  .notes: {type: array, required: true}
+  .notes.*: {type: string}
 Detection:
   .task: {type: null object, required: true, closed: true, shape: Task}
 Diagnosis:
@@ -754,6 +762,9 @@ Holdout:
   .guardrail: {type: null object, required: true, closed: true, shape: Guardrail}
   .quality_basis: {type: null string, required: true}
   .probes: {type: null string}
+HousekeepingResult:
+  .requests: {type: integer, required: true}
+  .pulses: {type: integer, required: true}
 ImportCounts:
   .stored: {type: integer, required: true}
   .known: {type: integer, required: true}
@@ -1588,6 +1599,9 @@ Side:
 SignInLink:
   .path: {type: string, required: true}
   .valid_seconds: {type: integer, required: true}
+SkippedFile:
+  .path: {type: string, required: true}
+  .reason: {type: string, required: true}
 Span:
   .span_id: {type: string, required: true}
   .parent_id: {type: null string, required: true}

@@ -1,0 +1,49 @@
+"""Converts dataclasses to JSON values and back, for task records and JSON columns."""
+
+import json
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+from sqlalchemy import JSON, Dialect, TypeDecorator
+
+from app.core.text import storable
+
+_T = TypeVar("_T")
+
+
+def to_json(value: _T, kind: type[_T]) -> Any:
+    """Return `value` as the JSON value that Postgres will give back."""
+    return json.loads(json.dumps(storable(adapter(kind).dump_python(value, mode="json"))))
+
+
+def from_json(data: Any, kind: type[_T]) -> _T:
+    """Return a JSON value as a `kind`. Raises pydantic's ValidationError if it does not fit."""
+    value: _T = adapter(kind).validate_python(data)
+    return value
+
+
+@cache
+def adapter(kind: Any) -> TypeAdapter[Any]:
+    """Return pydantic's adapter for a type. Building one is slow, so each is kept."""
+    return TypeAdapter(kind)
+
+
+class TypedJson(TypeDecorator[Any]):
+    """A JSON column that holds one type, such as a dataclass or a list of them.
+
+    Assign a new value to change it: SQLAlchemy does not see changes inside the old one.
+    """
+
+    impl = JSON
+    cache_ok = True
+
+    def __init__(self, kind: Any) -> None:
+        super().__init__(none_as_null=True)
+        self.kind = kind
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> Any:
+        return None if value is None else adapter(self.kind).dump_python(value, mode="json")
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> Any:
+        return None if value is None else from_json(value, self.kind)
