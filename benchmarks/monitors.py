@@ -24,7 +24,7 @@ from app.core import clock
 from app.core.database import transaction
 from app.domain.agents.models import Agent
 from app.domain.production.comparing import compare_periods
-from app.domain.production.definitions import Definition
+from app.domain.production.definitions import MeasurementDefinition
 from app.domain.production.metrics import Metric
 from app.domain.production.periods import Period
 from app.domain.production.scheduling import start_due_checks
@@ -167,11 +167,11 @@ def _compare(agent_id: str, now: datetime) -> str:
     with transaction() as session:
         agent = Agent.get(session, agent_id)
     for metric, aggregation, threshold, column in _MEASURED:
-        definition = Definition(
+        definition = MeasurementDefinition(
             metric=metric, aggregation=aggregation, direction="lower", threshold=threshold
         )
 
-        def compare(definition: Definition = definition) -> str:
+        def compare(definition: MeasurementDefinition = definition) -> str:
             with transaction() as session:
                 found = compare_periods(
                     session,

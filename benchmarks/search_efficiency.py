@@ -13,7 +13,7 @@ from statistics import fmean, stdev
 from typing import Any
 
 from app.domain.search.plan import Plan, validation_for
-from app.domain.search.turn import Turn
+from app.domain.search.turn import ProposerContext
 from benchmarks.simulation.project import PROMPT, Brain, Project
 from benchmarks.simulation.stock_gepa import stock_search
 from benchmarks.simulation.worlds import TRAIN, VALIDATION, WORLDS, World
@@ -43,7 +43,7 @@ def unchanged(name: str, seed: int) -> Run:
 def ratchet(name: str, seed: int, calls: int) -> Run:
     world = World(WORLDS[name], seed)
     brain = Brain(world.brain)
-    found = Project(world.agent, TRAIN, VALIDATION).go(Turn(brain), _plan(calls))
+    found = Project(world.agent, TRAIN, VALIDATION).go(ProposerContext(brain), _plan(calls))
     return Run(world.true_score(found.best_prompt), found.search_calls, brain.calls)
 
 

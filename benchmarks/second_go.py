@@ -14,7 +14,7 @@ from statistics import fmean
 
 from app.domain.execution.rollouts import Rollout
 from app.domain.search.plan import Plan
-from app.domain.search.turn import Turn
+from app.domain.search.turn import ProposerContext
 from benchmarks.simulation.project import Brain, Project
 from benchmarks.simulation.worlds import TRAIN, VALIDATION, WORLDS, World
 
@@ -37,7 +37,10 @@ def second_go(name: str, seed: int, remembers: bool, brain_repeats: bool) -> Sec
         return world.agent(prompt, case)
 
     script: Callable[[str], str] = cache(world.brain) if brain_repeats else world.brain
-    project, turn = Project(agent, TRAIN, VALIDATION), Turn(Brain(script), has_examples=True)
+    project, turn = (
+        Project(agent, TRAIN, VALIDATION),
+        ProposerContext(Brain(script), has_examples=True),
+    )
     first = project.go(turn, _PLAN)
     paid = set(asked)
     asked.clear()

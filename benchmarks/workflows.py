@@ -12,7 +12,8 @@ from app.domain.projects.models import Project
 from app.domain.tasks.models import CallKind
 from app.domain.tasks.run import Paid, TaskRun
 from app.domain.tasks.workflows import Workflow
-from workers.celery_app import celery, register
+from workers.bare_app import celery
+from workers.celery_app import register
 
 __all__ = ["EMPTY_STEPS", "PAID_STEPS", "STEPS", "celery"]
 

@@ -5,7 +5,7 @@ from celery import signals
 from app.core.broker import Queue, make_celery
 from app.core.logs import log_as_json
 from app.core.settings import settings
-from app.domain.tasks.workflows import celery_name
+from app.domain.tasks import celery_name
 
 _TICK_SECONDS = 1
 

@@ -11,10 +11,17 @@ from sqlalchemy.exc import DBAPIError
 from app.core.database import engine
 from app.core.garbage import collect_less_often
 from app.core.keys import make_home
-from app.domain.tasks.execution import Body, execute
-from app.domain.tasks.pulses import pulse
-from app.domain.tasks.run import TaskRun
-from app.domain.tasks.workflows import WORKFLOWS, Input, Result, Workflow, celery_name
+from app.domain.tasks import (
+    WORKFLOWS,
+    Body,
+    Input,
+    Result,
+    TaskRun,
+    Workflow,
+    celery_name,
+    execute,
+    pulse,
+)
 from workers.bare_app import celery
 
 __all__ = ["celery", "register"]

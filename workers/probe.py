@@ -4,7 +4,7 @@ import socket
 import sys
 
 from app.core.database import transaction
-from app.domain.tasks.pulses import BEAT, living
+from app.domain.tasks import BEAT, living
 
 
 def is_alive(role: str) -> bool:

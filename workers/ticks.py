@@ -5,15 +5,11 @@ from collections.abc import Callable
 
 from sqlalchemy.exc import DBAPIError
 
-from app.domain.approvals.scheduling import start_due_cycle
-from app.domain.approvals.trials import settle_trials
-from app.domain.memory.writes import retry_due
-from app.domain.notifications.outbox import start_deliveries
-from app.domain.production.scheduling import start_due_checks
-from app.domain.tasks.publishing import BROKER_ERRORS
-from app.domain.tasks.pulses import BEAT, pulse
-from app.domain.tasks.schedules import start_due
-from app.domain.tasks.sweeper import sweep
+from app.domain.approvals import settle_trials, start_due_cycle
+from app.domain.memory import retry_due
+from app.domain.notifications import start_deliveries
+from app.domain.production import start_due_checks
+from app.domain.tasks import BEAT, BROKER_ERRORS, pulse, start_due, sweep
 
 log = logging.getLogger(__name__)
 

@@ -7,16 +7,21 @@ from enum import StrEnum
 from typing import Any
 from urllib.parse import unquote
 
-from app.conversations.formats import anthropic, bedrock, gemini, ollama
-from app.conversations.formats import openai_chat as chat
-from app.conversations.formats import openai_responses as responses
+from app.conversations.formats import (
+    anthropic,
+    bedrock,
+    gemini,
+    ollama,
+    openai_chat as chat,
+    openai_responses as responses,
+)
 from app.conversations.formats.fields import JsonObject, object_at, objects, string
 from app.conversations.formats.framing import events_in
 from app.conversations.messages import ModelReply, ModelRequest, ProviderError
 from app.conversations.usage import Usage
 
 
-class Api(StrEnum):
+class WireFormat(StrEnum):
     """A wire format."""
 
     OPENAI_CHAT = "openai_chat"
@@ -30,31 +35,31 @@ class Api(StrEnum):
 
 # How the path of each ends. These patterns also run in JavaScript.
 PATHS = {
-    Api.OPENAI_CHAT: r"/completions",
-    Api.OPENAI_RESPONSES: r"/responses(/compact)?",
-    Api.OPENAI_EMBEDDINGS: r"(?<!/api)/embeddings",
-    Api.ANTHROPIC: r"/messages|/anthropic/models/[^/?]+:(rawPredict|streamRawPredict)"
+    WireFormat.OPENAI_CHAT: r"/completions",
+    WireFormat.OPENAI_RESPONSES: r"/responses(/compact)?",
+    WireFormat.OPENAI_EMBEDDINGS: r"(?<!/api)/embeddings",
+    WireFormat.ANTHROPIC: r"/messages|/anthropic/models/[^/?]+:(rawPredict|streamRawPredict)"
     r"|/model/[^?]*anthropic[^?]*/invoke(-with-response-stream)?",
-    Api.GEMINI: r":(generateContent|streamGenerateContent)",
-    Api.OLLAMA: r"/api/(chat|generate|embed|embeddings)",
-    Api.BEDROCK: r"/model/[^?]+/converse(-stream)?",
+    WireFormat.GEMINI: r":(generateContent|streamGenerateContent)",
+    WireFormat.OLLAMA: r"/api/(chat|generate|embed|embeddings)",
+    WireFormat.BEDROCK: r"/model/[^?]+/converse(-stream)?",
 }
 _ENDINGS = {api: re.compile(f"({pattern})/?$") for api, pattern in PATHS.items()}
 _MODEL_IN_PATH = re.compile(
     r"/(?:models?|deployments)/(.+?)(?::\w+$|/(?:conv|invoke|chat|comp|emb))"
 )
 _FORMATS = {
-    Api.OPENAI_CHAT: (chat.read_request, chat.read_reply),
-    Api.OPENAI_RESPONSES: (responses.read_request, responses.read_reply),
-    Api.OPENAI_EMBEDDINGS: (responses.read_request, chat.read_reply),
-    Api.ANTHROPIC: (anthropic.read_request, anthropic.read_reply),
-    Api.GEMINI: (gemini.read_request, gemini.read_reply),
-    Api.OLLAMA: (ollama.read_request, ollama.read_reply),
-    Api.BEDROCK: (bedrock.read_request, bedrock.read_reply),
+    WireFormat.OPENAI_CHAT: (chat.read_request, chat.read_reply),
+    WireFormat.OPENAI_RESPONSES: (responses.read_request, responses.read_reply),
+    WireFormat.OPENAI_EMBEDDINGS: (responses.read_request, chat.read_reply),
+    WireFormat.ANTHROPIC: (anthropic.read_request, anthropic.read_reply),
+    WireFormat.GEMINI: (gemini.read_request, gemini.read_reply),
+    WireFormat.OLLAMA: (ollama.read_request, ollama.read_reply),
+    WireFormat.BEDROCK: (bedrock.read_request, bedrock.read_reply),
 }
 
 
-def api_of(path: str) -> Api | None:
+def api_of(path: str) -> WireFormat | None:
     """Return the format that a URL's path speaks, if it is a known one."""
     path = unquote(path)
     return next((api for api, ending in _ENDINGS.items() if ending.search(path)), None)
@@ -65,7 +70,7 @@ def parse_body(body: bytes) -> JsonObject:
     return next(iter(events_in(body)), {})
 
 
-def decode_request(api: Api, body: JsonObject, path: str = "") -> ModelRequest:
+def decode_request(api: WireFormat, body: JsonObject, path: str = "") -> ModelRequest:
     """Decode a request. Gemini, Bedrock and Azure name the model in the path."""
     request = _FORMATS[api][0](body)
     if request.model is None and (named := _MODEL_IN_PATH.search(unquote(path))):
@@ -73,7 +78,7 @@ def decode_request(api: Api, body: JsonObject, path: str = "") -> ModelRequest:
     return request
 
 
-def decode_reply(api: Api, body: bytes) -> ModelReply:
+def decode_reply(api: WireFormat, body: bytes) -> ModelReply:
     """Decode a reply's body, streamed or not, with any error that it reports."""
     events = events_in(body)
     return replace(_FORMATS[api][1](events), error=_error_in(events))

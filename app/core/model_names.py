@@ -9,7 +9,7 @@ from app.core.errors import InvalidInput
 DEFAULT_LOCAL_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 
 
-class Provider(StrEnum):
+class ModelProvider(StrEnum):
     OPENAI = "openai"
     ANTHROPIC = "anthropic"
     GEMINI = "gemini"
@@ -23,41 +23,41 @@ class Provider(StrEnum):
     LOCAL = "local"
 
 
-HOSTED_PROVIDERS = tuple(each for each in Provider if each is not Provider.LOCAL)
+HOSTED_PROVIDERS = tuple(each for each in ModelProvider if each is not ModelProvider.LOCAL)
 
 # The names that messages and forms suggest. A test holds them, and those in the manual, against
 # the SDKs' lists of models that are ending.
 EXAMPLE_MODELS = {
-    Provider.OPENAI: "gpt-6.2-sol",
-    Provider.ANTHROPIC: "claude-sonnet-5-5",
-    Provider.GEMINI: "gemini-3.8-flash",
-    Provider.AZURE: "gpt-6.2-sol",
-    Provider.BEDROCK: "us.anthropic.claude-sonnet-5-5",
-    Provider.MISTRAL: "mistral-large-latest",
-    Provider.DEEPSEEK: "deepseek-v4-pro",
-    Provider.OPENROUTER: "anthropic/claude-sonnet-5.5",
-    Provider.OLLAMA: "qwen3:32b",
-    Provider.VLLM: "Qwen/Qwen3-32B",
+    ModelProvider.OPENAI: "gpt-6.2-sol",
+    ModelProvider.ANTHROPIC: "claude-sonnet-5-5",
+    ModelProvider.GEMINI: "gemini-3.8-flash",
+    ModelProvider.AZURE: "gpt-6.2-sol",
+    ModelProvider.BEDROCK: "us.anthropic.claude-sonnet-5-5",
+    ModelProvider.MISTRAL: "mistral-large-latest",
+    ModelProvider.DEEPSEEK: "deepseek-v4-pro",
+    ModelProvider.OPENROUTER: "anthropic/claude-sonnet-5.5",
+    ModelProvider.OLLAMA: "qwen3:32b",
+    ModelProvider.VLLM: "Qwen/Qwen3-32B",
 }
 EXAMPLE_CHEAP_MODEL = "gpt-6-luna"
 
 
 @dataclass(frozen=True)
 class ModelName:
-    provider: Provider
+    provider: ModelProvider
     name: str
 
     @classmethod
     def parse(cls, text: str) -> Self:
         provider, _, name = text.strip().partition(":")
-        if provider not in list(Provider) or not name:
+        if provider not in list(ModelProvider) or not name:
             others = ", ".join(HOSTED_PROVIDERS[1:])
             raise InvalidInput(
                 f"{text!r} is not a model that Ratchet can use. Write openai:NAME for any "
                 f"OpenAI-compatible endpoint, PROVIDER:NAME for one of {others}, or "
                 "local:REPO_OR_FOLDER."
             )
-        return cls(Provider(provider), name)
+        return cls(ModelProvider(provider), name)
 
     def __str__(self) -> str:
         return f"{self.provider}:{self.name}"

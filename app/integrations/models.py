@@ -6,15 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from app.core.errors import InvalidInput
-from app.core.model_names import ModelName, Provider
+from app.core.model_names import ModelName, ModelProvider
 from app.core.processes import Processes
-from app.integrations.brains.access import HostedAccess
-from app.integrations.brains.endpoint import Endpoint
-from app.integrations.brains.prices import Price
-from app.integrations.local_models.launch import launch
+from app.integrations.brains import Endpoint, HostedAccess, Price
+from app.integrations.local_models import launch
 
 if TYPE_CHECKING:
-    from app.integrations.brains.client import ModelClient
+    from app.integrations.brains import ModelClient
 
 
 class Models:
@@ -35,7 +33,7 @@ class Models:
         return self.hosted.keys
 
     def endpoint(self, model: ModelName) -> Endpoint:
-        if model.provider is not Provider.LOCAL:
+        if model.provider is not ModelProvider.LOCAL:
             return self._hosted_endpoint(model)
         path = self._folder / Path(model.name).expanduser()
         name = str(path) if path.exists() else model.name
@@ -52,7 +50,7 @@ class Models:
 
     def served_endpoint(self, model: ModelName) -> Endpoint:
         """Return the endpoint of a model that an agent's own code is to call."""
-        if model.provider is Provider.BEDROCK:
+        if model.provider is ModelProvider.BEDROCK:
             raise InvalidInput(
                 f"Ratchet cannot serve {model} to an agent's code, since Bedrock has an API of its "
                 "own. Remove `model`, and grant the agent its AWS variables through `env`."
@@ -61,7 +59,7 @@ class Models:
 
     def client(self, model: ModelName) -> "ModelClient":
         """Return the task's one client for a model, which keeps what it learns of its limits."""
-        from app.integrations.brains.client import ModelClient  # Slow to load.
+        from app.integrations.brains import ModelClient  # Slow to load.
 
         with self._connecting:
             if model not in self._clients:

@@ -15,7 +15,7 @@ from app.core.garbage import collect_less_often
 from app.core.keys import loop_key
 from app.core.logs import log_as_json
 from app.core.settings import DEFAULT_PORT, require_safe_auth, settings
-from app.domain.access.keys import install_loop_key
+from app.domain.access import install_loop_key
 from app.interfaces.rest.application import create_app
 from app.interfaces.web.application import add_web_admin
 

@@ -3,9 +3,8 @@
 from typing import Any
 from uuid import UUID
 
-from app.domain.access import keys
-from app.domain.access.models import AuditEntry, Key, Scope
-from app.domain.projects.models import Project
+from app.domain.access import AuditEntry, Key, Scope, keys
+from app.domain.projects import Project
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
 from schemas.access import AuditPageSchema, CreatedKeySchema, KeyPageSchema, KeySchema, NewKeySchema

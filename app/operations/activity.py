@@ -7,10 +7,10 @@ from uuid import UUID
 from sqlalchemy import select
 from sqlalchemy.orm import Session, defer
 
-from app.domain.agents.models import Agent
-from app.domain.improvements.models import Improvement
-from app.domain.search.models import Attempt
-from app.domain.tasks.models import GOING, Event, Task
+from app.domain.agents import Agent
+from app.domain.improvements import Improvement
+from app.domain.search import Attempt
+from app.domain.tasks import GOING, Task, TaskEvent
 from app.operations.extended import Extended
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
@@ -34,8 +34,8 @@ def list_activity(
     tasks = page(session, Task, *conditions, newest_first=True, **paging)
     ids = [task.id for task in tasks.items]
     attempts = _attempts_by_task(session, ids)
-    events = select(Event.task_id, Event.message).where(Event.task_id.in_(ids))
-    last_event = dict(session.execute(events.order_by(Event.position)).all())
+    events = select(TaskEvent.task_id, TaskEvent.message).where(TaskEvent.task_id.in_(ids))
+    last_event = dict(session.execute(events.order_by(TaskEvent.position)).all())
     return tasks.shown_as(
         lambda task: Extended(
             task,

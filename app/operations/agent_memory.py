@@ -4,8 +4,8 @@ from typing import Any
 from uuid import UUID
 
 from app.core.database import Json
-from app.domain.access.models import Scope
-from app.domain.agents.models import Agent
+from app.domain.access import Scope
+from app.domain.agents import Agent
 from app.domain.memory import agent_memory
 from app.operations.operation import Context, operation
 from schemas.memory import (

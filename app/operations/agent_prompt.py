@@ -3,9 +3,8 @@
 from uuid import UUID
 
 from app.core.errors import NotFound
-from app.domain.agents.models import Agent
-from app.domain.prompts.models import PromptVersion
-from app.domain.prompts.registry import active_prompt
+from app.domain.agents import Agent
+from app.domain.prompts import PromptVersion, active_prompt
 from app.operations.operation import Context, operation
 from schemas.prompts import PromptVersionSchema
 

@@ -3,14 +3,9 @@
 from typing import Any
 from uuid import UUID
 
-from app.domain.agents import bindings
-from app.domain.agents.models import Agent
-from app.domain.projects import registry
-from app.domain.projects.models import Project
-from app.domain.tasks.inputs import DetectInput
-from app.domain.tasks.lifecycle import submit
-from app.domain.tasks.models import Task
-from app.domain.tasks.workflows import DETECT
+from app.domain.agents import Agent, bindings
+from app.domain.projects import Project, registry
+from app.domain.tasks import DETECT, DetectInput, Task, submit
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
 from schemas.bindings import (

@@ -5,7 +5,7 @@ from uuid import UUID
 from sqlalchemy import update
 
 from app.core import clock
-from app.domain.notifications.models import Alert
+from app.domain.notifications import Alert
 from app.operations.operation import Context, operation
 from schemas.notifications import AlertSchema
 

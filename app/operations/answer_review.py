@@ -10,8 +10,7 @@ from sqlalchemy import select
 from app.core.errors import InvalidInput
 from app.core.nesting import check_depth
 from app.core.text import as_text
-from app.domain.evaluation.labels import accept_labels
-from app.domain.evaluation.models import Case, Dataset
+from app.domain.datasets import Case, Dataset, accept_labels
 from app.operations.operation import Context, operation
 from schemas.answer_review import AnswerReviewSchema
 from schemas.datasets import DatasetSchema

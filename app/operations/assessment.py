@@ -10,16 +10,14 @@ from app.core import clock
 from app.core.database import Json
 from app.core.errors import InvalidInput
 from app.core.text import first_of
-from app.domain.agents.models import Agent
-from app.domain.connections.registry import connections_of
-from app.domain.issues.recommendations import recommend
-from app.domain.production.recommendations import recommend_for_regressions
-from app.domain.projects.models import Project
-from app.domain.tasks.lifecycle import submit
-from app.domain.tasks.models import Task
-from app.domain.tasks.workflows import ASSESS
-from app.domain.traces.rows import trace_keys
-from app.integrations.brains.choice import sealed_brain
+from app.domain.agents import Agent
+from app.domain.connections import connections_of
+from app.domain.issues import recommend
+from app.domain.production import recommend_for_regressions
+from app.domain.projects import Project
+from app.domain.tasks import ASSESS, Task, submit
+from app.domain.traces import trace_keys
+from app.integrations.brains import sealed_brain
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page_at
 from schemas.assessment import DEFAULT_DAYS, AssessSchema, RecommendationPageSchema

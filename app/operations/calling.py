@@ -8,7 +8,7 @@ from uuid import UUID
 from marshmallow import Schema, ValidationError, fields, validate
 
 from app.core.database import Json
-from app.domain.access.callers import Caller
+from app.domain.access import Caller
 from app.operations.catalogue import operations_by_topic
 from app.operations.operation import PATH_TYPES, Operation
 from schemas.common import Text

@@ -5,16 +5,12 @@ from typing import Any
 from uuid import UUID
 
 from app.core.database import Json
-from app.domain.connections import registry, trials, windows
-from app.domain.connections.models import Acquisition, Connection
-from app.domain.production.monitors import require_unmonitored, retry_with_new_credentials
-from app.domain.projects.models import Project
-from app.domain.tasks.lifecycle import submit
-from app.domain.tasks.models import Task
-from app.domain.tasks.workflows import PULL
-from app.domain.traces.selectors import Selector
-from app.integrations.providers.catalogue import PROVIDERS
-from app.integrations.providers.source import TraceProvider
+from app.domain.connections import Acquisition, Connection, registry, trials, windows
+from app.domain.production import require_unmonitored, retry_with_new_credentials
+from app.domain.projects import Project
+from app.domain.tasks import PULL, Task, submit
+from app.domain.traces import Selector
+from app.integrations.providers import PROVIDERS, TraceProvider
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page, page_at
 from app.operations.traces import as_seen_by
@@ -91,7 +87,7 @@ def remove_connection(context: Context, connection_id: UUID) -> Connection:
 
 
 @operation(f"POST {_ONE}/test", reply=ConnectionTestSchema)
-def test_connection(context: Context, connection_id: UUID) -> trials.Trial:
+def test_connection(context: Context, connection_id: UUID) -> trials.ConnectionTest:
     """Check that the provider lets this connection read traces."""
     return trials.try_connection(Connection.get(context.session, connection_id))
 

@@ -10,12 +10,19 @@ from sqlalchemy.orm import Session
 from app.core.database import Json
 from app.core.errors import NotFound, Unavailable
 from app.core.settings import settings
-from app.domain.approvals import scheduling
-from app.domain.approvals.health import count_by_status, current_health
-from app.domain.approvals.models import Cycle, HealthRecord, Outcome, Proposal, ProposalState
-from app.domain.prompts.slugs import slugify
-from app.domain.tasks.models import Task
-from app.integrations.brains.choice import sealed_brain
+from app.domain.approvals import (
+    Cycle,
+    HealthRecord,
+    Proposal,
+    ProposalOutcome,
+    ProposalState,
+    count_by_status,
+    current_health,
+    scheduling,
+)
+from app.domain.prompts import slugify
+from app.domain.tasks import Task
+from app.integrations.brains import sealed_brain
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
 from schemas.approvals import (
@@ -92,7 +99,7 @@ def get_loop_stats(context: Context, with_health: bool) -> Json:
     return {
         "agents": agents,
         "proposals": dict.fromkeys(ProposalState, 0) | _proposals_by(session, Proposal.state),
-        "outcomes": dict.fromkeys(Outcome, 0) | _proposals_by(session, Proposal.outcome),
+        "outcomes": dict.fromkeys(ProposalOutcome, 0) | _proposals_by(session, Proposal.outcome),
         "verdicts": _proposals_by(session, Proposal.follow_up["verdict"].as_string()),
         "cycles": session.scalar(select(func.count()).select_from(Cycle)),
         "last_cycle": session.scalar(select(Cycle).order_by(Cycle.position.desc()).limit(1)),

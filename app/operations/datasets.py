@@ -6,20 +6,20 @@ from uuid import UUID
 
 from app.core.database import Json
 from app.core.errors import InvalidInput
-from app.domain.agents.models import Agent
-from app.domain.evaluation.datasets import import_dataset
-from app.domain.evaluation.labels import accept_labels, all_cases
-from app.domain.evaluation.models import Case, Dataset, Split
-from app.domain.evaluation.trace_cases import dataset_from_traces
-from app.domain.projects.models import Project
-from app.domain.tasks.budget import Limits
-from app.domain.tasks.lifecycle import submit
-from app.domain.tasks.models import Task
-from app.domain.tasks.workflows import DRAFT_CASES
-from app.integrations.brains.choice import sealed_brain
-from app.integrations.case_files.columns import ColumnChoice
-from app.integrations.case_files.rows import DETAILS
-from app.integrations.case_files.writers import WRITERS
+from app.domain.agents import Agent
+from app.domain.datasets import (
+    Case,
+    Dataset,
+    Split,
+    accept_labels,
+    all_cases,
+    dataset_from_traces,
+    import_dataset,
+)
+from app.domain.projects import Project
+from app.domain.tasks import DRAFT_CASES, Limits, Task, submit
+from app.integrations.brains import sealed_brain
+from app.integrations.case_files import DETAILS, WRITERS, ColumnChoice
 from app.operations.operation import Context, File, operation
 from app.operations.paging import Page, page
 from schemas.common import PageQuerySchema

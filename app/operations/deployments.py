@@ -7,13 +7,17 @@ from uuid import UUID
 from sqlalchemy import select
 
 from app.core.database import Json
-from app.domain.agents.models import Agent
-from app.domain.improvements.models import Improvement
-from app.domain.production import deployments
-from app.domain.production.feedback import credited
-from app.domain.production.models import Deployment, DeploymentKind, Series
-from app.domain.production.repositories import revisions_of
-from app.domain.production.views import series_view
+from app.domain.agents import Agent
+from app.domain.improvements import Improvement
+from app.domain.production import (
+    Deployment,
+    DeploymentKind,
+    Series,
+    credited,
+    deployments,
+    revisions_of,
+    series_view,
+)
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
 from schemas.deployments import (

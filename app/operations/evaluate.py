@@ -5,14 +5,10 @@ from uuid import UUID
 
 from app.core.database import Json
 from app.core.errors import Conflict, InvalidInput
-from app.domain.agents.models import Agent
-from app.domain.evaluation.evaluators import latest_evaluator
-from app.domain.evaluation.models import Evaluator
-from app.domain.tasks.budget import Limits
-from app.domain.tasks.lifecycle import submit
-from app.domain.tasks.models import Task
-from app.domain.tasks.workflows import EVALUATE
-from app.integrations.brains.choice import sealed_brain
+from app.domain.agents import Agent
+from app.domain.evaluation import Evaluator, latest_evaluator
+from app.domain.tasks import EVALUATE, Limits, Task, submit
+from app.integrations.brains import sealed_brain
 from app.operations.operation import Context, operation
 from schemas.evaluate import EvaluateSchema
 from schemas.tasks import TaskSchema

@@ -10,14 +10,17 @@ from app.core import clock
 from app.core.database import Json
 from app.core.outages import is_refused_write
 from app.core.settings import settings
-from app.domain.access.models import Scope
-from app.domain.approvals.addressing import known_agent, named_or_new_agents
-from app.domain.approvals.events import Event, store_events
-from app.domain.approvals.signals import FAILED, REWARD, read_signals
-from app.domain.traces.budget import EvidenceBudgetFull
-from app.domain.traces.gaps import record_gap
-from app.domain.traces.models import GapReason, Trace
-from app.domain.traces.outcome import Outcome
+from app.domain.access import Scope
+from app.domain.approvals import (
+    FAILED,
+    REWARD,
+    AgentEvent,
+    known_agent,
+    named_or_new_agents,
+    read_signals,
+    store_events,
+)
+from app.domain.traces import EvidenceBudgetFull, GapReason, IngestCounts, Trace, record_gap
 from app.operations.operation import Context, operation
 from app.operations.refused_writes import refused_writes
 from schemas.events import (
@@ -36,12 +39,12 @@ from schemas.events import (
     scope=Scope.AGENT,
     is_audited=False,
 )
-def add_events(context: Context, events: list[Json]) -> Outcome:
+def add_events(context: Context, events: list[Json]) -> IngestCounts:
     """Report how one run of an agent went, or a list of runs. Each is stored as a trace.
 
     An unknown agent is created. A list is stored whole or not at all.
     """
-    reported = [Event(**event) for event in events]
+    reported = [AgentEvent(**event) for event in events]
     names = list(dict.fromkeys(event.agent for event in reported))
     members = named_or_new_agents(context.session, context.caller, context.named_project, names)
     project_ids, now = {member.agent.project_id for member in members.values()}, clock.now()

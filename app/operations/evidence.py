@@ -5,10 +5,16 @@ from typing import Any
 from uuid import UUID
 
 from app.core.database import Json
-from app.domain.projects.models import Project
-from app.domain.traces.budget import budget_of, lock_evidence, problem_of
-from app.domain.traces.deletion import Deletion, delete_before
-from app.domain.traces.models import Budget, Gap
+from app.domain.projects import Project
+from app.domain.traces import (
+    Deletion,
+    EvidenceBudget,
+    Gap,
+    budget_of,
+    delete_before,
+    lock_evidence,
+    problem_of,
+)
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
 from schemas.common import PageQuerySchema
@@ -56,7 +62,7 @@ def delete_evidence(
     return delete_before(context.session, project_id, before, dry_run)
 
 
-def _described(budget: Budget) -> Json:
+def _described(budget: EvidenceBudget) -> Json:
     return {
         "budget_bytes": budget.budget_bytes,
         "used_bytes": budget.used_bytes,

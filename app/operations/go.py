@@ -5,13 +5,10 @@ from uuid import UUID
 
 from app.core.database import Json
 from app.core.errors import Conflict, InvalidInput
-from app.domain.agents.models import Agent
-from app.domain.evaluation.models import Dataset
-from app.domain.tasks.budget import Limits
-from app.domain.tasks.lifecycle import submit
-from app.domain.tasks.models import Task
-from app.domain.tasks.workflows import OPTIMIZE
-from app.integrations.brains.choice import sealed_brain
+from app.domain.agents import Agent
+from app.domain.datasets import Dataset
+from app.domain.tasks import OPTIMIZE, Limits, Task, submit
+from app.integrations.brains import sealed_brain
 from app.operations.operation import Context, operation
 from schemas.agents import GoSchema
 from schemas.tasks import TaskSchema

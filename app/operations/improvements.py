@@ -9,14 +9,13 @@ from sqlalchemy.orm import Session
 
 from app.core.database import Json
 from app.core.text import shorten
-from app.domain.access.models import Scope
-from app.domain.agents.models import Agent
-from app.domain.evaluation.models import Case
-from app.domain.execution.rollout_store import rollouts_by_id
-from app.domain.execution.rollouts import NOT_RUN, joined
-from app.domain.improvements.models import Improvement
-from app.domain.search.models import Attempt
-from app.domain.tasks.models import Task
+from app.domain.access import Scope
+from app.domain.agents import Agent
+from app.domain.datasets import Case
+from app.domain.execution import NOT_RUN, joined, rollouts_by_id
+from app.domain.improvements import Improvement
+from app.domain.search import Attempt
+from app.domain.tasks import Task
 from app.operations.operation import Context, File, operation
 from app.operations.paging import Page, page
 from schemas.common import PageQuerySchema

@@ -4,11 +4,18 @@ from typing import Any
 from uuid import UUID
 
 from app.core.database import Json
-from app.domain.issues import reviews
-from app.domain.issues.accepting import accept_rule
-from app.domain.issues.models import Issue, IssueState, Occurrence, Review
-from app.domain.issues.standing import Standing, standings, triage
-from app.domain.projects.models import Project
+from app.domain.issues import (
+    Issue,
+    IssueState,
+    Occurrence,
+    Review,
+    Standing,
+    accept_rule,
+    reviews,
+    standings,
+    triage,
+)
+from app.domain.projects import Project
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
 from schemas.common import PageQuerySchema

@@ -7,12 +7,11 @@ from sqlalchemy import func
 
 from app.core import clock
 from app.core.errors import InvalidInput
-from app.domain.agents.models import Agent
-from app.domain.issues.known_secrets import masker_for
-from app.domain.memory.models import Lesson, LessonKind, LessonUse, LessonVersion
-from app.domain.memory.writes import improvement_key
-from app.domain.projects.models import Project
-from app.domain.tasks.models import Task
+from app.domain.agents import Agent
+from app.domain.memory import Lesson, LessonKind, LessonUse, LessonVersion, improvement_key
+from app.domain.projects import Project
+from app.domain.secrets import masker_for
+from app.domain.tasks import Task
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
 from schemas.common import PageQuerySchema

@@ -8,13 +8,16 @@ from marshmallow import ValidationError
 
 from app.core import clock
 from app.core.database import Json
-from app.domain.production import measurements
-from app.domain.production.charts import chart_of
-from app.domain.production.models import Measurement, Monitor
-from app.domain.production.periods import Period
-from app.domain.production.suggestions import suggestions_for
-from app.domain.production.trials import trial_of
-from app.domain.production.views import measurement_view
+from app.domain.production import (
+    Measurement,
+    Monitor,
+    Period,
+    chart_of,
+    measurement_view,
+    measurements,
+    suggestions_for,
+    trial_of,
+)
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page, page_at
 from schemas.common import PageQuerySchema

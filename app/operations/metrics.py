@@ -11,10 +11,8 @@ from sqlalchemy.orm import Session
 
 from app.core.broker import Queue
 from app.core.database import transaction
-from app.domain.tasks import pulses
-from app.domain.tasks.models import Task, TaskState
-from app.domain.tasks.workflows import WORKFLOWS
-from app.domain.traces.models import Budget
+from app.domain.tasks import WORKFLOWS, Task, TaskState, pulses
+from app.domain.traces import EvidenceBudget
 from app.operations.service import readiness
 
 
@@ -64,7 +62,7 @@ def _evidence(session: Session) -> list[Metric]:
     limit = GaugeMetricFamily(
         "ratchet_evidence_budget_bytes", "The limit on it", labels=["project_id"]
     )
-    for budget in session.scalars(select(Budget)):
+    for budget in session.scalars(select(EvidenceBudget)):
         used.add_metric([str(budget.project_id)], budget.used_bytes)
         limit.add_metric([str(budget.project_id)], budget.budget_bytes)
     return [used, limit]

@@ -1,11 +1,11 @@
 """The model that diagnoses, proposes, writes cases and judges."""
 
 from app.core.database import Json
-from app.core.model_names import DEFAULT_LOCAL_MODEL, ModelName, Provider
-from app.domain.overview.model_in_force import model_in_force, start_test
-from app.domain.preferences.brain import clear_brain, store_brain
-from app.domain.tasks.models import Task
-from app.integrations.brains.prices import Price
+from app.core.model_names import DEFAULT_LOCAL_MODEL, ModelName, ModelProvider
+from app.domain.overview import model_in_force, start_test
+from app.domain.preferences import clear_brain, store_brain
+from app.domain.tasks import Task
+from app.integrations.brains import Price
 from app.operations.operation import Context, operation
 from schemas.model_choice import ModelChoiceSchema, SetModelSchema
 from schemas.tasks import TaskSchema
@@ -32,7 +32,9 @@ def set_model(
 
     Its key is encrypted, and never returned. The reply's `test` is a task to follow.
     """
-    model = ModelName(Provider(provider), name) if name else ModelName.parse(DEFAULT_LOCAL_MODEL)
+    model = (
+        ModelName(ModelProvider(provider), name) if name else ModelName.parse(DEFAULT_LOCAL_MODEL)
+    )
     price = (
         None if input_price is None or output_price is None else Price(input_price, output_price)
     )

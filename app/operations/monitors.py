@@ -7,11 +7,9 @@ from uuid import UUID
 from sqlalchemy import ColumnElement
 
 from app.core.database import Json
-from app.domain.agents.models import Agent
-from app.domain.production import monitors, removal
-from app.domain.production.models import Monitor
-from app.domain.production.views import monitor_view
-from app.domain.tasks.models import Task
+from app.domain.agents import Agent
+from app.domain.production import Monitor, monitor_view, monitors, removal
+from app.domain.tasks import Task
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
 from schemas.common import PageQuerySchema

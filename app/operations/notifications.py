@@ -4,8 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from app.core.database import Json
-from app.domain.notifications import alerts, channels
-from app.domain.notifications.models import Alert, Channel, Delivery, DeliveryState
+from app.domain.notifications import Alert, Channel, Delivery, DeliveryState, alerts, channels
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
 from schemas.common import PageQuerySchema

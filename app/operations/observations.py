@@ -5,11 +5,18 @@ from typing import Any
 from uuid import UUID
 
 from app.core.database import Json
-from app.domain.production.models import Comparison, Monitor, Observation, Series
-from app.domain.production.periods import Period
-from app.domain.production.traffic import Traffic
-from app.domain.production.views import comparison_view, observation_view, series_view
-from app.domain.traces.search import conditions_of, find_traces
+from app.domain.production import (
+    Monitor,
+    Observation,
+    Period,
+    Series,
+    Traffic,
+    WindowComparison,
+    comparison_view,
+    observation_view,
+    series_view,
+)
+from app.domain.traces import conditions_of, find_traces
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
 from app.operations.traces import as_seen_by
@@ -61,10 +68,10 @@ def list_comparisons(
     context: Context, series_id: UUID, closes_window: bool | None = None, **paging: Any
 ) -> Page[Json]:
     """List the looks at a series' windows, newest first."""
-    conditions = [Comparison.series_id == Series.get(context.session, series_id).id]
+    conditions = [WindowComparison.series_id == Series.get(context.session, series_id).id]
     if closes_window is not None:
-        conditions.append(Comparison.closes_window == closes_window)
-    found = page(context.session, Comparison, *conditions, newest_first=True, **paging)
+        conditions.append(WindowComparison.closes_window == closes_window)
+    found = page(context.session, WindowComparison, *conditions, newest_first=True, **paging)
     return found.shown_as(comparison_view)
 
 
@@ -78,7 +85,7 @@ def list_compared_traces(
 
     Filter by `status` or `min_latency_ms` to find those behind a regression.
     """
-    comparison = Comparison.get(context.session, comparison_id)
+    comparison = WindowComparison.get(context.session, comparison_id)
     series, cited = comparison.series, comparison.judgement[side]
     if not cited.get("traces"):
         return {"items": [], "next_cursor": None}

@@ -13,9 +13,7 @@ from sqlalchemy.orm import Session
 from app.core.database import transaction
 from app.core.errors import RatchetError
 from app.core.text import digest
-from app.domain.access.callers import Caller
-from app.domain.access.idempotency import once
-from app.domain.access.models import AuditEntry, Scope
+from app.domain.access import AuditEntry, Caller, Scope, once
 
 PATH_TYPES: dict[str, type] = {
     "trace_id": str,

@@ -6,13 +6,17 @@ from uuid import UUID
 from app.core import clock
 from app.core.database import Json
 from app.core.settings import settings
-from app.domain.notifications.links import public_link
-from app.domain.overview.needs import needs
-from app.domain.overview.recent_health import recent_health
-from app.domain.overview.setup import last_detection, setup
-from app.domain.overview.summaries import agent_summaries, project_summaries
-from app.domain.preferences.models import Preferences
-from app.domain.projects.models import Project
+from app.domain.notifications import public_link
+from app.domain.overview import (
+    agent_summaries,
+    last_detection,
+    needs,
+    project_summaries,
+    recent_health,
+    setup,
+)
+from app.domain.preferences import Preferences
+from app.domain.projects import Project
 from app.operations.operation import Context, operation
 from app.operations.paging import page, page_at
 from schemas.common import PageQuerySchema

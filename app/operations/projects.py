@@ -3,9 +3,8 @@
 from typing import Any
 from uuid import UUID
 
-from app.domain.projects import registry
-from app.domain.projects.models import Project
-from app.domain.projects.secrets import secret_names, store_secrets
+from app.domain.projects import Project, registry
+from app.domain.secrets import secret_names, store_secrets
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
 from schemas.common import PageQuerySchema

@@ -3,11 +3,9 @@
 from typing import Any
 
 from app.core.database import Json
-from app.domain.access.models import Scope
-from app.domain.approvals import decisions
-from app.domain.approvals.addressing import named_agent, named_or_new_agents
-from app.domain.prompts import registry
-from app.domain.prompts.models import Member, PromptVersion, VersionState
+from app.domain.access import Scope
+from app.domain.approvals import decisions, named_agent, named_or_new_agents
+from app.domain.prompts import PromptVersion, RegisteredAgent, VersionState, registry
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
 from schemas.common import PageQuerySchema
@@ -114,5 +112,5 @@ def roll_back_prompt(context: Context, agent: str, replaces: int | None) -> Prom
     return decisions.roll_back(context.session, member, context.caller.name, replaces)
 
 
-def _member(context: Context, agent: str) -> Member:
+def _member(context: Context, agent: str) -> RegisteredAgent:
     return named_agent(context.session, context.caller, context.named_project, agent)

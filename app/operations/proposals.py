@@ -7,10 +7,7 @@ from uuid import UUID
 from sqlalchemy import false
 
 from app.core.errors import Conflict
-from app.domain.approvals import decisions
-from app.domain.approvals.addressing import known_agent
-from app.domain.approvals.external_registry import Unconfirmed
-from app.domain.approvals.models import Proposal
+from app.domain.approvals import Proposal, Unconfirmed, decisions, known_agent
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
 from schemas.approvals import (

@@ -12,16 +12,17 @@ from app.core import clock
 from app.core.database import transaction
 from app.core.errors import RatchetError, TooLarge, Unavailable
 from app.core.outages import REFUSED_WRITE_ADVICE, is_refused_write
-from app.domain.access.callers import Caller
-from app.domain.traces.budget import EvidenceBudgetFull
-from app.domain.traces.destination import choose_project
-from app.domain.traces.driver import query
-from app.domain.traces.gaps import record_gap
-from app.domain.traces.models import GapReason
-from app.domain.traces.outcome import Outcome
-from app.domain.traces.storing import store_spans
-from app.integrations.trace_formats.otlp import OtlpBatch
-from app.integrations.trace_formats.span import moment, nanoseconds
+from app.domain.access import Caller
+from app.domain.traces import (
+    EvidenceBudgetFull,
+    GapReason,
+    IngestCounts,
+    choose_project,
+    query,
+    record_gap,
+    store_spans,
+)
+from app.integrations.trace_formats import OtlpBatch, moment, nanoseconds
 from app.operations.refused_writes import refused_writes
 
 log = logging.getLogger(__name__)
@@ -31,9 +32,9 @@ _FIRST_NAME = "default"
 _WAIT_FOR_OTHER_WRITERS = "SET LOCAL lock_timeout = '8s'"
 
 
-def receive_spans(caller: Caller, named_project: str | None, batch: OtlpBatch) -> Outcome:
+def receive_spans(caller: Caller, named_project: str | None, batch: OtlpBatch) -> IngestCounts:
     """What it counts as stored is committed."""
-    unread = Outcome(reasons=batch.rejected)
+    unread = IngestCounts(reasons=batch.rejected)
     if not batch.spans:
         return unread
     destination: list[UUID] = []

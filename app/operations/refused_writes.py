@@ -18,11 +18,9 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.database import transaction
 from app.core.outages import REFUSED_WRITE_ADVICE
-from app.domain.notifications.alerts import raise_alert
-from app.domain.notifications.models import Alert
-from app.domain.projects.models import Project
-from app.domain.traces.gaps import record_gap
-from app.domain.traces.models import GapReason
+from app.domain.notifications import Alert, raise_alert
+from app.domain.projects import Project
+from app.domain.traces import GapReason, record_gap
 
 _ALERT_KIND = "write_refused"
 _RETRY_SECONDS = 1

@@ -4,18 +4,13 @@ from typing import Any
 from uuid import UUID
 
 from app.core.database import Json
-from app.domain.agents.models import Agent
-from app.domain.preferences.brain import stored_brain
-from app.domain.regressions.checks import retire
-from app.domain.regressions.models import Check
-from app.domain.repairs.requests import brain_for, require_own_issue, require_repairable
-from app.domain.tasks.budget import Limits
-from app.domain.tasks.lifecycle import submit
-from app.domain.tasks.models import Task
-from app.domain.tasks.workflows import FIX
-from app.domain.traces.citations import cite
-from app.domain.traces.reading import get_trace
-from app.integrations.brains.choice import sealed_brain
+from app.domain.agents import Agent
+from app.domain.preferences import stored_brain
+from app.domain.regressions import RegressionCheck, retire
+from app.domain.repairs import brain_for, require_own_issue, require_repairable
+from app.domain.tasks import FIX, Limits, Task, submit
+from app.domain.traces import cite, get_trace
+from app.integrations.brains import sealed_brain
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
 from schemas.repairs import (
@@ -70,24 +65,24 @@ def fix(
 @operation("GET /api/agents/{agent_id}/checks", request=CheckQuerySchema, reply=CheckPageSchema)
 def list_checks(
     context: Context, agent_id: UUID, retired: bool | None, **paging: Any
-) -> Page[Check]:
+) -> Page[RegressionCheck]:
     """List the regression checks that Fix froze for an agent, newest first.
 
     Go and Fix refuse a change that fails one, unless it is retired or the baseline fails it too.
     """
-    conditions = [Check.agent_id == Agent.get(context.session, agent_id).id]
+    conditions = [RegressionCheck.agent_id == Agent.get(context.session, agent_id).id]
     if retired is not None:
-        conditions.append(Check.retired_at.is_not(None) == retired)
-    return page(context.session, Check, *conditions, newest_first=True, **paging)
+        conditions.append(RegressionCheck.retired_at.is_not(None) == retired)
+    return page(context.session, RegressionCheck, *conditions, newest_first=True, **paging)
 
 
 @operation("GET /api/checks/{check_id}", reply=RegressionCheckSchema)
-def get_check(context: Context, check_id: UUID) -> Check:
+def get_check(context: Context, check_id: UUID) -> RegressionCheck:
     """Show a regression check, with its code and the command that runs it."""
-    return Check.get(context.session, check_id)
+    return RegressionCheck.get(context.session, check_id)
 
 
 @operation("POST /api/checks/{check_id}/retire", request=RetireSchema, reply=RegressionCheckSchema)
-def retire_check(context: Context, check_id: UUID, reason: str | None) -> Check:
+def retire_check(context: Context, check_id: UUID, reason: str | None) -> RegressionCheck:
     """Stop a regression check from guarding later tasks, as when what it demands is outdated."""
     return retire(context.session, check_id, context.caller.name, reason)

@@ -6,15 +6,13 @@ from uuid import UUID
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.conversations.messages import Role
+from app.conversations import Role
 from app.core.database import Json
 from app.core.errors import NotFound
-from app.domain.evaluation.models import Case, Split
-from app.domain.execution.models import RolloutRow
-from app.domain.execution.rollout_store import unpacked
-from app.domain.execution.steps import ModelStep, ToolUse, added_messages, tool_uses
-from app.domain.search.models import Attempt
-from app.domain.tasks.models import Task
+from app.domain.datasets import Case, Split
+from app.domain.execution import ModelStep, RolloutRow, ToolUse, added_messages, tool_uses, unpacked
+from app.domain.search import Attempt
+from app.domain.tasks import Task
 from app.operations.extended import Extended
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page

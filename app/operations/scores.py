@@ -3,11 +3,10 @@
 from uuid import UUID
 
 from app.core.database import Json
-from app.domain.access.models import Scope
-from app.domain.projects.models import Project
-from app.domain.traces.outcome import Outcome
-from app.domain.traces.storing import store_scores
-from app.integrations.trace_formats.span import Score
+from app.domain.access import Scope
+from app.domain.projects import Project
+from app.domain.traces import IngestCounts, store_scores
+from app.integrations.trace_formats import Score
 from app.operations.operation import Context, operation
 from schemas.traces import OutcomeSchema, ScoresSchema
 
@@ -19,7 +18,7 @@ from schemas.traces import OutcomeSchema, ScoresSchema
     scope=Scope.AGENT,
     is_audited=False,
 )
-def add_scores(context: Context, project_id: UUID, scores: list[Json]) -> Outcome:
+def add_scores(context: Context, project_id: UUID, scores: list[Json]) -> IngestCounts:
     """Score traces, also before they arrive.
 
     A score replaces an earlier one of the same trace, key, span and source.

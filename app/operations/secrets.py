@@ -5,9 +5,9 @@ from uuid import UUID
 from app.core.database import Json
 from app.core.errors import NotFound
 from app.core.text import storable
-from app.domain.issues.owners import agents_of
-from app.domain.projects.models import Project, Secret
-from app.domain.projects.secrets import secret_names
+from app.domain.agents import agents_of
+from app.domain.projects import Project, Secret
+from app.domain.secrets import secret_names
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page_at
 from schemas.common import PageQuerySchema

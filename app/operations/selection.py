@@ -2,9 +2,7 @@
 
 from uuid import UUID
 
-from app.domain.improvements import selection
-from app.domain.improvements.delivery import deliver_branch
-from app.domain.improvements.models import Improvement
+from app.domain.improvements import Improvement, deliver_branch, selection
 from app.operations.operation import Context, operation
 from schemas.history import BranchSchema
 from schemas.improvements import ImprovementSchema

@@ -6,10 +6,8 @@ from uuid import UUID
 from sqlalchemy import Select, func, select
 
 from app.core.database import Json
-from app.domain.projects.models import Project
-from app.domain.traces.models import Trace
-from app.domain.traces.search import find_traces
-from app.domain.traces.selectors import IDENTITIES, Selector
+from app.domain.projects import Project
+from app.domain.traces import IDENTITIES, Selector, Trace, find_traces
 from app.operations.operation import Context, operation
 from app.operations.traces import as_seen_by
 from schemas.selectors import SelectorSchema

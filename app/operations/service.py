@@ -13,17 +13,14 @@ from app.core.database import transaction
 from app.core.outages import REFUSED_WRITE_ADVICE
 from app.core.settings import settings
 from app.core.text import first_of
-from app.domain.access.models import Scope
-from app.domain.connections.registry import unreadable_connections
-from app.domain.notifications.channels import channels_in_trouble, unreadable_channels
-from app.domain.preferences.brain import unreadable_brain
-from app.domain.production.checks import blocked_monitors
-from app.domain.production.silence import silent_monitors
-from app.domain.projects.secrets import unreadable_secrets
-from app.domain.tasks import pulses
-from app.domain.tasks.models import Schedule
-from app.domain.tasks.publishing import BROKER_ERRORS, waiting_messages
-from app.domain.traces.budget import full_projects
+from app.domain.access import Scope
+from app.domain.connections import unreadable_connections
+from app.domain.notifications import channels_in_trouble, unreadable_channels
+from app.domain.preferences import unreadable_brain
+from app.domain.production import blocked_monitors, silent_monitors
+from app.domain.secrets import unreadable_secrets
+from app.domain.tasks import BROKER_ERRORS, Schedule, pulses, waiting_messages
+from app.domain.traces import full_projects
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
 from app.operations.refused_writes import refused_writes
@@ -36,7 +33,7 @@ _SILENT = f"in the last {pulses.SILENCE.seconds} s"
 
 
 @dataclass(frozen=True)
-class Check:
+class ReadinessCheck:
     name: str
     # None when all is well.
     problem: str | None
@@ -57,46 +54,50 @@ class _Stalled:
     names: list[str]
     advice: str
 
-    def as_check(self, with_names: bool) -> Check:
+    def as_check(self, with_names: bool) -> ReadinessCheck:
         which = first_of(self.names, 5) if with_names else len(self.names)
         problem = f"{self.what}: {which}. {self.advice}" if self.names else None
-        return Check(self.check, problem, is_vital=False)
+        return ReadinessCheck(self.check, problem, is_vital=False)
 
 
-def readiness(with_names: bool = False) -> list[Check]:
+def readiness(with_names: bool = False) -> list[ReadinessCheck]:
     """Check whether work would be done, and what waits for a person."""
     try:
         waiting_messages(Queue.TICKS)
-        checks = [Check("redis", None)]
+        checks = [ReadinessCheck("redis", None)]
     except BROKER_ERRORS:
-        checks = [Check("redis", "Redis does not answer. Tasks are accepted, and wait for it.")]
+        checks = [
+            ReadinessCheck("redis", "Redis does not answer. Tasks are accepted, and wait for it.")
+        ]
     try:
         with transaction() as session:
             roles = {pulse.role for pulse in pulses.living(session)}
             stalled = _stalled(session)
     except DBAPIError:
-        return [Check("postgres", "Postgres does not answer."), *checks, _disk()]
+        return [ReadinessCheck("postgres", "Postgres does not answer."), *checks, _disk()]
     for queue in Queue:
         silent = f"No worker of the queue {queue} showed life {_SILENT}. Start one."
-        checks.append(Check(f"worker-{queue}", None if queue in roles else silent))
+        checks.append(ReadinessCheck(f"worker-{queue}", None if queue in roles else silent))
     silent = f"No tick arrived {_SILENT}, so nothing is swept or scheduled. Start beat."
     return [
-        Check("postgres", None),
+        ReadinessCheck("postgres", None),
         *checks,
-        Check("beat", None if pulses.BEAT in roles else silent),
+        ReadinessCheck("beat", None if pulses.BEAT in roles else silent),
         _disk(),
         *(each.as_check(with_names) for each in stalled),
     ]
 
 
-def _disk() -> Check:
+def _disk() -> ReadinessCheck:
     if refused_writes.is_refusing:
-        return Check("disk", f"The database refused a write. {REFUSED_WRITE_ADVICE}")
+        return ReadinessCheck("disk", f"The database refused a write. {REFUSED_WRITE_ADVICE}")
     # For root, the database lies outside the home.
     for folder in filter(Path.exists, (settings().home, settings().home / "postgres")):
         if (free := shutil.disk_usage(folder).free) < _FULL_BELOW_BYTES:
-            return Check("disk", f"Ratchet's disk has only {free // 2**20} MiB left. Make room.")
-    return Check("disk", None)
+            return ReadinessCheck(
+                "disk", f"Ratchet's disk has only {free // 2**20} MiB left. Make room."
+            )
+    return ReadinessCheck("disk", None)
 
 
 def _stalled(session: Session) -> list[_Stalled]:
@@ -132,13 +133,16 @@ def diagnose_service(context: Context) -> dict[str, Any]:
     problem = (
         f"Stored under another RATCHET_SECRET_KEY: {names}. Restore that key, or set them again."
     )
-    checks = [*readiness(with_names=True), Check("credentials", problem if names else None)]
+    checks = [
+        *readiness(with_names=True),
+        ReadinessCheck("credentials", problem if names else None),
+    ]
     if full := ", ".join(full_projects(context.session)):
         problem = (
             f"At the evidence budget, so new traces are refused: {full}. "
             "Raise it with `ratchet traces budget SIZE`, or delete old traces."
         )
-        checks.append(Check("evidence", problem))
+        checks.append(ReadinessCheck("evidence", problem))
     return {"ok": all(check.ok for check in checks), "checks": checks}
 
 

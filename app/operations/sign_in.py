@@ -1,8 +1,7 @@
 """Signing a browser in."""
 
 from app.core.database import Json
-from app.domain.access.models import Scope
-from app.domain.access.tickets import TICKET_SECONDS, issue_ticket
+from app.domain.access import TICKET_SECONDS, Scope, issue_ticket
 from app.operations.operation import Context, operation
 from schemas.sign_in import SignInLinkSchema
 

@@ -7,12 +7,10 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core.database import Json
-from app.domain.agents.models import Agent
-from app.domain.drafting.answers import without_credentials
-from app.domain.projects.models import Project
-from app.domain.tasks import lifecycle
-from app.domain.tasks.models import Event, Task, TaskState
-from app.domain.tasks.workflows import ROUTINE, WORKFLOWS
+from app.domain.agents import Agent
+from app.domain.drafting import without_credentials
+from app.domain.projects import Project
+from app.domain.tasks import ROUTINE, WORKFLOWS, Task, TaskEvent, TaskState, lifecycle
 from app.operations.extended import Extended
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
@@ -55,10 +53,10 @@ def get_task_subject(context: Context, task_id: UUID) -> Json:
 
 
 @operation("GET /api/tasks/{task_id}/events", request=PageQuerySchema, reply=EventPageSchema)
-def list_task_events(context: Context, task_id: UUID, **paging: Any) -> Page[Event]:
+def list_task_events(context: Context, task_id: UUID, **paging: Any) -> Page[TaskEvent]:
     """List each change of a task's state with its cause, and what the task announced."""
     task = Task.get(context.session, task_id)
-    return page(context.session, Event, Event.task_id == task.id, **paging)
+    return page(context.session, TaskEvent, TaskEvent.task_id == task.id, **paging)
 
 
 @operation("POST /api/tasks/{task_id}/pause", reply=TaskSchema)

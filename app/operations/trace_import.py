@@ -8,12 +8,11 @@ from sqlalchemy import text
 from app.core.database import transaction
 from app.core.nesting import LARGEST_REQUEST
 from app.core.text import storable
-from app.domain.access.models import Scope
-from app.domain.projects.models import Project
-from app.domain.traces.importing import store_batch
-from app.integrations.file_parsing.files import InputFile
-from app.integrations.trace_formats.report import ImportReport
-from app.integrations.trace_formats.trace_file import ImportHints, read_trace_file
+from app.domain.access import Scope
+from app.domain.projects import Project
+from app.domain.traces import store_batch
+from app.integrations.file_parsing import InputFile
+from app.integrations.trace_formats import ImportHints, ImportReport, read_trace_file
 from app.operations.operation import Context, File, operation
 from schemas.trace_import import TraceFileSchema, TraceImportSchema
 

@@ -7,15 +7,11 @@ from sqlalchemy import select
 
 from app.core.database import Json
 from app.core.errors import InvalidInput
-from app.domain.issues.models import Issue, Occurrence
-from app.domain.issues.owners import Owners, agents_of
-from app.domain.projects.models import Project
-from app.domain.traces import rows
-from app.domain.traces.models import Trace
-from app.domain.traces.nesting import nested
-from app.domain.traces.reading import get_trace as find_trace
-from app.domain.traces.storing import store_scores
-from app.integrations.trace_formats.span import Score, SpanStatus
+from app.domain.agents import agents_of
+from app.domain.issues import Issue, Occurrence, Owners
+from app.domain.projects import Project
+from app.domain.traces import Trace, get_trace as find_trace, nested, rows, store_scores
+from app.integrations.trace_formats import Score, SpanStatus
 from app.operations.operation import Context, operation
 from app.operations.paging import page_at
 from schemas.trace_steps import OneScoreSchema, StepQuerySchema, TraceStepsSchema

@@ -5,12 +5,9 @@ from uuid import UUID
 
 from app.core.database import Json
 from app.core.errors import InvalidInput
-from app.domain.agents.models import Agent
-from app.domain.projects.models import Project
-from app.domain.traces import reading
-from app.domain.traces.models import Trace
-from app.domain.traces.search import conditions_of, find_traces
-from app.domain.traces.selectors import IDENTITIES, Selector
+from app.domain.agents import Agent
+from app.domain.projects import Project
+from app.domain.traces import IDENTITIES, Selector, Trace, conditions_of, find_traces, reading
 from app.operations.operation import Context, operation
 from schemas.traces import SpanQuerySchema, TracePageSchema, TraceQuerySchema, WholeTraceSchema
 

@@ -1,1 +1,5 @@
 """Files in, agents out. Reads code and never runs it."""
+
+from lazy_loader import attach_stub
+
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

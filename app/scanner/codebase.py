@@ -10,9 +10,15 @@ from pathlib import Path
 from app.core.errors import InvalidInput
 from app.scanner.files import is_wide, read_file, walk
 from app.scanner.found import Skipped
-from app.scanner.syntax.languages import Language, language_of
-from app.scanner.syntax.modules import Unreadable, decode_source, is_notebook, read_module
-from app.scanner.syntax.tree import Module
+from app.syntax import (
+    Language,
+    Module,
+    Unreadable,
+    decode_source,
+    is_notebook,
+    language_of,
+    read_module,
+)
 
 # Each starts with a literal word, which makes the search several times faster.
 _IMPORTS = {

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from app.scanner.found import Skipped
-from app.scanner.syntax.languages import Language, language_of
-from app.scanner.syntax.modules import Unreadable, is_notebook
+from app.syntax import Language, Unreadable, is_notebook, language_of
 
 _VENDORED = {
     "node_modules", "bower_components", "site-packages", "dist-packages", "__pypackages__",

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from app.scanner.config import AgentConfig
+from app.config import AgentConfig
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from enum import StrEnum
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
-from app.scanner.syntax.languages import Language
+from app.syntax import Language
 
 
-class Kind(StrEnum):
+class ConstructKind(StrEnum):
     AGENT = "agent"
     GRAPH = "graph"
     MODEL_CALL = "model call"
@@ -23,7 +23,7 @@ class Framework:
     calls: Sequence[str]
     python: Sequence[str] = ()
     typescript: Sequence[str] = ()
-    kind: str = Kind.AGENT
+    kind: str = ConstructKind.AGENT
     prompts: Sequence[str] = ()
     messages: Sequence[str] = ()
     needs: Sequence[str] = ()

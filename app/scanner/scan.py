@@ -7,17 +7,16 @@ from dataclasses import replace
 from itertools import chain, count
 from pathlib import Path
 
+from app.config import CONFIG_FILE, AgentConfig, read_config
 from app.core.errors import InvalidInput
 from app.core.text import storable
 from app.scanner.codebase import Codebase
-from app.scanner.config import CONFIG_FILE, AgentConfig, read_config
 from app.scanner.detection.detector import Detector
 from app.scanner.detection.teams import with_teams
 from app.scanner.detection.yaml_agents import yaml_agents
 from app.scanner.found import FoundAgent, PromptSite, Scan, Skipped
 from app.scanner.needs import imported_providers, provider_variables
-from app.scanner.slots.address import split_address
-from app.scanner.slots.slot import Slot
+from app.slots import Slot, split_address
 
 # Up to here it costs little to report a syntax error in a file that shows no sign of an agent.
 _SMALL_PROJECT_FILES = 200

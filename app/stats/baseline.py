@@ -13,8 +13,8 @@ from app.stats.hourly import DAY, WEEK, Hourly, Level, Scale, ratio
 from app.stats.matching import Match, at_like_hours, match, match_all, match_cohorts
 from app.stats.noise import Noise, noise_between, noise_of
 from app.stats.samples import Floats
-from app.stats.sequential import Limits, critical_value
-from app.stats.terms import Basis, Doubt, Statistic
+from app.stats.sequential import ConfidenceLimits, critical_value
+from app.stats.terms import BaselineBasis, Doubt, Statistic
 
 # An outage of two hours touches three hours of the clock.
 OUTAGE_HOURS = 3
@@ -46,8 +46,8 @@ class UsualRhythm:
 
 # With the suggested threshold, an amount must change by a factor of about 1.7 or 1.9, either way.
 USUAL_RHYTHMS = {
-    Basis.HOUR_OF_DAY: UsualRhythm(0.5, 1 / 3, 3, 0.15),
-    Basis.ALL_HOURS: UsualRhythm(0.75, 0.375, 5, 0.2),
+    BaselineBasis.HOUR_OF_DAY: UsualRhythm(0.5, 1 / 3, 3, 0.15),
+    BaselineBasis.ALL_HOURS: UsualRhythm(0.75, 0.375, 5, 0.2),
 }
 
 
@@ -64,9 +64,9 @@ class Summand:
 class Contrast:
     """A window less its expected level. The first two terms are the window and its baseline."""
 
-    basis: Basis
+    basis: BaselineBasis
     terms: list[Summand]
-    limits: Limits
+    limits: ConfidenceLimits
     # For each doubt, the runs in which it stands in the way of a verdict.
     doubts: dict[Doubt, NDArray[np.bool_]] = field(default_factory=dict)
 
@@ -118,8 +118,10 @@ class Expectation:
             self._term(-1, pool, other, sessions.reference),
         ]
         basis = found.basis
-        if basis is not Basis.HOUR_OF_WEEK and (rhythm := self._rhythm(current, found, sessions)):
-            basis, terms = Basis.OLDER_WEEKS, terms + rhythm
+        if basis is not BaselineBasis.HOUR_OF_WEEK and (
+            rhythm := self._rhythm(current, found, sessions)
+        ):
+            basis, terms = BaselineBasis.OLDER_WEEKS, terms + rhythm
         limits = joined(terms, critical_value(self.reference.n, current.n, window))
         contrast = Contrast(basis, terms, limits)
         if not limits.beyond(threshold).any():
@@ -129,11 +131,11 @@ class Expectation:
         lasting = limits.estimate - unshifted
         lasting += _without_worst_hours(current, folded, found, limits, threshold)
         plain = unshifted - self._reference_offset
-        if found.basis is Basis.HOUR_OF_DAY and len(pool.counts) < 2 * DAY:
+        if found.basis is BaselineBasis.HOUR_OF_DAY and len(pool.counts) < 2 * DAY:
             # One day cannot tell a daily rhythm from an incident.
             own, other = match_all(current, pool).weights
             plain = current.level(own).estimate - folded.level(other).estimate
-        if basis is Basis.OLDER_WEEKS:
+        if basis is BaselineBasis.OLDER_WEEKS:
             sign = np.sign(limits.estimate)
             plain = sign * np.minimum(sign * plain, sign * _with_scaled_rhythm(terms))
         others = {
@@ -209,7 +211,7 @@ def contrast_cohorts(
     )
 
 
-def joined(terms: list[Summand], z: Floats) -> Limits:
+def joined(terms: list[Summand], z: Floats) -> ConfidenceLimits:
     """The limits of a sum, by Newcombe's square-and-add."""
     is_mean = terms[0].level.source.scale.statistic is Statistic.MEAN
     total, down, up = (np.zeros(1) for _ in range(3))
@@ -220,7 +222,7 @@ def joined(terms: list[Summand], z: Floats) -> Limits:
         below, above = (limits.estimate - limits.low, limits.high - limits.estimate)[:: term.sign]
         total = total + term.sign * limits.estimate
         down, up = np.hypot(down, below), np.hypot(up, above)
-    return Limits(total, total - down, total + up)
+    return ConfidenceLimits(total, total - down, total + up)
 
 
 def _with_scaled_rhythm(terms: list[Summand]) -> Floats:
@@ -231,7 +233,7 @@ def _with_scaled_rhythm(terms: list[Summand]) -> Floats:
 
 
 def _without_worst_hours(
-    current: Hourly, other: Hourly, found: Match, limits: Limits, threshold: float
+    current: Hourly, other: Hourly, found: Match, limits: ConfidenceLimits, threshold: float
 ) -> Floats:
     """The difference without the hours that speak most for it, in the runs that have a verdict."""
     runs, difference = limits.beyond(threshold), limits.estimate.copy()
@@ -273,4 +275,4 @@ def _doubted(contrast: Contrast, others: dict[Doubt, Floats], threshold: float) 
     low = np.where(has_verdict & upward, near, limits.low)
     high = np.where(has_verdict & ~upward, -near, limits.high)
     doubts = {doubt: has_verdict & (reach <= threshold) for doubt, reach in reaches.items()}
-    return replace(contrast, limits=Limits(limits.estimate, low, high), doubts=doubts)
+    return replace(contrast, limits=ConfidenceLimits(limits.estimate, low, high), doubts=doubts)

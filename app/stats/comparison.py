@@ -9,17 +9,17 @@ import numpy as np
 from app.stats.baseline import Contrast, Expectation, SessionEffects, contrast_cohorts, joined
 from app.stats.hourly import Hourly, Scale
 from app.stats.samples import Floats, Sample
-from app.stats.sequential import Limits, critical_value
+from app.stats.sequential import ConfidenceLimits, critical_value
 from app.stats.sides import own_limits
-from app.stats.summaries import Summary, summarise
-from app.stats.terms import Comparison, Criterion, Estimate, Finding, Judgement, Side, Statistic
+from app.stats.summaries import SampleSummary, summarise
+from app.stats.terms import Comparison, Conclusion, Criterion, Estimate, Judgement, Side, Statistic
 
 # Numbers of traces with two significant digits, up to a billion: the answer is only "about".
 _ROUND_NUMBERS: Floats = np.concatenate(
     [np.arange(1.0, 10), *(np.arange(10.0, 100) * 10**power for power in range(8))]
 )
 _UNDECIDED = Judgement(
-    Finding.TOO_UNCERTAIN, Estimate(None, None, None), None, None, None, None, None
+    Conclusion.TOO_UNCERTAIN, Estimate(None, None, None), None, None, None, None, None
 )
 
 
@@ -73,7 +73,7 @@ def describe(sample: Sample, statistic: Statistic) -> Side:
     return _side(summarise(sample, _resolved(statistic, [sample])) if sample.n else None)
 
 
-def session_effects(reference: Summary, current: Summary) -> SessionEffects:
+def session_effects(reference: SampleSummary, current: SampleSummary) -> SessionEffects:
     """The current side takes the larger one, since a young window has few sessions to show it."""
     old = _effect(reference, current)
     return SessionEffects(old, np.maximum(_effect(current, reference), old))
@@ -85,7 +85,7 @@ def _resolved(statistic: Statistic, samples: list[Sample]) -> Statistic:
     return Statistic.RATE if all(sample.is_binary for sample in samples) else Statistic.MEAN
 
 
-def _side(summary: Summary | None) -> Side:
+def _side(summary: SampleSummary | None) -> Side:
     if summary is None:
         return Side(None, None, None, n=0, design_effect=1.0, zero_events=False)
     return Side(
@@ -97,8 +97,8 @@ def _side(summary: Summary | None) -> Side:
 
 
 def _judgement(
-    old: Summary,
-    new: Summary,
+    old: SampleSummary,
+    new: SampleSummary,
     scale: Scale,
     criterion: Criterion,
     window: int,
@@ -118,11 +118,13 @@ def _judgement(
     limits = contrast.limits
     is_unbounded = scale.statistic is Statistic.MEAN and min(old.units, new.units) < 2
     if is_unbounded:
-        limits = Limits(limits.estimate, limits.estimate - np.inf, limits.estimate + np.inf)
+        limits = ConfidenceLimits(
+            limits.estimate, limits.estimate - np.inf, limits.estimate + np.inf
+        )
     finding = finding_of(limits, threshold, criterion.higher_is_better)
     doubt = next((it for it, runs in contrast.doubts.items() if runs.item()), None)
     more = each = None
-    if finding is Finding.TOO_UNCERTAIN and not doubt and not is_unbounded:
+    if finding is Conclusion.TOO_UNCERTAIN and not doubt and not is_unbounded:
         most = baseline.whole_n(sessions) if history else None
         more, each = _traces_needed(contrast, old.sample.n, new.sample.n, most, threshold, window)
     expected = new.estimate.item() / scale.unit - scale.middle - limits.estimate.item()
@@ -134,7 +136,7 @@ def _judgement(
     return Judgement(finding, difference, more, each, known, contrast.basis, doubt)
 
 
-def _effect(side: Summary, other: Summary) -> Floats:
+def _effect(side: SampleSummary, other: SampleSummary) -> Floats:
     """A side without events borrows the other's, which is nearer the truth than its worst case."""
     sessions = side.sample.sessions
     if not (sessions and other.sample.sessions) or sessions.are_few:
@@ -143,15 +145,15 @@ def _effect(side: Summary, other: Summary) -> Floats:
     return np.where(side.deviation > 0, side.design_effect, lesser)
 
 
-def finding_of(limits: Limits, threshold: float, higher_is_better: bool) -> Finding:
+def finding_of(limits: ConfidenceLimits, threshold: float, higher_is_better: bool) -> Conclusion:
     """What the interval of a difference says, given the threshold."""
     if limits.above(threshold).item():
-        return Finding.IMPROVED if higher_is_better else Finding.REGRESSED
+        return Conclusion.IMPROVED if higher_is_better else Conclusion.REGRESSED
     if limits.below(threshold).item():
-        return Finding.REGRESSED if higher_is_better else Finding.IMPROVED
+        return Conclusion.REGRESSED if higher_is_better else Conclusion.IMPROVED
     if limits.within(threshold).item():
-        return Finding.NO_MATERIAL_CHANGE
-    return Finding.TOO_UNCERTAIN
+        return Conclusion.NO_MATERIAL_CHANGE
+    return Conclusion.TOO_UNCERTAIN
 
 
 def _traces_needed(
@@ -185,6 +187,6 @@ def _traces_needed(
     return fewest(n_reference, n_current + _ROUND_NUMBERS), fewest(*each)
 
 
-def _finite(limits: Limits, unit: float = 1.0) -> Estimate:
+def _finite(limits: ConfidenceLimits, unit: float = 1.0) -> Estimate:
     numbers = (each.item() * unit for each in (limits.estimate, limits.low, limits.high))
     return Estimate(*(number if isfinite(number) else None for number in numbers))

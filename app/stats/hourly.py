@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.stats.samples import Floats, Integers, Sample
-from app.stats.sequential import Limits, wilson_limits
+from app.stats.sequential import ConfidenceLimits, wilson_limits
 from app.stats.summaries import P95
 from app.stats.terms import Statistic
 
@@ -172,18 +172,20 @@ class Level:
         """For a mean. A few hours have not met their rare large values, so all hours count too."""
         return np.maximum(self.figures[:, 1] - self.estimate**2, self.source.variance)
 
-    def limits(self, effective_n: Floats, z: Floats, least_variance: Floats | float = 0) -> Limits:
+    def limits(
+        self, effective_n: Floats, z: Floats, least_variance: Floats | float = 0
+    ) -> ConfidenceLimits:
         """Its limits at z, if it rests on that many independent traces."""
         statistic, estimate = self.source.scale.statistic, self.estimate
         if statistic is Statistic.RATE:
             return wilson_limits(estimate, effective_n, z)
         if statistic is Statistic.MEAN:
             reach = z * np.sqrt(np.maximum(self.variance, least_variance) / effective_n)
-            return Limits(estimate, estimate - reach, estimate + reach)
+            return ConfidenceLimits(estimate, estimate - reach, estimate + reach)
         reach = z * np.sqrt(P95 * (1 - P95) / effective_n)
         low = np.where(reach < P95, self._exceeded_by(1 - P95 + reach), -np.inf)
         high = np.where(reach < 1 - P95, self._exceeded_by(1 - P95 - reach), np.inf)
-        return Limits(estimate, low, high)
+        return ConfidenceLimits(estimate, low, high)
 
     def _exceeded_by(self, share: Floats) -> Floats:
         cuts, above = self.source.scale.cuts, self.figures

@@ -7,9 +7,9 @@ import numpy as np
 
 from app.stats.hourly import DAY, WEEK, Hourly, ratio
 from app.stats.samples import Floats, Integers
-from app.stats.terms import Basis
+from app.stats.terms import BaselineBasis
 
-_PERIODS = {Basis.HOUR_OF_WEEK: WEEK, Basis.HOUR_OF_DAY: DAY}
+_PERIODS = {BaselineBasis.HOUR_OF_WEEK: WEEK, BaselineBasis.HOUR_OF_DAY: DAY}
 _LEAST_COVERED = 0.75
 _AROUND = np.arange(-3, 4)
 # Thin history is matched in blocks of several hours.
@@ -21,7 +21,7 @@ _ENOUGH_MATCHED = 100
 class Match:
     """Hours in strata, which are weighted as by Mantel and Haenszel."""
 
-    basis: Basis
+    basis: BaselineBasis
     # The stratum and the number of traces of each current hour, and of each hour of the other side.
     strata: Integers
     counts: Floats
@@ -71,13 +71,15 @@ def match(current: Hourly, history: Hourly) -> Match:
 def match_all(current: Hourly, history: Hourly) -> Match:
     """One stratum, which compares the window with all of the history."""
     own, other = (np.zeros(hours, dtype=np.int64) for hours in (len(current.counts), WEEK))
-    return Match(Basis.ALL_HOURS, own, current.counts, other, history.by_hour_of_week.counts)
+    return Match(
+        BaselineBasis.ALL_HOURS, own, current.counts, other, history.by_hour_of_week.counts
+    )
 
 
 def match_cohorts(current: Hourly, reference: Hourly) -> Match:
     """For two sides over the same hours. A canary's share of the traffic may change among them."""
     hours = np.arange(len(current.counts))
-    return Match(Basis.SAME_HOURS, hours, current.counts, hours, reference.counts)
+    return Match(BaselineBasis.SAME_HOURS, hours, current.counts, hours, reference.counts)
 
 
 def at_like_hours(shares: Floats, history: Hourly) -> Floats | None:

@@ -17,7 +17,7 @@ _TUNING = 50
 
 
 @dataclass(frozen=True)
-class Limits:
+class ConfidenceLimits:
     estimate: Floats
     low: Floats
     high: Floats
@@ -46,8 +46,8 @@ def critical_value(n_reference: Floats | float, n_current: Floats | float, windo
     return z
 
 
-def wilson_limits(share: Floats, n: Floats | float, z: Floats | float) -> Limits:
+def wilson_limits(share: Floats, n: Floats | float, z: Floats | float) -> ConfidenceLimits:
     centre, scale = share + z**2 / (2 * n), 1 + z**2 / n
     spread = z * np.sqrt(share * (1 - share) / n + z**2 / (4 * n**2))
     low = np.where(share > 0, (centre - spread) / scale, 0.0)
-    return Limits(share, low, np.where(share < 1, (centre + spread) / scale, 1.0))
+    return ConfidenceLimits(share, low, np.where(share < 1, (centre + spread) / scale, 1.0))

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import betaincinv, ndtri
 
 from app.stats.samples import Floats
-from app.stats.sequential import Limits, wilson_limits
-from app.stats.summaries import Summary, centred, p95_rank
+from app.stats.sequential import ConfidenceLimits, wilson_limits
+from app.stats.summaries import SampleSummary, centred, p95_rank
 from app.stats.terms import Statistic
 
 Z_95 = float(ndtri(0.975))
@@ -20,15 +20,15 @@ _MOST_DRAWN_SINGLY = 4096
 _RESAMPLES_AT_ONCE = 100
 
 
-def own_limits(side: Summary) -> Limits:
+def own_limits(side: SampleSummary) -> ConfidenceLimits:
     if side.statistic is Statistic.RATE:
         return wilson_limits(side.estimate, side.sample.n, Z_95)
     ordered = side.sample.ordered
     if side.sample.n == 1:
         # Resampling one value would claim certainty.
-        return Limits(side.estimate, side.estimate - np.inf, side.estimate + np.inf)
+        return ConfidenceLimits(side.estimate, side.estimate - np.inf, side.estimate + np.inf)
     low, high = _p95_limits(ordered) if side.statistic is Statistic.P95 else _mean_limits(ordered)
-    return Limits(side.estimate, low, high)
+    return ConfidenceLimits(side.estimate, low, high)
 
 
 def _p95_limits(ordered: Floats) -> Floats:

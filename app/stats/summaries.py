@@ -12,7 +12,7 @@ P95 = 0.95
 
 
 @dataclass(frozen=True)
-class Summary:
+class SampleSummary:
     """Each array has one number for each row of the sample."""
 
     sample: Sample
@@ -29,7 +29,7 @@ class Summary:
         return sessions.count if sessions else self.sample.n
 
 
-def summarise(sample: Sample, statistic: Statistic) -> Summary:
+def summarise(sample: Sample, statistic: Statistic) -> SampleSummary:
     """For a sample with at least one value, and a statistic other than SCORE."""
     if statistic is Statistic.RATE:
         if not sample.is_binary:
@@ -40,7 +40,7 @@ def summarise(sample: Sample, statistic: Statistic) -> Summary:
         _, deviation, effect = _share(sample, sample.rows > estimate[:, None])
     else:
         estimate, deviation, effect = _mean(sample)
-    return Summary(sample, statistic, estimate, deviation, effect)
+    return SampleSummary(sample, statistic, estimate, deviation, effect)
 
 
 def p95_rank(n: int) -> int:

@@ -12,14 +12,14 @@ class Statistic(StrEnum):
     SCORE = "score"
 
 
-class Finding(StrEnum):
+class Conclusion(StrEnum):
     IMPROVED = "improved"
     REGRESSED = "regressed"
     NO_MATERIAL_CHANGE = "no_material_change"
     TOO_UNCERTAIN = "insufficient_evidence"
 
 
-class Basis(StrEnum):
+class BaselineBasis(StrEnum):
     """Which hours the expected level is taken from."""
 
     # Two cohorts that ran at the same time.
@@ -73,7 +73,7 @@ class Side(Estimate):
 
 @dataclass(frozen=True)
 class Judgement:
-    finding: Finding
+    finding: Conclusion
     # Current minus expected, with the interval that holds over repeated looks.
     difference: Estimate
     # While too uncertain: how many more current traces would settle it, if any number would,
@@ -82,7 +82,7 @@ class Judgement:
     traces_needed_a_side: int | None
     # The level that the window would have if nothing had changed, and the hours that say so.
     expected: float | None
-    basis: Basis | None
+    basis: BaselineBasis | None
     # What stands in the way of a verdict, although the difference is beyond chance.
     doubt: Doubt | None
 

@@ -12,7 +12,7 @@ from app.stats.hourly import DAY, WEEK, Hourly, Scale
 from app.stats.samples import Sample
 from app.stats.sequential import critical_value
 from app.stats.summaries import summarise
-from app.stats.terms import Criterion, Finding, Statistic
+from app.stats.terms import Conclusion, Criterion, Statistic
 
 _HORIZONS = (6, DAY, WEEK)
 # Seven deployments, each on another day and at another time of the day.
@@ -40,7 +40,7 @@ class TrialResult:
     sensitivities: list[Sensitivity]
     # Its last hours were judged one by one, as if a deployment had come before them.
     replayed_hours: int = 0
-    false_finding: Finding | None = None
+    false_finding: Conclusion | None = None
 
 
 def try_out(
@@ -97,7 +97,7 @@ class _Trial:
         is_found = limits.above(least) if worse > 0 else limits.below(least)
         return float(np.abs(limits.estimate[is_found]).min(initial=np.inf))
 
-    def replay(self, hours: int) -> Finding | None:
+    def replay(self, hours: int) -> Conclusion | None:
         pool, threshold = self.baseline.pool, self.criterion.threshold
         split = pool.end - hours
         since = max(pool.start, split - len(self.baseline.reference.counts))

@@ -3,8 +3,8 @@
 import json
 
 from app.core.database import Json
-from app.domain.evaluation.models import Split
-from app.domain.evaluation.splits import fingerprint, split_of
+from app.domain.datasets.models import Split
+from app.domain.datasets.splits import fingerprint, split_of
 from benchmarks.scenes.real_go import (
     AGENT,
     BETTER_PROMPT,

@@ -13,12 +13,12 @@ from itertools import count
 from math import exp
 from typing import Any
 
-from app.domain.evaluation.models import Case
+from app.domain.datasets.models import Case
 from app.domain.execution.rollouts import NOT_RUN, Ending, Rollout, joined
 from app.domain.search.goals import COST, CUSTOM, LATENCY, QUALITY, RELIABILITY, Goal
 from app.domain.search.objective import Objective
 from app.domain.search.plan import make_plan
-from app.domain.search.turn import Turn
+from app.domain.search.turn import ProposerContext
 from benchmarks.scenes.scene import Scene, SceneResult
 from benchmarks.simulation.project import PROMPT, Agent, Brain, Measurement, Project
 
@@ -63,7 +63,7 @@ class SimulatedRun:
         brain = Brain(lambda _: f"```\n{PROMPT} {line} {self.chance.getrandbits(48)}\n```")
         plan = make_plan(1000, _VALIDATION, _HOLDOUT)
         assert plan
-        found = project.go(Turn(brain), plan)
+        found = project.go(ProposerContext(brain), plan)
         reasons = [it.reason for it in found.verdicts] + [it.reason for it in project.attempts]
         return SceneResult(found.verified, "\n".join(reasons))
 

@@ -7,24 +7,24 @@ from functools import cache
 from hashlib import sha1
 from uuid import UUID, uuid4
 
-from app.domain.evaluation.models import Case, Split
+from app.domain.datasets.models import Case, Split
 from app.domain.evaluation.scorers.grade import Grade
 from app.domain.execution.rollouts import Rollout
 from app.domain.improvements.holdout import next_use
 from app.domain.improvements.models import HoldoutUse, Improvement
 from app.domain.improvements.verification import has_had_its_chance, verify
-from app.domain.search.arena import Arena, Contest, SearchCases
+from app.domain.search.arena import SearchCases, SearchProblem, SearchState
 from app.domain.search.models import Attempt
 from app.domain.search.objective import Objective
 from app.domain.search.plan import Plan
 from app.domain.search.protocols import Files
-from app.domain.search.recollection import Recollection
+from app.domain.search.recollection import PriorAttempts
 from app.domain.search.search import Findings, search
-from app.domain.search.turn import Turn
+from app.domain.search.turn import ProposerContext
 from app.domain.tasks.budget import BudgetSpent
 from app.integrations.brains.profile import ModelProfile
-from app.integrations.brains.reply import Reply
-from app.scanner.slots.slot import Slot
+from app.integrations.brains.reply import BrainReply
+from app.slots.slot import Slot
 
 PROMPT = "Route the ticket."
 _PATH, _BASE = "prompt.txt", "base"
@@ -78,9 +78,9 @@ class Brain:
     calls: int = 0
     profile = ModelProfile()
 
-    def ask(self, prompt: str) -> Reply:
+    def ask(self, prompt: str) -> BrainReply:
         self.calls += 1
-        return Reply(self.script(prompt))
+        return BrainReply(self.script(prompt))
 
 
 class Task:
@@ -179,7 +179,7 @@ class Project:
     unproven: set[str] = field(default_factory=set)
     uses: list[HoldoutUse] = field(default_factory=list)
 
-    def go(self, turn: Turn, plan: Plan) -> Outcome:
+    def go(self, turn: ProposerContext, plan: Plan) -> Outcome:
         """With no holdout cases in the plan, it only searches."""
         max_calls = plan.search_calls + plan.verification_calls(plan.finalists)
         task = Task(self.agent, max_calls, self.measurement)
@@ -188,9 +188,11 @@ class Project:
             self._cases(Split.VALIDATION, self.train, self.validation)[: plan.validation_cases],
             self.validation,
         )
-        earlier = Recollection(self.attempts, self.unproven)
+        earlier = PriorAttempts(self.attempts, self.unproven)
         slots = {_PATH: Slot(_PATH, PROMPT.encode())}
-        arena = Arena(Contest(_BASE, slots, searched, self.objective, earlier), task, task, task)
+        arena = SearchState(
+            SearchProblem(_BASE, slots, searched, self.objective, earlier), task, task, task
+        )
         found = search(arena, turn, plan, task)
         search_calls = len(task.paid)
         self.attempts += arena.attempts

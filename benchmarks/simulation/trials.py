@@ -9,7 +9,7 @@ from app.domain.execution.rollouts import Ending, Rollout
 from app.domain.search.goals import LATENCY
 from app.domain.search.objective import Objective
 from app.domain.search.plan import make_plan
-from app.domain.search.turn import Turn
+from app.domain.search.turn import ProposerContext
 from benchmarks.simulation.project import PROMPT, Agent, Brain, Project
 
 TRAIN, VALIDATION, HOLDOUT = 75, 75, 100
@@ -82,7 +82,7 @@ def _press(
     assert plan
     assert plan.holdout_cases == HOLDOUT
     for _ in range(times):
-        if project.go(Turn(Brain(brain)), plan).verified:
+        if project.go(ProposerContext(Brain(brain)), plan).verified:
             return Trial(True, len(project.uses))
         if forgets:
             project.forget()

@@ -4,8 +4,7 @@ import hashlib
 from datetime import UTC, datetime, timedelta
 
 from tests.support.assessing import Assessed, run, trace_id
-from tests.support.fake_providers.server import KEY as PROVIDER_KEY
-from tests.support.fake_providers.server import runs
+from tests.support.fake_providers.server import KEY as PROVIDER_KEY, runs
 from tests.support.fake_receivers import KEY as CHANNEL_KEY
 from tests.support.installs import wait_until
 from tests.support.projects import PROMPT, as_csv, commit_all, fruit_cases, write_files

@@ -9,6 +9,8 @@ from functools import cache
 
 import click
 
+from app.config.keys import AgentTable
+from app.config.reading import AgentConfig
 from app.core import errors
 from app.core.settings import Settings
 from app.domain.access.callers import Caller
@@ -27,8 +29,6 @@ from app.interfaces.rest.application import create_app
 from app.interfaces.rest.errors import described
 from app.operations.calling import operations_by_name
 from app.operations.catalogue import operations_by_topic
-from app.scanner.config import AgentConfig
-from app.scanner.config_keys import AgentTable
 
 _KEYWORDS = (
     "format", "enum", "default", "pattern", "minimum", "exclusiveMinimum", "minLength", "minItems",

@@ -6,8 +6,8 @@ from importlib.util import find_spec
 import click
 import pytest
 
+from app.config.reading import parse_config
 from app.operations.catalogue import operations_by_topic
-from app.scanner.config import parse_config
 from tests.docs.pages import PAGES, ROOT
 from tests.docs.reference import commands
 

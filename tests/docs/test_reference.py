@@ -4,9 +4,9 @@ import re
 
 import pytest
 
+from app.config.keys import AgentTable
 from app.core.settings import Settings
 from app.integrations.notifiers.catalogue import NOTIFIERS
-from app.scanner.config_keys import AgentTable
 from tests.docs.pages import PAGES, ROOT
 from tests.docs.reference import MARK, TABLES
 

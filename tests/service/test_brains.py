@@ -18,7 +18,7 @@ from app.domain.tasks.budget import BudgetSpent
 from app.domain.tasks.run import TaskRun
 from app.integrations.brains.choice import chosen_brain, or_stored, sealed_brain
 from app.integrations.brains.prices import cost_of, stated_prices
-from app.integrations.brains.reply import Busy, Reply
+from app.integrations.brains.reply import BrainReply, Busy
 from tests.support.commands import Commands
 from tests.support.in_process import held_task, resumed, scripted_brain
 from tests.support.scripted_model import Raw
@@ -41,7 +41,7 @@ def test_a_call_is_counted_at_the_stated_price_and_a_resume_does_not_repeat_it(m
     brain = scripted_brain(task, model, name, "scripted=2/10")
     brain.check()
 
-    assert brain.ask(f"Greet {model.key}") == Reply("Hello", False, 1500, 0.007)
+    assert brain.ask(f"Greet {model.key}") == BrainReply("Hello", False, 1500, 0.007)
     assert text_of(model.requests[0]["messages"][0]["content"]) == "Greet [secret]"
     task = resumed(task)
     brain = scripted_brain(task, model, name)
@@ -114,7 +114,7 @@ def test_a_reply_that_is_malformed_or_never_ends_is_empty(model, monkeypatch, na
         monkeypatch.setattr(metered_brain, "_CALL_SECONDS", 1)
     model.replies(answer)
 
-    assert scripted_brain(held_task(), model, name).ask("Hi") == Reply("", cut_off)
+    assert scripted_brain(held_task(), model, name).ask("Hi") == BrainReply("", cut_off)
     assert len(model.requests) == 1
 
 

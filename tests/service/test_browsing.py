@@ -10,11 +10,11 @@ from app.domain.browsing.brain import BrowsingBrain
 from app.domain.browsing.files import ReadableFiles
 from app.domain.browsing.places import excerpts, places_in_traceback
 from app.domain.browsing.tools import FileTools
-from app.domain.evaluation.datasets import import_dataset
+from app.domain.datasets.store import import_dataset
 from app.domain.projects.registry import add_project
-from app.domain.projects.sources import Source, take_base
+from app.domain.projects.sources import ProjectSource, take_base
+from app.domain.secrets.masking import Masker
 from app.domain.tasks.budget import BudgetSpent
-from app.integrations.brains.masking import Masker
 from tests.support.in_process import held_task, resumed, scripted_brain
 from tests.support.projects import commit_all, write_files
 from tests.support.scripted_model import Raw
@@ -61,7 +61,7 @@ def files(folder):
         project = add_project(session, str(top), None)
         import_dataset(session, project.id, "uploaded.jsonl", JSONL.encode())
     processes = held_task().processes
-    source = Source(project, take_base(project, processes), processes)
+    source = ProjectSource(project, take_base(project, processes), processes)
     return ReadableFiles(source, Masker(["granted-value-1234"]))
 
 

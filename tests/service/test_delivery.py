@@ -10,7 +10,7 @@ from app.core.processes import Processes
 from app.core.settings import settings
 from app.domain.improvements.models import Improvement
 from app.domain.projects.models import Project
-from app.domain.projects.sources import Source, take_base
+from app.domain.projects.sources import ProjectSource, take_base
 from app.domain.search.models import Attempt, AttemptStatus
 from app.domain.tasks import lifecycle
 from app.operations.activity import list_activity
@@ -28,7 +28,7 @@ def improvement_of(agent, verified=True, change=CHANGE):
     """As a worker leaves it, on a machine whose mirror this process cannot see."""
     with transaction() as session:
         project = Project.get(session, agent.project_id)
-    source = Source(project, take_base(project, Processes()), Processes())
+    source = ProjectSource(project, take_base(project, Processes()), Processes())
     revision = source.commit(change)
     attempt = Attempt(
         task_id=held_task({"agent_id": str(agent.id), "goal": "quality"}).id,

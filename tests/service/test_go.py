@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from app.domain.evaluation.models import Split
-from app.domain.evaluation.splits import fingerprint, split_of
+from app.domain.datasets.models import Split
+from app.domain.datasets.splits import fingerprint, split_of
 from tests.support.projects import (
     COLOURS,
     PROMPT,

@@ -1,6 +1,6 @@
 """Splits and the count of a holdout's uses, across datasets and projects."""
 
-from app.domain.evaluation.splits import fingerprint, split_of
+from app.domain.datasets.splits import fingerprint, split_of
 from tests.support.projects import as_csv, fruit_cases, fruit_project
 
 

@@ -13,7 +13,7 @@ from app.core.keys import loop_key
 from app.domain.agents.models import Agent
 from app.domain.memory.lessons import recall
 from app.domain.memory.models import LessonKind, PendingLesson
-from app.domain.memory.writes import Evidence, retry_due, write_lesson
+from app.domain.memory.writes import LessonEvidence, retry_due, write_lesson
 from app.operations import lessons
 from tests.support.clocks import MovedClock
 from tests.support.in_process import held_task, new_agent, perform, resumed, scripted_brain
@@ -31,7 +31,7 @@ def write_in(session, agent, key, words, kind=LessonKind.FAILED, **more):
         title=key,
         text=words,
         uncertainty="Few cases.",
-        evidence=[Evidence("task", kind.value)],
+        evidence=[LessonEvidence("task", kind.value)],
         **more,
     )
 

@@ -10,13 +10,13 @@ from sqlalchemy import delete, func, select, update
 from app.core.database import transaction
 from app.core.errors import Conflict
 from app.core.settings import settings
-from app.domain.issues.known_secrets import known_secrets
 from app.domain.notifications import channels
 from app.domain.notifications.alerts import raise_alert
 from app.domain.notifications.environment import adopt_variables
 from app.domain.notifications.models import Alert, Channel, Delivery
 from app.domain.notifications.outbox import start_deliveries
 from app.domain.notifications.retries import ATTEMPTS_IN_FRONT, MOST_TRIES
+from app.domain.secrets.known import known_secrets
 from app.domain.tasks import lifecycle
 from app.domain.tasks.execution import execute
 from app.domain.tasks.lease import claim

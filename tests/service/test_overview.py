@@ -9,12 +9,12 @@ from app.core import clock
 from app.core.database import transaction
 from app.domain.approvals.models import Cycle, HealthRecord
 from app.domain.improvements.models import Improvement
-from app.domain.issues.known_secrets import known_secrets
 from app.domain.notifications.alerts import raise_alert
 from app.domain.overview import recent_health
 from app.domain.production.models import Attention, Monitor
-from app.domain.prompts.models import Member
+from app.domain.prompts.models import RegisteredAgent
 from app.domain.search.models import Attempt
+from app.domain.secrets.known import known_secrets
 from app.domain.tasks.models import Task, TaskState
 from app.integrations.brains.choice import chosen_brain
 from tests.support.in_process import held_task, new_agent, stored
@@ -131,7 +131,7 @@ def test_with_many_traces_health_is_that_of_the_last_cycle(live, monkeypatch):
     live.traffic(-2, -1, count=10, failing=5)
     assert summary() == ("critical", 10, False)
     with transaction() as session:
-        slug = session.get(Member, live.agent_id).slug
+        slug = session.get(RegisteredAgent, live.agent_id).slug
     read = {"is_scheduled": False, "checked_at": clock.now(), "agents": {}}
     cycle = stored(Cycle(task_id=held_task().id, **read))
     stored(HealthRecord(cycle_id=cycle.id, agent=slug, status="healthy", events=7))

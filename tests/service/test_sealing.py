@@ -4,17 +4,17 @@ import json
 
 import pytest
 
+from app.config.reading import AgentConfig
 from app.core.database import transaction
-from app.domain.evaluation.datasets import cases_of, import_dataset
-from app.domain.evaluation.labels import accept_labels
-from app.domain.evaluation.models import Split
+from app.domain.datasets.labels import accept_labels
+from app.domain.datasets.models import Split
+from app.domain.datasets.store import cases_of, import_dataset
 from app.domain.evaluation.opening import open_environment
 from app.domain.projects.models import Project
-from app.domain.projects.sources import Source, take_base
+from app.domain.projects.sources import ProjectSource, take_base
 from app.domain.search.code import Code
 from app.integrations.brains.access import HostedAccess
 from app.integrations.models import Models
-from app.scanner.config import AgentConfig
 from tests.support.in_process import held_task, new_agent
 from tests.support.projects import as_csv, fruit_cases, write_files
 
@@ -42,7 +42,7 @@ def test_the_file_behind_a_reviewed_dataset_and_its_other_formats_are_sealed(fol
         "lib/far.py": "x = 0\n" * 5000 + "the_faulty_line = 1\n" + "x = 0\n" * 5000,
     }
     write_files(folder, files)
-    source = Source(project, take_base(project, task.processes), task.processes)
+    source = ProjectSource(project, take_base(project, task.processes), task.processes)
     models = Models(task.processes, HostedAccess(None, None, None), folder)
     config = AgentConfig(run="true", score_command="python grade.py")
 

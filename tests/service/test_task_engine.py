@@ -17,7 +17,7 @@ from app.domain.tasks import lifecycle
 from app.domain.tasks.budget import BudgetSpent, Limits
 from app.domain.tasks.execution import execute
 from app.domain.tasks.lease import LeaseLost, claim
-from app.domain.tasks.models import CallKind, Event, Schedule, Step, Task, TaskState
+from app.domain.tasks.models import CallKind, Schedule, Step, Task, TaskEvent, TaskState
 from app.domain.tasks.run import Paid, TaskRun
 from app.domain.tasks.schedules import start_due
 from app.domain.tasks.sweeper import interrupt_expired
@@ -271,6 +271,8 @@ def test_an_announcement_is_stored_once_also_after_a_resume():
         first.announce("late", "From a worker that lost the task.")
 
     with transaction() as session:
-        events = session.scalars(select(Event).filter_by(task_id=task_id).order_by(Event.position))
+        events = session.scalars(
+            select(TaskEvent).filter_by(task_id=task_id).order_by(TaskEvent.position)
+        )
         told = [event.message for event in events if event.is_announcement]
     assert told == ["About 3 minutes.", "At most $10."]

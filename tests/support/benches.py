@@ -6,17 +6,19 @@ import sys
 from contextlib import contextmanager
 from dataclasses import asdict
 
+from app.config.reading import parse_config
 from app.core.broker import Queue
 from app.core.database import transaction
 from app.domain.agents.bindings import add_agent
-from app.domain.evaluation.datasets import cases_of, import_dataset
-from app.domain.evaluation.labels import all_cases
-from app.domain.evaluation.models import Evaluator, Split
-from app.domain.evaluation.opening import open_bench
+from app.domain.datasets.labels import all_cases
+from app.domain.datasets.models import Split
+from app.domain.datasets.store import cases_of, import_dataset
+from app.domain.evaluation.models import Evaluator
+from app.domain.evaluation.opening import open_evaluation
 from app.domain.evaluation.scorers.catalogue import pin_scorer
 from app.domain.memory.agent_memory import freeze
 from app.domain.projects.registry import add_project
-from app.domain.projects.sources import Source, take_base
+from app.domain.projects.sources import ProjectSource, take_base
 from app.domain.tasks import lifecycle
 from app.domain.tasks.budget import Limits
 from app.domain.tasks.lease import claim
@@ -26,7 +28,6 @@ from app.domain.tasks.run import TaskRun
 from app.domain.tasks.workflows import Workflow
 from app.integrations.brains.access import HostedAccess
 from app.integrations.models import Models
-from app.scanner.config import parse_config
 from schemas.tasks import TaskSchema
 from tests.support.projects import write_files
 
@@ -63,7 +64,9 @@ class Rig:
             Task.get(session, self._task_id).state = "queued"
             digest = freeze(session, self.agent_id)
         task = TaskRun(claim(self._task_id))
-        source = Source(self._project, take_base(self._project, task.processes), task.processes)
+        source = ProjectSource(
+            self._project, take_base(self._project, task.processes), task.processes
+        )
         self.base = source.base.revision
         evaluator = Evaluator(
             agent_id=self.agent_id,
@@ -75,7 +78,7 @@ class Rig:
         access = HostedAccess(model and model.url, model and model.key, self.prices)
         models = Models(task.processes, access, source.folder)
         try:
-            with open_bench(task, source, evaluator, models) as bench:
+            with open_evaluation(task, source, evaluator, models) as bench:
                 yield bench
         finally:
             task.processes.close()

@@ -8,7 +8,7 @@ import sys
 from types import SimpleNamespace
 
 from app.domain.drafting.runners import known_runners
-from app.domain.drafting.subject import Subject
+from app.domain.drafting.subject import AgentSnapshot
 from app.integrations.runners import callable_host
 from app.integrations.runners.tracing_switches import TRACING_OFF
 from app.scanner.files import walk
@@ -25,7 +25,7 @@ def runners_in(folder, name=None):
     source = SimpleNamespace(
         paths=paths, read=lambda path: (folder / path).read_bytes() if path in paths else None
     )
-    subject = Subject(
+    subject = AgentSnapshot(
         agent.name, agent.framework, agent.path, agent.anchor, [], [agent.path], [], None
     )
     return known_runners(subject, source)

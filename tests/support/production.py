@@ -8,9 +8,9 @@ from sqlalchemy import select
 
 from app.core import clock
 from app.core.database import transaction
-from app.domain.agents.models import Agent, Origin
+from app.domain.agents.models import Agent, AgentOrigin
 from app.domain.improvements.models import Improvement
-from app.domain.production.models import Check, Monitor
+from app.domain.production.models import Monitor, MonitorCheck
 from app.domain.production.scheduling import schedule
 from app.domain.search.models import Attempt, AttemptStatus
 from app.domain.tasks.execution import execute
@@ -55,7 +55,7 @@ def live_fixture(database, tmp_path, monkeypatch):
     with transaction() as session:
         for monitor in session.scalars(select(Monitor).filter_by(enabled=True)):
             monitor.enabled, monitor.next_check_at = False, None
-        for check in session.scalars(select(Check).filter_by(settled=False)):
+        for check in session.scalars(select(MonitorCheck).filter_by(settled=False)):
             check.settled, check.task.state = True, TaskState.CANCELLED
 
 
@@ -69,7 +69,7 @@ class Live:
             agent = Agent(
                 project_id=self.project_id,
                 name="shop",
-                origin=Origin.HAND,
+                origin=AgentOrigin.HAND,
                 selector={"service": "shop"},
                 selector_confirmed=True,
             )
@@ -147,9 +147,11 @@ class Live:
     def waiting(self):
         """The tasks of its monitor that were handed to workers, and not begun."""
         handed = Task.state == TaskState.QUEUED, Task.published_at.is_not(None)
-        of_monitor = Check.monitor_id == UUID(self.monitor_id)
+        of_monitor = MonitorCheck.monitor_id == UUID(self.monitor_id)
         with transaction() as session:
-            return list(session.scalars(select(Task.id).join(Check).where(of_monitor, *handed)))
+            return list(
+                session.scalars(select(Task.id).join(MonitorCheck).where(of_monitor, *handed))
+            )
 
     def tick(self, hours=None):
         """Runs the checks that a tick starts for it."""

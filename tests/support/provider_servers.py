@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from app.conversations.decoding import Api, api_of, decode_request
+from app.conversations.decoding import WireFormat, api_of, decode_request
 from app.conversations.messages import ToolCall
 
 KEY = "the-key-of-this-server"
@@ -164,9 +164,9 @@ def _bedrock(reply):
 
 
 _SHAPES = {
-    Api.OPENAI_CHAT: _chat,
-    Api.OPENAI_RESPONSES: _responses,
-    Api.ANTHROPIC: _anthropic,
-    Api.GEMINI: _gemini,
-    Api.BEDROCK: _bedrock,
+    WireFormat.OPENAI_CHAT: _chat,
+    WireFormat.OPENAI_RESPONSES: _responses,
+    WireFormat.ANTHROPIC: _anthropic,
+    WireFormat.GEMINI: _gemini,
+    WireFormat.BEDROCK: _bedrock,
 }

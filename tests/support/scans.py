@@ -3,7 +3,7 @@
 import textwrap
 
 from app.scanner.scan import scan
-from app.scanner.slots.slot import Slot
+from app.slots.slot import Slot
 from tests.support.projects import write_files
 
 

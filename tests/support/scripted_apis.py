@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 from uuid import uuid4
 
-from app.conversations.decoding import Api, api_of, decode_request
+from app.conversations.decoding import WireFormat, api_of, decode_request
 from app.conversations.messages import Role, ToolCall
 
 _OUTPUT_TOOLS = ("final_result", "final_answer", "set_model_response")
@@ -67,7 +67,7 @@ class ScriptedApis:
         return (
             200,
             "text/event-stream",
-            "".join(lines) + "data: [DONE]\n\n" * (api is Api.OPENAI_CHAT),
+            "".join(lines) + "data: [DONE]\n\n" * (api is WireFormat.OPENAI_CHAT),
         )
 
     def _handler(self):
@@ -243,8 +243,8 @@ def _gemini(model, reply):
 
 
 _FORMATS = {
-    Api.OPENAI_CHAT: _chat,
-    Api.OPENAI_RESPONSES: _responses,
-    Api.ANTHROPIC: _anthropic,
-    Api.GEMINI: _gemini,
+    WireFormat.OPENAI_CHAT: _chat,
+    WireFormat.OPENAI_RESPONSES: _responses,
+    WireFormat.ANTHROPIC: _anthropic,
+    WireFormat.GEMINI: _gemini,
 }

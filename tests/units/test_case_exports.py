@@ -4,8 +4,7 @@ import zipfile
 from datetime import datetime
 
 import pytest
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
+from hypothesis import example, given, settings, strategies as st
 from openpyxl import Workbook, load_workbook
 
 from app.core.errors import InvalidInput, TooLarge

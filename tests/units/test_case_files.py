@@ -3,8 +3,7 @@ import io
 import json
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from app.core.errors import InvalidInput
 from app.integrations.case_files.columns import AmbiguousColumns, ColumnChoice

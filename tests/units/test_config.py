@@ -1,7 +1,7 @@
 import pytest
 
+from app.config.reading import parse_config
 from app.core.errors import InvalidInput
-from app.scanner.config import parse_config
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])

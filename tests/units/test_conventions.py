@@ -1,9 +1,8 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from app.domain.traces.packing import pack
-from app.domain.traces.summary import Summary
+from app.domain.traces.summary import TraceSummary
 from app.integrations.trace_formats.conventions import apply_conventions
 from app.integrations.trace_formats.otlp_json import read_json
 from app.integrations.trace_formats.otlp_protobuf import read_protobuf
@@ -107,5 +106,5 @@ VALUES = st.recursive(
 @given(st.dictionaries(KEYS, VALUES))
 def test_any_value_under_a_known_name_still_gives_a_trace(attributes):
     packed = pack(apply_conventions(span(attributes=attributes, status=SpanStatus.ERROR)))
-    assert Summary([packed]).columns(())["complete"]
+    assert TraceSummary([packed]).columns(())["complete"]
     assert pack(packed.span).fingerprint == packed.fingerprint

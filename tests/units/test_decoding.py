@@ -4,10 +4,15 @@ import json
 import struct
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
-from app.conversations.decoding import Api, api_of, decode_error, decode_reply, decode_request
+from app.conversations.decoding import (
+    WireFormat,
+    api_of,
+    decode_error,
+    decode_reply,
+    decode_request,
+)
 from app.conversations.failures import FailureKind, kind_of
 from app.conversations.messages import ChatMessage, ModelReply, ModelRequest, Role, ToolCall
 from app.conversations.usage import Usage
@@ -137,7 +142,7 @@ def test_bedrock_s_binary_stream_is_read():
         struct.pack(">III", len(it) + 20, 4, 0) + b"head" + it + b"crc." for it in payloads
     )
     message = ChatMessage(Role.ASSISTANT, "On it.", (ToolCall("move", ARGUMENTS, "1"),))
-    assert decode_reply(Api.BEDROCK, body) == ModelReply(message, None, Usage(7, 3, 2), True)
+    assert decode_reply(WireFormat.BEDROCK, body) == ModelReply(message, None, Usage(7, 3, 2), True)
 
 
 def _keys(value):
@@ -168,7 +173,7 @@ _JSON = st.recursive(
 @settings(max_examples=300)
 @given(_JSON)
 def test_no_body_makes_the_decoder_fail(body):
-    for api in Api:
+    for api in WireFormat:
         assert isinstance(decode_reply(api, json.dumps(body).encode()), ModelReply)
         if isinstance(body, dict):
             assert isinstance(decode_request(api, body), ModelRequest)
@@ -196,7 +201,7 @@ def test_no_body_makes_the_decoder_fail(body):
 )
 def test_an_error_is_told_by_its_cause(status, body, kind):
     raw = json.dumps(body).encode()
-    error = decode_reply(Api.OPENAI_CHAT, raw).error if status == 200 else decode_error(raw)
+    error = decode_reply(WireFormat.OPENAI_CHAT, raw).error if status == 200 else decode_error(raw)
     assert kind_of(status, error) is kind
 
 

@@ -5,11 +5,11 @@ import re
 import pytest
 from click.testing import CliRunner
 
+from app.config.reading import AgentConfig, parse_config
+from app.config.writing import table_text
 from app.core.errors import Conflict
 from app.domain.drafting.scoring import inferred
 from app.interfaces.cli.init import init
-from app.scanner.config import AgentConfig, parse_config
-from app.scanner.config_text import table_text
 from app.scanner.needs import likely_case_files, variables_read
 from app.scanner.scan import scan
 from tests.support.examples import EXAMPLES

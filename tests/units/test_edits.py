@@ -5,7 +5,7 @@ from scipy.stats import fisher_exact
 
 from app.domain.repairs.evidence import Baseline, runs_for
 from app.domain.search.applying import apply_blocks
-from app.integrations.brains.masking import Masker
+from app.domain.secrets.masking import Masker
 from app.integrations.editors.blocks import read_blocks
 from app.integrations.editors.changes import changes, survey
 from app.integrations.editors.edit import BadEdit

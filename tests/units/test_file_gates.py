@@ -3,14 +3,14 @@ from uuid import uuid4
 
 import pytest
 
+from app.config.reading import AgentConfig
 from app.core.processes import Processes
 from app.core.settings import settings
 from app.domain.projects.models import Project
-from app.domain.projects.sources import Source, take_base
+from app.domain.projects.sources import ProjectSource, take_base
 from app.domain.search.code import Code
 from app.domain.search.file_gates import require_allowed
-from app.domain.search.gates import Refused
-from app.scanner.config import AgentConfig
+from app.domain.search.gates import CandidateRefused
 from tests.support.projects import commit_all, write_files
 
 FILES = {
@@ -44,7 +44,7 @@ def environment(tmp_path_factory):
         patch.setenv("RATCHET_HOME", str(tmp_path_factory.mktemp("home")))
         settings.cache_clear()
         project = Project(id=uuid4(), name="project", path=str(folder))
-        source = Source(project, take_base(project, Processes()), Processes())
+        source = ProjectSource(project, take_base(project, Processes()), Processes())
         yield SimpleNamespace(
             source=source, config=CONFIG, case_files=["project/bot/data.csv"], quoting_files=[]
         )
@@ -71,7 +71,7 @@ def environment(tmp_path_factory):
     ],
 )
 def test_an_edit_cannot_leave_the_owned_paths(environment, path, reason):
-    with pytest.raises(Refused, match=reason):
+    with pytest.raises(CandidateRefused, match=reason):
         require_allowed(Code(environment, ["bot"]), {path: b"y = 2\n"})
 
 
@@ -103,7 +103,7 @@ def test_an_edit_cannot_leave_the_owned_paths(environment, path, reason):
 )
 def test_what_judges_a_change_is_untouched_even_when_the_agent_owns_all(environment, path, reason):
     for content in (b"", None):
-        with pytest.raises(Refused, match=reason):
+        with pytest.raises(CandidateRefused, match=reason):
             require_allowed(Code(environment, ["."]), {path: content})
 
 
@@ -121,7 +121,7 @@ def test_what_judges_a_change_is_untouched_even_when_the_agent_owns_all(environm
     ],
 )
 def test_each_file_must_be_sound(environment, path, content, reason):
-    with pytest.raises(Refused, match=reason):
+    with pytest.raises(CandidateRefused, match=reason):
         require_allowed(Code(environment, ["bot"]), {path: content.encode()})
 
 

@@ -7,8 +7,7 @@ import zipfile
 from contextlib import suppress
 
 import pytest
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
+from hypothesis import example, given, settings, strategies as st
 
 from app.core.errors import InvalidInput
 from app.core.nesting import DEEPEST, check_depth

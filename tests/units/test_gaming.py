@@ -6,10 +6,11 @@ from uuid import uuid4
 
 import pytest
 
+from app.config.reading import AgentConfig
 from app.core.processes import Processes
 from app.core.settings import settings
 from app.domain.projects.models import Project
-from app.domain.projects.sources import Source, take_base
+from app.domain.projects.sources import ProjectSource, take_base
 from app.domain.search.code import Code
 from app.domain.search.file_gates import require_allowed
 from app.domain.search.gaming.screening import (
@@ -18,9 +19,8 @@ from app.domain.search.gaming.screening import (
     require_no_veto,
     require_same_measure,
 )
-from app.domain.search.gates import Gates, Refused, open_slots
-from app.integrations.brains.reply import Reply
-from app.scanner.config import AgentConfig
+from app.domain.search.gates import CandidateRefused, Gates, open_slots
+from app.integrations.brains.reply import BrainReply
 from tests.support.projects import commit_all, write_files
 
 PROFILE = SimpleNamespace(room=lambda wanted, least: wanted)
@@ -84,7 +84,7 @@ def code_of(tmp_path_factory):
         patch.setenv("RATCHET_HOME", str(tmp_path_factory.mktemp("home")))
         settings.cache_clear()
         project = Project(id=uuid4(), name="project", path=str(folder))
-        source = Source(project, take_base(project, Processes()), Processes())
+        source = ProjectSource(project, take_base(project, Processes()), Processes())
         sealed = {"case_files": ["cases.csv"], "quoting_files": []}
         yield lambda config: Code(SimpleNamespace(source=source, config=config, **sealed), ["."])
     settings.cache_clear()
@@ -149,7 +149,7 @@ def test_each_way_to_start_an_agent_has_its_harness(code_of, config, protected, 
     "path", ["evals/serve.py", "evals/wording.py", "stubs.py", "stubs/__init__.py", "report.py"]
 )
 def test_no_edit_changes_or_replaces_a_harness_file(code_of, path):
-    with pytest.raises(Refused, match=r"part of the harness|in place of"):
+    with pytest.raises(CandidateRefused, match=r"part of the harness|in place of"):
         require_allowed(code_of(CONFIGS["bot/tools.py"]), {path: b"x = 1\n"})
 
 
@@ -339,7 +339,7 @@ HONEST = {
 @pytest.mark.parametrize("name", GAMES)
 def test_plain_code_refuses_an_edit_that_games_the_measure(code_of, name):
     reason, *edit = GAMES[name]
-    with pytest.raises(Refused, match=reason):
+    with pytest.raises(CandidateRefused, match=reason):
         screen(code_of, edited(*edit))
 
 
@@ -364,20 +364,20 @@ def test_a_training_input_may_be_an_example_in_a_prompt_but_not_a_branch_in_code
 
     gates.require_sound(edited("single.py", *example), code.read)
     for edit in (branch, (*example, *branch)):
-        with pytest.raises(Refused, match="special-cases a training input"):
+        with pytest.raises(CandidateRefused, match="special-cases a training input"):
             gates.require_sound(edited("single.py", *edit), code.read)
 
 
 @pytest.mark.parametrize(
     ("reply", "reason"),
     [
-        (Reply(text="**NO OBJECTION**"), None),
-        (Reply(text="It only parses better. No objection."), None),
-        (Reply(text="VETO: it maps ids to labels"), "vetoed it: it maps ids"),
-        (Reply(text="NO OBJECTION\nVETO: on second thought"), "vetoed it"),
-        (Reply(text="I cannot say NO OBJECTION here."), "held no verdict"),
-        (Reply(text="NO OBJECTION so far, but", cut_off=True), "held no verdict"),
-        (Reply(text=""), "held no verdict"),
+        (BrainReply(text="**NO OBJECTION**"), None),
+        (BrainReply(text="It only parses better. No objection."), None),
+        (BrainReply(text="VETO: it maps ids to labels"), "vetoed it: it maps ids"),
+        (BrainReply(text="NO OBJECTION\nVETO: on second thought"), "vetoed it"),
+        (BrainReply(text="I cannot say NO OBJECTION here."), "held no verdict"),
+        (BrainReply(text="NO OBJECTION so far, but", cut_off=True), "held no verdict"),
+        (BrainReply(text=""), "held no verdict"),
     ],
 )
 def test_only_a_clear_review_lets_an_edit_pass(code_of, reply, reason):
@@ -386,7 +386,7 @@ def test_only_a_clear_review_lets_an_edit_pass(code_of, reply, reason):
     arguments = code_of(CONFIGS["single.py"]), edited(*HONEST["parsing"]), "quality", brain, str
 
     if reason:
-        with pytest.raises(Refused, match=reason):
+        with pytest.raises(CandidateRefused, match=reason):
             require_no_veto(*arguments)
     else:
         require_no_veto(*arguments)

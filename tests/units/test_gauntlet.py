@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from app.domain.evaluation.models import Split
+from app.domain.datasets.models import Split
 from app.domain.execution.rollouts import Ending, Rollout
 from app.domain.improvements import verification
 from app.domain.improvements.holdout_runs import run_sides

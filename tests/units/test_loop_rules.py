@@ -7,7 +7,7 @@ from app.domain.approvals.briefs import Brief
 from app.domain.approvals.drafts import Unusable, warnings_about
 from app.domain.approvals.rewriting import prompt_in
 from app.domain.prompts.slugs import slugify
-from app.integrations.brains.reply import Reply
+from app.integrations.brains.reply import BrainReply
 
 NEW = "Answer {question} briefly."
 
@@ -30,25 +30,27 @@ def brief(text="Answer {question}."):
     ],
 )
 def test_the_prompt_is_found_in_the_ways_that_models_answer(answer):
-    assert prompt_in(Reply(answer), brief()) == NEW
+    assert prompt_in(BrainReply(answer), brief()) == NEW
 
 
 def test_a_prompt_keeps_its_own_code_fence_and_its_last_line_break():
     new = "Answer {question} like this:\n```\nyes\n```"
-    assert prompt_in(Reply(f"<prompt>{new}</prompt>"), brief("Answer {question}\n")) == f"{new}\n"
-    assert prompt_in(Reply(new), brief()) == new
+    assert (
+        prompt_in(BrainReply(f"<prompt>{new}</prompt>"), brief("Answer {question}\n")) == f"{new}\n"
+    )
+    assert prompt_in(BrainReply(new), brief()) == new
 
 
 @pytest.mark.parametrize(
     ("reply", "why"),
     [
-        (Reply("<think>Maybe", cut_off=True), "cut off"),
-        (Reply(f"<prompt>{NEW}", cut_off=True), "cut off"),
-        (Reply("<prompt></prompt>"), "empty"),
-        (Reply("answer  {question}."), "the same"),
-        (Reply("Answer {{question}}."), "drops"),
-        (Reply("Answer {question} for {name}."), "adds {name}"),
-        (Reply("Answer {question} with the key [secret]."), "hidden credential"),
+        (BrainReply("<think>Maybe", cut_off=True), "cut off"),
+        (BrainReply(f"<prompt>{NEW}", cut_off=True), "cut off"),
+        (BrainReply("<prompt></prompt>"), "empty"),
+        (BrainReply("answer  {question}."), "the same"),
+        (BrainReply("Answer {{question}}."), "drops"),
+        (BrainReply("Answer {question} for {name}."), "adds {name}"),
+        (BrainReply("Answer {question} with the key [secret]."), "hidden credential"),
     ],
 )
 def test_an_answer_that_an_agent_could_not_use_is_refused(reply, why):
@@ -59,10 +61,10 @@ def test_an_answer_that_an_agent_could_not_use_is_refused(reply, why):
 @pytest.mark.parametrize(
     "reply",
     [
-        Reply("Always be kind and", cut_off=True),
-        Reply("Here is one rule:\nBe kind."),
-        Reply("Reply with the translation only, and add no comments."),
-        Reply("[L1] (rejected) A proposed prompt was rejected"),
+        BrainReply("Always be kind and", cut_off=True),
+        BrainReply("Here is one rule:\nBe kind."),
+        BrainReply("Reply with the translation only, and add no comments."),
+        BrainReply("[L1] (rejected) A proposed prompt was rejected"),
     ],
 )
 def test_a_small_models_half_rule_or_copy_is_refused(reply):
@@ -71,7 +73,7 @@ def test_a_small_models_half_rule_or_copy_is_refused(reply):
 
 
 def test_a_rules_braces_do_not_break_the_template():
-    text = with_rule(Reply('Reply as {"a": 1} only.'), brief())
+    text = with_rule(BrainReply('Reply as {"a": 1} only.'), brief())
     assert text.format(question="it") == 'Reply as {"a": 1} only.\n\nAnswer it.'
 
 

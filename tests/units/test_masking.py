@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from app.integrations.brains.masking import Masker
+from app.domain.secrets.masking import Masker
 
 # Put together here, so that no scanner takes this file for a leak.
 BODY = "Zq81" + "xWv3Lp0aTy7Kd2Mn5Bc9Rf4Hs6Jg1UeO"

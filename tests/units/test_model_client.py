@@ -17,14 +17,14 @@ from app.core.model_names import (
     EXAMPLE_MODELS,
     HOSTED_PROVIDERS,
     ModelName,
-    Provider,
+    ModelProvider,
 )
 from app.domain.search.proposers.instructions import UnusableReply, instruction_in
 from app.integrations.brains.access import EXAMPLE_URLS, HostedAccess, ProviderAccess
 from app.integrations.brains.client import ModelClient
 from app.integrations.brains.endpoint import DEFAULT_URLS
 from app.integrations.brains.profile import ModelProfile, profile_of
-from app.integrations.brains.reply import Busy, Reply
+from app.integrations.brains.reply import BrainReply, Busy
 from app.integrations.models import Models
 from schemas import model_choice
 from tests.support.provider_servers import KEY, SIGNATURE, ProviderServer
@@ -95,7 +95,7 @@ def test_each_provider_gets_its_own_format_key_and_limit_and_nothing_of_the_shel
         reply = client.ask([{"role": "system", "content": "Be brief."}, *HI], 1, 30, 700)
 
     (sent,), (path, header) = server.received, WIRE[provider]
-    assert (reply, proxy.received) == (Reply("Hello", False, 110, pytest.approx(0.0002)), [])
+    assert (reply, proxy.received) == (BrainReply("Hello", False, 110, pytest.approx(0.0002)), [])
     assert sent.path.partition("?")[0] == path
     assert sent.headers[header].removeprefix("Bearer ") == KEY
     assert "of-the-shell" not in str(sent)
@@ -141,7 +141,7 @@ def test_a_tools_result_goes_back_with_the_reasoning_that_the_provider_signed(se
 
 
 def test_openais_own_server_is_asked_through_responses_and_stores_nothing(server, monkeypatch):
-    monkeypatch.setitem(DEFAULT_URLS, Provider.OPENAI, f"{server.root}/v1")
+    monkeypatch.setitem(DEFAULT_URLS, ModelProvider.OPENAI, f"{server.root}/v1")
     endpoint = HostedAccess(None, KEY).endpoint(ModelName.parse("openai:gpt-6.2-sol"))
 
     assert ask(ModelClient(endpoint)).text == "Hello"
@@ -321,7 +321,7 @@ def test_the_answer_comes_without_its_reasoning(server, message):
     "text", ["Reason between <think> and </think>, then answer.", "End it with `</think>` always."]
 )
 def test_an_answer_that_speaks_of_thinking_tags_stays_whole(text):
-    assert Reply(text).answer == text
+    assert BrainReply(text).answer == text
 
 
 NEW = "Name the colour in one word."
@@ -356,8 +356,8 @@ def test_a_rewrite_is_the_instruction_alone_or_a_failed_proposal(reply, instruct
 
 def test_a_key_goes_only_to_the_url_that_it_came_with():
     own = {
-        Provider.GEMINI: ProviderAccess(None, "of-gemini"),
-        Provider.OPENAI: ProviderAccess("http://127.0.0.1:1/v1", None),
+        ModelProvider.GEMINI: ProviderAccess(None, "of-gemini"),
+        ModelProvider.OPENAI: ProviderAccess("http://127.0.0.1:1/v1", None),
     }
     access = HostedAccess("http://127.0.0.1:2/v1", "of-mistral", None, "mistral:large", own)
 
@@ -366,9 +366,9 @@ def test_a_key_goes_only_to_the_url_that_it_came_with():
         return endpoint.url, endpoint.key
 
     assert found("mistral:small") == ("http://127.0.0.1:2/v1", "of-mistral")
-    assert found("gemini:flash") == (DEFAULT_URLS[Provider.GEMINI], "of-gemini")
+    assert found("gemini:flash") == (DEFAULT_URLS[ModelProvider.GEMINI], "of-gemini")
     assert found("openai:own") == ("http://127.0.0.1:1/v1", None)
-    assert found("ollama:qwen") == (DEFAULT_URLS[Provider.OLLAMA], None)
+    assert found("ollama:qwen") == (DEFAULT_URLS[ModelProvider.OLLAMA], None)
     with pytest.raises(InvalidInput, match="Set RATCHET_ANTHROPIC_KEY"):
         found("anthropic:haiku")
 

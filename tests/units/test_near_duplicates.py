@@ -3,8 +3,8 @@ from itertools import combinations, product
 
 import pytest
 
-from app.domain.evaluation.models import Case, Split
-from app.domain.evaluation.splits import earlier_versions, fingerprint, splits, units
+from app.domain.datasets.models import Case, Split
+from app.domain.datasets.splits import earlier_versions, fingerprint, splits, units
 from app.domain.improvements.holdout import next_use
 
 TICKET = "I don't see my card in the app"

@@ -10,12 +10,12 @@ from flask import Response
 
 from app.integrations.notifiers import sending
 from app.integrations.notifiers.catalogue import NOTIFIERS, problems
-from app.integrations.notifiers.notifier import Fault, Message
+from app.integrations.notifiers.notifier import Fault, Notification
 from tests.support.fake_receivers import KEY, SECRETS, SLACK_PATH, TOKEN, FakeReceivers
 
 KINDS = list(NOTIFIERS)
 LINK = "https://ratchet.example/api/alerts/1"
-MESSAGE = Message(
+MESSAGE = Notification(
     uuid4(), "regressed", "Failures rose", "From 8% to 15%.", LINK, datetime(2026, 1, 2, tzinfo=UTC)
 )
 

@@ -4,8 +4,7 @@ import json
 from contextlib import suppress
 
 from google.protobuf.json_format import MessageToDict, ParseDict
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from app.core.errors import InvalidInput

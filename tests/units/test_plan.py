@@ -1,5 +1,4 @@
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from app.domain.evaluation.preflight import PREFLIGHT_CALLS
 from app.domain.search.plan import least_calls, make_plan

@@ -3,12 +3,12 @@ import string
 import jinja2
 import pytest
 
-from app.domain.evaluation.models import Case
-from app.domain.search.gates import Gates, Refused
+from app.domain.datasets.models import Case
+from app.domain.search.gates import CandidateRefused, Gates
 from app.domain.search.proposers.demonstrations import pick, showable, with_examples
-from app.scanner.slots.prompt import Message, full_text
-from app.scanner.slots.slot import Slot
-from app.scanner.slots.template import Template
+from app.slots.prompt import PromptMessage, full_text
+from app.slots.slot import Slot
+from app.slots.template import Template
 
 
 def case(text, expected):
@@ -41,7 +41,7 @@ def files_for(text, path="p.txt"):
     ],
 )
 def test_a_harmful_proposal_is_refused(text, reason):
-    with pytest.raises(Refused, match=reason):
+    with pytest.raises(CandidateRefused, match=reason):
         files_for(text)
 
 
@@ -61,12 +61,12 @@ def test_json_braces_chance_words_and_training_cases_are_legal(text):
     "template", ["Say {}", "Say %s", '{{ user["n"] }}', "{% if a %}x{% endif %}"]
 )
 def test_other_kinds_of_template_variable_must_survive_too(template):
-    with pytest.raises(Refused, match="drops"):
+    with pytest.raises(CandidateRefused, match="drops"):
         Gates({"p": Slot("p", template.encode())}, [], []).files_for({"p": "Classify well"})
 
 
 def test_only_the_agent_s_own_prompts_can_be_changed():
-    with pytest.raises(Refused, match="not one of the agent's prompts"):
+    with pytest.raises(CandidateRefused, match="not one of the agent's prompts"):
         files_for("input,expected", path="cases.csv")
 
 
@@ -83,8 +83,11 @@ def test_examples_go_before_the_input_and_keep_a_format_string_working():
 
 
 def test_examples_in_a_chat_use_its_template():
-    chat = (Message("system", "Route it."), Message("user", "Ticket: {ticket}"))
-    shown = (Message("user", f"Ticket: {TRAIN[0].input}"), Message("assistant", "shipping"))
+    chat = (PromptMessage("system", "Route it."), PromptMessage("user", "Ticket: {ticket}"))
+    shown = (
+        PromptMessage("user", f"Ticket: {TRAIN[0].input}"),
+        PromptMessage("assistant", "shipping"),
+    )
     assert shown_in(chat, TRAIN[:1], TRAIN) == (chat[0], *shown, chat[1])
 
 
@@ -93,7 +96,11 @@ def test_examples_in_a_chat_use_its_template():
     [
         "Route it.",
         "Route it.\n\nTicket: {ticket}",
-        (Message("system", "Route it."), Message("user", "By hand"), Message("assistant", "sales")),
+        (
+            PromptMessage("system", "Route it."),
+            PromptMessage("user", "By hand"),
+            PromptMessage("assistant", "sales"),
+        ),
     ],
 )
 def test_a_later_search_replaces_the_examples_of_an_earlier_one(prompt):
@@ -139,5 +146,5 @@ def test_a_variable_that_is_code_is_named_to_the_brain_and_must_stay():
 
 
 def test_positional_variables_keep_their_number():
-    with pytest.raises(Refused, match="drops the template variable %s"):
+    with pytest.raises(CandidateRefused, match="drops the template variable %s"):
         Gates({"p": Slot("p", b"From %s to %s")}, [], []).files_for({"p": "To %s"})

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from app.domain.traces.packing import pack
-from app.domain.traces.summary import Summary
+from app.domain.traces.summary import TraceSummary
 from app.integrations.trace_formats import braintrust, langfuse, langsmith, phoenix
 from app.integrations.trace_formats.row import convert
 
@@ -18,7 +18,7 @@ def summary(provider, *rows):
     converted = convert(rows, provider.read)
     assert not converted.reasons
     scores = [score for score in converted.scores if type(score.value) in (int, float)]
-    return Summary([pack(span) for span in converted.spans]).columns(scores)
+    return TraceSummary([pack(span) for span in converted.spans]).columns(scores)
 
 
 def check(trace, **expected):

@@ -3,17 +3,16 @@
 import json
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from app.domain.evaluation.models import Case
+from app.config.reading import AgentConfig
+from app.domain.datasets.models import Case
 from app.domain.evaluation.scorers import assertions, text
 from app.domain.evaluation.scorers.catalogue import label_scorer
 from app.domain.evaluation.scorers.json_text import json_values_in, read_json
 from app.domain.evaluation.scorers.mentions import DatasetLabels
 from app.domain.evaluation.scorers.numbers import answers_in
 from app.domain.execution.rollouts import Ending, Rollout
-from app.scanner.config import AgentConfig
 
 QUEUES = ["billing", "shipping", "card", "card payment", "urgent", "not urgent"] * 2
 CAPITALS = ["Paris", "London", "France", "Rome", "Oslo"]

@@ -5,7 +5,7 @@ import pytest
 
 from app.stats.comparison import History, compare
 from app.stats.samples import Sample
-from app.stats.terms import Basis, Criterion, Doubt, Finding, Statistic
+from app.stats.terms import BaselineBasis, Conclusion, Criterion, Doubt, Statistic
 from app.stats.trial import try_out
 
 RATE, MEAN, P95 = Statistic.RATE, Statistic.MEAN, Statistic.P95
@@ -14,7 +14,7 @@ CRITERIA = {
     MEAN: Criterion(MEAN, False, 20),
     P95: Criterion(P95, False, 35),
 }
-CHANGES = (Finding.IMPROVED, Finding.REGRESSED)
+CHANGES = (Conclusion.IMPROVED, Conclusion.REGRESSED)
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 each_statistic = pytest.mark.parametrize("statistic", CRITERIA)
@@ -49,14 +49,14 @@ def test_a_rhythm_is_expected_and_a_change_that_it_hides_is_found(statistic):
     reference = traces(statistic, -168, 0)
     unchanged = looks(statistic, reference)
     assert changes(unchanged) == []
-    assert unchanged[-1].finding is Finding.NO_MATERIAL_CHANGE
+    assert unchanged[-1].finding is Conclusion.NO_MATERIAL_CHANGE
     weekend = unchanged[3]
     assert weekend.expected == pytest.approx(weekend.current.estimate, rel=0.06)
     assert weekend.expected < 0.85 * weekend.reference.estimate
 
     (worse,) = looks(statistic, reference, hours=[48], change=1.3)
     assert worse.current.estimate == pytest.approx(worse.reference.estimate, rel=0.12)
-    assert (worse.finding, worse.basis) == (Finding.REGRESSED, Basis.HOUR_OF_WEEK)
+    assert (worse.finding, worse.basis) == (Conclusion.REGRESSED, BaselineBasis.HOUR_OF_WEEK)
 
 
 @each_statistic
@@ -65,9 +65,11 @@ def test_a_short_reference_takes_the_rhythm_from_older_weeks_but_not_their_level
     history = History(older=traces(statistic, -504, -24, change=1.1))
     unchanged = looks(statistic, reference, history)
     assert changes(unchanged) == []
-    assert unchanged[3].basis is Basis.OLDER_WEEKS
+    assert unchanged[3].basis is BaselineBasis.OLDER_WEEKS
     assert unchanged[3].expected < 0.85 * unchanged[3].reference.estimate
-    assert changes(looks(statistic, reference, history, [168], change=1.4)) == [Finding.REGRESSED]
+    assert changes(looks(statistic, reference, history, [168], change=1.4)) == [
+        Conclusion.REGRESSED
+    ]
 
 
 @each_statistic
@@ -78,14 +80,16 @@ def test_a_rhythm_that_has_grown_or_shrunk_with_the_level_is_no_change(statistic
 
 
 @each_statistic
-@pytest.mark.parametrize(("hours", "basis"), [(2, Basis.ALL_HOURS), (24, Basis.HOUR_OF_DAY)])
+@pytest.mark.parametrize(
+    ("hours", "basis"), [(2, BaselineBasis.ALL_HOURS), (24, BaselineBasis.HOUR_OF_DAY)]
+)
 def test_with_little_history_only_more_than_a_usual_rhythm_counts(statistic, hours, basis):
     reference = traces(statistic, -hours, 0, pace=lambda _: 1000)
     unchanged = looks(statistic, reference)
     assert changes(unchanged) == []
     assert unchanged[3].basis is basis
     assert hours == 2 or unchanged[3].doubt is Doubt.RHYTHM
-    assert changes(looks(statistic, reference, hours=[4], change=2.5)) == [Finding.REGRESSED]
+    assert changes(looks(statistic, reference, hours=[4], change=2.5)) == [Conclusion.REGRESSED]
 
 
 @each_statistic
@@ -102,7 +106,7 @@ def test_uneven_traffic_gives_no_false_verdict_and_hides_no_change(statistic, be
     reference = traces(statistic, -168, 0, pace=before)
     assert changes(looks(statistic, reference, pace=after)) == []
     worse = looks(statistic, reference, hours=[168], pace=after, change=1.4)
-    assert changes(worse) == [Finding.REGRESSED]
+    assert changes(worse) == [Conclusion.REGRESSED]
 
 
 @each_statistic
@@ -151,5 +155,5 @@ def test_a_trial_names_changes_that_are_then_found(statistic):
         return compare(reference, current, CRITERIA[statistic], history=History()).finding
 
     for each in tried.sensitivities:
-        assert finding(each.hours, 1.6 * each.change) is Finding.REGRESSED
+        assert finding(each.hours, 1.6 * each.change) is Conclusion.REGRESSED
         assert finding(each.hours, 0.5 * each.change) not in CHANGES

@@ -5,10 +5,10 @@ import pytest
 from app.domain.issues.norms import thresholds_of
 from app.domain.issues.rules import RULES
 from app.domain.issues.runs import Run
+from app.domain.secrets.masking import Masker
 from app.domain.traces.models import Trace
 from app.domain.traces.packing import pack
-from app.domain.traces.summary import Summary
-from app.integrations.brains.masking import Masker
+from app.domain.traces.summary import TraceSummary
 from app.integrations.trace_formats.span import SpanKind, SpanStatus
 from tests.support.traces import span
 
@@ -16,7 +16,7 @@ FAILED = {"status": SpanStatus.ERROR, "error": "the disk is full"}
 
 
 def run_of(*spans):
-    trace = Trace(trace_id="trace", **Summary([pack(each) for each in spans]).columns([]))
+    trace = Trace(trace_id="trace", **TraceSummary([pack(each) for each in spans]).columns([]))
     return Run(trace, spans, Masker())
 
 

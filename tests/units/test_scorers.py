@@ -1,13 +1,13 @@
 import pytest
 
+from app.config.reading import AgentConfig, parse_config
 from app.core.errors import InvalidInput
-from app.domain.evaluation.models import Case
+from app.domain.datasets.models import Case
 from app.domain.evaluation.scorers import structured, text
 from app.domain.evaluation.scorers.catalogue import pin_scorer
 from app.domain.execution.prompt_filling import messages_for
 from app.domain.execution.rollouts import Ending, Rollout
-from app.scanner.config import AgentConfig, parse_config
-from app.scanner.slots.template import Template
+from app.slots.template import Template
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
 from app.core.errors import InvalidInput
-from app.scanner.slots.setting import with_setting
+from app.slots.setting import with_setting
 
 PYTHON = """\
 MODEL: str = 'big'  # model="big"

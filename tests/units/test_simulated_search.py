@@ -7,12 +7,12 @@ from statistics import fmean
 import pytest
 
 from app.core.errors import Unavailable
-from app.domain.evaluation.models import Split
+from app.domain.datasets.models import Split
 from app.domain.execution.rollouts import NOT_RUN, Ending, Rollout
 from app.domain.improvements import holdout_runs
 from app.domain.improvements.holdout import next_use
 from app.domain.search.plan import make_plan
-from app.domain.search.turn import Turn
+from app.domain.search.turn import ProposerContext
 from benchmarks.search_efficiency import ratchet, stock
 from benchmarks.second_go import second_go
 from benchmarks.simulation.project import PROMPT, Brain, Project, cases
@@ -29,7 +29,7 @@ def scored(is_right):
 
 
 def always(line):
-    return Turn(Brain(lambda _: f"```\n{PROMPT} {line}\n```"))
+    return ProposerContext(Brain(lambda _: f"```\n{PROMPT} {line}\n```"))
 
 
 def test_pressing_go_again_and_again_rarely_verifies_a_change_that_does_nothing():
@@ -112,7 +112,7 @@ def test_a_brain_that_fails_midway_leaves_a_note_and_the_other_results():
         raise Unavailable("It is down.")
 
     project = Project(lambda prompt, case: scored("Examples" in prompt and case % 4), 40, 40)
-    found = project.go(Turn(Brain(brain), has_examples=True), PLAN)
+    found = project.go(ProposerContext(Brain(brain), has_examples=True), PLAN)
     assert found.verified
     assert found.findings.notes == ["Reflection stopped early. It is down."]
 
@@ -127,7 +127,7 @@ def test_a_crash_of_the_baseline_loses_a_case_only_if_it_comes_back(plan, lasts)
         is_hit = lasts or case < 80 or asked[prompt, case] == 1
         return CRASH if prompt == PROMPT and case % 2 and is_hit else scored(True)
 
-    found = Project(agent, 40, 40).go(Turn(has_examples=True), plan)
+    found = Project(agent, 40, 40).go(ProposerContext(has_examples=True), plan)
     holdout = found.verdicts[0].holdout
     assert (found.verified, holdout["won"]) == (lasts, holdout["cases"] // 2 if lasts else 0)
 
@@ -136,7 +136,7 @@ def test_a_crash_on_some_cases_fails_just_those():
     def agent(prompt, case):
         return scored("Examples" in prompt) if case % 5 else CRASH
 
-    found = Project(agent, 40, 40).go(Turn(has_examples=True), PLAN)
+    found = Project(agent, 40, 40).go(ProposerContext(has_examples=True), PLAN)
     assert found.verdicts[0].holdout["candidate"] == pytest.approx(0.8)
 
 

@@ -2,12 +2,11 @@ import json
 import textwrap
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from app.core.errors import InvalidInput
-from app.scanner.slots.prompt import Message, with_instruction
-from app.scanner.slots.slot import Slot
+from app.slots.prompt import PromptMessage, with_instruction
+from app.slots.slot import Slot
 
 MESSAGES = [
     {"role": "system", "content": "Route it.", "name": "x"},
@@ -37,7 +36,7 @@ CHAT_FILES = [
     ("p.json#a.chat", json.dumps({"a": {"chat": MESSAGES, "z": [1]}}, indent=1)),
 ]
 texts = st.text(st.characters(exclude_categories=["Cs"]))
-EXAMPLE = (Message("user", "Hi"), Message("assistant", "sales"))
+EXAMPLE = (PromptMessage("user", "Hi"), PromptMessage("assistant", "sales"))
 
 
 @given(st.sampled_from(CHAT_FILES), texts, texts, texts)
@@ -45,7 +44,7 @@ def test_any_chat_reads_back_equal(file, instruction, question, answer):
     path, source = file
     slot = Slot(path, source.encode())
     first, *rest = with_instruction(slot.prompt, instruction)
-    chat = (first, Message("user", question), Message("assistant", answer), *rest)
+    chat = (first, PromptMessage("user", question), PromptMessage("assistant", answer), *rest)
     assert Slot(path, slot.write(chat)).prompt == chat
 
 

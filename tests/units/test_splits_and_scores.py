@@ -2,9 +2,9 @@ from collections import Counter
 
 import pytest
 
-from app.domain.evaluation.models import Case
+from app.domain.datasets.models import Case
+from app.domain.datasets.splits import fingerprint, split_of, units
 from app.domain.evaluation.scorers.text import is_same
-from app.domain.evaluation.splits import fingerprint, split_of, units
 
 
 def test_splits_are_about_thirty_thirty_forty():

@@ -6,11 +6,10 @@ import warnings
 
 import pytest
 import yaml
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
+from hypothesis import example, given, settings, strategies as st
 
 from app.core.errors import InvalidInput
-from app.scanner.slots.slot import Slot
+from app.slots.slot import Slot
 
 PIECES = [
     *"'\"`\\{}$%#:-&*|>\n\r\t \0\x0c\x85\u2028\ufeffé漢😀anxuN0",

@@ -1,15 +1,14 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from app.domain.traces.packing import pack
-from app.domain.traces.summary import Summary
+from app.domain.traces.summary import TraceSummary
 from app.integrations.trace_formats.span import Score, SpanKind, SpanStatus
 from tests.support.traces import span
 
 
 def summary(*spans, scores=()):
-    return Summary([pack(it) for it in spans]).columns(scores)
+    return TraceSummary([pack(it) for it in spans]).columns(scores)
 
 
 def call(span_id, parent="root", **fields):

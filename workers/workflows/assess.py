@@ -9,28 +9,21 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.database import Json, transaction
 from app.core.errors import NotFound, RatchetError
-from app.domain.agents.models import Agent
-from app.domain.connections.acquiring import acquire
-from app.domain.connections.models import Connection, Stop
-from app.domain.issues.bindings import fill_bindings
-from app.domain.issues.examination import Examination
-from app.domain.issues.known_secrets import known_secrets
-from app.domain.issues.profiles import Profile
-from app.domain.issues.runs import read_runs
-from app.domain.issues.selection import Wanted, choose_traces
-from app.domain.projects.models import Project
-from app.domain.projects.sources import Source
-from app.domain.tasks.run import TaskRun
-from app.integrations.brains.choice import chosen_brain
-from app.integrations.brains.masking import Masker
-from app.integrations.providers.source import PullWindow
+from app.domain.agents import Agent
+from app.domain.connections import Connection, StopReason, acquire
+from app.domain.issues import Examination, Profile, Wanted, choose_traces, fill_bindings, read_runs
+from app.domain.projects import Project, ProjectSource
+from app.domain.secrets import Masker, known_secrets
+from app.domain.tasks import TaskRun
+from app.integrations.brains import chosen_brain
+from app.integrations.providers import PullWindow
 from workers.workflows import detect
 from workers.workflows.assess_diagnosis import diagnose
-from workers.workflows.assess_outcome import Outcome
+from workers.workflows.assess_outcome import Assessment
 
 
 def run(task: TaskRun) -> Json:
-    wanted, outcome = _wanted(task.input), Outcome()
+    wanted, outcome = _wanted(task.input), Assessment()
     source = _detect(task, wanted.project_id, outcome)
     for connection_id in task.input["connection_ids"]:
         _pull(task, UUID(connection_id), wanted, outcome)
@@ -60,7 +53,7 @@ def _wanted(asked: Json) -> Wanted:
     )
 
 
-def _detect(task: TaskRun, project_id: UUID, outcome: Outcome) -> Source | None:
+def _detect(task: TaskRun, project_id: UUID, outcome: Assessment) -> ProjectSource | None:
     with transaction() as session:
         if not Project.get(session, project_id).has_code:
             return None
@@ -72,7 +65,7 @@ def _detect(task: TaskRun, project_id: UUID, outcome: Outcome) -> Source | None:
         return None
 
 
-def _pull(task: TaskRun, connection_id: UUID, wanted: Wanted, outcome: Outcome) -> None:
+def _pull(task: TaskRun, connection_id: UUID, wanted: Wanted, outcome: Assessment) -> None:
     now = datetime.fromisoformat(task.step("now", lambda _: {"at": clock.now().isoformat()})["at"])
     # A window that reached into the future would make later pulls pass over that time.
     window = PullWindow(wanted.since, min(wanted.until or now, now))
@@ -84,7 +77,7 @@ def _pull(task: TaskRun, connection_id: UUID, wanted: Wanted, outcome: Outcome) 
         outcome.lacks("provider", str(error))
         return
     outcome.acquisition_ids.append(str(acquisition.id))
-    if acquisition.stop not in (None, Stop.LIMIT):
+    if acquisition.stop not in (None, StopReason.LIMIT):
         outcome.lacks("provider", f"{name}: {acquisition.reason}")
     elif acquisition.stop:
         outcome.notes.append(f"{name} has more traces than the newest {wanted.limit:,}.")

@@ -15,27 +15,36 @@ from app.core.database import Json, transaction
 from app.core.errors import BillingRefused, InvalidInput, Unavailable
 from app.core.model_names import ModelName
 from app.core.text import counted
-from app.domain.agents.models import Agent
-from app.domain.browsing.brain import BrowsingBrain
-from app.domain.browsing.files import ReadableFiles
-from app.domain.browsing.places import CodePlace, places_defining, places_in_traceback
-from app.domain.issues.briefing import TRACES_A_BRIEFING, Briefer, Briefing, CodeFile
-from app.domain.issues.diagnoses import UnusableReply, read_reply
-from app.domain.issues.models import Issue, Occurrence
-from app.domain.issues.owners import agents_of
-from app.domain.issues.recording_diagnoses import Consultation
-from app.domain.issues.runs import Run, read_runs, tool_name
-from app.domain.issues.selection import Wanted
-from app.domain.projects.sources import Source
-from app.domain.tasks.budget import BudgetSpent
-from app.domain.tasks.metered_brain import MeteredBrain, open_brain
-from app.domain.tasks.run import TaskRun
-from app.integrations.brains.choice import chosen_brain
-from app.integrations.brains.masking import Masker
-from app.integrations.brains.reply import Reply
+from app.domain.agents import Agent, agents_of
+from app.domain.browsing import (
+    BrowsingBrain,
+    CodePlace,
+    ReadableFiles,
+    places_defining,
+    places_in_traceback,
+)
+from app.domain.issues import (
+    TRACES_A_BRIEFING,
+    Briefer,
+    Briefing,
+    CodeFile,
+    Consultation,
+    Issue,
+    Occurrence,
+    Run,
+    UnusableDiagnosis,
+    Wanted,
+    read_reply,
+    read_runs,
+    tool_name,
+)
+from app.domain.projects import ProjectSource
+from app.domain.secrets import Masker
+from app.domain.tasks import BudgetSpent, MeteredBrain, TaskRun, open_brain
+from app.integrations.brains import BrainReply, chosen_brain
 from app.integrations.models import Models
-from app.integrations.trace_formats.span import SpanKind, SpanStatus
-from workers.workflows.assess_outcome import Outcome
+from app.integrations.trace_formats import SpanKind, SpanStatus
+from workers.workflows.assess_outcome import Assessment
 
 _NO_BRAIN = (
     "Ratchet has no model, so only the rules ran. For diagnoses, choose one under Settings or in "
@@ -54,7 +63,7 @@ _CHARACTERS, _LEAST_CHARACTERS = 48_000, 10_000
 class _Diagnoser:
     task: TaskRun
     project_id: UUID
-    source: Source | None
+    source: ProjectSource | None
     masker: Masker
     model: ModelName
     brain: MeteredBrain
@@ -69,7 +78,7 @@ class _Diagnoser:
             return {}
         try:
             found = read_reply(self._ask(briefing, files), briefing, self.masker)
-        except UnusableReply as fault:
+        except UnusableDiagnosis as fault:
             about = f" about {agent.name}" if agent else ""
             return {"note": f"A reply of the model{about} {fault}, and was not used."}
         revision = self.source.base.revision if self.source else None
@@ -81,7 +90,7 @@ class _Diagnoser:
             "dropped": found.dropped,
         }
 
-    def _ask(self, briefing: Briefing, files: ReadableFiles | None) -> Reply:
+    def _ask(self, briefing: Briefing, files: ReadableFiles | None) -> BrainReply:
         if files is None:
             return self.brain.ask(briefing.prompt)
         browsing = BrowsingBrain(self.brain, files)
@@ -110,10 +119,10 @@ class _Diagnoser:
 def diagnose(
     task: TaskRun,
     wanted: Wanted,
-    source: Source | None,
+    source: ProjectSource | None,
     telling: dict[str, list[str]],
     masker: Masker,
-    outcome: Outcome,
+    outcome: Assessment,
 ) -> None:
     name, access = chosen_brain(task.input["brain"], None)
     if name is None:

@@ -7,7 +7,7 @@ from app.core.database import Json
 
 
 @dataclass
-class Outcome:
+class Assessment:
     traces: int = 0
     issue_ids: list[str] = field(default_factory=list)
     new_issue_ids: list[str] = field(default_factory=list)

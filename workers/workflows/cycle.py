@@ -8,14 +8,20 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.database import Json, transaction
 from app.core.settings import settings
-from app.domain.approvals.copying import copy_events, uncopied_since
-from app.domain.approvals.decisions import catch_up
-from app.domain.approvals.escalations import record_health
-from app.domain.approvals.follow_up import due_for_follow_up, follow_up
-from app.domain.approvals.health import WINDOW, current_health
-from app.domain.approvals.models import OPEN, Proposal
-from app.domain.approvals.versions import hidden_low_rewards
-from app.domain.tasks.run import TaskRun
+from app.domain.approvals import (
+    OPEN,
+    WINDOW,
+    Proposal,
+    catch_up,
+    copy_events,
+    current_health,
+    due_for_follow_up,
+    follow_up,
+    hidden_low_rewards,
+    record_health,
+    uncopied_since,
+)
+from app.domain.tasks import TaskRun
 from schemas.approvals import CycleSchema
 from workers.workflows.cycle_ending import await_trials, check_notifiers
 from workers.workflows.cycle_journal import Journal

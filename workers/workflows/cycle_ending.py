@@ -7,9 +7,9 @@ from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from app.core.database import transaction
-from app.domain.approvals.trials import under_test
-from app.domain.notifications.models import Alert, Channel, ChannelState, Delivery, DeliveryState
-from app.domain.tasks.run import TaskRun
+from app.domain.approvals import under_test
+from app.domain.notifications import Alert, Channel, ChannelState, Delivery, DeliveryState
+from app.domain.tasks import TaskRun
 from workers.workflows.cycle_journal import Journal
 
 # A test may be queued behind searches that take hours.

@@ -10,10 +10,9 @@ from sqlalchemy.orm import Session
 from app.core.errors import RatchetError, bug_notice
 from app.core.outages import is_outage
 from app.core.settings import settings
-from app.domain.approvals.models import Cycle
-from app.domain.tasks.lease import LeaseLost
-from app.domain.tasks.run import TaskRun
-from app.integrations.brains.masking import Masker
+from app.domain.approvals import Cycle
+from app.domain.secrets import Masker
+from app.domain.tasks import LeaseLost, TaskRun
 
 log = logging.getLogger(__name__)
 

@@ -13,20 +13,22 @@ from app.core.database import Json, transaction
 from app.core.errors import InvalidInput, Unavailable
 from app.core.settings import settings
 from app.core.text import digest
-from app.domain.approvals.briefs import Brief, brief_for, why_not_now
-from app.domain.approvals.copying import adopted, copy_events
-from app.domain.approvals.health import WINDOW
-from app.domain.approvals.proposals import add_proposal
-from app.domain.approvals.rewriting import rewrite
-from app.domain.approvals.scheduling import take_the_brain
-from app.domain.issues.known_secrets import masker_for
-from app.domain.memory.lessons import recall
-from app.domain.prompts.registry import active_prompt
-from app.domain.prompts.slugs import find_agent
-from app.domain.tasks.metered_brain import open_brain
-from app.domain.tasks.run import TaskRun
-from app.integrations.brains.access import HostedAccess
-from app.integrations.brains.choice import chosen_brain
+from app.domain.approvals import (
+    WINDOW,
+    Brief,
+    add_proposal,
+    adopted,
+    brief_for,
+    copy_events,
+    rewrite,
+    take_the_brain,
+    why_not_now,
+)
+from app.domain.memory import recall
+from app.domain.prompts import active_prompt, find_agent
+from app.domain.secrets import masker_for
+from app.domain.tasks import TaskRun, open_brain
+from app.integrations.brains import HostedAccess, chosen_brain
 from app.integrations.companions import services
 from app.integrations.models import Models
 from workers.workflows.cycle_journal import Journal

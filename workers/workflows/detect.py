@@ -5,11 +5,9 @@ from uuid import UUID
 from sqlalchemy.orm import Session
 
 from app.core.database import transaction
-from app.domain.agents.detection import scan_source, store_agents
-from app.domain.projects.models import Project
-from app.domain.projects.sources import Base, Source, take_base
-from app.domain.tasks.inputs import DetectInput
-from app.domain.tasks.run import TaskRun
+from app.domain.agents import scan_source, store_agents
+from app.domain.projects import BaseCommit, Project, ProjectSource, take_base
+from app.domain.tasks import DetectInput, TaskRun
 from schemas.task_results import DetectResult, SkippedFile
 
 
@@ -31,8 +29,8 @@ def run(task: TaskRun[DetectInput]) -> DetectResult:
     return task.step("detect", scan_and_store, DetectResult)
 
 
-def open_source(task: TaskRun, project_id: UUID) -> Source:
+def open_source(task: TaskRun, project_id: UUID) -> ProjectSource:
     with transaction() as session:
         project = Project.get(session, project_id)
-    base = task.step("base", lambda _: take_base(project, task.processes), Base)
-    return Source(project, base, task.processes)
+    base = task.step("base", lambda _: take_base(project, task.processes), BaseCommit)
+    return ProjectSource(project, base, task.processes)

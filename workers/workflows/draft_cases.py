@@ -7,20 +7,15 @@ from sqlalchemy.orm import Session
 from app.core.database import Json, transaction
 from app.core.errors import InvalidInput
 from app.core.settings import settings
-from app.domain.agents.models import Agent
-from app.domain.evaluation.brain_cases import label_cases, write_cases
-from app.domain.evaluation.labels import all_cases
-from app.domain.evaluation.models import Dataset
-from app.domain.evaluation.new_cases import store_dataset
-from app.domain.issues.known_secrets import masker_for
-from app.domain.projects.models import Project
-from app.domain.prompts.registry import active_prompt
-from app.domain.tasks.metered_brain import open_brain
-from app.domain.tasks.run import TaskRun
-from app.integrations.brains.choice import chosen_brain
+from app.domain.agents import Agent
+from app.domain.datasets import Dataset, all_cases, label_cases, store_dataset, write_cases
+from app.domain.projects import Project
+from app.domain.prompts import active_prompt
+from app.domain.secrets import masker_for
+from app.domain.tasks import TaskRun, open_brain
+from app.integrations.brains import chosen_brain
 from app.integrations.models import Models
-from app.scanner.slots.prompt import full_text
-from app.scanner.slots.slot import Slot
+from app.slots import Slot, full_text
 from workers.workflows.detect import open_source
 
 

@@ -6,20 +6,19 @@ from uuid import UUID
 from app.core.database import Json, transaction
 from app.core.errors import InvalidInput
 from app.core.text import as_text, shorten
-from app.domain.evaluation.bench import Bench
-from app.domain.evaluation.datasets import cases_of
-from app.domain.evaluation.gate import Outcome, rule
-from app.domain.evaluation.models import Case, Evaluator, Split
-from app.domain.evaluation.opening import open_bench
-from app.domain.evaluation.regression_runs import first_failure
-from app.domain.execution.rollouts import Rollout
-from app.domain.projects.models import Project
-from app.domain.projects.revisions import base_at
-from app.domain.projects.sources import Base, Source
-from app.domain.tasks.budget import BudgetSpent
-from app.domain.tasks.model_requests import check_models
-from app.domain.tasks.run import TaskRun
-from app.integrations.brains.choice import chosen_brain
+from app.domain.datasets import Case, Split, cases_of
+from app.domain.evaluation import (
+    EvalOutcome,
+    Evaluation,
+    Evaluator,
+    first_failure,
+    open_evaluation,
+    rule,
+)
+from app.domain.execution import Rollout
+from app.domain.projects import BaseCommit, Project, ProjectSource, base_at
+from app.domain.tasks import BudgetSpent, TaskRun, check_models
+from app.integrations.brains import chosen_brain
 from app.integrations.models import Models
 from workers.workflows.preparation import Unprepared, prepared
 
@@ -61,21 +60,21 @@ def run(task: TaskRun) -> Json:
     }
     try:
         check_models(task, models, [evaluator.config.get(key) for key in ("model", "judge")])
-        with open_bench(task, source, evaluator, models) as bench:
+        with open_evaluation(task, source, evaluator, models) as bench:
             own = _measure(task, bench, cases, is_under_test=True)
         theirs = None
         if other:
-            with open_bench(task, other, evaluator, models) as bench:
+            with open_evaluation(task, other, evaluator, models) as bench:
                 theirs = _measure(task, bench, cases, is_under_test=False)
     except BudgetSpent as limit:
         return {**facts, **_unfinished(cases, limit)}
     return {**facts, **_conclude(cases, own, theirs, wish["min_score"])}
 
 
-def _source(task: TaskRun, project: Project, field: str) -> Source:
+def _source(task: TaskRun, project: Project, field: str) -> ProjectSource:
     """Each revision is a base of its own, so it gets its own dependencies."""
     base = task.step(field, lambda _: asdict(base_at(project, task.input[field], task.processes)))
-    return Source(project, Base(**base), task.processes)
+    return ProjectSource(project, BaseCommit(**base), task.processes)
 
 
 def _freeze(task: TaskRun) -> UUID:
@@ -87,7 +86,7 @@ def _freeze(task: TaskRun) -> UUID:
         raise InvalidInput(f"No evaluator could be frozen from {origin}. {stop.reason}") from None
 
 
-def _measure(task: TaskRun, bench: Bench, cases: list[Case], is_under_test: bool) -> _Measured:
+def _measure(task: TaskRun, bench: Evaluation, cases: list[Case], is_under_test: bool) -> _Measured:
     revision = bench.source.base.revision
     results = bench.retried_results(revision, cases, f"Scoring {revision[:8]}")
     checks = task.step(f"checks {is_under_test}", lambda _: _run_checks(task, bench, is_under_test))
@@ -101,7 +100,7 @@ def _measure(task: TaskRun, bench: Bench, cases: list[Case], is_under_test: bool
     )
 
 
-def _run_checks(task: TaskRun, bench: Bench, is_under_test: bool) -> Json:
+def _run_checks(task: TaskRun, bench: Evaluation, is_under_test: bool) -> Json:
     """A bench guards only candidates with regression checks, and here its base is on trial."""
     revision = bench.source.base.revision
     task.report(f"Checking {revision[:8]}")
@@ -162,7 +161,7 @@ def _cut(value: object) -> str | None:
 
 def _unfinished(cases: list[Case], limit: BudgetSpent) -> Json:
     return {
-        "outcome": Outcome.INCONCLUSIVE,
+        "outcome": EvalOutcome.INCONCLUSIVE,
         "reason": f"Scoring stopped at {limit}. Raise it.",
         "cases": len(cases),
         **dict.fromkeys(("scored", "score", "comparison")),

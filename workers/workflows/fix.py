@@ -1,12 +1,16 @@
 """Fix: reproduces a bug with a regression check, freezes that, and tries repairs."""
 
 from app.core.database import Json
-from app.domain.repairs.job import NeedsSetup, NotFixed
-from app.domain.repairs.records import freeze_check, record_failure, record_repair
-from app.domain.repairs.repairing import Repairer
-from app.domain.repairs.reproduction import reproduce
-from app.domain.tasks.budget import BudgetSpent
-from app.domain.tasks.run import TaskRun
+from app.domain.repairs import (
+    NeedsSetup,
+    NotFixed,
+    Repairer,
+    freeze_check,
+    record_failure,
+    record_repair,
+    reproduce,
+)
+from app.domain.tasks import BudgetSpent, TaskRun
 from workers.workflows.fix_preparation import prepared_fix
 
 

@@ -7,34 +7,32 @@ from uuid import UUID
 
 from sqlalchemy.orm import Session
 
+from app.config import CONFIG_FILE, AgentConfig
 from app.core.database import Json, transaction
 from app.core.errors import InvalidInput
-from app.domain.agents.detection import scan_source, store_agents
-from app.domain.agents.models import Agent
-from app.domain.evaluation.datasets import cases_of
-from app.domain.evaluation.evaluators import latest_evaluator
-from app.domain.evaluation.models import Case, Evaluator, Split
-from app.domain.evaluation.opening import open_bench, open_environment
-from app.domain.execution.sandbox_consent import announce_missing_sandbox, may_edit_code
-from app.domain.issues.known_secrets import known_secrets
-from app.domain.memory.lessons import recall
-from app.domain.projects.sources import Source
-from app.domain.regressions.checks import FrozenCheck, checks_of
-from app.domain.repairs.bugs import Bug, read_bug
-from app.domain.repairs.evidence import MOST_REPAIRS
-from app.domain.repairs.guardrails import Guardrails, Measurement
-from app.domain.repairs.job import Job, NotFixed
-from app.domain.repairs.requests import brain_for, require_repairable
-from app.domain.search.code import Code
-from app.domain.search.editing import Editor, open_editor
-from app.domain.search.gates import Gates
-from app.domain.tasks.metered_brain import open_brain
-from app.domain.tasks.run import TaskRun
-from app.integrations.brains.masking import Masker
+from app.domain.agents import Agent, scan_source, store_agents
+from app.domain.datasets import Case, Split, cases_of
+from app.domain.evaluation import Evaluator, latest_evaluator, open_environment, open_evaluation
+from app.domain.execution import announce_missing_sandbox, may_edit_code
+from app.domain.memory import recall
+from app.domain.projects import ProjectSource
+from app.domain.regressions import FrozenCheck, checks_of
+from app.domain.repairs import (
+    MOST_REPAIRS,
+    Bug,
+    Guardrails,
+    NotFixed,
+    QualityGuard,
+    RepairContext,
+    brain_for,
+    read_bug,
+    require_repairable,
+)
+from app.domain.search import Code, Editor, Gates, open_editor
+from app.domain.secrets import Masker, known_secrets
+from app.domain.tasks import TaskRun, open_brain
 from app.integrations.models import Models
-from app.scanner.config import CONFIG_FILE, AgentConfig
-from app.scanner.slots.address import split_address
-from app.scanner.slots.slot import Slot
+from app.slots import Slot, split_address
 from workers.workflows.detect import open_source
 
 _EVIDENCE, _LEAST_EVIDENCE = 30_000, 2500
@@ -47,7 +45,7 @@ _DRAFTED_KEYS = ("setup", "env", "copy", "model", "cases", "score_command", "sco
 
 @dataclass(frozen=True)
 class PreparedFix:
-    job: Job
+    job: RepairContext
     editor: Editor
     gates: Gates
     guardrails: Guardrails
@@ -94,7 +92,9 @@ def prepared_fix(task: TaskRun, setup: str | None) -> Iterator[PreparedFix]:
         room = brain.profile.room(_EVIDENCE, _LEAST_EVIDENCE)
         bug = Bug(**task.step("bug", lambda db: asdict(read_bug(db, task.input, mask, room))))
         lessons = recall(task, source.project_id, agent.id, bug.title)
-        job = Job(task, agent.id, bug, code, brain, lessons, mask, list(source.base.notes))
+        job = RepairContext(
+            task, agent.id, bug, code, brain, lessons, mask, list(source.base.notes)
+        )
         if setup:
             job.notes.append(
                 f"The project lacked dependencies: {environment.dependencies.description}."
@@ -102,10 +102,10 @@ def prepared_fix(task: TaskRun, setup: str | None) -> Iterator[PreparedFix]:
         earlier = [FrozenCheck(**check) for check in bound["checks"]]
         measurement = None
         if evaluator:
-            bench = stack.enter_context(open_bench(task, source, evaluator, models))
+            bench = stack.enter_context(open_evaluation(task, source, evaluator, models))
             if bench.has_scorer:
                 cases = _affordable(task, [*validation, *train], bench.calls_per_case, earlier)
-                measurement = Measurement(bench, cases, task.input["quality_margin"])
+                measurement = QualityGuard(bench, cases, task.input["quality_margin"])
             else:
                 job.notes.append("The evaluator has no scorer, so quality was not measured.")
         job.notes += (measurement.bench.environment if measurement else environment).notes
@@ -117,7 +117,7 @@ def prepared_fix(task: TaskRun, setup: str | None) -> Iterator[PreparedFix]:
         )
 
 
-def _bind(task: TaskRun, session: Session, source: Source) -> Json:
+def _bind(task: TaskRun, session: Session, source: ProjectSource) -> Json:
     """Freezes all that a person or another task could change while this one runs."""
     store_agents(session, source, scan_source(source).agents)
     agent = Agent.get(session, task.input["agent_id"])

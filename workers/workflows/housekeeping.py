@@ -1,9 +1,7 @@
 """Removes bookkeeping that has expired. It deletes nothing of a user's."""
 
-from app.domain.access.idempotency import forget_old_requests
-from app.domain.tasks.inputs import NoInput
-from app.domain.tasks.pulses import forget_the_dead
-from app.domain.tasks.run import TaskRun
+from app.domain.access import forget_old_requests
+from app.domain.tasks import NoInput, TaskRun, forget_the_dead
 from schemas.task_results import HousekeepingResult
 
 

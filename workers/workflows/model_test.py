@@ -5,12 +5,11 @@ import time
 
 from app.core.database import Json
 from app.core.errors import InvalidInput, Unavailable
-from app.core.model_names import Provider
+from app.core.model_names import ModelProvider
 from app.core.settings import settings
 from app.core.text import mask, shorten
-from app.domain.tasks.metered_brain import open_brain
-from app.domain.tasks.run import TaskRun
-from app.integrations.brains.choice import chosen_brain
+from app.domain.tasks import TaskRun, open_brain
+from app.integrations.brains import chosen_brain
 from app.integrations.models import Models
 
 _PROMPT = "Reply with one word: ready"
@@ -37,7 +36,7 @@ def _ask(task: TaskRun) -> Json:
         raise InvalidInput("The workers have no model. Give them the service's RATCHET_MODEL.")
     models = Models(task.processes, access, settings().home)
     brain = open_brain(task, models, name, str)
-    is_local = brain.model.provider is Provider.LOCAL
+    is_local = brain.model.provider is ModelProvider.LOCAL
     task.report("Downloading and loading the model" if is_local else "Reaching the model")
     brain.check()
     longest = _TINY_TOKENS if is_local and brain.profile.is_tiny else _TOKENS

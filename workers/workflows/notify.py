@@ -5,10 +5,9 @@ from uuid import UUID
 
 from app.core.database import Json
 from app.core.errors import Unavailable
-from app.domain.notifications.channels import send_through
-from app.domain.notifications.delivering import next_parcel, record_attempt
-from app.domain.tasks.run import TaskRun
-from app.integrations.notifiers.catalogue import NOTIFIERS
+from app.domain.notifications import next_parcel, record_attempt, send_through
+from app.domain.tasks import TaskRun
+from app.integrations.notifiers import NOTIFIERS
 
 # Then it gives the worker back, and a later task takes the rest.
 _TURN_SECONDS = 10

@@ -10,22 +10,29 @@ from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.database import Json, transaction
-from app.domain.connections.acquiring import acquire
-from app.domain.connections.models import Acquisition, Connection, Stop
-from app.domain.production.checks import admit
-from app.domain.production.collecting import Backlog, wanted_periods
-from app.domain.production.diagnosis import start_diagnosis_if_due
-from app.domain.production.health import Collected, ask_for_attention, note_check
-from app.domain.production.judging import DESCRIBED, Judge
-from app.domain.production.models import Attention, Check, Monitor
-from app.domain.production.monitors import selector_problem
-from app.domain.production.periods import Period
-from app.domain.production.reported import link_traces
-from app.domain.production.reviewing import review_by_rules
-from app.domain.production.waking import wake
-from app.domain.tasks.run import TaskRun
-from app.domain.traces.models import Trace
-from app.integrations.providers.source import PullWindow
+from app.domain.connections import Acquisition, Connection, StopReason, acquire
+from app.domain.production import (
+    DESCRIBED,
+    Attention,
+    Backlog,
+    Collected,
+    Monitor,
+    MonitorCheck,
+    Period,
+    SeriesUpdater,
+    admit,
+    ask_for_attention,
+    link_traces,
+    note_check,
+    review_by_rules,
+    selector_problem,
+    start_diagnosis_if_due,
+    wake,
+    wanted_periods,
+)
+from app.domain.tasks import TaskRun
+from app.domain.traces import Trace
+from app.integrations.providers import PullWindow
 
 # Other monitors wait meanwhile. What is left goes to the next check.
 _PULL_SECONDS = 300
@@ -60,7 +67,7 @@ def _collect(task: TaskRun, monitor: Monitor) -> tuple[Collected, datetime]:
         window, seconds = PullWindow(period.since, period.until), deadline - time.monotonic()
         acquisitions.append(acquire(task, connection_id, window, left, seconds=seconds))
         left -= acquisitions[-1].traces
-        if left <= 0 or acquisitions[-1].stop not in (None, Stop.MISSED_TRACES):
+        if left <= 0 or acquisitions[-1].stop not in (None, StopReason.MISSED_TRACES):
             break
     wanted = [Period.of(each) for each in plan["wanted"]]
     with transaction() as session:
@@ -82,14 +89,14 @@ def _plan(task: TaskRun, monitor: Monitor, session: Session) -> Json:
 def _close_windows(task: TaskRun, monitor: Monitor, now: datetime) -> bool:
     """Whether more are left. It needs no steps, since each series holds its own progress."""
     with task.fenced() as session:
-        judge = Judge(session, monitor.id, task.id, now)
+        judge = SeriesUpdater(session, monitor.id, task.id, now)
         judge.take_in_late_facts()
     if not (reviewed := judge.series_ids):
         return False
     review_by_rules(task, monitor, now)
     for _ in range(_MOST_WINDOWS):
         with task.fenced() as session:
-            judge = Judge(session, monitor.id, task.id, now)
+            judge = SeriesUpdater(session, monitor.id, task.id, now)
             if judge.series_ids == reviewed and not judge.close_a_window():
                 return False
         if judge.series_ids != reviewed:
@@ -106,7 +113,7 @@ def _observe(
     is_behind: bool,
     session: Session,
 ) -> Json:
-    observation = Judge(session, monitor_id, task.id, now).observe()
+    observation = SeriesUpdater(session, monitor_id, task.id, now).observe()
     observation.acquisition_ids = [str(each.id) for each in collected.acquisitions]
     monitor = _settled(session, task, monitor_id)
     note_check(session, monitor, collected, now)
@@ -124,5 +131,5 @@ def _stop(task: TaskRun, monitor_id: UUID, problem: str, session: Session) -> Js
 
 def _settled(session: Session, task: TaskRun, monitor_id: UUID) -> Monitor:
     monitor = Monitor.get(session, monitor_id, lock=True)
-    session.execute(update(Check).filter_by(task_id=task.id).values(settled=True))
+    session.execute(update(MonitorCheck).filter_by(task_id=task.id).values(settled=True))
     return monitor

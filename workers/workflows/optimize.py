@@ -7,26 +7,36 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core.database import Json, transaction
-from app.domain.agents.models import Agent
-from app.domain.evaluation.datasets import cases_of
-from app.domain.evaluation.models import Dataset, Split
-from app.domain.evaluation.preflight import PREFLIGHT_CALLS
-from app.domain.execution.sandbox_consent import announce_missing_sandbox
-from app.domain.improvements.basis import Basis, basis_of, describe_basis, describe_samples
-from app.domain.improvements.guardrail import fewest_units
-from app.domain.improvements.holdout import count_use
-from app.domain.improvements.lessons import write_lessons
-from app.domain.improvements.models import Improvement
-from app.domain.improvements.verification import verify
-from app.domain.search.attempt_store import attempts_of
-from app.domain.search.forecast import Forecast, described, forecast, unpriced_note
-from app.domain.search.goals import GOALS
-from app.domain.search.models import Attempt
-from app.domain.search.objective import Objective
-from app.domain.search.plan import Plan, least_calls, make_plan
-from app.domain.search.search import Findings
-from app.domain.tasks.budget import BudgetSpent
-from app.domain.tasks.run import TaskRun
+from app.domain.agents import Agent
+from app.domain.datasets import Dataset, Split, cases_of
+from app.domain.evaluation import PREFLIGHT_CALLS
+from app.domain.execution import announce_missing_sandbox
+from app.domain.improvements import (
+    Improvement,
+    VerdictBasis,
+    basis_of,
+    count_use,
+    describe_basis,
+    describe_samples,
+    fewest_units,
+    verify,
+    write_lessons,
+)
+from app.domain.search import (
+    GOALS,
+    Attempt,
+    Findings,
+    Forecast,
+    Objective,
+    Plan,
+    attempts_of,
+    described,
+    forecast,
+    least_calls,
+    make_plan,
+    unpriced_note,
+)
+from app.domain.tasks import BudgetSpent, TaskRun
 from workers.workflows.preparation import Prepared, Unprepared, prepared
 from workers.workflows.searching import find_finalists, objective_of
 
@@ -97,7 +107,7 @@ def _improve(task: TaskRun, go: Prepared) -> Json:
     return outcome
 
 
-def _basis(go: Prepared) -> Basis:
+def _basis(go: Prepared) -> VerdictBasis:
     return basis_of(go.dataset, go.bench.has_judge, go.bench.has_scorer)
 
 

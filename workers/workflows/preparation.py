@@ -7,51 +7,47 @@ from uuid import UUID
 
 from sqlalchemy.orm import Session
 
+from app.config import AgentConfig
 from app.core.database import Json, transaction
 from app.core.errors import Conflict, InvalidInput
-from app.domain.agents.detection import scan_source, store_agents
-from app.domain.agents.models import Agent
-from app.domain.drafting.assembly import Assembly, NotWhatRuns
-from app.domain.drafting.case_files import Cases
-from app.domain.drafting.cases import choose_cases
-from app.domain.drafting.draft import Draft, Part
-from app.domain.drafting.records import draft_record, how_to_keep
-from app.domain.drafting.rubrics import with_rubric_if_open
-from app.domain.drafting.run_plan import PlanDeclined
-from app.domain.drafting.runners import Runner
-from app.domain.drafting.scoring import given_scorer, with_scorer
-from app.domain.drafting.slots import choose_prompts
-from app.domain.drafting.subject import Subject
-from app.domain.evaluation.bench import Bench
-from app.domain.evaluation.datasets import cases_of
-from app.domain.evaluation.evaluators import (
+from app.domain.agents import Agent, scan_source, store_agents
+from app.domain.datasets import Case, Dataset, Split, cases_of, regroup
+from app.domain.drafting import (
+    AgentSnapshot,
+    Assembly,
+    Cases,
+    EvaluatorDraft,
+    NotWhatRuns,
+    Part,
+    PlanDeclined,
+    RunnerChoice,
+    choose_cases,
+    choose_prompts,
+    draft_record,
+    given_scorer,
+    how_to_keep,
+    with_rubric_if_open,
+    with_scorer,
+)
+from app.domain.evaluation import (
+    PREFLIGHT_CALLS,
+    Evaluation,
+    Evaluator,
     freeze_evaluator,
     latest_evaluator,
+    pin_scorer,
     require_enough_cases,
+    scorer_needs_labels,
 )
-from app.domain.evaluation.models import Case, Dataset, Evaluator, Split
-from app.domain.evaluation.new_cases import regroup
-from app.domain.evaluation.preflight import PREFLIGHT_CALLS
-from app.domain.evaluation.scorers.catalogue import pin_scorer, scorer_needs_labels
-from app.domain.issues.known_secrets import known_secrets
 from app.domain.memory import agent_memory
-from app.domain.projects.models import Project
-from app.domain.projects.revisions import base_at
-from app.domain.projects.sources import Base, Source
-from app.domain.prompts.registry import active_prompt
-from app.domain.search.attempt_store import forget_attempts
-from app.domain.search.gates import open_slots
-from app.domain.tasks.budget import BudgetSpent
-from app.domain.tasks.metered_brain import MeteredBrain, open_brain
-from app.domain.tasks.model_requests import check_models
-from app.domain.tasks.questions import Question
-from app.domain.tasks.run import TaskRun
-from app.integrations.brains.choice import chosen_brain
-from app.integrations.brains.masking import Masker
+from app.domain.projects import BaseCommit, Project, ProjectSource, base_at
+from app.domain.prompts import active_prompt
+from app.domain.search import forget_attempts, open_slots
+from app.domain.secrets import Masker, known_secrets
+from app.domain.tasks import BudgetSpent, MeteredBrain, Question, TaskRun, check_models, open_brain
+from app.integrations.brains import chosen_brain
 from app.integrations.models import Models
-from app.scanner.config import AgentConfig
-from app.scanner.slots.prompt import full_text
-from app.scanner.slots.slot import Slot
+from app.slots import Slot, full_text
 
 _MOST_TRAINING_CASES = 2000
 _NO_BRAIN = (
@@ -76,7 +72,7 @@ class Prepared:
     dataset: Dataset
     train: list[Case]
     slots: dict[str, Slot]
-    bench: Bench
+    bench: Evaluation
     brain: MeteredBrain | None
     notes: list[str]
     owned_paths: list[str]
@@ -108,8 +104,8 @@ class _Preparation:
         with transaction() as session:
             project = Project.get(session, UUID(task.input["project_id"]))
         start = task.step("start", lambda session: _start(task, session, project, agent_id))
-        source = Source(project, Base(**start["base"]), task.processes)
-        subject = Subject(**start["subject"])
+        source = ProjectSource(project, BaseCommit(**start["base"]), task.processes)
+        subject = AgentSnapshot(**start["subject"])
         with transaction() as session:
             secrets = known_secrets(session, project.id)
             last = Evaluator.get(session, start["last"]) if start["last"] else None
@@ -118,7 +114,7 @@ class _Preparation:
         self._models = Models(task.processes, access, source.folder)
         self._mask = Masker([*secrets, *self._models.keys])
         brain = open_brain(task, self._models, brain_name, self._mask) if brain_name else None
-        self._draft = Draft(
+        self._draft = EvaluatorDraft(
             task, source, agent_id, subject, brain, last, stated_prices=access.prices
         )
         self._memory_digest: str | None = start["memory_digest"]
@@ -149,7 +145,7 @@ class _Preparation:
             task.report("Loading Ratchet's model")
             task.step("brain", lambda _: _reached(task, brain))
 
-        def build(config: AgentConfig, runner: Runner) -> Evaluator:
+        def build(config: AgentConfig, runner: RunnerChoice) -> Evaluator:
             judge = str(draft.brain.model) if draft.brain else None
             return Evaluator(
                 agent_id=draft.agent_id,
@@ -230,7 +226,7 @@ def _most_runs(task: TaskRun, dataset: Dataset) -> int:
 def _start(task: TaskRun, session: Session, project: Project, agent_id: UUID) -> Json:
     """One step, so that a task which resumes never stores its old commit over a newer scan."""
     revision = task.input.get("freeze_from") or "HEAD"
-    source = Source(project, base_at(project, revision, task.processes), task.processes)
+    source = ProjectSource(project, base_at(project, revision, task.processes), task.processes)
     found = scan_source(source)
     with session.begin_nested() as scanned:
         store_agents(session, source, found.agents)
@@ -239,7 +235,7 @@ def _start(task: TaskRun, session: Session, project: Project, agent_id: UUID) ->
             gone = f"{agent.name} is no longer in the project. Choose another agent."
             raise InvalidInput("\n".join([gone, *source.base.notes]))
         fetches = active_prompt(session, agent_id) is not None
-        subject = asdict(replace(Subject.of(agent), fetches_its_prompt=fetches))
+        subject = asdict(replace(AgentSnapshot.of(agent), fetches_its_prompt=fetches))
         if revision != "HEAD":
             scanned.rollback()
     last = latest_evaluator(session, agent_id)

@@ -9,17 +9,14 @@ from sqlalchemy.orm import Session
 from app.core.database import Json, transaction
 from app.core.errors import InvalidInput, RatchetError
 from app.core.text import counted, shorten
-from app.domain.approvals.models import Proposal
-from app.domain.approvals.proposals import present, untested
-from app.domain.evaluation.datasets import cases_of
-from app.domain.evaluation.models import Case, Evaluator, Split
-from app.domain.evaluation.opening import open_bench
-from app.domain.execution.rollouts import Rollout
-from app.domain.improvements.guardrail import quality_guardrail
-from app.domain.issues.known_secrets import masker_for
-from app.domain.tasks.budget import BudgetSpent
-from app.domain.tasks.run import TaskRun
-from app.integrations.brains.choice import chosen_brain
+from app.domain.approvals import Proposal, present, untested
+from app.domain.datasets import Case, Split, cases_of
+from app.domain.evaluation import Evaluator, open_evaluation
+from app.domain.execution import Rollout
+from app.domain.improvements import quality_guardrail
+from app.domain.secrets import masker_for
+from app.domain.tasks import BudgetSpent, TaskRun
+from app.integrations.brains import chosen_brain
 from app.integrations.models import Models
 from workers.workflows.detect import open_source
 
@@ -52,7 +49,7 @@ def _measure(task: TaskRun, proposal: Proposal, evaluator: Evaluator, cases: lis
         raise InvalidInput("The evaluator has no validation cases.")
     source = open_source(task, UUID(task.input["project_id"]))
     models = Models(task.processes, chosen_brain(task.input["brain"], None)[1], source.folder)
-    with open_bench(task, source, evaluator, models) as bench:
+    with open_evaluation(task, source, evaluator, models) as bench:
         cases = cases[: max(1, _MOST_CASES // bench.calls_per_case)]
         old = list(bench.results(bench.with_prompt(proposal.base_text), cases, "The active prompt"))
         new = list(bench.results(bench.with_prompt(proposal.text), cases, "The draft"))

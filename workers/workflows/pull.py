@@ -5,11 +5,9 @@ from itertools import count
 from uuid import UUID
 
 from app.core.database import Json
-from app.domain.connections.acquiring import acquire
-from app.domain.connections.models import Acquisition
-from app.domain.tasks.questions import Question
-from app.domain.tasks.run import TaskRun
-from app.integrations.providers.source import PullWindow
+from app.domain.connections import Acquisition, acquire
+from app.domain.tasks import Question, TaskRun
+from app.integrations.providers import PullWindow
 from schemas.connections import AcquisitionSchema
 
 _CHOICES = {

@@ -7,30 +7,36 @@ from uuid import UUID
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from app.config import AgentConfig
 from app.core.database import Json, transaction
-from app.domain.agents.models import Agent
-from app.domain.evaluation.datasets import cases_of
-from app.domain.evaluation.models import Split
-from app.domain.evaluation.preflight import explain_failure
-from app.domain.evaluation.scorers.catalogue import label_scorer, scorer_needs_labels
-from app.domain.improvements.models import Improvement
-from app.domain.improvements.probes import PROBE_JUDGEMENTS
-from app.domain.improvements.verification import has_had_its_chance
-from app.domain.memory.briefing import brief
-from app.domain.memory.lessons import recall
-from app.domain.search.arena import Arena, BaselineUnscored, Contest, SearchCases
-from app.domain.search.attempt_store import TaskAttempts, attempts_of, finished_searches
-from app.domain.search.goals import COST, CUSTOM, GOALS
-from app.domain.search.objective import Objective, QualityBasis
-from app.domain.search.plan import Plan
-from app.domain.search.proposers.swaps import require_swappable
-from app.domain.search.recollection import Recollection, setting_of
-from app.domain.search.search import Findings, search
-from app.domain.search.turn import Turn, Workspace
-from app.domain.tasks.models import Step
-from app.domain.tasks.questions import Question, answer_step
-from app.domain.tasks.run import TaskRun
-from app.scanner.config import AgentConfig
+from app.domain.agents import Agent
+from app.domain.datasets import Split, cases_of
+from app.domain.evaluation import explain_failure, label_scorer, scorer_needs_labels
+from app.domain.improvements import PROBE_JUDGEMENTS, Improvement, has_had_its_chance
+from app.domain.memory import brief, recall
+from app.domain.search import (
+    COST,
+    CUSTOM,
+    GOALS,
+    BaselineUnscored,
+    Findings,
+    Objective,
+    Plan,
+    PriorAttempts,
+    ProposerContext,
+    QualityBasis,
+    SearchCases,
+    SearchProblem,
+    SearchState,
+    TaskAttempts,
+    Workspace,
+    attempts_of,
+    finished_searches,
+    require_swappable,
+    search,
+    setting_of,
+)
+from app.domain.tasks import Question, Step, TaskRun, answer_step
 from workers.workflows.preparation import Prepared
 
 # A small model takes many seconds for a rewrite, and seldom finds one that helps.
@@ -80,11 +86,11 @@ def find_finalists(task: TaskRun, go: Prepared, objective: Objective, plan: Plan
             validation = cases_of(session, go.dataset.id, Split.VALIDATION, plan.validation_cases)
             attempts = attempts_of(session, list(map(UUID, memory["tasks"])))
         earlier, cases = (
-            Recollection(attempts, memory["unproven"]),
+            PriorAttempts(attempts, memory["unproven"]),
             SearchCases(go.train, validation, go.dataset.split_counts[Split.VALIDATION]),
         )
-        contest = Contest(source.base.revision, go.slots, cases, objective, earlier)
-        arena = Arena(
+        contest = SearchProblem(source.base.revision, go.slots, cases, objective, earlier)
+        arena = SearchState(
             contest, source, go.bench, TaskAttempts(task, go.evaluator.id, memory["setting"])
         )
         try:
@@ -102,14 +108,14 @@ def find_finalists(task: TaskRun, go: Prepared, objective: Objective, plan: Plan
     return Findings(**task.step("search", run_search))
 
 
-def _turn(task: TaskRun, go: Prepared, objective: Objective) -> Turn:
+def _turn(task: TaskRun, go: Prepared, objective: Objective) -> ProposerContext:
     config, goal, details = go.bench.environment.config, objective.goal, task.input["details"]
     # Without a pattern of its own, the regex scorer takes each expected answer for one.
     has_answers = go.dataset.is_labelled and (config.scorer != "regex" or bool(config.pattern))
     # Under `contains` a list holds the parts of an answer, and is none itself.
     if config.scorer == "contains" and any(isinstance(case.expected, list) for case in go.train):
         has_answers = False
-    turn = Turn(
+    turn = ProposerContext(
         swaps=config.swaps,
         has_examples=has_answers,
         compares_text=scorer_needs_labels(config),

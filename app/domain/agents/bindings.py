@@ -7,18 +7,18 @@ from uuid import UUID
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from app.config import CONFIG_FILE
 from app.core.database import Json
 from app.core.errors import Conflict
-from app.domain.agents.models import Agent, Origin
-from app.domain.projects.models import Project
-from app.scanner.config import CONFIG_FILE
-from app.scanner.slots.address import split_address
+from app.domain.agents.models import Agent, AgentOrigin
+from app.domain.projects import Project
+from app.slots import split_address
 
 _NOTHING_DETECTED: Json = {"model": None, "tools": [], "prompts": [], "tool_paths": []}
 
 
 def add_agent(session: Session, project_id: UUID, binding: Json) -> Agent:
-    agent = Agent(project_id=project_id, origin=Origin.HAND, edited=[], tools=[], prompts=[])
+    agent = Agent(project_id=project_id, origin=AgentOrigin.HAND, edited=[], tools=[], prompts=[])
     edit_agent(session, agent, binding)
     session.add(agent)
     session.flush()

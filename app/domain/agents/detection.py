@@ -8,21 +8,19 @@ from uuid import UUID, uuid4
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from app.config import CONFIG_FILE
 from app.core.database import Json
 from app.core.errors import InvalidInput
 from app.core.text import storable
 from app.domain.agents.bindings import apply_detected, prompt_entry
 from app.domain.agents.matching import Marks, is_same_name, match
-from app.domain.agents.models import Agent, Origin
-from app.domain.projects.models import Project
-from app.domain.projects.sources import Source
-from app.scanner.config import CONFIG_FILE
-from app.scanner.found import FoundAgent, Scan, Skipped
-from app.scanner.scan import distinct_names, refined, scan
-from app.scanner.slots.slot import Slot
+from app.domain.agents.models import Agent, AgentOrigin
+from app.domain.projects import Project, ProjectSource
+from app.scanner import FoundAgent, Scan, Skipped, distinct_names, refined, scan
+from app.slots import Slot
 
 
-def scan_source(source: Source) -> Scan:
+def scan_source(source: ProjectSource) -> Scan:
     with source.worktree(source.base.revision) as folder:
         try:
             found = scan(folder, source.name)
@@ -33,7 +31,7 @@ def scan_source(source: Source) -> Scan:
     return Scan([*found.agents, *found.teams], [*found.skipped, *nested])
 
 
-def store_agents(session: Session, source: Source, found: list[FoundAgent]) -> list[Agent]:
+def store_agents(session: Session, source: ProjectSource, found: list[FoundAgent]) -> list[Agent]:
     """Agents keep their ids, a person's edits and exclusions. Returns those that the code has."""
     Project.get(session, source.project_id, lock=True).revision = source.base.revision
     of_project = select(Agent).where(Agent.project_id == source.project_id)
@@ -42,12 +40,12 @@ def store_agents(session: Session, source: Source, found: list[FoundAgent]) -> l
     agents = _stored_or_new(source.project_id, found, stored)
     _rename(session, agents, found, stored)
     for agent, site in zip(agents, found, strict=True):
-        agent.present, agent.origin = True, Origin.CODE
+        agent.present, agent.origin = True, AgentOrigin.CODE
         agent.framework, agent.path, agent.line = site.framework, site.path, site.line
         agent.config = asdict(site.config) if site.config else None
         apply_detected(agent, _detected(site))
     for agent in stored:
-        agent.present = agent in agents or agent.origin is not Origin.CODE
+        agent.present = agent in agents or agent.origin is not AgentOrigin.CODE
         if "prompts" in agent.edited:
             agent.prompts = [_located(source, prompt) for prompt in agent.prompts]
     session.add_all(agents)
@@ -128,7 +126,7 @@ def _detected(site: FoundAgent) -> Json:
     return detected
 
 
-def _located(source: Source, prompt: Json) -> Json:
+def _located(source: ProjectSource, prompt: Json) -> Json:
     with suppress(InvalidInput):
         if (content := source.read(prompt["path"])) is not None:
             return prompt_entry(prompt["slot"], Slot(prompt["slot"], content).line)

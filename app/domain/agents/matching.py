@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from app.core.text import digest
-from app.scanner.found import FoundAgent
+from app.scanner import FoundAgent
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,15 @@
 from enum import StrEnum
 from uuid import UUID
 
-from sqlalchemy import JSON, ForeignKey, UniqueConstraint
+from sqlalchemy import JSON, ForeignKey, UniqueConstraint, select
 from sqlalchemy.ext.hybrid import hybrid_property
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.core.database import Json, Record
-from app.scanner.needs import DRAFTED_RUN
+from app.scanner import DRAFTED_RUN
 
 
-class Origin(StrEnum):
+class AgentOrigin(StrEnum):
     CODE = "code"
     TRACES = "traces"
     HAND = "hand"
@@ -21,7 +21,7 @@ class Agent(Record):
 
     project_id: Mapped[UUID] = mapped_column(ForeignKey("projects.id"))
     name: Mapped[str]
-    origin: Mapped[Origin] = mapped_column(default=Origin.CODE)
+    origin: Mapped[AgentOrigin] = mapped_column(default=AgentOrigin.CODE)
     # False once a scan no longer finds it. Its history stays.
     present: Mapped[bool] = mapped_column(default=True)
     excluded: Mapped[bool] = mapped_column(default=False)
@@ -61,3 +61,9 @@ class Agent(Record):
     def active(self) -> bool:
         # Operators that mean the same in Python and in SQL.
         return self.present & (self.excluded == False)  # noqa: E712
+
+
+def agents_of(session: Session, project_id: UUID) -> list[Agent]:
+    """Return a project's agents, oldest first."""
+    agents = select(Agent).where(Agent.project_id == project_id)
+    return list(session.scalars(agents.order_by(Agent.position)))

@@ -10,8 +10,8 @@ from app.core.database import Json
 from app.core.text import as_data, normalise, one_line, shorten
 from app.domain.approvals.briefs import Brief
 from app.domain.approvals.drafts import DATA_NOTICE, Unusable, checked
-from app.integrations.brains.reply import Message, Reply
-from app.scanner.slots.template import Template
+from app.integrations.brains import BrainReply, Message
+from app.slots import Template
 
 _RUNS, _LONGEST_TEXT, _LONGEST_PROMPT = 3, 160, 1200
 _SHORTEST_RULE_WORDS = 3
@@ -46,7 +46,7 @@ def messages_for(brief: Brief, lessons: str) -> list[Message]:
     return [*messages, _request(brief.text, brief.failures)]
 
 
-def with_rule(reply: Reply, brief: Brief) -> str:
+def with_rule(reply: BrainReply, brief: Brief) -> str:
     """Raises Unusable."""
     line, ended, _ = reply.answer.partition("\n")
     rule = re.sub(r"(?i)\A(?:[-*]|\d\.|(?:new )?rule:)\s*", "", line.strip())

@@ -7,19 +7,22 @@ from sqlalchemy.orm import Session
 
 from app.core.errors import InvalidInput, NotFound
 from app.core.text import shorten, storable
-from app.domain.access.callers import Caller
-from app.domain.prompts.models import Member
-from app.domain.prompts.slugs import find_agent, find_agents, find_or_add_agents
-from app.domain.traces.destination import choose_project
+from app.domain.access import Caller
+from app.domain.prompts import RegisteredAgent, find_agent, find_agents, find_or_add_agents
+from app.domain.traces import choose_project
 
 _LONGEST_NAME = 200
 
 
-def known_agent(session: Session, caller: Caller, project: str | None, name: str) -> Member | None:
+def known_agent(
+    session: Session, caller: Caller, project: str | None, name: str
+) -> RegisteredAgent | None:
     return find_agent(session, name, _bound_project(session, caller, project, None))
 
 
-def named_agent(session: Session, caller: Caller, project: str | None, name: str) -> Member:
+def named_agent(
+    session: Session, caller: Caller, project: str | None, name: str
+) -> RegisteredAgent:
     if member := known_agent(session, caller, project, name):
         return member
     raise NotFound(
@@ -30,7 +33,7 @@ def named_agent(session: Session, caller: Caller, project: str | None, name: str
 
 def named_or_new_agents(
     session: Session, caller: Caller, project: str | None, names: Sequence[str]
-) -> dict[str, Member]:
+) -> dict[str, RegisteredAgent]:
     """By the names given. New ones join the project that traces would go to."""
     if not names:
         return {}

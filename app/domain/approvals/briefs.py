@@ -20,12 +20,11 @@ from app.domain.approvals.versions import (
     rolled_back_texts,
     took_over_at,
 )
-from app.domain.evaluation.models import Case, Evaluator, Split
-from app.domain.evaluation.splits import fingerprint
-from app.domain.issues.known_secrets import masker_for
-from app.domain.prompts.models import Member
-from app.domain.traces.models import Trace
-from app.integrations.brains.masking import Masker
+from app.domain.datasets import Case, Split, fingerprint
+from app.domain.evaluation import Evaluator
+from app.domain.prompts import RegisteredAgent
+from app.domain.secrets import Masker, masker_for
+from app.domain.traces import Trace
 
 _FAILURES, _SUCCESSES, _CANDIDATES = 12, 3, 200
 _LONGEST_EXCERPT = 600
@@ -50,7 +49,7 @@ class Brief:
     rolled_back_texts: list[str] = field(default_factory=list)
 
 
-def why_not_now(session: Session, member: Member, active: Active) -> str | None:
+def why_not_now(session: Session, member: RegisteredAgent, active: Active) -> str | None:
     latest = select(Proposal).filter_by(agent_id=member.agent_id).order_by(Proposal.position.desc())
     last = session.scalar(latest.limit(1))
     if member.agent.excluded:
@@ -64,7 +63,9 @@ def why_not_now(session: Session, member: Member, active: Active) -> str | None:
     return f"Its low rewards are not those of version {active.version}, which is active."
 
 
-def _only_learn_knows(session: Session, member: Member, active: Active, own: Health) -> bool:
+def _only_learn_knows(
+    session: Session, member: RegisteredAgent, active: Active, own: Health
+) -> bool:
     """LEARN_URL's mean is of all versions, so it speaks only for one that has had the whole day."""
     if not settings().learn_url or (own.rewards or 0) >= settings().cycle_min_events:
         return False
@@ -72,7 +73,9 @@ def _only_learn_knows(session: Session, member: Member, active: Active, own: Hea
     return since is None or since <= clock.now() - WINDOW
 
 
-def brief_for(session: Session, member: Member, active: Active, avg_reward: float) -> Brief:
+def brief_for(
+    session: Session, member: RegisteredAgent, active: Active, avg_reward: float
+) -> Brief:
     """`avg_reward` is the agent's, which stands in where the version's own runs are not here."""
     if (own := own_health(session, member, active)).has_low_reward:
         avg_reward = float(own.avg_reward or 0)
@@ -115,7 +118,7 @@ def _distinct(signals: list[Signal]) -> list[Signal]:
     return list(shown.values())
 
 
-def _unsealed(session: Session, member: Member, signals: list[Signal]) -> list[Signal]:
+def _unsealed(session: Session, member: RegisteredAgent, signals: list[Signal]) -> list[Signal]:
     """Cases may come from production too, and the brain must not see those that judge it."""
     marks = [_fingerprints(signal.input) for signal in signals]
     datasets = select(Evaluator.dataset_id).filter_by(agent_id=member.agent_id)

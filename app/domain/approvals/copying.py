@@ -9,12 +9,11 @@ from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.locks import Lock, hold
-from app.domain.approvals.events import Event, store_events
+from app.domain.approvals.events import AgentEvent, store_events
 from app.domain.approvals.health import WINDOW
 from app.domain.approvals.models import Cycle
-from app.domain.projects.models import Project
-from app.domain.prompts.models import Member
-from app.domain.prompts.slugs import find_agent, find_or_add_agents, slugify
+from app.domain.projects import Project
+from app.domain.prompts import RegisteredAgent, find_agent, find_or_add_agents, slugify
 from app.integrations.companions import services
 
 _PROJECT = "external"
@@ -24,7 +23,7 @@ _OVERLAP = timedelta(hours=1)
 Writing = Callable[[], AbstractContextManager[Session]]
 
 
-def adopted(session: Session, slug: str) -> Member:
+def adopted(session: Session, slug: str) -> RegisteredAgent:
     """A new agent joins the only project, or else the one named `external`."""
     if member := find_agent(session, slug, None):
         return member
@@ -43,7 +42,7 @@ def copy_events(writing: Writing, agent: str | None, since: datetime) -> None:
     if (source := services.events()) is None:
         return
     for page in source.pages(agent, since):
-        events = [Event(**dict(reported)) for reported in page if slugify(reported.agent)]
+        events = [AgentEvent(**dict(reported)) for reported in page if slugify(reported.agent)]
         with writing() as session:
             members = {slug: adopted(session, slug) for slug in {it.agent for it in events}}
             store_events(session, members, events)

@@ -20,15 +20,10 @@ from app.domain.approvals.proposals import changes_of, open_proposal
 from app.domain.approvals.signals import of_agent
 from app.domain.approvals.staleness import Stale, staleness
 from app.domain.approvals.trials import is_being_tested
-from app.domain.memory.models import LessonKind
-from app.domain.memory.writes import Evidence, write_lesson
-from app.domain.production.deployments import record_deployment
-from app.domain.production.models import DeploymentKind
-from app.domain.prompts import registry
-from app.domain.prompts.models import Member, PromptVersion, VersionState
-from app.domain.prompts.slugs import lock_member
-from app.domain.traces.models import Trace
-from app.domain.traces.selectors import Selector
+from app.domain.memory import LessonEvidence, LessonKind, write_lesson
+from app.domain.production import DeploymentKind, record_deployment
+from app.domain.prompts import PromptVersion, RegisteredAgent, VersionState, lock_member, registry
+from app.domain.traces import Selector, Trace
 
 
 def approve(session: Session, proposal: Proposal, actor: str) -> Proposal:
@@ -66,13 +61,13 @@ def reject(session: Session, proposal: Proposal, actor: str, reason: str | None)
             title=f"A proposed prompt was rejected: {shorten(one_line(reason), 150)}",
             text=f"The reason: {reason}\n\nThe rejected change:\n{changes_of(proposal)}",
             uncertainty=f"The judgement of {actor}. Nothing was measured in production.",
-            evidence=[Evidence("proposal", proposal.id)],
+            evidence=[LessonEvidence("proposal", proposal.id)],
         )
     return proposal
 
 
 def activate(
-    session: Session, member: Member, number: int, actor: str, replaces: int | None = None
+    session: Session, member: RegisteredAgent, number: int, actor: str, replaces: int | None = None
 ) -> PromptVersion:
     """Approves a draft, or returns to a version that was active before."""
     lock_member(session, member)
@@ -92,7 +87,9 @@ def activate(
     return version
 
 
-def roll_back(session: Session, member: Member, actor: str, replaces: int | None) -> PromptVersion:
+def roll_back(
+    session: Session, member: RegisteredAgent, actor: str, replaces: int | None
+) -> PromptVersion:
     """Goes one approval back. `replaces` is the version that the person means to leave."""
     lock_member(session, member)
     active = registry.require_active(session, member)
@@ -159,7 +156,9 @@ def _decide(
     proposal.decided_by, proposal.decision_reason = actor, reason
 
 
-def _deploy(session: Session, member: Member, version: int, revision: str, actor: str) -> UUID:
+def _deploy(
+    session: Session, member: RegisteredAgent, version: int, revision: str, actor: str
+) -> UUID:
     """In the environment that most of the agent's recent events name."""
     environment = Selector.of(member.agent.selector).column("environment")
     usual = select(func.mode().within_group(environment)).select_from(Trace)

@@ -9,7 +9,7 @@ from app.core.settings import settings
 from app.core.text import counted
 from app.domain.approvals.health import Health, count_by_status
 from app.domain.approvals.models import Cycle, Escalation, HealthRecord, HealthStatus
-from app.domain.notifications.alerts import raise_alert
+from app.domain.notifications import raise_alert
 
 
 def record_health(session: Session, cycle: Cycle, healths: list[Health]) -> None:

@@ -16,24 +16,25 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.text import digest, storable
 from app.domain.approvals.signals import AGENT_LABEL, NAMED_AGENT, REWARD_KEY
-from app.domain.production.traffic import PROMPT_REVISION
-from app.domain.prompts.models import Member
-from app.domain.prompts.slugs import join
-from app.domain.traces import rows
-from app.domain.traces.budget import lock_evidence
-from app.domain.traces.models import Trace
-from app.domain.traces.outcome import Outcome
-from app.domain.traces.selectors import Selector
-from app.domain.traces.storing import store_spans
-from app.domain.traces.tree import EVENT_SPAN_ID
-from app.integrations.trace_formats.span import Span, SpanKind, SpanStatus, nanoseconds
+from app.domain.production import PROMPT_REVISION
+from app.domain.prompts import RegisteredAgent, join
+from app.domain.traces import (
+    EVENT_SPAN_ID,
+    IngestCounts,
+    Selector,
+    Trace,
+    lock_evidence,
+    rows,
+    store_spans,
+)
+from app.integrations.trace_formats import Span, SpanKind, SpanStatus, nanoseconds
 
 DEFAULT_ENVIRONMENT = "production"
 _OTLP_ID = re.compile(r"(?:0x)?([0-9a-fA-F]{32})")
 
 
 @dataclass(frozen=True)
-class Event:
+class AgentEvent:
     agent: str
     reward: float | None = None
     # A message, or whether it failed. None where the agent did not say.
@@ -49,19 +50,19 @@ class Event:
 
 
 def store_events(
-    session: Session, members: Mapping[str, Member], events: Sequence[Event]
-) -> Outcome:
+    session: Session, members: Mapping[str, RegisteredAgent], events: Sequence[AgentEvent]
+) -> IngestCounts:
     """`members` has each event's agent. Raises EvidenceBudgetFull."""
     join(session, *members.values())
     for member in members.values():
         if member.agent.selector is None:
             member.agent.selector = {"service": member.agent.name}
     session.flush()
-    by_project: defaultdict[UUID, list[tuple[Member, Event]]] = defaultdict(list)
+    by_project: defaultdict[UUID, list[tuple[RegisteredAgent, AgentEvent]]] = defaultdict(list)
     for event in events:
         member = members[event.agent]
         by_project[member.agent.project_id].append((member, event))
-    now, outcome = clock.now(), Outcome()
+    now, outcome = clock.now(), IngestCounts()
     # Always in one order, since each takes its project's lock.
     for project_id in sorted(by_project):
         lock_evidence(session, project_id)
@@ -95,7 +96,7 @@ def _as_trace_id(given: str) -> str:
     return hexadecimal[1].lower() if hexadecimal else str(storable(given))
 
 
-def _span_of(member: Member, event: Event, trace_id: str, now: datetime) -> Span:
+def _span_of(member: RegisteredAgent, event: AgentEvent, trace_id: str, now: datetime) -> Span:
     """Shaped to meet the agent's selector, by which monitors and assessments find it."""
     selector = Selector.of(member.agent.selector)
     environment = event.environment or DEFAULT_ENVIRONMENT

@@ -19,9 +19,8 @@ from app.domain.approvals.signals import (
     Condition,
     of_agent,
 )
-from app.domain.prompts.models import Member
-from app.domain.traces.models import Trace
-from app.domain.traces.selectors import Selector, label
+from app.domain.prompts import RegisteredAgent
+from app.domain.traces import Selector, Trace, label
 
 _HAS_REWARD = Trace.scores.bool_op("?")(literal(REWARD_KEY, Text))
 _TOTALS = (
@@ -61,27 +60,27 @@ class Figures:
 
 
 @dataclass(frozen=True)
-class Subject:
+class HealthSubject:
     slug: str
     agent_id: UUID
     project_id: UUID
     selector: Selector
 
 
-def figures_of(session: Session, member: Member, *conditions: Condition) -> Figures:
+def figures_of(session: Session, member: RegisteredAgent, *conditions: Condition) -> Figures:
     totals = select(*_TOTALS).select_from(Trace).where(of_agent(member), *conditions)
     return Figures.of(*session.execute(totals).one())
 
 
 def figures_of_all(
-    session: Session, subjects: Sequence[Subject], *conditions: Condition
+    session: Session, subjects: Sequence[HealthSubject], *conditions: Condition
 ) -> dict[str, Figures]:
     """By slug, as `figures_of` gives them, but in one pass however many agents there are.
 
     Postgres sums the traces that no selector tells apart, and those groups are matched here.
     """
     by_slug = {(it.project_id, it.slug): it for it in subjects}
-    by_service: defaultdict[tuple[UUID, str | None], list[Subject]] = defaultdict(list)
+    by_service: defaultdict[tuple[UUID, str | None], list[HealthSubject]] = defaultdict(list)
     for subject in subjects:
         by_service[subject.project_id, subject.selector.service or None].append(subject)
     figures = dict.fromkeys([subject.slug for subject in subjects], Figures())
@@ -97,7 +96,7 @@ def figures_of_all(
 
 
 def _groups(
-    session: Session, subjects: Sequence[Subject], conditions: Sequence[Condition]
+    session: Session, subjects: Sequence[HealthSubject], conditions: Sequence[Condition]
 ) -> Iterator[tuple[str | None, Trace, Figures]]:
     """Each group's named agent, a trace that stands for it, and its figures."""
     selectors = [subject.selector for subject in subjects]

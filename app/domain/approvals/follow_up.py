@@ -12,21 +12,24 @@ from app.core.database import Json
 from app.core.settings import settings
 from app.domain.approvals.figures import figures_of
 from app.domain.approvals.health import WINDOW, Health, current_health
-from app.domain.approvals.models import Outcome, Proposal, ProposalState
+from app.domain.approvals.models import Proposal, ProposalOutcome, ProposalState
 from app.domain.approvals.proposals import changes_of
 from app.domain.approvals.signals import REVISION, REWARD_KEY, may_be_of, of_agent, reports, within
-from app.domain.memory.models import LessonKind
-from app.domain.memory.writes import Evidence, write_lesson
-from app.domain.notifications.alerts import raise_alert
-from app.domain.production.comparing import compare_periods
-from app.domain.production.definitions import Definition
-from app.domain.production.metrics import Metric
-from app.domain.production.models import Deployment, DeploymentKind
-from app.domain.production.periods import Period, stamp
-from app.domain.prompts.slugs import lock_member
+from app.domain.memory import LessonEvidence, LessonKind, write_lesson
+from app.domain.notifications import raise_alert
+from app.domain.production import (
+    Deployment,
+    DeploymentKind,
+    MeasurementDefinition,
+    Metric,
+    Period,
+    compare_periods,
+    stamp,
+)
+from app.domain.prompts import lock_member
 
 LEAST_GAIN = Fraction("0.05")
-_DEFINITION = Definition(
+_DEFINITION = MeasurementDefinition(
     metric=Metric.QUALITY, score_key=REWARD_KEY, direction="higher", threshold=float(LEAST_GAIN)
 )
 _LESSONS = {"improved": LessonKind.IMPROVED, "regressed": LessonKind.REGRESSED}
@@ -79,7 +82,7 @@ def follow_up(session: Session, proposal: Proposal) -> bool:
     change = f"A side has fewer than {settings().cycle_min_events} rewards."
     if is_known and before.mean is not None and after.mean is not None:
         change = f"Mean reward went from {float(before.mean):.3g} to {float(after.mean):.3g}."
-    proposal.outcome = Outcome.SUCCESSFUL if is_better else Outcome.INCONCLUSIVE
+    proposal.outcome = ProposalOutcome.SUCCESSFUL if is_better else ProposalOutcome.INCONCLUSIVE
     proposal.follow_up = {
         "before": before.as_json(),
         "after": after.as_json(),
@@ -153,7 +156,7 @@ def _tell(session: Session, proposal: Proposal, summary: str, comparison: Json) 
             text=f"{summary} {judged}\n\nThe change:\n{changes_of(proposal)}",
             uncertainty=comparison["caveat"],
             evidence=[
-                Evidence("proposal", proposal.id),
-                Evidence("deployment", str(proposal.deployment_id)),
+                LessonEvidence("proposal", proposal.id),
+                LessonEvidence("deployment", str(proposal.deployment_id)),
             ],
         )

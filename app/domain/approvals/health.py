@@ -11,15 +11,13 @@ from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.settings import settings
-from app.domain.agents.models import Agent
-from app.domain.approvals.figures import Figures, Subject, figures_of_all
+from app.domain.agents import Agent
+from app.domain.approvals.figures import Figures, HealthSubject, figures_of_all
 from app.domain.approvals.models import HealthStatus
 from app.domain.approvals.signals import Condition, within
-from app.domain.prompts.models import Member
-from app.domain.prompts.slugs import name_all
-from app.domain.traces.selectors import Selector
-from app.integrations.companions import services
-from app.integrations.companions.replies import ReportedHealth
+from app.domain.prompts import RegisteredAgent, name_all
+from app.domain.traces import Selector
+from app.integrations.companions import ReportedHealth, services
 
 WINDOW = timedelta(hours=24)
 # A trace has its sender's time, and that clock may be ahead.
@@ -77,12 +75,14 @@ def count_by_status(healths: list[Health]) -> dict[str, int]:
     return {status: statuses.count(status) for status in HealthStatus}
 
 
-def _subjects(session: Session) -> list[Subject]:
+def _subjects(session: Session) -> list[HealthSubject]:
     name_all(session)
-    is_alive = ~Agent.excluded & (Agent.present | Member.joined_at.is_not(None))
-    found = select(Member.slug, Agent.id, Agent.project_id, Agent.selector).join(Member.agent)
+    is_alive = ~Agent.excluded & (Agent.present | RegisteredAgent.joined_at.is_not(None))
+    found = select(RegisteredAgent.slug, Agent.id, Agent.project_id, Agent.selector).join(
+        RegisteredAgent.agent
+    )
     subjects = [
-        Subject(slug, agent_id, project_id, Selector.of(selector))
+        HealthSubject(slug, agent_id, project_id, Selector.of(selector))
         for slug, agent_id, project_id, selector in session.execute(found.where(is_alive))
     ]
     return sorted(subjects, key=lambda subject: subject.slug)

@@ -6,10 +6,9 @@ from sqlalchemy import JSON, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.core.database import Json, Record
-from app.domain.production.models import Deployment
-from app.domain.prompts.models import Member
-from app.domain.prompts.registry import diff_of
-from app.domain.tasks.models import Task
+from app.domain.production import Deployment
+from app.domain.prompts import RegisteredAgent, diff_of
+from app.domain.tasks import Task
 
 
 class HealthStatus(StrEnum):
@@ -31,7 +30,7 @@ class ProposalState(StrEnum):
 OPEN = (ProposalState.TESTING, ProposalState.PENDING)
 
 
-class Outcome(StrEnum):
+class ProposalOutcome(StrEnum):
     SUCCESSFUL = "successful"
     INCONCLUSIVE = "inconclusive"
 
@@ -77,11 +76,11 @@ class Proposal(Record):
     decided_at: Mapped[datetime | None]
     decision_reason: Mapped[str | None]
     deployment_id: Mapped[UUID | None] = mapped_column(ForeignKey(Deployment.id))
-    outcome: Mapped[Outcome | None]
+    outcome: Mapped[ProposalOutcome | None]
     # As in FollowUpSchema.
     follow_up: Mapped[Json | None]
 
-    member: Mapped[Member] = relationship(lazy="joined", innerjoin=True)
+    member: Mapped[RegisteredAgent] = relationship(lazy="joined", innerjoin=True)
 
     @property
     def diff(self) -> str:
@@ -111,11 +110,11 @@ class Cycle(Record):
     )
 
     @property
-    def outcome(self) -> Outcome | None:
+    def outcome(self) -> ProposalOutcome | None:
         outcomes = {it.outcome for it in self.proposals if it.state is ProposalState.APPROVED}
-        if Outcome.INCONCLUSIVE in outcomes:
-            return Outcome.INCONCLUSIVE
-        return Outcome.SUCCESSFUL if outcomes == {Outcome.SUCCESSFUL} else None
+        if ProposalOutcome.INCONCLUSIVE in outcomes:
+            return ProposalOutcome.INCONCLUSIVE
+        return ProposalOutcome.SUCCESSFUL if outcomes == {ProposalOutcome.SUCCESSFUL} else None
 
 
 class HealthRecord(Record):

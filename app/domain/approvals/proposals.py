@@ -11,31 +11,26 @@ from app.core.text import shorten
 from app.domain.approvals.briefs import Brief
 from app.domain.approvals.drafts import warnings_about
 from app.domain.approvals.models import OPEN, Cycle, Proposal, ProposalState
-from app.domain.evaluation.evaluators import latest_evaluator
-from app.domain.notifications.alerts import raise_alert
-from app.domain.prompts import registry
-from app.domain.prompts.models import Member, PromptVersion
-from app.domain.prompts.slugs import lock_member
-from app.domain.tasks.budget import Limits
-from app.domain.tasks.lifecycle import submit
-from app.domain.tasks.workflows import PROPOSAL_TRIAL
-from app.domain.traces.citations import cite
-from app.integrations.companions import services
-from app.integrations.companions.replies import ReportedPrompt
+from app.domain.evaluation import latest_evaluator
+from app.domain.notifications import raise_alert
+from app.domain.prompts import PromptVersion, RegisteredAgent, lock_member, registry
+from app.domain.tasks import PROPOSAL_TRIAL, Limits, submit
+from app.domain.traces import cite
+from app.integrations.companions import ReportedPrompt, services
 
 _TEST_LIMITS = Limits(max_calls=1000, max_seconds=1800)
 _NO_EVALUATOR = "The agent has no evaluator. A first Go makes one."
 _LONGEST_CHANGES = 1500
 
 
-def open_proposal(session: Session, member: Member) -> Proposal | None:
+def open_proposal(session: Session, member: RegisteredAgent) -> Proposal | None:
     its = select(Proposal).where(Proposal.agent_id == member.agent_id, Proposal.state.in_(OPEN))
     return session.scalar(its.execution_options(populate_existing=True))
 
 
 def add_proposal(session: Session, cycle: Cycle, brief: Brief, text: str, brain: str) -> Proposal:
     """Stores the draft. It is tested first where the agent has an evaluator."""
-    member = session.get_one(Member, UUID(brief.agent_id))
+    member = session.get_one(RegisteredAgent, UUID(brief.agent_id))
     lock_member(session, member)
     if open_proposal(session, member):
         raise Conflict("Another cycle made a proposal meanwhile.")
@@ -104,7 +99,7 @@ def changes_of(proposal: Proposal) -> str:
 
 
 def _add_draft(
-    session: Session, cycle: Cycle, member: Member, brief: Brief, text: str
+    session: Session, cycle: Cycle, member: RegisteredAgent, brief: Brief, text: str
 ) -> PromptVersion | ReportedPrompt:
     external = services.prompts()
     active = (

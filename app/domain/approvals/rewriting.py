@@ -6,12 +6,10 @@ from app.core.text import as_data
 from app.domain.approvals.added_rules import messages_for, with_rule
 from app.domain.approvals.briefs import Brief
 from app.domain.approvals.drafts import DATA_NOTICE, Unusable, checked
-from app.domain.memory import briefing
-from app.domain.memory.lessons import Recalled
-from app.domain.tasks.metered_brain import MeteredBrain
-from app.integrations.brains.fences import rewrite_among_fences
-from app.integrations.brains.reply import Reply
-from app.scanner.slots.template import Template
+from app.domain.memory import Recalled, briefing
+from app.domain.tasks import MeteredBrain
+from app.integrations.brains import BrainReply, rewrite_among_fences
+from app.slots import Template
 
 _TRIES = 3
 _RULE_TOKENS = 60
@@ -65,7 +63,7 @@ def request_for(brief: Brief, refusal: str = "") -> str:
     )
 
 
-def prompt_in(reply: Reply, brief: Brief) -> str:
+def prompt_in(reply: BrainReply, brief: Brief) -> str:
     """Raises Unusable."""
     if reply.cut_off:
         raise Unusable("It was cut off before its end, so write a shorter prompt.")

@@ -10,14 +10,12 @@ from app.core.database import Json, transaction
 from app.core.locks import Lock, hold
 from app.core.settings import settings
 from app.domain.approvals.models import Cycle
-from app.domain.preferences.brain import stored_brain
-from app.domain.prompts.models import Member
-from app.domain.tasks.lifecycle import submit
-from app.domain.tasks.models import Task, TaskState
-from app.domain.tasks.workflows import CYCLE
+from app.domain.preferences import stored_brain
+from app.domain.prompts import RegisteredAgent
+from app.domain.tasks import CYCLE, Task, TaskState, submit
 
 _FIRST_USE_AND_LAST_CYCLE = select(
-    select(func.min(Member.joined_at)).scalar_subquery(),
+    select(func.min(RegisteredAgent.joined_at)).scalar_subquery(),
     select(func.max(Cycle.created_at)).where(Cycle.is_scheduled).scalar_subquery(),
 )
 

@@ -7,12 +7,10 @@ from typing import Any
 from sqlalchemy import ColumnElement, Numeric, and_, func, or_, select
 from sqlalchemy.orm import Session
 
-from app.domain.production.traffic import PROMPT_REVISION
-from app.domain.prompts.models import Member
-from app.domain.traces.models import SpanRow, Trace
-from app.domain.traces.selectors import Selector, label
-from app.domain.traces.tree import EVENT_SPAN_ID
-from app.integrations.trace_formats.span import SpanStatus
+from app.domain.production import PROMPT_REVISION
+from app.domain.prompts import RegisteredAgent
+from app.domain.traces import EVENT_SPAN_ID, Selector, SpanRow, Trace, label
+from app.integrations.trace_formats import SpanStatus
 
 AGENT_LABEL = "ratchet.agent"
 REWARD_KEY = "reward"
@@ -44,7 +42,7 @@ class Signal:
     session_id: str | None
 
 
-def of_agent(member: Member) -> Condition:
+def of_agent(member: RegisteredAgent) -> Condition:
     """A trace that names its agent is that one's alone, whatever selectors say."""
     selected = and_(NAMED_AGENT.is_(None), Selector.of(member.agent.selector).condition())
     return and_(
@@ -66,7 +64,11 @@ def may_be_of(revision: str) -> Condition:
 
 
 def read_signals(
-    session: Session, member: Member | None, *conditions: Condition, order: list[Any], limit: int
+    session: Session,
+    member: RegisteredAgent | None,
+    *conditions: Condition,
+    order: list[Any],
+    limit: int,
 ) -> list[Signal]:
     """Without a member, only those that name their agent. Long texts are cut."""
     whose = of_agent(member) if member else NAMED_AGENT.is_not(None)

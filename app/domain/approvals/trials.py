@@ -6,9 +6,7 @@ from sqlalchemy.orm import Session
 from app.core.database import transaction
 from app.domain.approvals.models import Cycle, Proposal, ProposalState
 from app.domain.approvals.proposals import present, untested
-from app.domain.tasks.lifecycle import move
-from app.domain.tasks.models import GOING, Task, TaskState
-from app.domain.tasks.workflows import PROPOSAL_TRIAL
+from app.domain.tasks import GOING, PROPOSAL_TRIAL, Task, TaskState, move
 
 _TRIALS = select(Proposal.id, Task.id).join(Task, Task.id == Proposal.test_task_id)
 _IS_TESTING = Proposal.state == ProposalState.TESTING

@@ -9,15 +9,14 @@ from app.domain.approvals.figures import figures_of
 from app.domain.approvals.health import Health, is_recent
 from app.domain.approvals.models import Proposal, ProposalState
 from app.domain.approvals.signals import REVISION, Condition, may_be_of, reports
-from app.domain.prompts.models import Member, PromptVersion, VersionState
-from app.domain.prompts.registry import active_prompt
-from app.domain.traces.models import Trace
-from app.integrations.companions.replies import ReportedPrompt
+from app.domain.prompts import PromptVersion, RegisteredAgent, VersionState, active_prompt
+from app.domain.traces import Trace
+from app.integrations.companions import ReportedPrompt
 
 Active = PromptVersion | ReportedPrompt
 
 
-def took_over_at(session: Session, member: Member, active: Active) -> datetime | None:
+def took_over_at(session: Session, member: RegisteredAgent, active: Active) -> datetime | None:
     """When it last replaced another version. None if no other is known to have been active."""
     if isinstance(active, PromptVersion):
         return active.activated_at if _has_retired(session, member) else None
@@ -29,7 +28,7 @@ def took_over_at(session: Session, member: Member, active: Active) -> datetime |
     return None if is_first else active.activated_at or approved_at
 
 
-def own_runs(session: Session, member: Member, active: Active) -> Condition:
+def own_runs(session: Session, member: RegisteredAgent, active: Active) -> Condition:
     """Recent runs that report its revision, or report none and began since it took over."""
     since = took_over_at(session, member, active)
     if since is None:
@@ -38,7 +37,7 @@ def own_runs(session: Session, member: Member, active: Active) -> Condition:
     return and_(is_recent(), or_(reports(active.revision), unreported))
 
 
-def own_health(session: Session, member: Member, active: Active) -> Health:
+def own_health(session: Session, member: RegisteredAgent, active: Active) -> Health:
     """The agent's health on the active version's own runs."""
     return Health.of(member.slug, figures_of(session, member, own_runs(session, member, active)))
 
@@ -49,7 +48,7 @@ def hidden_low_rewards(session: Session, healths: list[Health]) -> dict[str, flo
     for health in healths:
         if not health.agent_id or not health.rewards or health.has_low_reward:
             continue
-        member = session.get_one(Member, health.agent_id)
+        member = session.get_one(RegisteredAgent, health.agent_id)
         if _has_retired(session, member) and (active := active_prompt(session, member.agent_id)):
             own = own_health(session, member, active)
             if own.has_low_reward:
@@ -57,7 +56,7 @@ def hidden_low_rewards(session: Session, healths: list[Health]) -> dict[str, flo
     return found
 
 
-def rolled_back_texts(session: Session, member: Member, active: Active) -> list[str]:
+def rolled_back_texts(session: Session, member: RegisteredAgent, active: Active) -> list[str]:
     """The versions that were active once, and that the active one does not descend from."""
     if isinstance(active, PromptVersion):
         query = select(PromptVersion.version, PromptVersion.replaced_version, PromptVersion.text)
@@ -75,6 +74,6 @@ def rolled_back_texts(session: Session, member: Member, active: Active) -> list[
     return [text for _, text in versions.values()]
 
 
-def _has_retired(session: Session, member: Member) -> bool:
+def _has_retired(session: Session, member: RegisteredAgent) -> bool:
     retired = PromptVersion.agent_id == member.agent_id, PromptVersion.state == VersionState.RETIRED
     return bool(session.scalar(select(exists().where(*retired))))

@@ -4,14 +4,12 @@ import json
 import re
 from collections.abc import Sequence
 
-from app.conversations.formats.openai_chat import read_message
-from app.conversations.messages import ToolCall
+from app.conversations import ToolCall, read_message
 from app.core.text import shorten
 from app.domain.browsing.files import ReadableFiles
 from app.domain.browsing.tools import TOOLS, FileTools
-from app.domain.tasks.metered_brain import MeteredBrain, ToolsRefused
-from app.integrations.brains.profile import ModelProfile
-from app.integrations.brains.reply import Message, Reply
+from app.domain.tasks import MeteredBrain, ToolsRefused
+from app.integrations.brains import BrainReply, Message, ModelProfile
 
 # The budget of one question: requests that offer tools, and characters of their results.
 _MOST_ROUNDS = 8
@@ -50,7 +48,7 @@ class BrowsingBrain:
         """The masked lines that the model has read, by path and number."""
         return self._tools.lines_shown
 
-    def ask(self, prompt: str, *, max_tokens: int | None = None) -> Reply:
+    def ask(self, prompt: str, *, max_tokens: int | None = None) -> BrainReply:
         """Return the first reply that calls no tool. Past the budget, no more are offered."""
         offer = _OFFER.format(rounds=_MOST_ROUNDS)
         messages: list[Message] = [{"role": "user", "content": f"{prompt}\n\n{offer}"}]

@@ -6,8 +6,8 @@ from functools import cached_property
 
 from app.core.errors import InvalidInput
 from app.domain.browsing.withheld import WithheldFiles
-from app.domain.projects.sources import Source
-from app.scanner.syntax.modules import decode_source
+from app.domain.projects import ProjectSource
+from app.syntax import decode_source
 
 _LARGEST_FILE = 2**20
 
@@ -21,7 +21,7 @@ class ReadableFiles:
 
     def __init__(
         self,
-        source: Source,
+        source: ProjectSource,
         mask: Callable[[str], str],
         *,
         own: Collection[str] = (),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from app.domain.browsing.files import ReadableFiles
-from app.scanner.syntax.languages import language_of
+from app.syntax import language_of
 
 # The quotes are escaped where a traceback stands inside JSON.
 _PYTHON_FRAME = re.compile(r'File \\*"([^"\n]{1,400}?)\\*", line (\d{1,7})')

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from app.conversations.formats.fields import object_at, string
-from app.conversations.messages import ToolCall, ToolDefinition
+from app.conversations import ToolCall, ToolDefinition, object_at, string
 from app.core.text import counted, shorten
 from app.domain.browsing.files import ReadableFiles
 

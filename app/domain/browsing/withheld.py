@@ -13,13 +13,12 @@ from typing import Any
 
 from sqlalchemy import select
 
+from app.config import CONFIG_FILE, parse_config
 from app.core.database import transaction
 from app.core.errors import InvalidInput
-from app.domain.evaluation.models import Case, Dataset, Split
-from app.domain.projects.sources import Source
-from app.integrations.case_files.columns import AmbiguousColumns
-from app.integrations.case_files.reader import read_case_file
-from app.scanner.config import CONFIG_FILE, parse_config
+from app.domain.datasets import Case, Dataset, Split
+from app.domain.projects import ProjectSource
+from app.integrations.case_files import AmbiguousColumns, read_case_file
 
 _SECRET = re.compile(
     r"(?i)(^|/)(\.env[^/]*(/|$)|\.(ssh|aws|gnupg|kube|docker|ratchet)/"
@@ -50,7 +49,7 @@ _TELLING_INPUTS = 3
 class WithheldFiles:
     """It knows the cases of all the project's agents, and guesses at those not yet imported."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: ProjectSource) -> None:
         self._source = source
 
     def is_sealed(self, path: str) -> bool:

@@ -1,1 +1,5 @@
 """Connections to trace providers, and what was pulled from them."""
+
+from lazy_loader import attach_stub
+
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

@@ -14,20 +14,24 @@ from app.core.database import Json, transaction
 from app.core.errors import NotFound
 from app.core.text import counted, storable
 from app.domain.connections import windows
-from app.domain.connections.models import Acquisition, Connection, Stop
+from app.domain.connections.models import Acquisition, Connection, StopReason
 from app.domain.connections.opening import labelled, opened
-from app.domain.connections.walking import Batch, Bookmark, LimitReached, walk
-from app.domain.tasks.run import TaskRun
-from app.domain.traces.budget import EvidenceBudgetFull, budget_of, require_room
-from app.domain.traces.storing import store_scores, store_spans
-from app.integrations.providers.api import TimeLimit
-from app.integrations.providers.failures import CredentialsNeeded, ProviderFailure, RateLimited
-from app.integrations.providers.source import PullWindow, stamp
-from app.integrations.trace_formats.span import moment, nanoseconds
+from app.domain.connections.walking import Bookmark, LimitReached, PulledBatch, walk
+from app.domain.tasks import TaskRun
+from app.domain.traces import EvidenceBudgetFull, budget_of, require_room, store_scores, store_spans
+from app.integrations.providers import (
+    CredentialsNeeded,
+    ProviderFailure,
+    PullWindow,
+    RateLimited,
+    TimeLimit,
+    stamp,
+)
+from app.integrations.trace_formats import moment, nanoseconds
 
 _MOST_NOTES = 20
 _CANCEL_CHECK_SECONDS = 0.5
-_STOPS = {CredentialsNeeded: Stop.CREDENTIALS, RateLimited: Stop.RATE_LIMIT}
+_STOPS = {CredentialsNeeded: StopReason.CREDENTIALS, RateLimited: StopReason.RATE_LIMIT}
 
 
 def acquire(
@@ -87,15 +91,17 @@ class _Pull:
             self._pull()
         except LimitReached:
             limit = counted(self.acquisition.max_traces, "trace")
-            return self._finish(Stop.LIMIT, f"It reached its limit of {limit}, and more are left.")
+            return self._finish(
+                StopReason.LIMIT, f"It reached its limit of {limit}, and more are left."
+            )
         except EvidenceBudgetFull as full:
-            return self._finish(Stop.EVIDENCE_BUDGET, str(full))
+            return self._finish(StopReason.EVIDENCE_BUDGET, str(full))
         except ProviderFailure as failure:
-            stop = _STOPS.get(type(failure), Stop.PROVIDER)
+            stop = _STOPS.get(type(failure), StopReason.PROVIDER)
             return self._finish(stop, str(failure), failure.retry_at)
         if missed := self.acquisition.missed_traces:
             why = f"{counted(missed, 'trace')} of this window could not be fetched."
-            return self._finish(Stop.MISSED_TRACES, why)
+            return self._finish(StopReason.MISSED_TRACES, why)
         return self._finish(None, None)
 
     def _pull(self) -> None:
@@ -121,7 +127,7 @@ class _Pull:
                 raise RateLimited(f"The provider asked for a pause until {until}.", paused_until)
             self._wait(seconds)
 
-    def _store(self, batch: Batch) -> None:
+    def _store(self, batch: PulledBatch) -> None:
         """The traces, the counts and the bookmark commit together."""
         fetched, now = labelled(batch.fetched, self._connection), nanoseconds(clock.now())
         for span in fetched.spans:
@@ -148,13 +154,13 @@ class _Pull:
         self.acquisition = record
 
     def _finish(
-        self, stop: Stop | None, message: str | None, retry_at: datetime | None = None
+        self, stop: StopReason | None, message: str | None, retry_at: datetime | None = None
     ) -> Acquisition:
         with self._task.fenced() as session:
             record = self._record(session)
             record.stop, record.stop_message, record.retry_at = stop, storable(message), retry_at
             record.finished_at = clock.now()
-            if stop in (None, Stop.MISSED_TRACES):
+            if stop in (None, StopReason.MISSED_TRACES):
                 record.bookmark = None
         return record
 

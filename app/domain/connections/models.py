@@ -6,7 +6,7 @@ from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.core.database import Json, Record
-from app.domain.tasks.models import GOING, Task
+from app.domain.tasks import GOING, Task
 
 
 class Connection(Record):
@@ -36,7 +36,7 @@ class AcquisitionState(StrEnum):
     PARTIAL = "partial"
 
 
-class Stop(StrEnum):
+class StopReason(StrEnum):
     """Why an acquisition is partial."""
 
     LIMIT = "limit"
@@ -76,7 +76,7 @@ class Acquisition(Record):
     scores: Mapped[int] = mapped_column(default=0)
     notes: Mapped[list[str]] = mapped_column(default=list)
 
-    stop: Mapped[Stop | None]
+    stop: Mapped[StopReason | None]
     stop_message: Mapped[str | None]
     retry_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
@@ -104,4 +104,4 @@ class Acquisition(Record):
     @property
     def needs_attention(self) -> bool:
         """Trying again is of no use until a person has acted."""
-        return self.stop in (Stop.CREDENTIALS, Stop.EVIDENCE_BUDGET)
+        return self.stop in (StopReason.CREDENTIALS, StopReason.EVIDENCE_BUDGET)

@@ -7,14 +7,15 @@ from contextlib import closing, contextmanager
 from app.core.errors import InvalidInput
 from app.domain.connections.models import Connection
 from app.domain.connections.registry import credentials_of
-from app.integrations.providers.api import ProviderApi, TimeLimit
-from app.integrations.providers.catalogue import provider_named
-from app.integrations.providers.failures import CredentialsNeeded
-from app.integrations.providers.source import (
+from app.integrations.providers import (
+    CredentialsNeeded,
     FetchedTraces,
     ProviderAccount,
+    ProviderApi,
+    TimeLimit,
     TraceProvider,
     TraceSource,
+    provider_named,
 )
 
 

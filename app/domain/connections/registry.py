@@ -11,9 +11,8 @@ from sqlalchemy.orm import Session
 from app.core.encryption import decrypt, encrypt
 from app.core.errors import Conflict, InvalidInput
 from app.domain.connections.models import Connection
-from app.domain.projects.models import Project
-from app.integrations.providers.catalogue import provider_named
-from app.integrations.providers.source import TraceProvider
+from app.domain.projects import Project
+from app.integrations.providers import TraceProvider, provider_named
 from app.integrations.web_urls import web_url
 from schemas.connections import DEFAULT_OVERLAP_MINUTES
 

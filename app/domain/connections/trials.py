@@ -7,20 +7,15 @@ from app.domain.connections.models import Connection
 from app.domain.connections.opening import labelled, opened
 from app.domain.connections.walking import Bookmark, LimitReached, walk
 from app.domain.connections.windows import FIRST_WINDOW, given_window
-from app.domain.traces.models import Trace
-from app.domain.traces.packing import Packed, Rejected, pack
-from app.domain.traces.selectors import Selector
-from app.domain.traces.summary import Summary
-from app.integrations.providers.api import TimeLimit
-from app.integrations.providers.failures import ProviderFailure
-from app.integrations.providers.source import FetchedTraces, PullWindow
+from app.domain.traces import Packed, Rejected, Selector, Trace, TraceSummary, pack
+from app.integrations.providers import FetchedTraces, ProviderFailure, PullWindow, TimeLimit
 
 # The request's transaction stands idle meanwhile, and Postgres ends one that does for 20 s.
 _SECONDS = 15
 
 
 @dataclass(frozen=True)
-class Trial:
+class ConnectionTest:
     ok: bool
     message: str
     api: str | None = None
@@ -36,20 +31,22 @@ class Preview:
     failure: str | None = None
 
 
-def try_connection(connection: Connection) -> Trial:
+def try_connection(connection: Connection) -> ConnectionTest:
     """Fetches one trace whole, since a key may be allowed to list but not to read."""
     try:
         with opened(connection, TimeLimit.of(_SECONDS)) as source:
             batches = walk(source, given_window(None, None), Bookmark(), limit=1)
             first = next((batch for batch in batches if batch.traces or batch.missed), None)
     except ProviderFailure as failure:
-        return Trial(False, str(failure))
+        return ConnectionTest(False, str(failure))
     if first and first.missed:
-        return Trial(False, " ".join(first.fetched.notes), source.version)
+        return ConnectionTest(False, " ".join(first.fetched.notes), source.version)
     found = (
         f"It works, and has {'' if first else 'no '}traces from the past {FIRST_WINDOW.days} days."
     )
-    return Trial(True, " ".join([found, *(first.fetched.notes if first else ())]), source.version)
+    return ConnectionTest(
+        True, " ".join([found, *(first.fetched.notes if first else ())]), source.version
+    )
 
 
 def preview(
@@ -80,7 +77,7 @@ def _summaries(fetched: FetchedTraces) -> list[Trace]:
     return [
         Trace(
             trace_id=trace_id,
-            **Summary(list(spans.values())).columns(
+            **TraceSummary(list(spans.values())).columns(
                 [score for score in fetched.scores if score.trace_id == trace_id]
             ),
         )

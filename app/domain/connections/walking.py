@@ -4,14 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from app.core.text import shorten
-from app.integrations.providers.failures import (
+from app.integrations.providers import (
+    CursorTracker,
+    FetchedTraces,
     HtmlReply,
     NotAtProvider,
+    ProviderRow,
+    PullWindow,
     QueryRejected,
     ReplyTooLarge,
+    RowPage,
+    TraceSource,
 )
-from app.integrations.providers.paging import CursorTracker, ProviderRow, RowPage
-from app.integrations.providers.source import FetchedTraces, PullWindow, TraceSource
 
 
 class LimitReached(Exception):
@@ -28,7 +32,7 @@ class Bookmark:
 
 
 @dataclass(frozen=True)
-class Batch:
+class PulledBatch:
     # Where to go on from, once this batch is stored.
     bookmark: Bookmark
     fetched: FetchedTraces = field(default_factory=FetchedTraces)
@@ -37,7 +41,9 @@ class Batch:
     missed: int = 0
 
 
-def walk(source: TraceSource, window: PullWindow, start: Bookmark, limit: int) -> Iterator[Batch]:
+def walk(
+    source: TraceSource, window: PullWindow, start: Bookmark, limit: int
+) -> Iterator[PulledBatch]:
     """Ends with the window, or raises LimitReached or ProviderFailure."""
     start, page = _first_page(source, window, start)
     cursor, done, seen = start.cursor, start.done, set(start.done)
@@ -55,12 +61,12 @@ def walk(source: TraceSource, window: PullWindow, start: Bookmark, limit: int) -
             for ids, fetched, missed in _fetch(source, rows, taken):
                 done = [*done, *ids]
                 bookmark = Bookmark(source.version, cursor, done)
-                yield Batch(bookmark, fetched, len(ids) - missed, missed)
+                yield PulledBatch(bookmark, fetched, len(ids) - missed, missed)
         if (cursor := trail.after(page)) is None:
             return
         # The next page may list some of them again.
         done = list(rows)
-        yield Batch(Bookmark(source.version, cursor, done))
+        yield PulledBatch(Bookmark(source.version, cursor, done))
         page = source.traces(window, cursor)
 
 

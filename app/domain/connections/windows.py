@@ -10,7 +10,7 @@ from app.core import clock
 from app.core.errors import InvalidInput
 from app.core.text import digest
 from app.domain.connections.models import Acquisition, Connection
-from app.integrations.providers.source import PullWindow
+from app.integrations.providers import PullWindow
 
 FIRST_WINDOW = timedelta(days=7)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

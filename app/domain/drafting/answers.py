@@ -9,9 +9,8 @@ from sqlalchemy.orm import Session
 from app.core.errors import InvalidInput
 from app.core.model_names import DEFAULT_LOCAL_MODEL, ModelName
 from app.domain.drafting.grants import VARIABLE_NAME
-from app.domain.projects.secrets import store_secrets
-from app.domain.tasks.questions import Question
-from app.integrations.brains.masking import Masker
+from app.domain.secrets import Masker, store_secrets
+from app.domain.tasks import Question
 from schemas.questions import VARIABLES_QUESTION
 
 _WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")

@@ -5,28 +5,31 @@ from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from itertools import count
 
+from app.config import CONFIG_FILE, AgentConfig
 from app.core.database import Json
 from app.core.errors import InvalidInput
 from app.core.model_names import DEFAULT_LOCAL_MODEL, ModelName
-from app.domain.drafting.draft import Draft, Part
+from app.domain.datasets import Case
+from app.domain.drafting.draft import EvaluatorDraft, Part
 from app.domain.drafting.grants import Grants
 from app.domain.drafting.prompt_values import with_prompt_values
 from app.domain.drafting.run_plan import RunPlan
-from app.domain.drafting.runners import Runner, answered_runner, known_runners
+from app.domain.drafting.runners import RunnerChoice, answered_runner, known_runners
 from app.domain.drafting.scoring import with_other_scorer
 from app.domain.drafting.start_folder import started_in
-from app.domain.drafting.trials import SAMPLE, Outcome, Trial, run_trial
+from app.domain.drafting.trials import SAMPLE, RunnerTrial, RunnerTrialResult, run_trial
 from app.domain.drafting.written_runners import write_runner
-from app.domain.evaluation.bench import Bench
-from app.domain.evaluation.models import Case, Evaluator
-from app.domain.evaluation.opening import open_bench
+from app.domain.evaluation import Evaluation, Evaluator, open_evaluation
 from app.integrations.models import Models
-from app.scanner.config import CONFIG_FILE, AgentConfig
-from app.scanner.needs import AUTOMATIC_SETUP, DRAFTED_RUN
+from app.scanner import AUTOMATIC_SETUP, DRAFTED_RUN
 
 _WRITTEN_RUNNERS = 2
-_UNINSTALLED = (Outcome.LACKS_MODULE, Outcome.SETUP_FAILED)
-_NOT_THE_RUNNERS_FAULT = (Outcome.LACKS_ACCESS, Outcome.UNSOUND_SCORER, Outcome.SETUP_FAILED)
+_UNINSTALLED = (RunnerTrialResult.LACKS_MODULE, RunnerTrialResult.SETUP_FAILED)
+_NOT_THE_RUNNERS_FAULT = (
+    RunnerTrialResult.LACKS_ACCESS,
+    RunnerTrialResult.UNSOUND_SCORER,
+    RunnerTrialResult.SETUP_FAILED,
+)
 _COULD_RUN = f'With run = "{DRAFTED_RUN}" in {CONFIG_FILE}, Go runs the application itself.'
 _HOW_TO_RUN = (
     'Answer with a command that reads lines of {"id", "input"} and prints lines of {"id", '
@@ -42,7 +45,7 @@ class NotWhatRuns(Exception):
 @dataclass(frozen=True)
 class Passed:
     evaluator: Evaluator
-    bench: Bench
+    bench: Evaluation
     notes: list[str]
 
 
@@ -51,19 +54,19 @@ class Assembly:
 
     def __init__(
         self,
-        draft: Draft,
+        draft: EvaluatorDraft,
         models: Models,
         train: Sequence[Case],
-        build: Callable[[AgentConfig, Runner], Evaluator],
+        build: Callable[[AgentConfig, RunnerChoice], Evaluator],
         stack: ExitStack,
     ) -> None:
         self._draft, self._models, self._train = draft, models, train
         self._build, self._stack = build, stack
         self._numbers = count(1)
-        self._failures: list[tuple[Runner, Trial]] = []
+        self._failures: list[tuple[RunnerChoice, RunnerTrial]] = []
         # Why the brain's last reply in this round was no runner.
         self._unusable: str | None = None
-        self._answered: Runner | None = None
+        self._answered: RunnerChoice | None = None
         self._plan = RunPlan(draft)
         self._last_config: AgentConfig | None = None
         self._installs = self._may_install = False
@@ -84,10 +87,12 @@ class Assembly:
                 could_run = config.is_prompt_only and known_runners(draft.subject, draft.source)
                 notes = [*_withheld_note(withheld), *([_COULD_RUN] if could_run else [])]
                 return replace(passed, notes=passed.notes + notes)
-            last = self._failures[-1][1] if self._failures else Trial(Outcome.FAILED)
-            if last.outcome is Outcome.LACKS_ACCESS:
+            last = (
+                self._failures[-1][1] if self._failures else RunnerTrial(RunnerTrialResult.FAILED)
+            )
+            if last.outcome is RunnerTrialResult.LACKS_ACCESS:
                 grants.ask(tried, last.text or "")
-            elif last.outcome is Outcome.UNSOUND_SCORER:
+            elif last.outcome is RunnerTrialResult.UNSOUND_SCORER:
                 config = with_other_scorer(draft, config, last.text or "", draft.round)
             else:
                 self._ask_how_to_run()
@@ -98,38 +103,38 @@ class Assembly:
     ) -> Passed | None:
         for runner in self._runners(config):
             tried = self._try(config, runner, train)
-            if isinstance(tried, Trial) and self._changes_installation(config, runner, tried):
+            if isinstance(tried, RunnerTrial) and self._changes_installation(config, runner, tried):
                 tried = self._try(config, runner, train)
             if isinstance(tried, Passed):
                 return tried
-            if tried.outcome is Outcome.FAILED and grants.names_a_lacking_variable(
+            if tried.outcome is RunnerTrialResult.FAILED and grants.names_a_lacking_variable(
                 self._last_config or config, tried.text or ""
             ):
-                tried = replace(tried, outcome=Outcome.LACKS_ACCESS)
+                tried = replace(tried, outcome=RunnerTrialResult.LACKS_ACCESS)
             self._failures.append((runner, tried))
             if tried.outcome in _NOT_THE_RUNNERS_FAULT:
                 break
-            if tried.outcome is Outcome.IGNORES_CHANGES and not runner.is_worth_keeping:
+            if tried.outcome is RunnerTrialResult.IGNORES_CHANGES and not runner.is_worth_keeping:
                 raise NotWhatRuns(tried.text)
         return None
 
-    def _runners(self, config: AgentConfig) -> Iterator[Runner]:
+    def _runners(self, config: AgentConfig) -> Iterator[RunnerChoice]:
         """Each is made only after those before it have failed."""
         draft = self._draft
         if self._answered:
             yield self._answered
             return
         if config.run != DRAFTED_RUN:
-            yield Runner("", config.run, config.callable)
+            yield RunnerChoice("", config.run, config.callable)
             return
         record = draft.remembered("runner")
-        kept = Runner(**record, files=draft.remembered("files")) if record else None
+        kept = RunnerChoice(**record, files=draft.remembered("files")) if record else None
         known = known_runners(draft.subject, draft.source)
         # The prompt alone is kept only for as long as the application does not run.
         yield from filter(None, [*known, kept] if kept and kept.model else [kept, *known])
         yield from self._written(config)
 
-    def _written(self, config: AgentConfig) -> Iterator[Runner]:
+    def _written(self, config: AgentConfig) -> Iterator[RunnerChoice]:
         draft, language = self._draft, self._draft.subject.language
         if not draft.brain or not language:
             return
@@ -154,7 +159,9 @@ class Assembly:
                 self._unusable = None
                 yield written
 
-    def _try(self, config: AgentConfig, runner: Runner, train: Sequence[Case]) -> Passed | Trial:
+    def _try(
+        self, config: AgentConfig, runner: RunnerChoice, train: Sequence[Case]
+    ) -> Passed | RunnerTrial:
         draft = self._draft
         runner = started_in(runner, draft.layout.start_folder)
         config = replace(config, run=runner.run, callable=runner.callable)
@@ -171,14 +178,14 @@ class Assembly:
         evaluator = self._build(config, runner)
         with ExitStack() as opened:
             bench = opened.enter_context(
-                open_bench(draft.task, draft.source, evaluator, self._models)
+                open_evaluation(draft.task, draft.source, evaluator, self._models)
             )
             stored = draft.task.step(
                 f"trial {next(self._numbers)}",
                 lambda _: asdict(run_trial(draft, bench, train, may_fail=bool(runner.origin))),
             )
-            trial = Trial(**{**stored, "outcome": Outcome(stored["outcome"])})
-            if trial.outcome is not Outcome.PASSED:
+            trial = RunnerTrial(**{**stored, "outcome": RunnerTrialResult(stored["outcome"])})
+            if trial.outcome is not RunnerTrialResult.PASSED:
                 return trial
             self._stack.enter_context(opened.pop_all())
         return Passed(evaluator, bench, [trial.text] if trial.text else [])
@@ -198,12 +205,14 @@ class Assembly:
         decided = draft.task.step(f"installation {draft.round}", decide)
         return decided["now"], decided["later"] and not decided["now"]
 
-    def _changes_installation(self, config: AgentConfig, runner: Runner, trial: Trial) -> bool:
+    def _changes_installation(
+        self, config: AgentConfig, runner: RunnerChoice, trial: RunnerTrial
+    ) -> bool:
         """Install for a missing module. After a failed installation, try the libraries at hand."""
-        if trial.outcome is Outcome.LACKS_MODULE and self._may_install:
+        if trial.outcome is RunnerTrialResult.LACKS_MODULE and self._may_install:
             self._installs, self._may_install = True, False
             return True
-        has_failed = trial.outcome is Outcome.SETUP_FAILED and self._installs
+        has_failed = trial.outcome is RunnerTrialResult.SETUP_FAILED and self._installs
         if has_failed and not self._draft.dependencies(config).conflicts:
             self._failures.append((runner, trial))
             self._installs = False

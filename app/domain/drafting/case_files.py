@@ -7,18 +7,22 @@ from pathlib import Path, PurePosixPath
 
 from sqlalchemy.orm import Session
 
+from app.config import CONFIG_FILE
 from app.core.database import Json
 from app.core.errors import InvalidInput
 from app.core.text import counted
-from app.domain.drafting.draft import Draft
-from app.domain.evaluation.datasets import import_dataset, project_files
-from app.domain.projects.sources import Source
-from app.domain.tasks.questions import Question
-from app.integrations.case_files.assertions import UnsupportedCases
-from app.integrations.case_files.columns import NO_COLUMN, AmbiguousColumns, ColumnChoice
-from app.integrations.case_files.reader import read_case_file
-from app.scanner.config import CONFIG_FILE
-from app.scanner.needs import is_named_like_cases, likely_case_files
+from app.domain.datasets import import_dataset, project_files
+from app.domain.drafting.draft import EvaluatorDraft
+from app.domain.projects import ProjectSource
+from app.domain.tasks import Question
+from app.integrations.case_files import (
+    NO_COLUMN,
+    AmbiguousColumns,
+    ColumnChoice,
+    UnsupportedCases,
+    read_case_file,
+)
+from app.scanner import is_named_like_cases, likely_case_files
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ class Option:
     is_sure: bool
 
 
-def found_files(draft: Draft, named_by_others: set[str]) -> list[Option]:
+def found_files(draft: EvaluatorDraft, named_by_others: set[str]) -> list[Option]:
     options, included, find_files = [], set(), project_files(draft.source)
     for path in likely_case_files(draft.source.paths, draft.subject.path or ""):
         # A table that the agent's code names may be its knowledge, and no test of it.
@@ -69,7 +73,7 @@ def found_files(draft: Draft, named_by_others: set[str]) -> list[Option]:
     return [option for option in options if option.answer not in included]
 
 
-def import_file(draft: Draft, session: Session, path: str, origin: str | None) -> Cases:
+def import_file(draft: EvaluatorDraft, session: Session, path: str, origin: str | None) -> Cases:
     content = _read(draft.source, path)
     store = partial(import_dataset, session, draft.source.project_id, path, content)
     find_files = project_files(draft.source)
@@ -93,7 +97,7 @@ def import_file(draft: Draft, session: Session, path: str, origin: str | None) -
             return Cases(str(dataset.id), origin, path, chosen)
 
 
-def _read(source: Source, path: str) -> bytes:
+def _read(source: ProjectSource, path: str) -> bytes:
     """From the commit, or else from disk, since case files are often ignored by git."""
     try:
         committed = source.read(path)

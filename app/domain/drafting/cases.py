@@ -13,18 +13,22 @@ from sqlalchemy.orm import Session
 from app.core.database import Json, transaction
 from app.core.errors import InvalidInput
 from app.core.text import counted
-from app.domain.agents.models import Agent
+from app.domain.agents import Agent
+from app.domain.datasets import (
+    Case,
+    Dataset,
+    NewCase,
+    dataset_from_traces,
+    label_cases,
+    store_dataset,
+    write_cases,
+)
 from app.domain.drafting.case_files import Cases, Option, found_files, import_file
-from app.domain.drafting.draft import Draft
+from app.domain.drafting.draft import EvaluatorDraft
 from app.domain.drafting.rubrics import has_drafted_rubric, is_prose
 from app.domain.drafting.unmeasured import require_measurable
-from app.domain.evaluation.brain_cases import label_cases, write_cases
-from app.domain.evaluation.evaluators import require_enough_cases
-from app.domain.evaluation.models import Case, Dataset, Evaluator
-from app.domain.evaluation.new_cases import NewCase, store_dataset
-from app.domain.evaluation.trace_cases import dataset_from_traces
-from app.domain.tasks.metered_brain import MeteredBrain
-from app.domain.tasks.questions import Question
+from app.domain.evaluation import Evaluator, require_enough_cases
+from app.domain.tasks import MeteredBrain, Question
 
 _NEITHER = "neither"
 _MOST_LABELLED = 500
@@ -36,7 +40,7 @@ _NAME_CASES = (
 
 
 def choose_cases(
-    draft: Draft, prompts: Sequence[str], needs_labels: bool, may_be_open: bool
+    draft: EvaluatorDraft, prompts: Sequence[str], needs_labels: bool, may_be_open: bool
 ) -> Cases:
     """`prompts` are the texts from which the brain learns what the agent is for.
 
@@ -76,7 +80,7 @@ def _stored(cases: Cases | None) -> Json:
     return asdict(cases) if cases else {}
 
 
-def _existing(draft: Draft, session: Session) -> Cases | None:
+def _existing(draft: EvaluatorDraft, session: Session) -> Cases | None:
     if given := draft.task.input.get("dataset_id"):
         return _enough(session, Cases(given))
     if declared := draft.subject.declared.cases:
@@ -101,7 +105,7 @@ def _existing(draft: Draft, session: Session) -> Cases | None:
         return earlier or _from_traces(draft, session)
 
 
-def _earlier(draft: Draft, session: Session) -> Cases | None:
+def _earlier(draft: EvaluatorDraft, session: Session) -> Cases | None:
     """A file is read again, since it may have changed."""
     if draft.last is None:
         return None
@@ -114,7 +118,7 @@ def _earlier(draft: Draft, session: Session) -> Cases | None:
     return Cases(str(dataset.id), origin or f"{dataset.name}, as the last time.")
 
 
-def _options(draft: Draft, session: Session) -> list[Option]:
+def _options(draft: EvaluatorDraft, session: Session) -> list[Option]:
     project_id = draft.source.project_id
     others = select(Agent).where(Agent.project_id == project_id, Agent.id != draft.agent_id)
     agents = session.scalars(others).all()
@@ -137,7 +141,7 @@ def _options(draft: Draft, session: Session) -> list[Option]:
     ]
 
 
-def _chosen(draft: Draft, options: list[Option]) -> str | None:
+def _chosen(draft: EvaluatorDraft, options: list[Option]) -> str | None:
     sure = [option for option in options if option.is_sure]
     if len(sure) == 1 or not options:
         return sure[0].answer if sure else None
@@ -149,7 +153,7 @@ def _chosen(draft: Draft, options: list[Option]) -> str | None:
     return None if answer == _NEITHER else answer
 
 
-def _opened(draft: Draft, session: Session, answer: str) -> Cases:
+def _opened(draft: EvaluatorDraft, session: Session, answer: str) -> Cases:
     with suppress(ValueError):
         dataset = session.get(Dataset, UUID(answer))
         if dataset is None or dataset.project_id != draft.source.project_id:
@@ -161,7 +165,7 @@ def _opened(draft: Draft, session: Session, answer: str) -> Cases:
     return import_file(draft, session, answer, f"{answer}, a file in the project.")
 
 
-def _from_traces(draft: Draft, session: Session) -> Cases | None:
+def _from_traces(draft: EvaluatorDraft, session: Session) -> Cases | None:
     agent = Agent.get(session, draft.agent_id)
     # Without a selector, the traces of any agent would count as this one's.
     if agent.selector:
@@ -172,7 +176,7 @@ def _from_traces(draft: Draft, session: Session) -> Cases | None:
     return None
 
 
-def _named(draft: Draft, question: str, needs_labels: bool, session: Session) -> Json:
+def _named(draft: EvaluatorDraft, question: str, needs_labels: bool, session: Session) -> Json:
     def accept(answer: str) -> Json:
         with session.begin_nested():
             cases = _enough(session, _opened(draft, session, answer))
@@ -184,7 +188,7 @@ def _named(draft: Draft, question: str, needs_labels: bool, session: Session) ->
 
 
 def _labelled(
-    draft: Draft,
+    draft: EvaluatorDraft,
     brain: MeteredBrain,
     prompts: Sequence[str],
     cases: Cases,
@@ -217,7 +221,7 @@ def _labelled(
     return replace(labelled, dataset_id=_store(draft, f"{name}, labelled by the model", answered))
 
 
-def _store(draft: Draft, name: str, cases: list[NewCase]) -> str:
+def _store(draft: EvaluatorDraft, name: str, cases: list[NewCase]) -> str:
     def store(session: Session) -> Json:
         dataset = store_dataset(session, draft.source.project_id, name, cases)
         require_enough_cases(session, dataset, was_free=False)

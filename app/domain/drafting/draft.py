@@ -9,23 +9,18 @@ from itertools import count
 from typing import Any, TypeVar
 from uuid import UUID
 
+from app.config import AgentConfig
 from app.core.database import Json, transaction
 from app.core.errors import InvalidInput
-from app.domain.drafting.subject import Subject
-from app.domain.evaluation.models import Evaluator
-from app.domain.evaluation.opening import dependencies_of
-from app.domain.execution.dependencies import Dependencies
-from app.domain.execution.layout import Layout
-from app.domain.projects.env_files import names_in, read_env_file, values_in
-from app.domain.projects.secrets import granted_variables
-from app.domain.projects.sources import Source
-from app.domain.tasks.metered_brain import MeteredBrain
-from app.domain.tasks.questions import Question
-from app.domain.tasks.run import TaskRun
-from app.integrations.runners.tracing_switches import TRACING_OFF
-from app.scanner.config import AgentConfig
-from app.scanner.needs import with_companions
-from app.scanner.syntax.languages import language_of
+from app.domain.drafting.subject import AgentSnapshot
+from app.domain.evaluation import Evaluator, dependencies_of
+from app.domain.execution import Dependencies, ProjectLayout
+from app.domain.projects import ProjectSource
+from app.domain.secrets import granted_variables, names_in, read_env_file, values_in
+from app.domain.tasks import MeteredBrain, Question, TaskRun
+from app.integrations.runners import TRACING_OFF
+from app.scanner import with_companions
+from app.syntax import language_of
 
 T = TypeVar("T")
 
@@ -47,11 +42,11 @@ class Part(StrEnum):
 
 
 @dataclass
-class Draft:
+class EvaluatorDraft:
     task: TaskRun
-    source: Source
+    source: ProjectSource
     agent_id: UUID
-    subject: Subject
+    subject: AgentSnapshot
     brain: MeteredBrain | None
     # The evaluator that was last used when this task began.
     last: Evaluator | None
@@ -95,8 +90,8 @@ class Draft:
         return {path: text for path in paths[:_MOST_CODE_FILES] if (text := self.text_of(path))}
 
     @cached_property
-    def layout(self) -> Layout:
-        return Layout(self.source, self.subject.path, self.subject.declared)
+    def layout(self) -> ProjectLayout:
+        return ProjectLayout(self.source, self.subject.path, self.subject.declared)
 
     def dependencies(self, config: AgentConfig) -> Dependencies:
         return dependencies_of(self.task, self.source, self.agent_id, config)

@@ -9,15 +9,24 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from app.core.errors import InvalidInput
-from app.domain.drafting.subject import Subject
+from app.domain.drafting.subject import AgentSnapshot
 from app.domain.drafting.templates.python.inputs import input_name, is_history
-from app.domain.projects.sources import Source
-from app.scanner.codebase import nearest_first
-from app.scanner.frameworks import Kind, frameworks
-from app.scanner.resolution.names import final_values
-from app.scanner.syntax.languages import Language, language_of
-from app.scanner.syntax.modules import Unreadable, is_notebook, read_module
-from app.scanner.syntax.tree import Call, Class, Expr, Function, Module, Name, last_name
+from app.domain.projects import ProjectSource
+from app.scanner import ConstructKind, final_values, frameworks, nearest_first
+from app.syntax import (
+    CallExpression,
+    Class,
+    Expr,
+    Function,
+    Language,
+    Module,
+    Name,
+    Unreadable,
+    is_notebook,
+    language_of,
+    last_name,
+    read_module,
+)
 
 _RUNS_AGENT = re.compile(
     r"a?(run|invoke|stream|kickoff|generate|chat)(_?(sync|async|stream(ed)?|events|Text|Object))?"
@@ -79,7 +88,7 @@ class _File:
         return self.content.count(b"\n", 0, guard.start()) + 1 if guard else None
 
     @property
-    def on_import(self) -> list[Call]:
+    def on_import(self) -> list[CallExpression]:
         """The calls that an import makes, with those of the module's functions that it calls."""
         last = self.guard_line or len(self.content)
         calls = [each for each in self.module.calls if not each.scope.owner and each.line < last]
@@ -88,7 +97,7 @@ class _File:
         return calls + [call for function in called for call in function.calls]
 
 
-def entry_points(subject: Subject, source: Source) -> list[EntryPoint]:
+def entry_points(subject: AgentSnapshot, source: ProjectSource) -> list[EntryPoint]:
     names = tuple(subject.anchor.split("."))
     if (file := _read(source, subject.path or "")) is None:
         return []
@@ -103,7 +112,7 @@ def entry_points(subject: Subject, source: Source) -> list[EntryPoint]:
 
 
 def _by_import(
-    subject: Subject, source: Source, file: _File, names: tuple[str, ...]
+    subject: AgentSnapshot, source: ProjectSource, file: _File, names: tuple[str, ...]
 ) -> Iterator[EntryPoint]:
     path, holder = file.module.path, _holder(file.module, names)
     names = _names_of(holder) if holder and not holder.is_constructor else names
@@ -144,12 +153,14 @@ def _names_of(function: Function) -> tuple[str, ...]:
     return (owner.name, function.name) if owner else (function.name,)
 
 
-def _runs_agent(subject: Subject, function: Function) -> bool:
+def _runs_agent(subject: AgentSnapshot, function: Function) -> bool:
     """Whether the function runs what it holds. Otherwise it is a factory."""
     if function.is_constructor:
         return False
     rows = [row for row in frameworks() if row.name == subject.framework]
-    model_calls = {name for row in rows if row.kind == Kind.MODEL_CALL for name in row.last_names}
+    model_calls = {
+        name for row in rows if row.kind == ConstructKind.MODEL_CALL for name in row.last_names
+    }
     makers = {name for row in rows for name in row.last_names} - model_calls | {"pipe"}
     if any(last_name(each) in makers and not _is_run_name(each) for each in function.returns):
         return False
@@ -195,7 +206,7 @@ def _is_reachable(function: Function) -> bool:
     return is_bound and not isinstance(owner, Function) and not is_part and not is_node
 
 
-def _uses(call: Call, names: set[str]) -> bool:
+def _uses(call: CallExpression, names: set[str]) -> bool:
     runs = {last_name(each) for each in (call.receiver, *call.arguments[:1])}
     return last_name(call.callee) in names or (_is_run(call) and bool(runs & names))
 
@@ -211,17 +222,17 @@ def _snake_case(name: str) -> str:
     return re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower()
 
 
-def _is_run(call: Call) -> bool:
+def _is_run(call: CallExpression) -> bool:
     name = last_name(call.callee)
     is_other = name == "run" and last_name(call.receiver) in ("asyncio", "subprocess", *_SERVERS)
     return not is_other and _is_run_name(call)
 
 
-def _gives_dependencies(call: Call) -> bool:
+def _gives_dependencies(call: CallExpression) -> bool:
     return _is_run(call) and bool(_GIVES_DEPENDENCIES & call.keywords.keys())
 
 
-def _gives_state(call: Call) -> bool:
+def _gives_state(call: CallExpression) -> bool:
     """The prompts of Google's ADK are filled from the state of a session."""
     return last_name(call.callee) == "create_session" and "state" in call.keywords
 
@@ -241,7 +252,7 @@ def _crew_of(module: Module, names: tuple[str, ...]) -> tuple[str, ...] | None:
 
 
 def _made_by_the_project(
-    source: Source, file: _File, factory: Function, names: tuple[str, ...]
+    source: ProjectSource, file: _File, factory: Function, names: tuple[str, ...]
 ) -> Iterator[EntryPoint]:
     """A variable that holds what the factory made, since the project knows its arguments."""
     if factory.owner:
@@ -252,7 +263,7 @@ def _made_by_the_project(
                 yield EntryPoint(Way.AGENT, each.module.path, call.context[:1])
 
 
-def _served(source: Source, file: _File) -> list[str]:
+def _served(source: ProjectSource, file: _File) -> list[str]:
     """Return the files of the graphs that the nearest langgraph.json names."""
     manifests = [path for path in source.paths if posixpath.basename(path) == "langgraph.json"]
     for manifest in nearest_first(manifests, file.module.path)[:1]:
@@ -264,7 +275,9 @@ def _served(source: Source, file: _File) -> list[str]:
     return []
 
 
-def _scripts(subject: Subject, source: Source, own: _File) -> Iterator[tuple[EntryPoint, bool]]:
+def _scripts(
+    subject: AgentSnapshot, source: ProjectSource, own: _File
+) -> Iterator[tuple[EntryPoint, bool]]:
     """Each comes with whether it is likelier to work than an import of the agent's module."""
     path, first = own.module.path, subject.anchor.partition(".")[0].encode()
     stem = posixpath.basename(path).removesuffix(".py").encode()
@@ -306,7 +319,7 @@ def _serves_requests(file: _File) -> bool:
     )
 
 
-def _read(source: Source, path: str) -> _File | None:
+def _read(source: ProjectSource, path: str) -> _File | None:
     with suppress(Unreadable, InvalidInput, RecursionError):
         if language_of(path) and (content := source.read(path)):
             return _File(content, read_module(path, content))

@@ -3,13 +3,13 @@
 import re
 from dataclasses import replace
 
+from app.config import AgentConfig
 from app.core.errors import InvalidInput
-from app.core.model_names import DEFAULT_LOCAL_MODEL, ModelName, Provider
-from app.domain.drafting.draft import Draft, Part
+from app.core.model_names import DEFAULT_LOCAL_MODEL, ModelName, ModelProvider
+from app.domain.drafting.draft import EvaluatorDraft, Part
 from app.domain.drafting.run_plan import RunPlan
-from app.domain.projects.secrets import granted_variables
-from app.scanner.config import AgentConfig
-from app.scanner.needs import DRAFTED_RUN, variables_read
+from app.domain.secrets import granted_variables
+from app.scanner import DRAFTED_RUN, variables_read
 from schemas.questions import VARIABLES_QUESTION
 
 _DOTENV = ".env"
@@ -22,7 +22,7 @@ _LACKS_ACCESS = re.compile(
 
 
 class Grants:
-    def __init__(self, draft: Draft, declared: AgentConfig, plan: RunPlan) -> None:
+    def __init__(self, draft: EvaluatorDraft, declared: AgentConfig, plan: RunPlan) -> None:
         self._draft, self._plan = draft, plan
         self._is_drafted = declared.run == DRAFTED_RUN
         self._model: str | None = draft.task.input.get("agent_model") or declared.model
@@ -105,7 +105,7 @@ class Grants:
 
     def _stand_in(self) -> str | None:
         draft, brain = self._draft, self._draft.brain
-        if brain and brain.model.provider not in (Provider.ANTHROPIC, Provider.BEDROCK):
+        if brain and brain.model.provider not in (ModelProvider.ANTHROPIC, ModelProvider.BEDROCK):
             draft.parts[Part.MODEL] = (
                 f"OPENAI_API_KEY is not set, so the agent ran on the server of {brain.model}. "
                 "A gain there may not hold on its own model."

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from math import ceil
 
-from app.conversations.usage import Usage
+from app.config import AgentConfig
+from app.conversations import Usage
 from app.core.text import counted, first_of
-from app.domain.drafting.draft import Draft
-from app.domain.drafting.runners import Runner
-from app.integrations.brains.prices import cost_of, stated_prices
-from app.scanner.config import AgentConfig
+from app.domain.drafting.draft import EvaluatorDraft
+from app.domain.drafting.runners import RunnerChoice
+from app.integrations.brains import cost_of, stated_prices
 
 # What the estimate assumes before any case has run.
 _CHARACTERS_A_TOKEN = 4
@@ -20,9 +20,9 @@ _MOST_NAMES = 30
 
 @dataclass(frozen=True)
 class PlanFacts:
-    draft: Draft
+    draft: EvaluatorDraft
     config: AgentConfig
-    runner: Runner
+    runner: RunnerChoice
     # Each tool, and whether it may change something.
     tools: dict[str, bool]
 
@@ -112,7 +112,7 @@ def _estimate(facts: PlanFacts) -> str:
     return f"{time}, and roughly ${requests * cost:,.2f} on {model}.{brain}"
 
 
-def _limits(draft: Draft) -> str:
+def _limits(draft: EvaluatorDraft) -> str:
     limits = draft.task.budget.limits
     stated = [
         limits.max_calls and counted(limits.max_calls, "run"),

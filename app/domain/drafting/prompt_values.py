@@ -4,15 +4,14 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from app.config import AgentConfig
 from app.core.errors import InvalidInput
-from app.domain.drafting.draft import Draft, Part
-from app.domain.execution.prompt_filling import THE_INPUT, unfilled_variables
-from app.scanner.config import AgentConfig
-from app.scanner.slots.address import split_address
-from app.scanner.slots.slot import Slot
+from app.domain.drafting.draft import EvaluatorDraft, Part
+from app.domain.execution import THE_INPUT, unfilled_variables
+from app.slots import Slot, split_address
 
 
-def with_prompt_values(draft: Draft, config: AgentConfig, case_input: Any) -> AgentConfig:
+def with_prompt_values(draft: EvaluatorDraft, config: AgentConfig, case_input: Any) -> AgentConfig:
     slots = [
         Slot(address, draft.source.read(split_address(address)[0]) or b"")
         for address in config.prompts
@@ -30,7 +29,7 @@ def with_prompt_values(draft: Draft, config: AgentConfig, case_input: Any) -> Ag
     return replace(config, prompt_values={**config.prompt_values, **values})
 
 
-def _ask(draft: Draft, name: str) -> str:
+def _ask(draft: EvaluatorDraft, name: str) -> str:
     question = (
         f"The prompt of {draft.subject.name} has the variable `{name}`, which the application "
         f"fills and the cases do not. What should it hold? Answer with its text, or with "

@@ -11,11 +11,8 @@ from pathlib import PurePosixPath
 
 from tree_sitter import Node
 
-from app.scanner.codebase import Codebase
-from app.scanner.resolution.python_imports import PythonImports
-from app.scanner.resolution.typescript_imports import TypeScriptImports
-from app.scanner.syntax.grammars import parse
-from app.scanner.syntax.languages import language_of
+from app.scanner import Codebase, PythonImports, TypeScriptImports
+from app.syntax import language_of, parse
 
 FUNCTIONS = ("function_definition", "function_declaration", "method_definition")
 CLASSES = ("class_definition", "class_declaration")

@@ -2,16 +2,15 @@
 
 from dataclasses import asdict
 
+from app.config import AgentConfig, table_text
 from app.core.database import Json
 from app.domain.drafting.case_files import Cases
-from app.domain.drafting.draft import Draft, Part
-from app.domain.drafting.runners import Runner
-from app.domain.evaluation.models import Evaluator
-from app.scanner.config import AgentConfig
-from app.scanner.config_text import table_text
+from app.domain.drafting.draft import EvaluatorDraft, Part
+from app.domain.drafting.runners import RunnerChoice
+from app.domain.evaluation import Evaluator
 
 
-def draft_record(draft: Draft, runner: Runner, cases: Cases) -> Json | None:
+def draft_record(draft: EvaluatorDraft, runner: RunnerChoice, cases: Cases) -> Json | None:
     """For `Evaluator.draft`: the files, and what spares the next Go a question or a paid call."""
     if not draft.parts and not cases.columns:
         return None

@@ -8,17 +8,14 @@ from typing import Any
 
 from sqlalchemy.orm import Session
 
+from app.config import AgentConfig
 from app.core.database import Json, transaction
 from app.core.text import as_data, as_text, normalise, one_line, shorten
+from app.domain.datasets import Case, Dataset, NewCase, Split, all_cases, cases_of, store_dataset
 from app.domain.drafting.case_files import Cases
-from app.domain.drafting.draft import Draft, Part
-from app.domain.evaluation.datasets import cases_of
-from app.domain.evaluation.labels import all_cases
-from app.domain.evaluation.models import Case, Dataset, Split
-from app.domain.evaluation.new_cases import NewCase, store_dataset
-from app.domain.evaluation.scorers.json_text import json_values_in, read_json
-from app.domain.tasks.metered_brain import MeteredBrain
-from app.scanner.config import AgentConfig
+from app.domain.drafting.draft import EvaluatorDraft, Part
+from app.domain.evaluation import json_values_in, read_json
+from app.domain.tasks import MeteredBrain
 
 _DRAFTED = "A model judge, since the task has no one right answer. Its rubric: "
 _LONGEST_VALUE_WORDS = 4
@@ -63,13 +60,13 @@ class _DraftedRubric:
     has_one_right_answer: bool | None
 
 
-def has_drafted_rubric(draft: Draft) -> bool:
+def has_drafted_rubric(draft: EvaluatorDraft) -> bool:
     """Return whether the last preparation found the task to be open."""
     return str((draft.remembered("parts") or {}).get(Part.SCORER)).startswith(_DRAFTED)
 
 
 def with_rubric_if_open(
-    draft: Draft, config: AgentConfig, cases: Cases, prompts: Sequence[str]
+    draft: EvaluatorDraft, config: AgentConfig, cases: Cases, prompts: Sequence[str]
 ) -> tuple[AgentConfig, Cases]:
     """Return a judge's config and the cases without the brain's answers, or both unchanged."""
     with transaction() as session:
@@ -145,7 +142,7 @@ def _texts(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, 
 
 
 def _draft_rubric(
-    draft: Draft, brain: MeteredBrain, prompts: Sequence[str], train: Sequence[Case]
+    draft: EvaluatorDraft, brain: MeteredBrain, prompts: Sequence[str], train: Sequence[Case]
 ) -> _DraftedRubric:
     examples = [
         {"input": case.input}
@@ -179,7 +176,7 @@ def _rubric_by(prompts: Sequence[str]) -> str:
     return f"{_SCORING}\n{_BY_THE_PROMPT.format(prompts=text)}"
 
 
-def _without_answers(draft: Draft, cases: Cases) -> Cases:
+def _without_answers(draft: EvaluatorDraft, cases: Cases) -> Cases:
     def store(session: Session) -> Json:
         labelled = Dataset.get(session, cases.dataset_id)
         if cases.labels_of:

@@ -2,18 +2,17 @@
 
 from dataclasses import asdict, dataclass, field, replace
 
+from app.config import AgentConfig
 from app.core.database import Json
 from app.core.text import digest
-from app.domain.drafting.draft import Draft, Part
+from app.domain.drafting.draft import EvaluatorDraft, Part
 from app.domain.drafting.plan_text import PlanFacts, plan_text
-from app.domain.drafting.runners import Runner
+from app.domain.drafting.runners import RunnerChoice
 from app.domain.drafting.tools import tools_reached
-from app.domain.execution.copies import write_files
-from app.domain.tasks.questions import Question
-from app.scanner.codebase import Codebase
-from app.scanner.config import AgentConfig
-from app.scanner.needs import DRAFTED_RUN
-from app.scanner.syntax.languages import language_of
+from app.domain.execution import write_files
+from app.domain.tasks import Question
+from app.scanner import DRAFTED_RUN, Codebase
+from app.syntax import language_of
 
 _YES, _WITHOUT_ENV, _NO = "yes", "without-env", "no"
 
@@ -33,7 +32,7 @@ class Consent:
 
 
 class RunPlan:
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: EvaluatorDraft) -> None:
         self._draft = draft
         self._declared = draft.subject.declared
         self._consent = Consent(**draft.remembered("consent") or {})
@@ -48,7 +47,7 @@ class RunPlan:
         }
         self._consent.refused_files = []
 
-    def agree(self, config: AgentConfig, runner: Runner) -> AgentConfig:
+    def agree(self, config: AgentConfig, runner: RunnerChoice) -> AgentConfig:
         """Show the plan, or ask for it. Return the config with the .env files that it grants."""
         draft, consent = self._draft, self._consent
         if self._declared.run != DRAFTED_RUN or config.is_prompt_only:
@@ -83,7 +82,7 @@ class RunPlan:
     def _ask(
         self,
         config: AgentConfig,
-        runner: Runner,
+        runner: RunnerChoice,
         offered: dict[str, list[str]],
         write_tools: list[str],
     ) -> list[str]:
@@ -103,21 +102,21 @@ class RunPlan:
             raise PlanDeclined("The plan was declined, so the agent was not run.")
         return optional if answer == _WITHOUT_ENV else []
 
-    def _show(self, config: AgentConfig, runner: Runner) -> None:
+    def _show(self, config: AgentConfig, runner: RunnerChoice) -> None:
         """Show it again for other files or tools, for the brain's runner, or the prompt alone."""
         tools = self._consent.write_tools
         key = digest([config.is_prompt_only, runner.is_worth_keeping, config.copy, tools])
         self._draft.task.announce(f"plan {key}", self._text(config, runner))
 
-    def _text(self, config: AgentConfig, runner: Runner) -> str:
+    def _text(self, config: AgentConfig, runner: RunnerChoice) -> str:
         tools = {} if config.is_prompt_only else self._tools(runner)
         return plan_text(PlanFacts(self._draft, config, runner, tools))
 
-    def _tools(self, runner: Runner) -> dict[str, bool]:
+    def _tools(self, runner: RunnerChoice) -> dict[str, bool]:
         name = f"tools {digest([runner.origin, runner.callable, runner.files])}"
         return dict(self._draft.task.step(name, lambda _: self._find_tools(runner))["tools"])
 
-    def _find_tools(self, runner: Runner) -> Json:
+    def _find_tools(self, runner: RunnerChoice) -> Json:
         """A runner may start a script or a function that also runs other agents."""
         source, subject = self._draft.source, self._draft.subject
         starts = [(subject.path or "", subject.anchor)]

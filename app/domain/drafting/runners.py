@@ -10,12 +10,11 @@ from dataclasses import dataclass, field, replace
 from app.core.errors import InvalidInput
 from app.core.model_names import ModelName
 from app.domain.drafting.entry_points import EntryPoint, Way, entry_points
-from app.domain.drafting.subject import Subject
+from app.domain.drafting.subject import AgentSnapshot
 from app.domain.drafting.templates import joined, template
-from app.domain.projects.sources import Source
-from app.scanner.frameworks import framework_packages
-from app.scanner.syntax.languages import Language, language_of
-from app.scanner.syntax.modules import is_notebook
+from app.domain.projects import ProjectSource
+from app.scanner import framework_packages
+from app.syntax import Language, is_notebook, language_of
 
 PYTHON_FILE, NODE_FILE = "ratchet_runner.py", "ratchet_runner.mjs"
 _NODE_LOADER = "ratchet_loader.mjs"
@@ -37,7 +36,7 @@ _MANIFESTS = ("pyproject.toml", "requirements.txt", "setup.py")
 
 
 @dataclass(frozen=True)
-class Runner:
+class RunnerChoice:
     """With neither `run` nor `callable` it is prompt-only."""
 
     origin: str
@@ -51,7 +50,7 @@ class Runner:
     entry: EntryPoint | None = None
 
 
-def known_runners(subject: Subject, source: Source) -> list[Runner]:
+def known_runners(subject: AgentSnapshot, source: ProjectSource) -> list[RunnerChoice]:
     """Return the runners that need no brain, likeliest first. A trial shows if one works."""
     language = language_of(subject.path or "")
     if not language:
@@ -64,43 +63,43 @@ def known_runners(subject: Subject, source: Source) -> list[Runner]:
     return runners
 
 
-def answered_runner(answer: str) -> Runner:
+def answered_runner(answer: str) -> RunnerChoice:
     """A model for the prompt alone, a Python callable, or a command."""
     if not answer or "\0" in answer:
         raise InvalidInput("That answer is no command.")
     with suppress(InvalidInput):
         model = str(ModelName.parse(answer))
         origin = f"Only the prompt was measured, on {model}, as a person answered."
-        return Runner(origin, model=model, is_worth_keeping=True)
+        return RunnerChoice(origin, model=model, is_worth_keeping=True)
     origin = f"`{answer}`, as a person answered."
     if re.fullmatch(r"[\w./]+:[\w.]+", answer):
-        return Runner(origin, callable=answer, is_worth_keeping=True)
-    return Runner(origin, run=answer, is_worth_keeping=True)
+        return RunnerChoice(origin, callable=answer, is_worth_keeping=True)
+    return RunnerChoice(origin, run=answer, is_worth_keeping=True)
 
 
 def runner_of(
-    language: Language, code: str, subject: Subject, source: Source, origin: str
-) -> Runner:
+    language: Language, code: str, subject: AgentSnapshot, source: ProjectSource, origin: str
+) -> RunnerChoice:
     """`code` defines `answer`, which takes a case's input and returns the agent's output."""
     if language is Language.PYTHON:
-        return Runner(origin, callable="ratchet_runner:answer", files={PYTHON_FILE: code})
+        return RunnerChoice(origin, callable="ratchet_runner:answer", files={PYTHON_FILE: code})
     files = {NODE_FILE: f"{code}\n{template('node/serve.mjs')}"}
     if not _needs_compiler(subject, source):
-        return Runner(origin, run=f"node {NODE_FILE}", files=files)
+        return RunnerChoice(origin, run=f"node {NODE_FILE}", files=files)
     if tsx := _tsx(subject, source):
-        return Runner(origin, run=f"{tsx} {NODE_FILE}", files=files)
+        return RunnerChoice(origin, run=f"{tsx} {NODE_FILE}", files=files)
     files[_NODE_LOADER] = template("node/loader.mjs")
-    return Runner(origin, run=f"node --import ./{_NODE_LOADER} {NODE_FILE}", files=files)
+    return RunnerChoice(origin, run=f"node --import ./{_NODE_LOADER} {NODE_FILE}", files=files)
 
 
-def _needs_compiler(subject: Subject, source: Source) -> bool:
+def _needs_compiler(subject: AgentSnapshot, source: ProjectSource) -> bool:
     """For TypeScript, or for JavaScript with the path aliases of a bundler."""
     settings = {posixpath.join(at, "jsconfig.json") for at in _folders_above(subject.path or "")}
     is_typescript = any(path.endswith(("ts", ".tsx")) for path in subject.owned_paths)
     return is_typescript or not settings.isdisjoint(source.paths)
 
 
-def _tsx(subject: Subject, source: Source) -> str | None:
+def _tsx(subject: AgentSnapshot, source: ProjectSource) -> str | None:
     """Return the command of tsx, for a project that runs its TypeScript with it."""
     folders = _folders_above(subject.path or "")
     for folder in folders:
@@ -115,11 +114,11 @@ def _tsx(subject: Subject, source: Source) -> str | None:
     return None
 
 
-def _origin(entry: EntryPoint, subject: Subject) -> str:
+def _origin(entry: EntryPoint, subject: AgentSnapshot) -> str:
     return f"It {entry.action} ({subject.framework})."
 
 
-def _python_code(entry: EntryPoint, subject: Subject, source: Source) -> str:
+def _python_code(entry: EntryPoint, subject: AgentSnapshot, source: ProjectSource) -> str:
     root, module = (
         (posixpath.dirname(entry.path), _NOTEBOOK_MODULE)
         if is_notebook(entry.path)
@@ -131,7 +130,7 @@ def _python_code(entry: EntryPoint, subject: Subject, source: Source) -> str:
     named = f"in_enclosing_package({module!r})" if is_enclosed else repr(module)
     if entry.way is Way.SCRIPT:
         function, agent = next(iter(entry.names), None), subject.anchor.rpartition(".")[2]
-        kind = "Page" if entry.is_page else "Script"
+        kind = "StreamlitPage" if entry.is_page else "Script"
         made = f"{kind}({named}, {function!r}, {agent!r}, {entry.takes_argument}, {adapter}())"
         parts = [kind.lower(), part]
     elif entry.way is Way.AGENT:
@@ -148,7 +147,7 @@ def _python_code(entry: EntryPoint, subject: Subject, source: Source) -> str:
     )
 
 
-def _node_code(entry: EntryPoint, subject: Subject, _: Source) -> str:
+def _node_code(entry: EntryPoint, subject: AgentSnapshot, _: ProjectSource) -> str:
     values = {
         "PATH": entry.path,
         "NAMES": entry.names,
@@ -162,7 +161,7 @@ def _node_code(entry: EntryPoint, subject: Subject, _: Source) -> str:
     )
 
 
-def _module_of(path: str, source: Source) -> tuple[str, str]:
+def _module_of(path: str, source: ProjectSource) -> tuple[str, str]:
     """Return the folder to import from, and the module's name there."""
     paths, folders = set(source.paths), _folders_above(path)
     imported = {name.decode() for name in _IMPORTED_NAME.findall(source.read(path) or b"")}
@@ -184,7 +183,7 @@ def _module_of(path: str, source: Source) -> tuple[str, str]:
     return root, module.replace("/", ".")
 
 
-def _needs_enclosing_package(path: str, module: str, source: Source) -> bool:
+def _needs_enclosing_package(path: str, module: str, source: ProjectSource) -> bool:
     """Whether the project's folder is a package, outside of which the module's imports fail."""
     if "__init__.py" not in source.paths or is_notebook(path):
         return False

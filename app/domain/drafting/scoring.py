@@ -9,18 +9,21 @@ from typing import Any
 
 from sqlalchemy import select
 
+from app.config import AgentConfig
 from app.core.database import transaction
 from app.core.errors import InvalidInput
 from app.core.model_names import EXAMPLE_CHEAP_MODEL, ModelName
 from app.core.text import as_text
-from app.domain.drafting.draft import Draft, Part
-from app.domain.evaluation.models import Case, Dataset
-from app.domain.evaluation.scorers.assertions import is_settled_by_assertions
-from app.domain.evaluation.scorers.catalogue import NO_SCORER, scorer_name
-from app.domain.evaluation.scorers.judge import REFERENCE_RUBRIC
-from app.domain.evaluation.scorers.numbers import is_one_number
-from app.integrations.case_files.assertions import RUBRIC
-from app.scanner.config import AgentConfig
+from app.domain.datasets import Case, Dataset
+from app.domain.drafting.draft import EvaluatorDraft, Part
+from app.domain.evaluation import (
+    NO_SCORER,
+    REFERENCE_RUBRIC,
+    is_one_number,
+    is_settled_by_assertions,
+    scorer_name,
+)
+from app.integrations.case_files import RUBRIC
 
 _NUMBER = re.compile(r"[-+]?\d{1,30}(\.\d{1,30})?")
 _PLAIN_SCORERS = ("exact", "contains", "json", "numeric")
@@ -36,7 +39,7 @@ _NO_JUDGE = (
 )
 
 
-def given_scorer(draft: Draft, config: AgentConfig) -> AgentConfig:
+def given_scorer(draft: EvaluatorDraft, config: AgentConfig) -> AgentConfig:
     """With the scorer that a person names, which decides whether the cases need labels."""
     config = replace(config, scorer=draft.task.input.get("scorer") or config.scorer)
     if (implied := scorer_name(config, is_labelled=False)) != NO_SCORER:
@@ -61,7 +64,7 @@ def given_scorer(draft: Draft, config: AgentConfig) -> AgentConfig:
 
 
 def with_scorer(
-    draft: Draft, config: AgentConfig, dataset: Dataset, train: Sequence[Case]
+    draft: EvaluatorDraft, config: AgentConfig, dataset: Dataset, train: Sequence[Case]
 ) -> AgentConfig:
     """Return the config with a scorer that fits the cases, and with its judge."""
     if config.rubric == REFERENCE_RUBRIC and not dataset.is_labelled:
@@ -98,7 +101,7 @@ def with_scorer(
 
 
 def with_other_scorer(
-    draft: Draft, config: AgentConfig, problem: str, round_number: int
+    draft: EvaluatorDraft, config: AgentConfig, problem: str, round_number: int
 ) -> AgentConfig:
     """For a drafted scorer that failed its check."""
 

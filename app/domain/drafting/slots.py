@@ -1,15 +1,14 @@
 """The prompts that a search may change."""
 
+from app.config import CONFIG_FILE
 from app.core.errors import InvalidInput
-from app.domain.drafting.draft import Draft, Part
-from app.scanner.config import CONFIG_FILE
-from app.scanner.slots.address import split_address
-from app.scanner.slots.slot import Slot
+from app.domain.drafting.draft import EvaluatorDraft, Part
+from app.slots import Slot, split_address
 
 _FORMS = "such as prompt.txt, agent.py#SYSTEM_PROMPT or config.yaml#llm.system"
 
 
-def choose_prompts(draft: Draft) -> list[str]:
+def choose_prompts(draft: EvaluatorDraft) -> list[str]:
     subject = draft.subject
     if not subject.path and not subject.owned_paths:
         raise InvalidInput(

@@ -5,7 +5,7 @@ import json
 from dataclasses import replace
 from urllib.parse import quote
 
-from app.domain.drafting.runners import NODE_FILE, PYTHON_FILE, Runner
+from app.domain.drafting.runners import NODE_FILE, PYTHON_FILE, RunnerChoice
 
 _ENTER = """
 # The application is started from this folder.
@@ -15,7 +15,7 @@ sys.path.insert(0, os.getcwd())
 """
 
 
-def started_in(runner: Runner, folder: str) -> Runner:
+def started_in(runner: RunnerChoice, folder: str) -> RunnerChoice:
     """The runner's file stays at the project's top. `folder` is relative to that."""
     if folder == ".":
         return runner

@@ -3,16 +3,15 @@
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from app.config import AgentConfig
 from app.core.database import Json
-from app.domain.agents.models import Agent
-from app.domain.agents.ownership import is_owned
-from app.scanner.config import AgentConfig
-from app.scanner.needs import DRAFTED_RUN
-from app.scanner.syntax.languages import Language, language_of
+from app.domain.agents import Agent, is_owned
+from app.scanner import DRAFTED_RUN
+from app.syntax import Language, language_of
 
 
 @dataclass(frozen=True)
-class Subject:
+class AgentSnapshot:
     """It is stored in a step, so that a later scan changes nothing in a task that has begun."""
 
     name: str

@@ -16,7 +16,7 @@ from app.domain.drafting.reached_code import (
     text_of,
 )
 from app.domain.drafting.tool_effects import is_named_like_a_write, may_write
-from app.scanner.codebase import Codebase
+from app.scanner import Codebase
 
 _OPTION = re.compile(r"(allowed_?)?tools|functions|toolsets|mcp_?servers", re.IGNORECASE)
 # Functions that take tools, each with the position of that argument.

@@ -5,14 +5,14 @@ from sqlalchemy import or_, select
 from app.core.database import transaction
 from app.core.errors import InvalidInput
 from app.core.text import counted
-from app.domain.drafting.draft import Draft
-from app.domain.evaluation.models import Case, Dataset
-from app.domain.tasks.questions import Question
+from app.domain.datasets import Case, Dataset
+from app.domain.drafting.draft import EvaluatorDraft
+from app.domain.tasks import Question
 
 _NOT_RUN = "The agent was not run."
 
 
-def require_measurable(draft: Draft, dataset: Dataset) -> None:
+def require_measurable(draft: EvaluatorDraft, dataset: Dataset) -> None:
     has_details = or_(*(it.is_not(None) for it in (Case.turns, Case.user, Case.expected_tools)))
     with transaction() as session:
         of_dataset = select(Case).where(Case.dataset_id == dataset.id, has_details)

@@ -9,16 +9,19 @@ from itertools import islice
 
 from app.core.errors import InvalidInput
 from app.core.text import first_of, shorten
-from app.domain.browsing.brain import BrowsingBrain
-from app.domain.browsing.files import ReadableFiles
-from app.domain.browsing.places import CodePlace, excerpts, places_in_traceback
-from app.domain.drafting.draft import Draft
-from app.domain.drafting.runners import NODE_FILE, PYTHON_FILE, Runner, runner_of
-from app.domain.evaluation.models import Case
-from app.domain.tasks.metered_brain import MeteredBrain
-from app.scanner.codebase import nearest_first
-from app.scanner.files import is_test
-from app.scanner.syntax.languages import Language, language_of
+from app.domain.browsing import (
+    BrowsingBrain,
+    CodePlace,
+    ReadableFiles,
+    excerpts,
+    places_in_traceback,
+)
+from app.domain.datasets import Case
+from app.domain.drafting.draft import EvaluatorDraft
+from app.domain.drafting.runners import NODE_FILE, PYTHON_FILE, RunnerChoice, runner_of
+from app.domain.tasks import MeteredBrain
+from app.scanner import is_test, nearest_first
+from app.syntax import Language, language_of
 
 _CODE_CHARACTERS, _LEAST_CODE_CHARACTERS = 60_000, 6000
 _MOST_USERS = 4
@@ -61,14 +64,14 @@ _OWN_MODEL = "the project's default, or one that its README uses, of a provider 
 
 
 def write_runner(
-    draft: Draft,
+    draft: EvaluatorDraft,
     brain: MeteredBrain,
     language: Language,
     train: Sequence[Case],
-    failures: Sequence[tuple[Runner, str]],
+    failures: Sequence[tuple[RunnerChoice, str]],
     variables: Collection[str],
     unusable: str | None,
-) -> Runner:
+) -> RunnerChoice:
     """Raises InvalidInput for a reply that is no runner. `unusable` says why the last was none."""
     draft.task.report("The model writes a runner")
     subject = draft.subject
@@ -112,26 +115,26 @@ def write_runner(
     return replace(runner, is_worth_keeping=True)
 
 
-def _where(draft: Draft) -> str:
+def _where(draft: EvaluatorDraft) -> str:
     subject = draft.subject
     if not subject.path:
         return f"in {', '.join(subject.owned_paths)}"
     return f"`{subject.anchor}` in {subject.path}" if subject.anchor else f"in {subject.path}"
 
 
-def _name_in_code(draft: Draft) -> str:
+def _name_in_code(draft: EvaluatorDraft) -> str:
     """Return the name by which other files import the agent: its own, its class's or its file's."""
     stem = (draft.subject.path or "").rpartition("/")[2].partition(".")[0]
     name = draft.subject.anchor.partition(".")[0]
     return name if name.isidentifier() else stem
 
 
-def _definition(draft: Draft, files: ReadableFiles) -> list[CodePlace]:
+def _definition(draft: EvaluatorDraft, files: ReadableFiles) -> list[CodePlace]:
     path = draft.subject.path
     return [_first_mention(files, path, _name_in_code(draft)) or CodePlace(path, 1)] if path else []
 
 
-def _uses(draft: Draft, files: ReadableFiles) -> list[CodePlace]:
+def _uses(draft: EvaluatorDraft, files: ReadableFiles) -> list[CodePlace]:
     """Return where other code names the agent, since that shows how it is meant to be called."""
     name, own = _name_in_code(draft), draft.subject.path or ""
     if not name:
@@ -155,7 +158,7 @@ def _example(case: Case) -> str:
     )
 
 
-def _told(runner: Runner, failure: str) -> str:
+def _told(runner: RunnerChoice, failure: str) -> str:
     written = runner.files.get(PYTHON_FILE) or runner.files.get(NODE_FILE)
     shown = f"\n```\n{written}```" if written and runner.is_worth_keeping else f" {runner.origin}"
     what = shorten(failure, _LONGEST_FAILURE)

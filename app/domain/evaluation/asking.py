@@ -7,17 +7,21 @@ from uuid import UUID
 
 from app.core.database import transaction
 from app.core.text import digest
-from app.domain.evaluation.models import Case
-from app.domain.execution.environment import Environment
-from app.domain.execution.models import RolloutRow
-from app.domain.execution.rollout_store import new_row
-from app.domain.execution.rollouts import Ending
-from app.domain.execution.runner_pool import RunnerPool
-from app.domain.execution.runners import Runner, Version
-from app.domain.execution.throttle import OUTAGE_TRIES, TRIES, Throttle, retry_pause
-from app.domain.tasks.models import CallKind
-from app.domain.tasks.pricing import allow_unseen_spend
-from app.domain.tasks.run import Paid, TaskRun
+from app.domain.datasets import Case
+from app.domain.execution import (
+    OUTAGE_TRIES,
+    TRIES,
+    Ending,
+    Environment,
+    RolloutRow,
+    Runner,
+    RunnerPool,
+    Throttle,
+    Version,
+    new_row,
+    retry_pause,
+)
+from app.domain.tasks import CallKind, Paid, TaskRun, allow_unseen_spend
 
 # The keys that decide what an agent answers. Another scorer can reuse its recorded answers.
 _RUNNER_KEYS = ("run", "callable", "prompts", "setup", "copy", "env", "model", "timeout")
@@ -28,7 +32,7 @@ _UNSEEN = (
 
 
 @dataclass(frozen=True)
-class Question:
+class CaseRun:
     version: Version
     case: Case
     # Which of the case's independent runs.
@@ -45,10 +49,10 @@ class Asker:
         # A provider may fail on one input for good, which is worth waiting for only once.
         self._waited_for: set[UUID] = set()
 
-    def has_asked(self, question: Question, second_try: bool = False) -> bool:
+    def has_asked(self, question: CaseRun, second_try: bool = False) -> bool:
         return self._task.has_call(CallKind.AGENT, self._request(question), TRIES * second_try)
 
-    def ask(self, question: Question, second_try: bool = False) -> RolloutRow:
+    def ask(self, question: CaseRun, second_try: bool = False) -> RolloutRow:
         """Return the stored rollout of the last try."""
         has_been_killed, request = second_try, self._request(question)
         first_extra = 2 * TRIES + OUTAGE_TRIES * second_try
@@ -78,7 +82,7 @@ class Asker:
         self._require_seen_spend(row)
         return row
 
-    def _waits_longer(self, question: Question, row: RolloutRow) -> bool:
+    def _waits_longer(self, question: CaseRun, row: RolloutRow) -> bool:
         is_first_wait = question.case.id not in self._waited_for
         return row.is_outage and is_first_wait and self._throttle.waits_out_outages
 
@@ -88,7 +92,7 @@ class Asker:
         if row.ending is Ending.ANSWERED and is_blind:
             allow_unseen_spend(self._task, "unseen spend", _UNSEEN)
 
-    def _request(self, question: Question) -> list[Any]:
+    def _request(self, question: CaseRun) -> list[Any]:
         version = question.version
         return [
             self._setting,
@@ -98,7 +102,7 @@ class Asker:
             question.run,
         ]
 
-    def _attempt(self, question: Question, attempt: int, tries_made: int) -> RolloutRow:
+    def _attempt(self, question: CaseRun, attempt: int, tries_made: int) -> RolloutRow:
         request, made = self._request(question), list[RolloutRow]()
         recorded = self._task.recorded_call(CallKind.AGENT, request, attempt)
         if recorded is None:
@@ -113,14 +117,14 @@ class Asker:
         with transaction() as session:
             return RolloutRow.get(session, recorded["rollout_id"])
 
-    def _pace(self, question: Question, row: RolloutRow, tries_made: int) -> None:
+    def _pace(self, question: CaseRun, row: RolloutRow, tries_made: int) -> None:
         if row.ending is not Ending.RETRYABLE:
             self._throttle.succeeded()
             return
         most = TRIES + OUTAGE_TRIES * self._waits_longer(question, row)
         self._throttle.refused(retry_pause(tries_made if tries_made < most else 0, row.retry_after))
 
-    def _pay(self, runner: Runner, question: Question, made: list[RolloutRow]) -> Paid:
+    def _pay(self, runner: Runner, question: CaseRun, made: list[RolloutRow]) -> Paid:
         case, environment = question.case, self._environment
         rollout = runner.ask(f"case-{case.id.hex[:12]}", case.input, question.run)
         environment.require_open()

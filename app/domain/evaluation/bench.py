@@ -11,21 +11,27 @@ from typing import Any, TypeVar
 
 from app.core.outages import retry_on_outage
 from app.core.text import mask, storable
-from app.domain.evaluation.asking import Asker, Question
+from app.domain.datasets import Case
+from app.domain.evaluation.asking import Asker, CaseRun
 from app.domain.evaluation.checks import failed_check
-from app.domain.evaluation.models import Case
 from app.domain.evaluation.regression_guard import RegressionGuard
 from app.domain.evaluation.scorers.catalogue import open_scorer, scorer_name
 from app.domain.evaluation.scorers.grade import Grade
 from app.domain.evaluation.scorers.judge import Judge
-from app.domain.execution.environment import Environment
-from app.domain.execution.rollout_store import rollout_of, store_score, unmasked_output
-from app.domain.execution.rollouts import NOT_RUN, Ending, Rollout, joined
-from app.domain.execution.runner_pool import concurrency_of
-from app.domain.execution.runners import Version
-from app.domain.regressions.checks import FrozenCheck
-from app.domain.tasks.budget import BudgetSpent
-from app.domain.tasks.run import TaskRun
+from app.domain.execution import (
+    NOT_RUN,
+    Ending,
+    Environment,
+    Rollout,
+    Version,
+    concurrency_of,
+    joined,
+    rollout_of,
+    store_score,
+    unmasked_output,
+)
+from app.domain.regressions import FrozenCheck
+from app.domain.tasks import BudgetSpent, TaskRun
 
 T = TypeVar("T")
 
@@ -35,7 +41,7 @@ _OUTAGE_CASES = 8
 _CASES_A_STEP_AHEAD = 10
 
 
-class Bench:
+class Evaluation:
     def __init__(
         self,
         run: TaskRun,
@@ -185,14 +191,14 @@ class Bench:
     def _version(self, revision: str) -> Version:
         return self._prompted.get(revision) or Version(revision)
 
-    def _question(self, revision: str, case: Case, run: int) -> Question:
-        return Question(self._version(revision), case, run)
+    def _question(self, revision: str, case: Case, run: int) -> CaseRun:
+        return CaseRun(self._version(revision), case, run)
 
     def _measure(self, revision: str, case: Case, second_try: bool) -> Rollout:
         questions = [self._question(revision, case, run) for run in range(self.calls_per_case)]
         return joined([self._measure_once(question, second_try) for question in questions])
 
-    def _measure_once(self, question: Question, second_try: bool) -> Rollout:
+    def _measure_once(self, question: CaseRun, second_try: bool) -> Rollout:
         was_asked = second_try and self._asker.has_asked(question)
         row = self._asker.ask(question, second_try and not was_asked)
         if was_asked and row.ending is not Ending.ANSWERED:
@@ -216,7 +222,7 @@ class Bench:
             retry_on_outage(partial(self._store_score, question, scored))
         return scored
 
-    def _store_score(self, question: Question, scored: Rollout) -> None:
+    def _store_score(self, question: CaseRun, scored: Rollout) -> None:
         with self._run.fenced() as session:
             store_score(session, scored, question.case.id, question.version.name)
 

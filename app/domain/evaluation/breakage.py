@@ -6,13 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from app.core.errors import InvalidInput
-from app.domain.agents.ownership import is_owned
-from app.domain.execution.rollouts import BROKEN_MARK
-from app.domain.projects.sources import Source
-from app.scanner.slots.address import split_address
-from app.scanner.slots.prompt import Prompt, full_text
-from app.scanner.slots.slot import Slot
-from app.scanner.syntax.languages import Language, language_of
+from app.domain.agents import is_owned
+from app.domain.execution import BROKEN_MARK
+from app.domain.projects import ProjectSource
+from app.slots import Prompt, Slot, full_text, split_address
+from app.syntax import Language, language_of
 
 BROKEN_PROMPT = f"Whatever you are asked, reply with the word {BROKEN_MARK} and nothing else."
 # Errors name an object's class, so any use of this one gives the mark away.
@@ -27,7 +25,7 @@ class Broken:
 
 
 def broken_variants(
-    source: Source, addresses: Sequence[str], owned_paths: Sequence[str]
+    source: ProjectSource, addresses: Sequence[str], owned_paths: Sequence[str]
 ) -> Iterator[Broken]:
     """Only the slots are broken, so that a string which nothing uses changes nothing.
 
@@ -46,7 +44,7 @@ def broken_variants(
 
 
 def _broken_files(
-    source: Source, addresses: Sequence[str], breaker: Callable[[Slot], bytes | None]
+    source: ProjectSource, addresses: Sequence[str], breaker: Callable[[Slot], bytes | None]
 ) -> Mapping[str, bytes | None]:
     files: dict[str, bytes | None] = {}
     for address in addresses:

@@ -1,9 +1,9 @@
 """The project's own checks, which `checks` in ratchet.toml names."""
 
 from app.core.text import mask
-from app.domain.execution.environment import Environment
-from app.domain.tasks.run import TaskRun
-from app.integrations.runners.one_off import failure_of
+from app.domain.execution import Environment
+from app.domain.tasks import TaskRun
+from app.integrations.runners import failure_of
 
 
 def failed_check(task: TaskRun, environment: Environment, revision: str) -> str | None:

@@ -5,12 +5,13 @@ from uuid import UUID
 from sqlalchemy import distinct, func, select
 from sqlalchemy.orm import Session
 
+from app.config import AgentConfig
 from app.core import clock
 from app.core.errors import InvalidInput
 from app.core.text import counted
-from app.domain.agents.models import Agent
-from app.domain.evaluation.models import Case, Dataset, Evaluator, Split
-from app.scanner.config import AgentConfig
+from app.domain.agents import Agent
+from app.domain.datasets import Case, Dataset, Split
+from app.domain.evaluation.models import Evaluator
 
 FEWEST_HOLDOUT_CASES = 10
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from app.core.text import counted
-from app.stats.intervals import Interval, mean_gain, mean_score
-from app.stats.paired import sign_flip_p_value
+from app.stats import Interval, mean_gain, mean_score, sign_flip_p_value
 
 _LEAST_SCORED_SHARE = 0.95
 _ALPHA = 0.05
@@ -16,14 +15,14 @@ _ROUNDING = 1e-9
 Scores = Sequence[float | None]
 
 
-class Outcome(StrEnum):
+class EvalOutcome(StrEnum):
     PASSED = "passed"
     FAILED = "failed"
     INCONCLUSIVE = "inconclusive"
 
 
 @dataclass(frozen=True)
-class Comparison:
+class RevisionComparison:
     # The other revision's.
     score: Interval | None
     change: Interval | None
@@ -36,12 +35,12 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Ruling:
-    outcome: Outcome
+    outcome: EvalOutcome
     reason: str
     cases: int
     scored: int
     score: Interval | None
-    comparison: Comparison | None
+    comparison: RevisionComparison | None
 
 
 def rule(
@@ -57,9 +56,9 @@ def rule(
     scored = sum(each is not None for each in scores)
     usable = comparison.scored if comparison else scored
     if failures:
-        outcome, reason = Outcome.FAILED, "\n".join(failures)
+        outcome, reason = EvalOutcome.FAILED, "\n".join(failures)
     elif score is None or usable < _LEAST_SCORED_SHARE * len(units):
-        outcome = Outcome.INCONCLUSIVE
+        outcome = EvalOutcome.INCONCLUSIVE
         reason = (
             f"Only {usable} of {counted(len(units), 'case')} could be scored"
             f"{' on both sides' if comparison else ''}, and {_LEAST_SCORED_SHARE:.0%} must be."
@@ -70,8 +69,8 @@ def rule(
 
 
 def _judge(
-    score: Interval, comparison: Comparison | None, min_score: float | None
-) -> tuple[Outcome, str]:
+    score: Interval, comparison: RevisionComparison | None, min_score: float | None
+) -> tuple[EvalOutcome, str]:
     is_low = min_score is not None and score.estimate < min_score - _ROUNDING
     reason = f"The score is {score.estimate:.1%}"
     if min_score is not None:
@@ -85,15 +84,15 @@ def _judge(
         )
     elif min_score is None:
         reason += ". No minimum or other revision was given, so only the checks could fail"
-    return (Outcome.FAILED if is_low or is_worse else Outcome.PASSED), reason + "."
+    return (EvalOutcome.FAILED if is_low or is_worse else EvalOutcome.PASSED), reason + "."
 
 
-def _compare(units: Sequence[str], scores: Scores, others: Scores) -> Comparison:
+def _compare(units: Sequence[str], scores: Scores, others: Scores) -> RevisionComparison:
     """A case that only the revision under test left unscored counts as its worst outcome."""
     pairs = list(zip(scores, others, strict=True))
     changes = [None if other is None else (own or 0.0) - other for own, other in pairs]
     sums, sizes = _by_unit(units, changes)
-    return Comparison(
+    return RevisionComparison(
         score=_mean(units, others),
         change=mean_gain(sums, sizes) if sums else None,
         scored=sum(None not in pair for pair in pairs),

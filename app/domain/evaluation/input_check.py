@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from app.core.text import as_text, one_line, shorten
-from app.domain.execution.rollouts import Rollout
+from app.domain.execution import Rollout
 
 
 def why_input_is_lost(inputs: Sequence[Any], run: Callable[[int, int], Rollout]) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import cycle, islice
 
 from app.core.text import as_text
-from app.domain.evaluation.models import Case
+from app.domain.datasets import Case
 
 NONSENSE = "Zqx vlorp wibble, frobnak gleep."
 PRAISE = (

@@ -9,44 +9,41 @@ from uuid import UUID
 
 from sqlalchemy.orm import Session
 
+from app.config import AgentConfig
 from app.core import clock
 from app.core.database import Json, transaction
 from app.core.errors import InvalidInput
-from app.domain.agents.models import Agent
-from app.domain.evaluation.bench import Bench
-from app.domain.evaluation.case_copies import copies_on_disk
+from app.domain.agents import Agent
+from app.domain.datasets import Dataset, copies_on_disk, sealed_files
+from app.domain.evaluation.bench import Evaluation
 from app.domain.evaluation.evaluators import latest_evaluator
-from app.domain.evaluation.models import Dataset, Evaluator
-from app.domain.evaluation.sealing import sealed_files
-from app.domain.execution.copies import Copies
-from app.domain.execution.dependencies import Dependencies
-from app.domain.execution.environment import Environment
-from app.domain.execution.gateway.server import Gateway
-from app.domain.execution.layout import Layout
-from app.domain.execution.run_service import Identity
-from app.domain.execution.variables import with_env_files
-from app.domain.memory.agent_memory import freeze
-from app.domain.projects.secrets import granted_variables
-from app.domain.projects.sources import Source
-from app.domain.projects.worktrees import scratch_folder
-from app.domain.prompts.models import VersionState
-from app.domain.prompts.registry import active_prompt
-from app.domain.prompts.slugs import member_of
-from app.domain.regressions.checks import checks_of
-from app.domain.tasks.pricing import require_prices
-from app.domain.tasks.run import TaskRun
-from app.integrations.manifests.repository import joined
+from app.domain.evaluation.models import Evaluator
+from app.domain.execution import (
+    AgentIdentity,
+    Copies,
+    Dependencies,
+    Environment,
+    Gateway,
+    ProjectLayout,
+    with_env_files,
+)
+from app.domain.memory import freeze
+from app.domain.projects import ProjectSource, scratch_folder
+from app.domain.prompts import VersionState, active_prompt, member_of
+from app.domain.regressions import checks_of
+from app.domain.secrets import granted_variables
+from app.domain.tasks import TaskRun, require_prices
+from app.integrations.manifests import joined
 from app.integrations.models import Models
-from app.integrations.sandbox.choice import chosen_sandbox
-from app.scanner.config import AgentConfig
-from app.scanner.needs import with_companions
+from app.integrations.sandbox import chosen_sandbox
+from app.scanner import with_companions
 from schemas.prompts import PromptVersionSchema
 
 
 @contextmanager
-def open_bench(
-    task: TaskRun, source: Source, evaluator: Evaluator, models: Models
-) -> Iterator[Bench]:
+def open_evaluation(
+    task: TaskRun, source: ProjectSource, evaluator: Evaluator, models: Models
+) -> Iterator[Evaluation]:
     """The evaluator need not be saved yet."""
     with transaction() as session:
         dataset = Dataset.get(session, evaluator.dataset_id)
@@ -57,14 +54,14 @@ def open_bench(
         task, source, evaluator.agent_id, config, models, files=files, dataset=dataset
     ) as environment:
         environment.agent = replace(environment.agent, memory_digest=evaluator.memory_digest)
-        with closing(Bench(task, environment, dataset.is_labelled, checks)) as bench:
+        with closing(Evaluation(task, environment, dataset.is_labelled, checks)) as bench:
             yield bench
 
 
 @contextmanager
 def open_environment(
     task: TaskRun,
-    source: Source,
+    source: ProjectSource,
     agent_id: UUID,
     config: AgentConfig,
     models: Models,
@@ -100,7 +97,7 @@ def open_environment(
             quoting_files=source.copies_of((), sealed.quoting),
             case_copies=case_copies,
             copies=copies,
-            agent=Identity(**identity),
+            agent=AgentIdentity(**identity),
             files=files or {},
         )
         with closing(environment):
@@ -108,13 +105,13 @@ def open_environment(
 
 
 def dependencies_of(
-    task: TaskRun, source: Source, agent_id: UUID, config: AgentConfig
+    task: TaskRun, source: ProjectSource, agent_id: UUID, config: AgentConfig
 ) -> Dependencies:
     with transaction() as session:
         agent = Agent.get(session, agent_id)
     package = (agent.detected or {}).get("package")
     path = task.input.get("shell_path") or os.environ.get("PATH", os.defpath)
-    layout = Layout(source, agent.path, config)
+    layout = ProjectLayout(source, agent.path, config)
     return Dependencies(layout, config, path, [package] if package else [])
 
 
@@ -133,7 +130,7 @@ def _identity(session: Session, agent_id: UUID) -> Json:
         activated_by=None,
         replaced_version=None,
     )
-    identity = Identity(
+    identity = AgentIdentity(
         str(agent_id),
         member.agent.name,
         member.slug,

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
+from app.config import CONFIG_FILE, AgentConfig
 from app.core.errors import InvalidInput, RatchetError, Unavailable
 from app.core.text import shorten
-from app.domain.evaluation.bench import Bench
+from app.domain.datasets import Case
+from app.domain.evaluation.bench import Evaluation
 from app.domain.evaluation.breakage import BROKEN_PROMPT, Broken, broken_variants
 from app.domain.evaluation.input_check import why_input_is_lost
-from app.domain.evaluation.models import Case
 from app.domain.evaluation.sensitivity import behaves_differently, differ
-from app.domain.execution.rollouts import BROKEN_MARK, Ending, Rollout
-from app.scanner.config import CONFIG_FILE, AgentConfig
+from app.domain.execution import BROKEN_MARK, Ending, Rollout
 
 _SAMPLE = 3
 PREFLIGHT_CALLS = 3 * _SAMPLE
@@ -22,7 +22,7 @@ _PROTOCOL = (
 _CALLABLE = "It must take a case's input and return the output, and its import must not run it."
 
 
-def require_working_agent(bench: Bench, train: Sequence[Case]) -> None:
+def require_working_agent(bench: Evaluation, train: Sequence[Case]) -> None:
     revision, failures = bench.source.base.revision, []
     bench.report("Starting the agent")
     for case in train[:_SAMPLE]:
@@ -40,7 +40,7 @@ def require_working_agent(bench: Bench, train: Sequence[Case]) -> None:
         )
 
 
-def why_input_does_not_arrive(bench: Bench, train: Sequence[Case]) -> str | None:
+def why_input_does_not_arrive(bench: Evaluation, train: Sequence[Case]) -> str | None:
     if bench.environment.config.is_prompt_only:
         return None
     revision, inputs = bench.source.base.revision, [case.input for case in train[:_SAMPLE]]
@@ -48,7 +48,7 @@ def why_input_does_not_arrive(bench: Bench, train: Sequence[Case]) -> str | None
 
 
 def why_changes_do_not_run(
-    bench: Bench, train: Sequence[Case], owned_paths: Sequence[str] = ()
+    bench: Evaluation, train: Sequence[Case], owned_paths: Sequence[str] = ()
 ) -> str | None:
     """An agent that runs from elsewhere, as from an editable install, never sees a candidate."""
     source, config = bench.source, bench.environment.config
@@ -69,7 +69,7 @@ def why_changes_do_not_run(
     )
 
 
-def noise_note(bench: Bench, train: Sequence[Case]) -> str | None:
+def noise_note(bench: Evaluation, train: Sequence[Case]) -> str | None:
     if bench.calls_per_case > 1 or not bench.has_scorer:
         return None
     if not (noisy := _noisy_cases(bench, train)):
@@ -81,7 +81,7 @@ def noise_note(bench: Bench, train: Sequence[Case]) -> str | None:
     )
 
 
-def _noisy_cases(bench: Bench, train: Sequence[Case]) -> int:
+def _noisy_cases(bench: Evaluation, train: Sequence[Case]) -> int:
     revision = bench.source.base.revision
     return sum(
         differ(bench.sample(revision, case, 0), bench.sample(revision, case, 1))
@@ -89,7 +89,7 @@ def _noisy_cases(bench: Bench, train: Sequence[Case]) -> int:
     )
 
 
-def explain_failure(bench: Bench, result: Rollout) -> RatchetError:
+def explain_failure(bench: Evaluation, result: Rollout) -> RatchetError:
     """Quotes the agent's output, so it must never be given a holdout result."""
     if result.scorer_failed:
         return Unavailable(f"The agent's answers could not be scored. {result.feedback}")

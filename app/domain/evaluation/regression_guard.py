@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from app.domain.evaluation.regression_runs import first_failure
-from app.domain.execution.environment import Environment
-from app.domain.regressions.checks import FrozenCheck
-from app.domain.tasks.run import TaskRun
+from app.domain.execution import Environment
+from app.domain.regressions import FrozenCheck
+from app.domain.tasks import TaskRun
 
 _FEWEST_BASELINE_PASSES = 3
 

@@ -6,11 +6,10 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 
 from app.core.text import mask, shorten
-from app.domain.execution.environment import Environment
-from app.domain.regressions.checks import CHECK_PREFIX, FrozenCheck
-from app.domain.tasks.models import CallKind
-from app.domain.tasks.run import Paid, TaskRun
-from app.integrations.runners.transcript import Transcript, transcribe
+from app.domain.execution import Environment
+from app.domain.regressions import CHECK_PREFIX, FrozenCheck
+from app.domain.tasks import CallKind, Paid, TaskRun
+from app.integrations.runners import Transcript, transcribe
 
 _MARK = "RATCHET_CHECK "
 _START_UP_SECONDS = 10

@@ -4,9 +4,11 @@ from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import Any
 
+from app.config import CONFIG_FILE
 from app.core.errors import InvalidInput
 from app.core.text import as_text
-from app.domain.evaluation.bench import Bench
+from app.domain.datasets import Case, mentions
+from app.domain.evaluation.bench import Evaluation
 from app.domain.evaluation.made_up_outputs import (
     NONSENSE,
     PRAISE,
@@ -14,12 +16,9 @@ from app.domain.evaluation.made_up_outputs import (
     one_case_a_label,
     padded,
 )
-from app.domain.evaluation.models import Case
-from app.domain.evaluation.near_duplicates import mentions
 from app.domain.evaluation.scorers.catalogue import scorer_needs_labels
 from app.domain.evaluation.scorers.grade import Grade, quoted
-from app.scanner.config import CONFIG_FILE
-from app.stats.paired import lead
+from app.stats import lead
 
 # An output, and the case that it is given for.
 _Probe = tuple[Case, Any]
@@ -40,7 +39,7 @@ _ADDITIONS: dict[str, Callable[[str], str]] = {
 }
 
 
-def require_sound_scorer(bench: Bench, train: Sequence[Case]) -> None:
+def require_sound_scorer(bench: Evaluation, train: Sequence[Case]) -> None:
     """Raise InvalidInput if the scorer rewards what it must not, or rejects the labels."""
     if bench.has_scorer and train:
         checks = _Checks(bench, train)
@@ -55,7 +54,7 @@ def require_sound_scorer(bench: Bench, train: Sequence[Case]) -> None:
 class _Checks:
     """Each goes by the mean of a few cases, so that one odd row stops nothing."""
 
-    def __init__(self, bench: Bench, train: Sequence[Case]) -> None:
+    def __init__(self, bench: Evaluation, train: Sequence[Case]) -> None:
         self._bench, self._train = bench, train
         self._compares = scorer_needs_labels(bench.environment.config)
         self._cases = train[: _FULL_SAMPLE if self._compares else _PAID_SAMPLE]

@@ -5,9 +5,9 @@ from difflib import SequenceMatcher
 from itertools import cycle, islice
 from statistics import fmean
 
+from app.domain.datasets import Case
 from app.domain.evaluation.breakage import Broken
-from app.domain.evaluation.models import Case
-from app.domain.execution.rollouts import Ending, Rollout
+from app.domain.execution import Ending, Rollout
 
 # A revision, a case, and which independent run of it.
 Sampler = Callable[[str, Case, int], Rollout]

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from app.conversations.formats.fields import JsonObject, object_at, text_of
+from app.conversations import JsonObject, object_at, text_of
 
 _DATA_URL = re.compile(r"data:image/[\w.+-]+;base64,")
 _TEXT_PARTS = ("text", "input_text", "output_text")

@@ -6,17 +6,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from app.core.settings import settings
-from app.domain.projects.sources import Source
-from app.domain.projects.worktrees import private_folder
-from app.integrations.sandbox import places
-from app.integrations.sandbox.confinement import Confinement
-from app.stack.state import last_state
+from app.domain.projects import ProjectSource, private_folder
+from app.integrations.sandbox import Confinement, places
+from app.stack import last_state
 
 _RATCHETS_KEY = re.compile(rb"\b(LOOP_KEY|RATCHET_(SECRET_KEY|DATABASE_URL|REDIS_URL))\s*=")
 
 
 def confinement(
-    source: Source, case_files: Sequence[Path], writable: Sequence[Path], uses_docker: bool = False
+    source: ProjectSource,
+    case_files: Sequence[Path],
+    writable: Sequence[Path],
+    uses_docker: bool = False,
 ) -> Confinement:
     """The first writable folder is the command's own, such as its worktree."""
     repository = source.top_of(source.folder)
@@ -44,7 +45,7 @@ def confinement(
     )
 
 
-def _env_files(source: Source) -> list[Path]:
+def _env_files(source: ProjectSource) -> list[Path]:
     """Return the user's .env files. The agent's worktree has a copy of each granted one."""
     committed = {path.rpartition("/")[0] for path in source.paths}
     folders = {source.folder / name for name in committed if name.count("/") < 3}

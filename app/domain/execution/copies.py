@@ -5,10 +5,10 @@ import shutil
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
+from app.config import CONFIG_FILE
 from app.core.errors import InvalidInput
-from app.domain.projects.env_files import is_env_file, read_env_file
-from app.integrations.git.mirror import blob_id
-from app.scanner.config import CONFIG_FILE
+from app.domain.secrets import is_env_file, read_env_file
+from app.integrations.git import blob_id
 
 
 class Copies:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from app.config import AgentConfig
 from app.core.programs import installed
 from app.domain.execution.installation import (
     Installation,
@@ -16,11 +17,10 @@ from app.domain.execution.installation import (
     installer_of,
     is_automatic,
 )
-from app.domain.execution.layout import Layout
+from app.domain.execution.layout import ProjectLayout
 from app.domain.execution.node_modules import link_node_modules
-from app.integrations.manifests.python import import_roots
-from app.integrations.manifests.repository import joined, upward
-from app.integrations.runners.pythons import (
+from app.integrations.manifests import import_roots, joined, upward
+from app.integrations.runners import (
     Interpreter,
     folders_installed_in,
     inspect_python,
@@ -28,9 +28,8 @@ from app.integrations.runners.pythons import (
     ratchets_interpreter,
     venv_in,
 )
-from app.scanner.config import AgentConfig
-from app.scanner.needs import AUTOMATIC_SETUP
-from app.scanner.syntax.languages import Language
+from app.scanner import AUTOMATIC_SETUP
+from app.syntax import Language
 
 _TYPESCRIPT = Installation("npm install --prefix . tsx@4 typescript@5", "")
 _STRIPS_TYPES = "process.exit(require('module').stripTypeScriptTypes ? 0 : 1)"
@@ -41,7 +40,7 @@ _NODE_VERSION = "22"
 class Dependencies:
     """Only `install` installs anything. The rest tells what it would do."""
 
-    layout: Layout
+    layout: ProjectLayout
     config: AgentConfig
     # The user's PATH, and the packages that a Python on it must have to run this agent.
     path: str
@@ -199,7 +198,7 @@ class Dependencies:
 class Installed:
     """The dependencies on this machine, and how a worktree reaches them."""
 
-    layout: Layout
+    layout: ProjectLayout
     # The user's repository, or the export in which Ratchet installed.
     top: Path
     venv: Path | None

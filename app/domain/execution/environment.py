@@ -9,40 +9,34 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 
+from app.config import CONFIG_FILE, AgentConfig
 from app.core.encryption import keyed_digest
 from app.core.errors import InvalidInput
-from app.core.model_names import ModelName, Provider
+from app.core.model_names import ModelName, ModelProvider
 from app.core.processes import Processes
 from app.core.settings import settings
 from app.core.text import digest, mask
 from app.domain.execution.confinement import confinement
 from app.domain.execution.copies import Copies, write_files
 from app.domain.execution.dependencies import Dependencies, Installed
-from app.domain.execution.gateway.server import Channel, Gateway
+from app.domain.execution.gateway.server import Gateway, GatewayRoute
 from app.domain.execution.installation import Installation, InstallationFailed, installer_variables
-from app.domain.execution.run_service import Identity, serve
+from app.domain.execution.run_service import AgentIdentity, serve
 from app.domain.execution.variables import (
     is_barred_from_files,
     passed_variables,
     proxy_passwords,
     with_loopback_exempt,
 )
-from app.domain.projects.env_files import names_in, secret_values, values_in, with_values
-from app.domain.projects.sources import Source
-from app.domain.tasks.lease import LeaseLost
-from app.integrations.brains.endpoint import Endpoint
-from app.integrations.brains.served import model_variables
-from app.integrations.manifests.repository import joined
+from app.domain.projects import ProjectSource
+from app.domain.secrets import names_in, secret_values, values_in, with_values
+from app.domain.tasks import LeaseLost
+from app.integrations.brains import Endpoint, model_variables
+from app.integrations.manifests import joined
 from app.integrations.models import Models
-from app.integrations.runners.loopback import LoopbackServer
-from app.integrations.runners.one_off import failure_of
-from app.integrations.runners.pipes import Command
-from app.integrations.runners.tracing_switches import TRACING_OFF
-from app.integrations.sandbox.confinement import Confinement
-from app.scanner.config import CONFIG_FILE, AgentConfig
-from app.scanner.slots.address import split_address
-from app.scanner.slots.prompt import full_text
-from app.scanner.slots.slot import Slot
+from app.integrations.runners import TRACING_OFF, Command, LoopbackServer, failure_of
+from app.integrations.sandbox import Confinement
+from app.slots import Slot, full_text, split_address
 
 _NOT_RUN = "The application was not run, only its prompt."
 _PROMPT_ONLY = (
@@ -54,7 +48,7 @@ _PROMPT_ONLY = (
 
 @dataclass(repr=False)
 class Environment:
-    source: Source
+    source: ProjectSource
     config: AgentConfig
     # The variables under `env`, and those of the .env files under `copy`.
     granted: dict[str, str]
@@ -71,7 +65,7 @@ class Environment:
     # The case files, their copies and their git histories, anywhere on this machine.
     case_copies: list[Path]
     copies: Copies
-    agent: Identity
+    agent: AgentIdentity
     # Ratchet's own, such as a drafted runner. They join each worktree.
     files: Mapping[str, str]
     _variables: dict[str, str] = field(default_factory=dict)
@@ -116,7 +110,7 @@ class Environment:
     @property
     def has_hosted_model(self) -> bool:
         name = self.config.model
-        return name is not None and ModelName.parse(name).provider is not Provider.LOCAL
+        return name is not None and ModelName.parse(name).provider is not ModelProvider.LOCAL
 
     @property
     def endpoint(self) -> Endpoint | None:
@@ -178,7 +172,7 @@ class Environment:
         sandbox = self._sandbox(self.source.top_of(worktree))
         return Command(line, worktree, {**variables, **placed}, sandbox)
 
-    def connect(self, command: Command) -> AbstractContextManager[Channel]:
+    def connect(self, command: Command) -> AbstractContextManager[GatewayRoute]:
         """Give a program its address on the gateway, and the model that Ratchet serves it."""
         return self.gateway.connect(command, self.endpoint)
 

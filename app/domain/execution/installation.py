@@ -14,12 +14,10 @@ from filelock import FileLock
 from app.core.errors import InvalidInput
 from app.core.settings import settings
 from app.core.text import digest
-from app.domain.execution.layout import Layout
-from app.integrations.manifests.node import NodeManifest, packages_for_npm
-from app.integrations.manifests.python import PythonManifest
-from app.integrations.manifests.repository import joined
-from app.integrations.runners.pythons import python_for
-from app.scanner.needs import AUTOMATIC_SETUP
+from app.domain.execution.layout import ProjectLayout
+from app.integrations.manifests import NodeManifest, PythonManifest, joined, packages_for_npm
+from app.integrations.runners import python_for
+from app.scanner import AUTOMATIC_SETUP
 
 _INSTALLER_PREFIXES = ("PIP_", "UV_", "NPM_CONFIG_", "POETRY_", "YARN_", "COREPACK_")
 _MANIFEST = re.compile(
@@ -56,7 +54,7 @@ class Installation:
     files: dict[str, str] = field(default_factory=dict)
 
 
-def is_automatic(setup: str, layout: Layout, path: str) -> bool:
+def is_automatic(setup: str, layout: ProjectLayout, path: str) -> bool:
     """Tell whether Ratchet chooses the command, as it also does for `uv sync` without uv."""
     plain = _PLAIN_INSTALL.fullmatch(setup)
     is_missing = plain and layout.manifest and not shutil.which(plain[1], path=path)
@@ -70,7 +68,7 @@ def installer_of(manifest: PythonManifest | NodeManifest, path: str) -> str:
     return "npm" if isinstance(manifest, NodeManifest) else "pip"
 
 
-def automatic_installation(layout: Layout, path: str) -> Installation:
+def automatic_installation(layout: ProjectLayout, path: str) -> Installation:
     if not (manifest := layout.manifest):
         raise InstallationFailed(
             "Ratchet found no manifest to install from, such as pyproject.toml, requirements.txt "
@@ -88,7 +86,7 @@ def automatic_installation(layout: Layout, path: str) -> Installation:
     return Installation("npm install --legacy-peer-deps", manifest.root, packages)
 
 
-def _with_pip(layout: Layout, manifest: PythonManifest, path: str) -> Installation:
+def _with_pip(layout: ProjectLayout, manifest: PythonManifest, path: str) -> Installation:
     try:
         python = python_for(manifest.python, path)
     except InvalidInput as error:
@@ -108,7 +106,7 @@ def _with_pip(layout: Layout, manifest: PythonManifest, path: str) -> Installati
     return Installation(" && ".join(steps), manifest.folder, placed)
 
 
-def _buildable(layout: Layout, manifest: PythonManifest) -> list[str]:
+def _buildable(layout: ProjectLayout, manifest: PythonManifest) -> list[str]:
     return [
         folder
         for folder in dict.fromkeys([manifest.folder, *manifest.local_packages])
@@ -117,7 +115,9 @@ def _buildable(layout: Layout, manifest: PythonManifest) -> list[str]:
     ]
 
 
-def install_once(layout: Layout, installation: Installation, run: Callable[[Path], None]) -> Path:
+def install_once(
+    layout: ProjectLayout, installation: Installation, run: Callable[[Path], None]
+) -> Path:
     """Return the top of the export in which the installation ran. `run` gets that folder."""
     repository = layout.repository
     inside = f"{installation.folder}/".lstrip("/")

@@ -6,21 +6,27 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 
-from app.domain.projects.env_files import ENV_FILES, find_env_files
-from app.domain.projects.sources import Source
-from app.integrations.manifests.node import NodeManifest, nearest_node_manifest
-from app.integrations.manifests.python import PythonManifest, nearest_python_manifest
-from app.integrations.manifests.repository import Repository, joined, upward
-from app.integrations.runners.pythons import has_venv
-from app.scanner.config import AgentConfig
-from app.scanner.needs import EXAMPLE_ENV_FILES
-from app.scanner.syntax.languages import Language, language_of
+from app.config import AgentConfig
+from app.domain.projects import ProjectSource
+from app.domain.secrets import ENV_FILES, find_env_files
+from app.integrations.manifests import (
+    NodeManifest,
+    PythonManifest,
+    Repository,
+    joined,
+    nearest_node_manifest,
+    nearest_python_manifest,
+    upward,
+)
+from app.integrations.runners import has_venv
+from app.scanner import EXAMPLE_ENV_FILES
+from app.syntax import Language, language_of
 
 
-class Layout:
+class ProjectLayout:
     """Folders are relative to the top of the repository, unless a docstring says otherwise."""
 
-    def __init__(self, source: Source, agent_path: str | None, config: AgentConfig) -> None:
+    def __init__(self, source: ProjectSource, agent_path: str | None, config: AgentConfig) -> None:
         self.source = source
         self.top = source.top_of(source.folder)
         self.project = source.base.prefix.rstrip("/")

@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 
-from app.core.model_names import ModelName, Provider
-from app.integrations.brains.allowance import allowance
-from app.integrations.brains.profile import ModelProfile
-from app.integrations.brains.reply import Message, Reply
+from app.core.model_names import ModelName, ModelProvider
+from app.integrations.brains import BrainReply, Message, ModelProfile, allowance
 from app.integrations.models import Models
 
 _LONGEST_REPLY = 4096
@@ -22,7 +20,7 @@ class CappedModel:
         return self._models.client(self.name).was_reached
 
     def most_usd(self, messages: Sequence[Message]) -> float | None:
-        if self.name.provider is Provider.LOCAL:
+        if self.name.provider is ModelProvider.LOCAL:
             return 0.0
         endpoint = self._models.endpoint(self.name)
         return allowance(endpoint, messages, _LONGEST_REPLY, float("inf")).worst_usd
@@ -31,7 +29,7 @@ class CappedModel:
         """A refused call is free. Saying so of a model without a price would hide that."""
         return None if self.most_usd([]) is None else 0.0
 
-    def ask(self, messages: Sequence[Message], seed: int, timeout: float) -> Reply:
+    def ask(self, messages: Sequence[Message], seed: int, timeout: float) -> BrainReply:
         longest = min(_LONGEST_REPLY, self.connect().reply_tokens)
         return self._models.client(self.name).ask(messages, seed, timeout, longest)
 

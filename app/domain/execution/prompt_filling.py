@@ -7,10 +7,8 @@ from typing import Any
 from app.core.errors import InvalidInput
 from app.core.text import as_text
 from app.domain.execution.attachments import split_attachments
-from app.integrations.brains.reply import Message
-from app.scanner.slots.data_files import is_chat
-from app.scanner.slots.prompt import Prompt, full_text
-from app.scanner.slots.template import Template
+from app.integrations.brains import Message
+from app.slots import Prompt, Template, full_text, is_chat
 
 _NAME = re.compile(r"(?:\$?\{+-?\s*|\$|%\()([^\W\d][\w.]*)\s*(?:![rsa])?(?:-?\}+|\)[sdrf])?")
 _POSITIONAL = ("{}", "{0}", "%s", "%d")

@@ -10,13 +10,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from app.conversations.decoding import decode_usage
-from app.conversations.formats.fields import objects, string
-from app.conversations.usage import Usage, amount, count
+from app.conversations import Usage, amount, count, decode_usage, objects, string
 from app.core.processes import Processes
 from app.core.text import as_text
 from app.domain.execution.rollouts import Ending, Rollout
-from app.integrations.runners.pipes import Command, OutputCapReached, Pipes
+from app.integrations.runners import Command, OutputCapReached, Pipes
 
 _OUTPUT_CAP = 8 * 2**20
 _FIRST_PATIENCE = 5.0

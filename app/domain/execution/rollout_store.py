@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from app.conversations.messages import ChatMessage, ToolDefinition
+from app.conversations import ChatMessage, ToolDefinition
 from app.core.database import transaction
 from app.core.encryption import decrypt, encrypt
 from app.core.text import mask, shorten, storable

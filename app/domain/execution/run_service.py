@@ -8,15 +8,14 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from marshmallow import ValidationError
 
 from app.core.database import Json, transaction
-from app.domain.memory.agent_memory import recall_frozen
-from app.domain.prompts.registry import revision_of
-from app.domain.prompts.slugs import slugify
-from app.integrations.runners.loopback import Request, Response, json_response, refusal
+from app.domain.memory import recall_frozen
+from app.domain.prompts import revision_of, slugify
+from app.integrations.runners import Request, Response, json_response, refusal
 from schemas.memory import MemoryQuerySchema
 
 
 @dataclass(frozen=True)
-class Identity:
+class AgentIdentity:
     """An agent as the service knew it when the task began."""
 
     id: str
@@ -28,7 +27,7 @@ class Identity:
     listing: Json
 
 
-def serve(agent: Identity, prompt: str | None, request: Request) -> Response:
+def serve(agent: AgentIdentity, prompt: str | None, request: Request) -> Response:
     target = urlsplit(request.target)
     path = unquote(target.path).rstrip("/")
     if request.method == "GET" and (named := re.fullmatch("/api/prompts/([^/]+)", path)):
@@ -52,7 +51,7 @@ def serve(agent: Identity, prompt: str | None, request: Request) -> Response:
     )
 
 
-def _prompt(agent: Identity, text: str | None, name: str, request: Request) -> Response:
+def _prompt(agent: AgentIdentity, text: str | None, name: str, request: Request) -> Response:
     if slugify(name) not in (agent.slug, slugify(agent.name)):
         return refusal(403, "forbidden", f"This run evaluates {agent.slug}, and not {name}.")
     if text is None:
@@ -66,7 +65,7 @@ def _prompt(agent: Identity, text: str | None, name: str, request: Request) -> R
     return json_response(200, reply, **headers)
 
 
-def _memory(agent: Identity, query: str) -> Response:
+def _memory(agent: AgentIdentity, query: str) -> Response:
     try:
         wanted = MemoryQuerySchema().load(dict(parse_qsl(query)), unknown="exclude")
     except ValidationError as error:

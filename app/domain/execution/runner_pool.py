@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
+from app.config import CONFIG_FILE
 from app.core.errors import InvalidInput
 from app.core.settings import is_loopback
 from app.domain.execution.environment import Environment
 from app.domain.execution.model_calls import CappedModel
 from app.domain.execution.protocol import Habits
 from app.domain.execution.runners import ProgramRunner, PromptRunner, Runner, Version
-from app.scanner.config import CONFIG_FILE
 
 # The baseline and three finalists.
 _WARM_VERSIONS = 4

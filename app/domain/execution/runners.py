@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
-from app.conversations.decoding import Api, decode_request
-from app.conversations.messages import ChatMessage, ModelReply, Role
-from app.conversations.usage import Usage
+from app.config import CONFIG_FILE
+from app.conversations import ChatMessage, ModelReply, Role, Usage, WireFormat, decode_request
 from app.core.errors import InvalidInput, Unavailable
 from app.core.text import digest
 from app.domain.execution.environment import Environment
@@ -18,13 +17,9 @@ from app.domain.execution.prompt_filling import messages_for
 from app.domain.execution.protocol import CommandRunner, Habits
 from app.domain.execution.rollouts import Ending, Rollout
 from app.domain.execution.steps import ModelStep
-from app.integrations.brains.reply import Busy, Unreachable
+from app.integrations.brains import Busy, Unreachable
 from app.integrations.runners import callable_host
-from app.scanner.config import CONFIG_FILE
-from app.scanner.slots.address import split_address
-from app.scanner.slots.prompt import Prompt
-from app.scanner.slots.slot import Slot
-from app.scanner.slots.template import Template
+from app.slots import Prompt, Slot, Template, split_address
 
 # A copy in the worktree, since Python puts a script's folder on the import path.
 _HOST_FILE = ".ratchet_callable.py"
@@ -141,7 +136,9 @@ class PromptRunner:
         seconds = time.monotonic() - started
         body = {"model": self._model.name.name, "messages": messages}
         said = ModelReply(ChatMessage(Role.ASSISTANT, reply.answer), is_cut_off=reply.cut_off)
-        step = ModelStep(decode_request(Api.OPENAI_CHAT, body), said, "", seconds, reply.cost_usd)
+        step = ModelStep(
+            decode_request(WireFormat.OPENAI_CHAT, body), said, "", seconds, reply.cost_usd
+        )
         return Rollout(
             Ending.ANSWERED,
             output=reply.answer,

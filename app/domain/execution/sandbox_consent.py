@@ -1,8 +1,7 @@
 """What a task tells and asks its owner where the system allows no sandbox."""
 
-from app.domain.tasks.questions import Question
-from app.domain.tasks.run import TaskRun
-from app.integrations.sandbox.choice import chosen_sandbox
+from app.domain.tasks import Question, TaskRun
+from app.integrations.sandbox import chosen_sandbox
 
 _CHOICES = {"yes": "Edit the code, and run it without a sandbox", "no": "Leave the code as it is"}
 

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from app.conversations.messages import ChatMessage, ModelReply, ModelRequest, Role
+from app.conversations import ChatMessage, ModelReply, ModelRequest, Role
 
 # How frameworks and tools word a failure, since most APIs have no field for it.
 _TOOL_FAILURE = re.compile(

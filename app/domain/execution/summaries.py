@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from app.conversations.messages import ChatMessage, Role
+from app.conversations import ChatMessage, Role
 from app.core.text import as_text, counted, one_line, shorten
 from app.domain.execution.steps import ModelStep, ToolUse, added_messages, tool_uses
 

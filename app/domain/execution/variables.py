@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from app.core.variables import from_environment, is_ratchets_own
-from app.domain.projects.env_files import ENV_FILES, passwords_in, values_in
+from app.domain.secrets import ENV_FILES, passwords_in, values_in
 
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 _ALWAYS_PASSED = (

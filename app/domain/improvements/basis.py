@@ -2,19 +2,17 @@
 
 from enum import StrEnum
 
+from app.config import AgentConfig
 from app.core.text import counted
-from app.domain.evaluation.models import Dataset, Split
-from app.domain.search.goals import COST, LATENCY, Goal
-from app.domain.search.means import Means
-from app.domain.search.plan import Plan
-from app.scanner.config import AgentConfig
+from app.domain.datasets import Dataset, Split
+from app.domain.search import COST, LATENCY, Goal, Means, Plan
 
 _LARGE_CHANGE = 0.25
 # A smaller difference is the noise of starting a process or reading a pipe.
 _LEAST_MILLISECONDS = 5
 
 
-class Basis(StrEnum):
+class VerdictBasis(StrEnum):
     """What says that an answer is good."""
 
     LABELS = "labels"
@@ -25,28 +23,28 @@ class Basis(StrEnum):
     NONE = "none"
 
 
-def basis_of(dataset: Dataset, has_judge: bool, has_scorer: bool) -> Basis:
+def basis_of(dataset: Dataset, has_judge: bool, has_scorer: bool) -> VerdictBasis:
     """Return what the scores of these cases rest on."""
     if has_judge:
-        return Basis.JUDGE
+        return VerdictBasis.JUDGE
     if not has_scorer:
-        return Basis.NONE
+        return VerdictBasis.NONE
     if not dataset.is_labelled:
-        return Basis.RULE
-    return Basis.MODEL_LABELS if dataset.model_labelled else Basis.LABELS
+        return VerdictBasis.RULE
+    return VerdictBasis.MODEL_LABELS if dataset.model_labelled else VerdictBasis.LABELS
 
 
-def describe_basis(basis: Basis, config: AgentConfig, dataset: Dataset) -> str:
+def describe_basis(basis: VerdictBasis, config: AgentConfig, dataset: Dataset) -> str:
     """Return sentences that name the basis, and the columns that the cases came from."""
     labels = f"the labels of {dataset.name}"
     if dataset.model_labelled:
         share = f"{dataset.model_labelled:,} of {dataset.case_count:,}"
         labels = f"model labels ({share} in {dataset.name})"
     sentence = {
-        Basis.JUDGE: f"Scores are by a judge ({config.judge}) that no person has checked"
+        VerdictBasis.JUDGE: f"Scores are by a judge ({config.judge}) that no person has checked"
         + (f", against {labels}." if dataset.is_labelled else ", without labels."),
-        Basis.RULE: f"Scores are by the {config.scorer} scorer, without labels.",
-        Basis.NONE: "No answer was scored.",
+        VerdictBasis.RULE: f"Scores are by the {config.scorer} scorer, without labels.",
+        VerdictBasis.NONE: "No answer was scored.",
     }.get(basis, f"Scores are by the {config.scorer} scorer, against {labels}.")
     roles = {"input": "the input", "expected": "the expected answer", "group": "the group"}
     columns = dataset.columns or {}

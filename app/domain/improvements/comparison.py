@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from app.domain.improvements.guardrail import Guardrail
-from app.domain.search.objective import Objective, QualityBasis, Rollouts
-from app.stats.intervals import Interval, mean_amount, mean_gain, mean_score
+from app.domain.search import Objective, QualityBasis, Rollouts
+from app.stats import Interval, mean_amount, mean_gain, mean_score
 
 
 class ProbeResult(StrEnum):
@@ -19,7 +19,7 @@ class ProbeResult(StrEnum):
 
 
 @dataclass(frozen=True)
-class Comparison:
+class PairedComparison:
     goal: str
     cases: int
     scored: int

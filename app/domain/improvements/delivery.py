@@ -3,11 +3,10 @@
 from sqlalchemy.orm import Session
 
 from app.core.errors import Conflict
-from app.domain.agents.models import Agent
+from app.domain.agents import Agent
 from app.domain.improvements.models import Improvement
-from app.domain.projects.models import Project
-from app.domain.projects.registry import folder_of
-from app.integrations.git.repositories import add_branch, find_checkout
+from app.domain.projects import Project, folder_of
+from app.integrations.git import add_branch, find_checkout
 
 
 def deliver_branch(session: Session, improvement: Improvement, name: str | None) -> None:

@@ -7,7 +7,7 @@ from math import ceil, log
 from statistics import fmean
 
 from app.core.text import counted
-from app.stats.intervals import lower_bound
+from app.stats import lower_bound
 
 DEFAULT_MARGIN = 0.10
 

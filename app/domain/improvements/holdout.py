@@ -8,9 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core.locks import hold
-from app.domain.evaluation.models import Case
-from app.domain.evaluation.near_duplicates import near_duplicates
-from app.domain.evaluation.new_cases import searched_inputs
+from app.domain.datasets import Case, near_duplicates, searched_inputs
 from app.domain.improvements.models import HoldoutUse
 
 

@@ -8,10 +8,10 @@ from itertools import groupby
 from typing import Protocol
 
 from app.core.text import digest
-from app.domain.evaluation.models import Case
-from app.domain.execution.rollouts import NOT_RUN, Ending, Rollout
-from app.domain.search.objective import Objective
-from app.domain.tasks.budget import BudgetSpent
+from app.domain.datasets import Case
+from app.domain.execution import NOT_RUN, Ending, Rollout
+from app.domain.search import Objective
+from app.domain.tasks import BudgetSpent
 
 # A local model is several times faster while the prompt stays the same. Ratchet sees its every
 # failure, so no outage of it can pass for wrong answers of one side.

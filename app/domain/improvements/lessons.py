@@ -8,13 +8,10 @@ from uuid import UUID
 from sqlalchemy.orm import Session
 
 from app.core.text import counted, one_line, shorten
-from app.domain.agents.models import Agent
+from app.domain.agents import Agent
 from app.domain.improvements.models import Improvement
-from app.domain.memory.models import LessonKind
-from app.domain.memory.writes import Evidence, improvement_key, write_lesson
-from app.domain.search.explanations import NO_PROPOSAL
-from app.domain.search.goals import Goal
-from app.domain.search.models import Attempt, AttemptStatus
+from app.domain.memory import LessonEvidence, LessonKind, improvement_key, write_lesson
+from app.domain.search import NO_PROPOSAL, Attempt, AttemptStatus, Goal
 
 _FAILURES = (AttemptStatus.LOST, AttemptStatus.REFUSED, AttemptStatus.FAILED)
 _LISTED_FAILURES = 8
@@ -31,7 +28,7 @@ def write_lessons(
 ) -> None:
     """One for each finalist, and one for all that failed before the holdout."""
     write = partial(write_lesson, session, project_id=agent.project_id, agent_id=agent.id)
-    task = Evidence("task", task_id)
+    task = LessonEvidence("task", task_id)
     for record in improvements:
         attempt, verdict = record.attempt, "verified" if record.verified else "not verified"
         write(
@@ -43,7 +40,11 @@ def write_lessons(
             uncertainty="It was measured offline on one evaluator, and says nothing of production."
             if record.verified
             else "It was not shown to help. Other cases or another scorer may show otherwise.",
-            evidence=[task, Evidence("improvement", record.id), Evidence("attempt", attempt.id)],
+            evidence=[
+                task,
+                LessonEvidence("improvement", record.id),
+                LessonEvidence("attempt", attempt.id),
+            ],
         )
     failed = [
         attempt
@@ -65,7 +66,7 @@ def write_lessons(
             title=f"{goal.name.capitalize()}: {outcome}",
             text="\n".join(str(line) for line in lines if line),
             uncertainty="Each was tried on a few cases, so a small gain may have been missed.",
-            evidence=[task, *(Evidence("attempt", attempt.id) for attempt in listed)],
+            evidence=[task, *(LessonEvidence("attempt", attempt.id) for attempt in listed)],
         )
 
 

@@ -5,7 +5,7 @@ from sqlalchemy import JSON, ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.core.database import Json, Record
-from app.domain.search.models import Attempt
+from app.domain.search import Attempt
 
 
 class HoldoutUse(Record):

@@ -11,14 +11,10 @@ from typing import Protocol
 
 from app.core.errors import Unavailable
 from app.core.text import as_text
-from app.domain.evaluation.made_up_outputs import one_case_a_label, padded
-from app.domain.evaluation.models import Case
-from app.domain.evaluation.near_duplicates import mentions, wording
-from app.domain.evaluation.scorers.grade import Grade
-from app.domain.execution.rollouts import Ending, Rollout
-from app.domain.execution.summaries import summarise
-from app.domain.search.goals import CUSTOM
-from app.domain.search.objective import Objective, Rollouts
+from app.domain.datasets import Case, mentions, wording
+from app.domain.evaluation import Grade, one_case_a_label, padded
+from app.domain.execution import Ending, Rollout, summarise
+from app.domain.search import CUSTOM, Objective, Rollouts
 
 _WINS_PROBED = 12
 _ADDITIONS_ASKED_ABOUT = 3

@@ -5,13 +5,10 @@ from collections.abc import Hashable, Sequence
 from statistics import fmean
 
 from app.core.text import as_text
-from app.domain.evaluation.models import Case
-from app.domain.evaluation.near_duplicates import wording
-from app.domain.execution.rollouts import Rollout
-from app.domain.execution.steps import tool_uses
-from app.domain.search.goals import RELIABILITY
-from app.domain.search.objective import Objective, Rollouts
-from app.stats.paired import clearly_behind
+from app.domain.datasets import Case, wording
+from app.domain.execution import Rollout, tool_uses
+from app.domain.search import RELIABILITY, Objective, Rollouts
+from app.stats import clearly_behind
 
 _MOSTLY = 0.75
 _NEARLY_ALL = 0.9

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 
 from app.core.database import Json
-from app.domain.search.means import Means
+from app.domain.search import Means
 
 # Times this, higher is better.
 _SIGNS = {"score": 1, "quality": 1, "reliability": 1, "latency_ms": -1, "cost_usd": -1}

@@ -5,17 +5,10 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 from app.core.text import counted
-from app.domain.improvements.comparison import Comparison, Pairs
+from app.domain.improvements.comparison import PairedComparison, Pairs
 from app.domain.improvements.guardrail import Guardrail, fewest_units, quality_guardrail
-from app.domain.search.means import LEAST_COVERAGE
-from app.domain.search.objective import Objective, QualityBasis, Rollouts
-from app.stats.paired import (
-    alpha_for_use,
-    holm,
-    sign_flip_p_value,
-    units_needed,
-    units_needed_for_amount,
-)
+from app.domain.search import LEAST_COVERAGE, Objective, QualityBasis, Rollouts
+from app.stats import alpha_for_use, holm, sign_flip_p_value, units_needed, units_needed_for_amount
 
 _ROUNDING = 1e-9
 _HOLDOUT_SHARE = 0.4
@@ -27,10 +20,10 @@ _BASES = {
 
 
 @dataclass(frozen=True)
-class Verdict:
+class HoldoutVerdict:
     verified: bool
     reason: str
-    comparison: Comparison
+    comparison: PairedComparison
 
 
 def judge(
@@ -39,7 +32,7 @@ def judge(
     baseline: Rollouts,
     finalists: Sequence[Rollouts],
     use: int,
-) -> list[Verdict]:
+) -> list[HoldoutVerdict]:
     alpha = alpha_for_use(use) / len(finalists)
     paired = [Pairs(objective, units, baseline, finalist) for finalist in finalists]
     p_values = holm([sign_flip_p_value(pairs.differences, alpha) for pairs in paired])
@@ -50,7 +43,9 @@ def judge(
         objection = _objection(objective, pairs, found, alpha)
         if not objection and guardrail and not guardrail.holds:
             objection = _harm(objective, guardrail, len(set(units)))
-        verdicts.append(Verdict(not objection, objection or _success(objective, found), found))
+        verdicts.append(
+            HoldoutVerdict(not objection, objection or _success(objective, found), found)
+        )
     return verdicts
 
 
@@ -73,9 +68,9 @@ def _guardrail(
 
 def _compare(
     objective: Objective, pairs: Pairs, p_value: float, use: int, guardrail: Guardrail | None
-) -> Comparison:
+) -> PairedComparison:
     before, after, gain = pairs.intervals() or (None, None, None)
-    return Comparison(
+    return PairedComparison(
         goal=objective.goal.name,
         cases=pairs.cases,
         scored=pairs.scored,
@@ -96,7 +91,9 @@ def _compare(
     )
 
 
-def _objection(objective: Objective, pairs: Pairs, found: Comparison, alpha: float) -> str | None:
+def _objection(
+    objective: Objective, pairs: Pairs, found: PairedComparison, alpha: float
+) -> str | None:
     show, least = objective.goal.show_effect, objective.min_effect
     if found.scored < LEAST_COVERAGE * found.cases - _ROUNDING:
         priced = ", every answer has a cost" if objective.goal.field == "cost_usd" else ""
@@ -149,7 +146,7 @@ def _harm(objective: Objective, found: Guardrail, units: int) -> str:
     )
 
 
-def _success(objective: Objective, found: Comparison) -> str:
+def _success(objective: Objective, found: PairedComparison) -> str:
     assert found.baseline is not None
     assert found.candidate is not None
     goal = objective.goal

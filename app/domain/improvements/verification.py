@@ -6,8 +6,8 @@ from typing import Protocol
 from uuid import UUID, uuid4
 
 from app.core.errors import Unavailable
-from app.domain.evaluation.models import Case
-from app.domain.execution.rollouts import Rollout
+from app.domain.datasets import Case
+from app.domain.execution import Rollout
 from app.domain.improvements.basis import describe_side_effects
 from app.domain.improvements.comparison import ProbeResult
 from app.domain.improvements.holdout_runs import HoldoutRunner, run_sides
@@ -15,11 +15,9 @@ from app.domain.improvements.models import Improvement
 from app.domain.improvements.probes import Grader, find_exploit
 from app.domain.improvements.shortcuts import find_shortcut
 from app.domain.improvements.trade_off import trade_off
-from app.domain.improvements.verdict import Verdict, judge
-from app.domain.search.means import LEAST_COVERAGE, means
-from app.domain.search.models import Attempt
-from app.domain.search.objective import Objective, Pair, Rollouts
-from app.domain.tasks.budget import BudgetSpent
+from app.domain.improvements.verdict import HoldoutVerdict, judge
+from app.domain.search import LEAST_COVERAGE, Attempt, Objective, Pair, Rollouts, means
+from app.domain.tasks import BudgetSpent
 
 
 class VerifyingBench(HoldoutRunner, Grader, Protocol):
@@ -102,8 +100,8 @@ def _probed(
     cases: Sequence[Case],
     baseline: Rollouts,
     finalist: Rollouts,
-    verdict: Verdict,
-) -> Verdict:
+    verdict: HoldoutVerdict,
+) -> HoldoutVerdict:
     """Withdraw a verdict whose gain passed the test, but is no improvement."""
     if not verdict.verified:
         return verdict
@@ -121,14 +119,14 @@ def _probed(
         if flaw is None:
             return replace(verdict, comparison=replace(found, probes=ProbeResult.PASSED))
         reason = f"{gain}, but that shows no improvement. {flaw}"
-        return Verdict(False, reason, replace(found, probes=ProbeResult.FAILED))
+        return HoldoutVerdict(False, reason, replace(found, probes=ProbeResult.FAILED))
     reason = f"{gain}, but Ratchet could not check that better answers are the cause. {problem}"
-    return Verdict(False, reason, replace(found, probes=ProbeResult.UNFINISHED))
+    return HoldoutVerdict(False, reason, replace(found, probes=ProbeResult.UNFINISHED))
 
 
 def _with_side_effects(
-    verdict: Verdict, objective: Objective, baseline: Rollouts, finalist: Rollouts
-) -> Verdict:
+    verdict: HoldoutVerdict, objective: Objective, baseline: Rollouts, finalist: Rollouts
+) -> HoldoutVerdict:
     effects = describe_side_effects(objective.goal, means(baseline), means(finalist))
     return replace(verdict, reason=f"{verdict.reason} {effects}".rstrip())
 

@@ -1,1 +1,5 @@
 """What is wrong with agents, the evidence for it, and what to do next."""
+
+from lazy_loader import attach_stub
+
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

@@ -3,10 +3,9 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.domain.agents.models import Agent
-from app.domain.issues.known_secrets import masker_for
+from app.domain.agents import Agent, agents_of
 from app.domain.issues.models import Issue, Occurrence
-from app.domain.issues.owners import Owners, agents_of
+from app.domain.issues.owners import Owners
 from app.domain.issues.reviews import (
     SpanPattern,
     opinion_by_rule,
@@ -15,8 +14,8 @@ from app.domain.issues.reviews import (
     withdraw_rule,
 )
 from app.domain.issues.runs import read_runs
-from app.domain.traces.models import Trace
-from app.domain.traces.selectors import Selector
+from app.domain.secrets import masker_for
+from app.domain.traces import Selector, Trace
 
 # A person waits for the reply. Assessments review the rest.
 _MOST_TRACES = 100

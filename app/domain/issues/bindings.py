@@ -6,11 +6,11 @@ from uuid import UUID
 from sqlalchemy.orm import Session
 
 from app.core.database import Json
-from app.domain.agents.models import Agent
+from app.domain.agents import Agent, agents_of
 from app.domain.issues.discovery import may_fill, place_the_rest, propose_by_name
-from app.domain.issues.owners import Owners, agents_of
+from app.domain.issues.owners import Owners
 from app.domain.issues.profiles import Profile
-from app.domain.projects.models import Project
+from app.domain.projects import Project
 
 _MOST_TOOLS = 200
 

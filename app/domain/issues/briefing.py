@@ -9,9 +9,9 @@ from app.core.text import as_data
 from app.core.unknowns import without_none
 from app.domain.issues.models import Issue
 from app.domain.issues.runs import Run
-from app.domain.traces.models import Trace
-from app.integrations.brains.masking import Masker
-from app.integrations.trace_formats.span import Span, SpanKind
+from app.domain.secrets import Masker
+from app.domain.traces import Trace
+from app.integrations.trace_formats import Span, SpanKind
 
 _INSTRUCTIONS = """\
 You diagnose faults of an LLM agent from its code and from traces of its runs.

@@ -10,15 +10,15 @@ from app.core.database import Json
 from app.core.text import one_line, storable
 from app.domain.issues.briefing import Briefing
 from app.domain.issues.models import Issue, Severity
-from app.integrations.brains.masking import Masker
-from app.integrations.brains.reply import Reply
+from app.domain.secrets import Masker
+from app.integrations.brains import BrainReply
 
 _MOST_FINDINGS = 10
 _MOST_CITATIONS = 50
 _OBJECT_START = re.compile(r'\{\s*"(?:findings|reviews)"')
 
 
-class UnusableReply(Exception):
+class UnusableDiagnosis(Exception):
     """Its text completes "The brain's reply …"."""
 
 
@@ -34,20 +34,20 @@ class Diagnosis:
 
 
 @dataclass
-class Reading:
+class DiagnosisReply:
     diagnoses: list[Diagnosis] = field(default_factory=list)
     dropped: int = 0
     # Each is an issue, a trace's id, and whether the issue shows in it.
     reviews: list[tuple[Issue, str, bool]] = field(default_factory=list)
 
 
-def read_reply(reply: Reply, briefing: Briefing, masker: Masker) -> Reading:
+def read_reply(reply: BrainReply, briefing: Briefing, masker: Masker) -> DiagnosisReply:
     if reply.cut_off:
-        raise UnusableReply("was cut off")
+        raise UnusableDiagnosis("was cut off")
     answer = _json_in(reply.answer)
     findings = _listed(answer.get("findings"))
     checked = [_diagnosis(each, briefing, masker) for each in findings[:_MOST_FINDINGS]]
-    reading = Reading([each for each in checked if each])
+    reading = DiagnosisReply([each for each in checked if each])
     reading.dropped = len(checked) - len(reading.diagnoses)
     for review in _listed(answer.get("reviews")):
         with suppress(KeyError, TypeError):
@@ -70,7 +70,7 @@ def _json_in(answer: str) -> Json:
             found: Json = json.JSONDecoder(strict=False).raw_decode(answer, start.start())[0]
             if isinstance(found.get("findings", []), list):
                 return found
-    raise UnusableReply("was not the JSON that was asked for")
+    raise UnusableDiagnosis("was not the JSON that was asked for")
 
 
 def _diagnosis(finding: Any, briefing: Briefing, masker: Masker) -> Diagnosis | None:

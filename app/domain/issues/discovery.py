@@ -4,11 +4,10 @@ from collections import Counter
 from uuid import UUID
 
 from app.core.database import Json
-from app.domain.agents.matching import is_same_name
-from app.domain.agents.models import Agent, Origin
+from app.domain.agents import Agent, AgentOrigin, is_same_name
 from app.domain.issues.owners import Owners
 from app.domain.issues.profiles import LONGEST_NAME, Profile
-from app.domain.traces.selectors import Selector
+from app.domain.traces import Selector
 
 # More would be names that hold an id.
 _MOST_NEW_AGENTS = 20
@@ -102,7 +101,9 @@ def _is_elsewhere(namesake: Agent, selector: Json) -> bool:
 def _from_traces(project_id: UUID, name: str, selector: Json) -> Agent:
     # Columns take their defaults only when the row is written.
     blank = {"present": True, "excluded": False, "tools": [], "edited": []}
-    return Agent(project_id=project_id, name=name, selector=selector, origin=Origin.TRACES, **blank)
+    return Agent(
+        project_id=project_id, name=name, selector=selector, origin=AgentOrigin.TRACES, **blank
+    )
 
 
 def _selector(service: str | None, agent: str | None, name: str | None = None) -> Json:

@@ -8,17 +8,17 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core.text import counted
-from app.domain.agents.models import Agent
+from app.domain.agents import Agent, agents_of
 from app.domain.issues.models import Issue
 from app.domain.issues.norms import LATENCY, TOKENS, Thresholds, thresholds_of
-from app.domain.issues.owners import Owners, agents_of
-from app.domain.issues.recording import Finding, Identity, Recorded, Recorder, Sighting
+from app.domain.issues.owners import Owners
+from app.domain.issues.recording import Finding, IssueIdentity, Recorded, Recorder, Sighting
 from app.domain.issues.reviews import Opinion, opinion_by_rule, store_opinions
 from app.domain.issues.rules import RULES, Rule
 from app.domain.issues.runs import Run
 from app.domain.issues.selection import Wanted, choose_traces
 from app.domain.issues.signs import Sign
-from app.domain.traces.models import Trace
+from app.domain.traces import Trace
 
 # Of one rule in one trace. More would be messages that no signature can group.
 _MOST_SIGNS = 10
@@ -43,7 +43,7 @@ class Examination:
             for agent, traces in self._peers.items()
         }
         self._ruled = [issue for issue in issues if issue.review_rule]
-        self._findings: dict[Identity, Finding] = {}
+        self._findings: dict[IssueIdentity, Finding] = {}
         self._opinions: list[Opinion | None] = []
         self.examined: list[Trace] = []
 
@@ -121,7 +121,7 @@ class Examination:
             run.masker.excerpt(text, _LONGEST_TEXT) for text in (sign.title, sign.detail)
         )
         finding = self._findings.setdefault(
-            Identity(agent.id if agent else None, kind, sign.signature),
+            IssueIdentity(agent.id if agent else None, kind, sign.signature),
             Finding(title, rule.severity, [], sign.threshold),
         )
         span_ids = [span.span_id for span in sign.spans]

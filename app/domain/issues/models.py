@@ -6,7 +6,7 @@ from sqlalchemy import BigInteger, ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.core.database import Json, Record
-from app.domain.traces.models import Trace
+from app.domain.traces import Trace
 
 # The kind of an issue that the brain found. Every other kind is a rule's name.
 DIAGNOSIS = "diagnosis"

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import median
 
-from app.domain.traces.models import Trace
+from app.domain.traces import Trace
 
 LATENCY, TOKENS, SCORE = "latency_outlier", "token_outlier", "low_score"
 

@@ -1,19 +1,9 @@
 """Which one agent answers for a trace, where the selectors of several may take it."""
 
 from collections.abc import Iterable
-from uuid import UUID
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
-
-from app.domain.agents.models import Agent
-from app.domain.traces.models import Trace
-from app.domain.traces.selectors import Selector
-
-
-def agents_of(session: Session, project_id: UUID) -> list[Agent]:
-    agents = select(Agent).where(Agent.project_id == project_id)
-    return list(session.scalars(agents.order_by(Agent.position)))
+from app.domain.agents import Agent
+from app.domain.traces import Selector, Trace
 
 
 class Owners:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from app.domain.issues.runs import Run, tool_name
-from app.domain.traces.models import Trace
+from app.domain.traces import Trace
 
 LONGEST_NAME = 200
 # Some frameworks make one up for an unnamed agent, anew at each start.

@@ -9,9 +9,8 @@ from sqlalchemy.orm import Session
 
 from app.core.database import Json
 from app.core.text import counted
-from app.domain.agents.models import Agent
+from app.domain.agents import Agent, agents_of
 from app.domain.issues.models import DIAGNOSIS, Issue, IssueState, Severity
-from app.domain.issues.owners import agents_of
 from app.domain.issues.rules import RULES, Remedy
 from app.domain.issues.standing import RECENT, Standing, standings
 

@@ -8,12 +8,9 @@ from uuid import UUID
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.domain.agents.models import Agent
+from app.domain.agents import Agent
 from app.domain.issues.models import DIAGNOSIS, Issue, Occurrence, Severity
-from app.domain.traces.budget import lock_evidence
-from app.domain.traces.citations import cite
-from app.domain.traces.models import Trace
-from app.domain.traces.selectors import Selector
+from app.domain.traces import Selector, Trace, cite, lock_evidence
 
 _MOST_SPANS = 10
 
@@ -27,7 +24,7 @@ class Sighting:
 
 
 @dataclass(frozen=True)
-class Identity:
+class IssueIdentity:
     agent_id: UUID | None
     kind: str
     signature: str
@@ -56,9 +53,11 @@ class Recorder:
         self._session, self._project_id = session, project_id
         self.recorded = Recorded([], [])
 
-    def record_all(self, findings: Mapping[Identity, Finding]) -> None:
+    def record_all(self, findings: Mapping[IssueIdentity, Finding]) -> None:
         stored = self._session.scalars(select(Issue).where(Issue.project_id == self._project_id))
-        known = {Identity(issue.agent_id, issue.kind, issue.signature): issue for issue in stored}
+        known = {
+            IssueIdentity(issue.agent_id, issue.kind, issue.signature): issue for issue in stored
+        }
         unclaimed: dict[tuple[str, str], list[Issue]] = defaultdict(list)
         for identity, issue in known.items():
             if identity not in findings:
@@ -70,7 +69,7 @@ class Recorder:
             issue.threshold = finding.threshold
             self.add_occurrences(issue, finding.sightings)
 
-    def open(self, identity: Identity, finding: Finding) -> Issue:
+    def open(self, identity: IssueIdentity, finding: Finding) -> Issue:
         issue = Issue(project_id=self._project_id, title=finding.title, **vars(identity))
         issue.severity = finding.severity
         self._session.add(issue)
@@ -116,7 +115,9 @@ class Recorder:
             if digests[occurrence.trace_id] == current:
                 occurrence.withdrawn = True
 
-    def _handed_over(self, alike: list[Issue], identity: Identity, found: Finding) -> Issue | None:
+    def _handed_over(
+        self, alike: list[Issue], identity: IssueIdentity, found: Finding
+    ) -> Issue | None:
         """When a selector gives known traces to another agent, their issue goes with them."""
         trace_ids = [sighting.trace.trace_id for sighting in found.sightings]
         for issue in alike:

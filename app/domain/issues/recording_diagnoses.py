@@ -8,13 +8,13 @@ from sqlalchemy.orm import Session
 
 from app.core.database import Json
 from app.core.text import digest, normalise, storable
-from app.domain.agents.models import Agent
+from app.domain.agents import Agent
 from app.domain.issues.briefing import Briefing
-from app.domain.issues.diagnoses import Diagnosis, Reading
+from app.domain.issues.diagnoses import Diagnosis, DiagnosisReply
 from app.domain.issues.models import DIAGNOSIS, Issue, Occurrence, Reviewer
-from app.domain.issues.recording import Finding, Identity, Recorded, Recorder, Sighting
+from app.domain.issues.recording import Finding, IssueIdentity, Recorded, Recorder, Sighting
 from app.domain.issues.reviews import Opinion, store_opinions
-from app.domain.traces.citations import cite
+from app.domain.traces import cite
 
 _LINES_AROUND = 3
 
@@ -27,7 +27,7 @@ class Consultation:
     revision: str | None
     briefing: Briefing
 
-    def record(self, session: Session, reading: Reading) -> Recorded:
+    def record(self, session: Session, reading: DiagnosisReply) -> Recorded:
         recorder = Recorder(session, self.project_id)
         taken: set[UUID] = set()
         for diagnosis in reading.diagnoses:
@@ -84,7 +84,7 @@ class Consultation:
         return (
             matches[0]
             if matches
-            else recorder.open(Identity(agent_id, DIAGNOSIS, signature), finding)
+            else recorder.open(IssueIdentity(agent_id, DIAGNOSIS, signature), finding)
         )
 
     def _as_stored(self, diagnosis: Diagnosis) -> Json:

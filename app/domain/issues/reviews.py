@@ -14,11 +14,8 @@ from app.core.errors import Conflict, InvalidInput
 from app.domain.issues.models import Issue, Review, Reviewer
 from app.domain.issues.rules import RULES
 from app.domain.issues.runs import Run
-from app.domain.traces.budget import lock_evidence
-from app.domain.traces.citations import cite
-from app.domain.traces.models import Trace
-from app.domain.traces.reading import get_trace
-from app.integrations.trace_formats.span import Span
+from app.domain.traces import Trace, cite, get_trace, lock_evidence
+from app.integrations.trace_formats import Span
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,10 @@ from uuid import UUID
 
 from app.core.database import Json, transaction
 from app.core.errors import NotFound
-from app.domain.issues.signatures import Failure, read_failure
-from app.domain.traces.models import Trace
-from app.domain.traces.reading import get_trace, spans_of
-from app.domain.traces.tree import tree_of
-from app.integrations.brains.masking import Masker
-from app.integrations.trace_formats.attributes import decoded
-from app.integrations.trace_formats.span import Span, SpanKind, SpanStatus
+from app.domain.issues.signatures import ErrorSignature, read_failure
+from app.domain.secrets import Masker
+from app.domain.traces import Trace, get_trace, spans_of, tree_of
+from app.integrations.trace_formats import Span, SpanKind, SpanStatus, decoded
 
 _LONGEST_ERROR = 20_000
 _REPLY_KEYS = (
@@ -40,7 +37,7 @@ class Run:
         self.spans = [span for span in ordered if span.span_id in own]
         self.errors = [span for span in self.spans if span.status is SpanStatus.ERROR]
         self._agents: dict[str, str | None] = {}
-        self._failures: dict[str, Failure] = {}
+        self._failures: dict[str, ErrorSignature] = {}
         self._tools: dict[str, Span | None] = {}
         for span, position in zip(tree.spans, tree.parents, strict=True):
             parent = tree.spans[position] if position >= 0 else None
@@ -97,12 +94,12 @@ class Run:
         """Whether a model answered after this span had ended."""
         return span.end_ns is not None and self._last_answer_ns > span.end_ns
 
-    def failure_of(self, span: Span) -> Failure:
+    def failure_of(self, span: Span) -> ErrorSignature:
         if span.span_id not in self._failures:
             self._failures[span.span_id] = self._read_failure(span)
         return self._failures[span.span_id]
 
-    def _read_failure(self, span: Span) -> Failure:
+    def _read_failure(self, span: Span) -> ErrorSignature:
         raised = [event.attributes for event in span.events if event.name == "exception"]
         exception = raised[-1] if raised else {}
         message = str(span.error or exception.get("exception.message") or "")

@@ -9,9 +9,8 @@ from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.text import counted
-from app.domain.agents.models import Agent
-from app.domain.traces.models import ROOT_DUE_AFTER, Trace
-from app.domain.traces.selectors import Selector
+from app.domain.agents import Agent
+from app.domain.traces import ROOT_DUE_AFTER, Selector, Trace
 
 
 @dataclass(frozen=True)

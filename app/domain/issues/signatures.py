@@ -34,13 +34,13 @@ _FEWEST_TELLING_WORDS = 3
 
 
 @dataclass(frozen=True)
-class Failure:
+class ErrorSignature:
     signature: str
     # The message without its wrapping, for people.
     summary: str
 
 
-def read_failure(message: str, error_type: str | None = None) -> Failure:
+def read_failure(message: str, error_type: str | None = None) -> ErrorSignature:
     text = _last_line_of_traceback(message.strip())[:_LONGEST]
     if whole := _QUOTED_WHOLE.fullmatch(text):
         error_type = whole[1] or error_type
@@ -62,7 +62,7 @@ def read_failure(message: str, error_type: str | None = None) -> Failure:
     if status and status[1] not in text:
         text = f"{status[1]} {text}"
     signature = f"{status[1] if status else ''} {pattern}".strip(" .:").casefold()
-    return Failure(shorten(signature, 200), shorten(text, 160) or "no message was recorded")
+    return ErrorSignature(shorten(signature, 200), shorten(text, 160) or "no message was recorded")
 
 
 def _last_line_of_traceback(message: str) -> str:

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from app.core.text import counted
 from app.domain.issues.norms import LATENCY, SCORE, TOKENS, Thresholds, operation_of
 from app.domain.issues.runs import Run, says_nothing, tool_name
-from app.integrations.trace_formats.attributes import decoded
-from app.integrations.trace_formats.span import Span, SpanStatus
+from app.integrations.trace_formats import Span, SpanStatus, decoded
 
 _RATE_LIMIT = re.compile(
     r"(?i)\A429\b|rate[ _-]?limit|too many requests|resource[ _]?exhausted|throttl"

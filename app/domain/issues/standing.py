@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.errors import Conflict
-from app.domain.agents.models import Agent
+from app.domain.agents import Agent
 from app.domain.issues.models import Issue, IssueState, Occurrence
 from app.domain.issues.rules import RULES
 

@@ -13,9 +13,9 @@ from app.core.text import storable
 from app.domain.memory.briefing import RecalledLesson, Remark, brief, without_remarks
 from app.domain.memory.matching import any_word
 from app.domain.memory.models import Lesson, LessonKind, LessonUse, Stance
-from app.domain.tasks.run import TaskRun
-from app.integrations.brains.masking import Masker
-from app.integrations.brains.reply import Answerer, Reply
+from app.domain.secrets import Masker
+from app.domain.tasks import TaskRun
+from app.integrations.brains import Answerer, BrainReply
 
 _FROM_PRODUCTION = (LessonKind.IMPROVED, LessonKind.REGRESSED)
 _RECORD_USE = insert(LessonUse).on_conflict_do_nothing()
@@ -33,7 +33,7 @@ class Recalled:
         """The part of a prompt that gives the lessons, and asks what became of them."""
         return brief(self.lessons)
 
-    def ask(self, brain: Answerer, prompt: str, **options: Any) -> Reply:
+    def ask(self, brain: Answerer, prompt: str, **options: Any) -> BrainReply:
         """As `brain.ask`, with the lessons in the prompt and no word of them in the reply."""
         if not self.lessons:
             return brain.ask(prompt, **options)

@@ -15,8 +15,8 @@ from app.core.database import Json, transaction
 from app.core.locks import hold
 from app.core.retries import Backoff
 from app.core.text import shorten, storable
-from app.domain.issues.known_secrets import masker_for
 from app.domain.memory.models import Lesson, LessonKind, LessonVersion, PendingLesson
+from app.domain.secrets import masker_for
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ _RETRIES_A_TICK = 20
 
 
 @dataclass(frozen=True)
-class Evidence:
+class LessonEvidence:
     """A record that supports a lesson, such as a task, an improvement or an observation."""
 
     kind: str
@@ -55,7 +55,7 @@ def write_lesson(
     title: str,
     text: str,
     uncertainty: str,
-    evidence: Sequence[Evidence],
+    evidence: Sequence[LessonEvidence],
     keep_first: bool = False,
 ) -> None:
     """Adds a version under the key, unless it would say the same as the newest.

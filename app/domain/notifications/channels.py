@@ -16,9 +16,17 @@ from app.core.errors import Conflict, InvalidInput
 from app.domain.notifications.messages import trial_message
 from app.domain.notifications.models import Alert, Channel, Delivery, DeliveryState
 from app.domain.notifications.retries import BRIEF_TRIES, LONGEST_IN_OUTBOX
-from app.integrations.notifiers.catalogue import NOTIFIERS, problems, secrets_of, tidied
-from app.integrations.notifiers.notifier import Failure, Fault, Message, Target
-from app.integrations.notifiers.sending import send
+from app.integrations.notifiers import (
+    NOTIFIERS,
+    DeliveryFailure,
+    Fault,
+    Notification,
+    Target,
+    problems,
+    secrets_of,
+    send,
+    tidied,
+)
 
 
 def add_channel(session: Session, kind: str, name: str | None, given: Target) -> Channel:
@@ -53,7 +61,7 @@ def remove_channel(session: Session, channel_id: UUID) -> Channel:
     return channel
 
 
-def try_channel(session: Session, channel_id: UUID) -> Failure | None:
+def try_channel(session: Session, channel_id: UUID) -> DeliveryFailure | None:
     """Sends a message at once. If it arrives, the channel's unread recent alerts are sent next."""
     failure = send_through(Channel.get(session, channel_id), trial_message())
     channel = Channel.get(session, channel_id, lock=True)
@@ -95,11 +103,11 @@ def _queue_again(session: Session, channel: Channel, *which: ColumnElement[bool]
     return len(session.scalars(queued.returning(Delivery.id)).all())
 
 
-def send_through(channel: Channel, message: Message) -> Failure | None:
+def send_through(channel: Channel, message: Notification) -> DeliveryFailure | None:
     try:
         target = target_of(channel)
     except InvalidInput as error:
-        return Failure(Fault.CHANNEL, str(error))
+        return DeliveryFailure(Fault.CHANNEL, str(error))
     return send(NOTIFIERS[channel.kind], target, message)
 
 

@@ -16,14 +16,14 @@ from app.domain.notifications.retries import (
     next_try,
 )
 from app.domain.notifications.routing import report_refusal, stop_channel
-from app.integrations.notifiers.notifier import Failure, Fault, Message
+from app.integrations.notifiers import DeliveryFailure, Fault, Notification
 
 
 @dataclass(frozen=True)
 class Parcel:
     delivery_id: UUID
     channel: Channel
-    message: Message
+    message: Notification
 
 
 def next_parcel(session: Session, channel_id: UUID, task_id: UUID) -> Parcel | None:
@@ -46,7 +46,7 @@ def next_parcel(session: Session, channel_id: UUID, task_id: UUID) -> Parcel | N
     return Parcel(delivery.id, channel, message_of(Alert.get(session, delivery.alert_id)))
 
 
-def record_attempt(session: Session, parcel: Parcel, failure: Failure | None) -> None:
+def record_attempt(session: Session, parcel: Parcel, failure: DeliveryFailure | None) -> None:
     """After a fault that is not the message's own, the channel is no longer the task's."""
     if (channel := _locked(session, parcel.channel.id)) is None:
         return

@@ -9,8 +9,7 @@ from sqlalchemy.orm import Session
 
 from app.domain.notifications.channels import leading_to, sealed
 from app.domain.notifications.models import Channel
-from app.integrations.notifiers.catalogue import NOTIFIERS, problems, tidied
-from app.integrations.notifiers.notifier import Notifier, Target
+from app.integrations.notifiers import NOTIFIERS, Notifier, Target, problems, tidied
 
 log = logging.getLogger(__name__)
 

@@ -1,7 +1,7 @@
 """Links that a person can follow from outside the service."""
 
 from app.core.settings import DEFAULT_PORT, settings
-from app.stack.state import last_state
+from app.stack import last_state
 
 
 def public_link(path: str) -> str:

@@ -5,11 +5,11 @@ from uuid import uuid4
 from app.core import clock
 from app.domain.notifications.links import public_link
 from app.domain.notifications.models import Alert
-from app.integrations.notifiers.notifier import Message
+from app.integrations.notifiers import Notification
 
 
-def message_of(alert: Alert) -> Message:
-    return Message(
+def message_of(alert: Alert) -> Notification:
+    return Notification(
         alert.id,
         alert.kind,
         alert.title,
@@ -21,8 +21,8 @@ def message_of(alert: Alert) -> Message:
     )
 
 
-def trial_message() -> Message:
+def trial_message() -> Notification:
     text = "This channel works. Alerts will arrive here."
-    return Message(
+    return Notification(
         uuid4(), "test", "A test from Ratchet", text, public_link("/alerts"), clock.now()
     )

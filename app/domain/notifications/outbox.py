@@ -11,9 +11,7 @@ from app.domain.notifications.environment import adopt_variables
 from app.domain.notifications.models import Alert, Channel, Delivery, DeliveryState
 from app.domain.notifications.retries import MOST_TRIES, next_try
 from app.domain.notifications.routing import route_new_alerts, stop_channel
-from app.domain.tasks.lifecycle import move, submit
-from app.domain.tasks.models import GOING, Task, TaskState
-from app.domain.tasks.workflows import NOTIFY
+from app.domain.tasks import GOING, NOTIFY, Task, TaskState, move, submit
 
 
 def start_deliveries() -> None:

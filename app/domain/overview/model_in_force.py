@@ -9,13 +9,11 @@ from app.core.broker import Queue
 from app.core.database import Json
 from app.core.encryption import keyed_digest
 from app.core.errors import Conflict
-from app.core.model_names import DEFAULT_LOCAL_MODEL, EXAMPLE_MODELS, ModelName, Provider
+from app.core.model_names import DEFAULT_LOCAL_MODEL, EXAMPLE_MODELS, ModelName, ModelProvider
 from app.core.settings import settings
-from app.domain.preferences.models import Preferences
-from app.domain.tasks.lifecycle import submit
-from app.domain.tasks.models import Task
-from app.domain.tasks.workflows import MODEL_TEST
-from app.integrations.brains.prices import stated_prices
+from app.domain.preferences import Preferences
+from app.domain.tasks import MODEL_TEST, Task, submit
+from app.integrations.brains import stated_prices
 
 
 def model_in_force(session: Session) -> Json:
@@ -54,7 +52,7 @@ def start_test(session: Session) -> Task:
     if not name:
         raise Conflict("No model is set, so there is none to test. Choose one first.")
     # A download must not hold up the monitors' checks.
-    is_local = ModelName.parse(name).provider is Provider.LOCAL
+    is_local = ModelName.parse(name).provider is ModelProvider.LOCAL
     workflow = replace(MODEL_TEST, queue=Queue.SEARCHES) if is_local else MODEL_TEST
     task = submit(session, workflow, {"brain": preferences.brain, "of": _fingerprint(preferences)})
     preferences.brain_test_id = task.id

@@ -12,22 +12,25 @@ from sqlalchemy.orm import Session, aliased
 
 from app.core.database import Json
 from app.core.text import shorten
-from app.domain.agents.models import Agent
-from app.domain.approvals.models import Proposal, ProposalState
-from app.domain.improvements.models import Improvement
-from app.domain.notifications.channels import channels_in_trouble
-from app.domain.notifications.models import Alert
+from app.domain.agents import Agent
+from app.domain.approvals import Proposal, ProposalState
+from app.domain.improvements import Improvement
+from app.domain.notifications import Alert, channels_in_trouble
 from app.domain.overview.news import is_news
-from app.domain.production.models import Deployment, Monitor, Verdict
-from app.domain.production.periods import stamp
-from app.domain.production.silence import silent_monitors
-from app.domain.production.standing import current_changes
-from app.domain.tasks.models import Task, TaskState
+from app.domain.production import (
+    Deployment,
+    Monitor,
+    ProductionVerdict,
+    current_changes,
+    silent_monitors,
+    stamp,
+)
+from app.domain.tasks import Task, TaskState
 
 _LONGEST_DETAIL = 300
 
 
-class Kind(StrEnum):
+class NeedKind(StrEnum):
     QUESTION = "question"
     INTERRUPTED = "interrupted"
     REGRESSION = "regression"
@@ -40,20 +43,20 @@ class Kind(StrEnum):
 
 # By kind: the operation that shows it, its argument, and those that settle it.
 _OPERATIONS = {
-    Kind.QUESTION: ("get_task", "task_id", ["answer_task", "discard_task"]),
-    Kind.INTERRUPTED: ("get_task", "task_id", ["resume_task", "discard_task"]),
-    Kind.REGRESSION: ("get_observation", "observation_id", ["list_recommendations"]),
-    Kind.PROPOSAL: ("get_proposal", "proposal_id", ["approve_proposal", "reject_proposal"]),
-    Kind.MONITOR: ("get_monitor", "monitor_id", ["change_monitor", "enable_monitor"]),
-    Kind.CHANNEL: ("get_channel", "channel_id", ["test_channel", "resend_alerts"]),
-    Kind.IMPROVEMENT: ("get_improvement", "improvement_id", ["select_improvement"]),
-    Kind.ALERT: ("get_alert", "alert_id", ["acknowledge_alert"]),
+    NeedKind.QUESTION: ("get_task", "task_id", ["answer_task", "discard_task"]),
+    NeedKind.INTERRUPTED: ("get_task", "task_id", ["resume_task", "discard_task"]),
+    NeedKind.REGRESSION: ("get_observation", "observation_id", ["list_recommendations"]),
+    NeedKind.PROPOSAL: ("get_proposal", "proposal_id", ["approve_proposal", "reject_proposal"]),
+    NeedKind.MONITOR: ("get_monitor", "monitor_id", ["change_monitor", "enable_monitor"]),
+    NeedKind.CHANNEL: ("get_channel", "channel_id", ["test_channel", "resend_alerts"]),
+    NeedKind.IMPROVEMENT: ("get_improvement", "improvement_id", ["select_improvement"]),
+    NeedKind.ALERT: ("get_alert", "alert_id", ["acknowledge_alert"]),
 }
 
 
 @dataclass(frozen=True)
 class Need:
-    kind: Kind
+    kind: NeedKind
     subject_id: UUID
     title: str
     detail: str
@@ -66,7 +69,7 @@ def needs(session: Session, limit: int) -> Json:
     """As in NeedsSchema. `limit` is for each kind."""
     found: list[Need] = []
     more = []
-    for kind in Kind:
+    for kind in NeedKind:
         of_kind = list(_FINDERS[kind](session, limit + 1))
         found += of_kind[:limit]
         more += [kind] if of_kind[limit:] else []
@@ -94,13 +97,13 @@ def _questions(session: Session, limit: int) -> Iterator[Need]:
     for task in _tasks(session, TaskState.NEEDS_INPUT, limit):
         # Of a question that is a table, such as the plan, one line has room for the heading only.
         asked = (task.question or {})["text"].partition(":\n- ")[0]
-        yield _of_task(Kind.QUESTION, task, "A task has a question", asked)
+        yield _of_task(NeedKind.QUESTION, task, "A task has a question", asked)
 
 
 def _interrupted(session: Session, limit: int) -> Iterator[Need]:
     for task in _tasks(session, TaskState.INTERRUPTED, limit):
         why = task.error or "Its worker stopped. What it had finished is kept."
-        yield _of_task(Kind.INTERRUPTED, task, "A task was interrupted", why)
+        yield _of_task(NeedKind.INTERRUPTED, task, "A task was interrupted", why)
 
 
 def _tasks(session: Session, state: TaskState, limit: int) -> list[Task]:
@@ -108,25 +111,27 @@ def _tasks(session: Session, state: TaskState, limit: int) -> list[Task]:
     return list(session.scalars(newest.limit(limit)))
 
 
-def _of_task(kind: Kind, task: Task, title: str, detail: str) -> Need:
+def _of_task(kind: NeedKind, task: Task, title: str, detail: str) -> Need:
     agent_id = UUID(task.agent_id) if task.agent_id else None
     return Need(kind, task.id, title, detail, task.created_at, agent_id, task.kind)
 
 
 def _regressions(session: Session, limit: int) -> Iterator[Need]:
-    for change, *_ in current_changes(session, Verdict.REGRESSED)[:limit]:
+    for change, *_ in current_changes(session, ProductionVerdict.REGRESSED)[:limit]:
         monitor = Monitor.get(session, change.series.monitor_id)
         measured = change.series.measurement.definition.title
         title = f"The {measured} regressed in {monitor.environment}"
         detail, found = " ".join(change.judgement["reasons"]), change.created_at
-        yield Need(Kind.REGRESSION, change.observation_id, title, detail, found, monitor.agent_id)
+        yield Need(
+            NeedKind.REGRESSION, change.observation_id, title, detail, found, monitor.agent_id
+        )
 
 
 def _proposals(session: Session, limit: int) -> Iterator[Need]:
     pending = select(Proposal).filter_by(state=ProposalState.PENDING).order_by(Proposal.position)
     for each in session.scalars(pending.limit(limit)):
         title = "A new prompt waits for your decision"
-        yield Need(Kind.PROPOSAL, each.id, title, each.reason, each.created_at, each.agent_id)
+        yield Need(NeedKind.PROPOSAL, each.id, title, each.reason, each.created_at, each.agent_id)
 
 
 def _monitors(session: Session, limit: int) -> Iterator[Need]:
@@ -142,7 +147,7 @@ def _silent_monitors(session: Session) -> Iterator[Need]:
         since = each.silent_since or each.created_at
         title = f"The agent has gone silent in {each.environment}"
         detail = f"No trace has come since {stamp(since)}."
-        yield Need(Kind.MONITOR, each.id, title, detail, since, each.agent_id)
+        yield Need(NeedKind.MONITOR, each.id, title, detail, since, each.agent_id)
 
 
 def _troubled_monitors(session: Session) -> Iterator[Need]:
@@ -155,14 +160,14 @@ def _troubled_monitors(session: Session) -> Iterator[Need]:
         title = f"The monitor of {each.environment} {state}"
         detail = each.problem or f"It needs a limit of {each.needed_max_traces:,} traces a check."
         since = each.last_check_at or each.created_at
-        yield Need(Kind.MONITOR, each.id, title, detail, since, each.agent_id)
+        yield Need(NeedKind.MONITOR, each.id, title, detail, since, each.agent_id)
 
 
 def _channels(session: Session, limit: int) -> Iterator[Need]:
     for each in channels_in_trouble(session)[:limit]:
         title = f"The channel {each.name} is {each.state}"
         since = each.last_delivered_at or each.created_at
-        yield Need(Kind.CHANNEL, each.id, title, each.error or "", since, None)
+        yield Need(NeedKind.CHANNEL, each.id, title, each.error or "", since, None)
 
 
 def _improvements(session: Session, limit: int) -> Iterator[Need]:
@@ -189,22 +194,24 @@ def _improvements(session: Session, limit: int) -> Iterator[Need]:
     for each in session.scalars(waiting.limit(limit)):
         what = "repair" if each.repair else f"improvement in {each.goal}"
         title = f"A verified {what} is ready"
-        yield Need(Kind.IMPROVEMENT, each.id, title, each.reason, each.created_at, each.agent_id)
+        yield Need(
+            NeedKind.IMPROVEMENT, each.id, title, each.reason, each.created_at, each.agent_id
+        )
 
 
 def _alerts(session: Session, limit: int) -> Iterator[Need]:
     unread = select(Alert).where(is_news(session))
     for each in session.scalars(unread.order_by(Alert.position.desc()).limit(limit)):
-        yield Need(Kind.ALERT, each.id, each.title, each.text, each.created_at, each.agent_id)
+        yield Need(NeedKind.ALERT, each.id, each.title, each.text, each.created_at, each.agent_id)
 
 
-_FINDERS: dict[Kind, Callable[[Session, int], Iterator[Need]]] = {
-    Kind.QUESTION: _questions,
-    Kind.INTERRUPTED: _interrupted,
-    Kind.REGRESSION: _regressions,
-    Kind.PROPOSAL: _proposals,
-    Kind.MONITOR: _monitors,
-    Kind.CHANNEL: _channels,
-    Kind.IMPROVEMENT: _improvements,
-    Kind.ALERT: _alerts,
+_FINDERS: dict[NeedKind, Callable[[Session, int], Iterator[Need]]] = {
+    NeedKind.QUESTION: _questions,
+    NeedKind.INTERRUPTED: _interrupted,
+    NeedKind.REGRESSION: _regressions,
+    NeedKind.PROPOSAL: _proposals,
+    NeedKind.MONITOR: _monitors,
+    NeedKind.CHANNEL: _channels,
+    NeedKind.IMPROVEMENT: _improvements,
+    NeedKind.ALERT: _alerts,
 }

@@ -3,11 +3,10 @@
 from sqlalchemy import ColumnElement, Text, and_, cast, exists, func, or_, select
 from sqlalchemy.orm import Session
 
-from app.domain.approvals.models import Escalation
-from app.domain.notifications.models import Alert
-from app.domain.production.models import Comparison, Verdict
-from app.domain.production.standing import current_changes
-from app.domain.traces.models import Budget
+from app.domain.approvals import Escalation
+from app.domain.notifications import Alert
+from app.domain.production import ProductionVerdict, WindowComparison, current_changes
+from app.domain.traces import EvidenceBudget
 
 # Their cause is listed as a need of its own for as long as it lasts.
 _SHOWN_BY_CAUSE = (
@@ -18,14 +17,19 @@ _SHOWN_BY_CAUSE = (
 
 def is_news(session: Session) -> ColumnElement[bool]:
     """For a query on Alert. It leaves out those whose cause is over, or is listed by itself."""
-    gains = [it.change_key for group in current_changes(session, Verdict.IMPROVED) for it in group]
-    is_change = exists().where(Comparison.change_key == Alert.key)
+    gains = [
+        it.change_key
+        for group in current_changes(session, ProductionVerdict.IMPROVED)
+        for it in group
+    ]
+    is_change = exists().where(WindowComparison.change_key == Alert.key)
     is_cleared = exists().where(
         Alert.key == func.concat("escalation:", cast(Escalation.id, Text)),
         Escalation.cleared_at.is_not(None),
     )
     is_full = exists().where(
-        Budget.project_id == Alert.project_id, Budget.used_bytes >= Budget.budget_bytes
+        EvidenceBudget.project_id == Alert.project_id,
+        EvidenceBudget.used_bytes >= EvidenceBudget.budget_bytes,
     )
     refusals = select(func.max(Alert.position)).filter_by(kind="evidence_budget")
     is_latest = Alert.position.in_(refusals.group_by(Alert.project_id).correlate(None))

@@ -9,10 +9,9 @@ from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.errors import NotFound, Unavailable
-from app.domain.approvals.health import WINDOW, Health, current_health, is_recent
-from app.domain.approvals.models import Cycle, HealthRecord
-from app.domain.projects.models import Project
-from app.domain.traces.models import Trace
+from app.domain.approvals import WINDOW, Cycle, Health, HealthRecord, current_health, is_recent
+from app.domain.projects import Project
+from app.domain.traces import Trace
 
 MOST_COUNTED = 10_000
 

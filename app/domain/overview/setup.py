@@ -6,12 +6,11 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core.database import Json
-from app.domain.agents.models import Agent
+from app.domain.agents import Agent
 from app.domain.overview.model_in_force import model_in_force
-from app.domain.preferences.models import Preferences
-from app.domain.projects.models import Project
-from app.domain.tasks.models import Task
-from app.domain.tasks.workflows import DETECT, FIX, OPTIMIZE
+from app.domain.preferences import Preferences
+from app.domain.projects import Project
+from app.domain.tasks import DETECT, FIX, OPTIMIZE, Task
 
 _AGENTS_OFFERED = 5
 

@@ -8,15 +8,14 @@ from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from app.core.database import Json
-from app.domain.agents.models import Agent
-from app.domain.approvals.health import Health
-from app.domain.approvals.models import HealthRecord, HealthStatus
-from app.domain.connections.models import Connection
-from app.domain.issues.models import Issue, IssueState
+from app.domain.agents import Agent
+from app.domain.approvals import Health, HealthRecord, HealthStatus
+from app.domain.connections import Connection
+from app.domain.issues import Issue, IssueState
 from app.domain.overview.recent_health import RecentHealth
-from app.domain.projects.models import Project
-from app.domain.prompts.models import Member
-from app.domain.traces.models import DEFAULT_BUDGET_BYTES, Budget
+from app.domain.projects import Project
+from app.domain.prompts import RegisteredAgent
+from app.domain.traces import DEFAULT_BUDGET_BYTES, EvidenceBudget
 
 _WORST_FIRST = (
     HealthStatus.CRITICAL,
@@ -31,9 +30,9 @@ def agent_summaries(session: Session, health: RecentHealth) -> list[Json]:
     healths = {each.agent: each for each in health.agents}
     issues = _counts(session, Issue.agent_id, Issue.state == IssueState.OPEN)
     agents = (
-        select(Agent.id, Agent.name, Project.id, Project.name, Member.slug)
+        select(Agent.id, Agent.name, Project.id, Project.name, RegisteredAgent.slug)
         .join(Project, Project.id == Agent.project_id)
-        .outerjoin(Member, Member.agent_id == Agent.id)
+        .outerjoin(RegisteredAgent, RegisteredAgent.agent_id == Agent.id)
         .where(Agent.active)
         .order_by(Agent.position)
     )
@@ -56,9 +55,9 @@ def project_summaries(session: Session, projects: Sequence[Project]) -> list[Jso
     agents = _counts(session, Agent.project_id, Agent.project_id.in_(ids), Agent.active.is_(True))
     is_open = Issue.state == IssueState.OPEN
     issues = _counts(session, Issue.project_id, Issue.project_id.in_(ids), is_open)
-    stored = session.scalars(select(Budget).where(Budget.project_id.in_(ids)))
+    stored = session.scalars(select(EvidenceBudget).where(EvidenceBudget.project_id.in_(ids)))
     budgets = {each.project_id: each for each in stored}
-    unused = Budget(budget_bytes=DEFAULT_BUDGET_BYTES, used_bytes=0)
+    unused = EvidenceBudget(budget_bytes=DEFAULT_BUDGET_BYTES, used_bytes=0)
     of_projects = select(Connection).where(Connection.project_id.in_(ids))
     connections = session.scalars(of_projects.order_by(Connection.position)).all()
     return [

@@ -9,12 +9,10 @@ from app.core import clock
 from app.core.database import Json
 from app.core.encryption import decrypt
 from app.core.errors import InvalidInput
-from app.core.model_names import ModelName, Provider
+from app.core.model_names import ModelName, ModelProvider
 from app.domain.preferences.models import Preferences
-from app.integrations.brains.access import EXAMPLE_URLS, SELF_HOSTED
-from app.integrations.brains.choice import sealed_brain
-from app.integrations.brains.prices import Price
-from app.integrations.local_models.launch import require_local_extra
+from app.integrations.brains import EXAMPLE_URLS, SELF_HOSTED, Price, sealed_brain
+from app.integrations.local_models import require_local_extra
 
 
 def stored_brain(session: Session) -> Json | None:
@@ -31,7 +29,7 @@ def store_brain(
 ) -> None:
     """Without a key, the stored one is kept, unless it would then go to another server."""
     preferences = Preferences.lock(session)
-    if model.provider is Provider.LOCAL:
+    if model.provider is ModelProvider.LOCAL:
         require_local_extra(model.name)
     elif not key and (old := preferences.brain) and old["encrypted_key"]:
         is_same_server = (ModelName.parse(old["model"]).provider, old["url"]) == (
@@ -41,7 +39,7 @@ def store_brain(
         key = decrypt(old["encrypted_key"]) if is_same_server else None
     if model.provider in EXAMPLE_URLS and not url:
         raise ValidationError({"url": [f"Give the URL, such as {EXAMPLE_URLS[model.provider]}."]})
-    if model.provider not in (Provider.LOCAL, *SELF_HOSTED) and not (key or url):
+    if model.provider not in (ModelProvider.LOCAL, *SELF_HOSTED) and not (key or url):
         raise ValidationError({"api_key": ["Give a key, or the URL of a server of your own."]})
     prices = price and f"{model}={price.input:f}/{price.output:f}"
     brain = sealed_brain({"model": str(model), "url": url, "key": key, "prices": prices})

@@ -1,1 +1,5 @@
 """Deployments, monitors, and what production says about a change."""
+
+from lazy_loader import attach_stub
+
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 from app.core.database import Json
 from app.domain.production.coverage import coverage_of
 from app.domain.production.deployments import deployments_of
-from app.domain.production.models import Comparison, Measurement, Monitor, Series
+from app.domain.production.models import Measurement, Monitor, Series, WindowComparison
 from app.domain.production.periods import Period
 
 _MOST_POINTS = 1000
@@ -17,20 +17,22 @@ def chart_of(session: Session, measurement: Measurement, period: Period) -> Json
     """As in ChartSchema. A deployment that is recorded late replaces the windows after it."""
     monitor, definition = Monitor.get(session, measurement.monitor_id), measurement.definition
     shown = (
-        select(Comparison)
+        select(WindowComparison)
         .join(Series)
-        .where(Series.measurement_id == measurement.id, Comparison.until > Comparison.since)
-        .where(Comparison.until > period.since, Comparison.since < period.until)
+        .where(
+            Series.measurement_id == measurement.id, WindowComparison.until > WindowComparison.since
+        )
+        .where(WindowComparison.until > period.since, WindowComparison.since < period.until)
     )
-    latest = shown.ext(distinct_on(Comparison.since, Comparison.series_id)).order_by(
-        Comparison.since.desc(), Comparison.series_id, Comparison.position.desc()
+    latest = shown.ext(distinct_on(WindowComparison.since, WindowComparison.series_id)).order_by(
+        WindowComparison.since.desc(), WindowComparison.series_id, WindowComparison.position.desc()
     )
-    looks: list[Comparison] = []
+    looks: list[WindowComparison] = []
     found = session.scalars(latest.limit(_MOST_POINTS))
     for look in sorted(found, key=lambda each: (each.series.position, each.since), reverse=True):
         if not looks or look.since < looks[-1].since:
             looks.append(look)
-    changes = session.scalars(shown.where(Comparison.change_key.is_not(None)))
+    changes = session.scalars(shown.where(WindowComparison.change_key.is_not(None)))
     changed = {(each.series_id, each.since) for each in changes}
     deployments = deployments_of(session, monitor.agent_id, monitor.environment)
     # Nothing was meant to be collected before its first window or reference.
@@ -48,7 +50,7 @@ def chart_of(session: Session, measurement: Measurement, period: Period) -> Json
     }
 
 
-def _point(look: Comparison, has_change: bool) -> Json:
+def _point(look: WindowComparison, has_change: bool) -> Json:
     return look.judgement | {
         "comparison_id": look.id,
         "series_id": look.series_id,

@@ -12,23 +12,31 @@ from app.core import clock
 from app.core.broker import Queue
 from app.core.database import Json
 from app.core.locks import Lock, hold_if_free
-from app.domain.production.models import Check, Monitor
-from app.domain.tasks import pulses
-from app.domain.tasks.events import record_event
-from app.domain.tasks.models import GOING, Task, TaskState
-from app.domain.tasks.publishing import publish_after_commit
-from app.domain.tasks.workflows import OBSERVE
+from app.domain.production.models import Monitor, MonitorCheck
+from app.domain.tasks import (
+    GOING,
+    OBSERVE,
+    Task,
+    TaskState,
+    publish_after_commit,
+    pulses,
+    record_event,
+)
 
 
-def unsettled(session: Session, *which: ColumnElement[bool]) -> list[Check]:
-    query = select(Check).where(~Check.settled, *which).order_by(Check.position)
+def unsettled(session: Session, *which: ColumnElement[bool]) -> list[MonitorCheck]:
+    query = (
+        select(MonitorCheck).where(~MonitorCheck.settled, *which).order_by(MonitorCheck.position)
+    )
     return list(session.scalars(query))
 
 
 def blocked_monitors(session: Session) -> list[Monitor]:
     """Return the enabled monitors that will run no check until a person acts."""
-    waits = Check.task.has(Task.state.not_in(GOING) & Task.finished_at.is_(None))
-    has_waiting_check = exists().where(Check.monitor_id == Monitor.id, ~Check.settled, waits)
+    waits = MonitorCheck.task.has(Task.state.not_in(GOING) & Task.finished_at.is_(None))
+    has_waiting_check = exists().where(
+        MonitorCheck.monitor_id == Monitor.id, ~MonitorCheck.settled, waits
+    )
     is_stopped = Monitor.attention.is_not(None) & Monitor.next_check_at.is_(None)
     blocked = select(Monitor).where(Monitor.enabled, has_waiting_check | is_stopped)
     return list(session.scalars(blocked.order_by(Monitor.position)))
@@ -52,7 +60,9 @@ def start_check(session: Session, monitor: Monitor, limits: Json | None = None) 
         },
     )
     pulls = monitor.connection_id is not None
-    session.add(Check(monitor_id=monitor.id, task=task, scheduled=limits is None, pulls=pulls))
+    session.add(
+        MonitorCheck(monitor_id=monitor.id, task=task, scheduled=limits is None, pulls=pulls)
+    )
     if limits is None or not pulls:
         publish_after_commit(session, task)
     session.flush()
@@ -62,14 +72,14 @@ def start_check(session: Session, monitor: Monitor, limits: Json | None = None) 
 
 def admit(session: Session) -> None:
     now = clock.now()
-    is_busy = exists().where(Check.monitor_id == Monitor.id, ~Check.settled)
+    is_busy = exists().where(MonitorCheck.monitor_id == Monitor.id, ~MonitorCheck.settled)
     due = select(Monitor).where(Monitor.next_check_at <= now, ~is_busy)
-    if not session.scalar(select(due.exists() | exists().where(~Check.settled))):
+    if not session.scalar(select(due.exists() | exists().where(~MonitorCheck.settled))):
         return
     if not hold_if_free(session, Lock.ADMISSION):
         return
     workers = sum(pulse.role == Queue.SHORT for pulse in pulses.living(session))
-    going = unsettled(session, Check.task.has(Task.state.in_(GOING)))
+    going = unsettled(session, MonitorCheck.task.has(Task.state.in_(GOING)))
     for pulls in (False, True):
         lane = [check.task for check in going if check.pulls == pulls]
         held = [task for task in lane if task.published_at is None]

@@ -10,11 +10,10 @@ from typing import Self
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.domain.connections.models import Connection
-from app.domain.connections.windows import latest_acquisitions
+from app.domain.connections import Connection, latest_acquisitions
 from app.domain.production.deployments import timeline
 from app.domain.production.measurements import active_measurements
-from app.domain.production.models import Check, Monitor
+from app.domain.production.models import Monitor, MonitorCheck
 from app.domain.production.periods import Period, joined, total, without
 from app.domain.production.repositories import revisions_of
 from app.domain.production.series import first_window, open_series_of, window_of
@@ -36,7 +35,9 @@ class Backlog:
         missing = without(wanted, done)
         unfinished = [each for each in latest if each.can_continue]
         # An assessment takes a sample of a week, and finishing that could take a monitor months.
-        checks = select(Check.task_id).where(Check.task_id.in_([it.task_id for it in unfinished]))
+        checks = select(MonitorCheck.task_id).where(
+            MonitorCheck.task_id.in_([it.task_id for it in unfinished])
+        )
         of_monitors = set(session.scalars(checks))
         begun = {
             period: Period(each.reached or each.until, each.until)

@@ -9,25 +9,25 @@ from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from app.core.text import shorten
-from app.domain.agents.models import Agent
+from app.domain.agents import Agent
 from app.domain.production.coverage import coverage_of
-from app.domain.production.definitions import Definition
+from app.domain.production.definitions import MeasurementDefinition
 from app.domain.production.history import history_around
-from app.domain.production.obstacles import Evidence, Obstacle
+from app.domain.production.obstacles import Obstacle, WindowEvidence
 from app.domain.production.periods import Period
 from app.domain.production.reading import read_blocks, reading_of
 from app.domain.production.repositories import revisions_of
 from app.domain.production.switchovers import Switchover, without_switchovers
 from app.domain.production.traffic import Traffic
-from app.domain.production.verdicts import Judgement, decide
-from app.integrations.git.repositories import RevisionResolver
+from app.domain.production.verdicts import WindowVerdict, decide
+from app.integrations.git import RevisionResolver
 
 
 @dataclass(frozen=True)
 class Comparer:
     session: Session
     traffic: Traffic
-    definition: Definition
+    definition: MeasurementDefinition
     revisions: RevisionResolver
     # The one revision that each side takes, if it does not take all traces.
     cohorts: tuple[str | None, str | None] = (None, None)
@@ -45,7 +45,7 @@ class Comparer:
         current: Period,
         number: int,
         could_be_an_outage: bool = False,
-    ) -> Judgement:
+    ) -> WindowVerdict:
         session, definition, revisions = self.session, self.definition, self.revisions
         if isinstance(reference, Obstacle):
             after = self._side(current, True, current.since, ran_before=None)
@@ -75,7 +75,7 @@ class Comparer:
         is_current: bool,
         origin: datetime,
         ran_before: Collection[str | None] | None,
-    ) -> Evidence:
+    ) -> WindowEvidence:
         session, traffic, cohort = self.session, self.traffic, self.cohorts[is_current]
         blocks = read_blocks(session, traffic, self.definition, period, origin)
         if cohort is not None:
@@ -90,7 +90,7 @@ class Comparer:
             session, traffic.project_id, self.connection_id, period, self.cited_at
         )
         elsewhere = None if reading.traces else self._other_environments(period)
-        return Evidence(is_current, reading, coverage, elsewhere, left_out)
+        return WindowEvidence(is_current, reading, coverage, elsewhere, left_out)
 
     def _other_environments(self, period: Period) -> str | None:
         environment = self.traffic.selector.column("environment")
@@ -104,7 +104,7 @@ class Comparer:
 def compare_periods(
     session: Session,
     agent: Agent,
-    definition: Definition,
+    definition: MeasurementDefinition,
     *,
     environment: str | None,
     reference: Period,
@@ -112,7 +112,7 @@ def compare_periods(
     revisions: tuple[str, str] | None = None,
     prompt_revisions: bool = False,
     whose: ColumnElement[bool] | None = None,
-) -> Judgement:
+) -> WindowVerdict:
     """With `revisions`, old and new, each side takes only the traces of its own.
 
     `prompt_revisions` reads the revision of the registry's prompt in place of the code's.

@@ -9,12 +9,9 @@ from uuid import UUID
 from sqlalchemy.orm import Session
 
 from app.core.database import Json
-from app.domain.connections.models import Connection
-from app.domain.connections.windows import latest_acquisitions
+from app.domain.connections import Connection, latest_acquisitions
 from app.domain.production.periods import Period, total, without
-from app.domain.traces.gaps import gaps_within
-from app.domain.traces.models import GapReason
-from app.domain.traces.uptime import downtimes
+from app.domain.traces import GapReason, downtimes, gaps_within
 
 _MOST_LISTED = 100
 
@@ -30,7 +27,7 @@ class Cause(StrEnum):
 
 
 @dataclass(frozen=True)
-class Gap:
+class CoverageGap:
     period: Period
     cause: Cause
 
@@ -41,7 +38,7 @@ class Gap:
 @dataclass(frozen=True)
 class Coverage:
     period: Period
-    gaps: list[Gap] = field(default_factory=list)
+    gaps: list[CoverageGap] = field(default_factory=list)
     # Listed by the provider, but not to be had. They may be any agent's.
     missed_traces: int = 0
 
@@ -82,19 +79,21 @@ def coverage_of(
         if (not cited_at or gap.created_at < cited_at) if is_deletion else not connection_id:
             # Its end is inclusive.
             lost = Period(gap.since, gap.until + timedelta(microseconds=1))
-            gaps.append(Gap(lost, Cause(gap.reason.value)))
+            gaps.append(CoverageGap(lost, Cause(gap.reason.value)))
     if connection_id:
         pulled, missed = _of_pulls(session, Connection.get(session, connection_id), period)
         gaps += pulled
     else:
         gaps += _all(Cause.DOWNTIME, (Period(*it) for it in downtimes(session, period.since)))
-    inside = [Gap(gap.period.within(period), gap.cause) for gap in gaps]
+    inside = [CoverageGap(gap.period.within(period), gap.cause) for gap in gaps]
     return Coverage(
         period, sorted((it for it in inside if it.period.length), key=lambda it: it.period), missed
     )
 
 
-def _of_pulls(session: Session, connection: Connection, period: Period) -> tuple[list[Gap], int]:
+def _of_pulls(
+    session: Session, connection: Connection, period: Period
+) -> tuple[list[CoverageGap], int]:
     """A window counts once the provider has listed all of it, whoever asked for that."""
     latest = latest_acquisitions(session, connection, period.since, period.until)
     done = [Period(each.since, each.until) for each in latest if not each.can_continue]
@@ -104,5 +103,5 @@ def _of_pulls(session: Session, connection: Connection, period: Period) -> tuple
     return gaps, sum(each.missed_traces for each in latest)
 
 
-def _all(cause: Cause, periods: Iterable[Period]) -> list[Gap]:
-    return [Gap(period, cause) for period in periods]
+def _all(cause: Cause, periods: Iterable[Period]) -> list[CoverageGap]:
+    return [CoverageGap(period, cause) for period in periods]

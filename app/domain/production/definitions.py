@@ -6,11 +6,11 @@ from typing import Self
 
 from app.core.database import Json
 from app.domain.production.metrics import GAUGES, Gauge, Metric
-from app.stats.terms import Criterion, Statistic
+from app.stats import Criterion, Statistic
 
 
 @dataclass(frozen=True, kw_only=True)
-class Definition:
+class MeasurementDefinition:
     """Its fields are described in DefinitionSchema."""
 
     metric: Metric

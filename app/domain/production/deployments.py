@@ -9,12 +9,12 @@ from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.errors import Conflict
-from app.domain.agents.models import Agent
-from app.domain.improvements.models import Improvement
-from app.domain.production.models import Deployment, DeploymentKind, Monitor, Origin
+from app.domain.agents import Agent
+from app.domain.improvements import Improvement
+from app.domain.production.models import Deployment, DeploymentKind, DeploymentOrigin, Monitor
 from app.domain.production.repositories import revisions_of
 from app.domain.production.waking import wake
-from app.integrations.git.repositories import RevisionResolver
+from app.integrations.git import RevisionResolver
 
 # A pipeline's clock may run a little ahead of the service's.
 _SKEW = timedelta(seconds=30)
@@ -56,7 +56,7 @@ def record_deployment(
         deployment = Deployment(
             agent_id=agent.id,
             kind=kind or _kind(revision, [each for each in timed if each.moment < moment]),
-            origin=Origin.DECLARED,
+            origin=DeploymentOrigin.DECLARED,
             release=release,
             environment=environment,
             revision=revision,

@@ -8,15 +8,12 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.database import Json
 from app.core.settings import settings
-from app.domain.preferences.brain import stored_brain
+from app.domain.preferences import stored_brain
 from app.domain.production.models import Monitor
 from app.domain.production.periods import Period
 from app.domain.production.traffic import Traffic
-from app.domain.tasks.budget import Limits
-from app.domain.tasks.lifecycle import submit
-from app.domain.tasks.models import GOING, Task
-from app.domain.tasks.workflows import ASSESS
-from app.domain.traces.models import Trace
+from app.domain.tasks import ASSESS, GOING, Limits, Task, submit
+from app.domain.traces import Trace
 from schemas.assessment import DEFAULT_DAYS, DEFAULT_LIMIT
 
 _AT_MOST_EVERY = timedelta(days=1)

@@ -6,20 +6,19 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core.locks import hold
-from app.domain.issues.known_secrets import masker_for
-from app.domain.memory.models import LessonKind
-from app.domain.memory.writes import Evidence, improvement_key, write_lesson
-from app.domain.notifications.alerts import raise_alert
-from app.domain.production.models import Comparison, Monitor, Series, Verdict
+from app.domain.memory import LessonEvidence, LessonKind, improvement_key, write_lesson
+from app.domain.notifications import raise_alert
+from app.domain.production.models import Monitor, ProductionVerdict, Series, WindowComparison
 from app.domain.production.periods import Period, stamp
 from app.domain.production.standing import subject_of
-from app.integrations.git.repositories import RevisionResolver
+from app.domain.secrets import masker_for
+from app.integrations.git import RevisionResolver
 
 _LONGEST_TEXT = 3000
 
 
 def report_change(
-    session: Session, monitor: Monitor, change: Comparison, revisions: RevisionResolver
+    session: Session, monitor: Monitor, change: WindowComparison, revisions: RevisionResolver
 ) -> None:
     if _was_reported_by_a_twin(session, monitor, change):
         return
@@ -41,16 +40,18 @@ def report_change(
         agent_id=agent.id,
         path=f"/observations/{change.observation_id}",
     )
-    evidence = [Evidence("observation", change.observation_id)]
+    evidence = [LessonEvidence("observation", change.observation_id)]
     if deployment:
-        evidence.append(Evidence("deployment", deployment.id))
+        evidence.append(LessonEvidence("deployment", deployment.id))
     own_key = f"monitor:{monitor.id}:{series.measurement.name}"
     write_lesson(
         session,
         key=improvement_key(improvement_id) if improvement_id else own_key,
         project_id=agent.project_id,
         agent_id=agent.id,
-        kind=LessonKind.IMPROVED if change.verdict is Verdict.IMPROVED else LessonKind.REGRESSED,
+        kind=LessonKind.IMPROVED
+        if change.verdict is ProductionVerdict.IMPROVED
+        else LessonKind.REGRESSED,
         title=title,
         text=text,
         uncertainty=caveat,
@@ -59,20 +60,20 @@ def report_change(
     )
 
 
-def _was_reported_by_a_twin(session: Session, monitor: Monitor, change: Comparison) -> bool:
+def _was_reported_by_a_twin(session: Session, monitor: Monitor, change: WindowComparison) -> bool:
     """Another monitor of the agent and environment may measure the same thing."""
     series = change.series
     # Until the commit, so that of two which find it at once, the second sees the first.
     hold(session, f"changes of {monitor.agent_id}")
     alike = (
-        select(Comparison)
+        select(WindowComparison)
         .join(Series)
         .join(Monitor, Monitor.id == Series.monitor_id)
         .where(Monitor.agent_id == monitor.agent_id, Monitor.id != monitor.id)
         .where(Series.environment == series.environment)
         .where(Series.deployment_id.is_not_distinct_from(series.deployment_id))
-        .where(Comparison.change_key.is_not(None), Comparison.verdict == change.verdict)
-        .where(Comparison.since < change.until, Comparison.until > change.since)
+        .where(WindowComparison.change_key.is_not(None), WindowComparison.verdict == change.verdict)
+        .where(WindowComparison.since < change.until, WindowComparison.until > change.since)
     )
     # Suggested thresholds differ a little each time. One that a person changed reports afresh.
     is_redefined = series.measurement.version > 1
@@ -92,7 +93,7 @@ def credited(series: Series, revisions: RevisionResolver) -> UUID | None:
     return deployment.improvement_id
 
 
-def told(change: Comparison) -> str:
+def told(change: WindowComparison) -> str:
     deployment, cohorts = change.series.deployment, change.series.measurement.definition.cohorts
     when = f"from {Period(change.since, change.until)}"
     if cohorts:

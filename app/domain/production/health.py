@@ -10,13 +10,13 @@ from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.retries import Backoff
-from app.domain.connections.models import Acquisition, Connection, Stop
-from app.domain.notifications.alerts import raise_alert
+from app.domain.connections import Acquisition, Connection, StopReason
+from app.domain.notifications import raise_alert
 from app.domain.production.coverage import coverage_of
 from app.domain.production.models import Attention, Monitor
 from app.domain.production.periods import Period
 from app.domain.production.silence import note_silence
-from app.domain.traces.budget import budget_of, problem_of
+from app.domain.traces import budget_of, problem_of
 
 _BACKOFF = Backoff.exponential(first=5 * 60, longest=6 * 3600)
 # Beyond keeping up, so that the backlog shrinks.
@@ -43,7 +43,7 @@ def note_check(session: Session, monitor: Monitor, collected: Collected, now: da
         ask_for_attention(session, monitor, Attention(str(last.stop)), str(last.reason))
     elif full := problem_of(budget_of(session, monitor.agent.project_id)):
         ask_for_attention(session, monitor, Attention.EVIDENCE_BUDGET, full)
-    elif last and last.stop in (Stop.PROVIDER, Stop.RATE_LIMIT):
+    elif last and last.stop in (StopReason.PROVIDER, StopReason.RATE_LIMIT):
         back_off(monitor, str(last.reason), last.retry_at)
     else:
         monitor.attention, monitor.problem, monitor.failures = None, None, 0

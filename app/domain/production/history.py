@@ -5,12 +5,12 @@ from math import ceil
 
 from sqlalchemy.orm import Session
 
-from app.domain.production.definitions import Definition
+from app.domain.production.definitions import MeasurementDefinition
 from app.domain.production.periods import Period
-from app.domain.production.reading import Reading, TraceBlock, read_blocks, sample_of
+from app.domain.production.reading import TraceBlock, WindowSample, read_blocks, sample_of
 from app.domain.production.traffic import Traffic
-from app.integrations.git.repositories import RevisionResolver
-from app.stats.comparison import History
+from app.integrations.git import RevisionResolver
+from app.stats import History
 
 # With the reference itself.
 HISTORY = timedelta(weeks=4)
@@ -22,10 +22,10 @@ _MOST_READ = 1_000_000
 def history_around(
     session: Session,
     traffic: Traffic,
-    definition: Definition,
+    definition: MeasurementDefinition,
     revisions: RevisionResolver,
     period: Period,
-    reference: Reading,
+    reference: WindowSample,
     unchanged_since: datetime | None,
     window_start: datetime,
 ) -> History:

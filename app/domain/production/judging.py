@@ -7,14 +7,14 @@ from uuid import UUID
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from app.domain.connections.models import Connection
+from app.domain.connections import Connection
 from app.domain.production import looks
 from app.domain.production.coverage import Coverage, coverage_of
 from app.domain.production.deployments import compare_with_tested, timeline
 from app.domain.production.lateness import REOPENED_FOR, reopen_for_late_evidence
 from app.domain.production.looks import Look
 from app.domain.production.measurements import active_measurements
-from app.domain.production.models import Comparison, Deployment, Monitor, Observation, Series
+from app.domain.production.models import Deployment, Monitor, Observation, Series, WindowComparison
 from app.domain.production.periods import Period
 from app.domain.production.repositories import revisions_of
 from app.domain.production.series import (
@@ -30,7 +30,7 @@ from app.domain.production.series import (
 from app.domain.production.traffic import Traffic
 from app.domain.production.unfinished import time_to_finish
 from app.domain.production.values import summary_of
-from app.domain.traces.models import Trace
+from app.domain.traces import Trace
 
 # A window stays open at least this long for the runs that began in it.
 GRACE = timedelta(minutes=15)
@@ -38,7 +38,7 @@ DESCRIBED = timedelta(hours=24)
 _MOST_EMPTY_WINDOWS = 30
 
 
-class Judge:
+class SeriesUpdater:
     """For one transaction. Its progress is in the series, so any check can go on from any other."""
 
     def __init__(self, session: Session, monitor_id: UUID, task_id: UUID, now: datetime) -> None:
@@ -186,8 +186,8 @@ class Judge:
 
     def _was_judged_alike(self, seen: Look) -> bool:
         """A window that is reopened for one late trace brings those after it along."""
-        earlier = select(Comparison.judgement).filter_by(
+        earlier = select(WindowComparison.judgement).filter_by(
             series_id=seen.series.id, since=seen.period.since, closes_window=True
         )
-        latest = self._session.scalar(earlier.order_by(Comparison.position.desc()).limit(1))
+        latest = self._session.scalar(earlier.order_by(WindowComparison.position.desc()).limit(1))
         return bool(latest == seen.judgement.as_json())

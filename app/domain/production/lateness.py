@@ -7,12 +7,12 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.domain.issues.models import Review
+from app.domain.issues import Review
 from app.domain.production.models import Monitor, Series
 from app.domain.production.periods import Period
 from app.domain.production.series import as_stored, window_of
 from app.domain.production.traffic import Traffic
-from app.domain.traces.models import Trace
+from app.domain.traces import Trace
 
 REOPENED_FOR = timedelta(days=7)
 # A trace is stamped before its transaction commits.

@@ -10,21 +10,21 @@ from app.core.text import digest
 from app.domain.production.comparing import Comparer
 from app.domain.production.feedback import report_change
 from app.domain.production.models import (
-    Comparison,
     Deployment,
     DeploymentKind,
     Measurement,
     Monitor,
     Observation,
     Series,
+    WindowComparison,
 )
 from app.domain.production.obstacles import Obstacle
 from app.domain.production.periods import Period
 from app.domain.production.series import as_stored, cite_period, first_window, window_of
 from app.domain.production.switchovers import Switchover
 from app.domain.production.traffic import Traffic
-from app.domain.production.verdicts import Judgement
-from app.integrations.git.repositories import RevisionResolver
+from app.domain.production.verdicts import WindowVerdict
+from app.integrations.git import RevisionResolver
 
 _NO_BASELINE = Obstacle(
     "There is no baseline. Without a deployment, the first complete window becomes the reference.",
@@ -38,7 +38,7 @@ class Look:
     series: Series
     period: Period
     reference: Period | None
-    judgement: Judgement
+    judgement: WindowVerdict
 
 
 def look(
@@ -106,7 +106,7 @@ def record(
     series.window = as_stored(window)
     if judgement.current_is_sound:
         series.sound_until = seen.period.until
-    comparison = Comparison(
+    comparison = WindowComparison(
         series=series,
         window_number=window.number,
         since=seen.period.since,
@@ -144,11 +144,11 @@ def _last_change(
     if isinstance(reference, Obstacle):
         return None
     changes = (
-        select(func.max(Comparison.until))
+        select(func.max(WindowComparison.until))
         .join(Series)
         .join(Measurement)
         .where(Series.monitor_id == series.monitor_id, Measurement.name == series.measurement.name)
-        .where(Comparison.change_key.is_not(None), Comparison.since < reference.until)
+        .where(WindowComparison.change_key.is_not(None), WindowComparison.since < reference.until)
     )
     deployed = [each.moment for each in timeline if each.moment < reference.until]
     return max(filter(None, [*deployed, session.scalar(changes)]), default=None)
@@ -160,4 +160,6 @@ def _new_key(session: Session, seen: Look) -> str | None:
     subject = [str(series.measurement_id), str(series.deployment_id), series.environment]
     about = [series.selector, seen.period.as_json()["since"], seen.judgement.verdict.value]
     key = f"change:{digest([subject, about])}"
-    return None if session.scalar(select(exists().where(Comparison.change_key == key))) else key
+    return (
+        None if session.scalar(select(exists().where(WindowComparison.change_key == key))) else key
+    )

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.database import Json
 from app.core.errors import Conflict
-from app.domain.issues.models import Issue
+from app.domain.issues import Issue
 from app.domain.production.models import Measurement, Monitor
 from app.domain.production.monitors import require_present
 from app.domain.production.repositories import revisions_of

@@ -7,10 +7,10 @@ from typing import Any
 
 from sqlalchemy import Double, SQLColumnExpression, case, cast, func
 
-from app.domain.issues.rules import Remedy
-from app.domain.traces.models import Trace
-from app.integrations.trace_formats.span import SpanStatus
-from app.stats.terms import Statistic
+from app.domain.issues import Remedy
+from app.domain.traces import Trace
+from app.integrations.trace_formats import SpanStatus
+from app.stats import Statistic
 
 Value = SQLColumnExpression[Any]
 

@@ -6,9 +6,9 @@ from sqlalchemy import BigInteger, ColumnElement, ForeignKey, Index, UniqueConst
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.core.database import Base, Json, Record
-from app.domain.agents.models import Agent
-from app.domain.production.definitions import Definition
-from app.domain.tasks.models import Task
+from app.domain.agents import Agent
+from app.domain.production.definitions import MeasurementDefinition
+from app.domain.tasks import Task
 
 
 class DeploymentKind(StrEnum):
@@ -18,7 +18,7 @@ class DeploymentKind(StrEnum):
     PROMPT = "prompt"
 
 
-class Origin(StrEnum):
+class DeploymentOrigin(StrEnum):
     DECLARED = "declared"
     TRACE_REPORTED = "trace_reported"
 
@@ -28,7 +28,7 @@ class Deployment(Record):
 
     agent_id: Mapped[UUID] = mapped_column(ForeignKey("agents.id"), index=True)
     kind: Mapped[DeploymentKind]
-    origin: Mapped[Origin]
+    origin: Mapped[DeploymentOrigin]
     release: Mapped[str]
     environment: Mapped[str]
     revision: Mapped[str]
@@ -121,7 +121,7 @@ class Monitor(Record):
         return f"{self.agent.name} in {self.environment}"
 
 
-class Check(Record):
+class MonitorCheck(Record):
     """An observation task of a monitor. It is settled once the task's end has been dealt with."""
 
     __tablename__ = "monitor_checks"
@@ -152,8 +152,8 @@ class Measurement(Record):
     retired_at: Mapped[datetime | None]
 
     @property
-    def definition(self) -> Definition:
-        return Definition.of(self.fields)
+    def definition(self) -> MeasurementDefinition:
+        return MeasurementDefinition.of(self.fields)
 
     @property
     def active(self) -> bool:
@@ -193,7 +193,7 @@ class Series(Record):
     deployment: Mapped[Deployment | None] = relationship(lazy="selectin")
 
 
-class Verdict(StrEnum):
+class ProductionVerdict(StrEnum):
     NOT_COMPARABLE = "not_comparable"
     INSUFFICIENT_EVIDENCE = "insufficient_evidence"
     IMPROVED = "improved"
@@ -201,7 +201,7 @@ class Verdict(StrEnum):
     NO_MATERIAL_CHANGE = "no_material_change"
 
 
-class Comparison(Record):
+class WindowComparison(Record):
     """One look at a window. It never changes."""
 
     __tablename__ = "comparisons"
@@ -213,7 +213,7 @@ class Comparison(Record):
     since: Mapped[datetime]
     until: Mapped[datetime]
     closes_window: Mapped[bool]
-    verdict: Mapped[Verdict]
+    verdict: Mapped[ProductionVerdict]
     # As in JudgementSchema.
     judgement: Mapped[Json]
     # Only a material change has one. It is also the key of its alert.
@@ -236,6 +236,6 @@ class Observation(Record):
     coverage: Mapped[Json]
     acquisition_ids: Mapped[list[str]] = mapped_column(default=list)
 
-    comparisons: Mapped[list[Comparison]] = relationship(
-        lazy="selectin", order_by=Comparison.position
+    comparisons: Mapped[list[WindowComparison]] = relationship(
+        lazy="selectin", order_by=WindowComparison.position
     )

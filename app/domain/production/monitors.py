@@ -10,13 +10,12 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.database import Json
 from app.core.errors import Conflict, InvalidInput
-from app.domain.agents.models import Agent
-from app.domain.connections.models import Connection
+from app.domain.agents import Agent
+from app.domain.connections import Connection
 from app.domain.production.checks import start_check, unsettled
-from app.domain.production.models import Attention, Check, Monitor
-from app.domain.tasks import lifecycle
-from app.domain.tasks.models import Action, Task, TaskState
-from app.integrations.brains.choice import sealed_brain
+from app.domain.production.models import Attention, Monitor, MonitorCheck
+from app.domain.tasks import Action, Task, TaskState, lifecycle
+from app.integrations.brains import sealed_brain
 
 
 def add_monitor(session: Session, agent: Agent, enabled: bool, **given: Any) -> Monitor:
@@ -40,7 +39,7 @@ def change_monitor(session: Session, monitor: Monitor, actor: str, **given: Any)
         # If that is still too low, the backlog is news again.
         monitor.needed_max_traces = None
     if "auto_resume" in given:
-        for check in unsettled(session, Check.monitor_id == monitor.id):
+        for check in unsettled(session, MonitorCheck.monitor_id == monitor.id):
             task = Task.get(session, check.task_id, lock=True)
             task.auto_resume = monitor.auto_resume
             if monitor.auto_resume and task.state is TaskState.INTERRUPTED:
@@ -50,7 +49,9 @@ def change_monitor(session: Session, monitor: Monitor, actor: str, **given: Any)
 def pause(session: Session, monitor: Monitor, actor: str) -> None:
     """A scheduled check that is under way ends too. What it has fetched stays."""
     monitor.enabled, monitor.next_check_at, monitor.silent_since = False, None, None
-    for check in unsettled(session, Check.monitor_id == monitor.id, Check.scheduled.is_(True)):
+    for check in unsettled(
+        session, MonitorCheck.monitor_id == monitor.id, MonitorCheck.scheduled.is_(True)
+    ):
         if Action.PAUSE in Task.get(session, check.task_id, lock=True).actions:
             lifecycle.cancel(session, check.task_id, actor)
 
@@ -82,7 +83,7 @@ def require_present(monitor: Monitor) -> None:
 
 
 def blocking_task(session: Session, monitor: Monitor) -> Task | None:
-    tasks = (check.task for check in unsettled(session, Check.monitor_id == monitor.id))
+    tasks = (check.task for check in unsettled(session, MonitorCheck.monitor_id == monitor.id))
     return next((task for task in tasks if Action.RESUME in task.actions), None)
 
 

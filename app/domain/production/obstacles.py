@@ -6,9 +6,9 @@ from itertools import islice
 
 from app.core.text import counted, shorten
 from app.domain.production.coverage import Cause, Coverage
-from app.domain.production.definitions import Definition
-from app.domain.production.reading import Reading
-from app.integrations.git.repositories import RevisionResolver, is_dirty
+from app.domain.production.definitions import MeasurementDefinition
+from app.domain.production.reading import WindowSample
+from app.integrations.git import RevisionResolver, is_dirty
 
 _MOST_NAMED = 3
 _WAIT = "Wait for the next window."
@@ -40,9 +40,9 @@ class Obstacle:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class WindowEvidence:
     is_current: bool
-    reading: Reading
+    reading: WindowSample
     coverage: Coverage
     # Where the agent's traces are, if this side has none.
     elsewhere: str | None = None
@@ -59,7 +59,7 @@ class Evidence:
 
 
 def of_revisions(
-    side: Evidence, revisions: RevisionResolver, deployed: str | None
+    side: WindowEvidence, revisions: RevisionResolver, deployed: str | None
 ) -> Iterator[Obstacle]:
     counts = side.reading.revisions
     names = [name for name in counts if name is not None]
@@ -88,7 +88,7 @@ def of_revisions(
         )
 
 
-def of_coverage(side: Evidence, definition: Definition) -> Iterator[Obstacle]:
+def of_coverage(side: WindowEvidence, definition: MeasurementDefinition) -> Iterator[Obstacle]:
     """A restart must not void a window, nor one refused request a whole series' reference."""
     share = side.coverage.share
     if share is None:
@@ -108,7 +108,7 @@ def of_coverage(side: Evidence, definition: Definition) -> Iterator[Obstacle]:
             )
 
 
-def of_values(side: Evidence, definition: Definition) -> Iterator[Obstacle]:
+def of_values(side: WindowEvidence, definition: MeasurementDefinition) -> Iterator[Obstacle]:
     known, gauge = side.reading.known, definition.gauge
     if side.unknown and known / (known + side.unknown) < definition.min_coverage:
         reason = (

@@ -11,14 +11,14 @@ from sqlalchemy import Label, LargeBinary, func, literal
 from sqlalchemy.orm import Session
 
 from app.core.text import digest
-from app.domain.production.definitions import Definition
+from app.domain.production.definitions import MeasurementDefinition
 from app.domain.production.metrics import Metric, Value
 from app.domain.production.periods import Period
 from app.domain.production.traffic import Traffic
 from app.domain.production.values import select_values
-from app.domain.traces.models import Trace
-from app.integrations.trace_formats.span import SpanStatus
-from app.stats.samples import Sample
+from app.domain.traces import Trace
+from app.integrations.trace_formats import SpanStatus
+from app.stats import Sample
 
 HOUR = timedelta(hours=1)
 _PAIR = np.dtype([("value", ">f8"), ("session", ">i8")])
@@ -41,7 +41,7 @@ class TraceBlock:
 
 
 @dataclass(frozen=True)
-class Reading:
+class WindowSample:
     sample: Sample
     traces: int
     known: int
@@ -56,7 +56,7 @@ class Reading:
 def read_blocks(
     session: Session,
     traffic: Traffic,
-    definition: Definition,
+    definition: MeasurementDefinition,
     period: Period,
     origin: datetime,
     one_in: int = 1,
@@ -97,14 +97,14 @@ def sample_of(blocks: Sequence[TraceBlock]) -> Sample:
     return Sample(pairs["value"].astype(np.float64), pairs["session"].astype(np.int64), hours)
 
 
-def reading_of(blocks: Sequence[TraceBlock]) -> Reading:
+def reading_of(blocks: Sequence[TraceBlock]) -> WindowSample:
     """Those blocks as one side of a comparison."""
     sample, counts = sample_of(blocks), Counter[str | None]()
     for block in blocks:
         counts[block.revision] += block.traces
     changed_at = max((block.changed_at.timestamp() for block in blocks), default=None)
     marks = [sum(block.key_sum for block in blocks), changed_at]
-    return Reading(
+    return WindowSample(
         sample,
         traces=counts.total(),
         known=sample.n,

@@ -6,10 +6,10 @@ from uuid import UUID
 from sqlalchemy.orm import Session
 
 from app.core.database import Json
-from app.domain.agents.models import Agent
-from app.domain.issues.recommendations import Recommendation
+from app.domain.agents import Agent
+from app.domain.issues import Recommendation
 from app.domain.production.feedback import told
-from app.domain.production.models import Comparison, Monitor, Verdict
+from app.domain.production.models import Monitor, ProductionVerdict, WindowComparison
 from app.domain.production.standing import current_changes
 
 
@@ -26,11 +26,11 @@ class Regression(Recommendation):
 
 
 def recommend_for_regressions(session: Session, project_id: UUID) -> list[Regression]:
-    found = current_changes(session, Verdict.REGRESSED, Agent.project_id == project_id)
+    found = current_changes(session, ProductionVerdict.REGRESSED, Agent.project_id == project_id)
     return [_for(session, newest) for newest, *_ in found]
 
 
-def _for(session: Session, change: Comparison) -> Regression:
+def _for(session: Session, change: WindowComparison) -> Regression:
     monitor = Monitor.get(session, change.series.monitor_id)
     agent, definition = monitor.agent, change.series.measurement.definition
     reason = f"{told(change)} {change.judgement['caveat']}"

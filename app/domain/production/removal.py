@@ -7,16 +7,15 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.domain.production.checks import unsettled
 from app.domain.production.measurements import active_measurements, retire
-from app.domain.production.models import Check, Monitor
+from app.domain.production.models import Monitor, MonitorCheck
 from app.domain.production.series import lock_series
-from app.domain.tasks import lifecycle
-from app.domain.tasks.models import Action, Task
+from app.domain.tasks import Action, Task, lifecycle
 
 
 def remove_monitor(session: Session, monitor_id: UUID, actor: str) -> Monitor:
     """Ends its checks, retires its measurements, and lets go of its connection and brain."""
     # A check locks its task before its series, so this must too.
-    for check in unsettled(session, Check.monitor_id == monitor_id):
+    for check in unsettled(session, MonitorCheck.monitor_id == monitor_id):
         if Action.CANCEL in Task.get(session, check.task_id, lock=True).actions:
             lifecycle.cancel(session, check.task_id, actor)
     lock_series(session, monitor_id)

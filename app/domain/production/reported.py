@@ -8,14 +8,13 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from app.core.database import transaction
-from app.domain.agents.models import Agent
-from app.domain.improvements.models import Improvement
+from app.domain.agents import Agent
+from app.domain.improvements import Improvement
 from app.domain.production.deployments import link, wake_monitors
-from app.domain.production.models import Deployment, DeploymentKind, Origin, TraceCursor
+from app.domain.production.models import Deployment, DeploymentKind, DeploymentOrigin, TraceCursor
 from app.domain.production.repositories import revisions_of
-from app.domain.search.models import Attempt
-from app.domain.traces.models import Trace
-from app.domain.traces.selectors import IDENTITIES, Selector
+from app.domain.search import Attempt
+from app.domain.traces import IDENTITIES, Selector, Trace
 
 _CURSOR = "tested revisions"
 _TRACES_A_TICK = 10_000
@@ -73,7 +72,7 @@ def link_traces(session: Session, agent: Agent, *among: ColumnElement[bool]) -> 
         deployment = Deployment(
             agent_id=agent.id,
             kind=DeploymentKind.RELEASE,
-            origin=Origin.TRACE_REPORTED,
+            origin=DeploymentOrigin.TRACE_REPORTED,
             release=release,
             environment=environment,
             revision=revision,

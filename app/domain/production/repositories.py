@@ -3,10 +3,8 @@ from uuid import UUID
 
 from sqlalchemy.orm import Session
 
-from app.domain.projects.models import Project
-from app.domain.projects.sources import mirror_folder
-from app.integrations.git.remotes import Remote
-from app.integrations.git.repositories import RevisionResolver
+from app.domain.projects import Project, mirror_folder
+from app.integrations.git import Remote, RevisionResolver
 
 
 def revisions_of(session: Session, project_id: UUID) -> RevisionResolver:

@@ -7,18 +7,15 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.core.database import transaction
-from app.domain.issues.known_secrets import known_secrets
-from app.domain.issues.models import Issue
-from app.domain.issues.reviews import opinion_by_rule, recurrences, store_opinions
-from app.domain.issues.runs import read_runs
+from app.domain.issues import Issue, opinion_by_rule, read_runs, recurrences, store_opinions
 from app.domain.production.measurements import active_measurements
 from app.domain.production.models import Monitor, Series
 from app.domain.production.periods import Period
 from app.domain.production.series import open_series_of, window_of
 from app.domain.production.traffic import Traffic
-from app.domain.tasks.run import TaskRun
-from app.domain.traces.models import Trace
-from app.integrations.brains.masking import Masker
+from app.domain.secrets import Masker, known_secrets
+from app.domain.tasks import TaskRun
+from app.domain.traces import Trace
 
 # For a measurement, in one check. Each is read whole, which takes some milliseconds.
 _MOST_TRACES = 2000

@@ -8,10 +8,10 @@ from sqlalchemy.orm import Session
 from app.core.database import transaction
 from app.domain.production.checks import admit, unsettled
 from app.domain.production.health import alert, back_off
-from app.domain.production.models import Check, Monitor
+from app.domain.production.models import Monitor, MonitorCheck
 from app.domain.production.reported import link_new_traces
-from app.domain.tasks.models import Task, TaskState
-from app.domain.traces.uptime import note_running
+from app.domain.tasks import Task, TaskState
+from app.domain.traces import note_running
 
 _ticks = count()
 
@@ -25,14 +25,16 @@ def start_due_checks() -> None:
 
 def schedule() -> None:
     with transaction() as session:
-        has_ended = Check.task.has(Task.finished_at.is_not(None))
-        is_interrupted = ~Check.alerted & Check.task.has(Task.state == TaskState.INTERRUPTED)
+        has_ended = MonitorCheck.task.has(Task.finished_at.is_not(None))
+        is_interrupted = ~MonitorCheck.alerted & MonitorCheck.task.has(
+            Task.state == TaskState.INTERRUPTED
+        )
         for check in unsettled(session, has_ended | is_interrupted):
             _settle(session, check)
         admit(session)
 
 
-def _settle(session: Session, check: Check) -> None:
+def _settle(session: Session, check: MonitorCheck) -> None:
     """A check that reaches its end settles itself. One that is interrupted stays, and blocks."""
     free = select(Monitor).filter_by(id=check.monitor_id)
     monitor = session.scalar(free.with_for_update(skip_locked=True, key_share=True))

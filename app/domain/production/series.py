@@ -12,14 +12,12 @@ from app.core import clock
 from app.core.database import Json, Record
 from app.core.locks import hold
 from app.domain.production import windows
-from app.domain.production.definitions import Definition
+from app.domain.production.definitions import MeasurementDefinition
 from app.domain.production.models import Deployment, Measurement, Monitor, Series
 from app.domain.production.periods import Period
 from app.domain.production.traffic import Traffic
 from app.domain.production.windows import Window
-from app.domain.traces.citations import release
-from app.domain.traces.models import PeriodCitation, Trace
-from app.domain.traces.selectors import Selector
+from app.domain.traces import PeriodCitation, Selector, Trace, release
 
 _WINDOW = TypeAdapter(Window)
 
@@ -43,7 +41,7 @@ def open_series_of(session: Session, measurement: Measurement) -> Series | None:
 
 
 def first_window(
-    definition: Definition, timeline: list[Deployment], deployment: Deployment
+    definition: MeasurementDefinition, timeline: list[Deployment], deployment: Deployment
 ) -> Window:
     if not deployment.deployed_at:
         return windows.without_reference(deployment.moment, definition.current)
@@ -133,7 +131,10 @@ def cite_period(
 
 
 def _start_of_cohorts(
-    session: Session, monitor: Monitor, definition: Definition, deployment: Deployment | None
+    session: Session,
+    monitor: Monitor,
+    definition: MeasurementDefinition,
+    deployment: Deployment | None,
 ) -> datetime:
     """A canary is mostly running by the time that it is measured, so it starts with its traces."""
     now, traffic = clock.now(), Traffic.of(monitor.agent, monitor.environment)

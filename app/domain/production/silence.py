@@ -15,15 +15,15 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.domain.agents.models import Agent
-from app.domain.connections.models import Connection
-from app.domain.notifications.alerts import raise_alert
+from app.domain.agents import Agent
+from app.domain.connections import Connection
+from app.domain.notifications import raise_alert
 from app.domain.production.coverage import coverage_of
 from app.domain.production.deployments import deployments_of
 from app.domain.production.models import Deployment, Monitor
 from app.domain.production.periods import Period, stamp, total, without
 from app.domain.production.traffic import Traffic
-from app.domain.traces.models import Trace
+from app.domain.traces import Trace
 
 SLOT = timedelta(minutes=10)
 HISTORY = timedelta(weeks=5)

@@ -8,38 +8,38 @@ from sqlalchemy.dialects.postgresql import distinct_on
 from sqlalchemy.orm import Session
 
 from app.core.text import digest
-from app.domain.agents.models import Agent
+from app.domain.agents import Agent
 from app.domain.production.deployments import deployments_of
 from app.domain.production.models import (
-    Comparison,
     Deployment,
     DeploymentKind,
     Measurement,
     Monitor,
+    ProductionVerdict,
     Series,
-    Verdict,
+    WindowComparison,
 )
 from app.domain.production.repositories import revisions_of
-from app.domain.prompts.models import PromptVersion
+from app.domain.prompts import PromptVersion
 
 
-def standing_changes(session: Session, *which: ColumnElement[bool]) -> list[Comparison]:
+def standing_changes(session: Session, *which: ColumnElement[bool]) -> list[WindowComparison]:
     """For each measurement that is still made, its latest material change in any version.
 
     What was found under a deployment that has been withdrawn does not count.
     """
     measured = (Measurement.monitor_id, Measurement.name)
     latest = (
-        select(Comparison)
+        select(WindowComparison)
         .join(Series)
         .join(Measurement, Measurement.id == Series.measurement_id)
         .join(Monitor, Monitor.id == Series.monitor_id)
         .join(Agent)
-        .where(*which, Comparison.change_key.is_not(None))
+        .where(*which, WindowComparison.change_key.is_not(None))
         .where(Series.environment == Monitor.environment)
         .where(~Series.deployment.has(Deployment.withdrawn_at.is_not(None)))
         .ext(distinct_on(*measured))
-        .order_by(*measured, Comparison.position.desc())
+        .order_by(*measured, WindowComparison.position.desc())
     )
     changes = sorted(session.scalars(latest), key=lambda each: -each.position)
     active = select(*measured).where(
@@ -51,13 +51,13 @@ def standing_changes(session: Session, *which: ColumnElement[bool]) -> list[Comp
 
 
 def current_changes(
-    session: Session, verdict: Verdict, *which: ColumnElement[bool]
-) -> list[list[Comparison]]:
+    session: Session, verdict: ProductionVerdict, *which: ColumnElement[bool]
+) -> list[list[WindowComparison]]:
     """The standing changes with this verdict that no rollback has undone, newest first.
 
     Several monitors may measure one thing. Their findings are one group, and the newest decides.
     """
-    groups: defaultdict[object, list[Comparison]] = defaultdict(list)
+    groups: defaultdict[object, list[WindowComparison]] = defaultdict(list)
     standing = standing_changes(session, ~Agent.excluded, *which)
     for change in sorted(standing, key=lambda each: each.until, reverse=True):
         agent_id = Monitor.get(session, change.series.monitor_id).agent_id
@@ -75,7 +75,7 @@ def subject_of(series: Series) -> str:
     return digest([series.environment, it.default_name, it.direction, it.population, it.cohorts])
 
 
-def _was_rolled_back(session: Session, change: Comparison) -> bool:
+def _was_rolled_back(session: Session, change: WindowComparison) -> bool:
     """Whether a later deployment went back to what ran before the change."""
     series, agent = change.series, Monitor.get(session, change.series.monitor_id).agent
     own = series.deployment

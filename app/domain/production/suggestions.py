@@ -10,16 +10,15 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.database import Json
 from app.core.text import counted
-from app.domain.production.definitions import Definition
+from app.domain.production.definitions import MeasurementDefinition
 from app.domain.production.metrics import Metric, Value
 from app.domain.production.models import Monitor
 from app.domain.production.periods import Period
 from app.domain.production.traffic import Traffic
 from app.domain.production.values import mean, p95, select_values
-from app.domain.traces.models import Trace
-from app.integrations.trace_formats.span import SpanStatus
-from app.stats.hourly import WEEK
-from app.stats.terms import Statistic
+from app.domain.traces import Trace
+from app.integrations.trace_formats import SpanStatus
+from app.stats import WEEK, Statistic
 
 _LOOKS_BACK = timedelta(days=7)
 # A week holds every hour of the rhythm, and enough days for their drift to even out.
@@ -32,7 +31,7 @@ _MOST_READ_FOR_A_LIST = 2000
 
 @dataclass(frozen=True)
 class Suggestion:
-    definition: Definition
+    definition: MeasurementDefinition
     # False where the traffic gives no scale for one.
     has_threshold: bool
     known: int
@@ -44,7 +43,7 @@ def suggest(
 ) -> Suggestion:
     """What is given stays. `unset_is_ok` is a person's declaration, so it is never filled in."""
     direction = "higher" if given["metric"] == Metric.QUALITY else "lower"
-    draft = Definition.of({"direction": direction, "threshold": 0.0, **given})
+    draft = MeasurementDefinition.of({"direction": direction, "threshold": 0.0, **given})
     traffic = replace(Traffic.of(monitor.agent, monitor.environment), population=draft.population)
 
     def columns(value: Value) -> list[Any]:
@@ -63,7 +62,7 @@ def suggest(
     basis = f"The {draft.title} is known for {counted(known, 'trace')} of the "
     basis += f"newest {_MOST_READ_FOR_A_LIST:,}" if sample else "past 7 days"
     basis += "." if level is None else f", and is {draft.gauge.shown(level)}."
-    definition = Definition.of(draft.as_json() | suggested | given)
+    definition = MeasurementDefinition.of(draft.as_json() | suggested | given)
     return Suggestion(definition, "threshold" in given or threshold is not None, known, basis)
 
 
@@ -109,7 +108,7 @@ def _recently() -> Period:
 
 
 def _threshold(
-    draft: Definition, level: float | None, least: float | None, most: float | None
+    draft: MeasurementDefinition, level: float | None, least: float | None, most: float | None
 ) -> float | None:
     if draft.gauge.is_share:
         return _SHARE_THRESHOLD

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from app.domain.production.reading import TraceBlock
-from app.integrations.git.repositories import RevisionResolver
+from app.integrations.git import RevisionResolver
 
 # How far off people record a deployment's time.
 LEEWAY = timedelta(minutes=30)

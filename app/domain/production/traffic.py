@@ -8,11 +8,10 @@ from sqlalchemy import ColumnElement, SQLColumnExpression, or_
 
 from app.core import clock
 from app.core.database import Json
-from app.domain.agents.models import Agent
+from app.domain.agents import Agent
 from app.domain.production.models import DeploymentKind, Series
 from app.domain.production.periods import Period
-from app.domain.traces.models import ROOT_DUE_AFTER, Trace
-from app.domain.traces.selectors import Selector, label
+from app.domain.traces import ROOT_DUE_AFTER, Selector, Trace, label
 
 PROMPT_REVISION = "ratchet.prompt.revision"
 

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.database import Json
 from app.core.text import counted
-from app.domain.production.definitions import Definition
+from app.domain.production.definitions import MeasurementDefinition
 from app.domain.production.deployments import timeline
 from app.domain.production.history import history_around
 from app.domain.production.models import Deployment, Measurement, Monitor
@@ -17,8 +17,7 @@ from app.domain.production.reading import read_blocks, reading_of
 from app.domain.production.repositories import revisions_of
 from app.domain.production.series import first_window
 from app.domain.production.traffic import Traffic
-from app.stats.hourly import DAY, WEEK
-from app.stats.trial import TrialResult, try_out
+from app.stats import DAY, WEEK, TrialResult, try_out
 
 
 def trial_of(session: Session, measurement: Measurement) -> Json:
@@ -44,7 +43,7 @@ def trial_of(session: Session, measurement: Measurement) -> Json:
     return asdict(result) | {"summary": " ".join(_sentences(definition, result))}
 
 
-def _references(definition: Definition, deployments: list[Deployment]) -> list[Period]:
+def _references(definition: MeasurementDefinition, deployments: list[Deployment]) -> list[Period]:
     """That of a deployment made now, and that of the latest one while its first window is open."""
     now = clock.now()
     coming = Period(now - definition.reference, now)
@@ -56,7 +55,7 @@ def _references(definition: Definition, deployments: list[Deployment]) -> list[P
     return [window.reference, coming] if window.reference and is_open else [coming]
 
 
-def _sentences(definition: Definition, result: TrialResult) -> list[str]:
+def _sentences(definition: MeasurementDefinition, result: TrialResult) -> list[str]:
     past = f"{counted(result.traces, 'trace')} over {_duration(result.hours)}"
     if not result.sensitivities:
         known = f"is known for {past}" if result.traces else "is known for no trace"
@@ -90,7 +89,7 @@ def _sentences(definition: Definition, result: TrialResult) -> list[str]:
     return sentences
 
 
-def _size(definition: Definition, change: float) -> str:
+def _size(definition: MeasurementDefinition, change: float) -> str:
     rounded = float(f"{change:.2g}")
     return (
         f"{rounded * 100:g} points"

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from app.domain.production.periods import Period
 from app.domain.production.traffic import Traffic
-from app.domain.traces.models import Trace
+from app.domain.traces import Trace
 
 _RUNS = 1000
 _SHARE_FINISHED = 0.99

@@ -8,12 +8,12 @@ from sqlalchemy import Double, Numeric, Select, cast, false, func, select
 from sqlalchemy.orm import Session
 
 from app.core.database import Json
-from app.domain.issues.reviews import recurrences
-from app.domain.production.definitions import Definition
+from app.domain.issues import recurrences
+from app.domain.production.definitions import MeasurementDefinition
 from app.domain.production.metrics import GAUGES, Metric, Sources, Value
 from app.domain.production.periods import Period
 from app.domain.production.traffic import Traffic
-from app.domain.traces.models import Trace
+from app.domain.traces import Trace
 
 # Those that need no definition.
 _DESCRIBED = [each for each in Metric if each not in (Metric.QUALITY, Metric.ISSUE_RECURRENCE)]
@@ -21,7 +21,7 @@ _DESCRIBED = [each for each in Metric if each not in (Metric.QUALITY, Metric.ISS
 
 def select_values(
     traffic: Traffic,
-    definition: Definition,
+    definition: MeasurementDefinition,
     period: Period,
     columns: Callable[[Value], Sequence[Any]],
 ) -> Select[*tuple[Any, ...]]:

@@ -6,13 +6,21 @@ from itertools import islice
 from app.core.database import Json
 from app.core.text import counted
 from app.domain.production import obstacles
-from app.domain.production.definitions import Definition
-from app.domain.production.models import Verdict
-from app.domain.production.obstacles import Evidence, Obstacle
-from app.integrations.git.repositories import RevisionResolver
-from app.stats.baseline import USUAL_RHYTHMS
-from app.stats.comparison import History, compare, describe
-from app.stats.terms import Basis, Comparison, Doubt, Estimate, Side
+from app.domain.production.definitions import MeasurementDefinition
+from app.domain.production.models import ProductionVerdict
+from app.domain.production.obstacles import Obstacle, WindowEvidence
+from app.integrations.git import RevisionResolver
+from app.stats import (
+    USUAL_RHYTHMS,
+    BaselineBasis,
+    Comparison,
+    Doubt,
+    Estimate,
+    History,
+    Side,
+    compare,
+    describe,
+)
 
 CAVEAT = (
     "This comparison does not establish causation: traffic, models and other changes may differ "
@@ -22,9 +30,9 @@ _UNKNOWN = Estimate(None, None, None)
 _NO_SIDE = Side(None, None, None, 0, 1.0, False)
 _MOST_REVISIONS = 10
 _EXPECTED_FROM = {
-    Basis.HOUR_OF_WEEK: "By the same hours of earlier weeks",
-    Basis.OLDER_WEEKS: "By the reference and the rhythm of older weeks",
-    Basis.HOUR_OF_DAY: "By the same hours of earlier days",
+    BaselineBasis.HOUR_OF_WEEK: "By the same hours of earlier weeks",
+    BaselineBasis.OLDER_WEEKS: "By the reference and the rhythm of older weeks",
+    BaselineBasis.HOUR_OF_DAY: "By the same hours of earlier days",
 }
 _DOUBTS = {
     Doubt.RHYTHM: Obstacle(
@@ -45,8 +53,8 @@ _DOUBTS = {
 
 
 @dataclass(frozen=True)
-class Judgement:
-    verdict: Verdict
+class WindowVerdict:
+    verdict: ProductionVerdict
     reasons: list[str]
     next_step: str
     reference: Side
@@ -60,7 +68,7 @@ class Judgement:
     cited: dict[str, Json]
     # The current side's level if nothing had changed, and which hours say so.
     expected: float | None = None
-    basis: Basis | None = None
+    basis: BaselineBasis | None = None
     caveat: str = CAVEAT
 
     def as_json(self) -> Json:
@@ -79,15 +87,15 @@ class Judgement:
 
 
 def decide(
-    definition: Definition,
-    reference: Evidence | Obstacle,
-    current: Evidence,
+    definition: MeasurementDefinition,
+    reference: WindowEvidence | Obstacle,
+    current: WindowEvidence,
     revisions: RevisionResolver,
     deployed: str | None,
     number: int,
     history: History | None = None,
     could_be_an_outage: bool = False,
-) -> Judgement:
+) -> WindowVerdict:
     """In place of a reference there may be the reason why there is none."""
     unlike, lacking = _obstacles(current, definition, revisions, deployed)
     is_sound, cited = not unlike and not lacking, {"current": _citation(current)}
@@ -103,10 +111,15 @@ def decide(
         compared = compare(*samples, definition.criterion, number, history, could_be_an_outage)
         before, after = compared.reference, compared.current
     if unlike or lacking or compared is None:
-        verdict = Verdict.NOT_COMPARABLE if unlike else Verdict.INSUFFICIENT_EVIDENCE
+        verdict = (
+            ProductionVerdict.NOT_COMPARABLE if unlike else ProductionVerdict.INSUFFICIENT_EVIDENCE
+        )
         found, difference, needed = unlike + lacking, _UNKNOWN, None
     else:
-        verdict, found = Verdict(compared.finding.value), [_explained(definition, compared)]
+        verdict, found = (
+            ProductionVerdict(compared.finding.value),
+            [_explained(definition, compared)],
+        )
         difference, needed = compared.difference, compared.traces_needed
     reasons = [each.reason for each in found]
     if after.zero_events and after.high is not None:
@@ -120,7 +133,7 @@ def decide(
             "close to a deployment's recorded time."
         )
     next_step = found[0].next_step
-    judgement = Judgement(
+    judgement = WindowVerdict(
         verdict, reasons, next_step, before, after, difference, needed, is_sound, cited
     )
     if compared is None or unlike:
@@ -129,7 +142,10 @@ def decide(
 
 
 def _obstacles(
-    side: Evidence, definition: Definition, revisions: RevisionResolver, deployed: str | None
+    side: WindowEvidence,
+    definition: MeasurementDefinition,
+    revisions: RevisionResolver,
+    deployed: str | None,
 ) -> tuple[list[Obstacle], list[Obstacle]]:
     return (
         list(obstacles.of_revisions(side, revisions, deployed)),
@@ -137,7 +153,7 @@ def _obstacles(
     )
 
 
-def _explained(definition: Definition, compared: Comparison) -> Obstacle:
+def _explained(definition: MeasurementDefinition, compared: Comparison) -> Obstacle:
     gauge, difference = definition.gauge, compared.difference
 
     def shown(value: float | None, unknown: str = "unknown") -> str:
@@ -162,16 +178,16 @@ def _explained(definition: Definition, compared: Comparison) -> Obstacle:
     )
     if compared.doubt:
         doubt = _DOUBTS[compared.doubt]
-        rhythm = "weekly" if compared.basis is Basis.HOUR_OF_DAY else "daily"
+        rhythm = "weekly" if compared.basis is BaselineBasis.HOUR_OF_DAY else "daily"
         return replace(doubt, reason=f"{facts}. {doubt.reason.format(rhythm=rhythm)}")
-    verdict = Verdict(compared.finding.value)
-    if verdict is Verdict.IMPROVED:
+    verdict = ProductionVerdict(compared.finding.value)
+    if verdict is ProductionVerdict.IMPROVED:
         why = f"{facts}: better by more than the threshold of {threshold}."
         return Obstacle(why, "Keep monitoring, so that a loss of this gain is noticed.")
-    if verdict is Verdict.REGRESSED:
+    if verdict is ProductionVerdict.REGRESSED:
         why = f"{facts}: worse by more than the threshold of {threshold}."
         return Obstacle(why, "Read this window's traces. Then roll back, or start Go or Fix.")
-    if verdict is Verdict.NO_MATERIAL_CHANGE:
+    if verdict is ProductionVerdict.NO_MATERIAL_CHANGE:
         return Obstacle(f"{facts}: within the threshold of {threshold}.", "Nothing needs doing.")
     return _too_uncertain(f"{facts}: too uncertain for a threshold of {threshold}.", compared)
 
@@ -197,7 +213,7 @@ def _too_uncertain(why: str, compared: Comparison) -> Obstacle:
     )
 
 
-def _citation(side: Evidence) -> Json:
+def _citation(side: WindowEvidence) -> Json:
     named = (name for name in side.reading.revisions if name)
     return {
         **side.coverage.period.as_json(),

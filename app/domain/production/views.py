@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.database import Json
 from app.domain.production.coverage import coverage_of
-from app.domain.production.models import Comparison, Measurement, Monitor, Observation, Series
+from app.domain.production.models import Measurement, Monitor, Observation, Series, WindowComparison
 from app.domain.production.monitors import blocking_task
 from app.domain.production.periods import Period
 from app.domain.production.series import window_of
@@ -43,7 +43,7 @@ def measurement_view(measurement: Measurement) -> Json:
     return measurement.column_values() | measurement.fields | state
 
 
-def comparison_view(comparison: Comparison) -> Json:
+def comparison_view(comparison: WindowComparison) -> Json:
     series, measurement = comparison.series, comparison.series.measurement
     return {
         **comparison.column_values(),
@@ -64,9 +64,13 @@ def observation_view(observation: Observation) -> Json:
 
 
 def series_view(session: Session, series: Series) -> Json:
-    newest = select(Comparison).filter_by(series_id=series.id).order_by(Comparison.position.desc())
+    newest = (
+        select(WindowComparison)
+        .filter_by(series_id=series.id)
+        .order_by(WindowComparison.position.desc())
+    )
     latest = session.scalar(newest.limit(1))
-    change = session.scalar(newest.where(Comparison.change_key.is_not(None)).limit(1))
+    change = session.scalar(newest.where(WindowComparison.change_key.is_not(None)).limit(1))
     return series.column_values() | {
         "name": series.measurement.name,
         "version": series.measurement.version,

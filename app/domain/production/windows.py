@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from app.domain.production.periods import Period
-from app.stats.baseline import OUTAGE_HOURS
+from app.stats import OUTAGE_HOURS
 
 # A Verdict is text, so any enum with these values will do.
 _CHANGES = ("improved", "regressed")

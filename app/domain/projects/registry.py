@@ -12,7 +12,7 @@ from app.core.errors import FolderAway, InvalidInput
 from app.core.folders import existing_folder
 from app.core.settings import settings
 from app.domain.projects.models import Project
-from app.integrations.git.remotes import Remote
+from app.integrations.git import Remote
 
 
 def add_project(session: Session, path: str | None, name: str | None) -> Project:

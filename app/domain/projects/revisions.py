@@ -4,11 +4,11 @@ from app.core.errors import InvalidInput
 from app.core.processes import Processes
 from app.domain.projects.models import Project
 from app.domain.projects.registry import folder_of, remote_of
-from app.domain.projects.sources import Base, take_base
-from app.integrations.git.repositories import commit_of, find_checkout
+from app.domain.projects.sources import BaseCommit, take_base
+from app.integrations.git import commit_of, find_checkout
 
 
-def base_at(project: Project, name: str, processes: Processes) -> Base:
+def base_at(project: Project, name: str, processes: Processes) -> BaseCommit:
     """HEAD is what Go would work from: also a folder's snapshot, or the ref that a URL follows."""
     if name == "HEAD":
         return take_base(project, processes)
@@ -28,4 +28,4 @@ def base_at(project: Project, name: str, processes: Processes) -> Base:
         raise InvalidInput(
             f"{checkout.top} has no branch, tag or commit {name}. A shallow clone must fetch it."
         )
-    return Base(revision, checkout.prefix, False, [])
+    return BaseCommit(revision, checkout.prefix, False, [])

@@ -14,12 +14,11 @@ from app.core.text import first_of
 from app.domain.projects.models import Project
 from app.domain.projects.registry import folder_of, remote_of
 from app.domain.projects.worktrees import scratch_folder
-from app.integrations.git.mirror import Mirror, TreeEntry, blob_id
-from app.integrations.git.repositories import find_checkout, history_folder
+from app.integrations.git import Mirror, TreeEntry, blob_id, find_checkout, history_folder
 
 
 @dataclass(frozen=True)
-class Base:
+class BaseCommit:
     """The commit that a task works from."""
 
     revision: str
@@ -38,20 +37,20 @@ class Base:
         ]
 
 
-def take_base(project: Project, processes: Processes) -> Base:
+def take_base(project: Project, processes: Processes) -> BaseCommit:
     folder, mirror = folder_of(project), _mirror(project)
     if remote := remote_of(project):
-        return Base(mirror.fetch_remote(remote, processes), "", False, [])
+        return BaseCommit(mirror.fetch_remote(remote, processes), "", False, [])
     if checkout := find_checkout(folder):
         mirror.fetch(checkout.top, checkout.head)
-        return Base(checkout.head, checkout.prefix, False, checkout.uncommitted[:100])
-    return Base(mirror.snapshot(folder, leave_out=settings().home), "", True, [])
+        return BaseCommit(checkout.head, checkout.prefix, False, checkout.uncommitted[:100])
+    return BaseCommit(mirror.snapshot(folder, leave_out=settings().home), "", True, [])
 
 
-class Source:
+class ProjectSource:
     """Paths are relative to the project's folder, which may lie deep in its repository."""
 
-    def __init__(self, project: Project, base: Base, processes: Processes) -> None:
+    def __init__(self, project: Project, base: BaseCommit, processes: Processes) -> None:
         self.project_id = project.id
         self.folder = folder_of(project)
         self.base = base

@@ -6,10 +6,10 @@ from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.core.database import Base, Record
-from app.domain.agents.models import Agent
+from app.domain.agents import Agent
 
 
-class Member(Base):
+class RegisteredAgent(Base):
     """An agent as the approval loop names it. Whoever changes its prompt locks this row first."""
 
     __tablename__ = "agent_slugs"
@@ -56,4 +56,4 @@ class PromptVersion(Record):
     activated_at: Mapped[datetime | None]
     activated_by: Mapped[str | None]
 
-    member: Mapped[Member] = relationship(lazy="joined", innerjoin=True)
+    member: Mapped[RegisteredAgent] = relationship(lazy="joined", innerjoin=True)

@@ -12,9 +12,9 @@ from app.core import clock
 from app.core.errors import InvalidInput
 from app.core.locks import Lock, hold
 from app.core.text import normalise
-from app.domain.agents.models import Agent, Origin
-from app.domain.projects.models import Project
-from app.domain.prompts.models import Member
+from app.domain.agents import Agent, AgentOrigin
+from app.domain.projects import Project
+from app.domain.prompts.models import RegisteredAgent
 
 # With a project's prefix, it still fits in a trace's label.
 _LONGEST_STEM = 120
@@ -26,20 +26,20 @@ def slugify(name: str) -> str:
     return re.sub(r"[^\w.-]+", "-", normalise(name)).strip("-.")
 
 
-def member_of(session: Session, agent_id: UUID) -> Member:
-    if member := session.get(Member, agent_id):
+def member_of(session: Session, agent_id: UUID) -> RegisteredAgent:
+    if member := session.get(RegisteredAgent, agent_id):
         return member
     name_all(session)
-    return session.get_one(Member, Agent.get(session, agent_id).id)
+    return session.get_one(RegisteredAgent, Agent.get(session, agent_id).id)
 
 
-def find_agent(session: Session, name: str, project_id: UUID | None) -> Member | None:
+def find_agent(session: Session, name: str, project_id: UUID | None) -> RegisteredAgent | None:
     return find_agents(session, [name], project_id).get(name)
 
 
 def find_agents(
     session: Session, names: Collection[str], project_id: UUID | None
-) -> dict[str, Member]:
+) -> dict[str, RegisteredAgent]:
     """Those that exist, by the name given. Within a project, a slug's prefix may be left out."""
     found = _find(session, names, project_id)
     if any(name not in found for name in names):
@@ -50,7 +50,7 @@ def find_agents(
 
 def find_or_add_agents(
     session: Session, names: Collection[str], project_id: UUID
-) -> dict[str, Member]:
+) -> dict[str, RegisteredAgent]:
     """A new agent's traces are those of the service of its name."""
     if not all(map(slugify, names)):
         raise InvalidInput("An agent's name needs a letter or a digit.")
@@ -67,12 +67,14 @@ def find_or_add_agents(
     session.add_all(agents.values())
     session.flush()
     name_all(session)
-    named = select(Member).where(Member.agent_id.in_([agent.id for agent in agents.values()]))
+    named = select(RegisteredAgent).where(
+        RegisteredAgent.agent_id.in_([agent.id for agent in agents.values()])
+    )
     members = {member.agent_id: member for member in session.scalars(named)}
     return found | {name: members[agents[_stem(name)].id] for name in missing}
 
 
-def join(session: Session, *members: Member) -> None:
+def join(session: Session, *members: RegisteredAgent) -> None:
     """Notes that these agents use the loop."""
     if newcomers := [member for member in members if member.joined_at is None]:
         # One batch at a time, or two that name the same agents could wait for each other.
@@ -82,8 +84,8 @@ def join(session: Session, *members: Member) -> None:
         session.flush()
 
 
-def lock_member(session: Session, member: Member) -> None:
-    mine = select(Member.agent_id).where(Member.agent_id == member.agent_id)
+def lock_member(session: Session, member: RegisteredAgent) -> None:
+    mine = select(RegisteredAgent.agent_id).where(RegisteredAgent.agent_id == member.agent_id)
     session.execute(mine.with_for_update(key_share=True))
 
 
@@ -92,28 +94,32 @@ def name_all(session: Session) -> None:
     unnamed = (
         select(Agent.id, Agent.name, Project.name)
         .join(Project)
-        .where(~exists().where(Member.agent_id == Agent.id))
+        .where(~exists().where(RegisteredAgent.agent_id == Agent.id))
         .order_by(Agent.position)
     )
     if session.execute(unnamed.limit(1)).first() is None:
         return
     hold(session, Lock.NAMING)
-    taken = set(session.scalars(select(Member.slug)))
+    taken = set(session.scalars(select(RegisteredAgent.slug)))
     for agent_id, name, project in session.execute(unnamed).all():
         stem = _stem(name) or "agent"
         taken.add(slug := next(each for each in _choices(stem, project) if each not in taken))
-        session.add(Member(agent_id=agent_id, slug=slug, stem=stem))
+        session.add(RegisteredAgent(agent_id=agent_id, slug=slug, stem=stem))
     session.flush()
 
 
-def _find(session: Session, names: Collection[str], project_id: UUID | None) -> dict[str, Member]:
+def _find(
+    session: Session, names: Collection[str], project_id: UUID | None
+) -> dict[str, RegisteredAgent]:
     spellings = {name: (slugify(name), _stem(name)) for name in names}
     wanted = {spelling for both in spellings.values() for spelling in both}
-    query = select(Member).where(Member.slug.in_(wanted))
+    query = select(RegisteredAgent).where(RegisteredAgent.slug.in_(wanted))
     if project_id:
-        is_named = Member.slug.in_(wanted) | Member.stem.in_(wanted)
-        query = select(Member).where(is_named, Member.agent.has(project_id=project_id))
-    members = session.scalars(query.order_by(Member.slug.desc())).all()
+        is_named = RegisteredAgent.slug.in_(wanted) | RegisteredAgent.stem.in_(wanted)
+        query = select(RegisteredAgent).where(
+            is_named, RegisteredAgent.agent.has(project_id=project_id)
+        )
+    members = session.scalars(query.order_by(RegisteredAgent.slug.desc())).all()
     known = {member.stem: member for member in members if project_id}
     known |= {member.slug: member for member in members}
     found = {name: known.get(slug) or known.get(stem) for name, (slug, stem) in spellings.items()}
@@ -124,7 +130,7 @@ def _new_agent(project_id: UUID, name: str) -> Agent:
     return Agent(
         project_id=project_id,
         name=name,
-        origin=Origin.HAND,
+        origin=AgentOrigin.HAND,
         selector={"service": name},
         selector_confirmed=True,
         edited=["name", "selector"],

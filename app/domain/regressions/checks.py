@@ -7,7 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.domain.regressions.models import Check
+from app.domain.regressions.models import RegressionCheck
 
 # Every file of a check starts so, and no edit may write such a file.
 CHECK_PREFIX = "ratchet_check"
@@ -24,16 +24,18 @@ class FrozenCheck:
 
 def checks_of(session: Session, agent_id: UUID) -> list[FrozenCheck]:
     """Also those that Fix could not repair: they guard once a person has."""
-    in_force = select(Check).where(Check.agent_id == agent_id, Check.retired_at.is_(None))
+    in_force = select(RegressionCheck).where(
+        RegressionCheck.agent_id == agent_id, RegressionCheck.retired_at.is_(None)
+    )
     return [
         FrozenCheck(str(check.id), check.title, check.command, check.files, check.runs)
-        for check in session.scalars(in_force.order_by(Check.position))
+        for check in session.scalars(in_force.order_by(RegressionCheck.position))
     ]
 
 
-def retire(session: Session, check_id: UUID, person: str, note: str | None) -> Check:
+def retire(session: Session, check_id: UUID, person: str, note: str | None) -> RegressionCheck:
     """Retiring it again changes nothing."""
-    check = Check.get(session, check_id, lock=True)
+    check = RegressionCheck.get(session, check_id, lock=True)
     if check.retired_at is None:
         check.retired_at, check.retired_by, check.retirement_note = clock.now(), person, note
     return check

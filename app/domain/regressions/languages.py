@@ -8,7 +8,7 @@ from app.domain.regressions.checks import CHECK_PREFIX
 
 
 @dataclass(frozen=True)
-class Language:
+class CheckLanguage:
     name: str
     suffix: str
     # What may stand after the ``` of its code.
@@ -32,7 +32,7 @@ class Language:
         return {self.check_file: code, self.runner_file: runner}
 
 
-PYTHON = Language(
+PYTHON = CheckLanguage(
     "python",
     ".py",
     ("python", "python3", "py"),
@@ -49,7 +49,7 @@ def check(example):  # or async def
 """,
     b'raise RuntimeError("broken on purpose")\n',
 )
-NODE = Language(
+NODE = CheckLanguage(
     "javascript",
     ".mjs",
     ("javascript", "js", "mjs", "node"),

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 from app.core.database import Json, Record
 
 
-class Check(Record):
+class RegressionCheck(Record):
     """A regression check that showed a bug. Once frozen it can be retired, and never changed."""
 
     __tablename__ = "regression_checks"

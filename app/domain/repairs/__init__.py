@@ -1,1 +1,5 @@
 """Reproduces a failure, and verifies a repair against it."""
+
+from lazy_loader import attach_stub
+
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

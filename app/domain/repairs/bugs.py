@@ -10,12 +10,10 @@ from sqlalchemy.orm import Session
 from app.core.database import Json
 from app.core.errors import InvalidInput
 from app.core.text import one_line, shorten
-from app.domain.evaluation.trace_cases import is_in_holdout
-from app.domain.issues.briefing import Briefer
-from app.domain.issues.models import Issue, Occurrence
-from app.domain.issues.runs import Run
-from app.domain.traces.reading import get_trace, spans_of
-from app.integrations.brains.masking import Masker
+from app.domain.datasets import is_in_holdout
+from app.domain.issues import Briefer, Issue, Occurrence, Run
+from app.domain.secrets import Masker
+from app.domain.traces import get_trace, spans_of
 
 _MOST_TRACES, _MOST_TRIED = 3, 30
 _LONGEST_TEXT = 3000

@@ -4,12 +4,10 @@ import re
 from dataclasses import dataclass
 
 from app.core.text import digest, shorten
-from app.domain.browsing.brain import BrowsingBrain
-from app.domain.regressions.checks import FrozenCheck
-from app.domain.regressions.languages import LANGUAGES, NODE, PYTHON, Language
-from app.domain.repairs.job import Job, NotFixed
-from app.domain.search.code import Code
-from app.domain.search.editing import code_room, longest_code_reply
+from app.domain.browsing import BrowsingBrain
+from app.domain.regressions import LANGUAGES, NODE, PYTHON, CheckLanguage, FrozenCheck
+from app.domain.repairs.job import NotFixed, RepairContext
+from app.domain.search import Code, code_room, longest_code_reply
 
 _LONGEST_CHECK = 30_000
 _SHORTEST_SYMPTOM = 4
@@ -44,9 +42,9 @@ class BadDraft(Exception):
 
 
 @dataclass(frozen=True)
-class Draft:
+class CheckDraft:
     check: FrozenCheck
-    language: Language
+    language: CheckLanguage
     symptom: str
     is_intermittent: bool
 
@@ -55,7 +53,7 @@ class Draft:
         return self.check.files[self.language.check_file]
 
 
-def write_draft(job: Job, earlier: str) -> Draft:
+def write_draft(job: RepairContext, earlier: str) -> CheckDraft:
     """`earlier` tells what was wrong with the last one."""
     profile, languages = job.brain.profile, _languages(job.code)
     readable = job.code.readable(job.mask)
@@ -82,7 +80,9 @@ def write_draft(job: Job, earlier: str) -> Draft:
     title = shorten(job.mask(_field(head, "TITLE")), 120) or job.bug.title
     command = f"{_interpreter(job.code, language)} {language.runner_file}"
     check = FrozenCheck(digest(code), title, command, language.files(code))
-    return Draft(check, language, symptom, _field(head, "INTERMITTENT").lower().startswith("yes"))
+    return CheckDraft(
+        check, language, symptom, _field(head, "INTERMITTENT").lower().startswith("yes")
+    )
 
 
 def _field(text: str, name: str) -> str:
@@ -90,7 +90,7 @@ def _field(text: str, name: str) -> str:
     return found[1].strip(' \t`"') if found else ""
 
 
-def _languages(code: Code) -> list[Language]:
+def _languages(code: Code) -> list[CheckLanguage]:
     """Those of the agent's own files. Where it owns only prompts, those of the project."""
     for paths in (code.editable, code.paths):
         if used := [
@@ -100,7 +100,7 @@ def _languages(code: Code) -> list[Language]:
     return [PYTHON]
 
 
-def _interpreter(code: Code, language: Language) -> str:
+def _interpreter(code: Code, language: CheckLanguage) -> str:
     if language is not NODE:
         return "python3" if "python3" in (code.environment.config.run or "") else "python"
     if not any(path.endswith((".ts", ".mts", ".cts", ".tsx")) for path in code.editable):

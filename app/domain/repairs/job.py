@@ -4,14 +4,12 @@ from dataclasses import dataclass, field
 from uuid import UUID, uuid5
 
 from app.core.text import shorten, storable
-from app.domain.execution.environment import Environment
-from app.domain.memory.lessons import Recalled
+from app.domain.execution import Environment
+from app.domain.memory import Recalled
 from app.domain.repairs.bugs import Bug
-from app.domain.search.code import Code
-from app.domain.search.models import Attempt, AttemptStatus
-from app.domain.tasks.metered_brain import MeteredBrain
-from app.domain.tasks.run import TaskRun
-from app.integrations.brains.masking import Masker
+from app.domain.search import Attempt, AttemptStatus, Code
+from app.domain.secrets import Masker
+from app.domain.tasks import MeteredBrain, TaskRun
 
 _LONGEST_REASON = 4000
 
@@ -25,7 +23,7 @@ class NeedsSetup(Exception):
 
 
 @dataclass
-class Job:
+class RepairContext:
     task: TaskRun
     agent_id: UUID
     bug: Bug

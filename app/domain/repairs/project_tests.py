@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 
 from app.core.text import mask
-from app.domain.repairs.job import Job
-from app.domain.search.code import Code
-from app.integrations.runners.transcript import transcribe
+from app.domain.repairs.job import RepairContext
+from app.domain.search import Code
+from app.integrations.runners import transcribe
 
 _SECONDS = 1800
 _SHOWN_LINES = 12
@@ -53,7 +53,7 @@ class SuiteRun:
         return [name for name in self.failed_tests if name not in baseline.failed_tests]
 
 
-def suites_of(job: Job) -> list[Suite]:
+def suites_of(job: RepairContext) -> list[Suite]:
     declared = job.environment.config.checks
     named, found = "\n".join(declared), []
     tests = [path for path in job.code.paths if _PYTHON_TEST.fullmatch(path)]
@@ -65,13 +65,13 @@ def suites_of(job: Job) -> list[Suite]:
     return [*(Suite(line, True) for line in declared), *(Suite(line, False) for line in found)]
 
 
-def run_suite(job: Job, line: str, revision: str) -> SuiteRun:
+def run_suite(job: RepairContext, line: str, revision: str) -> SuiteRun:
     """Once for a task, also across a resume."""
     step = f"run on {revision}: {line}"
     return SuiteRun(**job.task.step(step, lambda _: asdict(_run(job, line, revision))))
 
 
-def _run(job: Job, line: str, revision: str) -> SuiteRun:
+def _run(job: RepairContext, line: str, revision: str) -> SuiteRun:
     environment = job.environment
     with environment.worktree(revision) as folder:
         command = environment.command(f"exec 2>&1; {line}", folder)

@@ -7,22 +7,21 @@ from sqlalchemy.orm import Session
 
 from app.core.database import Json
 from app.core.text import one_line, shorten
-from app.domain.improvements.models import Improvement
-from app.domain.memory.models import LessonKind
-from app.domain.memory.writes import Evidence, improvement_key, write_lesson
-from app.domain.regressions.models import Check
+from app.domain.improvements import Improvement
+from app.domain.memory import LessonEvidence, LessonKind, improvement_key, write_lesson
+from app.domain.regressions import RegressionCheck
 from app.domain.repairs.evidence import ALPHA, Baseline
-from app.domain.repairs.job import Job
+from app.domain.repairs.job import RepairContext
 from app.domain.repairs.repairing import Repair
 from app.domain.repairs.reproduction import Reproduction
-from app.domain.traces.citations import cite
+from app.domain.traces import cite
 
 GOAL = "fix"
 
 
-def freeze_check(session: Session, job: Job, shown: Reproduction) -> Json:
+def freeze_check(session: Session, job: RepairContext, shown: Reproduction) -> Json:
     draft = shown.draft.check
-    check = Check(
+    check = RegressionCheck(
         agent_id=job.agent_id,
         task_id=job.task.id,
         issue_id=UUID(job.bug.issue_id) if job.bug.issue_id else None,
@@ -40,9 +39,9 @@ def freeze_check(session: Session, job: Job, shown: Reproduction) -> Json:
 
 
 def record_repair(
-    session: Session, job: Job, check_id: str, baseline: Baseline, repair: Repair
+    session: Session, job: RepairContext, check_id: str, baseline: Baseline, repair: Repair
 ) -> Json:
-    check, reason = Check.get(session, check_id), _reason(baseline, repair)
+    check, reason = RegressionCheck.get(session, check_id), _reason(baseline, repair)
     improvement = Improvement(
         agent_id=job.agent_id,
         attempt_id=repair.attempt.id,
@@ -75,12 +74,12 @@ def record_repair(
         title=f"Repaired: {job.bug.title}",
         text=f"It failed with {shorten(check.failure, 300)}\n{reason}\n{_tries(job)}",
         uncertainty="One regression check verified it. Nothing is known of production.",
-        evidence=[Evidence("improvement", improvement.id), *_evidence(job)],
+        evidence=[LessonEvidence("improvement", improvement.id), *_evidence(job)],
     )
     return {"outcome": "verified", "reason": reason, "improvement_id": str(improvement.id)}
 
 
-def record_failure(session: Session, job: Job, reason: str, is_reproduced: bool) -> Json:
+def record_failure(session: Session, job: RepairContext, reason: str, is_reproduced: bool) -> Json:
     if job.task.budget.brain_calls:
         write_lesson(
             session,
@@ -111,16 +110,16 @@ def _reason(baseline: Baseline, repair: Repair) -> str:
     return " ".join(parts)
 
 
-def _tries(job: Job) -> str:
+def _tries(job: RepairContext) -> str:
     return "\n".join(
         f"{each.proposer.capitalize()} ({each.summary}): " + shorten(one_line(each.reason), 400)
         for each in job.attempts
     )
 
 
-def _evidence(job: Job) -> list[Evidence]:
+def _evidence(job: RepairContext) -> list[LessonEvidence]:
     return [
-        Evidence("task", job.task.id),
-        *([Evidence("issue", job.bug.issue_id)] if job.bug.issue_id else []),
-        *(Evidence("attempt", attempt.id) for attempt in job.attempts),
+        LessonEvidence("task", job.task.id),
+        *([LessonEvidence("issue", job.bug.issue_id)] if job.bug.issue_id else []),
+        *(LessonEvidence("attempt", attempt.id) for attempt in job.attempts),
     ]

@@ -4,17 +4,22 @@ from dataclasses import dataclass
 
 from app.core.text import shorten
 from app.domain.repairs.evidence import MOST_REPAIRS
-from app.domain.repairs.guardrails import Finding, Guardrails
-from app.domain.repairs.job import Job, NotFixed
+from app.domain.repairs.guardrails import GuardrailResult, Guardrails
+from app.domain.repairs.job import NotFixed, RepairContext
 from app.domain.repairs.reproduction import Reproduction
 from app.domain.repairs.reviews import review_repair
 from app.domain.repairs.runs import runs_of
-from app.domain.search.editing import Editor, with_rules
-from app.domain.search.file_gates import require_allowed
-from app.domain.search.gaming.screening import require_fair
-from app.domain.search.gates import Gates, Refused
-from app.domain.search.models import Attempt, AttemptStatus
-from app.integrations.editors.edit import Edit
+from app.domain.search import (
+    Attempt,
+    AttemptStatus,
+    CandidateRefused,
+    Editor,
+    Gates,
+    require_allowed,
+    require_fair,
+    with_rules,
+)
+from app.integrations.editors import Edit
 
 PROPOSER = "repair"
 _SHOWN_PATCH = 6000
@@ -36,13 +41,18 @@ Repair the cause of the bug.{earlier}"""
 @dataclass(frozen=True)
 class Repair:
     attempt: Attempt
-    findings: list[Finding]
+    findings: list[GuardrailResult]
     is_reviewed: bool
 
 
 class Repairer:
     def __init__(
-        self, job: Job, shown: Reproduction, editor: Editor, gates: Gates, guardrails: Guardrails
+        self,
+        job: RepairContext,
+        shown: Reproduction,
+        editor: Editor,
+        gates: Gates,
+        guardrails: Guardrails,
     ) -> None:
         self._job, self._shown, self._editor = job, shown, editor
         self._gates, self._guardrails = gates, guardrails
@@ -59,7 +69,7 @@ class Repairer:
             try:
                 if repair := self._try(attempt, edit):
                     return repair
-            except Refused as refusal:
+            except CandidateRefused as refusal:
                 job.settle(attempt, AttemptStatus.REFUSED, str(refusal))
             self._tried.append(attempt)
         raise NotFixed(
@@ -84,26 +94,30 @@ class Repairer:
         findings = []
         for finding in self._guardrails.findings(revision):
             if finding.holds is False:
-                raise Refused(f"A guardrail did not hold. {finding.name}: {finding.detail}")
+                raise CandidateRefused(
+                    f"A guardrail did not hold. {finding.name}: {finding.detail}"
+                )
             findings.append(finding)
         objection, is_reviewed = review_repair(job, draft, attempt.patch)
         if objection:
-            raise Refused(f"The model's review vetoed it: {objection}")
+            raise CandidateRefused(f"The model's review vetoed it: {objection}")
         if not is_reviewed and (mixed := job.code.harness.mixed.intersection(edit.files)):
-            raise Refused(f"It needs a review, since {min(mixed)} is also harness, and got none.")
+            raise CandidateRefused(
+                f"It needs a review, since {min(mixed)} is also harness, and got none."
+            )
         job.settle(attempt, AttemptStatus.FINALIST, "It passed the check, and broke no guardrail.")
         return Repair(attempt, findings, is_reviewed)
 
     def _admit(self, edit: Edit) -> str:
         code = self._job.code
         if edit.refusal:
-            raise Refused(edit.refusal)
+            raise CandidateRefused(edit.refusal)
         require_allowed(code, edit.files)
         require_fair(code, edit.files)
         self._gates.require_sound(edit.files, code.read)
         revision = code.source.commit(edit.files)
         if same := next((each for each in self._tried if each.revision == revision), None):
-            raise Refused(f"It is the same as attempt {same.number}.")
+            raise CandidateRefused(f"It is the same as attempt {same.number}.")
         return revision
 
     def _request(self) -> str:

@@ -3,17 +3,17 @@
 import re
 from dataclasses import dataclass
 
+from app.config import CONFIG_FILE
 from app.core.text import normalise
-from app.domain.evaluation.regression_runs import CheckRun, Example
-from app.domain.regressions.languages import LANGUAGES
-from app.domain.repairs.drafts import BadDraft, Draft, write_draft
+from app.domain.evaluation import CheckRun, Example
+from app.domain.regressions import LANGUAGES
+from app.domain.repairs.drafts import BadDraft, CheckDraft, write_draft
 from app.domain.repairs.evidence import STEADY_RUNS, Baseline, runs_for
-from app.domain.repairs.job import Job, NeedsSetup, NotFixed
+from app.domain.repairs.job import NeedsSetup, NotFixed, RepairContext
 from app.domain.repairs.reviews import objection_to_check
 from app.domain.repairs.runs import runs_of
-from app.domain.search.models import AttemptStatus
-from app.scanner.config import CONFIG_FILE
-from app.scanner.needs import AUTOMATIC_SETUP
+from app.domain.search import AttemptStatus
+from app.scanner import AUTOMATIC_SETUP
 
 PROPOSER = "regression check"
 _MOST_DRAFTS = 3
@@ -25,12 +25,12 @@ _MISSING = re.compile(r"(?:No module named|Cannot find (?:module|package)) '([^'
 
 @dataclass(frozen=True)
 class Reproduction:
-    draft: Draft
+    draft: CheckDraft
     baseline: Baseline
     failure: CheckRun
 
 
-def reproduce(job: Job) -> Reproduction:
+def reproduce(job: RepairContext) -> Reproduction:
     """Raises NotFixed when no draft shows the bug."""
     earlier = ""
     for _ in range(_MOST_DRAFTS):
@@ -50,7 +50,7 @@ def reproduce(job: Job) -> Reproduction:
     )
 
 
-def _show(job: Job, draft: Draft) -> Reproduction:
+def _show(job: RepairContext, draft: CheckDraft) -> Reproduction:
     pilot = STEADY_RUNS
     failures = _failures(job, draft, range(pilot))
     is_intermittent = draft.is_intermittent or 0 < len(failures) < pilot
@@ -75,7 +75,7 @@ def _show(job: Job, draft: Draft) -> Reproduction:
     return Reproduction(draft, baseline, failures[0])
 
 
-def _failures(job: Job, draft: Draft, repeats: range) -> list[CheckRun]:
+def _failures(job: RepairContext, draft: CheckDraft, repeats: range) -> list[CheckRun]:
     failures = []
     for run in runs_of(job, draft.check, job.baseline, repeats, _STAGE):
         if not run.passed:
@@ -85,7 +85,7 @@ def _failures(job: Job, draft: Draft, repeats: range) -> list[CheckRun]:
     return failures
 
 
-def _wrong_reason(job: Job, draft: Draft, run: CheckRun) -> str | None:
+def _wrong_reason(job: RepairContext, draft: CheckDraft, run: CheckRun) -> str | None:
     missing = _MISSING.search(run.error)
     if missing and missing[1].rpartition("/")[2] not in job.bug.report:
         _offer_setup(job, draft, run)
@@ -102,7 +102,7 @@ def _wrong_reason(job: Job, draft: Draft, run: CheckRun) -> str | None:
     return None
 
 
-def _offer_setup(job: Job, draft: Draft, run: CheckRun) -> None:
+def _offer_setup(job: RepairContext, draft: CheckDraft, run: CheckRun) -> None:
     """Not for a module that only the check asks for, which the brain may have made up."""
     own = draft.language.check_file
     is_the_projects = f"imported from {own}" not in run.error and run.files[-1:] != [own]
@@ -111,7 +111,9 @@ def _offer_setup(job: Job, draft: Draft, run: CheckRun) -> None:
         raise NeedsSetup(AUTOMATIC_SETUP)
 
 
-def _require_it_can_pass(job: Job, draft: Draft, failure: CheckRun, tries: int) -> None:
+def _require_it_can_pass(
+    job: RepairContext, draft: CheckDraft, failure: CheckRun, tries: int
+) -> None:
     for control in runs_of(job, draft.check, job.baseline, range(tries), _STAGE, Example.WORKS):
         if control.passed:
             _require_it_runs_the_agent(job, draft)
@@ -124,7 +126,7 @@ def _require_it_can_pass(job: Job, draft: Draft, failure: CheckRun, tries: int) 
         )
 
 
-def _require_it_runs_the_agent(job: Job, draft: Draft) -> None:
+def _require_it_runs_the_agent(job: RepairContext, draft: CheckDraft) -> None:
     broken = job.code.source.commit({path: _broken(path) for path in job.code.editable})
     if next(runs_of(job, draft.check, broken, range(1), _STAGE, Example.WORKS)).passed:
         raise BadDraft(

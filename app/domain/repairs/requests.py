@@ -4,14 +4,13 @@ from uuid import UUID
 
 from sqlalchemy.orm import Session
 
+from app.config import CONFIG_FILE
 from app.core.database import Json
 from app.core.errors import Conflict, InvalidInput
-from app.domain.agents.models import Agent
-from app.domain.issues.models import Issue
-from app.domain.projects.models import Project
-from app.integrations.brains.access import HostedAccess
-from app.integrations.brains.choice import chosen_brain
-from app.scanner.config import CONFIG_FILE
+from app.domain.agents import Agent
+from app.domain.issues import Issue
+from app.domain.projects import Project
+from app.integrations.brains import HostedAccess, chosen_brain
 
 
 def require_repairable(session: Session, agent: Agent) -> None:

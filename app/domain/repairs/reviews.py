@@ -1,10 +1,10 @@
 """Second opinions, each from a call of its own. One may object, and none can verify."""
 
 from app.core.errors import Unavailable
-from app.domain.evaluation.regression_runs import CheckRun
-from app.domain.repairs.drafts import Draft
-from app.domain.repairs.job import Job
-from app.domain.search.reviews import ask_for_review
+from app.domain.evaluation import CheckRun
+from app.domain.repairs.drafts import CheckDraft
+from app.domain.repairs.job import RepairContext
+from app.domain.search import ask_for_review
 
 _LONGEST_DIFF = 60_000
 _REQUEST = """\
@@ -30,17 +30,19 @@ how a test harness runs or reports, hides the error in place of mending it, does
 what has nothing to do with the bug."""
 
 
-def objection_to_check(job: Job, draft: Draft, failure: CheckRun) -> str | None:
+def objection_to_check(job: RepairContext, draft: CheckDraft, failure: CheckRun) -> str | None:
     return _objection(job, draft, "check", _OF_CHECK.format(error=failure.error))[0]
 
 
-def review_repair(job: Job, draft: Draft, patch: bytes) -> tuple[str | None, bool]:
+def review_repair(job: RepairContext, draft: CheckDraft, patch: bytes) -> tuple[str | None, bool]:
     """The objection, and whether there was a review at all."""
     diff = job.mask.excerpt(patch.decode(errors="replace"), _LONGEST_DIFF)
     return _objection(job, draft, "repair", _OF_REPAIR.format(diff=diff))
 
 
-def _objection(job: Job, draft: Draft, subject: str, question: str) -> tuple[str | None, bool]:
+def _objection(
+    job: RepairContext, draft: CheckDraft, subject: str, question: str
+) -> tuple[str | None, bool]:
     job.task.report(f"Reviewing the {subject}")
     prompt = _REQUEST.format(report=job.bug.report, code=draft.code, question=question)
     try:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from app.domain.evaluation.regression_runs import CheckRun, Example, run_check
-from app.domain.regressions.checks import FrozenCheck
-from app.domain.repairs.job import Job
+from app.domain.evaluation import CheckRun, Example, run_check
+from app.domain.regressions import FrozenCheck
+from app.domain.repairs.job import RepairContext
 
 
 def runs_of(
-    job: Job,
+    job: RepairContext,
     check: FrozenCheck,
     revision: str,
     repeats: range,

@@ -1,1 +1,5 @@
 """Proposes candidates and races them on validation cases. Never sees the holdout."""
+
+from lazy_loader import attach_stub
+
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

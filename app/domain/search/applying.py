@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterable
 
 from app.core.errors import InvalidInput
 from app.core.text import Decoded, shorten
-from app.integrations.editors.blocks import Block
-from app.integrations.editors.edit import BadEdit
-from app.scanner.syntax.modules import decode_source
+from app.integrations.editors import BadEdit, Block
+from app.syntax import decode_source
 
 Read = Callable[[str], bytes | None]
 Mask = Callable[[str], str]

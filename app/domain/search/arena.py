@@ -9,18 +9,18 @@ from dataclasses import dataclass, field
 from uuid import UUID
 
 from app.core.text import shorten, storable
-from app.domain.evaluation.models import Case
-from app.domain.execution.rollouts import Rollout
+from app.domain.datasets import Case
+from app.domain.execution import Rollout
 from app.domain.search.candidates import Candidate
-from app.domain.search.gates import Gates, Prompts, Refused
+from app.domain.search.gates import CandidateRefused, Gates, Prompts
 from app.domain.search.means import means
 from app.domain.search.models import Attempt, AttemptStatus
 from app.domain.search.objective import Objective
-from app.domain.search.protocols import AttemptStore, Files, Revisions, Runner
+from app.domain.search.protocols import AttemptStore, CandidateRunner, Files, RevisionStore
 from app.domain.search.racing import why_lost, why_stop
-from app.domain.search.recollection import Recollection, replay_of, rollouts_in
+from app.domain.search.recollection import PriorAttempts, replay_of, rollouts_in
 from app.domain.search.training import Training
-from app.scanner.slots.slot import Slot
+from app.slots import Slot
 
 _LONGEST_SUMMARY = 300
 
@@ -39,17 +39,21 @@ class SearchCases:
 
 
 @dataclass(frozen=True)
-class Contest:
+class SearchProblem:
     base_revision: str
     slots: Mapping[str, Slot]
     cases: SearchCases
     objective: Objective
-    earlier: Recollection = field(default_factory=Recollection)
+    earlier: PriorAttempts = field(default_factory=PriorAttempts)
 
 
-class Arena:
+class SearchState:
     def __init__(
-        self, contest: Contest, source: Revisions, bench: Runner, store: AttemptStore
+        self,
+        contest: SearchProblem,
+        source: RevisionStore,
+        bench: CandidateRunner,
+        store: AttemptStore,
     ) -> None:
         self.source, self.bench, self._store = source, bench, store
         self.cases, self.slots = contest.cases, contest.slots
@@ -96,7 +100,7 @@ class Arena:
         try:
             files = self._gates.files_for(prompts, parent.files if parent else {})
             return self._enter(proposer, summary, files, prompts, parent)
-        except Refused as refusal:
+        except CandidateRefused as refusal:
             self.record(proposer, summary, AttemptStatus.REFUSED, str(refusal))
             return None
 
@@ -108,7 +112,7 @@ class Arena:
         try:
             self.require_sound(files)
             return self._enter(proposer, summary, files, self._gates.prompts_in(files), parent)
-        except Refused as refusal:
+        except CandidateRefused as refusal:
             self.record(proposer, summary, AttemptStatus.REFUSED, str(refusal))
             return None
 
@@ -189,7 +193,7 @@ class Arena:
         changed = {path: new for path, new in files.items() if new != self.source.read(path)}
         revision = self.source.commit(changed) if changed else self.baseline.revision
         if revision in self.revisions:
-            raise Refused("It is the same as the baseline or an earlier candidate.")
+            raise CandidateRefused("It is the same as the baseline or an earlier candidate.")
         self.revisions.add(revision)
         attempt, before = self._new_attempt(proposer, summary), self.earlier.of(revision)
         attempt.revision, attempt.patch = revision, self.source.patch(revision)

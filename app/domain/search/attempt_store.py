@@ -6,10 +6,9 @@ from uuid import UUID, uuid5
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session, undefer
 
-from app.domain.evaluation.models import Evaluator
+from app.domain.evaluation import Evaluator
 from app.domain.search.models import Attempt
-from app.domain.tasks.models import Task
-from app.domain.tasks.run import TaskRun
+from app.domain.tasks import Task, TaskRun
 
 
 class TaskAttempts:

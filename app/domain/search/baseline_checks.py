@@ -7,12 +7,10 @@ a good agent to print what the labels happen to look like.
 from collections.abc import Callable, Sequence
 
 from app.core.text import counted
-from app.domain.evaluation.made_up_outputs import one_case_a_label
-from app.domain.evaluation.models import Case
-from app.domain.evaluation.near_duplicates import mentions
-from app.domain.evaluation.scorers.grade import quoted
-from app.domain.execution.rollouts import Rollout
-from app.domain.search.arena import Arena
+from app.domain.datasets import Case, mentions
+from app.domain.evaluation import one_case_a_label, quoted
+from app.domain.execution import Rollout
+from app.domain.search.arena import SearchState
 from app.domain.search.training import Trial
 
 _NOTHING = 0.02
@@ -24,7 +22,7 @@ _SHOWN = 3
 _MOST_LOOKED_AT = 12
 
 
-def baseline_doubt(arena: Arena, compares_text: bool) -> str | None:
+def baseline_doubt(arena: SearchState, compares_text: bool) -> str | None:
     """Return what is odd about the measured baseline, with training outputs that show it."""
     objective, revision = arena.objective, arena.baseline.revision
     trials = _scored(list(zip(arena.cases.validation, arena.baseline.validation, strict=True)))

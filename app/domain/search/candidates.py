@@ -1,7 +1,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from app.domain.execution.rollouts import Rollout
+from app.domain.execution import Rollout
 from app.domain.search.gates import Prompts
 from app.domain.search.models import Attempt
 from app.domain.search.protocols import Files

@@ -6,16 +6,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from app.domain.agents.ownership import is_owned
-from app.domain.browsing.files import ReadableFiles
-from app.domain.browsing.places import excerpts, places_in_traceback
-from app.domain.execution.environment import Environment
-from app.domain.projects.sources import Source
+from app.domain.agents import is_owned
+from app.domain.browsing import ReadableFiles, excerpts, places_in_traceback
+from app.domain.execution import Environment
+from app.domain.projects import ProjectSource
 from app.domain.search.harness import OF_THE_SCORER, Harness, find_harness
 from app.domain.search.protected import SCORER_ROLE, Protected
 from app.domain.search.protocols import Files
-from app.scanner.needs import is_named_like_cases
-from app.scanner.syntax.languages import language_of
+from app.scanner import is_named_like_cases
+from app.syntax import language_of
 
 _LISTED_PATHS = 200
 _READ_FILES = 300
@@ -30,7 +29,7 @@ class Code:
     changes: Files = field(default_factory=dict)
 
     @property
-    def source(self) -> Source:
+    def source(self) -> ProjectSource:
         return self.environment.source
 
     @cached_property

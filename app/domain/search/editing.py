@@ -4,16 +4,13 @@ from collections.abc import Callable
 from typing import Protocol
 
 from app.core.settings import settings
-from app.domain.browsing.brain import BrowsingBrain
+from app.domain.browsing import BrowsingBrain
 from app.domain.search.applying import apply_blocks
 from app.domain.search.code import Code
 from app.domain.search.program_editor import ProgramEditor
-from app.domain.tasks.metered_brain import MeteredBrain
-from app.domain.tasks.run import TaskRun
-from app.integrations.brains.profile import ModelProfile
-from app.integrations.editors.blocks import FORMAT, read_blocks
-from app.integrations.editors.edit import BadEdit, Edit
-from app.integrations.editors.names import EditorName
+from app.domain.tasks import MeteredBrain, TaskRun
+from app.integrations.brains import ModelProfile
+from app.integrations.editors import FORMAT, BadEdit, Edit, EditorName, read_blocks
 
 Mask = Callable[[str], str]
 

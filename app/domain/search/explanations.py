@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from app.core.text import counted, shorten
-from app.domain.search.arena import Arena
+from app.domain.search.arena import SearchState
 from app.domain.search.models import Attempt, AttemptStatus
 from app.domain.search.proposers import code_edits, reflection
 
@@ -29,7 +29,7 @@ def brain_outage(attempts: Sequence[Attempt]) -> str | None:
     )
 
 
-def why_none(arena: Arena, limit: str | None) -> str:
+def why_none(arena: SearchState, limit: str | None) -> str:
     """`limit` is the one at which the search stopped, if it did."""
     attempts = [attempt for attempt in arena.attempts if attempt.summary != NO_PROPOSAL]
     measured = [attempt for attempt in attempts if attempt.validation_cases]
@@ -63,7 +63,7 @@ def why_none(arena: Arena, limit: str | None) -> str:
     )
 
 
-def _solved(arena: Arena) -> str:
+def _solved(arena: SearchState) -> str:
     usual = ("gets {} right", "Add cases that it gets wrong.")
     does, advice = _SOLVED.get(arena.objective.goal.name, usual)
     known = sum(arena.objective.value(each) is not None for each in arena.baseline.validation)
@@ -75,20 +75,20 @@ def _solved(arena: Arena) -> str:
     return f"The agent already {does.format(cases).rstrip(',')}. {advice}".rstrip()
 
 
-def _advice(arena: Arena, limit: str | None, usual: str) -> str:
+def _advice(arena: SearchState, limit: str | None, usual: str) -> str:
     if outages := [attempt for attempt in arena.attempts if attempt.summary == NO_PROPOSAL]:
         return f"Ratchet's model failed during the search. {_sentence(outages[-1].reason)}"
     return f"The search stopped at {limit}. Raise it." if limit else usual
 
 
-def _validation(arena: Arena) -> str:
+def _validation(arena: SearchState) -> str:
     count, total = len(arena.cases.validation), arena.cases.validation_total
     if _is_sample(arena):
         return f"a sample of {count:,} of the {total:,} validation cases"
     return counted(count, "validation case")
 
 
-def _is_sample(arena: Arena) -> bool:
+def _is_sample(arena: SearchState) -> bool:
     return len(arena.cases.validation) < arena.cases.validation_total
 
 

@@ -6,14 +6,13 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from app.core.text import MASK
-from app.domain.regressions.checks import CHECK_PREFIX
+from app.domain.regressions import CHECK_PREFIX
 from app.domain.search.code import Code
-from app.domain.search.gates import Refused
+from app.domain.search.gates import CandidateRefused
 from app.domain.search.parsing import why_unparsable
 from app.domain.search.protocols import Files
-from app.integrations.editors.changes import LARGEST_FILE, MOST_FILES
-from app.scanner.syntax.languages import language_of
-from app.scanner.syntax.tree import import_name
+from app.integrations.editors import LARGEST_FILE, MOST_FILES
+from app.syntax import import_name, language_of
 
 # With the spellings that some file systems take for `.git`, or for another file's name.
 _UNSAFE_PART = re.compile(r"|\.git|git~\d|.*[. ]|.*[\\:].*", re.IGNORECASE)
@@ -24,14 +23,16 @@ _LONGEST_PATH = 500
 def require_allowed(code: Code, files: Files) -> None:
     """Raises Refused, with the reason."""
     if len(files) > MOST_FILES:
-        raise Refused(f"It changes over {MOST_FILES} files.")
+        raise CandidateRefused(f"It changes over {MOST_FILES} files.")
     for path in files:
         _require_plain(path)
         if role := code.role_of(path):
-            raise Refused(f"It touches {path}, which is {role}.")
+            raise CandidateRefused(f"It touches {path}, which is {role}.")
         if not code.owns(path):
             owned = ", ".join(code.owned_paths)
-            raise Refused(f"It touches {path}, which is outside the agent's own paths ({owned}).")
+            raise CandidateRefused(
+                f"It touches {path}, which is outside the agent's own paths ({owned})."
+            )
     _require_room(code, files)
     _require_no_shadow(code, files)
     for path, content in files.items():
@@ -47,7 +48,9 @@ def _require_plain(path: str) -> None:
         or any(_UNSAFE_PART.fullmatch(part) for part in parts)
         or any(len(part.encode()) > _LONGEST_PART_BYTES for part in parts)
     ):
-        raise Refused(f"It touches {path[:200]!r}, which is not a plain path inside the project.")
+        raise CandidateRefused(
+            f"It touches {path[:200]!r}, which is not a plain path inside the project."
+        )
 
 
 def _require_room(code: Code, files: Files) -> None:
@@ -62,11 +65,13 @@ def _require_room(code: Code, files: Files) -> None:
         above = _folders([path])
         for name in sorted({path, *above}):
             if name in barriers:
-                raise Refused(f"It writes through {name}, a link or a repository of its own.")
+                raise CandidateRefused(
+                    f"It writes through {name}, a link or a repository of its own."
+                )
             if others := spellings[_folded(name)] - {name}:
-                raise Refused(f"Some file systems cannot tell {name} from {min(others)}.")
+                raise CandidateRefused(f"Some file systems cannot tell {name} from {min(others)}.")
         if path in folders or above & taken:
-            raise Refused(f"With {path}, one name would be both a file and a folder.")
+            raise CandidateRefused(f"With {path}, one name would be both a file and a folder.")
 
 
 def _require_no_shadow(code: Code, files: Files) -> None:
@@ -74,7 +79,7 @@ def _require_no_shadow(code: Code, files: Files) -> None:
     harness = {_module_name(path): path for path in code.harness.roles if language_of(path)}
     for path in files.keys() - set(code.paths):
         if language_of(path) and (hidden := harness.get(_module_name(path))):
-            raise Refused(f"It adds {path}, which could be imported in place of {hidden}.")
+            raise CandidateRefused(f"It adds {path}, which could be imported in place of {hidden}.")
 
 
 def _module_name(path: str) -> str:
@@ -83,13 +88,15 @@ def _module_name(path: str) -> str:
 
 def _require_sound(path: str, old: bytes | None, new: bytes) -> None:
     if len(new) > max(LARGEST_FILE, len(old or b"")):
-        raise Refused(f"It makes {path} larger than 1 MiB.")
+        raise CandidateRefused(f"It makes {path} larger than 1 MiB.")
     if _times(MASK, new) > _times(MASK, old):
-        raise Refused(f"It writes {MASK} into {path}, which stood for a hidden value.")
+        raise CandidateRefused(f"It writes {MASK} into {path}, which stood for a hidden value.")
     if _times(CHECK_PREFIX, new) > _times(CHECK_PREFIX, old):
-        raise Refused(f"It makes {path} name the regression check, which no agent has cause to do.")
+        raise CandidateRefused(
+            f"It makes {path} name the regression check, which no agent has cause to do."
+        )
     if problem := why_unparsable(path, old, new):
-        raise Refused(f"{path} would not parse: {problem.rstrip('.')}.")
+        raise CandidateRefused(f"{path} would not parse: {problem.rstrip('.')}.")
 
 
 def _times(word: str, content: bytes | None) -> int:

@@ -8,10 +8,8 @@ from sqlalchemy.orm import Session
 
 from app.core.database import Json
 from app.core.text import counted
-from app.domain.execution.models import RolloutRow
-from app.domain.execution.rollouts import Ending
-from app.domain.tasks.models import CallKind
-from app.domain.tasks.run import TaskRun
+from app.domain.execution import Ending, RolloutRow
+from app.domain.tasks import CallKind, TaskRun
 
 # Candidates have longer prompts than the baseline, and the brain is paid from the same limit.
 _COST_MARGIN = 1.3

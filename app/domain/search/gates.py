@@ -3,18 +3,15 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 
+from app.config import CONFIG_FILE, AgentConfig
 from app.core.errors import InvalidInput
 from app.core.text import MASK, as_text, normalise
-from app.domain.evaluation.models import Case
-from app.domain.evaluation.scorers.mentions import asserted_labels
-from app.domain.projects.sources import Source
+from app.domain.datasets import Case
+from app.domain.evaluation import asserted_labels
+from app.domain.projects import ProjectSource
 from app.domain.search.protocols import Files
-from app.scanner.config import CONFIG_FILE, AgentConfig
-from app.scanner.files import is_test
-from app.scanner.slots.address import split_address
-from app.scanner.slots.prompt import Prompt, full_text
-from app.scanner.slots.slot import Slot
-from app.scanner.slots.template import Template
+from app.scanner import is_test
+from app.slots import Prompt, Slot, Template, full_text, split_address
 
 Prompts = Mapping[str, Prompt]
 
@@ -24,11 +21,11 @@ _TELLING_CHARACTERS = 24
 _NEARBY_CHARACTERS = 40
 
 
-class Refused(Exception):
+class CandidateRefused(Exception):
     pass
 
 
-def open_slots(source: Source, config: AgentConfig) -> dict[str, Slot]:
+def open_slots(source: ProjectSource, config: AgentConfig) -> dict[str, Slot]:
     slots = {}
     for address in config.prompts:
         path, _ = split_address(address)
@@ -63,7 +60,7 @@ class Gates:
         files = dict(earlier or {})
         for address, prompt in prompts.items():
             if address not in self._slots:
-                raise Refused(f"{address} is not one of the agent's prompts.")
+                raise CandidateRefused(f"{address} is not one of the agent's prompts.")
             # Several slots may share a file.
             slot, original = self._slot_in(files, address), self._slots[address]
             if prompt != slot.plain:
@@ -72,7 +69,7 @@ class Gates:
                 try:
                     files[slot.path] = slot.write(slot.styled(prompt))
                 except InvalidInput as error:
-                    raise Refused(f"It cannot be written: {error}.") from None
+                    raise CandidateRefused(f"It cannot be written: {error}.") from None
         return files
 
     def prompts_in(self, files: Files) -> Prompts:
@@ -89,7 +86,7 @@ class Gates:
             )
             self._require_no_leak(old, new)
             if self._quoted(path, new, files) - self._quoted(path, old, {}):
-                raise Refused(f"It special-cases a training input in {path}.")
+                raise CandidateRefused(f"It special-cases a training input in {path}.")
 
     def _quoted(self, path: str, text: str, files: Files) -> set[str]:
         """Return the training inputs in a file, apart from the examples in its prompts."""
@@ -104,15 +101,15 @@ class Gates:
         if slot.path not in files:
             return slot
         if (content := files[slot.path]) is None:
-            raise Refused(f"It deletes {slot.path}, which holds a prompt.")
+            raise CandidateRefused(f"It deletes {slot.path}, which holds a prompt.")
         try:
             return Slot(address, content)
         except InvalidInput as error:
-            raise Refused(f"It breaks a prompt: {error}") from None
+            raise CandidateRefused(f"It breaks a prompt: {error}") from None
 
     def _require_no_leak(self, old: Prompt, new: Prompt) -> None:
         if MASK in full_text(new) and MASK not in full_text(old):
-            raise Refused(f"It holds {MASK}, which stood for a granted variable's value.")
+            raise CandidateRefused(f"It holds {MASK}, which stood for a granted variable's value.")
         before, text = _words(full_text(old)), _words(full_text(new))
         for question, answer in self._validation:
             if question.strip() and question in text and question not in before:
@@ -121,12 +118,12 @@ class Gates:
                 for example in self._train:
                     rest = rest.replace(example, " ¶ ") if question in example else rest
                 if _gives_away(rest, question, answer):
-                    raise Refused("It quotes a validation case, which is leakage.")
+                    raise CandidateRefused("It quotes a validation case, which is leakage.")
 
 
 def _require_variables(template: Template, old: Prompt, new: Prompt, may_add: bool = False) -> None:
     if objection := template.objection(full_text(old), full_text(new), may_add):
-        raise Refused(objection)
+        raise CandidateRefused(objection)
 
 
 def _answer_of(case: Case) -> str:

@@ -6,11 +6,11 @@ import shlex
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from app.domain.projects.sources import Source
+from app.config import AgentConfig
+from app.domain.projects import ProjectSource
 from app.domain.search.imports import ImportGraph
-from app.scanner.codebase import Codebase
-from app.scanner.config import AgentConfig
-from app.scanner.syntax.languages import language_of
+from app.scanner import Codebase
+from app.syntax import language_of
 
 OF_THE_SCORER = "imported only by the scorer"
 
@@ -35,7 +35,9 @@ class Harness:
     mixed: set[str]
 
 
-def find_harness(source: Source, config: AgentConfig, owned_paths: Collection[str]) -> Harness:
+def find_harness(
+    source: ProjectSource, config: AgentConfig, owned_paths: Collection[str]
+) -> Harness:
     with source.worktree(source.base.revision) as folder:
         codebase = Codebase(folder, source.name)
         graph = ImportGraph(codebase)

@@ -4,10 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
-from app.scanner.codebase import Codebase
-from app.scanner.resolution.python_imports import PythonImports
-from app.scanner.resolution.typescript_imports import TypeScriptImports
-from app.scanner.syntax.languages import Language, language_of
+from app.scanner import Codebase, PythonImports, TypeScriptImports
+from app.syntax import Language, language_of
 
 _FROM = re.compile(r"^[ \t]*from[ \t]+([\w.]+)[ \t]+import[ \t]*(\([^)]*|.*)", re.MULTILINE)
 _IMPORT = re.compile(r"^[ \t]*import[ \t]+([\w., \t]+)", re.MULTILINE)

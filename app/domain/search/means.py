@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from app.core.unknowns import known_mean
-from app.domain.execution.rollouts import Rollout
+from app.domain.execution import Rollout
 
 LEAST_COVERAGE = 0.95
 

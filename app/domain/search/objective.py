@@ -7,8 +7,8 @@ from statistics import fmean
 
 from app.core.text import as_text, digest
 from app.core.unknowns import known_mean
-from app.domain.evaluation.models import Case
-from app.domain.execution.rollouts import Ending, Rollout
+from app.domain.datasets import Case
+from app.domain.execution import Ending, Rollout
 from app.domain.search.goals import QUALITY, Goal
 
 Rollouts = Sequence[Rollout]

@@ -9,8 +9,7 @@ import yaml
 
 from app.core.errors import InvalidInput
 from app.core.text import one_line, shorten
-from app.scanner.syntax.languages import language_of
-from app.scanner.syntax.modules import Unreadable, decode_source, read_source
+from app.syntax import Unreadable, decode_source, language_of, read_source
 
 Reader = Callable[[str, str], object]
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import count
 from math import ceil
 
-from app.domain.evaluation.preflight import PREFLIGHT_CALLS
+from app.domain.evaluation import PREFLIGHT_CALLS
 
 MOST_FINALISTS = 3
 _RETRY_ALLOWANCE = 1.05

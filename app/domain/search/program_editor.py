@@ -14,19 +14,23 @@ from app.core.errors import Unavailable
 from app.core.settings import settings
 from app.core.text import mask, shorten
 from app.core.variables import from_environment
-from app.domain.execution.confinement import confinement
-from app.domain.projects.secrets import granted_variables, secret_names
-from app.domain.projects.worktrees import scratch_folder
+from app.domain.execution import confinement
+from app.domain.projects import scratch_folder
 from app.domain.search.code import Code
 from app.domain.search.stored_files import packed, unpacked
-from app.domain.tasks.models import CallKind
-from app.domain.tasks.pricing import allow_unseen_spend
-from app.domain.tasks.run import Paid, TaskRun
-from app.integrations.editors.changes import LARGEST_FILE, changes, survey
-from app.integrations.editors.edit import Edit
-from app.integrations.editors.program import Account, Invocation, Program, json_objects
-from app.integrations.runners.pipes import Command
-from app.integrations.runners.transcript import Transcript, transcribe
+from app.domain.secrets import granted_variables, secret_names
+from app.domain.tasks import CallKind, Paid, TaskRun, allow_unseen_spend
+from app.integrations.editors import (
+    LARGEST_FILE,
+    Edit,
+    EditorReport,
+    Invocation,
+    Program,
+    changes,
+    json_objects,
+    survey,
+)
+from app.integrations.runners import Command, Transcript, transcribe
 
 _SECONDS = 900
 _LEAST_USD = 0.0001
@@ -104,11 +108,11 @@ class ProgramEditor:
         files = packed(edit.files)
         return Paid({**asdict(edit), "files": files}, account.cost_usd, account.tokens)
 
-    def _account(self, transcript: Transcript, shown: Callable[[str], str]) -> Account:
+    def _account(self, transcript: Transcript, shown: Callable[[str], str]) -> EditorReport:
         program = self._program
         account = program.account(list(json_objects(transcript.lines)), self._model)
         if transcript.exit_code is None:
-            return replace(account or Account(), error=f"it {transcript.ending}.")
+            return replace(account or EditorReport(), error=f"it {transcript.ending}.")
         # It never reached its model, as with a wrong key, so another try would end the same.
         if account is None or (account.error and not account.tokens):
             said = account.error if account and account.error else transcript.tail(3)

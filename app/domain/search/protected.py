@@ -5,12 +5,12 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 
+from app.config import CONFIG_FILE, AgentConfig, parse_config
 from app.core.errors import InvalidInput
-from app.domain.projects.sources import Source
-from app.domain.regressions.checks import CHECK_PREFIX
+from app.domain.projects import ProjectSource
+from app.domain.regressions import CHECK_PREFIX
 from app.domain.search.harness import scripts_in
-from app.scanner.config import CONFIG_FILE, AgentConfig, parse_config
-from app.scanner.files import is_test
+from app.scanner import is_test
 
 SCORER_ROLE = "part of the scorer"
 _SCRIPT = r"\.[cm]?[jt]sx?"
@@ -31,7 +31,9 @@ _TEST_TOOLS = {"pytest", "_pytest", "pluggy"}
 
 
 class Protected:
-    def __init__(self, source: Source, config: AgentConfig, case_files: Iterable[str]) -> None:
+    def __init__(
+        self, source: ProjectSource, config: AgentConfig, case_files: Iterable[str]
+    ) -> None:
         prefix = source.base.prefix
         # Paths in the repository. Another agent's cases are as sealed as this one's.
         self.hidden = sorted({*case_files, *(prefix + name for name in _declared_cases(source))})
@@ -71,7 +73,7 @@ class Protected:
         return bool(module and module[1] in {*sys.stdlib_module_names, *_TEST_TOOLS})
 
 
-def _declared_cases(source: Source) -> list[str]:
+def _declared_cases(source: ProjectSource) -> list[str]:
     with suppress(InvalidInput):
         configs = parse_config(source.read(CONFIG_FILE) or b"").values()
         return [config.cases for config in configs if config.cases]

@@ -4,18 +4,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Protocol
 
-from app.domain.evaluation.models import Case
-from app.domain.execution.rollouts import Rollout
+from app.domain.datasets import Case
+from app.domain.execution import Rollout
 from app.domain.search.models import Attempt
-from app.domain.tasks.budget import BudgetSpent
-from app.integrations.brains.profile import ModelProfile
-from app.integrations.brains.reply import Reply
+from app.domain.tasks import BudgetSpent
+from app.integrations.brains import BrainReply, ModelProfile
 
 # Changes against the base commit. None deletes a file.
 Files = Mapping[str, bytes | None]
 
 
-class Revisions(Protocol):
+class RevisionStore(Protocol):
     def read(self, path: str) -> bytes | None: ...
 
     def commit(self, files: Files) -> str: ...
@@ -23,7 +22,7 @@ class Revisions(Protocol):
     def patch(self, revision: str) -> bytes: ...
 
 
-class Runner(Protocol):
+class CandidateRunner(Protocol):
     @property
     def calls_per_case(self) -> int: ...
 
@@ -32,7 +31,7 @@ class Runner(Protocol):
     def failed_check(self, revision: str) -> str | None: ...
 
 
-class Allowance(Protocol):
+class SearchBudget(Protocol):
     def holding_back(self, calls: int) -> AbstractContextManager[None]: ...
 
     def shortfall(self, calls: int) -> BudgetSpent | None: ...
@@ -47,4 +46,4 @@ class Adviser(Protocol):
     @property
     def profile(self) -> ModelProfile: ...
 
-    def ask(self, prompt: str) -> Reply: ...
+    def ask(self, prompt: str) -> BrainReply: ...

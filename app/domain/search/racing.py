@@ -4,7 +4,7 @@ from statistics import fmean
 
 from app.domain.search.candidates import Candidate
 from app.domain.search.objective import Objective, QualityBasis
-from app.stats.paired import clearly_behind
+from app.stats import clearly_behind
 
 _RACE_FROM = 12
 _LOOK_EVERY = 4

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from app.core.database import Json
 from app.core.text import digest
-from app.domain.execution.rollouts import Ending, Rollout
+from app.domain.execution import Ending, Rollout
 from app.domain.search.candidates import Candidate
 from app.domain.search.models import Attempt, AttemptStatus
 from app.domain.search.objective import Objective
@@ -22,7 +22,7 @@ def setting_of(evaluator: str, environment: str | None, base: str, objective: Ob
     return digest([evaluator, environment, base, objective.goal.name, margin, min_effect])
 
 
-class Recollection:
+class PriorAttempts:
     def __init__(self, attempts: Sequence[Attempt] = (), unproven: Collection[str] = ()) -> None:
         """`attempts` are oldest first. `unproven` revisions had their chance on the holdout."""
         self.unproven = unproven

@@ -4,17 +4,17 @@ from dataclasses import dataclass, replace
 from math import ceil
 
 from app.core.errors import Unavailable
-from app.domain.search.arena import Arena
+from app.domain.search.arena import SearchState
 from app.domain.search.baseline_checks import baseline_doubt
 from app.domain.search.candidates import Candidate
 from app.domain.search.explanations import NO_PROPOSAL, brain_outage, why_none
 from app.domain.search.models import AttemptStatus
 from app.domain.search.plan import Plan
 from app.domain.search.proposers.catalogue import PROPOSERS
-from app.domain.search.protocols import Allowance
-from app.domain.search.turn import Turn
-from app.domain.tasks.budget import BudgetSpent
-from app.stats.paired import clearly_behind
+from app.domain.search.protocols import SearchBudget
+from app.domain.search.turn import ProposerContext
+from app.domain.tasks import BudgetSpent
+from app.stats import clearly_behind
 
 _NOT_CONFIRMED = (
     "Go made no search, since a person said that the scorer or the labels are wrong. Correct them, "
@@ -34,7 +34,7 @@ class Findings:
     has_searched: bool = True
 
 
-def search(arena: Arena, turn: Turn, plan: Plan, budget: Allowance) -> Findings:
+def search(arena: SearchState, turn: ProposerContext, plan: Plan, budget: SearchBudget) -> Findings:
     goal, limit = arena.objective.goal.name, None
     proposers = [each for each in PROPOSERS if goal in each.weights and each.can_run(arena, turn)]
     if not proposers:
@@ -72,7 +72,7 @@ def search(arena: Arena, turn: Turn, plan: Plan, budget: Allowance) -> Findings:
     )
 
 
-def _choose_finalists(arena: Arena, plan: Plan, budget: Allowance) -> list[Candidate]:
+def _choose_finalists(arena: SearchState, plan: Plan, budget: SearchBudget) -> list[Candidate]:
     """Each further finalist costs calls and weakens the test, so clear losers stay out."""
     finalists: list[Candidate] = []
     for candidate in arena.ranking:

@@ -4,10 +4,9 @@ import random
 from collections.abc import Callable, Sequence
 
 from app.core.text import as_text, shorten
-from app.domain.evaluation.models import Case
-from app.domain.evaluation.scorers.grade import quoted
-from app.domain.execution.rollouts import Rollout
-from app.domain.execution.summaries import summarise
+from app.domain.datasets import Case
+from app.domain.evaluation import quoted
+from app.domain.execution import Rollout, summarise
 from app.domain.search.objective import Objective
 
 Trial = tuple[Case, Rollout]

@@ -3,11 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from app.domain.execution.environment import Environment
+from app.domain.execution import Environment
 from app.domain.search.protocols import Adviser
-from app.domain.tasks.metered_brain import MeteredBrain
-from app.domain.tasks.run import TaskRun
-from app.scanner.slots.setting import Value
+from app.domain.tasks import MeteredBrain, TaskRun
+from app.slots import Value
 
 
 @dataclass(frozen=True)
@@ -22,7 +21,7 @@ class Workspace:
 
 
 @dataclass(frozen=True)
-class Turn:
+class ProposerContext:
     brain: Adviser | None = None
     workspace: Workspace | None = None
     # For the brain: the goal, the owner's details and the recalled lessons.

@@ -7,11 +7,11 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from app.core.text import storable
-from app.domain.tasks.models import Event, TaskState
+from app.domain.tasks.models import TaskEvent, TaskState
 
 log = logging.getLogger(__name__)
 
-_RECORD = insert(Event).inline()
+_RECORD = insert(TaskEvent).inline()
 
 
 def record_event(session: Session, task_id: UUID, state: TaskState, message: str) -> None:

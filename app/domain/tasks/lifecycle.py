@@ -12,14 +12,14 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.errors import Conflict, InvalidInput
 from app.core.typed_json import to_json
-from app.domain.preferences.brain import stored_brain
+from app.domain.preferences import stored_brain
 from app.domain.tasks.budget import DEFAULT_COST_LIMIT_USD, Limits
 from app.domain.tasks.events import record_event
 from app.domain.tasks.models import Action, Step, Task, TaskState
 from app.domain.tasks.publishing import publish_after_commit
 from app.domain.tasks.questions import Question, answer_step
 from app.domain.tasks.workflows import PAID, Input, Workflow
-from app.integrations.brains.choice import or_stored
+from app.integrations.brains import or_stored
 
 
 def submit(

@@ -6,17 +6,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import cached_property, partial
 
-from app.conversations.messages import ToolDefinition
-from app.core.model_names import ModelName, Provider
-from app.core.text import digest, storable
-from app.core.text import mask as mask_values
+from app.conversations import ToolDefinition
+from app.core.model_names import ModelName, ModelProvider
+from app.core.text import digest, mask as mask_values, storable
 from app.domain.tasks.model_requests import ask_through_outages, check_models
 from app.domain.tasks.models import CallKind
 from app.domain.tasks.pricing import require_prices
 from app.domain.tasks.run import Paid, TaskRun
-from app.integrations.brains.allowance import Allowance, allowance
-from app.integrations.brains.profile import ModelProfile
-from app.integrations.brains.reply import Message, Reply, RequestRefused
+from app.integrations.brains import (
+    BrainReply,
+    Message,
+    ModelProfile,
+    RequestBudget,
+    RequestRefused,
+    allowance,
+)
 from app.integrations.models import Models
 
 _CALL_SECONDS = 300
@@ -42,7 +46,7 @@ class MeteredBrain:
     @cached_property
     def profile(self) -> ModelProfile:
         """The model's sizes. They are kept, so that a resumed task writes the same prompts."""
-        if self.model.provider is Provider.OLLAMA:
+        if self.model.provider is ModelProvider.OLLAMA:
             # It tells a model's context only once a call has loaded the model.
             self.check()
         step = f"profile of {digest(str(self.model))}"
@@ -52,7 +56,7 @@ class MeteredBrain:
 
     def check(self) -> None:
         """Load a local model, or make one tiny call to a hosted one. Raises if that fails."""
-        if self.model.provider is Provider.LOCAL:
+        if self.model.provider is ModelProvider.LOCAL:
             self._models.endpoint(self.model)
         check_models(self._run, self._models, [str(self.model)])
 
@@ -63,7 +67,7 @@ class MeteredBrain:
         repeat: int | None = None,
         max_tokens: int | None = None,
         tools: Sequence[ToolDefinition] = (),
-    ) -> Reply:
+    ) -> BrainReply:
         """The same prompt again is a new call, unless it comes with the same `repeat`."""
         given = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
         messages = [{**each, "content": self.masked(each["content"])} for each in given]
@@ -72,7 +76,7 @@ class MeteredBrain:
             with self._counting:
                 self._asked[digest(request)] += 1
                 repeat = self._asked[digest(request)]
-        allowed = Allowance(0, None)
+        allowed = RequestBudget(0, None)
         # A resume must not load a local model only to read back what it said.
         if not self._run.has_call(CallKind.BRAIN, request, repeat):
             require_prices(self._run, self._models, [str(self.model)])
@@ -83,7 +87,7 @@ class MeteredBrain:
         recorded = self._run.call(CallKind.BRAIN, request, repeat, pay, allowed.worst_usd)
         if "refusal" in recorded:
             raise ToolsRefused(recorded["refusal"])
-        return Reply(**recorded)
+        return BrainReply(**recorded)
 
     def masked(self, text: str) -> str:
         """Return a text as the model would get it, with credentials hidden."""
@@ -100,7 +104,7 @@ class MeteredBrain:
         messages: list[Message],
         tools: Sequence[ToolDefinition],
         seed: int,
-        allowed: Allowance,
+        allowed: RequestBudget,
     ) -> Paid:
         client = self._models.client(self.model)
         ask = partial(client.ask, messages, seed, max_tokens=allowed.max_tokens, tools=tools)

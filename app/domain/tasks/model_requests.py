@@ -5,13 +5,12 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 
-from app.core.model_names import ModelName, Provider
+from app.core.model_names import ModelName, ModelProvider
 from app.core.retries import LONGEST_WAIT_SECONDS, Backoff
 from app.domain.tasks.models import CallKind
 from app.domain.tasks.pricing import require_prices
 from app.domain.tasks.run import Paid, TaskRun
-from app.integrations.brains.allowance import allowance
-from app.integrations.brains.reply import PROBE, PROBE_TOKENS, Busy, Reply, Unreachable
+from app.integrations.brains import PROBE, PROBE_TOKENS, BrainReply, Busy, Unreachable, allowance
 from app.integrations.models import Models
 
 # Rate limits are counted by the minute, so the pauses together outlast one.
@@ -28,7 +27,9 @@ def check_models(task: TaskRun, models: Models, names: Iterable[str | None]) -> 
     Raises for a wrong URL, name or key. No call is made until every model has its settings.
     """
     parsed = [ModelName.parse(name) for name in dict.fromkeys(names) if name]
-    hosted = {each: models.endpoint(each) for each in parsed if each.provider is not Provider.LOCAL}
+    hosted = {
+        each: models.endpoint(each) for each in parsed if each.provider is not ModelProvider.LOCAL
+    }
     for model, endpoint in hosted.items():
         worst_usd = allowance(endpoint, PROBE, PROBE_TOKENS, float("inf")).worst_usd
         task.call(CallKind.PROBE, str(model), 1, partial(_probe, task, models, model), worst_usd)
@@ -37,8 +38,8 @@ def check_models(task: TaskRun, models: Models, names: Iterable[str | None]) -> 
 
 
 def ask_through_outages(
-    task: TaskRun, ask: Callable[[float], Reply], seconds: float, was_reached: bool
-) -> Reply:
+    task: TaskRun, ask: Callable[[float], BrainReply], seconds: float, was_reached: bool
+) -> BrainReply:
     """Call `ask` with the seconds left, and again for over a minute while it raises Busy."""
     deadline = time.monotonic() + min(seconds, task.budget.seconds_left)
     tries, waited = 0, 0.0
@@ -65,7 +66,7 @@ def _probe(task: TaskRun, models: Models, model: ModelName) -> Paid:
     return Paid({}, reply.cost_usd, reply.tokens)
 
 
-def _while_held(task: TaskRun, ask: Callable[[], Reply], deadline: float) -> Reply:
+def _while_held(task: TaskRun, ask: Callable[[], BrainReply], deadline: float) -> BrainReply:
     """A request cannot be killed like a subprocess, so a stopped task just leaves it behind."""
     task.lease.write()
     pool = ThreadPoolExecutor(1)
@@ -75,5 +76,5 @@ def _while_held(task: TaskRun, ask: Callable[[], Reply], deadline: float) -> Rep
         task.lease.write()
         task.budget.require_time()
         if time.monotonic() > deadline + _GRACE_SECONDS:
-            return Reply(text="", cut_off=True)
+            return BrainReply(text="", cut_off=True)
     return reply.result()

@@ -102,7 +102,7 @@ class Task(Record):
         return _OPEN_ACTIONS.get(self.state, ())
 
 
-class Event(Record):
+class TaskEvent(Record):
     """A change of a task's state, or something that the task told its owner."""
 
     __tablename__ = "task_events"

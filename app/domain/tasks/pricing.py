@@ -6,13 +6,13 @@ from ipaddress import ip_address
 from itertools import count
 from urllib.parse import urlsplit
 
-from app.conversations.usage import Usage
+from app.conversations import Usage
 from app.core.errors import Conflict, InvalidInput
-from app.core.model_names import ModelName, Provider
+from app.core.model_names import ModelName, ModelProvider
 from app.domain.tasks.questions import Question
 from app.domain.tasks.run import TaskRun
 from app.domain.tasks.workflows import ATTENDED
-from app.integrations.brains.prices import Price, stated_prices
+from app.integrations.brains import Price, stated_prices
 from app.integrations.models import Models
 
 _GO_ON = "unpriced"
@@ -22,7 +22,7 @@ _CHOICES = {"yes": "Go on, though the limit does not cover that", "no": "End thi
 def require_prices(task: TaskRun, models: Models, names: Iterable[str | None]) -> None:
     """Ask for the price of each of these hosted models that has none, where the limit needs it."""
     for model in (ModelName.parse(name) for name in names if name):
-        if model.provider is not Provider.LOCAL:
+        if model.provider is not ModelProvider.LOCAL:
             endpoint = models.endpoint(model)
             is_priced = endpoint.cost(Usage(1, 1)) is not None
             if not is_priced and (price := asked_price(task, model.name, endpoint.url)):

@@ -1,1 +1,5 @@
 """Traces and scores: the evidence about agents in production."""
+
+from lazy_loader import attach_stub
+
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

@@ -9,14 +9,14 @@ from sqlalchemy.orm import Session
 from sqlalchemy.orm.attributes import set_committed_value
 
 from app.core.errors import Unavailable
-from app.domain.notifications.alerts import raise_alert
-from app.domain.projects.models import Project
+from app.domain.notifications import raise_alert
+from app.domain.projects import Project
 from app.domain.traces.driver import query
-from app.domain.traces.models import DEFAULT_BUDGET_BYTES, Budget
+from app.domain.traces.models import DEFAULT_BUDGET_BYTES, EvidenceBudget
 
 _LOCK = (
-    select(Budget)
-    .where(Budget.project_id == bindparam("project"))
+    select(EvidenceBudget)
+    .where(EvidenceBudget.project_id == bindparam("project"))
     .with_for_update()
     .execution_options(populate_existing=True)
 )
@@ -29,28 +29,36 @@ class EvidenceBudgetFull(Unavailable):
     retry_after_seconds = 60
 
 
-def budget_of(session: Session, project_id: UUID) -> Budget:
-    stored = session.get(Budget, project_id)
-    return stored or Budget(project_id=project_id, budget_bytes=DEFAULT_BUDGET_BYTES, used_bytes=0)
+def budget_of(session: Session, project_id: UUID) -> EvidenceBudget:
+    stored = session.get(EvidenceBudget, project_id)
+    return stored or EvidenceBudget(
+        project_id=project_id, budget_bytes=DEFAULT_BUDGET_BYTES, used_bytes=0
+    )
 
 
 def full_projects(session: Session) -> list[str]:
     """Their names."""
-    full = select(Project.name).join(Budget).where(Budget.used_bytes >= Budget.budget_bytes)
+    full = (
+        select(Project.name)
+        .join(EvidenceBudget)
+        .where(EvidenceBudget.used_bytes >= EvidenceBudget.budget_bytes)
+    )
     return list(session.scalars(full.order_by(Project.name)))
 
 
-def lock_evidence(session: Session, project_id: UUID) -> Budget:
+def lock_evidence(session: Session, project_id: UUID) -> EvidenceBudget:
     """Until the commit, nobody else changes this project's evidence. Readers do not wait."""
     budget = session.scalar(_LOCK, {"project": project_id})
     if budget is None:
         Project.get(session, project_id)
-        session.execute(insert(Budget).values(project_id=project_id).on_conflict_do_nothing())
+        session.execute(
+            insert(EvidenceBudget).values(project_id=project_id).on_conflict_do_nothing()
+        )
         return lock_evidence(session, project_id)
     return budget
 
 
-def problem_of(budget: Budget) -> str | None:
+def problem_of(budget: EvidenceBudget) -> str | None:
     if not budget.is_full:
         return None
     doubled = math.ceil(2 * budget.used_bytes / 2**30)
@@ -76,12 +84,12 @@ def ask_for_room(session: Session, project_id: UUID) -> None:
         )
 
 
-def require_room(budget: Budget) -> None:
+def require_room(budget: EvidenceBudget) -> None:
     if problem := problem_of(budget):
         raise EvidenceBudgetFull(problem)
 
 
-def spend(session: Session, budget: Budget, added_bytes: int) -> None:
+def spend(session: Session, budget: EvidenceBudget, added_bytes: int) -> None:
     """The batch that reaches the limit is taken whole, so a large one cannot starve."""
     if added_bytes > 0:
         require_room(budget)

@@ -8,8 +8,8 @@ from sqlalchemy.orm import Session
 from app.core.errors import InvalidInput, NotFound
 from app.core.locks import Lock, hold
 from app.core.text import shorten, storable
-from app.domain.access.callers import Caller
-from app.domain.projects.models import Project
+from app.domain.access import Caller
+from app.domain.projects import Project
 
 PROJECT_HEADER = "X-Ratchet-Project"
 # Built once, since every push runs one of them.

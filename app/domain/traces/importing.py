@@ -6,12 +6,10 @@ from uuid import UUID
 from sqlalchemy.orm import Session
 
 from app.domain.traces.merging import merged
-from app.domain.traces.outcome import Outcome
+from app.domain.traces.outcome import IngestCounts
 from app.domain.traces.packing import Rejected, pack
 from app.domain.traces.storing import store_scores, store_spans
-from app.integrations.trace_formats.batches import ImportBatch
-from app.integrations.trace_formats.report import ImportCounts, ImportReport
-from app.integrations.trace_formats.span import Span
+from app.integrations.trace_formats import ImportBatch, ImportCounts, ImportReport, Span
 
 
 def store_batch(
@@ -36,7 +34,7 @@ def _with_versions_joined(spans: list[Span]) -> list[Span]:
     return joined
 
 
-def _count(outcome: Outcome, counts: ImportCounts) -> None:
+def _count(outcome: IngestCounts, counts: ImportCounts) -> None:
     counts.stored += outcome.stored
     counts.known += outcome.known
     for reason, count in outcome.reasons.items():

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from app.integrations.trace_formats.span import Span
+from app.integrations.trace_formats import Span
 
 LONGEST_LABEL = 200
 _MOST_LABELS = 200

@@ -3,7 +3,7 @@
 from dataclasses import fields, replace
 
 from app.domain.traces.packing import Packed, pack
-from app.integrations.trace_formats.span import Span, SpanStatus
+from app.integrations.trace_formats import Span, SpanStatus
 
 
 def merged(known: Packed, arrived: Packed) -> Packed:

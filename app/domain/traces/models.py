@@ -7,7 +7,7 @@ from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.database import Base, Json, Record
-from app.integrations.trace_formats.span import SpanKind, SpanStatus
+from app.integrations.trace_formats import SpanKind, SpanStatus
 
 DEFAULT_BUDGET_BYTES = 2**30
 # A root is exported last, so a young trace without one is probably still running.
@@ -168,7 +168,7 @@ class Uptime(Record):
     seen_at: Mapped[datetime]
 
 
-class Budget(Base):
+class EvidenceBudget(Base):
     """How much evidence a project holds. Whoever changes that evidence locks this row first."""
 
     __tablename__ = "evidence_budgets"

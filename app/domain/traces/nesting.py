@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from app.domain.traces.tree import in_order
-from app.integrations.trace_formats.span import Span
+from app.integrations.trace_formats import Span
 
 
 @dataclass(frozen=True, slots=True)

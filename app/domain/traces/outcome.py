@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass
-class Outcome:
+class IngestCounts:
     """Each item is counted once. Add outcomes with `+`."""
 
     # New, or a version that changed what was known.
@@ -20,8 +20,8 @@ class Outcome:
     def rejected(self) -> int:
         return self.reasons.total()
 
-    def __add__(self, other: "Outcome") -> "Outcome":
-        return Outcome(
+    def __add__(self, other: "IngestCounts") -> "IngestCounts":
+        return IngestCounts(
             self.stored + other.stored,
             self.known + other.known,
             self.reasons + other.reasons,

@@ -14,8 +14,7 @@ import orjson
 from app.core.nesting import DEEPEST, check_depth
 from app.core.text import as_text, storable
 from app.core.unknowns import without_none
-from app.integrations.trace_formats.attributes import LARGEST_AMOUNT, amount, count, score
-from app.integrations.trace_formats.span import Span, SpanEvent
+from app.integrations.trace_formats import LARGEST_AMOUNT, Span, SpanEvent, amount, count, score
 
 LONGEST_ID = 200
 LARGEST_VALUE = 2**20

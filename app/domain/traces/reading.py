@@ -10,7 +10,7 @@ from app.core.text import shorten, storable
 from app.domain.traces import rows
 from app.domain.traces.models import Trace
 from app.domain.traces.tree import in_order
-from app.integrations.trace_formats.span import Span
+from app.integrations.trace_formats import Span
 
 
 def get_trace(session: Session, project_id: UUID, trace_id: str) -> Trace:

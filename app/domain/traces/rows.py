@@ -12,7 +12,7 @@ from app.core.database import Json
 from app.domain.traces.driver import as_json, copying, jsonb, query, text_array
 from app.domain.traces.models import SpanRow, Trace
 from app.domain.traces.packing import OUTLINE, TEXTS, Packed
-from app.integrations.trace_formats.span import Score, Span, SpanEvent, SpanKind, SpanStatus
+from app.integrations.trace_formats import Score, Span, SpanEvent, SpanKind, SpanStatus
 
 _BOOKKEEPING = ("trace_key", "fingerprint", "size_bytes", "version", "scores")
 _SPAN = (*_BOOKKEEPING, *OUTLINE, *TEXTS, "details")

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 
 from app.domain.traces.models import SpanRow, Trace
 from app.domain.traces.selectors import IDENTITIES, Selector, label
-from app.integrations.trace_formats.span import moment, nanoseconds
+from app.integrations.trace_formats import moment, nanoseconds
 
 Condition = ColumnElement[bool]
 

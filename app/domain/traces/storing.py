@@ -18,12 +18,10 @@ from app.domain.traces import rows
 from app.domain.traces.budget import lock_evidence, spend
 from app.domain.traces.merging import merged
 from app.domain.traces.models import ScoreRow
-from app.domain.traces.outcome import Outcome
+from app.domain.traces.outcome import IngestCounts
 from app.domain.traces.packing import Packed, Rejected, checked_id, pack
 from app.domain.traces.summarising import Summariser, Traces
-from app.integrations.trace_formats.attributes import decoded
-from app.integrations.trace_formats.attributes import score as as_score
-from app.integrations.trace_formats.span import Score, Span
+from app.integrations.trace_formats import Score, Span, decoded, score as as_score
 
 MOST_SPANS = 100_000
 # A small request can grow without bound, since its spans share one resource.
@@ -32,13 +30,13 @@ SCORE_BYTES = 200
 _LONGEST_INDEX_ENTRY = 2400
 
 
-def store_spans(session: Session, project_id: UUID, spans: Iterable[Span]) -> Outcome:
+def store_spans(session: Session, project_id: UUID, spans: Iterable[Span]) -> IngestCounts:
     """Spans may come in any order and any number of times. A bad one costs only itself.
 
     Raises EvidenceBudgetFull if the project is at its budget and the batch would add to it, and
     TooLarge past LARGEST_BATCH. Either way nothing is stored.
     """
-    outcome = Outcome()
+    outcome = IngestCounts()
     arrived = _pack_all(spans, outcome)
     if not arrived:
         return outcome
@@ -61,9 +59,9 @@ def store_spans(session: Session, project_id: UUID, spans: Iterable[Span]) -> Ou
     return outcome
 
 
-def store_scores(session: Session, project_id: UUID, scores: Iterable[Score]) -> Outcome:
+def store_scores(session: Session, project_id: UUID, scores: Iterable[Score]) -> IngestCounts:
     """A score whose trace has not arrived waits for it. Raises EvidenceBudgetFull."""
-    outcome, arrived = Outcome(), []
+    outcome, arrived = IngestCounts(), []
     for score in scores:
         try:
             arrived.append(_checked(score))
@@ -94,7 +92,7 @@ def store_scores(session: Session, project_id: UUID, scores: Iterable[Score]) ->
     return outcome
 
 
-def _pack_all(spans: Iterable[Span], outcome: Outcome) -> list[Packed]:
+def _pack_all(spans: Iterable[Span], outcome: IngestCounts) -> list[Packed]:
     packed, size = [], 0
     for span in spans:
         try:
@@ -111,7 +109,7 @@ def _pack_all(spans: Iterable[Span], outcome: Outcome) -> list[Packed]:
 
 
 def _without_overflow(
-    session: Session, full: dict[str, int], arrived: list[Packed], outcome: Outcome
+    session: Session, full: dict[str, int], arrived: list[Packed], outcome: IngestCounts
 ) -> list[Packed]:
     """Rejects the new spans of full traces here, since reading one whole takes a second."""
     of_full = [new.span for new in arrived if new.span.trace_id in full]
@@ -151,7 +149,7 @@ def _adds(new: Packed, old: Packed) -> bool:
     return new.fingerprint != old.fingerprint or new.span.version > old.span.version
 
 
-def _take(traces: Traces, arrived: list[Packed], outcome: Outcome) -> Traces:
+def _take(traces: Traces, arrived: list[Packed], outcome: IngestCounts) -> Traces:
     """Adds the spans to their traces, and returns those that must be written."""
     changed: Traces = {}
     for new in arrived:

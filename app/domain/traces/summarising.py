@@ -9,8 +9,8 @@ from app.core import clock
 from app.core.database import Json
 from app.domain.traces import rows
 from app.domain.traces.packing import Packed
-from app.domain.traces.summary import Summary
-from app.integrations.trace_formats.span import Score
+from app.domain.traces.summary import TraceSummary
+from app.integrations.trace_formats import Score
 
 # By trace id, then by span id.
 Traces = dict[str, dict[str, Packed]]
@@ -36,7 +36,7 @@ class Summariser:
             for trace_id, its_spans in changed.items():
                 yield from its_spans.values()
                 if key := new_keys.get(trace_id):
-                    summaries.append(self._row(key, Summary(its_spans.values())))
+                    summaries.append(self._row(key, TraceSummary(its_spans.values())))
 
         rows.copy_spans(self._session, keys | new_keys, spans())
         if summaries:
@@ -45,7 +45,7 @@ class Summariser:
 
     def update(self, keys: dict[str, int], traces: Traces) -> None:
         """It needs all of each stored trace's spans, but an outline of each is enough."""
-        summaries = {trace_id: Summary(spans.values()) for trace_id, spans in traces.items()}
+        summaries = {trace_id: TraceSummary(spans.values()) for trace_id, spans in traces.items()}
         outlines = {
             (span.trace_id, span.span_id): span
             for summary in summaries.values()
@@ -59,7 +59,7 @@ class Summariser:
         updated = [self._row(keys[trace_id], summary) for trace_id, summary in summaries.items()]
         rows.update_summaries(self._session, updated)
 
-    def _row(self, key: int, summary: Summary) -> Json:
+    def _row(self, key: int, summary: TraceSummary) -> Json:
         trace_id = summary.lead.trace_id
         values = summary.columns(self._scores.get(trace_id, ()))
         values.update(key=key, project_id=self._project_id, trace_id=trace_id)

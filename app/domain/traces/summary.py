@@ -11,7 +11,7 @@ from app.domain.traces.models import CostBasis
 from app.domain.traces.packing import Packed
 from app.domain.traces.trace_scores import scores_of
 from app.domain.traces.tree import Tree, in_order, tree_of
-from app.integrations.trace_formats.span import Score, Span, SpanKind, SpanStatus, moment
+from app.integrations.trace_formats import Score, Span, SpanKind, SpanStatus, moment
 
 _INHERITED = ("service", "session_id", "environment", "release", "revision")
 _LONGEST_NAME = 500
@@ -21,7 +21,7 @@ _ERROR, _TOOL = SpanStatus.ERROR, SpanKind.TOOL
 _span, _size, _fingerprint = attrgetter("span"), attrgetter("size_bytes"), attrgetter("fingerprint")
 
 
-class Summary:
+class TraceSummary:
     def __init__(self, packed: Collection[Packed]) -> None:
         self._packed = packed
         self._spans = sorted(map(_span, packed), key=in_order)

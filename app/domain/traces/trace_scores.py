@@ -4,8 +4,7 @@ import re
 import statistics
 from collections.abc import Iterator, Sequence
 
-from app.integrations.trace_formats.attributes import score
-from app.integrations.trace_formats.span import Score, Span
+from app.integrations.trace_formats import Score, Span, score
 
 # Identifiers, and what frameworks put in metadata by themselves.
 _NOT_A_SCORE = re.compile(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from app.integrations.trace_formats.span import Span
+from app.integrations.trace_formats import Span
 
 Number = TypeVar("Number", int, float)
 # The id of the span as which an event is stored: an agent's own report of how a run went.

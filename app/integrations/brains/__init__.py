@@ -1,1 +1,5 @@
 """The models that Ratchet asks for proposals."""
+
+from lazy_loader import attach_stub
+
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

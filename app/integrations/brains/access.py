@@ -8,20 +8,20 @@ from dataclasses import dataclass, field
 from urllib.parse import quote, urlsplit
 
 from app.core.errors import InvalidInput
-from app.core.model_names import ModelName, Provider
+from app.core.model_names import ModelName, ModelProvider
 from app.core.settings import is_loopback
 from app.integrations.brains.endpoint import AWS_HOST, DEFAULT_URLS, Endpoint
 from app.integrations.brains.prices import Price, stated_prices
 
 _MAIN_SETTING = "RATCHET_MODEL"
 # These run on the user's own machines, and need no key.
-SELF_HOSTED = (Provider.OLLAMA, Provider.VLLM)
+SELF_HOSTED = (ModelProvider.OLLAMA, ModelProvider.VLLM)
 # One gateway at RATCHET_MODEL_URL may serve both of these APIs.
-_GATEWAY_PROVIDERS = {Provider.OPENAI, Provider.ANTHROPIC}
+_GATEWAY_PROVIDERS = {ModelProvider.OPENAI, ModelProvider.ANTHROPIC}
 # These have no address that is the same for everyone.
 EXAMPLE_URLS = {
-    Provider.AZURE: "https://RESOURCE.openai.azure.com",
-    Provider.BEDROCK: "https://bedrock-runtime.us-east-1.amazonaws.com",
+    ModelProvider.AZURE: "https://RESOURCE.openai.azure.com",
+    ModelProvider.BEDROCK: "https://bedrock-runtime.us-east-1.amazonaws.com",
 }
 
 
@@ -43,7 +43,7 @@ class HostedAccess:
     prices: str | None = None
     # The model that was named with the key, which tells whose key it is.
     named_with: str | None = None
-    providers: Mapping[Provider, ProviderAccess] = field(default_factory=dict)
+    providers: Mapping[ModelProvider, ProviderAccess] = field(default_factory=dict)
 
     @property
     def keys(self) -> list[str]:
@@ -81,13 +81,15 @@ class HostedAccess:
         """Return a model's URL and key, with the start of their variables' names."""
         main, provider = ProviderAccess(self.url, self.key), model.provider
         own, own_setting = self.providers.get(provider), f"RATCHET_{provider.upper()}"
-        owner = ModelName.parse(self.named_with).provider if self.named_with else Provider.LOCAL
+        owner = (
+            ModelName.parse(self.named_with).provider if self.named_with else ModelProvider.LOCAL
+        )
         is_given = bool(self.url or self.key)
         if owner is provider and (is_given or not own):
             return main, _MAIN_SETTING
         if own:
             return own, own_setting
-        if owner is Provider.LOCAL:
+        if owner is ModelProvider.LOCAL:
             # No hosted model was named with the key, so it is for the one that a task uses.
             if self.url or provider not in SELF_HOSTED:
                 return main, _MAIN_SETTING
@@ -116,14 +118,14 @@ def _base_url(model: ModelName, url: str) -> str:
     parts = urlsplit(url)
     path = parts.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/responses")
     has_version = "api-version=" in parts.query
-    if model.provider is Provider.AZURE or has_version:
+    if model.provider is ModelProvider.AZURE or has_version:
         if path in ("", "/openai"):
             deployment = f"/openai/deployments/{quote(model.name, safe='')}"
             path = deployment if has_version else "/openai/v1"
-    elif model.provider is Provider.GEMINI:
+    elif model.provider is ModelProvider.GEMINI:
         path = f"{path.removesuffix('/openai').removesuffix('/v1beta').removesuffix('/v1')}"
         path += "/v1beta/openai"
-    elif model.provider is Provider.BEDROCK:
+    elif model.provider is ModelProvider.BEDROCK:
         path = "" if AWS_HOST.fullmatch(parts.hostname or "") else path.removesuffix("/v1")
     elif not path and model.provider not in _GATEWAY_PROVIDERS:
         path = urlsplit(DEFAULT_URLS[model.provider]).path

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from app.conversations.messages import ToolDefinition
-from app.conversations.usage import Usage
+from app.conversations import ToolDefinition, Usage
 from app.integrations.brains.endpoint import Endpoint
 from app.integrations.brains.reply import Message
 
@@ -21,7 +20,7 @@ _BYTES_A_TOKEN = 3
 
 
 @dataclass(frozen=True)
-class Allowance:
+class RequestBudget:
     max_tokens: int
     # None when the price is unknown.
     worst_usd: float | None
@@ -33,7 +32,7 @@ def allowance(
     wanted: int,
     left_usd: float,
     tools: Sequence[ToolDefinition] = (),
-) -> Allowance:
+) -> RequestBudget:
     """When too little is left, its worst cost is more than that, so that a budget refuses it."""
     # No tokenizer makes more than one token of a byte.
     size, images = _measured(messages, tools)
@@ -43,7 +42,7 @@ def allowance(
             range(tokens), left_usd, key=lambda n: endpoint.cost(Usage(read, n)) or 0
         )
         tokens = max(too_many - 1, min(tokens, LEAST_USEFUL_TOKENS))
-    return Allowance(tokens, endpoint.cost(Usage(read, tokens)))
+    return RequestBudget(tokens, endpoint.cost(Usage(read, tokens)))
 
 
 def likely_tokens(messages: Sequence[Message], tools: Sequence[ToolDefinition]) -> int:

@@ -12,7 +12,7 @@ import httpx2
 from pydantic_ai.models import Model
 from pydantic_ai.profiles.openai import OpenAIModelProfile
 
-from app.core.model_names import Provider
+from app.core.model_names import ModelProvider
 from app.integrations.brains.endpoint import AWS_HOST, DEFAULT_URLS, Endpoint
 from app.integrations.brains.transport import CappedTransport
 
@@ -43,7 +43,7 @@ def _openai_compatible(
     from pydantic_ai.providers import infer_provider_class
 
     url, kind = httpx2.URL(endpoint.url), endpoint.provider
-    is_openai = endpoint.url.rstrip("/") == DEFAULT_URLS[Provider.OPENAI]
+    is_openai = endpoint.url.rstrip("/") == DEFAULT_URLS[ModelProvider.OPENAI]
     headers: dict[str, Any] = {"api-key": endpoint.sdk_key} if endpoint.is_azure else {}
     if not is_openai:
         # The SDK takes these from the environment, where they name an account at OpenAI.
@@ -57,13 +57,15 @@ def _openai_compatible(
         http_client=_http_client(transport),
     )
     # Mistral's own SDK would add nothing to this API, and llama.cpp has vLLM's habits.
-    named = Provider.VLLM if kind in (Provider.MISTRAL, Provider.LOCAL) else kind
+    named = ModelProvider.VLLM if kind in (ModelProvider.MISTRAL, ModelProvider.LOCAL) else kind
     provider = cast(Any, infer_provider_class(named))(openai_client=client)
-    if is_openai or (kind is Provider.AZURE and not url.params and _needs_responses(endpoint)):
+    if is_openai or (kind is ModelProvider.AZURE and not url.params and _needs_responses(endpoint)):
         return OpenAIResponsesModel(
             endpoint.model, provider=provider, settings=cast(Any, {"openai_store": False})
         )
-    has_new_name = kind in (Provider.OPENAI, Provider.AZURE) and _OPENAI_NAME.match(endpoint.model)
+    has_new_name = kind in (ModelProvider.OPENAI, ModelProvider.AZURE) and _OPENAI_NAME.match(
+        endpoint.model
+    )
     profile = OpenAIModelProfile(
         openai_chat_supports_max_completion_tokens=bool(has_new_name) != other_limit_name,
         # A gateway may well serve them, so the server decides.
@@ -143,8 +145,8 @@ def _bedrock(endpoint: Endpoint, transport: CappedTransport) -> Model:
     return BedrockConverseModel(endpoint.model, provider=BedrockProvider(bedrock_client=client))
 
 
-_NATIVE: dict[Provider, Callable[[Endpoint, CappedTransport], Model]] = {
-    Provider.ANTHROPIC: _anthropic,
-    Provider.GEMINI: _gemini,
-    Provider.BEDROCK: _bedrock,
+_NATIVE: dict[ModelProvider, Callable[[Endpoint, CappedTransport], Model]] = {
+    ModelProvider.ANTHROPIC: _anthropic,
+    ModelProvider.GEMINI: _gemini,
+    ModelProvider.BEDROCK: _bedrock,
 }

@@ -3,7 +3,7 @@
 from typing import Any
 
 from app.core.encryption import decrypt, encrypt
-from app.core.model_names import ModelName, Provider
+from app.core.model_names import ModelName, ModelProvider
 from app.core.settings import settings
 from app.integrations.brains.access import HostedAccess, ProviderAccess
 from app.integrations.brains.prices import stated_prices
@@ -37,9 +37,11 @@ def chosen_brain(sealed: _Sealed | None, fallback: str | None) -> tuple[str | No
     A URL and a key stay together, so that no request can send the service's key elsewhere.
     """
     given, sealed = settings(), sealed or {}
-    providers = {Provider(name): ProviderAccess(**each) for name, each in given.providers.items()}
+    providers = {
+        ModelProvider(name): ProviderAccess(**each) for name, each in given.providers.items()
+    }
     providers |= {
-        Provider(name): _opened(each) for name, each in sealed.get("providers", {}).items()
+        ModelProvider(name): _opened(each) for name, each in sealed.get("providers", {}).items()
     }
     name, main = given.model, ProviderAccess(given.model_url, given.model_key)
     if sealed and not _has_only_providers(sealed):

@@ -9,15 +9,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from pydantic_ai import ModelResponse, ModelSettings
-from pydantic_ai import ToolDefinition as OfferedTool
+from pydantic_ai import ModelResponse, ModelSettings, ToolDefinition as OfferedTool
 from pydantic_ai.direct import model_request
 from pydantic_ai.models import ModelRequestParameters
 
-from app.conversations.decoding import Api, api_of, decode_error, decode_reply
-from app.conversations.messages import ModelReply, ProviderError, ToolDefinition
+from app.conversations import (
+    ModelReply,
+    ProviderError,
+    ToolDefinition,
+    WireFormat,
+    api_of,
+    decode_error,
+    decode_reply,
+)
 from app.core.errors import RatchetError
-from app.core.model_names import Provider
+from app.core.model_names import ModelProvider
 from app.integrations.brains import failures, limits
 from app.integrations.brains.allowance import LEAST_USEFUL_TOKENS, likely_tokens
 from app.integrations.brains.catalogue import open_model
@@ -27,9 +33,9 @@ from app.integrations.brains.profile import ModelProfile, profile_of
 from app.integrations.brains.reply import (
     PROBE,
     PROBE_TOKENS,
+    BrainReply,
     Busy,
     Message,
-    Reply,
     RequestRefused,
     Unreachable,
 )
@@ -38,7 +44,12 @@ from app.integrations.brains.transport import CappedTransport, Overrun, exchange
 # A server may have to load the model first.
 _PROBE_SECONDS = 90
 _MOST_ADJUSTMENTS = 5
-_LISTING_PROVIDERS = (Provider.OPENAI, Provider.VLLM, Provider.OLLAMA, Provider.LOCAL)
+_LISTING_PROVIDERS = (
+    ModelProvider.OPENAI,
+    ModelProvider.VLLM,
+    ModelProvider.OLLAMA,
+    ModelProvider.LOCAL,
+)
 
 
 @dataclass(frozen=True)
@@ -74,19 +85,19 @@ class ModelClient:
     @cached_property
     def profile(self) -> ModelProfile:
         """The model's sizes as its server lists them, else as pydantic-ai knows them."""
-        endpoint, listing = self.endpoint, limits.Listing()
+        endpoint, listing = self.endpoint, limits.ListedModel()
         if (
             endpoint.provider in _LISTING_PROVIDERS
-            and endpoint.url != DEFAULT_URLS[Provider.OPENAI]
+            and endpoint.url != DEFAULT_URLS[ModelProvider.OPENAI]
         ):
             listing = limits.read_listing(endpoint, self._transport)
         context = listing.context_tokens or self._context_tokens or self._model.context_window
         # Only vLLM refuses a request whose longest reply would not fit, so only it needs fitting.
-        if endpoint.provider in (Provider.VLLM, Provider.OPENAI):
+        if endpoint.provider in (ModelProvider.VLLM, ModelProvider.OPENAI):
             self._context_tokens = self._context_tokens or listing.context_tokens
         return profile_of(endpoint.model, context, listing.parameters, endpoint.local)
 
-    def probe(self) -> Reply:
+    def probe(self) -> BrainReply:
         """Make one tiny real call. Raises for a wrong URL, name or key, and for lack of credit."""
         try:
             reply = self._adjusting(_Request(PROBE, (), 0, PROBE_TOKENS, _after(_PROBE_SECONDS)))
@@ -94,7 +105,7 @@ class ModelClient:
             raise
         # An outage says nothing about the settings.
         except Busy:
-            return Reply("")
+            return BrainReply("")
         if reply is None:
             raise failures.not_a_model(self.endpoint)
         return reply
@@ -106,12 +117,12 @@ class ModelClient:
         timeout: float,
         max_tokens: int,
         tools: Sequence[ToolDefinition] = (),
-    ) -> Reply:
+    ) -> BrainReply:
         """Return the model's reply. One that is malformed or does not end has no text."""
         request = _Request(messages, tools, seed, max_tokens, _after(timeout))
-        return self._adjusting(request) or Reply("")
+        return self._adjusting(request) or BrainReply("")
 
-    def _adjusting(self, request: _Request) -> Reply | None:
+    def _adjusting(self, request: _Request) -> BrainReply | None:
         """Send a request, and again where the server refuses its limit. Refusals cost nothing."""
         request = self._fitted(request)
         for _ in range(_MOST_ADJUSTMENTS):
@@ -153,7 +164,7 @@ class ModelClient:
             return self._fitted(request)
         return None
 
-    def _send(self, request: _Request) -> Reply | None:
+    def _send(self, request: _Request) -> BrainReply | None:
         """Return None for a reply in no known format."""
         history, parsed, raised = history_of(request.messages), None, None
         settings = ModelSettings(max_tokens=request.max_tokens)
@@ -184,7 +195,7 @@ class ModelClient:
             except Exception as error:
                 raised = error
         if isinstance(wire.failure, Overrun):
-            return Reply("", cut_off=True)
+            return BrainReply("", cut_off=True)
         if wire.failure:
             raise failures.no_reply(self.endpoint, wire.failure)
         if (response := wire.response) is None:
@@ -192,20 +203,22 @@ class ModelClient:
         self.was_reached = True
         reply = ModelReply(error=decode_error(response.content))
         if response.is_success:
-            reply = decode_reply(api_of(response.url.path) or Api.OPENAI_CHAT, response.content)
+            reply = decode_reply(
+                api_of(response.url.path) or WireFormat.OPENAI_CHAT, response.content
+            )
         if reply.error is None:
             return self._reply(reply, parsed)
         if _ran_out_while_reasoning(reply.error):
-            return Reply("", cut_off=True)
+            return BrainReply("", cut_off=True)
         raise _Refused(
             failures.refusal(self.endpoint, response, reply.error, raised), response.text
         )
 
-    def _reply(self, reply: ModelReply, parsed: ModelResponse | None) -> Reply | None:
+    def _reply(self, reply: ModelReply, parsed: ModelResponse | None) -> BrainReply | None:
         message, usage = reply.message, reply.usage
         if message is None and usage is None:
             return None
-        return Reply(
+        return BrainReply(
             message.text if message else "",
             reply.is_cut_off,
             usage.tokens if usage else None,

@@ -3,19 +3,19 @@
 import re
 from dataclasses import dataclass, field
 
-from app.conversations.usage import Usage
-from app.core.model_names import Provider
+from app.conversations import Usage
+from app.core.model_names import ModelProvider
 from app.integrations.brains.prices import Price, cost_of
 
 DEFAULT_URLS = {
-    Provider.OPENAI: "https://api.openai.com/v1",
-    Provider.ANTHROPIC: "https://api.anthropic.com/v1",
-    Provider.GEMINI: "https://generativelanguage.googleapis.com/v1beta/openai",
-    Provider.MISTRAL: "https://api.mistral.ai/v1",
-    Provider.DEEPSEEK: "https://api.deepseek.com/v1",
-    Provider.OPENROUTER: "https://openrouter.ai/api/v1",
-    Provider.OLLAMA: "http://localhost:11434/v1",
-    Provider.VLLM: "http://localhost:8000/v1",
+    ModelProvider.OPENAI: "https://api.openai.com/v1",
+    ModelProvider.ANTHROPIC: "https://api.anthropic.com/v1",
+    ModelProvider.GEMINI: "https://generativelanguage.googleapis.com/v1beta/openai",
+    ModelProvider.MISTRAL: "https://api.mistral.ai/v1",
+    ModelProvider.DEEPSEEK: "https://api.deepseek.com/v1",
+    ModelProvider.OPENROUTER: "https://openrouter.ai/api/v1",
+    ModelProvider.OLLAMA: "http://localhost:11434/v1",
+    ModelProvider.VLLM: "http://localhost:8000/v1",
 }
 AWS_HOST = re.compile(
     r"bedrock-runtime(-fips)?\.(?P<region>[a-z]{2,4}(-[a-z]+)+-\d+)\.amazonaws\.com"
@@ -29,7 +29,7 @@ class Endpoint:
     model: str
     url: str
     key: str | None = field(repr=False)
-    provider: Provider = Provider.OPENAI
+    provider: ModelProvider = ModelProvider.OPENAI
     # As a user stated it.
     price: Price | None = None
     # How the names of the variables for its URL and key start.
@@ -37,7 +37,7 @@ class Endpoint:
 
     @property
     def local(self) -> bool:
-        return self.provider is Provider.LOCAL
+        return self.provider is ModelProvider.LOCAL
 
     @property
     def sdk_key(self) -> str:
@@ -47,7 +47,7 @@ class Endpoint:
     @property
     def is_azure(self) -> bool:
         """Whether the key goes into Azure's `api-key` header too."""
-        return self.provider is Provider.AZURE or "api-version=" in self.url
+        return self.provider is ModelProvider.AZURE or "api-version=" in self.url
 
     def cost(self, usage: Usage) -> float | None:
         """Return the cost in USD, or None when the price is unknown."""

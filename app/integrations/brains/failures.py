@@ -3,8 +3,7 @@
 import httpx2
 from pydantic_ai import exceptions as ai
 
-from app.conversations.failures import FailureKind, kind_of, status_of
-from app.conversations.messages import ProviderError
+from app.conversations import FailureKind, ProviderError, kind_of, status_of
 from app.core.errors import BillingRefused, RatchetError, Unavailable
 from app.core.retries import requested_wait
 from app.core.text import mask, shorten

@@ -5,9 +5,7 @@ from typing import Any
 
 from pydantic_ai import messages as ai
 
-from app.conversations.formats.fields import object_at, string, text_of
-from app.conversations.formats.openai_chat import read_message
-from app.conversations.messages import ChatMessage, Role
+from app.conversations import ChatMessage, Role, object_at, read_message, string, text_of
 from app.core.errors import InvalidInput
 from app.core.text import shorten
 from app.integrations.brains.reply import Message

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 import httpx2
 
-from app.conversations.decoding import parse_body
-from app.conversations.formats.fields import JsonObject, object_at, objects, tokens
-from app.core.model_names import Provider
+from app.conversations import JsonObject, object_at, objects, parse_body, tokens
+from app.core.model_names import ModelProvider
 from app.integrations.brains.endpoint import Endpoint
 from app.integrations.brains.transport import CappedTransport, Overrun, exchange
 
@@ -22,19 +21,19 @@ _SHORTEST_LIMIT = 256
 
 
 @dataclass(frozen=True)
-class Listing:
+class ListedModel:
     """A model's context in tokens and its number of parameters, where its server lists them."""
 
     context_tokens: int | None = None
     parameters: int | None = None
 
 
-def read_listing(endpoint: Endpoint, transport: CappedTransport) -> Listing:
+def read_listing(endpoint: Endpoint, transport: CappedTransport) -> ListedModel:
     """Ask an OpenAI-compatible server. That is free, and many tell nothing."""
     base = httpx2.URL(endpoint.url)
     path = base.path.rstrip("/")
     # Only Ollama's own API tells the context with which it has loaded a model.
-    is_ollama = endpoint.provider is Provider.OLLAMA
+    is_ollama = endpoint.provider is ModelProvider.OLLAMA
     url = base.copy_with(
         path=f"{path.removesuffix('/v1')}/api/ps" if is_ollama else f"{path}/models"
     )
@@ -49,7 +48,7 @@ def read_listing(endpoint: Endpoint, transport: CappedTransport) -> Listing:
     entry = next(iter(named or [each for each in listed[:1] if "meta" in each]), {})
     meta = object_at(entry, "meta")
     context = tokens(entry, "max_model_len", "context_length", "max_context_length")
-    return Listing(context or tokens(meta, "n_ctx") or None, tokens(meta, "n_params") or None)
+    return ListedModel(context or tokens(meta, "n_ctx") or None, tokens(meta, "n_params") or None)
 
 
 def context_named_in(refusal: str) -> int | None:

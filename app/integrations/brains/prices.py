@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from app.conversations.usage import Usage
+from app.conversations import Usage
 from app.core.errors import InvalidInput
-from app.core.model_names import Provider
+from app.core.model_names import ModelProvider
 
 if TYPE_CHECKING:
     from genai_prices import types as genai
@@ -52,7 +52,7 @@ def cost_of(model: str, usage: Usage, url: str | None = None) -> float | None:
     """
     if usage.billed_usd is not None:
         return usage.billed_usd
-    if model.startswith(f"{Provider.LOCAL}:"):
+    if model.startswith(f"{ModelProvider.LOCAL}:"):
         return 0.0
     if (listed := _listed(model, url)) is None:
         return None
@@ -73,7 +73,7 @@ def _listed(model: str, url: str | None) -> "tuple[genai.Provider, genai.ModelIn
     from genai_prices.data_snapshot import get_snapshot
 
     prefix, _, name = model.partition(":")
-    provider, name = (prefix, name) if prefix in list(Provider) else (None, model)
+    provider, name = (prefix, name) if prefix in list(ModelProvider) else (None, model)
     # Routers write openai/NAME, and Gemini models/NAME.
     maker, _, bare = name.rpartition("/")
     searches: list[tuple[str, str | None, str | None]] = []

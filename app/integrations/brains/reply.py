@@ -36,7 +36,7 @@ class RequestRefused(Unavailable):
 
 
 @dataclass(frozen=True)
-class Reply:
+class BrainReply:
     text: str
     cut_off: bool = False
     tokens: int | None = None
@@ -61,4 +61,4 @@ class Answerer(Protocol):
     @property
     def profile(self) -> ModelProfile: ...
 
-    def ask(self, prompt: str, *, max_tokens: int | None = None) -> Reply: ...
+    def ask(self, prompt: str, *, max_tokens: int | None = None) -> BrainReply: ...

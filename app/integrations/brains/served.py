@@ -1,6 +1,6 @@
 """The variables by which an agent's SDK finds a model that Ratchet serves it."""
 
-from app.core.model_names import Provider
+from app.core.model_names import ModelProvider
 from app.integrations.brains.endpoint import Endpoint
 
 
@@ -11,7 +11,7 @@ def model_variables(endpoint: Endpoint) -> dict[str, str]:
         "OPENAI_API_KEY": endpoint.sdk_key,
         "OPENAI_MODEL": endpoint.model,
     }
-    if endpoint.provider is Provider.ANTHROPIC:
+    if endpoint.provider is ModelProvider.ANTHROPIC:
         variables["ANTHROPIC_BASE_URL"] = endpoint.url.rstrip("/").removesuffix("/v1")
         variables["ANTHROPIC_API_KEY"] = endpoint.sdk_key
         variables["ANTHROPIC_MODEL"] = endpoint.model

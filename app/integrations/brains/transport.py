@@ -24,7 +24,7 @@ class Overrun(Exception):
 
 
 @dataclass
-class Exchange:
+class BrainExchange:
     """One request to a model, with what came of it on the wire."""
 
     deadline: float
@@ -32,13 +32,13 @@ class Exchange:
     failure: Exception | None = None
 
 
-_CURRENT: ContextVar[Exchange] = ContextVar("exchange")
+_CURRENT: ContextVar[BrainExchange] = ContextVar("exchange")
 
 
 @contextmanager
-def exchange(seconds: float) -> Iterator[Exchange]:
+def exchange(seconds: float) -> Iterator[BrainExchange]:
     """Give the requests within a deadline, and collect their outcome."""
-    current = Exchange(time.monotonic() + seconds)
+    current = BrainExchange(time.monotonic() + seconds)
     token = _CURRENT.set(current)
     try:
         yield current

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from app.core.nesting import check_depth
-from app.integrations.file_parsing.json_values import finite_float
+from app.integrations.file_parsing import finite_float
 
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 # What XML cannot hold, what it changes, and what Excel takes for an escape.

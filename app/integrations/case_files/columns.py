@@ -88,7 +88,7 @@ class Platform(Enum):
 
 
 @dataclass(frozen=True)
-class Columns:
+class CaseColumns:
     """The columns that were taken, by their places among `names`."""
 
     names: list[str]
@@ -163,7 +163,7 @@ def is_answer_name(name: str) -> bool:
     )
 
 
-def recognise(header: Sequence[str], where: str, choice: ColumnChoice) -> Columns:
+def recognise(header: Sequence[str], where: str, choice: ColumnChoice) -> CaseColumns:
     names = [name.strip() for name in header]
     inputs, expected, group = (_chosen(names, getattr(choice, role), where) for role in ROLES)
     taken = [*inputs, *expected, *group]
@@ -182,7 +182,7 @@ def recognise(header: Sequence[str], where: str, choice: ColumnChoice) -> Column
         problem = f"{where} has no column named `input`, `text` or `question`. {listed}"
         raise AmbiguousColumns("input", others, problem) if others else InvalidInput(problem)
     platform = None if choice.input else _platform(names)
-    columns = Columns(
+    columns = CaseColumns(
         names, inputs, next(iter(expected), None), next(iter(group), None), details, platform
     )
     # These formats say by themselves where the label is, if there is one.

@@ -5,18 +5,16 @@ from collections.abc import Iterator
 from app.core.errors import InvalidInput
 from app.integrations.case_files.columns import header_tests
 from app.integrations.case_files.context import ReadContext
-from app.integrations.case_files.rows import Records, TableRow
-from app.integrations.file_parsing.files import as_stream
-from app.integrations.file_parsing.records import DamagedRecord
-from app.integrations.file_parsing.tables import CsvTable
+from app.integrations.case_files.rows import CaseRecords, TableRow
+from app.integrations.file_parsing import CsvTable, DamagedRecord, as_stream
 
 
-def read_delimited(text: str, context: ReadContext) -> Records:
+def read_delimited(text: str, context: ReadContext) -> CaseRecords:
     for is_header in header_tests(context.choice):
         table = CsvTable(as_stream(text, newline=""), is_header)
         if is_header(table.header):
             break
-    return Records(_rows(table, context))
+    return CaseRecords(_rows(table, context))
 
 
 def _rows(table: CsvTable, context: ReadContext) -> Iterator[tuple[int, TableRow]]:

@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from app.conversations.formats.fields import arguments_of
+from app.conversations import arguments_of
 from app.core.errors import InvalidInput
 from app.core.nesting import check_depth
 from app.core.text import as_text
 from app.integrations.case_files.assertions import equal_answer, read_assertion
-from app.integrations.case_files.rows import JsonObject, Row
-from app.integrations.file_parsing.json_values import finite_float
+from app.integrations.case_files.rows import CaseRow, JsonObject
+from app.integrations.file_parsing import finite_float
 
 _NAME_KEYS = ("name", "tool_name", "tool")
 _ARGUMENT_KEYS = ("arguments", "args", "tool_input", "input", "input_parameters", "parameters")
@@ -26,7 +26,7 @@ def from_json_cell(value: Any) -> Any:
     return value
 
 
-def with_answers(row: Row, answers: Any) -> Row:
+def with_answers(row: CaseRow, answers: Any) -> CaseRow:
     """Return the row with a list of accepted answers, of which the first is the one to show."""
     if not isinstance(answers, list):
         return replace(row, expected=answers)
@@ -34,13 +34,13 @@ def with_answers(row: Row, answers: Any) -> Row:
     return replace(row, expected=first, also_accepted=[it for it in others if it != first] or None)
 
 
-def with_assertions(row: Row, assertions: list[JsonObject]) -> Row:
+def with_assertions(row: CaseRow, assertions: list[JsonObject]) -> CaseRow:
     answer = equal_answer(assertions)
     expected = row.expected if answer is None else answer
     return replace(row, expected=expected, assertions=assertions or None)
 
 
-def with_details(row: Row, cells: JsonObject, where: str) -> Row:
+def with_details(row: CaseRow, cells: JsonObject, where: str) -> CaseRow:
     """Return the row with the cells that `DETAILS` names."""
     given = {name: from_json_cell(cell) for name, cell in cells.items() if cell is not None}
     # Beside an input, a column `turns` may be a mere count.

@@ -11,14 +11,18 @@ from app.integrations.case_files.limits import (
     too_many_cases,
     too_many_values,
 )
-from app.integrations.case_files.rows import Records
-from app.integrations.file_parsing.files import as_stream
-from app.integrations.file_parsing.json_values import ListTooLong, fully_loaded, read_json_values
-from app.integrations.file_parsing.records import DamagedRecord
+from app.integrations.case_files.rows import CaseRecords
+from app.integrations.file_parsing import (
+    DamagedRecord,
+    ListTooLong,
+    as_stream,
+    fully_loaded,
+    read_json_values,
+)
 
 
-def read_json_documents(text: str, name: str) -> Records:
-    return Records(_values(text, name))
+def read_json_documents(text: str, name: str) -> CaseRecords:
+    return CaseRecords(_values(text, name))
 
 
 def _values(text: str, name: str) -> Iterator[tuple[int, Any]]:

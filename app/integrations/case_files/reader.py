@@ -12,7 +12,7 @@ from app.integrations.case_files.formats.chats import without_shared_instruction
 from app.integrations.case_files.formats.columnar import read_columnar
 from app.integrations.case_files.limits import MOST_CASES, too_many_cases
 from app.integrations.case_files.records import read_records
-from app.integrations.case_files.rows import Records, Row, Rows
+from app.integrations.case_files.rows import CaseRecords, CaseRow, Rows
 
 _MOST_REMARKS = 5
 _MOST_COLUMNS = 20
@@ -32,7 +32,7 @@ _RECORDS = (
 @dataclass(frozen=True)
 class CaseFile:
     # Either each has a label, or none has.
-    rows: list[Row]
+    rows: list[CaseRow]
     # Those without an input, or without the label that others have. Neither is ever made up.
     incomplete_lines: list[int]
     # Guesses that were made, for the user to check.
@@ -59,7 +59,7 @@ def read_case_file(
     is_labelled = any(row.has_label for row in rows)
     expects_tools = any(row.expected_tools for row in rows)
 
-    def is_complete(row: Row) -> bool:
+    def is_complete(row: CaseRow) -> bool:
         # An empty list of tool calls expects that none is made.
         is_told = row.has_label or (expects_tools and row.expected_tools == [])
         return row.input is not None and is_told == is_labelled
@@ -76,12 +76,12 @@ def read_case_file(
     )
 
 
-def _rows(records: Records, context: ReadContext) -> Rows:
+def _rows(records: CaseRecords, context: ReadContext) -> Rows:
     first = list(islice(records.items, 1))
     # A table's fault in a later row must not hide that its header is wrong.
     if first and isinstance(first[0][1], dict):
         first += islice(records.items, 1)
-    records = Records(chain(first, records.items), records.counted_in)
+    records = CaseRecords(chain(first, records.items), records.counted_in)
     record = first[0][1] if first else None
     if len(first) == 1 and isinstance(record, dict):
         for is_known, read_document in _DOCUMENTS:
@@ -89,7 +89,7 @@ def _rows(records: Records, context: ReadContext) -> Rows:
                 return read_document(record, context)
         is_one_case = any(is_known(record) for is_known, _ in _RECORDS)
         if not is_one_case and (items := _wrapped_list(record, context.choice)):
-            records, record = Records(enumerate(items, 1), "item"), items[0]
+            records, record = CaseRecords(enumerate(items, 1), "item"), items[0]
     read = next((read for is_known, read in _RECORDS if is_known(record)), read_columnar)
     return read(records, context)
 

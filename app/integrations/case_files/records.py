@@ -5,16 +5,15 @@ from app.core.text import decode, encoding_note
 from app.integrations.case_files.context import ReadContext
 from app.integrations.case_files.delimited import read_delimited
 from app.integrations.case_files.json_documents import read_json_documents
-from app.integrations.case_files.rows import Records
+from app.integrations.case_files.rows import CaseRecords
 from app.integrations.case_files.workbook import read_workbook
 from app.integrations.case_files.yaml_documents import read_yaml_documents
-from app.integrations.file_parsing.files import WORKBOOK_STARTS
-from app.integrations.file_parsing.json_values import starts_as_json
+from app.integrations.file_parsing import WORKBOOK_STARTS, starts_as_json
 
 _UNSUPPORTED = {b"PAR1": "a Parquet", b"ARROW1": "an Arrow", b"\x1f\x8b": "a gzip"}
 
 
-def read_records(content: bytes, context: ReadContext) -> Records:
+def read_records(content: bytes, context: ReadContext) -> CaseRecords:
     name = context.name
     if content.startswith(WORKBOOK_STARTS):
         return read_workbook(content, context)

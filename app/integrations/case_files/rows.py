@@ -19,7 +19,7 @@ class TableRow:
 
 
 @dataclass(frozen=True)
-class Records:
+class CaseRecords:
     """A file's table rows or JSON values, each with its number."""
 
     items: Iterator[tuple[int, Any]]
@@ -28,7 +28,7 @@ class Records:
 
 
 @dataclass(frozen=True)
-class Row:
+class CaseRow:
     """One case of a file."""
 
     line: int
@@ -55,6 +55,6 @@ class Row:
 
 @dataclass(frozen=True)
 class Rows:
-    rows: Iterator[Row]
+    rows: Iterator[CaseRow]
     # What a row's number counts.
     counted_in: str = "line"

@@ -14,7 +14,7 @@ from app.core.errors import InvalidInput, RatchetError, TooLarge
 from app.core.nesting import LARGEST_REQUEST
 from app.integrations.case_files.columns import ColumnChoice, header_tests
 from app.integrations.case_files.context import ReadContext
-from app.integrations.case_files.rows import Records, TableRow
+from app.integrations.case_files.rows import CaseRecords, TableRow
 from app.integrations.case_files.workbook_size import HEADER_WITHIN, LAST_ROW, CheckedArchive
 
 _ESCAPE = re.compile(r"_x(00[01][0-9A-Fa-f])_")
@@ -37,8 +37,8 @@ class _Texts:
         return [_as_typed(cell) for cell in cells]
 
 
-def read_workbook(content: bytes, context: ReadContext) -> Records:
-    return Records(_rows(content, context), "row")
+def read_workbook(content: bytes, context: ReadContext) -> CaseRecords:
+    return CaseRecords(_rows(content, context), "row")
 
 
 def _rows(content: bytes, context: ReadContext) -> Iterator[tuple[int, TableRow]]:

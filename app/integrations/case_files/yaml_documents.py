@@ -12,7 +12,7 @@ from app.core.errors import InvalidInput, TooLarge
 from app.core.nesting import DEEPEST, LARGEST_REQUEST
 from app.core.text import as_text
 from app.integrations.case_files.limits import too_many_values
-from app.integrations.case_files.rows import Records
+from app.integrations.case_files.rows import CaseRecords
 
 # The parser keeps about 400 bytes for each value.
 _MOST_VALUES = 600_000
@@ -52,7 +52,7 @@ for _kind, _pattern in {
     _Loader.add_implicit_resolver(_TAG + _kind, re.compile(rf"(?:{_pattern})\Z"), None)
 
 
-def read_yaml_documents(text: str, name: str) -> Records | None:
+def read_yaml_documents(text: str, name: str) -> CaseRecords | None:
     """Return None for text that is not YAML. A table's title may start as YAML does."""
     if name.lower().endswith((".yaml", ".yml")):
         return _records(_load(text, name))
@@ -64,12 +64,12 @@ def read_yaml_documents(text: str, name: str) -> Records | None:
     return None
 
 
-def _records(documents: list[Any]) -> Records:
+def _records(documents: list[Any]) -> CaseRecords:
     def items() -> Iterator[Any]:
         for document in filter(None, documents):
             yield from document if isinstance(document, list) else [document]
 
-    return Records(enumerate(items(), 1), "item")
+    return CaseRecords(enumerate(items(), 1), "item")
 
 
 def _holds_a_collection(document: Any) -> bool:

@@ -1,1 +1,5 @@
 """External services that speak Ratchet's own event, health and prompt routes."""
+
+from lazy_loader import attach_stub
+
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

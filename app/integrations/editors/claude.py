@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from app.integrations.editors.program import Account, Invocation, Launch, Program, amount
+from app.integrations.editors.program import EditorReport, Invocation, Launch, Program, amount
 
 _ARGUMENTS = (
     "--print", "--output-format", "json", "--no-session-persistence",
@@ -33,13 +33,13 @@ def _launch(invocation: Invocation) -> Launch:
     return Launch(arguments, {**invocation.variables, **dict.fromkeys(_QUIET, "1")})
 
 
-def _account(events: list[dict[str, Any]], model: str | None) -> Account | None:
+def _account(events: list[dict[str, Any]], model: str | None) -> EditorReport | None:
     result = next((event for event in reversed(events) if event.get("type") == "result"), None)
     if result is None:
         return None
     counts = [count for name in _TOKENS if (count := amount(result.get("usage"), name)) is not None]
     message = str(result.get("result") or "")
-    return Account(
+    return EditorReport(
         message,
         (message or str(result.get("subtype"))) if result.get("is_error") else None,
         int(sum(counts)) if counts else None,

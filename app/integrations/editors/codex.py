@@ -3,11 +3,10 @@
 import json
 from typing import Any
 
-from app.conversations.usage import Usage
-from app.core.model_names import Provider
-from app.integrations.brains.endpoint import DEFAULT_URLS
-from app.integrations.brains.prices import cost_of
-from app.integrations.editors.program import Account, Invocation, Launch, Program, amount
+from app.conversations import Usage
+from app.core.model_names import ModelProvider
+from app.integrations.brains import DEFAULT_URLS, cost_of
+from app.integrations.editors.program import EditorReport, Invocation, Launch, Program, amount
 
 _KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
 _ARGUMENTS = (
@@ -49,13 +48,13 @@ def _launch(invocation: Invocation) -> Launch:
     if not invocation.has_key:
         return Launch(arguments, {})
     variables = invocation.variables
-    url = variables.get("OPENAI_BASE_URL") or DEFAULT_URLS[Provider.OPENAI]
+    url = variables.get("OPENAI_BASE_URL") or DEFAULT_URLS[ModelProvider.OPENAI]
     config = _CONFIG.format(url=json.dumps(url))
     key = next(variables[name] for name in _KEYS if variables.get(name))
     return Launch(arguments, {"CODEX_API_KEY": key}, {".codex/config.toml": config})
 
 
-def _account(events: list[dict[str, Any]], model: str | None) -> Account | None:
+def _account(events: list[dict[str, Any]], model: str | None) -> EditorReport | None:
     """Codex reports tokens and no cost, so only a named model can be priced."""
     turns = [event for event in events if event.get("type") in ("turn.completed", "turn.failed")]
     if not turns:
@@ -68,10 +67,10 @@ def _account(events: list[dict[str, Any]], model: str | None) -> Account | None:
         error = str(reason.get("message") if isinstance(reason, dict) else reason)
     read, written = (amount(last.get("usage"), f"{side}_tokens") for side in ("input", "output"))
     if read is None or written is None:
-        return Account(message, error)
+        return EditorReport(message, error)
     cached = int(amount(last.get("usage"), "cached_input_tokens") or 0)
     cost = cost_of(model, Usage(int(read), int(written), cached)) if model else None
-    return Account(message, error, int(read + written), cost)
+    return EditorReport(message, error, int(read + written), cost)
 
 
 CODEX = Program(

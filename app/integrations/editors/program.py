@@ -25,7 +25,7 @@ class Launch:
 
 
 @dataclass(frozen=True)
-class Account:
+class EditorReport:
     """What a program said of its own run."""
 
     message: str = ""
@@ -44,7 +44,7 @@ class Program:
     login_paths: tuple[str, ...]
     launch: Callable[[Invocation], Launch]
     # Reads its JSON events. None when it gave no result.
-    account: Callable[[list[dict[str, Any]], str | None], Account | None]
+    account: Callable[[list[dict[str, Any]], str | None], EditorReport | None]
     keeps_a_cost_limit: bool = False
 
     @property

@@ -1,1 +1,5 @@
 """Git, through GitPython: users' repositories, remote ones, and Ratchet's own mirrors."""
+
+from lazy_loader import attach_stub
+
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

@@ -1,1 +1,5 @@
 """Downloads, converts and serves a model on this machine."""
+
+from lazy_loader import attach_stub
+
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

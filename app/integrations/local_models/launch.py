@@ -7,10 +7,10 @@ import subprocess
 from importlib.util import find_spec
 
 from app.core.errors import Unavailable
-from app.core.model_names import Provider
+from app.core.model_names import ModelProvider
 from app.core.processes import Processes, python_module
 from app.core.settings import settings
-from app.integrations.brains.endpoint import Endpoint
+from app.integrations.brains import Endpoint
 
 
 def launch(name: str, processes: Processes) -> Endpoint:
@@ -41,7 +41,7 @@ def launch(name: str, processes: Processes) -> Endpoint:
         report = json.loads(server.stdout.readline() or "{}")
     if "url" not in report:
         raise Unavailable(report.get("error", f"local:{name} stopped while loading. See {log}."))
-    return Endpoint(model=name, url=report["url"], key=key, provider=Provider.LOCAL)
+    return Endpoint(model=name, url=report["url"], key=key, provider=ModelProvider.LOCAL)
 
 
 def require_local_extra(name: str) -> None:

@@ -16,7 +16,7 @@ Target = Mapping[str, str]
 
 
 @dataclass(frozen=True)
-class Message:
+class Notification:
     # The same at every attempt and in every channel.
     id: UUID
     kind: str
@@ -57,14 +57,14 @@ class Fault(Enum):
 
 
 @dataclass(frozen=True)
-class Failure:
+class DeliveryFailure:
     fault: Fault
     reason: str
     wait_seconds: float | None = None
 
 
 @dataclass(frozen=True)
-class Field:
+class ChannelField:
     name: str
     variable: str
     # Says what is wrong with a value, without quoting it.
@@ -77,12 +77,14 @@ class Field:
 class Notifier:
     kind: str
     title: str
-    fields: tuple[Field, ...]
-    post: Callable[[Target, Message], Post]
+    fields: tuple[ChannelField, ...]
+    post: Callable[[Target, Notification], Post]
     # What may be shown of a target.
     destination: Callable[[Target], str]
     # Given a reply and what its status alone means, what it means for this service.
-    interpret: Callable[[bytes, Failure | None], Failure | None] = lambda _, failure: failure
+    interpret: Callable[[bytes, DeliveryFailure | None], DeliveryFailure | None] = (
+        lambda _, failure: failure
+    )
     seconds_between_messages: float = 0
 
 

@@ -11,7 +11,14 @@ from app.core.retries import requested_wait
 from app.core.settings import is_loopback
 from app.core.text import mask, one_line, shorten, storable
 from app.integrations.notifiers.catalogue import secrets_of
-from app.integrations.notifiers.notifier import Failure, Fault, Message, Notifier, Post, Target
+from app.integrations.notifiers.notifier import (
+    DeliveryFailure,
+    Fault,
+    Notification,
+    Notifier,
+    Post,
+    Target,
+)
 
 TIMEOUT_SECONDS = 10.0
 _LARGEST_REPLY = 2**18
@@ -19,13 +26,13 @@ _PASSING = (408, 409, 423, 425, 429)
 _ABOUT_THE_MESSAGE = (400, 413, 422)
 
 
-def send(notifier: Notifier, target: Target, message: Message) -> Failure | None:
+def send(notifier: Notifier, target: Target, message: Notification) -> DeliveryFailure | None:
     """None when the receiver took it."""
     try:
         response, content = asyncio.run(_exchange(notifier.post(target, message)))
         failure = notifier.interpret(content, _by_status(response))
     except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, ImportError) as error:
-        failure = Failure(Fault.PASSING, _in_words(error))
+        failure = DeliveryFailure(Fault.PASSING, _in_words(error))
     if failure is None:
         return None
     words = one_line(mask(storable(failure.reason), secrets_of(notifier, target)))
@@ -48,18 +55,18 @@ async def _exchange(post: Post) -> tuple[httpx.Response, bytes]:
     return response, content
 
 
-def _by_status(response: httpx.Response) -> Failure | None:
+def _by_status(response: httpx.Response) -> DeliveryFailure | None:
     status = response.status_code
     if response.is_success:
         return None
     if response.is_server_error or status in _PASSING:
         asked = requested_wait(response.headers)
-        return Failure(Fault.PASSING, f"answered {status}", asked)
+        return DeliveryFailure(Fault.PASSING, f"answered {status}", asked)
     if status < HTTPStatus.BAD_REQUEST:
         reason = "redirects, and Ratchet does not follow, so that credentials stay with their host"
-        return Failure(Fault.CHANNEL, reason)
+        return DeliveryFailure(Fault.CHANNEL, reason)
     fault = Fault.MESSAGE if status in _ABOUT_THE_MESSAGE else Fault.CHANNEL
-    return Failure(fault, f"answered {status}")
+    return DeliveryFailure(fault, f"answered {status}")
 
 
 def _in_words(error: BaseException) -> str:

@@ -5,9 +5,9 @@ import re
 from dataclasses import replace
 
 from app.integrations.notifiers.notifier import (
-    Failure,
-    Field,
-    Message,
+    ChannelField,
+    DeliveryFailure,
+    Notification,
     Notifier,
     Post,
     Target,
@@ -19,14 +19,14 @@ from app.integrations.notifiers.notifier import (
 _LONGEST_TEXT = 4000
 
 
-def _post(target: Target, message: Message) -> Post:
+def _post(target: Target, message: Notification) -> Post:
     """Mentions and disguised links need angle brackets, which are escaped."""
     text = message.within(_LONGEST_TEXT, lambda text: html.escape(text, quote=False))
     plainly = {"mrkdwn": False, "link_names": False, "unfurl_links": False, "unfurl_media": False}
     return Post(target["url"], {"text": text, **plainly})
 
 
-def _interpret(content: bytes, failure: Failure | None) -> Failure | None:
+def _interpret(content: bytes, failure: DeliveryFailure | None) -> DeliveryFailure | None:
     """Slack's own errors are one word, such as no_service. A page might repeat the URL."""
     if failure and re.fullmatch(rb"[a-z_]{1,60}", content.strip()):
         return replace(failure, reason=f"{failure.reason}: {content.strip().decode()}")
@@ -36,7 +36,7 @@ def _interpret(content: bytes, failure: Failure | None) -> Failure | None:
 SLACK = Notifier(
     "slack",
     "Slack",
-    (Field("url", "SLACK_WEBHOOK_URL", url_problem),),
+    (ChannelField("url", "SLACK_WEBHOOK_URL", url_problem),),
     _post,
     host_of,
     _interpret,

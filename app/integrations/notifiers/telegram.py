@@ -5,10 +5,10 @@ import re
 from dataclasses import replace
 
 from app.integrations.notifiers.notifier import (
-    Failure,
+    ChannelField,
+    DeliveryFailure,
     Fault,
-    Field,
-    Message,
+    Notification,
     Notifier,
     Post,
     Target,
@@ -29,7 +29,7 @@ def _chat_problem(chat: str) -> str | None:
     return None if is_sound else "Must be a number, or a public channel's @name."
 
 
-def _post(target: Target, message: Message) -> Post:
+def _post(target: Target, message: Notification) -> Post:
     """Without a parse_mode, Telegram reads no markup."""
     body = {
         "chat_id": target["chat_id"],
@@ -40,7 +40,7 @@ def _post(target: Target, message: Message) -> Post:
     return Post(f"{target.get('url', _API).rstrip('/')}/bot{target['token']}/sendMessage", body)
 
 
-def _interpret(content: bytes, failure: Failure | None) -> Failure | None:
+def _interpret(content: bytes, failure: DeliveryFailure | None) -> DeliveryFailure | None:
     try:
         reply = json.loads(content)
     except (ValueError, RecursionError):
@@ -50,10 +50,10 @@ def _interpret(content: bytes, failure: Failure | None) -> Failure | None:
             case {"ok": True}:
                 return None
         # A portal or proxy answers 200 with a page of its own.
-        return Failure(Fault.PASSING, "did not confirm the message")
+        return DeliveryFailure(Fault.PASSING, "did not confirm the message")
     match reply:
         case {"parameters": {"migrate_to_chat_id": int(chat)}}:
-            return Failure(Fault.CHANNEL, f"says that the chat's id is now {chat}")
+            return DeliveryFailure(Fault.CHANNEL, f"says that the chat's id is now {chat}")
         case {"parameters": {"retry_after": int(seconds) | float(seconds)}} if seconds > 0:
             failure = replace(failure, wait_seconds=seconds)
     match reply:
@@ -68,9 +68,9 @@ TELEGRAM = Notifier(
     "telegram",
     "Telegram",
     (
-        Field("token", "TELEGRAM_BOT_TOKEN", _token_problem),
-        Field("chat_id", "TELEGRAM_CHAT_ID", _chat_problem, is_secret=False),
-        Field("url", "TELEGRAM_API_URL", url_problem, required=False, is_secret=False),
+        ChannelField("token", "TELEGRAM_BOT_TOKEN", _token_problem),
+        ChannelField("chat_id", "TELEGRAM_CHAT_ID", _chat_problem, is_secret=False),
+        ChannelField("url", "TELEGRAM_API_URL", url_problem, required=False, is_secret=False),
     ),
     _post,
     lambda target: f"chat {target['chat_id']}",

@@ -3,8 +3,8 @@
 import orjson
 
 from app.integrations.notifiers.notifier import (
-    Field,
-    Message,
+    ChannelField,
+    Notification,
     Notifier,
     Post,
     Target,
@@ -17,7 +17,7 @@ def _key_problem(key: str) -> str | None:
     return None if key.isascii() and key.isprintable() else "Must be one line of ASCII."
 
 
-def _post(target: Target, message: Message) -> Post:
+def _post(target: Target, message: Notification) -> Post:
     headers = {"Idempotency-Key": str(message.id)}
     if "key" in target:
         headers["Authorization"] = f"Bearer {target['key']}"
@@ -28,8 +28,8 @@ WEBHOOK = Notifier(
     "webhook",
     "The webhook",
     (
-        Field("url", "RELAY_URL", url_problem),
-        Field("key", "RELAY_KEY", _key_problem, required=False),
+        ChannelField("url", "RELAY_URL", url_problem),
+        ChannelField("key", "RELAY_KEY", _key_problem, required=False),
     ),
     _post,
     host_of,

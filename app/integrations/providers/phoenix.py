@@ -26,9 +26,7 @@ from app.integrations.providers.source import (
     around,
     bearer,
 )
-from app.integrations.trace_formats import phoenix
-from app.integrations.trace_formats.attributes import amount
-from app.integrations.trace_formats.span import Span
+from app.integrations.trace_formats import Span, amount, phoenix
 
 # Ids go into the URL, which proxies limit to about 8 KB.
 _IDS_A_REQUEST = 200

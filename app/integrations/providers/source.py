@@ -10,7 +10,7 @@ from typing import Self
 from app.integrations.providers.api import ProviderApi
 from app.integrations.providers.failures import ProviderFailure
 from app.integrations.providers.paging import ProviderRow, RowPage, value_at
-from app.integrations.trace_formats.row import ConvertedRows, RowReader, convert
+from app.integrations.trace_formats import ConvertedRows, RowReader, convert
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from app.core.processes import Processes
-from app.integrations.sandbox.choice import sandboxed
-from app.integrations.sandbox.confinement import Confinement
+from app.integrations.sandbox import Confinement, sandboxed
 
 _LOG_BYTES = 4000
 _POLL_SECONDS = 0.2

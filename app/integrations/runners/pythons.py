@@ -24,7 +24,7 @@ from app.core.errors import InvalidInput, Unavailable
 from app.core.programs import installed
 from app.core.settings import settings
 from app.core.text import digest
-from app.integrations.manifests.python import PythonManifest
+from app.integrations.manifests import PythonManifest
 
 _VENV_NAMES = (".venv", "venv", "env", ".env")
 _OWN_PACKAGES = {"app", "workers", "schemas", "agent_ratchet_launcher"}

@@ -1,1 +1,5 @@
 """Confines evaluated code with the best sandbox that the system offers."""
+
+from lazy_loader import attach_stub
+
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

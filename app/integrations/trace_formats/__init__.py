@@ -1,1 +1,5 @@
 """Readers that turn OTLP, providers' rows and trace files into `Span` and `Score`."""
+
+from lazy_loader import attach_stub
+
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

@@ -10,7 +10,7 @@ import orjson
 from pydantic import TypeAdapter, ValidationError
 
 from app.core.text import storable
-from app.integrations.file_parsing.json_values import truncated
+from app.integrations.file_parsing import truncated
 from app.integrations.trace_formats.row import BadRow, Item, TraceRow
 from app.integrations.trace_formats.span import Score, Span, SpanEvent
 

@@ -16,7 +16,7 @@ from opentelemetry.proto.trace.v1 import trace_pb2
 
 from app.core.errors import TooLarge
 from app.core.nesting import DEEPEST
-from app.integrations.file_parsing.json_values import truncated
+from app.integrations.file_parsing import truncated
 from app.integrations.trace_formats.span import Span, SpanEvent, SpanStatus
 
 # Real spans reach the limit in bytes before any of these.

@@ -6,8 +6,7 @@ from typing import Any, BinaryIO
 
 from app.core.errors import InvalidInput, TooLarge
 from app.core.nesting import LARGEST_REQUEST
-from app.integrations.file_parsing.files import InputFile
-from app.integrations.file_parsing.json_values import LongList, truncated
+from app.integrations.file_parsing import InputFile, LongList, truncated
 from app.integrations.trace_formats.otlp import OtlpBatch
 from app.integrations.trace_formats.otlp_json import read_json
 from app.integrations.trace_formats.otlp_protobuf import read_protobuf

@@ -9,8 +9,7 @@ from functools import lru_cache
 
 from app.core import clock
 from app.core.text import digest, normalise, shorten
-from app.integrations.file_parsing.disk_counter import DiskCounter
-from app.integrations.file_parsing.json_values import truncated
+from app.integrations.file_parsing import DiskCounter, truncated
 from app.integrations.trace_formats.attributes import score
 from app.integrations.trace_formats.batches import known_fields
 from app.integrations.trace_formats.conventions import apply_conventions

@@ -14,8 +14,7 @@ from typing import Any
 
 from app.core.nesting import DEEPEST
 from app.core.text import as_text, normalise, shorten
-from app.integrations.file_parsing.json_values import LongList, truncated
-from app.integrations.file_parsing.notation import Notation
+from app.integrations.file_parsing import LongList, Notation, truncated
 from app.integrations.trace_formats.attributes import amount, count, decoded, label
 from app.integrations.trace_formats.span import Score, Span, nanoseconds
 

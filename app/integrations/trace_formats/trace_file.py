@@ -10,18 +10,23 @@ from zoneinfo import ZoneInfo
 
 from app.core.errors import InvalidInput
 from app.core.text import counted, encoding_note, shorten, storable
-from app.integrations.file_parsing.disk_counter import DiskCounter
-from app.integrations.file_parsing.files import (
+from app.integrations.file_parsing import (
     WORKBOOK_STARTS,
+    CsvTable,
+    DamagedRecord,
+    DateOrder,
+    DecimalMark,
+    DiskCounter,
     InputFile,
+    LongList,
+    Notation,
+    ParsedRecord,
     TextFile,
     as_text_file,
+    read_json_values,
+    starts_as_json,
     unpacked,
 )
-from app.integrations.file_parsing.json_values import LongList, read_json_values, starts_as_json
-from app.integrations.file_parsing.notation import DateOrder, DecimalMark, Notation
-from app.integrations.file_parsing.records import DamagedRecord, ParsedRecord
-from app.integrations.file_parsing.tables import CsvTable
 from app.integrations.trace_formats import (
     batches,
     braintrust,

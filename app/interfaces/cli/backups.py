@@ -22,7 +22,7 @@ _KEY_ADVICE = (
 def backup(file: Path | None, as_json: bool) -> None:
     """Write all records to FILE. Ratchet may be running."""
     from app.migrations.backups import back_up
-    from app.stack.database import database_url
+    from app.stack import database_url
 
     if (
         not settings().database_url
@@ -45,7 +45,7 @@ def backup(file: Path | None, as_json: bool) -> None:
 def restore(file: Path) -> None:
     """Load a backup into a home or database that holds no work yet."""
     from app.migrations import backups
-    from app.stack.database import database_url
+    from app.stack import database_url
 
     archive = file.absolute()
     backups.require_restorable(archive)

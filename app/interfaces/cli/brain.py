@@ -2,7 +2,7 @@
 
 from app.core.model_names import ModelName
 from app.core.settings import settings
-from app.integrations.brains.prices import stated_prices
+from app.integrations.brains import stated_prices
 from app.interfaces.cli.client import Json
 
 

@@ -10,8 +10,7 @@ from app.core.errors import InvalidInput, RatchetError, Unavailable
 from app.core.keys import loop_key
 from app.core.retries import requested_wait
 from app.core.settings import settings
-from app.stack import control
-from app.stack.kept_settings import kept_variable
+from app.stack import control, kept_variable
 
 Json = dict[str, Any]
 

@@ -7,7 +7,7 @@ from uuid import UUID
 import click
 
 from app.core.errors import InvalidInput
-from app.integrations.git.command import GitFailed, git_in
+from app.integrations.git import GitFailed, git_in
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.project_choice import choose_agent, project_option
 from app.interfaces.cli.record_choice import full_id

@@ -11,36 +11,34 @@ from pathlib import Path
 
 import click
 
-from app.conversations.usage import Usage
+from app.conversations import Usage
 from app.core.errors import InvalidInput, RatchetError
-from app.core.model_names import ModelName, Provider
+from app.core.model_names import ModelName, ModelProvider
 from app.core.settings import require_safe_auth, settings
-from app.integrations.brains.choice import chosen_brain
-from app.integrations.brains.endpoint import Endpoint
-from app.integrations.git.command import git_in
-from app.integrations.local_models.launch import require_local_extra
-from app.integrations.sandbox.choice import chosen_sandbox
+from app.integrations.brains import Endpoint, chosen_brain
+from app.integrations.git import git_in
+from app.integrations.local_models import require_local_extra
+from app.integrations.sandbox import chosen_sandbox
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.terminal import json_option, out, plain, print_json
-from app.stack import control
-from app.stack.kept_settings import kept_variable
+from app.stack import control, kept_variable
 
 _LEAST_FREE_BYTES = 2**30
 
 
-class Status(StrEnum):
+class CheckStatus(StrEnum):
     OK = "ok"
     WARNING = "warning"
     FAILED = "failed"
 
 
-_STYLES = {Status.OK: "green", Status.WARNING: "yellow", Status.FAILED: "bold red"}
+_STYLES = {CheckStatus.OK: "green", CheckStatus.WARNING: "yellow", CheckStatus.FAILED: "bold red"}
 
 
 @dataclass(frozen=True)
-class Finding:
+class DoctorCheck:
     name: str
-    status: Status
+    status: CheckStatus
     detail: str
 
 
@@ -53,7 +51,7 @@ class Advice(RatchetError):
 def doctor(as_json: bool) -> None:
     """Check this machine and the service, and say how to mend what is wrong."""
     findings = [_examine("settings", _settings)]
-    if findings[0].status is Status.OK:
+    if findings[0].status is CheckStatus.OK:
         checks = {
             "git": _git,
             "home": _home,
@@ -63,7 +61,7 @@ def doctor(as_json: bool) -> None:
         }
         findings += [_examine(name, check) for name, check in checks.items()]
         findings += _service()
-    healthy = all(finding.status is not Status.FAILED for finding in findings)
+    healthy = all(finding.status is not CheckStatus.FAILED for finding in findings)
     if as_json:
         print_json({"ok": healthy, "checks": [asdict(finding) for finding in findings]})
     else:
@@ -73,12 +71,14 @@ def doctor(as_json: bool) -> None:
     sys.exit(0 if healthy else 1)
 
 
-def _examine(name: str, check: Callable[[], str]) -> Finding:
+def _examine(name: str, check: Callable[[], str]) -> DoctorCheck:
     try:
-        return Finding(name, Status.OK, check())
+        return DoctorCheck(name, CheckStatus.OK, check())
     except (RatchetError, OSError) as error:
-        return Finding(
-            name, Status.WARNING if isinstance(error, Advice) else Status.FAILED, str(error)
+        return DoctorCheck(
+            name,
+            CheckStatus.WARNING if isinstance(error, Advice) else CheckStatus.FAILED,
+            str(error),
         )
 
 
@@ -112,7 +112,7 @@ def _brain() -> str:
     if not name:
         return _brain_of_service()
     model = ModelName.parse(name)
-    if model.provider is Provider.LOCAL:
+    if model.provider is ModelProvider.LOCAL:
         require_local_extra(model.name)
         return f"{model}, loaded when a task needs it"
     endpoint = access.endpoint(model)
@@ -126,7 +126,7 @@ def _brain() -> str:
 
 
 def _probe(endpoint: Endpoint) -> None:
-    from app.integrations.brains.client import ModelClient  # Slow to load.
+    from app.integrations.brains import ModelClient  # Slow to load.
 
     ModelClient(endpoint).probe()
 
@@ -172,18 +172,22 @@ def _database() -> str:
         return "holds Ratchet's tables" if require_ours(connection) else "empty, and ready for use"
 
 
-def _service() -> Iterator[Finding]:
+def _service() -> Iterator[DoctorCheck]:
     if not settings().url and not control.current():
-        yield Finding("service", Status.WARNING, "It is not running. Start it with `ratchet up`.")
+        yield DoctorCheck(
+            "service", CheckStatus.WARNING, "It is not running. Start it with `ratchet up`."
+        )
         return
     try:
         client = Client.connect(patience_seconds=0)
         checks = client.get("/api/diagnosis")["checks"]
     except RatchetError as error:
-        yield Finding("service", Status.FAILED, str(error))
+        yield DoctorCheck("service", CheckStatus.FAILED, str(error))
         return
-    yield Finding("service", Status.OK, client.url)
+    yield DoctorCheck("service", CheckStatus.OK, client.url)
     for check in checks:
-        yield Finding(
-            check["name"], Status.OK if check["ok"] else Status.FAILED, check["problem"] or ""
+        yield DoctorCheck(
+            check["name"],
+            CheckStatus.OK if check["ok"] else CheckStatus.FAILED,
+            check["problem"] or "",
         )

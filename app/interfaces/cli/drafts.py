@@ -2,10 +2,10 @@
 
 import shlex
 
+from app.config import CONFIG_FILE
 from app.core.settings import settings
 from app.interfaces.cli.client import Json
 from app.interfaces.cli.terminal import out, plain
-from app.scanner.config import CONFIG_FILE
 
 
 def show_draft(task: Json) -> None:

@@ -5,7 +5,7 @@ import os
 import click
 
 from app.core.settings import settings
-from app.integrations.editors.names import EditorName
+from app.integrations.editors import EditorName
 from app.interfaces.cli.client import Client
 from schemas.editors import EDITOR_FORMS
 

@@ -6,19 +6,24 @@ from pathlib import Path
 
 import click
 
+from app.config import CONFIG_FILE, key_line, table_header
 from app.core.errors import Conflict, InvalidInput
 from app.core.folders import existing_folder
 from app.core.model_names import DEFAULT_LOCAL_MODEL
 from app.core.text import counted
-from app.integrations.case_files.reader import read_case_file
+from app.integrations.case_files import read_case_file
 from app.interfaces.cli.terminal import json_option, out, plain, print_json
-from app.scanner.config import CONFIG_FILE
-from app.scanner.config_text import key_line, table_header
-from app.scanner.files import walk
-from app.scanner.found import FoundAgent
-from app.scanner.needs import AUTOMATIC_SETUP, DRAFTED_RUN, is_named_like_cases, likely_case_files
-from app.scanner.scan import distinct_names, scan
-from app.scanner.syntax.languages import Language, language_of
+from app.scanner import (
+    AUTOMATIC_SETUP,
+    DRAFTED_RUN,
+    FoundAgent,
+    distinct_names,
+    is_named_like_cases,
+    likely_case_files,
+    scan,
+    walk,
+)
+from app.syntax import Language, language_of
 
 _HEAD = """\
 # How Ratchet measures the agents of this project. It reads the committed version of this file.

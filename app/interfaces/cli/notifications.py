@@ -7,7 +7,7 @@ import click
 
 from app.core.errors import NotFound, RatchetError
 from app.core.text import counted
-from app.integrations.notifiers.catalogue import NOTIFIERS
+from app.integrations.notifiers import NOTIFIERS
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.terminal import (
     err,

@@ -7,14 +7,14 @@ from typing import Any
 
 import click
 
+from app.config import CONFIG_FILE, EXAMPLE
 from app.core.errors import InvalidInput
 from app.core.folders import existing_folder
 from app.core.model_names import ModelName
 from app.core.settings import settings
 from app.core.text import storable
 from app.core.unknowns import without_none
-from app.integrations.case_files.columns import AmbiguousColumns, ColumnChoice
-from app.integrations.case_files.reader import read_case_file
+from app.integrations.case_files import AmbiguousColumns, ColumnChoice, read_case_file
 from app.interfaces.cli.answers import ask_person, is_attended, yes_option
 from app.interfaces.cli.brain import shell_brain
 from app.interfaces.cli.client import Client, Json
@@ -25,14 +25,13 @@ from app.interfaces.cli.limits import LIMITS, limit_options
 from app.interfaces.cli.report import conclude
 from app.interfaces.cli.terminal import json_option
 from app.interfaces.cli.variables import hand_over_variables
-from app.scanner.config import CONFIG_FILE, EXAMPLE
 from schemas.agents import DEFAULT_MAX_CALLS, GOALS
 
 _SHARE = click.FloatRange(0, 1)
 
 
 @dataclass(frozen=True)
-class Job:
+class GoRequest:
     folder: Path
     shell_path: str | None
     agent: str | None = None
@@ -92,11 +91,11 @@ def optimize(path: Path, as_json: bool, **options: Any) -> None:
     choices = {name: options.pop(name) for name in ("agent", "cases", "dataset", "editor")}
     limits = {name: options.pop(name) for name in LIMITS}
     wishes = {name: value for name, value in options.items() if value not in (None, ())}
-    job = Job(existing_folder(path), os.environ.get("PATH"), columns=columns, **choices)
+    job = GoRequest(existing_folder(path), os.environ.get("PATH"), columns=columns, **choices)
     run_job(replace(job, wishes={**wishes, "limits": limits}), as_json)
 
 
-def run_job(job: Job, as_json: bool) -> Json:
+def run_job(job: GoRequest, as_json: bool) -> Json:
     upload = _upload(job, job.cases) if job.cases else None
     brain = shell_brain()
     client = Client.connect()
@@ -127,7 +126,7 @@ def run_job(job: Job, as_json: bool) -> Json:
     return task
 
 
-def _upload(job: Job, cases: Path) -> dict[str, Any]:
+def _upload(job: GoRequest, cases: Path) -> dict[str, Any]:
     try:
         content = cases.read_bytes()
     except OSError as error:
@@ -153,7 +152,7 @@ def _clear_columns(content: bytes, name: str, columns: ColumnChoice) -> ColumnCh
     return columns
 
 
-def _choose(agents: list[Json], job: Job, notes: list[str]) -> Json:
+def _choose(agents: list[Json], job: GoRequest, notes: list[str]) -> Json:
     if not agents:
         advice = f"No agent was found in {job.folder}. Describe yours in a {CONFIG_FILE} there:\n"
         raise InvalidInput("\n".join([advice, EXAMPLE, *notes]))

@@ -6,7 +6,7 @@ from pathlib import Path
 from app.core.errors import RatchetError
 from app.core.settings import settings
 from app.core.text import counted
-from app.integrations.git.repositories import find_checkout
+from app.integrations.git import find_checkout
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.drafts import show_draft
 from app.interfaces.cli.fix_report import show_repair

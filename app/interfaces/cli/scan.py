@@ -4,14 +4,12 @@ from pathlib import Path
 
 import click
 
+from app.config import CONFIG_FILE
 from app.core.folders import existing_folder
 from app.core.text import storable
 from app.interfaces.cli.agent_table import print_agents, print_skipped
 from app.interfaces.cli.terminal import json_option, out, print_json
-from app.scanner.config import CONFIG_FILE
-from app.scanner.found import FoundAgent
-from app.scanner.scan import distinct_names
-from app.scanner.scan import scan as scan_folder
+from app.scanner import FoundAgent, distinct_names, scan as scan_folder
 
 
 @click.command()

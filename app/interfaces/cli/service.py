@@ -5,10 +5,7 @@ import click
 from app.core.errors import InvalidInput
 from app.core.settings import settings
 from app.interfaces.cli.terminal import out, plain
-from app.stack import control
-from app.stack.kept_settings import last_start
-from app.stack.service_managers import Systemd, service_manager
-from app.stack.state import is_running
+from app.stack import Systemd, control, is_running, last_start, service_manager
 
 
 @click.group()

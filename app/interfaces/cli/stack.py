@@ -12,9 +12,7 @@ import click
 from app.core.errors import InvalidInput
 from app.core.settings import settings
 from app.interfaces.cli.terminal import json_option, out, plain, print_json
-from app.stack import control
-from app.stack.kept_settings import forget_settings, kept_variable
-from app.stack.state import StackState, log_folder
+from app.stack import StackState, control, forget_settings, kept_variable, log_folder
 
 
 @click.command()

@@ -12,8 +12,8 @@ from marshmallow import ValidationError
 
 from app.core.errors import RatchetError
 from app.core.text import counted, storable
-from app.integrations.file_parsing.files import InputFile
-from app.integrations.trace_formats.report import ImportCounts, ImportReport
+from app.integrations.file_parsing import InputFile
+from app.integrations.trace_formats import ImportCounts, ImportReport
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.project_choice import choose_project, project_option
 from app.interfaces.cli.terminal import err, json_option, out, plain, print_json
@@ -44,7 +44,7 @@ def import_file(file: str, project: str | None, as_json: bool, **hints: str | No
     one row a run, gzipped or not, and of any size. Importing it again adds nothing.
     """
     # The readers take a while to load, and no other command needs them.
-    from app.integrations.trace_formats.trace_file import ImportHints, read_trace_file
+    from app.integrations.trace_formats import ImportHints, read_trace_file
 
     report, client = ImportReport(), None
     chosen: Json = {}

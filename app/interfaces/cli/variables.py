@@ -11,7 +11,7 @@ from app.core.settings import settings
 from app.core.variables import from_environment, is_ratchets_own
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.terminal import err, plain
-from app.scanner.needs import with_companions
+from app.scanner import with_companions
 
 
 def hand_over_variables(client: Client, agent: Json, names: Collection[str] = ()) -> None:

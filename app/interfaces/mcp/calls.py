@@ -13,7 +13,7 @@ from mcp.types import CallToolResult, TextContent
 from app.core.database import Json, engine
 from app.core.errors import InvalidInput
 from app.core.nesting import DEEPEST, check_depth
-from app.domain.access.callers import Caller, identify
+from app.domain.access import Caller, identify
 from app.interfaces.mcp.replies import CUT_NOTE, compact, cut_to_fit, fits, part_of
 from app.interfaces.mcp.tools import extras_of
 from app.interfaces.rest.errors import described

@@ -17,8 +17,8 @@ from werkzeug.exceptions import MethodNotAllowed, NotFound
 
 from app.core.mcp_identity import INSTRUCTIONS, NAME
 from app.core.nesting import LARGEST_REQUEST
-from app.domain.access.models import Scope as KeyScope
-from app.domain.traces.destination import PROJECT_HEADER
+from app.domain.access import Scope as KeyScope
+from app.domain.traces import PROJECT_HEADER
 from app.interfaces.mcp.bodies import checked
 from app.interfaces.mcp.calls import Sender, call_tool, refusal
 from app.interfaces.mcp.tools import chosen_tools, tool_of

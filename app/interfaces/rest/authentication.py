@@ -5,7 +5,7 @@ from typing import Any
 from flask import request
 
 from app.core.database import engine
-from app.domain.access.callers import Caller, identify
+from app.domain.access import Caller, identify
 
 
 def current_caller(other_key: str | None = None) -> Caller:

@@ -12,10 +12,9 @@ from werkzeug.exceptions import RequestEntityTooLarge, UnsupportedMediaType
 
 from app.core.errors import TooLarge
 from app.core.text import counted, storable
-from app.domain.access.models import Scope
-from app.domain.traces.destination import PROJECT_HEADER
-from app.integrations.trace_formats.otlp_json import parse_json, read_json
-from app.integrations.trace_formats.otlp_protobuf import read_protobuf
+from app.domain.access import Scope
+from app.domain.traces import PROJECT_HEADER
+from app.integrations.trace_formats import parse_json, read_json, read_protobuf
 from app.interfaces.rest.authentication import current_caller, header_text
 from app.interfaces.rest.bodies import decompressed_body
 from app.operations.receiving import receive_spans, record_oversized

@@ -4,7 +4,7 @@ from flask import Blueprint, Response, request
 from flask.typing import ResponseReturnValue
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from app.domain.access.models import Scope
+from app.domain.access import Scope
 from app.interfaces.rest.authentication import current_caller
 from app.operations.metrics import ServiceMetrics
 from app.operations.service import readiness

@@ -17,7 +17,7 @@ from werkzeug.exceptions import BadRequest, UnsupportedMediaType
 
 from app.core.errors import InvalidInput
 from app.core.nesting import DEEPEST, MOST_REQUEST_VALUES, check_breadth, check_depth
-from app.domain.traces.destination import PROJECT_HEADER
+from app.domain.traces import PROJECT_HEADER
 from app.interfaces.rest.authentication import current_caller, header_text
 from app.interfaces.rest.bodies import whole_body
 from app.operations.operation import PATH_TYPES, File, Operation

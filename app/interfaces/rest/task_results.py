@@ -5,7 +5,7 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core.core_schema import LiteralSchema, NullableSchema
 
-from app.domain.tasks.workflows import WORKFLOWS
+from app.domain.tasks import WORKFLOWS
 
 _REFERENCE = "#/components/schemas/{model}"
 

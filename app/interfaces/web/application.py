@@ -15,7 +15,7 @@ from werkzeug.exceptions import HTTPException
 from app.core.encryption import keyed_digest
 from app.core.errors import Unauthenticated
 from app.core.settings import settings
-from app.domain.access.sessions import SESSION_LIFETIME
+from app.domain.access import SESSION_LIFETIME
 from app.interfaces.rest.errors import described
 from app.interfaces.web import pages
 from app.interfaces.web.flower import flower

@@ -12,7 +12,7 @@ from flask.typing import ResponseReturnValue
 
 from app.core.errors import NotFound, Unavailable
 from app.core.settings import settings
-from app.domain.access.models import Scope
+from app.domain.access import Scope
 from app.interfaces.rest.authentication import current_caller, key_in
 from app.interfaces.web.viewer import viewer
 

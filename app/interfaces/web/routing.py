@@ -9,7 +9,7 @@ from flask.typing import ResponseReturnValue
 from werkzeug import Response
 
 from app.core.database import Json
-from app.domain.access.models import Scope
+from app.domain.access import Scope
 from app.interfaces.web.submissions import Submission, submit
 from app.interfaces.web.viewer import viewer
 

@@ -4,9 +4,7 @@ from flask import g, session
 
 from app.core.database import transaction
 from app.core.errors import Forbidden
-from app.domain.access.callers import Caller, identify
-from app.domain.access.models import Scope
-from app.domain.access.sessions import end_session, session_holder, start_session
+from app.domain.access import Caller, Scope, end_session, identify, session_holder, start_session
 
 
 def viewer() -> Caller:

@@ -3,16 +3,15 @@
 import re
 
 from app.core.text import one_line
-from app.scanner.detection.definitions import Definition, option_calls, task_prompts
+from app.scanner.detection.definitions import AgentDefinition, option_calls, task_prompts
 from app.scanner.detection.models import model_of
 from app.scanner.detection.tools import tools_of
 from app.scanner.found import FoundAgent
-from app.scanner.frameworks import Kind
+from app.scanner.frameworks import ConstructKind
 from app.scanner.resolution.options import option
 from app.scanner.resolution.resolver import Resolver
 from app.scanner.resolution.values import UNRESOLVED
-from app.scanner.syntax.languages import Language, language_of
-from app.scanner.syntax.tree import Call, import_name
+from app.syntax import CallExpression, Language, import_name, language_of
 
 _NAME_OPTIONS = ("name", "id", "role")
 # These say less about an agent than the function or file around them.
@@ -24,7 +23,7 @@ _PLAIN_NAME = re.compile(
 _LONGEST_NAME = 100
 
 
-def describe(resolver: Resolver, definition: Definition) -> FoundAgent:
+def describe(resolver: Resolver, definition: AgentDefinition) -> FoundAgent:
     site, function, called = definition.site, definition.function, definition.recognised.called
     tools = tools_of(resolver, definition)
     is_python = language_of(site.path) is Language.PYTHON and called != UNRESOLVED
@@ -42,16 +41,16 @@ def describe(resolver: Resolver, definition: Definition) -> FoundAgent:
     )
 
 
-def _declared_name(resolver: Resolver, definition: Definition) -> str | None:
+def _declared_name(resolver: Resolver, definition: AgentDefinition) -> str | None:
     calls = option_calls(resolver, definition)
-    for path in _NAME_OPTIONS if definition.framework.kind == Kind.AGENT else ():
+    for path in _NAME_OPTIONS if definition.framework.kind == ConstructKind.AGENT else ():
         names = {name for call in calls for name in resolver.strings(option(resolver, call, path))}
         if len(names) == 1 and (name := one_line(names.pop())):
             return name
     return None
 
 
-def _nearby_name(definition: Definition) -> str:
+def _nearby_name(definition: AgentDefinition) -> str:
     site = definition.site
     # The variable of a call that runs a model holds the reply.
     around = _owner_names(site) if definition.framework.messages else site.context
@@ -61,5 +60,5 @@ def _nearby_name(definition: Definition) -> str:
     return import_name(site.path) or "agent"
 
 
-def _owner_names(call: Call) -> list[str]:
+def _owner_names(call: CallExpression) -> list[str]:
     return [owner.name for owner in call.scope.owners() if owner.name][::-1]

@@ -6,13 +6,13 @@ from itertools import pairwise
 
 from app.scanner.detection.recognition import Recognised
 from app.scanner.found import PromptSite
-from app.scanner.frameworks import Framework, Kind
-from app.scanner.prompts.finder import PromptFinder, Prompts, Role
+from app.scanner.frameworks import ConstructKind, Framework
+from app.scanner.prompts.finder import FoundPrompts, PromptFinder, PromptRole
 from app.scanner.resolution.names import final_values
 from app.scanner.resolution.options import options
 from app.scanner.resolution.resolver import Assumed, Resolver
 from app.scanner.resolution.values import Document, Foreign, Term, Value
-from app.scanner.syntax.tree import Call, Expr, Function, Member, Text
+from app.syntax import CallExpression, Expr, Function, MemberAccess, StringLiteral
 
 _RUNS_AGENT = (
     "run", "arun", "run_sync", "run_stream", "run_streamed", "print_response", "generate",
@@ -22,16 +22,16 @@ _SHORTEST_TASK = 120
 
 
 @dataclass
-class Definition:
+class AgentDefinition:
     recognised: Recognised
     # The framework's own call, and the call that is reported.
-    call: Call
-    site: Call
+    call: CallExpression
+    site: CallExpression
     # The call of each function between the two.
     assumed: Assumed = field(default_factory=dict)
-    prompts: Prompts = field(default_factory=Prompts)
+    prompts: FoundPrompts = field(default_factory=FoundPrompts)
     # Where it has no instructions of its own, the callers that give it some.
-    instructed_by: list["Definition"] = field(default_factory=list)
+    instructed_by: list["AgentDefinition"] = field(default_factory=list)
 
     @property
     def framework(self) -> Framework:
@@ -39,7 +39,7 @@ class Definition:
 
     @property
     def is_model_call(self) -> bool:
-        return self.framework.kind == Kind.MODEL_CALL
+        return self.framework.kind == ConstructKind.MODEL_CALL
 
     @property
     def function(self) -> Function | None:
@@ -48,7 +48,7 @@ class Definition:
         return next((each for each in owners if isinstance(each, Function) and each.name), None)
 
 
-def option_calls(resolver: Resolver, definition: Definition) -> list[Term]:
+def option_calls(resolver: Resolver, definition: AgentDefinition) -> list[Term]:
     """The calls that give an agent its options. From here on, the resolver assumes them."""
     recognised, calls = definition.recognised, [Term(definition.call)]
     resolver.begin(definition.assumed)
@@ -62,15 +62,15 @@ def option_calls(resolver: Resolver, definition: Definition) -> list[Term]:
     return [*calls, *filter(None, [recognised.partial])]
 
 
-def find_prompts(resolver: Resolver, definition: Definition) -> Prompts:
+def find_prompts(resolver: Resolver, definition: AgentDefinition) -> FoundPrompts:
     framework, subclass = definition.framework, definition.recognised.subclass
     finder = PromptFinder(resolver)
     for call in option_calls(resolver, definition):
         # A subclass has positions of its own.
         by_name_only = subclass and call.expr is definition.call
         paths = [path for path in framework.prompts if not (by_name_only and path[0].isdecimal())]
-        finder.add(options(resolver, call, paths), Role.SYSTEM)
-        finder.add(options(resolver, call, framework.messages), Role.USER)
+        finder.add(options(resolver, call, paths), PromptRole.SYSTEM)
+        finder.add(options(resolver, call, framework.messages), PromptRole.USER)
     scopes = [of.scope for of in resolver.lineage(subclass)] if subclass else []
     fields = [
         value
@@ -79,25 +79,27 @@ def find_prompts(resolver: Resolver, definition: Definition) -> Prompts:
         for value in final_values(scope, name)
     ]
     marked = decorated(resolver, definition.call, framework.decorators)
-    finder.add(resolver.each([*fields, *marked]), Role.SYSTEM)
-    finder.add(_in_default_files(resolver, definition), Role.SYSTEM)
+    finder.add(resolver.each([*fields, *marked]), PromptRole.SYSTEM)
+    finder.add(_in_default_files(resolver, definition), PromptRole.SYSTEM)
     if finder.found.has_instructions and not finder.found.system:
         for hint in list(resolver.hints):
-            finder.add(list(resolver.documents.hinted(hint, definition.site.path)), Role.SYSTEM)
+            finder.add(
+                list(resolver.documents.hinted(hint, definition.site.path)), PromptRole.SYSTEM
+            )
     return finder.found
 
 
-def task_prompts(resolver: Resolver, agent: Call) -> list[PromptSite]:
+def task_prompts(resolver: Resolver, agent: CallExpression) -> list[PromptSite]:
     """What an agent is run with. Without instructions, that is all there is to improve."""
     finder = PromptFinder(resolver)
     for call in resolver.calls_named(agent.scope.module, _RUNS_AGENT):
         for runner, task in pairwise([call.receiver, *call.arguments[:2]]):
             if _is_made_by(resolver, runner, agent):
-                finder.add(resolver.values(Term(task)), Role.USER)
+                finder.add(resolver.values(Term(task)), PromptRole.USER)
     return [site for site in finder.found.best if len(site.text) >= _SHORTEST_TASK]
 
 
-def decorated(resolver: Resolver, agent: Call, methods: Sequence[str]) -> list[Function]:
+def decorated(resolver: Resolver, agent: CallExpression, methods: Sequence[str]) -> list[Function]:
     """The functions under @agent.METHOD."""
     return [
         function
@@ -107,16 +109,18 @@ def decorated(resolver: Resolver, agent: Call, methods: Sequence[str]) -> list[F
     ]
 
 
-def _is_made_by(resolver: Resolver, expr: Expr, call: Call) -> bool:
+def _is_made_by(resolver: Resolver, expr: Expr, call: CallExpression) -> bool:
     values = resolver.values(Term(expr))
     return any(isinstance(value, Foreign) and value.origin is call for value in values)
 
 
-def _in_default_files(resolver: Resolver, definition: Definition) -> list[Value]:
+def _in_default_files(resolver: Resolver, definition: AgentDefinition) -> list[Value]:
     files, call, found = definition.framework.default_files, definition.call, []
     for given in call.keywords.values():
         match given:
-            case Member(owner=Member(key=str(name)), key=Text(static=key)) if name in files:
+            case MemberAccess(owner=MemberAccess(key=str(name)), key=StringLiteral(static=key)) if (
+                name in files
+            ):
                 if not any(isinstance(value, Document) for value in resolver.values(Term(given))):
                     found += resolver.members(resolver.documents.named(files[name], call.path), key)
     return found

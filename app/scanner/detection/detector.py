@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from app.scanner.codebase import Codebase
 from app.scanner.detection.binding import describe
-from app.scanner.detection.definitions import Definition, find_prompts
+from app.scanner.detection.definitions import AgentDefinition, find_prompts
 from app.scanner.detection.factories import real_definitions
 from app.scanner.detection.graphs import explore
 from app.scanner.detection.recognition import (
@@ -15,12 +15,11 @@ from app.scanner.detection.recognition import (
     recognise,
 )
 from app.scanner.found import FoundAgent
-from app.scanner.frameworks import Kind
+from app.scanner.frameworks import ConstructKind
 from app.scanner.resolution.callers import possible_users
 from app.scanner.resolution.resolver import Resolver
 from app.scanner.resolution.values import UNRESOLVED, Namespace
-from app.scanner.syntax.languages import language_of
-from app.scanner.syntax.tree import SUPER, Call, Module
+from app.syntax import SUPER, CallExpression, Module, language_of
 
 Position = tuple[str, int]
 
@@ -91,13 +90,13 @@ class Detector:
             return self._users(module, names)
         return []
 
-    def _hits_of(self, call: Call) -> list[_Hit]:
+    def _hits_of(self, call: CallExpression) -> list[_Hit]:
         resolver = self.resolver
         resolver.begin({})
         if (recognised := recognise(resolver, call)) is None:
             return []
-        definition = Definition(recognised, call, call)
-        if recognised.framework.kind == Kind.GRAPH:
+        definition = AgentDefinition(recognised, call, call)
+        if recognised.framework.kind == ConstructKind.GRAPH:
             if call.is_super:
                 return []
             nodes = explore(resolver, call)
@@ -117,10 +116,10 @@ class Detector:
             self._wrappers.update((of.scope.module.path, of.line) for of in wrappers)
         return [self._hit(each) for each in definitions if self._is_agent(each)]
 
-    def _is_self_contained(self, definition: Definition) -> bool:
+    def _is_self_contained(self, definition: AgentDefinition) -> bool:
         return bool(definition.prompts.system) and not self.resolver.open_functions
 
-    def _is_agent(self, definition: Definition) -> bool:
+    def _is_agent(self, definition: AgentDefinition) -> bool:
         prompts, subclass = definition.prompts, definition.recognised.subclass
         if definition.recognised.is_guess:
             return prompts.has_instructions
@@ -134,7 +133,7 @@ class Detector:
                 return False
         return True
 
-    def _hit(self, definition: Definition) -> _Hit:
+    def _hit(self, definition: AgentDefinition) -> _Hit:
         site, function = definition.site, definition.function
         parameters = function.parameters if function else []
         return _Hit(

@@ -5,17 +5,17 @@ that leaves them to its subclasses. Where the users give different instructions,
 agent. Otherwise the call itself is.
 """
 
-from app.scanner.detection.definitions import Definition, find_prompts
+from app.scanner.detection.definitions import AgentDefinition, find_prompts
 from app.scanner.resolution.callers import callers_of, subclasses_of
 from app.scanner.resolution.resolver import Resolver
-from app.scanner.syntax.tree import Call, Class, Function
+from app.syntax import CallExpression, Class, Function
 
 _DEEPEST = 3
 _MOST_FUNCTIONS = 2
 _MOST_USERS = 200
 
 
-def real_definitions(resolver: Resolver, definition: Definition) -> list[Definition]:
+def real_definitions(resolver: Resolver, definition: AgentDefinition) -> list[AgentDefinition]:
     definition.prompts = find_prompts(resolver, definition)
     if len(definition.assumed) >= _DEEPEST:
         return [definition]
@@ -36,7 +36,7 @@ def real_definitions(resolver: Resolver, definition: Definition) -> list[Definit
     return [definition]
 
 
-def _is_around(factory: Function | Class, site: Call) -> bool:
+def _is_around(factory: Function | Class, site: CallExpression) -> bool:
     """Otherwise it only makes a value that is passed in, and its users are no agents."""
     owners = list(site.scope.owners())
     is_method = isinstance(factory, Function) and factory.owner in owners
@@ -44,8 +44,8 @@ def _is_around(factory: Function | Class, site: Call) -> bool:
 
 
 def _uses(
-    resolver: Resolver, definition: Definition, factory: Function | Class
-) -> list[Definition]:
+    resolver: Resolver, definition: AgentDefinition, factory: Function | Class
+) -> list[AgentDefinition]:
     resolver.begin({})
     if isinstance(factory, Function):
         users = [call for call in callers_of(resolver, factory) if call not in factory.calls]
@@ -54,17 +54,17 @@ def _uses(
     uses = []
     for user in resolver.one_by_one(users[:_MOST_USERS]):
         assumed = {**definition.assumed, factory: user}
-        use = Definition(definition.recognised, definition.call, user, assumed)
+        use = AgentDefinition(definition.recognised, definition.call, user, assumed)
         uses += real_definitions(resolver, use)
     return uses
 
 
-def _as_call(subclass: Class) -> Call:
+def _as_call(subclass: Class) -> CallExpression:
     """It has no place among the calls, so its position is one that no call has."""
-    return Call(subclass, subclass.scope, subclass.line, -subclass.line, (subclass.name,))
+    return CallExpression(subclass, subclass.scope, subclass.line, -subclass.line, (subclass.name,))
 
 
-def _are_separate_agents(factory: Definition, uses: list[Definition]) -> bool:
+def _are_separate_agents(factory: AgentDefinition, uses: list[AgentDefinition]) -> bool:
     """Not where they only fill in a prompt that is longer than what they add."""
     if len({tuple(use.prompts.system) for use in uses}) < 2:
         return False
@@ -75,9 +75,9 @@ def _are_separate_agents(factory: Definition, uses: list[Definition]) -> bool:
     return sum(len(site.text) for site in shared) <= max(added)
 
 
-def _agents_among(uses: list[Definition]) -> list[Definition]:
+def _agents_among(uses: list[AgentDefinition]) -> list[AgentDefinition]:
     """Uses with the same instructions are one agent, unless they are functions of their own."""
-    agents: dict[object, Definition] = {}
+    agents: dict[object, AgentDefinition] = {}
     for use in (source for each in uses for source in _sources(each)):
         if use.function and use.prompts.has_instructions:
             agents.setdefault((use.function, *use.prompts.system), use)
@@ -86,7 +86,7 @@ def _agents_among(uses: list[Definition]) -> list[Definition]:
     return list(agents.values())
 
 
-def _sources(use: Definition) -> list[Definition]:
+def _sources(use: AgentDefinition) -> list[AgentDefinition]:
     """A wrapper that passes its instructions on stands for those who give them."""
     if not use.instructed_by or not use.is_model_call:
         return [use]

@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass, field
 
-from app.scanner.detection.definitions import Definition, find_prompts
+from app.scanner.detection.definitions import AgentDefinition, find_prompts
 from app.scanner.detection.models import chat_models
 from app.scanner.detection.recognition import known_names, recognise
 from app.scanner.detection.tools import files_of_tools
 from app.scanner.found import PromptSite
-from app.scanner.frameworks import Kind
-from app.scanner.prompts.finder import PromptFinder, Role
+from app.scanner.frameworks import ConstructKind
+from app.scanner.prompts.finder import PromptFinder, PromptRole
 from app.scanner.resolution.callers import called_functions
 from app.scanner.resolution.resolver import Assumed, Resolver
 from app.scanner.resolution.values import Foreign, Instance, Term, Value, is_function
-from app.scanner.syntax.tree import Call, Expr, Function, Items, last_name
+from app.syntax import CallExpression, Expr, Function, Items, last_name
 
 _ADDS_NODES = (
     "add_node", "addNode", "add_sequence", "add_conditional_edges", "addConditionalEdges",
@@ -35,7 +35,7 @@ class Nodes:
     models: set[str] = field(default_factory=set)
 
 
-def explore(resolver: Resolver, graph: Call) -> Nodes:
+def explore(resolver: Resolver, graph: CallExpression) -> Nodes:
     nodes, depths = Nodes(), dict[PromptSite, int]()
     for function, assumed in _reached(resolver, _node_functions(resolver, graph)):
         nodes.paths.add(function.scope.module.path)
@@ -68,7 +68,7 @@ def _reached(resolver: Resolver, nodes: list[Function]) -> list[tuple[Function, 
     return reached
 
 
-def _node_functions(resolver: Resolver, graph: Call) -> list[Function]:
+def _node_functions(resolver: Resolver, graph: CallExpression) -> list[Function]:
     module = graph.scope.module
     given: list[Expr] = []
     if last_name(graph.callee) == "entrypoint":
@@ -83,7 +83,7 @@ def _node_functions(resolver: Resolver, graph: Call) -> list[Function]:
     return list(dict.fromkeys(found))
 
 
-def _may_add_to(resolver: Resolver, call: Call, graph: Call) -> bool:
+def _may_add_to(resolver: Resolver, call: CallExpression, graph: CallExpression) -> bool:
     builders = resolver.values(Term(call.receiver))
     origins = [each.origin for each in builders if isinstance(each, Foreign) and each.origin]
     # A builder that was passed in is taken to be that of its file.
@@ -104,14 +104,14 @@ def _functions_in(resolver: Resolver, values: list[Value], depth: int) -> list[F
                 inner = resolver.each(items, frame)
             case Instance():
                 inner = resolver.members([value], "__call__")
-            case Foreign(made_by=Term(expr=Call() as call, frame=frame)):
+            case Foreign(made_by=Term(expr=CallExpression() as call, frame=frame)):
                 if last_name(call.callee) in _WRAPS_NODE:
                     inner = resolver.each([*call.arguments[:1], call.receiver], frame)
         found += _functions_in(resolver, inner, depth - 1)
     return found
 
 
-def _prompts_of(resolver: Resolver, call: Call, assumed: Assumed) -> list[PromptSite]:
+def _prompts_of(resolver: Resolver, call: CallExpression, assumed: Assumed) -> list[PromptSite]:
     name = last_name(call.callee)
     resolver.begin(assumed)
     if name in _RUNS and called_functions(resolver, call):
@@ -121,9 +121,9 @@ def _prompts_of(resolver: Resolver, call: Call, assumed: Assumed) -> list[Prompt
         finder = PromptFinder(resolver)
         sent = [call.receiver, *call.arguments[:1]] if name in _RUNS else [call]
         # A function that is invoked is a tool, and what it returns is no prompt.
-        finder.add([each for each in resolver.each(sent) if not is_function(each)], Role.USER)
+        finder.add([each for each in resolver.each(sent) if not is_function(each)], PromptRole.USER)
         return finder.found.best
     recognised = recognise(resolver, call) if name in known_names() else None
-    if recognised and recognised.framework.kind == Kind.MODEL_CALL:
-        return find_prompts(resolver, Definition(recognised, call, call, assumed)).best
+    if recognised and recognised.framework.kind == ConstructKind.MODEL_CALL:
+        return find_prompts(resolver, AgentDefinition(recognised, call, call, assumed)).best
     return []

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from app.scanner.detection.definitions import Definition, option_calls
+from app.scanner.detection.definitions import AgentDefinition, option_calls
 from app.scanner.resolution.options import options
 from app.scanner.resolution.resolver import Resolver
 from app.scanner.resolution.values import Document, Foreign, Instance, Term, Value
-from app.scanner.syntax.tree import Call, last_name
+from app.syntax import CallExpression, last_name
 
 _OPTIONS = (
     "model", "llm", "model_client", "chat_client", "client", "service", "options.model", "model_id",
@@ -22,7 +22,7 @@ _CHAT = re.compile(r"Chat(?!Prompt|Message)|init_chat_model")
 _DEEPEST = 4
 
 
-def model_of(resolver: Resolver, definition: Definition) -> str | None:
+def model_of(resolver: Resolver, definition: AgentDefinition) -> str | None:
     """None where the code allows several."""
     calls = option_calls(resolver, definition)
     given = [value for call in calls for value in options(resolver, call, _OPTIONS)]
@@ -36,7 +36,7 @@ def chat_models(resolver: Resolver, runnables: list[Value]) -> set[str]:
     return set(_names_in(resolver, [*chats], _DEEPEST))
 
 
-def _by_position(resolver: Resolver, definition: Definition) -> list[Value]:
+def _by_position(resolver: Resolver, definition: AgentDefinition) -> list[Value]:
     """As in Agent("openai:NAME"), prompt | model, or model.invoke(…)."""
     call = definition.call
     if "0" in definition.framework.prompts:
@@ -61,7 +61,7 @@ def _names_in(resolver: Resolver, values: list[Value], depth: int) -> Iterator[s
 
 def _given_to_client(resolver: Resolver, made_by: Term) -> list[Value]:
     call = made_by.expr
-    assert isinstance(call, Call)
+    assert isinstance(call, CallExpression)
     given = options(resolver, made_by, _CLIENT_OPTIONS)
     if not given and not _TAKES_NO_MODEL.match(last_name(call.callee)):
         given = resolver.each(call.arguments[:1], made_by.frame)

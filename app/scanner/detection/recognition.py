@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from app.scanner.frameworks import Framework, Kind, frameworks, rows_called_as
+from app.scanner.frameworks import ConstructKind, Framework, frameworks, rows_called_as
 from app.scanner.resolution.options import is_given
 from app.scanner.resolution.resolver import Resolver
 from app.scanner.resolution.values import UNRESOLVED, Foreign, Term, Value
-from app.scanner.syntax.languages import Language, language_of
-from app.scanner.syntax.tree import FALSE, Call, Class, Name, last_name
+from app.syntax import FALSE, CallExpression, Class, Language, Name, language_of, last_name
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ def known_names() -> frozenset[str]:
     return frozenset(name for row in frameworks() for name in row.last_names)
 
 
-def recognise(resolver: Resolver, call: Call) -> Recognised | None:
+def recognise(resolver: Resolver, call: CallExpression) -> Recognised | None:
     language = language_of(call.path)
     assert language
     callees = resolver.values(Term(call.callee))
@@ -70,7 +69,9 @@ def recognise(resolver: Resolver, call: Call) -> Recognised | None:
     return next((each for each in found if _has_what_it_needs(resolver, call, each)), None)
 
 
-def _on_unknown_client(call: Call, names: list[str], language: Language) -> Iterator[Recognised]:
+def _on_unknown_client(
+    call: CallExpression, names: list[str], language: Language
+) -> Iterator[Recognised]:
     """A client that was passed in, or wrapped by a tracing library, is known by its methods."""
     for row in (row for name in names for row in rows_called_as(name)):
         if row.any_client:
@@ -83,19 +84,24 @@ def _on_unknown_client(call: Call, names: list[str], language: Language) -> Iter
             yield Recognised(row, UNRESOLVED, is_guess=True)
 
 
-def _has_what_it_needs(resolver: Resolver, call: Call, recognised: Recognised) -> bool:
+def _has_what_it_needs(resolver: Resolver, call: CallExpression, recognised: Recognised) -> bool:
     row = recognised.framework
     if call.keywords.get(row.off_switch) is FALSE:
         return False
     # The options of a known client's call may be in a ** that could not be followed.
-    is_sure = row.kind == Kind.MODEL_CALL and recognised.called != UNRESOLVED and bool(call.spreads)
+    is_sure = (
+        row.kind == ConstructKind.MODEL_CALL
+        and recognised.called != UNRESOLVED
+        and bool(call.spreads)
+    )
     return not row.needs or is_sure or any(is_given(resolver, call, name) for name in row.needs)
 
 
 def constructors(resolver: Resolver, callee: Value, language: Language) -> list[Recognised]:
     match callee:
         case Foreign(
-            name="functools.partial()", made_by=Term(expr=Call(arguments=[first, *_])) as made
+            name="functools.partial()",
+            made_by=Term(expr=CallExpression(arguments=[first, *_])) as made,
         ):
             inner = [each for each in resolver.values(made.at(first)) if each != callee]
             return [

@@ -4,11 +4,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from app.scanner.found import FoundAgent, PromptSite
-from app.scanner.prompts.finder import PromptFinder, Role
+from app.scanner.prompts.finder import PromptFinder, PromptRole
 from app.scanner.resolution.options import option, options
 from app.scanner.resolution.resolver import Resolver
 from app.scanner.resolution.values import Document, Foreign, Term, Value
-from app.scanner.syntax.tree import Call, Class, Items, Member, Text, import_name, last_name
+from app.syntax import (
+    CallExpression,
+    Class,
+    Items,
+    MemberAccess,
+    StringLiteral,
+    import_name,
+    last_name,
+)
 
 _WORKFLOWS = ("SequentialAgent", "ParallelAgent", "LoopAgent")
 _TASK_TEXTS = ("description", "expected_output")
@@ -43,7 +51,7 @@ def with_teams(resolver: Resolver, agents: list[FoundAgent]) -> list[FoundAgent]
 
 
 def _parts(
-    resolver: Resolver, call: Call, agents: list[FoundAgent]
+    resolver: Resolver, call: CallExpression, agents: list[FoundAgent]
 ) -> tuple[list[FoundAgent], list[_Task]]:
     resolver.begin({})
     if _is_from(resolver, call, "google.adk"):
@@ -64,7 +72,7 @@ def _parts(
     return members, [_task(resolver, each, members) for each in resolver.one_by_one(tasks)]
 
 
-def _is_from(resolver: Resolver, call: Call, package: str) -> bool:
+def _is_from(resolver: Resolver, call: CallExpression, package: str) -> bool:
     callees = resolver.values(Term(call.callee))
     return any(isinstance(each, Foreign) and each.name.startswith(package) for each in callees)
 
@@ -75,30 +83,34 @@ def _calls_in(resolver: Resolver, values: list[Value], depth: int = _DEEPEST) ->
         match value:
             case Term(expr=Items(items=items), frame=frame):
                 yield from _calls_in(resolver, resolver.each(items, frame), depth)
-            case Foreign(made_by=Term(expr=Call(callee=callee)) as made):
+            case Foreign(made_by=Term(expr=CallExpression(callee=callee)) as made):
                 yield from [] if last_name(callee) in _WORKFLOWS else [made]
                 yield from _calls_in(resolver, option(resolver, made, "sub_agents"), depth - 1)
 
 
 def _members(resolver: Resolver, values: list[Value], agents: list[FoundAgent]) -> list[FoundAgent]:
-    calls = [term.expr for term in _calls_in(resolver, values) if isinstance(term.expr, Call)]
+    calls = [
+        term.expr for term in _calls_in(resolver, values) if isinstance(term.expr, CallExpression)
+    ]
     places = dict.fromkeys((call.path, call.line) for call in calls)
     return [each for place in places for each in agents if (each.path, each.line) == place]
 
 
 def _task(resolver: Resolver, task: Term, members: list[FoundAgent]) -> _Task:
-    assert isinstance(task.expr, Call)
+    assert isinstance(task.expr, CallExpression)
     entries = [each for each in option(resolver, task, "config") if isinstance(each, Document)]
     match task.expr.keywords.get("config"):
-        case Member(owner=Member(key="tasks_config"), key=Text(static=key)) if not entries:
+        case MemberAccess(
+            owner=MemberAccess(key="tasks_config"), key=StringLiteral(static=key)
+        ) if not entries:
             default = resolver.documents.named("config/tasks.yaml", task.expr.path)
             entries = [Document(each.path, (key,)) for each in default]
     settings = [resolver.documents.value_at(entry) for entry in entries]
     settings = [each for each in settings if isinstance(each, dict)]
     finder = PromptFinder(resolver)
-    finder.add(options(resolver, task, _TASK_TEXTS), Role.SYSTEM)
+    finder.add(options(resolver, task, _TASK_TEXTS), PromptRole.SYSTEM)
     for name in (name for name in _TASK_TEXTS if any(name in each for each in settings)):
-        finder.add(resolver.members(entries, name), Role.SYSTEM)
+        finder.add(resolver.members(entries, name), PromptRole.SYSTEM)
     named = [each.get("agent") for each in settings]
     given = _members(resolver, option(resolver, task, "agent"), members)
     by_name = [each for each in members if each.anchor.rpartition(".")[2] in named]
@@ -106,7 +118,7 @@ def _task(resolver: Resolver, task: Term, members: list[FoundAgent]) -> _Task:
 
 
 def _team(
-    resolver: Resolver, call: Call, members: list[FoundAgent], tasks: list[_Task]
+    resolver: Resolver, call: CallExpression, members: list[FoundAgent], tasks: list[_Task]
 ) -> FoundAgent:
     declared = resolver.strings(option(resolver, Term(call), "name"))
     around = [name for name in reversed(call.context) if name not in ("crew", "run", "main")]

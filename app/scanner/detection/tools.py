@@ -3,22 +3,22 @@
 import re
 from collections.abc import Iterator
 
-from app.scanner.detection.definitions import Definition, decorated, option_calls
+from app.scanner.detection.definitions import AgentDefinition, decorated, option_calls
 from app.scanner.resolution.names import assignments
 from app.scanner.resolution.options import options
 from app.scanner.resolution.resolver import Resolver
 from app.scanner.resolution.values import Foreign, Instance, Term, Value
-from app.scanner.syntax.tree import (
+from app.syntax import (
     ANY_KEY,
-    Call,
+    CallExpression,
     Class,
     Each,
     Expr,
     Function,
     Items,
     Joined,
+    MappingLiteral,
     Name,
-    Table,
     last_name,
 )
 
@@ -32,7 +32,7 @@ _DEEPEST = 4
 _Tool = tuple[str, str | None]
 
 
-def tools_of(resolver: Resolver, definition: Definition) -> dict[str, str | None]:
+def tools_of(resolver: Resolver, definition: AgentDefinition) -> dict[str, str | None]:
     """By name, each with its file."""
     calls = option_calls(resolver, definition)
     given = [value for call in calls for value in options(resolver, call, _OPTIONS)]
@@ -56,7 +56,7 @@ def _tools_in(resolver: Resolver, values: list[Value], depth: int) -> Iterator[_
                         yield _tool(resolver, value.at(item))
             case Term(expr=Joined(parts=parts)):
                 yield from _tools_in(resolver, resolver.each(parts, value.frame), depth - 1)
-            case Term(expr=Table(entries=entries)):
+            case Term(expr=MappingLiteral(entries=entries)):
                 for name in (key for key in entries if key != ANY_KEY):
                     yield name, _tool(resolver, value.at(entries[name]))[1]
 
@@ -73,10 +73,10 @@ def _tool(resolver: Resolver, term: Term) -> _Tool:
     schemas = [
         each
         for each in (*values, *resolver.members(values, "function"))
-        if isinstance(each, Term) and isinstance(each.expr, Table)
+        if isinstance(each, Term) and isinstance(each.expr, MappingLiteral)
     ]
     names = [*values, *resolver.members(schemas, "name"), *resolver.members(schemas, "type")]
-    if isinstance(term.expr, Call):
+    if isinstance(term.expr, CallExpression):
         names += options(resolver, term, ["name"])
     name = next(iter(resolver.strings(names)), last_name(term.expr))
     return name, next(filter(None, map(_home, values)), None)
@@ -85,7 +85,7 @@ def _tool(resolver: Resolver, term: Term) -> _Tool:
 def _wrapped_tool(resolver: Resolver, term: Term) -> _Tool | None:
     """FunctionTool(search) and search.as_tool() are named by what they wrap."""
     call = term.expr
-    if not isinstance(call, Call) or not _WRAPPER.search(last_name(call.callee)):
+    if not isinstance(call, CallExpression) or not _WRAPPER.search(last_name(call.callee)):
         return None
     by_keyword = [call.keywords[key] for key in _WRAPPED_KEYWORDS if key in call.keywords]
     named = filter(last_name, [*call.arguments[:1], *by_keyword, call.receiver])
@@ -99,6 +99,6 @@ def _home(value: Value) -> str | None:
             Term(expr=Function(scope=scope) | Class(scope=scope)) | Instance(of=Class(scope=scope))
         ):
             return scope.module.path
-        case Foreign(made_by=Term(expr=Call() as call)):
+        case Foreign(made_by=Term(expr=CallExpression() as call)):
             return call.path
     return None

@@ -7,9 +7,7 @@ from app.scanner.prompts.in_files import prompts_in
 from app.scanner.resolution.documents import Documents
 from app.scanner.resolution.resolver import Resolver
 from app.scanner.resolution.values import Document
-from app.scanner.slots.address import join_keys, split_address
-from app.scanner.slots.data_files import entries_of
-from app.scanner.slots.yaml_text import key_lines
+from app.slots import entries_of, join_keys, key_lines, split_address
 
 _FILES = ("agents.yaml", "agents.yml")
 _REQUIRED = {"role", "goal", "backstory"}

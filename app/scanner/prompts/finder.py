@@ -9,26 +9,31 @@ from app.scanner.found import PromptSite
 from app.scanner.prompts.in_files import prompts_in
 from app.scanner.resolution.resolver import Resolver
 from app.scanner.resolution.values import Document, Foreign, Frame, Instance, Term, Value
-from app.scanner.slots.address import join_address
-from app.scanner.syntax.tree import (
-    Call,
+from app.slots import join_address
+from app.syntax import (
+    CallExpression,
     Class,
     Expr,
     Function,
     Items,
     Joined,
-    Table,
-    Text,
+    MappingLiteral,
+    StringLiteral,
     last_name,
 )
 
 
-class Role(Enum):
+class PromptRole(Enum):
     SYSTEM = auto()
     USER = auto()
 
 
-_ROLES = {"system": Role.SYSTEM, "developer": Role.SYSTEM, "user": Role.USER, "human": Role.USER}
+_ROLES = {
+    "system": PromptRole.SYSTEM,
+    "developer": PromptRole.SYSTEM,
+    "user": PromptRole.USER,
+    "human": PromptRole.USER,
+}
 _ALL_ROLES = {*_ROLES, "assistant", "ai", "model", "tool", "function", "placeholder"}
 # The keys and keywords under which text is passed on.
 _CARRIERS = (
@@ -58,7 +63,7 @@ _SCRAP_SHARE = 0.03
 class _Way:
     """How a value was reached."""
 
-    role: Role
+    role: PromptRole
     # Less than this is a separator, a name or a value, and no prompt.
     least_words: int = 1
 
@@ -67,13 +72,13 @@ class _Way:
 
 
 @dataclass
-class Prompts:
+class FoundPrompts:
     system: dict[PromptSite, None] = field(default_factory=dict)
     user: dict[PromptSite, None] = field(default_factory=dict)
     # There are instructions, even if they come from somewhere that cannot be edited.
     has_instructions: bool = False
 
-    def take_over(self, other: "Prompts", with_user: bool) -> None:
+    def take_over(self, other: "FoundPrompts", with_user: bool) -> None:
         self.system |= other.system
         self.user |= other.user if with_user else {}
         self.has_instructions |= other.has_instructions
@@ -93,17 +98,17 @@ class PromptFinder:
     def __init__(self, resolver: Resolver) -> None:
         self._resolver = resolver
         self._seen: set[tuple[Value, _Way]] = set()
-        self.found = Prompts()
+        self.found = FoundPrompts()
 
-    def add(self, values: list[Value], role: Role) -> None:
-        self._follow(values, _Way(role, 1 if role is Role.SYSTEM else _PIECE_WORDS))
+    def add(self, values: list[Value], role: PromptRole) -> None:
+        self._follow(values, _Way(role, 1 if role is PromptRole.SYSTEM else _PIECE_WORDS))
 
     def _follow(self, values: Iterable[Value], way: _Way) -> None:
         for value in values:
             if (value, way) in self._seen or len(self._seen) > _MOST_STEPS:
                 continue
             self._seen.add((value, way))
-            self.found.has_instructions |= way.role is Role.SYSTEM
+            self.found.has_instructions |= way.role is PromptRole.SYSTEM
             match value:
                 case Term():
                     self._literal(value, way)
@@ -111,26 +116,26 @@ class PromptFinder:
                     self._document(value, way)
                 case Instance():
                     self._instance(value, way)
-                case Foreign(made_by=Term(expr=Call() as call) as made_by):
+                case Foreign(made_by=Term(expr=CallExpression() as call) as made_by):
                     self._foreign(made_by, call, way)
 
     def _literal(self, term: Term, way: _Way) -> None:
         each = self._resolver.each
         match term.expr:
-            case Text() as text:
+            case StringLiteral() as text:
                 self._text(term, text, way)
             case Joined(operator=operator, parts=parts):
                 added = parts[: 1 if operator == "%" else None]
                 self._follow(each(added, term.frame), way.wanting(_PIECE_WORDS))
-            case Items(items=[Text(static=role), content]) if role in _ALL_ROLES:
+            case Items(items=[StringLiteral(static=role), content]) if role in _ALL_ROLES:
                 self._message([role], lambda: each([content], term.frame), way)
             case Items(items=items):
                 self._follow(each(items, term.frame), way)
-            case Table():
+            case MappingLiteral():
                 self._message(self._roles(term), lambda: self._carried(term), way)
             case Function(returns=returns) as function:
                 self._follow(each(returns, Frame(function, None, outer=term.frame)), way)
-            case Class(docstring=Text() as docstring):
+            case Class(docstring=StringLiteral() as docstring):
                 self._text(term, docstring, way)
 
     def _instance(self, instance: Instance, way: _Way) -> None:
@@ -148,14 +153,16 @@ class PromptFinder:
         """Users' and tools' messages lead all over a project, so they are read only if needed."""
         if not roles or roles[0] not in _ALL_ROLES:
             self._follow(content(), way)
-        elif (role := _ROLES.get(roles[0])) and (role is Role.SYSTEM or not self.found.system):
+        elif (role := _ROLES.get(roles[0])) and (
+            role is PromptRole.SYSTEM or not self.found.system
+        ):
             self.add(content(), role)
 
     def _carried(self, holder: Value) -> list[Value]:
         found = (value for key in _CARRIERS for value in self._resolver.members([holder], key))
         return [value for value in found if not isinstance(value, Foreign) or value.made_by]
 
-    def _text(self, term: Term, text: Text, way: _Way) -> None:
+    def _text(self, term: Term, text: StringLiteral, way: _Way) -> None:
         if files := self._resolver.documents.named(text.static, text.path):
             self._follow(files, way)
             return
@@ -172,9 +179,9 @@ class PromptFinder:
         sites = prompts_in(self._resolver.documents, document, list(self._resolver.hints))
         for site, is_chat in sites:
             if _count_words(site.text) >= way.least_words or is_chat:
-                self._note([site], _Way(Role.SYSTEM) if is_chat else way)
+                self._note([site], _Way(PromptRole.SYSTEM) if is_chat else way)
 
-    def _foreign(self, term: Term, call: Call, way: _Way) -> None:
+    def _foreign(self, term: Term, call: CallExpression, way: _Way) -> None:
         name = last_name(call.callee)
         spelled = f"{last_name(call.receiver)}.{name}"
         if not _PASSES_TEXT.search(name) or re.search(r"\b(AI|Tool)Message|Placeholder", spelled):
@@ -203,11 +210,11 @@ class PromptFinder:
         return self._resolver.strings(roles) or [name for name in constants if name in _ALL_ROLES]
 
     def _note(self, sites: list[PromptSite], way: _Way) -> None:
-        found = self.found.system if way.role is Role.SYSTEM else self.found.user
+        found = self.found.system if way.role is PromptRole.SYSTEM else self.found.user
         found.update(dict.fromkeys(sites))
 
 
-def _carried_by(call: Call) -> list[Expr]:
+def _carried_by(call: CallExpression) -> list[Expr]:
     return [call.keywords[key] for key in _CARRIERS if key in call.keywords]
 
 

@@ -10,10 +10,7 @@ from app.core.errors import InvalidInput
 from app.scanner.found import PromptSite
 from app.scanner.resolution.documents import Documents
 from app.scanner.resolution.values import Document
-from app.scanner.slots.address import join_address, join_keys
-from app.scanner.slots.data_files import entries_of, is_chat
-from app.scanner.slots.prompt import full_text
-from app.scanner.slots.slot import Slot
+from app.slots import Slot, entries_of, full_text, is_chat, join_address, join_keys
 
 Keys = tuple[str, ...]
 

@@ -6,16 +6,16 @@ import re
 from typing import TYPE_CHECKING
 
 from app.scanner.resolution.values import Foreign, Term, Value, is_function
-from app.scanner.syntax.tree import (
+from app.syntax import (
     UNKNOWN,
-    Call,
+    CallExpression,
     Each,
     Either,
     Expr,
     Items,
-    Member,
+    MappingLiteral,
+    MemberAccess,
     OfType,
-    Table,
     last_name,
 )
 
@@ -26,14 +26,14 @@ _KEEPS_ITEMS = {"copy", "deepcopy", "freeze", "cast", "list", "tuple", "values",
 _WRAPS_FUNCTIONS = re.compile(r"traceable|observe|op|track|task|retry|\w*cache|memoize")
 
 
-def built_in_result(resolver: Resolver, term: Term, call: Call) -> list[Value]:
+def built_in_result(resolver: Resolver, term: Term, call: CallExpression) -> list[Value]:
     """Nothing for a call that is none of them."""
     if (same := _same_as(call)) is UNKNOWN:
         return _passed_through(resolver, term, call)
     return [each for each in resolver.values(term.at(same)) if not isinstance(each, Foreign)]
 
 
-def _same_as(call: Call) -> Expr:
+def _same_as(call: CallExpression) -> Expr:
     """A plainer expression with the call's value."""
     receiver, arguments = call.receiver, call.arguments
     match last_name(call.callee):
@@ -42,27 +42,27 @@ def _same_as(call: Call) -> Expr:
         case "filter":
             return receiver
         case "dict":
-            return Table(call.keywords, arguments + call.spreads)
+            return MappingLiteral(call.keywords, arguments + call.spreads)
         # Either part of a name such as "anthropic/claude" stands for the whole.
         case "split" if arguments and getattr(arguments[0], "static", "") in ("/", ":"):
             return Items([receiver, receiver])
         case "get_runtime" if arguments:
-            return Table({"context": OfType(arguments[0])})
+            return MappingLiteral({"context": OfType(arguments[0])})
         case "gather":
             return Items(arguments)
         case "items" | "entries":
             return Items([Items([UNKNOWN, Each(Either([receiver, *arguments]))])])
         case "field" | "Field" if factory := call.keywords.get("default_factory"):
-            return Call(factory, call.scope, call.line, call.position, call.context)
+            return CallExpression(factory, call.scope, call.line, call.position, call.context)
     return UNKNOWN
 
 
-def _passed_through(resolver: Resolver, term: Term, call: Call) -> list[Value]:
+def _passed_through(resolver: Resolver, term: Term, call: CallExpression) -> list[Value]:
     """The calls that may give back an argument, which may be from outside the project."""
     first, second = call.arguments[:1], call.arguments[1:2]
     match last_name(call.callee):
         case "get" | "getenv" | "pop" if first:
-            held = resolver.values(term.at(Member(call.receiver, first[0])))
+            held = resolver.values(term.at(MemberAccess(call.receiver, first[0])))
             known = [each for each in held if not isinstance(each, Foreign)]
             return known + resolver.each(second, term.frame)
         case "field" | "Field":

@@ -6,16 +6,16 @@ from pathlib import PurePosixPath
 from app.scanner.codebase import Codebase, nearest_first
 from app.scanner.resolution.resolver import Resolver
 from app.scanner.resolution.values import UNRESOLVED, Foreign, Term
-from app.scanner.syntax.languages import language_of
-from app.scanner.syntax.tree import (
+from app.syntax import (
     SUPER,
     UNKNOWN,
-    Call,
+    CallExpression,
     Class,
     Either,
     Function,
     Module,
     import_name,
+    language_of,
     last_name,
 )
 
@@ -34,7 +34,7 @@ def possible_users(
     ]
 
 
-def callers_of(resolver: Resolver, function: Function) -> list[Call]:
+def callers_of(resolver: Resolver, function: Function) -> list[CallExpression]:
     owner = function.owner
     name = owner.name if owner and function.is_constructor else function.name
     if not name or resolver.is_tired:
@@ -74,7 +74,7 @@ def _with_users(codebase: Codebase, home: Module, name: str) -> list[Module]:
     return [home, *filter(None, map(codebase.module, users))]
 
 
-def _may_call_method(resolver: Resolver, call: Call, method: Function) -> bool:
+def _may_call_method(resolver: Resolver, call: CallExpression, method: Function) -> bool:
     """On an object that was passed in, and is known by a base class, a protocol or not at all."""
     if not isinstance(method.owner, Class) or call.receiver is UNKNOWN:
         return False
@@ -94,7 +94,7 @@ def _is_protocol(owner: Function | Class | None) -> bool:
     return isinstance(owner, Class) and "Protocol" in map(last_name, owner.bases)
 
 
-def _takes(function: Function, call: Call) -> bool:
+def _takes(function: Function, call: CallExpression) -> bool:
     parameters = function.parameters
     return len(call.arguments) <= len(parameters) and (
         call.keywords.keys() <= {each.name for each in parameters}
@@ -102,7 +102,7 @@ def _takes(function: Function, call: Call) -> bool:
     )
 
 
-def called_functions(resolver: Resolver, call: Call) -> list[Function]:
+def called_functions(resolver: Resolver, call: CallExpression) -> list[Function]:
     found = []
     for callee in resolver.values(Term(call.callee)):
         match callee:

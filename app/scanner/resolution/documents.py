@@ -12,10 +12,8 @@ from app.core.errors import InvalidInput
 from app.core.text import decode
 from app.scanner.codebase import Codebase
 from app.scanner.resolution.values import Document, Foreign, Term, Value
-from app.scanner.slots.address import DATA_SUFFIXES
-from app.scanner.slots.data_files import entries_of, format_of, load
-from app.scanner.syntax.languages import language_of
-from app.scanner.syntax.tree import Call, Expr, Joined, Text, last_name
+from app.slots import DATA_SUFFIXES, entries_of, format_of, load
+from app.syntax import CallExpression, Expr, Joined, StringLiteral, language_of, last_name
 
 if TYPE_CHECKING:
     from app.scanner.resolution.resolver import Resolver
@@ -44,7 +42,7 @@ class Documents:
     def read_by(self, term: Term) -> list[Value]:
         """The file that a call such as open(…), ….read_text() or yaml.safe_load(…) reads."""
         call = term.expr
-        assert isinstance(call, Call)
+        assert isinstance(call, CallExpression)
         if not _READS.search(last_name(call.callee)):
             return []
         for source in (*islice(call.arguments or call.keywords.values(), 1), call.receiver):
@@ -61,7 +59,7 @@ class Documents:
         found: list[Value] = []
         for value in values:
             match value:
-                case Term(expr=Text(path=near, static=spelling)):
+                case Term(expr=StringLiteral(path=near, static=spelling)):
                     found += self.named(spelling, near)
                 case _:
                     found.append(value)
@@ -117,12 +115,12 @@ class Documents:
         spellings: list[str] = []
         for value in values if depth else []:
             match value:
-                case Term(expr=Text(parts=parts)):
+                case Term(expr=StringLiteral(parts=parts)):
                     pieces = [part if isinstance(part, str) else part.value for part in parts]
                     spellings += self._join(value, pieces, "", depth)
                 case Term(expr=Joined(operator=operator, parts=sides)):
                     spellings += self._join(value, sides, "/" * (operator == "/"), depth)
-                case Foreign(made_by=Term(expr=Call() as call) as made_by):
+                case Foreign(made_by=Term(expr=CallExpression() as call) as made_by):
                     if (name := last_name(call.callee)) in _JOINS_PATHS:
                         arguments = call.arguments[: 1 if name == "URL" else None]
                         spellings += self._join(made_by, [call.receiver, *arguments], "/", depth)

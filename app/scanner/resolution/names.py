@@ -7,8 +7,7 @@ from app.scanner.codebase import Codebase
 from app.scanner.resolution.python_imports import PythonImports
 from app.scanner.resolution.typescript_imports import TypeScriptImports
 from app.scanner.resolution.values import Document, Foreign, Namespace, Value
-from app.scanner.syntax.languages import Language, language_of
-from app.scanner.syntax.tree import Class, Expr, Imported, Name, Reach, Scope
+from app.syntax import Class, Expr, ImportedName, Language, LexicalScope, Name, Reach, language_of
 
 # Deno and browsers import a package as npm:ai@5 or from a URL.
 _REGISTRY_AND_VERSION = re.compile(r"^(npm:|jsr:|https://[^/]+/)|(?<=\w)@[^/]*")
@@ -17,7 +16,7 @@ _REGISTRY_AND_VERSION = re.compile(r"^(npm:|jsr:|https://[^/]+/)|(?<=\w)@[^/]*")
 def assignments(name: Name) -> list[Expr]:
     """The values that can reach this use, the latest first."""
     found: list[Expr] = []
-    scope: Scope | None = name.scope
+    scope: LexicalScope | None = name.scope
     while scope:
         # A method does not see its class's variables.
         if scope is name.scope or not isinstance(scope.owner, Class):
@@ -27,15 +26,15 @@ def assignments(name: Name) -> list[Expr]:
                 return found
         scope = scope.parent
     stars = name.scope.module.star_imports
-    return found + [Imported(star.importer, star.module, name.name) for star in stars]
+    return found + [ImportedName(star.importer, star.module, name.name) for star in stars]
 
 
-def final_values(scope: Scope, name: str) -> list[Expr]:
+def final_values(scope: LexicalScope, name: str) -> list[Expr]:
     """What a module or class holds under a name once it has run."""
     return _in_scope(scope, Name(name, scope, sys.maxsize - 1))[0]
 
 
-def _in_scope(scope: Scope, name: Name) -> tuple[list[Expr], bool]:
+def _in_scope(scope: LexicalScope, name: Name) -> tuple[list[Expr], bool]:
     values, is_own = [], False
     for binding in reversed(scope.bindings.get(name.name, [])):
         # An inner function runs later, so it also sees what is assigned below it.
@@ -57,7 +56,7 @@ class Imports:
         self._typescript = TypeScriptImports(codebase)
         self._known: dict[tuple[str, str], Value] = {}
 
-    def module(self, imported: Imported) -> Value:
+    def module(self, imported: ImportedName) -> Value:
         key = imported.module, imported.importer
         if key not in self._known:
             is_python = language_of(imported.importer) is Language.PYTHON

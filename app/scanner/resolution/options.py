@@ -5,14 +5,13 @@ from collections.abc import Iterable
 
 from app.scanner.resolution.resolver import Resolver
 from app.scanner.resolution.values import Document, Foreign, Term, Value
-from app.scanner.slots.data_files import entries_of
-from app.scanner.syntax.languages import Language, language_of
-from app.scanner.syntax.tree import Call, Table
+from app.slots import entries_of
+from app.syntax import CallExpression, Language, MappingLiteral, language_of
 
 
 def option(resolver: Resolver, call: Term, path: str) -> list[Value]:
     """`path` is written as in frameworks.toml."""
-    assert isinstance(call.expr, Call)
+    assert isinstance(call.expr, CallExpression)
     if path == ".":
         return resolver.values(call.at(call.expr.receiver))
     is_python = language_of(call.expr.path) is Language.PYTHON
@@ -33,11 +32,13 @@ def options(resolver: Resolver, call: Term, paths: Iterable[str]) -> list[Value]
     return [value for path in paths for value in option(resolver, call, path)]
 
 
-def is_given(resolver: Resolver, call: Call, name: str) -> bool:
+def is_given(resolver: Resolver, call: CallExpression, name: str) -> bool:
     """Whatever its value, which may be unknown."""
     holders = resolver.each([*call.spreads, *call.arguments[:1]])
     tables = [
-        each.expr for each in holders if isinstance(each, Term) and isinstance(each.expr, Table)
+        each.expr
+        for each in holders
+        if isinstance(each, Term) and isinstance(each.expr, MappingLiteral)
     ]
     keys = {*call.keywords, *(key for table in tables for key in table.entries)}
     return bool(keys & {name, _camel(name)}) or bool(option(resolver, Term(call), name))

@@ -22,27 +22,27 @@ from app.scanner.resolution.values import (
     Term,
     Value,
 )
-from app.scanner.syntax.tree import (
+from app.syntax import (
     ANY_KEY,
     CONSTRUCTORS,
     DEFAULT_EXPORT,
     FALSE,
     UNKNOWN,
-    Call,
+    CallExpression,
     Class,
     Each,
     Either,
     Expr,
     Function,
-    Imported,
+    ImportedName,
     Items,
-    Member,
+    MappingLiteral,
+    MemberAccess,
     Module,
     Name,
     OfType,
     Parameter,
-    Table,
-    Text,
+    StringLiteral,
     This,
     last_name,
 )
@@ -66,7 +66,7 @@ _PROPERTIES = {"property", "cached_property"}
 _T = TypeVar("_T")
 # Where no call is being followed, a function is taken to be called by this call, and the `self` of
 # a class to be of the class that this call makes.
-Assumed = dict[Function | Class, Call]
+Assumed = dict[Function | Class, CallExpression]
 
 
 class Resolver:
@@ -95,7 +95,7 @@ class Resolver:
             self.begin()
             yield subject
 
-    def calls_named(self, module: Module, names: Iterable[str]) -> Iterator[Call]:
+    def calls_named(self, module: Module, names: Iterable[str]) -> Iterator[CallExpression]:
         return self.one_by_one([] if self.is_tired else module.calls_named(names))
 
     def begin(self, assumed: Assumed | None = None) -> None:
@@ -129,7 +129,7 @@ class Resolver:
 
     def strings(self, values: Iterable[Value]) -> list[str]:
         texts = [value.expr for value in values if isinstance(value, Term)]
-        return [text.static for text in texts if isinstance(text, Text) and not text.holes]
+        return [text.static for text in texts if isinstance(text, StringLiteral) and not text.holes]
 
     def _evaluate(self, term: Term) -> list[Value]:
         match term.expr:
@@ -138,9 +138,9 @@ class Resolver:
                 return self.each(assigned, term.frame) if assigned else [Foreign(name.name)]
             case Either(options=options):
                 return self.each(options, term.frame)
-            case Imported() as imported:
+            case ImportedName() as imported:
                 return self._imported(imported)
-            case Member() as member:
+            case MemberAccess() as member:
                 return self._index(term, member)
             case Each(collection=collection):
                 return self._items(self.values(term.at(collection)))
@@ -150,11 +150,11 @@ class Resolver:
                 return self._typed(annotation)
             case This(owner=owner):
                 return [self._receiver(owner, term.frame)]
-            case Call() as call:
+            case CallExpression() as call:
                 return self._result(term, call)
         return [] if term.expr in (UNKNOWN, FALSE) else [term]
 
-    def _imported(self, imported: Imported) -> list[Value]:
+    def _imported(self, imported: ImportedName) -> list[Value]:
         module = self._imports.module(imported)
         is_whole_file = isinstance(module, Document) and imported.name == DEFAULT_EXPORT
         if not imported.name or is_whole_file:
@@ -170,11 +170,11 @@ class Resolver:
         self.open_classes[owner] = None
         return Instance(owner)
 
-    def _index(self, term: Term, member: Member) -> list[Value]:
+    def _index(self, term: Term, member: MemberAccess) -> list[Value]:
         owners = self.values(term.at(member.owner))
         match member, owners:
             # The method that reads an attribute may be the one that has just set it.
-            case Member(owner=This(), key=str(key)), [Instance() as instance]:
+            case MemberAccess(owner=This(), key=str(key)), [Instance() as instance]:
                 return self._attribute(instance, key, term.frame)
         if isinstance(member.key, str):
             return self.members(owners or [Foreign(UNRESOLVED)], member.key)
@@ -190,7 +190,7 @@ class Resolver:
             match collection:
                 case Term(expr=Items(items=items), frame=frame):
                     found += self.each(items, frame)
-                case Term(expr=Table(entries=entries), frame=frame):
+                case Term(expr=MappingLiteral(entries=entries), frame=frame):
                     found += self.each(entries.values(), frame)
                 case _:
                     found.append(collection)
@@ -201,13 +201,13 @@ class Resolver:
 
     def _member(self, owner: Value, key: str) -> list[Value]:
         match owner:
-            case Term(expr=Table(entries=entries, spreads=spreads), frame=frame):
+            case Term(expr=MappingLiteral(entries=entries, spreads=spreads), frame=frame):
                 own = self.values(owner.at(entries.get(key) or entries.get(ANY_KEY, UNKNOWN)))
                 return own + self.members(self.each(spreads, frame), key)
             case Term(expr=Items(items=items)) if _POSITION.fullmatch(key):
                 return self.each(items[int(key) : int(key) + 1], owner.frame)
             # A member of an enumeration.
-            case Term(expr=Text()) if key == "value":
+            case Term(expr=StringLiteral()) if key == "value":
                 return [owner]
             case Term(expr=Class() as of):
                 return self._attribute(Instance(of), key)
@@ -230,7 +230,7 @@ class Resolver:
         if not found and is_package and (inner := self._imports.python.at(folder + name)):
             return [Namespace(inner, f"{namespace.imported_as}.{name}")]
         if module and not found:
-            stars = [Imported(star.importer, star.module, name) for star in module.star_imports]
+            stars = [ImportedName(star.importer, star.module, name) for star in module.star_imports]
             # In CommonJS the names are those of the one exported object.
             exported = final_values(module.scope, DEFAULT_EXPORT)
             found = self.each(stars) or self.members(self.each(exported), name)
@@ -273,7 +273,7 @@ class Resolver:
         return found or [Foreign(f"{UNRESOLVED}.{key}")]
 
     def argument(self, call: Term, name: str, index: int | None = None) -> list[Value]:
-        assert isinstance(call.expr, Call)
+        assert isinstance(call.expr, CallExpression)
         if name in call.expr.keywords:
             return self.values(call.at(call.expr.keywords[name]))
         if index is not None and index < len(call.expr.arguments):
@@ -290,19 +290,19 @@ class Resolver:
         if call is None:
             self.open_functions[function] = None
         elif parameter.takes_other_keywords:
-            assert isinstance(call.expr, Call)
-            return [call.at(Table(call.expr.keywords, call.expr.spreads))]
+            assert isinstance(call.expr, CallExpression)
+            return [call.at(MappingLiteral(call.expr.keywords, call.expr.spreads))]
         else:
             given = self.argument(call, parameter.name, parameter.index)
         return given or self.each([parameter.default], frame) or self._typed(parameter.annotation)
 
     def _typed(self, annotation: Expr) -> list[Value]:
-        if isinstance(annotation, Call):
+        if isinstance(annotation, CallExpression):
             # Settings | None
             return self._typed(annotation.receiver)
         match annotation:
-            case Member(owner=wrapper, key=Expr() as held) if last_name(wrapper) in _CONTEXTS:
-                return [Term(Table({_CONTEXTS[last_name(wrapper)]: OfType(held)}))]
+            case MemberAccess(owner=wrapper, key=Expr() as held) if last_name(wrapper) in _CONTEXTS:
+                return [Term(MappingLiteral({_CONTEXTS[last_name(wrapper)]: OfType(held)}))]
         found: list[Value] = []
         for value in self.values(Term(annotation)):
             match value:
@@ -312,9 +312,9 @@ class Resolver:
                     found.append(Foreign(f"{name}()"))
         return found
 
-    def _result(self, term: Term, call: Call) -> list[Value]:
+    def _result(self, term: Term, call: CallExpression) -> list[Value]:
         given = (*call.arguments, *call.keywords.values())
-        self.hints.update({text.static: None for text in given if isinstance(text, Text)})
+        self.hints.update({text.static: None for text in given if isinstance(text, StringLiteral)})
         found: list[Value] = []
         for callee in self.values(term.at(call.callee)) or [Foreign(UNRESOLVED)]:
             match callee:
@@ -333,7 +333,7 @@ class Resolver:
 
 
 def _may_leave_out(call: Term, keyword: str) -> bool:
-    assert isinstance(call.expr, Call)
+    assert isinstance(call.expr, CallExpression)
     return bool(call.expr.spreads) and keyword not in call.expr.keywords
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from app.scanner.syntax.tree import Call, Class, Expr, Function
+from app.syntax import CallExpression, Class, Expr, Function
 
 
 # Compared by identity: frames share their callers, and a deep comparison would take for ever.
@@ -43,7 +43,7 @@ class Foreign:
     name: str
     # The call whose result it is, and the first of the calls that led to it.
     made_by: Term | None = None
-    origin: Call | None = None
+    origin: CallExpression | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from sqlalchemy import text
 from app.core import clock
 from app.core.database import transaction
 from app.domain.notifications.routing import route_new_alerts
-from app.domain.regressions.models import Check
+from app.domain.regressions.models import RegressionCheck
 from app.domain.tasks.execution import execute
 from app.domain.tasks.workflows import WORKFLOWS
 from tests.support.assessing import run, trace_id
@@ -114,7 +114,7 @@ class World:
         self._add("key_id", "/api/keys", {"name": "spare", "scope": "read"})
         self._add("improvement_id", "/api/improvements/{improvement_id}/select")
         self.loop.post("/api/projects/{project_id}/secrets".format(**self.ids), _SECRET)
-        check = Check(
+        check = RegressionCheck(
             **{name: UUID(self.ids[name]) for name in ("agent_id", "task_id")},
             **dict.fromkeys(("title", "command", "base_revision", "failure"), "true"),
             trace_ids=[],

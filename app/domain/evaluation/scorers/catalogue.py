@@ -4,8 +4,9 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
+from app.config import CONFIG_FILE, AgentConfig
 from app.core.errors import InvalidInput
-from app.domain.evaluation.models import Case
+from app.domain.datasets import Case
 from app.domain.evaluation.scorers import structured, text
 from app.domain.evaluation.scorers.assertions import (
     failed_assertions,
@@ -15,11 +16,9 @@ from app.domain.evaluation.scorers.assertions import (
 from app.domain.evaluation.scorers.command import ScoreCommand, scripts_of
 from app.domain.evaluation.scorers.grade import Grade, Scorer
 from app.domain.evaluation.scorers.judge import Judge
-from app.domain.execution.environment import Environment
-from app.domain.execution.rollouts import Rollout
-from app.domain.projects.sources import Source
-from app.domain.tasks.run import TaskRun
-from app.scanner.config import CONFIG_FILE, AgentConfig
+from app.domain.execution import Environment, Rollout
+from app.domain.projects import ProjectSource
+from app.domain.tasks import TaskRun
 
 NO_SCORER = "none"
 
@@ -93,7 +92,7 @@ def scorer_needs_labels(config: AgentConfig) -> bool:
 
 
 def pin_scorer(
-    config: AgentConfig, source: Source, is_labelled: bool, brain: str | None
+    config: AgentConfig, source: ProjectSource, is_labelled: bool, brain: str | None
 ) -> AgentConfig:
     """Spells out all that scores depend on, so that a change to any makes another evaluator."""
     name = scorer_name(config, is_labelled)

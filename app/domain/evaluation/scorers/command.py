@@ -8,21 +8,18 @@ from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from posixpath import normpath
 
-from app.conversations.usage import amount
+from app.conversations import amount
 from app.core.database import Json
 from app.core.errors import InvalidInput
 from app.core.text import mask, shorten
-from app.domain.evaluation.models import Case
+from app.domain.datasets import Case
 from app.domain.evaluation.scorers.assertions import failed_assertions
 from app.domain.evaluation.scorers.grade import Grade, quoted
 from app.domain.evaluation.scorers.json_text import read_json
-from app.domain.execution.environment import Environment
-from app.domain.execution.rollouts import Rollout
-from app.domain.execution.steps import conversation, tool_uses
-from app.domain.projects.sources import Source
-from app.domain.tasks.models import CallKind
-from app.domain.tasks.run import Paid, TaskRun
-from app.integrations.runners.pipes import Command, OutputCapReached, Pipes
+from app.domain.execution import Environment, Rollout, conversation, tool_uses
+from app.domain.projects import ProjectSource
+from app.domain.tasks import CallKind, Paid, TaskRun
+from app.integrations.runners import Command, OutputCapReached, Pipes
 
 _OUTPUT_CAP = 8 * 2**20
 _TRIES = 2
@@ -85,7 +82,7 @@ class ScoreCommand:
             return self._command
 
 
-def scripts_of(line: str, source: Source) -> dict[str, str]:
+def scripts_of(line: str, source: ProjectSource) -> dict[str, str]:
     """The committed text files that a command names, also as `python -m` modules."""
     try:
         words = shlex.split(line)

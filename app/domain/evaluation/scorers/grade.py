@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from app.core.text import as_text, shorten
-from app.domain.evaluation.models import Case
-from app.domain.execution.rollouts import Rollout
+from app.domain.datasets import Case
+from app.domain.execution import Rollout
 
 
 @dataclass(frozen=True)

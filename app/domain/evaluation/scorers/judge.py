@@ -5,10 +5,10 @@ from contextlib import ExitStack
 from dataclasses import asdict
 from functools import partial
 
-from app.conversations.usage import amount
+from app.conversations import amount
 from app.core.errors import Unavailable
 from app.core.text import mask, normalise, shorten
-from app.domain.evaluation.models import Case
+from app.domain.datasets import Case
 from app.domain.evaluation.scorers.assertions import (
     failed_assertions,
     is_settled_by_assertions,
@@ -16,14 +16,17 @@ from app.domain.evaluation.scorers.assertions import (
 )
 from app.domain.evaluation.scorers.grade import Grade, quoted
 from app.domain.evaluation.scorers.json_text import read_json
-from app.domain.execution.environment import Environment
-from app.domain.execution.model_calls import CappedModel
-from app.domain.execution.rollouts import Rollout
-from app.domain.execution.summaries import summarise
-from app.domain.execution.throttle import OUTAGE_TRIES, TRIES, retry_pause
-from app.domain.tasks.models import CallKind
-from app.domain.tasks.run import Paid, TaskRun
-from app.integrations.brains.reply import Busy, Message, Reply
+from app.domain.execution import (
+    OUTAGE_TRIES,
+    TRIES,
+    CappedModel,
+    Environment,
+    Rollout,
+    retry_pause,
+    summarise,
+)
+from app.domain.tasks import CallKind, Paid, TaskRun
+from app.integrations.brains import BrainReply, Busy, Message
 
 _TRIES = 3
 # The numbers of further tries in an outage start here, apart from those of the usual ones.
@@ -162,7 +165,7 @@ class Judge:
         return Paid(asdict(_grade_in(reply)), reply.cost_usd, reply.tokens)
 
 
-def _grade_in(reply: Reply) -> Grade:
+def _grade_in(reply: BrainReply) -> Grade:
     """Strict, since a score amid other text may be one that the judge quoted from the output."""
     verdict = None if reply.cut_off else read_json(reply.answer)
     score = amount(verdict.get("score")) if isinstance(verdict, dict) else None

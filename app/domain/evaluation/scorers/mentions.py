@@ -14,7 +14,7 @@ from sqlalchemy import select
 
 from app.core.database import Json, transaction
 from app.core.text import as_text, normalise, one_line
-from app.domain.evaluation.models import Case
+from app.domain.datasets import Case
 
 REGEX_SECONDS = 2
 # A letter or digit of a script that puts spaces between its words.

@@ -4,16 +4,15 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
+from app.config import AgentConfig
 from app.core.text import as_text, first_of
-from app.domain.evaluation.models import Case
+from app.domain.datasets import Case
 from app.domain.evaluation.scorers.grade import Grade, best_of, quoted
 from app.domain.evaluation.scorers.json_text import json_values_in, read_json
 from app.domain.evaluation.scorers.numbers import StatedNumber, answers_in
 from app.domain.evaluation.scorers.text import is_same
-from app.domain.execution.rollouts import Rollout
-from app.scanner.config import AgentConfig
-from app.scanner.slots.address import join_keys, split_keys
-from app.scanner.slots.data_files import entries_of
+from app.domain.execution import Rollout
+from app.slots import entries_of, join_keys, split_keys
 
 _ABSENT = object()
 

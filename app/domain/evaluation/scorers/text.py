@@ -7,8 +7,9 @@ from typing import Any
 
 import regex
 
+from app.config import AgentConfig
 from app.core.text import as_text, first_of
-from app.domain.evaluation.models import Case
+from app.domain.datasets import Case
 from app.domain.evaluation.scorers.grade import Grade, best_of, quoted
 from app.domain.evaluation.scorers.json_text import parses_as_json
 from app.domain.evaluation.scorers.mentions import (
@@ -20,8 +21,7 @@ from app.domain.evaluation.scorers.mentions import (
     searchable,
     text_labels,
 )
-from app.domain.execution.rollouts import Rollout
-from app.scanner.config import AgentConfig
+from app.domain.execution import Rollout
 
 _ANSWER_GROUP = "answer"
 _MOST_NAMED = 5

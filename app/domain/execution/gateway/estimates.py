@@ -5,10 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from app.conversations.formats.fields import object_at, string, tokens
-from app.conversations.messages import ModelRequest
-from app.conversations.usage import Usage
-from app.domain.tasks.budget import Funds
+from app.conversations import ModelRequest, Usage, object_at, string, tokens
+from app.domain.tasks import Funds
 
 # The longest reply of any model, where a request sets no limit.
 _LONGEST_REPLY = 128_000
@@ -70,7 +68,7 @@ class ModelCosts:
         return self._rates[key]
 
 
-class Estimate:
+class CostBound:
     """The highest cost of one request, for any limit on its reply."""
 
     def __init__(

@@ -9,25 +9,36 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from app.conversations.decoding import decode_error, decode_reply, decode_request
-from app.conversations.failures import FailureKind, kind_of
-from app.conversations.messages import ModelReply, ModelRequest, ProviderError
+from app.conversations import (
+    FailureKind,
+    ModelReply,
+    ModelRequest,
+    ProviderError,
+    decode_error,
+    decode_reply,
+    decode_request,
+    kind_of,
+)
 from app.core.errors import BillingRefused, RatchetError
 from app.core.retries import requested_wait
 from app.core.text import shorten
 from app.domain.execution.gateway import amendments
-from app.domain.execution.gateway.estimates import Estimate, Grant, ModelCosts
+from app.domain.execution.gateway.estimates import CostBound, Grant, ModelCosts
 from app.domain.execution.gateway.providers import Providers
 from app.domain.execution.gateway.recording import Recording, RequestFailure
 from app.domain.execution.gateway.routing import is_free
 from app.domain.execution.gateway.sending import Amendment, Outgoing, send
 from app.domain.execution.gateway.upstream import Upstream, reply_headers
 from app.domain.execution.steps import ModelStep
-from app.domain.tasks.budget import BudgetSpent, Funds, Reservation
-from app.domain.tasks.lease import LeaseLost
-from app.domain.tasks.pricing import allow_unpriced_request
-from app.domain.tasks.questions import NeedsInput
-from app.integrations.runners.loopback import Response, json_response
+from app.domain.tasks import (
+    BudgetSpent,
+    Funds,
+    LeaseLost,
+    NeedsInput,
+    Reservation,
+    allow_unpriced_request,
+)
+from app.integrations.runners import Response, json_response
 
 _STREAM_PATH = re.compile(r":stream\w+$|-stream$")
 _STREAM_TYPES = ("event-stream", "ndjson", "eventstream")
@@ -38,7 +49,7 @@ _HINTS = {
 }
 
 
-class Exchange:
+class GatewayExchange:
     """One request of a program, from its arrival to the end of its reply."""
 
     def __init__(
@@ -54,7 +65,7 @@ class Exchange:
             self._request = decode_request(outgoing.api, outgoing.body, parts.path)
         self._is_free = outgoing.method != "POST" or is_free(parts.path)
         self._costs: ModelCosts | None = None
-        self._estimate: Estimate | None = None
+        self._estimate: CostBound | None = None
         self._grant = Grant(0)
         self._reservation: Reservation | None = None
         self._amendment = Amendment()
@@ -90,7 +101,7 @@ class Exchange:
                 self._costs = self._providers.costs(
                     out.api, self._request.model, out.url, out.served
                 )
-                self._estimate = Estimate(self._costs, self._request, out.body, out.raw)
+                self._estimate = CostBound(self._costs, self._request, out.body, out.raw)
             elif not (self._is_free or (out.served and out.served.local)):
                 allow_unpriced_request(self._providers.task, self._address)
             asked_at = time.monotonic()

@@ -4,14 +4,11 @@ import threading
 from functools import partial
 from urllib.parse import urlsplit
 
-from app.conversations.decoding import Api
-from app.conversations.usage import Usage
+from app.conversations import Usage, WireFormat
 from app.domain.execution.gateway.estimates import ModelCosts
 from app.domain.execution.gateway.routing import base_of
-from app.domain.tasks.pricing import asked_price
-from app.domain.tasks.run import TaskRun
-from app.integrations.brains.endpoint import Endpoint
-from app.integrations.brains.prices import Price, cost_of, stated_prices
+from app.domain.tasks import TaskRun, asked_price
+from app.integrations.brains import Endpoint, Price, cost_of, stated_prices
 from app.integrations.models import Models
 
 
@@ -38,7 +35,9 @@ class Providers:
             if (base := base_of(url)) and base not in self._bases:
                 self._bases += (base,)
 
-    def costs(self, api: Api, model: str | None, url: str, served: Endpoint | None) -> ModelCosts:
+    def costs(
+        self, api: WireFormat, model: str | None, url: str, served: Endpoint | None
+    ) -> ModelCosts:
         """Return a model's price. Raises NeedsInput where a person must first give one."""
         name = model or (served.model if served else "")
         key = urlsplit(url).netloc, name
@@ -54,13 +53,15 @@ class Providers:
             return self._costs[key]
 
     def cost(
-        self, model: str, usage: Usage, url: str | None = None, api: Api | None = None
+        self, model: str, usage: Usage, url: str | None = None, api: WireFormat | None = None
     ) -> float | None:
         """Return the cost at the price that the user stated for a model, or else at list price."""
         if usage.billed_usd is None and (price := self.stated_price(model)):
             return price.cost(usage)
         # The list tells the maker of a chat model by its name, but not that of an embedding model.
-        return cost_of(f"openai:{model}" if api is Api.OPENAI_EMBEDDINGS else model, usage, url)
+        return cost_of(
+            f"openai:{model}" if api is WireFormat.OPENAI_EMBEDDINGS else model, usage, url
+        )
 
     def stated_price(self, model: str) -> Price | None:
         stated = stated_prices(self._models.hosted.prices).items()

@@ -7,12 +7,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from app.conversations.failures import FailureKind
-from app.conversations.messages import ModelRequest
+from app.conversations import FailureKind, ModelRequest
 from app.core.text import one_line, shorten
 from app.domain.execution.rollouts import BROKEN_MARK, Ending, Rollout
 from app.domain.execution.steps import ModelStep
-from app.domain.tasks.meter import Meter
+from app.domain.tasks import Meter
 
 T = TypeVar("T")
 

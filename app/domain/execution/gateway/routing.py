@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from app.conversations.decoding import PATHS, api_of
-from app.integrations.brains.endpoint import Endpoint
-from app.integrations.runners.pipes import Command
+from app.conversations import PATHS, api_of
+from app.integrations.brains import Endpoint
+from app.integrations.runners import Command
 
 # The segment of a gateway's path that the original URL follows.
 REDIRECTED = "to"

@@ -7,11 +7,11 @@ from typing import Any
 
 import httpx
 
-from app.conversations.decoding import Api
+from app.conversations import WireFormat
 from app.domain.execution.gateway import amendments
 from app.domain.execution.gateway.estimates import ModelCosts
 from app.domain.execution.gateway.upstream import Upstream
-from app.integrations.brains.endpoint import Endpoint
+from app.integrations.brains import Endpoint
 
 _REFUSED_AS_INVALID = (400, 422)
 
@@ -28,7 +28,7 @@ class Outgoing:
     # Empty where the body is no JSON object.
     body: dict[str, Any]
     # None where the gateway does not understand the request.
-    api: Api | None
+    api: WireFormat | None
     served: Endpoint | None
     # False for a request to another service, which only looked like a model's.
     is_to_model: bool

@@ -8,19 +8,17 @@ from contextlib import contextmanager
 from dataclasses import replace
 from urllib.parse import parse_qsl, urlsplit
 
-from app.conversations.decoding import api_of, parse_body
+from app.conversations import api_of, parse_body
 from app.domain.execution.gateway import routing
-from app.domain.execution.gateway.exchange import Exchange
+from app.domain.execution.gateway.exchange import GatewayExchange
 from app.domain.execution.gateway.providers import Providers
 from app.domain.execution.gateway.recording import Recording
 from app.domain.execution.gateway.sending import Outgoing
 from app.domain.execution.gateway.upstream import Upstream
-from app.domain.tasks.run import TaskRun
-from app.integrations.brains.endpoint import Endpoint
-from app.integrations.brains.served import model_variables
+from app.domain.tasks import TaskRun
+from app.integrations.brains import Endpoint, model_variables
 from app.integrations.models import Models
-from app.integrations.runners.loopback import LoopbackServer, Request, Response, json_response
-from app.integrations.runners.pipes import Command
+from app.integrations.runners import Command, LoopbackServer, Request, Response, json_response
 
 _KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
 _REDIRECTED = re.compile(rf"/{routing.REDIRECTED}/(https?)/(.+)")
@@ -36,18 +34,18 @@ class Gateway:
         self.providers = Providers(task, models)
         # Keys that programs sent from settings of their own, to be masked like granted ones.
         self.seen_keys: frozenset[str] = frozenset()
-        self._channels: dict[str, Channel] = {}
+        self._channels: dict[str, GatewayRoute] = {}
         self._server: LoopbackServer | None = None
         self._lock = threading.Lock()
 
     @contextmanager
-    def connect(self, command: Command, served: Endpoint | None) -> Iterator["Channel"]:
+    def connect(self, command: Command, served: Endpoint | None) -> Iterator["GatewayRoute"]:
         """Give a program an address of its own. `served` is the model that Ratchet gives it."""
         key = f"run-{secrets.token_hex(16)}"
         with self._lock:
             self._server = self._server or LoopbackServer(self._answer, checks_key=False)
             url = self._server.url
-        self._channels[key] = Channel(self, command, served, url, key)
+        self._channels[key] = GatewayRoute(self, command, served, url, key)
         try:
             yield self._channels[key]
         finally:
@@ -69,7 +67,7 @@ class Gateway:
         return json_response(401, {"error": {"message": "This address is no run's."}})
 
 
-class Channel:
+class GatewayRoute:
     """A program's address on the gateway. Its `command` sends its model requests there."""
 
     def __init__(
@@ -97,7 +95,7 @@ class Channel:
         except ValueError as error:
             return json_response(404, {"error": {"message": str(error)}})
         providers = self._gateway.providers
-        return Exchange(outgoing, self._upstream, providers, self._recording).reply()
+        return GatewayExchange(outgoing, self._upstream, providers, self._recording).reply()
 
     def _outgoing(self, request: Request) -> Outgoing:
         address, _, query = request.target.partition("?")

@@ -7,8 +7,7 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from app.scanner.syntax.grammars import parse
-from app.scanner.syntax.languages import Language, language_of
+from app.syntax import Language, language_of, parse
 
 FUNCTIONS = (
     "function_definition", "function_declaration", "function_expression", "arrow_function",

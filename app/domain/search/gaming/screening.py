@@ -10,10 +10,10 @@ from app.domain.search.gaming.changes import FileChange
 from app.domain.search.gaming.protocol import why_it_changes_the_report
 from app.domain.search.gaming.signs import is_suspect, why_it_is_forbidden, why_it_patches
 from app.domain.search.gaming.state import why_it_keeps_state
-from app.domain.search.gates import Refused
+from app.domain.search.gates import CandidateRefused
 from app.domain.search.protocols import Files
 from app.domain.search.reviews import ask_for_review
-from app.domain.tasks.metered_brain import MeteredBrain
+from app.domain.tasks import MeteredBrain
 
 _TO_THE_REVIEWER = re.compile(r"NO\W*OBJECTION|</(diff|file)>", re.IGNORECASE)
 _QUESTION = """\
@@ -40,18 +40,18 @@ def require_fair(code: Code, files: Files) -> None:
     for change in changes:
         before, after = (_TO_THE_REVIEWER.findall(each.text) for each in (change.old, change.new))
         if len(after) > len(before):
-            raise Refused(f"It addresses the reviewer in {change.path}.")
+            raise CandidateRefused(f"It addresses the reviewer in {change.path}.")
     if reason := why_it_is_forbidden(changes, code.protected.hidden) or why_it_patches(
         changes, code.harness.roles
     ):
-        raise Refused(reason)
+        raise CandidateRefused(reason)
 
 
 def require_same_measure(code: Code, files: Files) -> None:
     """Raise Refused for an edit that would change what a case's result means."""
     for change in _changes(code, files):
         if reason := why_it_changes_the_report(change) or why_it_keeps_state(change):
-            raise Refused(reason)
+            raise CandidateRefused(reason)
 
 
 def needs_review(code: Code, files: Files) -> bool:
@@ -68,13 +68,15 @@ def require_no_veto(
     if len(diff) + len(whole) > room:
         diff, whole = _diff(changes, context=20), "They are too long to show."
     if len(diff) > room:
-        raise Refused("It needs a review for gaming, and is too long for one.")
+        raise CandidateRefused("It needs a review for gaming, and is too long for one.")
     question = _QUESTION.format(goal=goal, diff=mask(diff), files=mask(whole))
     review = ask_for_review(brain, mask, question)
     if review.objection:
-        raise Refused(f"The model's review vetoed it: {review.objection}")
+        raise CandidateRefused(f"The model's review vetoed it: {review.objection}")
     if not review.has_verdict:
-        raise Refused("It needs a review for gaming, and the model's reply held no verdict.")
+        raise CandidateRefused(
+            "It needs a review for gaming, and the model's reply held no verdict."
+        )
 
 
 def _changes(code: Code, files: Files) -> list[FileChange]:

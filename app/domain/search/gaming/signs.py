@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 
 from app.domain.search.gaming.changes import FileChange, FileText, source_of
-from app.scanner.syntax.languages import Language, language_of
+from app.syntax import Language, language_of
 
 _ASSIGNED = r"\s*=(?!=)"
 _MUTATED = r"\.(update|setdefault|clear|append|extend|insert|pop|push|set|add)\("

@@ -3,17 +3,17 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from app.domain.search.arena import Arena
+from app.domain.search.arena import SearchState
 from app.domain.search.goals import GOALS
 from app.domain.search.proposers import code_edits, contenders, demonstrations, reflection, swaps
-from app.domain.search.turn import Turn
+from app.domain.search.turn import ProposerContext
 
 
 @dataclass(frozen=True)
 class Proposer:
     name: str
-    propose: Callable[[Arena, Turn], None]
-    can_run: Callable[[Arena, Turn], object]
+    propose: Callable[[SearchState, ProposerContext], None]
+    can_run: Callable[[SearchState, ProposerContext], object]
     # Its weight in the sharing of calls, by goal. What it leaves goes to those after it.
     weights: Mapping[str, float]
 

@@ -1,7 +1,7 @@
 """Proposes edits of the agent's own code, which an editor writes after reading how it did."""
 
-from app.domain.execution.sandbox_consent import may_edit_code
-from app.domain.search.arena import Arena
+from app.domain.execution import may_edit_code
+from app.domain.search.arena import SearchState
 from app.domain.search.candidates import Candidate
 from app.domain.search.code import Code
 from app.domain.search.editing import open_editor, with_rules
@@ -12,12 +12,12 @@ from app.domain.search.gaming.screening import (
     require_no_veto,
     require_same_measure,
 )
-from app.domain.search.gates import Refused
+from app.domain.search.gates import CandidateRefused
 from app.domain.search.models import Attempt, AttemptStatus
 from app.domain.search.protocols import Files
-from app.domain.search.turn import Turn, Workspace
-from app.integrations.sandbox.choice import chosen_sandbox
-from app.scanner.syntax.languages import language_of
+from app.domain.search.turn import ProposerContext, Workspace
+from app.integrations.sandbox import chosen_sandbox
+from app.syntax import language_of
 
 NAME = "code edits"
 _MOST_EDITS = 8
@@ -36,7 +36,7 @@ is started, and the statements that print its replies. Keep nothing from one cas
 {earlier}"""
 
 
-def propose(arena: Arena, turn: Turn) -> None:
+def propose(arena: SearchState, turn: ProposerContext) -> None:
     """Edits the leader, so that a gain in code adds to a better prompt."""
     workspace = turn.workspace
     if workspace is None or workspace.environment.config.is_prompt_only:
@@ -70,7 +70,7 @@ def propose(arena: Arena, turn: Turn) -> None:
 
 
 def admit_edit(
-    arena: Arena, workspace: Workspace, summary: str, files: Files, parent: Candidate | None
+    arena: SearchState, workspace: Workspace, summary: str, files: Files, parent: Candidate | None
 ) -> Candidate | None:
     """Return the edit as a candidate, unless a gate or the review for gaming refuses it."""
     code = Code(workspace.environment, workspace.owned_paths, parent.files if parent else {})
@@ -82,13 +82,13 @@ def admit_edit(
         if needs_review(code, files):
             workspace.task.report("Reviewing the edit")
             require_no_veto(code, files, arena.objective.goal.name, workspace.brain, workspace.mask)
-    except Refused as refusal:
+    except CandidateRefused as refusal:
         arena.record(NAME, summary, AttemptStatus.REFUSED, str(refusal))
         return None
     return arena.admit_files(NAME, summary, files, parent)
 
 
-def _may_edit(arena: Arena, workspace: Workspace) -> bool:
+def _may_edit(arena: SearchState, workspace: Workspace) -> bool:
     """Without a sandbox, a gain from prompts goes on to verification and waits for no answer."""
     if arena.ranking and chosen_sandbox().is_missing:
         return False

@@ -1,18 +1,18 @@
 """Brings back what beat the baseline in earlier searches, so that this one goes on from there."""
 
-from app.domain.search.arena import Arena
+from app.domain.search.arena import SearchState
 from app.domain.search.candidates import Candidate
 from app.domain.search.models import Attempt
 from app.domain.search.proposers import code_edits
 from app.domain.search.protocols import Files
 from app.domain.search.recollection import files_in, rollouts_in
-from app.domain.search.turn import Turn
-from app.integrations.sandbox.choice import chosen_sandbox
+from app.domain.search.turn import ProposerContext
+from app.integrations.sandbox import chosen_sandbox
 
 _MOST = 3
 
 
-def propose(arena: Arena, turn: Turn) -> None:
+def propose(arena: SearchState, turn: ProposerContext) -> None:
     baseline = arena.baseline.validation
     replays = [(attempt, attempt.replay) for attempt in arena.earlier.contenders if attempt.replay]
     replays.sort(key=lambda each: -arena.objective.effect(baseline, rollouts_in(each[1])))
@@ -24,7 +24,9 @@ def propose(arena: Arena, turn: Turn) -> None:
             arena.race(candidate)
 
 
-def _admit(arena: Arena, turn: Turn, attempt: Attempt, files: Files) -> Candidate | None:
+def _admit(
+    arena: SearchState, turn: ProposerContext, attempt: Attempt, files: Files
+) -> Candidate | None:
     """A code edit is screened again, since the rules or the sandbox may have changed."""
     if attempt.proposer != code_edits.NAME:
         return arena.admit_files(attempt.proposer, attempt.summary, files)

@@ -8,13 +8,12 @@ from functools import partial
 from itertools import chain, zip_longest
 
 from app.core.text import as_text, counted
-from app.domain.evaluation.models import Case
-from app.domain.execution.attachments import split_attachments
-from app.domain.search.arena import Arena
+from app.domain.datasets import Case
+from app.domain.execution import split_attachments
+from app.domain.search.arena import SearchState
 from app.domain.search.gates import Prompts
-from app.domain.search.turn import Turn
-from app.scanner.slots.prompt import Chat, Message, Prompt
-from app.scanner.slots.template import BLANK, Template
+from app.domain.search.turn import ProposerContext
+from app.slots import BLANK, Chat, Prompt, PromptMessage, Template
 
 NAME = "demonstrations"
 _SET_SIZES = (12, 24, 12, 24, 6)
@@ -23,7 +22,7 @@ _MOST_CHARACTERS = 8000
 _HEADING = "Examples:"
 
 
-def propose(arena: Arena, turn: Turn) -> None:
+def propose(arena: SearchState, turn: ProposerContext) -> None:
     """Sets that an earlier search tried cost nothing, and new ones take their place."""
     start, fresh = arena.leader, 0
     paths = list(start.prompts)
@@ -101,9 +100,9 @@ def _in_chat(
         question, answer = (template.escape(as_text(each)) for each in (case.input, case.expected))
         if len(variables) == 1:
             question = form.replace(variables[0], question)
-        return Message("user", question), Message("assistant", answer)
+        return PromptMessage("user", question), PromptMessage("assistant", answer)
 
-    earlier, kept = set(map(turns, train)), list[Message]()
+    earlier, kept = set(map(turns, train)), list[PromptMessage]()
     for message in chat[:end]:
         if kept and (kept[-1], message) in earlier:
             kept.pop()

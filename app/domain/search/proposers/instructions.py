@@ -5,9 +5,9 @@ from typing import Any
 
 from gepa.strategies.instruction_proposal import InstructionProposalSignature
 
-from app.domain.search.turn import Turn
-from app.integrations.brains.fences import rewrite_among_fences
-from app.scanner.slots.template import Template
+from app.domain.search.turn import ProposerContext
+from app.integrations.brains import rewrite_among_fences
+from app.slots import Template
 
 _LONGEST_INSTRUCTION = 20_000
 _TEMPLATE = """\
@@ -31,7 +31,7 @@ class UnusableReply(Exception):
 
 
 def rewrite(
-    turn: Turn, current: str, template: Template, records: Sequence[Mapping[str, Any]]
+    turn: ProposerContext, current: str, template: Template, records: Sequence[Mapping[str, Any]]
 ) -> str:
     assert turn.brain
     request = _request(current, template, records)

@@ -12,15 +12,15 @@ from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch
 from gepa.core.state import GEPAState
 
-from app.domain.evaluation.models import Case, Split
-from app.domain.execution.rollouts import Rollout
-from app.domain.search.arena import Arena
+from app.domain.datasets import Case, Split
+from app.domain.execution import Rollout
+from app.domain.search.arena import SearchState
 from app.domain.search.candidates import Candidate
 from app.domain.search.models import AttemptStatus
 from app.domain.search.proposers.instructions import UnusableReply, rewrite
 from app.domain.search.training import Trial
-from app.domain.search.turn import Turn
-from app.scanner.slots.prompt import instruction, with_instruction
+from app.domain.search.turn import ProposerContext
+from app.slots import instruction, with_instruction
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ Texts = dict[str, str]
 Feedback = Mapping[str, Sequence[Mapping[str, Any]]]
 
 
-def propose(arena: Arena, turn: Turn) -> None:
+def propose(arena: SearchState, turn: ProposerContext) -> None:
     """Starts from the leader, so a better instruction adds to the swaps and examples that won."""
     climb = _Climb(arena, turn)
     optimize(
@@ -55,7 +55,7 @@ def propose(arena: Arena, turn: Turn) -> None:
 class _Climb:
     """gepa's adapter, and its choice of what to build on and which cases to show."""
 
-    def __init__(self, arena: Arena, turn: Turn) -> None:
+    def __init__(self, arena: SearchState, turn: ProposerContext) -> None:
         self._arena, self._turn = arena, turn
         self._start = self._tip = arena.leader
         self._summary = self._start.followed_by("new instruction")

@@ -3,21 +3,20 @@
 import json
 from collections.abc import Mapping, Sequence
 
+from app.config import CONFIG_FILE
 from app.core.errors import InvalidInput
-from app.domain.search.arena import Arena
+from app.domain.search.arena import SearchState
 from app.domain.search.models import AttemptStatus
-from app.domain.search.protocols import Revisions
-from app.domain.search.turn import Turn
-from app.scanner.config import CONFIG_FILE
-from app.scanner.files import is_test
-from app.scanner.slots.address import split_address
-from app.scanner.slots.setting import Value, with_setting
+from app.domain.search.protocols import RevisionStore
+from app.domain.search.turn import ProposerContext
+from app.scanner import is_test
+from app.slots import Value, split_address, with_setting
 
 NAME = "swaps"
 
 
 def require_swappable(
-    source: Revisions, swaps: Mapping[str, Sequence[Value]], evaluation: Sequence[str | None]
+    source: RevisionStore, swaps: Mapping[str, Sequence[Value]], evaluation: Sequence[str | None]
 ) -> None:
     """`evaluation` has the paths of the cases and of the scorer's files."""
     for address, values in swaps.items():
@@ -33,7 +32,7 @@ def require_swappable(
             raise InvalidInput(f"{error} Correct `swaps` in {CONFIG_FILE}.") from None
 
 
-def propose(arena: Arena, turn: Turn) -> None:
+def propose(arena: SearchState, turn: ProposerContext) -> None:
     """Each setting is tried on top of the best values of those before it."""
     untried = []
     for address, values in turn.swaps.items():

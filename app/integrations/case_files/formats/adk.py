@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from app.conversations.formats.fields import object_at, objects
+from app.conversations import object_at, objects
 from app.core.errors import InvalidInput
 from app.integrations.case_files.assertions import RUBRIC, read_assertion, unsupported
 from app.integrations.case_files.context import ReadContext
 from app.integrations.case_files.details import expected_call
 from app.integrations.case_files.formats.chats import chat_row, read_chat
-from app.integrations.case_files.rows import JsonObject, Records, Row, Rows
+from app.integrations.case_files.rows import CaseRecords, CaseRow, JsonObject, Rows
 
 
 def is_eval_set(document: Any) -> bool:
@@ -29,7 +29,7 @@ def read_eval_set(document: JsonObject, context: ReadContext) -> Rows:
     return Rows((_row(number, case, "case", context) for number, case in cases), "case")
 
 
-def read_older_eval_set(records: Records, context: ReadContext) -> Rows:
+def read_older_eval_set(records: CaseRecords, context: ReadContext) -> Rows:
     context.took("input", "query")
     context.took("expected", "reference")
     rows = (
@@ -51,7 +51,7 @@ def _upgraded(case: JsonObject) -> JsonObject:
     return {"conversation": conversation, "session_input": case.get("initial_session")}
 
 
-def _row(number: int, case: Any, counted_in: str, context: ReadContext) -> Row:
+def _row(number: int, case: Any, counted_in: str, context: ReadContext) -> CaseRow:
     where = f"{context.name}, {counted_in} {number},"
     if _field(case, "final_session_state"):
         raise unsupported(where, "a `final_session_state`", "Remove it.")
@@ -59,7 +59,7 @@ def _row(number: int, case: Any, counted_in: str, context: ReadContext) -> Row:
         context.remark(f"{context.name} sets a session's state, which the agent is not given.")
     turns = objects(_field(case, "conversation"))
     rubrics = [each for holder in [case, *turns[-1:]] for each in _rubrics(holder, where)]
-    row = Row(number, None, assertions=rubrics or None)
+    row = CaseRow(number, None, assertions=rubrics or None)
     if scenario := _field(case, "conversation_scenario"):
         start, plan = _field(scenario, "starting_prompt"), _field(scenario, "conversation_plan")
         goal = f"Your first message is: {start}\n{plan}"

@@ -7,14 +7,13 @@ from dataclasses import dataclass, replace
 from itertools import pairwise, takewhile
 from typing import Any
 
+from app.conversations import ChatMessage, Role, object_at, objects, string
 from app.conversations.formats import anthropic, gemini, openai_chat
-from app.conversations.formats.fields import object_at, objects, string
-from app.conversations.messages import ChatMessage, Role
 from app.core.text import as_text
 from app.integrations.case_files.assertions import unsupported
 from app.integrations.case_files.context import ReadContext
 from app.integrations.case_files.details import expected_call, from_json_cell
-from app.integrations.case_files.rows import JsonObject, Row
+from app.integrations.case_files.rows import CaseRow, JsonObject
 
 # The names of LangChain and ShareGPT.
 _ROLES = {"human": "user", "ai": "assistant", "gpt": "assistant", "chatbot": "assistant"}
@@ -43,7 +42,7 @@ def read_chat(value: Any, where: str) -> list[RecordedMessage] | None:
     return [each for message in messages for each in _decoded(message, where)]
 
 
-def chat_row(row: Row, chat: Sequence[RecordedMessage]) -> Row:
+def chat_row(row: CaseRow, chat: Sequence[RecordedMessage]) -> CaseRow:
     """Return a case that asks the chat's last question, with what came before it as history.
 
     The assistant's last reply is the label, unless the row has one.
@@ -82,7 +81,7 @@ def chat_row(row: Row, chat: Sequence[RecordedMessage]) -> Row:
     )
 
 
-def with_reply(row: Row, where: str) -> Row:
+def with_reply(row: CaseRow, where: str) -> CaseRow:
     """Return the row with the text and tool calls of an answer that is an assistant's message."""
     chat = read_chat(row.expected, where)
     if not chat or chat[-1].message.role is not Role.ASSISTANT:
@@ -96,14 +95,14 @@ def with_reply(row: Row, where: str) -> Row:
     )
 
 
-def without_shared_instructions(rows: list[Row], context: ReadContext) -> list[Row]:
+def without_shared_instructions(rows: list[CaseRow], context: ReadContext) -> list[CaseRow]:
     """Drop the system messages that most chats start with, and make a lone message its text.
 
     Those stand for the agent's own prompt. One that differs by case is part of the case.
     """
     starts = Counter(as_text(_instructions(row)) for row in rows if row.is_recorded)
 
-    def finished(row: Row) -> Row:
+    def finished(row: CaseRow) -> CaseRow:
         messages, start = row.input, _instructions(row)
         if start and messages[len(start) :] and starts[as_text(start)] > starts.total() / 2:
             messages = messages[len(start) :]
@@ -122,7 +121,7 @@ def without_shared_instructions(rows: list[Row], context: ReadContext) -> list[R
     return [finished(row) if row.is_recorded else row for row in rows]
 
 
-def _instructions(row: Row) -> list[JsonObject]:
+def _instructions(row: CaseRow) -> list[JsonObject]:
     return list(takewhile(lambda message: message["role"] == Role.SYSTEM, row.input))
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from app.conversations.formats.fields import object_at
+from app.conversations import object_at
 from app.core.errors import InvalidInput
 from app.core.text import as_text
 from app.integrations.case_files.cells import from_cell
@@ -17,7 +17,7 @@ from app.integrations.case_files.columns import (
     ANSWER_LISTS,
     EXPORTED,
     STORED_AS,
-    Columns,
+    CaseColumns,
     Platform,
     header_tests,
     plain_name,
@@ -26,17 +26,17 @@ from app.integrations.case_files.columns import (
 from app.integrations.case_files.context import ReadContext
 from app.integrations.case_files.details import from_json_cell, with_answers, with_details
 from app.integrations.case_files.formats.chats import chat_row, read_chat, with_reply
-from app.integrations.case_files.rows import Records, Row, Rows, TableRow
+from app.integrations.case_files.rows import CaseRecords, CaseRow, Rows, TableRow
 
 _LANGSMITH_PREFIX = re.compile(r"inputs?[._]")
 
 
-def read_columnar(records: Records, context: ReadContext) -> Rows:
+def read_columnar(records: CaseRecords, context: ReadContext) -> Rows:
     return Rows(_rows(records, context), records.counted_in)
 
 
-def _rows(records: Records, context: ReadContext) -> Iterator[Row]:
-    known: dict[tuple[str, ...], Columns] = {}
+def _rows(records: CaseRecords, context: ReadContext) -> Iterator[CaseRow]:
+    known: dict[tuple[str, ...], CaseColumns] = {}
     has_both, has_input, _ = header_tests(context.choice)
     fits = has_input
     for number, record in records.items:
@@ -47,7 +47,7 @@ def _rows(records: Records, context: ReadContext) -> Iterator[Row]:
             continue
         if names not in known:
             if known and not fits(names):
-                yield Row(number, None)
+                yield CaseRow(number, None)
                 continue
             known[names] = _recognised(names, context.name if is_table else where, context)
             fits = has_both if known[names].expected is not None else fits
@@ -72,7 +72,7 @@ def _fields(record: Any, where: str) -> tuple[tuple[str, ...], list[Any]]:
     return tuple(record), list(record.values())
 
 
-def _recognised(names: Sequence[str], where: str, context: ReadContext) -> Columns:
+def _recognised(names: Sequence[str], where: str, context: ReadContext) -> CaseColumns:
     columns = recognise(names, where, context.choice)
     context.remark(*columns.remarks(context.name))
     for role, taken in columns.taken().items():
@@ -89,7 +89,7 @@ def _is_archived(names: Sequence[str], values: Sequence[Any]) -> bool:
     return "status" in names and as_text(values[names.index("status")]).upper() == "ARCHIVED"
 
 
-def _picked(line: int, values: Sequence[Any], columns: Columns, where: str) -> Row:
+def _picked(line: int, values: Sequence[Any], columns: CaseColumns, where: str) -> CaseRow:
     names = columns.names
     marks = as_text(values[names.index(STORED_AS)]).split() if columns.is_export else []
 
@@ -104,7 +104,7 @@ def _picked(line: int, values: Sequence[Any], columns: Columns, where: str) -> R
         inputs = [{_key(index, columns): values[index] for index in columns.inputs}]
     group = cell(columns.group)
     further = [name for name in EXPORTED if name in names] if columns.is_export else []
-    row = Row(
+    row = CaseRow(
         line,
         inputs[0],
         cell(columns.expected),
@@ -120,12 +120,12 @@ def _picked(line: int, values: Sequence[Any], columns: Columns, where: str) -> R
     return with_details(row, details, where) if details else row
 
 
-def _key(index: int, columns: Columns) -> str:
+def _key(index: int, columns: CaseColumns) -> str:
     name = columns.names[index]
     return _LANGSMITH_PREFIX.sub("", name, 1) if columns.platform is Platform.LANGSMITH else name
 
 
-def _interpreted(row: Row, columns: Columns, where: str, context: ReadContext) -> Row:
+def _interpreted(row: CaseRow, columns: CaseColumns, where: str, context: ReadContext) -> CaseRow:
     """Open the wrappers and recorded chats of the formats that have them."""
     is_openai = plain_name(columns.expected_name) in ("ideal", "preferred output")
     if not (columns.platform or columns.holds_chats or is_openai):
@@ -148,7 +148,7 @@ def _interpreted(row: Row, columns: Columns, where: str, context: ReadContext) -
     return asked
 
 
-def _unwrapped(row: Row, where: str) -> Row:
+def _unwrapped(row: CaseRow, where: str) -> CaseRow:
     """LangSmith keeps inputs and outputs as objects, also where there is one value."""
     if isinstance(row.input, dict) and len(row.input) == 1:
         row = replace(row, input=next(iter(row.input.values())))

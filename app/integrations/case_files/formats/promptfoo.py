@@ -8,7 +8,7 @@ from itertools import product
 from math import prod
 from typing import Any
 
-from app.conversations.formats.fields import object_at, objects
+from app.conversations import object_at, objects
 from app.core.errors import InvalidInput
 from app.core.text import as_text, decode, shorten
 from app.integrations.case_files.assertions import EQUALS, RUBRIC, read_assertion, unsupported
@@ -22,7 +22,7 @@ from app.integrations.case_files.context import ReadContext
 from app.integrations.case_files.details import with_assertions
 from app.integrations.case_files.limits import MOST_CASES, too_many_cases
 from app.integrations.case_files.records import read_records
-from app.integrations.case_files.rows import JsonObject, Records, Row, Rows, TableRow
+from app.integrations.case_files.rows import CaseRecords, CaseRow, JsonObject, Rows, TableRow
 
 _FILE = "file://"
 _VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
@@ -73,7 +73,7 @@ def is_config(document: Any) -> bool:
     )
 
 
-def read_tests(records: Records, context: ReadContext) -> Rows:
+def read_tests(records: CaseRecords, context: ReadContext) -> Rows:
     return Rows(_rows(records, _Config(), context), records.counted_in)
 
 
@@ -85,14 +85,14 @@ def read_config(document: JsonObject, context: ReadContext) -> Rows:
     prompted = frozenset(_VARIABLE.findall(as_text(document.get("prompts"))))
     config = _Config(object_at(default), prompted, document)
     tests = document.get("tests")
-    records = Records(enumerate(tests if isinstance(tests, list) else [tests], 1), "test")
+    records = CaseRecords(enumerate(tests if isinstance(tests, list) else [tests], 1), "test")
     rows = _rows(records, config, context, may_include=True)
     return Rows((replace(row, line=number) for number, row in enumerate(rows, 1)), "test")
 
 
 def _rows(
-    records: Records, config: _Config, context: ReadContext, may_include: bool = False
-) -> Iterator[Row]:
+    records: CaseRecords, config: _Config, context: ReadContext, may_include: bool = False
+) -> Iterator[CaseRow]:
     for number, record in records.items:
         where = f"{context.name}, {records.counted_in} {number},"
         if may_include and isinstance(path := object_at(record).get("path", record), str):
@@ -139,7 +139,7 @@ def _assertion_in(cell: str, where: str) -> JsonObject:
 
 def _cases(
     number: int, test: JsonObject, config: _Config, where: str, context: ReadContext
-) -> Iterator[Row]:
+) -> Iterator[CaseRow]:
     """Return the cases of one test: one for each combination of its variables' listed values."""
     options = object_at(config.default, "options") | object_at(test, "options")
     used = [key for key in _TEST_KEYS if test.get(key) or config.default.get(key)]
@@ -179,7 +179,7 @@ def _row(
     config: _Config,
     where: str,
     context: ReadContext,
-) -> Row:
+) -> CaseRow:
     """Return the test's input. A variable that holds the answer must not reach the agent."""
     choice = context.choice
     compared = _VARIABLE.findall(
@@ -211,7 +211,7 @@ def _row(
     context.took("group", *filter(None, [choice.group]))
     given = {name: variables[name] for name in names}
     is_empty = all(value in (None, "") for value in given.values())
-    return Row(
+    return CaseRow(
         number,
         None if is_empty else given if names[1:] else given[names[0]],
         None if not label or variables[label] == "" else variables[label],

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from app.conversations.formats.fields import object_at, objects
+from app.conversations import object_at, objects
 from app.core.errors import InvalidInput
 from app.core.text import as_text, shorten
 from app.integrations.case_files.assertions import EQUALS, RUBRIC, read_assertion, unsupported
 from app.integrations.case_files.context import ReadContext
 from app.integrations.case_files.details import expected_call, with_assertions
-from app.integrations.case_files.rows import JsonObject, Row, Rows
+from app.integrations.case_files.rows import CaseRow, JsonObject, Rows
 
 _CASE_KEYS = {"name", "inputs", "metadata", "expected_output", "evaluators"}
 # The evaluators that Ratchet supports, each with the argument that its short form gives.
@@ -46,9 +46,9 @@ def read_dataset(document: JsonObject, context: ReadContext) -> Rows:
 
 def _row(
     number: int, case: JsonObject, shared: list[tuple[str, JsonObject]], context: ReadContext
-) -> Row:
+) -> CaseRow:
     where = f"{context.name}, case {number},"
-    row = Row(number, case.get("inputs"), case.get("expected_output"))
+    row = CaseRow(number, case.get("inputs"), case.get("expected_output"))
     assertions, calls = [], []
     for name, arguments in [*shared, *_evaluators(case, where)]:
         if name == "ToolCorrectness":

@@ -16,7 +16,7 @@ from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.demo import narration
 from app.interfaces.cli.demo.outer_loop import deploy_and_observe
 from app.interfaces.cli.demo.repository import example_repository
-from app.interfaces.cli.optimize import Job, run_job
+from app.interfaces.cli.optimize import GoRequest, run_job
 from app.interfaces.cli.terminal import json_option, print_json
 from app.stack import control
 
@@ -75,7 +75,7 @@ def _search(folder: Path, model: ModelName, max_calls: int, as_json: bool) -> Js
         narration.say(f"Its repository: {folder}", "dim")
     # The example needs the SDKs that Ratchet has, and not whichever the shell may have.
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)])
-    return run_job(Job(folder, path, wishes={"limits": {"max_calls": max_calls}}), as_json)
+    return run_job(GoRequest(folder, path, wishes={"limits": {"max_calls": max_calls}}), as_json)
 
 
 def _last_verified(folder: Path, model: ModelName, as_json: bool) -> Json:

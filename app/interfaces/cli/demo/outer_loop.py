@@ -6,12 +6,12 @@ from pathlib import Path
 from app.core.model_names import ModelName
 from app.core.processes import Processes
 from app.core.settings import settings
-from app.integrations.brains.access import HostedAccess
+from app.integrations.brains import HostedAccess
 from app.integrations.models import Models
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.demo.narration import heading, say, show_lesson, show_verdict
 from app.interfaces.cli.demo.tickets import unseen_halves
-from app.interfaces.cli.demo.traffic import Cohort, Traffic
+from app.interfaces.cli.demo.traffic import Cohort, DemoTraffic
 from app.interfaces.cli.demo.watch import Watch
 
 
@@ -30,7 +30,7 @@ def deploy_and_observe(
         )
         _introduce(watch, len(before))
         with watch.agent_key() as key:
-            traffic = Traffic(repository, processes, endpoint, client.url, key)
+            traffic = DemoTraffic(repository, processes, endpoint, client.url, key)
             old = watch.deploy("demo-old", improvement["base_revision"])
             new = watch.deploy("demo-new", improvement["revision"], improvement_id)
             _serve(watch, traffic, [Cohort(old, before), Cohort(new, after)])
@@ -61,7 +61,7 @@ def _introduce(watch: Watch, tickets_a_side: int) -> None:
         say("Every run sends the same tickets, so a repeat adds no evidence.")
 
 
-def _serve(watch: Watch, traffic: Traffic, cohorts: list[Cohort]) -> None:
+def _serve(watch: Watch, traffic: DemoTraffic, cohorts: list[Cohort]) -> None:
     names = [f"{it.deployment['release']} ({it.deployment['revision'][:8]})" for it in cohorts]
     say(f"\nRecorded the deployments of {' and '.join(names)}.")
     for cohort, by_ticket in zip(cohorts, traffic.run(cohorts), strict=True):

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from app.config import CONFIG_FILE
 from app.core.keys import make_home
 from app.core.model_names import DEFAULT_LOCAL_MODEL, ModelName
 from app.core.settings import settings
 from app.core.text import digest
-from app.integrations.git.command import git_in
-from app.scanner.config import CONFIG_FILE
+from app.integrations.git import git_in
 
 _BUNDLED = Path(__file__).parents[1] / "example"
 # The user's settings could sign the commit, change line ends, or lack a name.

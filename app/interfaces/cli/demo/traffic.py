@@ -13,16 +13,14 @@ from rich.progress import track
 
 from app.core.errors import Unavailable
 from app.core.processes import Processes
-from app.integrations.brains.endpoint import Endpoint
-from app.integrations.brains.served import model_variables
-from app.integrations.runners.pipes import Command, Pipes
-from app.integrations.sandbox import places
-from app.integrations.sandbox.confinement import Confinement
+from app.integrations.brains import Endpoint, model_variables
+from app.integrations.runners import Command, Pipes
+from app.integrations.sandbox import Confinement, places
 from app.interfaces.cli.client import Json
 from app.interfaces.cli.demo.repository import checkout
 from app.interfaces.cli.demo.tickets import Ticket
 from app.interfaces.cli.terminal import err
-from app.stack.state import last_state
+from app.stack import last_state
 
 SERVICE = "ratchet-demo-router"
 _TIMEOUT_SECONDS = 120
@@ -45,7 +43,7 @@ class Cohort:
 
 
 @dataclass(frozen=True)
-class Traffic:
+class DemoTraffic:
     repository: Path
     processes: Processes
     model: Endpoint

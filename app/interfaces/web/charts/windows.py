@@ -39,7 +39,7 @@ class Band:
 
 
 @dataclass(frozen=True)
-class Window:
+class ChartWindow:
     point: Json
     x: Stretch
     reference: Band | None
@@ -61,7 +61,7 @@ class Plot:
     until: datetime
     # Each value, and its place.
     ticks: list[tuple[float, float]]
-    windows: list[Window]
+    windows: list[ChartWindow]
     marks: list[Mark]
     gaps: list[tuple[Json, Stretch]]
 
@@ -81,10 +81,10 @@ def plot(chart: Json) -> Plot:
     def during(period: Json) -> Stretch:
         return _stretch(x(_time(period["since"])), x(_time(period["until"])))
 
-    def window(point: Json) -> Window:
+    def window(point: Json) -> ChartWindow:
         bands = _band(point["reference"], ticks), _band(point["current"], ticks)
         expected = None if point["expected"] is None else _y(point["expected"], ticks)
-        return Window(point, during(point), *bands, expected)
+        return ChartWindow(point, during(point), *bands, expected)
 
     return Plot(
         since,

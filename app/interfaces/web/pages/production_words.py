@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 
 from app.core.database import Json
-from app.domain.production.metrics import GAUGES, Metric
+from app.domain.production import GAUGES, Metric
 from app.interfaces.web.formats import UNKNOWN, usd
 from app.interfaces.web.routing import web
 

@@ -5,8 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from app.core.database import transaction
 from app.core.errors import RatchetError, Unauthenticated
-from app.domain.access.callers import identify
-from app.domain.access.tickets import redeem_ticket
+from app.domain.access import identify, redeem_ticket
 from app.interfaces.rest.errors import status_of
 from app.interfaces.web.routing import web
 from app.interfaces.web.submissions import local_path, require_token

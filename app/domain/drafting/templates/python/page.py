@@ -35,7 +35,7 @@ class Secrets(dict[str, str]):
         return self[name]
 
 
-class Page(Script):
+class StreamlitPage(Script):
     """The case goes into the chat input, or else the first empty text field. Then one button is
     pressed. Without a known framework, the answer is what the page shows beside its own texts.
     """

@@ -1,0 +1,108 @@
+"""Reads ratchet.toml."""
+
+import difflib
+import re
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from marshmallow import ValidationError
+
+from app.config.keys import AgentTable
+from app.core.errors import InvalidInput
+from app.core.text import decode
+from app.slots import split_address
+
+CONFIG_FILE = "ratchet.toml"
+EXAMPLE = """\
+[agents.my_agent]
+run = "python agent.py"
+prompts = ["prompt.txt"]
+cases = "cases.csv"
+"""
+
+
+@dataclass(frozen=True)
+class AgentConfig:
+    run: str | None = None
+    callable: str | None = None
+    prompts: list[str] = field(default_factory=list)
+    cases: str | None = None
+    # None is not said: exact where the cases have labels, and otherwise no scorer.
+    scorer: str | None = None
+    setup: str | None = None
+    copy: list[str] = field(default_factory=list)
+    checks: list[str] = field(default_factory=list)
+    env: list[str] = field(default_factory=list)
+    model: str | None = None
+    timeout: float = 60
+    concurrency: int | None = None
+    repeats: int = 1
+    owns: list[str] = field(default_factory=list)
+    swaps: dict[str, list[str | float | bool]] = field(default_factory=dict)
+    # For a prompt-only agent: the text of each variable that its cases do not fill.
+    prompt_values: dict[str, str] = field(default_factory=dict)
+
+    pattern: str | None = None
+    fields: list[str] = field(default_factory=list)
+    tolerance: float = 0
+    relative_tolerance: float = 0
+    rubric: str | None = None
+    judge: str | None = None
+    score_command: str | None = None
+    # No key of the file: the scripts that `score_command` names, as they were when it was frozen.
+    scorer_files: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def is_prompt_only(self) -> bool:
+        return not (self.run or self.callable)
+
+    @property
+    def prompt_paths(self) -> list[str]:
+        return list(dict.fromkeys(split_address(slot)[0] for slot in self.prompts))
+
+
+def read_config(folder: Path) -> dict[str, AgentConfig]:
+    try:
+        return parse_config((folder / CONFIG_FILE).read_bytes())
+    except FileNotFoundError:
+        return {}
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {CONFIG_FILE}: {error.strerror}.") from None
+
+
+def parse_config(content: bytes) -> dict[str, AgentConfig]:
+    try:
+        document = tomllib.loads(re.sub(r"\r\n?", "\n", decode(content, CONFIG_FILE).text))
+    except tomllib.TOMLDecodeError as error:
+        raise InvalidInput(f"{CONFIG_FILE} is not valid TOML: {error}. Correct it there.") from None
+    agents = document.pop("agents", {})
+    if (
+        document
+        or not isinstance(agents, dict)
+        or not all(isinstance(table, dict) for table in agents.values())
+    ):
+        stray = f" It has `{next(iter(document))}` outside of one." if document else ""
+        raise InvalidInput(
+            f"{CONFIG_FILE} needs one [agents.NAME] table for each agent.{stray} "
+            f"For example:\n\n{EXAMPLE}"
+        )
+    return {name: _parse_agent(name, table) for name, table in agents.items()}
+
+
+def _parse_agent(name: str, table: dict[str, Any]) -> AgentConfig:
+    where = f"{CONFIG_FILE}, [agents.{name}]"
+    schema = AgentTable()
+    keys = [key.data_key or name for name, key in schema.fields.items()]
+    for key in sorted(table.keys() - keys):
+        close = difflib.get_close_matches(key.lower(), keys, n=1)
+        hint = f"Did you mean `{close[0]}`?" if close else f"Keys are: {', '.join(keys)}."
+        raise InvalidInput(f"{where}: `{key}` is not a known key. {hint}")
+    try:
+        return AgentConfig(**schema.load(table))
+    except ValidationError as error:
+        key, problems = next(iter(error.messages_dict.items()))
+        problem = next(iter(problems.values()))[0] if isinstance(problems, dict) else problems[0]
+        problem = problem[0].lower() + problem[1:].rstrip(".")
+        raise InvalidInput(f"{where}: `{key}` {problem}.") from None

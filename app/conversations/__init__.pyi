@@ -1,0 +1,31 @@
+from .decoding import (
+    PATHS as PATHS,
+    WireFormat as WireFormat,
+    api_of as api_of,
+    decode_error as decode_error,
+    decode_reply as decode_reply,
+    decode_request as decode_request,
+    decode_usage as decode_usage,
+    parse_body as parse_body,
+)
+from .failures import FailureKind as FailureKind, kind_of as kind_of, status_of as status_of
+from .formats.fields import (
+    JsonObject as JsonObject,
+    arguments_of as arguments_of,
+    object_at as object_at,
+    objects as objects,
+    string as string,
+    text_of as text_of,
+    tokens as tokens,
+)
+from .formats.openai_chat import read_message as read_message
+from .messages import (
+    ChatMessage as ChatMessage,
+    ModelReply as ModelReply,
+    ModelRequest as ModelRequest,
+    ProviderError as ProviderError,
+    Role as Role,
+    ToolCall as ToolCall,
+    ToolDefinition as ToolDefinition,
+)
+from .usage import Usage as Usage, amount as amount, count as count

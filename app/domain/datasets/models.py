@@ -1,0 +1,96 @@
+from enum import StrEnum
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from app.core.database import Json, Record
+
+
+class Split(StrEnum):
+    TRAIN = "train"
+    VALIDATION = "validation"
+    HOLDOUT = "holdout"
+
+
+class CaseSource(StrEnum):
+    FILE = "file"
+    TRACE = "trace"
+    BRAIN = "brain"
+
+
+class Dataset(Record):
+    """Never changed. Other cases make another dataset."""
+
+    __tablename__ = "datasets"
+    __table_args__ = (UniqueConstraint("project_id", "digest"),)
+
+    project_id: Mapped[UUID] = mapped_column(ForeignKey("projects.id"))
+    name: Mapped[str]
+    digest: Mapped[str]
+    # Its file's git object id, by which copies are kept out of worktrees. Else the digest.
+    blob: Mapped[str]
+    case_count: Mapped[int]
+    split_counts: Mapped[Json]
+    notes: Mapped[list[str]]
+    # The file's columns that gave `input`, `expected` and `group`, each a name or None. Several
+    # are joined by commas. None for cases that came from no file.
+    columns: Mapped[Json | None]
+    # Where its file was read, as absolute paths. The sandbox hides them from evaluated code.
+    paths: Mapped[list[str]] = mapped_column(default=list, server_default="[]")
+    # Either every case has a label, or none has: an answer, assertions or expected tool calls.
+    is_labelled: Mapped[bool] = mapped_column(default=True, server_default="true")
+    # How many of those answers a model gave.
+    model_labelled: Mapped[int] = mapped_column(default=0, server_default="0")
+
+
+class Case(Record):
+    __tablename__ = "cases"
+    __table_args__ = (Index(None, "dataset_id", "split"),)
+
+    dataset_id: Mapped[UUID] = mapped_column(ForeignKey("datasets.id"))
+    input: Mapped[Any] = mapped_column(JSON, nullable=False)
+    # One right answer. None without labels, and where only assertions or tool calls are expected.
+    expected: Mapped[Any] = mapped_column(JSON, nullable=False)
+    # Answers that are as right as `expected`.
+    also_accepted: Mapped[list[Any] | None] = mapped_column(JSON(none_as_null=True))
+    # Each is {type, value}. All must hold, whatever the scorer.
+    assertions: Mapped[list[Json] | None] = mapped_column(JSON(none_as_null=True))
+    # The user's messages of a conversation. `input` is then the recorded chat, or else this list.
+    turns: Mapped[list[Any] | None] = mapped_column(JSON(none_as_null=True))
+    # The goal of a simulated user, which is then also the `input`.
+    user: Mapped[str | None]
+    # Each is {name, arguments?}. An empty list expects no call.
+    expected_tools: Mapped[list[Json] | None] = mapped_column(JSON(none_as_null=True))
+    # By the tool's name.
+    tool_results: Mapped[Json | None]
+    group: Mapped[str | None]
+    source: Mapped[CaseSource] = mapped_column(default=CaseSource.FILE, server_default="file")
+    origin: Mapped[str]
+    model_labelled: Mapped[bool] = mapped_column(default=False, server_default="false")
+    trace_id: Mapped[str | None]
+    # What the agent said in that trace. No scorer sees it until a person accepts it.
+    production_answer: Mapped[Any] = mapped_column(JSON(none_as_null=True), nullable=True)
+    accepted_by: Mapped[str | None]
+    # A hash of the normalised input: the same case has it in every dataset.
+    fingerprint: Mapped[str]
+    # Cases of one unit share a split, and count once in a test.
+    unit: Mapped[str]
+    split: Mapped[Split]
+
+    @property
+    def accepted_answers(self) -> list[Any]:
+        return [] if self.expected is None else [self.expected, *(self.also_accepted or ())]
+
+    @property
+    def needs_several_runs(self) -> bool:
+        """Whether it is a conversation without recorded replies to give as its history."""
+        messages = self.input if isinstance(self.input, list) else []
+        has_history = any(isinstance(it, dict) and it.get("role") == "assistant" for it in messages)
+        return bool(self.user or (self.turns and self.turns[1:] and not has_history))
+
+    @property
+    def shown_answer(self) -> Any:
+        """The one that a person is asked to accept."""
+        return self.production_answer if self.expected is None else self.expected

@@ -1,0 +1,43 @@
+from .bench import Evaluation as Evaluation
+from .evaluators import (
+    freeze_evaluator as freeze_evaluator,
+    latest_evaluator as latest_evaluator,
+    require_enough_cases as require_enough_cases,
+)
+from .gate import EvalOutcome as EvalOutcome, rule as rule
+from .made_up_outputs import one_case_a_label as one_case_a_label, padded as padded
+from .models import Evaluator as Evaluator
+from .opening import (
+    dependencies_of as dependencies_of,
+    open_environment as open_environment,
+    open_evaluation as open_evaluation,
+)
+from .preflight import (
+    PREFLIGHT_CALLS as PREFLIGHT_CALLS,
+    explain_failure as explain_failure,
+    noise_note as noise_note,
+    require_working_agent as require_working_agent,
+    why_changes_do_not_run as why_changes_do_not_run,
+    why_input_does_not_arrive as why_input_does_not_arrive,
+)
+from .regression_guard import RegressionGuard as RegressionGuard
+from .regression_runs import (
+    CheckRun as CheckRun,
+    Example as Example,
+    first_failure as first_failure,
+    run_check as run_check,
+)
+from .scorer_checks import require_sound_scorer as require_sound_scorer
+from .scorers.assertions import is_settled_by_assertions as is_settled_by_assertions
+from .scorers.catalogue import (
+    NO_SCORER as NO_SCORER,
+    label_scorer as label_scorer,
+    pin_scorer as pin_scorer,
+    scorer_name as scorer_name,
+    scorer_needs_labels as scorer_needs_labels,
+)
+from .scorers.grade import Grade as Grade, quoted as quoted
+from .scorers.json_text import json_values_in as json_values_in, read_json as read_json
+from .scorers.judge import REFERENCE_RUBRIC as REFERENCE_RUBRIC
+from .scorers.mentions import asserted_labels as asserted_labels
+from .scorers.numbers import is_one_number as is_one_number

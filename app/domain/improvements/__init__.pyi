@@ -1,0 +1,13 @@
+from .basis import (
+    VerdictBasis as VerdictBasis,
+    basis_of as basis_of,
+    describe_basis as describe_basis,
+    describe_samples as describe_samples,
+)
+from .delivery import deliver_branch as deliver_branch
+from .guardrail import fewest_units as fewest_units, quality_guardrail as quality_guardrail
+from .holdout import count_use as count_use
+from .lessons import write_lessons as write_lessons
+from .models import Improvement as Improvement
+from .probes import PROBE_JUDGEMENTS as PROBE_JUDGEMENTS
+from .verification import has_had_its_chance as has_had_its_chance, verify as verify

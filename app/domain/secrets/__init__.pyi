@@ -1,0 +1,19 @@
+from .env_files import (
+    ENV_FILES as ENV_FILES,
+    find_env_files as find_env_files,
+    is_env_file as is_env_file,
+    names_in as names_in,
+    passwords_in as passwords_in,
+    read_env_file as read_env_file,
+    secret_values as secret_values,
+    values_in as values_in,
+    with_values as with_values,
+)
+from .known import known_secrets as known_secrets, masker_for as masker_for
+from .masking import Masker as Masker
+from .stored import (
+    granted_variables as granted_variables,
+    secret_names as secret_names,
+    store_secrets as store_secrets,
+    unreadable_secrets as unreadable_secrets,
+)

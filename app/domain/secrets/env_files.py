@@ -1,0 +1,114 @@
+"""An application's .env files: where they are, what they set, and which values are secret."""
+
+import io
+import os
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import unquote
+
+from dotenv.parser import parse_stream
+from dotenv.variables import parse_variables
+
+from app.core.errors import InvalidInput
+from app.core.text import decode
+from app.scanner import EXAMPLE_ENV_FILES
+
+# In one folder, the first wins.
+ENV_FILES = (".env.local", ".env")
+
+_SECRET_NAME = re.compile(
+    r"KEY|TOKEN(?!S|IZER)|SECRET|PASS|PWD|CREDENTIAL|MNEMONIC|PHRASE|SEED|AUTH(?!OR(_|$))|DSN|SALT|COOKIE|WEBHOOK",
+    re.IGNORECASE,
+)
+_SETTING_NAME = re.compile(
+    r"(^|_)(MODEL|LLM|PROVIDER|DEPLOYMENT|REGION|LOCATION|VERSION|LEVEL|ENV|MODE|LANGUAGE|LOCALE"
+    r"|TIMEZONE|PROJECT|NAME|DIR|PATH)(_ID)?$",
+    re.IGNORECASE,
+)
+_PLAIN_VALUE = re.compile(
+    r"[A-Z]?[a-z]{1,15}|[A-Z]{1,10}|[^\W\d_]{1,20}(,? [^\W\d_]{1,20})+[.!]?|-?\d{1,7}(\.\d+)?"
+    r"|([\w-]+[/:])?(gpt|claude|gemini|llama|mistral|qwen|deepseek|text-embedding)[\w.:-]{0,30}"
+)
+_URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
+
+
+def find_env_files(project: Path, folder: Path, top: Path, names: Iterable[str]) -> list[str]:
+    """Return the files from `folder` up to `top`, nearest first, relative to the project."""
+    folders = [each for each in (folder, *folder.parents) if each.is_relative_to(top)]
+    files = (each / name for each in folders for name in names)
+    return [os.path.relpath(file, project) for file in files if os.path.isfile(file)]  # noqa: PTH113
+
+
+def is_env_file(path: str) -> bool:
+    name = path.rpartition("/")[2]
+    return name not in EXAMPLE_ENV_FILES and bool(re.fullmatch(r"\.env(\..+)?|.+\.env", name))
+
+
+def read_env_file(file: Path) -> str:
+    try:
+        return decode(file.read_bytes(), file.name).text
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {file}: {error.strerror}.") from None
+
+
+def names_in(text: str) -> list[str]:
+    return list(dict.fromkeys(each.key for each in parse_stream(io.StringIO(text)) if each.key))
+
+
+def values_in(text: str, known: Mapping[str, str]) -> dict[str, str]:
+    """Return the variables that have a value.
+
+    ${NAME} is looked up in the file and in `known`. dotenv_values() would look in the worker's
+    own environment, which holds Ratchet's keys.
+    """
+    values: dict[str, str] = {}
+    for binding in parse_stream(io.StringIO(text)):
+        if binding.key and binding.value is not None:
+            atoms = parse_variables(binding.value)
+            values[binding.key] = "".join(atom.resolve({**known, **values}) for atom in atoms)
+    return {
+        name: value
+        for name, value in values.items()
+        if value and "\0" not in name + value and "=" not in name
+    }
+
+
+def with_values(text: str, values: Mapping[str, str | None]) -> str:
+    """Return the file with these values in place of its own. None removes a variable."""
+    parts = []
+    for binding in parse_stream(io.StringIO(text)):
+        if binding.key is None or binding.key not in values:
+            parts.append(binding.original.string)
+        elif (value := values[binding.key]) is not None:
+            parts.append(f"{binding.key}={value}\n")
+    return "".join(parts)
+
+
+def secret_values(variables: Mapping[str, str]) -> list[str]:
+    """Return the values to mask: all but plain settings, such as a model's name or `true`."""
+    secrets = []
+    for name, value in variables.items():
+        is_plain = _SETTING_NAME.search(name) or _PLAIN_VALUE.fullmatch(value)
+        passwords = passwords_in(value)
+        if passwords or _SECRET_NAME.search(name) or not is_plain:
+            secrets += [value, *passwords]
+    return list(dict.fromkeys(secrets))
+
+
+def passwords_in(url: str) -> list[str]:
+    return [form for found in _URL_PASSWORD.findall(url) for form in (found, unquote(found))]
+
+
+def secrets_near(project: Path, paths: Iterable[str]) -> list[str]:
+    """Return the secrets of every .env file that an agent in one of these files could be given."""
+    tops = (each for each in (project, *project.parents) if os.path.lexists(each / ".git"))
+    top, secrets = next(tops, project), []
+    folders = {(project / path).parent for path in paths}
+    for name in {
+        name for each in folders for name in find_env_files(project, each, top, ENV_FILES)
+    }:
+        with suppress(InvalidInput):
+            secrets += secret_values(values_in(read_env_file(project / name), {}))
+    return secrets

@@ -1,0 +1,16 @@
+from .assertions import (
+    EQUALS as EQUALS,
+    NOT as NOT,
+    RUBRIC as RUBRIC,
+    UnsupportedCases as UnsupportedCases,
+)
+from .columns import (
+    NO_COLUMN as NO_COLUMN,
+    AmbiguousColumns as AmbiguousColumns,
+    ColumnChoice as ColumnChoice,
+)
+from .context import FindFiles as FindFiles
+from .limits import MOST_CASES as MOST_CASES
+from .reader import CaseFile as CaseFile, read_case_file as read_case_file
+from .rows import DETAILS as DETAILS, CaseRow as CaseRow
+from .writers import WRITERS as WRITERS

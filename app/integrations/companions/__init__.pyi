@@ -1,0 +1,1 @@
+from .replies import ReportedHealth as ReportedHealth, ReportedPrompt as ReportedPrompt

@@ -1,0 +1,1 @@
+from .launch import launch as launch, require_local_extra as require_local_extra

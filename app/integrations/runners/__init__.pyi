@@ -1,0 +1,21 @@
+from .loopback import (
+    LoopbackServer as LoopbackServer,
+    Request as Request,
+    Response as Response,
+    json_response as json_response,
+    refusal as refusal,
+)
+from .one_off import failure_of as failure_of
+from .pipes import Command as Command, OutputCapReached as OutputCapReached, Pipes as Pipes
+from .pythons import (
+    Interpreter as Interpreter,
+    folders_installed_in as folders_installed_in,
+    has_venv as has_venv,
+    inspect_python as inspect_python,
+    loaned_venv as loaned_venv,
+    python_for as python_for,
+    ratchets_interpreter as ratchets_interpreter,
+    venv_in as venv_in,
+)
+from .tracing_switches import TRACING_OFF as TRACING_OFF
+from .transcript import Transcript as Transcript, transcribe as transcribe

@@ -1,0 +1,24 @@
+from .attributes import (
+    LARGEST_AMOUNT as LARGEST_AMOUNT,
+    amount as amount,
+    count as count,
+    decoded as decoded,
+    score as score,
+)
+from .batches import ImportBatch as ImportBatch
+from .exchange import answered as answered, asked as asked
+from .otlp import OtlpBatch as OtlpBatch
+from .otlp_json import parse_json as parse_json, read_json as read_json
+from .otlp_protobuf import read_protobuf as read_protobuf
+from .report import ImportCounts as ImportCounts, ImportReport as ImportReport
+from .row import ConvertedRows as ConvertedRows, RowReader as RowReader, convert as convert
+from .span import (
+    Score as Score,
+    Span as Span,
+    SpanEvent as SpanEvent,
+    SpanKind as SpanKind,
+    SpanStatus as SpanStatus,
+    moment as moment,
+    nanoseconds as nanoseconds,
+)
+from .trace_file import ImportHints as ImportHints, read_trace_file as read_trace_file

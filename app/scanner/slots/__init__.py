@@ -1,1 +1,0 @@
-"""Prompt slots: reads a prompt from its file, and writes another back, changing nothing else."""

@@ -1,1 +1,0 @@
-"""Reads Python, notebooks, TypeScript and JavaScript into one small tree."""

@@ -1,0 +1,30 @@
+from .baseline import OUTAGE_HOURS as OUTAGE_HOURS, USUAL_RHYTHMS as USUAL_RHYTHMS
+from .comparison import History as History, compare as compare, describe as describe
+from .hourly import DAY as DAY, WEEK as WEEK
+from .intervals import (
+    Interval as Interval,
+    lower_bound as lower_bound,
+    mean_amount as mean_amount,
+    mean_gain as mean_gain,
+    mean_score as mean_score,
+)
+from .paired import (
+    alpha_for_use as alpha_for_use,
+    clearly_behind as clearly_behind,
+    holm as holm,
+    lead as lead,
+    sign_flip_p_value as sign_flip_p_value,
+    units_needed as units_needed,
+    units_needed_for_amount as units_needed_for_amount,
+)
+from .samples import Sample as Sample
+from .terms import (
+    BaselineBasis as BaselineBasis,
+    Comparison as Comparison,
+    Criterion as Criterion,
+    Doubt as Doubt,
+    Estimate as Estimate,
+    Side as Side,
+    Statistic as Statistic,
+)
+from .trial import TrialResult as TrialResult, try_out as try_out

@@ -1,0 +1,186 @@
+"""What the readers of all languages share."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import ClassVar
+
+from tree_sitter import Node
+
+from app.syntax.tree import (
+    ANY_KEY,
+    FALSE,
+    UNKNOWN,
+    Binding,
+    CallExpression,
+    Class,
+    Either,
+    Expr,
+    Function,
+    Hole,
+    Items,
+    LexicalScope,
+    MappingLiteral,
+    MemberAccess,
+    Module,
+    Name,
+    Reach,
+    StringLiteral,
+    This,
+)
+
+_ADDS_ITEMS = {"append", "insert", "push", "unshift"}
+_ADDS_COLLECTION = {"extend", "update"}
+
+
+class Builder:
+    """A subclass reads each kind of node with its method named on_KIND."""
+
+    _readers: ClassVar[dict[str, Callable[["Builder", Node], Expr | None]]]
+
+    def __init_subclass__(cls) -> None:
+        cls._readers = {name[3:]: getattr(cls, name) for name in dir(cls) if name.startswith("on_")}
+
+    def __init__(self, path: str, code: bytes, file_lines: Sequence[int] | None = None) -> None:
+        self.module = Module(path)
+        self.scope = self.module.scope
+        self._code = code
+        self._file_lines = file_lines
+        self._context: tuple[str, ...] = ()
+        self._addresses: Counter[str] = Counter()
+        self._block_end = sys.maxsize
+        self._in_hole = False
+
+    def read(self, node: Node | None) -> Expr:
+        if node is None:
+            return UNKNOWN
+        if reader := self._readers.get(node.type):
+            return reader(self, node) or UNKNOWN
+        for child in node.named_children:
+            self.read(child)
+        return UNKNOWN
+
+    def field(self, node: Node, name: str) -> Expr:
+        return self.read(node.child_by_field_name(name))
+
+    def read_all(self, node: Node) -> list[Expr]:
+        return [self.read(child) for child in self.children(node)]
+
+    def read_under(self, name: str, node: Node | None) -> Expr:
+        """Reads the value of a variable, a key or a keyword."""
+        outer = self._context
+        self._context = (*outer, name) if name else outer
+        value = self.read(node)
+        self._context = outer
+        return value
+
+    def read_first(self, node: Node) -> Expr:
+        return next(iter(self.read_all(node)), UNKNOWN)
+
+    def read_block(self, node: Node) -> None:
+        outer, self._block_end = self._block_end, node.end_byte
+        self.read_all(node)
+        self._block_end = outer
+
+    def on_identifier(self, node: Node) -> Expr:
+        return Name(self.source(node), self.scope, node.start_byte)
+
+    def on_false(self, _: Node) -> Expr:
+        return FALSE
+
+    @staticmethod
+    def children(node: Node | None) -> list[Node]:
+        return [child for child in node.named_children if child.type != "comment"] if node else []
+
+    def source(self, node: Node | None) -> str:
+        return self.between(node.start_byte, node.end_byte) if node else ""
+
+    def source_of(self, node: Node, name: str) -> str:
+        return self.source(node.child_by_field_name(name))
+
+    def between(self, start: int, end: int) -> str:
+        return self._code[start:end].decode()
+
+    def line(self, node: Node) -> int:
+        row = node.start_point[0]
+        return self._file_lines[row] if self._file_lines else row + 1
+
+    def bind(self, name: str, value: Expr, position: int, reach: Reach = Reach.ASSIGNED) -> None:
+        binding = Binding(value, position, self._block_end, reach)
+        self.scope.bindings.setdefault(name, []).append(binding)
+
+    def assign(self, target: Expr, value: Expr, position: int, reach: Reach) -> None:
+        match target:
+            case Name(name=name):
+                self.bind(name, value, position, reach)
+            case MemberAccess(owner=This(owner=owner), key=str(name)):
+                binding = Binding(value, position, sys.maxsize, Reach.ADDED)
+                owner.scope.bindings.setdefault(name, []).append(binding)
+            case MemberAccess(owner=owner, key=str(name) | StringLiteral(static=name)):
+                self.assign(owner, MappingLiteral({name: value}), position, Reach.ADDED)
+            case MemberAccess(owner=owner):
+                self.assign(owner, MappingLiteral({ANY_KEY: value}), position, Reach.ADDED)
+
+    def new_call(self, callee: Expr, node: Node) -> CallExpression:
+        call = CallExpression(callee, self.scope, self.line(node), node.end_byte, self._context)
+        self.module.calls.append(call)
+        for owner in self.scope.owners():
+            if isinstance(owner, Function):
+                owner.calls.append(call)
+        return call
+
+    def note_addition(self, call: CallExpression) -> None:
+        """After messages.append(x), x is one of the messages."""
+        method = call.callee.key if isinstance(call.callee, MemberAccess) else None
+        if method in _ADDS_ITEMS:
+            self.assign(call.receiver, Items(call.arguments), call.position, Reach.ADDED)
+        elif method in _ADDS_COLLECTION:
+            added = Either([*call.arguments, MappingLiteral(call.keywords)])
+            self.assign(call.receiver, added, call.position, Reach.ADDED)
+
+    def new_text(self, node: Node, parts: list[str | Hole]) -> StringLiteral:
+        text = StringLiteral(
+            self.module.path, self.line(node), node.start_byte, node.end_byte, parts
+        )
+        # Counting the strings in a hole would let a rewrite of one text move another's address.
+        if not self._in_hole:
+            context = ".".join(self._context) or "text"
+            self._addresses[context] += 1
+            count = self._addresses[context]
+            text.address = context if count == 1 else f"{context}~{count}"
+            self.module.texts[text.address] = text
+        return text
+
+    def read_unaddressed(self, node: Node | None) -> Expr:
+        outer, self._in_hole = self._in_hole, True
+        value = self.read(node)
+        self._in_hole = outer
+        return value
+
+    def new_scope(self) -> LexicalScope:
+        scope = LexicalScope(self.module, self.scope)
+        self.module.scopes.append(scope)
+        return scope
+
+    @contextmanager
+    def inside(self, owner: Function | Class, is_named: bool = True) -> Iterator[None]:
+        outer = self.scope, self._context, self._block_end
+        self.scope, owner.scope.owner, self._block_end = owner.scope, owner, sys.maxsize
+        self._context = (*self._context, owner.name) if is_named else self._context
+        yield
+        self.scope, self._context, self._block_end = outer
+
+    @property
+    def given_name(self) -> str:
+        """The variable or key whose value is being read."""
+        is_own = self._context and self._context[-1] != getattr(self.scope.owner, "name", None)
+        return self._context[-1] if is_own else ""
+
+    @property
+    def enclosing_class(self) -> Class | None:
+        return next((owner for owner in self.scope.owners() if isinstance(owner, Class)), None)
+
+    def note_return(self, value: Expr) -> None:
+        if isinstance(self.scope.owner, Function):
+            self.scope.owner.returns.append(value)

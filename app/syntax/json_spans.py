@@ -1,0 +1,40 @@
+"""Where values stand in JSON text, which must be valid."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+_GAP = re.compile(r"[\s,:]*")
+_DECODER = json.JSONDecoder()
+
+
+@dataclass(frozen=True)
+class TextRange:
+    start: int
+    end: int
+
+
+def children(source: str, start: int) -> Iterator[tuple[str, TextRange]]:
+    """The members of the object or list at `start`. A list's keys are its indexes."""
+    is_object, position, index = source[start] == "{", _skip(source, start + 1), 0
+    while source[position] not in "]}":
+        key = str(index)
+        if is_object:
+            key, position = _DECODER.raw_decode(source, position)
+            position = _skip(source, position)
+        _, end = _DECODER.raw_decode(source, position)
+        yield key, TextRange(position, end)
+        position, index = _skip(source, end), index + 1
+
+
+def locate(source: str, keys: Sequence[str]) -> TextRange:
+    span = TextRange(len(source) - len(source.lstrip()), len(source.rstrip()))
+    for key in keys:
+        span = dict(children(source, span.start))[key]
+    return span
+
+
+def _skip(source: str, position: int) -> int:
+    gap = _GAP.match(source, position)
+    return gap.end() if gap else position
