@@ -1,8 +1,9 @@
 """Converts dataclasses to JSON values and back, for task records and JSON columns."""
 
 import json
+from collections.abc import Hashable
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from pydantic import TypeAdapter
 from sqlalchemy import JSON, Dialect, TypeDecorator
@@ -12,14 +13,14 @@ from app.core.text import storable
 _T = TypeVar("_T")
 
 
-def to_json(value: _T, kind: type[_T]) -> Any:
+def to_json(value: object, kind: Any) -> Any:
     """Return `value` as the JSON value that Postgres will give back."""
     return json.loads(json.dumps(storable(adapter(kind).dump_python(value, mode="json"))))
 
 
 def from_json(data: Any, kind: type[_T]) -> _T:
     """Return a JSON value as a `kind`. Raises pydantic's ValidationError if it does not fit."""
-    value: _T = adapter(kind).validate_python(data)
+    value: _T = adapter(cast(Hashable, kind)).validate_python(data)
     return value
 
 

@@ -58,7 +58,7 @@ def _detect(task: TaskRun, project_id: UUID, outcome: Assessment) -> ProjectSour
         if not Project.get(session, project_id).has_code:
             return None
     try:
-        outcome.notes += detect.run(task)["notes"]
+        outcome.notes += detect.run(task).notes
         return detect.open_source(task, project_id)
     except RatchetError as error:
         outcome.lacks("code", str(error))

@@ -67,7 +67,8 @@ class EvaluatorDraft:
 
     @property
     def details(self) -> str | None:
-        return self.task.input.get("details")
+        details: str | None = self.task.input.get("details")
+        return details
 
     def remembered(self, name: str) -> Any:
         """What the last preparation noted beside its config."""

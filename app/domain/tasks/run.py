@@ -86,7 +86,8 @@ class TaskRun(Generic[_Input]):
     @cached_property
     def input(self) -> _Input:
         """What the task was started with."""
-        return _read(self._stored_input, self._input_type)
+        given: _Input = _read(self._stored_input, self._input_type)
+        return given
 
     @overload
     def step(self, name: str, work: Callable[[Session], None]) -> None: ...
