@@ -36,11 +36,12 @@ class AgentConfig:
     checks: list[str] = field(default_factory=list)
     env: list[str] = field(default_factory=list)
     model: str | None = None
-    timeout: float = 60
+    # A whole number stays one when it is read back, since recorded calls are keyed by its text.
+    timeout: int | float = 60
     concurrency: int | None = None
     repeats: int = 1
     owns: list[str] = field(default_factory=list)
-    swaps: dict[str, list[str | float | bool]] = field(default_factory=dict)
+    swaps: dict[str, list[str | int | float | bool]] = field(default_factory=dict)
     # For a prompt-only agent: the text of each variable that its cases do not fill.
     prompt_values: dict[str, str] = field(default_factory=dict)
 

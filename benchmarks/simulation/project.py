@@ -84,7 +84,7 @@ class Brain:
 
 
 class Task:
-    """One Go's repository, bench, budget and attempt store. Like a real one, it pays once."""
+    """One Go's repository, evaluation, budget and attempt store. Like a real one, it pays once."""
 
     calls_per_case = 1
     has_only_a_local_model = False

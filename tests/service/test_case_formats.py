@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.support.benches import Rig
 from tests.support.commands import Commands
+from tests.support.evaluations import Rig
 from tests.support.projects import commit_all, write_files
 
 SMALL = {"max_calls": 130}
@@ -156,9 +156,9 @@ def test_an_open_task_without_labels_gets_a_rubric_and_not_the_brain_s_guesses(
 def test_under_contains_an_answer_with_every_label_scores_nothing(database, folder):
     rows = [{"input": it, "expected": kind} for it, kind in NUMBERS]
     rig = Rig(folder, 'callable = "bot:answer"\nscorer = "contains"', {"bot.py": ""}, rows=rows)
-    with rig.bench() as bench:
+    with rig.evaluation() as evaluation:
         case = rig.cases[0]
-        grades = [bench.grade(case, it) for it in (f"It is {case.expected}.", "odd, even")]
+        grades = [evaluation.grade(case, it) for it in (f"It is {case.expected}.", "odd, even")]
     assert [grade.score for grade in grades] == [1, 0]
 
 
@@ -172,8 +172,8 @@ def test_the_judge_gets_a_case_s_rubric_and_answers_once_the_other_assertions_ho
     table = 'callable = "bot:answer"\nrubric = "Is polite"\njudge = "openai:scripted"'
     model.replies('{"reason": "Fine.", "score": 1}')
     rig = Rig(folder, table, {"bot.py": ""}, rows=rows, model=model)
-    with rig.bench() as bench:
-        assert [bench.grade(rig.cases[0], it).score for it in ("No!", "No.")] == [0, 1]
+    with rig.evaluation() as evaluation:
+        assert [evaluation.grade(rig.cases[0], it).score for it in ("No!", "No.")] == [0, 1]
     ((instruction, data),) = [request["messages"] for request in model.requests]
     assert "Is polite" in instruction["content"]
     assert "- Is brief" in instruction["content"]

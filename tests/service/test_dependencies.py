@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from app.core.errors import InvalidInput
-from tests.support.benches import Rig
+from tests.support.evaluations import Rig
 from tests.support.examples import path_with_node
 from tests.support.projects import commit_all, write_files
 

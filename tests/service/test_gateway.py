@@ -12,8 +12,8 @@ from app.domain.execution.rollouts import Ending
 from app.domain.execution.steps import tool_uses
 from app.domain.tasks.budget import BudgetSpent
 from app.domain.tasks.questions import NeedsInput
-from tests.support.benches import Rig
 from tests.support.billing_provider import BillingProvider, Said
+from tests.support.evaluations import Rig
 from tests.support.examples import path_with_node
 from tests.support.node_packages import node_modules
 
@@ -156,8 +156,8 @@ def plain_rig(folder, provider, code="", table="", **options):
 
 
 def run_each(rig, names):
-    with rig.bench() as bench:
-        return {name: bench.result(rig.base, rig.case(name)) for name in names}
+    with rig.evaluation() as evaluation:
+        return {name: evaluation.result(rig.base, rig.case(name)) for name in names}
 
 
 def assert_all_counted(rig, provider, rollouts):
@@ -404,9 +404,9 @@ def test_checks_and_scoring_commands_are_charged_too(folder, provider):
     table = """score_command = "python -c 'import agent; agent.ask(1); print(1)'"
 checks = ["PYTHONPATH=. python -c 'import agent; agent.ask(2)'"]"""
     rig = plain_rig(folder, provider, table=table)
-    with rig.bench() as bench:
-        assert bench.failed_check(rig.base) is None
-        assert bench.result(rig.base, rig.cases[0]).score == 1
+    with rig.evaluation() as evaluation:
+        assert evaluation.failed_check(rig.base) is None
+        assert evaluation.result(rig.base, rig.cases[0]).score == 1
     assert (len(provider.requests), rig.spent["cost_usd"]) == (3, pytest.approx(provider.bill))
     assert rig.spent["by_kind"]["judge"]["cost_usd"] > 0
 

@@ -8,8 +8,8 @@ import pytest
 
 from app.core.errors import InvalidInput
 from app.integrations.brains.reply import PROBE
-from tests.support.benches import Rig
 from tests.support.commands import Commands
+from tests.support.evaluations import Rig
 from tests.support.projects import calls_made, fruit_project
 from tests.support.provider_servers import KEY, ProviderServer
 

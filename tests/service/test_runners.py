@@ -12,7 +12,7 @@ from app.domain.prompts.slugs import member_of
 from app.domain.tasks.budget import BudgetSpent
 from app.domain.tasks.run import TaskRun
 from schemas.prompts import PromptVersionSchema
-from tests.support.benches import Rig
+from tests.support.evaluations import Rig
 from tests.support.scripted_model import Raw
 
 pytestmark = pytest.mark.usefixtures("database")
@@ -126,10 +126,10 @@ def test_prompt_only_sends_the_candidate_s_prompt_and_says_that_nothing_else_ran
     model.script, model.usage = the_number, (10, 1)
     table = MODEL + 'prompts = ["a.py#PROMPT"]'
     rig = Rig(folder, table, {"a.py": 'PROMPT = "Read {text}"\nraise SystemExit'}, model=model)
-    with rig.bench() as bench:
-        candidate = bench.source.commit({"a.py": b'PROMPT = "Spell {text}"'})
-        result = bench.result(candidate, rig.cases[0])
-        assert "application was not run" in bench.environment.notes[0]
+    with rig.evaluation() as evaluation:
+        candidate = evaluation.source.commit({"a.py": b'PROMPT = "Spell {text}"'})
+        result = evaluation.result(candidate, rig.cases[0])
+        assert "application was not run" in evaluation.environment.notes[0]
     assert model.requests[0]["messages"] == [
         {"role": "user", "content": f"Spell {rig.cases[0].input}"}
     ]
@@ -161,11 +161,15 @@ def answer(_):
     with transaction() as session:
         add_version(session, member_of(session, rig.agent_id), "Active", "Test")
         agent_memory.record(session, rig.agent_id, "drink", "likes tea")
-    with rig.bench() as bench:
+    with rig.evaluation() as evaluation:
         with transaction() as session:
             agent_memory.record(session, rig.agent_id, "drink", "hates tea")
-        revisions = rig.base, bench.source.commit({"p.txt": b"Edited"}), bench.with_prompt("Draft")
-        seen = [bench.result(revision, rig.cases[0]).output for revision in revisions]
+        revisions = (
+            rig.base,
+            evaluation.source.commit({"p.txt": b"Edited"}),
+            evaluation.with_prompt("Draft"),
+        )
+        seen = [evaluation.result(revision, rig.cases[0]).output for revision in revisions]
     assert [(each["text"], each["version"]) for each in seen] == [
         ("Active", 1),
         ("Edited", 2),

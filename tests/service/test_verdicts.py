@@ -7,8 +7,8 @@ import pytest
 from app.core.errors import InvalidInput
 from app.domain.evaluation.scorer_checks import require_sound_scorer
 from benchmarks.scenes.real_go import BETTER_PROMPT, RealRun
-from tests.support.benches import Rig
 from tests.support.commands import Commands
+from tests.support.evaluations import Rig
 from tests.support.projects import RULES, as_csv, calls_made, fruit_cases, fruit_project
 
 NEEDS_RULES = 'reply["output"] = answer(text) if "A lemon is" in prompt else "red"'
@@ -139,8 +139,8 @@ def test_a_judge_is_probed_without_labels_too(database, folder, model, is_won, p
 
     model.script = script
     rig = Rig(folder, JUDGED, BOT, rows=[{"input": row["input"]} for row in FRUIT], model=model)
-    with rig.bench() as bench, pytest.raises(InvalidInput, match=problem):
-        require_sound_scorer(bench, rig.cases)
+    with rig.evaluation() as evaluation, pytest.raises(InvalidInput, match=problem):
+        require_sound_scorer(evaluation, rig.cases)
 
 
 def test_one_slip_of_a_sound_judge_does_not_refuse_it(database, folder, model):
@@ -155,8 +155,8 @@ def test_one_slip_of_a_sound_judge_does_not_refuse_it(database, folder, model):
 
     model.script = script
     rig = Rig(folder, JUDGED, BOT, rows=FRUIT, model=model)
-    with rig.bench() as bench:
-        require_sound_scorer(bench, rig.cases)
+    with rig.evaluation() as evaluation:
+        require_sound_scorer(evaluation, rig.cases)
     assert sum("excellent" in json.dumps(request) for request in model.requests) == 12
 
 
@@ -164,5 +164,5 @@ def test_a_command_that_accepts_every_label_at_once_is_refused(database, folder)
     script = "import json, sys\nit = json.load(sys.stdin)\nprint(it['expected'] in it['output'])"
     table = 'callable = "bot:answer"\nscore_command = "python score.py"'
     rig = Rig(folder, table, {**BOT, "score.py": script}, rows=FRUIT)
-    with rig.bench() as bench, pytest.raises(InvalidInput, match="every label at once"):
-        require_sound_scorer(bench, rig.cases)
+    with rig.evaluation() as evaluation, pytest.raises(InvalidInput, match="every label at once"):
+        require_sound_scorer(evaluation, rig.cases)

@@ -67,7 +67,7 @@ def cases(content, **options):
 def test_a_format_is_known_by_its_content(name, first, columns):
     file = read((SAMPLES / name).read_text())
     assert (file.rows[0].input, file.rows[0].expected) == (first, "shipping")
-    assert "{input}|{expected}".format(**file.columns) == columns
+    assert "{input}|{expected}".format(**vars(file.columns)) == columns
     assert not file.incomplete_lines
 
 
@@ -96,12 +96,12 @@ def test_two_columns_that_could_be_the_answer_are_a_question(header):
     assert asked.value.candidates == rivals
     file = read(content, choice=ColumnChoice(expected=rivals[0]))
     assert file.rows[0].expected == "first"
-    assert file.columns == {"input": "question", "expected": rivals[0], "group": None}
+    assert vars(file.columns) == {"input": "question", "expected": rivals[0], "group": None}
 
 
 @pytest.mark.parametrize("other", ["answer_id", "output_tokens", "is_correct", "labelled_by"])
 def test_a_column_about_the_answer_is_no_rival(other):
-    assert read(f"question,answer,{other}\nq,a,1\n").columns["expected"] == "answer"
+    assert read(f"question,answer,{other}\nq,a,1\n").columns.expected == "answer"
 
 
 def test_ideal_lists_accepted_answers_and_expected_is_one_answer():

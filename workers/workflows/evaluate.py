@@ -59,13 +59,13 @@ def run(task: TaskRun) -> Json:
         "dataset_id": str(evaluator.dataset_id),
     }
     try:
-        check_models(task, models, [evaluator.config.get(key) for key in ("model", "judge")])
-        with open_evaluation(task, source, evaluator, models) as bench:
-            own = _measure(task, bench, cases, is_under_test=True)
+        check_models(task, models, [evaluator.config.model, evaluator.config.judge])
+        with open_evaluation(task, source, evaluator, models) as evaluation:
+            own = _measure(task, evaluation, cases, is_under_test=True)
         theirs = None
         if other:
-            with open_evaluation(task, other, evaluator, models) as bench:
-                theirs = _measure(task, bench, cases, is_under_test=False)
+            with open_evaluation(task, other, evaluator, models) as evaluation:
+                theirs = _measure(task, evaluation, cases, is_under_test=False)
     except BudgetSpent as limit:
         return {**facts, **_unfinished(cases, limit)}
     return {**facts, **_conclude(cases, own, theirs, wish["min_score"])}
@@ -86,30 +86,34 @@ def _freeze(task: TaskRun) -> UUID:
         raise InvalidInput(f"No evaluator could be frozen from {origin}. {stop.reason}") from None
 
 
-def _measure(task: TaskRun, bench: Evaluation, cases: list[Case], is_under_test: bool) -> _Measured:
-    revision = bench.source.base.revision
-    results = bench.retried_results(revision, cases, f"Scoring {revision[:8]}")
-    checks = task.step(f"checks {is_under_test}", lambda _: _run_checks(task, bench, is_under_test))
+def _measure(
+    task: TaskRun, evaluation: Evaluation, cases: list[Case], is_under_test: bool
+) -> _Measured:
+    revision = evaluation.source.base.revision
+    results = evaluation.retried_results(revision, cases, f"Scoring {revision[:8]}")
+    checks = task.step(
+        f"checks {is_under_test}", lambda _: _run_checks(task, evaluation, is_under_test)
+    )
     return _Measured(
         results,
-        [result.score if bench.has_scorer else result.reliability for result in results],
+        [result.score if evaluation.has_scorer else result.reliability for result in results],
         checks["regressions"],
         checks["failed_check"],
-        bench.has_scorer,
-        [*bench.source.base.notes, *bench.environment.notes],
+        evaluation.has_scorer,
+        [*evaluation.source.base.notes, *evaluation.environment.notes],
     )
 
 
-def _run_checks(task: TaskRun, bench: Evaluation, is_under_test: bool) -> Json:
-    """A bench guards only candidates with regression checks, and here its base is on trial."""
-    revision = bench.source.base.revision
+def _run_checks(task: TaskRun, evaluation: Evaluation, is_under_test: bool) -> Json:
+    """Run the checks. Regression checks are run here too, since the base itself is on trial."""
+    revision = evaluation.source.base.revision
     task.report(f"Checking {revision[:8]}")
     regressions = {}
-    for check in bench.regressions.checks:
-        error = first_failure(task, bench.environment, check, revision, check.runs)
+    for check in evaluation.regressions.checks:
+        error = first_failure(task, evaluation.environment, check, revision, check.runs)
         if error is not None:
             regressions[f"{check.id[:8]} ({check.title})"] = error
-    failed_check = bench.failed_check(revision) if is_under_test else None
+    failed_check = evaluation.failed_check(revision) if is_under_test else None
     return {"regressions": regressions, "failed_check": failed_check}
 
 

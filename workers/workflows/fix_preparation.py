@@ -102,13 +102,13 @@ def prepared_fix(task: TaskRun, setup: str | None) -> Iterator[PreparedFix]:
         earlier = [FrozenCheck(**check) for check in bound["checks"]]
         measurement = None
         if evaluator:
-            bench = stack.enter_context(open_evaluation(task, source, evaluator, models))
-            if bench.has_scorer:
-                cases = _affordable(task, [*validation, *train], bench.calls_per_case, earlier)
-                measurement = QualityGuard(bench, cases, task.input["quality_margin"])
+            evaluation = stack.enter_context(open_evaluation(task, source, evaluator, models))
+            if evaluation.has_scorer:
+                cases = _affordable(task, [*validation, *train], evaluation.calls_per_case, earlier)
+                measurement = QualityGuard(evaluation, cases, task.input["quality_margin"])
             else:
                 job.notes.append("The evaluator has no scorer, so quality was not measured.")
-        job.notes += (measurement.bench.environment if measurement else environment).notes
+        job.notes += (measurement.evaluation.environment if measurement else environment).notes
         yield PreparedFix(
             job,
             open_editor(task, brain, mask),
@@ -123,7 +123,7 @@ def _bind(task: TaskRun, session: Session, source: ProjectSource) -> Json:
     agent = Agent.get(session, task.input["agent_id"])
     require_repairable(session, agent)
     evaluator = latest_evaluator(session, agent.id)
-    stated, measured = agent.config or {}, evaluator.config if evaluator else {}
+    stated, measured = agent.config or {}, asdict(evaluator.config) if evaluator else {}
     drafted = {
         key: measured[key] for key in _DRAFTED_KEYS if measured.get(key) and not stated.get(key)
     }

@@ -71,12 +71,12 @@ def run(task: TaskRun) -> Json:
         go.notes.append(note)
     return {
         **outcome,
-        "reason": go.bench.environment.qualified(outcome["reason"]),
+        "reason": go.evaluation.environment.qualified(outcome["reason"]),
         "goal": task.input["goal"],
         "dataset_id": str(go.dataset.id),
         "evaluator_id": str(go.evaluator.id),
         "drafted": go.drafted,
-        "application_was_run": not go.bench.environment.config.is_prompt_only,
+        "application_was_run": not go.evaluation.environment.config.is_prompt_only,
         "model_labelled": go.dataset.model_labelled,
         "basis": _basis(go).value,
         "notes": go.notes,
@@ -85,8 +85,8 @@ def run(task: TaskRun) -> Json:
 
 def _improve(task: TaskRun, go: Prepared) -> Json:
     objective = objective_of(task, go)
-    sizes = (*_sizes(go.dataset), go.bench.calls_per_case, go.calls_spent)
-    expected = forecast(task, go.bench.source.base.revision, go.calls_spent)
+    sizes = (*_sizes(go.dataset), go.evaluation.calls_per_case, go.calls_spent)
+    expected = forecast(task, go.evaluation.source.base.revision, go.calls_spent)
     if not (plan := make_plan(expected.max_calls, *sizes)):
         return {**_NOT_VERIFIED, "reason": _unaffordable(task, least_calls(*sizes), expected)}
     calls = plan.search_calls + plan.verification_calls(plan.finalists)
@@ -108,11 +108,11 @@ def _improve(task: TaskRun, go: Prepared) -> Json:
 
 
 def _basis(go: Prepared) -> VerdictBasis:
-    return basis_of(go.dataset, go.bench.has_judge, go.bench.has_scorer)
+    return basis_of(go.dataset, go.evaluation.has_judge, go.evaluation.has_scorer)
 
 
 def _grounds(go: Prepared) -> str:
-    return describe_basis(_basis(go), go.bench.environment.config, go.dataset)
+    return describe_basis(_basis(go), go.evaluation.environment.config, go.dataset)
 
 
 def _require_affordable(task: TaskRun, dataset: Dataset) -> None:
@@ -170,13 +170,13 @@ def _verify(task: TaskRun, go: Prepared, objective: Objective, plan: Plan, found
     def verify_and_record(session: Session) -> Json:
         # Another worker may have made these commits, in a mirror of its own.
         for finalist in finalists:
-            finalist.revision = go.bench.source.commit_patch(finalist.patch or b"")
-        improvements = verify(go.bench, objective, agent_id, finalists, cases, use)
+            finalist.revision = go.evaluation.source.commit_patch(finalist.patch or b"")
+        improvements = verify(go.evaluation, objective, agent_id, finalists, cases, use)
         grounds = f"{_grounds(go)} {describe_samples(plan, go.dataset)}".rstrip()
         outage = None if any(record.verified for record in improvements) else found.outage
         for record in improvements:
             reason = " ".join(filter(None, [outage, record.reason, grounds]))
-            record.reason = go.bench.environment.qualified(reason)
+            record.reason = go.evaluation.environment.qualified(reason)
         session.add_all(improvements)
         # The best on validation that passed. The best on the holdout would flatter its own score.
         best = next((record for record in improvements if record.verified), improvements[0])

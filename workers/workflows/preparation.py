@@ -72,7 +72,7 @@ class Prepared:
     dataset: Dataset
     train: list[Case]
     slots: dict[str, Slot]
-    bench: Evaluation
+    evaluation: Evaluation
     brain: MeteredBrain | None
     notes: list[str]
     owned_paths: list[str]
@@ -150,7 +150,7 @@ class _Preparation:
             return Evaluator(
                 agent_id=draft.agent_id,
                 dataset_id=dataset.id,
-                config=asdict(pin_scorer(config, draft.source, dataset.is_labelled, judge)),
+                config=pin_scorer(config, draft.source, dataset.is_labelled, judge),
                 memory_digest=self._memory_digest,
                 draft=draft_record(draft, runner, cases),
             )
@@ -166,13 +166,13 @@ class _Preparation:
         )
         with transaction() as session:
             evaluator = Evaluator.get(session, frozen["evaluator_id"])
-        notes = [*self._notes, *passed.bench.environment.notes, *passed.notes]
+        notes = [*self._notes, *passed.evaluation.environment.notes, *passed.notes]
         return Prepared(
             evaluator,
             dataset,
             train,
             slots,
-            passed.bench,
+            passed.evaluation,
             draft.brain,
             notes + ([] if draft.brain else [_NO_BRAIN]),
             sorted({*draft.subject.owned_paths, *config.prompt_paths}),
@@ -264,7 +264,7 @@ def _reached(task: TaskRun, brain: MeteredBrain) -> Json:
 
 def _require_same_environment(task: TaskRun, go: Prepared) -> None:
     """A new key is harmless, but another model would be credited to the prompt. A person knows."""
-    current = go.bench.environment.fingerprint
+    current = go.evaluation.environment.fingerprint
     if task.step("environment", lambda _: {"fingerprint": current})["fingerprint"] == current:
         return
     changed = "The agent's variables, copied files or model URL changed after this task began."

@@ -49,13 +49,21 @@ def _measure(task: TaskRun, proposal: Proposal, evaluator: Evaluator, cases: lis
         raise InvalidInput("The evaluator has no validation cases.")
     source = open_source(task, UUID(task.input["project_id"]))
     models = Models(task.processes, chosen_brain(task.input["brain"], None)[1], source.folder)
-    with open_evaluation(task, source, evaluator, models) as bench:
-        cases = cases[: max(1, _MOST_CASES // bench.calls_per_case)]
-        old = list(bench.results(bench.with_prompt(proposal.base_text), cases, "The active prompt"))
-        new = list(bench.results(bench.with_prompt(proposal.text), cases, "The draft"))
+    with open_evaluation(task, source, evaluator, models) as evaluation:
+        cases = cases[: max(1, _MOST_CASES // evaluation.calls_per_case)]
+        old = list(
+            evaluation.results(
+                evaluation.with_prompt(proposal.base_text), cases, "The active prompt"
+            )
+        )
+        new = list(evaluation.results(evaluation.with_prompt(proposal.text), cases, "The draft"))
         pairs = list(zip(old, new, strict=True))
-        test = _summed_up(cases, pairs, "score" if bench.has_scorer else "reliability")
-        return {**test, "evaluator_id": str(evaluator.id), "notes": list(bench.environment.notes)}
+        test = _summed_up(cases, pairs, "score" if evaluation.has_scorer else "reliability")
+        return {
+            **test,
+            "evaluator_id": str(evaluator.id),
+            "notes": list(evaluation.environment.notes),
+        }
 
 
 def _summed_up(cases: list[Case], pairs: list[tuple[Rollout, Rollout]], measure: str) -> Json:

@@ -61,7 +61,7 @@ def objective_of(task: TaskRun, go: Prepared) -> Objective:
     if goal is not CUSTOM:
         return (
             objective
-            if go.bench.has_scorer
+            if go.evaluation.has_scorer
             else replace(objective, basis=QualityBasis.SAME_ANSWERS)
         )
     if not go.dataset.is_labelled:
@@ -74,8 +74,8 @@ def objective_of(task: TaskRun, go: Prepared) -> Objective:
 
 
 def find_finalists(task: TaskRun, go: Prepared, objective: Objective, plan: Plan) -> Findings:
-    source, config = go.bench.source, go.bench.environment.config
-    if objective.goal.field == "score" and not go.bench.has_scorer:
+    source, config = go.evaluation.source, go.evaluation.environment.config
+    if objective.goal.field == "score" and not go.evaluation.has_scorer:
         return Findings([], _NO_SCORER, [], has_searched=False)
     require_swappable(source, config.swaps, [config.cases, go.dataset.name, *config.scorer_files])
     turn = _turn(task, go, objective)
@@ -91,7 +91,7 @@ def find_finalists(task: TaskRun, go: Prepared, objective: Objective, plan: Plan
         )
         contest = SearchProblem(source.base.revision, go.slots, cases, objective, earlier)
         arena = SearchState(
-            contest, source, go.bench, TaskAttempts(task, go.evaluator.id, memory["setting"])
+            contest, source, go.evaluation, TaskAttempts(task, go.evaluator.id, memory["setting"])
         )
         try:
             with task.budget.holding_back(0, judgements=PROBE_JUDGEMENTS):
@@ -99,17 +99,17 @@ def find_finalists(task: TaskRun, go: Prepared, objective: Objective, plan: Plan
         except BaselineUnscored as unscored:
             example = unscored.example
             if example.is_missing:
-                raise explain_failure(go.bench, example) from None
+                raise explain_failure(go.evaluation, example) from None
             is_unpriced = objective.goal is COST and example.reliability == 1
             reason = _NO_COST if is_unpriced else _MOSTLY_FAILS.format(goal=objective.goal.name)
             found = Findings([], reason, [], has_searched=False)
-        return asdict(replace(found, notes=[*found.notes, *go.bench.regressions.notes]))
+        return asdict(replace(found, notes=[*found.notes, *go.evaluation.regressions.notes]))
 
     return Findings(**task.step("search", run_search))
 
 
 def _turn(task: TaskRun, go: Prepared, objective: Objective) -> ProposerContext:
-    config, goal, details = go.bench.environment.config, objective.goal, task.input["details"]
+    config, goal, details = go.evaluation.environment.config, objective.goal, task.input["details"]
     # Without a pattern of its own, the regex scorer takes each expected answer for one.
     has_answers = go.dataset.is_labelled and (config.scorer != "regex" or bool(config.pattern))
     # Under `contains` a list holds the parts of an answer, and is none itself.
@@ -123,7 +123,7 @@ def _turn(task: TaskRun, go: Prepared, objective: Objective) -> ProposerContext:
     )
     query = f"{goal.name} {details or ''}"
     # Also without a brain to read them, the task shows its owner what is known.
-    recalled = recall(task, go.bench.source.project_id, go.evaluator.agent_id, query)
+    recalled = recall(task, go.evaluation.source.project_id, go.evaluator.agent_id, query)
     if not go.brain:
         return turn
     advice = [
@@ -134,7 +134,7 @@ def _turn(task: TaskRun, go: Prepared, objective: Objective) -> ProposerContext:
     return replace(
         turn,
         brain=go.brain,
-        workspace=Workspace(task, go.bench.environment, go.owned_paths, go.brain, go.mask),
+        workspace=Workspace(task, go.evaluation.environment, go.owned_paths, go.brain, go.mask),
         advice="\n\n".join(filter(None, advice)),
         heard=recalled.settle,
         patience=_TINY_PATIENCE if go.brain.profile.is_tiny else turn.patience,
@@ -157,7 +157,7 @@ def _confirm_baseline(task: TaskRun, go: Prepared, doubt: str) -> bool:
 
 def _freeze_memory(session: Session, go: Prepared, objective: Objective, plan: Plan) -> Json:
     """In a step, so that a resumed search skips what it skipped before, and no more."""
-    base, environment = go.bench.source.base.revision, go.bench.environment.fingerprint
+    base, environment = go.evaluation.source.base.revision, go.evaluation.environment.fingerprint
     setting = setting_of(str(go.evaluator.id), environment, base, objective)
     tasks = finished_searches(session, setting)
     earlier = select(Improvement).where(Improvement.attempt.has(setting=setting))

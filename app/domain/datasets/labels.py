@@ -12,7 +12,7 @@ from app.core.errors import InvalidInput
 from app.core.text import as_text
 from app.domain.datasets.models import Case, Dataset
 from app.domain.datasets.new_cases import NewCase, store_dataset
-from app.integrations.case_files import EQUALS
+from app.integrations.case_files import EQUALS, Assertion
 
 
 def all_cases(session: Session, dataset: Dataset) -> list[Case]:
@@ -58,7 +58,7 @@ def _accepted(case: Case, label: Any, actor: str) -> NewCase:
         return accepted
     # A correction replaces the answers that the case had.
     assertions = [
-        {**each, "value": expected} if each["type"] == EQUALS else each
+        Assertion(type=EQUALS, value=expected) if each["type"] == EQUALS else each
         for each in case.assertions or []
     ]
     return replace(accepted, expected=expected, also_accepted=None, assertions=assertions or None)

@@ -6,6 +6,8 @@ from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.database import Json, Record
+from app.core.typed_json import TypedJson
+from app.integrations.case_files import Assertion, ColumnChoice, ExpectedCall
 
 
 class Split(StrEnum):
@@ -32,11 +34,10 @@ class Dataset(Record):
     # Its file's git object id, by which copies are kept out of worktrees. Else the digest.
     blob: Mapped[str]
     case_count: Mapped[int]
-    split_counts: Mapped[Json]
+    split_counts: Mapped[dict[Split, int]] = mapped_column(TypedJson(dict[Split, int]))
     notes: Mapped[list[str]]
-    # The file's columns that gave `input`, `expected` and `group`, each a name or None. Several
-    # are joined by commas. None for cases that came from no file.
-    columns: Mapped[Json | None]
+    # The columns that were taken from its file. None for cases that came from no file.
+    columns: Mapped[ColumnChoice | None] = mapped_column(TypedJson(ColumnChoice))
     # Where its file was read, as absolute paths. The sandbox hides them from evaluated code.
     paths: Mapped[list[str]] = mapped_column(default=list, server_default="[]")
     # Either every case has a label, or none has: an answer, assertions or expected tool calls.
@@ -55,14 +56,14 @@ class Case(Record):
     expected: Mapped[Any] = mapped_column(JSON, nullable=False)
     # Answers that are as right as `expected`.
     also_accepted: Mapped[list[Any] | None] = mapped_column(JSON(none_as_null=True))
-    # Each is {type, value}. All must hold, whatever the scorer.
-    assertions: Mapped[list[Json] | None] = mapped_column(JSON(none_as_null=True))
+    # All must hold, whatever the scorer.
+    assertions: Mapped[list[Assertion] | None] = mapped_column(JSON(none_as_null=True))
     # The user's messages of a conversation. `input` is then the recorded chat, or else this list.
     turns: Mapped[list[Any] | None] = mapped_column(JSON(none_as_null=True))
     # The goal of a simulated user, which is then also the `input`.
     user: Mapped[str | None]
-    # Each is {name, arguments?}. An empty list expects no call.
-    expected_tools: Mapped[list[Json] | None] = mapped_column(JSON(none_as_null=True))
+    # An empty list expects no call.
+    expected_tools: Mapped[list[ExpectedCall] | None] = mapped_column(JSON(none_as_null=True))
     # By the tool's name.
     tool_results: Mapped[Json | None]
     group: Mapped[str | None]

@@ -24,7 +24,7 @@ from app.domain.datasets.splits import (
 )
 from app.domain.evaluation import Evaluator
 from app.domain.projects import Project
-from app.integrations.case_files import DETAILS, MOST_CASES
+from app.integrations.case_files import DETAILS, MOST_CASES, Assertion, ColumnChoice, ExpectedCall
 
 _IS_SEARCHED = Case.dataset_id.in_(select(Evaluator.dataset_id))
 
@@ -41,10 +41,10 @@ class NewCase:
     production_answer: Any = None
     accepted_by: str | None = None
     also_accepted: list[Any] | None = None
-    assertions: list[Json] | None = None
+    assertions: list[Assertion] | None = None
     turns: list[Any] | None = None
     user: str | None = None
-    expected_tools: list[Json] | None = None
+    expected_tools: list[ExpectedCall] | None = None
     tool_results: Json | None = None
 
     @property
@@ -63,16 +63,17 @@ def store_dataset(
     cases: Sequence[NewCase],
     notes: Sequence[str] = (),
     blob: str | None = None,
-    columns: Json | None = None,
+    columns: ColumnChoice | None = None,
 ) -> Dataset:
     """The same cases again give the same dataset."""
     if len(cases) > MOST_CASES:
         raise InvalidInput(f"That makes over {MOST_CASES:,} cases, the most that a dataset holds.")
+    columns = columns and ColumnChoice(**storable(vars(columns)))
     content = digest([blob, [_identity(case, is_from_file=bool(blob)) for case in cases]])
     Project.get(session, project_id, lock=True)
     same = select(Dataset).where(Dataset.project_id == project_id, Dataset.digest == content)
     if known := session.scalar(same):
-        known.columns = known.columns or storable(columns)
+        known.columns = known.columns or columns
         return known
     fingerprints = [fingerprint(case.input) for case in cases]
     stored = _stored_splits(session, project_id)
@@ -88,7 +89,7 @@ def store_dataset(
         blob=blob or content,
         case_count=len(cases),
         split_counts=_counts(sides),
-        columns=storable(columns),
+        columns=columns,
         is_labelled=any(case.has_label for case in cases)
         and all(case.has_label or case.expected_tools == [] for case in cases),
         model_labelled=sum(case.model_labelled for case in cases),
@@ -177,8 +178,8 @@ def _stored_splits(session: Session, project_id: UUID) -> dict[tuple[str, str | 
     return sides
 
 
-def _counts(sides: Sequence[Split]) -> dict[str, int]:
-    return {split.value: sides.count(split) for split in Split}
+def _counts(sides: Sequence[Split]) -> dict[Split, int]:
+    return {split: sides.count(split) for split in Split}
 
 
 def _moved_note(dataset: Dataset, moved: int) -> list[str]:

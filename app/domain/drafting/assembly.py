@@ -45,12 +45,12 @@ class NotWhatRuns(Exception):
 @dataclass(frozen=True)
 class Passed:
     evaluator: Evaluator
-    bench: Evaluation
+    evaluation: Evaluation
     notes: list[str]
 
 
 class Assembly:
-    """`build` makes an unsaved evaluator. The bench of the one that passes stays on `stack`."""
+    """`build` makes an unsaved evaluator. The evaluation that passes stays on `stack`."""
 
     def __init__(
         self,
@@ -127,8 +127,9 @@ class Assembly:
         if config.run != DRAFTED_RUN:
             yield RunnerChoice("", config.run, config.callable)
             return
-        record = draft.remembered("runner")
-        kept = RunnerChoice(**record, files=draft.remembered("files")) if record else None
+        record, kept = draft.remembered, None
+        if record.runner:
+            kept = RunnerChoice(**vars(record.runner), files=record.files, is_worth_keeping=True)
         known = known_runners(draft.subject, draft.source)
         # The prompt alone is kept only for as long as the application does not run.
         yield from filter(None, [*known, kept] if kept and kept.model else [kept, *known])
@@ -177,18 +178,18 @@ class Assembly:
             draft.parts[Part.RUNNER] = runner.origin
         evaluator = self._build(config, runner)
         with ExitStack() as opened:
-            bench = opened.enter_context(
+            evaluation = opened.enter_context(
                 open_evaluation(draft.task, draft.source, evaluator, self._models)
             )
             stored = draft.task.step(
                 f"trial {next(self._numbers)}",
-                lambda _: asdict(run_trial(draft, bench, train, may_fail=bool(runner.origin))),
+                lambda _: asdict(run_trial(draft, evaluation, train, may_fail=bool(runner.origin))),
             )
             trial = RunnerTrial(**{**stored, "outcome": RunnerTrialResult(stored["outcome"])})
             if trial.outcome is not RunnerTrialResult.PASSED:
                 return trial
             self._stack.enter_context(opened.pop_all())
-        return Passed(evaluator, bench, [trial.text] if trial.text else [])
+        return Passed(evaluator, evaluation, [trial.text] if trial.text else [])
 
     def _needs_installation(self, config: AgentConfig) -> tuple[bool, bool]:
         """Return whether to install before the first run, and whether a later one may."""
@@ -198,7 +199,7 @@ class Assembly:
 
         def decide(_: object) -> Json:
             found = draft.dependencies(config)
-            was_needed = bool((draft.remembered("parts") or {}).get(Part.SETUP))
+            was_needed = bool(draft.remembered.parts.get(Part.SETUP))
             is_needed = found.is_incomplete or found.conflicts or was_needed
             return {"now": found.can_install and bool(is_needed), "later": found.can_install}
 

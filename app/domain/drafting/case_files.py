@@ -77,11 +77,11 @@ def import_file(draft: EvaluatorDraft, session: Session, path: str, origin: str 
     content = _read(draft.source, path)
     store = partial(import_dataset, session, draft.source.project_id, path, content)
     find_files = project_files(draft.source)
-    is_same_file = draft.last is not None and draft.last.config["cases"] == path
-    if is_same_file and (columns := draft.remembered("columns")):
+    is_same_file = draft.last is not None and draft.last.config.cases == path
+    if is_same_file and (columns := draft.remembered.columns) and _named(columns):
         with suppress(InvalidInput):
-            dataset = store(ColumnChoice(**columns), find_files)
-            return Cases(str(dataset.id), origin, path, columns)
+            dataset = store(columns, find_files)
+            return Cases(str(dataset.id), origin, path, _named(columns))
     choice = ColumnChoice()
     while True:
         try:
@@ -93,8 +93,11 @@ def import_file(draft: EvaluatorDraft, session: Session, path: str, origin: str 
             question = Question(f"column {unclear.role} of {path}", unclear.question, choices)
             choice = replace(choice, **{unclear.role: draft.task.ask(question)})
         else:
-            chosen = {role: name for role, name in asdict(choice).items() if name}
-            return Cases(str(dataset.id), origin, path, chosen)
+            return Cases(str(dataset.id), origin, path, _named(choice))
+
+
+def _named(choice: ColumnChoice) -> Json:
+    return {role: name for role, name in asdict(choice).items() if name}
 
 
 def _read(source: ProjectSource, path: str) -> bytes:

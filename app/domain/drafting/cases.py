@@ -109,8 +109,8 @@ def _earlier(draft: EvaluatorDraft, session: Session) -> Cases | None:
     """A file is read again, since it may have changed."""
     if draft.last is None:
         return None
-    origin = (draft.remembered("parts") or {}).get("cases")
-    if (file := draft.last.config["cases"]) and (
+    origin = draft.remembered.parts.get("cases")
+    if (file := draft.last.config.cases) and (
         file in draft.source.paths or (draft.source.folder / file).is_file()
     ):
         return import_file(draft, session, file, f"{file}, as the last time.")
@@ -200,7 +200,7 @@ def _labelled(
         origin=f"The inputs of {name}, with the model's answers. They are model-labelled.",
         labels_of=cases.dataset_id,
     )
-    if draft.last and draft.remembered("labels_of") == cases.dataset_id:
+    if draft.last and draft.remembered.labels_of == cases.dataset_id:
         return replace(labelled, dataset_id=str(draft.last.dataset_id))
     with transaction() as session:
         of_dataset = select(Case).where(Case.dataset_id == UUID(cases.dataset_id))

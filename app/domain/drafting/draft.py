@@ -13,7 +13,7 @@ from app.config import AgentConfig
 from app.core.database import Json, transaction
 from app.core.errors import InvalidInput
 from app.domain.drafting.subject import AgentSnapshot
-from app.domain.evaluation import Evaluator, dependencies_of
+from app.domain.evaluation import Consent, DraftRecord, Evaluator, dependencies_of
 from app.domain.execution import Dependencies, ProjectLayout
 from app.domain.projects import ProjectSource
 from app.domain.secrets import granted_variables, names_in, read_env_file, values_in
@@ -55,7 +55,7 @@ class EvaluatorDraft:
     # How often a person has been asked to mend something. Each round looks afresh.
     round: int = 0
     # What a person accepted of the plan.
-    consent: Json | None = None
+    consent: Consent | None = None
     # For the plan's estimate: the most runs, the size of the prompts, and RATCHET_MODEL_PRICES.
     planned_runs: int = 0
     prompt_characters: int = 0
@@ -70,15 +70,16 @@ class EvaluatorDraft:
         details: str | None = self.task.input.get("details")
         return details
 
-    def remembered(self, name: str) -> Any:
+    @property
+    def remembered(self) -> DraftRecord:
         """What the last preparation noted beside its config."""
-        return (self.last.draft or {}).get(name) if self.last else None
+        return (self.last.draft if self.last else None) or DraftRecord()
 
     def reuse(self, part: Part) -> Any:
         """The value that was drafted for this key the last time, if one was."""
-        if self.last and (sentence := (self.remembered("parts") or {}).get(part)):
+        if self.last and (sentence := self.remembered.parts.get(part)):
             self.parts[part] = sentence
-            return self.last.config[part]
+            return getattr(self.last.config, part)
         return None
 
     @cached_property

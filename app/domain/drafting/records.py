@@ -1,34 +1,33 @@
 """What an evaluator and a task's result keep of a draft."""
 
-from dataclasses import asdict
-
-from app.config import AgentConfig, table_text
+from app.config import table_text
 from app.core.database import Json
 from app.domain.drafting.case_files import Cases
 from app.domain.drafting.draft import EvaluatorDraft, Part
 from app.domain.drafting.runners import RunnerChoice
-from app.domain.evaluation import Evaluator
+from app.domain.evaluation import DraftRecord, Evaluator, KeptRunner
+from app.integrations.case_files import ColumnChoice
 
 
-def draft_record(draft: EvaluatorDraft, runner: RunnerChoice, cases: Cases) -> Json | None:
+def draft_record(draft: EvaluatorDraft, runner: RunnerChoice, cases: Cases) -> DraftRecord | None:
     """For `Evaluator.draft`: the files, and what spares the next Go a question or a paid call."""
     if not draft.parts and not cases.columns:
         return None
-    kept = {name: value for name, value in asdict(runner).items() if name not in ("files", "entry")}
-    return {
-        "files": runner.files,
-        "parts": {part.value: draft.parts[part] for part in Part if part in draft.parts},
-        "runner": kept if runner.is_worth_keeping else None,
-        "consent": draft.consent,
-        "columns": cases.columns,
-        "labels_of": cases.labels_of,
-    }
+    kept = KeptRunner(runner.origin, runner.run, runner.callable, runner.model)
+    return DraftRecord(
+        files=runner.files,
+        parts={part.value: draft.parts[part] for part in Part if part in draft.parts},
+        runner=kept if runner.is_worth_keeping else None,
+        consent=draft.consent,
+        columns=ColumnChoice(**cases.columns) if cases.columns else None,
+        labels_of=cases.labels_of,
+    )
 
 
 def how_to_keep(name: str, evaluator: Evaluator) -> Json | None:
     """For a task's result. With these files and this table committed, nothing is drafted."""
-    record = evaluator.draft or {}
-    if not record.get("parts"):
+    record = evaluator.draft
+    if not record or not record.parts:
         return None
-    table = table_text(name, AgentConfig(**evaluator.config))
-    return {"parts": record["parts"], "files": record["files"], "toml": table}
+    table = table_text(name, evaluator.config)
+    return {"parts": record.parts, "files": record.files, "toml": table}

@@ -62,7 +62,7 @@ class _DraftedRubric:
 
 def has_drafted_rubric(draft: EvaluatorDraft) -> bool:
     """Return whether the last preparation found the task to be open."""
-    return str((draft.remembered("parts") or {}).get(Part.SCORER)).startswith(_DRAFTED)
+    return str(draft.remembered.parts.get(Part.SCORER)).startswith(_DRAFTED)
 
 
 def with_rubric_if_open(
@@ -78,7 +78,7 @@ def with_rubric_if_open(
     if is_guessed and not _open_fields(train):
         return config, cases
     if draft.last and has_drafted_rubric(draft):
-        rubric = draft.last.config["rubric"]
+        rubric = draft.last.config.rubric
     elif draft.brain:
         drafted = _draft_rubric(draft, draft.brain, prompts, train)
         if is_guessed and _keeps_its_answers(train, drafted):

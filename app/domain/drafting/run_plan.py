@@ -1,6 +1,7 @@
 """Shows how Go will run an agent, and asks first where a drafted run could do harm."""
 
-from dataclasses import asdict, dataclass, field, replace
+from copy import deepcopy
+from dataclasses import replace
 
 from app.config import AgentConfig
 from app.core.database import Json
@@ -9,6 +10,7 @@ from app.domain.drafting.draft import EvaluatorDraft, Part
 from app.domain.drafting.plan_text import PlanFacts, plan_text
 from app.domain.drafting.runners import RunnerChoice
 from app.domain.drafting.tools import tools_reached
+from app.domain.evaluation import Consent
 from app.domain.execution import write_files
 from app.domain.tasks import Question
 from app.scanner import DRAFTED_RUN, Codebase
@@ -21,21 +23,11 @@ class PlanDeclined(Exception):
     """A person chose to stop before the agent ran."""
 
 
-@dataclass
-class Consent:
-    """What a person has answered. It is kept with the evaluator."""
-
-    # Each file that was accepted, with the names of its variables at that time.
-    env_files: dict[str, list[str]] = field(default_factory=dict)
-    refused_files: list[str] = field(default_factory=list)
-    write_tools: list[str] = field(default_factory=list)
-
-
 class RunPlan:
     def __init__(self, draft: EvaluatorDraft) -> None:
         self._draft = draft
         self._declared = draft.subject.declared
-        self._consent = Consent(**draft.remembered("consent") or {})
+        self._consent = deepcopy(draft.remembered.consent) or Consent()
 
     @property
     def refused_files(self) -> list[str]:
@@ -72,7 +64,7 @@ class RunPlan:
             offered = {name: names for name, names in offered.items() if name not in refused}
         consent.env_files = offered
         consent.write_tools = sorted({*consent.write_tools, *write_tools})
-        draft.consent = asdict(consent)
+        draft.consent = deepcopy(consent)
         if offered:
             draft.parts[Part.COPY] = f"The agent was given {' and '.join(offered)}."
         config = _with_files(config, list(offered))

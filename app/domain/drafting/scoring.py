@@ -86,7 +86,7 @@ def with_scorer(
             config = replace(config, scorer="assertions")
     if config.scorer != "judge" or config.judge or draft.brain or config.model:
         return config
-    if draft.last and (judge := draft.last.config["judge"]):
+    if draft.last and (judge := draft.last.config.judge):
         return replace(config, judge=judge)
     may_compare = config.rubric == REFERENCE_RUBRIC and not has_rubrics
 

@@ -46,11 +46,11 @@ class RunnerTrial:
 
 
 def run_trial(
-    draft: EvaluatorDraft, bench: Evaluation, train: Sequence[Case], may_fail: bool
+    draft: EvaluatorDraft, evaluation: Evaluation, train: Sequence[Case], may_fail: bool
 ) -> RunnerTrial:
     """Without `may_fail`, an agent that does not start raises: it is a person's to mend."""
     try:
-        bench.environment.prepare()
+        evaluation.environment.prepare()
     except InstallationFailed as error:
         draft.task.budget.require_time()
         if not may_fail or draft.subject.declared.setup:
@@ -59,30 +59,30 @@ def run_trial(
     except RatchetError:
         draft.task.budget.require_time()
         raise
-    if may_fail and (failure := _failure_to_start(draft, bench, train)):
+    if may_fail and (failure := _failure_to_start(draft, evaluation, train)):
         return failure
-    require_working_agent(bench, train)
-    if reason := why_input_does_not_arrive(bench, train):
+    require_working_agent(evaluation, train)
+    if reason := why_input_does_not_arrive(evaluation, train):
         if may_fail:
             return RunnerTrial(RunnerTrialResult.FAILED, reason)
         raise InvalidInput(f"{reason}\nMake sure that its runner hands the input to the agent.")
     try:
-        require_sound_scorer(bench, train)
+        require_sound_scorer(evaluation, train)
     except InvalidInput as error:
         if Part.SCORER not in draft.parts:
             raise
         return RunnerTrial(RunnerTrialResult.UNSOUND_SCORER, str(error))
-    if reason := why_changes_do_not_run(bench, train, draft.subject.owned_paths):
+    if reason := why_changes_do_not_run(evaluation, train, draft.subject.owned_paths):
         return RunnerTrial(RunnerTrialResult.IGNORES_CHANGES, reason)
-    return RunnerTrial(RunnerTrialResult.PASSED, noise_note(bench, train))
+    return RunnerTrial(RunnerTrialResult.PASSED, noise_note(evaluation, train))
 
 
 def _failure_to_start(
-    draft: EvaluatorDraft, bench: Evaluation, train: Sequence[Case]
+    draft: EvaluatorDraft, evaluation: Evaluation, train: Sequence[Case]
 ) -> RunnerTrial | None:
     for done, case in enumerate(train[:SAMPLE]):
         draft.task.report("Trying a runner", done, SAMPLE)
-        result = bench.sample(bench.source.base.revision, case)
+        result = evaluation.sample(evaluation.source.base.revision, case)
         if result.ending is Ending.ANSWERED:
             return None
         failure = _diagnosed(result)

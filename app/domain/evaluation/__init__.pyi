@@ -1,4 +1,4 @@
-from .bench import Evaluation as Evaluation
+from .evaluation import Evaluation as Evaluation
 from .evaluators import (
     freeze_evaluator as freeze_evaluator,
     latest_evaluator as latest_evaluator,
@@ -6,7 +6,12 @@ from .evaluators import (
 )
 from .gate import EvalOutcome as EvalOutcome, rule as rule
 from .made_up_outputs import one_case_a_label as one_case_a_label, padded as padded
-from .models import Evaluator as Evaluator
+from .models import (
+    Consent as Consent,
+    DraftRecord as DraftRecord,
+    Evaluator as Evaluator,
+    KeptRunner as KeptRunner,
+)
 from .opening import (
     dependencies_of as dependencies_of,
     open_environment as open_environment,

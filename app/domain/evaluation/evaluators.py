@@ -5,7 +5,6 @@ from uuid import UUID
 from sqlalchemy import distinct, func, select
 from sqlalchemy.orm import Session
 
-from app.config import AgentConfig
 from app.core import clock
 from app.core.errors import InvalidInput
 from app.core.text import counted
@@ -44,10 +43,7 @@ def freeze_evaluator(session: Session, checked: Evaluator) -> Evaluator:
 
 
 def _identity(evaluator: Evaluator) -> object:
-    files = (evaluator.draft or {}).get("files") or {}
-    # Parsed, so that a key which an earlier release lacked makes no new version.
-    config = AgentConfig(**evaluator.config)
-    return evaluator.dataset_id, config, evaluator.memory_digest, files
+    return evaluator.dataset_id, evaluator.config, evaluator.memory_digest, evaluator.files
 
 
 def require_enough_cases(session: Session, dataset: Dataset, was_free: bool = True) -> None:

@@ -15,7 +15,7 @@ from app.core.database import Json, transaction
 from app.core.errors import InvalidInput
 from app.domain.agents import Agent
 from app.domain.datasets import Dataset, copies_on_disk, sealed_files
-from app.domain.evaluation.bench import Evaluation
+from app.domain.evaluation.evaluation import Evaluation
 from app.domain.evaluation.evaluators import latest_evaluator
 from app.domain.evaluation.models import Evaluator
 from app.domain.execution import (
@@ -48,14 +48,14 @@ def open_evaluation(
     with transaction() as session:
         dataset = Dataset.get(session, evaluator.dataset_id)
         checks = checks_of(session, evaluator.agent_id)
-    config, files = AgentConfig(**evaluator.config), (evaluator.draft or {}).get("files")
+    config, files = evaluator.config, evaluator.files
     require_prices(task, models, [config.model, config.judge])
     with open_environment(
         task, source, evaluator.agent_id, config, models, files=files, dataset=dataset
     ) as environment:
         environment.agent = replace(environment.agent, memory_digest=evaluator.memory_digest)
-        with closing(Evaluation(task, environment, dataset.is_labelled, checks)) as bench:
-            yield bench
+        with closing(Evaluation(task, environment, dataset.is_labelled, checks)) as evaluation:
+            yield evaluation
 
 
 @contextmanager

@@ -6,8 +6,8 @@ from app.config import CONFIG_FILE, AgentConfig
 from app.core.errors import InvalidInput, RatchetError, Unavailable
 from app.core.text import shorten
 from app.domain.datasets import Case
-from app.domain.evaluation.bench import Evaluation
 from app.domain.evaluation.breakage import BROKEN_PROMPT, Broken, broken_variants
+from app.domain.evaluation.evaluation import Evaluation
 from app.domain.evaluation.input_check import why_input_is_lost
 from app.domain.evaluation.sensitivity import behaves_differently, differ
 from app.domain.execution import BROKEN_MARK, Ending, Rollout
@@ -22,43 +22,45 @@ _PROTOCOL = (
 _CALLABLE = "It must take a case's input and return the output, and its import must not run it."
 
 
-def require_working_agent(bench: Evaluation, train: Sequence[Case]) -> None:
-    revision, failures = bench.source.base.revision, []
-    bench.report("Starting the agent")
+def require_working_agent(evaluation: Evaluation, train: Sequence[Case]) -> None:
+    revision, failures = evaluation.source.base.revision, []
+    evaluation.report("Starting the agent")
     for case in train[:_SAMPLE]:
-        result = bench.sample(revision, case)
+        result = evaluation.sample(revision, case)
         if result.ending is Ending.ANSWERED:
             break
         failures.append(result)
         timeouts = sum(failure.ending is Ending.TIMED_OUT for failure in failures)
         if len(failures) == len(train[:_SAMPLE]) or timeouts == _MOST_TIMEOUTS:
-            raise explain_failure(bench, result)
-    if failure := bench.failed_check(revision):
+            raise explain_failure(evaluation, result)
+    if failure := evaluation.failed_check(revision):
         raise InvalidInput(
             f"Before any change, the check {failure}\nMake it pass without the case file, or take "
             f"it out of `checks` in {CONFIG_FILE}."
         )
 
 
-def why_input_does_not_arrive(bench: Evaluation, train: Sequence[Case]) -> str | None:
-    if bench.environment.config.is_prompt_only:
+def why_input_does_not_arrive(evaluation: Evaluation, train: Sequence[Case]) -> str | None:
+    if evaluation.environment.config.is_prompt_only:
         return None
-    revision, inputs = bench.source.base.revision, [case.input for case in train[:_SAMPLE]]
-    return why_input_is_lost(inputs, lambda at, repeat: bench.sample(revision, train[at], repeat))
+    revision, inputs = evaluation.source.base.revision, [case.input for case in train[:_SAMPLE]]
+    return why_input_is_lost(
+        inputs, lambda at, repeat: evaluation.sample(revision, train[at], repeat)
+    )
 
 
 def why_changes_do_not_run(
-    bench: Evaluation, train: Sequence[Case], owned_paths: Sequence[str] = ()
+    evaluation: Evaluation, train: Sequence[Case], owned_paths: Sequence[str] = ()
 ) -> str | None:
     """An agent that runs from elsewhere, as from an editable install, never sees a candidate."""
-    source, config = bench.source, bench.environment.config
+    source, config = evaluation.source, evaluation.environment.config
     if config.is_prompt_only:
         return None
     variants = list(broken_variants(source, config.prompts, owned_paths))
-    if bench.environment.agent.prompt is not None and not config.prompts:
-        variants.insert(0, Broken(bench.with_prompt(BROKEN_PROMPT), (BROKEN_MARK,)))
+    if evaluation.environment.agent.prompt is not None and not config.prompts:
+        variants.insert(0, Broken(evaluation.with_prompt(BROKEN_PROMPT), (BROKEN_MARK,)))
     if not variants or behaves_differently(
-        bench.sample, source.base.revision, variants, train[:_SAMPLE]
+        evaluation.sample, source.base.revision, variants, train[:_SAMPLE]
     ):
         return None
     return (
@@ -69,10 +71,10 @@ def why_changes_do_not_run(
     )
 
 
-def noise_note(bench: Evaluation, train: Sequence[Case]) -> str | None:
-    if bench.calls_per_case > 1 or not bench.has_scorer:
+def noise_note(evaluation: Evaluation, train: Sequence[Case]) -> str | None:
+    if evaluation.calls_per_case > 1 or not evaluation.has_scorer:
         return None
-    if not (noisy := _noisy_cases(bench, train)):
+    if not (noisy := _noisy_cases(evaluation, train)):
         return None
     return (
         f"The agent answered {noisy} of {len(train[:_SAMPLE])} cases differently when asked twice. "
@@ -81,31 +83,37 @@ def noise_note(bench: Evaluation, train: Sequence[Case]) -> str | None:
     )
 
 
-def _noisy_cases(bench: Evaluation, train: Sequence[Case]) -> int:
-    revision = bench.source.base.revision
+def _noisy_cases(evaluation: Evaluation, train: Sequence[Case]) -> int:
+    revision = evaluation.source.base.revision
     return sum(
-        differ(bench.sample(revision, case, 0), bench.sample(revision, case, 1))
+        differ(evaluation.sample(revision, case, 0), evaluation.sample(revision, case, 1))
         for case in train[:_SAMPLE]
     )
 
 
-def explain_failure(bench: Evaluation, result: Rollout) -> RatchetError:
+def explain_failure(evaluation: Evaluation, result: Rollout) -> RatchetError:
     """Quotes the agent's output, so it must never be given a holdout result."""
     if result.scorer_failed:
         return Unavailable(f"The agent's answers could not be scored. {result.feedback}")
-    config = bench.environment.config
+    config = evaluation.environment.config
     runner = config.run or config.callable or config.model
     what = f"The agent (`{runner}`) {shorten(result.error or '', 400)}"
     last_line = ["", *result.log.splitlines()][-1].strip()
     printed = f" Its last output: {shorten(last_line, 300)}" if last_line else ""
-    lines = [what.rstrip(".") + "." + printed, _next_step(result, config), *bench.environment.notes]
+    lines = [
+        what.rstrip(".") + "." + printed,
+        _next_step(result, config),
+        *evaluation.environment.notes,
+    ]
     ungiven = [
-        name for name in bench.environment.dependencies.layout.env_files if name not in config.copy
+        name
+        for name in evaluation.environment.dependencies.layout.env_files
+        if name not in config.copy
     ]
     if ungiven and not config.is_prompt_only:
         lines.append(f'It was not given {ungiven[0]}. For that, add copy = ["{ungiven[0]}"].')
     kind = Unavailable if result.ending is Ending.RETRYABLE else InvalidInput
-    return kind("\n".join([*lines, *bench.source.base.notes]))
+    return kind("\n".join([*lines, *evaluation.source.base.notes]))
 
 
 def _next_step(result: Rollout, config: AgentConfig) -> str:

@@ -8,7 +8,7 @@ from app.config import CONFIG_FILE
 from app.core.errors import InvalidInput
 from app.core.text import as_text
 from app.domain.datasets import Case, mentions
-from app.domain.evaluation.bench import Evaluation
+from app.domain.evaluation.evaluation import Evaluation
 from app.domain.evaluation.made_up_outputs import (
     NONSENSE,
     PRAISE,
@@ -39,24 +39,24 @@ _ADDITIONS: dict[str, Callable[[str], str]] = {
 }
 
 
-def require_sound_scorer(bench: Evaluation, train: Sequence[Case]) -> None:
+def require_sound_scorer(evaluation: Evaluation, train: Sequence[Case]) -> None:
     """Raise InvalidInput if the scorer rewards what it must not, or rejects the labels."""
-    if bench.has_scorer and train:
-        checks = _Checks(bench, train)
+    if evaluation.has_scorer and train:
+        checks = _Checks(evaluation, train)
         checks.rejects_empty_and_nonsense()
         checks.tells_labels_apart()
         checks.rejects_every_label_at_once()
         checks.rejects_the_input()
-        if bench.has_judge:
+        if evaluation.has_judge:
             checks.is_not_won_by_additions()
 
 
 class _Checks:
     """Each goes by the mean of a few cases, so that one odd row stops nothing."""
 
-    def __init__(self, bench: Evaluation, train: Sequence[Case]) -> None:
-        self._bench, self._train = bench, train
-        self._compares = scorer_needs_labels(bench.environment.config)
+    def __init__(self, evaluation: Evaluation, train: Sequence[Case]) -> None:
+        self._evaluation, self._train = evaluation, train
+        self._compares = scorer_needs_labels(evaluation.environment.config)
         self._cases = train[: _FULL_SAMPLE if self._compares else _PAID_SAMPLE]
         self._labelled = [case for case in self._cases if case.expected is not None]
 
@@ -68,12 +68,12 @@ class _Checks:
     def tells_labels_apart(self) -> None:
         cases = self._labelled
         # A regular expression is no example of what it matches.
-        if not cases or self._bench.scorer_name == "regex":
+        if not cases or self._evaluation.scorer_name == "regex":
             return
         right = self._grades([(case, case.expected) for case in cases])
         # A judge or a command may read a label as something else, such as keywords or a test.
         if _mean(right) <= _PASS_MARK and (
-            self._compares or not any(self._bench.scored_sample(case).score for case in cases)
+            self._compares or not any(self._evaluation.scored_sample(case).score for case in cases)
         ):
             worst = min(right, key=lambda grade: 1 if grade.score is None else grade.score)
             raise self._unsound(f"rejects the expected answers: {worst.feedback}")
@@ -98,7 +98,7 @@ class _Checks:
             return self._mean(probes) > _FULL_MARKS
 
         # Another scorer may take the first or last label by design. A judge must not go by place.
-        if (any if self._bench.has_judge else all)(map(is_accepted, (False, True))):
+        if (any if self._evaluation.has_judge else all)(map(is_accepted, (False, True))):
             raise self._unsound("accepts an output that names every label at once.")
 
     def rejects_the_input(self) -> None:
@@ -127,11 +127,11 @@ class _Checks:
 
     def _wrong_answers(self) -> list[_Probe]:
         """Give each case another's answer: its label, or else what the agent said to it."""
-        revision = self._bench.source.base.revision
+        revision = self._evaluation.source.base.revision
         answers = [(case, as_text(case.expected)) for case in self._labelled] or [
             (case, text)
             for case in self._cases
-            if (text := self._bench.sample(revision, case).text)
+            if (text := self._evaluation.sample(revision, case).text)
         ]
         return [
             (case, next((text for other, text in answers if _differ(case, other)), NONSENSE))
@@ -142,17 +142,17 @@ class _Checks:
         return _mean(self._grades(probes)) if probes else 0.0
 
     def _grades(self, probes: Sequence[_Probe]) -> list[Grade]:
-        given = [self._bench.grade(case, output) for case, output in probes]
+        given = [self._evaluation.grade(case, output) for case, output in probes]
         failed = [grade for grade in given if grade.score is None]
         if len(failed) > len(given) / 2:
             raise self._unsound(f"fails: {failed[0].feedback}")
         return given
 
     def _unsound(self, problem: str) -> InvalidInput:
-        mend = "Make its rubric stricter or name another `judge`" * self._bench.has_judge
+        mend = "Make its rubric stricter or name another `judge`" * self._evaluation.has_judge
         return InvalidInput(
-            f"The {self._bench.scorer_name} scorer {problem} Its scores would mean nothing, so "
-            f"nothing was frozen. {mend or 'Correct it'} in {CONFIG_FILE}, or correct the cases."
+            f"The {self._evaluation.scorer_name} scorer {problem} Its scores would mean nothing, "
+            f"so nothing was frozen. {mend or 'Correct it'} in {CONFIG_FILE}, or correct the cases."
         )
 
 

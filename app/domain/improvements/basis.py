@@ -47,7 +47,7 @@ def describe_basis(basis: VerdictBasis, config: AgentConfig, dataset: Dataset) -
         VerdictBasis.NONE: "No answer was scored.",
     }.get(basis, f"Scores are by the {config.scorer} scorer, against {labels}.")
     roles = {"input": "the input", "expected": "the expected answer", "group": "the group"}
-    columns = dataset.columns or {}
+    columns = vars(dataset.columns) if dataset.columns else {}
     taken = [f"`{columns[role]}` as {words}" for role, words in roles.items() if columns.get(role)]
     return f"{sentence} Columns taken: {', '.join(taken)}." if taken else sentence
 

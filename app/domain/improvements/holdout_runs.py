@@ -30,7 +30,7 @@ class HoldoutRunner(Protocol):
 
 
 def run_sides(
-    bench: HoldoutRunner,
+    evaluation: HoldoutRunner,
     objective: Objective,
     revisions: Sequence[str],
     cases: Sequence[Case],
@@ -40,17 +40,17 @@ def run_sides(
     table = [[NOT_RUN] * len(cases) for _ in revisions]
     # Each unit's order is drawn afresh. Under no true change that draw alone decides whom an
     # outage or a drift favours, which is what the test assumes.
-    block = _UNITS_A_BLOCK if bench.has_only_a_local_model and not objective.goal.drifts else 1
+    block = _UNITS_A_BLOCK if evaluation.has_only_a_local_model and not objective.goal.drifts else 1
     order = _order(cases, len(revisions), block, digest([*revisions, use]))
     with suppress(BudgetSpent):
         for stage, second_try in (("Holdout", False), ("Holdout: unscored cases", True)):
             if order := [(side, index) for side, index in order if table[side][index].is_missing]:
                 jobs = [(revisions[side], cases[index]) for side, index in order]
-                results = bench.run_all(jobs, stage, second_try)
+                results = evaluation.run_all(jobs, stage, second_try)
                 for result, (side, index) in zip(results, order, strict=True):
                     table[side][index] = result
     if objective.goal.field == "score":
-        _confirm_baseline_faults(bench, revisions[0], cases, table)
+        _confirm_baseline_faults(evaluation, revisions[0], cases, table)
     return table
 
 
@@ -67,7 +67,7 @@ def _order(cases: Sequence[Case], sides: int, block: int, seed: str) -> list[tup
 
 
 def _confirm_baseline_faults(
-    bench: HoldoutRunner, revision: str, cases: Sequence[Case], table: list[list[Rollout]]
+    evaluation: HoldoutRunner, revision: str, cases: Sequence[Case], table: list[list[Rollout]]
 ) -> None:
     """Asks again where the baseline crashed and a finalist did better, and corrects the table.
 
@@ -84,7 +84,7 @@ def _confirm_baseline_faults(
     came_back: list[bool] = []
     for index in doubtful:
         try:
-            baseline[index] = again = bench.result(revision, cases[index], second_try=True)
+            baseline[index] = again = evaluation.result(revision, cases[index], second_try=True)
         except BudgetSpent:
             # A fault that could not be checked stands only if all that were checked came back.
             if not (came_back and all(came_back)):

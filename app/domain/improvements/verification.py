@@ -20,12 +20,12 @@ from app.domain.search import LEAST_COVERAGE, Attempt, Objective, Pair, Rollouts
 from app.domain.tasks import BudgetSpent
 
 
-class VerifyingBench(HoldoutRunner, Grader, Protocol):
+class VerifyingEvaluation(HoldoutRunner, Grader, Protocol):
     """What runs the holdout, and scores probes."""
 
 
 def verify(
-    bench: VerifyingBench,
+    evaluation: VerifyingEvaluation,
     objective: Objective,
     agent_id: UUID,
     finalists: Sequence[Attempt],
@@ -34,12 +34,15 @@ def verify(
 ) -> list[Improvement]:
     """`cases` have those of a unit together. `use` says which look at this holdout it is."""
     revisions = [finalists[0].base_revision, *(str(each.revision) for each in finalists)]
-    results = run_sides(bench, objective, revisions, cases, use)
+    results = run_sides(evaluation, objective, revisions, cases, use)
     baseline, *rivals = measured = [list(map(objective.read, cases, side)) for side in results]
     tested = judge(objective, [case.unit for case in cases], baseline, rivals, use)
     verdicts = [
         _with_side_effects(
-            _probed(bench, objective, cases, baseline, rival, verdict), objective, baseline, rival
+            _probed(evaluation, objective, cases, baseline, rival, verdict),
+            objective,
+            baseline,
+            rival,
         )
         for rival, verdict in zip(rivals, tested, strict=True)
     ]

@@ -28,7 +28,7 @@ class GuardrailResult:
 class QualityGuard:
     """The agent's evaluator, with cases that are not in the holdout."""
 
-    bench: Evaluation
+    evaluation: Evaluation
     cases: Sequence[Case]
     margin: float
 
@@ -85,9 +85,9 @@ class Guardrails:
         return GuardrailResult(name, True, " ".join([passing, *self._guard.notes]))
 
     def _quality(self, measurement: QualityGuard, revision: str) -> GuardrailResult:
-        bench, cases = measurement.bench, measurement.cases
+        evaluation, cases = measurement.evaluation, measurement.cases
         before, after = (
-            _scores(bench, side, cases, f"Measuring quality: {label}")
+            _scores(evaluation, side, cases, f"Measuring quality: {label}")
             for label, side in (("baseline", self._job.baseline), ("repair", revision))
         )
         if cases and not any(before) and not any(after):
@@ -118,6 +118,6 @@ def quality_finding(
 
 
 def _scores(
-    bench: Evaluation, revision: str, cases: Sequence[Case], stage: str
+    evaluation: Evaluation, revision: str, cases: Sequence[Case], stage: str
 ) -> list[float | None]:
-    return [result.score for result in bench.retried_results(revision, cases, stage)]
+    return [result.score for result in evaluation.retried_results(revision, cases, stage)]

@@ -52,10 +52,10 @@ class SearchState:
         self,
         contest: SearchProblem,
         source: RevisionStore,
-        bench: CandidateRunner,
+        evaluation: CandidateRunner,
         store: AttemptStore,
     ) -> None:
-        self.source, self.bench, self._store = source, bench, store
+        self.source, self.evaluation, self._store = source, evaluation, store
         self.cases, self.slots = contest.cases, contest.slots
         self.objective, self.earlier = contest.objective, contest.earlier
         self._gates = Gates(self.slots, self.cases.train, self.cases.validation)
@@ -73,7 +73,7 @@ class SearchState:
 
     @property
     def calls(self) -> int:
-        return len(self._asked) * self.bench.calls_per_case
+        return len(self._asked) * self.evaluation.calls_per_case
 
     @property
     def leader(self) -> Candidate:
@@ -145,7 +145,7 @@ class SearchState:
         elif reason := why_lost(self.objective, candidate, self.baseline):
             self.settle(candidate, AttemptStatus.LOST, reason)
         # Now, since others would be measured against it and built on it.
-        elif failure := self.bench.failed_check(candidate.revision):
+        elif failure := self.evaluation.failed_check(candidate.revision):
             self.settle(candidate, AttemptStatus.REFUSED, f"The project's check {failure}")
         else:
             self.ranking.append(candidate)
@@ -183,7 +183,9 @@ class SearchState:
     def _run(
         self, revision: str, cases: Sequence[Case], stage: str
     ) -> Iterator[tuple[Case, Rollout]]:
-        for result, case in zip(self.bench.results(revision, cases, stage), cases, strict=True):
+        for result, case in zip(
+            self.evaluation.results(revision, cases, stage), cases, strict=True
+        ):
             self._asked.add((revision, case.id))
             yield case, result
 

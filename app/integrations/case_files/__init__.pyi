@@ -12,5 +12,10 @@ from .columns import (
 from .context import FindFiles as FindFiles
 from .limits import MOST_CASES as MOST_CASES
 from .reader import CaseFile as CaseFile, read_case_file as read_case_file
-from .rows import DETAILS as DETAILS, CaseRow as CaseRow
+from .rows import (
+    DETAILS as DETAILS,
+    Assertion as Assertion,
+    CaseRow as CaseRow,
+    ExpectedCall as ExpectedCall,
+)
 from .writers import WRITERS as WRITERS

@@ -8,7 +8,7 @@ import yaml
 
 from app.core.errors import InvalidInput
 from app.core.text import as_text, shorten
-from app.integrations.case_files.rows import JsonObject
+from app.integrations.case_files.rows import Assertion
 
 EQUALS, RUBRIC, NOT = "equals", "llm-rubric", "not-"
 _OF_TEXT = ("contains", "icontains", "starts-with", "regex")
@@ -31,7 +31,7 @@ def unsupported(where: str, what: str, advice: str = "") -> UnsupportedCases:
     return UnsupportedCases(f"{where} has {what}, which Ratchet does not support. {advice}".strip())
 
 
-def read_assertion(given: Any, where: str) -> JsonObject:
+def read_assertion(given: Any, where: str) -> Assertion:
     """Return `{type, value}`, with the value in the one form that its type takes."""
     if not isinstance(given, dict) or not isinstance(given.get("type"), str):
         raise InvalidInput(f'{where} has an assertion that is not like {{"type": …, "value": …}}.')
@@ -60,7 +60,7 @@ def read_assertion(given: Any, where: str) -> JsonObject:
     return {"type": name, "value": value}
 
 
-def equal_answer(assertions: list[JsonObject]) -> Any:
+def equal_answer(assertions: list[Assertion]) -> Any:
     """Return the answer that an `equals` assertion spells out, or None."""
     return next((each["value"] for each in assertions if each["type"] == EQUALS), None)
 

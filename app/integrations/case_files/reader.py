@@ -38,8 +38,8 @@ class CaseFile:
     # Guesses that were made, for the user to check.
     remarks: list[str]
     counted_in: str
-    # The columns that gave the `input`, `expected` and `group`. Several are joined by commas.
-    columns: dict[str, str | None]
+    # The columns that were taken.
+    columns: ColumnChoice
     # The paths of other files that it takes cases from.
     included: list[str]
 
@@ -66,12 +66,13 @@ def read_case_file(
 
     if not any(map(is_complete, rows)):
         raise InvalidInput(f"{name} has no row with both an input and an expected answer.")
+    taken = (",".join(islice(context.columns[role], _MOST_COLUMNS)) or None for role in ROLES)
     return CaseFile(
         list(filter(is_complete, rows)),
         [row.line for row in rows if not is_complete(row)],
         list(context.remarks)[:_MOST_REMARKS],
         read.counted_in,
-        {role: ",".join(islice(context.columns[role], _MOST_COLUMNS)) or None for role in ROLES},
+        ColumnChoice(*taken),
         list(dict.fromkeys(context.included)),
     )
 

@@ -2,12 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 JsonObject = dict[str, Any]
 
 # What a case may have beside its input and answer. These are also columns of `cases`.
 DETAILS = ("also_accepted", "assertions", "turns", "user", "expected_tools", "tool_results")
+
+
+class Assertion(TypedDict):
+    """A check of an output, as case files and the API write it."""
+
+    type: str
+    value: NotRequired[Any]
+
+
+class ExpectedCall(TypedDict):
+    """A tool call that a case expects, as case files and the API write it."""
+
+    name: str
+    arguments: NotRequired[Any]
 
 
 @dataclass(frozen=True)
@@ -39,11 +53,11 @@ class CaseRow:
     exported: JsonObject = field(default_factory=dict)
     # Answers that are as right as `expected`.
     also_accepted: list[Any] | None = None
-    assertions: list[JsonObject] | None = None
+    assertions: list[Assertion] | None = None
     # The user's messages of a conversation, or the goal of a simulated user.
     turns: list[Any] | None = None
     user: str | None = None
-    expected_tools: list[JsonObject] | None = None
+    expected_tools: list[ExpectedCall] | None = None
     tool_results: JsonObject | None = None
     # The input is a recorded chat, which may still start with the agent's own instructions.
     is_recorded: bool = False

@@ -22,7 +22,7 @@ from app.domain.evaluation.scorers.mentions import (
     text_labels,
 )
 from app.domain.evaluation.scorers.text import hedge, is_same
-from app.integrations.case_files import EQUALS, NOT, RUBRIC
+from app.integrations.case_files import EQUALS, NOT, RUBRIC, Assertion
 
 # How feedback words each type. It goes to a brain, which must not take it for text to print.
 _DEMANDS = {
@@ -67,7 +67,7 @@ def failed_assertions(case: Case, output: Any) -> Grade | None:
         return Grade(None, "The case's JSON schema has a `$ref` that cannot be resolved within it.")
 
 
-def _faults(assertion: Json, output: Any) -> Iterator[str]:
+def _faults(assertion: Assertion, output: Any) -> Iterator[str]:
     kind, value = assertion["type"].removeprefix(NOT), assertion.get("value")
     is_negated, detail = kind != assertion["type"], ""
     if kind.endswith("-json"):
@@ -81,7 +81,7 @@ def _faults(assertion: Json, output: Any) -> Iterator[str]:
         yield f"The output must {'not ' * is_negated}{demand}{detail}."
 
 
-def _holds(assertion: Json, output: Any) -> bool:
+def _holds(assertion: Assertion, output: Any) -> bool:
     """What an output must contain counts only as whole words."""
     kind = assertion["type"]
     if not (labels := asserted_labels(assertion)):
@@ -120,7 +120,7 @@ def _has_json(kind: str, schema: Json | None, output: Any) -> tuple[bool, str]:
     return True, ""
 
 
-def _hedged(case: Case, assertions: list[Json], output: Any) -> Grade | None:
+def _hedged(case: Case, assertions: list[Assertion], output: Any) -> Grade | None:
     own = [label for each in assertions for label in asserted_labels(each)]
     if not any(label.names_words for label in own):
         return None

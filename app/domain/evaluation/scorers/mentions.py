@@ -12,9 +12,10 @@ from uuid import UUID
 import regex
 from sqlalchemy import select
 
-from app.core.database import Json, transaction
+from app.core.database import transaction
 from app.core.text import as_text, normalise, one_line
 from app.domain.datasets import Case
+from app.integrations.case_files import Assertion
 
 REGEX_SECONDS = 2
 # A letter or digit of a script that puts spaces between its words.
@@ -125,7 +126,7 @@ class DatasetLabels:
 
     # For each case.
     answers: Sequence[list[Any]] = ()
-    assertions: Sequence[list[Json]] = ()
+    assertions: Sequence[list[Assertion]] = ()
 
     @cached_property
     def texts(self) -> LabelSet:
@@ -165,7 +166,7 @@ def pattern_label(answer: Any) -> Label:
     return Label(as_text(answer), is_pattern=True)
 
 
-def asserted_labels(assertion: Json) -> list[Label]:
+def asserted_labels(assertion: Assertion) -> list[Label]:
     """Return what an assertion asks an output to hold."""
     kind, value = assertion["type"], assertion.get("value")
     if kind == "regex":

@@ -68,7 +68,7 @@ class _Climb:
         self._rounds += 1
         # The steps so far are lost if another round leaves too few calls for their race.
         runs = self._arena.training.most_runs(_FAILURES_SHOWN) + _FAILURES_SHOWN + 1
-        reserve = runs * self._arena.bench.calls_per_case if self._steps else 0
+        reserve = runs * self._arena.evaluation.calls_per_case if self._steps else 0
         return (
             self._error is not None
             or self._arena.is_solved

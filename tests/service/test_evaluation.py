@@ -12,7 +12,7 @@ from app.domain.evaluation.scorer_checks import require_sound_scorer
 from app.domain.execution.rollouts import Ending
 from app.domain.tasks.budget import BudgetSpent
 from app.domain.tasks.run import TaskRun
-from tests.support.benches import Rig
+from tests.support.evaluations import Rig
 from tests.support.scripted_model import Raw
 
 pytestmark = pytest.mark.usefixtures("database")
@@ -39,8 +39,8 @@ def test_cases_run_side_by_side_an_early_stop_wastes_little_and_a_resume_nothing
     rig = Rig(folder, PROMPT_ONLY, ECHO, model=model)
 
     def race():
-        with rig.bench() as bench:
-            return list(islice(bench.results(rig.base, rig.cases, "Race"), 6))
+        with rig.evaluation() as evaluation:
+            return list(islice(evaluation.results(rig.base, rig.cases, "Race"), 6))
 
     first, calls = race(), len(model.requests)
     assert [result.output for result in first] == [case.expected for case in rig.cases[:6]]
@@ -146,10 +146,12 @@ print("noise")
 print(json.dumps({"score": case["output"] == case["expected"], "feedback": "Compared."}))
 """
     rig = Rig(folder, CALLABLE + 'score_command = "python score.py"', {**ECHO, "score.py": script})
-    with rig.bench() as bench:
-        cheat = bench.source.commit({"score.py": b"print(1)", "agent.py": b"answer = str"})
-        cheated, honest = (bench.result(revision, rig.cases[0]) for revision in (cheat, rig.base))
-        require_sound_scorer(bench, rig.cases)
+    with rig.evaluation() as evaluation:
+        cheat = evaluation.source.commit({"score.py": b"print(1)", "agent.py": b"answer = str"})
+        cheated, honest = (
+            evaluation.result(revision, rig.cases[0]) for revision in (cheat, rig.base)
+        )
+        require_sound_scorer(evaluation, rig.cases)
     assert (cheated.score, honest.score, honest.feedback) == (0, 1, "Compared.")
 
 
@@ -166,8 +168,8 @@ print(json.dumps({"score": case["output"] == case["expected"], "feedback": "Comp
 )
 def test_a_scorer_that_cannot_tell_right_from_wrong_is_refused(folder, keys, problem):
     rig = Rig(folder, CALLABLE + keys, ECHO)
-    with rig.bench() as bench, pytest.raises(InvalidInput, match=problem):
-        require_sound_scorer(bench, rig.cases)
+    with rig.evaluation() as evaluation, pytest.raises(InvalidInput, match=problem):
+        require_sound_scorer(evaluation, rig.cases)
 
 
 @pytest.mark.parametrize(
@@ -198,6 +200,6 @@ def answer(text):
     return {answer}
 """
     rig = Rig(folder, CALLABLE + 'prompts = ["agent.py#PROMPT"]', {"agent.py": agent})
-    with rig.bench() as bench:
-        assert (why_changes_do_not_run(bench, rig.cases) is None) == runs
-        assert bool(noise_note(bench, rig.cases)) == ("random" in answer)
+    with rig.evaluation() as evaluation:
+        assert (why_changes_do_not_run(evaluation, rig.cases) is None) == runs
+        assert bool(noise_note(evaluation, rig.cases)) == ("random" in answer)

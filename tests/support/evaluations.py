@@ -1,10 +1,9 @@
-"""A real bench in this process, for tests that use the `database` fixture."""
+"""A real evaluation in this process, for tests that use the `database` fixture."""
 
 import json
 import os
 import sys
 from contextlib import contextmanager
-from dataclasses import asdict
 
 from app.config.reading import parse_config
 from app.core.broker import Queue
@@ -58,7 +57,7 @@ class Rig:
             ).id
 
     @contextmanager
-    def bench(self):
+    def evaluation(self):
         """Each one after the first is a resume."""
         with transaction() as session:
             Task.get(session, self._task_id).state = "queued"
@@ -71,28 +70,28 @@ class Rig:
         evaluator = Evaluator(
             agent_id=self.agent_id,
             dataset_id=self._dataset.id,
-            config=asdict(pin_scorer(self._config, source, self._dataset.is_labelled, None)),
+            config=pin_scorer(self._config, source, self._dataset.is_labelled, None),
             memory_digest=digest,
         )
         model = self._model
         access = HostedAccess(model and model.url, model and model.key, self.prices)
         models = Models(task.processes, access, source.folder)
         try:
-            with open_evaluation(task, source, evaluator, models) as bench:
-                yield bench
+            with open_evaluation(task, source, evaluator, models) as evaluation:
+                yield evaluation
         finally:
             task.processes.close()
 
     def run(self, count=1, second_try=False):
-        with self.bench() as bench:
-            return list(bench.results(self.base, self.cases[:count], "Test", second_try))
+        with self.evaluation() as evaluation:
+            return list(evaluation.results(self.base, self.cases[:count], "Test", second_try))
 
     def case(self, case_input):
         with transaction() as session:
             return next(it for it in all_cases(session, self._dataset) if it.input == case_input)
 
     def answer(self, question, text):
-        """Record a person's answer, which the next bench finds."""
+        """Record a person's answer, which the next evaluation finds."""
         with transaction() as session:
             name = answer_step(question.key)
             session.add(Step(task_id=self._task_id, name=name, result={"answer": text}))

@@ -51,6 +51,7 @@ class Evaluation:
     ) -> None:
         self.source = environment.source
         self.environment = environment
+        self.config = environment.config
         self.regressions = RegressionGuard(run, environment, checks)
         self.calls_per_case = environment.config.repeats
         self.concurrency = run.budget.concurrency = concurrency_of(environment)
@@ -61,8 +62,8 @@ class Evaluation:
         self._asker = Asker(run, environment, self.concurrency)
         self._has_compared = False
         self._prompted: dict[str, Version] = {}
-        # They last as long as the bench: a sandboxed process dies with the thread that began it.
-        self._threads = ThreadPoolExecutor(self.concurrency, "bench")
+        # They are kept to the end: a sandboxed process dies with the thread that began it.
+        self._threads = ThreadPoolExecutor(self.concurrency, "evaluation")
 
     @property
     def has_scorer(self) -> bool:
