@@ -26,6 +26,16 @@ class DetectResult:
 
 
 @dataclass(frozen=True)
+class ModelTestResult:
+    """What a model answered when it was asked for one word."""
+
+    model: str
+    answer: str
+    seconds: float
+    price_known: bool
+
+
+@dataclass(frozen=True)
 class HousekeepingResult:
     """How many expired idempotency keys and worker heartbeats were removed."""
 

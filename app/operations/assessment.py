@@ -60,7 +60,7 @@ def assess_project(
         "until": until and until.isoformat(),
         "agent_id": agent_id and str(agent_id),
         "connection_ids": [str(each) for each in pulled if pull and not wishes["trace_ids"]],
-        "brain": brain and sealed_brain(brain),
+        "brain": sealed_brain(brain),
         **wishes,
     }
     return submit(session, ASSESS, task_input, auto_resume=auto_resume)

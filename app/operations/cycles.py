@@ -47,7 +47,7 @@ def start_cycle(context: Context, brain: Json | None) -> Task:
     It makes no prompt active, and its task waits up to 10 minutes for offline tests. It runs
     also with CYCLE_ENABLED=false.
     """
-    return scheduling.start_cycle(context.session, brain and sealed_brain(brain))
+    return scheduling.start_cycle(context.session, sealed_brain(brain))
 
 
 @operation("GET /api/cycles", request=PageQuerySchema, reply=CyclePageSchema)

@@ -108,7 +108,7 @@ def add_dataset_from_brain(
         "project_id": str(agent.project_id),
         "agent_id": str(agent.id),
         "dataset_id": dataset_id and str(dataset_id),
-        "brain": brain and sealed_brain(brain),
+        "brain": sealed_brain(brain),
         **wishes,
     }
     limits = Limits(max_cost_usd=max_cost_usd)

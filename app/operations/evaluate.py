@@ -50,7 +50,7 @@ def evaluate(
         "agent_id": str(agent.id),
         "evaluator_id": evaluator_id and str(evaluator_id),
         "freeze_from": freeze_from,
-        "brain": brain and sealed_brain(brain),
+        "brain": sealed_brain(brain),
         **wishes,
     }
     return submit(context.session, EVALUATE, task_input, Limits(**limits), auto_resume)

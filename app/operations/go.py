@@ -39,7 +39,7 @@ def go(
         "project_id": str(agent.project_id),
         "agent_id": str(agent.id),
         "dataset_id": dataset_id and str(dataset_id),
-        "brain": brain and sealed_brain(brain),
+        "brain": sealed_brain(brain),
         **wishes,
     }
     return submit(context.session, OPTIMIZE, task_input, Limits(**limits), auto_resume)

@@ -6,6 +6,7 @@ import itertools
 import json
 import socket
 import time
+from dataclasses import asdict
 
 import pytest
 
@@ -215,7 +216,7 @@ def test_a_shell_that_names_only_another_provider_keeps_the_stored_model():
 
     name, access = chosen_brain(or_stored(sealed, stored), None)
 
-    assert "of-gemini" not in json.dumps(sealed)
+    assert "of-gemini" not in json.dumps(asdict(sealed))
     assert access.endpoint(ModelName.parse(name)).key == "of-mistral"
     assert access.endpoint(ModelName.parse("gemini:flash")).key == "of-gemini"
 

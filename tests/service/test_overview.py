@@ -7,6 +7,7 @@ from marshmallow import ValidationError
 
 from app.core import clock
 from app.core.database import transaction
+from app.core.typed_json import from_json
 from app.domain.approvals.models import Cycle, HealthRecord
 from app.domain.improvements.models import Improvement
 from app.domain.notifications.alerts import raise_alert
@@ -16,7 +17,7 @@ from app.domain.prompts.models import RegisteredAgent
 from app.domain.search.models import Attempt
 from app.domain.secrets.known import known_secrets
 from app.domain.tasks.models import Task, TaskState
-from app.integrations.brains.choice import chosen_brain
+from app.integrations.brains.choice import BrainChoice, chosen_brain
 from tests.support.in_process import held_task, new_agent, stored
 from tests.support.production import call, live_fixture  # noqa: F401
 
@@ -31,7 +32,7 @@ def chosen(database):
 
 
 def brain_of(task_input):
-    return chosen_brain(held_task(task_input).input["brain"], None)
+    return chosen_brain(from_json(held_task(task_input).input["brain"], BrainChoice), None)
 
 
 def needs_of(agent_id):

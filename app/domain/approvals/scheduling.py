@@ -9,10 +9,12 @@ from app.core import clock
 from app.core.database import Json, transaction
 from app.core.locks import Lock, hold
 from app.core.settings import settings
+from app.core.typed_json import to_json
 from app.domain.approvals.models import Cycle
 from app.domain.preferences import stored_brain
 from app.domain.prompts import RegisteredAgent
 from app.domain.tasks import CYCLE, Task, TaskState, submit
+from app.integrations.brains import BrainChoice
 
 _FIRST_USE_AND_LAST_CYCLE = select(
     select(func.min(RegisteredAgent.joined_at)).scalar_subquery(),
@@ -29,11 +31,11 @@ def start_due_cycle() -> None:
                 _start(session, {"brain": None}, is_scheduled=True)
 
 
-def start_cycle(session: Session, sealed_brain: Json | None) -> Task:
+def start_cycle(session: Session, sealed_brain: BrainChoice | None) -> Task:
     """A cycle that has not begun yet will read the same events, so it stands for this one."""
     hold(session, Lock.CYCLE)
     wish = {"brain": sealed_brain or stored_brain(session)}
-    same = (task for task in _waiting(session) if task.input == wish)
+    same = (task for task in _waiting(session) if task.input == to_json(wish, Json))
     return next(same, None) or _start(session, wish, is_scheduled=False)
 
 

@@ -6,16 +6,21 @@ from marshmallow import ValidationError
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.core.database import Json
-from app.core.encryption import decrypt
+from app.core.encryption import decrypt, encrypt
 from app.core.errors import InvalidInput
 from app.core.model_names import ModelName, ModelProvider
 from app.domain.preferences.models import Preferences
-from app.integrations.brains import EXAMPLE_URLS, SELF_HOSTED, Price, sealed_brain
+from app.integrations.brains import (
+    EXAMPLE_URLS,
+    SELF_HOSTED,
+    BrainChoice,
+    Price,
+    stated_prices,
+)
 from app.integrations.local_models import require_local_extra
 
 
-def stored_brain(session: Session) -> Json | None:
+def stored_brain(session: Session) -> BrainChoice | None:
     return Preferences.read(session).brain
 
 
@@ -31,18 +36,19 @@ def store_brain(
     preferences = Preferences.lock(session)
     if model.provider is ModelProvider.LOCAL:
         require_local_extra(model.name)
-    elif not key and (old := preferences.brain) and old["encrypted_key"]:
-        is_same_server = (ModelName.parse(old["model"]).provider, old["url"]) == (
+    elif not key and (old := preferences.brain) and old.encrypted_key:
+        is_same_server = (ModelName.parse(str(old.model)).provider, old.url) == (
             model.provider,
             url,
         )
-        key = decrypt(old["encrypted_key"]) if is_same_server else None
+        key = decrypt(old.encrypted_key) if is_same_server else None
     if model.provider in EXAMPLE_URLS and not url:
         raise ValidationError({"url": [f"Give the URL, such as {EXAMPLE_URLS[model.provider]}."]})
     if model.provider not in (ModelProvider.LOCAL, *SELF_HOSTED) and not (key or url):
         raise ValidationError({"api_key": ["Give a key, or the URL of a server of your own."]})
-    prices = price and f"{model}={price.input:f}/{price.output:f}"
-    brain = sealed_brain({"model": str(model), "url": url, "key": key, "prices": prices})
+    prices = f"{model}={price.input:f}/{price.output:f}" if price else None
+    stated_prices(prices)
+    brain = BrainChoice(str(model), url, key and encrypt(key), prices)
     _replace(preferences, brain, actor)
 
 
@@ -65,10 +71,10 @@ def unreadable_brain(session: Session) -> list[str]:
 
 
 def _keys(session: Session) -> list[str]:
-    encrypted = (stored_brain(session) or {}).get("encrypted_key")
-    return [decrypt(encrypted)] if encrypted else []
+    brain = stored_brain(session)
+    return [decrypt(brain.encrypted_key)] if brain and brain.encrypted_key else []
 
 
-def _replace(preferences: Preferences, brain: Json | None, actor: str) -> None:
+def _replace(preferences: Preferences, brain: BrainChoice | None, actor: str) -> None:
     preferences.brain, preferences.brain_test_id = brain, None
     preferences.brain_set_by, preferences.brain_set_at = actor, clock.now()

@@ -6,7 +6,9 @@ from sqlalchemy import ForeignKey
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from app.core.database import Base, Json
+from app.core.database import Base
+from app.core.typed_json import TypedJson
+from app.integrations.brains import BrainChoice
 
 _ONLY_ROW = "install"
 
@@ -17,8 +19,7 @@ class Preferences(Base):
     __tablename__ = "preferences"
 
     name: Mapped[str] = mapped_column(primary_key=True)
-    # As `sealed_brain` gives it.
-    brain: Mapped[Json | None]
+    brain: Mapped[BrainChoice | None] = mapped_column(TypedJson(BrainChoice))
     brain_set_by: Mapped[str | None]
     brain_set_at: Mapped[datetime | None]
     brain_test_id: Mapped[UUID | None] = mapped_column(ForeignKey("tasks.id"))

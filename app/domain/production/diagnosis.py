@@ -24,7 +24,7 @@ def start_diagnosis_if_due(session: Session, monitor: Monitor) -> None:
     """It runs among the searches, so that a slow brain delays no check."""
     now, last = clock.now(), monitor.diagnosed_at
     brain = monitor.brain or stored_brain(session)
-    has_brain = brain["model"] if brain else settings().model
+    has_brain = brain.model if brain else settings().model
     if not (monitor.diagnose and monitor.enabled and has_brain):
         return
     if last and now - last < _AT_MOST_EVERY:

@@ -6,9 +6,11 @@ from sqlalchemy import BigInteger, ColumnElement, ForeignKey, Index, UniqueConst
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.core.database import Base, Json, Record
+from app.core.typed_json import TypedJson
 from app.domain.agents import Agent
 from app.domain.production.definitions import MeasurementDefinition
 from app.domain.tasks import Task
+from app.integrations.brains import BrainChoice
 
 
 class DeploymentKind(StrEnum):
@@ -88,8 +90,8 @@ class Monitor(Record):
     catch_up_days: Mapped[float]
     auto_resume: Mapped[bool]
     diagnose: Mapped[bool]
-    # As `sealed_brain` gives it. None takes the service's.
-    brain: Mapped[Json | None]
+    # None takes the service's.
+    brain: Mapped[BrainChoice | None] = mapped_column(TypedJson(BrainChoice))
 
     # None while it is paused, or stopped for attention.
     next_check_at: Mapped[datetime | None] = mapped_column(index=True)

@@ -5,12 +5,11 @@ from uuid import UUID
 from sqlalchemy.orm import Session
 
 from app.config import CONFIG_FILE
-from app.core.database import Json
 from app.core.errors import Conflict, InvalidInput
 from app.domain.agents import Agent
 from app.domain.issues import Issue
 from app.domain.projects import Project
-from app.integrations.brains import HostedAccess, chosen_brain
+from app.integrations.brains import BrainChoice, HostedAccess, chosen_brain
 
 
 def require_repairable(session: Session, agent: Agent) -> None:
@@ -37,7 +36,7 @@ def require_own_issue(session: Session, agent: Agent, issue_id: UUID) -> None:
         raise InvalidInput(f"That issue belongs to {owner}, and not to {agent.name}.")
 
 
-def brain_for(sealed: Json | None, agent: Agent) -> tuple[str, HostedAccess]:
+def brain_for(sealed: BrainChoice | None, agent: Agent) -> tuple[str, HostedAccess]:
     name, access = chosen_brain(sealed, (agent.config or {}).get("model"))
     if name is None:
         raise InvalidInput(

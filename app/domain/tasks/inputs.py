@@ -3,10 +3,21 @@
 from dataclasses import dataclass
 from uuid import UUID
 
+from app.integrations.brains import BrainChoice
+
 
 @dataclass(frozen=True)
 class NoInput:
     """The input of a task that needs none."""
+
+
+@dataclass(frozen=True)
+class ModelTestInput:
+    """The model to test. Without a `brain` it is the environment's."""
+
+    brain: BrainChoice | None
+    # A digest of the environment's model settings.
+    of: str
 
 
 @dataclass(frozen=True)

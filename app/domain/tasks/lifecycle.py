@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.errors import Conflict, InvalidInput
-from app.core.typed_json import to_json
+from app.core.typed_json import from_json, to_json
 from app.domain.preferences import stored_brain
 from app.domain.tasks.budget import DEFAULT_COST_LIMIT_USD, Limits
 from app.domain.tasks.events import record_event
@@ -19,7 +19,7 @@ from app.domain.tasks.models import Action, Step, Task, TaskState
 from app.domain.tasks.publishing import publish_after_commit
 from app.domain.tasks.questions import Question, answer_step
 from app.domain.tasks.workflows import PAID, Input, Workflow
-from app.integrations.brains import or_stored
+from app.integrations.brains import BrainChoice, or_stored
 
 
 def submit(
@@ -33,7 +33,8 @@ def submit(
     stored = to_json(task_input, workflow.input)
     # Taken now, so that a resumed task finds its recorded calls whatever is chosen meanwhile.
     if "brain" in stored:
-        stored["brain"] = or_stored(stored["brain"], stored_brain(session))
+        asked = stored["brain"] and from_json(stored["brain"], BrainChoice)
+        stored["brain"] = to_json(or_stored(asked, stored_brain(session)), BrainChoice | None)
     limits = limits or Limits()
     if is_default := workflow in PAID and limits.max_cost_usd is None:
         limits = replace(limits, max_cost_usd=DEFAULT_COST_LIMIT_USD)

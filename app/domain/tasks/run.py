@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any, Generic, overload
 
@@ -31,8 +31,10 @@ from app.domain.tasks.questions import NeedsInput, Question, answer_step
 log = logging.getLogger(__name__)
 
 _T = TypeVar("_T")
+_Response = TypeVar("_Response", covariant=True, default=Any)
 _Input = TypeVar("_Input", covariant=True, default=Any)
 
+_ANY_JSON: Any = object
 _PROGRESS_SECONDS = 0.25
 # After a lost lease the successor may have written the same row. The fence then refuses.
 _RECORD_STEP = insert(Step).on_conflict_do_nothing()
@@ -43,10 +45,10 @@ _CallKey = tuple[str, int]
 
 
 @dataclass(frozen=True)
-class Paid:
+class Paid(Generic[_Response]):
     """What a call gave, and its whole cost, including what its meter has already charged."""
 
-    response: Json
+    response: _Response
     cost_usd: float | None = None
     tokens: int | None = None
     # Inserted together with the call's record. The response stays in memory, and this does not.
@@ -119,18 +121,20 @@ class TaskRun(Generic[_Input]):
         kind: CallKind,
         request: Any,
         repeat: int,
-        perform: Callable[[], Paid],
+        perform: Callable[[], Paid[_T]],
         reserve_usd: float | None = None,
-    ) -> Json:
-        """Pays for a request once, from any thread. One in flight at a crash stays charged.
+        returns: type[_T] = _ANY_JSON,
+    ) -> _T:
+        """Pay for a request once, from any thread, and return its response as a `returns`.
 
-        `reserve_usd` is the most that it can cost, where that is known.
+        `reserve_usd` is the most that it can cost, where that is known. A call that is in flight
+        at a crash stays charged. A response that is plain JSON needs no `returns`.
         """
         key = (digest([kind, request]), repeat)
         with self._ledger:
             while True:
                 if (recorded := self._calls.get(key)) is not None:
-                    return recorded
+                    return _read(recorded, returns)
                 if key not in self._in_flight and (held := self.budget.reserve(kind, reserve_usd)):
                     break
                 self._ledger.wait()
@@ -143,6 +147,7 @@ class TaskRun(Generic[_Input]):
             self._write_spend()
             started = time.monotonic()
             paid = perform()
+            paid = replace(paid, response=to_json(paid.response, returns))
         except BaseException:
             with self._ledger:
                 self.budget.release(held)
@@ -154,7 +159,7 @@ class TaskRun(Generic[_Input]):
             raise
         finally:
             self._calling.meter = outer
-        return self._settle(key, held, meter, paid, time.monotonic() - started)
+        return _read(self._settle(key, held, meter, paid, time.monotonic() - started), returns)
 
     def meter(self) -> Meter:
         """Return the meter of the call that this thread is making, or else one for a command."""
@@ -181,8 +186,12 @@ class TaskRun(Generic[_Input]):
             self.budget.require_time()
         time.sleep(max(left, 0))
 
-    def recorded_call(self, kind: CallKind, request: Any, repeat: int) -> Json | None:
-        return self._calls.get((digest([kind, request]), repeat))
+    def recorded_call(
+        self, kind: CallKind, request: Any, repeat: int, returns: type[_T] = _ANY_JSON
+    ) -> _T | None:
+        """Return the response of a call that has been paid for, or None."""
+        recorded = self._calls.get((digest([kind, request]), repeat))
+        return None if recorded is None else _read(recorded, returns)
 
     def has_call(self, kind: CallKind, request: Any, repeat: int) -> bool:
         return (digest([kind, request]), repeat) in self._calls
@@ -212,7 +221,7 @@ class TaskRun(Generic[_Input]):
                     self._write_spend()
                     self.budget.require_time()
                 self.budget.learn(held.kind, seconds, cost_usd)
-                response: Json = to_json(paid.response, Json)
+                response: Json = paid.response
                 row = {
                     "task_id": self.id,
                     "request_hash": key[0],

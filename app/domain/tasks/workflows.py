@@ -36,7 +36,7 @@ OBSERVE = Workflow("observe", Queue.SHORT, Json, Json)
 NOTIFY = Workflow("notify", Queue.SHORT, Json, Json)
 CYCLE = Workflow("cycle", Queue.SHORT, Json, Json)
 PROPOSAL_TRIAL = Workflow("proposal_trial", Queue.SEARCHES, Json, Json)
-MODEL_TEST = Workflow("model_test", Queue.SHORT, Json, Json)
+MODEL_TEST = Workflow("model_test", Queue.SHORT, inputs.ModelTestInput, results.ModelTestResult)
 # These recur by themselves, and would bury the rest in a list.
 ROUTINE = (OBSERVE, CYCLE, NOTIFY, HOUSEKEEPING)
 # A person starts these, and is there to answer a question about their cost.

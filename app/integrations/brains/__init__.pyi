@@ -5,6 +5,7 @@ from .access import (
 )
 from .allowance import RequestBudget as RequestBudget, allowance as allowance
 from .choice import (
+    BrainChoice as BrainChoice,
     chosen_brain as chosen_brain,
     or_stored as or_stored,
     sealed_brain as sealed_brain,

@@ -1,63 +1,90 @@
 """Which model is a task's brain, and how a request's choice is kept until the task runs."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from app.core.encryption import decrypt, encrypt
 from app.core.model_names import ModelName, ModelProvider
 from app.core.settings import settings
+from app.core.typed_json import from_json
 from app.integrations.brains.access import HostedAccess, ProviderAccess
 from app.integrations.brains.prices import stated_prices
 
-_Sealed = dict[str, Any]
+
+@dataclass(frozen=True)
+class SealedAccess:
+    """A provider's URL and its encrypted key."""
+
+    url: str | None
+    encrypted_key: str | None
 
 
-def sealed_brain(brain: dict[str, Any]) -> _Sealed:
-    """Return a request's `brain` with its keys encrypted, to be stored in a task's input."""
+@dataclass(frozen=True)
+class BrainChoice:
+    """The brain that a request or a person chose. Its keys are encrypted, so it can be stored."""
+
+    model: str | None
+    url: str | None
+    encrypted_key: str | None
+    # As RATCHET_MODEL_PRICES.
+    prices: str | None = None
+    # For a judge or an agent's model of another provider.
+    providers: dict[str, SealedAccess] = field(default_factory=dict)
+
+    @property
+    def has_only_providers(self) -> bool:
+        """Whether it gives access to other providers, and leaves the brain itself open."""
+        return bool(self.providers) and not (self.model or self.url or self.encrypted_key)
+
+
+def sealed_brain(brain: Mapping[str, Any] | None) -> BrainChoice | None:
+    """Return the choice in a request's `brain` field, with its keys encrypted."""
+    if not brain:
+        return None
     stated_prices(brain.get("prices"))
-    providers = {name: _sealed(each) for name, each in (brain.get("providers") or {}).items()}
-    return {
-        "model": brain["model"] and str(ModelName.parse(brain["model"])),
-        **_sealed(brain),
-        "prices": brain.get("prices"),
-        **({"providers": providers} if providers else {}),
-    }
+    return BrainChoice(
+        brain["model"] and str(ModelName.parse(brain["model"])),
+        brain["url"],
+        brain["key"] and encrypt(brain["key"]),
+        brain.get("prices"),
+        {
+            name: SealedAccess(each["url"], each["key"] and encrypt(each["key"]))
+            for name, each in (brain.get("providers") or {}).items()
+        },
+    )
 
 
-def or_stored(sealed: _Sealed | None, stored: _Sealed | None) -> _Sealed | None:
+def or_stored(choice: BrainChoice | None, stored: BrainChoice | None) -> BrainChoice | None:
     """Return a request's brain, or the stored one where it names only other providers or none."""
-    if sealed and stored and _has_only_providers(sealed):
-        prices = ",".join(filter(None, (stored["prices"], sealed["prices"])))
-        return {**stored, "prices": prices or None, "providers": sealed["providers"]}
-    return sealed or stored
+    if choice and stored and choice.has_only_providers:
+        prices = ",".join(filter(None, (stored.prices, choice.prices)))
+        return replace(stored, prices=prices or None, providers=choice.providers)
+    return choice or stored
 
 
-def chosen_brain(sealed: _Sealed | None, fallback: str | None) -> tuple[str | None, HostedAccess]:
+def chosen_brain(
+    choice: BrainChoice | None, fallback: str | None
+) -> tuple[str | None, HostedAccess]:
     """Return the request's brain, else the service's. Where that names no model, the fallback.
 
     A URL and a key stay together, so that no request can send the service's key elsewhere.
     """
-    given, sealed = settings(), sealed or {}
-    providers = {
-        ModelProvider(name): ProviderAccess(**each) for name, each in given.providers.items()
-    }
-    providers |= {
-        ModelProvider(name): _opened(each) for name, each in sealed.get("providers", {}).items()
-    }
+    choice = choice and from_json(choice, BrainChoice)
+    given = settings()
     name, main = given.model, ProviderAccess(given.model_url, given.model_key)
-    if sealed and not _has_only_providers(sealed):
-        name, main = sealed["model"], _opened(sealed)
-    prices = sealed.get("prices") or given.model_prices
+    prices = given.model_prices
+    providers = {
+        ModelProvider(provider): ProviderAccess(**each)
+        for provider, each in given.providers.items()
+    }
+    if choice:
+        prices = choice.prices or prices
+        providers |= {ModelProvider(key): _opened(each) for key, each in choice.providers.items()}
+        if not choice.has_only_providers:
+            name, main = choice.model, _opened(choice)
     return name or fallback, HostedAccess(main.url, main.key, prices, name or fallback, providers)
 
 
-def _has_only_providers(sealed: _Sealed) -> bool:
-    return "providers" in sealed and not any(map(sealed.get, ("model", "url", "encrypted_key")))
-
-
-def _sealed(access: dict[str, Any]) -> _Sealed:
-    return {"url": access["url"], "encrypted_key": access["key"] and encrypt(access["key"])}
-
-
-def _opened(sealed: _Sealed) -> ProviderAccess:
-    encrypted = sealed["encrypted_key"]
-    return ProviderAccess(sealed["url"], encrypted and decrypt(encrypted))
+def _opened(sealed: SealedAccess | BrainChoice) -> ProviderAccess:
+    return ProviderAccess(sealed.url, sealed.encrypted_key and decrypt(sealed.encrypted_key))
