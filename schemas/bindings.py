@@ -1,3 +1,4 @@
+from dataclasses import asdict
 from typing import Any
 
 from marshmallow import Schema, fields, validate
@@ -18,6 +19,11 @@ class _ProjectPath(Text):
         given = validate.Length(1, 1000)(super()._deserialize(value, *arguments, **options))
         path, mark, selector = given.partition("#")
         return project_path(path, may_be_whole=True) + mark + selector
+
+
+class _Attributes(fields.Dict):
+    def _serialize(self, value: Any, *arguments: Any, **options: Any) -> Any:
+        return value and asdict(value)
 
 
 class PromptSlotSchema(Schema):
@@ -54,7 +60,7 @@ class AgentSchema(RecordSchema):
         required=True,
         metadata=about("The names that Go grants to it. Store their values as project secrets."),
     )
-    config = fields.Dict(required=True, allow_none=True, metadata=about("From ratchet.toml."))
+    config = _Attributes(required=True, allow_none=True, metadata=about("From ratchet.toml."))
 
 
 class _BindingSchema(Schema):

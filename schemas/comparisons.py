@@ -131,7 +131,7 @@ class SeriesSchema(RecordSchema):
     version = fields.Integer(required=True)
     deployment_id = fields.UUID(required=True, allow_none=True)
     environment = fields.String(required=True)
-    selector = fields.Dict(required=True)
+    selector = fields.Dict(required=True, attribute="selector.given")
     closed_at = fields.AwareDateTime(required=True, allow_none=True)
     closed_reason = fields.String(attribute="closed_because", required=True, allow_none=True)
     window = fields.Nested(PeriodSchema, required=True, metadata=about("Its latest."))

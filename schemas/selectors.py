@@ -1,6 +1,6 @@
 from typing import Any
 
-from marshmallow import Schema, ValidationError, fields, validate, validates_schema
+from marshmallow import Schema, ValidationError, fields, post_dump, validate, validates_schema
 
 from schemas.common import Text, about
 
@@ -24,6 +24,10 @@ class SelectorSchema(Schema):
     environment_attribute = _name("Holds the environment, in place of the usual ones.")
     release_attribute = _name("Holds the release, in place of the usual ones.")
     revision_attribute = _name("Holds the revision, in place of the usual ones.")
+
+    @post_dump
+    def _only_given(self, selector: dict[str, Any], **_: Any) -> dict[str, Any]:
+        return {name: value for name, value in selector.items() if value}
 
     @validates_schema
     def _selects_something(self, selector: dict[str, Any], **_: Any) -> None:

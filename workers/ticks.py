@@ -6,7 +6,7 @@ from collections.abc import Callable
 from sqlalchemy.exc import DBAPIError
 
 from app.domain.approvals import settle_trials, start_due_cycle
-from app.domain.memory import retry_due
+from app.domain.memory import retry_pending_lessons
 from app.domain.notifications import start_deliveries
 from app.domain.production import start_due_checks
 from app.domain.tasks import BEAT, BROKER_ERRORS, pulse, start_due, sweep
@@ -21,7 +21,7 @@ _DUTIES: tuple[Callable[[], None], ...] = (
     start_due_cycle,
     settle_trials,
     start_deliveries,
-    retry_due,
+    retry_pending_lessons,
 )
 
 

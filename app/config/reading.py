@@ -47,8 +47,8 @@ class AgentConfig:
 
     pattern: str | None = None
     fields: list[str] = field(default_factory=list)
-    tolerance: float = 0
-    relative_tolerance: float = 0
+    tolerance: int | float = 0
+    relative_tolerance: int | float = 0
     rubric: str | None = None
     judge: str | None = None
     score_command: str | None = None

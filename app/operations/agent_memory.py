@@ -3,10 +3,16 @@
 from typing import Any
 from uuid import UUID
 
-from app.core.database import Json
 from app.domain.access import Scope
 from app.domain.agents import Agent
-from app.domain.memory import agent_memory
+from app.domain.memory import (
+    MemoryItem,
+    MemoryPage,
+    MemoryQuery,
+    forget_entry,
+    record_entry,
+    search_memory,
+)
 from app.operations.operation import Context, operation
 from schemas.memory import (
     MemoryEntryPageSchema,
@@ -23,9 +29,9 @@ from schemas.memory import (
     reply=MemoryEntryPageSchema,
     also=Scope.AGENT,
 )
-def recall_memory(context: Context, agent_id: UUID, **query: Any) -> Json:
+def recall_memory(context: Context, agent_id: UUID, **query: Any) -> MemoryPage:
     """Search an agent's own memory with `q`, read one entry by `key`, or list all by key."""
-    return agent_memory.recall(context.session, _admitted(context, agent_id), **query)
+    return search_memory(context.session, _admitted(context, agent_id), MemoryQuery(**query))
 
 
 @operation(
@@ -36,9 +42,9 @@ def recall_memory(context: Context, agent_id: UUID, **query: Any) -> Json:
     scope=Scope.AGENT,
     is_audited=False,
 )
-def record_memory(context: Context, agent_id: UUID, key: str, text: str) -> Json:
+def record_memory(context: Context, agent_id: UUID, key: str, text: str) -> MemoryItem:
     """Store a text in an agent's own memory. It replaces what the key held."""
-    return agent_memory.record(context.session, _admitted(context, agent_id), key, text)
+    return record_entry(context.session, _admitted(context, agent_id), key, text)
 
 
 @operation(
@@ -47,9 +53,9 @@ def record_memory(context: Context, agent_id: UUID, key: str, text: str) -> Json
     reply=MemoryEntrySchema,
     scope=Scope.AGENT,
 )
-def forget_memory(context: Context, agent_id: UUID, key: str) -> Json:
+def forget_memory(context: Context, agent_id: UUID, key: str) -> MemoryItem:
     """Remove an entry from an agent's own memory. Snapshots of earlier evaluators keep it."""
-    return agent_memory.forget(context.session, _admitted(context, agent_id), key)
+    return forget_entry(context.session, _admitted(context, agent_id), key)
 
 
 def _admitted(context: Context, agent_id: UUID) -> UUID:

@@ -3,9 +3,11 @@
 from typing import Any
 from uuid import UUID
 
-from app.domain.agents import Agent, bindings
-from app.domain.projects import Project, registry
+from app.domain import agents
+from app.domain.agents import Agent, BindingEdit
+from app.domain.projects import Project, folder_of, follow_ref
 from app.domain.tasks import DETECT, DetectInput, Task, submit
+from app.domain.traces import Selector
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
 from schemas.bindings import (
@@ -27,7 +29,7 @@ def detect_agents(context: Context, project_id: UUID, auto_resume: bool) -> Task
 
     It reads the newest committed code, runs none of it, and needs no model.
     """
-    registry.folder_of(Project.get(context.session, project_id))
+    folder_of(Project.get(context.session, project_id))
     return submit(context.session, DETECT, DetectInput(project_id), auto_resume=auto_resume)
 
 
@@ -37,7 +39,7 @@ def detect_agents(context: Context, project_id: UUID, auto_resume: bool) -> Task
 def refresh_project(context: Context, project_id: UUID, auto_resume: bool, **move: Any) -> Task:
     """Detect agents at a project's newest commit, or move it to another branch, tag or commit."""
     if "git_ref" in move:
-        registry.move_to(Project.get(context.session, project_id), move["git_ref"])
+        follow_ref(Project.get(context.session, project_id), move["git_ref"])
     task: Task = detect_agents.function(context, project_id, auto_resume)
     return task
 
@@ -58,7 +60,7 @@ def add_agent(context: Context, project_id: UUID, **binding: Any) -> Agent:
 
     A later scan that finds an agent of this name fills in the rest.
     """
-    return bindings.add_agent(context.session, project_id, binding)
+    return agents.add_agent(context.session, project_id, _edit(**binding))
 
 
 @operation("GET /api/agents/{agent_id}", reply=AgentSchema)
@@ -74,7 +76,7 @@ def edit_agent(context: Context, agent_id: UUID, reset: list[str], **changes: An
     Scans leave them alone from then on, until they are reset.
     """
     agent = Agent.get(context.session, agent_id)
-    bindings.edit_agent(context.session, agent, changes, reset)
+    agents.edit_agent(context.session, agent, _edit(**changes), reset)
     return agent
 
 
@@ -92,3 +94,9 @@ def include_agent(context: Context, agent_id: UUID) -> Agent:
     agent = Agent.get(context.session, agent_id)
     agent.excluded = False
     return agent
+
+
+def _edit(**given: Any) -> BindingEdit:
+    if given.get("selector"):
+        given["selector"] = Selector(**given["selector"])
+    return BindingEdit(**given)

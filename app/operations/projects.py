@@ -3,7 +3,7 @@
 from typing import Any
 from uuid import UUID
 
-from app.domain.projects import Project, registry
+from app.domain.projects import Project, add_local_project, add_remote_project
 from app.domain.secrets import secret_names, store_secrets
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
@@ -33,8 +33,8 @@ def add_project(
     has no code, a new one becomes that project's code.
     """
     if git_url:
-        return registry.add_remote_project(context.session, git_url, git_ref, name)
-    return registry.add_project(context.session, path, name)
+        return add_remote_project(context.session, git_url, git_ref, name)
+    return add_local_project(context.session, path, name)
 
 
 @operation("GET /api/projects/{project_id}", reply=ProjectSchema)

@@ -61,4 +61,4 @@ def _selector_of(agent: Agent, project_id: UUID) -> Selector:
         raise InvalidInput("That agent belongs to another project.")
     if agent.selector is None:
         raise InvalidInput(f"The agent {agent.name} has no selector yet. Give it one.")
-    return Selector.of(agent.selector)
+    return agent.effective_selector

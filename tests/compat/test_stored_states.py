@@ -11,7 +11,7 @@ from sqlalchemy import text
 from app.core import clock
 from app.core.database import transaction
 from app.core.encryption import decrypt
-from app.domain.memory.writes import retry_due
+from app.domain.memory.writes import retry_pending_lessons
 from app.domain.tasks.execution import execute
 from app.domain.tasks.workflows import OBSERVE, OPTIMIZE
 from app.migrations.tables import metadata
@@ -138,7 +138,7 @@ def test_a_pending_proposal_is_approved_and_a_pending_lesson_written(old):
     assert old.notes["late_lesson"] not in lessons()
     later = clock.now() + timedelta(hours=2)
     with mock.patch.object(clock, "now", return_value=later):
-        retry_due()
+        retry_pending_lessons()
     assert old.notes["late_lesson"] in lessons()
 
 

@@ -5,6 +5,7 @@ import pytest
 from app.core.database import transaction
 from app.core.errors import TooLarge
 from app.domain.memory import agent_memory
+from app.domain.memory.agent_memory import MemoryQuery
 from tests.support.in_process import new_agent
 
 
@@ -51,23 +52,23 @@ def test_a_snapshot_is_named_by_its_content_and_never_changes():
     one, other = new_agent().id, new_agent().id
     entries = [("ada", "Prefers refunds"), ("bo", "Prefers vouchers")]
     with transaction() as session:
-        assert agent_memory.freeze(session, one) is None
+        assert agent_memory.freeze_memory(session, one) is None
         for agent_id, ordered in ((one, entries), (other, entries[::-1])):
             for entry in ordered:
-                agent_memory.record(session, agent_id, *entry)
+                agent_memory.record_entry(session, agent_id, *entry)
         digest, before = (
-            agent_memory.freeze(session, one),
-            agent_memory.recall(session, one, "refund"),
+            agent_memory.freeze_memory(session, one),
+            agent_memory.search_memory(session, one, MemoryQuery("refund")),
         )
-        assert agent_memory.freeze(session, other) == digest
+        assert agent_memory.freeze_memory(session, other) == digest
 
-        agent_memory.forget(session, one, "ada")
-        agent_memory.record(session, one, "cy", "Had a refund")
+        agent_memory.forget_entry(session, one, "ada")
+        agent_memory.record_entry(session, one, "cy", "Had a refund")
 
-        assert agent_memory.freeze(session, one) != digest
-        assert agent_memory.recall_frozen(session, digest, "refund") == before
-        assert [entry["key"] for entry in before["items"]] == ["ada"]
-        assert agent_memory.recall_frozen(session, None)["items"] == []
+        assert agent_memory.freeze_memory(session, one) != digest
+        assert agent_memory.search_frozen_memory(session, digest, MemoryQuery("refund")) == before
+        assert [entry.key for entry in before.items] == ["ada"]
+        assert agent_memory.search_frozen_memory(session, None, MemoryQuery()).items == []
 
 
 @pytest.mark.usefixtures("database")
@@ -76,6 +77,6 @@ def test_a_full_memory_takes_changes_and_no_new_key(monkeypatch):
     agent_id = new_agent().id
     with transaction() as session:
         for text in ("one", "two"):
-            agent_memory.record(session, agent_id, "ada", text)
+            agent_memory.record_entry(session, agent_id, "ada", text)
         with pytest.raises(TooLarge, match="Forget some"):
-            agent_memory.record(session, agent_id, "bo", "three")
+            agent_memory.record_entry(session, agent_id, "bo", "three")

@@ -11,7 +11,7 @@ from app.domain.browsing.files import ReadableFiles
 from app.domain.browsing.places import excerpts, places_in_traceback
 from app.domain.browsing.tools import FileTools
 from app.domain.datasets.store import import_dataset
-from app.domain.projects.registry import add_project
+from app.domain.projects.registry import add_local_project
 from app.domain.projects.sources import ProjectSource, take_base
 from app.domain.secrets.masking import Masker
 from app.domain.tasks.budget import BudgetSpent
@@ -58,7 +58,7 @@ def files(folder):
     commit_all(folder)
     write_files(top, {"uncommitted.py": "SEALED"})
     with transaction() as session:
-        project = add_project(session, str(top), None)
+        project = add_local_project(session, str(top), None)
         import_dataset(session, project.id, "uploaded.jsonl", JSONL.encode())
     processes = held_task().processes
     source = ProjectSource(project, take_base(project, processes), processes)

@@ -7,7 +7,7 @@ from marshmallow import ValidationError
 from app.core.database import transaction
 from app.core.errors import Conflict
 from app.domain.production.reported import link_new_traces
-from app.domain.projects.registry import add_project
+from app.domain.projects.registry import add_local_project
 from app.integrations.git.repositories import RevisionResolver
 from tests.support.production import NEW, OLD, THIRD, Live, call, live_fixture  # noqa: F401
 
@@ -84,7 +84,7 @@ def test_git_tells_the_tested_revision_from_an_identical_tree_and_from_other_fil
         commit(repository, *each) for each in (("a", "Tested"), ("a", "Merged"), ("b", "Other"))
     )
     with transaction() as session:
-        project = add_project(session, str(repository), None)
+        project = add_local_project(session, str(repository), None)
     live = Live(live.clock, project.id)
     improvement_id = live.improvement(tested)
 
@@ -107,7 +107,7 @@ def test_git_tells_the_tested_revision_from_an_identical_tree_and_from_other_fil
 def test_ticks_run_no_git_for_a_short_hash_that_is_linked(live, repository, monkeypatch):
     tested = commit(repository, "a", "Tested")
     with transaction() as session:
-        project = add_project(session, str(repository), None)
+        project = add_local_project(session, str(repository), None)
     live = Live(live.clock, project.id)
     improvement_id = live.improvement(tested)
     for _ in range(2):

@@ -11,9 +11,9 @@ from app.core import clock
 from app.core.database import transaction
 from app.core.keys import loop_key
 from app.domain.agents.models import Agent
-from app.domain.memory.lessons import recall
-from app.domain.memory.models import LessonKind, PendingLesson
-from app.domain.memory.writes import LessonEvidence, retry_due, write_lesson
+from app.domain.memory.lessons import recall_lessons
+from app.domain.memory.models import LessonEvidence, LessonKind, PendingLesson
+from app.domain.memory.writes import retry_pending_lessons, write_lesson
 from app.operations import lessons
 from tests.support.clocks import MovedClock
 from tests.support.in_process import held_task, new_agent, perform, resumed, scripted_brain
@@ -50,7 +50,7 @@ def versions(lesson):
 
 
 def recalled(agent, query="", task=None, **options):
-    return recall(task or held_task(), agent.project_id, agent.id, query, **options)
+    return recall_lessons(task or held_task(), agent.project_id, agent.id, query, **options)
 
 
 def titles(agent, query="", **options):
@@ -157,12 +157,12 @@ def test_a_failed_write_keeps_the_callers_work_and_is_retried_in_order(monkeypat
             Agent.get(session, agent.id).model = "kept"
             write_in(session, agent, "examples", "First.")
         moved.advance(seconds=5)
-        retry_due()
+        retry_pending_lessons()
     write(agent, "examples", "Second.")
     assert listed(agent) == []
 
     moved.advance(minutes=1)
-    retry_due()
+    retry_pending_lessons()
 
     assert [each["text"] for each in versions(listed(agent)[0])] == ["Second.", "First."]
     with transaction() as session:

@@ -160,10 +160,10 @@ def answer(_):
     rig = Rig(folder, CALLABLE + 'prompts = ["p.txt"]', {"agent.py": agent, "p.txt": "Active\n"})
     with transaction() as session:
         add_version(session, member_of(session, rig.agent_id), "Active", "Test")
-        agent_memory.record(session, rig.agent_id, "drink", "likes tea")
+        agent_memory.record_entry(session, rig.agent_id, "drink", "likes tea")
     with rig.evaluation() as evaluation:
         with transaction() as session:
-            agent_memory.record(session, rig.agent_id, "drink", "hates tea")
+            agent_memory.record_entry(session, rig.agent_id, "drink", "hates tea")
         revisions = (
             rig.base,
             evaluation.source.commit({"p.txt": b"Edited"}),

@@ -270,7 +270,7 @@ def test_the_next_task_recalls_the_improvements_lesson_with_what_production_show
     live.measure()
     live.check(2)
 
-    recalled = lessons.recall(new_task(), live.project_id, live.agent_id, "quality")
+    recalled = lessons.recall_lessons(new_task(), live.project_id, live.agent_id, "quality")
     assert [each.version for each in recalled.lessons] == [2]
     for words in ("A shorter prompt was quicker.", "102 ms", "202 ms", "causation"):
         assert words in recalled.briefing

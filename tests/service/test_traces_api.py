@@ -6,8 +6,7 @@ from sqlalchemy import select
 
 from app.core import clock
 from app.core.database import transaction
-from app.domain.traces.models import Trace
-from app.domain.traces.selectors import Selector
+from app.domain.traces.models import Selector, Trace
 from tests.support.traces import new_project, otlp_span, push, span, store, stored_trace
 
 

@@ -8,15 +8,15 @@ from contextlib import contextmanager
 from app.config.reading import parse_config
 from app.core.broker import Queue
 from app.core.database import transaction
-from app.domain.agents.bindings import add_agent
+from app.domain.agents.bindings import BindingEdit, add_agent
 from app.domain.datasets.labels import all_cases
 from app.domain.datasets.models import Split
 from app.domain.datasets.store import cases_of, import_dataset
 from app.domain.evaluation.models import Evaluator
 from app.domain.evaluation.opening import open_evaluation
 from app.domain.evaluation.scorers.catalogue import pin_scorer
-from app.domain.memory.agent_memory import freeze
-from app.domain.projects.registry import add_project
+from app.domain.memory.agent_memory import freeze_memory
+from app.domain.projects.registry import add_local_project
 from app.domain.projects.sources import ProjectSource, take_base
 from app.domain.tasks import lifecycle
 from app.domain.tasks.budget import Limits
@@ -46,8 +46,8 @@ class Rig:
         self._config = parse_config(f"[agents.bot]\n{table}".encode())["bot"]
         content = "".join(json.dumps(row) + "\n" for row in rows).encode()
         with transaction() as session:
-            self._project = add_project(session, str(folder), None)
-            self.agent_id = add_agent(session, self._project.id, {"name": "bot"}).id
+            self._project = add_local_project(session, str(folder), None)
+            self.agent_id = add_agent(session, self._project.id, BindingEdit(name="bot")).id
             self._dataset = import_dataset(session, self._project.id, "cases.jsonl", content)
             self.cases = cases_of(session, self._dataset.id, Split.TRAIN)
             workflow = Workflow("test", Queue.SHORT, dict, dict)
@@ -61,7 +61,7 @@ class Rig:
         """Each one after the first is a resume."""
         with transaction() as session:
             Task.get(session, self._task_id).state = "queued"
-            digest = freeze(session, self.agent_id)
+            digest = freeze_memory(session, self.agent_id)
         task = TaskRun(claim(self._task_id))
         source = ProjectSource(
             self._project, take_base(self._project, task.processes), task.processes

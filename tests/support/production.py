@@ -16,6 +16,7 @@ from app.domain.search.models import Attempt, AttemptStatus
 from app.domain.tasks.execution import execute
 from app.domain.tasks.models import Task, TaskState
 from app.domain.tasks.workflows import OBSERVE
+from app.domain.traces.models import Selector
 from app.integrations.trace_formats.span import SpanStatus
 from app.operations.calling import operations_by_name
 from tests.support.clocks import MovedClock
@@ -70,7 +71,7 @@ class Live:
                 project_id=self.project_id,
                 name="shop",
                 origin=AgentOrigin.HAND,
-                selector={"service": "shop"},
+                selector=Selector(service="shop"),
                 selector_confirmed=True,
             )
             session.add(agent)
@@ -182,6 +183,8 @@ class Live:
     def edit_agent(self, **changes):
         with transaction() as session:
             agent = Agent.get(session, self.agent_id)
+            if changes.get("selector"):
+                changes["selector"] = Selector(**changes["selector"])
             for name, value in changes.items():
                 setattr(agent, name, value)
 

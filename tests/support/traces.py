@@ -8,7 +8,7 @@ from uuid import uuid4
 
 from app.core import clock
 from app.core.database import transaction
-from app.domain.projects.registry import add_project
+from app.domain.projects.registry import add_local_project
 from app.domain.traces.reading import get_trace
 from app.domain.traces.storing import store_spans
 from app.integrations.trace_formats.span import Span, nanoseconds
@@ -28,7 +28,7 @@ def span(span_id="root", parent=None, *, trace="trace", start=None, ms=100, **fi
 def new_project():
     """Its id. This and the following need the `database` fixture."""
     with transaction() as session:
-        return add_project(session, None, f"traces-{uuid4().hex[:8]}").id
+        return add_local_project(session, None, f"traces-{uuid4().hex[:8]}").id
 
 
 def store(project_id, *spans):

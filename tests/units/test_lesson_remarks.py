@@ -1,6 +1,6 @@
 import pytest
 
-from app.domain.memory.briefing import RecalledLesson, brief, without_remarks
+from app.domain.memory.briefing import RecalledLesson, lesson_briefing, without_remarks
 
 ID = "0b1c2d3e-0000-4000-8000-00000000000a"
 LESSONS = [
@@ -32,7 +32,10 @@ def test_an_open_block_inside_a_code_fence_leaves_the_fence_whole():
 
 @pytest.mark.parametrize("is_small", [False, True])
 def test_a_model_that_copies_the_briefing_proposes_none_of_it(is_small):
-    assert without_remarks(f"{brief(LESSONS, is_small)}\nBe kind.", LESSONS) == ("Be kind.", [])
+    assert without_remarks(f"{lesson_briefing(LESSONS, is_small)}\nBe kind.", LESSONS) == (
+        "Be kind.",
+        [],
+    )
 
 
 def test_a_reply_without_remarks_stays_as_it_is():

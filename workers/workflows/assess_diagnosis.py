@@ -179,7 +179,7 @@ def _plan(session: Session, wanted: Wanted, telling: dict[str, list[str]]) -> Js
 
 def _code_of(agent: Agent, files: ReadableFiles, runs: Iterable[Run]) -> list[CodeFile]:
     """Return the agent's files and those that its runs point to, with the lines that matter."""
-    declared = [(agent.path, agent.line), *((each["path"], each["line"]) for each in agent.prompts)]
+    declared = [(agent.path, agent.line), *((each.path, each.line) for each in agent.prompts)]
     places = [*declared, *((place.path, place.line) for place in _places_in(runs, files))]
     paths = dict.fromkeys([*(path for path, _ in places), *agent.owned_paths])
     found = (

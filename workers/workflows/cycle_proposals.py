@@ -24,7 +24,7 @@ from app.domain.approvals import (
     take_the_brain,
     why_not_now,
 )
-from app.domain.memory import recall
+from app.domain.memory import recall_lessons
 from app.domain.prompts import active_prompt, find_agent
 from app.domain.secrets import masker_for
 from app.domain.tasks import TaskRun, open_brain
@@ -100,7 +100,7 @@ class _Writer:
             mask = masker_for(session, project_id)
         name, models = self._brain
         brain = open_brain(self._task, models, name, mask)
-        lessons = recall(self._task, project_id, UUID(brief.agent_id), brief.text)
+        lessons = recall_lessons(self._task, project_id, UUID(brief.agent_id), brief.text)
         outages, self.outages = self.outages, 0
         try:
             return rewrite(brain, lessons, brief)

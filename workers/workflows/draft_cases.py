@@ -28,7 +28,7 @@ def run(task: TaskRun) -> Json:
         given = wanted["dataset_id"] and Dataset.get(session, wanted["dataset_id"])
         unlabelled = all_cases(session, given)[: wanted["count"]] if given else []
         registered = active_prompt(session, agent.id)
-    name, access = chosen_brain(wanted["brain"], (agent.config or {}).get("model"))
+    name, access = chosen_brain(wanted["brain"], agent.declared.model)
     if not name:
         raise InvalidInput("Ratchet has no model. Choose one under Settings or in RATCHET_MODEL.")
     found = [registered.text] if registered else _in_code(task, agent) if has_code else []
@@ -54,7 +54,7 @@ def run(task: TaskRun) -> Json:
 def _in_code(task: TaskRun, agent: Agent) -> list[str]:
     source = open_source(task, agent.project_id)
     return [
-        full_text(Slot(prompt["slot"], content).plain)
+        full_text(Slot(prompt.slot, content).plain)
         for prompt in agent.prompts
-        if (content := source.read(prompt["path"])) is not None
+        if (content := source.read(prompt.path)) is not None
     ]

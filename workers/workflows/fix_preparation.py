@@ -14,7 +14,7 @@ from app.domain.agents import Agent, scan_source, store_agents
 from app.domain.datasets import Case, Split, cases_of
 from app.domain.evaluation import Evaluator, latest_evaluator, open_environment, open_evaluation
 from app.domain.execution import announce_missing_sandbox, may_edit_code
-from app.domain.memory import recall
+from app.domain.memory import recall_lessons
 from app.domain.projects import ProjectSource
 from app.domain.regressions import FrozenCheck, checks_of
 from app.domain.repairs import (
@@ -91,7 +91,7 @@ def prepared_fix(task: TaskRun, setup: str | None) -> Iterator[PreparedFix]:
         brain = open_brain(task, models, brain_name, mask)
         room = brain.profile.room(_EVIDENCE, _LEAST_EVIDENCE)
         bug = Bug(**task.step("bug", lambda db: asdict(read_bug(db, task.input, mask, room))))
-        lessons = recall(task, source.project_id, agent.id, bug.title)
+        lessons = recall_lessons(task, source.project_id, agent.id, bug.title)
         job = RepairContext(
             task, agent.id, bug, code, brain, lessons, mask, list(source.base.notes)
         )
@@ -123,11 +123,11 @@ def _bind(task: TaskRun, session: Session, source: ProjectSource) -> Json:
     agent = Agent.get(session, task.input["agent_id"])
     require_repairable(session, agent)
     evaluator = latest_evaluator(session, agent.id)
-    stated, measured = agent.config or {}, asdict(evaluator.config) if evaluator else {}
+    stated, measured = asdict(agent.declared), asdict(evaluator.config) if evaluator else {}
     drafted = {
         key: measured[key] for key in _DRAFTED_KEYS if measured.get(key) and not stated.get(key)
     }
-    slots = [prompt["slot"] for prompt in agent.prompts]
+    slots = agent.slots
     return {
         "config": asdict(replace(AgentConfig(**{**stated, **drafted}), prompts=slots)),
         "owned_paths": agent.owned_paths,

@@ -39,7 +39,7 @@ from app.domain.evaluation import (
     require_enough_cases,
     scorer_needs_labels,
 )
-from app.domain.memory import agent_memory
+from app.domain.memory import freeze_memory
 from app.domain.projects import BaseCommit, Project, ProjectSource, base_at
 from app.domain.prompts import active_prompt
 from app.domain.search import forget_attempts, open_slots
@@ -243,7 +243,7 @@ def _start(task: TaskRun, session: Session, project: Project, agent_id: UUID) ->
         "base": asdict(source.base),
         "subject": subject,
         "last": last and str(last.id),
-        "memory_digest": agent_memory.freeze(session, agent_id),
+        "memory_digest": freeze_memory(session, agent_id),
     }
 
 

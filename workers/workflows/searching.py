@@ -13,7 +13,7 @@ from app.domain.agents import Agent
 from app.domain.datasets import Split, cases_of
 from app.domain.evaluation import explain_failure, label_scorer, scorer_needs_labels
 from app.domain.improvements import PROBE_JUDGEMENTS, Improvement, has_had_its_chance
-from app.domain.memory import brief, recall
+from app.domain.memory import lesson_briefing, recall_lessons
 from app.domain.search import (
     COST,
     CUSTOM,
@@ -123,11 +123,11 @@ def _turn(task: TaskRun, go: Prepared, objective: Objective) -> ProposerContext:
     )
     query = f"{goal.name} {details or ''}"
     # Also without a brain to read them, the task shows its owner what is known.
-    recalled = recall(task, go.evaluation.source.project_id, go.evaluator.agent_id, query)
+    recalled = recall_lessons(task, go.evaluation.source.project_id, go.evaluator.agent_id, query)
     if not go.brain:
         return turn
     advice = [
-        brief(recalled.lessons, go.brain.profile.is_tiny),
+        lesson_briefing(recalled.lessons, go.brain.profile.is_tiny),
         f"The goal for this assistant: {goal.aim}",
         details and f"Its owner adds: {details}",
     ]

@@ -1,4 +1,9 @@
+from .bindings import BindingEdit as BindingEdit, add_agent as add_agent, edit_agent as edit_agent
 from .detection import scan_source as scan_source, store_agents as store_agents
 from .matching import is_same_name as is_same_name
-from .models import Agent as Agent, AgentOrigin as AgentOrigin, agents_of as agents_of
-from .ownership import is_owned as is_owned
+from .models import (
+    Agent as Agent,
+    AgentOrigin as AgentOrigin,
+    agents_of as agents_of,
+    is_owned as is_owned,
+)

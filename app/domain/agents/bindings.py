@@ -1,6 +1,8 @@
-"""A binding is what a scan detected, overlaid by what a person has set."""
+"""Changes an agent's binding: what a scan detected, overlaid by what a person has set."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
+from types import EllipsisType
 from typing import Any
 from uuid import UUID
 
@@ -8,16 +10,28 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.config import CONFIG_FILE
-from app.core.database import Json
 from app.core.errors import Conflict
-from app.domain.agents.models import Agent, AgentOrigin
+from app.domain.agents.matching import Marks
+from app.domain.agents.models import Agent, AgentOrigin, BoundSlot, DetectedBinding
 from app.domain.projects import Project
-from app.slots import split_address
-
-_NOTHING_DETECTED: Json = {"model": None, "tools": [], "prompts": [], "tool_paths": []}
+from app.domain.traces import Selector
 
 
-def add_agent(session: Session, project_id: UUID, binding: Json) -> Agent:
+@dataclass(frozen=True)
+class BindingEdit:
+    """The fields of a binding that a person sets. One that is left at `...` stays as it is."""
+
+    name: str | EllipsisType = ...
+    prompts: list[str] | EllipsisType = ...
+    owned_paths: list[str] | EllipsisType = ...
+    model: str | EllipsisType | None = ...
+    tools: list[str] | EllipsisType = ...
+    memory_store: str | EllipsisType | None = ...
+    selector: Selector | EllipsisType | None = ...
+
+
+def add_agent(session: Session, project_id: UUID, binding: BindingEdit) -> Agent:
+    """Add an agent by hand."""
     agent = Agent(project_id=project_id, origin=AgentOrigin.HAND, edited=[], tools=[], prompts=[])
     edit_agent(session, agent, binding)
     session.add(agent)
@@ -25,21 +39,24 @@ def add_agent(session: Session, project_id: UUID, binding: Json) -> Agent:
     return agent
 
 
-def edit_agent(session: Session, agent: Agent, changes: Json, reset: Collection[str] = ()) -> None:
-    """The fields in `reset` go back to what was detected."""
+def edit_agent(
+    session: Session, agent: Agent, edit: BindingEdit, reset: Collection[str] = ()
+) -> None:
+    """Apply a person's edit. The fields in `reset` go back to what was detected."""
     # The lock that a scan takes, so that neither overwrites the other.
     Project.get(session, agent.project_id, lock=True)
     if agent.id:
         session.refresh(agent)
-    detected = agent.detected or _NOTHING_DETECTED
-    values: Json = {name: detected.get(name) for name in reset} | changes
+    detected = _detected(agent)
+    changes = {name: value for name, value in vars(edit).items() if value is not ...}
+    values: dict[str, Any] = {name: getattr(detected, name, None) for name in reset} | changes
     if "name" in values:
-        values["name"] = values["name"] or detected.get("marks", {}).get("name", agent.name)
+        values["name"] = values["name"] or detected.marks.name
         _require_free_name(session, agent, values["name"])
     if "prompts" in changes:
-        lines = {prompt["slot"]: prompt["line"] for prompt in agent.prompts}
+        lines = {prompt.slot: prompt.line for prompt in agent.prompts}
         values["prompts"] = [
-            prompt_entry(slot, lines.get(slot)) for slot in dict.fromkeys(changes["prompts"])
+            BoundSlot.at(slot, lines.get(slot)) for slot in dict.fromkeys(changes["prompts"])
         ]
     if "selector" in values:
         agent.selector_confirmed = values["selector"] is not None
@@ -49,28 +66,30 @@ def edit_agent(session: Session, agent: Agent, changes: Json, reset: Collection[
     _derive_owned_paths(agent)
 
 
-def apply_detected(agent: Agent, detected: Json) -> None:
-    """A model or tools that were learnt from traces stay, since the code may not name them."""
-    before, agent.detected = agent.detected or _NOTHING_DETECTED, detected
-    learnt_tools = [tool for tool in agent.tools if tool not in before["tools"]]
+def apply_detected(agent: Agent, detected: DetectedBinding) -> None:
+    """Update the fields that no person has set from a new scan.
+
+    A model or tools that were learnt from traces stay, since the code may not name them.
+    """
+    before, agent.detected = _detected(agent), detected
+    learnt_tools = [tool for tool in agent.tools if tool not in before.tools]
     values: dict[str, Any] = {
-        "model": detected["model"] or (agent.model if agent.model != before["model"] else None),
-        "tools": list(dict.fromkeys(detected["tools"] + learnt_tools)),
-        "prompts": detected["prompts"],
+        "model": detected.model or (agent.model if agent.model != before.model else None),
+        "tools": list(dict.fromkeys(detected.tools + learnt_tools)),
+        "prompts": detected.prompts,
     }
     for name in values.keys() - agent.edited:
         setattr(agent, name, values[name])
     _derive_owned_paths(agent)
 
 
-def prompt_entry(slot: str, line: int | None = None) -> Json:
-    return {"path": split_address(slot)[0], "line": line, "slot": slot}
+def _detected(agent: Agent) -> DetectedBinding:
+    return agent.detected or DetectedBinding(Marks(agent.name, "", "", None))
 
 
 def _derive_owned_paths(agent: Agent) -> None:
     if "owned_paths" not in agent.edited:
-        tool_paths = (agent.detected or _NOTHING_DETECTED)["tool_paths"]
-        declared = (agent.config or {}).get("owns", [])
+        tool_paths, declared = _detected(agent).tool_paths, agent.declared.owns
         paths = {agent.path, *agent.prompt_paths, *tool_paths, *declared} - {CONFIG_FILE}
         agent.owned_paths = sorted(filter(None, paths))
 

@@ -1,7 +1,6 @@
 """Brings a project's agents up to date with its code."""
 
 from contextlib import suppress
-from dataclasses import asdict
 from operator import eq
 from uuid import UUID, uuid4
 
@@ -9,18 +8,19 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.config import CONFIG_FILE
-from app.core.database import Json
 from app.core.errors import InvalidInput
 from app.core.text import storable
-from app.domain.agents.bindings import apply_detected, prompt_entry
+from app.core.typed_json import from_json, to_json
+from app.domain.agents.bindings import apply_detected
 from app.domain.agents.matching import Marks, is_same_name, match
-from app.domain.agents.models import Agent, AgentOrigin
+from app.domain.agents.models import Agent, AgentOrigin, BoundSlot, DetectedBinding
 from app.domain.projects import Project, ProjectSource
 from app.scanner import FoundAgent, Scan, Skipped, distinct_names, refined, scan
 from app.slots import Slot
 
 
 def scan_source(source: ProjectSource) -> Scan:
+    """Scan a project's base commit for agents."""
     with source.worktree(source.base.revision) as folder:
         try:
             found = scan(folder, source.name)
@@ -32,7 +32,10 @@ def scan_source(source: ProjectSource) -> Scan:
 
 
 def store_agents(session: Session, source: ProjectSource, found: list[FoundAgent]) -> list[Agent]:
-    """Agents keep their ids, a person's edits and exclusions. Returns those that the code has."""
+    """Store a scan, and return the agents that the code has.
+
+    Known agents keep their ids, a person's edits and their exclusion.
+    """
     Project.get(session, source.project_id, lock=True).revision = source.base.revision
     of_project = select(Agent).where(Agent.project_id == source.project_id)
     stored = list(session.scalars(of_project.order_by(Agent.line, Agent.position)))
@@ -42,7 +45,7 @@ def store_agents(session: Session, source: ProjectSource, found: list[FoundAgent
     for agent, site in zip(agents, found, strict=True):
         agent.present, agent.origin = True, AgentOrigin.CODE
         agent.framework, agent.path, agent.line = site.framework, site.path, site.line
-        agent.config = asdict(site.config) if site.config else None
+        agent.config = site.config
         apply_detected(agent, _detected(site))
     for agent in stored:
         agent.present = agent in agents or agent.origin is not AgentOrigin.CODE
@@ -54,18 +57,18 @@ def store_agents(session: Session, source: ProjectSource, found: list[FoundAgent
 
 
 def _recognised(found: list[FoundAgent], stored: list[Agent]) -> dict[int, Agent]:
-    """By index in `found`."""
+    """Return the stored agent that each found one is, by its index in `found`."""
     scanned = [agent for agent in stored if agent.detected]
     pairs = match(
-        [Marks(**storable(asdict(Marks.of(site)))) for site in found],
-        [Marks(**agent.detected["marks"]) for agent in scanned if agent.detected],
+        [_detected(site).marks for site in found],
+        [agent.detected.marks for agent in scanned if agent.detected],
         gone={index for index, agent in enumerate(scanned) if not agent.present},
     )
     return {index: scanned[other] for index, other in pairs.items()}
 
 
 def _join_declarations(found: list[FoundAgent], stored: list[Agent]) -> list[FoundAgent]:
-    """ratchet.toml may use the name that Ratchet shows, which the code does not know."""
+    """Join tables of ratchet.toml to the agents in the code that Ratchet shows by that name."""
     declared = {site.name: site for site in found if site.path == CONFIG_FILE}
     in_code = [site for site in found if site.path != CONFIG_FILE]
     for index, agent in _recognised(in_code, stored).items():
@@ -94,13 +97,12 @@ def _stored_or_new(project_id: UUID, found: list[FoundAgent], stored: list[Agent
 def _rename(
     session: Session, agents: list[Agent], found: list[FoundAgent], stored: list[Agent]
 ) -> None:
-    """A name stays until the code's own name for the agent changes, whatever comes up beside it."""
+    """Rename the agents whose name in the code has changed. The others keep theirs."""
     renamed = [
         (agent, site)
         for agent, site in zip(agents, found, strict=True)
         if "name" not in agent.edited
-        and (agent.detected["marks"]["name"] if agent.detected else agent.name)
-        != storable(site.name)
+        and (agent.detected.marks.name if agent.detected else agent.name) != storable(site.name)
     ]
     # Two agents may swap their names, which must be unique after each statement.
     for agent, _ in renamed:
@@ -111,23 +113,23 @@ def _rename(
         agent.name = name
 
 
-def _detected(site: FoundAgent) -> Json:
-    detected: Json = storable(
-        {
-            "marks": asdict(Marks.of(site)),
-            "package": site.package,
-            "model": site.model,
-            "tools": site.tools,
-            "prompts": [prompt_entry(prompt.slot, prompt.line) for prompt in site.prompts],
-            "tool_paths": site.tool_paths,
-            "variables": site.variables,
-        }
+def _detected(site: FoundAgent) -> DetectedBinding:
+    """Return what was found, as Postgres will give it back."""
+    prompts = [BoundSlot.at(prompt.slot, prompt.line) for prompt in site.prompts]
+    binding = DetectedBinding(
+        Marks.of(site),
+        site.model,
+        site.tools,
+        prompts,
+        site.tool_paths,
+        site.package,
+        site.variables,
     )
-    return detected
+    return from_json(to_json(binding, DetectedBinding), DetectedBinding)
 
 
-def _located(source: ProjectSource, prompt: Json) -> Json:
+def _located(source: ProjectSource, prompt: BoundSlot) -> BoundSlot:
     with suppress(InvalidInput):
-        if (content := source.read(prompt["path"])) is not None:
-            return prompt_entry(prompt["slot"], Slot(prompt["slot"], content).line)
-    return prompt_entry(prompt["slot"])
+        if (content := source.read(prompt.path)) is not None:
+            return BoundSlot.at(prompt.slot, Slot(prompt.slot, content).line)
+    return BoundSlot.at(prompt.slot)

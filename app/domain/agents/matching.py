@@ -11,6 +11,8 @@ from app.scanner import FoundAgent
 
 @dataclass(frozen=True)
 class Marks:
+    """The features by which a later scan recognises an agent."""
+
     name: str
     path: str
     anchor: str
@@ -21,17 +23,19 @@ class Marks:
 
     @classmethod
     def of(cls, agent: FoundAgent) -> "Marks":
+        """Return the marks of an agent that a scan found."""
         texts = [site.text for site in agent.prompts if site.text]
         slots = sorted(site.slot for site in agent.prompts)
         wording, addresses = (digest(each) if each else None for each in (texts, slots))
         return cls(agent.name, agent.path, agent.anchor, wording, addresses)
 
 
-_Test = Callable[[Marks], Hashable]
+_Key = Callable[[Marks], Hashable]
 _Numbered = dict[int, Marks]
 
-# From the surest down. Only the first two may pair several alike, in their order.
-_TESTS: Sequence[tuple[_Test, bool]] = (
+# What two agents must share to be one, the surest first, and whether several agents that share it
+# are paired in their order.
+_KEYS: Sequence[tuple[_Key, bool]] = (
     (lambda marks: marks, True),
     (lambda marks: (marks.path, marks.name, marks.anchor), True),
     (lambda marks: (marks.path, marks.name), False),
@@ -45,13 +49,13 @@ _TESTS: Sequence[tuple[_Test, bool]] = (
 
 
 def match(found: Sequence[Marks], stored: Sequence[Marks], gone: Collection[int]) -> dict[int, int]:
-    """From indexes in `found` to those in `stored`. Of two alike, one that is `gone` comes last."""
+    """Map indexes in `found` to those in `stored`. Stored agents that are `gone` match last."""
     pairs: dict[int, int] = {}
     new, old = dict(enumerate(found)), dict(enumerate(stored))
-    for test, allows_several in _TESTS:
-        for waiting in (gone, ()):
-            rivals = {index: marks for index, marks in old.items() if index not in waiting}
-            for alike in _grouped(new, rivals, test):
+    for key_of, allows_several in _KEYS:
+        for skipped in (gone, ()):
+            candidates = {index: marks for index, marks in old.items() if index not in skipped}
+            for alike in _grouped(new, candidates, key_of):
                 for one, other in (
                     zip(*alike, strict=False) if allows_several else _told_apart(*alike)
                 ):
@@ -61,7 +65,7 @@ def match(found: Sequence[Marks], stored: Sequence[Marks], gone: Collection[int]
 
 
 def _told_apart(new: _Numbered, old: _Numbered, depth: int = 0) -> Iterator[tuple[int, int]]:
-    """By their anchors, then by their paths from the end, which outlast a folder's move."""
+    """Pair similar agents by anchor, then by the end of their path, which survives a move."""
 
     def step(marks: Marks) -> Hashable:
         return tuple([marks.anchor, *reversed(marks.path.split("/"))][depth : depth + 1])
@@ -73,17 +77,17 @@ def _told_apart(new: _Numbered, old: _Numbered, depth: int = 0) -> Iterator[tupl
         yield from _told_apart(*alike, depth + 1)
 
 
-def _grouped(new: _Numbered, old: _Numbered, test: _Test) -> list[tuple[_Numbered, _Numbered]]:
+def _grouped(new: _Numbered, old: _Numbered, key_of: _Key) -> list[tuple[_Numbered, _Numbered]]:
     alike: defaultdict[Hashable, tuple[_Numbered, _Numbered]] = defaultdict(lambda: ({}, {}))
     for side, numbered in enumerate((new, old)):
         for index, marks in numbered.items():
-            if key := test(marks):
+            if key := key_of(marks):
                 alike[key][side][index] = marks
     return [group for group in alike.values() if all(group)]
 
 
 def is_same_name(one: str, other: str) -> bool:
-    """`support`, `support_agent`, `support.workflow` and "Support Agent" are one name."""
+    """Return whether two names mean one agent, like `support_agent` and "Support Agent"."""
     letters = (re.sub(r"[\W_]", "", name.casefold()) for name in (one, other))
     first, second = (each.removesuffix("workflow").removesuffix("agent") for each in letters)
     return one == other or "" != first == second

@@ -1,21 +1,65 @@
+"""The table of agents, and the types of its JSON columns."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Self
 from uuid import UUID
 
-from sqlalchemy import JSON, ForeignKey, UniqueConstraint, select
+from sqlalchemy import ForeignKey, UniqueConstraint, select
 from sqlalchemy.ext.hybrid import hybrid_property
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from app.core.database import Json, Record
+from app.config import AgentConfig
+from app.core.database import Record
+from app.core.typed_json import TypedJson
+from app.domain.agents.matching import Marks
+from app.domain.traces import Selector
 from app.scanner import DRAFTED_RUN
+from app.slots import split_address
 
 
 class AgentOrigin(StrEnum):
+    """How Ratchet learnt of an agent."""
+
     CODE = "code"
     TRACES = "traces"
     HAND = "hand"
 
 
+@dataclass(frozen=True)
+class BoundSlot:
+    """A slot that holds one of an agent's prompts."""
+
+    path: str
+    # None until a scan finds it.
+    line: int | None
+    # Its address, such as agent.py#SYSTEM.
+    slot: str
+
+    @classmethod
+    def at(cls, slot: str, line: int | None = None) -> Self:
+        """Return the slot with this address."""
+        return cls(split_address(slot)[0], line, slot)
+
+
+@dataclass(frozen=True)
+class DetectedBinding:
+    """What the last scan found of an agent, before a person's edits."""
+
+    marks: Marks
+    model: str | None = None
+    tools: list[str] = field(default_factory=list)
+    prompts: list[BoundSlot] = field(default_factory=list)
+    tool_paths: list[str] = field(default_factory=list)
+    # The package of its framework, and the variables that its provider needs.
+    package: str | None = None
+    variables: list[str] = field(default_factory=list)
+
+
 class Agent(Record):
+    """An agent of a project, with its binding."""
+
     __tablename__ = "agents"
     __table_args__ = (UniqueConstraint("project_id", "name"),)
 
@@ -31,34 +75,52 @@ class Agent(Record):
     line: Mapped[int | None]
     model: Mapped[str | None]
     tools: Mapped[list[str]] = mapped_column(default=list)
-    # Its slots, as in PromptSlotSchema.
-    prompts: Mapped[list[Json]] = mapped_column(JSON, default=list)
+    prompts: Mapped[list[BoundSlot]] = mapped_column(TypedJson(list[BoundSlot]), default=list)
     owned_paths: Mapped[list[str]] = mapped_column(default=list)
     memory_store: Mapped[str | None]
-    # Which traces are its own, as in SelectorSchema. Only a person confirms one.
-    selector: Mapped[Json | None]
+    # Which traces are its own. Only a person confirms one.
+    selector: Mapped[Selector | None] = mapped_column(TypedJson(Selector))
     selector_confirmed: Mapped[bool] = mapped_column(default=False)
     # The fields that a person has set. Nothing else overwrites them.
     edited: Mapped[list[str]] = mapped_column(default=list)
-    # What the last scan found, by which the next one knows it again.
-    detected: Mapped[Json | None]
-    # Its table in ratchet.toml, as an AgentConfig.
-    config: Mapped[Json | None]
+    detected: Mapped[DetectedBinding | None] = mapped_column(TypedJson(DetectedBinding))
+    # Its table in ratchet.toml.
+    config: Mapped[AgentConfig | None] = mapped_column(TypedJson(AgentConfig))
+
+    @property
+    def declared(self) -> AgentConfig:
+        """Its table in ratchet.toml, or the defaults if it has none."""
+        return self.config or AgentConfig()
+
+    @property
+    def effective_selector(self) -> Selector:
+        """Its selector, or one that takes no trace if it has none."""
+        return self.selector or Selector()
+
+    @property
+    def slots(self) -> list[str]:
+        """The addresses of its prompts."""
+        return [prompt.slot for prompt in self.prompts]
 
     @property
     def prompt_paths(self) -> list[str]:
-        return list(dict.fromkeys(prompt["path"] for prompt in self.prompts))
+        """The files that hold its prompts."""
+        return list(dict.fromkeys(prompt.path for prompt in self.prompts))
 
     @property
     def variables(self) -> list[str]:
-        """What it is granted: `env` in ratchet.toml, and its provider's if Go writes its runner."""
-        config = self.config or {"run": DRAFTED_RUN}
-        detected = (self.detected or {}).get("variables", [])
-        is_drafted = config.get("run") == DRAFTED_RUN and not config.get("model")
-        return list(dict.fromkeys([*config.get("env", []), *(detected if is_drafted else [])]))
+        """The variables that it is granted.
+
+        These are `env` in ratchet.toml, and its provider's if Go drafts its runner.
+        """
+        config = self.config or AgentConfig(run=DRAFTED_RUN)
+        detected = self.detected.variables if self.detected else []
+        is_drafted = config.run == DRAFTED_RUN and not config.model
+        return list(dict.fromkeys([*config.env, *(detected if is_drafted else [])]))
 
     @hybrid_property
     def active(self) -> bool:
+        """Whether it is still in the project, and not excluded."""
         # Operators that mean the same in Python and in SQL.
         return self.present & (self.excluded == False)  # noqa: E712
 
@@ -67,3 +129,10 @@ def agents_of(session: Session, project_id: UUID) -> list[Agent]:
     """Return a project's agents, oldest first."""
     agents = select(Agent).where(Agent.project_id == project_id)
     return list(session.scalars(agents.order_by(Agent.position)))
+
+
+def is_owned(path: str, owned_paths: Iterable[str]) -> bool:
+    """Return whether a file is one of the owned paths, or lies below one."""
+    return any(
+        owned == "." or f"{path}/".startswith(f"{owned.rstrip('/')}/") for owned in owned_paths
+    )

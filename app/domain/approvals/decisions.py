@@ -23,7 +23,7 @@ from app.domain.approvals.trials import is_being_tested
 from app.domain.memory import LessonEvidence, LessonKind, write_lesson
 from app.domain.production import DeploymentKind, record_deployment
 from app.domain.prompts import PromptVersion, RegisteredAgent, VersionState, lock_member, registry
-from app.domain.traces import Selector, Trace
+from app.domain.traces import Trace
 
 
 def approve(session: Session, proposal: Proposal, actor: str) -> Proposal:
@@ -160,7 +160,7 @@ def _deploy(
     session: Session, member: RegisteredAgent, version: int, revision: str, actor: str
 ) -> UUID:
     """In the environment that most of the agent's recent events name."""
-    environment = Selector.of(member.agent.selector).column("environment")
+    environment = member.agent.effective_selector.column("environment")
     usual = select(func.mode().within_group(environment)).select_from(Trace)
     deployment = record_deployment(
         session,

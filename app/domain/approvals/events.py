@@ -24,8 +24,8 @@ from app.domain.traces import (
     Selector,
     Trace,
     lock_evidence,
-    rows,
     store_spans,
+    trace_keys,
 )
 from app.integrations.trace_formats import Span, SpanKind, SpanStatus, nanoseconds
 
@@ -56,7 +56,7 @@ def store_events(
     join(session, *members.values())
     for member in members.values():
         if member.agent.selector is None:
-            member.agent.selector = {"service": member.agent.name}
+            member.agent.selector = Selector(service=member.agent.name)
     session.flush()
     by_project: defaultdict[UUID, list[tuple[RegisteredAgent, AgentEvent]]] = defaultdict(list)
     for event in events:
@@ -80,7 +80,7 @@ def _trace_ids(session: Session, project_id: UUID, runs: list[tuple[str, str | N
         for slug, given in runs
         if given
     }
-    keys = rows.trace_keys(session, project_id, {it for pair in choices.values() for it in pair})
+    keys = trace_keys(session, project_id, {it for pair in choices.values() for it in pair})
     stored = select(Trace.trace_id, NAMED_AGENT).where(Trace.key.in_(keys.values()))
     owners = {trace_id: slug for trace_id, slug in session.execute(stored) if slug}
     chosen: dict[tuple[str, str | None], str] = {}
@@ -98,7 +98,7 @@ def _as_trace_id(given: str) -> str:
 
 def _span_of(member: RegisteredAgent, event: AgentEvent, trace_id: str, now: datetime) -> Span:
     """Shaped to meet the agent's selector, by which monitors and assessments find it."""
-    selector = Selector.of(member.agent.selector)
+    selector = member.agent.effective_selector
     environment = event.environment or DEFAULT_ENVIRONMENT
     attributes = {**selector.attributes, AGENT_LABEL: member.slug}
     if selector.environment_attribute:

@@ -82,7 +82,7 @@ def _subjects(session: Session) -> list[HealthSubject]:
         RegisteredAgent.agent
     )
     subjects = [
-        HealthSubject(slug, agent_id, project_id, Selector.of(selector))
+        HealthSubject(slug, agent_id, project_id, selector or Selector())
         for slug, agent_id, project_id, selector in session.execute(found.where(is_alive))
     ]
     return sorted(subjects, key=lambda subject: subject.slug)

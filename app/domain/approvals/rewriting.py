@@ -6,7 +6,7 @@ from app.core.text import as_data
 from app.domain.approvals.added_rules import messages_for, with_rule
 from app.domain.approvals.briefs import Brief
 from app.domain.approvals.drafts import DATA_NOTICE, Unusable, checked
-from app.domain.memory import Recalled, briefing
+from app.domain.memory import Recalled, lesson_briefing
 from app.domain.tasks import MeteredBrain
 from app.integrations.brains import BrainReply, rewrite_among_fences
 from app.slots import Template
@@ -40,7 +40,7 @@ def rewrite(brain: MeteredBrain, lessons: Recalled, brief: Brief) -> str:
         try:
             if not brain.profile.is_tiny:
                 return prompt_in(lessons.ask(brain, request_for(brief, refusal)), brief)
-            messages = messages_for(brief, briefing.brief(lessons.lessons, for_small_model=True))
+            messages = messages_for(brief, lesson_briefing(lessons.lessons, for_small_model=True))
             return with_rule(brain.ask(messages, max_tokens=_RULE_TOKENS), brief)
         except Unusable as error:
             refusal = str(error)

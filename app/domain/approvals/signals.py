@@ -44,7 +44,7 @@ class Signal:
 
 def of_agent(member: RegisteredAgent) -> Condition:
     """A trace that names its agent is that one's alone, whatever selectors say."""
-    selected = and_(NAMED_AGENT.is_(None), Selector.of(member.agent.selector).condition())
+    selected = and_(NAMED_AGENT.is_(None), member.agent.effective_selector.condition())
     return and_(
         Trace.project_id == member.agent.project_id, or_(NAMED_AGENT.in_([member.slug]), selected)
     )
@@ -72,7 +72,7 @@ def read_signals(
 ) -> list[Signal]:
     """Without a member, only those that name their agent. Long texts are cut."""
     whose = of_agent(member) if member else NAMED_AGENT.is_not(None)
-    selector = Selector.of(member.agent.selector if member else None)
+    selector = member.agent.effective_selector if member else Selector()
     columns = (Trace, NAMED_AGENT, REVISION, selector.column("environment"))
     found = session.execute(
         select(*columns).where(whose, *conditions).order_by(*order).limit(limit)

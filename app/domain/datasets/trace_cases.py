@@ -14,7 +14,7 @@ from app.domain.datasets.new_cases import NewCase, store_dataset
 from app.domain.datasets.splits import fingerprint
 from app.domain.evaluation import Evaluator
 from app.domain.secrets import Masker, masker_for
-from app.domain.traces import Selector, Trace, cite, spans_of
+from app.domain.traces import Trace, cite, spans_of
 from app.integrations.trace_formats import Span, SpanKind, SpanStatus, answered, asked
 
 DEFAULT_TRACES = 500
@@ -31,7 +31,7 @@ def dataset_from_traces(
     """Of its newest finished traces, with one case for each distinct input."""
     query = select(Trace).where(
         Trace.project_id == agent.project_id,
-        Selector.of(agent.selector).condition(),
+        agent.effective_selector.condition(),
         Trace.complete,
         *([Trace.dated_at >= since] if since else []),
         *([Trace.dated_at < until] if until else []),

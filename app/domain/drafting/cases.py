@@ -124,8 +124,8 @@ def _options(draft: EvaluatorDraft, session: Session) -> list[Option]:
     agents = session.scalars(others).all()
     of_others = select(Evaluator).where(Evaluator.agent_id.in_([agent.id for agent in agents]))
     evaluators = session.scalars(of_others).all()
-    configs = [agent.config or {} for agent in agents] + [each.config for each in evaluators]
-    files = found_files(draft, {config.get("cases") or "" for config in configs})
+    configs = [agent.declared for agent in agents] + [each.config for each in evaluators]
+    files = found_files(draft, {config.cases or "" for config in configs})
     taken = {evaluator.dataset_id for evaluator in evaluators}
     stored = select(Dataset).where(Dataset.project_id == project_id).order_by(Dataset.position)
     return files + [

@@ -1,6 +1,6 @@
 """The agent that a task measures, as it was at the task's commit."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Self
 
 from app.config import AgentConfig
@@ -33,11 +33,11 @@ class AgentSnapshot:
             agent.name,
             agent.framework,
             agent.path,
-            (agent.detected or {}).get("marks", {}).get("anchor", ""),
-            [prompt["slot"] for prompt in agent.prompts],
+            agent.detected.marks.anchor if agent.detected else "",
+            agent.slots,
             agent.owned_paths,
             agent.variables,
-            agent.config,
+            asdict(agent.config) if agent.config else None,
             model=agent.model,
             tools=agent.tools,
         )

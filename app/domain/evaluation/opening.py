@@ -27,7 +27,7 @@ from app.domain.execution import (
     ProjectLayout,
     with_env_files,
 )
-from app.domain.memory import freeze
+from app.domain.memory import freeze_memory
 from app.domain.projects import ProjectSource, scratch_folder
 from app.domain.prompts import VersionState, active_prompt, member_of
 from app.domain.regressions import checks_of
@@ -109,7 +109,7 @@ def dependencies_of(
 ) -> Dependencies:
     with transaction() as session:
         agent = Agent.get(session, agent_id)
-    package = (agent.detected or {}).get("package")
+    package = agent.detected.package if agent.detected else None
     path = task.input.get("shell_path") or os.environ.get("PATH", os.defpath)
     layout = ProjectLayout(source, agent.path, config)
     return Dependencies(layout, config, path, [package] if package else [])
@@ -134,7 +134,7 @@ def _identity(session: Session, agent_id: UUID) -> Json:
         str(agent_id),
         member.agent.name,
         member.slug,
-        freeze(session, agent_id),
+        freeze_memory(session, agent_id),
         active.text if active else None,
         PromptVersionSchema().dump(active or stand_in),
     )

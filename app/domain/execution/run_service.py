@@ -2,13 +2,13 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from marshmallow import ValidationError
 
 from app.core.database import Json, transaction
-from app.domain.memory import recall_frozen
+from app.domain.memory import MemoryQuery, search_frozen_memory
 from app.domain.prompts import revision_of, slugify
 from app.integrations.runners import Request, Response, json_response, refusal
 from schemas.memory import MemoryQuerySchema
@@ -72,4 +72,6 @@ def _memory(agent: AgentIdentity, query: str) -> Response:
         problem = {"code": "invalid_input", "message": "The query is not valid."}
         return json_response(422, {**problem, "errors": {"query": error.messages}})
     with transaction() as session:
-        return json_response(200, recall_frozen(session, agent.memory_digest, **wanted))
+        return json_response(
+            200, asdict(search_frozen_memory(session, agent.memory_digest, MemoryQuery(**wanted)))
+        )

@@ -15,7 +15,7 @@ from app.domain.issues.reviews import (
 )
 from app.domain.issues.runs import read_runs
 from app.domain.secrets import masker_for
-from app.domain.traces import Selector, Trace
+from app.domain.traces import Trace
 
 # A person waits for the reply. Assessments review the rest.
 _MOST_TRACES = 100
@@ -44,7 +44,7 @@ def _traces_to_review(session: Session, issue: Issue) -> list[str]:
     found_in = select(Occurrence.trace_id).where(Occurrence.issue_id == issue.id)
     traces = list(session.scalars(newest.where(Trace.trace_id.in_(found_in))))
     if issue.agent_id:
-        selector = Selector.of(Agent.get(session, issue.agent_id).selector)
+        selector = Agent.get(session, issue.agent_id).effective_selector
         traces += session.scalars(newest.where(selector.condition()))
     else:
         owners = Owners(agents_of(session, issue.project_id))

@@ -35,7 +35,11 @@ def fill_bindings(session: Session, project_id: UUID, profiles: list[Profile]) -
 
 
 def _binding(agent: Agent) -> Json:
-    return {"selector": agent.selector, "model": agent.model, "tools": agent.tools or None}
+    return {
+        "selector": agent.selector and agent.selector.given,
+        "model": agent.model,
+        "tools": agent.tools or None,
+    }
 
 
 def _fill_models_and_tools(agents: list[Agent], profiles: list[Profile]) -> None:

@@ -3,7 +3,6 @@
 from collections import Counter
 from uuid import UUID
 
-from app.core.database import Json
 from app.domain.agents import Agent, AgentOrigin, is_same_name
 from app.domain.issues.owners import Owners
 from app.domain.issues.profiles import LONGEST_NAME, Profile
@@ -50,31 +49,31 @@ def place_the_rest(project_id: UUID, agents: list[Agent], profiles: list[Profile
             if may_fill(heirs[0], "selector"):
                 heirs[0].selector = selector
         elif len(new) < _MOST_NEW_AGENTS and all(_is_elsewhere(a, selector) for a in namesakes):
-            names = (name, f"{name} ({selector.get('service', 'traces')})")
+            names = (name, f"{name} ({selector.service or 'traces'})")
             if free := [each for each in names if all(each != agent.name for agent in known)]:
                 new.append(_from_traces(project_id, free[0], selector))
     return new
 
 
-def _widen(namesake: Agent, selector: Json, profiles: list[Profile]) -> bool:
+def _widen(namesake: Agent, selector: Selector, profiles: list[Profile]) -> bool:
     """Lets a proposed selector also take its agent's traces that lack the service or agent name."""
     old = namesake.selector
     if not old or namesake.selector_confirmed or not may_fill(namesake, "selector"):
         return False
-    shared = {key: value for key, value in old.items() if selector.get(key) == value}
-    if not shared or any(old[key] != selector[key] for key in old.keys() & selector.keys()):
+    shared = {key: value for key, value in old.given.items() if key in selector.given}
+    if not shared or any(selector.given[key] != value for key, value in shared.items()):
         return False
-    wider, parts = Selector.of(shared), (Selector.of(old), Selector.of(selector))
+    wider, parts = Selector(**shared), (old, selector)
     taken = [each.trace for each in profiles if wider.matches(each.trace)]
     if not all(any(part.matches(trace) for part in parts) for trace in taken):
         return False
-    namesake.selector = shared
+    namesake.selector = wider
     return True
 
 
-def _proposals(agents: list[Agent], unowned: list[Profile]) -> list[tuple[str, Json]]:
+def _proposals(agents: list[Agent], unowned: list[Profile]) -> list[tuple[str, Selector]]:
     """A name and a selector for each agent that these traces show, the busiest first."""
-    taken = {agent.selector.get("service") for agent in agents if agent.selector}
+    taken = {agent.selector.service for agent in agents if agent.selector}
     taken |= {each.trace.service for each in unowned if each.lead}
     seen: Counter[tuple[str | None, str | None, str | None]] = Counter()
     for each in unowned:
@@ -92,13 +91,13 @@ def _proposals(agents: list[Agent], unowned: list[Profile]) -> list[tuple[str, J
     ]
 
 
-def _is_elsewhere(namesake: Agent, selector: Json) -> bool:
+def _is_elsewhere(namesake: Agent, selector: Selector) -> bool:
     """If not, its selector leaves these traces out on purpose."""
-    service = (namesake.selector or {}).get("service")
-    return service is not None and service != selector.get("service")
+    service = namesake.effective_selector.service
+    return service is not None and service != selector.service
 
 
-def _from_traces(project_id: UUID, name: str, selector: Json) -> Agent:
+def _from_traces(project_id: UUID, name: str, selector: Selector) -> Agent:
     # Columns take their defaults only when the row is written.
     blank = {"present": True, "excluded": False, "tools": [], "edited": []}
     return Agent(
@@ -106,6 +105,5 @@ def _from_traces(project_id: UUID, name: str, selector: Json) -> Agent:
     )
 
 
-def _selector(service: str | None, agent: str | None, name: str | None = None) -> Json:
-    conditions = {"service": service, "agent": agent, "name": name}
-    return {key: value for key, value in conditions.items() if value}
+def _selector(service: str | None, agent: str | None, name: str | None) -> Selector:
+    return Selector(service=service or None, agent=agent or None, name=name or None)

@@ -13,7 +13,7 @@ class Owners:
         self._selectors: dict[Agent, Selector] = {}
         for agent in agents:
             if agent.selector and (agent.present or agent.excluded):
-                self._selectors[agent] = Selector.of(agent.selector)
+                self._selectors[agent] = agent.effective_selector
             elif agent.excluded:
                 self._selectors[agent] = Selector(agent=agent.name)
 

@@ -59,7 +59,7 @@ def recommend(session: Session, project_id: UUID) -> list[Recommendation]:
     ranked = sorted(groups.items(), key=lambda pair: _urgency(pair[1]), reverse=True)
     found = [_for_issues(remedy, agent, group) for (remedy, agent, _), group in ranked]
     for agent in agents_of(session, project_id):
-        has_cases = agent.active and (agent.config or {}).get("cases")
+        has_cases = agent.active and agent.declared.cases
         if has_cases and (Remedy.QUALITY, agent, None) not in groups:
             reason = "It has cases, so a change can be measured and verified."
             obstacle = _obstacle(agent)

@@ -96,7 +96,7 @@ class Recorder:
             occurrence.digest, occurrence.occurred_at = trace.digest, trace.dated_at
             occurrence.span_ids = list(dict.fromkeys(sighting.span_ids))[:_MOST_SPANS]
             occurrence.detail, occurrence.withdrawn = sighting.detail, False
-            selector = Selector.of(sighting.agent.selector if sighting.agent else None)
+            selector = sighting.agent.effective_selector if sighting.agent else Selector()
             occurrence.environment = selector.value("environment", trace)
             occurrence.release = selector.value("release", trace)
 

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.text import counted
 from app.domain.agents import Agent
-from app.domain.traces import ROOT_DUE_AFTER, Selector, Trace
+from app.domain.traces import ROOT_DUE_AFTER, Trace
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def _conditions(session: Session, wanted: Wanted) -> list[ColumnElement[bool]]:
     agents = select(Agent).where(Agent.project_id == wanted.project_id, Agent.selector.is_not(None))
     if wanted.agent_id:
         agents = agents.where(Agent.id == wanted.agent_id)
-    selectors = [Selector.of(agent.selector) for agent in session.scalars(agents)]
+    selectors = [agent.effective_selector for agent in session.scalars(agents)]
     conditions = [Trace.project_id == wanted.project_id]
     if wanted.agent_id:
         conditions += [selector.condition() for selector in selectors]

@@ -1,5 +1,6 @@
 """What an agent keeps for itself, and the snapshots of it that evaluations see."""
 
+from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
@@ -8,18 +9,44 @@ from sqlalchemy.dialects.postgresql import aggregate_order_by, insert
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.core.database import Json
 from app.core.errors import NotFound, TooLarge
 from app.core.locks import hold
-from app.domain.memory.matching import any_word
-from app.domain.memory.models import FrozenEntry, MemoryEntry
+from app.domain.memory.models import FrozenEntry, MemoryEntry, any_word
 
 LARGEST_ENTRY = 32 * 1024
 MOST_ENTRIES = 10_000
 
 
-def record(session: Session, agent_id: UUID, key: str, text: str) -> Json:
-    """Replaces what the key held."""
+@dataclass(frozen=True)
+class MemoryQuery:
+    """A search by words (`q`), a look-up by `key`, or neither, for all entries."""
+
+    q: str | None = None
+    key: str | None = None
+    limit: int = 100
+    cursor: str | None = None
+
+
+@dataclass(frozen=True)
+class MemoryItem:
+    """An entry of a memory or of a snapshot."""
+
+    key: str
+    text: str
+    # In ISO 8601.
+    updated_at: str
+
+
+@dataclass(frozen=True)
+class MemoryPage:
+    """One page of the entries that a query found."""
+
+    items: list[MemoryItem]
+    next_cursor: str | None
+
+
+def record_entry(session: Session, agent_id: UUID, key: str, text: str) -> MemoryItem:
+    """Store a text under a key, in place of what the key held."""
     if (size := len(text.encode())) > LARGEST_ENTRY:
         raise TooLarge(
             f"The text has {size:,} bytes, and an entry holds {LARGEST_ENTRY:,}. "
@@ -38,7 +65,8 @@ def record(session: Session, agent_id: UUID, key: str, text: str) -> Json:
     return _shown(entry)
 
 
-def forget(session: Session, agent_id: UUID, key: str) -> Json:
+def forget_entry(session: Session, agent_id: UUID, key: str) -> MemoryItem:
+    """Remove an entry, and return it."""
     _lock(session, agent_id)
     keyed = delete(MemoryEntry).where(MemoryEntry.agent_id == agent_id, MemoryEntry.key == key)
     if (entry := session.scalar(keyed.returning(MemoryEntry))) is None:
@@ -46,12 +74,13 @@ def forget(session: Session, agent_id: UUID, key: str) -> Json:
     return _shown(entry)
 
 
-def recall(session: Session, agent_id: UUID, q: str | None = None, **query: Any) -> Json:
-    return _search(session, MemoryEntry, MemoryEntry.agent_id == agent_id, q, **query)
+def search_memory(session: Session, agent_id: UUID, query: MemoryQuery) -> MemoryPage:
+    """Return the entries of an agent's memory that a query finds."""
+    return _search(session, MemoryEntry, MemoryEntry.agent_id == agent_id, query)
 
 
-def freeze(session: Session, agent_id: UUID) -> str | None:
-    """Stores a snapshot, unless one with the same content exists. None for an empty memory."""
+def freeze_memory(session: Session, agent_id: UUID) -> str | None:
+    """Store a snapshot of an agent's memory, and return its digest, or None if it is empty."""
     _lock(session, agent_id)
     own = MemoryEntry.agent_id == agent_id
     each = _sha256(cast(func.json_build_array(MemoryEntry.key, MemoryEntry.text), Text))
@@ -66,20 +95,18 @@ def freeze(session: Session, agent_id: UUID) -> str | None:
     return digest
 
 
-def recall_frozen(session: Session, digest: str | None, q: str | None = None, **query: Any) -> Json:
-    """Answers as `recall` did when the snapshot was taken."""
-    return _search(session, FrozenEntry, FrozenEntry.digest == digest, q, **query)
+def search_frozen_memory(session: Session, digest: str | None, query: MemoryQuery) -> MemoryPage:
+    """Return what a query found in the memory when the snapshot was taken."""
+    return _search(session, FrozenEntry, FrozenEntry.digest == digest, query)
 
 
 def _search(
     session: Session,
     table: type[MemoryEntry | FrozenEntry],
     owner: ColumnElement[bool],
-    q: str | None,
-    key: str | None = None,
-    limit: int = 100,
-    cursor: str | None = None,
-) -> Json:
+    asked: MemoryQuery,
+) -> MemoryPage:
+    q, key, limit = asked.q, asked.key, asked.limit
     query = select(table).where(owner)
     if key is not None:
         query = query.where(table.key == key)
@@ -89,16 +116,16 @@ def _search(
         whole = (table.key + " " + table.text).icontains(q.strip(), autoescape=True)
         query = query.where(or_(table.words.bool_op("@@")(words), whole))
         query = query.order_by(func.ts_rank(table.words, words).desc())
-    start = int(cursor or 0)
+    start = int(asked.cursor or 0)
     entries = session.scalars(query.order_by(table.key).offset(start).limit(limit + 1)).all()
-    return {
-        "items": [_shown(entry) for entry in entries[:limit]],
-        "next_cursor": str(start + limit) if len(entries) > limit else None,
-    }
+    return MemoryPage(
+        [_shown(entry) for entry in entries[:limit]],
+        str(start + limit) if len(entries) > limit else None,
+    )
 
 
-def _shown(entry: Any) -> Json:
-    return {"key": entry.key, "text": entry.text, "updated_at": entry.updated_at.isoformat()}
+def _shown(entry: Any) -> MemoryItem:
+    return MemoryItem(entry.key, entry.text, entry.updated_at.isoformat())
 
 
 def _sha256(text: ColumnElement[Any]) -> ColumnElement[Any]:
@@ -106,5 +133,5 @@ def _sha256(text: ColumnElement[Any]) -> ColumnElement[Any]:
 
 
 def _lock(session: Session, agent_id: UUID) -> None:
-    """A snapshot must hold exactly what its digest was taken of."""
+    """Lock an agent's memory, so that a snapshot holds exactly what its digest was taken of."""
     hold(session, f"memory {agent_id}")

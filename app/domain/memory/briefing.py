@@ -1,4 +1,4 @@
-"""Lessons as a brain reads them, and its remarks on them as it writes them."""
+"""Writes lessons into a prompt, and reads the brain's remarks on them from its reply."""
 
 import re
 from collections.abc import Sequence
@@ -31,6 +31,8 @@ _STRAY_LINE = re.compile(r"(?i)[\W_]*(?:lessons(?: used| weighed)?)[\W_]*")
 
 @dataclass(frozen=True)
 class RecalledLesson:
+    """The version of a lesson that a task was given."""
+
     id: str
     version: int
     label: str
@@ -41,22 +43,27 @@ class RecalledLesson:
 
     @classmethod
     def of(cls, lesson: Lesson) -> Self:
+        """Return a lesson's newest version."""
         wording = lesson.kind.value, lesson.title, lesson.text, lesson.uncertainty
         return cls(str(lesson.id), lesson.version, lesson.label, *wording)
 
     @property
     def lead(self) -> str:
+        """The start of its line in a prompt."""
         return f"[{self.label}] ({self.kind.replace('_', ' ')})"
 
 
 @dataclass(frozen=True)
 class Remark:
+    """A brain's statement that it used or rejected a lesson."""
+
     label: str
     stance: Stance
     reason: str
 
 
-def brief(lessons: Sequence[RecalledLesson], for_small_model: bool = False) -> str:
+def lesson_briefing(lessons: Sequence[RecalledLesson], for_small_model: bool = False) -> str:
+    """Return the part of a prompt that gives the lessons."""
     if not lessons:
         return ""
     if for_small_model:
@@ -66,7 +73,10 @@ def brief(lessons: Sequence[RecalledLesson], for_small_model: bool = False) -> s
 
 
 def without_remarks(text: str, lessons: Sequence[RecalledLesson]) -> tuple[str, list[Remark]]:
-    """Splits a reply. Remarks also count without their tags, and an echoed briefing is dropped."""
+    """Split a reply into its answer and its remarks.
+
+    Remarks also count without their tags, and an echo of the briefing is dropped.
+    """
     said = text.replace(_REQUEST, "")
     tagged = [line for block in _BLOCK.findall(said) for line in block.split("\n")]
     remarks = list(filter(None, map(_remark, tagged)))
@@ -93,7 +103,7 @@ def _remark(line: str) -> Remark | None:
 
 
 def _line(lesson: RecalledLesson, limit: int) -> str:
-    """On one line, so that an echo of it is known by its start. A long text keeps both its ends."""
+    """Return a lesson on one line, so that an echo of it can be recognised by its start."""
     text = lesson.text
     if len(text) > limit:
         text = f"{text[: limit // 2]} … {text[-limit // 2 :]}"

@@ -10,9 +10,8 @@ from sqlalchemy.orm import Session
 
 from app.core.database import Json
 from app.core.text import storable
-from app.domain.memory.briefing import RecalledLesson, Remark, brief, without_remarks
-from app.domain.memory.matching import any_word
-from app.domain.memory.models import Lesson, LessonKind, LessonUse, Stance
+from app.domain.memory.briefing import RecalledLesson, Remark, lesson_briefing, without_remarks
+from app.domain.memory.models import Lesson, LessonKind, LessonUse, Stance, any_word
 from app.domain.secrets import Masker
 from app.domain.tasks import TaskRun
 from app.integrations.brains import Answerer, BrainReply
@@ -25,23 +24,27 @@ _LONGEST_REASON = 500
 
 @dataclass(frozen=True)
 class Recalled:
+    """The lessons that one task was given."""
+
     task: TaskRun
     lessons: list[RecalledLesson]
 
     @property
     def briefing(self) -> str:
         """The part of a prompt that gives the lessons, and asks what became of them."""
-        return brief(self.lessons)
+        return lesson_briefing(self.lessons)
 
     def ask(self, brain: Answerer, prompt: str, **options: Any) -> BrainReply:
-        """As `brain.ask`, with the lessons in the prompt and no word of them in the reply."""
+        """Ask with the lessons in the prompt, and return the reply without its remarks."""
         if not self.lessons:
             return brain.ask(prompt, **options)
-        reply = brain.ask(f"{brief(self.lessons, brain.profile.is_tiny)}\n\n{prompt}", **options)
+        reply = brain.ask(
+            f"{lesson_briefing(self.lessons, brain.profile.is_tiny)}\n\n{prompt}", **options
+        )
         return replace(reply, text=self.settle(reply.answer))
 
     def settle(self, text: str) -> str:
-        """Records what a reply says of lessons, and returns the rest of it."""
+        """Record what a reply says of the lessons, and return the rest of it."""
         if not self.lessons:
             return text
         rest, remarks = without_remarks(text, self.lessons)
@@ -64,29 +67,38 @@ class Recalled:
         }
 
 
-def recall(task: TaskRun, project_id: UUID, agent_id: UUID, query: str, limit: int = 6) -> Recalled:
-    """A step of the task, so a resume gets the same versions, whatever was written since."""
+@dataclass(frozen=True)
+class _RecallStep:
+    lessons: list[RecalledLesson]
 
-    def freeze(session: Session) -> Json:
+
+def recall_lessons(
+    task: TaskRun, project_id: UUID, agent_id: UUID, query: str, limit: int = 6
+) -> Recalled:
+    """Return the lessons most relevant to a query.
+
+    It is a step of the task, so a resumed task gets the same versions.
+    """
+
+    def choose(session: Session) -> _RecallStep:
         found = [
             RecalledLesson.of(lesson)
-            for lesson in most_relevant(session, project_id, agent_id, query, limit)
+            for lesson in _most_relevant(session, project_id, agent_id, query, limit)
         ]
         for lesson in found:
             session.execute(_RECORD_USE, {**_use_of(task, lesson), "stance": Stance.RECALLED})
-        return {"lessons": [vars(lesson) for lesson in found]}
+        return _RecallStep(found)
 
-    frozen = task.step(f"recall {agent_id}", freeze)
-    return Recalled(task, [RecalledLesson(**lesson) for lesson in frozen["lessons"]])
+    return Recalled(task, task.step(f"recall {agent_id}", choose, _RecallStep).lessons)
 
 
-def most_relevant(
+def _most_relevant(
     session: Session, project_id: UUID, agent_id: UUID, query: str, limit: int
 ) -> list[Lesson]:
-    """The agent's own come first, and need no matching word.
+    """Return lessons by relevance. The agent's own come first, and need no matching word.
 
-    Its newest from production and its newest of all always have a place, since a query seldom
-    has their words.
+    Its newest from production and its newest of all are always included, since a query seldom has
+    their words.
     """
     active = select(Lesson).where(Lesson.project_id == project_id, Lesson.retired_at.is_(None))
     is_own, words = Lesson.agent_id.is_not_distinct_from(agent_id), any_word(query)

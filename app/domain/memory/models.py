@@ -1,15 +1,34 @@
+"""The tables of lessons and of agents' own memory, and full-text queries on them."""
+
+from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from typing import Any
 from uuid import UUID
 
-from sqlalchemy import JSON, Computed, ForeignKey, Index, UniqueConstraint
-from sqlalchemy.dialects.postgresql import TSVECTOR
+from sqlalchemy import (
+    ColumnElement,
+    Computed,
+    ForeignKey,
+    Index,
+    Text,
+    UniqueConstraint,
+    cast,
+    func,
+)
+from sqlalchemy.dialects.postgresql import TSQUERY, TSVECTOR
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.core.database import Base, Json, Record
+from app.core.database import Base, Record
+from app.core.text import storable
+from app.core.typed_json import TypedJson
+
+_LONGEST_QUERY = 4000
 
 
 class LessonKind(StrEnum):
+    """The outcome that a lesson records."""
+
     VERIFIED = "verified"
     NOT_VERIFIED = "not_verified"
     FAILED = "failed"
@@ -19,10 +38,40 @@ class LessonKind(StrEnum):
 
 
 class Stance(StrEnum):
+    """What a task did with a lesson."""
+
     RECALLED = "recalled"
     USED = "used"
     REJECTED = "rejected"
     REFUSED = "refused"  # The brain named a lesson that it was not given.
+
+
+@dataclass(frozen=True)
+class LessonEvidence:
+    """A record that supports a lesson, such as a task, an improvement or an observation."""
+
+    kind: str
+    id: UUID | str
+
+
+@dataclass(frozen=True)
+class LessonWording:
+    """What one version of a lesson says."""
+
+    kind: LessonKind
+    title: str
+    text: str
+    uncertainty: str
+    evidence: list[LessonEvidence]
+
+
+@dataclass(frozen=True)
+class LessonDraft:
+    """A version that is still to be written."""
+
+    agent_id: UUID | None
+    wording: LessonWording
+    keep_first: bool = False
 
 
 class _Wording:
@@ -31,12 +80,14 @@ class _Wording:
     title: Mapped[str]
     text: Mapped[str]
     uncertainty: Mapped[str]
-    # As in EvidenceSchema.
-    evidence: Mapped[list[Json]] = mapped_column(JSON)
+    evidence: Mapped[list[LessonEvidence]] = mapped_column(TypedJson(list[LessonEvidence]))
 
 
 class Lesson(_Wording, Record):
-    """It repeats its newest version, so that a list or a search reads one table."""
+    """What Ratchet remembers of an outcome, for later tasks.
+
+    The row repeats its newest version, so that a list or a search reads one table.
+    """
 
     __tablename__ = "lessons"
     __table_args__ = (
@@ -64,6 +115,8 @@ class Lesson(_Wording, Record):
 
 
 class LessonVersion(_Wording, Record):
+    """One version of a lesson."""
+
     __tablename__ = "lesson_versions"
     __table_args__ = (UniqueConstraint("lesson_id", "version"),)
 
@@ -71,7 +124,7 @@ class LessonVersion(_Wording, Record):
 
 
 class LessonUse(Record):
-    """That a task recalled a version, or what its brain first said of it."""
+    """A record that a task recalled a lesson, or of what its brain first said of it."""
 
     __tablename__ = "lesson_uses"
     __table_args__ = (UniqueConstraint("task_id", "label", "stance"),)
@@ -93,7 +146,7 @@ class PendingLesson(Record):
 
     project_id: Mapped[UUID]
     key: Mapped[str]
-    draft: Mapped[Json]
+    draft: Mapped[LessonDraft] = mapped_column(TypedJson(LessonDraft))
     failures: Mapped[int] = mapped_column(default=0)
     due_at: Mapped[datetime] = mapped_column(index=True)
 
@@ -123,3 +176,9 @@ class FrozenEntry(_Entry, Base):
     __tablename__ = "frozen_entries"
 
     digest: Mapped[str] = mapped_column(primary_key=True)
+
+
+def any_word(query: str) -> ColumnElement[Any]:
+    """Return a query that matches any word of a text. None of the text acts as an operator."""
+    every_word = func.plainto_tsquery("english", storable(query[:_LONGEST_QUERY]))
+    return cast(func.replace(cast(every_word, Text), "' & '", "' | '"), TSQUERY)

@@ -158,7 +158,7 @@ def _new_key(session: Session, seen: Look) -> str | None:
     """A series that is opened again, as after a withdrawn deployment, repeats no alert."""
     series = seen.series
     subject = [str(series.measurement_id), str(series.deployment_id), series.environment]
-    about = [series.selector, seen.period.as_json()["since"], seen.judgement.verdict.value]
+    about = [series.selector.given, seen.period.as_json()["since"], seen.judgement.verdict.value]
     key = f"change:{digest([subject, about])}"
     return (
         None if session.scalar(select(exists().where(WindowComparison.change_key == key))) else key

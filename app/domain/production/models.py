@@ -10,6 +10,7 @@ from app.core.typed_json import TypedJson
 from app.domain.agents import Agent
 from app.domain.production.definitions import MeasurementDefinition
 from app.domain.tasks import Task
+from app.domain.traces import Selector
 from app.integrations.brains import BrainChoice
 
 
@@ -179,7 +180,7 @@ class Series(Record):
     deployment_id: Mapped[UUID | None] = mapped_column(ForeignKey("deployments.id"), index=True)
     # The deployment's time, as it was known when the series opened.
     deployed_at: Mapped[datetime | None]
-    selector: Mapped[Json]
+    selector: Mapped[Selector] = mapped_column(TypedJson(Selector))
     environment: Mapped[str]
     # Two Windows: the open one, and the earliest that late traces can reopen.
     window: Mapped[Json]

@@ -14,7 +14,7 @@ from app.domain.production.deployments import link, wake_monitors
 from app.domain.production.models import Deployment, DeploymentKind, DeploymentOrigin, TraceCursor
 from app.domain.production.repositories import revisions_of
 from app.domain.search import Attempt
-from app.domain.traces import IDENTITIES, Selector, Trace
+from app.domain.traces import IDENTITIES, Trace
 
 _CURSOR = "tested revisions"
 _TRACES_A_TICK = 10_000
@@ -87,7 +87,7 @@ def _releases(
     session: Session, agent: Agent, starts: set[str], among: tuple[ColumnElement[bool], ...]
 ) -> Sequence[Sequence[Any]]:
     """Each with its environment, release and revision, and when it was first seen."""
-    selector = Selector.of(agent.selector)
+    selector = agent.effective_selector
     named: list[Label[str]] = [selector.column(what).label(what) for what in IDENTITIES]
     start = func.lower(func.left(selector.column("revision"), _SHORTEST_HASH))
     first = func.least(func.min(Trace.dated_at), func.min(Trace.changed_at))

@@ -17,7 +17,7 @@ from app.domain.production.models import Deployment, Measurement, Monitor, Serie
 from app.domain.production.periods import Period
 from app.domain.production.traffic import Traffic
 from app.domain.production.windows import Window
-from app.domain.traces import PeriodCitation, Selector, Trace, release
+from app.domain.traces import PeriodCitation, Trace, release
 
 _WINDOW = TypeAdapter(Window)
 
@@ -96,7 +96,7 @@ def close_series(session: Session, series: Series, why: str) -> None:
 
 
 def is_outdated(series: Series, monitor: Monitor) -> str | None:
-    if Selector.of(series.selector) != Selector.of(monitor.agent.selector):
+    if series.selector != monitor.agent.effective_selector:
         return "The agent's selector changed."
     return "The environment changed." if series.environment != monitor.environment else None
 

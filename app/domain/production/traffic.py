@@ -30,7 +30,7 @@ class Traffic:
 
     @classmethod
     def of(cls, agent: Agent, environment: str | None) -> Self:
-        return cls(agent.project_id, Selector.of(agent.selector), environment)
+        return cls(agent.project_id, agent.effective_selector, environment)
 
     @classmethod
     def of_series(cls, agent: Agent, series: Series) -> Self:
@@ -38,7 +38,7 @@ class Traffic:
         definition = series.measurement.definition
         return cls(
             agent.project_id,
-            Selector.of(series.selector),
+            series.selector,
             series.environment,
             definition.population,
             is_prompt and not definition.cohorts,

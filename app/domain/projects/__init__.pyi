@@ -1,9 +1,14 @@
 from .models import Project as Project, Secret as Secret
-from .registry import folder_of as folder_of
-from .revisions import base_at as base_at
+from .registry import (
+    add_local_project as add_local_project,
+    add_remote_project as add_remote_project,
+    folder_of as folder_of,
+    follow_ref as follow_ref,
+)
 from .sources import (
     BaseCommit as BaseCommit,
     ProjectSource as ProjectSource,
+    base_at as base_at,
     mirror_folder as mirror_folder,
     take_base as take_base,
 )

@@ -1,3 +1,5 @@
+"""The tables of projects and of their secrets."""
+
 from uuid import UUID
 
 from sqlalchemy import ForeignKey
@@ -7,6 +9,8 @@ from app.core.database import Base, Record
 
 
 class Project(Record):
+    """A folder or a git repository that holds agents, or only a name under which traces arrive."""
+
     __tablename__ = "projects"
 
     name: Mapped[str]
@@ -20,10 +24,13 @@ class Project(Record):
 
     @property
     def has_code(self) -> bool:
+        """Whether it has a folder or a repository."""
         return bool(self.path or self.git_url)
 
 
 class Secret(Base):
+    """An encrypted variable that a project's agents may be granted."""
+
     __tablename__ = "project_secrets"
 
     project_id: Mapped[UUID] = mapped_column(ForeignKey("projects.id"), primary_key=True)

@@ -1,4 +1,4 @@
-"""Adds projects."""
+"""Adds projects, and finds their folders and remotes."""
 
 import os
 from pathlib import Path
@@ -15,22 +15,25 @@ from app.domain.projects.models import Project
 from app.integrations.git import Remote
 
 
-def add_project(session: Session, path: str | None, name: str | None) -> Project:
-    """A folder is one project, however often it is added, so its holdout count is kept."""
+def add_local_project(session: Session, path: str | None, name: str | None) -> Project:
+    """Return the project of a folder, or a new one without code if there is no path.
+
+    A folder is one project however often it is added, so that its holdout count is kept.
+    """
     if path is None:
         project = Project(name=name)
         session.add(project)
         session.flush()
         return project
     folder = _allowed_folder(Path(path))
-    _give_code(session, name, Project.path, str(folder))
+    _attach_code(session, name, Project.path, str(folder))
     row = insert(Project).values(name=name or folder.name, path=str(folder))
     session.execute(row.on_conflict_do_nothing())
     return session.scalars(select(Project).where(Project.path == str(folder))).one()
 
 
 def add_remote_project(session: Session, url: str, ref: str | None, name: str | None) -> Project:
-    """A URL is one project too. Adding it again replaces the credentials and ref that are given."""
+    """Return the project of a git URL. Adding it again replaces the credentials and ref given."""
     remote = Remote.parse(url, ref)
     if folder := remote.local_folder:
         _allowed_folder(folder)
@@ -42,7 +45,7 @@ def add_remote_project(session: Session, url: str, ref: str | None, name: str | 
     ):
         remote = stored.at(ref or stored.ref)
     remote.check()
-    _give_code(session, name, Project.git_url, remote.url)
+    _attach_code(session, name, Project.git_url, remote.url)
     row = insert(Project).values(
         name=name or remote.name,
         git_url=remote.url,
@@ -57,7 +60,8 @@ def add_remote_project(session: Session, url: str, ref: str | None, name: str | 
     return session.scalars(same_url.execution_options(populate_existing=True)).one()
 
 
-def move_to(project: Project, ref: str | None) -> None:
+def follow_ref(project: Project, ref: str | None) -> None:
+    """Make a project from a URL follow another branch, tag or commit."""
     if (remote := remote_of(project)) is None:
         raise InvalidInput(f"{project.name} is not from a git URL, so it takes no `git_ref`.")
     remote.at(ref).check()
@@ -65,12 +69,13 @@ def move_to(project: Project, ref: str | None) -> None:
 
 
 def remote_of(project: Project) -> Remote | None:
+    """Return the project's remote with its credentials, or None if it is not from a URL."""
     credentials = project.encrypted_credentials and decrypt(project.encrypted_credentials)
     return Remote(project.git_url, credentials, project.git_ref) if project.git_url else None
 
 
 def folder_of(project: Project) -> Path:
-    """That of a project from a URL is empty: it has no files but the committed ones."""
+    """Return the project's folder. That of a project from a URL is empty."""
     if project.git_url:
         folder = settings().home / "remotes" / str(project.id)
         folder.mkdir(parents=True, exist_ok=True)
@@ -89,10 +94,10 @@ def folder_of(project: Project) -> Path:
         ) from None
 
 
-def _give_code(
+def _attach_code(
     session: Session, name: str | None, column: InstrumentedAttribute[str | None], place: str
 ) -> None:
-    """A project that began as this name alone takes the code, and so keeps its traces."""
+    """Give the code to the one project of this name that has none, so that it keeps its traces."""
     if not name or session.scalar(select(Project.id).where(column == place)):
         return
     codeless = select(Project).filter_by(name=name, path=None, git_url=None)

@@ -14,7 +14,14 @@ from app.core.text import first_of
 from app.domain.projects.models import Project
 from app.domain.projects.registry import folder_of, remote_of
 from app.domain.projects.worktrees import scratch_folder
-from app.integrations.git import Mirror, TreeEntry, blob_id, find_checkout, history_folder
+from app.integrations.git import (
+    Mirror,
+    TreeEntry,
+    blob_id,
+    commit_of,
+    find_checkout,
+    history_folder,
+)
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,7 @@ class BaseCommit:
 
     @property
     def notes(self) -> list[str]:
+        """Messages for the user about what the commit leaves out."""
         if not self.uncommitted:
             return []
         names = first_of(self.uncommitted, 5)
@@ -38,6 +46,7 @@ class BaseCommit:
 
 
 def take_base(project: Project, processes: Processes) -> BaseCommit:
+    """Copy the project's newest commit, or a snapshot of its folder, into the mirror."""
     folder, mirror = folder_of(project), _mirror(project)
     if remote := remote_of(project):
         return BaseCommit(mirror.fetch_remote(remote, processes), "", False, [])
@@ -48,7 +57,10 @@ def take_base(project: Project, processes: Processes) -> BaseCommit:
 
 
 class ProjectSource:
-    """Paths are relative to the project's folder, which may lie deep in its repository."""
+    """A project's files at its base commit, and the commits made from it.
+
+    Paths are relative to the project's folder, which may lie deep in its repository.
+    """
 
     def __init__(self, project: Project, base: BaseCommit, processes: Processes) -> None:
         self.project_id = project.id
@@ -63,12 +75,12 @@ class ProjectSource:
 
     @property
     def name(self) -> str:
-        """That of its folder, or of the one that a clone would make."""
+        """The name of its folder, or of the folder that a clone would make."""
         return self._remote.name if self._remote else self.folder.name
 
     @property
     def nested_repositories(self) -> list[str]:
-        """Submodules and the like, whose files are not in the commit."""
+        """The paths of submodules and the like, whose files are not in the commit."""
         prefix, paths = self.base.prefix, self._mirror.nested_repositories(self.base.revision)
         return [path.removeprefix(prefix) for path in paths if path.startswith(prefix)]
 
@@ -92,9 +104,11 @@ class ProjectSource:
 
     @property
     def links(self) -> list[str]:
+        """The paths that are symbolic links."""
         return [path for path in self.paths if self._entries[self.base.prefix + path].is_link]
 
     def read(self, path: str) -> bytes | None:
+        """Return a file's content in the base commit, or None. A symbolic link is refused."""
         entry = self._entries.get(self._in_repository(path))
         if entry and entry.is_link:
             raise InvalidInput(f"{path} is a symbolic link. Name the file that it points to.")
@@ -106,7 +120,7 @@ class ProjectSource:
         return [path.removeprefix(prefix) for path in paths if path.startswith(prefix)]
 
     def copies_of(self, blobs: Collection[str], paths: Collection[str]) -> list[str]:
-        """Repository paths of the named files, and of all with their content or such a blob."""
+        """Return the repository paths of these files, of their copies, and of these blobs."""
         named = {self._in_repository(path) for path in paths}
         wanted = {*blobs, *(self._entries[path].blob for path in named & self._entries.keys())}
         wanted.discard(blob_id(b""))
@@ -115,7 +129,7 @@ class ProjectSource:
         )
 
     def commit(self, files: Mapping[str, bytes | None]) -> str:
-        """The base with these contents. None deletes a file, and a changed one keeps its mode."""
+        """Commit these contents on top of the base. None deletes a file."""
         changes = {
             self.base.prefix + path: (self._entries.get(self.base.prefix + path), content)
             for path, content in files.items()
@@ -123,27 +137,30 @@ class ProjectSource:
         return self._mirror.commit_files(self.base.revision, changes)
 
     def patch(self, revision: str) -> bytes:
+        """Return the diff from the base to a revision."""
         return self._mirror.diff(self.base.revision, revision)
 
     def commit_patch(self, patch: bytes) -> str:
+        """Commit a patch on top of the base, and return the new revision."""
         return self._mirror.commit_patch(self.base.revision, patch)
 
     def export(self, revision: str, target: Path, without: Collection[str] = ()) -> Path:
-        """Returns the project's folder within the export."""
+        """Write a revision's files to `target`, and return the project's folder within it."""
         self._mirror.export(revision, target, self._entries.keys() & without)
         return target / self.base.prefix
 
     @contextmanager
     def worktree(self, revision: str, without: Collection[str] = ()) -> Iterator[Path]:
+        """Export a revision to a scratch folder, and yield the project's folder within it."""
         with scratch_folder() as target:
             yield self.export(revision, target, without)
 
     def top_of(self, folder: Path) -> Path:
-        """The top of the repository or export in which this is the project's folder."""
+        """Return the top of the repository or export in which this is the project's folder."""
         return [folder, *folder.parents][self.base.prefix.count("/")]
 
     def _in_repository(self, path: str) -> str:
-        """It starts with .. for a file outside the repository."""
+        """Return a path relative to the repository's top. One outside it starts with `..`."""
         return os.path.relpath(self.folder / path, self.top_of(self.folder))
 
     @cached_property
@@ -154,7 +171,7 @@ class ProjectSource:
         return not self._mirror.has(self.base.revision) or bool(self.paths)
 
     def _obtain_base(self, project: Project, processes: Processes) -> None:
-        """Another worker, with a mirror of its own, began this task."""
+        """Fetch the base commit, which another worker took into a mirror of its own."""
         if self._remote:
             self._mirror.fetch_remote(self._remote.at(self.base.revision), processes)
             return
@@ -166,8 +183,32 @@ class ProjectSource:
 
 
 def mirror_folder(project: Project) -> Path:
+    """Return the folder of Ratchet's bare mirror of a project."""
     return settings().home / "mirrors" / f"{project.id}.git"
 
 
 def _mirror(project: Project) -> Mirror:
     return Mirror(mirror_folder(project))
+
+
+def base_at(project: Project, name: str, processes: Processes) -> BaseCommit:
+    """Return the commit that a branch, tag or hash names. HEAD is what Go would work from."""
+    if name == "HEAD":
+        return take_base(project, processes)
+    if remote := remote_of(project):
+        remote.at(name).check()
+        at_name = Project(
+            id=project.id,
+            git_url=project.git_url,
+            encrypted_credentials=project.encrypted_credentials,
+            git_ref=name,
+        )
+        return take_base(at_name, processes)
+    folder = folder_of(project)
+    if (checkout := find_checkout(folder)) is None:
+        raise InvalidInput(f"{folder} is not in a git commit, so it has no revision but HEAD.")
+    if (revision := commit_of(checkout.top, name)) is None:
+        raise InvalidInput(
+            f"{checkout.top} has no branch, tag or commit {name}. A shallow clone must fetch it."
+        )
+    return BaseCommit(revision, checkout.prefix, False, [])

@@ -15,6 +15,7 @@ from app.core.settings import settings
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
+    """Yield an empty folder that is removed afterwards, and remove abandoned ones."""
     worktrees = settings().home / "worktrees"
     worktrees.mkdir(exist_ok=True)
     with FileLock(settings().home / "worktrees.lock"):
@@ -40,7 +41,7 @@ def private_folder(folder: Path) -> Path:
 
 
 def _hold(folder: Path) -> int:
-    """The lock lasts until it is closed or this process dies. Raises when another has it."""
+    """Lock a folder until the descriptor is closed. Raises OSError if another process has it."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

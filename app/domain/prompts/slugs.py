@@ -15,6 +15,7 @@ from app.core.text import normalise
 from app.domain.agents import Agent, AgentOrigin
 from app.domain.projects import Project
 from app.domain.prompts.models import RegisteredAgent
+from app.domain.traces import Selector
 
 # With a project's prefix, it still fits in a trace's label.
 _LONGEST_STEM = 120
@@ -131,7 +132,7 @@ def _new_agent(project_id: UUID, name: str) -> Agent:
         project_id=project_id,
         name=name,
         origin=AgentOrigin.HAND,
-        selector={"service": name},
+        selector=Selector(service=name),
         selector_confirmed=True,
         edited=["name", "selector"],
     )

@@ -37,7 +37,7 @@ def require_own_issue(session: Session, agent: Agent, issue_id: UUID) -> None:
 
 
 def brain_for(sealed: BrainChoice | None, agent: Agent) -> tuple[str, HostedAccess]:
-    name, access = chosen_brain(sealed, (agent.config or {}).get("model"))
+    name, access = chosen_brain(sealed, agent.declared.model)
     if name is None:
         raise InvalidInput(
             "Fix needs a model to write the check and the repair. Choose one under Settings, or "

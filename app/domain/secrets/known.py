@@ -26,8 +26,7 @@ def known_secrets(session: Session, project_id: UUID) -> list[str]:
     agents = agents_of(session, project_id)
     if agents and (folder := Project.get(session, project_id).path):
         secrets += secrets_near(Path(folder), {agent.path or CONFIG_FILE for agent in agents})
-    configs = [agent.config or {} for agent in agents]
-    granted = {name for config in configs for name in config.get("env", ())}
+    granted = {name for agent in agents for name in agent.declared.env}
     for name in granted.union(secret_names(session, project_id)):
         # One that was encrypted under another key must not stop the assessment.
         with suppress(InvalidInput):

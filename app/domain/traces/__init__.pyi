@@ -14,13 +14,16 @@ from .gaps import gaps_within as gaps_within, record_gap as record_gap
 from .importing import store_batch as store_batch
 from .models import (
     DEFAULT_BUDGET_BYTES as DEFAULT_BUDGET_BYTES,
+    IDENTITIES as IDENTITIES,
     ROOT_DUE_AFTER as ROOT_DUE_AFTER,
     EvidenceBudget as EvidenceBudget,
     Gap as Gap,
     GapReason as GapReason,
     PeriodCitation as PeriodCitation,
+    Selector as Selector,
     SpanRow as SpanRow,
     Trace as Trace,
+    label as label,
 )
 from .nesting import nested as nested
 from .outcome import IngestCounts as IngestCounts
@@ -28,7 +31,6 @@ from .packing import Packed as Packed, Rejected as Rejected, pack as pack
 from .reading import get_trace as get_trace, spans_of as spans_of
 from .rows import trace_keys as trace_keys
 from .search import conditions_of as conditions_of, find_traces as find_traces
-from .selectors import IDENTITIES as IDENTITIES, Selector as Selector, label as label
 from .storing import store_scores as store_scores, store_spans as store_spans
 from .summary import TraceSummary as TraceSummary
 from .tree import EVENT_SPAN_ID as EVENT_SPAN_ID, tree_of as tree_of

@@ -12,7 +12,6 @@ from app.core.database import Record
 from app.domain.traces import rows
 from app.domain.traces.budget import lock_evidence
 from app.domain.traces.models import Citation, PeriodCitation, Trace
-from app.domain.traces.selectors import Selector
 
 
 def cite(session: Session, project_id: UUID, record: Record, trace_ids: Iterable[str]) -> set[str]:
@@ -37,7 +36,7 @@ def is_cited(session: Session, project_id: UUID, before: datetime) -> ColumnElem
     periods = select(PeriodCitation).filter_by(project_id=project_id)
     conditions: list[ColumnElement[bool]] = [exists().where(Citation.trace_key == Trace.key)]
     for cited in session.scalars(periods.where(PeriodCitation.since < before)):
-        selector = Selector.of(cited.selector)
+        selector = cited.selector
         within = (Trace.dated_at >= cited.since) & (Trace.dated_at < (cited.until or before))
         there = selector.column("environment") == cited.environment
         # A trace without a service or an environment is not cited, rather than unknown.

@@ -1,17 +1,38 @@
+"""The tables of traces, spans, scores and evidence, and the selector that queries them."""
+
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
+from typing import Any, Literal
 from uuid import UUID
 
-from sqlalchemy import ARRAY, BigInteger, ForeignKey, Identity, Index, Text, UniqueConstraint
+from pydantic import model_serializer
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    ColumnElement,
+    ForeignKey,
+    Identity,
+    Index,
+    SQLColumnExpression,
+    Text,
+    UniqueConstraint,
+    and_,
+    false,
+    func,
+)
 from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.database import Base, Json, Record
+from app.core.typed_json import TypedJson
 from app.integrations.trace_formats import SpanKind, SpanStatus
 
 DEFAULT_BUDGET_BYTES = 2**30
 # A root is exported last, so a young trace without one is probably still running.
 ROOT_DUE_AFTER = timedelta(minutes=5)
+TraceIdentity = Literal["environment", "release", "revision"]
+IDENTITIES: tuple[TraceIdentity, ...] = ("environment", "release", "revision")
 
 
 class CostBasis(StrEnum):
@@ -132,32 +153,6 @@ class ScoreRow(Base):
     received_at: Mapped[datetime]
 
 
-class Citation(Base):
-    """A record rests on this trace, so deletion spares it."""
-
-    __tablename__ = "citations"
-
-    trace_key: Mapped[int] = mapped_column(BigInteger, ForeignKey("traces.key"), primary_key=True)
-    record_id: Mapped[UUID] = mapped_column(primary_key=True, index=True)
-    # The record's table.
-    record_kind: Mapped[str]
-
-
-class PeriodCitation(Record):
-    """A record rests on an agent's traces of a period, which may be millions."""
-
-    __tablename__ = "period_citations"
-
-    project_id: Mapped[UUID] = mapped_column(ForeignKey("projects.id"), index=True)
-    record_id: Mapped[UUID] = mapped_column(index=True)
-    record_kind: Mapped[str]
-    selector: Mapped[Json]
-    environment: Mapped[str]
-    since: Mapped[datetime]
-    # Exclusive. None takes in all that is still to come.
-    until: Mapped[datetime | None]
-
-
 class Uptime(Record):
     """From its creation on, the service ran without a break."""
 
@@ -202,3 +197,94 @@ class Gap(Record):
     # The requests that it stands for, and when the last one came.
     requests: Mapped[int]
     last_request_at: Mapped[datetime]
+
+
+@dataclass(frozen=True)
+class Selector:
+    """A trace must meet every condition that is given. Without any, none is selected."""
+
+    service: str | None = None
+    # The root span's name.
+    name: str | None = None
+    # An agent that any of its spans names.
+    agent: str | None = None
+    # Of the root, its resource or its metadata.
+    attributes: dict[str, str] = field(default_factory=dict)
+    environment_attribute: str | None = None
+    release_attribute: str | None = None
+    revision_attribute: str | None = None
+
+    @model_serializer
+    def _serialized(self) -> dict[str, Any]:
+        return self.given
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The fields that are set, by name. Only these are stored and shown."""
+        return {name: value for name, value in vars(self).items() if value}
+
+    def condition(self) -> ColumnElement[bool]:
+        """For a query on Trace. It does not name the project."""
+        conditions = [label(name) == value for name, value in self.attributes.items()]
+        if self.service:
+            conditions.append(Trace.service == self.service)
+        if self.name:
+            conditions.append(Trace.name == self.name)
+        if self.agent:
+            conditions.append(Trace.agents.bool_op("@>")([self.agent]))
+        return and_(*conditions) if conditions else false()
+
+    def matches(self, trace: Trace) -> bool:
+        """The same as `condition`, for a trace in hand."""
+        checks = [_label_of(trace, name) == value for name, value in self.attributes.items()]
+        if self.service:
+            checks.append(trace.service == self.service)
+        if self.name:
+            checks.append(trace.name == self.name)
+        if self.agent:
+            checks.append(self.agent in trace.agents)
+        return bool(checks) and all(checks)
+
+    def column(self, what: TraceIdentity) -> SQLColumnExpression[Any]:
+        """Where the selector names an attribute, a trace without it has no such value."""
+        name = getattr(self, f"{what}_attribute")
+        return label(name) if name else getattr(Trace, what)
+
+    def value(self, what: TraceIdentity, trace: Trace) -> str | None:
+        """The same as `column`, for a trace in hand."""
+        name = getattr(self, f"{what}_attribute")
+        return _label_of(trace, name) if name else getattr(trace, what)
+
+
+def label(name: str) -> ColumnElement[Any]:
+    return func.coalesce(Trace.labels[name].astext, Trace.labels[f"metadata.{name}"].astext)
+
+
+def _label_of(trace: Trace, name: str) -> str | None:
+    return trace.labels.get(name) or trace.labels.get(f"metadata.{name}")
+
+
+class Citation(Base):
+    """A record rests on this trace, so deletion spares it."""
+
+    __tablename__ = "citations"
+
+    trace_key: Mapped[int] = mapped_column(BigInteger, ForeignKey("traces.key"), primary_key=True)
+    record_id: Mapped[UUID] = mapped_column(primary_key=True, index=True)
+    # The record's table.
+    record_kind: Mapped[str]
+
+
+class PeriodCitation(Record):
+    """A record rests on an agent's traces of a period, which may be millions."""
+
+    __tablename__ = "period_citations"
+
+    project_id: Mapped[UUID] = mapped_column(ForeignKey("projects.id"), index=True)
+    record_id: Mapped[UUID] = mapped_column(index=True)
+    record_kind: Mapped[str]
+    selector: Mapped[Selector] = mapped_column(TypedJson(Selector))
+    environment: Mapped[str]
+    since: Mapped[datetime]
+    # Exclusive. None takes in all that is still to come.
+    until: Mapped[datetime | None]

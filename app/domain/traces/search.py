@@ -10,8 +10,7 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, exists, or_, select, tuple_
 from sqlalchemy.orm import Session
 
-from app.domain.traces.models import SpanRow, Trace
-from app.domain.traces.selectors import IDENTITIES, Selector, label
+from app.domain.traces.models import IDENTITIES, Selector, SpanRow, Trace, label
 from app.integrations.trace_formats import moment, nanoseconds
 
 Condition = ColumnElement[bool]
