@@ -17,7 +17,7 @@ from app.domain.datasets import (
     import_dataset,
 )
 from app.domain.projects import Project
-from app.domain.tasks import DRAFT_CASES, Limits, Task, submit
+from app.domain.tasks import DRAFT_CASES, DraftCasesInput, Limits, Task, submit
 from app.integrations.brains import sealed_brain
 from app.integrations.case_files import DETAILS, WRITERS, ColumnChoice
 from app.operations.operation import Context, File, operation
@@ -94,7 +94,7 @@ def add_dataset_from_brain(
     max_cost_usd: float | None,
     brain: Json | None,
     auto_resume: bool,
-    **wishes: Any,
+    **options: Any,
 ) -> Task:
     """Start a task in which the brain writes cases for an agent, or labels those of a dataset.
 
@@ -104,13 +104,13 @@ def add_dataset_from_brain(
     dataset = Dataset.get(context.session, dataset_id) if dataset_id else None
     if dataset and (dataset.project_id != agent.project_id or dataset.is_labelled):
         raise InvalidInput("`dataset_id` must be one of the agent's project that has no labels.")
-    task_input = {
-        "project_id": str(agent.project_id),
-        "agent_id": str(agent.id),
-        "dataset_id": dataset_id and str(dataset_id),
-        "brain": sealed_brain(brain),
-        **wishes,
-    }
+    task_input = DraftCasesInput(
+        project_id=agent.project_id,
+        agent_id=agent.id,
+        dataset_id=dataset_id,
+        brain=sealed_brain(brain),
+        **options,
+    )
     limits = Limits(max_cost_usd=max_cost_usd)
     return submit(context.session, DRAFT_CASES, task_input, limits, auto_resume)
 

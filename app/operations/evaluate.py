@@ -7,7 +7,7 @@ from app.core.database import Json
 from app.core.errors import Conflict, InvalidInput
 from app.domain.agents import Agent
 from app.domain.evaluation import Evaluator, latest_evaluator
-from app.domain.tasks import EVALUATE, Limits, Task, submit
+from app.domain.tasks import EVALUATE, EvaluateInput, Limits, Task, submit
 from app.integrations.brains import sealed_brain
 from app.operations.operation import Context, operation
 from schemas.evaluate import EvaluateSchema
@@ -25,7 +25,7 @@ def evaluate(
     limits: Json,
     auto_resume: bool,
     brain: Json | None,
-    **wishes: Any,
+    **options: Any,
 ) -> Task:
     """Start a task that scores a revision with the agent's frozen evaluator, and runs its checks.
 
@@ -40,17 +40,17 @@ def evaluate(
     if not evaluator_id and not freeze_from:
         if latest := latest_evaluator(context.session, agent.id):
             evaluator_id = latest.id
-        elif not (freeze_from := wishes["against"]):
+        elif not (freeze_from := options["against"]):
             raise Conflict(
                 f"{agent.name} has no frozen evaluator yet. Run Go once, or name a revision whose "
                 "cases and ratchet.toml you trust, as with `ratchet eval --freeze-from main`."
             )
-    task_input = {
-        "project_id": str(agent.project_id),
-        "agent_id": str(agent.id),
-        "evaluator_id": evaluator_id and str(evaluator_id),
-        "freeze_from": freeze_from,
-        "brain": sealed_brain(brain),
-        **wishes,
-    }
+    task_input = EvaluateInput(
+        project_id=agent.project_id,
+        agent_id=agent.id,
+        evaluator_id=evaluator_id,
+        freeze_from=freeze_from,
+        brain=sealed_brain(brain),
+        **options,
+    )
     return submit(context.session, EVALUATE, task_input, Limits(**limits), auto_resume)

@@ -7,7 +7,7 @@ from app.core.database import Json
 from app.core.errors import Conflict, InvalidInput
 from app.domain.agents import Agent
 from app.domain.datasets import Dataset
-from app.domain.tasks import OPTIMIZE, Limits, Task, submit
+from app.domain.tasks import OPTIMIZE, GoInput, Limits, Task, submit
 from app.integrations.brains import sealed_brain
 from app.operations.operation import Context, operation
 from schemas.agents import GoSchema
@@ -22,7 +22,7 @@ def go(
     auto_resume: bool,
     dataset_id: UUID | None,
     brain: Json | None,
-    **wishes: Any,
+    **options: Any,
 ) -> Task:
     """Start a task that searches for a better version of an agent, and verifies it.
 
@@ -35,11 +35,11 @@ def go(
         raise Conflict(f"{agent.name} is excluded. Include it again first.")
     if dataset_id and Dataset.get(context.session, dataset_id).project_id != agent.project_id:
         raise InvalidInput("That dataset belongs to another project.")
-    task_input = {
-        "project_id": str(agent.project_id),
-        "agent_id": str(agent.id),
-        "dataset_id": dataset_id and str(dataset_id),
-        "brain": sealed_brain(brain),
-        **wishes,
-    }
+    task_input = GoInput(
+        project_id=agent.project_id,
+        agent_id=agent.id,
+        dataset_id=dataset_id,
+        brain=sealed_brain(brain),
+        **options,
+    )
     return submit(context.session, OPTIMIZE, task_input, Limits(**limits), auto_resume)

@@ -2,7 +2,6 @@ from .baseline import OUTAGE_HOURS as OUTAGE_HOURS, USUAL_RHYTHMS as USUAL_RHYTH
 from .comparison import History as History, compare as compare, describe as describe
 from .hourly import DAY as DAY, WEEK as WEEK
 from .intervals import (
-    Interval as Interval,
     lower_bound as lower_bound,
     mean_amount as mean_amount,
     mean_gain as mean_gain,

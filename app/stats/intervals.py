@@ -1,6 +1,5 @@
 """95% intervals for means. A group of cases counts as one unit."""
 
-from dataclasses import dataclass
 from math import sqrt
 from statistics import NormalDist
 
@@ -8,16 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv, stdtrit
 
+from schemas.verdicts import Interval
+
 _Z = NormalDist().inv_cdf(0.975)
 _DRAWS = 20_000
 _MOST_LEVELS = 200
-
-
-@dataclass(frozen=True)
-class Interval:
-    estimate: float
-    low: float
-    high: float
 
 
 def wilson(share: float, n: float) -> Interval:

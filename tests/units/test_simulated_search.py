@@ -129,7 +129,7 @@ def test_a_crash_of_the_baseline_loses_a_case_only_if_it_comes_back(plan, lasts)
 
     found = Project(agent, 40, 40).go(ProposerContext(has_examples=True), plan)
     holdout = found.verdicts[0].holdout
-    assert (found.verified, holdout["won"]) == (lasts, holdout["cases"] // 2 if lasts else 0)
+    assert (found.verified, holdout.won) == (lasts, holdout.cases // 2 if lasts else 0)
 
 
 def test_a_crash_on_some_cases_fails_just_those():
@@ -137,7 +137,7 @@ def test_a_crash_on_some_cases_fails_just_those():
         return scored("Examples" in prompt) if case % 5 else CRASH
 
     found = Project(agent, 40, 40).go(ProposerContext(has_examples=True), PLAN)
-    assert found.verdicts[0].holdout["candidate"] == pytest.approx(0.8)
+    assert found.verdicts[0].holdout.candidate == pytest.approx(0.8)
 
 
 def test_the_count_of_uses_goes_on_from_where_fresh_cases_started_it_again():

@@ -9,8 +9,9 @@ from app.domain.improvements.guardrail import fewest_units, quality_guardrail
 from app.domain.improvements.trade_off import trade_off
 from app.domain.search.goals import COST, CUSTOM, LATENCY, RELIABILITY
 from app.domain.search.means import Means, means
-from app.domain.search.objective import Objective, QualityBasis
+from app.domain.search.objective import Objective
 from app.stats.intervals import lower_bound
+from schemas.verdicts import QualityBasis
 
 CRASH = Rollout(Ending.EXITED, score=0, quality=0)
 
@@ -207,4 +208,4 @@ def test_a_side_is_dominated_only_by_one_that_is_known_to_be_no_worse():
         "slow": Means(0.95, 0.95, 1, 300, 0.01),
         "unpriced": Means(1, 1, 1, 10, None),
     }
-    assert [side["dominated_by"] for side in trade_off(sides)] == [["better"], [], [], []]
+    assert [side.dominated_by for side in trade_off(sides)] == [["better"], [], [], []]

@@ -1,10 +1,10 @@
-"""Has the brain write cases for an agent, or label those that have no answer."""
+"""Draft cases: the brain writes cases for an agent, or labels those that have no answer."""
 
-from uuid import UUID
+from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
 
-from app.core.database import Json, transaction
+from app.core.database import transaction
 from app.core.errors import InvalidInput
 from app.core.settings import settings
 from app.domain.agents import Agent
@@ -12,46 +12,54 @@ from app.domain.datasets import Dataset, all_cases, label_cases, store_dataset, 
 from app.domain.projects import Project
 from app.domain.prompts import active_prompt
 from app.domain.secrets import masker_for
-from app.domain.tasks import TaskRun, open_brain
+from app.domain.tasks import DraftCasesInput, TaskRun, open_brain
 from app.integrations.brains import chosen_brain
 from app.integrations.models import Models
 from app.slots import Slot, full_text
+from schemas.task_results import DraftCasesResult
 from workers.workflows.detect import open_source
 
 
-def run(task: TaskRun) -> Json:
-    wanted = task.input
+@dataclass(frozen=True)
+class _MaskedPrompts:
+    texts: list[str]
+
+
+def run(task: TaskRun[DraftCasesInput]) -> DraftCasesResult:
+    """Show the brain the agent's prompts, and store its cases as a new dataset."""
+    options = task.input
     with transaction() as session:
-        agent = Agent.get(session, wanted["agent_id"])
+        agent = Agent.get(session, options.agent_id)
         has_code = Project.get(session, agent.project_id).has_code
         mask = masker_for(session, agent.project_id)
-        given = wanted["dataset_id"] and Dataset.get(session, wanted["dataset_id"])
-        unlabelled = all_cases(session, given)[: wanted["count"]] if given else []
+        given = Dataset.get(session, options.dataset_id) if options.dataset_id else None
+        unlabelled = all_cases(session, given)[: options.count] if given else []
         registered = active_prompt(session, agent.id)
-    name, access = chosen_brain(wanted["brain"], agent.declared.model)
+    name, access = chosen_brain(options.brain, agent.declared.model)
     if not name:
         raise InvalidInput("Ratchet has no model. Choose one under Settings or in RATCHET_MODEL.")
-    found = [registered.text] if registered else _in_code(task, agent) if has_code else []
-    prompts = task.step("prompts", lambda _: {"texts": list(map(mask, found))})["texts"]
-    if not prompts and not wanted["details"]:
+    found = [registered.text] if registered else _prompts_in_code(task, agent) if has_code else []
+    masked = _MaskedPrompts(list(map(mask, found)))
+    prompts = task.step("prompts", lambda _: masked, _MaskedPrompts).texts
+    if not prompts and not options.details:
         raise InvalidInput(f"No prompt of {agent.name} is known. Say in `details` what it does.")
     brain = open_brain(task, Models(task.processes, access, settings().home), name, mask)
     if given:
-        cases = label_cases(task, brain, agent.name, prompts, unlabelled, wanted["details"])
+        cases = label_cases(task, brain, agent.name, prompts, unlabelled, options.details)
         title, asked = f"{given.name}, labelled by {name}", len(unlabelled)
     else:
-        cases = write_cases(task, brain, agent.name, prompts, wanted["count"], wanted["details"])
-        title, asked = f"Cases for {agent.name} by {name}", wanted["count"]
-    short = [f"The model gave {len(cases):,} of {asked:,} cases."] if len(cases) < asked else []
+        cases = write_cases(task, brain, agent.name, prompts, options.count, options.details)
+        title, asked = f"Cases for {agent.name} by {name}", options.count
+    notes = [f"The model gave {len(cases):,} of {asked:,} cases."] if len(cases) < asked else []
 
-    def store(session: Session) -> Json:
-        dataset = store_dataset(session, UUID(wanted["project_id"]), title, cases, short)
-        return {"dataset_id": str(dataset.id), "case_count": len(cases), "notes": dataset.notes}
+    def store(session: Session) -> DraftCasesResult:
+        dataset = store_dataset(session, options.project_id, title, cases, notes)
+        return DraftCasesResult(dataset.id, len(cases), dataset.notes)
 
-    return task.step("store", store)
+    return task.step("store", store, DraftCasesResult)
 
 
-def _in_code(task: TaskRun, agent: Agent) -> list[str]:
+def _prompts_in_code(task: TaskRun, agent: Agent) -> list[str]:
     source = open_source(task, agent.project_id)
     return [
         full_text(Slot(prompt.slot, content).plain)

@@ -1,5 +1,6 @@
 """Go: prepares the measurement, takes a baseline, searches, and verifies on the holdout."""
 
+from dataclasses import replace
 from functools import partial
 from uuid import UUID
 
@@ -13,7 +14,6 @@ from app.domain.evaluation import PREFLIGHT_CALLS
 from app.domain.execution import announce_missing_sandbox
 from app.domain.improvements import (
     Improvement,
-    VerdictBasis,
     basis_of,
     count_use,
     describe_basis,
@@ -36,73 +36,70 @@ from app.domain.search import (
     make_plan,
     unpriced_note,
 )
-from app.domain.tasks import BudgetSpent, TaskRun
+from app.domain.tasks import BudgetSpent, GoInput, TaskRun
+from schemas.task_results import GoOutcome, GoResult, GoVerdict
+from schemas.verdicts import VerdictBasis
 from workers.workflows.preparation import Prepared, Unprepared, prepared
 from workers.workflows.searching import find_finalists, objective_of
 
 _FRESH_CASES_DUE_AT = 3
-_NOT_VERIFIED = {
-    "outcome": "not_verified",
-    "improvement_id": None,
-    "holdout": None,
-    "trade_off": None,
-}
 
 
-def run(task: TaskRun) -> Json:
+def run(task: TaskRun[GoInput]) -> GoResult:
     sandbox_notes = announce_missing_sandbox(task)
     try:
-        with prepared(task, partial(_require_affordable, task)) as go:
+        with prepared(task, task.input, partial(_require_affordable, task)) as go:
             go.notes += sandbox_notes
             outcome = _improve(task, go)
     except Unprepared as stop:
-        unknown = ("evaluator_id", "drafted", "application_was_run", "model_labelled", "basis")
-        return {
-            **_NOT_VERIFIED,
-            **dict.fromkeys(unknown),
-            "goal": task.input["goal"],
-            "reason": stop.reason,
-            "dataset_id": stop.dataset_id,
-            "notes": stop.notes,
-        }
+        return GoResult(
+            GoOutcome.NOT_VERIFIED,
+            stop.reason,
+            goal=task.input.goal,
+            dataset_id=stop.dataset_id,
+            notes=stop.notes,
+        )
     # An agent that calls no model, under the default limit, needs no such note.
     is_due = task.budget.tokens is not None or not task.budget.cost_limit_is_default
     if is_due and (note := unpriced_note(task)):
         go.notes.append(note)
-    return {
-        **outcome,
-        "reason": go.evaluation.environment.qualified(outcome["reason"]),
-        "goal": task.input["goal"],
-        "dataset_id": str(go.dataset.id),
-        "evaluator_id": str(go.evaluator.id),
-        "drafted": go.drafted,
-        "application_was_run": not go.evaluation.environment.config.is_prompt_only,
-        "model_labelled": go.dataset.model_labelled,
-        "basis": _basis(go).value,
-        "notes": go.notes,
-    }
+    return GoResult(
+        **vars(replace(outcome, reason=go.evaluation.environment.qualified(outcome.reason))),
+        goal=task.input.goal,
+        dataset_id=go.dataset.id,
+        evaluator_id=go.evaluator.id,
+        drafted=go.drafted,
+        application_was_run=not go.evaluation.environment.config.is_prompt_only,
+        model_labelled=go.dataset.model_labelled,
+        basis=_basis(go),
+        notes=go.notes,
+    )
 
 
-def _improve(task: TaskRun, go: Prepared) -> Json:
+def _improve(task: TaskRun, go: Prepared) -> GoVerdict:
     objective = objective_of(task, go)
     sizes = (*_sizes(go.dataset), go.evaluation.calls_per_case, go.calls_spent)
     expected = forecast(task, go.evaluation.source.base.revision, go.calls_spent)
     if not (plan := make_plan(expected.max_calls, *sizes)):
-        return {**_NOT_VERIFIED, "reason": _unaffordable(task, least_calls(*sizes), expected)}
+        return GoVerdict(GoOutcome.NOT_VERIFIED, _unaffordable(task, least_calls(*sizes), expected))
     calls = plan.search_calls + plan.verification_calls(plan.finalists)
     task.announce("forecast", described(task, expected, calls))
     go.notes += _caveats(go, plan, objective, expected)
     try:
         found = find_finalists(task, go, objective, plan)
     except BudgetSpent as limit:
-        return {**_NOT_VERIFIED, "reason": f"No search was affordable within {limit}. Raise it."}
+        return GoVerdict(
+            GoOutcome.NOT_VERIFIED, f"No search was affordable within {limit}. Raise it."
+        )
     go.notes += found.notes
     if found.finalists:
         outcome = _verify(task, go, objective, plan, found)
     else:
-        outcome = {**_NOT_VERIFIED, "reason": f"{found.outage or found.why_none} {_grounds(go)}"}
+        outcome = GoVerdict(
+            GoOutcome.NOT_VERIFIED, f"{found.outage or found.why_none} {_grounds(go)}"
+        )
     # A search without the brain's proposals says nothing of what else might help.
-    if outcome["outcome"] == "verified" or (found.has_searched and not found.outage):
+    if outcome.outcome is GoOutcome.VERIFIED or (found.has_searched and not found.outage):
         task.step("lessons", partial(_write_lessons, task, go, found))
     return outcome
 
@@ -153,7 +150,9 @@ def _caveats(go: Prepared, plan: Plan, objective: Objective, expected: Forecast)
     return notes
 
 
-def _verify(task: TaskRun, go: Prepared, objective: Objective, plan: Plan, found: Findings) -> Json:
+def _verify(
+    task: TaskRun, go: Prepared, objective: Objective, plan: Plan, found: Findings
+) -> GoVerdict:
     agent_id = go.evaluator.agent_id
     with transaction() as session:
         cases = cases_of(session, go.dataset.id, Split.HOLDOUT, plan.holdout_cases)
@@ -167,7 +166,7 @@ def _verify(task: TaskRun, go: Prepared, objective: Objective, plan: Plan, found
             "Fresh cases are due: add at least as many as the dataset has."
         )
 
-    def verify_and_record(session: Session) -> Json:
+    def verify_and_record(session: Session) -> GoVerdict:
         # Another worker may have made these commits, in a mirror of its own.
         for finalist in finalists:
             finalist.revision = go.evaluation.source.commit_patch(finalist.patch or b"")
@@ -180,19 +179,14 @@ def _verify(task: TaskRun, go: Prepared, objective: Objective, plan: Plan, found
         session.add_all(improvements)
         # The best on validation that passed. The best on the holdout would flatter its own score.
         best = next((record for record in improvements if record.verified), improvements[0])
-        return {
-            "outcome": "verified" if best.verified else "not_verified",
-            "reason": best.reason,
-            "improvement_id": str(best.id),
-            "holdout": best.holdout,
-            "trade_off": best.trade_off,
-        }
+        outcome = GoOutcome.VERIFIED if best.verified else GoOutcome.NOT_VERIFIED
+        return GoVerdict(outcome, best.reason, best.id, best.holdout, best.trade_off)
 
-    return task.step("verify", verify_and_record)
+    return task.step("verify", verify_and_record, GoVerdict)
 
 
 def _write_lessons(task: TaskRun, go: Prepared, found: Findings, session: Session) -> Json:
-    agent, goal = Agent.get(session, go.evaluator.agent_id), GOALS[task.input["goal"]]
+    agent, goal = Agent.get(session, go.evaluator.agent_id), GOALS[task.input.goal]
     attempts = attempts_of(session, [task.id])
     of_task = select(Improvement).where(Improvement.attempt_id.in_([each.id for each in attempts]))
     improvements = session.scalars(of_task.order_by(Improvement.position)).all()

@@ -44,10 +44,19 @@ from app.domain.projects import BaseCommit, Project, ProjectSource, base_at
 from app.domain.prompts import active_prompt
 from app.domain.search import forget_attempts, open_slots
 from app.domain.secrets import Masker, known_secrets
-from app.domain.tasks import BudgetSpent, MeteredBrain, Question, TaskRun, check_models, open_brain
+from app.domain.tasks import (
+    BudgetSpent,
+    GoInput,
+    MeteredBrain,
+    Question,
+    TaskRun,
+    check_models,
+    open_brain,
+)
 from app.integrations.brains import chosen_brain
 from app.integrations.models import Models
 from app.slots import Slot, full_text
+from schemas.task_results import DraftedSetup
 
 _MOST_TRAINING_CASES = 2000
 _NO_BRAIN = (
@@ -62,7 +71,7 @@ class Unprepared(Exception):
     def __init__(self, reason: str) -> None:
         super().__init__(reason)
         self.reason = reason
-        self.dataset_id: str | None = None
+        self.dataset_id: UUID | None = None
         self.notes: list[str] = []
 
 
@@ -79,17 +88,17 @@ class Prepared:
     mask: Callable[[str], str]
     # The agent calls that the preparation took. It is the same after a resume.
     calls_spent: int
-    drafted: Json | None
+    drafted: DraftedSetup | None
 
 
 @contextmanager
 def prepared(
-    task: TaskRun, afford: Callable[[Dataset], None] = lambda _: None
+    task: TaskRun, options: GoInput, afford: Callable[[Dataset], None] = lambda _: None
 ) -> Iterator[Prepared]:
     """`afford` sees the cases before the first agent call, and may raise Unprepared."""
     task.report("Preparing the measurement")
     with ExitStack() as stack:
-        preparation = _Preparation(task)
+        preparation = _Preparation(task, options)
         try:
             go = preparation.finish(afford, stack)
         except (Unprepared, NotWhatRuns, PlanDeclined, BudgetSpent) as stop:
@@ -99,23 +108,23 @@ def prepared(
 
 
 class _Preparation:
-    def __init__(self, task: TaskRun) -> None:
-        agent_id = UUID(task.input["agent_id"])
+    def __init__(self, task: TaskRun, options: GoInput) -> None:
+        agent_id = options.agent_id
         with transaction() as session:
-            project = Project.get(session, UUID(task.input["project_id"]))
+            project = Project.get(session, options.project_id)
         start = task.step("start", lambda session: _start(task, session, project, agent_id))
         source = ProjectSource(project, BaseCommit(**start["base"]), task.processes)
         subject = AgentSnapshot(**start["subject"])
         with transaction() as session:
             secrets = known_secrets(session, project.id)
             last = Evaluator.get(session, start["last"]) if start["last"] else None
-        own_model = task.input.get("agent_model") or subject.declared.model
-        brain_name, access = chosen_brain(task.input.get("brain"), own_model)
+        own_model = options.agent_model or subject.declared.model
+        brain_name, access = chosen_brain(options.brain, own_model)
         self._models = Models(task.processes, access, source.folder)
         self._mask = Masker([*secrets, *self._models.keys])
         brain = open_brain(task, self._models, brain_name, self._mask) if brain_name else None
         self._draft = EvaluatorDraft(
-            task, source, agent_id, subject, brain, last, stated_prices=access.prices
+            task, options, source, agent_id, subject, brain, last, stated_prices=access.prices
         )
         self._memory_digest: str | None = start["memory_digest"]
         self._dataset: Dataset | None = None
@@ -129,7 +138,7 @@ class _Preparation:
         # Before the cases, which the brain may have to write.
         task.report("Checking the models")
         brain_name = str(draft.brain.model) if draft.brain else None
-        own_model = task.input.get("agent_model") or config.model
+        own_model = draft.options.agent_model or config.model
         check_models(task, self._models, [brain_name, config.judge, own_model])
         config, cases = self._cases(config, slots)
         task.step("regroup", lambda session: _regroup(session, cases))
@@ -185,14 +194,14 @@ class _Preparation:
         is_limit = isinstance(stop, BudgetSpent)
         reason = f"No search was affordable within {stop}. Raise it." if is_limit else str(stop)
         unprepared = Unprepared(reason)
-        unprepared.dataset_id = str(self._dataset.id) if self._dataset else None
+        unprepared.dataset_id = self._dataset.id if self._dataset else None
         unprepared.notes = self._notes
         return unprepared
 
     @property
     def _notes(self) -> list[str]:
         base, dataset = self._draft.source.base, self._dataset
-        if dataset and self._draft.task.input.get("dataset_id"):
+        if dataset and self._draft.options.dataset_id:
             # A file that was handed over is read as it is, committed or not.
             unused = [path for path in base.uncommitted if path.rpartition("/")[2] != dataset.name]
             base = replace(base, uncommitted=unused)
@@ -200,7 +209,9 @@ class _Preparation:
 
     def _cases(self, config: AgentConfig, slots: dict[str, Slot]) -> tuple[AgentConfig, Cases]:
         draft = self._draft
-        needs_labels = scorer_needs_labels(config) if config.scorer else draft.goal == "quality"
+        needs_labels = (
+            scorer_needs_labels(config) if config.scorer else draft.options.goal == "quality"
+        )
         prompts = [full_text(slot.plain) for slot in slots.values()]
         try:
             cases = choose_cases(draft, prompts, needs_labels, may_be_open=not config.scorer)
@@ -215,17 +226,17 @@ class _Preparation:
 def _most_runs(task: TaskRun, dataset: Dataset) -> int:
     """A search may use its whole limit. `ratchet eval` scores its cases once on each side."""
     limit = task.budget.limits.max_calls
-    if limit and "goal" in task.input:
-        return limit
-    splits = [Split.VALIDATION, *([Split.TRAIN] if task.input.get("with_train") else [])]
+    if isinstance(task.input, GoInput):
+        return limit or 0
+    splits = [Split.VALIDATION, *([Split.TRAIN] if task.input.with_train else [])]
     cases: int = sum(dataset.split_counts[split] for split in splits)
-    runs = PREFLIGHT_CALLS + cases * (2 if task.input.get("against") else 1)
+    runs = PREFLIGHT_CALLS + cases * (2 if task.input.against else 1)
     return min(runs, limit or runs)
 
 
 def _start(task: TaskRun, session: Session, project: Project, agent_id: UUID) -> Json:
     """One step, so that a task which resumes never stores its old commit over a newer scan."""
-    revision = task.input.get("freeze_from") or "HEAD"
+    revision = getattr(task.input, "freeze_from", None) or "HEAD"
     source = ProjectSource(project, base_at(project, revision, task.processes), task.processes)
     found = scan_source(source)
     with session.begin_nested() as scanned:

@@ -24,7 +24,6 @@ from app.domain.search import (
     Plan,
     PriorAttempts,
     ProposerContext,
-    QualityBasis,
     SearchCases,
     SearchProblem,
     SearchState,
@@ -37,6 +36,7 @@ from app.domain.search import (
     setting_of,
 )
 from app.domain.tasks import Question, Step, TaskRun, answer_step
+from schemas.verdicts import QualityBasis
 from workers.workflows.preparation import Prepared
 
 # A small model takes many seconds for a rewrite, and seldom finds one that helps.
@@ -56,8 +56,8 @@ _NO_SCORER = (
 
 
 def objective_of(task: TaskRun, go: Prepared) -> Objective:
-    goal = GOALS[task.input["goal"]]
-    objective = Objective(goal, task.input["min_effect"], task.input["quality_margin"])
+    goal = GOALS[task.input.goal]
+    objective = Objective(goal, task.input.min_effect, task.input.quality_margin)
     if goal is not CUSTOM:
         return (
             objective
@@ -109,7 +109,7 @@ def find_finalists(task: TaskRun, go: Prepared, objective: Objective, plan: Plan
 
 
 def _turn(task: TaskRun, go: Prepared, objective: Objective) -> ProposerContext:
-    config, goal, details = go.evaluation.environment.config, objective.goal, task.input["details"]
+    config, goal, details = go.evaluation.environment.config, objective.goal, task.input.details
     # Without a pattern of its own, the regex scorer takes each expected answer for one.
     has_answers = go.dataset.is_labelled and (config.scorer != "regex" or bool(config.pattern))
     # Under `contains` a list holds the parts of an answer, and is none itself.

@@ -71,7 +71,7 @@ def choose_cases(
     draft.brain.check()
     if found:
         return _labelled(draft, draft.brain, prompts, cases, dataset.name, may_be_open)
-    written = write_cases(task, draft.brain, name, prompts, details=draft.details)
+    written = write_cases(task, draft.brain, name, prompts, details=draft.options.details)
     origin = f"The model wrote {counted(len(written), 'case')}. They are model-labelled."
     return Cases(_store(draft, f"Cases that the model wrote for {name}", written), origin)
 
@@ -81,8 +81,8 @@ def _stored(cases: Cases | None) -> Json:
 
 
 def _existing(draft: EvaluatorDraft, session: Session) -> Cases | None:
-    if given := draft.task.input.get("dataset_id"):
-        return _enough(session, Cases(given))
+    if given := draft.options.dataset_id:
+        return _enough(session, Cases(str(given)))
     if declared := draft.subject.declared.cases:
         return _enough(session, import_file(draft, session, declared, None))
     earlier = _earlier(draft, session)
@@ -213,7 +213,7 @@ def _labelled(
         draft.subject.name,
         prompts,
         inputs,
-        draft.details,
+        draft.options.details,
         is_futile=lambda so_far: may_be_open and is_prose(so_far),
     )
     if may_be_open and is_prose(answered):

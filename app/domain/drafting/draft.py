@@ -17,7 +17,7 @@ from app.domain.evaluation import Consent, DraftRecord, Evaluator, dependencies_
 from app.domain.execution import Dependencies, ProjectLayout
 from app.domain.projects import ProjectSource
 from app.domain.secrets import granted_variables, names_in, read_env_file, values_in
-from app.domain.tasks import MeteredBrain, Question, TaskRun
+from app.domain.tasks import GoInput, MeteredBrain, Question, TaskRun
 from app.integrations.runners import TRACING_OFF
 from app.scanner import with_companions
 from app.syntax import language_of
@@ -44,6 +44,7 @@ class Part(StrEnum):
 @dataclass
 class EvaluatorDraft:
     task: TaskRun
+    options: GoInput
     source: ProjectSource
     agent_id: UUID
     subject: AgentSnapshot
@@ -62,13 +63,8 @@ class EvaluatorDraft:
     stated_prices: str | None = None
 
     @property
-    def goal(self) -> str:
-        return self.task.input.get("goal") or "quality"
-
-    @property
-    def details(self) -> str | None:
-        details: str | None = self.task.input.get("details")
-        return details
+    def is_for_search(self) -> bool:
+        return self.options is self.task.input
 
     @property
     def remembered(self) -> DraftRecord:

@@ -25,8 +25,8 @@ class Grants:
     def __init__(self, draft: EvaluatorDraft, declared: AgentConfig, plan: RunPlan) -> None:
         self._draft, self._plan = draft, plan
         self._is_drafted = declared.run == DRAFTED_RUN
-        self._model: str | None = draft.task.input.get("agent_model") or declared.model
-        self._requested: list[str] = draft.task.input.get("env") or []
+        self._model: str | None = draft.options.agent_model or declared.model
+        self._requested: list[str] = draft.options.env
         self._earlier: list[str] = draft.reuse(Part.ENV) or []
 
     def applied(self, config: AgentConfig) -> AgentConfig:

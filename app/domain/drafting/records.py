@@ -1,12 +1,12 @@
 """What an evaluator and a task's result keep of a draft."""
 
 from app.config import table_text
-from app.core.database import Json
 from app.domain.drafting.case_files import Cases
 from app.domain.drafting.draft import EvaluatorDraft, Part
 from app.domain.drafting.runners import RunnerChoice
 from app.domain.evaluation import DraftRecord, Evaluator, KeptRunner
 from app.integrations.case_files import ColumnChoice
+from schemas.task_results import DraftedSetup
 
 
 def draft_record(draft: EvaluatorDraft, runner: RunnerChoice, cases: Cases) -> DraftRecord | None:
@@ -24,10 +24,10 @@ def draft_record(draft: EvaluatorDraft, runner: RunnerChoice, cases: Cases) -> D
     )
 
 
-def how_to_keep(name: str, evaluator: Evaluator) -> Json | None:
+def how_to_keep(name: str, evaluator: Evaluator) -> DraftedSetup | None:
     """For a task's result. With these files and this table committed, nothing is drafted."""
     record = evaluator.draft
     if not record or not record.parts:
         return None
     table = table_text(name, evaluator.config)
-    return {"parts": record.parts, "files": record.files, "toml": table}
+    return DraftedSetup(record.parts, record.files, table)

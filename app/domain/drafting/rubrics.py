@@ -73,7 +73,9 @@ def with_rubric_if_open(
         dataset = Dataset.get(session, cases.dataset_id)
         train = cases_of(session, dataset.id, Split.TRAIN, _READ_CASES)
     is_guessed = dataset.model_labelled == dataset.case_count
-    if config.scorer or not (is_guessed or (not dataset.is_labelled and draft.goal == "quality")):
+    if config.scorer or not (
+        is_guessed or (not dataset.is_labelled and draft.options.goal == "quality")
+    ):
         return config, cases
     if is_guessed and not _open_fields(train):
         return config, cases
@@ -152,7 +154,7 @@ def _draft_rubric(
     request = _REQUEST.format(
         name=draft.subject.name,
         prompts=shorten("\n\n".join(prompts), _LONGEST_PROMPT),
-        details=f"Its owner adds: {draft.details}\n" if draft.details else "",
+        details=f"Its owner adds: {draft.options.details}\n" if draft.options.details else "",
         examples="\n".join(shorten(as_data(each), 1000) for each in examples),
     )
     replies = json_values_in(brain.ask(request).answer)

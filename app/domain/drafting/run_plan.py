@@ -58,7 +58,7 @@ class RunPlan:
             name not in consent.env_files or not set(variables) <= set(consent.env_files[name])
             for name, variables in offered.items()
         )
-        if has_grown and not draft.task.input.get("accept_plan"):
+        if has_grown and not draft.options.accept_plan:
             refused = self._ask(_with_files(config, list(offered)), runner, offered, write_tools)
             consent.refused_files += refused
             offered = {name: names for name, names in offered.items() if name not in refused}

@@ -41,14 +41,14 @@ _NO_JUDGE = (
 
 def given_scorer(draft: EvaluatorDraft, config: AgentConfig) -> AgentConfig:
     """With the scorer that a person names, which decides whether the cases need labels."""
-    config = replace(config, scorer=draft.task.input.get("scorer") or config.scorer)
+    config = replace(config, scorer=draft.options.scorer or config.scorer)
     if (implied := scorer_name(config, is_labelled=False)) != NO_SCORER:
         config = replace(config, scorer=implied)
     if config.scorer == "judge" and not config.rubric:
-        rubric = (draft.goal == "custom" and draft.details) or REFERENCE_RUBRIC
+        rubric = (draft.options.goal == "custom" and draft.options.details) or REFERENCE_RUBRIC
         draft.parts[Part.SCORER] = f"A model judge, with this rubric: {rubric}"
         return replace(config, rubric=rubric)
-    if config.scorer or draft.goal != "custom":
+    if config.scorer or draft.options.goal != "custom":
         return config
 
     def accept(answer: str) -> AgentConfig:

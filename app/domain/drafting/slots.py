@@ -22,8 +22,7 @@ def choose_prompts(draft: EvaluatorDraft) -> list[str]:
                 "owns. Add it to them, or take the prompt out."
             )
     # Swaps and a registry prompt need no slot, and `ratchet eval` changes none.
-    is_search = "goal" in draft.task.input
-    needs_none = subject.declared.swaps or subject.fetches_its_prompt or not is_search
+    needs_none = subject.declared.swaps or subject.fetches_its_prompt or not draft.is_for_search
     if subject.prompts or (needs_none and not subject.declared.is_prompt_only):
         return subject.prompts
 

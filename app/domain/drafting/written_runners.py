@@ -85,7 +85,7 @@ def write_runner(
         *(CodePlace(path, 1) for path in draft.code),
     ]
     folder = draft.layout.start_folder
-    has_model = draft.task.input.get("agent_model") or subject.declared.model
+    has_model = draft.options.agent_model or subject.declared.model
     request = _REQUEST.format(
         name=subject.name,
         form=_FORMS[language],

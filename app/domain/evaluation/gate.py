@@ -3,34 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 
 from app.core.text import counted
-from app.stats import Interval, mean_gain, mean_score, sign_flip_p_value
+from app.stats import mean_gain, mean_score, sign_flip_p_value
+from schemas.task_results import EvalOutcome
+from schemas.verdicts import Interval, RevisionComparison
 
 _LEAST_SCORED_SHARE = 0.95
 _ALPHA = 0.05
 _ROUNDING = 1e-9
 
 Scores = Sequence[float | None]
-
-
-class EvalOutcome(StrEnum):
-    PASSED = "passed"
-    FAILED = "failed"
-    INCONCLUSIVE = "inconclusive"
-
-
-@dataclass(frozen=True)
-class RevisionComparison:
-    # The other revision's.
-    score: Interval | None
-    change: Interval | None
-    scored: int
-    won: int
-    lost: int
-    # One-sided, for a loss.
-    p_value: float | None
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Gathers what an agent needs to run, for any task that runs one. Call it outside a transaction."""
 
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import asdict, replace
@@ -110,7 +109,7 @@ def dependencies_of(
     with transaction() as session:
         agent = Agent.get(session, agent_id)
     package = agent.detected.package if agent.detected else None
-    path = task.input.get("shell_path") or os.environ.get("PATH", os.defpath)
+    path = task.shell_path
     layout = ProjectLayout(source, agent.path, config)
     return Dependencies(layout, config, path, [package] if package else [])
 

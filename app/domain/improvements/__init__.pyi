@@ -1,5 +1,4 @@
 from .basis import (
-    VerdictBasis as VerdictBasis,
     basis_of as basis_of,
     describe_basis as describe_basis,
     describe_samples as describe_samples,

@@ -1,26 +1,14 @@
 """Says what a verdict rests on, and what else a change costs."""
 
-from enum import StrEnum
-
 from app.config import AgentConfig
 from app.core.text import counted
 from app.domain.datasets import Dataset, Split
 from app.domain.search import COST, LATENCY, Goal, Means, Plan
+from schemas.verdicts import VerdictBasis
 
 _LARGE_CHANGE = 0.25
 # A smaller difference is the noise of starting a process or reading a pipe.
 _LEAST_MILLISECONDS = 5
-
-
-class VerdictBasis(StrEnum):
-    """What says that an answer is good."""
-
-    LABELS = "labels"
-    MODEL_LABELS = "model_labels"
-    JUDGE = "judge"
-    # A pattern or a command, on cases without labels.
-    RULE = "rule"
-    NONE = "none"
 
 
 def basis_of(dataset: Dataset, has_judge: bool, has_scorer: bool) -> VerdictBasis:

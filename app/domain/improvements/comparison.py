@@ -2,45 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from enum import StrEnum
 
-from app.domain.improvements.guardrail import Guardrail
-from app.domain.search import Objective, QualityBasis, Rollouts
-from app.stats import Interval, mean_amount, mean_gain, mean_score
-
-
-class ProbeResult(StrEnum):
-    """How the probes of a finalist's outputs ended."""
-
-    PASSED = "passed"
-    FAILED = "failed"
-    UNFINISHED = "unfinished"
-
-
-@dataclass(frozen=True)
-class PairedComparison:
-    goal: str
-    cases: int
-    scored: int
-    won: int
-    lost: int
-    baseline: float | None
-    candidate: float | None
-    baseline_interval: Interval | None
-    candidate_interval: Interval | None
-    # Above 0 is better, for every goal.
-    gain: Interval | None
-    # The gain on the scale of min_effect: for latency and cost, a share of the baseline.
-    effect: float | None
-    min_effect: float
-    p_value: float | None
-    alpha: float
-    use: int
-    guardrail: Guardrail | None
-    quality_basis: QualityBasis | None
-    # None until the gain has passed the test, which is when the outputs are probed.
-    probes: ProbeResult | None = None
+from app.domain.search import Objective, Rollouts
+from app.stats import mean_amount, mean_gain, mean_score
+from schemas.verdicts import Interval
 
 
 class Pairs:

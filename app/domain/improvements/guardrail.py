@@ -2,25 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from math import ceil, log
 from statistics import fmean
 
 from app.core.text import counted
 from app.stats import lower_bound
+from schemas.verdicts import GuardrailResult
 
 DEFAULT_MARGIN = 0.10
-
-
-@dataclass(frozen=True)
-class Guardrail:
-    holds: bool
-    change: float | None
-    # One-sided, 95%.
-    lower_bound: float | None
-    margin: float
-    cases: int
-    reason: str
 
 
 def quality_guardrail(
@@ -28,7 +17,7 @@ def quality_guardrail(
     baseline: Sequence[float | None],
     candidate: Sequence[float | None],
     margin: float = DEFAULT_MARGIN,
-) -> Guardrail:
+) -> GuardrailResult:
     """Scores run from 0 to 1. A case that is unscored only for the candidate counts as 0."""
     by_unit = defaultdict(list)
     for unit, before, after in zip(units, baseline, candidate, strict=True):
@@ -37,7 +26,7 @@ def quality_guardrail(
     changes = [change for unit in by_unit.values() for change in unit]
     if not changes:
         reason = "No case could be scored, so the change in quality is unknown."
-        return Guardrail(margin >= 1, None, None, margin, 0, reason)
+        return GuardrailResult(margin >= 1, None, None, margin, 0, reason)
     change = fmean(changes)
     # The bound weighs units alike, so it could overlook the loss of one large group.
     bound = min(change, lower_bound([fmean(unit) for unit in by_unit.values()]))
@@ -47,7 +36,7 @@ def quality_guardrail(
         f"95% lower bound is {100 * bound:+.1f}, {'and' if holds else 'but'} must be above "
         f"{-100 * margin:+.1f}."
     )
-    return Guardrail(holds, change, bound, margin, len(changes), reason)
+    return GuardrailResult(holds, change, bound, margin, len(changes), reason)
 
 
 def fewest_units(margin: float) -> int:

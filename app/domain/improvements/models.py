@@ -1,11 +1,13 @@
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import JSON, ForeignKey
+from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.core.database import Json, Record
+from app.core.typed_json import TypedJson
 from app.domain.search import Attempt
+from schemas.verdicts import HoldoutResult, TradeOffSide
 
 
 class HoldoutUse(Record):
@@ -30,10 +32,10 @@ class Improvement(Record):
     verified: Mapped[bool]
     reason: Mapped[str]
     # A finalist has the one, a repair the other.
-    holdout: Mapped[Json | None]
+    holdout: Mapped[HoldoutResult | None] = mapped_column(TypedJson(HoldoutResult))
     repair: Mapped[Json | None]
     # The baseline and all finalists of its search, side by side.
-    trade_off: Mapped[list[Json] | None] = mapped_column(JSON(none_as_null=True))
+    trade_off: Mapped[list[TradeOffSide] | None] = mapped_column(TypedJson(list[TradeOffSide]))
     # By case id, the outcome and the ids of both sides' rollouts. As sealed as the cases.
     compared_cases: Mapped[Json] = mapped_column(deferred=True)
     selected_at: Mapped[datetime | None]

@@ -3,21 +3,21 @@
 from collections.abc import Mapping
 from dataclasses import asdict
 
-from app.core.database import Json
 from app.domain.search import Means
+from schemas.verdicts import TradeOffSide
 
 # Times this, higher is better.
 _SIGNS = {"score": 1, "quality": 1, "reliability": 1, "latency_ms": -1, "cost_usd": -1}
 
 
-def trade_off(sides: Mapping[str, Means]) -> list[Json]:
+def trade_off(sides: Mapping[str, Means]) -> list[TradeOffSide]:
     """It describes the measured means, and tests nothing."""
     return [
-        {
-            "name": name,
+        TradeOffSide(
+            name,
             **asdict(own),
-            "dominated_by": [rival for rival, other in sides.items() if _dominates(other, own)],
-        }
+            dominated_by=[rival for rival, other in sides.items() if _dominates(other, own)],
+        )
         for name, own in sides.items()
     ]
 

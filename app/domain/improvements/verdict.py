@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 from app.core.text import counted
-from app.domain.improvements.comparison import PairedComparison, Pairs
-from app.domain.improvements.guardrail import Guardrail, fewest_units, quality_guardrail
-from app.domain.search import LEAST_COVERAGE, Objective, QualityBasis, Rollouts
+from app.domain.improvements.comparison import Pairs
+from app.domain.improvements.guardrail import GuardrailResult, fewest_units, quality_guardrail
+from app.domain.search import LEAST_COVERAGE, Objective, Rollouts
 from app.stats import alpha_for_use, holm, sign_flip_p_value, units_needed, units_needed_for_amount
+from schemas.verdicts import HoldoutResult, QualityBasis
 
 _ROUNDING = 1e-9
 _HOLDOUT_SHARE = 0.4
@@ -23,7 +24,7 @@ _BASES = {
 class HoldoutVerdict:
     verified: bool
     reason: str
-    comparison: PairedComparison
+    comparison: HoldoutResult
 
 
 def judge(
@@ -51,7 +52,7 @@ def judge(
 
 def _guardrail(
     objective: Objective, units: Sequence[str], baseline: Rollouts, finalist: Rollouts
-) -> Guardrail | None:
+) -> GuardrailResult | None:
     if not objective.guards_quality:
         return None
     found = quality_guardrail(units, *objective.qualities(baseline, finalist), objective.margin)
@@ -67,10 +68,10 @@ def _guardrail(
 
 
 def _compare(
-    objective: Objective, pairs: Pairs, p_value: float, use: int, guardrail: Guardrail | None
-) -> PairedComparison:
+    objective: Objective, pairs: Pairs, p_value: float, use: int, guardrail: GuardrailResult | None
+) -> HoldoutResult:
     before, after, gain = pairs.intervals() or (None, None, None)
-    return PairedComparison(
+    return HoldoutResult(
         goal=objective.goal.name,
         cases=pairs.cases,
         scored=pairs.scored,
@@ -92,7 +93,7 @@ def _compare(
 
 
 def _objection(
-    objective: Objective, pairs: Pairs, found: PairedComparison, alpha: float
+    objective: Objective, pairs: Pairs, found: HoldoutResult, alpha: float
 ) -> str | None:
     show, least = objective.goal.show_effect, objective.min_effect
     if found.scored < LEAST_COVERAGE * found.cases - _ROUNDING:
@@ -130,7 +131,7 @@ def _settling(objective: Objective, pairs: Pairs, effect: float, alpha: float) -
     return f" {_about(cases)} would settle whether it gains {objective.goal.show_effect(effect)}."
 
 
-def _harm(objective: Objective, found: Guardrail, units: int) -> str:
+def _harm(objective: Objective, found: GuardrailResult, units: int) -> str:
     advice = ""
     if found.change is not None and found.lower_bound is not None:
         room, width = found.change + found.margin, found.change - found.lower_bound
@@ -146,7 +147,7 @@ def _harm(objective: Objective, found: Guardrail, units: int) -> str:
     )
 
 
-def _success(objective: Objective, found: PairedComparison) -> str:
+def _success(objective: Objective, found: HoldoutResult) -> str:
     assert found.baseline is not None
     assert found.candidate is not None
     goal = objective.goal

@@ -1,7 +1,7 @@
 """Verifies finalists on the holdout, and makes their improvement records."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Protocol
 from uuid import UUID, uuid4
 
@@ -9,7 +9,6 @@ from app.core.errors import Unavailable
 from app.domain.datasets import Case
 from app.domain.execution import Rollout
 from app.domain.improvements.basis import describe_side_effects
-from app.domain.improvements.comparison import ProbeResult
 from app.domain.improvements.holdout_runs import HoldoutRunner, run_sides
 from app.domain.improvements.models import Improvement
 from app.domain.improvements.probes import Grader, find_exploit
@@ -18,6 +17,7 @@ from app.domain.improvements.trade_off import trade_off
 from app.domain.improvements.verdict import HoldoutVerdict, judge
 from app.domain.search import LEAST_COVERAGE, Attempt, Objective, Pair, Rollouts, means
 from app.domain.tasks import BudgetSpent
+from schemas.verdicts import ProbeResult
 
 
 class VerifyingEvaluation(HoldoutRunner, Grader, Protocol):
@@ -49,10 +49,16 @@ def verify(
     ids = [uuid4() for _ in finalists]
     names = ["Baseline", *(f"Attempt {finalist.number}" for finalist in finalists)]
     sides = trade_off(dict(zip(names, map(means, measured), strict=True)))
-    sides[0].update(improvement_id=None, verified=None, won=None, lost=None)
-    for side, record_id, verdict in zip(sides[1:], ids, verdicts, strict=True):
-        won, lost = verdict.comparison.won, verdict.comparison.lost
-        side.update(improvement_id=str(record_id), verified=verdict.verified, won=won, lost=lost)
+    sides[1:] = [
+        replace(
+            side,
+            improvement_id=record_id,
+            verified=verdict.verified,
+            won=verdict.comparison.won,
+            lost=verdict.comparison.lost,
+        )
+        for side, record_id, verdict in zip(sides[1:], ids, verdicts, strict=True)
+    ]
     return [
         Improvement(
             id=ids[place],
@@ -61,7 +67,7 @@ def verify(
             goal=objective.goal.name,
             verified=verdict.verified,
             reason=verdict.reason,
-            holdout=asdict(verdict.comparison),
+            holdout=verdict.comparison,
             trade_off=sides,
             compared_cases={
                 str(case.id): {
@@ -84,16 +90,15 @@ def verify(
 
 def has_had_its_chance(earlier: Improvement, objective: Objective, holdout_cases: int) -> bool:
     """Whether it failed a verification that was complete, and no harder than this one would be."""
-    found = earlier.holdout or {}
+    found = earlier.holdout
     return (
-        not earlier.verified
-        and found.get("probes") != ProbeResult.UNFINISHED
-        and found["scored"] >= LEAST_COVERAGE * found["cases"]
-        and (
-            not found["guardrail"] or found["guardrail"]["cases"] >= LEAST_COVERAGE * found["cases"]
-        )
-        and found["cases"] >= holdout_cases
-        and found["min_effect"] <= objective.min_effect
+        found is not None
+        and not earlier.verified
+        and found.probes != ProbeResult.UNFINISHED
+        and found.scored >= LEAST_COVERAGE * found.cases
+        and (not found.guardrail or found.guardrail.cases >= LEAST_COVERAGE * found.cases)
+        and found.cases >= holdout_cases
+        and found.min_effect <= objective.min_effect
     )
 
 

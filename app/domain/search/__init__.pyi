@@ -38,12 +38,7 @@ from .goals import (
 )
 from .means import LEAST_COVERAGE as LEAST_COVERAGE, Means as Means, means as means
 from .models import Attempt as Attempt, AttemptStatus as AttemptStatus
-from .objective import (
-    Objective as Objective,
-    Pair as Pair,
-    QualityBasis as QualityBasis,
-    Rollouts as Rollouts,
-)
+from .objective import Objective as Objective, Pair as Pair, Rollouts as Rollouts
 from .plan import Plan as Plan, least_calls as least_calls, make_plan as make_plan
 from .proposers.swaps import require_swappable as require_swappable
 from .recollection import PriorAttempts as PriorAttempts, setting_of as setting_of

@@ -30,8 +30,9 @@ class Editor(Protocol):
 
 
 def open_editor(task: TaskRun, brain: MeteredBrain, mask: Mask) -> Editor:
+    asked = task.input.get("editor") if isinstance(task.input, dict) else task.input.editor
     # In a step, since a resumed task must find its calls under the same editor.
-    chosen = task.step("editor", lambda _: {"name": task.input.get("editor") or settings().editor})
+    chosen = task.step("editor", lambda _: {"name": asked or settings().editor})
     name = EditorName.parse(chosen["name"])
     if name.program:
         return ProgramEditor(task, name.program, name.model, mask)

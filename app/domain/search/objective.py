@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from statistics import fmean
 
 from app.core.text import as_text, digest
@@ -10,6 +9,7 @@ from app.core.unknowns import known_mean
 from app.domain.datasets import Case
 from app.domain.execution import Ending, Rollout
 from app.domain.search.goals import QUALITY, Goal
+from schemas.verdicts import QualityBasis
 
 Rollouts = Sequence[Rollout]
 Scores = list[float | None]
@@ -18,16 +18,6 @@ Pair = tuple[float, float]
 
 # Of the highest amount on either side. At 1, a crash could tie with an answer.
 _WORST_AMOUNT = 2
-
-
-class QualityBasis(StrEnum):
-    """What the guardrail goes by."""
-
-    SCORES = "scores"
-    # Nothing can score an answer. One that is the same is no worse, and any other may be.
-    SAME_ANSWERS = "same_answers"
-    # Nothing but the custom scorer can, and changing the answers is the aim.
-    CRASHES = "crashes"
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Has `claude` or `codex` edit a worktree without history or case files, as one recorded call."""
 
-import os
 import shlex
 import shutil
 from collections import Counter
@@ -46,7 +45,7 @@ class ProgramEditor:
         self, task: TaskRun, program: Program, model: str | None, hide: Callable[[str], str]
     ) -> None:
         self._task, self._program, self._model, self._hide = task, program, model, hide
-        self._path = task.input.get("shell_path") or os.environ.get("PATH", os.defpath)
+        self._path = task.shell_path
         self._asked: Counter[str] = Counter()
         executable = shutil.which(program.name, path=self._path)
         if executable is None:

@@ -3,8 +3,9 @@
 from statistics import fmean
 
 from app.domain.search.candidates import Candidate
-from app.domain.search.objective import Objective, QualityBasis
+from app.domain.search.objective import Objective
 from app.stats import clearly_behind
+from schemas.verdicts import QualityBasis
 
 _RACE_FROM = 12
 _LOOK_EVERY = 4

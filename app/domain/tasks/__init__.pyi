@@ -6,7 +6,14 @@ from .budget import (
 )
 from .events import record_event as record_event
 from .execution import Body as Body, execute as execute
-from .inputs import DetectInput as DetectInput, ModelTestInput as ModelTestInput, NoInput as NoInput
+from .inputs import (
+    DetectInput as DetectInput,
+    DraftCasesInput as DraftCasesInput,
+    EvaluateInput as EvaluateInput,
+    GoInput as GoInput,
+    ModelTestInput as ModelTestInput,
+    NoInput as NoInput,
+)
 from .lease import LeaseLost as LeaseLost
 from .lifecycle import move as move, submit as submit
 from .meter import Meter as Meter

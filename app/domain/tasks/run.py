@@ -1,6 +1,7 @@
 """What a workflow works with while it holds a task: steps, paid calls and progress."""
 
 import logging
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -72,6 +73,8 @@ class TaskRun(Generic[_Input]):
         self.id = task.id
         self.kind = task.kind
         self._stored_input, self._input_type = task.input, input_type
+        # Where the programs that the task starts are looked for: in the caller's PATH, if given.
+        self.shell_path: str = task.input.get("shell_path") or os.environ.get("PATH", os.defpath)
         self.lease = Lease(task.id, task.token)
         self.budget = Budget(task)
         self.processes = Processes()

@@ -25,12 +25,14 @@ class Workflow(Generic[Input, Result]):
 
 
 DETECT = Workflow("detect", Queue.SHORT, inputs.DetectInput, results.DetectResult)
-OPTIMIZE = Workflow("optimize", Queue.SEARCHES, Json, Json)
+OPTIMIZE = Workflow("optimize", Queue.SEARCHES, inputs.GoInput, results.GoResult)
 HOUSEKEEPING = Workflow("housekeeping", Queue.SHORT, inputs.NoInput, results.HousekeepingResult)
 PULL = Workflow("pull", Queue.SEARCHES, Json, Json)
 ASSESS = Workflow("assess", Queue.SEARCHES, Json, Json)
-DRAFT_CASES = Workflow("draft_cases", Queue.SEARCHES, Json, Json)
-EVALUATE = Workflow("evaluate", Queue.SEARCHES, Json, Json)
+DRAFT_CASES = Workflow(
+    "draft_cases", Queue.SEARCHES, inputs.DraftCasesInput, results.DraftCasesResult
+)
+EVALUATE = Workflow("evaluate", Queue.SEARCHES, inputs.EvaluateInput, results.EvaluateResult)
 FIX = Workflow("fix", Queue.SEARCHES, Json, Json)
 OBSERVE = Workflow("observe", Queue.SHORT, Json, Json)
 NOTIFY = Workflow("notify", Queue.SHORT, Json, Json)

@@ -6,6 +6,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core.core_schema import LiteralSchema, NullableSchema
 
 from app.domain.tasks import WORKFLOWS
+from schemas.verdicts import Interval
 
 _REFERENCE = "#/components/schemas/{model}"
 
@@ -35,5 +36,7 @@ def describe_task_results(spec: APISpec) -> None:
         schema_generator=_OpenApi30,
     )
     for name, schema in shared["$defs"].items():
-        spec.components.schema(name, schema)
+        # Replies of other routes hold intervals too, and have described them already.
+        if name != Interval.__name__:
+            spec.components.schema(name, schema)
     spec.options["x-task-results"] = {kind: schema for (kind, _), schema in by_kind.items()}

@@ -1,0 +1,115 @@
+"""What a comparison of two revisions measured. Task results and stored improvements hold these."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from uuid import UUID
+
+
+@dataclass(frozen=True)
+class Interval:
+    """An estimate with its 95% interval."""
+
+    estimate: float
+    low: float
+    high: float
+
+
+class VerdictBasis(StrEnum):
+    """What decides whether an answer is good."""
+
+    LABELS = "labels"
+    MODEL_LABELS = "model_labels"
+    JUDGE = "judge"
+    # A pattern or a command, on cases without labels.
+    RULE = "rule"
+    NONE = "none"
+
+
+class QualityBasis(StrEnum):
+    """What the quality guardrail measures."""
+
+    SCORES = "scores"
+    # Nothing can score an answer. One that is the same is no worse, and any other may be.
+    SAME_ANSWERS = "same_answers"
+    # Only the custom scorer can score an answer, and changing the answers is the aim.
+    CRASHES = "crashes"
+
+
+class ProbeResult(StrEnum):
+    """How the probes of a finalist's outputs ended."""
+
+    PASSED = "passed"
+    FAILED = "failed"
+    UNFINISHED = "unfinished"
+
+
+@dataclass(frozen=True)
+class GuardrailResult:
+    """Whether a change with another goal has left quality within the margin."""
+
+    holds: bool
+    change: float | None
+    # One-sided, 95%.
+    lower_bound: float | None
+    margin: float
+    cases: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class HoldoutResult:
+    """A finalist beside the baseline on the holdout, in the goal's own unit."""
+
+    goal: str
+    cases: int
+    scored: int
+    won: int
+    lost: int
+    baseline: float | None
+    candidate: float | None
+    baseline_interval: Interval | None
+    candidate_interval: Interval | None
+    # Above 0 is better, for every goal.
+    gain: Interval | None
+    # The gain on the scale of min_effect: for latency and cost, a share of the baseline.
+    effect: float | None
+    min_effect: float
+    p_value: float | None
+    alpha: float
+    use: int
+    guardrail: GuardrailResult | None
+    quality_basis: QualityBasis | None
+    # None until the gain has passed the test, which is when the outputs are probed.
+    probes: ProbeResult | None = None
+
+
+@dataclass(frozen=True)
+class TradeOffSide:
+    """The holdout means of the baseline or of a finalist. The last four are a finalist's."""
+
+    name: str
+    score: float | None
+    quality: float | None
+    reliability: float | None
+    latency_ms: float | None
+    cost_usd: float | None
+    # The sides that are no worse in any mean, and better in one.
+    dominated_by: list[str]
+    improvement_id: UUID | None = None
+    verified: bool | None = None
+    won: int | None = None
+    lost: int | None = None
+
+
+@dataclass(frozen=True)
+class RevisionComparison:
+    """A revision beside another one, on the same cases."""
+
+    # The other revision's.
+    score: Interval | None
+    change: Interval | None
+    scored: int
+    won: int
+    lost: int
+    # One-sided, for a loss.
+    p_value: float | None
