@@ -23,11 +23,10 @@ import psycopg
 from app.core import clock
 from app.core.database import transaction
 from app.domain.agents.models import Agent
+from app.domain.production.checks import start_due_checks
 from app.domain.production.comparing import compare_periods
-from app.domain.production.definitions import MeasurementDefinition
-from app.domain.production.metrics import Metric
+from app.domain.production.metrics import MeasurementDefinition, Metric
 from app.domain.production.periods import Period
-from app.domain.production.scheduling import start_due_checks
 from app.stack import postgres, redis
 from benchmarks.scratch import Scratch, scratch_home
 

@@ -16,8 +16,8 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from app.domain.production.history import LATER
-from app.domain.production.suggestions import SUGGESTED_HOURS, suggested_samples, usual_threshold
+from app.domain.production.measurements import SUGGESTED_HOURS, suggested_samples, usual_threshold
+from app.domain.production.samples import LATER
 from app.domain.production.windows import Window, after_deployment
 from app.stats.baseline import Expectation
 from app.stats.hourly import DAY, WEEK, Hourly

@@ -146,7 +146,6 @@ class MeasurementTrialSchema(Schema):
     sensitivities = fields.List(fields.Nested(SensitivitySchema), required=True)
     replayed_hours = fields.Integer(required=True)
     false_verdict = fields.String(
-        attribute="false_finding",
         required=True,
         allow_none=True,
         metadata=about("What those hours read as without any deployment, if not as unchanged."),

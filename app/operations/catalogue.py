@@ -14,7 +14,6 @@ _TOPICS = {
     "datasets": ("answer_review",),
     "improvements": ("rollouts", "selection"),
     "model": ("model_choice",),
-    "notifications": ("alert_inbox",),
     "projects": ("secrets",),
     "traces": ("scores", "selectors", "trace_import", "trace_steps"),
 }

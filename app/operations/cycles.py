@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from app.core.database import Json
 from app.core.errors import NotFound, Unavailable
 from app.core.settings import settings
+from app.domain import approvals
 from app.domain.approvals import (
     Cycle,
     HealthRecord,
@@ -18,7 +19,6 @@ from app.domain.approvals import (
     ProposalState,
     count_by_status,
     current_health,
-    scheduling,
 )
 from app.domain.prompts import slugify
 from app.domain.tasks import Task
@@ -47,7 +47,7 @@ def start_cycle(context: Context, brain: Json | None) -> Task:
     It makes no prompt active, and its task waits up to 10 minutes for offline tests. It runs
     also with CYCLE_ENABLED=false.
     """
-    return scheduling.start_cycle(context.session, sealed_brain(brain))
+    return approvals.start_cycle(context.session, sealed_brain(brain))
 
 
 @operation("GET /api/cycles", request=PageQuerySchema, reply=CyclePageSchema)
@@ -103,7 +103,7 @@ def get_loop_stats(context: Context, with_health: bool) -> Json:
         "verdicts": _proposals_by(session, Proposal.follow_up["verdict"].as_string()),
         "cycles": session.scalar(select(func.count()).select_from(Cycle)),
         "last_cycle": session.scalar(select(Cycle).order_by(Cycle.position.desc()).limit(1)),
-        "next_cycle_at": scheduling.next_cycle_at(session),
+        "next_cycle_at": approvals.next_cycle_at(session),
         "settings": settings(),
         "external": [f"{it}_url".upper() for it in _COMPANIONS if getattr(settings(), f"{it}_url")],
     }

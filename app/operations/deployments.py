@@ -7,14 +7,14 @@ from uuid import UUID
 from sqlalchemy import select
 
 from app.core.database import Json
+from app.domain import production
 from app.domain.agents import Agent
 from app.domain.improvements import Improvement
 from app.domain.production import (
     Deployment,
     DeploymentKind,
     Series,
-    credited,
-    deployments,
+    credited_improvement,
     revisions_of,
     series_view,
 )
@@ -42,7 +42,7 @@ def record_deployment(
     Name an improvement only if it was selected. Repeating a declaration records nothing new.
     Monitors of that environment then compare the time before it with the time after.
     """
-    return deployments.record_deployment(
+    return production.record_deployment(
         context.session,
         Agent.get(context.session, agent_id),
         kind=DeploymentKind(kind) if kind else None,
@@ -74,7 +74,7 @@ def enter_deployment_time(
 ) -> Deployment:
     """Enter the time of a deployment that only traces report. No comparison runs without it."""
     deployment = Deployment.get(context.session, deployment_id, lock=True)
-    deployments.enter_time(context.session, deployment, deployed_at, context.caller.name)
+    production.enter_deployment_time(context.session, deployment, deployed_at, context.caller.name)
     return deployment
 
 
@@ -82,7 +82,7 @@ def enter_deployment_time(
 def withdraw_deployment(context: Context, deployment_id: UUID) -> Deployment:
     """Withdraw a deployment that was recorded by mistake. For a rollback, record a new one."""
     deployment = Deployment.get(context.session, deployment_id, lock=True)
-    deployments.withdraw(context.session, deployment)
+    production.withdraw_deployment(context.session, deployment)
     return deployment
 
 
@@ -109,6 +109,6 @@ def get_improvement_facts(context: Context, improvement_id: UUID) -> Json:
         "observed": [
             series_view(session, each)
             for each in session.scalars(series).all()
-            if credited(each, revisions)
+            if credited_improvement(each, revisions)
         ],
     }

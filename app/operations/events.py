@@ -17,7 +17,7 @@ from app.domain.approvals import (
     AgentEvent,
     known_agent,
     named_or_new_agents,
-    read_signals,
+    read_events,
     store_events,
 )
 from app.domain.traces import EvidenceBudgetFull, GapReason, IngestCounts, Trace, record_gap
@@ -86,6 +86,6 @@ def list_events(
         conditions.append(or_(settings().reward_threshold > REWARD, FAILED))
     if cursor:
         conditions.append(Trace.key < int(cursor))
-    found = read_signals(session, member, *conditions, order=[Trace.key.desc()], limit=limit + 1)
+    found = read_events(session, member, *conditions, order=[Trace.key.desc()], limit=limit + 1)
     more = len(found) > limit
     return {"items": found[:limit], "next_cursor": str(found[limit - 1].key) if more else None}

@@ -8,13 +8,13 @@ from marshmallow import ValidationError
 
 from app.core import clock
 from app.core.database import Json
+from app.domain import production
 from app.domain.production import (
     Measurement,
     Monitor,
     Period,
     chart_of,
     measurement_view,
-    measurements,
     suggestions_for,
     trial_of,
 )
@@ -49,9 +49,9 @@ def define_measurement(
     Once accepted it replaces its earlier version, starts a new series and leads to verdicts.
     """
     monitor = Monitor.get(context.session, monitor_id)
-    measurement = measurements.define(context.session, monitor, name, given)
+    measurement = production.define_measurement(context.session, monitor, name, given)
     if accepted:
-        measurements.accept(context.session, measurement, context.caller.name)
+        production.accept_measurement(context.session, measurement, context.caller.name)
     return measurement_view(measurement) | {"trial": trial_of(context.session, measurement)}
 
 
@@ -91,7 +91,7 @@ def get_measurement(context: Context, measurement_id: UUID) -> Json:
 def accept_measurement(context: Context, measurement_id: UUID) -> Json:
     """Accept a measurement, so that checks give verdicts on it."""
     measurement = Measurement.get(context.session, measurement_id)
-    measurements.accept(context.session, measurement, context.caller.name)
+    production.accept_measurement(context.session, measurement, context.caller.name)
     return measurement_view(measurement) | {"trial": trial_of(context.session, measurement)}
 
 
@@ -105,7 +105,7 @@ def get_measurement_trial(context: Context, measurement_id: UUID) -> Json:
 def retire_measurement(context: Context, measurement_id: UUID) -> Json:
     """Stop making a measurement. Its observations stay."""
     measurement = Measurement.get(context.session, measurement_id)
-    measurements.retire(context.session, measurement, "Its measurement was retired.")
+    production.retire_measurement(context.session, measurement, "Its measurement was retired.")
     return measurement_view(measurement)
 
 

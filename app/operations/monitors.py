@@ -7,8 +7,9 @@ from uuid import UUID
 from sqlalchemy import ColumnElement
 
 from app.core.database import Json
+from app.domain import production
 from app.domain.agents import Agent
-from app.domain.production import Monitor, monitor_view, monitors, removal
+from app.domain.production import Monitor, monitor_view
 from app.domain.tasks import Task
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
@@ -35,7 +36,7 @@ def add_monitor(context: Context, agent_id: UUID, **given: Any) -> Json:
     The agent needs a confirmed selector. There are no verdicts until a measurement is accepted.
     """
     agent = Agent.get(context.session, agent_id)
-    monitor = monitors.add_monitor(context.session, agent, **DEFAULTS | given)
+    monitor = production.add_monitor(context.session, agent, **DEFAULTS | given)
     return monitor_view(context.session, monitor)
 
 
@@ -62,7 +63,7 @@ def get_monitor(context: Context, monitor_id: UUID) -> Json:
 def change_monitor(context: Context, monitor_id: UUID, **given: Any) -> Json:
     """Change the given fields of a monitor. Another environment starts new series."""
     monitor = Monitor.get(context.session, monitor_id, lock=True)
-    monitors.change_monitor(context.session, monitor, context.caller.name, **given)
+    production.change_monitor(context.session, monitor, context.caller.name, **given)
     return monitor_view(context.session, monitor)
 
 
@@ -70,7 +71,7 @@ def change_monitor(context: Context, monitor_id: UUID, **given: Any) -> Json:
 def pause_monitor(context: Context, monitor_id: UUID) -> Json:
     """Stop a monitor's automatic checks and collection."""
     monitor = Monitor.get(context.session, monitor_id, lock=True)
-    monitors.pause(context.session, monitor, context.caller.name)
+    production.pause_monitor(context.session, monitor, context.caller.name)
     return monitor_view(context.session, monitor)
 
 
@@ -78,7 +79,7 @@ def pause_monitor(context: Context, monitor_id: UUID) -> Json:
 def enable_monitor(context: Context, monitor_id: UUID) -> Json:
     """Set a monitor going, after a pause or once what needed attention is mended."""
     monitor = Monitor.get(context.session, monitor_id, lock=True)
-    monitors.enable(monitor)
+    production.enable_monitor(monitor)
     return monitor_view(context.session, monitor)
 
 
@@ -88,14 +89,14 @@ def remove_monitor(context: Context, monitor_id: UUID) -> Json:
 
     Its observations can still be read, since alerts and lessons link to them.
     """
-    monitor = removal.remove_monitor(context.session, monitor_id, context.caller.name)
+    monitor = production.remove_monitor(context.session, monitor_id, context.caller.name)
     return monitor_view(context.session, monitor)
 
 
 @operation(f"POST {_ONE}/analyze", request=AnalyzeSchema, reply=TaskSchema, status=202)
 def analyze_now(context: Context, monitor_id: UUID, **limits: Any) -> Task:
     """Start a check now, also of a paused monitor. The task's result names its observation."""
-    return monitors.analyze_now(context.session, Monitor.get(context.session, monitor_id), limits)
+    return production.analyze_now(context.session, Monitor.get(context.session, monitor_id), limits)
 
 
 def _listed(context: Context, *conditions: ColumnElement[bool], **paging: Any) -> Page[Json]:

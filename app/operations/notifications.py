@@ -3,8 +3,12 @@
 from typing import Any
 from uuid import UUID
 
+from sqlalchemy import update
+
+from app.core import clock
 from app.core.database import Json
-from app.domain.notifications import Alert, Channel, Delivery, DeliveryState, alerts, channels
+from app.domain import notifications
+from app.domain.notifications import Alert, Channel, Delivery, DeliveryState
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
 from schemas.common import PageQuerySchema
@@ -51,7 +55,7 @@ def acknowledge_alert(context: Context, alert_id: UUID) -> Alert:
 
     That changes nothing about its cause.
     """
-    return alerts.acknowledge(context.session, alert_id, context.caller.name)
+    return notifications.acknowledge_alert(context.session, alert_id, context.caller.name)
 
 
 @operation(f"GET {_CHANNELS}", request=PageQuerySchema, reply=ChannelPageSchema)
@@ -67,7 +71,7 @@ def add_channel(context: Context, kind: str, name: str | None, **target: str) ->
     Telegram needs token and chat_id. Slack and a webhook need url. They are encrypted, and never
     returned. Test the channel next.
     """
-    return channels.add_channel(context.session, kind, name, target)
+    return notifications.add_channel(context.session, kind, name, target)
 
 
 @operation(f"GET {_CHANNEL}", reply=ChannelSchema)
@@ -83,7 +87,7 @@ def test_channel(context: Context, channel_id: UUID) -> Json:
     If it arrives, the channel is ready, and sends the past week's alerts that waited for it, or
     that it gave up and nobody has acknowledged. If not, the channel is failing.
     """
-    failure = channels.try_channel(context.session, channel_id)
+    failure = notifications.try_channel(context.session, channel_id)
     return {"ok": not failure, "message": failure.reason if failure else "The message was taken."}
 
 
@@ -93,7 +97,7 @@ def resend_alerts(context: Context, channel_id: UUID, alert_id: UUID | None) -> 
 
     A channel that had stopped tries again.
     """
-    return channels.resend(context.session, channel_id, alert_id)
+    return notifications.resend_alerts(context.session, channel_id, alert_id)
 
 
 @operation(f"POST {_CHANNEL}/remove", reply=ChannelSchema)
@@ -102,7 +106,7 @@ def remove_channel(context: Context, channel_id: UUID) -> Channel:
 
     The alerts stay.
     """
-    return channels.remove_channel(context.session, channel_id)
+    return notifications.remove_channel(context.session, channel_id)
 
 
 @operation(f"GET {_CHANNEL}/deliveries", request=DeliveryQuerySchema, reply=DeliveryPageSchema)
@@ -114,3 +118,13 @@ def list_deliveries(
     if state:
         conditions.append(Delivery.state == DeliveryState(state))
     return page(context.session, Delivery, *conditions, newest_first=True, **paging)
+
+
+@operation("POST /api/alerts/{alert_id}/acknowledge-earlier", reply=AlertSchema)
+def acknowledge_alerts_up_to(context: Context, alert_id: UUID) -> Alert:
+    """Acknowledge an alert and all before it. Those that came since stay unread."""
+    newest = Alert.get(context.session, alert_id)
+    unread = update(Alert).where(Alert.acknowledged_at.is_(None), Alert.position <= newest.position)
+    seen = unread.values(acknowledged_at=clock.now(), acknowledged_by=context.caller.name)
+    context.session.execute(seen)
+    return newest

@@ -9,11 +9,11 @@ from app.core.settings import settings
 from app.domain.notifications import public_link
 from app.domain.overview import (
     agent_summaries,
+    find_needs,
     last_detection,
-    needs,
     project_summaries,
     recent_health,
-    setup,
+    setup_status,
 )
 from app.domain.preferences import Preferences
 from app.domain.projects import Project
@@ -38,7 +38,7 @@ def list_needs(context: Context, limit: int) -> Json:
     That is questions, interrupted tasks, regressions, proposals, monitors and channels in trouble,
     verified improvements that nobody has selected, and other unread alerts whose cause lasts.
     """
-    return needs(context.session, limit)
+    return find_needs(context.session, limit)
 
 
 @operation("GET /api/overview/agents", request=PageQuerySchema, reply=AgentSummaryPageSchema)
@@ -66,14 +66,14 @@ def get_detection(context: Context, project_id: UUID) -> Json:
 @operation("GET /api/setup", reply=SetupSchema)
 def get_setup(context: Context) -> Json:
     """Show how far the install is on the way to a first Go: a project, its agents and a model."""
-    return setup(context.session)
+    return setup_status(context.session)
 
 
 @operation("POST /api/setup/dismiss", reply=SetupSchema)
 def dismiss_setup(context: Context) -> Json:
     """Take the first steps off the web admin's home page."""
     Preferences.lock(context.session).setup_dismissed_at = clock.now()
-    return setup(context.session)
+    return setup_status(context.session)
 
 
 @operation("GET /api/addresses", reply=AddressesSchema)

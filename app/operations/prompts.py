@@ -3,9 +3,10 @@
 from typing import Any
 
 from app.core.database import Json
+from app.domain import approvals, prompts
 from app.domain.access import Scope
-from app.domain.approvals import decisions, named_agent, named_or_new_agents
-from app.domain.prompts import PromptVersion, RegisteredAgent, VersionState, registry
+from app.domain.approvals import named_agent, named_or_new_agents
+from app.domain.prompts import PromptVersion, RegisteredAgent, VersionState
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
 from schemas.common import PageQuerySchema
@@ -31,7 +32,7 @@ def list_prompts(context: Context, **paging: Any) -> Page[PromptVersion]:
 @operation("GET /api/prompts/{agent}", reply=PromptVersionSchema, also=Scope.AGENT, has_etag=True)
 def get_prompt(context: Context, agent: str) -> PromptVersion:
     """Fetch an agent's active prompt. With its ETag as If-None-Match, the answer may be 304."""
-    return registry.require_active(context.session, _member(context, agent))
+    return prompts.require_active_prompt(context.session, _member(context, agent))
 
 
 @operation(
@@ -44,7 +45,7 @@ def add_prompt(context: Context, agent: str, text: str) -> PromptVersion:
     activates them. The text that is already active adds nothing.
     """
     members = named_or_new_agents(context.session, context.caller, context.named_project, [agent])
-    return registry.add_version(context.session, members[agent], text, context.caller.name)
+    return prompts.add_prompt_version(context.session, members[agent], text, context.caller.name)
 
 
 @operation(
@@ -63,7 +64,7 @@ def list_prompt_versions(
 @operation("GET /api/prompts/{agent}/versions/{version}", reply=PromptVersionSchema)
 def get_prompt_version(context: Context, agent: str, version: int) -> PromptVersion:
     """Show one version of an agent's prompt."""
-    return registry.get_version(context.session, _member(context, agent), version)
+    return prompts.get_prompt_version(context.session, _member(context, agent), version)
 
 
 @operation(
@@ -74,12 +75,12 @@ def get_prompt_version(context: Context, agent: str, version: int) -> PromptVers
 def diff_prompt(context: Context, agent: str, version: int, against: int | None) -> Json:
     """Show what a version changes, by default against the active one."""
     session, member = context.session, _member(context, agent)
-    new = registry.get_version(session, member, version)
+    new = prompts.get_prompt_version(session, member, version)
     if against is None:
-        active = registry.require_active(session, member)
+        active = prompts.require_active_prompt(session, member)
         against = (new.replaced_version or version) if new is active else active.version
-    old = registry.get_version(session, member, against)
-    diff = registry.diff_of(old.text, new.text, against, version)
+    old = prompts.get_prompt_version(session, member, against)
+    diff = prompts.diff_of(old.text, new.text, against, version)
     return {"version": version, "against": against, "diff": diff}
 
 
@@ -96,7 +97,9 @@ def activate_prompt(
     It records a deployment. For a proposal's draft, it is the same as approving the proposal.
     """
     member = _member(context, agent)
-    return decisions.activate(context.session, member, version, context.caller.name, replaces)
+    return approvals.activate_version(
+        context.session, member, version, context.caller.name, replaces
+    )
 
 
 @operation(
@@ -109,7 +112,7 @@ def roll_back_prompt(context: Context, agent: str, replaces: int | None) -> Prom
     else go one version further back.
     """
     member = _member(context, agent)
-    return decisions.roll_back(context.session, member, context.caller.name, replaces)
+    return approvals.roll_back_prompt(context.session, member, context.caller.name, replaces)
 
 
 def _member(context: Context, agent: str) -> RegisteredAgent:

@@ -7,7 +7,8 @@ from uuid import UUID
 from sqlalchemy import false
 
 from app.core.errors import Conflict
-from app.domain.approvals import Proposal, Unconfirmed, decisions, known_agent
+from app.domain import approvals
+from app.domain.approvals import Proposal, Unconfirmed, known_agent
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
 from schemas.approvals import (
@@ -45,15 +46,15 @@ def approve_proposal(context: Context, proposal_id: UUID) -> Proposal:
     """
     proposal, actor = Proposal.get(context.session, proposal_id), context.caller.name
     try:
-        return decisions.approve(context.session, proposal, actor)
+        return approvals.approve_proposal(context.session, proposal, actor)
     except Unconfirmed:
         context.if_refused(
-            partial(decisions.note_lost_approval, proposal_id=proposal_id, actor=actor)
+            partial(approvals.note_lost_approval, proposal_id=proposal_id, actor=actor)
         )
         raise
     except Conflict:
         if proposal.is_external:
-            context.if_refused(partial(decisions.catch_up, proposal_id=proposal_id))
+            context.if_refused(partial(approvals.sync_external_proposal, proposal_id=proposal_id))
         raise
 
 
@@ -63,4 +64,4 @@ def approve_proposal(context: Context, proposal_id: UUID) -> Proposal:
 def reject_proposal(context: Context, proposal_id: UUID, reason: str | None) -> Proposal:
     """Turn a proposal down. Give a reason: it becomes a lesson, which the next proposal sees."""
     proposal = Proposal.get(context.session, proposal_id)
-    return decisions.reject(context.session, proposal, context.caller.name, reason)
+    return approvals.reject_proposal(context.session, proposal, context.caller.name, reason)

@@ -15,7 +15,7 @@ from app.core.settings import settings
 from app.core.text import first_of
 from app.domain.access import Scope
 from app.domain.connections import unreadable_connections
-from app.domain.notifications import channels_in_trouble, unreadable_channels
+from app.domain.notifications import failing_channels, unreadable_channels
 from app.domain.preferences import unreadable_brain
 from app.domain.production import blocked_monitors, silent_monitors
 from app.domain.secrets import unreadable_secrets
@@ -111,7 +111,7 @@ def _stalled(session: Session) -> list[_Stalled]:
         _Stalled(
             "channels",
             "Channels that deliver no alert",
-            [channel.name for channel in channels_in_trouble(session)],
+            [channel.name for channel in failing_channels(session)],
             "`ratchet notifications list` says why.",
         ),
         _Stalled(

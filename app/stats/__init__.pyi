@@ -26,4 +26,4 @@ from .terms import (
     Side as Side,
     Statistic as Statistic,
 )
-from .trial import TrialResult as TrialResult, try_out as try_out
+from .trial import TrialResult as TrialResult, run_trial as run_trial

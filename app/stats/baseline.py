@@ -122,7 +122,7 @@ class Expectation:
             rhythm := self._rhythm(current, found, sessions)
         ):
             basis, terms = BaselineBasis.OLDER_WEEKS, terms + rhythm
-        limits = joined(terms, critical_value(self.reference.n, current.n, window))
+        limits = limits_of_sum(terms, critical_value(self.reference.n, current.n, window))
         contrast = Contrast(basis, terms, limits)
         if not limits.beyond(threshold).any():
             return contrast
@@ -207,11 +207,11 @@ def contrast_cohorts(
         ),
     ]
     return Contrast(
-        found.basis, terms, joined(terms, critical_value(reference.n, current.n, window))
+        found.basis, terms, limits_of_sum(terms, critical_value(reference.n, current.n, window))
     )
 
 
-def joined(terms: list[Summand], z: Floats) -> ConfidenceLimits:
+def limits_of_sum(terms: list[Summand], z: Floats) -> ConfidenceLimits:
     """The limits of a sum, by Newcombe's square-and-add."""
     is_mean = terms[0].level.source.scale.statistic is Statistic.MEAN
     total, down, up = (np.zeros(1) for _ in range(3))

@@ -6,12 +6,17 @@ from math import isfinite
 
 import numpy as np
 
-from app.stats.baseline import Contrast, Expectation, SessionEffects, contrast_cohorts, joined
+from app.stats.baseline import (
+    Contrast,
+    Expectation,
+    SessionEffects,
+    contrast_cohorts,
+    limits_of_sum,
+)
 from app.stats.hourly import Hourly, Scale
 from app.stats.samples import Floats, Sample
 from app.stats.sequential import ConfidenceLimits, critical_value
-from app.stats.sides import own_limits
-from app.stats.summaries import SampleSummary, summarise
+from app.stats.summaries import SampleSummary, own_limits, summarise
 from app.stats.terms import Comparison, Conclusion, Criterion, Estimate, Judgement, Side, Statistic
 
 # Numbers of traces with two significant digits, up to a billion: the answer is only "about".
@@ -121,10 +126,10 @@ def _judgement(
         limits = ConfidenceLimits(
             limits.estimate, limits.estimate - np.inf, limits.estimate + np.inf
         )
-    finding = finding_of(limits, threshold, criterion.higher_is_better)
+    conclusion = conclusion_of(limits, threshold, criterion.higher_is_better)
     doubt = next((it for it, runs in contrast.doubts.items() if runs.item()), None)
     more = each = None
-    if finding is Conclusion.TOO_UNCERTAIN and not doubt and not is_unbounded:
+    if conclusion is Conclusion.TOO_UNCERTAIN and not doubt and not is_unbounded:
         most = baseline.whole_n(sessions) if history else None
         more, each = _traces_needed(contrast, old.sample.n, new.sample.n, most, threshold, window)
     expected = new.estimate.item() / scale.unit - scale.middle - limits.estimate.item()
@@ -133,7 +138,7 @@ def _judgement(
     expected = (expected + scale.middle) * scale.unit
     difference = _finite(limits, scale.unit)
     known = expected if isfinite(expected) else None
-    return Judgement(finding, difference, more, each, known, contrast.basis, doubt)
+    return Judgement(conclusion, difference, more, each, known, contrast.basis, doubt)
 
 
 def _effect(side: SampleSummary, other: SampleSummary) -> Floats:
@@ -145,7 +150,7 @@ def _effect(side: SampleSummary, other: SampleSummary) -> Floats:
     return np.where(side.deviation > 0, side.design_effect, lesser)
 
 
-def finding_of(limits: ConfidenceLimits, threshold: float, higher_is_better: bool) -> Conclusion:
+def conclusion_of(limits: ConfidenceLimits, threshold: float, higher_is_better: bool) -> Conclusion:
     """What the interval of a difference says, given the threshold."""
     if limits.above(threshold).item():
         return Conclusion.IMPROVED if higher_is_better else Conclusion.REGRESSED
@@ -179,7 +184,7 @@ def _traces_needed(
             if whole_n is not None:
                 n = np.minimum(n * growth, np.maximum(n, whole_n))
             terms.append(replace(term, effective_n=n * reference / n_reference))
-        limits = joined(terms, critical_value(reference, current, window))
+        limits = limits_of_sum(terms, critical_value(reference, current, window))
         settles = limits.beyond(threshold + rhythm) | limits.within(threshold)
         return int(_ROUND_NUMBERS[settles.argmax()]) if settles.any() else None
 

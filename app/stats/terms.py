@@ -73,7 +73,7 @@ class Side(Estimate):
 
 @dataclass(frozen=True)
 class Judgement:
-    finding: Conclusion
+    conclusion: Conclusion
     # Current minus expected, with the interval that holds over repeated looks.
     difference: Estimate
     # While too uncertain: how many more current traces would settle it, if any number would,

@@ -6,8 +6,8 @@ from statistics import median
 
 import numpy as np
 
-from app.stats.baseline import Expectation, SessionEffects, joined
-from app.stats.comparison import History, finding_of
+from app.stats.baseline import Expectation, SessionEffects, limits_of_sum
+from app.stats.comparison import History, conclusion_of
 from app.stats.hourly import DAY, WEEK, Hourly, Scale
 from app.stats.samples import Sample
 from app.stats.sequential import critical_value
@@ -40,10 +40,10 @@ class TrialResult:
     sensitivities: list[Sensitivity]
     # Its last hours were judged one by one, as if a deployment had come before them.
     replayed_hours: int = 0
-    false_finding: Conclusion | None = None
+    false_verdict: Conclusion | None = None
 
 
-def try_out(
+def run_trial(
     reference: Sample, history: History, criterion: Criterion, window_hours: int, min_samples: int
 ) -> TrialResult:
     """Work out the smallest changes that would be found, and replay the latest hours."""
@@ -91,7 +91,7 @@ class _Trial:
             margin = limits.estimate - (limits.low if worse > 0 else limits.high)
             return float(least + abs(margin.item()))
         # The width of a rate's interval depends on the rate, so each one is tried.
-        limits = joined(
+        limits = limits_of_sum(
             [replace(own, level=replace(own.level, figures=_RATE_STEPS[:, None])), *others], z
         )
         is_found = limits.above(least) if worse > 0 else limits.below(least)
@@ -111,7 +111,7 @@ class _Trial:
                 continue
             contrast = baseline.contrast(current, threshold, 1, self.sessions)
             if contrast.limits.beyond(threshold).item():
-                return finding_of(contrast.limits, threshold, self.criterion.higher_is_better)
+                return conclusion_of(contrast.limits, threshold, self.criterion.higher_is_better)
         return None
 
     def _repeated(self, start: int, hours: int) -> Hourly:

@@ -15,8 +15,7 @@ from app.core import errors
 from app.core.settings import Settings
 from app.domain.access.callers import Caller
 from app.domain.access.models import Scope
-from app.domain.approvals.external_registry import Unconfirmed
-from app.domain.approvals.staleness import Stale
+from app.domain.approvals.decisions import Stale, Unconfirmed
 from app.domain.evaluation.scorers.catalogue import SCORER_NAMES
 from app.domain.traces.budget import EvidenceBudgetFull
 from app.integrations.case_files.columns import AmbiguousColumns

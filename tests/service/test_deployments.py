@@ -6,7 +6,7 @@ from marshmallow import ValidationError
 
 from app.core.database import transaction
 from app.core.errors import Conflict
-from app.domain.production.reported import link_new_traces
+from app.domain.production.deployments import link_new_traces
 from app.domain.projects.registry import add_local_project
 from app.integrations.git.repositories import RevisionResolver
 from tests.support.production import NEW, OLD, THIRD, Live, call, live_fixture  # noqa: F401

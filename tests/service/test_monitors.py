@@ -8,7 +8,7 @@ from sqlalchemy import delete, func, update
 
 from app.core.database import transaction
 from app.core.errors import Conflict, InvalidInput
-from app.domain.production.scheduling import schedule
+from app.domain.production.checks import schedule_checks
 from app.domain.tasks import lifecycle
 from app.domain.tasks.interruptions import interrupt
 from app.domain.tasks.lease import claim
@@ -51,7 +51,7 @@ def hours_until_next(live):
 
 
 def kill_its_check(live):
-    schedule()
+    schedule_checks()
     (task_id,) = live.waiting()
     claim(task_id)
     with transaction() as session:
@@ -79,7 +79,7 @@ def test_checks_are_hourly_until_a_pause_and_stale_coverage_shows(live):
     assert not live.on("get_monitor")["stale"]
 
     live.move_to(32)
-    schedule()
+    schedule_checks()
     live.on("pause_monitor")
     assert live.tick(40) == []
     paused = live.on("get_monitor")
@@ -131,7 +131,7 @@ def test_one_check_that_pulls_and_one_that_does_not_are_handed_out_at_a_time(liv
         connect(other, provider)
 
     def handed_out():
-        schedule()
+        schedule_checks()
         return [[len(each.waiting()) for each in lane] for lane in (stored, pulling)]
 
     assert handed_out() == [[1, 0, 0], [1, 0, 0]]

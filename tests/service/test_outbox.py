@@ -12,10 +12,9 @@ from app.core.errors import Conflict
 from app.core.settings import settings
 from app.domain.notifications import channels
 from app.domain.notifications.alerts import raise_alert
-from app.domain.notifications.environment import adopt_variables
+from app.domain.notifications.channels import sync_environment_channels
 from app.domain.notifications.models import Alert, Channel, Delivery
-from app.domain.notifications.outbox import start_deliveries
-from app.domain.notifications.retries import ATTEMPTS_IN_FRONT, MOST_TRIES
+from app.domain.notifications.outbox import ATTEMPTS_IN_FRONT, MOST_TRIES, start_deliveries
 from app.domain.secrets.known import known_secrets
 from app.domain.tasks import lifecycle
 from app.domain.tasks.execution import execute
@@ -122,7 +121,7 @@ def test_the_tick_sends_nothing_and_one_task_sends_all_in_order(fake, monkeypatc
     assert len(tick()) == len(tick()) == 1
     assert not fake.headers["webhook"]
     public = settings().model_copy(update={"public_url": "https://ratchet.example/"})
-    monkeypatch.setattr("app.domain.notifications.links.settings", lambda: public)
+    monkeypatch.setattr("app.domain.notifications.models.settings", lambda: public)
     work()
     assert titles(fake) == ["a", "b", "c"]
     assert fake.received("webhook")[0]["link"] == "https://ratchet.example/api/proposals/7"
@@ -201,11 +200,11 @@ def test_a_failed_test_shows_until_a_message_arrives(fake):
         fake.answers["webhook"].append(("", status))
         with transaction() as session:
             channels.try_channel(session, channel_id)
-            assert [one.state for one in channels.channels_in_trouble(session)] == ["failing"]
+            assert [one.state for one in channels.failing_channels(session)] == ["failing"]
         alert()
         work()
         with transaction() as session:
-            assert channels.channels_in_trouble(session) == []
+            assert channels.failing_channels(session) == []
 
 
 def test_refused_alerts_make_a_channel_failing_and_can_be_sent_again(fake, clock):
@@ -281,7 +280,7 @@ def test_channels_follow_the_environment_and_keep_their_outbox(fake, monkeypatch
         with monkeypatch.context() as patch, transaction() as session:
             for name, value in variables.items():
                 patch.setenv(name, value)
-            adopt_variables(session)
+            sync_environment_channels(session)
         return {one.kind: one.error or one.state for one in rows(Channel)}
 
     relay = fake.environment("webhook")
@@ -307,7 +306,7 @@ def test_a_channel_that_is_both_added_and_in_the_environment_sends_once(fake, mo
     for name, value in fake.environment("webhook").items():
         monkeypatch.setenv(name, value)
     with transaction() as session:
-        adopt_variables(session)
+        sync_environment_channels(session)
     assert [one.name for one in rows(Channel)] == ["webhook"]
 
 

@@ -11,7 +11,7 @@ from app.core.typed_json import from_json
 from app.domain.approvals.models import Cycle, HealthRecord
 from app.domain.improvements.models import Improvement
 from app.domain.notifications.alerts import raise_alert
-from app.domain.overview import recent_health
+from app.domain.overview import summaries
 from app.domain.production.models import Attention, Monitor
 from app.domain.prompts.models import RegisteredAgent
 from app.domain.search.models import Attempt
@@ -137,5 +137,5 @@ def test_with_many_traces_health_is_that_of_the_last_cycle(live, monkeypatch):
     cycle = stored(Cycle(task_id=held_task().id, **read))
     stored(HealthRecord(cycle_id=cycle.id, agent=slug, status="healthy", events=7))
     assert summary() == ("critical", 10, False)
-    monkeypatch.setattr(recent_health, "MOST_COUNTED", 9)
+    monkeypatch.setattr(summaries, "MOST_COUNTED", 9)
     assert summary() == ("healthy", 7, True)

@@ -7,8 +7,8 @@ from app.core.retries import Backoff
 from app.domain.execution import throttle
 from app.domain.execution.rollouts import Ending
 from app.domain.memory import agent_memory
-from app.domain.prompts.registry import add_version, revision_of
-from app.domain.prompts.slugs import member_of
+from app.domain.prompts.registry import add_prompt_version, revision_of
+from app.domain.prompts.slugs import registered_agent
 from app.domain.tasks.budget import BudgetSpent
 from app.domain.tasks.run import TaskRun
 from schemas.prompts import PromptVersionSchema
@@ -159,7 +159,7 @@ def answer(_):
 """
     rig = Rig(folder, CALLABLE + 'prompts = ["p.txt"]', {"agent.py": agent, "p.txt": "Active\n"})
     with transaction() as session:
-        add_version(session, member_of(session, rig.agent_id), "Active", "Test")
+        add_prompt_version(session, registered_agent(session, rig.agent_id), "Active", "Test")
         agent_memory.record_entry(session, rig.agent_id, "drink", "likes tea")
     with rig.evaluation() as evaluation:
         with transaction() as session:

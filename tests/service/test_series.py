@@ -9,7 +9,7 @@ from app.core.database import transaction
 from app.domain.memory import lessons
 from app.domain.memory.models import LessonKind
 from app.domain.memory.writes import improvement_key, write_lesson
-from app.domain.production import feedback
+from app.domain.production import material_changes
 from app.domain.traces.deletion import delete_before
 from tests.support.fake_providers.pulling import new_task
 from tests.support.production import NEW, OLD, THIRD, call, live_fixture, work  # noqa: F401
@@ -234,7 +234,7 @@ def test_a_window_that_goes_wrong_after_its_change_does_not_void_the_next(live):
 def test_checks_at_once_or_after_a_crash_write_one_alert_and_one_lesson(live, monkeypatch):
     live.released()
     with monkeypatch.context() as patch:
-        patch.setattr(feedback, "write_lesson", lambda *_, **__: 1 / 0)
+        patch.setattr(material_changes, "write_lesson", lambda *_, **__: 1 / 0)
         assert work(live.on("analyze_now")["id"])["state"] == "failed"
     assert live.alerts() == live.on("list_observations")["items"] == []
 

@@ -1,11 +1,11 @@
 """Suggestions for an agent with much traffic."""
 
-from app.domain.production import suggestions
+from app.domain.production import measurements
 from tests.support.production import live_fixture  # noqa: F401
 
 
 def test_only_the_newest_traces_are_read_and_a_window_is_a_week(live, monkeypatch):
-    monkeypatch.setattr(suggestions, "_MOST_READ_FOR_A_LIST", 30)
+    monkeypatch.setattr(measurements, "_MOST_READ_FOR_A_LIST", 30)
     live.traffic(-100, -50, ms=5000)
     live.traffic(-1, 0, ms=100)
     live.watch()

@@ -18,7 +18,7 @@ from app.migrations.tables import metadata
 from app.migrations.upgrade import upgrade
 from tests.support.clocks import MovedClock
 from tests.support.rest import RestCalls
-from workers.workflows import cycle, cycle_ending
+from workers.workflows import cycle
 
 KEY = "the-admin-key-of-this-test"
 PROMPT = "Answer {question}."
@@ -31,7 +31,7 @@ class Loop(RestCalls):
         self.api = self.client(KEY)
         # No other worker would ever do what a cycle waits for.
         for wait in ("TRIAL_SECONDS", "DELIVERY_SECONDS"):
-            monkeypatch.setattr(cycle_ending, wait, 0)
+            monkeypatch.setattr(cycle, wait, 0)
         model.replies(f"<prompt>{BETTER}</prompt>")
         self.set(RATCHET_MODEL="openai:scripted", RATCHET_MODEL_URL=model.url, **clock.variables)
 

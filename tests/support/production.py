@@ -10,8 +10,8 @@ from app.core import clock
 from app.core.database import transaction
 from app.domain.agents.models import Agent, AgentOrigin
 from app.domain.improvements.models import Improvement
+from app.domain.production.checks import schedule_checks
 from app.domain.production.models import Monitor, MonitorCheck
-from app.domain.production.scheduling import schedule
 from app.domain.search.models import Attempt, AttemptStatus
 from app.domain.tasks.execution import execute
 from app.domain.tasks.models import Task, TaskState
@@ -158,7 +158,7 @@ class Live:
         """Runs the checks that a tick starts for it."""
         if hours is not None:
             self.move_to(hours)
-        schedule()
+        schedule_checks()
         return [work(task_id) for task_id in self.waiting()]
 
     def alerts(self):

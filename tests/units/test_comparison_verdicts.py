@@ -97,7 +97,7 @@ def test_p95_joins_order_statistics_with_the_design_effect_of_being_above_it():
 def test_p95_is_unbounded_beyond_the_sample():
     slow, quick = Sample(np.arange(5000.0) + 9000), Sample(np.arange(100.0))
     found = compare(slow, quick, lower(P95))
-    assert (found.finding, found.difference.high) == (Conclusion.TOO_UNCERTAIN, None)
+    assert (found.conclusion, found.difference.high) == (Conclusion.TOO_UNCERTAIN, None)
     assert compare(quick, slow, lower(P95)).difference.low is None
 
 
@@ -154,18 +154,18 @@ def test_a_side_without_events_borrows_the_other_sides_design_effect():
 def test_the_whole_interval_decides(events, higher_is_better, finding):
     sides = failures(3000, 20_000), failures(events, 20_000)
     criterion = Criterion(RATE, higher_is_better, threshold=0.05)
-    assert compare(*sides, criterion).finding is finding
+    assert compare(*sides, criterion).conclusion is finding
 
 
 def test_sides_that_do_not_overlap_are_not_yet_a_verdict():
     compared = compare(failures(150, 1000), failures(103, 1000), lower(RATE))
     assert compared.current.high < compared.reference.low
-    assert compared.finding is Conclusion.TOO_UNCERTAIN
+    assert compared.conclusion is Conclusion.TOO_UNCERTAIN
 
 
 def test_a_few_traces_without_failure_are_no_recovery():
     compared = compare(failures(150, 1000), failures(0, 20), lower(RATE))
-    assert compared.finding is Conclusion.TOO_UNCERTAIN
+    assert compared.conclusion is Conclusion.TOO_UNCERTAIN
     assert compared.current.zero_events
     assert compared.current.high > compared.reference.estimate
 
@@ -175,8 +175,8 @@ def test_the_traces_needed_settle_it_and_far_fewer_do_not():
         return compare(failures(300, 2000), failures(round(0.08 * n), n), lower(RATE, 0.02))
 
     needed = with_traces(100).traces_needed
-    assert with_traces(round(100 + 1.05 * needed)).finding is Conclusion.IMPROVED
-    assert with_traces(round(100 + 0.8 * needed)).finding is Conclusion.TOO_UNCERTAIN
+    assert with_traces(round(100 + 1.05 * needed)).conclusion is Conclusion.IMPROVED
+    assert with_traces(round(100 + 0.8 * needed)).conclusion is Conclusion.TOO_UNCERTAIN
     assert with_traces(5000).traces_needed is None
 
 
@@ -186,8 +186,8 @@ def test_a_small_reference_needs_traces_on_both_sides():
 
     small = with_traces(100)
     assert small.traces_needed is None
-    assert with_traces(small.traces_needed_a_side).finding is Conclusion.NO_MATERIAL_CHANGE
-    assert with_traces(small.traces_needed_a_side * 8 // 10).finding is Conclusion.TOO_UNCERTAIN
+    assert with_traces(small.traces_needed_a_side).conclusion is Conclusion.NO_MATERIAL_CHANGE
+    assert with_traces(small.traces_needed_a_side * 8 // 10).conclusion is Conclusion.TOO_UNCERTAIN
     on_the_threshold = compare(failures(10, 100), failures(10, 100), lower(RATE))
     assert on_the_threshold.traces_needed_a_side is None
 
@@ -211,7 +211,7 @@ def test_any_order_gives_the_same_bits(statistic, sessions):
 @pytest.mark.parametrize("value", [0.1, -3.3, 1e308, 5e-324])
 def test_constant_values_show_no_change_even_at_threshold_0(statistic, value):
     compared = compare(Sample([value] * 5001), Sample([value] * 777), lower(statistic))
-    assert compared.finding is Conclusion.NO_MATERIAL_CHANGE
+    assert compared.conclusion is Conclusion.NO_MATERIAL_CHANGE
     assert compared.difference == Estimate(0, 0, 0)
     assert compared.current.low == compared.reference.estimate == value
 

@@ -6,7 +6,7 @@ import pytest
 from app.stats.comparison import History, compare
 from app.stats.samples import Sample
 from app.stats.terms import BaselineBasis, Conclusion, Criterion, Doubt, Statistic
-from app.stats.trial import try_out
+from app.stats.trial import run_trial
 
 RATE, MEAN, P95 = Statistic.RATE, Statistic.MEAN, Statistic.P95
 CRITERIA = {
@@ -41,7 +41,7 @@ def looks(statistic, reference, history=None, hours=(2, 6, 24, 48, 100, 168), **
 
 
 def changes(found):
-    return [each.finding for each in found if each.finding in CHANGES]
+    return [each.conclusion for each in found if each.conclusion in CHANGES]
 
 
 @each_statistic
@@ -49,14 +49,14 @@ def test_a_rhythm_is_expected_and_a_change_that_it_hides_is_found(statistic):
     reference = traces(statistic, -168, 0)
     unchanged = looks(statistic, reference)
     assert changes(unchanged) == []
-    assert unchanged[-1].finding is Conclusion.NO_MATERIAL_CHANGE
+    assert unchanged[-1].conclusion is Conclusion.NO_MATERIAL_CHANGE
     weekend = unchanged[3]
     assert weekend.expected == pytest.approx(weekend.current.estimate, rel=0.06)
     assert weekend.expected < 0.85 * weekend.reference.estimate
 
     (worse,) = looks(statistic, reference, hours=[48], change=1.3)
     assert worse.current.estimate == pytest.approx(worse.reference.estimate, rel=0.12)
-    assert (worse.finding, worse.basis) == (Conclusion.REGRESSED, BaselineBasis.HOUR_OF_WEEK)
+    assert (worse.conclusion, worse.basis) == (Conclusion.REGRESSED, BaselineBasis.HOUR_OF_WEEK)
 
 
 @each_statistic
@@ -142,9 +142,9 @@ def test_a_trial_names_changes_that_are_then_found(statistic):
         return np.ones(len(hours))
 
     reference = traces(statistic, -168, 0, steady, lambda _: 60)
-    tried = try_out(reference, History(), CRITERIA[statistic], 168, min_samples=30)
+    tried = run_trial(reference, History(), CRITERIA[statistic], 168, min_samples=30)
     assert [each.hours for each in tried.sensitivities] == [6, 24, 168]
-    assert (tried.replayed_hours, tried.false_finding) == (84, None)
+    assert (tried.replayed_hours, tried.false_verdict) == (84, None)
 
     def finding(hours, change):
         current = traces(statistic, 0, hours, steady, lambda _: 60)
@@ -152,7 +152,7 @@ def test_a_trial_names_changes_that_are_then_found(statistic):
         if statistic is RATE:
             values = np.random.default_rng(0).random(current.n) < 0.15 + change
         current = Sample(values, hours=current.hours)
-        return compare(reference, current, CRITERIA[statistic], history=History()).finding
+        return compare(reference, current, CRITERIA[statistic], history=History()).conclusion
 
     for each in tried.sensitivities:
         assert finding(each.hours, 1.6 * each.change) is Conclusion.REGRESSED

@@ -57,7 +57,7 @@ def test_runs_in_a_batch_end_as_a_monitor_would_end_each():
             sides, is_young = (sample(run, -24, 0), sample(run, start, end)), 24 < end <= 27
             found = compare(*sides, Criterion(RATE, False, 0.02), window.number, history, is_young)
             if (
-                sign := {"improved": -1, "regressed": 1}.get(found.finding)
+                sign := {"improved": -1, "regressed": 1}.get(found.conclusion)
                 if sides[1].n >= 30
                 else 0
             ):

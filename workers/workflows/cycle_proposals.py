@@ -17,11 +17,11 @@ from app.domain.approvals import (
     WINDOW,
     Brief,
     add_proposal,
-    adopted,
     brief_for,
+    claim_proposing,
     copy_events,
+    find_or_add_external_agent,
     rewrite,
-    take_the_brain,
     why_not_now,
 )
 from app.domain.memory import recall_lessons
@@ -29,7 +29,7 @@ from app.domain.prompts import active_prompt, find_agent
 from app.domain.secrets import masker_for
 from app.domain.tasks import TaskRun, open_brain
 from app.integrations.brains import HostedAccess, chosen_brain
-from app.integrations.companions import services
+from app.integrations.companions import prompts_service
 from app.integrations.models import Models
 from workers.workflows.cycle_journal import Journal
 
@@ -45,7 +45,7 @@ def propose_for(task: TaskRun, journal: Journal, low_rewards: dict[str, float]) 
     with task.fenced() as session:
         cycle = journal.cycle(session)
         is_outdated = cycle.checked_at is not None and cycle.checked_at < clock.now() - WINDOW
-        may_go_on = not is_outdated and take_the_brain(session, cycle)
+        may_go_on = not is_outdated and claim_proposing(session, cycle)
     if not may_go_on:
         why = "Its reading is over a day old" if is_outdated else "Another cycle is writing prompts"
         journal.note(_PART, None, f"{why}, so this cycle wrote none.")
@@ -82,12 +82,16 @@ class _Writer:
 
     def _gather(self, slug: str, avg_reward: float, session: Session) -> Json:
         """Companions are asked before the session is first used."""
-        external = services.prompts()
+        external = prompts_service()
         reported = external.active(slug) if external else None
         if external and reported is None:
             return {"why_not": _NO_PROMPT}
         copy_events(self._task.fenced, slug, clock.now() - WINDOW)
-        member = adopted(session, slug) if reported else find_agent(session, slug, None)
+        member = (
+            find_or_add_external_agent(session, slug)
+            if reported
+            else find_agent(session, slug, None)
+        )
         if member is None or not (active := reported or active_prompt(session, member.agent_id)):
             return {"why_not": _NO_PROMPT}
         if why_not := why_not_now(session, member, active):

@@ -12,22 +12,22 @@ from app.core import clock
 from app.core.database import Json, transaction
 from app.domain.connections import Acquisition, Connection, StopReason, acquire
 from app.domain.production import (
-    DESCRIBED,
+    OBSERVED_PERIOD,
     Attention,
     Backlog,
-    Collected,
     Monitor,
     MonitorCheck,
     Period,
+    PullOutcome,
     SeriesUpdater,
-    admit,
+    admit_checks,
     ask_for_attention,
     link_traces,
-    note_check,
+    make_checks_due,
+    record_check,
     review_by_rules,
     selector_problem,
     start_diagnosis_if_due,
-    wake,
     wanted_periods,
 )
 from app.domain.tasks import TaskRun
@@ -44,21 +44,19 @@ def run(task: TaskRun) -> Json:
         monitor = Monitor.get(session, task.input["monitor_id"])
     if problem := selector_problem(monitor.agent):
         return task.step("attention", partial(_stop, task, monitor.id, problem))
-    collected, now = (
-        _collect(task, monitor) if monitor.connection_id else (Collected(), clock.now())
-    )
+    pulled, now = _collect(task, monitor) if monitor.connection_id else (PullOutcome(), clock.now())
     task.report("Comparing")
     with task.fenced() as session:
-        link_traces(session, monitor.agent, Trace.dated_at >= now - DESCRIBED)
+        link_traces(session, monitor.agent, Trace.dated_at >= now - OBSERVED_PERIOD)
     is_behind = _close_windows(task, monitor, now)
-    result = task.step("observe", partial(_observe, task, monitor.id, collected, now, is_behind))
+    result = task.step("observe", partial(_observe, task, monitor.id, pulled, now, is_behind))
     with transaction() as session:
         # The next monitor need not wait for a tick.
-        admit(session)
+        admit_checks(session)
     return result
 
 
-def _collect(task: TaskRun, monitor: Monitor) -> tuple[Collected, datetime]:
+def _collect(task: TaskRun, monitor: Monitor) -> tuple[PullOutcome, datetime]:
     plan = task.step("plan", partial(_plan, task, monitor))
     connection_id, left = UUID(plan["connection_id"]), task.input["max_traces"]
     deadline = time.monotonic() + _PULL_SECONDS
@@ -72,7 +70,7 @@ def _collect(task: TaskRun, monitor: Monitor) -> tuple[Collected, datetime]:
     wanted = [Period.of(each) for each in plan["wanted"]]
     with transaction() as session:
         after = Backlog.of(session, Connection.get(session, connection_id), wanted)
-    return Collected(acquisitions, (plan["backlog"], after.seconds)), wanted[-1].until
+    return PullOutcome(acquisitions, (plan["backlog"], after.seconds)), wanted[-1].until
 
 
 def _plan(task: TaskRun, monitor: Monitor, session: Session) -> Json:
@@ -89,38 +87,38 @@ def _plan(task: TaskRun, monitor: Monitor, session: Session) -> Json:
 def _close_windows(task: TaskRun, monitor: Monitor, now: datetime) -> bool:
     """Whether more are left. It needs no steps, since each series holds its own progress."""
     with task.fenced() as session:
-        judge = SeriesUpdater(session, monitor.id, task.id, now)
-        judge.take_in_late_facts()
-    if not (reviewed := judge.series_ids):
+        updater = SeriesUpdater(session, monitor.id, task.id, now)
+        updater.apply_late_changes()
+    if not (reviewed := updater.series_ids):
         return False
     review_by_rules(task, monitor, now)
     for _ in range(_MOST_WINDOWS):
         with task.fenced() as session:
-            judge = SeriesUpdater(session, monitor.id, task.id, now)
-            if judge.series_ids == reviewed and not judge.close_a_window():
+            updater = SeriesUpdater(session, monitor.id, task.id, now)
+            if updater.series_ids == reviewed and not updater.close_next_window():
                 return False
-        if judge.series_ids != reviewed:
+        if updater.series_ids != reviewed:
             review_by_rules(task, monitor, now)
-            reviewed = judge.series_ids
+            reviewed = updater.series_ids
     return True
 
 
 def _observe(
     task: TaskRun,
     monitor_id: UUID,
-    collected: Collected,
+    pulled: PullOutcome,
     now: datetime,
     is_behind: bool,
     session: Session,
 ) -> Json:
     observation = SeriesUpdater(session, monitor_id, task.id, now).observe()
-    observation.acquisition_ids = [str(each.id) for each in collected.acquisitions]
+    observation.acquisition_ids = [str(each.id) for each in pulled.acquisitions]
     monitor = _settled(session, task, monitor_id)
-    note_check(session, monitor, collected, now)
+    record_check(session, monitor, pulled, now)
     if task.input["scheduled"]:
         start_diagnosis_if_due(session, monitor)
     if is_behind:
-        wake(session, Monitor.id == monitor_id)
+        make_checks_due(session, Monitor.id == monitor_id)
     return {"monitor_id": str(monitor_id), "observation_id": str(observation.id)}
 
 

@@ -1,25 +1,31 @@
-from .addressing import (
+from .briefs import Brief as Brief, brief_for as brief_for, why_not_now as why_not_now
+from .decisions import (
+    Unconfirmed as Unconfirmed,
+    activate_version as activate_version,
+    approve_proposal as approve_proposal,
+    note_lost_approval as note_lost_approval,
+    reject_proposal as reject_proposal,
+    roll_back_prompt as roll_back_prompt,
+    sync_external_proposal as sync_external_proposal,
+)
+from .events import (
+    AgentEvent as AgentEvent,
+    copy_events as copy_events,
+    find_or_add_external_agent as find_or_add_external_agent,
     known_agent as known_agent,
     named_agent as named_agent,
     named_or_new_agents as named_or_new_agents,
-)
-from .briefs import Brief as Brief, brief_for as brief_for, why_not_now as why_not_now
-from .copying import (
-    adopted as adopted,
-    copy_events as copy_events,
+    store_events as store_events,
     uncopied_since as uncopied_since,
 )
-from .decisions import catch_up as catch_up
-from .escalations import record_health as record_health
-from .events import AgentEvent as AgentEvent, store_events as store_events
-from .external_registry import Unconfirmed as Unconfirmed
-from .follow_up import due_for_follow_up as due_for_follow_up, follow_up as follow_up
+from .follow_up import due_for_follow_up as due_for_follow_up, record_follow_up as record_follow_up
 from .health import (
     WINDOW as WINDOW,
     Health as Health,
     count_by_status as count_by_status,
     current_health as current_health,
     is_recent as is_recent,
+    record_health as record_health,
 )
 from .models import (
     OPEN as OPEN,
@@ -33,7 +39,12 @@ from .models import (
 )
 from .proposals import add_proposal as add_proposal, present as present, untested as untested
 from .rewriting import rewrite as rewrite
-from .scheduling import start_due_cycle as start_due_cycle, take_the_brain as take_the_brain
-from .signals import FAILED as FAILED, REWARD as REWARD, read_signals as read_signals
+from .scheduling import (
+    claim_proposing as claim_proposing,
+    next_cycle_at as next_cycle_at,
+    start_cycle as start_cycle,
+    start_due_cycle as start_due_cycle,
+)
+from .signals import FAILED as FAILED, REWARD as REWARD, read_events as read_events
 from .trials import settle_trials as settle_trials, under_test as under_test
 from .versions import hidden_low_rewards as hidden_low_rewards

@@ -12,7 +12,7 @@ from app.core.database import Json
 from app.core.settings import settings
 from app.domain.approvals.health import WINDOW, Health
 from app.domain.approvals.models import OPEN, Proposal, ProposalState
-from app.domain.approvals.signals import FAILED, REWARD, Condition, Signal, read_signals
+from app.domain.approvals.signals import FAILED, REWARD, Condition, StoredEvent, read_events
 from app.domain.approvals.versions import (
     Active,
     own_health,
@@ -83,9 +83,9 @@ def brief_for(
     mask = masker_for(session, member.agent.project_id)
     recent = own_runs(session, member, active)
 
-    def examples(*conditions: Condition, first: object, count: int) -> list[Signal]:
+    def examples(*conditions: Condition, first: object, count: int) -> list[StoredEvent]:
         order = [first, Trace.key.desc()]
-        found = read_signals(session, member, recent, *conditions, order=order, limit=_CANDIDATES)
+        found = read_events(session, member, recent, *conditions, order=order, limit=_CANDIDATES)
         return _unsealed(session, member, _distinct(found))[:count]
 
     failures = examples(or_(threshold > REWARD, FAILED), first=REWARD.asc(), count=_FAILURES)
@@ -109,16 +109,18 @@ def brief_for(
     )
 
 
-def _distinct(signals: list[Signal]) -> list[Signal]:
+def _distinct(signals: list[StoredEvent]) -> list[StoredEvent]:
     """Those that show something, each thing once."""
-    shown: dict[object, Signal] = {}
+    shown: dict[object, StoredEvent] = {}
     for signal in signals:
         if signal.input or signal.output or isinstance(signal.error, str):
             shown.setdefault(signal.input or (signal.output, signal.error), signal)
     return list(shown.values())
 
 
-def _unsealed(session: Session, member: RegisteredAgent, signals: list[Signal]) -> list[Signal]:
+def _unsealed(
+    session: Session, member: RegisteredAgent, signals: list[StoredEvent]
+) -> list[StoredEvent]:
     """Cases may come from production too, and the brain must not see those that judge it."""
     marks = [_fingerprints(signal.input) for signal in signals]
     datasets = select(Evaluator.dataset_id).filter_by(agent_id=member.agent_id)
@@ -139,7 +141,7 @@ def _fingerprints(text: str | None) -> set[str]:
     return marks
 
 
-def _shown(signal: Signal, mask: Masker) -> Json:
+def _shown(signal: StoredEvent, mask: Masker) -> Json:
     texts = {"input": signal.input, "output": signal.output, "error": signal.error}
     shown: Json = {
         name: mask.excerpt(text, _LONGEST_EXCERPT)

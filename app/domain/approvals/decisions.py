@@ -1,4 +1,7 @@
-"""The only ways in which a prompt that agents already fetch is replaced. A person takes each."""
+"""Approving, rejecting and rolling back prompts, here or in the registry at PROMPTS_URL.
+
+These are the only ways to replace a prompt that agents already fetch, and a person takes each.
+"""
 
 from uuid import UUID
 
@@ -6,27 +9,39 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.core.errors import Conflict
+from app.core.errors import Conflict, Unavailable
 from app.core.text import one_line, shorten
 from app.domain.approvals.events import DEFAULT_ENVIRONMENT
-from app.domain.approvals.external_registry import (
-    activate_externally,
-    external_registry,
-    is_active_externally,
-)
 from app.domain.approvals.health import is_recent
 from app.domain.approvals.models import OPEN, Proposal, ProposalState
 from app.domain.approvals.proposals import changes_of, open_proposal
 from app.domain.approvals.signals import of_agent
-from app.domain.approvals.staleness import Stale, staleness
 from app.domain.approvals.trials import is_being_tested
 from app.domain.memory import LessonEvidence, LessonKind, write_lesson
 from app.domain.production import DeploymentKind, record_deployment
-from app.domain.prompts import PromptVersion, RegisteredAgent, VersionState, lock_member, registry
+from app.domain.prompts import (
+    PromptVersion,
+    RegisteredAgent,
+    VersionState,
+    get_prompt_version,
+    lock_prompt,
+    make_active,
+    require_active_prompt,
+)
 from app.domain.traces import Trace
+from app.integrations.companions import PromptsService, prompts_service
 
 
-def approve(session: Session, proposal: Proposal, actor: str) -> Proposal:
+class Stale(Conflict):
+    """The prompt that a proposal was written for is no longer the active one."""
+
+
+def _why_stale(proposal: Proposal, active: int | None) -> str:
+    now = "the registry has no prompt now" if active is None else f"version {active} replaced that"
+    return f"It was written for version {proposal.base_version}, and {now}."
+
+
+def approve_proposal(session: Session, proposal: Proposal, actor: str) -> Proposal:
     _lock_open(session, proposal)
     if is_being_tested(session, proposal):
         raise Conflict(
@@ -34,17 +49,19 @@ def approve(session: Session, proposal: Proposal, actor: str) -> Proposal:
             "that to decide without it."
         )
     if proposal.is_external:
-        activate_externally(proposal)
+        _activate_externally(proposal)
     else:
-        draft = registry.get_version(session, proposal.member, proposal.version)
-        registry.make_active(session, draft, actor)
+        draft = get_prompt_version(session, proposal.member, proposal.version)
+        make_active(session, draft, actor)
     _record_approval(session, proposal, actor)
     return proposal
 
 
-def reject(session: Session, proposal: Proposal, actor: str, reason: str | None) -> Proposal:
+def reject_proposal(
+    session: Session, proposal: Proposal, actor: str, reason: str | None
+) -> Proposal:
     _lock_open(session, proposal)
-    if proposal.is_external and is_active_externally(proposal):
+    if proposal.is_external and _is_active_externally(proposal):
         raise Conflict(
             "The draft was approved and is active at PROMPTS_URL. To undo that, roll it back there."
         )
@@ -66,37 +83,37 @@ def reject(session: Session, proposal: Proposal, actor: str, reason: str | None)
     return proposal
 
 
-def activate(
+def activate_version(
     session: Session, member: RegisteredAgent, number: int, actor: str, replaces: int | None = None
 ) -> PromptVersion:
     """Approves a draft, or returns to a version that was active before."""
-    lock_member(session, member)
-    version = registry.get_version(session, member, number)
-    active = registry.require_active(session, member)
+    lock_prompt(session, member)
+    version = get_prompt_version(session, member, number)
+    active = require_active_prompt(session, member)
     if version is active:
         raise Conflict(f"Version {number} is already the active prompt of {member.slug}.")
     _require_active(active, replaces)
     its = select(Proposal).filter_by(agent_id=member.agent_id, version=number, is_external=False)
     if version.state is VersionState.DRAFT and (proposal := session.scalar(its)):
-        approve(session, proposal, actor)
+        approve_proposal(session, proposal, actor)
         return version
-    registry.make_active(session, version, actor)
+    make_active(session, version, actor)
     _deploy(session, member, version.version, version.revision, actor)
     if (overtaken := open_proposal(session, member)) and not overtaken.is_external:
         _mark_stale(overtaken, number)
     return version
 
 
-def roll_back(
+def roll_back_prompt(
     session: Session, member: RegisteredAgent, actor: str, replaces: int | None
 ) -> PromptVersion:
     """Goes one approval back. `replaces` is the version that the person means to leave."""
-    lock_member(session, member)
-    active = registry.require_active(session, member)
+    lock_prompt(session, member)
+    active = require_active_prompt(session, member)
     _require_active(active, replaces)
     if active.replaced_version is None:
         raise Conflict(f"Version {active.version} is the first prompt, so none comes before it.")
-    return activate(session, member, active.replaced_version, actor)
+    return activate_version(session, member, active.replaced_version, actor)
 
 
 def note_lost_approval(session: Session, proposal_id: UUID, actor: str) -> None:
@@ -105,7 +122,7 @@ def note_lost_approval(session: Session, proposal_id: UUID, actor: str) -> None:
         proposal.approval_tried_by = actor
 
 
-def catch_up(session: Session, proposal_id: UUID) -> None:
+def sync_external_proposal(session: Session, proposal_id: UUID) -> None:
     """Brings an open proposal in line with PROMPTS_URL, where things may happen unseen."""
     proposal = _locked(session, Proposal.get(session, proposal_id))
     if proposal.state not in OPEN:
@@ -127,7 +144,7 @@ def _require_active(active: PromptVersion, expected: int | None) -> None:
 
 
 def _locked(session: Session, proposal: Proposal) -> Proposal:
-    lock_member(session, proposal.member)
+    lock_prompt(session, proposal.member)
     session.refresh(proposal)
     return proposal
 
@@ -146,7 +163,7 @@ def _record_approval(session: Session, proposal: Proposal, actor: str) -> None:
 
 
 def _mark_stale(proposal: Proposal, active: int | None) -> None:
-    _decide(proposal, ProposalState.STALE, None, staleness(proposal, active))
+    _decide(proposal, ProposalState.STALE, None, _why_stale(proposal, active))
 
 
 def _decide(
@@ -173,3 +190,43 @@ def _deploy(
         kind=DeploymentKind.PROMPT,
     )
     return deployment.id
+
+
+class Unconfirmed(Unavailable):
+    """The external registry was asked to activate a draft, and may or may not have."""
+
+
+def _activate_externally(proposal: Proposal) -> None:
+    """Safe to repeat: an earlier try may have got through although its answer did not."""
+    active = _external_version(proposal)
+    if active == proposal.version:
+        return
+    if active != proposal.base_version:
+        raise Stale(f"This proposal is stale. {_why_stale(proposal, active)}")
+    try:
+        external_registry().activate(proposal.member.slug, proposal.version, proposal.base_version)
+    except Unavailable as error:
+        raise Unconfirmed(
+            f"{error} The draft may or may not be active there. Approve again, which is safe."
+        ) from None
+
+
+def _is_active_externally(proposal: Proposal) -> bool:
+    try:
+        return _external_version(proposal) == proposal.version
+    except Unavailable:
+        # An outage blocks a rejection only where an approval may have got through.
+        if proposal.approval_tried_by:
+            raise
+        return False
+
+
+def _external_version(proposal: Proposal) -> int | None:
+    active = external_registry().active(proposal.member.slug)
+    return active.version if active else None
+
+
+def external_registry() -> PromptsService:
+    if prompts := prompts_service():
+        return prompts
+    raise Unavailable("The draft is in an external registry, but PROMPTS_URL is no longer set.")

@@ -1,36 +1,99 @@
-"""An event is stored as a span, so that all that reads evidence reads it too.
+"""Stores agents' events, whether they are posted here or copied from TRACE_URL.
 
-Its id is its trace's id. So the spans of the same run join it, whichever arrives first.
+An event is stored as a span, so everything that reads traces reads it too. Its id is its trace's
+id, so the spans of the same run join it, whichever arrives first.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from uuid import UUID, uuid4
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.core.text import digest, storable
+from app.core.errors import InvalidInput, NotFound
+from app.core.locks import Lock, hold
+from app.core.text import digest, shorten, storable
+from app.domain.access import Caller
+from app.domain.approvals.health import WINDOW
+from app.domain.approvals.models import Cycle
 from app.domain.approvals.signals import AGENT_LABEL, NAMED_AGENT, REWARD_KEY
 from app.domain.production import PROMPT_REVISION
-from app.domain.prompts import RegisteredAgent, join
+from app.domain.projects import Project
+from app.domain.prompts import (
+    RegisteredAgent,
+    find_agent,
+    find_agents,
+    find_or_add_agents,
+    mark_joined,
+    slugify,
+)
 from app.domain.traces import (
     EVENT_SPAN_ID,
     IngestCounts,
     Selector,
     Trace,
+    choose_project,
     lock_evidence,
     store_spans,
     trace_keys,
 )
+from app.integrations.companions import events_service
 from app.integrations.trace_formats import Span, SpanKind, SpanStatus, nanoseconds
 
+_LONGEST_NAME = 200
 DEFAULT_ENVIRONMENT = "production"
 _OTLP_ID = re.compile(r"(?:0x)?([0-9a-fA-F]{32})")
+_PROJECT = "external"
+# An event may reach TRACE_URL some time after it occurred.
+_OVERLAP = timedelta(hours=1)
+
+Writing = Callable[[], AbstractContextManager[Session]]
+
+
+def known_agent(
+    session: Session, caller: Caller, project: str | None, name: str
+) -> RegisteredAgent | None:
+    return find_agent(session, name, _bound_project(session, caller, project, None))
+
+
+def named_agent(
+    session: Session, caller: Caller, project: str | None, name: str
+) -> RegisteredAgent:
+    if member := known_agent(session, caller, project, name):
+        return member
+    raise NotFound(
+        f"There is no agent {shorten(storable(name), _LONGEST_NAME)}. Its first prompt or event "
+        "creates it, and `ratchet prompts list` shows those that exist."
+    )
+
+
+def named_or_new_agents(
+    session: Session, caller: Caller, project: str | None, names: Sequence[str]
+) -> dict[str, RegisteredAgent]:
+    """By the names given. New ones join the project that traces would go to."""
+    if not names:
+        return {}
+    if any(len(name) > _LONGEST_NAME or name != storable(name) for name in names):
+        raise InvalidInput(f"An agent's name has at most {_LONGEST_NAME} characters, and no NUL.")
+    found = find_agents(session, names, _bound_project(session, caller, project, names[0]))
+    if new := [name for name in names if name not in found]:
+        found |= find_or_add_agents(session, new, choose_project(session, caller, project, new[0]))
+    return found
+
+
+def _bound_project(
+    session: Session, caller: Caller, project: str | None, first_name: str | None
+) -> UUID | None:
+    """That of the key or the header. Without either, a slug is looked for in every project."""
+    if caller.project_id or project:
+        return choose_project(session, caller, project, first_name)
+    return None
 
 
 @dataclass(frozen=True)
@@ -53,7 +116,7 @@ def store_events(
     session: Session, members: Mapping[str, RegisteredAgent], events: Sequence[AgentEvent]
 ) -> IngestCounts:
     """`members` has each event's agent. Raises EvidenceBudgetFull."""
-    join(session, *members.values())
+    mark_joined(session, *members.values())
     for member in members.values():
         if member.agent.selector is None:
             member.agent.selector = Selector(service=member.agent.name)
@@ -128,3 +191,39 @@ def _span_of(member: RegisteredAgent, event: AgentEvent, trace_id: str, now: dat
         scores={} if event.reward is None else {REWARD_KEY: event.reward},
         attributes=attributes,
     )
+
+
+def find_or_add_external_agent(session: Session, slug: str) -> RegisteredAgent:
+    """A new agent joins the only project, or else the one named `external`."""
+    if member := find_agent(session, slug, None):
+        return member
+    hold(session, Lock.NAMING)
+    projects = session.scalars(select(Project).limit(2)).all()
+    if len(projects) != 1:
+        named = select(Project).filter_by(name=_PROJECT).order_by(Project.position).limit(1)
+        projects = session.scalars(named).all() or [Project(name=_PROJECT)]
+        session.add(projects[0])
+        session.flush()
+    return find_or_add_agents(session, [slug], projects[0].id)[slug]
+
+
+def copy_events(writing: Writing, agent: str | None, since: datetime) -> None:
+    """From TRACE_URL, where that is set. Copying an event again changes nothing."""
+    if (source := events_service()) is None:
+        return
+    for page in source.pages(agent, since):
+        events = [AgentEvent(**dict(reported)) for reported in page if slugify(reported.agent)]
+        with writing() as session:
+            members = {
+                slug: find_or_add_external_agent(session, slug)
+                for slug in {it.agent for it in events}
+            }
+            store_events(session, members, events)
+
+
+def uncopied_since(session: Session) -> datetime:
+    """From when every agent's events must be copied, for health to be read from them."""
+    checked = select(Cycle.checked_at).where(Cycle.checked_at.is_not(None))
+    last = session.scalar(checked.order_by(Cycle.position.desc()).limit(1))
+    start = clock.now() - WINDOW
+    return max(start, last - _OVERLAP) if last else start

@@ -10,11 +10,18 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.database import Json
 from app.core.settings import settings
-from app.domain.approvals.figures import figures_of
 from app.domain.approvals.health import WINDOW, Health, current_health
 from app.domain.approvals.models import Proposal, ProposalOutcome, ProposalState
 from app.domain.approvals.proposals import changes_of
-from app.domain.approvals.signals import REVISION, REWARD_KEY, may_be_of, of_agent, reports, within
+from app.domain.approvals.signals import (
+    REVISION,
+    REWARD_KEY,
+    figures_of,
+    may_be_of,
+    of_agent,
+    reports,
+    within,
+)
 from app.domain.memory import LessonEvidence, LessonKind, write_lesson
 from app.domain.notifications import raise_alert
 from app.domain.production import (
@@ -24,9 +31,9 @@ from app.domain.production import (
     Metric,
     Period,
     compare_periods,
-    stamp,
+    format_time,
 )
-from app.domain.prompts import lock_member
+from app.domain.prompts import lock_prompt
 
 LEAST_GAIN = Fraction("0.05")
 _DEFINITION = MeasurementDefinition(
@@ -54,9 +61,9 @@ def due_for_follow_up(session: Session) -> list[Proposal]:
     return list(session.scalars(due.order_by(Proposal.position)))
 
 
-def follow_up(session: Session, proposal: Proposal) -> bool:
+def record_follow_up(session: Session, proposal: Proposal) -> bool:
     """False where another cycle has done it."""
-    lock_member(session, proposal.member)
+    lock_prompt(session, proposal.member)
     session.refresh(proposal)
     if proposal.outcome or proposal.decided_at is None:
         return False
@@ -64,7 +71,7 @@ def follow_up(session: Session, proposal: Proposal) -> bool:
     replaced_at = _replaced_at(session, proposal, approved_at)
     before, after, note = _both_sides(session, proposal, approved_at, replaced_at)
     if replaced_at:
-        note = f"{note} Another version replaced it at {stamp(replaced_at)}.".strip()
+        note = f"{note} Another version replaced it at {format_time(replaced_at)}.".strip()
     gain = None if before.mean is None or after.mean is None else after.mean - before.mean
     is_known = before.is_enough and after.is_enough
     is_better = is_known and gain is not None and gain > LEAST_GAIN
@@ -90,7 +97,7 @@ def follow_up(session: Session, proposal: Proposal) -> bool:
         "verdict": comparison["verdict"],
         "comparison": comparison,
     }
-    _tell(session, proposal, proposal.follow_up["summary"], comparison)
+    _report(session, proposal, proposal.follow_up["summary"], comparison)
     return True
 
 
@@ -131,7 +138,7 @@ def _both_sides(
     return next(sides), next(sides), note
 
 
-def _tell(session: Session, proposal: Proposal, summary: str, comparison: Json) -> None:
+def _report(session: Session, proposal: Proposal, summary: str, comparison: Json) -> None:
     agent, verdict = proposal.member.agent, comparison["verdict"]
     prompt = f"Version {proposal.version} of the prompt of {proposal.member.slug}"
     judged = f"The statistical verdict is {verdict.replace('_', ' ')}."

@@ -1,4 +1,4 @@
-"""How each agent did in the last 24 hours."""
+"""Each agent's health over the last 24 hours, and its escalation while it is critical."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -10,14 +10,16 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core import clock
+from app.core.locks import Lock, hold
 from app.core.settings import settings
+from app.core.text import counted
 from app.domain.agents import Agent
-from app.domain.approvals.figures import Figures, HealthSubject, figures_of_all
-from app.domain.approvals.models import HealthStatus
-from app.domain.approvals.signals import Condition, within
-from app.domain.prompts import RegisteredAgent, name_all
+from app.domain.approvals.models import Cycle, Escalation, HealthRecord, HealthStatus
+from app.domain.approvals.signals import Condition, Figures, HealthSubject, figures_of_all, within
+from app.domain.notifications import raise_alert
+from app.domain.prompts import RegisteredAgent, assign_slugs
 from app.domain.traces import Selector
-from app.integrations.companions import ReportedHealth, services
+from app.integrations.companions import ReportedHealth, learn_service
 
 WINDOW = timedelta(hours=24)
 # A trace has its sender's time, and that clock may be ahead.
@@ -63,7 +65,7 @@ def is_recent() -> Condition:
 
 def current_health(session: Session) -> list[Health]:
     """By slug. From LEARN_URL where that is set, and then the session is not used."""
-    if learn := services.learn():
+    if learn := learn_service():
         return sorted(map(_reported, learn.health()), key=lambda health: health.agent)
     subjects = _subjects(session)
     figures = figures_of_all(session, subjects, is_recent())
@@ -76,7 +78,7 @@ def count_by_status(healths: list[Health]) -> dict[str, int]:
 
 
 def _subjects(session: Session) -> list[HealthSubject]:
-    name_all(session)
+    assign_slugs(session)
     is_alive = ~Agent.excluded & (Agent.present | RegisteredAgent.joined_at.is_not(None))
     found = select(RegisteredAgent.slug, Agent.id, Agent.project_id, Agent.selector).join(
         RegisteredAgent.agent
@@ -101,3 +103,49 @@ def _reported(health: ReportedHealth) -> Health:
 
 def _is_enough(count: int | None) -> bool:
     return count is None or count >= settings().cycle_min_events
+
+
+def record_health(session: Session, cycle: Cycle, healths: list[Health]) -> None:
+    cycle.checked_at, cycle.agents = clock.now(), count_by_status(healths)
+    session.add_all(_record_of(cycle, health) for health in healths if health.events != 0)
+    hold(session, Lock.ESCALATION)
+    critical = {it.agent: it for it in healths if it.status is HealthStatus.CRITICAL}
+    for escalation in session.scalars(select(Escalation).filter_by(cleared_at=None)):
+        if critical.pop(escalation.agent, None) is None:
+            escalation.cleared_at = cycle.checked_at
+    for health in critical.values():
+        _escalate(session, health)
+    cycle.escalated = list(critical)
+
+
+def _record_of(cycle: Cycle, health: Health) -> HealthRecord:
+    return HealthRecord(
+        cycle_id=cycle.id,
+        agent=health.agent,
+        status=health.status,
+        events=health.events,
+        rewards=health.rewards,
+        avg_reward=None if health.avg_reward is None else float(health.avg_reward),
+        error_rate=None if health.error_rate is None else float(health.error_rate),
+    )
+
+
+def _escalate(session: Session, health: Health) -> None:
+    escalation = Escalation(agent=health.agent)
+    session.add(escalation)
+    session.flush()
+    events = "its events" if health.events is None else counted(health.events, "event")
+    raise_alert(
+        session,
+        key=f"escalation:{escalation.id}",
+        kind="escalation",
+        title=f"{health.agent} is critical",
+        text=(
+            f"In the last 24 hours, {float(health.error_rate or 0):.1%} of {events} reported an "
+            f"error. The limit is {settings().error_escalate:.1%}. There will be no further "
+            "alert until that has cleared."
+        ),
+        project_id=health.project_id,
+        agent_id=health.agent_id,
+        path="/cycles",
+    )

@@ -13,10 +13,16 @@ from app.domain.approvals.drafts import warnings_about
 from app.domain.approvals.models import OPEN, Cycle, Proposal, ProposalState
 from app.domain.evaluation import latest_evaluator
 from app.domain.notifications import raise_alert
-from app.domain.prompts import PromptVersion, RegisteredAgent, lock_member, registry
+from app.domain.prompts import (
+    PromptVersion,
+    RegisteredAgent,
+    active_prompt,
+    add_prompt_version,
+    lock_prompt,
+)
 from app.domain.tasks import PROPOSAL_TRIAL, Limits, submit
 from app.domain.traces import cite
-from app.integrations.companions import ReportedPrompt, services
+from app.integrations.companions import ReportedPrompt, prompts_service
 
 _TEST_LIMITS = Limits(max_calls=1000, max_seconds=1800)
 _NO_EVALUATOR = "The agent has no evaluator. A first Go makes one."
@@ -31,7 +37,7 @@ def open_proposal(session: Session, member: RegisteredAgent) -> Proposal | None:
 def add_proposal(session: Session, cycle: Cycle, brief: Brief, text: str, brain: str) -> Proposal:
     """Stores the draft. It is tested first where the agent has an evaluator."""
     member = session.get_one(RegisteredAgent, UUID(brief.agent_id))
-    lock_member(session, member)
+    lock_prompt(session, member)
     if open_proposal(session, member):
         raise Conflict("Another cycle made a proposal meanwhile.")
     draft = _add_draft(session, cycle, member, brief, text)
@@ -73,7 +79,7 @@ def untested(why: str) -> Json:
 def present(session: Session, proposal: Proposal, test: Json) -> None:
     """Gives the proposal its test's result, and asks a person if it is still undecided."""
     session.flush()
-    lock_member(session, proposal.member)
+    lock_prompt(session, proposal.member)
     session.refresh(proposal)
     proposal.test = test
     if proposal.state is not ProposalState.TESTING:
@@ -101,15 +107,11 @@ def changes_of(proposal: Proposal) -> str:
 def _add_draft(
     session: Session, cycle: Cycle, member: RegisteredAgent, brief: Brief, text: str
 ) -> PromptVersion | ReportedPrompt:
-    external = services.prompts()
-    active = (
-        external.active(member.slug)
-        if external
-        else registry.active_prompt(session, member.agent_id)
-    )
+    external = prompts_service()
+    active = external.active(member.slug) if external else active_prompt(session, member.agent_id)
     # Also keeps a draft from becoming an empty registry's first, and so active, prompt.
     if active is None or active.version != brief.version:
         raise Conflict("Its active prompt changed while the model was writing.")
     if external:
         return external.add_draft(member.slug, text, f"{cycle.id}:{member.agent_id}")
-    return registry.add_version(session, member, text, "The model")
+    return add_prompt_version(session, member, text, "The model")

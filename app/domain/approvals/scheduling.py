@@ -34,9 +34,9 @@ def start_due_cycle() -> None:
 def start_cycle(session: Session, sealed_brain: BrainChoice | None) -> Task:
     """A cycle that has not begun yet will read the same events, so it stands for this one."""
     hold(session, Lock.CYCLE)
-    wish = {"brain": sealed_brain or stored_brain(session)}
-    same = (task for task in _waiting(session) if task.input == to_json(wish, Json))
-    return next(same, None) or _start(session, wish, is_scheduled=False)
+    task_input = {"brain": sealed_brain or stored_brain(session)}
+    same = (task for task in _waiting(session) if task.input == to_json(task_input, Json))
+    return next(same, None) or _start(session, task_input, is_scheduled=False)
 
 
 def next_cycle_at(session: Session) -> datetime | None:
@@ -50,11 +50,11 @@ def next_cycle_at(session: Session) -> datetime | None:
     return start and start + timedelta(minutes=settings().cycle_minutes)
 
 
-def take_the_brain(session: Session, cycle: Cycle) -> bool:
+def claim_proposing(session: Session, cycle: Cycle) -> bool:
     """The slow part goes to one cycle, so that overlapping ones do not fill their worker."""
     hold(session, Lock.CYCLE)
-    rivals = select(Cycle.id).join(Cycle.task).where(Task.state == TaskState.RUNNING)
-    is_free = session.scalar(rivals.where(Cycle.has_the_brain, Cycle.id != cycle.id)) is None
+    running = select(Cycle.id).join(Cycle.task).where(Task.state == TaskState.RUNNING)
+    is_free = session.scalar(running.where(Cycle.has_the_brain, Cycle.id != cycle.id)) is None
     cycle.has_the_brain = is_free
     return is_free
 
@@ -70,7 +70,7 @@ def _waiting(session: Session) -> list[Task]:
     )
 
 
-def _start(session: Session, wish: Json, is_scheduled: bool) -> Task:
-    task = submit(session, CYCLE, wish, auto_resume=True)
+def _start(session: Session, task_input: Json, is_scheduled: bool) -> Task:
+    task = submit(session, CYCLE, task_input, auto_resume=True)
     session.add(Cycle(task_id=task.id, is_scheduled=is_scheduled))
     return task

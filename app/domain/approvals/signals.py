@@ -1,10 +1,27 @@
-"""Reads traces as events: those that were posted, and an agent's ordinary ones."""
+"""Reads and sums the rewards and errors of agents' runs, from events and ordinary traces."""
 
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, Self
+from uuid import UUID
 
-from sqlalchemy import ColumnElement, Numeric, and_, func, or_, select
+from sqlalchemy import (
+    ColumnElement,
+    Numeric,
+    Text,
+    and_,
+    case,
+    func,
+    literal,
+    null,
+    or_,
+    select,
+    text,
+)
 from sqlalchemy.orm import Session
 
 from app.domain.production import PROMPT_REVISION
@@ -24,10 +41,17 @@ REVISION = label(PROMPT_REVISION)
 _LONGEST_TEXT = 8000
 
 Condition = ColumnElement[bool]
+_HAS_REWARD = Trace.scores.bool_op("?")(literal(REWARD_KEY, Text))
+_TOTALS = (
+    func.count(),
+    func.count().filter(_HAS_REWARD),
+    func.sum(REWARD),
+    func.count().filter(FAILED),
+)
 
 
 @dataclass(frozen=True)
-class Signal:
+class StoredEvent:
     key: int
     # Its trace's.
     id: str
@@ -63,13 +87,13 @@ def may_be_of(revision: str) -> Condition:
     return func.coalesce(REVISION, revision) == revision
 
 
-def read_signals(
+def read_events(
     session: Session,
     member: RegisteredAgent | None,
     *conditions: Condition,
     order: list[Any],
     limit: int,
-) -> list[Signal]:
+) -> list[StoredEvent]:
     """Without a member, only those that name their agent. Long texts are cut."""
     whose = of_agent(member) if member else NAMED_AGENT.is_not(None)
     selector = member.agent.effective_selector if member else Selector()
@@ -84,7 +108,7 @@ def read_signals(
         message, given, answered = texts.get(trace.key, (None, None, None))
         failed = (message or True) if trace.status is SpanStatus.ERROR else None
         signals.append(
-            Signal(
+            StoredEvent(
                 key=trace.key,
                 id=trace.trace_id,
                 agent=member.slug if member else named,
@@ -112,3 +136,110 @@ def _root_texts(session: Session, keys: list[int]) -> dict[int, tuple[Any, ...]]
         pairs = zip(own, found.get(key, own), strict=True)
         found[key] = tuple(of_root if text is None else text for text, of_root in pairs)
     return found
+
+
+@dataclass(frozen=True)
+class Figures:
+    events: int = 0
+    rewards: int = 0
+    reward_sum: Fraction = Fraction(0)
+    errors: int = 0
+
+    @classmethod
+    def of(cls, events: int, rewards: int, reward_sum: Decimal | None, errors: int) -> Self:
+        return cls(events, rewards, Fraction(reward_sum or 0), errors)
+
+    def __add__(self, other: "Figures") -> "Figures":
+        return Figures(
+            self.events + other.events,
+            self.rewards + other.rewards,
+            self.reward_sum + other.reward_sum,
+            self.errors + other.errors,
+        )
+
+    @property
+    def avg_reward(self) -> Fraction | None:
+        return self.reward_sum / self.rewards if self.rewards else None
+
+    @property
+    def error_rate(self) -> Fraction | None:
+        return Fraction(self.errors, self.events) if self.events else None
+
+
+@dataclass(frozen=True)
+class HealthSubject:
+    slug: str
+    agent_id: UUID
+    project_id: UUID
+    selector: Selector
+
+
+def figures_of(session: Session, member: RegisteredAgent, *conditions: Condition) -> Figures:
+    totals = select(*_TOTALS).select_from(Trace).where(of_agent(member), *conditions)
+    return Figures.of(*session.execute(totals).one())
+
+
+def figures_of_all(
+    session: Session, subjects: Sequence[HealthSubject], *conditions: Condition
+) -> dict[str, Figures]:
+    """By slug, as `figures_of` gives them, but in one pass however many agents there are.
+
+    Postgres sums the traces that no selector tells apart, and those groups are matched here.
+    """
+    by_slug = {(it.project_id, it.slug): it for it in subjects}
+    by_service: defaultdict[tuple[UUID, str | None], list[HealthSubject]] = defaultdict(list)
+    for subject in subjects:
+        by_service[subject.project_id, subject.selector.service or None].append(subject)
+    figures = dict.fromkeys([subject.slug for subject in subjects], Figures())
+    for named, sample, totals in _groups(session, subjects, conditions):
+        if named is None:
+            near = [by_service[sample.project_id, service] for service in {sample.service, None}]
+            owners = [it for some in near for it in some if it.selector.matches(sample)]
+        else:
+            owners = [owner] if (owner := by_slug.get((sample.project_id, named))) else []
+        for subject in owners:
+            figures[subject.slug] += totals
+    return figures
+
+
+def _groups(
+    session: Session, subjects: Sequence[HealthSubject], conditions: Sequence[Condition]
+) -> Iterator[tuple[str | None, Trace, Figures]]:
+    """Each group's named agent, a trace that stands for it, and its figures."""
+    selectors = [subject.selector for subject in subjects]
+    values: defaultdict[str, set[str]] = defaultdict(set)
+    for selector in selectors:
+        for name, value in selector.attributes.items():
+            values[name].add(value)
+    keys = {
+        "named": NAMED_AGENT,
+        "project_id": Trace.project_id,
+        "service": Trace.service,
+        **{f"label{n}": _if_among(label(name), values[name]) for n, name in enumerate(values)},
+    }
+    if names := {selector.name for selector in selectors if selector.name}:
+        keys["root"] = _if_among(Trace.name, names)
+    if any(selector.agent for selector in selectors):
+        keys["agents"] = Trace.agents
+    columns = [column.label(name) for name, column in keys.items()]
+    projects = Trace.project_id.in_({subject.project_id for subject in subjects})
+    grouped = select(*columns, *_TOTALS).where(projects, *conditions).group_by(*columns)
+    # Postgres has no statistics on labels, expects far more groups, and would sort all the traces.
+    session.execute(text("SET LOCAL enable_sort = off"))
+    rows = session.execute(grouped).all()
+    session.execute(text("SET LOCAL enable_sort TO DEFAULT"))
+    for row in rows:
+        key = dict(zip(keys, row, strict=False))
+        sample = Trace(
+            project_id=key["project_id"],
+            service=key["service"],
+            name=key.get("root"),
+            agents=key.get("agents", []),
+            labels={name: key[f"label{n}"] for n, name in enumerate(values)},
+        )
+        yield key["named"], sample, Figures.of(*row[len(keys) :])
+
+
+def _if_among(column: Any, wanted: set[str]) -> Any:
+    """A value that no selector asks for may be different in every trace."""
+    return case((column.in_(wanted), column), else_=null())

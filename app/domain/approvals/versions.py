@@ -5,10 +5,9 @@ from datetime import datetime
 from sqlalchemy import and_, exists, func, or_, select
 from sqlalchemy.orm import Session
 
-from app.domain.approvals.figures import figures_of
 from app.domain.approvals.health import Health, is_recent
 from app.domain.approvals.models import Proposal, ProposalState
-from app.domain.approvals.signals import REVISION, Condition, may_be_of, reports
+from app.domain.approvals.signals import REVISION, Condition, figures_of, may_be_of, reports
 from app.domain.prompts import PromptVersion, RegisteredAgent, VersionState, active_prompt
 from app.domain.traces import Trace
 from app.integrations.companions import ReportedPrompt

@@ -28,7 +28,7 @@ from app.domain.execution import (
 )
 from app.domain.memory import freeze_memory
 from app.domain.projects import ProjectSource, scratch_folder
-from app.domain.prompts import VersionState, active_prompt, member_of
+from app.domain.prompts import VersionState, active_prompt, registered_agent
 from app.domain.regressions import checks_of
 from app.domain.secrets import granted_variables
 from app.domain.tasks import TaskRun, require_prices
@@ -115,7 +115,7 @@ def dependencies_of(
 
 
 def _identity(session: Session, agent_id: UUID) -> Json:
-    member, active = member_of(session, agent_id), active_prompt(session, agent_id)
+    member, active = registered_agent(session, agent_id), active_prompt(session, agent_id)
     # Never stored. It gives a prompt that is only in the repository the registry's shape.
     stand_in = SimpleNamespace(
         id=agent_id,

@@ -37,7 +37,7 @@ def raise_alert(
     return session.scalar(new.on_conflict_do_nothing(index_elements=["key"]).returning(Alert))
 
 
-def acknowledge(session: Session, alert_id: UUID, actor: str) -> Alert:
+def acknowledge_alert(session: Session, alert_id: UUID, actor: str) -> Alert:
     """The first person to do so stays on record."""
     alert = Alert.get(session, alert_id, lock=True)
     if alert.acknowledged_at is None:

@@ -1,9 +1,12 @@
-"""Adding, testing and removing channels."""
+"""Adding, testing and removing channels, also those that environment variables declare."""
 
 import json
+import logging
+import os
 from contextlib import suppress
+from datetime import timedelta
 from itertools import count
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from marshmallow import ValidationError
 from sqlalchemy import ColumnElement, select, update
@@ -13,20 +16,25 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.encryption import decrypt, encrypt
 from app.core.errors import Conflict, InvalidInput
-from app.domain.notifications.messages import trial_message
-from app.domain.notifications.models import Alert, Channel, Delivery, DeliveryState
-from app.domain.notifications.retries import BRIEF_TRIES, LONGEST_IN_OUTBOX
+from app.domain.notifications.models import Alert, Channel, Delivery, DeliveryState, public_link
 from app.integrations.notifiers import (
     NOTIFIERS,
     DeliveryFailure,
     Fault,
     Notification,
+    Notifier,
     Target,
     problems,
     secrets_of,
     send,
     tidied,
 )
+
+# An alert that has waited longer is given up.
+LONGEST_IN_OUTBOX = timedelta(days=7)
+# These take about 80 seconds. A receiver that is back by then needs nobody's attention.
+_BRIEF_TRIES = 4
+log = logging.getLogger(__name__)
 
 
 def add_channel(session: Session, kind: str, name: str | None, given: Target) -> Channel:
@@ -35,13 +43,13 @@ def add_channel(session: Session, kind: str, name: str | None, given: Target) ->
     notifier, target = NOTIFIERS[kind], tidied(given)
     if found := problems(notifier, target):
         raise ValidationError({field: [problem] for field, problem in found.items()})
-    if twin := leading_to(session, kind, target):
-        raise Conflict(f"The channel {twin.name} leads there already.")
+    if existing := _channel_with_target(session, kind, target):
+        raise Conflict(f"The channel {existing.name} leads there already.")
     new = insert(Channel).values(
         name=name or _free_name(session, kind),
         kind=kind,
         destination=notifier.destination(target),
-        encrypted_target=sealed(target),
+        encrypted_target=_encrypted(target),
     )
     channel: Channel | None = session.scalar(new.on_conflict_do_nothing().returning(Channel))
     if channel is None:
@@ -63,18 +71,18 @@ def remove_channel(session: Session, channel_id: UUID) -> Channel:
 
 def try_channel(session: Session, channel_id: UUID) -> DeliveryFailure | None:
     """Sends a message at once. If it arrives, the channel's unread recent alerts are sent next."""
-    failure = send_through(Channel.get(session, channel_id), trial_message())
+    failure = send_through(Channel.get(session, channel_id), _test_message())
     channel = Channel.get(session, channel_id, lock=True)
     if failure:
         channel.error = failure.reason
         return failure
     channel.restart()
-    is_news = Alert.acknowledged_at.is_(None), Alert.created_at > clock.now() - LONGEST_IN_OUTBOX
-    _queue_again(session, channel, *is_news)
+    is_unread = Alert.acknowledged_at.is_(None), Alert.created_at > clock.now() - LONGEST_IN_OUTBOX
+    _queue_again(session, channel, *is_unread)
     return None
 
 
-def resend(session: Session, channel_id: UUID, alert_id: UUID | None) -> Channel:
+def resend_alerts(session: Session, channel_id: UUID, alert_id: UUID | None) -> Channel:
     """Puts a channel's failed deliveries back in the outbox, or only that of one alert."""
     channel = Channel.get(session, channel_id, lock=True)
     if channel.encrypted_target is None:
@@ -88,11 +96,11 @@ def resend(session: Session, channel_id: UUID, alert_id: UUID | None) -> Channel
     return channel
 
 
-def channels_in_trouble(session: Session) -> list[Channel]:
+def failing_channels(session: Session) -> list[Channel]:
     """Those that are stopped or failing, or have been retrying for over a minute or so."""
-    has_just_begun = Channel.tries.between(1, BRIEF_TRIES)
-    troubled = Channel.is_stopped | (Channel.error.is_not(None) & ~has_just_begun)
-    return list(session.scalars(select(Channel).where(troubled).order_by(Channel.position)))
+    has_just_begun = Channel.tries.between(1, _BRIEF_TRIES)
+    is_failing = Channel.is_stopped | (Channel.error.is_not(None) & ~has_just_begun)
+    return list(session.scalars(select(Channel).where(is_failing).order_by(Channel.position)))
 
 
 def _queue_again(session: Session, channel: Channel, *which: ColumnElement[bool]) -> int:
@@ -130,7 +138,7 @@ def unreadable_channels(session: Session) -> list[str]:
     return sorted(names)
 
 
-def leading_to(session: Session, kind: str, target: Target) -> Channel | None:
+def _channel_with_target(session: Session, kind: str, target: Target) -> Channel | None:
     """A second channel with the same target would deliver every alert twice."""
     for channel in session.scalars(select(Channel).where(Channel.kind == kind)):
         with suppress(InvalidInput):
@@ -139,7 +147,7 @@ def leading_to(session: Session, kind: str, target: Target) -> Channel | None:
     return None
 
 
-def sealed(target: Target) -> str:
+def _encrypted(target: Target) -> str:
     return encrypt(json.dumps(target))
 
 
@@ -154,3 +162,47 @@ def _free_name(session: Session, kind: str) -> str:
     taken = set(session.scalars(select(Channel.name)))
     names = (kind if number == 1 else f"{kind}-{number}" for number in count(1))
     return next(name for name in names if name not in taken)
+
+
+def _test_message() -> Notification:
+    text = "This channel works. Alerts will arrive here."
+    return Notification(
+        uuid4(), "test", "A test from Ratchet", text, public_link("/alerts"), clock.now()
+    )
+
+
+def sync_environment_channels(session: Session) -> None:
+    """A channel whose variables are gone stops, and keeps its outbox in case they return."""
+    for notifier in NOTIFIERS.values():
+        # A space keeps it apart from the names that people may give.
+        name = f"{notifier.kind} (environment)"
+        target = tidied({one.name: os.environ.get(one.variable, "") for one in notifier.fields})
+        named = select(Channel).where(Channel.name == name).with_for_update(key_share=True)
+        if existing := _channel_with_target(session, notifier.kind, target):
+            if not existing.from_environment and (outdated := session.scalar(named)):
+                session.delete(outdated)
+            continue
+        is_declared = any(one.required and one.name in target for one in notifier.fields)
+        if is_declared:
+            row = {"name": name, "kind": notifier.kind, "destination": "", "from_environment": True}
+            session.execute(insert(Channel).values(row).on_conflict_do_nothing())
+        if channel := session.scalar(named):
+            _set_target(channel, notifier, target)
+
+
+def _set_target(channel: Channel, notifier: Notifier, target: Target) -> None:
+    if found := problems(notifier, target):
+        variables = {field.name: field.variable for field in notifier.fields}
+        channel.encrypted_target = None
+        channel.stop(
+            " ".join(
+                f"{variables[name]}: {problem}"
+                if name in target
+                else f"{variables[name]} is unset."
+                for name, problem in found.items()
+            )
+        )
+        log.warning("The channel %s is stopped. %s", channel.name, channel.error)
+        return
+    channel.encrypted_target, channel.destination = _encrypted(target), notifier.destination(target)
+    channel.restart()

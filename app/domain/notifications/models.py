@@ -1,3 +1,5 @@
+"""The tables of alerts, channels and deliveries."""
+
 from datetime import datetime
 from enum import StrEnum
 from uuid import UUID
@@ -6,7 +8,13 @@ from sqlalchemy import ForeignKey, Index, UniqueConstraint, func, select, text
 from sqlalchemy.orm import Mapped, mapped_column, object_session, relationship
 
 from app.core.database import Record
-from app.domain.notifications.links import public_link
+from app.core.settings import DEFAULT_PORT, settings
+from app.stack import last_state
+
+
+def public_link(path: str) -> str:
+    usual = f"http://127.0.0.1:{settings().port or DEFAULT_PORT}"
+    return (settings().public_url or last_state().url or usual).rstrip("/") + path
 
 
 class Alert(Record):

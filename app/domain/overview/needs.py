@@ -7,27 +7,33 @@ from enum import StrEnum
 from itertools import chain, islice
 from uuid import UUID
 
-from sqlalchemy import exists, or_, select
+from sqlalchemy import ColumnElement, Text, and_, cast, exists, func, or_, select
 from sqlalchemy.orm import Session, aliased
 
 from app.core.database import Json
 from app.core.text import shorten
 from app.domain.agents import Agent
-from app.domain.approvals import Proposal, ProposalState
+from app.domain.approvals import Escalation, Proposal, ProposalState
 from app.domain.improvements import Improvement
-from app.domain.notifications import Alert, channels_in_trouble
-from app.domain.overview.news import is_news
+from app.domain.notifications import Alert, failing_channels
 from app.domain.production import (
     Deployment,
     Monitor,
     ProductionVerdict,
+    WindowComparison,
     current_changes,
+    format_time,
     silent_monitors,
-    stamp,
 )
 from app.domain.tasks import Task, TaskState
+from app.domain.traces import EvidenceBudget
 
 _LONGEST_DETAIL = 300
+# Their cause is listed as a need of its own for as long as it lasts.
+_SHOWN_BY_CAUSE = (
+    *("proposal", "attention", "backlog", "interrupted", "silence"),
+    *("channel_stopped", "channel_failing"),
+)
 
 
 class NeedKind(StrEnum):
@@ -65,7 +71,7 @@ class Need:
     task_kind: str | None = None
 
 
-def needs(session: Session, limit: int) -> Json:
+def find_needs(session: Session, limit: int) -> Json:
     """As in NeedsSchema. `limit` is for each kind."""
     found: list[Need] = []
     more = []
@@ -135,9 +141,9 @@ def _proposals(session: Session, limit: int) -> Iterator[Need]:
 
 
 def _monitors(session: Session, limit: int) -> Iterator[Need]:
-    """Two monitors of one environment that have the same trouble are listed once."""
+    """Two monitors of one environment that have the same problem are listed once."""
     found: dict[object, Need] = {}
-    for need in chain(_silent_monitors(session), _troubled_monitors(session)):
+    for need in chain(_silent_monitors(session), _failing_monitors(session)):
         found.setdefault((need.agent_id, need.title), need)
     return islice(found.values(), limit)
 
@@ -146,14 +152,14 @@ def _silent_monitors(session: Session) -> Iterator[Need]:
     for each in silent_monitors(session):
         since = each.silent_since or each.created_at
         title = f"The agent has gone silent in {each.environment}"
-        detail = f"No trace has come since {stamp(since)}."
+        detail = f"No trace has come since {format_time(since)}."
         yield Need(NeedKind.MONITOR, each.id, title, detail, since, each.agent_id)
 
 
-def _troubled_monitors(session: Session) -> Iterator[Need]:
-    in_trouble = or_(Monitor.problem.is_not(None), Monitor.needed_max_traces.is_not(None))
-    troubled = select(Monitor).join(Agent).where(Monitor.enabled, ~Agent.excluded, in_trouble)
-    for each in session.scalars(troubled.order_by(Monitor.position)):
+def _failing_monitors(session: Session) -> Iterator[Need]:
+    is_failing = or_(Monitor.problem.is_not(None), Monitor.needed_max_traces.is_not(None))
+    failing = select(Monitor).join(Agent).where(Monitor.enabled, ~Agent.excluded, is_failing)
+    for each in session.scalars(failing.order_by(Monitor.position)):
         state = "needs attention" if each.attention else "is failing"
         if each.problem is None:
             state = "is falling behind"
@@ -164,7 +170,7 @@ def _troubled_monitors(session: Session) -> Iterator[Need]:
 
 
 def _channels(session: Session, limit: int) -> Iterator[Need]:
-    for each in channels_in_trouble(session)[:limit]:
+    for each in failing_channels(session)[:limit]:
         title = f"The channel {each.name} is {each.state}"
         since = each.last_delivered_at or each.created_at
         yield Need(NeedKind.CHANNEL, each.id, title, each.error or "", since, None)
@@ -200,7 +206,7 @@ def _improvements(session: Session, limit: int) -> Iterator[Need]:
 
 
 def _alerts(session: Session, limit: int) -> Iterator[Need]:
-    unread = select(Alert).where(is_news(session))
+    unread = select(Alert).where(_needs_reading(session))
     for each in session.scalars(unread.order_by(Alert.position.desc()).limit(limit)):
         yield Need(NeedKind.ALERT, each.id, each.title, each.text, each.created_at, each.agent_id)
 
@@ -215,3 +221,30 @@ _FINDERS: dict[NeedKind, Callable[[Session, int], Iterator[Need]]] = {
     NeedKind.IMPROVEMENT: _improvements,
     NeedKind.ALERT: _alerts,
 }
+
+
+def _needs_reading(session: Session) -> ColumnElement[bool]:
+    """For a query on Alert. It leaves out those whose cause is over, or is listed by itself."""
+    gains = [
+        it.change_key
+        for group in current_changes(session, ProductionVerdict.IMPROVED)
+        for it in group
+    ]
+    is_change = exists().where(WindowComparison.change_key == Alert.key)
+    is_cleared = exists().where(
+        Alert.key == func.concat("escalation:", cast(Escalation.id, Text)),
+        Escalation.cleared_at.is_not(None),
+    )
+    is_full = exists().where(
+        EvidenceBudget.project_id == Alert.project_id,
+        EvidenceBudget.used_bytes >= EvidenceBudget.budget_bytes,
+    )
+    refusals = select(func.max(Alert.position)).filter_by(kind="evidence_budget")
+    is_latest = Alert.position.in_(refusals.group_by(Alert.project_id).correlate(None))
+    return and_(
+        Alert.acknowledged_at.is_(None),
+        Alert.kind.not_in(_SHOWN_BY_CAUSE),
+        or_(~is_change, Alert.key.in_(gains)),
+        or_(Alert.kind != "escalation", ~is_cleared),
+        or_(Alert.kind != "evidence_budget", and_(is_full, is_latest)),
+    )

@@ -1,28 +1,72 @@
-"""Agents and projects with the few figures that a list shows of them."""
+"""Agents and projects, with the few figures that a list shows of them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
+from app.core import clock
 from app.core.database import Json
+from app.core.errors import NotFound, Unavailable
 from app.domain.agents import Agent
-from app.domain.approvals import Health, HealthRecord, HealthStatus
+from app.domain.approvals import (
+    WINDOW,
+    Cycle,
+    Health,
+    HealthRecord,
+    HealthStatus,
+    current_health,
+    is_recent,
+)
 from app.domain.connections import Connection
 from app.domain.issues import Issue, IssueState
-from app.domain.overview.recent_health import RecentHealth
 from app.domain.projects import Project
 from app.domain.prompts import RegisteredAgent
-from app.domain.traces import DEFAULT_BUDGET_BYTES, EvidenceBudget
+from app.domain.traces import DEFAULT_BUDGET_BYTES, EvidenceBudget, Trace
 
+MOST_COUNTED = 10_000
 _WORST_FIRST = (
     HealthStatus.CRITICAL,
     HealthStatus.UNDERPERFORMING,
     HealthStatus.HEALTHY,
     HealthStatus.UNKNOWN,
 )
+
+
+@dataclass(frozen=True)
+class RecentHealth:
+    agents: Sequence[Health | HealthRecord]
+    # When a cycle read it. None when it was counted just now.
+    as_of: datetime | None = None
+    # Why it is unknown.
+    problem: str | None = None
+
+
+def recent_health(session: Session) -> RecentHealth:
+    if _is_busy(session) and (cycle := _last_reading(session)):
+        recorded = session.scalars(select(HealthRecord).filter_by(cycle_id=cycle.id)).all()
+        return RecentHealth(recorded, cycle.checked_at)
+    try:
+        return RecentHealth(current_health(session))
+    except (Unavailable, NotFound) as error:
+        return RecentHealth([], problem=str(error))
+
+
+def _is_busy(session: Session) -> bool:
+    # With the ids as values, Postgres reads only the recent end of each project's index.
+    projects = session.scalars(select(Project.id)).all()
+    recent = select(Trace.key).where(Trace.project_id.in_(projects), is_recent())
+    ordered = recent.order_by(Trace.project_id, Trace.dated_at)
+    return session.scalar(ordered.offset(MOST_COUNTED).limit(1)) is not None
+
+
+def _last_reading(session: Session) -> Cycle | None:
+    read = select(Cycle).where(Cycle.agents.is_not(None), Cycle.checked_at > clock.now() - WINDOW)
+    return session.scalar(read.order_by(Cycle.position.desc()).limit(1))
 
 
 def agent_summaries(session: Session, health: RecentHealth) -> list[Json]:

@@ -1,18 +1,43 @@
-from .charts import chart_of as chart_of
-from .checks import admit as admit, blocked_monitors as blocked_monitors
+from .checks import (
+    admit_checks as admit_checks,
+    blocked_monitors as blocked_monitors,
+    start_due_checks as start_due_checks,
+)
 from .collecting import Backlog as Backlog, wanted_periods as wanted_periods
 from .comparing import compare_periods as compare_periods
-from .definitions import MeasurementDefinition as MeasurementDefinition
-from .deployments import record_deployment as record_deployment
-from .diagnosis import start_diagnosis_if_due as start_diagnosis_if_due
-from .feedback import credited as credited
-from .health import (
-    Collected as Collected,
-    ask_for_attention as ask_for_attention,
-    note_check as note_check,
+from .deployments import (
+    enter_deployment_time as enter_deployment_time,
+    link_traces as link_traces,
+    make_checks_due as make_checks_due,
+    record_deployment as record_deployment,
+    revisions_of as revisions_of,
+    withdraw_deployment as withdraw_deployment,
 )
-from .judging import DESCRIBED as DESCRIBED, SeriesUpdater as SeriesUpdater
-from .metrics import GAUGES as GAUGES, Metric as Metric
+from .diagnosis import (
+    review_by_rules as review_by_rules,
+    start_diagnosis_if_due as start_diagnosis_if_due,
+)
+from .health import (
+    PullOutcome as PullOutcome,
+    ask_for_attention as ask_for_attention,
+    record_check as record_check,
+)
+from .material_changes import (
+    credited_improvement as credited_improvement,
+    current_changes as current_changes,
+    recommend_for_regressions as recommend_for_regressions,
+)
+from .measurements import (
+    accept_measurement as accept_measurement,
+    define_measurement as define_measurement,
+    retire_measurement as retire_measurement,
+    suggestions_for as suggestions_for,
+)
+from .metrics import (
+    METRIC_SPECS as METRIC_SPECS,
+    MeasurementDefinition as MeasurementDefinition,
+    Metric as Metric,
+)
 from .models import (
     Attention as Attention,
     Deployment as Deployment,
@@ -26,26 +51,26 @@ from .models import (
     WindowComparison as WindowComparison,
 )
 from .monitors import (
+    add_monitor as add_monitor,
+    analyze_now as analyze_now,
+    change_monitor as change_monitor,
+    enable_monitor as enable_monitor,
+    pause_monitor as pause_monitor,
+    remove_monitor as remove_monitor,
     require_unmonitored as require_unmonitored,
     retry_with_new_credentials as retry_with_new_credentials,
     selector_problem as selector_problem,
 )
-from .periods import Period as Period, stamp as stamp
-from .recommendations import recommend_for_regressions as recommend_for_regressions
-from .reported import link_traces as link_traces
-from .repositories import revisions_of as revisions_of
-from .reviewing import review_by_rules as review_by_rules
-from .scheduling import start_due_checks as start_due_checks
+from .periods import Period as Period, format_time as format_time
 from .silence import silent_monitors as silent_monitors
-from .standing import current_changes as current_changes
-from .suggestions import suggestions_for as suggestions_for
 from .traffic import PROMPT_REVISION as PROMPT_REVISION, Traffic as Traffic
 from .trials import trial_of as trial_of
+from .updating import OBSERVED_PERIOD as OBSERVED_PERIOD, SeriesUpdater as SeriesUpdater
 from .views import (
+    chart_of as chart_of,
     comparison_view as comparison_view,
     measurement_view as measurement_view,
     monitor_view as monitor_view,
     observation_view as observation_view,
     series_view as series_view,
 )
-from .waking import wake as wake

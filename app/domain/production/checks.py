@@ -1,17 +1,21 @@
-"""Starts observation tasks, a few at a time.
+"""Starts monitors' checks a few at a time, and deals with those that failed.
 
 A worker of the short queue has two slots. Checks that pull may take long, so they get one. Checks
 of stored traces are quick, and only one waits for the other slot, so Detect never queues behind
 many. The monitors that are due wait in their table, the longest due first.
 """
 
+from itertools import count
+
 from sqlalchemy import ColumnElement, exists, select
 from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.broker import Queue
-from app.core.database import Json
+from app.core.database import Json, transaction
 from app.core.locks import Lock, hold_if_free
+from app.domain.production.deployments import link_new_traces
+from app.domain.production.health import alert_about_monitor, back_off
 from app.domain.production.models import Monitor, MonitorCheck
 from app.domain.tasks import (
     GOING,
@@ -22,9 +26,51 @@ from app.domain.tasks import (
     pulses,
     record_event,
 )
+from app.domain.traces import note_running
+
+_ticks = count()
 
 
-def unsettled(session: Session, *which: ColumnElement[bool]) -> list[MonitorCheck]:
+def start_due_checks() -> None:
+    with transaction() as session:
+        note_running(session, has_just_started=next(_ticks) == 0)
+    schedule_checks()
+    link_new_traces()
+
+
+def schedule_checks() -> None:
+    with transaction() as session:
+        has_ended = MonitorCheck.task.has(Task.finished_at.is_not(None))
+        is_interrupted = ~MonitorCheck.alerted & MonitorCheck.task.has(
+            Task.state == TaskState.INTERRUPTED
+        )
+        for check in unsettled_checks(session, has_ended | is_interrupted):
+            _settle(session, check)
+        admit_checks(session)
+
+
+def _settle(session: Session, check: MonitorCheck) -> None:
+    """A check that reaches its end settles itself. One that is interrupted stays, and blocks."""
+    free = select(Monitor).filter_by(id=check.monitor_id)
+    monitor = session.scalar(free.with_for_update(skip_locked=True, key_share=True))
+    if monitor is None:
+        return
+    task = check.task
+    if task.state is TaskState.INTERRUPTED:
+        check.alerted = True
+        text = (
+            f"No check runs until you resume it with `ratchet tasks resume {task.id}`, or discard "
+            f"it. With auto_resume, this monitor would go on by itself. {task.error or ''}"
+        )
+        title = f"A check of {monitor.title} was interrupted"
+        alert_about_monitor(session, monitor, "interrupted", task.id, title, text.strip())
+        return
+    check.settled = True
+    if task.state is TaskState.FAILED:
+        back_off(monitor, task.error or "Its last check failed.")
+
+
+def unsettled_checks(session: Session, *which: ColumnElement[bool]) -> list[MonitorCheck]:
     query = (
         select(MonitorCheck).where(~MonitorCheck.settled, *which).order_by(MonitorCheck.position)
     )
@@ -70,7 +116,7 @@ def start_check(session: Session, monitor: Monitor, limits: Json | None = None) 
     return task
 
 
-def admit(session: Session) -> None:
+def admit_checks(session: Session) -> None:
     now = clock.now()
     is_busy = exists().where(MonitorCheck.monitor_id == Monitor.id, ~MonitorCheck.settled)
     due = select(Monitor).where(Monitor.next_check_at <= now, ~is_busy)
@@ -79,17 +125,17 @@ def admit(session: Session) -> None:
     if not hold_if_free(session, Lock.ADMISSION):
         return
     workers = sum(pulse.role == Queue.SHORT for pulse in pulses.living(session))
-    going = unsettled(session, MonitorCheck.task.has(Task.state.in_(GOING)))
+    going = unsettled_checks(session, MonitorCheck.task.has(Task.state.in_(GOING)))
     for pulls in (False, True):
-        lane = [check.task for check in going if check.pulls == pulls]
-        held = [task for task in lane if task.published_at is None]
-        room = max(max(workers, 1) - (len(lane) - len(held)), 0)
+        tasks = [check.task for check in going if check.pulls == pulls]
+        held = [task for task in tasks if task.published_at is None]
+        room = max(max(workers, 1) - (len(tasks) - len(held)), 0)
         for task in held[:room]:
             publish_after_commit(session, task)
         if room <= len(held):
             continue
-        of_lane = due.where(Monitor.connection_id.is_not(None) == pulls)
-        first = of_lane.order_by(Monitor.next_check_at).limit(room - len(held))
+        alike = due.where(Monitor.connection_id.is_not(None) == pulls)
+        first = alike.order_by(Monitor.next_check_at).limit(room - len(held))
         for monitor in session.scalars(first.with_for_update(skip_locked=True, key_share=True)):
             # Checks that were missed become one.
             monitor.next_check_at = now + monitor.interval

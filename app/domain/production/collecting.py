@@ -11,11 +11,10 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.domain.connections import Connection, latest_acquisitions
-from app.domain.production.deployments import timeline
+from app.domain.production.deployments import revisions_of, timeline
 from app.domain.production.measurements import active_measurements
 from app.domain.production.models import Monitor, MonitorCheck
 from app.domain.production.periods import Period, joined, total, without
-from app.domain.production.repositories import revisions_of
 from app.domain.production.series import first_window, open_series_of, window_of
 
 _FIRST_PULL = timedelta(hours=24)

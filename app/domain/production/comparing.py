@@ -11,13 +11,17 @@ from sqlalchemy.orm import Session
 from app.core.text import shorten
 from app.domain.agents import Agent
 from app.domain.production.coverage import coverage_of
-from app.domain.production.definitions import MeasurementDefinition
-from app.domain.production.history import history_around
+from app.domain.production.deployments import revisions_of
+from app.domain.production.metrics import MeasurementDefinition
 from app.domain.production.obstacles import Obstacle, WindowEvidence
 from app.domain.production.periods import Period
-from app.domain.production.reading import read_blocks, reading_of
-from app.domain.production.repositories import revisions_of
-from app.domain.production.switchovers import Switchover, without_switchovers
+from app.domain.production.samples import (
+    Switchover,
+    history_around,
+    read_blocks,
+    window_sample_of,
+    without_switchovers,
+)
 from app.domain.production.traffic import Traffic
 from app.domain.production.verdicts import WindowVerdict, decide
 from app.integrations.git import RevisionResolver
@@ -52,7 +56,7 @@ class Comparer:
             return decide(definition, reference, after, revisions, self.deployed, number)
         origin = current.since if definition.cohorts else reference.until
         before = self._side(reference, False, origin, ran_before=None)
-        after = self._side(current, True, origin, before.reading.revisions)
+        after = self._side(current, True, origin, before.sample.revisions)
         history = None
         if not definition.cohorts:
             history = history_around(
@@ -61,7 +65,7 @@ class Comparer:
                 definition,
                 revisions,
                 reference,
-                before.reading,
+                before.sample,
                 self.unchanged_since,
                 current.since,
             )
@@ -82,15 +86,15 @@ class Comparer:
             blocks = [
                 it for it in blocks if it.revision and self.revisions.match(it.revision, cohort)
             ]
-        reading = reading_of(
+        sample = window_sample_of(
             without_switchovers(blocks, self.switchovers, self.revisions, ran_before)
         )
-        left_out = sum(block.traces for block in blocks) - reading.traces
+        left_out = sum(block.traces for block in blocks) - sample.traces
         coverage = coverage_of(
             session, traffic.project_id, self.connection_id, period, self.cited_at
         )
-        elsewhere = None if reading.traces else self._other_environments(period)
-        return WindowEvidence(is_current, reading, coverage, elsewhere, left_out)
+        elsewhere = None if sample.traces else self._other_environments(period)
+        return WindowEvidence(is_current, sample, coverage, elsewhere, left_out)
 
     def _other_environments(self, period: Period) -> str | None:
         environment = self.traffic.selector.column("environment")

@@ -1,23 +1,40 @@
-"""What a person declares to be running, and where. Ratchet deploys nothing."""
+"""Records deployments, as people declare them or as traces report them. Ratchet deploys nothing."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
 from uuid import UUID
 
 from marshmallow import ValidationError
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, Label, exists, func, select, update
+from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from app.core import clock
+from app.core.database import transaction
 from app.core.errors import Conflict
 from app.domain.agents import Agent
 from app.domain.improvements import Improvement
-from app.domain.production.models import Deployment, DeploymentKind, DeploymentOrigin, Monitor
-from app.domain.production.repositories import revisions_of
-from app.domain.production.waking import wake
-from app.integrations.git import RevisionResolver
+from app.domain.production.models import (
+    Deployment,
+    DeploymentKind,
+    DeploymentOrigin,
+    Monitor,
+    TraceCursor,
+)
+from app.domain.projects import Project, mirror_folder
+from app.domain.search import Attempt
+from app.domain.traces import IDENTITIES, Trace
+from app.integrations.git import Remote, RevisionResolver
 
 # A pipeline's clock may run a little ahead of the service's.
 _SKEW = timedelta(seconds=30)
+_CURSOR = "tested revisions"
+_TRACES_A_TICK = 10_000
+_SHORTEST_HASH = 4
+# A release that differs with every trace is none.
+_MOST_RELEASES = 20
 
 
 def record_deployment(
@@ -64,13 +81,15 @@ def record_deployment(
     if improvement:
         if deployment.improvement_id not in (None, improvement.id) and deployment.deployed_at:
             raise Conflict("That deployment is recorded with another improvement. Withdraw it.")
-        link(deployment, improvement, revisions)
+        _link_improvement(deployment, improvement, revisions)
     if not deployment.deployed_at:
-        enter_time(session, deployment, moment, actor)
+        enter_deployment_time(session, deployment, moment, actor)
     return deployment
 
 
-def enter_time(session: Session, deployment: Deployment, moment: datetime, actor: str) -> None:
+def enter_deployment_time(
+    session: Session, deployment: Deployment, moment: datetime, actor: str
+) -> None:
     if deployment.withdrawn_at or deployment.deployed_at not in (None, moment):
         raise Conflict(
             "That deployment has a time already, or was withdrawn. To correct one, withdraw it "
@@ -83,16 +102,18 @@ def enter_time(session: Session, deployment: Deployment, moment: datetime, actor
     deployment.deployed_at, deployment.recorded_by = _in_the_past(moment), actor
     session.add(deployment)
     session.flush()
-    wake_monitors(session, deployment)
+    _make_its_checks_due(session, deployment)
 
 
-def withdraw(session: Session, deployment: Deployment) -> None:
+def withdraw_deployment(session: Session, deployment: Deployment) -> None:
     """For one that was recorded by mistake. What was observed under it stays."""
     deployment.withdrawn_at = deployment.withdrawn_at or clock.now()
-    wake_monitors(session, deployment)
+    _make_its_checks_due(session, deployment)
 
 
-def link(deployment: Deployment, improvement: Improvement, revisions: RevisionResolver) -> None:
+def _link_improvement(
+    deployment: Deployment, improvement: Improvement, revisions: RevisionResolver
+) -> None:
     tested = improvement.attempt.revision or ""
     deployment.improvement_id, deployment.tested_revision = improvement.id, tested
     compare_with_tested(deployment, revisions)
@@ -127,8 +148,8 @@ def timeline(session: Session, monitor: Monitor, revisions: RevisionResolver) ->
     ]
 
 
-def wake_monitors(session: Session, deployment: Deployment) -> None:
-    wake(
+def _make_its_checks_due(session: Session, deployment: Deployment) -> None:
+    make_checks_due(
         session,
         Monitor.agent_id == deployment.agent_id,
         Monitor.environment == deployment.environment,
@@ -159,3 +180,100 @@ def _selected(session: Session, agent: Agent, improvement_id: UUID) -> Improveme
     else:
         return improvement
     raise ValidationError({"improvement_id": [why]})
+
+
+def link_new_traces() -> None:
+    """Needs no monitor. A trace that names its release only later is left to a monitor's check."""
+    with transaction() as session:
+        reached = select(TraceCursor.trace_key).filter_by(name=_CURSOR).scalar_subquery()
+        last, done = session.execute(select(func.max(Trace.key), func.coalesce(reached, 0))).one()
+        if last is None or last <= done:
+            return
+        last = min(last, done + _TRACES_A_TICK)
+        is_new = Trace.key.between(done + 1, last)
+        agents = select(Agent).where(
+            Agent.project_id.in_(select(Trace.project_id).where(is_new)),
+            exists().where(Improvement.agent_id == Agent.id),
+        )
+        for agent in session.scalars(agents.order_by(Agent.position)).all():
+            link_traces(session, agent, is_new)
+        row = insert(TraceCursor).values(name=_CURSOR, trace_key=last)
+        session.execute(row.on_conflict_do_update(index_elements=["name"], set_=row.excluded))
+
+
+def link_traces(session: Session, agent: Agent, *among: ColumnElement[bool]) -> None:
+    tested = session.execute(
+        select(Attempt.revision, Improvement.id)
+        .join(Improvement)
+        .where(Improvement.agent_id == agent.id, Attempt.revision.is_not(None))
+        # Two searches can find the same commit.
+        .order_by(Improvement.selected_at.is_(None), ~Improvement.verified, -Improvement.position)
+    ).all()
+    if not tested or not agent.selector:
+        return
+    revisions = revisions_of(session, agent.project_id)
+    starts = {str(revision)[:_SHORTEST_HASH] for revision, _ in tested}
+    for environment, release, revision, first_seen in _releases(session, agent, starts, among):
+        # Also a withdrawn one counts, or the next trace would bring it back.
+        there = select(Deployment.revision).filter_by(agent_id=agent.id, environment=environment)
+        known = set(session.scalars(there))
+        meant = {full for full, _ in tested if str(full).startswith(revision.lower())}
+        # Each tick with new traces comes here, and a short hash would have it run git.
+        if revision in known or meant <= known:
+            continue
+        matching = (it for full, it in tested if revisions.match(revision, str(full)))
+        improvement_id = next(matching, None)
+        if improvement_id is None:
+            continue
+        Agent.get(session, agent.id, lock=True)
+        if any(revisions.match(each, revision) for each in session.scalars(there)):
+            continue
+        deployment = Deployment(
+            agent_id=agent.id,
+            kind=DeploymentKind.RELEASE,
+            origin=DeploymentOrigin.TRACE_REPORTED,
+            release=release,
+            environment=environment,
+            revision=revision,
+            first_seen_at=first_seen,
+        )
+        _link_improvement(deployment, Improvement.get(session, improvement_id), revisions)
+        session.add(deployment)
+        _make_its_checks_due(session, deployment)
+
+
+def _releases(
+    session: Session, agent: Agent, starts: set[str], among: tuple[ColumnElement[bool], ...]
+) -> Sequence[Sequence[Any]]:
+    """Each with its environment, release and revision, and when it was first seen."""
+    selector = agent.effective_selector
+    named: list[Label[str]] = [selector.column(what).label(what) for what in IDENTITIES]
+    start = func.lower(func.left(selector.column("revision"), _SHORTEST_HASH))
+    first = func.least(func.min(Trace.dated_at), func.min(Trace.changed_at))
+    query = (
+        select(*named, first)
+        .where(Trace.project_id == agent.project_id, selector.condition(), *among)
+        .where(start.in_(starts), *(column.is_not(None) for column in named))
+        .group_by(*named)
+        .order_by(first)
+    )
+    return session.execute(query.limit(_MOST_RELEASES)).all()
+
+
+def revisions_of(session: Session, project_id: UUID) -> RevisionResolver:
+    """The user's repository knows what was merged, and the mirror what was tested."""
+    project = Project.get(session, project_id)
+    folders = [
+        Path(project.path) if project.path else None,
+        Remote.parse(project.git_url).local_folder if project.git_url else None,
+        mirror_folder(project),
+    ]
+    return RevisionResolver([folder for folder in folders if folder and folder.is_dir()])
+
+
+def make_checks_due(session: Session, *which: ColumnElement[bool]) -> None:
+    """Makes the next check due now. A monitor that is paused or stopped stays so."""
+    now = clock.now()
+    session.execute(
+        update(Monitor).where(*which, Monitor.next_check_at > now).values(next_check_at=now)
+    )

@@ -15,7 +15,7 @@ from app.domain.notifications import raise_alert
 from app.domain.production.coverage import coverage_of
 from app.domain.production.models import Attention, Monitor
 from app.domain.production.periods import Period
-from app.domain.production.silence import note_silence
+from app.domain.production.silence import check_silence
 from app.domain.traces import budget_of, problem_of
 
 _BACKOFF = Backoff.exponential(first=5 * 60, longest=6 * 3600)
@@ -24,21 +24,21 @@ _HEADROOM = 1.5
 
 
 @dataclass(frozen=True)
-class Collected:
+class PullOutcome:
     acquisitions: list[Acquisition] = field(default_factory=list)
     # The uncollected time in seconds, before and after.
     backlog: tuple[float, float] = (0, 0)
 
 
-def note_check(session: Session, monitor: Monitor, collected: Collected, now: datetime) -> None:
+def record_check(session: Session, monitor: Monitor, pulled: PullOutcome, now: datetime) -> None:
     if monitor.enabled:
-        note_silence(session, monitor, now)
+        check_silence(session, monitor, now)
     monitor.last_check_at = max(now, monitor.last_check_at or now)
     recent = Period(now - timedelta(days=monitor.catch_up_days), now)
     recent = Period(max(recent.since, monitor.created_at), now)
     coverage = coverage_of(session, monitor.agent.project_id, monitor.connection_id, recent)
     monitor.covered_until = next((each.since for each in coverage.uncollected), now)
-    last = collected.acquisitions[-1] if collected.acquisitions else None
+    last = pulled.acquisitions[-1] if pulled.acquisitions else None
     if last and last.needs_attention:
         ask_for_attention(session, monitor, Attention(str(last.stop)), str(last.reason))
     elif full := problem_of(budget_of(session, monitor.agent.project_id)):
@@ -49,7 +49,7 @@ def note_check(session: Session, monitor: Monitor, collected: Collected, now: da
         monitor.attention, monitor.problem, monitor.failures = None, None, 0
         if monitor.enabled and monitor.next_check_at is None:
             monitor.next_check_at = clock.now() + monitor.interval
-        _note_backlog(session, monitor, collected)
+        _track_backlog(session, monitor, pulled)
 
 
 def back_off(monitor: Monitor, problem: str, retry_at: datetime | None = None) -> None:
@@ -67,13 +67,15 @@ def ask_for_attention(session: Session, monitor: Monitor, what: Attention, probl
     if stops:
         monitor.next_check_at = None
         problem += f" Then: `ratchet monitors enable {monitor.id}`."
-    if monitor.attention is not what and not _has_a_twin_asked(session, monitor, what):
+    if monitor.attention is not what and not _is_reported_by_another_monitor(
+        session, monitor, what
+    ):
         title = f"The monitor of {monitor.title} needs attention"
-        alert(session, monitor, "attention", uuid4(), title, problem)
+        alert_about_monitor(session, monitor, "attention", uuid4(), title, problem)
     monitor.attention, monitor.problem = what, problem
 
 
-def alert(
+def alert_about_monitor(
     session: Session, monitor: Monitor, kind: str, occasion: UUID, title: str, text: str
 ) -> None:
     raise_alert(
@@ -88,21 +90,21 @@ def alert(
     )
 
 
-def _has_a_twin_asked(session: Session, monitor: Monitor, what: Attention) -> bool:
+def _is_reported_by_another_monitor(session: Session, monitor: Monitor, what: Attention) -> bool:
     """Another monitor of the agent and environment may have met the same cause."""
-    twins = select(Monitor.id).filter_by(
+    others = select(Monitor.id).filter_by(
         agent_id=monitor.agent_id,
         environment=monitor.environment,
         connection_id=monitor.connection_id,
         attention=what,
         enabled=True,
     )
-    return session.scalar(twins.limit(1)) is not None
+    return session.scalar(others.limit(1)) is not None
 
 
-def _note_backlog(session: Session, monitor: Monitor, collected: Collected) -> None:
+def _track_backlog(session: Session, monitor: Monitor, pulled: PullOutcome) -> None:
     """One alert, until the backlog is gone. A first fill that is shrinking raises none."""
-    (before, after), earlier = collected.backlog, monitor.backlog_seconds
+    (before, after), earlier = pulled.backlog, monitor.backlog_seconds
     monitor.backlog_seconds = after or None
     if not after or not monitor.connection_id:
         monitor.needed_max_traces = None
@@ -111,7 +113,7 @@ def _note_backlog(session: Session, monitor: Monitor, collected: Collected) -> N
         return
     connection = Connection.get(session, monitor.connection_id)
     minutes = monitor.interval_minutes + connection.overlap_minutes
-    traces = sum(each.traces for each in collected.acquisitions)
+    traces = sum(each.traces for each in pulled.acquisitions)
     # Without progress, the overlap alone has used up the limit.
     pulled_minutes = (before - after) / 60 or max(connection.overlap_minutes, 1)
     if (a_check := traces / pulled_minutes * minutes) <= monitor.max_traces:
@@ -124,4 +126,4 @@ def _note_backlog(session: Session, monitor: Monitor, collected: Collected) -> N
         f"`ratchet monitors change {monitor.id} --max-traces {needed}`."
     )
     title = f"The monitor of {monitor.title} is falling behind"
-    alert(session, monitor, "backlog", collected.acquisitions[-1].id, title, text)
+    alert_about_monitor(session, monitor, "backlog", pulled.acquisitions[-1].id, title, text)

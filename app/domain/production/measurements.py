@@ -1,27 +1,44 @@
-"""The versions of a monitor's definitions. Only an accepted one leads to verdicts."""
+"""Defining, suggesting, accepting and retiring a monitor's measurements."""
 
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
 from marshmallow import ValidationError
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.database import Json
 from app.core.errors import Conflict
+from app.core.text import counted
 from app.domain.issues import Issue
+from app.domain.production.deployments import make_checks_due, revisions_of
+from app.domain.production.metrics import MeasurementDefinition, Metric, Value
 from app.domain.production.models import Measurement, Monitor
-from app.domain.production.monitors import require_present
-from app.domain.production.repositories import revisions_of
+from app.domain.production.periods import Period
 from app.domain.production.series import close_series, lock_series, open_series_of
-from app.domain.production.suggestions import suggest
-from app.domain.production.waking import wake
+from app.domain.production.traffic import Traffic, mean, p95, select_values
+from app.domain.traces import Trace
+from app.integrations.trace_formats import SpanStatus
+from app.stats import WEEK, Statistic
+
+_LOOKS_BACK = timedelta(days=7)
+# A week holds every hour of the rhythm, and enough days for their drift to even out.
+SUGGESTED_HOURS = WEEK
+_SAMPLES, _SAMPLES_FOR_P95 = 30, 200
+_SHARE_THRESHOLD, _SCORE_THRESHOLD, _RELATIVE_THRESHOLD = 0.02, 0.05, 0.1
+_MOST_SCORE_KEYS = 10
+_MOST_READ_FOR_A_LIST = 2000
 
 
-def define(session: Session, monitor: Monitor, name: str | None, given: Json) -> Measurement:
+def define_measurement(
+    session: Session, monitor: Monitor, name: str | None, given: Json
+) -> Measurement:
     """What is left out is suggested. The same definition again is no new version."""
     lock_series(session, monitor.id)
-    require_present(monitor)
+    monitor.require_present()
     _check(session, monitor, given)
     suggestion = suggest(session, monitor, given)
     if not suggestion.has_threshold:
@@ -38,23 +55,23 @@ def define(session: Session, monitor: Monitor, name: str | None, given: Json) ->
     return measurement
 
 
-def accept(session: Session, measurement: Measurement, actor: str) -> None:
+def accept_measurement(session: Session, measurement: Measurement, actor: str) -> None:
     """It replaces the earlier versions. The check that is due at once fetches its reference."""
     lock_series(session, measurement.monitor_id)
     session.refresh(measurement)
-    require_present(Monitor.get(session, measurement.monitor_id))
+    Monitor.get(session, measurement.monitor_id).require_present()
     if measurement.retired_at:
         raise Conflict("That version was retired. Define the measurement again.")
     if measurement.accepted_at:
         return
     for other in _versions(session, measurement.monitor_id, measurement.name):
         if other.version < measurement.version:
-            retire(session, other, "Its definition changed.")
+            retire_measurement(session, other, "Its definition changed.")
     measurement.accepted_at, measurement.accepted_by = clock.now(), actor
-    wake(session, Monitor.id == measurement.monitor_id)
+    make_checks_due(session, Monitor.id == measurement.monitor_id)
 
 
-def retire(session: Session, measurement: Measurement, why: str) -> None:
+def retire_measurement(session: Session, measurement: Measurement, why: str) -> None:
     lock_series(session, measurement.monitor_id)
     measurement.retired_at = measurement.retired_at or clock.now()
     if series := open_series_of(session, measurement):
@@ -80,3 +97,93 @@ def _check(session: Session, monitor: Monitor, given: Json) -> None:
     cohorts = given.get("cohorts")
     if cohorts and revisions_of(session, project_id).match(*cohorts.values()):
         raise ValidationError({"cohorts": ["These name the same revision. Name two."]})
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    definition: MeasurementDefinition
+    # False where the traffic gives no scale for one.
+    has_threshold: bool
+    known: int
+    basis: str
+
+
+def suggest(
+    session: Session, monitor: Monitor, given: Json, sample: Period | None = None
+) -> Suggestion:
+    """What is given stays. `unset_is_ok` is a person's declaration, so it is never filled in."""
+    direction = "higher" if given["metric"] == Metric.QUALITY else "lower"
+    draft = MeasurementDefinition.of({"direction": direction, "threshold": 0.0, **given})
+    traffic = replace(Traffic.of(monitor.agent, monitor.environment), population=draft.population)
+
+    def columns(value: Value) -> list[Any]:
+        level = p95(value) if draft.aggregation == "p95" else mean(value)
+        return [func.count(value), level, func.min(value), func.max(value)]
+
+    query = select_values(traffic, draft, sample or _recently(), columns)
+    known, level, least, most = session.execute(query).one()
+    threshold = _threshold(draft, level, least, most)
+    suggested: Json = {
+        "threshold": threshold or 0.0,
+        "current_hours": SUGGESTED_HOURS,
+        "reference_hours": SUGGESTED_HOURS,
+        "min_samples": suggested_samples(draft.criterion.statistic),
+    }
+    basis = f"The {draft.title} is known for {counted(known, 'trace')} of the "
+    basis += f"newest {_MOST_READ_FOR_A_LIST:,}" if sample else "past 7 days"
+    basis += "." if level is None else f", and is {draft.spec.shown(level)}."
+    definition = MeasurementDefinition.of(draft.as_json() | suggested | given)
+    return Suggestion(definition, "threshold" in given or threshold is not None, known, basis)
+
+
+def suggestions_for(session: Session, monitor: Monitor) -> list[Suggestion]:
+    """One for each metric that the traffic carries. Of much traffic, only the newest is read."""
+    traffic, week = Traffic.of(monitor.agent, monitor.environment), _recently()
+    newest = select(Trace.dated_at).where(*traffic.during(week)).order_by(Trace.dated_at.desc())
+    cutoff = session.scalar(newest.offset(_MOST_READ_FOR_A_LIST - 1).limit(1))
+    sample = Period(cutoff, week.until) if cutoff else None
+    during = traffic.during(sample or week)
+    keys = select(func.jsonb_object_keys(Trace.scores).label("key")).where(*during).distinct()
+    has_unset = session.scalar(select(1).where(*during, Trace.status == SpanStatus.UNSET).limit(1))
+    drafts: list[Json] = [
+        {"metric": Metric.FAILURE_RATE, "unset_is_ok": bool(has_unset)},
+        {"metric": Metric.LATENCY},
+        {"metric": Metric.LATENCY, "aggregation": "p95"},
+        {"metric": Metric.COST},
+        {"metric": Metric.MODEL_COST},
+        {"metric": Metric.TOKENS},
+        {"metric": Metric.TOOL_ERROR_RATE},
+    ]
+    for key in session.scalars(keys.order_by("key").limit(_MOST_SCORE_KEYS)):
+        drafts.append({"metric": Metric.QUALITY, "score_key": key})
+    found = (suggest(session, monitor, draft, sample) for draft in drafts)
+    return [each for each in found if each.known and each.has_threshold]
+
+
+def suggested_samples(statistic: Statistic) -> int:
+    """The fewest known values that each side should have."""
+    return _SAMPLES_FOR_P95 if statistic is Statistic.P95 else _SAMPLES
+
+
+def usual_threshold(statistic: Statistic, level: float) -> float:
+    """For a rate, or for an amount such as latency."""
+    if statistic is Statistic.RATE:
+        return _SHARE_THRESHOLD
+    return float(f"{level * _RELATIVE_THRESHOLD:.2g}")
+
+
+def _recently() -> Period:
+    now = clock.now()
+    return Period(now - _LOOKS_BACK, now)
+
+
+def _threshold(
+    draft: MeasurementDefinition, level: float | None, least: float | None, most: float | None
+) -> float | None:
+    if draft.spec.is_share:
+        return _SHARE_THRESHOLD
+    if level is None or least is None or most is None:
+        return None
+    if draft.metric is not Metric.QUALITY:
+        return usual_threshold(draft.criterion.statistic, level) or None
+    return float(f"{max(most * _SCORE_THRESHOLD - least * _SCORE_THRESHOLD, _SCORE_THRESHOLD):.2g}")

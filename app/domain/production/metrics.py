@@ -1,16 +1,21 @@
-"""What a monitor can measure. A new metric is a member and a row."""
+"""What a monitor can measure, and the definition by which it judges a metric.
+
+A new metric is a member of `Metric` and a row of `METRIC_SPECS`.
+"""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
+from datetime import timedelta
 from enum import StrEnum
-from typing import Any
+from typing import Any, Self
 
 from sqlalchemy import Double, SQLColumnExpression, case, cast, func
 
+from app.core.database import Json
 from app.domain.issues import Remedy
 from app.domain.traces import Trace
 from app.integrations.trace_formats import SpanStatus
-from app.stats import Statistic
+from app.stats import Criterion, Statistic
 
 Value = SQLColumnExpression[Any]
 
@@ -27,7 +32,7 @@ class Metric(StrEnum):
 
 
 @dataclass(frozen=True)
-class Sources:
+class MetricOptions:
     """What a definition adds to a trace's own columns."""
 
     score_key: str | None
@@ -36,10 +41,10 @@ class Sources:
 
 
 @dataclass(frozen=True)
-class Gauge:
+class MetricSpec:
     title: str
     # Of a trace, and NULL where that is unknown.
-    value: Callable[[Sources], Value]
+    value: Callable[[MetricOptions], Value]
     # How its mean is judged.
     statistic: Statistic
     remedy: Remedy
@@ -60,19 +65,19 @@ class Gauge:
         return f"{number} {self.unit}".rstrip()
 
 
-def _failed(sources: Sources) -> Value:
+def _failed(sources: MetricOptions) -> Value:
     fine = [SpanStatus.OK, SpanStatus.UNSET] if sources.unset_is_ok else [SpanStatus.OK]
     has_ended = Trace.latency_ms.is_not(None) | ~Trace.running
     return case((Trace.status == SpanStatus.ERROR, 1), (Trace.status.in_(fine) & has_ended, 0))
 
 
-def _summed(value: Value) -> Callable[[Sources], Value]:
+def _summed(value: Value) -> Callable[[MetricOptions], Value]:
     """A sum over some of a trace's spans would pass for a gain."""
     return lambda _: case((Trace.complete, value))
 
 
-GAUGES = {
-    Metric.LATENCY: Gauge(
+METRIC_SPECS = {
+    Metric.LATENCY: MetricSpec(
         "latency",
         lambda _: Trace.latency_ms,
         Statistic.MEAN,
@@ -80,7 +85,7 @@ GAUGES = {
         "Make sure that each trace's root span ends, and is exported.",
         "ms",
     ),
-    Metric.COST: Gauge(
+    Metric.COST: MetricSpec(
         "cost",
         lambda _: Trace.cost_usd,
         Statistic.MEAN,
@@ -88,7 +93,7 @@ GAUGES = {
         "Report a cost on the root span, or measure model_cost_usd.",
         "USD",
     ),
-    Metric.FAILURE_RATE: Gauge(
+    Metric.FAILURE_RATE: MetricSpec(
         "failure rate",
         _failed,
         Statistic.RATE,
@@ -96,7 +101,7 @@ GAUGES = {
         "Make sure that each trace's root span is exported, with a status.",
         "%",
     ),
-    Metric.ISSUE_RECURRENCE: Gauge(
+    Metric.ISSUE_RECURRENCE: MetricSpec(
         "recurrence of the issue",
         lambda sources: case((sources.recurs, 1), (~sources.recurs, 0)),
         Statistic.RATE,
@@ -104,14 +109,14 @@ GAUGES = {
         "An unreviewed trace is unknown. Accept a rule with `ratchet issues rule`.",
         "%",
     ),
-    Metric.QUALITY: Gauge(
+    Metric.QUALITY: MetricSpec(
         "quality",
         lambda sources: Trace.scores[sources.score_key].as_float(),
         Statistic.SCORE,
         Remedy.QUALITY,
         "Send the score for more traces. If only a fair sample is scored, lower min_coverage.",
     ),
-    Metric.MODEL_COST: Gauge(
+    Metric.MODEL_COST: MetricSpec(
         "model cost",
         _summed(Trace.model_cost_usd),
         Statistic.MEAN,
@@ -119,7 +124,7 @@ GAUGES = {
         "Report costs on model spans, and export whole traces.",
         "USD",
     ),
-    Metric.TOKENS: Gauge(
+    Metric.TOKENS: MetricSpec(
         "token use",
         _summed(Trace.tokens),
         Statistic.MEAN,
@@ -127,7 +132,7 @@ GAUGES = {
         "Report token counts on model spans, and export whole traces.",
         "tokens",
     ),
-    Metric.TOOL_ERROR_RATE: Gauge(
+    Metric.TOOL_ERROR_RATE: MetricSpec(
         "tool error rate",
         _summed(cast(Trace.tool_errors, Double) / cast(func.nullif(Trace.tool_calls, 0), Double)),
         Statistic.SCORE,
@@ -137,3 +142,64 @@ GAUGES = {
         applies=(Trace.tool_calls > 0) | ~Trace.complete,
     ),
 }
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeasurementDefinition:
+    """Its fields are described in DefinitionSchema."""
+
+    metric: Metric
+    aggregation: str = "mean"
+    direction: str
+    threshold: float
+    current_hours: float = 24
+    reference_hours: float = 24
+    min_samples: int = 30
+    min_coverage: float = 0.9
+    population: Json = field(default_factory=dict)
+    score_key: str | None = None
+    issue_id: str | None = None
+    allow_brain_reviews: bool = False
+    unset_is_ok: bool = False
+    settle_minutes: float = 0
+    cohorts: dict[str, str] | None = None
+
+    @classmethod
+    def of(cls, stored: Json) -> Self:
+        fields: Json = stored | {"metric": Metric(stored["metric"])}
+        return cls(**fields)
+
+    def as_json(self) -> Json:
+        return asdict(self)
+
+    @property
+    def spec(self) -> MetricSpec:
+        return METRIC_SPECS[self.metric]
+
+    @property
+    def criterion(self) -> Criterion:
+        statistic = Statistic.P95 if self.aggregation == "p95" else self.spec.statistic
+        return Criterion(statistic, self.direction == "higher", self.threshold)
+
+    @property
+    def title(self) -> str:
+        """For sentences, as in "p95 latency"."""
+        words = self.spec.title + (f" ({self.score_key})" if self.score_key else "")
+        return words if self.spec.is_share else f"{self.aggregation} {words}"
+
+    @property
+    def default_name(self) -> str:
+        parts = (self.metric, self.aggregation, self.score_key, self.issue_id)
+        return ":".join(filter(None, parts))
+
+    @property
+    def current(self) -> timedelta:
+        return timedelta(hours=self.current_hours)
+
+    @property
+    def reference(self) -> timedelta:
+        return timedelta(hours=self.reference_hours)
+
+    @property
+    def settle(self) -> timedelta:
+        return timedelta(minutes=self.settle_minutes)

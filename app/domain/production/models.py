@@ -6,9 +6,10 @@ from sqlalchemy import BigInteger, ColumnElement, ForeignKey, Index, UniqueConst
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.core.database import Base, Json, Record
+from app.core.errors import Conflict
 from app.core.typed_json import TypedJson
 from app.domain.agents import Agent
-from app.domain.production.definitions import MeasurementDefinition
+from app.domain.production.metrics import MeasurementDefinition
 from app.domain.tasks import Task
 from app.domain.traces import Selector
 from app.integrations.brains import BrainChoice
@@ -122,6 +123,11 @@ class Monitor(Record):
     @property
     def title(self) -> str:
         return f"{self.agent.name} in {self.environment}"
+
+    def require_present(self) -> None:
+        """Raise Conflict if the monitor was removed."""
+        if self.removed_at:
+            raise Conflict("That monitor was removed. `ratchet monitors add` starts another.")
 
 
 class MonitorCheck(Record):

@@ -1,4 +1,4 @@
-"""What a person can do with a monitor."""
+"""Adding, changing, pausing and removing monitors."""
 
 from typing import Any
 from uuid import UUID
@@ -12,8 +12,10 @@ from app.core.database import Json
 from app.core.errors import Conflict, InvalidInput
 from app.domain.agents import Agent
 from app.domain.connections import Connection
-from app.domain.production.checks import start_check, unsettled
+from app.domain.production.checks import start_check, unsettled_checks
+from app.domain.production.measurements import active_measurements, retire_measurement
 from app.domain.production.models import Attention, Monitor, MonitorCheck
+from app.domain.production.series import lock_series
 from app.domain.tasks import Action, Task, TaskState, lifecycle
 from app.integrations.brains import sealed_brain
 
@@ -29,7 +31,7 @@ def add_monitor(session: Session, agent: Agent, enabled: bool, **given: Any) -> 
 
 
 def change_monitor(session: Session, monitor: Monitor, actor: str, **given: Any) -> None:
-    require_present(monitor)
+    monitor.require_present()
     if given.get("environment", monitor.environment) != monitor.environment:
         monitor.silent_since = None
     _set(session, monitor, given)
@@ -39,25 +41,25 @@ def change_monitor(session: Session, monitor: Monitor, actor: str, **given: Any)
         # If that is still too low, the backlog is news again.
         monitor.needed_max_traces = None
     if "auto_resume" in given:
-        for check in unsettled(session, MonitorCheck.monitor_id == monitor.id):
+        for check in unsettled_checks(session, MonitorCheck.monitor_id == monitor.id):
             task = Task.get(session, check.task_id, lock=True)
             task.auto_resume = monitor.auto_resume
             if monitor.auto_resume and task.state is TaskState.INTERRUPTED:
                 lifecycle.resume(session, task.id, actor)
 
 
-def pause(session: Session, monitor: Monitor, actor: str) -> None:
+def pause_monitor(session: Session, monitor: Monitor, actor: str) -> None:
     """A scheduled check that is under way ends too. What it has fetched stays."""
     monitor.enabled, monitor.next_check_at, monitor.silent_since = False, None, None
-    for check in unsettled(
+    for check in unsettled_checks(
         session, MonitorCheck.monitor_id == monitor.id, MonitorCheck.scheduled.is_(True)
     ):
         if Action.PAUSE in Task.get(session, check.task_id, lock=True).actions:
             lifecycle.cancel(session, check.task_id, actor)
 
 
-def enable(monitor: Monitor) -> None:
-    require_present(monitor)
+def enable_monitor(monitor: Monitor) -> None:
+    monitor.require_present()
     if problem := selector_problem(monitor.agent):
         raise InvalidInput(problem)
     monitor.enabled, monitor.next_check_at = True, clock.now()
@@ -65,7 +67,7 @@ def enable(monitor: Monitor) -> None:
 
 
 def analyze_now(session: Session, monitor: Monitor, limits: Json) -> Task:
-    require_present(monitor)
+    monitor.require_present()
     if problem := selector_problem(monitor.agent):
         raise InvalidInput(problem)
     if task := blocking_task(session, monitor):
@@ -76,14 +78,10 @@ def analyze_now(session: Session, monitor: Monitor, limits: Json) -> Task:
     return start_check(session, monitor, limits)
 
 
-def require_present(monitor: Monitor) -> None:
-    """Refuses work on a monitor that was removed."""
-    if monitor.removed_at:
-        raise Conflict("That monitor was removed. `ratchet monitors add` starts another.")
-
-
 def blocking_task(session: Session, monitor: Monitor) -> Task | None:
-    tasks = (check.task for check in unsettled(session, MonitorCheck.monitor_id == monitor.id))
+    tasks = (
+        check.task for check in unsettled_checks(session, MonitorCheck.monitor_id == monitor.id)
+    )
     return next((task for task in tasks if Action.RESUME in task.actions), None)
 
 
@@ -120,3 +118,20 @@ def _set(session: Session, monitor: Monitor, given: Json) -> None:
             raise ValidationError({"connection_id": ["The project has no such connection."]})
     for name, value in given.items():
         setattr(monitor, name, sealed_brain(value) if name == "brain" and value else value)
+
+
+def remove_monitor(session: Session, monitor_id: UUID, actor: str) -> Monitor:
+    """Ends its checks, retires its measurements, and lets go of its connection and brain."""
+    # A check locks its task before its series, so this must too.
+    for check in unsettled_checks(session, MonitorCheck.monitor_id == monitor_id):
+        if Action.CANCEL in Task.get(session, check.task_id, lock=True).actions:
+            lifecycle.cancel(session, check.task_id, actor)
+    lock_series(session, monitor_id)
+    monitor = Monitor.get(session, monitor_id, lock=True)
+    for measurement in active_measurements(session, monitor.id):
+        retire_measurement(session, measurement, "Its monitor was removed.")
+    monitor.removed_at = monitor.removed_at or clock.now()
+    monitor.enabled, monitor.next_check_at, monitor.silent_since = False, None, None
+    monitor.attention, monitor.problem, monitor.needed_max_traces = None, None, None
+    monitor.connection_id, monitor.brain = None, None
+    return monitor

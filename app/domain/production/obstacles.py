@@ -6,8 +6,8 @@ from itertools import islice
 
 from app.core.text import counted, shorten
 from app.domain.production.coverage import Cause, Coverage
-from app.domain.production.definitions import MeasurementDefinition
-from app.domain.production.reading import WindowSample
+from app.domain.production.metrics import MeasurementDefinition
+from app.domain.production.samples import WindowSample
 from app.integrations.git import RevisionResolver, is_dirty
 
 _MOST_NAMED = 3
@@ -42,7 +42,7 @@ class Obstacle:
 @dataclass(frozen=True)
 class WindowEvidence:
     is_current: bool
-    reading: WindowSample
+    sample: WindowSample
     coverage: Coverage
     # Where the agent's traces are, if this side has none.
     elsewhere: str | None = None
@@ -55,13 +55,13 @@ class WindowEvidence:
 
     @property
     def unknown(self) -> int:
-        return self.reading.traces - self.reading.known + self.coverage.missed_traces
+        return self.sample.traces - self.sample.known + self.coverage.missed_traces
 
 
 def of_revisions(
     side: WindowEvidence, revisions: RevisionResolver, deployed: str | None
 ) -> Iterator[Obstacle]:
-    counts = side.reading.revisions
+    counts = side.sample.revisions
     names = [name for name in counts if name is not None]
     if missing := counts.get(None):
         yield Obstacle(
@@ -109,26 +109,24 @@ def of_coverage(side: WindowEvidence, definition: MeasurementDefinition) -> Iter
 
 
 def of_values(side: WindowEvidence, definition: MeasurementDefinition) -> Iterator[Obstacle]:
-    known, gauge = side.reading.known, definition.gauge
+    known, spec = side.sample.known, definition.spec
     if side.unknown and known / (known + side.unknown) < definition.min_coverage:
         reason = (
-            f"The {gauge.title} is unknown for {side.unknown:,} of "
+            f"The {spec.title} is unknown for {side.unknown:,} of "
             f"{counted(known + side.unknown, 'trace')} in the {side.name}, and min_coverage asks "
             f"that {definition.min_coverage:.0%} are known."
         )
-        if side.reading.unset:
+        if side.sample.unset:
             offer = (
                 "OpenTelemetry leaves the status of a successful span unset. If yours does, "
                 "accept the measurement with unset_is_ok."
             )
-            yield Obstacle(
-                f"{reason} The status of {side.reading.unset:,} is unset. {offer}", offer
-            )
+            yield Obstacle(f"{reason} The status of {side.sample.unset:,} is unset. {offer}", offer)
         elif side.coverage.missed_traces:
             missed = f"The provider could not deliver {side.coverage.missed_traces:,} of them."
             yield Obstacle(f"{reason} {missed}", "Read the notes of the connection's acquisitions.")
         else:
-            yield Obstacle(reason, gauge.advice)
+            yield Obstacle(reason, spec.advice)
     if known >= definition.min_samples:
         return
     few = f"has too few samples: {known:,}, and min_samples is {definition.min_samples:,}."
@@ -141,7 +139,7 @@ def of_values(side: WindowEvidence, definition: MeasurementDefinition) -> Iterat
         more = counted(definition.min_samples - known, "more trace")
         yield Obstacle(f"The current window {few}", f"Wait for {more}, or raise current_hours.")
     else:
-        lead = "The" if side.reading.traces else "There is no baseline. The"
+        lead = "The" if side.sample.traces else "There is no baseline. The"
         yield Obstacle(
             f"{lead} reference ({side.coverage.period}) {few}",
             "Import the traces of that time, or raise reference_hours. Else the next deployment "

@@ -32,10 +32,10 @@ class Period:
         return {name: moment.astimezone(UTC).isoformat() for name, moment in ends.items()}
 
     def __str__(self) -> str:
-        return f"{stamp(self.since)} to {stamp(self.until)}"
+        return f"{format_time(self.since)} to {format_time(self.until)}"
 
 
-def stamp(moment: datetime) -> str:
+def format_time(moment: datetime) -> str:
     return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
 

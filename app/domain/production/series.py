@@ -1,7 +1,7 @@
-"""Opens and closes series, and keeps the traces of their windows from being deleted."""
+"""Opens, closes and rewinds series, and keeps the traces of their windows from being deleted."""
 
 from dataclasses import asdict
-from datetime import datetime
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from pydantic import TypeAdapter
@@ -11,15 +11,18 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.database import Json, Record
 from app.core.locks import hold
-from app.domain.production import windows
-from app.domain.production.definitions import MeasurementDefinition
+from app.domain.issues import Review
+from app.domain.production.metrics import MeasurementDefinition
 from app.domain.production.models import Deployment, Measurement, Monitor, Series
 from app.domain.production.periods import Period
 from app.domain.production.traffic import Traffic
-from app.domain.production.windows import Window
+from app.domain.production.windows import Window, after_deployment, of_cohorts, without_reference
 from app.domain.traces import PeriodCitation, Trace, release
 
 _WINDOW = TypeAdapter(Window)
+REOPENED_FOR = timedelta(days=7)
+# A trace is stamped before its transaction commits.
+_COMMIT_TIME = timedelta(minutes=1)
 
 
 def lock_series(session: Session, monitor_id: UUID) -> None:
@@ -44,9 +47,9 @@ def first_window(
     definition: MeasurementDefinition, timeline: list[Deployment], deployment: Deployment
 ) -> Window:
     if not deployment.deployed_at:
-        return windows.without_reference(deployment.moment, definition.current)
+        return without_reference(deployment.moment, definition.current)
     earlier = timeline[: timeline.index(deployment)]
-    return windows.after_deployment(
+    return after_deployment(
         deployment.deployed_at,
         earlier[-1].moment if earlier else None,
         definition.reference,
@@ -65,13 +68,13 @@ def open_series(
     definition = measurement.definition
     if definition.cohorts:
         start = _start_of_cohorts(session, monitor, definition, deployment)
-        window = windows.of_cohorts(start, definition.current)
+        window = of_cohorts(start, definition.current)
     elif deployment:
         window = first_window(definition, timeline, deployment)
     else:
         earlier = select(func.max(Series.closed_at)).filter_by(measurement_id=measurement.id)
         start = session.scalar(earlier) or measurement.accepted_at or clock.now()
-        window = windows.without_reference(start, definition.current)
+        window = without_reference(start, definition.current)
     series = Series(
         monitor_id=monitor.id,
         measurement=measurement,
@@ -149,3 +152,25 @@ def _start_of_cohorts(
         *traffic.during(Period(earliest, now)), is_canary
     )
     return session.scalar(first) or max(now, earliest)
+
+
+def reopen_for_late_evidence(session: Session, monitor: Monitor, series: Series) -> None:
+    """Never past a material change: what was reported stays, and in its order."""
+    window, anchor, now = window_of(series.window), window_of(series.anchor), clock.now()
+    traffic = Traffic.of_series(monitor.agent, series)
+    since, series.reviewed_at = series.reviewed_at - _COMMIT_TIME, now
+    closed = Period(max(anchor.current.since, now - REOPENED_FOR), window.current.since)
+    if window.change or window.repeats or not closed.length:
+        return
+    is_late = Trace.changed_at > since
+    if issue_id := series.measurement.definition.issue_id:
+        reviewed = select(Review.trace_key).filter_by(issue_id=UUID(issue_id))
+        is_late |= Trace.key.in_(reviewed.where(Review.created_at > since))
+
+    def first_late(period: Period) -> datetime | None:
+        earliest = select(func.min(Trace.dated_at)).where(*traffic.during(period), is_late)
+        return session.scalar(earliest)
+
+    has_new_reference = window.reference and not window.has_cohorts and first_late(window.reference)
+    if moment := closed.since if has_new_reference else first_late(closed):
+        series.window = as_stored(anchor.skipping_to(moment))

@@ -21,7 +21,7 @@ from app.domain.notifications import raise_alert
 from app.domain.production.coverage import coverage_of
 from app.domain.production.deployments import deployments_of
 from app.domain.production.models import Deployment, Monitor
-from app.domain.production.periods import Period, stamp, total, without
+from app.domain.production.periods import Period, format_time, total, without
 from app.domain.production.traffic import Traffic
 from app.domain.traces import Trace
 
@@ -101,7 +101,7 @@ class Pause:
         return min(typical)
 
 
-def note_silence(session: Session, monitor: Monitor, now: datetime) -> None:
+def check_silence(session: Session, monitor: Monitor, now: datetime) -> None:
     """Raises one alert when traffic has stopped, also for several monitors of one environment."""
     last = _last_trace(session, monitor, now)
     deployments = deployments_of(session, monitor.agent_id, monitor.environment)
@@ -115,11 +115,12 @@ def note_silence(session: Session, monitor: Monitor, now: datetime) -> None:
     # Traces that arrive late may move the start of a silence that goes on.
     if was_silent and monitor.last_check_at and since < monitor.last_check_at:
         return
-    text = f"No trace has come since {stamp(since)}, although the agent is usually busier."
+    text = f"No trace has come since {format_time(since)}, although the agent is usually busier."
     if deployment:
+        since_when = f"since {format_time(last)}" if last else "at all"
         text = (
-            f"The release {deployment.release} was deployed at {stamp(deployment.moment)}, and no "
-            f"trace has come {f'since {stamp(last)}' if last else 'at all'}."
+            f"The release {deployment.release} was deployed at {format_time(deployment.moment)}, "
+            f"and no trace has come {since_when}."
         )
     raise_alert(
         session,

@@ -1,19 +1,46 @@
-"""The traces that a monitor or a comparison is about."""
+"""The traces that a monitor or a comparison is about, and queries on their values."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from typing import Any, Self
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, SQLColumnExpression, or_
+from sqlalchemy import (
+    ColumnElement,
+    Double,
+    Numeric,
+    Select,
+    SQLColumnExpression,
+    cast,
+    false,
+    func,
+    or_,
+    select,
+)
+from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.database import Json
 from app.domain.agents import Agent
+from app.domain.issues import recurrences
+from app.domain.production.metrics import (
+    METRIC_SPECS,
+    MeasurementDefinition,
+    Metric,
+    MetricOptions,
+    Value,
+)
 from app.domain.production.models import DeploymentKind, Series
 from app.domain.production.periods import Period
 from app.domain.traces import ROOT_DUE_AFTER, Selector, Trace, label
 
 PROMPT_REVISION = "ratchet.prompt.revision"
+# Those that need no definition.
+_DESCRIBED = [each for each in Metric if each not in (Metric.QUALITY, Metric.ISSUE_RECURRENCE)]
+_RUNS = 1000
+_SHARE_FINISHED = 0.99
+_LONGEST_MS = timedelta(hours=6) / timedelta(milliseconds=1)
 
 
 @dataclass(frozen=True)
@@ -79,3 +106,65 @@ class Traffic:
         if "statuses" in wanted:
             conditions.append(Trace.status.in_(wanted["statuses"]))
         return conditions
+
+
+def select_values(
+    traffic: Traffic,
+    definition: MeasurementDefinition,
+    period: Period,
+    columns: Callable[[Value], Sequence[Any]],
+) -> Select[*tuple[Any, ...]]:
+    """`columns` gets the metric's value for a trace, which is NULL where that is unknown."""
+    reviews = None
+    if definition.issue_id:
+        allow_brain = definition.allow_brain_reviews
+        reviews = recurrences(UUID(definition.issue_id), allow_brain=allow_brain).subquery()
+    recurs = false() if reviews is None else reviews.c.recurs
+    value = definition.spec.value(
+        MetricOptions(definition.score_key, definition.unset_is_ok, recurs)
+    )
+    query = select(*columns(cast(value, Double))).select_from(Trace)
+    if reviews is not None:
+        query = query.outerjoin(reviews, reviews.c.trace_key == Trace.key)
+    if definition.spec.applies is not None:
+        query = query.where(definition.spec.applies)
+    return query.where(*traffic.during(period))
+
+
+def mean(value: Value) -> Value:
+    # As a float, the average of very large values is an error.
+    return cast(func.avg(cast(value, Numeric)), Double)
+
+
+def p95(value: Value) -> Value:
+    return func.percentile_cont(0.95).within_group(value)
+
+
+def summary_of(session: Session, traffic: Traffic, period: Period) -> Json:
+    """As in SummarySchema."""
+    values = [METRIC_SPECS[each].value(MetricOptions(None, False, false())) for each in _DESCRIBED]
+    query = select(
+        func.count(), p95(Trace.latency_ms), *map(mean, values), *map(func.count, values)
+    )
+    traces, slow, *figures = session.execute(query.where(*traffic.during(period))).one()
+    means, counts = figures[: len(values)], figures[len(values) :]
+    metrics = {
+        metric.value: {"mean": average, "n": known}
+        for metric, average, known in zip(_DESCRIBED, means, counts, strict=True)
+    }
+    metrics[Metric.LATENCY]["p95"] = slow
+    return {"traces": traces, "metrics": metrics}
+
+
+def time_to_finish(
+    session: Session, traffic: Traffic, start: datetime, now: datetime, lookback: timedelta
+) -> timedelta:
+    """Of the latest runs, and of those before the window's start, whose slow ones have ended."""
+    slowest = []
+    for until in (start, now):
+        runs = select(Trace.latency_ms).where(*traffic.during(Period(start - lookback, until)))
+        latest = runs.order_by(Trace.dated_at.desc(), Trace.key.desc()).limit(_RUNS).subquery()
+        slow = func.percentile_disc(_SHARE_FINISHED).within_group(latest.c.latency_ms)
+        slowest.append(select(slow).scalar_subquery())
+    milliseconds = session.scalar(select(func.greatest(0, *slowest)))
+    return timedelta(milliseconds=min(milliseconds or 0, _LONGEST_MS))

@@ -8,16 +8,14 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.database import Json
 from app.core.text import counted
-from app.domain.production.definitions import MeasurementDefinition
-from app.domain.production.deployments import timeline
-from app.domain.production.history import history_around
+from app.domain.production.deployments import revisions_of, timeline
+from app.domain.production.metrics import MeasurementDefinition
 from app.domain.production.models import Deployment, Measurement, Monitor
 from app.domain.production.periods import Period
-from app.domain.production.reading import read_blocks, reading_of
-from app.domain.production.repositories import revisions_of
+from app.domain.production.samples import history_around, read_blocks, window_sample_of
 from app.domain.production.series import first_window
 from app.domain.production.traffic import Traffic
-from app.stats import DAY, WEEK, TrialResult, try_out
+from app.stats import DAY, WEEK, TrialResult, run_trial
 
 
 def trial_of(session: Session, measurement: Measurement) -> Json:
@@ -32,13 +30,15 @@ def trial_of(session: Session, measurement: Measurement) -> Json:
     traffic = replace(traffic, population=definition.population)
     results = []
     for period in _references(definition, deployments):
-        reference = reading_of(read_blocks(session, traffic, definition, period, period.until))
+        reference = window_sample_of(
+            read_blocks(session, traffic, definition, period, period.until)
+        )
         since = max((it.moment for it in deployments if it.moment <= period.since), default=None)
         history = history_around(
             session, traffic, definition, revisions, period, reference, since, period.until
         )
         hours, fewest = ceil(definition.current_hours), definition.min_samples
-        results.append(try_out(reference.sample, history, definition.criterion, hours, fewest))
+        results.append(run_trial(reference.values, history, definition.criterion, hours, fewest))
     result = max(results, key=lambda each: each.hours)
     return asdict(result) | {"summary": " ".join(_sentences(definition, result))}
 
@@ -79,9 +79,9 @@ def _sentences(definition: MeasurementDefinition, result: TrialResult) -> list[s
     if result.hours <= WEEK - DAY:
         sentences.append("A week of traffic without a deployment would show smaller changes.")
     replayed = f"Replayed hour by hour, the last {_duration(result.replayed_hours)}"
-    if result.false_finding:
+    if result.false_verdict:
         sentences.append(
-            f"{replayed} read as {result.false_finding} without any deployment. If nothing "
+            f"{replayed} read as {result.false_verdict} without any deployment. If nothing "
             "changed then, raise the threshold."
         )
     elif findable:
@@ -92,9 +92,7 @@ def _sentences(definition: MeasurementDefinition, result: TrialResult) -> list[s
 def _size(definition: MeasurementDefinition, change: float) -> str:
     rounded = float(f"{change:.2g}")
     return (
-        f"{rounded * 100:g} points"
-        if definition.gauge.is_share
-        else definition.gauge.shown(rounded)
+        f"{rounded * 100:g} points" if definition.spec.is_share else definition.spec.shown(rounded)
     )
 
 

@@ -6,7 +6,7 @@ from itertools import islice
 from app.core.database import Json
 from app.core.text import counted
 from app.domain.production import obstacles
-from app.domain.production.definitions import MeasurementDefinition
+from app.domain.production.metrics import MeasurementDefinition
 from app.domain.production.models import ProductionVerdict
 from app.domain.production.obstacles import Obstacle, WindowEvidence
 from app.integrations.git import RevisionResolver
@@ -101,13 +101,13 @@ def decide(
     is_sound, cited = not unlike and not lacking, {"current": _citation(current)}
     if isinstance(reference, Obstacle):
         lacking = [reference, *lacking]
-        after = describe(current.reading.sample, definition.criterion.statistic)
+        after = describe(current.sample.values, definition.criterion.statistic)
         before, compared = _NO_SIDE, None
     else:
         its_unlike, its_lacking = _obstacles(reference, definition, revisions, None)
         unlike, lacking = unlike + its_unlike, its_lacking + lacking
         cited["reference"] = _citation(reference)
-        samples = reference.reading.sample, current.reading.sample
+        samples = reference.sample.values, current.sample.values
         compared = compare(*samples, definition.criterion, number, history, could_be_an_outage)
         before, after = compared.reference, compared.current
     if unlike or lacking or compared is None:
@@ -117,7 +117,7 @@ def decide(
         found, difference, needed = unlike + lacking, _UNKNOWN, None
     else:
         verdict, found = (
-            ProductionVerdict(compared.finding.value),
+            ProductionVerdict(compared.conclusion.value),
             [_explained(definition, compared)],
         )
         difference, needed = compared.difference, compared.traces_needed
@@ -125,7 +125,7 @@ def decide(
     if after.zero_events and after.high is not None:
         reasons.append(
             f"The current window has 0 of {after.n:,}. The true rate may still be as high as "
-            f"{definition.gauge.shown(after.high)}."
+            f"{definition.spec.shown(after.high)}."
         )
     if left_out := sum(side["rollout_traces"] for side in cited.values()):
         reasons.append(
@@ -154,10 +154,10 @@ def _obstacles(
 
 
 def _explained(definition: MeasurementDefinition, compared: Comparison) -> Obstacle:
-    gauge, difference = definition.gauge, compared.difference
+    spec, difference = definition.spec, compared.difference
 
     def shown(value: float | None, unknown: str = "unknown") -> str:
-        return unknown if value is None else gauge.shown(value)
+        return unknown if value is None else spec.shown(value)
 
     before, after = compared.reference, compared.current
     threshold = shown(definition.threshold)
@@ -180,7 +180,7 @@ def _explained(definition: MeasurementDefinition, compared: Comparison) -> Obsta
         doubt = _DOUBTS[compared.doubt]
         rhythm = "weekly" if compared.basis is BaselineBasis.HOUR_OF_DAY else "daily"
         return replace(doubt, reason=f"{facts}. {doubt.reason.format(rhythm=rhythm)}")
-    verdict = ProductionVerdict(compared.finding.value)
+    verdict = ProductionVerdict(compared.conclusion.value)
     if verdict is ProductionVerdict.IMPROVED:
         why = f"{facts}: better by more than the threshold of {threshold}."
         return Obstacle(why, "Keep monitoring, so that a loss of this gain is noticed.")
@@ -214,13 +214,13 @@ def _too_uncertain(why: str, compared: Comparison) -> Obstacle:
 
 
 def _citation(side: WindowEvidence) -> Json:
-    named = (name for name in side.reading.revisions if name)
+    named = (name for name in side.sample.revisions if name)
     return {
         **side.coverage.period.as_json(),
-        "traces": side.reading.traces,
+        "traces": side.sample.traces,
         "unknown_traces": side.unknown,
         "rollout_traces": side.rollout_traces,
         "revisions": list(islice(named, _MOST_REVISIONS)),
-        "digest": side.reading.digest,
+        "digest": side.sample.digest,
         "coverage": side.coverage.as_json(),
     }

@@ -1,22 +1,25 @@
-"""Records as people read them, each as in its schema."""
+"""Monitors, series and charts, with what the API shows of them beyond their rows."""
 
 from datetime import timedelta
 
 from sqlalchemy import select
+from sqlalchemy.dialects.postgresql import distinct_on
 from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.database import Json
 from app.domain.production.coverage import coverage_of
+from app.domain.production.deployments import deployments_of
+from app.domain.production.material_changes import standing_changes
 from app.domain.production.models import Measurement, Monitor, Observation, Series, WindowComparison
 from app.domain.production.monitors import blocking_task
 from app.domain.production.periods import Period
 from app.domain.production.series import window_of
 from app.domain.production.silence import silent_since
-from app.domain.production.standing import standing_changes
 
 _COVERAGE_SHOWN = timedelta(days=7)
 _STALE_AFTER_INTERVALS = 2
+_MOST_POINTS = 1000
 
 
 def monitor_view(session: Session, monitor: Monitor) -> Json:
@@ -90,3 +93,53 @@ def _state(monitor: Monitor, is_blocked: bool) -> str:
     if monitor.attention:
         return "needs_attention"
     return "backing_off" if monitor.failures else "active"
+
+
+def chart_of(session: Session, measurement: Measurement, period: Period) -> Json:
+    """As in ChartSchema. A deployment that is recorded late replaces the windows after it."""
+    monitor, definition = Monitor.get(session, measurement.monitor_id), measurement.definition
+    shown = (
+        select(WindowComparison)
+        .join(Series)
+        .where(
+            Series.measurement_id == measurement.id, WindowComparison.until > WindowComparison.since
+        )
+        .where(WindowComparison.until > period.since, WindowComparison.since < period.until)
+    )
+    latest = shown.ext(distinct_on(WindowComparison.since, WindowComparison.series_id)).order_by(
+        WindowComparison.since.desc(), WindowComparison.series_id, WindowComparison.position.desc()
+    )
+    newest: list[WindowComparison] = []
+    found = session.scalars(latest.limit(_MOST_POINTS))
+    for comparison in sorted(
+        found, key=lambda each: (each.series.position, each.since), reverse=True
+    ):
+        if not newest or comparison.since < newest[-1].since:
+            newest.append(comparison)
+    changes = session.scalars(shown.where(WindowComparison.change_key.is_not(None)))
+    changed = {(each.series_id, each.since) for each in changes}
+    deployments = deployments_of(session, monitor.agent_id, monitor.environment)
+    # Nothing was meant to be collected before its first window or reference.
+    first = min([monitor.created_at, *(comparison.since for comparison in newest)])
+    watched = period.within(Period(first, monitor.last_check_at or first))
+    coverage = coverage_of(session, monitor.agent.project_id, monitor.connection_id, watched)
+    return {
+        "since": period.since,
+        "until": period.until,
+        "title": f"The {definition.title} of {monitor.title}",
+        "unit": definition.spec.unit,
+        "points": [_point(it, (it.series_id, it.since) in changed) for it in reversed(newest)],
+        "deployments": [it for it in deployments if period.since <= it.moment < period.until],
+        "gaps": [gap.as_json() for gap in coverage.gaps],
+    }
+
+
+def _point(comparison: WindowComparison, has_change: bool) -> Json:
+    return comparison.judgement | {
+        "comparison_id": comparison.id,
+        "series_id": comparison.series_id,
+        "since": comparison.since,
+        "until": comparison.until,
+        "material_change": has_change,
+        "n": comparison.judgement["current"]["n"],
+    }

@@ -38,7 +38,7 @@ class Window:
             return False
         return until - self.current.since <= timedelta(hours=OUTAGE_HOURS)
 
-    def seeing(self, verdict: str) -> tuple["Window", bool]:
+    def with_verdict(self, verdict: str) -> tuple["Window", bool]:
         """The window after a look, and whether that writes an alert and a lesson version."""
         if verdict not in _CHANGES or self.change:
             return self, False
@@ -51,8 +51,8 @@ class Window:
         current = Period(self.current.until, self.current.until + self.current.length)
         if self.has_cohorts:
             # The same two revisions would else be news again in every other window.
-            told = self.change or self.previous_change
-            return Window(self.number + 1, current, current, True, previous_change=told)
+            reported = self.change or self.previous_change
+            return Window(self.number + 1, current, current, True, previous_change=reported)
         reference = self.current if self.becomes_reference else self.reference
         number = self.number + 1 if reference else 1
         return Window(number, current, reference, previous_change=self.change)

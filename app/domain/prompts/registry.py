@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.errors import NotFound
 from app.domain.prompts.models import PromptVersion, RegisteredAgent, VersionState
-from app.domain.prompts.slugs import join, lock_member
+from app.domain.prompts.slugs import lock_prompt, mark_joined
 
 # Another transaction may have changed a row that this session read before it took the lock.
 _VERSIONS = select(PromptVersion).execution_options(populate_existing=True)
@@ -24,7 +24,7 @@ def active_prompt(session: Session, agent_id: UUID) -> PromptVersion | None:
     return session.scalar(_VERSIONS.filter_by(agent_id=agent_id, state=VersionState.ACTIVE))
 
 
-def require_active(session: Session, member: RegisteredAgent) -> PromptVersion:
+def require_active_prompt(session: Session, member: RegisteredAgent) -> PromptVersion:
     if active := active_prompt(session, member.agent_id):
         return active
     raise NotFound(
@@ -33,16 +33,18 @@ def require_active(session: Session, member: RegisteredAgent) -> PromptVersion:
     )
 
 
-def get_version(session: Session, member: RegisteredAgent, version: int) -> PromptVersion:
+def get_prompt_version(session: Session, member: RegisteredAgent, version: int) -> PromptVersion:
     if found := session.scalar(_VERSIONS.filter_by(agent_id=member.agent_id, version=version)):
         return found
     raise NotFound(f"The prompt of {member.slug} has no version {version}.")
 
 
-def add_version(session: Session, member: RegisteredAgent, text: str, author: str) -> PromptVersion:
+def add_prompt_version(
+    session: Session, member: RegisteredAgent, text: str, author: str
+) -> PromptVersion:
     """The first becomes active, and later ones are drafts. The active text adds nothing."""
-    join(session, member)
-    lock_member(session, member)
+    mark_joined(session, member)
+    lock_prompt(session, member)
     active = active_prompt(session, member.agent_id)
     if active and active.text == text:
         return active

@@ -27,10 +27,10 @@ def slugify(name: str) -> str:
     return re.sub(r"[^\w.-]+", "-", normalise(name)).strip("-.")
 
 
-def member_of(session: Session, agent_id: UUID) -> RegisteredAgent:
+def registered_agent(session: Session, agent_id: UUID) -> RegisteredAgent:
     if member := session.get(RegisteredAgent, agent_id):
         return member
-    name_all(session)
+    assign_slugs(session)
     return session.get_one(RegisteredAgent, Agent.get(session, agent_id).id)
 
 
@@ -44,7 +44,7 @@ def find_agents(
     """Those that exist, by the name given. Within a project, a slug's prefix may be left out."""
     found = _find(session, names, project_id)
     if any(name not in found for name in names):
-        name_all(session)
+        assign_slugs(session)
         return _find(session, names, project_id)
     return found
 
@@ -67,7 +67,7 @@ def find_or_add_agents(
             agents[_stem(name)] = _new_agent(project_id, name)
     session.add_all(agents.values())
     session.flush()
-    name_all(session)
+    assign_slugs(session)
     named = select(RegisteredAgent).where(
         RegisteredAgent.agent_id.in_([agent.id for agent in agents.values()])
     )
@@ -75,7 +75,7 @@ def find_or_add_agents(
     return found | {name: members[agents[_stem(name)].id] for name in missing}
 
 
-def join(session: Session, *members: RegisteredAgent) -> None:
+def mark_joined(session: Session, *members: RegisteredAgent) -> None:
     """Notes that these agents use the loop."""
     if newcomers := [member for member in members if member.joined_at is None]:
         # One batch at a time, or two that name the same agents could wait for each other.
@@ -85,12 +85,12 @@ def join(session: Session, *members: RegisteredAgent) -> None:
         session.flush()
 
 
-def lock_member(session: Session, member: RegisteredAgent) -> None:
+def lock_prompt(session: Session, member: RegisteredAgent) -> None:
     mine = select(RegisteredAgent.agent_id).where(RegisteredAgent.agent_id == member.agent_id)
     session.execute(mine.with_for_update(key_share=True))
 
 
-def name_all(session: Session) -> None:
+def assign_slugs(session: Session) -> None:
     """Gives a slug to each agent without one. Of two namesakes, the older keeps the plain one."""
     unnamed = (
         select(Agent.id, Agent.name, Project.name)

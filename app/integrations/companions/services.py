@@ -166,19 +166,19 @@ class PromptsService:
         return self.client.request("POST", path, ReportedPrompt, json={"replaces": replaces})
 
 
-def learn() -> LearnService | None:
+def learn_service() -> LearnService | None:
     """Return the service at LEARN_URL, or None if that is not set."""
     url, key = settings().learn_url, settings().learn_key
     return LearnService(CompanionClient("LEARN", url, key, _READ_SECONDS)) if url else None
 
 
-def events() -> EventsService | None:
+def events_service() -> EventsService | None:
     """Return the service at TRACE_URL, or None if that is not set."""
     url, key = settings().trace_url, settings().trace_key
     return EventsService(CompanionClient("TRACE", url, key, _READ_SECONDS)) if url else None
 
 
-def prompts() -> PromptsService | None:
+def prompts_service() -> PromptsService | None:
     """Return the service at PROMPTS_URL, or None if that is not set."""
     url, key = settings().prompts_url, settings().prompts_key
     return PromptsService(CompanionClient("PROMPTS", url, key, _DECISION_SECONDS)) if url else None

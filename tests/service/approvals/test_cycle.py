@@ -17,7 +17,7 @@ from app.domain.tasks.run import TaskRun
 from app.domain.tasks.workflows import CYCLE, PROPOSAL_TRIAL
 from tests.support.installs import wait_until
 from tests.support.loops import BETTER, PROMPT
-from workers.workflows import cycle, cycle_ending, cycle_proposals
+from workers.workflows import cycle, cycle_proposals
 
 
 def test_low_rewards_give_one_untested_draft_and_no_cycle_activates_it(loop):
@@ -117,7 +117,7 @@ def test_a_manual_cycle_ends_after_its_test_and_says_that_its_alert_failed(
     monkeypatch.setattr(TaskRun, "pause", other_workers)
     with monkeypatch.context() as patch:
         for wait in ("TRIAL_SECONDS", "DELIVERY_SECONDS"):
-            patch.setattr(cycle_ending, wait, 60)
+            patch.setattr(cycle, wait, 60)
         result = loop.cycle()
 
     assert [it["id"] for it in loop.items("/api/proposals", state="pending")] == result["proposals"]

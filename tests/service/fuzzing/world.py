@@ -9,7 +9,7 @@ from sqlalchemy import text
 
 from app.core import clock
 from app.core.database import transaction
-from app.domain.notifications.routing import route_new_alerts
+from app.domain.notifications.outbox import route_new_alerts
 from app.domain.regressions.models import RegressionCheck
 from app.domain.tasks.execution import execute
 from app.domain.tasks.workflows import WORKFLOWS

@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 
 from app.core.database import Json
-from app.domain.production import GAUGES, Metric
+from app.domain.production import METRIC_SPECS, Metric
 from app.interfaces.web.formats import UNKNOWN, usd
 from app.interfaces.web.routing import web
 
@@ -29,11 +29,11 @@ _LONG_HASH = re.compile(r"\b([0-9a-f]{8})[0-9a-f]{32}\b")
 def measured(definition: Json) -> str:
     """Of a definition, or of a record that carries its measurement's name."""
     metric, aggregation = definition["metric"], definition.get("aggregation", "mean")
-    usual, gauge = f"{metric}:{aggregation}", GAUGES[Metric(metric)]
+    usual, spec = f"{metric}:{aggregation}", METRIC_SPECS[Metric(metric)]
     name = definition.get("name") or f"{usual}:{definition.get('score_key') or ''}"
     if not f"{name}:".startswith(f"{usual}:"):
         return name
-    title = gauge.title if gauge.is_share else f"{aggregation} {gauge.title}"
+    title = spec.title if spec.is_share else f"{aggregation} {spec.title}"
     if metric == Metric.QUALITY and (score_key := name[len(usual) + 1 :]):
         title += f" ({score_key})"
     return title if aggregation == "p95" else title.capitalize()[0] + title[1:]
@@ -41,7 +41,7 @@ def measured(definition: Json) -> str:
 
 @web.app_template_filter()
 def unit(metric: str) -> str:
-    return GAUGES[Metric(metric)].unit
+    return METRIC_SPECS[Metric(metric)].unit
 
 
 @web.app_template_filter()

@@ -1,9 +1,10 @@
-"""Reads one side of a comparison from Postgres, in one pass and as a block of bytes an hour."""
+"""Reads the values for a comparison from Postgres: each side, and the history around them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -11,17 +12,23 @@ from sqlalchemy import Label, LargeBinary, func, literal
 from sqlalchemy.orm import Session
 
 from app.core.text import digest
-from app.domain.production.definitions import MeasurementDefinition
-from app.domain.production.metrics import Metric, Value
+from app.domain.production.metrics import MeasurementDefinition, Metric, Value
 from app.domain.production.periods import Period
-from app.domain.production.traffic import Traffic
-from app.domain.production.values import select_values
+from app.domain.production.traffic import Traffic, select_values
 from app.domain.traces import Trace
+from app.integrations.git import RevisionResolver
 from app.integrations.trace_formats import SpanStatus
-from app.stats import Sample
+from app.stats import History, Sample
 
 HOUR = timedelta(hours=1)
 _PAIR = np.dtype([("value", ">f8"), ("session", ">i8")])
+# How far off people record a deployment's time.
+LEEWAY = timedelta(minutes=30)
+# With the reference itself.
+HISTORY = timedelta(weeks=4)
+# Of the windows that have closed since.
+LATER = timedelta(weeks=3)
+_MOST_READ = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -42,7 +49,7 @@ class TraceBlock:
 
 @dataclass(frozen=True)
 class WindowSample:
-    sample: Sample
+    values: Sample
     traces: int
     known: int
     # Roots whose status is unset, where that makes their value unknown.
@@ -97,7 +104,7 @@ def sample_of(blocks: Sequence[TraceBlock]) -> Sample:
     return Sample(pairs["value"].astype(np.float64), pairs["session"].astype(np.int64), hours)
 
 
-def reading_of(blocks: Sequence[TraceBlock]) -> WindowSample:
+def window_sample_of(blocks: Sequence[TraceBlock]) -> WindowSample:
     """Those blocks as one side of a comparison."""
     sample, counts = sample_of(blocks), Counter[str | None]()
     for block in blocks:
@@ -112,3 +119,77 @@ def reading_of(blocks: Sequence[TraceBlock]) -> WindowSample:
         revisions=dict(sorted(counts.items(), key=lambda each: (-each[1], each[0] or ""))),
         digest=digest([marks, sample.n, int(np.count_nonzero(sample.rows))]),
     )
+
+
+@dataclass(frozen=True)
+class Switchover:
+    """A deployment's revision, its recorded time, and the end of its declared rollout."""
+
+    revision: str
+    recorded_at: datetime
+    settled_at: datetime
+
+
+def without_switchovers(
+    blocks: list[TraceBlock],
+    switchovers: Sequence[Switchover],
+    revisions: RevisionResolver,
+    ran_before: Collection[str | None] | None = None,
+) -> list[TraceBlock]:
+    """Leave out a revision that a side has only just before its deployment, or just after its end.
+
+    With `ran_before`, only those revisions can be the old one. Any other is no straggler, but a
+    sign that the wrong revision was recorded.
+    """
+    names = {block.revision for block in blocks}
+    left_out = set()
+    for name in filter(None, names):
+        first = min(block.first for block in blocks if block.revision == name)
+        last = max(block.last for block in blocks if block.revision == name)
+        may_be_old = ran_before is None or any(
+            it and revisions.match(it, name) for it in ran_before
+        )
+        for each in switchovers:
+            is_early = each.recorded_at - LEEWAY <= first and last < each.recorded_at
+            is_late = each.recorded_at <= first and last < each.settled_at + LEEWAY
+            if (is_early or is_late) and revisions.match(name, each.revision):
+                if is_early and len(names) > 1:
+                    left_out.add(name)
+            elif is_late and may_be_old:
+                left_out.add(name)
+    return [block for block in blocks if block.revision not in left_out]
+
+
+def history_around(
+    session: Session,
+    traffic: Traffic,
+    definition: MeasurementDefinition,
+    revisions: RevisionResolver,
+    period: Period,
+    reference: WindowSample,
+    unchanged_since: datetime | None,
+    window_start: datetime,
+) -> History:
+    """Earlier traces of the reference's revision are unchanged, unless older than that time."""
+    if not reference.known:
+        return History()
+    a_day = reference.known / max(period.length / timedelta(days=1), 1)
+
+    def read(during: Period) -> list[TraceBlock]:
+        if not during.length:
+            return []
+        one_in = ceil(a_day * (during.length / timedelta(days=1)) / _MOST_READ)
+        return read_blocks(session, traffic, definition, during, period.until, one_in)
+
+    earlier = read(Period(period.until - HISTORY, period.since))
+    later = read(Period(max(period.until + definition.settle, window_start - LATER), window_start))
+    own = next(iter(reference.revisions))
+    names = {block.revision for block in earlier}
+    same = {name for name in names if name == own or (name and own and revisions.match(name, own))}
+
+    def is_unchanged(block: TraceBlock) -> bool:
+        return block.revision in same and block.first >= (unchanged_since or block.first)
+
+    unchanged = [block for block in earlier if is_unchanged(block)]
+    older = [block for block in earlier if not is_unchanged(block)]
+    return History(sample_of(unchanged), sample_of(older), sample_of(later))
