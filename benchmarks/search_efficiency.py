@@ -13,7 +13,7 @@ from statistics import fmean, stdev
 from typing import Any
 
 from app.domain.search.plan import Plan, validation_for
-from app.domain.search.turn import ProposerContext
+from app.domain.search.state import ProposerContext
 from benchmarks.simulation.project import PROMPT, Brain, Project
 from benchmarks.simulation.stock_gepa import stock_search
 from benchmarks.simulation.worlds import TRAIN, VALIDATION, WORLDS, World

@@ -8,8 +8,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session, defer
 
 from app.domain.agents import Agent
+from app.domain.changes import Attempt
 from app.domain.improvements import Improvement
-from app.domain.search import Attempt
 from app.domain.tasks import GOING, Task, TaskEvent
 from app.operations.extended import Extended
 from app.operations.operation import Context, operation

@@ -11,10 +11,10 @@ from app.core.database import Json
 from app.core.text import shorten
 from app.domain.access import Scope
 from app.domain.agents import Agent
+from app.domain.changes import Attempt
 from app.domain.datasets import Case
 from app.domain.execution import NOT_RUN, joined, rollouts_by_id
 from app.domain.improvements import Improvement
-from app.domain.search import Attempt
 from app.domain.tasks import Task
 from app.operations.operation import Context, File, operation
 from app.operations.paging import Page, page

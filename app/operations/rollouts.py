@@ -9,9 +9,9 @@ from sqlalchemy.orm import Session
 from app.conversations import Role
 from app.core.database import Json
 from app.core.errors import NotFound
+from app.domain.changes import Attempt
 from app.domain.datasets import Case, Split
 from app.domain.execution import ModelStep, RolloutRow, ToolUse, added_messages, tool_uses, unpacked
-from app.domain.search import Attempt
 from app.domain.tasks import Task
 from app.operations.extended import Extended
 from app.operations.operation import Context, operation

@@ -15,10 +15,9 @@ from typing import Any
 
 from app.domain.datasets.models import Case
 from app.domain.execution.rollouts import NOT_RUN, Ending, Rollout, joined
-from app.domain.search.goals import COST, CUSTOM, LATENCY, QUALITY, RELIABILITY, Goal
-from app.domain.search.objective import Objective
+from app.domain.search.objective import COST, CUSTOM, LATENCY, QUALITY, RELIABILITY, Goal, Objective
 from app.domain.search.plan import make_plan
-from app.domain.search.turn import ProposerContext
+from app.domain.search.state import ProposerContext
 from benchmarks.scenes.scene import Scene, SceneResult
 from benchmarks.simulation.project import PROMPT, Agent, Brain, Measurement, Project
 

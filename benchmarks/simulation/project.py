@@ -7,20 +7,19 @@ from functools import cache
 from hashlib import sha1
 from uuid import UUID, uuid4
 
+from app.domain.changes.code import Files
+from app.domain.changes.models import Attempt
 from app.domain.datasets.models import Case, Split
 from app.domain.evaluation.scorers.grade import Grade
 from app.domain.execution.rollouts import Rollout
 from app.domain.improvements.holdout import next_use
 from app.domain.improvements.models import HoldoutUse, Improvement
 from app.domain.improvements.verification import has_had_its_chance, verify
-from app.domain.search.arena import SearchCases, SearchProblem, SearchState
-from app.domain.search.models import Attempt
 from app.domain.search.objective import Objective
 from app.domain.search.plan import Plan
-from app.domain.search.protocols import Files
-from app.domain.search.recollection import PriorAttempts
+from app.domain.search.prior_attempts import PriorAttempts
 from app.domain.search.search import Findings, search
-from app.domain.search.turn import ProposerContext
+from app.domain.search.state import ProposerContext, SearchCases, SearchProblem, SearchState
 from app.domain.tasks.budget import BudgetSpent
 from app.integrations.brains.profile import ModelProfile
 from app.integrations.brains.reply import BrainReply

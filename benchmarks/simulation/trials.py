@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from math import exp
 
 from app.domain.execution.rollouts import Ending, Rollout
-from app.domain.search.goals import LATENCY
-from app.domain.search.objective import Objective
+from app.domain.search.objective import LATENCY, Objective
 from app.domain.search.plan import make_plan
-from app.domain.search.turn import ProposerContext
+from app.domain.search.state import ProposerContext
 from benchmarks.simulation.project import PROMPT, Agent, Brain, Project
 
 TRAIN, VALIDATION, HOLDOUT = 75, 75, 100

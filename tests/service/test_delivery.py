@@ -8,10 +8,10 @@ from app.core.database import transaction
 from app.core.errors import Conflict, InvalidInput
 from app.core.processes import Processes
 from app.core.settings import settings
+from app.domain.changes.models import Attempt, AttemptStatus
 from app.domain.improvements.models import Improvement
 from app.domain.projects.models import Project
 from app.domain.projects.sources import ProjectSource, take_base
-from app.domain.search.models import Attempt, AttemptStatus
 from app.domain.tasks import lifecycle
 from app.operations.activity import list_activity
 from app.operations.selection import create_branch, select_improvement

@@ -9,12 +9,12 @@ from app.core import clock
 from app.core.database import transaction
 from app.core.typed_json import from_json
 from app.domain.approvals.models import Cycle, HealthRecord
+from app.domain.changes.models import Attempt
 from app.domain.improvements.models import Improvement
 from app.domain.notifications.alerts import raise_alert
 from app.domain.overview import summaries
 from app.domain.production.models import Attention, Monitor
 from app.domain.prompts.models import RegisteredAgent
-from app.domain.search.models import Attempt
 from app.domain.secrets.known import known_secrets
 from app.domain.tasks.models import Task, TaskState
 from app.integrations.brains.choice import BrainChoice, chosen_brain

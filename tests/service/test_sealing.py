@@ -6,13 +6,13 @@ import pytest
 
 from app.config.reading import AgentConfig
 from app.core.database import transaction
+from app.domain.changes.code import Code
 from app.domain.datasets.labels import accept_labels
 from app.domain.datasets.models import Split
 from app.domain.datasets.store import cases_of, import_dataset
 from app.domain.evaluation.opening import open_environment
 from app.domain.projects.models import Project
 from app.domain.projects.sources import ProjectSource, take_base
-from app.domain.search.code import Code
 from app.integrations.brains.access import HostedAccess
 from app.integrations.models import Models
 from tests.support.in_process import held_task, new_agent

@@ -9,10 +9,10 @@ from sqlalchemy import select
 from app.core import clock
 from app.core.database import transaction
 from app.domain.agents.models import Agent, AgentOrigin
+from app.domain.changes.models import Attempt, AttemptStatus
 from app.domain.improvements.models import Improvement
 from app.domain.production.checks import schedule_checks
 from app.domain.production.models import Monitor, MonitorCheck
-from app.domain.search.models import Attempt, AttemptStatus
 from app.domain.tasks.execution import execute
 from app.domain.tasks.models import Task, TaskState
 from app.domain.tasks.workflows import OBSERVE

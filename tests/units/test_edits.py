@@ -4,11 +4,9 @@ import pytest
 from scipy.stats import fisher_exact
 
 from app.domain.repairs.evidence import Baseline, runs_for
-from app.domain.search.applying import apply_blocks
 from app.domain.secrets.masking import Masker
-from app.integrations.editors.blocks import read_blocks
-from app.integrations.editors.changes import changes, survey
-from app.integrations.editors.edit import BadEdit
+from app.integrations.editors.blocks import apply_blocks, read_blocks
+from app.integrations.editors.edit import BadEdit, changes, survey
 from tests.support.projects import write_files
 from tests.support.repairs import edit, whole
 

@@ -6,11 +6,10 @@ import pytest
 from app.config.reading import AgentConfig
 from app.core.processes import Processes
 from app.core.settings import settings
+from app.domain.changes.code import Code
+from app.domain.changes.gates import CandidateRefused, require_allowed
 from app.domain.projects.models import Project
 from app.domain.projects.sources import ProjectSource, take_base
-from app.domain.search.code import Code
-from app.domain.search.file_gates import require_allowed
-from app.domain.search.gates import CandidateRefused
 from tests.support.projects import commit_all, write_files
 
 FILES = {

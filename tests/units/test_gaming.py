@@ -9,17 +9,16 @@ import pytest
 from app.config.reading import AgentConfig
 from app.core.processes import Processes
 from app.core.settings import settings
-from app.domain.projects.models import Project
-from app.domain.projects.sources import ProjectSource, take_base
-from app.domain.search.code import Code
-from app.domain.search.file_gates import require_allowed
-from app.domain.search.gaming.screening import (
+from app.domain.changes.code import Code
+from app.domain.changes.gates import CandidateRefused, Gates, open_slots, require_allowed
+from app.domain.changes.screening import (
     needs_review,
     require_fair,
     require_no_veto,
     require_same_measure,
 )
-from app.domain.search.gates import CandidateRefused, Gates, open_slots
+from app.domain.projects.models import Project
+from app.domain.projects.sources import ProjectSource, take_base
 from app.integrations.brains.reply import BrainReply
 from tests.support.projects import commit_all, write_files
 

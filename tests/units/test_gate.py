@@ -1,6 +1,6 @@
 import pytest
 
-from app.domain.evaluation.gate import rule
+from app.domain.changes.ci_gate import rule
 
 UNITS = [str(number) for number in range(40)]
 

@@ -19,7 +19,7 @@ from app.core.model_names import (
     ModelName,
     ModelProvider,
 )
-from app.domain.search.proposers.instructions import UnusableReply, instruction_in
+from app.domain.changes.rewriting import UnusableReply, instruction_in
 from app.integrations.brains.access import EXAMPLE_URLS, HostedAccess, ProviderAccess
 from app.integrations.brains.client import ModelClient
 from app.integrations.brains.endpoint import DEFAULT_URLS

@@ -3,8 +3,8 @@ import string
 import jinja2
 import pytest
 
+from app.domain.changes.gates import CandidateRefused, Gates
 from app.domain.datasets.models import Case
-from app.domain.search.gates import CandidateRefused, Gates
 from app.domain.search.proposers.demonstrations import pick, showable, with_examples
 from app.slots.prompt import PromptMessage, full_text
 from app.slots.slot import Slot

@@ -12,7 +12,7 @@ from app.domain.execution.rollouts import NOT_RUN, Ending, Rollout
 from app.domain.improvements import holdout_runs
 from app.domain.improvements.holdout import next_use
 from app.domain.search.plan import make_plan
-from app.domain.search.turn import ProposerContext
+from app.domain.search.state import ProposerContext
 from benchmarks.search_efficiency import ratchet, stock
 from benchmarks.second_go import second_go
 from benchmarks.simulation.project import PROMPT, Brain, Project, cases

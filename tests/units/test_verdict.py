@@ -3,13 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from app.domain.changes.comparison import Means, fewest_units, means, quality_guardrail
 from app.domain.execution.rollouts import Ending, Rollout, joined
 from app.domain.improvements import verdict as verdicts
-from app.domain.improvements.guardrail import fewest_units, quality_guardrail
 from app.domain.improvements.trade_off import trade_off
-from app.domain.search.goals import COST, CUSTOM, LATENCY, RELIABILITY
-from app.domain.search.means import Means, means
-from app.domain.search.objective import Objective
+from app.domain.search.objective import COST, CUSTOM, LATENCY, RELIABILITY, Objective
 from app.stats.intervals import lower_bound
 from schemas.verdicts import QualityBasis
 

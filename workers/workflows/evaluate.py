@@ -7,15 +7,9 @@ from uuid import UUID
 from app.core.database import transaction
 from app.core.errors import InvalidInput
 from app.core.text import as_text, shorten
+from app.domain.changes import Ruling, rule
 from app.domain.datasets import Case, Split, cases_of
-from app.domain.evaluation import (
-    Evaluation,
-    Evaluator,
-    Ruling,
-    first_failure,
-    open_evaluation,
-    rule,
-)
+from app.domain.evaluation import Evaluation, Evaluator, first_failure, open_evaluation
 from app.domain.execution import Rollout
 from app.domain.projects import BaseCommit, Project, ProjectSource, base_at
 from app.domain.tasks import BudgetSpent, EvaluateInput, GoInput, TaskRun, check_models

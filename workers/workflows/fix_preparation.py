@@ -11,6 +11,7 @@ from app.config import CONFIG_FILE, AgentConfig
 from app.core.database import Json, transaction
 from app.core.errors import InvalidInput
 from app.domain.agents import Agent, scan_source, store_agents
+from app.domain.changes import Code, Editor, Gates, open_editor
 from app.domain.datasets import Case, Split, cases_of
 from app.domain.evaluation import Evaluator, latest_evaluator, open_environment, open_evaluation
 from app.domain.execution import announce_missing_sandbox, may_edit_code
@@ -28,7 +29,6 @@ from app.domain.repairs import (
     read_bug,
     require_repairable,
 )
-from app.domain.search import Code, Editor, Gates, open_editor
 from app.domain.secrets import Masker, known_secrets
 from app.domain.tasks import TaskRun, open_brain
 from app.integrations.models import Models

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from app.core.database import Json, transaction
 from app.domain.agents import Agent
+from app.domain.changes import Attempt, fewest_units
 from app.domain.datasets import Dataset, Split, cases_of
 from app.domain.evaluation import PREFLIGHT_CALLS
 from app.domain.execution import announce_missing_sandbox
@@ -18,13 +19,11 @@ from app.domain.improvements import (
     count_use,
     describe_basis,
     describe_samples,
-    fewest_units,
     verify,
     write_lessons,
 )
 from app.domain.search import (
     GOALS,
-    Attempt,
     Findings,
     Forecast,
     Objective,

@@ -11,6 +11,7 @@ from app.config import AgentConfig
 from app.core.database import Json, transaction
 from app.core.errors import Conflict, InvalidInput
 from app.domain.agents import Agent, scan_source, store_agents
+from app.domain.changes import open_slots
 from app.domain.datasets import Case, Dataset, Split, cases_of, regroup
 from app.domain.drafting import (
     AgentSnapshot,
@@ -42,7 +43,7 @@ from app.domain.evaluation import (
 from app.domain.memory import freeze_memory
 from app.domain.projects import BaseCommit, Project, ProjectSource, base_at
 from app.domain.prompts import active_prompt
-from app.domain.search import forget_attempts, open_slots
+from app.domain.search import forget_attempts
 from app.domain.secrets import Masker, known_secrets
 from app.domain.tasks import (
     BudgetSpent,

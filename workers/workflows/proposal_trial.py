@@ -10,10 +10,10 @@ from app.core.database import Json, transaction
 from app.core.errors import InvalidInput, RatchetError
 from app.core.text import counted, shorten
 from app.domain.approvals import Proposal, present, untested
+from app.domain.changes import quality_guardrail
 from app.domain.datasets import Case, Split, cases_of
 from app.domain.evaluation import Evaluator, open_evaluation
 from app.domain.execution import Rollout
-from app.domain.improvements import quality_guardrail
 from app.domain.secrets import masker_for
 from app.domain.tasks import BudgetSpent, TaskRun
 from app.integrations.brains import chosen_brain

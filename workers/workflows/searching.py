@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from app.config import AgentConfig
 from app.core.database import Json, transaction
 from app.domain.agents import Agent
+from app.domain.changes import TaskAttempts
 from app.domain.datasets import Split, cases_of
 from app.domain.evaluation import explain_failure, label_scorer, scorer_needs_labels
 from app.domain.improvements import PROBE_JUDGEMENTS, Improvement, has_had_its_chance
@@ -27,7 +28,6 @@ from app.domain.search import (
     SearchCases,
     SearchProblem,
     SearchState,
-    TaskAttempts,
     Workspace,
     attempts_of,
     finished_searches,

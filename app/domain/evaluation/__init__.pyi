@@ -4,7 +4,6 @@ from .evaluators import (
     latest_evaluator as latest_evaluator,
     require_enough_cases as require_enough_cases,
 )
-from .gate import Ruling as Ruling, rule as rule
 from .made_up_outputs import one_case_a_label as one_case_a_label, padded as padded
 from .models import (
     Consent as Consent,

@@ -4,7 +4,6 @@ from .basis import (
     describe_samples as describe_samples,
 )
 from .delivery import deliver_branch as deliver_branch
-from .guardrail import fewest_units as fewest_units, quality_guardrail as quality_guardrail
 from .holdout import count_use as count_use
 from .lessons import write_lessons as write_lessons
 from .models import Improvement as Improvement

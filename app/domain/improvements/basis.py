@@ -2,8 +2,9 @@
 
 from app.config import AgentConfig
 from app.core.text import counted
+from app.domain.changes import Means
 from app.domain.datasets import Dataset, Split
-from app.domain.search import COST, LATENCY, Goal, Means, Plan
+from app.domain.search import COST, LATENCY, Goal, Plan
 from schemas.verdicts import VerdictBasis
 
 _LARGE_CHANGE = 0.25

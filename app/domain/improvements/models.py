@@ -6,7 +6,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.core.database import Json, Record
 from app.core.typed_json import TypedJson
-from app.domain.search import Attempt
+from app.domain.changes import Attempt
 from schemas.verdicts import HoldoutResult, TradeOffSide
 
 

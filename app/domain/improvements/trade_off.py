@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import asdict
 
-from app.domain.search import Means
+from app.domain.changes import Means
 from schemas.verdicts import TradeOffSide
 
 # Times this, higher is better.

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 from app.core.text import counted
-from app.domain.improvements.comparison import Pairs
-from app.domain.improvements.guardrail import GuardrailResult, fewest_units, quality_guardrail
-from app.domain.search import LEAST_COVERAGE, Objective, Rollouts
+from app.domain.changes import LEAST_COVERAGE, PairedComparison, fewest_units, quality_guardrail
+from app.domain.repairs import GuardrailResult
+from app.domain.search import Objective, Rollouts
 from app.stats import alpha_for_use, holm, sign_flip_p_value, units_needed, units_needed_for_amount
 from schemas.verdicts import HoldoutResult, QualityBasis
 
@@ -35,7 +35,7 @@ def judge(
     use: int,
 ) -> list[HoldoutVerdict]:
     alpha = alpha_for_use(use) / len(finalists)
-    paired = [Pairs(objective, units, baseline, finalist) for finalist in finalists]
+    paired = [objective.compare(units, baseline, finalist) for finalist in finalists]
     p_values = holm([sign_flip_p_value(pairs.differences, alpha) for pairs in paired])
     verdicts = []
     for finalist, pairs, p_value in zip(finalists, paired, p_values, strict=True):
@@ -68,7 +68,11 @@ def _guardrail(
 
 
 def _compare(
-    objective: Objective, pairs: Pairs, p_value: float, use: int, guardrail: GuardrailResult | None
+    objective: Objective,
+    pairs: PairedComparison,
+    p_value: float,
+    use: int,
+    guardrail: GuardrailResult | None,
 ) -> HoldoutResult:
     before, after, gain = pairs.intervals() or (None, None, None)
     return HoldoutResult(
@@ -93,7 +97,7 @@ def _compare(
 
 
 def _objection(
-    objective: Objective, pairs: Pairs, found: HoldoutResult, alpha: float
+    objective: Objective, pairs: PairedComparison, found: HoldoutResult, alpha: float
 ) -> str | None:
     show, least = objective.goal.show_effect, objective.min_effect
     if found.scored < LEAST_COVERAGE * found.cases - _ROUNDING:
@@ -123,7 +127,7 @@ def _objection(
     return None
 
 
-def _settling(objective: Objective, pairs: Pairs, effect: float, alpha: float) -> str:
+def _settling(objective: Objective, pairs: PairedComparison, effect: float, alpha: float) -> str:
     size = fmean(pairs.sizes)
     needed = units_needed_for_amount if objective.goal.is_amount else units_needed
     units = needed([each / size for each in pairs.differences], effect * pairs.scale, alpha)

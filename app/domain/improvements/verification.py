@@ -6,6 +6,7 @@ from typing import Protocol
 from uuid import UUID, uuid4
 
 from app.core.errors import Unavailable
+from app.domain.changes import LEAST_COVERAGE, Attempt, Pair, means
 from app.domain.datasets import Case
 from app.domain.execution import Rollout
 from app.domain.improvements.basis import describe_side_effects
@@ -15,7 +16,7 @@ from app.domain.improvements.probes import Grader, find_exploit
 from app.domain.improvements.shortcuts import find_shortcut
 from app.domain.improvements.trade_off import trade_off
 from app.domain.improvements.verdict import HoldoutVerdict, judge
-from app.domain.search import LEAST_COVERAGE, Attempt, Objective, Pair, Rollouts, means
+from app.domain.search import Objective, Rollouts
 from app.domain.tasks import BudgetSpent
 from schemas.verdicts import ProbeResult
 

@@ -15,6 +15,7 @@ from app.core import clock
 from app.core.database import transaction
 from app.core.errors import Conflict
 from app.domain.agents import Agent
+from app.domain.changes import Attempt
 from app.domain.improvements import Improvement
 from app.domain.production.models import (
     Deployment,
@@ -24,7 +25,6 @@ from app.domain.production.models import (
     TraceCursor,
 )
 from app.domain.projects import Project, mirror_folder
-from app.domain.search import Attempt
 from app.domain.traces import IDENTITIES, Trace
 from app.integrations.git import Remote, RevisionResolver
 

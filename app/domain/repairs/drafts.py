@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from app.core.text import digest, shorten
 from app.domain.browsing import BrowsingBrain
+from app.domain.changes import Code, code_room, longest_code_reply
 from app.domain.regressions import LANGUAGES, NODE, PYTHON, CheckLanguage, FrozenCheck
 from app.domain.repairs.job import NotFixed, RepairContext
-from app.domain.search import Code, code_room, longest_code_reply
 
 _LONGEST_CHECK = 30_000
 _SHORTEST_SYMPTOM = 4

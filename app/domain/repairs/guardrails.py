@@ -7,9 +7,9 @@ from functools import cached_property
 from app.config import CONFIG_FILE
 from app.core.database import Json
 from app.core.text import counted
+from app.domain.changes import fewest_units, quality_guardrail
 from app.domain.datasets import Case
 from app.domain.evaluation import Evaluation, RegressionGuard
-from app.domain.improvements import fewest_units, quality_guardrail
 from app.domain.regressions import FrozenCheck
 from app.domain.repairs.job import RepairContext
 from app.domain.repairs.project_tests import Suite, run_suite, suites_of

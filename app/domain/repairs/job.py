@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from uuid import UUID, uuid5
 
 from app.core.text import shorten, storable
+from app.domain.changes import Attempt, AttemptStatus, Code
 from app.domain.execution import Environment
 from app.domain.memory import Recalled
 from app.domain.repairs.bugs import Bug
-from app.domain.search import Attempt, AttemptStatus, Code
 from app.domain.secrets import Masker
 from app.domain.tasks import MeteredBrain, TaskRun
 

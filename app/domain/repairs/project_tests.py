@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 
 from app.core.text import mask
+from app.domain.changes import Code
 from app.domain.repairs.job import RepairContext
-from app.domain.search import Code
 from app.integrations.runners import transcribe
 
 _SECONDS = 1800

@@ -3,13 +3,7 @@
 from dataclasses import dataclass
 
 from app.core.text import shorten
-from app.domain.repairs.evidence import MOST_REPAIRS
-from app.domain.repairs.guardrails import GuardrailResult, Guardrails
-from app.domain.repairs.job import NotFixed, RepairContext
-from app.domain.repairs.reproduction import Reproduction
-from app.domain.repairs.reviews import review_repair
-from app.domain.repairs.runs import runs_of
-from app.domain.search import (
+from app.domain.changes import (
     Attempt,
     AttemptStatus,
     CandidateRefused,
@@ -19,6 +13,12 @@ from app.domain.search import (
     require_fair,
     with_rules,
 )
+from app.domain.repairs.evidence import MOST_REPAIRS
+from app.domain.repairs.guardrails import GuardrailResult, Guardrails
+from app.domain.repairs.job import NotFixed, RepairContext
+from app.domain.repairs.reproduction import Reproduction
+from app.domain.repairs.reviews import review_repair
+from app.domain.repairs.runs import runs_of
 from app.integrations.editors import Edit
 
 PROPOSER = "repair"

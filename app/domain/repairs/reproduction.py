@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from app.config import CONFIG_FILE
 from app.core.text import normalise
+from app.domain.changes import AttemptStatus
 from app.domain.evaluation import CheckRun, Example
 from app.domain.regressions import LANGUAGES
 from app.domain.repairs.drafts import BadDraft, CheckDraft, write_draft
@@ -12,7 +13,6 @@ from app.domain.repairs.evidence import STEADY_RUNS, Baseline, runs_for
 from app.domain.repairs.job import NeedsSetup, NotFixed, RepairContext
 from app.domain.repairs.reviews import objection_to_check
 from app.domain.repairs.runs import runs_of
-from app.domain.search import AttemptStatus
 from app.scanner import AUTOMATIC_SETUP
 
 PROPOSER = "regression check"

@@ -1,10 +1,10 @@
 """Second opinions, each from a call of its own. One may object, and none can verify."""
 
 from app.core.errors import Unavailable
+from app.domain.changes import ask_for_review
 from app.domain.evaluation import CheckRun
 from app.domain.repairs.drafts import CheckDraft
 from app.domain.repairs.job import RepairContext
-from app.domain.search import ask_for_review
 
 _LONGEST_DIFF = 60_000
 _REQUEST = """\

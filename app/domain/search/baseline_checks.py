@@ -10,7 +10,7 @@ from app.core.text import counted
 from app.domain.datasets import Case, mentions
 from app.domain.evaluation import one_case_a_label, quoted
 from app.domain.execution import Rollout
-from app.domain.search.arena import SearchState
+from app.domain.search.state import SearchState
 from app.domain.search.training import Trial
 
 _NOTHING = 0.02

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from app.core.text import counted, shorten
-from app.domain.search.arena import SearchState
-from app.domain.search.models import Attempt, AttemptStatus
+from app.domain.changes import Attempt, AttemptStatus
 from app.domain.search.proposers import code_edits, reflection
+from app.domain.search.state import SearchState
 
 # The summary of the attempt that records an outage of the brain.
 NO_PROPOSAL = "No proposal"

@@ -1,4 +1,4 @@
-"""What one Go wants: how results are compared, in the race and on the holdout alike."""
+"""The goals of Go, and how results are compared by them, in the race and on the holdout."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -6,18 +6,68 @@ from statistics import fmean
 
 from app.core.text import as_text, digest
 from app.core.unknowns import known_mean
+from app.domain.changes import Pair, PairedComparison, Scores, gain_of
 from app.domain.datasets import Case
 from app.domain.execution import Ending, Rollout
-from app.domain.search.goals import QUALITY, Goal
 from schemas.verdicts import QualityBasis
 
 Rollouts = Sequence[Rollout]
-Scores = list[float | None]
-# The baseline's value, and the candidate's.
-Pair = tuple[float, float]
 
 # Of the highest amount on either side. At 1, a crash could tie with an answer.
 _WORST_AMOUNT = 2
+
+
+@dataclass(frozen=True)
+class Goal:
+    name: str
+    # The field of a Rollout that it goes by, and what a report calls that.
+    field: str
+    noun: str
+    # What the brain is asked for.
+    aim: str
+    # Lower is better, there is no upper limit, and an effect is a share of the baseline.
+    is_amount: bool = False
+    # A busy machine or an outage changes it by itself.
+    drifts: bool = False
+
+    def show(self, value: float) -> str:
+        if self.field == "latency_ms":
+            return f"{value:,.0f} ms" if abs(value) >= 100 else f"{value:.3g} ms"
+        return f"${value:.3g}" if self.is_amount else f"{value:.0%}"
+
+    def show_effect(self, effect: float) -> str:
+        return f"{round(effect * 100, 1):g}{'%' if self.is_amount else ' points'}"
+
+
+QUALITY = Goal("quality", "score", "the score", "Make more of its answers right.")
+RELIABILITY = Goal(
+    "reliability",
+    "reliability",
+    "reliability",
+    "Make it crash and time out less often, without making its answers worse.",
+    drifts=True,
+)
+LATENCY = Goal(
+    "latency",
+    "latency_ms",
+    "mean latency",
+    "Make it answer faster, without making its answers worse. Less reasoning, shorter answers and "
+    "fewer model or tool calls save time.",
+    is_amount=True,
+    drifts=True,
+)
+COST = Goal(
+    "cost",
+    "cost_usd",
+    "mean cost",
+    "Make each answer cheaper, without making it worse. Shorter prompts, shorter answers and "
+    "fewer model calls save money.",
+    is_amount=True,
+)
+CUSTOM = Goal(
+    "custom", "score", "the custom score", "Raise its owner's score, and keep its answers right."
+)
+GOALS = {goal.name: goal for goal in (QUALITY, RELIABILITY, LATENCY, COST, CUSTOM)}
 
 
 @dataclass(frozen=True)
@@ -70,9 +120,19 @@ class Objective:
             for before, after in values
         ]
 
+    def compare(
+        self, units: Sequence[str], baseline: Rollouts, candidate: Rollouts
+    ) -> PairedComparison:
+        """Return the paired comparison of two revisions on the goal."""
+        scored = sum(
+            self.is_scored(before) and self.is_scored(after)
+            for before, after in zip(baseline, candidate, strict=True)
+        )
+        return PairedComparison(units, self.pairs(baseline, candidate), scored, self.goal.is_amount)
+
     def gain(self, pair: Pair) -> float:
-        before, after = pair
-        return before - after if self.goal.is_amount else after - before
+        """Return by how much the candidate did better on one case."""
+        return gain_of(pair, self.goal.is_amount)
 
     def gains(self, rival: Rollouts, candidate: Rollouts) -> list[float]:
         """For the race, where a case that an outage took is left out."""

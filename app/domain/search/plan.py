@@ -1,16 +1,25 @@
-"""Shares a limit on calls between search and verification. Verification is served first."""
+"""Shares a task's limits between search and verification, and forecasts time and cost."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import count
-from math import ceil
+from math import ceil, isfinite
 
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from app.core.database import Json
+from app.core.text import counted
 from app.domain.evaluation import PREFLIGHT_CALLS
+from app.domain.execution import Ending, RolloutRow
+from app.domain.tasks import CallKind, TaskRun
 
 MOST_FINALISTS = 3
 _RETRY_ALLOWANCE = 1.05
 _FEWEST_HOLDOUT = 20
 _FEWEST_VALIDATION = 10
 _AMPLE_VALIDATION = 80
+# Candidates have longer prompts than the baseline, and the brain is paid from the same limit.
+_COST_MARGIN = 1.3
 
 
 @dataclass(frozen=True)
@@ -66,3 +75,78 @@ def least_calls(
 
 def _verification_runs(holdout_cases: int, finalists: int) -> int:
     return ceil(holdout_cases * (1 + finalists) * _RETRY_ALLOWANCE)
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """The means of a run of the baseline, and how many runs the task's limits pay for."""
+
+    max_calls: int
+    # The limit that sets that number, such as "the limit of $10".
+    limit: str
+    is_limited_by_cost: bool
+    usd_a_run: float | None
+    seconds_a_run: float | None
+
+    def usd_for(self, calls: int) -> float:
+        return calls * (self.usd_a_run or 0) * _COST_MARGIN
+
+
+def forecast(task: TaskRun, revision: str, calls_spent: int) -> Forecast:
+    """Made once for a task, so that a resumed search keeps its plan."""
+
+    def make(session: Session) -> Json:
+        answered = (
+            RolloutRow.task_id == task.id,
+            RolloutRow.revision == revision,
+            RolloutRow.ending == Ending.ANSWERED,
+        )
+        median = func.percentile_cont(0.5).within_group(RolloutRow.latency_ms)
+        cost, latency_ms = session.execute(
+            select(func.avg(RolloutRow.cost_usd), median).where(*answered)
+        ).one()
+        budget = task.budget
+        calls, usd = budget.limits.max_calls or 0, budget.usd_a_case
+        limit = f"the limit of {calls:,} calls"
+        paid_for = budget.usd_left / (_COST_MARGIN * usd) if usd else float("inf")
+        if is_limited := isfinite(paid_for) and calls_spent + paid_for < calls:
+            calls, limit = calls_spent + max(int(paid_for), 0), str(budget.cost_spent())
+        # The dearest run, with its judging, is what the budget sets aside for each.
+        usd_a_run = usd if usd or cost is not None else None
+        return asdict(
+            Forecast(calls, limit, is_limited, usd_a_run, latency_ms and latency_ms / 1000)
+        )
+
+    return Forecast(**task.step("forecast", make))
+
+
+def described(task: TaskRun, found: Forecast, calls: int) -> str:
+    """Return the expected time and cost of so many more runs, for the task's owner."""
+    text = f"Go plans up to {counted(calls, 'more run')} of the agent"
+    if found.seconds_a_run is not None:
+        minutes = calls * found.seconds_a_run / task.budget.concurrency / 60
+        took = "under a minute" if minutes < 1 else f"about {counted(round(minutes), 'minute')}"
+        text += f", which take {took}"
+    limit = task.budget.limits.max_cost_usd
+    if found.usd_a_run is not None:
+        text += (
+            f" and cost about ${calls * found.usd_a_run:,.2f}. Ratchet's own model adds to that."
+        )
+        return text + (f" The limit on all spend is ${limit:g}." if limit else "")
+    return f"{text}. {unpriced_note(task) or 'Their cost is unknown.'}"
+
+
+def unpriced_note(task: TaskRun) -> str | None:
+    """Return a sentence on the agent's spend that the limit on cost does not cover, if any."""
+    spend = task.budget.spend[CallKind.AGENT]
+    if not spend.unpriced_calls:
+        return None
+    if spend.tokens is None and spend.cost_usd is None:
+        return (
+            "Ratchet saw no usage of a model by the agent, which reported no cost_usd either, so "
+            "its cost is unknown."
+        )
+    return (
+        "Some of the agent's requests have no known price, so the limit on cost does not cover "
+        "them. State their model's price in RATCHET_MODEL_PRICES."
+    )

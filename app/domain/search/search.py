@@ -1,24 +1,68 @@
-"""The search: baseline, proposers, and the choice of finalists."""
+"""The search: measure the baseline, run each proposer, and choose the finalists."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from math import ceil
 
 from app.core.errors import Unavailable
-from app.domain.search.arena import SearchState
+from app.domain.changes import AttemptStatus
 from app.domain.search.baseline_checks import baseline_doubt
-from app.domain.search.candidates import Candidate
 from app.domain.search.explanations import NO_PROPOSAL, brain_outage, why_none
-from app.domain.search.models import AttemptStatus
+from app.domain.search.objective import GOALS
 from app.domain.search.plan import Plan
-from app.domain.search.proposers.catalogue import PROPOSERS
-from app.domain.search.protocols import SearchBudget
-from app.domain.search.turn import ProposerContext
+from app.domain.search.proposers import code_edits, contenders, demonstrations, reflection, swaps
+from app.domain.search.state import Candidate, ProposerContext, SearchBudget, SearchState
 from app.domain.tasks import BudgetSpent
 from app.stats import clearly_behind
 
 _NOT_CONFIRMED = (
     "Go made no search, since a person said that the scorer or the labels are wrong. Correct them, "
     "and run it again."
+)
+
+
+@dataclass(frozen=True)
+class Proposer:
+    name: str
+    propose: Callable[[SearchState, ProposerContext], None]
+    can_run: Callable[[SearchState, ProposerContext], object]
+    # Its weight in the sharing of calls, by goal. What it leaves goes to those after it.
+    weights: Mapping[str, float]
+
+
+PROPOSERS = (
+    Proposer(
+        swaps.NAME,
+        swaps.propose,
+        lambda _, turn: turn.swaps,
+        # The user asked for these, so they may take most of the calls.
+        {"quality": 12, "reliability": 12, "latency": 30, "cost": 30, "custom": 12},
+    ),
+    Proposer(
+        demonstrations.NAME,
+        demonstrations.propose,
+        lambda arena, turn: turn.has_examples and arena.slots,
+        # Examples lengthen the prompt, which costs time and money.
+        {"quality": 5, "reliability": 2, "custom": 3},
+    ),
+    Proposer(
+        "earlier searches",
+        contenders.propose,
+        lambda arena, _: arena.earlier.contenders,
+        dict.fromkeys(GOALS, 0),
+    ),
+    Proposer(
+        reflection.NAME,
+        reflection.propose,
+        lambda arena, turn: turn.brain and arena.slots,
+        {"quality": 4, "reliability": 2, "latency": 4, "cost": 5, "custom": 5},
+    ),
+    Proposer(
+        code_edits.NAME,
+        code_edits.propose,
+        lambda _, turn: turn.workspace and not turn.workspace.environment.config.is_prompt_only,
+        {"quality": 1.5, "reliability": 6, "latency": 5, "cost": 4, "custom": 2},
+    ),
 )
 
 

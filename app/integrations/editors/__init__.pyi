@@ -1,11 +1,12 @@
-from .blocks import FORMAT as FORMAT, Block as Block, read_blocks as read_blocks
-from .changes import (
+from .blocks import FORMAT as FORMAT, apply_blocks as apply_blocks, read_blocks as read_blocks
+from .edit import (
     LARGEST_FILE as LARGEST_FILE,
     MOST_FILES as MOST_FILES,
+    BadEdit as BadEdit,
+    Edit as Edit,
     changes as changes,
     survey as survey,
 )
-from .edit import BadEdit as BadEdit, Edit as Edit
 from .names import EditorName as EditorName
 from .program import (
     EditorReport as EditorReport,

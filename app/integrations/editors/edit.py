@@ -1,11 +1,23 @@
-"""What every editor gives back."""
+"""An editor's result, and how it is read from the folder in which a program worked."""
 
+import os
 import re
+import stat
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from hashlib import file_digest
+from pathlib import Path
 
 from app.core.text import shorten
 
 _SUMMARY = re.compile(r"^[\s#*]*SUMMARY[*\s]*:[*\s]*(\S.*)$", re.MULTILINE | re.IGNORECASE)
+MOST_FILES = 50
+LARGEST_FILE = 2**20
+# What tools leave behind where they run.
+_LITTER = {
+    "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules", ".venv",
+    ".git", ".claude", ".codex", ".agents",
+}  # fmt: skip
 
 
 class BadEdit(Exception):
@@ -28,3 +40,46 @@ class Edit:
         stated = _SUMMARY.search(self.said)
         named = f"edit of {', '.join(self.files)}" if self.files else "code edit"
         return shorten(stated[1].strip() if stated else named, 120)
+
+
+@dataclass(frozen=True)
+class State:
+    is_file: bool
+    is_executable: bool
+    # A hash of a file, or where a link leads.
+    content: str
+
+
+def survey(top: Path) -> dict[Path, State]:
+    """Follows no link, and opens nothing but regular files."""
+    states = {}
+    for parent, folders, names in os.walk(top):
+        folders[:] = [name for name in folders if name not in _LITTER]
+        for path in (Path(parent, name) for name in (*folders, *names) if name not in _LITTER):
+            mode = path.lstat().st_mode
+            if stat.S_ISREG(mode) and mode & stat.S_IRUSR:
+                with path.open("rb") as file:
+                    content = file_digest(file, "sha256").hexdigest()
+                states[path] = State(True, bool(mode & stat.S_IXUSR), content)
+            elif not stat.S_ISDIR(mode):
+                states[path] = State(False, False, str(path.is_symlink() and path.readlink()))
+    return states
+
+
+def changes(before: Mapping[Path, State], top: Path, folder: Path) -> Edit:
+    """Paths are relative to `folder`, so those outside it start with two dots."""
+    after = survey(top)
+    changed = sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
+    if len(changed) > MOST_FILES:
+        return Edit(refusal=f"It changes over {MOST_FILES} files.")
+    files = {}
+    for path in changed:
+        name, old, new = os.path.relpath(path, folder), before.get(path), after.get(path)
+        if not all(state.is_file for state in (old, new) if state):
+            return Edit(refusal=f"It changes {name}, which is a link or a special file.")
+        if new and new.is_executable != bool(old and old.is_executable):
+            return Edit(refusal=f"It changes the mode of {name}.")
+        if new and path.stat().st_size > LARGEST_FILE:
+            return Edit(refusal=f"It makes {name} larger than 1 MiB.")
+        files[name] = path.read_bytes() if new else None
+    return Edit(files=files)

@@ -1,21 +1,21 @@
 """Proposes edits of the agent's own code, which an editor writes after reading how it did."""
 
-from app.domain.execution import may_edit_code
-from app.domain.search.arena import SearchState
-from app.domain.search.candidates import Candidate
-from app.domain.search.code import Code
-from app.domain.search.editing import open_editor, with_rules
-from app.domain.search.file_gates import require_allowed
-from app.domain.search.gaming.screening import (
+from app.domain.changes import (
+    Attempt,
+    AttemptStatus,
+    CandidateRefused,
+    Code,
+    Files,
     needs_review,
+    open_editor,
+    require_allowed,
     require_fair,
     require_no_veto,
     require_same_measure,
+    with_rules,
 )
-from app.domain.search.gates import CandidateRefused
-from app.domain.search.models import Attempt, AttemptStatus
-from app.domain.search.protocols import Files
-from app.domain.search.turn import ProposerContext, Workspace
+from app.domain.execution import may_edit_code
+from app.domain.search.state import Candidate, ProposerContext, SearchState, Workspace
 from app.integrations.sandbox import chosen_sandbox
 from app.syntax import language_of
 

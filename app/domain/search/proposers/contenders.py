@@ -1,12 +1,9 @@
 """Brings back what beat the baseline in earlier searches, so that this one goes on from there."""
 
-from app.domain.search.arena import SearchState
-from app.domain.search.candidates import Candidate
-from app.domain.search.models import Attempt
+from app.domain.changes import Attempt, Files
+from app.domain.search.prior_attempts import files_in, rollouts_in
 from app.domain.search.proposers import code_edits
-from app.domain.search.protocols import Files
-from app.domain.search.recollection import files_in, rollouts_in
-from app.domain.search.turn import ProposerContext
+from app.domain.search.state import Candidate, ProposerContext, SearchState
 from app.integrations.sandbox import chosen_sandbox
 
 _MOST = 3

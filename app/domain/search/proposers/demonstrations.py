@@ -8,11 +8,10 @@ from functools import partial
 from itertools import chain, zip_longest
 
 from app.core.text import as_text, counted
+from app.domain.changes import Prompts
 from app.domain.datasets import Case
 from app.domain.execution import split_attachments
-from app.domain.search.arena import SearchState
-from app.domain.search.gates import Prompts
-from app.domain.search.turn import ProposerContext
+from app.domain.search.state import ProposerContext, SearchState
 from app.slots import BLANK, Chat, Prompt, PromptMessage, Template
 
 NAME = "demonstrations"

@@ -12,14 +12,11 @@ from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch
 from gepa.core.state import GEPAState
 
+from app.domain.changes import AttemptStatus, UnusableReply, rewrite_prompt
 from app.domain.datasets import Case, Split
 from app.domain.execution import Rollout
-from app.domain.search.arena import SearchState
-from app.domain.search.candidates import Candidate
-from app.domain.search.models import AttemptStatus
-from app.domain.search.proposers.instructions import UnusableReply, rewrite
+from app.domain.search.state import Candidate, ProposerContext, SearchState
 from app.domain.search.training import Trial
-from app.domain.search.turn import ProposerContext
 from app.slots import instruction, with_instruction
 
 log = logging.getLogger(__name__)
@@ -125,7 +122,16 @@ class _Climb:
         path = components_to_update[0]
         try:
             template = self._arena.templates[path]
-            text = rewrite(self._turn, candidate[path], template, reflective_dataset[path])
+            turn = self._turn
+            assert turn.brain
+            text = rewrite_prompt(
+                turn.brain,
+                turn.advice,
+                turn.heard,
+                candidate[path],
+                template,
+                reflective_dataset[path],
+            )
             return {path: text} if self._admit(path, text) else {}
         except UnusableReply as fault:
             self._arena.record(NAME, self._summary, AttemptStatus.FAILED, str(fault))

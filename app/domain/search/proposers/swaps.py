@@ -5,10 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from app.config import CONFIG_FILE
 from app.core.errors import InvalidInput
-from app.domain.search.arena import SearchState
-from app.domain.search.models import AttemptStatus
-from app.domain.search.protocols import RevisionStore
-from app.domain.search.turn import ProposerContext
+from app.domain.changes import AttemptStatus
+from app.domain.search.state import ProposerContext, RevisionStore, SearchState
 from app.scanner import is_test
 from app.slots import Value, split_address, with_setting
 

@@ -1,4 +1,4 @@
-"""Has `claude` or `codex` edit a worktree without history or case files, as one recorded call."""
+"""Asks for a code edit, from the brain itself or from a program such as `claude`."""
 
 import shlex
 import shutil
@@ -7,30 +7,47 @@ from collections.abc import Callable
 from dataclasses import asdict, replace
 from math import isfinite
 from pathlib import Path
+from typing import Protocol
 
 from app.core.database import transaction
 from app.core.errors import Unavailable
 from app.core.settings import settings
 from app.core.text import mask, shorten
 from app.core.variables import from_environment
+from app.domain.browsing import BrowsingBrain
+from app.domain.changes.code import Code, packed, unpacked
 from app.domain.execution import confinement
 from app.domain.projects import scratch_folder
-from app.domain.search.code import Code
-from app.domain.search.stored_files import packed, unpacked
 from app.domain.secrets import granted_variables, secret_names
-from app.domain.tasks import CallKind, Paid, TaskRun, allow_unseen_spend
+from app.domain.tasks import CallKind, MeteredBrain, Paid, TaskRun, allow_unseen_spend
+from app.integrations.brains import ModelProfile
 from app.integrations.editors import (
+    FORMAT,
     LARGEST_FILE,
+    BadEdit,
     Edit,
+    EditorName,
     EditorReport,
     Invocation,
     Program,
+    apply_blocks,
     changes,
     json_objects,
+    read_blocks,
     survey,
 )
 from app.integrations.runners import Command, Transcript, transcribe
 
+Mask = Callable[[str], str]
+
+_CODE_CHARACTERS, _LEAST_CODE_CHARACTERS = 120_000, 5000
+_TINY_REPLY_TOKENS = 800
+_LONGEST_REPLY = 400_000
+_RULES = """\
+You may change only these paths: {owned}. Tests, checks, cases, ratchet.toml and the files that \
+set up tests or dependencies must stay as they are. Keep the template variables of prompts. Make \
+the smallest change that holds in general, and never special-case an example. [secret] stands for \
+a hidden value: leave such lines as they are."""
 _SECONDS = 900
 _LEAST_USD = 0.0001
 _PASSED = (
@@ -38,6 +55,55 @@ _PASSED = (
     "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
 )  # fmt: skip
 _ENDING = 'Edit the files in this folder. End with one line, "SUMMARY: " and what you changed.'
+
+
+class Editor(Protocol):
+    def edit(self, code: Code, request: str) -> Edit:
+        """A paid, recorded call. Raises Unavailable when no further one would work."""
+
+
+def open_editor(task: TaskRun, brain: MeteredBrain, mask: Mask) -> Editor:
+    asked = task.input.get("editor") if isinstance(task.input, dict) else task.input.editor
+    # In a step, since a resumed task must find its calls under the same editor.
+    chosen = task.step("editor", lambda _: {"name": asked or settings().editor})
+    name = EditorName.parse(chosen["name"])
+    if name.program:
+        return ProgramEditor(task, name.program, name.model, mask)
+    return _ChatEditor(brain, mask)
+
+
+def code_room(profile: ModelProfile) -> int:
+    """Return how many characters of code a prompt may show."""
+    return profile.room(_CODE_CHARACTERS, _LEAST_CODE_CHARACTERS)
+
+
+def longest_code_reply(profile: ModelProfile) -> int | None:
+    """Return the limit in tokens for a reply with code, where the model's usual one won't do."""
+    return _TINY_REPLY_TOKENS if profile.reply_tokens < _TINY_REPLY_TOKENS else None
+
+
+def with_rules(code: Code, request: str) -> str:
+    return f"{request}\n\n{_RULES.format(owned=', '.join(code.owned_paths))}"
+
+
+class _ChatEditor:
+    def __init__(self, brain: MeteredBrain, mask: Mask) -> None:
+        self._brain, self._mask = brain, mask
+
+    def edit(self, code: Code, request: str) -> Edit:
+        profile, readable = self._brain.profile, code.readable(self._mask)
+        listing = code.listing(request, code_room(profile), readable)
+        reply = BrowsingBrain(self._brain, readable).ask(
+            f"This is the code of an LLM agent.\n\n{listing}\n\n{request}\n\n{FORMAT}",
+            max_tokens=longest_code_reply(profile),
+        )
+        if reply.cut_off or len(reply.text) > _LONGEST_REPLY:
+            return Edit(failure="The model's reply was cut off.")
+        try:
+            files = apply_blocks(read_blocks(reply.answer), code.read, self._mask)
+        except BadEdit as error:
+            return Edit(reply.answer, failure=str(error))
+        return Edit(reply.answer, files, None if files else "The edit changes nothing.")
 
 
 class ProgramEditor:

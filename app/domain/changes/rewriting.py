@@ -1,12 +1,11 @@
-"""Asks the brain for a better instruction, and reads its reply."""
+"""Asks the brain to rewrite a prompt, and reads its reply."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol
 
 from gepa.strategies.instruction_proposal import InstructionProposalSignature
 
-from app.domain.search.turn import ProposerContext
-from app.integrations.brains import rewrite_among_fences
+from app.integrations.brains import BrainReply, ModelProfile, rewrite_among_fences
 from app.slots import Template
 
 _LONGEST_INSTRUCTION = 20_000
@@ -26,20 +25,31 @@ for other inputs too, and the exact form of the answer. {keep}Reply with the who
 instruction, between two lines of ```."""
 
 
+class Adviser(Protocol):
+    @property
+    def profile(self) -> ModelProfile: ...
+
+    def ask(self, prompt: str) -> BrainReply: ...
+
+
 class UnusableReply(Exception):
     """Its message is the reason."""
 
 
-def rewrite(
-    turn: ProposerContext, current: str, template: Template, records: Sequence[Mapping[str, Any]]
+def rewrite_prompt(
+    brain: Adviser,
+    advice: str,
+    read_remarks: Callable[[str], str],
+    current: str,
+    template: Template,
+    records: Sequence[Mapping[str, Any]],
 ) -> str:
-    assert turn.brain
     request = _request(current, template, records)
-    while len(records) > 1 and len(request) > turn.brain.profile.longest_prompt:
+    while len(records) > 1 and len(request) > brain.profile.longest_prompt:
         records = records[:-1]
         request = _request(current, template, records)
-    reply = turn.brain.ask(f"{turn.advice}\n\n{request}".lstrip())
-    answer = turn.heard(reply.answer)
+    reply = brain.ask(f"{advice}\n\n{request}".lstrip())
+    answer = read_remarks(reply.answer)
     if reply.cut_off or answer.count("```") == 1:
         raise UnusableReply("The model's reply was cut off.")
     text = instruction_in(answer, current)

@@ -1,28 +1,117 @@
-"""Where proposers bring candidates: gates, the race on validation, and the record of attempts.
+"""The state of one search: its candidates, their race on validation, and their attempts.
 
 A resumed search runs again from its start on recorded calls. So nothing here may depend on the
 clock or on the task's total spend, and every write must be repeatable.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Protocol
 from uuid import UUID
 
 from app.core.text import shorten, storable
+from app.domain.changes import (
+    Adviser,
+    Attempt,
+    AttemptStatus,
+    AttemptStore,
+    CandidateRefused,
+    Files,
+    Gates,
+    Prompts,
+    means,
+)
 from app.domain.datasets import Case
-from app.domain.execution import Rollout
-from app.domain.search.candidates import Candidate
-from app.domain.search.gates import CandidateRefused, Gates, Prompts
-from app.domain.search.means import means
-from app.domain.search.models import Attempt, AttemptStatus
+from app.domain.execution import Environment, Rollout
 from app.domain.search.objective import Objective
-from app.domain.search.protocols import AttemptStore, CandidateRunner, Files, RevisionStore
-from app.domain.search.racing import why_lost, why_stop
-from app.domain.search.recollection import PriorAttempts, replay_of, rollouts_in
+from app.domain.search.prior_attempts import PriorAttempts, replay_of, rollouts_in
 from app.domain.search.training import Training
-from app.slots import Slot
+from app.domain.tasks import BudgetSpent, MeteredBrain, TaskRun
+from app.slots import Slot, Value
+from app.stats import clearly_behind
+from schemas.verdicts import QualityBasis
 
 _LONGEST_SUMMARY = 300
+_RACE_FROM = 12
+_LOOK_EVERY = 4
+
+
+class RevisionStore(Protocol):
+    def read(self, path: str) -> bytes | None: ...
+
+    def commit(self, files: Files) -> str: ...
+
+    def patch(self, revision: str) -> bytes: ...
+
+
+class CandidateRunner(Protocol):
+    @property
+    def calls_per_case(self) -> int: ...
+
+    def results(self, revision: str, cases: Sequence[Case], stage: str) -> Iterator[Rollout]: ...
+
+    def failed_check(self, revision: str) -> str | None: ...
+
+
+class SearchBudget(Protocol):
+    def holding_back(self, calls: int) -> AbstractContextManager[None]: ...
+
+    def shortfall(self, calls: int) -> BudgetSpent | None: ...
+
+
+@dataclass(eq=False)
+class Candidate:
+    revision: str
+    files: Files
+    # Its prompts before examples are added, and what adds those. So a new instruction keeps them.
+    prompts: Prompts
+    add_examples: Callable[[Prompts], Prompts] = dict
+    attempt: Attempt | None = None
+    validation: list[Rollout] = field(default_factory=list)
+    # The candidate whose change this one adds to.
+    parent: "Candidate | None" = None
+
+    @property
+    def summary(self) -> str:
+        return self.attempt.summary if self.attempt else ""
+
+    def followed_by(self, change: str) -> str:
+        """The summary of a candidate that adds this change."""
+        return ", ".join(dict.fromkeys(filter(None, [*self.summary.split(", "), change])))
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """What editing code takes."""
+
+    task: TaskRun
+    environment: Environment
+    owned_paths: list[str]
+    brain: MeteredBrain
+    mask: Callable[[str], str]
+
+
+@dataclass(frozen=True)
+class ProposerContext:
+    brain: Adviser | None = None
+    workspace: Workspace | None = None
+    # For the brain: the goal, the owner's details and the recalled lessons.
+    advice: str = ""
+    # Records which lessons a reply used and rejected, and gives the rest of it.
+    heard: Callable[[str], str] = str
+    # How many rewrites in a row may give no new leader.
+    patience: int = 16
+    swaps: Mapping[str, Sequence[Value]] = field(default_factory=dict)
+    # Whether each case's expected answer is one that the agent could give.
+    has_examples: bool = False
+    # Whether the scorer compares an output with its label, so that its form can make it fail.
+    compares_text: bool = False
+    # Asks a person whether to search despite a doubt about the baseline.
+    confirm: Callable[[str], bool] = lambda _: True
+    # No candidate is begun once the search has made so many calls.
+    until_calls: int = 0
 
 
 class BaselineUnscored(Exception):
@@ -177,7 +266,9 @@ class SearchState:
         attempt.validation_cases = len(candidate.validation)
         both = {**vars(measured), "baseline": vars(means(self.baseline.validation))}
         attempt.validation = both if candidate.validation else None
-        attempt.replay = replay_of(candidate) if candidate in self.ranking else None
+        attempt.replay = (
+            replay_of(candidate.files, candidate.validation) if candidate in self.ranking else None
+        )
         self._save(attempt, status, reason)
 
     def _run(
@@ -224,3 +315,48 @@ class SearchState:
     def _save(self, attempt: Attempt, status: AttemptStatus, reason: str) -> None:
         attempt.status, attempt.reason = status, storable(reason)
         self._store.save(attempt)
+
+
+def why_stop(
+    objective: Objective, candidate: Candidate, leader: Candidate, baseline: Candidate
+) -> str | None:
+    if len(candidate.validation) < _RACE_FROM or len(candidate.validation) % _LOOK_EVERY:
+        return None
+    if clearly_behind(objective.gains(leader.validation, candidate.validation)):
+        return "It fell clearly behind, and was stopped early."
+    changes = _quality_changes(objective, candidate, baseline)
+    if clearly_behind([change + objective.margin / 2 for change in changes]):
+        return _harm(objective, changes)
+    return None
+
+
+def why_lost(objective: Objective, candidate: Candidate, baseline: Candidate) -> str | None:
+    effect = objective.effect(baseline.validation, candidate.validation)
+    # An amount never ties, so half of the candidates that change nothing would pass a bar of 0.
+    if effect <= (objective.min_effect / 2 if objective.goal.is_amount else 0):
+        return "It did not beat the baseline."
+    changes = _quality_changes(objective, candidate, baseline)
+    # The holdout's bound lies well below the mean, so half the margin is all that can pass there.
+    if changes and fmean(changes) < -objective.margin / 2:
+        return _harm(objective, changes)
+    parent = candidate.parent
+    # Otherwise a worthless edit could win by one lucky case, and ride on its parent's gain.
+    if parent and parent.attempt:
+        losses = [-gain for gain in objective.gains(parent.validation, candidate.validation)]
+        if not clearly_behind(losses):
+            return f"It added nothing clear to attempt {parent.attempt.number}."
+    return None
+
+
+def _quality_changes(
+    objective: Objective, candidate: Candidate, baseline: Candidate
+) -> list[float]:
+    if not objective.guards_quality or objective.margin >= 1:
+        return []
+    return objective.quality_changes(baseline.validation, candidate.validation)
+
+
+def _harm(objective: Objective, changes: list[float]) -> str:
+    if objective.basis is QualityBasis.SAME_ANSWERS:
+        return f"It changed {-fmean(changes):.0%} of the answers, and nothing can score those."
+    return f"It lost {-100 * fmean(changes):.0f} points of quality."

@@ -1,15 +1,18 @@
-"""What earlier searches found out in the same setting, so that none of it is paid for twice."""
+"""What earlier searches found in the same setting, so that none of it is paid for twice."""
 
 from collections.abc import Collection, Sequence
+from uuid import UUID
+
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session, undefer
 
 from app.core.database import Json
 from app.core.text import digest
+from app.domain.changes import Attempt, AttemptStatus, Files, packed, unpacked
+from app.domain.evaluation import Evaluator
 from app.domain.execution import Ending, Rollout
-from app.domain.search.candidates import Candidate
-from app.domain.search.models import Attempt, AttemptStatus
 from app.domain.search.objective import Objective
-from app.domain.search.protocols import Files
-from app.domain.search.stored_files import packed, unpacked
+from app.domain.tasks import Task
 
 _MEASURES = ("score", "quality", "latency_ms", "cost_usd")
 REMEMBERED = (AttemptStatus.LOST, AttemptStatus.CONTENDER, AttemptStatus.FINALIST)
@@ -37,10 +40,10 @@ class PriorAttempts:
         return self._latest.get(revision)
 
 
-def replay_of(candidate: Candidate) -> Json:
+def replay_of(files: Files, validation: Sequence[Rollout]) -> Json:
     return {
-        "files": packed(candidate.files),
-        "validation": list(map(_measures, candidate.validation)),
+        "files": packed(files),
+        "validation": list(map(_measures, validation)),
     }
 
 
@@ -64,3 +67,26 @@ def rollouts_in(replay: Json) -> list[Rollout]:
 def _measures(rollout: Rollout) -> Json:
     measures = {name: getattr(rollout, name) for name in (*_MEASURES, "reliability")}
     return {**measures, "answer": rollout.output_hash}
+
+
+def finished_searches(session: Session, setting: str) -> list[UUID]:
+    """A task that can still be resumed may rewrite its attempts, so it is left out."""
+    in_setting = select(Attempt.task_id).where(Attempt.setting == setting)
+    return list(
+        session.scalars(
+            select(Task.id).where(Task.id.in_(in_setting), Task.finished_at.isnot(None))
+        )
+    )
+
+
+def forget_attempts(session: Session, dataset_id: UUID) -> None:
+    """Keep later searches from trusting what was measured on the dataset's former splits."""
+    evaluators = select(Evaluator.id).where(Evaluator.dataset_id == dataset_id)
+    session.execute(
+        update(Attempt).where(Attempt.evaluator_id.in_(evaluators)).values(setting=None)
+    )
+
+
+def attempts_of(session: Session, task_ids: Sequence[UUID]) -> list[Attempt]:
+    query = select(Attempt).where(Attempt.task_id.in_(task_ids)).options(undefer(Attempt.replay))
+    return list(session.scalars(query.order_by(Attempt.position)))

@@ -1,20 +1,23 @@
-"""An agent's code, as an editor is shown it."""
+"""An agent's files, as an editor may see and change them."""
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from base64 import b64decode, b64encode
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from app.core.database import Json
 from app.domain.agents import is_owned
 from app.domain.browsing import ReadableFiles, excerpts, places_in_traceback
+from app.domain.changes.harness import OF_THE_SCORER, SCORER_ROLE, Harness, Protected, find_harness
 from app.domain.execution import Environment
 from app.domain.projects import ProjectSource
-from app.domain.search.harness import OF_THE_SCORER, Harness, find_harness
-from app.domain.search.protected import SCORER_ROLE, Protected
-from app.domain.search.protocols import Files
 from app.scanner import is_named_like_cases
 from app.syntax import language_of
+
+# New contents by path, against the base commit. None deletes a file.
+Files = Mapping[str, bytes | None]
 
 _LISTED_PATHS = 200
 _READ_FILES = 300
@@ -121,3 +124,11 @@ class Code:
     @cached_property
     def _readable(self) -> set[str]:
         return set(self.source.paths).difference(self.source.links, self.protected.case_files)
+
+
+def packed(files: Files) -> Json:
+    return {path: None if new is None else b64encode(new).decode() for path, new in files.items()}
+
+
+def unpacked(stored: Json) -> dict[str, bytes | None]:
+    return {path: None if text is None else b64decode(text) for path, text in stored.items()}

@@ -1,3 +1,5 @@
+"""The record of a candidate or a repair."""
+
 from enum import StrEnum
 from uuid import UUID
 

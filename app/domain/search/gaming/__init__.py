@@ -1,1 +1,0 @@
-"""Refuses code edits that would raise the measure without making the application better."""
