@@ -33,6 +33,7 @@ async def _serve(flask: WSGIMiddleware, scope: Any, receive: Any, send: Any) -> 
 
 
 def main() -> None:
+    """Serve until the process is stopped."""
     log_as_json()
     require_safe_auth(settings().host)
     with transaction() as session:

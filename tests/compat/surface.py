@@ -22,10 +22,10 @@ from app.integrations.case_files.columns import AmbiguousColumns
 from app.integrations.notifiers.catalogue import NOTIFIERS
 from app.integrations.providers.catalogue import PROVIDERS
 from app.interfaces.cli.main import ratchet
-from app.interfaces.mcp.json_schemas import json_schema
+from app.interfaces.json_schemas import json_schema
 from app.interfaces.mcp.tools import chosen_tools, operations_by_tool, tool_of
 from app.interfaces.rest.application import create_app
-from app.interfaces.rest.errors import described
+from app.interfaces.rest.errors import error_reply
 from app.operations.calling import operations_by_name
 from app.operations.catalogue import operations_by_topic
 
@@ -130,7 +130,7 @@ def _error_codes():
     """A code is made from the name of its class."""
     kinds = [it for it in vars(errors).values() if isinstance(it, type)]
     kinds += [AmbiguousColumns, EvidenceBudgetFull, Stale, Unconfirmed]
-    replies = [described(kind.__new__(kind, "")) for kind in kinds]
+    replies = [error_reply(kind.__new__(kind, "")) for kind in kinds]
     return {"errors": {f"out {body['code']}": {"is": status} for body, status, _ in replies}}
 
 

@@ -6,7 +6,7 @@ from uuid import uuid4
 import pytest
 from jsonschema import Draft202012Validator
 
-from app.interfaces.mcp.replies import LARGEST_REPLY
+from app.interfaces.mcp.calls import LARGEST_REPLY
 from tests.support.mcp_clients import connected
 from tests.support.projects import as_csv, fruit_cases
 

@@ -69,7 +69,7 @@ def test_the_tab_leads_from_nothing_to_a_regression_and_its_traces(ratchet, agen
     (alert,) = ratchet.get("/api/alerts", project_id=agent["project_id"])["items"]
     assert "Raised an alert" in visitor.visit(urlsplit(alert["link"]).path).text
     monitor = follow(visitor, page, "/monitors/")
-    assert "Comparisons of that series" in follow(visitor, monitor, "looks=").text
+    assert "Comparisons of that series" in follow(visitor, monitor, "comparisons=").text
     assert "Regressed" in visitor.visit("/monitors").text
     measurement = follow(visitor, page, "/measurements/")
     assert 'class="expected"' in measurement.response.text

@@ -9,15 +9,17 @@ from rich.text import Text
 from app.core.text import counted, first_of
 from app.interfaces.cli.terminal import out, plain
 
-_Agent = dict[str, Any]
-_Row = list[Text]
-
 _SHOWN_LINES = 3
 _SHOWN_FILES = 3
 _GAP = 3
 
 
+_Agent = dict[str, Any]
+_Row = list[Text]
+
+
 def print_agents(agents: list[_Agent], with_total: bool = True) -> None:
+    """Print agents as a table, or file by file where the terminal is too narrow for that."""
     lines = _table(agents)
     if out.is_terminal and max(line.cell_len for line in lines) > out.width:
         lines = _by_file(agents)
@@ -27,6 +29,7 @@ def print_agents(agents: list[_Agent], with_total: bool = True) -> None:
 
 
 def print_skipped(skipped: list[dict[str, str]]) -> None:
+    """Print the paths that a scan did not read, by reason."""
     by_reason = defaultdict(list)
     for each in skipped:
         by_reason[each["reason"]].append(each["path"])
@@ -50,7 +53,7 @@ def _table(agents: list[_Agent]) -> list[Text]:
 
 
 def _by_file(agents: list[_Agent]) -> list[Text]:
-    """For a terminal that the table does not fit."""
+    """Return the agents' lines under the file that defines them."""
     by_path = defaultdict(list)
     for agent in agents:
         by_path[agent["path"]].append(agent)
@@ -90,7 +93,7 @@ def _aligned(rows: list[_Row]) -> list[Text]:
 
 
 def _prompts(agent: _Agent, near: str = "") -> list[str]:
-    """One for each file. Those below the folder `near` start with ./"""
+    """Return where an agent's prompts are, one text a file. Paths below `near` start with ./"""
     lines_by_path: defaultdict[str, set[int]] = defaultdict(set)
     for prompt in agent["prompts"]:
         lines_by_path[prompt["path"]].update(filter(None, [prompt["line"]]))

@@ -1,6 +1,7 @@
 """ratchet agents: detects a project's agents, and corrects what was found."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +10,14 @@ import click
 from app.core.errors import InvalidInput
 from app.core.folders import existing_folder
 from app.interfaces.cli.agent_table import print_agents, print_skipped
+from app.interfaces.cli.builder import action_command, list_command, show_command
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.following import follow
-from app.interfaces.cli.option_groups import together
-from app.interfaces.cli.project_choice import choose_agent, choose_project, project_option
-from app.interfaces.cli.report import conclude
-from app.interfaces.cli.terminal import json_option, out, plain, print_items, print_json
+from app.interfaces.cli.lookups import agent_path, choose_project, project_path
+from app.interfaces.cli.options import json_option, project_option, together
+from app.interfaces.cli.reports import report_task
+from app.interfaces.cli.terminal import out, plain, print_out, print_reply
+from app.interfaces.presentation import short_revision
 from schemas.bindings import NewAgentSchema
 
 _binding_options = together(
@@ -65,35 +68,13 @@ def detect(source: str, ref: str | None, name: str | None, as_json: bool) -> Non
     route = f"/api/projects/{project['id']}"
     task = follow(client, client.post(f"{route}/refresh", {"git_ref": ref} if ref else {}))
     if as_json or task["state"] != "succeeded":
-        conclude(client, task, as_json)
+        report_task(client, task, as_json)
         return
-    out.print(plain(f"{project['name']} at {task['result']['revision'][:8]}\n"))
+    print_out(f"{project['name']} at {short_revision(task['result']['revision'])}\n")
     _print_list(client.all(f"{route}/agents"))
     print_skipped(task["result"]["skipped"])
     for note in task["result"]["notes"]:
-        out.print(plain(f"\n{note}", "yellow"))
-
-
-@agents.command("list")
-@click.option("--all", "inactive", is_flag=True, help="Also those that are excluded or gone.")
-@project_option
-@json_option
-def list_agents(inactive: bool, project: str | None, as_json: bool) -> None:
-    """List a project's agents."""
-    listed = _agents_of(Client.connect(), project, inactive)
-    if as_json:
-        print_items(listed)
-    else:
-        _print_list(listed)
-
-
-@agents.command()
-@click.argument("agent")
-@project_option
-@json_option
-def show(agent: str, project: str | None, as_json: bool) -> None:
-    """Show the binding of an agent, given by name or id."""
-    _print_binding(choose_agent(Client.connect(), project, agent), as_json)
+        print_out(f"\n{note}", "yellow")
 
 
 @agents.command()
@@ -102,8 +83,8 @@ def show(agent: str, project: str | None, as_json: bool) -> None:
 def add(name: str, project: str | None, as_json: bool, **binding: Any) -> None:
     """Add an agent that no scan finds."""
     client = Client.connect()
-    route = f"/api/projects/{choose_project(client, project)['id']}/agents"
-    _print_binding(client.post(route, {"name": name, **_changes(binding)}), as_json)
+    route = f"{project_path(client, project)}/agents"
+    print_reply(client.post(route, {"name": name, **_changes(binding)}), _print_binding, as_json)
 
 
 @agents.command()
@@ -120,33 +101,9 @@ def edit(agent: str, project: str | None, as_json: bool, **binding: Any) -> None
     """Change an agent's binding. A list that is given replaces the old one."""
     if not (changes := _changes(binding)):
         raise click.UsageError("Give at least one option that changes something.")
-    _act(agent, project, "edit", as_json, changes)
-
-
-@agents.command()
-@click.argument("agent")
-@project_option
-@json_option
-def exclude(agent: str, project: str | None, as_json: bool) -> None:
-    """Leave an agent out, also after later scans."""
-    _act(agent, project, "exclude", as_json)
-
-
-@agents.command()
-@click.argument("agent")
-@project_option
-@json_option
-def include(agent: str, project: str | None, as_json: bool) -> None:
-    """Take back an exclusion."""
-    _act(agent, project, "include", as_json)
-
-
-def _act(
-    agent: str, project: str | None, action: str, as_json: bool, body: Json | None = None
-) -> None:
     client = Client.connect()
-    route = f"/api/agents/{choose_agent(client, project, agent)['id']}/{action}"
-    _print_binding(client.post(route, body), as_json)
+    edited = client.post(f"{agent_path(client, project, agent)}/edit", changes)
+    print_reply(edited, _print_binding, as_json)
 
 
 def _changes(options: Json) -> Json:
@@ -162,22 +119,14 @@ def _changes(options: Json) -> Json:
     return changes | ({"selector": selector} if selector else {})
 
 
-def _agents_of(client: Client, project: str | None, inactive: bool) -> list[Json]:
-    route = f"/api/projects/{choose_project(client, project)['id']}/agents"
-    return client.all(route, inactive=inactive)
-
-
-def _print_list(listed: list[Json]) -> None:
+def _print_list(listed: Sequence[Json]) -> None:
     if listed:
-        print_agents(listed)
+        print_agents(list(listed))
     else:
-        out.print("There are no agents. Run `ratchet agents detect`, or `ratchet agents add NAME`.")
+        print_out("There are no agents. Run `ratchet agents detect`, or `ratchet agents add NAME`.")
 
 
-def _print_binding(agent: Json, as_json: bool) -> None:
-    if as_json:
-        print_json(agent)
-        return
+def _print_binding(agent: Json) -> None:
     print_agents([agent], with_total=False)
     selector = agent["selector"] and json.dumps(agent["selector"], ensure_ascii=False)
     for label, values in {
@@ -193,3 +142,37 @@ def _print_binding(agent: Json, as_json: bool) -> None:
     }.items():
         if any(values):
             out.print(plain(f"{label:<8}", "dim"), plain(", ".join(values)))
+
+
+_agent_argument = click.argument("agent")
+list_command(
+    agents,
+    "list",
+    "List a project's agents.",
+    "/api/projects/{project_id}/agents",
+    click.option("--all", "inactive", is_flag=True, help="Also those that are excluded or gone."),
+    project_option,
+    table=_print_list,
+)
+show_command(
+    agents,
+    "show",
+    "Show the binding of an agent, given by name or id.",
+    "/api/agents/{agent_id}",
+    _agent_argument,
+    project_option,
+    view=_print_binding,
+)
+for _action, _summary in {
+    "exclude": "Leave an agent out, also after later scans.",
+    "include": "Take back an exclusion.",
+}.items():
+    action_command(
+        agents,
+        _action,
+        _summary,
+        f"/api/agents/{{agent_id}}/{_action}",
+        _agent_argument,
+        project_option,
+        view=_print_binding,
+    )

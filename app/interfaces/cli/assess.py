@@ -6,13 +6,12 @@ from typing import Any
 import click
 
 from app.core.errors import NotFound
-from app.interfaces.cli.brain import shell_brain
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.following import follow
-from app.interfaces.cli.project_choice import choose_project
-from app.interfaces.cli.pull_options import window_options
-from app.interfaces.cli.report import conclude
-from app.interfaces.cli.terminal import json_option
+from app.interfaces.cli.lookups import choose_project
+from app.interfaces.cli.options import json_option, window_options
+from app.interfaces.cli.reports import report_task
+from app.interfaces.cli.shell import shell_brain
 from schemas.assessment import DEFAULT_LIMIT, LARGEST_LIMIT
 
 
@@ -80,7 +79,7 @@ def assess(
         "pull": not no_pull,
         "diagnose": not no_brain,
     }
-    conclude(client, follow(client, client.post(f"{path}/assess", body)), as_json)
+    report_task(client, follow(client, client.post(f"{path}/assess", body)), as_json)
 
 
 def _project(client: Client, wanted: str | None) -> Json:

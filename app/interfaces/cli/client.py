@@ -12,13 +12,16 @@ from app.core.retries import requested_wait
 from app.core.settings import settings
 from app.stack import control, kept_variable
 
-Json = dict[str, Any]
-
 # The supervisor restarts a web process or a database well within this.
 _PATIENCE_SECONDS = 30
 
 
+Json = dict[str, Any]
+
+
 class Client:
+    """A connection to the REST API, which waits out a restart of the service."""
+
     def __init__(self, url: str, key: str, patience_seconds: float) -> None:
         self.url = url
         self._patience_seconds = patience_seconds
@@ -36,7 +39,7 @@ class Client:
 
     @classmethod
     def connect(cls, patience_seconds: float = _PATIENCE_SECONDS) -> Self:
-        """To the service at RATCHET_URL, or else to this home's, which it starts if need be."""
+        """Connect to RATCHET_URL, or else to this home's service, which it starts if need be."""
         if url := settings().url:
             if not settings().loop_key:
                 raise InvalidInput("RATCHET_URL needs one of that service's keys in LOOP_KEY.")
@@ -45,21 +48,25 @@ class Client:
         return cls(url, kept_variable("LOOP_KEY") or loop_key(), patience_seconds)
 
     def stay_in(self, project_id: str) -> None:
-        """For routes that name no project, such as those of agents' slugs."""
+        """Name the project for routes that have none, such as those of agents' slugs."""
         self._http.headers["X-Ratchet-Project"] = project_id
 
     def get(self, path: str, **query: Any) -> Json:
+        """Return the reply to a GET."""
         reply: Json = self._request("GET", path, params=query).json()
         return reply
 
     def post(self, path: str, body: Json | None = None, **options: Any) -> Json:
+        """Return the reply to a POST."""
         reply: Json = self._request("POST", path, json=body, **options).json()
         return reply
 
     def download(self, path: str) -> bytes:
+        """Return the content of a file."""
         return self._request("GET", path).content
 
     def all(self, path: str, **query: Any) -> list[Json]:
+        """Return the items of every page of a list."""
         page = self.get(path, **query)
         items: list[Json] = page["items"]
         while page["next_cursor"]:

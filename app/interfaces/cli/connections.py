@@ -1,27 +1,41 @@
-"""ratchet connections."""
+"""ratchet connections: pulls traces from providers."""
 
 import os
+import shlex
 from typing import Any
 
 import click
 
 from app.core.errors import InvalidInput, RatchetError
+from app.core.text import counted
 from app.core.unknowns import without_none
-from app.interfaces.cli import pull_report
+from app.interfaces.cli.builder import action_command
 from app.interfaces.cli.client import Client, Json
-from app.interfaces.cli.connection_choice import (
-    choose_connection,
-    choose_provider,
-    connections_in,
-    credentials_for,
-)
 from app.interfaces.cli.following import follow
-from app.interfaces.cli.option_groups import together
-from app.interfaces.cli.project_choice import choose_project, project_option
-from app.interfaces.cli.pull_options import pair, window_options
-from app.interfaces.cli.report import conclude
-from app.interfaces.cli.terminal import err, json_option, out, plain, print_items, print_json
+from app.interfaces.cli.lookups import choose_connection, choose_project, connections_in
+from app.interfaces.cli.options import json_option, project_option, together, window_options
+from app.interfaces.cli.reports import report_task
+from app.interfaces.cli.shell import variable_or_asked
+from app.interfaces.cli.terminal import (
+    out,
+    print_columns,
+    print_err,
+    print_items,
+    print_json,
+    print_notes,
+    print_out,
+    print_reply,
+)
+from app.interfaces.presentation import local_time
 from schemas.connections import DEFAULT_MAX_TRACES
+
+
+def _pair(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not (key and equals and value):
+        raise click.BadParameter("Give KEY=VALUE.")
+    return key, value
+
 
 name_argument = click.argument("name")
 account_options = together(
@@ -50,7 +64,7 @@ def add(provider_name: str, project: str | None, as_json: bool, **account: Any) 
     LANGSMITH_API_KEY. A key that is not set there is asked for.
     """
     client = Client.connect()
-    provider = choose_provider(client, provider_name)
+    provider = _choose_provider(client, provider_name)
     if provider["needs_project"] and not account["source_project"]:
         raise InvalidInput(f"Name the {provider['title']} project to read, with --source-project.")
     # Keys from the environment belong to the host that it names.
@@ -58,13 +72,13 @@ def add(provider_name: str, project: str | None, as_json: bool, **account: Any) 
     account["url"] = next(filter(None, urls), None)
     body = {
         "provider": provider["name"],
-        "credentials": credentials_for(provider),
+        "credentials": _credentials_for(provider),
         **_given(account),
     }
     chosen = choose_project(client, project, account["source_project"] or provider["name"])
     added = client.post(f"/api/projects/{chosen['id']}/connections", body)
-    _show(added, as_json)
-    err.print(plain(f"Nothing is collected yet. Next: {pull_report.command('test', added)}"))
+    print_reply(added, _show, as_json)
+    print_err(f"Nothing is collected yet. Next: {_command('test', added)}")
 
 
 @connections.command()
@@ -80,10 +94,10 @@ def change(
     client = Client.connect()
     connection, body = choose_connection(client, name, project), _given(account)
     if credentials:
-        body["credentials"] = credentials_for(choose_provider(client, connection["provider"]))
+        body["credentials"] = _credentials_for(_choose_provider(client, connection["provider"]))
     if body.get("workspace") == "":
         body["workspace"] = None
-    _show(client.post(f"/api/connections/{connection['id']}", body), as_json)
+    print_reply(client.post(f"/api/connections/{connection['id']}", body), _show, as_json)
 
 
 @connections.command("list")
@@ -97,11 +111,11 @@ def list_connections(project: str | None, as_json: bool) -> None:
         print_items(listed)
         return
     for connection in listed:
-        _show(connection, as_json)
+        _show(connection)
         latest = client.get(f"/api/connections/{connection['id']}/acquisitions", limit=1)["items"]
-        out.print(plain(f"  {pull_report.summary(latest[0]) if latest else 'Never pulled.'}"))
+        print_out(f"  {_summary(latest[0]) if latest else 'Never pulled.'}")
     if not listed:
-        out.print("There are no connections yet. `ratchet connections add` makes one.")
+        print_out("There are no connections yet. `ratchet connections add` makes one.")
 
 
 @connections.command()
@@ -117,7 +131,7 @@ def test(name: str, project: str | None, as_json: bool) -> None:
     if not trial["ok"]:
         raise RatchetError(trial["message"])
     if not as_json:
-        out.print(plain(f"{trial['message']} (API: {trial['api']})"))
+        print_out(f"{trial['message']} (API: {trial['api']})")
 
 
 @connections.command()
@@ -128,7 +142,7 @@ def test(name: str, project: str | None, as_json: bool) -> None:
 @click.option(
     "--attribute",
     "attributes",
-    type=pair,
+    type=_pair,
     multiple=True,
     metavar="KEY=VALUE",
     help="Only traces whose root has it.",
@@ -146,10 +160,7 @@ def preview(name: str, project: str | None, as_json: bool, **options: Any) -> No
     client = Client.connect()
     path = f"/api/connections/{choose_connection(client, name, project)['id']}/preview"
     found = client.post(path, _given(options | {"selector": _given(selector) or None}))
-    if as_json:
-        print_json(found)
-    else:
-        pull_report.show_preview(found)
+    print_reply(found, _show_preview, as_json)
     if found["failure"]:
         raise RatchetError(found["failure"])
 
@@ -173,24 +184,12 @@ def pull(name: str, project: str | None, as_json: bool, **options: Any) -> None:
     connection = choose_connection(client, name, project)
     started = client.post(f"/api/connections/{connection['id']}/pull", _given(options))
     task = follow(client, started)
-    conclude(client, task, as_json)
+    report_task(client, task, as_json)
     acquisition = task["result"]["acquisition"]
     if not as_json:
-        pull_report.show_acquisition(acquisition, connection)
+        _show_acquisition(acquisition, connection)
     if acquisition["stop"] not in (None, "limit"):
         raise RatchetError("The pull is partial. What it fetched is stored.")
-
-
-@connections.command()
-@name_argument
-@project_option
-def remove(name: str, project: str | None) -> None:
-    """Remove a connection and its keys. The traces that it brought stay."""
-    client = Client.connect()
-    removed = client.post(
-        f"/api/connections/{choose_connection(client, name, project)['id']}/remove"
-    )
-    out.print(plain(f"The connection {removed['name']} was removed. Its traces stay."))
 
 
 def _given(options: Json) -> Json:
@@ -198,9 +197,64 @@ def _given(options: Json) -> Json:
     return {name.removeprefix("new_"): value for name, value in given.items()}
 
 
-def _show(connection: Json, as_json: bool) -> None:
-    if as_json:
-        print_json(connection)
-    else:
-        parts = (connection[name] for name in ("id", "name", "url", "source_project"))
-        out.print(plain("  ".join(filter(None, parts))))
+def _show(connection: Json) -> None:
+    print_columns(*(connection[name] for name in ("id", "name", "url", "source_project")))
+
+
+def _choose_provider(client: Client, name: str) -> Json:
+    providers = {provider["name"]: provider for provider in client.all("/api/providers")}
+    if name.lower() not in providers:
+        raise InvalidInput(f"The provider must be one of: {', '.join(providers)}.")
+    return providers[name.lower()]
+
+
+def _credentials_for(provider: Json) -> dict[str, str]:
+    return {
+        each["name"]: variable_or_asked(each["variable"], each["required"])
+        for each in provider["credentials"]
+    }
+
+
+def _command(action: str, connection: Json) -> str:
+    return f"ratchet connections {action} {shlex.quote(connection['name'])}"
+
+
+def _summary(acquisition: Json) -> str:
+    window = f"{local_time(acquisition['since'])} to {local_time(acquisition['until'])}"
+    traces = counted(acquisition["traces"], "trace")
+    line = f"{acquisition['state'].capitalize()}: {traces} from {window}."
+    return f"{line} {acquisition['reason']}" if acquisition["reason"] else line
+
+
+def _show_acquisition(acquisition: Json, connection: Json) -> None:
+    print_out(_summary(acquisition))
+    out.print(
+        "Spans: {new_spans:,} new or changed, {known_spans:,} already known, "
+        "{rejected_spans:,} rejected. Scores: {scores:,}.".format_map(acquisition)
+    )
+    print_notes(acquisition["notes"])
+    if acquisition["can_continue"]:
+        print_out(f"To go on with this window: {_command('pull', connection)}")
+
+
+def _show_preview(preview: Json) -> None:
+    for trace in preview["items"]:
+        when = local_time(trace["started_at"]) if trace["started_at"] else "?"
+        about = (trace["name"], trace["service"], trace["environment"])
+        status = trace["status"] or "no root"
+        print_out(f"{trace['trace_id']}  {when}  {status:<7}  {'  '.join(filter(None, about))}")
+    examined = counted(preview["examined"], "trace")
+    which = f"the newest {examined}" if preview["has_more"] else examined
+    print_out(f"Picked {len(preview['items'])} of {which}. Nothing was stored.")
+
+
+action_command(
+    connections,
+    "remove",
+    "Remove a connection and its keys. The traces that it brought stay.",
+    "/api/connections/{connection_id}/remove",
+    name_argument,
+    project_option,
+    view="The connection {name} was removed. Its traces stay.",
+    has_json=False,
+)

@@ -8,22 +8,20 @@ import click
 
 from app.core.errors import InvalidInput
 from app.core.text import as_text, counted, shorten, storable
-from app.interfaces.cli.brain import shell_brain
+from app.interfaces.cli.builder import list_command
 from app.interfaces.cli.client import Client, Json
-from app.interfaces.cli.dataset_choice import choose_dataset, column_options, datasets_of
 from app.interfaces.cli.following import follow
-from app.interfaces.cli.project_choice import choose_agent, choose_project, project_option
-from app.interfaces.cli.pull_options import window_options
-from app.interfaces.cli.report import conclude
+from app.interfaces.cli.lookups import agent_path, choose_dataset, choose_project
+from app.interfaces.cli.options import column_options, json_option, project_option, window_options
+from app.interfaces.cli.reports import report_task
+from app.interfaces.cli.shell import shell_brain
 from app.interfaces.cli.terminal import (
-    err,
-    json_option,
-    out,
-    plain,
-    print_items,
+    print_err,
     print_json,
-    short_id,
+    print_notes,
+    print_out,
 )
+from app.interfaces.presentation import short_id
 from schemas.datasets import FORMATS, SPLITS
 
 _SKIP, _QUIT = "-", "."
@@ -32,21 +30,6 @@ _SKIP, _QUIT = "-", "."
 @click.group()
 def datasets() -> None:
     """Import, make, review and export cases. DATASET is a name, or the start of an id."""
-
-
-@datasets.command("list")
-@project_option
-@json_option
-def list_datasets(project: str | None, as_json: bool) -> None:
-    """List a project's datasets."""
-    client = Client.connect()
-    listed = datasets_of(client, project)
-    if as_json:
-        print_items(listed)
-    elif not listed:
-        out.print("There is no dataset yet. `ratchet datasets import FILE` makes one.")
-    for dataset in [] if as_json else listed:
-        out.print(plain(_summary(dataset)))
 
 
 @datasets.command("import")
@@ -72,7 +55,7 @@ def import_file(file: Path, project: str | None, as_json: bool, **columns: str |
 def from_traces(agent: str | None, project: str | None, as_json: bool, **body: Any) -> None:
     """Make cases of what AGENT was asked in its traces."""
     client = Client.connect()
-    route = f"/api/agents/{choose_agent(client, project, agent)['id']}/datasets/from-traces"
+    route = f"{agent_path(client, project, agent)}/datasets/from-traces"
     _show(client.post(route, body), as_json)
 
 
@@ -91,9 +74,9 @@ def from_brain(
     body["brain"] = shell_brain()
     client = Client.connect()
     body["dataset_id"] = label and choose_dataset(client, project, label)["id"]
-    route = f"/api/agents/{choose_agent(client, project, agent)['id']}/datasets/from-brain"
+    route = f"{agent_path(client, project, agent)}/datasets/from-brain"
     task = follow(client, client.post(route, body))
-    conclude(client, task, as_json)
+    report_task(client, task, as_json)
     if not as_json:
         _show(client.get(f"/api/datasets/{task['result']['dataset_id']}"), as_json)
 
@@ -135,16 +118,16 @@ def export(dataset: str, file: Path, split: str | None, project: str | None) -> 
     query = urlencode({"format": ending, **({"split": split} if split else {})})
     route = f"/api/datasets/{choose_dataset(client, project, dataset)['id']}/export?{query}"
     file.write_bytes(client.download(route))
-    out.print(plain(f"Wrote {file}."))
+    print_out(f"Wrote {file}.")
 
 
 def _ask_for_labels(cases: list[Json]) -> list[Json]:
-    err.print(f"Enter accepts the answer. Or type the right one, {_SKIP} to skip, {_QUIT} to stop.")
+    print_err(f"Enter accepts the answer. Or type the right one, {_SKIP} to skip, {_QUIT} to stop.")
     labels = []
     for case in (case for case in cases if case["expected"] is None or case["model_labelled"]):
         shown = case["production_answer"] if case["expected"] is None else case["expected"]
-        err.print(plain(f"\n{shorten(as_text(case['input']), 2000)}", "bold"))
-        err.print(plain("(no answer)" if shown is None else shorten(as_text(shown), 2000)))
+        print_err(f"\n{shorten(as_text(case['input']), 2000)}", "bold")
+        print_err("(no answer)" if shown is None else shorten(as_text(shown), 2000))
         try:
             typed = click.prompt(">", "", show_default=False, prompt_suffix=" ", err=True).strip()
         except click.Abort:
@@ -171,10 +154,20 @@ def _show(dataset: Json, as_json: bool) -> None:
     if as_json:
         print_json(dataset)
         return
-    out.print(plain(_summary(dataset)))
-    for note in dataset["notes"]:
-        out.print(plain(f"Note: {note}"))
+    print_out(_summary(dataset))
+    print_notes(dataset["notes"])
     if dataset["model_labelled"] or not dataset["is_labelled"]:
-        out.print(
+        print_out(
             f"To check or give the answers: ratchet datasets review {short_id(dataset['id'])}"
         )
+
+
+list_command(
+    datasets,
+    "list",
+    "List a project's datasets.",
+    "/api/projects/{project_id}/datasets",
+    project_option,
+    row=lambda dataset: print_out(_summary(dataset)),
+    empty="There is no dataset yet. `ratchet datasets import FILE` makes one.",
+)

@@ -2,19 +2,24 @@
 
 from pathlib import Path
 from typing import Any
-from uuid import UUID
 
 import click
 
 from app.core.errors import InvalidInput
 from app.integrations.git import GitFailed, git_in
+from app.interfaces.cli.builder import action_command, list_command
 from app.interfaces.cli.client import Client, Json
-from app.interfaces.cli.project_choice import choose_agent, project_option
-from app.interfaces.cli.record_choice import full_id
-from app.interfaces.cli.terminal import json_option, out, plain, print_items, print_json, short_time
+from app.interfaces.cli.lookups import agent_path, full_id
+from app.interfaces.cli.options import json_option, project_option
+from app.interfaces.cli.terminal import (
+    print_columns,
+    print_out,
+    print_reply,
+)
+from app.interfaces.presentation import local_time
 
 agent_argument = click.argument("agent", required=False)
-deployment_argument = click.argument("deployment", type=click.UUID)
+deployment_argument = click.argument("deployment_id", metavar="DEPLOYMENT", type=click.UUID)
 
 
 @click.group()
@@ -38,48 +43,13 @@ def record(agent: str | None, project: str | None, as_json: bool, **declared: An
     """Declare a deployment that has taken place. Running it again records nothing new."""
     declared["revision"] = declared["revision"] or _head()
     client = Client.connect()
-    path = f"/api/agents/{choose_agent(client, project, agent)['id']}"
+    path = agent_path(client, project, agent)
     if start := declared["improvement_id"]:
         declared["improvement_id"] = full_id(
-            start, "improvement", lambda: client.all(f"{path}/improvements")
+            start, "improvement", client.all(f"{path}/improvements")
         )
     body = {name: it for name, it in declared.items() if it}
-    _show(client.post(f"{path}/deployments", body), as_json)
-
-
-@deployments.command("list")
-@agent_argument
-@project_option
-@json_option
-def list_deployments(agent: str | None, project: str | None, as_json: bool) -> None:
-    """List an agent's deployments, the last recorded first."""
-    client = Client.connect()
-    listed = client.all(f"/api/agents/{choose_agent(client, project, agent)['id']}/deployments")
-    if as_json:
-        print_items(listed)
-        return
-    for deployment in listed:
-        _show(deployment, as_json)
-    if not listed:
-        out.print("There is no deployment yet. `ratchet deployments record` declares one.")
-
-
-@deployments.command("time")
-@deployment_argument
-@click.argument("time")
-@json_option
-def enter_time(deployment: UUID, time: str, as_json: bool) -> None:
-    """Enter the time of a deployment that only traces report, as in 2026-12-24T09:00Z."""
-    path = f"/api/deployments/{deployment}/time"
-    _show(Client.connect().post(path, {"deployed_at": time}), as_json)
-
-
-@deployments.command()
-@deployment_argument
-@json_option
-def withdraw(deployment: UUID, as_json: bool) -> None:
-    """Withdraw a deployment that was recorded by mistake."""
-    _show(Client.connect().post(f"/api/deployments/{deployment}/withdraw"), as_json)
+    print_reply(client.post(f"{path}/deployments", body), _show, as_json)
 
 
 def _head() -> str:
@@ -96,19 +66,44 @@ def _head() -> str:
     return head
 
 
-def _show(deployment: Json, as_json: bool) -> None:
-    if as_json:
-        print_json(deployment)
-        return
+def _show(deployment: Json) -> None:
     when = deployment["deployed_at"]
-    facts = [
+    print_columns(
         deployment["id"],
-        short_time(when) if when else "reported by traces, without a time",
+        local_time(when) if when else "reported by traces, without a time",
         f"{deployment['kind']} {deployment['release']} in {deployment['environment']}",
         deployment["revision"],
         deployment["improvement_id"] and f"improvement {deployment['improvement_id']}",
         deployment["withdrawn_at"] and "withdrawn",
-    ]
-    out.print(plain("  ".join(filter(None, facts))))
+    )
     if deployment["revision_note"]:
-        out.print(plain(f"  {deployment['revision_note']}", "yellow"))
+        print_out(f"  {deployment['revision_note']}", "yellow")
+
+
+list_command(
+    deployments,
+    "list",
+    "List an agent's deployments, the last recorded first.",
+    "/api/agents/{agent_id}/deployments",
+    agent_argument,
+    project_option,
+    row=_show,
+    empty="There is no deployment yet. `ratchet deployments record` declares one.",
+)
+action_command(
+    deployments,
+    "time",
+    "Enter the time of a deployment that only traces report, as in 2026-12-24T09:00Z.",
+    "/api/deployments/{deployment_id}/time",
+    deployment_argument,
+    click.argument("deployed_at", metavar="TIME"),
+    view=_show,
+)
+action_command(
+    deployments,
+    "withdraw",
+    "Withdraw a deployment that was recorded by mistake.",
+    "/api/deployments/{deployment_id}/withdraw",
+    deployment_argument,
+    view=_show,
+)

@@ -20,13 +20,16 @@ from app.integrations.git import git_in
 from app.integrations.local_models import require_local_extra
 from app.integrations.sandbox import chosen_sandbox
 from app.interfaces.cli.client import Client, Json
-from app.interfaces.cli.terminal import json_option, out, plain, print_json
+from app.interfaces.cli.options import json_option
+from app.interfaces.cli.terminal import out, plain, print_json
 from app.stack import control, kept_variable
 
 _LEAST_FREE_BYTES = 2**30
 
 
 class CheckStatus(StrEnum):
+    """How one of the doctor's checks ended."""
+
     OK = "ok"
     WARNING = "warning"
     FAILED = "failed"
@@ -37,13 +40,15 @@ _STYLES = {CheckStatus.OK: "green", CheckStatus.WARNING: "yellow", CheckStatus.F
 
 @dataclass(frozen=True)
 class DoctorCheck:
+    """The result of one of the doctor's checks."""
+
     name: str
     status: CheckStatus
     detail: str
 
 
 class Advice(RatchetError):
-    """Ratchet works, but could work better."""
+    """A warning that Ratchet works, but could work better."""
 
 
 @click.command()
@@ -132,7 +137,7 @@ def _probe(endpoint: Endpoint) -> None:
 
 
 def _brain_of_service() -> str:
-    """What a task gets when this shell names none. Its key stays with the service."""
+    """Describe the brain that a task gets when this shell names none."""
     chosen: Json = {}
     if settings().url or control.current():
         with suppress(RatchetError):

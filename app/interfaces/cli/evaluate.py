@@ -5,19 +5,17 @@ from pathlib import Path
 from typing import Any
 
 import click
-from rich.table import Table
 
 from app.core.errors import RatchetError
 from app.core.folders import existing_folder
-from app.interfaces.cli.answers import yes_option
-from app.interfaces.cli.brain import shell_brain
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.following import follow
-from app.interfaces.cli.limits import LIMITS, limit_options
-from app.interfaces.cli.project_choice import choose_agent, choose_project
-from app.interfaces.cli.report import conclude, spend
-from app.interfaces.cli.terminal import json_option, out, plain, print_error
-from app.interfaces.cli.variables import hand_over_variables, shell_path
+from app.interfaces.cli.lookups import choose_agent, choose_project
+from app.interfaces.cli.options import LIMITS, json_option, limit_options, yes_option
+from app.interfaces.cli.reports import report_task, spend
+from app.interfaces.cli.shell import hand_over_variables, shell_brain, shell_path
+from app.interfaces.cli.terminal import new_table, out, plain, print_error, print_notes, print_out
+from app.interfaces.presentation import percent, points, short_revision
 
 _EXIT_CODES = {"passed": 0, "failed": 1, "inconclusive": 3}
 _COULD_NOT_RUN = 2
@@ -47,7 +45,7 @@ def evaluate(as_json: bool, **options: Any) -> None:
     try:
         client = Client.connect()
         task = follow(client, _start(client, **options))
-        conclude(client, task, as_json)
+        report_task(client, task, as_json)
     except RatchetError as error:
         print_error(error)
         sys.exit(_COULD_NOT_RUN)
@@ -56,7 +54,9 @@ def evaluate(as_json: bool, **options: Any) -> None:
     sys.exit(_EXIT_CODES[task["result"]["outcome"]])
 
 
-def _start(client: Client, path: Path, project: str | None, agent: str | None, **wish: Any) -> Json:
+def _start(
+    client: Client, path: Path, project: str | None, agent: str | None, **options: Any
+) -> Json:
     brain = shell_brain()
     found = (
         choose_project(client, project)
@@ -65,13 +65,13 @@ def _start(client: Client, path: Path, project: str | None, agent: str | None, *
     )
     route = f"/api/projects/{found['id']}"
     if not client.all(f"{route}/agents", inactive=True):
-        conclude(client, follow(client, client.post(f"{route}/detect")), as_json=False)
+        report_task(client, follow(client, client.post(f"{route}/detect")), as_json=False)
     chosen = choose_agent(client, found["id"], agent)
     hand_over_variables(client, chosen)
-    limits = {name: wish.pop(name) for name in LIMITS}
+    limits = {name: options.pop(name) for name in LIMITS}
     request = {
-        **wish,
-        "evaluator_id": wish["evaluator_id"] and str(wish["evaluator_id"]),
+        **options,
+        "evaluator_id": options["evaluator_id"] and str(options["evaluator_id"]),
         "limits": limits,
         "brain": brain,
         "shell_path": shell_path(),
@@ -85,14 +85,14 @@ def _show(task: Json) -> None:
     result = task["result"]
     comparison = result["comparison"] or {}
     heading = f"Evaluator {result['evaluator_version']}, {result['cases']} cases"
-    table = Table(heading, "Score", "95% interval", box=None, pad_edge=False)
+    table = new_table(heading, "Score", "95% interval")
     sides = (result["against"], comparison.get("score")), (result["revision"], result["score"])
     for revision, score in sides:
         if score:
-            interval = f"{score['low']:.1%} to {score['high']:.1%}"
-            table.add_row(revision[:8], f"{score['estimate']:.1%}", interval)
+            interval = f"{percent(score['low'])} to {percent(score['high'])}"
+            table.add_row(short_revision(revision), percent(score["estimate"]), interval)
     if comparison.get("change"):
-        change = {name: f"{100 * value:+.1f}" for name, value in comparison["change"].items()}
+        change = {name: points(value) for name, value in comparison["change"].items()}
         table.add_row(
             f"Change (won {comparison['won']}, lost {comparison['lost']})",
             f"{change['estimate']} points",
@@ -104,13 +104,12 @@ def _show(task: Json) -> None:
     if outcome != "passed":
         _show_cases(result["worst_cases"][:_SHOWN_CASES])
     out.print(plain(f"{outcome.title()}.", _STYLES[outcome]), plain(result["reason"]))
-    for note in result["notes"]:
-        out.print(plain(f"Note: {note}"))
-    out.print(spend(task["spent"]), style="dim")
+    print_notes(result["notes"])
+    print_out(spend(task["spent"]), "dim")
 
 
 def _show_cases(cases: list[Json]) -> None:
-    table = Table("Input", "Expected", "Got", box=None, pad_edge=False)
+    table = new_table("Input", "Expected", "Got")
     for case in cases:
         cells = case["input"], case["expected"], case["output"] or case["error"]
         table.add_row(*(plain(cell or "") for cell in cells))

@@ -6,16 +6,18 @@ import click
 
 from app.core.errors import InvalidInput
 from app.core.folders import existing_folder
-from app.interfaces.cli.brain import shell_brain
 from app.interfaces.cli.client import Client, Json
-from app.interfaces.cli.editor import editor_option, hand_over_editor
 from app.interfaces.cli.following import follow
-from app.interfaces.cli.limits import limit_options
-from app.interfaces.cli.project_choice import choose_agent, project_option
-from app.interfaces.cli.record_choice import issue_path
-from app.interfaces.cli.report import conclude
-from app.interfaces.cli.terminal import json_option
-from app.interfaces.cli.variables import hand_over_variables, shell_path
+from app.interfaces.cli.lookups import choose_agent, find_issue
+from app.interfaces.cli.options import json_option, limit_options, project_option
+from app.interfaces.cli.reports import report_task
+from app.interfaces.cli.shell import (
+    editor_option,
+    hand_over_editor,
+    hand_over_variables,
+    shell_brain,
+    shell_path,
+)
 from schemas.agents import DEFAULT_MAX_CALLS
 
 
@@ -60,7 +62,7 @@ def fix(
         raise click.UsageError("Give exactly one of --issue, --trace and --description.")
     folder, brain = path and existing_folder(path), shell_brain()
     client = Client.connect()
-    known = client.get(issue_path(client, issue)) if issue is not None else None
+    known = client.get(f"/api/issues/{find_issue(client, issue)}") if issue is not None else None
     if folder:
         project = _add(client, folder, as_json)
     elif not client.get("/api/projects", limit=1)["items"]:
@@ -81,12 +83,12 @@ def fix(
         "auto_resume": auto_resume,
     }
     task = client.post(f"/api/agents/{chosen['id']}/fix", request)
-    conclude(client, follow(client, task), as_json)
+    report_task(client, follow(client, task), as_json)
 
 
 def _add(client: Client, folder: Path, as_json: bool) -> str:
     project_id: str = client.post("/api/projects", {"path": str(folder)})["id"]
     detection = follow(client, client.post(f"/api/projects/{project_id}/detect"))
     if detection["state"] != "succeeded":
-        conclude(client, detection, as_json)
+        report_task(client, detection, as_json)
     return project_id

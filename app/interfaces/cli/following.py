@@ -1,12 +1,15 @@
-"""Waits for a task, and shows its progress on standard error."""
+"""Waits for a task, shows its progress on standard error, and puts its questions to the person."""
 
+import sys
 import time
 
+import click
 from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
 
-from app.interfaces.cli.answers import ask_person, give_answer, is_attended
 from app.interfaces.cli.client import Client, Json
-from app.interfaces.cli.terminal import err, plain
+from app.interfaces.cli.shell import hand_over
+from app.interfaces.cli.terminal import err, print_err
+from schemas.questions import VARIABLES_QUESTION
 
 _FIRST_POLL_SECONDS, _POLL_SECONDS = 0.05, 0.25
 _ANNOUNCEMENT_SECONDS = 1
@@ -14,7 +17,7 @@ _WAITING = {"stage": "Waiting for a worker", "done": None, "total": None}
 
 
 def follow(client: Client, task: Json) -> Json:
-    """Returns the task once it has stopped. At a terminal, the person answers its questions."""
+    """Return the task once it has stopped. At a terminal, the person answers its questions."""
     announcements = _Announcements(client, task)
     while (task := _wait(client, task, announcements))["state"] == "needs_input" and is_attended():
         answer = ask_person(task["question"]["text"], task["question"]["choices"])
@@ -23,6 +26,38 @@ def follow(client: Client, task: Json) -> Json:
         announcements.asked = task["question"]["text"]
         task = give_answer(client, task, answer)
     return task
+
+
+def is_attended() -> bool:
+    """Return whether a person is at the terminal."""
+    return sys.stdin.isatty() and err.is_terminal
+
+
+def ask_person(text: str, choices: dict[str, str]) -> str | None:
+    """Ask a question, and return the answer, or None if the person declines."""
+    print_err(f"\n{text}", "bold")
+    numbered = {str(number): choice for number, choice in enumerate(choices, 1)}
+    for number, choice in numbered.items():
+        print_err(f"  {number}. {choice}  {choices[choice]}".rstrip())
+    while True:
+        try:
+            typed: str = click.prompt("Answer", err=True).strip()
+        except click.Abort:
+            err.print()
+            return None
+        if typed and (not choices or typed in choices):
+            return typed
+        if typed in numbered:
+            return numbered[typed]
+        print_err("Type one of these, or its number." if choices else "Type an answer.")
+
+
+def give_answer(client: Client, task: Json, text: str) -> Json:
+    """Answer a task's question, and hand over the variables that the answer names."""
+    kind, _, rest = (task["question"] or {}).get("key", "").partition(" ")
+    if kind == VARIABLES_QUESTION and "=" not in text:
+        hand_over(client, rest.partition(" ")[0], text.replace(",", " ").split())
+    return client.post(f"/api/tasks/{task['id']}/answer", {"answer": text})
 
 
 class _Announcements:
@@ -43,11 +78,11 @@ class _Announcements:
             if event["is_announcement"] and event["id"] not in self._printed:
                 self._printed.add(event["id"])
                 if event["message"] not in self.asked:
-                    err.print(plain(event["message"]))
+                    print_err(event["message"])
 
 
 def _wait(client: Client, task: Json, announcements: _Announcements) -> Json:
-    """Ctrl-C cancels the task."""
+    """Poll the task until it stops. Ctrl-C cancels it."""
     path = f"/api/tasks/{task['id']}"
     bars = _Bars()
     try:
@@ -63,7 +98,7 @@ def _wait(client: Client, task: Json, announcements: _Announcements) -> Json:
     except KeyboardInterrupt:
         if client.get(path)["finished_at"] is None:
             client.post(f"{path}/cancel")
-            err.print("The task was cancelled.")
+            print_err("The task was cancelled.")
         raise
     return task
 
@@ -90,7 +125,7 @@ class _Bars:
             if self._bar is not None:
                 self.progress.remove_task(self._bar)
             if finished := self._stage if err.is_terminal else stage:
-                err.print(plain(f"  {finished}", "dim"))
+                print_err(f"  {finished}", "dim")
             self._stage, self._bar = stage, self.progress.add_task(stage, total=total, count="")
         self.progress.update(
             self._bar, completed=done, total=total, count=f"{done}/{total}" if total else ""

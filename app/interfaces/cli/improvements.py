@@ -1,41 +1,35 @@
-"""ratchet improvements."""
+"""ratchet improvements and checks: what Go and Fix leave behind."""
 
 import shlex
 import sys
-from typing import Any
 
 import click
-from rich.table import Table
 
+from app.core.text import counted
+from app.interfaces.cli.builder import ListingGroup, action_command, show_command
 from app.interfaces.cli.client import Client, Json
-from app.interfaces.cli.project_choice import choose_project, project_option
-from app.interfaces.cli.record_choice import agent_option, agents_of, full_id
+from app.interfaces.cli.lookups import agents_of, choose_project, find_improvement
+from app.interfaces.cli.options import agent_option, json_option, project_option
 from app.interfaces.cli.terminal import (
-    json_option,
+    new_table,
     out,
     plain,
     print_diff,
     print_items,
     print_json,
-    short_id,
-    short_time,
+    print_out,
 )
+from app.interfaces.presentation import diff_lines, local_time, short_id, short_revision, verdict
 
 improvement_argument = click.argument("improvement")
 
 
-@click.group(invoke_without_command=True)
-@project_option
-@agent_option
-@json_option
-@click.pass_context
-def improvements(context: click.Context, /, **options: Any) -> None:
+@click.group(cls=ListingGroup)
+def improvements() -> None:
     """List, show, select and take the changes that Go and Fix tested.
 
     An IMPROVEMENT is an id, or the start of one.
     """
-    if not context.invoked_subcommand:
-        context.invoke(list_improvements, **options)
 
 
 @improvements.command("list")
@@ -45,49 +39,25 @@ def improvements(context: click.Context, /, **options: Any) -> None:
 def list_improvements(project: str | None, agent: str | None, as_json: bool) -> None:
     """List finalists and repairs, newest first. This is the default."""
     client = Client.connect()
-    listed = _of_project(client, choose_project(client, project), agent)
+    listed = [
+        {**improvement, "agent": each["name"]}
+        for each in agents_of(client, choose_project(client, project), agent)
+        for improvement in client.all(f"/api/agents/{each['id']}/improvements")
+    ]
+    listed.sort(key=lambda improvement: improvement["created_at"], reverse=True)
     if as_json:
         print_items(listed)
         return
     if not listed:
-        out.print("There are no improvements. `ratchet optimize` and `ratchet fix` look for some.")
+        print_out("There are no improvements. `ratchet optimize` and `ratchet fix` look for some.")
         return
-    table = Table("Id", "Agent", "Goal", "State", "Change", box=None, pad_edge=False)
+    table = new_table("Id", "Agent", "Goal", "State", "Change")
     for each in listed:
-        state = "selected" if each["selected_at"] else _verdict(each).lower()
+        state = "selected" if each["selected_at"] else verdict(each["verified"]).lower()
         table.add_row(
             short_id(each["id"]), plain(each["agent"]), each["goal"], state, plain(each["summary"])
         )
     out.print(table, soft_wrap=False)
-
-
-@improvements.command()
-@improvement_argument
-@json_option
-def show(improvement: str, as_json: bool) -> None:
-    """Show an improvement's verdict, commits and diff."""
-    client = Client.connect()
-    found = client.get(_path(client, improvement))
-    if as_json:
-        print_json(found)
-        return
-    out.print(plain(found["summary"], "bold"))
-    selected = (
-        found["selected_at"] and f"{short_time(found['selected_at'])}, {found['selected_by']}"
-    )
-    for label, value in {
-        "Id": found["id"],
-        "Goal": found["goal"],
-        "Verdict": f"{_verdict(found)}. {found['reason']}",
-        "Tested": f"{found['revision']}, on top of {found['base_revision'][:12]}",
-        "Task": found["task_id"],
-        "Selected": selected or "no",
-        "Branch": found["branch"],
-    }.items():
-        if value:
-            out.print(plain(f"{label:<9}", "dim"), plain(value))
-    out.print()
-    print_diff((found["patch"] or "").splitlines())
 
 
 @improvements.command()
@@ -98,21 +68,21 @@ def show(improvement: str, as_json: bool) -> None:
 def select(improvement: str, branch: bool, name: str | None, as_json: bool) -> None:
     """Choose a verified improvement. Your files and HEAD stay as they are."""
     client = Client.connect()
-    path = _path(client, improvement)
+    path = f"/api/improvements/{find_improvement(client, improvement)}"
     found = client.post(f"{path}/select")
     if not as_json:
-        out.print(plain(f"Selected: {found['summary']}"))
+        print_out(f"Selected: {found['summary']}")
     if branch or name is not None:
         found = client.post(f"{path}/branch", {"name": name})
     if as_json:
         print_json(found)
     elif found["branch"]:
-        out.print(plain(f"The branch {found['branch']} has the tested commit. To take it:"))
-        out.print(plain(f"  git merge {shlex.quote(found['branch'])}", "bold"))
+        print_out(f"The branch {found['branch']} has the tested commit. To take it:")
+        print_out(f"  git merge {shlex.quote(found['branch'])}", "bold")
     else:
-        out.print("Your files are unchanged. To get the patch, or a branch:")
-        out.print(f"  ratchet improvements patch {short_id(found['id'])}", style="bold")
-        out.print(f"  ratchet improvements select {short_id(found['id'])} --branch", style="bold")
+        print_out("Your files are unchanged. To get the patch, or a branch:")
+        print_out(f"  ratchet improvements patch {short_id(found['id'])}", "bold")
+        print_out(f"  ratchet improvements select {short_id(found['id'])} --branch", "bold")
 
 
 @improvements.command()
@@ -120,28 +90,106 @@ def select(improvement: str, branch: bool, name: str | None, as_json: bool) -> N
 def patch(improvement: str) -> None:
     """Print an improvement's patch, byte for byte, for `git apply`."""
     client = Client.connect()
-    content = client.download(f"{_path(client, improvement)}/patch")
+    content = client.download(f"/api/improvements/{find_improvement(client, improvement)}/patch")
     if out.is_terminal:
         out.print(plain(content.decode(errors="replace")), end="")
     else:
         sys.stdout.buffer.write(content)
 
 
-def _verdict(improvement: Json) -> str:
-    return "Verified" if improvement["verified"] else "Not verified"
+def _show_improvement(found: Json) -> None:
+    print_out(found["summary"], "bold")
+    selected = (
+        found["selected_at"] and f"{local_time(found['selected_at'])}, {found['selected_by']}"
+    )
+    for label, value in {
+        "Id": found["id"],
+        "Goal": found["goal"],
+        "Verdict": f"{verdict(found['verified'])}. {found['reason']}",
+        "Tested": f"{found['revision']}, on top of {found['base_revision'][:12]}",
+        "Task": found["task_id"],
+        "Selected": selected or "no",
+        "Branch": found["branch"],
+    }.items():
+        if value:
+            out.print(plain(f"{label:<9}", "dim"), plain(value))
+    out.print()
+    if found["patch"]:
+        print_diff(diff_lines(found["patch"]))
 
 
-def _of_project(client: Client, project: Json, agent: str | None = None) -> list[Json]:
-    listed = [
-        {**improvement, "agent": each["name"]}
-        for each in agents_of(client, project, agent)
-        for improvement in client.all(f"/api/agents/{each['id']}/improvements")
-    ]
-    return sorted(listed, key=lambda improvement: improvement["created_at"], reverse=True)
+@click.group(cls=ListingGroup)
+def checks() -> None:
+    """List, read and retire the regression checks that Fix wrote.
+
+    A CHECK is an id, or the start of one.
+    """
 
 
-def _path(client: Client, improvement: str) -> str:
-    def known() -> list[Json]:
-        return [each for one in client.all("/api/projects") for each in _of_project(client, one)]
+@checks.command("list")
+@project_option
+@agent_option
+@click.option("--all", "everything", is_flag=True, help="Retired ones too.")
+@json_option
+def list_checks(project: str | None, agent: str | None, everything: bool, as_json: bool) -> None:
+    """List the checks in force. This is the default."""
+    client = Client.connect()
+    agents = agents_of(client, choose_project(client, project), agent)
+    names = {each["id"]: each["name"] for each in agents}
+    known = [check for one in agents for check in client.all(f"/api/agents/{one['id']}/checks")]
+    listed = [each for each in known if everything or not each["retired_at"]]
+    if as_json:
+        print_items(listed)
+        return
+    for check in listed:
+        line = f"{_check_state(check):<10}  {names[check['agent_id']]}: {check['title']}"
+        out.print(short_id(check["id"]), plain(line), sep="  ")
+    if not listed:
+        print_out("No regression check is in force. `ratchet fix` writes one for each bug.")
 
-    return f"/api/improvements/{full_id(improvement, 'improvement', known)}"
+
+def _show_check(found: Json) -> None:
+    print_out(found["title"], "bold")
+    print_out(
+        f"{found['id']}  {_check_state(found)}, {counted(found['runs'], 'run')} for each change"
+    )
+    print_out(f"At {short_revision(found['base_revision'])} it failed with: {found['failure']}")
+    if found["retired_at"]:
+        note = f": {found['retired_reason']}" if found["retired_reason"] else "."
+        when = local_time(found["retired_at"])
+        print_out(f"Retired by {found['retired_by']} at {when}{note}")
+    name, code = next(iter(found["files"].items()))
+    out.print(plain(f"\n{name}", "bold"), plain(code.rstrip()), sep="\n")
+
+
+def _check_state(check: Json) -> str:
+    if check["retired_at"]:
+        return "retired"
+    return "repaired" if check["improvement_id"] else "unrepaired"
+
+
+show_command(
+    improvements,
+    "show",
+    "Show an improvement's verdict, commits and diff.",
+    "/api/improvements/{improvement_id}",
+    improvement_argument,
+    view=_show_improvement,
+)
+show_command(
+    checks,
+    "show",
+    "Show a check with its code.",
+    "/api/checks/{check_id}",
+    click.argument("check"),
+    view=_show_check,
+)
+action_command(
+    checks,
+    "retire",
+    "Stop a check from guarding later changes.",
+    "/api/checks/{check_id}/retire",
+    click.argument("check"),
+    click.option("--reason", metavar="TEXT", help="Why."),
+    view="Retired: {title}",
+)

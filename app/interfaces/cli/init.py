@@ -12,7 +12,8 @@ from app.core.folders import existing_folder
 from app.core.model_names import DEFAULT_LOCAL_MODEL
 from app.core.text import counted
 from app.integrations.case_files import read_case_file
-from app.interfaces.cli.terminal import json_option, out, plain, print_json
+from app.interfaces.cli.options import json_option
+from app.interfaces.cli.terminal import print_json, print_out
 from app.scanner import (
     AUTOMATIC_SETUP,
     DRAFTED_RUN,
@@ -57,10 +58,10 @@ def init(path: Path, as_json: bool) -> None:
     if as_json:
         print_json({"path": str(file), "agents": names})
     elif agents:
-        out.print(plain(f"Wrote {file} for {counted(len(names), 'agent')}: {', '.join(names)}."))
-        out.print("Check it, commit it, and run: ratchet optimize")
+        print_out(f"Wrote {file} for {counted(len(names), 'agent')}: {', '.join(names)}.")
+        print_out("Check it, commit it, and run: ratchet optimize")
     else:
-        out.print(plain(f"No agent was found, so {file} holds an example to fill in."))
+        print_out(f"No agent was found, so {file} holds an example to fill in.")
 
 
 def _table(
@@ -105,7 +106,7 @@ def _placeholder(paths: list[str]) -> str:
 
 
 def _case_file(folder: Path, paths: list[str], agent: FoundAgent) -> str | None:
-    """A table that the agent's own file names may be its knowledge, and no test of it."""
+    """Return a likely file of cases. One that the agent's code names may be its knowledge."""
     code = (folder / agent.path).read_bytes()
     for path in likely_case_files(paths, agent.path):
         if is_named_like_cases(path) or Path(path).name.encode() not in code:

@@ -22,6 +22,7 @@ def _could_hide_ratchet(entry: str) -> bool:
 
 
 def main() -> None:
+    """Put the user's packages behind Ratchet's, here and in child processes, and run."""
     entries = os.environ.pop("PYTHONPATH").split(os.pathsep) if "PYTHONPATH" in os.environ else []
     dropped = {Path(entry).resolve() for entry in entries if _could_hide_ratchet(entry)}
     # They move to the end, since Ratchet's own folder may be among them.

@@ -1,55 +1,35 @@
 """ratchet lessons."""
 
-from typing import Any
-
 import click
-from rich.table import Table
 
+from app.interfaces.cli.builder import ListingGroup, action_command
 from app.interfaces.cli.client import Client, Json
-from app.interfaces.cli.project_choice import choose_project, project_option
-from app.interfaces.cli.record_choice import agent_option, agents_of, full_id
-from app.interfaces.cli.terminal import (
-    json_option,
-    out,
-    plain,
-    print_items,
-    print_json,
-    short_id,
-    short_time,
-)
+from app.interfaces.cli.lookups import agents_of, choose_project, find_lesson
+from app.interfaces.cli.options import agent_option, json_option, project_option
+from app.interfaces.cli.terminal import new_table, out, plain, print_items, print_json, print_out
+from app.interfaces.presentation import local_time, short_id, spaced
 from schemas.memory import LESSON_KINDS
 
 _SHOWN_USES = 20
 
+
 lesson_argument = click.argument("lesson")
-search_option = click.option("--search", metavar="WORDS", help="Only those with all these words.")
-kind_option = click.option("--kind", type=click.Choice(LESSON_KINDS))
-all_option = click.option("--all", "everything", is_flag=True, help="Retired ones too.")
 
 
-@click.group(invoke_without_command=True)
-@project_option
-@agent_option
-@search_option
-@kind_option
-@all_option
-@json_option
-@click.pass_context
-def lessons(context: click.Context, /, **options: Any) -> None:
+@click.group(cls=ListingGroup)
+def lessons() -> None:
     """List, show and retire what Ratchet has learned.
 
     A LESSON is an id, or the start of one.
     """
-    if not context.invoked_subcommand:
-        context.invoke(list_lessons, **options)
 
 
 @lessons.command("list")
 @project_option
 @agent_option
-@search_option
-@kind_option
-@all_option
+@click.option("--search", metavar="WORDS", help="Only those with all these words.")
+@click.option("--kind", type=click.Choice(LESSON_KINDS))
+@click.option("--all", "everything", is_flag=True, help="Retired ones too.")
 @json_option
 def list_lessons(
     project: str | None,
@@ -74,9 +54,9 @@ def list_lessons(
     elif listed:
         _show_table(listed, {each["id"]: each["name"] for each in agents})
     elif any(query.values()):
-        out.print("No lesson fits.")
+        print_out("No lesson fits.")
     else:
-        out.print("There are no lessons. Go, Fix and monitors write them.")
+        print_out("There are no lessons. Go, Fix and monitors write them.")
 
 
 @lessons.command()
@@ -85,64 +65,30 @@ def list_lessons(
 def show(lesson: str, as_json: bool) -> None:
     """Show a lesson's versions, and where it was used or rejected."""
     client = Client.connect()
-    path = _path(client, lesson)
+    path = f"/api/lessons/{find_lesson(client, lesson)}"
     found, versions, uses = client.get(path), *map(client.all, (f"{path}/versions", f"{path}/uses"))
     if as_json:
         print_json({**found, "versions": versions, "uses": uses})
         return
     if found["retired_at"]:
         why = found["retired_reason"] or "no reason given"
-        out.print(plain(f"Retired by {found['retired_by']}: {why}\n", "yellow"))
+        print_out(f"Retired by {found['retired_by']}: {why}\n", "yellow")
     for version in versions:
         _show_version(version)
     for use in uses[:_SHOWN_USES]:
         line = f"Task {short_id(use['task_id'])} {use['stance']} version {use['version']}"
-        out.print(plain(f"{line}: {use['reason']}" if use["reason"] else line))
+        print_out(f"{line}: {use['reason']}" if use["reason"] else line)
     if len(uses) > _SHOWN_USES:
-        out.print(f"… and {len(uses) - _SHOWN_USES} more, which --json shows.", style="dim")
-
-
-@lessons.command()
-@lesson_argument
-@click.option("--reason", metavar="TEXT", help="Why.")
-@json_option
-def retire(lesson: str, reason: str | None, as_json: bool) -> None:
-    """Keep a wrong or outdated lesson from later tasks."""
-    _post(lesson, "retire", {"reason": reason}, as_json, "Later tasks will not recall it.")
-
-
-@lessons.command()
-@lesson_argument
-@json_option
-def restore(lesson: str, as_json: bool) -> None:
-    """Let tasks recall a retired lesson again."""
-    _post(lesson, "restore", None, as_json, "Tasks can recall it again.")
-
-
-def _post(lesson: str, action: str, body: Json | None, as_json: bool, done: str) -> None:
-    client = Client.connect()
-    reply = client.post(f"{_path(client, lesson)}/{action}", body)
-    if as_json:
-        print_json(reply)
-    else:
-        out.print(done)
-
-
-def _path(client: Client, lesson: str) -> str:
-    def known() -> list[Json]:
-        routes = (f"/api/projects/{each['id']}/lessons" for each in client.all("/api/projects"))
-        return [each for route in routes for each in client.all(route, state="all", limit=1000)]
-
-    return f"/api/lessons/{full_id(lesson, 'lesson', known)}"
+        print_out(f"… and {len(uses) - _SHOWN_USES} more, which --json shows.", "dim")
 
 
 def _show_table(listed: list[Json], names: dict[str, str]) -> None:
-    table = Table("Id", "Agent", "Kind", "Version", "Lesson", box=None, pad_edge=False)
+    table = new_table("Id", "Agent", "Kind", "Version", "Lesson")
     for lesson in listed:
         table.add_row(
             short_id(lesson["id"]),
             plain(names.get(lesson["agent_id"], "")),
-            "retired" if lesson["retired_at"] else lesson["kind"].replace("_", " "),
+            "retired" if lesson["retired_at"] else spaced(lesson["kind"]),
             str(lesson["version"]),
             plain(lesson["title"]),
         )
@@ -150,10 +96,29 @@ def _show_table(listed: list[Json], names: dict[str, str]) -> None:
 
 
 def _show_version(version: Json) -> None:
-    kind, when = version["kind"].replace("_", " "), short_time(version["created_at"])
-    out.print(f"Version {version['version']}, {kind}, {when}", style="dim")
-    out.print(plain(version["title"], "bold"))
-    out.print(plain(version["text"]))
-    out.print(plain(f"Uncertainty: {version['uncertainty']}"))
+    kind, when = spaced(version["kind"]), local_time(version["created_at"])
+    print_out(f"Version {version['version']}, {kind}, {when}", "dim")
+    print_out(version["title"], "bold")
+    print_out(version["text"])
+    print_out(f"Uncertainty: {version['uncertainty']}")
     evidence = ", ".join(f"{each['kind']} {each['id']}" for each in version["evidence"])
-    out.print(plain(f"Evidence: {evidence or 'none'}\n", "dim"))
+    print_out(f"Evidence: {evidence or 'none'}\n", "dim")
+
+
+action_command(
+    lessons,
+    "retire",
+    "Keep a wrong or outdated lesson from later tasks.",
+    "/api/lessons/{lesson_id}/retire",
+    lesson_argument,
+    click.option("--reason", metavar="TEXT", help="Why."),
+    view="Later tasks will not recall it.",
+)
+action_command(
+    lessons,
+    "restore",
+    "Let tasks recall a retired lesson again.",
+    "/api/lessons/{lesson_id}/restore",
+    lesson_argument,
+    view="Tasks can recall it again.",
+)

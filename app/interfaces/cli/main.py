@@ -9,21 +9,24 @@ import click
 
 from app.core.errors import RatchetError
 from app.core.garbage import collect_less_often
-from app.interfaces.cli.terminal import err, plain, print_error
+from app.interfaces.cli.terminal import print_err, print_error
 
 _OWN_MODULE = (
-    "activity", "agents", "assess", "checks", "connections", "cycle", "datasets",
-    "deployments", "doctor", "fix", "improvements", "init", "issues", "lessons", "monitors",
-    "notifications", "optimize", "prompts", "proposals", "scan", "secrets", "service", "tasks",
-    "traces",
+    "agents", "assess", "connections", "datasets", "deployments", "doctor", "fix", "init",
+    "issues", "lessons", "monitors", "notifications", "optimize", "prompts", "scan", "traces",
 )  # fmt: skip
+_SHARED_MODULES = {
+    "access": ("keys", "audit", "secrets"),
+    "approvals": ("cycle", "proposals"),
+    "improvements": ("improvements", "checks"),
+    "stack": ("up", "down", "status", "logs", "service", "backup", "restore"),
+    "tasks": ("tasks", "activity"),
+}
 # Each command, with the module of this package that holds it and its name there.
 _COMMANDS = {
     **{name: (name, name) for name in _OWN_MODULE},
-    **{name: ("stack", name) for name in ("up", "down", "status", "logs")},
-    **{name: ("keys", name) for name in ("keys", "audit")},
-    **{name: ("backups", name) for name in ("backup", "restore")},
-    "open": ("browser", "open_admin"),
+    **{name: (module, name) for module, names in _SHARED_MODULES.items() for name in names},
+    "open": ("access", "open_admin"),
     "demo": ("demo.command", "demo"),
     "mcp": ("mcp", "mcp"),
     "eval": ("evaluate", "evaluate"),
@@ -51,6 +54,7 @@ def ratchet() -> None:
 
 
 def main() -> None:
+    """Run the command, and show an error that the user can mend without a traceback."""
     collect_less_often()
     # Under an ASCII locale, a prompt's accents must not end the report.
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -66,5 +70,5 @@ def main() -> None:
         # A full disk or a home without permission is the user's to mend, and no bug.
         if error.filename is None:
             raise
-        err.print(plain(f"Error: cannot use {error.filename}: {error.strerror}."))
+        print_err(f"Error: cannot use {error.filename}: {error.strerror}.")
         sys.exit(1)

@@ -56,7 +56,7 @@ async def _serve(tools: str) -> None:
 
 
 def _ask(tools: str, method: str, parameters: Json) -> Any:
-    """Connects each time, since the service may have been stopped or moved since the last."""
+    """Send one request. It connects each time, since the service may have moved since the last."""
     message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": parameters}
     reply = Client.connect().post("/mcp", message, params={"tools": tools})
     if "error" in reply:

@@ -1,21 +1,37 @@
-"""ratchet monitors."""
+"""ratchet monitors: monitors, their measurements and their observations."""
 
+import json
+import shlex
 from typing import Any
 
 import click
 
+from app.core.errors import NotFound
+from app.core.text import counted
 from app.core.unknowns import without_none
-from app.interfaces.cli import measurements
-from app.interfaces.cli.brain import shell_brain
+from app.interfaces.cli.builder import ListingGroup, action_command, list_command
 from app.interfaces.cli.client import Client, Json
-from app.interfaces.cli.connection_choice import choose_connection
 from app.interfaces.cli.following import follow
-from app.interfaces.cli.monitor_choice import choose_monitor, monitor_argument, monitor_path
-from app.interfaces.cli.monitor_report import show_measurement, show_monitor, show_observation
-from app.interfaces.cli.option_groups import together
-from app.interfaces.cli.project_choice import choose_agent, project_option
-from app.interfaces.cli.report import conclude
-from app.interfaces.cli.terminal import json_option, out, print_items, print_json
+from app.interfaces.cli.lookups import choose_agent, choose_connection, choose_monitor
+from app.interfaces.cli.options import json_option, project_option, together
+from app.interfaces.cli.reports import report_task
+from app.interfaces.cli.shell import shell_brain
+from app.interfaces.cli.terminal import (
+    print_json,
+    print_out,
+    print_reply,
+    verdict_style,
+)
+from app.interfaces.presentation import local_time, short_id, spaced
+from schemas.measurements import METRICS
+
+_MOST_GAPS = 5
+
+
+monitor_option = click.option(
+    "--monitor", metavar="MONITOR", help="Not needed if it is the only one."
+)
+monitor_argument = click.argument("monitor", required=False)
 
 _max_traces = click.option("--max-traces", type=int, help="The most that a check pulls.")
 _catch_up = click.option("--catch-up-days", type=float, help="How far back a check pulls.")
@@ -36,30 +52,12 @@ _settings = together(
 )
 
 
-@click.group(invoke_without_command=True)
-@json_option
-@click.pass_context
-def monitors(context: click.Context, /, as_json: bool) -> None:
+@click.group(cls=ListingGroup)
+def monitors() -> None:
     """Watch agents in production, and judge what changed.
 
     A MONITOR is its agent's name, its id or the start of that. It is not needed if there is one.
     """
-    if not context.invoked_subcommand:
-        context.invoke(list_monitors, as_json=as_json)
-
-
-@monitors.command("list")
-@json_option
-def list_monitors(as_json: bool) -> None:
-    """List monitors, with their last check, gaps and material changes. This is the default."""
-    listed = Client.connect().all("/api/monitors")
-    if as_json:
-        print_items(listed)
-        return
-    for monitor in listed:
-        show_monitor(monitor)
-    if not listed:
-        out.print("There is no monitor yet. `ratchet monitors add` starts one.")
 
 
 @monitors.command()
@@ -74,9 +72,9 @@ def add(agent: str | None, project: str | None, as_json: bool, **given: Any) -> 
     body = _body(client, found["project_id"], given)
     if given["diagnose"] is None:
         body["brain"] = shell_brain()
-    _show(client.post(f"/api/agents/{found['id']}/monitors", body), as_json)
+    print_reply(client.post(f"/api/agents/{found['id']}/monitors", body), _show_monitor, as_json)
     if not as_json:
-        out.print("For verdicts, accept a measurement: `ratchet monitors suggest`.")
+        print_out("For verdicts, accept a measurement: `ratchet monitors suggest`.")
 
 
 @monitors.command()
@@ -89,7 +87,7 @@ def change(monitor: str | None, stored: bool, as_json: bool, **given: Any) -> No
     client = Client.connect()
     found = choose_monitor(client, monitor)
     body = ({"connection_id": None} if stored else {}) | _body(client, found["project_id"], given)
-    _show(client.post(f"/api/monitors/{found['id']}", body), as_json)
+    print_reply(client.post(f"/api/monitors/{found['id']}", body), _show_monitor, as_json)
 
 
 @monitors.command()
@@ -106,11 +104,11 @@ def show(monitor: str | None, count: int, as_json: bool) -> None:
     if as_json:
         print_json(found | {"measurements": defined, "observations": observations})
         return
-    show_monitor(found)
+    _show_monitor(found)
     for measurement in defined:
-        show_measurement(measurement)
+        _show_measurement(measurement)
     for observation in observations:
-        show_observation(observation)
+        _show_observation(observation)
 
 
 @monitors.command()
@@ -122,30 +120,84 @@ def analyze(monitor: str | None, as_json: bool, **limits: Any) -> None:
     """Check now, and show the observation. The limits hold for this check only."""
     client = Client.connect()
     body = without_none(limits)
-    task = follow(client, client.post(f"{monitor_path(client, monitor)}/analyze", body))
-    conclude(client, task, as_json)
+    task = follow(client, client.post(f"{_path(client, monitor)}/analyze", body))
+    report_task(client, task, as_json)
     if not as_json:
-        show_monitor(client.get(f"/api/monitors/{task['result']['monitor_id']}"))
+        _show_monitor(client.get(f"/api/monitors/{task['result']['monitor_id']}"))
         if observation_id := task["result"]["observation_id"]:
-            show_observation(client.get(f"/api/observations/{observation_id}"))
+            _show_observation(client.get(f"/api/observations/{observation_id}"))
 
 
-def _switch(action: str, summary: str) -> click.Command:
-    @click.command(action, help=summary)
-    @monitor_argument
-    @json_option
-    def switch(monitor: str | None, as_json: bool) -> None:
-        client = Client.connect()
-        _show(client.post(f"{monitor_path(client, monitor)}/{action}"), as_json)
+@monitors.command()
+@monitor_argument
+@json_option
+def suggest(monitor: str | None, as_json: bool) -> None:
+    """Suggest measurements from the agent's traces of the past week."""
+    client = Client.connect()
+    path = _path(client, monitor)
+    found = client.get(f"{path}/suggestions")
+    if as_json:
+        print_json(found)
+        return
+    for each in found["items"]:
+        command = f"ratchet monitors measure {_as_options(each['definition'])}"
+        print_out(each["basis"])
+        print_out(f"  {command} --monitor {short_id(path.rpartition('/')[2])} --accept", "cyan")
+    if not found["items"]:
+        print_out("The agent has no traces of the past week in that environment.")
 
-    return switch
+
+@monitors.command()
+@click.argument("metric", type=click.Choice(METRICS))
+@monitor_option
+@click.option("--aggregation", type=click.Choice(("mean", "p95")))
+@click.option("--direction", type=click.Choice(("lower", "higher")), help="Which way is better.")
+@click.option("--threshold", type=float, help="The smallest difference that matters.")
+@click.option("--current-hours", type=float, help="The length of each window.")
+@click.option("--reference-hours", type=float)
+@click.option("--min-samples", type=int)
+@click.option("--min-coverage", type=float, help="The least share of known values, 0 to 1.")
+@click.option("--score-key", metavar="KEY", help="For quality.")
+@click.option("--issue", "issue_id", metavar="ID", help="For issue_recurrence.")
+@click.option("--allow-brain-reviews", is_flag=True, help="For issue_recurrence.")
+@click.option("--unset-is-ok", is_flag=True, help="A root without a status is a success.")
+@click.option("--settle-minutes", type=float, help="The time that a rollout takes.")
+@click.option("--cohorts", nargs=2, metavar="OLD NEW", help="Two revisions that run side by side.")
+@click.option("--population", type=json.loads, metavar="JSON", help="Narrows the traces.")
+@click.option("--name", help="For a second measurement of the same thing.")
+@click.option("--accept", "accepted", is_flag=True, help="Only then are there verdicts.")
+@json_option
+def measure(monitor: str | None, as_json: bool, **definition: Any) -> None:
+    """Define a measurement, or a new version of one. What is left out is suggested."""
+    client = Client.connect()
+    body = without_none(definition)
+    measurement = client.post(f"{_path(client, monitor)}/measurements", body)
+    if as_json:
+        print_json(measurement)
+        return
+    _show_measurement(measurement)
+    print_out(measurement["trial"]["summary"])
+    if not measurement["accepted"]:
+        print_out("Run this again with --accept to get verdicts.")
 
 
-monitors.add_command(_switch("pause", "Stop automatic checks and collection."))
-monitors.add_command(_switch("enable", "Go on, after a pause or once a problem is mended."))
-monitors.add_command(_switch("remove", "Remove a monitor for good. Its observations stay."))
-for _command in (measurements.suggest, measurements.measure, measurements.retire):
-    monitors.add_command(_command)
+@monitors.command()
+@click.argument("name")
+@monitor_option
+@json_option
+def retire(name: str, monitor: str | None, as_json: bool) -> None:
+    """Stop making the measurement of that name. Its observations stay."""
+    client = Client.connect()
+    known = client.all(f"{_path(client, monitor)}/measurements")
+    versions = [each for each in known if each["name"] == name and not each["retired_at"]]
+    if not versions:
+        raise NotFound(f"There is no measurement {name}. `ratchet monitors show` lists them.")
+    retired = [client.post(f"/api/measurements/{each['id']}/retire") for each in versions]
+    print_reply(retired[0], _show_measurement, as_json)
+
+
+def _path(client: Client, wanted: str | None) -> str:
+    return f"/api/monitors/{choose_monitor(client, wanted)['id']}"
 
 
 def _body(client: Client, project_id: str, given: Json) -> Json:
@@ -157,5 +209,113 @@ def _body(client: Client, project_id: str, given: Json) -> Json:
     return body
 
 
-def _show(monitor: Json, as_json: bool) -> None:
-    (print_json if as_json else show_monitor)(monitor)
+def _show_monitor(monitor: Json) -> None:
+    title = f"{monitor['agent_name']} in {monitor['environment']}"
+    print_out(f"{monitor['id']}  {title}: {spaced(monitor['state'])}", "bold")
+    last, following = (monitor[name] for name in ("last_check_at", "next_check_at"))
+    times = f"Last check: {local_time(last) if last else 'none yet'}."
+    _line(f"{times} Next: {local_time(following)}." if following else times)
+    if monitor["stale"]:
+        until = monitor["covered_until"] or monitor["created_at"]
+        _line(f"Its coverage is stale: it ends at {local_time(until)}.", "yellow")
+    if since := monitor["silent_since"]:
+        _line(f"The agent has gone silent: no trace since {local_time(since)}.", "bold red")
+    if monitor["problem"]:
+        _line(monitor["problem"], "yellow")
+    if task_id := monitor["blocking_task_id"]:
+        _line(f"Resume or discard its last check: `ratchet tasks resume {task_id}`.", "yellow")
+    if needed := monitor["needed_max_traces"]:
+        _line(f"Its backlog grows. It needs --max-traces {needed}.", "yellow")
+    _show_gaps(monitor["coverage"])
+    for change in monitor["changes"]:
+        when = local_time(change["current"]["until"])
+        _line(f"{change['name']} {change['verdict']} by {when}.", verdict_style(change["verdict"]))
+
+
+def _show_observation(observation: Json) -> None:
+    summary = observation["summary"]
+    since, until = (local_time(observation[end]) for end in ("since", "until"))
+    print_out(f"{since} to {until}: {counted(summary['traces'], 'trace')}", "bold")
+    _show_gaps(observation["coverage"])
+    for comparison in observation["comparisons"]:
+        verdict = comparison["verdict"]
+        _line(f"{comparison['name']}: {spaced(verdict)}", verdict_style(verdict))
+        sides = (f"{side} {_interval(comparison[side])}" for side in ("reference", "current"))
+        for text in ("; ".join(sides), *comparison["reasons"], f"Next: {comparison['next_step']}"):
+            _line(f"  {text}")
+    if observation["comparisons"]:
+        _line(observation["comparisons"][0]["caveat"], "dim")
+        return
+    for metric, figure in summary["metrics"].items():
+        if figure["n"]:
+            _line(f"{metric}: {_number(figure['mean'])} (n = {figure['n']:,})")
+    _line("No measurement is accepted, so there is no verdict. See `ratchet monitors suggest`.")
+
+
+def _show_measurement(measurement: Json) -> None:
+    state = "accepted" if measurement["active"] else "not accepted"
+    state = "retired" if measurement["retired_at"] else state
+    _line(f"{measurement['name']}, version {measurement['version']}, {state}", "bold")
+    _line(f"  {_as_options(measurement)}")
+
+
+def _as_options(definition: Json) -> str:
+    """Return a measurement's definition as the options of `ratchet monitors measure`."""
+    words = [definition["metric"]]
+    for name in (
+        "aggregation", "direction", "threshold", "current_hours", "reference_hours", "min_samples",
+        "min_coverage", "score_key", "issue_id", "settle_minutes", "unset_is_ok",
+        "allow_brain_reviews", "population", "cohorts",
+    ):  # fmt: skip
+        option, value = f"--{name.removesuffix('_id').replace('_', '-')}", definition[name]
+        if value is True:
+            words.append(option)
+        elif name == "cohorts" and value:
+            words += [option, value["reference"], value["current"]]
+        elif value or name in ("threshold", "min_coverage"):
+            words += [option, value if isinstance(value, str) else json.dumps(value)]
+    return shlex.join(words)
+
+
+def _show_gaps(coverage: Json) -> None:
+    for gap in coverage["gaps"][-_MOST_GAPS:]:
+        when = f"{local_time(gap['since'])} to {local_time(gap['until'])}"
+        _line(f"Gap ({spaced(gap['cause'])}): {when}.", "yellow")
+
+
+def _interval(side: Json) -> str:
+    if not side["n"]:
+        return "unknown"
+    limits = f"{_number(side['low'])} to {_number(side['high'])}"
+    return f"{_number(side['estimate'])} (95%: {limits}, n = {side['n']:,})"
+
+
+def _number(value: float | None) -> str:
+    return "unknown" if value is None else f"{value:,.5g}"
+
+
+def _line(text: str, style: str = "") -> None:
+    print_out(f"  {text}", style)
+
+
+list_command(
+    monitors,
+    "list",
+    "List monitors, with their last check, gaps and material changes. This is the default.",
+    "/api/monitors",
+    row=_show_monitor,
+    empty="There is no monitor yet. `ratchet monitors add` starts one.",
+)
+for _action, _summary in {
+    "pause": "Stop automatic checks and collection.",
+    "enable": "Go on, after a pause or once a problem is mended.",
+    "remove": "Remove a monitor for good. Its observations stay.",
+}.items():
+    action_command(
+        monitors,
+        _action,
+        _summary,
+        f"/api/monitors/{{monitor_id}}/{_action}",
+        monitor_argument,
+        view=_show_monitor,
+    )

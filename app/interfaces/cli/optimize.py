@@ -15,16 +15,23 @@ from app.core.settings import settings
 from app.core.text import storable
 from app.core.unknowns import without_none
 from app.integrations.case_files import AmbiguousColumns, ColumnChoice, read_case_file
-from app.interfaces.cli.answers import ask_person, is_attended, yes_option
-from app.interfaces.cli.brain import shell_brain
 from app.interfaces.cli.client import Client, Json
-from app.interfaces.cli.dataset_choice import choose_dataset, column_options
-from app.interfaces.cli.editor import editor_option, hand_over_editor
-from app.interfaces.cli.following import follow
-from app.interfaces.cli.limits import LIMITS, limit_options
-from app.interfaces.cli.report import conclude
-from app.interfaces.cli.terminal import json_option
-from app.interfaces.cli.variables import hand_over_variables
+from app.interfaces.cli.following import ask_person, follow, is_attended
+from app.interfaces.cli.lookups import choose_dataset
+from app.interfaces.cli.options import (
+    LIMITS,
+    column_options,
+    json_option,
+    limit_options,
+    yes_option,
+)
+from app.interfaces.cli.reports import report_task
+from app.interfaces.cli.shell import (
+    editor_option,
+    hand_over_editor,
+    hand_over_variables,
+    shell_brain,
+)
 from schemas.agents import DEFAULT_MAX_CALLS, GOALS
 
 _SHARE = click.FloatRange(0, 1)
@@ -32,6 +39,8 @@ _SHARE = click.FloatRange(0, 1)
 
 @dataclass(frozen=True)
 class GoRequest:
+    """What the command line needs to start a Go."""
+
     folder: Path
     shell_path: str | None
     agent: str | None = None
@@ -39,8 +48,8 @@ class GoRequest:
     columns: ColumnChoice = field(default_factory=ColumnChoice)
     dataset: str | None = None
     editor: str | None = None
-    # Fields of the request, as Go takes them.
-    wishes: Json = field(default_factory=dict)
+    # Further fields, as the API takes them.
+    body: Json = field(default_factory=dict)
 
 
 @click.command()
@@ -90,43 +99,43 @@ def optimize(path: Path, as_json: bool, **options: Any) -> None:
         ModelName.parse(options["agent_model"])
     choices = {name: options.pop(name) for name in ("agent", "cases", "dataset", "editor")}
     limits = {name: options.pop(name) for name in LIMITS}
-    wishes = {name: value for name, value in options.items() if value not in (None, ())}
-    job = GoRequest(existing_folder(path), os.environ.get("PATH"), columns=columns, **choices)
-    run_job(replace(job, wishes={**wishes, "limits": limits}), as_json)
+    given = {name: value for name, value in options.items() if value not in (None, ())}
+    request = GoRequest(existing_folder(path), os.environ.get("PATH"), columns=columns, **choices)
+    run_go(replace(request, body={**given, "limits": limits}), as_json)
 
 
-def run_job(job: GoRequest, as_json: bool) -> Json:
-    upload = _upload(job, job.cases) if job.cases else None
+def run_go(request: GoRequest, as_json: bool) -> Json:
+    """Add the project, detect its agents, run Go, report on it, and return its task."""
+    upload = _upload(request, request.cases) if request.cases else None
     brain = shell_brain()
     client = Client.connect()
-    project_id = client.post("/api/projects", {"path": str(job.folder)})["id"]
+    project_id = client.post("/api/projects", {"path": str(request.folder)})["id"]
     project = f"/api/projects/{project_id}"
     detection = follow(client, client.post(f"{project}/detect"))
     if detection["state"] != "succeeded":
-        conclude(client, detection, as_json)
-    agent = _choose(client.all(f"{project}/agents"), job, detection["result"]["notes"])
-    if job.wishes.get("agent_model"):
+        report_task(client, detection, as_json)
+    agent = _choose(client.all(f"{project}/agents"), request, detection["result"]["notes"])
+    if request.body.get("agent_model"):
         # Ratchet serves that model, so the provider's variables are of no use.
         agent["variables"] = (agent["config"] or {}).get("env", [])
-    hand_over_variables(client, agent, job.wishes.get("env", ()))
+    hand_over_variables(client, agent, request.body.get("env", ()))
     dataset = upload and client.post(f"{project}/datasets", **upload)
-    dataset = choose_dataset(client, project_id, job.dataset) if job.dataset else dataset
+    dataset = choose_dataset(client, project_id, request.dataset) if request.dataset else dataset
     go = {
         "goal": GOALS[0],
-        **job.wishes,
+        **request.body,
         "dataset_id": dataset and dataset["id"],
         "brain": brain,
-        "editor": hand_over_editor(client, project, job.editor),
+        "editor": hand_over_editor(client, project, request.editor),
         # A PATH means nothing on another machine.
-        "shell_path": None if settings().url else job.shell_path,
+        "shell_path": None if settings().url else request.shell_path,
     }
-    given = without_none(go)
-    task = follow(client, client.post(f"/api/agents/{agent['id']}/go", given))
-    conclude(client, task, as_json)
+    task = follow(client, client.post(f"/api/agents/{agent['id']}/go", without_none(go)))
+    report_task(client, task, as_json)
     return task
 
 
-def _upload(job: GoRequest, cases: Path) -> dict[str, Any]:
+def _upload(request: GoRequest, cases: Path) -> dict[str, Any]:
     try:
         content = cases.read_bytes()
     except OSError as error:
@@ -135,8 +144,12 @@ def _upload(job: GoRequest, cases: Path) -> dict[str, Any]:
         ) from None
     # By its path in the project, the file can be hidden from the agent.
     file = cases.resolve()
-    name = file.relative_to(job.folder).as_posix() if file.is_relative_to(job.folder) else file.name
-    columns = _clear_columns(content, name, job.columns) if is_attended() else job.columns
+    name = (
+        file.relative_to(request.folder).as_posix()
+        if file.is_relative_to(request.folder)
+        else file.name
+    )
+    columns = _clear_columns(content, name, request.columns) if is_attended() else request.columns
     chosen = {f"{role}_column": column for role, column in vars(columns).items() if column}
     return {"files": {"file": (name, content)}, "data": {**chosen, "path": storable(str(file))}}
 
@@ -152,12 +165,14 @@ def _clear_columns(content: bytes, name: str, columns: ColumnChoice) -> ColumnCh
     return columns
 
 
-def _choose(agents: list[Json], job: GoRequest, notes: list[str]) -> Json:
+def _choose(agents: list[Json], request: GoRequest, notes: list[str]) -> Json:
     if not agents:
-        advice = f"No agent was found in {job.folder}. Describe yours in a {CONFIG_FILE} there:\n"
+        advice = (
+            f"No agent was found in {request.folder}. Describe yours in a {CONFIG_FILE} there:\n"
+        )
         raise InvalidInput("\n".join([advice, EXAMPLE, *notes]))
-    if job.agent:
-        fitting = [agent for agent in agents if agent["name"] == job.agent]
+    if request.agent:
+        fitting = [agent for agent in agents if agent["name"] == request.agent]
     else:
         fitting = [agent for agent in agents if agent["config"]] or agents
     if len(fitting) > 1 and is_attended():
@@ -166,8 +181,8 @@ def _choose(agents: list[Json], job: GoRequest, notes: list[str]) -> Json:
         fitting = [agent for agent in fitting if chosen in (None, agent["name"])]
     if len(fitting) != 1:
         problem = (
-            f"There is no agent named {job.agent}"
-            if job.agent
+            f"There is no agent named {request.agent}"
+            if request.agent
             else "The project has several agents"
         )
         names = ", ".join(agent["name"] for agent in fitting or agents)

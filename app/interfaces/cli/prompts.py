@@ -1,26 +1,26 @@
 """ratchet prompts: the registry from which agents fetch their prompts."""
 
 from typing import BinaryIO
-from urllib.parse import quote
 
 import click
 
-from app.core.errors import InvalidInput
 from app.core.text import decode, encoding_note, one_line, shorten
+from app.interfaces.cli.builder import action_command, show_command
 from app.interfaces.cli.client import Client, Json
-from app.interfaces.cli.project_choice import choose_project, project_option
+from app.interfaces.cli.lookups import choose_project, escaped_slug
+from app.interfaces.cli.options import json_option, project_option, together
 from app.interfaces.cli.terminal import (
-    err,
-    json_option,
-    out,
-    plain,
     print_diff,
-    print_items,
+    print_err,
     print_json,
-    short_time,
+    print_list,
+    print_out,
+    print_reply,
 )
+from app.interfaces.presentation import diff_lines, local_time
 
 _VERSION = click.IntRange(1, 2**31 - 1)
+_ACTIVE = "{agent} v{version} is active. Agents fetch it when they next start."
 
 
 @click.group()
@@ -34,15 +34,8 @@ def prompts() -> None:
 def list_prompts(agent: str | None, as_json: bool) -> None:
     """List each agent's active prompt, or every version of one agent's."""
     listed = Client.connect().all(f"{_path(agent)}/versions" if agent else "/api/prompts")
-    if as_json:
-        print_items(listed)
-        return
-    for prompt in listed:
-        when = short_time(prompt["activated_at"] or prompt["created_at"])
-        start = shorten(one_line(prompt["text"]), 60)
-        out.print(plain(f"{_name(prompt)}  {prompt['state']:<7}  {when}  {start}"))
-    if not listed:
-        out.print("The registry is empty. Add a prompt with `ratchet prompts push AGENT FILE`.")
+    empty = "The registry is empty. Add a prompt with `ratchet prompts push AGENT FILE`."
+    print_list(listed, _show_prompt, empty, as_json)
 
 
 @prompts.command()
@@ -55,7 +48,7 @@ def show(agent: str, version: int | None, as_json: bool) -> None:
     if as_json:
         print_json(prompt)
     else:
-        out.print(plain(prompt["text"].removesuffix("\n")))
+        print_out(prompt["text"].removesuffix("\n"))
 
 
 @prompts.command()
@@ -68,7 +61,7 @@ def push(agent: str, file: BinaryIO, project: str | None, as_json: bool) -> None
     name = getattr(file, "name", "The input")
     decoded = decode(file.read(), name)
     if note := encoding_note(name, decoded.encoding):
-        err.print(plain(note))
+        print_err(note)
     client = Client.connect()
     if project:
         client.stay_in(choose_project(client, project, first_name=agent)["id"])
@@ -76,35 +69,10 @@ def push(agent: str, file: BinaryIO, project: str | None, as_json: bool) -> None
     if as_json:
         print_json(prompt)
     elif prompt["state"] == "active":
-        out.print(plain(f"{_name(prompt)} is active, in the project {prompt['project_id']}."))
+        print_out(f"{_name(prompt)} is active, in the project {prompt['project_id']}.")
     else:
         command = f"ratchet prompts activate {prompt['agent']} {prompt['version']}"
-        out.print(plain(f"{_name(prompt)} is a draft. Make it active with `{command}`."))
-
-
-@prompts.command()
-@click.argument("agent")
-@click.argument("version", type=_VERSION)
-@click.option("--against", type=_VERSION, metavar="VERSION", help="By default the active one.")
-@json_option
-def diff(agent: str, version: int, against: int | None, as_json: bool) -> None:
-    """Show what a version changes."""
-    query = {"against": against} if against else {}
-    found = Client.connect().get(f"{_path(agent)}/versions/{version}/diff", **query)
-    if as_json:
-        print_json(found)
-    else:
-        text = found["diff"] or f"It has the same text as version {found['against']}."
-        print_diff(text.split("\n"))
-
-
-@prompts.command()
-@click.argument("agent")
-@click.argument("version", type=_VERSION)
-@json_option
-def activate(agent: str, version: int, as_json: bool) -> None:
-    """Approve a draft, or return to an earlier version."""
-    _show_active(Client.connect().post(f"{_path(agent)}/versions/{version}/activate"), as_json)
+        print_out(f"{_name(prompt)} is a draft. Make it active with `{command}`.")
 
 
 @prompts.command()
@@ -117,15 +85,18 @@ def rollback(agent: str, replaces: int | None, as_json: bool) -> None:
     leaving = replaces or client.get(_path(agent))["version"]
     prompt = client.post(f"{_path(agent)}/rollback", {"replaces": leaving})
     if not as_json:
-        out.print(f"Version {leaving} was rolled back.")
-    _show_active(prompt, as_json)
+        print_out(f"Version {leaving} was rolled back.")
+    print_reply(prompt, _ACTIVE, as_json)
 
 
-def _show_active(prompt: Json, as_json: bool) -> None:
-    if as_json:
-        print_json(prompt)
-    else:
-        out.print(plain(f"{_name(prompt)} is active. Agents fetch it when they next start."))
+def _show_prompt(prompt: Json) -> None:
+    when = local_time(prompt["activated_at"] or prompt["created_at"])
+    start = shorten(one_line(prompt["text"]), 60)
+    print_out(f"{_name(prompt)}  {prompt['state']:<7}  {when}  {start}")
+
+
+def _show_diff(found: Json) -> None:
+    print_diff(diff_lines(found["diff"] or f"It has the same text as version {found['against']}."))
 
 
 def _name(prompt: Json) -> str:
@@ -133,7 +104,24 @@ def _name(prompt: Json) -> str:
 
 
 def _path(agent: str) -> str:
-    if not any(character.isalnum() for character in agent):
-        raise InvalidInput("An agent's name needs a letter or a digit.")
-    # A slug has a dash where its name has a slash.
-    return f"/api/prompts/{quote(agent.replace('/', '-'), safe='')}"
+    return f"/api/prompts/{escaped_slug(agent)}"
+
+
+_version_arguments = together(click.argument("agent"), click.argument("version", type=_VERSION))
+show_command(
+    prompts,
+    "diff",
+    "Show what a version changes.",
+    "/api/prompts/{agent}/versions/{version}/diff",
+    _version_arguments,
+    click.option("--against", type=_VERSION, metavar="VERSION", help="By default the active one."),
+    view=_show_diff,
+)
+action_command(
+    prompts,
+    "activate",
+    "Approve a draft, or return to an earlier version.",
+    "/api/prompts/{agent}/versions/{version}/activate",
+    _version_arguments,
+    view=_ACTIVE,
+)

@@ -8,7 +8,8 @@ from app.config import CONFIG_FILE
 from app.core.folders import existing_folder
 from app.core.text import storable
 from app.interfaces.cli.agent_table import print_agents, print_skipped
-from app.interfaces.cli.terminal import json_option, out, print_json
+from app.interfaces.cli.options import json_option
+from app.interfaces.cli.terminal import print_json, print_out
 from app.scanner import FoundAgent, distinct_names, scan as scan_folder
 
 
@@ -28,7 +29,7 @@ def scan(path: Path, as_json: bool) -> None:
     if agents:
         print_agents(described)
     else:
-        out.print(f"No agent was found. Declare yours in a {CONFIG_FILE}, with its `prompts`.")
+        print_out(f"No agent was found. Declare yours in a {CONFIG_FILE}, with its `prompts`.")
     print_skipped(skipped)
 
 

@@ -1,4 +1,4 @@
-"""ratchet up, down, status and logs."""
+"""The commands that run the service: up, down, status, logs, service, backup and restore."""
 
 import os
 import shlex
@@ -9,10 +9,27 @@ from pathlib import Path
 
 import click
 
+from app.core import clock
 from app.core.errors import InvalidInput
 from app.core.settings import settings
-from app.interfaces.cli.terminal import json_option, out, plain, print_json
-from app.stack import StackState, control, forget_settings, kept_variable, log_folder
+from app.interfaces.cli.options import json_option
+from app.interfaces.cli.terminal import out, plain, print_json, print_out
+from app.stack import (
+    StackState,
+    Systemd,
+    control,
+    forget_settings,
+    is_running,
+    kept_variable,
+    last_start,
+    log_folder,
+    service_manager,
+)
+
+_KEY_ADVICE = (
+    "Stored credentials open only with the same RATCHET_SECRET_KEY (secret.key in the home), "
+    "which a backup leaves out."
+)
 
 
 @click.command()
@@ -43,7 +60,7 @@ def up(port: int | None, host: str | None, foreground: bool, reset: bool, as_jso
 @click.command()
 def down() -> None:
     """Stop everything. Running tasks can be resumed later."""
-    out.print("Ratchet has stopped." if control.down() else "Ratchet is not running.")
+    print_out("Ratchet has stopped." if control.down() else "Ratchet is not running.")
 
 
 @click.command()
@@ -54,18 +71,18 @@ def status(as_json: bool) -> None:
     _show(state, as_json)
     if not as_json:
         for name, pid in state.pids.items():
-            out.print(f"  {name:<16} pid {pid}")
+            print_out(f"  {name:<16} pid {pid}")
         if state.url:
-            out.print("\nTo send traces, set these where your agent runs:")
+            print_out("\nTo send traces, set these where your agent runs:")
             click.echo("\n".join(_exporter_variables(state.url)))
-            out.print(
+            print_out(
                 "With several projects, add ,X-Ratchet-Project=NAME to the headers. Beyond this "
                 "machine, use an agent key: see `ratchet keys create --help`."
             )
 
 
 def _exporter_variables(url: str) -> list[str]:
-    """The shell fetches the key, so that it stays off the screen."""
+    """Return the lines that set up an exporter. The key stays off the screen."""
     key_file = shlex.quote(str(settings().home / "loop.key"))
     key = "${LOOP_KEY}" if _was_given_key() else f"$(cat {key_file})"
     return [
@@ -85,12 +102,12 @@ def _show(state: StackState, as_json: bool) -> None:
         print_json({"url": state.url, "flower_url": state.flower_url, "processes": processes})
     elif state.url:
         key = "LOOP_KEY" if _was_given_key() else settings().home / "loop.key"
-        out.print(f"Ratchet is running at {state.url}")
-        out.print(f"  API docs         {state.url}/api/docs")
-        out.print(f"  Flower           {state.flower_url}")
-        out.print(plain(f"  Key              in {key}"))
+        print_out(f"Ratchet is running at {state.url}")
+        print_out(f"  API docs         {state.url}/api/docs")
+        print_out(f"  Flower           {state.flower_url}")
+        print_out(f"  Key              in {key}")
     else:
-        out.print("Ratchet is not running. Start it with `ratchet up`.")
+        print_out("Ratchet is not running. Start it with `ratchet up`.")
 
 
 @click.command()
@@ -121,3 +138,95 @@ def logs(names: tuple[str, ...], lines: int, follow: bool | None) -> None:
         if not (sys.stdout.isatty() if follow is None else follow):
             return
         time.sleep(0.3)
+
+
+@click.group()
+def service() -> None:
+    """Start Ratchet at boot or login, by systemd or launchd."""
+
+
+@service.command()
+def install() -> None:
+    """Start Ratchet now, at each boot or login, and after a crash."""
+    manager = service_manager()
+    _require_secret_key_in_home()
+    was_running = is_running()
+    if was_running and not last_start():
+        raise InvalidInput("The running service kept no settings. Run `ratchet down` first.")
+    if not was_running:
+        control.prepare_next_start()
+    manager.install(start_now=not was_running)
+    print_out(f"Installed {manager.file}")
+    print_out(
+        "Ratchet keeps running. From the next login on it starts by itself, with today's settings."
+        if was_running
+        else "Ratchet is starting. `ratchet status` shows when it is ready."
+    )
+    if isinstance(manager, Systemd):
+        print_out("To start it at boot and keep it after you log out: `loginctl enable-linger`.")
+
+
+@service.command()
+def remove() -> None:
+    """Undo the install. It stops a Ratchet that systemd or launchd started, and keeps all data."""
+    manager = service_manager()
+    was_installed = manager.remove()
+    print_out(f"Removed {manager.file}" if was_installed else "No service is installed.")
+
+
+def _require_secret_key_in_home() -> None:
+    file, given = settings().home / "secret.key", settings().secret_key
+    start = last_start()
+    is_elsewhere = not given and start and not start.is_readable
+    if is_elsewhere or (given and not (file.exists() and file.read_text().strip() == given)):
+        raise InvalidInput(
+            "A service that starts by itself cannot get RATCHET_SECRET_KEY from a shell. "
+            f"Write it to {file}, with the mode 0600, and run this again."
+        )
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path), required=False)
+@json_option
+def backup(file: Path | None, as_json: bool) -> None:
+    """Write all records to FILE. Ratchet may be running."""
+    # The database libraries are slow to load, and only backup and restore need them.
+    from app.migrations.backups import back_up
+    from app.stack import database_url
+
+    if (
+        not settings().database_url
+        and not (settings().home / "stack.json").exists()
+        and not (settings().home / "postgres").exists()
+    ):
+        raise InvalidInput(f"{settings().home} holds no data. Check RATCHET_HOME.")
+    name = f"ratchet-{clock.now():%Y%m%dT%H%M%SZ}.backup"
+    target = (file / name if file and file.is_dir() else file or Path(name)).absolute()
+    with database_url() as url:
+        back_up(url, target)
+    if as_json:
+        print_json({"path": str(target)})
+    else:
+        print_out(f"Wrote {target}\n{_KEY_ADVICE}")
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+def restore(file: Path) -> None:
+    """Load a backup into a home or database that holds no work yet."""
+    from app.migrations import backups
+    from app.stack import database_url
+
+    archive = file.absolute()
+    backups.require_restorable(archive)
+    if running := control.current():
+        with database_url() as url:
+            backups.require_no_work(url)
+        control.down()
+    try:
+        with database_url() as url:
+            backups.restore(url, archive)
+    finally:
+        if running:
+            control.up(running.host, running.port)
+    print_out(f"Restored {file}. {_KEY_ADVICE}")

@@ -1,41 +1,33 @@
-"""ratchet tasks."""
+"""ratchet tasks and activity."""
 
 from uuid import UUID
 
 import click
+from rich.padding import Padding
 
-from app.interfaces.cli.answers import give_answer
-from app.interfaces.cli.client import Client
-from app.interfaces.cli.following import follow
-from app.interfaces.cli.report import conclude, spend
-from app.interfaces.cli.terminal import json_option, out, plain, print_json, short_time
+from app.interfaces.cli.builder import ListingGroup, action_command, list_command
+from app.interfaces.cli.client import Client, Json
+from app.interfaces.cli.following import follow, give_answer
+from app.interfaces.cli.lookups import agents_of, choose_project
+from app.interfaces.cli.options import agent_option, json_option, project_option
+from app.interfaces.cli.reports import report_task, spend
+from app.interfaces.cli.terminal import (
+    new_table,
+    out,
+    plain,
+    print_columns,
+    print_json,
+    print_list,
+    print_out,
+)
+from app.interfaces.presentation import local_time, short_id, spaced
 
 task_argument = click.argument("task_id", type=click.UUID)
 
 
-@click.group(invoke_without_command=True)
-@json_option
-@click.pass_context
-def tasks(context: click.Context, as_json: bool) -> None:
+@click.group(cls=ListingGroup)
+def tasks() -> None:
     """List the latest tasks, or steer one."""
-    if not context.invoked_subcommand:
-        context.invoke(list_tasks, as_json=as_json)
-
-
-@tasks.command("list")
-@json_option
-def list_tasks(as_json: bool) -> None:
-    """List the latest tasks. This is the default."""
-    latest = Client.connect().get("/api/tasks", limit=20)
-    if as_json:
-        print_json(latest)
-        return
-    for task in latest["items"]:
-        out.print(
-            f"{task['id']}  {short_time(task['created_at'])}  {task['kind']:<13}{task['state']}"
-        )
-    if not latest["items"]:
-        out.print("There are no tasks yet. `ratchet demo` starts one.")
 
 
 @tasks.command()
@@ -49,17 +41,15 @@ def show(task_id: UUID, as_json: bool) -> None:
         print_json(task)
         return
     for event in client.all(f"/api/tasks/{task_id}/events"):
-        out.print(
-            plain(f"{short_time(event['created_at'])}  {event['state']:<12}{event['message']}")
-        )
+        print_out(f"{local_time(event['created_at'])}  {event['state']:<12}{event['message']}")
     if task["state"] == "succeeded":
-        conclude(client, task, as_json)
+        report_task(client, task, as_json)
         return
     for choice, meaning in (task["question"] or {}).get("choices", {}).items():
-        out.print(plain(f"  {choice}  {meaning}"))
-    out.print(spend(task["spent"]))
+        print_out(f"  {choice}  {meaning}")
+    print_out(spend(task["spent"]))
     if task["actions"]:
-        out.print(f"Next: ratchet tasks {'|'.join(task['actions'])} {task_id}")
+        print_out(f"Next: ratchet tasks {'|'.join(task['actions'])} {task_id}")
 
 
 @tasks.command()
@@ -68,7 +58,7 @@ def show(task_id: UUID, as_json: bool) -> None:
 def resume(task_id: UUID, as_json: bool) -> None:
     """Go on with a paused or interrupted task, and follow it."""
     client = Client.connect()
-    conclude(client, follow(client, client.post(f"/api/tasks/{task_id}/resume")), as_json)
+    report_task(client, follow(client, client.post(f"/api/tasks/{task_id}/resume")), as_json)
 
 
 @tasks.command()
@@ -79,23 +69,82 @@ def answer(task_id: UUID, text: str, as_json: bool) -> None:
     """Answer a task's question, and follow it."""
     client = Client.connect()
     task = give_answer(client, client.get(f"/api/tasks/{task_id}"), text)
-    conclude(client, follow(client, task), as_json)
+    report_task(client, follow(client, task), as_json)
 
 
-def _stopping_command(action: str, summary: str) -> click.Command:
-    @click.command(action, help=summary)
-    @task_argument
-    @json_option
-    def stop(task_id: UUID, as_json: bool) -> None:
-        task = Client.connect().post(f"/api/tasks/{task_id}/{action}")
-        if as_json:
-            print_json(task)
-        else:
-            out.print(f"The task is {task['state']}.")
+@click.command()
+@project_option
+@agent_option
+@click.option("--kind", metavar="KIND", help="Only such tasks, as optimize, fix or evaluate.")
+@click.option(
+    "--limit",
+    type=click.IntRange(1, 1000),
+    metavar="N",
+    default=10,
+    show_default=True,
+    help="How many of the newest tasks.",
+)
+@json_option
+def activity(
+    project: str | None, agent: str | None, kind: str | None, limit: int, as_json: bool
+) -> None:
+    """Show the agents' tasks, with every attempt and why it ended."""
+    client = Client.connect()
+    query = {"limit": limit, **({"kind": kind} if kind else {})}
+    listed = [
+        {**task, "agent": each["name"]}
+        for each in agents_of(client, choose_project(client, project), agent)
+        for task in client.get(f"/api/agents/{each['id']}/activity", **query)["items"]
+    ]
+    newest = sorted(listed, key=lambda task: task["created_at"], reverse=True)[:limit]
+    empty = "There are no such tasks. `ratchet optimize` and `ratchet fix` start one."
+    print_list(newest, _show_activity, empty, as_json)
 
-    return stop
+
+def _show_activity(task: Json) -> None:
+    kind = f"{task['kind']} ({task['goal']})" if task["goal"] else task["kind"]
+    state = spaced((task["result"] or {}).get("outcome") or task["state"])
+    when = f"{local_time(task['created_at'])}  {short_id(task['id'])}"
+    out.print(plain(f"{task['agent']}: {kind}, {state}", "bold"), plain(f" {when}", "dim"))
+    if task["ending"]:
+        out.print(Padding(plain(task["ending"]), (0, 2), expand=False), soft_wrap=False)
+    if task["attempts"]:
+        table = new_table("Attempt", "Change", "Status", "Why")
+        for attempt in task["attempts"]:
+            table.add_row(
+                str(attempt["number"]),
+                plain(attempt["summary"]),
+                "verified" if attempt["verified"] else attempt["status"],
+                plain((attempt["verdict"] or attempt["reason"]).partition("\n")[0]),
+            )
+        out.print(Padding(table, (0, 2), expand=False), soft_wrap=False)
+    print_out(f"  {spend(task['spent'])}\n", "dim")
 
 
-tasks.add_command(_stopping_command("pause", "Stop a task for now, and free its worker."))
-tasks.add_command(_stopping_command("cancel", "End a task and its subprocesses."))
-tasks.add_command(_stopping_command("discard", "Give up a task that is waiting for a person."))
+def _show_task(task: Json) -> None:
+    print_columns(task["id"], local_time(task["created_at"]), f"{task['kind']:<13}{task['state']}")
+
+
+list_command(
+    tasks,
+    "list",
+    "List the latest tasks. This is the default.",
+    "/api/tasks",
+    row=_show_task,
+    empty="There are no tasks yet. `ratchet demo` starts one.",
+    query={"limit": 20},
+    first_page=True,
+)
+for _action, _summary in {
+    "pause": "Stop a task for now, and free its worker.",
+    "cancel": "End a task and its subprocesses.",
+    "discard": "Give up a task that is waiting for a person.",
+}.items():
+    action_command(
+        tasks,
+        _action,
+        _summary,
+        f"/api/tasks/{{task_id}}/{_action}",
+        task_argument,
+        view="The task is {state}.",
+    )

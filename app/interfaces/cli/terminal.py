@@ -1,56 +1,104 @@
-"""The two output streams. Users' text is printed as text: no markup, no control characters."""
+"""Prints to the two output streams. Users' text stays text: no markup, no control characters."""
 
 import json
 import re
-from collections.abc import Iterable
-from datetime import datetime
-from decimal import Decimal
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-import click
 from rich.console import Console
+from rich.table import Table
 from rich.text import Text
 
+from app.interfaces.cli.client import Json
+from app.interfaces.presentation import DiffLine, tone
+
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+_DIFF_STYLES = {"added": "green", "removed": "red", "place": "cyan", "file": "bold"}
+_TONE_STYLES = {"good": "bold green", "bad": "bold red"}
+
 
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
-json_option = click.option(
-    "--json", "as_json", is_flag=True, help="Print one JSON value, and nothing else."
-)
 
 
 def plain(text: str, style: str = "") -> Text:
+    """Return text that is safe to print, with its control characters replaced."""
     return Text(_CONTROL.sub("\ufffd", text.replace("\r\n", "\n")), style)
 
 
+# How a reply is shown: a template of its fields, or a function that prints it.
+View = str | Callable[[Json], None]
+
+
+def print_out(text: str, style: str = "") -> None:
+    """Print text on standard output."""
+    out.print(plain(text, style))
+
+
+def print_err(text: str, style: str = "") -> None:
+    """Print text on standard error."""
+    err.print(plain(text, style))
+
+
+def print_columns(*cells: str | None) -> None:
+    """Print the cells that are not empty, on one line."""
+    print_out("  ".join(filter(None, cells)))
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    """Print each note on a line of its own."""
+    for note in notes:
+        print_out(f"Note: {note}")
+
+
 def print_json(value: Any) -> None:
+    """Print a value as JSON."""
     print(json.dumps(value, indent=2))
 
 
-def print_items(items: list[Any]) -> None:
-    """A whole list, in the shape of the API's pages."""
+def print_items(items: Sequence[Json]) -> None:
+    """Print a whole list as JSON, in the shape of the API's pages."""
     print_json({"items": items, "next_cursor": None})
 
 
+def print_reply(reply: Json, view: View, as_json: bool = False) -> None:
+    """Print a reply through its view, or as JSON."""
+    if as_json:
+        print_json(reply)
+    elif isinstance(view, str):
+        print_out(view.format_map(reply))
+    else:
+        view(reply)
+
+
+def print_list(items: Sequence[Json], view: View, empty: str, as_json: bool = False) -> None:
+    """Print each item through the view, or `empty` if there is none, or all as JSON."""
+    if as_json:
+        print_items(items)
+        return
+    for item in items:
+        print_reply(item, view)
+    if not items and empty:
+        print_out(empty)
+
+
 def print_error(error: Exception) -> None:
+    """Print an error's message on standard error."""
     err.print(plain("Error: ", "bold red"), plain(str(error).rstrip()), sep="")
 
 
-def print_diff(lines: Iterable[str]) -> None:
+def print_diff(lines: Iterable[DiffLine]) -> None:
+    """Print the lines of a patch in colour."""
     for line in lines:
-        out.print(plain(line, _DIFF_STYLES.get(line[:1], "")))
+        print_out(line.text, _DIFF_STYLES.get(line.kind, ""))
 
 
-def short_id(record_id: str) -> str:
-    return record_id[:8]
+def new_table(*headings: str) -> Table:
+    """Return an empty table without borders."""
+    return Table(*headings, box=None, pad_edge=False, header_style="bold")
 
 
-def dollars(amount: float, digits: int = 4) -> str:
-    """Without an exponent, however little a call costs."""
-    return f"${Decimal(f'{amount:.{digits}g}'):f}"
-
-
-def short_time(moment: str) -> str:
-    return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M:%S}"
+def verdict_style(verdict: str) -> str:
+    """Return the style of a production verdict."""
+    undecided = "bold" if verdict == "no_material_change" else "bold yellow"
+    return _TONE_STYLES.get(tone(verdict), undecided)

@@ -15,8 +15,9 @@ from app.core.text import counted, storable
 from app.integrations.file_parsing import InputFile
 from app.integrations.trace_formats import ImportCounts, ImportReport
 from app.interfaces.cli.client import Client, Json
-from app.interfaces.cli.project_choice import choose_project, project_option
-from app.interfaces.cli.terminal import err, json_option, out, plain, print_json
+from app.interfaces.cli.lookups import choose_project
+from app.interfaces.cli.options import json_option, project_option
+from app.interfaces.cli.terminal import err, print_json, print_notes, print_out
 from schemas import trace_import as schema
 
 
@@ -63,7 +64,7 @@ def import_file(file: str, project: str | None, as_json: bool, **hints: str | No
 
 @contextmanager
 def _saved(name: str) -> Iterator[InputFile]:
-    """A pipe can be read only once, so it is copied."""
+    """Yield the input as a file. A pipe can be read only once, so it is copied."""
     path = Path(name)
     if name != "-" and path.is_file():
         yield InputFile.at(path, storable(path.name))
@@ -100,15 +101,14 @@ def _add(reply: Json, counts: ImportCounts) -> None:
 
 def _show(report: ImportReport, project: Json) -> None:
     traces = counted(report.traces, "trace")
-    out.print(plain(f"Read {traces} ({report.format}) into the project {project['name']}."))
+    print_out(f"Read {traces} ({report.format}) into the project {project['name']}.")
     for title, counts in (("Spans", report), ("Scores", report.scores)):
         if counts is report or counts != ImportCounts():
-            out.print(
+            print_out(
                 f"{title}: {counts.stored:,} stored, {counts.known:,} already known, "
                 f"{counts.rejected:,} rejected."
             )
         for one in counts.reasons:
             example = f" ({one.example})" if one.example else ""
-            out.print(plain(f"  {one.count:,} rejected: {one.reason}{example}", "yellow"))
-    for note in report.notes:
-        out.print(plain(f"Note: {note}"))
+            print_out(f"  {one.count:,} rejected: {one.reason}{example}", "yellow")
+    print_notes(report.notes)

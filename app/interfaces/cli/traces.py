@@ -2,22 +2,27 @@
 
 import math
 import re
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
 import click
 
-from app.core.text import counted
+from app.core.text import counted, one_line, shorten
 from app.core.unknowns import without_none
 from app.interfaces.cli.client import Client, Json
-from app.interfaces.cli.project_choice import choose_project, project_option
-from app.interfaces.cli.pull_options import moment
-from app.interfaces.cli.terminal import err, json_option, out, print_json, short_time
+from app.interfaces.cli.lookups import choose_project, project_path
+from app.interfaces.cli.options import json_option, limit_option, moment, project_option
+from app.interfaces.cli.terminal import out, print_err, print_json, print_out
 from app.interfaces.cli.trace_import import import_file
-from app.interfaces.cli.trace_report import show_list, show_trace
+from app.interfaces.presentation import fixed_duration, fixed_usd, local_time, percent
 from schemas.traces import STATUSES
 
 _SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?) ?(?:([kmgt])(i?))?b", re.IGNORECASE)
+_UNKNOWN = "?"
+_LONGEST_TEXT = 200
+_DEEPEST_INDENT = 20
+_IDENTITIES = ("service", "environment", "release", "revision", "session_id")
 
 
 @click.group(commands=[import_file])
@@ -34,24 +39,24 @@ def traces() -> None:
 @click.option("--service")
 @click.option("--environment")
 @click.option("--release")
-@click.option("--limit", type=click.IntRange(1, 1000), default=20, show_default=True)
+@limit_option(20)
 @click.option("--cursor", help="Go on after an earlier page.")
 @json_option
 def list_traces(project: str | None, as_json: bool, **options: Any) -> None:
     """List traces, newest first. A ? is a value that is unknown."""
     client = Client.connect()
     query = without_none(options)
-    page = client.get(f"{_path(client, project)}/traces", **query)
+    page = client.get(f"{project_path(client, project)}/traces", **query)
     if as_json:
         print_json(page)
     elif page["items"]:
-        show_list(page["items"])
+        _show_list(page["items"])
         if page["next_cursor"]:
-            err.print(f"For more, add --cursor {page['next_cursor']}")
+            print_err(f"For more, add --cursor {page['next_cursor']}")
     elif len(query) > 1:
-        out.print("No trace matches.")
+        print_out("No trace matches.")
     else:
-        out.print("There are no traces yet. `ratchet traces import FILE` adds some.")
+        print_out("There are no traces yet. `ratchet traces import FILE` adds some.")
 
 
 @traces.command()
@@ -66,11 +71,11 @@ def show(trace_id: str, project: str | None, full: bool, as_json: bool) -> None:
     client = Client.connect()
     # A URL would lose an id such as "..".
     escaped = quote(trace_id, safe="", errors="replace").replace(".", "%2E")
-    trace = client.get(f"{_path(client, project)}/traces/{escaped}")
+    trace = client.get(f"{project_path(client, project)}/traces/{escaped}")
     if as_json:
         print_json(trace)
     else:
-        show_trace(trace, full)
+        _show_trace(trace, full)
 
 
 @traces.command()
@@ -87,16 +92,16 @@ def delete(before: str, project: str | None, dry_run: bool, yes: bool, as_json: 
     deletion = client.post(path, {"before": before, "dry_run": dry_run or not yes})
     if deletion["traces"] and not (dry_run or yes):
         question = (
-            f"Delete {_amount(deletion)} from before {short_time(before)} in {chosen['name']!r}?"
+            f"Delete {_amount(deletion)} from before {local_time(before)} in {chosen['name']!r}?"
         )
         click.confirm(question, abort=True, err=True)
         deletion = client.post(path, {"before": before})
     if as_json:
         print_json(deletion)
         return
-    out.print(f"{'Would delete' if dry_run else 'Deleted'} {_amount(deletion)}.")
+    print_out(f"{'Would delete' if dry_run else 'Deleted'} {_amount(deletion)}.")
     if deletion["spared"]:
-        out.print(
+        print_out(
             f"Spared, as evidence that a record cites: {counted(deletion['spared'], 'trace')}."
         )
 
@@ -115,20 +120,104 @@ def _size(text: str) -> int:
 def budget(size: int | None, project: str | None, as_json: bool) -> None:
     """Show the evidence budget, or set it to a SIZE such as 5GiB. A lower one deletes nothing."""
     client = Client.connect()
-    path = f"{_path(client, project)}/evidence"
+    path = f"{project_path(client, project)}/evidence"
     evidence = client.get(path) if size is None else client.post(path, {"budget_bytes": size})
     if as_json:
         print_json(evidence)
         return
     used, allowed = evidence["used_bytes"], evidence["budget_bytes"]
-    out.print(f"The evidence takes {used:,} of {allowed:,} bytes ({used / allowed:.0%}).")
+    print_out(f"The evidence takes {used:,} of {allowed:,} bytes ({percent(used / allowed, 0)}).")
     if evidence["problem"]:
         out.print(evidence["problem"])
 
 
-def _path(client: Client, project: str | None) -> str:
-    return f"/api/projects/{choose_project(client, project)['id']}"
-
-
 def _amount(deletion: Json) -> str:
     return f"{counted(deletion['traces'], 'trace')} ({deletion['freed_bytes'] / 1e6:,.1f} MB)"
+
+
+def _show_list(traces: list[Json]) -> None:
+    rows = [("TRACE", "STARTED", "STATUS", "LATENCY", "COST", "SPANS", "NAME")]
+    rows += [
+        (
+            one_line(trace["trace_id"]),
+            _started(trace),
+            _status(trace),
+            _latency(trace["latency_ms"]),
+            _dollars(trace["cost_usd"]),
+            str(trace["span_count"]),
+            shorten(one_line(trace["name"] or ""), 50),
+        )
+        for trace in traces
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print_out("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def _show_trace(trace: Json, in_full: bool) -> None:
+    print_out(f"{trace['trace_id']}  {trace['name'] or ''}", "bold")
+    facts = {
+        "started": _started(trace),
+        "status": _status(trace),
+        "latency": _latency(trace["latency_ms"]),
+        "cost": f"{_dollars(trace['cost_usd'])} (model calls {_dollars(trace['model_cost_usd'])})",
+        "tokens": _UNKNOWN if trace["tokens"] is None else f"{trace['tokens']:,}",
+        **{name.removesuffix("_id"): trace[name] for name in _IDENTITIES},
+        "scores": ", ".join(f"{key} {value:g}" for key, value in trace["scores"].items()),
+    }
+    for name, value in facts.items():
+        if value:
+            print_out(f"  {name:<12}{one_line(value)}")
+    out.print()
+    for depth, span in _as_tree(trace["spans"]):
+        _show_span(span, "  " * min(depth, _DEEPEST_INDENT), in_full, has_texts=not depth)
+
+
+def _show_span(span: Json, indent: str, in_full: bool, has_texts: bool) -> None:
+    parts = (
+        span["name"] or span["span_id"],
+        span["kind"],
+        "running" if span["running"] else _latency(span["latency_ms"]),
+        span["tokens"] and counted(span["tokens"], "token"),
+        span["cost_usd"] and _dollars(span["cost_usd"]),
+        span["status"] == "error" and "failed",
+    )
+    line = "  ".join(one_line(part) for part in parts if part)
+    print_out(indent + line, "red" if span["status"] == "error" else "")
+    for name in ("input", "output", "error") if in_full or has_texts else ("error",):
+        if text := span[name]:
+            shown = text if in_full else shorten(one_line(text), _LONGEST_TEXT)
+            shown = shown.replace("\n", f"\n{indent}  | ")
+            print_out(f"{indent}  | {name}: {shown}", "dim")
+
+
+def _as_tree(spans: list[Json]) -> Iterator[tuple[int, Json]]:
+    unseen = {span["span_id"]: span for span in spans}
+    children: dict[str | None, list[Json]] = {}
+    for span in spans:
+        parent = span["parent_id"] if span["parent_id"] in unseen else None
+        children.setdefault(parent, []).append(span)
+    # Spans whose parents form a circle are reached from no top.
+    pending = [(0, span) for span in reversed(children.get(None, []) + spans)]
+    while pending:
+        depth, span = pending.pop()
+        if unseen.pop(span["span_id"], None):
+            yield depth, span
+            pending += [(depth + 1, child) for child in reversed(children.get(span["span_id"], []))]
+
+
+def _started(trace: Json) -> str:
+    return local_time(trace["started_at"]) if trace["started_at"] else _UNKNOWN
+
+
+def _status(trace: Json) -> str:
+    state = ", running" if trace["running"] else "" if trace["complete"] else ", incomplete"
+    return f"{trace['status'] or _UNKNOWN}{state}"
+
+
+def _latency(milliseconds: float | None) -> str:
+    return _UNKNOWN if milliseconds is None else fixed_duration(milliseconds)
+
+
+def _dollars(cost: float | None) -> str:
+    return _UNKNOWN if cost is None else fixed_usd(cost)

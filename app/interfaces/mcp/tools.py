@@ -10,7 +10,7 @@ from mcp.types import Tool, ToolAnnotations
 from app.core.database import Json
 from app.core.errors import InvalidInput
 from app.core.text import one_line
-from app.interfaces.mcp.json_schemas import json_schema
+from app.interfaces.json_schemas import json_schema
 from app.operations.calling import ids_schema, operations_by_name
 from app.operations.catalogue import operations_by_topic
 from app.operations.operation import Operation
@@ -60,12 +60,13 @@ _LONG_WORK = (
 
 @cache
 def operations_by_tool() -> dict[str, Operation]:
+    """Return the operations that are tools, by the tool's name."""
     named = operations_by_name().items()
     return {_LOOP_NAMES.get(name, name): each for name, each in named if name not in LEFT_OUT}
 
 
 def chosen_tools(wanted: str) -> dict[str, Operation]:
-    """`wanted` lists sets, topics and tools, with commas between. Empty means all."""
+    """Return the tools that a comma-separated list of sets, topics and tools names, or all."""
     tools = operations_by_tool()
     sets: dict[str, Iterable[str]] = {"all": tools, "core": _CORE, "loop": _LOOP_NAMES.values()}
     for topic, operations in operations_by_topic().items():
@@ -79,7 +80,7 @@ def chosen_tools(wanted: str) -> dict[str, Operation]:
 
 
 def extras_of(operation: Operation) -> type[Schema]:
-    """What a tool takes beside its operation's arguments."""
+    """Return the schema of what a tool takes beside its operation's arguments."""
     if operation.name == "get_task":
         return WaitSchema
     if operation.reply is None:
@@ -89,6 +90,7 @@ def extras_of(operation: Operation) -> type[Schema]:
 
 @cache
 def tool_of(name: str) -> Tool:
+    """Return the description of a tool."""
     operation = operations_by_tool()[name]
     paragraphs = (inspect.getdoc(operation.function) or "").split("\n\n")
     if operation.status == 202:

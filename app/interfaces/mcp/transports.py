@@ -1,6 +1,8 @@
 """Serves the tools at /mcp and /mcp/sse."""
 
+import json
 import logging
+from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
 
@@ -12,41 +14,50 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.types import CallToolRequestParams, CallToolResult, ListToolsResult
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
-from starlette.types import Receive, Scope, Send
-from werkzeug.exceptions import MethodNotAllowed, NotFound
+from starlette.types import Message, Receive, Scope, Send
+from werkzeug.exceptions import MethodNotAllowed, NotFound, RequestEntityTooLarge
 
+from app.core.errors import InvalidInput
 from app.core.mcp_identity import INSTRUCTIONS, NAME
-from app.core.nesting import LARGEST_REQUEST
+from app.core.nesting import (
+    DEEPEST,
+    LARGEST_REQUEST,
+    MOST_REQUEST_VALUES,
+    check_breadth,
+    check_depth,
+)
 from app.domain.access import Scope as KeyScope
 from app.domain.traces import PROJECT_HEADER
-from app.interfaces.mcp.bodies import checked
 from app.interfaces.mcp.calls import Sender, call_tool, refusal
 from app.interfaces.mcp.tools import chosen_tools, tool_of
-from app.interfaces.rest.authentication import header_text, key_in
-from app.interfaces.rest.errors import described
-from app.interfaces.rest.origins import require_allowed
+from app.interfaces.rest.access import header_text, key_in, require_allowed
+from app.interfaces.rest.errors import error_reply
 from app.operations.operation import Operation
 
-Context = ServerRequestContext[Any, Any]
-
 _METHODS = {"/mcp": "POST", "/mcp/sse": "GET", "/mcp/messages": "POST"}
+# Up to this depth the SDK reads a message, and the tool itself can refuse it.
+_DEEPEST_MESSAGE = 200
+
+
+Context = ServerRequestContext[Any, Any]
 _sse = SseServerTransport("/mcp/messages", max_request_body_size=LARGEST_REQUEST)
 # It would log each request three times.
 logging.getLogger("mcp").setLevel(logging.WARNING)
 
 
 async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+    """Answer one ASGI request under /mcp."""
     request = Request(scope, receive)
     path = scope["path"].removesuffix("/")
     try:
         await run_sync(_admit, request, path)
         server = _server(chosen_tools(request.query_params.get("tools", "")))
         if request.method == "POST":
-            receive = await checked(request)
+            receive = await _checked_body(request)
     except ClientDisconnect:
         return
     except Exception as error:
-        await JSONResponse(*described(error))(scope, receive, send)
+        await JSONResponse(*error_reply(error))(scope, receive, send)
         return
     if path == "/mcp/messages":
         await _sse.handle_post_message(scope, receive, send)
@@ -101,3 +112,38 @@ def _server(tools: dict[str, Operation]) -> Server[Any]:
         on_list_tools=list_tools,
         on_call_tool=on_call,
     )
+
+
+async def _checked_body(request: Request) -> Receive:
+    """Hold the body to the limits, and return a way to receive it again.
+
+    This comes before the SDK parses it, because the SDK's refusals name no limit.
+    """
+    unread: list[Message] = [{"type": "http.request", "body": await _body(request)}]
+    await run_sync(_check, unread[0]["body"])
+
+    async def receive() -> Message:
+        return unread.pop() if unread else await request.receive()
+
+    return receive
+
+
+async def _body(request: Request) -> bytes:
+    if int(request.headers.get("Content-Length", 0)) > LARGEST_REQUEST:
+        raise RequestEntityTooLarge
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > LARGEST_REQUEST:
+            raise RequestEntityTooLarge
+    return bytes(body)
+
+
+def _check(body: bytes) -> None:
+    check_breadth(body, MOST_REQUEST_VALUES)
+    try:
+        # What is not JSON gets the SDK's parse error.
+        with suppress(ValueError):
+            check_depth(json.loads(body), _DEEPEST_MESSAGE)
+    except RecursionError:
+        raise InvalidInput(f"The message is nested over {DEEPEST} deep.") from None

@@ -5,12 +5,13 @@ from importlib.metadata import version
 from flask import Flask, request
 from flask_smorest import Api
 from swagger_ui_bundle import swagger_ui_path
+from werkzeug.exceptions import HTTPException
 
 from app.core.nesting import LARGEST_REQUEST
-from app.interfaces.patterns import PortablePatterns
+from app.interfaces.json_schemas import PortablePatterns
+from app.interfaces.rest.access import check_host_and_origin
 from app.interfaces.rest.bodies import limit_form
-from app.interfaces.rest.errors import handle_errors
-from app.interfaces.rest.origins import check_host_and_origin
+from app.interfaces.rest.errors import error_reply
 from app.interfaces.rest.otlp import otlp
 from app.interfaces.rest.probes import probes
 from app.interfaces.rest.routes import blueprint_of
@@ -27,6 +28,7 @@ class _Api(Api):  # type: ignore[misc]
 
 
 def create_app() -> Flask:
+    """Return the application with the REST routes, the OTLP receiver and the probes."""
     app = Flask("ratchet", static_folder=str(swagger_ui_path), static_url_path=_ASSETS)
     app.json.sort_keys = False  # type: ignore[attr-defined]
     app.config.update(
@@ -53,10 +55,11 @@ def create_app() -> Flask:
     app.before_request(_accept_chunked_body)
     app.before_request(check_host_and_origin)
     app.before_request(limit_form)
-    handle_errors(app)
+    app.register_error_handler(HTTPException, error_reply)
+    app.register_error_handler(Exception, error_reply)
     return app
 
 
 def _accept_chunked_body() -> None:
-    """uvicorn ends the stream, but a2wsgi does not say so, and Flask would read nothing."""
+    """Tell Flask that the stream ends. a2wsgi does not, and Flask would read nothing."""
     request.environ["wsgi.input_terminated"] = True

@@ -15,7 +15,7 @@ _LARGEST_FORM = 4 * 2**20
 
 
 def limit_form() -> None:
-    """Flask would parse a form of any size, and cut one of unknown length without a word."""
+    """Refuse a form that is too large. Flask would parse any size, or cut it silently."""
     if request.mimetype == "application/x-www-form-urlencoded":
         request.max_content_length = _LARGEST_FORM
         try:
@@ -25,6 +25,7 @@ def limit_form() -> None:
 
 
 def whole_body() -> bytes:
+    """Return the body, or raise if it is too large."""
     body = request.get_data()
     if request.content_length is None:
         # Flask cuts a body of unknown length at the limit, and objects only to reading on.
@@ -33,6 +34,7 @@ def whole_body() -> bytes:
 
 
 def decompressed_body() -> bytes:
+    """Return the body after gzip or deflate, or raise if that is too large."""
     encoding = request.headers.get("Content-Encoding", "").strip().lower() or "identity"
     if encoding not in ("identity", "gzip", "deflate"):
         raise UnsupportedMediaType("Compress the body with gzip or deflate, or not at all.")

@@ -4,7 +4,7 @@ import logging
 import re
 from typing import Any
 
-from flask import Flask, has_request_context, request
+from flask import has_request_context, request
 from marshmallow import ValidationError
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
@@ -13,8 +13,6 @@ from app.core.nesting import LARGEST_REQUEST
 from app.core.outages import REFUSED_WRITE_ADVICE, is_outage, is_refused_write
 from app.core.text import shorten
 from app.operations.refused_writes import refused_writes
-
-log = logging.getLogger(__name__)
 
 _LONGEST_MESSAGE = 2000
 _STATUSES = {
@@ -28,16 +26,14 @@ _STATUSES = {
 }
 
 
-Described = tuple[dict[str, Any], int, dict[str, str]]
+log = logging.getLogger(__name__)
 
 
-def handle_errors(app: Flask) -> None:
-    app.register_error_handler(HTTPException, described)
-    app.register_error_handler(Exception, described)
+ErrorReply = tuple[dict[str, Any], int, dict[str, str]]
 
 
-def described(error: Exception) -> Described:
-    """Its body, its status and its headers."""
+def error_reply(error: Exception) -> ErrorReply:
+    """Return the body, the status and the headers that answer an error."""
     match error:
         case errors.RatchetError():
             return _known(error)
@@ -54,10 +50,11 @@ def described(error: Exception) -> Described:
 
 
 def status_of(error: errors.RatchetError) -> int:
+    """Return the HTTP status of one of Ratchet's errors."""
     return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
 
 
-def _known(error: errors.RatchetError) -> Described:
+def _known(error: errors.RatchetError) -> ErrorReply:
     kind = errors.InvalidInput if isinstance(error, errors.FolderAway) else type(error)
     code = re.sub(r"(?<!^)(?=[A-Z])", "_", kind.__name__).lower()
     wait = error.retry_after_seconds if isinstance(error, errors.Unavailable) else None
@@ -65,7 +62,7 @@ def _known(error: errors.RatchetError) -> Described:
     return {"code": code, "message": str(error)}, status_of(error), headers
 
 
-def _http(error: HTTPException) -> Described:
+def _http(error: HTTPException) -> ErrorReply:
     status = error.code or 500
     # webargs reports by location ("json", "query"), and a request has only one.
     by_location: dict[str, Any] = getattr(error, "data", {}).get("messages", {})
@@ -76,7 +73,7 @@ def _http(error: HTTPException) -> Described:
     return {"code": code, "message": error.description}, status, headers
 
 
-def _by_field(problems: Any, status: int = 422) -> Described:
+def _by_field(problems: Any, status: int = 422) -> ErrorReply:
     by_field = problems if isinstance(problems, dict) else {"body": problems}
     message = shorten(" ".join(_sentences(by_field)), _LONGEST_MESSAGE)
     return {"code": "invalid_input", "message": message, "errors": by_field}, status, {}
@@ -92,7 +89,7 @@ def _sentences(problems: Any, field: str = "") -> list[str]:
     ]
 
 
-def _unexpected(error: Exception) -> Described:
+def _unexpected(error: Exception) -> ErrorReply:
     if is_refused_write(error):
         log.warning("The database refused a write: %s", str(error).partition("\n")[0])
         refused_writes.note_refused()
@@ -100,17 +97,8 @@ def _unexpected(error: Exception) -> Described:
         return {"code": "unavailable", "message": message}, 503, {"Retry-After": "60"}
     if is_outage(error):
         log.warning("The database did not answer: %s", str(error).partition("\n")[0])
-        reply = {
-            "code": "unavailable",
-            "message": "The database did not answer. Try again shortly.",
-        }
-        return reply, 503, {"Retry-After": "2"}
+        message = "The database did not answer. Try again shortly."
+        return {"code": "unavailable", "message": message}, 503, {"Retry-After": "2"}
     log.error("A request failed", exc_info=error)
-    return (
-        {
-            "code": "internal",
-            "message": "Ratchet hit a bug. `ratchet logs` has the details.",
-        },
-        500,
-        {},
-    )
+    message = "Ratchet hit a bug. `ratchet logs` has the details."
+    return {"code": "internal", "message": message}, 500, {}

@@ -15,7 +15,7 @@ from app.core.text import counted, storable
 from app.domain.access import Scope
 from app.domain.traces import PROJECT_HEADER
 from app.integrations.trace_formats import parse_json, read_json, read_protobuf
-from app.interfaces.rest.authentication import current_caller, header_text
+from app.interfaces.rest.access import current_caller, header_text
 from app.interfaces.rest.bodies import decompressed_body
 from app.operations.receiving import receive_spans, record_oversized
 
@@ -31,6 +31,7 @@ _CODES = {
     500: code_pb2.INTERNAL,
     503: code_pb2.UNAVAILABLE,
 }
+
 
 otlp = Blueprint("otlp", __name__)
 
@@ -90,7 +91,7 @@ def receive_langfuse_traces() -> Response:
 
 @otlp.after_request  # type: ignore[untyped-decorator]
 def _as_status(response: Response) -> Response:
-    """Rewrites Ratchet's usual error in OTLP's form."""
+    """Rewrite Ratchet's usual error in OTLP's form."""
     if response.status_code < 400:
         return response
     if response.status_code == 422:

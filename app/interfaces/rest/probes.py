@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from app.domain.access import Scope
-from app.interfaces.rest.authentication import current_caller
+from app.interfaces.rest.access import current_caller
 from app.operations.metrics import ServiceMetrics
 from app.operations.service import readiness
 from schemas.service import ChecksSchema
@@ -15,6 +15,7 @@ probes = Blueprint("probes", __name__)
 
 @probes.get("/healthz")
 def healthz() -> ResponseReturnValue:
+    """Answer that the web process is alive. It needs no key."""
     return {"status": "ok"}
 
 
@@ -29,5 +30,6 @@ def readyz() -> ResponseReturnValue:
 
 @probes.get("/metrics")
 def metrics() -> ResponseReturnValue:
+    """Return the service's metrics in Prometheus's format."""
     current_caller().require(Scope.READ)
     return Response(generate_latest(ServiceMetrics()), content_type=CONTENT_TYPE_LATEST)

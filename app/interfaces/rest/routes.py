@@ -18,12 +18,10 @@ from werkzeug.exceptions import BadRequest, UnsupportedMediaType
 from app.core.errors import InvalidInput
 from app.core.nesting import DEEPEST, MOST_REQUEST_VALUES, check_breadth, check_depth
 from app.domain.traces import PROJECT_HEADER
-from app.interfaces.rest.authentication import current_caller, header_text
+from app.interfaces.rest.access import current_caller, header_text
 from app.interfaces.rest.bodies import whole_body
 from app.operations.operation import PATH_TYPES, File, Operation
 from schemas.common import ErrorSchema
-
-View = Callable[..., Any]
 
 _IDEMPOTENCY_KEY = {
     "name": "Idempotency-Key",
@@ -35,9 +33,12 @@ _CONVERTERS = {UUID: "uuid", str: "string", int: "int(max=2147483647)"}
 _FILE = {"type": "string", "format": "binary"}
 
 
+View = Callable[..., Any]
+
+
 class _Parser(FlaskParser):
     def load_files(self, req: Request, schema: Schema) -> Any:
-        """An upload's options stand beside it in the form, or in the query."""
+        """Read an upload with its options, which stand in the form or in the query."""
         return {**req.args.to_dict(), **req.form.to_dict(), **req.files.to_dict()}
 
 
@@ -46,6 +47,7 @@ class _Blueprint(Blueprint):  # type: ignore[misc]
 
 
 def blueprint_of(topic: str, operations: list[Operation]) -> Blueprint:
+    """Return a blueprint with a documented route for each operation of a topic."""
     blueprint = _Blueprint(topic, __name__)
     for operation in operations:
         rule = re.sub(r"\{(\w+)\}", _parameter, operation.path)
@@ -55,7 +57,7 @@ def blueprint_of(topic: str, operations: list[Operation]) -> Blueprint:
 
 
 def _parameter(name: re.Match[str]) -> str:
-    """A trace's id is whatever text its source chose."""
+    """Return Flask's rule for a path parameter. A trace's id may be any text."""
     converter = "path" if name[1] == "trace_id" else _CONVERTERS[PATH_TYPES.get(name[1], UUID)]
     return f"<{converter}:{name[1]}>"
 
@@ -123,7 +125,7 @@ def _location(operation: Operation) -> str:
 
 
 def _guarded(operation: Operation, view: View) -> View:
-    """Checks the key before the body is read."""
+    """Wrap a view so that the key is checked before the body is read."""
     takes_json = operation.request is not None and _location(operation) == "json"
 
     @wraps(view)

@@ -16,14 +16,13 @@ from app.core.encryption import keyed_digest
 from app.core.errors import Unauthenticated
 from app.core.settings import settings
 from app.domain.access import SESSION_LIFETIME
-from app.interfaces.rest.errors import described
+from app.interfaces.rest.errors import error_reply
 from app.interfaces.web import pages
+from app.interfaces.web.filters import FILTERS, is_past_a_change
 from app.interfaces.web.flower import flower
-from app.interfaces.web.formats import FILTERS
 from app.interfaces.web.forms import Form
-from app.interfaces.web.reading import may
 from app.interfaces.web.routing import web
-from app.interfaces.web.viewer import viewer
+from app.interfaces.web.viewer import may, viewer
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -38,6 +37,7 @@ _NOT_PAGES = ("/api/", "/v1/", "/mcp")
 
 
 def add_web_admin(app: Flask) -> None:
+    """Register the pages, their filters and the proxy to Flower."""
     for module in iter_modules(pages.__path__):
         import_module(f"{pages.__name__}.{module.name}")
     app.config.update(
@@ -51,12 +51,10 @@ def add_web_admin(app: Flask) -> None:
         WTF_CSRF_TIME_LIMIT=None,
     )
     templates = app.jinja_env
-    templates.undefined, templates.trim_blocks, templates.lstrip_blocks = (
-        StrictUndefined,
-        True,
-        True,
-    )
+    templates.undefined = StrictUndefined
+    templates.trim_blocks = templates.lstrip_blocks = True
     templates.filters.update(FILTERS)
+    templates.tests["past_a_change"] = is_past_a_change
     templates.globals.update(
         Form=Form, may=may, viewer=viewer, csrf_token=generate_csrf, here=_here
     )
@@ -68,7 +66,7 @@ def add_web_admin(app: Flask) -> None:
 
 
 def _here(**changes: Any) -> str:
-    """This page's address, with other arguments. None takes one out."""
+    """Return this page's query with some arguments changed. None removes one."""
     arguments = {k: v for k, v in {**request.args.to_dict(), **changes}.items() if v}
     return f"?{urlencode(arguments)}"
 
@@ -83,12 +81,12 @@ def _secure(response: Response) -> Response:
 def _error_page(error: Exception) -> ResponseReturnValue:
     if isinstance(error, Unauthenticated):
         return redirect(f"/sign-in?{urlencode({'next': request.full_path.removesuffix('?')})}", 303)
-    body, status, _ = described(error)
+    body, status, _ = error_reply(error)
     return render_template("error.html", status=status, message=body["message"]), status
 
 
 def _missing(error: HTTPException) -> ResponseReturnValue:
     if request.path.startswith(_NOT_PAGES):
-        return described(error)
+        return error_reply(error)
     shown = render_template("error.html", status=404, message="There is no such page.")
     return shown, 404, _HEADERS

@@ -13,7 +13,7 @@ from flask.typing import ResponseReturnValue
 from app.core.errors import NotFound, Unavailable
 from app.core.settings import settings
 from app.domain.access import Scope
-from app.interfaces.rest.authentication import current_caller, key_in
+from app.interfaces.rest.access import current_caller, key_in
 from app.interfaces.web.viewer import viewer
 
 _HEADERS = {
@@ -21,6 +21,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
 }
+
 
 flower = Blueprint("flower", __name__)
 

@@ -10,12 +10,14 @@ from marshmallow import Schema, ValidationError, fields
 from app.core.database import Json
 from app.core.nesting import check_depth
 
-Field = fields.Field[Any]
 _PLAIN = (fields.String, fields.Number, fields.UUID)
 
 
+Field = fields.Field[Any]
+
+
 def leaves(schema: Schema, prefix: str = "") -> Iterator[tuple[str, Field]]:
-    """Each field that has an input of its own, under a name such as `limits.max_calls`."""
+    """Yield each field that has an input of its own, with a name such as `limits.max_calls`."""
     for name, field in schema.load_fields.items():
         path = prefix + (field.data_key or name)
         if isinstance(field, fields.Nested) and not field.many:
@@ -25,15 +27,20 @@ def leaves(schema: Schema, prefix: str = "") -> Iterator[tuple[str, Field]]:
 
 
 def is_lines(field: Field) -> bool:
+    """Return whether a field is typed as one value a line."""
     return isinstance(field, fields.List) and isinstance(field.inner, _PLAIN)
 
 
 def is_pairs(field: Field) -> bool:
+    """Return whether a field is typed as one NAME=VALUE a line."""
     return isinstance(field, fields.Dict) and isinstance(field.value_field, _PLAIN)
 
 
 def as_json(schema: Schema, typed: Mapping[str, str], zone: tzinfo = UTC) -> Json:
-    """An empty input is left out. `name.KEY` sets one key of a field that takes any keys."""
+    """Return what was typed as a request's body, without the empty inputs.
+
+    `name.KEY` sets one key of a field that takes any keys.
+    """
     body: Json = {}
     for path, field in leaves(schema):
         try:
@@ -54,6 +61,7 @@ def as_json(schema: Schema, typed: Mapping[str, str], zone: tzinfo = UTC) -> Jso
 
 
 def as_form_text(field: Field, value: Any) -> str:
+    """Return a value as the text of its input."""
     if value is None or value in ([], {}):
         return ""
     if isinstance(value, float):

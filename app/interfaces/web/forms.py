@@ -11,10 +11,10 @@ from marshmallow import Schema, fields, missing, validate
 
 from app.core.database import Json
 from app.core.text import digest
+from app.interfaces.presentation import words
 from app.interfaces.web.form_values import Field, as_form_text, is_lines, is_pairs, leaves
-from app.interfaces.web.formats import words
-from app.interfaces.web.reading import may
 from app.interfaces.web.submissions import Submission
+from app.interfaces.web.viewer import may
 from app.operations.calling import operations_by_name
 
 _SECRET = re.compile(r"(^|\.)(brain\.key|api_key|token|secret|password|credentials|values)(\.|$)")
@@ -25,6 +25,8 @@ _ONLY_OVER_REST = ("brain.providers",)
 
 @dataclass(frozen=True)
 class Input:
+    """One input of a form, ready to render."""
+
     name: str
     id: str
     label: str
@@ -40,7 +42,10 @@ class Input:
 
 
 class Form:
-    """`fixed` holds the ids and whatever else the page has decided. See forms.html for `plan`."""
+    """The form of one operation.
+
+    `fixed` holds the ids and whatever else the page has decided. See forms.html for `plan`.
+    """
 
     def __init__(self, operation: str, fixed: Json, values: Json | None, **plan: Any) -> None:
         self._fields = dict(leaves((operations_by_name()[operation].request or Schema)()))
@@ -60,18 +65,21 @@ class Form:
 
     @property
     def reply(self) -> Any:
+        """The operation's reply, if this form was just sent and stays on its page."""
         return self._sent and self._sent.reply
 
     @property
     def has_failed(self) -> bool:
+        """Whether this form was just sent and refused."""
         return bool(self._sent and self._sent.problems)
 
     def remaining(self, without: tuple[str, ...] = ()) -> list[str]:
-        """The fields that the page has not placed yet."""
+        """Return the fields that the page has not placed yet."""
         left_out = {*self._fixed, *without, *self._placed, *_ONLY_OVER_REST}
         return [name for name in self._fields if left_out.isdisjoint([name, name.split(".")[0]])]
 
     def unplaced_problems(self) -> list[str]:
+        """Return the problems that belong to no input on the page."""
         problems = self._sent.problems if self._sent else {}
         return [
             f"{words(name)}: {text}" if name else text
@@ -80,14 +88,14 @@ class Form:
             for text in texts
         ]
 
-    def input(self, name: str, **told: Any) -> Input:
-        """`told` overrides what the schema says: label, help, widget, choices and the like."""
+    def input(self, name: str, **overrides: Any) -> Input:
+        """Place an input. `overrides` replace its label, help, widget, choices and the like."""
         self._placed.add(name)
         is_key = name not in self._fields
         whole = self._fields[name.rpartition(".")[0] if is_key else name]
         field = fields.String() if is_key else whole
-        choices = told.pop("choices", None) or _choices(field)
-        widget = told.pop("widget", None) or _widget(name, field, bool(choices))
+        choices = overrides.pop("choices", None) or _choices(field)
+        widget = overrides.pop("widget", None) or _widget(name, field, bool(choices))
         default = None if field.load_default is missing else field.load_default
         default = None if callable(default) else default
         value: Any = self._values
@@ -105,7 +113,7 @@ class Form:
             "text": ""
             if widget == "password" or _SECRET.search(name)
             else sent.typed.get(name, ""),
-            **told,
+            **overrides,
         }
         problems = [
             t for key, texts in sent.problems.items() if _concerns(key, name) for t in texts

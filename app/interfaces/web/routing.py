@@ -21,6 +21,8 @@ web = Blueprint(
 
 
 def page(rule: str, template: str) -> Callable[[Gather], Gather]:
+    """Register a page. The decorated function gathers what its template shows."""
+
     def register(gather: Gather) -> Gather:
         @wraps(gather)
         def view(**ids: Any) -> ResponseReturnValue:

@@ -9,33 +9,36 @@ from app.core.text import storable
 
 @dataclass(frozen=True)
 class Passage:
+    """One message of a conversation, or a whole text."""
+
     # Who speaks, in a conversation.
     role: str | None
     text: str
 
 
 def passages(text: str) -> list[Passage]:
-    """A conversation by its turns, other JSON indented, and anything else as it is."""
+    """Split a conversation into messages. Other JSON is indented, and text stays as it is."""
     try:
         value = storable(json.loads(text)) if text.lstrip()[:1] in ("[", "{") else text
-        turns = value["messages"] if isinstance(value, dict) and [*value] == ["messages"] else value
-        if isinstance(turns, list) and turns and all(map(_is_turn, turns)):
-            return [Passage(turn["role"], _said(turn)) for turn in turns]
+        is_wrapped = isinstance(value, dict) and [*value] == ["messages"]
+        messages = value["messages"] if is_wrapped else value
+        if isinstance(messages, list) and messages and all(map(_is_message, messages)):
+            return [Passage(message["role"], _content(message)) for message in messages]
         return [Passage(None, _laid_out(value))]
     except (ValueError, RecursionError):
         return [Passage(None, text)]
 
 
-def _is_turn(value: Any) -> bool:
+def _is_message(value: Any) -> bool:
     return isinstance(value, dict) and isinstance(value.get("role"), str)
 
 
-def _said(turn: dict[str, Any]) -> str:
-    """Whatever is not plain text, such as a tool call, stays JSON."""
-    said = {key: value for key, value in turn.items() if key != "role" and value is not None}
-    content = said.pop("content" if "content" in said else "parts", [])
+def _content(message: dict[str, Any]) -> str:
+    """Return a message's text. Anything else in it, such as a tool call, stays JSON."""
+    fields = {key: value for key, value in message.items() if key != "role" and value is not None}
+    content = fields.pop("content" if "content" in fields else "parts", [])
     parts = [_text_of(part) for part in (content if isinstance(content, list) else [content])]
-    return "\n".join([*parts, *([_laid_out(said)] if said else [])])
+    return "\n".join([*parts, *([_laid_out(fields)] if fields else [])])
 
 
 def _text_of(part: Any) -> str:

@@ -27,7 +27,7 @@ from app.operations.operation import File, Operation
 
 
 class _PlanSchema(Schema):
-    """templates/forms.html says what each means."""
+    """What a form's hidden plan holds. templates/forms.html explains each field."""
 
     id = fields.String(required=True)
     operation = fields.String(required=True)
@@ -54,6 +54,7 @@ class Submission:
 
 
 def submit() -> Response | Submission:
+    """Perform the posted form, and return a redirect, or what the page must show again."""
     plan = _plan()
     operation, form_id = operations_by_name()[plan["operation"]], plan["id"]
     # Several boxes under one name are lines. A lone box follows a hidden "false".
@@ -75,8 +76,8 @@ def submit() -> Response | Submission:
         return Submission(form_id, typed, reply=reply)
     if plan.get("done"):
         flash(plan["done"])
-    if told := get_value(reply, plan.get("tell", ""), None):
-        flash(str(told))
+    if message := get_value(reply, plan.get("tell", ""), None):
+        flash(str(message))
     then = plan.get("then") or ("/tasks/{id}" if operation.status == 202 else "")
     for name, value in reply.items():
         then = then.replace(f"{{{name}}}", quote(str(value), safe=""))
@@ -84,6 +85,7 @@ def submit() -> Response | Submission:
 
 
 def require_token() -> None:
+    """Raise unless the form has a valid CSRF token."""
     try:
         validate_csrf(request.form.get("_csrf"))
     except BadToken:
@@ -91,13 +93,16 @@ def require_token() -> None:
 
 
 def local_path(path: str | None) -> str:
-    """Browsers read // and /\\ as the start of another host, and drop tabs."""
+    """Return the path if it stays on this site, or else the home page's.
+
+    Browsers read // and a slash with a backslash as the start of another host, and drop tabs.
+    """
     is_local = path and path[0] == "/" and path[1:2] not in ("/", "\\") and path.isprintable()
     return path if path and is_local else "/"
 
 
 def _plan() -> Json:
-    """A page that was open during an upgrade may name an operation that is gone."""
+    """Return the form's plan. A page from before an upgrade may name a removed operation."""
     with suppress(ValueError, LookupError, RecursionError, ValidationError):
         plan: Json = _PlanSchema().load(json.loads(request.form["_plan"]))
         if operations_by_name()[plan["operation"]].writes:

@@ -11,13 +11,14 @@ import click
 from app.core.errors import InvalidInput, RatchetError
 from app.core.model_names import DEFAULT_LOCAL_MODEL, ModelName
 from app.core.settings import settings
-from app.interfaces.cli.answers import is_attended
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.demo import narration
 from app.interfaces.cli.demo.outer_loop import deploy_and_observe
 from app.interfaces.cli.demo.repository import example_repository
-from app.interfaces.cli.optimize import GoRequest, run_job
-from app.interfaces.cli.terminal import json_option, print_json
+from app.interfaces.cli.following import is_attended
+from app.interfaces.cli.optimize import GoRequest, run_go
+from app.interfaces.cli.options import json_option
+from app.interfaces.cli.terminal import print_json
 from app.stack import control
 
 _MAX_CALLS = 650
@@ -75,7 +76,7 @@ def _search(folder: Path, model: ModelName, max_calls: int, as_json: bool) -> Js
         narration.say(f"Its repository: {folder}", "dim")
     # The example needs the SDKs that Ratchet has, and not whichever the shell may have.
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)])
-    return run_job(GoRequest(folder, path, wishes={"limits": {"max_calls": max_calls}}), as_json)
+    return run_go(GoRequest(folder, path, body={"limits": {"max_calls": max_calls}}), as_json)
 
 
 def _last_verified(folder: Path, model: ModelName, as_json: bool) -> Json:
@@ -104,7 +105,7 @@ def _last_verified(folder: Path, model: ModelName, as_json: bool) -> Json:
 def _after_search(
     client: Client, task: Json, folder: Path, model: ModelName, yes: bool, may_ask: bool
 ) -> str:
-    """Returns the page of the web admin that shows how far it came."""
+    """Select and deploy if the person agrees, and return the page that shows the result."""
     if task["result"]["outcome"] != "verified":
         narration.say("\nOnly a verified change can be selected, so the demo ends here.")
         return f"/tasks/{task['id']}"

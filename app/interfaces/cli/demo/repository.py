@@ -27,7 +27,10 @@ _PLAIN_GIT = {
 
 
 def example_repository(model: ModelName) -> Path:
-    """The same example and model give the same project, so its holdout's uses are counted."""
+    """Return the example's repository, which is created on first use.
+
+    The same example and model give the same project, so its holdout's uses are counted.
+    """
     files = {
         file.relative_to(_BUNDLED).as_posix(): file.read_text("utf-8")
         for file in sorted(_BUNDLED.rglob("*"))
@@ -46,6 +49,7 @@ def example_repository(model: ModelName) -> Path:
 
 @contextmanager
 def checkout(repository: Path, revision: str) -> Iterator[Path]:
+    """Yield a temporary checkout of a revision."""
     with tempfile.TemporaryDirectory(prefix="ratchet-demo-") as name:
         folder = Path(name)
         git = git_in(folder, _PLAIN_GIT)
@@ -55,7 +59,7 @@ def checkout(repository: Path, revision: str) -> Iterator[Path]:
 
 
 def _create(folder: Path, files: dict[str, str]) -> None:
-    """Beside its place, so that an interruption leaves no half of it there."""
+    """Create the repository elsewhere and move it, so that an interruption leaves no half."""
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         draft = Path(scratch) / folder.name
         for name, text in files.items():

@@ -1,7 +1,12 @@
-"""Serves releases of the router side by side. Each exports its own traces."""
+"""Serves two releases of the router side by side. Each exports its own traces.
 
+The tickets lie outside the example, so no search can see them.
+"""
+
+import csv
 import json
 import os
+import random
 import shlex
 import sys
 import time
@@ -18,20 +23,40 @@ from app.integrations.runners import Command, Pipes
 from app.integrations.sandbox import Confinement, places
 from app.interfaces.cli.client import Json
 from app.interfaces.cli.demo.repository import checkout
-from app.interfaces.cli.demo.tickets import Ticket
 from app.interfaces.cli.terminal import err
 from app.stack import last_state
 
+_TICKETS = Path(__file__).parent / "unseen_tickets.csv"
 SERVICE = "ratchet-demo-router"
 _TIMEOUT_SECONDS = 120
 # For the exporter's last batch, with its retries.
 _FLUSH_SECONDS = 30
 _MOST_FAILURES_IN_A_ROW = 5
 # A local model keeps the start of the last prompt cached, which is lost at each change of side.
-_TICKETS_A_TURN = 10
+_TICKETS_IN_A_ROW = 10
 _OUTPUT_CAP = 2**20
 # Nothing else: the shell's keys and its own OTEL_* settings must not reach the router.
 _PASSED_ON = ("PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR")
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """A support ticket with its right queue."""
+
+    id: str
+    text: str
+    queue: str
+
+
+def unseen_halves() -> tuple[list[Ticket], list[Ticket]]:
+    """Return other tickets for each revision, since a verdict needs independent samples."""
+    with _TICKETS.open(encoding="utf-8", newline="") as file:
+        tickets = [
+            Ticket(f"demo-ticket-{number}", row["ticket"], row["queue"])
+            for number, row in enumerate(csv.DictReader(file), 1)
+        ]
+    random.Random(0).shuffle(tickets)
+    return tickets[::2], tickets[1::2]
 
 
 @dataclass(frozen=True)
@@ -44,6 +69,8 @@ class Cohort:
 
 @dataclass(frozen=True)
 class DemoTraffic:
+    """Sends tickets to the router's releases."""
+
     repository: Path
     processes: Processes
     model: Endpoint
@@ -51,9 +78,9 @@ class DemoTraffic:
     agent_key: str
 
     def run(self, cohorts: list[Cohort]) -> list[dict[str, int]]:
-        """For each cohort, its tickets' scores by id. An outage leaves a ticket unscored."""
+        """Return each cohort's scores by ticket id. An outage leaves a ticket unscored."""
         scores: list[dict[str, int]] = [{} for _ in cohorts]
-        failures, turns = 0, _turns(cohorts)
+        failures, order = 0, _interleaved(cohorts)
         with ExitStack() as stack:
             routers = []
             for cohort in cohorts:
@@ -64,7 +91,7 @@ class DemoTraffic:
                 routers.append(Pipes(command, self.processes, _OUTPUT_CAP))
                 stack.callback(routers[-1].close)
             for side, ticket in track(
-                turns, "  Routing", console=err, transient=True, disable=not err.is_terminal
+                order, "  Routing", console=err, transient=True, disable=not err.is_terminal
             ):
                 reply = _reply(routers[side], ticket)
                 if reply and not reply.get("retryable"):
@@ -98,13 +125,13 @@ class DemoTraffic:
         return Command(shlex.join([sys.executable, "router.py"]), folder, variables, sandbox)
 
 
-def _turns(cohorts: list[Cohort]) -> list[tuple[int, Ticket]]:
-    """Each ticket with the number of its cohort. They take turns, so both meet the same minutes.
+def _interleaved(cohorts: list[Cohort]) -> list[tuple[int, Ticket]]:
+    """Return each ticket with its cohort's number, alternating so that both run at once.
 
     The newest release begins, because a comparison of cohorts starts with its first trace.
     """
     numbered = [
-        (number // _TICKETS_A_TURN, side, ticket)
+        (number // _TICKETS_IN_A_ROW, side, ticket)
         for side, cohort in enumerate(cohorts)
         for number, ticket in enumerate(cohort.tickets)
     ]
@@ -124,7 +151,7 @@ def _reply(router: Pipes, ticket: Ticket) -> Json | None:
 
 
 def _confinement(folder: Path) -> Confinement:
-    """As in an evaluation, since the brain may have edited the router's code."""
+    """Return a sandbox like an evaluation's, since the brain may have edited the router."""
     sockets = [Path(name) for name in [last_state().sockets] if name]
     return Confinement(
         private=folder / ".git" / "private",

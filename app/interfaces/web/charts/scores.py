@@ -11,11 +11,13 @@ _STEPS = 4
 
 @dataclass(frozen=True)
 class Axis:
+    """An axis with round ticks."""
+
     ticks: list[float]
 
     @classmethod
     def around(cls, values: Iterable[float | None]) -> "Axis":
-        """It starts and ends at round numbers. Unknown values take no room."""
+        """Return an axis that encloses the known values."""
         known = [value for value in values if value is not None and math.isfinite(value)] or [0]
         low, high = min(known), max(known)
         if math.isclose(low, high, abs_tol=1e-12):
@@ -27,20 +29,25 @@ class Axis:
         return cls([round(index * step, 14) for index in range(first, max(last, first + 1) + 1)])
 
     def across(self, value: float) -> float:
+        """Return a value's distance from the left, in percent."""
         low, high = self.ticks[0], self.ticks[-1]
         return round(100 * (min(max(value, low), high) - low) / (high - low), 2)
 
     def down(self, value: float) -> float:
+        """Return a value's distance from the top, in percent."""
         return round(100 - self.across(value), 2)
 
 
 def interval_axis(intervals: Iterable[Json], marks: Iterable[float] = ()) -> Axis:
+    """Return an axis that encloses the intervals and the marks."""
     ends = (each[end] for each in intervals for end in ("low", "estimate", "high"))
     return Axis.around([*ends, *marks])
 
 
 @dataclass(frozen=True)
 class Dot:
+    """An attempt's place in the plot of a search."""
+
     attempt: Json
     value: float
     x: float
@@ -51,6 +58,8 @@ class Dot:
 
 @dataclass(frozen=True)
 class SearchPlot:
+    """The validation results of a search's attempts."""
+
     axis: Axis
     baseline: float | None
     dots: list[Dot]
@@ -59,7 +68,7 @@ class SearchPlot:
 
 
 def search_plot(attempts: Sequence[Json], field: str, less_is_better: bool) -> SearchPlot | None:
-    """None until an attempt has been measured."""
+    """Lay out a search's attempts, or return None if none has been measured."""
     measured = [each for each in attempts if (each["validation"] or {}).get(field) is not None]
     if not measured:
         return None

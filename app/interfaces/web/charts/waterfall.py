@@ -12,6 +12,8 @@ _DEEPEST = 10
 
 @dataclass(frozen=True)
 class Bar:
+    """The place of one step's bar."""
+
     left: float
     width: float
     # Its start or its end is unknown, so the bar shows only the other.
@@ -20,6 +22,8 @@ class Bar:
 
 @dataclass(frozen=True)
 class Waterfall:
+    """The bars of a trace's steps, with the time that they cover."""
+
     # None for a step without any time.
     bars: list[Bar | None]
     indents: list[int]
@@ -28,6 +32,7 @@ class Waterfall:
 
 
 def waterfall(steps: Sequence[Json]) -> Waterfall:
+    """Lay out a trace's steps."""
     shallowest = min((step["depth"] for step in steps), default=0)
     indents = [min(step["depth"] - shallowest, _DEEPEST) for step in steps]
     first = min((step["offset_ms"] for step in steps if step["offset_ms"] is not None), default=0)

@@ -16,21 +16,25 @@ _LABELS_APART = 25
 
 @dataclass(frozen=True)
 class Stretch:
+    """A range along one axis, in percent."""
+
     start: float
     size: float
 
     @property
     def end(self) -> float:
+        """Where it ends."""
         return round(self.start + self.size, 2)
 
     @property
     def middle(self) -> float:
+        """Where its middle is."""
         return round(self.start + self.size / 2, 2)
 
 
 @dataclass(frozen=True)
 class Band:
-    """An interval without a bound reaches the chart's edge."""
+    """The place of an estimate and its interval. Without a bound it reaches the edge."""
 
     estimate: float
     y: Stretch
@@ -40,6 +44,8 @@ class Band:
 
 @dataclass(frozen=True)
 class ChartWindow:
+    """The place of one window and its two sides."""
+
     point: Json
     x: Stretch
     reference: Band | None
@@ -50,6 +56,8 @@ class ChartWindow:
 
 @dataclass(frozen=True)
 class Mark:
+    """The place of a deployment."""
+
     deployment: Json
     x: float
     has_label: bool
@@ -57,6 +65,8 @@ class Mark:
 
 @dataclass(frozen=True)
 class Plot:
+    """A measurement's chart, ready to draw."""
+
     since: datetime
     until: datetime
     # Each value, and its place.
@@ -67,7 +77,7 @@ class Plot:
 
 
 def plot(chart: Json) -> Plot:
-    """`chart` is as in ChartSchema. The empty time before its first event is left out."""
+    """Lay out a reply of ChartSchema, without the empty time before its first event."""
     moments = [_time(it["deployed_at"] or it["first_seen_at"]) for it in chart["deployments"]]
     starts = [_time(each["since"]) for each in (*chart["points"], *chart["gaps"])]
     until = _time(chart["until"])
@@ -97,7 +107,7 @@ def plot(chart: Json) -> Plot:
 
 
 def _ticks(chart: Json) -> list[float]:
-    """Round values that enclose all that is known."""
+    """Return round values that enclose all that is known."""
     sides = [point[side] for point in chart["points"] for side in ("reference", "current")]
     known = [side[part] for side in sides for part in ("estimate", "low", "high")]
     known += [point["expected"] for point in chart["points"]]
@@ -125,7 +135,7 @@ def _band(side: Json, ticks: list[float]) -> Band | None:
 
 
 def _marks(deployments: list[Json], places: list[float]) -> list[Mark]:
-    """Where labels would collide, the later deployment keeps its own."""
+    """Place the deployments. Where labels would collide, the later one keeps its own."""
     marks, labelled = [], math.inf
     for deployment, place in reversed(list(zip(deployments, places, strict=True))):
         if has_room := labelled - place >= _LABELS_APART:

@@ -7,8 +7,8 @@ from flask import request
 
 from app.core.database import Json
 from app.core.errors import NotFound
-from app.interfaces.web.reading import read, read_page
 from app.interfaces.web.routing import page
+from app.interfaces.web.viewer import read, read_page
 from schemas.questions import VARIABLES_QUESTION
 
 # Production checks run by themselves, and would crowd out what a person started.
@@ -17,13 +17,13 @@ _RECENT = 4
 
 
 def agent_frame(agent_id: UUID | str) -> Json:
-    """What agent/frame.html needs."""
+    """Return what agent/frame.html needs."""
     agent = read("get_agent", agent_id=agent_id)
     return {"agent": agent, "project": read("get_project", project_id=agent["project_id"])}
 
 
 def agent_or_project(agent_id: UUID | None = None, project_id: UUID | None = None) -> Json:
-    """For a tab that both have. `scope` narrows a project's list to the agent."""
+    """Return the frame of a tab that both have. `scope` narrows a list to the agent."""
     if agent_id:
         frame = agent_frame(agent_id)
     else:
@@ -32,12 +32,14 @@ def agent_or_project(agent_id: UUID | None = None, project_id: UUID | None = Non
 
 
 def agents_by_id(project_id: UUID | str) -> dict[str, Json]:
+    """Return all of a project's agents."""
     agents = read("list_agents", project_id=project_id, inactive=True, limit=1000)["items"]
     return {agent["id"]: agent for agent in agents}
 
 
 @page("/agents/<uuid:agent_id>", "agent/overview.html")
 def agent_overview(agent_id: UUID) -> Json:
+    """Show an agent with its latest tasks, and the form for Go."""
     frame = agent_frame(agent_id)
     project_id = frame["project"]["id"]
     tasks = [
@@ -63,5 +65,6 @@ def agent_overview(agent_id: UUID) -> Json:
 
 @page("/agents/<uuid:agent_id>/activity", "agent/activity.html")
 def agent_activity(agent_id: UUID) -> Json:
+    """List an agent's tasks with their attempts."""
     tasks = read_page("list_activity", agent_id=agent_id, kind=request.args.get("kind"), limit=10)
     return {**agent_frame(agent_id), "tasks": tasks}

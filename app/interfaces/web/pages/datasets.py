@@ -7,12 +7,13 @@ from flask import request
 from app.core.database import Json
 from app.core.text import as_text
 from app.interfaces.web.pages.projects import CHOICES, names_by_id, project_frame
-from app.interfaces.web.reading import read, read_page
 from app.interfaces.web.routing import page
+from app.interfaces.web.viewer import read, read_page
 
 
 @page("/projects/<uuid:project_id>/datasets", "datasets/list.html")
 def project_datasets(project_id: UUID) -> Json:
+    """List a project's datasets."""
     return project_frame(project_id) | {
         "datasets": read_page("list_datasets", project_id=project_id),
         **_agents(project_id),
@@ -21,12 +22,14 @@ def project_datasets(project_id: UUID) -> Json:
 
 @page("/datasets/<uuid:dataset_id>", "datasets/one.html")
 def dataset(dataset_id: UUID) -> Json:
+    """Show a dataset with its cases."""
     shown = _with_cases(dataset_id)
     return shown | _agents(shown["project"]["id"])
 
 
 @page("/datasets/<uuid:dataset_id>/review", "datasets/review.html")
 def review_dataset(dataset_id: UUID) -> Json:
+    """Offer a dataset's answers for review."""
     shown = _with_cases(dataset_id)
     others = read("list_datasets", project_id=shown["project"]["id"], limit=CHOICES)["items"]
     answers = {
@@ -46,7 +49,7 @@ def _with_cases(dataset_id: UUID) -> Json:
 
 
 def _agents(project_id: UUID | str) -> Json:
-    """An agent's id is part of a form's plan, so it is picked through the address."""
+    """Return the agents, and the one that the URL picks for the forms' plans."""
     names = names_by_id(read("list_agents", project_id=project_id, limit=CHOICES))
     asked = request.args.get("agent")
     return {"agent_names": names, "agent_id": asked if asked in names else next(iter(names), None)}

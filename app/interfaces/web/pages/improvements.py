@@ -5,18 +5,18 @@ from uuid import UUID
 from flask import request
 
 from app.core.database import Json
+from app.interfaces.presentation import measure_of
 from app.interfaces.web.charts.scores import interval_axis
-from app.interfaces.web.goals import measure_of
 from app.interfaces.web.pages.agent import agent_frame
-from app.interfaces.web.reading import read, read_page
 from app.interfaces.web.routing import page
-from app.interfaces.web.viewer import viewer
+from app.interfaces.web.viewer import read, read_page, viewer
 
 _CASES_SHOWN = 10
 
 
 @page("/agents/<uuid:agent_id>/improvements", "improvements/list.html")
 def improvements(agent_id: UUID) -> Json:
+    """List an agent's improvements and regression checks."""
     return {
         **agent_frame(agent_id),
         "improvements": read_page("list_improvements", agent_id=agent_id),
@@ -27,6 +27,7 @@ def improvements(agent_id: UUID) -> Json:
 
 @page("/improvements/<uuid:improvement_id>", "improvements/improvement.html")
 def improvement(improvement_id: UUID) -> Json:
+    """Show an improvement with its evidence."""
     shown = read("get_improvement", improvement_id=improvement_id)
     cases = None
     if shown["holdout"] and viewer().sees_holdout:
@@ -45,5 +46,6 @@ def improvement(improvement_id: UUID) -> Json:
 
 @page("/checks/<uuid:check_id>", "improvements/check.html")
 def regression_check(check_id: UUID) -> Json:
+    """Show a regression check."""
     check = read("get_check", check_id=check_id)
     return {**agent_frame(check["agent_id"]), "check": check}

@@ -6,24 +6,27 @@ from flask import request
 
 from app.core.database import Json
 from app.interfaces.web.pages.agent import agent_or_project, agents_by_id
-from app.interfaces.web.reading import read, read_page
 from app.interfaces.web.routing import page
+from app.interfaces.web.viewer import read, read_page
 
 _SEVERITIES = ("low", "medium", "high")
 
 
 @page("/agents/<uuid:agent_id>/issues", "issues/list.html")
 def agent_issues(agent_id: UUID) -> Json:
+    """List an agent's issues."""
     return _issues(agent_or_project(agent_id=agent_id))
 
 
 @page("/projects/<uuid:project_id>/issues", "issues/list.html")
 def project_issues(project_id: UUID) -> Json:
+    """List a project's issues."""
     return _issues(agent_or_project(project_id=project_id))
 
 
 @page("/issues/<uuid:issue_id>", "issues/issue.html")
 def issue(issue_id: UUID) -> Json:
+    """Show an issue with its occurrences and reviews."""
     shown = read("get_issue", issue_id=issue_id)
     project_id = shown["project_id"]
     recommended = read("list_recommendations", project_id=project_id, limit=1000)["items"]

@@ -6,12 +6,13 @@ from flask import request
 
 from app.core.database import Json
 from app.interfaces.web.pages.agent import agent_or_project, agents_by_id
-from app.interfaces.web.reading import read, read_page
 from app.interfaces.web.routing import page
+from app.interfaces.web.viewer import read, read_page
 
 
 @page("/agents/<uuid:agent_id>/memory", "lessons/list.html")
 def agent_memory(agent_id: UUID) -> Json:
+    """List an agent's lessons and its own notes."""
     words = request.args.get("recall")
     entries = read_page(
         "recall_memory", cursor_name="entries", agent_id=agent_id, q=words, limit=10
@@ -21,11 +22,13 @@ def agent_memory(agent_id: UUID) -> Json:
 
 @page("/projects/<uuid:project_id>/lessons", "lessons/list.html")
 def project_lessons(project_id: UUID) -> Json:
+    """List a project's lessons."""
     return _lessons(agent_or_project(project_id=project_id))
 
 
 @page("/lessons/<uuid:lesson_id>", "lessons/lesson.html")
 def lesson(lesson_id: UUID) -> Json:
+    """Show a lesson with its versions and uses."""
     shown = read("get_lesson", lesson_id=lesson_id)
     return {
         **agent_or_project(shown["agent_id"], shown["project_id"]),

@@ -14,6 +14,7 @@ from app.interfaces.web.viewer import sign_in, sign_out, viewer
 
 @web.route("/sign-in", methods=["GET", "POST"])
 def sign_in_page() -> ResponseReturnValue:
+    """Sign in with a posted key or a ticket, or show the form."""
     onward = redirect(local_path(request.args.get("next")), 303)
     try:
         if request.method == "POST":
@@ -34,6 +35,7 @@ def sign_in_page() -> ResponseReturnValue:
 
 @web.post("/sign-out")
 def sign_out_page() -> ResponseReturnValue:
+    """Sign out."""
     require_token()
     sign_out()
     return redirect("/sign-in", 303)

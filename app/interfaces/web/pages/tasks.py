@@ -1,4 +1,4 @@
-"""Tasks, and one task while it runs and after."""
+"""Tasks, with their attempts and rollouts."""
 
 from uuid import UUID
 
@@ -6,10 +6,10 @@ from flask import redirect, request
 from werkzeug import Response
 
 from app.core.database import Json
+from app.interfaces.presentation import measure_of
 from app.interfaces.web.charts.scores import interval_axis, search_plot
-from app.interfaces.web.goals import measure_of
-from app.interfaces.web.reading import read, read_page
 from app.interfaces.web.routing import page, web
+from app.interfaces.web.viewer import read, read_page
 from schemas.questions import VARIABLES_QUESTION
 
 _ATTEMPTS_SHOWN = 100
@@ -17,6 +17,7 @@ _ATTEMPTS_SHOWN = 100
 
 @page("/tasks", "tasks/list.html")
 def tasks() -> Json:
+    """List tasks."""
     state, kind = request.args.get("state"), request.args.get("kind")
     # Whoever asks for a state, such as failed, wants to miss nothing.
     wanted: Json = {"routine": True} if kind == "routine" else {"kind": kind}
@@ -27,6 +28,7 @@ def tasks() -> Json:
 
 @page("/tasks/<uuid:task_id>", "tasks/task.html")
 def task(task_id: UUID) -> Json:
+    """Show a task's progress or its result."""
     shown, subject = read("get_task", task_id=task_id), read("get_task_subject", task_id=task_id)
     attempts = read_page("list_attempts", task_id=task_id, limit=_ATTEMPTS_SHOWN)
     measure = measure_of(subject["goal"])
@@ -47,6 +49,7 @@ def task(task_id: UUID) -> Json:
 
 @web.get("/attempts/<uuid:attempt_id>")
 def attempt(attempt_id: UUID) -> Response:
+    """Redirect to an attempt on its task's page."""
     found = read("get_attempt", attempt_id=attempt_id)
     return redirect(f"/tasks/{found['task_id']}#attempt-{found['number']}")
 
@@ -56,3 +59,22 @@ def _detected(task: Json, subject: Json) -> list[Json]:
         return []
     agents = read("list_agents", project_id=subject["project_id"])["items"]
     return [agent for agent in agents if agent["id"] in task["result"]["agent_ids"]]
+
+
+@page("/tasks/<uuid:task_id>/rollouts", "rollouts/list.html")
+def rollouts(task_id: UUID) -> Json:
+    """List a task's rollouts."""
+    wanted = {name: request.args.get(name) for name in ("split", "revision", "case_id")}
+    return {
+        "task": read("get_task", task_id=task_id),
+        "rollouts": read_page("list_rollouts", task_id=task_id, **wanted),
+    }
+
+
+@page("/rollouts/<uuid:rollout_id>", "rollouts/rollout.html")
+def rollout(rollout_id: UUID) -> Json:
+    """Show a rollout beside the baseline's."""
+    shown = read("get_rollout", rollout_id=rollout_id)
+    baseline_id = shown["baseline_rollout_id"]
+    baseline = [read("get_rollout", rollout_id=UUID(baseline_id))] if baseline_id else []
+    return {"rollout": shown, "sides": [*baseline, shown]}

@@ -15,9 +15,9 @@ from app.core.errors import NotFound
 from app.interfaces.web.charts.waterfall import waterfall
 from app.interfaces.web.form_values import as_json
 from app.interfaces.web.pages.agent import agent_or_project, agents_by_id
-from app.interfaces.web.reading import PAGE_SIZE, read, read_page
 from app.interfaces.web.routing import page
 from app.interfaces.web.span_texts import passages
+from app.interfaces.web.viewer import PAGE_SIZE, read, read_page
 from app.operations.calling import problems_by_field
 from schemas.selectors import SelectorSchema
 
@@ -39,16 +39,19 @@ _STEPS_A_PAGE = 100
 
 @page("/agents/<uuid:agent_id>/traces", "traces/list.html")
 def agent_traces(agent_id: UUID) -> Json | Response:
+    """List an agent's traces."""
     return _traces(agent_or_project(agent_id=agent_id))
 
 
 @page("/projects/<uuid:project_id>/traces", "traces/list.html")
 def project_traces(project_id: UUID) -> Json | Response:
+    """List a project's traces."""
     return _traces(agent_or_project(project_id=project_id))
 
 
 @page("/projects/<uuid:project_id>/traces/<path:trace_id>", "traces/trace.html")
 def trace(project_id: UUID, trace_id: str) -> Json:
+    """Show a trace's steps."""
     asked = {"failed": request.args.get("failed"), "around": request.args.get("span")}
     ids = {"project_id": project_id, "trace_id": trace_id}
     steps = read_page("list_trace_steps", **ids, **asked, limit=_STEPS_A_PAGE)
@@ -99,5 +102,5 @@ def _filters() -> Json:
 
 
 def _tried_selector() -> Json:
-    """What the preview was sent, so that exactly this is saved."""
+    """Return the selector that was previewed, so that exactly this is saved."""
     return as_json(SelectorSchema(), g.submission.typed)

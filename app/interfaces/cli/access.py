@@ -1,0 +1,133 @@
+"""ratchet open, keys, audit and secrets."""
+
+import os
+import sys
+import webbrowser
+from collections.abc import Sequence
+from urllib.parse import quote
+
+import click
+
+from app.interfaces.cli.builder import ListingGroup, action_command, list_command
+from app.interfaces.cli.client import Client, Json
+from app.interfaces.cli.lookups import choose_project, project_path
+from app.interfaces.cli.options import json_option, limit_option, project_option
+from app.interfaces.cli.terminal import (
+    out,
+    plain,
+    print_columns,
+    print_err,
+    print_json,
+    print_out,
+)
+from app.interfaces.presentation import local_time
+from schemas.access import SCOPES
+
+
+@click.command("open")
+@json_option
+def open_admin(as_json: bool) -> None:
+    """Open the web admin, signed in."""
+    client = Client.connect()
+    link = client.url.rstrip("/") + client.post("/api/sign-in-links")["path"]
+    if as_json:
+        print_json({"url": link})
+        return
+    click.echo(link)
+    # Without a screen, Python would start a text browser in this terminal.
+    has_screen = sys.platform != "linux" or any(
+        map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))
+    )
+    if not (has_screen and webbrowser.open(link)):
+        print_err("Open this link in a browser. It works once, within ten minutes.")
+
+
+@click.group()
+def keys() -> None:
+    """Create, list and revoke keys."""
+
+
+@keys.command()
+@click.argument("name")
+@click.option("--scope", type=click.Choice(SCOPES), required=True)
+@click.option(
+    "--project", metavar="PROJECT", help="The one project of an agent key: its name, id or folder."
+)
+@json_option
+def create(name: str, scope: str, project: str | None, as_json: bool) -> None:
+    """Create a key for the person or program NAME, and print it."""
+    client = Client.connect()
+    project_id = choose_project(client, project)["id"] if project else None
+    created = client.post("/api/keys", {"name": name, "scope": scope, "project_id": project_id})
+    if as_json:
+        print_json(created)
+    else:
+        out.print(created["key"])
+        print_err("Keep it now: Ratchet stores only its hash.")
+
+
+@click.group(cls=ListingGroup)
+def secrets() -> None:
+    """List and remove the variables that a project stores for its agents."""
+
+
+@secrets.command()
+@click.argument("name")
+@project_option
+@json_option
+def remove(name: str, project: str | None, as_json: bool) -> None:
+    """Delete a stored variable."""
+    client = Client.connect()
+    left = client.post(f"{project_path(client, project)}/secrets/{quote(name, safe='')}/remove")
+    if as_json:
+        print_json(left)
+    else:
+        print_out(f"Removed {name}.")
+
+
+def _show_key(key: Json) -> None:
+    revoked = f" (revoked {local_time(key['revoked_at'])})" if key["revoked_at"] else ""
+    print_out(f"{key['id']}  {key['scope']:<6} {key['name']}{revoked}")
+
+
+def _show_audit_entry(entry: Json) -> None:
+    subjects = " ".join(f"{name}={value}" for name, value in entry["subjects"].items())
+    print_columns(local_time(entry["created_at"]), entry["actor"], entry["action"], subjects)
+
+
+def _show_secrets(listed: Sequence[Json]) -> None:
+    stored = [each for each in listed if each["is_stored"]]
+    for each in stored:
+        out.print(plain(each["name"]), plain(", ".join(each["agents"]), "dim"), sep="  ")
+    if not stored:
+        print_out("The project stores no variable.")
+
+
+list_command(keys, "list", "List keys, without their text.", "/api/keys", row=_show_key)
+action_command(
+    keys,
+    "revoke",
+    "Revoke a key, with immediate effect.",
+    "/api/keys/{key_id}/revoke",
+    click.argument("key_id", type=click.UUID),
+    view="The key {name} was revoked.",
+    has_json=False,
+)
+audit = list_command(
+    None,
+    "audit",
+    "Show who decided what, newest first.",
+    "/api/audit",
+    limit_option(30),
+    row=_show_audit_entry,
+    empty="Nothing has been decided yet.",
+    first_page=True,
+)
+list_command(
+    secrets,
+    "list",
+    "List their names. This is the default.",
+    "/api/projects/{project_id}/secrets",
+    project_option,
+    table=_show_secrets,
+)

@@ -1,0 +1,139 @@
+"""The templates' filters. What is unknown is shown as such, never as zero."""
+
+import re
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from markupsafe import Markup, escape
+
+from app.core.database import Json
+from app.core.text import as_text, counted, shorten
+from app.domain.production import METRIC_SPECS, Metric
+from app.interfaces import presentation
+
+UNKNOWN = Markup('<span class="unknown" title="Unknown">\N{EN DASH}</span>')
+# As the forms label them.
+_SETTINGS = {
+    "current_hours": "the window",
+    "reference_hours": "the reference period",
+    "min_samples": "the fewest traces",
+    "min_coverage": "the least coverage",
+    "settle_minutes": "the rollout time",
+    "max_traces": "pull limit",
+    "catch_up_days": "the days to catch up",
+    "unset_is_ok": "“A run without a status succeeded”",
+    "allow_brain_reviews": "“Count the model's reviews”",
+    "model_cost_usd": "the model cost",
+}
+_SETTING_OR_CODE = re.compile(rf"`[^`]*`|\b({'|'.join(_SETTINGS)})\b")
+_LONG_HASH = re.compile(r"\b([0-9a-f]{8})[0-9a-f]{32}\b")
+
+
+def prose(text: str | None) -> Markup:
+    """Return one of Ratchet's messages as HTML, with its backticks as code."""
+    parts = re.split(r"`([^`\n]+)`", text or "")
+    return Markup("").join(
+        Markup("<code>{}</code>").format(part) if index % 2 else escape(part)
+        for index, part in enumerate(parts)
+    )
+
+
+def sections(text: str) -> list[tuple[list[tuple[str, str]], str]]:
+    """Split a message into plain passages and runs of "- Name: text" lines, with their pairs."""
+    row = r"^- (\w+): (.*)"
+    parts = re.split(r"((?:^- \w+: .*\n?)+)", text, flags=re.MULTILINE)
+    return [(re.findall(row, part, re.MULTILINE), part.strip()) for part in parts if part.strip()]
+
+
+def when(moment: str) -> Markup:
+    """Return a time that the page's script rewrites in the viewer's zone."""
+    shown = presentation.utc_time(moment)
+    return Markup('<time datetime="{}" data-local>{}</time>').format(moment, shown)
+
+
+def ago(moment: str) -> Markup:
+    """Return how far a time is from now, with the time itself as a tooltip."""
+    shown = presentation.relative_time(moment)
+    return Markup('<time datetime="{0}" title="{0}">{1}</time>').format(moment, shown)
+
+
+def measured(definition: Json) -> str:
+    """Return the title of a measurement, from its definition or a record with its name."""
+    metric, aggregation = definition["metric"], definition.get("aggregation", "mean")
+    usual, spec = f"{metric}:{aggregation}", METRIC_SPECS[Metric(metric)]
+    name = definition.get("name") or f"{usual}:{definition.get('score_key') or ''}"
+    if not f"{name}:".startswith(f"{usual}:"):
+        return name
+    title = spec.title if spec.is_share else f"{aggregation} {spec.title}"
+    if metric == Metric.QUALITY and (score_key := name[len(usual) + 1 :]):
+        title += f" ({score_key})"
+    return title if aggregation == "p95" else title.capitalize()[0] + title[1:]
+
+
+def unit(metric: str) -> str:
+    """Return a metric's unit."""
+    return METRIC_SPECS[Metric(metric)].unit
+
+
+def amount(value: float, metric: str) -> str:
+    """Write a metric's value with its unit."""
+    return presentation.quantity(value, unit(metric))
+
+
+def interval(side: Json, metric: str) -> str:
+    """Write the interval of one side of a comparison."""
+    low, high = (side[end] is not None and amount(side[end], metric) for end in ("low", "high"))
+    if low and high:
+        return f"{low} to {high}"
+    return f"at least {low}" if low else f"at most {high}" if high else "no bounds yet"
+
+
+def is_past_a_change(comparison: Json, deployment: Json) -> bool:
+    """Return whether the reference lies after the deployment, as it does after a change."""
+    times = (
+        deployment["deployed_at"],
+        comparison["reference"]["until"],
+        comparison["current"]["since"],
+    )
+    if not all(times):
+        return False
+    deployed, reference_ends, current_starts = map(datetime.fromisoformat, times)
+    return deployed < reference_ends <= current_starts
+
+
+def plainly(text: str) -> str:
+    """Rewrite a verdict's text with the forms' labels for settings, and with short hashes."""
+    text = _LONG_HASH.sub(r"`\1`", text) if "`" not in text else text
+    return _SETTING_OR_CODE.sub(lambda found: _SETTINGS.get(found[0], found[0]), text)
+
+
+def _if_known(write: Callable[..., str]) -> Callable[..., str]:
+    return lambda value, *options: UNKNOWN if value is None else write(value, *options)
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    "ago": _if_known(ago),
+    "amount": _if_known(amount),
+    "counted": counted,
+    "diff_lines": presentation.diff_lines,
+    "duration": _if_known(presentation.duration),
+    "interval": interval,
+    "known": _if_known(as_text),
+    "measured": measured,
+    "number": _if_known(presentation.number),
+    "percent": _if_known(presentation.short_percent),
+    "plainly": plainly,
+    "points": presentation.short_points,
+    "prose": prose,
+    "revision": _if_known(presentation.short_revision),
+    "sections": sections,
+    "shorten": _if_known(lambda value, limit: shorten(as_text(value), limit)),
+    "size": _if_known(presentation.size),
+    "tone": presentation.tone,
+    "unit": unit,
+    "usd": _if_known(presentation.usd),
+    "verdict": presentation.verdict,
+    "when": _if_known(when),
+    "words": _if_known(presentation.words),
+}
