@@ -83,7 +83,7 @@ class Soak:
                 unfinished = self.unfinished()
                 for stopped in (task for task in unfinished if task.state is TaskState.INTERRUPTED):
                     with transaction() as session:
-                        lifecycle.resume(session, stopped.id, "The soak")
+                        lifecycle.resume_task(session, stopped.id, "The soak")
                     self.resumed_by_hand += 1
                 if submitting and len(unfinished) < UNFINISHED:
                     with transaction() as session:

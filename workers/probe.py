@@ -4,12 +4,12 @@ import socket
 import sys
 
 from app.core.database import transaction
-from app.domain.tasks import BEAT, living
+from app.domain.tasks import BEAT, recent_pulses
 
 
 def is_alive(role: str) -> bool:
     with transaction() as session:
-        hosts = {pulse.host for pulse in living(session) if pulse.role == role}
+        hosts = {pulse.host for pulse in recent_pulses(session) if pulse.role == role}
     # Beat's pulse is written by whichever worker its tick reached.
     return bool(hosts) if role == BEAT else socket.gethostname() in hosts
 

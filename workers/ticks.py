@@ -9,13 +9,13 @@ from app.domain.approvals import settle_trials, start_due_cycle
 from app.domain.memory import retry_pending_lessons
 from app.domain.notifications import start_deliveries
 from app.domain.production import start_due_checks
-from app.domain.tasks import BEAT, BROKER_ERRORS, pulse, start_due, sweep
+from app.domain.tasks import BEAT, BROKER_ERRORS, pulse, start_due_schedules, sweep
 
 log = logging.getLogger(__name__)
 
 _DUTIES: tuple[Callable[[], None], ...] = (
     lambda: pulse(BEAT),
-    start_due,
+    start_due_schedules,
     sweep,
     start_due_checks,
     start_due_cycle,

@@ -3,7 +3,13 @@
 from typing import Any
 from uuid import UUID
 
-from app.domain.access import AuditEntry, Key, Scope, keys
+from app.domain.access import (
+    AuditEntry,
+    Key,
+    Scope,
+    create_key as issue_key,
+    revoke_key as revoke,
+)
 from app.domain.projects import Project
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
@@ -29,14 +35,14 @@ def create_key(context: Context, name: str, scope: str, project_id: UUID | None)
         context.caller.require_holdout()
     if project_id:
         Project.get(context.session, project_id)
-    key, text = keys.create_key(context.session, name, Scope(scope), project_id)
+    key, text = issue_key(context.session, name, Scope(scope), project_id)
     return {**{name: getattr(key, name) for name in KeySchema().fields}, "key": text}
 
 
 @operation("POST /api/keys/{key_id}/revoke", reply=KeySchema)
 def revoke_key(context: Context, key_id: UUID) -> Key:
     """Revoke a key, with immediate effect."""
-    return keys.revoke_key(context.session, key_id)
+    return revoke(context.session, key_id)
 
 
 @operation("GET /api/audit", request=PageQuerySchema, reply=AuditPageSchema, scope=Scope.ADMIN)

@@ -65,5 +65,5 @@ def _attempts_by_task(session: Session, task_ids: list[UUID]) -> dict[UUID, list
 def _ending(task: Task, last_event: str | None) -> str | None:
     if task.state in GOING:
         return None
-    question, result = task.question or {}, task.result or {}
-    return result.get("reason") or question.get("text") or task.error or last_event
+    asked = task.question.text if task.question else None
+    return (task.result or {}).get("reason") or asked or task.error or last_event

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from app.core.broker import Queue
 from app.core.database import transaction
-from app.domain.tasks import WORKFLOWS, Task, TaskState, pulses
+from app.domain.tasks import WORKFLOWS, Task, TaskState, recent_pulses
 from app.domain.traces import EvidenceBudget
 from app.operations.service import readiness
 
@@ -47,7 +47,7 @@ def _queues(session: Session) -> list[Metric]:
         "Age of the oldest task that no worker has begun",
         labels=["queue"],
     )
-    alive = Counter(pulse.role for pulse in pulses.living(session))
+    alive = Counter(pulse.role for pulse in recent_pulses(session))
     oldest = select(Task.queue, func.extract("epoch", func.now() - func.min(Task.created_at)))
     unbegun = oldest.where(Task.state == TaskState.QUEUED, Task.token == 0).group_by(Task.queue)
     ages = dict(session.execute(unbegun).all())

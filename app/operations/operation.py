@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 from app.core.database import transaction
 from app.core.errors import RatchetError
 from app.core.text import digest
-from app.domain.access import AuditEntry, Caller, Scope, once
+from app.domain.access import AuditEntry, Caller, Scope, perform_once
 
 PATH_TYPES: dict[str, type] = {
     "trace_id": str,
@@ -101,7 +101,7 @@ class Operation:
         if not (self.writes and key):
             return self._reply(context, arguments)
         request = json.dumps(arguments, sort_keys=True, default=_hashable)
-        return once(
+        return perform_once(
             context.session,
             context.caller,
             key,

@@ -16,10 +16,17 @@ from app.core.text import first_of
 from app.domain.access import Scope
 from app.domain.connections import unreadable_connections
 from app.domain.notifications import failing_channels, unreadable_channels
-from app.domain.preferences import unreadable_brain
+from app.domain.preferences import unreadable_brain_keys
 from app.domain.production import blocked_monitors, silent_monitors
 from app.domain.secrets import unreadable_secrets
-from app.domain.tasks import BROKER_ERRORS, Schedule, pulses, waiting_messages
+from app.domain.tasks import (
+    BEAT,
+    BROKER_ERRORS,
+    PULSE_LIFETIME,
+    Schedule,
+    recent_pulses,
+    waiting_messages,
+)
 from app.domain.traces import full_projects
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
@@ -29,7 +36,7 @@ from schemas.service import ChecksSchema, SchedulePageSchema
 
 # Postgres writes its log in files of 16 MiB, and stops when it cannot begin the next.
 _FULL_BELOW_BYTES = 64 * 2**20
-_SILENT = f"in the last {pulses.SILENCE.seconds} s"
+_SILENT = f"in the last {PULSE_LIFETIME.seconds} s"
 
 
 @dataclass(frozen=True)
@@ -71,7 +78,7 @@ def readiness(with_names: bool = False) -> list[ReadinessCheck]:
         ]
     try:
         with transaction() as session:
-            roles = {pulse.role for pulse in pulses.living(session)}
+            roles = {pulse.role for pulse in recent_pulses(session)}
             stalled = _stalled(session)
     except DBAPIError:
         return [ReadinessCheck("postgres", "Postgres does not answer."), *checks, _disk()]
@@ -82,7 +89,7 @@ def readiness(with_names: bool = False) -> list[ReadinessCheck]:
     return [
         ReadinessCheck("postgres", None),
         *checks,
-        ReadinessCheck("beat", None if pulses.BEAT in roles else silent),
+        ReadinessCheck("beat", None if BEAT in roles else silent),
         _disk(),
         *(each.as_check(with_names) for each in stalled),
     ]
@@ -128,7 +135,7 @@ def diagnose_service(context: Context) -> dict[str, Any]:
     """Check the service's parts, its stored credentials and the evidence budgets."""
     unreadable = unreadable_secrets(context.session) + unreadable_connections(context.session)
     names = ", ".join(
-        unreadable + unreadable_channels(context.session) + unreadable_brain(context.session)
+        unreadable + unreadable_channels(context.session) + unreadable_brain_keys(context.session)
     )
     problem = (
         f"Stored under another RATCHET_SECRET_KEY: {names}. Restore that key, or set them again."

@@ -10,7 +10,19 @@ from app.core.database import Json
 from app.domain.agents import Agent
 from app.domain.drafting import without_credentials
 from app.domain.projects import Project
-from app.domain.tasks import ROUTINE, WORKFLOWS, Task, TaskEvent, TaskState, lifecycle
+from app.domain.tasks import (
+    ROUTINE,
+    WORKFLOWS,
+    Task,
+    TaskEvent,
+    TaskState,
+    answer_task as give_answer,
+    cancel_task as cancel,
+    discard_task as discard,
+    open_question,
+    pause_task as pause,
+    resume_task as resume,
+)
 from app.operations.extended import Extended
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
@@ -65,7 +77,7 @@ def pause_task(context: Context, task_id: UUID) -> Task:
 
     A call that is in flight stays charged, and is made again after a resume.
     """
-    return lifecycle.pause(context.session, task_id, context.caller.name)
+    return pause(context.session, task_id, context.caller.name)
 
 
 @operation("POST /api/tasks/{task_id}/resume", reply=TaskSchema)
@@ -74,7 +86,7 @@ def resume_task(context: Context, task_id: UUID) -> Task:
 
     It repeats no finished step or recorded call, and gets no new budget.
     """
-    return lifecycle.resume(context.session, task_id, context.caller.name)
+    return resume(context.session, task_id, context.caller.name)
 
 
 @operation("POST /api/tasks/{task_id}/answer", request=AnswerSchema, reply=TaskSchema)
@@ -83,21 +95,21 @@ def answer_task(context: Context, task_id: UUID, answer: str) -> Task:
 
     Where it asks for variables, `NAME=value` stores an encrypted secret of the project.
     """
-    question = lifecycle.open_question(context.session, task_id)
+    question = open_question(context.session, task_id)
     text = without_credentials(context.session, question, answer)
-    return lifecycle.answer(context.session, task_id, context.caller.name, text)
+    return give_answer(context.session, task_id, context.caller.name, text)
 
 
 @operation("POST /api/tasks/{task_id}/cancel", reply=TaskSchema)
 def cancel_task(context: Context, task_id: UUID) -> Task:
     """Cancel a task, and end its subprocesses."""
-    return lifecycle.cancel(context.session, task_id, context.caller.name)
+    return cancel(context.session, task_id, context.caller.name)
 
 
 @operation("POST /api/tasks/{task_id}/discard", reply=TaskSchema)
 def discard_task(context: Context, task_id: UUID) -> Task:
     """Give up a task that is waiting for a person. It ends as cancelled, and its records stay."""
-    return lifecycle.discard(context.session, task_id, context.caller.name)
+    return discard(context.session, task_id, context.caller.name)
 
 
 def _subjects(session: Session, tasks: list[Task]) -> dict[UUID, Json]:

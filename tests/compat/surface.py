@@ -13,7 +13,7 @@ from app.config.keys import AgentTable
 from app.config.reading import AgentConfig
 from app.core import errors
 from app.core.settings import Settings
-from app.domain.access.callers import Caller
+from app.domain.access.keys import Caller
 from app.domain.access.models import Scope
 from app.domain.approvals.decisions import Stale, Unconfirmed
 from app.domain.evaluation.scorers.catalogue import SCORER_NAMES

@@ -153,7 +153,7 @@ def test_activity_has_every_attempt_and_why_each_task_ended(agent):
     refusal = {"status": AttemptStatus.REFUSED, "reason": "It lost {name}.", "base_revision": "a"}
     stored(Attempt(task_id=task_id, number=1, proposer="reflection", summary="Short", **refusal))
     with transaction() as session:
-        lifecycle.cancel(session, task_id, "Ada")
+        lifecycle.cancel_task(session, task_id, "Ada")
     running = held_task({"agent_id": str(agent.id)})
     held_task({"agent_id": str(new_agent().id)})
 

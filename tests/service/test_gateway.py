@@ -11,7 +11,7 @@ from app.domain.execution import throttle
 from app.domain.execution.rollouts import Ending
 from app.domain.execution.steps import tool_uses
 from app.domain.tasks.budget import BudgetSpent
-from app.domain.tasks.questions import NeedsInput
+from app.domain.tasks.run import NeedsInput
 from tests.support.billing_provider import BillingProvider, Said
 from tests.support.evaluations import Rig
 from tests.support.examples import path_with_node

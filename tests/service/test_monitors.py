@@ -10,9 +10,9 @@ from app.core.database import transaction
 from app.core.errors import Conflict, InvalidInput
 from app.domain.production.checks import schedule_checks
 from app.domain.tasks import lifecycle
-from app.domain.tasks.interruptions import interrupt
-from app.domain.tasks.lease import claim
+from app.domain.tasks.lifecycle import interrupt
 from app.domain.tasks.models import Task
+from app.domain.tasks.run import claim
 from app.domain.traces.budget import lock_evidence
 from app.domain.traces.models import Uptime
 from app.domain.traces.uptime import downtimes, note_running
@@ -99,7 +99,7 @@ def test_pushed_traces_are_not_capped(live):
     assert (observation["summary"]["traces"], observation["coverage"]["complete"]) == (150, True)
 
 
-@pytest.mark.parametrize("action", [lifecycle.resume, lifecycle.discard])
+@pytest.mark.parametrize("action", [lifecycle.resume_task, lifecycle.discard_task])
 def test_an_interrupted_check_blocks_the_next_and_alerts_once(live, action):
     live.watch()
     task_id = kill_its_check(live)
@@ -263,7 +263,7 @@ def test_diagnosis_runs_at_most_daily_on_new_evidence_within_five_minutes(live):
             with transaction() as session:
                 task = Task.get(session, UUID(task_id))
                 if not task.finished_at:
-                    return lifecycle.cancel(session, task.id, "tester")
+                    return lifecycle.cancel_task(session, task.id, "tester")
         return None
 
     live.watch(brain=BRAIN)

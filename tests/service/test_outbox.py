@@ -18,9 +18,9 @@ from app.domain.notifications.outbox import ATTEMPTS_IN_FRONT, MOST_TRIES, start
 from app.domain.secrets.known import known_secrets
 from app.domain.tasks import lifecycle
 from app.domain.tasks.execution import execute
-from app.domain.tasks.lease import claim
 from app.domain.tasks.models import Task, TaskState
-from app.domain.tasks.sweeper import interrupt_expired
+from app.domain.tasks.periodic import interrupt_expired
+from app.domain.tasks.run import claim
 from app.domain.tasks.workflows import NOTIFY
 from app.integrations.notifiers.catalogue import NOTIFIERS
 from tests.support.clocks import MovedClock
@@ -268,7 +268,7 @@ def test_a_cancelled_task_or_a_removed_channel_loses_no_other_delivery(fake, clo
     started = tick()
     with transaction() as session:
         kept = next(one for one in rows(Channel) if one.id != slack)
-        lifecycle.cancel(session, kept.task_id, "Test")
+        lifecycle.cancel_task(session, kept.task_id, "Test")
         channels.remove_channel(session, slack)
     clock.advance(seconds=5)
     assert len(started) == work() == 2

@@ -16,9 +16,8 @@ from app.domain.connections import acquiring
 from app.domain.connections.acquiring import acquire
 from app.domain.connections.models import Acquisition, Connection
 from app.domain.tasks import lifecycle
-from app.domain.tasks.lease import LeaseLost, claim
 from app.domain.tasks.models import Task
-from app.domain.tasks.run import TaskRun
+from app.domain.tasks.run import LeaseLost, TaskRun, claim
 from app.domain.traces.budget import lock_evidence
 from app.integrations.providers import api
 from tests.support.fake_providers import FAKES, provider_fixture  # noqa: F401
@@ -163,18 +162,19 @@ def test_a_wait_ends_when_the_task_is_paused_and_a_resume_goes_on_from_there(pro
 
     def stage():
         with transaction() as session:
-            return (Task.get(session, task.id).progress or {}).get("stage", "")
+            progress = Task.get(session, task.id).progress
+            return progress.stage if progress else ""
 
     with ThreadPoolExecutor() as pool:
         pulling = pool.submit(acquire, task, link.id, window, 5)
         wait_until(lambda: stage().startswith("Waiting"))
         with transaction() as session:
-            lifecycle.pause(session, task.id, "Test")
+            lifecycle.pause_task(session, task.id, "Test")
         assert isinstance(pulling.exception(timeout=50), LeaseLost)
     with transaction() as session:
         paused = session.scalar(select(Acquisition).where(Acquisition.task_id == task.id))
         assert (paused.state, paused.traces, "paused" in paused.reason) == ("partial", 4, True)
-        lifecycle.resume(session, task.id, "Test")
+        lifecycle.resume_task(session, task.id, "Test")
     link.fake.before = lambda _: None
 
     resumed = TaskRun(claim(task.id))

@@ -16,11 +16,9 @@ from app.domain.projects.models import Project
 from app.domain.tasks import lifecycle
 from app.domain.tasks.budget import BudgetSpent, Limits
 from app.domain.tasks.execution import execute
-from app.domain.tasks.lease import LeaseLost, claim
 from app.domain.tasks.models import CallKind, Schedule, Step, Task, TaskEvent, TaskState
-from app.domain.tasks.run import Paid, TaskRun
-from app.domain.tasks.schedules import start_due
-from app.domain.tasks.sweeper import interrupt_expired
+from app.domain.tasks.periodic import interrupt_expired, start_due_schedules
+from app.domain.tasks.run import LeaseLost, Paid, TaskRun, claim
 from app.domain.tasks.workflows import HOUSEKEEPING, Workflow
 from workers.workflows import housekeeping
 
@@ -50,7 +48,7 @@ def hand_over(task_id):
     """As after a worker's death: the lease expires, and a person resumes."""
     expire(task_id)
     with transaction() as session:
-        lifecycle.resume(session, task_id, "Test")
+        lifecycle.resume_task(session, task_id, "Test")
     return TaskRun(claim(task_id))
 
 
@@ -162,7 +160,7 @@ def test_a_task_whose_steps_no_longer_fit_says_so_and_keeps_them():
     TaskRun(claim(task_id)).step("find", lambda _: {"agent": "router"}, dict)
     expire(task_id)
     with transaction() as session:
-        lifecycle.resume(session, task_id, "Test")
+        lifecycle.resume_task(session, task_id, "Test")
 
     execute(task_id, WORKFLOW, lambda run: run.step("find", never, Found))
 
@@ -245,7 +243,7 @@ def test_simultaneous_ticks_start_a_due_schedule_once_and_never_overlap_it():
 
     def tick_eight_times():
         with ThreadPoolExecutor(8) as pool:
-            list(pool.map(lambda _: start_due(), range(8)))
+            list(pool.map(lambda _: start_due_schedules(), range(8)))
         with transaction() as session:
             return session.scalars(select(Task.id).where(Task.kind == "housekeeping")).all()
 

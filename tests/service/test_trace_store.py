@@ -11,7 +11,7 @@ from app.core import clock
 from app.core.database import make_engine, transaction
 from app.core.errors import NotFound, TooLarge
 from app.core.settings import settings
-from app.domain.access.callers import Caller
+from app.domain.access.keys import Caller
 from app.domain.access.models import Scope
 from app.domain.projects.models import Project
 from app.domain.traces import storing

@@ -20,10 +20,8 @@ from app.domain.projects.registry import add_local_project
 from app.domain.projects.sources import ProjectSource, take_base
 from app.domain.tasks import lifecycle
 from app.domain.tasks.budget import Limits
-from app.domain.tasks.lease import claim
-from app.domain.tasks.models import Step, Task
-from app.domain.tasks.questions import answer_step
-from app.domain.tasks.run import TaskRun
+from app.domain.tasks.models import Step, Task, answer_step
+from app.domain.tasks.run import TaskRun, claim
 from app.domain.tasks.workflows import Workflow
 from app.integrations.brains.access import HostedAccess
 from app.integrations.models import Models

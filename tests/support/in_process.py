@@ -4,15 +4,14 @@ from pathlib import Path
 
 from app.core.broker import Queue
 from app.core.database import transaction
-from app.domain.access.callers import Caller
+from app.domain.access.keys import Caller
 from app.domain.access.models import Scope
 from app.domain.agents.models import Agent
 from app.domain.projects.models import Project
 from app.domain.tasks import lifecycle
 from app.domain.tasks.budget import Limits
-from app.domain.tasks.lease import claim
 from app.domain.tasks.metered_brain import open_brain
-from app.domain.tasks.run import TaskRun
+from app.domain.tasks.run import TaskRun, claim
 from app.domain.tasks.workflows import Workflow
 from app.integrations.brains.access import HostedAccess
 from app.integrations.models import Models
@@ -27,7 +26,7 @@ def held_task(task_input=None, **limits):
 
 
 def resumed(task):
-    for action in (lifecycle.pause, lifecycle.resume):
+    for action in (lifecycle.pause_task, lifecycle.resume_task):
         with transaction() as session:
             action(session, task.id, "Test")
     return TaskRun(claim(task.id))

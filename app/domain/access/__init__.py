@@ -1,4 +1,4 @@
-"""Keys and what they may do."""
+"""API keys, browser sessions, the audit log and idempotent requests."""
 
 from lazy_loader import attach_stub
 

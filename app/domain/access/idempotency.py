@@ -13,17 +13,20 @@ from app.core import clock
 from app.core.encryption import decrypt, encrypt
 from app.core.errors import Conflict, InvalidInput
 from app.core.text import digest
-from app.domain.access.callers import Caller
+from app.domain.access.keys import Caller
 from app.domain.access.models import RememberedRequest
 
 _KEPT_FOR = timedelta(days=30)
 _LONGEST_KEY = 255
 
 
-def once(
+def perform_once(
     session: Session, caller: Caller, key: str, request_hash: str, work: Callable[[], Any]
 ) -> Any:
-    """A request that fails is not remembered, since its transaction is rolled back."""
+    """Do the work, or return the reply that the same Idempotency-Key got before.
+
+    A request that fails is not remembered, since its transaction is rolled back.
+    """
     if len(key) > _LONGEST_KEY:
         raise InvalidInput(f"An Idempotency-Key has at most {_LONGEST_KEY} characters.")
     name = digest([str(caller.key_id), key])
@@ -41,5 +44,6 @@ def once(
 
 
 def forget_old_requests(session: Session) -> int:
+    """Delete the replies that are older than 30 days, and return how many there were."""
     old = delete(RememberedRequest).where(RememberedRequest.created_at < clock.now() - _KEPT_FOR)
     return session.connection().execute(old).rowcount

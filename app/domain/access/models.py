@@ -1,3 +1,5 @@
+"""The tables of keys, browser sessions, audit entries and remembered requests."""
+
 from datetime import datetime
 from enum import StrEnum
 from uuid import UUID
@@ -10,12 +12,16 @@ from app.core.database import Base, Json, Record
 
 
 class Scope(StrEnum):
+    """What a key may do."""
+
     ADMIN = "admin"
     READ = "read"
     AGENT = "agent"
 
 
 class Key(Record):
+    """An API key, stored as its hash."""
+
     __tablename__ = "keys"
 
     name: Mapped[str]
@@ -49,6 +55,8 @@ class AuditEntry(Record):
 
 
 class RememberedRequest(Base):
+    """The reply to a request with an Idempotency-Key, or the mark of a used ticket."""
+
     __tablename__ = "remembered_requests"
 
     # Of the caller and the Idempotency-Key.

@@ -102,7 +102,7 @@ def _described(need: Need, agent: Agent | None) -> Json:
 def _questions(session: Session, limit: int) -> Iterator[Need]:
     for task in _tasks(session, TaskState.NEEDS_INPUT, limit):
         # Of a question that is a table, such as the plan, one line has room for the heading only.
-        asked = (task.question or {})["text"].partition(":\n- ")[0]
+        asked = (task.question.text if task.question else "").partition(":\n- ")[0]
         yield _of_task(NeedKind.QUESTION, task, "A task has a question", asked)
 
 

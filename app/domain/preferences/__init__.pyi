@@ -3,6 +3,6 @@ from .brain import (
     clear_brain as clear_brain,
     store_brain as store_brain,
     stored_brain as stored_brain,
-    unreadable_brain as unreadable_brain,
+    unreadable_brain_keys as unreadable_brain_keys,
 )
 from .models import Preferences as Preferences

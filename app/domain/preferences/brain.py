@@ -1,4 +1,4 @@
-"""The stored model. It comes after a request's, and before the environment's."""
+"""The stored brain. A request's own brain overrides it, and it overrides the environment's."""
 
 from contextlib import suppress
 
@@ -21,6 +21,7 @@ from app.integrations.local_models import require_local_extra
 
 
 def stored_brain(session: Session) -> BrainChoice | None:
+    """Return the brain that a person chose for the install."""
     return Preferences.read(session).brain
 
 
@@ -32,7 +33,10 @@ def store_brain(
     price: Price | None,
     actor: str,
 ) -> None:
-    """Without a key, the stored one is kept, unless it would then go to another server."""
+    """Store the brain for new tasks.
+
+    Without a key, the stored one is kept, unless it would then go to another server.
+    """
     preferences = Preferences.lock(session)
     if model.provider is ModelProvider.LOCAL:
         require_local_extra(model.name)
@@ -53,16 +57,19 @@ def store_brain(
 
 
 def clear_brain(session: Session, actor: str) -> None:
+    """Delete the stored brain, so that new tasks use the environment's."""
     _replace(Preferences.lock(session), None, actor)
 
 
 def brain_secrets(session: Session) -> list[str]:
+    """Return the stored brain's key for masking, if it can be decrypted."""
     with suppress(InvalidInput):
         return _keys(session)
     return []
 
 
-def unreadable_brain(session: Session) -> list[str]:
+def unreadable_brain_keys(session: Session) -> list[str]:
+    """Name the stored brain's key if another RATCHET_SECRET_KEY encrypted it."""
     try:
         _keys(session)
     except InvalidInput:

@@ -1,3 +1,5 @@
+"""The table of the install's preferences."""
+
 from datetime import datetime
 from typing import Self
 from uuid import UUID
@@ -14,7 +16,7 @@ _ONLY_ROW = "install"
 
 
 class Preferences(Base):
-    """There is at most one row."""
+    """What a person has chosen for the whole install. There is at most one row."""
 
     __tablename__ = "preferences"
 
@@ -27,9 +29,11 @@ class Preferences(Base):
 
     @classmethod
     def read(cls, session: Session) -> Self:
+        """Return the row, or an empty one that is not stored."""
         return session.get(cls, _ONLY_ROW) or cls(name=_ONLY_ROW)
 
     @classmethod
     def lock(cls, session: Session) -> Self:
+        """Return the row locked, and create it if need be."""
         session.execute(insert(cls).values(name=_ONLY_ROW).on_conflict_do_nothing())
         return session.get_one(cls, _ONLY_ROW, with_for_update=True, populate_existing=True)

@@ -23,7 +23,7 @@ from app.domain.tasks import (
     Task,
     TaskState,
     publish_after_commit,
-    pulses,
+    recent_pulses,
     record_event,
 )
 from app.domain.traces import note_running
@@ -124,7 +124,7 @@ def admit_checks(session: Session) -> None:
         return
     if not hold_if_free(session, Lock.ADMISSION):
         return
-    workers = sum(pulse.role == Queue.SHORT for pulse in pulses.living(session))
+    workers = sum(pulse.role == Queue.SHORT for pulse in recent_pulses(session))
     going = unsettled_checks(session, MonitorCheck.task.has(Task.state.in_(GOING)))
     for pulls in (False, True):
         tasks = [check.task for check in going if check.pulls == pulls]

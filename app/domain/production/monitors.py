@@ -16,7 +16,7 @@ from app.domain.production.checks import start_check, unsettled_checks
 from app.domain.production.measurements import active_measurements, retire_measurement
 from app.domain.production.models import Attention, Monitor, MonitorCheck
 from app.domain.production.series import lock_series
-from app.domain.tasks import Action, Task, TaskState, lifecycle
+from app.domain.tasks import Action, Task, TaskState, cancel_task, resume_task
 from app.integrations.brains import sealed_brain
 
 
@@ -45,7 +45,7 @@ def change_monitor(session: Session, monitor: Monitor, actor: str, **given: Any)
             task = Task.get(session, check.task_id, lock=True)
             task.auto_resume = monitor.auto_resume
             if monitor.auto_resume and task.state is TaskState.INTERRUPTED:
-                lifecycle.resume(session, task.id, actor)
+                resume_task(session, task.id, actor)
 
 
 def pause_monitor(session: Session, monitor: Monitor, actor: str) -> None:
@@ -55,7 +55,7 @@ def pause_monitor(session: Session, monitor: Monitor, actor: str) -> None:
         session, MonitorCheck.monitor_id == monitor.id, MonitorCheck.scheduled.is_(True)
     ):
         if Action.PAUSE in Task.get(session, check.task_id, lock=True).actions:
-            lifecycle.cancel(session, check.task_id, actor)
+            cancel_task(session, check.task_id, actor)
 
 
 def enable_monitor(monitor: Monitor) -> None:
@@ -125,7 +125,7 @@ def remove_monitor(session: Session, monitor_id: UUID, actor: str) -> Monitor:
     # A check locks its task before its series, so this must too.
     for check in unsettled_checks(session, MonitorCheck.monitor_id == monitor_id):
         if Action.CANCEL in Task.get(session, check.task_id, lock=True).actions:
-            lifecycle.cancel(session, check.task_id, actor)
+            cancel_task(session, check.task_id, actor)
     lock_series(session, monitor_id)
     monitor = Monitor.get(session, monitor_id, lock=True)
     for measurement in active_measurements(session, monitor.id):

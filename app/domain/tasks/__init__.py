@@ -1,4 +1,8 @@
-"""The durable task engine."""
+"""The durable task engine.
+
+`lifecycle` submits and steers a task, `execution` runs it in a worker, and `run` gives its workflow
+steps, paid calls and questions.
+"""
 
 from lazy_loader import attach_stub
 

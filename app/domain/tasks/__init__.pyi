@@ -2,9 +2,9 @@ from .budget import (
     BudgetSpent as BudgetSpent,
     Funds as Funds,
     Limits as Limits,
+    Meter as Meter,
     Reservation as Reservation,
 )
-from .events import record_event as record_event
 from .execution import Body as Body, execute as execute
 from .inputs import (
     DetectInput as DetectInput,
@@ -14,46 +14,53 @@ from .inputs import (
     ModelTestInput as ModelTestInput,
     NoInput as NoInput,
 )
-from .lease import LeaseLost as LeaseLost
-from .lifecycle import move as move, submit as submit
-from .meter import Meter as Meter
+from .lifecycle import (
+    BROKER_ERRORS as BROKER_ERRORS,
+    answer_task as answer_task,
+    cancel_task as cancel_task,
+    discard_task as discard_task,
+    move as move,
+    open_question as open_question,
+    pause_task as pause_task,
+    publish_after_commit as publish_after_commit,
+    record_event as record_event,
+    resume_task as resume_task,
+    submit as submit,
+    waiting_messages as waiting_messages,
+)
 from .metered_brain import (
     MeteredBrain as MeteredBrain,
     ToolsRefused as ToolsRefused,
+    check_models as check_models,
     open_brain as open_brain,
 )
-from .model_requests import check_models as check_models
 from .models import (
     GOING as GOING,
     Action as Action,
     CallKind as CallKind,
+    Question as Question,
     Schedule as Schedule,
     Step as Step,
     Task as Task,
     TaskEvent as TaskEvent,
     TaskState as TaskState,
+    answer_step as answer_step,
 )
+from .periodic import start_due_schedules as start_due_schedules, sweep as sweep
 from .pricing import (
     allow_unpriced_request as allow_unpriced_request,
     allow_unseen_spend as allow_unseen_spend,
     asked_price as asked_price,
     require_prices as require_prices,
 )
-from .publishing import (
-    BROKER_ERRORS as BROKER_ERRORS,
-    publish_after_commit as publish_after_commit,
-    waiting_messages as waiting_messages,
-)
 from .pulses import (
     BEAT as BEAT,
-    forget_the_dead as forget_the_dead,
-    living as living,
+    PULSE_LIFETIME as PULSE_LIFETIME,
+    delete_old_pulses as delete_old_pulses,
     pulse as pulse,
+    recent_pulses as recent_pulses,
 )
-from .questions import NeedsInput as NeedsInput, Question as Question, answer_step as answer_step
-from .run import Paid as Paid, TaskRun as TaskRun
-from .schedules import start_due as start_due
-from .sweeper import sweep as sweep
+from .run import LeaseLost as LeaseLost, NeedsInput as NeedsInput, Paid as Paid, TaskRun as TaskRun
 from .workflows import (
     ASSESS as ASSESS,
     CYCLE as CYCLE,

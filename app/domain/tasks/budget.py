@@ -1,13 +1,13 @@
-"""Limits on calls, time and spend. They are checked before a call, and outlast a resume."""
+"""A task's limits on calls, time and cost, and what it has spent of them."""
 
+import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 
-from app.core.database import Json
-from app.domain.tasks.models import CallKind, Task
+from app.domain.tasks.models import CallKind, Spend, Task
 
 # Later calls may be slower than the mean so far.
 _TIME_MARGIN = 1.5
@@ -17,29 +17,16 @@ _PAID_KINDS = (CallKind.AGENT, CallKind.BRAIN, CallKind.JUDGE)
 
 
 class BudgetSpent(Exception):
-    """Its text names the limit, such as "the limit of 500 calls"."""
+    """A limit was reached. The text names it, such as "the limit of 500 calls"."""
 
 
 @dataclass(frozen=True)
 class Limits:
+    """The most that a task may spend. None is no limit."""
+
     max_calls: int | None = None
     max_seconds: float | None = None
     max_cost_usd: float | None = None
-
-
-@dataclass
-class Spend:
-    tokens: int | None = None
-    cost_usd: float | None = None
-    unpriced_calls: int = 0
-
-    def add(self, tokens: int | None, cost_usd: float | None) -> None:
-        if tokens is not None:
-            self.tokens = (self.tokens or 0) + tokens
-        if cost_usd is None:
-            self.unpriced_calls += 1
-        else:
-            self.cost_usd = (self.cost_usd or 0) + cost_usd
 
 
 @dataclass(eq=False)
@@ -58,7 +45,7 @@ class Reservation:
 
 @dataclass(frozen=True)
 class Funds:
-    """What a request may set aside."""
+    """The money that a request may reserve."""
 
     left: float
     # The part of it that leaves room for the other cases that run at once.
@@ -68,7 +55,10 @@ class Funds:
 
 
 class Budget:
-    """Not safe across threads by itself: TaskRun changes it under a lock."""
+    """What a task has spent and reserved, checked against its limits before each call.
+
+    It is not thread-safe: `TaskRun` and `Meter` change it under a lock.
+    """
 
     def __init__(self, task: Task) -> None:
         self.limits = Limits(task.max_calls, task.max_seconds, task.max_cost_usd)
@@ -78,7 +68,7 @@ class Budget:
         self.judge_calls = task.judge_calls or 0
         self.cost_usd = task.cost_usd
         self.tokens = task.tokens
-        self.spend = {kind: Spend(**(task.spend or {}).get(kind, {})) for kind in _PAID_KINDS}
+        self.spend = {kind: replace((task.spend or {}).get(kind, Spend())) for kind in _PAID_KINDS}
         # How many agent calls run at once, for the forecast of time.
         self.concurrency = 1
         self._started = time.monotonic() - task.seconds
@@ -88,32 +78,33 @@ class Budget:
         self._held_back = self._judgements_held_back = 0
         self._finished: Counter[CallKind] = Counter()
         self._case_seconds = 0.0
-        self._dearest = dict.fromkeys(CallKind, 0.0)
+        self._highest_cost = dict.fromkeys(CallKind, 0.0)
 
     @property
     def seconds(self) -> float:
+        """The task's active time, including its earlier runs."""
         return time.monotonic() - self._started
 
     @property
     def seconds_left(self) -> float:
-        """What may be used now, beside the time that is held back."""
+        """The time that may be used now, without what is held back."""
         if self.limits.max_seconds is None:
             return float("inf")
         return self.limits.max_seconds - self.seconds - self._seconds_for(self._held_back)
 
     @property
     def usd_left(self) -> float:
-        """What one more call may cost, beside those in flight and what is held back."""
+        """The most that one more call may cost, beside those in flight or held back."""
         if self.limits.max_cost_usd is None:
             return float("inf")
         used = (self.cost_usd or 0) + self._reserved_usd
-        used += self._judgements_held_back * self._dearest[CallKind.JUDGE]
+        used += self._judgements_held_back * self._highest_cost[CallKind.JUDGE]
         return self.limits.max_cost_usd - used - self._held_back * self.usd_a_case
 
     @property
     def usd_a_case(self) -> float:
-        """The dearest run of the agent so far, with its dearest scoring."""
-        return sum(usd for kind, usd in self._dearest.items() if kind is not CallKind.BRAIN)
+        """The highest cost of an agent's run so far, plus the highest cost of a scoring."""
+        return sum(usd for kind, usd in self._highest_cost.items() if kind is not CallKind.BRAIN)
 
     @property
     def seconds_a_case(self) -> float:
@@ -122,25 +113,26 @@ class Budget:
 
     @property
     def out_of_time(self) -> bool:
+        """Whether the limit on time has been reached."""
         return self.limits.max_seconds is not None and self.seconds >= self.limits.max_seconds
 
     @property
-    def columns(self) -> Json:
-        """What the task's row keeps of it."""
+    def columns(self) -> dict[str, object]:
+        """The values to write to the task's row."""
         return {
             "calls": self.calls,
             "brain_calls": self.brain_calls,
             "judge_calls": self.judge_calls,
             "cost_usd": self.cost_usd,
             "tokens": self.tokens,
-            "spend": {kind: asdict(spend) for kind, spend in self.spend.items()},
+            "spend": self.spend,
             "reserved_usd": self._lost_usd
             + sum(it.usd if it.likely_usd is None else it.likely_usd for it in self._in_flight),
         }
 
     @contextmanager
     def holding_back(self, calls: int, judgements: int = 0) -> Iterator[None]:
-        """Keeps enough of every limit for this many agent calls afterwards, and their judging."""
+        """Keep enough of every limit for this many later agent calls, and their judging."""
         self._held_back += calls
         self._judgements_held_back += judgements
         try:
@@ -150,19 +142,19 @@ class Budget:
             self._judgements_held_back -= judgements
 
     def shortfall(self, calls: int) -> BudgetSpent | None:
-        """The limit that so many more agent calls would pass, beside those held back."""
+        """Return the limit that this many more agent calls would exceed, if any."""
         return self._shortfall(calls, calls * self.usd_a_case)
 
     def reserve(self, kind: CallKind, most_usd: float | None) -> Reservation | None:
-        """Counts a call. None means that it must wait until a call in flight has shown its cost.
+        """Count a call and reserve its cost, or return None if it must wait for one in flight.
 
-        Where nobody knows the most that it can cost, it is taken for the dearest of its kind so
-        far. So under a limit on cost, the first of a kind runs alone.
+        Without `most_usd`, the highest cost of its kind so far is reserved. So under a limit on
+        cost, the first call of a kind runs alone.
         """
-        usd = self._dearest[kind] if most_usd is None else most_usd
+        usd = self._highest_cost[kind] if most_usd is None else most_usd
         if self.limits.max_cost_usd is not None and self._in_flight:
-            is_blind = most_usd is None and not self._finished[kind]
-            if is_blind or usd > self.usd_left + _ROUNDING:
+            is_unknown = most_usd is None and not self._finished[kind]
+            if is_unknown or usd > self.usd_left + _ROUNDING:
                 return None
         if limit := self._shortfall(int(kind is CallKind.AGENT), usd):
             raise limit
@@ -190,9 +182,11 @@ class Budget:
         return self._in_flight[-1]
 
     def release(self, reservation: Reservation) -> None:
+        """Free the money of a reservation."""
         self._in_flight.remove(reservation)
 
     def charge(self, kind: CallKind, tokens: int | None, cost_usd: float | None) -> None:
+        """Add a call's tokens and cost to the totals."""
         if kind is not CallKind.PROBE:
             # A scoring command's requests are those of a judge.
             self.spend[CallKind.JUDGE if kind is CallKind.SCORER else kind].add(tokens, cost_usd)
@@ -206,16 +200,19 @@ class Budget:
         self._lost_usd += usd
 
     def learn(self, kind: CallKind, seconds: float, cost_usd: float | None) -> None:
-        """Takes a finished call, from this run or an earlier one, into the forecasts."""
+        """Add a finished call, from this run or an earlier one, to the forecasts."""
         if kind is CallKind.PROBE:
             return
         self._finished[kind] += 1
         if kind is not CallKind.BRAIN:
             self._case_seconds += seconds
-        self._dearest[kind] = max(self._dearest[kind], cost_usd or 0)
+        self._highest_cost[kind] = max(self._highest_cost[kind], cost_usd or 0)
 
     def require_time(self) -> None:
-        """At the limit the heartbeat ends all subprocesses, so what they returned means nothing."""
+        """Raise BudgetSpent at the limit on time.
+
+        At that limit the heartbeat ends all subprocesses, so their results must not be used.
+        """
         if self.out_of_time:
             raise self._time_spent()
 
@@ -234,6 +231,7 @@ class Budget:
         return None
 
     def cost_spent(self) -> BudgetSpent:
+        """Return the error for the limit on cost."""
         return BudgetSpent(f"the limit of ${self.limits.max_cost_usd:g}")
 
     def _time_spent(self) -> BudgetSpent:
@@ -246,3 +244,58 @@ class Budget:
     @property
     def _reserved_usd(self) -> float:
         return self._lost_usd + sum(reservation.usd for reservation in self._in_flight)
+
+
+@dataclass(eq=False)
+class Meter:
+    """Charges a task for a program's model requests, within one call or outside any.
+
+    Any thread may use it.
+    """
+
+    budget: Budget
+    # Guards the budget, and is notified whenever money is freed.
+    lock: threading.Condition
+    write_spend: Callable[[], None]
+    # None outside a call, and once the call has ended.
+    call: Reservation | None
+    kind: CallKind = CallKind.AGENT
+    requests: int = 0
+    tokens: int | None = None
+    cost_usd: float | None = None
+
+    def reserve(self, choose: Callable[[Funds], float | None], likely_usd: float) -> Reservation:
+        """Set aside what `choose` asks for. While it gives None, wait for other requests to end."""
+        with self.lock:
+            while (usd := choose(funds := self.budget.funds(self.call))) is None:
+                if not funds.may_grow:
+                    raise self.spent()
+                self.lock.wait()
+            self.requests += 1
+            return self.budget.reserve_request(self.call, self.kind, usd, likely_usd)
+
+    def pay(
+        self, request: Reservation, tokens: int | None, cost_usd: float | None, held_usd: float
+    ) -> None:
+        """Charge a request. `held_usd` counts toward the limit where the cost is unknown."""
+        with self.lock:
+            self.budget.release(request)
+            self.budget.hold(held_usd)
+            # A refused request is free, and says nothing of whether the model has a price.
+            if tokens is not None or cost_usd != 0:
+                self.budget.charge(self.kind, tokens, cost_usd)
+                self.tokens = self.tokens if tokens is None else (self.tokens or 0) + tokens
+                self.cost_usd = (
+                    self.cost_usd if cost_usd is None else (self.cost_usd or 0) + cost_usd
+                )
+            unused = request.borrowed_usd - (cost_usd or 0) - held_usd
+            if self.call:
+                self.call.usd += max(unused, 0)
+            self.lock.notify_all()
+            # The database already holds what the call set aside, which spares most writes.
+            if unused < 0 or not self.call:
+                self.write_spend()
+
+    def spent(self) -> BudgetSpent:
+        """Return the error for the limit on cost."""
+        return self.budget.cost_spent()

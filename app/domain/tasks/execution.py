@@ -4,7 +4,6 @@ import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict
 from typing import Any
 from uuid import UUID
 
@@ -19,12 +18,9 @@ from app.core.settings import settings
 from app.core.text import storable
 from app.core.typed_json import to_json
 from app.domain.tasks.budget import BudgetSpent
-from app.domain.tasks.events import record_event
-from app.domain.tasks.interruptions import interrupt
-from app.domain.tasks.lease import LeaseLost, claim
+from app.domain.tasks.lifecycle import interrupt, record_event
 from app.domain.tasks.models import Task, TaskState
-from app.domain.tasks.questions import NeedsInput
-from app.domain.tasks.run import OtherVersion, TaskRun
+from app.domain.tasks.run import LeaseLost, NeedsInput, OtherVersion, TaskRun, claim
 from app.domain.tasks.workflows import ROUTINE, WORKFLOWS, Input, Result, Workflow
 
 log = logging.getLogger(__name__)
@@ -61,10 +57,10 @@ def _run_to_its_end(run: TaskRun, work: Callable[[], Json]) -> None:
     except SystemExit:
         # The worker is being stopped. Saying so spares the task the wait for its lease.
         with suppress(DBAPIError, LeaseLost):
-            _hand_back(run, "Its worker was stopped.", needs_person=True)
+            _interrupt(run, "Its worker was stopped.", needs_person=True)
         raise
     except NeedsInput as need:
-        _leave(run, TaskState.NEEDS_INPUT, need.question.text, question=asdict(need.question))
+        _release(run, TaskState.NEEDS_INPUT, need.question.text, question=need.question)
     except BudgetSpent as limit:
         _fail(run, f"The task reached {limit}.")
     except FolderAway as away:
@@ -74,29 +70,29 @@ def _run_to_its_end(run: TaskRun, work: Callable[[], Json]) -> None:
     except Exception as error:
         if is_outage(error):
             log.warning("The task lost the database", exc_info=True)
-            retry_on_outage(lambda: _hand_back(run, "The database was away.", needs_person=False))
+            retry_on_outage(lambda: _interrupt(run, "The database was away.", needs_person=False))
         else:
             run.lease.write()  # A worker that was replaced may trip over its successor's rows.
             log.exception("The task hit a bug")
             _fail(run, bug_notice(error))
     else:
-        _leave(run, TaskState.SUCCEEDED, "It finished.", result=result, finished_at=clock.now())
+        _release(run, TaskState.SUCCEEDED, "It finished.", result=result, finished_at=clock.now())
 
 
 def _wait_for_folder(run: TaskRun, cause: str) -> None:
-    """A task that recurs has nothing to lose, and would hold up its successor by waiting."""
+    """Interrupt a task whose project folder is missing. Fail it if it recurs anyway."""
     if WORKFLOWS[run.kind] in ROUTINE:
         _fail(run, cause)
     else:
         why = f"{cause} Then resume the task, or discard it."
-        _leave(run, TaskState.INTERRUPTED, why, error=storable(why))
+        _release(run, TaskState.INTERRUPTED, why, error=storable(why))
 
 
 def _fail(run: TaskRun, message: str) -> None:
-    _leave(run, TaskState.FAILED, message, error=storable(message), finished_at=clock.now())
+    _release(run, TaskState.FAILED, message, error=storable(message), finished_at=clock.now())
 
 
-def _leave(run: TaskRun, state: TaskState, why: str, **changes: Any) -> None:
+def _release(run: TaskRun, state: TaskState, why: str, **changes: Any) -> None:
     def commit() -> None:
         with transaction() as session:
             run.lease.fence(session, state=state, seconds=run.budget.seconds, **changes)
@@ -105,7 +101,7 @@ def _leave(run: TaskRun, state: TaskState, why: str, **changes: Any) -> None:
     retry_on_outage(commit)
 
 
-def _hand_back(run: TaskRun, cause: str, needs_person: bool) -> None:
+def _interrupt(run: TaskRun, cause: str, needs_person: bool) -> None:
     with transaction() as session:
         run.lease.fence(session, seconds=run.budget.seconds)
         task = Task.get(session, run.id)

@@ -1,41 +1,64 @@
-"""A brain whose calls are charged to a task and recorded, so that a resume repeats none."""
+"""A task's own requests to models. They are charged and recorded, so a resume repeats none."""
 
 import threading
+import time
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import cast
 
 from app.conversations import ToolDefinition
 from app.core.model_names import ModelName, ModelProvider
+from app.core.retries import LONGEST_WAIT_SECONDS, Backoff
 from app.core.text import digest, mask as mask_values, storable
-from app.domain.tasks.model_requests import ask_through_outages, check_models
 from app.domain.tasks.models import CallKind
 from app.domain.tasks.pricing import require_prices
 from app.domain.tasks.run import Paid, TaskRun
 from app.integrations.brains import (
+    PROBE,
+    PROBE_TOKENS,
     BrainReply,
+    Busy,
     Message,
     ModelProfile,
     RequestBudget,
     RequestRefused,
+    Unreachable,
     allowance,
 )
 from app.integrations.models import Models
 
 _CALL_SECONDS = 300
+# Rate limits are counted by the minute, so the pauses together outlast one.
+_BACKOFF = Backoff((0.5, 2, 5, 10, 20, 30), jitter=0, server_may_shorten=True)
+# A server that was never reached more likely has a wrong URL than an outage.
+_PAUSES_WHEN_NEVER_REACHED = 3
+# Time for the client to report a silent server, which is an outage and no failed proposal.
+_GRACE_SECONDS = 2
 
 
 class ToolsRefused(Exception):
     """The server did not take a request that offers tools."""
 
 
+@dataclass(frozen=True)
+class _Refusal:
+    refusal: str
+
+
+_RESPONSE = cast(type[BrainReply | _Refusal], BrainReply | _Refusal)
+
+
 class MeteredBrain:
+    """A task's brain. It masks credentials, keeps to the budget, and waits out outages."""
+
     def __init__(
         self, run: TaskRun, models: Models, model: ModelName, mask: Callable[[str], str]
     ) -> None:
         self.model = model
-        # Until its server has shown otherwise.
+        # True until its server refuses a request with tools.
         self.takes_tools = True
         self._run = run
         self._models = models
@@ -50,9 +73,7 @@ class MeteredBrain:
             # It tells a model's context only once a call has loaded the model.
             self.check()
         step = f"profile of {digest(str(self.model))}"
-        return ModelProfile(
-            **self._run.step(step, lambda _: asdict(self._models.client(self.model).profile))
-        )
+        return self._run.step(step, lambda _: self._models.client(self.model).profile, ModelProfile)
 
     def check(self) -> None:
         """Load a local model, or make one tiny call to a hosted one. Raises if that fails."""
@@ -68,7 +89,10 @@ class MeteredBrain:
         max_tokens: int | None = None,
         tools: Sequence[ToolDefinition] = (),
     ) -> BrainReply:
-        """The same prompt again is a new call, unless it comes with the same `repeat`."""
+        """Return the model's reply.
+
+        The same prompt again is a new call, unless it comes with the same `repeat`.
+        """
         given = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
         messages = [{**each, "content": self.masked(each["content"])} for each in given]
         request = self._request(messages, max_tokens, tools)
@@ -84,10 +108,10 @@ class MeteredBrain:
             left_usd = self._run.budget.usd_left
             allowed = allowance(endpoint, messages, max_tokens or wanted, left_usd, tools)
         pay = partial(self._pay, messages, tools, repeat, allowed)
-        recorded = self._run.call(CallKind.BRAIN, request, repeat, pay, allowed.worst_usd)
-        if "refusal" in recorded:
-            raise ToolsRefused(recorded["refusal"])
-        return BrainReply(**recorded)
+        reply = self._run.call(CallKind.BRAIN, request, repeat, pay, allowed.worst_usd, _RESPONSE)
+        if isinstance(reply, _Refusal):
+            raise ToolsRefused(reply.refusal)
+        return reply
 
     def masked(self, text: str) -> str:
         """Return a text as the model would get it, with credentials hidden."""
@@ -105,20 +129,79 @@ class MeteredBrain:
         tools: Sequence[ToolDefinition],
         seed: int,
         allowed: RequestBudget,
-    ) -> Paid:
+    ) -> Paid[BrainReply | _Refusal]:
         client = self._models.client(self.model)
         ask = partial(client.ask, messages, seed, max_tokens=allowed.max_tokens, tools=tools)
         try:
-            reply = ask_through_outages(self._run, ask, _CALL_SECONDS, client.was_reached)
+            reply = _ask_through_outages(self._run, ask, _CALL_SECONDS, client.was_reached)
         except RequestRefused as refusal:
             if not tools:
                 raise
-            return Paid({"refusal": str(refusal)}, None if allowed.worst_usd is None else 0.0)
-        return Paid(asdict(reply), reply.cost_usd, reply.tokens)
+            return Paid(_Refusal(str(refusal)), None if allowed.worst_usd is None else 0.0)
+        return Paid(reply, reply.cost_usd, reply.tokens)
 
 
 def open_brain(
     task: TaskRun, models: Models, name: str, mask: Callable[[str], str]
 ) -> MeteredBrain:
-    """Connects, or starts a local model, only when it is first asked."""
+    """Return a task's brain. It connects, or starts a local model, when it is first asked."""
     return MeteredBrain(task, models, ModelName.parse(name), mask)
+
+
+def check_models(task: TaskRun, models: Models, names: Iterable[str | None]) -> None:
+    """Make one tiny call to each hosted model, once in a task, and charge it.
+
+    Raises for a wrong URL, name or key. No call is made until every model has its settings.
+    """
+    parsed = [ModelName.parse(name) for name in dict.fromkeys(names) if name]
+    hosted = {
+        each: models.endpoint(each) for each in parsed if each.provider is not ModelProvider.LOCAL
+    }
+    for model, endpoint in hosted.items():
+        worst_usd = allowance(endpoint, PROBE, PROBE_TOKENS, float("inf")).worst_usd
+        task.call(CallKind.PROBE, str(model), 1, partial(_probe, task, models, model), worst_usd)
+    # After the calls, since a misspelt model has no price either.
+    require_prices(task, models, map(str, hosted))
+
+
+def _ask_through_outages(
+    task: TaskRun, ask: Callable[[float], BrainReply], seconds: float, was_reached: bool
+) -> BrainReply:
+    """Call `ask` with the seconds left, and again for over a minute while it raises Busy."""
+    deadline = time.monotonic() + min(seconds, task.budget.seconds_left)
+    tries, waited = 0, 0.0
+    while True:
+        try:
+            return _while_held(task, partial(ask, max(deadline - time.monotonic(), 0.1)), deadline)
+        except Busy as busy:
+            tries += 1
+            pause = _BACKOFF.seconds(tries, busy.wait_seconds)
+            was_reached = was_reached or not isinstance(busy, Unreachable)
+            if (
+                waited >= sum(_BACKOFF.waits[: None if was_reached else _PAUSES_WHEN_NEVER_REACHED])
+                or pause > LONGEST_WAIT_SECONDS
+                or time.monotonic() + pause >= deadline
+            ):
+                raise
+        task.pause(pause)
+        # A server that keeps asking for no wait at all gets only the usual number of tries.
+        waited += pause if pause >= 1 else _BACKOFF.seconds(tries)
+
+
+def _probe(task: TaskRun, models: Models, model: ModelName) -> Paid[object]:
+    reply = _while_held(task, models.client(model).probe, float("inf"))
+    return Paid({}, reply.cost_usd, reply.tokens)
+
+
+def _while_held(task: TaskRun, ask: Callable[[], BrainReply], deadline: float) -> BrainReply:
+    """Wait for a reply while renewing the lease. A stopped task abandons the request."""
+    task.lease.write()
+    pool = ThreadPoolExecutor(1)
+    reply = pool.submit(ask)
+    pool.shutdown(wait=False)
+    while not wait([reply], timeout=1).done:
+        task.lease.write()
+        task.budget.require_time()
+        if time.monotonic() > deadline + _GRACE_SECONDS:
+            return BrainReply(text="", cut_off=True)
+    return reply.result()

@@ -1,3 +1,6 @@
+"""The tables of tasks, their steps, calls and events, and of schedules."""
+
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
@@ -7,9 +10,12 @@ from sqlalchemy import JSON, BigInteger, Computed, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.database import Base, Json, Record
+from app.core.typed_json import TypedJson
 
 
 class TaskState(StrEnum):
+    """The state of a task."""
+
     QUEUED = "queued"
     RUNNING = "running"
     NEEDS_INPUT = "needs_input"
@@ -20,11 +26,13 @@ class TaskState(StrEnum):
     CANCELLED = "cancelled"
 
 
-# A task in one of these needs no person to go on.
+# The states in which a task goes on without a person.
 GOING = (TaskState.QUEUED, TaskState.RUNNING)
 
 
 class Action(StrEnum):
+    """What a person can do to a task."""
+
     PAUSE = "pause"
     RESUME = "resume"
     ANSWER = "answer"
@@ -42,6 +50,8 @@ _OPEN_ACTIONS = {
 
 
 class CallKind(StrEnum):
+    """Whom a paid call goes to."""
+
     AGENT = "agent"
     BRAIN = "brain"
     JUDGE = "judge"
@@ -51,7 +61,46 @@ class CallKind(StrEnum):
     PROBE = "probe"
 
 
+@dataclass(frozen=True)
+class Question:
+    """What a task asks a person when it cannot go on."""
+
+    key: str
+    text: str
+    # The allowed answers, each with its meaning. If it is empty, any answer is allowed.
+    choices: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Spend:
+    """The tokens and the cost of a task's calls of one kind."""
+
+    tokens: int | None = None
+    cost_usd: float | None = None
+    unpriced_calls: int = 0
+
+    def add(self, tokens: int | None, cost_usd: float | None) -> None:
+        """Count one call. Its cost is None where the price is unknown."""
+        if tokens is not None:
+            self.tokens = (self.tokens or 0) + tokens
+        if cost_usd is None:
+            self.unpriced_calls += 1
+        else:
+            self.cost_usd = (self.cost_usd or 0) + cost_usd
+
+
+@dataclass(frozen=True)
+class TaskProgress:
+    """The stage that a task is in, and how far it has come in it."""
+
+    stage: str
+    done: int | None = None
+    total: int | None = None
+
+
 class Task(Record):
+    """One durable run of a workflow, with its limits, its spend and its result."""
+
     __tablename__ = "tasks"
     __table_args__ = (
         Index(None, "state", "position"),
@@ -65,8 +114,8 @@ class Task(Record):
     input: Mapped[Json]
     agent_id: Mapped[str | None] = mapped_column(Computed("input ->> 'agent_id'", persisted=True))
     state: Mapped[TaskState] = mapped_column(default=TaskState.QUEUED)
-    progress: Mapped[Json | None]
-    question: Mapped[Json | None]
+    progress: Mapped[TaskProgress | None] = mapped_column(TypedJson(TaskProgress))
+    question: Mapped[Question | None] = mapped_column(TypedJson(Question))
     result: Mapped[Json | None]
     error: Mapped[str | None]
     published_at: Mapped[datetime | None]
@@ -92,13 +141,13 @@ class Task(Record):
     cost_usd: Mapped[float | None]
     judge_calls: Mapped[int] = mapped_column(default=0, server_default="0")
     tokens: Mapped[int | None] = mapped_column(BigInteger)
-    # A Spend for each kind of call.
-    spend: Mapped[Json | None]
+    spend: Mapped[dict[CallKind, Spend] | None] = mapped_column(TypedJson(dict[CallKind, Spend]))
     # Set aside for calls in flight, and for those whose cost was never learned.
     reserved_usd: Mapped[float] = mapped_column(default=0.0, server_default="0")
 
     @property
     def actions(self) -> tuple[Action, ...]:
+        """What a person can do to it in its current state."""
         return _OPEN_ACTIONS.get(self.state, ())
 
 
@@ -113,11 +162,13 @@ class TaskEvent(Record):
 
     @property
     def is_announcement(self) -> bool:
-        """Only an announcement has an id that is derived from a key. Other ids are random."""
+        """Whether the task announced this. Only then is the id derived from a key."""
         return self.id.version == 5
 
 
 class Schedule(Record):
+    """A kind of task that is started at a fixed interval."""
+
     __tablename__ = "schedules"
 
     name: Mapped[str] = mapped_column(unique=True)
@@ -130,7 +181,7 @@ class Schedule(Record):
 
 
 class Pulse(Base):
-    """When a worker of a queue, or beat, last showed life."""
+    """When a queue's worker, or beat, last reported that it is alive."""
 
     __tablename__ = "pulses"
 
@@ -141,6 +192,8 @@ class Pulse(Base):
 
 
 class Step(Base):
+    """The stored result of a finished step, or a person's answer to a question."""
+
     __tablename__ = "task_steps"
 
     task_id: Mapped[UUID] = mapped_column(ForeignKey("tasks.id"), primary_key=True)
@@ -149,7 +202,7 @@ class Step(Base):
 
 
 class Call(Base):
-    """A paid call that returned. It is found again by what was asked, never by order."""
+    """The stored response of a paid call. It is looked up by its request, never by order."""
 
     __tablename__ = "task_calls"
 
@@ -160,3 +213,8 @@ class Call(Base):
     response: Mapped[Json]
     seconds: Mapped[float]
     cost_usd: Mapped[float | None]
+
+
+def answer_step(key: str) -> str:
+    """Return the name of the step under which the answer to a question is stored."""
+    return f"answer: {key}"

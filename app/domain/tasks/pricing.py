@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from app.conversations import Usage
 from app.core.errors import Conflict, InvalidInput
 from app.core.model_names import ModelName, ModelProvider
-from app.domain.tasks.questions import Question
+from app.domain.tasks.models import Question
 from app.domain.tasks.run import TaskRun
 from app.domain.tasks.workflows import ATTENDED
 from app.integrations.brains import Price, stated_prices
@@ -70,7 +70,10 @@ def _require_consent(task: TaskRun, key: str, fact: str) -> None:
 
 
 def _must_ask(task: TaskRun, url: str) -> bool:
-    """Under the default limit, a server on the user's own network is taken to be free."""
+    """Return whether an unpriced model at this URL needs a person's answer.
+
+    Under the default limit, a server on the user's own network is taken to be free.
+    """
     budget = task.budget
     if budget.limits.max_cost_usd is None or not budget.cost_limit_is_default:
         return budget.limits.max_cost_usd is not None

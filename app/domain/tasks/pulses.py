@@ -12,11 +12,11 @@ from app.core.database import transaction
 from app.domain.tasks.models import Pulse
 
 BEAT = "beat"
-SILENCE = timedelta(seconds=10)
+PULSE_LIFETIME = timedelta(seconds=10)
 
 
 def pulse(role: str) -> None:
-    """`role` is a queue's name, or BEAT."""
+    """Record that this process is alive. `role` is a queue's name, or BEAT."""
     row = insert(Pulse).values(
         role=role, host=socket.gethostname(), pid=os.getpid(), seen_at=func.now()
     )
@@ -26,10 +26,12 @@ def pulse(role: str) -> None:
         )
 
 
-def living(session: Session) -> list[Pulse]:
-    return list(session.scalars(select(Pulse).where(Pulse.seen_at > func.now() - SILENCE)))
+def recent_pulses(session: Session) -> list[Pulse]:
+    """Return the pulses of the processes that count as alive."""
+    return list(session.scalars(select(Pulse).where(Pulse.seen_at > func.now() - PULSE_LIFETIME)))
 
 
-def forget_the_dead(session: Session) -> int:
-    silent = delete(Pulse).where(Pulse.seen_at < func.now() - SILENCE)
+def delete_old_pulses(session: Session) -> int:
+    """Delete the pulses of dead processes, and return how many there were."""
+    silent = delete(Pulse).where(Pulse.seen_at < func.now() - PULSE_LIFETIME)
     return session.connection().execute(silent).rowcount

@@ -1,17 +1,20 @@
-"""What a workflow works with while it holds a task: steps, paid calls and progress."""
+"""What a workflow works with while its worker holds a task: steps, paid calls and the lease."""
 
 import logging
 import os
+import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from functools import cache, cached_property
 from typing import Any, Generic, overload
+from uuid import UUID
 
 from pydantic import ValidationError
-from sqlalchemy import select
+from sqlalchemy import Interval, bindparam, func, select, update
 from sqlalchemy.dialects.postgresql import Insert, insert
 from sqlalchemy.orm import Session
 from typing_extensions import TypeVar
@@ -20,14 +23,21 @@ from app.core.database import Json, Record, transaction
 from app.core.errors import Conflict
 from app.core.outages import retry_on_outage
 from app.core.processes import Processes
+from app.core.settings import settings
 from app.core.text import digest
 from app.core.typed_json import from_json, to_json
-from app.domain.tasks.budget import Budget, Reservation
-from app.domain.tasks.events import record_announcement
-from app.domain.tasks.lease import Lease, LeaseLost
-from app.domain.tasks.meter import Meter
-from app.domain.tasks.models import Call, CallKind, Step, Task
-from app.domain.tasks.questions import NeedsInput, Question, answer_step
+from app.domain.tasks.budget import Budget, Meter, Reservation
+from app.domain.tasks.lifecycle import record_announcement, record_event
+from app.domain.tasks.models import (
+    Call,
+    CallKind,
+    Question,
+    Step,
+    Task,
+    TaskProgress,
+    TaskState,
+    answer_step,
+)
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +50,18 @@ _PROGRESS_SECONDS = 0.25
 # After a lost lease the successor may have written the same row. The fence then refuses.
 _RECORD_STEP = insert(Step).on_conflict_do_nothing()
 _RECORD_CALL = insert(Call).on_conflict_do_nothing()
+# Built once, since these run for every step and call.
+_EXTEND = (
+    update(Task)
+    .where(Task.id == bindparam("task_id"))
+    .values(lease_expires_at=func.clock_timestamp() + bindparam("length", type_=Interval))
+)
+_FENCE = _EXTEND.where(Task.state == TaskState.RUNNING, Task.token == bindparam("held_token"))
+_CLAIM = (
+    _EXTEND.where(Task.state == TaskState.QUEUED)
+    .values(state=TaskState.RUNNING, token=Task.token + 1)
+    .returning(*Task.__table__.columns)
+)
 
 # A request's hash, and which repeat of it.
 _CallKey = tuple[str, int]
@@ -54,6 +76,40 @@ class Paid(Generic[_Response]):
     tokens: int | None = None
     # Inserted together with the call's record. The response stays in memory, and this does not.
     row: Record | None = None
+
+
+class LeaseLost(Exception):
+    """The task was paused, cancelled or given up for dead. Its worker must write nothing more."""
+
+
+@dataclass(frozen=True)
+class Lease:
+    """A worker's time-limited hold on a task. Every write checks that it is still valid."""
+
+    task_id: UUID
+    token: int
+
+    def fence(self, session: Session, **changes: Any) -> None:
+        """Renew the lease and change the task's row, or raise LeaseLost so that nothing commits."""
+        held = {"task_id": self.task_id, "held_token": self.token, "length": _lease_length()}
+        if not session.connection().execute(_FENCE, {**held, **changes}).rowcount:
+            raise LeaseLost
+
+    def write(self, **changes: Any) -> None:
+        """Do as `fence` does, in a transaction of its own that is retried during an outage."""
+
+        def commit() -> None:
+            with transaction() as session:
+                self.fence(session, **changes)
+
+        retry_on_outage(commit)
+
+
+class NeedsInput(Exception):
+    """The task must wait for a person's answer."""
+
+    def __init__(self, question: Question) -> None:
+        self.question = question
 
 
 class OtherVersion(Conflict):
@@ -79,14 +135,14 @@ class TaskRun(Generic[_Input]):
         self.budget = Budget(task)
         self.processes = Processes()
         self._steps: dict[str, Any] = {}
-        self._calls: dict[_CallKey, Json] = {}
+        self._calls: dict[_CallKey, object] = {}
         self._in_flight: set[_CallKey] = set()
-        self._ledger = threading.Condition()
+        self._lock = threading.Condition()
         self._calling = threading.local()
-        self._progress: Json = {}
+        self._stage: str | None = None
         self._progress_written = 0.0
         if task.token > 1:
-            retry_on_outage(self._recall)
+            retry_on_outage(self._load_records)
 
     @cached_property
     def input(self) -> _Input:
@@ -134,17 +190,17 @@ class TaskRun(Generic[_Input]):
         at a crash stays charged. A response that is plain JSON needs no `returns`.
         """
         key = (digest([kind, request]), repeat)
-        with self._ledger:
+        with self._lock:
             while True:
                 if (recorded := self._calls.get(key)) is not None:
                     return _read(recorded, returns)
                 if key not in self._in_flight and (held := self.budget.reserve(kind, reserve_usd)):
                     break
-                self._ledger.wait()
+                self._lock.wait()
             self._in_flight.add(key)
         outer = getattr(self._calling, "meter", None)
         meter = self._calling.meter = Meter(
-            self.budget, self._ledger, self._write_spend, held, kind
+            self.budget, self._lock, self._try_write_spend, held, kind
         )
         try:
             self._write_spend()
@@ -152,13 +208,12 @@ class TaskRun(Generic[_Input]):
             paid = perform()
             paid = replace(paid, response=to_json(paid.response, returns))
         except BaseException:
-            with self._ledger:
+            with self._lock:
                 self.budget.release(held)
                 meter.call = None
-                self._land(key)
+                self._end_call(key)
             if meter.requests:
-                with suppress(LeaseLost):
-                    self._write_spend()
+                self._try_write_spend()
             raise
         finally:
             self._calling.meter = outer
@@ -167,10 +222,10 @@ class TaskRun(Generic[_Input]):
     def meter(self) -> Meter:
         """Return the meter of the call that this thread is making, or else one for a command."""
         current: Meter | None = getattr(self._calling, "meter", None)
-        return current or Meter(self.budget, self._ledger, self._write_spend, None)
+        return current or Meter(self.budget, self._lock, self._try_write_spend, None)
 
     def ask(self, question: Question) -> str:
-        """A person's answer. Until there is one, the task waits and holds no worker."""
+        """Return a person's answer. Until there is one, the task waits and holds no worker."""
         if answer := self._steps.get(answer_step(question.key)):
             return str(answer["answer"])
         raise NeedsInput(question)
@@ -181,7 +236,7 @@ class TaskRun(Generic[_Input]):
             record_announcement(session, self.id, key, text)
 
     def pause(self, seconds: float) -> None:
-        """Sleeps, and raises once the task has been stopped or is out of time."""
+        """Sleep, and raise once the task has been stopped or is out of time."""
         until = time.monotonic() + seconds
         while (left := until - time.monotonic()) > 1:
             time.sleep(1)
@@ -197,48 +252,48 @@ class TaskRun(Generic[_Input]):
         return None if recorded is None else _read(recorded, returns)
 
     def has_call(self, kind: CallKind, request: Any, repeat: int) -> bool:
+        """Return whether a call has been paid for."""
         return (digest([kind, request]), repeat) in self._calls
 
     @contextmanager
     def fenced(self) -> Iterator[Session]:
-        """A transaction that commits only while this worker still holds the task."""
+        """Open a transaction that commits only while this worker still holds the task."""
         with transaction() as session:
             yield session
             # Last, so that the row's lock never keeps the heartbeat waiting.
             self.lease.fence(session)
 
     def report(self, stage: str, done: int | None = None, total: int | None = None) -> None:
-        is_news = stage != self._progress.get("stage") or done == total
-        self._progress = {"stage": stage, "done": done, "total": total}
-        if is_news or time.monotonic() > self._progress_written + _PROGRESS_SECONDS:
-            self.lease.write(progress=self._progress)
+        """Show the progress. Within one stage it is written at most four times a second."""
+        is_new, self._stage = stage != self._stage or done == total, stage
+        if is_new or time.monotonic() > self._progress_written + _PROGRESS_SECONDS:
+            self.lease.write(progress=TaskProgress(stage, done, total))
             self._progress_written = time.monotonic()
 
     def _settle(
         self, key: _CallKey, held: Reservation, meter: Meter, paid: Paid, seconds: float
-    ) -> Json:
-        with self._ledger:
+    ) -> object:
+        with self._lock:
             try:
                 cost_usd = self._charge(held, meter, paid)
                 if self.budget.out_of_time:
                     self._write_spend()
                     self.budget.require_time()
                 self.budget.learn(held.kind, seconds, cost_usd)
-                response: Json = paid.response
                 row = {
                     "task_id": self.id,
                     "request_hash": key[0],
                     "repeat": key[1],
                     "kind": held.kind,
-                    "response": response,
+                    "response": paid.response,
                     "seconds": seconds,
                     "cost_usd": cost_usd,
                 }
                 retry_on_outage(lambda: self._record(row, paid.row))
-                self._calls[key] = response
-                return response
+                self._calls[key] = paid.response
+                return paid.response
             finally:
-                self._land(key)
+                self._end_call(key)
 
     def _charge(self, held: Reservation, meter: Meter, paid: Paid) -> float | None:
         """Charge what the call's meter has not, and return all that the call is known to cost."""
@@ -258,14 +313,18 @@ class TaskRun(Generic[_Input]):
             self.budget.charge(held.kind, more_tokens or None, more_usd)
         return meter.cost_usd if cost_usd is None else max(cost_usd, meter.cost_usd or 0)
 
-    def _land(self, key: _CallKey) -> None:
+    def _end_call(self, key: _CallKey) -> None:
         self._in_flight.remove(key)
-        self._ledger.notify_all()
+        self._lock.notify_all()
 
     def _write_spend(self) -> None:
         # Under the lock, so that no thread writes an older total over a newer one.
-        with self._ledger:
+        with self._lock:
             self.lease.write(**self.budget.columns)
+
+    def _try_write_spend(self) -> None:
+        with suppress(LeaseLost):
+            self._write_spend()
 
     def _record(self, call: Json, row: Record | None) -> None:
         with transaction() as session:
@@ -275,13 +334,29 @@ class TaskRun(Generic[_Input]):
                 values = {name: it for name, it in vars(row).items() if name in row.__table__.c}
                 session.connection().execute(_insert_into(type(row)), values)
 
-    def _recall(self) -> None:
+    def _load_records(self) -> None:
         with transaction() as session:
             for step in session.scalars(select(Step).where(Step.task_id == self.id)):
                 self._steps[step.name] = step.result
             for call in session.scalars(select(Call).where(Call.task_id == self.id)):
                 self._calls[call.request_hash, call.repeat] = call.response
                 self.budget.learn(call.kind, call.seconds, call.cost_usd)
+
+
+def claim(task_id: UUID) -> Task | None:
+    """Take the lease on a queued task. Return None for any other, as for a duplicate message."""
+    worker = f"{socket.gethostname()}:{os.getpid()}"
+    with transaction() as session:
+        claimed = {"task_id": task_id, "length": _lease_length(), "worker": worker}
+        row = session.connection().execute(_CLAIM, claimed).mappings().first()
+        if row is None:
+            return None
+        record_event(session, task_id, TaskState.RUNNING, f"The worker {worker} took it.")
+    return Task(**row)
+
+
+def _lease_length() -> timedelta:
+    return timedelta(seconds=settings().lease_seconds)
 
 
 @cache

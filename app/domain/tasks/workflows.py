@@ -51,4 +51,5 @@ WORKFLOWS: dict[str, Workflow[Any, Any]] = {
 
 
 def celery_name(kind: str) -> str:
+    """Return the name of the Celery task for a kind of task."""
     return f"ratchet.{kind}"

@@ -7,8 +7,7 @@ from app.domain.connections import registry, windows
 from app.domain.connections.acquiring import acquire
 from app.domain.connections.models import Connection
 from app.domain.tasks import lifecycle
-from app.domain.tasks.lease import claim
-from app.domain.tasks.run import TaskRun
+from app.domain.tasks.run import TaskRun, claim
 from app.domain.tasks.workflows import PULL
 from app.domain.traces.models import Trace
 from tests.support.traces import new_project
@@ -41,7 +40,7 @@ class Connected:
         run = task or new_task()
         acquisition = acquire(run, self.id, window or self.next_window(), max_traces)
         with transaction() as session:
-            lifecycle.cancel(session, run.id, "Test")
+            lifecycle.cancel_task(session, run.id, "Test")
         return acquisition
 
     def stored(self):
