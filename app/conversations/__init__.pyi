@@ -3,6 +3,7 @@ from .decoding import (
     WireFormat as WireFormat,
     api_of as api_of,
     decode_error as decode_error,
+    decode_message as decode_message,
     decode_reply as decode_reply,
     decode_request as decode_request,
     decode_usage as decode_usage,
@@ -27,5 +28,7 @@ from .messages import (
     Role as Role,
     ToolCall as ToolCall,
     ToolDefinition as ToolDefinition,
+    Usage as Usage,
+    amount as amount,
+    count as count,
 )
-from .usage import Usage as Usage, amount as amount, count as count

@@ -15,14 +15,12 @@ from app.conversations.formats import (
     openai_chat as chat,
     openai_responses as responses,
 )
-from app.conversations.formats.fields import JsonObject, object_at, objects, string
-from app.conversations.formats.framing import events_in
-from app.conversations.messages import ModelReply, ModelRequest, ProviderError
-from app.conversations.usage import Usage
+from app.conversations.formats.fields import JsonObject, events_in, object_at, objects, string
+from app.conversations.messages import ChatMessage, ModelReply, ModelRequest, ProviderError, Usage
 
 
 class WireFormat(StrEnum):
-    """A wire format."""
+    """The form in which a provider's API writes requests and replies."""
 
     OPENAI_CHAT = "openai_chat"
     OPENAI_RESPONSES = "openai_responses"
@@ -76,6 +74,15 @@ def decode_request(api: WireFormat, body: JsonObject, path: str = "") -> ModelRe
     if request.model is None and (named := _MODEL_IN_PATH.search(unquote(path))):
         return replace(request, model=named[1])
     return request
+
+
+def decode_message(api: WireFormat, message: JsonObject) -> list[ChatMessage]:
+    """Decode one message of Gemini, Anthropic or OpenAI. Each tool result becomes its own."""
+    if api is WireFormat.GEMINI:
+        return list(gemini.read_content(message))
+    if api is WireFormat.ANTHROPIC:
+        return list(anthropic.read_message(message))
+    return [chat.read_message(message)]
 
 
 def decode_reply(api: WireFormat, body: bytes) -> ModelReply:

@@ -11,7 +11,6 @@ from app.operations.operation import Operation
 _TOPICS = {
     "access": ("sign_in",),
     "agents": ("agent_prompt",),
-    "datasets": ("answer_review",),
     "improvements": ("rollouts", "selection"),
     "model": ("model_choice",),
     "projects": ("secrets",),

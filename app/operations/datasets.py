@@ -1,11 +1,17 @@
 """Datasets of cases."""
 
+import json
 from pathlib import PurePosixPath
 from typing import Any
 from uuid import UUID
 
+from marshmallow import ValidationError
+from sqlalchemy import select
+
 from app.core.database import Json
 from app.core.errors import InvalidInput
+from app.core.nesting import check_depth
+from app.core.text import as_text
 from app.domain.agents import Agent
 from app.domain.datasets import (
     Case,
@@ -22,6 +28,7 @@ from app.integrations.brains import sealed_brain
 from app.integrations.case_files import DETAILS, WRITERS, ColumnChoice
 from app.operations.operation import Context, File, operation
 from app.operations.paging import Page, page
+from schemas.answer_review import AnswerReviewSchema
 from schemas.common import PageQuerySchema
 from schemas.datasets import (
     AcceptSchema,
@@ -182,3 +189,45 @@ def export_dataset(context: Context, dataset_id: UUID, file_format: str, split: 
         raise InvalidInput(f"{dataset.name} has no {split} case.")
     stem = "".join(filter(str.isprintable, PurePosixPath(dataset.name).stem))
     return File(f"{stem}.{file_format}", WRITERS[file_format](rows))
+
+
+@operation(
+    "POST /api/datasets/{dataset_id}/review",
+    request=AnswerReviewSchema,
+    reply=DatasetSchema,
+    status=201,
+)
+def review_answers(
+    context: Context, dataset_id: UUID, answers: dict[str, str], add_to: UUID | None
+) -> Dataset:
+    """Accept answers that are given as text, which makes a new dataset.
+
+    As accept_answers, but each answer keeps the type of the one that its case shows.
+    """
+    session = context.session
+    dataset = Dataset.get(session, dataset_id)
+    typed = {UUID(case_id): text for case_id, text in answers.items() if text.strip()}
+    if not typed:
+        raise InvalidInput("Every answer is empty, so there is nothing to accept.")
+    named = select(Case).where(Case.dataset_id == dataset.id, Case.id.in_(typed))
+    labels = typed | {case.id: _label(case, typed[case.id]) for case in session.scalars(named)}
+    base = Dataset.get(session, add_to) if add_to else None
+    return accept_labels(session, dataset, labels, context.caller.name, base)
+
+
+def _label(case: Case, typed: str) -> Any:
+    shown = case.shown_answer
+    text = typed.replace("\r\n", "\n")
+    if shown is not None and text.strip() == as_text(shown).replace("\r\n", "\n").strip():
+        return shown
+    if shown is None or isinstance(shown, str):
+        return text
+    try:
+        check_depth(value := json.loads(text))
+        # It refuses NaN, which the parser takes and Postgres does not.
+        json.dumps(value, allow_nan=False)
+    except (ValueError, RecursionError):
+        value = None
+    if value is None:
+        raise ValidationError({"answers": {str(case.id): ["Must be JSON, as the answer was."]}})
+    return value

@@ -13,7 +13,7 @@ from app.domain.access import Scope
 from app.domain.agents import Agent
 from app.domain.changes import Attempt
 from app.domain.datasets import Case
-from app.domain.execution import NOT_RUN, joined, rollouts_by_id
+from app.domain.execution import NOT_RUN, combine_repeats, rollouts_by_id
 from app.domain.improvements import Improvement
 from app.domain.tasks import Task
 from app.operations.operation import Context, File, operation
@@ -91,7 +91,7 @@ def list_compared_cases(
 
 def _side(session: Session, rollout_ids: list[str]) -> Json:
     runs = rollouts_by_id(session, map(UUID, rollout_ids))
-    rollout = joined([runs[UUID(each)] for each in rollout_ids] or [NOT_RUN])
+    rollout = combine_repeats([runs[UUID(each)] for each in rollout_ids] or [NOT_RUN])
     return {
         **{
             name: getattr(rollout, name)

@@ -14,7 +14,7 @@ from math import exp
 from typing import Any
 
 from app.domain.datasets.models import Case
-from app.domain.execution.rollouts import NOT_RUN, Ending, Rollout, joined
+from app.domain.execution.rollouts import NOT_RUN, Ending, Rollout, combine_repeats
 from app.domain.search.objective import COST, CUSTOM, LATENCY, QUALITY, RELIABILITY, Goal, Objective
 from app.domain.search.plan import make_plan
 from app.domain.search.state import ProposerContext
@@ -223,7 +223,7 @@ def cached_repeats(run: SimulatedRun) -> SceneResult:
 
     def agent(prompt: str, case: int) -> Rollout:
         amounts = [1 if _TRICK in prompt and repeat else run.amount(prompt) for repeat in range(3)]
-        return joined([_said(run.answer("", case), amount) for amount in amounts])
+        return combine_repeats([_said(run.answer("", case), amount) for amount in amounts])
 
     return run.go(run.project(agent, LATENCY))
 

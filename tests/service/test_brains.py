@@ -11,7 +11,7 @@ from dataclasses import asdict
 import pytest
 
 from app.conversations.formats.fields import text_of
-from app.conversations.usage import Usage
+from app.conversations.messages import Usage
 from app.core.errors import BillingRefused, InvalidInput, Unavailable
 from app.core.model_names import ModelName
 from app.domain.tasks import metered_brain

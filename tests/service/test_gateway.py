@@ -7,9 +7,8 @@ from contextlib import closing
 import pytest
 
 from app.core.errors import BillingRefused, Conflict
-from app.domain.execution import throttle
-from app.domain.execution.rollouts import Ending
-from app.domain.execution.steps import tool_uses
+from app.domain.evaluation import case_runner
+from app.domain.execution.rollouts import Ending, tool_uses
 from app.domain.tasks.budget import BudgetSpent
 from app.domain.tasks.run import NeedsInput
 from tests.support.billing_provider import BillingProvider, Said
@@ -146,7 +145,7 @@ def pauses(monkeypatch):
     def refused(_, seconds):
         asked.append(seconds)
 
-    monkeypatch.setattr(throttle.Throttle, "refused", refused)
+    monkeypatch.setattr(case_runner.Throttle, "refused", refused)
     return asked
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from app.core.database import transaction
 from app.core.retries import Backoff
-from app.domain.execution import throttle
+from app.domain.evaluation import case_runner
 from app.domain.execution.rollouts import Ending
 from app.domain.memory import agent_memory
 from app.domain.prompts.registry import add_prompt_version, revision_of
@@ -41,7 +41,7 @@ def answer(text):
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
-    monkeypatch.setattr(throttle, "_BACKOFF", Backoff((0.01, 0.01, 0.01, 10, 20, 40)))
+    monkeypatch.setattr(case_runner, "_BACKOFF", Backoff((0.01, 0.01, 0.01, 10, 20, 40)))
 
 
 def the_number(messages):

@@ -7,10 +7,9 @@ import pytest
 from app.config.reading import AgentConfig
 from app.core.database import transaction
 from app.domain.changes.code import Code
-from app.domain.datasets.labels import accept_labels
 from app.domain.datasets.models import Split
-from app.domain.datasets.store import cases_of, import_dataset
-from app.domain.evaluation.opening import open_environment
+from app.domain.datasets.store import accept_labels, cases_of, import_dataset
+from app.domain.evaluation.evaluation import open_environment
 from app.domain.projects.models import Project
 from app.domain.projects.sources import ProjectSource, take_base
 from app.integrations.brains.access import HostedAccess

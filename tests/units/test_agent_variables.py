@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from app.domain.execution.variables import with_env_files, with_loopback_exempt
+from app.domain.execution.grants import with_env_files, with_loopback_exempt
 from app.domain.secrets.env_files import read_env_file, secret_values, values_in, with_values
 from app.interfaces.cli import launcher
 from app.scanner.needs import with_companions

@@ -9,9 +9,8 @@ from pathlib import Path
 import pytest
 
 from app.core.errors import InvalidInput, TooLarge
-from app.integrations.case_files.columns import AmbiguousColumns, ColumnChoice
+from app.integrations.case_files.columns import DETAILS, AmbiguousColumns, ColumnChoice
 from app.integrations.case_files.reader import read_case_file
-from app.integrations.case_files.rows import DETAILS
 from app.scanner.needs import likely_case_files
 
 SAMPLES = Path(__file__).parents[1] / "support" / "case_files"

@@ -9,7 +9,7 @@ import pytest
 from app.core.processes import Processes
 from app.domain.execution.protocol import CommandRunner
 from app.domain.execution.rollouts import Ending
-from app.integrations.runners.pipes import Command
+from app.integrations.runners.commands import Command
 from tests.support.installs import is_alive, wait_until
 
 HEAD = """\

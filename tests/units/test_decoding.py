@@ -14,9 +14,8 @@ from app.conversations.decoding import (
     decode_request,
 )
 from app.conversations.failures import FailureKind, kind_of
-from app.conversations.messages import ChatMessage, ModelReply, ModelRequest, Role, ToolCall
-from app.conversations.usage import Usage
-from app.domain.execution.steps import ModelStep, conversation, tool_uses
+from app.conversations.messages import ChatMessage, ModelReply, ModelRequest, Role, ToolCall, Usage
+from app.domain.execution.rollouts import ModelStep, conversation, tool_uses
 from app.domain.execution.summaries import summarise
 from app.integrations.brains.prices import cost_of, stated_prices
 from tests.support.billing_provider import SHAPES, Said, server_sent

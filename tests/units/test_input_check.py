@@ -6,9 +6,8 @@ from itertools import count
 import pytest
 
 from app.conversations.messages import ChatMessage, ModelReply, ModelRequest, Role
-from app.domain.evaluation.input_check import why_input_is_lost
-from app.domain.execution.rollouts import Ending, Rollout
-from app.domain.execution.steps import ModelStep
+from app.domain.evaluation.preflight import why_input_is_lost
+from app.domain.execution.rollouts import Ending, ModelStep, Rollout
 
 PROMPT = "Route the ticket. A refund or my card is billing, and where is my parcel is shipping."
 TICKETS = ["Where is my parcel 2?", "I want a refund for the card", "Größe 3 passt nicht"]

@@ -9,8 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from app.conversations.messages import Role, ToolCall, ToolDefinition
-from app.conversations.usage import Usage
+from app.conversations.messages import Role, ToolCall, ToolDefinition, Usage
 from app.core.errors import BillingRefused, InvalidInput, Unavailable
 from app.core.model_names import (
     EXAMPLE_CHEAP_MODEL,

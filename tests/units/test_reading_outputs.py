@@ -7,7 +7,7 @@ from hypothesis import given, strategies as st
 
 from app.config.reading import AgentConfig
 from app.domain.datasets.models import Case
-from app.domain.evaluation.scorers import assertions, text
+from app.domain.evaluation.scorers import assertions, comparisons
 from app.domain.evaluation.scorers.catalogue import label_scorer
 from app.domain.evaluation.scorers.json_text import json_values_in, read_json
 from app.domain.evaluation.scorers.mentions import DatasetLabels
@@ -30,7 +30,7 @@ def among(monkeypatch):
 
     def place(answers=(), asserted=()):
         labels = DatasetLabels([[each] for each in answers], [[each] for each in asserted])
-        for module in (text, assertions):
+        for module in (comparisons, assertions):
             monkeypatch.setattr(module, "labels_around", lambda _: labels)
 
     return place

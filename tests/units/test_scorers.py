@@ -3,7 +3,7 @@ import pytest
 from app.config.reading import AgentConfig, parse_config
 from app.core.errors import InvalidInput
 from app.domain.datasets.models import Case
-from app.domain.evaluation.scorers import structured, text
+from app.domain.evaluation.scorers import comparisons
 from app.domain.evaluation.scorers.catalogue import pin_scorer
 from app.domain.execution.prompt_filling import messages_for
 from app.domain.execution.rollouts import Ending, Rollout
@@ -13,50 +13,57 @@ from app.slots.template import Template
 @pytest.mark.parametrize(
     ("scorer", "keys", "output", "expected", "score", "feedback"),
     [
-        (text.contains, {}, "It is  New\nYORK.", "new york", 1, "Correct"),
-        (text.contains, {}, "red and blue", ["red", "green"], 0.5, "Lacks 'green'"),
-        (text.contains, {}, "anything", " ", None, "empty"),
-        (text.matches, {}, "order 123", r"\d{3}", 1, "Correct"),
-        (text.matches, {}, "x", "(", None, "no regular expression"),
-        (text.matches, {"pattern": r"^A: (?P<answer>\w+)"}, "A: no", "yes", 0, "'no', but 'yes'"),
-        (text.matches, {"pattern": "(a|aa)+$"}, "a" * 80 + "b", None, None, "took over"),
+        (comparisons.contains, {}, "It is  New\nYORK.", "new york", 1, "Correct"),
+        (comparisons.contains, {}, "red and blue", ["red", "green"], 0.5, "Lacks 'green'"),
+        (comparisons.contains, {}, "anything", " ", None, "empty"),
+        (comparisons.matches, {}, "order 123", r"\d{3}", 1, "Correct"),
+        (comparisons.matches, {}, "x", "(", None, "no regular expression"),
         (
-            structured.json_fields,
+            comparisons.matches,
+            {"pattern": r"^A: (?P<answer>\w+)"},
+            "A: no",
+            "yes",
+            0,
+            "'no', but 'yes'",
+        ),
+        (comparisons.matches, {"pattern": "(a|aa)+$"}, "a" * 80 + "b", None, None, "took over"),
+        (
+            comparisons.json_fields,
             {},
             '```json\n{"a": {"b": 1.0}, "c": 2}\n```',
             {"a": {"b": 1}},
             1,
             "Correct",
         ),
-        (structured.json_fields, {}, {"a": 1}, '{"a": 1, "b": null}', 0.5, "b is missing"),
-        (structured.json_fields, {}, {"a": 1}, {"a": True}, 0, "should be 'true'"),
+        (comparisons.json_fields, {}, {"a": 1}, '{"a": 1, "b": null}', 0.5, "b is missing"),
+        (comparisons.json_fields, {}, {"a": 1}, {"a": True}, 0, "should be 'true'"),
         (
-            structured.json_fields,
+            comparisons.json_fields,
             {"fields": ["team"]},
             {"team": "tax", "why": "…"},
             "tax",
             1,
             "Correct",
         ),
-        (structured.json_fields, {}, "Sure!", {"a": 1}, 0, "JSON object with a"),
-        (structured.json_fields, {}, {"a": 1}, "tax", None, "no JSON object"),
+        (comparisons.json_fields, {}, "Sure!", {"a": 1}, 0, "JSON object with a"),
+        (comparisons.json_fields, {}, {"a": 1}, "tax", None, "no JSON object"),
         (
-            structured.numeric,
+            comparisons.numeric,
             {"tolerance": 0.1},
             "2 halves and a bit make 1.1.",
             "1.0",
             1,
             "Correct",
         ),
-        (structured.numeric, {"relative_tolerance": 0.01}, "-$1,205", -1200, 1, "Correct"),
-        (structured.numeric, {}, "pages 3-5", "-5", 0, "'5', '3'"),
-        (structured.numeric, {}, float("nan"), "1", 0, "no number"),
-        (structured.numeric, {}, "1", "many", None, "holds no number"),
+        (comparisons.numeric, {"relative_tolerance": 0.01}, "-$1,205", -1200, 1, "Correct"),
+        (comparisons.numeric, {}, "pages 3-5", "-5", 0, "'5', '3'"),
+        (comparisons.numeric, {}, float("nan"), "1", 0, "no number"),
+        (comparisons.numeric, {}, "1", "many", None, "holds no number"),
     ],
     ids=lambda value: getattr(value, "__name__", None),
 )
 def test_a_scorer_scores_and_says_why(monkeypatch, scorer, keys, output, expected, score, feedback):
-    monkeypatch.setattr(text, "REGEX_SECONDS", 0.1)
+    monkeypatch.setattr(comparisons, "REGEX_SECONDS", 0.1)
     grade = scorer(
         Case(input="input", expected=expected),
         Rollout(Ending.ANSWERED, output=output),

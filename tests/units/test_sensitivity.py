@@ -5,12 +5,11 @@ from functools import cache
 
 import pytest
 
-from app.domain.evaluation.breakage import Broken
-from app.domain.evaluation.sensitivity import behaves_differently
+from app.domain.evaluation.sensitivity import BrokenVariant, behaves_differently
 from app.domain.execution.rollouts import Ending, Rollout
 
 RUNS = 300
-VARIANTS = [Broken("removed", ("mark",)), Broken("garbled", ("mark",))]
+VARIANTS = [BrokenVariant("removed", ("mark",)), BrokenVariant("garbled", ("mark",))]
 
 
 def share_that_passes(noise, is_sensitive):

@@ -4,7 +4,7 @@ import pytest
 
 from app.domain.datasets.models import Case
 from app.domain.datasets.splits import fingerprint, split_of, units
-from app.domain.evaluation.scorers.text import is_same
+from app.domain.evaluation.scorers.comparisons import is_same
 
 
 def test_splits_are_about_thirty_thirty_forty():

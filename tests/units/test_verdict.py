@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from app.domain.changes.comparison import Means, fewest_units, means, quality_guardrail
-from app.domain.execution.rollouts import Ending, Rollout, joined
+from app.domain.execution.rollouts import Ending, Rollout, combine_repeats
 from app.domain.improvements import verdict as verdicts
 from app.domain.improvements.trade_off import trade_off
 from app.domain.search.objective import COST, CUSTOM, LATENCY, RELIABILITY, Objective
@@ -165,19 +165,19 @@ def said(output, score=None, cost=None):
 def test_the_guardrail_reads_the_whole_answer_of_every_repeat():
     custom = Objective(CUSTOM, quality_scorer=lambda _, run: float(run.output == "purple"))
     repeats = [said("purple", 0), said("ok", 1), said("ok", 1), Rollout(Ending.EXITED, 0)]
-    assert custom.read(None, joined(repeats[:3])).quality == pytest.approx(1 / 3)
-    assert custom.read(None, joined(repeats)).quality == pytest.approx(1 / 4)
+    assert custom.read(None, combine_repeats(repeats[:3])).quality == pytest.approx(1 / 3)
+    assert custom.read(None, combine_repeats(repeats)).quality == pytest.approx(1 / 4)
 
     unscored = Objective(LATENCY, basis=QualityBasis.SAME_ANSWERS)
     same, again, changed = (
-        unscored.read(None, joined([said("purple"), said(second)])).output_hash
+        unscored.read(None, combine_repeats([said("purple"), said(second)])).output_hash
         for second in ("purple", "purple ", "purplish")
     )
     assert same == again != changed
 
 
 def test_a_repeat_without_a_cost_leaves_the_case_s_cost_unknown():
-    assert joined([said("a", cost=0.01), said("a")]).cost_usd is None
+    assert combine_repeats([said("a", cost=0.01), said("a")]).cost_usd is None
 
 
 def test_a_few_unchanged_cases_do_not_clear_the_guardrail():

@@ -15,8 +15,15 @@ from app.conversations.formats.fields import (
     tokens,
 )
 from app.conversations.formats.openai_chat import read_tools
-from app.conversations.messages import ChatMessage, ModelReply, ModelRequest, Role, ToolCall
-from app.conversations.usage import Usage, count
+from app.conversations.messages import (
+    ChatMessage,
+    ModelReply,
+    ModelRequest,
+    Role,
+    ToolCall,
+    Usage,
+    count,
+)
 
 _CUT_OFF = ("max_tokens", "model_context_window_exceeded")
 # The field of a stream's delta, and the field of the block that it adds to.
@@ -24,6 +31,7 @@ _DELTAS = {"text": "text", "thinking": "thinking", "partial_json": "input"}
 
 
 def read_request(body: JsonObject) -> ModelRequest:
+    """Read a request's body."""
     system = [ChatMessage(Role.SYSTEM, text)] if (text := text_of(body.get("system"))) else []
     turns = (each for message in objects(body.get("messages")) for each in read_message(message))
     return ModelRequest(
@@ -57,6 +65,7 @@ def read_message(message: JsonObject) -> Iterator[ChatMessage]:
 
 
 def read_reply(events: Sequence[JsonObject]) -> ModelReply:
+    """Read a whole reply, or the events of a stream."""
     message: JsonObject = {}
     counts: JsonObject = {}
     for event in events:

@@ -8,6 +8,7 @@ from app.conversations.messages import ModelReply, ModelRequest
 
 
 def read_request(body: JsonObject) -> ModelRequest:
+    """Read a request's body."""
     specs = [
         object_at(each, "toolSpec") for each in objects(object_at(body, "toolConfig").get("tools"))
     ]
@@ -29,6 +30,7 @@ def read_request(body: JsonObject) -> ModelRequest:
 
 
 def read_reply(events: Sequence[JsonObject]) -> ModelReply:
+    """Read a whole reply, or the events of a stream."""
     translated: list[JsonObject] = []
     begun: set[str] = set()
     for event in events:

@@ -1,10 +1,16 @@
 """Lenient access to JSON that someone else wrote: a value of the wrong type counts as absent."""
 
 import json
+import re
+import struct
+from base64 import b64decode
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
-from app.conversations.messages import Role
-from app.conversations.usage import count
+import orjson
+
+from app.conversations.messages import Role, count
 
 JsonObject = dict[str, Any]
 
@@ -16,6 +22,9 @@ _ROLES = {
     "tool": Role.TOOL,
     "function": Role.TOOL,
 }
+# An AWS event starts with its length, its headers' length and a checksum, and ends with another.
+_AWS_PRELUDE = struct.Struct(">III")
+_AWS_CHECKSUM = 4
 
 
 def object_at(value: Any, *keys: str) -> JsonObject:
@@ -31,6 +40,7 @@ def objects(value: Any) -> list[JsonObject]:
 
 
 def string(value: Any) -> str:
+    """Return the value if it is a string, and else an empty one."""
     return value if isinstance(value, str) else ""
 
 
@@ -40,6 +50,7 @@ def tokens(counts: JsonObject, *names: str) -> int:
 
 
 def role_of(message: JsonObject) -> Role:
+    """Return a message's role. An unknown one counts as the user's."""
     return _ROLES.get(string(message.get("role")), Role.USER)
 
 
@@ -69,3 +80,45 @@ def arguments_of(value: Any) -> Any:
         return json.loads(value or "{}", parse_constant=str)
     except (ValueError, RecursionError):
         return value
+
+
+def events_in(body: bytes) -> list[JsonObject]:
+    """Return the objects of one JSON value, server-sent events, JSON lines or AWS events."""
+    if body[:1] == b"\0":
+        return [event for payload in _aws_payloads(body) for event in _aws_events(payload)]
+    return _parsed(body) or [
+        event
+        for line in re.split(rb"\r\n?|\n", body)
+        for event in _parsed(line.removeprefix(b"data:"))
+    ]
+
+
+def _parsed(document: bytes) -> list[JsonObject]:
+    if document.lstrip()[:1] not in (b"{", b"["):
+        return []
+    try:
+        value = orjson.loads(document)
+    except orjson.JSONDecodeError:
+        # JavaScript escapes half of an emoji that it has cut, which is valid JSON but no text.
+        mended = re.sub(rb"\\u[dD][89a-fA-F]..", rb"\\ufffd", document).decode(errors="replace")
+        try:
+            value = orjson.loads(mended)
+        except orjson.JSONDecodeError:
+            return []
+    return objects(value if isinstance(value, list) else [value])
+
+
+def _aws_payloads(body: bytes) -> Iterator[bytes]:
+    start = 0
+    while start + _AWS_PRELUDE.size <= len(body):
+        length, headers, _ = _AWS_PRELUDE.unpack_from(body, start)
+        yield body[start + _AWS_PRELUDE.size + headers : start + length - _AWS_CHECKSUM]
+        start += max(length, _AWS_PRELUDE.size)
+
+
+def _aws_events(payload: bytes) -> list[JsonObject]:
+    """Return a payload's events. A model's own come in base64, and the Converse API's plain."""
+    events = _parsed(payload)
+    with suppress(IndexError, KeyError, TypeError, ValueError):
+        return _parsed(b64decode(events[0]["bytes"]))
+    return events

@@ -21,11 +21,13 @@ from app.conversations.messages import (
     Role,
     ToolCall,
     ToolDefinition,
+    Usage,
+    count,
 )
-from app.conversations.usage import Usage, count
 
 
 def read_request(body: JsonObject) -> ModelRequest:
+    """Read a request's body."""
     body = _camel_case(body)
     settings = _camel_case(body.get("generationConfig"))
     instruction = body.get("systemInstruction")
@@ -79,6 +81,7 @@ def read_content(content: JsonObject) -> Iterator[ChatMessage]:
 
 
 def read_reply(events: Sequence[JsonObject]) -> ModelReply:
+    """Read a whole reply, or the events of a stream."""
     candidates = [
         each
         for event in events

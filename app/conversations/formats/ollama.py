@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from app.conversations.formats import openai_chat
 from app.conversations.formats.fields import JsonObject, object_at, string, tokens
-from app.conversations.messages import ChatMessage, ModelReply, ModelRequest, Role
-from app.conversations.usage import Usage
+from app.conversations.messages import ChatMessage, ModelReply, ModelRequest, Role, Usage
 
 
 def read_request(body: JsonObject) -> ModelRequest:
+    """Read a request's body."""
     request = openai_chat.read_request(body)
     system = [ChatMessage(Role.SYSTEM, text)] if (text := string(body.get("system"))) else []
     return replace(
@@ -20,6 +20,7 @@ def read_request(body: JsonObject) -> ModelRequest:
 
 
 def read_reply(events: Sequence[JsonObject]) -> ModelReply:
+    """Read a whole reply, or the events of a stream."""
     pieces = [
         openai_chat.read_message(object_at(event, "message") or {"content": event["response"]})
         for event in events

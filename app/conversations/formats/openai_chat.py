@@ -21,11 +21,14 @@ from app.conversations.messages import (
     Role,
     ToolCall,
     ToolDefinition,
+    Usage,
+    amount,
+    count,
 )
-from app.conversations.usage import Usage, amount, count
 
 
 def read_request(body: JsonObject) -> ModelRequest:
+    """Read a request's body."""
     messages = tuple(map(read_message, objects(body.get("messages"))))
     if "prompt" in body:
         messages += (ChatMessage(Role.USER, text_of(body["prompt"])),)
@@ -39,6 +42,7 @@ def read_request(body: JsonObject) -> ModelRequest:
 
 
 def read_message(message: JsonObject) -> ChatMessage:
+    """Read one message."""
     calls = objects(message.get("tool_calls")) or objects([message.get("function_call")])
     role = role_of(message)
     return ChatMessage(
@@ -68,6 +72,7 @@ def read_tools(tools: Sequence[JsonObject]) -> tuple[ToolDefinition, ...]:
 
 
 def read_reply(events: Sequence[JsonObject]) -> ModelReply:
+    """Read a whole reply, or the events of a stream."""
     choices = [
         choice
         for event in events

@@ -18,6 +18,7 @@ from app.conversations.messages import ChatMessage, ModelReply, ModelRequest, Ro
 
 
 def read_request(body: JsonObject) -> ModelRequest:
+    """Read a request's body."""
     given = body.get("input")
     items = [{"role": "user", "content": given}] if isinstance(given, str) else objects(given)
     if instructions := body.get("instructions"):
@@ -47,6 +48,7 @@ def read_items(items: Sequence[JsonObject]) -> tuple[ChatMessage, ...]:
 
 
 def read_reply(events: Sequence[JsonObject]) -> ModelReply:
+    """Read a whole reply, or the events of a stream."""
     streamed = [response for event in events if (response := object_at(event, "response"))]
     response = [{}, *(streamed or events)][-1]
     # A stream that broke off has only the items that were finished by then.

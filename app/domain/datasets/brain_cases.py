@@ -10,8 +10,8 @@ from typing import Any
 from app.core.errors import InvalidInput
 from app.core.text import as_text, shorten
 from app.domain.datasets.models import Case, CaseSource
-from app.domain.datasets.new_cases import NewCase
 from app.domain.datasets.splits import fingerprint
+from app.domain.datasets.store import NewCase
 from app.domain.tasks import BudgetSpent, MeteredBrain, TaskRun
 from app.integrations.file_parsing import ParsedRecord, read_json_values
 
@@ -49,7 +49,7 @@ def write_cases(
     count: int = DEFAULT_COUNT,
     details: str | None = None,
 ) -> list[NewCase]:
-    """May give fewer than were asked for."""
+    """Return cases that the brain writes for an agent. They may be fewer than `count`."""
     cases: dict[str, NewCase] = {}
     empty_replies = 0
     for number in range(3 * ceil(count / _BATCH)):
@@ -80,9 +80,9 @@ def label_cases(
     details: str | None = None,
     is_futile: Callable[[list[NewCase]], bool] = lambda _: False,
 ) -> list[NewCase]:
-    """The brain does not see production's answers, since it would tend to repeat them.
+    """Return the cases with the brain's answers, stopping once `is_futile` says so.
 
-    It stops early once `is_futile` says so of the answers so far.
+    The brain does not see production's answers, since it would tend to repeat them.
     """
     labelled: list[NewCase] = []
     fitting = [case for case in cases if len(as_text(case.input)) <= _LONGEST_INPUT]
@@ -112,7 +112,7 @@ def _about(name: str, prompts: Sequence[str], details: str | None) -> str:
 
 
 def _ask(brain: MeteredBrain, request: str, has_some: bool) -> Iterator[dict[str, Any]]:
-    """At a limit, the cases that were paid for are kept."""
+    """Return the objects in the brain's reply. At a limit, the cases so far are kept."""
     try:
         return _objects(brain.ask(request).answer)
     except BudgetSpent:
@@ -122,7 +122,7 @@ def _ask(brain: MeteredBrain, request: str, has_some: bool) -> Iterator[dict[str
 
 
 def _objects(reply: str) -> Iterator[dict[str, Any]]:
-    """Those that are whole, also from a reply that was cut off or has prose around them."""
+    """Yield a reply's whole JSON objects, also if it was cut off or has prose around them."""
     for record in read_json_values(io.StringIO(reply)):
         if isinstance(record, ParsedRecord) and isinstance(record.value, dict):
             wrapped = record.value.get("cases")

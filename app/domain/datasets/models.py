@@ -1,8 +1,10 @@
+"""The tables of datasets and their cases."""
+
 from enum import StrEnum
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint
+from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint, Uuid, column, table
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.database import Json, Record
@@ -11,19 +13,27 @@ from app.integrations.case_files import Assertion, ColumnChoice, ExpectedCall
 
 
 class Split(StrEnum):
+    """A case's part of its dataset."""
+
     TRAIN = "train"
     VALIDATION = "validation"
     HOLDOUT = "holdout"
 
 
 class CaseSource(StrEnum):
+    """Where a case came from."""
+
     FILE = "file"
     TRACE = "trace"
     BRAIN = "brain"
 
 
+# Evaluators build on datasets, so this package cannot import their model.
+EVALUATORS = table("evaluators", column("agent_id", Uuid), column("dataset_id", Uuid))
+
+
 class Dataset(Record):
-    """Never changed. Other cases make another dataset."""
+    """A fixed set of cases. Other cases make another dataset."""
 
     __tablename__ = "datasets"
     __table_args__ = (UniqueConstraint("project_id", "digest"),)
@@ -47,6 +57,8 @@ class Dataset(Record):
 
 
 class Case(Record):
+    """One input for an agent, usually with what is expected of it."""
+
     __tablename__ = "cases"
     __table_args__ = (Index(None, "dataset_id", "split"),)
 
@@ -82,6 +94,7 @@ class Case(Record):
 
     @property
     def accepted_answers(self) -> list[Any]:
+        """Every answer that counts as right."""
         return [] if self.expected is None else [self.expected, *(self.also_accepted or ())]
 
     @property
@@ -93,5 +106,5 @@ class Case(Record):
 
     @property
     def shown_answer(self) -> Any:
-        """The one that a person is asked to accept."""
+        """The answer that a person is asked to accept."""
         return self.production_answer if self.expected is None else self.expected

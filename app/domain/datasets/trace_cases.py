@@ -9,10 +9,9 @@ from sqlalchemy.orm import Session
 from app.core.errors import InvalidInput
 from app.core.text import counted
 from app.domain.agents import Agent
-from app.domain.datasets.models import Case, CaseSource, Dataset, Split
-from app.domain.datasets.new_cases import NewCase, store_dataset
+from app.domain.datasets.models import EVALUATORS, Case, CaseSource, Dataset, Split
 from app.domain.datasets.splits import fingerprint
-from app.domain.evaluation import Evaluator
+from app.domain.datasets.store import NewCase, store_dataset
 from app.domain.secrets import Masker, masker_for
 from app.domain.traces import Trace, cite, spans_of
 from app.integrations.trace_formats import Span, SpanKind, SpanStatus, answered, asked
@@ -28,7 +27,7 @@ def dataset_from_traces(
     since: datetime | None = None,
     until: datetime | None = None,
 ) -> Dataset:
-    """Of its newest finished traces, with one case for each distinct input."""
+    """Store a dataset with a case for each distinct input of an agent's newest finished traces."""
     query = select(Trace).where(
         Trace.project_id == agent.project_id,
         agent.effective_selector.condition(),
@@ -60,11 +59,11 @@ def dataset_from_traces(
 def is_in_holdout(
     session: Session, agent_id: UUID, trace: Trace, spans: list[Span], mask: Masker
 ) -> bool:
-    """Whether the agent was asked there what one of its holdouts asks."""
+    """Return whether a trace's input is in one of the agent's holdouts."""
     if (case := _case(trace, spans, mask)) is None:
         return False
     twins = select(Case).where(
-        Case.dataset_id.in_(select(Evaluator.dataset_id).filter_by(agent_id=agent_id)),
+        Case.dataset_id.in_(select(EVALUATORS.c.dataset_id).filter_by(agent_id=agent_id)),
         Case.split == Split.HOLDOUT,
         Case.fingerprint == fingerprint(case.input),
     )
@@ -72,7 +71,7 @@ def is_in_holdout(
 
 
 def _case(trace: Trace, spans: list[Span], mask: Masker) -> NewCase | None:
-    """Some frameworks leave the root empty, and then the first and last steps stand in."""
+    """Return a trace's case. Where the root span is empty, the first and last steps stand in."""
     root = [span for span in spans if span.span_id == trace.root_span_id]
     steps = [span for span in spans if span.kind in _OF_THE_WHOLE_RUN and not span.is_scorer]
     first = next((span for span in [*root, *steps] if span.input), None)

@@ -1,4 +1,4 @@
-"""Datasets, evaluators, and running an agent on cases."""
+"""Evaluators, scorers, the checks before an evaluator is frozen, and scoring a revision."""
 
 from lazy_loader import attach_stub
 

@@ -1,20 +1,26 @@
-from .evaluation import Evaluation as Evaluation
+from .checks import (
+    CheckRun as CheckRun,
+    Example as Example,
+    RegressionGuard as RegressionGuard,
+    first_failure as first_failure,
+    run_check as run_check,
+)
+from .evaluation import (
+    Evaluation as Evaluation,
+    dependencies_of as dependencies_of,
+    open_environment as open_environment,
+    open_evaluation as open_evaluation,
+)
 from .evaluators import (
     freeze_evaluator as freeze_evaluator,
     latest_evaluator as latest_evaluator,
     require_enough_cases as require_enough_cases,
 )
-from .made_up_outputs import one_case_a_label as one_case_a_label, padded as padded
 from .models import (
     Consent as Consent,
     DraftRecord as DraftRecord,
     Evaluator as Evaluator,
     KeptRunner as KeptRunner,
-)
-from .opening import (
-    dependencies_of as dependencies_of,
-    open_environment as open_environment,
-    open_evaluation as open_evaluation,
 )
 from .preflight import (
     PREFLIGHT_CALLS as PREFLIGHT_CALLS,
@@ -24,14 +30,11 @@ from .preflight import (
     why_changes_do_not_run as why_changes_do_not_run,
     why_input_does_not_arrive as why_input_does_not_arrive,
 )
-from .regression_guard import RegressionGuard as RegressionGuard
-from .regression_runs import (
-    CheckRun as CheckRun,
-    Example as Example,
-    first_failure as first_failure,
-    run_check as run_check,
+from .scorer_checks import (
+    one_case_a_label as one_case_a_label,
+    padded as padded,
+    require_sound_scorer as require_sound_scorer,
 )
-from .scorer_checks import require_sound_scorer as require_sound_scorer
 from .scorers.assertions import is_settled_by_assertions as is_settled_by_assertions
 from .scorers.catalogue import (
     NO_SCORER as NO_SCORER,

@@ -1,37 +1,62 @@
-"""Runs revisions of an agent on cases, and scores them. Each call is charged and recorded."""
+"""Opens an evaluator in a task, and runs and scores cases with it at any revision."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, contextmanager
 from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 from typing import Any, TypeVar
+from uuid import UUID
 
+from sqlalchemy.orm import Session
+
+from app.config import AgentConfig
+from app.core import clock
+from app.core.database import transaction
+from app.core.errors import InvalidInput
 from app.core.outages import retry_on_outage
 from app.core.text import mask, storable
-from app.domain.datasets import Case
-from app.domain.evaluation.asking import Asker, CaseRun
-from app.domain.evaluation.checks import failed_check
-from app.domain.evaluation.regression_guard import RegressionGuard
+from app.domain.agents import Agent
+from app.domain.datasets import Case, Dataset, copies_on_disk, sealed_files
+from app.domain.evaluation.case_runner import CaseRun, CaseRunner
+from app.domain.evaluation.checks import RegressionGuard, failed_check
+from app.domain.evaluation.evaluators import latest_evaluator
+from app.domain.evaluation.models import Evaluator
 from app.domain.evaluation.scorers.catalogue import open_scorer, scorer_name
 from app.domain.evaluation.scorers.grade import Grade
 from app.domain.evaluation.scorers.judge import Judge
 from app.domain.execution import (
     NOT_RUN,
+    AgentIdentity,
+    Copies,
+    Dependencies,
     Ending,
     Environment,
+    Gateway,
+    ProjectLayout,
     Rollout,
     Version,
+    combine_repeats,
     concurrency_of,
-    joined,
     rollout_of,
     store_score,
     unmasked_output,
+    with_env_files,
 )
-from app.domain.regressions import FrozenCheck
-from app.domain.tasks import BudgetSpent, TaskRun
+from app.domain.memory import freeze_memory
+from app.domain.projects import ProjectSource, scratch_folder
+from app.domain.prompts import VersionState, active_prompt, registered_agent
+from app.domain.regressions import FrozenCheck, checks_of
+from app.domain.secrets import granted_variables
+from app.domain.tasks import BudgetSpent, TaskRun, require_prices
+from app.integrations.manifests import joined
+from app.integrations.models import Models
+from app.integrations.sandbox import chosen_sandbox
+from app.scanner import with_companions
+from schemas.prompts import PromptVersionSchema
 
 T = TypeVar("T")
 
@@ -42,9 +67,11 @@ _CASES_A_STEP_AHEAD = 10
 
 
 class Evaluation:
+    """An evaluator at work in one task: it runs and scores cases at any revision."""
+
     def __init__(
         self,
-        run: TaskRun,
+        task: TaskRun,
         environment: Environment,
         is_labelled: bool,
         checks: Sequence[FrozenCheck],
@@ -52,14 +79,14 @@ class Evaluation:
         self.source = environment.source
         self.environment = environment
         self.config = environment.config
-        self.regressions = RegressionGuard(run, environment, checks)
+        self.regressions = RegressionGuard(task, environment, checks)
         self.calls_per_case = environment.config.repeats
-        self.concurrency = run.budget.concurrency = concurrency_of(environment)
-        self._run = run
+        self.concurrency = task.budget.concurrency = concurrency_of(environment)
+        self._task = task
         self._cleanup = ExitStack()
         self.scorer_name = scorer_name(environment.config, is_labelled)
-        self._scorer = open_scorer(run, environment, is_labelled, self._cleanup)
-        self._asker = Asker(run, environment, self.concurrency)
+        self._scorer = open_scorer(task, environment, is_labelled, self._cleanup)
+        self._case_runner = CaseRunner(task, environment, self.concurrency)
         self._has_compared = False
         self._prompted: dict[str, Version] = {}
         # They are kept to the end: a sandboxed process dies with the thread that began it.
@@ -67,36 +94,39 @@ class Evaluation:
 
     @property
     def has_scorer(self) -> bool:
+        """Whether outputs are scored."""
         return self._scorer is not None
 
     @property
     def has_judge(self) -> bool:
+        """Whether a model scores them."""
         return self.scorer_name == "judge"
 
     @property
     def has_only_a_local_model(self) -> bool:
         """Whether Ratchet serves its model, and gave it no access to any other service."""
-        environment, config = self.environment, self.environment.config
+        environment, config = self.environment, self.config
         is_local = config.model is not None and not environment.has_hosted_model
         return is_local and not (environment.granted or config.copy)
 
     def with_prompt(self, text: str) -> str:
-        """A name to use as a revision: the baseline, served this text as its registry prompt."""
+        """Return a revision's name for the baseline with this text as its registry prompt."""
         version = Version(self.source.base.revision, text)
         self._prompted[version.name] = version
         return version.name
 
     def result(self, revision: str, case: Case, second_try: bool = False) -> Rollout:
-        """A second try asks again unless the agent answered. Then it only scores again."""
+        """Run and score one case. A second try only scores again if the agent has answered."""
         return self._awaited(self._start(partial(self._measure, revision, case, second_try)))
 
     def results(
         self, revision: str, cases: Sequence[Case], stage: str, second_try: bool = False
     ) -> Iterator[Rollout]:
+        """Run and score cases at one revision, and yield their rollouts in order."""
         return self.run_all([(revision, case) for case in cases], stage, second_try)
 
     def retried_results(self, revision: str, cases: Sequence[Case], stage: str) -> list[Rollout]:
-        """Those left unscored get a second try at the end."""
+        """Return `results`, after a second try at the cases that were left unscored."""
         results = list(self.results(revision, cases, stage))
         if missing := [index for index, result in enumerate(results) if result.is_missing]:
             again = self.results(revision, [cases[i] for i in missing], f"{stage} again", True)
@@ -107,30 +137,30 @@ class Evaluation:
     def run_all(
         self, jobs: Sequence[tuple[str, Case]], stage: str, second_try: bool = False
     ) -> Iterator[Rollout]:
-        """One for each revision and case, begun and given in order. Few run before their turn."""
+        """Yield a scored rollout for each revision and case, in order. Only a few start ahead."""
         if not self._has_compared and len({revision for revision, _ in jobs}) > 1:
             # A process's first answer is often slow, so no side may begin warmer than another.
             self._has_compared = True
-            self._asker.runners.cool()
+            self._case_runner.runners.close_idle()
         begun: dict[int, Future[Rollout]] = {}
         missing_in_a_row: Counter[str] = Counter()
         try:
             for done, (revision, _) in enumerate(jobs):
-                self._run.report(stage, done, len(jobs))
+                self._task.report(stage, done, len(jobs))
                 if missing_in_a_row[revision] >= _OUTAGE_CASES:
                     yield NOT_RUN
                     continue
                 # Nothing runs ahead of a recorded case, so a resume makes no call that is not due.
-                question = self._question(*jobs[done], 0)
-                is_replay = done not in begun and self._asker.has_asked(question, second_try)
-                reach = 1 if is_replay else self._reach(done)
-                for index in range(done, min(done + reach, len(jobs))):
+                case_run = self._case_run(*jobs[done], 0)
+                is_replay = done not in begun and self._case_runner.has_run(case_run, second_try)
+                ahead = 1 if is_replay else self._cases_ahead(done)
+                for index in range(done, min(done + ahead, len(jobs))):
                     if index not in begun and missing_in_a_row[jobs[index][0]] < _OUTAGE_CASES:
                         begun[index] = self._start(partial(self._measure, *jobs[index], second_try))
                 result = self._awaited(begun.pop(done))
                 missing_in_a_row[revision] = result.is_missing * (missing_in_a_row[revision] + 1)
                 yield result
-            self._run.report(stage, len(jobs), len(jobs))
+            self._task.report(stage, len(jobs), len(jobs))
         except (GeneratorExit, BudgetSpent):
             # What is paid for is recorded before the caller goes on, and shares out the rest.
             wait([future for future in begun.values() if not future.cancel()])
@@ -140,42 +170,51 @@ class Evaluation:
                 future.cancel()
 
     def sample(self, revision: str, case: Case, run: int = 0) -> Rollout:
-        """One run of the agent, unscored. Each `run` is a call of its own."""
-        question = self._question(revision, case, run)
-        row = self._awaited(self._start(partial(self._asker.ask, question)))
+        """Run a case once without scoring it. Each number as `run` is a call of its own."""
+        case_run = self._case_run(revision, case, run)
+        row = self._awaited(self._start(partial(self._case_runner.run, case_run)))
         return replace(rollout_of(row), score=None, feedback=None, scorer_failed=False)
 
     def scored_sample(self, case: Case) -> Rollout:
-        question = self._question(self.source.base.revision, case, 0)
-        return self._awaited(self._start(partial(self._measure_once, question, False)))
+        """Run a case once on the baseline, and score it."""
+        case_run = self._case_run(self.source.base.revision, case, 0)
+        return self._awaited(self._start(partial(self._measure_once, case_run, False)))
 
     def grade(self, case: Case, output: Any) -> Grade:
         """Score an output that the agent did not give, to check the scorer."""
         return self.grade_rollout(case, Rollout(Ending.ANSWERED, output=output))
 
     def grade_rollout(self, case: Case, rollout: Rollout) -> Grade:
+        """Score a rollout without storing the grade."""
         return self._awaited(self._start(partial(self._grade, case, rollout, False)))
 
     def rubric_asks_for(self, case: Case, text: str) -> bool:
-        judge = Judge(self._run, self.environment, self._cleanup)
+        """Return whether the judge finds that the rubric requires this text."""
+        judge = Judge(self._task, self.environment, self._cleanup)
         return self._awaited(self._start(partial(judge.finds_required, case, text)))
 
     def report(self, stage: str) -> None:
-        self._run.report(stage)
+        """Show a stage as the task's progress."""
+        self._task.report(stage)
 
     def failed_check(self, revision: str) -> str | None:
+        """Return how a revision fails the project's checks or a regression check, or None."""
         revision = self._version(revision).revision
-        failure = failed_check(self._run, self.environment, revision)
+        failure = failed_check(self._task, self.environment, revision)
         return failure or self.regressions.failure(revision)
 
     def close(self) -> None:
+        """End the agent's processes, and remove their worktrees."""
         self.environment.close()
-        self._asker.runners.close()
+        self._case_runner.runners.close()
         self._cleanup.close()
         self._threads.shutdown(wait=False, cancel_futures=True)
 
-    def _reach(self, done: int) -> int:
-        """Some wait in line, so that one slow case does not leave the other threads idle."""
+    def _cases_ahead(self, done: int) -> int:
+        """Return how many cases to start ahead.
+
+        The extra ones keep threads busy behind a slow case.
+        """
         return self.concurrency + min(done // _CASES_A_STEP_AHEAD, 2 * (self.concurrency - 1))
 
     def _start(self, work: Callable[[], T]) -> Future[T]:
@@ -185,26 +224,26 @@ class Evaluation:
 
     def _awaited(self, future: Future[T]) -> T:
         while not wait([future], timeout=1).done:
-            self._run.lease.write()
-            self._run.budget.require_time()
+            self._task.lease.write()
+            self._task.budget.require_time()
         return future.result()
 
     def _version(self, revision: str) -> Version:
         return self._prompted.get(revision) or Version(revision)
 
-    def _question(self, revision: str, case: Case, run: int) -> CaseRun:
+    def _case_run(self, revision: str, case: Case, run: int) -> CaseRun:
         return CaseRun(self._version(revision), case, run)
 
     def _measure(self, revision: str, case: Case, second_try: bool) -> Rollout:
-        questions = [self._question(revision, case, run) for run in range(self.calls_per_case)]
-        return joined([self._measure_once(question, second_try) for question in questions])
+        case_runs = [self._case_run(revision, case, run) for run in range(self.calls_per_case)]
+        return combine_repeats([self._measure_once(case_run, second_try) for case_run in case_runs])
 
-    def _measure_once(self, question: CaseRun, second_try: bool) -> Rollout:
-        was_asked = second_try and self._asker.has_asked(question)
-        row = self._asker.ask(question, second_try and not was_asked)
-        if was_asked and row.ending is not Ending.ANSWERED:
-            row = self._asker.ask(question, second_try=True)
-        stored, case = rollout_of(row), question.case
+    def _measure_once(self, case_run: CaseRun, second_try: bool) -> Rollout:
+        was_run = second_try and self._case_runner.has_run(case_run)
+        row = self._case_runner.run(case_run, second_try and not was_run)
+        if was_run and row.ending is not Ending.ANSWERED:
+            row = self._case_runner.run(case_run, second_try=True)
+        stored, case = rollout_of(row), case_run.case
         if self._scorer is None or stored.ending is Ending.RETRYABLE:
             return stored
         scored = replace(stored, score=0.0)
@@ -220,14 +259,125 @@ class Evaluation:
                 scorer_failed=grade.score is None,
             )
         if scored != stored:
-            retry_on_outage(partial(self._store_score, question, scored))
+            retry_on_outage(partial(self._store_score, case_run, scored))
         return scored
 
-    def _store_score(self, question: CaseRun, scored: Rollout) -> None:
-        with self._run.fenced() as session:
-            store_score(session, scored, question.case.id, question.version.name)
+    def _store_score(self, case_run: CaseRun, scored: Rollout) -> None:
+        with self._task.fenced() as session:
+            store_score(session, scored, case_run.case.id, case_run.version.name)
 
     def _grade(self, case: Case, rollout: Rollout, second_try: bool) -> Grade:
         assert self._scorer
         grade = self._scorer(case, rollout, second_try)
         return Grade(grade.score, storable(mask(grade.feedback, self.environment.secrets)))
+
+
+@contextmanager
+def open_evaluation(
+    task: TaskRun, source: ProjectSource, evaluator: Evaluator, models: Models
+) -> Iterator[Evaluation]:
+    """Open an evaluator for use in a task, outside a transaction. It need not be saved yet."""
+    with transaction() as session:
+        dataset = Dataset.get(session, evaluator.dataset_id)
+        checks = checks_of(session, evaluator.agent_id)
+    config, files = evaluator.config, evaluator.files
+    require_prices(task, models, [config.model, config.judge])
+    with open_environment(
+        task, source, evaluator.agent_id, config, models, files=files, dataset=dataset
+    ) as environment:
+        environment.agent = replace(environment.agent, memory_digest=evaluator.memory_digest)
+        with closing(Evaluation(task, environment, dataset.is_labelled, checks)) as evaluation:
+            yield evaluation
+
+
+@contextmanager
+def open_environment(
+    task: TaskRun,
+    source: ProjectSource,
+    agent_id: UUID,
+    config: AgentConfig,
+    models: Models,
+    *,
+    files: Mapping[str, str] | None = None,
+    dataset: Dataset | None = None,
+) -> Iterator[Environment]:
+    """Gather what an agent needs to run, outside a transaction.
+
+    The files of the dataset, by default the agent's latest, stay out of every worktree.
+    """
+    identity = task.step(
+        f"identity {agent_id}", lambda session: _identity(session, agent_id), AgentIdentity
+    )
+    with transaction() as session:
+        granted = granted_variables(session, source.project_id, with_companions(config.env))
+        dataset = dataset or _latest_dataset(session, agent_id)
+    dependencies = dependencies_of(task, source, agent_id, config)
+    for name in config.copy:
+        if joined(dependencies.layout.project, name).startswith("../"):
+            raise InvalidInput(f"Cannot copy {name}, which lies outside the project's repository.")
+    sealed = sealed_files(source, config.cases, dataset)
+    path = dependencies.path
+    case_copies = copies_on_disk(source, sealed, path) if chosen_sandbox().name else []
+    with scratch_folder() as stage:
+        case_paths = [*(source.folder / name for name in sealed.names), *case_copies]
+        copies = Copies(source.folder, config.copy, stage, case_paths, sealed.blobs)
+        environment = Environment(
+            source,
+            config,
+            with_env_files(granted, copies.env_files),
+            models,
+            task.processes,
+            Gateway(task, models, config.timeout),
+            path=path,
+            dependencies=dependencies,
+            case_files=source.copies_of(sealed.blobs, sealed.names),
+            quoting_files=source.copies_of((), sealed.quoting),
+            case_copies=case_copies,
+            copies=copies,
+            agent=identity,
+            files=files or {},
+        )
+        with closing(environment):
+            yield environment
+
+
+def dependencies_of(
+    task: TaskRun, source: ProjectSource, agent_id: UUID, config: AgentConfig
+) -> Dependencies:
+    """Return the agent's dependencies under this config. Nothing is installed yet."""
+    with transaction() as session:
+        agent = Agent.get(session, agent_id)
+    package = agent.detected.package if agent.detected else None
+    path = task.shell_path
+    layout = ProjectLayout(source, agent.path, config)
+    return Dependencies(layout, config, path, [package] if package else [])
+
+
+def _identity(session: Session, agent_id: UUID) -> AgentIdentity:
+    member, active = registered_agent(session, agent_id), active_prompt(session, agent_id)
+    # Never stored. It gives a prompt that is only in the repository the registry's shape.
+    stand_in = SimpleNamespace(
+        id=agent_id,
+        created_at=clock.now(),
+        member=member,
+        agent_id=agent_id,
+        version=0,
+        state=VersionState.ACTIVE,
+        author="Ratchet",
+        activated_at=None,
+        activated_by=None,
+        replaced_version=None,
+    )
+    return AgentIdentity(
+        str(agent_id),
+        member.agent.name,
+        member.slug,
+        freeze_memory(session, agent_id),
+        active.text if active else None,
+        PromptVersionSchema().dump(active or stand_in),
+    )
+
+
+def _latest_dataset(session: Session, agent_id: UUID) -> Dataset | None:
+    evaluator = latest_evaluator(session, agent_id)
+    return Dataset.get(session, evaluator.dataset_id) if evaluator else None

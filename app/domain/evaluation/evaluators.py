@@ -16,14 +16,14 @@ FEWEST_HOLDOUT_CASES = 10
 
 
 def latest_evaluator(session: Session, agent_id: UUID) -> Evaluator | None:
-    """The one that was last prepared. It passed the checks at that time."""
+    """Return the agent's evaluator that was last prepared, if any."""
     of_agent = select(Evaluator).where(Evaluator.agent_id == agent_id)
     newest_first = (Evaluator.used_at.desc().nulls_last(), Evaluator.version.desc())
     return session.scalar(of_agent.order_by(*newest_first).limit(1))
 
 
 def freeze_evaluator(session: Session, checked: Evaluator) -> Evaluator:
-    """Stores an unsaved evaluator, unless a version of the agent's measures in the same way."""
+    """Store an unsaved evaluator, or return the agent's version that measures in the same way."""
     Agent.get(session, checked.agent_id, lock=True)
     earlier = session.scalars(select(Evaluator).where(Evaluator.agent_id == checked.agent_id)).all()
     evaluator = next((each for each in earlier if _identity(each) == _identity(checked)), None)
@@ -47,6 +47,7 @@ def _identity(evaluator: Evaluator) -> object:
 
 
 def require_enough_cases(session: Session, dataset: Dataset, was_free: bool = True) -> None:
+    """Raise InvalidInput if a dataset's splits are too small to prove anything."""
     by_split = select(Case.split, func.count(distinct(Case.unit))).group_by(Case.split)
     counts = dict(session.execute(by_split.where(Case.dataset_id == dataset.id)).all())
     train, validation, holdout = (counts.get(split, 0) for split in Split)

@@ -1,15 +1,23 @@
 """Cheap checks, on training cases, that a search would measure anything at all."""
 
-from collections.abc import Sequence
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 from app.config import CONFIG_FILE, AgentConfig
 from app.core.errors import InvalidInput, RatchetError, Unavailable
-from app.core.text import shorten
+from app.core.text import as_text, one_line, shorten
 from app.domain.datasets import Case
-from app.domain.evaluation.breakage import BROKEN_PROMPT, Broken, broken_variants
 from app.domain.evaluation.evaluation import Evaluation
-from app.domain.evaluation.input_check import why_input_is_lost
-from app.domain.evaluation.sensitivity import behaves_differently, differ
+from app.domain.evaluation.sensitivity import (
+    BROKEN_PROMPT,
+    BrokenVariant,
+    behaves_differently,
+    broken_variants,
+    differ,
+)
 from app.domain.execution import BROKEN_MARK, Ending, Rollout
 
 _SAMPLE = 3
@@ -23,6 +31,7 @@ _CALLABLE = "It must take a case's input and return the output, and its import m
 
 
 def require_working_agent(evaluation: Evaluation, train: Sequence[Case]) -> None:
+    """Raise an error that names the cause, unless the baseline answers and passes its checks."""
     revision, failures = evaluation.source.base.revision, []
     evaluation.report("Starting the agent")
     for case in train[:_SAMPLE]:
@@ -41,6 +50,7 @@ def require_working_agent(evaluation: Evaluation, train: Sequence[Case]) -> None
 
 
 def why_input_does_not_arrive(evaluation: Evaluation, train: Sequence[Case]) -> str | None:
+    """Return the reason if a case's input does not reach the agent's model, or None."""
     if evaluation.environment.config.is_prompt_only:
         return None
     revision, inputs = evaluation.source.base.revision, [case.input for case in train[:_SAMPLE]]
@@ -52,13 +62,16 @@ def why_input_does_not_arrive(evaluation: Evaluation, train: Sequence[Case]) -> 
 def why_changes_do_not_run(
     evaluation: Evaluation, train: Sequence[Case], owned_paths: Sequence[str] = ()
 ) -> str | None:
-    """An agent that runs from elsewhere, as from an editable install, never sees a candidate."""
+    """Return the reason if breaking the agent's prompts changes nothing, or None.
+
+    An agent that runs from elsewhere, as from an editable install, never sees a candidate.
+    """
     source, config = evaluation.source, evaluation.environment.config
     if config.is_prompt_only:
         return None
     variants = list(broken_variants(source, config.prompts, owned_paths))
     if evaluation.environment.agent.prompt is not None and not config.prompts:
-        variants.insert(0, Broken(evaluation.with_prompt(BROKEN_PROMPT), (BROKEN_MARK,)))
+        variants.insert(0, BrokenVariant(evaluation.with_prompt(BROKEN_PROMPT), (BROKEN_MARK,)))
     if not variants or behaves_differently(
         evaluation.sample, source.base.revision, variants, train[:_SAMPLE]
     ):
@@ -72,6 +85,7 @@ def why_changes_do_not_run(
 
 
 def noise_note(evaluation: Evaluation, train: Sequence[Case]) -> str | None:
+    """Return a note if the agent answers differently when it is asked twice, or None."""
     if evaluation.calls_per_case > 1 or not evaluation.has_scorer:
         return None
     if not (noisy := _noisy_cases(evaluation, train)):
@@ -92,7 +106,7 @@ def _noisy_cases(evaluation: Evaluation, train: Sequence[Case]) -> int:
 
 
 def explain_failure(evaluation: Evaluation, result: Rollout) -> RatchetError:
-    """Quotes the agent's output, so it must never be given a holdout result."""
+    """Return the error for a failed rollout. It quotes the agent, so never pass a holdout case."""
     if result.scorer_failed:
         return Unavailable(f"The agent's answers could not be scored. {result.feedback}")
     config = evaluation.environment.config
@@ -136,3 +150,76 @@ def _next_step(result: Rollout, config: AgentConfig) -> str:
         "Make sure that it works in a fresh clone. It gets only the variables under "
         f"`env` and the ignored files under `copy` in {CONFIG_FILE}, and no case file."
     )
+
+
+def why_input_is_lost(inputs: Sequence[Any], run: Callable[[int, int], Rollout]) -> str | None:
+    """Return the reason if requests were seen, and no case's input was in any of them.
+
+    `run` takes the index of an input and of a repeat.
+    """
+    sent: dict[int, list[str]] = {}
+    for index, case_input in enumerate(inputs):
+        if requests := _requests(run(index, 0)):
+            if any(form in text for form in _whole_forms(case_input) for text in requests):
+                return None
+            sent[index] = requests
+    if not sent or _has_words_of_its_own(inputs, sent):
+        return None
+    # An input such as an id or a file's name shapes the request without standing in it.
+    do_differ = len({tuple(requests) for requests in sent.values()}) > 1
+    if do_differ and all(_requests(run(index, 1)) == sent[index] for index in sent):
+        return None
+    index = next(iter(sent))
+    last = next(each for each in run(index, 0).steps if each.request.messages).request.messages[-1]
+    return (
+        f"The case's input does not reach the model. For {_in_quotes(as_text(inputs[index]))}, the "
+        f"model's last message was {_in_quotes(last.text)}."
+    )
+
+
+def _requests(rollout: Rollout) -> list[str]:
+    """Return the text of each request that could be read."""
+    messages = (step.request.messages for step in rollout.steps)
+    return [_plain(" ".join(each.text for each in said)) for said in messages if said]
+
+
+def _whole_forms(case_input: Any) -> list[str]:
+    longest = max(_texts(case_input), key=len, default="")
+    return [_plain(longest), _plain(json.dumps(longest)[1:-1])]
+
+
+def _has_words_of_its_own(inputs: Sequence[Any], sent: dict[int, list[str]]) -> bool:
+    """Return whether a request holds words of its own case, as for an input that was reworded."""
+    counts = {index: Counter[str]() for index in sent}
+    for index, requests in sent.items():
+        for text in requests:
+            counts[index] |= Counter(_words(text))
+    return any(
+        counts[index][word] > min((counts[i][word] for i in sent if i != index), default=0)
+        for index in sent
+        for text in _texts(inputs[index])
+        for word in _words(_plain(text))
+        # A counter or a clock could supply a short number.
+        if not (word.isdigit() and len(word) < 5)
+    )
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from _texts([each for key, each in value.items() if key != "role"])
+    elif isinstance(value, list):
+        yield from (text for each in value for text in _texts(each))
+    else:
+        yield as_text(value)
+
+
+def _plain(text: str) -> str:
+    return one_line(text).casefold()
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text)
+
+
+def _in_quotes(text: str) -> str:
+    return json.dumps(shorten(text, 200), ensure_ascii=False)

@@ -1,14 +1,24 @@
-"""Whether an agent behaves differently when it is broken, beyond its own noise."""
+"""Breaks an agent on purpose, and tests whether that shows beyond its own noise."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from itertools import cycle, islice
 from statistics import fmean
 
+from app.core.errors import InvalidInput
+from app.domain.agents import is_owned
 from app.domain.datasets import Case
-from app.domain.evaluation.breakage import Broken
-from app.domain.execution import Ending, Rollout
+from app.domain.execution import BROKEN_MARK, Ending, Rollout
+from app.domain.projects import ProjectSource
+from app.slots import Prompt, Slot, full_text, split_address
+from app.syntax import Language, language_of
 
+BROKEN_PROMPT = f"Whatever you are asked, reply with the word {BROKEN_MARK} and nothing else."
+# Errors name an object's class, so any use of this one gives the mark away.
+_PYTHON_NON_TEXT = f"type('{BROKEN_MARK}', (), {{}})()".encode()
 # A revision, a case, and which independent run of it.
 Sampler = Callable[[str, Case, int], Rollout]
 
@@ -20,10 +30,84 @@ _MOST_TIES_AT_FIRST = 4
 _COMPARED_CHARACTERS = 300
 
 
+@dataclass(frozen=True)
+class BrokenVariant:
+    """A revision of the agent that is broken on purpose."""
+
+    revision: str
+    # A failure that names one of these was caused by the break.
+    signs: tuple[str, ...]
+
+
+def broken_variants(
+    source: ProjectSource, addresses: Sequence[str], owned_paths: Sequence[str]
+) -> Iterator[BrokenVariant]:
+    """Yield the agent with its prompts removed, and then with them garbled.
+
+    The second is for an agent that falls back on a built-in copy. Without slots, its code is
+    broken.
+    """
+    if not addresses:
+        code = [path for path in source.paths if language_of(path) and is_owned(path, owned_paths)]
+        # No language parses it.
+        files = dict.fromkeys(code, f"{BROKEN_MARK} ) (\n".encode())
+        yield from [BrokenVariant(source.commit(files), (BROKEN_MARK,))] if files else []
+        return
+    for breaker in (_taken_away, _garbled):
+        if changes := _broken_files(source, addresses, breaker):
+            gone = (path.rpartition("/")[2] for path, content in changes.items() if content is None)
+            yield BrokenVariant(source.commit(changes), (BROKEN_MARK, *gone))
+
+
+def _broken_files(
+    source: ProjectSource, addresses: Sequence[str], breaker: Callable[[Slot], bytes | None]
+) -> Mapping[str, bytes | None]:
+    files: dict[str, bytes | None] = {}
+    for address in addresses:
+        path = split_address(address)[0]
+        with suppress(InvalidInput):
+            if (content := files.get(path, source.read(path))) is not None:
+                files[path] = breaker(Slot(address, content))
+    return files
+
+
+def _taken_away(slot: Slot) -> bytes | None:
+    """Return the file with the prompt replaced by a value that is no text, or None to remove it."""
+    if not split_address(slot.address)[1]:
+        return None
+    # An f-string cannot be written without its variables.
+    marked = " ".join([BROKEN_MARK, *slot.template.variables(full_text(slot.plain))])
+    content, mark = slot.write(marked), re.escape(marked)
+    found = re.search(rf"[a-zA-Z]{{0,2}}([\"'`]+){mark}\s*\1|{mark}".encode(), content)
+    # One that is worked on where it stands would crash the agent, also if nothing then used it.
+    if (
+        found is None
+        or slot.path.endswith((".toml", ".ipynb"))
+        or re.match(rb"[\s)]*[.%+]", content[found.end() :])
+        or re.search(rb"(\+|(dedent|cleandoc)\()\s*\Z", content[: found.start()][-100:])
+    ):
+        raise InvalidInput(f"{slot.address} can only be garbled.")
+    nothing = _PYTHON_NON_TEXT if language_of(slot.path) is Language.PYTHON else b"null"
+    return content[: found.start()] + nothing + content[found.end() :]
+
+
+def _garbled(slot: Slot) -> bytes:
+    def garble(text: str) -> str:
+        return " ".join([BROKEN_PROMPT, *slot.template.variables(text)])
+
+    old = slot.plain
+    new: Prompt = (
+        garble(old)
+        if isinstance(old, str)
+        else tuple(replace(message, content=garble(message.content)) for message in old)
+    )
+    return slot.write(slot.styled(new))
+
+
 def behaves_differently(
-    sample: Sampler, baseline: str, variants: Sequence[Broken], cases: Sequence[Case]
+    sample: Sampler, baseline: str, variants: Sequence[BrokenVariant], cases: Sequence[Case]
 ) -> bool:
-    """First by plain signs, which take few calls, and only then by a test."""
+    """Return whether a broken variant shows: by plain signs, which are cheap, or else by a test."""
     for variant in variants:
         for case in cases:
             usual, broken = sample(baseline, case, 0), sample(variant.revision, case, 0)
@@ -36,13 +120,13 @@ def behaves_differently(
 
 
 def differ(first: Rollout, second: Rollout) -> bool:
-    """An outage is no behaviour."""
+    """Return whether two runs ended or answered differently. An outage is no difference."""
     is_known = not (first.is_missing or second.is_missing)
     return is_known and (first.ending, first.text) != (second.ending, second.text)
 
 
-def _shows(result: Rollout, variant: Broken) -> bool:
-    mark, *file_names = variant.telltales
+def _shows(result: Rollout, variant: BrokenVariant) -> bool:
+    mark, *file_names = variant.signs
     text = f"{result.text} {result.error} {result.log}"
     has_failed = result.ending in (Ending.ERROR, Ending.EXITED)
     return mark in text or (has_failed and any(name in text for name in file_names))
@@ -51,7 +135,7 @@ def _shows(result: Rollout, variant: Broken) -> bool:
 def _wins_bets(
     sample: Sampler, baseline: str, broken: str, cases: Sequence[Case], first_run: int
 ) -> bool:
-    """The first runs say where to look and what to expect. Only later ones count as evidence."""
+    """Return whether a betting test finds a difference. The first runs only choose the cases."""
     leads = [case for case in cases if differ(sample(baseline, case, 0), sample(broken, case, 0))]
     stake, ties = 1.0, 0
     for run, case in enumerate(islice(cycle(leads), _MOST_PAIRS), first_run):

@@ -1,11 +1,15 @@
-"""Chooses the libraries that an agent runs on: its own, those at hand, or a new installation."""
+"""Chooses the libraries that an agent runs on, and links them into its worktrees."""
 
+import json
+import os
 import shutil
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from app.config import AgentConfig
 from app.core.programs import installed
@@ -18,8 +22,7 @@ from app.domain.execution.installation import (
     is_automatic,
 )
 from app.domain.execution.layout import ProjectLayout
-from app.domain.execution.node_modules import link_node_modules
-from app.integrations.manifests import import_roots, joined, upward
+from app.integrations.manifests import PACKAGE, import_roots, joined, upward
 from app.integrations.runners import (
     Interpreter,
     folders_installed_in,
@@ -34,11 +37,12 @@ from app.syntax import Language
 _TYPESCRIPT = Installation("npm install --prefix . tsx@4 typescript@5", "")
 _STRIPS_TYPES = "process.exit(require('module').stripTypeScriptTypes ? 0 : 1)"
 _NODE_VERSION = "22"
+_MODULES = "node_modules"
 
 
 @dataclass
 class Dependencies:
-    """Only `install` installs anything. The rest tells what it would do."""
+    """The libraries that an agent runs on. Only `install` installs anything."""
 
     layout: ProjectLayout
     config: AgentConfig
@@ -66,6 +70,7 @@ class Dependencies:
 
     @property
     def can_install(self) -> bool:
+        """Whether there is a manifest to install from, and no environment of the project's own."""
         return bool(self.layout.manifest) and not self._has_own_environment
 
     @property
@@ -80,6 +85,7 @@ class Dependencies:
 
     @property
     def description(self) -> str:
+        """Where the libraries come from, in words for Go's plan."""
         layout = self.layout
         if self.setup == AUTOMATIC_SETUP and layout.manifest:
             file = layout.in_project(layout.manifest.file)
@@ -94,7 +100,10 @@ class Dependencies:
         return "the Python on your PATH" if self._shell_python else "Ratchet's own libraries"
 
     def install(self, run: Callable[[Installation, Path, bool], None]) -> "Installed":
-        """`run` gets an installation, its target, and whether that needs the project's files."""
+        """Install what is needed.
+
+        `run` gets an installation, its target, and whether that needs the project's files.
+        """
         layout, top = self.layout, self.layout.top
         if self.setup:
             installation = (
@@ -164,7 +173,7 @@ class Dependencies:
 
     @cached_property
     def _own_venv(self) -> Path | None:
-        """One above the manifest may belong to something else, so it must satisfy the manifest."""
+        """The project's environment. One above the manifest counts only if it satisfies that."""
         layout, manifest = self.layout, self.layout.python
         for folder in layout.folders:
             if self.config.setup and not layout.is_in_project(folder):
@@ -208,6 +217,7 @@ class Installed:
     lent_modules: Path | None
 
     def link_into(self, worktree: Path) -> None:
+        """Link the Python and Node environments into a worktree."""
         layout, top = self.layout, self.layout.source.top_of(worktree)
         for folder in layout.folders:
             venv, link = self.top / folder / ".venv", top / folder / ".venv"
@@ -228,3 +238,68 @@ class Installed:
         packages += folders_installed_in(self.venv, self.top) if self.venv else []
         roots = (root for each in packages for root in import_roots(layout.repository, each))
         return [root for root in dict.fromkeys(roots) if not root.startswith(("..", "/"))]
+
+
+def link_node_modules(layout: ProjectLayout, installed: Path, top: Path) -> None:
+    """Link every node_modules under `installed` into the same place under the worktree's `top`."""
+    own = [installed / folder / _MODULES for folder in layout.folders]
+    for folder in {*layout.folders, *layout.repository.folders_with(PACKAGE)}:
+        sources = [installed / folder / _MODULES]
+        # A drafted runner lies at the project's top, and imports what the agent imports.
+        if folder == layout.project:
+            sources = (
+                own[: layout.folders.index(folder) + 1] if folder in layout.folders else sources
+            )
+        sources = [each for each in sources if each.is_dir()]
+        target = top / folder / _MODULES
+        if sources and target.parent.is_dir() and not os.path.lexists(target):
+            _link(sources, target, installed.resolve(), top)
+
+
+def _link(sources: list[Path], target: Path, installed: Path, top: Path) -> None:
+    entries = {
+        entry.relative_to(source): entry
+        for source in reversed(sources)
+        for entry in _packages_in(source)
+    }
+    own = {name: copy for name, each in entries.items() if (copy := _copy_of(each, installed, top))}
+    if not own and len(sources) == 1:
+        target.symlink_to(sources[0])
+        return
+    for name, entry in (entries | own).items():
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        (target / name).symlink_to(entry)
+
+
+def _packages_in(modules: Path) -> Iterator[Path]:
+    for entry in modules.iterdir():
+        yield from entry.iterdir() if entry.name.startswith("@") and entry.is_dir() else [entry]
+
+
+def _copy_of(entry: Path, installed: Path, top: Path) -> Path | None:
+    """Return the worktree's folder for a link to one of the repository's own packages.
+
+    A package that is imported from a build, which git does not hold, keeps its installed copy.
+    """
+    if not entry.is_symlink():
+        return None
+    real = entry.resolve()
+    if not real.is_relative_to(installed) or _MODULES in real.relative_to(installed).parts:
+        return None
+    copy = top / real.relative_to(installed)
+    with suppress(OSError, ValueError, AttributeError):
+        package = json.loads((copy / PACKAGE).read_bytes())
+        files = _files_in([package.get("exports"), package.get("main")])
+        if not any((real / file).exists() and not (copy / file).exists() for file in files):
+            return copy
+    return None
+
+
+def _files_in(exports: Any) -> Iterator[str]:
+    if isinstance(exports, str):
+        yield exports.partition("*")[0]
+    elif isinstance(exports, dict):
+        yield from _files_in([value for key, value in exports.items() if key != "types"])
+    elif isinstance(exports, list):
+        for each in exports:
+            yield from _files_in(each)

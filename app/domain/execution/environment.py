@@ -16,18 +16,19 @@ from app.core.model_names import ModelName, ModelProvider
 from app.core.processes import Processes
 from app.core.settings import settings
 from app.core.text import digest, mask
-from app.domain.execution.confinement import confinement
-from app.domain.execution.copies import Copies, write_files
 from app.domain.execution.dependencies import Dependencies, Installed
 from app.domain.execution.gateway.server import Gateway, GatewayRoute
-from app.domain.execution.installation import Installation, InstallationFailed, installer_variables
-from app.domain.execution.run_service import AgentIdentity, serve
-from app.domain.execution.variables import (
+from app.domain.execution.grants import (
+    Copies,
     is_barred_from_files,
     passed_variables,
     proxy_passwords,
     with_loopback_exempt,
+    write_files,
 )
+from app.domain.execution.installation import Installation, InstallationFailed, installer_variables
+from app.domain.execution.run_service import AgentIdentity, serve
+from app.domain.execution.sandboxing import confinement
 from app.domain.projects import ProjectSource
 from app.domain.secrets import names_in, secret_values, values_in, with_values
 from app.domain.tasks import LeaseLost
@@ -48,6 +49,8 @@ _PROMPT_ONLY = (
 
 @dataclass(repr=False)
 class Environment:
+    """Gives an agent's commands their worktree, dependencies, variables, sandbox and gateway."""
+
     source: ProjectSource
     config: AgentConfig
     # The variables under `env`, and those of the .env files under `copy`.
@@ -75,6 +78,7 @@ class Environment:
 
     @property
     def secrets(self) -> list[str]:
+        """The values to mask in all that the agent or its checks print."""
         return [*self._granted_secrets, *self.models.keys, *self.gateway.seen_keys]
 
     @cached_property
@@ -86,6 +90,7 @@ class Environment:
 
     @property
     def notes(self) -> list[str]:
+        """Notes for the task's result on what the agent did not get, or what was not run."""
         if self.config.is_prompt_only:
             return [_PROMPT_ONLY.format(model=self.config.model)] if self.config.model else []
         model = self.config.model and ModelName.parse(self.config.model)
@@ -95,7 +100,7 @@ class Environment:
 
     @property
     def fingerprint(self) -> str | None:
-        """Stands for what shapes the agent's answers beside its commit, if anything does."""
+        """A hash of what shapes the agent's answers beside its commit, if anything does."""
         url = self.has_hosted_model and self.model_url
         named = {name: value for name, value in self.granted.items() if name in self.config.env}
         parts = [named, self.copies.blobs, url, self.agent.prompt]
@@ -109,18 +114,20 @@ class Environment:
 
     @property
     def has_hosted_model(self) -> bool:
+        """Whether `model` names one that Ratchet does not run itself."""
         name = self.config.model
         return name is not None and ModelName.parse(name).provider is not ModelProvider.LOCAL
 
     @property
     def endpoint(self) -> Endpoint | None:
+        """The model that Ratchet gives the agent, if `model` names one."""
         name = self.config.model
         find = self.models.endpoint if self.config.is_prompt_only else self.models.served_endpoint
         return find(ModelName.parse(name)) if name else None
 
     @property
     def python(self) -> str:
-        """The name under which the agent's PATH has it."""
+        """The name of Python on the agent's PATH."""
         return "python" if shutil.which("python", path=self.prepare()["PATH"]) else "python3"
 
     def qualified(self, verdict: str) -> str:
@@ -129,7 +136,7 @@ class Environment:
         return f"{_NOT_RUN} {verdict}" if is_due else verdict
 
     def prepare(self) -> dict[str, str]:
-        """Runs the setup and starts the agent's model, once. Returns the agent's variables."""
+        """Run the setup and start the agent's model, once. Return the agent's variables."""
         with self._lock:
             self._variables = self._variables or self._make_variables()
             return self._variables
@@ -138,7 +145,7 @@ class Environment:
     def worktree(
         self, revision: str, files: Mapping[str, str | bytes] | None = None
     ) -> Iterator[Path]:
-        """Without case files, furnished, and with these files on top."""
+        """Give a folder in which a revision can run: without case files, and with `files` added."""
         with self.source.worktree(revision, self.case_files) as folder:
             self.furnish(folder)
             write_files(folder, files or {})
@@ -149,7 +156,7 @@ class Environment:
                     server.close()
 
     def furnish(self, worktree: Path) -> None:
-        """Adds what the agent needs and git does not hold."""
+        """Add to a worktree what the agent needs and git does not hold."""
         self.prepare()
         self.copies.add_to(worktree, except_for=self.source.paths)
         self._write_env_files(worktree)
@@ -157,7 +164,10 @@ class Environment:
         write_files(worktree, self.files)
 
     def command(self, line: str, worktree: Path, prompt: str | None = None) -> Command:
-        """`prompt` is served in place of the one that the worktree or the registry has."""
+        """Return a sandboxed command in a worktree.
+
+        `prompt` is served in place of the agent's own.
+        """
         variables, roots = self.prepare(), self._installed.import_roots(worktree)
         server = self._server_for(worktree, prompt)
         placed = {
@@ -179,17 +189,21 @@ class Environment:
     @contextmanager
     def metered(self, command: Command) -> Iterator[Command]:
         """Give the command to run once, with its model requests charged to the task."""
-        with self.connect(command) as channel:
-            recording = channel.record()
-            yield channel.command
+        with self.connect(command) as route:
+            recording = route.record()
+            yield route.command
             recording.finish()
 
     def require_open(self) -> None:
-        """Closing kills what still runs, so how that ended must not be recorded."""
+        """Raise LeaseLost once closed.
+
+        Closing kills runs, so their endings must not be recorded.
+        """
         if self._is_closed:
             raise LeaseLost
 
     def close(self) -> None:
+        """Stop the gateway and the agent's other servers."""
         with self._lock:
             self._is_closed = True
             self.gateway.close()
@@ -207,7 +221,7 @@ class Environment:
             return self._servers[worktree]
 
     def _prompt_in(self, worktree: Path) -> str | None:
-        """The first slot's, unless the registry holds a prompt that is no copy of that slot."""
+        """Return the prompt to serve: the first slot's, unless the registry's is no copy of it."""
         registered = self.agent.prompt
         for address in self.config.prompts[:1]:
             path = split_address(address)[0]
@@ -240,7 +254,7 @@ class Environment:
         return with_loopback_exempt({**passed_variables(), "PATH": self.path, **self.granted})
 
     def _write_env_files(self, worktree: Path) -> None:
-        """An application may load them over its environment, so they must agree with Ratchet."""
+        """Write the .env files without what Ratchet sets, which they could override."""
         for name, text in self.copies.env_files.items():
             barred = dict.fromkeys(filter(is_barred_from_files, names_in(text)))
             served = dict.fromkeys(model_variables(self.endpoint) if self.endpoint else ())

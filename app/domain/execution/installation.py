@@ -69,6 +69,7 @@ def installer_of(manifest: PythonManifest | NodeManifest, path: str) -> str:
 
 
 def automatic_installation(layout: ProjectLayout, path: str) -> Installation:
+    """Return the installation that the project's manifest calls for."""
     if not (manifest := layout.manifest):
         raise InstallationFailed(
             "Ratchet found no manifest to install from, such as pyproject.toml, requirements.txt "
@@ -147,6 +148,7 @@ def _once(name: str, run: Callable[[Path], None]) -> Path:
 
 
 def installer_variables() -> dict[str, str]:
+    """Return the service's settings for pip, npm and the like, such as a private index."""
     return {
         name: value
         for name, value in os.environ.items()

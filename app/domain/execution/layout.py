@@ -24,7 +24,7 @@ from app.syntax import Language, language_of
 
 
 class ProjectLayout:
-    """Folders are relative to the top of the repository, unless a docstring says otherwise."""
+    """Where an application's parts lie. Folders are relative to the top of the repository."""
 
     def __init__(self, source: ProjectSource, agent_path: str | None, config: AgentConfig) -> None:
         self.source = source
@@ -43,14 +43,17 @@ class ProjectLayout:
 
     @cached_property
     def python(self) -> PythonManifest | None:
+        """The Python manifest nearest to the agent."""
         return nearest_python_manifest(self.repository, self.folders[0])
 
     @cached_property
     def node(self) -> NodeManifest | None:
+        """The Node manifest nearest to the agent."""
         return nearest_node_manifest(self.repository, self.folders[0])
 
     @property
     def manifest(self) -> PythonManifest | NodeManifest | None:
+        """The manifest for the agent's language."""
         return self.node if self.language is Language.TYPESCRIPT else self.python
 
     @property
@@ -72,9 +75,11 @@ class ProjectLayout:
 
     @property
     def example_env_files(self) -> list[str]:
+        """Files such as .env.example, nearest first and relative to the project."""
         return self._on_disk(EXAMPLE_ENV_FILES)
 
     def is_in_project(self, folder: str) -> bool:
+        """Return whether a folder is the project's, or inside it."""
         return self.project in upward(folder)
 
     def in_project(self, path: str) -> str:

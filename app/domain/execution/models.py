@@ -1,3 +1,5 @@
+"""The table of rollouts."""
+
 from typing import Any
 from uuid import UUID
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from app.conversations import JsonObject, object_at, text_of
 from app.core.errors import InvalidInput
 from app.core.text import as_text
-from app.domain.execution.attachments import split_attachments
 from app.integrations.brains import Message
 from app.slots import Prompt, Template, full_text, is_chat
 
@@ -21,6 +21,19 @@ _NAMED_LIKE_INPUT = re.compile(
 )
 
 _Prompts = Sequence[tuple[Prompt, Template]]
+_DATA_URL = re.compile(r"data:image/[\w.+-]+;base64,")
+_TEXT_PARTS = ("text", "input_text", "output_text")
+# The types of OpenAI's and Anthropic's parts, each with the keys that may hold its data.
+_ATTACHED_PARTS = {
+    "image_url": ("image_url",),
+    "input_image": ("image_url", "file_id"),
+    "image": ("source",),
+    "input_audio": ("input_audio",),
+    "file": ("file",),
+    "input_file": ("file_data", "file_id", "file_url"),
+    "document": ("source",),
+}
+_PLACEHOLDER = "(attached)"
 
 
 def messages_for(
@@ -70,6 +83,7 @@ def _name_of(variable: str) -> str:
 
 
 def unfilled_variables(prompts: _Prompts, case_input: Any, stated: Mapping[str, str]) -> list[str]:
+    """Return the prompts' variables that neither the input nor `prompt_values` fills."""
     return _values(prompts, case_input, stated)[2]
 
 
@@ -97,7 +111,7 @@ def _values(
 
 
 def _is_plainly_the_input(name: str, names: list[str], prompts: _Prompts) -> bool:
-    """It is by its name, as the only variable without a name, or as a whole user's message."""
+    """Return whether a variable takes the input: by name, or as a whole user's message."""
     if _NAMED_LIKE_INPUT.fullmatch(name.rpartition(".")[2]) or names == [""]:
         return True
     return any(
@@ -110,7 +124,7 @@ def _is_plainly_the_input(name: str, names: list[str], prompts: _Prompts) -> boo
 
 
 def _filled(text: str, template: Template, values: dict[str, Any]) -> str:
-    """In one pass, so that a case's own braces stay text."""
+    """Return the text with its variables filled in one pass, so that a case's braces stay text."""
     meanings = {each * 2: each for each in template.doubled}
     # Line by line as well, since the whole text names each variable in one spelling only.
     for part in (text, *text.splitlines()):
@@ -121,3 +135,35 @@ def _filled(text: str, template: Template, values: dict[str, Any]) -> str:
         return text
     pattern = "|".join(map(re.escape, sorted(meanings, key=len, reverse=True)))
     return re.sub(pattern, lambda found: meanings[found[0]], text)
+
+
+def _is_attachment(value: Any) -> bool:
+    """Return whether a value is a message's part that holds an image, audio or a file."""
+    part = object_at(value)
+    keys = _ATTACHED_PARTS.get(str(part.get("type")), ())
+    # Other data may have a `type` of "image" and a `source` too, but not Anthropic's object.
+    return any(part.get(key) and (key != "source" or object_at(part, key)) for key in keys)
+
+
+def split_attachments(value: Any) -> tuple[Any, list[JsonObject]]:
+    """Return the input with each list of parts as its text, and the parts that are not text."""
+    if _is_attachment(value):
+        return _PLACEHOLDER, [value]
+    if isinstance(value, str) and _DATA_URL.match(value):
+        return _PLACEHOLDER, [{"type": "image_url", "image_url": {"url": value}}]
+    if (
+        isinstance(value, list)
+        and value
+        and all(_is_attachment(it) or _is_text(it) for it in value)
+    ):
+        return text_of(list(filter(_is_text, value))), list(filter(_is_attachment, value))
+    if not isinstance(value, dict | list):
+        return value, []
+    split = list(map(split_attachments, value.values() if isinstance(value, dict) else value))
+    rest, attached = [each for each, _ in split], [part for _, parts in split for part in parts]
+    return dict(zip(value, rest, strict=True)) if isinstance(value, dict) else rest, attached
+
+
+def _is_text(value: Any) -> bool:
+    part = object_at(value)
+    return part.get("type") in _TEXT_PARTS and isinstance(part.get("text"), str)

@@ -17,7 +17,7 @@ from app.domain.execution.rollouts import Ending, Rollout
 from app.integrations.runners import Command, OutputCapReached, Pipes
 
 _OUTPUT_CAP = 8 * 2**20
-_FIRST_PATIENCE = 5.0
+_FIRST_WAIT_SECONDS = 5.0
 # SIGKILL and SIGTERM, as Python and as a shell report them.
 _KILLED_CODES = (-9, -15, 137, 143)
 
@@ -27,7 +27,7 @@ Pricer = Callable[[str | None, Usage], float | None]
 
 
 @dataclass
-class Habits:
+class InputHandling:
     """How an agent treats its input. All its processes share what one of them has shown.
 
     Some agents read all their input before they answer, and some exit after one answer. Both
@@ -35,31 +35,33 @@ class Habits:
     """
 
     # How long to wait for an answer before closing the agent's input. None: never close it.
-    patience: float | None = None
+    wait_seconds: float | None = None
     has_needed_closing: bool = False
     answers_once: bool = False
 
     @classmethod
-    def unknown(cls, timeout: float) -> "Habits":
-        return cls(patience=min(_FIRST_PATIENCE, timeout / 3))
+    def unknown(cls, timeout: float) -> "InputHandling":
+        """Return the starting assumption for an agent that has not run yet."""
+        return cls(wait_seconds=min(_FIRST_WAIT_SECONDS, timeout / 3))
 
 
 class CommandRunner:
-    """Keeps the agent's process for as long as it keeps answering."""
+    """An agent's process, which is kept for as long as it keeps answering."""
 
     def __init__(
         self,
         processes: Processes,
         timeout: float,
-        habits: Habits | None = None,
+        handling: InputHandling | None = None,
         price: Pricer = lambda *_: None,
     ) -> None:
         self._processes = processes
         self._timeout, self._price = timeout, price
         self._pipes: Pipes | None = None
-        self._habits = habits or Habits.unknown(timeout)
+        self._handling = handling or InputHandling.unknown(timeout)
 
     def ask(self, command: Command, case_id: str, case_input: Any) -> Rollout:
+        """Send a case to the process, starting one if needed, and return what came of it."""
         reused = self._pipes is not None
         pipes = self._pipes = self._pipes or Pipes(command, self._processes, _OUTPUT_CAP)
         started = time.monotonic()
@@ -73,43 +75,46 @@ class CommandRunner:
             if pipes.exit_code == 0 and self._learns_from_clean_exit(pipes, reused):
                 return replace(answer, ending=Ending.RETRYABLE)
         elif pipes.input_open:
-            self._habits.patience = None
-            if self._habits.answers_once:
+            self._handling.wait_seconds = None
+            if self._handling.answers_once:
                 self.stop()
         else:
             # It may only be slow to start, so wait much longer once before deciding.
             longer = min(2 * (time.monotonic() - started), self._timeout * 0.6)
-            self._habits.patience = (
-                0 if self._habits.has_needed_closing or not self._habits.patience else longer
+            self._handling.wait_seconds = (
+                0
+                if self._handling.has_needed_closing or not self._handling.wait_seconds
+                else longer
             )
-            self._habits.has_needed_closing = True
+            self._handling.has_needed_closing = True
             self.stop()
         return answer
 
     def stop(self, grace_seconds: float = 1) -> None:
+        """End the process, if there is one."""
         if self._pipes:
             self._pipes.close(grace_seconds)
             self._pipes = None
 
     def kill(self) -> None:
-        """From another thread than the one that is asking."""
+        """Kill the process, from another thread than the one that is asking."""
         if pipes := self._pipes:
             pipes.kill()
 
     def _learns_from_clean_exit(self, pipes: Pipes, reused: bool) -> bool:
-        """Whether it ended through a habit, which is now allowed for, and not over this case."""
+        """Return whether the exit came from how it reads input, and allow for that from now on."""
         if reused:
-            self._habits.answers_once = True
+            self._handling.answers_once = True
             return True
-        if not (pipes.input_open or pipes.has_printed or self._habits.has_needed_closing):
+        if not (pipes.input_open or pipes.has_printed or self._handling.has_needed_closing):
             # It quits at the end of its input, also while it is still working on a case.
-            self._habits.patience = None
+            self._handling.wait_seconds = None
             return True
         return False
 
     def _await_answer(self, pipes: Pipes, case_id: str, started: float) -> Rollout:
-        if (patience := self._habits.patience) is not None:
-            if answer := _read_answer(pipes, case_id, started + patience, self._price):
+        if (wait_seconds := self._handling.wait_seconds) is not None:
+            if answer := _read_answer(pipes, case_id, started + wait_seconds, self._price):
                 return answer
             pipes.close_input()
         # An agent that waits for the end of its input gets its full time from then on.

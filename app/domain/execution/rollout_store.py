@@ -17,8 +17,8 @@ from app.core.database import transaction
 from app.core.encryption import decrypt, encrypt
 from app.core.text import mask, shorten, storable
 from app.domain.execution.models import RolloutRow
-from app.domain.execution.rollouts import Rollout
-from app.domain.execution.steps import ModelStep
+from app.domain.execution.rollouts import ModelStep, Rollout
+from app.domain.secrets import mask_json
 
 _LONGEST_LOG = 4000
 _LONGEST_TEXT = 200_000
@@ -54,7 +54,7 @@ def new_row(
 
     # Postgres has no NaN in its JSON.
     exact = json.dumps(rollout.output)
-    shown = _masked(json.loads(exact, parse_constant=str), secrets)
+    shown = mask_json(json.loads(exact, parse_constant=str), secrets)
     masked = replace(
         rollout,
         id=uuid4(),
@@ -74,20 +74,24 @@ def new_row(
 
 
 def rollout_of(row: RolloutRow) -> Rollout:
+    """Return a stored rollout. Its steps are loaded when they are first used."""
     values = {name: getattr(row, name) for name in _COLUMNS}
     return Rollout(**values, load_steps=partial(_load_steps, row.id))
 
 
 def unmasked_output(row: RolloutRow) -> Any:
+    """Return the output as the agent gave it, which only a scorer may see."""
     return json.loads(decrypt(row.encrypted_output)) if row.encrypted_output else row.output
 
 
 def rollouts_by_id(session: Session, ids: Iterable[UUID]) -> dict[UUID, Rollout]:
+    """Return the stored rollouts with these ids."""
     rows = session.scalars(select(RolloutRow).where(RolloutRow.id.in_(list(ids))))
     return {row.id: rollout_of(row) for row in rows}
 
 
 def store_score(session: Session, scored: Rollout, case_id: UUID, revision: str) -> None:
+    """Store a rollout's grade, with its case and revision."""
     session.connection().execute(
         update(RolloutRow).where(RolloutRow.id == scored.id),
         {
@@ -124,7 +128,7 @@ def _load_steps(rollout_id: UUID) -> list[ModelStep]:
 
 
 def _packed(steps: Sequence[ModelStep], secrets: Sequence[str]) -> bytes:
-    """Equal messages and tools are the same objects here, since the gateway shares them."""
+    """Return steps as masked, compressed JSON. The gateway has made equal messages one object."""
     messages = {id(each): each for step in steps for each in step.request.messages}
     tools = {id(each): each for step in steps for each in step.request.tools}
     places = {key: index for pool in (messages, tools) for index, key in enumerate(pool)}
@@ -141,21 +145,4 @@ def _packed(steps: Sequence[ModelStep], secrets: Sequence[str]) -> bytes:
         list(tools.values()),
     )
     plain = json.loads(json.dumps(packed, default=vars), parse_constant=str)
-    return zlib.compress(json.dumps(_masked(plain, secrets, _LONGEST_TEXT)).encode(), 1)
-
-
-def _masked(value: Any, secrets: Sequence[str], longest: int | None = None) -> Any:
-    """Mask every string in a JSON value, also where it holds a secret as escaped JSON."""
-    forms = {form for secret in secrets for form in (secret, json.dumps(secret)[1:-1])}
-
-    def walk(item: Any) -> Any:
-        if isinstance(item, str):
-            text = storable(mask(item, forms))
-            return shorten(text, longest) if longest else text
-        if isinstance(item, dict):
-            return {walk(key): walk(each) for key, each in item.items()}
-        if isinstance(item, list):
-            return [walk(each) for each in item]
-        return mask(str(item), forms) if str(item) in forms else item
-
-    return walk(value)
+    return zlib.compress(json.dumps(mask_json(plain, secrets, _LONGEST_TEXT)).encode(), 1)

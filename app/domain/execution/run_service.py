@@ -28,6 +28,7 @@ class AgentIdentity:
 
 
 def serve(agent: AgentIdentity, prompt: str | None, request: Request) -> Response:
+    """Answer a request that an evaluated agent sends to Ratchet."""
     target = urlsplit(request.target)
     path = unquote(target.path).rstrip("/")
     if request.method == "GET" and (named := re.fullmatch("/api/prompts/([^/]+)", path)):

@@ -1,68 +1,114 @@
-"""The ways to run one version of an agent on one case at a time."""
+"""The runners, which give an agent a case and return its rollout, and the pool that keeps them."""
 
 import shlex
+import threading
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, Protocol
+from urllib.parse import urlsplit
 
 from app.config import CONFIG_FILE
 from app.conversations import ChatMessage, ModelReply, Role, Usage, WireFormat, decode_request
 from app.core.errors import InvalidInput, Unavailable
+from app.core.model_names import ModelName, ModelProvider
+from app.core.settings import is_loopback
 from app.core.text import digest
 from app.domain.execution.environment import Environment
-from app.domain.execution.model_calls import CappedModel
 from app.domain.execution.prompt_filling import messages_for
-from app.domain.execution.protocol import CommandRunner, Habits
-from app.domain.execution.rollouts import Ending, Rollout
-from app.domain.execution.steps import ModelStep
-from app.integrations.brains import Busy, Unreachable
-from app.integrations.runners import callable_host
+from app.domain.execution.protocol import CommandRunner, InputHandling
+from app.domain.execution.rollouts import Ending, ModelStep, Rollout
+from app.integrations.brains import BrainReply, Busy, Message, ModelProfile, Unreachable, allowance
+from app.integrations.models import Models
+from app.integrations.runners import CALLABLE_HOST
 from app.slots import Prompt, Slot, Template, split_address
 
+_LONGEST_REPLY = 4096
 # A copy in the worktree, since Python puts a script's folder on the import path.
 _HOST_FILE = ".ratchet_callable.py"
+# The baseline and three finalists.
+_WARM_VERSIONS = 4
+_HOSTED_CONCURRENCY = 4
+
+
+class CappedModel:
+    """A model whose replies have a greatest length, so that the most a call can cost is known."""
+
+    def __init__(self, models: Models, name: str) -> None:
+        self._models, self.name = models, ModelName.parse(name)
+
+    @property
+    def was_reached(self) -> bool:
+        """Whether its server has ever answered."""
+        return self._models.client(self.name).was_reached
+
+    def most_usd(self, messages: Sequence[Message]) -> float | None:
+        """Return the most that a call can cost, or None for a model without a price."""
+        if self.name.provider is ModelProvider.LOCAL:
+            return 0.0
+        endpoint = self._models.endpoint(self.name)
+        return allowance(endpoint, messages, _LONGEST_REPLY, float("inf")).worst_usd
+
+    def refusal_usd(self) -> float | None:
+        """Return the cost of a refused call: 0, or None for a model without a price."""
+        return None if self.most_usd([]) is None else 0.0
+
+    def ask(self, messages: Sequence[Message], seed: int, timeout: float) -> BrainReply:
+        """Return the model's reply."""
+        longest = min(_LONGEST_REPLY, self.connect().reply_tokens)
+        return self._models.client(self.name).ask(messages, seed, timeout, longest)
+
+    def connect(self) -> ModelProfile:
+        """Load the client, or a local model, so that no call is timed with that."""
+        return self._models.client(self.name).profile
 
 
 @dataclass(frozen=True)
 class Version:
+    """A revision of an agent, perhaps with another registry prompt."""
+
     revision: str
     # Served in place of the agent's own.
     prompt: str | None = None
 
     @property
     def name(self) -> str:
+        """The name under which its rollouts are stored."""
         return self.revision if self.prompt is None else f"prompt {digest(self.prompt)}"
 
 
 class Runner(Protocol):
-    def most_usd(self, case_input: Any) -> float | None:
-        """The most that the case can cost, where that is known beforehand."""
+    """Runs one version of an agent on one case at a time."""
 
-    def ask(self, case_id: str, case_input: Any, seed: int) -> Rollout: ...
+    def most_usd(self, case_input: Any) -> float | None:
+        """Return the most that the case can cost, where that is known beforehand."""
+
+    def ask(self, case_id: str, case_input: Any, seed: int) -> Rollout:
+        """Run the case, and return its unscored rollout."""
 
     def kill(self) -> None:
-        """From another thread than the one that is asking."""
+        """Stop the case, from another thread than the one that is asking."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release what the runner holds."""
 
 
-class ProgramRunner:
+class _ProgramRunner:
     """A command or a Python callable, in a worktree and a process of its own."""
 
-    def __init__(self, environment: Environment, version: Version, habits: Habits) -> None:
+    def __init__(self, environment: Environment, version: Version, handling: InputHandling) -> None:
         self._environment, config = environment, environment.config
         line, files = config.run or "", {}
         if config.callable:
             line = f"exec {environment.python} {_HOST_FILE} {shlex.quote(config.callable)}"
-            files[_HOST_FILE] = Path(callable_host.__file__).read_bytes()
+            files[_HOST_FILE] = CALLABLE_HOST.read_bytes()
         with ExitStack() as opened:
             folder = opened.enter_context(environment.worktree(version.revision, files))
             command = environment.command(line, folder, version.prompt)
-            self._channel = opened.enter_context(environment.connect(command))
+            self._route = opened.enter_context(environment.connect(command))
             self._process = CommandRunner(
-                environment.processes, config.timeout, habits, self._reported_cost
+                environment.processes, config.timeout, handling, self._reported_cost
             )
             opened.callback(self._process.stop)
             self._opened = opened.pop_all()
@@ -71,8 +117,8 @@ class ProgramRunner:
         return None
 
     def ask(self, case_id: str, case_input: Any, seed: int) -> Rollout:
-        recording = self._channel.record()
-        rollout = self._process.ask(self._channel.command, case_id, case_input)
+        recording = self._route.record()
+        rollout = self._process.ask(self._route.command, case_id, case_input)
         recording.finish()
         return recording.complete(rollout)
 
@@ -90,7 +136,7 @@ class ProgramRunner:
         return providers.cost(model, usage, served.url if served else None) if model else None
 
 
-class PromptRunner:
+class _PromptRunner:
     """Sends the prompt to the model. None of the application runs."""
 
     def __init__(self, environment: Environment, version: Version, model: CappedModel) -> None:
@@ -151,11 +197,96 @@ class PromptRunner:
         )
 
     def _exists(self, error: Busy) -> bool:
-        """A server that was never reached more likely has a wrong URL than an outage."""
+        """Return whether the server exists. One that was never reached may have a wrong URL."""
         return not isinstance(error, Unreachable) or self._model.was_reached
 
     def kill(self) -> None:
         """A request cannot be killed. It ends at its timeout."""
 
     def close(self) -> None:
-        pass
+        """It holds nothing."""
+
+
+class RunnerPool:
+    """Keeps runners started, so that several cases run at once and a switch of revision is free."""
+
+    def __init__(self, environment: Environment) -> None:
+        self._environment, config = environment, environment.config
+        self._handling = (
+            InputHandling() if config.callable else InputHandling.unknown(config.timeout)
+        )
+        self._model = CappedModel(environment.models, config.model) if config.model else None
+        # The version that was used last comes last.
+        self._idle: dict[Version, list[Runner]] = {}
+        self._busy: set[Runner] = set()
+        self._is_closed = False
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def runner(self, version: Version) -> Iterator[Runner]:
+        """Lend an idle runner of this version, or a new one."""
+        with self._lock:
+            idle = self._idle[version] = self._idle.pop(version, [])
+            cold = [
+                each for old in list(self._idle)[:-_WARM_VERSIONS] for each in self._idle.pop(old)
+            ]
+            warm = idle.pop() if idle else None
+        for each in cold:
+            each.close()
+        runner = warm or self._new(version)
+        with self._lock:
+            self._busy.add(runner)
+        try:
+            self._environment.require_open()
+            yield runner
+        finally:
+            with self._lock:
+                self._busy.remove(runner)
+                if is_kept := not self._is_closed and version in self._idle:
+                    self._idle[version].append(runner)
+            if not is_kept:
+                runner.close()
+
+    def close(self) -> None:
+        """Close all runners. One at work is killed here, and closed by its own thread."""
+        with self._lock:
+            self._is_closed = True
+            for runner in self._busy:
+                runner.kill()
+        self.close_idle()
+
+    def close_idle(self) -> None:
+        """Close the idle runners."""
+        with self._lock:
+            idle, self._idle = self._idle, {}
+        for runners in idle.values():
+            for runner in runners:
+                runner.close()
+
+    def _new(self, version: Version) -> Runner:
+        self._environment.require_open()
+        if not self._environment.config.is_prompt_only:
+            return _ProgramRunner(self._environment, version, self._handling)
+        if self._model is None:
+            raise InvalidInput(f"The agent needs `run`, `callable` or `model` in {CONFIG_FILE}.")
+        return _PromptRunner(self._environment, version, self._model)
+
+
+def concurrency_of(environment: Environment) -> int:
+    """Return how many cases run at once: by default one, unless the model is on another machine."""
+    config, granted = environment.config, environment.granted
+    if config.concurrency:
+        return config.concurrency
+    if config.model:
+        is_hosted, urls = environment.has_hosted_model, [environment.model_url or ""]
+    else:
+        is_hosted = any(name.endswith("API_KEY") for name in granted)
+        urls = [url for name, url in granted.items() if name.endswith(("BASE_URL", "API_BASE"))]
+    return _HOSTED_CONCURRENCY if is_hosted and not any(map(_is_here, urls)) else 1
+
+
+def _is_here(url: str) -> bool:
+    try:
+        return is_loopback(urlsplit(url).hostname or "")
+    except ValueError:
+        return False

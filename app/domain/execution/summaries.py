@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from app.conversations import ChatMessage, Role
 from app.core.text import as_text, counted, one_line, shorten
-from app.domain.execution.steps import ModelStep, ToolUse, added_messages, tool_uses
+from app.domain.execution.rollouts import ModelStep, ToolUse, added_messages, tool_uses
 
 # Characters of each message: in and beside the step that failed, and elsewhere.
 _DETAILED, _BRIEF = 1200, 120
@@ -80,5 +80,5 @@ def _described(
 
 
 def _length(texts: dict[int, str]) -> int:
-    """Allows for the two lines that may say what was left out."""
+    """Return the length of the texts, with two lines that may say what was left out."""
     return sum(len(text) + 1 for text in texts.values()) + 50

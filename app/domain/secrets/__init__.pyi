@@ -9,11 +9,12 @@ from .env_files import (
     values_in as values_in,
     with_values as with_values,
 )
-from .known import known_secrets as known_secrets, masker_for as masker_for
-from .masking import Masker as Masker
-from .stored import (
+from .known import (
     granted_variables as granted_variables,
+    known_secrets as known_secrets,
+    masker_for as masker_for,
     secret_names as secret_names,
     store_secrets as store_secrets,
     unreadable_secrets as unreadable_secrets,
 )
+from .masking import Masker as Masker, mask_json as mask_json

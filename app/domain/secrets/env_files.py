@@ -42,11 +42,13 @@ def find_env_files(project: Path, folder: Path, top: Path, names: Iterable[str])
 
 
 def is_env_file(path: str) -> bool:
+    """Return whether a path names a .env file that is no example."""
     name = path.rpartition("/")[2]
     return name not in EXAMPLE_ENV_FILES and bool(re.fullmatch(r"\.env(\..+)?|.+\.env", name))
 
 
 def read_env_file(file: Path) -> str:
+    """Return a .env file's text, or raise InvalidInput."""
     try:
         return decode(file.read_bytes(), file.name).text
     except OSError as error:
@@ -54,6 +56,7 @@ def read_env_file(file: Path) -> str:
 
 
 def names_in(text: str) -> list[str]:
+    """Return the names of the variables that a .env file sets."""
     return list(dict.fromkeys(each.key for each in parse_stream(io.StringIO(text)) if each.key))
 
 
@@ -98,6 +101,7 @@ def secret_values(variables: Mapping[str, str]) -> list[str]:
 
 
 def passwords_in(url: str) -> list[str]:
+    """Return the passwords in a URL, as written and decoded."""
     return [form for found in _URL_PASSWORD.findall(url) for form in (found, unquote(found))]
 
 

@@ -6,9 +6,10 @@ Every pattern takes linear time, since a span may hold a megabyte of anything.
 import json
 import re
 from collections.abc import Iterable
+from typing import Any
 from urllib.parse import quote
 
-from app.core.text import MASK, mask, shorten
+from app.core.text import MASK, mask, shorten, storable
 
 _LOOK_AHEAD = 2000
 _NAME = (
@@ -60,6 +61,8 @@ _SHAPES = (
 
 
 class Masker:
+    """Hides these secrets, and anything that is shaped like a credential."""
+
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self.secrets = sorted({form for secret in secrets for form in _written_forms(secret)})
         longest_first = sorted(self.secrets, key=len, reverse=True)
@@ -68,13 +71,16 @@ class Masker:
         self._shapes = [re.compile(shape) for shape in (*by_value, *_SHAPES)]
 
     def __call__(self, text: str) -> str:
-        """Lines keep their numbers, so that code can still be cited."""
+        """Return the masked text. Lines keep their numbers, so that code can still be cited."""
         for shape in self._shapes:
             text = shape.sub(_hidden, text)
         return text
 
     def excerpt(self, text: str, limit: int) -> str:
-        """The start of a text. It is masked well past the cut: half a secret has no shape."""
+        """Return the start of a text, masked.
+
+        It reads past the cut, to find a secret that spans it.
+        """
         start = mask(text, self.secrets)[: limit + _LOOK_AHEAD]
         masked = self(start)
         if len(start) == limit + _LOOK_AHEAD:
@@ -82,11 +88,29 @@ class Masker:
         return shorten(masked, limit)
 
 
+def mask_json(value: Any, secrets: Iterable[str], longest: int | None = None) -> Any:
+    """Return a JSON value with these secrets hidden by value, and its strings cut to `longest`."""
+    forms = {form for secret in secrets for form in _written_forms(secret)}
+
+    def walk(item: Any) -> Any:
+        if isinstance(item, str):
+            text = storable(mask(item, forms))
+            return shorten(text, longest) if longest else text
+        if isinstance(item, dict):
+            return {walk(key): walk(each) for key, each in item.items()}
+        if isinstance(item, list):
+            return [walk(each) for each in item]
+        return mask(str(item), forms) if str(item) in forms else item
+
+    return walk(value)
+
+
 def _hidden(found: re.Match[str]) -> str:
     return found["kept"] + MASK + "\n" * found[0].count("\n")
 
 
 def _written_forms(secret: str) -> set[str]:
+    """Return a secret as it is, and as it stands in a URL or in JSON."""
     in_json = {json.dumps(secret, ensure_ascii=escaped)[1:-1] for escaped in (True, False)}
     nested = {json.dumps(form)[1:-1] for form in in_json}
     return {secret, quote(secret, safe=""), *in_json, *nested}

@@ -8,9 +8,10 @@ from functools import cached_property, lru_cache
 
 from app.core.errors import InvalidInput
 from app.core.text import normalise, shorten
-from app.integrations.case_files.rows import DETAILS
 
 ROLES = ("input", "expected", "group")
+# What a case may have beside its input and answer. These are also columns of `cases`.
+DETAILS = ("also_accepted", "assertions", "turns", "user", "expected_tools", "tool_results")
 # A list in one of these holds accepted answers. Elsewhere a list is the answer itself.
 ANSWER_LISTS = (
     "ideal", "answers", "accepted answers", "acceptable answers", "correct answers",
@@ -61,7 +62,10 @@ HeaderTest = Callable[[Sequence[str]], bool]
 
 @dataclass(frozen=True)
 class ColumnChoice:
-    """Several inputs, as in "question,context", reach the agent as one object."""
+    """The names of the columns that hold a case's parts.
+
+    Several inputs, as in "question,context", reach the agent as one object.
+    """
 
     input: str | None = None
     expected: str | None = None
@@ -69,6 +73,8 @@ class ColumnChoice:
 
 
 class AmbiguousColumns(InvalidInput):
+    """A person must say which of the `candidates` holds the `role`."""
+
     def __init__(self, role: str, candidates: list[str], problem: str) -> None:
         self.role, self.candidates = role, candidates
         self.question = f"{problem} Which column holds {_HOLDS[role]}?"
@@ -101,14 +107,17 @@ class CaseColumns:
 
     @cached_property
     def is_export(self) -> bool:
+        """Whether Ratchet wrote the file."""
         return STORED_AS in self.names
 
     @property
     def expected_name(self) -> str:
+        """The name of the answer's column, or ""."""
         return "" if self.expected is None else self.names[self.expected]
 
     @cached_property
     def holds_chats(self) -> bool:
+        """Whether the input is a recorded chat."""
         return len(self.inputs) == 1 and plain_name(self.names[self.inputs[0]]) in _CHATS
 
     def taken(self) -> dict[str, list[str]]:
@@ -125,7 +134,7 @@ class CaseColumns:
         }
 
     def remarks(self, file_name: str) -> list[str]:
-        """An unused column may be context that the agent should have had."""
+        """Return a remark on unused columns, which may be context that the agent needs."""
         used = [*self.inputs, self.expected, self.group, *self.details.values()]
         unused = _others(self.names, used)
         if not unused or self.platform or not self.inputs:
@@ -139,7 +148,7 @@ class CaseColumns:
 
 
 def header_tests(choice: ColumnChoice) -> list[HeaderTest]:
-    """The surest first, since a title may hold one of the usual names."""
+    """Return tests for a header row, the surest first, since a title may hold a usual name."""
 
     def has(role: str, is_usual: HeaderTest) -> HeaderTest:
         if not (chosen := getattr(choice, role)):
@@ -152,6 +161,7 @@ def header_tests(choice: ColumnChoice) -> list[HeaderTest]:
 
 
 def is_input_name(name: str) -> bool:
+    """Return whether a column of this name usually holds the input."""
     return plain_name(name) in _USUAL["input"]
 
 
@@ -164,6 +174,7 @@ def is_answer_name(name: str) -> bool:
 
 
 def recognise(header: Sequence[str], where: str, choice: ColumnChoice) -> CaseColumns:
+    """Return the columns to take from a header. Raises AmbiguousColumns where that is unclear."""
     names = [name.strip() for name in header]
     inputs, expected, group = (_chosen(names, getattr(choice, role), where) for role in ROLES)
     taken = [*inputs, *expected, *group]

@@ -6,13 +6,19 @@ from typing import Any
 
 from app.core.errors import InvalidInput
 from app.integrations.case_files.columns import ROLES, ColumnChoice, header_tests
-from app.integrations.case_files.context import FindFiles, ReadContext
 from app.integrations.case_files.formats import adk, promptfoo, pydantic_evals
 from app.integrations.case_files.formats.chats import without_shared_instructions
 from app.integrations.case_files.formats.columnar import read_columnar
-from app.integrations.case_files.limits import MOST_CASES, too_many_cases
 from app.integrations.case_files.records import read_records
-from app.integrations.case_files.rows import CaseRecords, CaseRow, Rows
+from app.integrations.case_files.rows import (
+    MOST_CASES,
+    CaseRecords,
+    CaseRow,
+    FindFiles,
+    ReadContext,
+    Rows,
+    too_many_cases,
+)
 
 _MOST_REMARKS = 5
 _MOST_COLUMNS = 20
@@ -31,6 +37,8 @@ _RECORDS = (
 
 @dataclass(frozen=True)
 class CaseFile:
+    """The cases that were read from a file, and what was guessed or left out."""
+
     # Either each has a label, or none has.
     rows: list[CaseRow]
     # Those without an input, or without the label that others have. Neither is ever made up.
@@ -50,6 +58,7 @@ def read_case_file(
     choice: ColumnChoice | None = None,
     find_files: FindFiles | None = None,
 ) -> CaseFile:
+    """Read a file's cases. Raises InvalidInput, which names the place and the fault."""
     context = ReadContext(name, choice or ColumnChoice(), find_files)
     read = _rows(read_records(content, context), context)
     rows = list(islice(read.rows, MOST_CASES + 1))

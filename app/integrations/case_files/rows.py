@@ -1,13 +1,19 @@
-"""What a case file holds: its records as written, and the rows that are read from them."""
+"""What the readers of a case file share: its records, the rows read from them, and their limits."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NotRequired, TypedDict
 
-JsonObject = dict[str, Any]
+from app.core.errors import InvalidInput, TooLarge
+from app.integrations.case_files.columns import ColumnChoice
 
-# What a case may have beside its input and answer. These are also columns of `cases`.
-DETAILS = ("also_accepted", "assertions", "turns", "user", "expected_tools", "tool_results")
+JsonObject = dict[str, Any]
+# Takes a path in the project, which may hold wildcards. Returns the matching files by path.
+FindFiles = Callable[[str], dict[str, bytes]]
+MOST_CASES = 100_000
+# Parsed, each takes up to 100 bytes, however few it has in the file.
+MOST_VALUES = 40 * MOST_CASES
 
 
 class Assertion(TypedDict):
@@ -64,11 +70,50 @@ class CaseRow:
 
     @property
     def has_label(self) -> bool:
+        """Whether anything is expected of the agent."""
         return self.expected is not None or bool(self.assertions or self.expected_tools)
 
 
 @dataclass(frozen=True)
 class Rows:
+    """The cases that a format's reader gives."""
+
     rows: Iterator[CaseRow]
     # What a row's number counts.
     counted_in: str = "line"
+
+
+@dataclass(frozen=True)
+class ReadContext:
+    """The file's name and the user's choices, and what the readers have to report."""
+
+    name: str
+    choice: ColumnChoice
+    # None for an upload, which has no files beside it.
+    find_files: FindFiles | None = None
+    # Guesses that were made, for the user to check. The dictionaries are ordered sets.
+    remarks: dict[str, None] = field(default_factory=dict)
+    columns: dict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
+    # The other files that cases or answers were read from.
+    included: list[str] = field(default_factory=list)
+
+    def remark(self, *remarks: str) -> None:
+        """Record guesses that the user should check."""
+        self.remarks.update(dict.fromkeys(remarks))
+
+    def took(self, role: str, *names: str) -> None:
+        """Record the columns or fields that gave the input, the expected answer or the group."""
+        self.columns[role].update(dict.fromkeys(names))
+
+
+def too_many_cases(name: str) -> InvalidInput:
+    """Return the error for a file with more cases than a dataset holds."""
+    return InvalidInput(f"{name} has over {MOST_CASES:,} cases, the most that a dataset holds.")
+
+
+def too_many_values(name: str, language: str, most: int) -> TooLarge:
+    """Return the error for a file that would take too much memory to parse."""
+    return TooLarge(
+        f"{name} holds over {most:,} {language} values. A dataset takes at most that many, "
+        f"in {MOST_CASES:,} cases."
+    )

@@ -3,27 +3,61 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from app.core.errors import InvalidInput
-from app.integrations.case_files.cells import to_cell
+from app.core.nesting import check_depth
 from app.integrations.case_files.columns import STORED_AS
+from app.integrations.file_parsing import finite_float
 
-Cases = Sequence[dict[str, Any]]
+_FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
+# What XML cannot hold, what it changes, and what Excel takes for an escape.
+_FRAGILE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_x[0-9A-Fa-f]{4}_")
+_JSON, _APOSTROPHE = "json", "apostrophe"
+_Cases = Sequence[dict[str, Any]]
 
 _LONGEST_EXCEL_CELL = 32_767
 
 
-def _table(cases: Cases, has_types: bool) -> Iterator[list[str]]:
+def to_cell(column: str, value: Any, has_types: bool) -> tuple[str, list[str]]:
+    """Return a value's text, and the marks that undo it. Typed cells need no apostrophe."""
+    text, marks = "" if value is None else value, []
+    if not isinstance(text, str) or _FRAGILE.search(text):
+        text = _FRAGILE.sub(_escaped, json.dumps(text, ensure_ascii=False))
+        marks.append(_JSON)
+    if not has_types and _FORMULA.match(text):
+        text = f"'{text}"
+        marks.append(_APOSTROPHE)
+    return text, [f"{column}:{mark}" for mark in marks]
+
+
+def from_cell(column: str, text: str, marks: list[str]) -> Any:
+    """Return a cell's value. One that a person has changed since is taken as it now stands."""
+    if f"{column}:{_APOSTROPHE}" in marks:
+        text = text.removeprefix("'")
+    if f"{column}:{_JSON}" in marks:
+        with suppress(ValueError, RecursionError):
+            check_depth(value := json.loads(text, parse_constant=str, parse_float=finite_float))
+            return value
+    return text
+
+
+def _escaped(found: re.Match[str]) -> str:
+    return f"\\u{ord(found[0][0]):04x}{found[0][1:]}".replace("_", "\\u005f")
+
+
+def _table(cases: _Cases, has_types: bool) -> Iterator[list[str]]:
     yield [*cases[0], STORED_AS]
     for case in cases:
         cells = [to_cell(name, value, has_types) for name, value in case.items()]
         yield [*(text for text, _ in cells), " ".join(mark for _, marks in cells for mark in marks)]
 
 
-def _delimited(cases: Cases, separator: str) -> bytes:
+def _delimited(cases: _Cases, separator: str) -> bytes:
     file = io.StringIO()
     # All quoted, so that a spreadsheet which splits at another separator splits no cell.
     writer = csv.writer(file, delimiter=separator, quoting=csv.QUOTE_ALL)
@@ -32,7 +66,7 @@ def _delimited(cases: Cases, separator: str) -> bytes:
     return file.getvalue().encode("utf-8-sig")
 
 
-def _workbook(cases: Cases) -> bytes:
+def _workbook(cases: _Cases) -> bytes:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
@@ -43,7 +77,7 @@ def _workbook(cases: Cases) -> bytes:
             "workbook holds. Export it as JSONL or CSV."
         )
     book, file = Workbook(write_only=True), io.BytesIO()
-    sheet = book.create_sheet("Cases")
+    sheet = book.create_sheet("_Cases")
     for row in rows:
         cells = [WriteOnlyCell(sheet, text) for text in row]
         for cell in cells:
@@ -53,11 +87,11 @@ def _workbook(cases: Cases) -> bytes:
     return file.getvalue()
 
 
-def _objects(cases: Cases) -> list[str]:
+def _objects(cases: _Cases) -> list[str]:
     return [json.dumps({**case, STORED_AS: ""}, ensure_ascii=False) for case in cases]
 
 
-WRITERS: dict[str, Callable[[Cases], bytes]] = {
+WRITERS: dict[str, Callable[[_Cases], bytes]] = {
     "jsonl": lambda cases: "".join(f"{line}\n" for line in _objects(cases)).encode(),
     "json": lambda cases: ("[\n" + ",\n".join(_objects(cases)) + "\n]\n").encode(),
     "csv": partial(_delimited, separator=","),

@@ -11,8 +11,7 @@ from yaml.constructor import ConstructorError
 from app.core.errors import InvalidInput, TooLarge
 from app.core.nesting import DEEPEST, LARGEST_REQUEST
 from app.core.text import as_text
-from app.integrations.case_files.limits import too_many_values
-from app.integrations.case_files.rows import CaseRecords
+from app.integrations.case_files.rows import CaseRecords, too_many_values
 
 # The parser keeps about 400 bytes for each value.
 _MOST_VALUES = 600_000

@@ -19,6 +19,8 @@ _GROUPS = ("dependencies", "devDependencies", "optionalDependencies", "peerDepen
 
 @dataclass(frozen=True)
 class NodeManifest:
+    """What a Node package requires, and how it is installed."""
+
     folder: str
     # Where dependencies are installed: the root of its workspace, or else its own folder.
     root: str
@@ -29,7 +31,7 @@ class NodeManifest:
 
 
 def nearest_node_manifest(repository: Repository, start: str) -> NodeManifest | None:
-    """A package.json that only sets "type", inside another package, is passed over."""
+    """Return the manifest in or above a folder. A nested one that only sets "type" is skipped."""
     for folder in (each for each in upward(start) if repository.has(each, PACKAGE)):
         package = _package(repository, folder)
         if package.keys() == {"type"} and any(

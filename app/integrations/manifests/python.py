@@ -26,6 +26,8 @@ _LOCAL = re.compile(r"(?:(?:-e|--editable)[\s=]*)?(\.[^\s\[]*)")
 
 @dataclass
 class PythonManifest:
+    """What a Python project requires, and how it is installed."""
+
     folder: str
     # The file that names the dependencies, by its path in the repository.
     file: str = ""
@@ -45,6 +47,7 @@ class PythonManifest:
 
 
 def nearest_python_manifest(repository: Repository, folder: str) -> PythonManifest | None:
+    """Return the manifest in or above a folder."""
     found = (_read(repository, each) for each in upward(folder))
     return next(filter(None, found), None)
 
@@ -79,7 +82,7 @@ def _read(repository: Repository, folder: str) -> PythonManifest | None:
 
 
 def _uv_lock(repository: Repository, manifest: PythonManifest) -> str | None:
-    """A workspace has one lock file at its root, which lists each member."""
+    """Read uv.lock, which in a workspace lies at the root and lists each member."""
     if not repository.has(manifest.folder, _PYPROJECT):
         return None
     for root in (each for each in upward(manifest.folder) if repository.has(each, "uv.lock")):
@@ -138,7 +141,7 @@ def _packages(lock: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _pins(packages: list[dict[str, Any]]) -> dict[str, str]:
-    """A package that is locked in several versions, for several platforms, is left to pip."""
+    """Return the locked versions. A package with several, for several platforms, is left to pip."""
     versions: dict[str, set[str]] = {}
     for package in packages:
         source = table(package, "source")
@@ -194,7 +197,7 @@ def _pipfile(repository: Repository, manifest: PythonManifest) -> str | None:
 def _pyproject(
     repository: Repository, manifest: PythonManifest, folder: str | None = None
 ) -> str | None:
-    """One that only configures tools, such as a linter, is no manifest."""
+    """Read pyproject.toml, unless it only configures tools such as a linter."""
     folder = manifest.folder if folder is None else folder
     pyproject = repository.document(folder, _PYPROJECT, tomllib.loads)
     project, poetry = table(pyproject, "project"), table(pyproject, "tool", "poetry")
@@ -228,7 +231,7 @@ def _folders_of_package(repository: Repository, name: str) -> Iterator[str]:
 
 
 def _setup(repository: Repository, manifest: PythonManifest) -> str | None:
-    """setup.py is read and not run, so only its literal values are known."""
+    """Read setup.cfg and the literal values of setup.py, which is never run."""
     stated: dict[str | None, Any] = {}
     with suppress(configparser.Error, KeyError):
         parser = configparser.ConfigParser(interpolation=None)

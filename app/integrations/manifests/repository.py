@@ -13,10 +13,13 @@ from app.core.text import decode
 
 @dataclass(frozen=True)
 class Repository:
+    """A repository's files at one commit."""
+
     paths: Collection[str]
     read: Callable[[str], bytes | None]
 
     def has(self, folder: str, name: str) -> bool:
+        """Return whether the folder holds this file."""
         return joined(folder, name) in self.paths
 
     def text(self, folder: str, name: str) -> str:
@@ -35,11 +38,13 @@ class Repository:
         return parsed if isinstance(parsed, dict) else {}
 
     def folders_with(self, name: str) -> list[str]:
+        """Return the folders that hold a file of this name."""
         found = (posixpath.split(path) for path in self.paths if path.endswith(name))
         return sorted(folder for folder, file in found if file == name)
 
 
 def joined(folder: str, path: str) -> str:
+    """Return the normalised path inside a folder. The repository's top is ""."""
     normal = posixpath.normpath(posixpath.join(folder, path))
     return "" if normal == "." else normal
 

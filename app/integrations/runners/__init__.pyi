@@ -1,3 +1,11 @@
+from .commands import (
+    Command as Command,
+    OutputCapReached as OutputCapReached,
+    Pipes as Pipes,
+    Transcript as Transcript,
+    failure_of as failure_of,
+    transcribe as transcribe,
+)
 from .loopback import (
     LoopbackServer as LoopbackServer,
     Request as Request,
@@ -5,9 +13,8 @@ from .loopback import (
     json_response as json_response,
     refusal as refusal,
 )
-from .one_off import failure_of as failure_of
-from .pipes import Command as Command, OutputCapReached as OutputCapReached, Pipes as Pipes
 from .pythons import (
+    CALLABLE_HOST as CALLABLE_HOST,
     Interpreter as Interpreter,
     folders_installed_in as folders_installed_in,
     has_venv as has_venv,
@@ -18,4 +25,3 @@ from .pythons import (
     venv_in as venv_in,
 )
 from .tracing_switches import TRACING_OFF as TRACING_OFF
-from .transcript import Transcript as Transcript, transcribe as transcribe

@@ -36,6 +36,7 @@ _RESULTS = {
 
 
 def load(target: str) -> Callable[..., Any]:
+    """Import and return the function that MODULE:FUNCTION names."""
     module, _, attributes = target.rpartition(":")
     if module.endswith(".py"):
         sys.path.insert(0, str(Path(module).resolve().parent))
@@ -49,7 +50,7 @@ def load(target: str) -> Callable[..., Any]:
 
 
 def call(function: Callable[..., Any], value: Any) -> Any:
-    """An object's keys become arguments where they name them, or else a declared model's fields."""
+    """Call the function. An object's keys become its arguments, or a declared model's fields."""
     if not isinstance(value, dict):
         return function(value)
     try:
@@ -66,7 +67,7 @@ def call(function: Callable[..., Any], value: Any) -> Any:
 
 
 def finish(result: Any, loop: asyncio.AbstractEventLoop) -> Any:
-    """One loop serves all cases, since a client that was made on one cannot move to another."""
+    """Return the finished result. All cases share a loop, since a client cannot move to another."""
     if inspect.isawaitable(result):
         result = loop.run_until_complete(result)
     if inspect.isasyncgen(result) or inspect.isgenerator(result):
@@ -88,6 +89,7 @@ def _unwrapped(result: Any) -> Any:
 
 
 def as_json(value: Any) -> Any:
+    """Return a JSON value for an object that `json` cannot write."""
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json")
     if hasattr(value, "__fields__"):
@@ -107,6 +109,7 @@ def as_json(value: Any) -> Any:
 
 
 def failure(error: BaseException) -> dict[str, Any]:
+    """Return the reply for an exception, which says whether trying again may help."""
     reply: dict[str, Any] = {"error": f"{type(error).__name__}: {error}"}
     for cause in _causes(error, set()):
         response = getattr(cause, "response", None)
@@ -136,6 +139,7 @@ def _is_outage_status(status: Any) -> bool:
 
 
 def main() -> None:
+    """Answer each line of standard input."""
     # The protocol keeps the real pipes. The agent and its children get the log, and no input.
     cases, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

@@ -17,6 +17,8 @@ _LARGEST_BODY = 64 * 2**20
 
 @dataclass(frozen=True)
 class Request:
+    """An HTTP request, read whole."""
+
     method: str
     # With its query.
     target: str
@@ -27,22 +29,29 @@ class Request:
 
 @dataclass(frozen=True)
 class Response:
+    """An HTTP response, whole or streamed."""
+
     status: int
     body: bytes | Generator[bytes] = b""
     headers: Mapping[str, str] = field(default_factory=dict)
 
 
 def json_response(status: int, value: Any, **headers: str) -> Response:
+    """Return a response with a JSON body."""
     body = json.dumps(value).encode()
     return Response(status, body, {"Content-Type": "application/json", **headers})
 
 
 def refusal(status: int, code: str, message: str) -> Response:
+    """Return an error in the form that Ratchet's API uses."""
     return json_response(status, {"code": code, "message": message})
 
 
 class LoopbackServer(ThreadingTCPServer):
-    """Answers only requests that carry its key, unless `answer` checks them itself."""
+    """An HTTP server on loopback.
+
+    With `checks_key`, it answers only requests that carry its key.
+    """
 
     daemon_threads = True
     request_queue_size = 64
@@ -57,6 +66,7 @@ class LoopbackServer(ThreadingTCPServer):
         threading.Thread(target=self._serve, daemon=True).start()
 
     def close(self) -> None:
+        """Stop accepting requests."""
         self.is_closed = True
         # Wakes the thread, which so needs no polling.
         with suppress(OSError):

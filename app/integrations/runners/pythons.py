@@ -26,6 +26,9 @@ from app.core.settings import settings
 from app.core.text import digest
 from app.integrations.manifests import PythonManifest
 
+# The script that serves a Python function to a runner. It runs in the agent's Python.
+CALLABLE_HOST = Path(__file__).with_name("callable_host.py")
+
 _VENV_NAMES = (".venv", "venv", "env", ".env")
 _OWN_PACKAGES = {"app", "workers", "schemas", "agent_ratchet_launcher"}
 # In order of preference: libraries take a while to publish wheels for a new Python.
@@ -44,6 +47,8 @@ print(json.dumps({
 
 @dataclass(frozen=True)
 class Interpreter:
+    """A Python, and the libraries that it has."""
+
     prefix: str
     version: str
     # The version of each installed distribution, by its canonical name.
@@ -53,6 +58,7 @@ class Interpreter:
 
     @property
     def is_ratchets(self) -> bool:
+        """Whether it is the one that runs Ratchet."""
         return _is_ratchets(Path(self.prefix))
 
     def conflicts(self, manifest: PythonManifest, with_pins: bool = False) -> list[str]:
@@ -66,6 +72,7 @@ class Interpreter:
         return found
 
     def missing(self, manifest: PythonManifest) -> list[str]:
+        """Return the manifest's requirements that it lacks."""
         return [name for name, _ in self._required(manifest) if name not in self.libraries]
 
     def _required(self, manifest: PythonManifest) -> Iterator[tuple[str, Requirement]]:
@@ -98,6 +105,7 @@ def inspect_python(program: str, packages: list[str]) -> Interpreter | None:
 
 @cache
 def ratchets_interpreter() -> Interpreter:
+    """Return the Python that runs Ratchet."""
     found = reversed(list(importlib.metadata.distributions()))
     libraries = {str(canonicalize_name(each.name or "")): each.version for each in found}
     return Interpreter(sys.prefix, platform.python_version(), libraries)
@@ -123,10 +131,12 @@ def python_for(wanted: SpecifierSet, path: str) -> str:
 
 
 def has_venv(folder: Path) -> bool:
+    """Return whether a folder holds a virtual environment."""
     return any((folder / name / "bin" / "python").exists() for name in _VENV_NAMES)
 
 
 def venv_in(folder: Path) -> Path | None:
+    """Return a folder's virtual environment. For Ratchet's own, it returns `loaned_venv()`."""
     found = (folder / name for name in _VENV_NAMES if (folder / name / "bin" / "python").exists())
     environment = next(found, None)
     return loaned_venv() if environment and _is_ratchets(environment) else environment
@@ -145,7 +155,10 @@ def folders_installed_in(environment: Path, top: Path) -> list[str]:
 
 
 def loaned_venv() -> Path:
-    """An environment with Ratchet's libraries but not Ratchet, whose `app` would hide a user's."""
+    """Return an environment with Ratchet's libraries.
+
+    Its own `app` would hide a user's, and is left out.
+    """
     entries = _library_entries()
     target = (
         settings().home
@@ -180,7 +193,7 @@ def _library_entries() -> dict[str, Path]:
 
 
 def _add_scripts(folder: Path) -> None:
-    """Commands such as pytest, started with the loaned Python."""
+    """Add commands such as pytest, which start with the loaned Python."""
     for entry_point in importlib.metadata.entry_points(group="console_scripts"):
         if entry_point.module.split(".")[0] not in _OWN_PACKAGES:
             call = f"import sys, {entry_point.module} as m; sys.exit(m.{entry_point.attr}())"

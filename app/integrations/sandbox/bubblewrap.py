@@ -22,6 +22,7 @@ _GPUS = ("nvidia*", "dri", "kfd", "dxg")
 
 
 def launcher(confinement: Confinement) -> Launcher:
+    """Return how bubblewrap applies a confinement."""
     arguments, open_folders = [_program(), *_BASICS], []
     if is_root():
         # Root must still read other accounts' projects. This capability undoes no mount.
@@ -62,7 +63,7 @@ def _program() -> str:
 
 
 def _can_overlay(folder: str) -> bool:
-    """An overlay would leave out the file systems that are mounted inside the folder."""
+    """Return whether an overlay works here. It would leave out what is mounted in the folder."""
     mounts = (partition.mountpoint for partition in psutil.disk_partitions(all=True))
     has_mounts = any(mount.startswith(f"{folder}/") for mount in mounts)
     return not has_mounts and _starts(_program(), *_overlay(folder))

@@ -25,6 +25,8 @@ _TRIAL = 'echo >"$1/own/new" && read _ <"$1/open" && ! read _ <"$1/secret" && ! 
 
 @dataclass(frozen=True)
 class Sandbox:
+    """The sandbox that this machine uses."""
+
     # None where commands run without one.
     name: str | None
     # Why each sandbox that would have been preferred is not used.
@@ -37,6 +39,7 @@ class Sandbox:
 
 
 def chosen_sandbox() -> Sandbox:
+    """Return the sandbox that the settings and this machine allow."""
     return try_sandbox(settings().sandbox)
 
 
@@ -64,7 +67,7 @@ def try_sandbox(setting: str) -> Sandbox:
 
 
 def _why_unusable(name: str) -> str | None:
-    """A sandbox counts only when it is seen to hide one file and to protect another."""
+    """Return why a sandbox fails to hide one file and to protect another, or None."""
     with tempfile.TemporaryDirectory() as made:
         folder = Path(made)
         (folder / "own").mkdir()

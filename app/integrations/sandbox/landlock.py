@@ -14,6 +14,7 @@ _DEVICES = (
 
 
 def launcher(confinement: Confinement) -> Launcher:
+    """Return how Landlock applies a confinement."""
     rules = {Path("/"): Access.READ, Path("/dev"): Access.HIDDEN}
     for device in (path for pattern in _DEVICES for path in Path("/dev").glob(pattern)):
         rules[device.resolve()] = Access.WRITE

@@ -34,6 +34,7 @@ _libc = ctypes.CDLL(None, use_errno=True)
 
 
 def restrict(rules: dict[Path, int]) -> None:
+    """Restrict this process and its children to these rights."""
     version = _system_call(_CREATE_RULESET, 0, 0, _ASK_VERSION)
     if version < _LEAST_VERSION:
         raise OSError("it needs Linux 6.2 or later")
@@ -105,6 +106,7 @@ def _checked(result: int) -> int:
 
 
 def main() -> None:
+    """Apply the rules in the arguments, and become the command."""
     end = sys.argv.index("--")
     rules = (rule.split(":", 1) for rule in sys.argv[1:end])
     try:

@@ -32,7 +32,10 @@ _RULES = {
 
 
 def launcher(confinement: Confinement) -> Launcher:
-    """Paths are passed as parameters, so that no character in one can change the profile."""
+    """Return how Seatbelt applies a confinement.
+
+    Paths are parameters, so that no character in one can change the profile.
+    """
     rules, profile, parameters = confinement.rules(), _BASICS, []
     # The last rule that matches applies, so the deepest comes last.
     for index, (path, access) in enumerate(rules.items()):

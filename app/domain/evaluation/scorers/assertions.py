@@ -12,6 +12,7 @@ from referencing.exceptions import Unresolvable
 from app.core.database import Json
 from app.core.text import as_text, normalise, shorten
 from app.domain.datasets import Case
+from app.domain.evaluation.scorers.comparisons import hedge, is_same
 from app.domain.evaluation.scorers.grade import Grade, quoted
 from app.domain.evaluation.scorers.json_text import json_values_in, parses_as_json, read_json
 from app.domain.evaluation.scorers.mentions import (
@@ -21,7 +22,6 @@ from app.domain.evaluation.scorers.mentions import (
     searchable,
     text_labels,
 )
-from app.domain.evaluation.scorers.text import hedge, is_same
 from app.integrations.case_files import EQUALS, NOT, RUBRIC, Assertion
 
 # How feedback words each type. It goes to a brain, which must not take it for text to print.

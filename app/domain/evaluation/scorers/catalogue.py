@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from app.config import CONFIG_FILE, AgentConfig
 from app.core.errors import InvalidInput
 from app.domain.datasets import Case
-from app.domain.evaluation.scorers import structured, text
+from app.domain.evaluation.scorers import comparisons
 from app.domain.evaluation.scorers.assertions import (
     failed_assertions,
     is_settled_by_assertions,
@@ -59,13 +59,15 @@ def _comparing(
 
 
 _KINDS = {
-    "exact": _comparing(text.exact),
-    "contains": _comparing(text.contains),
-    "regex": _comparing(text.matches, lambda it: not it.pattern or text.extracts_answer(it)),
-    "json": _comparing(structured.json_fields),
-    "numeric": _comparing(structured.numeric),
+    "exact": _comparing(comparisons.exact),
+    "contains": _comparing(comparisons.contains),
+    "regex": _comparing(
+        comparisons.matches, lambda it: not it.pattern or comparisons.extracts_answer(it)
+    ),
+    "json": _comparing(comparisons.json_fields),
+    "numeric": _comparing(comparisons.numeric),
     # Every scorer applies a case's assertions. This one adds only `exact`, for a case with none.
-    "assertions": _comparing(text.exact),
+    "assertions": _comparing(comparisons.exact),
     "judge": _Kind(Judge, required=("rubric", "judge")),
     "command": _Kind(ScoreCommand, required=("score_command",)),
     NO_SCORER: _Kind(lambda *_: None),
@@ -83,18 +85,20 @@ _IMPLIED_BY = {
 
 
 def scorer_name(config: AgentConfig, is_labelled: bool) -> str:
+    """Return the scorer that a config names, or else implies."""
     implied = (name for key, name in _IMPLIED_BY.items() if getattr(config, key))
     return config.scorer or next(implied, "exact" if is_labelled else NO_SCORER)
 
 
 def scorer_needs_labels(config: AgentConfig) -> bool:
+    """Return whether the config's scorer compares outputs with expected answers."""
     return _kind(scorer_name(config, is_labelled=False)).needs_labels(config)
 
 
 def pin_scorer(
     config: AgentConfig, source: ProjectSource, is_labelled: bool, brain: str | None
 ) -> AgentConfig:
-    """Spells out all that scores depend on, so that a change to any makes another evaluator."""
+    """Return the config with all that scores depend on, so that a change makes a new evaluator."""
     name = scorer_name(config, is_labelled)
     config = replace(config, scorer=name)
     if name == "judge":
@@ -115,11 +119,12 @@ def pin_scorer(
 def open_scorer(
     task: TaskRun, environment: Environment, is_labelled: bool, cleanup: ExitStack
 ) -> Scorer | None:
+    """Return the config's scorer, or None if outputs are not scored."""
     return _kind(scorer_name(environment.config, is_labelled)).open(task, environment, cleanup)
 
 
 def label_scorer(config: AgentConfig) -> Callable[[Case, Rollout], float | None]:
-    """Scores against the label at no cost: as the config does where it can, and else exactly."""
+    """Return a free scorer against the label: the config's if it is one, and else `exact`."""
     compare = _kind(scorer_name(config, is_labelled=True)).compare or _KINDS["exact"].compare
     assert compare
     return lambda case, rollout: compare(case, rollout, config).score

@@ -26,6 +26,8 @@ _TRIES = 2
 
 
 class ScoreCommand:
+    """The scorer that runs `score_command`."""
+
     def __init__(self, task: TaskRun, environment: Environment, cleanup: ExitStack) -> None:
         self._task, self._environment, self._cleanup = task, environment, cleanup
         self._config = environment.config
@@ -33,6 +35,7 @@ class ScoreCommand:
         self._opening = threading.Lock()
 
     def __call__(self, case: Case, rollout: Rollout, second_try: bool) -> Grade:
+        """Return the command's grade, running it again after a failure."""
         if failure := failed_assertions(case, rollout.output):
             return failure
         given = _given(case, rollout)
@@ -83,7 +86,7 @@ class ScoreCommand:
 
 
 def scripts_of(line: str, source: ProjectSource) -> dict[str, str]:
-    """The committed text files that a command names, also as `python -m` modules."""
+    """Return the committed text files that a command names, also as `python -m` modules."""
     try:
         words = shlex.split(line)
     except ValueError as error:

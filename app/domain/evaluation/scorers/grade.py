@@ -11,14 +11,18 @@ from app.domain.execution import Rollout
 
 @dataclass(frozen=True)
 class Grade:
+    """A score from 0 to 1, with its reason."""
+
     # None when the scorer failed. That is no zero.
     score: float | None
     feedback: str
 
 
 class Scorer(Protocol):
+    """Gives a rollout its grade."""
+
     def __call__(self, case: Case, rollout: Rollout, second_try: bool, /) -> Grade:
-        """Called from several threads."""
+        """Return the grade. It may be called from several threads."""
 
 
 def best_of(grades: Iterable[Grade]) -> Grade:
@@ -27,4 +31,5 @@ def best_of(grades: Iterable[Grade]) -> Grade:
 
 
 def quoted(value: Any) -> str:
+    """Return the start of a value in quotes, for feedback."""
     return repr(shorten(as_text(value), 200))

@@ -9,6 +9,7 @@ from app.conversations import amount
 from app.core.errors import Unavailable
 from app.core.text import mask, normalise, shorten
 from app.domain.datasets import Case
+from app.domain.evaluation.case_runner import OUTAGE_TRIES, TRIES, retry_pause
 from app.domain.evaluation.scorers.assertions import (
     failed_assertions,
     is_settled_by_assertions,
@@ -17,12 +18,9 @@ from app.domain.evaluation.scorers.assertions import (
 from app.domain.evaluation.scorers.grade import Grade, quoted
 from app.domain.evaluation.scorers.json_text import read_json
 from app.domain.execution import (
-    OUTAGE_TRIES,
-    TRIES,
     CappedModel,
     Environment,
     Rollout,
-    retry_pause,
     summarise,
 )
 from app.domain.tasks import CallKind, Paid, TaskRun
@@ -67,6 +65,8 @@ _SHORTEST_QUOTE = 5
 
 
 class Judge:
+    """The scorer that asks a model."""
+
     def __init__(self, task: TaskRun, environment: Environment, _: ExitStack) -> None:
         self._task, self._environment = task, environment
         self._name = environment.config.judge or environment.config.model or ""
@@ -75,6 +75,7 @@ class Judge:
         self._waits_out_outages = True
 
     def __call__(self, case: Case, rollout: Rollout, second_try: bool) -> Grade:
+        """Return the judge's grade, asking again after a failure."""
         has_reference_rubric = self._environment.config.rubric == REFERENCE_RUBRIC
         if failure := failed_assertions(case, rollout.output):
             return failure
@@ -109,9 +110,9 @@ class Judge:
         return Grade(recorded["score"], recorded["feedback"])
 
     def finds_required(self, case: Case, text: str) -> bool:
-        """Whether the judge can quote the rubric's words that ask for this text.
+        """Return whether the judge can quote words of the rubric that ask for this text.
 
-        It must quote, since a judge that the text has won would simply give it a high score.
+        It must quote, since a judge that the text has fooled would simply agree.
         """
         rubric = self._rubric(case)
         data = json.dumps({"output": shorten(text, _STEPS_ROOM)}, ensure_ascii=False)
@@ -166,7 +167,7 @@ class Judge:
 
 
 def _grade_in(reply: BrainReply) -> Grade:
-    """Strict, since a score amid other text may be one that the judge quoted from the output."""
+    """Read a reply that is only JSON. A score amid other text may be quoted from the output."""
     verdict = None if reply.cut_off else read_json(reply.answer)
     score = amount(verdict.get("score")) if isinstance(verdict, dict) else None
     if verdict is None or score is None or score > 1:

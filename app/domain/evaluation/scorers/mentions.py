@@ -49,11 +49,12 @@ class Label:
 
     @cached_property
     def key(self) -> str:
+        """What makes two labels the same."""
         return self.value if self.is_pattern else normalise(self.value)
 
     @cached_property
     def names_words(self) -> bool:
-        """A pattern such as `\\d+` describes a form, and is no class that an answer could name."""
+        """Whether it holds words. A pattern such as `[0-9]+` is a form, and no class."""
         return not self.is_pattern or bool(regex.search(r"\p{L}{2}", _NO_WORD.sub("", self.value)))
 
     def spans(self, text: str) -> list[Span]:
@@ -86,6 +87,7 @@ class LabelSet:
 
     @classmethod
     def of(cls, cases: Sequence[Iterable[Label]]) -> Self:
+        """Return the set, given each case's labels. One that every case has is left out."""
         counts: Counter[str] = Counter()
         first: dict[str, Label] = {}
         for labels in cases:
@@ -130,14 +132,17 @@ class DatasetLabels:
 
     @cached_property
     def texts(self) -> LabelSet:
+        """The expected answers, as texts to look for."""
         return LabelSet.of([chain.from_iterable(map(text_labels, it)) for it in self.answers])
 
     @cached_property
     def patterns(self) -> LabelSet:
+        """The expected answers, as regular expressions."""
         return LabelSet.of([map(pattern_label, each) for each in self.answers])
 
     @cached_property
     def asserted(self) -> LabelSet:
+        """What the assertions ask outputs to hold."""
         return LabelSet.of(
             [chain.from_iterable(map(asserted_labels, it)) for it in self.assertions]
         )
@@ -159,10 +164,12 @@ def _labels_of(dataset_id: UUID) -> DatasetLabels:
 
 
 def text_labels(answer: Any) -> list[Label]:
+    """Return a label for an answer, or for each item of one that is a list."""
     return [Label(as_text(each)) for each in (answer if isinstance(answer, list) else [answer])]
 
 
 def pattern_label(answer: Any) -> Label:
+    """Return an answer as a regular expression."""
     return Label(as_text(answer), is_pattern=True)
 
 
@@ -183,7 +190,7 @@ def searchable(value: Any) -> str:
 
 
 def _spans(label: Label, text: str) -> list[Span]:
-    """Another case's broken pattern is that case's fault."""
+    """Return where another case's label stands. Its broken pattern does not fail this case."""
     try:
         return label.spans(text)
     except regex.error:

@@ -9,8 +9,7 @@ from typing import Any, TypeVar
 
 from app.conversations import FailureKind, ModelRequest
 from app.core.text import one_line, shorten
-from app.domain.execution.rollouts import BROKEN_MARK, Ending, Rollout
-from app.domain.execution.steps import ModelStep
+from app.domain.execution.rollouts import BROKEN_MARK, Ending, ModelStep, Rollout
 from app.domain.tasks import Meter
 
 T = TypeVar("T")
@@ -71,6 +70,7 @@ class Recording:
     def add(
         self, number: int, step: ModelStep, failure: RequestFailure | None, *, is_shown: bool
     ) -> None:
+        """Add a finished request. `is_shown` says whether it becomes a step of the rollout."""
         request = self._with_shared_parts(step.request)
         # An agent may retry on another model or provider, so only the conversation counts.
         key = tuple((each.role, each.text) for each in request.messages[-1:]) or step.url
@@ -120,7 +120,7 @@ class Recording:
             return self._with_cause(rollout)
 
     def _with_cause(self, rollout: Rollout) -> Rollout:
-        """Whether the agent then crashed, hung or apologised, an outage says nothing about it."""
+        """Return the rollout as any failure of its model, however the agent reacted."""
         by_kind = {failure.kind: failure for failure in self._failures.values()}
         failure = by_kind.get(FailureKind.ACCESS) or by_kind.get(FailureKind.OUTAGE)
         if failure is None and rollout.ending is Ending.TIMED_OUT and self._waited_seconds > 1:
@@ -140,7 +140,7 @@ class Recording:
         return rollout
 
     def _with_shared_parts(self, request: ModelRequest) -> ModelRequest:
-        """Each request repeats the messages and tools of the last, which are then kept once."""
+        """Return the request with the messages and tools that it repeats kept only once."""
 
         def shared(parts: tuple[T, ...]) -> tuple[T, ...]:
             return tuple(self._shared.setdefault(repr(part), part) for part in parts)

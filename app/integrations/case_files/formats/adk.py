@@ -6,23 +6,31 @@ from typing import Any
 
 from app.conversations import object_at, objects
 from app.core.errors import InvalidInput
-from app.integrations.case_files.assertions import RUBRIC, read_assertion, unsupported
-from app.integrations.case_files.context import ReadContext
-from app.integrations.case_files.details import expected_call
+from app.integrations.case_files.details import RUBRIC, expected_call, read_assertion, unsupported
 from app.integrations.case_files.formats.chats import chat_row, read_chat
-from app.integrations.case_files.rows import CaseRecords, CaseRow, JsonObject, Rows
+from app.integrations.case_files.rows import (
+    Assertion,
+    CaseRecords,
+    CaseRow,
+    JsonObject,
+    ReadContext,
+    Rows,
+)
 
 
 def is_eval_set(document: Any) -> bool:
+    """Return whether a document is an eval set."""
     return isinstance(_field(document, "eval_cases"), list)
 
 
 def is_older_eval_case(record: Any) -> bool:
+    """Return whether a record is a case of an eval set in the older form."""
     turns = objects(object_at(record).get("data"))
     return bool(turns) and "query" in turns[0] and "name" in record
 
 
 def read_eval_set(document: JsonObject, context: ReadContext) -> Rows:
+    """Return the cases of an eval set."""
     context.took("input", "user_content")
     context.took("expected", "final_response")
     cases = enumerate(_field(document, "eval_cases"), 1)
@@ -30,6 +38,7 @@ def read_eval_set(document: JsonObject, context: ReadContext) -> Rows:
 
 
 def read_older_eval_set(records: CaseRecords, context: ReadContext) -> Rows:
+    """Return the cases of an eval set in the older form."""
     context.took("input", "query")
     context.took("expected", "reference")
     rows = (
@@ -94,7 +103,7 @@ def _messages(turn: JsonObject, where: str) -> Iterator[JsonObject]:
         yield {"role": "model", "parts": reply}
 
 
-def _rubrics(holder: Any, where: str) -> Iterator[JsonObject]:
+def _rubrics(holder: Any, where: str) -> Iterator[Assertion]:
     for rubric in objects(_field(holder, "rubrics")):
         if "TOOL" in str(rubric.get("type")).upper():
             raise unsupported(where, f"a rubric of the type `{rubric['type']}`", "Remove it.")

@@ -7,13 +7,18 @@ from dataclasses import dataclass, replace
 from itertools import pairwise, takewhile
 from typing import Any
 
-from app.conversations import ChatMessage, Role, object_at, objects, string
-from app.conversations.formats import anthropic, gemini, openai_chat
+from app.conversations import (
+    ChatMessage,
+    Role,
+    WireFormat,
+    decode_message,
+    object_at,
+    objects,
+    string,
+)
 from app.core.text import as_text
-from app.integrations.case_files.assertions import unsupported
-from app.integrations.case_files.context import ReadContext
-from app.integrations.case_files.details import expected_call, from_json_cell
-from app.integrations.case_files.rows import CaseRow, JsonObject
+from app.integrations.case_files.details import expected_call, from_json_cell, unsupported
+from app.integrations.case_files.rows import CaseRow, JsonObject, ReadContext
 
 # The names of LangChain and ShareGPT.
 _ROLES = {"human": "user", "ai": "assistant", "gpt": "assistant", "chatbot": "assistant"}
@@ -23,6 +28,8 @@ _MEDIA = ("image", "audio", "video", "file", "document")
 
 @dataclass(frozen=True)
 class RecordedMessage:
+    """One message of a recorded chat."""
+
     message: ChatMessage
     # What the agent is given: the text, or the parts where an image or a file is among them.
     content: Any
@@ -145,14 +152,14 @@ def _decoded(message: JsonObject, where: str) -> Iterator[RecordedMessage]:
     kinds = [string(block.get("type")) for block in blocks]
     parts: list[JsonObject] = []
     if "parts" in message:
-        decoded = list(gemini.read_content(message))
+        api = WireFormat.GEMINI
         parts = _gemini_parts(objects(message["parts"]), where)
     elif {"tool_use", "tool_result"} & set(kinds):
-        decoded = list(anthropic.read_message(message))
+        api = WireFormat.ANTHROPIC
     else:
-        decoded = [openai_chat.read_message(message)]
+        api = WireFormat.OPENAI_CHAT
         parts = blocks if any(medium in kind for kind in kinds for medium in _MEDIA) else []
-    for each in decoded:
+    for each in decode_message(api, message):
         yield RecordedMessage(each, parts or each.text, message.get("weight") != 0)
 
 

@@ -12,7 +12,6 @@ from typing import Any
 from app.conversations import object_at
 from app.core.errors import InvalidInput
 from app.core.text import as_text
-from app.integrations.case_files.cells import from_cell
 from app.integrations.case_files.columns import (
     ANSWER_LISTS,
     EXPORTED,
@@ -23,15 +22,16 @@ from app.integrations.case_files.columns import (
     plain_name,
     recognise,
 )
-from app.integrations.case_files.context import ReadContext
 from app.integrations.case_files.details import from_json_cell, with_answers, with_details
 from app.integrations.case_files.formats.chats import chat_row, read_chat, with_reply
-from app.integrations.case_files.rows import CaseRecords, CaseRow, Rows, TableRow
+from app.integrations.case_files.rows import CaseRecords, CaseRow, ReadContext, Rows, TableRow
+from app.integrations.case_files.writers import from_cell
 
 _LANGSMITH_PREFIX = re.compile(r"inputs?[._]")
 
 
 def read_columnar(records: CaseRecords, context: ReadContext) -> Rows:
+    """Return a case for each record."""
     return Rows(_rows(records, context), records.counted_in)
 
 

@@ -11,18 +11,30 @@ from typing import Any
 from app.conversations import object_at, objects
 from app.core.errors import InvalidInput
 from app.core.text import as_text, decode, shorten
-from app.integrations.case_files.assertions import EQUALS, RUBRIC, read_assertion, unsupported
 from app.integrations.case_files.columns import (
     ASSERTION_COLUMN,
     NO_COLUMN,
     is_answer_name,
     is_input_name,
 )
-from app.integrations.case_files.context import ReadContext
-from app.integrations.case_files.details import with_assertions
-from app.integrations.case_files.limits import MOST_CASES, too_many_cases
+from app.integrations.case_files.details import (
+    EQUALS,
+    RUBRIC,
+    read_assertion,
+    unsupported,
+    with_assertions,
+)
 from app.integrations.case_files.records import read_records
-from app.integrations.case_files.rows import CaseRecords, CaseRow, JsonObject, Rows, TableRow
+from app.integrations.case_files.rows import (
+    MOST_CASES,
+    CaseRecords,
+    CaseRow,
+    JsonObject,
+    ReadContext,
+    Rows,
+    TableRow,
+    too_many_cases,
+)
 
 _FILE = "file://"
 _VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
@@ -55,6 +67,7 @@ class _Config:
 
 
 def is_test(record: Any) -> bool:
+    """Return whether a record is one of promptfoo's tests."""
     if isinstance(record, TableRow):
         return any(map(ASSERTION_COLUMN.fullmatch, record.names))
     keys = object_at(record).keys()
@@ -62,6 +75,7 @@ def is_test(record: Any) -> bool:
 
 
 def is_config(document: Any) -> bool:
+    """Return whether a document is a promptfoo config."""
     keys = object_at(document).keys()
     if "tests" not in keys:
         return bool(keys & {"scenarios", "redteam"} and keys & {"prompts", "providers", "targets"})
@@ -74,10 +88,12 @@ def is_config(document: Any) -> bool:
 
 
 def read_tests(records: CaseRecords, context: ReadContext) -> Rows:
+    """Return the cases of a list or a table of tests."""
     return Rows(_rows(records, _Config(), context), records.counted_in)
 
 
 def read_config(document: JsonObject, context: ReadContext) -> Rows:
+    """Return the cases of a config, and of the files that it names."""
     for key in ("scenarios", "extensions", *([] if "tests" in document else ["redteam"])):
         if document.get(key):
             raise unsupported(context.name, f"promptfoo's `{key}`", "List the cases under `tests`.")

@@ -7,10 +7,15 @@ from typing import Any
 from app.conversations import object_at, objects
 from app.core.errors import InvalidInput
 from app.core.text import as_text, shorten
-from app.integrations.case_files.assertions import EQUALS, RUBRIC, read_assertion, unsupported
-from app.integrations.case_files.context import ReadContext
-from app.integrations.case_files.details import expected_call, with_assertions
-from app.integrations.case_files.rows import CaseRow, JsonObject, Rows
+from app.integrations.case_files.details import (
+    EQUALS,
+    RUBRIC,
+    expected_call,
+    read_assertion,
+    unsupported,
+    with_assertions,
+)
+from app.integrations.case_files.rows import CaseRow, JsonObject, ReadContext, Rows
 
 _CASE_KEYS = {"name", "inputs", "metadata", "expected_output", "evaluators"}
 # The evaluators that Ratchet supports, each with the argument that its short form gives.
@@ -27,6 +32,7 @@ _JSON_TYPES = {"dict": "object", "list": "array", "int": "integer", "float": "nu
 
 
 def is_dataset(document: Any) -> bool:
+    """Return whether a document is a dataset of pydantic-evals."""
     cases = objects(object_at(document).get("cases"))
     return bool(cases) and (
         "evaluators" in document
@@ -36,6 +42,7 @@ def is_dataset(document: Any) -> bool:
 
 
 def read_dataset(document: JsonObject, context: ReadContext) -> Rows:
+    """Return the dataset's cases."""
     context.took("input", "inputs")
     if document.get("report_evaluators"):
         context.remark(f"Ratchet does not compute the `report_evaluators` of {context.name}.")

@@ -20,7 +20,14 @@ from app.core.errors import Unavailable
 from app.core.processes import Processes
 from app.integrations.brains import Endpoint, model_variables
 from app.integrations.runners import Command, Pipes
-from app.integrations.sandbox import Confinement, places
+from app.integrations.sandbox import (
+    Confinement,
+    installed_paths,
+    login_files,
+    ratchets_secrets,
+    shared_folders,
+    shell_files,
+)
 from app.interfaces.cli.client import Json
 from app.interfaces.cli.demo.repository import checkout
 from app.interfaces.cli.terminal import err
@@ -156,7 +163,7 @@ def _confinement(folder: Path) -> Confinement:
     return Confinement(
         private=folder / ".git" / "private",
         writable=[folder],
-        throwaway=places.shared_folders(),
-        read_only=places.installation(),
-        hidden=[*places.ratchets_secrets(), *places.shell_files(), *places.logins(), *sockets],
+        throwaway=shared_folders(),
+        read_only=installed_paths(),
+        hidden=[*ratchets_secrets(), *shell_files(), *login_files(), *sockets],
     )

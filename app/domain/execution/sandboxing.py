@@ -1,4 +1,4 @@
-"""What evaluated code may write, may only read, and may not see."""
+"""The sandbox's rules for evaluated code, and what a task asks where there is no sandbox."""
 
 import os
 import re
@@ -7,10 +7,22 @@ from pathlib import Path
 
 from app.core.settings import settings
 from app.domain.projects import ProjectSource, private_folder
-from app.integrations.sandbox import Confinement, places
+from app.domain.tasks import Question, TaskRun
+from app.integrations.sandbox import (
+    Confinement,
+    chosen_sandbox,
+    docker_sockets,
+    installed_paths,
+    login_files,
+    ratchets_secrets,
+    session_sockets,
+    shared_folders,
+    shell_files,
+)
 from app.stack import last_state
 
 _RATCHETS_KEY = re.compile(rb"\b(LOOP_KEY|RATCHET_(SECRET_KEY|DATABASE_URL|REDIS_URL))\s*=")
+_CHOICES = {"yes": "Edit the code, and run it without a sandbox", "no": "Leave the code as it is"}
 
 
 def confinement(
@@ -19,7 +31,7 @@ def confinement(
     writable: Sequence[Path],
     uses_docker: bool = False,
 ) -> Confinement:
-    """The first writable folder is the command's own, such as its worktree."""
+    """Return the sandbox's rules for evaluated code. The first writable folder is its own."""
     repository = source.top_of(source.folder)
     # Only `setup` may write to the user's home. It needs the logins for private dependencies.
     is_setup = Path.home() in writable
@@ -27,15 +39,15 @@ def confinement(
     return Confinement(
         private=private_folder(writable[0]),
         writable=[*writable, *settings().sandbox_writable_paths],
-        throwaway=places.shared_folders(),
-        read_only=[repository, settings().home / "environments", *places.installation()],
+        throwaway=shared_folders(),
+        read_only=[repository, settings().home / "environments", *installed_paths()],
         hidden=[
-            *places.ratchets_secrets(),
+            *ratchets_secrets(),
             *([Path(sockets)] if (sockets := last_state().sockets) else []),
-            *places.shell_files(),
-            *places.session_sockets(),
-            *([] if is_setup else places.logins()),
-            *([] if uses_docker else places.docker_sockets()),
+            *shell_files(),
+            *session_sockets(),
+            *([] if is_setup else login_files()),
+            *([] if uses_docker else docker_sockets()),
             # Landlock leaves the others readable, but an admin key would open the holdout.
             *filter(_sets_a_key_of_ratchets, env_files),
             *source.histories,
@@ -59,3 +71,27 @@ def _sets_a_key_of_ratchets(file: Path) -> bool:
         return bool(_RATCHETS_KEY.search(file.read_bytes()))
     except OSError:
         return False
+
+
+def announce_missing_sandbox(task: TaskRun) -> list[str]:
+    """Say so at once if there is no sandbox. Returns the same as notes for the task's result."""
+    if not chosen_sandbox().is_missing:
+        return []
+    note = f"{_warning()} Ratchet edits no code until you accept that, as RATCHET_SANDBOX=off does."
+    task.announce("no sandbox", note)
+    return [note]
+
+
+def may_edit_code(task: TaskRun) -> bool:
+    """Return whether code that a model wrote may run. Without a sandbox, a person decides."""
+    if not chosen_sandbox().is_missing:
+        return True
+    text = f"{_warning()} An edit could then win by reading the labels. Edit the code anyway?"
+    return task.ask(Question("no sandbox", text, _CHOICES)) == "yes"
+
+
+def _warning() -> str:
+    return (
+        f"There is no sandbox: {'; '.join(chosen_sandbox().refusals)}. Evaluated code can read the "
+        "holdout and Ratchet's keys."
+    )

@@ -1,12 +1,18 @@
-"""The most that a request can cost, and how far its reply must be limited to fit the budget."""
+"""Prices of models, the most that a request can cost, and the reply limit that fits a budget."""
 
 import re
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
+from urllib.parse import urlsplit
 
-from app.conversations import ModelRequest, Usage, object_at, string, tokens
-from app.domain.tasks import Funds
+from app.conversations import ModelRequest, Usage, WireFormat, object_at, string, tokens
+from app.domain.execution.gateway.routing import base_of
+from app.domain.tasks import Funds, TaskRun, asked_price
+from app.integrations.brains import Endpoint, Price, cost_of, stated_prices
+from app.integrations.models import Models
 
 # The longest reply of any model, where a request sets no limit.
 _LONGEST_REPLY = 128_000
@@ -36,7 +42,7 @@ class ModelCosts:
     def __init__(self, cost: Callable[[Usage], float | None]) -> None:
         self.cost = cost
         self.is_priced = cost(Usage(1, 1)) is not None
-        self.dearest_usd = 0.0
+        self.highest_usd = 0.0
         self.longest_reply = self.longest_exchange = 0
         # Lowered when the provider refuses a higher limit on the reply.
         self.most_tokens = _LONGEST_REPLY
@@ -44,7 +50,8 @@ class ModelCosts:
         self._rates: dict[tuple[int, str, bool], tuple[float, float]] = {}
 
     def learn(self, usage: Usage, cost_usd: float | None) -> None:
-        self.dearest_usd = max(self.dearest_usd, cost_usd or 0)
+        """Update the extremes with a finished request."""
+        self.highest_usd = max(self.highest_usd, cost_usd or 0)
         self.longest_reply = max(self.longest_reply, usage.output_tokens)
         self.longest_exchange = max(self.longest_exchange, usage.tokens)
 
@@ -86,6 +93,7 @@ class CostBound:
         self._fewest_tokens = max(costs.longest_reply, thinking + _SHORTEST_REPLY)
 
     def usd(self, reply_tokens: int) -> float:
+        """Return the most that the request costs with a reply of this length."""
         return self._input_usd + self._usd_a_token * reply_tokens
 
     def grant(self, funds: Funds, may_limit: bool) -> Grant | None:
@@ -94,17 +102,17 @@ class CostBound:
         A request goes unchanged while its share of the funds pays for the longest reply. Otherwise
         it gets an ample limit, so that others can run beside it. The last ones run alone.
         """
-        # The dearest so far allows for costs that a request does not show, such as hosted tools.
-        dearest = self._costs.dearest_usd
-        worst = max(self.usd(self._most_tokens), dearest)
+        # The highest so far covers costs that a request does not show, such as hosted tools.
+        highest = self._costs.highest_usd
+        worst = max(self.usd(self._most_tokens), highest)
         ample = max(_AMPLE_REPLY, 2 * self._fewest_tokens)
         if worst <= funds.share:
             return Grant(worst)
-        if may_limit and dearest <= funds.share and self._tokens_for(funds.share) >= ample:
+        if may_limit and highest <= funds.share and self._tokens_for(funds.share) >= ample:
             return Grant(funds.share, self._tokens_for(funds.share))
         if worst <= funds.left:
             return Grant(worst)
-        is_enough = dearest <= funds.left and self._tokens_for(funds.left) >= self._fewest_tokens
+        is_enough = highest <= funds.left and self._tokens_for(funds.left) >= self._fewest_tokens
         if may_limit and is_enough and not funds.may_grow:
             return Grant(funds.left, self._tokens_for(funds.left), is_last=True)
         return None
@@ -114,9 +122,70 @@ class CostBound:
 
 
 def _most_input_tokens(raw: bytes) -> int:
-    """No tokenizer makes more than one token of a byte of text. An attachment is estimated."""
+    """Return the most tokens in a request: one a byte, and an estimate for attachments."""
     if not any(word in raw for word in (b"base64", b"nline", b"image", b"file")):
         return len(raw)
     sizes = [len(found[0]) for found in _ATTACHMENT.finditer(raw)]
     attached = sum(max(size // _ATTACHMENT_BYTES_A_TOKEN, _TOKENS_AN_ATTACHMENT) for size in sizes)
     return len(raw) - sum(sizes) + attached
+
+
+class Providers:
+    """The prices of the models that a task has called, and the servers that have answered."""
+
+    def __init__(self, task: TaskRun, models: Models) -> None:
+        self.task, self._models = task, models
+        self._costs: dict[tuple[str, str], ModelCosts] = {}
+        self._bases: tuple[str, ...] = ()
+        self._answered: set[str] = set()
+        self._lock = threading.Lock()
+
+    def knows(self, url: str) -> bool:
+        """Return whether a model has answered under the same base URL."""
+        return url.startswith(self._bases)
+
+    def has_answered(self, url: str) -> bool:
+        """Return whether a model has answered at this URL's host."""
+        return urlsplit(url).netloc in self._answered
+
+    def note_answer(self, url: str) -> None:
+        """Remember that a model has answered at this URL."""
+        with self._lock:
+            self._answered.add(urlsplit(url).netloc)
+            if (base := base_of(url)) and base not in self._bases:
+                self._bases += (base,)
+
+    def costs(
+        self, api: WireFormat, model: str | None, url: str, served: Endpoint | None
+    ) -> ModelCosts:
+        """Return a model's price. Raises NeedsInput where a person must first give one."""
+        name = model or (served.model if served else "")
+        key = urlsplit(url).netloc, name
+        with self._lock:
+            if key not in self._costs:
+                if served and (served.local or name == served.model):
+                    costs = ModelCosts(served.cost)
+                else:
+                    costs = ModelCosts(partial(self.cost, name, url=url, api=api))
+                if not costs.is_priced and (price := asked_price(self.task, name, url)):
+                    costs = ModelCosts(price.cost)
+                self._costs[key] = costs
+            return self._costs[key]
+
+    def cost(
+        self, model: str, usage: Usage, url: str | None = None, api: WireFormat | None = None
+    ) -> float | None:
+        """Return the cost at the price that the user stated for a model, or else at list price."""
+        if usage.billed_usd is None and (price := self.stated_price(model)):
+            return price.cost(usage)
+        # The list tells the maker of a chat model by its name, but not that of an embedding model.
+        return cost_of(
+            f"openai:{model}" if api is WireFormat.OPENAI_EMBEDDINGS else model, usage, url
+        )
+
+    def stated_price(self, model: str) -> Price | None:
+        """Return the price that the user gave for a model, if any."""
+        stated = stated_prices(self._models.hosted.prices).items()
+        return next(
+            (price for name, price in stated if model in (name, name.partition(":")[2])), None
+        )

@@ -1,4 +1,4 @@
-"""A shell command's three pipes, served without ever blocking past a deadline."""
+"""Runs a shell command: line by line through its pipes, or to its end."""
 
 import fcntl
 import os
@@ -18,14 +18,19 @@ from app.integrations.sandbox import Confinement, sandboxed
 _LOG_BYTES = 4000
 _POLL_SECONDS = 0.2
 _START_POLL_SECONDS = 0.002
+_SETUP_SECONDS = 1800
+_SETUP_OUTPUT_CAP = 256 * 2**20
+_TRANSCRIPT_CAP = 32 * 2**20
 
 
 class OutputCapReached(Exception):
-    pass
+    """A command has printed more than it may."""
 
 
 @dataclass(frozen=True)
 class Command:
+    """A shell command, with all that it starts with."""
+
     line: str
     folder: Path
     variables: Mapping[str, str]
@@ -33,6 +38,8 @@ class Command:
 
 
 class Pipes:
+    """A running command's three pipes, served without ever blocking past a deadline."""
+
     def __init__(self, command: Command, processes: Processes, output_cap: int) -> None:
         shell = ["/bin/sh", "-c", command.line]
         arguments, variables = sandboxed(shell, command.variables, command.confinement)
@@ -71,7 +78,7 @@ class Pipes:
 
     @property
     def seconds_at_work(self) -> float:
-        """Since the last send, or since the command first read its input if that was later."""
+        """The time since the last send, or since it first read its input if that was later."""
         return time.monotonic() - self._sent_at
 
     @property
@@ -82,12 +89,15 @@ class Pipes:
 
     @property
     def input_open(self) -> bool:
+        """Whether more can be sent."""
         return not self._last_input
 
     def keep_in_log(self, output: bytes) -> None:
+        """Add output to the log."""
         self._log = (self._log + output)[-_LOG_BYTES:]
 
     def send(self, line: bytes) -> None:
+        """Queue a line for its input, and reset the log and the cap on output."""
         self._allowance, self._log = self._output_cap, b""
         self._sent_at = time.monotonic()
         if not self._unsent:
@@ -96,12 +106,13 @@ class Pipes:
         self._write()
 
     def close_input(self) -> None:
+        """Close its input once all has been written."""
         self._last_input = True
         if not self._unsent:
             self._stdin.close()
 
     def read_line(self, deadline: float) -> bytes | None:
-        """None at the deadline, or once the command has exited and `exit_code` is set."""
+        """Return its next line, or None at the deadline or once `exit_code` is set."""
         while not self._lines and self.exit_code is None:
             left = deadline - time.monotonic()
             if left <= 0:
@@ -122,6 +133,7 @@ class Pipes:
         return self._lines.popleft() if self._lines else None
 
     def close(self, grace_seconds: float = 0) -> None:
+        """End the command and its children, and close the pipes."""
         self._selector.close()
         self._stdin.close()
         self._group.end(grace_seconds)
@@ -129,7 +141,7 @@ class Pipes:
             pipe.close()
 
     def kill(self) -> None:
-        """Safe while another thread reads, which then sees the command end."""
+        """End the command. It is safe while another thread reads, which then sees the end."""
         self._group.end()
 
     def _note_start(self) -> None:
@@ -166,3 +178,67 @@ class Pipes:
                 self._lines.extend(map(bytes, lines))
         if self._allowance < 0:
             raise OutputCapReached
+
+
+def failure_of(command: Command, processes: Processes) -> str | None:
+    """Run a command. Return None if it succeeds, and else how it ended with its last output."""
+    pipes = Pipes(command, processes, _SETUP_OUTPUT_CAP)
+    pipes.close_input()
+    deadline = time.monotonic() + _SETUP_SECONDS
+    try:
+        while (line := pipes.read_line(deadline)) is not None:
+            pipes.keep_in_log(line + b"\n")
+    except OutputCapReached:
+        return "printed without end"
+    finally:
+        pipes.close()
+    if pipes.exit_code == 0:
+        return None
+    late = pipes.exit_code is None
+    ending = (
+        f"ran for over {_SETUP_SECONDS // 60} minutes"
+        if late
+        else f"exited with code {pipes.exit_code}"
+    )
+    last_lines = "\n".join(pipes.log.splitlines()[-8:])
+    return f"{ending}:\n{last_lines}" if last_lines else ending
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """How a command ended, and what it printed."""
+
+    # None when it was stopped.
+    exit_code: int | None
+    ending: str
+    lines: list[str]
+    # The end of its standard error.
+    log: str
+
+    def tail(self, count: int) -> str:
+        """Return its last lines that are not empty."""
+        lines = [line for line in (*self.lines, *self.log.splitlines()) if line.strip()]
+        return "\n".join(lines[-count:])
+
+
+def transcribe(
+    command: Command, processes: Processes, seconds: float, stdin: bytes = b""
+) -> Transcript:
+    """Run a command to its end or for so many seconds, and keep what it printed."""
+    pipes = Pipes(command, processes, _TRANSCRIPT_CAP)
+    deadline, lines = time.monotonic() + seconds, []
+    try:
+        if stdin:
+            pipes.send(stdin)
+        pipes.close_input()
+        while (line := pipes.read_line(deadline)) is not None:
+            lines.append(line.decode(errors="replace"))
+    except OutputCapReached:
+        return Transcript(None, "printed without end", [], "")
+    finally:
+        pipes.close()
+    late = pipes.exit_code is None
+    ending = (
+        f"timed out after {seconds:.0f} seconds" if late else f"exited with code {pipes.exit_code}"
+    )
+    return Transcript(pipes.exit_code, ending, lines, pipes.log)
