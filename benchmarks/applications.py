@@ -22,7 +22,7 @@ from pathlib import Path
 from typing import Any
 
 from app.conversations.messages import ModelRequest, Role, ToolCall
-from app.domain.drafting.trials import SAMPLE
+from app.domain.drafting.runner_trials import TRIAL_CASES
 from app.domain.execution.rollouts import BROKEN_MARK
 from benchmarks.scratch import Scratch, scratch_home, without_channels
 from tests.support.scripted_apis import ScriptedApis, text_of
@@ -152,7 +152,7 @@ def _outcome(task: Any, reached: int) -> str:
     if task["state"] != "succeeded":
         return f"NO BASELINE. {task['question']['text'] if task['question'] else task['error']}"
     result, holdout = task["result"], task["result"]["holdout"]
-    if not result["application_was_run"] or reached <= SAMPLE:
+    if not result["application_was_run"] or reached <= TRIAL_CASES:
         return f"NO BASELINE on the real program. {result['reason']}"
     if result["outcome"] == "verified":
         scores = f"{holdout['baseline']:.0%} to {holdout['candidate']:.0%}"

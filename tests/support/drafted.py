@@ -7,8 +7,8 @@ import subprocess
 import sys
 from types import SimpleNamespace
 
+from app.domain.drafting.draft import AgentSnapshot
 from app.domain.drafting.runners import known_runners
-from app.domain.drafting.subject import AgentSnapshot
 from app.integrations.runners import callable_host
 from app.integrations.runners.tracing_switches import TRACING_OFF
 from app.scanner.files import walk

@@ -9,14 +9,14 @@ from app.core.errors import InvalidInput
 from app.core.text import as_text, shorten
 from app.domain.changes import Ruling, rule
 from app.domain.datasets import Case, Split, cases_of
+from app.domain.drafting import Unmeasurable, prepare
 from app.domain.evaluation import Evaluation, Evaluator, first_failure, open_evaluation
 from app.domain.execution import Rollout
 from app.domain.projects import BaseCommit, Project, ProjectSource, base_at
-from app.domain.tasks import BudgetSpent, EvaluateInput, GoInput, TaskRun, check_models
+from app.domain.tasks import BudgetSpent, EvaluateInput, TaskRun, check_models
 from app.integrations.brains import chosen_brain
 from app.integrations.models import Models
 from schemas.task_results import EvalOutcome, EvaluateResult, WorstCase
-from workers.workflows.preparation import Unprepared, prepared
 
 _SHOWN_CASES = 20
 _SHOWN_CHARACTERS = 300
@@ -92,19 +92,12 @@ def _source(task: TaskRun[EvaluateInput], step: str, revision: str) -> ProjectSo
 
 def _freeze(task: TaskRun[EvaluateInput]) -> UUID:
     """Freeze the evaluator that a Go with default options would, and return its id."""
-    given = task.input
-    options = GoInput(
-        project_id=given.project_id,
-        agent_id=given.agent_id,
-        accept_plan=given.accept_plan,
-        brain=given.brain,
-    )
     try:
-        with prepared(task, options) as frozen:
+        with prepare(task) as frozen:
             return frozen.evaluator.id
-    except Unprepared as stop:
+    except Unmeasurable as stop:
         raise InvalidInput(
-            f"No evaluator could be frozen from {given.freeze_from}. {stop.reason}"
+            f"No evaluator could be frozen from {task.input.freeze_from}. {stop}"
         ) from None
 
 

@@ -11,6 +11,7 @@ from app.core.database import Json, transaction
 from app.domain.agents import Agent
 from app.domain.changes import Attempt, fewest_units
 from app.domain.datasets import Dataset, Split, cases_of
+from app.domain.drafting import PreparedGo, Unmeasurable, prepare
 from app.domain.evaluation import PREFLIGHT_CALLS
 from app.domain.execution import announce_missing_sandbox
 from app.domain.improvements import (
@@ -38,7 +39,6 @@ from app.domain.search import (
 from app.domain.tasks import BudgetSpent, GoInput, TaskRun
 from schemas.task_results import GoOutcome, GoResult, GoVerdict
 from schemas.verdicts import VerdictBasis
-from workers.workflows.preparation import Prepared, Unprepared, prepared
 from workers.workflows.searching import find_finalists, objective_of
 
 _FRESH_CASES_DUE_AT = 3
@@ -47,13 +47,13 @@ _FRESH_CASES_DUE_AT = 3
 def run(task: TaskRun[GoInput]) -> GoResult:
     sandbox_notes = announce_missing_sandbox(task)
     try:
-        with prepared(task, task.input, partial(_require_affordable, task)) as go:
+        with prepare(task, partial(_require_affordable, task)) as go:
             go.notes += sandbox_notes
             outcome = _improve(task, go)
-    except Unprepared as stop:
+    except Unmeasurable as stop:
         return GoResult(
             GoOutcome.NOT_VERIFIED,
-            stop.reason,
+            str(stop),
             goal=task.input.goal,
             dataset_id=stop.dataset_id,
             notes=stop.notes,
@@ -75,7 +75,7 @@ def run(task: TaskRun[GoInput]) -> GoResult:
     )
 
 
-def _improve(task: TaskRun, go: Prepared) -> GoVerdict:
+def _improve(task: TaskRun, go: PreparedGo) -> GoVerdict:
     objective = objective_of(task, go)
     sizes = (*_sizes(go.dataset), go.evaluation.calls_per_case, go.calls_spent)
     expected = forecast(task, go.evaluation.source.base.revision, go.calls_spent)
@@ -103,17 +103,17 @@ def _improve(task: TaskRun, go: Prepared) -> GoVerdict:
     return outcome
 
 
-def _basis(go: Prepared) -> VerdictBasis:
+def _basis(go: PreparedGo) -> VerdictBasis:
     return basis_of(go.dataset, go.evaluation.has_judge, go.evaluation.has_scorer)
 
 
-def _grounds(go: Prepared) -> str:
+def _grounds(go: PreparedGo) -> str:
     return describe_basis(_basis(go), go.evaluation.environment.config, go.dataset)
 
 
 def _require_affordable(task: TaskRun, dataset: Dataset) -> None:
     if not make_plan(task.budget.limits.max_calls or 0, *_sizes(dataset), 1, PREFLIGHT_CALLS):
-        raise Unprepared(_unaffordable(task, least_calls(*_sizes(dataset))))
+        raise Unmeasurable(_unaffordable(task, least_calls(*_sizes(dataset))))
 
 
 def _sizes(dataset: Dataset) -> tuple[int, int]:
@@ -133,7 +133,7 @@ def _unaffordable(task: TaskRun, least: int, expected: Forecast | None = None) -
     )
 
 
-def _caveats(go: Prepared, plan: Plan, objective: Objective, expected: Forecast) -> list[str]:
+def _caveats(go: PreparedGo, plan: Plan, objective: Objective, expected: Forecast) -> list[str]:
     notes, holdout = [], go.dataset.split_counts[Split.HOLDOUT]
     if plan.holdout_cases < holdout:
         notes.append(
@@ -150,7 +150,7 @@ def _caveats(go: Prepared, plan: Plan, objective: Objective, expected: Forecast)
 
 
 def _verify(
-    task: TaskRun, go: Prepared, objective: Objective, plan: Plan, found: Findings
+    task: TaskRun, go: PreparedGo, objective: Objective, plan: Plan, found: Findings
 ) -> GoVerdict:
     agent_id = go.evaluator.agent_id
     with transaction() as session:
@@ -184,7 +184,7 @@ def _verify(
     return task.step("verify", verify_and_record, GoVerdict)
 
 
-def _write_lessons(task: TaskRun, go: Prepared, found: Findings, session: Session) -> Json:
+def _write_lessons(task: TaskRun, go: PreparedGo, found: Findings, session: Session) -> Json:
     agent, goal = Agent.get(session, go.evaluator.agent_id), GOALS[task.input.goal]
     attempts = attempts_of(session, [task.id])
     of_task = select(Improvement).where(Improvement.attempt_id.in_([each.id for each in attempts]))

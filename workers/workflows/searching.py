@@ -12,6 +12,7 @@ from app.core.database import Json, transaction
 from app.domain.agents import Agent
 from app.domain.changes import TaskAttempts
 from app.domain.datasets import Split, cases_of
+from app.domain.drafting import PreparedGo
 from app.domain.evaluation import explain_failure, label_scorer, scorer_needs_labels
 from app.domain.improvements import PROBE_JUDGEMENTS, Improvement, has_had_its_chance
 from app.domain.memory import lesson_briefing, recall_lessons
@@ -37,7 +38,6 @@ from app.domain.search import (
 )
 from app.domain.tasks import Question, Step, TaskRun, answer_step
 from schemas.verdicts import QualityBasis
-from workers.workflows.preparation import Prepared
 
 # A small model takes many seconds for a rewrite, and seldom finds one that helps.
 _TINY_PATIENCE = 4
@@ -55,7 +55,7 @@ _NO_SCORER = (
 )
 
 
-def objective_of(task: TaskRun, go: Prepared) -> Objective:
+def objective_of(task: TaskRun, go: PreparedGo) -> Objective:
     goal = GOALS[task.input.goal]
     objective = Objective(goal, task.input.min_effect, task.input.quality_margin)
     if goal is not CUSTOM:
@@ -73,7 +73,7 @@ def objective_of(task: TaskRun, go: Prepared) -> Objective:
     return replace(objective, quality_scorer=label_scorer(AgentConfig(**own)))
 
 
-def find_finalists(task: TaskRun, go: Prepared, objective: Objective, plan: Plan) -> Findings:
+def find_finalists(task: TaskRun, go: PreparedGo, objective: Objective, plan: Plan) -> Findings:
     source, config = go.evaluation.source, go.evaluation.environment.config
     if objective.goal.field == "score" and not go.evaluation.has_scorer:
         return Findings([], _NO_SCORER, [], has_searched=False)
@@ -108,7 +108,7 @@ def find_finalists(task: TaskRun, go: Prepared, objective: Objective, plan: Plan
     return Findings(**task.step("search", run_search))
 
 
-def _turn(task: TaskRun, go: Prepared, objective: Objective) -> ProposerContext:
+def _turn(task: TaskRun, go: PreparedGo, objective: Objective) -> ProposerContext:
     config, goal, details = go.evaluation.environment.config, objective.goal, task.input.details
     # Without a pattern of its own, the regex scorer takes each expected answer for one.
     has_answers = go.dataset.is_labelled and (config.scorer != "regex" or bool(config.pattern))
@@ -141,7 +141,7 @@ def _turn(task: TaskRun, go: Prepared, objective: Objective) -> ProposerContext:
     )
 
 
-def _confirm_baseline(task: TaskRun, go: Prepared, doubt: str) -> bool:
+def _confirm_baseline(task: TaskRun, go: PreparedGo, doubt: str) -> bool:
     """Ask whether to search despite the doubt. A yes holds for as long as the evaluator does."""
     key = f"baseline {go.evaluator.id}"
     with transaction() as session:
@@ -155,7 +155,7 @@ def _confirm_baseline(task: TaskRun, go: Prepared, doubt: str) -> bool:
     return task.ask(Question(key, f"{doubt}\n\nAre these outputs really wrong?", choices)) == "yes"
 
 
-def _freeze_memory(session: Session, go: Prepared, objective: Objective, plan: Plan) -> Json:
+def _freeze_memory(session: Session, go: PreparedGo, objective: Objective, plan: Plan) -> Json:
     """In a step, so that a resumed search skips what it skipped before, and no more."""
     base, environment = go.evaluation.source.base.revision, go.evaluation.environment.fingerprint
     setting = setting_of(str(go.evaluator.id), environment, base, objective)

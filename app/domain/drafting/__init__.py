@@ -1,4 +1,4 @@
-"""Drafts a measurement for an agent that has none."""
+"""Prepares an agent's evaluator, and drafts the parts that ratchet.toml leaves out."""
 
 from lazy_loader import attach_stub
 

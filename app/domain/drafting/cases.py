@@ -3,14 +3,14 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from uuid import UUID
 
-from sqlalchemy import select
+from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
-from app.core.database import Json, transaction
+from app.core.database import transaction
 from app.core.errors import InvalidInput
 from app.core.text import counted
 from app.domain.agents import Agent
@@ -23,10 +23,15 @@ from app.domain.datasets import (
     store_dataset,
     write_cases,
 )
-from app.domain.drafting.case_files import Cases, Option, found_files, import_file
+from app.domain.drafting.case_files import (
+    CaseSource,
+    ChosenCases,
+    StoredDataset,
+    found_files,
+    import_file,
+)
 from app.domain.drafting.draft import EvaluatorDraft
 from app.domain.drafting.rubrics import has_drafted_rubric, is_prose
-from app.domain.drafting.unmeasured import require_measurable
 from app.domain.evaluation import Evaluator, require_enough_cases
 from app.domain.tasks import MeteredBrain, Question
 
@@ -38,21 +43,25 @@ _NAME_CASES = (
     "new Go has it write them."
 )
 
+_NOT_RUN = "The agent was not run."
+
 
 def choose_cases(
     draft: EvaluatorDraft, prompts: Sequence[str], needs_labels: bool, may_be_open: bool
-) -> Cases:
-    """`prompts` are the texts from which the brain learns what the agent is for.
+) -> ChosenCases:
+    """Return the cases that measure the agent, which the brain writes or labels if need be.
 
-    With `may_be_open`, cases stay without labels if their answers turn out to be free text.
+    The brain learns from `prompts` what the agent is for. With `may_be_open`, cases stay without
+    labels if their answers turn out to be free text.
     """
-    task, name = draft.task, draft.subject.name
-    found = task.step("cases", lambda session: _stored(_existing(draft, session)))
-    if found:
-        cases = Cases(**found)
+    task, name = draft.task, draft.agent.name
+    cases = task.step(
+        "cases", lambda session: _existing(draft, session) or ChosenCases(), ChosenCases
+    )
+    if found := bool(cases.dataset_id):
         with transaction() as session:
             dataset = Dataset.get(session, cases.dataset_id)
-        require_measurable(draft, dataset)
+        _require_measurable(draft, dataset)
         if dataset.is_labelled or not needs_labels or (may_be_open and has_drafted_rubric(draft)):
             return cases
     if draft.brain is None:
@@ -63,27 +72,23 @@ def choose_cases(
         )
         question = f"{problem} Which cases measure it? {_NAME_CASES}"
         named = partial(_named, draft, question, needs_labels)
-        cases = Cases(**task.step("named cases", named))
+        cases = task.step("named cases", named, ChosenCases)
         with transaction() as session:
             dataset = Dataset.get(session, cases.dataset_id)
-        require_measurable(draft, dataset)
+        _require_measurable(draft, dataset)
         return cases
     draft.brain.check()
     if found:
         return _labelled(draft, draft.brain, prompts, cases, dataset.name, may_be_open)
     written = write_cases(task, draft.brain, name, prompts, details=draft.options.details)
     origin = f"The model wrote {counted(len(written), 'case')}. They are model-labelled."
-    return Cases(_store(draft, f"Cases that the model wrote for {name}", written), origin)
+    return ChosenCases(_store(draft, f"Cases that the model wrote for {name}", written), origin)
 
 
-def _stored(cases: Cases | None) -> Json:
-    return asdict(cases) if cases else {}
-
-
-def _existing(draft: EvaluatorDraft, session: Session) -> Cases | None:
+def _existing(draft: EvaluatorDraft, session: Session) -> ChosenCases | None:
     if given := draft.options.dataset_id:
-        return _enough(session, Cases(str(given)))
-    if declared := draft.subject.declared.cases:
+        return _enough(session, ChosenCases(str(given)))
+    if declared := draft.agent.declared.cases:
         return _enough(session, import_file(draft, session, declared, None))
     earlier = _earlier(draft, session)
     if earlier and _has_own_labels(Dataset.get(session, earlier.dataset_id)):
@@ -105,8 +110,8 @@ def _existing(draft: EvaluatorDraft, session: Session) -> Cases | None:
         return earlier or _from_traces(draft, session)
 
 
-def _earlier(draft: EvaluatorDraft, session: Session) -> Cases | None:
-    """A file is read again, since it may have changed."""
+def _earlier(draft: EvaluatorDraft, session: Session) -> ChosenCases | None:
+    """Return the last evaluator's cases. A file is read again, since it may have changed."""
     if draft.last is None:
         return None
     origin = draft.remembered.parts.get("cases")
@@ -115,12 +120,12 @@ def _earlier(draft: EvaluatorDraft, session: Session) -> Cases | None:
     ):
         return import_file(draft, session, file, f"{file}, as the last time.")
     dataset = Dataset.get(session, draft.last.dataset_id)
-    return Cases(str(dataset.id), origin or f"{dataset.name}, as the last time.")
+    return ChosenCases(str(dataset.id), origin or f"{dataset.name}, as the last time.")
 
 
-def _options(draft: EvaluatorDraft, session: Session) -> list[Option]:
+def _options(draft: EvaluatorDraft, session: Session) -> list[CaseSource]:
     project_id = draft.source.project_id
-    others = select(Agent).where(Agent.project_id == project_id, Agent.id != draft.agent_id)
+    others = select(Agent).where(Agent.project_id == project_id, Agent.id != draft.options.agent_id)
     agents = session.scalars(others).all()
     of_others = select(Evaluator).where(Evaluator.agent_id.in_([agent.id for agent in agents]))
     evaluators = session.scalars(of_others).all()
@@ -129,7 +134,7 @@ def _options(draft: EvaluatorDraft, session: Session) -> list[Option]:
     taken = {evaluator.dataset_id for evaluator in evaluators}
     stored = select(Dataset).where(Dataset.project_id == project_id).order_by(Dataset.position)
     return files + [
-        Option(
+        CaseSource(
             str(dataset.id),
             f"{dataset.name}, {counted(dataset.case_count, 'case')}",
             _has_own_labels(dataset),
@@ -141,19 +146,19 @@ def _options(draft: EvaluatorDraft, session: Session) -> list[Option]:
     ]
 
 
-def _chosen(draft: EvaluatorDraft, options: list[Option]) -> str | None:
+def _chosen(draft: EvaluatorDraft, options: list[CaseSource]) -> str | None:
     sure = [option for option in options if option.is_sure]
     if len(sure) == 1 or not options:
         return sure[0].answer if sure else None
     choices = {option.answer: option.meaning for option in options}
     choices[_NEITHER] = "Take cases from traces, or from the model"
     answer = draft.task.ask(
-        Question("dataset", f"Which cases measure {draft.subject.name}?", choices)
+        Question("dataset", f"Which cases measure {draft.agent.name}?", choices)
     )
     return None if answer == _NEITHER else answer
 
 
-def _opened(draft: EvaluatorDraft, session: Session, answer: str) -> Cases:
+def _opened(draft: EvaluatorDraft, session: Session, answer: str) -> ChosenCases:
     with suppress(ValueError):
         dataset = session.get(Dataset, UUID(answer))
         if dataset is None or dataset.project_id != draft.source.project_id:
@@ -161,28 +166,30 @@ def _opened(draft: EvaluatorDraft, session: Session, answer: str) -> Cases:
         remark = (
             f" {dataset.model_labelled:,} are model-labelled." if dataset.model_labelled else ""
         )
-        return Cases(str(dataset.id), f"The project's dataset {dataset.name}.{remark}")
+        return ChosenCases(str(dataset.id), f"The project's dataset {dataset.name}.{remark}")
     return import_file(draft, session, answer, f"{answer}, a file in the project.")
 
 
-def _from_traces(draft: EvaluatorDraft, session: Session) -> Cases | None:
-    agent = Agent.get(session, draft.agent_id)
+def _from_traces(draft: EvaluatorDraft, session: Session) -> ChosenCases | None:
+    agent = Agent.get(session, draft.options.agent_id)
     # Without a selector, the traces of any agent would count as this one's.
     if agent.selector:
         with suppress(InvalidInput), session.begin_nested():
             dataset = dataset_from_traces(session, agent)
             origin = f"The inputs of {counted(dataset.case_count, 'trace')}, without their answers."
-            return _enough(session, Cases(str(dataset.id), origin))
+            return _enough(session, ChosenCases(str(dataset.id), origin))
     return None
 
 
-def _named(draft: EvaluatorDraft, question: str, needs_labels: bool, session: Session) -> Json:
-    def accept(answer: str) -> Json:
+def _named(
+    draft: EvaluatorDraft, question: str, needs_labels: bool, session: Session
+) -> ChosenCases:
+    def accept(answer: str) -> ChosenCases:
         with session.begin_nested():
             cases = _enough(session, _opened(draft, session, answer))
             if needs_labels and not Dataset.get(session, cases.dataset_id).is_labelled:
                 raise InvalidInput(f"{answer} has no expected answers.")
-        return asdict(cases)
+        return cases
 
     return draft.ask_until("cases", question, accept)
 
@@ -191,10 +198,10 @@ def _labelled(
     draft: EvaluatorDraft,
     brain: MeteredBrain,
     prompts: Sequence[str],
-    cases: Cases,
+    cases: ChosenCases,
     name: str,
     may_be_open: bool,
-) -> Cases:
+) -> ChosenCases:
     labelled = replace(
         cases,
         origin=f"The inputs of {name}, with the model's answers. They are model-labelled.",
@@ -210,7 +217,7 @@ def _labelled(
     answered = label_cases(
         draft.task,
         brain,
-        draft.subject.name,
+        draft.agent.name,
         prompts,
         inputs,
         draft.options.details,
@@ -222,15 +229,15 @@ def _labelled(
 
 
 def _store(draft: EvaluatorDraft, name: str, cases: list[NewCase]) -> str:
-    def store(session: Session) -> Json:
+    def store(session: Session) -> StoredDataset:
         dataset = store_dataset(session, draft.source.project_id, name, cases)
         require_enough_cases(session, dataset, was_free=False)
-        return {"id": str(dataset.id)}
+        return StoredDataset(str(dataset.id))
 
-    return str(draft.task.step("model-labelled cases", store)["id"])
+    return draft.task.step("model-labelled cases", store, StoredDataset).id
 
 
-def _enough(session: Session, cases: Cases) -> Cases:
+def _enough(session: Session, cases: ChosenCases) -> ChosenCases:
     require_enough_cases(session, Dataset.get(session, cases.dataset_id))
     return cases
 
@@ -240,5 +247,36 @@ def _has_own_labels(dataset: Dataset) -> bool:
 
 
 def _is_made_for(dataset: Dataset, agent: Agent) -> bool:
-    """Cases from traces or from the brain are named after their agent."""
+    """Return whether it is named after the agent, as cases from traces or the brain are."""
     return bool(re.search(rf" (of|for) {re.escape(agent.name)}($|,| by )", dataset.name))
+
+
+def _require_measurable(draft: EvaluatorDraft, dataset: Dataset) -> None:
+    """Stop or ask before the first run, if cases expect what Ratchet does not measure."""
+    has_details = or_(*(it.is_not(None) for it in (Case.turns, Case.user, Case.expected_tools)))
+    with transaction() as session:
+        of_dataset = select(Case).where(Case.dataset_id == dataset.id, has_details)
+        cases = session.scalars(of_dataset.order_by(Case.position)).all()
+
+    def problem(some: list[Case], what: str) -> str:
+        return f"{dataset.name} has {counted(len(some), 'case')} {what} (first: {some[0].origin})."
+
+    if scripted := [case for case in cases if case.needs_several_runs]:
+        raise InvalidInput(
+            f"{problem(scripted, 'with scripted `turns` or a simulated `user`')} Ratchet does not "
+            f"run conversations yet. {_NOT_RUN} Remove those cases, or give each as a "
+            "recorded chat with the assistant's earlier replies."
+        )
+    if not (with_tools := [case for case in cases if case.expected_tools]):
+        return
+    if only_tools := [case for case in cases if case.expected is None and not case.assertions]:
+        raise InvalidInput(
+            f"{problem(only_tools, 'with `expected_tools` and no expected answer')} Ratchet does "
+            f"not score tool calls yet. {_NOT_RUN} Add their answers, or remove those cases."
+        )
+    if draft.last and draft.last.dataset_id == dataset.id:
+        return
+    text = f"{problem(with_tools, 'with `expected_tools`')} Ratchet does not score tool calls yet."
+    choices = {"yes": "Measure the final answers alone", "no": "End this task"}
+    if draft.task.ask(Question("tool calls", f"{text} Go on?", choices)) == "no":
+        raise InvalidInput(f"{text} {_NOT_RUN}")

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from app.core.errors import InvalidInput
-from app.domain.drafting.subject import AgentSnapshot
+from app.domain.drafting.draft import AgentSnapshot
 from app.domain.drafting.templates.python.inputs import input_name, is_history
 from app.domain.projects import ProjectSource
 from app.scanner import ConstructKind, final_values, frameworks, nearest_first
@@ -45,6 +45,8 @@ _MOST_ENTRY_POINTS = 3
 
 
 class Way(Enum):
+    """What kind of thing a runner calls."""
+
     # An agent object, or a function or class that makes one.
     AGENT = auto()
     # A function that takes an input and runs the agent.
@@ -55,6 +57,8 @@ class Way(Enum):
 
 @dataclass(frozen=True)
 class EntryPoint:
+    """A place in the project through which a runner can reach the agent."""
+
     way: Way
     path: str
     # From the module to the object or function. For a script, its function, if it needs one.
@@ -98,6 +102,7 @@ class _File:
 
 
 def entry_points(subject: AgentSnapshot, source: ProjectSource) -> list[EntryPoint]:
+    """Return the likeliest few entry points of an agent, best first."""
     names = tuple(subject.anchor.split("."))
     if (file := _read(source, subject.path or "")) is None:
         return []

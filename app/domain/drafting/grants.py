@@ -1,27 +1,42 @@
-"""What a drafted agent is given to reach its model: variables, a .env file, or a served model."""
+"""Gives a drafted agent access to its model, and keeps credentials out of a person's answers."""
 
 import re
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from uuid import UUID
+
+from sqlalchemy.orm import Session
 
 from app.config import AgentConfig
 from app.core.errors import InvalidInput
 from app.core.model_names import DEFAULT_LOCAL_MODEL, ModelName, ModelProvider
 from app.domain.drafting.draft import EvaluatorDraft, Part
 from app.domain.drafting.run_plan import RunPlan
-from app.domain.secrets import granted_variables
+from app.domain.secrets import Masker, granted_variables, store_secrets
+from app.domain.tasks import Question
 from app.scanner import DRAFTED_RUN, variables_read
 from schemas.questions import VARIABLES_QUESTION
 
 _DOTENV = ".env"
 _REACHES_A_MODEL = ("_KEY", "_URL", "_BASE", "_HOST", "_ENDPOINT")
-VARIABLE_NAME = re.compile(r"(?!RATCHET_|LOOP_KEY$)[A-Z_][A-Z0-9_]*")
+_VARIABLE_NAME = re.compile(r"(?!RATCHET_|LOOP_KEY$)[A-Z_][A-Z0-9_]*")
 _LACKS_ACCESS = re.compile(
     r"(?i:api.?key|credentials|authenticat|unauthori[sz]ed|environment variable)"
     r"|KeyError: '[A-Z][A-Z0-9_]+'|(?i:status.?code|error code): 40[13]"
 )
 
+_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")
+_ASSIGNMENT = re.compile(r"\s*(export\s+)?[A-Z_][A-Z0-9_]*\s*=\s*\S+\s*")
+
+
+@dataclass(frozen=True)
+class _Variables:
+    set: list[str]
+
 
 class Grants:
+    """What a drafted agent is given: variables, a .env file, or a model that Ratchet serves."""
+
     def __init__(self, draft: EvaluatorDraft, declared: AgentConfig, plan: RunPlan) -> None:
         self._draft, self._plan = draft, plan
         self._is_drafted = declared.run == DRAFTED_RUN
@@ -30,16 +45,15 @@ class Grants:
         self._earlier: list[str] = draft.reuse(Part.ENV) or []
 
     def applied(self, config: AgentConfig) -> AgentConfig:
-        """Each round looks again at which variables are set, since a person may have added one."""
+        """Return the config with the grants. Each round checks again which variables are set."""
         draft = self._draft
-        of_provider = draft.subject.variables if self._is_drafted and not self._model else []
+        of_provider = draft.agent.variables if self._is_drafted and not self._model else []
         wanted = [*of_provider, *self._earlier, *self._requested]
-        known = draft.task.step(
-            f"variables {draft.round}",
-            lambda session: {
-                "set": sorted(granted_variables(session, draft.source.project_id, wanted))
-            },
-        )["set"]
+
+        def find_set(session: Session) -> _Variables:
+            return _Variables(sorted(granted_variables(session, draft.source.project_id, wanted)))
+
+        known = draft.task.step(f"variables {draft.round}", find_set, _Variables).set
         draft.parts.pop(Part.ENV, None)
         if granted := sorted(set(known).difference(config.env)):
             draft.parts[Part.ENV] = f"The agent was granted {', '.join(granted)}."
@@ -53,6 +67,7 @@ class Grants:
         return replace(config, env=env, model=model)
 
     def ask(self, config: AgentConfig, failure: str) -> None:
+        """Ask a person what the agent needs, after a run that lacked access."""
         draft, given = self._draft, self._draft.given_names(config)
         lacking = {
             "Not set: {}.": [name for name in config.env if name not in given],
@@ -62,7 +77,7 @@ class Grants:
             ],
         }
         facts = [
-            f"{draft.subject.name} cannot reach its model, or lacks a variable: {failure}",
+            f"{draft.agent.name} cannot reach its model, or lacks a variable: {failure}",
             f"It was granted {', '.join(sorted(given)) or 'no variable'}.",
             *(form.format(", ".join(names)) for form, names in lacking.items() if names),
         ]
@@ -77,9 +92,12 @@ class Grants:
         )
 
     def withheld(self, config: AgentConfig) -> list[str]:
-        """Such a variable may open a production system, so only a person grants it."""
+        """Return the variables that the agent's code reads, and that it was not granted.
+
+        Such a variable may open a production system, so only a person grants it.
+        """
         draft = self._draft
-        others = {*config.env, *draft.given_names(config), *draft.subject.variables}
+        others = {*config.env, *draft.given_names(config), *draft.agent.variables}
         return [name for name in variables_read(draft.code.values()) if name not in others]
 
     def names_a_lacking_variable(self, config: AgentConfig, failure: str) -> bool:
@@ -98,7 +116,7 @@ class Grants:
         elif ":" in answer:
             self._model = str(ModelName.parse(answer))
             self._draft.parts[Part.MODEL] = f"The agent ran on {self._model}, as a person answered."
-        elif names and all(map(VARIABLE_NAME.fullmatch, names)):
+        elif names and all(map(_VARIABLE_NAME.fullmatch, names)):
             self._requested = [*self._requested, *names]
         elif answer != "retry":
             raise InvalidInput("That answer names no variable and no model.")
@@ -116,4 +134,62 @@ class Grants:
 
 
 def lacks_access(failure: str) -> bool:
+    """Return whether an error reads like a missing or refused key or variable."""
     return bool(_LACKS_ACCESS.search(failure))
+
+
+def without_credentials(session: Session, question: Question, answer: str) -> str:
+    """Return the answer to store in a task's history. No refusal repeats what was typed."""
+    kind, _, rest = question.key.partition(" ")
+    if question.choices:
+        return answer
+    if kind == VARIABLES_QUESTION:
+        return _of_variables(session, UUID(rest.partition(" ")[0]), question, answer)
+    if _ASSIGNMENT.fullmatch(answer) or any(
+        _is_credential(word) for word in answer.split() if word not in question.text
+    ):
+        raise InvalidInput(
+            "That answer seems to hold a credential, and answers stay in the task's history. "
+            "Store it among the project's secrets, and answer without it."
+        )
+    return answer
+
+
+def _of_variables(session: Session, project_id: UUID, question: Question, answer: str) -> str:
+    """Store each `NAME=value` as a secret of the project, and return the answer without values."""
+    typed = answer.strip()
+    if typed in ("retry", ".env") or typed in question.text.replace(",", " ").split():
+        return answer
+    with suppress(InvalidInput):
+        if not _is_credential(typed):
+            return str(ModelName.parse(typed))
+    pairs = [word.partition("=") for word in _words(typed) if word != "export"]
+    if not pairs or not all(
+        _VARIABLE_NAME.fullmatch(name) and not _is_credential(name) and bool(sign) == bool(value)
+        for name, sign, value in pairs
+    ):
+        raise InvalidInput(
+            "That answer names no variable and no model. Answer with NAME, with NAME=value, or "
+            f"with a model such as {DEFAULT_LOCAL_MODEL}."
+        )
+    store_secrets(
+        session, project_id, {name: _unquoted(value) for name, _, value in pairs if value}
+    )
+    return " ".join(name for name, _, _ in pairs)
+
+
+def _words(text: str) -> list[str]:
+    """Split an answer into words. Commas separate names, but may belong to a value."""
+    if "=" not in text:
+        return text.replace(",", " ").split()
+    return [word.removesuffix(",") for word in _WORD.findall(text)]
+
+
+def _unquoted(value: str) -> str:
+    return value[1:-1] if len(value) > 1 and value[0] == value[-1] in "\"'" else value
+
+
+def _is_credential(word: str) -> bool:
+    """Return whether a word looks like a secret. `auth:run` and `API_KEY=$KEY` are references."""
+    is_reference = re.fullmatch(r"[\w./-]+:[A-Za-z_.]+|\w+=\$\{?\w+\}?", word)
+    return not is_reference and Masker()(word) != word

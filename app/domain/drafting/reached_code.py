@@ -26,6 +26,7 @@ _MOST_FILES = 300
 
 
 def text_of(node: Node | None) -> str:
+    """Return a node's source text."""
     return (node.text or b"").decode(errors="replace") if node else ""
 
 
@@ -35,6 +36,7 @@ def field(node: Node, *names: str) -> Node | None:
 
 
 def descendants(node: Node) -> Iterator[Node]:
+    """Yield a node and all named nodes below it, in source order."""
     stack = [node]
     while stack:
         yield (current := stack.pop())
@@ -48,11 +50,14 @@ def last_name(node: Node | None) -> str:
 
 
 def first_name(node: Node | None) -> str:
+    """Return `a` for a.b.c or @a.b, and "" for what does not start with a name."""
     found = re.match(r"@?([\w$]+)", text_of(node))
     return found[1] if found else ""
 
 
 class ReachedCode:
+    """The top-level statements that an agent's definition leads to, across its imports."""
+
     def __init__(self, codebase: Codebase, path: str, anchor: str) -> None:
         self._codebase = codebase
         self._python, self._typescript = PythonImports(codebase), TypeScriptImports(codebase)

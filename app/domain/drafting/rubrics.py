@@ -9,10 +9,10 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from app.config import AgentConfig
-from app.core.database import Json, transaction
+from app.core.database import transaction
 from app.core.text import as_data, as_text, normalise, one_line, shorten
 from app.domain.datasets import Case, Dataset, NewCase, Split, all_cases, cases_of, store_dataset
-from app.domain.drafting.case_files import Cases
+from app.domain.drafting.case_files import ChosenCases, StoredDataset
 from app.domain.drafting.draft import EvaluatorDraft, Part
 from app.domain.evaluation import json_values_in, read_json
 from app.domain.tasks import MeteredBrain
@@ -61,13 +61,13 @@ class _DraftedRubric:
 
 
 def has_drafted_rubric(draft: EvaluatorDraft) -> bool:
-    """Return whether the last preparation found the task to be open."""
+    """Return whether the last preparation found that the task has no one right answer."""
     return str(draft.remembered.parts.get(Part.SCORER)).startswith(_DRAFTED)
 
 
 def with_rubric_if_open(
-    draft: EvaluatorDraft, config: AgentConfig, cases: Cases, prompts: Sequence[str]
-) -> tuple[AgentConfig, Cases]:
+    draft: EvaluatorDraft, config: AgentConfig, cases: ChosenCases, prompts: Sequence[str]
+) -> tuple[AgentConfig, ChosenCases]:
     """Return a judge's config and the cases without the brain's answers, or both unchanged."""
     with transaction() as session:
         dataset = Dataset.get(session, cases.dataset_id)
@@ -105,7 +105,7 @@ def is_prose(cases: Sequence[Case | NewCase]) -> bool:
 
 
 def _keeps_its_answers(train: Sequence[Case], drafted: _DraftedRubric) -> bool:
-    """A short answer may be a fact, such as a capital, or an invention, such as a title."""
+    """Return whether the brain's answers can be labels: a capital can, an invented title not."""
     if is_prose(train):
         return False
     if drafted.has_one_right_answer is None:
@@ -152,7 +152,7 @@ def _draft_rubric(
         for case in train[:_SHOWN_CASES]
     ]
     request = _REQUEST.format(
-        name=draft.subject.name,
+        name=draft.agent.name,
         prompts=shorten("\n\n".join(prompts), _LONGEST_PROMPT),
         details=f"Its owner adds: {draft.options.details}\n" if draft.options.details else "",
         examples="\n".join(shorten(as_data(each), 1000) for each in examples),
@@ -178,19 +178,19 @@ def _rubric_by(prompts: Sequence[str]) -> str:
     return f"{_SCORING}\n{_BY_THE_PROMPT.format(prompts=text)}"
 
 
-def _without_answers(draft: EvaluatorDraft, cases: Cases) -> Cases:
-    def store(session: Session) -> Json:
+def _without_answers(draft: EvaluatorDraft, cases: ChosenCases) -> ChosenCases:
+    def store(session: Session) -> StoredDataset:
         labelled = Dataset.get(session, cases.dataset_id)
         if cases.labels_of:
-            return {"id": cases.labels_of, "name": Dataset.get(session, cases.labels_of).name}
+            return StoredDataset(cases.labels_of, Dataset.get(session, cases.labels_of).name)
         inputs = [
             replace(NewCase.like(case), expected=None, model_labelled=False)
             for case in all_cases(session, labelled)
         ]
         name = f"{labelled.name}, without answers"
         dataset = store_dataset(session, labelled.project_id, name, inputs)
-        return {"id": str(dataset.id), "name": labelled.name}
+        return StoredDataset(str(dataset.id), labelled.name)
 
-    stored = draft.task.step("cases without answers", store)
-    origin = f"The inputs of {stored['name']}, without answers."
-    return replace(cases, dataset_id=stored["id"], origin=origin, labels_of=None)
+    stored = draft.task.step("cases without answers", store, StoredDataset)
+    origin = f"The inputs of {stored.name}, without answers."
+    return replace(cases, dataset_id=stored.id, origin=origin, labels_of=None)

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 
 from app.core.errors import InvalidInput
 from app.core.model_names import ModelName
+from app.domain.drafting.draft import AgentSnapshot
 from app.domain.drafting.entry_points import EntryPoint, Way, entry_points
-from app.domain.drafting.subject import AgentSnapshot
 from app.domain.drafting.templates import joined, template
 from app.domain.projects import ProjectSource
 from app.scanner import framework_packages
@@ -37,7 +37,7 @@ _MANIFESTS = ("pyproject.toml", "requirements.txt", "setup.py")
 
 @dataclass(frozen=True)
 class RunnerChoice:
-    """With neither `run` nor `callable` it is prompt-only."""
+    """A runner to try, with its files. With neither `run` nor `callable` it is prompt-only."""
 
     origin: str
     run: str | None = None
@@ -64,7 +64,7 @@ def known_runners(subject: AgentSnapshot, source: ProjectSource) -> list[RunnerC
 
 
 def answered_runner(answer: str) -> RunnerChoice:
-    """A model for the prompt alone, a Python callable, or a command."""
+    """Return the runner that a person named: a model, a Python callable, or a command."""
     if not answer or "\0" in answer:
         raise InvalidInput("That answer is no command.")
     with suppress(InvalidInput):
@@ -80,7 +80,7 @@ def answered_runner(answer: str) -> RunnerChoice:
 def runner_of(
     language: Language, code: str, subject: AgentSnapshot, source: ProjectSource, origin: str
 ) -> RunnerChoice:
-    """`code` defines `answer`, which takes a case's input and returns the agent's output."""
+    """Return the runner for `code`, which defines `answer`: from a case's input to the output."""
     if language is Language.PYTHON:
         return RunnerChoice(origin, callable="ratchet_runner:answer", files={PYTHON_FILE: code})
     files = {NODE_FILE: f"{code}\n{template('node/serve.mjs')}"}

@@ -40,7 +40,7 @@ _NO_JUDGE = (
 
 
 def given_scorer(draft: EvaluatorDraft, config: AgentConfig) -> AgentConfig:
-    """With the scorer that a person names, which decides whether the cases need labels."""
+    """Return the config with the scorer that a person names. It decides if cases need labels."""
     config = replace(config, scorer=draft.options.scorer or config.scorer)
     if (implied := scorer_name(config, is_labelled=False)) != NO_SCORER:
         config = replace(config, scorer=implied)
@@ -103,7 +103,7 @@ def with_scorer(
 def with_other_scorer(
     draft: EvaluatorDraft, config: AgentConfig, problem: str, round_number: int
 ) -> AgentConfig:
-    """For a drafted scorer that failed its check."""
+    """Return the config with a scorer that a person chooses, after a drafted one failed."""
 
     def accept(answer: str) -> AgentConfig:
         draft.parts[Part.SCORER] = f"`{answer}`, as a person answered."
@@ -122,7 +122,7 @@ def with_other_scorer(
 
 
 def inferred(config: AgentConfig, expected: Sequence[Any]) -> tuple[AgentConfig, str]:
-    """The config with a scorer, and the reason for it."""
+    """Return the config with the scorer that fits these answers, and the reason for it."""
     texts = [as_text(answer).strip() for answer in expected]
     values = list(map(_parsed, texts))
     if all(isinstance(value, dict) for value in values):

@@ -16,7 +16,7 @@ sys.path.insert(0, os.getcwd())
 
 
 def started_in(runner: RunnerChoice, folder: str) -> RunnerChoice:
-    """The runner's file stays at the project's top. `folder` is relative to that."""
+    """Return the runner, changed to start in `folder`. Its file stays at the project's top."""
     if folder == ".":
         return runner
     if script := runner.files.get(NODE_FILE):

@@ -61,6 +61,7 @@ _LAMBDAS = ("arrow_function", "function_expression", "lambda")
 
 
 def is_named_like_a_write(name: str) -> bool:
+    """Return whether a tool's name starts with a verb such as `send` or `delete`."""
     words = re.findall(r"[A-Z]?[a-z]+", name)
     return bool(words) and words[0].lower() in _WRITING_VERBS
 

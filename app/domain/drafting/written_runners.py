@@ -72,10 +72,13 @@ def write_runner(
     variables: Collection[str],
     unusable: str | None,
 ) -> RunnerChoice:
-    """Raises InvalidInput for a reply that is no runner. `unusable` says why the last was none."""
+    """Ask the brain for a runner. Raises InvalidInput if its reply holds none.
+
+    `unusable` says why its last reply held none.
+    """
     draft.task.report("The model writes a runner")
-    subject = draft.subject
-    own = [*filter(None, [subject.path]), *subject.declared.prompt_paths]
+    agent = draft.agent
+    own = [*filter(None, [agent.path]), *agent.declared.prompt_paths]
     files = ReadableFiles(draft.source, brain.masked, own=own)
     room = brain.profile.room(_CODE_CHARACTERS, _LEAST_CODE_CHARACTERS)
     places = [
@@ -85,21 +88,21 @@ def write_runner(
         *(CodePlace(path, 1) for path in draft.code),
     ]
     folder = draft.layout.start_folder
-    has_model = draft.options.agent_model or subject.declared.model
+    has_model = draft.options.agent_model or agent.declared.model
     request = _REQUEST.format(
-        name=subject.name,
+        name=agent.name,
         form=_FORMS[language],
         where=_where(draft),
-        prompts=first_of(subject.prompts, 8) or "none are known",
+        prompts=first_of(agent.prompts, 8) or "none are known",
         folder="at the project's top" if folder == "." else f"{folder}/",
         imports=_IMPORTS[language],
         model=_SERVED_MODEL if has_model else _OWN_MODEL,
         variables=first_of(sorted(variables), _MOST_VARIABLES) or "none",
         unusable=f"\nYour last reply was of no use. {unusable}" if unusable else "",
         inputs="\n".join(map(_example, train[:3])),
-        paths=shorten(", ".join(nearest_first(files.paths, subject.path or "")), room // 10),
+        paths=shorten(", ".join(nearest_first(files.paths, agent.path or "")), room // 10),
         code=excerpts(files, places, room),
-        failures="".join(_told(*failure) for failure in failures[-1:]),
+        failures="".join(_described_failure(*failure) for failure in failures[-1:]),
     )
     reply = BrowsingBrain(brain, files).ask(request)
     blocks = [code for _, code in _FENCED.findall(reply.answer) if _DEFINES_ANSWER.search(code)]
@@ -111,32 +114,32 @@ def write_runner(
         except (SyntaxError, ValueError, RecursionError) as error:
             raise InvalidInput(f"The model's runner does not parse: {error}.") from None
     origin = "The model wrote it, and it passed the checks."
-    runner = runner_of(language, blocks[-1], subject, draft.source, origin)
+    runner = runner_of(language, blocks[-1], agent, draft.source, origin)
     return replace(runner, is_worth_keeping=True)
 
 
 def _where(draft: EvaluatorDraft) -> str:
-    subject = draft.subject
-    if not subject.path:
-        return f"in {', '.join(subject.owned_paths)}"
-    return f"`{subject.anchor}` in {subject.path}" if subject.anchor else f"in {subject.path}"
+    agent = draft.agent
+    if not agent.path:
+        return f"in {', '.join(agent.owned_paths)}"
+    return f"`{agent.anchor}` in {agent.path}" if agent.anchor else f"in {agent.path}"
 
 
 def _name_in_code(draft: EvaluatorDraft) -> str:
     """Return the name by which other files import the agent: its own, its class's or its file's."""
-    stem = (draft.subject.path or "").rpartition("/")[2].partition(".")[0]
-    name = draft.subject.anchor.partition(".")[0]
+    stem = (draft.agent.path or "").rpartition("/")[2].partition(".")[0]
+    name = draft.agent.anchor.partition(".")[0]
     return name if name.isidentifier() else stem
 
 
 def _definition(draft: EvaluatorDraft, files: ReadableFiles) -> list[CodePlace]:
-    path = draft.subject.path
+    path = draft.agent.path
     return [_first_mention(files, path, _name_in_code(draft)) or CodePlace(path, 1)] if path else []
 
 
 def _uses(draft: EvaluatorDraft, files: ReadableFiles) -> list[CodePlace]:
     """Return where other code names the agent, since that shows how it is meant to be called."""
-    name, own = _name_in_code(draft), draft.subject.path or ""
+    name, own = _name_in_code(draft), draft.agent.path or ""
     if not name:
         return []
     others = [path for path in files.holding(name) if language_of(path) and path != own]
@@ -158,7 +161,7 @@ def _example(case: Case) -> str:
     )
 
 
-def _told(runner: RunnerChoice, failure: str) -> str:
+def _described_failure(runner: RunnerChoice, failure: str) -> str:
     written = runner.files.get(PYTHON_FILE) or runner.files.get(NODE_FILE)
     shown = f"\n```\n{written}```" if written and runner.is_worth_keeping else f" {runner.origin}"
     what = shorten(failure, _LONGEST_FAILURE)

@@ -5,6 +5,7 @@ from importlib.resources import files
 
 
 def template(path: str) -> str:
+    """Return the text of a template file."""
     return files(__package__).joinpath(path).read_text("utf-8")
 
 

@@ -11,6 +11,8 @@ from .values import fields_of
 
 
 class Adapter:
+    """Runs an agent by the first usual method that it has."""
+
     # Whether the agent object keeps its conversation, so that each case needs a new one.
     remembers = True
 

@@ -33,6 +33,7 @@ class Imported:
         ]
 
     def answer(self, case_input: Any) -> Any:
+        """Run one case, and return the agent's output."""
         for holder, name, value, items in self._lists:
             holder[name], value[:] = value, items
         Unbuilt.uses.clear()
@@ -58,6 +59,8 @@ class Imported:
 
 
 class AgentObject(Imported):
+    """An agent object, or what makes one, which its framework's adapter runs."""
+
     def _run(self, case_input: Any) -> Any:
         if self.adapter.remembers and len(self.names) == 1:
             importlib.reload(self.module)
@@ -67,6 +70,8 @@ class AgentObject(Imported):
 
 
 class AgentFunction(Imported):
+    """A function of the project that takes an input and runs the agent."""
+
     def _run(self, case_input: Any) -> Any:
         function, printed = self._find(), io.StringIO()
         try:

@@ -13,18 +13,23 @@ _VARIABLE = re.compile(r"\{([A-Za-z_][\w-]*)\}")
 
 
 class CrewAI(Adapter):
+    """The adapter for CrewAI."""
+
     def __init__(self) -> None:
         self._modules: list[ModuleType] = []
 
     def run_methods(self) -> list[tuple[Any, str]]:
+        """Return the methods by which a program runs an agent."""
         from crewai import Crew
 
         return [(Crew, "kickoff"), (Crew, "kickoff_async")]
 
     def prepare(self, modules: list[ModuleType]) -> None:
+        """Keep the project's modules, where an agent's crew is looked for."""
         self._modules = modules
 
     def run(self, agent: Any, case_input: Any, options: dict[str, Any]) -> Any:
+        """Kick off the crew, with the case as its inputs."""
         crew = agent if hasattr(agent, "tasks") else self._crew_of(agent)
         if crew is None:
             return agent.kickoff(as_text(case_input))

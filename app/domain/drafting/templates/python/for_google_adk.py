@@ -11,16 +11,20 @@ from .inputs import as_text, split_input
 
 
 class GoogleADK(Adapter):
+    """The adapter for Google's ADK."""
+
     remembers = False
     # The runner that the project's script made.
     _own: Any = None
 
     def run_methods(self) -> list[tuple[Any, str]]:
+        """Return the methods by which a program runs an agent."""
         from google.adk.runners import Runner
 
         return [(Runner, "run"), (Runner, "run_async")]
 
     def intercepted(self, arguments: tuple[Any, ...]) -> Any:
+        """Return the agent of an intercepted run."""
         self._own = arguments[0]
         return self._own.agent
 

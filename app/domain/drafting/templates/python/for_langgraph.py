@@ -17,6 +17,8 @@ _OUTPUT_KEYS = (
 
 
 class LangGraph(Adapter):
+    """The adapter for LangGraph and LangChain."""
+
     remembers = False
 
     def __init__(self) -> None:
@@ -25,12 +27,14 @@ class LangGraph(Adapter):
         self._needed: set[str] = set()
 
     def run_methods(self) -> list[tuple[Any, str]]:
+        """Return the methods by which a program runs an agent."""
         from langgraph.pregel import Pregel
 
         names = ("invoke", "ainvoke", "stream", "astream", "astream_events")
         return [(Pregel, name) for name in names]
 
     def prepare(self, modules: list[ModuleType]) -> None:
+        """Keep the project's modules, where a compiled graph is looked for."""
         self._modules = modules
 
     async def run(self, agent: Any, case_input: Any, options: dict[str, Any]) -> Any:

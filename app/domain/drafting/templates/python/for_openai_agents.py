@@ -12,18 +12,23 @@ from .values import annotated_type, build, fields_of, updated
 
 
 class OpenAIAgents(Adapter):
+    """The adapter for the OpenAI Agents SDK."""
+
     remembers = False
     _context_type: Any = None
 
     def run_methods(self) -> list[tuple[Any, str]]:
+        """Return the methods by which a program runs an agent."""
         from agents import Runner
 
         return [(Runner, name) for name in ("run", "run_sync", "run_streamed")]
 
     def intercepted(self, arguments: tuple[Any, ...]) -> Any:
+        """Return the agent of an intercepted run."""
         return arguments[0] if arguments else None
 
     def prepare(self, modules: list[ModuleType]) -> None:
+        """Find the type of the context that the project's tools take."""
         self._context_type = annotated_type(modules, "RunContextWrapper|ToolContext")
 
     async def run(self, agent: Any, case_input: Any, options: dict[str, Any]) -> Any:

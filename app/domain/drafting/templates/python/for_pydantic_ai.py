@@ -13,19 +13,24 @@ _KEPT = ("model", "model_settings", "output_type", "toolsets", "usage_limits", "
 
 
 class PydanticAI(Adapter):
+    """The adapter for Pydantic AI."""
+
     remembers = False
     _context_type: Any = None
 
     def run_methods(self) -> list[tuple[Any, str]]:
+        """Return the methods by which a program runs an agent."""
         from pydantic_ai import Agent
 
         names = ("run", "run_sync", "run_stream", "run_stream_sync", "run_stream_events", "iter")
         return [(Agent, name) for name in names if hasattr(Agent, name)]
 
     def prepare(self, modules: list[ModuleType]) -> None:
+        """Find the type of the dependencies that the project's tools take."""
         self._context_type = annotated_type(modules, "RunContext")
 
     def run(self, agent: Any, case_input: Any, options: dict[str, Any]) -> Any:
+        """Run the agent, with dependencies of the type that it expects."""
         kind = getattr(agent, "deps_type", None) or agent._deps_type
         if kind in (type(None), object):
             kind = self._context_type

@@ -74,6 +74,7 @@ def _shaped(name: str, field: Field, case_input: Any) -> Any:
 
 
 def called(function: Any, variables: dict[str, Any], given: dict[str, Any]) -> Any:
+    """Call a function with `given`, and with values found or built for its other parameters."""
     arguments = arguments_for(function, variables, given)
     parameters = inspect.signature(function).parameters.values()
     names = [each.name for each in parameters if each.kind is each.POSITIONAL_ONLY]

@@ -26,22 +26,25 @@ def input_name(names: Iterable[str]) -> str | None:
 
 
 def is_history(name: str) -> bool:
+    """Return whether a parameter's name suggests a list of messages."""
     return name.lower().endswith(HISTORY_NAMES)
 
 
 def is_chat(value: Any) -> bool:
+    """Return whether a value is a list of messages."""
     is_list = isinstance(value, list) and bool(value)
     return is_list and all(isinstance(each, dict) and "role" in each for each in value)
 
 
 def as_text(value: Any) -> str:
+    """Return a text as it is, a single message's content, or else JSON."""
     if is_chat(value) and len(value) == 1:
         value = value[0].get("content")
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def as_messages(value: Any) -> list[Any]:
-    """Always a new list, since agents append to it."""
+    """Return a value as messages. The list is always new, since agents append to it."""
     return list(value) if is_chat(value) else [{"role": "user", "content": as_text(value)}]
 
 

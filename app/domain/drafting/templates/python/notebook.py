@@ -32,11 +32,13 @@ class Notebook(MetaPathFinder, Loader):
         sys.meta_path.insert(0, self)
 
     def find_spec(self, name: str, *_: Any, **__: Any) -> Any:
+        """Offer the notebook to Python's import system, under the module's name."""
         if name != self.module:
             return None
         return importlib.util.spec_from_file_location(name, self.path, loader=self)
 
     def exec_module(self, module: ModuleType) -> None:
+        """Run the notebook's statements as the module's code."""
         os.chdir(self.path.parent)
         variables, left_out = vars(module), set[str]()
         variables.pop(self.name, None)

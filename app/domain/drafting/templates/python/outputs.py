@@ -28,6 +28,7 @@ _HOLDERS = {
 
 
 def plain(output: Any) -> Any:
+    """Return the answer in a framework's result, as text or JSON values."""
     output = finished(output)
     if inspect.isasyncgen(output) or inspect.isgenerator(output) or _is_stream(output):
         return _joined(finished(_collected(output)))

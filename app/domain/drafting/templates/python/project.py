@@ -42,6 +42,7 @@ def project_modules(main: str) -> list[ModuleType]:
 
 
 def is_in_project(variables: dict[str, Any]) -> bool:
+    """Return whether these are the variables of one of the project's own modules."""
     file = str(variables.get("__file__"))
     return file.startswith(str(TOP)) and "site-packages" not in file
 

@@ -38,6 +38,7 @@ class Script:
         self._methods = adapter.run_methods()
 
     def answer(self, case_input: Any) -> Any:
+        """Run the script for one case, and return the agent's output."""
         self._input, self._is_given = case_input, self.takes_argument
         self._printed = io.StringIO()
         self._outcome: list[Any] = []
@@ -147,6 +148,7 @@ class Stream:
         self.finish = finish
 
     def stream_events(self) -> Stream:
+        """Return this object, which also stands for the run's events."""
         return self
 
     def __aiter__(self) -> Stream:

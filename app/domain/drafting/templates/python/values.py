@@ -91,6 +91,7 @@ def options_of(kind: Any) -> tuple[Any, ...]:
 
 
 def is_record(kind: Any) -> bool:
+    """Return whether a type is a Pydantic model, a TypedDict or a dataclass."""
     has_fields = hasattr(kind, "model_fields") or hasattr(kind, "__required_keys__")
     return inspect.isclass(kind) and (has_fields or dataclasses.is_dataclass(kind))
 

@@ -1,35 +1,45 @@
-"""Tries runners until an evaluator passes the checks, and asks a person when none does."""
+"""Tries runners on training cases until one passes the checks, and asks when none does."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
+from enum import StrEnum
 from itertools import count
 
 from app.config import CONFIG_FILE, AgentConfig
-from app.core.database import Json
-from app.core.errors import InvalidInput
+from app.core.errors import InvalidInput, RatchetError
 from app.core.model_names import DEFAULT_LOCAL_MODEL, ModelName
+from app.core.text import shorten
 from app.domain.datasets import Case
-from app.domain.drafting.draft import EvaluatorDraft, Part
-from app.domain.drafting.grants import Grants
-from app.domain.drafting.prompt_values import with_prompt_values
+from app.domain.drafting.draft import EvaluatorDraft, Part, Unmeasurable
+from app.domain.drafting.grants import Grants, lacks_access
+from app.domain.drafting.prompts import with_prompt_values
 from app.domain.drafting.run_plan import RunPlan
 from app.domain.drafting.runners import RunnerChoice, answered_runner, known_runners
 from app.domain.drafting.scoring import with_other_scorer
 from app.domain.drafting.start_folder import started_in
-from app.domain.drafting.trials import SAMPLE, RunnerTrial, RunnerTrialResult, run_trial
 from app.domain.drafting.written_runners import write_runner
-from app.domain.evaluation import Evaluation, Evaluator, open_evaluation
-from app.integrations.models import Models
+from app.domain.evaluation import (
+    Evaluation,
+    Evaluator,
+    noise_note,
+    open_evaluation,
+    require_sound_scorer,
+    require_working_agent,
+    why_changes_do_not_run,
+    why_input_does_not_arrive,
+)
+from app.domain.execution import Ending, InstallationFailed, Rollout
 from app.scanner import AUTOMATIC_SETUP, DRAFTED_RUN
 
-_WRITTEN_RUNNERS = 2
-_UNINSTALLED = (RunnerTrialResult.LACKS_MODULE, RunnerTrialResult.SETUP_FAILED)
-_NOT_THE_RUNNERS_FAULT = (
-    RunnerTrialResult.LACKS_ACCESS,
-    RunnerTrialResult.UNSOUND_SCORER,
-    RunnerTrialResult.SETUP_FAILED,
+TRIAL_CASES = 3
+_LACKS_MODULE = re.compile(
+    r"No module named|ImportError|Cannot find (module|package)|tsx: not found"
 )
+_ERROR_LINE = re.compile(r"(?m)^[\w.]*(Error|Exception)\b.*$")
+
+_WRITTEN_RUNNERS = 2
 _COULD_RUN = f'With run = "{DRAFTED_RUN}" in {CONFIG_FILE}, Go runs the application itself.'
 _HOW_TO_RUN = (
     'Answer with a command that reads lines of {"id", "input"} and prints lines of {"id", '
@@ -38,32 +48,68 @@ _HOW_TO_RUN = (
 )
 
 
-class NotWhatRuns(Exception):
-    """The agent answers, but not from the files that a candidate would change."""
+class TrialOutcome(StrEnum):
+    """How the trial of a runner ended."""
+
+    PASSED = "passed"
+    LACKS_ACCESS = "lacks access"
+    LACKS_MODULE = "lacks module"
+    SETUP_FAILED = "setup failed"
+    FAILED = "failed"
+    UNSOUND_SCORER = "unsound scorer"
+    IGNORES_CHANGES = "ignores changes"
+
+
+_UNINSTALLED = (TrialOutcome.LACKS_MODULE, TrialOutcome.SETUP_FAILED)
+_NOT_THE_RUNNERS_FAULT = (
+    TrialOutcome.LACKS_ACCESS,
+    TrialOutcome.UNSOUND_SCORER,
+    TrialOutcome.SETUP_FAILED,
+)
 
 
 @dataclass(frozen=True)
-class Passed:
+class TrialResult:
+    """The outcome of one trial, with what a person or the brain needs to mend it."""
+
+    outcome: TrialOutcome
+    # The reason for a failure, or a note on a pass.
+    text: str | None = None
+    log: str = ""
+
+
+@dataclass(frozen=True)
+class WorkingEvaluator:
+    """An unsaved evaluator that passed its trial, with its open evaluation."""
+
     evaluator: Evaluator
     evaluation: Evaluation
     notes: list[str]
 
 
-class Assembly:
-    """`build` makes an unsaved evaluator. The evaluation that passes stays on `stack`."""
+@dataclass(frozen=True)
+class _Installation:
+    now: bool
+    later: bool
+
+
+class RunnerTrials:
+    """The search for a runner with which an evaluator passes its checks.
+
+    `build` makes an unsaved evaluator. The evaluation that passes stays open on `stack`.
+    """
 
     def __init__(
         self,
         draft: EvaluatorDraft,
-        models: Models,
         train: Sequence[Case],
         build: Callable[[AgentConfig, RunnerChoice], Evaluator],
         stack: ExitStack,
     ) -> None:
-        self._draft, self._models, self._train = draft, models, train
+        self._draft, self._train = draft, train
         self._build, self._stack = build, stack
         self._numbers = count(1)
-        self._failures: list[tuple[RunnerChoice, RunnerTrial]] = []
+        self._failures: list[tuple[RunnerChoice, TrialResult]] = []
         # Why the brain's last reply in this round was no runner.
         self._unusable: str | None = None
         self._answered: RunnerChoice | None = None
@@ -71,28 +117,27 @@ class Assembly:
         self._last_config: AgentConfig | None = None
         self._installs = self._may_install = False
 
-    def find(self, config: AgentConfig) -> Passed:
+    def find(self, config: AgentConfig) -> WorkingEvaluator:
+        """Return the first evaluator that works. After each failed round, a person is asked."""
         draft, grants = self._draft, Grants(self._draft, config, self._plan)
         for draft.round in count():
             granted, self._failures = grants.applied(config), []
             self._unusable = None
             self._installs, self._may_install = self._needs_installation(granted)
             # Results are recorded, so only other cases can show that something was mended.
-            start = draft.round * SAMPLE % len(self._train)
+            start = draft.round * TRIAL_CASES % len(self._train)
             train = [*self._train[start:], *self._train[:start]]
             passed = self._try_runners(granted, train, grants)
             tried = self._last_config or granted
             if passed:
                 withheld = grants.withheld(tried) if config.run == DRAFTED_RUN else []
-                could_run = config.is_prompt_only and known_runners(draft.subject, draft.source)
+                could_run = config.is_prompt_only and known_runners(draft.agent, draft.source)
                 notes = [*_withheld_note(withheld), *([_COULD_RUN] if could_run else [])]
                 return replace(passed, notes=passed.notes + notes)
-            last = (
-                self._failures[-1][1] if self._failures else RunnerTrial(RunnerTrialResult.FAILED)
-            )
-            if last.outcome is RunnerTrialResult.LACKS_ACCESS:
+            last = self._failures[-1][1] if self._failures else TrialResult(TrialOutcome.FAILED)
+            if last.outcome is TrialOutcome.LACKS_ACCESS:
                 grants.ask(tried, last.text or "")
-            elif last.outcome is RunnerTrialResult.UNSOUND_SCORER:
+            elif last.outcome is TrialOutcome.UNSOUND_SCORER:
                 config = with_other_scorer(draft, config, last.text or "", draft.round)
             else:
                 self._ask_how_to_run()
@@ -100,26 +145,27 @@ class Assembly:
 
     def _try_runners(
         self, config: AgentConfig, train: Sequence[Case], grants: Grants
-    ) -> Passed | None:
+    ) -> WorkingEvaluator | None:
         for runner in self._runners(config):
             tried = self._try(config, runner, train)
-            if isinstance(tried, RunnerTrial) and self._changes_installation(config, runner, tried):
+            if isinstance(tried, TrialResult) and self._changes_installation(config, runner, tried):
                 tried = self._try(config, runner, train)
-            if isinstance(tried, Passed):
+            if isinstance(tried, WorkingEvaluator):
                 return tried
-            if tried.outcome is RunnerTrialResult.FAILED and grants.names_a_lacking_variable(
+            if tried.outcome is TrialOutcome.FAILED and grants.names_a_lacking_variable(
                 self._last_config or config, tried.text or ""
             ):
-                tried = replace(tried, outcome=RunnerTrialResult.LACKS_ACCESS)
+                tried = replace(tried, outcome=TrialOutcome.LACKS_ACCESS)
             self._failures.append((runner, tried))
             if tried.outcome in _NOT_THE_RUNNERS_FAULT:
                 break
-            if tried.outcome is RunnerTrialResult.IGNORES_CHANGES and not runner.is_worth_keeping:
-                raise NotWhatRuns(tried.text)
+            if tried.outcome is TrialOutcome.IGNORES_CHANGES and not runner.is_worth_keeping:
+                # The agent answers, but not from the files that a candidate would change.
+                raise Unmeasurable(tried.text or "")
         return None
 
     def _runners(self, config: AgentConfig) -> Iterator[RunnerChoice]:
-        """Each is made only after those before it have failed."""
+        """Yield the runners to try. Each is made only after those before it have failed."""
         draft = self._draft
         if self._answered:
             yield self._answered
@@ -130,13 +176,13 @@ class Assembly:
         record, kept = draft.remembered, None
         if record.runner:
             kept = RunnerChoice(**vars(record.runner), files=record.files, is_worth_keeping=True)
-        known = known_runners(draft.subject, draft.source)
+        known = known_runners(draft.agent, draft.source)
         # The prompt alone is kept only for as long as the application does not run.
         yield from filter(None, [*known, kept] if kept and kept.model else [kept, *known])
         yield from self._written(config)
 
     def _written(self, config: AgentConfig) -> Iterator[RunnerChoice]:
-        draft, language = self._draft, self._draft.subject.language
+        draft, language = self._draft, self._draft.agent.language
         if not draft.brain or not language:
             return
         for _ in range(_WRITTEN_RUNNERS):
@@ -146,13 +192,13 @@ class Assembly:
                 for runner, trial in self._failures
             ):
                 return
-            told = [
+            failures = [
                 (runner, f"{trial.text}\n{trial.log[-1500:]}") for runner, trial in self._failures
             ]
             variables = draft.given_names(self._last_config or config)
             try:
                 written = write_runner(
-                    draft, draft.brain, language, self._train, told, variables, self._unusable
+                    draft, draft.brain, language, self._train, failures, variables, self._unusable
                 )
             except InvalidInput as error:
                 self._unusable = str(error)
@@ -162,7 +208,7 @@ class Assembly:
 
     def _try(
         self, config: AgentConfig, runner: RunnerChoice, train: Sequence[Case]
-    ) -> Passed | RunnerTrial:
+    ) -> WorkingEvaluator | TrialResult:
         draft = self._draft
         runner = started_in(runner, draft.layout.start_folder)
         config = replace(config, run=runner.run, callable=runner.callable)
@@ -179,17 +225,17 @@ class Assembly:
         evaluator = self._build(config, runner)
         with ExitStack() as opened:
             evaluation = opened.enter_context(
-                open_evaluation(draft.task, draft.source, evaluator, self._models)
+                open_evaluation(draft.task, draft.source, evaluator, draft.models)
             )
-            stored = draft.task.step(
+            trial = draft.task.step(
                 f"trial {next(self._numbers)}",
-                lambda _: asdict(run_trial(draft, evaluation, train, may_fail=bool(runner.origin))),
+                lambda _: _run_trial(draft, evaluation, train, may_fail=bool(runner.origin)),
+                TrialResult,
             )
-            trial = RunnerTrial(**{**stored, "outcome": RunnerTrialResult(stored["outcome"])})
-            if trial.outcome is not RunnerTrialResult.PASSED:
+            if trial.outcome is not TrialOutcome.PASSED:
                 return trial
             self._stack.enter_context(opened.pop_all())
-        return Passed(evaluator, evaluation, [trial.text] if trial.text else [])
+        return WorkingEvaluator(evaluator, evaluation, [trial.text] if trial.text else [])
 
     def _needs_installation(self, config: AgentConfig) -> tuple[bool, bool]:
         """Return whether to install before the first run, and whether a later one may."""
@@ -197,23 +243,23 @@ class Assembly:
         if config.setup or config.run != DRAFTED_RUN:
             return False, False
 
-        def decide(_: object) -> Json:
+        def decide(_: object) -> _Installation:
             found = draft.dependencies(config)
             was_needed = bool(draft.remembered.parts.get(Part.SETUP))
             is_needed = found.is_incomplete or found.conflicts or was_needed
-            return {"now": found.can_install and bool(is_needed), "later": found.can_install}
+            return _Installation(now=found.can_install and bool(is_needed), later=found.can_install)
 
-        decided = draft.task.step(f"installation {draft.round}", decide)
-        return decided["now"], decided["later"] and not decided["now"]
+        decided = draft.task.step(f"installation {draft.round}", decide, _Installation)
+        return decided.now, decided.later and not decided.now
 
     def _changes_installation(
-        self, config: AgentConfig, runner: RunnerChoice, trial: RunnerTrial
+        self, config: AgentConfig, runner: RunnerChoice, trial: TrialResult
     ) -> bool:
         """Install for a missing module. After a failed installation, try the libraries at hand."""
-        if trial.outcome is RunnerTrialResult.LACKS_MODULE and self._may_install:
+        if trial.outcome is TrialOutcome.LACKS_MODULE and self._may_install:
             self._installs, self._may_install = True, False
             return True
-        has_failed = trial.outcome is RunnerTrialResult.SETUP_FAILED and self._installs
+        has_failed = trial.outcome is TrialOutcome.SETUP_FAILED and self._installs
         if has_failed and not self._draft.dependencies(config).conflicts:
             self._failures.append((runner, trial))
             self._installs = False
@@ -222,9 +268,9 @@ class Assembly:
 
     def _prompt_model(self) -> str:
         draft = self._draft
-        model = str(draft.brain.model) if draft.brain else draft.reuse(Part.MODEL)
+        model = draft.brain_name or draft.reuse(Part.MODEL)
         question = (
-            f"{draft.subject.name} has no `run` or `callable`, so Ratchet measures its prompt "
+            f"{draft.agent.name} has no `run` or `callable`, so Ratchet measures its prompt "
             f"alone. On which model? Name one, such as {DEFAULT_LOCAL_MODEL}."
         )
         model = model or str(draft.ask_until("prompt model", question, ModelName.parse))
@@ -236,7 +282,7 @@ class Assembly:
         reasons = list(dict.fromkeys(self._reasons()))
         shown = [*reasons[:2], *reasons[2:][-1:], *filter(None, [self._unusable])]
         tried = "".join(f"\n  {reason.removeprefix('reported an error: ')}" for reason in shown)
-        problem = f"Ratchet cannot run {self._draft.subject.name}.{tried}"
+        problem = f"Ratchet cannot run {self._draft.agent.name}.{tried}"
         question = f"{problem}\nHow is it run? {_HOW_TO_RUN}"
         self._answered = self._draft.ask_until(
             f"runner {self._draft.round}",
@@ -251,3 +297,65 @@ class Assembly:
 def _withheld_note(names: list[str]) -> list[str]:
     note = f"The agent's code reads {', '.join(names)}, which it was not granted. Use --env NAME."
     return [note] if names else []
+
+
+def _run_trial(
+    draft: EvaluatorDraft, evaluation: Evaluation, train: Sequence[Case], may_fail: bool
+) -> TrialResult:
+    """Check the agent, its input, the scorer, and that a change to its files takes effect.
+
+    Without `may_fail`, an agent that does not start raises an error, for a person to mend.
+    """
+    try:
+        evaluation.environment.prepare()
+    except InstallationFailed as error:
+        draft.task.budget.require_time()
+        if not may_fail or draft.agent.declared.setup:
+            raise
+        return TrialResult(TrialOutcome.SETUP_FAILED, str(error))
+    except RatchetError:
+        draft.task.budget.require_time()
+        raise
+    if may_fail and (failure := _failure_to_start(draft, evaluation, train)):
+        return failure
+    require_working_agent(evaluation, train)
+    if reason := why_input_does_not_arrive(evaluation, train):
+        if may_fail:
+            return TrialResult(TrialOutcome.FAILED, reason)
+        raise InvalidInput(f"{reason}\nMake sure that its runner hands the input to the agent.")
+    try:
+        require_sound_scorer(evaluation, train)
+    except InvalidInput as error:
+        if Part.SCORER not in draft.parts:
+            raise
+        return TrialResult(TrialOutcome.UNSOUND_SCORER, str(error))
+    if reason := why_changes_do_not_run(evaluation, train, draft.agent.owned_paths):
+        return TrialResult(TrialOutcome.IGNORES_CHANGES, reason)
+    return TrialResult(TrialOutcome.PASSED, noise_note(evaluation, train))
+
+
+def _failure_to_start(
+    draft: EvaluatorDraft, evaluation: Evaluation, train: Sequence[Case]
+) -> TrialResult | None:
+    for done, case in enumerate(train[:TRIAL_CASES]):
+        draft.task.report("Trying a runner", done, TRIAL_CASES)
+        result = evaluation.sample(evaluation.source.base.revision, case)
+        if result.ending is Ending.ANSWERED:
+            return None
+        failure = _diagnosed(result)
+        # Only a plain error may be this one case's fault.
+        if failure.outcome is not TrialOutcome.FAILED or result.ending is Ending.TIMED_OUT:
+            break
+    return failure
+
+
+def _diagnosed(result: Rollout) -> TrialResult:
+    """Classify a failed run by its error alone, since a traceback's code may hold any word."""
+    printed = [found[0] for found in _ERROR_LINE.finditer(result.log)] or result.log.splitlines()
+    has_said_why = result.ending in (Ending.ERROR, Ending.RETRYABLE) or not printed
+    text = shorten((result.error or "") if has_said_why else printed[-1].strip(), 400)
+    if _LACKS_MODULE.search(text):
+        return TrialResult(TrialOutcome.LACKS_MODULE, text, result.log)
+    if result.ending is Ending.RETRYABLE or lacks_access(text):
+        return TrialResult(TrialOutcome.LACKS_ACCESS, text, result.log)
+    return TrialResult(TrialOutcome.FAILED, text, result.log)

@@ -1,0 +1,342 @@
+"""Prepares the measurement: drafts what ratchet.toml leaves out, checks it all, and freezes it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from uuid import UUID
+
+from sqlalchemy.orm import Session
+
+from app.config import AgentConfig, table_text
+from app.core.database import transaction
+from app.core.errors import Conflict, InvalidInput
+from app.domain.agents import Agent, scan_source, store_agents
+from app.domain.changes import open_slots
+from app.domain.datasets import Case, Dataset, Split, cases_of, regroup
+from app.domain.drafting.case_files import ChosenCases
+from app.domain.drafting.cases import choose_cases
+from app.domain.drafting.draft import AgentSnapshot, EvaluatorDraft, Part, Unmeasurable
+from app.domain.drafting.prompts import choose_prompts
+from app.domain.drafting.rubrics import with_rubric_if_open
+from app.domain.drafting.runner_trials import RunnerTrials
+from app.domain.drafting.runners import RunnerChoice
+from app.domain.drafting.scoring import given_scorer, with_scorer
+from app.domain.evaluation import (
+    PREFLIGHT_CALLS,
+    DraftRecord,
+    Evaluation,
+    Evaluator,
+    KeptRunner,
+    freeze_evaluator,
+    latest_evaluator,
+    pin_scorer,
+    require_enough_cases,
+    scorer_needs_labels,
+)
+from app.domain.memory import freeze_memory
+from app.domain.projects import BaseCommit, Project, ProjectSource, base_at
+from app.domain.prompts import active_prompt
+from app.domain.search import forget_attempts
+from app.domain.secrets import Masker, known_secrets
+from app.domain.tasks import (
+    BudgetSpent,
+    EvaluateInput,
+    GoInput,
+    MeteredBrain,
+    Question,
+    TaskRun,
+    check_models,
+    open_brain,
+)
+from app.integrations.brains import chosen_brain
+from app.integrations.case_files import ColumnChoice
+from app.integrations.models import Models
+from app.slots import Slot, full_text
+from schemas.task_results import DraftedSetup
+
+_MOST_TRAINING_CASES = 2000
+_NO_BRAIN = (
+    "Ratchet has no model, so it tried only examples and listed swaps. To have instructions and "
+    "code rewritten too, choose one under Settings or in RATCHET_MODEL."
+)
+
+
+@dataclass(frozen=True)
+class PreparedGo:
+    """The services and the frozen evaluator with which a Go plans, searches and verifies."""
+
+    task: TaskRun
+    options: GoInput
+    source: ProjectSource
+    brain: MeteredBrain | None
+    mask: Callable[[str], str]
+    evaluator: Evaluator
+    evaluation: Evaluation
+    config: AgentConfig
+    dataset: Dataset
+    train: list[Case]
+    slots: dict[str, Slot]
+    owned_paths: list[str]
+    # The agent calls that the preparation took. It is the same after a resume.
+    calls_spent: int
+    drafted: DraftedSetup | None
+    # For the task's result. Each stage adds its own.
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class _Start:
+    base: BaseCommit
+    subject: AgentSnapshot
+    # The agent's latest evaluator.
+    last: UUID | None
+    memory_digest: str | None
+
+
+@dataclass(frozen=True)
+class _FrozenEvaluator:
+    evaluator_id: UUID
+    calls: int
+
+
+@dataclass(frozen=True)
+class _FirstEnvironment:
+    fingerprint: str
+
+
+@contextmanager
+def prepare(
+    task: TaskRun[GoInput | EvaluateInput],
+    check_dataset: Callable[[Dataset], None] = lambda _: None,
+) -> Iterator[PreparedGo]:
+    """Draft, check and freeze the agent's evaluator, and keep its evaluation open.
+
+    Raises Unmeasurable. So may `check_dataset`, which sees the cases before the first agent call.
+    """
+    task.report("Preparing the measurement")
+    with ExitStack() as stack:
+        draft = _open_draft(task)
+        try:
+            go = _complete(draft, check_dataset, stack)
+        except (Unmeasurable, BudgetSpent) as stop:
+            is_limit = isinstance(stop, BudgetSpent)
+            reason = f"No search was affordable within {stop}. Raise it." if is_limit else str(stop)
+            dataset_id = draft.dataset.id if draft.dataset else None
+            raise Unmeasurable(reason, dataset_id, _notes(draft)) from None
+        _require_same_environment(go)
+        yield go
+
+
+def _open_draft(task: TaskRun[GoInput | EvaluateInput]) -> EvaluatorDraft:
+    options, revision = task.input, "HEAD"
+    if isinstance(options, EvaluateInput):
+        # `ratchet eval` freezes the evaluator that a Go with default options would.
+        revision = options.freeze_from or revision
+        options = GoInput(
+            project_id=options.project_id,
+            agent_id=options.agent_id,
+            accept_plan=options.accept_plan,
+            brain=options.brain,
+        )
+    with transaction() as session:
+        project = Project.get(session, options.project_id)
+    start = task.step("start", partial(_start, task, project, revision), _Start)
+    source = ProjectSource(project, start.base, task.processes)
+    with transaction() as session:
+        secrets = known_secrets(session, project.id)
+        last = Evaluator.get(session, start.last) if start.last else None
+    own_model = options.agent_model or start.subject.declared.model
+    brain_name, access = chosen_brain(options.brain, own_model)
+    models = Models(task.processes, access, source.folder)
+    mask = Masker([*secrets, *models.keys])
+    return EvaluatorDraft(
+        task=task,
+        options=options,
+        source=source,
+        agent=start.subject,
+        models=models,
+        mask=mask,
+        brain=open_brain(task, models, brain_name, mask) if brain_name else None,
+        last=last,
+        memory_digest=start.memory_digest,
+        stated_prices=access.prices,
+    )
+
+
+def _start(task: TaskRun, project: Project, revision: str, session: Session) -> _Start:
+    """Scan the revision, and record the agent as it is there.
+
+    It is one step, so that a resumed task never stores its old commit over a newer scan.
+    """
+    source = ProjectSource(project, base_at(project, revision, task.processes), task.processes)
+    found, agent_id = scan_source(source), task.input.agent_id
+    with session.begin_nested() as scanned:
+        store_agents(session, source, found.agents)
+        agent = Agent.get(session, agent_id)
+        if not agent.present:
+            gone = f"{agent.name} is no longer in the project. Choose another agent."
+            raise InvalidInput("\n".join([gone, *source.base.notes]))
+        fetches = active_prompt(session, agent_id) is not None
+        snapshot = replace(AgentSnapshot.of(agent), fetches_its_prompt=fetches)
+        if revision != "HEAD":
+            scanned.rollback()
+    last = latest_evaluator(session, agent_id)
+    return _Start(
+        source.base, snapshot, last.id if last else None, freeze_memory(session, agent_id)
+    )
+
+
+def _complete(
+    draft: EvaluatorDraft, check_dataset: Callable[[Dataset], None], stack: ExitStack
+) -> PreparedGo:
+    """Choose the prompts, the cases, the scorer and the runner, and freeze them."""
+    task, brain = draft.task, draft.brain
+    config = replace(draft.agent.declared, prompts=choose_prompts(draft))
+    slots = open_slots(draft.source, config)
+    prompts = [full_text(slot.plain) for slot in slots.values()]
+    draft.prompt_characters = sum(map(len, prompts))
+    config = given_scorer(draft, config)
+    # Before the cases, which the brain may have to write.
+    task.report("Checking the models")
+    own_model = draft.options.agent_model or config.model
+    check_models(task, draft.models, [draft.brain_name, config.judge, own_model])
+
+    config, cases = _choose_cases(draft, config, prompts)
+    task.step("regroup", partial(_regroup, cases.dataset_id))
+    with transaction() as session:
+        dataset = draft.dataset = Dataset.get(session, cases.dataset_id)
+        train = cases_of(session, dataset.id, Split.TRAIN, _MOST_TRAINING_CASES)
+    check_dataset(dataset)
+    draft.planned_runs = _most_runs(task, dataset)
+
+    config = with_scorer(draft, replace(config, cases=cases.file or config.cases), dataset, train)
+    check_models(task, draft.models, [config.judge])
+    if brain:
+        task.report("Loading Ratchet's model")
+        task.step("brain", lambda _: _check_brain(task, brain))
+
+    task.report("Loading the model and the agent's environment")
+    build = partial(_new_evaluator, draft, dataset, cases)
+    passed = RunnerTrials(draft, train, build, stack).find(config)
+
+    def freeze(session: Session) -> _FrozenEvaluator:
+        return _FrozenEvaluator(freeze_evaluator(session, passed.evaluator).id, task.budget.calls)
+
+    frozen = task.step("freeze", freeze, _FrozenEvaluator)
+    with transaction() as session:
+        evaluator = Evaluator.get(session, frozen.evaluator_id)
+    environment = passed.evaluation.environment
+    return PreparedGo(
+        task=task,
+        options=draft.options,
+        source=draft.source,
+        brain=brain,
+        mask=draft.mask,
+        evaluator=evaluator,
+        evaluation=passed.evaluation,
+        config=environment.config,
+        dataset=dataset,
+        train=train,
+        slots=slots,
+        owned_paths=sorted({*draft.agent.owned_paths, *config.prompt_paths}),
+        calls_spent=frozen.calls,
+        drafted=_drafted_setup(draft.agent.name, passed.evaluator),
+        notes=[*_notes(draft), *environment.notes, *passed.notes, *([] if brain else [_NO_BRAIN])],
+    )
+
+
+def _choose_cases(
+    draft: EvaluatorDraft, config: AgentConfig, prompts: list[str]
+) -> tuple[AgentConfig, ChosenCases]:
+    needs_labels = scorer_needs_labels(config) if config.scorer else draft.options.goal == "quality"
+    try:
+        cases = choose_cases(draft, prompts, needs_labels, may_be_open=not config.scorer)
+        config, cases = with_rubric_if_open(draft, config, cases, prompts)
+    except InvalidInput as error:
+        raise InvalidInput("\n".join([str(error), *draft.source.base.notes])) from None
+    if cases.origin:
+        draft.parts[Part.CASES] = cases.origin
+    return config, cases
+
+
+def _regroup(dataset_id: str, session: Session) -> None:
+    if regroup(session, dataset := Dataset.get(session, dataset_id)):
+        require_enough_cases(session, dataset)
+        forget_attempts(session, dataset.id)
+
+
+def _most_runs(task: TaskRun[GoInput | EvaluateInput], dataset: Dataset) -> int:
+    """Return the most runs of the agent. `ratchet eval` scores each case once on each side."""
+    limit = task.budget.limits.max_calls
+    if isinstance(task.input, GoInput):
+        return limit or 0
+    splits = [Split.VALIDATION, *([Split.TRAIN] if task.input.with_train else [])]
+    cases: int = sum(dataset.split_counts[split] for split in splits)
+    runs = PREFLIGHT_CALLS + cases * (2 if task.input.against else 1)
+    return min(runs, limit or runs)
+
+
+def _check_brain(task: TaskRun, brain: MeteredBrain) -> None:
+    try:
+        brain.check()
+    finally:
+        task.budget.require_time()
+
+
+def _new_evaluator(
+    draft: EvaluatorDraft,
+    dataset: Dataset,
+    cases: ChosenCases,
+    config: AgentConfig,
+    runner: RunnerChoice,
+) -> Evaluator:
+    """Return an unsaved evaluator, with a record that spares the next Go questions and calls."""
+    kept = KeptRunner(runner.origin, runner.run, runner.callable, runner.model)
+    record = DraftRecord(
+        files=runner.files,
+        parts={part.value: draft.parts[part] for part in Part if part in draft.parts},
+        runner=kept if runner.is_worth_keeping else None,
+        consent=draft.consent,
+        columns=None if cases.columns == ColumnChoice() else cases.columns,
+        labels_of=cases.labels_of,
+    )
+    return Evaluator(
+        agent_id=draft.options.agent_id,
+        dataset_id=dataset.id,
+        config=pin_scorer(config, draft.source, dataset.is_labelled, draft.brain_name),
+        memory_digest=draft.memory_digest,
+        draft=record if record.parts or record.columns else None,
+    )
+
+
+def _drafted_setup(name: str, evaluator: Evaluator) -> DraftedSetup | None:
+    record = evaluator.draft
+    if not record or not record.parts:
+        return None
+    return DraftedSetup(record.parts, record.files, table_text(name, evaluator.config))
+
+
+def _notes(draft: EvaluatorDraft) -> list[str]:
+    base, dataset = draft.source.base, draft.dataset
+    if dataset and draft.options.dataset_id:
+        # A file that was handed over is read as it is, committed or not.
+        unused = [path for path in base.uncommitted if path.rpartition("/")[2] != dataset.name]
+        base = replace(base, uncommitted=unused)
+    return [*base.notes, *(dataset.notes if dataset else [])]
+
+
+def _require_same_environment(go: PreparedGo) -> None:
+    """Ask a person if the agent's environment has changed since the task began.
+
+    A renewed key is harmless, but the gain of another model would be credited to a candidate.
+    """
+    current = go.evaluation.environment.fingerprint
+    first = go.task.step("environment", lambda _: _FirstEnvironment(current), _FirstEnvironment)
+    if first.fingerprint == current:
+        return
+    changed = "The agent's variables, copied files or model URL changed after this task began."
+    choices = {"yes": "It answers as before, as with a renewed key", "no": "End this task"}
+    if go.task.ask(Question(f"environment {current}", f"{changed} Go on?", choices)) == "no":
+        raise Conflict(f"{changed} Start it again.")
+    go.notes.append(f"{changed} A person said that its answers are not affected.")
