@@ -5,6 +5,7 @@ A field that a release adds has a default, because results stored earlier lack i
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any, Literal
 from uuid import UUID
 
 from schemas.verdicts import HoldoutResult, Interval, RevisionComparison, TradeOffSide, VerdictBasis
@@ -16,6 +17,87 @@ class SkippedFile:
 
     path: str
     reason: str
+
+
+@dataclass(frozen=True)
+class AcquisitionReport:
+    """An acquisition as it was when its pull ended. Times are in ISO 8601."""
+
+    id: UUID
+    created_at: str
+    connection_id: UUID
+    task_id: UUID
+    continues_id: UUID | None
+    since: str
+    until: str
+    max_traces: int
+    state: str
+    stop: str | None
+    reason: str | None
+    can_continue: bool
+    retry_at: str | None
+    traces: int
+    missed_traces: int
+    new_spans: int
+    known_spans: int
+    rejected_spans: int
+    scores: int
+    notes: list[str]
+    finished_at: str | None
+
+
+@dataclass(frozen=True)
+class PullResult:
+    """The last acquisition of a pull."""
+
+    acquisition: AcquisitionReport
+
+
+@dataclass(frozen=True)
+class FilledBinding:
+    """What an assessment learnt of one agent from its traces."""
+
+    agent_id: UUID
+    name: str
+    new: bool
+    # The new value of each field that changed: its selector, model or tools.
+    filled: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class DiagnosisCounts:
+    """How many traces the brain read, and how many of its findings were kept and dropped."""
+
+    model: str
+    traces: int
+    findings: int
+    dropped: int
+
+
+@dataclass(frozen=True)
+class MissingSource:
+    """Something that an assessment had to do without."""
+
+    what: Literal["code", "provider", "brain"]
+    message: str
+
+
+@dataclass(frozen=True)
+class AssessResult:
+    """The issues that an assessment found. It is partial if anything is `missing`."""
+
+    project_id: UUID
+    outcome: Literal["complete", "partial"]
+    traces: int
+    issue_ids: list[UUID]
+    new_issue_ids: list[UUID]
+    new_occurrences: int
+    bindings: list[FilledBinding]
+    acquisition_ids: list[UUID]
+    # None unless a brain was asked.
+    diagnosis: DiagnosisCounts | None
+    missing: list[MissingSource]
+    notes: list[str]
 
 
 @dataclass(frozen=True)

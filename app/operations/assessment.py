@@ -12,10 +12,10 @@ from app.core.errors import InvalidInput
 from app.core.text import first_of
 from app.domain.agents import Agent
 from app.domain.connections import connections_of
-from app.domain.issues import recommend
+from app.domain.issues import Recommendation, recommend
 from app.domain.production import recommend_for_regressions
 from app.domain.projects import Project
-from app.domain.tasks import ASSESS, Task, submit
+from app.domain.tasks import ASSESS, AssessInput, Task, submit
 from app.domain.traces import trace_keys
 from app.integrations.brains import sealed_brain
 from app.operations.operation import Context, operation
@@ -35,10 +35,11 @@ def assess_project(
     until: datetime | None,
     agent_id: UUID | None,
     connection_id: UUID | None,
+    trace_ids: list[str] | None,
     pull: bool,
     brain: Json | None,
     auto_resume: bool,
-    **wishes: Any,
+    **options: Any,
 ) -> Task:
     """Start a task that finds issues in a project's code and traces, and fills agents' bindings.
 
@@ -49,20 +50,21 @@ def assess_project(
     since = since or (until or clock.now()) - timedelta(days=DEFAULT_DAYS)
     if since >= clock.now():
         raise InvalidInput("The window begins in the future. Give an earlier `since`.")
-    _require_own(session, project, agent_id, wishes["trace_ids"] or [])
+    _require_own(session, project, agent_id, trace_ids or [])
     connection_ids = [each.id for each in connections_of(session, project.id)]
     if connection_id and connection_id not in connection_ids:
         raise InvalidInput(f"{project.name} has no connection with the id {connection_id}.")
     pulled = [connection_id] if connection_id else connection_ids
-    task_input = {
-        "project_id": str(project.id),
-        "since": since.isoformat(),
-        "until": until and until.isoformat(),
-        "agent_id": agent_id and str(agent_id),
-        "connection_ids": [str(each) for each in pulled if pull and not wishes["trace_ids"]],
-        "brain": sealed_brain(brain),
-        **wishes,
-    }
+    task_input = AssessInput(
+        project.id,
+        since,
+        until=until,
+        agent_id=agent_id,
+        trace_ids=trace_ids,
+        connection_ids=pulled if pull and not trace_ids else [],
+        brain=sealed_brain(brain),
+        **options,
+    )
     return submit(session, ASSESS, task_input, auto_resume=auto_resume)
 
 
@@ -73,7 +75,7 @@ def assess_project(
 )
 def list_recommendations(
     context: Context, project_id: UUID, limit: int, cursor: str | None
-) -> Page[Any]:
+) -> Page[Recommendation]:
     """List what to do next, the most pressing first, each with the request that does it.
 
     Regressions that a monitor found come before issues.

@@ -14,7 +14,6 @@ _TOPICS = {
     "improvements": ("rollouts", "selection"),
     "model": ("model_choice",),
     "projects": ("secrets",),
-    "traces": ("scores", "selectors", "trace_import", "trace_steps"),
 }
 
 

@@ -5,10 +5,20 @@ from typing import Any
 from uuid import UUID
 
 from app.core.database import Json
-from app.domain.connections import Acquisition, Connection, registry, trials, windows
+from app.domain import connections
+from app.domain.connections import (
+    Acquisition,
+    Connection,
+    ConnectionEdit,
+    ConnectionTest,
+    given_window,
+    next_window,
+    preview_traces,
+    try_connection,
+)
 from app.domain.production import require_unmonitored, retry_with_new_credentials
 from app.domain.projects import Project
-from app.domain.tasks import PULL, Task, submit
+from app.domain.tasks import PULL, PullInput, Task, submit
 from app.domain.traces import Selector
 from app.integrations.providers import PROVIDERS, TraceProvider
 from app.operations.operation import Context, operation
@@ -48,12 +58,14 @@ def list_connections(context: Context, project_id: UUID, **paging: Any) -> Page[
 
 
 @operation(f"POST {_OF_PROJECT}", request=NewConnectionSchema, reply=ConnectionSchema, status=201)
-def add_connection(context: Context, project_id: UUID, **given: Any) -> Connection:
+def add_connection(context: Context, project_id: UUID, provider: str, **given: Any) -> Connection:
     """Connect a provider.
 
     That collects nothing. The credentials are encrypted, and never returned.
     """
-    return registry.add_connection(context.session, project_id, **given)
+    return connections.add_connection(
+        context.session, project_id, provider, ConnectionEdit(**given)
+    )
 
 
 @operation(f"GET {_ONE}", reply=ConnectionSchema)
@@ -71,7 +83,7 @@ def change_connection(context: Context, connection_id: UUID, **given: Any) -> Co
     connection = Connection.get(context.session, connection_id, lock=True)
     if "credentials" in given:
         retry_with_new_credentials(context.session, connection.id)
-    return registry.change_connection(context.session, connection, **given)
+    return connections.change_connection(context.session, connection, ConnectionEdit(**given))
 
 
 @operation(f"POST {_ONE}/remove", reply=ConnectionSchema)
@@ -87,9 +99,9 @@ def remove_connection(context: Context, connection_id: UUID) -> Connection:
 
 
 @operation(f"POST {_ONE}/test", reply=ConnectionTestSchema)
-def test_connection(context: Context, connection_id: UUID) -> trials.ConnectionTest:
+def test_connection(context: Context, connection_id: UUID) -> ConnectionTest:
     """Check that the provider lets this connection read traces."""
-    return trials.try_connection(Connection.get(context.session, connection_id))
+    return try_connection(Connection.get(context.session, connection_id))
 
 
 @operation(f"POST {_ONE}/preview", request=PreviewRequestSchema, reply=PreviewSchema)
@@ -107,7 +119,7 @@ def preview_connection(
     """
     connection = Connection.get(context.session, connection_id)
     chosen = Selector(**selector) if selector else None
-    found = trials.preview(connection, chosen, windows.given_window(since, until), max_traces)
+    found = preview_traces(connection, chosen, given_window(since, until), max_traces)
     return vars(found) | {"items": [as_seen_by(chosen or Selector(), one) for one in found.items]}
 
 
@@ -127,16 +139,12 @@ def pull_traces(
     """
     connection = Connection.get(context.session, connection_id)
     if since or until:
-        window = windows.given_window(since, until)
+        window = given_window(since, until)
     else:
-        window = windows.next_window(context.session, connection)
-    task_input = {
-        "project_id": str(connection.project_id),
-        "connection_id": str(connection.id),
-        "since": window.start.isoformat(),
-        "until": window.end.isoformat(),
-        "max_traces": max_traces,
-    }
+        window = next_window(context.session, connection)
+    task_input = PullInput(
+        connection.project_id, connection.id, window.start, window.end, max_traces
+    )
     return submit(context.session, PULL, task_input, auto_resume=auto_resume)
 
 

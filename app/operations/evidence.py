@@ -11,9 +11,9 @@ from app.domain.traces import (
     EvidenceBudget,
     Gap,
     budget_of,
+    budget_problem,
     delete_before,
     lock_evidence,
-    problem_of,
 )
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
@@ -67,5 +67,5 @@ def _described(budget: EvidenceBudget) -> Json:
         "budget_bytes": budget.budget_bytes,
         "used_bytes": budget.used_bytes,
         "state": "needs_attention" if budget.is_full else "ok",
-        "problem": problem_of(budget),
+        "problem": budget_problem(budget),
     }

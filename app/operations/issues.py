@@ -3,17 +3,18 @@
 from typing import Any
 from uuid import UUID
 
-from app.core.database import Json
 from app.domain.issues import (
     Issue,
     IssueState,
+    IssueSummary,
     Occurrence,
     Review,
-    Standing,
+    SpanPattern,
     accept_rule,
-    reviews,
-    standings,
+    review_by_person,
+    summarise_issues,
     triage,
+    withdraw_rule,
 )
 from app.domain.projects import Project
 from app.operations.operation import Context, operation
@@ -37,18 +38,18 @@ _ISSUE = "/api/issues/{issue_id}"
 @operation("GET /api/projects/{project_id}/issues", request=IssueQuerySchema, reply=IssuePageSchema)
 def list_issues(
     context: Context, project_id: UUID, limit: int, cursor: str | None, **filters: Any
-) -> Json:
+) -> Page[IssueSummary]:
     """List a project's issues, oldest first."""
     conditions = [getattr(Issue, name) == value for name, value in filters.items() if value]
     conditions.append(Issue.project_id == Project.get(context.session, project_id).id)
     found = page(context.session, Issue, *conditions, limit=limit, cursor=cursor)
-    return {"items": standings(context.session, found.items), "next_cursor": found.next_cursor}
+    return Page(summarise_issues(context.session, found.items), found.next_cursor)
 
 
 @operation(f"GET {_ISSUE}", reply=IssueSchema)
-def get_issue(context: Context, issue_id: UUID) -> Standing:
+def get_issue(context: Context, issue_id: UUID) -> IssueSummary:
     """Show an issue."""
-    return _shown(context, Issue.get(context.session, issue_id))
+    return _summary(context, Issue.get(context.session, issue_id))
 
 
 @operation(f"GET {_ISSUE}/occurrences", request=PageQuerySchema, reply=OccurrencePageSchema)
@@ -59,19 +60,19 @@ def list_occurrences(context: Context, issue_id: UUID, **paging: Any) -> Page[Oc
 
 
 @operation(f"POST {_ISSUE}/close", request=NoteSchema, reply=IssueSchema)
-def close_issue(context: Context, issue_id: UUID, note: str | None) -> Standing:
+def close_issue(context: Context, issue_id: UUID, note: str | None) -> IssueSummary:
     """Close an issue. If a later run shows it, it stays closed and is recommended again."""
     return _triaged(context, issue_id, IssueState.CLOSED, note)
 
 
 @operation(f"POST {_ISSUE}/ignore", request=NoteSchema, reply=IssueSchema)
-def ignore_issue(context: Context, issue_id: UUID, note: str | None) -> Standing:
+def ignore_issue(context: Context, issue_id: UUID, note: str | None) -> IssueSummary:
     """Ignore an issue. It is still counted, and never recommended."""
     return _triaged(context, issue_id, IssueState.IGNORED, note)
 
 
 @operation(f"POST {_ISSUE}/reopen", request=NoteSchema, reply=IssueSchema)
-def reopen_issue(context: Context, issue_id: UUID, note: str | None) -> Standing:
+def reopen_issue(context: Context, issue_id: UUID, note: str | None) -> IssueSummary:
     """Reopen a closed or ignored issue."""
     return _triaged(context, issue_id, IssueState.OPEN, note)
 
@@ -87,32 +88,32 @@ def list_reviews(context: Context, issue_id: UUID, **paging: Any) -> Page[Review
 def review_trace(context: Context, issue_id: UUID, **review: Any) -> Review:
     """Say whether an issue recurs in a trace. It holds until that trace changes."""
     issue = Issue.get(context.session, issue_id)
-    return reviews.review_by_person(context.session, issue, actor=context.caller.name, **review)
+    return review_by_person(context.session, issue, actor=context.caller.name, **review)
 
 
 @operation(f"POST {_ISSUE}/rule", request=SpanPatternSchema, reply=IssueSchema)
-def accept_review_rule(context: Context, issue_id: UUID, **conditions: str | None) -> Standing:
+def accept_review_rule(context: Context, issue_id: UUID, **conditions: str | None) -> IssueSummary:
     """Accept a rule that reviews traces for an issue: the newest now, and each assessment's.
 
     An empty body accepts the rule that found the issue. Otherwise the body describes a span.
     """
     issue = Issue.get(context.session, issue_id)
-    pattern = reviews.SpanPattern(**conditions) if any(conditions.values()) else None
+    pattern = SpanPattern(**conditions) if any(conditions.values()) else None
     accept_rule(context.session, issue, pattern, context.caller.name)
-    return _shown(context, issue)
+    return _summary(context, issue)
 
 
 @operation(f"POST {_ISSUE}/rule/withdraw", reply=IssueSchema)
-def withdraw_review_rule(context: Context, issue_id: UUID) -> Standing:
+def withdraw_review_rule(context: Context, issue_id: UUID) -> IssueSummary:
     """Withdraw an issue's rule, and the reviews that it wrote."""
     issue = Issue.get(context.session, issue_id)
-    reviews.withdraw_rule(context.session, issue)
-    return _shown(context, issue)
+    withdraw_rule(context.session, issue)
+    return _summary(context, issue)
 
 
-def _triaged(context: Context, issue_id: UUID, state: IssueState, note: str | None) -> Standing:
-    return _shown(context, triage(context.session, issue_id, state, context.caller.name, note))
+def _triaged(context: Context, issue_id: UUID, state: IssueState, note: str | None) -> IssueSummary:
+    return _summary(context, triage(context.session, issue_id, state, context.caller.name, note))
 
 
-def _shown(context: Context, issue: Issue) -> Standing:
-    return standings(context.session, [issue])[0]
+def _summary(context: Context, issue: Issue) -> IssueSummary:
+    return summarise_issues(context.session, [issue])[0]

@@ -16,7 +16,7 @@ from app.domain.production import (
     observation_view,
     series_view,
 )
-from app.domain.traces import conditions_of, find_traces
+from app.domain.traces import TraceFilter, find_traces
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
 from app.operations.traces import as_seen_by
@@ -85,12 +85,17 @@ def list_compared_traces(
 
     Filter by `status` or `min_latency_ms` to find those behind a regression.
     """
+    # The comparison decides the agent and the period.
+    filters = {name: it for name, it in filters.items() if name not in ("agent_id", "reach")}
     comparison = WindowComparison.get(context.session, comparison_id)
     series, cited = comparison.series, comparison.judgement[side]
     if not cited.get("traces"):
         return {"items": [], "next_cursor": None}
     traffic = Traffic.of_series(Monitor.get(context.session, series.monitor_id).agent, series)
-    conditions = [*traffic.during(Period.of(cited)), *conditions_of(filters, traffic.selector)]
+    conditions = [
+        *traffic.during(Period.of(cited)),
+        *TraceFilter(**filters).conditions(traffic.selector),
+    ]
     if series.measurement.definition.cohorts or traffic.prompt_revisions:
         conditions.append(traffic.revision.in_(cited["revisions"]))
     found = find_traces(

@@ -33,7 +33,7 @@ _WAIT_FOR_OTHER_WRITERS = "SET LOCAL lock_timeout = '8s'"
 
 
 def receive_spans(caller: Caller, named_project: str | None, batch: OtlpBatch) -> IngestCounts:
-    """What it counts as stored is committed."""
+    """Store a pushed batch in a transaction of its own. What it counts as stored is committed."""
     unread = IngestCounts(reasons=batch.rejected)
     if not batch.spans:
         return unread
@@ -54,14 +54,17 @@ def receive_spans(caller: Caller, named_project: str | None, batch: OtlpBatch) -
 
 
 def record_oversized(caller: Caller, named_project: str | None) -> None:
-    """Exporters do not retry these. The body was not read, so the gap is at the present."""
+    """Record a gap at the present for a request too large to read, which is never retried."""
     with suppress(RatchetError), transaction() as session:
         project_id = choose_project(session, caller, named_project, None)
         record_gap(session, project_id, GapReason.TOO_LARGE, clock.now(), clock.now())
 
 
 def _period(batch: OtlpBatch) -> tuple[datetime, datetime]:
-    """A sender's wrong clock must not open a gap in the future."""
+    """Return the period of a batch's spans.
+
+    It ends now at the latest, whatever the sender's clock.
+    """
     now = nanoseconds(clock.now())
     starts = [min(max(span.start_ns or now, 0), now) for span in batch.spans]
     return moment(min(starts)), moment(max(starts))
@@ -73,7 +76,7 @@ class _StoreFailed(Unavailable):
 
 @contextmanager
 def _retryable(project_ids: list[UUID], batch: OtlpBatch) -> Iterator[None]:
-    """An exporter drops its batch on a 500, so no fault of the database may become one."""
+    """Turn a database fault into a retryable error, since exporters drop a batch on a 500."""
     try:
         yield
     except SQLAlchemyError as error:

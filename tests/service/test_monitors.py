@@ -14,8 +14,8 @@ from app.domain.tasks.lifecycle import interrupt
 from app.domain.tasks.models import Task
 from app.domain.tasks.run import claim
 from app.domain.traces.budget import lock_evidence
+from app.domain.traces.gaps import downtimes, note_running
 from app.domain.traces.models import Uptime
-from app.domain.traces.uptime import downtimes, note_running
 from tests.support.fake_providers import provider_fixture  # noqa: F401
 from tests.support.fake_providers.server import Run
 from tests.support.production import NEW, OLD, Live, call, live_fixture, work  # noqa: F401

@@ -16,7 +16,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 )
 
 from app.core.database import transaction
-from app.domain.traces.search import find_traces
+from app.domain.traces.reading import find_traces
 from app.integrations.trace_formats.otlp_protobuf import read_protobuf
 from tests.support.installs import wait_until
 from tests.support.traces import (

@@ -16,8 +16,7 @@ from app.domain.access.models import Scope
 from app.domain.projects.models import Project
 from app.domain.traces import storing
 from app.domain.traces.budget import EvidenceBudgetFull, budget_of, lock_evidence
-from app.domain.traces.citations import cite, release
-from app.domain.traces.deletion import delete_before
+from app.domain.traces.deletion import cite, delete_before, release
 from app.domain.traces.destination import choose_project
 from app.domain.traces.gaps import gaps_within
 from app.domain.traces.models import SpanRow

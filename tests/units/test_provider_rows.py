@@ -190,14 +190,14 @@ def test_braintrust_scoring_work_is_not_the_agents():
 
 def test_a_trace_is_not_made_its_own_root_because_its_observations_are_bad():
     converted = convert(
-        [{**TRACE, "observations": [{"id": "a", "startTime": "?!"}]}], langfuse.read
+        [{**TRACE, "observations": [{"id": "a", "startTime": "?!"}]}], langfuse.read_langfuse
     )
     assert (converted.spans, converted.reasons.total()) == ([], 1)
 
 
 def test_a_bad_row_costs_only_itself():
     rows = [observation("a", None, 0, 1, startTime="soon"), 7, observation("b", None, 0, 1)]
-    converted = convert([{"observations": rows, "scores": []}], langfuse.read)
+    converted = convert([{"observations": rows, "scores": []}], langfuse.read_langfuse)
     assert [span.span_id for span in converted.spans] == ["b"]
     assert converted.reasons == {
         "its `startTime` is not a date and time": 1,

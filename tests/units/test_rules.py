@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from app.domain.issues.norms import thresholds_of
-from app.domain.issues.rules import RULES
+from app.domain.issues.rules import RULES, thresholds_of
 from app.domain.issues.runs import Run
 from app.domain.secrets.masking import Masker
 from app.domain.traces.models import Trace
@@ -29,7 +28,7 @@ def tool(name, arguments='{"a": 1, "b": 2}', parent="root", **fields):
 
 
 def kinds_in(run, thresholds=None):
-    return {kind for kind, rule in RULES.items() if rule.signs_in(run, thresholds or {})}
+    return {kind for kind, rule in RULES.items() if rule.matches_in(run, thresholds or {})}
 
 
 def reply(**message):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from app.domain.traces.nesting import nested
+from app.domain.traces.tree import nested_spans
 from app.interfaces.web.charts.waterfall import Bar, waterfall
 from app.interfaces.web.span_texts import Passage, passages
 from tests.support.traces import span
@@ -28,7 +28,7 @@ def test_each_span_is_placed_once_whatever_its_parent():
         span("x", "y", ms=3),
         span("y", "x", ms=2),
     ]
-    assert [(each.span.span_id, each.depth, each.is_orphan) for each in nested(spans)] == [
+    assert [(each.span.span_id, each.depth, each.is_orphan) for each in nested_spans(spans)] == [
         ("root", 0, False),
         ("a", 1, False),
         ("below a", 2, False),
@@ -41,7 +41,7 @@ def test_each_span_is_placed_once_whatever_its_parent():
 
 def test_a_chain_may_be_deeper_than_the_stack():
     chain = [span(str(number), str(number - 1)) for number in range(3000)]
-    assert nested(chain)[-1].depth == 2999
+    assert nested_spans(chain)[-1].depth == 2999
 
 
 def test_bars_span_the_time_of_their_page_and_mark_what_is_unknown():

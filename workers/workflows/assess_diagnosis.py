@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -11,7 +11,7 @@ from uuid import UUID
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.core.database import Json, transaction
+from app.core.database import transaction
 from app.core.errors import BillingRefused, InvalidInput, Unavailable
 from app.core.model_names import ModelName
 from app.core.text import counted
@@ -28,23 +28,23 @@ from app.domain.issues import (
     Briefer,
     Briefing,
     CodeFile,
-    Consultation,
+    DiagnosisRecorder,
     Issue,
     Occurrence,
+    RecordedIssues,
     Run,
     UnusableDiagnosis,
-    Wanted,
-    read_reply,
+    read_diagnoses,
     read_runs,
     tool_name,
 )
 from app.domain.projects import ProjectSource
 from app.domain.secrets import Masker
-from app.domain.tasks import BudgetSpent, MeteredBrain, TaskRun, open_brain
+from app.domain.tasks import AssessInput, BudgetSpent, MeteredBrain, TaskRun, open_brain
 from app.integrations.brains import BrainReply, chosen_brain
 from app.integrations.models import Models
 from app.integrations.trace_formats import SpanKind, SpanStatus
-from workers.workflows.assess_outcome import Assessment
+from schemas.task_results import DiagnosisCounts, MissingSource
 
 _NO_BRAIN = (
     "Ratchet has no model, so only the rules ran. For diagnoses, choose one under Settings or in "
@@ -59,36 +59,55 @@ _MOST_KNOWN_ISSUES = 40
 _CHARACTERS, _LEAST_CHARACTERS = 48_000, 10_000
 
 
+@dataclass
+class AssessmentLog:
+    """What the parts of an assessment have recorded, missed and noted so far."""
+
+    recorded: list[RecordedIssues] = field(default_factory=list)
+    missing: list[MissingSource] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _PlanStep:
+    # For each call of the brain: an agent's id, or "" for none, and the traces to show.
+    calls: list[tuple[str, list[str]]]
+
+
+@dataclass(frozen=True)
+class _DiagnoseStep:
+    recorded: RecordedIssues | None = None
+    traces: int = 0
+    findings: int = 0
+    dropped: int = 0
+    note: str | None = None
+
+
 @dataclass(frozen=True)
 class _Diagnoser:
-    task: TaskRun
     project_id: UUID
     source: ProjectSource | None
     masker: Masker
     model: ModelName
     brain: MeteredBrain
 
-    def consult(self, agent_id: str, trace_ids: list[str], session: Session) -> Json:
+    def consult(self, agent_id: str, trace_ids: list[str], session: Session) -> _DiagnoseStep:
         with transaction() as reading:
             agent = Agent.get(reading, agent_id) if agent_id else None
         own = [*filter(None, [agent.path]), *agent.prompt_paths] if agent else []
         files = ReadableFiles(self.source, self.masker, own=own) if self.source else None
         briefing = self._brief(agent, trace_ids, files)
         if not briefing.traces and not briefing.lines:
-            return {}
+            return _DiagnoseStep()
         try:
-            found = read_reply(self._ask(briefing, files), briefing, self.masker)
+            found = read_diagnoses(self._ask(briefing, files), briefing, self.masker)
         except UnusableDiagnosis as fault:
             about = f" about {agent.name}" if agent else ""
-            return {"note": f"A reply of the model{about} {fault}, and was not used."}
+            return _DiagnoseStep(note=f"A reply of the model{about} {fault}, and was not used.")
         revision = self.source.base.revision if self.source else None
-        consultation = Consultation(self.project_id, agent, str(self.model), revision, briefing)
-        return {
-            "recorded": asdict(consultation.record(session, found)),
-            "traces": len(briefing.traces),
-            "findings": len(found.diagnoses),
-            "dropped": found.dropped,
-        }
+        recorder = DiagnosisRecorder(self.project_id, agent, str(self.model), revision, briefing)
+        recorded = recorder.record(session, found)
+        return _DiagnoseStep(recorded, len(briefing.traces), len(found.diagnoses), found.dropped)
 
     def _ask(self, briefing: Briefing, files: ReadableFiles | None) -> BrainReply:
         if files is None:
@@ -117,64 +136,73 @@ class _Diagnoser:
 
 
 def diagnose(
-    task: TaskRun,
-    wanted: Wanted,
+    task: TaskRun[AssessInput],
     source: ProjectSource | None,
-    telling: dict[str, list[str]],
+    samples: dict[str, list[str]],
     masker: Masker,
-    outcome: Assessment,
-) -> None:
-    name, access = chosen_brain(task.input["brain"], None)
+    log: AssessmentLog,
+) -> DiagnosisCounts | None:
+    """Ask the brain about each agent's sample of traces. Returns None if there is no brain."""
+    name, access = chosen_brain(task.input.brain, None)
     if name is None:
-        outcome.notes.append(_NO_BRAIN)
-        return
-    calls = task.step("plan", lambda session: _plan(session, wanted, telling))["calls"]
-    totals = dict.fromkeys(("traces", "findings", "dropped"), 0)
+        log.notes.append(_NO_BRAIN)
+        return None
+    calls = task.step("plan", partial(_plan, task.input, samples), _PlanStep).calls
+    answers = []
     try:
         model = ModelName.parse(name)
         models = Models(task.processes, access, source.folder if source else Path.home())
         brain = open_brain(task, models, name, masker)
-        diagnoser = _Diagnoser(task, wanted.project_id, source, masker, model, brain)
+        diagnoser = _Diagnoser(task.input.project_id, source, masker, model, brain)
         for done, (agent_id, trace_ids) in enumerate(calls[:_MOST_CALLS]):
             task.report("Asking the model", done, len(calls[:_MOST_CALLS]))
-            answer = task.step(f"diagnose {done}", partial(diagnoser.consult, agent_id, trace_ids))
-            if "recorded" in answer:
-                outcome.add(answer["recorded"])
-                totals = {key: total + answer[key] for key, total in totals.items()}
-            if "note" in answer and answer["note"] not in outcome.notes:
-                outcome.notes.append(answer["note"])
+            work = partial(diagnoser.consult, agent_id, trace_ids)
+            answers.append(answer := task.step(f"diagnose {done}", work, _DiagnoseStep))
+            if answer.recorded:
+                log.recorded.append(answer.recorded)
+            if answer.note and answer.note not in log.notes:
+                log.notes.append(answer.note)
     except (InvalidInput, Unavailable, BillingRefused) as error:
-        outcome.lacks("brain", str(error))
+        log.missing.append(MissingSource("brain", str(error)))
     except BudgetSpent as limit:
-        outcome.lacks("brain", f"The diagnosis stopped at {limit}.")
-    outcome.diagnosis = {"model": name, **totals}
-    if totals["dropped"]:
-        dropped = counted(totals["dropped"], "finding")
-        outcome.notes.append(f"Dropped {dropped} of the model, for lack of a citation that exists.")
+        log.missing.append(MissingSource("brain", f"The diagnosis stopped at {limit}."))
+    counts = DiagnosisCounts(
+        name,
+        traces=sum(each.traces for each in answers),
+        findings=sum(each.findings for each in answers),
+        dropped=sum(each.dropped for each in answers),
+    )
+    if counts.dropped:
+        dropped = counted(counts.dropped, "finding")
+        log.notes.append(f"Dropped {dropped} of the model, for lack of a citation that exists.")
     asked, left = ({call[0] for call in part} for part in (calls[:_MOST_CALLS], calls))
     if left := left - asked:
         agents = counted(len(left), "agent")
-        outcome.notes.append(f"The model was not asked about {agents}. Assess them one by one.")
+        log.notes.append(f"The model was not asked about {agents}. Assess them one by one.")
+    return counts
 
 
-def _plan(session: Session, wanted: Wanted, telling: dict[str, list[str]]) -> Json:
-    """Every agent gets one call before any gets a second. One without traces has its code read."""
+def _plan(asked: AssessInput, samples: dict[str, list[str]], session: Session) -> _PlanStep:
+    """Plan the brain's calls. Every agent gets one before any gets a second.
+
+    An agent without traces has its code read.
+    """
     in_code = [
         str(agent.id)
-        for agent in agents_of(session, wanted.project_id)
-        if agent.active and agent.path and wanted.agent_id in (None, agent.id)
+        for agent in agents_of(session, asked.project_id)
+        if agent.active and agent.path and asked.agent_id in (None, agent.id)
     ]
     first, *later = (
         [
             (agent_id, trace_ids[start : start + TRACES_A_BRIEFING])
-            for agent_id, trace_ids in telling.items()
+            for agent_id, trace_ids in samples.items()
             if trace_ids[start:]
         ]
         for start in range(0, _MOST_CALLS_AN_AGENT * TRACES_A_BRIEFING, TRACES_A_BRIEFING)
     )
-    untraced = [] if wanted.trace_ids else [each for each in in_code if each not in telling]
+    untraced = [] if asked.trace_ids else [each for each in in_code if each not in samples]
     first += [(agent_id, []) for agent_id in untraced]
-    return {"calls": [call for turn in (first, *later) for call in turn]}
+    return _PlanStep([call for calls in (first, *later) for call in calls])
 
 
 def _code_of(agent: Agent, files: ReadableFiles, runs: Iterable[Run]) -> list[CodeFile]:

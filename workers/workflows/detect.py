@@ -13,8 +13,13 @@ from schemas.task_results import DetectResult, SkippedFile
 
 def run(task: TaskRun[DetectInput]) -> DetectResult:
     """Scan the project, and store the agents that it has."""
+    return detect_agents(task, task.input.project_id)
+
+
+def detect_agents(task: TaskRun, project_id: UUID) -> DetectResult:
+    """Detect a project's agents, as steps of any kind of task."""
     task.report("Detecting agents")
-    source = open_source(task, task.input.project_id)
+    source = open_source(task, project_id)
 
     def scan_and_store(session: Session) -> DetectResult:
         found = scan_source(source)
@@ -30,6 +35,7 @@ def run(task: TaskRun[DetectInput]) -> DetectResult:
 
 
 def open_source(task: TaskRun, project_id: UUID) -> ProjectSource:
+    """Return the project's files at the commit that the task works from."""
     with transaction() as session:
         project = Project.get(session, project_id)
     base = task.step("base", lambda _: take_base(project, task.processes), BaseCommit)

@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import asdict
+from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from uuid import UUID
@@ -10,13 +10,18 @@ from uuid import UUID
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.core.database import Json, transaction
+from app.core.database import transaction
 from app.core.errors import NotFound
 from app.core.text import counted, storable
 from app.domain.connections import windows
-from app.domain.connections.models import Acquisition, Connection, StopReason
-from app.domain.connections.opening import labelled, opened
-from app.domain.connections.walking import Bookmark, LimitReached, PulledBatch, walk
+from app.domain.connections.fetching import (
+    LimitReached,
+    PulledBatch,
+    fetch_window,
+    labelled,
+    open_source,
+)
+from app.domain.connections.models import Acquisition, Bookmark, Connection, StopReason
 from app.domain.tasks import TaskRun
 from app.domain.traces import EvidenceBudgetFull, budget_of, require_room, store_scores, store_spans
 from app.integrations.providers import (
@@ -34,6 +39,11 @@ _CANCEL_CHECK_SECONDS = 0.5
 _STOPS = {CredentialsNeeded: StopReason.CREDENTIALS, RateLimited: StopReason.RATE_LIMIT}
 
 
+@dataclass(frozen=True)
+class _Begun:
+    id: UUID
+
+
 def acquire(
     task: TaskRun,
     connection_id: UUID,
@@ -42,21 +52,21 @@ def acquire(
     attempt: int = 1,
     seconds: float = math.inf,
 ) -> Acquisition:
-    """Stores up to so many of the window's traces, newest first. Call it outside any step.
+    """Store up to so many of a window's traces, newest first. Call it outside any step.
 
     It goes on where the last acquisition of the same window stopped, and so does a resumed task.
     Whatever the provider does, it returns the record. Within a task, the same arguments give the
     same record again, so trying anew takes another `attempt`. After `seconds` it stops, partial.
     """
     name = f"acquire {connection_id} {'/'.join(window.bounds)} {attempt}"
-    begun = task.step(name, partial(_begin, task.id, connection_id, window, max_traces))
-    pull = _Pull(task, UUID(begun["id"]), time.monotonic() + seconds)
-    return pull.acquisition if pull.acquisition.finished_at else pull.to_its_end()
+    begun = task.step(name, partial(_begin, task.id, connection_id, window, max_traces), _Begun)
+    pull = _Pull(task, begun.id, time.monotonic() + seconds)
+    return pull.acquisition if pull.acquisition.finished_at else pull.run()
 
 
 def _begin(
     task_id: UUID, connection_id: UUID, window: PullWindow, max_traces: int, session: Session
-) -> Json:
+) -> _Begun:
     connection = Connection.get(session, connection_id)
     acquisition = Acquisition(
         connection_id=connection.id,
@@ -65,7 +75,7 @@ def _begin(
         since=window.start,
         until=window.end,
         max_traces=max_traces,
-        bookmark=asdict(Bookmark()),
+        bookmark=Bookmark(),
     )
     if earlier := windows.unfinished(session, connection, window):
         acquisition.continues_id, acquisition.bookmark = earlier.id, earlier.bookmark
@@ -73,7 +83,7 @@ def _begin(
         acquisition.notes, acquisition.reached = earlier.notes, earlier.reached
     session.add(acquisition)
     session.flush()
-    return {"id": str(acquisition.id)}
+    return _Begun(acquisition.id)
 
 
 class _Pull:
@@ -86,7 +96,7 @@ class _Pull:
             self.acquisition = self._record(session)
             self._connection = Connection.get(session, self.acquisition.connection_id)
 
-    def to_its_end(self) -> Acquisition:
+    def run(self) -> Acquisition:
         try:
             self._pull()
         except LimitReached:
@@ -106,15 +116,15 @@ class _Pull:
 
     def _pull(self) -> None:
         record = self.acquisition
-        self._check_the_way()
-        window, start = PullWindow(record.since, record.until), Bookmark(**record.bookmark or {})
+        self._wait_until_allowed()
+        window, start = PullWindow(record.since, record.until), record.bookmark or Bookmark()
         self._report()
-        with opened(self._connection, self._time_limit) as source:
-            for batch in walk(source, window, start, record.max_traces - record.traces):
+        with open_source(self._connection, self._time_limit) as source:
+            for batch in fetch_window(source, window, start, record.max_traces - record.traces):
                 self._store(batch)
                 self._report()
 
-    def _check_the_way(self) -> None:
+    def _wait_until_allowed(self) -> None:
         if self.acquisition.origin != windows.origin_of(self._connection):
             raise ProviderFailure("The connection was changed to lead elsewhere. Pull again.")
         with transaction() as session:
@@ -128,7 +138,7 @@ class _Pull:
             self._wait(seconds)
 
     def _store(self, batch: PulledBatch) -> None:
-        """The traces, the counts and the bookmark commit together."""
+        """Store a batch. Its traces, the counts and the bookmark commit together."""
         fetched, now = labelled(batch.fetched, self._connection), nanoseconds(clock.now())
         for span in fetched.spans:
             # Where rows carry no version, the later reading is the truer one.
@@ -138,7 +148,7 @@ class _Pull:
             scores = store_scores(session, self._connection.project_id, fetched.scores)
             spans = store_spans(session, self._connection.project_id, fetched.spans)
             rejected = fetched.reasons + spans.reasons
-            record.bookmark = asdict(batch.bookmark)
+            record.bookmark = batch.bookmark
             if starts := [span.start_ns for span in fetched.spans if span.start_ns]:
                 oldest = max(moment(min(starts)), record.since)
                 record.reached = min(oldest, record.reached or record.until)

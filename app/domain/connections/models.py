@@ -1,3 +1,6 @@
+"""The tables of connections, and of the attempts to pull from them."""
+
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from uuid import UUID
@@ -5,12 +8,13 @@ from uuid import UUID
 from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from app.core.database import Json, Record
+from app.core.database import Record
+from app.core.typed_json import TypedJson
 from app.domain.tasks import GOING, Task
 
 
 class Connection(Record):
-    """Where a project's traces can be pulled from. By itself it collects nothing."""
+    """A provider from which a project's traces can be pulled. By itself it collects nothing."""
 
     __tablename__ = "connections"
     __table_args__ = (UniqueConstraint("project_id", "name"),)
@@ -27,10 +31,13 @@ class Connection(Record):
 
     @property
     def has_credentials(self) -> bool:
+        """Whether credentials are stored."""
         return self.encrypted_credentials is not None
 
 
 class AcquisitionState(StrEnum):
+    """How far an acquisition has come."""
+
     RUNNING = "running"
     COMPLETE = "complete"
     PARTIAL = "partial"
@@ -45,6 +52,15 @@ class StopReason(StrEnum):
     RATE_LIMIT = "rate_limit"
     PROVIDER = "provider"
     MISSED_TRACES = "missed_traces"
+
+
+@dataclass(frozen=True)
+class Bookmark:
+    """Where a pull goes on: a page at the provider, and the traces of it that are done."""
+
+    version: str | None = None
+    cursor: str | None = None
+    done: list[str] = field(default_factory=list)
 
 
 class Acquisition(Record):
@@ -62,8 +78,8 @@ class Acquisition(Record):
     since: Mapped[datetime]
     until: Mapped[datetime]
     max_traces: Mapped[int]
-    # A Bookmark, committed with each batch. None once the provider has listed the whole window.
-    bookmark: Mapped[Json | None]
+    # Committed with each batch. None once the provider has listed the whole window.
+    bookmark: Mapped[Bookmark | None] = mapped_column(TypedJson(Bookmark))
     # How far back its traces go, of which the newest come first. Only a backlog is sized by this.
     reached: Mapped[datetime | None]
 
@@ -85,7 +101,7 @@ class Acquisition(Record):
 
     @property
     def state(self) -> AcquisitionState:
-        """A task that is cancelled or killed can write nothing more, so this is not a column."""
+        """Its state. It is no column, since a cancelled or killed task cannot write one."""
         if self.finished_at:
             return AcquisitionState.PARTIAL if self.stop else AcquisitionState.COMPLETE
         is_going = self.task.state in GOING
@@ -93,15 +109,17 @@ class Acquisition(Record):
 
     @property
     def reason(self) -> str | None:
+        """Why it is partial, or None if it is not."""
         if self.state is not AcquisitionState.PARTIAL:
             return None
         return self.stop_message or f"Its task stopped before it finished ({self.task.state})."
 
     @property
     def can_continue(self) -> bool:
+        """Whether the provider has more of the window to list."""
         return self.bookmark is not None
 
     @property
     def needs_attention(self) -> bool:
-        """Trying again is of no use until a person has acted."""
+        """Whether a person must act before another attempt can succeed."""
         return self.stop in (StopReason.CREDENTIALS, StopReason.EVIDENCE_BUDGET)

@@ -2,7 +2,8 @@
 
 import json
 import re
-from typing import Any
+from dataclasses import dataclass
+from types import EllipsisType
 from uuid import UUID
 
 from sqlalchemy import select
@@ -19,18 +20,32 @@ from schemas.connections import DEFAULT_OVERLAP_MINUTES
 _FITS_A_HEADER = re.compile(r"[ -~]+\Z")
 
 
+@dataclass(frozen=True)
+class ConnectionEdit:
+    """The fields of a connection that a person sets. One that is left at `...` stays as it is."""
+
+    name: str | EllipsisType = ...
+    url: str | EllipsisType = ...
+    source_project: str | EllipsisType = ...
+    workspace: str | EllipsisType | None = ...
+    credentials: dict[str, str] | EllipsisType = ...
+    overlap_minutes: int | EllipsisType = ...
+
+
 def connections_of(session: Session, project_id: UUID) -> list[Connection]:
+    """Return a project's connections, oldest first."""
     query = select(Connection).where(Connection.project_id == project_id)
     return list(session.scalars(query.order_by(Connection.position)))
 
 
 def credentials_of(connection: Connection) -> dict[str, str]:
-    """Raises InvalidInput if they were encrypted under another key."""
-    sealed = connection.encrypted_credentials
-    return json.loads(decrypt(sealed)) if sealed else {}
+    """Return a connection's credentials. Raises InvalidInput if another key encrypted them."""
+    encrypted = connection.encrypted_credentials
+    return json.loads(decrypt(encrypted)) if encrypted else {}
 
 
 def unreadable_connections(session: Session) -> list[str]:
+    """Describe each connection whose credentials were encrypted under another key."""
     names = []
     for connection, project_name in session.execute(select(Connection, Project.name).join(Project)):
         try:
@@ -40,7 +55,10 @@ def unreadable_connections(session: Session) -> list[str]:
     return sorted(names)
 
 
-def add_connection(session: Session, project_id: UUID, provider: str, **given: Any) -> Connection:
+def add_connection(
+    session: Session, project_id: UUID, provider: str, edit: ConnectionEdit
+) -> Connection:
+    """Add a connection, with the provider's defaults for what is not given."""
     known = provider_named(provider)
     connection = Connection(
         project_id=project_id,
@@ -49,16 +67,13 @@ def add_connection(session: Session, project_id: UUID, provider: str, **given: A
         url=known.default_url,
         overlap_minutes=DEFAULT_OVERLAP_MINUTES,
     )
-    return change_connection(session, connection, **given)
+    return change_connection(session, connection, edit)
 
 
-def change_connection(
-    session: Session,
-    connection: Connection,
-    url: str | None = None,
-    credentials: dict[str, str] | None = None,
-    **plain: Any,
-) -> Connection:
+def change_connection(session: Session, connection: Connection, edit: ConnectionEdit) -> Connection:
+    """Apply an edit. A new URL needs the credentials again."""
+    plain = {name: value for name, value in vars(edit).items() if value is not ...}
+    url, credentials = plain.pop("url", None), plain.pop("credentials", None)
     provider = provider_named(connection.provider)
     _require_free_name(session, connection, plain.get("name", connection.name))
     if url is not None and (url := provider.base(_checked_url(url))) != connection.url:
@@ -69,7 +84,7 @@ def change_connection(
             )
         connection.url = url
     if credentials is not None:
-        connection.encrypted_credentials = _sealed(provider, credentials)
+        connection.encrypted_credentials = _encrypted(provider, credentials)
     for name, value in plain.items():
         setattr(connection, name, value)
     _require_fitting_account(provider, connection)
@@ -87,7 +102,7 @@ def _require_free_name(session: Session, connection: Connection, name: str) -> N
 
 
 def _checked_url(text: str) -> str:
-    """No message quotes it, since it may hold a password."""
+    """Return a provider's URL. No error quotes it, since it may hold a password."""
     if (url := web_url(text.strip())) is None:
         raise InvalidInput("The URL must look like https://host or http://host:port.")
     if url.userinfo or url.query or url.fragment:
@@ -97,7 +112,7 @@ def _checked_url(text: str) -> str:
     return str(url).rstrip("/?#")
 
 
-def _sealed(provider: TraceProvider, given: dict[str, str]) -> str | None:
+def _encrypted(provider: TraceProvider, given: dict[str, str]) -> str | None:
     names = [credential.name for credential in provider.credentials]
     if set(given) - set(names):
         raise InvalidInput(f"The credentials of {provider.title} are: {', '.join(names)}.")

@@ -1,14 +1,12 @@
-"""Looks at a provider while a person waits. Nothing is stored."""
+"""Tests a connection and previews its traces while a person waits. Nothing is stored."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field
 
-from app.domain.connections.models import Connection
-from app.domain.connections.opening import labelled, opened
-from app.domain.connections.walking import Bookmark, LimitReached, walk
+from app.domain.connections.fetching import LimitReached, fetch_window, labelled, open_source
+from app.domain.connections.models import Bookmark, Connection
 from app.domain.connections.windows import FIRST_WINDOW, given_window
-from app.domain.traces import Packed, Rejected, Selector, Trace, TraceSummary, pack
-from app.integrations.providers import FetchedTraces, ProviderFailure, PullWindow, TimeLimit
+from app.domain.traces import Selector, Trace, unstored_traces
+from app.integrations.providers import ProviderFailure, PullWindow, TimeLimit
 
 # The request's transaction stands idle meanwhile, and Postgres ends one that does for 20 s.
 _SECONDS = 15
@@ -16,13 +14,17 @@ _SECONDS = 15
 
 @dataclass(frozen=True)
 class ConnectionTest:
+    """Whether a connection works, and which version of the provider's API it found."""
+
     ok: bool
     message: str
     api: str | None = None
 
 
 @dataclass
-class Preview:
+class TracePreview:
+    """The traces at a provider that a selector would pick."""
+
     examined: int = 0
     items: list[Trace] = field(default_factory=list)
     # Whether the window holds traces beyond those examined.
@@ -32,10 +34,10 @@ class Preview:
 
 
 def try_connection(connection: Connection) -> ConnectionTest:
-    """Fetches one trace whole, since a key may be allowed to list but not to read."""
+    """Test a connection by fetching one whole trace, since a key may be allowed only to list."""
     try:
-        with opened(connection, TimeLimit.of(_SECONDS)) as source:
-            batches = walk(source, given_window(None, None), Bookmark(), limit=1)
+        with open_source(connection, TimeLimit.of(_SECONDS)) as source:
+            batches = fetch_window(source, given_window(None, None), Bookmark(), limit=1)
             first = next((batch for batch in batches if batch.traces or batch.missed), None)
     except ProviderFailure as failure:
         return ConnectionTest(False, str(failure))
@@ -49,15 +51,16 @@ def try_connection(connection: Connection) -> ConnectionTest:
     )
 
 
-def preview(
+def preview_traces(
     connection: Connection, selector: Selector | None, window: PullWindow, max_traces: int
-) -> Preview:
-    """Those of the window's newest traces that the selector would pick, as they would be stored."""
-    found = Preview()
+) -> TracePreview:
+    """Return those of the window's newest traces that the selector would pick."""
+    found = TracePreview()
     try:
-        with opened(connection, TimeLimit.of(_SECONDS)) as source:
-            for batch in walk(source, window, Bookmark(), max_traces):
-                traces = _summaries(labelled(batch.fetched, connection))
+        with open_source(connection, TimeLimit.of(_SECONDS)) as source:
+            for batch in fetch_window(source, window, Bookmark(), max_traces):
+                fetched = labelled(batch.fetched, connection)
+                traces = unstored_traces(fetched.spans, fetched.scores)
                 found.examined += len(traces)
                 found.items += [one for one in traces if not selector or selector.matches(one)]
     except LimitReached:
@@ -66,20 +69,3 @@ def preview(
         found.failure = str(failure)
     found.items.sort(key=lambda trace: trace.started_at or window.start, reverse=True)
     return found
-
-
-def _summaries(fetched: FetchedTraces) -> list[Trace]:
-    traces: dict[str, dict[str, Packed]] = {}
-    for span in fetched.spans:
-        with suppress(Rejected):
-            packed = pack(span)
-            traces.setdefault(span.trace_id, {})[span.span_id] = packed
-    return [
-        Trace(
-            trace_id=trace_id,
-            **TraceSummary(list(spans.values())).columns(
-                [score for score in fetched.scores if score.trace_id == trace_id]
-            ),
-        )
-        for trace_id, spans in traces.items()
-    ]

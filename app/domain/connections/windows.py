@@ -17,11 +17,12 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def origin_of(connection: Connection) -> str:
+    """Return a digest of where a connection leads."""
     return digest([connection.url, connection.source_project, connection.workspace])
 
 
 def given_window(since: datetime | None, until: datetime | None) -> PullWindow:
-    """It ends now at the latest, since no pull can cover what has not happened yet."""
+    """Return the window that a person asks for. It ends now at the latest."""
     end = min(until or clock.now(), clock.now())
     if min(since or end, end) < _EPOCH:
         raise InvalidInput("A window cannot reach back before 1970.")
@@ -32,7 +33,7 @@ def given_window(since: datetime | None, until: datetime | None) -> PullWindow:
 
 
 def next_window(session: Session, connection: Connection) -> PullWindow:
-    """The latest window if it is unfinished, or else what is not covered yet, with the overlap."""
+    """Return the latest window if it is unfinished, or else what is new, with the overlap."""
     if (latest := _latest(session, connection)) and latest.can_continue:
         return PullWindow(latest.since, latest.until)
     covered_until = _covered_until(session, connection)
@@ -42,6 +43,7 @@ def next_window(session: Session, connection: Connection) -> PullWindow:
 
 
 def unfinished(session: Session, connection: Connection, window: PullWindow) -> Acquisition | None:
+    """Return the latest acquisition of a window, if it can be continued."""
     same = (Acquisition.since == window.start, Acquisition.until == window.end)
     latest = _latest(session, connection, *same)
     return latest if latest and latest.can_continue else None
@@ -50,7 +52,7 @@ def unfinished(session: Session, connection: Connection, window: PullWindow) -> 
 def latest_acquisitions(
     session: Session, connection: Connection, since: datetime, until: datetime
 ) -> list[Acquisition]:
-    """For each window that touches the period: its latest finished one, or else its latest."""
+    """Return each window's latest finished acquisition, or else its latest, within a period."""
     window = (Acquisition.since, Acquisition.until)
     query = (
         select(Acquisition)
@@ -63,13 +65,13 @@ def latest_acquisitions(
 
 
 def paused_until(session: Session, connection: Connection) -> datetime | None:
-    """The end of a pause that the provider asked an earlier acquisition for."""
+    """Return the end of a pause that the provider asked an earlier acquisition for."""
     ahead = Acquisition.retry_at > clock.now()
     return session.scalar(select(func.max(Acquisition.retry_at)).where(*_of(connection), ahead))
 
 
 def _covered_until(session: Session, connection: Connection) -> datetime | None:
-    """How far finished windows reach without a gap, from the one that was pulled first."""
+    """Return how far finished windows reach without a gap from the first that was pulled."""
     finished = select(Acquisition.since, Acquisition.until).where(
         *_of(connection), Acquisition.bookmark.is_(None)
     )

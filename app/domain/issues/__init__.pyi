@@ -1,4 +1,3 @@
-from .accepting import accept_rule as accept_rule
 from .bindings import fill_bindings as fill_bindings
 from .briefing import (
     TRACES_A_BRIEFING as TRACES_A_BRIEFING,
@@ -6,24 +5,34 @@ from .briefing import (
     Briefing as Briefing,
     CodeFile as CodeFile,
 )
-from .diagnoses import UnusableDiagnosis as UnusableDiagnosis, read_reply as read_reply
+from .diagnoses import (
+    DiagnosisRecorder as DiagnosisRecorder,
+    UnusableDiagnosis as UnusableDiagnosis,
+    read_diagnoses as read_diagnoses,
+)
 from .examination import Examination as Examination
 from .models import (
     Issue as Issue,
     IssueState as IssueState,
     Occurrence as Occurrence,
     Review as Review,
+    SpanPattern as SpanPattern,
 )
-from .owners import Owners as Owners
-from .profiles import Profile as Profile
 from .recommendations import Recommendation as Recommendation, recommend as recommend
-from .recording_diagnoses import Consultation as Consultation
+from .recording import RecordedIssues as RecordedIssues
 from .reviews import (
+    accept_rule as accept_rule,
     opinion_by_rule as opinion_by_rule,
     recurrences as recurrences,
+    review_by_person as review_by_person,
     store_opinions as store_opinions,
+    withdraw_rule as withdraw_rule,
 )
 from .rules import Remedy as Remedy
 from .runs import Run as Run, read_runs as read_runs, tool_name as tool_name
-from .selection import Wanted as Wanted, choose_traces as choose_traces
-from .standing import Standing as Standing, standings as standings, triage as triage
+from .selection import TraceOwners as TraceOwners, choose_traces as choose_traces
+from .summaries import (
+    IssueSummary as IssueSummary,
+    summarise_issues as summarise_issues,
+    triage as triage,
+)

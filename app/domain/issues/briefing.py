@@ -41,6 +41,8 @@ _LINES_AFTER_PER_LINE_BEFORE = 4
 
 @dataclass(frozen=True)
 class CodeFile:
+    """A file of an agent's code, of which parts are shown."""
+
     path: str
     text: str
     # The lines to show the surroundings of.
@@ -49,7 +51,7 @@ class CodeFile:
 
 @dataclass
 class Briefing:
-    """A prompt, with what it showed. Nothing else can be cited."""
+    """A prompt with a record of what it showed. Nothing else can be cited."""
 
     prompt: str = ""
     issues: dict[str, Issue] = field(default_factory=dict)
@@ -62,6 +64,8 @@ class Briefing:
 
 
 class Briefer:
+    """Writes issues, code and traces into a prompt of at most so many characters."""
+
     def __init__(self, masker: Masker, characters: int) -> None:
         self._masker, self._characters = masker, characters
 
@@ -73,7 +77,10 @@ class Briefer:
         run_count: int,
         flagged: Mapping[str, set[str]],
     ) -> Briefing:
-        """`flagged` holds the spans that rules cited, by trace. They are shown before others."""
+        """Return the request for a diagnosis.
+
+        `flagged` holds the spans that rules cited, by trace. They are shown before others.
+        """
         briefing = Briefing()
         room = self._characters - len(_INSTRUCTIONS + _REQUEST) - 100
         records = self._issues(briefing, issues, room // 8)
@@ -88,7 +95,7 @@ class Briefer:
         return briefing
 
     def evidence(self, facts: Json, runs: Sequence[Run], flagged: Mapping[str, set[str]]) -> str:
-        """The records alone, for another request. `facts` must be masked already."""
+        """Return the records alone, for another request. `facts` must be masked already."""
         records = [as_data(facts)]
         for run in runs:
             own = flagged.get(run.trace.trace_id, set())

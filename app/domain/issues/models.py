@@ -1,3 +1,6 @@
+"""The tables of issues, their occurrences and their reviews."""
+
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from uuid import UUID
@@ -5,34 +8,109 @@ from uuid import UUID
 from sqlalchemy import BigInteger, ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from app.core.database import Json, Record
+from app.core.database import Record
+from app.core.typed_json import TypedJson
 from app.domain.traces import Trace
+from app.integrations.trace_formats import Span
 
 # The kind of an issue that the brain found. Every other kind is a rule's name.
 DIAGNOSIS = "diagnosis"
 
 
 class IssueState(StrEnum):
+    """What a person decided about an issue."""
+
     OPEN = "open"
     CLOSED = "closed"
     IGNORED = "ignored"
 
 
 class Severity(StrEnum):
+    """How much an issue matters."""
+
     HIGH = "high"
     MEDIUM = "medium"
     LOW = "low"
 
 
 class Reviewer(StrEnum):
-    """Where several have reviewed a trace, the first of these counts."""
+    """Who reviewed a trace. Where several have, the first in this order counts."""
 
     PERSON = "person"
     RULE = "rule"
     BRAIN = "brain"
 
 
+@dataclass(frozen=True)
+class CitedSpan:
+    """A span that a diagnosis cites."""
+
+    trace_id: str
+    span_id: str
+
+
+@dataclass(frozen=True)
+class ExcerptLine:
+    """A line of code as the brain saw it."""
+
+    line: int
+    text: str
+
+
+@dataclass(frozen=True)
+class CitedLine:
+    """A line of code that a diagnosis cites, with those around it."""
+
+    path: str
+    line: int
+    revision: str | None
+    excerpt: list[ExcerptLine] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """The brain's explanation of an issue, with citations that were checked to exist."""
+
+    model: str
+    cause: str | None
+    suggestion: str | None
+    spans: list[CitedSpan]
+    code: list[CitedLine]
+
+
+@dataclass(frozen=True)
+class SpanPattern:
+    """A description of a span. One span must meet every condition that is given."""
+
+    name: str | None = None
+    status: str | None = None
+    contains: str | None = None
+
+    def matches(self, span: Span) -> bool:
+        """Return whether a span fits the description."""
+        texts = (text.casefold() for text in (span.output, span.error) if text)
+        return (
+            (self.name is None or self.name in (span.name, span.tool))
+            and self.status in (None, span.status)
+            and (self.contains is None or any(self.contains.casefold() in text for text in texts))
+        )
+
+
+@dataclass(frozen=True)
+class ReviewRule:
+    """A rule that a person accepted, by which traces are reviewed for an issue."""
+
+    # None for the rule that found the issue, which then keeps this threshold.
+    span: SpanPattern | None
+    threshold: float | None
+    accepted_by: str
+    # In ISO 8601.
+    accepted_at: str
+
+
 class Issue(Record):
+    """A recurring fault that an assessment found."""
+
     __tablename__ = "issues"
     __table_args__ = (UniqueConstraint("project_id", "agent_id", "kind", "signature"),)
 
@@ -45,15 +123,13 @@ class Issue(Record):
     severity: Mapped[Severity]
     # The figure that an outlier or a low score passed, at the latest assessment that found one.
     threshold: Mapped[float | None]
-    # The brain's explanation with its checked citations, as in DiagnosisSchema.
-    diagnosis: Mapped[Json | None]
+    diagnosis: Mapped[Diagnosis | None] = mapped_column(TypedJson(Diagnosis))
 
     state: Mapped[IssueState] = mapped_column(default=IssueState.OPEN)
     triaged_by: Mapped[str | None]
     triaged_at: Mapped[datetime | None]
     triage_note: Mapped[str | None]
-    # A ReviewRule that a person accepted.
-    review_rule: Mapped[Json | None]
+    review_rule: Mapped[ReviewRule | None] = mapped_column(TypedJson(ReviewRule))
 
 
 class Occurrence(Record):
@@ -96,4 +172,5 @@ class Review(Record):
 
     @property
     def void(self) -> bool:
+        """Whether the trace has changed since the review."""
         return self.digest != self.trace.digest

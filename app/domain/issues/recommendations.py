@@ -12,13 +12,15 @@ from app.core.text import counted
 from app.domain.agents import Agent, agents_of
 from app.domain.issues.models import DIAGNOSIS, Issue, IssueState, Severity
 from app.domain.issues.rules import RULES, Remedy
-from app.domain.issues.standing import RECENT, Standing, standings
+from app.domain.issues.summaries import RECENT, IssueSummary, summarise_issues
 
 _WEIGHTS = {Severity.HIGH: 9, Severity.MEDIUM: 3, Severity.LOW: 1}
 
 
 @dataclass(frozen=True)
 class Recommendation:
+    """A Go or a Fix that is worth starting, and why."""
+
     remedy: Remedy
     agent: Agent | None
     title: str
@@ -29,14 +31,17 @@ class Recommendation:
 
     @property
     def available(self) -> bool:
+        """Whether its request would work today."""
         return self.obstacle is None
 
     @property
     def action(self) -> str:
+        """The operation that it recommends."""
         return "fix" if self.remedy is Remedy.FIX else "go"
 
     @property
     def request(self) -> Json | None:
+        """The HTTP request that starts it, or None without an agent."""
         if self.agent is None:
             return None
         is_fix = self.remedy is Remedy.FIX
@@ -49,10 +54,11 @@ class Recommendation:
 
 
 def recommend(session: Session, project_id: UUID) -> list[Recommendation]:
+    """Return a project's recommendations, the most pressing first."""
     issues = select(Issue).where(Issue.project_id == project_id, Issue.state != IssueState.IGNORED)
     # One Go serves all issues of its agent and goal. A Fix serves one.
-    groups: dict[tuple[Remedy, Agent | None, UUID | None], list[Standing]] = defaultdict(list)
-    for each in standings(session, session.scalars(issues.order_by(Issue.position)).all()):
+    groups: dict[tuple[Remedy, Agent | None, UUID | None], list[IssueSummary]] = defaultdict(list)
+    for each in summarise_issues(session, session.scalars(issues.order_by(Issue.position)).all()):
         remedy = Remedy.FIX if each.issue.kind == DIAGNOSIS else RULES[each.issue.kind].remedy
         if remedy and _traces(each) and (each.agent is None or each.agent.active):
             groups[remedy, each.agent, each.issue.id if remedy is Remedy.FIX else None].append(each)
@@ -68,20 +74,20 @@ def recommend(session: Session, project_id: UUID) -> list[Recommendation]:
     return found
 
 
-def _traces(each: Standing) -> int:
-    """A diagnosis that cites only code counts as one."""
+def _traces(each: IssueSummary) -> int:
+    """Return how many traces count for an issue. A diagnosis that cites only code counts as one."""
     if each.issue.state is IssueState.CLOSED:
         return each.recurrence_count
     return each.occurrence_count or int(each.issue.kind == DIAGNOSIS)
 
 
-def _urgency(group: list[Standing]) -> tuple[int, int]:
+def _urgency(group: list[IssueSummary]) -> tuple[int, int]:
     weighted = [(_WEIGHTS[each.issue.severity], each) for each in group]
     recent = sum(weight * min(each.recent_count, _traces(each)) for weight, each in weighted)
     return recent, sum(weight * _traces(each) for weight, each in weighted)
 
 
-def _for_issues(remedy: Remedy, agent: Agent | None, group: list[Standing]) -> Recommendation:
+def _for_issues(remedy: Remedy, agent: Agent | None, group: list[IssueSummary]) -> Recommendation:
     if remedy is Remedy.FIX:
         title, reason = f"Fix: {group[0].issue.title}", _evidence(group[0])
         reason = f"In {agent.name}. {reason}" if agent else reason
@@ -96,7 +102,7 @@ def _go_title(goal: Remedy, agent: Agent | None) -> str:
     return f"Go: improve the {goal} of {agent.name if agent else 'the agent'}"
 
 
-def _evidence(each: Standing) -> str:
+def _evidence(each: IssueSummary) -> str:
     severity = f"{each.issue.severity.capitalize()} severity"
     if each.recurrence_count:
         return f"{severity}, and back in {counted(each.recurrence_count, 'trace')} since closing."

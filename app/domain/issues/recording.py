@@ -16,7 +16,9 @@ _MOST_SPANS = 10
 
 
 @dataclass(frozen=True)
-class Sighting:
+class FoundOccurrence:
+    """The spans of one trace that show a finding."""
+
     trace: Trace
     agent: Agent | None
     span_ids: list[str]
@@ -25,6 +27,8 @@ class Sighting:
 
 @dataclass(frozen=True)
 class IssueIdentity:
+    """What makes two findings one issue."""
+
     agent_id: UUID | None
     kind: str
     signature: str
@@ -32,28 +36,33 @@ class IssueIdentity:
 
 @dataclass(frozen=True)
 class Finding:
+    """A fault that was found in one assessment, with the traces that show it."""
+
     title: str
     severity: Severity
-    sightings: list[Sighting]
+    occurrences: list[FoundOccurrence]
     threshold: float | None = None
 
 
 @dataclass
-class Recorded:
-    issue_ids: list[str]
-    new_issue_ids: list[str]
+class RecordedIssues:
+    """The issues that were found, and how much of that was new."""
+
+    issue_ids: list[UUID]
+    new_issue_ids: list[UUID]
     new_occurrences: int = 0
 
 
-class Recorder:
-    """Holds the project's evidence until the commit, so assessments record one after another."""
+class IssueRecorder:
+    """Stores findings. It locks the project's evidence, so assessments record in turn."""
 
     def __init__(self, session: Session, project_id: UUID) -> None:
         lock_evidence(session, project_id)
         self._session, self._project_id = session, project_id
-        self.recorded = Recorded([], [])
+        self.recorded = RecordedIssues([], [])
 
     def record_all(self, findings: Mapping[IssueIdentity, Finding]) -> None:
+        """Store each finding under its known issue, or under a new one."""
         stored = self._session.scalars(select(Issue).where(Issue.project_id == self._project_id))
         known = {
             IssueIdentity(issue.agent_id, issue.kind, issue.signature): issue for issue in stored
@@ -64,26 +73,28 @@ class Recorder:
                 unclaimed[identity.kind, identity.signature].append(issue)
         for identity, finding in findings.items():
             alike = unclaimed[identity.kind, identity.signature]
-            found = known.get(identity) or self._handed_over(alike, identity, finding)
+            found = known.get(identity) or self._reassigned(alike, identity, finding)
             issue = found or self.open(identity, finding)
             issue.threshold = finding.threshold
-            self.add_occurrences(issue, finding.sightings)
+            self.add_occurrences(issue, finding.occurrences)
 
     def open(self, identity: IssueIdentity, finding: Finding) -> Issue:
+        """Add a new issue."""
         issue = Issue(project_id=self._project_id, title=finding.title, **vars(identity))
         issue.severity = finding.severity
         self._session.add(issue)
         self._session.flush()
-        self.recorded.new_issue_ids.append(str(issue.id))
+        self.recorded.new_issue_ids.append(issue.id)
         return issue
 
-    def add_occurrences(self, issue: Issue, sightings: list[Sighting]) -> None:
-        self.recorded.issue_ids.append(str(issue.id))
-        trace_ids = [sighting.trace.trace_id for sighting in sightings]
+    def add_occurrences(self, issue: Issue, occurrences: list[FoundOccurrence]) -> None:
+        """Store an issue's occurrences, and cite their traces."""
+        self.recorded.issue_ids.append(issue.id)
+        trace_ids = [found.trace.trace_id for found in occurrences]
         existing = cite(self._session, self._project_id, issue, trace_ids)
         stored = {each.trace_id: each for each in self._occurrences(issue, trace_ids)}
-        for sighting in sightings:
-            trace = sighting.trace
+        for found in occurrences:
+            trace = found.trace
             if trace.trace_id not in existing:
                 continue
             occurrence = stored.get(trace.trace_id)
@@ -94,14 +105,14 @@ class Recorder:
             elif occurrence.digest == trace.digest:
                 continue
             occurrence.digest, occurrence.occurred_at = trace.digest, trace.dated_at
-            occurrence.span_ids = list(dict.fromkeys(sighting.span_ids))[:_MOST_SPANS]
-            occurrence.detail, occurrence.withdrawn = sighting.detail, False
-            selector = sighting.agent.effective_selector if sighting.agent else Selector()
+            occurrence.span_ids = list(dict.fromkeys(found.span_ids))[:_MOST_SPANS]
+            occurrence.detail, occurrence.withdrawn = found.detail, False
+            selector = found.agent.effective_selector if found.agent else Selector()
             occurrence.environment = selector.value("environment", trace)
             occurrence.release = selector.value("release", trace)
 
     def withdraw_outdated(self, examined: Iterable[Trace]) -> None:
-        """After `record_all`, an occurrence with an older digest was not found again."""
+        """Withdraw the occurrences that changed traces no longer show. Call it last."""
         digests = {trace.trace_id: trace.digest for trace in examined}
         outdated = (
             select(Occurrence, Trace.digest)
@@ -115,11 +126,11 @@ class Recorder:
             if digests[occurrence.trace_id] == current:
                 occurrence.withdrawn = True
 
-    def _handed_over(
-        self, alike: list[Issue], identity: IssueIdentity, found: Finding
+    def _reassigned(
+        self, alike: list[Issue], identity: IssueIdentity, finding: Finding
     ) -> Issue | None:
-        """When a selector gives known traces to another agent, their issue goes with them."""
-        trace_ids = [sighting.trace.trace_id for sighting in found.sightings]
+        """Return the issue of these traces from when they were another agent's, and move it."""
+        trace_ids = [found.trace.trace_id for found in finding.occurrences]
         for issue in alike:
             if self._occurrences(issue, trace_ids):
                 alike.remove(issue)

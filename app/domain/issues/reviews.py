@@ -1,7 +1,7 @@
-"""Whether an issue recurs in a trace, and who says so. Unreviewed is unknown."""
+"""Reviews: whether an issue recurs in a trace, and who says so. Unreviewed is unknown."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from uuid import UUID
 
 from sqlalchemy import Select, case, delete, select
@@ -9,34 +9,24 @@ from sqlalchemy.dialects.postgresql import distinct_on, insert
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.core.database import Json
 from app.core.errors import Conflict, InvalidInput
-from app.domain.issues.models import Issue, Review, Reviewer
+from app.domain.agents import Agent, agents_of
+from app.domain.issues.models import Issue, Occurrence, Review, Reviewer, ReviewRule, SpanPattern
 from app.domain.issues.rules import RULES
-from app.domain.issues.runs import Run
+from app.domain.issues.runs import Run, read_runs
+from app.domain.issues.selection import TraceOwners
+from app.domain.secrets import masker_for
 from app.domain.traces import Trace, cite, get_trace, lock_evidence
-from app.integrations.trace_formats import Span
 
-
-@dataclass(frozen=True)
-class SpanPattern:
-    """One span must meet every condition that is given."""
-
-    name: str | None = None
-    status: str | None = None
-    contains: str | None = None
-
-    def matches(self, span: Span) -> bool:
-        texts = (text.casefold() for text in (span.output, span.error) if text)
-        return (
-            (self.name is None or self.name in (span.name, span.tool))
-            and self.status in (None, span.status)
-            and (self.contains is None or any(self.contains.casefold() in text for text in texts))
-        )
+# A person waits for the reply. Assessments review the rest.
+_MOST_TRACES = 100
+_MOST_SPANS = 20_000
 
 
 @dataclass(frozen=True)
 class Opinion:
+    """A review that is still to be stored."""
+
     issue_id: UUID
     trace: Trace
     recurs: bool
@@ -46,7 +36,7 @@ class Opinion:
 
 
 def recurrences(issue_id: UUID, *, allow_brain: bool) -> Select[int, bool]:
-    """Rows of (trace_key, recurs), one for each trace that has a review in force.
+    """Return a query of (trace_key, recurs) for each trace that has a review in force.
 
     Outer-join it to traces, so that the others stay unknown.
     """
@@ -62,7 +52,10 @@ def recurrences(issue_id: UUID, *, allow_brain: bool) -> Select[int, bool]:
 
 
 def store_opinions(session: Session, project_id: UUID, opinions: Iterable[Opinion]) -> int:
-    """Each replaces its reviewer's earlier one, unless its trace has changed since it was read."""
+    """Store reviews of traces that have not changed since they were read, and count them.
+
+    Each replaces its reviewer's earlier one.
+    """
     lock_evidence(session, project_id)
     latest = {(each.issue_id, each.trace.key, each.reviewer): each for each in opinions}
     keys = {each.trace.key for each in latest.values()}
@@ -94,6 +87,7 @@ def review_by_person(
     actor: str,
     note: str | None,
 ) -> Review:
+    """Store a person's review, unless the trace no longer has the given digest."""
     lock_evidence(session, issue.project_id)
     trace = get_trace(session, issue.project_id, trace_id)
     if digest not in (None, trace.digest):
@@ -105,39 +99,69 @@ def review_by_person(
     return session.scalars(stored.filter_by(reviewer=Reviewer.PERSON)).one()
 
 
-def review_rule(issue: Issue, pattern: SpanPattern | None, actor: str) -> Json:
-    """Without a pattern it is the rule that found the issue, with its threshold as it is now."""
-    if pattern is None and issue.kind not in RULES:
-        raise InvalidInput(
-            "The model found this issue, so it has no rule yet. Describe a span that shows it by "
-            "its name, its status or text that it contains."
-        )
-    return {
-        "span": pattern and asdict(pattern),
-        "threshold": None if pattern else issue.threshold,
-        "accepted_by": actor,
-        "accepted_at": clock.now().isoformat(),
-    }
-
-
 def withdraw_rule(session: Session, issue: Issue) -> None:
-    """Its reviews go with it, since they rest on its acceptance."""
+    """Remove an issue's review rule, and the reviews that it wrote."""
     lock_evidence(session, issue.project_id)
     issue.review_rule = None
     session.execute(delete(Review).filter_by(issue_id=issue.id, reviewer=Reviewer.RULE))
 
 
-def opinion_by_rule(issue: Issue, accepted: Json, run: Run) -> Opinion | None:
-    """None where the trace records too little to tell."""
-    if accepted["span"]:
-        pattern = SpanPattern(**accepted["span"])
+def opinion_by_rule(issue: Issue, accepted: ReviewRule, run: Run) -> Opinion | None:
+    """Return a rule's review of a run, or None where the trace records too little to tell."""
+    if pattern := accepted.span:
         recurs = any(pattern.matches(span) for span in run.spans)
         can_clear = not pattern.contains or any(span.output or span.error for span in run.spans)
     else:
-        rule, threshold = RULES[issue.kind], accepted["threshold"]
+        rule, threshold = RULES[issue.kind], accepted.threshold
         thresholds = {} if threshold is None else {(issue.kind, issue.signature): threshold}
-        recurs = any(sign.signature == issue.signature for sign in rule.signs_in(run, thresholds))
+        recurs = any(
+            match.signature == issue.signature for match in rule.matches_in(run, thresholds)
+        )
         can_clear = rule.can_clear(run, issue.signature)
     if recurs or (can_clear and run.trace.complete):
-        return Opinion(issue.id, run.trace, recurs, Reviewer.RULE, accepted["accepted_by"])
+        return Opinion(issue.id, run.trace, recurs, Reviewer.RULE, accepted.accepted_by)
     return None
+
+
+def accept_rule(session: Session, issue: Issue, pattern: SpanPattern | None, actor: str) -> None:
+    """Accept a review rule for an issue, and let it review the newest stored traces.
+
+    Without a pattern it is the rule that found the issue, with its threshold as it is now.
+    """
+    if pattern is None and issue.kind not in RULES:
+        raise InvalidInput(
+            "The model found this issue, so it has no rule yet. Describe a span that shows it by "
+            "its name, its status or text that it contains."
+        )
+    rule = ReviewRule(pattern, None if pattern else issue.threshold, actor, clock.now().isoformat())
+    masker = masker_for(session, issue.project_id)
+    runs = read_runs(issue.project_id, _traces_to_review(session, issue), masker)
+    opinions = [opinion for run in runs if (opinion := opinion_by_rule(issue, rule, run))]
+    # Only now, since it locks the project's evidence.
+    withdraw_rule(session, issue)
+    issue.review_rule = rule
+    store_opinions(session, issue.project_id, opinions)
+
+
+def _traces_to_review(session: Session, issue: Issue) -> list[str]:
+    """Return the newest traces in which the issue was found, then the newest of its agent."""
+    newest = (
+        select(Trace)
+        .where(Trace.project_id == issue.project_id, ~Trace.running)
+        .order_by(Trace.dated_at.desc(), Trace.key.desc())
+        .limit(_MOST_TRACES)
+    )
+    found_in = select(Occurrence.trace_id).where(Occurrence.issue_id == issue.id)
+    traces = list(session.scalars(newest.where(Trace.trace_id.in_(found_in))))
+    if issue.agent_id:
+        selector = Agent.get(session, issue.agent_id).effective_selector
+        traces += session.scalars(newest.where(selector.condition()))
+    else:
+        owners = TraceOwners(agents_of(session, issue.project_id))
+        traces += [trace for trace in session.scalars(newest) if not owners.all_of(trace)]
+    trace_ids, room = [], _MOST_SPANS
+    for trace in dict.fromkeys(traces):
+        if trace.span_count <= room:
+            trace_ids.append(trace.trace_id)
+            room -= trace.span_count
+    return trace_ids

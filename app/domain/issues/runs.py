@@ -23,6 +23,8 @@ _RESULT_KEYS = ("output", "answer", "response", "result")
 
 
 class Run:
+    """A trace with the agent's own spans."""
+
     def __init__(self, trace: Trace, ordered: Sequence[Span], masker: Masker) -> None:
         tree = tree_of(ordered)
         self.trace, self.root, self.masker = trace, tree.root, masker
@@ -46,25 +48,28 @@ class Run:
             self._tools[span.span_id] = parent if is_tool else parent and self.tool_above(parent)
 
     def agent_of(self, span: Span) -> str | None:
+        """Return the agent that a span or its nearest ancestor names."""
         return self._agents.get(span.span_id)
 
     def tool_above(self, span: Span) -> Span | None:
+        """Return the nearest tool call that a span lies within."""
         return self._tools.get(span.span_id)
 
     @cached_property
     def lead_agent(self) -> str | None:
-        """The first to call a model. Frameworks wrap it in agent spans of their own."""
+        """The first agent to call a model. Frameworks wrap it in agent spans of their own."""
         callers = (self.agent_of(span) for span in self.model_calls)
         names = [name for name in (*callers, *self.trace.agents[-1:]) if name in self.trace.agents]
         return names[0] if names else None
 
     @cached_property
     def model_calls(self) -> list[Span]:
+        """Its model calls, by start."""
         return [span for span in self.spans if span.kind is SpanKind.MODEL]
 
     @cached_property
     def tool_calls(self) -> list[Span]:
-        """A call that two instrumentations both recorded counts once."""
+        """Its tool calls. One that two instrumentations both recorded counts once."""
         return [
             span
             for span in self.spans
@@ -74,14 +79,16 @@ class Run:
 
     @cached_property
     def failed_spans(self) -> list[Span]:
-        """What ended the run, the outermost first. Empty unless it failed.
+        """The spans whose error ended the run, the outermost first. Empty unless it failed.
 
-        Some frameworks leave the root ok when the run raises. Then an error that the model never
-        got past, in a run without an answer, tells.
+        Some frameworks leave the root ok when the run raises. So a run without an answer has also
+        failed if no model answered after an error.
         """
         if self.root is None:
             return []
-        final = [span for span in self.errors if span is not self.root and not self.went_on(span)]
+        final = [
+            span for span in self.errors if span is not self.root and not self.is_recovered(span)
+        ]
         if self.root.status is SpanStatus.ERROR:
             return [self.root, *final]
         if decoded(self.root.output) is not None and not says_nothing(self.root.output):
@@ -90,11 +97,12 @@ class Run:
         timed = [span for span in final if span.end_ns is not None]
         return [span for span in timed if span.kind in steps and not self.tool_above(span)]
 
-    def went_on(self, span: Span) -> bool:
-        """Whether a model answered after this span had ended."""
+    def is_recovered(self, span: Span) -> bool:
+        """Return whether a model answered after this span had ended."""
         return span.end_ns is not None and self._last_answer_ns > span.end_ns
 
     def failure_of(self, span: Span) -> ErrorSignature:
+        """Return the signature of a span's error."""
         if span.span_id not in self._failures:
             self._failures[span.span_id] = self._read_failure(span)
         return self._failures[span.span_id]
@@ -113,7 +121,7 @@ class Run:
 
 
 def read_runs(project_id: UUID, trace_ids: Sequence[str], masker: Masker) -> Iterator[Run]:
-    """One at a time, since a trace may be huge. One that was deleted meanwhile is passed over."""
+    """Yield runs one at a time, since a trace may be huge. Deleted traces are skipped."""
     for trace_id in trace_ids:
         try:
             with transaction() as session:
@@ -126,11 +134,12 @@ def read_runs(project_id: UUID, trace_ids: Sequence[str], masker: Masker) -> Ite
 
 
 def tool_name(span: Span) -> str:
+    """Return the name of the tool that a span called."""
     return span.tool or span.name or "without a name"
 
 
 def says_nothing(output: str | None) -> bool:
-    """Blank text, or a reply with neither text nor a tool call. An unrecorded one is unknown."""
+    """Return whether an output was recorded, and has neither text nor a tool call."""
     value = decoded(output)
     return value not in (None, []) and _is_blank(value, depth=0)
 
@@ -144,7 +153,7 @@ def _is_blank(value: Any, depth: int) -> bool:
 
 
 def _what_it_says(value: Json) -> list[Any]:
-    """Empty for an object that is not known to be a reply."""
+    """Return the content of a reply, or nothing for an object that is not known to be one."""
     said = [item for key, item in value.items() if key.startswith(_REPLY_KEYS)]
     # Beside its text a model's message holds only bookkeeping. Other objects may hold results.
     if value.get("type") in _MESSAGE_TYPES or value.keys() & {"role", "choices", "finish_reason"}:

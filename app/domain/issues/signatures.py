@@ -30,17 +30,20 @@ _VARYING = (
     re.compile(r"()[\w-]*\d[\w-]*", re.ASCII),
 )
 _RUN_OF_VALUES = re.compile(r"#(?:[\s,.:/+-]*#)+")
-_FEWEST_TELLING_WORDS = 3
+_FEWEST_WORDS = 3
 
 
 @dataclass(frozen=True)
 class ErrorSignature:
+    """The text by which errors are grouped, and a readable form of one."""
+
     signature: str
     # The message without its wrapping, for people.
     summary: str
 
 
 def read_failure(message: str, error_type: str | None = None) -> ErrorSignature:
+    """Return the signature of an error message."""
     text = _last_line_of_traceback(message.strip())[:_LONGEST]
     if whole := _QUOTED_WHOLE.fullmatch(text):
         error_type = whole[1] or error_type
@@ -57,7 +60,7 @@ def read_failure(message: str, error_type: str | None = None) -> ErrorSignature:
     kind = (error_type or "").rpartition(".")[2]
     pattern = _without_values(_HTTP_STATUS.sub("", text))
     # One layer reports the type and the next does not, so it counts only beside a bare message.
-    if kind and len(re.findall(r"\w+", pattern)) < _FEWEST_TELLING_WORDS:
+    if kind and len(re.findall(r"\w+", pattern)) < _FEWEST_WORDS:
         pattern, text = f"{kind}: {pattern}", f"{kind}: {text}".removesuffix(": ")
     if status and status[1] not in text:
         text = f"{status[1]} {text}"

@@ -7,7 +7,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.core.database import Json, transaction
+from app.core.database import transaction
 from app.core.settings import settings
 from app.domain.issues import Issue, opinion_by_rule, read_runs, recurrences, store_opinions
 from app.domain.preferences import stored_brain
@@ -17,7 +17,7 @@ from app.domain.production.periods import Period
 from app.domain.production.series import open_series_of, window_of
 from app.domain.production.traffic import Traffic
 from app.domain.secrets import Masker, known_secrets
-from app.domain.tasks import ASSESS, GOING, Limits, Task, TaskRun, submit
+from app.domain.tasks import ASSESS, GOING, AssessInput, Limits, Task, TaskRun, submit
 from app.domain.traces import Trace
 from schemas.assessment import DEFAULT_DAYS, DEFAULT_LIMIT
 
@@ -45,20 +45,15 @@ def start_diagnosis_if_due(session: Session, monitor: Monitor) -> None:
         new.append(Trace.changed_at > last)
     if (since := session.scalar(select(func.min(Trace.dated_at)).where(*new))) is None:
         return
-    task_input: Json = {
-        "project_id": str(monitor.agent.project_id),
-        "agent_id": str(monitor.agent_id),
-        "monitor_id": str(monitor.id),
-        "environment": monitor.environment,
-        "since": since.isoformat(),
-        "until": None,
-        "limit": DEFAULT_LIMIT,
-        "trace_ids": None,
-        "connection_ids": [],
-        "low_scores": {},
-        "diagnose": True,
-        "brain": monitor.brain,
-    }
+    task_input = AssessInput(
+        monitor.agent.project_id,
+        since,
+        DEFAULT_LIMIT,
+        agent_id=monitor.agent_id,
+        environment=monitor.environment,
+        brain=monitor.brain,
+        monitor_id=monitor.id,
+    )
     task = submit(session, ASSESS, task_input, _LIMITS, monitor.auto_resume)
     monitor.diagnosed_at, monitor.diagnosis_task_id = now, task.id
 

@@ -16,7 +16,7 @@ from app.domain.production.coverage import coverage_of
 from app.domain.production.models import Attention, Monitor
 from app.domain.production.periods import Period
 from app.domain.production.silence import check_silence
-from app.domain.traces import budget_of, problem_of
+from app.domain.traces import budget_of, budget_problem
 
 _BACKOFF = Backoff.exponential(first=5 * 60, longest=6 * 3600)
 # Beyond keeping up, so that the backlog shrinks.
@@ -41,7 +41,7 @@ def record_check(session: Session, monitor: Monitor, pulled: PullOutcome, now: d
     last = pulled.acquisitions[-1] if pulled.acquisitions else None
     if last and last.needs_attention:
         ask_for_attention(session, monitor, Attention(str(last.stop)), str(last.reason))
-    elif full := problem_of(budget_of(session, monitor.agent.project_id)):
+    elif full := budget_problem(budget_of(session, monitor.agent.project_id)):
         ask_for_attention(session, monitor, Attention.EVIDENCE_BUDGET, full)
     elif last and last.stop in (StopReason.PROVIDER, StopReason.RATE_LIMIT):
         back_off(monitor, str(last.reason), last.retry_at)

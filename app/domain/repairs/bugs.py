@@ -48,13 +48,13 @@ def read_bug(session: Session, request: Json, masker: Masker, characters: int) -
         issue = Issue.get(session, request["issue_id"])
         showable = (each for each in _latest(session, issue) if may_be_shown(each.trace_id))
         occurrences = list(islice(showable, _MOST_TRACES))
-        diagnosis, title = issue.diagnosis or {}, masker(issue.title)
+        diagnosis, title = issue.diagnosis, masker(issue.title)
         texts = {
             "issue": issue.title,
-            "suspected_cause": diagnosis.get("cause"),
-            "suggestion": diagnosis.get("suggestion"),
+            "suspected_cause": diagnosis.cause if diagnosis else None,
+            "suggestion": diagnosis.suggestion if diagnosis else None,
             "seen": "; ".join(dict.fromkeys(each.detail for each in occurrences)),
-            "code": ", ".join(f"{at['path']}:{at['line']}" for at in diagnosis.get("code", ())),
+            "code": ", ".join(f"{at.path}:{at.line}" for at in diagnosis.code) if diagnosis else "",
         }
         facts = {name: masker.excerpt(text, _LONGEST_TEXT) for name, text in texts.items() if text}
         flagged = {each.trace_id: set(each.span_ids) for each in occurrences}

@@ -7,12 +7,14 @@ from .budget import (
 )
 from .execution import Body as Body, execute as execute
 from .inputs import (
+    AssessInput as AssessInput,
     DetectInput as DetectInput,
     DraftCasesInput as DraftCasesInput,
     EvaluateInput as EvaluateInput,
     GoInput as GoInput,
     ModelTestInput as ModelTestInput,
     NoInput as NoInput,
+    PullInput as PullInput,
 )
 from .lifecycle import (
     BROKER_ERRORS as BROKER_ERRORS,

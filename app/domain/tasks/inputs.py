@@ -1,6 +1,7 @@
 """What each kind of task is started with. It is stored with the task, and never shown whole."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from uuid import UUID
 
 from app.integrations.brains import BrainChoice
@@ -18,6 +19,39 @@ class ModelTestInput:
     brain: BrainChoice | None
     # A digest of the environment's model settings.
     of: str
+
+
+@dataclass(frozen=True)
+class PullInput:
+    """The window of traces to pull over a connection."""
+
+    project_id: UUID
+    connection_id: UUID
+    since: datetime
+    until: datetime
+    max_traces: int
+
+
+@dataclass(frozen=True)
+class AssessInput:
+    """Which traces of a project to assess, and how."""
+
+    project_id: UUID
+    since: datetime
+    limit: int
+    until: datetime | None = None
+    agent_id: UUID | None = None
+    environment: str | None = None
+    # These are read whatever their time, state, agent and environment.
+    trace_ids: list[str] | None = None
+    # The connections to pull from first.
+    connection_ids: list[UUID] = field(default_factory=list)
+    # By score key, the value below which it is low. None means that it never is.
+    low_scores: dict[str, float | None] = field(default_factory=dict)
+    diagnose: bool = True
+    brain: BrainChoice | None = None
+    # The monitor that started it, if one did.
+    monitor_id: UUID | None = None
 
 
 @dataclass(frozen=True)

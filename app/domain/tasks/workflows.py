@@ -27,8 +27,8 @@ class Workflow(Generic[Input, Result]):
 DETECT = Workflow("detect", Queue.SHORT, inputs.DetectInput, results.DetectResult)
 OPTIMIZE = Workflow("optimize", Queue.SEARCHES, inputs.GoInput, results.GoResult)
 HOUSEKEEPING = Workflow("housekeeping", Queue.SHORT, inputs.NoInput, results.HousekeepingResult)
-PULL = Workflow("pull", Queue.SEARCHES, Json, Json)
-ASSESS = Workflow("assess", Queue.SEARCHES, Json, Json)
+PULL = Workflow("pull", Queue.SEARCHES, inputs.PullInput, results.PullResult)
+ASSESS = Workflow("assess", Queue.SEARCHES, inputs.AssessInput, results.AssessResult)
 DRAFT_CASES = Workflow(
     "draft_cases", Queue.SEARCHES, inputs.DraftCasesInput, results.DraftCasesResult
 )

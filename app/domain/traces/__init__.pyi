@@ -1,17 +1,24 @@
 from .budget import (
     EvidenceBudgetFull as EvidenceBudgetFull,
     budget_of as budget_of,
+    budget_problem as budget_problem,
     full_projects as full_projects,
     lock_evidence as lock_evidence,
-    problem_of as problem_of,
     require_room as require_room,
 )
-from .citations import cite as cite, release as release
-from .deletion import Deletion as Deletion, delete_before as delete_before
+from .deletion import (
+    Deletion as Deletion,
+    cite as cite,
+    delete_before as delete_before,
+    release as release,
+)
 from .destination import PROJECT_HEADER as PROJECT_HEADER, choose_project as choose_project
-from .driver import query as query
-from .gaps import gaps_within as gaps_within, record_gap as record_gap
-from .importing import store_batch as store_batch
+from .gaps import (
+    downtimes as downtimes,
+    gaps_within as gaps_within,
+    note_running as note_running,
+    record_gap as record_gap,
+)
 from .models import (
     DEFAULT_BUDGET_BYTES as DEFAULT_BUDGET_BYTES,
     IDENTITIES as IDENTITIES,
@@ -25,13 +32,19 @@ from .models import (
     Trace as Trace,
     label as label,
 )
-from .nesting import nested as nested
-from .outcome import IngestCounts as IngestCounts
-from .packing import Packed as Packed, Rejected as Rejected, pack as pack
-from .reading import get_trace as get_trace, spans_of as spans_of
-from .rows import trace_keys as trace_keys
-from .search import conditions_of as conditions_of, find_traces as find_traces
-from .storing import store_scores as store_scores, store_spans as store_spans
-from .summary import TraceSummary as TraceSummary
-from .tree import EVENT_SPAN_ID as EVENT_SPAN_ID, tree_of as tree_of
-from .uptime import downtimes as downtimes, note_running as note_running
+from .reading import (
+    TraceFilter as TraceFilter,
+    find_traces as find_traces,
+    get_trace as get_trace,
+    outlines_of as outlines_of,
+    spans_of as spans_of,
+)
+from .rows import query as query, trace_keys as trace_keys
+from .storing import (
+    IngestCounts as IngestCounts,
+    store_batch as store_batch,
+    store_scores as store_scores,
+    store_spans as store_spans,
+)
+from .summary import unstored_traces as unstored_traces
+from .tree import EVENT_SPAN_ID as EVENT_SPAN_ID, nested_spans as nested_spans, tree_of as tree_of

@@ -11,8 +11,8 @@ from sqlalchemy.orm.attributes import set_committed_value
 from app.core.errors import Unavailable
 from app.domain.notifications import raise_alert
 from app.domain.projects import Project
-from app.domain.traces.driver import query
 from app.domain.traces.models import DEFAULT_BUDGET_BYTES, EvidenceBudget
+from app.domain.traces.rows import query
 
 _LOCK = (
     select(EvidenceBudget)
@@ -24,12 +24,13 @@ _SPEND = "UPDATE evidence_budgets SET used_bytes = %(used)s WHERE project_id = %
 
 
 class EvidenceBudgetFull(Unavailable):
-    """Nothing of the batch was stored. The transaction is still usable."""
+    """A refusal to store a batch. Nothing of it was stored, and the transaction is usable."""
 
     retry_after_seconds = 60
 
 
 def budget_of(session: Session, project_id: UUID) -> EvidenceBudget:
+    """Return a project's evidence budget, without locking it."""
     stored = session.get(EvidenceBudget, project_id)
     return stored or EvidenceBudget(
         project_id=project_id, budget_bytes=DEFAULT_BUDGET_BYTES, used_bytes=0
@@ -37,7 +38,7 @@ def budget_of(session: Session, project_id: UUID) -> EvidenceBudget:
 
 
 def full_projects(session: Session) -> list[str]:
-    """Their names."""
+    """Return the names of the projects that have reached their budget."""
     full = (
         select(Project.name)
         .join(EvidenceBudget)
@@ -47,7 +48,7 @@ def full_projects(session: Session) -> list[str]:
 
 
 def lock_evidence(session: Session, project_id: UUID) -> EvidenceBudget:
-    """Until the commit, nobody else changes this project's evidence. Readers do not wait."""
+    """Lock a project's evidence against other writers until the commit, and return its budget."""
     budget = session.scalar(_LOCK, {"project": project_id})
     if budget is None:
         Project.get(session, project_id)
@@ -58,7 +59,8 @@ def lock_evidence(session: Session, project_id: UUID) -> EvidenceBudget:
     return budget
 
 
-def problem_of(budget: EvidenceBudget) -> str | None:
+def budget_problem(budget: EvidenceBudget) -> str | None:
+    """Return what to tell the user if the budget is full, or else None."""
     if not budget.is_full:
         return None
     doubled = math.ceil(2 * budget.used_bytes / 2**30)
@@ -69,10 +71,10 @@ def problem_of(budget: EvidenceBudget) -> str | None:
     )
 
 
-def ask_for_room(session: Session, project_id: UUID) -> None:
-    """An exporter tells nobody that it was refused. One alert stands until the use changes."""
+def alert_if_full(session: Session, project_id: UUID) -> None:
+    """Raise an alert if the budget is full, since exporters tell nobody of a refusal."""
     budget = budget_of(session, project_id)
-    if problem := problem_of(budget):
+    if problem := budget_problem(budget):
         raise_alert(
             session,
             key=f"evidence_budget:{project_id}:{budget.used_bytes}",
@@ -85,12 +87,13 @@ def ask_for_room(session: Session, project_id: UUID) -> None:
 
 
 def require_room(budget: EvidenceBudget) -> None:
-    if problem := problem_of(budget):
+    """Raise EvidenceBudgetFull if the budget is full."""
+    if problem := budget_problem(budget):
         raise EvidenceBudgetFull(problem)
 
 
 def spend(session: Session, budget: EvidenceBudget, added_bytes: int) -> None:
-    """The batch that reaches the limit is taken whole, so a large one cannot starve."""
+    """Add bytes to a budget's use. The batch that reaches the limit is still taken whole."""
     if added_bytes > 0:
         require_room(budget)
     if added_bytes:

@@ -22,9 +22,10 @@ _NAMED = _ANY.where(
 def choose_project(
     session: Session, caller: Caller, named: str | None, first_name: str | None
 ) -> UUID:
-    """The key's project, the one that is named by id or name, or the only one.
+    """Return the key's project, the one that is named by id or name, or the only one.
 
-    With a `first_name`, an install without projects gets one, called as asked or else by that.
+    With a `first_name`, an install without projects gets one, which has the name that was asked
+    for, or else that one.
     """
     if caller.project_id and not named:
         return caller.project_id

@@ -36,6 +36,8 @@ IDENTITIES: tuple[TraceIdentity, ...] = ("environment", "release", "revision")
 
 
 class CostBasis(StrEnum):
+    """Where a trace's cost was read."""
+
     ROOT = "root"
     PROVIDER_TOTAL = "provider_total"
 
@@ -93,7 +95,7 @@ class Trace(Base):
 
 
 class SpanRow(Base):
-    """A stored Span. `reading` gives it back as one."""
+    """A stored span. `spans_of` reads it back as a Span."""
 
     __tablename__ = "spans"
 
@@ -154,7 +156,7 @@ class ScoreRow(Base):
 
 
 class Uptime(Record):
-    """From its creation on, the service ran without a break."""
+    """A period, from its creation on, in which the service ran without a break."""
 
     __tablename__ = "uptimes"
 
@@ -174,10 +176,13 @@ class EvidenceBudget(Base):
 
     @property
     def is_full(self) -> bool:
+        """Whether the project takes no more evidence."""
         return self.used_bytes >= self.budget_bytes
 
 
 class GapReason(StrEnum):
+    """Why the traces of a period may be missing."""
+
     BUDGET = "budget"
     TOO_LARGE = "too_large"
     DISK = "disk"
@@ -201,7 +206,11 @@ class Gap(Record):
 
 @dataclass(frozen=True)
 class Selector:
-    """A trace must meet every condition that is given. Without any, none is selected."""
+    """The rule that says which traces belong to an agent.
+
+    A trace must meet every condition that is given. Without any, none is selected. A selector is a
+    query, so a change to it applies to old traces too.
+    """
 
     service: str | None = None
     # The root span's name.
@@ -224,7 +233,7 @@ class Selector:
         return {name: value for name, value in vars(self).items() if value}
 
     def condition(self) -> ColumnElement[bool]:
-        """For a query on Trace. It does not name the project."""
+        """Return the selector as SQL on Trace. It does not name the project."""
         conditions = [label(name) == value for name, value in self.attributes.items()]
         if self.service:
             conditions.append(Trace.service == self.service)
@@ -235,7 +244,7 @@ class Selector:
         return and_(*conditions) if conditions else false()
 
     def matches(self, trace: Trace) -> bool:
-        """The same as `condition`, for a trace in hand."""
+        """Return whether a loaded trace meets `condition`."""
         checks = [_label_of(trace, name) == value for name, value in self.attributes.items()]
         if self.service:
             checks.append(trace.service == self.service)
@@ -246,17 +255,18 @@ class Selector:
         return bool(checks) and all(checks)
 
     def column(self, what: TraceIdentity) -> SQLColumnExpression[Any]:
-        """Where the selector names an attribute, a trace without it has no such value."""
+        """Return SQL for the environment, release or revision, read where the selector says."""
         name = getattr(self, f"{what}_attribute")
         return label(name) if name else getattr(Trace, what)
 
     def value(self, what: TraceIdentity, trace: Trace) -> str | None:
-        """The same as `column`, for a trace in hand."""
+        """Return the value of `column` for a loaded trace."""
         name = getattr(self, f"{what}_attribute")
         return _label_of(trace, name) if name else getattr(trace, what)
 
 
 def label(name: str) -> ColumnElement[Any]:
+    """Return SQL for a trace's attribute or metadata of this name."""
     return func.coalesce(Trace.labels[name].astext, Trace.labels[f"metadata.{name}"].astext)
 
 
@@ -265,7 +275,7 @@ def _label_of(trace: Trace, name: str) -> str | None:
 
 
 class Citation(Base):
-    """A record rests on this trace, so deletion spares it."""
+    """A record's reference to a trace, which keeps the trace from deletion."""
 
     __tablename__ = "citations"
 
@@ -276,7 +286,7 @@ class Citation(Base):
 
 
 class PeriodCitation(Record):
-    """A record rests on an agent's traces of a period, which may be millions."""
+    """A record's reference to all of an agent's traces in a period, which may be millions."""
 
     __tablename__ = "period_citations"
 

@@ -1,9 +1,9 @@
-"""Makes a span fit to store: checks it, repairs what can be repaired, and fingerprints it."""
+"""Makes a span fit to store: checks, repairs and fingerprints it, and merges its versions."""
 
 import hashlib
 import math
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import lru_cache
 from operator import attrgetter
 from types import NoneType
@@ -14,7 +14,15 @@ import orjson
 from app.core.nesting import DEEPEST, check_depth
 from app.core.text import as_text, storable
 from app.core.unknowns import without_none
-from app.integrations.trace_formats import LARGEST_AMOUNT, Span, SpanEvent, amount, count, score
+from app.integrations.trace_formats import (
+    LARGEST_AMOUNT,
+    Span,
+    SpanEvent,
+    SpanStatus,
+    amount,
+    count,
+    score,
+)
 
 LONGEST_ID = 200
 LARGEST_VALUE = 2**20
@@ -48,11 +56,13 @@ _SORTED = orjson.OPT_SORT_KEYS
 
 
 class Rejected(Exception):
-    """Its text is the reason, the same for all that share it, so that they can be counted."""
+    """A span or score that cannot be stored. Rejections are counted by their text."""
 
 
 @dataclass(slots=True)
 class Packed:
+    """A span with its fingerprint and size, ready to be written or compared."""
+
     span: Span
     fingerprint: bytes
     size_bytes: int
@@ -64,7 +74,7 @@ class Packed:
 
 
 def pack(span: Span) -> Packed:
-    """Raises Rejected. The span that was given is not changed."""
+    """Return a span ready to store, without changing the given one. Raises Rejected."""
     values = _values_of(span)
     try:
         if _is_usual(span, values):
@@ -79,6 +89,7 @@ def pack(span: Span) -> Packed:
 
 
 def checked_id(value: Any, what: str) -> str:
+    """Return the value if it can serve as an id, or else raise Rejected."""
     if not isinstance(value, str) or not value:
         raise Rejected(f"it has no {what}")
     if len(value) > LONGEST_ID:
@@ -99,7 +110,7 @@ def _check(span: Span) -> None:
 
 
 def _is_usual(span: Span, values: tuple[Any, ...]) -> bool:
-    """Whether it needs neither checks nor repairs, but for its texts' length and NULs."""
+    """Return whether a span needs no checks or repairs, but for its texts' length and NULs."""
     trace_id, parent_id = span.trace_id, span.parent_id
     limits = _limits(*map(type, values))
     if limits is None or type(trace_id) is not str or not 0 <= span.version < 2**63:
@@ -118,9 +129,9 @@ def _is_usual(span: Span, values: tuple[Any, ...]) -> bool:
 
 @lru_cache(maxsize=1024)
 def _limits(*types: type) -> list[tuple[int, int]] | None:
-    """The position and limit of each number among values of these types. None if one is wrong.
+    """Return the position and limit of each number among such values, or None for a wrong type.
 
-    Spans differ in their values, but seldom in which of them they have.
+    It is cached, since spans seldom differ in which values they have.
     """
     limits = []
     for position, (name, given) in enumerate(zip((*OUTLINE, *TEXTS), types, strict=True)):
@@ -133,7 +144,7 @@ def _limits(*types: type) -> list[tuple[int, int]] | None:
 
 
 def _packed(span: Span, values: tuple[Any, ...]) -> tuple[Packed, bytes]:
-    """With all of it as JSON."""
+    """Return the packed span, and its whole content as JSON."""
     rest: dict[str, Any] = {"attributes": span.attributes, "resource": span.resource}
     if span.metadata or span.events:
         rest.update(metadata=span.metadata, events=span.events_json)
@@ -178,3 +189,27 @@ def _fit(span: Span, value: Any) -> Any:
         span.truncated = True
         return encoded[:LARGEST_VALUE].decode(errors="ignore")
     return text
+
+
+def merged(known: Packed, arrived: Packed) -> Packed:
+    """Merge two versions of a span, by the rule in Span.
+
+    Merging either in again changes nothing.
+    """
+    loser, winner = known.span, arrived.span
+    if _rank(winner) <= _rank(loser):
+        loser, winner = winner, loser
+    span = replace(winner, version=max(winner.version, loser.version))
+    for field in fields(Span):
+        value, other = getattr(span, field.name), getattr(loser, field.name)
+        if isinstance(value, dict):
+            setattr(span, field.name, other | value)
+        elif value is None or value is False or value is SpanStatus.UNSET or value == []:
+            setattr(span, field.name, other)
+    if winner.status is SpanStatus.OK:
+        span.error = winner.error
+    return pack(span)
+
+
+def _rank(span: Span) -> tuple[bool, int]:
+    return not span.running, span.version

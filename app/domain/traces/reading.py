@@ -1,19 +1,28 @@
-"""Reads traces with their spans."""
+"""Reads a trace with its spans, and lists a project's traces."""
 
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from operator import eq, ge, le, lt
+from typing import Any
 from uuid import UUID
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, exists, or_, select, tuple_
 from sqlalchemy.orm import Session
 
 from app.core.errors import NotFound
 from app.core.text import shorten, storable
 from app.domain.traces import rows
-from app.domain.traces.models import Trace
+from app.domain.traces.models import IDENTITIES, Selector, SpanRow, Trace, label
 from app.domain.traces.tree import in_order
-from app.integrations.trace_formats import Span
+from app.integrations.trace_formats import Span, moment, nanoseconds
+
+Condition = ColumnElement[bool]
 
 
 def get_trace(session: Session, project_id: UUID, trace_id: str) -> Trace:
+    """Return a project's trace, or raise NotFound."""
     trace_id = storable(trace_id)
     query = select(Trace).where(Trace.project_id == project_id, Trace.trace_id == trace_id)
     # Summaries are written past the ORM, so a row that this session has seen may be stale.
@@ -23,15 +32,117 @@ def get_trace(session: Session, project_id: UUID, trace_id: str) -> Trace:
     return trace
 
 
-def spans_of(session: Session, trace: Trace) -> list[Span]:
-    """By start time. Input and output are text. `trace.root_span_id` names the root."""
-    stored = rows.read_whole(session, {trace.trace_id: trace.key})
+def spans_of(session: Session, trace: Trace, only: list[Span] | None = None) -> list[Span]:
+    """Return a trace's whole spans by start time: all, or `only` those with these outlines."""
+    stored = rows.read_whole(session, {trace.trace_id: trace.key}, only)
     return sorted((packed.span for packed in stored), key=in_order)
 
 
-def some_spans_of(session: Session, trace: Trace, first: int, limit: int) -> list[Span]:
-    """A slice of `spans_of` that leaves the other spans' texts in the database."""
-    keys = {trace.trace_id: trace.key}
-    outlines = rows.read_outlines(session, keys)[trace.trace_id].values()
-    wanted = sorted((packed.span for packed in outlines), key=in_order)[first : first + limit]
-    return sorted((packed.span for packed in rows.read_whole(session, keys, wanted)), key=in_order)
+def outlines_of(session: Session, trace: Trace) -> list[Span]:
+    """Return a trace's spans by start time, without their texts and details."""
+    stored = rows.read_outlines(session, {trace.trace_id: trace.key})[trace.trace_id]
+    return sorted((packed.span for packed in stored.values()), key=in_order)
+
+
+@dataclass(frozen=True)
+class FoundTraces:
+    """One page of traces."""
+
+    traces: list[Trace]
+    next_cursor: str | None
+
+
+def find_traces(
+    session: Session,
+    project_id: UUID,
+    *conditions: Condition,
+    limit: int,
+    cursor: str | None = None,
+    reach: int | None = None,
+) -> FoundTraces:
+    """Return a page of the traces that meet the conditions, newest first.
+
+    With `reach`, only that many traces are examined, and the cursor leads on from there.
+    """
+    place = tuple_(Trace.dated_at, Trace.key)
+    query = select(Trace).where(Trace.project_id == project_id)
+    query = query.order_by(Trace.dated_at.desc(), Trace.key.desc())
+    if cursor:
+        microseconds, key = map(int, cursor.split("-"))
+        query = query.where(place < (moment(microseconds * 1000), key))
+    onward = None
+    if reach:
+        places = query.with_only_columns(Trace.dated_at, Trace.key)
+        edge = session.execute(places.offset(reach - 1).limit(2)).all()
+        if len(edge) == 2:
+            query, onward = query.where(place >= tuple(edge[0])), _cursor(*edge[0])
+    traces = list(session.scalars(query.where(*conditions).limit(limit + 1)))
+    if len(traces) <= limit:
+        return FoundTraces(traces, onward)
+    last = traces[limit - 1]
+    return FoundTraces(traces[:limit], _cursor(last.dated_at, last.key))
+
+
+def _cursor(dated_at: datetime, key: int) -> str:
+    return f"{nanoseconds(dated_at) // 1000}-{key}"
+
+
+@dataclass(frozen=True)
+class TraceFilter:
+    """What listed traces must meet. A field that is None does not filter."""
+
+    q: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    status: str | None = None
+    complete: bool | None = None
+    has_errors: bool | None = None
+    service: str | None = None
+    name: str | None = None
+    session_id: str | None = None
+    environment: str | None = None
+    release: str | None = None
+    revision: str | None = None
+    # Each is name=value.
+    attribute: Sequence[str] = ()
+    min_latency_ms: float | None = None
+    score_key: str | None = None
+    min_score: float | None = None
+    max_score: float | None = None
+
+    def conditions(self, selector: Selector) -> list[Condition]:
+        """Return it as SQL. The selector says where environment, release and revision are."""
+        score = Trace.scores[self.score_key or ""].as_float()
+        comparisons: list[tuple[Any, Callable[[Any, Any], Condition], Any]] = [
+            (Trace.dated_at, ge, self.since),
+            (Trace.dated_at, lt, self.until),
+            (Trace.status, eq, self.status),
+            (Trace.complete, eq, self.complete),
+            (Trace.error_spans > 0, eq, self.has_errors),
+            (Trace.service, eq, self.service),
+            (Trace.name, eq, self.name),
+            (Trace.session_id, eq, self.session_id),
+            (Trace.latency_ms, ge, self.min_latency_ms),
+            (score, ge, self.min_score),
+            (score, le, self.max_score),
+            *((selector.column(what), eq, getattr(self, what)) for what in IDENTITIES),
+        ]
+        conditions = [op(column, value) for column, op, value in comparisons if value is not None]
+        for pair in self.attribute:
+            name, _, value = pair.partition("=")
+            conditions.append(label(name) == value)
+        if self.score_key is not None:
+            conditions.append(score.is_not(None))
+        if self.q is not None:
+            conditions.append(_mentions(self.q))
+        return conditions
+
+
+def _mentions(words: str) -> Condition:
+    # Instrumentations write messages as JSON, many of them with escapes beyond ASCII.
+    spellings = {words, *(json.dumps(words, ensure_ascii=only)[1:-1] for only in (True, False))}
+    texts = (SpanRow.name, SpanRow.error, SpanRow.input, SpanRow.output)
+    found = or_(*(text.icontains(it, autoescape=True) for it in spellings for text in texts))
+    # The offset keeps Postgres going trace by trace, so that it stops when the page is full.
+    in_a_span = exists(select(1).where(SpanRow.trace_key == Trace.key, found).offset(0))
+    return or_(Trace.trace_id == words, Trace.session_id == words, in_a_span)

@@ -1,15 +1,19 @@
-"""Spans and summaries to and from Postgres, in bulk and past the ORM."""
+"""Reads and writes spans and summaries in bulk, straight through the database driver."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache, lru_cache
 from operator import itemgetter
 from typing import Any
 from uuid import UUID
 
 import orjson
+import psycopg
+from psycopg.adapt import PyFormat, Transformer
+from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
-from app.core.database import Json
-from app.domain.traces.driver import as_json, copying, jsonb, query, text_array
+from app.core.database import Base, Json
 from app.domain.traces.models import SpanRow, Trace
 from app.domain.traces.packing import OUTLINE, TEXTS, Packed
 from app.integrations.trace_formats import Score, Span, SpanEvent, SpanKind, SpanStatus
@@ -38,26 +42,43 @@ _UPDATE = f"""UPDATE traces SET {", ".join(f"{name} = new.{name}" for name in _R
     dated_at = coalesce(new.started_at, traces.dated_at)
     FROM json_populate_recordset(NULL::traces, %(rows)s::json) AS new
     WHERE traces.key = new.key AND traces.key = ANY(%(keys)s::int8[])"""
+# JSON and arrays are given as their bytes. What is not listed is text.
+_WIRE_TYPES = {
+    "ARRAY": "bytea",
+    "BIGINT": "int8",
+    "BLOB": "bytea",
+    "BOOLEAN": "bool",
+    "CHAR(32)": "uuid",
+    "DATETIME": "timestamptz",
+    "DOUBLE": "float8",
+    "INTEGER": "int4",
+    "JSON": "bytea",
+    "JSONB": "bytea",
+}
+_JSONB_VERSION = b"\x01"
 
 
 def trace_keys(session: Session, project_id: UUID, trace_ids: Iterable[str]) -> dict[str, int]:
-    return dict(query(session, _TRACE_KEYS, project=project_id, ids=as_json(list(trace_ids))))
+    """Return the internal key of each of these traces that is stored."""
+    return dict(query(session, _TRACE_KEYS, project=project_id, ids=_as_json(list(trace_ids))))
 
 
 def keys_of_long_traces(session: Session, keys: dict[str, int], least: int) -> dict[str, int]:
+    """Return those of the keys whose traces have at least so many spans."""
     statement = f"""SELECT trace_id, key FROM {_EACH_ID}, LATERAL (SELECT * FROM traces
         WHERE key = wanted::int8 LIMIT 1) AS found WHERE span_count >= %(least)s"""
-    ids = as_json(list(keys.values()))
+    ids = _as_json(list(keys.values()))
     return dict(query(session, statement, ids=ids, least=least)) if keys else {}
 
 
 def new_trace_keys(session: Session, count: int) -> list[int]:
+    """Reserve keys for new traces."""
     statement = "SELECT nextval('traces_key_seq') FROM generate_series(1, %(count)s)"
     return [key for (key,) in query(session, statement, count=count)] if count else []
 
 
 def read_outlines(session: Session, keys: dict[str, int]) -> dict[str, dict[str, Packed]]:
-    """By trace id and span id, without texts and details."""
+    """Return spans without their texts and details, by trace id and span id."""
     found: dict[str, dict[str, Packed]] = {trace_id: {} for trace_id in keys}
     for packed in _read(session, keys, (*_BOOKKEEPING, *OUTLINE), None):
         found[packed.span.trace_id][packed.span.span_id] = packed
@@ -67,22 +88,26 @@ def read_outlines(session: Session, keys: dict[str, int]) -> dict[str, dict[str,
 def read_whole(
     session: Session, keys: dict[str, int], only: list[Span] | None = None
 ) -> list[Packed]:
+    """Return the whole spans of these traces, or `only` some of them."""
     return _read(session, keys, _SPAN, only)
 
 
 def read_scores(session: Session, project_id: UUID, trace_ids: Iterable[str]) -> list[Score]:
-    found = query(session, _SCORES, project=project_id, ids=as_json(list(trace_ids)))
+    """Return the scores that were sent apart from these traces."""
+    found = query(session, _SCORES, project=project_id, ids=_as_json(list(trace_ids)))
     return [Score(*row) for row in found]
 
 
 def delete_spans(session: Session, keys: dict[str, int], spans: Collection[Span]) -> None:
+    """Delete the stored versions of these spans."""
     if spans:
         statement = f"DELETE FROM spans WHERE ctid = ANY(ARRAY(SELECT place FROM {_AT_ADDRESSES}))"
         query(session, statement, addresses=_addresses(keys, spans))
 
 
 def copy_spans(session: Session, keys: dict[str, int], spans: Iterable[Packed]) -> None:
-    with copying(session, SpanRow, _SPAN) as write:
+    """Insert spans."""
+    with _copying(session, SpanRow, _SPAN) as write:
         for packed in spans:
             span = packed.span
             scores = orjson.dumps(span.scores) if span.scores else None
@@ -91,21 +116,23 @@ def copy_spans(session: Session, keys: dict[str, int], spans: Iterable[Packed]) 
 
 
 def copy_summaries(session: Session, summaries: Iterable[Json]) -> None:
+    """Insert rows of Trace. The dictionaries are changed on the way."""
     values = itemgetter(*_SUMMARY)
-    with copying(session, Trace, _SUMMARY) as write:
+    with _copying(session, Trace, _SUMMARY) as write:
         for summary in summaries:
-            summary.update(scores=jsonb(summary["scores"]), labels=jsonb(summary["labels"]))
-            summary["agents"] = text_array(tuple(summary["agents"]))
+            summary.update(scores=_jsonb(summary["scores"]), labels=_jsonb(summary["labels"]))
+            summary["agents"] = _text_array(tuple(summary["agents"]))
             write(values(summary))
 
 
 def update_summaries(session: Session, summaries: list[Json]) -> None:
+    """Rewrite rows of Trace."""
     if summaries:
-        query(session, _UPDATE, rows=as_json(summaries), keys=[it["key"] for it in summaries])
+        query(session, _UPDATE, rows=_as_json(summaries), keys=[it["key"] for it in summaries])
 
 
 def _addresses(keys: dict[str, int], spans: Collection[Span]) -> str:
-    return as_json(list({(keys[span.trace_id], span.span_id) for span in spans}))
+    return _as_json(list({(keys[span.trace_id], span.span_id) for span in spans}))
 
 
 def _read(
@@ -116,7 +143,7 @@ def _read(
     trace_ids = {key: trace_id for trace_id, key in keys.items()}
     select = f"SELECT {', '.join(columns)} FROM "
     if only is None:
-        stored = query(session, select + _OF_TRACES, keys=as_json(list(trace_ids)))
+        stored = query(session, select + _OF_TRACES, keys=_as_json(list(trace_ids)))
     else:
         stored = query(session, select + _AT_ADDRESSES, addresses=_addresses(keys, only))
     names, found = columns[len(_BOOKKEEPING) :], []
@@ -129,3 +156,60 @@ def _read(
             span.events = SpanEvent.all_from_json(details["events"])
         found.append(Packed(span, fingerprint, size_bytes, is_whole=details is not None))
     return found
+
+
+@contextmanager
+def _copying(
+    session: Session, table: type[Base], columns: tuple[str, ...]
+) -> Iterator[Callable[[tuple[Any, ...]], None]]:
+    """Yield the function that writes a row by COPY. The session is busy until the block ends."""
+    statement = f"COPY {table.__tablename__} ({', '.join(columns)}) FROM STDIN (FORMAT BINARY)"
+    with _cursor(session, statement) as cursor, cursor.copy(statement) as copy:
+        copy.set_types(_wire_types(table.__tablename__, columns))
+        yield copy.write_row
+
+
+def query(session: Session, statement: str, **parameters: Any) -> list[Any]:
+    """Run SQL on the driver, in the session's transaction, and return its rows.
+
+    It is planned anew each time, since a plan that was made for an empty table reads all of it.
+    """
+    with _cursor(session, statement) as cursor:
+        cursor.execute(statement, parameters, prepare=False)
+        return cursor.fetchall() if cursor.rownumber is not None else []
+
+
+def _as_json(value: Any) -> str:
+    """Return JSON text. Long lists are sent so too, since the driver is slow with arrays."""
+    return orjson.dumps(value).decode()
+
+
+def _jsonb(value: Any) -> bytes:
+    return _JSONB_VERSION + orjson.dumps(value)
+
+
+@lru_cache(maxsize=256)
+def _text_array(texts: tuple[str, ...]) -> bytes:
+    """Return a text array in Postgres's binary form. It is cached, since rows repeat a few."""
+    adapter = Transformer()
+    adapter.set_dumper_types([psycopg.adapters.types.get_oid("text[]")], psycopg.pq.Format.BINARY)
+    return bytes(adapter.dump_sequence([list(texts)], [PyFormat.BINARY])[0] or b"")
+
+
+@cache
+def _wire_types(table: str, columns: tuple[str, ...]) -> list[str]:
+    declared = Base.metadata.tables[table].c
+    return [_WIRE_TYPES.get(str(declared[name].type), "text") for name in columns]
+
+
+@contextmanager
+def _cursor(session: Session, statement: str) -> Iterator[psycopg.Cursor]:
+    connection: Any = session.connection().connection.driver_connection
+    try:
+        with connection.cursor() as cursor:
+            yield cursor
+    except psycopg.Error as error:
+        if connection.broken:
+            session.connection().invalidate(error)
+        # As SQLAlchemy would raise it, so that an outage is seen as one.
+        raise DBAPIError.instance(statement, None, error, psycopg.Error) from error

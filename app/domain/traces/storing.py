@@ -1,79 +1,115 @@
-"""Stores spans and scores, and keeps their traces' summaries true.
+"""Stores spans and scores, and keeps their traces' summaries up to date.
 
-Both functions work in the caller's transaction, and make the project's other writers wait for its
-end. So commit each batch of a few thousand, and fetch or parse outside the transaction.
+Storing works in the caller's transaction, and makes the project's other writers wait for its end.
+So commit each batch of a few thousand, and fetch or parse outside the transaction.
 """
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
 from uuid import UUID
 
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from app.core import clock
+from app.core.database import Json
 from app.core.errors import TooLarge
 from app.core.nesting import LARGEST_REQUEST
 from app.core.text import storable
 from app.domain.traces import rows
 from app.domain.traces.budget import lock_evidence, spend
-from app.domain.traces.merging import merged
 from app.domain.traces.models import ScoreRow
-from app.domain.traces.outcome import IngestCounts
-from app.domain.traces.packing import Packed, Rejected, checked_id, pack
-from app.domain.traces.summarising import Summariser, Traces
-from app.integrations.trace_formats import Score, Span, decoded, score as as_score
+from app.domain.traces.packing import Packed, Rejected, checked_id, merged, pack
+from app.domain.traces.summary import TraceSummary
+from app.integrations.trace_formats import (
+    ImportBatch,
+    ImportCounts,
+    ImportReport,
+    Score,
+    Span,
+    decoded,
+    score as as_score,
+)
 
 MOST_SPANS = 100_000
 # A small request can grow without bound, since its spans share one resource.
 LARGEST_BATCH = 4 * LARGEST_REQUEST
 SCORE_BYTES = 200
 _LONGEST_INDEX_ENTRY = 2400
+# By trace id, then by span id.
+Traces = dict[str, dict[str, Packed]]
+
+
+@dataclass
+class IngestCounts:
+    """What became of the spans or scores that were offered. Add two with `+`."""
+
+    # New, or a version that changed what was known.
+    stored: int = 0
+    known: int = 0
+    # How many were rejected for each reason. A reason reads like "it has no trace id".
+    reasons: Counter[str] = field(default_factory=Counter)
+    # The traces of those stored or known.
+    trace_ids: set[str] = field(default_factory=set)
+
+    @property
+    def rejected(self) -> int:
+        """How many were rejected."""
+        return self.reasons.total()
+
+    def __add__(self, other: "IngestCounts") -> "IngestCounts":
+        return IngestCounts(
+            self.stored + other.stored,
+            self.known + other.known,
+            self.reasons + other.reasons,
+            self.trace_ids | other.trace_ids,
+        )
 
 
 def store_spans(session: Session, project_id: UUID, spans: Iterable[Span]) -> IngestCounts:
-    """Spans may come in any order and any number of times. A bad one costs only itself.
+    """Store spans, which may come in any order and any number of times.
 
-    Raises EvidenceBudgetFull if the project is at its budget and the batch would add to it, and
-    TooLarge past LARGEST_BATCH. Either way nothing is stored.
+    A bad span costs only itself. Raises EvidenceBudgetFull if the project is at its budget and the
+    batch would add to it, and TooLarge past LARGEST_BATCH. Either way nothing is stored.
     """
-    outcome = IngestCounts()
-    arrived = _pack_all(spans, outcome)
+    counts = IngestCounts()
+    arrived = _pack_all(spans, counts)
     if not arrived:
-        return outcome
+        return counts
     budget = lock_evidence(session, project_id)
     keys = rows.trace_keys(session, project_id, {packed.span.trace_id for packed in arrived})
     if full := rows.keys_of_long_traces(session, keys, MOST_SPANS):
-        arrived = _without_overflow(session, full, arrived, outcome)
+        arrived = _without_overflow(session, full, arrived, counts)
         left = {packed.span.trace_id for packed in arrived}
         keys = {trace_id: key for trace_id, key in keys.items() if trace_id in left}
     traces = rows.read_outlines(session, keys)
     replaced = _read_those_that_differ(session, keys, traces, arrived)
-    changed = _take(traces, arrived, outcome)
+    changed = _take(traces, arrived, counts)
     written = [packed for spans in changed.values() for packed in spans.values()]
     replaced = [old for old in replaced if old.span.span_id in changed.get(old.span.trace_id, ())]
     added = sum([new.size_bytes for new in written]) - sum([old.size_bytes for old in replaced])
     spend(session, budget, added)
     if written:
         rows.delete_spans(session, keys, [old.span for old in replaced])
-        Summariser(session, project_id, list(changed)).write(keys, traces, changed)
-    return outcome
+        _SummaryWriter(session, project_id, list(changed)).write(keys, traces, changed)
+    return counts
 
 
 def store_scores(session: Session, project_id: UUID, scores: Iterable[Score]) -> IngestCounts:
-    """A score whose trace has not arrived waits for it. Raises EvidenceBudgetFull."""
-    outcome, arrived = IngestCounts(), []
+    """Store scores, also before their traces arrive. Raises EvidenceBudgetFull."""
+    counts, arrived = IngestCounts(), []
     for score in scores:
         try:
             arrived.append(_checked(score))
         except Rejected as reason:
-            outcome.reasons[str(reason)] += 1
+            counts.reasons[str(reason)] += 1
     if not arrived:
-        return outcome
+        return counts
     budget = lock_evidence(session, project_id)
-    outcome.trace_ids = {score.trace_id for score in arrived}
-    known = {
-        _identity(old): old for old in rows.read_scores(session, project_id, outcome.trace_ids)
-    }
+    counts.trace_ids = {score.trace_id for score in arrived}
+    known = {_identity(old): old for old in rows.read_scores(session, project_id, counts.trace_ids)}
     count_before, changed = len(known), {}
     for score in arrived:
         old = known.get(_identity(score))
@@ -81,25 +117,27 @@ def store_scores(session: Session, project_id: UUID, scores: Iterable[Score]) ->
         if is_current and score != old:
             known[_identity(score)] = changed[_identity(score)] = score
         if is_current and (old is None or score.value != old.value):
-            outcome.stored += 1
+            counts.stored += 1
         else:
-            outcome.known += 1
+            counts.known += 1
     spend(session, budget, SCORE_BYTES * (len(known) - count_before))
     if changed:
         _write_scores(session, project_id, list(changed.values()))
         keys = rows.trace_keys(session, project_id, {score.trace_id for score in changed.values()})
-        Summariser(session, project_id, list(keys)).update(keys, rows.read_outlines(session, keys))
-    return outcome
+        _SummaryWriter(session, project_id, list(keys)).update(
+            keys, rows.read_outlines(session, keys)
+        )
+    return counts
 
 
-def _pack_all(spans: Iterable[Span], outcome: IngestCounts) -> list[Packed]:
+def _pack_all(spans: Iterable[Span], counts: IngestCounts) -> list[Packed]:
     packed, size = [], 0
     for span in spans:
         try:
             packed.append(one := pack(span))
             size += one.size_bytes
         except Rejected as reason:
-            outcome.reasons[str(reason)] += 1
+            counts.reasons[str(reason)] += 1
         if size > LARGEST_BATCH:
             raise TooLarge(
                 f"With its resource attributes repeated for each span, this batch is over "
@@ -109,9 +147,9 @@ def _pack_all(spans: Iterable[Span], outcome: IngestCounts) -> list[Packed]:
 
 
 def _without_overflow(
-    session: Session, full: dict[str, int], arrived: list[Packed], outcome: IngestCounts
+    session: Session, full: dict[str, int], arrived: list[Packed], counts: IngestCounts
 ) -> list[Packed]:
-    """Rejects the new spans of full traces here, since reading one whole takes a second."""
+    """Reject new spans of full traces early, since reading such a trace takes a second."""
     of_full = [new.span for new in arrived if new.span.trace_id in full]
     known = {
         (old.span.trace_id, old.span.span_id) for old in rows.read_whole(session, full, of_full)
@@ -122,7 +160,7 @@ def _without_overflow(
         if new.span.trace_id not in full or (new.span.trace_id, new.span.span_id) in known
     ]
     if overflow := len(arrived) - len(kept):
-        outcome.reasons[_full_trace()] += overflow
+        counts.reasons[_full_trace()] += overflow
     return kept
 
 
@@ -133,7 +171,7 @@ def _full_trace() -> str:
 def _read_those_that_differ(
     session: Session, keys: dict[str, int], traces: Traces, arrived: list[Packed]
 ) -> list[Packed]:
-    """Puts them in place of their outlines, since a merge needs them whole."""
+    """Replace the outlines of changed spans by the whole spans, which a merge needs."""
     differing = [
         new.span
         for new in arrived
@@ -149,25 +187,25 @@ def _adds(new: Packed, old: Packed) -> bool:
     return new.fingerprint != old.fingerprint or new.span.version > old.span.version
 
 
-def _take(traces: Traces, arrived: list[Packed], outcome: IngestCounts) -> Traces:
-    """Adds the spans to their traces, and returns those that must be written."""
+def _take(traces: Traces, arrived: list[Packed], counts: IngestCounts) -> Traces:
+    """Add the spans to their traces, and return those that must be written."""
     changed: Traces = {}
     for new in arrived:
         trace_id, span_id = new.span.trace_id, new.span.span_id
         spans = traces.setdefault(trace_id, {})
         old = spans.get(span_id)
         if old is None and len(spans) >= MOST_SPANS:
-            outcome.reasons[_full_trace()] += 1
+            counts.reasons[_full_trace()] += 1
             continue
         if old and _adds(new, old):
             new = merged(old, new)
         if old is None or _adds(new, old):
             spans[span_id] = changed.setdefault(trace_id, {})[span_id] = new
         if old and new.fingerprint == old.fingerprint:
-            outcome.known += 1
+            counts.known += 1
         else:
-            outcome.stored += 1
-        outcome.trace_ids.add(trace_id)
+            counts.stored += 1
+        counts.trace_ids.add(trace_id)
     return changed
 
 
@@ -207,3 +245,84 @@ def _write_scores(session: Session, project_id: UUID, scores: list[Score]) -> No
             for score in scores
         ],
     )
+
+
+class _SummaryWriter:
+    """Writes new spans, and their traces' summaries, while the project's evidence is locked."""
+
+    def __init__(self, session: Session, project_id: UUID, trace_ids: list[str]) -> None:
+        self._session, self._project_id, self._now = session, project_id, clock.now()
+        self._scores: dict[str, list[Score]] = {}
+        for score in rows.read_scores(session, project_id, trace_ids):
+            self._scores.setdefault(score.trace_id, []).append(score)
+
+    def write(self, keys: dict[str, int], traces: Traces, changed: Traces) -> None:
+        """Write the changed spans. `keys` has the traces that were stored before."""
+        new_ids = [trace_id for trace_id in changed if trace_id not in keys]
+        new_keys = dict(zip(new_ids, rows.new_trace_keys(self._session, len(new_ids)), strict=True))
+        summaries = []
+
+        def spans() -> Iterator[Packed]:
+            # Postgres takes in one trace's spans while Python works out its summary.
+            for trace_id, its_spans in changed.items():
+                yield from its_spans.values()
+                if key := new_keys.get(trace_id):
+                    summaries.append(self._row(key, TraceSummary(its_spans.values())))
+
+        rows.copy_spans(self._session, keys | new_keys, spans())
+        if summaries:
+            rows.copy_summaries(self._session, summaries)
+        self.update(keys, {it: traces[it] for it in changed if it in keys})
+
+    def update(self, keys: dict[str, int], traces: Traces) -> None:
+        """Rewrite the summaries of stored traces, given at least an outline of each span."""
+        summaries = {trace_id: TraceSummary(spans.values()) for trace_id, spans in traces.items()}
+        outlines = {
+            (span.trace_id, span.span_id): span
+            for summary in summaries.values()
+            for span in summary.labelled
+            if not traces[span.trace_id][span.span_id].is_whole
+        }
+        for whole in rows.read_whole(self._session, keys, list(outlines.values())):
+            span = outlines[whole.span.trace_id, whole.span.span_id]
+            span.metadata, span.attributes = whole.span.metadata, whole.span.attributes
+            span.resource = whole.span.resource
+        updated = [self._row(keys[trace_id], summary) for trace_id, summary in summaries.items()]
+        rows.update_summaries(self._session, updated)
+
+    def _row(self, key: int, summary: TraceSummary) -> Json:
+        trace_id = summary.lead.trace_id
+        values = summary.columns(self._scores.get(trace_id, ()))
+        values.update(key=key, project_id=self._project_id, trace_id=trace_id)
+        values.update(dated_at=values["started_at"] or self._now, changed_at=self._now)
+        return values
+
+
+def store_batch(
+    session: Session, project_id: UUID, batch: ImportBatch, report: ImportReport
+) -> None:
+    """Store a batch from a trace file, and add its counts to the report."""
+    _add(store_spans(session, project_id, _with_versions_joined(batch.spans)), report)
+    _add(store_scores(session, project_id, batch.scores), report.scores)
+
+
+def _with_versions_joined(spans: list[Span]) -> list[Span]:
+    """Merge the versions of each span, so that a run's `post` and `patch` count as one."""
+    joined: list[Span] = []
+    positions: dict[tuple[str, str], int] = {}
+    for span in spans:
+        position = positions.setdefault((span.trace_id, span.span_id), len(joined))
+        if position < len(joined) and joined[position].version != span.version:
+            # Storing gives the reason.
+            with suppress(Rejected):
+                joined[position] = merged(pack(joined[position]), pack(span)).span
+                continue
+        joined.append(span)
+    return joined
+
+
+def _add(stored: IngestCounts, counts: ImportCounts) -> None:
+    counts.stored += stored.stored
+    counts.known += stored.known
+    for reason, count in stored.reasons.items():
+        counts.reject(reason, count)

@@ -1,6 +1,7 @@
 """The shape of a trace, from whichever of its spans have arrived."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -13,6 +14,8 @@ EVENT_SPAN_ID = "event"
 
 @dataclass(slots=True)
 class Tree:
+    """A trace's own spans, without scorers, as one tree."""
+
     root: Span | None
     # It has a root, and every other span leads up to it.
     is_whole: bool
@@ -23,7 +26,7 @@ class Tree:
     event: Span | None = None
 
     def innermost(self, figure: Callable[[Span], Number | None]) -> tuple[list[Number], bool]:
-        """The figures above zero with none below them, and whether any had one below it."""
+        """Return the non-zero figures with none below them, and whether any figure was nested."""
         has_inner = [False] * len(self.spans)
         found, is_nested = [], False
         for position in reversed(range(len(self.spans))):
@@ -37,7 +40,7 @@ class Tree:
         return found, is_nested
 
     def tokens(self) -> int | None:
-        """A span counts for what it reports or for its children's sum, whichever is more."""
+        """Return the total of tokens. A span counts for its own or its children's, if more."""
         below = [0] * (len(self.spans) + 1)
         is_known = False
         for position in reversed(range(len(self.spans))):
@@ -48,11 +51,12 @@ class Tree:
 
 
 def in_order(span: Span) -> tuple[bool, int, int, str]:
-    """By start. Of two that start together, the longer comes first."""
+    """Return a span's sort key: by start, and the longer first of two that start together."""
     return span.start_ns is None, span.start_ns or 0, -(span.end_ns or 0), span.span_id
 
 
 def tree_of(ordered: Sequence[Span]) -> Tree:
+    """Return the tree of spans that are sorted by `in_order`."""
     by_id = {span.span_id: span for span in ordered}
     event = by_id.get(EVENT_SPAN_ID)
     if event and event.is_root and event.latency_ms is None and len(ordered) > 1:
@@ -103,7 +107,7 @@ def _walk(
 
 
 def _root(tops: list[Span], children: dict[str, list[Span]]) -> Span | None:
-    """The one outermost span that is marked as the root, or else the one without a parent."""
+    """Return the one outermost span marked as the root, or else the one without a parent."""
     marked, pending = [], list(tops)
     while pending:
         span = pending.pop()
@@ -115,3 +119,35 @@ def _root(tops: list[Span], children: dict[str, list[Span]]) -> Span | None:
         return marked[0]
     parentless = [span for span in tops if span.parent_id is None and not span.is_scorer]
     return parentless[0] if len(parentless) == 1 else None
+
+
+@dataclass(frozen=True, slots=True)
+class NestedSpan:
+    """A span with its depth in the trace."""
+
+    span: Span
+    depth: int
+    # It names a parent that has not arrived, or that lies below itself.
+    is_orphan: bool
+
+
+def nested_spans(spans: Iterable[Span]) -> list[NestedSpan]:
+    """Return the spans in reading order: each below its parent, and siblings by their start.
+
+    Unlike `tree_of`, it keeps scorers and gives no span a parent that it does not name.
+    """
+    ordered = sorted(spans, key=in_order)
+    known = {span.span_id for span in ordered}
+    children: dict[str | None, list[Span]] = defaultdict(list)
+    for span in ordered:
+        children[span.parent_id if span.parent_id in known else None].append(span)
+    # No top leads to spans whose parents form a circle, so each span is a start as a last resort.
+    pending = [(span, 0) for span in reversed([*children[None], *ordered])]
+    placed: dict[str, NestedSpan] = {}
+    while pending:
+        span, depth = pending.pop()
+        if span.span_id not in placed:
+            is_orphan = depth == 0 and span.parent_id is not None and not span.is_root
+            placed[span.span_id] = NestedSpan(span, depth, is_orphan)
+            pending += [(child, depth + 1) for child in reversed(children[span.span_id])]
+    return list(placed.values())

@@ -21,7 +21,7 @@ from app.integrations.providers.source import (
     is_uuid,
     stamp,
 )
-from app.integrations.trace_formats import braintrust
+from app.integrations.trace_formats import read_braintrust
 
 
 @dataclass
@@ -46,7 +46,7 @@ class _Sql(TraceSource):
         since = stamp(around(listed, "created", timedelta(days=1)).start)
         among = f"root_span_id IN {ids.join(self.list_marks)} AND created >= '{since}'"
         return FetchedTraces.of(
-            all_rows(partial(self.page, self.whole_row, among), 1000), braintrust.read
+            all_rows(partial(self.page, self.whole_row, among), 1000), read_braintrust
         )
 
     def page(self, columns: str, condition: str, cursor: str | None, size: int) -> RowPage:

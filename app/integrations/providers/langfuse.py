@@ -21,7 +21,7 @@ from app.integrations.providers.source import (
     around,
     stamp,
 )
-from app.integrations.trace_formats import langfuse
+from app.integrations.trace_formats import read_langfuse
 
 _OBSERVATIONS = "/api/public/v2/observations"
 _TRACES = "/api/public/traces"
@@ -53,10 +53,10 @@ class _Observations(TraceSource):
         ids = ",".join(str(row["traceId"]) for row in listed)
         scores = partial(self._page, "/api/public/v3/scores", traceId=ids, fields="subject")
         try:
-            return FetchedTraces.of(rows + all_rows(scores, 100, is_sparse=True), langfuse.read)
+            return FetchedTraces.of(rows + all_rows(scores, 100, is_sparse=True), read_langfuse)
         except NotAtProvider:
             note = "This Langfuse has no v3 scores API, so its scores are missing. Upgrade it."
-            return FetchedTraces.of(rows, langfuse.read, [note])
+            return FetchedTraces.of(rows, read_langfuse, [note])
 
     def _observations(self, listed: list[ProviderRow]) -> list[ProviderRow]:
         ids = [row["traceId"] for row in listed]
@@ -115,7 +115,7 @@ class _Traces(TraceSource):
 
     def fetch(self, listed: list[ProviderRow]) -> FetchedTraces:
         paths = [f"{_TRACES}/{quote(str(row['id']), safe='')}" for row in listed]
-        return FetchedTraces.of([self._api.get(path) for path in paths], langfuse.read)
+        return FetchedTraces.of([self._api.get(path) for path in paths], read_langfuse)
 
 
 def _headers(account: ProviderAccount) -> dict[str, str]:

@@ -16,7 +16,7 @@ from app.integrations.providers.source import (
     TraceSource,
     is_uuid,
 )
-from app.integrations.trace_formats import langsmith
+from app.integrations.trace_formats import read_langsmith
 
 _QUERY_TRACES = "/api/v2/traces/query"
 _FIELDS = (
@@ -56,7 +56,7 @@ class _Traces(TraceSource):
             for run in all_rows(partial(self._runs, str(root_id)), 100):
                 # Only the listing has the trace's totals.
                 rows.append(trace | {"root_run": run} if run.get("id") == root_id else run)
-        return FetchedTraces.of(rows, langsmith.read)
+        return FetchedTraces.of(rows, read_langsmith)
 
     def _runs(self, trace_id: str, cursor: str | None, size: int) -> RowPage:
         reply = self._api.get(
@@ -86,7 +86,7 @@ class _Runs(TraceSource):
     def fetch(self, listed: list[ProviderRow]) -> FetchedTraces:
         queries = [partial(self._query, trace=root["id"], select=_V1_FIELDS) for root in listed]
         return FetchedTraces.of(
-            [run for one in queries for run in all_rows(one, 100)], langsmith.read
+            [run for one in queries for run in all_rows(one, 100)], read_langsmith
         )
 
     def _query(self, cursor: str | None, size: int, **query: Any) -> RowPage:

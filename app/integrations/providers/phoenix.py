@@ -26,7 +26,7 @@ from app.integrations.providers.source import (
     around,
     bearer,
 )
-from app.integrations.trace_formats import Span, amount, phoenix
+from app.integrations.trace_formats import Span, amount, read_phoenix
 
 # Ids go into the URL, which proxies limit to about 8 KB.
 _IDS_A_REQUEST = 200
@@ -58,7 +58,7 @@ class _Traces(TraceSource):
         for annotation in self._annotations("span", list(trace_of), notes):
             rows.append(annotation | {"trace_id": trace_of.get(str(annotation.get("span_id")))})
         rows += self._annotations("trace", ids if rows else [], notes)
-        fetched = FetchedTraces.of(rows, phoenix.read, notes)
+        fetched = FetchedTraces.of(rows, read_phoenix, notes)
         if fetched.spans and not _add_costs(self.api, fetched.spans):
             fetched.notes.append("This Phoenix does not give the costs that it computes.")
         return fetched

@@ -6,10 +6,14 @@ from .attributes import (
     score as score,
 )
 from .batches import ImportBatch as ImportBatch
+from .braintrust import read_braintrust as read_braintrust
 from .exchange import answered as answered, asked as asked
+from .langfuse import read_langfuse as read_langfuse
+from .langsmith import read_langsmith as read_langsmith
 from .otlp import OtlpBatch as OtlpBatch
 from .otlp_json import parse_json as parse_json, read_json as read_json
 from .otlp_protobuf import read_protobuf as read_protobuf
+from .phoenix import read_phoenix as read_phoenix
 from .report import ImportCounts as ImportCounts, ImportReport as ImportReport
 from .row import ConvertedRows as ConvertedRows, RowReader as RowReader, convert as convert
 from .span import (

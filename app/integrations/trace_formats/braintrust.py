@@ -15,7 +15,7 @@ def recognises(row: TraceRow) -> bool:
     )
 
 
-def read(row: TraceRow) -> Iterator[Item]:
+def read_braintrust(row: TraceRow) -> Iterator[Item]:
     """Yield the span and scores of a span's row, or of a trace's row in the `summary` shape.
 
     A column `estimated_cost`, which a query can select, counts where no cost was logged.

@@ -26,7 +26,7 @@ def recognises(row: TraceRow) -> bool:
     return _is_observation(row) or _is_trace(row) or _is_score(row) or _is_download(row)
 
 
-def read(row: TraceRow) -> Iterator[Item]:
+def read_langfuse(row: TraceRow) -> Iterator[Item]:
     """Yield the spans and scores of an observation, a score, a trace or a download."""
     if _is_score(row):
         yield _score(row)

@@ -36,7 +36,7 @@ def recognises(row: TraceRow) -> bool:
     )
 
 
-def read(row: TraceRow) -> Iterator[Item]:
+def read_langsmith(row: TraceRow) -> Iterator[Item]:
     """Yield the spans and scores of a run, a listed trace, feedback, or a `{post, patch}`."""
     if row.has("root_run"):
         totals = row.child("trace_aggregates")

@@ -17,7 +17,7 @@ def recognises(row: TraceRow) -> bool:
     return (has_ids and row.has("start_time")) or _is_summary(row) or _is_annotation(row)
 
 
-def read(row: TraceRow) -> Iterator[Item]:
+def read_phoenix(row: TraceRow) -> Iterator[Item]:
     """Yield the spans and scores of a span, a trace summary or an annotation.
 
     Phoenix leaves `trace_id` out of a span's annotation, so the caller must add it.

@@ -158,6 +158,7 @@ class PlainRuns:
         self._version = nanoseconds(clock.now())
 
     def __call__(self, row: TraceRow) -> Iterator[Item]:
+        """Yield the spans and scores of one row."""
         columns = columns_of(tuple(row.fields))
         if not columns.named:
             raise BadRow("it has none of a run's usual keys")

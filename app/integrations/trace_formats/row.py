@@ -187,7 +187,7 @@ class ConvertedRows:
 
 
 def convert(rows: Iterable[Any], read: RowReader) -> ConvertedRows:
-    """Read all rows with a format's reader, as in `convert(reply["data"], langfuse.read)`."""
+    """Read all rows with a format's reader, as in `convert(reply["data"], read_langfuse)`."""
     converted = ConvertedRows()
     for item in read_rows(rows, read, TraceRow({})):
         if isinstance(item, Span):

@@ -69,10 +69,10 @@ FORMATS = (
     _Format("ratchet", batches.recognises, lambda: batches.read),
     _Format("otlp_json", otlp_files.recognises, lambda: otlp_files.read),
     _Format("phoenix_otlp", otlp_files.recognises_phoenix, lambda: otlp_files.read),
-    _Format("braintrust", braintrust.recognises, lambda: braintrust.read),
-    _Format("phoenix", phoenix.recognises, lambda: phoenix.read),
-    _Format("langfuse", langfuse.recognises, lambda: langfuse.read),
-    _Format("langsmith", langsmith.recognises, lambda: langsmith.read),
+    _Format("braintrust", braintrust.recognises, lambda: braintrust.read_braintrust),
+    _Format("phoenix", phoenix.recognises, lambda: phoenix.read_phoenix),
+    _Format("langfuse", langfuse.recognises, lambda: langfuse.read_langfuse),
+    _Format("langsmith", langsmith.recognises, lambda: langsmith.read_langsmith),
     PLAIN := _Format("plain", plain.recognises, plain.PlainRuns),
 )
 

@@ -1,12 +1,16 @@
 """Pulls with this process as the worker. It needs the `database` fixture."""
 
+from uuid import uuid4
+
 from sqlalchemy import select
 
+from app.core import clock
 from app.core.database import transaction
 from app.domain.connections import registry, windows
 from app.domain.connections.acquiring import acquire
 from app.domain.connections.models import Connection
 from app.domain.tasks import lifecycle
+from app.domain.tasks.inputs import PullInput
 from app.domain.tasks.run import TaskRun, claim
 from app.domain.tasks.workflows import PULL
 from app.domain.traces.models import Trace
@@ -15,7 +19,9 @@ from tests.support.traces import new_project
 
 def new_task():
     with transaction() as session:
-        task = lifecycle.submit(session, PULL, {})
+        task = lifecycle.submit(
+            session, PULL, PullInput(uuid4(), uuid4(), clock.now(), clock.now(), 1)
+        )
     return TaskRun(claim(task.id))
 
 
@@ -26,11 +32,14 @@ class Connected:
         self.fake, self.project_id = fake, new_project()
         with transaction() as session:
             given = fake.as_connection | changes
-            self.id = registry.add_connection(session, self.project_id, **given).id
+            provider, edit = given.pop("provider"), registry.ConnectionEdit(**given)
+            self.id = registry.add_connection(session, self.project_id, provider, edit).id
 
     def change(self, **changes):
         with transaction() as session:
-            registry.change_connection(session, Connection.get(session, self.id), **changes)
+            registry.change_connection(
+                session, Connection.get(session, self.id), registry.ConnectionEdit(**changes)
+            )
 
     def next_window(self):
         with transaction() as session:

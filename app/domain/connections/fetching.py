@@ -1,21 +1,73 @@
-"""Walks through a window at a provider, in batches of whole traces. It stores nothing."""
+"""Opens a connection, and fetches a window in batches of whole traces. It stores nothing."""
 
+import shlex
 from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 
+from app.core.errors import InvalidInput
 from app.core.text import shorten
+from app.domain.connections.models import Bookmark, Connection
+from app.domain.connections.registry import credentials_of
 from app.integrations.providers import (
+    CredentialsNeeded,
     CursorTracker,
     FetchedTraces,
     HtmlReply,
     NotAtProvider,
+    ProviderAccount,
+    ProviderApi,
     ProviderRow,
     PullWindow,
     QueryRejected,
     ReplyTooLarge,
     RowPage,
+    TimeLimit,
+    TraceProvider,
     TraceSource,
+    provider_named,
 )
+
+
+@contextmanager
+def open_source(connection: Connection, time_limit: TimeLimit) -> Iterator[TraceSource]:
+    """Yield a connection's source of traces. Raises ProviderFailure.
+
+    A failure about credentials, also one from within the block, says what is needed.
+    """
+    provider = provider_named(connection.provider)
+    try:
+        credentials = _credentials(connection, provider)
+        account = ProviderAccount(
+            connection.url, connection.source_project, connection.workspace, credentials
+        )
+        headers, secrets = provider.headers(account), list(credentials.values())
+        with closing(ProviderApi(provider.title, account.url, headers, secrets, time_limit)) as api:
+            yield provider.open(api, account)
+    except CredentialsNeeded as need:
+        names = " and ".join(credential.name for credential in provider.credentials)
+        raise CredentialsNeeded(
+            f"{need} It needs a valid {names}, allowed to read traces: "
+            f"`ratchet connections change {shlex.quote(connection.name)} --credentials`."
+        ) from None
+
+
+def labelled(fetched: FetchedTraces, connection: Connection) -> FetchedTraces:
+    """Add the connection's name to each span, since providers often lose the service's name."""
+    for span in fetched.spans:
+        span.resource = {**span.resource, "ratchet.connection": connection.name}
+    return fetched
+
+
+def _credentials(connection: Connection, provider: TraceProvider) -> dict[str, str]:
+    if not connection.has_credentials and any(each.required for each in provider.credentials):
+        raise CredentialsNeeded(f"The connection {connection.name} has no credentials.")
+    try:
+        return credentials_of(connection)
+    except InvalidInput:
+        raise CredentialsNeeded(
+            f"The credentials of {connection.name} were encrypted under another RATCHET_SECRET_KEY."
+        ) from None
 
 
 class LimitReached(Exception):
@@ -23,16 +75,9 @@ class LimitReached(Exception):
 
 
 @dataclass(frozen=True)
-class Bookmark:
-    """A page and the traces of it that are done, so that a limit may fall within a page."""
-
-    version: str | None = None
-    cursor: str | None = None
-    done: list[str] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
 class PulledBatch:
+    """Some whole traces of a window."""
+
     # Where to go on from, once this batch is stored.
     bookmark: Bookmark
     fetched: FetchedTraces = field(default_factory=FetchedTraces)
@@ -41,13 +86,13 @@ class PulledBatch:
     missed: int = 0
 
 
-def walk(
+def fetch_window(
     source: TraceSource, window: PullWindow, start: Bookmark, limit: int
 ) -> Iterator[PulledBatch]:
-    """Ends with the window, or raises LimitReached or ProviderFailure."""
+    """Yield a window's traces from a bookmark on. Raises LimitReached or ProviderFailure."""
     start, page = _first_page(source, window, start)
     cursor, done, seen = start.cursor, start.done, set(start.done)
-    trail = CursorTracker(cursor, source.is_sparse)
+    cursors = CursorTracker(cursor, source.is_sparse)
     while True:
         rows = source.by_trace(page)
         waiting = [trace_id for trace_id in rows if trace_id not in seen]
@@ -62,7 +107,7 @@ def walk(
                 done = [*done, *ids]
                 bookmark = Bookmark(source.version, cursor, done)
                 yield PulledBatch(bookmark, fetched, len(ids) - missed, missed)
-        if (cursor := trail.after(page)) is None:
+        if (cursor := cursors.after(page)) is None:
             return
         # The next page may list some of them again.
         done = list(rows)
@@ -73,7 +118,7 @@ def walk(
 def _first_page(
     source: TraceSource, window: PullWindow, start: Bookmark
 ) -> tuple[Bookmark, RowPage]:
-    """A cursor that has expired, or that another version gave, means starting over."""
+    """Return the bookmark's page, or the window's first if its cursor no longer works."""
     if start.version == source.version:
         try:
             return start, source.traces(window, start.cursor)
@@ -86,7 +131,7 @@ def _first_page(
 def _fetch(
     source: TraceSource, rows: dict[str, ProviderRow], ids: list[str]
 ) -> Iterator[tuple[list[str], FetchedTraces, int]]:
-    """Halves a batch that cannot be had, so that one trace never costs its neighbours."""
+    """Fetch traces, halving a batch that fails, so that one trace never costs the others."""
     try:
         fetched = source.fetch([rows[trace_id] for trace_id in ids])
     except (ReplyTooLarge, NotAtProvider) as failure:

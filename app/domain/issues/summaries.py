@@ -1,4 +1,4 @@
-"""Where an issue stands: how often it was seen, and what a person decided."""
+"""Counts how often an issue was seen, and records what a person decided about it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,8 +19,8 @@ RECENT = timedelta(days=7)
 
 
 @dataclass(frozen=True)
-class Standing:
-    """An issue with its figures. The issue's own fields read through."""
+class IssueSummary:
+    """An issue with its counts. The issue's own fields read through."""
 
     issue: Issue
     agent: Agent | None
@@ -36,10 +36,12 @@ class Standing:
 
     @property
     def advice(self) -> str | None:
+        """What its rule advises, or None for a diagnosis."""
         return RULES[self.issue.kind].advice if self.issue.kind in RULES else None
 
 
-def standings(session: Session, issues: Sequence[Issue]) -> list[Standing]:
+def summarise_issues(session: Session, issues: Sequence[Issue]) -> list[IssueSummary]:
+    """Return each issue with its counts."""
     when = Occurrence.occurred_at
     figures = (
         select(
@@ -58,15 +60,15 @@ def standings(session: Session, issues: Sequence[Issue]) -> list[Standing]:
         .group_by(Issue.id, Agent.id)
     )
     by_id = {row[0]: row[1:] for row in session.execute(figures)}
-    return [Standing(issue, *by_id[issue.id]) for issue in issues]
+    return [IssueSummary(issue, *by_id[issue.id]) for issue in issues]
 
 
 def triage(
     session: Session, issue_id: UUID, state: IssueState, actor: str, note: str | None
 ) -> Issue:
-    """The only way in which an issue changes state. Closing again acknowledges a recurrence."""
+    """Close, ignore or reopen an issue. Closing it again acknowledges a recurrence."""
     issue = Issue.get(session, issue_id, lock=True)
-    if issue.state is state and not standings(session, [issue])[0].recurrence_count:
+    if issue.state is state and not summarise_issues(session, [issue])[0].recurrence_count:
         raise Conflict(f"This issue is already {state}.")
     issue.state, issue.triage_note = state, note
     issue.triaged_by, issue.triaged_at = actor, clock.now()
