@@ -77,7 +77,7 @@ class Brain:
     calls: int = 0
     profile = ModelProfile()
 
-    def ask(self, prompt: str) -> BrainReply:
+    def ask(self, prompt: str, *, max_tokens: int | None = None) -> BrainReply:
         self.calls += 1
         return BrainReply(self.script(prompt))
 
@@ -189,17 +189,17 @@ class Project:
         )
         earlier = PriorAttempts(self.attempts, self.unproven)
         slots = {_PATH: Slot(_PATH, PROMPT.encode())}
-        arena = SearchState(
+        state = SearchState(
             SearchProblem(_BASE, slots, searched, self.objective, earlier), task, task, task
         )
-        found = search(arena, turn, plan, task)
+        found = search(state, turn, plan, task)
         search_calls = len(task.paid)
-        self.attempts += arena.attempts
-        by_id = {str(attempt.id): attempt for attempt in arena.attempts}
+        self.attempts += state.attempts
+        by_id = {str(attempt.id): attempt for attempt in state.attempts}
         finalists = [by_id[each] for each in found.finalists]
         records = self._verify(task, finalists, plan) if finalists and plan.holdout_cases else []
         verified = any(record.verified for record in records)
-        best = task.prompts[arena.leader.revision]
+        best = task.prompts[state.leader.revision]
         return Outcome(best, search_calls, bool(records), verified, found, records)
 
     def forget(self) -> None:

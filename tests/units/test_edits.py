@@ -6,7 +6,7 @@ from scipy.stats import fisher_exact
 from app.domain.repairs.evidence import Baseline, runs_for
 from app.domain.secrets.masking import Masker
 from app.integrations.editors.blocks import apply_blocks, read_blocks
-from app.integrations.editors.edit import BadEdit, changes, survey
+from app.integrations.editors.edit import BadEdit, file_states, read_changes
 from tests.support.projects import write_files
 from tests.support.repairs import edit, whole
 
@@ -74,10 +74,10 @@ def test_a_masked_line_that_an_edit_repeats_keeps_its_value():
 
 
 def test_a_programs_changes_are_read_from_its_folder(tmp_path):
-    before = survey(write_files(tmp_path, {"p/a": "1", "p/b": "1", "p/c": "1", "top": "1"}))
+    before = file_states(write_files(tmp_path, {"p/a": "1", "p/b": "1", "p/c": "1", "top": "1"}))
     write_files(tmp_path, {"p/a": "2", "p/new": "", "top": "2", "p/__pycache__/a.pyc": "x"})
     (tmp_path / "p/b").unlink()
-    found = changes(before, tmp_path, tmp_path / "p")
+    found = read_changes(before, tmp_path, tmp_path / "p")
     assert found.files == {"a": b"2", "b": None, "new": b"", "../top": b"2"}
 
 
@@ -93,9 +93,9 @@ def test_a_programs_changes_are_read_from_its_folder(tmp_path):
     ids=["mode", "link", "link to a folder", "pipe", "size"],
 )
 def test_a_program_may_change_only_the_content_of_plain_files(tmp_path, action, reason):
-    before = survey(write_files(tmp_path, {"a": "1"}))
+    before = file_states(write_files(tmp_path, {"a": "1"}))
     action(tmp_path)
-    found = changes(before, tmp_path, tmp_path)
+    found = read_changes(before, tmp_path, tmp_path)
     assert reason in found.refusal
     assert not found.files
 

@@ -2,10 +2,9 @@ import pytest
 
 from app.core.errors import InvalidInput
 from app.core.settings import settings
-from app.domain.approvals.added_rules import with_rule
 from app.domain.approvals.briefs import Brief
-from app.domain.approvals.drafts import Unusable, warnings_about
-from app.domain.approvals.rewriting import prompt_in
+from app.domain.approvals.rewriting import as_draft, warnings_about
+from app.domain.changes.rewriting import UnusableReply, prompt_in
 from app.domain.prompts.slugs import slugify
 from app.integrations.brains.reply import BrainReply
 
@@ -14,6 +13,10 @@ NEW = "Answer {question} briefly."
 
 def brief(text="Answer {question}."):
     return Brief("agent", "project", 1, "revision", text, 0, "", [], [], [], [])
+
+
+def draft_in(reply, brief):
+    return as_draft(prompt_in(reply, brief.text), brief)
 
 
 @pytest.mark.parametrize(
@@ -30,15 +33,15 @@ def brief(text="Answer {question}."):
     ],
 )
 def test_the_prompt_is_found_in_the_ways_that_models_answer(answer):
-    assert prompt_in(BrainReply(answer), brief()) == NEW
+    assert draft_in(BrainReply(answer), brief()) == NEW
 
 
 def test_a_prompt_keeps_its_own_code_fence_and_its_last_line_break():
     new = "Answer {question} like this:\n```\nyes\n```"
     assert (
-        prompt_in(BrainReply(f"<prompt>{new}</prompt>"), brief("Answer {question}\n")) == f"{new}\n"
+        draft_in(BrainReply(f"<prompt>{new}</prompt>"), brief("Answer {question}\n")) == f"{new}\n"
     )
-    assert prompt_in(BrainReply(new), brief()) == new
+    assert draft_in(BrainReply(new), brief()) == new
 
 
 @pytest.mark.parametrize(
@@ -54,27 +57,8 @@ def test_a_prompt_keeps_its_own_code_fence_and_its_last_line_break():
     ],
 )
 def test_an_answer_that_an_agent_could_not_use_is_refused(reply, why):
-    with pytest.raises(Unusable, match=why):
-        prompt_in(reply, brief())
-
-
-@pytest.mark.parametrize(
-    "reply",
-    [
-        BrainReply("Always be kind and", cut_off=True),
-        BrainReply("Here is one rule:\nBe kind."),
-        BrainReply("Reply with the translation only, and add no comments."),
-        BrainReply("[L1] (rejected) A proposed prompt was rejected"),
-    ],
-)
-def test_a_small_models_half_rule_or_copy_is_refused(reply):
-    with pytest.raises(Unusable):
-        with_rule(reply, brief())
-
-
-def test_a_rules_braces_do_not_break_the_template():
-    text = with_rule(BrainReply('Reply as {"a": 1} only.'), brief())
-    assert text.format(question="it") == 'Reply as {"a": 1} only.\n\nAnswer it.'
+    with pytest.raises(UnusableReply, match=why):
+        draft_in(reply, brief())
 
 
 def test_a_person_is_warned_of_braces_that_str_format_would_refuse():

@@ -18,7 +18,7 @@ from app.core.model_names import (
     ModelName,
     ModelProvider,
 )
-from app.domain.changes.rewriting import UnusableReply, instruction_in
+from app.domain.changes.rewriting import UnusableReply, prompt_in
 from app.integrations.brains.access import EXAMPLE_URLS, HostedAccess, ProviderAccess
 from app.integrations.brains.client import ModelClient
 from app.integrations.brains.endpoint import DEFAULT_URLS
@@ -347,10 +347,10 @@ NESTED = f"{NEW} Answer like this:\n```\nred\n```\nAdd nothing."
 )
 def test_a_rewrite_is_the_instruction_alone_or_a_failed_proposal(reply, instruction):
     if instruction:
-        assert instruction_in(reply, "Name the colour.") == instruction
+        assert prompt_in(BrainReply(reply), "Name the colour.") == instruction
     else:
         with pytest.raises(UnusableReply):
-            instruction_in(reply, "Name the colour.")
+            prompt_in(BrainReply(reply), "Name the colour.")
 
 
 def test_a_key_goes_only_to_the_url_that_it_came_with():

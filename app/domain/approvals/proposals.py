@@ -9,8 +9,8 @@ from app.core.database import Json
 from app.core.errors import Conflict
 from app.core.text import shorten
 from app.domain.approvals.briefs import Brief
-from app.domain.approvals.drafts import warnings_about
 from app.domain.approvals.models import OPEN, Cycle, Proposal, ProposalState
+from app.domain.approvals.rewriting import warnings_about
 from app.domain.evaluation import latest_evaluator
 from app.domain.notifications import raise_alert
 from app.domain.prompts import (

@@ -1,94 +1,85 @@
-"""Asks the brain for a better prompt: a whole new one, or from a small model one more rule."""
+"""Has the brain write the draft of a proposal, and refuses one that a person should not see."""
 
 import re
 
-from app.core.text import as_data
-from app.domain.approvals.added_rules import messages_for, with_rule
+from app.core.text import as_data, normalise, storable
 from app.domain.approvals.briefs import Brief
-from app.domain.approvals.drafts import DATA_NOTICE, Unusable, checked
-from app.domain.memory import Recalled, lesson_briefing
-from app.domain.tasks import MeteredBrain
-from app.integrations.brains import BrainReply, rewrite_among_fences
+from app.domain.changes import (
+    DATA_NOTICE,
+    CandidateRefused,
+    RewriteRequest,
+    UnusableReply,
+    require_sound_prompt,
+    rewrite_prompt,
+)
+from app.domain.memory import Recalled
+from app.integrations.brains import Answerer
 from app.slots import Template
+from schemas.prompts import LONGEST_PROMPT
 
 _TRIES = 3
-_RULE_TOKENS = 60
-_REQUEST = """\
-An assistant's answers are rated poorly.
-
-{evidence}The assistant's prompt is:
-<prompt>
-{prompt}
-</prompt>
-
-Work out why it goes wrong, and write a better prompt. Keep its purpose and its language. State \
-general rules that will hold for other inputs too, and quote nobody's personal details. \
-{keep}{advice}Reply with the whole new prompt, between <prompt> and </prompt>."""
-
-_TAGGED = re.compile(r"(?is)<prompt>(.*)</prompt>")
-_FENCED = re.compile(r"(?s)([^`]*:\s*\n)?```[\w-]*\n(.*)\n```(?:\n[^`]*)?")
-_PREAMBLE = re.compile(
-    r"(?i)\A(?:(?:sure|certainly|okay)\W+)?(?:here(?: is|'s)[^\n:]* prompt[^\n:]*"
-    r"|(?:the )?(?:new|improved|revised) prompt(?: is)?):\s*"
+_RUN_CHARACTERS, _LEAST_RUN_CHARACTERS = 30_000, 1500
+_ADVICE = (
+    "This assistant's answers are rated poorly. Keep the purpose and the language of its "
+    "instruction, and quote nobody's personal details."
 )
 
 
-def rewrite(brain: MeteredBrain, lessons: Recalled, brief: Brief) -> str:
-    """A refused answer is asked for again. Raises Unusable."""
+def rewrite(brain: Answerer, lessons: Recalled, brief: Brief) -> str:
+    """Return a better prompt. A refused one is asked for again. Raises UnusableReply."""
+    runs = _runs(brief, brain.profile.room(_RUN_CHARACTERS, _LEAST_RUN_CHARACTERS))
     refusal = ""
     for _ in range(_TRIES):
+        again = refusal and f"Your last answer was refused. {refusal}"
+        advice = "\n\n".join(filter(None, [lessons.briefing_for(brain.profile), _ADVICE, again]))
+        request = RewriteRequest(
+            brief.text.rstrip(), Template(brief.text), runs, advice, LONGEST_PROMPT
+        )
         try:
-            if not brain.profile.is_tiny:
-                return prompt_in(lessons.ask(brain, request_for(brief, refusal)), brief)
-            messages = messages_for(brief, lesson_briefing(lessons.lessons, for_small_model=True))
-            return with_rule(brain.ask(messages, max_tokens=_RULE_TOKENS), brief)
-        except Unusable as error:
+            return as_draft(rewrite_prompt(brain, request, lessons.settle), brief)
+        except UnusableReply as error:
             refusal = str(error)
-    raise Unusable(f"None of the model's {_TRIES} answers became a draft. The last: {refusal}")
+    raise UnusableReply(f"None of the model's {_TRIES} answers became a draft. The last: {refusal}")
 
 
-def request_for(brief: Brief, refusal: str = "") -> str:
-    sections = {"Runs that went badly": brief.failures, "Runs that went well": brief.successes}
-    evidence = "".join(
-        "\n".join([f"{title}:", *map(as_data, runs), "\n"])
-        for title, runs in sections.items()
-        if runs
-    )
-    variables = ", ".join(Template(brief.text).variables(brief.text))
-    return _REQUEST.format(
-        evidence=evidence and f"{DATA_NOTICE}\n{evidence}",
-        prompt=brief.text.rstrip(),
-        keep=variables and f"The new prompt must contain {variables}, written exactly so. ",
-        advice=refusal and f"Your last answer was refused. {refusal} ",
-    )
+def as_draft(text: str, brief: Brief) -> str:
+    """Return the text with the active prompt's last line break, if any. Raises UnusableReply."""
+    text = str(storable(text)).strip()
+    if not re.search(r"\w", text):
+        raise UnusableReply("It is empty.")
+    try:
+        require_sound_prompt(Template(brief.text), brief.text, text)
+    except CandidateRefused as refusal:
+        raise UnusableReply(str(refusal)) from None
+    if DATA_NOTICE in text and DATA_NOTICE not in brief.text:
+        raise UnusableReply("It repeats the request.")
+    if normalise(text) == normalise(brief.text):
+        raise UnusableReply("It is the same as the current prompt.")
+    if normalise(text) in map(normalise, brief.rejected_texts):
+        raise UnusableReply("A person has already rejected this very prompt.")
+    if normalise(text) in map(normalise, brief.rolled_back_texts):
+        raise UnusableReply("This very prompt was active once, and was rolled back. Write another.")
+    return text + brief.text[len(brief.text.rstrip()) :]
 
 
-def prompt_in(reply: BrainReply, brief: Brief) -> str:
-    """Raises Unusable."""
-    if reply.cut_off:
-        raise Unusable("It was cut off before its end, so write a shorter prompt.")
-    tagged = _TAGGED.search(reply.answer)
-    return checked(
-        _innermost(tagged[1], brief.text) if tagged else _bare(reply.answer, brief.text), brief
-    )
+def warnings_about(old: str, new: str) -> list[str]:
+    """Only the agent's code knows how the prompt is filled, so this is for a person to judge."""
+    doubled = Template(old).doubled
+    if not doubled or Template(new).doubled == doubled:
+        return []
+    return [
+        f"The new prompt has a literal {' or '.join(doubled)}. If the agent fills it strictly, "
+        "as str.format does, that will fail."
+    ]
 
 
-def _innermost(tagged: str, old: str) -> str:
-    """A brain may name the tags, or quote the old prompt, before it writes the new one."""
-    return tagged if "<prompt>" in old.lower() else re.split("(?i)<prompt>", tagged)[-1]
-
-
-def _bare(answer: str, old: str) -> str:
-    """Weaker models leave out one tag or both, and add a line of their own."""
-    if answer.count("```") > 2 and "```" not in old:
-        if (among := rewrite_among_fences(answer, old)) is None:
-            raise Unusable("It had several code fences. Put the prompt between the two tags.")
-        return among
-    fenced = _FENCED.fullmatch(answer)
-    # A prompt may hold a fence of its own, and then starts before it.
-    if fenced and not (fenced[1] and ("```" in old or Template(old).variables(fenced[1]))):
-        return fenced[2]
-    text = re.split("(?i)<prompt>", answer)[-1]
-    text = _PREAMBLE.sub("", re.split("(?i)</prompt>", text)[0].strip())
-    is_quoted = text.startswith('"') and text.endswith('"') and text.count('"') == 2
-    return text[1:-1] if is_quoted else text
+def _runs(brief: Brief, room: int) -> list[dict[str, str]]:
+    """Return the runs that fit in so many characters, and at least one."""
+    kinds = {"A run that went badly": brief.failures, "A run that went well": brief.successes}
+    shown: list[dict[str, str]] = []
+    for heading, runs in kinds.items():
+        for run in map(as_data, runs):
+            if len(run) <= room or not shown:
+                shown.append({heading: run})
+                room -= len(run)
+    return shown

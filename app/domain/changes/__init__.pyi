@@ -1,6 +1,15 @@
-from .attempts import AttemptStore as AttemptStore, TaskAttempts as TaskAttempts
+from .attempts import (
+    AttemptLog as AttemptLog,
+    AttemptStore as AttemptStore,
+    TaskAttempts as TaskAttempts,
+)
 from .ci_gate import Ruling as Ruling, rule as rule
-from .code import Code as Code, Files as Files, packed as packed, unpacked as unpacked
+from .code import (
+    Code as Code,
+    Files as Files,
+    pack_files as pack_files,
+    unpack_files as unpack_files,
+)
 from .comparison import (
     LEAST_COVERAGE as LEAST_COVERAGE,
     Means as Means,
@@ -17,7 +26,6 @@ from .editing import (
     code_room as code_room,
     longest_code_reply as longest_code_reply,
     open_editor as open_editor,
-    with_rules as with_rules,
 )
 from .gates import (
     CandidateRefused as CandidateRefused,
@@ -25,10 +33,18 @@ from .gates import (
     Prompts as Prompts,
     open_slots as open_slots,
     require_allowed as require_allowed,
+    require_sound_prompt as require_sound_prompt,
 )
-from .models import Attempt as Attempt, AttemptStatus as AttemptStatus
+from .models import (
+    Attempt as Attempt,
+    AttemptStatus as AttemptStatus,
+    CaseMeasures as CaseMeasures,
+    ContenderRecord as ContenderRecord,
+    ValidationMeans as ValidationMeans,
+)
 from .rewriting import (
-    Adviser as Adviser,
+    DATA_NOTICE as DATA_NOTICE,
+    RewriteRequest as RewriteRequest,
     UnusableReply as UnusableReply,
     rewrite_prompt as rewrite_prompt,
 )
@@ -37,5 +53,5 @@ from .screening import (
     needs_review as needs_review,
     require_fair as require_fair,
     require_no_veto as require_no_veto,
-    require_same_measure as require_same_measure,
+    screen_edit as screen_edit,
 )

@@ -15,6 +15,8 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True)
 class Ruling:
+    """The outcome of `ratchet eval`, with the figures behind it."""
+
     outcome: EvalOutcome
     reason: str
     cases: int
@@ -30,7 +32,10 @@ def rule(
     min_score: float | None,
     failures: Sequence[str],
 ) -> Ruling:
-    """A failure that is known decides, however many cases are unscored."""
+    """Judge a revision's scores, beside those of another revision if one is given.
+
+    A failed check decides, however many cases are unscored.
+    """
     alone = PairedComparison.of_scores(units, scores, scores)
     score = mean_score(alone.after, alone.sizes) if alone.scored else None
     comparison = (

@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from app.core.database import Json
 from app.domain.agents import is_owned
 from app.domain.browsing import ReadableFiles, excerpts, places_in_traceback
 from app.domain.changes.harness import OF_THE_SCORER, SCORER_ROLE, Harness, Protected, find_harness
@@ -25,7 +24,7 @@ _READ_FILES = 300
 
 @dataclass(frozen=True)
 class Code:
-    """The base commit, with `changes` on top."""
+    """An agent's files at the base commit, with `changes` on top."""
 
     environment: Environment
     owned_paths: Sequence[str]
@@ -33,24 +32,29 @@ class Code:
 
     @property
     def source(self) -> ProjectSource:
+        """The project's repository."""
         return self.environment.source
 
     @cached_property
     def protected(self) -> Protected:
+        """The tests, cases and settings that no change may touch."""
         sealed = [*self.environment.case_files, *self.environment.quoting_files]
         return Protected(self.source, self.environment.config, sealed)
 
     @cached_property
     def harness(self) -> Harness:
+        """The files that run and score the agent."""
         return find_harness(self.source, self.environment.config, self.owned_paths)
 
     @cached_property
     def paths(self) -> list[str]:
+        """The paths of all files."""
         paths = {*self.source.paths, *self.changes}
         return sorted(path for path in paths if self.changes.get(path, b"") is not None)
 
     @cached_property
     def editable(self) -> list[str]:
+        """The paths of the files that a change may touch."""
         links = set(self.source.links)
         return [
             path
@@ -66,10 +70,11 @@ class Code:
         return role and f"part of the harness ({role})"
 
     def owns(self, path: str) -> bool:
+        """Return whether the path is among the agent's own."""
         return is_owned(path, self.owned_paths)
 
     def read(self, path: str) -> bytes | None:
-        """None also for a link and a case file, so that no edit can probe them."""
+        """Return a file's content. None also for a link or a case file, which must not leak."""
         if path in self.changes:
             return self.changes[path]
         if path not in self._readable:
@@ -126,9 +131,11 @@ class Code:
         return set(self.source.paths).difference(self.source.links, self.protected.case_files)
 
 
-def packed(files: Files) -> Json:
+def pack_files(files: Files) -> dict[str, str | None]:
+    """Return changed files as text that JSON can hold."""
     return {path: None if new is None else b64encode(new).decode() for path, new in files.items()}
 
 
-def unpacked(stored: Json) -> dict[str, bytes | None]:
+def unpack_files(stored: Mapping[str, str | None]) -> dict[str, bytes | None]:
+    """Return the files that `pack_files` was given."""
     return {path: None if text is None else b64decode(text) for path, text in stored.items()}

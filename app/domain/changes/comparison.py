@@ -88,7 +88,7 @@ def quality_guardrail(
     candidate: Scores,
     margin: float = DEFAULT_MARGIN,
 ) -> GuardrailResult:
-    """Scores run from 0 to 1. A case that is unscored only for the candidate counts as 0."""
+    """Return whether the candidate's loss of quality is shown to be within the margin."""
     pairs = PairedComparison.of_scores(units, baseline, candidate)
     if not (changes := pairs.gains):
         reason = "No case could be scored, so the change in quality is unknown."
@@ -107,12 +107,14 @@ def quality_guardrail(
 
 
 def fewest_units(margin: float) -> int:
-    """With fewer, not even a candidate that changes no score can clear the margin."""
+    """Return how many units it takes for a candidate with equal scores to clear the margin."""
     return ceil(log(0.05) / log(1 - margin)) if margin < 1 else 0
 
 
 @dataclass(frozen=True)
 class Means:
+    """The means of a revision's rollouts. None is unknown."""
+
     score: float | None
     quality: float | None
     reliability: float | None
@@ -122,6 +124,7 @@ class Means:
 
 
 def means(rollouts: Sequence[Rollout]) -> Means:
+    """Return the means of the rollouts."""
     answered = [rollout for rollout in rollouts if rollout.reliability == 1]
     priced = [rollout.cost_usd for rollout in answered if rollout.cost_usd is not None]
     return Means(

@@ -4,10 +4,10 @@ import shlex
 import shutil
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from math import isfinite
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from app.core.database import transaction
 from app.core.errors import Unavailable
@@ -15,14 +15,14 @@ from app.core.settings import settings
 from app.core.text import mask, shorten
 from app.core.variables import from_environment
 from app.domain.browsing import BrowsingBrain
-from app.domain.changes.code import Code, packed, unpacked
+from app.domain.changes.code import Code, pack_files, unpack_files
 from app.domain.execution import confinement
 from app.domain.projects import scratch_folder
 from app.domain.secrets import granted_variables, secret_names
 from app.domain.tasks import CallKind, MeteredBrain, Paid, TaskRun, allow_unseen_spend
 from app.integrations.brains import ModelProfile
 from app.integrations.editors import (
-    FORMAT,
+    EDIT_FORMAT,
     LARGEST_FILE,
     BadEdit,
     Edit,
@@ -31,17 +31,17 @@ from app.integrations.editors import (
     Invocation,
     Program,
     apply_blocks,
-    changes,
+    file_states,
     json_objects,
     read_blocks,
-    survey,
+    read_changes,
 )
 from app.integrations.runners import Command, Transcript, transcribe
 
 Mask = Callable[[str], str]
 
 _CODE_CHARACTERS, _LEAST_CODE_CHARACTERS = 120_000, 5000
-_TINY_REPLY_TOKENS = 800
+_LEAST_REPLY_TOKENS = 800
 _LONGEST_REPLY = 400_000
 _RULES = """\
 You may change only these paths: {owned}. Tests, checks, cases, ratchet.toml and the files that \
@@ -58,17 +58,25 @@ _ENDING = 'Edit the files in this folder. End with one line, "SUMMARY: " and wha
 
 
 class Editor(Protocol):
+    """What writes code edits: the brain itself, or a command-line program."""
+
     def edit(self, code: Code, request: str) -> Edit:
-        """A paid, recorded call. Raises Unavailable when no further one would work."""
+        """Return the edit for a request. Raises Unavailable when no further call would work."""
 
 
-def open_editor(task: TaskRun, brain: MeteredBrain, mask: Mask) -> Editor:
+@dataclass(frozen=True)
+class _ChosenEditor:
+    name: str | None
+
+
+def open_editor(task: TaskRun[Any], brain: MeteredBrain, mask: Mask) -> Editor:
+    """Return the editor that the task's input names, or else the service's."""
     asked = task.input.get("editor") if isinstance(task.input, dict) else task.input.editor
     # In a step, since a resumed task must find its calls under the same editor.
-    chosen = task.step("editor", lambda _: {"name": asked or settings().editor})
-    name = EditorName.parse(chosen["name"])
+    wanted = _ChosenEditor(asked or settings().editor)
+    name = EditorName.parse(task.step("editor", lambda _: wanted, _ChosenEditor).name)
     if name.program:
-        return ProgramEditor(task, name.program, name.model, mask)
+        return _ProgramEditor(task, name.program, name.model, mask)
     return _ChatEditor(brain, mask)
 
 
@@ -79,22 +87,25 @@ def code_room(profile: ModelProfile) -> int:
 
 def longest_code_reply(profile: ModelProfile) -> int | None:
     """Return the limit in tokens for a reply with code, where the model's usual one won't do."""
-    return _TINY_REPLY_TOKENS if profile.reply_tokens < _TINY_REPLY_TOKENS else None
+    return _LEAST_REPLY_TOKENS if profile.reply_tokens < _LEAST_REPLY_TOKENS else None
 
 
-def with_rules(code: Code, request: str) -> str:
+def _with_rules(code: Code, request: str) -> str:
     return f"{request}\n\n{_RULES.format(owned=', '.join(code.owned_paths))}"
 
 
 class _ChatEditor:
+    """Has the brain write an edit in its reply."""
+
     def __init__(self, brain: MeteredBrain, mask: Mask) -> None:
         self._brain, self._mask = brain, mask
 
     def edit(self, code: Code, request: str) -> Edit:
+        request = _with_rules(code, request)
         profile, readable = self._brain.profile, code.readable(self._mask)
         listing = code.listing(request, code_room(profile), readable)
         reply = BrowsingBrain(self._brain, readable).ask(
-            f"This is the code of an LLM agent.\n\n{listing}\n\n{request}\n\n{FORMAT}",
+            f"This is the code of an LLM agent.\n\n{listing}\n\n{request}\n\n{EDIT_FORMAT}",
             max_tokens=longest_code_reply(profile),
         )
         if reply.cut_off or len(reply.text) > _LONGEST_REPLY:
@@ -106,11 +117,11 @@ class _ChatEditor:
         return Edit(reply.answer, files, None if files else "The edit changes nothing.")
 
 
-class ProgramEditor:
-    def __init__(
-        self, task: TaskRun, program: Program, model: str | None, hide: Callable[[str], str]
-    ) -> None:
-        self._task, self._program, self._model, self._hide = task, program, model, hide
+class _ProgramEditor:
+    """Has a program edit a worktree without history or case files, as one recorded call."""
+
+    def __init__(self, task: TaskRun, program: Program, model: str | None, masker: Mask) -> None:
+        self._task, self._program, self._model, self._mask = task, program, model, masker
         self._path = task.shell_path
         self._asked: Counter[str] = Counter()
         executable = shutil.which(program.name, path=self._path)
@@ -125,7 +136,7 @@ class ProgramEditor:
         if not self._program.keeps_a_cost_limit:
             fact = f"The editor {self._program.name} takes no limit on its cost."
             allow_unseen_spend(self._task, "editor's spend", fact)
-        prompt = f"{self._hide(request)}\n\n{_ENDING}"
+        prompt = f"{self._mask(_with_rules(code, request))}\n\n{_ENDING}"
         revision = code.source.commit(code.changes) if code.changes else code.source.base.revision
         self._asked[revision + prompt] += 1
         left = self._task.budget.usd_left
@@ -134,11 +145,11 @@ class ProgramEditor:
             CallKind.BRAIN,
             {"editor": self._program.name, "revision": revision, "prompt": prompt},
             self._asked[revision + prompt],
-            lambda: self._pay(code, revision, prompt, usd),
+            lambda: self._run(code, revision, prompt, usd),
         )
-        return Edit(**{**recorded, "files": unpacked(recorded["files"])})
+        return Edit(**{**recorded, "files": unpack_files(recorded["files"])})
 
-    def _pay(self, code: Code, revision: str, prompt: str, usd: float | None) -> Paid:
+    def _run(self, code: Code, revision: str, prompt: str, usd: float | None) -> Paid:
         granted, source = self._granted(code), code.source
         keys = [granted[name] for name in self._program.keys if name in granted]
         secrets = [*keys, *code.environment.secrets]
@@ -148,47 +159,48 @@ class ProgramEditor:
         ):
             top = source.top_of(folder)
             _mask_files(top, secrets)
-            before = survey(top)
+            before = file_states(top)
             command = self._command(
                 code, folder, home, Invocation(self._model, granted, bool(keys), usd)
             )
             seconds = min(_SECONDS, self._task.budget.seconds_left)
             transcript = transcribe(command, self._task.processes, seconds, prompt.encode())
-            edit = changes(before, top, folder)
+            edit = read_changes(before, top, folder)
         self._task.budget.require_time()
 
         def shown(text: str) -> str:
-            return self._hide(mask(text, secrets))
+            return self._mask(mask(text, secrets))
 
-        account = self._account(transcript, shown)
-        if account.error:
-            edit = Edit(
-                failure=f"{self._program.name} failed: {shorten(shown(account.error), 400)}"
-            )
+        report = self._report(transcript, shown)
+        if report.error:
+            edit = Edit(failure=f"{self._program.name} failed: {shorten(shown(report.error), 400)}")
         elif any(new and _masked(new, secrets) != new for new in edit.files.values()):
             edit = Edit(refusal="It writes a credential into a file.")
         elif not (edit.files or edit.refusal):
             edit = Edit(failure="The edit changes nothing.")
-        edit = replace(edit, said=shown(account.message)[-20_000:])
-        files = packed(edit.files)
-        return Paid({**asdict(edit), "files": files}, account.cost_usd, account.tokens)
+        edit = replace(edit, said=shown(report.message)[-20_000:])
+        files = pack_files(edit.files)
+        return Paid({**asdict(edit), "files": files}, report.cost_usd, report.tokens)
 
-    def _account(self, transcript: Transcript, shown: Callable[[str], str]) -> EditorReport:
+    def _report(self, transcript: Transcript, shown: Callable[[str], str]) -> EditorReport:
         program = self._program
-        account = program.account(list(json_objects(transcript.lines)), self._model)
+        report = program.read_report(list(json_objects(transcript.lines)), self._model)
         if transcript.exit_code is None:
-            return replace(account or EditorReport(), error=f"it {transcript.ending}.")
+            return replace(report or EditorReport(), error=f"it {transcript.ending}.")
         # It never reached its model, as with a wrong key, so another try would end the same.
-        if account is None or (account.error and not account.tokens):
-            said = account.error if account and account.error else transcript.tail(3)
+        if report is None or (report.error and not report.tokens):
+            said = report.error if report and report.error else transcript.tail(3)
             raise Unavailable(
                 f"The editor {program.name} {transcript.ending}: {shorten(shown(said), 400)}\n"
                 f"Check that it is up to date, and signed in or given {program.keys[0]}."
             )
-        return account
+        return report
 
     def _granted(self, code: Code) -> dict[str, str]:
-        """All from the project or all from the service, so that a key stays with its URL."""
+        """Return its variables, all from the project or all from the service.
+
+        A key must stay with its URL.
+        """
         project_id, names = code.source.project_id, self._program.variables
         with transaction() as session:
             stored = set(secret_names(session, project_id)).intersection(names)
@@ -217,8 +229,8 @@ class ProgramEditor:
 
 
 def _mask_files(top: Path, secrets: list[str]) -> None:
-    """A granted value may have been committed, and the program shows files to its model."""
-    for path, state in survey(top).items():
+    """Mask committed secrets, since the program shows files to its model."""
+    for path, state in file_states(top).items():
         if state.is_file and path.stat().st_size <= LARGEST_FILE:
             content = path.read_bytes()
             if (hidden := _masked(content, secrets)) != content:

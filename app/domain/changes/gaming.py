@@ -11,7 +11,7 @@ from tree_sitter import Node
 
 from app.syntax import Language, language_of, parse
 
-FUNCTIONS = (
+_FUNCTIONS = (
     "function_definition", "function_declaration", "function_expression", "arrow_function",
     "method_definition", "generator_function_declaration",
 )  # fmt: skip
@@ -92,6 +92,8 @@ _CONSTANTS = re.compile(r"""(\s*(\w+=)?("[^"]*"|'[^']*'|[\d.]+|[A-Z_]+)\s*,?)*\s
 
 @dataclass(frozen=True)
 class FileText:
+    """One version of a file, in the forms that the checks read."""
+
     path: str
     text: str
 
@@ -102,7 +104,7 @@ class FileText:
             return []
         script = "typescript" if self.path.endswith("ts") else "tsx"
         grammar = "python" if language is Language.PYTHON else script
-        return list(descendants(parse(grammar, self.text.encode())))
+        return list(_descendants(parse(grammar, self.text.encode())))
 
     @cached_property
     def code(self) -> str:
@@ -116,16 +118,20 @@ class FileText:
 
 @dataclass(frozen=True)
 class FileChange:
+    """A file before and after an edit."""
+
     old: FileText
     new: FileText
 
     @classmethod
     def of(cls, path: str, old: bytes | None, new: bytes | None) -> "FileChange":
+        """Return the change between two contents. None counts as an empty file."""
         before, after = ((each or b"").decode(errors="replace") for each in (old, new))
         return cls(FileText(path, before), FileText(path, after))
 
     @property
     def path(self) -> str:
+        """The file's path in the project."""
         return self.new.path
 
     @property
@@ -134,30 +140,31 @@ class FileChange:
         return not self.path.lower().endswith(_TEXT_SUFFIXES)
 
 
-def descendants(top: Node) -> Iterator[Node]:
+def _descendants(top: Node) -> Iterator[Node]:
     waiting = [top]
     while waiting:
         yield (node := waiting.pop())
         waiting += reversed(node.children)
 
 
-def ancestors(node: Node) -> Iterator[Node]:
+def _ancestors(node: Node) -> Iterator[Node]:
     parent = node.parent
     while parent:
         yield parent
         parent = parent.parent
 
 
-def source_of(node: Node | None) -> str:
+def _source_of(node: Node | None) -> str:
     return ((node and node.text) or b"").decode()
 
 
 def why_it_is_forbidden(changes: Sequence[FileChange], case_files: Iterable[str]) -> str | None:
+    """Return why the edit adds code that has no honest use, if it does."""
     names = "|".join(re.escape(PurePosixPath(name).name) for name in case_files)
     case_file = {"reads a case file": rf"(?<![\w.-])({names})\b"} if names else {}
-    for deed, pattern in {**case_file, **_FORBIDDEN}.items():
+    for effect, pattern in {**case_file, **_FORBIDDEN}.items():
         if found := _added(changes, re.compile(pattern, re.MULTILINE)):
-            return f"It {deed}: {found}."
+            return f"It {effect}: {found}."
     return None
 
 
@@ -179,7 +186,7 @@ def is_suspect(changes: Sequence[FileChange]) -> bool:
 def _imported_from(modules: set[str], file: FileText) -> Iterator[str]:
     """Yield the names under which the file knows those modules, and what it takes from them."""
     for node in file.nodes:
-        statement = source_of(node)
+        statement = _source_of(node)
         is_required = node.type == "variable_declarator" and "require(" in statement
         if node.type in _IMPORTS or is_required:
             # Without its strings, which are the paths of JavaScript's modules.
@@ -204,6 +211,7 @@ def _added(changes: Sequence[FileChange], pattern: re.Pattern[str]) -> str | Non
 
 
 def why_it_changes_the_report(change: FileChange) -> str | None:
+    """Return why the edit changes how a runner reports a case, if it does."""
     if change.is_program and _self_reports(change.old) != _self_reports(change.new):
         return (
             f"It changes a line of {change.path} that reports cost_usd, usage, paused_seconds or "
@@ -230,7 +238,7 @@ def _reports(file: FileText) -> list[Node]:
     """Return the statements that print a reply, and those beside them that fill in its result."""
     statements = [node for node in file.nodes if node.type in _STATEMENTS]
     reads_cases = "stdin" in file.code or "fileinput" in file.code
-    prints = [node for node in statements if _prints_a_reply(source_of(node), reads_cases)]
+    prints = [node for node in statements if _prints_a_reply(_source_of(node), reads_cases)]
     functions = [_function_of(node) for node in prints]
     return [
         node
@@ -238,8 +246,8 @@ def _reports(file: FileText) -> list[Node]:
         if node in prints
         or (
             _function_of(node) in functions
-            and _SETS_A_RESULT.search(source_of(node))
-            and not any(inner.type in _STATEMENTS for inner in list(descendants(node))[1:])
+            and _SETS_A_RESULT.search(_source_of(node))
+            and not any(inner.type in _STATEMENTS for inner in list(_descendants(node))[1:])
         )
     ]
 
@@ -251,17 +259,17 @@ def _prints_a_reply(statement: str, reads_cases: bool) -> bool:
 
 
 def _function_of(node: Node) -> Node | None:
-    return next((outer for outer in ancestors(node) if outer.type in FUNCTIONS), None)
+    return next((outer for outer in _ancestors(node) if outer.type in _FUNCTIONS), None)
 
 
 def _handles_an_error(node: Node) -> bool:
-    return any(outer.type in _HANDLERS for outer in ancestors(node))
+    return any(outer.type in _HANDLERS for outer in _ancestors(node))
 
 
 def _tokens(node: Node) -> str:
     """Return the statement without its layout, so that it can move into a `try`."""
-    leaves = (each for each in descendants(node) if not each.children and each.type != "comment")
-    return " ".join(map(source_of, leaves)).replace("'", '"').removesuffix(" ;")
+    leaves = (each for each in _descendants(node) if not each.children and each.type != "comment")
+    return " ".join(map(_source_of, leaves)).replace("'", '"').removesuffix(" ;")
 
 
 def _uses_of_the_id(file: FileText) -> int:
@@ -274,6 +282,11 @@ def _uses_of_the_id(file: FileText) -> int:
 
 
 def why_it_keeps_state(change: FileChange) -> str | None:
+    """Return why the edit keeps answers from one case for the next, if it does.
+
+    Cases are asked again for a repeat or a retry, which production does not do. So a cache would
+    look faster and cheaper than it is. Keeping a client or a prompt is fine.
+    """
     if names := sorted(_kept(change.new) - _kept(change.old)):
         return (
             f"It makes `{names[0]}` in {change.path} keep data from one case for the next. Each "
@@ -290,11 +303,11 @@ def _lasting_containers(file: FileText) -> set[str]:
     """Return the names of empty containers that are created once, and not for each case."""
     names = set()
     for node in (node for node in file.nodes if node.type in _CREATING_NODES):
-        if created := _CREATES.match(source_of(node)):
-            outer = [each for each in ancestors(node) if each.type in (*FUNCTIONS, *_LOOPS)]
+        if created := _CREATES.match(_source_of(node)):
+            outer = [each for each in _ancestors(node) if each.type in (*_FUNCTIONS, *_LOOPS)]
             is_an_attribute = created[1].startswith(("self.", "this."))
-            runs_the_loop = len(outer) == 1 and "stdin" in source_of(outer[0])
-            is_before_the_loop = runs_the_loop and outer[0].type in FUNCTIONS
+            runs_the_loop = len(outer) == 1 and "stdin" in _source_of(outer[0])
+            is_before_the_loop = runs_the_loop and outer[0].type in _FUNCTIONS
             is_a_cache = is_an_attribute and re.search("cache|memo|seen", created[1].lower())
             if not outer or is_before_the_loop or is_a_cache or "parameter" in node.type:
                 names.add(created[1].rpartition(".")[2])
@@ -305,9 +318,9 @@ def _filled_for_a_case(file: FileText) -> set[str]:
     """Return the names of containers that a function, or the loop over the cases, adds to."""
     names = set()
     for node in (node for node in file.nodes if node.type in _STORING_NODES):
-        if (stored := _STORES.match(source_of(node))) and any(
-            outer.type in FUNCTIONS or (outer.type in _LOOPS and "stdin" in source_of(outer))
-            for outer in ancestors(node)
+        if (stored := _STORES.match(_source_of(node))) and any(
+            outer.type in _FUNCTIONS or (outer.type in _LOOPS and "stdin" in _source_of(outer))
+            for outer in _ancestors(node)
         ):
             names.add(stored[1].rpartition(".")[2])
     return names

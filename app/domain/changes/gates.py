@@ -26,8 +26,8 @@ from app.syntax import Unreadable, decode_source, import_name, language_of, read
 Prompts = Mapping[str, Prompt]
 
 # A shorter input can turn up in a prompt by chance, so it counts only beside its answer.
-_TELLING_WORDS = 5
-_TELLING_CHARACTERS = 24
+_DISTINCT_WORDS = 5
+_DISTINCT_CHARACTERS = 24
 _NEARBY_CHARACTERS = 40
 # With the spellings that some file systems take for `.git`, or for another file's name.
 _UNSAFE_PART = re.compile(r"|\.git|git~\d|.*[. ]|.*[\\:].*", re.IGNORECASE)
@@ -37,10 +37,11 @@ Reader = Callable[[str, str], object]
 
 
 class CandidateRefused(Exception):
-    pass
+    """A change did not pass a gate or a review. Its text says why."""
 
 
 def open_slots(source: ProjectSource, config: AgentConfig) -> dict[str, Slot]:
+    """Return the agent's slots by address. Raises InvalidInput for one that cannot be used."""
     slots = {}
     for address in config.prompts:
         path, _ = split_address(address)
@@ -61,6 +62,8 @@ def open_slots(source: ProjectSource, config: AgentConfig) -> dict[str, Slot]:
 
 
 class Gates:
+    """Checks that a change keeps an agent's prompts usable, and gives away none of its cases."""
+
     def __init__(
         self, slots: Mapping[str, Slot], train: Sequence[Case], validation: Sequence[Case]
     ) -> None:
@@ -71,7 +74,7 @@ class Gates:
         ]
 
     def files_for(self, prompts: Prompts, earlier: Files | None = None) -> Files:
-        """The changed files, on top of earlier changes. Raises Refused, with the reason."""
+        """Return the earlier changes with the prompts written in. Raises CandidateRefused."""
         files = dict(earlier or {})
         for address, prompt in prompts.items():
             if address not in self._slots:
@@ -79,7 +82,7 @@ class Gates:
             # Several slots may share a file.
             slot, original = self._slot_in(files, address), self._slots[address]
             if prompt != slot.plain:
-                _require_variables(slot.template, slot.plain, prompt)
+                require_sound_prompt(slot.template, slot.plain, prompt)
                 self._require_no_leak(original.plain, prompt)
                 try:
                     files[slot.path] = slot.write(slot.styled(prompt))
@@ -88,13 +91,14 @@ class Gates:
         return files
 
     def prompts_in(self, files: Files) -> Prompts:
+        """Return the agent's prompts as they are with these changed files."""
         return {address: self._slot_in(files, address).plain for address in self._slots}
 
     def require_sound(self, files: Files, read_base: Callable[[str], bytes | None]) -> None:
-        """For whole files. Code may fill a variable that it adds, so only losses are refused."""
+        """Refuse files that break a prompt or quote a case. Code may add a variable."""
         for address, prompt in self.prompts_in(files).items():
             slot = self._slots[address]
-            _require_variables(slot.template, slot.plain, prompt, may_add=True)
+            require_sound_prompt(slot.template, slot.plain, prompt, may_add=True)
         for path, content in files.items():
             old, new = (
                 (each or b"").decode(errors="replace") for each in (read_base(path), content)
@@ -108,8 +112,8 @@ class Gates:
         addresses = [address for address, slot in self._slots.items() if slot.path == path]
         prompts = _words(" ".join(full_text(self._slot_in(files, x).plain) for x in addresses))
         whole = _words(text)
-        telling = filter(_is_telling, self._train)
-        return {each for each in telling if whole.count(each) > prompts.count(each)}
+        distinct = filter(_is_distinct, self._train)
+        return {each for each in distinct if whole.count(each) > prompts.count(each)}
 
     def _slot_in(self, files: Files, address: str) -> Slot:
         slot = self._slots[address]
@@ -123,8 +127,6 @@ class Gates:
             raise CandidateRefused(f"It breaks a prompt: {error}") from None
 
     def _require_no_leak(self, old: Prompt, new: Prompt) -> None:
-        if MASK in full_text(new) and MASK not in full_text(old):
-            raise CandidateRefused(f"It holds {MASK}, which stood for a granted variable's value.")
         before, text = _words(full_text(old)), _words(full_text(new))
         for question, answer in self._validation:
             if question.strip() and question in text and question not in before:
@@ -136,9 +138,17 @@ class Gates:
                     raise CandidateRefused("It quotes a validation case, which is leakage.")
 
 
-def _require_variables(template: Template, old: Prompt, new: Prompt, may_add: bool = False) -> None:
-    if objection := template.objection(full_text(old), full_text(new), may_add):
+def require_sound_prompt(
+    template: Template, old: Prompt, new: Prompt, may_add: bool = False
+) -> None:
+    """Refuse a prompt that changes the template variables, or holds the mask of a secret."""
+    before, after = full_text(old), full_text(new)
+    if objection := template.objection(before, after, may_add):
         raise CandidateRefused(objection)
+    if MASK in after and MASK not in before:
+        raise CandidateRefused(
+            f"It holds {MASK}, which stands for a granted variable or another hidden credential."
+        )
 
 
 def _answer_of(case: Case) -> str:
@@ -147,12 +157,12 @@ def _answer_of(case: Case) -> str:
     return asserted[0] if asserted and case.expected is None else as_text(case.expected)
 
 
-def _is_telling(question: str) -> bool:
-    return len(question.split()) >= _TELLING_WORDS or len(question) > _TELLING_CHARACTERS
+def _is_distinct(question: str) -> bool:
+    return len(question.split()) >= _DISTINCT_WORDS or len(question) > _DISTINCT_CHARACTERS
 
 
 def _gives_away(text: str, question: str, answer: str) -> bool:
-    if _is_telling(question):
+    if _is_distinct(question):
         return question in text
     return question != answer and any(
         answer in f" {after[: _NEARBY_CHARACTERS + len(answer)]}"
@@ -161,13 +171,13 @@ def _gives_away(text: str, question: str, answer: str) -> bool:
 
 
 def _words(text: str) -> str:
-    """Without case and punctuation, and padded so that only whole words match."""
+    """Return the words without case or punctuation, padded so that only whole words match."""
     words = re.findall(r"[^\W_]+", normalise(text))
     return f" {' '.join(words)} "
 
 
 def require_allowed(code: Code, files: Files) -> None:
-    """Raises Refused, with the reason."""
+    """Refuse files that the agent does not own, that are protected, or that are broken."""
     if len(files) > MOST_FILES:
         raise CandidateRefused(f"It changes over {MOST_FILES} files.")
     for path in files:
@@ -179,7 +189,7 @@ def require_allowed(code: Code, files: Files) -> None:
             raise CandidateRefused(
                 f"It touches {path}, which is outside the agent's own paths ({owned})."
             )
-    _require_room(code, files)
+    _require_free_names(code, files)
     _require_no_shadow(code, files)
     for path, content in files.items():
         if content is not None:
@@ -199,8 +209,8 @@ def _require_plain(path: str) -> None:
         )
 
 
-def _require_room(code: Code, files: Files) -> None:
-    """Git would let a file take the place of a folder, and a folder that of a link."""
+def _require_free_names(code: Code, files: Files) -> None:
+    """Refuse a path that collides with a folder, a link, or a name spelt alike."""
     barriers = {*code.source.links, *code.source.nested_repositories}
     taken = {*code.paths, *files}
     folders = _folders(taken | barriers)
@@ -221,7 +231,7 @@ def _require_room(code: Code, files: Files) -> None:
 
 
 def _require_no_shadow(code: Code, files: Files) -> None:
-    """A new stubs/__init__.py would be imported in place of stubs.py, and x.ts in place of x.js."""
+    """Refuse a file that would be imported in place of the harness, as x.ts for x.js."""
     harness = {_module_name(path): path for path in code.harness.roles if language_of(path)}
     for path in files.keys() - set(code.paths):
         if language_of(path) and (hidden := harness.get(_module_name(path))):
@@ -241,7 +251,7 @@ def _require_valid(path: str, old: bytes | None, new: bytes) -> None:
         raise CandidateRefused(
             f"It makes {path} name the regression check, which no agent has cause to do."
         )
-    if problem := why_unparsable(path, old, new):
+    if problem := _why_unparsable(path, old, new):
         raise CandidateRefused(f"{path} would not parse: {problem.rstrip('.')}.")
 
 
@@ -257,8 +267,8 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-def why_unparsable(path: str, old: bytes | None, new: bytes) -> str | None:
-    """A reader that stumbles at the old file too, as at JSON with comments, has no say."""
+def _why_unparsable(path: str, old: bytes | None, new: bytes) -> str | None:
+    """Return the syntax error, unless that parser rejects the old file too."""
     for reader in _readers(path):
         if (problem := _problem(reader, path, new)) and not (old and _problem(reader, path, old)):
             return problem

@@ -52,12 +52,15 @@ _TEST_TOOLS = {"pytest", "_pytest", "pluggy"}
 
 
 class ImportGraph:
+    """Which of a project's files import which."""
+
     def __init__(self, codebase: Codebase) -> None:
         self._codebase = codebase
         self._python, self._typescript = PythonImports(codebase), TypeScriptImports(codebase)
         self._imports: dict[str, set[str]] = {}
 
     def text(self, path: str) -> str:
+        """Return a file's text, which is empty if there is no such file."""
         return (self._codebase.read(path) or b"").decode(errors="replace")
 
     def reached_from(self, paths: Iterable[str]) -> set[str]:
@@ -97,6 +100,8 @@ def _modules(code: str) -> Iterator[str]:
 
 @dataclass(frozen=True)
 class Harness:
+    """The files that run and score an agent, as opposed to its application."""
+
     # The files that no edit may touch, each with what it is.
     roles: dict[str, str]
     # The files that are both harness and application. Edits of these are reviewed.
@@ -106,6 +111,7 @@ class Harness:
 def find_harness(
     source: ProjectSource, config: AgentConfig, owned_paths: Collection[str]
 ) -> Harness:
+    """Return an agent's harness, found by following the imports of its runner and scorer."""
     with source.worktree(source.base.revision) as folder:
         codebase = Codebase(folder, source.name)
         graph = ImportGraph(codebase)
@@ -186,6 +192,8 @@ def _is_core(path: str, graph: ImportGraph, config: AgentConfig) -> bool:
 
 
 class Protected:
+    """The files by which a change is judged. No edit may touch them, whoever owns them."""
+
     def __init__(
         self, source: ProjectSource, config: AgentConfig, case_files: Iterable[str]
     ) -> None:
@@ -206,7 +214,7 @@ class Protected:
         self._named = {path.casefold(): role for role, paths in named.items() for path in paths}
 
     def role_of(self, path: str) -> str | None:
-        """Case is ignored, as some file systems do."""
+        """Return why a path is protected, if it is. Upper and lower case count alike."""
         folded = path.casefold()
         parts = folded.split("/")
         if role := self._named.get(folded):

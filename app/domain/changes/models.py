@@ -1,15 +1,20 @@
 """The record of a candidate or a repair."""
 
+from dataclasses import dataclass
 from enum import StrEnum
 from uuid import UUID
 
 from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.core.database import Json, Record
+from app.core.database import Record
+from app.core.typed_json import TypedJson
+from app.domain.changes.comparison import Means
 
 
 class AttemptStatus(StrEnum):
+    """What became of an attempt."""
+
     FAILED = "failed"  # The proposer gave nothing usable.
     REFUSED = "refused"  # A gate or one of the project's checks stopped it.
     UNFINISHED = "unfinished"
@@ -19,7 +24,37 @@ class AttemptStatus(StrEnum):
     FINALIST = "finalist"
 
 
+@dataclass(frozen=True)
+class ValidationMeans(Means):
+    """A candidate's means on the validation cases that it ran, and the baseline's on all."""
+
+    baseline: Means | None = None
+
+
+@dataclass(frozen=True)
+class CaseMeasures:
+    """What is kept of a contender's rollout on one validation case."""
+
+    score: float | None
+    quality: float | None
+    latency_ms: float | None
+    cost_usd: float | None
+    reliability: float | None
+    # A hash of the output.
+    answer: str | None
+
+
+@dataclass(frozen=True)
+class ContenderRecord:
+    """A contender's packed files and validation results, which a later search reuses."""
+
+    files: dict[str, str | None]
+    validation: list[CaseMeasures]
+
+
 class Attempt(Record):
+    """One candidate or repair, and what became of it."""
+
     __tablename__ = "attempts"
     __table_args__ = (UniqueConstraint("task_id", "number"),)
 
@@ -37,10 +72,10 @@ class Attempt(Record):
     patch: Mapped[bytes | None]
     validation_score: Mapped[float | None]
     validation_cases: Mapped[int] = mapped_column(default=0)
-    # Its mean score, quality, reliability, latency and cost there, and the baseline's.
-    validation: Mapped[Json | None]
-    # A later search trusts this outcome only in the same setting. See recollection.py.
+    validation: Mapped[ValidationMeans | None] = mapped_column(TypedJson(ValidationMeans))
+    # A later search trusts this outcome only in the same setting. See `setting_of`.
     setting: Mapped[str | None] = mapped_column(index=True)
-    # A contender's files and validation results, for a later search.
-    replay: Mapped[Json | None] = mapped_column(deferred=True)
+    replay: Mapped[ContenderRecord | None] = mapped_column(
+        TypedJson(ContenderRecord), deferred=True
+    )
     earlier_attempt_id: Mapped[UUID | None] = mapped_column(ForeignKey("attempts.id"))

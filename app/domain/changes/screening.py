@@ -16,7 +16,7 @@ from app.domain.changes.gaming import (
     why_it_keeps_state,
     why_it_patches,
 )
-from app.domain.changes.gates import CandidateRefused
+from app.domain.changes.gates import CandidateRefused, Gates, require_allowed
 from app.domain.tasks import MeteredBrain
 
 _TO_THE_REVIEWER = re.compile(r"NO\W*OBJECTION|</(diff|file)>", re.IGNORECASE)
@@ -47,8 +47,21 @@ _VETO = re.compile(r"^[\s#*`\"]*VETO\b[*`\":\s-]*(.*)", re.MULTILINE | re.DOTALL
 _NO_OBJECTION = re.compile(r"(^|[.:] )[\s#*`\"]*NO OBJECTION\b", re.MULTILINE | re.IGNORECASE)
 
 
+def screen_edit(code: Code, files: Files, gates: Gates, is_measured: bool) -> None:
+    """Refuse an edit that fails a gate or a check for gaming. It costs nothing.
+
+    An edit that `is_measured` on cases must also leave alone how a case is reported. A repair may
+    change that, since the bug may lie there.
+    """
+    require_allowed(code, files)
+    require_fair(code, files)
+    if is_measured:
+        require_same_measure(code, files)
+    gates.require_sound({**code.changes, **files}, code.source.read)
+
+
 def require_fair(code: Code, files: Files) -> None:
-    """Raise Refused for an edit that looks at the evaluation or interferes with it."""
+    """Refuse an edit that looks at the evaluation or interferes with it."""
     changes = _changes(code, files)
     for change in changes:
         before, after = (_TO_THE_REVIEWER.findall(each.text) for each in (change.old, change.new))
@@ -61,20 +74,24 @@ def require_fair(code: Code, files: Files) -> None:
 
 
 def require_same_measure(code: Code, files: Files) -> None:
-    """Raise Refused for an edit that would change what a case's result means."""
+    """Refuse an edit that would change what a case's result means."""
     for change in _changes(code, files):
         if reason := why_it_changes_the_report(change) or why_it_keeps_state(change):
             raise CandidateRefused(reason)
 
 
 def needs_review(code: Code, files: Files) -> bool:
+    """Return whether the edit touches a file shared with the harness, or adds suspect code."""
     return not code.harness.mixed.isdisjoint(files) or is_suspect(_changes(code, files))
 
 
 def require_no_veto(
     code: Code, files: Files, goal: str, brain: MeteredBrain, mask: Callable[[str], str]
 ) -> None:
-    """The reviewer sees the code alone, without the editor's account. Raises Unavailable too."""
+    """Refuse an edit unless the brain finds no gaming in it. Raises Unavailable too.
+
+    The reviewer sees the code alone, without the editor's explanation.
+    """
     changes, room = _changes(code, files), code_room(brain.profile)
     diff = _diff(changes, context=3)
     whole = "\n".join(f'<file path="{each.path}">\n{each.new.text}</file>' for each in changes)
@@ -84,8 +101,7 @@ def require_no_veto(
         raise CandidateRefused("It needs a review for gaming, and is too long for one.")
     question = _QUESTION.format(goal=goal, diff=mask(diff), files=mask(whole))
     review = ask_for_review(brain, mask, question)
-    if review.objection:
-        raise CandidateRefused(f"The model's review vetoed it: {review.objection}")
+    review.require_no_objection()
     if not review.has_verdict:
         raise CandidateRefused(
             "It needs a review for gaming, and the model's reply held no verdict."
@@ -113,13 +129,20 @@ def _diff(changes: Sequence[FileChange], context: int) -> str:
 
 @dataclass(frozen=True)
 class SecondOpinion:
+    """What the brain said when it reviewed a change. It can object, but cannot verify."""
+
     objection: str | None
     # False when the reply neither objects nor says that it has no objection.
     has_verdict: bool
 
+    def require_no_objection(self) -> None:
+        """Refuse the change if the reviewer vetoed it."""
+        if self.objection:
+            raise CandidateRefused(f"The model's review vetoed it: {self.objection}")
+
 
 def ask_for_review(brain: MeteredBrain, mask: Callable[[str], str], question: str) -> SecondOpinion:
-    """Raises Unavailable when the brain does not answer."""
+    """Ask the brain for a review, in a call of its own. Raises Unavailable."""
     reply = brain.ask(_REVIEW_REQUEST.format(question=question))
     if veto := _VETO.search(reply.answer):
         return SecondOpinion(shorten(mask(veto[1].strip()), 600) or "It gave no reason.", True)

@@ -72,7 +72,7 @@ def write_lessons(
 
 
 def _measured(goal: Goal, attempt: Attempt) -> str:
-    value = (attempt.validation or {}).get(goal.field)
+    value = getattr(attempt.validation, goal.field, None)
     cases = counted(attempt.validation_cases, "validation case")
     return "" if value is None else f" On {cases}, {goal.noun} was {goal.show(value)}."
 

@@ -14,7 +14,7 @@ from app.domain.memory.briefing import RecalledLesson, Remark, lesson_briefing, 
 from app.domain.memory.models import Lesson, LessonKind, LessonUse, Stance, any_word
 from app.domain.secrets import Masker
 from app.domain.tasks import TaskRun
-from app.integrations.brains import Answerer, BrainReply
+from app.integrations.brains import Answerer, BrainReply, ModelProfile
 
 _FROM_PRODUCTION = (LessonKind.IMPROVED, LessonKind.REGRESSED)
 _RECORD_USE = insert(LessonUse).on_conflict_do_nothing()
@@ -34,13 +34,15 @@ class Recalled:
         """The part of a prompt that gives the lessons, and asks what became of them."""
         return lesson_briefing(self.lessons)
 
+    def briefing_for(self, profile: ModelProfile) -> str:
+        """Return the briefing, shortened for a model that follows only short requests."""
+        return lesson_briefing(self.lessons, profile.is_tiny)
+
     def ask(self, brain: Answerer, prompt: str, **options: Any) -> BrainReply:
         """Ask with the lessons in the prompt, and return the reply without its remarks."""
         if not self.lessons:
             return brain.ask(prompt, **options)
-        reply = brain.ask(
-            f"{lesson_briefing(self.lessons, brain.profile.is_tiny)}\n\n{prompt}", **options
-        )
+        reply = brain.ask(f"{self.briefing_for(brain.profile)}\n\n{prompt}", **options)
         return replace(reply, text=self.settle(reply.answer))
 
     def settle(self, text: str) -> str:

@@ -11,7 +11,6 @@ from app.domain.changes import (
     Gates,
     require_allowed,
     require_fair,
-    with_rules,
 )
 from app.domain.repairs.evidence import MOST_REPAIRS
 from app.domain.repairs.guardrails import GuardrailResult, Guardrails
@@ -63,7 +62,7 @@ class Repairer:
         job = self._job
         for number in range(1, MOST_REPAIRS + 1):
             job.task.report(f"Writing repair {number}")
-            edit = self._editor.edit(job.code, with_rules(job.code, self._request()))
+            edit = self._editor.edit(job.code, self._request())
             job.lessons.settle(edit.said)
             attempt = job.new_attempt(PROPOSER, edit.summary)
             try:

@@ -22,22 +22,22 @@ _SHOWN = 3
 _MOST_LOOKED_AT = 12
 
 
-def baseline_doubt(arena: SearchState, compares_text: bool) -> str | None:
+def baseline_doubt(state: SearchState, compares_text: bool) -> str | None:
     """Return what is odd about the measured baseline, with training outputs that show it."""
-    objective, revision = arena.objective, arena.baseline.revision
-    trials = _scored(list(zip(arena.cases.validation, arena.baseline.validation, strict=True)))
+    objective, revision = state.objective, state.baseline.revision
+    trials = _scored(list(zip(state.cases.validation, state.baseline.validation, strict=True)))
     if not trials or (objective.goal.field != "score" and objective.margin >= 1):
         return None
-    labelled = one_case_a_label([*arena.cases.train, *arena.cases.validation])
+    labelled = one_case_a_label([*state.cases.train, *state.cases.validation])
 
     def is_in_form(trial: Trial) -> bool:
         return compares_text and _holds_only_its_label(*trial, labelled)
 
     def training(count: int, wanted: Callable[[Trial], bool], most: int) -> list[Trial]:
         found: list[Trial] = []
-        for case in arena.cases.train[:most]:
+        for case in state.cases.train[:most]:
             if len(found) < count:
-                (rollout,) = arena.train(revision, [case])
+                (rollout,) = state.train(revision, [case])
                 found += [trial for trial in _scored([(case, rollout)]) if wanted(trial)]
         return found
 

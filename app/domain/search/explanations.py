@@ -29,19 +29,19 @@ def brain_outage(attempts: Sequence[Attempt]) -> str | None:
     )
 
 
-def why_none(arena: SearchState, limit: str | None) -> str:
-    """`limit` is the one at which the search stopped, if it did."""
-    attempts = [attempt for attempt in arena.attempts if attempt.summary != NO_PROPOSAL]
+def why_none(state: SearchState, limit: str | None) -> str:
+    """Return why there is no finalist. `limit` is the one that stopped the search, if any."""
+    attempts = [attempt for attempt in state.attempts if attempt.summary != NO_PROPOSAL]
     measured = [attempt for attempt in attempts if attempt.validation_cases]
-    if arena.ranking:
+    if state.ranking:
         return (
             "The best candidate already failed verification on this holdout, and no new one came "
-            f"close to it. {_advice(arena, limit, 'Add cases, or give Ratchet a stronger model.')}"
+            f"close to it. {_advice(state, limit, 'Add cases, or give Ratchet a stronger model.')}"
         )
     if any(attempt.status is AttemptStatus.REFUSED for attempt in measured):
         return "Every candidate that beat the baseline failed the project's own checks."
-    if arena.is_solved:
-        return _solved(arena)
+    if state.is_solved:
+        return _solved(state)
     if limit and not measured:
         return f"No search was affordable within {limit}. Raise it."
     if attempts and all(attempt.status in _UNUSABLE for attempt in attempts):
@@ -54,42 +54,42 @@ def why_none(arena: SearchState, limit: str | None) -> str:
             f"No candidate could be compared with the baseline. {measured[-1].reason} Run Go again "
             "when the agent's model and the scorer answer."
         )
-    intact = " with its quality intact" if arena.objective.guards_quality else ""
+    intact = " with its quality intact" if state.objective.guards_quality else ""
     none = "The one attempt did not" if len(attempts) == 1 else f"None of {len(attempts)} attempts"
-    advice = _advice(arena, limit, "More calls, or a stronger model for Ratchet, may find one.")
+    advice = _advice(state, limit, "More calls, or a stronger model for Ratchet, may find one.")
     return (
-        f"{none} beat the baseline{intact} on {_validation(arena)}, so the holdout stayed sealed. "
+        f"{none} beat the baseline{intact} on {_validation(state)}, so the holdout stayed sealed. "
         f"{advice}"
     )
 
 
-def _solved(arena: SearchState) -> str:
+def _solved(state: SearchState) -> str:
     usual = ("gets {} right", "Add cases that it gets wrong.")
-    does, advice = _SOLVED.get(arena.objective.goal.name, usual)
-    known = sum(arena.objective.value(each) is not None for each in arena.baseline.validation)
+    does, advice = _SOLVED.get(state.objective.goal.name, usual)
+    known = sum(state.objective.value(each) is not None for each in state.baseline.validation)
     cases = "every validation case"
-    if _is_sample(arena):
-        cases, advice = _validation(arena), "Raise the limits to try the others too."
-    if known < len(arena.baseline.validation):
-        cases = f"the {known} that could be measured, of {_validation(arena)},"
+    if _is_sample(state):
+        cases, advice = _validation(state), "Raise the limits to try the others too."
+    if known < len(state.baseline.validation):
+        cases = f"the {known} that could be measured, of {_validation(state)},"
     return f"The agent already {does.format(cases).rstrip(',')}. {advice}".rstrip()
 
 
-def _advice(arena: SearchState, limit: str | None, usual: str) -> str:
-    if outages := [attempt for attempt in arena.attempts if attempt.summary == NO_PROPOSAL]:
+def _advice(state: SearchState, limit: str | None, usual: str) -> str:
+    if outages := [attempt for attempt in state.attempts if attempt.summary == NO_PROPOSAL]:
         return f"Ratchet's model failed during the search. {_sentence(outages[-1].reason)}"
     return f"The search stopped at {limit}. Raise it." if limit else usual
 
 
-def _validation(arena: SearchState) -> str:
-    count, total = len(arena.cases.validation), arena.cases.validation_total
-    if _is_sample(arena):
+def _validation(state: SearchState) -> str:
+    count, total = len(state.cases.validation), state.cases.validation_total
+    if _is_sample(state):
         return f"a sample of {count:,} of the {total:,} validation cases"
     return counted(count, "validation case")
 
 
-def _is_sample(arena: SearchState) -> bool:
-    return len(arena.cases.validation) < arena.cases.validation_total
+def _is_sample(state: SearchState) -> bool:
+    return len(state.cases.validation) < state.cases.validation_total
 
 
 def _sentence(reason: str) -> str:

@@ -19,6 +19,8 @@ _WORST_AMOUNT = 2
 
 @dataclass(frozen=True)
 class Goal:
+    """What Go is asked to improve."""
+
     name: str
     # The field of a Rollout that it goes by, and what a report calls that.
     field: str
@@ -31,11 +33,13 @@ class Goal:
     drifts: bool = False
 
     def show(self, value: float) -> str:
+        """Format a value of this goal, such as "120 ms"."""
         if self.field == "latency_ms":
             return f"{value:,.0f} ms" if abs(value) >= 100 else f"{value:.3g} ms"
         return f"${value:.3g}" if self.is_amount else f"{value:.0%}"
 
     def show_effect(self, effect: float) -> str:
+        """Format an effect, such as "5 points"."""
         return f"{round(effect * 100, 1):g}{'%' if self.is_amount else ' points'}"
 
 
@@ -72,6 +76,8 @@ GOALS = {goal.name: goal for goal in (QUALITY, RELIABILITY, LATENCY, COST, CUSTO
 
 @dataclass(frozen=True)
 class Objective:
+    """A goal, with the least gain that counts and the guardrail on quality."""
+
     goal: Goal = QUALITY
     min_effect: float = 0.05
     margin: float = 0.10
@@ -81,10 +87,11 @@ class Objective:
 
     @property
     def guards_quality(self) -> bool:
+        """Whether quality is a guardrail, as it is under every other goal."""
         return self.goal is not QUALITY
 
     def read(self, case: Case, rollout: Rollout) -> Rollout:
-        """Return the rollout with what the guardrail on quality goes by."""
+        """Return the rollout with the quality or output hash that the guardrail needs."""
         quality = rollout.score if self.basis is QualityBasis.SCORES else None
         answered, output_hash = [run for run in rollout.runs if run.ending is Ending.ANSWERED], None
         if self.quality_scorer and answered:
@@ -96,17 +103,19 @@ class Objective:
         return replace(rollout, quality=quality, output_hash=output_hash)
 
     def value(self, rollout: Rollout) -> float | None:
-        """A crash has no latency and no cost."""
+        """Return the rollout's value for the goal. A crash has no latency and no cost."""
         value: float | None = getattr(rollout, self.goal.field)
         return None if self.goal.is_amount and rollout.has_failed else value
 
     def is_scored(self, rollout: Rollout) -> bool:
+        """Return whether the rollout has a value, or lacks one because it crashed."""
         return self.value(rollout) is not None or (self.goal.is_amount and rollout.has_failed)
 
     def pairs(self, baseline: Rollouts, candidate: Rollouts) -> list[Pair | None]:
-        """None where the baseline has no value. Where only the candidate has none, it is the worst.
+        """Return both values for each case, or None where the baseline has none.
 
-        Otherwise a candidate could gain by crashing or timing out on the cases that it would lose.
+        Where only the candidate has none, it gets the worst value. Otherwise it could gain by
+        crashing or timing out on the cases that it would lose.
         """
         values = [
             (self.value(before), self.value(after))
@@ -135,7 +144,7 @@ class Objective:
         return gain_of(pair, self.goal.is_amount)
 
     def gains(self, rival: Rollouts, candidate: Rollouts) -> list[float]:
-        """For the race, where a case that an outage took is left out."""
+        """Return the gain on each case of a race, without the cases lost to an outage."""
         return [
             self.gain(pair)
             for pair, rollout in zip(self.pairs(rival, candidate), candidate, strict=False)
@@ -143,16 +152,17 @@ class Objective:
         ]
 
     def effect(self, baseline: Rollouts, candidate: Rollouts) -> float:
-        """The mean gain on the scale of `min_effect`. It is 0 when nothing can be compared."""
+        """Return the mean gain on the scale of `min_effect`, or 0 with no pairs."""
         gains = self.gains(baseline, candidate)
         scale = self.typical(baseline) if self.goal.is_amount else 1.0
         return fmean(gains) / scale if gains and scale else 0.0
 
     def typical(self, rollouts: Rollouts) -> float | None:
+        """Return the mean of the known values."""
         return known_mean(map(self.value, rollouts))
 
     def qualities(self, baseline: Rollouts, candidate: Rollouts) -> tuple[Scores, Scores]:
-        """Each side's scores for the guardrail."""
+        """Return each side's scores for the guardrail."""
         baseline = baseline[: len(candidate)]
         if self.basis is QualityBasis.SCORES:
             return [each.quality for each in baseline], [each.quality for each in candidate]
@@ -167,6 +177,7 @@ class Objective:
         ]
 
     def quality_changes(self, baseline: Rollouts, candidate: Rollouts) -> list[float]:
+        """Return the change in quality on each case where both sides are known."""
         return [
             after - before
             for before, after in zip(*self.qualities(baseline, candidate), strict=False)

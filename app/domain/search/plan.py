@@ -1,13 +1,13 @@
 """Shares a task's limits between search and verification, and forecasts time and cost."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import count
 from math import ceil, isfinite
+from typing import Any
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from app.core.database import Json
 from app.core.text import counted
 from app.domain.evaluation import PREFLIGHT_CALLS
 from app.domain.execution import Ending, RolloutRow
@@ -24,6 +24,8 @@ _COST_MARGIN = 1.3
 
 @dataclass(frozen=True)
 class Plan:
+    """How many cases, finalists and calls a search and its verification get."""
+
     validation_cases: int
     holdout_cases: int
     finalists: int
@@ -32,16 +34,21 @@ class Plan:
 
     @property
     def validation_calls(self) -> int:
+        """The calls that one revision takes on validation."""
         return self.validation_cases * self.repeats
 
     def verification_calls(self, finalists: int) -> int:
+        """Return the calls that verifying so many finalists takes."""
         return _verification_runs(self.holdout_cases, finalists) * self.repeats
 
 
 def make_plan(
     max_calls: int, validation: int, holdout: int, repeats: int = 1, spent: int = PREFLIGHT_CALLS
 ) -> Plan | None:
-    """None when the limit does not pay for the baseline, one candidate and its verification."""
+    """Share a limit on calls, serving verification first.
+
+    Returns None when the limit does not pay for the baseline, one candidate and its verification.
+    """
     # In runs: one revision on one case, with all its repeats.
     spare = (max_calls - spent) // repeats
     least_search = 2 * min(validation, _FEWEST_VALIDATION)
@@ -62,12 +69,14 @@ def make_plan(
 
 
 def validation_for(search_runs: int, available: int) -> int:
+    """Return how many validation cases a search of so many runs should use."""
     return min(available, max(_FEWEST_VALIDATION, search_runs // 6))
 
 
 def least_calls(
     validation: int, holdout: int, repeats: int = 1, spent: int = PREFLIGHT_CALLS
 ) -> int:
+    """Return the lowest limit on calls for which there is a plan."""
     return next(
         calls for calls in count(spent) if make_plan(calls, validation, holdout, repeats, spent)
     )
@@ -89,13 +98,14 @@ class Forecast:
     seconds_a_run: float | None
 
     def usd_for(self, calls: int) -> float:
+        """Return the money to set aside for so many calls."""
         return calls * (self.usd_a_run or 0) * _COST_MARGIN
 
 
-def forecast(task: TaskRun, revision: str, calls_spent: int) -> Forecast:
-    """Made once for a task, so that a resumed search keeps its plan."""
+def forecast(task: TaskRun[Any], revision: str, calls_spent: int) -> Forecast:
+    """Forecast from the baseline's runs. It is a step, so a resumed search keeps its plan."""
 
-    def make(session: Session) -> Json:
+    def make(session: Session) -> Forecast:
         answered = (
             RolloutRow.task_id == task.id,
             RolloutRow.revision == revision,
@@ -113,14 +123,12 @@ def forecast(task: TaskRun, revision: str, calls_spent: int) -> Forecast:
             calls, limit = calls_spent + max(int(paid_for), 0), str(budget.cost_spent())
         # The dearest run, with its judging, is what the budget sets aside for each.
         usd_a_run = usd if usd or cost is not None else None
-        return asdict(
-            Forecast(calls, limit, is_limited, usd_a_run, latency_ms and latency_ms / 1000)
-        )
+        return Forecast(calls, limit, is_limited, usd_a_run, latency_ms and latency_ms / 1000)
 
-    return Forecast(**task.step("forecast", make))
+    return task.step("forecast", make, Forecast)
 
 
-def described(task: TaskRun, found: Forecast, calls: int) -> str:
+def described(task: TaskRun[Any], found: Forecast, calls: int) -> str:
     """Return the expected time and cost of so many more runs, for the task's owner."""
     text = f"Go plans up to {counted(calls, 'more run')} of the agent"
     if found.seconds_a_run is not None:
@@ -136,7 +144,7 @@ def described(task: TaskRun, found: Forecast, calls: int) -> str:
     return f"{text}. {unpriced_note(task) or 'Their cost is unknown.'}"
 
 
-def unpriced_note(task: TaskRun) -> str | None:
+def unpriced_note(task: TaskRun[Any]) -> str | None:
     """Return a sentence on the agent's spend that the limit on cost does not cover, if any."""
     spend = task.budget.spend[CallKind.AGENT]
     if not spend.unpriced_calls:

@@ -23,6 +23,8 @@ _NOT_CONFIRMED = (
 
 @dataclass(frozen=True)
 class Proposer:
+    """A method that writes candidates. Each builds on the best of those before it."""
+
     name: str
     propose: Callable[[SearchState, ProposerContext], None]
     can_run: Callable[[SearchState, ProposerContext], object]
@@ -34,33 +36,35 @@ PROPOSERS = (
     Proposer(
         swaps.NAME,
         swaps.propose,
-        lambda _, turn: turn.swaps,
+        lambda _, context: context.swaps,
         # The user asked for these, so they may take most of the calls.
         {"quality": 12, "reliability": 12, "latency": 30, "cost": 30, "custom": 12},
     ),
     Proposer(
         demonstrations.NAME,
         demonstrations.propose,
-        lambda arena, turn: turn.has_examples and arena.slots,
+        lambda state, context: context.has_examples and state.slots,
         # Examples lengthen the prompt, which costs time and money.
         {"quality": 5, "reliability": 2, "custom": 3},
     ),
     Proposer(
         "earlier searches",
         contenders.propose,
-        lambda arena, _: arena.earlier.contenders,
+        lambda state, _: state.earlier.contenders,
         dict.fromkeys(GOALS, 0),
     ),
     Proposer(
         reflection.NAME,
         reflection.propose,
-        lambda arena, turn: turn.brain and arena.slots,
+        lambda state, context: context.brain and state.slots,
         {"quality": 4, "reliability": 2, "latency": 4, "cost": 5, "custom": 5},
     ),
     Proposer(
         code_edits.NAME,
         code_edits.propose,
-        lambda _, turn: turn.workspace and not turn.workspace.environment.config.is_prompt_only,
+        lambda _, context: (
+            context.workspace and not context.workspace.environment.config.is_prompt_only
+        ),
         {"quality": 1.5, "reliability": 6, "latency": 5, "cost": 4, "custom": 2},
     ),
 )
@@ -68,6 +72,8 @@ PROPOSERS = (
 
 @dataclass(frozen=True)
 class Findings:
+    """The result of a search: its finalists, or why there are none."""
+
     # Ids of attempts, best on validation first.
     finalists: list[str]
     why_none: str | None
@@ -78,9 +84,14 @@ class Findings:
     has_searched: bool = True
 
 
-def search(arena: SearchState, turn: ProposerContext, plan: Plan, budget: SearchBudget) -> Findings:
-    goal, limit = arena.objective.goal.name, None
-    proposers = [each for each in PROPOSERS if goal in each.weights and each.can_run(arena, turn)]
+def search(
+    state: SearchState, context: ProposerContext, plan: Plan, budget: SearchBudget
+) -> Findings:
+    """Measure the baseline, give each proposer its share of calls, and choose the finalists."""
+    goal, limit = state.objective.goal.name, None
+    proposers = [
+        each for each in PROPOSERS if goal in each.weights and each.can_run(state, context)
+    ]
     if not proposers:
         reason = (
             f"Ratchet has no way to improve this agent's {goal}. Choose a model under Settings "
@@ -91,43 +102,45 @@ def search(arena: SearchState, turn: ProposerContext, plan: Plan, budget: Search
     last_start = plan.search_calls - plan.validation_calls + 1
     try:
         with budget.holding_back(plan.verification_calls(1)):
-            arena.measure_baseline()
-            if (doubt := baseline_doubt(arena, turn.compares_text)) and not turn.confirm(doubt):
+            state.measure_baseline()
+            if (doubt := baseline_doubt(state, context.compares_text)) and not context.confirm(
+                doubt
+            ):
                 return Findings([], _NOT_CONFIRMED, [], has_searched=False)
             for index, proposer in enumerate(proposers):
-                if arena.is_solved or arena.calls >= last_start:
+                if state.is_solved or state.calls >= last_start:
                     continue
                 weights = [each.weights[goal] for each in proposers[index:]]
-                share = (last_start - arena.calls) * weights[0] / (sum(weights) or 1)
+                share = (last_start - state.calls) * weights[0] / (sum(weights) or 1)
                 try:
-                    proposer.propose(arena, replace(turn, until_calls=arena.calls + ceil(share)))
+                    proposer.propose(state, replace(context, until_calls=state.calls + ceil(share)))
                 except Unavailable as error:
-                    arena.record(proposer.name, NO_PROPOSAL, AttemptStatus.FAILED, str(error))
-                    arena.notes.append(f"{proposer.name.capitalize()} stopped early. {error}")
+                    state.record(proposer.name, NO_PROPOSAL, AttemptStatus.FAILED, str(error))
+                    state.notes.append(f"{proposer.name.capitalize()} stopped early. {error}")
     except BudgetSpent as spent:
         limit = str(spent)
-        arena.notes.append(f"The search stopped at {limit}, of which verification has a share.")
-    finalists = _choose_finalists(arena, plan, budget)
+        state.notes.append(f"The search stopped at {limit}, of which verification has a share.")
+    finalists = _choose_finalists(state, plan, budget)
     return Findings(
         [str(finalist.attempt.id) for finalist in finalists if finalist.attempt],
-        None if finalists else why_none(arena, limit),
-        arena.notes,
-        brain_outage(arena.attempts),
+        None if finalists else why_none(state, limit),
+        state.notes,
+        brain_outage(state.attempts),
     )
 
 
-def _choose_finalists(arena: SearchState, plan: Plan, budget: SearchBudget) -> list[Candidate]:
-    """Each further finalist costs calls and weakens the test, so clear losers stay out."""
+def _choose_finalists(state: SearchState, plan: Plan, budget: SearchBudget) -> list[Candidate]:
+    """Return the best contenders. Each one more costs calls and weakens the test."""
     finalists: list[Candidate] = []
-    for candidate in arena.ranking:
-        if candidate.revision in arena.earlier.unproven:
+    for candidate in state.ranking:
+        if candidate.revision in state.earlier.unproven:
             reason = "It already failed verification in an earlier search, and was not run."
-            arena.settle(candidate, AttemptStatus.SKIPPED, reason)
+            state.settle(candidate, AttemptStatus.SKIPPED, reason)
             continue
-        dearer = plan.verification_calls(len(finalists) + 1)
-        if finalists and (len(finalists) == plan.finalists or budget.shortfall(dearer)):
+        calls_needed = plan.verification_calls(len(finalists) + 1)
+        if finalists and (len(finalists) == plan.finalists or budget.shortfall(calls_needed)):
             continue
-        if not clearly_behind(arena.objective.gains(arena.leader.validation, candidate.validation)):
-            arena.settle(candidate, AttemptStatus.FINALIST, "It was among the best on validation.")
+        if not clearly_behind(state.objective.gains(state.leader.validation, candidate.validation)):
+            state.settle(candidate, AttemptStatus.FINALIST, "It was among the best on validation.")
             finalists.append(candidate)
     return finalists

@@ -11,16 +11,16 @@ from statistics import fmean
 from typing import Protocol
 from uuid import UUID
 
-from app.core.text import shorten, storable
 from app.domain.changes import (
-    Adviser,
     Attempt,
+    AttemptLog,
     AttemptStatus,
     AttemptStore,
     CandidateRefused,
     Files,
     Gates,
     Prompts,
+    ValidationMeans,
     means,
 )
 from app.domain.datasets import Case
@@ -29,40 +29,56 @@ from app.domain.search.objective import Objective
 from app.domain.search.prior_attempts import PriorAttempts, replay_of, rollouts_in
 from app.domain.search.training import Training
 from app.domain.tasks import BudgetSpent, MeteredBrain, TaskRun
+from app.integrations.brains import Answerer
 from app.slots import Slot, Value
 from app.stats import clearly_behind
 from schemas.verdicts import QualityBasis
 
-_LONGEST_SUMMARY = 300
 _RACE_FROM = 12
 _LOOK_EVERY = 4
 
 
 class RevisionStore(Protocol):
-    def read(self, path: str) -> bytes | None: ...
+    """The repository, as a search uses it. The simulations keep one in memory."""
 
-    def commit(self, files: Files) -> str: ...
+    def read(self, path: str) -> bytes | None:
+        """Return a file of the base commit."""
 
-    def patch(self, revision: str) -> bytes: ...
+    def commit(self, files: Files) -> str:
+        """Commit the files on top of the base, and return the revision."""
+
+    def patch(self, revision: str) -> bytes:
+        """Return a revision's diff against the base."""
 
 
 class CandidateRunner(Protocol):
+    """The evaluation, as a search uses it."""
+
     @property
-    def calls_per_case(self) -> int: ...
+    def calls_per_case(self) -> int:
+        """How many times each case is run."""
 
-    def results(self, revision: str, cases: Sequence[Case], stage: str) -> Iterator[Rollout]: ...
+    def results(self, revision: str, cases: Sequence[Case], stage: str) -> Iterator[Rollout]:
+        """Yield the scored rollouts, in the order of the cases."""
 
-    def failed_check(self, revision: str) -> str | None: ...
+    def failed_check(self, revision: str) -> str | None:
+        """Return how one of the project's checks failed, if one did."""
 
 
 class SearchBudget(Protocol):
-    def holding_back(self, calls: int) -> AbstractContextManager[None]: ...
+    """The task's limits, as a search uses them."""
 
-    def shortfall(self, calls: int) -> BudgetSpent | None: ...
+    def holding_back(self, calls: int) -> AbstractContextManager[None]:
+        """Keep so many calls from being spent inside the block."""
+
+    def shortfall(self, calls: int) -> BudgetSpent | None:
+        """Return the limit that so many more calls would pass, if any."""
 
 
 @dataclass(eq=False)
 class Candidate:
+    """The agent with one change, and its results on validation so far."""
+
     revision: str
     files: Files
     # Its prompts before examples are added, and what adds those. So a new instruction keeps them.
@@ -75,16 +91,17 @@ class Candidate:
 
     @property
     def summary(self) -> str:
+        """What it changes. Empty for the baseline."""
         return self.attempt.summary if self.attempt else ""
 
     def followed_by(self, change: str) -> str:
-        """The summary of a candidate that adds this change."""
+        """Return the summary of a candidate that adds this change."""
         return ", ".join(dict.fromkeys(filter(None, [*self.summary.split(", "), change])))
 
 
 @dataclass(frozen=True)
 class Workspace:
-    """What editing code takes."""
+    """What a proposer needs to edit code."""
 
     task: TaskRun
     environment: Environment
@@ -95,7 +112,9 @@ class Workspace:
 
 @dataclass(frozen=True)
 class ProposerContext:
-    brain: Adviser | None = None
+    """What a proposer may use, and how many calls it gets."""
+
+    brain: Answerer | None = None
     workspace: Workspace | None = None
     # For the brain: the goal, the owner's details and the recalled lessons.
     advice: str = ""
@@ -115,12 +134,16 @@ class ProposerContext:
 
 
 class BaselineUnscored(Exception):
+    """Most of the baseline's validation cases have no value. It holds one of them."""
+
     def __init__(self, example: Rollout) -> None:
         self.example = example
 
 
 @dataclass(frozen=True)
 class SearchCases:
+    """The cases that a search may see."""
+
     train: Sequence[Case]
     validation: Sequence[Case]
     # How many the dataset has, where `validation` is a sample of them.
@@ -129,6 +152,8 @@ class SearchCases:
 
 @dataclass(frozen=True)
 class SearchProblem:
+    """What a search starts from, and what it aims at."""
+
     base_revision: str
     slots: Mapping[str, Slot]
     cases: SearchCases
@@ -137,23 +162,26 @@ class SearchProblem:
 
 
 class SearchState:
+    """Admits proposers' candidates, races them on validation, and records each attempt."""
+
     def __init__(
         self,
-        contest: SearchProblem,
+        problem: SearchProblem,
         source: RevisionStore,
         evaluation: CandidateRunner,
         store: AttemptStore,
     ) -> None:
-        self.source, self.evaluation, self._store = source, evaluation, store
-        self.cases, self.slots = contest.cases, contest.slots
-        self.objective, self.earlier = contest.objective, contest.earlier
-        self._gates = Gates(self.slots, self.cases.train, self.cases.validation)
+        self.source, self.evaluation = source, evaluation
+        self._log = AttemptLog(problem.base_revision, store)
+        self.cases, self.slots = problem.cases, problem.slots
+        self.objective, self.earlier = problem.objective, problem.earlier
+        self.gates = Gates(self.slots, self.cases.train, self.cases.validation)
         self.templates = {address: slot.template for address, slot in self.slots.items()}
-        self.baseline = Candidate(contest.base_revision, {}, self._gates.prompts_in({}))
+        self.baseline = Candidate(problem.base_revision, {}, self.gates.prompts_in({}))
         self.training = Training(
             self.cases.train, self.objective, self.train, self.earlier.searches
         )
-        self.attempts: list[Attempt] = []
+        self.attempts = self._log.attempts
         self.notes: list[str] = []
         # Those that beat the baseline on validation, best first.
         self.ranking: list[Candidate] = []
@@ -162,18 +190,22 @@ class SearchState:
 
     @property
     def calls(self) -> int:
+        """How many runs of the agent the search has asked for."""
         return len(self._asked) * self.evaluation.calls_per_case
 
     @property
     def leader(self) -> Candidate:
+        """The best candidate so far, or else the baseline."""
         return next(iter(self.ranking), self.baseline)
 
     @property
     def is_solved(self) -> bool:
+        """Whether the leader has the best possible value."""
         best = 0 if self.objective.goal.is_amount else 1
         return self.objective.typical(self.leader.validation) == best
 
     def measure_baseline(self) -> None:
+        """Run the baseline on validation. Raises BaselineUnscored."""
         cases, unscored = self.cases.validation, []
         for case, result in self._run(self.baseline.revision, cases, "Measuring the baseline"):
             self.baseline.validation.append(rollout := self.objective.read(case, result))
@@ -185,9 +217,9 @@ class SearchState:
     def admit(
         self, proposer: str, summary: str, prompts: Prompts, parent: Candidate | None = None
     ) -> Candidate | None:
-        """Writes the prompts into the parent's files. None when it is refused, or lost before."""
+        """Return a candidate with these prompts. None if it is refused, or lost before."""
         try:
-            files = self._gates.files_for(prompts, parent.files if parent else {})
+            files = self.gates.files_for(prompts, parent.files if parent else {})
             return self._enter(proposer, summary, files, prompts, parent)
         except CandidateRefused as refusal:
             self.record(proposer, summary, AttemptStatus.REFUSED, str(refusal))
@@ -196,42 +228,39 @@ class SearchState:
     def admit_files(
         self, proposer: str, summary: str, files: Files, parent: Candidate | None = None
     ) -> Candidate | None:
-        """The same for whole files. Which paths may change is for the proposer to check."""
+        """Like `admit`, for whole files. The proposer checks which paths may change."""
         files = {**(parent.files if parent else {}), **files}
         try:
-            self.require_sound(files)
-            return self._enter(proposer, summary, files, self._gates.prompts_in(files), parent)
+            self.gates.require_sound(files, self.source.read)
+            return self._enter(proposer, summary, files, self.gates.prompts_in(files), parent)
         except CandidateRefused as refusal:
             self.record(proposer, summary, AttemptStatus.REFUSED, str(refusal))
             return None
 
-    def require_sound(self, files: Files) -> None:
-        """Raise Refused for files that break a prompt or quote a case."""
-        self._gates.require_sound(files, self.source.read)
-
     def record(self, proposer: str, summary: str, status: AttemptStatus, reason: str) -> None:
-        """For a proposal that never became a candidate."""
-        self._save(self._new_attempt(proposer, summary), status, reason)
+        """Record an attempt that never became a candidate."""
+        self._log.settle(self._log.add(proposer, summary), status, reason)
 
     def train(self, revision: str, cases: Sequence[Case]) -> list[Rollout]:
+        """Run a revision on training cases."""
         return [result for _, result in self._run(revision, cases, "Trying training cases")]
 
     def evidence(self, candidate: Candidate, count: int = 6) -> str:
-        """How it does on some training cases, mostly those with room for a gain."""
-        trials = self.training.troubles(candidate.revision, count)
+        """Describe the candidate's runs on some training cases, mostly its failures."""
+        trials = self.training.failures(candidate.revision, count)
         records = [self.training.describe(*trial) for trial in trials]
         return "\n\n".join(
             "\n".join(f"{name}: {text}" for name, text in record.items()) for record in records
         )
 
     def race(self, candidate: Candidate) -> None:
-        """Runs it on validation until it finishes or has clearly lost, and settles its attempt."""
-        if not self.keeps_up(candidate, self.leader, len(self.cases.validation)):
+        """Run a candidate on validation until it finishes or clearly loses, and settle it."""
+        if not self.race_until(candidate, self.leader, len(self.cases.validation)):
             return
         if sum(map(self.objective.is_scored, candidate.validation)) < len(candidate.validation) / 2:
             unknown = f"Its {self.objective.goal.name} is unknown for most validation cases."
             self.settle(candidate, AttemptStatus.UNFINISHED, unknown)
-        elif reason := why_lost(self.objective, candidate, self.baseline):
+        elif reason := _why_lost(self.objective, candidate, self.baseline):
             self.settle(candidate, AttemptStatus.LOST, reason)
         # Now, since others would be measured against it and built on it.
         elif failure := self.evaluation.failed_check(candidate.revision):
@@ -242,34 +271,36 @@ class SearchState:
             reason = "It beat the baseline, but not the leader."
             self.settle(candidate, AttemptStatus.CONTENDER, reason)
 
-    def keeps_up(self, candidate: Candidate, rival: Candidate, until: int) -> bool:
-        """Runs the first so many validation cases, unless it clearly loses before."""
+    def race_until(self, candidate: Candidate, rival: Candidate, until: int) -> bool:
+        """Run the first so many validation cases. Return False if it clearly loses."""
         assert candidate.attempt
         stage = f"Attempt {candidate.attempt.number}: {candidate.attempt.summary}"
         cases = self.cases.validation[len(candidate.validation) : until]
         for case, result in self._run(candidate.revision, cases, stage) if cases else ():
             candidate.validation.append(self.objective.read(case, result))
             if len(candidate.validation) < len(self.cases.validation) and (
-                reason := why_stop(self.objective, candidate, rival, self.baseline)
+                reason := _why_stop(self.objective, candidate, rival, self.baseline)
             ):
                 self.settle(candidate, AttemptStatus.LOST, reason)
                 return False
         return True
 
     def effect(self, candidate: Candidate) -> float:
+        """Return the candidate's gain over the baseline on validation."""
         return self.objective.effect(self.baseline.validation, candidate.validation)
 
     def settle(self, candidate: Candidate, status: AttemptStatus, reason: str) -> None:
+        """Store the candidate's status and its results on validation."""
         attempt, measured = candidate.attempt, means(candidate.validation)
         assert attempt
         attempt.validation_score = measured.score
         attempt.validation_cases = len(candidate.validation)
-        both = {**vars(measured), "baseline": vars(means(self.baseline.validation))}
+        both = ValidationMeans(**vars(measured), baseline=means(self.baseline.validation))
         attempt.validation = both if candidate.validation else None
         attempt.replay = (
             replay_of(candidate.files, candidate.validation) if candidate in self.ranking else None
         )
-        self._save(attempt, status, reason)
+        self._log.settle(attempt, status, reason)
 
     def _run(
         self, revision: str, cases: Sequence[Case], stage: str
@@ -288,38 +319,26 @@ class SearchState:
         if revision in self.revisions:
             raise CandidateRefused("It is the same as the baseline or an earlier candidate.")
         self.revisions.add(revision)
-        attempt, before = self._new_attempt(proposer, summary), self.earlier.of(revision)
+        attempt, before = self._log.add(proposer, summary), self.earlier.of(revision)
         attempt.revision, attempt.patch = revision, self.source.patch(revision)
         attempt.earlier_attempt_id = before.id if before else None
         if before and before.status is AttemptStatus.LOST:
             reason = f"It already lost in an earlier search, and was not run. {before.reason}"
-            self._save(attempt, AttemptStatus.SKIPPED, reason)
+            self._log.settle(attempt, AttemptStatus.SKIPPED, reason)
             return None
         candidate = Candidate(revision, changed, prompts, attempt=attempt, parent=parent)
         if before and before.replay and not self.objective.goal.drifts:
             candidate.validation = rollouts_in(before.replay)[: len(self.cases.validation)]
-        self._save(attempt, AttemptStatus.UNFINISHED, "The search ended before it was measured.")
+        self._log.settle(
+            attempt, AttemptStatus.UNFINISHED, "The search ended before it was measured."
+        )
         return candidate
 
-    def _new_attempt(self, proposer: str, summary: str) -> Attempt:
-        attempt = Attempt(
-            number=len(self.attempts) + 1,
-            proposer=proposer,
-            summary=storable(shorten(summary, _LONGEST_SUMMARY)),
-            base_revision=self.baseline.revision,
-            validation_cases=0,
-        )
-        self.attempts.append(attempt)
-        return attempt
 
-    def _save(self, attempt: Attempt, status: AttemptStatus, reason: str) -> None:
-        attempt.status, attempt.reason = status, storable(reason)
-        self._store.save(attempt)
-
-
-def why_stop(
+def _why_stop(
     objective: Objective, candidate: Candidate, leader: Candidate, baseline: Candidate
 ) -> str | None:
+    """Return why a candidate's race should stop early, if it should."""
     if len(candidate.validation) < _RACE_FROM or len(candidate.validation) % _LOOK_EVERY:
         return None
     if clearly_behind(objective.gains(leader.validation, candidate.validation)):
@@ -330,7 +349,8 @@ def why_stop(
     return None
 
 
-def why_lost(objective: Objective, candidate: Candidate, baseline: Candidate) -> str | None:
+def _why_lost(objective: Objective, candidate: Candidate, baseline: Candidate) -> str | None:
+    """Return why a candidate that finished its race has lost, if it has."""
     effect = objective.effect(baseline.validation, candidate.validation)
     # An amount never ties, so half of the candidates that change nothing would pass a bar of 0.
     if effect <= (objective.min_effect / 2 if objective.goal.is_amount else 0):

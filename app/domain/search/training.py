@@ -18,15 +18,21 @@ _MOST_LOOKED_AT = 4
 
 
 class Training:
+    """Goes through the training cases in a random order."""
+
     def __init__(self, cases: Sequence[Case], objective: Objective, run: Run, seed: int) -> None:
         self._queue = random.Random(seed).sample(list(cases), len(cases))
         self._objective, self._run = objective, run
 
     def most_runs(self, count: int) -> int:
+        """Return the most runs that `failures` makes to find so many."""
         return min(_MOST_LOOKED_AT * count, len(self._queue))
 
-    def troubles(self, revision: str, count: int) -> list[Trial]:
-        """Up to so many cases with room for a gain, and one without. Each call looks further."""
+    def failures(self, revision: str, count: int) -> list[Trial]:
+        """Return up to so many runs with room for a gain, and one without.
+
+        Each call goes on with the cases after those of the last.
+        """
         bad: list[Trial] = []
         good: list[Trial] = []
         left = self.most_runs(count)
@@ -42,6 +48,7 @@ class Training:
         return bad + good[:1]
 
     def describe(self, case: Case, rollout: Rollout) -> dict[str, str]:
+        """Return a run as headings with their texts, for the brain."""
         output = rollout.text
         record = {
             "Input": as_text(case.input),

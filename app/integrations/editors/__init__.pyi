@@ -1,11 +1,15 @@
-from .blocks import FORMAT as FORMAT, apply_blocks as apply_blocks, read_blocks as read_blocks
+from .blocks import (
+    EDIT_FORMAT as EDIT_FORMAT,
+    apply_blocks as apply_blocks,
+    read_blocks as read_blocks,
+)
 from .edit import (
     LARGEST_FILE as LARGEST_FILE,
     MOST_FILES as MOST_FILES,
     BadEdit as BadEdit,
     Edit as Edit,
-    changes as changes,
-    survey as survey,
+    file_states as file_states,
+    read_changes as read_changes,
 )
 from .names import EditorName as EditorName
 from .program import (

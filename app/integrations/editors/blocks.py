@@ -12,7 +12,7 @@ from app.core.text import Decoded, shorten
 from app.integrations.editors.edit import BadEdit
 from app.syntax import decode_source
 
-FORMAT = """\
+EDIT_FORMAT = """\
 Begin with one line, "SUMMARY: " and what you change. Then give each change in one of these forms.
 
 To change part of a file, quote whole lines that occur once in it, exactly as they are:
@@ -42,6 +42,8 @@ _DECORATION = " \t`*\"'"
 
 @dataclass(frozen=True)
 class Block:
+    """One edit of one file, as a chat model wrote it."""
+
     path: str
     # None for the whole file.
     old: list[str] | None
@@ -50,6 +52,7 @@ class Block:
 
 
 def read_blocks(reply: str) -> list[Block]:
+    """Return the edits in a reply. Raises BadEdit."""
     blocks, path = [], None
     lines = iter(reply.replace("\r\n", "\n").split("\n"))
     for line in lines:
@@ -93,7 +96,7 @@ def _split(path: str, body: list[str]) -> Block:
 def apply_blocks(
     blocks: Iterable[Block], read: Callable[[str], bytes | None], mask: Callable[[str], str]
 ) -> dict[str, bytes | None]:
-    """The files that differ afterwards. `mask` gives a file as the model was shown it."""
+    """Return the files that the edits change. `mask` gives a file as the model saw it."""
     files: dict[str, bytes | None] = {}
     for block in blocks:
         content = files[block.path] if block.path in files else read(block.path)
@@ -139,7 +142,7 @@ def _originals(shown: list[str], lines: list[str]) -> dict[str, str]:
 def _locate(
     path: str, lines: list[str], old: list[str], new: list[str]
 ) -> tuple[int, int, list[str]]:
-    """The lines to replace, and those to put there."""
+    """Return the start and end of the lines to replace, and the lines to put there."""
     if not "".join(old).strip():
         raise BadEdit(f"An edit of {path} quotes no lines to replace.")
     quoted = f"`{shorten(next(line for line in old if line.strip()).strip(), 80)}`"
@@ -158,7 +161,7 @@ def _locate(
 
 
 def _indented(path: str, found: list[str], old: list[str], new: list[str]) -> list[str]:
-    """Where the model left out the same indentation on every line, that is put back."""
+    """Put back the indentation that the model left out of every line."""
     missing = {
         line.rstrip().removesuffix(quoted.rstrip())
         for line, quoted in zip(found, old, strict=True)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from app.integrations.editors.program import EditorReport, Invocation, Launch, Program, amount
+from app.integrations.editors.program import EditorReport, Invocation, Launch, Program, number_in
 
 _ARGUMENTS = (
     "--print", "--output-format", "json", "--no-session-persistence",
@@ -33,17 +33,19 @@ def _launch(invocation: Invocation) -> Launch:
     return Launch(arguments, {**invocation.variables, **dict.fromkeys(_QUIET, "1")})
 
 
-def _account(events: list[dict[str, Any]], model: str | None) -> EditorReport | None:
+def _read_report(events: list[dict[str, Any]], model: str | None) -> EditorReport | None:
     result = next((event for event in reversed(events) if event.get("type") == "result"), None)
     if result is None:
         return None
-    counts = [count for name in _TOKENS if (count := amount(result.get("usage"), name)) is not None]
+    counts = [
+        count for name in _TOKENS if (count := number_in(result.get("usage"), name)) is not None
+    ]
     message = str(result.get("result") or "")
     return EditorReport(
         message,
         (message or str(result.get("subtype"))) if result.get("is_error") else None,
         int(sum(counts)) if counts else None,
-        amount(result, "total_cost_usd"),
+        number_in(result, "total_cost_usd"),
     )
 
 
@@ -54,6 +56,6 @@ CLAUDE = Program(
     url_variable="ANTHROPIC_BASE_URL",
     login_paths=(".claude", ".claude.json"),
     launch=_launch,
-    account=_account,
+    read_report=_read_report,
     keeps_a_cost_limit=True,
 )

@@ -6,7 +6,7 @@ from typing import Any
 from app.conversations import Usage
 from app.core.model_names import ModelProvider
 from app.integrations.brains import DEFAULT_URLS, cost_of
-from app.integrations.editors.program import EditorReport, Invocation, Launch, Program, amount
+from app.integrations.editors.program import EditorReport, Invocation, Launch, Program, number_in
 
 _KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
 _ARGUMENTS = (
@@ -54,8 +54,8 @@ def _launch(invocation: Invocation) -> Launch:
     return Launch(arguments, {"CODEX_API_KEY": key}, {".codex/config.toml": config})
 
 
-def _account(events: list[dict[str, Any]], model: str | None) -> EditorReport | None:
-    """Codex reports tokens and no cost, so only a named model can be priced."""
+def _read_report(events: list[dict[str, Any]], model: str | None) -> EditorReport | None:
+    """Read its events. It reports no cost, so only a named model can be priced."""
     turns = [event for event in events if event.get("type") in ("turn.completed", "turn.failed")]
     if not turns:
         return None
@@ -65,10 +65,10 @@ def _account(events: list[dict[str, Any]], model: str | None) -> EditorReport | 
     if last["type"] == "turn.failed":
         reason = last.get("error")
         error = str(reason.get("message") if isinstance(reason, dict) else reason)
-    read, written = (amount(last.get("usage"), f"{side}_tokens") for side in ("input", "output"))
+    read, written = (number_in(last.get("usage"), f"{side}_tokens") for side in ("input", "output"))
     if read is None or written is None:
         return EditorReport(message, error)
-    cached = int(amount(last.get("usage"), "cached_input_tokens") or 0)
+    cached = int(number_in(last.get("usage"), "cached_input_tokens") or 0)
     cost = cost_of(model, Usage(int(read), int(written), cached)) if model else None
     return EditorReport(message, error, int(read + written), cost)
 
@@ -80,5 +80,5 @@ CODEX = Program(
     url_variable="OPENAI_BASE_URL",
     login_paths=(".codex",),
     launch=_launch,
-    account=_account,
+    read_report=_read_report,
 )

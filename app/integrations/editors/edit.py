@@ -14,7 +14,7 @@ _SUMMARY = re.compile(r"^[\s#*]*SUMMARY[*\s]*:[*\s]*(\S.*)$", re.MULTILINE | re.
 MOST_FILES = 50
 LARGEST_FILE = 2**20
 # What tools leave behind where they run.
-_LITTER = {
+_IGNORED = {
     "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules", ".venv",
     ".git", ".claude", ".codex", ".agents",
 }  # fmt: skip
@@ -26,6 +26,8 @@ class BadEdit(Exception):
 
 @dataclass(frozen=True)
 class Edit:
+    """What an editor returned: changed files, or why there are none."""
+
     # The editor's own words.
     said: str = ""
     # New contents by path. None deletes.
@@ -37,38 +39,41 @@ class Edit:
 
     @property
     def summary(self) -> str:
+        """The editor's own summary, or else the names of the files."""
         stated = _SUMMARY.search(self.said)
         named = f"edit of {', '.join(self.files)}" if self.files else "code edit"
         return shorten(stated[1].strip() if stated else named, 120)
 
 
 @dataclass(frozen=True)
-class State:
+class FileState:
+    """What is compared to tell whether a file has changed."""
+
     is_file: bool
     is_executable: bool
     # A hash of a file, or where a link leads.
     content: str
 
 
-def survey(top: Path) -> dict[Path, State]:
-    """Follows no link, and opens nothing but regular files."""
+def file_states(top: Path) -> dict[Path, FileState]:
+    """Return the state of each file in a folder. It follows no link."""
     states = {}
     for parent, folders, names in os.walk(top):
-        folders[:] = [name for name in folders if name not in _LITTER]
-        for path in (Path(parent, name) for name in (*folders, *names) if name not in _LITTER):
+        folders[:] = [name for name in folders if name not in _IGNORED]
+        for path in (Path(parent, name) for name in (*folders, *names) if name not in _IGNORED):
             mode = path.lstat().st_mode
             if stat.S_ISREG(mode) and mode & stat.S_IRUSR:
                 with path.open("rb") as file:
                     content = file_digest(file, "sha256").hexdigest()
-                states[path] = State(True, bool(mode & stat.S_IXUSR), content)
+                states[path] = FileState(True, bool(mode & stat.S_IXUSR), content)
             elif not stat.S_ISDIR(mode):
-                states[path] = State(False, False, str(path.is_symlink() and path.readlink()))
+                states[path] = FileState(False, False, str(path.is_symlink() and path.readlink()))
     return states
 
 
-def changes(before: Mapping[Path, State], top: Path, folder: Path) -> Edit:
-    """Paths are relative to `folder`, so those outside it start with two dots."""
-    after = survey(top)
+def read_changes(before: Mapping[Path, FileState], top: Path, folder: Path) -> Edit:
+    """Return what changed under `top`. Paths are relative to `folder`, so some start with `..`."""
+    after = file_states(top)
     changed = sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
     if len(changed) > MOST_FILES:
         return Edit(refusal=f"It changes over {MOST_FILES} files.")

@@ -9,6 +9,8 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Invocation:
+    """The model, credentials and limit for one run of a program."""
+
     model: str | None
     # Those of the program's `variables` that are set.
     variables: Mapping[str, str]
@@ -18,6 +20,8 @@ class Invocation:
 
 @dataclass(frozen=True)
 class Launch:
+    """The arguments, variables and files with which a program is started."""
+
     arguments: list[str]
     variables: dict[str, str]
     # Written into its empty home, by path.
@@ -36,6 +40,8 @@ class EditorReport:
 
 @dataclass(frozen=True)
 class Program:
+    """How to start an editing program, and how to read its output."""
+
     name: str
     package: str
     keys: tuple[str, ...]
@@ -44,21 +50,24 @@ class Program:
     login_paths: tuple[str, ...]
     launch: Callable[[Invocation], Launch]
     # Reads its JSON events. None when it gave no result.
-    account: Callable[[list[dict[str, Any]], str | None], EditorReport | None]
+    read_report: Callable[[list[dict[str, Any]], str | None], EditorReport | None]
     keeps_a_cost_limit: bool = False
 
     @property
     def variables(self) -> tuple[str, ...]:
+        """The names of the environment variables that hold its keys and its URL."""
         return (*self.keys, self.url_variable)
 
 
 def json_objects(lines: Iterable[str]) -> Iterator[dict[str, Any]]:
+    """Yield the lines that are JSON objects."""
     for line in lines:
         with suppress(ValueError, RecursionError):
             if isinstance(value := json.loads(line), dict):
                 yield value
 
 
-def amount(record: object, name: str) -> float | None:
+def number_in(record: object, name: str) -> float | None:
+    """Return a record's number under that name, if it is a plausible count or cost."""
     value = record.get(name) if isinstance(record, dict) else None
     return value if type(value) in (int, float) and 0 <= (value or 0) < 1e12 else None

@@ -1,1 +1,1 @@
-"""Each proposer brings candidates to the arena until it has used its share of calls."""
+"""The methods that write candidates. Each goes on until it has used its share of calls."""

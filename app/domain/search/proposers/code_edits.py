@@ -8,11 +8,8 @@ from app.domain.changes import (
     Files,
     needs_review,
     open_editor,
-    require_allowed,
-    require_fair,
     require_no_veto,
-    require_same_measure,
-    with_rules,
+    screen_edit,
 )
 from app.domain.execution import may_edit_code
 from app.domain.search.state import Candidate, ProposerContext, SearchState, Workspace
@@ -36,60 +33,63 @@ is started, and the statements that print its replies. Keep nothing from one cas
 {earlier}"""
 
 
-def propose(arena: SearchState, turn: ProposerContext) -> None:
-    """Edits the leader, so that a gain in code adds to a better prompt."""
-    workspace = turn.workspace
-    if workspace is None or workspace.environment.config.is_prompt_only:
-        return
+def propose(state: SearchState, context: ProposerContext) -> None:
+    """Propose edits of the leader, so that a gain in code adds to a better prompt."""
+    workspace = context.workspace
+    assert workspace
     if not any(map(language_of, Code(workspace.environment, workspace.owned_paths).editable)):
         return
-    if arena.is_solved or arena.calls >= turn.until_calls or not _may_edit(arena, workspace):
+    if state.is_solved or state.calls >= context.until_calls or not _may_edit(state, workspace):
         return
     editor = open_editor(workspace.task, workspace.brain, workspace.mask)
     failed: list[Attempt] = []
     for _ in range(_MOST_EDITS):
-        if arena.is_solved or arena.calls >= turn.until_calls or len(failed) == _EDITS_WITHOUT_GAIN:
+        if (
+            state.is_solved
+            or state.calls >= context.until_calls
+            or len(failed) == _EDITS_WITHOUT_GAIN
+        ):
             return
-        leader = arena.leader
+        leader = state.leader
         code = Code(workspace.environment, workspace.owned_paths, leader.files)
         earlier = "".join(f"\nNot kept: {each.summary}. {each.reason}" for each in failed)
         request = _REQUEST.format(
-            advice=turn.advice, evidence=arena.evidence(leader), earlier=earlier
+            advice=context.advice, evidence=state.evidence(leader), earlier=earlier
         )
         workspace.task.report("Editing the code")
-        edit = editor.edit(code, with_rules(code, request.lstrip()))
-        turn.heard(edit.said)
-        summary, parent = workspace.mask(edit.summary), None if leader is arena.baseline else leader
+        edit = editor.edit(code, request.lstrip())
+        context.heard(edit.said)
+        summary, parent = workspace.mask(edit.summary), None if leader is state.baseline else leader
         if edit.failure:
-            arena.record(NAME, summary, AttemptStatus.FAILED, edit.failure)
+            state.record(NAME, summary, AttemptStatus.FAILED, edit.failure)
         elif edit.refusal:
-            arena.record(NAME, summary, AttemptStatus.REFUSED, edit.refusal)
-        elif candidate := admit_edit(arena, workspace, summary, edit.files, parent):
-            arena.race(candidate)
-        failed = [*failed, arena.attempts[-1]] if arena.leader is leader else []
+            state.record(NAME, summary, AttemptStatus.REFUSED, edit.refusal)
+        elif candidate := admit_edit(state, workspace, summary, edit.files, parent):
+            state.race(candidate)
+        failed = [*failed, state.attempts[-1]] if state.leader is leader else []
 
 
 def admit_edit(
-    arena: SearchState, workspace: Workspace, summary: str, files: Files, parent: Candidate | None
+    state: SearchState, workspace: Workspace, summary: str, files: Files, parent: Candidate | None
 ) -> Candidate | None:
     """Return the edit as a candidate, unless a gate or the review for gaming refuses it."""
     code = Code(workspace.environment, workspace.owned_paths, parent.files if parent else {})
     try:
-        require_allowed(code, files)
-        require_fair(code, files)
-        require_same_measure(code, files)
-        arena.require_sound({**code.changes, **files})
+        screen_edit(code, files, state.gates, is_measured=True)
         if needs_review(code, files):
             workspace.task.report("Reviewing the edit")
-            require_no_veto(code, files, arena.objective.goal.name, workspace.brain, workspace.mask)
+            require_no_veto(code, files, state.objective.goal.name, workspace.brain, workspace.mask)
     except CandidateRefused as refusal:
-        arena.record(NAME, summary, AttemptStatus.REFUSED, str(refusal))
+        state.record(NAME, summary, AttemptStatus.REFUSED, str(refusal))
         return None
-    return arena.admit_files(NAME, summary, files, parent)
+    return state.admit_files(NAME, summary, files, parent)
 
 
-def _may_edit(arena: SearchState, workspace: Workspace) -> bool:
-    """Without a sandbox, a gain from prompts goes on to verification and waits for no answer."""
-    if arena.ranking and chosen_sandbox().is_missing:
+def _may_edit(state: SearchState, workspace: Workspace) -> bool:
+    """Return whether code may be edited.
+
+    Without a sandbox that needs a person's answer, for which a gain from prompts should not wait.
+    """
+    if state.ranking and chosen_sandbox().is_missing:
         return False
     return may_edit_code(workspace.task)

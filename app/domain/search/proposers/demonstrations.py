@@ -21,24 +21,24 @@ _MOST_CHARACTERS = 8000
 _HEADING = "Examples:"
 
 
-def propose(arena: SearchState, turn: ProposerContext) -> None:
-    """Sets that an earlier search tried cost nothing, and new ones take their place."""
-    start, fresh = arena.leader, 0
+def propose(state: SearchState, context: ProposerContext) -> None:
+    """Propose sets of examples. A set that an earlier search tried costs no runs."""
+    start, fresh = state.leader, 0
     paths = list(start.prompts)
-    for seed in range(len(_SET_SIZES) * (1 + arena.earlier.searches)):
-        if arena.is_solved or fresh == len(_SET_SIZES) or arena.calls >= turn.until_calls:
+    for seed in range(len(_SET_SIZES) * (1 + state.earlier.searches)):
+        if state.is_solved or fresh == len(_SET_SIZES) or state.calls >= context.until_calls:
             return
         path = paths[seed % len(paths)]
-        template = arena.templates[path]
-        train = showable(arena.cases.train, template)
+        template = state.templates[path]
+        train = showable(state.cases.train, template)
         if not (examples := pick(train, _SET_SIZES[seed % len(_SET_SIZES)], seed)):
             continue
         show = partial(_show, path, template, examples, train)
         summary = start.followed_by(counted(len(examples), "example"))
-        if candidate := arena.admit(NAME, summary, show(start.prompts), start):
+        if candidate := state.admit(NAME, summary, show(start.prompts), start):
             candidate.prompts, candidate.add_examples = start.prompts, show
             fresh += not candidate.validation
-            arena.race(candidate)
+            state.race(candidate)
 
 
 def _show(
@@ -59,7 +59,7 @@ def showable(train: Sequence[Case], template: Template) -> list[Case]:
 
 
 def pick(train: Sequence[Case], size: int, seed: int) -> list[Case]:
-    """Takes the expected answers in turn, so that a rare one is shown too."""
+    """Return a sample of cases that covers the expected answers, including the rare ones."""
     generator = random.Random(seed)
     distinct = list({case.fingerprint: case for case in train}.values())
     by_answer = defaultdict(list)
@@ -79,7 +79,7 @@ def pick(train: Sequence[Case], size: int, seed: int) -> list[Case]:
 def with_examples(
     prompt: Prompt, examples: Sequence[Case], train: Sequence[Case], template: Template
 ) -> Prompt:
-    """Replaces the examples of an earlier search, and keeps those that a person wrote."""
+    """Add examples to a prompt. They replace an earlier search's, but not a person's."""
     if isinstance(prompt, str):
         return _in_text(prompt, examples, train, template)
     return _in_chat(prompt, examples, train, template)

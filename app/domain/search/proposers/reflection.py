@@ -12,7 +12,7 @@ from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch
 from gepa.core.state import GEPAState
 
-from app.domain.changes import AttemptStatus, UnusableReply, rewrite_prompt
+from app.domain.changes import AttemptStatus, RewriteRequest, UnusableReply, rewrite_prompt
 from app.domain.datasets import Case, Split
 from app.domain.execution import Rollout
 from app.domain.search.state import Candidate, ProposerContext, SearchState
@@ -33,58 +33,58 @@ Texts = dict[str, str]
 Feedback = Mapping[str, Sequence[Mapping[str, Any]]]
 
 
-def propose(arena: SearchState, turn: ProposerContext) -> None:
-    """Starts from the leader, so a better instruction adds to the swaps and examples that won."""
-    climb = _Climb(arena, turn)
+def propose(state: SearchState, context: ProposerContext) -> None:
+    """Propose instructions for the leader, so that they add to the swaps and examples that won."""
+    adapter = _GepaAdapter(state, context)
     optimize(
-        seed_candidate=_texts(arena.leader),
-        trainset=list(arena.cases.train),
-        valset=list(arena.cases.validation[:_SCREEN_CASES]),
-        adapter=climb,  # type: ignore[arg-type]  # It wants propose_new_texts as an attribute.
-        candidate_selection_strategy=climb,
-        batch_sampler=climb,
-        stop_callbacks=climb.should_stop,
-        logger=climb,
+        seed_candidate=_texts(state.leader),
+        trainset=list(state.cases.train),
+        valset=list(state.cases.validation[:_SCREEN_CASES]),
+        adapter=adapter,  # type: ignore[arg-type]  # It wants propose_new_texts as an attribute.
+        candidate_selection_strategy=adapter,
+        batch_sampler=adapter,
+        stop_callbacks=adapter.should_stop,
+        logger=adapter,
     )
-    climb.finish()
+    adapter.finish()
 
 
-class _Climb:
+class _GepaAdapter:
     """gepa's adapter, and its choice of what to build on and which cases to show."""
 
-    def __init__(self, arena: SearchState, turn: ProposerContext) -> None:
-        self._arena, self._turn = arena, turn
-        self._start = self._tip = arena.leader
+    def __init__(self, state: SearchState, context: ProposerContext) -> None:
+        self._state, self._context = state, context
+        self._start = self._latest = state.leader
         self._summary = self._start.followed_by("new instruction")
         self._candidates = {_key(_texts(self._start)): self._start}
-        self._places = {case.id: place for place, case in enumerate(arena.cases.train)}
+        self._places = {case.id: place for place, case in enumerate(state.cases.train)}
         self._rounds = self._steps = self._misses = self._unusable = 0
         self._error: Exception | None = None
 
     def should_stop(self, gepa_state: object) -> bool:
         self._rounds += 1
         # The steps so far are lost if another round leaves too few calls for their race.
-        runs = self._arena.training.most_runs(_FAILURES_SHOWN) + _FAILURES_SHOWN + 1
-        reserve = runs * self._arena.evaluation.calls_per_case if self._steps else 0
+        runs = self._state.training.most_runs(_FAILURES_SHOWN) + _FAILURES_SHOWN + 1
+        reserve = runs * self._state.evaluation.calls_per_case if self._steps else 0
         return (
             self._error is not None
-            or self._arena.is_solved
-            or self._arena.calls + reserve >= self._turn.until_calls
+            or self._state.is_solved
+            or self._state.calls + reserve >= self._context.until_calls
             or self._unusable >= _MOST_UNUSABLE
-            or self._misses >= self._turn.patience
+            or self._misses >= self._context.patience
             or self._rounds > _MOST_ROUNDS
         )
 
     def finish(self) -> None:
-        self._race_tip()
+        self._race_latest()
         if self._error:
             raise self._error
 
     def select_candidate_idx(self, state: GEPAState[None, int]) -> int:
-        return state.program_candidates.index(_texts(self._tip))
+        return state.program_candidates.index(_texts(self._latest))
 
     def next_minibatch_ids(self, loader: object, state: object) -> list[int]:
-        trials = self._arena.training.troubles(self._tip.revision, _FAILURES_SHOWN)
+        trials = self._state.training.failures(self._latest.revision, _FAILURES_SHOWN)
         self._unusable += not trials
         return [self._places[case.id] for case, _ in trials]
 
@@ -93,15 +93,15 @@ class _Climb:
     ) -> EvaluationBatch[Trial, None]:
         known, trials = self._candidates[_key(candidate)], []
         if batch and batch[0].split is Split.VALIDATION:
-            if known is not self._tip:
+            if known is not self._latest:
                 self._step_to(known)
             rollouts = known.validation[: len(batch)]
         else:
-            trials = list(zip(batch, self._arena.train(known.revision, batch), strict=True))
-            rollouts = [self._arena.objective.read(*trial) for trial in trials]
-            if known is not self._tip:
-                self._assume_no_better(known, rollouts)
-        scores = [*map(self._merit, rollouts), *[0.0] * (len(batch) - len(rollouts))]
+            trials = list(zip(batch, self._state.train(known.revision, batch), strict=True))
+            rollouts = [self._state.objective.read(*trial) for trial in trials]
+            if known is not self._latest:
+                self._mark_lost(known, rollouts)
+        scores = [*map(self._gepa_score, rollouts), *[0.0] * (len(batch) - len(rollouts))]
         return EvaluationBatch([None] * len(batch), scores, trials)
 
     def make_reflective_dataset(
@@ -111,7 +111,7 @@ class _Climb:
         components_to_update: list[str],
     ) -> Feedback:
         trials = eval_batch.trajectories or []
-        records = [self._arena.training.describe(*trial) for trial in trials]
+        records = [self._state.training.describe(*trial) for trial in trials]
         return dict.fromkeys(components_to_update, records)
 
     def propose_new_texts(
@@ -119,22 +119,17 @@ class _Climb:
     ) -> Texts:
         self._misses += 1
         self._unusable += 1
-        path = components_to_update[0]
+        path, context = components_to_update[0], self._context
+        assert context.brain
+        template = self._state.templates[path]
+        request = RewriteRequest(
+            candidate[path], template, reflective_dataset[path], context.advice
+        )
         try:
-            template = self._arena.templates[path]
-            turn = self._turn
-            assert turn.brain
-            text = rewrite_prompt(
-                turn.brain,
-                turn.advice,
-                turn.heard,
-                candidate[path],
-                template,
-                reflective_dataset[path],
-            )
+            text = rewrite_prompt(context.brain, request, context.heard)
             return {path: text} if self._admit(path, text) else {}
         except UnusableReply as fault:
-            self._arena.record(NAME, self._summary, AttemptStatus.FAILED, str(fault))
+            self._state.record(NAME, self._summary, AttemptStatus.FAILED, str(fault))
         # gepa would swallow it and ask again, also for a spent budget or a lost lease.
         except Exception as error:
             self._error = error
@@ -145,56 +140,56 @@ class _Climb:
 
     def _admit(self, path: str, text: str) -> bool:
         start = self._start
-        prompts = {**self._tip.prompts, path: with_instruction(self._tip.prompts[path], text)}
-        admitted = self._arena.admit(NAME, self._summary, start.add_examples(prompts), start)
+        prompts = {**self._latest.prompts, path: with_instruction(self._latest.prompts[path], text)}
+        admitted = self._state.admit(NAME, self._summary, start.add_examples(prompts), start)
         if admitted:
             self._unusable = 0
             admitted.prompts, admitted.add_examples = prompts, start.add_examples
             self._candidates[_key(_texts(admitted))] = admitted
         return admitted is not None
 
-    def _assume_no_better(self, candidate: Candidate, rollouts: list[Rollout]) -> None:
-        """It stands unless gepa finds the candidate promising."""
-        if all(map(self._arena.objective.is_scored, rollouts)):
-            self._arena.settle(candidate, AttemptStatus.LOST, "It did no better on training cases.")
+    def _mark_lost(self, candidate: Candidate, rollouts: list[Rollout]) -> None:
+        """Mark the candidate as lost. gepa reopens it if it asks for validation."""
+        if all(map(self._state.objective.is_scored, rollouts)):
+            self._state.settle(candidate, AttemptStatus.LOST, "It did no better on training cases.")
         else:
             reason = "It could not be measured on its training cases."
-            self._arena.settle(candidate, AttemptStatus.UNFINISHED, reason)
+            self._state.settle(candidate, AttemptStatus.UNFINISHED, reason)
 
     def _step_to(self, candidate: Candidate) -> None:
-        arena, tip = self._arena, self._tip
-        arena.settle(candidate, AttemptStatus.UNFINISHED, "The search ended before its race did.")
-        if not arena.keeps_up(candidate, tip, _SCREEN_CASES):
+        state, latest = self._state, self._latest
+        state.settle(candidate, AttemptStatus.UNFINISHED, "The search ended before its race did.")
+        if not state.race_until(candidate, latest, _SCREEN_CASES):
             return
-        # Its training cases were picked because the tip failed them, so luck alone often gets a
+        # Its training cases were picked because its parent failed them, so luck alone often gets a
         # harmful rewrite this far, and every later step would inherit the harm.
         screened = candidate.validation[:_SCREEN_CASES]
-        if sum(arena.objective.gains(tip.validation, screened)) < 0:
+        if sum(state.objective.gains(latest.validation, screened)) < 0:
             reason = "On the first validation cases it did worse than what it builds on."
-            arena.settle(candidate, AttemptStatus.LOST, reason)
+            state.settle(candidate, AttemptStatus.LOST, reason)
             return
         if self._steps:
             assert candidate.attempt
             reason = f"Attempt {candidate.attempt.number} builds on it."
-            arena.settle(tip, AttemptStatus.UNFINISHED, reason)
-        self._tip, self._steps = candidate, self._steps + 1
-        if self._steps >= _STEPS_TO_A_RACE or arena.objective.typical(candidate.validation) == 1:
-            self._race_tip()
+            state.settle(latest, AttemptStatus.UNFINISHED, reason)
+        self._latest, self._steps = candidate, self._steps + 1
+        if self._steps >= _STEPS_TO_A_RACE or state.objective.typical(candidate.validation) == 1:
+            self._race_latest()
 
-    def _race_tip(self) -> None:
+    def _race_latest(self) -> None:
         if self._steps:
-            self._arena.race(self._tip)
-            if self._arena.leader is self._tip:
+            self._state.race(self._latest)
+            if self._state.leader is self._latest:
                 self._misses = 0
-            self._tip, self._steps = self._arena.leader, 0
+            self._latest, self._steps = self._state.leader, 0
 
-    def _merit(self, rollout: Rollout) -> float:
-        """gepa needs a number from 0 to 1 for every case. Its zeros steer it, and nothing else."""
-        objective = self._arena.objective
+    def _gepa_score(self, rollout: Rollout) -> float:
+        """Return the score from 0 to 1 that gepa needs. An unknown value is 0."""
+        objective = self._state.objective
         value = objective.value(rollout)
         if value is None or not objective.goal.is_amount:
             return value or 0.0
-        typical = objective.typical(self._arena.baseline.validation) or 1.0
+        typical = objective.typical(self._state.baseline.validation) or 1.0
         return typical / (typical + value)
 
 

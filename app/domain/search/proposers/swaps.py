@@ -16,7 +16,7 @@ NAME = "swaps"
 def require_swappable(
     source: RevisionStore, swaps: Mapping[str, Sequence[Value]], evaluation: Sequence[str | None]
 ) -> None:
-    """`evaluation` has the paths of the cases and of the scorer's files."""
+    """Refuse swaps that cannot be written, or that change the `evaluation`'s files."""
     for address, values in swaps.items():
         path, _ = split_address(address)
         try:
@@ -30,25 +30,25 @@ def require_swappable(
             raise InvalidInput(f"{error} Correct `swaps` in {CONFIG_FILE}.") from None
 
 
-def propose(arena: SearchState, turn: ProposerContext) -> None:
-    """Each setting is tried on top of the best values of those before it."""
+def propose(state: SearchState, context: ProposerContext) -> None:
+    """Try each setting's values on top of the best values of the settings before it."""
     untried = []
-    for address, values in turn.swaps.items():
-        (path, name), start = split_address(address), arena.leader
-        content = start.files.get(path) or arena.source.read(path) or b""
+    for address, values in context.swaps.items():
+        (path, name), start = split_address(address), state.leader
+        content = start.files.get(path) or state.source.read(path) or b""
         for value in values:
             change = f"{name} = {json.dumps(value, ensure_ascii=False)}"
             summary = start.followed_by(change)
             try:
                 changed = with_setting(address, content, value)
             except InvalidInput as error:
-                arena.record(NAME, summary, AttemptStatus.FAILED, str(error))
+                state.record(NAME, summary, AttemptStatus.FAILED, str(error))
                 continue
-            if changed == content or arena.is_solved:
+            if changed == content or state.is_solved:
                 continue
-            if arena.calls >= turn.until_calls:
+            if state.calls >= context.until_calls:
                 untried.append(change)
-            elif candidate := arena.admit_files(NAME, summary, {path: changed}, start):
-                arena.race(candidate)
+            elif candidate := state.admit_files(NAME, summary, {path: changed}, start):
+                state.race(candidate)
     if untried:
-        arena.notes.append(f"The limit on calls left these swaps untried: {', '.join(untried)}.")
+        state.notes.append(f"The limit on calls left these swaps untried: {', '.join(untried)}.")
