@@ -139,7 +139,7 @@ class Reader:
         )
 
     def _go(self):
-        self.install.finish(
+        self._task = self.install.finish(
             self.install.post(f"/api/agents/{self.agent['id']}/go", {"goal": "quality"})
         )
 
@@ -152,7 +152,7 @@ class Reader:
     # What each page takes for granted.
 
     _before_traces = _before_cases = _before_assessment = _before_production = _push_traces
-    _before_improvements = _before_memory = _go
+    _before_improvements = _before_memory = _before_rollouts = _go
 
     def _before_detection(self):
         self._publish()

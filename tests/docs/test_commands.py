@@ -9,6 +9,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
+import click
 import pytest
 
 from app.core.programs import installed
@@ -90,7 +91,9 @@ def test_commands_that_are_not_run_still_parse():
     known = commands()
     for line in left_out:
         if found := re.search(r"(?:^|[ /])ratchet ([a-z]+)(.*)", line):
-            command = known["ratchet", found[1]]
+            command, words = known["ratchet", found[1]], shlex.split(found[2])
+            if isinstance(command, click.Group) and words:
+                command = known["ratchet", found[1], words.pop(0)]
             parser = command.make_parser(command.context_class(command))
-            _, surplus, _ = parser.parse_args(shlex.split(found[2]))
+            _, surplus, _ = parser.parse_args(words)
             assert surplus == [], line

@@ -18,7 +18,8 @@ def detect(stack, tmp_path):
 
 def ran_once(stack, task):
     stack.finish(task)
-    return [event["state"] for event in stack.events(task)] == ["queued", "running", "succeeded"]
+    states = [event["state"] for event in stack.state_changes(task)]
+    return states == ["queued", "running", "succeeded"]
 
 
 @pytest.mark.parametrize("fault", ["flushed", "restarted"])

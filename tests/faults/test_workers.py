@@ -126,7 +126,7 @@ def test_a_search_finishes_on_a_worker_with_another_home(
         finished = stack.finish(task)
 
     project.assert_verified_and_repeated_only_the_call_in_flight(finished)
-    assert f":{other.pid} took it" in stack.events(task)[-2]["message"]
+    assert f":{other.pid} took it" in stack.state_changes(task)[-2]["message"]
     assert list((tmp_path / "other home" / "mirrors").glob("*.git"))
 
 

@@ -37,7 +37,7 @@ def test_pause_frees_the_worker_and_resume_goes_on(ratchet, folder):
         ratchet.json("tasks", "resume", task["id"])
     )
 
-    events = ratchet.events(task)
+    events = ratchet.state_changes(task)
     assert [event["state"] for event in events] == [
         "queued",
         "running",

@@ -193,6 +193,9 @@ class Install(RestCalls):
     def events(self, task):
         return self.get(f"/api/tasks/{task['id']}/events")["items"]
 
+    def state_changes(self, task):
+        return [event for event in self.events(task) if not event["is_announcement"]]
+
     def processes(self):
         """Every live process that this home gave rise to."""
         sockets = self.state.get("sockets") if (self.home / "stack.json").exists() else None
