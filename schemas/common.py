@@ -1,7 +1,7 @@
 import re
 from typing import Any
 
-from marshmallow import Schema, ValidationError, fields, pre_load, validate
+from marshmallow import Schema, ValidationError, fields, missing, pre_load, validate
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -29,6 +29,19 @@ def or_null(kind: type[fields.Field[Any]], description: str = "", **options: Any
 class RecordSchema(Schema):
     id = fields.UUID(required=True)
     created_at = fields.AwareDateTime(required=True)
+
+
+class FlattenedSchema(Schema):
+    """Dumps an object together with the attributes of its `parts`, as one flat object."""
+
+    parts: tuple[str, ...] = ()
+
+    def get_attribute(self, obj: Any, attr: str, default: Any) -> Any:
+        """Return the object's own value, or else that of the first part that has one."""
+        for path in (attr, *(f"{part}.{attr}" for part in self.parts)):
+            if (value := super().get_attribute(obj, path, missing)) is not missing:
+                return value
+        return default
 
 
 class ErrorSchema(Schema):

@@ -1,6 +1,9 @@
+from datetime import UTC, datetime
+from typing import Any
+
 from marshmallow import Schema, fields, validate
 
-from schemas.common import PageQuerySchema, RecordSchema, about, page_of
+from schemas.common import FlattenedSchema, PageQuerySchema, RecordSchema, about, page_of
 from schemas.traces import TraceQuerySchema
 
 VERDICTS = (
@@ -8,12 +11,18 @@ VERDICTS = (
 )  # fmt: skip
 CAUSES = ("budget", "too_large", "disk", "deleted", "downtime", "not_collected", "partial")
 BASES = ("hour_of_week", "older_weeks", "hour_of_day", "all_hours", "same_hours")
-_TIME = {"format": "date-time"}
+
+
+class _UtcTime(fields.AwareDateTime):
+    """A time that is shown in UTC, whatever the database's time zone."""
+
+    def _serialize(self, value: datetime | None, *arguments: Any, **options: Any) -> Any:
+        return super()._serialize(value and value.astimezone(UTC), *arguments, **options)
 
 
 class PeriodSchema(Schema):
-    since = fields.String(required=True, metadata=_TIME)
-    until = fields.String(required=True, metadata=_TIME | about("Exclusive."))
+    since = _UtcTime(required=True)
+    until = _UtcTime(required=True, metadata=about("Exclusive."))
 
 
 class CoverageGapSchema(PeriodSchema):
@@ -45,8 +54,8 @@ class ComparedSideSchema(EstimateSchema):
     n = fields.Integer(required=True, metadata=about("Its traces whose value is known."))
     zero_events = fields.Boolean(metadata=about("A rate of 0. It may still be as high as `high`."))
     design_effect = fields.Float(metadata=about("How many of its traces are worth one."))
-    since = fields.String(dump_default=None, allow_none=True, metadata=_TIME)
-    until = fields.String(dump_default=None, allow_none=True, metadata=_TIME)
+    since = _UtcTime(dump_default=None, allow_none=True)
+    until = _UtcTime(dump_default=None, allow_none=True)
     traces = fields.Integer(dump_default=None, allow_none=True)
     unknown_traces = fields.Integer(dump_default=None, allow_none=True)
     rollout_traces = fields.Integer(
@@ -83,7 +92,9 @@ class JudgementSchema(Schema):
     traces_needed = fields.Integer(required=True, allow_none=True)
 
 
-class ComparisonSchema(RecordSchema, JudgementSchema):
+class ComparisonSchema(FlattenedSchema, RecordSchema, JudgementSchema):
+    parts = ("judgement", "series", "series.measurement", "series.measurement.definition")
+
     observation_id = fields.UUID(required=True)
     series_id = fields.UUID(required=True)
     measurement_id = fields.UUID(required=True)
@@ -93,7 +104,9 @@ class ComparisonSchema(RecordSchema, JudgementSchema):
     aggregation = fields.String(required=True)
     threshold = fields.Float(required=True)
     deployment_id = fields.UUID(required=True, allow_none=True)
-    window = fields.Integer(required=True, metadata=about("Its number within the series."))
+    window = fields.Integer(
+        attribute="window_number", required=True, metadata=about("Its number within the series.")
+    )
     closes_window = fields.Boolean(required=True)
     material_change = fields.Boolean(
         required=True, metadata=about("It wrote an alert and a lesson version.")
@@ -124,7 +137,9 @@ class ObservationSchema(RecordSchema):
     comparisons = fields.List(fields.Nested(ComparisonSchema), required=True)
 
 
-class SeriesSchema(RecordSchema):
+class SeriesSchema(FlattenedSchema, RecordSchema):
+    parts = ("series", "series.measurement")
+
     monitor_id = fields.UUID(required=True)
     measurement_id = fields.UUID(required=True)
     name = fields.String(required=True)
@@ -134,7 +149,9 @@ class SeriesSchema(RecordSchema):
     selector = fields.Dict(required=True, attribute="selector.given")
     closed_at = fields.AwareDateTime(required=True, allow_none=True)
     closed_reason = fields.String(attribute="closed_because", required=True, allow_none=True)
-    window = fields.Nested(PeriodSchema, required=True, metadata=about("Its latest."))
+    window = fields.Nested(
+        PeriodSchema, attribute="window.current", required=True, metadata=about("Its latest.")
+    )
     latest = fields.Nested(ComparisonSchema, required=True, allow_none=True)
     last_change = fields.Nested(ComparisonSchema, required=True, allow_none=True)
 
@@ -151,8 +168,10 @@ class SideQuerySchema(TraceQuerySchema):
     side = fields.String(load_default="current", validate=validate.OneOf(("reference", "current")))
 
 
-class ChartPointSchema(Schema):
-    comparison_id = fields.UUID(required=True)
+class ChartPointSchema(FlattenedSchema):
+    parts = ("comparison", "comparison.judgement", "comparison.judgement.current")
+
+    comparison_id = fields.UUID(attribute="id", required=True)
     series_id = fields.UUID(required=True)
     since = fields.AwareDateTime(required=True)
     until = fields.AwareDateTime(required=True)

@@ -1,8 +1,16 @@
 from typing import Any
 
-from marshmallow import Schema, ValidationError, fields, post_load, validate, validates_schema
+from marshmallow import (
+    Schema,
+    ValidationError,
+    fields,
+    post_dump,
+    post_load,
+    validate,
+    validates_schema,
+)
 
-from schemas.common import PageQuerySchema, RecordSchema, Text, about, page_of
+from schemas.common import FlattenedSchema, PageQuerySchema, RecordSchema, Text, about, page_of
 from schemas.comparisons import ChartPointSchema, CoverageGapSchema
 from schemas.deployments import LABEL, PLAUSIBLE_TIME, DeploymentSchema
 from schemas.traces import STATUSES
@@ -32,6 +40,10 @@ class PopulationSchema(Schema):
     statuses = fields.List(
         fields.String(validate=validate.OneOf(STATUSES)), validate=validate.Length(1, 3)
     )
+
+    @post_dump
+    def _without_nulls(self, shown: dict[str, Any], **_: Any) -> dict[str, Any]:
+        return {name: value for name, value in shown.items() if value is not None}
 
 
 class CohortsSchema(Schema):
@@ -109,13 +121,13 @@ class NewMeasurementSchema(DefinitionSchema):
             raise ValidationError({name: [why] for name, why in problems.items()})
 
     @post_load
-    def _as_stored(self, given: dict[str, Any], **_: Any) -> dict[str, Any]:
-        if given.get("issue_id"):
-            given["issue_id"] = str(given["issue_id"])
+    def _without_nulls(self, given: dict[str, Any], **_: Any) -> dict[str, Any]:
         return {name: value for name, value in given.items() if value is not None}
 
 
-class MeasurementSchema(RecordSchema, DefinitionSchema):
+class MeasurementSchema(FlattenedSchema, RecordSchema, DefinitionSchema):
+    parts: tuple[str, ...] = ("definition",)
+
     monitor_id = fields.UUID(required=True)
     name = fields.String(required=True)
     version = fields.Integer(required=True)
@@ -137,8 +149,10 @@ class SensitivitySchema(Schema):
     )
 
 
-class MeasurementTrialSchema(Schema):
+class MeasurementTrialSchema(FlattenedSchema):
     """A measurement's trial on past traffic."""
+
+    parts = ("result",)
 
     summary = fields.String(required=True)
     hours = fields.Integer(required=True, metadata=about("Of the traffic that it was tried on."))
@@ -154,6 +168,8 @@ class MeasurementTrialSchema(Schema):
 
 class TriedMeasurementSchema(MeasurementSchema):
     """A measurement with its trial."""
+
+    parts = ("measurement", "measurement.definition")
 
     trial = fields.Nested(MeasurementTrialSchema, required=True)
 

@@ -3,7 +3,7 @@ from typing import Any
 from marshmallow import Schema, fields, validate
 
 from schemas.agents import BrainSchema
-from schemas.common import PageQuerySchema, RecordSchema, Text, about, page_of
+from schemas.common import FlattenedSchema, PageQuerySchema, RecordSchema, Text, about, page_of
 from schemas.comparisons import ComparisonSchema, CoverageSchema
 from schemas.connections import DEFAULT_MAX_TRACES
 from schemas.deployments import LABEL
@@ -56,10 +56,12 @@ class MonitorQuerySchema(PageQuerySchema):
     project_id = fields.UUID()
 
 
-class MonitorSchema(RecordSchema):
+class MonitorSchema(FlattenedSchema, RecordSchema):
+    parts = ("monitor",)
+
     agent_id = fields.UUID(required=True)
-    agent_name = fields.String(required=True)
-    project_id = fields.UUID(required=True)
+    agent_name = fields.String(attribute="agent.name", required=True)
+    project_id = fields.UUID(attribute="agent.project_id", required=True)
     environment = fields.String(required=True)
     connection_id = fields.UUID(required=True, allow_none=True)
     enabled = fields.Boolean(required=True)

@@ -3,7 +3,7 @@ from typing import Any
 from marshmallow import Schema, fields, validate
 
 from schemas.bindings import AgentSchema
-from schemas.common import about, page_of
+from schemas.common import FlattenedSchema, about, page_of
 from schemas.connections import ConnectionSchema
 from schemas.model_choice import ModelChoiceSchema
 from schemas.projects import ProjectSchema
@@ -76,7 +76,9 @@ class AgentSummaryPageSchema(Schema):
     problem = _maybe(fields.String, "Why no agent's health is known.")
 
 
-class ProjectSummarySchema(ProjectSchema):
+class ProjectSummarySchema(FlattenedSchema, ProjectSchema):
+    parts = ("project",)
+
     agents = fields.Integer(required=True)
     open_issues = fields.Integer(required=True)
     used_bytes = fields.Integer(required=True, metadata=about("Of its evidence budget."))

@@ -217,3 +217,46 @@ class DraftCasesResult:
     dataset_id: UUID
     case_count: int
     notes: list[str]
+
+
+@dataclass(frozen=True)
+class ObserveResult:
+    """The observation of one check. There is none if the agent has no confirmed selector."""
+
+    monitor_id: UUID
+    observation_id: UUID | None
+
+
+@dataclass(frozen=True)
+class NotifyResult:
+    """How many alerts a channel took."""
+
+    channel_id: UUID
+    delivered: int
+
+
+@dataclass(frozen=True)
+class CycleRemark:
+    """Something that failed in one part of a cycle, or that the cycle left on purpose."""
+
+    part: str
+    agent: str | None
+    message: str
+
+
+@dataclass(frozen=True)
+class CycleResult:
+    """A cycle as it was when its task ended. The times are in ISO 8601."""
+
+    cycle_id: UUID
+    created_at: str
+    task_id: UUID
+    is_scheduled: bool
+    checked_at: str | None
+    agents: dict[str, int] | None
+    escalated: list[str]
+    proposals: list[UUID]
+    followed_up: list[UUID]
+    problems: list[CycleRemark]
+    notes: list[CycleRemark]
+    outcome: str | None

@@ -1,8 +1,7 @@
 """The model that diagnoses, proposes, writes cases and judges."""
 
-from app.core.database import Json
 from app.core.model_names import DEFAULT_LOCAL_MODEL, ModelName, ModelProvider
-from app.domain.overview import model_in_force, start_test
+from app.domain.overview import ModelInForce, model_in_force, start_test
 from app.domain.preferences import clear_brain, store_brain
 from app.domain.tasks import Task
 from app.integrations.brains import Price
@@ -12,7 +11,7 @@ from schemas.tasks import TaskSchema
 
 
 @operation("GET /api/model", reply=ModelChoiceSchema)
-def get_model(context: Context) -> Json:
+def get_model(context: Context) -> ModelInForce:
     """Show the model that tasks use when their request names none, and its last test."""
     return model_in_force(context.session)
 
@@ -27,7 +26,7 @@ def set_model(
     input_price: float | None,
     output_price: float | None,
     test: bool,
-) -> Json:
+) -> ModelInForce:
     """Store the model for new tasks, in place of the environment's.
 
     Its key is encrypted, and never returned. The reply's `test` is a task to follow.
@@ -54,7 +53,7 @@ def test_model(context: Context) -> Task:
 
 
 @operation("POST /api/model/clear", reply=ModelChoiceSchema)
-def clear_model(context: Context) -> Json:
+def clear_model(context: Context) -> ModelInForce:
     """Delete the stored model and its key, so that new tasks use the environment's."""
     clear_brain(context.session, context.caller.name)
     return model_in_force(context.session)

@@ -8,12 +8,10 @@ from app.core.database import Json
 from app.domain.production import (
     Monitor,
     Observation,
-    Period,
     Series,
+    SeriesView,
     Traffic,
     WindowComparison,
-    comparison_view,
-    observation_view,
     series_view,
 )
 from app.domain.traces import TraceFilter, find_traces
@@ -36,21 +34,22 @@ _MONITOR = "/api/monitors/{monitor_id}"
 
 
 @operation(f"GET {_MONITOR}/observations", request=PageQuerySchema, reply=ObservationPageSchema)
-def list_observations(context: Context, monitor_id: UUID, **paging: Any) -> Page[Json]:
+def list_observations(context: Context, monitor_id: UUID, **paging: Any) -> Page[Observation]:
     """List a monitor's observations, newest first, with a verdict for each accepted measurement."""
     its_own = Observation.monitor_id == Monitor.get(context.session, monitor_id).id
-    found = page(context.session, Observation, its_own, newest_first=True, **paging)
-    return found.shown_as(observation_view)
+    return page(context.session, Observation, its_own, newest_first=True, **paging)
 
 
 @operation("GET /api/observations/{observation_id}", reply=ObservationSchema)
-def get_observation(context: Context, observation_id: UUID) -> Json:
+def get_observation(context: Context, observation_id: UUID) -> Observation:
     """Show an observation, with its verdicts, their reasons and the next thing to do."""
-    return observation_view(Observation.get(context.session, observation_id))
+    return Observation.get(context.session, observation_id)
 
 
 @operation(f"GET {_MONITOR}/series", request=SeriesQuerySchema, reply=SeriesPageSchema)
-def list_series(context: Context, monitor_id: UUID, ongoing: bool, **paging: Any) -> Page[Json]:
+def list_series(
+    context: Context, monitor_id: UUID, ongoing: bool, **paging: Any
+) -> Page[SeriesView]:
     """List a monitor's series, newest first: one for each measurement and deployment."""
     conditions = [Series.monitor_id == Monitor.get(context.session, monitor_id).id]
     if ongoing:
@@ -66,13 +65,12 @@ def list_series(context: Context, monitor_id: UUID, ongoing: bool, **paging: Any
 )
 def list_comparisons(
     context: Context, series_id: UUID, closes_window: bool | None = None, **paging: Any
-) -> Page[Json]:
+) -> Page[WindowComparison]:
     """List the looks at a series' windows, newest first."""
     conditions = [WindowComparison.series_id == Series.get(context.session, series_id).id]
     if closes_window is not None:
         conditions.append(WindowComparison.closes_window == closes_window)
-    found = page(context.session, WindowComparison, *conditions, newest_first=True, **paging)
-    return found.shown_as(comparison_view)
+    return page(context.session, WindowComparison, *conditions, newest_first=True, **paging)
 
 
 @operation(
@@ -88,16 +86,17 @@ def list_compared_traces(
     # The comparison decides the agent and the period.
     filters = {name: it for name, it in filters.items() if name not in ("agent_id", "reach")}
     comparison = WindowComparison.get(context.session, comparison_id)
-    series, cited = comparison.series, comparison.judgement[side]
-    if not cited.get("traces"):
+    series, judgement = comparison.series, comparison.judgement
+    cited = judgement.reference if side == "reference" else judgement.current
+    if not (cited.traces and cited.coverage):
         return {"items": [], "next_cursor": None}
     traffic = Traffic.of_series(Monitor.get(context.session, series.monitor_id).agent, series)
     conditions = [
-        *traffic.during(Period.of(cited)),
+        *traffic.during(cited.coverage.period),
         *TraceFilter(**filters).conditions(traffic.selector),
     ]
     if series.measurement.definition.cohorts or traffic.prompt_revisions:
-        conditions.append(traffic.revision.in_(cited["revisions"]))
+        conditions.append(traffic.revision.in_(cited.revisions))
     found = find_traces(
         context.session, traffic.project_id, *conditions, limit=limit, cursor=cursor
     )

@@ -8,6 +8,9 @@ from app.core.database import Json
 from app.core.settings import settings
 from app.domain.notifications import public_link
 from app.domain.overview import (
+    Needs,
+    ProjectSummary,
+    SetupStatus,
     agent_summaries,
     find_needs,
     last_detection,
@@ -18,7 +21,7 @@ from app.domain.overview import (
 from app.domain.preferences import Preferences
 from app.domain.projects import Project
 from app.operations.operation import Context, operation
-from app.operations.paging import page, page_at
+from app.operations.paging import Page, page, page_at
 from schemas.common import PageQuerySchema
 from schemas.overview import (
     AddressesSchema,
@@ -32,7 +35,7 @@ from schemas.overview import (
 
 
 @operation("GET /api/needs", request=NeedsQuerySchema, reply=NeedsSchema)
-def list_needs(context: Context, limit: int) -> Json:
+def list_needs(context: Context, limit: int) -> Needs:
     """List what waits for a person now, the most pressing first, each with its next operations.
 
     That is questions, interrupted tasks, regressions, proposals, monitors and channels in trouble,
@@ -50,11 +53,11 @@ def list_agent_summaries(context: Context, limit: int, cursor: str | None) -> Js
 
 
 @operation("GET /api/overview/projects", request=PageQuerySchema, reply=ProjectSummaryPageSchema)
-def list_project_summaries(context: Context, **paging: Any) -> Json:
+def list_project_summaries(context: Context, **paging: Any) -> Page[ProjectSummary]:
     """List projects with their number of agents and open issues, storage and connections."""
     found = page(context.session, Project, **paging)
     items = project_summaries(context.session, found.items)
-    return {"items": items, "next_cursor": found.next_cursor}
+    return Page(items, found.next_cursor)
 
 
 @operation("GET /api/projects/{project_id}/detection", reply=DetectionSchema)
@@ -64,13 +67,13 @@ def get_detection(context: Context, project_id: UUID) -> Json:
 
 
 @operation("GET /api/setup", reply=SetupSchema)
-def get_setup(context: Context) -> Json:
+def get_setup(context: Context) -> SetupStatus:
     """Show how far the install is on the way to a first Go: a project, its agents and a model."""
     return setup_status(context.session)
 
 
 @operation("POST /api/setup/dismiss", reply=SetupSchema)
-def dismiss_setup(context: Context) -> Json:
+def dismiss_setup(context: Context) -> SetupStatus:
     """Take the first steps off the web admin's home page."""
     Preferences.lock(context.session).setup_dismissed_at = clock.now()
     return setup_status(context.session)

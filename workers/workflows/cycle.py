@@ -8,8 +8,9 @@ from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.core.database import Json, transaction
+from app.core.database import transaction
 from app.core.settings import settings
+from app.core.typed_json import from_json
 from app.domain.approvals import (
     OPEN,
     WINDOW,
@@ -25,8 +26,9 @@ from app.domain.approvals import (
     under_test,
 )
 from app.domain.notifications import Alert, Channel, ChannelState, Delivery, DeliveryState
-from app.domain.tasks import TaskRun
+from app.domain.tasks import CycleInput, TaskRun
 from schemas.approvals import CycleSchema
+from schemas.task_results import CycleResult
 from workers.workflows.cycle_journal import Journal
 from workers.workflows.cycle_proposals import propose_for
 
@@ -46,12 +48,12 @@ _ABOUT_TO_SEND = select(Channel.id).where(
 )
 
 
-def run(task: TaskRun) -> Json:
+def run(task: TaskRun[CycleInput]) -> CycleResult:
     journal = Journal(task)
     task.report("Reading health")
     low_rewards: dict[str, float] = {}
     with journal.part("health"):
-        low_rewards = task.step("health", partial(_check_health, task, journal))
+        low_rewards = task.step("health", partial(_check_health, task, journal), dict[str, float])
     task.report("Following up")
     _catch_up(task, journal)
     _follow_up(task, journal)
@@ -60,10 +62,10 @@ def run(task: TaskRun) -> Json:
     _check_notifiers(task, journal)
     with transaction() as session:
         cycle = CycleSchema(exclude=["state", "finished_at"]).dump(journal.cycle(session))
-    return {"cycle_id": cycle.pop("id"), **cycle}
+    return from_json({"cycle_id": cycle.pop("id"), **cycle}, CycleResult)
 
 
-def _check_health(task: TaskRun, journal: Journal, session: Session) -> Json:
+def _check_health(task: TaskRun, journal: Journal, session: Session) -> dict[str, float]:
     """The mean reward of each agent for which it is low, or that of its active prompt is."""
     if settings().trace_url and not settings().learn_url:
         with transaction() as reading:

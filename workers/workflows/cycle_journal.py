@@ -13,6 +13,7 @@ from app.core.settings import settings
 from app.domain.approvals import Cycle
 from app.domain.secrets import Masker
 from app.domain.tasks import LeaseLost, TaskRun
+from schemas.task_results import CycleRemark
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +48,7 @@ class Journal:
 
     def _add(self, column: str, part: str, agent: str | None, message: str) -> None:
         shown = self._mask.excerpt(message, _LONGEST_MESSAGE)
-        remark = {"part": part, "agent": agent, "message": shown}
+        remark = CycleRemark(part, agent, shown)
         with self._task.fenced() as session:
             cycle = self.cycle(session)
             # A resumed cycle comes by the same places again.

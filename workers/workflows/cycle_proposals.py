@@ -115,7 +115,7 @@ class _Writer:
     @cached_property
     def _brain(self) -> tuple[str, Models]:
         """The request's, else the one at NEXUS_URL, else the service's."""
-        sealed, nexus = self._task.input["brain"], settings().nexus_url
+        sealed, nexus = self._task.input.brain, settings().nexus_url
         name, access = chosen_brain(sealed, None)
         if nexus and not sealed:
             url = nexus if urlsplit(nexus).path.strip("/") else f"{nexus.rstrip('/')}/v1"

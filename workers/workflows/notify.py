@@ -1,20 +1,19 @@
 """Sends what waits for one channel. The outbox holds the progress, so this needs no steps."""
 
 import time
-from uuid import UUID
 
-from app.core.database import Json
 from app.core.errors import Unavailable
 from app.domain.notifications import next_outgoing_alert, record_attempt, send_through
-from app.domain.tasks import TaskRun
+from app.domain.tasks import NotifyInput, TaskRun
 from app.integrations.notifiers import NOTIFIERS
+from schemas.task_results import NotifyResult
 
 # Then it gives the worker back, and a later task takes the rest.
 _LONGEST_SECONDS = 10
 
 
-def run(task: TaskRun) -> Json:
-    channel_id, deadline = UUID(task.input["channel_id"]), time.monotonic() + _LONGEST_SECONDS
+def run(task: TaskRun[NotifyInput]) -> NotifyResult:
+    channel_id, deadline = task.input.channel_id, time.monotonic() + _LONGEST_SECONDS
     delivered, last_failure = 0, None
     while time.monotonic() < deadline:
         with task.fenced() as session:
@@ -30,4 +29,4 @@ def run(task: TaskRun) -> Json:
         delivered, last_failure = delivered + (failure is None), failure or last_failure
     if last_failure:
         raise Unavailable(f"{last_failure.reason} `ratchet notifications list` shows what follows.")
-    return {"channel_id": str(channel_id), "delivered": delivered}
+    return NotifyResult(channel_id, delivered)

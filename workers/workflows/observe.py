@@ -1,6 +1,7 @@
 """Observe: one check of a monitor. It collects, judges what has ended, and looks at the rest."""
 
 import time
+from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from uuid import UUID
@@ -9,7 +10,7 @@ from sqlalchemy import update
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.core.database import Json, transaction
+from app.core.database import transaction
 from app.domain.connections import Acquisition, Connection, StopReason, acquire
 from app.domain.production import (
     OBSERVED_PERIOD,
@@ -30,61 +31,70 @@ from app.domain.production import (
     start_diagnosis_if_due,
     wanted_periods,
 )
-from app.domain.tasks import TaskRun
+from app.domain.tasks import ObserveInput, TaskRun
 from app.domain.traces import Trace
 from app.integrations.providers import PullWindow
+from schemas.task_results import ObserveResult
 
 # Other monitors wait meanwhile. What is left goes to the next check.
 _PULL_SECONDS = 300
 _MOST_WINDOWS = 200
 
 
-def run(task: TaskRun) -> Json:
+@dataclass(frozen=True)
+class _PullPlan:
+    """What a check is to pull. It is a step, so a resumed check pulls the same windows."""
+
+    connection_id: UUID
+    wanted: list[Period]
+    windows: list[Period]
+    # The uncollected seconds before the pull.
+    backlog: float
+
+
+def run(task: TaskRun[ObserveInput]) -> ObserveResult:
     with transaction() as session:
-        monitor = Monitor.get(session, task.input["monitor_id"])
+        monitor = Monitor.get(session, task.input.monitor_id)
     if problem := selector_problem(monitor.agent):
-        return task.step("attention", partial(_stop, task, monitor.id, problem))
+        return task.step("attention", partial(_stop, task, monitor.id, problem), ObserveResult)
     pulled, now = _collect(task, monitor) if monitor.connection_id else (PullOutcome(), clock.now())
     task.report("Comparing")
     with task.fenced() as session:
         link_traces(session, monitor.agent, Trace.dated_at >= now - OBSERVED_PERIOD)
     is_behind = _close_windows(task, monitor, now)
-    result = task.step("observe", partial(_observe, task, monitor.id, pulled, now, is_behind))
+    result = task.step(
+        "observe", partial(_observe, task, monitor.id, pulled, now, is_behind), ObserveResult
+    )
     with transaction() as session:
         # The next monitor need not wait for a tick.
         admit_checks(session)
     return result
 
 
-def _collect(task: TaskRun, monitor: Monitor) -> tuple[PullOutcome, datetime]:
-    plan = task.step("plan", partial(_plan, task, monitor))
-    connection_id, left = UUID(plan["connection_id"]), task.input["max_traces"]
+def _collect(task: TaskRun[ObserveInput], monitor: Monitor) -> tuple[PullOutcome, datetime]:
+    plan = task.step("plan", partial(_plan, task, monitor), _PullPlan)
+    connection_id, left = plan.connection_id, task.input.max_traces
     deadline = time.monotonic() + _PULL_SECONDS
     acquisitions: list[Acquisition] = []
-    for period in map(Period.of, plan["windows"]):
+    for period in plan.windows:
         window, seconds = PullWindow(period.since, period.until), deadline - time.monotonic()
         acquisitions.append(acquire(task, connection_id, window, left, seconds=seconds))
         left -= acquisitions[-1].traces
         if left <= 0 or acquisitions[-1].stop not in (None, StopReason.MISSED_TRACES):
             break
-    wanted = [Period.of(each) for each in plan["wanted"]]
     with transaction() as session:
-        after = Backlog.of(session, Connection.get(session, connection_id), wanted)
-    return PullOutcome(acquisitions, (plan["backlog"], after.seconds)), wanted[-1].until
+        after = Backlog.of(session, Connection.get(session, connection_id), plan.wanted)
+    return PullOutcome(acquisitions, (plan.backlog, after.seconds)), plan.wanted[-1].until
 
 
-def _plan(task: TaskRun, monitor: Monitor, session: Session) -> Json:
-    wanted = wanted_periods(session, monitor, clock.now(), task.input["catch_up_days"])
-    backlog = Backlog.of(session, Connection.get(session, str(monitor.connection_id)), wanted)
-    return {
-        "connection_id": str(monitor.connection_id),
-        "wanted": [period.as_json() for period in wanted],
-        "windows": [period.as_json() for period in backlog.windows],
-        "backlog": backlog.seconds,
-    }
+def _plan(task: TaskRun[ObserveInput], monitor: Monitor, session: Session) -> _PullPlan:
+    wanted = wanted_periods(session, monitor, clock.now(), task.input.catch_up_days)
+    connection = Connection.get(session, str(monitor.connection_id))
+    backlog = Backlog.of(session, connection, wanted)
+    return _PullPlan(connection.id, wanted, backlog.windows, backlog.seconds)
 
 
-def _close_windows(task: TaskRun, monitor: Monitor, now: datetime) -> bool:
+def _close_windows(task: TaskRun[ObserveInput], monitor: Monitor, now: datetime) -> bool:
     """Whether more are left. It needs no steps, since each series holds its own progress."""
     with task.fenced() as session:
         updater = SeriesUpdater(session, monitor.id, task.id, now)
@@ -104,30 +114,32 @@ def _close_windows(task: TaskRun, monitor: Monitor, now: datetime) -> bool:
 
 
 def _observe(
-    task: TaskRun,
+    task: TaskRun[ObserveInput],
     monitor_id: UUID,
     pulled: PullOutcome,
     now: datetime,
     is_behind: bool,
     session: Session,
-) -> Json:
+) -> ObserveResult:
     observation = SeriesUpdater(session, monitor_id, task.id, now).observe()
     observation.acquisition_ids = [str(each.id) for each in pulled.acquisitions]
     monitor = _settled(session, task, monitor_id)
     record_check(session, monitor, pulled, now)
-    if task.input["scheduled"]:
+    if task.input.scheduled:
         start_diagnosis_if_due(session, monitor)
     if is_behind:
         make_checks_due(session, Monitor.id == monitor_id)
-    return {"monitor_id": str(monitor_id), "observation_id": str(observation.id)}
+    return ObserveResult(monitor_id, observation.id)
 
 
-def _stop(task: TaskRun, monitor_id: UUID, problem: str, session: Session) -> Json:
+def _stop(
+    task: TaskRun[ObserveInput], monitor_id: UUID, problem: str, session: Session
+) -> ObserveResult:
     ask_for_attention(session, _settled(session, task, monitor_id), Attention.SELECTOR, problem)
-    return {"monitor_id": str(monitor_id), "observation_id": None}
+    return ObserveResult(monitor_id, None)
 
 
-def _settled(session: Session, task: TaskRun, monitor_id: UUID) -> Monitor:
+def _settled(session: Session, task: TaskRun[ObserveInput], monitor_id: UUID) -> Monitor:
     monitor = Monitor.get(session, monitor_id, lock=True)
     session.execute(update(MonitorCheck).filter_by(task_id=task.id).values(settled=True))
     return monitor

@@ -8,10 +8,15 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.core.database import Json
 from app.core.settings import settings
 from app.domain.approvals.health import WINDOW, Health, current_health
-from app.domain.approvals.models import Proposal, ProposalOutcome, ProposalState
+from app.domain.approvals.models import (
+    FollowUp,
+    Proposal,
+    ProposalOutcome,
+    ProposalState,
+    RewardSummary,
+)
 from app.domain.approvals.proposals import changes_of
 from app.domain.approvals.signals import (
     REVISION,
@@ -30,6 +35,7 @@ from app.domain.production import (
     MeasurementDefinition,
     Metric,
     Period,
+    WindowVerdict,
     compare_periods,
     format_time,
 )
@@ -43,7 +49,7 @@ _LESSONS = {"improved": LessonKind.IMPROVED, "regressed": LessonKind.REGRESSED}
 
 
 @dataclass(frozen=True)
-class Rewards:
+class _Rewards:
     mean: Fraction | None
     count: int | None
 
@@ -51,8 +57,8 @@ class Rewards:
     def is_enough(self) -> bool:
         return self.count is None or self.count >= settings().cycle_min_events
 
-    def as_json(self) -> Json:
-        return {"avg_reward": None if self.mean is None else float(self.mean), "n": self.count}
+    def summary(self) -> RewardSummary:
+        return RewardSummary(None if self.mean is None else float(self.mean), self.count)
 
 
 def due_for_follow_up(session: Session) -> list[Proposal]:
@@ -85,19 +91,16 @@ def record_follow_up(session: Session, proposal: Proposal) -> bool:
         revisions=(proposal.base_revision, proposal.revision),
         prompt_revisions=True,
         whose=of_agent(proposal.member),
-    ).as_json()
+    )
     change = f"A side has fewer than {settings().cycle_min_events} rewards."
     if is_known and before.mean is not None and after.mean is not None:
         change = f"Mean reward went from {float(before.mean):.3g} to {float(after.mean):.3g}."
     proposal.outcome = ProposalOutcome.SUCCESSFUL if is_better else ProposalOutcome.INCONCLUSIVE
-    proposal.follow_up = {
-        "before": before.as_json(),
-        "after": after.as_json(),
-        "summary": f"{change} {note}".strip(),
-        "verdict": comparison["verdict"],
-        "comparison": comparison,
-    }
-    _report(session, proposal, proposal.follow_up["summary"], comparison)
+    summary = f"{change} {note}".strip()
+    proposal.follow_up = FollowUp(
+        before.summary(), after.summary(), summary, comparison.verdict, comparison
+    )
+    _report(session, proposal, summary, comparison)
     return True
 
 
@@ -114,14 +117,14 @@ def _replaced_at(session: Session, proposal: Proposal, approved_at: datetime) ->
 
 def _both_sides(
     session: Session, proposal: Proposal, approved_at: datetime, replaced_at: datetime | None
-) -> tuple[Rewards, Rewards, str]:
+) -> tuple[_Rewards, _Rewards, str]:
     if settings().learn_url and not settings().trace_url:
         slug = proposal.member.slug
         known = (health for health in current_health(session) if health.agent == slug)
         now = next(known, Health(slug, None, None, 0, 0))
         note = "Without TRACE_URL, these are LEARN_URL's means at the proposal and now."
-        then = Rewards(Fraction(repr(proposal.avg_reward)), None)
-        its_own = Rewards(None, 0) if replaced_at else Rewards(now.avg_reward, now.rewards)
+        then = _Rewards(Fraction(repr(proposal.avg_reward)), None)
+        its_own = _Rewards(None, 0) if replaced_at else _Rewards(now.avg_reward, now.rewards)
         return then, its_own, note
     member, note = proposal.member, ""
     earlier = within(approved_at - WINDOW, approved_at)
@@ -134,12 +137,12 @@ def _both_sides(
         )
         if after.events:
             note = "No event reports its prompt revision, so some may be of the old prompt."
-    sides = (Rewards(side.avg_reward, side.rewards) for side in (before, after))
+    sides = (_Rewards(side.avg_reward, side.rewards) for side in (before, after))
     return next(sides), next(sides), note
 
 
-def _report(session: Session, proposal: Proposal, summary: str, comparison: Json) -> None:
-    agent, verdict = proposal.member.agent, comparison["verdict"]
+def _report(session: Session, proposal: Proposal, summary: str, comparison: WindowVerdict) -> None:
+    agent, verdict = proposal.member.agent, comparison.verdict
     prompt = f"Version {proposal.version} of the prompt of {proposal.member.slug}"
     judged = f"The statistical verdict is {verdict.replace('_', ' ')}."
     raise_alert(
@@ -147,7 +150,7 @@ def _report(session: Session, proposal: Proposal, summary: str, comparison: Json
         key=f"follow-up:{proposal.id}",
         kind="follow_up",
         title=f"{prompt}: {proposal.outcome} after 24 hours",
-        text=" ".join([summary, judged, *comparison["reasons"], comparison["caveat"]]),
+        text=" ".join([summary, judged, *comparison.reasons, comparison.caveat]),
         project_id=agent.project_id,
         agent_id=agent.id,
         path=f"/proposals/{proposal.id}",
@@ -161,7 +164,7 @@ def _report(session: Session, proposal: Proposal, summary: str, comparison: Json
             kind=kind,
             title=f"{prompt} {verdict} in production",
             text=f"{summary} {judged}\n\nThe change:\n{changes_of(proposal)}",
-            uncertainty=comparison["caveat"],
+            uncertainty=comparison.caveat,
             evidence=[
                 LessonEvidence("proposal", proposal.id),
                 LessonEvidence("deployment", str(proposal.deployment_id)),

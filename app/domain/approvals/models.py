@@ -1,14 +1,17 @@
+from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from uuid import UUID
 
-from sqlalchemy import JSON, ForeignKey, Index
+from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.core.database import Json, Record
-from app.domain.production import Deployment
+from app.core.typed_json import TypedJson
+from app.domain.production import Deployment, ProductionVerdict, WindowVerdict
 from app.domain.prompts import RegisteredAgent, diff_of
 from app.domain.tasks import Task
+from schemas.task_results import CycleRemark
 
 
 class HealthStatus(StrEnum):
@@ -33,6 +36,25 @@ OPEN = (ProposalState.TESTING, ProposalState.PENDING)
 class ProposalOutcome(StrEnum):
     SUCCESSFUL = "successful"
     INCONCLUSIVE = "inconclusive"
+
+
+@dataclass(frozen=True)
+class RewardSummary:
+    """The mean reward on one side of an approval. `n` is None where LEARN_URL does not say."""
+
+    avg_reward: float | None
+    n: int | None
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    """How an approved prompt did in its first 24 hours."""
+
+    before: RewardSummary
+    after: RewardSummary
+    summary: str
+    verdict: ProductionVerdict
+    comparison: WindowVerdict
 
 
 class Proposal(Record):
@@ -77,8 +99,7 @@ class Proposal(Record):
     decision_reason: Mapped[str | None]
     deployment_id: Mapped[UUID | None] = mapped_column(ForeignKey(Deployment.id))
     outcome: Mapped[ProposalOutcome | None]
-    # As in FollowUpSchema.
-    follow_up: Mapped[Json | None]
+    follow_up: Mapped[FollowUp | None] = mapped_column(TypedJson(FollowUp))
 
     member: Mapped[RegisteredAgent] = relationship(lazy="joined", innerjoin=True)
 
@@ -95,12 +116,12 @@ class Cycle(Record):
     is_scheduled: Mapped[bool]
     checked_at: Mapped[datetime | None]
     # How many agents had each status. None until, or unless, health was read.
-    agents: Mapped[Json | None]
+    agents: Mapped[dict[str, int] | None] = mapped_column(TypedJson(dict[str, int]))
     escalated: Mapped[list[str]] = mapped_column(default=list)
     followed_up: Mapped[list[str]] = mapped_column(default=list)
-    # Each is as in RemarkSchema. A problem is what failed, and a note what was left on purpose.
-    problems: Mapped[list[Json]] = mapped_column(JSON, default=list)
-    notes: Mapped[list[Json]] = mapped_column(JSON, default=list)
+    # A problem is what failed, and a note what was left on purpose.
+    problems: Mapped[list[CycleRemark]] = mapped_column(TypedJson(list[CycleRemark]), default=list)
+    notes: Mapped[list[CycleRemark]] = mapped_column(TypedJson(list[CycleRemark]), default=list)
     # Among running cycles, only one asks the brain.
     has_the_brain: Mapped[bool] = mapped_column(default=False)
 

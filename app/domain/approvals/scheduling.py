@@ -6,14 +6,14 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.core.database import Json, transaction
+from app.core.database import transaction
 from app.core.locks import Lock, hold
 from app.core.settings import settings
-from app.core.typed_json import to_json
+from app.core.typed_json import from_json
 from app.domain.approvals.models import Cycle
 from app.domain.preferences import stored_brain
 from app.domain.prompts import RegisteredAgent
-from app.domain.tasks import CYCLE, Task, TaskState, submit
+from app.domain.tasks import CYCLE, CycleInput, Task, TaskState, submit
 from app.integrations.brains import BrainChoice
 
 _FIRST_USE_AND_LAST_CYCLE = select(
@@ -28,14 +28,14 @@ def start_due_cycle() -> None:
         if _is_due(session):
             hold(session, Lock.CYCLE)
             if _is_due(session) and not _waiting(session):
-                _start(session, {"brain": None}, is_scheduled=True)
+                _start(session, CycleInput(None), is_scheduled=True)
 
 
-def start_cycle(session: Session, sealed_brain: BrainChoice | None) -> Task:
+def start_cycle(session: Session, brain: BrainChoice | None) -> Task:
     """A cycle that has not begun yet will read the same events, so it stands for this one."""
     hold(session, Lock.CYCLE)
-    task_input = {"brain": sealed_brain or stored_brain(session)}
-    same = (task for task in _waiting(session) if task.input == to_json(task_input, Json))
+    task_input = CycleInput(brain or stored_brain(session))
+    same = (task for task in _waiting(session) if from_json(task.input, CycleInput) == task_input)
     return next(same, None) or _start(session, task_input, is_scheduled=False)
 
 
@@ -70,7 +70,7 @@ def _waiting(session: Session) -> list[Task]:
     )
 
 
-def _start(session: Session, task_input: Json, is_scheduled: bool) -> Task:
+def _start(session: Session, task_input: CycleInput, is_scheduled: bool) -> Task:
     task = submit(session, CYCLE, task_input, auto_resume=True)
     session.add(Cycle(task_id=task.id, is_scheduled=is_scheduled))
     return task

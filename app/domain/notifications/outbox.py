@@ -19,7 +19,7 @@ from app.core.retries import Backoff
 from app.domain.notifications.alerts import raise_alert
 from app.domain.notifications.channels import LONGEST_IN_OUTBOX, sync_environment_channels
 from app.domain.notifications.models import Alert, Channel, Delivery, DeliveryState
-from app.domain.tasks import GOING, NOTIFY, Task, TaskState, move, submit
+from app.domain.tasks import GOING, NOTIFY, NotifyInput, Task, TaskState, move, submit
 from app.integrations.notifiers import DeliveryFailure, Fault, Notification
 
 _BATCH = 200
@@ -68,8 +68,7 @@ def _start(session: Session, channel: Channel) -> None:
         cause = channel.error or "Its tasks did not finish."
         stop_channel(session, channel, f"{cause} Ratchet tried {channel.tries} times.")
         return
-    task_input = {"channel_id": str(channel.id)}
-    channel.task_id = submit(session, NOTIFY, task_input, auto_resume=True).id
+    channel.task_id = submit(session, NOTIFY, NotifyInput(channel.id), auto_resume=True).id
     channel.tries += 1
     channel.retry_at = next_try(channel.tries)
 

@@ -1,7 +1,7 @@
 """What waits for a person, the most pressing first, each with the operation that settles it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 from itertools import chain, islice
@@ -10,7 +10,6 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, Text, and_, cast, exists, func, or_, select
 from sqlalchemy.orm import Session, aliased
 
-from app.core.database import Json
 from app.core.text import shorten
 from app.domain.agents import Agent
 from app.domain.approvals import Escalation, Proposal, ProposalState
@@ -69,9 +68,34 @@ class Need:
     since: datetime
     agent_id: UUID | None
     task_kind: str | None = None
+    agent_name: str | None = None
+    project_id: UUID | None = None
+
+    @property
+    def show(self) -> str:
+        """The operation that shows the subject."""
+        return _OPERATIONS[self.kind][0]
+
+    @property
+    def arguments(self) -> dict[str, str]:
+        """The arguments of that operation."""
+        return {_OPERATIONS[self.kind][1]: str(self.subject_id)}
+
+    @property
+    def actions(self) -> list[str]:
+        """The operations that settle it."""
+        return _OPERATIONS[self.kind][2]
 
 
-def find_needs(session: Session, limit: int) -> Json:
+@dataclass(frozen=True)
+class Needs:
+    """The needs of all kinds, and the kinds that have more than are listed."""
+
+    items: list[Need]
+    more: list[NeedKind]
+
+
+def find_needs(session: Session, limit: int) -> Needs:
     """As in NeedsSchema. `limit` is for each kind."""
     found: list[Need] = []
     more = []
@@ -84,19 +108,12 @@ def find_needs(session: Session, limit: int) -> Json:
     items = [
         _described(need, agents.get(need.agent_id) if need.agent_id else None) for need in found
     ]
-    return {"items": items, "more": more}
+    return Needs(items, more)
 
 
-def _described(need: Need, agent: Agent | None) -> Json:
-    show, argument, actions = _OPERATIONS[need.kind]
-    return vars(need) | {
-        "detail": shorten(need.detail, _LONGEST_DETAIL),
-        "agent_name": agent and agent.name,
-        "project_id": agent and agent.project_id,
-        "show": show,
-        "arguments": {argument: str(need.subject_id)},
-        "actions": actions,
-    }
+def _described(need: Need, agent: Agent | None) -> Need:
+    need = replace(need, detail=shorten(need.detail, _LONGEST_DETAIL))
+    return replace(need, agent_name=agent.name, project_id=agent.project_id) if agent else need
 
 
 def _questions(session: Session, limit: int) -> Iterator[Need]:
@@ -127,7 +144,7 @@ def _regressions(session: Session, limit: int) -> Iterator[Need]:
         monitor = Monitor.get(session, change.series.monitor_id)
         measured = change.series.measurement.definition.title
         title = f"The {measured} regressed in {monitor.environment}"
-        detail, found = " ".join(change.judgement["reasons"]), change.created_at
+        detail, found = " ".join(change.judgement.reasons), change.created_at
         yield Need(
             NeedKind.REGRESSION, change.observation_id, title, detail, found, monitor.agent_id
         )

@@ -1,6 +1,8 @@
 """How far an install is set up: its project, its agents, and the model that tasks get."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from urllib.parse import urlsplit
 from uuid import UUID
 
@@ -8,11 +10,11 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core.broker import Queue
-from app.core.database import Json
 from app.core.encryption import keyed_digest
 from app.core.errors import Conflict
 from app.core.model_names import DEFAULT_LOCAL_MODEL, EXAMPLE_MODELS, ModelName, ModelProvider
 from app.core.settings import settings
+from app.core.typed_json import from_json
 from app.domain.agents import Agent
 from app.domain.preferences import Preferences
 from app.domain.projects import Project
@@ -22,7 +24,36 @@ from app.integrations.brains import stated_prices
 _AGENTS_OFFERED = 5
 
 
-def setup_status(session: Session) -> Json:
+@dataclass(frozen=True)
+class ModelInForce:
+    """The model that a task gets when its request names none. See `ModelChoiceSchema`."""
+
+    source: str
+    model: str | None
+    url: str | None
+    has_key: bool
+    environment_model: str | None
+    test: Task | None
+    input_price: float | None = None
+    output_price: float | None = None
+    set_by: str | None = None
+    set_at: datetime | None = None
+    default_local_model: str = DEFAULT_LOCAL_MODEL
+    example_models: dict[ModelProvider, str] = field(default_factory=EXAMPLE_MODELS.copy)
+
+
+@dataclass(frozen=True)
+class SetupStatus:
+    """How far an install is on the way to its first Go."""
+
+    is_done: bool
+    project: Project | None
+    detection: Task | None
+    agents: Sequence[Agent]
+    model: ModelInForce
+
+
+def setup_status(session: Session) -> SetupStatus:
     """As in SetupSchema. It follows the newest project that has code."""
     has_code = Project.path.is_not(None) | Project.git_url.is_not(None)
     project = session.scalar(
@@ -31,13 +62,13 @@ def setup_status(session: Session) -> Json:
     found = select(Agent).filter_by(project_id=project and project.id).where(Agent.active)
     agents = session.scalars(found.order_by(Agent.position).limit(_AGENTS_OFFERED)).all()
     started = select(Task.id).where(Task.kind.in_((OPTIMIZE.kind, FIX.kind))).limit(1)
-    return {
-        "is_done": bool(Preferences.read(session).setup_dismissed_at or session.scalar(started)),
-        "project": project,
-        "detection": project and last_detection(session, project.id),
-        "agents": agents,
-        "model": model_in_force(session),
-    }
+    return SetupStatus(
+        is_done=bool(Preferences.read(session).setup_dismissed_at or session.scalar(started)),
+        project=project,
+        detection=last_detection(session, project.id) if project else None,
+        agents=agents,
+        model=model_in_force(session),
+    )
 
 
 def last_detection(session: Session, project_id: UUID) -> Task | None:
@@ -46,36 +77,33 @@ def last_detection(session: Session, project_id: UUID) -> Task | None:
     return session.scalar(newest.limit(1))
 
 
-def model_in_force(session: Session) -> Json:
-    """As in ModelChoiceSchema."""
+def model_in_force(session: Session) -> ModelInForce:
+    """Return the stored model, or else the environment's, with its last test."""
     preferences, given = Preferences.read(session), settings()
     test = Task.get(session, preferences.brain_test_id) if preferences.brain_test_id else None
-    always = {
-        "environment_model": given.model,
-        "default_local_model": DEFAULT_LOCAL_MODEL,
-        "example_models": EXAMPLE_MODELS,
-        "test": test
-        if test and (preferences.brain or test.input["of"] == _fingerprint())
-        else None,
-    }
     if not (stored := preferences.brain):
-        return always | {
-            "source": "environment" if given.model else "none",
-            "model": given.model,
-            "url": given.model and _without_credentials(given.model_url),
-            "has_key": bool(given.model and given.model_key),
-        }
+        is_current = test and from_json(test.input, ModelTestInput).of == _fingerprint()
+        return ModelInForce(
+            source="environment" if given.model else "none",
+            model=given.model,
+            url=given.model and _without_credentials(given.model_url),
+            has_key=bool(given.model and given.model_key),
+            environment_model=given.model,
+            test=test if is_current else None,
+        )
     price = stated_prices(stored.prices).get(stored.model or "")
-    return always | {
-        "source": "stored",
-        "model": stored.model,
-        "url": stored.url,
-        "has_key": bool(stored.encrypted_key),
-        "input_price": price and price.input,
-        "output_price": price and price.output,
-        "set_by": preferences.brain_set_by,
-        "set_at": preferences.brain_set_at,
-    }
+    return ModelInForce(
+        source="stored",
+        model=stored.model,
+        url=stored.url,
+        has_key=bool(stored.encrypted_key),
+        environment_model=given.model,
+        test=test,
+        input_price=price.input if price else None,
+        output_price=price.output if price else None,
+        set_by=preferences.brain_set_by,
+        set_at=preferences.brain_set_at,
+    )
 
 
 def start_test(session: Session) -> Task:

@@ -1,8 +1,9 @@
 """Agents and projects, with the few figures that a list shows of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from fractions import Fraction
 from typing import Any
 from uuid import UUID
 
@@ -10,7 +11,6 @@ from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from app.core import clock
-from app.core.database import Json
 from app.core.errors import NotFound, Unavailable
 from app.domain.agents import Agent
 from app.domain.approvals import (
@@ -46,6 +46,33 @@ class RecentHealth:
     problem: str | None = None
 
 
+@dataclass(frozen=True)
+class AgentSummary:
+    """An agent with its health and open issues. One from LEARN_URL may have only a name."""
+
+    name: str
+    agent_id: UUID | None
+    project_id: UUID | None = None
+    project_name: str | None = None
+    open_issues: int | None = None
+    status: HealthStatus = HealthStatus.UNKNOWN
+    events: int | None = None
+    avg_reward: Fraction | float | None = None
+    error_rate: Fraction | float | None = None
+
+
+@dataclass(frozen=True)
+class ProjectSummary:
+    """A project with its counts, its evidence budget and its connections."""
+
+    project: Project
+    agents: int
+    open_issues: int
+    used_bytes: int
+    budget_bytes: int
+    connections: list[Connection]
+
+
 def recent_health(session: Session) -> RecentHealth:
     if _is_busy(session) and (cycle := _last_reading(session)):
         recorded = session.scalars(select(HealthRecord).filter_by(cycle_id=cycle.id)).all()
@@ -69,7 +96,7 @@ def _last_reading(session: Session) -> Cycle | None:
     return session.scalar(read.order_by(Cycle.position.desc()).limit(1))
 
 
-def agent_summaries(session: Session, health: RecentHealth) -> list[Json]:
+def agent_summaries(session: Session, health: RecentHealth) -> list[AgentSummary]:
     """The worst first, as in AgentSummarySchema."""
     healths = {each.agent: each for each in health.agents}
     issues = _counts(session, Issue.agent_id, Issue.state == IssueState.OPEN)
@@ -81,19 +108,21 @@ def agent_summaries(session: Session, health: RecentHealth) -> list[Json]:
         .order_by(Agent.position)
     )
     found = [
-        {"agent_id": agent_id, "name": name, "project_id": project_id, "project_name": project}
-        | {"open_issues": issues.get(agent_id, 0), **_figures(healths.pop(slug, None))}
+        _with_health(
+            AgentSummary(name, agent_id, project_id, project, issues.get(agent_id, 0)),
+            healths.pop(slug, None),
+        )
         for agent_id, name, project_id, project, slug in session.execute(agents)
     ]
     # Those that only LEARN_URL knows, or that still run although the code has lost them.
     found += [
-        {"name": slug, "agent_id": getattr(it, "agent_id", None), **_figures(it)}
+        _with_health(AgentSummary(slug, it.agent_id if isinstance(it, Health) else None), it)
         for slug, it in healths.items()
     ]
     return sorted(found, key=_urgency)
 
 
-def project_summaries(session: Session, projects: Sequence[Project]) -> list[Json]:
+def project_summaries(session: Session, projects: Sequence[Project]) -> list[ProjectSummary]:
     """As in ProjectSummarySchema."""
     ids = [project.id for project in projects]
     agents = _counts(session, Agent.project_id, Agent.project_id.in_(ids), Agent.active.is_(True))
@@ -105,14 +134,14 @@ def project_summaries(session: Session, projects: Sequence[Project]) -> list[Jso
     of_projects = select(Connection).where(Connection.project_id.in_(ids))
     connections = session.scalars(of_projects.order_by(Connection.position)).all()
     return [
-        {
-            **project.column_values(),
-            "agents": agents.get(project.id, 0),
-            "open_issues": issues.get(project.id, 0),
-            "used_bytes": budgets.get(project.id, unused).used_bytes,
-            "budget_bytes": budgets.get(project.id, unused).budget_bytes,
-            "connections": [each for each in connections if each.project_id == project.id],
-        }
+        ProjectSummary(
+            project,
+            agents=agents.get(project.id, 0),
+            open_issues=issues.get(project.id, 0),
+            used_bytes=budgets.get(project.id, unused).used_bytes,
+            budget_bytes=budgets.get(project.id, unused).budget_bytes,
+            connections=[each for each in connections if each.project_id == project.id],
+        )
         for project in projects
     ]
 
@@ -124,15 +153,17 @@ def _counts(
     return {key: count for key, count in counted}  # noqa: C416
 
 
-def _figures(health: Health | HealthRecord | None) -> Json:
-    names = ("status", "avg_reward", "error_rate", "events")
-    return (
-        {name: getattr(health, name) for name in names}
-        if health
-        else {"status": HealthStatus.UNKNOWN}
+def _with_health(agent: AgentSummary, health: Health | HealthRecord | None) -> AgentSummary:
+    if health is None:
+        return agent
+    return replace(
+        agent,
+        status=health.status,
+        events=health.events,
+        avg_reward=health.avg_reward,
+        error_rate=health.error_rate,
     )
 
 
-def _urgency(agent: Json) -> tuple[int, int, int]:
-    runs, issues = agent.get("events") or 0, agent.get("open_issues", 0)
-    return _WORST_FIRST.index(agent["status"]), -issues, -runs
+def _urgency(agent: AgentSummary) -> tuple[int, int, int]:
+    return _WORST_FIRST.index(agent.status), -(agent.open_issues or 0), -(agent.events or 0)

@@ -1,4 +1,5 @@
 from .checks import (
+    CheckOptions as CheckOptions,
     admit_checks as admit_checks,
     blocked_monitors as blocked_monitors,
     start_due_checks as start_due_checks,
@@ -17,6 +18,7 @@ from .diagnosis import (
     review_by_rules as review_by_rules,
     start_diagnosis_if_due as start_diagnosis_if_due,
 )
+from .findings import ProductionVerdict as ProductionVerdict, WindowVerdict as WindowVerdict
 from .health import (
     PullOutcome as PullOutcome,
     ask_for_attention as ask_for_attention,
@@ -28,6 +30,7 @@ from .material_changes import (
     recommend_for_regressions as recommend_for_regressions,
 )
 from .measurements import (
+    Suggestion as Suggestion,
     accept_measurement as accept_measurement,
     define_measurement as define_measurement,
     retire_measurement as retire_measurement,
@@ -35,6 +38,7 @@ from .measurements import (
 )
 from .metrics import (
     METRIC_SPECS as METRIC_SPECS,
+    DraftDefinition as DraftDefinition,
     MeasurementDefinition as MeasurementDefinition,
     Metric as Metric,
 )
@@ -46,11 +50,11 @@ from .models import (
     Monitor as Monitor,
     MonitorCheck as MonitorCheck,
     Observation as Observation,
-    ProductionVerdict as ProductionVerdict,
     Series as Series,
     WindowComparison as WindowComparison,
 )
 from .monitors import (
+    MonitorSettings as MonitorSettings,
     add_monitor as add_monitor,
     analyze_now as analyze_now,
     change_monitor as change_monitor,
@@ -64,13 +68,13 @@ from .monitors import (
 from .periods import Period as Period, format_time as format_time
 from .silence import silent_monitors as silent_monitors
 from .traffic import PROMPT_REVISION as PROMPT_REVISION, Traffic as Traffic
-from .trials import trial_of as trial_of
+from .trials import MeasurementTrial as MeasurementTrial, trial_of as trial_of
 from .updating import OBSERVED_PERIOD as OBSERVED_PERIOD, SeriesUpdater as SeriesUpdater
 from .views import (
+    MeasurementChart as MeasurementChart,
+    MonitorView as MonitorView,
+    SeriesView as SeriesView,
     chart_of as chart_of,
-    comparison_view as comparison_view,
-    measurement_view as measurement_view,
     monitor_view as monitor_view,
-    observation_view as observation_view,
     series_view as series_view,
 )

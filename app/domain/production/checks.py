@@ -5,6 +5,7 @@ of stored traces are quick, and only one waits for the other slot, so Detect nev
 many. The monitors that are due wait in their table, the longest due first.
 """
 
+from dataclasses import dataclass
 from itertools import count
 
 from sqlalchemy import ColumnElement, exists, select
@@ -12,14 +13,16 @@ from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.broker import Queue
-from app.core.database import Json, transaction
+from app.core.database import transaction
 from app.core.locks import Lock, hold_if_free
+from app.core.typed_json import to_json
 from app.domain.production.deployments import link_new_traces
 from app.domain.production.health import alert_about_monitor, back_off
 from app.domain.production.models import Monitor, MonitorCheck
 from app.domain.tasks import (
     GOING,
     OBSERVE,
+    ObserveInput,
     Task,
     TaskState,
     publish_after_commit,
@@ -29,6 +32,15 @@ from app.domain.tasks import (
 from app.domain.traces import note_running
 
 _ticks = count()
+
+
+@dataclass(frozen=True)
+class CheckOptions:
+    """The options of Analyze now. A limit that is None is the monitor's own."""
+
+    max_traces: int | None = None
+    catch_up_days: float | None = None
+    auto_resume: bool = False
 
 
 def start_due_checks() -> None:
@@ -88,28 +100,30 @@ def blocked_monitors(session: Session) -> list[Monitor]:
     return list(session.scalars(blocked.order_by(Monitor.position)))
 
 
-def start_check(session: Session, monitor: Monitor, limits: Json | None = None) -> Task:
-    """`limits` are those of Analyze now. Such a check waits its turn too, if it pulls."""
-    given = dict(limits or {})
+def start_check(session: Session, monitor: Monitor, options: CheckOptions | None = None) -> Task:
+    """Store a check's task. Without `options` it is a scheduled one, which starts at once.
+
+    A check that a person asked for waits for a free slot if it pulls.
+    """
+    scheduled, options = options is None, options or CheckOptions()
+    task_input = ObserveInput(
+        monitor.agent.project_id,
+        monitor.agent_id,
+        monitor.id,
+        scheduled,
+        options.max_traces or monitor.max_traces,
+        options.catch_up_days,
+    )
     task = Task(
         kind=OBSERVE.kind,
         workflow_version=OBSERVE.version,
         queue=OBSERVE.queue,
-        auto_resume=given.pop("auto_resume", False) or monitor.auto_resume,
-        input={
-            "project_id": str(monitor.agent.project_id),
-            "agent_id": str(monitor.agent_id),
-            "monitor_id": str(monitor.id),
-            "scheduled": limits is None,
-            "max_traces": given.get("max_traces") or monitor.max_traces,
-            "catch_up_days": given.get("catch_up_days"),
-        },
+        auto_resume=options.auto_resume or monitor.auto_resume,
+        input=to_json(task_input, ObserveInput),
     )
     pulls = monitor.connection_id is not None
-    session.add(
-        MonitorCheck(monitor_id=monitor.id, task=task, scheduled=limits is None, pulls=pulls)
-    )
-    if limits is None or not pulls:
+    session.add(MonitorCheck(monitor_id=monitor.id, task=task, scheduled=scheduled, pulls=pulls))
+    if scheduled or not pulls:
         publish_after_commit(session, task)
     session.flush()
     record_event(session, task.id, TaskState.QUEUED, "It was submitted.")

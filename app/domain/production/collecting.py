@@ -15,7 +15,7 @@ from app.domain.production.deployments import revisions_of, timeline
 from app.domain.production.measurements import active_measurements
 from app.domain.production.models import Monitor, MonitorCheck
 from app.domain.production.periods import Period, joined, total, without
-from app.domain.production.series import first_window, open_series_of, window_of
+from app.domain.production.series import first_window, open_series_of
 
 _FIRST_PULL = timedelta(hours=24)
 
@@ -67,7 +67,7 @@ def wanted_periods(
             coming = deployments[deployments.index(series.deployment) :]
             coming = coming[1:] if series.deployed_at else coming
         windows = [first_window(definition, deployments, each) for each in coming]
-        windows += [window_of(series.window)] if series else []
+        windows += [series.window] if series else []
         starts += [window.current.since for window in windows]
         if definition.cohorts:
             starts.append(now - definition.current)

@@ -12,6 +12,7 @@ from app.core.text import shorten
 from app.domain.agents import Agent
 from app.domain.production.coverage import coverage_of
 from app.domain.production.deployments import revisions_of
+from app.domain.production.findings import WindowVerdict
 from app.domain.production.metrics import MeasurementDefinition
 from app.domain.production.obstacles import Obstacle, WindowEvidence
 from app.domain.production.periods import Period
@@ -23,7 +24,7 @@ from app.domain.production.samples import (
     without_switchovers,
 )
 from app.domain.production.traffic import Traffic
-from app.domain.production.verdicts import WindowVerdict, decide
+from app.domain.production.verdicts import decide
 from app.integrations.git import RevisionResolver
 
 

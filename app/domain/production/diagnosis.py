@@ -14,7 +14,7 @@ from app.domain.preferences import stored_brain
 from app.domain.production.measurements import active_measurements
 from app.domain.production.models import Monitor, Series
 from app.domain.production.periods import Period
-from app.domain.production.series import open_series_of, window_of
+from app.domain.production.series import open_series_of
 from app.domain.production.traffic import Traffic
 from app.domain.secrets import Masker, known_secrets
 from app.domain.tasks import ASSESS, GOING, AssessInput, Limits, Task, TaskRun, submit
@@ -82,7 +82,7 @@ def _unreviewed(
     session: Session, monitor: Monitor, series: Series, issue_id: UUID, now: datetime
 ) -> list[str]:
     """A random part, so that those reviewed so far are a fair sample."""
-    traffic, window = Traffic.of_series(monitor.agent, series), window_of(series.window)
+    traffic, window = Traffic.of_series(monitor.agent, series), series.window
     reviews = recurrences(issue_id, allow_brain=False).subquery()
     unreviewed = select(Trace.trace_id).outerjoin(reviews, reviews.c.trace_key == Trace.key)
     some = unreviewed.where(reviews.c.trace_key.is_(None)).order_by(func.random())

@@ -6,7 +6,7 @@ Fix, until its measurement's next material change or a rollback.
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, select
@@ -21,12 +21,12 @@ from app.domain.issues import Recommendation
 from app.domain.memory import LessonEvidence, LessonKind, improvement_key, write_lesson
 from app.domain.notifications import raise_alert
 from app.domain.production.deployments import deployments_of, revisions_of
+from app.domain.production.findings import ProductionVerdict
 from app.domain.production.models import (
     Deployment,
     DeploymentKind,
     Measurement,
     Monitor,
-    ProductionVerdict,
     Series,
     WindowComparison,
 )
@@ -53,13 +53,13 @@ def report_change(
             _describe_change(change),
         )
     )
-    caveat, improvement_id = change.judgement["caveat"], credited_improvement(series, revisions)
+    caveat, improvement_id = change.judgement.caveat, credited_improvement(series, revisions)
     raise_alert(
         session,
         key=str(change.change_key),
         kind=change.verdict.value,
         title=title,
-        text=f"{text} {caveat} {change.judgement['next_step']}",
+        text=f"{text} {caveat} {change.judgement.next_step}",
         project_id=agent.project_id,
         agent_id=agent.id,
         path=f"/observations/{change.observation_id}",
@@ -106,7 +106,9 @@ def _is_reported_by_another_monitor(
     return any(
         other.series.selector == series.selector
         and subject_of(other.series) == subject_of(series)
-        and (not is_redefined or other.series.measurement.fields == series.measurement.fields)
+        and (
+            not is_redefined or other.series.measurement.definition == series.measurement.definition
+        )
         for other in session.scalars(alike)
     )
 
@@ -114,7 +116,7 @@ def _is_reported_by_another_monitor(
 def credited_improvement(series: Series, revisions: RevisionResolver) -> UUID | None:
     """The improvement that the series is about. Cohorts may be about another revision."""
     deployment, cohorts = series.deployment, series.measurement.definition.cohorts
-    if not deployment or (cohorts and not revisions.match(cohorts["current"], deployment.revision)):
+    if not deployment or (cohorts and not revisions.match(cohorts.current, deployment.revision)):
         return None
     return deployment.improvement_id
 
@@ -123,7 +125,7 @@ def _describe_change(change: WindowComparison) -> str:
     deployment, cohorts = change.series.deployment, change.series.measurement.definition.cohorts
     when = f"from {Period(change.since, change.until)}"
     if cohorts:
-        lead = f"The revision {cohorts['current']} ran beside {cohorts['reference']} {when}."
+        lead = f"The revision {cohorts.current} ran beside {cohorts.reference} {when}."
     elif deployment:
         lead = (
             f"The release {deployment.release} ({deployment.revision}) was deployed at "
@@ -131,7 +133,7 @@ def _describe_change(change: WindowComparison) -> str:
         )
     else:
         lead = f"Production was observed {when}."
-    return " ".join([lead, *change.judgement["reasons"]])
+    return " ".join([lead, *change.judgement.reasons])
 
 
 def standing_changes(session: Session, *which: ColumnElement[bool]) -> list[WindowComparison]:
@@ -183,7 +185,10 @@ def current_changes(
 def subject_of(series: Series) -> str:
     """What a series measures, whatever its thresholds and windows."""
     it = series.measurement.definition
-    return digest([series.environment, it.default_name, it.direction, it.population, it.cohorts])
+    cohorts = it.cohorts and asdict(it.cohorts)
+    return digest(
+        [series.environment, it.default_name, it.direction, asdict(it.population), cohorts]
+    )
 
 
 def _was_rolled_back(session: Session, change: WindowComparison) -> bool:
@@ -207,14 +212,14 @@ def _was_rolled_back(session: Session, change: WindowComparison) -> bool:
 
     # The first release, and the first prompt, mostly have no deployment.
     before = {each.revision for each in track if each.moment < moment}
-    before.update(change.judgement["reference"].get("revisions", ()))
+    before.update(change.judgement.reference.revisions)
     if own and is_prompt:
         earlier = select(PromptVersion.revision).filter_by(agent_id=agent.id)
         its_own = select(PromptVersion.version).filter_by(agent_id=agent.id, revision=own.revision)
         number = its_own.order_by(PromptVersion.version).limit(1).scalar_subquery()
         before.update(session.scalars(earlier.where(PromptVersion.version < number)))
     # The changed revision, and those that were built on it.
-    since = set(change.judgement["current"].get("revisions", ()))
+    since = set(change.judgement.current.revisions)
     for each in later:
         goes_back = each.kind is DeploymentKind.ROLLBACK or is_among(each, before)
         if goes_back and not is_among(each, since):
@@ -243,7 +248,7 @@ def recommend_for_regressions(session: Session, project_id: UUID) -> list[Regres
 def _for(session: Session, change: WindowComparison) -> Regression:
     monitor = Monitor.get(session, change.series.monitor_id)
     agent, definition = monitor.agent, change.series.measurement.definition
-    reason = f"{_describe_change(change)} {change.judgement['caveat']}"
+    reason = f"{_describe_change(change)} {change.judgement.caveat}"
     if change.series.closed_because:
         reason += f" Since then: {change.series.closed_because}"
     no_code = f"{agent.name} owns no paths in a project's code, so nothing can be changed."
@@ -252,7 +257,7 @@ def _for(session: Session, change: WindowComparison) -> Regression:
         agent=agent,
         title=f"The {definition.title} of {monitor.title} regressed",
         reason=reason,
-        issue_ids=[UUID(definition.issue_id)] if definition.issue_id else [],
+        issue_ids=[definition.issue_id] if definition.issue_id else [],
         obstacle=None if agent.owned_paths else no_code,
         observation_id=change.observation_id,
     )

@@ -10,12 +10,11 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.core.database import Json
 from app.core.errors import Conflict
 from app.core.text import counted
 from app.domain.issues import Issue
 from app.domain.production.deployments import make_checks_due, revisions_of
-from app.domain.production.metrics import MeasurementDefinition, Metric, Value
+from app.domain.production.metrics import DraftDefinition, MeasurementDefinition, Metric, Value
 from app.domain.production.models import Measurement, Monitor
 from app.domain.production.periods import Period
 from app.domain.production.series import close_series, lock_series, open_series_of
@@ -34,7 +33,7 @@ _MOST_READ_FOR_A_LIST = 2000
 
 
 def define_measurement(
-    session: Session, monitor: Monitor, name: str | None, given: Json
+    session: Session, monitor: Monitor, name: str | None, given: DraftDefinition
 ) -> Measurement:
     """What is left out is suggested. The same definition again is no new version."""
     lock_series(session, monitor.id)
@@ -43,12 +42,13 @@ def define_measurement(
     suggestion = suggest(session, monitor, given)
     if not suggestion.has_threshold:
         raise ValidationError({"threshold": [f"None can be suggested. {suggestion.basis}"]})
-    name, fields = name or suggestion.definition.default_name, suggestion.definition.as_json()
+    definition = suggestion.definition
+    name = name or definition.default_name
     versions = _versions(session, monitor.id, name)
-    if versions and versions[-1].fields == fields and not versions[-1].retired_at:
+    if versions and versions[-1].definition == definition and not versions[-1].retired_at:
         return versions[-1]
     measurement = Measurement(
-        monitor_id=monitor.id, name=name, version=len(versions) + 1, fields=fields
+        monitor_id=monitor.id, name=name, version=len(versions) + 1, definition=definition
     )
     session.add(measurement)
     session.flush()
@@ -88,14 +88,14 @@ def _versions(session: Session, monitor_id: UUID, name: str) -> list[Measurement
     return list(session.scalars(query.order_by(Measurement.version)))
 
 
-def _check(session: Session, monitor: Monitor, given: Json) -> None:
+def _check(session: Session, monitor: Monitor, given: DraftDefinition) -> None:
     project_id = monitor.agent.project_id
-    if issue_id := given.get("issue_id"):
-        issue = session.get(Issue, UUID(issue_id))
+    if given.issue_id:
+        issue = session.get(Issue, given.issue_id)
         if not issue or issue.project_id != project_id:
             raise ValidationError({"issue_id": ["The project has no issue with that id."]})
-    cohorts = given.get("cohorts")
-    if cohorts and revisions_of(session, project_id).match(*cohorts.values()):
+    cohorts = given.cohorts
+    if cohorts and revisions_of(session, project_id).match(cohorts.reference, cohorts.current):
         raise ValidationError({"cohorts": ["These name the same revision. Name two."]})
 
 
@@ -109,11 +109,11 @@ class Suggestion:
 
 
 def suggest(
-    session: Session, monitor: Monitor, given: Json, sample: Period | None = None
+    session: Session, monitor: Monitor, given: DraftDefinition, sample: Period | None = None
 ) -> Suggestion:
     """What is given stays. `unset_is_ok` is a person's declaration, so it is never filled in."""
-    direction = "higher" if given["metric"] == Metric.QUALITY else "lower"
-    draft = MeasurementDefinition.of({"direction": direction, "threshold": 0.0, **given})
+    stated = {name: value for name, value in vars(given).items() if value is not None}
+    draft = MeasurementDefinition(**stated)
     traffic = replace(Traffic.of(monitor.agent, monitor.environment), population=draft.population)
 
     def columns(value: Value) -> list[Any]:
@@ -123,17 +123,19 @@ def suggest(
     query = select_values(traffic, draft, sample or _recently(), columns)
     known, level, least, most = session.execute(query).one()
     threshold = _threshold(draft, level, least, most)
-    suggested: Json = {
-        "threshold": threshold or 0.0,
-        "current_hours": SUGGESTED_HOURS,
-        "reference_hours": SUGGESTED_HOURS,
-        "min_samples": suggested_samples(draft.criterion.statistic),
-    }
+    suggested = replace(
+        draft,
+        direction="higher" if given.metric is Metric.QUALITY else "lower",
+        threshold=threshold or 0.0,
+        current_hours=SUGGESTED_HOURS,
+        reference_hours=SUGGESTED_HOURS,
+        min_samples=suggested_samples(draft.criterion.statistic),
+    )
     basis = f"The {draft.title} is known for {counted(known, 'trace')} of the "
     basis += f"newest {_MOST_READ_FOR_A_LIST:,}" if sample else "past 7 days"
     basis += "." if level is None else f", and is {draft.spec.shown(level)}."
-    definition = MeasurementDefinition.of(draft.as_json() | suggested | given)
-    return Suggestion(definition, "threshold" in given or threshold is not None, known, basis)
+    has_threshold = given.threshold is not None or threshold is not None
+    return Suggestion(replace(suggested, **stated), has_threshold, known, basis)
 
 
 def suggestions_for(session: Session, monitor: Monitor) -> list[Suggestion]:
@@ -145,17 +147,17 @@ def suggestions_for(session: Session, monitor: Monitor) -> list[Suggestion]:
     during = traffic.during(sample or week)
     keys = select(func.jsonb_object_keys(Trace.scores).label("key")).where(*during).distinct()
     has_unset = session.scalar(select(1).where(*during, Trace.status == SpanStatus.UNSET).limit(1))
-    drafts: list[Json] = [
-        {"metric": Metric.FAILURE_RATE, "unset_is_ok": bool(has_unset)},
-        {"metric": Metric.LATENCY},
-        {"metric": Metric.LATENCY, "aggregation": "p95"},
-        {"metric": Metric.COST},
-        {"metric": Metric.MODEL_COST},
-        {"metric": Metric.TOKENS},
-        {"metric": Metric.TOOL_ERROR_RATE},
+    drafts = [
+        DraftDefinition(metric=Metric.FAILURE_RATE, unset_is_ok=bool(has_unset)),
+        DraftDefinition(metric=Metric.LATENCY),
+        DraftDefinition(metric=Metric.LATENCY, aggregation="p95"),
+        DraftDefinition(metric=Metric.COST),
+        DraftDefinition(metric=Metric.MODEL_COST),
+        DraftDefinition(metric=Metric.TOKENS),
+        DraftDefinition(metric=Metric.TOOL_ERROR_RATE),
     ]
     for key in session.scalars(keys.order_by("key").limit(_MOST_SCORE_KEYS)):
-        drafts.append({"metric": Metric.QUALITY, "score_key": key})
+        drafts.append(DraftDefinition(metric=Metric.QUALITY, score_key=key))
     found = (suggest(session, monitor, draft, sample) for draft in drafts)
     return [each for each in found if each.known and each.has_threshold]
 

@@ -4,14 +4,14 @@ A new metric is a member of `Metric` and a row of `METRIC_SPECS`.
 """
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass
 from datetime import timedelta
 from enum import StrEnum
-from typing import Any, Self
+from typing import Any
+from uuid import UUID
 
 from sqlalchemy import Double, SQLColumnExpression, case, cast, func
 
-from app.core.database import Json
 from app.domain.issues import Remedy
 from app.domain.traces import Trace
 from app.integrations.trace_formats import SpanStatus
@@ -144,33 +144,54 @@ METRIC_SPECS = {
 }
 
 
+@dataclass(frozen=True)
+class Population:
+    """The conditions that narrow an agent's traces. None is no condition."""
+
+    name: str | None = None
+    attributes: dict[str, str] | None = None
+    statuses: list[str] | None = None
+
+
+@dataclass(frozen=True)
+class Cohorts:
+    """Two revisions that run at the same time, and are compared with each other."""
+
+    reference: str
+    current: str
+
+
 @dataclass(frozen=True, kw_only=True)
-class MeasurementDefinition:
-    """Its fields are described in DefinitionSchema."""
+class DraftDefinition:
+    """A definition as a person gives it. `DefinitionSchema` describes the fields."""
 
     metric: Metric
     aggregation: str = "mean"
-    direction: str
-    threshold: float
-    current_hours: float = 24
-    reference_hours: float = 24
-    min_samples: int = 30
     min_coverage: float = 0.9
-    population: Json = field(default_factory=dict)
+    population: Population = Population()
     score_key: str | None = None
-    issue_id: str | None = None
+    issue_id: UUID | None = None
     allow_brain_reviews: bool = False
     unset_is_ok: bool = False
     settle_minutes: float = 0
-    cohorts: dict[str, str] | None = None
+    cohorts: Cohorts | None = None
+    # Where these are None, Ratchet suggests them.
+    direction: str | None = None
+    threshold: float | None = None
+    current_hours: float | None = None
+    reference_hours: float | None = None
+    min_samples: int | None = None
 
-    @classmethod
-    def of(cls, stored: Json) -> Self:
-        fields: Json = stored | {"metric": Metric(stored["metric"])}
-        return cls(**fields)
 
-    def as_json(self) -> Json:
-        return asdict(self)
+@dataclass(frozen=True, kw_only=True)
+class MeasurementDefinition(DraftDefinition):
+    """A complete definition: what is compared, and how much of a change matters."""
+
+    direction: str = "lower"
+    threshold: float = 0
+    current_hours: float = 24
+    reference_hours: float = 24
+    min_samples: int = 30
 
     @property
     def spec(self) -> MetricSpec:
@@ -190,7 +211,7 @@ class MeasurementDefinition:
     @property
     def default_name(self) -> str:
         parts = (self.metric, self.aggregation, self.score_key, self.issue_id)
-        return ":".join(filter(None, parts))
+        return ":".join(str(part) for part in parts if part)
 
     @property
     def current(self) -> timedelta:

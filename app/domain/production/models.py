@@ -5,11 +5,18 @@ from uuid import UUID
 from sqlalchemy import BigInteger, ColumnElement, ForeignKey, Index, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from app.core.database import Base, Json, Record
+from app.core.database import Base, Record
 from app.core.errors import Conflict
 from app.core.typed_json import TypedJson
 from app.domain.agents import Agent
+from app.domain.production.findings import (
+    Coverage,
+    ProductionVerdict,
+    TrafficSummary,
+    WindowVerdict,
+)
 from app.domain.production.metrics import MeasurementDefinition
+from app.domain.production.windows import Window
 from app.domain.tasks import Task
 from app.domain.traces import Selector
 from app.integrations.brains import BrainChoice
@@ -155,14 +162,17 @@ class Measurement(Record):
     monitor_id: Mapped[UUID] = mapped_column(ForeignKey("monitors.id"))
     name: Mapped[str]
     version: Mapped[int]
-    fields: Mapped[Json]
+    definition: Mapped[MeasurementDefinition] = mapped_column(
+        "fields", TypedJson(MeasurementDefinition)
+    )
     accepted_at: Mapped[datetime | None]
     accepted_by: Mapped[str | None]
     retired_at: Mapped[datetime | None]
 
     @property
-    def definition(self) -> MeasurementDefinition:
-        return MeasurementDefinition.of(self.fields)
+    def accepted(self) -> bool:
+        """Whether a person has accepted it, even if it was retired since."""
+        return self.accepted_at is not None
 
     @property
     def active(self) -> bool:
@@ -188,9 +198,9 @@ class Series(Record):
     deployed_at: Mapped[datetime | None]
     selector: Mapped[Selector] = mapped_column(TypedJson(Selector))
     environment: Mapped[str]
-    # Two Windows: the open one, and the earliest that late traces can reopen.
-    window: Mapped[Json]
-    anchor: Mapped[Json]
+    # The open window, and the earliest that late traces can reopen.
+    window: Mapped[Window] = mapped_column(TypedJson(Window))
+    anchor: Mapped[Window] = mapped_column(TypedJson(Window))
     # The end of the latest look whose evidence allowed a verdict.
     sound_until: Mapped[datetime | None]
     # When late traces were last looked for.
@@ -200,14 +210,6 @@ class Series(Record):
 
     measurement: Mapped[Measurement] = relationship(lazy="selectin")
     deployment: Mapped[Deployment | None] = relationship(lazy="selectin")
-
-
-class ProductionVerdict(StrEnum):
-    NOT_COMPARABLE = "not_comparable"
-    INSUFFICIENT_EVIDENCE = "insufficient_evidence"
-    IMPROVED = "improved"
-    REGRESSED = "regressed"
-    NO_MATERIAL_CHANGE = "no_material_change"
 
 
 class WindowComparison(Record):
@@ -223,12 +225,16 @@ class WindowComparison(Record):
     until: Mapped[datetime]
     closes_window: Mapped[bool]
     verdict: Mapped[ProductionVerdict]
-    # As in JudgementSchema.
-    judgement: Mapped[Json]
+    judgement: Mapped[WindowVerdict] = mapped_column(TypedJson(WindowVerdict))
     # Only a material change has one. It is also the key of its alert.
     change_key: Mapped[str | None] = mapped_column(unique=True)
 
     series: Mapped[Series] = relationship(lazy="selectin")
+
+    @property
+    def material_change(self) -> bool:
+        """Whether it raised an alert and wrote a lesson version."""
+        return self.change_key is not None
 
 
 class Observation(Record):
@@ -240,9 +246,8 @@ class Observation(Record):
     task_id: Mapped[UUID] = mapped_column(ForeignKey("tasks.id"))
     since: Mapped[datetime]
     until: Mapped[datetime]
-    # As in SummarySchema and CoverageSchema.
-    summary: Mapped[Json]
-    coverage: Mapped[Json]
+    summary: Mapped[TrafficSummary] = mapped_column(TypedJson(TrafficSummary))
+    coverage: Mapped[Coverage] = mapped_column(TypedJson(Coverage))
     acquisition_ids: Mapped[list[str]] = mapped_column(default=list)
 
     comparisons: Mapped[list[WindowComparison]] = relationship(

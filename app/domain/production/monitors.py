@@ -1,6 +1,7 @@
 """Adding, changing, pausing and removing monitors."""
 
-from typing import Any
+from dataclasses import dataclass
+from types import EllipsisType
 from uuid import UUID
 
 from marshmallow import ValidationError
@@ -8,19 +9,32 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.core.database import Json
 from app.core.errors import Conflict, InvalidInput
 from app.domain.agents import Agent
 from app.domain.connections import Connection
-from app.domain.production.checks import start_check, unsettled_checks
+from app.domain.production.checks import CheckOptions, start_check, unsettled_checks
 from app.domain.production.measurements import active_measurements, retire_measurement
 from app.domain.production.models import Attention, Monitor, MonitorCheck
 from app.domain.production.series import lock_series
 from app.domain.tasks import Action, Task, TaskState, cancel_task, resume_task
-from app.integrations.brains import sealed_brain
+from app.integrations.brains import BrainChoice
 
 
-def add_monitor(session: Session, agent: Agent, enabled: bool, **given: Any) -> Monitor:
+@dataclass(frozen=True)
+class MonitorSettings:
+    """The settings to give a monitor. One that is `...` stays as it is."""
+
+    environment: str | EllipsisType = ...
+    connection_id: UUID | EllipsisType | None = ...
+    interval_minutes: float | EllipsisType = ...
+    max_traces: int | EllipsisType = ...
+    catch_up_days: float | EllipsisType = ...
+    auto_resume: bool | EllipsisType = ...
+    diagnose: bool | EllipsisType = ...
+    brain: BrainChoice | EllipsisType | None = ...
+
+
+def add_monitor(session: Session, agent: Agent, enabled: bool, given: MonitorSettings) -> Monitor:
     if problem := selector_problem(agent):
         raise InvalidInput(problem)
     monitor = Monitor(agent=agent, enabled=enabled, next_check_at=clock.now() if enabled else None)
@@ -30,17 +44,17 @@ def add_monitor(session: Session, agent: Agent, enabled: bool, **given: Any) -> 
     return monitor
 
 
-def change_monitor(session: Session, monitor: Monitor, actor: str, **given: Any) -> None:
+def change_monitor(session: Session, monitor: Monitor, actor: str, given: MonitorSettings) -> None:
     monitor.require_present()
-    if given.get("environment", monitor.environment) != monitor.environment:
+    if given.environment not in (..., monitor.environment):
         monitor.silent_since = None
     _set(session, monitor, given)
     if monitor.next_check_at:
         monitor.next_check_at = clock.now()
-    if "max_traces" in given:
-        # If that is still too low, the backlog is news again.
+    if given.max_traces is not ...:
+        # If that is still too low, the backlog raises a new alert.
         monitor.needed_max_traces = None
-    if "auto_resume" in given:
+    if given.auto_resume is not ...:
         for check in unsettled_checks(session, MonitorCheck.monitor_id == monitor.id):
             task = Task.get(session, check.task_id, lock=True)
             task.auto_resume = monitor.auto_resume
@@ -66,7 +80,7 @@ def enable_monitor(monitor: Monitor) -> None:
     monitor.attention, monitor.problem, monitor.failures = None, None, 0
 
 
-def analyze_now(session: Session, monitor: Monitor, limits: Json) -> Task:
+def analyze_now(session: Session, monitor: Monitor, options: CheckOptions) -> Task:
     monitor.require_present()
     if problem := selector_problem(monitor.agent):
         raise InvalidInput(problem)
@@ -75,7 +89,7 @@ def analyze_now(session: Session, monitor: Monitor, limits: Json) -> Task:
             f"Its last check is {task.state}. Resume or discard that first: "
             f"`ratchet tasks resume {task.id}`."
         )
-    return start_check(session, monitor, limits)
+    return start_check(session, monitor, options)
 
 
 def blocking_task(session: Session, monitor: Monitor) -> Task | None:
@@ -111,13 +125,14 @@ def require_unmonitored(session: Session, connection: Connection) -> None:
         )
 
 
-def _set(session: Session, monitor: Monitor, given: Json) -> None:
-    if connection_id := given.get("connection_id"):
-        connection = session.get(Connection, connection_id)
+def _set(session: Session, monitor: Monitor, given: MonitorSettings) -> None:
+    if isinstance(given.connection_id, UUID):
+        connection = session.get(Connection, given.connection_id)
         if not connection or connection.project_id != monitor.agent.project_id:
             raise ValidationError({"connection_id": ["The project has no such connection."]})
-    for name, value in given.items():
-        setattr(monitor, name, sealed_brain(value) if name == "brain" and value else value)
+    for name, value in vars(given).items():
+        if value is not ...:
+            setattr(monitor, name, value)
 
 
 def remove_monitor(session: Session, monitor_id: UUID, actor: str) -> Monitor:

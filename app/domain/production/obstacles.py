@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from app.core.text import counted, shorten
-from app.domain.production.coverage import Cause, Coverage
+from app.domain.production.findings import Cause, Coverage
 from app.domain.production.metrics import MeasurementDefinition
 from app.domain.production.samples import WindowSample
 from app.integrations.git import RevisionResolver, is_dirty

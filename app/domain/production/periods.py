@@ -1,19 +1,14 @@
 """Spans of time. The start belongs to one, and the end does not."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Self
 
 
 @dataclass(frozen=True, order=True)
 class Period:
     since: datetime
     until: datetime
-
-    @classmethod
-    def of(cls, stored: Mapping[str, str]) -> Self:
-        return cls(*(datetime.fromisoformat(stored[end]) for end in ("since", "until")))
 
     @property
     def length(self) -> timedelta:
@@ -26,10 +21,6 @@ class Period:
 
     def up_to(self, moment: datetime) -> "Period":
         return Period(self.since, max(self.since, min(self.until, moment)))
-
-    def as_json(self) -> dict[str, str]:
-        ends = {"since": self.since, "until": self.until}
-        return {name: moment.astimezone(UTC).isoformat() for name, moment in ends.items()}
 
     def __str__(self) -> str:
         return f"{format_time(self.since)} to {format_time(self.until)}"

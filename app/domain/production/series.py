@@ -1,15 +1,13 @@
 """Opens, closes and rewinds series, and keeps the traces of their windows from being deleted."""
 
-from dataclasses import asdict
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from pydantic import TypeAdapter
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.core.database import Json, Record
+from app.core.database import Record
 from app.core.locks import hold
 from app.domain.issues import Review
 from app.domain.production.metrics import MeasurementDefinition
@@ -19,7 +17,6 @@ from app.domain.production.traffic import Traffic
 from app.domain.production.windows import Window, after_deployment, of_cohorts, without_reference
 from app.domain.traces import PeriodCitation, Trace, release
 
-_WINDOW = TypeAdapter(Window)
 REOPENED_FOR = timedelta(days=7)
 # A trace is stamped before its transaction commits.
 _COMMIT_TIME = timedelta(minutes=1)
@@ -28,15 +25,6 @@ _COMMIT_TIME = timedelta(minutes=1)
 def lock_series(session: Session, monitor_id: UUID) -> None:
     """Until the commit, nobody else judges for this monitor. Take it before the monitor's row."""
     hold(session, str(monitor_id))
-
-
-def window_of(stored: Json) -> Window:
-    return _WINDOW.validate_python(stored)
-
-
-def as_stored(window: Window) -> Json:
-    stored: Json = _WINDOW.dump_python(window, mode="json")
-    return stored
 
 
 def open_series_of(session: Session, measurement: Measurement) -> Series | None:
@@ -82,8 +70,8 @@ def open_series(
         deployed_at=deployment.deployed_at if deployment else None,
         selector=monitor.agent.selector,
         environment=monitor.environment,
-        window=as_stored(window),
-        anchor=as_stored(window),
+        window=window,
+        anchor=window,
         reviewed_at=clock.now(),
     )
     session.add(series)
@@ -108,8 +96,8 @@ def cite_windows(session: Session, monitor: Monitor, series: Series, since: date
     """Its reference, and everything from that time on."""
     release(session, series)
     cite_period(session, monitor, series, series, since, None)
-    if reference := window_of(series.window).reference:
-        cite_period(session, monitor, series, series, **asdict(reference))
+    if reference := series.window.reference:
+        cite_period(session, monitor, series, series, reference.since, reference.until)
 
 
 def cite_period(
@@ -144,7 +132,7 @@ def _start_of_cohorts(
     earliest = now - definition.current
     if deployment and deployment.deployed_at:
         earliest = max(earliest, deployment.deployed_at + definition.settle)
-    canary = (definition.cohorts or {})["current"]
+    canary = definition.cohorts.current if definition.cohorts else ""
     is_canary = func.starts_with(canary, traffic.revision) | func.starts_with(
         traffic.revision, canary
     )
@@ -156,7 +144,7 @@ def _start_of_cohorts(
 
 def reopen_for_late_evidence(session: Session, monitor: Monitor, series: Series) -> None:
     """Never past a material change: what was reported stays, and in its order."""
-    window, anchor, now = window_of(series.window), window_of(series.anchor), clock.now()
+    window, anchor, now = series.window, series.anchor, clock.now()
     traffic = Traffic.of_series(monitor.agent, series)
     since, series.reviewed_at = series.reviewed_at - _COMMIT_TIME, now
     closed = Period(max(anchor.current.since, now - REOPENED_FOR), window.current.since)
@@ -164,7 +152,7 @@ def reopen_for_late_evidence(session: Session, monitor: Monitor, series: Series)
         return
     is_late = Trace.changed_at > since
     if issue_id := series.measurement.definition.issue_id:
-        reviewed = select(Review.trace_key).filter_by(issue_id=UUID(issue_id))
+        reviewed = select(Review.trace_key).filter_by(issue_id=issue_id)
         is_late |= Trace.key.in_(reviewed.where(Review.created_at > since))
 
     def first_late(period: Period) -> datetime | None:
@@ -173,4 +161,4 @@ def reopen_for_late_evidence(session: Session, monitor: Monitor, series: Series)
 
     has_new_reference = window.reference and not window.has_cohorts and first_late(window.reference)
     if moment := closed.since if has_new_reference else first_late(closed):
-        series.window = as_stored(anchor.skipping_to(moment))
+        series.window = anchor.skipping_to(moment)

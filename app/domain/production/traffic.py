@@ -21,14 +21,15 @@ from sqlalchemy import (
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.core.database import Json
 from app.domain.agents import Agent
 from app.domain.issues import recurrences
+from app.domain.production.findings import LatencySummary, MetricSummary, TrafficSummary
 from app.domain.production.metrics import (
     METRIC_SPECS,
     MeasurementDefinition,
     Metric,
     MetricOptions,
+    Population,
     Value,
 )
 from app.domain.production.models import DeploymentKind, Series
@@ -49,8 +50,7 @@ class Traffic:
     selector: Selector
     # None takes every environment.
     environment: str | None
-    # As in PopulationSchema.
-    population: Json = field(default_factory=dict)
+    population: Population = field(default_factory=Population)
     prompt_revisions: bool = False
     # Says which traces are the agent's, in place of the selector's own condition.
     whose: ColumnElement[bool] | None = field(default=None, compare=False)
@@ -100,11 +100,11 @@ class Traffic:
 
     def _of_population(self) -> list[ColumnElement[bool]]:
         wanted = self.population
-        conditions = [label(name) == value for name, value in wanted.get("attributes", {}).items()]
-        if "name" in wanted:
-            conditions.append(Trace.name == wanted["name"])
-        if "statuses" in wanted:
-            conditions.append(Trace.status.in_(wanted["statuses"]))
+        conditions = [label(name) == value for name, value in (wanted.attributes or {}).items()]
+        if wanted.name:
+            conditions.append(Trace.name == wanted.name)
+        if wanted.statuses:
+            conditions.append(Trace.status.in_(wanted.statuses))
         return conditions
 
 
@@ -118,7 +118,7 @@ def select_values(
     reviews = None
     if definition.issue_id:
         allow_brain = definition.allow_brain_reviews
-        reviews = recurrences(UUID(definition.issue_id), allow_brain=allow_brain).subquery()
+        reviews = recurrences(definition.issue_id, allow_brain=allow_brain).subquery()
     recurs = false() if reviews is None else reviews.c.recurs
     value = definition.spec.value(
         MetricOptions(definition.score_key, definition.unset_is_ok, recurs)
@@ -140,7 +140,7 @@ def p95(value: Value) -> Value:
     return func.percentile_cont(0.95).within_group(value)
 
 
-def summary_of(session: Session, traffic: Traffic, period: Period) -> Json:
+def summary_of(session: Session, traffic: Traffic, period: Period) -> TrafficSummary:
     """As in SummarySchema."""
     values = [METRIC_SPECS[each].value(MetricOptions(None, False, false())) for each in _DESCRIBED]
     query = select(
@@ -149,11 +149,12 @@ def summary_of(session: Session, traffic: Traffic, period: Period) -> Json:
     traces, slow, *figures = session.execute(query.where(*traffic.during(period))).one()
     means, counts = figures[: len(values)], figures[len(values) :]
     metrics = {
-        metric.value: {"mean": average, "n": known}
+        metric.value: MetricSummary(average, known)
         for metric, average, known in zip(_DESCRIBED, means, counts, strict=True)
     }
-    metrics[Metric.LATENCY]["p95"] = slow
-    return {"traces": traces, "metrics": metrics}
+    latency = metrics[Metric.LATENCY]
+    metrics[Metric.LATENCY] = LatencySummary(latency.mean, latency.n, slow)
+    return TrafficSummary(traces, metrics)
 
 
 def time_to_finish(

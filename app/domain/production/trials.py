@@ -1,12 +1,11 @@
 """Tries a measurement on the agent's past traffic, and says how small a change it could find."""
 
-from dataclasses import asdict, replace
+from dataclasses import dataclass, replace
 from math import ceil
 
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.core.database import Json
 from app.core.text import counted
 from app.domain.production.deployments import revisions_of, timeline
 from app.domain.production.metrics import MeasurementDefinition
@@ -18,12 +17,20 @@ from app.domain.production.traffic import Traffic
 from app.stats import DAY, WEEK, TrialResult, run_trial
 
 
-def trial_of(session: Session, measurement: Measurement) -> Json:
+@dataclass(frozen=True)
+class MeasurementTrial:
+    """What a measurement's trial on past traffic showed, in figures and in words."""
+
+    result: TrialResult
+    summary: str
+
+
+def trial_of(session: Session, measurement: Measurement) -> MeasurementTrial:
     """As in MeasurementTrialSchema. It reads the traces as they are now, and stores nothing."""
     monitor, definition = Monitor.get(session, measurement.monitor_id), measurement.definition
     if definition.cohorts:
         summary = "Cohorts are compared with each other, so they need no past traffic."
-        return asdict(TrialResult(0, 0, [])) | {"summary": summary}
+        return MeasurementTrial(TrialResult(0, 0, []), summary)
     revisions = revisions_of(session, monitor.agent.project_id)
     deployments = timeline(session, monitor, revisions)
     traffic = Traffic.of(monitor.agent, monitor.environment)
@@ -40,7 +47,7 @@ def trial_of(session: Session, measurement: Measurement) -> Json:
         hours, fewest = ceil(definition.current_hours), definition.min_samples
         results.append(run_trial(reference.values, history, definition.criterion, hours, fewest))
     result = max(results, key=lambda each: each.hours)
-    return asdict(result) | {"summary": " ".join(_sentences(definition, result))}
+    return MeasurementTrial(result, " ".join(_sentences(definition, result)))
 
 
 def _references(definition: MeasurementDefinition, deployments: list[Deployment]) -> list[Period]:

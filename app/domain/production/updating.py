@@ -1,7 +1,7 @@
 """Takes a monitor's series through their deployments and windows, and records each comparison."""
 
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from uuid import UUID
 
 from sqlalchemy import exists, func, select
@@ -10,8 +10,9 @@ from sqlalchemy.orm import Session
 from app.core.text import digest
 from app.domain.connections import Connection
 from app.domain.production.comparing import Comparer
-from app.domain.production.coverage import Coverage, coverage_of
+from app.domain.production.coverage import coverage_of
 from app.domain.production.deployments import compare_with_tested, revisions_of, timeline
+from app.domain.production.findings import Coverage, WindowVerdict
 from app.domain.production.material_changes import report_change
 from app.domain.production.measurements import active_measurements
 from app.domain.production.models import (
@@ -28,7 +29,6 @@ from app.domain.production.periods import Period
 from app.domain.production.samples import Switchover
 from app.domain.production.series import (
     REOPENED_FOR,
-    as_stored,
     cite_period,
     cite_windows,
     close_series,
@@ -38,10 +38,8 @@ from app.domain.production.series import (
     open_series,
     open_series_of,
     reopen_for_late_evidence,
-    window_of,
 )
 from app.domain.production.traffic import Traffic, summary_of, time_to_finish
-from app.domain.production.verdicts import WindowVerdict
 from app.domain.traces import Trace
 from app.integrations.git import RevisionResolver
 
@@ -73,12 +71,12 @@ def _compare_window(
     until: datetime,
 ) -> _ComparedWindow:
     definition, deployment = series.measurement.definition, series.deployment
-    window = window_of(series.window)
+    window = series.window
     period = window.current.up_to(until)
     cohorts: tuple[str | None, str | None] = (None, None)
     deployed = None
     if definition.cohorts:
-        cohorts = definition.cohorts["reference"], definition.cohorts["current"]
+        cohorts = definition.cohorts.reference, definition.cohorts.current
     elif deployment and deployment.kind is DeploymentKind.PROMPT:
         # Agents keep the old prompt until they restart.
         earlier = timeline[: timeline.index(deployment)]
@@ -127,8 +125,8 @@ def _record_comparison(
 ) -> None:
     """The comparison, the window's state, the alert and the lesson commit together."""
     series, judgement = compared.series, compared.judgement
-    window, is_material = window_of(series.window).with_verdict(judgement.verdict)
-    series.window = as_stored(window)
+    window, is_material = series.window.with_verdict(judgement.verdict)
+    series.window = window
     if judgement.current_is_sound:
         series.sound_until = compared.period.until
     comparison = WindowComparison(
@@ -138,7 +136,7 @@ def _record_comparison(
         until=compared.period.until,
         closes_window=closes_window,
         verdict=judgement.verdict,
-        judgement=judgement.as_json(),
+        judgement=judgement,
         change_key=_new_key(session, compared) if is_material else None,
     )
     observation.comparisons.append(comparison)
@@ -150,7 +148,7 @@ def _record_comparison(
 
 
 def _reference(series: Series, timeline: list[Deployment]) -> Period | Obstacle:
-    deployment, reference = series.deployment, window_of(series.window).reference
+    deployment, reference = series.deployment, series.window.reference
     if deployment and not deployment.deployed_at:
         return Obstacle(
             f"The deployment has no time: only traces report the release {deployment.release}.",
@@ -182,10 +180,11 @@ def _last_change(
 def _new_key(session: Session, compared: _ComparedWindow) -> str | None:
     """A series that is opened again, as after a withdrawn deployment, repeats no alert."""
     series = compared.series
+    since = compared.period.since.astimezone(UTC).isoformat()
     subject = [str(series.measurement_id), str(series.deployment_id), series.environment]
     about = [
         series.selector.given,
-        compared.period.as_json()["since"],
+        since,
         compared.judgement.verdict.value,
     ]
     key = f"change:{digest([subject, about])}"
@@ -232,7 +231,7 @@ class SeriesUpdater:
         if not due:
             return False
         series = min(due, key=self._end)
-        window, successor = window_of(series.window), self._successor(series)
+        window, successor = series.window, self._successor(series)
         compared = self._compare(series) if self._end(series) > window.current.since else None
         if compared and not self._was_judged_alike(compared):
             self._observe(compared.period, [compared], closes_window=True)
@@ -259,7 +258,7 @@ class SeriesUpdater:
             since=period.since,
             until=period.until,
             summary=summary_of(session, Traffic.of(monitor.agent, monitor.environment), period),
-            coverage=self._coverage(period).as_json(),
+            coverage=self._coverage(period).shortened(),
         )
         session.add(observation)
         for each in compared:
@@ -275,7 +274,7 @@ class SeriesUpdater:
 
     def _advance(self, compared: _ComparedWindow) -> None:
         series, is_sound = compared.series, compared.judgement.current_is_sound
-        closed = window_of(series.window)
+        closed = series.window
         window = closed.following()
         if not closed.reference and not series.deployment and is_sound:
             window = closed.as_baseline()
@@ -283,11 +282,11 @@ class SeriesUpdater:
             # As a reference, the part that went wrong later would void every window to come.
             window = replace(window, reference=closed.current.up_to(series.sound_until))
         if closed.change or (window.reference != closed.reference and not closed.has_cohorts):
-            series.anchor = as_stored(window)
-        since = max(window_of(series.anchor).current.since, self._now - REOPENED_FOR)
+            series.anchor = window
+        since = max(series.anchor.current.since, self._now - REOPENED_FOR)
         if window.current.until + window.current.length * _MOST_EMPTY_WINDOWS < self._now:
             window = window.skipping_to(self._next_trace(series, window.current.since))
-        series.window = as_stored(window)
+        series.window = window
         cite_windows(self._session, self._monitor, series, min(since, window.current.since))
 
     def _next_trace(self, series: Series, since: datetime) -> datetime:
@@ -297,7 +296,7 @@ class SeriesUpdater:
         return self._session.scalar(select(func.min(Trace.dated_at)).where(*during)) or until
 
     def _is_due(self, series: Series) -> bool:
-        window, end = window_of(series.window), self._end(series)
+        window, end = series.window, self._end(series)
         grace = timedelta()
         if not self._successor(series):
             if end + GRACE > self._now:
@@ -317,12 +316,12 @@ class SeriesUpdater:
         return not any(self._coverage(period).uncollected for period in awaited if period)
 
     def _time_to_finish(self, series: Series) -> timedelta:
-        traffic, window = Traffic.of_series(self._monitor.agent, series), window_of(series.window)
+        traffic, window = Traffic.of_series(self._monitor.agent, series), series.window
         lookback = series.measurement.definition.reference
         return time_to_finish(self._session, traffic, window.current.since, self._now, lookback)
 
     def _end(self, series: Series) -> datetime:
-        until, successor = window_of(series.window).current.until, self._successor(series)
+        until, successor = series.window.current.until, self._successor(series)
         return min(until, successor.moment) if successor else until
 
     def _successor(self, series: Series) -> Deployment | None:
@@ -332,7 +331,7 @@ class SeriesUpdater:
     def _lost_deployment(self, series: Series) -> str | None:
         deployment = series.deployment
         if deployment is None:
-            start = window_of(series.anchor).current.since
+            start = series.anchor.current.since
             is_covered = self._timeline and self._timeline[-1].moment <= start
             return "A deployment was recorded." if is_covered else None
         if deployment not in self._timeline:
@@ -350,4 +349,4 @@ class SeriesUpdater:
             series_id=compared.series.id, since=compared.period.since, closes_window=True
         )
         latest = self._session.scalar(earlier.order_by(WindowComparison.position.desc()).limit(1))
-        return bool(latest == compared.judgement.as_json())
+        return latest == compared.judgement

@@ -1,13 +1,12 @@
 """The verdict on two sides, with its reasons in plain words and the next thing to do."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from itertools import islice
 
-from app.core.database import Json
 from app.core.text import counted
 from app.domain.production import obstacles
+from app.domain.production.findings import ComparedSide, ProductionVerdict, WindowVerdict
 from app.domain.production.metrics import MeasurementDefinition
-from app.domain.production.models import ProductionVerdict
 from app.domain.production.obstacles import Obstacle, WindowEvidence
 from app.integrations.git import RevisionResolver
 from app.stats import (
@@ -22,12 +21,8 @@ from app.stats import (
     describe,
 )
 
-CAVEAT = (
-    "This comparison does not establish causation: traffic, models and other changes may differ "
-    "between its sides too."
-)
 _UNKNOWN = Estimate(None, None, None)
-_NO_SIDE = Side(None, None, None, 0, 1.0, False)
+_NO_SIDE = ComparedSide(None, None, None, 0, 1.0, False)
 _MOST_REVISIONS = 10
 _EXPECTED_FROM = {
     BaselineBasis.HOUR_OF_WEEK: "By the same hours of earlier weeks",
@@ -52,40 +47,6 @@ _DOUBTS = {
 }
 
 
-@dataclass(frozen=True)
-class WindowVerdict:
-    verdict: ProductionVerdict
-    reasons: list[str]
-    next_step: str
-    reference: Side
-    current: Side
-    # Current less expected, with the verdict's interval. Unknown where no verdict is allowed.
-    difference: Estimate
-    traces_needed: int | None
-    # Nothing is wrong with the current side itself, so it could be a reference.
-    current_is_sound: bool
-    # What each side rests on, as in SideSchema.
-    cited: dict[str, Json]
-    # The current side's level if nothing had changed, and which hours say so.
-    expected: float | None = None
-    basis: BaselineBasis | None = None
-    caveat: str = CAVEAT
-
-    def as_json(self) -> Json:
-        sides = {"reference": self.reference, "current": self.current}
-        return {
-            "verdict": self.verdict.value,
-            "reasons": self.reasons,
-            "next_step": self.next_step,
-            "caveat": self.caveat,
-            "difference": asdict(self.difference),
-            "expected": self.expected,
-            "expected_from": self.basis and self.basis.value,
-            "traces_needed": self.traces_needed,
-            **{name: asdict(side) | self.cited.get(name, {}) for name, side in sides.items()},
-        }
-
-
 def decide(
     definition: MeasurementDefinition,
     reference: WindowEvidence | Obstacle,
@@ -98,28 +59,26 @@ def decide(
 ) -> WindowVerdict:
     """In place of a reference there may be the reason why there is none."""
     unlike, lacking = _obstacles(current, definition, revisions, deployed)
-    is_sound, cited = not unlike and not lacking, {"current": _citation(current)}
+    is_sound = not unlike and not lacking
     if isinstance(reference, Obstacle):
         lacking = [reference, *lacking]
-        after = describe(current.sample.values, definition.criterion.statistic)
-        before, compared = _NO_SIDE, None
+        described = describe(current.sample.values, definition.criterion.statistic)
+        before, after, compared = _NO_SIDE, _with_evidence(described, current), None
     else:
         its_unlike, its_lacking = _obstacles(reference, definition, revisions, None)
         unlike, lacking = unlike + its_unlike, its_lacking + lacking
-        cited["reference"] = _citation(reference)
         samples = reference.sample.values, current.sample.values
         compared = compare(*samples, definition.criterion, number, history, could_be_an_outage)
-        before, after = compared.reference, compared.current
+        before = _with_evidence(compared.reference, reference)
+        after = _with_evidence(compared.current, current)
     if unlike or lacking or compared is None:
         verdict = (
             ProductionVerdict.NOT_COMPARABLE if unlike else ProductionVerdict.INSUFFICIENT_EVIDENCE
         )
         found, difference, needed = unlike + lacking, _UNKNOWN, None
     else:
-        verdict, found = (
-            ProductionVerdict(compared.conclusion.value),
-            [_explained(definition, compared)],
-        )
+        verdict = ProductionVerdict(compared.conclusion.value)
+        found = [_explained(definition, compared)]
         difference, needed = compared.difference, compared.traces_needed
     reasons = [each.reason for each in found]
     if after.zero_events and after.high is not None:
@@ -127,18 +86,18 @@ def decide(
             f"The current window has 0 of {after.n:,}. The true rate may still be as high as "
             f"{definition.spec.shown(after.high)}."
         )
-    if left_out := sum(side["rollout_traces"] for side in cited.values()):
+    if left_out := before.rollout_traces + after.rollout_traces:
         reasons.append(
             f"Left out as part of a rollout: {counted(left_out, 'trace')} of the other revision, "
             "close to a deployment's recorded time."
         )
     next_step = found[0].next_step
     judgement = WindowVerdict(
-        verdict, reasons, next_step, before, after, difference, needed, is_sound, cited
+        verdict, reasons, next_step, before, after, difference, needed, current_is_sound=is_sound
     )
     if compared is None or unlike:
         return judgement
-    return replace(judgement, expected=compared.expected, basis=compared.basis)
+    return replace(judgement, expected=compared.expected, expected_from=compared.basis)
 
 
 def _obstacles(
@@ -213,14 +172,16 @@ def _too_uncertain(why: str, compared: Comparison) -> Obstacle:
     )
 
 
-def _citation(side: WindowEvidence) -> Json:
-    named = (name for name in side.sample.revisions if name)
-    return {
-        **side.coverage.period.as_json(),
-        "traces": side.sample.traces,
-        "unknown_traces": side.unknown,
-        "rollout_traces": side.rollout_traces,
-        "revisions": list(islice(named, _MOST_REVISIONS)),
-        "digest": side.sample.digest,
-        "coverage": side.coverage.as_json(),
-    }
+def _with_evidence(side: Side, evidence: WindowEvidence) -> ComparedSide:
+    named = (name for name in evidence.sample.revisions if name)
+    return ComparedSide(
+        **vars(side),
+        since=evidence.coverage.since,
+        until=evidence.coverage.until,
+        traces=evidence.sample.traces,
+        unknown_traces=evidence.unknown,
+        rollout_traces=evidence.rollout_traces,
+        revisions=list(islice(named, _MOST_REVISIONS)),
+        digest=evidence.sample.digest,
+        coverage=evidence.coverage.shortened(),
+    )

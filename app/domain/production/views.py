@@ -1,20 +1,27 @@
 """Monitors, series and charts, with what the API shows of them beyond their rows."""
 
-from datetime import timedelta
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from uuid import UUID
 
 from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import distinct_on
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.core.database import Json
 from app.domain.production.coverage import coverage_of
 from app.domain.production.deployments import deployments_of
+from app.domain.production.findings import Coverage, CoverageGap
 from app.domain.production.material_changes import standing_changes
-from app.domain.production.models import Measurement, Monitor, Observation, Series, WindowComparison
+from app.domain.production.models import (
+    Deployment,
+    Measurement,
+    Monitor,
+    Series,
+    WindowComparison,
+)
 from app.domain.production.monitors import blocking_task
 from app.domain.production.periods import Period
-from app.domain.production.series import window_of
 from app.domain.production.silence import silent_since
 
 _COVERAGE_SHOWN = timedelta(days=7)
@@ -22,51 +29,69 @@ _STALE_AFTER_INTERVALS = 2
 _MOST_POINTS = 1000
 
 
-def monitor_view(session: Session, monitor: Monitor) -> Json:
+@dataclass(frozen=True)
+class MonitorView:
+    """A monitor with its present state. `MonitorSchema` describes the fields."""
+
+    monitor: Monitor
+    state: str
+    blocking_task_id: UUID | None
+    silent_since: datetime | None
+    stale: bool
+    coverage: Coverage
+    changes: list[WindowComparison]
+
+
+@dataclass(frozen=True)
+class SeriesView:
+    """A series with its latest comparison and its latest material change."""
+
+    series: Series
+    latest: WindowComparison | None
+    last_change: WindowComparison | None
+
+
+@dataclass(frozen=True)
+class ChartPoint:
+    """The latest comparison of one window."""
+
+    comparison: WindowComparison
+    # Whether any comparison of that window was one.
+    material_change: bool
+
+
+@dataclass(frozen=True)
+class MeasurementChart:
+    """A measurement over time, with the deployments and gaps that explain its shape."""
+
+    since: datetime
+    until: datetime
+    title: str
+    unit: str
+    points: list[ChartPoint]
+    deployments: list[Deployment]
+    gaps: list[CoverageGap]
+
+
+def monitor_view(session: Session, monitor: Monitor) -> MonitorView:
     now, project_id = clock.now(), monitor.agent.project_id
     blocker = blocking_task(session, monitor)
     # What a provider got since the last check is not due yet. If that is long ago, `stale` says so.
     until = (monitor.last_check_at or monitor.created_at) if monitor.connection_id else now
     recent = Period(min(max(monitor.created_at, now - _COVERAGE_SHOWN), until), until)
     behind = now - (monitor.covered_until or monitor.created_at)
-    return monitor.column_values() | {
-        "agent_name": monitor.agent.name,
-        "project_id": project_id,
-        "state": _state(monitor, blocker is not None),
-        "blocking_task_id": blocker and blocker.id,
-        "silent_since": silent_since(session, monitor),
-        "stale": not monitor.removed_at and behind > monitor.interval * _STALE_AFTER_INTERVALS,
-        "coverage": coverage_of(session, project_id, monitor.connection_id, recent).as_json(),
-        "changes": list(map(comparison_view, standing_changes(session, Monitor.id == monitor.id))),
-    }
+    return MonitorView(
+        monitor,
+        state=_state(monitor, blocker is not None),
+        blocking_task_id=blocker.id if blocker else None,
+        silent_since=silent_since(session, monitor),
+        stale=not monitor.removed_at and behind > monitor.interval * _STALE_AFTER_INTERVALS,
+        coverage=coverage_of(session, project_id, monitor.connection_id, recent).shortened(),
+        changes=standing_changes(session, Monitor.id == monitor.id),
+    )
 
 
-def measurement_view(measurement: Measurement) -> Json:
-    state = {"accepted": measurement.accepted_at is not None, "active": measurement.active}
-    return measurement.column_values() | measurement.fields | state
-
-
-def comparison_view(comparison: WindowComparison) -> Json:
-    series, measurement = comparison.series, comparison.series.measurement
-    return {
-        **comparison.column_values(),
-        **comparison.judgement,
-        **{name: measurement.fields[name] for name in ("metric", "aggregation", "threshold")},
-        "measurement_id": measurement.id,
-        "name": measurement.name,
-        "version": measurement.version,
-        "deployment_id": series.deployment_id,
-        "window": comparison.window_number,
-        "material_change": comparison.change_key is not None,
-    }
-
-
-def observation_view(observation: Observation) -> Json:
-    comparisons = [comparison_view(each) for each in observation.comparisons]
-    return observation.column_values() | {"comparisons": comparisons}
-
-
-def series_view(session: Session, series: Series) -> Json:
+def series_view(session: Session, series: Series) -> SeriesView:
     newest = (
         select(WindowComparison)
         .filter_by(series_id=series.id)
@@ -74,13 +99,7 @@ def series_view(session: Session, series: Series) -> Json:
     )
     latest = session.scalar(newest.limit(1))
     change = session.scalar(newest.where(WindowComparison.change_key.is_not(None)).limit(1))
-    return series.column_values() | {
-        "name": series.measurement.name,
-        "version": series.measurement.version,
-        "window": window_of(series.window).current.as_json(),
-        "latest": latest and comparison_view(latest),
-        "last_change": change and comparison_view(change),
-    }
+    return SeriesView(series, latest, change)
 
 
 def _state(monitor: Monitor, is_blocked: bool) -> str:
@@ -95,7 +114,7 @@ def _state(monitor: Monitor, is_blocked: bool) -> str:
     return "backing_off" if monitor.failures else "active"
 
 
-def chart_of(session: Session, measurement: Measurement, period: Period) -> Json:
+def chart_of(session: Session, measurement: Measurement, period: Period) -> MeasurementChart:
     """As in ChartSchema. A deployment that is recorded late replaces the windows after it."""
     monitor, definition = Monitor.get(session, measurement.monitor_id), measurement.definition
     shown = (
@@ -123,23 +142,12 @@ def chart_of(session: Session, measurement: Measurement, period: Period) -> Json
     first = min([monitor.created_at, *(comparison.since for comparison in newest)])
     watched = period.within(Period(first, monitor.last_check_at or first))
     coverage = coverage_of(session, monitor.agent.project_id, monitor.connection_id, watched)
-    return {
-        "since": period.since,
-        "until": period.until,
-        "title": f"The {definition.title} of {monitor.title}",
-        "unit": definition.spec.unit,
-        "points": [_point(it, (it.series_id, it.since) in changed) for it in reversed(newest)],
-        "deployments": [it for it in deployments if period.since <= it.moment < period.until],
-        "gaps": [gap.as_json() for gap in coverage.gaps],
-    }
-
-
-def _point(comparison: WindowComparison, has_change: bool) -> Json:
-    return comparison.judgement | {
-        "comparison_id": comparison.id,
-        "series_id": comparison.series_id,
-        "since": comparison.since,
-        "until": comparison.until,
-        "material_change": has_change,
-        "n": comparison.judgement["current"]["n"],
-    }
+    return MeasurementChart(
+        period.since,
+        period.until,
+        title=f"The {definition.title} of {monitor.title}",
+        unit=definition.spec.unit,
+        points=[ChartPoint(it, (it.series_id, it.since) in changed) for it in reversed(newest)],
+        deployments=[it for it in deployments if period.since <= it.moment < period.until],
+        gaps=coverage.gaps,
+    )

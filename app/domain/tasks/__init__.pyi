@@ -8,12 +8,15 @@ from .budget import (
 from .execution import Body as Body, execute as execute
 from .inputs import (
     AssessInput as AssessInput,
+    CycleInput as CycleInput,
     DetectInput as DetectInput,
     DraftCasesInput as DraftCasesInput,
     EvaluateInput as EvaluateInput,
     GoInput as GoInput,
     ModelTestInput as ModelTestInput,
     NoInput as NoInput,
+    NotifyInput as NotifyInput,
+    ObserveInput as ObserveInput,
     PullInput as PullInput,
 )
 from .lifecycle import (

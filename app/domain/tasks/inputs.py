@@ -109,3 +109,30 @@ class DraftCasesInput:
     count: int
     details: str | None
     brain: BrainChoice | None
+
+
+@dataclass(frozen=True)
+class ObserveInput:
+    """The monitor to check, and how much the check may pull."""
+
+    project_id: UUID
+    agent_id: UUID
+    monitor_id: UUID
+    # False for Analyze now.
+    scheduled: bool
+    max_traces: int
+    catch_up_days: float | None
+
+
+@dataclass(frozen=True)
+class NotifyInput:
+    """The channel whose waiting alerts to send."""
+
+    channel_id: UUID
+
+
+@dataclass(frozen=True)
+class CycleInput:
+    """The brain that writes a cycle's proposals. Without one it is the environment's."""
+
+    brain: BrainChoice | None

@@ -34,9 +34,9 @@ DRAFT_CASES = Workflow(
 )
 EVALUATE = Workflow("evaluate", Queue.SEARCHES, inputs.EvaluateInput, results.EvaluateResult)
 FIX = Workflow("fix", Queue.SEARCHES, Json, Json)
-OBSERVE = Workflow("observe", Queue.SHORT, Json, Json)
-NOTIFY = Workflow("notify", Queue.SHORT, Json, Json)
-CYCLE = Workflow("cycle", Queue.SHORT, Json, Json)
+OBSERVE = Workflow("observe", Queue.SHORT, inputs.ObserveInput, results.ObserveResult)
+NOTIFY = Workflow("notify", Queue.SHORT, inputs.NotifyInput, results.NotifyResult)
+CYCLE = Workflow("cycle", Queue.SHORT, inputs.CycleInput, results.CycleResult)
 PROPOSAL_TRIAL = Workflow("proposal_trial", Queue.SEARCHES, Json, Json)
 MODEL_TEST = Workflow("model_test", Queue.SHORT, inputs.ModelTestInput, results.ModelTestResult)
 # These recur by themselves, and would bury the rest in a list.
