@@ -80,9 +80,10 @@ def short_points(change: float) -> str:
 
 def usd(amount: float) -> str:
     """Write dollars in cents, or below $0.10 with four significant digits and no exponent."""
-    value = abs(amount)
+    # Rounding drops the noise of floating point, which would print as a tiny amount.
+    value = round(abs(amount), 12)
     digits = f"{value:,.2f}" if value >= 0.1 else f"{Decimal(f'{value:.4g}'):f}"
-    return f"{'-' if amount < 0 else ''}${digits}"
+    return f"{'-' if amount < 0 and value else ''}${digits}"
 
 
 def fixed_usd(amount: float) -> str:

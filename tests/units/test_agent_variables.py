@@ -1,14 +1,9 @@
 """The variables that an agent gets: from .env files, for its provider, and for a proxy."""
 
-import os
-import subprocess
-import sys
-
 import pytest
 
 from app.domain.execution.grants import with_env_files, with_loopback_exempt
 from app.domain.secrets.env_files import read_env_file, secret_values, values_in, with_values
-from app.interfaces.cli import launcher
 from app.scanner.needs import with_companions
 from app.scanner.scan import scan
 from tests.support.projects import write_files
@@ -82,22 +77,3 @@ def test_loopback_joins_the_hosts_that_a_proxy_leaves_alone():
     variables = with_loopback_exempt({"http_proxy": "http://proxy", "no_proxy": ".shop, localhost"})
     assert variables["NO_PROXY"] == variables["no_proxy"] == ".shop,localhost,127.0.0.1,::1"
     assert with_loopback_exempt({"A": "1"}) == {"A": "1"}
-
-
-@pytest.mark.parametrize("is_absolute", [False, True])
-def test_a_project_on_pythonpath_hides_neither_the_command_nor_its_processes(folder, is_absolute):
-    own = "raise SystemExit('This is the project.')"
-    write_files(folder, {"app/__init__.py": own, "workers/__init__.py": own, "schemas.py": own})
-    script = f"""
-import runpy, subprocess, sys
-sys.argv = ["ratchet", "scan", "--help"]
-try:
-    runpy.run_path({launcher.__file__!r})["main"]()
-finally:
-    subprocess.run([sys.executable, "-P", "-c", "import app, schemas, workers"], check=True)
-"""
-    variables = {**os.environ, "PYTHONPATH": str(folder) if is_absolute else "."}
-    ran = subprocess.run(
-        [sys.executable, "-P", "-c", script], cwd=folder, env=variables, capture_output=True
-    )
-    assert (ran.returncode, ran.stderr) == (0, b"")

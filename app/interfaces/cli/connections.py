@@ -30,7 +30,8 @@ from app.interfaces.presentation import local_time
 from schemas.connections import DEFAULT_MAX_TRACES
 
 
-def _pair(text: str) -> tuple[str, str]:
+def pair(text: str) -> tuple[str, str]:
+    """Split an option's KEY=VALUE."""
     key, equals, value = text.partition("=")
     if not (key and equals and value):
         raise click.BadParameter("Give KEY=VALUE.")
@@ -142,7 +143,7 @@ def test(name: str, project: str | None, as_json: bool) -> None:
 @click.option(
     "--attribute",
     "attributes",
-    type=_pair,
+    type=pair,
     multiple=True,
     metavar="KEY=VALUE",
     help="Only traces whose root has it.",

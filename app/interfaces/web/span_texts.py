@@ -20,8 +20,9 @@ def passages(text: str) -> list[Passage]:
     """Split a conversation into messages. Other JSON is indented, and text stays as it is."""
     try:
         value = storable(json.loads(text)) if text.lstrip()[:1] in ("[", "{") else text
-        is_wrapped = isinstance(value, dict) and [*value] == ["messages"]
-        messages = value["messages"] if is_wrapped else value
+        messages = value
+        if isinstance(value, dict) and [*value] == ["messages"]:
+            messages = value["messages"]
         if isinstance(messages, list) and messages and all(map(_is_message, messages)):
             return [Passage(message["role"], _content(message)) for message in messages]
         return [Passage(None, _laid_out(value))]
