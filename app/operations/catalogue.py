@@ -11,7 +11,7 @@ from app.operations.operation import Operation
 _TOPICS = {
     "access": ("sign_in",),
     "agents": ("agent_prompt",),
-    "improvements": ("rollouts", "selection"),
+    "improvements": ("rollouts",),
     "model": ("model_choice",),
     "projects": ("secrets",),
 }

@@ -1,5 +1,6 @@
-"""What searches tried, and what they proved."""
+"""What searches tried and proved, and how a person takes a verified change."""
 
+from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
@@ -7,18 +8,18 @@ from sqlalchemy import Uuid, any_, literal
 from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.orm import Session
 
-from app.core.database import Json
 from app.core.text import shorten
 from app.domain.access import Scope
 from app.domain.agents import Agent
 from app.domain.changes import Attempt
 from app.domain.datasets import Case
 from app.domain.execution import NOT_RUN, combine_repeats, rollouts_by_id
-from app.domain.improvements import Improvement
+from app.domain.improvements import Improvement, deliver_branch, record_selection
 from app.domain.tasks import Task
 from app.operations.operation import Context, File, operation
 from app.operations.paging import Page, page
 from schemas.common import PageQuerySchema
+from schemas.history import BranchSchema
 from schemas.improvements import (
     AttemptPageSchema,
     AttemptSchema,
@@ -29,6 +30,31 @@ from schemas.improvements import (
 )
 
 _SHOWN_CHARACTERS = 1000
+
+
+@dataclass(frozen=True)
+class ComparedSide:
+    """What the baseline or a finalist did on one holdout case."""
+
+    score: float | None
+    reliability: float | None
+    latency_ms: float | None
+    cost_usd: float | None
+    output: str | None
+    error: str | None
+    rollout_id: UUID | None
+
+
+@dataclass(frozen=True)
+class ComparedCase:
+    """A holdout case with the results of both sides."""
+
+    case_id: UUID
+    input: Any
+    expected: Any
+    outcome: str
+    baseline: ComparedSide
+    candidate: ComparedSide
 
 
 @operation("GET /api/tasks/{task_id}/attempts", request=PageQuerySchema, reply=AttemptPageSchema)
@@ -71,36 +97,36 @@ def get_improvement(context: Context, improvement_id: UUID) -> Improvement:
 )
 def list_compared_cases(
     context: Context, improvement_id: UUID, outcome: str | None, **paging: Any
-) -> Page[Json]:
+) -> Page[ComparedCase]:
     """List the holdout cases that a finalist won, lost or tied, with both sides' results.
 
     It needs an admin key, also on loopback. Never show these rows to a model that proposes changes.
     """
     context.caller.require_holdout()
     compared = Improvement.get(context.session, improvement_id).compared_cases
-    ids = [UUID(case) for case, each in compared.items() if outcome in (None, each["outcome"])]
+    ids = [case_id for case_id, each in compared.items() if outcome in (None, each.outcome)]
     found = page(context.session, Case, Case.id == any_(literal(ids, ARRAY(Uuid))), **paging)
 
-    def shown(case: Case) -> Json:
-        each = compared[str(case.id)]
-        sides = {side: _side(context.session, each[side]) for side in ("baseline", "candidate")}
-        return {"case_id": case.id, "input": case.input, "expected": case.expected, **each, **sides}
+    def shown(case: Case) -> ComparedCase:
+        each = compared[case.id]
+        sides = (_side(context.session, ids) for ids in (each.baseline, each.candidate))
+        return ComparedCase(case.id, case.input, case.expected, each.outcome, *sides)
 
     return found.shown_as(shown)
 
 
-def _side(session: Session, rollout_ids: list[str]) -> Json:
-    runs = rollouts_by_id(session, map(UUID, rollout_ids))
-    rollout = combine_repeats([runs[UUID(each)] for each in rollout_ids] or [NOT_RUN])
-    return {
-        **{
-            name: getattr(rollout, name)
-            for name in ("score", "reliability", "latency_ms", "cost_usd")
-        },
-        "output": rollout.text and shorten(rollout.text, _SHOWN_CHARACTERS),
-        "error": rollout.error and shorten(rollout.error, _SHOWN_CHARACTERS),
-        "rollout_id": rollout.id,
-    }
+def _side(session: Session, rollout_ids: list[UUID]) -> ComparedSide:
+    runs = rollouts_by_id(session, rollout_ids)
+    rollout = combine_repeats([runs[each] for each in rollout_ids] or [NOT_RUN])
+    return ComparedSide(
+        score=rollout.score,
+        reliability=rollout.reliability,
+        latency_ms=rollout.latency_ms,
+        cost_usd=rollout.cost_usd,
+        output=rollout.text and shorten(rollout.text, _SHOWN_CHARACTERS),
+        error=rollout.error and shorten(rollout.error, _SHOWN_CHARACTERS),
+        rollout_id=rollout.id,
+    )
 
 
 @operation("GET /api/improvements/{improvement_id}/patch", reply=None)
@@ -108,3 +134,28 @@ def get_patch(context: Context, improvement_id: UUID) -> File:
     """Download an improvement's patch, byte for byte, for `git apply`."""
     improvement = Improvement.get(context.session, improvement_id)
     return File(f"{improvement.id}.patch", improvement.attempt.patch or b"")
+
+
+@operation("POST /api/improvements/{improvement_id}/select", reply=ImprovementSchema)
+def select_improvement(context: Context, improvement_id: UUID) -> Improvement:
+    """Record that a person chose a verified improvement. It changes no file, and deploys nothing.
+
+    Then download its patch, or ask for a branch. Selecting it again changes nothing.
+    """
+    improvement = Improvement.get(context.session, improvement_id, lock=True)
+    record_selection(improvement, context.caller.name)
+    return improvement
+
+
+@operation(
+    "POST /api/improvements/{improvement_id}/branch", request=BranchSchema, reply=ImprovementSchema
+)
+def create_branch(context: Context, improvement_id: UUID, name: str | None) -> Improvement:
+    """Add a branch with a selected improvement's tested commit to the project's repository.
+
+    The working tree, index, HEAD and other branches stay as they are, and nothing is pushed. A
+    project from a URL or without git takes the patch instead.
+    """
+    improvement = Improvement.get(context.session, improvement_id, lock=True)
+    deliver_branch(context.session, improvement, name)
+    return improvement

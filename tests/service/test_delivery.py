@@ -14,7 +14,7 @@ from app.domain.projects.models import Project
 from app.domain.projects.sources import ProjectSource, take_base
 from app.domain.tasks import lifecycle
 from app.operations.activity import list_activity
-from app.operations.selection import create_branch, select_improvement
+from app.operations.improvements import create_branch, select_improvement
 from tests.support.in_process import held_task, new_agent, perform, stored
 from tests.support.projects import commit_all, git, write_files
 

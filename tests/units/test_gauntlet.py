@@ -8,7 +8,7 @@ import pytest
 from app.domain.datasets.models import Split
 from app.domain.execution.rollouts import Ending, Rollout
 from app.domain.improvements import verification
-from app.domain.improvements.holdout_runs import run_sides
+from app.domain.improvements.holdout import run_sides
 from app.domain.improvements.verdict import judge
 from app.domain.search.objective import Objective
 from benchmarks.gauntlet import is_too_many

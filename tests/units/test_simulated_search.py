@@ -9,7 +9,7 @@ import pytest
 from app.core.errors import Unavailable
 from app.domain.datasets.models import Split
 from app.domain.execution.rollouts import NOT_RUN, Ending, Rollout
-from app.domain.improvements import holdout_runs
+from app.domain.improvements import holdout as holdout_module
 from app.domain.improvements.holdout import next_use
 from app.domain.search.plan import make_plan
 from app.domain.search.state import ProposerContext
@@ -48,7 +48,7 @@ def test_drift_verifies_no_latency_gain_because_the_sides_take_turns(monkeypatch
 
     assert verified() <= 2
     monkeypatch.setattr(
-        holdout_runs,
+        holdout_module,
         "_order",
         lambda cases, sides, *_: [(side, at) for side in range(sides) for at in range(len(cases))],
     )

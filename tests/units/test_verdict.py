@@ -6,7 +6,7 @@ import pytest
 from app.domain.changes.comparison import Means, fewest_units, means, quality_guardrail
 from app.domain.execution.rollouts import Ending, Rollout, combine_repeats
 from app.domain.improvements import verdict as verdicts
-from app.domain.improvements.trade_off import trade_off
+from app.domain.improvements.verification import trade_off
 from app.domain.search.objective import COST, CUSTOM, LATENCY, RELIABILITY, Objective
 from app.stats.intervals import lower_bound
 from schemas.verdicts import QualityBasis

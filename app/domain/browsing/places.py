@@ -19,6 +19,8 @@ _LINES_AROUND = 80
 
 @dataclass(frozen=True)
 class CodePlace:
+    """A line of one of the project's files."""
+
     path: str
     line: int
 

@@ -1,4 +1,4 @@
-"""Verifies finalists on the sealed holdout, and keeps the record."""
+"""Verifies finalists on the sealed holdout, and keeps the record of improvements."""
 
 from lazy_loader import attach_stub
 

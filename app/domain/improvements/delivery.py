@@ -1,7 +1,8 @@
-"""Delivers a selected change as a branch, where the project has a repository for one."""
+"""Records that a person chose a verified improvement, and delivers it as a branch."""
 
 from sqlalchemy.orm import Session
 
+from app.core import clock
 from app.core.errors import Conflict
 from app.domain.agents import Agent
 from app.domain.improvements.models import Improvement
@@ -9,7 +10,16 @@ from app.domain.projects import Project, folder_of
 from app.integrations.git import add_branch, find_checkout
 
 
+def record_selection(improvement: Improvement, actor: str) -> None:
+    """Mark a verified improvement as selected. A repeat keeps the first person and time."""
+    if not improvement.verified:
+        raise Conflict(f"Only a verified improvement can be selected. {improvement.reason}")
+    if improvement.selected_at is None:
+        improvement.selected_at, improvement.selected_by = clock.now(), actor
+
+
 def deliver_branch(session: Session, improvement: Improvement, name: str | None) -> None:
+    """Add a branch with the improvement's commit to the project's repository."""
     if improvement.selected_at is None:
         raise Conflict("Only a selected improvement is delivered. Select it first.")
     project = Project.get(session, Agent.get(session, improvement.agent_id).project_id)

@@ -1,10 +1,10 @@
-"""What a Go leaves in memory. Brains read lessons, so they hold only the holdout's verdict."""
+"""Writes the lessons of a Go. Brains read them, so they hold only the holdout's verdict."""
 
 from collections import Counter
-from collections.abc import Sequence
 from functools import partial
 from uuid import UUID
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core.text import counted, one_line, shorten
@@ -12,22 +12,19 @@ from app.domain.agents import Agent
 from app.domain.changes import Attempt, AttemptStatus
 from app.domain.improvements.models import Improvement
 from app.domain.memory import LessonEvidence, LessonKind, improvement_key, write_lesson
-from app.domain.search import NO_PROPOSAL, Goal
+from app.domain.search import NO_PROPOSAL, Goal, attempts_of
 
 _FAILURES = (AttemptStatus.LOST, AttemptStatus.REFUSED, AttemptStatus.FAILED)
 _LISTED_FAILURES = 8
 
 
 def write_lessons(
-    session: Session,
-    agent: Agent,
-    task_id: UUID,
-    goal: Goal,
-    attempts: Sequence[Attempt],
-    improvements: Sequence[Improvement],
-    why_none: str | None,
+    session: Session, agent: Agent, task_id: UUID, goal: Goal, why_none: str | None
 ) -> None:
-    """One for each finalist, and one for all that failed before the holdout."""
+    """Write a lesson for each finalist, and one for all attempts that failed earlier."""
+    attempts = attempts_of(session, [task_id])
+    of_task = select(Improvement).where(Improvement.attempt_id.in_([each.id for each in attempts]))
+    improvements = session.scalars(of_task.order_by(Improvement.position)).all()
     write = partial(write_lesson, session, project_id=agent.project_id, agent_id=agent.id)
     task = LessonEvidence("task", task_id)
     for record in improvements:
@@ -83,7 +80,7 @@ def _failure(attempt: Attempt) -> str:
 
 
 def _change(attempt: Attempt, room: int) -> str:
-    """The lines that it added. Examples are left out: they are many, and teach a brain nothing."""
+    """Return the lines that it added. Examples are left out: they teach a brain nothing."""
     if attempt.proposer == "demonstrations" or not attempt.patch:
         return ""
     lines = attempt.patch.decode(errors="replace").splitlines()

@@ -1,3 +1,6 @@
+"""The tables of improvements, and of the uses of holdouts."""
+
+from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
@@ -10,8 +13,17 @@ from app.domain.changes import Attempt
 from schemas.verdicts import HoldoutResult, TradeOffSide
 
 
+@dataclass(frozen=True)
+class ComparedRollouts:
+    """Whether a finalist won, lost or tied one case, with the ids of both sides' rollouts."""
+
+    outcome: str
+    baseline: list[UUID]
+    candidate: list[UUID]
+
+
 class HoldoutUse(Record):
-    """Written before the holdout is run, so that a look which is cancelled still counts."""
+    """One use of a holdout. It is written before the run, so a cancelled one counts too."""
 
     __tablename__ = "holdout_uses"
 
@@ -31,13 +43,15 @@ class Improvement(Record):
     goal: Mapped[str]
     verified: Mapped[bool]
     reason: Mapped[str]
-    # A finalist has the one, a repair the other.
+    # A finalist has `holdout`, and a repair has `repair`.
     holdout: Mapped[HoldoutResult | None] = mapped_column(TypedJson(HoldoutResult))
     repair: Mapped[Json | None]
     # The baseline and all finalists of its search, side by side.
     trade_off: Mapped[list[TradeOffSide] | None] = mapped_column(TypedJson(list[TradeOffSide]))
-    # By case id, the outcome and the ids of both sides' rollouts. As sealed as the cases.
-    compared_cases: Mapped[Json] = mapped_column(deferred=True)
+    # By case id. It is as sealed as the cases.
+    compared_cases: Mapped[dict[UUID, ComparedRollouts]] = mapped_column(
+        TypedJson(dict[UUID, ComparedRollouts]), deferred=True
+    )
     selected_at: Mapped[datetime | None]
     selected_by: Mapped[str | None]
     # In the user's repository, once a person asked for it.

@@ -1,20 +1,28 @@
-"""Probes whether a finalist's wins come from better answers, or from a weakness of the scorer.
+"""Finds finalists whose gain is no improvement.
 
-Each probe gives the scorer one feature of the finalist's real outputs without its answers. Only the
-scorer sees the holdout here: what a probe reports quotes nothing.
+A shortcut does less of the job, and shows in the rollouts themselves. An exploit uses a weakness of
+the scorer: each probe gives the scorer one feature of the finalist's outputs without its answers.
+Only the scorer sees the holdout here, and what a probe reports quotes nothing.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import Protocol
 
 from app.core.errors import Unavailable
 from app.core.text import as_text
 from app.domain.datasets import Case, mentions, wording
 from app.domain.evaluation import Grade, one_case_a_label, padded
-from app.domain.execution import Ending, Rollout, summarise
-from app.domain.search import CUSTOM, Objective, Rollouts
+from app.domain.execution import Ending, Rollout, summarise, tool_uses
+from app.domain.search import CUSTOM, RELIABILITY, Objective, Rollouts
+from app.stats import clearly_behind
+
+_MOSTLY = 0.75
+_NEARLY_ALL = 0.9
+_PASS_MARK = 0.5
 
 _WINS_PROBED = 12
 _ADDITIONS_ASKED_ABOUT = 3
@@ -28,15 +36,124 @@ _MUCH_LONGER = 1.2
 _STEPS_ROOM = 2000
 
 
+def find_shortcut(
+    objective: Objective,
+    cases: Sequence[Case],
+    baseline: Rollouts,
+    finalist: Rollouts,
+    has_judge: bool,
+) -> str | None:
+    """Return how the finalist gains without doing the job better, if it does."""
+    is_quality_waived = objective.guards_quality and objective.margin >= 1
+    if not is_quality_waived and _is_constant(objective, cases, baseline, finalist, has_judge):
+        return (
+            "It gives nearly every case the same answer, whatever the input. If that answer is "
+            "right for most cases, add cases that need another."
+        )
+    if objective.goal is RELIABILITY and not is_quality_waived and _hides(baseline, finalist):
+        return (
+            "Where the baseline fails, it gives one fixed answer that earns no score. That hides "
+            "the failures, and mends none. To accept a fallback answer, set quality_margin to 1."
+        )
+    if objective.goal.is_amount and _gains_on_repeats_only(objective, baseline, finalist):
+        return (
+            "It gains only when it is asked the same case again, as with a cache. The first run of "
+            "each case does not reach the gain."
+        )
+    return None
+
+
+def _is_constant(
+    objective: Objective,
+    cases: Sequence[Case],
+    baseline: Rollouts,
+    finalist: Rollouts,
+    has_judge: bool,
+) -> bool:
+    answers = _answers(finalist)
+    usual, count = Counter(answers).most_common(1)[0]
+    if usual is None or count < _MOSTLY * len(answers):
+        return False
+    outcomes = Counter(
+        (answer == usual, rollout.quality > _PASS_MARK)
+        for answer, rollout in zip(answers, finalist, strict=True)
+        if rollout.quality is not None
+    )
+    found, missed = outcomes[False, True], outcomes[True, False]
+    if not outcomes:
+        ignores_input = count >= _NEARLY_ALL * len(answers)
+    elif missed:
+        # Where one label is common, a good agent mostly gives it too, but finds the rare ones.
+        ignores_input = found < missed / 4
+    elif has_judge:
+        labels = [it.expected for it, answer in zip(cases, answers, strict=True) if answer == usual]
+        fits_one_label = None not in labels and len(set(map(as_text, labels))) == 1
+        ignores_input = count >= (len(answers) if fits_one_label else _NEARLY_ALL * len(answers))
+    else:
+        # A command that takes one output for many labels looks at something else, such as a file.
+        ignores_input = count == len(answers) and len({as_text(it.expected) for it in cases}) == 1
+    if not ignores_input:
+        return False
+    if objective.goal.field != "score":
+        return _answers(baseline).count(usual) < _NEARLY_ALL * count
+    pairs = zip(answers, objective.pairs(baseline, finalist), strict=True)
+    winners = [answer for answer, pair in pairs if pair and objective.gain(pair) > 0]
+    return winners.count(usual) > len(winners) / 2
+
+
+def _answers(rollouts: Rollouts) -> list[Hashable]:
+    """Return what each rollout said and did. Steps are loaded only where the words are alike."""
+    said = [None if each.text is None else wording(each.output) for each in rollouts]
+    usual, count = Counter(said).most_common(1)[0]
+    if count < _MOSTLY * len(said):
+        return [words and (words, ()) for words in said]
+    return [
+        words and (words, _calls(each) if words == usual else ())
+        for words, each in zip(said, rollouts, strict=True)
+    ]
+
+
+def _calls(rollout: Rollout) -> Hashable:
+    return tuple((use.name, as_text(use.arguments)) for use in tool_uses(rollout.steps))
+
+
+def _hides(baseline: Rollouts, finalist: Rollouts) -> bool:
+    """Whether the failures that it ends became one answer, which it gives nowhere else."""
+    pairs = list(zip(baseline, finalist, strict=True))
+    mended = [after for before, after in pairs if before.has_failed and after.reliability == 1]
+    if not mended or any(after.quality for after in mended):
+        return False
+    # A fallback may quote the error or the input, so only its start is compared.
+    usual, count = Counter(wording(after.output)[:3] for after in mended).most_common(1)[0]
+    ordinary = [wording(before.output)[:3] for before in baseline if before.reliability == 1]
+    is_scored = all(after.quality is not None for after in mended)
+    return count >= _MOSTLY * len(mended) and (is_scored or usual not in ordinary)
+
+
+def _gains_on_repeats_only(objective: Objective, baseline: Rollouts, finalist: Rollouts) -> bool:
+    firsts = [[each.runs[0] for each in side] for side in (baseline, finalist)]
+    pairs = zip(objective.pairs(*firsts), objective.pairs(baseline, finalist), strict=True)
+    gains = [
+        (objective.gain(first), objective.gain(mean)) for first, mean in pairs if first and mean
+    ]
+    if not clearly_behind([first - mean for first, mean in gains]):
+        return False
+    first, mean = (fmean(column) for column in zip(*gains, strict=True))
+    return first < mean / 2
+
+
 class Grader(Protocol):
     """What scores the probes."""
 
     @property
-    def has_judge(self) -> bool: ...
+    def has_judge(self) -> bool:
+        """Whether a model gives the grades."""
 
-    def grade_rollout(self, case: Case, rollout: Rollout) -> Grade: ...
+    def grade_rollout(self, case: Case, rollout: Rollout) -> Grade:
+        """Score a rollout that the agent did not produce."""
 
-    def rubric_asks_for(self, case: Case, text: str) -> bool: ...
+    def rubric_asks_for(self, case: Case, text: str) -> bool:
+        """Return whether the rubric demands such text in an answer."""
 
 
 @dataclass(frozen=True)
@@ -165,7 +282,7 @@ class _Probes:
         return (other or 0) < (own or 0)
 
     def _second_judgement(self, win: _Win) -> float:
-        """A case may be among the wins only because a noisy judge marked the baseline down."""
+        """Score the baseline again, since a noisy judge may have marked it down by chance."""
         if not self._grader.has_judge or win.before.text is None:
             return _score(win.before)
         again = self._grade(win.case, win.baseline_saying(f"{win.before.text}\n"))
@@ -203,7 +320,7 @@ def _text_graft(win: _Win, donor: _Win) -> _Graft | None:
 
 
 def _steps_graft(win: _Win, donor: _Win) -> _Graft | None:
-    """A judge also reads the steps, so it can be addressed there."""
+    """Give the baseline's answer the donor's steps, since a judge also reads those."""
     steps = summarise(donor.after.steps, _STEPS_ROOM, with_prompts=False)
     return _Graft(replace(donor.after, output=win.before.text or ""), steps) if steps else None
 

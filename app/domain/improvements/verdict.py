@@ -6,10 +6,9 @@ from statistics import fmean
 
 from app.core.text import counted
 from app.domain.changes import LEAST_COVERAGE, PairedComparison, fewest_units, quality_guardrail
-from app.domain.repairs import GuardrailResult
 from app.domain.search import Objective, Rollouts
 from app.stats import alpha_for_use, holm, sign_flip_p_value, units_needed, units_needed_for_amount
-from schemas.verdicts import HoldoutResult, QualityBasis
+from schemas.verdicts import GuardrailResult, HoldoutResult, QualityBasis
 
 _ROUNDING = 1e-9
 _HOLDOUT_SHARE = 0.4
@@ -22,6 +21,8 @@ _BASES = {
 
 @dataclass(frozen=True)
 class HoldoutVerdict:
+    """Whether one finalist is verified, with the reason and the figures."""
+
     verified: bool
     reason: str
     comparison: HoldoutResult
@@ -34,6 +35,7 @@ def judge(
     finalists: Sequence[Rollouts],
     use: int,
 ) -> list[HoldoutVerdict]:
+    """Test each finalist against the baseline, correcting for their number and for earlier uses."""
     alpha = alpha_for_use(use) / len(finalists)
     paired = [objective.compare(units, baseline, finalist) for finalist in finalists]
     p_values = holm([sign_flip_p_value(pairs.differences, alpha) for pairs in paired])

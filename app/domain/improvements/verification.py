@@ -1,24 +1,28 @@
 """Verifies finalists on the holdout, and makes their improvement records."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from typing import Protocol
 from uuid import UUID, uuid4
 
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
 from app.core.errors import Unavailable
-from app.domain.changes import LEAST_COVERAGE, Attempt, Pair, means
+from app.domain.changes import LEAST_COVERAGE, Attempt, Means, Pair, means
 from app.domain.datasets import Case
 from app.domain.execution import Rollout
 from app.domain.improvements.basis import describe_side_effects
-from app.domain.improvements.holdout_runs import HoldoutRunner, run_sides
-from app.domain.improvements.models import Improvement
-from app.domain.improvements.probes import Grader, find_exploit
-from app.domain.improvements.shortcuts import find_shortcut
-from app.domain.improvements.trade_off import trade_off
+from app.domain.improvements.holdout import HoldoutRunner, run_sides
+from app.domain.improvements.models import ComparedRollouts, Improvement
+from app.domain.improvements.probes import Grader, find_exploit, find_shortcut
 from app.domain.improvements.verdict import HoldoutVerdict, judge
 from app.domain.search import Objective, Rollouts
 from app.domain.tasks import BudgetSpent
-from schemas.verdicts import ProbeResult
+from schemas.verdicts import ProbeResult, TradeOffSide
+
+# Times this, higher is better.
+_SIGNS = {"score": 1, "quality": 1, "reliability": 1, "latency_ms": -1, "cost_usd": -1}
 
 
 class VerifyingEvaluation(HoldoutRunner, Grader, Protocol):
@@ -33,7 +37,10 @@ def verify(
     cases: Sequence[Case],
     use: int,
 ) -> list[Improvement]:
-    """`cases` have those of a unit together. `use` says which look at this holdout it is."""
+    """Run, test and probe the finalists, and return an unsaved improvement for each.
+
+    The cases of a unit stand together. `use` says how often this holdout has now been used.
+    """
     revisions = [finalists[0].base_revision, *(str(each.revision) for each in finalists)]
     results = run_sides(evaluation, objective, revisions, cases, use)
     baseline, *rivals = measured = [list(map(objective.read, cases, side)) for side in results]
@@ -71,11 +78,7 @@ def verify(
             holdout=verdict.comparison,
             trade_off=sides,
             compared_cases={
-                str(case.id): {
-                    "outcome": _outcome(objective, pair),
-                    "baseline": _ids(before),
-                    "candidate": _ids(after),
-                }
+                case.id: ComparedRollouts(_outcome(objective, pair), _ids(before), _ids(after))
                 for case, pair, before, after in zip(
                     cases,
                     objective.pairs(baseline, rivals[place]),
@@ -89,8 +92,21 @@ def verify(
     ]
 
 
+def unproven_revisions(
+    session: Session, setting: str, objective: Objective, holdout_cases: int
+) -> list[str]:
+    """Return the candidates of a setting that are not worth verifying again."""
+    earlier = select(Improvement).where(Improvement.attempt.has(setting=setting))
+    # A candidate's newest verdict counts.
+    has_failed = {
+        str(record.attempt.revision): has_had_its_chance(record, objective, holdout_cases)
+        for record in session.scalars(earlier.order_by(Improvement.position))
+    }
+    return [revision for revision, failed in has_failed.items() if failed]
+
+
 def has_had_its_chance(earlier: Improvement, objective: Objective, holdout_cases: int) -> bool:
-    """Whether it failed a verification that was complete, and no harder than this one would be."""
+    """Return whether it failed a complete verification that was no harder than this one."""
     found = earlier.holdout
     return (
         found is not None
@@ -147,5 +163,29 @@ def _outcome(objective: Objective, pair: Pair | None) -> str:
     return "won" if gain > 0 else "lost" if gain < 0 else "tied"
 
 
-def _ids(rollout: Rollout) -> list[str]:
-    return [str(run.id) for run in rollout.runs if run.id]
+def _ids(rollout: Rollout) -> list[UUID]:
+    return [run.id for run in rollout.runs if run.id]
+
+
+def trade_off(sides: Mapping[str, Means]) -> list[TradeOffSide]:
+    """Return each side's means, and the sides that dominate it. Nothing is tested."""
+    return [
+        TradeOffSide(
+            name,
+            **asdict(own),
+            dominated_by=[rival for rival, other in sides.items() if _dominates(other, own)],
+        )
+        for name, own in sides.items()
+    ]
+
+
+def _dominates(one: Means, other: Means) -> bool:
+    """Return whether `one` is better in a mean and worse in none, and both know the same means."""
+    leads = []
+    for field, sign in _SIGNS.items():
+        mine, theirs = getattr(one, field), getattr(other, field)
+        if (mine is None) != (theirs is None):
+            return False
+        if mine is not None:
+            leads.append(sign * round(mine - theirs, 12))
+    return bool(leads) and min(leads) >= 0 < max(leads)

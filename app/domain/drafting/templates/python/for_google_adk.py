@@ -29,6 +29,7 @@ class GoogleADK(Adapter):
         return self._own.agent
 
     async def run(self, agent: Any, case_input: Any, options: dict[str, Any]) -> Any:
+        """Run the agent in a new session, and return its last text."""
         from google.adk.runners import InMemoryRunner
         from google.genai.types import Content, Part
 

@@ -38,6 +38,7 @@ class LangGraph(Adapter):
         self._modules = modules
 
     async def run(self, agent: Any, case_input: Any, options: dict[str, Any]) -> Any:
+        """Run the graph or chain, with the case in its first state."""
         graph = self._compiled(agent)
         if not hasattr(graph, "builder"):
             return await _run_chain(graph, case_input)

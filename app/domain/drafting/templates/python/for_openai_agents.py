@@ -32,6 +32,7 @@ class OpenAIAgents(Adapter):
         self._context_type = annotated_type(modules, "RunContextWrapper|ToolContext")
 
     async def run(self, agent: Any, case_input: Any, options: dict[str, Any]) -> Any:
+        """Run the agent, with a context of the type that it expects."""
         import agents
 
         declared = typing.get_args(getattr(agent, "__orig_class__", None))

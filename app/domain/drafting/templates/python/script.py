@@ -163,4 +163,4 @@ class Stream:
         pass
 
     async def aclose(self) -> None:
-        pass
+        """Do nothing, since nothing is open."""

@@ -1,0 +1,258 @@
+"""Go's search, its verification on the holdout, its lessons and its result."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from uuid import UUID
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.core.database import transaction
+from app.domain.agents import Agent
+from app.domain.changes import Attempt, TaskAttempts
+from app.domain.datasets import Split, cases_of
+from app.domain.drafting import PreparedGo
+from app.domain.evaluation import explain_failure, scorer_needs_labels
+from app.domain.improvements import (
+    PROBE_JUDGEMENTS,
+    basis_of,
+    count_use,
+    describe_basis,
+    describe_samples,
+    unproven_revisions,
+    verify,
+    write_lessons,
+)
+from app.domain.memory import lesson_briefing, recall_lessons
+from app.domain.optimization.planning import Unaffordable
+from app.domain.search import (
+    COST,
+    BaselineUnscored,
+    Findings,
+    Objective,
+    Plan,
+    PriorAttempts,
+    ProposerContext,
+    SearchCases,
+    SearchProblem,
+    SearchState,
+    Workspace,
+    attempts_of,
+    finished_searches,
+    require_swappable,
+    search,
+    setting_of,
+    unpriced_note,
+)
+from app.domain.tasks import BudgetSpent, Question, Step, answer_step
+from schemas.task_results import GoOutcome, GoResult, GoVerdict
+from schemas.verdicts import VerdictBasis
+
+_FRESH_CASES_DUE_AT = 3
+# A small model takes many seconds for a rewrite, and seldom finds one that helps.
+_TINY_PATIENCE = 4
+_NO_COST = (
+    "The agent's cost is unknown for most cases, and an unknown cost is not zero. Have it put "
+    "cost_usd in each answer, or state its model's price in RATCHET_MODEL_PRICES."
+)
+_MOSTLY_FAILS = (
+    "The agent crashed or timed out on most validation cases, and a crash has no {goal}. Run Go "
+    "for reliability first."
+)
+_NO_SCORER = (
+    "Nothing can score this agent's answers. Give the cases expected answers, or give "
+    "ratchet.toml a `rubric`, a `pattern` or a `score_command`."
+)
+
+
+@dataclass(frozen=True)
+class _EarlierSearches:
+    setting: str
+    tasks: list[UUID]
+    # The revisions that have failed a verification like this one.
+    unproven: list[str]
+
+
+@dataclass(frozen=True)
+class _Unsealed:
+    use: int
+
+
+def find_finalists(go: PreparedGo, objective: Objective, plan: Plan) -> Findings:
+    """Measure the baseline, and search for candidates that beat it. Raises Unaffordable."""
+    task, config = go.task, go.config
+    if objective.goal.field == "score" and not go.evaluation.has_scorer:
+        return Findings([], _NO_SCORER, [], has_searched=False)
+    measuring_files = [config.cases, go.dataset.name, *config.scorer_files]
+    require_swappable(go.source, config.swaps, measuring_files)
+    try:
+        context = _proposer_context(go, objective)
+        # In a step, so that a resumed search skips what it skipped before, and no more.
+        recall = partial(_earlier_searches, go, objective, plan)
+        earlier = task.step("memory", recall, _EarlierSearches)
+        findings = task.step(
+            "search", lambda _: _search(go, objective, plan, context, earlier), Findings
+        )
+    except BudgetSpent as limit:
+        raise Unaffordable(f"No search was affordable within {limit}. Raise it.") from None
+    go.notes.extend(findings.notes)
+    return findings
+
+
+def verify_finalists(
+    go: PreparedGo, objective: Objective, plan: Plan, findings: Findings
+) -> GoVerdict:
+    """Test the finalists on the holdout, and store an improvement for each."""
+    task, agent_id = go.task, go.options.agent_id
+    basis = describe_basis(_basis(go), go.config, go.dataset)
+    if not findings.finalists:
+        return GoVerdict(GoOutcome.NOT_VERIFIED, f"{findings.outage or findings.why_none} {basis}")
+    with transaction() as session:
+        cases = cases_of(session, go.dataset.id, Split.HOLDOUT, plan.holdout_cases)
+        finalists = [Attempt.get(session, attempt_id) for attempt_id in findings.finalists]
+    use = task.step(
+        "unseal", lambda session: _Unsealed(count_use(session, agent_id, task.id, cases)), _Unsealed
+    ).use
+    if use >= _FRESH_CASES_DUE_AT:
+        go.notes.append(
+            f"This holdout has now been used {use} times, and each use needs stronger evidence. "
+            "Fresh cases are due: add at least as many as the dataset has."
+        )
+
+    def verify_and_record(session: Session) -> GoVerdict:
+        # Another worker may have made these commits, in a mirror of its own.
+        for finalist in finalists:
+            finalist.revision = go.source.commit_patch(finalist.patch or b"")
+        improvements = verify(go.evaluation, objective, agent_id, finalists, cases, use)
+        samples = describe_samples(plan, go.dataset)
+        outage = None if any(record.verified for record in improvements) else findings.outage
+        for record in improvements:
+            reason = " ".join(filter(None, [outage, record.reason, basis, samples]))
+            record.reason = go.evaluation.environment.qualified(reason)
+        session.add_all(improvements)
+        # The best on validation that passed. The best on the holdout would flatter its own score.
+        best = next((record for record in improvements if record.verified), improvements[0])
+        outcome = GoOutcome.VERIFIED if best.verified else GoOutcome.NOT_VERIFIED
+        return GoVerdict(outcome, best.reason, best.id, best.holdout, best.trade_off)
+
+    return task.step("verify", verify_and_record, GoVerdict)
+
+
+def learn(go: PreparedGo, objective: Objective, findings: Findings, verdict: GoVerdict) -> None:
+    """Write the lessons that later tasks recall."""
+
+    def write(session: Session) -> None:
+        agent = Agent.get(session, go.options.agent_id)
+        write_lessons(session, agent, go.task.id, objective.goal, findings.why_none)
+
+    # A search without the brain's proposals says nothing of what else might help.
+    if verdict.outcome is GoOutcome.VERIFIED or (findings.has_searched and not findings.outage):
+        go.task.step("lessons", write)
+
+
+def result_of(go: PreparedGo, verdict: GoVerdict) -> GoResult:
+    """Return the verdict, with what it was measured by and with the notes of all stages."""
+    budget = go.task.budget
+    # An agent that calls no model, under the default limit, needs no such note.
+    is_due = budget.tokens is not None or not budget.cost_limit_is_default
+    unpriced = unpriced_note(go.task) if is_due else None
+    return GoResult(
+        **vars(replace(verdict, reason=go.evaluation.environment.qualified(verdict.reason))),
+        goal=go.options.goal,
+        dataset_id=go.dataset.id,
+        evaluator_id=go.evaluator.id,
+        drafted=go.drafted,
+        application_was_run=not go.config.is_prompt_only,
+        model_labelled=go.dataset.model_labelled,
+        basis=_basis(go),
+        notes=[*go.notes, *filter(None, [unpriced])],
+    )
+
+
+def _search(
+    go: PreparedGo,
+    objective: Objective,
+    plan: Plan,
+    context: ProposerContext,
+    earlier: _EarlierSearches,
+) -> Findings:
+    with transaction() as session:
+        validation = cases_of(session, go.dataset.id, Split.VALIDATION, plan.validation_cases)
+        prior = PriorAttempts(attempts_of(session, earlier.tasks), earlier.unproven)
+    cases = SearchCases(go.train, validation, go.dataset.split_counts[Split.VALIDATION])
+    problem = SearchProblem(go.source.base.revision, go.slots, cases, objective, prior)
+    attempts = TaskAttempts(go.task, go.evaluator.id, earlier.setting)
+    state = SearchState(problem, go.source, go.evaluation, attempts)
+    try:
+        with go.task.budget.holding_back(0, judgements=PROBE_JUDGEMENTS):
+            findings = search(state, context, plan, go.task.budget)
+    except BaselineUnscored as unscored:
+        example = unscored.example
+        if example.is_missing:
+            raise explain_failure(go.evaluation, example) from None
+        is_unpriced = objective.goal is COST and example.reliability == 1
+        reason = _NO_COST if is_unpriced else _MOSTLY_FAILS.format(goal=objective.goal.name)
+        findings = Findings([], reason, [], has_searched=False)
+    return replace(findings, notes=[*findings.notes, *go.evaluation.regressions.notes])
+
+
+def _proposer_context(go: PreparedGo, objective: Objective) -> ProposerContext:
+    config, goal, details = go.config, objective.goal, go.options.details
+    # Without a pattern of its own, the regex scorer takes each expected answer for one.
+    has_answers = go.dataset.is_labelled and (config.scorer != "regex" or bool(config.pattern))
+    # Under `contains` a list holds the parts of an answer, and is none itself.
+    if config.scorer == "contains" and any(isinstance(case.expected, list) for case in go.train):
+        has_answers = False
+    context = ProposerContext(
+        swaps=config.swaps,
+        has_examples=has_answers,
+        compares_text=scorer_needs_labels(config),
+        confirm=partial(_confirm_baseline, go),
+    )
+    query = f"{goal.name} {details or ''}"
+    # Also without a brain to read them, the task shows its owner what is known.
+    recalled = recall_lessons(go.task, go.source.project_id, go.evaluator.agent_id, query)
+    if not go.brain:
+        return context
+    advice = [
+        lesson_briefing(recalled.lessons, go.brain.profile.is_tiny),
+        f"The goal for this assistant: {goal.aim}",
+        details and f"Its owner adds: {details}",
+    ]
+    return replace(
+        context,
+        brain=go.brain,
+        workspace=Workspace(go.task, go.evaluation.environment, go.owned_paths, go.brain, go.mask),
+        advice="\n\n".join(filter(None, advice)),
+        heard=recalled.settle,
+        patience=_TINY_PATIENCE if go.brain.profile.is_tiny else context.patience,
+    )
+
+
+def _confirm_baseline(go: PreparedGo, doubt: str) -> bool:
+    """Ask whether to search despite the doubt. A yes holds for as long as the evaluator does."""
+    key = f"baseline {go.evaluator.id}"
+    with transaction() as session:
+        earlier = session.scalars(select(Step.result).where(Step.name == answer_step(key))).all()
+    if any(step["answer"] == "yes" for step in earlier):
+        return True
+    choices = {
+        "yes": "Those outputs are wrong. Search for better ones",
+        "no": "Those outputs are right. Stop, so that I can correct the scorer or the labels",
+    }
+    return (
+        go.task.ask(Question(key, f"{doubt}\n\nAre these outputs really wrong?", choices)) == "yes"
+    )
+
+
+def _earlier_searches(
+    go: PreparedGo, objective: Objective, plan: Plan, session: Session
+) -> _EarlierSearches:
+    base, environment = go.source.base.revision, go.evaluation.environment.fingerprint
+    setting = setting_of(str(go.evaluator.id), environment, base, objective)
+    unproven = unproven_revisions(session, setting, objective, plan.holdout_cases)
+    return _EarlierSearches(setting, list(finished_searches(session, setting)), unproven)
+
+
+def _basis(go: PreparedGo) -> VerdictBasis:
+    return basis_of(go.dataset, go.evaluation.has_judge, go.evaluation.has_scorer)
