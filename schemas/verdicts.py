@@ -44,7 +44,7 @@ class ProbeResult(StrEnum):
 
 
 @dataclass(frozen=True)
-class GuardrailResult:
+class QualityGuardrailResult:
     """Whether a change with another goal has left quality within the margin."""
 
     holds: bool
@@ -77,7 +77,7 @@ class HoldoutResult:
     p_value: float | None
     alpha: float
     use: int
-    guardrail: GuardrailResult | None
+    guardrail: QualityGuardrailResult | None
     quality_basis: QualityBasis | None
     # None until the gain has passed the test, which is when the outputs are probed.
     probes: ProbeResult | None = None

@@ -14,7 +14,7 @@ from app.core.text import counted
 from app.core.unknowns import known_mean
 from app.domain.execution import Rollout
 from app.stats import lower_bound, mean_amount, mean_gain, mean_score
-from schemas.verdicts import GuardrailResult, Interval
+from schemas.verdicts import Interval, QualityGuardrailResult
 
 Scores = Sequence[float | None]
 # The baseline's value on a case, and the candidate's.
@@ -87,12 +87,12 @@ def quality_guardrail(
     baseline: Scores,
     candidate: Scores,
     margin: float = DEFAULT_MARGIN,
-) -> GuardrailResult:
+) -> QualityGuardrailResult:
     """Return whether the candidate's loss of quality is shown to be within the margin."""
     pairs = PairedComparison.of_scores(units, baseline, candidate)
     if not (changes := pairs.gains):
         reason = "No case could be scored, so the change in quality is unknown."
-        return GuardrailResult(margin >= 1, None, None, margin, 0, reason)
+        return QualityGuardrailResult(margin >= 1, None, None, margin, 0, reason)
     change = fmean(changes)
     # The bound weighs units alike, so it could overlook the loss of one large group.
     by_unit = [total / size for total, size in zip(pairs.differences, pairs.sizes, strict=True)]
@@ -103,7 +103,7 @@ def quality_guardrail(
         f"95% lower bound is {100 * bound:+.1f}, {'and' if holds else 'but'} must be above "
         f"{-100 * margin:+.1f}."
     )
-    return GuardrailResult(holds, change, bound, margin, len(changes), reason)
+    return QualityGuardrailResult(holds, change, bound, margin, len(changes), reason)
 
 
 def fewest_units(margin: float) -> int:

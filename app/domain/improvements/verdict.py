@@ -8,7 +8,7 @@ from app.core.text import counted
 from app.domain.changes import LEAST_COVERAGE, PairedComparison, fewest_units, quality_guardrail
 from app.domain.search import Objective, Rollouts
 from app.stats import alpha_for_use, holm, sign_flip_p_value, units_needed, units_needed_for_amount
-from schemas.verdicts import GuardrailResult, HoldoutResult, QualityBasis
+from schemas.verdicts import HoldoutResult, QualityBasis, QualityGuardrailResult
 
 _ROUNDING = 1e-9
 _HOLDOUT_SHARE = 0.4
@@ -54,7 +54,7 @@ def judge(
 
 def _guardrail(
     objective: Objective, units: Sequence[str], baseline: Rollouts, finalist: Rollouts
-) -> GuardrailResult | None:
+) -> QualityGuardrailResult | None:
     if not objective.guards_quality:
         return None
     found = quality_guardrail(units, *objective.qualities(baseline, finalist), objective.margin)
@@ -74,7 +74,7 @@ def _compare(
     pairs: PairedComparison,
     p_value: float,
     use: int,
-    guardrail: GuardrailResult | None,
+    guardrail: QualityGuardrailResult | None,
 ) -> HoldoutResult:
     before, after, gain = pairs.intervals() or (None, None, None)
     return HoldoutResult(
@@ -137,7 +137,7 @@ def _settling(objective: Objective, pairs: PairedComparison, effect: float, alph
     return f" {_about(cases)} would settle whether it gains {objective.goal.show_effect(effect)}."
 
 
-def _harm(objective: Objective, found: GuardrailResult, units: int) -> str:
+def _harm(objective: Objective, found: QualityGuardrailResult, units: int) -> str:
     advice = ""
     if found.change is not None and found.lower_bound is not None:
         room, width = found.change + found.margin, found.change - found.lower_bound

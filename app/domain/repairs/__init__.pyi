@@ -1,10 +1,6 @@
 from .bugs import Bug as Bug, read_bug as read_bug
 from .evidence import MOST_REPAIRS as MOST_REPAIRS
-from .guardrails import (
-    GuardrailResult as GuardrailResult,
-    Guardrails as Guardrails,
-    QualityGuard as QualityGuard,
-)
+from .guardrails import Guardrails as Guardrails, QualityGuard as QualityGuard
 from .job import NeedsSetup as NeedsSetup, NotFixed as NotFixed, RepairContext as RepairContext
 from .records import (
     freeze_check as freeze_check,
