@@ -26,6 +26,7 @@ _DUTIES: tuple[Callable[[], None], ...] = (
 
 
 def tick() -> None:
+    """Do each duty once. One that fails does not stop the others."""
     for duty in _DUTIES:
         try:
             duty()

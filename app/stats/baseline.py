@@ -33,7 +33,7 @@ class UsualRhythm:
     share_limit: float
 
     def reach(self, level: Floats, scale: Scale, upward: NDArray[np.bool_]) -> Floats:
-        """The size of the rise or fall that it could cause at that level."""
+        """Return the size of the rise or fall that it could cause at that level."""
         if scale.bounds is None:
             size = np.abs(level + scale.middle)
             return size * np.where(upward, self.rise, self.fall)
@@ -71,7 +71,7 @@ class Contrast:
     doubts: dict[Doubt, NDArray[np.bool_]] = field(default_factory=dict)
 
     def usual_rhythm(self, upward: NDArray[np.bool_]) -> Floats:
-        """How large a rise or fall a usual rhythm could explain. 0 where the rhythm is known."""
+        """Return how large a change a usual rhythm could explain. 0 if the rhythm is known."""
         expected, usual = self.terms[1].level, USUAL_RHYTHMS.get(self.basis)
         if usual is None:
             return np.zeros(1)
@@ -106,7 +106,10 @@ class Expectation:
         sessions: SessionEffects | None = None,
         could_be_an_outage: bool = False,
     ) -> Contrast:
-        """`could_be_an_outage` says that the window as a whole is no longer than an outage."""
+        """Return how far a window lies from its expected level, with the doubts about that.
+
+        `could_be_an_outage` says that the window as a whole is no longer than an outage.
+        """
         sessions, pool = sessions or SessionEffects(), self.pool
         found = match(current, pool)
         own, other = found.weights
@@ -150,7 +153,7 @@ class Expectation:
         return self.reference.joined(self.unchanged) if self.unchanged else self.reference
 
     def whole_n(self, sessions: SessionEffects) -> Floats:
-        """What the pool is worth to a window that is long enough to be matched with all of it."""
+        """Return the pool's effective size for a window that is matched with all of it."""
         evenly = np.full(len(self.pool.counts), 1 / self.pool.n)
         return self._noise.effective_n(evenly, self.pool.counts, sessions.reference)
 
@@ -192,7 +195,7 @@ class Expectation:
 def contrast_cohorts(
     reference: Hourly, current: Hourly, threshold: float, window: int, sessions: SessionEffects
 ) -> Contrast | None:
-    """Two sides that ran at the same time. None if they share no hour."""
+    """Return the contrast of two sides that ran at the same time. None if they share no hour."""
     reference = reference.between(current.start, current.end)
     found = match_cohorts(current, reference)
     if not found.matched:
@@ -212,7 +215,7 @@ def contrast_cohorts(
 
 
 def limits_of_sum(terms: list[Summand], z: Floats) -> ConfidenceLimits:
-    """The limits of a sum, by Newcombe's square-and-add."""
+    """Return the limits of a sum of levels, by Newcombe's square-and-add."""
     is_mean = terms[0].level.source.scale.statistic is Statistic.MEAN
     total, down, up = (np.zeros(1) for _ in range(3))
     for term in terms:

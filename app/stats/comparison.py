@@ -42,7 +42,7 @@ class History:
         return [self.unchanged, self.older, self.later]
 
     def baseline(self, reference: Sample, scale: Scale) -> Expectation:
-        """The reference and this history, summed by the hour."""
+        """Return the reference and this history, summed by the hour."""
         others = (Hourly.of(it, scale) if it.n else None for it in self.samples)
         return Expectation(Hourly.of(reference, scale), *others)
 
@@ -55,7 +55,7 @@ def compare(
     history: History | None = None,
     could_be_an_outage: bool = False,
 ) -> Comparison:
-    """`window` is the number of the current window within its series, from 1.
+    """Compare a window with its reference. `window` is its number in its series, from 1.
 
     Without a history the sides are cohorts, which ran at the same time. A reference that came
     before the window always has one, though it may be empty.
@@ -75,11 +75,15 @@ def compare(
 
 
 def describe(sample: Sample, statistic: Statistic) -> Side:
+    """Return one side's estimate with its own 95% interval."""
     return _side(summarise(sample, _resolved(statistic, [sample])) if sample.n else None)
 
 
 def session_effects(reference: SampleSummary, current: SampleSummary) -> SessionEffects:
-    """The current side takes the larger one, since a young window has few sessions to show it."""
+    """Return each side's design effect.
+
+    The current side takes the larger one, since a young window has too few sessions to show it.
+    """
     old = _effect(reference, current)
     return SessionEffects(old, np.maximum(_effect(current, reference), old))
 
@@ -142,7 +146,10 @@ def _judgement(
 
 
 def _effect(side: SampleSummary, other: SampleSummary) -> Floats:
-    """A side without events borrows the other's, which is nearer the truth than its worst case."""
+    """Return a side's design effect.
+
+    A side without events takes the other's, which is nearer the truth than its worst case.
+    """
     sessions = side.sample.sessions
     if not (sessions and other.sample.sessions) or sessions.are_few:
         return side.design_effect
@@ -151,7 +158,7 @@ def _effect(side: SampleSummary, other: SampleSummary) -> Floats:
 
 
 def conclusion_of(limits: ConfidenceLimits, threshold: float, higher_is_better: bool) -> Conclusion:
-    """What the interval of a difference says, given the threshold."""
+    """Return what the interval of a difference says, given the threshold."""
     if limits.above(threshold).item():
         return Conclusion.IMPROVED if higher_is_better else Conclusion.REGRESSED
     if limits.below(threshold).item():

@@ -37,7 +37,7 @@ class Scale:
 
     @classmethod
     def of(cls, statistic: Statistic, samples: Sequence[Sample]) -> Self:
-        """A score is held as a rate if all its values are 0 or 1, and else as a mean."""
+        """Return the scale for these samples. A score counts as a rate if all values are 0 or 1."""
         is_score = statistic is Statistic.SCORE
         if statistic is Statistic.RATE or (is_score and all(it.is_binary for it in samples)):
             return cls(Statistic.RATE, bounds=(0.0, 1.0))
@@ -70,7 +70,7 @@ class Hourly:
 
     @classmethod
     def of(cls, sample: Sample, scale: Scale) -> Self:
-        """For a sample with one row and at least one value."""
+        """Sum a sample by the hour. It must have one row and at least one value."""
         start = int(sample.hours.min())
         counts = np.bincount(sample.hours - start)
         values = sample.rows[0, np.argsort(sample.hours, kind="stable")] / scale.unit - scale.middle
@@ -95,7 +95,7 @@ class Hourly:
         return float(self.counts.sum())
 
     def between(self, start: int, end: int) -> Self:
-        """Exactly those hours, with empty ones where it has none."""
+        """Return exactly those hours, with empty ones where it has none."""
         if self.start <= start and end <= self.end:
             part = slice(start - self.start, end - self.start)
             return replace(self, start=start, counts=self.counts[part], sums=self.sums[..., part])
@@ -107,13 +107,13 @@ class Hourly:
         return replace(self, start=start, counts=counts, sums=sums)
 
     def joined(self, other: "Hourly") -> Self:
-        """The traces of both, over the hours that they span together."""
+        """Return the traces of both, over the hours that they span together."""
         start, end = min(self.start, other.start), max(self.end, other.end)
         one, two = self.between(start, end), other.between(start, end)
         return replace(one, counts=one.counts + two.counts, sums=one.sums + two.sums)
 
     def in_whole(self, period: int) -> Self:
-        """Padded to whole days or weeks."""
+        """Return it padded to whole days or weeks."""
         return self.between(self.start // period * period, -(-self.end // period) * period)
 
     @cached_property
@@ -124,12 +124,12 @@ class Hourly:
         return replace(self, start=0, counts=whole.counts.reshape(-1, WEEK).sum(axis=0), sums=sums)
 
     def of_runs(self, runs: NDArray[np.bool_]) -> Self:
-        """Only the rows that are marked."""
+        """Return only the rows that are marked."""
         return replace(self, sums=self.sums[runs])
 
     @cached_property
     def totals(self) -> Floats:
-        """By run and hour. For p95, the number of values above the p95 of all its hours."""
+        """The sums by run and hour. For p95, the number of values above the p95 of all hours."""
         if self.scale.statistic is not Statistic.P95:
             return self.sums[:, 0]
         cut = np.abs(self.sums.sum(axis=2) - (1 - P95) * self.n).argmin(axis=1)
@@ -138,7 +138,7 @@ class Hourly:
 
     @cached_property
     def variance(self) -> Floats:
-        """Of one trace's part in `totals`."""
+        """The variance of one trace's part in `totals`."""
         mean = self.totals.sum(axis=1) / self.n
         is_mean = self.scale.statistic is Statistic.MEAN
         squares = self.sums[:, 1].sum(axis=1) / self.n if is_mean else mean
@@ -146,7 +146,7 @@ class Hourly:
         return variance
 
     def level(self, weights: Floats) -> "Level":
-        """Weights are by hour, or by run and hour."""
+        """Return the level of the hours under weights, which are by hour, or by run and hour."""
         # Not a matrix product, whose rounding can depend on the number of threads.
         figures = np.einsum("rfh,h->rf" if weights.ndim == 1 else "rfh,rh->rf", self.sums, weights)
         return Level(self, figures)
@@ -169,13 +169,16 @@ class Level:
 
     @cached_property
     def variance(self) -> Floats:
-        """For a mean. A few hours have not met their rare large values, so all hours count too."""
+        """The variance for a mean. It is at least that of all hours.
+
+        A few hours may not have met the rare large values.
+        """
         return np.maximum(self.figures[:, 1] - self.estimate**2, self.source.variance)
 
     def limits(
         self, effective_n: Floats, z: Floats, least_variance: Floats | float = 0
     ) -> ConfidenceLimits:
-        """Its limits at z, if it rests on that many independent traces."""
+        """Return its limits at z, if it rests on that many independent traces."""
         statistic, estimate = self.source.scale.statistic, self.estimate
         if statistic is Statistic.RATE:
             return wilson_limits(estimate, effective_n, z)
@@ -198,7 +201,7 @@ class Level:
 
 
 def ratio(above: Floats | float, below: Floats) -> Floats:
-    """0 where the divisor is not positive."""
+    """Divide, with 0 where the divisor is not positive."""
     return np.where(below > 0, above / np.where(below > 0, below, 1), 0.0)
 
 

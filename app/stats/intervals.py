@@ -15,22 +15,26 @@ _MOST_LEVELS = 200
 
 
 def wilson(share: float, n: float) -> Interval:
+    """Return Wilson's interval for a share of n units."""
     spread = _Z * sqrt(share * (1 - share) / n + _Z**2 / (4 * n**2))
     centre, scale = share + _Z**2 / (2 * n), 1 + _Z**2 / n
     return Interval(share, max(0.0, (centre - spread) / scale), min(1.0, (centre + spread) / scale))
 
 
 def mean_score(sums: ArrayLike, sizes: ArrayLike) -> Interval:
-    """Wilson's interval on Kish's effective number of units, which assumes that groups agree."""
+    """Return the interval of a mean score, from each group's sum and size.
+
+    It is Wilson's, on Kish's effective number of units, which assumes that a group's cases agree.
+    """
     counts = np.asarray(sizes, dtype=float)
     return wilson(float(np.sum(sums) / counts.sum()), counts.sum() ** 2 / (counts**2).sum())
 
 
 def mean_gain(sums: ArrayLike, sizes: ArrayLike) -> Interval:
-    """A Wald interval on paired differences, after adding one won and one lost unit.
+    """Return a Wald interval on paired differences, after adding one won and one lost unit.
 
-    Without those two, the interval has no width when all cases agree, and covers too rarely
-    when few differ.
+    Without those two, the interval has no width when all cases agree, and covers too rarely when
+    few differ.
     """
     estimate = float(np.sum(sums) / np.sum(sizes))
     typical = float(np.mean(np.asarray(sizes)))
@@ -41,7 +45,7 @@ def mean_gain(sums: ArrayLike, sizes: ArrayLike) -> Interval:
 
 
 def mean_amount(sums: ArrayLike, sizes: ArrayLike) -> Interval:
-    """Student's interval, for a mean without bounds such as latency. It needs two units."""
+    """Return Student's interval for a mean without bounds, such as latency. It needs two units."""
     totals, counts = np.asarray(sums, dtype=float), np.asarray(sizes, dtype=float)
     n, estimate = counts.size, float(totals.sum() / counts.sum())
     error = sqrt(((totals - estimate * counts) ** 2).sum() * n / (n - 1)) / float(counts.sum())

@@ -41,7 +41,7 @@ class Match:
 
     @cached_property
     def weights(self) -> tuple[Floats, Floats]:
-        """For the current hours, and for those of the other side."""
+        """The weights of the current hours, and of the other side's hours."""
         own, other = self._sizes
         shares = ratio(own * other, own + other)
         shares = ratio(shares, shares.sum(keepdims=True))
@@ -55,7 +55,7 @@ class Match:
 
 
 def match(current: Hourly, history: Hourly) -> Match:
-    """By the hour of the week if the history has those, else of the day, else with all of it."""
+    """Match by the hour of the week if the history allows, else of the day, else with all of it."""
     known, wanted = history.by_hour_of_week.counts, min(current.n / 2, _ENOUGH_MATCHED)
     for basis, period in _PERIODS.items():
         if not _covers(known, current, period):
@@ -69,7 +69,7 @@ def match(current: Hourly, history: Hourly) -> Match:
 
 
 def match_all(current: Hourly, history: Hourly) -> Match:
-    """One stratum, which compares the window with all of the history."""
+    """Match the window with all of the history, in one stratum."""
     own, other = (np.zeros(hours, dtype=np.int64) for hours in (len(current.counts), WEEK))
     return Match(
         BaselineBasis.ALL_HOURS, own, current.counts, other, history.by_hour_of_week.counts
@@ -77,13 +77,16 @@ def match_all(current: Hourly, history: Hourly) -> Match:
 
 
 def match_cohorts(current: Hourly, reference: Hourly) -> Match:
-    """For two sides over the same hours. A canary's share of the traffic may change among them."""
+    """Match two sides hour by hour, since a canary's share of the traffic may change."""
     hours = np.arange(len(current.counts))
     return Match(BaselineBasis.SAME_HOURS, hours, current.counts, hours, reference.counts)
 
 
 def at_like_hours(shares: Floats, history: Hourly) -> Floats | None:
-    """Weights that give the history those shares by hour of the week. None if it lacks them."""
+    """Return weights that give the history those shares by hour of the week.
+
+    It is None if the history lacks too many of those hours.
+    """
     known = history.by_hour_of_week.counts
     nearby = _with_neighbours(known)
     if (covered := shares[nearby > 0].sum()) < _LEAST_COVERED:
@@ -95,7 +98,10 @@ def at_like_hours(shares: Floats, history: Hourly) -> Floats | None:
 
 
 def _covers(known: Floats, current: Hourly, period: int) -> bool:
-    """An hour is covered if the history has traces in it, or shortly before and after it."""
+    """Return whether the history covers enough of the window's hours.
+
+    An hour is covered if the history has traces in it, or shortly before and after it.
+    """
     is_seen = known.reshape(-1, period).sum(axis=0) > 0
     around = is_seen[(current.hours[:, None] + _AROUND) % period]
     is_covered = around[:, _AROUND <= 0].any(axis=1) & around[:, _AROUND >= 0].any(axis=1)

@@ -25,7 +25,7 @@ _FEWEST_DEGREES = 3
 
 @dataclass(frozen=True)
 class Noise:
-    """Both are multiples of one trace's variance, with a number for each run."""
+    """A metric's extra variation, in multiples of one trace's variance, for each run."""
 
     # How many traces of an hour are worth one independent trace.
     clustering: Floats
@@ -33,7 +33,7 @@ class Noise:
     drift: Floats
 
     def effective_n(self, weights: Floats, counts: Floats, sessions: Floats | float = 1) -> Floats:
-        """How many independent traces these hours are worth, given their sessions' effect."""
+        """Return how many independent traces these hours are worth, given their sessions."""
         shares = weights * counts
         # Two hours share a day with a chance that falls to 0 as they get 24 hours apart.
         same_day = np.square(np.convolve(shares, np.ones(DAY))).sum() / DAY
@@ -43,7 +43,10 @@ class Noise:
 
 
 def noise_of(history: Hourly, later: Hourly | None = None) -> Noise:
-    """`later` adds days. Its own level is taken out, since that may be a real change."""
+    """Estimate the noise of a history.
+
+    `later` adds days. Its own level is taken out, since that may be a real change.
+    """
     whole = (history.joined(later) if later else history).in_whole(WEEK)
     counts, totals = whole.counts[None], _totals_within(history, whole)
     if later:
@@ -83,7 +86,7 @@ def noise_of(history: Hourly, later: Hourly | None = None) -> Noise:
 
 
 def noise_between(reference: Hourly, current: Hourly) -> Noise:
-    """For two cohorts over the same hours. Drift meets both, so only clustering is left."""
+    """Estimate the noise of two cohorts. Drift affects both alike, so only clustering counts."""
     weights = ratio(reference.counts * current.counts, reference.counts + current.counts)
     gaps = ratio(current.totals, current.counts) - ratio(reference.totals, reference.counts)
     shares = ratio(weights, weights.sum(keepdims=True))
@@ -94,7 +97,10 @@ def noise_between(reference: Hourly, current: Hourly) -> Noise:
 
 
 def _less_weekend_and_weekdays(totals: Floats, counts: Floats) -> tuple[Floats, Floats]:
-    """The weekend is the 48 hours that stand out most, so it may lie on any days, in any zone."""
+    """Return the residuals after a daily rhythm for weekdays and one for the weekend.
+
+    The weekend is the 48 hours that stand out most, so it may lie on any days, in any zone.
+    """
     daily, _ = _less_group_means(totals, counts, DAY, axis=1)
 
     def by_start(values: Floats) -> Floats:

@@ -18,7 +18,7 @@ _POWER = 0.8
 
 
 def sign_flip_p_value(differences: ArrayLike, alpha: float) -> float:
-    """One-sided: how often flipping signs at random gives a sum at least as large.
+    """Return the one-sided p-value: how often random signs give a sum at least as large.
 
     It uses raw differences, because ranks and logs can pass a candidate whose mean is worse. When
     all that differ have one size, as with 0/1 scores, this is the exact McNemar test.
@@ -51,7 +51,7 @@ def _sums_by_level(
 
 
 def _sums_by_value(values: Array, generator: np.random.Generator, draws: int) -> Array:
-    """For values that mostly differ. A random byte flips eight, by a table of their 256 sums."""
+    """Draw sums of values that mostly differ. A random byte flips eight, by a table of sums."""
     eights = np.pad(np.abs(values), (0, -values.size % 8)).reshape(-1, 8)
     signs = 2.0 * np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1) - 1
     sums = np.zeros(draws)
@@ -61,7 +61,7 @@ def _sums_by_value(values: Array, generator: np.random.Generator, draws: int) ->
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Holm's step-down adjustment, in the order given."""
+    """Return the p-values after Holm's step-down adjustment, in the order given."""
     adjusted, floor = [1.0] * len(p_values), 0.0
     for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
         floor = max(floor, min(1.0, (len(p_values) - rank) * p_values[index]))
@@ -70,12 +70,12 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def alpha_for_use(use: int) -> float:
-    """The level of the k-th look at one holdout. All looks together add up to 0.05."""
+    """Return the level for the k-th use of one holdout. All uses add up to 0.05."""
     return 0.05 / (use * (use + 1))
 
 
 def units_needed(differences: ArrayLike, gain: float, alpha: float) -> int:
-    """About how many units find such a gain 4 times in 5, at this much disagreement."""
+    """Return about how many units find such a gain 4 times in 5, at this much disagreement."""
     disagreement = max(float(np.mean(np.square(differences))), gain)
     z_alpha, z_power = NormalDist().inv_cdf(1 - alpha), NormalDist().inv_cdf(_POWER)
     spread = z_alpha * sqrt(disagreement) + z_power * sqrt(max(disagreement - gain**2, 0))
@@ -84,17 +84,18 @@ def units_needed(differences: ArrayLike, gain: float, alpha: float) -> int:
 
 
 def units_needed_for_amount(differences: ArrayLike, gain: float, alpha: float) -> int:
-    """The same for differences on a scale of their own, such as milliseconds."""
+    """Return the units needed for differences with a scale of their own, such as latency."""
     z = NormalDist().inv_cdf(1 - alpha) + NormalDist().inv_cdf(_POWER)
     # With n units no p-value is below 2 ** -n.
     return ceil(max(z**2 * float(np.var(np.asarray(differences))) / gain**2, -log2(alpha)))
 
 
 def lead(differences: Sequence[float]) -> float:
-    """For racing: by how many standard errors the mean difference is above zero."""
+    """Return by how many standard errors the mean difference is above zero."""
     spread = sqrt(sum(difference**2 for difference in differences))
     return sum(differences) / spread if spread else 0.0
 
 
 def clearly_behind(differences: Sequence[float]) -> bool:
+    """Return whether the mean difference is below zero, at the one-sided 5% level."""
     return lead(differences) < -1.645

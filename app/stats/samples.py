@@ -38,17 +38,19 @@ class Sample:
 
     @cached_property
     def ordered(self) -> Floats:
+        """Each row's values in ascending order."""
         ordered = np.sort(self.rows)
         ordered += 0.0  # -0.0 and 0.0 tie, so either could come first.
         return ordered
 
     @cached_property
     def is_binary(self) -> bool:
+        """Whether every value is 0 or 1."""
         return bool(((self.rows == 0) | (self.rows == 1)).all())
 
     @cached_property
     def sessions(self) -> "Sessions | None":
-        """None when no two values share one."""
+        """The values' sessions, or None when no two values share one."""
         if self._ids is None or not self._ids.any():
             return None
         sessions = Sessions(self._ids)
@@ -56,6 +58,8 @@ class Sample:
 
 
 class Sessions:
+    """A sample's values grouped by session. A value without a session is a group of its own."""
+
     def __init__(self, ids: NDArray[np.integer]) -> None:
         self._order = np.argsort(ids)
         grouped = ids[self._order]
@@ -70,7 +74,7 @@ class Sessions:
         self.worst_effect = int(sizes @ sizes) / len(ids)
 
     def design_effect(self, standardised: Floats) -> Floats:
-        """The variance of each row's mean, clustered by session, over its plain variance."""
+        """Return the variance of each row's mean, clustered by session, over its plain one."""
         if self.count == 1:
             return np.full(len(standardised), self.worst_effect)
         steps = (standardised * _FIXED_POINT).astype(np.int64).take(self._order, axis=1)

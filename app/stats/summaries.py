@@ -24,7 +24,7 @@ _RESAMPLES_AT_ONCE = 100
 
 @dataclass(frozen=True)
 class SampleSummary:
-    """Each array has one number for each row of the sample."""
+    """A sample's estimate and spread. Each array has one number for each row."""
 
     sample: Sample
     statistic: Statistic
@@ -41,7 +41,7 @@ class SampleSummary:
 
 
 def summarise(sample: Sample, statistic: Statistic) -> SampleSummary:
-    """For a sample with at least one value, and a statistic other than SCORE."""
+    """Summarise a sample with at least one value, by a statistic other than SCORE."""
     if statistic is Statistic.RATE:
         if not sample.is_binary:
             raise ValueError("The values of a rate are 0 or 1.")
@@ -55,7 +55,7 @@ def summarise(sample: Sample, statistic: Statistic) -> SampleSummary:
 
 
 def p95_rank(n: int) -> int:
-    """The nearest rank, from 1. In integers, since 0.95 has no exact float."""
+    """Return the nearest rank of p95, from 1. It uses integers, since 0.95 has no exact float."""
     return -(-19 * n // 20)
 
 
@@ -104,6 +104,7 @@ def _design_effect(
 
 
 def own_limits(side: SampleSummary) -> ConfidenceLimits:
+    """Return a side's 95% limits: Wilson's for a rate, and the percentile bootstrap otherwise."""
     if side.statistic is Statistic.RATE:
         return wilson_limits(side.estimate, side.sample.n, Z_95)
     ordered = side.sample.ordered
@@ -115,7 +116,7 @@ def own_limits(side: SampleSummary) -> ConfidenceLimits:
 
 
 def _p95_limits(ordered: Floats) -> Floats:
-    """The bootstrap without draws: the r-th of n uniform values is Beta(r, n - r + 1)."""
+    """Return the bootstrap's limits without draws: the r-th of n is Beta(r, n - r + 1)."""
     n = ordered.shape[1]
     rank = p95_rank(n)
     return ordered[:, [ceil(n * share) - 1 for share in betaincinv(rank, n - rank + 1, _TAILS)]].T
@@ -139,7 +140,10 @@ def _drawn_singly(values: Floats, generator: np.random.Generator) -> Floats:
 
 
 def _drawn_from_bins(ordered: Floats, generator: np.random.Generator) -> Floats:
-    """The extremes skew a mean, so they are drawn singly. Within a bin, noise is normal."""
+    """Return resampled means of a large sample, drawing counts of bins.
+
+    The extremes skew a mean, so they are drawn singly. Within a bin, noise is normal.
+    """
     n, kept = len(ordered), _KEPT_AT_EACH_END
     extremes, inner = np.concatenate([ordered[:kept], ordered[-kept:]]), ordered[kept:-kept]
     starts = np.arange(_BINS) * len(inner) // _BINS

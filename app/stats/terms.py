@@ -5,6 +5,8 @@ from enum import StrEnum
 
 
 class Statistic(StrEnum):
+    """How a side's values are summed up into one number."""
+
     RATE = "rate"
     MEAN = "mean"
     P95 = "p95"
@@ -13,6 +15,8 @@ class Statistic(StrEnum):
 
 
 class Conclusion(StrEnum):
+    """What the interval of a difference says, given the threshold."""
+
     IMPROVED = "improved"
     REGRESSED = "regressed"
     NO_MATERIAL_CHANGE = "no_material_change"
@@ -43,6 +47,8 @@ class Doubt(StrEnum):
 
 @dataclass(frozen=True)
 class Criterion:
+    """What is compared, which way is better, and how much of a difference matters."""
+
     statistic: Statistic
     higher_is_better: bool
     # The smallest difference that matters, in the metric's own unit.
@@ -55,6 +61,8 @@ class Criterion:
 
 @dataclass(frozen=True)
 class Estimate:
+    """A number with the limits of its interval."""
+
     estimate: float | None
     low: float | None
     high: float | None
@@ -62,7 +70,7 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Side(Estimate):
-    """With its own 95% interval, which is for one look at independent traces."""
+    """One side's estimate with its own 95% interval, which assumes independent traces."""
 
     n: int
     # How many of its traces are worth one independent trace.
@@ -73,6 +81,8 @@ class Side(Estimate):
 
 @dataclass(frozen=True)
 class Judgement:
+    """What the difference between a window and its expected level shows."""
+
     conclusion: Conclusion
     # Current minus expected, with the interval that holds over repeated looks.
     difference: Estimate
@@ -89,5 +99,7 @@ class Judgement:
 
 @dataclass(frozen=True)
 class Comparison(Judgement):
+    """A judgement with the two sides that it compares."""
+
     reference: Side
     current: Side

@@ -49,13 +49,14 @@ _ABOUT_TO_SEND = select(Channel.id).where(
 
 
 def run(task: TaskRun[CycleInput]) -> CycleResult:
+    """Read health, follow up approvals, write proposals, and wait for their tests and alerts."""
     journal = Journal(task)
     task.report("Reading health")
     low_rewards: dict[str, float] = {}
     with journal.part("health"):
         low_rewards = task.step("health", partial(_check_health, task, journal), dict[str, float])
     task.report("Following up")
-    _catch_up(task, journal)
+    _sync_external_proposals(task, journal)
     _follow_up(task, journal)
     propose_for(task, journal, low_rewards)
     _await_trials(task, journal)
@@ -66,7 +67,7 @@ def run(task: TaskRun[CycleInput]) -> CycleResult:
 
 
 def _check_health(task: TaskRun, journal: Journal, session: Session) -> dict[str, float]:
-    """The mean reward of each agent for which it is low, or that of its active prompt is."""
+    """Record health, and return by slug the mean rewards that are low."""
     if settings().trace_url and not settings().learn_url:
         with transaction() as reading:
             since = uncopied_since(reading)
@@ -79,7 +80,8 @@ def _check_health(task: TaskRun, journal: Journal, session: Session) -> dict[str
     return low | hidden_low_rewards(session, healths)
 
 
-def _catch_up(task: TaskRun, journal: Journal) -> None:
+def _sync_external_proposals(task: TaskRun, journal: Journal) -> None:
+    """Update the open proposals whose prompt has changed at PROMPTS_URL."""
     external = select(Proposal).where(Proposal.state.in_(OPEN), Proposal.is_external)
     with transaction() as session:
         waiting = session.scalars(external).all()
@@ -102,7 +104,7 @@ def _follow_up(task: TaskRun, journal: Journal) -> None:
 
 
 def _await_trials(task: TaskRun, journal: Journal) -> None:
-    """Whoever asked for a cycle looks for pending proposals next. Nobody waits for the others."""
+    """Wait for the offline tests of a cycle that a person started, who wants its proposals next."""
     with transaction() as session:
         cycle = journal.cycle(session)
         if cycle.is_scheduled or not under_test(session, cycle):
@@ -119,7 +121,10 @@ def _await_trials(task: TaskRun, journal: Journal) -> None:
 
 
 def _check_notifiers(task: TaskRun, journal: Journal) -> None:
-    """After the first attempt at each alert. The outbox keeps them, and does the retrying."""
+    """Wait for a first attempt at each alert, and record the channels that fail.
+
+    The outbox keeps the alerts, and does the retrying.
+    """
     _wait_while(task, lambda session: session.scalar(_ABOUT_TO_SEND.limit(1)), DELIVERY_SECONDS)
     with transaction() as session:
         channels = session.scalars(select(Channel).order_by(Channel.position)).all()

@@ -1,4 +1,4 @@
-"""What a cycle says about itself. One part's failure is written down, and the rest goes on."""
+"""Records a cycle's problems and notes, so that one part can fail while the rest goes on."""
 
 import logging
 from collections.abc import Iterator
@@ -21,15 +21,19 @@ _LONGEST_MESSAGE = 1000
 
 
 class Journal:
+    """Writes problems and notes to a task's cycle, with credentials masked."""
+
     def __init__(self, task: TaskRun) -> None:
         self._task = task
         self._mask = Masker(settings().credentials)
 
     def cycle(self, session: Session) -> Cycle:
+        """Return the task's cycle."""
         return session.scalars(select(Cycle).filter_by(task_id=self._task.id)).one()
 
     @contextmanager
     def part(self, name: str, agent: str | None = None) -> Iterator[None]:
+        """Run one part of the cycle, and record its failure as a problem instead of raising it."""
         try:
             yield
         except RatchetError as error:
@@ -41,9 +45,11 @@ class Journal:
             self.problem(name, agent, bug_notice(error))
 
     def problem(self, part: str, agent: str | None, message: str) -> None:
+        """Record something that failed."""
         self._add("problems", part, agent, message)
 
     def note(self, part: str, agent: str | None, message: str) -> None:
+        """Record something that the cycle left on purpose."""
         self._add("notes", part, agent, message)
 
     def _add(self, column: str, part: str, agent: str | None, message: str) -> None:

@@ -13,6 +13,7 @@ _LONGEST_SECONDS = 10
 
 
 def run(task: TaskRun[NotifyInput]) -> NotifyResult:
+    """Send the channel's waiting alerts for a few seconds. Raises Unavailable if one failed."""
     channel_id, deadline = task.input.channel_id, time.monotonic() + _LONGEST_SECONDS
     delivered, last_failure = 0, None
     while time.monotonic() < deadline:

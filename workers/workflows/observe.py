@@ -1,4 +1,4 @@
-"""Observe: one check of a monitor. It collects, judges what has ended, and looks at the rest."""
+"""Observe: one check of a monitor. It pulls traces, closes ended windows and compares open ones."""
 
 import time
 from dataclasses import dataclass
@@ -53,6 +53,7 @@ class _PullPlan:
 
 
 def run(task: TaskRun[ObserveInput]) -> ObserveResult:
+    """Check the monitor, and store an observation."""
     with transaction() as session:
         monitor = Monitor.get(session, task.input.monitor_id)
     if problem := selector_problem(monitor.agent):
@@ -95,7 +96,10 @@ def _plan(task: TaskRun[ObserveInput], monitor: Monitor, session: Session) -> _P
 
 
 def _close_windows(task: TaskRun[ObserveInput], monitor: Monitor, now: datetime) -> bool:
-    """Whether more are left. It needs no steps, since each series holds its own progress."""
+    """Close the windows that have ended, and return whether more are left.
+
+    It needs no steps, since each series holds its own progress.
+    """
     with task.fenced() as session:
         updater = SeriesUpdater(session, monitor.id, task.id, now)
         updater.apply_late_changes()

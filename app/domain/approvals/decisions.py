@@ -42,6 +42,7 @@ def _why_stale(proposal: Proposal, active: int | None) -> str:
 
 
 def approve_proposal(session: Session, proposal: Proposal, actor: str) -> Proposal:
+    """Make an open proposal's draft the active prompt, and record a deployment."""
     _lock_open(session, proposal)
     if is_being_tested(session, proposal):
         raise Conflict(
@@ -60,6 +61,7 @@ def approve_proposal(session: Session, proposal: Proposal, actor: str) -> Propos
 def reject_proposal(
     session: Session, proposal: Proposal, actor: str, reason: str | None
 ) -> Proposal:
+    """Reject an open proposal. A reason becomes a lesson."""
     _lock_open(session, proposal)
     if proposal.is_external and _is_active_externally(proposal):
         raise Conflict(
@@ -86,7 +88,7 @@ def reject_proposal(
 def activate_version(
     session: Session, member: RegisteredAgent, number: int, actor: str, replaces: int | None = None
 ) -> PromptVersion:
-    """Approves a draft, or returns to a version that was active before."""
+    """Approve a draft, or return to a version that was active before."""
     lock_prompt(session, member)
     version = get_prompt_version(session, member, number)
     active = require_active_prompt(session, member)
@@ -107,7 +109,10 @@ def activate_version(
 def roll_back_prompt(
     session: Session, member: RegisteredAgent, actor: str, replaces: int | None
 ) -> PromptVersion:
-    """Goes one approval back. `replaces` is the version that the person means to leave."""
+    """Return to the version that the active one replaced.
+
+    Raises Conflict if `replaces` is given and is not the active version.
+    """
     lock_prompt(session, member)
     active = require_active_prompt(session, member)
     _require_active(active, replaces)
@@ -117,13 +122,14 @@ def roll_back_prompt(
 
 
 def note_lost_approval(session: Session, proposal_id: UUID, actor: str) -> None:
+    """Record who approved a proposal when the external registry's answer was lost."""
     proposal = _locked(session, Proposal.get(session, proposal_id))
     if proposal.state in OPEN:
         proposal.approval_tried_by = actor
 
 
 def sync_external_proposal(session: Session, proposal_id: UUID) -> None:
-    """Brings an open proposal in line with PROMPTS_URL, where things may happen unseen."""
+    """Mark an open proposal approved or stale, if its prompt has changed at PROMPTS_URL."""
     proposal = _locked(session, Proposal.get(session, proposal_id))
     if proposal.state not in OPEN:
         return
@@ -176,7 +182,7 @@ def _decide(
 def _deploy(
     session: Session, member: RegisteredAgent, version: int, revision: str, actor: str
 ) -> UUID:
-    """In the environment that most of the agent's recent events name."""
+    """Record a prompt's deployment, in the environment that most recent events name."""
     environment = member.agent.effective_selector.column("environment")
     usual = select(func.mode().within_group(environment)).select_from(Trace)
     deployment = record_deployment(
@@ -197,7 +203,10 @@ class Unconfirmed(Unavailable):
 
 
 def _activate_externally(proposal: Proposal) -> None:
-    """Safe to repeat: an earlier try may have got through although its answer did not."""
+    """Activate a draft at PROMPTS_URL.
+
+    It is safe to repeat: an earlier try may have got through although its answer did not.
+    """
     active = _external_version(proposal)
     if active == proposal.version:
         return
@@ -227,6 +236,7 @@ def _external_version(proposal: Proposal) -> int | None:
 
 
 def external_registry() -> PromptsService:
+    """Return the service at PROMPTS_URL. Raises Unavailable if that is not set."""
     if prompts := prompts_service():
         return prompts
     raise Unavailable("The draft is in an external registry, but PROMPTS_URL is no longer set.")

@@ -59,12 +59,14 @@ Writing = Callable[[], AbstractContextManager[Session]]
 def known_agent(
     session: Session, caller: Caller, project: str | None, name: str
 ) -> RegisteredAgent | None:
+    """Return the agent that a request names, or None if there is none."""
     return find_agent(session, name, _bound_project(session, caller, project, None))
 
 
 def named_agent(
     session: Session, caller: Caller, project: str | None, name: str
 ) -> RegisteredAgent:
+    """Return the agent that a request names. Raises NotFound."""
     if member := known_agent(session, caller, project, name):
         return member
     raise NotFound(
@@ -76,7 +78,7 @@ def named_agent(
 def named_or_new_agents(
     session: Session, caller: Caller, project: str | None, names: Sequence[str]
 ) -> dict[str, RegisteredAgent]:
-    """By the names given. New ones join the project that traces would go to."""
+    """Return agents by the names given. New ones are added to the project that traces go to."""
     if not names:
         return {}
     if any(len(name) > _LONGEST_NAME or name != storable(name) for name in names):
@@ -90,7 +92,7 @@ def named_or_new_agents(
 def _bound_project(
     session: Session, caller: Caller, project: str | None, first_name: str | None
 ) -> UUID | None:
-    """That of the key or the header. Without either, a slug is looked for in every project."""
+    """Return the project of the key or the header. With None, every project is searched."""
     if caller.project_id or project:
         return choose_project(session, caller, project, first_name)
     return None
@@ -98,6 +100,8 @@ def _bound_project(
 
 @dataclass(frozen=True)
 class AgentEvent:
+    """One run, as an agent reports it without tracing."""
+
     agent: str
     reward: float | None = None
     # A message, or whether it failed. None where the agent did not say.
@@ -115,7 +119,7 @@ class AgentEvent:
 def store_events(
     session: Session, members: Mapping[str, RegisteredAgent], events: Sequence[AgentEvent]
 ) -> IngestCounts:
-    """`members` has each event's agent. Raises EvidenceBudgetFull."""
+    """Store events as traces. `members` has each event's agent. Raises EvidenceBudgetFull."""
     mark_joined(session, *members.values())
     for member in members.values():
         if member.agent.selector is None:
@@ -137,7 +141,10 @@ def store_events(
 
 
 def _trace_ids(session: Session, project_id: UUID, runs: list[tuple[str, str | None]]) -> list[str]:
-    """For each slug and event id. An id that another agent has taken is made that agent's own."""
+    """Return a trace id for each slug and event id.
+
+    Where another agent has used that id, it is a digest of the slug and the id.
+    """
     choices = {
         (slug, given): (_as_trace_id(given), digest([slug, given])[:32])
         for slug, given in runs
@@ -154,13 +161,13 @@ def _trace_ids(session: Session, project_id: UUID, runs: list[tuple[str, str | N
 
 
 def _as_trace_id(given: str) -> str:
-    """OTLP's ids are stored in lower case, and some SDKs print them otherwise."""
+    """Return an event's id as a trace id. OTLP's are stored in lower case, without 0x."""
     hexadecimal = _OTLP_ID.fullmatch(given)
     return hexadecimal[1].lower() if hexadecimal else str(storable(given))
 
 
 def _span_of(member: RegisteredAgent, event: AgentEvent, trace_id: str, now: datetime) -> Span:
-    """Shaped to meet the agent's selector, by which monitors and assessments find it."""
+    """Return an event as a span that meets its agent's selector, so that monitors find it."""
     selector = member.agent.effective_selector
     environment = event.environment or DEFAULT_ENVIRONMENT
     attributes = {**selector.attributes, AGENT_LABEL: member.slug}
@@ -194,7 +201,10 @@ def _span_of(member: RegisteredAgent, event: AgentEvent, trace_id: str, now: dat
 
 
 def find_or_add_external_agent(session: Session, slug: str) -> RegisteredAgent:
-    """A new agent joins the only project, or else the one named `external`."""
+    """Return the agent that a companion names.
+
+    A new one is added to the only project, or else to the one named `external`.
+    """
     if member := find_agent(session, slug, None):
         return member
     hold(session, Lock.NAMING)
@@ -208,7 +218,7 @@ def find_or_add_external_agent(session: Session, slug: str) -> RegisteredAgent:
 
 
 def copy_events(writing: Writing, agent: str | None, since: datetime) -> None:
-    """From TRACE_URL, where that is set. Copying an event again changes nothing."""
+    """Copy events from TRACE_URL, if that is set. Copying one again changes nothing."""
     if (source := events_service()) is None:
         return
     for page in source.pages(agent, since):
@@ -222,7 +232,7 @@ def copy_events(writing: Writing, agent: str | None, since: datetime) -> None:
 
 
 def uncopied_since(session: Session) -> datetime:
-    """From when every agent's events must be copied, for health to be read from them."""
+    """Return the time from which events must be copied before health is read."""
     checked = select(Cycle.checked_at).where(Cycle.checked_at.is_not(None))
     last = session.scalar(checked.order_by(Cycle.position.desc()).limit(1))
     start = clock.now() - WINDOW

@@ -1,4 +1,4 @@
-"""What became of an approved prompt after 24 hours: the plain rule, and the verdict beside it."""
+"""Follows up an approved prompt after 24 hours, by its mean reward and by a statistical verdict."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -62,13 +62,14 @@ class _Rewards:
 
 
 def due_for_follow_up(session: Session) -> list[Proposal]:
+    """Return the proposals that were approved 24 hours ago or more, and have no outcome."""
     approved = select(Proposal).filter_by(state=ProposalState.APPROVED, outcome=None)
     due = approved.where(Proposal.decided_at <= clock.now() - WINDOW)
     return list(session.scalars(due.order_by(Proposal.position)))
 
 
 def record_follow_up(session: Session, proposal: Proposal) -> bool:
-    """False where another cycle has done it."""
+    """Store a proposal's outcome and report it. Return False if another cycle has done so."""
     lock_prompt(session, proposal.member)
     session.refresh(proposal)
     if proposal.outcome or proposal.decided_at is None:
@@ -105,7 +106,7 @@ def record_follow_up(session: Session, proposal: Proposal) -> bool:
 
 
 def _replaced_at(session: Session, proposal: Proposal, approved_at: datetime) -> datetime | None:
-    """When a rollback or another approval ended its 24 hours early."""
+    """Return when a rollback or another approval ended the prompt's 24 hours early."""
     others = select(func.min(Deployment.deployed_at)).where(
         Deployment.agent_id == proposal.agent_id,
         Deployment.kind == DeploymentKind.PROMPT,

@@ -28,6 +28,8 @@ _CLOCK_SKEW = timedelta(minutes=5)
 
 @dataclass(frozen=True)
 class Health:
+    """An agent's mean reward and error rate over the last 24 hours."""
+
     agent: str
     avg_reward: Fraction | None
     error_rate: Fraction | None
@@ -40,16 +42,19 @@ class Health:
 
     @classmethod
     def of(cls, slug: str, figures: Figures, *ids: UUID) -> Self:
+        """Return the health that the figures show. `ids` are the agent's and the project's."""
         rates = figures.avg_reward, figures.error_rate
         return cls(slug, *rates, figures.events, figures.rewards, *ids)
 
     @property
     def has_low_reward(self) -> bool:
+        """Whether it has enough rewards, and their mean is below the threshold."""
         mean, threshold = self.avg_reward, Fraction(settings().reward_threshold)
         return mean is not None and _is_enough(self.rewards) and mean < threshold
 
     @property
     def status(self) -> HealthStatus:
+        """Its status by the thresholds. Errors come before rewards."""
         rate, limit = self.error_rate, Fraction(settings().error_escalate)
         if rate is not None and _is_enough(self.events) and rate > limit:
             return HealthStatus.CRITICAL
@@ -59,12 +64,13 @@ class Health:
 
 
 def is_recent() -> Condition:
+    """Return the condition on Trace for the last 24 hours."""
     now = clock.now()
     return within(now - WINDOW, now + _CLOCK_SKEW)
 
 
 def current_health(session: Session) -> list[Health]:
-    """By slug. From LEARN_URL where that is set, and then the session is not used."""
+    """Return each agent's health, ordered by slug. It comes from LEARN_URL if that is set."""
     if learn := learn_service():
         return sorted(map(_reported, learn.health()), key=lambda health: health.agent)
     subjects = _subjects(session)
@@ -73,6 +79,7 @@ def current_health(session: Session) -> list[Health]:
 
 
 def count_by_status(healths: list[Health]) -> dict[str, int]:
+    """Return how many agents have each status."""
     statuses = [health.status for health in healths]
     return {status: statuses.count(status) for status in HealthStatus}
 
@@ -91,7 +98,7 @@ def _subjects(session: Session) -> list[HealthSubject]:
 
 
 def _reported(health: ReportedHealth) -> Health:
-    """Its figures are judged by this Ratchet's thresholds."""
+    """Return LEARN_URL's figures as a Health, which this Ratchet's thresholds then judge."""
     mean, rate = (
         None if it is None else Fraction(repr(it)) for it in (health.avg_reward, health.error_rate)
     )
@@ -106,6 +113,7 @@ def _is_enough(count: int | None) -> bool:
 
 
 def record_health(session: Session, cycle: Cycle, healths: list[Health]) -> None:
+    """Store the health that a cycle read, and escalate each agent that became critical."""
     cycle.checked_at, cycle.agents = clock.now(), count_by_status(healths)
     session.add_all(_record_of(cycle, health) for health in healths if health.events != 0)
     hold(session, Lock.ESCALATION)

@@ -1,3 +1,5 @@
+"""The tables of the approval loop: cycles, health, escalations and proposals."""
+
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -15,6 +17,8 @@ from schemas.task_results import CycleRemark
 
 
 class HealthStatus(StrEnum):
+    """How an agent did over the last 24 hours."""
+
     HEALTHY = "healthy"
     UNDERPERFORMING = "underperforming"
     CRITICAL = "critical"
@@ -22,6 +26,8 @@ class HealthStatus(StrEnum):
 
 
 class ProposalState(StrEnum):
+    """Where a proposal is between its draft and a decision."""
+
     # Its offline test has not ended, so nobody has been asked yet.
     TESTING = "testing"
     PENDING = "pending"
@@ -34,6 +40,8 @@ OPEN = (ProposalState.TESTING, ProposalState.PENDING)
 
 
 class ProposalOutcome(StrEnum):
+    """Whether an approved prompt raised the mean reward by enough in its first 24 hours."""
+
     SUCCESSFUL = "successful"
     INCONCLUSIVE = "inconclusive"
 
@@ -58,7 +66,7 @@ class FollowUp:
 
 
 class Proposal(Record):
-    """A draft that the brain wrote. Whoever changes it holds its member's lock."""
+    """A drafted prompt that waits for a person. Call `lock_prompt` before changing one."""
 
     __tablename__ = "proposals"
     __table_args__ = (
@@ -105,10 +113,13 @@ class Proposal(Record):
 
     @property
     def diff(self) -> str:
+        """What the draft changes, as a unified diff."""
         return diff_of(self.base_text, self.text, self.base_version, self.version)
 
 
 class Cycle(Record):
+    """One pass of the approval loop over all registered agents."""
+
     __tablename__ = "cycles"
     __table_args__ = (Index(None, "is_scheduled", "created_at"),)
 
@@ -132,6 +143,7 @@ class Cycle(Record):
 
     @property
     def outcome(self) -> ProposalOutcome | None:
+        """The outcome of its approved proposals: successful only if all of them are."""
         outcomes = {it.outcome for it in self.proposals if it.state is ProposalState.APPROVED}
         if ProposalOutcome.INCONCLUSIVE in outcomes:
             return ProposalOutcome.INCONCLUSIVE
@@ -153,7 +165,7 @@ class HealthRecord(Record):
 
 
 class Escalation(Record):
-    """A spell in which an agent was critical. It raises one alert."""
+    """A period in which an agent was critical. It raises one alert."""
 
     __tablename__ = "escalations"
     __table_args__ = (

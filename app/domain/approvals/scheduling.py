@@ -23,7 +23,10 @@ _FIRST_USE_AND_LAST_CYCLE = select(
 
 
 def start_due_cycle() -> None:
-    """Missed cycles become one. An interrupted or paused cycle holds back none."""
+    """Start the scheduled cycle if it is due.
+
+    Missed cycles become one. An interrupted or paused cycle does not hold it back.
+    """
     with transaction() as session:
         if _is_due(session):
             hold(session, Lock.CYCLE)
@@ -32,7 +35,7 @@ def start_due_cycle() -> None:
 
 
 def start_cycle(session: Session, brain: BrainChoice | None) -> Task:
-    """A cycle that has not begun yet will read the same events, so it stands for this one."""
+    """Start a cycle now, or return a queued one with the same brain, which will do the same."""
     hold(session, Lock.CYCLE)
     task_input = CycleInput(brain or stored_brain(session))
     same = (task for task in _waiting(session) if from_json(task.input, CycleInput) == task_input)
@@ -40,7 +43,7 @@ def start_cycle(session: Session, brain: BrainChoice | None) -> Task:
 
 
 def next_cycle_at(session: Session) -> datetime | None:
-    """None where cycles are off, or where no agent has used the loop."""
+    """Return when the next cycle is due. None if cycles are off, or no agent uses the loop."""
     if not settings().cycle_enabled:
         return None
     first_use, last_cycle = session.execute(_FIRST_USE_AND_LAST_CYCLE).one()
@@ -51,7 +54,10 @@ def next_cycle_at(session: Session) -> datetime | None:
 
 
 def claim_proposing(session: Session, cycle: Cycle) -> bool:
-    """The slow part goes to one cycle, so that overlapping ones do not fill their worker."""
+    """Return whether this cycle may write proposals, which only one running cycle does.
+
+    Asking the brain is slow, and overlapping cycles must not fill their worker.
+    """
     hold(session, Lock.CYCLE)
     running = select(Cycle.id).join(Cycle.task).where(Task.state == TaskState.RUNNING)
     is_free = session.scalar(running.where(Cycle.has_the_brain, Cycle.id != cycle.id)) is None

@@ -52,6 +52,8 @@ _TOTALS = (
 
 @dataclass(frozen=True)
 class StoredEvent:
+    """A stored trace, read as an event."""
+
     key: int
     # Its trace's.
     id: str
@@ -67,7 +69,10 @@ class StoredEvent:
 
 
 def of_agent(member: RegisteredAgent) -> Condition:
-    """A trace that names its agent is that one's alone, whatever selectors say."""
+    """Return the condition for an agent's traces.
+
+    A trace that names its agent belongs to that one alone, whatever selectors say.
+    """
     selected = and_(NAMED_AGENT.is_(None), member.agent.effective_selector.condition())
     return and_(
         Trace.project_id == member.agent.project_id, or_(NAMED_AGENT.in_([member.slug]), selected)
@@ -75,15 +80,17 @@ def of_agent(member: RegisteredAgent) -> Condition:
 
 
 def within(since: datetime, until: datetime) -> Condition:
+    """Return the condition for the traces of a period."""
     return and_(Trace.dated_at >= since, Trace.dated_at < until)
 
 
 def reports(revision: str) -> Condition:
+    """Return the condition for traces that report this prompt revision."""
     return label(PROMPT_REVISION) == revision
 
 
 def may_be_of(revision: str) -> Condition:
-    """It reports this prompt revision, or none."""
+    """Return the condition for traces that report this prompt revision, or none."""
     return func.coalesce(REVISION, revision) == revision
 
 
@@ -94,7 +101,10 @@ def read_events(
     order: list[Any],
     limit: int,
 ) -> list[StoredEvent]:
-    """Without a member, only those that name their agent. Long texts are cut."""
+    """Return an agent's traces as events, with long texts cut.
+
+    Without an agent, it reads the traces that name theirs.
+    """
     whose = of_agent(member) if member else NAMED_AGENT.is_not(None)
     selector = member.agent.effective_selector if member else Selector()
     columns = (Trace, NAMED_AGENT, REVISION, selector.column("environment"))
@@ -126,7 +136,7 @@ def read_events(
 
 
 def _root_texts(session: Session, keys: list[int]) -> dict[int, tuple[Any, ...]]:
-    """The error, input and output of each trace: its event's where it has one, else its root's."""
+    """Return each trace's error, input and output, from its event or else from its root span."""
     texts = (func.left(it, _LONGEST_TEXT) for it in (SpanRow.error, SpanRow.input, SpanRow.output))
     is_event = SpanRow.span_id == EVENT_SPAN_ID
     tells = and_(SpanRow.trace_key == Trace.key, is_event | (SpanRow.span_id == Trace.root_span_id))
@@ -140,6 +150,8 @@ def _root_texts(session: Session, keys: list[int]) -> dict[int, tuple[Any, ...]]
 
 @dataclass(frozen=True)
 class Figures:
+    """Counts and sums of events. They are exact, so a threshold holds at its very boundary."""
+
     events: int = 0
     rewards: int = 0
     reward_sum: Fraction = Fraction(0)
@@ -147,6 +159,7 @@ class Figures:
 
     @classmethod
     def of(cls, events: int, rewards: int, reward_sum: Decimal | None, errors: int) -> Self:
+        """Return the figures in a row of totals."""
         return cls(events, rewards, Fraction(reward_sum or 0), errors)
 
     def __add__(self, other: "Figures") -> "Figures":
@@ -159,15 +172,19 @@ class Figures:
 
     @property
     def avg_reward(self) -> Fraction | None:
+        """The mean reward, or None without rewards."""
         return self.reward_sum / self.rewards if self.rewards else None
 
     @property
     def error_rate(self) -> Fraction | None:
+        """The share of events that failed, or None without events."""
         return Fraction(self.errors, self.events) if self.events else None
 
 
 @dataclass(frozen=True)
 class HealthSubject:
+    """What is needed to find an agent's traces."""
+
     slug: str
     agent_id: UUID
     project_id: UUID
@@ -175,6 +192,7 @@ class HealthSubject:
 
 
 def figures_of(session: Session, member: RegisteredAgent, *conditions: Condition) -> Figures:
+    """Return the figures of one agent's traces that meet the conditions."""
     totals = select(*_TOTALS).select_from(Trace).where(of_agent(member), *conditions)
     return Figures.of(*session.execute(totals).one())
 
@@ -182,7 +200,7 @@ def figures_of(session: Session, member: RegisteredAgent, *conditions: Condition
 def figures_of_all(
     session: Session, subjects: Sequence[HealthSubject], *conditions: Condition
 ) -> dict[str, Figures]:
-    """By slug, as `figures_of` gives them, but in one pass however many agents there are.
+    """Return the figures of many agents by slug, in one pass over the traces.
 
     Postgres sums the traces that no selector tells apart, and those groups are matched here.
     """
@@ -205,7 +223,7 @@ def figures_of_all(
 def _groups(
     session: Session, subjects: Sequence[HealthSubject], conditions: Sequence[Condition]
 ) -> Iterator[tuple[str | None, Trace, Figures]]:
-    """Each group's named agent, a trace that stands for it, and its figures."""
+    """Yield each group's named agent, a trace that stands for the group, and its figures."""
     selectors = [subject.selector for subject in subjects]
     values: defaultdict[str, set[str]] = defaultdict(set)
     for selector in selectors:
@@ -241,5 +259,8 @@ def _groups(
 
 
 def _if_among(column: Any, wanted: set[str]) -> Any:
-    """A value that no selector asks for may be different in every trace."""
+    """Return the column where a selector asks for its value, and NULL elsewhere.
+
+    Any other value may differ in every trace, and would make a group of each.
+    """
     return case((column.in_(wanted), column), else_=null())

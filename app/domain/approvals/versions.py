@@ -16,7 +16,7 @@ Active = PromptVersion | ReportedPrompt
 
 
 def took_over_at(session: Session, member: RegisteredAgent, active: Active) -> datetime | None:
-    """When it last replaced another version. None if no other is known to have been active."""
+    """Return when the active version last replaced another, or None if it is the first."""
     if isinstance(active, PromptVersion):
         return active.activated_at if _has_retired(session, member) else None
     approvals = select(func.max(Proposal.decided_at)).filter_by(
@@ -28,7 +28,10 @@ def took_over_at(session: Session, member: RegisteredAgent, active: Active) -> d
 
 
 def own_runs(session: Session, member: RegisteredAgent, active: Active) -> Condition:
-    """Recent runs that report its revision, or report none and began since it took over."""
+    """Return the condition for the active version's recent runs.
+
+    They report its revision, or report none and began since it took over.
+    """
     since = took_over_at(session, member, active)
     if since is None:
         return and_(is_recent(), may_be_of(active.revision))
@@ -37,12 +40,12 @@ def own_runs(session: Session, member: RegisteredAgent, active: Active) -> Condi
 
 
 def own_health(session: Session, member: RegisteredAgent, active: Active) -> Health:
-    """The agent's health on the active version's own runs."""
+    """Return the agent's health on the active version's own runs."""
     return Health.of(member.slug, figures_of(session, member, own_runs(session, member, active)))
 
 
 def hidden_low_rewards(session: Session, healths: list[Health]) -> dict[str, float]:
-    """By slug, an active version's low mean reward that an earlier version's runs hide."""
+    """Return, by slug, an active version's low mean reward that an earlier one's runs hide."""
     found = {}
     for health in healths:
         if not health.agent_id or not health.rewards or health.has_low_reward:
@@ -56,7 +59,7 @@ def hidden_low_rewards(session: Session, healths: list[Health]) -> dict[str, flo
 
 
 def rolled_back_texts(session: Session, member: RegisteredAgent, active: Active) -> list[str]:
-    """The versions that were active once, and that the active one does not descend from."""
+    """Return the versions that were active once, and that the active one does not descend from."""
     if isinstance(active, PromptVersion):
         query = select(PromptVersion.version, PromptVersion.replaced_version, PromptVersion.text)
         query = query.filter_by(agent_id=member.agent_id)

@@ -24,7 +24,10 @@ def raise_alert(
     agent_id: UUID | None = None,
     path: str | None = None,
 ) -> Alert | None:
-    """None when this key was raised before. Nothing is sent unless the caller commits."""
+    """Store an alert, or return None if its key was raised before.
+
+    Nothing is sent unless the caller commits.
+    """
     new = insert(Alert).values(
         key=storable(key),
         kind=kind,
@@ -38,7 +41,7 @@ def raise_alert(
 
 
 def acknowledge_alert(session: Session, alert_id: UUID, actor: str) -> Alert:
-    """The first person to do so stays on record."""
+    """Record that a person has seen an alert. The first to do so stays on record."""
     alert = Alert.get(session, alert_id, lock=True)
     if alert.acknowledged_at is None:
         alert.acknowledged_at, alert.acknowledged_by = clock.now(), actor

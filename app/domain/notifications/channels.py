@@ -38,6 +38,7 @@ log = logging.getLogger(__name__)
 
 
 def add_channel(session: Session, kind: str, name: str | None, given: Target) -> Channel:
+    """Add a channel. Raises Conflict if its name or its target is taken."""
     if kind not in NOTIFIERS:
         raise ValidationError({"kind": [f"Must be one of: {', '.join(NOTIFIERS)}."]})
     notifier, target = NOTIFIERS[kind], tidied(given)
@@ -58,6 +59,7 @@ def add_channel(session: Session, kind: str, name: str | None, given: Target) ->
 
 
 def remove_channel(session: Session, channel_id: UUID) -> Channel:
+    """Delete a channel, unless the environment still declares it."""
     channel = Channel.get(session, channel_id, lock=True)
     if channel.from_environment and channel.encrypted_target:
         variables = ", ".join(field.variable for field in NOTIFIERS[channel.kind].fields)
@@ -70,7 +72,10 @@ def remove_channel(session: Session, channel_id: UUID) -> Channel:
 
 
 def try_channel(session: Session, channel_id: UUID) -> DeliveryFailure | None:
-    """Sends a message at once. If it arrives, the channel's unread recent alerts are sent next."""
+    """Send a test message now, and return its failure if it has one.
+
+    If it arrives, the channel restarts, and its recent unread alerts that failed are sent next.
+    """
     failure = send_through(Channel.get(session, channel_id), _test_message())
     channel = Channel.get(session, channel_id, lock=True)
     if failure:
@@ -83,7 +88,7 @@ def try_channel(session: Session, channel_id: UUID) -> DeliveryFailure | None:
 
 
 def resend_alerts(session: Session, channel_id: UUID, alert_id: UUID | None) -> Channel:
-    """Puts a channel's failed deliveries back in the outbox, or only that of one alert."""
+    """Put a channel's failed deliveries back in the outbox, or only that of one alert."""
     channel = Channel.get(session, channel_id, lock=True)
     if channel.encrypted_target is None:
         raise Conflict(f"{channel.error} Set it, and restart Ratchet.")
@@ -97,7 +102,7 @@ def resend_alerts(session: Session, channel_id: UUID, alert_id: UUID | None) -> 
 
 
 def failing_channels(session: Session) -> list[Channel]:
-    """Those that are stopped or failing, or have been retrying for over a minute or so."""
+    """Return the channels that are stopped or failing, or have retried for over a minute."""
     has_just_begun = Channel.tries.between(1, _BRIEF_TRIES)
     is_failing = Channel.is_stopped | (Channel.error.is_not(None) & ~has_just_begun)
     return list(session.scalars(select(Channel).where(is_failing).order_by(Channel.position)))
@@ -112,6 +117,7 @@ def _queue_again(session: Session, channel: Channel, *which: ColumnElement[bool]
 
 
 def send_through(channel: Channel, message: Notification) -> DeliveryFailure | None:
+    """Make one attempt to send a message, and return its failure if it has one."""
     try:
         target = target_of(channel)
     except InvalidInput as error:
@@ -120,7 +126,10 @@ def send_through(channel: Channel, message: Notification) -> DeliveryFailure | N
 
 
 def channel_secrets(session: Session) -> list[str]:
-    """For masking. An agent may use the same bot, and its traces may repeat the token."""
+    """Return the credentials of all channels, for masking.
+
+    An agent may use the same bot, and its traces may repeat the token.
+    """
     secrets = []
     for channel in session.scalars(select(Channel)):
         with suppress(InvalidInput):
@@ -129,6 +138,7 @@ def channel_secrets(session: Session) -> list[str]:
 
 
 def unreadable_channels(session: Session) -> list[str]:
+    """Name the channels whose target cannot be decrypted with the present key."""
     names = []
     for channel in session.scalars(select(Channel).where(Channel.encrypted_target.is_not(None))):
         try:
@@ -139,7 +149,7 @@ def unreadable_channels(session: Session) -> list[str]:
 
 
 def _channel_with_target(session: Session, kind: str, target: Target) -> Channel | None:
-    """A second channel with the same target would deliver every alert twice."""
+    """Return the channel that has this target. A second would deliver every alert twice."""
     for channel in session.scalars(select(Channel).where(Channel.kind == kind)):
         with suppress(InvalidInput):
             if target_of(channel) == target:
@@ -152,6 +162,7 @@ def _encrypted(target: Target) -> str:
 
 
 def target_of(channel: Channel) -> Target:
+    """Return a channel's decrypted target. Raises InvalidInput if it has none that can be read."""
     if channel.encrypted_target is None:
         raise InvalidInput(channel.error)
     target: Target = json.loads(decrypt(channel.encrypted_target))
@@ -172,7 +183,10 @@ def _test_message() -> Notification:
 
 
 def sync_environment_channels(session: Session) -> None:
-    """A channel whose variables are gone stops, and keeps its outbox in case they return."""
+    """Store the channels that variables declare, so that they show and back off like others.
+
+    A channel whose variables are gone stops, and keeps its outbox in case they return.
+    """
     for notifier in NOTIFIERS.values():
         # A space keeps it apart from the names that people may give.
         name = f"{notifier.kind} (environment)"

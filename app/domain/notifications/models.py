@@ -13,6 +13,7 @@ from app.stack import last_state
 
 
 def public_link(path: str) -> str:
+    """Return the URL of a path, as a person reaches it from outside the service."""
     usual = f"http://127.0.0.1:{settings().port or DEFAULT_PORT}"
     return (settings().public_url or last_state().url or usual).rstrip("/") + path
 
@@ -44,10 +45,13 @@ class Alert(Record):
 
     @property
     def link(self) -> str:
+        """The URL of the page that the alert is about."""
         return public_link(self.path or f"/alerts/{self.id}")
 
 
 class ChannelState(StrEnum):
+    """Whether alerts get through a channel."""
+
     READY = "ready"
     RETRYING = "retrying"
     # Its last message or test did not arrive, and nothing waits to be tried again.
@@ -78,6 +82,7 @@ class Channel(Record):
 
     @property
     def state(self) -> ChannelState:
+        """Its state, from its last error and tries."""
         if self.is_stopped:
             return ChannelState.STOPPED
         if not self.error:
@@ -86,6 +91,7 @@ class Channel(Record):
 
     @property
     def waiting(self) -> int:
+        """How many alerts it has yet to send."""
         return self._count(DeliveryState.PENDING)
 
     @property
@@ -100,13 +106,17 @@ class Channel(Record):
         return session.scalar(select(func.count()).where(*its)) or 0
 
     def restart(self) -> None:
+        """Clear its error and its backoff."""
         self.is_stopped, self.error, self.tries, self.retry_at = False, None, 0, None
 
     def stop(self, why: str) -> None:
+        """Stop sending until a person acts."""
         self.is_stopped, self.error, self.retry_at = True, why, None
 
 
 class DeliveryState(StrEnum):
+    """Whether an alert has reached a channel."""
+
     PENDING = "pending"
     DELIVERED = "delivered"
     FAILED = "failed"

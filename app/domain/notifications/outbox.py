@@ -32,6 +32,7 @@ _BACKOFF = Backoff.exponential(first=2, longest=3600, growth=3)
 
 
 def start_deliveries() -> None:
+    """Route new alerts, and start a task for each channel that is due."""
     _sync_environment_once()
     with transaction() as session:
         if not session.scalar(select(or_(exists().where(~Alert.is_routed), _due().exists()))):
@@ -74,13 +75,14 @@ def _start(session: Session, channel: Channel) -> None:
 
 
 def route_new_alerts(session: Session) -> None:
+    """Give each channel a delivery of each new alert."""
     new = select(Alert).where(~Alert.is_routed).order_by(Alert.position).limit(_BATCH)
     alerts = session.scalars(new.with_for_update(skip_locked=True, key_share=True)).all()
     _route(session, alerts, _channels(session))
 
 
 def stop_channel(session: Session, channel: Channel, why: str) -> None:
-    """The other channels tell of it."""
+    """Stop a channel, and report that through the other channels."""
     channel.stop(why)
     alert = raise_alert(
         session,
@@ -95,7 +97,7 @@ def stop_channel(session: Session, channel: Channel, why: str) -> None:
 
 
 def report_refusal(session: Session, channel: Channel, refused: Alert) -> None:
-    """Tells the other channels that this one refuses alerts, once until it delivers one again."""
+    """Tell the other channels that this one refuses alerts, once until it delivers again."""
     if refused.kind == "channel_failing":
         # Two channels that refuse only these would report each other without end.
         return
@@ -117,7 +119,7 @@ def _route_past(session: Session, alert: Alert | None, channel: Channel) -> None
 
 
 def _channels(session: Session) -> list[Channel]:
-    """Locked against removal only."""
+    """Return all channels, locked against removal only."""
     every = select(Channel).order_by(Channel.position)
     return list(session.scalars(every.with_for_update(read=True, key_share=True)))
 
@@ -130,13 +132,15 @@ def _route(session: Session, alerts: Iterable[Alert], channels: list[Channel]) -
 
 @dataclass(frozen=True)
 class OutgoingAlert:
+    """A delivery with all that is needed to send it outside a transaction."""
+
     delivery_id: UUID
     channel: Channel
     message: Notification
 
 
 def next_outgoing_alert(session: Session, channel_id: UUID, task_id: UUID) -> OutgoingAlert | None:
-    """None when nothing waits, or when the channel is no longer this task's."""
+    """Return what to send next. None if nothing waits, or the channel is another task's."""
     channel = _locked(session, channel_id)
     if channel is None or channel.task_id != task_id or channel.is_stopped:
         return None
@@ -158,7 +162,10 @@ def next_outgoing_alert(session: Session, channel_id: UUID, task_id: UUID) -> Ou
 def record_attempt(
     session: Session, outgoing: OutgoingAlert, failure: DeliveryFailure | None
 ) -> None:
-    """After a fault that is not the message's own, the channel is no longer the task's."""
+    """Store how an attempt ended.
+
+    After a failure that is not about the message, the task loses the channel, and the tick retries.
+    """
     if (channel := _locked(session, outgoing.channel.id)) is None:
         return
     delivery = Delivery.get(session, outgoing.delivery_id)

@@ -36,6 +36,8 @@ _SHOWN_BY_CAUSE = (
 
 
 class NeedKind(StrEnum):
+    """The kinds of need, the most pressing first."""
+
     QUESTION = "question"
     INTERRUPTED = "interrupted"
     REGRESSION = "regression"
@@ -61,6 +63,8 @@ _OPERATIONS = {
 
 @dataclass(frozen=True)
 class Need:
+    """Something that waits for a person."""
+
     kind: NeedKind
     subject_id: UUID
     title: str
@@ -96,7 +100,7 @@ class Needs:
 
 
 def find_needs(session: Session, limit: int) -> Needs:
-    """As in NeedsSchema. `limit` is for each kind."""
+    """Return what waits for a person now, with at most `limit` of each kind."""
     found: list[Need] = []
     more = []
     for kind in NeedKind:
@@ -158,7 +162,7 @@ def _proposals(session: Session, limit: int) -> Iterator[Need]:
 
 
 def _monitors(session: Session, limit: int) -> Iterator[Need]:
-    """Two monitors of one environment that have the same problem are listed once."""
+    """Return the silent and failing monitors. Two with one environment and problem count once."""
     found: dict[object, Need] = {}
     for need in chain(_silent_monitors(session), _failing_monitors(session)):
         found.setdefault((need.agent_id, need.title), need)
@@ -194,7 +198,10 @@ def _channels(session: Session, limit: int) -> Iterator[Need]:
 
 
 def _improvements(session: Session, limit: int) -> Iterator[Need]:
-    """A later verified Go with the same goal replaces an earlier one. Each repair stands alone."""
+    """Yield the verified improvements that are neither selected nor deployed.
+
+    A later verified Go with the same goal replaces an earlier one. Each repair stands alone.
+    """
     later = aliased(Improvement)
     is_replaced = exists().where(
         later.agent_id == Improvement.agent_id,
@@ -241,7 +248,7 @@ _FINDERS: dict[NeedKind, Callable[[Session, int], Iterator[Need]]] = {
 
 
 def _needs_reading(session: Session) -> ColumnElement[bool]:
-    """For a query on Alert. It leaves out those whose cause is over, or is listed by itself."""
+    """Return the condition for unread alerts whose cause lasts and is not listed by itself."""
     gains = [
         it.change_key
         for group in current_changes(session, ProductionVerdict.IMPROVED)

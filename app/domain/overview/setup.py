@@ -54,7 +54,7 @@ class SetupStatus:
 
 
 def setup_status(session: Session) -> SetupStatus:
-    """As in SetupSchema. It follows the newest project that has code."""
+    """Return how far setup has come, for the newest project that has code."""
     has_code = Project.path.is_not(None) | Project.git_url.is_not(None)
     project = session.scalar(
         select(Project).where(has_code).order_by(Project.position.desc()).limit(1)
@@ -72,6 +72,7 @@ def setup_status(session: Session) -> SetupStatus:
 
 
 def last_detection(session: Session, project_id: UUID) -> Task | None:
+    """Return the last task that detected a project's agents."""
     of_project = Task.input["project_id"].as_string() == str(project_id)
     newest = select(Task).where(Task.kind == DETECT.kind, of_project).order_by(Task.position.desc())
     return session.scalar(newest.limit(1))
@@ -107,6 +108,7 @@ def model_in_force(session: Session) -> ModelInForce:
 
 
 def start_test(session: Session) -> Task:
+    """Start the task that tests the model in force. Raises Conflict if none is set."""
     preferences = Preferences.lock(session)
     name = preferences.brain.model if preferences.brain else settings().model
     if not name:
@@ -120,7 +122,7 @@ def start_test(session: Session) -> Task:
 
 
 def _fingerprint() -> str:
-    """A test says nothing about the environment of a later start."""
+    """Return a digest of the environment's model, so that a test of another is not shown."""
     given = settings()
     return keyed_digest(str((given.model, given.model_url, given.model_key)))
 

@@ -39,6 +39,8 @@ _WORST_FIRST = (
 
 @dataclass(frozen=True)
 class RecentHealth:
+    """The health of all agents, counted now or taken from the last cycle."""
+
     agents: Sequence[Health | HealthRecord]
     # When a cycle read it. None when it was counted just now.
     as_of: datetime | None = None
@@ -74,6 +76,10 @@ class ProjectSummary:
 
 
 def recent_health(session: Session) -> RecentHealth:
+    """Return the agents' health for a page that is opened often.
+
+    Counting takes longer with every trace, so with heavy traffic the last cycle's reading is used.
+    """
     if _is_busy(session) and (cycle := _last_reading(session)):
         recorded = session.scalars(select(HealthRecord).filter_by(cycle_id=cycle.id)).all()
         return RecentHealth(recorded, cycle.checked_at)
@@ -97,7 +103,7 @@ def _last_reading(session: Session) -> Cycle | None:
 
 
 def agent_summaries(session: Session, health: RecentHealth) -> list[AgentSummary]:
-    """The worst first, as in AgentSummarySchema."""
+    """Return a summary of each active agent, the worst first."""
     healths = {each.agent: each for each in health.agents}
     issues = _counts(session, Issue.agent_id, Issue.state == IssueState.OPEN)
     agents = (
@@ -123,7 +129,7 @@ def agent_summaries(session: Session, health: RecentHealth) -> list[AgentSummary
 
 
 def project_summaries(session: Session, projects: Sequence[Project]) -> list[ProjectSummary]:
-    """As in ProjectSummarySchema."""
+    """Return a summary of each of these projects."""
     ids = [project.id for project in projects]
     agents = _counts(session, Agent.project_id, Agent.project_id.in_(ids), Agent.active.is_(True))
     is_open = Issue.state == IssueState.OPEN

@@ -44,6 +44,7 @@ class CheckOptions:
 
 
 def start_due_checks() -> None:
+    """Do the monitors' part of a tick: schedule checks, and link new traces to improvements."""
     with transaction() as session:
         note_running(session, has_just_started=next(_ticks) == 0)
     schedule_checks()
@@ -51,6 +52,7 @@ def start_due_checks() -> None:
 
 
 def schedule_checks() -> None:
+    """Deal with the checks that have ended or were interrupted, and start those that are due."""
     with transaction() as session:
         has_ended = MonitorCheck.task.has(Task.finished_at.is_not(None))
         is_interrupted = ~MonitorCheck.alerted & MonitorCheck.task.has(
@@ -62,7 +64,10 @@ def schedule_checks() -> None:
 
 
 def _settle(session: Session, check: MonitorCheck) -> None:
-    """A check that reaches its end settles itself. One that is interrupted stays, and blocks."""
+    """Back off after a failed check, or alert about an interrupted one, which blocks its monitor.
+
+    A check that reaches its end settles itself.
+    """
     free = select(Monitor).filter_by(id=check.monitor_id)
     monitor = session.scalar(free.with_for_update(skip_locked=True, key_share=True))
     if monitor is None:
@@ -83,6 +88,7 @@ def _settle(session: Session, check: MonitorCheck) -> None:
 
 
 def unsettled_checks(session: Session, *which: ColumnElement[bool]) -> list[MonitorCheck]:
+    """Return the checks whose end has not been dealt with, oldest first."""
     query = (
         select(MonitorCheck).where(~MonitorCheck.settled, *which).order_by(MonitorCheck.position)
     )
@@ -131,6 +137,7 @@ def start_check(session: Session, monitor: Monitor, options: CheckOptions | None
 
 
 def admit_checks(session: Session) -> None:
+    """Start as many waiting and due checks as the short queue's workers have room for."""
     now = clock.now()
     is_busy = exists().where(MonitorCheck.monitor_id == Monitor.id, ~MonitorCheck.settled)
     due = select(Monitor).where(Monitor.next_check_at <= now, ~is_busy)

@@ -1,4 +1,4 @@
-"""Which windows a check pulls from its provider, and how far it is behind.
+"""Works out which windows a check pulls from its provider, and how far it is behind.
 
 A pull takes all of the provider's project, so the limit also counts the traces of other agents.
 """
@@ -22,6 +22,8 @@ _FIRST_PULL = timedelta(hours=24)
 
 @dataclass(frozen=True)
 class Backlog:
+    """What a monitor still has to pull."""
+
     # Oldest first, so that windows become complete in their order.
     windows: list[Period]
     # The time that is still to be collected.
@@ -29,6 +31,7 @@ class Backlog:
 
     @classmethod
     def of(cls, session: Session, connection: Connection, wanted: list[Period]) -> Self:
+        """Return the parts of the wanted periods that no pull has finished."""
         latest = latest_acquisitions(session, connection, wanted[0].since, wanted[-1].until)
         done = [Period(each.since, each.until) for each in latest if not each.can_continue]
         missing = without(wanted, done)
@@ -57,7 +60,10 @@ class Backlog:
 def wanted_periods(
     session: Session, monitor: Monitor, now: datetime, catch_up_days: float | None
 ) -> list[Period]:
-    """The references of its measurements, and recent time as far back as catch-up allows."""
+    """Return the times whose traces a monitor needs.
+
+    They are the references of its measurements, and recent time as far back as catch-up allows.
+    """
     deployments = timeline(session, monitor, revisions_of(session, monitor.agent.project_id))
     starts, references = [monitor.created_at - _FIRST_PULL], []
     for measurement in active_measurements(session, monitor.id):

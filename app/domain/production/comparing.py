@@ -30,6 +30,8 @@ from app.integrations.git import RevisionResolver
 
 @dataclass(frozen=True)
 class Comparer:
+    """Compares periods of one agent's traffic by one definition."""
+
     session: Session
     traffic: Traffic
     definition: MeasurementDefinition
@@ -51,6 +53,10 @@ class Comparer:
         number: int,
         could_be_an_outage: bool = False,
     ) -> WindowVerdict:
+        """Return the verdict on the window of that `number` in its series.
+
+        An Obstacle in place of the reference says why there is none.
+        """
         session, definition, revisions = self.session, self.definition, self.revisions
         if isinstance(reference, Obstacle):
             after = self._side(current, True, current.since, ran_before=None)
@@ -98,6 +104,7 @@ class Comparer:
         return WindowEvidence(is_current, sample, coverage, elsewhere, left_out)
 
     def _other_environments(self, period: Period) -> str | None:
+        """Name the environments that have the agent's traces, if the wanted one has none."""
         environment = self.traffic.selector.column("environment")
         anywhere = replace(self.traffic, environment=None).during(period)
         found = set(self.session.scalars(select(environment).where(*anywhere).distinct().limit(5)))
@@ -118,9 +125,10 @@ def compare_periods(
     prompt_revisions: bool = False,
     whose: ColumnElement[bool] | None = None,
 ) -> WindowVerdict:
-    """With `revisions`, old and new, each side takes only the traces of its own.
+    """Return the verdict on two periods, outside any monitor.
 
-    `prompt_revisions` reads the revision of the registry's prompt in place of the code's.
+    With `revisions`, old and new, each side takes only the traces of its own. `prompt_revisions`
+    reads the revision of the registry's prompt in place of the code's.
     """
     traffic = replace(
         Traffic.of(agent, environment),

@@ -1,4 +1,4 @@
-"""Which parts of a period the stored traces cannot speak for."""
+"""Finds the parts of a period whose traces are missing or incomplete."""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
@@ -19,7 +19,11 @@ def coverage_of(
     period: Period,
     cited_at: datetime | None = None,
 ) -> Coverage:
-    """Deletions since `cited_at` spared these traces. A provider keeps what was refused here."""
+    """Return how much of a period the project's stored traces cover.
+
+    A deletion after `cited_at` is no gap, since cited traces are not deleted. With a connection,
+    refused traces are no gap either, since the provider still has them.
+    """
     if not period.length:
         return Coverage(period.since, period.until, None, True, 0, [])
     gaps, missed = [], 0
@@ -43,7 +47,10 @@ def coverage_of(
 def _of_pulls(
     session: Session, connection: Connection, period: Period
 ) -> tuple[list[CoverageGap], int]:
-    """A window counts once the provider has listed all of it, whoever asked for that."""
+    """Return the gaps that pulls have left, and how many traces they missed.
+
+    A window counts as covered once the provider has listed all of it, whoever asked for that.
+    """
     latest = latest_acquisitions(session, connection, period.since, period.until)
     done = [Period(each.since, each.until) for each in latest if not each.can_continue]
     begun = [Period(each.since, each.until) for each in latest if each.can_continue]

@@ -49,9 +49,10 @@ def record_deployment(
     improvement_id: UUID | None = None,
     kind: DeploymentKind | None = None,
 ) -> Deployment:
-    """The same declaration again gives the same record, so a pipeline may retry.
+    """Record that a release was deployed, by default now.
 
-    Without a time it is now. It completes a link that traces reported for that release.
+    The same declaration again gives the same record, so a pipeline may retry. It completes a
+    deployment that traces reported for that release.
     """
     Agent.get(session, agent.id, lock=True)
     moment = _in_the_past(deployed_at or clock.now())
@@ -90,6 +91,7 @@ def record_deployment(
 def enter_deployment_time(
     session: Session, deployment: Deployment, moment: datetime, actor: str
 ) -> None:
+    """Give a deployment its time. Raises Conflict if it has another, or was withdrawn."""
     if deployment.withdrawn_at or deployment.deployed_at not in (None, moment):
         raise Conflict(
             "That deployment has a time already, or was withdrawn. To correct one, withdraw it "
@@ -106,7 +108,7 @@ def enter_deployment_time(
 
 
 def withdraw_deployment(session: Session, deployment: Deployment) -> None:
-    """For one that was recorded by mistake. What was observed under it stays."""
+    """Withdraw a deployment that was recorded by mistake. What was observed under it stays."""
     deployment.withdrawn_at = deployment.withdrawn_at or clock.now()
     _make_its_checks_due(session, deployment)
 
@@ -120,7 +122,10 @@ def _link_improvement(
 
 
 def compare_with_tested(deployment: Deployment, revisions: RevisionResolver) -> None:
-    """Git may get the deployed commit only later, so checks call this again."""
+    """Record whether the deployed revision is the tested one, or has the same files.
+
+    Git may get the deployed commit only later, so checks call this again.
+    """
     if (tested := deployment.tested_revision) is None or deployment.same_tree is not None:
         return
     deployment.is_tested_revision = revisions.match(deployment.revision, tested)
@@ -131,14 +136,17 @@ def compare_with_tested(deployment: Deployment, revisions: RevisionResolver) -> 
 
 
 def deployments_of(session: Session, agent_id: UUID, environment: str) -> list[Deployment]:
-    """In the order in which they took place, whenever they were recorded."""
+    """Return the deployments that were not withdrawn, in the order in which they took place."""
     query = select(Deployment).filter_by(agent_id=agent_id, environment=environment)
     found = session.scalars(query.where(Deployment.withdrawn_at.is_(None)))
     return sorted(found, key=lambda each: (each.moment, each.position))
 
 
 def timeline(session: Session, monitor: Monitor, revisions: RevisionResolver) -> list[Deployment]:
-    """A link without a time gives way to a declaration of the same revision."""
+    """Return a monitor's deployments in order.
+
+    One that only traces report is left out if a person has declared the same revision.
+    """
     known = deployments_of(session, monitor.agent_id, monitor.environment)
     declared = [each.revision for each in known if each.deployed_at]
     return [
@@ -183,7 +191,10 @@ def _selected(session: Session, agent: Agent, improvement_id: UUID) -> Improveme
 
 
 def link_new_traces() -> None:
-    """Needs no monitor. A trace that names its release only later is left to a monitor's check."""
+    """Run `link_traces` on the traces that arrived since the last tick.
+
+    It needs no monitor. A trace that names its release only later is left to a monitor's check.
+    """
     with transaction() as session:
         reached = select(TraceCursor.trace_key).filter_by(name=_CURSOR).scalar_subquery()
         last, done = session.execute(select(func.max(Trace.key), func.coalesce(reached, 0))).one()
@@ -202,6 +213,7 @@ def link_new_traces() -> None:
 
 
 def link_traces(session: Session, agent: Agent, *among: ColumnElement[bool]) -> None:
+    """Record a deployment for each release whose traces report an improvement's tested revision."""
     tested = session.execute(
         select(Attempt.revision, Improvement.id)
         .join(Improvement)
@@ -245,7 +257,7 @@ def link_traces(session: Session, agent: Agent, *among: ColumnElement[bool]) -> 
 def _releases(
     session: Session, agent: Agent, starts: set[str], among: tuple[ColumnElement[bool], ...]
 ) -> Sequence[Sequence[Any]]:
-    """Each with its environment, release and revision, and when it was first seen."""
+    """Return the environment, release, revision and first time of each reported release."""
     selector = agent.effective_selector
     named: list[Label[str]] = [selector.column(what).label(what) for what in IDENTITIES]
     start = func.lower(func.left(selector.column("revision"), _SHORTEST_HASH))
@@ -261,7 +273,11 @@ def _releases(
 
 
 def revisions_of(session: Session, project_id: UUID) -> RevisionResolver:
-    """The user's repository knows what was merged, and the mirror what was tested."""
+    """Return a resolver for a project's revisions.
+
+    It reads the user's repository, which has what was merged, and the mirror, which has what was
+    tested.
+    """
     project = Project.get(session, project_id)
     folders = [
         Path(project.path) if project.path else None,
@@ -272,7 +288,7 @@ def revisions_of(session: Session, project_id: UUID) -> RevisionResolver:
 
 
 def make_checks_due(session: Session, *which: ColumnElement[bool]) -> None:
-    """Makes the next check due now. A monitor that is paused or stopped stays so."""
+    """Make these monitors' next check due now. One that is paused or stopped stays so."""
     now = clock.now()
     session.execute(
         update(Monitor).where(*which, Monitor.next_check_at > now).values(next_check_at=now)

@@ -28,7 +28,10 @@ _MOST_REVIEWED = 2000
 
 
 def start_diagnosis_if_due(session: Session, monitor: Monitor) -> None:
-    """It runs among the searches, so that a slow brain delays no check."""
+    """Start an assessment of a monitor's new traces, at most once a day.
+
+    It runs on the queue of searches, so that a slow brain delays no check.
+    """
     now, last = clock.now(), monitor.diagnosed_at
     brain = monitor.brain or stored_brain(session)
     has_brain = brain.model if brain else settings().model
@@ -59,6 +62,10 @@ def start_diagnosis_if_due(session: Session, monitor: Monitor) -> None:
 
 
 def review_by_rules(task: TaskRun, monitor: Monitor, now: datetime) -> None:
+    """Apply each measured issue's accepted rule to traces that have no review.
+
+    Without a review, it is unknown whether the issue recurs in a trace.
+    """
     project_id, work = monitor.agent.project_id, []
     with transaction() as session:
         for measurement in active_measurements(session, monitor.id):
@@ -81,7 +88,7 @@ def review_by_rules(task: TaskRun, monitor: Monitor, now: datetime) -> None:
 def _unreviewed(
     session: Session, monitor: Monitor, series: Series, issue_id: UUID, now: datetime
 ) -> list[str]:
-    """A random part, so that those reviewed so far are a fair sample."""
+    """Return a random part of the unreviewed traces, so that the reviewed are a fair sample."""
     traffic, window = Traffic.of_series(monitor.agent, series), series.window
     reviews = recurrences(issue_id, allow_brain=False).subquery()
     unreviewed = select(Trace.trace_id).outerjoin(reviews, reviews.c.trace_key == Trace.key)

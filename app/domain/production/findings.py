@@ -18,6 +18,8 @@ _MOST_GAPS_LISTED = 100
 
 
 class Cause(StrEnum):
+    """Why the traces of some time are missing or incomplete."""
+
     BUDGET = "budget"
     TOO_LARGE = "too_large"
     DISK = "disk"
@@ -71,6 +73,8 @@ class Coverage:
 
 
 class ProductionVerdict(StrEnum):
+    """What the comparison of a window with its reference concluded."""
+
     NOT_COMPARABLE = "not_comparable"
     INSUFFICIENT_EVIDENCE = "insufficient_evidence"
     IMPROVED = "improved"

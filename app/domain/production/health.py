@@ -25,12 +25,15 @@ _HEADROOM = 1.5
 
 @dataclass(frozen=True)
 class PullOutcome:
+    """What a check pulled from its provider. It is empty for a monitor of stored traces."""
+
     acquisitions: list[Acquisition] = field(default_factory=list)
     # The uncollected time in seconds, before and after.
     backlog: tuple[float, float] = (0, 0)
 
 
 def record_check(session: Session, monitor: Monitor, pulled: PullOutcome, now: datetime) -> None:
+    """Update a monitor after a check: its coverage, silence, problem and backlog."""
     if monitor.enabled:
         check_silence(session, monitor, now)
     monitor.last_check_at = max(now, monitor.last_check_at or now)
@@ -62,7 +65,11 @@ def back_off(monitor: Monitor, problem: str, retry_at: datetime | None = None) -
 
 
 def ask_for_attention(session: Session, monitor: Monitor, what: Attention, problem: str) -> None:
-    """Reading stored traces costs no budget, so those checks go on and show the gap."""
+    """Mark a monitor as needing a person, and raise one alert about it.
+
+    Its checks stop, unless it only reads stored traces at a full evidence budget. That costs no
+    budget, so those checks go on and show the gap.
+    """
     stops = bool(monitor.connection_id) or what is Attention.SELECTOR
     if stops:
         monitor.next_check_at = None
@@ -78,6 +85,7 @@ def ask_for_attention(session: Session, monitor: Monitor, what: Attention, probl
 def alert_about_monitor(
     session: Session, monitor: Monitor, kind: str, occasion: UUID, title: str, text: str
 ) -> None:
+    """Raise an alert that links to the monitor, once for each kind and occasion."""
     raise_alert(
         session,
         key=f"{kind}:{monitor.id}:{occasion}",
@@ -91,7 +99,7 @@ def alert_about_monitor(
 
 
 def _is_reported_by_another_monitor(session: Session, monitor: Monitor, what: Attention) -> bool:
-    """Another monitor of the agent and environment may have met the same cause."""
+    """Return whether another monitor of the agent and environment has met the same cause."""
     others = select(Monitor.id).filter_by(
         agent_id=monitor.agent_id,
         environment=monitor.environment,
@@ -103,7 +111,7 @@ def _is_reported_by_another_monitor(session: Session, monitor: Monitor, what: At
 
 
 def _track_backlog(session: Session, monitor: Monitor, pulled: PullOutcome) -> None:
-    """One alert, until the backlog is gone. A first fill that is shrinking raises none."""
+    """Record the backlog, and raise one alert if it grows because `max_traces` is too low."""
     (before, after), earlier = pulled.backlog, monitor.backlog_seconds
     monitor.backlog_seconds = after or None
     if not after or not monitor.connection_id:

@@ -41,6 +41,7 @@ _LONGEST_TEXT = 3000
 def report_change(
     session: Session, monitor: Monitor, change: WindowComparison, revisions: RevisionResolver
 ) -> None:
+    """Raise the alert and write the lesson version for a material change."""
     if _is_reported_by_another_monitor(session, monitor, change):
         return
     series, agent = change.series, monitor.agent
@@ -87,7 +88,7 @@ def report_change(
 def _is_reported_by_another_monitor(
     session: Session, monitor: Monitor, change: WindowComparison
 ) -> bool:
-    """Another monitor of the agent and environment may measure the same thing."""
+    """Return whether another monitor that measures the same thing has reported this change."""
     series = change.series
     # Until the commit, so that of two which find it at once, the second sees the first.
     hold(session, f"changes of {monitor.agent_id}")
@@ -114,7 +115,10 @@ def _is_reported_by_another_monitor(
 
 
 def credited_improvement(series: Series, revisions: RevisionResolver) -> UUID | None:
-    """The improvement that the series is about. Cohorts may be about another revision."""
+    """Return the improvement that a series is about, if any.
+
+    Cohorts may be about another revision than the deployed one.
+    """
     deployment, cohorts = series.deployment, series.measurement.definition.cohorts
     if not deployment or (cohorts and not revisions.match(cohorts.current, deployment.revision)):
         return None
@@ -137,7 +141,7 @@ def _describe_change(change: WindowComparison) -> str:
 
 
 def standing_changes(session: Session, *which: ColumnElement[bool]) -> list[WindowComparison]:
-    """For each measurement that is still made, its latest material change in any version.
+    """Return the latest material change of each active measurement, in any of its versions.
 
     What was found under a deployment that has been withdrawn does not count.
     """
@@ -166,9 +170,9 @@ def standing_changes(session: Session, *which: ColumnElement[bool]) -> list[Wind
 def current_changes(
     session: Session, verdict: ProductionVerdict, *which: ColumnElement[bool]
 ) -> list[list[WindowComparison]]:
-    """The standing changes with this verdict that no rollback has undone, newest first.
+    """Return the standing changes with this verdict that no rollback has undone, newest first.
 
-    Several monitors may measure one thing. Their findings are one group, and the newest decides.
+    Several monitors may measure one thing. Their changes are one group, and the newest decides.
     """
     groups: defaultdict[object, list[WindowComparison]] = defaultdict(list)
     standing = standing_changes(session, ~Agent.excluded, *which)
@@ -183,7 +187,7 @@ def current_changes(
 
 
 def subject_of(series: Series) -> str:
-    """What a series measures, whatever its thresholds and windows."""
+    """Return a digest of what a series measures, whatever its thresholds and windows."""
     it = series.measurement.definition
     cohorts = it.cohorts and asdict(it.cohorts)
     return digest(
@@ -192,7 +196,7 @@ def subject_of(series: Series) -> str:
 
 
 def _was_rolled_back(session: Session, change: WindowComparison) -> bool:
-    """Whether a later deployment went back to what ran before the change."""
+    """Return whether a later deployment went back to what ran before the change."""
     series, agent = change.series, Monitor.get(session, change.series.monitor_id).agent
     own = series.deployment
     is_prompt = own is not None and own.kind is DeploymentKind.PROMPT
@@ -230,10 +234,13 @@ def _was_rolled_back(session: Session, change: WindowComparison) -> bool:
 
 @dataclass(frozen=True)
 class Regression(Recommendation):
+    """A recommendation that follows from a regression in production."""
+
     observation_id: UUID
 
     @property
     def request(self) -> Json | None:
+        """The request to send. For Go, its details describe the regression."""
         request = super().request
         if request and self.action == "go":
             request["body"]["details"] = f"{self.title}. {self.reason}"
@@ -241,6 +248,7 @@ class Regression(Recommendation):
 
 
 def recommend_for_regressions(session: Session, project_id: UUID) -> list[Regression]:
+    """Return a recommendation for each of a project's regressions that still stands."""
     found = current_changes(session, ProductionVerdict.REGRESSED, Agent.project_id == project_id)
     return [_for(session, newest) for newest, *_ in found]
 

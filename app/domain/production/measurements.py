@@ -35,7 +35,10 @@ _MOST_READ_FOR_A_LIST = 2000
 def define_measurement(
     session: Session, monitor: Monitor, name: str | None, given: DraftDefinition
 ) -> Measurement:
-    """What is left out is suggested. The same definition again is no new version."""
+    """Store a new version of a measurement, with suggested values for what is left out.
+
+    The same definition again returns the version that exists.
+    """
     lock_series(session, monitor.id)
     monitor.require_present()
     _check(session, monitor, given)
@@ -56,7 +59,7 @@ def define_measurement(
 
 
 def accept_measurement(session: Session, measurement: Measurement, actor: str) -> None:
-    """It replaces the earlier versions. The check that is due at once fetches its reference."""
+    """Accept a version, and retire the earlier ones. A check is due at once."""
     lock_series(session, measurement.monitor_id)
     session.refresh(measurement)
     Monitor.get(session, measurement.monitor_id).require_present()
@@ -72,6 +75,7 @@ def accept_measurement(session: Session, measurement: Measurement, actor: str) -
 
 
 def retire_measurement(session: Session, measurement: Measurement, why: str) -> None:
+    """Stop making a measurement, and close its series for that reason."""
     lock_series(session, measurement.monitor_id)
     measurement.retired_at = measurement.retired_at or clock.now()
     if series := open_series_of(session, measurement):
@@ -79,6 +83,7 @@ def retire_measurement(session: Session, measurement: Measurement, why: str) -> 
 
 
 def active_measurements(session: Session, monitor_id: UUID) -> list[Measurement]:
+    """Return a monitor's measurements that are accepted and not retired."""
     query = select(Measurement).filter_by(monitor_id=monitor_id).where(Measurement.is_active())
     return list(session.scalars(query.order_by(Measurement.position)))
 
@@ -101,6 +106,8 @@ def _check(session: Session, monitor: Monitor, given: DraftDefinition) -> None:
 
 @dataclass(frozen=True)
 class Suggestion:
+    """A definition that suits the agent's recent traffic, and the facts that it rests on."""
+
     definition: MeasurementDefinition
     # False where the traffic gives no scale for one.
     has_threshold: bool
@@ -111,7 +118,10 @@ class Suggestion:
 def suggest(
     session: Session, monitor: Monitor, given: DraftDefinition, sample: Period | None = None
 ) -> Suggestion:
-    """What is given stays. `unset_is_ok` is a person's declaration, so it is never filled in."""
+    """Complete a definition from the past week's traffic, or from the `sample` period.
+
+    What is given stays. `unset_is_ok` is a person's declaration, so it is never filled in.
+    """
     stated = {name: value for name, value in vars(given).items() if value is not None}
     draft = MeasurementDefinition(**stated)
     traffic = replace(Traffic.of(monitor.agent, monitor.environment), population=draft.population)
@@ -139,7 +149,10 @@ def suggest(
 
 
 def suggestions_for(session: Session, monitor: Monitor) -> list[Suggestion]:
-    """One for each metric that the traffic carries. Of much traffic, only the newest is read."""
+    """Return a suggestion for each metric that the traffic carries.
+
+    Of heavy traffic, only the newest traces are read.
+    """
     traffic, week = Traffic.of(monitor.agent, monitor.environment), _recently()
     newest = select(Trace.dated_at).where(*traffic.during(week)).order_by(Trace.dated_at.desc())
     cutoff = session.scalar(newest.offset(_MOST_READ_FOR_A_LIST - 1).limit(1))
@@ -163,12 +176,12 @@ def suggestions_for(session: Session, monitor: Monitor) -> list[Suggestion]:
 
 
 def suggested_samples(statistic: Statistic) -> int:
-    """The fewest known values that each side should have."""
+    """Return the fewest known values that each side should have."""
     return _SAMPLES_FOR_P95 if statistic is Statistic.P95 else _SAMPLES
 
 
 def usual_threshold(statistic: Statistic, level: float) -> float:
-    """For a rate, or for an amount such as latency."""
+    """Return the suggested threshold for a rate, or for an amount such as latency."""
     if statistic is Statistic.RATE:
         return _SHARE_THRESHOLD
     return float(f"{level * _RELATIVE_THRESHOLD:.2g}")

@@ -21,6 +21,8 @@ Value = SQLColumnExpression[Any]
 
 
 class Metric(StrEnum):
+    """What a monitor can measure of a trace."""
+
     LATENCY = "latency_ms"
     COST = "cost_usd"
     FAILURE_RATE = "failure_rate"
@@ -33,7 +35,7 @@ class Metric(StrEnum):
 
 @dataclass(frozen=True)
 class MetricOptions:
-    """What a definition adds to a trace's own columns."""
+    """What a metric's value depends on, beside a trace's own columns."""
 
     score_key: str | None
     unset_is_ok: bool
@@ -42,6 +44,8 @@ class MetricOptions:
 
 @dataclass(frozen=True)
 class MetricSpec:
+    """How a metric is read from traces, judged and shown."""
+
     title: str
     # Of a trace, and NULL where that is unknown.
     value: Callable[[MetricOptions], Value]
@@ -56,9 +60,11 @@ class MetricSpec:
 
     @property
     def is_share(self) -> bool:
+        """Whether its values are shares of 1."""
         return self.unit == "%"
 
     def shown(self, value: float) -> str:
+        """Return a value with its unit, for a sentence."""
         if self.is_share:
             return f"{value * 100:.3g}%"
         number = f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.3g}"
@@ -72,7 +78,7 @@ def _failed(sources: MetricOptions) -> Value:
 
 
 def _summed(value: Value) -> Callable[[MetricOptions], Value]:
-    """A sum over some of a trace's spans would pass for a gain."""
+    """Read a sum over spans from complete traces only, since a part would look like a gain."""
     return lambda _: case((Trace.complete, value))
 
 
@@ -195,32 +201,38 @@ class MeasurementDefinition(DraftDefinition):
 
     @property
     def spec(self) -> MetricSpec:
+        """The metric's row of `METRIC_SPECS`."""
         return METRIC_SPECS[self.metric]
 
     @property
     def criterion(self) -> Criterion:
+        """The statistic, direction and threshold, as `app.stats` takes them."""
         statistic = Statistic.P95 if self.aggregation == "p95" else self.spec.statistic
         return Criterion(statistic, self.direction == "higher", self.threshold)
 
     @property
     def title(self) -> str:
-        """For sentences, as in "p95 latency"."""
+        """Its name in sentences, such as "p95 latency"."""
         words = self.spec.title + (f" ({self.score_key})" if self.score_key else "")
         return words if self.spec.is_share else f"{self.aggregation} {words}"
 
     @property
     def default_name(self) -> str:
+        """The measurement's name where a person gives none."""
         parts = (self.metric, self.aggregation, self.score_key, self.issue_id)
         return ":".join(str(part) for part in parts if part)
 
     @property
     def current(self) -> timedelta:
+        """The length of each window."""
         return timedelta(hours=self.current_hours)
 
     @property
     def reference(self) -> timedelta:
+        """The length of the reference."""
         return timedelta(hours=self.reference_hours)
 
     @property
     def settle(self) -> timedelta:
+        """The time that a rollout takes."""
         return timedelta(minutes=self.settle_minutes)

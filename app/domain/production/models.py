@@ -1,3 +1,5 @@
+"""The tables of deployments, monitors, measurements, series and observations."""
+
 from datetime import datetime, timedelta
 from enum import StrEnum
 from uuid import UUID
@@ -23,6 +25,8 @@ from app.integrations.brains import BrainChoice
 
 
 class DeploymentKind(StrEnum):
+    """What a deployment put live."""
+
     RELEASE = "release"
     ROLLBACK = "rollback"
     # Its revision is a registry prompt's, which traces report apart from that of the code.
@@ -30,11 +34,15 @@ class DeploymentKind(StrEnum):
 
 
 class DeploymentOrigin(StrEnum):
+    """Whether a person declared a deployment, or traces reported it."""
+
     DECLARED = "declared"
     TRACE_REPORTED = "trace_reported"
 
 
 class Deployment(Record):
+    """The record that a revision went live in an environment."""
+
     __tablename__ = "deployments"
 
     agent_id: Mapped[UUID] = mapped_column(ForeignKey("agents.id"), index=True)
@@ -57,11 +65,12 @@ class Deployment(Record):
 
     @property
     def moment(self) -> datetime:
-        """Its place among the others."""
+        """Its time, or the best guess at it, by which deployments are ordered."""
         return self.deployed_at or self.first_seen_at or self.created_at
 
     @property
     def revision_note(self) -> str | None:
+        """A sentence for verdicts, where the deployed revision is not the tested one."""
         if self.is_tested_revision is not False:
             return None
         note = (
@@ -82,12 +91,16 @@ class TraceCursor(Base):
 
 
 class Attention(StrEnum):
+    """What a person must mend for a monitor."""
+
     CREDENTIALS = "credentials"
     EVIDENCE_BUDGET = "evidence_budget"
     SELECTOR = "selector"
 
 
 class Monitor(Record):
+    """The scheduled checks of one agent in one environment."""
+
     __tablename__ = "monitors"
 
     agent_id: Mapped[UUID] = mapped_column(ForeignKey("agents.id"), index=True)
@@ -125,10 +138,12 @@ class Monitor(Record):
 
     @property
     def interval(self) -> timedelta:
+        """The time between checks."""
         return timedelta(minutes=self.interval_minutes)
 
     @property
     def title(self) -> str:
+        """Its name in sentences."""
         return f"{self.agent.name} in {self.environment}"
 
     def require_present(self) -> None:
@@ -176,10 +191,12 @@ class Measurement(Record):
 
     @property
     def active(self) -> bool:
+        """Whether it is accepted and not retired."""
         return self.accepted_at is not None and self.retired_at is None
 
     @classmethod
     def is_active(cls) -> ColumnElement[bool]:
+        """Return `active` as a condition for a query."""
         return cls.accepted_at.is_not(None) & cls.retired_at.is_(None)
 
 
@@ -201,7 +218,7 @@ class Series(Record):
     # The open window, and the earliest that late traces can reopen.
     window: Mapped[Window] = mapped_column(TypedJson(Window))
     anchor: Mapped[Window] = mapped_column(TypedJson(Window))
-    # The end of the latest look whose evidence allowed a verdict.
+    # The end of the latest comparison whose evidence allowed a verdict.
     sound_until: Mapped[datetime | None]
     # When late traces were last looked for.
     reviewed_at: Mapped[datetime]
@@ -213,7 +230,7 @@ class Series(Record):
 
 
 class WindowComparison(Record):
-    """One look at a window. It never changes."""
+    """One comparison of a window with its reference. It never changes."""
 
     __tablename__ = "comparisons"
     __table_args__ = (Index(None, "series_id", "since"),)
@@ -238,7 +255,7 @@ class WindowComparison(Record):
 
 
 class Observation(Record):
-    """What a check saw, or the last look at a window that it closed. It never changes."""
+    """The result of one check, or of a window that a check closed. It never changes."""
 
     __tablename__ = "observations"
 

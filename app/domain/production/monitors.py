@@ -35,6 +35,7 @@ class MonitorSettings:
 
 
 def add_monitor(session: Session, agent: Agent, enabled: bool, given: MonitorSettings) -> Monitor:
+    """Add a monitor. Raises InvalidInput if the agent has no confirmed selector."""
     if problem := selector_problem(agent):
         raise InvalidInput(problem)
     monitor = Monitor(agent=agent, enabled=enabled, next_check_at=clock.now() if enabled else None)
@@ -45,6 +46,7 @@ def add_monitor(session: Session, agent: Agent, enabled: bool, given: MonitorSet
 
 
 def change_monitor(session: Session, monitor: Monitor, actor: str, given: MonitorSettings) -> None:
+    """Change a monitor's settings. Unless it is paused or stopped, a check is due at once."""
     monitor.require_present()
     if given.environment not in (..., monitor.environment):
         monitor.silent_since = None
@@ -63,7 +65,7 @@ def change_monitor(session: Session, monitor: Monitor, actor: str, given: Monito
 
 
 def pause_monitor(session: Session, monitor: Monitor, actor: str) -> None:
-    """A scheduled check that is under way ends too. What it has fetched stays."""
+    """Pause a monitor, and cancel its scheduled check. What that has pulled stays."""
     monitor.enabled, monitor.next_check_at, monitor.silent_since = False, None, None
     for check in unsettled_checks(
         session, MonitorCheck.monitor_id == monitor.id, MonitorCheck.scheduled.is_(True)
@@ -73,6 +75,7 @@ def pause_monitor(session: Session, monitor: Monitor, actor: str) -> None:
 
 
 def enable_monitor(monitor: Monitor) -> None:
+    """Clear a monitor's problem, and make a check due at once."""
     monitor.require_present()
     if problem := selector_problem(monitor.agent):
         raise InvalidInput(problem)
@@ -81,6 +84,7 @@ def enable_monitor(monitor: Monitor) -> None:
 
 
 def analyze_now(session: Session, monitor: Monitor, options: CheckOptions) -> Task:
+    """Start a check at a person's request. Raises Conflict while an earlier check blocks."""
     monitor.require_present()
     if problem := selector_problem(monitor.agent):
         raise InvalidInput(problem)
@@ -93,6 +97,7 @@ def analyze_now(session: Session, monitor: Monitor, options: CheckOptions) -> Ta
 
 
 def blocking_task(session: Session, monitor: Monitor) -> Task | None:
+    """Return the check that waits to be resumed or discarded, if there is one."""
     tasks = (
         check.task for check in unsettled_checks(session, MonitorCheck.monitor_id == monitor.id)
     )
@@ -100,6 +105,7 @@ def blocking_task(session: Session, monitor: Monitor) -> Task | None:
 
 
 def selector_problem(agent: Agent) -> str | None:
+    """Return why an agent cannot be monitored, or None if it can."""
     if agent.excluded:
         return f"{agent.name} is excluded. Include it with `ratchet agents include`."
     if agent.selector and agent.selector_confirmed:
@@ -111,6 +117,7 @@ def selector_problem(agent: Agent) -> str | None:
 
 
 def retry_with_new_credentials(session: Session, connection_id: UUID) -> None:
+    """Make a check due for the monitors that a connection's old credentials had stopped."""
     stopped = update(Monitor).filter_by(
         connection_id=connection_id, attention=Attention.CREDENTIALS, enabled=True
     )
@@ -118,6 +125,7 @@ def retry_with_new_credentials(session: Session, connection_id: UUID) -> None:
 
 
 def require_unmonitored(session: Session, connection: Connection) -> None:
+    """Raise Conflict if a monitor pulls through the connection."""
     if monitor := session.scalar(select(Monitor).filter_by(connection_id=connection.id).limit(1)):
         raise Conflict(
             f"The monitor of {monitor.title} pulls through {connection.name}. Change that first: "
@@ -136,7 +144,10 @@ def _set(session: Session, monitor: Monitor, given: MonitorSettings) -> None:
 
 
 def remove_monitor(session: Session, monitor_id: UUID, actor: str) -> Monitor:
-    """Ends its checks, retires its measurements, and lets go of its connection and brain."""
+    """Cancel a monitor's checks, retire its measurements, and drop its connection and brain.
+
+    Its observations stay, since alerts and lessons link to them.
+    """
     # A check locks its task before its series, so this must too.
     for check in unsettled_checks(session, MonitorCheck.monitor_id == monitor_id):
         if Action.CANCEL in Task.get(session, check.task_id, lock=True).actions:

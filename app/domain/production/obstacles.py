@@ -35,12 +35,16 @@ _CAUSES = {
 
 @dataclass(frozen=True)
 class Obstacle:
+    """A reason for a verdict, or for the lack of one, with the next thing to do."""
+
     reason: str
     next_step: str
 
 
 @dataclass(frozen=True)
 class WindowEvidence:
+    """The traces of one side of a comparison, and how complete they are."""
+
     is_current: bool
     sample: WindowSample
     coverage: Coverage
@@ -51,16 +55,19 @@ class WindowEvidence:
 
     @property
     def name(self) -> str:
+        """The side's name in sentences."""
         return "current window" if self.is_current else "reference"
 
     @property
     def unknown(self) -> int:
+        """The number of its traces whose value is unknown."""
         return self.sample.traces - self.sample.known + self.coverage.missed_traces
 
 
 def of_revisions(
     side: WindowEvidence, revisions: RevisionResolver, deployed: str | None
 ) -> Iterator[Obstacle]:
+    """Yield an obstacle for missing, dirty or mixed revisions, or for one that was not deployed."""
     counts = side.sample.revisions
     names = [name for name in counts if name is not None]
     if missing := counts.get(None):
@@ -89,7 +96,11 @@ def of_revisions(
 
 
 def of_coverage(side: WindowEvidence, definition: MeasurementDefinition) -> Iterator[Obstacle]:
-    """A restart must not void a window, nor one refused request a whole series' reference."""
+    """Yield an obstacle for each cause of gaps.
+
+    Within `min_coverage`, downtime is tolerated, and so are refused or deleted traces in the
+    reference. Otherwise a restart would void a window, and one refused request a whole series.
+    """
     share = side.coverage.share
     if share is None:
         return
@@ -109,6 +120,7 @@ def of_coverage(side: WindowEvidence, definition: MeasurementDefinition) -> Iter
 
 
 def of_values(side: WindowEvidence, definition: MeasurementDefinition) -> Iterator[Obstacle]:
+    """Yield an obstacle for too many unknown values, and one for too few samples."""
     known, spec = side.sample.known, definition.spec
     if side.unknown and known / (known + side.unknown) < definition.min_coverage:
         reason = (

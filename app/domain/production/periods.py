@@ -1,4 +1,4 @@
-"""Spans of time. The start belongs to one, and the end does not."""
+"""Periods of time, and arithmetic on lists of them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,19 +7,23 @@ from datetime import UTC, datetime, timedelta
 
 @dataclass(frozen=True, order=True)
 class Period:
+    """A span of time that includes `since` and excludes `until`."""
+
     since: datetime
     until: datetime
 
     @property
     def length(self) -> timedelta:
+        """Its duration, which is never negative."""
         return max(self.until - self.since, timedelta())
 
     def within(self, other: "Period") -> "Period":
-        """The part that both share, which may have no length."""
+        """Return the part that both periods share, which may have no length."""
         since = max(self.since, other.since)
         return Period(since, max(since, min(self.until, other.until)))
 
     def up_to(self, moment: datetime) -> "Period":
+        """Return the part before that moment."""
         return Period(self.since, max(self.since, min(self.until, moment)))
 
     def __str__(self) -> str:
@@ -27,11 +31,12 @@ class Period:
 
 
 def format_time(moment: datetime) -> str:
+    """Return a time in UTC, to the minute, for a sentence."""
     return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
 
 def joined(periods: Iterable[Period]) -> list[Period]:
-    """The same time, in order and without overlaps."""
+    """Return the same time as periods that are in order and do not overlap."""
     result: list[Period] = []
     for period in sorted(each for each in periods if each.length):
         if result and period.since <= result[-1].until:
@@ -42,6 +47,7 @@ def joined(periods: Iterable[Period]) -> list[Period]:
 
 
 def without(periods: Iterable[Period], removed: Iterable[Period]) -> list[Period]:
+    """Return what is left of the periods once the removed ones are cut out."""
     left, cuts = [], joined(removed)
     for period in joined(periods):
         since = period.since
@@ -54,4 +60,5 @@ def without(periods: Iterable[Period], removed: Iterable[Period]) -> list[Period
 
 
 def total(periods: Iterable[Period]) -> timedelta:
+    """Return how much time the periods cover, counting overlaps once."""
     return sum((each.length for each in joined(periods)), timedelta())

@@ -49,6 +49,8 @@ class TraceBlock:
 
 @dataclass(frozen=True)
 class WindowSample:
+    """The values of one side of a comparison, with counts of its traces."""
+
     values: Sample
     traces: int
     known: int
@@ -68,7 +70,10 @@ def read_blocks(
     origin: datetime,
     one_in: int = 1,
 ) -> list[TraceBlock]:
-    """Hours are counted from `origin`. With `one_in`, only a fixed sample of the traces is read."""
+    """Read a period's values in one query, as a block of bytes for each revision and hour.
+
+    Hours are counted from `origin`. With `one_in`, only a fixed sample of the traces is read.
+    """
     revision: Label[str] = traffic.revision.label("revision")
     hour: Label[datetime] = func.date_bin(HOUR, Trace.dated_at, origin).label("hour")
     cluster = func.coalesce(func.hashtextextended(Trace.session_id, 0), 0)
@@ -96,7 +101,7 @@ def read_blocks(
 
 
 def sample_of(blocks: Sequence[TraceBlock]) -> Sample:
-    """The known values of those blocks, each with its session and hour."""
+    """Return the known values of the blocks, each with its session and hour."""
     blocks = sorted(blocks, key=lambda block: block.hour)
     pairs = np.frombuffer(b"".join(block.pairs for block in blocks), _PAIR)
     sizes = np.array([len(block.pairs) // _PAIR.itemsize for block in blocks], dtype=np.int64)
@@ -105,7 +110,7 @@ def sample_of(blocks: Sequence[TraceBlock]) -> Sample:
 
 
 def window_sample_of(blocks: Sequence[TraceBlock]) -> WindowSample:
-    """Those blocks as one side of a comparison."""
+    """Return the blocks as one side of a comparison."""
     sample, counts = sample_of(blocks), Counter[str | None]()
     for block in blocks:
         counts[block.revision] += block.traces
@@ -138,8 +143,8 @@ def without_switchovers(
 ) -> list[TraceBlock]:
     """Leave out a revision that a side has only just before its deployment, or just after its end.
 
-    With `ran_before`, only those revisions can be the old one. Any other is no straggler, but a
-    sign that the wrong revision was recorded.
+    With `ran_before`, only those revisions can be the old one. Any other stays in, since it shows
+    that the wrong revision was recorded.
     """
     names = {block.revision for block in blocks}
     left_out = set()
@@ -170,7 +175,11 @@ def history_around(
     unchanged_since: datetime | None,
     window_start: datetime,
 ) -> History:
-    """Earlier traces of the reference's revision are unchanged, unless older than that time."""
+    """Read the traces before and after a reference, which show a metric's rhythm and drift.
+
+    Earlier traces count as unchanged if they have the reference's revision and are no older than
+    `unchanged_since`.
+    """
     if not reference.known:
         return History()
     a_day = reference.known / max(period.length / timedelta(days=1), 1)

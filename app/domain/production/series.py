@@ -23,17 +23,19 @@ _COMMIT_TIME = timedelta(minutes=1)
 
 
 def lock_series(session: Session, monitor_id: UUID) -> None:
-    """Until the commit, nobody else judges for this monitor. Take it before the monitor's row."""
+    """Lock a monitor's series until the commit. Take this lock before the monitor's row."""
     hold(session, str(monitor_id))
 
 
 def open_series_of(session: Session, measurement: Measurement) -> Series | None:
+    """Return a measurement's open series, if it has one."""
     return session.scalar(select(Series).filter_by(measurement_id=measurement.id, closed_at=None))
 
 
 def first_window(
     definition: MeasurementDefinition, timeline: list[Deployment], deployment: Deployment
 ) -> Window:
+    """Return the first window after a deployment. Without its time there is no reference."""
     if not deployment.deployed_at:
         return without_reference(deployment.moment, definition.current)
     earlier = timeline[: timeline.index(deployment)]
@@ -53,6 +55,7 @@ def open_series(
     timeline: list[Deployment],
     deployment: Deployment | None,
 ) -> Series:
+    """Start a measurement's series under a deployment, or under none."""
     definition = measurement.definition
     if definition.cohorts:
         start = _start_of_cohorts(session, monitor, definition, deployment)
@@ -81,19 +84,21 @@ def open_series(
 
 
 def close_series(session: Session, series: Series, why: str) -> None:
+    """Close a series for that reason, and allow its traces to be deleted."""
     series.closed_at, series.closed_because = clock.now(), why
     release(session, series)
     session.flush()
 
 
 def is_outdated(series: Series, monitor: Monitor) -> str | None:
+    """Return why a series no longer fits its monitor, or None if it does."""
     if series.selector != monitor.agent.effective_selector:
         return "The agent's selector changed."
     return "The environment changed." if series.environment != monitor.environment else None
 
 
 def cite_windows(session: Session, monitor: Monitor, series: Series, since: datetime) -> None:
-    """Its reference, and everything from that time on."""
+    """Keep a series' reference, and all its traces from that time on, from being deleted."""
     release(session, series)
     cite_period(session, monitor, series, series, since, None)
     if reference := series.window.reference:
@@ -108,6 +113,7 @@ def cite_period(
     since: datetime,
     until: datetime | None,
 ) -> None:
+    """Keep a series' traces of one period from being deleted, on behalf of a record."""
     session.add(
         PeriodCitation(
             project_id=monitor.agent.project_id,
@@ -127,7 +133,7 @@ def _start_of_cohorts(
     definition: MeasurementDefinition,
     deployment: Deployment | None,
 ) -> datetime:
-    """A canary is mostly running by the time that it is measured, so it starts with its traces."""
+    """Return the time of the canary's first recent trace, as it usually runs already."""
     now, traffic = clock.now(), Traffic.of(monitor.agent, monitor.environment)
     earliest = now - definition.current
     if deployment and deployment.deployed_at:
@@ -143,7 +149,10 @@ def _start_of_cohorts(
 
 
 def reopen_for_late_evidence(session: Session, monitor: Monitor, series: Series) -> None:
-    """Never past a material change: what was reported stays, and in its order."""
+    """Rewind a series to the first closed window that has late traces, scores or reviews.
+
+    It never rewinds past a material change, so what was reported stays, and in its order.
+    """
     window, anchor, now = series.window, series.anchor, clock.now()
     traffic = Traffic.of_series(monitor.agent, series)
     since, series.reviewed_at = series.reviewed_at - _COMMIT_TIME, now

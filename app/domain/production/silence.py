@@ -52,10 +52,14 @@ class Pause:
 
     @property
     def hours(self) -> float:
+        """How long traces were watched for, and none came."""
         return sum(end - start for start, end in self.watched)
 
     def is_unusual(self, follows_a_deployment: bool) -> bool:
-        """With `follows_a_deployment`, no trace has come in a whole day since one."""
+        """Return whether the pause is too long for the traffic before it.
+
+        With `follows_a_deployment`, no trace has come in a whole day since one.
+        """
         if len(self.busy) < _FEWEST_SLOTS:
             return follows_a_deployment and (not self._count(_WEEK) or self._lacks_a_few(_WEEK))
         longest = float(np.diff(self.busy).max())
@@ -74,7 +78,7 @@ class Pause:
         )
 
     def _count(self, cycle: int) -> int:
-        """How many days or weeks the history has."""
+        """Return how many whole days or weeks the history has."""
         return int((_SLACK - self.busy[0]) // cycle) if len(self.busy) else 0
 
     def _lacks_many(self, cycle: int) -> bool:
@@ -102,7 +106,10 @@ class Pause:
 
 
 def check_silence(session: Session, monitor: Monitor, now: datetime) -> None:
-    """Raises one alert when traffic has stopped, also for several monitors of one environment."""
+    """Record whether the agent's traffic has stopped, and raise one alert when it stops.
+
+    Several monitors of one environment share that alert.
+    """
     last = _last_trace(session, monitor, now)
     deployments = deployments_of(session, monitor.agent_id, monitor.environment)
     unanswered = [it for it in deployments if not last or last < it.moment + _ROLLOUT]
@@ -136,7 +143,10 @@ def check_silence(session: Session, monitor: Monitor, now: datetime) -> None:
 
 
 def silent_since(session: Session, monitor: Monitor) -> datetime | None:
-    """When its traffic stopped. None as soon as a trace is back, without waiting for a check."""
+    """Return when a monitor's traffic stopped.
+
+    It is None as soon as a trace is back, without waiting for a check.
+    """
     since = monitor.silent_since
     if since is None or not monitor.enabled:
         return None
@@ -144,7 +154,7 @@ def silent_since(session: Session, monitor: Monitor) -> datetime | None:
 
 
 def silent_monitors(session: Session) -> list[Monitor]:
-    """One monitor for each agent and environment whose traffic has stopped."""
+    """Return one monitor for each agent and environment whose traffic has stopped."""
     noted = select(Monitor).join(Agent).where(Monitor.silent_since.is_not(None), ~Agent.excluded)
     found: dict[object, Monitor] = {}
     for monitor in session.scalars(noted.order_by(Monitor.position)).all():
@@ -184,7 +194,7 @@ def _is_silent(
 def _history(
     session: Session, monitor: Monitor, last: datetime
 ) -> tuple[NDArray[np.float64], timedelta]:
-    """The busy slots, and how long after its start a slow run's trace is complete."""
+    """Return the busy slots, and how long after its start a slow run's trace is complete."""
     traffic = Traffic.of(monitor.agent, monitor.environment)
     slots = session.execute(
         select(func.max(Trace.dated_at), func.coalesce(func.max(Trace.latency_ms), 0))

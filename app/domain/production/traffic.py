@@ -46,6 +46,8 @@ _LONGEST_MS = timedelta(hours=6) / timedelta(milliseconds=1)
 
 @dataclass(frozen=True)
 class Traffic:
+    """The conditions that select an agent's traces for a comparison."""
+
     project_id: UUID
     selector: Selector
     # None takes every environment.
@@ -57,10 +59,12 @@ class Traffic:
 
     @classmethod
     def of(cls, agent: Agent, environment: str | None) -> Self:
+        """Return all of an agent's traffic in an environment."""
         return cls(agent.project_id, agent.effective_selector, environment)
 
     @classmethod
     def of_series(cls, agent: Agent, series: Series) -> Self:
+        """Return the traffic that a series compares."""
         is_prompt = bool(series.deployment and series.deployment.kind is DeploymentKind.PROMPT)
         definition = series.measurement.definition
         return cls(
@@ -73,10 +77,11 @@ class Traffic:
 
     @property
     def revision(self) -> SQLColumnExpression[Any]:
+        """The column that holds a trace's revision: the code's, or the prompt's."""
         return label(PROMPT_REVISION) if self.prompt_revisions else self.selector.column("revision")
 
     def during(self, period: Period) -> list[ColumnElement[bool]]:
-        """For a query on Trace. It leaves out runs that are still going."""
+        """Return the conditions on Trace for a period. Runs that are still going are left out."""
         conditions = [
             *self.conditions(),
             Trace.dated_at >= period.since,
@@ -88,7 +93,7 @@ class Traffic:
         return conditions
 
     def conditions(self) -> list[ColumnElement[bool]]:
-        """For a query on Trace: those of any time, finished or not."""
+        """Return the conditions on Trace for any time, with unfinished runs."""
         conditions = [
             Trace.project_id == self.project_id,
             self.selector.condition() if self.whose is None else self.whose,
@@ -114,7 +119,10 @@ def select_values(
     period: Period,
     columns: Callable[[Value], Sequence[Any]],
 ) -> Select[*tuple[Any, ...]]:
-    """`columns` gets the metric's value for a trace, which is NULL where that is unknown."""
+    """Return a query on a definition's values in a period.
+
+    `columns` gets the metric's value for a trace, which is NULL where that is unknown.
+    """
     reviews = None
     if definition.issue_id:
         allow_brain = definition.allow_brain_reviews
@@ -132,16 +140,18 @@ def select_values(
 
 
 def mean(value: Value) -> Value:
+    """Return the SQL for a value's mean."""
     # As a float, the average of very large values is an error.
     return cast(func.avg(cast(value, Numeric)), Double)
 
 
 def p95(value: Value) -> Value:
+    """Return the SQL for a value's 95th percentile."""
     return func.percentile_cont(0.95).within_group(value)
 
 
 def summary_of(session: Session, traffic: Traffic, period: Period) -> TrafficSummary:
-    """As in SummarySchema."""
+    """Return the count of a period's traces, and each metric that needs no definition."""
     values = [METRIC_SPECS[each].value(MetricOptions(None, False, false())) for each in _DESCRIBED]
     query = select(
         func.count(), p95(Trace.latency_ms), *map(mean, values), *map(func.count, values)
@@ -160,7 +170,11 @@ def summary_of(session: Session, traffic: Traffic, period: Period) -> TrafficSum
 def time_to_finish(
     session: Session, traffic: Traffic, start: datetime, now: datetime, lookback: timedelta
 ) -> timedelta:
-    """Of the latest runs, and of those before the window's start, whose slow ones have ended."""
+    """Return how long 99% of runs take.
+
+    Quick runs report first, so traces newer than that are no fair sample. It is the longer of two
+    readings: of the latest runs, and of those before the window, whose slow ones have ended.
+    """
     slowest = []
     for until in (start, now):
         runs = select(Trace.latency_ms).where(*traffic.during(Period(start - lookback, until)))

@@ -26,7 +26,7 @@ class MeasurementTrial:
 
 
 def trial_of(session: Session, measurement: Measurement) -> MeasurementTrial:
-    """As in MeasurementTrialSchema. It reads the traces as they are now, and stores nothing."""
+    """Try a measurement on the traces as they are now. It stores nothing."""
     monitor, definition = Monitor.get(session, measurement.monitor_id), measurement.definition
     if definition.cohorts:
         summary = "Cohorts are compared with each other, so they need no past traffic."
@@ -51,7 +51,7 @@ def trial_of(session: Session, measurement: Measurement) -> MeasurementTrial:
 
 
 def _references(definition: MeasurementDefinition, deployments: list[Deployment]) -> list[Period]:
-    """That of a deployment made now, and that of the latest one while its first window is open."""
+    """Return the reference of a deployment made now, and that of a first window still open."""
     now = clock.now()
     coming = Period(now - definition.reference, now)
     if not deployments:

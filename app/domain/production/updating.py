@@ -56,6 +56,8 @@ _MOST_EMPTY_WINDOWS = 30
 
 @dataclass(frozen=True)
 class _ComparedWindow:
+    """The verdict on a series' open window, as far as that has run."""
+
     series: Series
     period: Period
     reference: Period | None
@@ -123,7 +125,7 @@ def _record_comparison(
     revisions: RevisionResolver,
     closes_window: bool,
 ) -> None:
-    """The comparison, the window's state, the alert and the lesson commit together."""
+    """Store a comparison. It commits together with the window's state, alert and lesson."""
     series, judgement = compared.series, compared.judgement
     window, is_material = series.window.with_verdict(judgement.verdict)
     series.window = window
@@ -163,7 +165,7 @@ def _reference(series: Series, timeline: list[Deployment]) -> Period | Obstacle:
 def _last_change(
     session: Session, series: Series, timeline: list[Deployment], reference: Period | Obstacle
 ) -> datetime | None:
-    """Since when the agent is known to have been as it was in the reference."""
+    """Return the last deployment or material change before the reference's end."""
     if isinstance(reference, Obstacle):
         return None
     changes = (
@@ -178,7 +180,10 @@ def _last_change(
 
 
 def _new_key(session: Session, compared: _ComparedWindow) -> str | None:
-    """A series that is opened again, as after a withdrawn deployment, repeats no alert."""
+    """Return the key of a material change, or None if it was reported already.
+
+    A series that is opened again, as after a withdrawn deployment, must repeat no alert.
+    """
     series = compared.series
     since = compared.period.since.astimezone(UTC).isoformat()
     subject = [str(series.measurement_id), str(series.deployment_id), series.environment]
@@ -194,7 +199,10 @@ def _new_key(session: Session, compared: _ComparedWindow) -> str | None:
 
 
 class SeriesUpdater:
-    """For one transaction. Its progress is in the series, so any check can go on from any other."""
+    """Brings a monitor's series up to date, within one transaction.
+
+    All progress is stored in the series, so any check can go on where another stopped.
+    """
 
     def __init__(self, session: Session, monitor_id: UUID, task_id: UUID, now: datetime) -> None:
         lock_series(session, monitor_id)
@@ -217,16 +225,18 @@ class SeriesUpdater:
 
     @property
     def series_ids(self) -> list[UUID]:
+        """The ids of the open series."""
         return [series.id for series in self._series]
 
     def apply_late_changes(self) -> None:
+        """Rewind the series for late evidence, and compare the deployed revision again."""
         for series in self._series:
             reopen_for_late_evidence(self._session, self._monitor, series)
         for deployment in self._timeline[-1:]:
             compare_with_tested(deployment, self._revisions)
 
     def close_next_window(self) -> bool:
-        """The one that ended first. False when none is due."""
+        """Judge and close the due window that ended first. Return False if none is due."""
         due = [series for series in self._series if self._is_due(series)]
         if not due:
             return False
@@ -243,6 +253,7 @@ class SeriesUpdater:
         return True
 
     def observe(self) -> Observation:
+        """Compare each open window as far as it has run, and store the observation."""
         compared = [self._compare(series) for series in self._series]
         return self._observe(
             Period(self._now - OBSERVED_PERIOD, self._now), compared, closes_window=False
@@ -344,7 +355,10 @@ class SeriesUpdater:
         return coverage_of(self._session, monitor.agent.project_id, monitor.connection_id, period)
 
     def _was_judged_alike(self, compared: _ComparedWindow) -> bool:
-        """A window that is reopened for one late trace brings those after it along."""
+        """Return whether the window was closed before with this very verdict.
+
+        Rewinding for one late trace also reopens the windows after it, which have not changed.
+        """
         earlier = select(WindowComparison.judgement).filter_by(
             series_id=compared.series.id, since=compared.period.since, closes_window=True
         )

@@ -57,7 +57,7 @@ def decide(
     history: History | None = None,
     could_be_an_outage: bool = False,
 ) -> WindowVerdict:
-    """In place of a reference there may be the reason why there is none."""
+    """Return the verdict on a window. An Obstacle as the reference says why there is none."""
     unlike, lacking = _obstacles(current, definition, revisions, deployed)
     is_sound = not unlike and not lacking
     if isinstance(reference, Obstacle):
@@ -106,6 +106,7 @@ def _obstacles(
     revisions: RevisionResolver,
     deployed: str | None,
 ) -> tuple[list[Obstacle], list[Obstacle]]:
+    """Return what makes a side not comparable, and what makes its evidence insufficient."""
     return (
         list(obstacles.of_revisions(side, revisions, deployed)),
         [*obstacles.of_coverage(side, definition), *obstacles.of_values(side, definition)],

@@ -74,6 +74,7 @@ class MeasurementChart:
 
 
 def monitor_view(session: Session, monitor: Monitor) -> MonitorView:
+    """Return a monitor with its state, recent coverage and standing changes."""
     now, project_id = clock.now(), monitor.agent.project_id
     blocker = blocking_task(session, monitor)
     # What a provider got since the last check is not due yet. If that is long ago, `stale` says so.
@@ -92,6 +93,7 @@ def monitor_view(session: Session, monitor: Monitor) -> MonitorView:
 
 
 def series_view(session: Session, series: Series) -> SeriesView:
+    """Return a series with its latest comparison and material change."""
     newest = (
         select(WindowComparison)
         .filter_by(series_id=series.id)
@@ -115,7 +117,10 @@ def _state(monitor: Monitor, is_blocked: bool) -> str:
 
 
 def chart_of(session: Session, measurement: Measurement, period: Period) -> MeasurementChart:
-    """As in ChartSchema. A deployment that is recorded late replaces the windows after it."""
+    """Return a measurement's chart for a period.
+
+    A deployment that is recorded late replaces the windows after it.
+    """
     monitor, definition = Monitor.get(session, measurement.monitor_id), measurement.definition
     shown = (
         select(WindowComparison)

@@ -6,12 +6,14 @@ from datetime import datetime, timedelta
 from app.domain.production.periods import Period
 from app.stats import OUTAGE_HOURS
 
-# A Verdict is text, so any enum with these values will do.
+# A ProductionVerdict is text, so any enum with these values will do.
 _CHANGES = ("improved", "regressed")
 
 
 @dataclass(frozen=True)
 class Window:
+    """The period that a series is judging, and the reference that it is compared with."""
+
     # The k of the verdict's interval. It is 1 until there is a reference.
     number: int
     current: Period
@@ -21,17 +23,18 @@ class Window:
     # The material change of this window, and that of the one before.
     change: str | None = None
     previous_change: str | None = None
-    # It said again what the window before had said.
+    # Its verdict repeats the previous window's material change, so it raised no alert.
     repeats: bool = False
 
     @property
     def becomes_reference(self) -> bool:
+        """Whether the next window is compared with this one, because the level has moved."""
         return not self.has_cohorts and (self.change is not None or self.repeats)
 
     def could_be_an_outage(self, until: datetime, deployed_at: datetime | None) -> bool:
-        """Whether a look up to then has seen no more time than an outage may fill.
+        """Return whether the window, up to then, is no longer than an outage may be.
 
-        A difference that begins with the deployment is not taken for one. Neither is a whole
+        A difference that begins with the deployment is not taken for an outage. Neither is a whole
         window, so that a definition with very short windows still gets verdicts.
         """
         if (deployed_at and self.number == 1) or until >= self.current.until:
@@ -39,7 +42,7 @@ class Window:
         return until - self.current.since <= timedelta(hours=OUTAGE_HOURS)
 
     def with_verdict(self, verdict: str) -> tuple["Window", bool]:
-        """The window after a look, and whether that writes an alert and a lesson version."""
+        """Return the window after a verdict, and whether that is a material change."""
         if verdict not in _CHANGES or self.change:
             return self, False
         if verdict == self.previous_change:
@@ -47,10 +50,10 @@ class Window:
         return replace(self, change=str(verdict)), True
 
     def following(self) -> "Window":
-        """The next window, once this one has closed."""
+        """Return the next window, once this one has closed."""
         current = Period(self.current.until, self.current.until + self.current.length)
         if self.has_cohorts:
-            # The same two revisions would else be news again in every other window.
+            # The same two revisions would otherwise raise an alert in every other window.
             reported = self.change or self.previous_change
             return Window(self.number + 1, current, current, True, previous_change=reported)
         reference = self.current if self.becomes_reference else self.reference
@@ -58,11 +61,11 @@ class Window:
         return Window(number, current, reference, previous_change=self.change)
 
     def as_baseline(self) -> "Window":
-        """The next window, where this is the first complete one of a series without deployment."""
+        """Return the next window with this one as its reference, where no deployment gives one."""
         return replace(self.following(), reference=self.current)
 
     def skipping_to(self, moment: datetime) -> "Window":
-        """The window that holds the moment, if those before it close as they are."""
+        """Return the window that holds the moment, if those before it close as they are."""
         if moment < self.current.until:
             return self
         window = self.following()
@@ -80,7 +83,10 @@ def after_deployment(
     current: timedelta,
     settle: timedelta = timedelta(),
 ) -> Window:
-    """The first window. The reference leaves out the previous deployment and its rollout."""
+    """Return the first window after a deployment.
+
+    The reference leaves out the time before the previous deployment, and its rollout.
+    """
     before = Period(deployed_at - reference, deployed_at)
     if previous_at:
         before = Period(min(max(before.since, previous_at + settle), deployed_at), deployed_at)
@@ -88,9 +94,11 @@ def after_deployment(
 
 
 def without_reference(start: datetime, current: timedelta) -> Window:
+    """Return a first window that has nothing to be compared with."""
     return Window(1, Period(start, start + current), None)
 
 
 def of_cohorts(start: datetime, current: timedelta) -> Window:
+    """Return a first window in which two cohorts are compared with each other."""
     period = Period(start, start + current)
     return Window(1, period, period, has_cohorts=True)

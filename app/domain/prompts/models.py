@@ -1,3 +1,5 @@
+"""The tables of the prompt registry."""
+
 from datetime import datetime
 from enum import StrEnum
 from uuid import UUID
@@ -10,7 +12,7 @@ from app.domain.agents import Agent
 
 
 class RegisteredAgent(Base):
-    """An agent as the approval loop names it. Whoever changes its prompt locks this row first."""
+    """An agent with the slug by which the registry and the approval loop name it."""
 
     __tablename__ = "agent_slugs"
 
@@ -28,6 +30,8 @@ class RegisteredAgent(Base):
 
 
 class VersionState(StrEnum):
+    """Whether a version of a prompt is, was, or has never been active."""
+
     DRAFT = "draft"
     ACTIVE = "active"
     # It was active once, so a rollback may return to it.
@@ -35,7 +39,7 @@ class VersionState(StrEnum):
 
 
 class PromptVersion(Record):
-    """Its number and text never change."""
+    """One version of an agent's prompt. Its number and text never change."""
 
     __tablename__ = "prompt_versions"
     __table_args__ = (

@@ -17,14 +17,17 @@ _VERSIONS = select(PromptVersion).execution_options(populate_existing=True)
 
 
 def revision_of(text: str) -> str:
+    """Return a prompt's revision, which is a short hash of its text."""
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 def active_prompt(session: Session, agent_id: UUID) -> PromptVersion | None:
+    """Return an agent's active prompt, or None if it has none."""
     return session.scalar(_VERSIONS.filter_by(agent_id=agent_id, state=VersionState.ACTIVE))
 
 
 def require_active_prompt(session: Session, member: RegisteredAgent) -> PromptVersion:
+    """Return an agent's active prompt. Raises NotFound."""
     if active := active_prompt(session, member.agent_id):
         return active
     raise NotFound(
@@ -34,6 +37,7 @@ def require_active_prompt(session: Session, member: RegisteredAgent) -> PromptVe
 
 
 def get_prompt_version(session: Session, member: RegisteredAgent, version: int) -> PromptVersion:
+    """Return one version of an agent's prompt. Raises NotFound."""
     if found := session.scalar(_VERSIONS.filter_by(agent_id=member.agent_id, version=version)):
         return found
     raise NotFound(f"The prompt of {member.slug} has no version {version}.")
@@ -42,7 +46,10 @@ def get_prompt_version(session: Session, member: RegisteredAgent, version: int) 
 def add_prompt_version(
     session: Session, member: RegisteredAgent, text: str, author: str
 ) -> PromptVersion:
-    """The first becomes active, and later ones are drafts. The active text adds nothing."""
+    """Add a version. The first becomes active, and later ones are drafts.
+
+    The text that is already active adds nothing, and its version is returned.
+    """
     mark_joined(session, member)
     lock_prompt(session, member)
     active = active_prompt(session, member.agent_id)
@@ -65,7 +72,7 @@ def add_prompt_version(
 
 
 def make_active(session: Session, version: PromptVersion, actor: str) -> None:
-    """The caller holds the member's lock."""
+    """Make a version active, and retire the one that was. The caller holds `lock_prompt`."""
     if active := active_prompt(session, version.agent_id):
         active.state = VersionState.RETIRED
         session.flush()
@@ -77,5 +84,6 @@ def make_active(session: Session, version: PromptVersion, actor: str) -> None:
 
 
 def diff_of(old: str, new: str, old_version: int, new_version: int) -> str:
+    """Return the unified diff of two versions' texts."""
     names = f"version {old_version}", f"version {new_version}"
     return "\n".join(difflib.unified_diff(old.split("\n"), new.split("\n"), *names, lineterm=""))

@@ -23,11 +23,12 @@ _LONGEST_PREFIX = 60
 
 
 def slugify(name: str) -> str:
-    """Empty for a name without a letter or a digit."""
+    """Return a name as a slug, which is empty for a name without a letter or a digit."""
     return re.sub(r"[^\w.-]+", "-", normalise(name)).strip("-.")
 
 
 def registered_agent(session: Session, agent_id: UUID) -> RegisteredAgent:
+    """Return an agent with its slug, which is assigned now if it has none."""
     if member := session.get(RegisteredAgent, agent_id):
         return member
     assign_slugs(session)
@@ -35,13 +36,17 @@ def registered_agent(session: Session, agent_id: UUID) -> RegisteredAgent:
 
 
 def find_agent(session: Session, name: str, project_id: UUID | None) -> RegisteredAgent | None:
+    """Return the agent of that name, or None. Without a project, all are searched."""
     return find_agents(session, [name], project_id).get(name)
 
 
 def find_agents(
     session: Session, names: Collection[str], project_id: UUID | None
 ) -> dict[str, RegisteredAgent]:
-    """Those that exist, by the name given. Within a project, a slug's prefix may be left out."""
+    """Return the agents that exist, by the name given.
+
+    Within a project, a slug's prefix may be left out.
+    """
     found = _find(session, names, project_id)
     if any(name not in found for name in names):
         assign_slugs(session)
@@ -52,7 +57,10 @@ def find_agents(
 def find_or_add_agents(
     session: Session, names: Collection[str], project_id: UUID
 ) -> dict[str, RegisteredAgent]:
-    """A new agent's traces are those of the service of its name."""
+    """Return agents by the name given, adding those that do not exist.
+
+    A new agent's selector is the service of its name.
+    """
     if not all(map(slugify, names)):
         raise InvalidInput("An agent's name needs a letter or a digit.")
     hold(session, Lock.NAMING)
@@ -76,7 +84,7 @@ def find_or_add_agents(
 
 
 def mark_joined(session: Session, *members: RegisteredAgent) -> None:
-    """Notes that these agents use the loop."""
+    """Record that these agents now use the approval loop."""
     if newcomers := [member for member in members if member.joined_at is None]:
         # One batch at a time, or two that name the same agents could wait for each other.
         hold(session, Lock.NAMING)
@@ -86,12 +94,13 @@ def mark_joined(session: Session, *members: RegisteredAgent) -> None:
 
 
 def lock_prompt(session: Session, member: RegisteredAgent) -> None:
+    """Lock an agent's prompt versions and proposals until the commit."""
     mine = select(RegisteredAgent.agent_id).where(RegisteredAgent.agent_id == member.agent_id)
     session.execute(mine.with_for_update(key_share=True))
 
 
 def assign_slugs(session: Session) -> None:
-    """Gives a slug to each agent without one. Of two namesakes, the older keeps the plain one."""
+    """Give a slug to each agent without one. Of two with one name, the older gets it plain."""
     unnamed = (
         select(Agent.id, Agent.name, Project.name)
         .join(Project)

@@ -11,12 +11,12 @@ _SHORTEST_SECRET_ENDING = 16
 
 
 def tidied(given: Target) -> Target:
-    """A pasted value often brings a line break along."""
+    """Return a target without blank values, and without the line breaks that pasting brings."""
     return {name: value.strip() for name, value in given.items() if value.strip()}
 
 
 def problems(notifier: Notifier, target: Target) -> dict[str, str]:
-    """By field."""
+    """Return what is wrong with a target, by field."""
     foreign = set(target) - {field.name for field in notifier.fields}
     found = dict.fromkeys(sorted(foreign), f"A {notifier.kind} channel takes none.")
     for field in notifier.fields:
@@ -28,7 +28,7 @@ def problems(notifier: Notifier, target: Target) -> dict[str, str]:
 
 
 def secrets_of(notifier: Notifier, target: Target) -> list[str]:
-    """Each credential, and its last part, which is what stays the same in other spellings."""
+    """Return each credential of a target, and its last part, which other spellings share."""
     values = [target[one.name] for one in notifier.fields if one.is_secret and one.name in target]
     endings = [value.rpartition("/" if "/" in value else ":")[2] for value in values]
     return values + [ending for ending in endings if len(ending) >= _SHORTEST_SECRET_ENDING]

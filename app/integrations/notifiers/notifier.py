@@ -1,4 +1,4 @@
-"""What each service must say of itself, and what a sending can end in."""
+"""The types of a notifier, of the message that it sends, and of a failure to send."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -17,6 +17,8 @@ Target = Mapping[str, str]
 
 @dataclass(frozen=True)
 class Notification:
+    """An alert as a channel is given it."""
+
     # The same at every attempt and in every channel.
     id: UUID
     kind: str
@@ -28,7 +30,10 @@ class Notification:
     agent_id: UUID | None = None
 
     def within(self, limit: int, spell: Callable[[str], str] = str) -> str:
-        """Plain text of at most so many UTF-16 units, once spelled. The link survives a cut."""
+        """Return it as plain text of at most `limit` UTF-16 units, after escaping by `spell`.
+
+        A long text is cut, and the link is kept.
+        """
         ending = spell(f"\n\n{self.link}")
         body = "\n\n".join(filter(None, (self.title, self.text)))
         if _units(whole := spell(body) + ending) <= limit:
@@ -43,12 +48,16 @@ class Notification:
 
 @dataclass(frozen=True)
 class Post:
+    """The HTTP request that sends one message."""
+
     url: str = field(repr=False)
     body: dict[str, Any]
     headers: dict[str, str] = field(default_factory=dict, repr=False)
 
 
 class Fault(Enum):
+    """What a failure to send is about, which decides what happens next."""
+
     PASSING = auto()
     # The receiver refuses this message, and may take others.
     MESSAGE = auto()
@@ -58,6 +67,8 @@ class Fault(Enum):
 
 @dataclass(frozen=True)
 class DeliveryFailure:
+    """Why a message did not arrive, and how long the receiver asked to wait."""
+
     fault: Fault
     reason: str
     wait_seconds: float | None = None
@@ -65,6 +76,8 @@ class DeliveryFailure:
 
 @dataclass(frozen=True)
 class ChannelField:
+    """One setting of a kind of channel, with the environment variable that can give it."""
+
     name: str
     variable: str
     # Says what is wrong with a value, without quoting it.
@@ -75,6 +88,8 @@ class ChannelField:
 
 @dataclass(frozen=True)
 class Notifier:
+    """A kind of channel: its settings, and how to send to it."""
+
     kind: str
     title: str
     fields: tuple[ChannelField, ...]
@@ -89,12 +104,13 @@ class Notifier:
 
 
 def url_problem(text: str) -> str | None:
+    """Return what is wrong with a URL, or None."""
     is_sound = web_url(text) is not None and len(text.split()) == 1
     return None if is_sound else "Must look like https://host/path."
 
 
 def host_of(target: Target) -> str:
-    """The rest of a webhook's URL is often its secret."""
+    """Return the host of a target's URL. The rest of a webhook's URL is often its secret."""
     return httpx.URL(target["url"]).netloc.decode()
 
 

@@ -27,7 +27,7 @@ _ABOUT_THE_MESSAGE = (400, 413, 422)
 
 
 def send(notifier: Notifier, target: Target, message: Notification) -> DeliveryFailure | None:
-    """None when the receiver took it."""
+    """Send a message once. Return the failure, or None if the receiver took it."""
     try:
         response, content = asyncio.run(_exchange(notifier.post(target, message)))
         failure = notifier.interpret(content, _by_status(response))
@@ -40,7 +40,7 @@ def send(notifier: Notifier, target: Target, message: Notification) -> DeliveryF
 
 
 async def _exchange(post: Post) -> tuple[httpx.Response, bytes]:
-    """Asynchronous for the sake of one deadline. httpx's own start anew with every byte."""
+    """Post and read the reply under one deadline. httpx's own timeouts restart with every byte."""
     url, content = httpx.URL(post.url), b""
     # A proxy could not reach a receiver on this machine.
     client = httpx.AsyncClient(trust_env=not is_loopback(url.host), timeout=None)

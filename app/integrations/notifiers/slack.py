@@ -20,14 +20,14 @@ _LONGEST_TEXT = 4000
 
 
 def _post(target: Target, message: Notification) -> Post:
-    """Mentions and disguised links need angle brackets, which are escaped."""
+    """Return the request. Angle brackets are escaped, which rules out mentions and hidden links."""
     text = message.within(_LONGEST_TEXT, lambda text: html.escape(text, quote=False))
     plainly = {"mrkdwn": False, "link_names": False, "unfurl_links": False, "unfurl_media": False}
     return Post(target["url"], {"text": text, **plainly})
 
 
 def _interpret(content: bytes, failure: DeliveryFailure | None) -> DeliveryFailure | None:
-    """Slack's own errors are one word, such as no_service. A page might repeat the URL."""
+    """Add Slack's one-word error, such as no_service. A longer reply might repeat the URL."""
     if failure and re.fullmatch(rb"[a-z_]{1,60}", content.strip()):
         return replace(failure, reason=f"{failure.reason}: {content.strip().decode()}")
     return failure

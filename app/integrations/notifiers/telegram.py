@@ -30,7 +30,7 @@ def _chat_problem(chat: str) -> str | None:
 
 
 def _post(target: Target, message: Notification) -> Post:
-    """Without a parse_mode, Telegram reads no markup."""
+    """Return the request. It has no parse_mode, so Telegram reads no markup."""
     body = {
         "chat_id": target["chat_id"],
         "text": message.within(_LONGEST_TEXT),
