@@ -133,8 +133,8 @@ class RegressionGuard:
         self._holds_on_baseline: dict[str, bool] = {}
 
     @property
-    def dormant(self) -> list[FrozenCheck]:
-        """The checks that were found to fail on the baseline."""
+    def unmerged(self) -> list[FrozenCheck]:
+        """The checks that were found to fail on the baseline, whose repairs are not merged."""
         return [check for check in self.checks if self._holds_on_baseline.get(check.id) is False]
 
     @property
@@ -143,7 +143,7 @@ class RegressionGuard:
         return [
             f"The regression check {check.id[:8]} ({check.title}) fails on the baseline too, so it "
             "blocked nothing. Merge its repair, or retire it."
-            for check in self.dormant
+            for check in self.unmerged
         ]
 
     def failure(self, revision: str) -> str | None:
@@ -151,7 +151,7 @@ class RegressionGuard:
         if revision == self._environment.source.base.revision:
             return None
         for check in self.checks:
-            error = None if check in self.dormant else self._error(check, revision, check.runs)
+            error = None if check in self.unmerged else self._error(check, revision, check.runs)
             if error is not None and self._holds(check):
                 return f"`{check.title}` (regression check {check.id[:8]}) failed: {error}"
         return None

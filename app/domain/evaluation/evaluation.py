@@ -348,9 +348,8 @@ def dependencies_of(
     with transaction() as session:
         agent = Agent.get(session, agent_id)
     package = agent.detected.package if agent.detected else None
-    path = task.shell_path
     layout = ProjectLayout(source, agent.path, config)
-    return Dependencies(layout, config, path, [package] if package else [])
+    return Dependencies(layout, config, task.shell_path, [package] if package else [])
 
 
 def _identity(session: Session, agent_id: UUID) -> AgentIdentity:

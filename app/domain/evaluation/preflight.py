@@ -51,7 +51,7 @@ def require_working_agent(evaluation: Evaluation, train: Sequence[Case]) -> None
 
 def why_input_does_not_arrive(evaluation: Evaluation, train: Sequence[Case]) -> str | None:
     """Return the reason if a case's input does not reach the agent's model, or None."""
-    if evaluation.environment.config.is_prompt_only:
+    if evaluation.config.is_prompt_only:
         return None
     revision, inputs = evaluation.source.base.revision, [case.input for case in train[:_SAMPLE]]
     return why_input_is_lost(
@@ -66,7 +66,7 @@ def why_changes_do_not_run(
 
     An agent that runs from elsewhere, as from an editable install, never sees a candidate.
     """
-    source, config = evaluation.source, evaluation.environment.config
+    source, config = evaluation.source, evaluation.config
     if config.is_prompt_only:
         return None
     variants = list(broken_variants(source, config.prompts, owned_paths))
@@ -109,7 +109,7 @@ def explain_failure(evaluation: Evaluation, result: Rollout) -> RatchetError:
     """Return the error for a failed rollout. It quotes the agent, so never pass a holdout case."""
     if result.scorer_failed:
         return Unavailable(f"The agent's answers could not be scored. {result.feedback}")
-    config = evaluation.environment.config
+    config = evaluation.config
     runner = config.run or config.callable or config.model
     what = f"The agent (`{runner}`) {shorten(result.error or '', 400)}"
     last_line = ["", *result.log.splitlines()][-1].strip()

@@ -81,7 +81,7 @@ class _Checks:
 
     def __init__(self, evaluation: Evaluation, train: Sequence[Case]) -> None:
         self._evaluation, self._train = evaluation, train
-        self._compares = scorer_needs_labels(evaluation.environment.config)
+        self._compares = scorer_needs_labels(evaluation.config)
         self._cases = train[: _FULL_SAMPLE if self._compares else _PAID_SAMPLE]
         self._labelled = [case for case in self._cases if case.expected is not None]
 

@@ -147,21 +147,16 @@ class Environment:
     ) -> Iterator[Path]:
         """Give a folder in which a revision can run: without case files, and with `files` added."""
         with self.source.worktree(revision, self.case_files) as folder:
-            self.furnish(folder)
-            write_files(folder, files or {})
+            self.prepare()
+            self.copies.add_to(folder, except_for=self.source.paths)
+            self._write_env_files(folder)
+            self._installed.link_into(folder)
+            write_files(folder, {**self.files, **(files or {})})
             try:
                 yield folder
             finally:
                 if server := self._servers.pop(folder, None):
                     server.close()
-
-    def furnish(self, worktree: Path) -> None:
-        """Add to a worktree what the agent needs and git does not hold."""
-        self.prepare()
-        self.copies.add_to(worktree, except_for=self.source.paths)
-        self._write_env_files(worktree)
-        self._installed.link_into(worktree)
-        write_files(worktree, self.files)
 
     def command(self, line: str, worktree: Path, prompt: str | None = None) -> Command:
         """Return a sandboxed command in a worktree.

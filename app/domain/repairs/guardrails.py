@@ -81,7 +81,7 @@ class Guardrails:
         if failure := self._guard.failure(revision):
             return GuardrailResult(name, False, f"The check {failure}")
         total = len(self._guard.checks)
-        passing = f"{total - len(self._guard.dormant)} of {total} pass."
+        passing = f"{total - len(self._guard.unmerged)} of {total} pass."
         return GuardrailResult(name, True, " ".join([passing, *self._guard.notes]))
 
     def _quality(self, measurement: QualityGuard, revision: str) -> GuardrailResult:
