@@ -80,7 +80,7 @@ def with_rubric_if_open(
     if is_guessed and not _open_fields(train):
         return config, cases
     if draft.last and has_drafted_rubric(draft):
-        rubric = draft.last.config.rubric
+        rubric = draft.last.config.rubric or ""
     elif draft.brain:
         drafted = _draft_rubric(draft, draft.brain, prompts, train)
         if is_guessed and _keeps_its_answers(train, drafted):
