@@ -6,7 +6,12 @@ import pytest
 
 from app.domain.traces.packing import pack
 from app.domain.traces.summary import TraceSummary
-from app.integrations.trace_formats import braintrust, langfuse, langsmith, phoenix
+from app.integrations.trace_formats import (
+    read_braintrust,
+    read_langfuse,
+    read_langsmith,
+    read_phoenix,
+)
 from app.integrations.trace_formats.row import convert
 
 
@@ -14,8 +19,8 @@ def at(seconds, zone="Z"):
     return f"2026-03-04T10:00:{seconds:06.3f}{zone}"
 
 
-def summary(provider, *rows):
-    converted = convert(rows, provider.read)
+def summary(reader, *rows):
+    converted = convert(rows, reader)
     assert not converted.reasons
     scores = [score for score in converted.scores if type(score.value) in (int, float)]
     return TraceSummary([pack(span) for span in converted.spans]).columns(scores)
@@ -47,7 +52,7 @@ TRACE = {"id": "t", "name": "tutor", "timestamp": at(0), "bookmarked": False, "r
 
 def test_a_langfuse_root_may_have_a_parent_and_its_zero_is_no_cost():
     trace = summary(
-        langfuse,
+        read_langfuse,
         observation("root", "elsewhere", 0, 2, isRootObservation=True, level="ERROR", sessionId=""),
         observation("call", "root", 0, 1, 0.25, usageDetails={"input": 10, "output": 5}),
         {"name": "q", "dataType": "NUMERIC", "value": 0, "subject": {"kind": "trace", "id": "t"}},
@@ -64,14 +69,16 @@ def test_a_langfuse_total_counts_only_when_no_priced_span_lies_below_another(roo
         observation("one", "root", 0, 1, 0.25),
         observation("two", "root", 1, 2, 0.5),
     ]
-    trace = summary(langfuse, {**TRACE, "totalCost": root_cost + 0.75, "observations": steps})
+    trace = summary(read_langfuse, {**TRACE, "totalCost": root_cost + 0.75, "observations": steps})
     check(trace, latency_ms=2000, cost_usd=cost, model_cost_usd=0.75, release="1.4")
 
 
 def test_a_langfuse_download_that_lists_observations_twice_gives_each_once():
     resource = {"service.name": "shop", "deployment.environment": "staging"}
     steps = [observation("root", None, 0, 2, metadata=json.dumps({"resourceAttributes": resource}))]
-    trace = summary(langfuse, {"trace": {**TRACE, "observations": steps}, "observations": steps})
+    trace = summary(
+        read_langfuse, {"trace": {**TRACE, "observations": steps}, "observations": steps}
+    )
     check(trace, span_count=1, service="shop", environment="staging")
 
 
@@ -81,19 +88,21 @@ def test_an_old_langfuse_trace_is_the_root_of_its_parentless_steps():
         observation("second", None, 5, 7),
         observation("call", "second", 6, None, 0.5, output="done"),
     ]
-    trace = summary(langfuse, {"trace": {**TRACE, "latency": 7}, "observations": steps})
+    trace = summary(read_langfuse, {"trace": {**TRACE, "latency": 7}, "observations": steps})
     check(trace, name="tutor", latency_ms=7000, complete=True, cost_usd=None, model_cost_usd=0.5)
 
 
 def test_a_langfuse_trace_without_metrics_has_unknown_figures():
-    trace = summary(langfuse, {**TRACE, "latency": -1, "totalCost": -1, "observations": ["id"]})
+    trace = summary(
+        read_langfuse, {**TRACE, "latency": -1, "totalCost": -1, "observations": ["id"]}
+    )
     check(trace, latency_ms=None, cost_usd=None, span_count=1)
 
 
 def test_a_langfuse_table_row_has_a_column_for_each_score():
     row = observation("root", None, 0, 1, usageDetails={"total": "12"}, tags=["a"])
     row |= {"startTime": "2026-03-04 10:00:00.000", "endTime": None, "latencyMs": 1500}
-    trace = summary(langfuse, row | {"helpful": [1, 0], "tone": ["warm"], "unused": None})
+    trace = summary(read_langfuse, row | {"helpful": [1, 0], "tone": ["warm"], "unused": None})
     check(trace, latency_ms=1500, tokens=12, scores={"helpful": 0.5})
     assert trace["started_at"].isoformat() == "2026-03-04T10:00:00+00:00"
 
@@ -108,7 +117,7 @@ def test_a_langsmith_root_is_a_roll_up_and_its_session_is_no_conversation():
     feedback = {"correct": {"n": 2, "avg": 0.5}, "tone": {"n": 1, "avg": None}}
     root = run("root", status="success", total_cost="0.30", total_tokens=30, session_id="project")
     trace = summary(
-        langsmith,
+        read_langsmith,
         root | {"extra": {"metadata": metadata}, "feedback_stats": feedback},
         run("call", parent_run_id="root", run_type="llm", total_cost=0.3, total_tokens=30),
     )
@@ -118,7 +127,7 @@ def test_a_langsmith_root_is_a_roll_up_and_its_session_is_no_conversation():
 
 def test_langsmith_totals_come_beside_the_root_in_the_current_api():
     trace = summary(
-        langsmith,
+        read_langsmith,
         {
             "root_run": run("root", status="ERROR", error="Boom"),
             "trace_aggregates": {"total_cost": 0.5},
@@ -132,12 +141,12 @@ def test_langsmith_totals_come_beside_the_root_in_the_current_api():
 def test_a_langsmith_cli_export_without_status_has_an_unknown_one():
     row = run("root", costs={"total_cost": 0.1}, token_usage={"total_tokens": 7})
     row["run_id"] = row.pop("id")
-    trace = summary(langsmith, row | {"custom_metadata": {"environment": "staging"}})
+    trace = summary(read_langsmith, row | {"custom_metadata": {"environment": "staging"}})
     check(trace, status="unset", cost_usd=0.1, tokens=7, environment="staging")
 
 
 def test_a_pending_langsmith_run_is_still_running():
-    check(summary(langsmith, run("root", end_time=None, status="PENDING")), running=True)
+    check(summary(read_langsmith, run("root", end_time=None, status="PENDING")), running=True)
 
 
 def test_a_phoenix_span_reads_alike_from_the_api_and_from_a_dataframe():
@@ -159,7 +168,7 @@ def test_a_phoenix_span_reads_alike_from_the_api_and_from_a_dataframe():
     }
     annotation = {"name": "q", "annotator_kind": "CODE", "result": {"score": 0.0}, "trace_id": "t"}
     for row in (from_api, from_frame):
-        trace = summary(phoenix, row, annotation)
+        trace = summary(read_phoenix, row, annotation)
         check(trace, root_span_id="s", latency_ms=1500, status="ok", tokens=9, scores={"q": 0})
         check(trace, environment="staging", cost_usd=None)
 
@@ -178,7 +187,7 @@ def logged(name, parent, metrics=None, **about):
 
 def test_braintrust_scoring_work_is_not_the_agents():
     trace = summary(
-        braintrust,
+        read_braintrust,
         logged("root", None) | {"error": {"code": 500}},
         logged("call", "root", {"estimated_cost": 0.25, "tokens": 8}, type="llm"),
         logged("judge", "root", purpose="scorer") | {"scores": {"fluent": 0.5, "skipped": None}},
@@ -190,14 +199,14 @@ def test_braintrust_scoring_work_is_not_the_agents():
 
 def test_a_trace_is_not_made_its_own_root_because_its_observations_are_bad():
     converted = convert(
-        [{**TRACE, "observations": [{"id": "a", "startTime": "?!"}]}], langfuse.read_langfuse
+        [{**TRACE, "observations": [{"id": "a", "startTime": "?!"}]}], read_langfuse
     )
     assert (converted.spans, converted.reasons.total()) == ([], 1)
 
 
 def test_a_bad_row_costs_only_itself():
     rows = [observation("a", None, 0, 1, startTime="soon"), 7, observation("b", None, 0, 1)]
-    converted = convert([{"observations": rows, "scores": []}], langfuse.read_langfuse)
+    converted = convert([{"observations": rows, "scores": []}], read_langfuse)
     assert [span.span_id for span in converted.spans] == ["b"]
     assert converted.reasons == {
         "its `startTime` is not a date and time": 1,
