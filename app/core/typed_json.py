@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any, TypeVar, cast
 
 from pydantic import TypeAdapter
+from pydantic_core import to_jsonable_python
 from sqlalchemy import JSON, Dialect, TypeDecorator
 
 from app.core.text import storable
@@ -15,7 +16,7 @@ _T = TypeVar("_T")
 
 def to_json(value: object, kind: Any) -> Any:
     """Return `value` as the JSON value that Postgres will give back."""
-    return json.loads(json.dumps(storable(adapter(kind).dump_python(value, mode="json"))))
+    return json.loads(json.dumps(storable(_dump(value, kind))))
 
 
 def from_json(data: Any, kind: type[_T]) -> _T:
@@ -28,6 +29,14 @@ def from_json(data: Any, kind: type[_T]) -> _T:
 def adapter(kind: Any) -> TypeAdapter[Any]:
     """Return pydantic's adapter for a type. Building one is slow, so each is kept."""
     return TypeAdapter(kind)
+
+
+def _dump(value: object, kind: Any) -> Any:
+    try:
+        return adapter(kind).dump_python(value, mode="json")
+    # Pydantic refuses a lone surrogate in a key, which JSON from a model or a program may hold.
+    except UnicodeEncodeError:
+        return to_jsonable_python(storable(adapter(kind).dump_python(value)), inf_nan_mode="null")
 
 
 class TypedJson(TypeDecorator[Any]):
@@ -44,7 +53,7 @@ class TypedJson(TypeDecorator[Any]):
         self.kind = kind
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> Any:
-        return None if value is None else adapter(self.kind).dump_python(value, mode="json")
+        return None if value is None else _dump(value, self.kind)
 
     def process_result_value(self, value: Any, dialect: Dialect) -> Any:
         return None if value is None else from_json(value, self.kind)
