@@ -21,7 +21,7 @@ import httpx
 from app.core.clock import OFFSET_FILE
 from app.core.model_names import DEFAULT_LOCAL_MODEL, ModelName
 from app.core.processes import Processes
-from app.integrations.local_models.launch import launch
+from app.integrations.local_models.launching import launch
 from benchmarks.scratch import Scratch, scratch_home
 
 _EXAMPLES = Path(__file__).parents[1] / "docs" / "examples"

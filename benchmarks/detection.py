@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from app.scanner.found import FoundAgent
-from app.scanner.scan import scan
+from app.scanner.scanning import scan
 
 
 @dataclass

@@ -22,7 +22,7 @@ from app.core.database import transaction
 from app.core.processes import ProcessGroup, python_module
 from app.domain.tasks.lifecycle import submit
 from app.domain.tasks.models import Task
-from app.stack.keeper import Keeper
+from app.stack.keeper import ServiceGroup
 from benchmarks.stores import celery, stores, worker
 
 ROUNDS = 3
@@ -54,7 +54,7 @@ def ratchet() -> Iterator[Start]:
                     return float(result["finished"])
             time.sleep(0.1)
 
-    keeper = Keeper(threading.Event())
+    keeper = ServiceGroup(threading.Event())
     try:
         ticking = [worker("ticks", "ticks", "--pool=solo"), celery("beat", "beat")]
         keeper.start([worker("short", "short", "--concurrency=2"), *ticking])

@@ -20,7 +20,7 @@ from app.core.settings import settings
 from app.domain.projects.models import Project
 from app.domain.tasks import lifecycle
 from app.domain.tasks.models import Task, TaskState
-from app.stack.keeper import Keeper
+from app.stack.keeper import ServiceGroup
 from benchmarks.stores import celery, stores, worker
 
 KILLS = 100
@@ -38,7 +38,7 @@ VICTIMS = {
 
 
 class Soak:
-    def __init__(self, keeper: Keeper, seed: int) -> None:
+    def __init__(self, keeper: ServiceGroup, seed: int) -> None:
         self.keeper, self.random = keeper, random.Random(seed)
         self.ledger = settings().home / "ledger"
         self.accepted: list[UUID] = []

@@ -13,13 +13,13 @@ from app.core.processes import python_module
 from app.core.settings import settings
 from app.migrations.upgrade import upgrade
 from app.stack import postgres, redis
-from app.stack.keeper import Keeper
+from app.stack.keeper import ServiceGroup
 from app.stack.service import Service
 from app.stack.state import log_folder
 
 
 @contextmanager
-def stores(**variables: str) -> Iterator[Keeper]:
+def stores(**variables: str) -> Iterator[ServiceGroup]:
     with tempfile.TemporaryDirectory() as home, socket_folder() as sockets:
         urls = {
             "RATCHET_DATABASE_URL": postgres.url(sockets),
@@ -28,7 +28,7 @@ def stores(**variables: str) -> Iterator[Keeper]:
         os.environ.update(RATCHET_HOME=home, **urls, **variables)
         settings.cache_clear()
         log_folder().mkdir()
-        keeper = Keeper(threading.Event(), longest_pause=0.5)
+        keeper = ServiceGroup(threading.Event(), longest_pause=0.5)
         try:
             keeper.start([postgres.service(sockets), redis.service(sockets)])
             upgrade(postgres.url(sockets))

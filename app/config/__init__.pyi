@@ -1,5 +1,7 @@
 from .reading import (
+    AUTOMATIC_SETUP as AUTOMATIC_SETUP,
     CONFIG_FILE as CONFIG_FILE,
+    DRAFTED_RUN as DRAFTED_RUN,
     EXAMPLE as EXAMPLE,
     AgentConfig as AgentConfig,
     parse_config as parse_config,

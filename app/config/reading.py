@@ -15,6 +15,10 @@ from app.core.text import decode
 from app.slots import split_address
 
 CONFIG_FILE = "ratchet.toml"
+# As `run` in ratchet.toml, it leaves the runner to Go.
+DRAFTED_RUN = "auto"
+# As `setup`, it installs from the nearest manifest with whichever installer is at hand.
+AUTOMATIC_SETUP = "auto"
 EXAMPLE = """\
 [agents.my_agent]
 run = "python agent.py"

@@ -14,7 +14,7 @@ def claimable_port(host: str, port: int = 0) -> int:
         return int(listener.getsockname()[1])
 
 
-def turn_at(port: int) -> BaseFileLock:
+def port_lock(port: int) -> BaseFileLock:
     """Held until the port is bound, so that two homes which start at once do not both take it."""
     settings().cache.mkdir(parents=True, exist_ok=True)
     return FileLock(settings().cache / f"port-{port}.lock")

@@ -10,7 +10,7 @@ from sqlalchemy import inspect, make_url, text
 
 from app.core.errors import Conflict, InvalidInput, Unavailable
 from app.migrations.upgrade import connected, require_known, require_ours
-from app.stack import postgres
+from app.stack import postgres_programs
 
 # A home that was only ever started has rows in other tables, but none in these.
 _WORK = text(
@@ -84,7 +84,7 @@ def restore(database_url: str, archive: Path) -> None:
 
 
 def _run(program: str, *arguments: str, database_url: str | None = None) -> str:
-    command, environment = [str(postgres.programs() / program), *arguments], dict(os.environ)
+    command, environment = [str(postgres_programs() / program), *arguments], dict(os.environ)
     if database_url:
         url = make_url(database_url).set(drivername="postgresql")
         parts = {**url.translate_connect_args(username="user", database="dbname"), **url.query}

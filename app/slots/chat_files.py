@@ -13,7 +13,7 @@ import yaml
 
 from app.slots.prompt import Chat, PromptMessage
 from app.slots.yaml_text import locate, quote
-from app.syntax import TextRange, json_spans
+from app.syntax import TextRange, json_children, locate_in_json
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def _origins(old: Chat, new: Chat) -> list[int | None]:
 
 
 def json_layout(source: str, keys: Sequence[str]) -> ChatFileLayout:
-    messages = json_spans.children(source, json_spans.locate(source, keys).start)
+    messages = json_children(source, locate_in_json(source, keys).start)
     return _bracketed_layout(source, [span for _, span in messages])
 
 

@@ -14,7 +14,7 @@ from app.slots import toml_text, yaml_text
 from app.slots.address import join_keys
 from app.slots.chat_files import as_chat, json_layout, splice_chat, yaml_layout
 from app.slots.prompt import Chat, Prompt
-from app.syntax import json_spans
+from app.syntax import locate_in_json
 
 
 class DataPlace:
@@ -38,7 +38,7 @@ class DataPlace:
         if self._format == "toml":
             return toml_text.locate(self._source, self._keys).start
         if self._format == "json":
-            return json_spans.locate(self._source, self._keys).start
+            return locate_in_json(self._source, self._keys).start
         return int(yaml_text.locate(self._source, self._keys).start_mark.index)
 
     def rewritten(self, prompt: Prompt) -> Iterator[str]:
@@ -50,7 +50,7 @@ class DataPlace:
         elif self._format == "yaml":
             yield from yaml_text.rewritten(source, keys, prompt)
         else:
-            span = json_spans.locate(source, keys)
+            span = locate_in_json(source, keys)
             for is_ascii in (False, True):
                 yield (
                     source[: span.start]

@@ -14,7 +14,7 @@ from app.slots import yaml_text
 from app.slots.address import DATA_SUFFIXES, join_keys, split_address, split_keys
 from app.slots.code_settings import with_literal
 from app.slots.data_files import entries_of, format_of, load
-from app.syntax import decode_source, is_notebook, json_spans, language_of
+from app.syntax import decode_source, is_notebook, language_of, locate_in_json
 
 Value = str | int | float | bool
 
@@ -71,7 +71,7 @@ def _replaced(document: Any, keys: tuple[str, ...], value: Value, depth: int = 0
 def _rewritten(data_format: str, source: str, keys: tuple[str, ...], value: Value) -> Iterator[str]:
     spellings = [json.dumps(value, ensure_ascii=False)]
     if data_format == "json":
-        span = json_spans.locate(source, keys)
+        span = locate_in_json(source, keys)
         spans = [(span.start, span.end)]
     elif data_format == "toml":
         # tomllib gives no positions, so each value is tried.

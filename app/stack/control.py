@@ -15,7 +15,7 @@ from filelock import BaseFileLock, FileLock
 
 from app.core.errors import Conflict, InvalidInput, Unavailable
 from app.core.keys import make_home
-from app.core.ports import claimable_port, turn_at
+from app.core.ports import claimable_port, port_lock
 from app.core.processes import python_module
 from app.core.settings import DEFAULT_PORT, require_safe_auth, settings
 from app.stack.kept_settings import keep_settings, kept_settings
@@ -35,29 +35,31 @@ _STOP_SECONDS = 60
 _REMNANT_SECONDS = 4
 
 
-def current() -> StackState | None:
+def running_stack() -> StackState | None:
     state = last_state()
     return state if is_running() and state.ready else None
 
 
-def up(host: str | None = None, port: int | None = None, is_implicit: bool = False) -> StackState:
+def start_stack(
+    host: str | None = None, port: int | None = None, is_implicit: bool = False
+) -> StackState:
     """Returns once the stack is ready. Simultaneous calls yield one stack."""
     with _in_control():
         while is_running():
-            if state := current():
+            if state := running_stack():
                 return state
             time.sleep(0.1)
-        with kept_settings(), turn_at(port or settings().port or DEFAULT_PORT):
+        with kept_settings(), port_lock(port or settings().port or DEFAULT_PORT):
             if is_implicit:
                 require_same_database()
-            host, port = prepare(host, port)
+            host, port = _prepare(host, port)
             log.info("Starting Ratchet. It keeps running until `ratchet down`.")
             return _start_detached(host, port)
 
 
 def running_or_started() -> StackState:
     """For commands that start the stack on the side, where nobody chose its settings."""
-    return up(is_implicit=True)
+    return start_stack(is_implicit=True)
 
 
 def run_in_foreground(host: str | None = None, port: int | None = None) -> None:
@@ -68,7 +70,7 @@ def run_in_foreground(host: str | None = None, port: int | None = None) -> None:
         with _in_control():
             require_stopped()
             stack.enter_context(kept_settings())
-            address = prepare(host, port)
+            address = _prepare(host, port)
             lock = lock_home()
         supervise(*address, lock)
 
@@ -77,10 +79,10 @@ def prepare_next_start() -> None:
     """Check this shell's settings, and keep them for a start that has no shell."""
     with _in_control(), kept_settings():
         require_same_database()
-        keep_settings(*prepare(None, None))
+        keep_settings(*_prepare(None, None))
 
 
-def prepare(host: str | None, port: int | None) -> tuple[str, int]:
+def _prepare(host: str | None, port: int | None) -> tuple[str, int]:
     """Does what may be slow or fail while the user can still see it. Returns the address."""
     from app.stack import postgres, redis  # Most commands find the stack running.
 
@@ -91,13 +93,13 @@ def prepare(host: str | None, port: int | None) -> tuple[str, int]:
     require_safe_auth(host)
     port = _choose_port(host, port or settings().port)
     if not settings().database_url:
-        postgres.programs()
+        postgres.postgres_programs()
     if not settings().redis_url:
         redis.programs()
     return host, port
 
 
-def down() -> bool:
+def stop_stack() -> bool:
     """Returns whether there was anything to stop."""
     if not is_running():
         return False
@@ -155,7 +157,7 @@ def _start_detached(host: str, port: int) -> StackState:
         )
     try:
         while supervisor.poll() is None:
-            if state := current():
+            if state := running_stack():
                 return state
             time.sleep(0.05)
     except KeyboardInterrupt:

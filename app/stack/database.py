@@ -11,7 +11,7 @@ from app.core.account import socket_folder
 from app.core.keys import make_home
 from app.core.settings import settings
 from app.stack import control, postgres
-from app.stack.keeper import Keeper
+from app.stack.keeper import ServiceGroup
 from app.stack.kept_settings import kept_variable
 from app.stack.state import lock_home, log_folder, require_same_database
 
@@ -25,11 +25,11 @@ def database_url() -> Iterator[str]:
     require_same_database()
     make_home()
     with FileLock(settings().home / "control.lock"):
-        if running := control.current():
+        if running := control.running_stack():
             yield postgres.url(Path(str(running.sockets)))
             return
         log_folder().mkdir(exist_ok=True)
-        keeper = Keeper(threading.Event())
+        keeper = ServiceGroup(threading.Event())
         with lock_home(), postgres.lock_storage(), socket_folder() as sockets:
             try:
                 keeper.start([postgres.service(sockets)])

@@ -28,7 +28,7 @@ class _Running:
     pause: float = 0.5
 
 
-class Keeper:
+class ServiceGroup:
     def __init__(self, stopping: threading.Event, longest_pause: float = 30) -> None:
         self._longest_pause = longest_pause
         self._stopping = stopping

@@ -28,7 +28,7 @@ def url(sockets: Path) -> str:
     return f"postgresql://{login}@/postgres?host={quote(str(sockets))}&port=5432"
 
 
-def programs() -> Path:
+def postgres_programs() -> Path:
     """The programs of the version that wrote the data, since no other can read it."""
     marker = settings().home / "postgres" / "data" / "PG_VERSION"
     return installed("postgresql", marker.read_text().strip() if marker.exists() else _NEW_VERSION)
@@ -72,7 +72,7 @@ def service(sockets: Path) -> Service:
     return Service(
         name="postgres",
         command=[
-            str(programs() / "postgres"),
+            str(postgres_programs() / "postgres"),
             "-D",
             str(data),
             "-k",
@@ -98,7 +98,7 @@ def _initialise(data: Path) -> None:
     options = ["--username=ratchet", "--auth=trust", "--encoding=UTF8", "--locale=C"]
     unicode_rules = ["--locale-provider=builtin", "--builtin-locale=C.UTF-8"]
     initdb = subprocess.run(
-        [programs() / "initdb", "-D", partial, *options, *unicode_rules],
+        [postgres_programs() / "initdb", "-D", partial, *options, *unicode_rules],
         capture_output=True,
         text=True,
         check=False,
@@ -116,7 +116,14 @@ def _require_password(data: Path, rules: Path, password: str) -> None:
         hand_over(rules)
     # The password is random, so stretching it would only slow every connection.
     subprocess.run(
-        [programs() / "postgres", "--single", "-D", data, "--scram_iterations=1", "postgres"],
+        [
+            postgres_programs() / "postgres",
+            "--single",
+            "-D",
+            data,
+            "--scram_iterations=1",
+            "postgres",
+        ],
         input=f"ALTER ROLE ratchet PASSWORD '{password}'".encode(),
         capture_output=True,
         check=False,

@@ -20,7 +20,7 @@ from app.core.errors import RatchetError, Unavailable
 from app.core.logs import log_as_json
 from app.core.settings import settings
 from app.stack import applications, postgres, redis
-from app.stack.keeper import Keeper
+from app.stack.keeper import ServiceGroup
 from app.stack.kept_settings import keep_settings
 from app.stack.passwords import keep_password_file
 from app.stack.service import accepts_connections
@@ -39,7 +39,7 @@ def supervise(host: str, port: int, lock: IO[str]) -> None:
         _remove_if_abandoned(Path(earlier_sockets))
     state = StackState(host, port, _url(host, port), pids={"supervisor": os.getpid()})
     state.external_database = last_state().external_database
-    keeper = Keeper(stopping)
+    keeper = ServiceGroup(stopping)
     with lock, ExitStack() as cleanup:
         try:
             state.sockets = str(cleanup.enter_context(socket_folder()))
@@ -69,7 +69,7 @@ def _remove_if_abandoned(sockets: Path) -> None:
             shutil.rmtree(sockets)
 
 
-def _start_stores(keeper: Keeper, sockets: Path, cleanup: ExitStack) -> dict[str, str]:
+def _start_stores(keeper: ServiceGroup, sockets: Path, cleanup: ExitStack) -> dict[str, str]:
     services = [] if settings().redis_url else [redis.service(sockets)]
     if not settings().database_url:
         cleanup.enter_context(postgres.lock_storage())
@@ -81,7 +81,7 @@ def _start_stores(keeper: Keeper, sockets: Path, cleanup: ExitStack) -> dict[str
     }
 
 
-def _start_applications(keeper: Keeper, state: StackState, variables: dict[str, str]) -> None:
+def _start_applications(keeper: ServiceGroup, state: StackState, variables: dict[str, str]) -> None:
     home, sockets = settings().home, Path(str(state.sockets))
     folders = {"RATCHET_HOME": str(home), "RATCHET_CACHE": str(settings().cache)}
     environment = {**os.environ, **variables, **folders, "PYTHONUNBUFFERED": "1"}
@@ -111,7 +111,7 @@ def _start_applications(keeper: Keeper, state: StackState, variables: dict[str, 
     state.flower_url = f"{state.url}/flower"
 
 
-def _keep_alive(keeper: Keeper, state: StackState, stopping: threading.Event) -> None:
+def _keep_alive(keeper: ServiceGroup, state: StackState, stopping: threading.Event) -> None:
     """A full disk must not end the supervisor, and with it the processes that report it."""
     while True:
         pids = {"supervisor": os.getpid(), **keeper.pids}

@@ -1,6 +1,10 @@
 from .escapes import escape as escape
 from .grammars import parse as parse
-from .json_spans import TextRange as TextRange
+from .json_spans import (
+    TextRange as TextRange,
+    json_children as json_children,
+    locate_in_json as locate_in_json,
+)
 from .languages import Language as Language, language_of as language_of
 from .modules import (
     Unreadable as Unreadable,

@@ -15,7 +15,7 @@ class TextRange:
     end: int
 
 
-def children(source: str, start: int) -> Iterator[tuple[str, TextRange]]:
+def json_children(source: str, start: int) -> Iterator[tuple[str, TextRange]]:
     """The members of the object or list at `start`. A list's keys are its indexes."""
     is_object, position, index = source[start] == "{", _skip(source, start + 1), 0
     while source[position] not in "]}":
@@ -28,10 +28,10 @@ def children(source: str, start: int) -> Iterator[tuple[str, TextRange]]:
         position, index = _skip(source, end), index + 1
 
 
-def locate(source: str, keys: Sequence[str]) -> TextRange:
+def locate_in_json(source: str, keys: Sequence[str]) -> TextRange:
     span = TextRange(len(source) - len(source.lstrip()), len(source.rstrip()))
     for key in keys:
-        span = dict(children(source, span.start))[key]
+        span = dict(json_children(source, span.start))[key]
     return span
 
 

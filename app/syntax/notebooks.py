@@ -5,9 +5,8 @@ import re
 from dataclasses import dataclass
 from itertools import cycle
 
-from app.syntax import json_spans
 from app.syntax.grammars import is_valid_python, parse
-from app.syntax.json_spans import TextRange
+from app.syntax.json_spans import TextRange, json_children, locate_in_json
 
 _LONG_STRING = re.compile(r"(\"{3}.*?\"{3}|'{3}.*?'{3})", re.DOTALL)
 _MAGIC = re.compile(r"^([ \t]*)[%!?]", re.MULTILINE)
@@ -27,11 +26,11 @@ def code_cells(notebook: str) -> list[Cell]:
     """Raises ValueError for a file that is no notebook."""
     try:
         cells = json.loads(notebook)["cells"]
-        spans = json_spans.children(notebook, json_spans.locate(notebook, ["cells"]).start)
+        spans = json_children(notebook, locate_in_json(notebook, ["cells"]).start)
         found, line, position = [], 1, 0
         for cell, (_, span) in zip(cells, spans, strict=True):
             if cell.get("cell_type") == "code" and cell.get("source") is not None:
-                source = dict(json_spans.children(notebook, span.start))["source"]
+                source = dict(json_children(notebook, span.start))["source"]
                 line += notebook.count("\n", position, source.start)
                 position = source.start
                 found.append(_cell(notebook, source, cell["source"], line))
@@ -58,7 +57,7 @@ def _cell(notebook: str, span: TextRange, source: str | list[str], line: int) ->
         return Cell(source, span, [line] * (source.count("\n") + 1))
     lines: list[int] = []
     position, begins_line = span.start, True
-    for piece, (_, where) in zip(source, json_spans.children(notebook, span.start), strict=True):
+    for piece, (_, where) in zip(source, json_children(notebook, span.start), strict=True):
         line += notebook.count("\n", position, where.start)
         lines += [line] * (begins_line + piece[:-1].count("\n"))
         position, begins_line = where.start, piece.endswith("\n")

@@ -32,7 +32,7 @@ def marks_of_this_machine(state, unpacked):
 
 
 def sql_of(state):
-    return _output(postgres.programs() / "pg_restore", "--file=-", state / BACKUP)
+    return _output(postgres.postgres_programs() / "pg_restore", "--file=-", state / BACKUP)
 
 
 def _contents(state, unpacked):
@@ -40,7 +40,7 @@ def _contents(state, unpacked):
     # Spans are compressed in the database, and plain in the answers.
     yield ANSWERS, gzip.decompress((state / ANSWERS).read_bytes()).decode()
     yield BACKUP, re.sub(CIPHERTEXT, "", sql := sql_of(state))
-    yield BACKUP, _output(postgres.programs() / "pg_restore", "--list", state / BACKUP)
+    yield BACKUP, _output(postgres.postgres_programs() / "pg_restore", "--list", state / BACKUP)
     for digits in re.findall(r"\\\\x((?:[0-9a-f]{2})+)", sql):
         yield BACKUP, _readable(bytes.fromhex(digits))
     yield FILES, _readable(gzip.decompress((state / FILES).read_bytes()))

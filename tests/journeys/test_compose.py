@@ -75,7 +75,7 @@ def start_stores(services, cleanup):
         free_port(),
         free_port(),
     )
-    account, programs = as_server_account(), postgres.programs()
+    account, programs = as_server_account(), postgres.postgres_programs()
     user, password = (
         services["postgres"]["environment"][f"POSTGRES_{name}"] for name in ("USER", "PASSWORD")
     )

@@ -12,7 +12,7 @@ from app.domain.drafting.runners import known_runners
 from app.integrations.runners import callable_host
 from app.integrations.runners.tracing_switches import TRACING_OFF
 from app.scanner.files import walk
-from app.scanner.scan import scan
+from app.scanner.scanning import scan
 from tests.support.examples import path_with_node
 from tests.support.projects import write_files
 

@@ -2,7 +2,7 @@
 
 import textwrap
 
-from app.scanner.scan import scan
+from app.scanner.scanning import scan
 from app.slots.slot import Slot
 from tests.support.projects import write_files
 

@@ -4,8 +4,8 @@ import pytest
 
 from app.domain.execution.grants import with_env_files, with_loopback_exempt
 from app.domain.secrets.env_files import read_env_file, secret_values, values_in, with_values
-from app.scanner.needs import with_companions
-from app.scanner.scan import scan
+from app.scanner.scanning import scan
+from app.scanner.variables import with_companions
 from tests.support.projects import write_files
 
 

@@ -10,8 +10,8 @@ import pytest
 
 from app.core.errors import InvalidInput, TooLarge
 from app.integrations.case_files.columns import DETAILS, AmbiguousColumns, ColumnChoice
+from app.integrations.case_files.file_names import likely_case_files
 from app.integrations.case_files.reader import read_case_file
-from app.scanner.needs import likely_case_files
 
 SAMPLES = Path(__file__).parents[1] / "support" / "case_files"
 SYSTEM = {"role": "system", "content": "Odd or even?"}

@@ -9,9 +9,10 @@ from app.config.reading import AgentConfig, parse_config
 from app.config.writing import table_text
 from app.core.errors import Conflict
 from app.domain.drafting.scoring import inferred
+from app.integrations.case_files.file_names import likely_case_files
 from app.interfaces.cli.init import init
-from app.scanner.needs import likely_case_files, variables_read
-from app.scanner.scan import scan
+from app.scanner.scanning import scan
+from app.scanner.variables import variables_read
 from tests.support.examples import EXAMPLES
 from tests.support.projects import write_files
 

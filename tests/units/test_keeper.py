@@ -18,7 +18,7 @@ def failure_of(tmp_path, monkeypatch):
 
     def start(program):
         command = [sys.executable, "-c", f"{LOGGING}; log = logging.getLogger('app'); {program}"]
-        starting = keeper.Keeper(threading.Event())
+        starting = keeper.ServiceGroup(threading.Event())
         with pytest.raises(Unavailable) as failure:
             starting.start([Service("web", command, is_ready=lambda: False)])
         starting.stop()

@@ -7,7 +7,7 @@ import pytest
 from app.scanner.detection import detector
 from app.scanner.files import is_test
 from app.scanner.resolution import resolver
-from app.scanner.scan import distinct_names
+from app.scanner.scanning import distinct_names
 from tests.support.scans import prompts_of, scan_files
 
 AGENT = "from agents import Agent\nbot = Agent(name='Bot', instructions='Help the user.')\n"

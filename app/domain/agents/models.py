@@ -10,12 +10,11 @@ from sqlalchemy import ForeignKey, UniqueConstraint, select
 from sqlalchemy.ext.hybrid import hybrid_property
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from app.config import AgentConfig
+from app.config import DRAFTED_RUN, AgentConfig
 from app.core.database import Record
 from app.core.typed_json import TypedJson
 from app.domain.agents.matching import Marks
 from app.domain.traces import Selector
-from app.scanner import DRAFTED_RUN
 from app.slots import split_address
 
 

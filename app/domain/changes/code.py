@@ -12,7 +12,7 @@ from app.domain.browsing import ReadableFiles, excerpts, places_in_traceback
 from app.domain.changes.harness import OF_THE_SCORER, SCORER_ROLE, Harness, Protected, find_harness
 from app.domain.execution import Environment
 from app.domain.projects import ProjectSource
-from app.scanner import is_named_like_cases
+from app.integrations.case_files import is_named_like_cases
 from app.syntax import language_of
 
 # New contents by path, against the base commit. None deletes a file.

@@ -23,10 +23,11 @@ from app.integrations.case_files import (
     AmbiguousColumns,
     CaseFile,
     ColumnChoice,
+    is_named_like_cases,
+    likely_case_files,
     read_case_file,
 )
 from app.integrations.git import blob_id, related_checkouts
-from app.scanner import is_named_like_cases, likely_case_files
 
 # Such a file may take its cases from others.
 _CONFIGS = (".yaml", ".yml", ".json")

@@ -19,9 +19,10 @@ from app.integrations.case_files import (
     AmbiguousColumns,
     ColumnChoice,
     UnsupportedCases,
+    is_named_like_cases,
+    likely_case_files,
     read_case_file,
 )
-from app.scanner import is_named_like_cases, likely_case_files
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from itertools import count
 from typing import Any, Self, TypeVar
 from uuid import UUID
 
-from app.config import AgentConfig
+from app.config import DRAFTED_RUN, AgentConfig
 from app.core.database import transaction
 from app.core.errors import InvalidInput
 from app.domain.agents import Agent, is_owned
@@ -21,7 +21,7 @@ from app.domain.secrets import granted_variables, names_in, read_env_file, value
 from app.domain.tasks import GoInput, MeteredBrain, Question, TaskRun
 from app.integrations.models import Models
 from app.integrations.runners import TRACING_OFF
-from app.scanner import DRAFTED_RUN, with_companions
+from app.scanner import with_companions
 from app.syntax import Language, language_of
 
 T = TypeVar("T")

@@ -7,14 +7,14 @@ from uuid import UUID
 
 from sqlalchemy.orm import Session
 
-from app.config import AgentConfig
+from app.config import DRAFTED_RUN, AgentConfig
 from app.core.errors import InvalidInput
 from app.core.model_names import DEFAULT_LOCAL_MODEL, ModelName, ModelProvider
 from app.domain.drafting.draft import EvaluatorDraft, Part
 from app.domain.drafting.run_plan import RunPlan
 from app.domain.secrets import Masker, granted_variables, store_secrets
 from app.domain.tasks import Question
-from app.scanner import DRAFTED_RUN, variables_read
+from app.scanner import variables_read
 from schemas.questions import VARIABLES_QUESTION
 
 _DOTENV = ".env"

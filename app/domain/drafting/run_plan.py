@@ -4,7 +4,7 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from math import ceil
 
-from app.config import AgentConfig
+from app.config import DRAFTED_RUN, AgentConfig
 from app.conversations import Usage
 from app.core.text import counted, digest, first_of
 from app.domain.drafting.draft import EvaluatorDraft, Part, Unmeasurable
@@ -14,7 +14,7 @@ from app.domain.evaluation import Consent
 from app.domain.execution import write_files
 from app.domain.tasks import Question
 from app.integrations.brains import cost_of, stated_prices
-from app.scanner import DRAFTED_RUN, Codebase
+from app.scanner import Codebase
 from app.syntax import language_of
 
 _YES, _WITHOUT_ENV, _NO = "yes", "without-env", "no"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import count
 
-from app.config import CONFIG_FILE, AgentConfig
+from app.config import AUTOMATIC_SETUP, CONFIG_FILE, DRAFTED_RUN, AgentConfig
 from app.core.errors import InvalidInput, RatchetError
 from app.core.model_names import DEFAULT_LOCAL_MODEL, ModelName
 from app.core.text import shorten
@@ -31,7 +31,6 @@ from app.domain.evaluation import (
     why_input_does_not_arrive,
 )
 from app.domain.execution import Ending, InstallationFailed, Rollout
-from app.scanner import AUTOMATIC_SETUP, DRAFTED_RUN
 
 TRIAL_CASES = 3
 _LACKS_MODULE = re.compile(

@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from app.config import AgentConfig
+from app.config import AUTOMATIC_SETUP, AgentConfig
 from app.core.programs import installed
 from app.domain.execution.installation import (
     Installation,
@@ -31,7 +31,6 @@ from app.integrations.runners import (
     ratchets_interpreter,
     venv_in,
 )
-from app.scanner import AUTOMATIC_SETUP
 from app.syntax import Language
 
 _TYPESCRIPT = Installation("npm install --prefix . tsx@4 typescript@5", "")

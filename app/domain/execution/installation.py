@@ -11,13 +11,13 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from app.config import AUTOMATIC_SETUP
 from app.core.errors import InvalidInput
 from app.core.settings import settings
 from app.core.text import digest
 from app.domain.execution.layout import ProjectLayout
 from app.integrations.manifests import NodeManifest, PythonManifest, joined, packages_for_npm
 from app.integrations.runners import python_for
-from app.scanner import AUTOMATIC_SETUP
 
 _INSTALLER_PREFIXES = ("PIP_", "UV_", "NPM_CONFIG_", "POETRY_", "YARN_", "COREPACK_")
 _MANIFEST = re.compile(

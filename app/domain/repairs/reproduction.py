@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from app.config import CONFIG_FILE
+from app.config import AUTOMATIC_SETUP, CONFIG_FILE
 from app.core.text import normalise
 from app.domain.changes import AttemptStatus
 from app.domain.evaluation import CheckRun, Example
@@ -13,7 +13,6 @@ from app.domain.repairs.evidence import STEADY_RUNS, Baseline, runs_for
 from app.domain.repairs.job import NeedsSetup, NotFixed, RepairContext
 from app.domain.repairs.reviews import objection_to_check
 from app.domain.repairs.runs import runs_of
-from app.scanner import AUTOMATIC_SETUP
 
 PROPOSER = "regression check"
 _MOST_DRAFTS = 3

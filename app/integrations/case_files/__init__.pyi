@@ -10,6 +10,10 @@ from .details import (
     RUBRIC as RUBRIC,
     UnsupportedCases as UnsupportedCases,
 )
+from .file_names import (
+    is_named_like_cases as is_named_like_cases,
+    likely_case_files as likely_case_files,
+)
 from .reader import CaseFile as CaseFile, read_case_file as read_case_file
 from .rows import (
     MOST_CASES as MOST_CASES,

@@ -1,1 +1,1 @@
-from .launch import launch as launch, require_local_extra as require_local_extra
+from .launching import require_local_extra as require_local_extra

@@ -10,7 +10,7 @@ from app.core.errors import InvalidInput, RatchetError, Unavailable
 from app.core.keys import loop_key
 from app.core.retries import requested_wait
 from app.core.settings import settings
-from app.stack import control, kept_variable
+from app.stack import kept_variable, running_or_started, running_stack
 
 # The supervisor restarts a web process or a database well within this.
 _PATIENCE_SECONDS = 30
@@ -44,7 +44,7 @@ class Client:
             if not settings().loop_key:
                 raise InvalidInput("RATCHET_URL needs one of that service's keys in LOOP_KEY.")
             return cls(url, loop_key(), patience_seconds)
-        url = str(control.running_or_started().url)
+        url = str(running_or_started().url)
         return cls(url, kept_variable("LOOP_KEY") or loop_key(), patience_seconds)
 
     def stay_in(self, project_id: str) -> None:
@@ -90,7 +90,7 @@ class Client:
                 ):
                     break
             except httpx.TransportError:
-                may_return = self._has_answered if settings().url else control.current()
+                may_return = self._has_answered if settings().url else running_stack()
                 if time.monotonic() > deadline or not may_return:
                     raise Unavailable(
                         f"Ratchet does not answer at {self.url}. Once it runs again, "

@@ -22,7 +22,7 @@ from app.integrations.sandbox import chosen_sandbox
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.options import json_option
 from app.interfaces.cli.terminal import out, plain, print_json
-from app.stack import control, kept_variable
+from app.stack import kept_variable, running_stack
 
 _LEAST_FREE_BYTES = 2**30
 
@@ -139,7 +139,7 @@ def _probe(endpoint: Endpoint) -> None:
 def _brain_of_service() -> str:
     """Describe the brain that a task gets when this shell names none."""
     chosen: Json = {}
-    if settings().url or control.current():
+    if settings().url or running_stack():
         with suppress(RatchetError):
             chosen = Client.connect(patience_seconds=0).get("/api/model")
     if not chosen.get("model"):
@@ -178,7 +178,7 @@ def _database() -> str:
 
 
 def _service() -> Iterator[DoctorCheck]:
-    if not settings().url and not control.current():
+    if not settings().url and not running_stack():
         yield DoctorCheck(
             "service", CheckStatus.WARNING, "It is not running. Start it with `ratchet up`."
         )

@@ -6,24 +6,15 @@ from pathlib import Path
 
 import click
 
-from app.config import CONFIG_FILE, key_line, table_header
+from app.config import AUTOMATIC_SETUP, CONFIG_FILE, DRAFTED_RUN, key_line, table_header
 from app.core.errors import Conflict, InvalidInput
 from app.core.folders import existing_folder
 from app.core.model_names import DEFAULT_LOCAL_MODEL
 from app.core.text import counted
-from app.integrations.case_files import read_case_file
+from app.integrations.case_files import is_named_like_cases, likely_case_files, read_case_file
 from app.interfaces.cli.options import json_option
 from app.interfaces.cli.terminal import print_json, print_out
-from app.scanner import (
-    AUTOMATIC_SETUP,
-    DRAFTED_RUN,
-    FoundAgent,
-    distinct_names,
-    is_named_like_cases,
-    likely_case_files,
-    scan,
-    walk,
-)
+from app.scanner import FoundAgent, distinct_names, scan, walk
 from app.syntax import Language, language_of
 
 _HEAD = """\

@@ -17,13 +17,18 @@ from app.interfaces.cli.terminal import out, plain, print_json, print_out
 from app.stack import (
     StackState,
     Systemd,
-    control,
     forget_settings,
     is_running,
     kept_variable,
     last_start,
     log_folder,
+    prepare_next_start,
+    require_stopped,
+    run_in_foreground,
+    running_stack,
     service_manager,
+    start_stack,
+    stop_stack,
 )
 
 _KEY_ADVICE = (
@@ -45,29 +50,29 @@ _KEY_ADVICE = (
 @json_option
 def up(port: int | None, host: str | None, foreground: bool, reset: bool, as_json: bool) -> None:
     """Start Postgres, Redis, the web service, workers, beat and Flower."""
-    running = control.current()
+    running = running_stack()
     moves = running and (port not in (None, running.port) or host not in (None, running.host))
     if moves or reset:
-        control.require_stopped()
+        require_stopped()
     if reset:
         forget_settings()
     if foreground:
-        control.run_in_foreground(host, port)
+        run_in_foreground(host, port)
     else:
-        _show(control.up(host, port), as_json)
+        _show(start_stack(host, port), as_json)
 
 
 @click.command()
 def down() -> None:
     """Stop everything. Running tasks can be resumed later."""
-    print_out("Ratchet has stopped." if control.down() else "Ratchet is not running.")
+    print_out("Ratchet has stopped." if stop_stack() else "Ratchet is not running.")
 
 
 @click.command()
 @json_option
 def status(as_json: bool) -> None:
     """Show the service's address and processes, and how to send it traces."""
-    state = control.current() or StackState()
+    state = running_stack() or StackState()
     _show(state, as_json)
     if not as_json:
         for name, pid in state.pids.items():
@@ -154,7 +159,7 @@ def install() -> None:
     if was_running and not last_start():
         raise InvalidInput("The running service kept no settings. Run `ratchet down` first.")
     if not was_running:
-        control.prepare_next_start()
+        prepare_next_start()
     manager.install(start_now=not was_running)
     print_out(f"Installed {manager.file}")
     print_out(
@@ -219,14 +224,14 @@ def restore(file: Path) -> None:
 
     archive = file.absolute()
     backups.require_restorable(archive)
-    if running := control.current():
+    if running := running_stack():
         with database_url() as url:
             backups.require_no_work(url)
-        control.down()
+        stop_stack()
     try:
         with database_url() as url:
             backups.restore(url, archive)
     finally:
         if running:
-            control.up(running.host, running.port)
+            start_stack(running.host, running.port)
     print_out(f"Restored {file}. {_KEY_ADVICE}")

@@ -19,7 +19,7 @@ from app.interfaces.cli.following import is_attended
 from app.interfaces.cli.optimize import GoRequest, run_go
 from app.interfaces.cli.options import json_option
 from app.interfaces.cli.terminal import print_json
-from app.stack import control
+from app.stack import running_stack
 
 _MAX_CALLS = 650
 
@@ -56,7 +56,7 @@ def demo(yes: bool, goes_on: bool, max_calls: int, as_json: bool) -> None:
             page = _after_search(client, task, folder, model, yes, is_attended() and not as_json)
             narration.show_ending(client.url.rstrip("/") + page)
     except (KeyboardInterrupt, click.Abort):
-        if control.current():
+        if running_stack():
             with _beside_json(as_json):
                 narration.show_how_to_stop()
         raise

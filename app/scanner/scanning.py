@@ -15,7 +15,7 @@ from app.scanner.detection.detector import Detector
 from app.scanner.detection.teams import with_teams
 from app.scanner.detection.yaml_agents import yaml_agents
 from app.scanner.found import FoundAgent, PromptSite, Scan, Skipped
-from app.scanner.needs import imported_providers, provider_variables
+from app.scanner.variables import imported_providers, provider_variables
 from app.slots import Slot, split_address
 
 # Up to here it costs little to report a syntax error in a file that shows no sign of an agent.

@@ -4,13 +4,9 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from app.scanner.codebase import Codebase, nearest_first
+from app.scanner.codebase import Codebase
 from app.scanner.found import FoundAgent
 
-# As `run` in ratchet.toml, it leaves the runner to Go.
-DRAFTED_RUN = "auto"
-# As `setup`, it installs from the nearest manifest with whichever installer is at hand.
-AUTOMATIC_SETUP = "auto"
 EXAMPLE_ENV_FILES = (".env.example", ".env.sample", ".env.template", ".env.local.example")
 
 
@@ -88,18 +84,6 @@ _PROVIDERS = (
 _READS_VARIABLE = re.compile(
     r"""(?:environ(?:\.get\(|\[)|getenv\(|process\.env\[)\s*["'](\w+)["']|process\.env\.(\w+)"""
 )
-_TABLES = (".csv", ".tsv", ".jsonl", ".xlsx")
-_NAMED_LIKE_CASES = re.compile(
-    r"case|eval|dataset|example|golden|label|sample|benchmark|test|promptfoo|fine.?tun",
-    re.IGNORECASE,
-)
-# Most YAML under tests/ or examples/ is settings or recorded traffic.
-_YAML_CASES = re.compile(
-    r"(?:(?:eval|promptfoo|dataset|cases|golden).*|(?:test|example|label|sample)[^/]*)\.ya?ml$",
-    re.IGNORECASE,
-)
-_NOT_OURS = re.compile(r"(^|/)(\.|node_modules/|vendor/|site-packages/)")
-_MOST_CASE_FILES = 20
 
 
 def imported_providers(codebase: Codebase) -> list[_Provider]:
@@ -144,23 +128,3 @@ def variables_read(sources: Iterable[str]) -> list[str]:
     found = (match for source in sources for match in _READS_VARIABLE.findall(source))
     names = {python or node for python, node in found}
     return sorted(name for name in names if not name.startswith(("RATCHET_", "LOOP_KEY")))
-
-
-def likely_case_files(paths: Iterable[str], near: str) -> list[str]:
-    """By their names alone, those nearest to the agent first. Most JSON and YAML is settings."""
-    tables = [
-        path
-        for path in paths
-        if not _NOT_OURS.search(path)
-        and (
-            path.lower().endswith(_TABLES)
-            or (path.lower().endswith(".json") and _NAMED_LIKE_CASES.search(path))
-            or _YAML_CASES.search(path)
-        )
-    ]
-    ranked = sorted(nearest_first(tables, near), key=lambda path: not is_named_like_cases(path))
-    return ranked[:_MOST_CASE_FILES]
-
-
-def is_named_like_cases(path: str) -> bool:
-    return bool(_NAMED_LIKE_CASES.search(path))
