@@ -9,8 +9,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import chardet
-
 from app.core.errors import InvalidInput
 
 # UTF-32 comes first: its little-endian mark starts with that of UTF-16.
@@ -55,6 +53,8 @@ def recognise_encoding(content: bytes) -> str | None:
     """Return Python's name for the encoding, with its byte order. None for binary data."""
     if mark := _mark(content):
         return _BYTE_ORDER_MARKS[mark]
+    import chardet  # Slow to load, and most commands decode nothing.
+
     found = chardet.detect(
         content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(content) + 1
     )["encoding"]

@@ -19,6 +19,7 @@ from app.interfaces.cli.terminal import (
     print_err,
     print_json,
     print_out,
+    print_reply,
 )
 from app.interfaces.presentation import local_time
 from schemas.access import SCOPES
@@ -59,10 +60,8 @@ def create(name: str, scope: str, project: str | None, as_json: bool) -> None:
     client = Client.connect()
     project_id = choose_project(client, project)["id"] if project else None
     created = client.post("/api/keys", {"name": name, "scope": scope, "project_id": project_id})
-    if as_json:
-        print_json(created)
-    else:
-        out.print(created["key"])
+    print_reply(created, "{key}", as_json)
+    if not as_json:
         print_err("Keep it now: Ratchet stores only its hash.")
 
 
@@ -79,10 +78,7 @@ def remove(name: str, project: str | None, as_json: bool) -> None:
     """Delete a stored variable."""
     client = Client.connect()
     left = client.post(f"{project_path(client, project)}/secrets/{quote(name, safe='')}/remove")
-    if as_json:
-        print_json(left)
-    else:
-        print_out(f"Removed {name}.")
+    print_reply(left, lambda _: print_out(f"Removed {name}."), as_json)
 
 
 def _show_key(key: Json) -> None:

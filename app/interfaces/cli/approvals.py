@@ -12,13 +12,7 @@ from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.following import follow
 from app.interfaces.cli.options import json_option, limit_option
 from app.interfaces.cli.shell import shell_brain
-from app.interfaces.cli.terminal import (
-    out,
-    print_columns,
-    print_diff,
-    print_json,
-    print_out,
-)
+from app.interfaces.cli.terminal import out, print_columns, print_diff, print_json, print_out
 from app.interfaces.presentation import diff_lines, local_time, percent, short_id
 from schemas.approvals import PROPOSAL_STATES
 

@@ -13,18 +13,24 @@ from app.interfaces.cli.builder import action_command
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.following import follow
 from app.interfaces.cli.lookups import choose_connection, choose_project, connections_in
-from app.interfaces.cli.options import json_option, project_option, together, window_options
+from app.interfaces.cli.options import (
+    auto_resume_option,
+    json_option,
+    project_option,
+    together,
+    window_options,
+)
 from app.interfaces.cli.reports import report_task
 from app.interfaces.cli.shell import variable_or_asked
 from app.interfaces.cli.terminal import (
     out,
     print_columns,
     print_err,
-    print_items,
-    print_json,
+    print_list,
     print_notes,
     print_out,
     print_reply,
+    print_trial,
 )
 from app.interfaces.presentation import local_time
 from schemas.connections import DEFAULT_MAX_TRACES
@@ -107,16 +113,14 @@ def change(
 def list_connections(project: str | None, as_json: bool) -> None:
     """List connections, each with its latest pull."""
     client = Client.connect()
-    listed = connections_in(client, project)
-    if as_json:
-        print_items(listed)
-        return
-    for connection in listed:
+
+    def show(connection: Json) -> None:
         _show(connection)
         latest = client.get(f"/api/connections/{connection['id']}/acquisitions", limit=1)["items"]
         print_out(f"  {_summary(latest[0]) if latest else 'Never pulled.'}")
-    if not listed:
-        print_out("There are no connections yet. `ratchet connections add` makes one.")
+
+    empty = "There are no connections yet. `ratchet connections add` makes one."
+    print_list(connections_in(client, project), show, empty, as_json)
 
 
 @connections.command()
@@ -127,12 +131,7 @@ def test(name: str, project: str | None, as_json: bool) -> None:
     """Check that a connection can read traces."""
     client = Client.connect()
     trial = client.post(f"/api/connections/{choose_connection(client, name, project)['id']}/test")
-    if as_json:
-        print_json(trial)
-    if not trial["ok"]:
-        raise RatchetError(trial["message"])
-    if not as_json:
-        print_out(f"{trial['message']} (API: {trial['api']})")
+    print_trial(trial, "{message} (API: {api})", as_json)
 
 
 @connections.command()
@@ -172,7 +171,7 @@ def preview(name: str, project: str | None, as_json: bool, **options: Any) -> No
 @click.option(
     "--max-traces", type=click.IntRange(min=1), default=DEFAULT_MAX_TRACES, show_default=True
 )
-@click.option("--auto-resume", is_flag=True, help="Go on by itself if its worker dies.")
+@auto_resume_option
 @project_option
 @json_option
 def pull(name: str, project: str | None, as_json: bool, **options: Any) -> None:

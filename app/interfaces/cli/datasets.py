@@ -15,12 +15,7 @@ from app.interfaces.cli.lookups import agent_path, choose_dataset, choose_projec
 from app.interfaces.cli.options import column_options, json_option, project_option, window_options
 from app.interfaces.cli.reports import report_task
 from app.interfaces.cli.shell import shell_brain
-from app.interfaces.cli.terminal import (
-    print_err,
-    print_json,
-    print_notes,
-    print_out,
-)
+from app.interfaces.cli.terminal import print_err, print_notes, print_out, print_reply
 from app.interfaces.presentation import short_id
 from schemas.datasets import FORMATS, SPLITS
 
@@ -43,7 +38,8 @@ def import_file(file: Path, project: str | None, as_json: bool, **columns: str |
     route = f"/api/projects/{choose_project(client, project, Path.cwd().name)['id']}/datasets"
     chosen = {role: name for role, name in columns.items() if name}
     data = {**chosen, "path": storable(str(file.resolve()))}
-    _show(client.post(route, files={"file": (file.name, file.read_bytes())}, data=data), as_json)
+    dataset = client.post(route, files={"file": (file.name, file.read_bytes())}, data=data)
+    print_reply(dataset, _show, as_json)
 
 
 @datasets.command("from-traces")
@@ -56,7 +52,7 @@ def from_traces(agent: str | None, project: str | None, as_json: bool, **body: A
     """Make cases of what AGENT was asked in its traces."""
     client = Client.connect()
     route = f"{agent_path(client, project, agent)}/datasets/from-traces"
-    _show(client.post(route, body), as_json)
+    print_reply(client.post(route, body), _show, as_json)
 
 
 @datasets.command("from-brain")
@@ -78,7 +74,7 @@ def from_brain(
     task = follow(client, client.post(route, body))
     report_task(client, task, as_json)
     if not as_json:
-        _show(client.get(f"/api/datasets/{task['result']['dataset_id']}"), as_json)
+        _show(client.get(f"/api/datasets/{task['result']['dataset_id']}"))
 
 
 @datasets.command()
@@ -100,7 +96,7 @@ def review(
     labels = None if accept_all else _ask_for_labels(client.all(f"{route}/cases"))
     if labels == []:
         raise InvalidInput("No answer was accepted, so there is no new dataset.")
-    _show(client.post(f"{route}/accept", {**body, "labels": labels}), as_json)
+    print_reply(client.post(f"{route}/accept", {**body, "labels": labels}), _show, as_json)
 
 
 @datasets.command()
@@ -150,10 +146,7 @@ def _summary(dataset: Json) -> str:
     return f"{dataset['id']}  {dataset['name']}: {cases} ({sides}){labels}{columns}"
 
 
-def _show(dataset: Json, as_json: bool) -> None:
-    if as_json:
-        print_json(dataset)
-        return
+def _show(dataset: Json) -> None:
     print_out(_summary(dataset))
     print_notes(dataset["notes"])
     if dataset["model_labelled"] or not dataset["is_labelled"]:

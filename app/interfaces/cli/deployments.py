@@ -11,11 +11,7 @@ from app.interfaces.cli.builder import action_command, list_command
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.lookups import agent_path, full_id
 from app.interfaces.cli.options import json_option, project_option
-from app.interfaces.cli.terminal import (
-    print_columns,
-    print_out,
-    print_reply,
-)
+from app.interfaces.cli.terminal import print_columns, print_out, print_reply
 from app.interfaces.presentation import local_time
 
 agent_argument = click.argument("agent", required=False)

@@ -11,7 +11,13 @@ from app.core.folders import existing_folder
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.following import follow
 from app.interfaces.cli.lookups import choose_agent, choose_project
-from app.interfaces.cli.options import LIMITS, json_option, limit_options, yes_option
+from app.interfaces.cli.options import (
+    LIMITS,
+    json_option,
+    limit_options,
+    which_agent_option,
+    yes_option,
+)
 from app.interfaces.cli.reports import report_task, spend
 from app.interfaces.cli.shell import hand_over_variables, shell_brain, shell_path
 from app.interfaces.cli.terminal import new_table, out, plain, print_error, print_notes, print_out
@@ -26,7 +32,7 @@ _SHOWN_CASES = 5
 @click.command("eval")
 @click.argument("path", type=click.Path(path_type=Path), default=".")
 @click.option("--project", metavar="PROJECT", help="A project's name or id, in place of PATH.")
-@click.option("--agent", metavar="NAME", help="Which agent, where the project has several.")
+@which_agent_option
 @click.option("--revision", metavar="REV", default="HEAD", show_default=True, help="What to score.")
 @click.option("--against", metavar="REV", help="Fail on a clear regression from this revision.")
 @click.option("--min-score", type=click.FloatRange(0, 1), metavar="SHARE", help="Fail below it.")

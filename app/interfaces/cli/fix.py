@@ -9,7 +9,14 @@ from app.core.folders import existing_folder
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.following import follow
 from app.interfaces.cli.lookups import choose_agent, find_issue
-from app.interfaces.cli.options import json_option, limit_options, project_option
+from app.interfaces.cli.optimize import add_and_detect
+from app.interfaces.cli.options import (
+    auto_resume_option,
+    json_option,
+    limit_options,
+    project_option,
+    which_agent_option,
+)
 from app.interfaces.cli.reports import report_task
 from app.interfaces.cli.shell import (
     editor_option,
@@ -28,7 +35,7 @@ from schemas.agents import DEFAULT_MAX_CALLS
 @click.option(
     "--description", "-d", metavar="TEXT", help="The input, what happens, and what should."
 )
-@click.option("--agent", metavar="NAME", help="Which agent, where the project has several.")
+@which_agent_option
 @project_option
 @editor_option
 @limit_options("The most runs of checks and calls to the agent.", DEFAULT_MAX_CALLS)
@@ -39,7 +46,7 @@ from schemas.agents import DEFAULT_MAX_CALLS
     show_default=True,
     help="The loss of quality to rule out, where the agent has an evaluator.",
 )
-@click.option("--auto-resume", is_flag=True, help="Go on by itself if its worker dies.")
+@auto_resume_option
 @json_option
 def fix(
     path: Path | None,
@@ -64,7 +71,7 @@ def fix(
     client = Client.connect()
     known = client.get(f"/api/issues/{find_issue(client, issue)}") if issue is not None else None
     if folder:
-        project = _add(client, folder, as_json)
+        project, _ = add_and_detect(client, folder, as_json)
     elif not client.get("/api/projects", limit=1)["items"]:
         raise InvalidInput("There is no project yet. Name its folder: ratchet fix PATH …")
     if known:
@@ -84,11 +91,3 @@ def fix(
     }
     task = client.post(f"/api/agents/{chosen['id']}/fix", request)
     report_task(client, follow(client, task), as_json)
-
-
-def _add(client: Client, folder: Path, as_json: bool) -> str:
-    project_id: str = client.post("/api/projects", {"path": str(folder)})["id"]
-    detection = follow(client, client.post(f"/api/projects/{project_id}/detect"))
-    if detection["state"] != "succeeded":
-        report_task(client, detection, as_json)
-    return project_id

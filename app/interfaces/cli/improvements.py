@@ -14,9 +14,11 @@ from app.interfaces.cli.terminal import (
     new_table,
     out,
     plain,
+    print_columns,
     print_diff,
     print_items,
     print_json,
+    print_list,
     print_out,
 )
 from app.interfaces.presentation import diff_lines, local_time, short_id, short_revision, verdict
@@ -138,14 +140,13 @@ def list_checks(project: str | None, agent: str | None, everything: bool, as_jso
     names = {each["id"]: each["name"] for each in agents}
     known = [check for one in agents for check in client.all(f"/api/agents/{one['id']}/checks")]
     listed = [each for each in known if everything or not each["retired_at"]]
-    if as_json:
-        print_items(listed)
-        return
-    for check in listed:
-        line = f"{_check_state(check):<10}  {names[check['agent_id']]}: {check['title']}"
-        out.print(short_id(check["id"]), plain(line), sep="  ")
-    if not listed:
-        print_out("No regression check is in force. `ratchet fix` writes one for each bug.")
+
+    def show(check: Json) -> None:
+        title = f"{names[check['agent_id']]}: {check['title']}"
+        print_columns(short_id(check["id"]), f"{_check_state(check):<10}", title)
+
+    empty = "No regression check is in force. `ratchet fix` writes one for each bug."
+    print_list(listed, show, empty, as_json)
 
 
 def _show_check(found: Json) -> None:

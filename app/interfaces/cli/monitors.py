@@ -16,12 +16,7 @@ from app.interfaces.cli.lookups import choose_agent, choose_connection, choose_m
 from app.interfaces.cli.options import json_option, project_option, together
 from app.interfaces.cli.reports import report_task
 from app.interfaces.cli.shell import shell_brain
-from app.interfaces.cli.terminal import (
-    print_json,
-    print_out,
-    print_reply,
-    verdict_style,
-)
+from app.interfaces.cli.terminal import print_json, print_out, print_reply, verdict_style
 from app.interfaces.presentation import local_time, short_id, spaced
 from schemas.measurements import METRICS
 

@@ -5,7 +5,6 @@ from uuid import UUID
 
 import click
 
-from app.core.errors import RatchetError
 from app.core.text import counted
 from app.integrations.notifiers import NOTIFIERS
 from app.interfaces.cli.builder import action_command, list_command
@@ -16,8 +15,10 @@ from app.interfaces.cli.shell import variable_or_asked
 from app.interfaces.cli.terminal import (
     print_err,
     print_json,
+    print_list,
     print_out,
     print_reply,
+    print_trial,
 )
 from app.interfaces.presentation import local_time
 
@@ -56,12 +57,7 @@ def test(name: str, as_json: bool) -> None:
     """Send a test message. If it arrives, a stopped or failing channel is ready again."""
     client = Client.connect()
     trial = client.post(f"{_CHANNELS}/{choose_channel(client, name)['id']}/test")
-    if as_json:
-        print_json(trial)
-    if not trial["ok"]:
-        raise RatchetError(trial["message"])
-    if not as_json:
-        print_out(trial["message"])
+    print_trial(trial, "{message}", as_json)
 
 
 @notifications.command()
@@ -93,12 +89,10 @@ def alerts(everything: bool, limit: int, as_json: bool) -> None:
     if as_json:
         print_json(latest)
         return
-    for alert in latest["items"]:
-        _show_alert(alert)
+    empty = "There are no alerts." if everything else "No alert waits for you."
+    print_list(latest["items"], _show_alert, empty)
     if latest["next_cursor"]:
         print_out("There are older ones. Raise --limit.")
-    if not latest["items"]:
-        print_out("There are no alerts." if everything else "No alert waits for you.")
 
 
 @notifications.command()

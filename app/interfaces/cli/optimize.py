@@ -20,9 +20,11 @@ from app.interfaces.cli.following import ask_person, follow, is_attended
 from app.interfaces.cli.lookups import choose_dataset
 from app.interfaces.cli.options import (
     LIMITS,
+    auto_resume_option,
     column_options,
     json_option,
     limit_options,
+    which_agent_option,
     yes_option,
 )
 from app.interfaces.cli.reports import report_task
@@ -54,7 +56,7 @@ class GoRequest:
 
 @click.command()
 @click.argument("path", type=click.Path(path_type=Path), default=".")
-@click.option("--agent", metavar="NAME", help="Which agent, where the project has several.")
+@which_agent_option
 @click.option("--goal", type=click.Choice(GOALS), default=GOALS[0], show_default=True)
 @click.option("--details", metavar="TEXT", help="Advice for the brain.")
 @click.option(
@@ -83,7 +85,7 @@ class GoRequest:
 )
 @limit_options("The most calls to the agent, verification included.", DEFAULT_MAX_CALLS)
 @yes_option
-@click.option("--auto-resume", is_flag=True, help="Go on by itself if its worker dies.")
+@auto_resume_option
 @json_option
 def optimize(path: Path, as_json: bool, **options: Any) -> None:
     """Search for a better version of the agent in PATH, and verify it.
@@ -109,12 +111,9 @@ def run_go(request: GoRequest, as_json: bool) -> Json:
     upload = _upload(request, request.cases) if request.cases else None
     brain = shell_brain()
     client = Client.connect()
-    project_id = client.post("/api/projects", {"path": str(request.folder)})["id"]
+    project_id, notes = add_and_detect(client, request.folder, as_json)
     project = f"/api/projects/{project_id}"
-    detection = follow(client, client.post(f"{project}/detect"))
-    if detection["state"] != "succeeded":
-        report_task(client, detection, as_json)
-    agent = _choose(client.all(f"{project}/agents"), request, detection["result"]["notes"])
+    agent = _choose(client.all(f"{project}/agents"), request, notes)
     if request.body.get("agent_model"):
         # Ratchet serves that model, so the provider's variables are of no use.
         agent["variables"] = (agent["config"] or {}).get("env", [])
@@ -135,6 +134,15 @@ def run_go(request: GoRequest, as_json: bool) -> Json:
     return task
 
 
+def add_and_detect(client: Client, folder: Path, as_json: bool) -> tuple[str, list[str]]:
+    """Add a folder as a project and detect its agents. Return its id and the detection's notes."""
+    project_id = client.post("/api/projects", {"path": str(folder)})["id"]
+    detection = follow(client, client.post(f"/api/projects/{project_id}/detect"))
+    if detection["state"] != "succeeded":
+        report_task(client, detection, as_json)
+    return project_id, detection["result"]["notes"]
+
+
 def _upload(request: GoRequest, cases: Path) -> dict[str, Any]:
     try:
         content = cases.read_bytes()
@@ -143,12 +151,8 @@ def _upload(request: GoRequest, cases: Path) -> dict[str, Any]:
             f"Cannot read {cases}: {error.strerror}. Give --cases a file of cases."
         ) from None
     # By its path in the project, the file can be hidden from the agent.
-    file = cases.resolve()
-    name = (
-        file.relative_to(request.folder).as_posix()
-        if file.is_relative_to(request.folder)
-        else file.name
-    )
+    file, folder = cases.resolve(), request.folder
+    name = file.relative_to(folder).as_posix() if file.is_relative_to(folder) else file.name
     columns = _clear_columns(content, name, request.columns) if is_attended() else request.columns
     chosen = {f"{role}_column": column for role, column in vars(columns).items() if column}
     return {"files": {"file": (name, content)}, "data": {**chosen, "path": storable(str(file))}}

@@ -45,6 +45,12 @@ project_option = click.option(
 
 agent_option = click.option("--agent", metavar="NAME", help="Only this agent, by name or id.")
 
+auto_resume_option = click.option(
+    "--auto-resume", is_flag=True, help="Go on by itself if its worker dies."
+)
+which_agent_option = click.option(
+    "--agent", metavar="NAME", help="Which agent, where the project has several."
+)
 yes_option = click.option(
     "--yes",
     "accept_plan",

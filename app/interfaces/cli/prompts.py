@@ -45,10 +45,7 @@ def list_prompts(agent: str | None, as_json: bool) -> None:
 def show(agent: str, version: int | None, as_json: bool) -> None:
     """Print the active prompt, or a given version."""
     prompt = Client.connect().get(f"{_path(agent)}/versions/{version}" if version else _path(agent))
-    if as_json:
-        print_json(prompt)
-    else:
-        print_out(prompt["text"].removesuffix("\n"))
+    print_reply(prompt, lambda found: print_out(found["text"].removesuffix("\n")), as_json)
 
 
 @prompts.command()

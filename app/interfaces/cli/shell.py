@@ -14,7 +14,6 @@ from app.integrations.brains import stated_prices
 from app.integrations.editors import EditorName
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.terminal import print_err
-from app.scanner import with_companions
 from schemas.editors import EDITOR_FORMS
 
 editor_option = click.option(
@@ -62,6 +61,8 @@ def hand_over_variables(client: Client, agent: Json, names: Collection[str] = ()
 
 def hand_over(client: Client, project_id: str, names: Iterable[str]) -> list[str]:
     """Store the named variables that are set as project secrets. Return all secrets' names."""
+    from app.scanner import with_companions  # Slow to load.
+
     values = from_environment(
         with_companions([each for each in names if not is_ratchets_own(each)])
     )

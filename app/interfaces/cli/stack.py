@@ -13,7 +13,7 @@ from app.core import clock
 from app.core.errors import InvalidInput
 from app.core.settings import settings
 from app.interfaces.cli.options import json_option
-from app.interfaces.cli.terminal import out, plain, print_json, print_out
+from app.interfaces.cli.terminal import out, plain, print_json, print_out, print_reply
 from app.stack import (
     StackState,
     Systemd,
@@ -209,10 +209,7 @@ def backup(file: Path | None, as_json: bool) -> None:
     target = (file / name if file and file.is_dir() else file or Path(name)).absolute()
     with database_url() as url:
         back_up(url, target)
-    if as_json:
-        print_json({"path": str(target)})
-    else:
-        print_out(f"Wrote {target}\n{_KEY_ADVICE}")
+    print_reply({"path": str(target)}, "Wrote {path}\n" + _KEY_ADVICE, as_json)
 
 
 @click.command()

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from app.interfaces.cli.client import Json
+from app.core.errors import RatchetError
 from app.interfaces.presentation import DiffLine, tone
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -27,7 +27,7 @@ def plain(text: str, style: str = "") -> Text:
 
 
 # How a reply is shown: a template of its fields, or a function that prints it.
-View = str | Callable[[Json], None]
+View = str | Callable[[dict[str, Any]], None]
 
 
 def print_out(text: str, style: str = "") -> None:
@@ -56,12 +56,12 @@ def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2))
 
 
-def print_items(items: Sequence[Json]) -> None:
+def print_items(items: Sequence[Any]) -> None:
     """Print a whole list as JSON, in the shape of the API's pages."""
     print_json({"items": items, "next_cursor": None})
 
 
-def print_reply(reply: Json, view: View, as_json: bool = False) -> None:
+def print_reply(reply: dict[str, Any], view: View, as_json: bool = False) -> None:
     """Print a reply through its view, or as JSON."""
     if as_json:
         print_json(reply)
@@ -71,7 +71,7 @@ def print_reply(reply: Json, view: View, as_json: bool = False) -> None:
         view(reply)
 
 
-def print_list(items: Sequence[Json], view: View, empty: str, as_json: bool = False) -> None:
+def print_list(items: Sequence[Any], view: View, empty: str, as_json: bool = False) -> None:
     """Print each item through the view, or `empty` if there is none, or all as JSON."""
     if as_json:
         print_items(items)
@@ -80,6 +80,14 @@ def print_list(items: Sequence[Json], view: View, empty: str, as_json: bool = Fa
         print_reply(item, view)
     if not items and empty:
         print_out(empty)
+
+
+def print_trial(trial: dict[str, Any], view: View, as_json: bool) -> None:
+    """Print the reply of a `test` route, and raise with its message if the test failed."""
+    if trial["ok"] or as_json:
+        print_reply(trial, view, as_json)
+    if not trial["ok"]:
+        raise RatchetError(trial["message"])
 
 
 def print_error(error: Exception) -> None:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -13,7 +14,7 @@ from app.core.unknowns import without_none
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.lookups import choose_project, project_path
 from app.interfaces.cli.options import json_option, limit_option, moment, project_option
-from app.interfaces.cli.terminal import out, print_err, print_json, print_out
+from app.interfaces.cli.terminal import out, print_err, print_json, print_out, print_reply
 from app.interfaces.cli.trace_import import import_file
 from app.interfaces.presentation import fixed_duration, fixed_usd, local_time, percent
 from schemas.traces import STATUSES
@@ -72,10 +73,7 @@ def show(trace_id: str, project: str | None, full: bool, as_json: bool) -> None:
     # A URL would lose an id such as "..".
     escaped = quote(trace_id, safe="", errors="replace").replace(".", "%2E")
     trace = client.get(f"{project_path(client, project)}/traces/{escaped}")
-    if as_json:
-        print_json(trace)
-    else:
-        _show_trace(trace, full)
+    print_reply(trace, partial(_show_trace, in_full=full), as_json)
 
 
 @traces.command()
