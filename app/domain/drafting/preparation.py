@@ -102,7 +102,7 @@ class _FrozenEvaluator:
 
 @dataclass(frozen=True)
 class _FirstEnvironment:
-    fingerprint: str
+    fingerprint: str | None
 
 
 @contextmanager
