@@ -33,7 +33,7 @@ _SHOWN_CHARACTERS = 1000
 
 
 @dataclass(frozen=True)
-class ComparedSide:
+class HoldoutCaseResult:
     """What the baseline or a finalist did on one holdout case."""
 
     score: float | None
@@ -53,8 +53,8 @@ class ComparedCase:
     input: Any
     expected: Any
     outcome: str
-    baseline: ComparedSide
-    candidate: ComparedSide
+    baseline: HoldoutCaseResult
+    candidate: HoldoutCaseResult
 
 
 @operation("GET /api/tasks/{task_id}/attempts", request=PageQuerySchema, reply=AttemptPageSchema)
@@ -115,10 +115,10 @@ def list_compared_cases(
     return found.shown_as(shown)
 
 
-def _side(session: Session, rollout_ids: list[UUID]) -> ComparedSide:
+def _side(session: Session, rollout_ids: list[UUID]) -> HoldoutCaseResult:
     runs = rollouts_by_id(session, rollout_ids)
     rollout = combine_repeats([runs[each] for each in rollout_ids] or [NOT_RUN])
-    return ComparedSide(
+    return HoldoutCaseResult(
         score=rollout.score,
         reliability=rollout.reliability,
         latency_ms=rollout.latency_ms,

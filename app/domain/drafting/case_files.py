@@ -49,7 +49,7 @@ class StoredDataset:
 
 
 @dataclass(frozen=True)
-class CaseSource:
+class CasesOption:
     """A file or a dataset that may hold an agent's cases, as one answer to a question."""
 
     # A path in the project, or a dataset's id.
@@ -60,7 +60,7 @@ class CaseSource:
     is_sure: bool
 
 
-def found_files(draft: EvaluatorDraft, named_by_others: set[str]) -> list[CaseSource]:
+def found_files(draft: EvaluatorDraft, named_by_others: set[str]) -> list[CasesOption]:
     """Return the project's files that look like cases for this agent."""
     options, included, find_files = [], set(), project_files(draft.source)
     for path in likely_case_files(draft.source.paths, draft.agent.path or ""):
@@ -74,17 +74,17 @@ def found_files(draft: EvaluatorDraft, named_by_others: set[str]) -> list[CaseSo
             # Outside a table, unknown fields are most often settings.
             has_rivals = unclear.role == "expected" and NO_COLUMN not in unclear.candidates
             if has_rivals or (is_named_like_cases(path) and not path.endswith((".yaml", ".yml"))):
-                options.append(CaseSource(path, "a file with unclear columns", True, is_sure))
+                options.append(CasesOption(path, "a file with unclear columns", True, is_sure))
         except UnsupportedCases:
             # Choosing it shows the refusal. Passed over, the brain's cases would take its place.
-            options.append(CaseSource(path, "a file with something unsupported", True, is_sure))
+            options.append(CasesOption(path, "a file with something unsupported", True, is_sure))
         except InvalidInput:
             continue
         else:
             included.update(file.included)
             if (is_labelled := file.rows[0].has_label) or is_named_like_cases(path):
                 meaning = f"a file of {counted(len(file.rows), 'case')}"
-                options.append(CaseSource(path, meaning, is_labelled, is_sure))
+                options.append(CasesOption(path, meaning, is_labelled, is_sure))
     return [option for option in options if option.answer not in included]
 
 

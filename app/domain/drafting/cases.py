@@ -24,7 +24,7 @@ from app.domain.datasets import (
     write_cases,
 )
 from app.domain.drafting.case_files import (
-    CaseSource,
+    CasesOption,
     ChosenCases,
     StoredDataset,
     found_files,
@@ -123,7 +123,7 @@ def _earlier(draft: EvaluatorDraft, session: Session) -> ChosenCases | None:
     return ChosenCases(str(dataset.id), origin or f"{dataset.name}, as the last time.")
 
 
-def _options(draft: EvaluatorDraft, session: Session) -> list[CaseSource]:
+def _options(draft: EvaluatorDraft, session: Session) -> list[CasesOption]:
     project_id = draft.source.project_id
     others = select(Agent).where(Agent.project_id == project_id, Agent.id != draft.options.agent_id)
     agents = session.scalars(others).all()
@@ -134,7 +134,7 @@ def _options(draft: EvaluatorDraft, session: Session) -> list[CaseSource]:
     taken = {evaluator.dataset_id for evaluator in evaluators}
     stored = select(Dataset).where(Dataset.project_id == project_id).order_by(Dataset.position)
     return files + [
-        CaseSource(
+        CasesOption(
             str(dataset.id),
             f"{dataset.name}, {counted(dataset.case_count, 'case')}",
             _has_own_labels(dataset),
@@ -146,7 +146,7 @@ def _options(draft: EvaluatorDraft, session: Session) -> list[CaseSource]:
     ]
 
 
-def _chosen(draft: EvaluatorDraft, options: list[CaseSource]) -> str | None:
+def _chosen(draft: EvaluatorDraft, options: list[CasesOption]) -> str | None:
     sure = [option for option in options if option.is_sure]
     if len(sure) == 1 or not options:
         return sure[0].answer if sure else None

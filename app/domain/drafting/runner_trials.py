@@ -68,7 +68,7 @@ _NOT_THE_RUNNERS_FAULT = (
 
 
 @dataclass(frozen=True)
-class TrialResult:
+class RunnerTrialResult:
     """The outcome of one trial, with what a person or the brain needs to mend it."""
 
     outcome: TrialOutcome
@@ -108,7 +108,7 @@ class RunnerTrials:
         self._draft, self._train = draft, train
         self._build, self._stack = build, stack
         self._numbers = count(1)
-        self._failures: list[tuple[RunnerChoice, TrialResult]] = []
+        self._failures: list[tuple[RunnerChoice, RunnerTrialResult]] = []
         # Why the brain's last reply in this round was no runner.
         self._unusable: str | None = None
         self._answered: RunnerChoice | None = None
@@ -133,7 +133,9 @@ class RunnerTrials:
                 could_run = config.is_prompt_only and known_runners(draft.agent, draft.source)
                 notes = [*_withheld_note(withheld), *([_COULD_RUN] if could_run else [])]
                 return replace(passed, notes=passed.notes + notes)
-            last = self._failures[-1][1] if self._failures else TrialResult(TrialOutcome.FAILED)
+            last = (
+                self._failures[-1][1] if self._failures else RunnerTrialResult(TrialOutcome.FAILED)
+            )
             if last.outcome is TrialOutcome.LACKS_ACCESS:
                 grants.ask(tried, last.text or "")
             elif last.outcome is TrialOutcome.UNSOUND_SCORER:
@@ -147,7 +149,9 @@ class RunnerTrials:
     ) -> WorkingEvaluator | None:
         for runner in self._runners(config):
             tried = self._try(config, runner, train)
-            if isinstance(tried, TrialResult) and self._changes_installation(config, runner, tried):
+            if isinstance(tried, RunnerTrialResult) and self._changes_installation(
+                config, runner, tried
+            ):
                 tried = self._try(config, runner, train)
             if isinstance(tried, WorkingEvaluator):
                 return tried
@@ -207,7 +211,7 @@ class RunnerTrials:
 
     def _try(
         self, config: AgentConfig, runner: RunnerChoice, train: Sequence[Case]
-    ) -> WorkingEvaluator | TrialResult:
+    ) -> WorkingEvaluator | RunnerTrialResult:
         draft = self._draft
         runner = started_in(runner, draft.layout.start_folder)
         config = replace(config, run=runner.run, callable=runner.callable)
@@ -229,7 +233,7 @@ class RunnerTrials:
             trial = draft.task.step(
                 f"trial {next(self._numbers)}",
                 lambda _: _run_trial(draft, evaluation, train, may_fail=bool(runner.origin)),
-                TrialResult,
+                RunnerTrialResult,
             )
             if trial.outcome is not TrialOutcome.PASSED:
                 return trial
@@ -252,7 +256,7 @@ class RunnerTrials:
         return decided.now, decided.later and not decided.now
 
     def _changes_installation(
-        self, config: AgentConfig, runner: RunnerChoice, trial: TrialResult
+        self, config: AgentConfig, runner: RunnerChoice, trial: RunnerTrialResult
     ) -> bool:
         """Install for a missing module. After a failed installation, try the libraries at hand."""
         if trial.outcome is TrialOutcome.LACKS_MODULE and self._may_install:
@@ -300,7 +304,7 @@ def _withheld_note(names: list[str]) -> list[str]:
 
 def _run_trial(
     draft: EvaluatorDraft, evaluation: Evaluation, train: Sequence[Case], may_fail: bool
-) -> TrialResult:
+) -> RunnerTrialResult:
     """Check the agent, its input, the scorer, and that a change to its files takes effect.
 
     Without `may_fail`, an agent that does not start raises an error, for a person to mend.
@@ -311,7 +315,7 @@ def _run_trial(
         draft.task.budget.require_time()
         if not may_fail or draft.agent.declared.setup:
             raise
-        return TrialResult(TrialOutcome.SETUP_FAILED, str(error))
+        return RunnerTrialResult(TrialOutcome.SETUP_FAILED, str(error))
     except RatchetError:
         draft.task.budget.require_time()
         raise
@@ -320,22 +324,22 @@ def _run_trial(
     require_working_agent(evaluation, train)
     if reason := why_input_does_not_arrive(evaluation, train):
         if may_fail:
-            return TrialResult(TrialOutcome.FAILED, reason)
+            return RunnerTrialResult(TrialOutcome.FAILED, reason)
         raise InvalidInput(f"{reason}\nMake sure that its runner hands the input to the agent.")
     try:
         require_sound_scorer(evaluation, train)
     except InvalidInput as error:
         if Part.SCORER not in draft.parts:
             raise
-        return TrialResult(TrialOutcome.UNSOUND_SCORER, str(error))
+        return RunnerTrialResult(TrialOutcome.UNSOUND_SCORER, str(error))
     if reason := why_changes_do_not_run(evaluation, train, draft.agent.owned_paths):
-        return TrialResult(TrialOutcome.IGNORES_CHANGES, reason)
-    return TrialResult(TrialOutcome.PASSED, noise_note(evaluation, train))
+        return RunnerTrialResult(TrialOutcome.IGNORES_CHANGES, reason)
+    return RunnerTrialResult(TrialOutcome.PASSED, noise_note(evaluation, train))
 
 
 def _failure_to_start(
     draft: EvaluatorDraft, evaluation: Evaluation, train: Sequence[Case]
-) -> TrialResult | None:
+) -> RunnerTrialResult | None:
     for done, case in enumerate(train[:TRIAL_CASES]):
         draft.task.report("Trying a runner", done, TRIAL_CASES)
         result = evaluation.sample(evaluation.source.base.revision, case)
@@ -348,13 +352,13 @@ def _failure_to_start(
     return failure
 
 
-def _diagnosed(result: Rollout) -> TrialResult:
+def _diagnosed(result: Rollout) -> RunnerTrialResult:
     """Classify a failed run by its error alone, since a traceback's code may hold any word."""
     printed = [found[0] for found in _ERROR_LINE.finditer(result.log)] or result.log.splitlines()
     has_said_why = result.ending in (Ending.ERROR, Ending.RETRYABLE) or not printed
     text = shorten((result.error or "") if has_said_why else printed[-1].strip(), 400)
     if _LACKS_MODULE.search(text):
-        return TrialResult(TrialOutcome.LACKS_MODULE, text, result.log)
+        return RunnerTrialResult(TrialOutcome.LACKS_MODULE, text, result.log)
     if result.ending is Ending.RETRYABLE or lacks_access(text):
-        return TrialResult(TrialOutcome.LACKS_ACCESS, text, result.log)
-    return TrialResult(TrialOutcome.FAILED, text, result.log)
+        return RunnerTrialResult(TrialOutcome.LACKS_ACCESS, text, result.log)
+    return RunnerTrialResult(TrialOutcome.FAILED, text, result.log)
