@@ -1,8 +1,10 @@
 from typing import Any
 
 from marshmallow import Schema, fields, validate
+from pydantic import TypeAdapter
 
 from schemas.common import PageQuerySchema, RecordSchema, about, page_of
+from schemas.verdicts import RepairEvidence
 
 _OUTCOMES = validate.OneOf(("won", "lost", "tied", "unscored"))
 
@@ -145,6 +147,14 @@ class AttemptSchema(RecordSchema):
     )
 
 
+_REPAIR: TypeAdapter[RepairEvidence | None] = TypeAdapter(RepairEvidence | None)
+
+
+class _RepairField(fields.Dict):
+    def _serialize(self, value: Any, *_: Any, **__: Any) -> Any:
+        return _REPAIR.dump_python(value, mode="json")
+
+
 class ImprovementSchema(RecordSchema):
     agent_id = fields.UUID(required=True)
     attempt_id = fields.UUID(required=True)
@@ -163,7 +173,7 @@ class ImprovementSchema(RecordSchema):
         allow_none=True,
         metadata=about("The baseline and every finalist of its search, on the holdout."),
     )
-    repair = fields.Dict(required=True, allow_none=True, metadata=about("A repair's evidence."))
+    repair = _RepairField(required=True, allow_none=True, metadata=about("A repair's evidence."))
     selected_at = fields.AwareDateTime(required=True, allow_none=True)
     selected_by = fields.String(required=True, allow_none=True)
     branch = fields.String(

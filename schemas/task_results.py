@@ -8,7 +8,14 @@ from enum import StrEnum
 from typing import Any, Literal
 from uuid import UUID
 
-from schemas.verdicts import HoldoutResult, Interval, RevisionComparison, TradeOffSide, VerdictBasis
+from schemas.verdicts import (
+    HoldoutResult,
+    Interval,
+    ProposalTest,
+    RevisionComparison,
+    TradeOffSide,
+    VerdictBasis,
+)
 
 
 @dataclass(frozen=True)
@@ -260,3 +267,24 @@ class CycleResult:
     problems: list[CycleRemark]
     notes: list[CycleRemark]
     outcome: str | None
+
+
+@dataclass(frozen=True)
+class FixResult:
+    """Whether Fix reproduced the bug, and whether it verified a repair."""
+
+    outcome: Literal["verified", "not_verified"]
+    reason: str
+    improvement_id: UUID | None
+    reproduced: bool
+    check_id: UUID | None
+    issue_id: UUID | None
+    trace_ids: list[str]
+    notes: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProposalTrialResult(ProposalTest):
+    """The offline test of one proposal."""
+
+    proposal_id: UUID

@@ -1,7 +1,8 @@
 """What a comparison of two revisions measured. Task results and stored improvements hold these."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Literal
 from uuid import UUID
 
 
@@ -113,3 +114,53 @@ class RevisionComparison:
     lost: int
     # One-sided, for a loss.
     p_value: float | None
+
+
+@dataclass(frozen=True)
+class CheckCounts:
+    """How often a regression check was run on one revision, and how often it failed."""
+
+    runs: int
+    failures: int
+
+
+@dataclass(frozen=True)
+class RepairGuardrail:
+    """Whether a repair left a test suite, the earlier checks or the agent's quality intact."""
+
+    name: str
+    # None is unknown: it could not be run on the baseline either, or has too few cases.
+    holds: bool | None
+    detail: str
+    quality: QualityGuardrailResult | None = None
+
+
+@dataclass(frozen=True)
+class RepairEvidence:
+    """What verified a repair."""
+
+    check_id: UUID
+    title: str
+    issue_id: UUID | None
+    trace_ids: list[str]
+    baseline: CheckCounts
+    candidate: CheckCounts
+    # Only an intermittent bug needs a statistical test.
+    p_value: float | None
+    alpha: float | None
+    guardrails: list[RepairGuardrail]
+    reviewed: bool
+
+
+@dataclass(frozen=True)
+class ProposalTest:
+    """A proposal's draft beside the active prompt, on validation cases."""
+
+    state: Literal["running", "tested", "untested"]
+    summary: str = "Its test is running."
+    cases: int | None = None
+    baseline: float | None = None
+    candidate: float | None = None
+    guardrail: QualityGuardrailResult | None = None
+    evaluator_id: UUID | None = None
+    notes: list[str] = field(default_factory=list)

@@ -6,9 +6,9 @@ from uuid import UUID
 from app.core.database import Json
 from app.domain.agents import Agent
 from app.domain.preferences import stored_brain
-from app.domain.regressions import RegressionCheck, retire
+from app.domain.regressions import RegressionCheck, retire_regression_check
 from app.domain.repairs import brain_for, require_own_issue, require_repairable
-from app.domain.tasks import FIX, Limits, Task, submit
+from app.domain.tasks import FIX, FixInput, Limits, Task, submit
 from app.domain.traces import cite, get_trace
 from app.integrations.brains import sealed_brain
 from app.operations.operation import Context, operation
@@ -32,7 +32,7 @@ def fix(
     limits: Json,
     auto_resume: bool,
     brain: Json | None,
-    **wishes: Any,
+    **options: Any,
 ) -> Task:
     """Start a task that reproduces a bug with a regression check, and tries up to three repairs.
 
@@ -48,14 +48,14 @@ def fix(
         get_trace(session, agent.project_id, trace_id)
     sealed = sealed_brain(brain) if brain else stored_brain(session)
     brain_for(sealed, agent)
-    task_input = {
-        "project_id": str(agent.project_id),
-        "agent_id": str(agent.id),
-        "issue_id": issue_id and str(issue_id),
-        "trace_id": trace_id,
-        "brain": sealed,
-        **wishes,
-    }
+    task_input = FixInput(
+        project_id=agent.project_id,
+        agent_id=agent.id,
+        issue_id=issue_id,
+        trace_id=trace_id,
+        brain=sealed,
+        **options,
+    )
     task = submit(session, FIX, task_input, Limits(**limits), auto_resume)
     if trace_id:
         cite(session, agent.project_id, task, [trace_id])
@@ -85,4 +85,4 @@ def get_check(context: Context, check_id: UUID) -> RegressionCheck:
 @operation("POST /api/checks/{check_id}/retire", request=RetireSchema, reply=RegressionCheckSchema)
 def retire_check(context: Context, check_id: UUID, reason: str | None) -> RegressionCheck:
     """Stop a regression check from guarding later tasks, as when what it demands is outdated."""
-    return retire(context.session, check_id, context.caller.name, reason)
+    return retire_regression_check(context.session, check_id, context.caller.name, reason)

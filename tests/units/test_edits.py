@@ -3,7 +3,7 @@ import os
 import pytest
 from scipy.stats import fisher_exact
 
-from app.domain.repairs.evidence import Baseline, runs_for
+from app.domain.repairs.reproduction import BaselineRuns, runs_for
 from app.domain.secrets.masking import Masker
 from app.integrations.editors.blocks import apply_blocks, read_blocks
 from app.integrations.editors.edit import BadEdit, file_states, read_changes
@@ -102,7 +102,7 @@ def test_a_program_may_change_only_the_content_of_plain_files(tmp_path, action, 
 
 @pytest.mark.parametrize(("runs", "failures", "proves"), [(30, 5, False), (30, 6, True)])
 def test_an_intermittent_bug_needs_fishers_test_corrected_for_three_tries(runs, failures, proves):
-    baseline = Baseline(runs, failures, is_intermittent=True)
+    baseline = BaselineRuns(runs, failures, is_intermittent=True)
     table = [[failures, runs - failures], [0, runs]]
     assert baseline.p_value == pytest.approx(fisher_exact(table, alternative="greater").pvalue)
     assert baseline.p_value < 0.05
@@ -111,4 +111,4 @@ def test_an_intermittent_bug_needs_fishers_test_corrected_for_three_tries(runs, 
 
 def test_a_rarer_bug_gets_more_runs():
     assert [runs_for(failures, 20) for failures in (20, 5, 1)] == [14, 56, 100]
-    assert 0.8 ** Baseline(50, 10, is_intermittent=True).guarding_runs < 0.01
+    assert 0.8 ** BaselineRuns(50, 10, is_intermittent=True).guarding_runs < 0.01

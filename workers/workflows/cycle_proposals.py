@@ -1,15 +1,16 @@
 """The part of a cycle in which the brain writes prompts."""
 
-from dataclasses import asdict
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 from uuid import UUID
 
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.core.database import Json, transaction
+from app.core.database import transaction
 from app.core.errors import InvalidInput, Unavailable
 from app.core.settings import settings
 from app.core.text import digest
@@ -27,7 +28,7 @@ from app.domain.approvals import (
 from app.domain.memory import recall_lessons
 from app.domain.prompts import active_prompt, find_agent
 from app.domain.secrets import masker_for
-from app.domain.tasks import TaskRun, open_brain
+from app.domain.tasks import CycleInput, TaskRun, open_brain
 from app.integrations.brains import HostedAccess, chosen_brain
 from app.integrations.companions import prompts_service
 from app.integrations.models import Models
@@ -39,7 +40,21 @@ _MOST_OUTAGES = 3
 _NO_PROMPT = "Its rewards are low, but it has no prompt in the registry."
 
 
-def propose_for(task: TaskRun, journal: Journal, low_rewards: dict[str, float]) -> None:
+@dataclass(frozen=True)
+class _Skipped:
+    why_not: str
+
+
+@dataclass(frozen=True)
+class _Added:
+    id: UUID
+
+
+_BRIEF_OR_SKIPPED: Any = Brief | _Skipped
+
+
+def propose_for(task: TaskRun[CycleInput], journal: Journal, low_rewards: dict[str, float]) -> None:
+    """Write a proposal for each agent with low rewards, unless another cycle is doing so."""
     if not low_rewards:
         return
     with task.fenced() as session:
@@ -62,30 +77,32 @@ def propose_for(task: TaskRun, journal: Journal, low_rewards: dict[str, float]) 
 
 
 class _Writer:
-    def __init__(self, task: TaskRun, journal: Journal) -> None:
+    """Writes proposals, and counts the brain's outages in a row."""
+
+    def __init__(self, task: TaskRun[CycleInput], journal: Journal) -> None:
         self._task, self._journal = task, journal
         self.outages = 0
 
     def propose(self, slug: str, avg_reward: float) -> None:
-        stored = self._task.step(f"brief {slug}", partial(self._gather, slug, avg_reward))
-        if "why_not" in stored:
-            self._journal.note(_PART, slug, stored["why_not"])
+        gather = partial(self._gather, slug, avg_reward)
+        brief = self._task.step(f"brief {slug}", gather, _BRIEF_OR_SKIPPED)
+        if isinstance(brief, _Skipped):
+            self._journal.note(_PART, slug, brief.why_not)
             return
-        brief = Brief(**stored)
         text = self._write(brief)
 
-        def store(session: Session) -> Json:
+        def store(session: Session) -> _Added:
             cycle = self._journal.cycle(session)
-            return {"id": str(add_proposal(session, cycle, brief, text, self._brain[0]).id)}
+            return _Added(add_proposal(session, cycle, brief, text, self._brain[0]).id)
 
-        self._task.step(f"proposal {slug}", store)
+        self._task.step(f"proposal {slug}", store, _Added)
 
-    def _gather(self, slug: str, avg_reward: float, session: Session) -> Json:
-        """Companions are asked before the session is first used."""
+    def _gather(self, slug: str, avg_reward: float, session: Session) -> Brief | _Skipped:
+        """Return an agent's brief. Companions are asked before the session connects."""
         external = prompts_service()
         reported = external.active(slug) if external else None
         if external and reported is None:
-            return {"why_not": _NO_PROMPT}
+            return _Skipped(_NO_PROMPT)
         copy_events(self._task.fenced, slug, clock.now() - WINDOW)
         member = (
             find_or_add_external_agent(session, slug)
@@ -93,18 +110,18 @@ class _Writer:
             else find_agent(session, slug, None)
         )
         if member is None or not (active := reported or active_prompt(session, member.agent_id)):
-            return {"why_not": _NO_PROMPT}
+            return _Skipped(_NO_PROMPT)
         if why_not := why_not_now(session, member, active):
-            return {"why_not": why_not}
-        return asdict(brief_for(session, member, active, avg_reward))
+            return _Skipped(why_not)
+        return brief_for(session, member, active, avg_reward)
 
     def _write(self, brief: Brief) -> str:
-        project_id = UUID(brief.project_id)
+        project_id = brief.project_id
         with transaction() as session:
             mask = masker_for(session, project_id)
         name, models = self._brain
         brain = open_brain(self._task, models, name, mask)
-        lessons = recall_lessons(self._task, project_id, UUID(brief.agent_id), brief.text)
+        lessons = recall_lessons(self._task, project_id, brief.agent_id, brief.text)
         outages, self.outages = self.outages, 0
         try:
             return rewrite(brain, lessons, brief)
@@ -114,7 +131,7 @@ class _Writer:
 
     @cached_property
     def _brain(self) -> tuple[str, Models]:
-        """The request's, else the one at NEXUS_URL, else the service's."""
+        """The request's brain, else the one at NEXUS_URL, else the service's."""
         sealed, nexus = self._task.input.brain, settings().nexus_url
         name, access = chosen_brain(sealed, None)
         if nexus and not sealed:

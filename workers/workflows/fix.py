@@ -1,20 +1,23 @@
 """Fix: reproduces a bug with a regression check, freezes that, and tries repairs."""
 
-from app.core.database import Json
 from app.domain.repairs import (
     NeedsSetup,
     NotFixed,
     Repairer,
+    RepairOutcome,
+    StoredCheck,
     freeze_check,
     record_failure,
     record_repair,
     reproduce,
 )
-from app.domain.tasks import BudgetSpent, TaskRun
+from app.domain.tasks import BudgetSpent, FixInput, TaskRun
+from schemas.task_results import FixResult
 from workers.workflows.fix_preparation import prepared_fix
 
 
-def run(task: TaskRun) -> Json:
+def run(task: TaskRun[FixInput]) -> FixResult:
+    """Reproduce and repair the bug. If the project lacks dependencies, install them and retry."""
     try:
         return _fix(task, setup=None)
     except NeedsSetup as command:
@@ -22,31 +25,34 @@ def run(task: TaskRun) -> Json:
         return _fix(task, setup=str(command))
 
 
-def _fix(task: TaskRun, setup: str | None) -> Json:
+def _fix(task: TaskRun[FixInput], setup: str | None) -> FixResult:
     with prepared_fix(task, setup) as fix:
-        job, check_id = fix.job, None
+        context, check_id = fix.context, None
         try:
             fix.start()
-            shown = reproduce(job)
-            frozen = task.step("freeze", lambda session: freeze_check(session, job, shown))
-            check_id = frozen["check_id"]
-            repair = Repairer(job, shown, fix.editor, fix.gates, fix.guardrails).repair()
-            outcome = task.step(
+            shown = reproduce(context)
+            frozen = task.step("freeze", lambda db: freeze_check(db, context, shown), StoredCheck)
+            check_id = frozen.check_id
+            repair = Repairer(context, shown, fix.editor, fix.gates, fix.guardrails).repair()
+            ended = task.step(
                 "record",
-                lambda session: record_repair(
-                    session, job, frozen["check_id"], shown.baseline, repair
-                ),
+                lambda db: record_repair(db, context, frozen.check_id, shown.baseline, repair),
+                RepairOutcome,
             )
         except (NotFixed, BudgetSpent) as end:
             reason = str(end) if isinstance(end, NotFixed) else f"Fix stopped at {end}. Raise it."
-            outcome = task.step(
-                "record", lambda session: record_failure(session, job, reason, bool(check_id))
+            ended = task.step(
+                "record",
+                lambda db: record_failure(db, context, reason, bool(check_id)),
+                RepairOutcome,
             )
-    return {
-        **outcome,
-        "reproduced": check_id is not None,
-        "check_id": check_id,
-        "issue_id": job.bug.issue_id,
-        "trace_ids": job.bug.trace_ids,
-        "notes": list(dict.fromkeys(job.notes)),
-    }
+    return FixResult(
+        outcome=ended.outcome,
+        reason=ended.reason,
+        improvement_id=ended.improvement_id,
+        reproduced=check_id is not None,
+        check_id=check_id,
+        issue_id=context.bug.issue_id,
+        trace_ids=context.bug.trace_ids,
+        notes=list(dict.fromkeys(context.notes)),
+    )

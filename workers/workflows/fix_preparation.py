@@ -8,7 +8,7 @@ from uuid import UUID
 from sqlalchemy.orm import Session
 
 from app.config import CONFIG_FILE, AgentConfig
-from app.core.database import Json, transaction
+from app.core.database import transaction
 from app.core.errors import InvalidInput
 from app.domain.agents import Agent, scan_source, store_agents
 from app.domain.changes import Code, Editor, Gates, open_editor
@@ -30,7 +30,7 @@ from app.domain.repairs import (
     require_repairable,
 )
 from app.domain.secrets import Masker, known_secrets
-from app.domain.tasks import TaskRun, open_brain
+from app.domain.tasks import FixInput, TaskRun, open_brain
 from app.integrations.models import Models
 from app.slots import Slot, split_address
 from workers.workflows.detect import open_source
@@ -44,44 +44,57 @@ _DRAFTED_KEYS = ("setup", "env", "copy", "model", "cases", "score_command", "sco
 
 
 @dataclass(frozen=True)
+class _Binding:
+    """What a person or another task could change while a Fix runs, as it was at the start."""
+
+    config: AgentConfig
+    owned_paths: list[str]
+    evaluator_id: UUID | None
+    checks: list[FrozenCheck]
+
+
+@dataclass(frozen=True)
 class PreparedFix:
-    job: RepairContext
+    """Everything that a Fix needs to write and judge a repair."""
+
+    context: RepairContext
     editor: Editor
     gates: Gates
     guardrails: Guardrails
 
     def start(self) -> None:
-        """Finds what would stop a repair later, before the brain is paid."""
-        self.job.notes += announce_missing_sandbox(self.job.task)
-        if not may_edit_code(self.job.task):
+        """Check the sandbox, the brain and the environment, before the brain is paid."""
+        self.context.notes += announce_missing_sandbox(self.context.task)
+        if not may_edit_code(self.context.task):
             raise NotFixed("There is no sandbox, and you chose to leave the code as it is.")
-        self.job.task.report("Loading the model and the agent's environment")
+        self.context.task.report("Loading the model and the agent's environment")
         try:
-            self.job.brain.check()
-            self.job.environment.prepare()
+            self.context.brain.check()
+            self.context.environment.prepare()
         finally:
-            self.job.task.budget.require_time()
+            self.context.task.budget.require_time()
 
 
 @contextmanager
-def prepared_fix(task: TaskRun, setup: str | None) -> Iterator[PreparedFix]:
+def prepared_fix(task: TaskRun[FixInput], setup: str | None) -> Iterator[PreparedFix]:
+    """Open the agent's code, environment and evaluator, and read the bug."""
     task.report("Reading the bug and the code")
-    source = open_source(task, UUID(task.input["project_id"]))
-    bound = task.step("bind", lambda session: _bind(task, session, source))
-    config = AgentConfig(**{**bound["config"], **({"setup": setup} if setup else {})})
+    source = open_source(task, task.input.project_id)
+    bound = task.step("bind", lambda session: _bind(task, session, source), _Binding)
+    config = replace(bound.config, setup=setup) if setup else bound.config
     with transaction() as session:
-        agent = Agent.get(session, task.input["agent_id"])
+        agent = Agent.get(session, task.input.agent_id)
         secrets = known_secrets(session, source.project_id)
-        evaluator = bound["evaluator_id"] and Evaluator.get(session, bound["evaluator_id"])
+        evaluator = Evaluator.get(session, bound.evaluator_id) if bound.evaluator_id else None
         train, validation = (
             cases_of(session, evaluator.dataset_id, split, _MOST_CASES_READ) if evaluator else []
             for split in (Split.TRAIN, Split.VALIDATION)
         )
-    brain_name, access = brain_for(task.input["brain"], agent)
+    brain_name, access = brain_for(task.input.brain, agent)
     models = Models(task.processes, access, source.folder)
     with ExitStack() as stack:
         environment = stack.enter_context(open_environment(task, source, agent.id, config, models))
-        code = Code(environment, bound["owned_paths"])
+        code = Code(environment, bound.owned_paths)
         if not code.editable:
             raise InvalidInput(
                 f"{agent.name} owns {', '.join(code.owned_paths)}, where there is no committed "
@@ -90,56 +103,54 @@ def prepared_fix(task: TaskRun, setup: str | None) -> Iterator[PreparedFix]:
         mask = Masker([*secrets, *environment.secrets])
         brain = open_brain(task, models, brain_name, mask)
         room = brain.profile.room(_EVIDENCE, _LEAST_EVIDENCE)
-        bug = Bug(**task.step("bug", lambda db: asdict(read_bug(db, task.input, mask, room))))
+        bug = task.step("bug", lambda db: read_bug(db, task.input, mask, room), Bug)
         lessons = recall_lessons(task, source.project_id, agent.id, bug.title)
-        job = RepairContext(
+        context = RepairContext(
             task, agent.id, bug, code, brain, lessons, mask, list(source.base.notes)
         )
         if setup:
-            job.notes.append(
+            context.notes.append(
                 f"The project lacked dependencies: {environment.dependencies.description}."
             )
-        earlier = [FrozenCheck(**check) for check in bound["checks"]]
-        measurement = None
+        quality_guard = None
         if evaluator:
             evaluation = stack.enter_context(open_evaluation(task, source, evaluator, models))
             if evaluation.has_scorer:
-                cases = _affordable(task, [*validation, *train], evaluation.calls_per_case, earlier)
-                measurement = QualityGuard(evaluation, cases, task.input["quality_margin"])
+                cases = _affordable(
+                    task, [*validation, *train], evaluation.calls_per_case, bound.checks
+                )
+                quality_guard = QualityGuard(evaluation, cases, task.input.quality_margin)
             else:
-                job.notes.append("The evaluator has no scorer, so quality was not measured.")
-        job.notes += (measurement.evaluation.environment if measurement else environment).notes
+                context.notes.append("The evaluator has no scorer, so quality was not measured.")
+        context.notes += (
+            quality_guard.evaluation.environment if quality_guard else environment
+        ).notes
         yield PreparedFix(
-            job,
+            context,
             open_editor(task, brain, mask),
             Gates(_slots(code, config), train, validation),
-            Guardrails(job, earlier, measurement),
+            Guardrails(context, bound.checks, quality_guard),
         )
 
 
-def _bind(task: TaskRun, session: Session, source: ProjectSource) -> Json:
-    """Freezes all that a person or another task could change while this one runs."""
+def _bind(task: TaskRun[FixInput], session: Session, source: ProjectSource) -> _Binding:
     store_agents(session, source, scan_source(source).agents)
-    agent = Agent.get(session, task.input["agent_id"])
+    agent = Agent.get(session, task.input.agent_id)
     require_repairable(session, agent)
     evaluator = latest_evaluator(session, agent.id)
     stated, measured = asdict(agent.declared), asdict(evaluator.config) if evaluator else {}
     drafted = {
         key: measured[key] for key in _DRAFTED_KEYS if measured.get(key) and not stated.get(key)
     }
-    slots = agent.slots
-    return {
-        "config": asdict(replace(AgentConfig(**{**stated, **drafted}), prompts=slots)),
-        "owned_paths": agent.owned_paths,
-        "evaluator_id": evaluator and str(evaluator.id),
-        "checks": [asdict(check) for check in checks_of(session, agent.id)],
-    }
+    config = replace(agent.declared, **drafted, prompts=agent.slots)
+    evaluator_id = evaluator.id if evaluator else None
+    return _Binding(config, agent.owned_paths, evaluator_id, checks_of(session, agent.id))
 
 
 def _affordable(
-    task: TaskRun, cases: list[Case], calls_per_case: int, earlier: list[FrozenCheck]
+    task: TaskRun[FixInput], cases: list[Case], calls_per_case: int, earlier: list[FrozenCheck]
 ) -> list[Case]:
-    """As many as the limit pays for, on the baseline and on every repair."""
+    """Return as many cases as the limit pays for, on the baseline and on every repair."""
     checking = _CALLS_FOR_THE_CHECK + (1 + MOST_REPAIRS) * sum(check.runs for check in earlier)
     spare = max((task.budget.limits.max_calls or 0) - checking, 0)
     return cases[: min(spare // ((1 + MOST_REPAIRS) * calls_per_case), _MOST_QUALITY_CASES)]

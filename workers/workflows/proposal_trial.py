@@ -1,33 +1,34 @@
 """Tests a proposal's draft against the active prompt, on its agent's validation split."""
 
-from dataclasses import asdict
-from statistics import fmean
-from uuid import UUID
+from dataclasses import replace
 
 from sqlalchemy.orm import Session
 
-from app.core.database import Json, transaction
+from app.core.database import transaction
 from app.core.errors import InvalidInput, RatchetError
 from app.core.text import counted, shorten
 from app.domain.approvals import Proposal, present, untested
-from app.domain.changes import quality_guardrail
+from app.domain.changes import PairedComparison, quality_guardrail
 from app.domain.datasets import Case, Split, cases_of
 from app.domain.evaluation import Evaluator, open_evaluation
 from app.domain.execution import Rollout
 from app.domain.secrets import masker_for
-from app.domain.tasks import BudgetSpent, TaskRun
+from app.domain.tasks import BudgetSpent, ProposalTrialInput, TaskRun
 from app.integrations.brains import chosen_brain
 from app.integrations.models import Models
+from schemas.task_results import ProposalTrialResult
+from schemas.verdicts import ProposalTest
 from workers.workflows.detect import open_source
 
 _MOST_CASES = 200
 _SAME_ANSWERS = "Every answer was the same, so check that the agent fetches its prompt."
 
 
-def run(task: TaskRun) -> Json:
+def run(task: TaskRun[ProposalTrialInput]) -> ProposalTrialResult:
+    """Run both prompts, and give the result to the proposal. A test that fails says why."""
     with transaction() as session:
-        proposal = Proposal.get(session, task.input["proposal_id"])
-        evaluator = Evaluator.get(session, task.input["evaluator_id"])
+        proposal = Proposal.get(session, task.input.proposal_id)
+        evaluator = Evaluator.get(session, task.input.evaluator_id)
         cases = cases_of(session, evaluator.dataset_id, Split.VALIDATION, _MOST_CASES)
         mask = masker_for(session, proposal.member.agent.project_id)
     try:
@@ -37,18 +38,20 @@ def run(task: TaskRun) -> Json:
     except RatchetError as error:
         test = untested(f"The test could not run: {shorten(mask(str(error)), 1000)}")
 
-    def finish(session: Session) -> Json:
+    def finish(session: Session) -> ProposalTrialResult:
         present(session, Proposal.get(session, proposal.id), test)
-        return {"proposal_id": str(proposal.id), **test}
+        return ProposalTrialResult(**vars(test), proposal_id=proposal.id)
 
-    return task.step("result", finish)
+    return task.step("result", finish, ProposalTrialResult)
 
 
-def _measure(task: TaskRun, proposal: Proposal, evaluator: Evaluator, cases: list[Case]) -> Json:
+def _measure(
+    task: TaskRun[ProposalTrialInput], proposal: Proposal, evaluator: Evaluator, cases: list[Case]
+) -> ProposalTest:
     if not cases:
         raise InvalidInput("The evaluator has no validation cases.")
-    source = open_source(task, UUID(task.input["project_id"]))
-    models = Models(task.processes, chosen_brain(task.input["brain"], None)[1], source.folder)
+    source = open_source(task, task.input.project_id)
+    models = Models(task.processes, chosen_brain(task.input.brain, None)[1], source.folder)
     with open_evaluation(task, source, evaluator, models) as evaluation:
         cases = cases[: max(1, _MOST_CASES // evaluation.calls_per_case)]
         old = list(
@@ -57,34 +60,28 @@ def _measure(task: TaskRun, proposal: Proposal, evaluator: Evaluator, cases: lis
             )
         )
         new = list(evaluation.results(evaluation.with_prompt(proposal.text), cases, "The draft"))
-        pairs = list(zip(old, new, strict=True))
-        test = _summed_up(cases, pairs, "score" if evaluation.has_scorer else "reliability")
-        return {
-            **test,
-            "evaluator_id": str(evaluator.id),
-            "notes": list(evaluation.environment.notes),
-        }
+        test = _compare(cases, old, new, "score" if evaluation.has_scorer else "reliability")
+        return replace(test, evaluator_id=evaluator.id, notes=list(evaluation.environment.notes))
 
 
-def _summed_up(cases: list[Case], pairs: list[tuple[Rollout, Rollout]], measure: str) -> Json:
-    old, new = ([getattr(pair[side], measure) for pair in pairs] for side in (0, 1))
-    both = [pair for pair in zip(old, new, strict=True) if None not in pair]
-    if not both:
+def _compare(
+    cases: list[Case], old: list[Rollout], new: list[Rollout], measure: str
+) -> ProposalTest:
+    units = [case.unit for case in cases]
+    before, after = ([getattr(rollout, measure) for rollout in side] for side in (old, new))
+    # The means are of the cases that both prompts scored. The guardrail counts the others as lost.
+    shared = [None if own is None else other for other, own in zip(before, after, strict=True)]
+    pairs = PairedComparison.of_scores(units, shared, after)
+    if not pairs.scored:
         raise InvalidInput("No case was scored under both prompts.")
-    baseline, candidate = (fmean(side) for side in zip(*both, strict=True))
+    baseline, candidate = (sum(side) / pairs.scored for side in (pairs.before, pairs.after))
     summary = (
-        f"On {counted(len(both), 'validation case')}, the {measure} was {baseline:.2f} with the "
+        f"On {counted(pairs.scored, 'validation case')}, the {measure} was {baseline:.2f} with the "
         f"active prompt and {candidate:.2f} with the draft."
     )
-    if unscored := len(cases) - len(both):
+    if unscored := pairs.cases - pairs.scored:
         summary += f" {unscored} more went unscored."
-    if all(before.output == after.output for before, after in pairs):
+    if [rollout.output for rollout in old] == [rollout.output for rollout in new]:
         summary += f" {_SAME_ANSWERS}"
-    return {
-        "state": "tested",
-        "summary": summary,
-        "cases": len(both),
-        "baseline": baseline,
-        "candidate": candidate,
-        "guardrail": asdict(quality_guardrail([case.unit for case in cases], old, new)),
-    }
+    guardrail = quality_guardrail(units, before, after)
+    return ProposalTest("tested", summary, pairs.scored, baseline, candidate, guardrail)

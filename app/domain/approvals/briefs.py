@@ -3,12 +3,12 @@
 import json
 from contextlib import suppress
 from dataclasses import dataclass, field
+from uuid import UUID
 
 from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.core.database import Json
 from app.core.settings import settings
 from app.domain.approvals.health import WINDOW, Health
 from app.domain.approvals.models import OPEN, Proposal, ProposalState
@@ -31,25 +31,36 @@ _LONGEST_EXCERPT = 600
 
 
 @dataclass(frozen=True)
-class Brief:
-    """Plain values, since a task stores it in a step."""
+class ExampleRun:
+    """A run in production as the brain is shown it, shortened and masked."""
 
-    agent_id: str
-    project_id: str
+    input: str | None = None
+    output: str | None = None
+    error: str | None = None
+    reward: float | None = None
+
+
+@dataclass(frozen=True)
+class Brief:
+    """An agent's active prompt, with the runs and earlier drafts that a rewrite goes by."""
+
+    agent_id: UUID
+    project_id: UUID
     version: int
     revision: str
     text: str
     avg_reward: float
     reason: str
-    # Masked. The worst and the best come first.
-    failures: list[Json]
-    successes: list[Json]
+    # The worst and the best come first.
+    failures: list[ExampleRun]
+    successes: list[ExampleRun]
     trace_ids: list[str]
     rejected_texts: list[str]
     rolled_back_texts: list[str] = field(default_factory=list)
 
 
 def why_not_now(session: Session, member: RegisteredAgent, active: Active) -> str | None:
+    """Return why an agent with low rewards gets no proposal in this cycle, if it does not."""
     latest = select(Proposal).filter_by(agent_id=member.agent_id).order_by(Proposal.position.desc())
     last = session.scalar(latest.limit(1))
     if member.agent.excluded:
@@ -66,7 +77,10 @@ def why_not_now(session: Session, member: RegisteredAgent, active: Active) -> st
 def _only_learn_knows(
     session: Session, member: RegisteredAgent, active: Active, own: Health
 ) -> bool:
-    """LEARN_URL's mean is of all versions, so it speaks only for one that has had the whole day."""
+    """Return whether LEARN_URL's mean must stand in for the active version's own.
+
+    That mean is of all versions, so it speaks only for one that has been active for the whole day.
+    """
     if not settings().learn_url or (own.rewards or 0) >= settings().cycle_min_events:
         return False
     since = took_over_at(session, member, active)
@@ -76,7 +90,7 @@ def _only_learn_knows(
 def brief_for(
     session: Session, member: RegisteredAgent, active: Active, avg_reward: float
 ) -> Brief:
-    """`avg_reward` is the agent's, which stands in where the version's own runs are not here."""
+    """Gather an agent's brief. `avg_reward` stands in where the version has no runs here."""
     if (own := own_health(session, member, active)).has_low_reward:
         avg_reward = float(own.avg_reward or 0)
     threshold = settings().reward_threshold
@@ -94,35 +108,35 @@ def brief_for(
         agent_id=member.agent_id, state=ProposalState.REJECTED
     )
     return Brief(
-        agent_id=str(member.agent_id),
-        project_id=str(member.agent.project_id),
+        agent_id=member.agent_id,
+        project_id=member.agent.project_id,
         version=active.version,
         revision=active.revision,
         text=active.text,
         avg_reward=avg_reward,
         reason=f"Its mean reward over 24 hours was {avg_reward:.3g}, which is below {threshold}.",
-        failures=[_shown(signal, mask) for signal in failures],
-        successes=[_shown(signal, mask) for signal in successes],
-        trace_ids=[signal.id for signal in failures],
+        failures=[_shown(event, mask) for event in failures],
+        successes=[_shown(event, mask) for event in successes],
+        trace_ids=[event.id for event in failures],
         rejected_texts=list(session.scalars(rejected.order_by(Proposal.position.desc()).limit(20))),
         rolled_back_texts=rolled_back_texts(session, member, active),
     )
 
 
-def _distinct(signals: list[StoredEvent]) -> list[StoredEvent]:
-    """Those that show something, each thing once."""
+def _distinct(events: list[StoredEvent]) -> list[StoredEvent]:
+    """Return the events that have some text, without repeats."""
     shown: dict[object, StoredEvent] = {}
-    for signal in signals:
-        if signal.input or signal.output or isinstance(signal.error, str):
-            shown.setdefault(signal.input or (signal.output, signal.error), signal)
+    for event in events:
+        if event.input or event.output or isinstance(event.error, str):
+            shown.setdefault(event.input or (event.output, event.error), event)
     return list(shown.values())
 
 
 def _unsealed(
-    session: Session, member: RegisteredAgent, signals: list[StoredEvent]
+    session: Session, member: RegisteredAgent, events: list[StoredEvent]
 ) -> list[StoredEvent]:
-    """Cases may come from production too, and the brain must not see those that judge it."""
-    marks = [_fingerprints(signal.input) for signal in signals]
+    """Return the events whose input is no validation or holdout case."""
+    marks = [_fingerprints(event.input) for event in events]
     datasets = select(Evaluator.dataset_id).filter_by(agent_id=member.agent_id)
     judging = select(Case.fingerprint).where(
         Case.dataset_id.in_(datasets),
@@ -130,22 +144,21 @@ def _unsealed(
         Case.fingerprint.in_(set().union(*marks)),
     )
     sealed = set(session.scalars(judging))
-    return [signal for signal, its in zip(signals, marks, strict=True) if sealed.isdisjoint(its)]
+    return [event for event, its in zip(events, marks, strict=True) if sealed.isdisjoint(its)]
 
 
 def _fingerprints(text: str | None) -> set[str]:
-    """An input that was an object is stored as its JSON."""
+    """Return an input's fingerprints as text, and as the JSON that it may be."""
     marks = {fingerprint(text)}
     with suppress(ValueError, RecursionError):
         marks.add(fingerprint(json.loads(text or "")))
     return marks
 
 
-def _shown(signal: StoredEvent, mask: Masker) -> Json:
-    texts = {"input": signal.input, "output": signal.output, "error": signal.error}
-    shown: Json = {
-        name: mask.excerpt(text, _LONGEST_EXCERPT)
-        for name, text in texts.items()
-        if isinstance(text, str)
-    }
-    return shown if signal.reward is None else {**shown, "reward": signal.reward}
+def _shown(event: StoredEvent, mask: Masker) -> ExampleRun:
+    def excerpt(text: object) -> str | None:
+        return mask.excerpt(text, _LONGEST_EXCERPT) if isinstance(text, str) else None
+
+    return ExampleRun(
+        excerpt(event.input), excerpt(event.output), excerpt(event.error), event.reward
+    )

@@ -8,12 +8,13 @@ from uuid import UUID
 from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from app.core.database import Json, Record
+from app.core.database import Record
 from app.core.typed_json import TypedJson
 from app.domain.production import Deployment, ProductionVerdict, WindowVerdict
 from app.domain.prompts import RegisteredAgent, diff_of
 from app.domain.tasks import Task
 from schemas.task_results import CycleRemark
+from schemas.verdicts import ProposalTest
 
 
 class HealthStatus(StrEnum):
@@ -96,8 +97,7 @@ class Proposal(Record):
     # The failures that the brain read.
     trace_ids: Mapped[list[str]]
     warnings: Mapped[list[str]]
-    # As in OfflineTestSchema.
-    test: Mapped[Json]
+    test: Mapped[ProposalTest] = mapped_column(TypedJson(ProposalTest))
     test_task_id: Mapped[UUID | None] = mapped_column(ForeignKey("tasks.id"))
 
     # Who last approved it, when the external registry's answer was lost.

@@ -1,13 +1,11 @@
 """A proposal from its draft until a person is asked."""
 
-from uuid import UUID
-
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.core.database import Json
 from app.core.errors import Conflict
 from app.core.text import shorten
+from app.core.typed_json import from_json
 from app.domain.approvals.briefs import Brief
 from app.domain.approvals.models import OPEN, Cycle, Proposal, ProposalState
 from app.domain.approvals.rewriting import warnings_about
@@ -20,9 +18,10 @@ from app.domain.prompts import (
     add_prompt_version,
     lock_prompt,
 )
-from app.domain.tasks import PROPOSAL_TRIAL, Limits, submit
+from app.domain.tasks import PROPOSAL_TRIAL, CycleInput, Limits, ProposalTrialInput, submit
 from app.domain.traces import cite
 from app.integrations.companions import ReportedPrompt, prompts_service
+from schemas.verdicts import ProposalTest
 
 _TEST_LIMITS = Limits(max_calls=1000, max_seconds=1800)
 _NO_EVALUATOR = "The agent has no evaluator. A first Go makes one."
@@ -36,7 +35,7 @@ def open_proposal(session: Session, member: RegisteredAgent) -> Proposal | None:
 
 def add_proposal(session: Session, cycle: Cycle, brief: Brief, text: str, brain: str) -> Proposal:
     """Stores the draft. It is tested first where the agent has an evaluator."""
-    member = session.get_one(RegisteredAgent, UUID(brief.agent_id))
+    member = session.get_one(RegisteredAgent, brief.agent_id)
     lock_prompt(session, member)
     if open_proposal(session, member):
         raise Conflict("Another cycle made a proposal meanwhile.")
@@ -57,26 +56,30 @@ def add_proposal(session: Session, cycle: Cycle, brief: Brief, text: str, brain:
         brain=brain,
         trace_ids=brief.trace_ids,
         warnings=warnings_about(brief.text, text),
-        test={"state": "running"},
+        test=ProposalTest("running"),
     )
     session.add(proposal)
     cite(session, member.agent.project_id, proposal, brief.trace_ids)
     if evaluator := latest_evaluator(session, member.agent_id):
-        ids = {"proposal_id": proposal.id, "evaluator_id": evaluator.id}
-        ids |= {"agent_id": member.agent_id, "project_id": member.agent.project_id}
-        wish = {**cycle.task.input, **{name: str(value) for name, value in ids.items()}}
-        test = submit(session, PROPOSAL_TRIAL, wish, _TEST_LIMITS, auto_resume=True)
+        trial = ProposalTrialInput(
+            project_id=member.agent.project_id,
+            agent_id=member.agent_id,
+            proposal_id=proposal.id,
+            evaluator_id=evaluator.id,
+            brain=from_json(cycle.task.input, CycleInput).brain,
+        )
+        test = submit(session, PROPOSAL_TRIAL, trial, _TEST_LIMITS, auto_resume=True)
         proposal.test_task_id = test.id
     else:
         present(session, proposal, untested(_NO_EVALUATOR))
     return proposal
 
 
-def untested(why: str) -> Json:
-    return {"state": "untested", "summary": f"Untested. {why}"}
+def untested(why: str) -> ProposalTest:
+    return ProposalTest("untested", f"Untested. {why}")
 
 
-def present(session: Session, proposal: Proposal, test: Json) -> None:
+def present(session: Session, proposal: Proposal, test: ProposalTest) -> None:
     """Gives the proposal its test's result, and asks a person if it is still undecided."""
     session.flush()
     lock_prompt(session, proposal.member)
@@ -91,7 +94,7 @@ def present(session: Session, proposal: Proposal, test: Json) -> None:
         key=f"proposal:{proposal.id}",
         kind="proposal",
         title=f"A new prompt for {proposal.member.slug} awaits approval",
-        text="\n".join([proposal.reason, test["summary"], *proposal.warnings, how]),
+        text="\n".join([proposal.reason, test.summary, *proposal.warnings, how]),
         project_id=proposal.member.agent.project_id,
         agent_id=proposal.agent_id,
         path=f"/proposals/{proposal.id}",

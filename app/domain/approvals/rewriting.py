@@ -63,7 +63,7 @@ def as_draft(text: str, brief: Brief) -> str:
 
 
 def warnings_about(old: str, new: str) -> list[str]:
-    """Only the agent's code knows how the prompt is filled, so this is for a person to judge."""
+    """Return what a person should check in a draft, such as a brace that may break it."""
     doubled = Template(old).doubled
     if not doubled or Template(new).doubled == doubled:
         return []
@@ -78,7 +78,8 @@ def _runs(brief: Brief, room: int) -> list[dict[str, str]]:
     kinds = {"A run that went badly": brief.failures, "A run that went well": brief.successes}
     shown: list[dict[str, str]] = []
     for heading, runs in kinds.items():
-        for run in map(as_data, runs):
+        for each in runs:
+            run = as_data({name: value for name, value in vars(each).items() if value is not None})
             if len(run) <= room or not shown:
                 shown.append({heading: run})
                 room -= len(run)

@@ -19,17 +19,19 @@ _NEEDLESS = _TRIALS.where(
 
 
 def is_being_tested(session: Session, proposal: Proposal) -> bool:
+    """Return whether the task of the proposal's offline test has yet to end."""
     if proposal.state is not ProposalState.TESTING or proposal.test_task_id is None:
         return False
     return Task.get(session, proposal.test_task_id).state in GOING
 
 
 def under_test(session: Session, cycle: Cycle) -> list[Proposal]:
+    """Return the cycle's proposals that await their offline test."""
     return list(session.scalars(select(Proposal).where(Proposal.cycle_id == cycle.id, _IS_TESTING)))
 
 
 def settle_trials() -> None:
-    """A test that stopped must not keep its proposal from a person, nor a needless one spend."""
+    """Present each proposal whose test stopped, and cancel each test that is not needed."""
     with transaction() as session:
         unsettled = session.execute(_STRANDED.union_all(_NEEDLESS)).all()
     for proposal_id, task_id in unsettled:
@@ -47,5 +49,5 @@ def _settle(session: Session, proposal: Proposal, task: Task) -> None:
         move(session, task, TaskState.CANCELLED, why)
     else:
         return
-    if proposal.test["state"] == "running":
+    if proposal.test.state == "running":
         present(session, proposal, untested(why))

@@ -32,7 +32,6 @@ from .gates import (
     Gates as Gates,
     Prompts as Prompts,
     open_slots as open_slots,
-    require_allowed as require_allowed,
     require_sound_prompt as require_sound_prompt,
 )
 from .models import (
@@ -49,9 +48,9 @@ from .rewriting import (
     rewrite_prompt as rewrite_prompt,
 )
 from .screening import (
+    SecondOpinion as SecondOpinion,
     ask_for_review as ask_for_review,
     needs_review as needs_review,
-    require_fair as require_fair,
     require_no_veto as require_no_veto,
     screen_edit as screen_edit,
 )

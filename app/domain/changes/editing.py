@@ -71,9 +71,8 @@ class _ChosenEditor:
 
 def open_editor(task: TaskRun[Any], brain: MeteredBrain, mask: Mask) -> Editor:
     """Return the editor that the task's input names, or else the service's."""
-    asked = task.input.get("editor") if isinstance(task.input, dict) else task.input.editor
     # In a step, since a resumed task must find its calls under the same editor.
-    wanted = _ChosenEditor(asked or settings().editor)
+    wanted = _ChosenEditor(task.input.editor or settings().editor)
     name = EditorName.parse(task.step("editor", lambda _: wanted, _ChosenEditor).name)
     if name.program:
         return _ProgramEditor(task, name.program, name.model, mask)

@@ -7,10 +7,10 @@ from uuid import UUID
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from app.core.database import Json, Record
+from app.core.database import Record
 from app.core.typed_json import TypedJson
 from app.domain.changes import Attempt
-from schemas.verdicts import HoldoutResult, TradeOffSide
+from schemas.verdicts import HoldoutResult, RepairEvidence, TradeOffSide
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Improvement(Record):
     reason: Mapped[str]
     # A finalist has `holdout`, and a repair has `repair`.
     holdout: Mapped[HoldoutResult | None] = mapped_column(TypedJson(HoldoutResult))
-    repair: Mapped[Json | None]
+    repair: Mapped[RepairEvidence | None] = mapped_column(TypedJson(RepairEvidence))
     # The baseline and all finalists of its search, side by side.
     trade_off: Mapped[list[TradeOffSide] | None] = mapped_column(TypedJson(list[TradeOffSide]))
     # By case id. It is as sealed as the cases.

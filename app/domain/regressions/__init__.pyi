@@ -1,13 +1,11 @@
 from .checks import (
     CHECK_PREFIX as CHECK_PREFIX,
-    FrozenCheck as FrozenCheck,
-    checks_of as checks_of,
-    retire as retire,
-)
-from .languages import (
     LANGUAGES as LANGUAGES,
     NODE as NODE,
     PYTHON as PYTHON,
     CheckLanguage as CheckLanguage,
+    FrozenCheck as FrozenCheck,
+    checks_of as checks_of,
+    retire_regression_check as retire_regression_check,
 )
 from .models import RegressionCheck as RegressionCheck

@@ -1,10 +1,13 @@
+"""The stored regression checks."""
+
 from datetime import datetime
 from uuid import UUID
 
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.core.database import Json, Record
+from app.core.database import Record
+from app.core.typed_json import TypedJson
 
 
 class RegressionCheck(Record):
@@ -19,7 +22,7 @@ class RegressionCheck(Record):
     title: Mapped[str]
     command: Mapped[str]
     # Path to text. They join the worktree in which the command runs.
-    files: Mapped[Json]
+    files: Mapped[dict[str, str]] = mapped_column(TypedJson(dict[str, str]))
     # How many passes in a row show that the bug is absent. Over 1 for an intermittent one.
     runs: Mapped[int]
     # The commit on which it failed, and how.

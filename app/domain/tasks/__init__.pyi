@@ -12,11 +12,13 @@ from .inputs import (
     DetectInput as DetectInput,
     DraftCasesInput as DraftCasesInput,
     EvaluateInput as EvaluateInput,
+    FixInput as FixInput,
     GoInput as GoInput,
     ModelTestInput as ModelTestInput,
     NoInput as NoInput,
     NotifyInput as NotifyInput,
     ObserveInput as ObserveInput,
+    ProposalTrialInput as ProposalTrialInput,
     PullInput as PullInput,
 )
 from .lifecycle import (

@@ -136,3 +136,30 @@ class CycleInput:
     """The brain that writes a cycle's proposals. Without one it is the environment's."""
 
     brain: BrainChoice | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FixInput:
+    """The bug to repair, and the options of the `fix` operation."""
+
+    project_id: UUID
+    agent_id: UUID
+    # Exactly one of these three is given.
+    issue_id: UUID | None
+    trace_id: str | None
+    description: str | None
+    quality_margin: float
+    editor: str | None = None
+    brain: BrainChoice | None = None
+    shell_path: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProposalTrialInput:
+    """The proposal to test, and the evaluator that tests it."""
+
+    project_id: UUID
+    agent_id: UUID
+    proposal_id: UUID
+    evaluator_id: UUID
+    brain: BrainChoice | None = None

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from app.core.broker import Queue
-from app.core.database import Json
 from app.domain.tasks import inputs
 from schemas import task_results as results
 
@@ -33,11 +32,13 @@ DRAFT_CASES = Workflow(
     "draft_cases", Queue.SEARCHES, inputs.DraftCasesInput, results.DraftCasesResult
 )
 EVALUATE = Workflow("evaluate", Queue.SEARCHES, inputs.EvaluateInput, results.EvaluateResult)
-FIX = Workflow("fix", Queue.SEARCHES, Json, Json)
+FIX = Workflow("fix", Queue.SEARCHES, inputs.FixInput, results.FixResult)
 OBSERVE = Workflow("observe", Queue.SHORT, inputs.ObserveInput, results.ObserveResult)
 NOTIFY = Workflow("notify", Queue.SHORT, inputs.NotifyInput, results.NotifyResult)
 CYCLE = Workflow("cycle", Queue.SHORT, inputs.CycleInput, results.CycleResult)
-PROPOSAL_TRIAL = Workflow("proposal_trial", Queue.SEARCHES, Json, Json)
+PROPOSAL_TRIAL = Workflow(
+    "proposal_trial", Queue.SEARCHES, inputs.ProposalTrialInput, results.ProposalTrialResult
+)
 MODEL_TEST = Workflow("model_test", Queue.SHORT, inputs.ModelTestInput, results.ModelTestResult)
 # These recur by themselves, and would bury the rest in a list.
 ROUTINE = (OBSERVE, CYCLE, NOTIFY, HOUSEKEEPING)
