@@ -31,6 +31,29 @@ AcquisitionPage:
   .items: {type: array, required: true}
   .items.*: {type: object, closed: true, shape: Acquisition}
   .next_cursor: {type: null string, required: true}
+AcquisitionReport:
+  .id: {type: string, required: true, format: uuid}
+  .created_at: {type: string, required: true}
+  .connection_id: {type: string, required: true, format: uuid}
+  .task_id: {type: string, required: true, format: uuid}
+  .continues_id: {type: null string, required: true, format: uuid}
+  .since: {type: string, required: true}
+  .until: {type: string, required: true}
+  .max_traces: {type: integer, required: true}
+  .state: {type: string, required: true}
+  .stop: {type: null string, required: true}
+  .reason: {type: null string, required: true}
+  .can_continue: {type: boolean, required: true}
+  .retry_at: {type: null string, required: true}
+  .traces: {type: integer, required: true}
+  .missed_traces: {type: integer, required: true}
+  .new_spans: {type: integer, required: true}
+  .known_spans: {type: integer, required: true}
+  .rejected_spans: {type: integer, required: true}
+  .scores: {type: integer, required: true}
+  .notes: {type: array, required: true}
+  .notes.*: {type: string}
+  .finished_at: {type: null string, required: true}
 Activation:
   .replaces: {type: integer null, minimum: 1, maximum: 2147483647}
 Activity:
@@ -196,6 +219,24 @@ Assess:
   .low_scores.*: {type: null number}
   .diagnose: {type: boolean, default: true}
   .brain: {type: null object, closed: true, shape: Brain}
+AssessResult:
+  .project_id: {type: string, required: true, format: uuid}
+  .outcome: {type: string, required: true, enum: [complete, partial]}
+  .traces: {type: integer, required: true}
+  .issue_ids: {type: array, required: true}
+  .issue_ids.*: {type: string, format: uuid}
+  .new_issue_ids: {type: array, required: true}
+  .new_issue_ids.*: {type: string, format: uuid}
+  .new_occurrences: {type: integer, required: true}
+  .bindings: {type: array, required: true}
+  .bindings.*: {type: object, shape: FilledBinding}
+  .acquisition_ids: {type: array, required: true}
+  .acquisition_ids.*: {type: string, format: uuid}
+  .diagnosis: {type: null object, required: true, shape: DiagnosisCounts}
+  .missing: {type: array, required: true}
+  .missing.*: {type: object, shape: MissingSource}
+  .notes: {type: array, required: true}
+  .notes.*: {type: string}
 Attempt:
   .id: {type: string, required: true, format: uuid}
   .created_at: {type: string, required: true, format: date-time}
@@ -507,6 +548,29 @@ CyclePage:
   .items: {type: array, required: true}
   .items.*: {type: object, closed: true, shape: Cycle}
   .next_cursor: {type: null string, required: true}
+CycleRemark:
+  .part: {type: string, required: true}
+  .agent: {type: null string, required: true}
+  .message: {type: string, required: true}
+CycleResult:
+  .cycle_id: {type: string, required: true, format: uuid}
+  .created_at: {type: string, required: true}
+  .task_id: {type: string, required: true, format: uuid}
+  .is_scheduled: {type: boolean, required: true}
+  .checked_at: {type: null string, required: true}
+  .agents: {type: null object, required: true}
+  .agents.*: {type: integer}
+  .escalated: {type: array, required: true}
+  .escalated.*: {type: string}
+  .proposals: {type: array, required: true}
+  .proposals.*: {type: string, format: uuid}
+  .followed_up: {type: array, required: true}
+  .followed_up.*: {type: string, format: uuid}
+  .problems: {type: array, required: true}
+  .problems.*: {type: object, shape: CycleRemark}
+  .notes: {type: array, required: true}
+  .notes.*: {type: object, shape: CycleRemark}
+  .outcome: {type: null string, required: true}
 Dataset:
   .id: {type: string, required: true, format: uuid}
   .created_at: {type: string, required: true, format: date-time}
@@ -609,6 +673,22 @@ Diagnosis:
   .spans.*: {type: object, closed: true, shape: CitedSpan}
   .code: {type: array, required: true}
   .code.*: {type: object, closed: true, shape: CitedLine}
+DiagnosisCounts:
+  .model: {type: string, required: true}
+  .traces: {type: integer, required: true}
+  .findings: {type: integer, required: true}
+  .dropped: {type: integer, required: true}
+DraftCasesResult:
+  .dataset_id: {type: string, required: true, format: uuid}
+  .case_count: {type: integer, required: true}
+  .notes: {type: array, required: true}
+  .notes.*: {type: string}
+DraftedSetup:
+  .parts: {type: object, required: true}
+  .parts.*: {type: string}
+  .files: {type: object, required: true}
+  .files.*: {type: string}
+  .toml: {type: string, required: true}
 Edit:
   .name: {type: string}
   .prompts: {type: array, maxItems: 100}
@@ -643,6 +723,22 @@ Evaluate:
   .limits: {type: object, closed: true, shape: EvaluationLimits}
   .brain: {type: null object, closed: true, shape: Brain}
   .shell_path: {type: null string}
+EvaluateResult:
+  .revision: {type: string, required: true}
+  .against: {type: null string, required: true}
+  .evaluator_id: {type: string, required: true, format: uuid}
+  .evaluator_version: {type: integer, required: true}
+  .dataset_id: {type: string, required: true, format: uuid}
+  .outcome: {type: string, required: true, enum: [passed, failed, inconclusive]}
+  .reason: {type: string, required: true}
+  .cases: {type: integer, required: true}
+  .scored: {type: integer null, required: true}
+  .score: {type: null object, required: true, closed: true, shape: Interval}
+  .comparison: {type: null object, required: true, shape: RevisionComparison}
+  .worst_cases: {type: array, required: true}
+  .worst_cases.*: {type: object, shape: WorstCase}
+  .notes: {type: array, required: true}
+  .notes.*: {type: string}
 Evaluated:
   .at: {type: string, required: true, format: date-time}
   .verified: {type: boolean, required: true}
@@ -682,6 +778,11 @@ Figure:
   .mean: {type: null number, required: true}
   .p95: {type: null number}
   .n: {type: integer, required: true}
+FilledBinding:
+  .agent_id: {type: string, required: true, format: uuid}
+  .name: {type: string, required: true}
+  .new: {type: boolean, required: true}
+  .filled: {type: object, required: true}
 Fix:
   .auto_resume: {type: boolean, default: false}
   .issue_id: {type: null string, format: uuid}
@@ -736,6 +837,22 @@ Go:
   .dataset_id: {type: null string, format: uuid}
   .brain: {type: null object, closed: true, shape: Brain}
   .shell_path: {type: null string}
+GoResult:
+  .outcome: {type: string, required: true, enum: [verified, not_verified]}
+  .reason: {type: string, required: true}
+  .improvement_id: {type: null string, format: uuid}
+  .holdout: {type: null object, shape: HoldoutResult}
+  .trade_off: {type: array null}
+  .trade_off.*: {type: object, shape: TradeOffSide}
+  .goal: {type: string, required: true}
+  .dataset_id: {type: null string, format: uuid}
+  .evaluator_id: {type: null string, format: uuid}
+  .drafted: {type: null object, shape: DraftedSetup}
+  .application_was_run: {type: boolean null}
+  .model_labelled: {type: integer null}
+  .basis: {type: null string, enum: [labels, model_labels, judge, rule, none]}
+  .notes: {type: array, required: true}
+  .notes.*: {type: string}
 Guardrail:
   .holds: {type: boolean, required: true}
   .change: {type: null number, required: true}
@@ -762,6 +879,25 @@ Holdout:
   .guardrail: {type: null object, required: true, closed: true, shape: Guardrail}
   .quality_basis: {type: null string, required: true}
   .probes: {type: null string}
+HoldoutResult:
+  .goal: {type: string, required: true}
+  .cases: {type: integer, required: true}
+  .scored: {type: integer, required: true}
+  .won: {type: integer, required: true}
+  .lost: {type: integer, required: true}
+  .baseline: {type: null number, required: true}
+  .candidate: {type: null number, required: true}
+  .baseline_interval: {type: null object, required: true, closed: true, shape: Interval}
+  .candidate_interval: {type: null object, required: true, closed: true, shape: Interval}
+  .gain: {type: null object, required: true, closed: true, shape: Interval}
+  .effect: {type: null number, required: true}
+  .min_effect: {type: number, required: true}
+  .p_value: {type: null number, required: true}
+  .alpha: {type: number, required: true}
+  .use: {type: integer, required: true}
+  .guardrail: {type: null object, required: true, shape: Guardrail}
+  .quality_basis: {type: null string, required: true, enum: [scores, same_answers, crashes]}
+  .probes: {type: null string, enum: [passed, failed, unfinished]}
 HousekeepingResult:
   .requests: {type: integer, required: true}
   .pulses: {type: integer, required: true}
@@ -1012,6 +1148,9 @@ MemoryEntryPage:
   .next_cursor: {type: null string, required: true}
 MemoryKey:
   .key: {type: string, required: true, minLength: 1, maxLength: 200}
+MissingSource:
+  .what: {type: string, required: true, enum: [code, provider, brain]}
+  .message: {type: string, required: true}
 ModelChoice:
   .source: {type: string, required: true, enum: [stored, environment, none]}
   .model: {type: null string, required: true}
@@ -1026,6 +1165,11 @@ ModelChoice:
   .example_models: {type: object, required: true}
   .example_models.*: {type: string}
   .test: {type: null object, required: true, closed: true, shape: Task}
+ModelTestResult:
+  .model: {type: string, required: true}
+  .answer: {type: string, required: true}
+  .seconds: {type: number, required: true}
+  .price_known: {type: boolean, required: true}
 Monitor:
   .id: {type: string, required: true, format: uuid}
   .created_at: {type: string, required: true, format: date-time}
@@ -1171,6 +1315,9 @@ NewReview:
   .digest: {type: null string}
 Note:
   .note: {type: null string, maxLength: 10000}
+NotifyResult:
+  .channel_id: {type: string, required: true, format: uuid}
+  .delivered: {type: integer, required: true}
 Observation:
   .id: {type: string, required: true, format: uuid}
   .created_at: {type: string, required: true, format: date-time}
@@ -1188,6 +1335,9 @@ ObservationPage:
   .items: {type: array, required: true}
   .items.*: {type: object, closed: true, shape: Observation}
   .next_cursor: {type: null string, required: true}
+ObserveResult:
+  .monitor_id: {type: string, required: true, format: uuid}
+  .observation_id: {type: null string, required: true, format: uuid}
 Occurrence:
   .id: {type: string, required: true, format: uuid}
   .created_at: {type: string, required: true, format: date-time}
@@ -1359,6 +1509,8 @@ Pull:
   .since: {type: null string, format: date-time}
   .until: {type: null string, format: date-time}
   .max_traces: {type: integer, default: 100, minimum: 1, maximum: 10000000}
+PullResult:
+  .acquisition: {type: object, required: true, shape: AcquisitionReport}
 Question:
   .key: {type: string, required: true}
   .text: {type: string, required: true}
@@ -1438,6 +1590,13 @@ ReviewRule:
   .threshold: {type: null number, required: true}
   .accepted_by: {type: string, required: true}
   .accepted_at: {type: string, required: true, format: date-time}
+RevisionComparison:
+  .score: {type: null object, required: true, closed: true, shape: Interval}
+  .change: {type: null object, required: true, closed: true, shape: Interval}
+  .scored: {type: integer, required: true}
+  .won: {type: integer, required: true}
+  .lost: {type: integer, required: true}
+  .p_value: {type: null number, required: true}
 Rewards:
   .avg_reward: {type: null number}
   .n: {type: integer null}
@@ -1759,6 +1918,19 @@ TraceSteps:
   .skipped: {type: integer, required: true}
   .total: {type: integer, required: true}
   .next_cursor: {type: null string, required: true}
+TradeOffSide:
+  .name: {type: string, required: true}
+  .score: {type: null number, required: true}
+  .quality: {type: null number, required: true}
+  .reliability: {type: null number, required: true}
+  .latency_ms: {type: null number, required: true}
+  .cost_usd: {type: null number, required: true}
+  .dominated_by: {type: array, required: true}
+  .dominated_by.*: {type: string}
+  .improvement_id: {type: null string, format: uuid}
+  .verified: {type: boolean null}
+  .won: {type: integer null}
+  .lost: {type: integer null}
 TrafficSummary:
   .traces: {type: integer, required: true}
   .metrics: {type: object, required: true}
@@ -1849,3 +2021,10 @@ WholeTrace:
   .spans: {type: array, required: true}
   .spans.*: {type: object, closed: true, shape: Span}
   .next_cursor: {type: null string, required: true}
+WorstCase:
+  .case_id: {type: string, required: true, format: uuid}
+  .input: {type: null string, required: true}
+  .expected: {type: null string, required: true}
+  .output: {type: null string, required: true}
+  .error: {type: null string, required: true}
+  .score: {type: null number, required: true}
