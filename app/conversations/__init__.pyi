@@ -1,5 +1,6 @@
 from .decoding import (
     PATHS as PATHS,
+    FailureKind as FailureKind,
     WireFormat as WireFormat,
     api_of as api_of,
     decode_error as decode_error,
@@ -7,9 +8,10 @@ from .decoding import (
     decode_reply as decode_reply,
     decode_request as decode_request,
     decode_usage as decode_usage,
+    kind_of as kind_of,
     parse_body as parse_body,
+    status_of as status_of,
 )
-from .failures import FailureKind as FailureKind, kind_of as kind_of, status_of as status_of
 from .formats.fields import (
     JsonObject as JsonObject,
     arguments_of as arguments_of,

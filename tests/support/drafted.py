@@ -9,8 +9,8 @@ from types import SimpleNamespace
 
 from app.domain.drafting.draft import AgentSnapshot
 from app.domain.drafting.runners import known_runners
+from app.domain.execution.grants import TRACING_OFF
 from app.integrations.runners import callable_host
-from app.integrations.runners.tracing_switches import TRACING_OFF
 from app.scanner.files import walk
 from app.scanner.scanning import scan
 from tests.support.examples import path_with_node

@@ -7,16 +7,16 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from app.conversations.decoding import (
+    FailureKind,
     WireFormat,
     api_of,
     decode_error,
     decode_reply,
     decode_request,
+    kind_of,
 )
-from app.conversations.failures import FailureKind, kind_of
 from app.conversations.messages import ChatMessage, ModelReply, ModelRequest, Role, ToolCall, Usage
-from app.domain.execution.rollouts import ModelStep, conversation, tool_uses
-from app.domain.execution.summaries import summarise
+from app.domain.execution.rollouts import ModelStep, conversation, summarise, tool_uses
 from app.integrations.brains.prices import cost_of, stated_prices
 from tests.support.billing_provider import SHAPES, Said, server_sent
 

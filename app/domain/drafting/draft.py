@@ -15,12 +15,11 @@ from app.core.errors import InvalidInput
 from app.domain.agents import Agent, is_owned
 from app.domain.datasets import Dataset
 from app.domain.evaluation import Consent, DraftRecord, Evaluator, dependencies_of
-from app.domain.execution import Dependencies, ProjectLayout
+from app.domain.execution import TRACING_OFF, Dependencies, ProjectLayout
 from app.domain.projects import ProjectSource
 from app.domain.secrets import granted_variables, names_in, read_env_file, values_in
 from app.domain.tasks import GoInput, MeteredBrain, Question, TaskRun
 from app.integrations.models import Models
-from app.integrations.runners import TRACING_OFF
 from app.scanner import with_companions
 from app.syntax import Language, language_of
 

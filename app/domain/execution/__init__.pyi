@@ -1,7 +1,12 @@
 from .dependencies import Dependencies as Dependencies
 from .environment import Environment as Environment
 from .gateway.server import Gateway as Gateway
-from .grants import Copies as Copies, with_env_files as with_env_files, write_files as write_files
+from .grants import (
+    TRACING_OFF as TRACING_OFF,
+    Copies as Copies,
+    with_env_files as with_env_files,
+    write_files as write_files,
+)
 from .installation import InstallationFailed as InstallationFailed
 from .layout import ProjectLayout as ProjectLayout
 from .models import RolloutRow as RolloutRow
@@ -28,6 +33,7 @@ from .rollouts import (
     added_messages as added_messages,
     combine_repeats as combine_repeats,
     conversation as conversation,
+    summarise as summarise,
     tool_uses as tool_uses,
 )
 from .run_service import AgentIdentity as AgentIdentity
@@ -43,4 +49,3 @@ from .sandboxing import (
     confinement as confinement,
     may_edit_code as may_edit_code,
 )
-from .summaries import summarise as summarise

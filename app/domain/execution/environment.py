@@ -19,6 +19,7 @@ from app.core.text import digest, mask
 from app.domain.execution.dependencies import Dependencies, Installed
 from app.domain.execution.gateway.server import Gateway, GatewayRoute
 from app.domain.execution.grants import (
+    TRACING_OFF,
     Copies,
     is_barred_from_files,
     passed_variables,
@@ -35,7 +36,7 @@ from app.domain.tasks import LeaseLost
 from app.integrations.brains import Endpoint, model_variables
 from app.integrations.manifests import joined
 from app.integrations.models import Models
-from app.integrations.runners import TRACING_OFF, Command, LoopbackServer, failure_of
+from app.integrations.runners import Command, LoopbackServer, failure_of
 from app.integrations.sandbox import Confinement
 from app.slots import Slot, full_text, split_address
 

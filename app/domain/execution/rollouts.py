@@ -1,4 +1,4 @@
-"""The rollout: the whole record of one run of an agent on one case, and its steps."""
+"""The rollout: the whole record of one run of an agent on one case, its steps and their summary."""
 
 import re
 from collections import Counter
@@ -9,7 +9,7 @@ from typing import Any
 from uuid import UUID
 
 from app.conversations import ChatMessage, ModelReply, ModelRequest, Role
-from app.core.text import as_text
+from app.core.text import as_text, counted, one_line, shorten
 from app.core.unknowns import known_mean
 
 # How frameworks and tools word a failure, since most APIs have no field for it.
@@ -20,6 +20,9 @@ _TOOL_FAILURE = re.compile(
 )
 # Deliberately broken prompts hold it. Wherever it turns up, the broken prompt was in use.
 BROKEN_MARK = "RatchetBrokeThis"
+# Characters of each message: in and beside the step that failed, and elsewhere.
+_DETAILED, _BRIEF = 1200, 120
+_INSTRUCTIONS = 200
 
 
 @dataclass(frozen=True)
@@ -208,3 +211,76 @@ def combine_repeats(repeats: Sequence[Rollout]) -> Rollout:
         answered_share=known_mean(each.reliability for each in repeats),
         repeats=tuple(repeats),
     )
+
+
+def summarise(steps: Sequence[ModelStep], room: int, *, with_prompts: bool = True) -> str:
+    """Return the steps as text of at most `room` characters.
+
+    It is empty for a single plain reply, which adds nothing to the case's input and output.
+    `with_prompts=False` leaves out all that the agent's own prompts could have put there.
+    """
+    uses = tool_uses(steps)
+    if len(steps) <= 1 and not uses and not any(map(_fault, steps)):
+        return ""
+    added = added_messages(steps) if with_prompts else [[] for _ in steps]
+    focus = _failed_step(steps, uses)
+
+    def described(index: int, length: int) -> str:
+        own = [use for use in uses if use.step == index]
+        return _step_text(index, steps[index], added[index], own, length)
+
+    texts = {index: described(index, _DETAILED) for index in range(len(steps))}
+    farthest_first = sorted(texts, key=lambda index: -abs(index - focus))[:-1]
+    for index in farthest_first:
+        if _length(texts) > room:
+            texts[index] = described(index, _BRIEF)
+    # The first and last steps go last, since they show how the run began and ended.
+    for index in sorted(farthest_first, key=lambda index: index in (0, len(steps) - 1)):
+        if _length(texts) > room:
+            del texts[index]
+    lines, expected = [], 0
+    for index in [*texts, len(steps)]:
+        lines += [f"({counted(index - expected, 'step')} left out)"] if index > expected else []
+        lines += [texts[index]] if index in texts else []
+        expected = index + 1
+    return shorten("\n".join(lines), room)
+
+
+def _failed_step(steps: Sequence[ModelStep], uses: Sequence[ToolUse]) -> int:
+    """Return the first step at which a tool or the model failed, or else the last one."""
+    failed = [use.step for use in uses if use.is_error]
+    failed += [index for index, step in enumerate(steps) if _fault(step)]
+    return min(failed, default=len(steps) - 1)
+
+
+def _fault(step: ModelStep) -> str | None:
+    if step.reply.error:
+        return f"The request failed: {step.reply.error.message}"
+    return "The reply was cut off at its limit." if step.reply.is_cut_off else None
+
+
+def _step_text(
+    index: int, step: ModelStep, added: Sequence[ChatMessage], uses: Sequence[ToolUse], length: int
+) -> str:
+    def cut(text: str) -> str:
+        return shorten(one_line(text), length)
+
+    lines = [f"Step {index + 1}"]
+    for message in added:
+        if message.role is Role.SYSTEM:
+            lines.append(f"Instructions: {shorten(cut(message.text), _INSTRUCTIONS)}")
+    # Earlier user messages of a request are examples or history.
+    asked = [message for message in added if message.role is Role.USER]
+    lines += [f"User: {cut(message.text)}" for message in asked[-1:]]
+    if step.reply.message and step.reply.message.text:
+        lines.append(f"Model: {cut(step.reply.message.text)}")
+    for use in uses:
+        result = "" if use.result is None else f" -> {cut(use.result)}"
+        lines.append(f"Tool call: {use.name}({cut(as_text(use.arguments))}){result}")
+    lines += [cut(fault)] if (fault := _fault(step)) else []
+    return "\n  ".join(lines)
+
+
+def _length(texts: dict[int, str]) -> int:
+    """Return the length of the texts, with two lines that may say what was left out."""
+    return sum(len(text) + 1 for text in texts.values()) + 50

@@ -24,4 +24,3 @@ from .pythons import (
     ratchets_interpreter as ratchets_interpreter,
     venv_in as venv_in,
 )
-from .tracing_switches import TRACING_OFF as TRACING_OFF

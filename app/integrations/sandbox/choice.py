@@ -1,9 +1,11 @@
-"""Chooses the first sandbox that passes a trial on this machine, and starts commands in it."""
+"""Chooses the first sandbox that passes a trial, and starts commands in it."""
 
+import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -12,7 +14,6 @@ from app.core.errors import Unavailable
 from app.core.settings import settings
 from app.integrations.sandbox import bubblewrap, landlock, seatbelt
 from app.integrations.sandbox.confinement import Confinement, Launcher
-from app.integrations.sandbox.private_folders import with_private_folders
 
 _LAUNCHERS: dict[str, Callable[[Confinement], Launcher]] = {
     "bubblewrap": bubblewrap.launcher,
@@ -21,6 +22,23 @@ _LAUNCHERS: dict[str, Callable[[Confinement], Launcher]] = {
 }
 _AUTOMATIC = ("seatbelt",) if sys.platform == "darwin" else ("bubblewrap", "landlock")
 _TRIAL = 'echo >"$1/own/new" && read _ <"$1/open" && ! read _ <"$1/secret" && ! echo >"$1/open"'
+# Folders in which programs create new entries. Their present entries are linked one by one.
+_OPEN = re.compile(
+    r"\.config|\.local|\.local/(share|state)|Library|Library/(Caches|Application Support)"
+    r"|\.cache|\.cache/huggingface|\.cache/huggingface/hub"
+)
+# Programs fail when they cannot write to their cache or state, so those start empty.
+_STATE = re.compile(
+    r"(\.cache|\.local/(share|state)|Library/(Caches|Application Support))/[^/]+"
+    r"|\.cache/huggingface/(xet|modules|hub/\.locks)"
+    r"|\.(npm|yarn|pnpm-store|mem0|embedchain|crewai|[^/]*cache[^/]*)"
+)
+# These hold models and toolchains, which must not be downloaded for every run.
+_DOWNLOADS = re.compile(
+    r"(\.cache|Library/Caches)/(torch|whisper|chroma|fastembed|llama[-_.]\w+|gpt4all|lm-studio"
+    r"|ms-playwright|puppeteer|pypoetry|node|deno)"
+    r"|(\.local/share|Library/Application Support)/(uv|mise|fnm|pnpm|pipx|virtualenvs|fonts)"
+)
 
 
 @dataclass(frozen=True)
@@ -51,7 +69,7 @@ def sandboxed(
         return list(command), dict(variables)
     confinement.private.mkdir(mode=0o700, exist_ok=True)
     launcher = _LAUNCHERS[name](confinement)
-    variables = with_private_folders(variables, confinement.private, launcher.open_folders)
+    variables = _with_private_folders(variables, confinement.private, launcher.open_folders)
     return [*launcher.arguments, *command], variables
 
 
@@ -80,3 +98,32 @@ def _why_unusable(name: str) -> str | None:
         except (OSError, Unavailable) as error:
             return str(error)
     return (trial.stderr.strip() or "it protected nothing") if trial.returncode else None
+
+
+def _with_private_folders(
+    variables: Mapping[str, str], private: Path, open_folders: Collection[Path]
+) -> dict[str, str]:
+    """Return the variables, with HOME and TMPDIR replaced unless the command can write there."""
+    changed = dict(variables)
+    if Path(variables.get("TMPDIR", "/tmp")).resolve() not in open_folders:
+        with suppress(FileExistsError):
+            (private / "tmp").mkdir()
+        changed["TMPDIR"] = str(private / "tmp")
+    home = Path(variables.get("HOME") or Path.home())
+    if home.resolve() not in open_folders:
+        _link_entries(home, private / "home", Path())
+        changed["HOME"] = str(private / "home")
+    return changed
+
+
+def _link_entries(home: Path, target: Path, folder: Path) -> None:
+    """Link to the user's settings and models. The sandbox's rules also apply through a link."""
+    # An earlier process may have made the folder, and the real one may be closed or missing.
+    with suppress(OSError):
+        (target / folder).mkdir()
+        for entry in (home / folder).iterdir():
+            name = (folder / entry.name).as_posix()
+            if _OPEN.fullmatch(name):
+                _link_entries(home, target, Path(name))
+            elif _DOWNLOADS.fullmatch(name) or not _STATE.fullmatch(name):
+                (target / name).symlink_to(entry)
