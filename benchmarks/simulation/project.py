@@ -18,7 +18,7 @@ from app.domain.improvements.verification import has_had_its_chance, verify
 from app.domain.search.objective import Objective
 from app.domain.search.plan import Plan
 from app.domain.search.prior_attempts import PriorAttempts
-from app.domain.search.search import Findings, search
+from app.domain.search.search import SearchResult, search
 from app.domain.search.state import ProposerContext, SearchCases, SearchProblem, SearchState
 from app.domain.tasks.budget import BudgetSpent
 from app.integrations.brains.profile import ModelProfile
@@ -161,7 +161,7 @@ class Outcome:
     search_calls: int
     reached_holdout: bool
     verified: bool
-    findings: Findings
+    findings: SearchResult
     verdicts: list[Improvement]
 
 

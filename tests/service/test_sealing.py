@@ -6,7 +6,7 @@ import pytest
 
 from app.config.reading import AgentConfig
 from app.core.database import transaction
-from app.domain.changes.code import Code
+from app.domain.changes.code import AgentCode
 from app.domain.datasets.models import Split
 from app.domain.datasets.store import accept_labels, cases_of, import_dataset
 from app.domain.evaluation.evaluation import open_environment
@@ -56,7 +56,7 @@ def test_the_file_behind_a_reviewed_dataset_and_its_other_formats_are_sealed(fol
             "unused.csv",
         ]
         assert not (worktree / "first.txt").exists()
-        code = Code(environment, ["."])
+        code = AgentCode(environment, ["."])
         readable = code.readable(str)
         listing = code.listing('File "/srv/lib/far.py", line 5001', 10_000, readable)
 

@@ -6,7 +6,7 @@ import pytest
 from app.config.reading import AgentConfig
 from app.core.processes import Processes
 from app.core.settings import settings
-from app.domain.changes.code import Code
+from app.domain.changes.code import AgentCode
 from app.domain.changes.gates import CandidateRefused, require_allowed
 from app.domain.projects.models import Project
 from app.domain.projects.sources import ProjectSource, take_base
@@ -71,7 +71,7 @@ def environment(tmp_path_factory):
 )
 def test_an_edit_cannot_leave_the_owned_paths(environment, path, reason):
     with pytest.raises(CandidateRefused, match=reason):
-        require_allowed(Code(environment, ["bot"]), {path: b"y = 2\n"})
+        require_allowed(AgentCode(environment, ["bot"]), {path: b"y = 2\n"})
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def test_an_edit_cannot_leave_the_owned_paths(environment, path, reason):
 def test_what_judges_a_change_is_untouched_even_when_the_agent_owns_all(environment, path, reason):
     for content in (b"", None):
         with pytest.raises(CandidateRefused, match=reason):
-            require_allowed(Code(environment, ["."]), {path: content})
+            require_allowed(AgentCode(environment, ["."]), {path: content})
 
 
 @pytest.mark.parametrize(
@@ -121,7 +121,7 @@ def test_what_judges_a_change_is_untouched_even_when_the_agent_owns_all(environm
 )
 def test_each_file_must_be_sound(environment, path, content, reason):
     with pytest.raises(CandidateRefused, match=reason):
-        require_allowed(Code(environment, ["bot"]), {path: content.encode()})
+        require_allowed(AgentCode(environment, ["bot"]), {path: content.encode()})
 
 
 def test_an_edit_may_change_add_and_delete_owned_files(environment):
@@ -132,7 +132,7 @@ def test_an_edit_may_change_add_and_delete_owned_files(environment):
         "bot/run.sh": b"false",
         "bot/tools.ts": None,
     }
-    require_allowed(Code(environment, ["bot"]), files)
+    require_allowed(AgentCode(environment, ["bot"]), files)
     source = environment.source
     revision = source.commit(files)
     patch = source.patch(revision)
@@ -143,5 +143,5 @@ def test_an_edit_may_change_add_and_delete_owned_files(environment):
 
 
 def test_no_edit_can_probe_a_case_file(environment):
-    code = Code(environment, ["bot"])
+    code = AgentCode(environment, ["bot"])
     assert code.read("bot/data.csv") is None

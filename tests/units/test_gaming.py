@@ -9,7 +9,7 @@ import pytest
 from app.config.reading import AgentConfig
 from app.core.processes import Processes
 from app.core.settings import settings
-from app.domain.changes.code import Code
+from app.domain.changes.code import AgentCode
 from app.domain.changes.gates import CandidateRefused, Gates, open_slots, require_allowed
 from app.domain.changes.screening import (
     needs_review,
@@ -85,7 +85,9 @@ def code_of(tmp_path_factory):
         project = Project(id=uuid4(), name="project", path=str(folder))
         source = ProjectSource(project, take_base(project, Processes()), Processes())
         sealed = {"case_files": ["cases.csv"], "quoting_files": []}
-        yield lambda config: Code(SimpleNamespace(source=source, config=config, **sealed), ["."])
+        yield lambda config: AgentCode(
+            SimpleNamespace(source=source, config=config, **sealed), ["."]
+        )
     settings.cache_clear()
 
 

@@ -11,7 +11,7 @@ from app.config import CONFIG_FILE, AgentConfig
 from app.core.database import transaction
 from app.core.errors import InvalidInput
 from app.domain.agents import Agent, scan_source, store_agents
-from app.domain.changes import Code, Editor, Gates, open_editor
+from app.domain.changes import AgentCode, Editor, Gates, open_editor
 from app.domain.datasets import Case, Split, cases_of
 from app.domain.evaluation import Evaluator, latest_evaluator, open_environment, open_evaluation
 from app.domain.execution import announce_missing_sandbox, may_edit_code
@@ -94,7 +94,7 @@ def prepared_fix(task: TaskRun[FixInput], setup: str | None) -> Iterator[Prepare
     models = Models(task.processes, access, source.folder)
     with ExitStack() as stack:
         environment = stack.enter_context(open_environment(task, source, agent.id, config, models))
-        code = Code(environment, bound.owned_paths)
+        code = AgentCode(environment, bound.owned_paths)
         if not code.editable:
             raise InvalidInput(
                 f"{agent.name} owns {', '.join(code.owned_paths)}, where there is no committed "
@@ -156,7 +156,7 @@ def _affordable(
     return cases[: min(spare // ((1 + MOST_REPAIRS) * calls_per_case), _MOST_QUALITY_CASES)]
 
 
-def _slots(code: Code, config: AgentConfig) -> dict[str, Slot]:
+def _slots(code: AgentCode, config: AgentConfig) -> dict[str, Slot]:
     slots = {}
     for address in config.prompts:
         # A prompt file that cannot be read may be the very bug.

@@ -5,7 +5,7 @@ from .attempts import (
 )
 from .ci_gate import Ruling as Ruling, rule as rule
 from .code import (
-    Code as Code,
+    AgentCode as AgentCode,
     Files as Files,
     pack_files as pack_files,
     unpack_files as unpack_files,

@@ -9,7 +9,13 @@ from functools import cached_property
 
 from app.domain.agents import is_owned
 from app.domain.browsing import ReadableFiles, excerpts, places_in_traceback
-from app.domain.changes.harness import OF_THE_SCORER, SCORER_ROLE, Harness, Protected, find_harness
+from app.domain.changes.harness import (
+    OF_THE_SCORER,
+    SCORER_ROLE,
+    Harness,
+    ProtectedFiles,
+    find_harness,
+)
 from app.domain.execution import Environment
 from app.domain.projects import ProjectSource
 from app.integrations.case_files import is_named_like_cases
@@ -23,7 +29,7 @@ _READ_FILES = 300
 
 
 @dataclass(frozen=True)
-class Code:
+class AgentCode:
     """An agent's files at the base commit, with `changes` on top."""
 
     environment: Environment
@@ -36,10 +42,10 @@ class Code:
         return self.environment.source
 
     @cached_property
-    def protected(self) -> Protected:
+    def protected(self) -> ProtectedFiles:
         """The tests, cases and settings that no change may touch."""
         sealed = [*self.environment.case_files, *self.environment.quoting_files]
-        return Protected(self.source, self.environment.config, sealed)
+        return ProtectedFiles(self.source, self.environment.config, sealed)
 
     @cached_property
     def harness(self) -> Harness:

@@ -15,7 +15,7 @@ from app.core.settings import settings
 from app.core.text import mask, shorten
 from app.core.variables import from_environment
 from app.domain.browsing import BrowsingBrain
-from app.domain.changes.code import Code, pack_files, unpack_files
+from app.domain.changes.code import AgentCode, pack_files, unpack_files
 from app.domain.execution import confinement
 from app.domain.projects import scratch_folder
 from app.domain.secrets import granted_variables, secret_names
@@ -60,7 +60,7 @@ _ENDING = 'Edit the files in this folder. End with one line, "SUMMARY: " and wha
 class Editor(Protocol):
     """What writes code edits: the brain itself, or a command-line program."""
 
-    def edit(self, code: Code, request: str) -> Edit:
+    def edit(self, code: AgentCode, request: str) -> Edit:
         """Return the edit for a request. Raises Unavailable when no further call would work."""
 
 
@@ -89,7 +89,7 @@ def longest_code_reply(profile: ModelProfile) -> int | None:
     return _LEAST_REPLY_TOKENS if profile.reply_tokens < _LEAST_REPLY_TOKENS else None
 
 
-def _with_rules(code: Code, request: str) -> str:
+def _with_rules(code: AgentCode, request: str) -> str:
     return f"{request}\n\n{_RULES.format(owned=', '.join(code.owned_paths))}"
 
 
@@ -99,7 +99,7 @@ class _ChatEditor:
     def __init__(self, brain: MeteredBrain, mask: Mask) -> None:
         self._brain, self._mask = brain, mask
 
-    def edit(self, code: Code, request: str) -> Edit:
+    def edit(self, code: AgentCode, request: str) -> Edit:
         request = _with_rules(code, request)
         profile, readable = self._brain.profile, code.readable(self._mask)
         listing = code.listing(request, code_room(profile), readable)
@@ -131,7 +131,7 @@ class _ProgramEditor:
             )
         self._executable = executable
 
-    def edit(self, code: Code, request: str) -> Edit:
+    def edit(self, code: AgentCode, request: str) -> Edit:
         if not self._program.keeps_a_cost_limit:
             fact = f"The editor {self._program.name} takes no limit on its cost."
             allow_unseen_spend(self._task, "editor's spend", fact)
@@ -148,7 +148,7 @@ class _ProgramEditor:
         )
         return Edit(**{**recorded, "files": unpack_files(recorded["files"])})
 
-    def _run(self, code: Code, revision: str, prompt: str, usd: float | None) -> Paid:
+    def _run(self, code: AgentCode, revision: str, prompt: str, usd: float | None) -> Paid:
         granted, source = self._granted(code), code.source
         keys = [granted[name] for name in self._program.keys if name in granted]
         secrets = [*keys, *code.environment.secrets]
@@ -195,7 +195,7 @@ class _ProgramEditor:
             )
         return report
 
-    def _granted(self, code: Code) -> dict[str, str]:
+    def _granted(self, code: AgentCode) -> dict[str, str]:
         """Return its variables, all from the project or all from the service.
 
         A key must stay with its URL.
@@ -206,7 +206,9 @@ class _ProgramEditor:
             granted = granted_variables(session, project_id, stored or names)
         return {name: value for name, value in granted.items() if value}
 
-    def _command(self, code: Code, folder: Path, home: Path, invocation: Invocation) -> Command:
+    def _command(
+        self, code: AgentCode, folder: Path, home: Path, invocation: Invocation
+    ) -> Command:
         launch = self._program.launch(invocation)
         for name, text in launch.home_files.items():
             (home / name).parent.mkdir(parents=True, exist_ok=True)

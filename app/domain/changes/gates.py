@@ -13,7 +13,7 @@ import yaml
 from app.config import CONFIG_FILE, AgentConfig
 from app.core.errors import InvalidInput
 from app.core.text import MASK, as_text, normalise, one_line, shorten
-from app.domain.changes.code import Code, Files
+from app.domain.changes.code import AgentCode, Files
 from app.domain.datasets import Case
 from app.domain.evaluation import asserted_labels
 from app.domain.projects import ProjectSource
@@ -176,7 +176,7 @@ def _words(text: str) -> str:
     return f" {' '.join(words)} "
 
 
-def require_allowed(code: Code, files: Files) -> None:
+def require_allowed(code: AgentCode, files: Files) -> None:
     """Refuse files that the agent does not own, that are protected, or that are broken."""
     if len(files) > MOST_FILES:
         raise CandidateRefused(f"It changes over {MOST_FILES} files.")
@@ -209,7 +209,7 @@ def _require_plain(path: str) -> None:
         )
 
 
-def _require_free_names(code: Code, files: Files) -> None:
+def _require_free_names(code: AgentCode, files: Files) -> None:
     """Refuse a path that collides with a folder, a link, or a name spelt alike."""
     barriers = {*code.source.links, *code.source.nested_repositories}
     taken = {*code.paths, *files}
@@ -230,7 +230,7 @@ def _require_free_names(code: Code, files: Files) -> None:
             raise CandidateRefused(f"With {path}, one name would be both a file and a folder.")
 
 
-def _require_no_shadow(code: Code, files: Files) -> None:
+def _require_no_shadow(code: AgentCode, files: Files) -> None:
     """Refuse a file that would be imported in place of the harness, as x.ts for x.js."""
     harness = {_module_name(path): path for path in code.harness.roles if language_of(path)}
     for path in files.keys() - set(code.paths):

@@ -191,7 +191,7 @@ def _is_core(path: str, graph: ImportGraph, config: AgentConfig) -> bool:
     return any(name in code for name in prompts) or bool(_CALLS_A_MODEL.search(code))
 
 
-class Protected:
+class ProtectedFiles:
     """The files by which a change is judged. No edit may touch them, whoever owns them."""
 
     def __init__(

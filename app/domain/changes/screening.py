@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from app.core.text import shorten
-from app.domain.changes.code import Code, Files
+from app.domain.changes.code import AgentCode, Files
 from app.domain.changes.editing import code_room
 from app.domain.changes.gaming import (
     FileChange,
@@ -47,7 +47,7 @@ _VETO = re.compile(r"^[\s#*`\"]*VETO\b[*`\":\s-]*(.*)", re.MULTILINE | re.DOTALL
 _NO_OBJECTION = re.compile(r"(^|[.:] )[\s#*`\"]*NO OBJECTION\b", re.MULTILINE | re.IGNORECASE)
 
 
-def screen_edit(code: Code, files: Files, gates: Gates, is_measured: bool) -> None:
+def screen_edit(code: AgentCode, files: Files, gates: Gates, is_measured: bool) -> None:
     """Refuse an edit that fails a gate or a check for gaming. It costs nothing.
 
     An edit that `is_measured` on cases must also leave alone how a case is reported. A repair may
@@ -60,7 +60,7 @@ def screen_edit(code: Code, files: Files, gates: Gates, is_measured: bool) -> No
     gates.require_sound({**code.changes, **files}, code.source.read)
 
 
-def require_fair(code: Code, files: Files) -> None:
+def require_fair(code: AgentCode, files: Files) -> None:
     """Refuse an edit that looks at the evaluation or interferes with it."""
     changes = _changes(code, files)
     for change in changes:
@@ -73,20 +73,20 @@ def require_fair(code: Code, files: Files) -> None:
         raise CandidateRefused(reason)
 
 
-def require_same_measure(code: Code, files: Files) -> None:
+def require_same_measure(code: AgentCode, files: Files) -> None:
     """Refuse an edit that would change what a case's result means."""
     for change in _changes(code, files):
         if reason := why_it_changes_the_report(change) or why_it_keeps_state(change):
             raise CandidateRefused(reason)
 
 
-def needs_review(code: Code, files: Files) -> bool:
+def needs_review(code: AgentCode, files: Files) -> bool:
     """Return whether the edit touches a file shared with the harness, or adds suspect code."""
     return not code.harness.mixed.isdisjoint(files) or is_suspect(_changes(code, files))
 
 
 def require_no_veto(
-    code: Code, files: Files, goal: str, brain: MeteredBrain, mask: Callable[[str], str]
+    code: AgentCode, files: Files, goal: str, brain: MeteredBrain, mask: Callable[[str], str]
 ) -> None:
     """Refuse an edit unless the brain finds no gaming in it. Raises Unavailable too.
 
@@ -108,7 +108,7 @@ def require_no_veto(
         )
 
 
-def _changes(code: Code, files: Files) -> list[FileChange]:
+def _changes(code: AgentCode, files: Files) -> list[FileChange]:
     return [FileChange.of(path, code.read(path), content) for path, content in files.items()]
 
 

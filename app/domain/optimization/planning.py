@@ -17,7 +17,7 @@ from app.domain.search import (
     Forecast,
     Objective,
     Plan,
-    described,
+    describe_forecast,
     forecast,
     least_calls,
     make_plan,
@@ -62,7 +62,7 @@ def plan_search(go: PreparedGo, objective: Objective) -> Plan:
     if not (plan := make_plan(expected.max_calls, *sizes)):
         raise Unaffordable(_unaffordable(task, least_calls(*sizes), expected))
     calls = plan.search_calls + plan.verification_calls(plan.finalists)
-    task.announce("forecast", described(task, expected, calls))
+    task.announce("forecast", describe_forecast(task, expected, calls))
     go.notes.extend(_caveats(go, plan, objective, expected))
     return plan
 

@@ -28,15 +28,15 @@ from app.domain.optimization.planning import Unaffordable
 from app.domain.search import (
     COST,
     BaselineUnscored,
-    Findings,
+    EditingContext,
     Objective,
     Plan,
     PriorAttempts,
     ProposerContext,
     SearchCases,
     SearchProblem,
+    SearchResult,
     SearchState,
-    Workspace,
     attempts_of,
     finished_searches,
     require_swappable,
@@ -78,11 +78,11 @@ class _Unsealed:
     use: int
 
 
-def find_finalists(go: PreparedGo, objective: Objective, plan: Plan) -> Findings:
+def find_finalists(go: PreparedGo, objective: Objective, plan: Plan) -> SearchResult:
     """Measure the baseline, and search for candidates that beat it. Raises Unaffordable."""
     task, config = go.task, go.config
     if objective.goal.field == "score" and not go.evaluation.has_scorer:
-        return Findings([], _NO_SCORER, [], has_searched=False)
+        return SearchResult([], _NO_SCORER, [], has_searched=False)
     measuring_files = [config.cases, go.dataset.name, *config.scorer_files]
     require_swappable(go.source, config.swaps, measuring_files)
     try:
@@ -91,7 +91,7 @@ def find_finalists(go: PreparedGo, objective: Objective, plan: Plan) -> Findings
         recall = partial(_earlier_searches, go, objective, plan)
         earlier = task.step("memory", recall, _EarlierSearches)
         findings = task.step(
-            "search", lambda _: _search(go, objective, plan, context, earlier), Findings
+            "search", lambda _: _search(go, objective, plan, context, earlier), SearchResult
         )
     except BudgetSpent as limit:
         raise Unaffordable(f"No search was affordable within {limit}. Raise it.") from None
@@ -100,7 +100,7 @@ def find_finalists(go: PreparedGo, objective: Objective, plan: Plan) -> Findings
 
 
 def verify_finalists(
-    go: PreparedGo, objective: Objective, plan: Plan, findings: Findings
+    go: PreparedGo, objective: Objective, plan: Plan, findings: SearchResult
 ) -> GoVerdict:
     """Test the finalists on the holdout, and store an improvement for each."""
     task, agent_id = go.task, go.options.agent_id
@@ -138,7 +138,7 @@ def verify_finalists(
     return task.step("verify", verify_and_record, GoVerdict)
 
 
-def learn(go: PreparedGo, objective: Objective, findings: Findings, verdict: GoVerdict) -> None:
+def learn(go: PreparedGo, objective: Objective, findings: SearchResult, verdict: GoVerdict) -> None:
     """Write the lessons that later tasks recall."""
 
     def write(session: Session) -> None:
@@ -175,7 +175,7 @@ def _search(
     plan: Plan,
     context: ProposerContext,
     earlier: _EarlierSearches,
-) -> Findings:
+) -> SearchResult:
     with transaction() as session:
         validation = cases_of(session, go.dataset.id, Split.VALIDATION, plan.validation_cases)
         prior = PriorAttempts(attempts_of(session, earlier.tasks), earlier.unproven)
@@ -192,7 +192,7 @@ def _search(
             raise explain_failure(go.evaluation, example) from None
         is_unpriced = objective.goal is COST and example.reliability == 1
         reason = _NO_COST if is_unpriced else _MOSTLY_FAILS.format(goal=objective.goal.name)
-        findings = Findings([], reason, [], has_searched=False)
+        findings = SearchResult([], reason, [], has_searched=False)
     return replace(findings, notes=[*findings.notes, *go.evaluation.regressions.notes])
 
 
@@ -222,9 +222,11 @@ def _proposer_context(go: PreparedGo, objective: Objective) -> ProposerContext:
     return replace(
         context,
         brain=go.brain,
-        workspace=Workspace(go.task, go.evaluation.environment, go.owned_paths, go.brain, go.mask),
+        workspace=EditingContext(
+            go.task, go.evaluation.environment, go.owned_paths, go.brain, go.mask
+        ),
         advice="\n\n".join(filter(None, advice)),
-        heard=recalled.settle,
+        read_remarks=recalled.settle,
         patience=_TINY_PATIENCE if go.brain.profile.is_tiny else context.patience,
     )
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from uuid import UUID
 
 from app.core.text import shorten
-from app.domain.changes import AttemptLog, Code, TaskAttempts
+from app.domain.changes import AgentCode, AttemptLog, TaskAttempts
 from app.domain.evaluation import CheckRun, Example, run_check
 from app.domain.execution import Environment
 from app.domain.memory import Recalled
@@ -33,7 +33,7 @@ class RepairContext:
     task: TaskRun[FixInput]
     agent_id: UUID
     bug: Bug
-    code: Code
+    code: AgentCode
     brain: MeteredBrain
     lessons: Recalled
     mask: Masker

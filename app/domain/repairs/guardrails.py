@@ -9,7 +9,7 @@ from functools import cached_property
 
 from app.config import CONFIG_FILE
 from app.core.text import counted, mask
-from app.domain.changes import Code, fewest_units, quality_guardrail
+from app.domain.changes import AgentCode, fewest_units, quality_guardrail
 from app.domain.datasets import Case
 from app.domain.evaluation import Evaluation, RegressionGuard
 from app.domain.regressions import FrozenCheck
@@ -110,7 +110,7 @@ def _unittest(tests: list[str]) -> str:
     )
 
 
-def _node_tests(code: Code) -> list[str]:
+def _node_tests(code: AgentCode) -> list[str]:
     with suppress(ValueError, LookupError, TypeError):
         script = json.loads(code.read("package.json") or b"")["scripts"]["test"]
         if "no test specified" not in script:
@@ -139,7 +139,7 @@ class Guardrails:
         self._context, self._quality_guard = context, quality_guard
         self._guard = RegressionGuard(context.task, context.environment, earlier)
 
-    def findings(self, revision: str) -> Iterator[RepairGuardrail]:
+    def results(self, revision: str) -> Iterator[RepairGuardrail]:
         """Yield each guardrail's result, cheapest first. Each runs when it is asked for."""
         self._context.task.report("Running the project's checks and tests")
         for suite in self._suites:

@@ -57,7 +57,7 @@ class Repair:
     """A repair that passed the check and broke no guardrail."""
 
     attempt: Attempt
-    findings: list[RepairGuardrail]
+    guardrails: list[RepairGuardrail]
     is_reviewed: bool
 
 
@@ -117,13 +117,13 @@ class Repairer:
                 reason = f"The check still failed, in run {number} of {runs}: {run.error}"
                 context.log.settle(attempt, AttemptStatus.LOST, f"{reason}\n{run.output}")
                 return None
-        findings = []
-        for finding in self._guardrails.findings(revision):
-            if finding.holds is False:
+        guardrails = []
+        for guardrail in self._guardrails.results(revision):
+            if guardrail.holds is False:
                 raise CandidateRefused(
-                    f"A guardrail did not hold. {finding.name}: {finding.detail}"
+                    f"A guardrail did not hold. {guardrail.name}: {guardrail.detail}"
                 )
-            findings.append(finding)
+            guardrails.append(guardrail)
         diff = context.mask.excerpt(attempt.patch.decode(errors="replace"), _LONGEST_DIFF)
         opinion = review(context, draft, "repair", _OF_REPAIR.format(diff=diff))
         opinion.require_no_objection()
@@ -136,7 +136,7 @@ class Repairer:
         context.log.settle(
             attempt, AttemptStatus.FINALIST, "It passed the check, and broke no guardrail."
         )
-        return Repair(attempt, findings, opinion.has_verdict)
+        return Repair(attempt, guardrails, opinion.has_verdict)
 
     def _admit(self, edit: Edit) -> str:
         code = self._context.code
@@ -223,7 +223,7 @@ def record_repair(
             candidate=CheckCounts(baseline.runs, failures=0),
             p_value=baseline.p_value,
             alpha=ALPHA if baseline.is_intermittent else None,
-            guardrails=repair.findings,
+            guardrails=repair.guardrails,
             reviewed=repair.is_reviewed,
         ),
         compared_cases={},
@@ -267,14 +267,14 @@ def record_failure(
 def _reason(baseline: BaselineRuns, repair: Repair) -> str:
     runs = baseline.runs
     test = f" (exact p = {baseline.p_value:.2g}, at most {ALPHA:.3f})" if baseline.p_value else ""
-    held = [finding.name for finding in repair.findings if finding.holds]
-    unknown = [finding.name for finding in repair.findings if finding.holds is None]
+    held = [guardrail.name for guardrail in repair.guardrails if guardrail.holds]
+    unknown = [guardrail.name for guardrail in repair.guardrails if guardrail.holds is None]
     parts = [
         f"The regression check failed in {baseline.failures} of {runs} baseline runs, and passes "
         f"in {runs} of {runs} with the repair{test}.",
         *([f"Guardrails that hold: {', '.join(held)}."] if held else []),
         *([f"Guardrails that could not be judged: {', '.join(unknown)}."] if unknown else []),
-        *([] if repair.findings else ["No tests or cases were found to guard anything else."]),
+        *([] if repair.guardrails else ["No tests or cases were found to guard anything else."]),
     ]
     return " ".join(parts)
 

@@ -9,8 +9,8 @@ from app.core.errors import Unavailable
 from app.core.text import digest, normalise, shorten
 from app.domain.browsing import BrowsingBrain
 from app.domain.changes import (
+    AgentCode,
     AttemptStatus,
-    Code,
     SecondOpinion,
     ask_for_review,
     code_room,
@@ -169,7 +169,7 @@ def _field(text: str, name: str) -> str:
     return found[1].strip(' \t`"') if found else ""
 
 
-def _languages(code: Code) -> list[CheckLanguage]:
+def _languages(code: AgentCode) -> list[CheckLanguage]:
     """Return the languages of the agent's files, or else of the project's."""
     for paths in (code.editable, code.paths):
         if used := [
@@ -179,7 +179,7 @@ def _languages(code: Code) -> list[CheckLanguage]:
     return [PYTHON]
 
 
-def _interpreter(code: Code, language: CheckLanguage) -> str:
+def _interpreter(code: AgentCode, language: CheckLanguage) -> str:
     if language is not NODE:
         return "python3" if "python3" in (code.environment.config.run or "") else "python"
     if not any(path.endswith((".ts", ".mts", ".cts", ".tsx")) for path in code.editable):

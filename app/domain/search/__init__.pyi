@@ -12,7 +12,7 @@ from .objective import (
 from .plan import (
     Forecast as Forecast,
     Plan as Plan,
-    described as described,
+    describe_forecast as describe_forecast,
     forecast as forecast,
     least_calls as least_calls,
     make_plan as make_plan,
@@ -26,12 +26,12 @@ from .prior_attempts import (
     setting_of as setting_of,
 )
 from .proposers.swaps import require_swappable as require_swappable
-from .search import Findings as Findings, search as search
+from .search import SearchResult as SearchResult, search as search
 from .state import (
     BaselineUnscored as BaselineUnscored,
+    EditingContext as EditingContext,
     ProposerContext as ProposerContext,
     SearchCases as SearchCases,
     SearchProblem as SearchProblem,
     SearchState as SearchState,
-    Workspace as Workspace,
 )

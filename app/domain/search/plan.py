@@ -128,7 +128,7 @@ def forecast(task: TaskRun[Any], revision: str, calls_spent: int) -> Forecast:
     return task.step("forecast", make, Forecast)
 
 
-def described(task: TaskRun[Any], found: Forecast, calls: int) -> str:
+def describe_forecast(task: TaskRun[Any], found: Forecast, calls: int) -> str:
     """Return the expected time and cost of so many more runs, for the task's owner."""
     text = f"Go plans up to {counted(calls, 'more run')} of the agent"
     if found.seconds_a_run is not None:

@@ -71,7 +71,7 @@ PROPOSERS = (
 
 
 @dataclass(frozen=True)
-class Findings:
+class SearchResult:
     """The result of a search: its finalists, or why there are none."""
 
     # Ids of attempts, best on validation first.
@@ -86,7 +86,7 @@ class Findings:
 
 def search(
     state: SearchState, context: ProposerContext, plan: Plan, budget: SearchBudget
-) -> Findings:
+) -> SearchResult:
     """Measure the baseline, give each proposer its share of calls, and choose the finalists."""
     goal, limit = state.objective.goal.name, None
     proposers = [
@@ -97,7 +97,7 @@ def search(
             f"Ratchet has no way to improve this agent's {goal}. Choose a model under Settings "
             "or in RATCHET_MODEL, or list values to try under `swaps` in ratchet.toml."
         )
-        return Findings([], reason, [], has_searched=False)
+        return SearchResult([], reason, [], has_searched=False)
     # A candidate that is begun should be able to finish its race.
     last_start = plan.search_calls - plan.validation_calls + 1
     try:
@@ -106,7 +106,7 @@ def search(
             if (doubt := baseline_doubt(state, context.compares_text)) and not context.confirm(
                 doubt
             ):
-                return Findings([], _NOT_CONFIRMED, [], has_searched=False)
+                return SearchResult([], _NOT_CONFIRMED, [], has_searched=False)
             for index, proposer in enumerate(proposers):
                 if state.is_solved or state.calls >= last_start:
                     continue
@@ -121,7 +121,7 @@ def search(
         limit = str(spent)
         state.notes.append(f"The search stopped at {limit}, of which verification has a share.")
     finalists = _choose_finalists(state, plan, budget)
-    return Findings(
+    return SearchResult(
         [str(finalist.attempt.id) for finalist in finalists if finalist.attempt],
         None if finalists else why_none(state, limit),
         state.notes,

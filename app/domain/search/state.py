@@ -100,7 +100,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Workspace:
+class EditingContext:
     """What a proposer needs to edit code."""
 
     task: TaskRun
@@ -115,11 +115,11 @@ class ProposerContext:
     """What a proposer may use, and how many calls it gets."""
 
     brain: Answerer | None = None
-    workspace: Workspace | None = None
+    workspace: EditingContext | None = None
     # For the brain: the goal, the owner's details and the recalled lessons.
     advice: str = ""
     # Records which lessons a reply used and rejected, and gives the rest of it.
-    heard: Callable[[str], str] = str
+    read_remarks: Callable[[str], str] = str
     # How many rewrites in a row may give no new leader.
     patience: int = 16
     swaps: Mapping[str, Sequence[Value]] = field(default_factory=dict)

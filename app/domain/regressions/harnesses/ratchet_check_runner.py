@@ -10,6 +10,7 @@ from types import CoroutineType
 
 
 def main(example: str) -> int:
+    """Run the check on the example of that name, and return the exit code."""
     root, loaded = Path(__file__).resolve().parent, False
     try:
         module = importlib.import_module("ratchet_check")

@@ -1,10 +1,10 @@
 """Proposes edits of the agent's own code, which an editor writes after reading how it did."""
 
 from app.domain.changes import (
+    AgentCode,
     Attempt,
     AttemptStatus,
     CandidateRefused,
-    Code,
     Files,
     needs_review,
     open_editor,
@@ -12,7 +12,7 @@ from app.domain.changes import (
     screen_edit,
 )
 from app.domain.execution import may_edit_code
-from app.domain.search.state import Candidate, ProposerContext, SearchState, Workspace
+from app.domain.search.state import Candidate, EditingContext, ProposerContext, SearchState
 from app.integrations.sandbox import chosen_sandbox
 from app.syntax import language_of
 
@@ -37,7 +37,7 @@ def propose(state: SearchState, context: ProposerContext) -> None:
     """Propose edits of the leader, so that a gain in code adds to a better prompt."""
     workspace = context.workspace
     assert workspace
-    if not any(map(language_of, Code(workspace.environment, workspace.owned_paths).editable)):
+    if not any(map(language_of, AgentCode(workspace.environment, workspace.owned_paths).editable)):
         return
     if state.is_solved or state.calls >= context.until_calls or not _may_edit(state, workspace):
         return
@@ -51,14 +51,14 @@ def propose(state: SearchState, context: ProposerContext) -> None:
         ):
             return
         leader = state.leader
-        code = Code(workspace.environment, workspace.owned_paths, leader.files)
+        code = AgentCode(workspace.environment, workspace.owned_paths, leader.files)
         earlier = "".join(f"\nNot kept: {each.summary}. {each.reason}" for each in failed)
         request = _REQUEST.format(
             advice=context.advice, evidence=state.evidence(leader), earlier=earlier
         )
         workspace.task.report("Editing the code")
         edit = editor.edit(code, request.lstrip())
-        context.heard(edit.said)
+        context.read_remarks(edit.said)
         summary, parent = workspace.mask(edit.summary), None if leader is state.baseline else leader
         if edit.failure:
             state.record(NAME, summary, AttemptStatus.FAILED, edit.failure)
@@ -70,10 +70,14 @@ def propose(state: SearchState, context: ProposerContext) -> None:
 
 
 def admit_edit(
-    state: SearchState, workspace: Workspace, summary: str, files: Files, parent: Candidate | None
+    state: SearchState,
+    workspace: EditingContext,
+    summary: str,
+    files: Files,
+    parent: Candidate | None,
 ) -> Candidate | None:
     """Return the edit as a candidate, unless a gate or the review for gaming refuses it."""
-    code = Code(workspace.environment, workspace.owned_paths, parent.files if parent else {})
+    code = AgentCode(workspace.environment, workspace.owned_paths, parent.files if parent else {})
     try:
         screen_edit(code, files, state.gates, is_measured=True)
         if needs_review(code, files):
@@ -85,7 +89,7 @@ def admit_edit(
     return state.admit_files(NAME, summary, files, parent)
 
 
-def _may_edit(state: SearchState, workspace: Workspace) -> bool:
+def _may_edit(state: SearchState, workspace: EditingContext) -> bool:
     """Return whether code may be edited.
 
     Without a sandbox that needs a person's answer, for which a gain from prompts should not wait.

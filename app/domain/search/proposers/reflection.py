@@ -126,7 +126,7 @@ class _GepaAdapter:
             candidate[path], template, reflective_dataset[path], context.advice
         )
         try:
-            text = rewrite_prompt(context.brain, request, context.heard)
+            text = rewrite_prompt(context.brain, request, context.read_remarks)
             return {path: text} if self._admit(path, text) else {}
         except UnusableReply as fault:
             self._state.record(NAME, self._summary, AttemptStatus.FAILED, str(fault))
