@@ -56,7 +56,7 @@ class FollowUpSchema(Schema):
 
 
 class ProposalSchema(RecordSchema):
-    agent = fields.String(required=True, attribute="member.slug")
+    agent = fields.String(required=True, attribute="registered.slug")
     agent_id = fields.UUID(required=True)
     cycle_id = fields.UUID(required=True)
     state = fields.String(required=True, validate=_STATES)

@@ -18,9 +18,9 @@ class NewPromptSchema(Schema):
 
 
 class PromptVersionSchema(RecordSchema):
-    agent = fields.String(required=True, attribute="member.slug")
+    agent = fields.String(required=True, attribute="registered.slug")
     agent_id = fields.UUID(required=True)
-    project_id = fields.UUID(required=True, attribute="member.agent.project_id")
+    project_id = fields.UUID(required=True, attribute="registered.agent.project_id")
     text = fields.String(required=True)
     version = fields.Integer(required=True)
     revision = fields.String(required=True, metadata=about("Report it as `prompt_revision`."))

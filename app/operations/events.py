@@ -46,11 +46,16 @@ def add_events(context: Context, events: list[Json]) -> IngestCounts:
     """
     reported = [AgentEvent(**event) for event in events]
     names = list(dict.fromkeys(event.agent for event in reported))
-    members = named_or_new_agents(context.session, context.caller, context.named_project, names)
-    project_ids, now = {member.agent.project_id for member in members.values()}, clock.now()
+    registered_agents = named_or_new_agents(
+        context.session, context.caller, context.named_project, names
+    )
+    project_ids, now = (
+        {registered.agent.project_id for registered in registered_agents.values()},
+        clock.now(),
+    )
     times = [min(event.occurred_at or now, now) for event in reported]
     try:
-        outcome = store_events(context.session, members, reported)
+        outcome = store_events(context.session, registered_agents, reported)
     except EvidenceBudgetFull:
         gap = partial(record_gap, reason=GapReason.BUDGET, since=min(times), until=max(times))
         for project_id in project_ids:
@@ -78,14 +83,16 @@ def list_events(
     An event's `id` is that of its trace, which has the texts in full.
     """
     session = context.session
-    member = known_agent(session, context.caller, context.named_project, agent) if agent else None
-    if agent and member is None:
+    registered = (
+        known_agent(session, context.caller, context.named_project, agent) if agent else None
+    )
+    if agent and registered is None:
         return {"items": [], "next_cursor": None}
     conditions = [Trace.dated_at >= since] if since else []
     if failing:
         conditions.append(or_(settings().reward_threshold > REWARD, FAILED))
     if cursor:
         conditions.append(Trace.key < int(cursor))
-    found = read_events(session, member, *conditions, order=[Trace.key.desc()], limit=limit + 1)
+    found = read_events(session, registered, *conditions, order=[Trace.key.desc()], limit=limit + 1)
     more = len(found) > limit
     return {"items": found[:limit], "next_cursor": str(found[limit - 1].key) if more else None}

@@ -17,7 +17,10 @@ from app.operations.service import readiness
 
 
 class ServiceMetrics(Collector):
+    """The collector of the service's Prometheus metrics."""
+
     def collect(self) -> Iterator[Metric]:
+        """Yield the metrics of readiness, tasks, queues, spend and evidence."""
         ready = GaugeMetricFamily(
             "ratchet_ready", "1 where the check of /readyz passes", labels=["check"]
         )

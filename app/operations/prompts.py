@@ -32,7 +32,7 @@ def list_prompts(context: Context, **paging: Any) -> Page[PromptVersion]:
 @operation("GET /api/prompts/{agent}", reply=PromptVersionSchema, also=Scope.AGENT, has_etag=True)
 def get_prompt(context: Context, agent: str) -> PromptVersion:
     """Fetch an agent's active prompt. With its ETag as If-None-Match, the answer may be 304."""
-    return prompts.require_active_prompt(context.session, _member(context, agent))
+    return prompts.require_active_prompt(context.session, _named(context, agent))
 
 
 @operation(
@@ -44,8 +44,12 @@ def add_prompt(context: Context, agent: str, text: str) -> PromptVersion:
     The first becomes active, and creates the agent if need be. Later ones are drafts until a person
     activates them. The text that is already active adds nothing.
     """
-    members = named_or_new_agents(context.session, context.caller, context.named_project, [agent])
-    return prompts.add_prompt_version(context.session, members[agent], text, context.caller.name)
+    registered_agents = named_or_new_agents(
+        context.session, context.caller, context.named_project, [agent]
+    )
+    return prompts.add_prompt_version(
+        context.session, registered_agents[agent], text, context.caller.name
+    )
 
 
 @operation(
@@ -55,7 +59,7 @@ def list_prompt_versions(
     context: Context, agent: str, state: str | None, **paging: Any
 ) -> Page[PromptVersion]:
     """List the versions of an agent's prompt, newest first."""
-    conditions = [PromptVersion.agent_id == _member(context, agent).agent_id]
+    conditions = [PromptVersion.agent_id == _named(context, agent).agent_id]
     if state:
         conditions.append(PromptVersion.state == VersionState(state))
     return page(context.session, PromptVersion, *conditions, newest_first=True, **paging)
@@ -64,7 +68,7 @@ def list_prompt_versions(
 @operation("GET /api/prompts/{agent}/versions/{version}", reply=PromptVersionSchema)
 def get_prompt_version(context: Context, agent: str, version: int) -> PromptVersion:
     """Show one version of an agent's prompt."""
-    return prompts.get_prompt_version(context.session, _member(context, agent), version)
+    return prompts.get_prompt_version(context.session, _named(context, agent), version)
 
 
 @operation(
@@ -74,12 +78,12 @@ def get_prompt_version(context: Context, agent: str, version: int) -> PromptVers
 )
 def diff_prompt(context: Context, agent: str, version: int, against: int | None) -> Json:
     """Show what a version changes, by default against the active one."""
-    session, member = context.session, _member(context, agent)
-    new = prompts.get_prompt_version(session, member, version)
+    session, registered = context.session, _named(context, agent)
+    new = prompts.get_prompt_version(session, registered, version)
     if against is None:
-        active = prompts.require_active_prompt(session, member)
+        active = prompts.require_active_prompt(session, registered)
         against = (new.replaced_version or version) if new is active else active.version
-    old = prompts.get_prompt_version(session, member, against)
+    old = prompts.get_prompt_version(session, registered, against)
     diff = prompts.diff_of(old.text, new.text, against, version)
     return {"version": version, "against": against, "diff": diff}
 
@@ -96,9 +100,9 @@ def activate_prompt(
 
     It records a deployment. For a proposal's draft, it is the same as approving the proposal.
     """
-    member = _member(context, agent)
+    registered = _named(context, agent)
     return approvals.activate_version(
-        context.session, member, version, context.caller.name, replaces
+        context.session, registered, version, context.caller.name, replaces
     )
 
 
@@ -111,9 +115,9 @@ def roll_back_prompt(context: Context, agent: str, replaces: int | None) -> Prom
     Name the version that you leave in `replaces`. Then a second request is refused, where it would
     else go one version further back.
     """
-    member = _member(context, agent)
-    return approvals.roll_back_prompt(context.session, member, context.caller.name, replaces)
+    registered = _named(context, agent)
+    return approvals.roll_back_prompt(context.session, registered, context.caller.name, replaces)
 
 
-def _member(context: Context, agent: str) -> RegisteredAgent:
+def _named(context: Context, agent: str) -> RegisteredAgent:
     return named_agent(context.session, context.caller, context.named_project, agent)

@@ -27,8 +27,8 @@ def list_proposals(
     session = context.session
     conditions = [getattr(Proposal, name) == value for name, value in filters.items() if value]
     if agent:
-        member = known_agent(session, context.caller, context.named_project, agent)
-        conditions.append(Proposal.agent_id == member.agent_id if member else false())
+        registered = known_agent(session, context.caller, context.named_project, agent)
+        conditions.append(Proposal.agent_id == registered.agent_id if registered else false())
     return page(session, Proposal, *conditions, limit=limit, cursor=cursor, newest_first=True)
 
 

@@ -86,7 +86,7 @@ def _sync_external_proposals(task: TaskRun, journal: Journal) -> None:
     with transaction() as session:
         waiting = session.scalars(external).all()
     for proposal in waiting:
-        with journal.part("registry", proposal.member.slug), task.fenced() as session:
+        with journal.part("registry", proposal.registered.slug), task.fenced() as session:
             sync_external_proposal(session, proposal.id)
 
 
@@ -94,7 +94,7 @@ def _follow_up(task: TaskRun, journal: Journal) -> None:
     with transaction() as session:
         due = due_for_follow_up(session)
     for proposal in due:
-        slug = proposal.member.slug
+        slug = proposal.registered.slug
         with journal.part("follow_up", slug):
             copy_events(task.fenced, slug, (proposal.decided_at or clock.now()) - WINDOW)
             with task.fenced() as session:
@@ -117,7 +117,7 @@ def _await_trials(task: TaskRun, journal: Journal) -> None:
         later = (
             f"The proposal will be pending when its test, the task {proposal.test_task_id}, ends."
         )
-        journal.note("proposal", proposal.member.slug, later)
+        journal.note("proposal", proposal.registered.slug, later)
 
 
 def _check_notifiers(task: TaskRun, journal: Journal) -> None:

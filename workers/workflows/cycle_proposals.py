@@ -104,16 +104,18 @@ class _Writer:
         if external and reported is None:
             return _Skipped(_NO_PROMPT)
         copy_events(self._task.fenced, slug, clock.now() - WINDOW)
-        member = (
+        registered = (
             find_or_add_external_agent(session, slug)
             if reported
             else find_agent(session, slug, None)
         )
-        if member is None or not (active := reported or active_prompt(session, member.agent_id)):
+        if registered is None or not (
+            active := reported or active_prompt(session, registered.agent_id)
+        ):
             return _Skipped(_NO_PROMPT)
-        if why_not := why_not_now(session, member, active):
+        if why_not := why_not_now(session, registered, active):
             return _Skipped(why_not)
-        return brief_for(session, member, active, avg_reward)
+        return brief_for(session, registered, active, avg_reward)
 
     def _write(self, brief: Brief) -> str:
         project_id = brief.project_id

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 from app.core.database import transaction
 from app.core.errors import InvalidInput, RatchetError
 from app.core.text import counted, shorten
-from app.domain.approvals import Proposal, present, untested
+from app.domain.approvals import Proposal, present_proposal, untested
 from app.domain.changes import PairedComparison, quality_guardrail
 from app.domain.datasets import Case, Split, cases_of
 from app.domain.evaluation import Evaluator, open_evaluation
@@ -30,7 +30,7 @@ def run(task: TaskRun[ProposalTrialInput]) -> ProposalTrialResult:
         proposal = Proposal.get(session, task.input.proposal_id)
         evaluator = Evaluator.get(session, task.input.evaluator_id)
         cases = cases_of(session, evaluator.dataset_id, Split.VALIDATION, _MOST_CASES)
-        mask = masker_for(session, proposal.member.agent.project_id)
+        mask = masker_for(session, proposal.registered.agent.project_id)
     try:
         test = _measure(task, proposal, evaluator, cases)
     except BudgetSpent as limit:
@@ -39,7 +39,7 @@ def run(task: TaskRun[ProposalTrialInput]) -> ProposalTrialResult:
         test = untested(f"The test could not run: {shorten(mask(str(error)), 1000)}")
 
     def finish(session: Session) -> ProposalTrialResult:
-        present(session, Proposal.get(session, proposal.id), test)
+        present_proposal(session, Proposal.get(session, proposal.id), test)
         return ProposalTrialResult(**vars(test), proposal_id=proposal.id)
 
     return task.step("result", finish, ProposalTrialResult)

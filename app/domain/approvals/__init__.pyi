@@ -37,7 +37,11 @@ from .models import (
     ProposalOutcome as ProposalOutcome,
     ProposalState as ProposalState,
 )
-from .proposals import add_proposal as add_proposal, present as present, untested as untested
+from .proposals import (
+    add_proposal as add_proposal,
+    present_proposal as present_proposal,
+    untested as untested,
+)
 from .rewriting import rewrite as rewrite
 from .scheduling import (
     claim_proposing as claim_proposing,

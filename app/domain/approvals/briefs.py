@@ -59,23 +59,25 @@ class Brief:
     rolled_back_texts: list[str] = field(default_factory=list)
 
 
-def why_not_now(session: Session, member: RegisteredAgent, active: Active) -> str | None:
+def why_not_now(session: Session, registered: RegisteredAgent, active: Active) -> str | None:
     """Return why an agent with low rewards gets no proposal in this cycle, if it does not."""
-    latest = select(Proposal).filter_by(agent_id=member.agent_id).order_by(Proposal.position.desc())
+    latest = (
+        select(Proposal).filter_by(agent_id=registered.agent_id).order_by(Proposal.position.desc())
+    )
     last = session.scalar(latest.limit(1))
-    if member.agent.excluded:
+    if registered.agent.excluded:
         return "It is excluded."
     if last and last.state in OPEN:
         awaited = "its offline test" if last.state is ProposalState.TESTING else "a decision"
         return f"The proposal {last.id} still awaits {awaited}."
-    own = own_health(session, member, active)
-    if own.has_low_reward or _only_learn_knows(session, member, active, own):
+    own = own_health(session, registered, active)
+    if own.has_low_reward or _only_learn_knows(session, registered, active, own):
         return None
     return f"Its low rewards are not those of version {active.version}, which is active."
 
 
 def _only_learn_knows(
-    session: Session, member: RegisteredAgent, active: Active, own: Health
+    session: Session, registered: RegisteredAgent, active: Active, own: Health
 ) -> bool:
     """Return whether LEARN_URL's mean must stand in for the active version's own.
 
@@ -83,33 +85,35 @@ def _only_learn_knows(
     """
     if not settings().learn_url or (own.rewards or 0) >= settings().cycle_min_events:
         return False
-    since = took_over_at(session, member, active)
+    since = took_over_at(session, registered, active)
     return since is None or since <= clock.now() - WINDOW
 
 
 def brief_for(
-    session: Session, member: RegisteredAgent, active: Active, avg_reward: float
+    session: Session, registered: RegisteredAgent, active: Active, avg_reward: float
 ) -> Brief:
     """Gather an agent's brief. `avg_reward` stands in where the version has no runs here."""
-    if (own := own_health(session, member, active)).has_low_reward:
+    if (own := own_health(session, registered, active)).has_low_reward:
         avg_reward = float(own.avg_reward or 0)
     threshold = settings().reward_threshold
-    mask = masker_for(session, member.agent.project_id)
-    recent = own_runs(session, member, active)
+    mask = masker_for(session, registered.agent.project_id)
+    recent = own_runs(session, registered, active)
 
     def examples(*conditions: Condition, first: object, count: int) -> list[StoredEvent]:
         order = [first, Trace.key.desc()]
-        found = read_events(session, member, recent, *conditions, order=order, limit=_CANDIDATES)
-        return _unsealed(session, member, _distinct(found))[:count]
+        found = read_events(
+            session, registered, recent, *conditions, order=order, limit=_CANDIDATES
+        )
+        return _unsealed(session, registered, _distinct(found))[:count]
 
     failures = examples(or_(threshold > REWARD, FAILED), first=REWARD.asc(), count=_FAILURES)
     successes = examples(threshold <= REWARD, ~FAILED, first=REWARD.desc(), count=_SUCCESSES)
     rejected = select(Proposal.text).filter_by(
-        agent_id=member.agent_id, state=ProposalState.REJECTED
+        agent_id=registered.agent_id, state=ProposalState.REJECTED
     )
     return Brief(
-        agent_id=member.agent_id,
-        project_id=member.agent.project_id,
+        agent_id=registered.agent_id,
+        project_id=registered.agent.project_id,
         version=active.version,
         revision=active.revision,
         text=active.text,
@@ -119,7 +123,7 @@ def brief_for(
         successes=[_shown(event, mask) for event in successes],
         trace_ids=[event.id for event in failures],
         rejected_texts=list(session.scalars(rejected.order_by(Proposal.position.desc()).limit(20))),
-        rolled_back_texts=rolled_back_texts(session, member, active),
+        rolled_back_texts=rolled_back_texts(session, registered, active),
     )
 
 
@@ -133,11 +137,11 @@ def _distinct(events: list[StoredEvent]) -> list[StoredEvent]:
 
 
 def _unsealed(
-    session: Session, member: RegisteredAgent, events: list[StoredEvent]
+    session: Session, registered: RegisteredAgent, events: list[StoredEvent]
 ) -> list[StoredEvent]:
     """Return the events whose input is no validation or holdout case."""
     marks = [_fingerprints(event.input) for event in events]
-    datasets = select(Evaluator.dataset_id).filter_by(agent_id=member.agent_id)
+    datasets = select(Evaluator.dataset_id).filter_by(agent_id=registered.agent_id)
     judging = select(Case.fingerprint).where(
         Case.dataset_id.in_(datasets),
         Case.split != Split.TRAIN,

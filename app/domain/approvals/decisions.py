@@ -52,7 +52,7 @@ def approve_proposal(session: Session, proposal: Proposal, actor: str) -> Propos
     if proposal.is_external:
         _activate_externally(proposal)
     else:
-        draft = get_prompt_version(session, proposal.member, proposal.version)
+        draft = get_prompt_version(session, proposal.registered, proposal.version)
         make_active(session, draft, actor)
     _record_approval(session, proposal, actor)
     return proposal
@@ -70,7 +70,7 @@ def reject_proposal(
     reason = (reason or "").strip() or None
     _decide(proposal, ProposalState.REJECTED, actor, reason)
     if reason:
-        agent = proposal.member.agent
+        agent = proposal.registered.agent
         write_lesson(
             session,
             key=f"proposal:{proposal.id}",
@@ -86,39 +86,45 @@ def reject_proposal(
 
 
 def activate_version(
-    session: Session, member: RegisteredAgent, number: int, actor: str, replaces: int | None = None
+    session: Session,
+    registered: RegisteredAgent,
+    number: int,
+    actor: str,
+    replaces: int | None = None,
 ) -> PromptVersion:
     """Approve a draft, or return to a version that was active before."""
-    lock_prompt(session, member)
-    version = get_prompt_version(session, member, number)
-    active = require_active_prompt(session, member)
+    lock_prompt(session, registered)
+    version = get_prompt_version(session, registered, number)
+    active = require_active_prompt(session, registered)
     if version is active:
-        raise Conflict(f"Version {number} is already the active prompt of {member.slug}.")
+        raise Conflict(f"Version {number} is already the active prompt of {registered.slug}.")
     _require_active(active, replaces)
-    its = select(Proposal).filter_by(agent_id=member.agent_id, version=number, is_external=False)
+    its = select(Proposal).filter_by(
+        agent_id=registered.agent_id, version=number, is_external=False
+    )
     if version.state is VersionState.DRAFT and (proposal := session.scalar(its)):
         approve_proposal(session, proposal, actor)
         return version
     make_active(session, version, actor)
-    _deploy(session, member, version.version, version.revision, actor)
-    if (overtaken := open_proposal(session, member)) and not overtaken.is_external:
+    _deploy(session, registered, version.version, version.revision, actor)
+    if (overtaken := open_proposal(session, registered)) and not overtaken.is_external:
         _mark_stale(overtaken, number)
     return version
 
 
 def roll_back_prompt(
-    session: Session, member: RegisteredAgent, actor: str, replaces: int | None
+    session: Session, registered: RegisteredAgent, actor: str, replaces: int | None
 ) -> PromptVersion:
     """Return to the version that the active one replaced.
 
     Raises Conflict if `replaces` is given and is not the active version.
     """
-    lock_prompt(session, member)
-    active = require_active_prompt(session, member)
+    lock_prompt(session, registered)
+    active = require_active_prompt(session, registered)
     _require_active(active, replaces)
     if active.replaced_version is None:
         raise Conflict(f"Version {active.version} is the first prompt, so none comes before it.")
-    return activate_version(session, member, active.replaced_version, actor)
+    return activate_version(session, registered, active.replaced_version, actor)
 
 
 def note_lost_approval(session: Session, proposal_id: UUID, actor: str) -> None:
@@ -133,7 +139,7 @@ def sync_external_proposal(session: Session, proposal_id: UUID) -> None:
     proposal = _locked(session, Proposal.get(session, proposal_id))
     if proposal.state not in OPEN:
         return
-    active = external_registry().active(proposal.member.slug)
+    active = external_registry().active(proposal.registered.slug)
     if active and active.version == proposal.version:
         there = f"{active.activated_by or 'Someone'} at PROMPTS_URL"
         _record_approval(session, proposal, proposal.approval_tried_by or there)
@@ -150,7 +156,7 @@ def _require_active(active: PromptVersion, expected: int | None) -> None:
 
 
 def _locked(session: Session, proposal: Proposal) -> Proposal:
-    lock_prompt(session, proposal.member)
+    lock_prompt(session, proposal.registered)
     session.refresh(proposal)
     return proposal
 
@@ -165,7 +171,7 @@ def _lock_open(session: Session, proposal: Proposal) -> None:
 def _record_approval(session: Session, proposal: Proposal, actor: str) -> None:
     _decide(proposal, ProposalState.APPROVED, actor, None)
     version, revision = proposal.version, proposal.revision
-    proposal.deployment_id = _deploy(session, proposal.member, version, revision, actor)
+    proposal.deployment_id = _deploy(session, proposal.registered, version, revision, actor)
 
 
 def _mark_stale(proposal: Proposal, active: int | None) -> None:
@@ -180,16 +186,16 @@ def _decide(
 
 
 def _deploy(
-    session: Session, member: RegisteredAgent, version: int, revision: str, actor: str
+    session: Session, registered: RegisteredAgent, version: int, revision: str, actor: str
 ) -> UUID:
     """Record a prompt's deployment, in the environment that most recent events name."""
-    environment = member.agent.effective_selector.column("environment")
+    environment = registered.agent.effective_selector.column("environment")
     usual = select(func.mode().within_group(environment)).select_from(Trace)
     deployment = record_deployment(
         session,
-        member.agent,
+        registered.agent,
         release=f"prompt v{version}",
-        environment=session.scalar(usual.where(of_agent(member), is_recent()))
+        environment=session.scalar(usual.where(of_agent(registered), is_recent()))
         or DEFAULT_ENVIRONMENT,
         revision=revision,
         actor=actor,
@@ -213,7 +219,9 @@ def _activate_externally(proposal: Proposal) -> None:
     if active != proposal.base_version:
         raise Stale(f"This proposal is stale. {_why_stale(proposal, active)}")
     try:
-        external_registry().activate(proposal.member.slug, proposal.version, proposal.base_version)
+        external_registry().activate(
+            proposal.registered.slug, proposal.version, proposal.base_version
+        )
     except Unavailable as error:
         raise Unconfirmed(
             f"{error} The draft may or may not be active there. Approve again, which is safe."
@@ -231,7 +239,7 @@ def _is_active_externally(proposal: Proposal) -> bool:
 
 
 def _external_version(proposal: Proposal) -> int | None:
-    active = external_registry().active(proposal.member.slug)
+    active = external_registry().active(proposal.registered.slug)
     return active.version if active else None
 
 

@@ -67,8 +67,8 @@ def named_agent(
     session: Session, caller: Caller, project: str | None, name: str
 ) -> RegisteredAgent:
     """Return the agent that a request names. Raises NotFound."""
-    if member := known_agent(session, caller, project, name):
-        return member
+    if registered := known_agent(session, caller, project, name):
+        return registered
     raise NotFound(
         f"There is no agent {shorten(storable(name), _LONGEST_NAME)}. Its first prompt or event "
         "creates it, and `ratchet prompts list` shows those that exist."
@@ -117,18 +117,18 @@ class AgentEvent:
 
 
 def store_events(
-    session: Session, members: Mapping[str, RegisteredAgent], events: Sequence[AgentEvent]
+    session: Session, registered_agents: Mapping[str, RegisteredAgent], events: Sequence[AgentEvent]
 ) -> IngestCounts:
-    """Store events as traces. `members` has each event's agent. Raises EvidenceBudgetFull."""
-    mark_joined(session, *members.values())
-    for member in members.values():
-        if member.agent.selector is None:
-            member.agent.selector = Selector(service=member.agent.name)
+    """Store events as traces of the agents that they name. Raises EvidenceBudgetFull."""
+    mark_joined(session, *registered_agents.values())
+    for registered in registered_agents.values():
+        if registered.agent.selector is None:
+            registered.agent.selector = Selector(service=registered.agent.name)
     session.flush()
     by_project: defaultdict[UUID, list[tuple[RegisteredAgent, AgentEvent]]] = defaultdict(list)
     for event in events:
-        member = members[event.agent]
-        by_project[member.agent.project_id].append((member, event))
+        registered = registered_agents[event.agent]
+        by_project[registered.agent.project_id].append((registered, event))
     now, outcome = clock.now(), IngestCounts()
     # Always in one order, since each takes its project's lock.
     for project_id in sorted(by_project):
@@ -166,11 +166,11 @@ def _as_trace_id(given: str) -> str:
     return hexadecimal[1].lower() if hexadecimal else str(storable(given))
 
 
-def _span_of(member: RegisteredAgent, event: AgentEvent, trace_id: str, now: datetime) -> Span:
+def _span_of(registered: RegisteredAgent, event: AgentEvent, trace_id: str, now: datetime) -> Span:
     """Return an event as a span that meets its agent's selector, so that monitors find it."""
-    selector = member.agent.effective_selector
+    selector = registered.agent.effective_selector
     environment = event.environment or DEFAULT_ENVIRONMENT
-    attributes = {**selector.attributes, AGENT_LABEL: member.slug}
+    attributes = {**selector.attributes, AGENT_LABEL: registered.slug}
     if selector.environment_attribute:
         attributes.setdefault(selector.environment_attribute, environment)
     if event.prompt_revision:
@@ -178,7 +178,7 @@ def _span_of(member: RegisteredAgent, event: AgentEvent, trace_id: str, now: dat
     return Span(
         trace_id=trace_id,
         span_id=EVENT_SPAN_ID,
-        name=selector.name or member.agent.name,
+        name=selector.name or registered.agent.name,
         is_root=True,
         start_ns=nanoseconds(min(event.occurred_at or now, now)),
         finished=True,
@@ -205,8 +205,8 @@ def find_or_add_external_agent(session: Session, slug: str) -> RegisteredAgent:
 
     A new one is added to the only project, or else to the one named `external`.
     """
-    if member := find_agent(session, slug, None):
-        return member
+    if registered := find_agent(session, slug, None):
+        return registered
     hold(session, Lock.NAMING)
     projects = session.scalars(select(Project).limit(2)).all()
     if len(projects) != 1:
@@ -224,11 +224,11 @@ def copy_events(writing: Writing, agent: str | None, since: datetime) -> None:
     for page in source.pages(agent, since):
         events = [AgentEvent(**dict(reported)) for reported in page if slugify(reported.agent)]
         with writing() as session:
-            members = {
+            registered_agents = {
                 slug: find_or_add_external_agent(session, slug)
                 for slug in {it.agent for it in events}
             }
-            store_events(session, members, events)
+            store_events(session, registered_agents, events)
 
 
 def uncopied_since(session: Session) -> datetime:

@@ -70,7 +70,7 @@ def due_for_follow_up(session: Session) -> list[Proposal]:
 
 def record_follow_up(session: Session, proposal: Proposal) -> bool:
     """Store a proposal's outcome and report it. Return False if another cycle has done so."""
-    lock_prompt(session, proposal.member)
+    lock_prompt(session, proposal.registered)
     session.refresh(proposal)
     if proposal.outcome or proposal.decided_at is None:
         return False
@@ -84,14 +84,14 @@ def record_follow_up(session: Session, proposal: Proposal) -> bool:
     is_better = is_known and gain is not None and gain > LEAST_GAIN
     comparison = compare_periods(
         session,
-        proposal.member.agent,
+        proposal.registered.agent,
         _DEFINITION,
         environment=None,
         reference=Period(approved_at - WINDOW, approved_at),
         current=Period(approved_at, approved_at + WINDOW),
         revisions=(proposal.base_revision, proposal.revision),
         prompt_revisions=True,
-        whose=of_agent(proposal.member),
+        whose=of_agent(proposal.registered),
     )
     change = f"A side has fewer than {settings().cycle_min_events} rewards."
     if is_known and before.mean is not None and after.mean is not None:
@@ -120,21 +120,21 @@ def _both_sides(
     session: Session, proposal: Proposal, approved_at: datetime, replaced_at: datetime | None
 ) -> tuple[_Rewards, _Rewards, str]:
     if settings().learn_url and not settings().trace_url:
-        slug = proposal.member.slug
+        slug = proposal.registered.slug
         known = (health for health in current_health(session) if health.agent == slug)
         now = next(known, Health(slug, None, None, 0, 0))
         note = "Without TRACE_URL, these are LEARN_URL's means at the proposal and now."
         then = _Rewards(Fraction(repr(proposal.avg_reward)), None)
         its_own = _Rewards(None, 0) if replaced_at else _Rewards(now.avg_reward, now.rewards)
         return then, its_own, note
-    member, note = proposal.member, ""
+    registered, note = proposal.registered, ""
     earlier = within(approved_at - WINDOW, approved_at)
     later = within(approved_at, approved_at + WINDOW)
-    before = figures_of(session, member, earlier, may_be_of(proposal.base_revision))
-    after = figures_of(session, member, later, reports(proposal.revision))
-    if not figures_of(session, member, later, REVISION.is_not(None)).events:
+    before = figures_of(session, registered, earlier, may_be_of(proposal.base_revision))
+    after = figures_of(session, registered, later, reports(proposal.revision))
+    if not figures_of(session, registered, later, REVISION.is_not(None)).events:
         after = figures_of(
-            session, member, within(approved_at, replaced_at or approved_at + WINDOW)
+            session, registered, within(approved_at, replaced_at or approved_at + WINDOW)
         )
         if after.events:
             note = "No event reports its prompt revision, so some may be of the old prompt."
@@ -143,8 +143,8 @@ def _both_sides(
 
 
 def _report(session: Session, proposal: Proposal, summary: str, comparison: WindowVerdict) -> None:
-    agent, verdict = proposal.member.agent, comparison.verdict
-    prompt = f"Version {proposal.version} of the prompt of {proposal.member.slug}"
+    agent, verdict = proposal.registered.agent, comparison.verdict
+    prompt = f"Version {proposal.version} of the prompt of {proposal.registered.slug}"
     judged = f"The statistical verdict is {verdict.replace('_', ' ')}."
     raise_alert(
         session,

@@ -109,7 +109,7 @@ class Proposal(Record):
     outcome: Mapped[ProposalOutcome | None]
     follow_up: Mapped[FollowUp | None] = mapped_column(TypedJson(FollowUp))
 
-    member: Mapped[RegisteredAgent] = relationship(lazy="joined", innerjoin=True)
+    registered: Mapped[RegisteredAgent] = relationship(lazy="joined", innerjoin=True)
 
     @property
     def diff(self) -> str:

@@ -1,4 +1,4 @@
-"""A proposal from its draft until a person is asked."""
+"""Stores a proposal, starts its offline test, and then asks a person to decide."""
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -28,20 +28,21 @@ _NO_EVALUATOR = "The agent has no evaluator. A first Go makes one."
 _LONGEST_CHANGES = 1500
 
 
-def open_proposal(session: Session, member: RegisteredAgent) -> Proposal | None:
-    its = select(Proposal).where(Proposal.agent_id == member.agent_id, Proposal.state.in_(OPEN))
+def open_proposal(session: Session, registered: RegisteredAgent) -> Proposal | None:
+    """Return the agent's proposal that is being tested or awaits a decision, if it has one."""
+    its = select(Proposal).where(Proposal.agent_id == registered.agent_id, Proposal.state.in_(OPEN))
     return session.scalar(its.execution_options(populate_existing=True))
 
 
 def add_proposal(session: Session, cycle: Cycle, brief: Brief, text: str, brain: str) -> Proposal:
-    """Stores the draft. It is tested first where the agent has an evaluator."""
-    member = session.get_one(RegisteredAgent, brief.agent_id)
-    lock_prompt(session, member)
-    if open_proposal(session, member):
+    """Store a draft as a proposal. It is tested first if the agent has an evaluator."""
+    registered = session.get_one(RegisteredAgent, brief.agent_id)
+    lock_prompt(session, registered)
+    if open_proposal(session, registered):
         raise Conflict("Another cycle made a proposal meanwhile.")
-    draft = _add_draft(session, cycle, member, brief, text)
+    draft = _add_draft(session, cycle, registered, brief, text)
     proposal = Proposal(
-        member=member,
+        registered=registered,
         cycle_id=cycle.id,
         state=ProposalState.TESTING,
         is_external=isinstance(draft, ReportedPrompt),
@@ -59,11 +60,11 @@ def add_proposal(session: Session, cycle: Cycle, brief: Brief, text: str, brain:
         test=ProposalTest("running"),
     )
     session.add(proposal)
-    cite(session, member.agent.project_id, proposal, brief.trace_ids)
-    if evaluator := latest_evaluator(session, member.agent_id):
+    cite(session, registered.agent.project_id, proposal, brief.trace_ids)
+    if evaluator := latest_evaluator(session, registered.agent_id):
         trial = ProposalTrialInput(
-            project_id=member.agent.project_id,
-            agent_id=member.agent_id,
+            project_id=registered.agent.project_id,
+            agent_id=registered.agent_id,
             proposal_id=proposal.id,
             evaluator_id=evaluator.id,
             brain=from_json(cycle.task.input, CycleInput).brain,
@@ -71,18 +72,19 @@ def add_proposal(session: Session, cycle: Cycle, brief: Brief, text: str, brain:
         test = submit(session, PROPOSAL_TRIAL, trial, _TEST_LIMITS, auto_resume=True)
         proposal.test_task_id = test.id
     else:
-        present(session, proposal, untested(_NO_EVALUATOR))
+        present_proposal(session, proposal, untested(_NO_EVALUATOR))
     return proposal
 
 
 def untested(why: str) -> ProposalTest:
+    """Return the result of an offline test that could not be run."""
     return ProposalTest("untested", f"Untested. {why}")
 
 
-def present(session: Session, proposal: Proposal, test: ProposalTest) -> None:
-    """Gives the proposal its test's result, and asks a person if it is still undecided."""
+def present_proposal(session: Session, proposal: Proposal, test: ProposalTest) -> None:
+    """Store a proposal's test result, and ask a person if it is still undecided."""
     session.flush()
-    lock_prompt(session, proposal.member)
+    lock_prompt(session, proposal.registered)
     session.refresh(proposal)
     proposal.test = test
     if proposal.state is not ProposalState.TESTING:
@@ -93,28 +95,32 @@ def present(session: Session, proposal: Proposal, test: ProposalTest) -> None:
         session,
         key=f"proposal:{proposal.id}",
         kind="proposal",
-        title=f"A new prompt for {proposal.member.slug} awaits approval",
+        title=f"A new prompt for {proposal.registered.slug} awaits approval",
         text="\n".join([proposal.reason, test.summary, *proposal.warnings, how]),
-        project_id=proposal.member.agent.project_id,
+        project_id=proposal.registered.agent.project_id,
         agent_id=proposal.agent_id,
         path=f"/proposals/{proposal.id}",
     )
 
 
 def changes_of(proposal: Proposal) -> str:
-    """The added and removed lines, short enough for a lesson."""
+    """Return a proposal's added and removed lines, short enough for a lesson."""
     lines = proposal.diff.split("\n")[2:]
     return shorten("\n".join(it for it in lines if it.startswith(("+", "-"))), _LONGEST_CHANGES)
 
 
 def _add_draft(
-    session: Session, cycle: Cycle, member: RegisteredAgent, brief: Brief, text: str
+    session: Session, cycle: Cycle, registered: RegisteredAgent, brief: Brief, text: str
 ) -> PromptVersion | ReportedPrompt:
     external = prompts_service()
-    active = external.active(member.slug) if external else active_prompt(session, member.agent_id)
+    active = (
+        external.active(registered.slug)
+        if external
+        else active_prompt(session, registered.agent_id)
+    )
     # Also keeps a draft from becoming an empty registry's first, and so active, prompt.
     if active is None or active.version != brief.version:
         raise Conflict("Its active prompt changed while the model was writing.")
     if external:
-        return external.add_draft(member.slug, text, f"{cycle.id}:{member.agent_id}")
-    return add_prompt_version(session, member, text, "The model")
+        return external.add_draft(registered.slug, text, f"{cycle.id}:{registered.agent_id}")
+    return add_prompt_version(session, registered, text, "The model")

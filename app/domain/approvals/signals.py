@@ -68,14 +68,15 @@ class StoredEvent:
     session_id: str | None
 
 
-def of_agent(member: RegisteredAgent) -> Condition:
+def of_agent(registered: RegisteredAgent) -> Condition:
     """Return the condition for an agent's traces.
 
     A trace that names its agent belongs to that one alone, whatever selectors say.
     """
-    selected = and_(NAMED_AGENT.is_(None), member.agent.effective_selector.condition())
+    selected = and_(NAMED_AGENT.is_(None), registered.agent.effective_selector.condition())
     return and_(
-        Trace.project_id == member.agent.project_id, or_(NAMED_AGENT.in_([member.slug]), selected)
+        Trace.project_id == registered.agent.project_id,
+        or_(NAMED_AGENT.in_([registered.slug]), selected),
     )
 
 
@@ -96,7 +97,7 @@ def may_be_of(revision: str) -> Condition:
 
 def read_events(
     session: Session,
-    member: RegisteredAgent | None,
+    registered: RegisteredAgent | None,
     *conditions: Condition,
     order: list[Any],
     limit: int,
@@ -105,23 +106,23 @@ def read_events(
 
     Without an agent, it reads the traces that name theirs.
     """
-    whose = of_agent(member) if member else NAMED_AGENT.is_not(None)
-    selector = member.agent.effective_selector if member else Selector()
+    whose = of_agent(registered) if registered else NAMED_AGENT.is_not(None)
+    selector = registered.agent.effective_selector if registered else Selector()
     columns = (Trace, NAMED_AGENT, REVISION, selector.column("environment"))
     found = session.execute(
         select(*columns).where(whose, *conditions).order_by(*order).limit(limit)
     )
     rows = found.all()
     texts = _root_texts(session, [row[0].key for row in rows])
-    signals = []
+    events = []
     for trace, named, revision, environment in rows:
         message, given, answered = texts.get(trace.key, (None, None, None))
         failed = (message or True) if trace.status is SpanStatus.ERROR else None
-        signals.append(
+        events.append(
             StoredEvent(
                 key=trace.key,
                 id=trace.trace_id,
-                agent=member.slug if member else named,
+                agent=registered.slug if registered else named,
                 occurred_at=trace.dated_at,
                 reward=trace.scores.get(REWARD_KEY),
                 error=False if trace.status is SpanStatus.OK else failed,
@@ -132,7 +133,7 @@ def read_events(
                 session_id=trace.session_id,
             )
         )
-    return signals
+    return events
 
 
 def _root_texts(session: Session, keys: list[int]) -> dict[int, tuple[Any, ...]]:
@@ -191,9 +192,9 @@ class HealthSubject:
     selector: Selector
 
 
-def figures_of(session: Session, member: RegisteredAgent, *conditions: Condition) -> Figures:
+def figures_of(session: Session, registered: RegisteredAgent, *conditions: Condition) -> Figures:
     """Return the figures of one agent's traces that meet the conditions."""
-    totals = select(*_TOTALS).select_from(Trace).where(of_agent(member), *conditions)
+    totals = select(*_TOTALS).select_from(Trace).where(of_agent(registered), *conditions)
     return Figures.of(*session.execute(totals).one())
 
 

@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 
 from app.core.database import transaction
 from app.domain.approvals.models import Cycle, Proposal, ProposalState
-from app.domain.approvals.proposals import present, untested
+from app.domain.approvals.proposals import present_proposal, untested
 from app.domain.tasks import GOING, PROPOSAL_TRIAL, Task, TaskState, move
 
 _TRIALS = select(Proposal.id, Task.id).join(Task, Task.id == Proposal.test_task_id)
@@ -36,7 +36,7 @@ def settle_trials() -> None:
         unsettled = session.execute(_STRANDED.union_all(_NEEDLESS)).all()
     for proposal_id, task_id in unsettled:
         with transaction() as session:
-            # The task's lock comes before the member's, as in the test's own last step.
+            # The task's lock comes before the prompt's, as in the test's own last step.
             task = Task.get(session, task_id, lock=True)
             _settle(session, Proposal.get(session, proposal_id), task)
 
@@ -50,4 +50,4 @@ def _settle(session: Session, proposal: Proposal, task: Task) -> None:
     else:
         return
     if proposal.test.state == "running":
-        present(session, proposal, untested(why))
+        present_proposal(session, proposal, untested(why))

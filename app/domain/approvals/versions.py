@@ -15,33 +15,35 @@ from app.integrations.companions import ReportedPrompt
 Active = PromptVersion | ReportedPrompt
 
 
-def took_over_at(session: Session, member: RegisteredAgent, active: Active) -> datetime | None:
+def took_over_at(session: Session, registered: RegisteredAgent, active: Active) -> datetime | None:
     """Return when the active version last replaced another, or None if it is the first."""
     if isinstance(active, PromptVersion):
-        return active.activated_at if _has_retired(session, member) else None
+        return active.activated_at if _has_retired(session, registered) else None
     approvals = select(func.max(Proposal.decided_at)).filter_by(
-        agent_id=member.agent_id, state=ProposalState.APPROVED, is_external=True
+        agent_id=registered.agent_id, state=ProposalState.APPROVED, is_external=True
     )
     approved_at = session.scalar(approvals)
     is_first = approved_at is None and active.version <= 1
     return None if is_first else active.activated_at or approved_at
 
 
-def own_runs(session: Session, member: RegisteredAgent, active: Active) -> Condition:
+def own_runs(session: Session, registered: RegisteredAgent, active: Active) -> Condition:
     """Return the condition for the active version's recent runs.
 
     They report its revision, or report none and began since it took over.
     """
-    since = took_over_at(session, member, active)
+    since = took_over_at(session, registered, active)
     if since is None:
         return and_(is_recent(), may_be_of(active.revision))
     unreported = and_(REVISION.is_(None), Trace.dated_at >= since)
     return and_(is_recent(), or_(reports(active.revision), unreported))
 
 
-def own_health(session: Session, member: RegisteredAgent, active: Active) -> Health:
+def own_health(session: Session, registered: RegisteredAgent, active: Active) -> Health:
     """Return the agent's health on the active version's own runs."""
-    return Health.of(member.slug, figures_of(session, member, own_runs(session, member, active)))
+    return Health.of(
+        registered.slug, figures_of(session, registered, own_runs(session, registered, active))
+    )
 
 
 def hidden_low_rewards(session: Session, healths: list[Health]) -> dict[str, float]:
@@ -50,23 +52,25 @@ def hidden_low_rewards(session: Session, healths: list[Health]) -> dict[str, flo
     for health in healths:
         if not health.agent_id or not health.rewards or health.has_low_reward:
             continue
-        member = session.get_one(RegisteredAgent, health.agent_id)
-        if _has_retired(session, member) and (active := active_prompt(session, member.agent_id)):
-            own = own_health(session, member, active)
+        registered = session.get_one(RegisteredAgent, health.agent_id)
+        if _has_retired(session, registered) and (
+            active := active_prompt(session, registered.agent_id)
+        ):
+            own = own_health(session, registered, active)
             if own.has_low_reward:
                 found[health.agent] = float(own.avg_reward or 0)
     return found
 
 
-def rolled_back_texts(session: Session, member: RegisteredAgent, active: Active) -> list[str]:
+def rolled_back_texts(session: Session, registered: RegisteredAgent, active: Active) -> list[str]:
     """Return the versions that were active once, and that the active one does not descend from."""
     if isinstance(active, PromptVersion):
         query = select(PromptVersion.version, PromptVersion.replaced_version, PromptVersion.text)
-        query = query.filter_by(agent_id=member.agent_id)
+        query = query.filter_by(agent_id=registered.agent_id)
         rows = session.execute(query.where(PromptVersion.state != VersionState.DRAFT)).all()
     else:
         approved = select(Proposal.version, Proposal.base_version, Proposal.text).filter_by(
-            agent_id=member.agent_id, state=ProposalState.APPROVED, is_external=True
+            agent_id=registered.agent_id, state=ProposalState.APPROVED, is_external=True
         )
         rows = session.execute(approved).all()
     versions = {version: (replaced, text) for version, replaced, text in rows}
@@ -76,6 +80,9 @@ def rolled_back_texts(session: Session, member: RegisteredAgent, active: Active)
     return [text for _, text in versions.values()]
 
 
-def _has_retired(session: Session, member: RegisteredAgent) -> bool:
-    retired = PromptVersion.agent_id == member.agent_id, PromptVersion.state == VersionState.RETIRED
+def _has_retired(session: Session, registered: RegisteredAgent) -> bool:
+    retired = (
+        PromptVersion.agent_id == registered.agent_id,
+        PromptVersion.state == VersionState.RETIRED,
+    )
     return bool(session.scalar(select(exists().where(*retired))))

@@ -353,12 +353,12 @@ def dependencies_of(
 
 
 def _identity(session: Session, agent_id: UUID) -> AgentIdentity:
-    member, active = registered_agent(session, agent_id), active_prompt(session, agent_id)
+    registered, active = registered_agent(session, agent_id), active_prompt(session, agent_id)
     # Never stored. It gives a prompt that is only in the repository the registry's shape.
     stand_in = SimpleNamespace(
         id=agent_id,
         created_at=clock.now(),
-        member=member,
+        registered=registered,
         agent_id=agent_id,
         version=0,
         state=VersionState.ACTIVE,
@@ -369,8 +369,8 @@ def _identity(session: Session, agent_id: UUID) -> AgentIdentity:
     )
     return AgentIdentity(
         str(agent_id),
-        member.agent.name,
-        member.slug,
+        registered.agent.name,
+        registered.slug,
         freeze_memory(session, agent_id),
         active.text if active else None,
         PromptVersionSchema().dump(active or stand_in),

@@ -60,4 +60,4 @@ class PromptVersion(Record):
     activated_at: Mapped[datetime | None]
     activated_by: Mapped[str | None]
 
-    member: Mapped[RegisteredAgent] = relationship(lazy="joined", innerjoin=True)
+    registered: Mapped[RegisteredAgent] = relationship(lazy="joined", innerjoin=True)

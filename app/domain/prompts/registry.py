@@ -26,38 +26,42 @@ def active_prompt(session: Session, agent_id: UUID) -> PromptVersion | None:
     return session.scalar(_VERSIONS.filter_by(agent_id=agent_id, state=VersionState.ACTIVE))
 
 
-def require_active_prompt(session: Session, member: RegisteredAgent) -> PromptVersion:
+def require_active_prompt(session: Session, registered: RegisteredAgent) -> PromptVersion:
     """Return an agent's active prompt. Raises NotFound."""
-    if active := active_prompt(session, member.agent_id):
+    if active := active_prompt(session, registered.agent_id):
         return active
     raise NotFound(
-        f"{member.slug} has no prompt in the registry. Add one with `ratchet prompts push "
-        f"{member.slug} FILE`."
+        f"{registered.slug} has no prompt in the registry. Add one with `ratchet prompts push "
+        f"{registered.slug} FILE`."
     )
 
 
-def get_prompt_version(session: Session, member: RegisteredAgent, version: int) -> PromptVersion:
+def get_prompt_version(
+    session: Session, registered: RegisteredAgent, version: int
+) -> PromptVersion:
     """Return one version of an agent's prompt. Raises NotFound."""
-    if found := session.scalar(_VERSIONS.filter_by(agent_id=member.agent_id, version=version)):
+    if found := session.scalar(_VERSIONS.filter_by(agent_id=registered.agent_id, version=version)):
         return found
-    raise NotFound(f"The prompt of {member.slug} has no version {version}.")
+    raise NotFound(f"The prompt of {registered.slug} has no version {version}.")
 
 
 def add_prompt_version(
-    session: Session, member: RegisteredAgent, text: str, author: str
+    session: Session, registered: RegisteredAgent, text: str, author: str
 ) -> PromptVersion:
     """Add a version. The first becomes active, and later ones are drafts.
 
     The text that is already active adds nothing, and its version is returned.
     """
-    mark_joined(session, member)
-    lock_prompt(session, member)
-    active = active_prompt(session, member.agent_id)
+    mark_joined(session, registered)
+    lock_prompt(session, registered)
+    active = active_prompt(session, registered.agent_id)
     if active and active.text == text:
         return active
-    last = select(func.max(PromptVersion.version)).where(PromptVersion.agent_id == member.agent_id)
+    last = select(func.max(PromptVersion.version)).where(
+        PromptVersion.agent_id == registered.agent_id
+    )
     added = PromptVersion(
-        member=member,
+        registered=registered,
         version=(session.scalar(last) or 0) + 1,
         text=text,
         revision=revision_of(text),

@@ -29,8 +29,8 @@ def slugify(name: str) -> str:
 
 def registered_agent(session: Session, agent_id: UUID) -> RegisteredAgent:
     """Return an agent with its slug, which is assigned now if it has none."""
-    if member := session.get(RegisteredAgent, agent_id):
-        return member
+    if registered := session.get(RegisteredAgent, agent_id):
+        return registered
     assign_slugs(session)
     return session.get_one(RegisteredAgent, Agent.get(session, agent_id).id)
 
@@ -79,23 +79,23 @@ def find_or_add_agents(
     named = select(RegisteredAgent).where(
         RegisteredAgent.agent_id.in_([agent.id for agent in agents.values()])
     )
-    members = {member.agent_id: member for member in session.scalars(named)}
-    return found | {name: members[agents[_stem(name)].id] for name in missing}
+    registered_agents = {registered.agent_id: registered for registered in session.scalars(named)}
+    return found | {name: registered_agents[agents[_stem(name)].id] for name in missing}
 
 
-def mark_joined(session: Session, *members: RegisteredAgent) -> None:
+def mark_joined(session: Session, *registered_agents: RegisteredAgent) -> None:
     """Record that these agents now use the approval loop."""
-    if newcomers := [member for member in members if member.joined_at is None]:
+    if new := [registered for registered in registered_agents if registered.joined_at is None]:
         # One batch at a time, or two that name the same agents could wait for each other.
         hold(session, Lock.NAMING)
-        for member in newcomers:
-            member.joined_at = clock.now()
+        for registered in new:
+            registered.joined_at = clock.now()
         session.flush()
 
 
-def lock_prompt(session: Session, member: RegisteredAgent) -> None:
+def lock_prompt(session: Session, registered: RegisteredAgent) -> None:
     """Lock an agent's prompt versions and proposals until the commit."""
-    mine = select(RegisteredAgent.agent_id).where(RegisteredAgent.agent_id == member.agent_id)
+    mine = select(RegisteredAgent.agent_id).where(RegisteredAgent.agent_id == registered.agent_id)
     session.execute(mine.with_for_update(key_share=True))
 
 
@@ -129,11 +129,11 @@ def _find(
         query = select(RegisteredAgent).where(
             is_named, RegisteredAgent.agent.has(project_id=project_id)
         )
-    members = session.scalars(query.order_by(RegisteredAgent.slug.desc())).all()
-    known = {member.stem: member for member in members if project_id}
-    known |= {member.slug: member for member in members}
+    registered_agents = session.scalars(query.order_by(RegisteredAgent.slug.desc())).all()
+    known = {registered.stem: registered for registered in registered_agents if project_id}
+    known |= {registered.slug: registered for registered in registered_agents}
     found = {name: known.get(slug) or known.get(stem) for name, (slug, stem) in spellings.items()}
-    return {name: member for name, member in found.items() if member}
+    return {name: registered for name, registered in found.items() if registered}
 
 
 def _new_agent(project_id: UUID, name: str) -> Agent:
