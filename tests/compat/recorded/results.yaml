@@ -10,7 +10,7 @@ draft_cases:
 evaluate:
   out result: {type: object, shape: EvaluateResult}
 fix:
-  out result: {type: object}
+  out result: {type: object, shape: FixResult}
 housekeeping:
   out result: {type: object, shape: HousekeepingResult}
 model_test:
@@ -22,6 +22,6 @@ observe:
 optimize:
   out result: {type: object, shape: GoResult}
 proposal_trial:
-  out result: {type: object}
+  out result: {type: object, shape: ProposalTrialResult}
 pull:
   out result: {type: object, shape: PullResult}

@@ -793,6 +793,17 @@ Fix:
   .brain: {type: null object, closed: true, shape: Brain}
   .editor: {type: null string, pattern: '^(?:(chat|(claude|codex)(:\w[\w.:/@\[\]-]{0,199})?)$)'}
   .shell_path: {type: null string}
+FixResult:
+  .outcome: {type: string, required: true, enum: [verified, not_verified]}
+  .reason: {type: string, required: true}
+  .improvement_id: {type: null string, required: true, format: uuid}
+  .reproduced: {type: boolean, required: true}
+  .check_id: {type: null string, required: true, format: uuid}
+  .issue_id: {type: null string, required: true, format: uuid}
+  .trace_ids: {type: array, required: true}
+  .trace_ids.*: {type: string}
+  .notes: {type: array, required: true}
+  .notes.*: {type: string}
 FollowUp:
   .before: {type: object, closed: true, shape: Rewards}
   .after: {type: object, closed: true, shape: Rewards}
@@ -1487,6 +1498,17 @@ ProposalPage:
   .items: {type: array, required: true}
   .items.*: {type: object, closed: true, shape: Proposal}
   .next_cursor: {type: null string, required: true}
+ProposalTrialResult:
+  .state: {type: string, required: true, enum: [running, tested, untested]}
+  .summary: {type: string, default: Its test is running.}
+  .cases: {type: integer null}
+  .baseline: {type: null number}
+  .candidate: {type: null number}
+  .guardrail: {type: null object, shape: Guardrail}
+  .evaluator_id: {type: null string, format: uuid}
+  .notes: {type: array}
+  .notes.*: {type: string}
+  .proposal_id: {type: string, required: true, format: uuid}
 Provider:
   .name: {type: string, required: true}
   .title: {type: string, required: true}
