@@ -18,7 +18,7 @@ from app.domain.improvements.verification import has_had_its_chance, verify
 from app.domain.search.objective import Objective
 from app.domain.search.plan import Plan
 from app.domain.search.prior_attempts import PriorAttempts
-from app.domain.search.search import SearchResult, search
+from app.domain.search.search import SearchResult, run_search
 from app.domain.search.state import ProposerContext, SearchCases, SearchProblem, SearchState
 from app.domain.tasks.budget import BudgetSpent
 from app.integrations.brains.profile import ModelProfile
@@ -192,7 +192,7 @@ class Project:
         state = SearchState(
             SearchProblem(_BASE, slots, searched, self.objective, earlier), task, task, task
         )
-        found = search(state, turn, plan, task)
+        found = run_search(state, turn, plan, task)
         search_calls = len(task.paid)
         self.attempts += state.attempts
         by_id = {str(attempt.id): attempt for attempt in state.attempts}

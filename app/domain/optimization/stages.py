@@ -40,7 +40,7 @@ from app.domain.search import (
     attempts_of,
     finished_searches,
     require_swappable,
-    search,
+    run_search,
     setting_of,
     unpriced_note,
 )
@@ -185,7 +185,7 @@ def _search(
     state = SearchState(problem, go.source, go.evaluation, attempts)
     try:
         with go.task.budget.holding_back(0, judgements=PROBE_JUDGEMENTS):
-            findings = search(state, context, plan, go.task.budget)
+            findings = run_search(state, context, plan, go.task.budget)
     except BaselineUnscored as unscored:
         example = unscored.example
         if example.is_missing:

@@ -26,7 +26,7 @@ from .prior_attempts import (
     setting_of as setting_of,
 )
 from .proposers.swaps import require_swappable as require_swappable
-from .search import SearchResult as SearchResult, search as search
+from .search import SearchResult as SearchResult, run_search as run_search
 from .state import (
     BaselineUnscored as BaselineUnscored,
     EditingContext as EditingContext,

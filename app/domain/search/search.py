@@ -84,7 +84,7 @@ class SearchResult:
     has_searched: bool = True
 
 
-def search(
+def run_search(
     state: SearchState, context: ProposerContext, plan: Plan, budget: SearchBudget
 ) -> SearchResult:
     """Measure the baseline, give each proposer its share of calls, and choose the finalists."""
