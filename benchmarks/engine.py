@@ -22,7 +22,7 @@ from app.core.database import transaction
 from app.core.processes import ProcessGroup, python_module
 from app.domain.tasks.lifecycle import submit
 from app.domain.tasks.models import Task
-from app.stack.keeper import ServiceGroup
+from app.stack.services import ServiceGroup
 from benchmarks.stores import celery, stores, worker
 
 ROUNDS = 3
@@ -54,13 +54,13 @@ def ratchet() -> Iterator[Start]:
                     return float(result["finished"])
             time.sleep(0.1)
 
-    keeper = ServiceGroup(threading.Event())
+    group = ServiceGroup(threading.Event())
     try:
         ticking = [worker("ticks", "ticks", "--pool=solo"), celery("beat", "beat")]
-        keeper.start([worker("short", "short", "--concurrency=2"), *ticking])
+        group.start([worker("short", "short", "--concurrency=2"), *ticking])
         yield start
     finally:
-        keeper.stop()
+        group.stop()
 
 
 @contextmanager

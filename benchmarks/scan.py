@@ -20,7 +20,7 @@ from contextlib import suppress
 from itertools import cycle
 from pathlib import Path
 
-from app.scanner.files import is_test
+from app.scanner.codebase import is_test
 
 _FILES = 10_000
 _AGENT_EVERY = 50

@@ -20,7 +20,7 @@ from app.core.settings import settings
 from app.domain.projects.models import Project
 from app.domain.tasks import lifecycle
 from app.domain.tasks.models import Task, TaskState
-from app.stack.keeper import ServiceGroup
+from app.stack.services import ServiceGroup
 from benchmarks.stores import celery, stores, worker
 
 KILLS = 100
@@ -38,8 +38,8 @@ VICTIMS = {
 
 
 class Soak:
-    def __init__(self, keeper: ServiceGroup, seed: int) -> None:
-        self.keeper, self.random = keeper, random.Random(seed)
+    def __init__(self, group: ServiceGroup, seed: int) -> None:
+        self.group, self.random = group, random.Random(seed)
         self.ledger = settings().home / "ledger"
         self.accepted: list[UUID] = []
         self.kills: Counter[str] = Counter()
@@ -61,7 +61,7 @@ class Soak:
     def find(self, victim: str) -> psutil.Process | None:
         with suppress(KeyError, IndexError, psutil.NoSuchProcess):
             if victim != "pool child":
-                return psutil.Process(self.keeper.pids[victim])
+                return psutil.Process(self.group.pids[victim])
             return random.choice(
                 [
                     child
@@ -78,7 +78,7 @@ class Soak:
 
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
-            self.keeper.revive()
+            self.group.restart_exited()
             with suppress(DBAPIError):
                 unfinished = self.unfinished()
                 for stopped in (task for task in unfinished if task.state is TaskState.INTERRUPTED):
@@ -127,10 +127,10 @@ class Soak:
 
 
 def main(seed: int) -> None:
-    with stores(RATCHET_LEASE_SECONDS="3") as keeper:
+    with stores(RATCHET_LEASE_SECONDS="3") as group:
         pools = [worker(name, "short", "--concurrency=2") for name in ("worker-a", "worker-b")]
-        keeper.start([*pools, worker("ticks", "ticks", "--pool=solo"), celery("beat", "beat")])
-        soak = Soak(keeper, seed)
+        group.start([*pools, worker("ticks", "ticks", "--pool=solo"), celery("beat", "beat")])
+        soak = Soak(group, seed)
         soak.run()
         print(f"Seed {seed}: {soak.kills.total()} kills, {dict(soak.kills)}")
         faults = soak.faults()

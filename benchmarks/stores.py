@@ -13,8 +13,7 @@ from app.core.processes import python_module
 from app.core.settings import settings
 from app.migrations.upgrade import upgrade
 from app.stack import postgres, redis
-from app.stack.keeper import ServiceGroup
-from app.stack.service import Service
+from app.stack.services import Service, ServiceGroup
 from app.stack.state import log_folder
 
 
@@ -28,14 +27,14 @@ def stores(**variables: str) -> Iterator[ServiceGroup]:
         os.environ.update(RATCHET_HOME=home, **urls, **variables)
         settings.cache_clear()
         log_folder().mkdir()
-        keeper = ServiceGroup(threading.Event(), longest_pause=0.5)
+        group = ServiceGroup(threading.Event(), longest_pause=0.5)
         try:
-            keeper.start([postgres.service(sockets), redis.service(sockets)])
+            group.start([postgres.service(sockets), redis.service(sockets)])
             upgrade(postgres.url(sockets))
-            yield keeper
+            yield group
         finally:
             engine().dispose()
-            keeper.stop()
+            group.stop()
             shutil.rmtree(postgres.storage())
 
 

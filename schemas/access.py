@@ -37,3 +37,8 @@ class AuditEntrySchema(RecordSchema):
 
 KeyPageSchema = page_of(KeySchema)
 AuditPageSchema = page_of(AuditEntrySchema)
+
+
+class SignInLinkSchema(Schema):
+    path = fields.String(required=True, metadata=about("Append it to the service's address."))
+    valid_seconds = fields.Integer(required=True)

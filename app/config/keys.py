@@ -137,6 +137,8 @@ def _tolerance() -> fields.Float:
 
 
 class AgentTable(Schema):
+    """The keys of one `[agents.NAME]` table."""
+
     run = _Text()
     callable = _Callable()
     prompts = _list_of(_Slot())

@@ -29,6 +29,8 @@ cases = "cases.csv"
 
 @dataclass(frozen=True)
 class AgentConfig:
+    """One agent's table in ratchet.toml."""
+
     run: str | None = None
     callable: str | None = None
     prompts: list[str] = field(default_factory=list)
@@ -61,14 +63,17 @@ class AgentConfig:
 
     @property
     def is_prompt_only(self) -> bool:
+        """Whether the agent has no runner, so that Ratchet sends its prompt itself."""
         return not (self.run or self.callable)
 
     @property
     def prompt_paths(self) -> list[str]:
+        """The files that hold its prompts."""
         return list(dict.fromkeys(split_address(slot)[0] for slot in self.prompts))
 
 
 def read_config(folder: Path) -> dict[str, AgentConfig]:
+    """Return the agents that a folder's ratchet.toml declares, by name."""
     try:
         return parse_config((folder / CONFIG_FILE).read_bytes())
     except FileNotFoundError:
@@ -78,6 +83,7 @@ def read_config(folder: Path) -> dict[str, AgentConfig]:
 
 
 def parse_config(content: bytes) -> dict[str, AgentConfig]:
+    """Return the agents in the content of a ratchet.toml. Raises InvalidInput."""
     try:
         document = tomllib.loads(re.sub(r"\r\n?", "\n", decode(content, CONFIG_FILE).text))
     except tomllib.TOMLDecodeError as error:

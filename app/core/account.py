@@ -13,11 +13,12 @@ ROOT_STORAGE = Path("/var/lib/ratchet")
 
 
 def is_root() -> bool:
+    """Return whether this process runs as root."""
     return os.geteuid() == 0
 
 
 def as_server_account() -> dict[str, Any]:
-    """Options for Popen."""
+    """Return the options with which Popen starts a server under the right account."""
     if not is_root():
         return {"cwd": "/"}
     account = _unprivileged()
@@ -25,6 +26,7 @@ def as_server_account() -> dict[str, Any]:
 
 
 def hand_over(folder: Path) -> None:
+    """Give a file or folder to the server account, when running as root."""
     if is_root():
         account = _unprivileged()
         os.chown(folder, account.pw_uid, account.pw_gid)
@@ -32,6 +34,7 @@ def hand_over(folder: Path) -> None:
 
 @contextmanager
 def socket_folder() -> Iterator[Path]:
+    """Yield a temporary folder for the servers' unix sockets."""
     # Socket paths are limited to about 100 bytes, which a home or TMPDIR can exceed.
     with tempfile.TemporaryDirectory(prefix="ratchet-", dir="/tmp") as folder:
         hand_over(Path(folder))
@@ -39,7 +42,7 @@ def socket_folder() -> Iterator[Path]:
 
 
 def root_storage(name: str) -> Path:
-    """A folder that the server account can reach, whatever root's umask."""
+    """Return a folder that the server account can reach, whatever root's umask."""
     for folder in (ROOT_STORAGE, ROOT_STORAGE / name):
         if not folder.exists():
             folder.mkdir(exist_ok=True)

@@ -10,7 +10,7 @@ from kombu.utils.url import maybe_sanitize_url
 
 
 class Queue(StrEnum):
-    """Each has its own worker, so a long search delays neither short tasks nor ticks."""
+    """A Celery queue. Each has its own worker, so a long search delays no short task."""
 
     SEARCHES = "searches"
     SHORT = "short"
@@ -26,6 +26,7 @@ class _MaskedConnection(Connection):
 
 
 def make_celery(redis_url: str | None) -> Celery:
+    """Return a Celery app with Ratchet's settings."""
     celery = Celery("ratchet", broker=(redis_url or "").replace("unix://", "redis+socket://", 1))
     celery.conf.update(
         accept_content=["json"],
@@ -46,7 +47,7 @@ def make_celery(redis_url: str | None) -> Celery:
 
 
 def make_publisher(redis_url: str | None) -> Celery:
-    """An app that gives up at once when Redis is down. The sweeper publishes again later."""
+    """Return a Celery app that gives up at once when Redis is down."""
     celery = make_celery(redis_url)
     celery.conf.update(
         task_publish_retry=False,

@@ -9,6 +9,7 @@ OFFSET_FILE = "RATCHET_TEST_CLOCK_FILE"
 
 
 def now() -> datetime:
+    """Return the current time in UTC."""
     if file := os.environ.get(OFFSET_FILE):
         return datetime.now(UTC) + timedelta(seconds=float(Path(file).read_text()))
     return datetime.now(UTC)

@@ -37,6 +37,8 @@ _LONGEST_PAUSE_SECONDS = 20
 
 
 class Base(DeclarativeBase):
+    """The base of all tables."""
+
     metadata = MetaData(
         naming_convention={
             "ix": "ix_%(table_name)s_%(column_0_N_name)s",
@@ -60,6 +62,7 @@ class Base(DeclarativeBase):
     }
 
     def column_values(self) -> Json:
+        """Return the row's values by column name."""
         return {column.name: getattr(self, column.name) for column in self.__table__.c}
 
 
@@ -74,6 +77,7 @@ class Record(Base):
 
     @classmethod
     def get(cls, session: Session, record_id: UUID | str, *, lock: bool = False) -> Self:
+        """Return the row with an id, or raise NotFound. `lock` holds it for the transaction."""
         record = session.get(
             cls,
             UUID(str(record_id)),
@@ -87,10 +91,12 @@ class Record(Base):
 
 @cache
 def engine() -> Engine:
+    """Return this process's engine for RATCHET_DATABASE_URL."""
     return make_engine(settings().database_url or "")
 
 
 def make_engine(database_url: str) -> Engine:
+    """Return a new engine for a database URL."""
     try:
         url = make_url(database_url)
     except (ArgumentError, ValueError):
@@ -120,6 +126,6 @@ def _limit_idle_transactions(connection: Any, _: object) -> None:
 
 @contextmanager
 def transaction() -> Iterator[Session]:
-    """Commits on success. Rows stay readable afterwards."""
+    """Yield a session that commits on success. Its rows stay readable afterwards."""
     with Session(engine(), expire_on_commit=False) as session, session.begin():
         yield session

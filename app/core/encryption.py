@@ -12,11 +12,12 @@ from app.core.keys import secret_key
 
 
 def encrypt(text: str, also_needs: str = "") -> str:
-    """With `also_needs`, the secret key alone cannot open it."""
+    """Encrypt a text. With `also_needs`, the secret key alone cannot decrypt it."""
     return _cipher(also_needs).encrypt(text.encode()).decode()
 
 
 def decrypt(token: str, also_needs: str = "") -> str:
+    """Decrypt a text. Raises InvalidInput if another key encrypted it."""
     try:
         return _cipher(also_needs).decrypt(token).decode()
     except InvalidToken:
@@ -27,7 +28,7 @@ def decrypt(token: str, also_needs: str = "") -> str:
 
 
 def keyed_digest(text: str) -> str:
-    """A hash from which a short secret cannot be guessed without the key."""
+    """Return a hash from which a short secret cannot be guessed without the key."""
     return _derive(f"digest {text}").hex()
 
 

@@ -2,15 +2,15 @@
 
 
 class RatchetError(Exception):
-    """Shown to the user as it is, without a traceback."""
+    """An error that is shown to the user as it is, without a traceback."""
 
 
 class InvalidInput(RatchetError):
-    pass
+    """A request, file or setting is not valid."""
 
 
 class TooLarge(InvalidInput):
-    pass
+    """An input is over a limit on size."""
 
 
 class FolderAway(InvalidInput):
@@ -18,19 +18,19 @@ class FolderAway(InvalidInput):
 
 
 class NotFound(RatchetError):
-    pass
+    """The thing that was named does not exist."""
 
 
 class Conflict(RatchetError):
-    pass
+    """The request does not fit the current state."""
 
 
 class Unauthenticated(RatchetError):
-    pass
+    """The request has no valid key."""
 
 
 class Forbidden(RatchetError):
-    pass
+    """The caller's key does not allow this."""
 
 
 class Unavailable(RatchetError):
@@ -44,5 +44,5 @@ class BillingRefused(RatchetError):
 
 
 def bug_notice(error: Exception) -> str:
-    """The error's own text may hold a user's data, so only the logs get it."""
+    """Return what a user is told of a bug. The error's own text may hold private data."""
     return f"Ratchet hit a bug ({type(error).__name__}). The logs have the details."

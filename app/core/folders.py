@@ -7,6 +7,7 @@ from app.core.errors import InvalidInput
 
 
 def existing_folder(path: Path) -> Path:
+    """Return the absolute path of a readable folder, or raise InvalidInput."""
     try:
         folder = path.expanduser().resolve(strict=True)
     except FileNotFoundError:

@@ -5,10 +5,10 @@ import gc
 
 
 def collect_less_often(after_objects: int = 2000) -> None:
-    """Spares what is loaded, and the sweep at exit, which takes half a second.
+    """Make garbage collection skip what is loaded, and its slow sweep at exit.
 
     httpx leaves each request and its reply in a cycle, so a process that sends or fetches large
-    ones must keep the number low.
+    ones must keep `after_objects` low.
     """
     gc.freeze()
     gc.set_threshold(after_objects)

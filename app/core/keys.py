@@ -9,6 +9,7 @@ from app.core.settings import settings
 
 
 def make_home() -> None:
+    """Create Ratchet's home folder, closed to other accounts."""
     home = settings().home
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -19,10 +20,12 @@ def make_home() -> None:
 
 
 def loop_key() -> str:
+    """Return the install's admin key."""
     return settings().loop_key or _stored_key("loop.key")
 
 
 def secret_key() -> str:
+    """Return the key under which credentials are encrypted."""
     return settings().secret_key or _stored_key("secret.key")
 
 

@@ -8,6 +8,8 @@ from sqlalchemy.orm import Session
 
 @unique
 class Lock(IntEnum):
+    """The advisory locks that cover the whole install."""
+
     MIGRATION = 0x52415443
     FIRST_PROJECT = 0x7261_7463_6865_7431
     NAMING = 0x7261_7463_6865_7432
@@ -17,11 +19,12 @@ class Lock(IntEnum):
 
 
 def hold(session: Session | Connection, lock: Lock | str) -> None:
-    """A text names the lock of one subject, such as one agent's memory."""
+    """Wait for a lock. A text names the lock of one subject, such as one agent's memory."""
     session.execute(select(func.pg_advisory_xact_lock(_key(lock))))
 
 
 def hold_if_free(session: Session, lock: Lock) -> bool:
+    """Take a lock without waiting, and return whether that worked."""
     return bool(session.scalar(select(func.pg_try_advisory_xact_lock(_key(lock)))))
 
 

@@ -25,7 +25,7 @@ class _JsonLines(logging.Formatter):
 
 
 def log_as_json() -> None:
-    """Libraries speak from warnings up: below that they log URLs, and every tick."""
+    """Send logs to stderr as JSON. Libraries log only warnings, since they would log URLs."""
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonLines())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
@@ -35,7 +35,7 @@ def log_as_json() -> None:
 
 
 def cause_in(log: str) -> str:
-    """The last error, or else the last line. A process that fails goes on to log its shutdown."""
+    """Return a log's last error, or else its last line."""
     lines = log.strip().splitlines()
     for line in reversed(lines):
         with suppress(ValueError):

@@ -10,6 +10,8 @@ DEFAULT_LOCAL_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 
 
 class ModelProvider(StrEnum):
+    """Who serves a model."""
+
     OPENAI = "openai"
     ANTHROPIC = "anthropic"
     GEMINI = "gemini"
@@ -44,11 +46,14 @@ EXAMPLE_CHEAP_MODEL = "gpt-6-luna"
 
 @dataclass(frozen=True)
 class ModelName:
+    """A model's provider and name, written as PROVIDER:NAME."""
+
     provider: ModelProvider
     name: str
 
     @classmethod
     def parse(cls, text: str) -> Self:
+        """Read PROVIDER:NAME. Raises InvalidInput."""
         provider, _, name = text.strip().partition(":")
         if provider not in list(ModelProvider) or not name:
             others = ", ".join(HOSTED_PROVIDERS[1:])

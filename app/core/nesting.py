@@ -14,7 +14,7 @@ _CHUNK = 2**18
 
 
 def check_depth(value: Any, allowed: int = DEEPEST) -> None:
-    """Raises RecursionError, as the JSON parser itself does for a far deeper value."""
+    """Raise RecursionError for too deep a value, as the JSON parser does for a deeper one."""
     level = [value] if isinstance(value, _CONTAINERS) else []
     for _ in range(allowed):
         if not level:

@@ -23,6 +23,7 @@ def is_refused_write(error: BaseException) -> bool:
 
 
 def is_outage(error: BaseException) -> bool:
+    """Return whether an error means that the database cannot be reached."""
     lost = isinstance(error, DBAPIError) and error.connection_invalidated
     return lost or isinstance(error, OperationalError)
 

@@ -8,13 +8,13 @@ from app.core.settings import settings
 
 
 def claimable_port(host: str, port: int = 0) -> int:
-    """Returns the port, or any free one for 0. Raises OSError when it cannot be bound."""
+    """Return the port, or any free one for 0. Raises OSError when it cannot be bound."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     with socket.create_server((host, port), family=family) as listener:
         return int(listener.getsockname()[1])
 
 
 def port_lock(port: int) -> BaseFileLock:
-    """Held until the port is bound, so that two homes which start at once do not both take it."""
+    """Return the lock that keeps two homes from taking one port at the same time."""
     settings().cache.mkdir(parents=True, exist_ok=True)
     return FileLock(settings().cache / f"port-{port}.lock")

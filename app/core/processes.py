@@ -16,6 +16,7 @@ _WATCHDOG = 'read _; kill -s "$2" -- "-$1" && sleep 2 && kill -s KILL -- "-$1"'
 
 
 def python_module(module: str, *arguments: str) -> list[str]:
+    """Return the command that runs a module with this Python."""
     # -P keeps the current folder off the import path: it may hold a user's own `app` package.
     return [sys.executable, "-P", "-m", module, *arguments]
 
@@ -44,13 +45,16 @@ class ProcessGroup:
 
     @property
     def running(self) -> bool:
+        """Whether the command has not exited yet."""
         return self.process.poll() is None
 
     @property
     def ended(self) -> bool:
+        """Whether `end` has cleaned up the group."""
         return self._watchdog.returncode is not None
 
     def ask_to_stop(self) -> None:
+        """Send the stop signal to the group, without waiting."""
         self._signal(self._stop_signal)
 
     def end(self, grace_seconds: float = 0) -> None:
@@ -89,6 +93,7 @@ class Processes:
         self._lock = threading.Lock()
 
     def start(self, command: Sequence[str], **options: Any) -> ProcessGroup:
+        """Start a command. After `close`, it is ended at once."""
         with self._lock:
             group = ProcessGroup(command, **options)
             self._groups = [*(other for other in self._groups if not other.ended), group]
@@ -97,6 +102,7 @@ class Processes:
             return group
 
     def close(self) -> None:
+        """End every group."""
         with self._lock:
             self._closed = True
             for group in self._groups:

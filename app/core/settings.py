@@ -22,6 +22,8 @@ def _unprefixed(name: str, default: Any = None, **options: Any) -> Any:
 
 
 class Settings(BaseSettings):
+    """Ratchet's settings. Each comes from RATCHET_NAME, unless it has an alias."""
+
     model_config = SettingsConfigDict(env_prefix="RATCHET_", env_ignore_empty=True, frozen=True)
 
     home: Path = Field(default_factory=lambda: user_data_path("ratchet"))
@@ -132,6 +134,7 @@ class Settings(BaseSettings):
 
     @property
     def sandbox_writable_paths(self) -> list[Path]:
+        """The paths in RATCHET_SANDBOX_WRITABLE."""
         return [Path(name).expanduser() for name in self.sandbox_writable.split(":") if name]
 
     @property
@@ -142,6 +145,7 @@ class Settings(BaseSettings):
 
 @cache
 def settings() -> Settings:
+    """Return this process's settings. Raises InvalidInput for one that is not valid."""
     try:
         return Settings()
     except ValidationError as error:
@@ -153,6 +157,7 @@ def settings() -> Settings:
 
 
 def is_loopback(host: str) -> bool:
+    """Return whether a host is this machine's loopback."""
     try:
         return ip_address(host.strip("[]")).is_loopback
     except ValueError:
@@ -160,6 +165,7 @@ def is_loopback(host: str) -> bool:
 
 
 def host_name(address: str) -> str:
+    """Return the host of HOST:PORT, or an empty text if it is malformed."""
     try:
         return urlsplit(f"//{address}").hostname or ""
     except ValueError:
@@ -167,6 +173,7 @@ def host_name(address: str) -> str:
 
 
 def require_safe_auth(host: str) -> None:
+    """Raise if RATCHET_AUTH=off would expose the service beyond this machine."""
     if settings().auth == "off" and (not is_loopback(host) or settings().extra_hosts):
         raise InvalidInput(
             "RATCHET_AUTH=off works on loopback only, with no RATCHET_ALLOWED_HOSTS, since "

@@ -27,6 +27,8 @@ MASK = "[secret]"
 
 @dataclass(frozen=True)
 class Decoded:
+    """A file's text, with the encoding and byte order mark that it had."""
+
     text: str
     encoding: str
     mark: bytes = b""
@@ -37,6 +39,7 @@ class Decoded:
 
 
 def decode(content: bytes, name: str) -> Decoded:
+    """Return a file's text in whichever encoding it has. `name` is for the error."""
     mark, encoding = _mark(content), recognise_encoding(content) or "utf-8"
     try:
         return Decoded(content[len(mark) :].decode(encoding), encoding, mark)
@@ -65,6 +68,7 @@ def recognise_encoding(content: bytes) -> str | None:
 
 
 def not_text(name: str) -> InvalidInput:
+    """Return the error for a file that is not text."""
     return InvalidInput(f"{name} is not text in an encoding that Ratchet knows. Save it as UTF-8.")
 
 
@@ -102,6 +106,7 @@ def storable(value: Any) -> Any:
 
 
 def as_text(value: Any) -> str:
+    """Return a text as it is, and any other value as JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
@@ -111,10 +116,12 @@ def normalise(text: str) -> str:
 
 
 def digest(value: Any) -> str:
+    """Return the SHA-256 of a JSON value, whatever the order of its keys."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
 def mask(text: str, secrets: Iterable[str]) -> str:
+    """Return a text with each of these secrets replaced. Very short ones are left."""
     for secret in sorted(secrets, key=len, reverse=True):
         if len(secret) >= _SHORTEST_SECRET:
             text = text.replace(secret, MASK)
@@ -122,21 +129,25 @@ def mask(text: str, secrets: Iterable[str]) -> str:
 
 
 def one_line(text: str) -> str:
+    """Return a text with each run of whitespace as one space."""
     return " ".join(text.split())
 
 
 def as_data(record: Any) -> str:
-    """JSON on one line and without tags, so that its text cannot pass for part of a prompt."""
+    """Return JSON on one line and without tags, so that it cannot pass for part of a prompt."""
     return json.dumps(record, ensure_ascii=False).replace("<", "\\u003c")
 
 
 def first_of(items: Sequence[object], most: int) -> str:
+    """Return the first items joined by commas, with an ellipsis if there are more."""
     return ", ".join(map(str, items[:most])) + (", …" if items[most:] else "")
 
 
 def shorten(text: str, limit: int) -> str:
+    """Return a text cut to a length, with an ellipsis."""
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
 def counted(count: int, noun: str) -> str:
+    """Return a count with its noun, such as "1 case" or "2 cases"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -53,7 +53,9 @@ class TypedJson(TypeDecorator[Any]):
         self.kind = kind
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> Any:
+        """Convert a value to JSON for the database."""
         return None if value is None else _dump(value, self.kind)
 
     def process_result_value(self, value: Any, dialect: Dialect) -> Any:
+        """Convert the database's JSON to the column's type."""
         return None if value is None else from_json(value, self.kind)

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 
 def is_ratchets_own(name: str) -> bool:
-    """No agent is granted these."""
+    """Return whether a variable is Ratchet's own, which no agent is granted."""
     return name == "LOOP_KEY" or name.startswith("RATCHET_")
 
 
 def from_environment(names: Iterable[str]) -> dict[str, str]:
-    """Those that are set."""
+    """Return the values of those of these variables that are set."""
     return {name: os.environ[name] for name in names if name in os.environ}

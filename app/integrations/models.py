@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Models:
-    """Starts each local model once, so that the agent and the brain can share it."""
+    """A task's endpoints and clients. Each local model is started once, and then shared."""
 
     def __init__(self, processes: Processes, hosted: HostedAccess, folder: Path) -> None:
         self._processes = processes
@@ -30,9 +30,11 @@ class Models:
 
     @property
     def keys(self) -> list[str]:
+        """The keys of all hosted models, for masking."""
         return self.hosted.keys
 
     def endpoint(self, model: ModelName) -> Endpoint:
+        """Return where a model can be called. A local one is started first."""
         if model.provider is not ModelProvider.LOCAL:
             return self._hosted_endpoint(model)
         path = self._folder / Path(model.name).expanduser()

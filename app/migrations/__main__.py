@@ -1,3 +1,5 @@
+"""Upgrades the database at RATCHET_DATABASE_URL. Usage: python -m app.migrations."""
+
 import sys
 
 from app.core.errors import RatchetError

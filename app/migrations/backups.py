@@ -19,7 +19,7 @@ _WORK = text(
 
 
 def back_up(database_url: str, target: Path) -> None:
-    """Consistent while Ratchet runs. The file appears only once it is whole."""
+    """Write a consistent backup, also while Ratchet runs. The file appears once it is whole."""
     if os.path.lexists(target):
         raise Conflict(f"{target} exists, and a backup overwrites nothing. Name a new file.")
     with connected(database_url) as connection:
@@ -41,6 +41,7 @@ def back_up(database_url: str, target: Path) -> None:
 
 
 def require_restorable(archive: Path) -> None:
+    """Raise unless a file is an intact backup that this version can open."""
     if not archive.is_file():
         raise InvalidInput(f"There is no file {archive}. Name one that `ratchet backup` wrote.")
     try:
@@ -55,6 +56,7 @@ def require_restorable(archive: Path) -> None:
 
 
 def require_no_work(database_url: str) -> None:
+    """Raise if a database already holds projects or tasks."""
     with connected(database_url) as connection:
         if require_ours(connection) and connection.scalar(_WORK):
             raise Conflict(
@@ -64,7 +66,7 @@ def require_no_work(database_url: str) -> None:
 
 
 def restore(database_url: str, archive: Path) -> None:
-    """One transaction: it restores everything, or changes nothing."""
+    """Restore a backup in one transaction, so that a failure changes nothing."""
     require_no_work(database_url)
     with connected(database_url) as connection:
         quote = connection.dialect.identifier_preparer.quote

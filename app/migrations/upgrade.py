@@ -2,16 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
+from pkgutil import iter_modules
 
 from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, inspect
+from sqlalchemy import Connection, MetaData, inspect
 from sqlalchemy.exc import DBAPIError
 
-from app.core.database import make_engine
+from app import domain
+from app.core.database import Base, make_engine
 from app.core.errors import Conflict, Unavailable
 from app.core.locks import Lock, hold
 
@@ -19,6 +23,7 @@ _REVISION_PREFIX = "ratchet_"
 
 
 def upgrade(database_url: str, revision: str = "head") -> None:
+    """Migrate a database to a revision, by default the newest."""
     with connected(database_url) as connection:
         hold(connection, Lock.MIGRATION)
         require_ours(connection)
@@ -27,7 +32,7 @@ def upgrade(database_url: str, revision: str = "head") -> None:
 
 @contextmanager
 def connected(database_url: str) -> Iterator[Connection]:
-    """One transaction."""
+    """Yield a connection within one transaction."""
     engine = make_engine(database_url)
     try:
         with engine.begin() as connection:
@@ -42,13 +47,14 @@ def connected(database_url: str) -> Iterator[Connection]:
 
 
 def alembic_config(connection: Connection | None = None) -> Config:
+    """Return Alembic's configuration for Ratchet's revisions."""
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
     return config
 
 
 def require_ours(connection: Connection) -> bool:
-    """False for an empty database. Raises for a newer or a foreign one."""
+    """Return whether a database has Ratchet's tables. Raises for a newer or foreign one."""
     if not inspect(connection).get_table_names():
         return False
     require_known(MigrationContext.configure(connection).get_current_heads(), "This database")
@@ -56,6 +62,7 @@ def require_ours(connection: Connection) -> bool:
 
 
 def require_known(stamps: Sequence[str], what: str) -> None:
+    """Raise unless this version has each of these revisions."""
     scripts = ScriptDirectory.from_config(alembic_config()).walk_revisions()
     if stamps and {script.revision for script in scripts}.issuperset(stamps):
         return
@@ -68,3 +75,11 @@ def require_known(stamps: Sequence[str], what: str) -> None:
         f"{what} holds another application's tables. Nothing was changed. Ratchet needs a "
         "database of its own."
     )
+
+
+def metadata() -> MetaData:
+    """Return the tables of every domain package."""
+    for feature in iter_modules(domain.__path__):
+        if find_spec(models := f"{domain.__name__}.{feature.name}.models"):
+            import_module(models)
+    return Base.metadata

@@ -1,19 +1,30 @@
-"""Keys, and the record of who decided what."""
+"""Keys, sign-in links, and the record of who decided what."""
 
 from typing import Any
 from uuid import UUID
 
+from app.core.database import Json
 from app.domain.access import (
+    TICKET_SECONDS,
     AuditEntry,
     Key,
     Scope,
     create_key as issue_key,
+    issue_ticket,
     revoke_key as revoke,
 )
 from app.domain.projects import Project
+from app.operations.extended import Extended
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
-from schemas.access import AuditPageSchema, CreatedKeySchema, KeyPageSchema, KeySchema, NewKeySchema
+from schemas.access import (
+    AuditPageSchema,
+    CreatedKeySchema,
+    KeyPageSchema,
+    KeySchema,
+    NewKeySchema,
+    SignInLinkSchema,
+)
 from schemas.common import PageQuerySchema
 
 
@@ -24,7 +35,7 @@ def list_keys(context: Context, **paging: Any) -> Page[Key]:
 
 
 @operation("POST /api/keys", request=NewKeySchema, reply=CreatedKeySchema, status=201)
-def create_key(context: Context, name: str, scope: str, project_id: UUID | None) -> dict[str, Any]:
+def create_key(context: Context, name: str, scope: str, project_id: UUID | None) -> Extended:
     """Create a key.
 
     The reply holds its text, which Ratchet cannot show again.
@@ -36,7 +47,7 @@ def create_key(context: Context, name: str, scope: str, project_id: UUID | None)
     if project_id:
         Project.get(context.session, project_id)
     key, text = issue_key(context.session, name, Scope(scope), project_id)
-    return {**{name: getattr(key, name) for name in KeySchema().fields}, "key": text}
+    return Extended(key, key=text)
 
 
 @operation("POST /api/keys/{key_id}/revoke", reply=KeySchema)
@@ -49,3 +60,12 @@ def revoke_key(context: Context, key_id: UUID) -> Key:
 def list_audit_entries(context: Context, **paging: Any) -> Page[AuditEntry]:
     """List every write, and whose key made it, newest first."""
     return page(context.session, AuditEntry, newest_first=True, **paging)
+
+
+@operation("POST /api/sign-in-links", reply=SignInLinkSchema, status=201)
+def create_sign_in_link(context: Context) -> Json:
+    """Make a link that signs one browser in to the web admin, as the holder of this key."""
+    if context.caller.key_id is None:
+        raise context.caller.refusal(Scope.ADMIN)
+    path = f"/sign-in?ticket={issue_ticket(context.caller.key_id)}"
+    return {"path": path, "valid_seconds": TICKET_SECONDS}

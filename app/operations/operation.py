@@ -26,25 +26,31 @@ PATH_TYPES: dict[str, type] = {
 
 @dataclass(frozen=True)
 class Context:
+    """What an operation works with: its transaction and its caller."""
+
     session: Session
     caller: Caller
     # The project that the request names apart from its arguments, by id or name.
     named_project: str | None = None
-    aftermath: list[Callable[[Session], object]] = field(default_factory=list)
+    on_refusal: list[Callable[[Session], object]] = field(default_factory=list)
 
     def if_refused(self, work: Callable[[Session], object]) -> None:
-        """What must be recorded although the operation fails, and its own writes are undone."""
-        self.aftermath.append(work)
+        """Register work to run in a new transaction if the operation fails."""
+        self.on_refusal.append(work)
 
 
 @dataclass(frozen=True)
 class File:
+    """A file that is uploaded or downloaded."""
+
     name: str
     content: bytes
 
 
 @dataclass(frozen=True)
 class Operation:
+    """One use case, which is served as a REST route and an MCP tool."""
+
     function: Callable[..., Any]
     method: str
     # The function takes each {name} in it under that name. It is a UUID, unless in PATH_TYPES.
@@ -62,16 +68,20 @@ class Operation:
 
     @property
     def name(self) -> str:
+        """The function's name, which is also that of the MCP tool."""
         return self.function.__name__
 
     @property
     def writes(self) -> bool:
+        """Whether it may change something."""
         return self.method != "GET"
 
     def is_open_to(self, caller: Caller) -> bool:
+        """Return whether the caller's scope allows it."""
         return any(caller.may(scope) for scope in (self.scope, self.also) if scope)
 
     def admit(self, caller: Caller, ids: dict[str, Any]) -> None:
+        """Raise unless the caller may perform it, on the project that `ids` names."""
         if not self.is_open_to(caller):
             raise caller.refusal(self.scope)
         if "project_id" in ids:
@@ -84,15 +94,15 @@ class Operation:
         idempotency_key: str | None = None,
         named_project: str | None = None,
     ) -> Any:
-        """One transaction, with its audit entry. Returns the reply as JSON values."""
+        """Run it in one transaction with its audit entry, and return the reply as JSON."""
         self.admit(caller, arguments)
-        aftermath: list[Callable[[Session], object]] = []
+        on_refusal: list[Callable[[Session], object]] = []
         try:
             with transaction() as session:
-                context = Context(session, caller, named_project, aftermath)
+                context = Context(session, caller, named_project, on_refusal)
                 return self._reply_once(context, arguments, idempotency_key)
         except RatchetError:
-            for work in aftermath:
+            for work in on_refusal:
                 with suppress(RatchetError), transaction() as session:
                     work(session)
             raise
@@ -136,7 +146,7 @@ def operation(
     also: Scope | None = None,
     has_etag: bool = False,
 ) -> Callable[[Callable[..., Any]], Operation]:
-    """Unless told otherwise, reads need the read scope, and writes the admin scope."""
+    """Make a function an operation. By default a GET needs the read scope, others admin."""
     method, path = route.split()
     needed = scope or (Scope.READ if method == "GET" else Scope.ADMIN)
     return lambda function: Operation(

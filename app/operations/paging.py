@@ -16,10 +16,13 @@ Shown = TypeVar("Shown")
 
 @dataclass(frozen=True)
 class Page(Generic[Item]):
+    """One page of a list, with the cursor of the next."""
+
     items: list[Item]
     next_cursor: str | None
 
     def shown_as(self, view: Callable[[Item], Shown]) -> "Page[Shown]":
+        """Return the page with each item converted."""
         return Page([view(item) for item in self.items], self.next_cursor)
 
 
@@ -31,6 +34,7 @@ def page(
     cursor: str | None,
     newest_first: bool = False,
 ) -> Page[R]:
+    """Return one page of a table's rows that meet the conditions."""
     query = (
         select(table)
         .where(*conditions)
@@ -45,6 +49,6 @@ def page(
 
 
 def page_at(items: list[Item], start: int, limit: int) -> Page[Item]:
-    """For a list that is worked out whole. Its cursor is an index."""
+    """Return one page of a list that is in memory. Its cursor is an index."""
     end = start + limit
     return Page(items[start:end], str(end) if items[end:] else None)

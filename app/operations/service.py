@@ -41,6 +41,8 @@ _SILENT = f"in the last {PULSE_LIFETIME.seconds} s"
 
 @dataclass(frozen=True)
 class ReadinessCheck:
+    """The result of checking one part of the service."""
+
     name: str
     # None when all is well.
     problem: str | None
@@ -49,6 +51,7 @@ class ReadinessCheck:
 
     @property
     def ok(self) -> bool:
+        """Whether the check passed."""
         return self.problem is None
 
 

@@ -1,4 +1,4 @@
-"""Files in, agents out. Reads code and never runs it."""
+"""Finds the agents in a project's files. It reads code and never runs it; start at `scan`."""
 
 from lazy_loader import attach_stub
 

@@ -7,6 +7,8 @@ from app.config import AgentConfig
 
 @dataclass(frozen=True)
 class PromptSite:
+    """The place in which a prompt is written."""
+
     path: str
     line: int
     # Its address, as under `prompts` in ratchet.toml.
@@ -18,6 +20,8 @@ class PromptSite:
 
 @dataclass(frozen=True)
 class FoundAgent:
+    """An agent as the code or ratchet.toml shows it."""
+
     name: str
     path: str
     line: int
@@ -40,12 +44,16 @@ class FoundAgent:
 
 @dataclass(frozen=True)
 class Skipped:
+    """A file or folder that a scan left out, and why."""
+
     path: str
     reason: str
 
 
 @dataclass(frozen=True)
 class Scan:
+    """The agents and teams of a project, and what was skipped."""
+
     agents: list[FoundAgent]
     skipped: list[Skipped]
     # They have no instructions of their own, and Go runs each as one agent.

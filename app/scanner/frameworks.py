@@ -12,6 +12,8 @@ from app.syntax import Language
 
 
 class ConstructKind(StrEnum):
+    """What a framework's call makes."""
+
     AGENT = "agent"
     GRAPH = "graph"
     MODEL_CALL = "model call"
@@ -19,6 +21,8 @@ class ConstructKind(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class Framework:
+    """One row of frameworks.toml: the calls by which a framework defines an agent."""
+
     name: str
     calls: Sequence[str]
     python: Sequence[str] = ()
@@ -35,14 +39,17 @@ class Framework:
     default_files: dict[str, str] = field(default_factory=dict)
 
     def packages(self, language: Language) -> Sequence[str]:
+        """Return the framework's packages in a language."""
         return self.python if language is Language.PYTHON else self.typescript
 
     @cached_property
     def last_names(self) -> set[str]:
+        """The last part of each call's name."""
         return {call.rpartition(".")[2] for call in self.calls}
 
     @cached_property
     def endings(self) -> tuple[str, ...]:
+        """How the full name of each call ends."""
         return tuple(f".{call}" for call in self.calls)
 
     def is_from(self, name: str, language: Language) -> bool:
@@ -67,12 +74,13 @@ class Framework:
 
 @cache
 def frameworks() -> list[Framework]:
+    """Return all rows of frameworks.toml."""
     source = Path(__file__).with_suffix(".toml").read_text(encoding="utf-8")
     return [Framework(**row) for row in tomllib.loads(source)["framework"]]
 
 
 def rows_called_as(name: str) -> list[Framework]:
-    """Those that have a call with which this full name ends."""
+    """Return the rows that have a call with which this full name ends."""
     return [row for row in _rows_with(name.rpartition(".")[2]) if name.endswith(row.endings)]
 
 
@@ -83,4 +91,5 @@ def _rows_with(last_name: str) -> list[Framework]:
 
 @cache
 def framework_packages() -> set[str]:
+    """Return the Python packages of all frameworks."""
     return {package for row in frameworks() for package in row.python}

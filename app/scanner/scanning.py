@@ -1,4 +1,4 @@
-"""Joins what the code shows with what ratchet.toml declares."""
+"""Scans a project: it joins what the code shows with what ratchet.toml declares."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -12,8 +12,7 @@ from app.core.errors import InvalidInput
 from app.core.text import storable
 from app.scanner.codebase import Codebase
 from app.scanner.detection.detector import Detector
-from app.scanner.detection.teams import with_teams
-from app.scanner.detection.yaml_agents import yaml_agents
+from app.scanner.detection.teams import with_teams, yaml_agents
 from app.scanner.found import FoundAgent, PromptSite, Scan, Skipped
 from app.scanner.variables import imported_providers, provider_variables
 from app.slots import Slot, split_address
@@ -23,7 +22,7 @@ _SMALL_PROJECT_FILES = 200
 
 
 def scan(folder: Path, name: str | None = None) -> Scan:
-    """`name` is the project's own folder's, where `folder` is a copy of it."""
+    """Return the agents in a folder. `name` is the project folder's, where this is a copy."""
     root = folder.resolve()
     declarations = read_config(root)
     codebase = Codebase(root, name or root.name)
@@ -57,7 +56,7 @@ def scan(folder: Path, name: str | None = None) -> Scan:
 
 
 def distinct_names(agents: Sequence[FoundAgent], taken: Collection[str] = ()) -> list[str]:
-    """Agents of one name are told apart by as much of their paths as it takes, then by a number."""
+    """Return a unique name for each agent, adding part of its path or a number if needed."""
     paths_by_name = defaultdict(set)
     for agent in agents:
         paths_by_name[agent.name].add(agent.path)

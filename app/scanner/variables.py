@@ -1,4 +1,4 @@
-"""What an agent needs beside its code: variables, dependencies and cases."""
+"""The environment variables that an agent's code and its model's provider read."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -100,7 +100,7 @@ def imported_providers(codebase: Codebase) -> list[_Provider]:
 
 
 def provider_variables(agent: FoundAgent, imported: list[_Provider]) -> list[str]:
-    """Those of the provider that the agent names, and of those that the project imports."""
+    """Return the variables of the agent's own provider, and of the imported ones."""
     words = [agent.model or "", agent.framework if agent.framework.endswith("-sdk") else ""]
     named = [each for each in _PROVIDERS if any(re.search(each.named, word) for word in words)]
     providers = [*named, *imported]
@@ -121,10 +121,12 @@ def with_companions(names: Collection[str]) -> list[str]:
 
 
 def provider_keys(names: Iterable[str]) -> list[str]:
+    """Return those of these variables that hold a provider's key."""
     return [name for name in names if any(name in each.keys for each in _PROVIDERS)]
 
 
 def variables_read(sources: Iterable[str]) -> list[str]:
+    """Return the variables that these sources read by name, without Ratchet's own."""
     found = (match for source in sources for match in _READS_VARIABLE.findall(source))
     names = {python or node for python, node in found}
     return sorted(name for name in names if not name.startswith(("RATCHET_", "LOOP_KEY")))

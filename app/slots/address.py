@@ -9,11 +9,12 @@ DATA_SUFFIXES = (".yaml", ".yml", ".json", ".toml")
 
 
 def join_address(path: str, selector: str) -> str:
+    """Return the address of a selector in a file, as in `agent.py#PROMPT`."""
     return f"{path}#{selector}" if selector else path
 
 
 def split_address(address: str) -> tuple[str, str]:
-    """Any other # is part of a name."""
+    """Return an address's path and selector. Only a # after a code or data file divides them."""
     for mark in re.finditer("#", address):
         path = address[: mark.start()]
         if language_of(path) or path.lower().endswith(DATA_SUFFIXES):
@@ -22,9 +23,11 @@ def split_address(address: str) -> tuple[str, str]:
 
 
 def join_keys(keys: Sequence[str]) -> str:
+    """Return the selector for nested keys, with dots inside a key escaped."""
     return ".".join(re.sub(r"([\\.])", r"\\\1", key) for key in keys)
 
 
 def split_keys(selector: str) -> tuple[str, ...]:
+    """Return the nested keys that a selector names."""
     keys = re.findall(r"(?:\\.|[^.\\])+", selector)
     return tuple(re.sub(r"\\(.)", r"\1", key) for key in keys)

@@ -36,6 +36,8 @@ class _WholeFile:
 
 
 class Slot:
+    """The prompt at an address in a file's content. Raises InvalidInput if there is none."""
+
     def __init__(self, address: str, content: bytes) -> None:
         self.address = address
         self.path, selector = split_address(address)
@@ -61,18 +63,19 @@ class Slot:
 
     @cached_property
     def template(self) -> Template:
+        """The prompt's variables, and how the agent fills them."""
         holes = self._place.holes if isinstance(self._place, LiteralPlace) else {}
         return Template(full_text(self.plain), holes)
 
     def styled(self, plain: Prompt) -> Prompt:
-        """The reverse of `plain`, for a new prompt."""
+        """Return a new plain prompt with the line endings of the current one."""
         if not isinstance(self.prompt, str) or not isinstance(plain, str):
             return plain
         text = plain.replace("\r\n", "\n").replace("\n", "\r\n") if "\r\n" in self.prompt else plain
         return text + self.prompt[len(self.prompt.rstrip("\r\n")) :]
 
     def write(self, prompt: Prompt) -> bytes:
-        """The file with this prompt in it. Raises InvalidInput unless it would read back equal."""
+        """Return the file with this prompt. Raises InvalidInput unless it reads back equal."""
         if prompt == self.prompt:
             return self._content
         if isinstance(prompt, str) != isinstance(self.prompt, str):

@@ -73,7 +73,7 @@ class Template:
                 rest = syntax.remove(rest)
 
     def variables(self, text: str) -> list[str]:
-        """Those in this text, as they are written. Only positional ones are repeated."""
+        """Return the variables in a text, as written. Only positional ones repeat."""
         found, rest = [hole for hole in self._holes if hole in text], self._without_holes(text)
         for syntax in self._syntaxes:
             for variable in syntax.find(rest):
@@ -83,26 +83,27 @@ class Template:
         return found
 
     def outline(self, text: str) -> str:
-        """The text with each variable blanked out, which may hold line breaks of its own."""
+        """Return the text with each variable blanked out, including its line breaks."""
         for variable in sorted(self.variables(text), key=len, reverse=True):
             text = text.replace(variable, BLANK * len(variable))
         return text
 
     def escape(self, text: str) -> str:
+        """Return a text with the characters doubled that would start a variable."""
         return "".join(each * 2 if each in self.doubled else each for each in text)
 
     def can_show(self, text: str) -> bool:
-        """Whether this text, once escaped, stays plain text in the prompt."""
+        """Return whether this text, once escaped, stays plain text in the prompt."""
         opens_jinja = _JINJA in self._syntaxes and re.search(r"\{[{%#]", text)
         return not opens_jinja and not self.variables(self.escape(text))
 
     def differences(self, old: str, new: str) -> tuple[list[str], list[str]]:
-        """The variables that the new text drops, and those that it adds."""
+        """Return the variables that the new text drops, and those that it adds."""
         had, has = (Counter(map(_bare, self.variables(text))) for text in (old, new))
         return sorted(had - has), sorted(has - had)
 
     def objection(self, old: str, new: str, may_add: bool = False) -> str | None:
-        """Why the agent could not fill the new text as it filled the old."""
+        """Return why the agent could not fill the new text as it did the old, or None."""
         dropped, added = self.differences(old, new)
         if dropped:
             return f"It drops the template variable {', '.join(dropped)}."

@@ -13,7 +13,10 @@ _COMMENT_OR_STRING = re.compile(
 
 
 def locate(source: str, keys: Sequence[str]) -> TextRange:
-    """tomllib gives no positions, so this tries each string that has the value."""
+    """Return the range of the string under these keys.
+
+    tomllib gives no positions, so this tries each string that has the value.
+    """
     value = _value_at(source, keys)
     if isinstance(value, list):
         return locate(source, [*keys, "0", "content"])
@@ -31,6 +34,7 @@ def locate(source: str, keys: Sequence[str]) -> TextRange:
 
 
 def rewritten(source: str, keys: Sequence[str], prompt: str) -> Iterator[str]:
+    """Yield ways to write the source with this string, the least changed first."""
     span, newline = locate(source, keys), "\r\n" if "\r\n" in source else "\n"
     old = source[span.start : span.end]
     is_long = "\n" in prompt or old[:3] in ('"""', "'''")

@@ -16,6 +16,7 @@ _BLOCK_HEADER = re.compile(r"[|>][-+\d]*([^\r\n]*)")
 
 
 def locate(source: str, keys: Sequence[str]) -> yaml.Node:
+    """Return the node under these keys. Raises ValueError if there is none."""
     node = _compose(source)
     for key in keys:
         children = _children(node)
@@ -26,13 +27,14 @@ def locate(source: str, keys: Sequence[str]) -> yaml.Node:
 
 
 def key_lines(content: bytes, path: str) -> dict[str, int]:
-    """Of the keys at the top of a file."""
+    """Return the line of each top-level key of a file."""
     top = _compose(decode(content, path).text)
     pairs = top.value if isinstance(top, yaml.MappingNode) else []
     return {key.value: key.start_mark.line + 1 for key, _ in pairs}
 
 
 def rewritten(source: str, keys: Sequence[str], text: str) -> Iterator[str]:
+    """Yield ways to write the source with this string, the least changed first."""
     node = locate(source, keys)
     properties = _ANCHOR_AND_TAG.match(source, node.start_mark.index)
     assert properties
@@ -54,7 +56,7 @@ def rewritten(source: str, keys: Sequence[str], text: str) -> Iterator[str]:
 
 
 def quote(text: str) -> str:
-    """A JSON string, which is a YAML string too."""
+    """Return a text as a JSON string, which is valid YAML too."""
     quoted = json.dumps(text, ensure_ascii=False)
     return _UNSAFE.sub(lambda found: f"\\u{ord(found.group()):04x}", quoted)
 

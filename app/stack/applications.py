@@ -13,7 +13,7 @@ from kombu.exceptions import OperationalError
 from app.core.broker import Queue
 from app.core.processes import python_module
 from app.stack.passwords import store_password
-from app.stack.service import Service, accepts_connections
+from app.stack.services import Service, accepts_connections
 
 MIGRATE = python_module("app.migrations")
 _WORKER = python_module("celery", "--quiet", "--app", "workers.celery_app", "worker")
@@ -27,11 +27,13 @@ _POOLS = {
 
 
 def web(url: str, options: dict[str, Any]) -> Service:
+    """Return the service for the web server."""
     command = python_module("app.interfaces.server")
     return Service("web", command, lambda: _answers(f"{url}/healthz"), options)
 
 
 def worker(queue: Queue, celery: Celery, options: dict[str, Any]) -> Service:
+    """Return the service for the Celery worker of a queue."""
     node = f"{queue}@{socket.gethostname()}"
     naming = [f"--queues={queue}", f"--hostname={node}"]
     return Service(
@@ -43,6 +45,7 @@ def worker(queue: Queue, celery: Celery, options: dict[str, Any]) -> Service:
 
 
 def beat(url: str, options: dict[str, Any]) -> Service:
+    """Return the service for Celery beat, which sends the ticks."""
     # It holds no state, and sleeps through gentler signals.
     return Service(
         "beat", [*_CELERY, "beat"], lambda: _answers(f"{url}/readyz"), options, signal.SIGKILL
@@ -50,7 +53,10 @@ def beat(url: str, options: dict[str, Any]) -> Service:
 
 
 def flower(sockets: Path, options: dict[str, Any]) -> Service:
-    """Flower has no port, which other accounts could reach. The web process serves it."""
+    """Return the service for Flower.
+
+    It has no port, which other accounts could reach. The web process serves it.
+    """
     path = str(sockets / _FLOWER_SOCKET)
     command = [*_CELERY, "flower", f"--unix_socket={path}", "--url_prefix=flower", "--read_only"]
     return Service(
@@ -63,6 +69,7 @@ def flower(sockets: Path, options: dict[str, Any]) -> Service:
 
 
 def flower_address(sockets: Path) -> str:
+    """Return the address of Flower's socket, with its login."""
     return f"unix://{_flower_login(sockets)}@{sockets / _FLOWER_SOCKET}"
 
 

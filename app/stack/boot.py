@@ -11,7 +11,7 @@ from app.stack.state import is_running, log_folder
 
 
 def main() -> None:
-    """End with success if a command was quicker, since a failure would be tried again."""
+    """Run the supervisor. If Ratchet already runs, succeed, since a failure would be retried."""
     os.chdir(settings().home)
     log_folder().mkdir(exist_ok=True)
     with (log_folder() / "supervisor.log").open("ab") as output:

@@ -36,6 +36,7 @@ _REMNANT_SECONDS = 4
 
 
 def running_stack() -> StackState | None:
+    """Return the state of the home's stack if it is ready, else None."""
     state = last_state()
     return state if is_running() and state.ready else None
 
@@ -43,8 +44,11 @@ def running_stack() -> StackState | None:
 def start_stack(
     host: str | None = None, port: int | None = None, is_implicit: bool = False
 ) -> StackState:
-    """Returns once the stack is ready. Simultaneous calls yield one stack."""
-    with _in_control():
+    """Start the stack unless it runs, and wait until it is ready.
+
+    Simultaneous calls yield one stack.
+    """
+    with _control_lock():
         while is_running():
             if state := running_stack():
                 return state
@@ -58,7 +62,7 @@ def start_stack(
 
 
 def running_or_started() -> StackState:
-    """For commands that start the stack on the side, where nobody chose its settings."""
+    """Return the running stack, and start it for a command that merely needs one."""
     return start_stack(is_implicit=True)
 
 
@@ -67,7 +71,7 @@ def run_in_foreground(host: str | None = None, port: int | None = None) -> None:
     from app.stack.supervisor import supervise  # Slow to load, and rarely needed.
 
     with ExitStack() as stack:
-        with _in_control():
+        with _control_lock():
             require_stopped()
             stack.enter_context(kept_settings())
             address = _prepare(host, port)
@@ -77,13 +81,13 @@ def run_in_foreground(host: str | None = None, port: int | None = None) -> None:
 
 def prepare_next_start() -> None:
     """Check this shell's settings, and keep them for a start that has no shell."""
-    with _in_control(), kept_settings():
+    with _control_lock(), kept_settings():
         require_same_database()
         keep_settings(*_prepare(None, None))
 
 
 def _prepare(host: str | None, port: int | None) -> tuple[str, int]:
-    """Does what may be slow or fail while the user can still see it. Returns the address."""
+    """Do what may be slow or fail while the user can still see it, and return the address."""
     from app.stack import postgres, redis  # Most commands find the stack running.
 
     make_home()
@@ -100,10 +104,10 @@ def _prepare(host: str | None, port: int | None) -> tuple[str, int]:
 
 
 def stop_stack() -> bool:
-    """Returns whether there was anything to stop."""
+    """Stop the stack, and return whether it was running."""
     if not is_running():
         return False
-    with _in_control():
+    with _control_lock():
         while is_running():
             # A supervisor that has only just started may not have written its pid yet.
             with suppress(KeyError, psutil.NoSuchProcess):
@@ -119,7 +123,7 @@ def require_stopped() -> None:
         raise Conflict(f"Ratchet is already running{place}. Run `ratchet down` first.")
 
 
-def _in_control() -> BaseFileLock:
+def _control_lock() -> BaseFileLock:
     make_home()
     return FileLock(settings().home / "control.lock")
 

@@ -11,14 +11,17 @@ from app.core.account import socket_folder
 from app.core.keys import make_home
 from app.core.settings import settings
 from app.stack import control, postgres
-from app.stack.keeper import ServiceGroup
 from app.stack.kept_settings import kept_variable
+from app.stack.services import ServiceGroup
 from app.stack.state import lock_home, log_folder, require_same_database
 
 
 @contextmanager
 def database_url() -> Iterator[str]:
-    """With the stack stopped, it starts Postgres alone, and keeps the stack from starting."""
+    """Yield the URL of the home's database.
+
+    If the stack is stopped, this starts Postgres alone, and keeps the stack from starting.
+    """
     if url := settings().database_url or kept_variable("RATCHET_DATABASE_URL"):
         yield url
         return
@@ -29,10 +32,10 @@ def database_url() -> Iterator[str]:
             yield postgres.url(Path(str(running.sockets)))
             return
         log_folder().mkdir(exist_ok=True)
-        keeper = ServiceGroup(threading.Event())
+        group = ServiceGroup(threading.Event())
         with lock_home(), postgres.lock_storage(), socket_folder() as sockets:
             try:
-                keeper.start([postgres.service(sockets)])
+                group.start([postgres.service(sockets)])
                 yield postgres.url(sockets)
             finally:
-                keeper.stop()
+                group.stop()

@@ -11,6 +11,7 @@ from pathlib import Path
 
 @cache
 def store_password(sockets: Path) -> str:
+    """Return the password of this start's Postgres and Redis, and create it if need be."""
     file = sockets / "password"
     if not file.exists():
         file.write_text(secrets.token_hex(24))

@@ -17,19 +17,20 @@ from app.core.errors import Conflict, Unavailable
 from app.core.programs import installed
 from app.core.settings import settings
 from app.stack.passwords import store_password
-from app.stack.service import Service
-from app.stack.state import hold
+from app.stack.services import Service
+from app.stack.state import try_lock
 
 _NEW_VERSION = "18"
 
 
 def url(sockets: Path) -> str:
+    """Return the URL of the home's database."""
     login = f"ratchet:{store_password(sockets)}"
     return f"postgresql://{login}@/postgres?host={quote(str(sockets))}&port=5432"
 
 
 def postgres_programs() -> Path:
-    """The programs of the version that wrote the data, since no other can read it."""
+    """Return the bin folder of the Postgres version that wrote the home's data."""
     marker = settings().home / "postgres" / "data" / "PG_VERSION"
     return installed("postgresql", marker.read_text().strip() if marker.exists() else _NEW_VERSION)
 
@@ -52,14 +53,15 @@ def storage() -> Path:
 
 
 def lock_storage() -> IO[str]:
-    """A copy of root's home links to the same storage."""
-    lock = hold(storage() / "in-use.lock")
+    """Lock the data folder, which a copy of root's home may link to as well."""
+    lock = try_lock(storage() / "in-use.lock")
     if lock is None:
         raise Conflict(f"Another Ratchet home is using {storage()}. Stop it first.")
     return lock
 
 
 def service(sockets: Path) -> Service:
+    """Return the service for Postgres, and create its data folder the first time."""
     data = storage() / "data"
     if not data.exists():
         _initialise(data)

@@ -5,18 +5,21 @@ from pathlib import Path
 from app.core.account import as_server_account, hand_over
 from app.core.programs import installed
 from app.stack.passwords import store_password
-from app.stack.service import Service, accepts_connections
+from app.stack.services import Service, accepts_connections
 
 
 def url(sockets: Path) -> str:
+    """Return the URL of the home's Redis."""
     return f"redis+socket://:{store_password(sockets)}@{sockets / 'redis.sock'}"
 
 
 def programs() -> Path:
+    """Return the bin folder of Redis."""
     return installed("redis-server", "8")
 
 
 def service(sockets: Path) -> Service:
+    """Return the service for Redis."""
     path = str(sockets / "redis.sock")
     listening = ["--port", "0", "--unixsocket", path, "--unixsocketperm", "700"]
     config = sockets / "redis.conf"

@@ -13,6 +13,8 @@ from app.core.settings import settings
 
 @dataclass
 class StackState:
+    """The addresses and processes of a home's stack, as `stack.json` holds them."""
+
     host: str | None = None
     port: int | None = None
     url: str | None = None
@@ -24,12 +26,14 @@ class StackState:
     error: str | None = None
 
     def save(self) -> None:
+        """Replace `stack.json` atomically."""
         partial = _path().with_suffix(".partial")
         partial.write_text(json.dumps(asdict(self)))
         partial.replace(_path())
 
 
 def last_state() -> StackState:
+    """Return the state that the supervisor last saved, or an empty one."""
     try:
         return StackState(**json.loads(_path().read_text()))
     except (OSError, ValueError):
@@ -37,6 +41,7 @@ def last_state() -> StackState:
 
 
 def require_same_database() -> None:
+    """Raise if the home last ran on an external database that is not set now."""
     if last_state().external_database and not settings().database_url:
         raise Conflict(
             "This home last ran on a database of your own. Set RATCHET_DATABASE_URL, or run "
@@ -45,11 +50,13 @@ def require_same_database() -> None:
 
 
 def log_folder() -> Path:
+    """Return the folder of the services' logs."""
     return settings().home / "logs"
 
 
 def lock_home() -> IO[str]:
-    lock = hold(_home_lock())
+    """Take the supervisor's lock, which is held until the returned file is closed."""
+    lock = try_lock(_home_lock())
     if lock is None:
         raise Conflict("Ratchet is already running for this home. Stop it with `ratchet down`.")
     # The pids of an earlier run may be other programs' by now, and `down` must not signal them.
@@ -61,8 +68,8 @@ def _home_lock() -> Path:
     return settings().home / "supervisor.lock"
 
 
-def hold(lock: Path) -> IO[str] | None:
-    """Takes the lock until the file is closed or this process dies. None when another has it."""
+def try_lock(lock: Path) -> IO[str] | None:
+    """Take a lock until its file is closed or this process dies. None if another has it."""
     file = lock.open("a")
     # is_running() holds it for an instant, so one refusal means nothing.
     for _ in range(20):
@@ -77,6 +84,7 @@ def hold(lock: Path) -> IO[str] | None:
 
 
 def is_running() -> bool:
+    """Return whether a supervisor holds the home's lock."""
     try:
         with _home_lock().open() as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)

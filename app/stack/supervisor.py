@@ -20,10 +20,9 @@ from app.core.errors import RatchetError, Unavailable
 from app.core.logs import log_as_json
 from app.core.settings import settings
 from app.stack import applications, postgres, redis
-from app.stack.keeper import ServiceGroup
 from app.stack.kept_settings import keep_settings
 from app.stack.passwords import keep_password_file
-from app.stack.service import accepts_connections
+from app.stack.services import ServiceGroup, accepts_connections
 from app.stack.state import StackState, last_state, lock_home, log_folder
 
 log = logging.getLogger(__name__)
@@ -39,19 +38,19 @@ def supervise(host: str, port: int, lock: IO[str]) -> None:
         _remove_if_abandoned(Path(earlier_sockets))
     state = StackState(host, port, _url(host, port), pids={"supervisor": os.getpid()})
     state.external_database = last_state().external_database
-    keeper = ServiceGroup(stopping)
+    group = ServiceGroup(stopping)
     with lock, ExitStack() as cleanup:
         try:
             state.sockets = str(cleanup.enter_context(socket_folder()))
             state.save()
-            urls = _start_stores(keeper, Path(state.sockets), cleanup)
+            urls = _start_stores(group, Path(state.sockets), cleanup)
             _start_applications(
-                keeper, state, {"RATCHET_HOST": host, "RATCHET_PORT": str(port), **urls}
+                group, state, {"RATCHET_HOST": host, "RATCHET_PORT": str(port), **urls}
             )
             state.external_database = bool(settings().database_url)
             keep_settings(host, port)
             log.info("Ratchet is ready at %s", state.url)
-            _keep_alive(keeper, state, stopping)
+            _keep_alive(group, state, stopping)
         except RatchetError as error:
             state.error = str(error)
             raise
@@ -59,7 +58,7 @@ def supervise(host: str, port: int, lock: IO[str]) -> None:
             state.ready = False
             with suppress(OSError):
                 state.save()
-            keeper.stop()
+            group.stop()
 
 
 def _remove_if_abandoned(sockets: Path) -> None:
@@ -69,19 +68,19 @@ def _remove_if_abandoned(sockets: Path) -> None:
             shutil.rmtree(sockets)
 
 
-def _start_stores(keeper: ServiceGroup, sockets: Path, cleanup: ExitStack) -> dict[str, str]:
+def _start_stores(group: ServiceGroup, sockets: Path, cleanup: ExitStack) -> dict[str, str]:
     services = [] if settings().redis_url else [redis.service(sockets)]
     if not settings().database_url:
         cleanup.enter_context(postgres.lock_storage())
         services.append(postgres.service(sockets))
-    keeper.start(services)
+    group.start(services)
     return {
         "RATCHET_DATABASE_URL": settings().database_url or postgres.url(sockets),
         "RATCHET_REDIS_URL": settings().redis_url or redis.url(sockets),
     }
 
 
-def _start_applications(keeper: ServiceGroup, state: StackState, variables: dict[str, str]) -> None:
+def _start_applications(group: ServiceGroup, state: StackState, variables: dict[str, str]) -> None:
     home, sockets = settings().home, Path(str(state.sockets))
     folders = {"RATCHET_HOME": str(home), "RATCHET_CACHE": str(settings().cache)}
     environment = {**os.environ, **variables, **folders, "PYTHONUNBUFFERED": "1"}
@@ -99,7 +98,7 @@ def _start_applications(keeper: ServiceGroup, state: StackState, variables: dict
         raise Unavailable(migration.stderr.strip())
     options = {"env": environment, "cwd": home}
     workers = [applications.worker(queue, celery, options) for queue in Queue]
-    keeper.start(
+    group.start(
         [
             applications.web(str(state.url), options),
             *workers,
@@ -107,14 +106,14 @@ def _start_applications(keeper: ServiceGroup, state: StackState, variables: dict
         ]
     )
     # Flower asks for workers as it starts, so they come first.
-    keeper.start([applications.flower(sockets, options)])
+    group.start([applications.flower(sockets, options)])
     state.flower_url = f"{state.url}/flower"
 
 
-def _keep_alive(keeper: ServiceGroup, state: StackState, stopping: threading.Event) -> None:
+def _keep_alive(group: ServiceGroup, state: StackState, stopping: threading.Event) -> None:
     """A full disk must not end the supervisor, and with it the processes that report it."""
     while True:
-        pids = {"supervisor": os.getpid(), **keeper.pids}
+        pids = {"supervisor": os.getpid(), **group.pids}
         if pids != state.pids:
             with suppress(OSError):
                 replace(state, pids=pids, ready=True).save()
@@ -122,7 +121,7 @@ def _keep_alive(keeper: ServiceGroup, state: StackState, stopping: threading.Eve
         if stopping.wait(0.25):
             return
         with suppress(OSError):
-            keeper.revive()
+            group.restart_exited()
             keep_password_file(Path(str(state.sockets)))
 
 

@@ -8,12 +8,12 @@ from .json_spans import (
 from .languages import Language as Language, language_of as language_of
 from .modules import (
     Unreadable as Unreadable,
+    code_cells as code_cells,
     decode_source as decode_source,
     is_notebook as is_notebook,
     read_module as read_module,
     read_source as read_source,
 )
-from .notebooks import code_cells as code_cells
 from .tree import (
     ANY_KEY as ANY_KEY,
     CONSTRUCTORS as CONSTRUCTORS,

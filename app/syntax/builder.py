@@ -35,12 +35,14 @@ _ADDS_COLLECTION = {"extend", "update"}
 
 
 class Builder:
-    """A subclass reads each kind of node with its method named on_KIND."""
+    """The base of each language's reader. A subclass reads a kind of node in `_on_KIND`."""
 
     _readers: ClassVar[dict[str, Callable[["Builder", Node], Expr | None]]]
 
     def __init_subclass__(cls) -> None:
-        cls._readers = {name[3:]: getattr(cls, name) for name in dir(cls) if name.startswith("on_")}
+        cls._readers = {
+            name[4:]: getattr(cls, name) for name in dir(cls) if name.startswith("_on_")
+        }
 
     def __init__(self, path: str, code: bytes, file_lines: Sequence[int] | None = None) -> None:
         self.module = Module(path)
@@ -53,6 +55,7 @@ class Builder:
         self._in_hole = False
 
     def read(self, node: Node | None) -> Expr:
+        """Return the expression for a node, and record the names, calls and strings in it."""
         if node is None:
             return UNKNOWN
         if reader := self._readers.get(node.type):
@@ -62,13 +65,15 @@ class Builder:
         return UNKNOWN
 
     def field(self, node: Node, name: str) -> Expr:
+        """Read the child of a node that has this field name."""
         return self.read(node.child_by_field_name(name))
 
     def read_all(self, node: Node) -> list[Expr]:
+        """Read each child of a node."""
         return [self.read(child) for child in self.children(node)]
 
     def read_under(self, name: str, node: Node | None) -> Expr:
-        """Reads the value of a variable, a key or a keyword."""
+        """Read the value of a variable, a key or a keyword of this name."""
         outer = self._context
         self._context = (*outer, name) if name else outer
         value = self.read(node)
@@ -76,41 +81,50 @@ class Builder:
         return value
 
     def read_first(self, node: Node) -> Expr:
+        """Read each child of a node, and return the first."""
         return next(iter(self.read_all(node)), UNKNOWN)
 
     def read_block(self, node: Node) -> None:
+        """Read a block, at whose end its declarations go out of scope."""
         outer, self._block_end = self._block_end, node.end_byte
         self.read_all(node)
         self._block_end = outer
 
-    def on_identifier(self, node: Node) -> Expr:
+    def _on_identifier(self, node: Node) -> Expr:
         return Name(self.source(node), self.scope, node.start_byte)
 
-    def on_false(self, _: Node) -> Expr:
+    def _on_false(self, _: Node) -> Expr:
         return FALSE
 
     @staticmethod
     def children(node: Node | None) -> list[Node]:
+        """Return a node's named children, without comments."""
         return [child for child in node.named_children if child.type != "comment"] if node else []
 
     def source(self, node: Node | None) -> str:
+        """Return a node's source text."""
         return self.between(node.start_byte, node.end_byte) if node else ""
 
     def source_of(self, node: Node, name: str) -> str:
+        """Return the source text of the child that has this field name."""
         return self.source(node.child_by_field_name(name))
 
     def between(self, start: int, end: int) -> str:
+        """Return the source text between two byte offsets."""
         return self._code[start:end].decode()
 
     def line(self, node: Node) -> int:
+        """Return the line of the file in which a node starts."""
         row = node.start_point[0]
         return self._file_lines[row] if self._file_lines else row + 1
 
     def bind(self, name: str, value: Expr, position: int, reach: Reach = Reach.ASSIGNED) -> None:
+        """Record that a name in the current scope gets a value."""
         binding = Binding(value, position, self._block_end, reach)
         self.scope.bindings.setdefault(name, []).append(binding)
 
     def assign(self, target: Expr, value: Expr, position: int, reach: Reach) -> None:
+        """Record an assignment to a name, an attribute or a key."""
         match target:
             case Name(name=name):
                 self.bind(name, value, position, reach)
@@ -123,6 +137,7 @@ class Builder:
                 self.assign(owner, MappingLiteral({ANY_KEY: value}), position, Reach.ADDED)
 
     def new_call(self, callee: Expr, node: Node) -> CallExpression:
+        """Record a call in its module and in each function around it."""
         call = CallExpression(callee, self.scope, self.line(node), node.end_byte, self._context)
         self.module.calls.append(call)
         for owner in self.scope.owners():
@@ -131,7 +146,7 @@ class Builder:
         return call
 
     def note_addition(self, call: CallExpression) -> None:
-        """After messages.append(x), x is one of the messages."""
+        """Record what a call such as `messages.append(x)` adds to a collection."""
         method = call.callee.key if isinstance(call.callee, MemberAccess) else None
         if method in _ADDS_ITEMS:
             self.assign(call.receiver, Items(call.arguments), call.position, Reach.ADDED)
@@ -140,6 +155,7 @@ class Builder:
             self.assign(call.receiver, added, call.position, Reach.ADDED)
 
     def new_text(self, node: Node, parts: list[str | Hole]) -> StringLiteral:
+        """Record a string literal, with an address that stays valid when lines move."""
         text = StringLiteral(
             self.module.path, self.line(node), node.start_byte, node.end_byte, parts
         )
@@ -153,18 +169,21 @@ class Builder:
         return text
 
     def read_unaddressed(self, node: Node | None) -> Expr:
+        """Read a node whose strings get no address, and so cannot be slots."""
         outer, self._in_hole = self._in_hole, True
         value = self.read(node)
         self._in_hole = outer
         return value
 
     def new_scope(self) -> LexicalScope:
+        """Return a new scope within the current one."""
         scope = LexicalScope(self.module, self.scope)
         self.module.scopes.append(scope)
         return scope
 
     @contextmanager
     def inside(self, owner: Function | Class, is_named: bool = True) -> Iterator[None]:
+        """Make a function or class the current scope until the block ends."""
         outer = self.scope, self._context, self._block_end
         self.scope, owner.scope.owner, self._block_end = owner.scope, owner, sys.maxsize
         self._context = (*self._context, owner.name) if is_named else self._context
@@ -179,8 +198,10 @@ class Builder:
 
     @property
     def enclosing_class(self) -> Class | None:
+        """The innermost class around the current scope."""
         return next((owner for owner in self.scope.owners() if isinstance(owner, Class)), None)
 
     def note_return(self, value: Expr) -> None:
+        """Record a value that the current function returns."""
         if isinstance(self.scope.owner, Function):
             self.scope.owner.returns.append(value)

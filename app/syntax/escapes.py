@@ -19,11 +19,13 @@ _WRITTEN = {"\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 
 
 def unescape_python(source: str, is_raw: bool) -> str:
+    """Return the text that the inside of a Python string literal stands for."""
     source = _with_plain_newlines(source)
     return source if is_raw else _IN_PYTHON.sub(_python_character, source)
 
 
 def unescape_javascript(source: str) -> str:
+    """Return the text that the inside of a JavaScript string literal stands for."""
     text = _IN_JAVASCRIPT.sub(_javascript_character, _with_plain_newlines(source))
     # Two escapes may be the halves of one character.
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")

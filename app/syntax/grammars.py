@@ -17,10 +17,12 @@ _GRAMMARS = {
 
 
 def parse(grammar: str, code: bytes) -> Node:
+    """Return the root of the syntax tree. `grammar` is python, typescript or tsx."""
     return Parser(_language(grammar)).parse(code).root_node
 
 
 def errors_in(node: Node) -> Iterator[Node]:
+    """Yield the innermost nodes that the grammar could not read."""
     if node.is_error or node.is_missing:
         yield node
     elif node.has_error:
@@ -29,7 +31,7 @@ def errors_in(node: Node) -> Iterator[Node]:
 
 
 def is_valid_python(code: bytes) -> bool:
-    """The second opinion on a file at which the grammar stumbles."""
+    """Return whether Python itself parses code that the grammar rejects."""
     try:
         with warnings.catch_warnings(action="ignore"):
             ast.parse(code.decode())

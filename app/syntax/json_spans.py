@@ -11,12 +11,14 @@ _DECODER = json.JSONDecoder()
 
 @dataclass(frozen=True)
 class TextRange:
+    """The start and end of a piece of text, in characters."""
+
     start: int
     end: int
 
 
 def json_children(source: str, start: int) -> Iterator[tuple[str, TextRange]]:
-    """The members of the object or list at `start`. A list's keys are its indexes."""
+    """Yield the key and range of each member of the object or list at `start`."""
     is_object, position, index = source[start] == "{", _skip(source, start + 1), 0
     while source[position] not in "]}":
         key = str(index)
@@ -29,6 +31,7 @@ def json_children(source: str, start: int) -> Iterator[tuple[str, TextRange]]:
 
 
 def locate_in_json(source: str, keys: Sequence[str]) -> TextRange:
+    """Return the range of the value under these keys. A list's keys are its indexes."""
     span = TextRange(len(source) - len(source.lstrip()), len(source.rstrip()))
     for key in keys:
         span = dict(json_children(source, span.start))[key]

@@ -4,6 +4,8 @@ from enum import StrEnum
 
 
 class Language(StrEnum):
+    """A language that Ratchet reads. JavaScript counts as TypeScript."""
+
     PYTHON = "python"
     TYPESCRIPT = "typescript"
 
@@ -17,4 +19,5 @@ _LANGUAGES = {
 
 
 def language_of(path: str) -> Language | None:
+    """Return a file's language by its suffix, or None if it is not code."""
     return _LANGUAGES.get(path[path.rfind(".") :].lower())

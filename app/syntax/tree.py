@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 
 
 class Expr:
-    """By itself, an expression of which nothing is known."""
+    """The base of all expressions. A plain instance is one of which nothing is known."""
 
     __slots__ = ()
 
@@ -25,6 +25,8 @@ SUPER = "super"
 
 
 class Reach(Enum):
+    """How a binding relates to earlier bindings of the same name."""
+
     ASSIGNED = auto()
     # By let or const, which end with their block.
     DECLARED = auto()
@@ -34,6 +36,8 @@ class Reach(Enum):
 
 @dataclass(eq=False, slots=True)
 class Binding:
+    """One value that a name gets, with the position from which it holds."""
+
     value: Expr
     position: int
     block_end: int
@@ -42,13 +46,15 @@ class Binding:
 
 @dataclass(eq=False, slots=True)
 class LexicalScope:
+    """The names that a module, class or function binds."""
+
     module: Module
     parent: LexicalScope | None = None
     owner: Function | Class | None = None
     bindings: dict[str, list[Binding]] = field(default_factory=dict)
 
     def owners(self) -> Iterator[Function | Class]:
-        """From the inside out."""
+        """Yield the functions and classes around this scope, innermost first."""
         scope: LexicalScope | None = self
         while scope and scope.owner:
             yield scope.owner
@@ -57,6 +63,8 @@ class LexicalScope:
 
 @dataclass(eq=False, slots=True)
 class Name(Expr):
+    """A use of a variable."""
+
     name: str
     scope: LexicalScope
     position: int
@@ -72,6 +80,8 @@ class MemberAccess(Expr):
 
 @dataclass(eq=False, slots=True)
 class CallExpression(Expr):
+    """A call, with its arguments and its place."""
+
     callee: Expr
     scope: LexicalScope
     line: int
@@ -85,10 +95,12 @@ class CallExpression(Expr):
 
     @property
     def path(self) -> str:
+        """The file that holds the call."""
         return self.scope.module.path
 
     @property
     def receiver(self) -> Expr:
+        """The object whose method is called, or UNKNOWN for a plain function."""
         return self.callee.owner if isinstance(self.callee, MemberAccess) else UNKNOWN
 
 
@@ -102,6 +114,8 @@ class Hole:
 
 @dataclass(eq=False, slots=True)
 class StringLiteral(Expr):
+    """A string literal, an f-string or a template literal."""
+
     path: str
     line: int
     # In the UTF-8 bytes of the module's code.
@@ -113,32 +127,42 @@ class StringLiteral(Expr):
 
     @property
     def static(self) -> str:
+        """The text without its variables."""
         return "".join(part for part in self.parts if isinstance(part, str))
 
     @property
     def holes(self) -> list[Hole]:
+        """The variables in the text."""
         return [part for part in self.parts if isinstance(part, Hole)]
 
 
 @dataclass(eq=False, slots=True)
 class Items(Expr):
+    """A list, tuple, set or array."""
+
     items: list[Expr]
 
 
 @dataclass(eq=False, slots=True)
 class MappingLiteral(Expr):
+    """A dictionary or an object literal."""
+
     entries: dict[str, Expr]
     spreads: list[Expr] = field(default_factory=list)
 
 
 @dataclass(eq=False, slots=True)
 class Joined(Expr):
+    """Values that are joined by `+`, `/` or `%`."""
+
     operator: str
     parts: list[Expr]
 
 
 @dataclass(eq=False, slots=True)
 class Either(Expr):
+    """One of several values, as from `or` or a conditional."""
+
     options: list[Expr]
 
 
@@ -158,6 +182,8 @@ class OfType(Expr):
 
 @dataclass(eq=False, slots=True)
 class ImportedName(Expr):
+    """A module that a file imports, or one name from it."""
+
     importer: str
     module: str
     name: str | None = None
@@ -165,6 +191,8 @@ class ImportedName(Expr):
 
 @dataclass(eq=False, slots=True)
 class Function(Expr):
+    """A function, method or lambda."""
+
     name: str
     line: int
     scope: LexicalScope
@@ -176,11 +204,12 @@ class Function(Expr):
 
     @property
     def owner(self) -> Function | Class | None:
-        """What it is defined in."""
+        """The function or class in which it is defined."""
         return self.scope.parent.owner if self.scope.parent else None
 
     @property
     def is_constructor(self) -> bool:
+        """Whether it is its class's constructor."""
         return self.name in CONSTRUCTORS
 
 
@@ -189,6 +218,8 @@ CONSTRUCTORS = ("__init__", "constructor")
 
 @dataclass(eq=False, slots=True)
 class Parameter(Expr):
+    """A parameter of a function."""
+
     function: Function
     name: str
     # None where it can be given by name only.
@@ -200,6 +231,8 @@ class Parameter(Expr):
 
 @dataclass(eq=False, slots=True)
 class Class(Expr):
+    """A class definition."""
+
     name: str
     line: int
     scope: LexicalScope
@@ -211,10 +244,14 @@ class Class(Expr):
 
 @dataclass(eq=False, slots=True)
 class This(Expr):
+    """The `self`, `cls` or `this` of a class."""
+
     owner: Class
 
 
 class Module:
+    """One source file's scopes, calls and string literals."""
+
     def __init__(self, path: str) -> None:
         self.path = path
         self.scope = LexicalScope(self)
@@ -227,14 +264,17 @@ class Module:
 
     @cached_property
     def functions(self) -> list[Function]:
+        """All functions, including methods and nested ones."""
         return [scope.owner for scope in self.scopes if isinstance(scope.owner, Function)]
 
     @cached_property
     def classes(self) -> list[Class]:
+        """All classes, including nested ones."""
         return [scope.owner for scope in self.scopes if isinstance(scope.owner, Class)]
 
     @cached_property
     def imported(self) -> set[str]:
+        """The names of the modules that it imports."""
         bindings = (
             each for scope in self.scopes for named in scope.bindings.values() for each in named
         )
@@ -242,6 +282,7 @@ class Module:
 
     @cached_property
     def calls_by_name(self) -> dict[str, list[CallExpression]]:
+        """Its calls, by the last name of what each calls."""
         found: dict[str, list[CallExpression]] = {}
         for call in self.calls:
             found.setdefault(SUPER if call.is_super else last_name(call.callee), []).append(call)
@@ -259,11 +300,12 @@ class Module:
         return found
 
     def calls_named(self, names: Iterable[str]) -> list[CallExpression]:
+        """Return the calls of any of these names, in source order."""
         calls = (call for name in names for call in self.calls_by_name.get(name, []))
         return sorted(calls, key=lambda call: call.position)
 
     def aliases(self, names: Collection[str]) -> set[str]:
-        """These names, and those that are bound to one of them. Some will prove to be others."""
+        """Return these names, and every name that may be bound to one of them."""
         found, pending = set(names), list(self._bound_to.keys() & names)
         while pending:
             new = self._bound_to.get(pending.pop(), set()) - found
@@ -292,13 +334,13 @@ def _sources(value: Expr) -> list[Expr]:
 
 
 def import_name(path: str) -> str:
-    """The word by which other files import this one."""
+    """Return the word by which other files import this one."""
     file = PurePosixPath(path)
     return file.parent.name if file.stem in ("__init__", "index") else file.stem
 
 
 def last_name(expr: Expr) -> str:
-    """Agent, for each of Agent, agents.Agent and Agent[Context]."""
+    """Return an expression's last name: Agent, for both agents.Agent and Agent[Context]."""
     match expr:
         case Name(name=name) | MemberAccess(key=str(name)) | ImportedName(name=str(name)):
             return name

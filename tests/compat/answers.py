@@ -4,7 +4,7 @@ import math
 import re
 from collections import defaultdict
 
-from app.operations.calling import operations_by_name
+from app.operations.catalogue import operations_by_name
 
 # They describe the running service, and nothing that is stored.
 _NOT_STORED = {"diagnose_service", "get_addresses", "list_providers"}

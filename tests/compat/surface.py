@@ -26,8 +26,7 @@ from app.interfaces.json_schemas import json_schema
 from app.interfaces.mcp.tools import chosen_tools, operations_by_tool, tool_of
 from app.interfaces.rest.application import create_app
 from app.interfaces.rest.errors import error_reply
-from app.operations.calling import operations_by_name
-from app.operations.catalogue import operations_by_topic
+from app.operations.catalogue import operations_by_name, operations_by_topic
 
 _KEYWORDS = (
     "format", "enum", "default", "pattern", "minimum", "exclusiveMinimum", "minLength", "minItems",

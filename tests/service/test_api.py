@@ -3,7 +3,7 @@ from uuid import UUID
 
 import pytest
 
-from app.operations.calling import operations_by_name
+from app.operations.catalogue import operations_by_name
 from tests.support.installs import any_address
 from tests.support.projects import as_csv, commit_all, fruit_cases, fruit_project
 

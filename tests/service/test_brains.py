@@ -17,7 +17,7 @@ from app.core.model_names import ModelName
 from app.domain.tasks import metered_brain
 from app.domain.tasks.budget import BudgetSpent
 from app.domain.tasks.run import TaskRun
-from app.integrations.brains.choice import chosen_brain, or_stored, sealed_brain
+from app.integrations.brains.access import chosen_brain, or_stored, sealed_brain
 from app.integrations.brains.prices import cost_of, stated_prices
 from app.integrations.brains.reply import BrainReply, Busy
 from tests.support.commands import Commands

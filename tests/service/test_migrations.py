@@ -4,8 +4,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from app.core.database import engine
-from app.migrations.tables import metadata
-from app.migrations.upgrade import upgrade
+from app.migrations.upgrade import metadata, upgrade
 
 TABLES = "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"
 

@@ -17,7 +17,7 @@ from app.domain.production.models import Attention, Monitor
 from app.domain.prompts.models import RegisteredAgent
 from app.domain.secrets.known import known_secrets
 from app.domain.tasks.models import Task, TaskState
-from app.integrations.brains.choice import BrainChoice, chosen_brain
+from app.integrations.brains.access import BrainChoice, chosen_brain
 from tests.support.in_process import held_task, new_agent, stored
 from tests.support.production import call, live_fixture  # noqa: F401
 

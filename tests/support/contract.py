@@ -6,7 +6,7 @@ from functools import cache
 from jsonschema import Draft202012Validator
 
 from app.interfaces.json_schemas import json_schema
-from app.operations.calling import operations_by_name
+from app.operations.catalogue import operations_by_name
 
 # Checking is slow, and a long page says no more than a short one.
 _LARGEST = 30_000

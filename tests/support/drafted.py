@@ -11,7 +11,7 @@ from app.domain.drafting.draft import AgentSnapshot
 from app.domain.drafting.runners import known_runners
 from app.domain.execution.grants import TRACING_OFF
 from app.integrations.runners import callable_host
-from app.scanner.files import walk
+from app.scanner.codebase import walk
 from app.scanner.scanning import scan
 from tests.support.examples import path_with_node
 from tests.support.projects import write_files

@@ -18,7 +18,7 @@ from app.domain.tasks.models import Task, TaskState
 from app.domain.tasks.workflows import OBSERVE
 from app.domain.traces.models import Selector
 from app.integrations.trace_formats.span import SpanStatus
-from app.operations.calling import operations_by_name
+from app.operations.catalogue import operations_by_name
 from tests.support.clocks import MovedClock
 from tests.support.in_process import perform
 from tests.support.traces import new_project, span, store

@@ -10,7 +10,7 @@ from jsonschema import Draft4Validator
 from app.interfaces import web
 from app.interfaces.mcp.tools import LEFT_OUT, chosen_tools
 from app.interfaces.rest.application import create_app
-from app.operations.calling import operations_by_name
+from app.operations.catalogue import operations_by_name
 
 OPERATIONS = set(operations_by_name())
 NOT_IN_THE_WEB_ADMIN = {

@@ -6,7 +6,7 @@ import pytest
 from app.interfaces import presentation
 from app.interfaces.cli.builder import RouteCommand
 from app.interfaces.cli.main import ratchet
-from app.operations.calling import operations_by_name
+from app.operations.catalogue import operations_by_name
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from app.scanner.codebase import is_test
 from app.scanner.detection import detector
-from app.scanner.files import is_test
 from app.scanner.resolution import resolver
 from app.scanner.scanning import distinct_names
 from tests.support.scans import prompts_of, scan_files

@@ -1,18 +1,20 @@
 from .access import (
     EXAMPLE_URLS as EXAMPLE_URLS,
     SELF_HOSTED as SELF_HOSTED,
-    HostedAccess as HostedAccess,
-)
-from .allowance import RequestBudget as RequestBudget, allowance as allowance
-from .choice import (
     BrainChoice as BrainChoice,
+    HostedAccess as HostedAccess,
     chosen_brain as chosen_brain,
     or_stored as or_stored,
     sealed_brain as sealed_brain,
 )
 from .client import ModelClient as ModelClient
-from .endpoint import DEFAULT_URLS as DEFAULT_URLS, Endpoint as Endpoint
-from .fences import rewrite_among_fences as rewrite_among_fences
+from .endpoint import (
+    DEFAULT_URLS as DEFAULT_URLS,
+    Endpoint as Endpoint,
+    RequestBudget as RequestBudget,
+    allowance as allowance,
+    model_variables as model_variables,
+)
 from .prices import Price as Price, cost_of as cost_of, stated_prices as stated_prices
 from .profile import ModelProfile as ModelProfile
 from .reply import (
@@ -24,5 +26,5 @@ from .reply import (
     Message as Message,
     RequestRefused as RequestRefused,
     Unreachable as Unreachable,
+    rewrite_among_fences as rewrite_among_fences,
 )
-from .served import model_variables as model_variables

@@ -25,7 +25,10 @@ _SDK_SECONDS = 600
 def open_model(
     endpoint: Endpoint, transport: CappedTransport, other_limit_name: bool = False
 ) -> Model:
-    """`other_limit_name` swaps `max_tokens` and `max_completion_tokens` in a chat request."""
+    """Return the pydantic-ai model for an endpoint.
+
+    `other_limit_name` swaps `max_tokens` and `max_completion_tokens` in a chat request.
+    """
     if native := _NATIVE.get(endpoint.provider):
         return native(endpoint, transport)
     return _openai_compatible(endpoint, transport, other_limit_name)

@@ -25,9 +25,13 @@ from app.conversations import (
 from app.core.errors import RatchetError
 from app.core.model_names import ModelProvider
 from app.integrations.brains import failures, limits
-from app.integrations.brains.allowance import LEAST_USEFUL_TOKENS, likely_tokens
 from app.integrations.brains.catalogue import open_model
-from app.integrations.brains.endpoint import DEFAULT_URLS, Endpoint
+from app.integrations.brains.endpoint import (
+    DEFAULT_URLS,
+    LEAST_USEFUL_TOKENS,
+    Endpoint,
+    likely_tokens,
+)
 from app.integrations.brains.history import history_of, tool_turn
 from app.integrations.brains.profile import ModelProfile, profile_of
 from app.integrations.brains.reply import (
@@ -69,7 +73,7 @@ class _Refused(Exception):
 
 
 class ModelClient:
-    """Safe to share among threads."""
+    """A client for one model, which adapts to its server's limits. It is thread-safe."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint

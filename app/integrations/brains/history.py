@@ -12,7 +12,7 @@ from app.integrations.brains.reply import Message
 
 
 def history_of(messages: Sequence[Message]) -> list[ai.ModelMessage]:
-    """Raises InvalidInput for content that cannot be sent."""
+    """Return messages in pydantic-ai's form. Raises InvalidInput for unsendable content."""
     history: list[ai.ModelMessage] = []
     tool_names: dict[str | None, str] = {}
     for given in messages:

@@ -19,7 +19,7 @@ _STATED = re.compile(rf"\s*(\S+?)\s*={_AMOUNT}/{_AMOUNT}(?:/{_AMOUNT})?")
 
 @dataclass(frozen=True)
 class Price:
-    """In USD for a million tokens."""
+    """A model's prices in USD for a million tokens."""
 
     input: float
     output: float
@@ -27,6 +27,7 @@ class Price:
     cached: float | None = None
 
     def cost(self, usage: Usage) -> float:
+        """Return the cost of a request in USD."""
         cached = 0 if self.cached is None else min(usage.cache_read_tokens, usage.input_tokens)
         read = self.input * (usage.input_tokens - cached) + (self.cached or 0) * cached
         return (read + self.output * usage.output_tokens) / 1e6

@@ -47,7 +47,10 @@ def exchange(seconds: float) -> Iterator[BrainExchange]:
 
 
 class CappedTransport(httpx2.AsyncBaseTransport):
-    """It blocks: each call has an event loop of its own, and so they can share connections."""
+    """A transport that limits a reply's time and size.
+
+    It blocks. Each call has an event loop of its own, and this lets the calls share connections.
+    """
 
     def __init__(self, url: str) -> None:
         # A client that is given a transport ignores HTTP_PROXY.
@@ -55,11 +58,13 @@ class CappedTransport(httpx2.AsyncBaseTransport):
         self._client = httpx2.Client(transport=direct)
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        """Send an SDK's request."""
         return self.send(request.method, request.url, request.headers, await request.aread())
 
     def send(
         self, method: str, url: httpx2.URL, headers: httpx2.Headers, body: bytes = b""
     ) -> httpx2.Response:
+        """Send a request, and record its outcome in the current exchange."""
         current = _CURRENT.get()
         seconds = max(current.deadline - time.monotonic(), 0.1)
         timeout = httpx2.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS))

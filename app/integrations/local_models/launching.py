@@ -14,7 +14,7 @@ from app.integrations.brains import Endpoint
 
 
 def launch(name: str, processes: Processes) -> Endpoint:
-    """Returns once the model answers. It is served until `processes` is closed."""
+    """Start a model, and return its endpoint. It is served until `processes` is closed."""
     require_local_extra(name)
     key = secrets.token_urlsafe(24)
     log = settings().home / "logs" / "local-model.log"
@@ -45,6 +45,7 @@ def launch(name: str, processes: Processes) -> Endpoint:
 
 
 def require_local_extra(name: str) -> None:
+    """Raise unless the packages for local models are installed."""
     if not all(find_spec(package) for package in ("xllamacpp", "gguf", "huggingface_hub")):
         raise Unavailable(
             f"local:{name} needs Ratchet's `local` extra. In Ratchet's checkout, run "

@@ -25,6 +25,7 @@ _CONTEXT_FIELD = re.compile(rb"\.context_length\x04\0\0\0(.{4})", re.DOTALL)
 
 
 def start_server(name: str, key: str) -> Any:
+    """Load a model into llama.cpp's server, on a free loopback port."""
     _load_openmp()
     import xllamacpp  # Only now can it be loaded everywhere.
 
@@ -72,6 +73,7 @@ def _threads() -> int:
 
 
 def main() -> None:
+    """Read the model's name and key from stdin, print its URL or an error, and serve it."""
     report = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     request = json.loads(sys.stdin.readline())

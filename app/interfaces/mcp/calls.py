@@ -18,7 +18,7 @@ from app.core.nesting import DEEPEST, check_depth
 from app.domain.access import Caller, identify
 from app.interfaces.mcp.tools import extras_of
 from app.interfaces.rest.errors import error_reply
-from app.operations.calling import call
+from app.operations.catalogue import call
 from app.operations.operation import File, Operation
 from schemas.mcp import PAGE_SIZE, UploadSchema
 

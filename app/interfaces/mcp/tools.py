@@ -11,8 +11,7 @@ from app.core.database import Json
 from app.core.errors import InvalidInput
 from app.core.text import one_line
 from app.interfaces.json_schemas import json_schema
-from app.operations.calling import ids_schema, operations_by_name
-from app.operations.catalogue import operations_by_topic
+from app.operations.catalogue import ids_schema, operations_by_name, operations_by_topic
 from app.operations.operation import Operation
 from schemas.mcp import (
     PAGE_SIZE,

@@ -15,7 +15,7 @@ from app.interfaces.presentation import words
 from app.interfaces.web.form_values import Field, as_form_text, is_lines, is_pairs, leaves
 from app.interfaces.web.submissions import Submission
 from app.interfaces.web.viewer import may
-from app.operations.calling import operations_by_name
+from app.operations.catalogue import operations_by_name
 
 _SECRET = re.compile(r"(^|\.)(brain\.key|api_key|token|secret|password|credentials|values)(\.|$)")
 _LONG_TEXT = 2000

@@ -22,7 +22,7 @@ from app.core.text import digest
 from app.interfaces.rest.errors import status_of
 from app.interfaces.web.form_values import as_json
 from app.interfaces.web.viewer import viewer
-from app.operations.calling import call, operations_by_name, problems_by_field
+from app.operations.catalogue import call, operations_by_name, problems_by_field
 from app.operations.operation import File, Operation
 
 

@@ -7,7 +7,7 @@ from flask import g, request, session
 from app.core.database import Json, transaction
 from app.core.errors import Forbidden
 from app.domain.access import Caller, Scope, end_session, identify, session_holder, start_session
-from app.operations.calling import call, operations_by_name
+from app.operations.catalogue import call, operations_by_name
 
 PAGE_SIZE = 25
 

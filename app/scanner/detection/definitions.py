@@ -7,7 +7,7 @@ from itertools import pairwise
 from app.scanner.detection.recognition import Recognised
 from app.scanner.found import PromptSite
 from app.scanner.frameworks import ConstructKind, Framework
-from app.scanner.prompts.finder import FoundPrompts, PromptFinder, PromptRole
+from app.scanner.prompts import FoundPrompts, PromptFinder, PromptRole
 from app.scanner.resolution.names import final_values
 from app.scanner.resolution.options import options
 from app.scanner.resolution.resolver import Assumed, Resolver
@@ -23,6 +23,8 @@ _SHORTEST_TASK = 120
 
 @dataclass
 class AgentDefinition:
+    """A call that defines an agent, with the calls that lead to it."""
+
     recognised: Recognised
     # The framework's own call, and the call that is reported.
     call: CallExpression
@@ -35,10 +37,12 @@ class AgentDefinition:
 
     @property
     def framework(self) -> Framework:
+        """The framework whose call it is."""
         return self.recognised.framework
 
     @property
     def is_model_call(self) -> bool:
+        """Whether it calls a model directly, through a provider's SDK."""
         return self.framework.kind == ConstructKind.MODEL_CALL
 
     @property
@@ -49,7 +53,7 @@ class AgentDefinition:
 
 
 def option_calls(resolver: Resolver, definition: AgentDefinition) -> list[Term]:
-    """The calls that give an agent its options. From here on, the resolver assumes them."""
+    """Return the calls that give an agent its options, and make the resolver assume them."""
     recognised, calls = definition.recognised, [Term(definition.call)]
     resolver.begin(definition.assumed)
     outer = definition.call
@@ -63,6 +67,7 @@ def option_calls(resolver: Resolver, definition: AgentDefinition) -> list[Term]:
 
 
 def find_prompts(resolver: Resolver, definition: AgentDefinition) -> FoundPrompts:
+    """Return the prompts that a definition is given."""
     framework, subclass = definition.framework, definition.recognised.subclass
     finder = PromptFinder(resolver)
     for call in option_calls(resolver, definition):
@@ -90,7 +95,7 @@ def find_prompts(resolver: Resolver, definition: AgentDefinition) -> FoundPrompt
 
 
 def task_prompts(resolver: Resolver, agent: CallExpression) -> list[PromptSite]:
-    """What an agent is run with. Without instructions, that is all there is to improve."""
+    """Return the long texts that an agent is run with, for one without instructions."""
     finder = PromptFinder(resolver)
     for call in resolver.calls_named(agent.scope.module, _RUNS_AGENT):
         for runner, task in pairwise([call.receiver, *call.arguments[:2]]):
@@ -100,10 +105,10 @@ def task_prompts(resolver: Resolver, agent: CallExpression) -> list[PromptSite]:
 
 
 def decorated(resolver: Resolver, agent: CallExpression, methods: Sequence[str]) -> list[Function]:
-    """The functions under @agent.METHOD."""
+    """Return the functions that are decorated with `@agent.METHOD`."""
     return [
         function
-        for method in (methods if not resolver.is_tired else ())
+        for method in (methods if not resolver.is_out_of_steps else ())
         for owner, function in agent.scope.module.decorated_by.get(method, [])
         if _is_made_by(resolver, owner, agent)
     ]

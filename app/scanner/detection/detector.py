@@ -4,8 +4,8 @@ from collections import deque
 from dataclasses import dataclass, replace
 
 from app.scanner.codebase import Codebase
-from app.scanner.detection.binding import describe
 from app.scanner.detection.definitions import AgentDefinition, find_prompts
+from app.scanner.detection.description import describe
 from app.scanner.detection.factories import real_definitions
 from app.scanner.detection.graphs import explore
 from app.scanner.detection.recognition import (
@@ -45,6 +45,8 @@ class _Hit:
 
 
 class Detector:
+    """Reads each promising file, and the files that use an agent's constructor through it."""
+
     def __init__(self, codebase: Codebase) -> None:
         self._codebase = codebase
         self.resolver = Resolver(codebase)
@@ -60,6 +62,7 @@ class Detector:
         self._exports: set[tuple[str, str]] = set()
 
     def agents(self) -> list[FoundAgent]:
+        """Return the agents that the code defines, by path and line."""
         pending = deque(self._codebase.skim(is_promising))
         self._listed, waiting = set(pending), set(pending)
         while pending:
@@ -81,12 +84,12 @@ class Detector:
         self._hits[path] = []
         self.resolver.begin_file()
         for call in module.calls_named({SUPER, *names}):
-            with self._codebase.going_on_after(path):
+            with self._codebase.skipping_on_error(path):
                 self._hits[path] += self._hits_of(call)
-        if self.resolver.is_tired:
+        if self.resolver.is_out_of_steps:
             self._codebase.skipped[path] = "too intricate to follow in full"
         self.resolver.begin_file()
-        with self._codebase.going_on_after(path):
+        with self._codebase.skipping_on_error(path):
             return self._users(module, names)
         return []
 

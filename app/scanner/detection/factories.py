@@ -16,6 +16,7 @@ _MOST_USERS = 200
 
 
 def real_definitions(resolver: Resolver, definition: AgentDefinition) -> list[AgentDefinition]:
+    """Return a definition for each user of a factory, or else the definition itself."""
     definition.prompts = find_prompts(resolver, definition)
     if len(definition.assumed) >= _DEEPEST:
         return [definition]

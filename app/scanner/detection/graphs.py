@@ -3,12 +3,11 @@
 from dataclasses import dataclass, field
 
 from app.scanner.detection.definitions import AgentDefinition, find_prompts
-from app.scanner.detection.models import chat_models
+from app.scanner.detection.description import chat_models, files_of_tools
 from app.scanner.detection.recognition import known_names, recognise
-from app.scanner.detection.tools import files_of_tools
 from app.scanner.found import PromptSite
 from app.scanner.frameworks import ConstructKind
-from app.scanner.prompts.finder import PromptFinder, PromptRole
+from app.scanner.prompts import PromptFinder, PromptRole
 from app.scanner.resolution.callers import called_functions
 from app.scanner.resolution.resolver import Assumed, Resolver
 from app.scanner.resolution.values import Foreign, Instance, Term, Value, is_function
@@ -26,6 +25,8 @@ _MOST_FUNCTIONS = 150
 
 @dataclass
 class Nodes:
+    """The prompts, calls, files and models of a graph's nodes."""
+
     # The nodes' own first, then those of their helpers.
     prompts: list[PromptSite] = field(default_factory=list)
     # By file and position. They are part of the graph, and no agents of their own.
@@ -36,6 +37,7 @@ class Nodes:
 
 
 def explore(resolver: Resolver, graph: CallExpression) -> Nodes:
+    """Follow a graph's nodes and the functions that they call."""
     nodes, depths = Nodes(), dict[PromptSite, int]()
     for function, assumed in _reached(resolver, _node_functions(resolver, graph)):
         nodes.paths.add(function.scope.module.path)

@@ -14,6 +14,8 @@ from app.syntax import FALSE, CallExpression, Class, Language, Name, language_of
 
 @dataclass(frozen=True)
 class Recognised:
+    """The framework that a call belongs to, and how that is known."""
+
     framework: Framework
     # The full name of what is called, such as agno.agent.Agent.
     called: str
@@ -25,7 +27,7 @@ class Recognised:
 
 
 def is_promising(language: Language, content: bytes, imported: set[bytes]) -> bool:
-    """A quick test on a file's bytes, which spares most files the parser."""
+    """Return whether a file's bytes show a framework. Most files then need no parsing."""
     by_package, anywhere = _marks(language)
     packages = {word.partition(b"_")[0] for word in imported} & by_package.keys()
     return any(mark in content for package in packages for mark in by_package[package]) or any(
@@ -55,10 +57,12 @@ def _marks(language: Language) -> tuple[dict[bytes, set[bytes]], set[bytes]]:
 
 @cache
 def known_names() -> frozenset[str]:
+    """Return the last name of every framework's calls."""
     return frozenset(name for row in frameworks() for name in row.last_names)
 
 
 def recognise(resolver: Resolver, call: CallExpression) -> Recognised | None:
+    """Return the framework that a call belongs to, or None."""
     language = language_of(call.path)
     assert language
     callees = resolver.values(Term(call.callee))
@@ -98,6 +102,7 @@ def _has_what_it_needs(resolver: Resolver, call: CallExpression, recognised: Rec
 
 
 def constructors(resolver: Resolver, callee: Value, language: Language) -> list[Recognised]:
+    """Return the framework calls that a value stands for, also as a subclass or partial."""
     match callee:
         case Foreign(
             name="functools.partial()",

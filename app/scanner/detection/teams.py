@@ -1,13 +1,15 @@
-"""Finds CrewAI's crews with their tasks, and the workflow agents of Google's ADK."""
+"""Finds CrewAI's crews, tasks and agents.yaml, and the workflow agents of Google's ADK."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from app.scanner.found import FoundAgent, PromptSite
-from app.scanner.prompts.finder import PromptFinder, PromptRole
+from app.scanner.prompts import PromptFinder, PromptRole, prompts_in
+from app.scanner.resolution.documents import Documents
 from app.scanner.resolution.options import option, options
 from app.scanner.resolution.resolver import Resolver
 from app.scanner.resolution.values import Document, Foreign, Term, Value
+from app.slots import entries_of, join_keys, key_lines, split_address
 from app.syntax import (
     CallExpression,
     Class,
@@ -21,6 +23,8 @@ from app.syntax import (
 _WORKFLOWS = ("SequentialAgent", "ParallelAgent", "LoopAgent")
 _TASK_TEXTS = ("description", "expected_output")
 _DEEPEST = 4
+_AGENT_FILES = ("agents.yaml", "agents.yml")
+_AGENT_KEYS = {"role", "goal", "backstory"}
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ def with_teams(resolver: Resolver, agents: list[FoundAgent]) -> list[FoundAgent]
     for path in sorted(codebase.importers(["crewai", "adk"])):
         module = codebase.module(path)
         resolver.begin_file()
-        with codebase.going_on_after(path):
+        with codebase.skipping_on_error(path):
             for call in resolver.calls_named(module, ["Crew", *_WORKFLOWS]) if module else []:
                 members, tasks = _parts(resolver, call, agents)
                 for task in tasks:
@@ -137,3 +141,30 @@ def _team(
         tool_paths=sorted({path for each in members for path in (each.path, *each.tool_paths)}),
         members=[member.name for member in members],
     )
+
+
+def yaml_agents(resolver: Resolver, detected: list[FoundAgent]) -> Iterator[FoundAgent]:
+    """Yield the agents in CrewAI's agents.yaml to which no detected code refers."""
+    used = {split_address(site.slot) for agent in detected for site in agent.prompts}
+    for path in sorted(
+        path for name in _AGENT_FILES for path in resolver.codebase.by_name.get(name, [])
+    ):
+        with resolver.codebase.skipping_on_error(path):
+            yield from _unused_entries(resolver.documents, path, used)
+
+
+def _unused_entries(
+    documents: Documents, path: str, used: set[tuple[str, str]]
+) -> Iterator[FoundAgent]:
+    unused = {
+        name: entry
+        for name, entry in entries_of(documents.data(path)).items()
+        if entries_of(entry).keys() >= _AGENT_KEYS
+        and not any((path, join_keys((name, key))) in used for key in _AGENT_KEYS)
+    }
+    lines = key_lines(documents.content(path), path) if unused else {}
+    for name, entry in unused.items():
+        prompts = [site for site, _ in prompts_in(documents, Document(path, (name,)), [])]
+        model = entry.get("llm") if isinstance(entry.get("llm"), str) else None
+        line = lines.get(name, 1)
+        yield FoundAgent(name, path, line, "crewai", name, prompts, model, package="crewai")

@@ -27,7 +27,7 @@ _WRAPS_FUNCTIONS = re.compile(r"traceable|observe|op|track|task|retry|\w*cache|m
 
 
 def built_in_result(resolver: Resolver, term: Term, call: CallExpression) -> list[Value]:
-    """Nothing for a call that is none of them."""
+    """Return what a well-known call gives back, or nothing for any other call."""
     if (same := _same_as(call)) is UNKNOWN:
         return _passed_through(resolver, term, call)
     return [each for each in resolver.values(term.at(same)) if not isinstance(each, Foreign)]

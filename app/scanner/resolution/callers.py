@@ -25,7 +25,7 @@ _MOST_FILES = 60
 def possible_users(
     codebase: Codebase, path: str, name: str, skip: Set[str] = frozenset()
 ) -> list[str]:
-    """Other files that may import this name from the file, or from its package."""
+    """Return the other files that may import this name from the file or its package."""
     importers = codebase.importers([import_name(path), PurePosixPath(path).parent.name, name])
     return [
         user
@@ -35,9 +35,10 @@ def possible_users(
 
 
 def callers_of(resolver: Resolver, function: Function) -> list[CallExpression]:
+    """Return the project's calls of a function."""
     owner = function.owner
     name = owner.name if owner and function.is_constructor else function.name
-    if not name or resolver.is_tired:
+    if not name or resolver.is_out_of_steps:
         return []
     home = function.scope.module
     is_local = isinstance(owner, Function) and not function.is_constructor
@@ -51,7 +52,7 @@ def callers_of(resolver: Resolver, function: Function) -> list[CallExpression]:
 
 
 def subclasses_of(resolver: Resolver, base: Class) -> list[Class]:
-    """Children before grandchildren."""
+    """Return a class's subclasses in the project, children before grandchildren."""
     family = [base]
     for known in family:
         family += [child for child in _children_of(resolver, known) if child not in family]
@@ -59,7 +60,7 @@ def subclasses_of(resolver: Resolver, base: Class) -> list[Class]:
 
 
 def _children_of(resolver: Resolver, base: Class) -> list[Class]:
-    if not base.name or resolver.is_tired:
+    if not base.name or resolver.is_out_of_steps:
         return []
     return [
         of
@@ -103,6 +104,7 @@ def _takes(function: Function, call: CallExpression) -> bool:
 
 
 def called_functions(resolver: Resolver, call: CallExpression) -> list[Function]:
+    """Return the project's functions and constructors that a call may run."""
     found = []
     for callee in resolver.values(Term(call.callee)):
         match callee:

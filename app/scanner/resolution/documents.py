@@ -36,6 +36,8 @@ _DEEPEST = 8
 
 
 class Documents:
+    """Finds and reads the text and data files that code refers to."""
+
     def __init__(self, codebase: Codebase, resolver: Resolver) -> None:
         self._codebase, self._resolver = codebase, resolver
 
@@ -94,10 +96,11 @@ class Documents:
         return self.named(hint, near) or likely[:1]
 
     def content(self, path: str) -> bytes:
+        """Return a file's bytes, which are empty if it cannot be read."""
         return self._codebase.read(path) or b""
 
     def data(self, path: str) -> Any:
-        """None for a text file, and for one that cannot be read."""
+        """Return a data file's parsed content. None for a text file or an invalid one."""
         if path.lower().endswith(DATA_SUFFIXES):
             try:
                 return load(format_of(path), decode(self.content(path), path).text)
@@ -106,6 +109,7 @@ class Documents:
         return None
 
     def value_at(self, document: Document) -> Any:
+        """Return the value under a document's keys."""
         value = self.data(document.path)
         for key in document.keys:
             value = entries_of(value).get(key)

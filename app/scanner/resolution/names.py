@@ -1,20 +1,12 @@
-"""Which assignments and imports a name can stand for."""
+"""Which assignments a name can stand for."""
 
-import re
 import sys
 
-from app.scanner.codebase import Codebase
-from app.scanner.resolution.python_imports import PythonImports
-from app.scanner.resolution.typescript_imports import TypeScriptImports
-from app.scanner.resolution.values import Document, Foreign, Namespace, Value
-from app.syntax import Class, Expr, ImportedName, Language, LexicalScope, Name, Reach, language_of
-
-# Deno and browsers import a package as npm:ai@5 or from a URL.
-_REGISTRY_AND_VERSION = re.compile(r"^(npm:|jsr:|https://[^/]+/)|(?<=\w)@[^/]*")
+from app.syntax import Class, Expr, ImportedName, LexicalScope, Name, Reach
 
 
 def assignments(name: Name) -> list[Expr]:
-    """The values that can reach this use, the latest first."""
+    """Return the values that can reach this use of a name, the latest first."""
     found: list[Expr] = []
     scope: LexicalScope | None = name.scope
     while scope:
@@ -30,7 +22,7 @@ def assignments(name: Name) -> list[Expr]:
 
 
 def final_values(scope: LexicalScope, name: str) -> list[Expr]:
-    """What a module or class holds under a name once it has run."""
+    """Return what a module or class holds under a name once it has run."""
     return _in_scope(scope, Name(name, scope, sys.maxsize - 1))[0]
 
 
@@ -48,23 +40,3 @@ def _in_scope(scope: LexicalScope, name: Name) -> tuple[list[Expr], bool]:
         if is_in_block and binding.reach is not Reach.ADDED and binding.position <= name.position:
             break
     return values, is_own
-
-
-class Imports:
-    def __init__(self, codebase: Codebase) -> None:
-        self.python = PythonImports(codebase)
-        self._typescript = TypeScriptImports(codebase)
-        self._known: dict[tuple[str, str], Value] = {}
-
-    def module(self, imported: ImportedName) -> Value:
-        key = imported.module, imported.importer
-        if key not in self._known:
-            is_python = language_of(imported.importer) is Language.PYTHON
-            path = (self.python if is_python else self._typescript).find(*key)
-            name = _REGISTRY_AND_VERSION.sub("", imported.module)
-            if path is None:
-                self._known[key] = Foreign(name)
-            else:
-                is_code = path.endswith("/") or language_of(path)
-                self._known[key] = Namespace(path, name) if is_code else Document(path)
-        return self._known[key]

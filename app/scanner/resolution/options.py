@@ -10,7 +10,7 @@ from app.syntax import CallExpression, Language, MappingLiteral, language_of
 
 
 def option(resolver: Resolver, call: Term, path: str) -> list[Value]:
-    """`path` is written as in frameworks.toml."""
+    """Return the values of one option of a call. `path` is written as in frameworks.toml."""
     assert isinstance(call.expr, CallExpression)
     if path == ".":
         return resolver.values(call.at(call.expr.receiver))
@@ -29,11 +29,12 @@ def option(resolver: Resolver, call: Term, path: str) -> list[Value]:
 
 
 def options(resolver: Resolver, call: Term, paths: Iterable[str]) -> list[Value]:
+    """Return the values of several options of a call."""
     return [value for path in paths for value in option(resolver, call, path)]
 
 
 def is_given(resolver: Resolver, call: CallExpression, name: str) -> bool:
-    """Whatever its value, which may be unknown."""
+    """Return whether a call is given an option, even if its value is unknown."""
     holders = resolver.each([*call.spreads, *call.arguments[:1]])
     tables = [
         each.expr

@@ -11,7 +11,8 @@ from typing import TypeVar
 from app.scanner.codebase import Codebase
 from app.scanner.resolution.built_ins import built_in_result
 from app.scanner.resolution.documents import Documents
-from app.scanner.resolution.names import Imports, assignments, final_values
+from app.scanner.resolution.imports import Imports
+from app.scanner.resolution.names import assignments, final_values
 from app.scanner.resolution.values import (
     UNRESOLVED,
     Document,
@@ -52,7 +53,7 @@ _DEEPEST = 50
 _MOST_VALUES = 40
 # The steps for all questions about one file. After them, only what lies near is followed.
 _STEPS_PER_FILE = 300_000
-_STEPS_WHEN_TIRED = 200
+_STEPS_AFTER_FILE_LIMIT = 200
 _POSITION = re.compile(r"[0-9]{1,4}")
 # What frameworks hand to nodes, tools and instructions, and its attribute of the generic type.
 _CONTEXTS = {
@@ -70,6 +71,8 @@ Assumed = dict[Function | Class, CallExpression]
 
 
 class Resolver:
+    """Finds the possible values of expressions, within limits for each question and file."""
+
     def __init__(self, codebase: Codebase) -> None:
         self.codebase = codebase
         self.documents = Documents(codebase, self)
@@ -79,29 +82,32 @@ class Resolver:
         self.begin_file()
 
     def begin_file(self) -> None:
+        """Start on a new file, with a fresh limit on steps."""
         self._spent = 0
         self.begin()
 
     @property
-    def is_tired(self) -> bool:
+    def is_out_of_steps(self) -> bool:
+        """Whether the current file has used up its steps."""
         return self._spent > _STEPS_PER_FILE
 
     def one_by_one(self, subjects: Iterable[_T]) -> Iterator[_T]:
         """Starts on a new question for each, as long as the file has steps left."""
         for subject in subjects:
-            if self.is_tired:
+            if self.is_out_of_steps:
                 return
             self._spent += 1
             self.begin()
             yield subject
 
     def calls_named(self, module: Module, names: Iterable[str]) -> Iterator[CallExpression]:
-        return self.one_by_one([] if self.is_tired else module.calls_named(names))
+        """Yield a module's calls of these names, each as a new question."""
+        return self.one_by_one([] if self.is_out_of_steps else module.calls_named(names))
 
     def begin(self, assumed: Assumed | None = None) -> None:
         """Starts on a new question, with the same assumptions unless others are given."""
         self.assumed = self.assumed if assumed is None else dict(assumed)
-        self._steps = _STEPS_WHEN_TIRED if self.is_tired else _STEPS
+        self._steps = _STEPS_AFTER_FILE_LIMIT if self.is_out_of_steps else _STEPS
         self._known: dict[Term, list[Value]] = {}
         # The functions whose arguments were wanted and not known.
         self.open_functions: dict[Function, None] = {}
@@ -111,6 +117,7 @@ class Resolver:
         self.hints: dict[str, None] = {}
 
     def values(self, term: Term) -> list[Value]:
+        """Return what an expression can be."""
         if term in self._known:
             return list(self._known[term])
         self._steps -= 1
@@ -125,9 +132,11 @@ class Resolver:
             self._active.discard(term)
 
     def each(self, exprs: Iterable[Expr], frame: Frame | None = None) -> list[Value]:
+        """Return what any of these expressions can be."""
         return [value for expr in exprs for value in self.values(Term(expr, frame))]
 
     def strings(self, values: Iterable[Value]) -> list[str]:
+        """Return the texts of those values that are strings without variables."""
         texts = [value.expr for value in values if isinstance(value, Term)]
         return [text.static for text in texts if isinstance(text, StringLiteral) and not text.holes]
 
@@ -197,6 +206,7 @@ class Resolver:
         return found
 
     def members(self, owners: Iterable[Value], key: str) -> list[Value]:
+        """Return what any of the owners holds under a key or attribute."""
         return [value for owner in owners for value in self._member(owner, key)]
 
     def _member(self, owner: Value, key: str) -> list[Value]:
@@ -245,6 +255,7 @@ class Resolver:
         return classes
 
     def constructor(self, of: Class) -> Function | None:
+        """Return a class's own or inherited constructor, if the project defines it."""
         for known in self.lineage(of):
             for name in CONSTRUCTORS:
                 for function in final_values(known.scope, name):
@@ -273,6 +284,7 @@ class Resolver:
         return found or [Foreign(f"{UNRESOLVED}.{key}")]
 
     def argument(self, call: Term, name: str, index: int | None = None) -> list[Value]:
+        """Return the values of a call's argument, given by name or by position."""
         assert isinstance(call.expr, CallExpression)
         if name in call.expr.keywords:
             return self.values(call.at(call.expr.keywords[name]))

@@ -27,11 +27,14 @@ class Term:
     frame: Frame | None = None
 
     def at(self, expr: Expr) -> Term:
+        """Return another expression, reached through the same calls."""
         return Term(expr, self.frame)
 
 
 @dataclass(frozen=True, slots=True)
 class Instance:
+    """An object of one of the project's classes."""
+
     of: Class
     made_by: Term | None = None
 
@@ -69,4 +72,5 @@ UNRESOLVED = "?"
 
 
 def is_function(value: Value) -> bool:
+    """Return whether a value is one of the project's functions."""
     return isinstance(value, Term) and isinstance(value.expr, Function)

@@ -17,7 +17,7 @@ import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from marshmallow import ValidationError
 
-from app.operations.calling import operations_by_name
+from app.operations.catalogue import operations_by_name
 from tests.service.fuzzing.extremes import DOCUMENTS, TEXTS, ways_to_spoil, with_one_extreme
 from tests.service.fuzzing.world import World, confine
 from tests.support.damage import replaced

@@ -10,7 +10,7 @@ from werkzeug import Response
 from app.core.database import Json
 from app.interfaces.web.routing import page, web
 from app.interfaces.web.viewer import read, read_page
-from app.operations.calling import operations_by_name
+from app.operations.catalogue import operations_by_name
 
 _SUBJECT = re.compile(r"/([a-z-]+)/([0-9a-f-]{36})\Z")
 # By the collection in an alert's link: the page's, and what a button calls it.

@@ -9,7 +9,7 @@ from app.core.database import Json
 from app.interfaces.web.pages.projects import CHOICES, addresses, names_by_id
 from app.interfaces.web.routing import page, web
 from app.interfaces.web.viewer import may, read, read_page
-from app.operations.calling import operations_by_name
+from app.operations.catalogue import operations_by_name
 
 
 @web.get("/settings")

@@ -18,7 +18,7 @@ from app.interfaces.web.pages.agent import agent_or_project, agents_by_id
 from app.interfaces.web.routing import page
 from app.interfaces.web.span_texts import passages
 from app.interfaces.web.viewer import PAGE_SIZE, read, read_page
-from app.operations.calling import problems_by_field
+from app.operations.catalogue import problems_by_field
 from schemas.selectors import SelectorSchema
 
 _TYPED_FILTERS = (

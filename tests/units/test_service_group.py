@@ -6,19 +6,19 @@ import threading
 import pytest
 
 from app.core.errors import Unavailable
-from app.stack import keeper
-from app.stack.service import Service
+from app.stack import services
+from app.stack.services import Service
 
 LOGGING = "import logging; from app.core.logs import log_as_json; log_as_json()"
 
 
 @pytest.fixture
 def failure_of(tmp_path, monkeypatch):
-    monkeypatch.setattr(keeper, "log_folder", lambda: tmp_path)
+    monkeypatch.setattr(services, "log_folder", lambda: tmp_path)
 
     def start(program):
         command = [sys.executable, "-c", f"{LOGGING}; log = logging.getLogger('app'); {program}"]
-        starting = keeper.ServiceGroup(threading.Event())
+        starting = services.ServiceGroup(threading.Event())
         with pytest.raises(Unavailable) as failure:
             starting.start([Service("web", command, is_ready=lambda: False)])
         starting.stop()

@@ -1,23 +1,45 @@
-"""Starts, restarts and stops a set of services."""
+"""The processes that the supervisor keeps alive, and how they are started and stopped."""
 
 import logging
+import signal
+import socket
 import subprocess
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from app.core.errors import Unavailable
 from app.core.logs import cause_in
 from app.core.processes import ProcessGroup
-from app.stack.service import Service
 from app.stack.state import log_folder
 
 log = logging.getLogger(__name__)
 
 _START_SECONDS = 120
 _LOG_BYTES = 20 * 2**20
+
+
+@dataclass(frozen=True)
+class Service:
+    """A process that the supervisor keeps alive."""
+
+    name: str
+    command: list[str]
+    is_ready: Callable[[], bool]
+    options: dict[str, Any] = field(default_factory=dict)
+    stop_signal: signal.Signals = signal.SIGTERM
+    grace_seconds: float = 5
+    before_start: Callable[[], None] = lambda: None
+
+
+def accepts_connections(socket_path: str) -> bool:
+    """Return whether something listens on a unix socket."""
+    with socket.socket(socket.AF_UNIX) as client:
+        return client.connect_ex(socket_path) == 0
 
 
 @dataclass
@@ -29,6 +51,8 @@ class _Running:
 
 
 class ServiceGroup:
+    """Starts, restarts and stops services, in tiers."""
+
     def __init__(self, stopping: threading.Event, longest_pause: float = 30) -> None:
         self._longest_pause = longest_pause
         self._stopping = stopping
@@ -36,6 +60,7 @@ class ServiceGroup:
 
     @property
     def pids(self) -> dict[str, int]:
+        """The process id of each running service, by name."""
         return {
             running.service.name: running.group.process.pid
             for tier in self._tiers
@@ -44,7 +69,7 @@ class ServiceGroup:
         }
 
     def start(self, services: list[Service]) -> None:
-        """Starts them together and waits until all are ready. Later tiers are stopped first."""
+        """Start services as one tier, and wait until all are ready."""
         tier: list[_Running] = []
         self._tiers.append(tier)
         earlier = {service.name: _log_size(service) for service in services}
@@ -59,7 +84,8 @@ class ServiceGroup:
                 if self._stopping.wait(0.05):
                     raise Unavailable("Ratchet was stopped while it was starting.")
 
-    def revive(self) -> None:
+    def restart_exited(self) -> None:
+        """Start each service again that has exited, and trim the logs."""
         for running in (running for tier in self._tiers for running in tier):
             _trim_log(running.service)
             lived = time.monotonic() - running.started
@@ -77,6 +103,7 @@ class ServiceGroup:
             running.group, running.started = _launch(running.service), time.monotonic()
 
     def stop(self) -> None:
+        """Stop all services, the latest tier first."""
         for tier in reversed(self._tiers):
             for running in tier:
                 running.group.ask_to_stop()
