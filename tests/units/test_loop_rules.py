@@ -1,11 +1,16 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
 import pytest
 
 from app.core.errors import InvalidInput
 from app.core.settings import settings
-from app.domain.approvals.briefs import Brief
-from app.domain.approvals.rewriting import as_draft, warnings_about
+from app.domain.approvals.briefs import Brief, ExampleRun
+from app.domain.approvals.rewriting import as_draft, rewrite, warnings_about
 from app.domain.changes.rewriting import UnusableReply, prompt_in
+from app.domain.memory.lessons import Recalled
 from app.domain.prompts.slugs import slugify
+from app.integrations.brains.profile import ModelProfile
 from app.integrations.brains.reply import BrainReply
 
 NEW = "Answer {question} briefly."
@@ -59,6 +64,23 @@ def test_a_prompt_keeps_its_own_code_fence_and_its_last_line_break():
 def test_an_answer_that_an_agent_could_not_use_is_refused(reply, why):
     with pytest.raises(UnusableReply, match=why):
         draft_in(reply, brief())
+
+
+@pytest.mark.parametrize(
+    ("profile", "shown"), [(ModelProfile(), 12), (ModelProfile(8192, 300, True), 2)]
+)
+def test_every_model_is_asked_alike_and_shown_the_runs_that_it_has_room_for(profile, shown):
+    asked = []
+
+    def ask(prompt):
+        asked.append(prompt)
+        return BrainReply(NEW)
+
+    failing = replace(brief(), failures=[ExampleRun("Why? " * 120, "No.")] * 12)
+
+    assert rewrite(SimpleNamespace(profile=profile, ask=ask), Recalled(None, []), failing) == NEW
+    assert asked[0].count('"output": "No."}') == shown
+    assert "exactly as they are: {question}." in asked[0]
 
 
 def test_a_person_is_warned_of_braces_that_str_format_would_refuse():
