@@ -178,7 +178,7 @@ class Project:
     unproven: set[str] = field(default_factory=set)
     uses: list[HoldoutUse] = field(default_factory=list)
 
-    def go(self, turn: ProposerContext, plan: Plan) -> Outcome:
+    def go(self, context: ProposerContext, plan: Plan) -> Outcome:
         """With no holdout cases in the plan, it only searches."""
         max_calls = plan.search_calls + plan.verification_calls(plan.finalists)
         task = Task(self.agent, max_calls, self.measurement)
@@ -192,7 +192,7 @@ class Project:
         state = SearchState(
             SearchProblem(_BASE, slots, searched, self.objective, earlier), task, task, task
         )
-        found = run_search(state, turn, plan, task)
+        found = run_search(state, context, plan, task)
         search_calls = len(task.paid)
         self.attempts += state.attempts
         by_id = {str(attempt.id): attempt for attempt in state.attempts}
