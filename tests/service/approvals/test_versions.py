@@ -40,7 +40,8 @@ def test_a_version_does_not_hide_behind_the_one_before(loop, reports_revision):
 
     proposal = loop.proposal()
 
-    assert (proposal["base_version"], proposal["avg_reward"]) == (2, 0)
+    assert proposal["base_version"] == 2
+    assert "mean reward over 24 hours was 0," in proposal["reason"]
     assert "for version 1" not in loop.asked()[0]
 
 
