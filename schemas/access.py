@@ -1,3 +1,5 @@
+"""Keys, sign-in links and the audit log."""
+
 from marshmallow import Schema, fields, validate
 
 from schemas.common import RecordSchema, Text, about, page_of
@@ -6,6 +8,8 @@ SCOPES = ("admin", "read", "agent")
 
 
 class NewKeySchema(Schema):
+    """A request for a new key."""
+
     name = Text(
         required=True,
         validate=validate.Length(1, 100),
@@ -16,6 +20,8 @@ class NewKeySchema(Schema):
 
 
 class KeySchema(RecordSchema):
+    """A key, without its text."""
+
     name = fields.String(required=True)
     scope = fields.String(required=True, validate=validate.OneOf(SCOPES))
     project_id = fields.UUID(required=True, allow_none=True)
@@ -23,10 +29,14 @@ class KeySchema(RecordSchema):
 
 
 class CreatedKeySchema(KeySchema):
+    """A new key, with the text that is shown only once."""
+
     key = fields.String(required=True)
 
 
 class AuditEntrySchema(RecordSchema):
+    """One write, and whose key made it."""
+
     actor = fields.String(required=True, metadata=about("The key's name."))
     key_id = fields.UUID(required=True, allow_none=True)
     action = fields.String(required=True, metadata=about("The operation's id."))
@@ -40,5 +50,7 @@ AuditPageSchema = page_of(AuditEntrySchema)
 
 
 class SignInLinkSchema(Schema):
+    """A link that signs one browser in."""
+
     path = fields.String(required=True, metadata=about("Append it to the service's address."))
     valid_seconds = fields.Integer(required=True)

@@ -1,3 +1,5 @@
+"""Requests that start Go, and the fields that other tasks share with it."""
+
 from marshmallow import Schema, fields, validate
 
 from schemas.common import Text, about
@@ -10,6 +12,8 @@ DEFAULT_MAX_CALLS = 1000
 
 
 class LimitsSchema(Schema):
+    """The most that a task may spend."""
+
     max_calls = fields.Integer(
         strict=True,
         load_default=DEFAULT_MAX_CALLS,
@@ -29,11 +33,15 @@ class LimitsSchema(Schema):
 
 
 class ProviderAccessSchema(Schema):
+    """The URL and key of one provider."""
+
     url = Text(load_default=None, metadata=about("By default the provider's own."))
     key = Text(load_default=None, metadata=about("Sent to that URL only. Stored encrypted."))
 
 
 class BrainSchema(Schema):
+    """The brain that a request chooses."""
+
     model = Text(load_default=None, metadata=about("As RATCHET_MODEL."))
     url = Text(load_default=None, metadata=about("As RATCHET_MODEL_URL."))
     key = Text(load_default=None, metadata=about("As RATCHET_MODEL_KEY. Stored encrypted."))
@@ -46,12 +54,14 @@ class BrainSchema(Schema):
 
 
 def brain_field() -> fields.Nested:
+    """Return the field by which a request chooses its brain."""
     return fields.Nested(
         BrainSchema, load_default=None, metadata=about("In place of the service's.")
     )
 
 
 def accept_plan_field() -> fields.Boolean:
+    """Return the field by which a request accepts Go's plan in advance."""
     return fields.Boolean(
         load_default=False,
         metadata=about(
@@ -62,6 +72,8 @@ def accept_plan_field() -> fields.Boolean:
 
 
 class GoSchema(StartSchema):
+    """A request to start Go."""
+
     goal = fields.String(required=True, validate=validate.OneOf(GOALS))
     details = Text(
         load_default=None,

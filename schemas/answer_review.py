@@ -1,3 +1,5 @@
+"""A person's review of an agent's answers."""
+
 from marshmallow import Schema, fields, validate
 
 from schemas.common import Text, about
@@ -6,6 +8,8 @@ _ID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\Z"
 
 
 class AnswerReviewSchema(Schema):
+    """A person's decisions on an agent's answers."""
+
     answers = fields.Dict(
         Text(validate=validate.Regexp(_ID, error="Not the id of a case.")),
         Text(),

@@ -1,3 +1,5 @@
+"""The approval loop: agents' health, proposals and cycles."""
+
 from marshmallow import Schema, fields, validate
 
 from schemas.agents import brain_field
@@ -16,6 +18,8 @@ def _counts(what: str) -> fields.Dict:
 
 
 class AgentHealthSchema(Schema):
+    """A registered agent's recent rewards and errors."""
+
     agent = fields.String(required=True)
     agent_id = fields.UUID(dump_default=None, allow_none=True)
     status = fields.String(required=True, validate=_STATUSES)
@@ -26,12 +30,16 @@ class AgentHealthSchema(Schema):
 
 
 class HealthQuerySchema(FilterQuerySchema):
+    """Filters for the list of agents' health."""
+
     cursor = Text(load_default=None, metadata=about("The next_cursor of the page before."))
     agent = Text(load_default=None)
     status = fields.String(load_default=None, validate=_STATUSES)
 
 
 class OfflineTestSchema(Schema):
+    """How a proposal did on the agent's cases."""
+
     state = fields.String(required=True, validate=validate.OneOf(("running", "tested", "untested")))
     summary = fields.String(dump_default="Its test is running.")
     cases = fields.Integer(dump_default=None, allow_none=True)
@@ -43,11 +51,15 @@ class OfflineTestSchema(Schema):
 
 
 class RewardsSchema(Schema):
+    """The mean reward of some events."""
+
     avg_reward = fields.Float(allow_none=True)
     n = fields.Integer(allow_none=True)
 
 
 class FollowUpSchema(Schema):
+    """The rewards before and after a proposal was approved."""
+
     before = fields.Nested(RewardsSchema)
     after = fields.Nested(RewardsSchema)
     summary = fields.String()
@@ -56,6 +68,8 @@ class FollowUpSchema(Schema):
 
 
 class ProposalSchema(RecordSchema):
+    """A drafted prompt, with its test and the decision on it."""
+
     agent = fields.String(required=True, attribute="registered.slug")
     agent_id = fields.UUID(required=True)
     cycle_id = fields.UUID(required=True)
@@ -84,6 +98,8 @@ class ProposalSchema(RecordSchema):
 
 
 class ProposalQuerySchema(FilterQuerySchema):
+    """Filters for the list of proposals."""
+
     state = fields.String(load_default=None, validate=_STATES)
     agent = Text(load_default=None)
     outcome = fields.String(load_default=None, validate=_OUTCOMES)
@@ -91,6 +107,8 @@ class ProposalQuerySchema(FilterQuerySchema):
 
 
 class RejectionSchema(Schema):
+    """Why a person rejects a proposal."""
+
     reason = Text(
         load_default=None,
         validate=validate.Length(max=2000),
@@ -99,16 +117,22 @@ class RejectionSchema(Schema):
 
 
 class StartCycleSchema(Schema):
+    """A request to start a cycle."""
+
     brain = brain_field()
 
 
 class RemarkSchema(Schema):
+    """A note or a problem that a cycle recorded."""
+
     part = fields.String(metadata=about("health, registry, follow_up, proposal or notification."))
     agent = fields.String(allow_none=True)
     message = fields.String()
 
 
 class CycleSchema(RecordSchema):
+    """One pass of the approval loop."""
+
     task_id = fields.UUID(required=True)
     state = fields.String(attribute="task.state", metadata=about("Its task's."))
     is_scheduled = fields.Boolean()
@@ -124,6 +148,8 @@ class CycleSchema(RecordSchema):
 
 
 class LoopSettingsSchema(Schema):
+    """The approval loop's settings."""
+
     cycle_enabled = fields.Boolean()
     cycle_minutes = fields.Float()
     cycle_min_events = fields.Integer()
@@ -132,12 +158,16 @@ class LoopSettingsSchema(Schema):
 
 
 class LoopStatsQuerySchema(Schema):
+    """What to include in the approval loop's figures."""
+
     with_health = fields.Boolean(
         load_default=True, metadata=about("False skips reading a day's events: `agents` is null.")
     )
 
 
 class LoopStatsSchema(Schema):
+    """Counts of the approval loop's agents, proposals and outcomes."""
+
     agents = _counts("By status, now. Null while LEARN_URL does not answer.")
     proposals = _counts("By state.")
     outcomes = _counts("Of approved proposals, 24 hours later.")

@@ -1,3 +1,5 @@
+"""Assessments of production traces."""
+
 from datetime import UTC, datetime
 from typing import Any
 
@@ -21,6 +23,8 @@ _PLAUSIBLE = validate.Range(
 
 
 class AssessSchema(StartSchema):
+    """A request to start an assessment."""
+
     since = fields.AwareDateTime(
         load_default=None,
         validate=_PLAUSIBLE,
@@ -66,12 +70,16 @@ class AssessSchema(StartSchema):
 
 
 class RequestSchema(Schema):
+    """An API request that carries out a recommendation."""
+
     method = fields.String(required=True)
     path = fields.String(required=True)
     body = fields.Dict(required=True)
 
 
 class RecommendationSchema(Schema):
+    """What an assessment advises doing next."""
+
     action = fields.String(required=True, validate=validate.OneOf(("fix", "go")))
     agent_id = fields.UUID(required=True, allow_none=True, attribute="agent.id", dump_default=None)
     title = fields.String(required=True)

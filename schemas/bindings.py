@@ -1,3 +1,5 @@
+"""Agents and their bindings."""
+
 from dataclasses import asdict
 from typing import Any
 
@@ -27,6 +29,8 @@ class _Attributes(fields.Dict):
 
 
 class PromptSlotSchema(Schema):
+    """The place of one prompt."""
+
     path = fields.String(required=True)
     line = fields.Integer(
         required=True, allow_none=True, metadata=about("Null until a scan finds it.")
@@ -35,6 +39,8 @@ class PromptSlotSchema(Schema):
 
 
 class AgentSchema(RecordSchema):
+    """An agent, with its binding."""
+
     project_id = fields.UUID(required=True)
     name = fields.String(required=True)
     active = fields.Boolean(
@@ -84,10 +90,14 @@ class _BindingSchema(Schema):
 
 
 class NewAgentSchema(_BindingSchema):
+    """A request to add an agent by hand."""
+
     name = _Label(required=True)
 
 
 class EditSchema(_BindingSchema):
+    """Changes to an agent's binding."""
+
     reset = fields.List(
         fields.String(validate=validate.OneOf(list(_BindingSchema().fields))),
         load_default=list,
@@ -96,6 +106,8 @@ class EditSchema(_BindingSchema):
 
 
 class AgentQuerySchema(PageQuerySchema):
+    """Filters for the list of agents."""
+
     inactive = fields.Boolean(
         load_default=False,
         metadata=about("Also those that are excluded, or no longer in the code."),

@@ -1,3 +1,5 @@
+"""Fields and schemas that all topics share."""
+
 import re
 from typing import Any
 
@@ -17,6 +19,7 @@ class Text(fields.String):
 
 
 def about(description: str) -> dict[str, str]:
+    """Return a field's metadata with this description."""
     return {"description": description}
 
 
@@ -27,6 +30,8 @@ def or_null(kind: type[fields.Field[Any]], description: str = "", **options: Any
 
 
 class RecordSchema(Schema):
+    """The id and creation time that every record has."""
+
     id = fields.UUID(required=True)
     created_at = fields.AwareDateTime(required=True)
 
@@ -45,12 +50,16 @@ class FlattenedSchema(Schema):
 
 
 class ErrorSchema(Schema):
+    """The body of an error reply."""
+
     code = fields.String(required=True, metadata={"example": "not_found"})
     message = fields.String(required=True)
     errors = fields.Dict(metadata=about("What is wrong, by field."))
 
 
 class PageQuerySchema(Schema):
+    """Which page of a list to return."""
+
     limit = fields.Integer(load_default=100, validate=validate.Range(1, 1000))
     cursor = Text(
         load_default=None,
@@ -68,6 +77,7 @@ class FilterQuerySchema(PageQuerySchema):
 
 
 def page_of(item: type[Schema]) -> type[Schema]:
+    """Return the schema of a page of these items."""
     page: dict[str, fields.Field[Any]] = {
         "items": fields.List(fields.Nested(item), required=True),
         "next_cursor": fields.String(required=True, allow_none=True),

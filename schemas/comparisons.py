@@ -1,3 +1,5 @@
+"""Production's observations, series and comparisons."""
+
 from datetime import UTC, datetime
 from typing import Any
 
@@ -21,15 +23,21 @@ class _UtcTime(fields.AwareDateTime):
 
 
 class PeriodSchema(Schema):
+    """A period of time."""
+
     since = _UtcTime(required=True)
     until = _UtcTime(required=True, metadata=about("Exclusive."))
 
 
 class CoverageGapSchema(PeriodSchema):
+    """A period in which traces are missing, and why."""
+
     cause = fields.String(required=True, validate=validate.OneOf(CAUSES))
 
 
 class CoverageSchema(PeriodSchema):
+    """How much of a period's traffic was received."""
+
     share = fields.Float(required=True, allow_none=True, metadata=about("Of the time, 0 to 1."))
     complete = fields.Boolean(required=True)
     missed_traces = fields.Integer(
@@ -69,6 +77,8 @@ class ComparedSideSchema(EstimateSchema):
 
 
 class JudgementSchema(Schema):
+    """A verdict with its reasons and the next step."""
+
     verdict = fields.String(required=True, validate=validate.OneOf(VERDICTS))
     reasons = fields.List(fields.String(), required=True)
     next_step = fields.String(required=True)
@@ -93,6 +103,8 @@ class JudgementSchema(Schema):
 
 
 class ComparisonSchema(FlattenedSchema, RecordSchema, JudgementSchema):
+    """One measurement, compared between a reference period and a current one."""
+
     parts = ("judgement", "series", "series.measurement", "series.measurement.definition")
 
     observation_id = fields.UUID(required=True)
@@ -114,17 +126,23 @@ class ComparisonSchema(FlattenedSchema, RecordSchema, JudgementSchema):
 
 
 class FigureSchema(Schema):
+    """The mean, 95th percentile and count of a metric."""
+
     mean = fields.Float(required=True, allow_none=True)
     p95 = fields.Float(allow_none=True)
     n = fields.Integer(required=True)
 
 
 class TrafficSummarySchema(Schema):
+    """The traces of a period, with their figures."""
+
     traces = fields.Integer(required=True)
     metrics = fields.Dict(fields.String(), fields.Nested(FigureSchema), required=True)
 
 
 class ObservationSchema(RecordSchema):
+    """The result of one check of a monitor."""
+
     monitor_id = fields.UUID(required=True)
     task_id = fields.UUID(required=True)
     since = fields.AwareDateTime(
@@ -138,6 +156,8 @@ class ObservationSchema(RecordSchema):
 
 
 class SeriesSchema(FlattenedSchema, RecordSchema):
+    """The windows of one measurement after one deployment."""
+
     parts = ("series", "series.measurement")
 
     monitor_id = fields.UUID(required=True)
@@ -157,18 +177,26 @@ class SeriesSchema(FlattenedSchema, RecordSchema):
 
 
 class SeriesQuerySchema(PageQuerySchema):
+    """Filters for the list of series."""
+
     ongoing = fields.Boolean(load_default=False, metadata=about("Only those that are not closed."))
 
 
 class ComparisonQuerySchema(PageQuerySchema):
+    """Filters for the list of comparisons."""
+
     closes_window = fields.Boolean(metadata=about("True gives the last look at each window."))
 
 
 class SideQuerySchema(TraceQuerySchema):
+    """Which side of a comparison to list."""
+
     side = fields.String(load_default="current", validate=validate.OneOf(("reference", "current")))
 
 
 class ChartPointSchema(FlattenedSchema):
+    """One period of a measurement's chart."""
+
     parts = ("comparison", "comparison.judgement", "comparison.judgement.current")
 
     comparison_id = fields.UUID(attribute="id", required=True)

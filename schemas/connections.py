@@ -1,3 +1,5 @@
+"""Connections to trace providers, and their pulls."""
+
 from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, validate
@@ -24,12 +26,16 @@ class _Credentials(fields.Dict):
 
 
 class CredentialSchema(Schema):
+    """A credential that a provider takes."""
+
     name = fields.String(required=True)
     variable = fields.String(required=True, metadata=about("Where the provider's SDK looks."))
     required = fields.Boolean(required=True)
 
 
 class ProviderSchema(Schema):
+    """A trace provider that Ratchet can connect to."""
+
     name = fields.String(required=True)
     title = fields.String(required=True)
     default_url = fields.String(required=True)
@@ -40,6 +46,8 @@ class ProviderSchema(Schema):
 
 
 class ConnectionChangeSchema(Schema):
+    """Changes to a connection."""
+
     name = Text(validate=_NAME)
     url = Text(
         validate=validate.Length(1, 2000),
@@ -63,10 +71,14 @@ class ConnectionChangeSchema(Schema):
 
 
 class NewConnectionSchema(ConnectionChangeSchema):
+    """A request for a new connection."""
+
     provider = Text(required=True, validate=_NAME, metadata=about("A name in /api/providers."))
 
 
 class ConnectionSchema(RecordSchema):
+    """A connection, without its credentials."""
+
     project_id = fields.UUID(required=True)
     name = fields.String(required=True)
     provider = fields.String(required=True)
@@ -78,6 +90,8 @@ class ConnectionSchema(RecordSchema):
 
 
 class ConnectionTestSchema(Schema):
+    """The result of testing a connection."""
+
     ok = fields.Boolean(required=True)
     message = fields.String(required=True)
     api = fields.String(required=True, allow_none=True, metadata=about("The version in use."))
@@ -89,12 +103,16 @@ class _WindowSchema(Schema):
 
 
 class PullSchema(_WindowSchema, StartSchema):
+    """A request to pull a connection's traces."""
+
     max_traces = fields.Integer(
         load_default=DEFAULT_MAX_TRACES, validate=validate.Range(1, 10_000_000)
     )
 
 
 class PreviewRequestSchema(_WindowSchema):
+    """A request to look at a provider's traces without storing them."""
+
     selector = fields.Nested(
         SelectorSchema, load_default=None, metadata=about("Without one, every trace is shown.")
     )
@@ -102,6 +120,8 @@ class PreviewRequestSchema(_WindowSchema):
 
 
 class PreviewSchema(Schema):
+    """The traces that a preview found."""
+
     items = fields.List(fields.Nested(TraceSchema), required=True)
     examined = fields.Integer(required=True)
     has_more = fields.Boolean(required=True, metadata=about("The window holds older traces too."))
@@ -109,6 +129,8 @@ class PreviewSchema(Schema):
 
 
 class AcquisitionSchema(RecordSchema):
+    """The record of one pull."""
+
     connection_id = fields.UUID(required=True)
     task_id = fields.UUID(required=True)
     continues_id = fields.UUID(

@@ -1,3 +1,5 @@
+"""Datasets and their cases."""
+
 import json
 from typing import Any
 
@@ -13,6 +15,8 @@ _SPLITS = validate.OneOf(SPLITS)
 
 
 class CaseFileSchema(Schema):
+    """A file of cases, with the columns to read."""
+
     file = fields.Raw(
         required=True,
         metadata={
@@ -36,6 +40,8 @@ class CaseFileSchema(Schema):
 
 
 class FromTracesSchema(Schema):
+    """A request to draft cases from traces."""
+
     limit = fields.Integer(
         strict=True,
         load_default=500,
@@ -47,6 +53,8 @@ class FromTracesSchema(Schema):
 
 
 class FromBrainSchema(StartSchema):
+    """A request to have the brain draft cases."""
+
     count = fields.Integer(strict=True, load_default=150, validate=validate.Range(1, 5000))
     dataset_id = fields.UUID(
         load_default=None, metadata=about("Label up to `count` of its cases, and write none.")
@@ -69,6 +77,8 @@ def _require_finite(value: Any) -> None:
 
 
 class LabelSchema(Schema):
+    """The expected answer for one drafted case."""
+
     case_id = fields.UUID(required=True)
     expected = fields.Raw(
         load_default=None,
@@ -78,6 +88,8 @@ class LabelSchema(Schema):
 
 
 class AcceptSchema(Schema):
+    """The drafted cases and labels that a person accepts."""
+
     labels = fields.List(fields.Nested(LabelSchema), load_default=None)
     accept_all = fields.Boolean(
         load_default=False, metadata=about("In place of `labels`: every answer that is shown.")
@@ -93,6 +105,8 @@ class AcceptSchema(Schema):
 
 
 class ExportSchema(Schema):
+    """The format and split of a dataset's export."""
+
     file_format = fields.String(
         data_key="format", load_default="csv", validate=validate.OneOf(FORMATS)
     )
@@ -100,6 +114,8 @@ class ExportSchema(Schema):
 
 
 class DatasetColumnsSchema(Schema):
+    """The columns from which a dataset was read."""
+
     input = fields.String(
         required=True, allow_none=True, metadata=about("Several are joined by commas.")
     )
@@ -108,6 +124,8 @@ class DatasetColumnsSchema(Schema):
 
 
 class DatasetSchema(RecordSchema):
+    """A fixed set of cases."""
+
     project_id = fields.UUID(required=True)
     name = fields.String(required=True)
     case_count = fields.Integer(required=True)
@@ -126,10 +144,14 @@ class DatasetSchema(RecordSchema):
 
 
 class CaseQuerySchema(PageQuerySchema):
+    """Filters for the list of cases."""
+
     split = fields.String(load_default=None, validate=_SPLITS)
 
 
 class CaseSchema(Schema):
+    """One input for an agent, with what is expected of it."""
+
     id = fields.UUID(required=True)
     input = fields.Raw(required=True)
     expected = fields.Raw(required=True, allow_none=True)

@@ -1,3 +1,5 @@
+"""Deployments of an agent."""
+
 from datetime import UTC, datetime
 
 from marshmallow import Schema, fields, validate
@@ -17,6 +19,8 @@ LABEL = validate.Regexp(
 
 
 class NewDeploymentSchema(Schema):
+    """A statement that a revision went live."""
+
     release = Text(required=True, validate=LABEL)
     environment = Text(required=True, validate=LABEL)
     revision = Text(
@@ -34,14 +38,20 @@ class NewDeploymentSchema(Schema):
 
 
 class DeploymentTimeSchema(Schema):
+    """A corrected time for a deployment."""
+
     deployed_at = fields.AwareDateTime(required=True, validate=PLAUSIBLE_TIME)
 
 
 class DeploymentQuerySchema(PageQuerySchema):
+    """Filters for the list of deployments."""
+
     environment = Text()
 
 
 class DeploymentSchema(RecordSchema):
+    """A revision that went live in an environment."""
+
     agent_id = fields.UUID(required=True)
     kind = fields.String(required=True, validate=validate.OneOf(("release", "rollback", "prompt")))
     origin = fields.String(required=True, validate=validate.OneOf(("declared", "trace_reported")))
@@ -66,6 +76,8 @@ class DeploymentSchema(RecordSchema):
 
 
 class EvaluatedSchema(Schema):
+    """When an improvement was evaluated, and with what verdict."""
+
     at = fields.AwareDateTime(required=True)
     verified = fields.Boolean(required=True)
     reason = fields.String(required=True)
@@ -73,6 +85,8 @@ class EvaluatedSchema(Schema):
 
 
 class SelectedSchema(Schema):
+    """When an improvement was selected, and by whom."""
+
     at = fields.AwareDateTime(required=True)
     by = fields.String(required=True, allow_none=True)
 

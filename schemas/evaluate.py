@@ -1,3 +1,5 @@
+"""Requests that evaluate a revision."""
+
 from marshmallow import fields, validate
 
 from schemas.agents import BrainSchema, LimitsSchema, accept_plan_field
@@ -8,6 +10,8 @@ _REVISION = validate.Regexp(r"[^\s-][^\n]{0,199}\Z", error="Not a branch, a tag 
 
 
 class EvaluationLimitsSchema(LimitsSchema):
+    """The most that an evaluation may spend."""
+
     max_calls = fields.Integer(
         strict=True,
         load_default=None,
@@ -17,6 +21,8 @@ class EvaluationLimitsSchema(LimitsSchema):
 
 
 class EvaluateSchema(StartSchema):
+    """A request to evaluate a revision, alone or against another."""
+
     revision = Text(
         load_default="HEAD", validate=_REVISION, metadata=about("A branch, tag or commit.")
     )

@@ -1,3 +1,5 @@
+"""Events that agents report without tracing."""
+
 import math
 import re
 from typing import Any
@@ -47,6 +49,8 @@ def _since_1970(moment: Any) -> None:
 
 
 class AgentEventSchema(Schema):
+    """One run that an agent reported."""
+
     agent = Text(
         required=True, validate=(_SHORT, _names_something), metadata=about("Its slug, or its name.")
     )
@@ -77,6 +81,7 @@ class NewEventsSchema(AgentEventSchema):
     most_in_a_list = MOST_EVENTS
 
     def load(self, data: Any, **options: Any) -> Any:
+        """Validate the reported events."""
         options["many"] = isinstance(data, list)
         if options["many"] and len(data) > MOST_EVENTS:
             raise ValidationError({"_schema": [f"Send at most {MOST_EVENTS:,} events at a time."]})
@@ -85,11 +90,15 @@ class NewEventsSchema(AgentEventSchema):
 
 
 class EventsTakenSchema(Schema):
+    """How many events were stored, and how many were already known."""
+
     stored = fields.Integer(required=True)
     known = fields.Integer(required=True, metadata=about("Those whose id had been sent before."))
 
 
 class EventQuerySchema(FilterQuerySchema):
+    """Filters for the list of events."""
+
     agent = Text(load_default=None, metadata=about("With it, its ordinary traces are listed too."))
     since = _TimeInUrl(load_default=None)
     failing = fields.Boolean(

@@ -1,3 +1,5 @@
+"""An agent's past tasks and attempts, and branches for improvements."""
+
 from marshmallow import Schema, fields, validate
 
 from schemas.common import PageQuerySchema, Text, about, page_of
@@ -6,6 +8,8 @@ from schemas.tasks import TaskSchema
 
 
 class BranchSchema(Schema):
+    """A git branch that holds an improvement."""
+
     name = Text(
         load_default=None,
         validate=validate.Length(1, 200),
@@ -14,12 +18,18 @@ class BranchSchema(Schema):
 
 
 class ActivityQuerySchema(PageQuerySchema):
+    """Filters for an agent's activity."""
+
     limit = fields.Integer(load_default=20, validate=validate.Range(1, 1000))
     kind = Text(load_default=None, metadata=about("Such as optimize, fix or evaluate."))
 
 
 class ActivityAttemptSchema(AttemptSchema):
+    """An attempt without its patch, and with its verdict."""
+
     class Meta:
+        """The fields that are left out."""
+
         exclude = ("patch",)
 
     improvement_id = fields.UUID(
@@ -30,6 +40,8 @@ class ActivityAttemptSchema(AttemptSchema):
 
 
 class ActivitySchema(TaskSchema):
+    """One task of an agent, with its attempts."""
+
     goal = fields.String(required=True, allow_none=True)
     ending = fields.String(
         required=True, allow_none=True, metadata=about("Why it ended or waits. Null while it runs.")

@@ -1,3 +1,5 @@
+"""Attempts and improvements, with their evidence."""
+
 from typing import Any
 
 from marshmallow import Schema, fields, validate
@@ -15,12 +17,16 @@ class _Patch(fields.String):
 
 
 class IntervalSchema(Schema):
+    """An estimate with its confidence interval."""
+
     estimate = fields.Float(required=True)
     low = fields.Float(required=True)
     high = fields.Float(required=True)
 
 
 class GuardrailSchema(Schema):
+    """Whether quality stayed within its margin."""
+
     holds = fields.Boolean(required=True)
     change = fields.Float(required=True, allow_none=True, metadata=about("In mean quality."))
     lower_bound = fields.Float(required=True, allow_none=True, metadata=about("One-sided, 95%."))
@@ -30,6 +36,8 @@ class GuardrailSchema(Schema):
 
 
 class HoldoutSchema(Schema):
+    """How a finalist did on the holdout."""
+
     goal = fields.String(
         required=True, metadata=about("Latency is in ms, cost in USD, and the rest from 0 to 1.")
     )
@@ -74,6 +82,8 @@ class HoldoutSchema(Schema):
 
 
 class MeansSchema(Schema):
+    """The mean of each metric over some cases."""
+
     score = fields.Float(required=True, allow_none=True, metadata=about("By the evaluator."))
     quality = fields.Float(
         required=True, allow_none=True, metadata=about("The score, but for the custom goal.")
@@ -84,6 +94,8 @@ class MeansSchema(Schema):
 
 
 class SideSchema(MeansSchema):
+    """How one version did in a comparison."""
+
     name = fields.String(required=True)
     improvement_id = fields.UUID(required=True, allow_none=True)
     verified = fields.Boolean(required=True, allow_none=True)
@@ -97,6 +109,8 @@ class SideSchema(MeansSchema):
 
 
 class CaseResultSchema(Schema):
+    """How one version did on one case."""
+
     score = fields.Float(required=True, allow_none=True)
     reliability = fields.Float(required=True, allow_none=True)
     latency_ms = fields.Float(required=True, allow_none=True)
@@ -109,6 +123,8 @@ class CaseResultSchema(Schema):
 
 
 class ComparedCaseSchema(Schema):
+    """One case, with the results of the baseline and the candidate."""
+
     case_id = fields.UUID(required=True)
     input = fields.Raw(required=True, allow_none=True)
     expected = fields.Raw(required=True, allow_none=True)
@@ -118,10 +134,14 @@ class ComparedCaseSchema(Schema):
 
 
 class ComparedCaseQuerySchema(PageQuerySchema):
+    """Filters for the list of compared cases."""
+
     outcome = fields.String(load_default=None, validate=_OUTCOMES)
 
 
 class AttemptSchema(RecordSchema):
+    """The record of one candidate, and of what became of it."""
+
     task_id = fields.UUID(required=True)
     evaluator_id = fields.UUID(required=True, allow_none=True)
     number = fields.Integer(required=True)
@@ -156,6 +176,8 @@ class _RepairField(fields.Dict):
 
 
 class ImprovementSchema(RecordSchema):
+    """The record of a finalist or a repair, verified or not."""
+
     agent_id = fields.UUID(required=True)
     attempt_id = fields.UUID(required=True)
     task_id = fields.UUID(required=True, attribute="attempt.task_id")

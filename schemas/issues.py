@@ -1,3 +1,5 @@
+"""Issues, their occurrences and their reviews."""
+
 from marshmallow import Schema, fields, validate
 
 from schemas.common import PageQuerySchema, RecordSchema, Text, about, or_null, page_of
@@ -9,16 +11,22 @@ _NAME = validate.Length(1, 200)
 
 
 class CitedSpanSchema(Schema):
+    """A span that shows an issue."""
+
     trace_id = fields.String(required=True)
     span_id = fields.String(required=True)
 
 
 class CodeLineSchema(Schema):
+    """One numbered line of code."""
+
     line = fields.Integer(required=True)
     text = fields.String(required=True)
 
 
 class CitedLineSchema(Schema):
+    """A line of code that an issue cites, with the lines around it."""
+
     path = fields.String(required=True)
     line = fields.Integer(required=True)
     revision = fields.String(required=True)
@@ -40,6 +48,8 @@ class DiagnosisSchema(Schema):
 
 
 class SpanPatternSchema(Schema):
+    """What a span must have to match a rule."""
+
     name = Text(load_default=None, validate=_NAME, metadata=about("Of the span, or of its tool."))
     status = fields.String(load_default=None, validate=validate.OneOf(STATUSES))
     contains = Text(
@@ -48,6 +58,8 @@ class SpanPatternSchema(Schema):
 
 
 class ReviewRuleSchema(Schema):
+    """The rule by which traces are reviewed for an issue."""
+
     span = fields.Nested(SpanPatternSchema, required=True, allow_none=True)
     threshold = or_null(fields.Float)
     accepted_by = fields.String(required=True)
@@ -55,6 +67,8 @@ class ReviewRuleSchema(Schema):
 
 
 class IssueSchema(RecordSchema):
+    """A recurring fault that an assessment found in traces."""
+
     project_id = fields.UUID(required=True)
     agent_id = or_null(fields.UUID)
     agent_name = fields.Function(
@@ -81,16 +95,22 @@ class IssueSchema(RecordSchema):
 
 
 class IssueQuerySchema(PageQuerySchema):
+    """Filters for the list of issues."""
+
     state = fields.String(load_default=None, validate=validate.OneOf(ISSUE_STATES))
     agent_id = fields.UUID(load_default=None)
     kind = Text(load_default=None)
 
 
 class NoteSchema(Schema):
+    """A person's note on a decision about an issue."""
+
     note = Text(load_default=None, validate=validate.Length(max=10_000))
 
 
 class OccurrenceSchema(RecordSchema):
+    """One trace in which an issue occurred."""
+
     trace_id = fields.String(required=True)
     span_ids = fields.List(fields.String(), required=True)
     detail = fields.String(required=True)
@@ -101,12 +121,16 @@ class OccurrenceSchema(RecordSchema):
 
 
 class NewReviewSchema(NoteSchema):
+    """A statement of whether an issue recurs in a trace."""
+
     trace_id = Text(required=True, validate=_NAME)
     recurs = fields.Boolean(required=True)
     digest = Text(load_default=None, metadata=about("Refuse if the trace has another by now."))
 
 
 class ReviewSchema(RecordSchema):
+    """A stored review of one trace for an issue."""
+
     trace_id = fields.String(required=True, attribute="trace.trace_id")
     recurs = fields.Boolean(required=True)
     reviewer = fields.String(required=True, validate=validate.OneOf(("person", "rule", "brain")))

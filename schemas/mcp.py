@@ -11,6 +11,8 @@ PAGE_SIZE = 20
 
 
 class WaitSchema(Schema):
+    """How long a tool waits for a task."""
+
     wait_seconds = fields.Float(
         load_default=0,
         validate=validate.Range(0, 50),
@@ -19,12 +21,16 @@ class WaitSchema(Schema):
 
 
 class OnceSchema(Schema):
+    """The key that makes a write safe to repeat."""
+
     idempotency_key = Text(
         load_default=None, metadata=about("The same key again gives the first task, and no second.")
     )
 
 
 class OffsetSchema(Schema):
+    """Where to go on reading a file."""
+
     offset = fields.Integer(
         strict=True,
         load_default=0,
@@ -34,6 +40,8 @@ class OffsetSchema(Schema):
 
 
 class UploadSchema(Schema):
+    """A file that is sent as text or in base64."""
+
     name = Text(required=True, validate=validate.Length(1, 255))
     text = Text(metadata=about("Its content."))
     base64 = fields.String(metadata=about("In place of `text`, for a file that is not UTF-8."))
@@ -51,6 +59,8 @@ class UploadSchema(Schema):
 
 
 class FilePartSchema(Schema):
+    """One part of a downloaded file."""
+
     name = fields.String(required=True)
     encoding = fields.String(required=True, validate=validate.OneOf(("text", "base64")))
     content = fields.String(required=True)

@@ -1,3 +1,5 @@
+"""Measurements of production, and their charts."""
+
 from typing import Any
 
 from marshmallow import (
@@ -61,6 +63,8 @@ class _Cohorts(fields.Nested):
 
 
 class DefinitionSchema(Schema):
+    """How a metric is aggregated and judged."""
+
     metric = fields.String(required=True, validate=validate.OneOf(METRICS))
     aggregation = fields.String(validate=validate.OneOf(("mean", "p95")))
     direction = fields.String(
@@ -126,6 +130,8 @@ class NewMeasurementSchema(DefinitionSchema):
 
 
 class MeasurementSchema(FlattenedSchema, RecordSchema, DefinitionSchema):
+    """A metric with the definition by which a monitor judges it."""
+
     parts: tuple[str, ...] = ("definition",)
 
     monitor_id = fields.UUID(required=True)
@@ -175,15 +181,21 @@ class TriedMeasurementSchema(MeasurementSchema):
 
 
 class MeasurementQuerySchema(PageQuerySchema):
+    """Filters for the list of measurements."""
+
     active = fields.Boolean(load_default=False, metadata=about("Only those that give verdicts."))
 
 
 class SuggestionSchema(Schema):
+    """A suggested measurement, with its basis."""
+
     definition = fields.Nested(DefinitionSchema, required=True)
     basis = fields.String(required=True)
 
 
 class ChartQuerySchema(Schema):
+    """The period of a chart."""
+
     since = fields.AwareDateTime(
         load_default=None, validate=PLAUSIBLE_TIME, metadata=about("By default, 30 days back.")
     )
@@ -191,6 +203,8 @@ class ChartQuerySchema(Schema):
 
 
 class ChartSchema(Schema):
+    """A measurement over time."""
+
     since = fields.AwareDateTime(required=True)
     until = fields.AwareDateTime(required=True)
     title = fields.String(required=True)

@@ -1,3 +1,5 @@
+"""The model that the install uses as its brain."""
+
 import re
 from typing import Any
 from urllib.parse import urlsplit
@@ -46,6 +48,8 @@ def _price(tokens: str) -> fields.Float:
 
 
 class SetModelSchema(Schema):
+    """A request to store the model."""
+
     provider = fields.String(
         required=True, validate=_PROVIDERS, metadata=about("openai is any server with that API.")
     )
@@ -85,6 +89,8 @@ class SetModelSchema(Schema):
 
 
 class ModelChoiceSchema(Schema):
+    """The model in force, where it comes from, and its last test."""
+
     source = fields.String(
         required=True,
         validate=validate.OneOf(("stored", "environment", "none")),

@@ -1,3 +1,5 @@
+"""Monitors of production."""
+
 from typing import Any
 
 from marshmallow import Schema, fields, validate
@@ -35,6 +37,8 @@ class AnalyzeSchema(_LimitsSchema, StartSchema):
 
 
 class MonitorChangeSchema(_LimitsSchema):
+    """Changes to a monitor."""
+
     environment = Text(validate=LABEL)
     connection_id = fields.UUID(
         allow_none=True, metadata=about("Without one, it reads pushed and imported traces.")
@@ -48,15 +52,21 @@ class MonitorChangeSchema(_LimitsSchema):
 
 
 class NewMonitorSchema(MonitorChangeSchema):
+    """A request for a new monitor."""
+
     environment = Text(required=True, validate=LABEL)
     enabled = fields.Boolean(load_default=True)
 
 
 class MonitorQuerySchema(PageQuerySchema):
+    """Filters for the list of monitors."""
+
     project_id = fields.UUID()
 
 
 class MonitorSchema(FlattenedSchema, RecordSchema):
+    """The scheduled checks of one agent in one environment."""
+
     parts = ("monitor",)
 
     agent_id = fields.UUID(required=True)

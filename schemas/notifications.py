@@ -1,3 +1,5 @@
+"""Alerts, channels and deliveries."""
+
 from typing import Any
 
 from marshmallow import Schema, fields, validate
@@ -19,6 +21,8 @@ class _ChatId(Text):
 
 
 class NewChannelSchema(Schema):
+    """A request for a new channel."""
+
     kind = Text(required=True, metadata=about("telegram, slack or webhook."))
     name = Text(
         load_default=None,
@@ -37,6 +41,8 @@ class NewChannelSchema(Schema):
 
 
 class ChannelSchema(RecordSchema):
+    """A place to which alerts are sent."""
+
     name = fields.String(required=True)
     kind = fields.String(required=True)
     destination = fields.String(required=True, metadata=about("The host or the chat."))
@@ -56,11 +62,15 @@ class ResendSchema(Schema):
 
 
 class ChannelTestSchema(Schema):
+    """The result of sending a test message."""
+
     ok = fields.Boolean(required=True)
     message = fields.String(required=True)
 
 
 class DeliverySchema(RecordSchema):
+    """The sending of one alert to one channel."""
+
     alert_id = fields.UUID(required=True)
     channel_id = fields.UUID(required=True)
     channel = fields.String(required=True, attribute="channel.name")
@@ -71,10 +81,14 @@ class DeliverySchema(RecordSchema):
 
 
 class DeliveryQuerySchema(PageQuerySchema):
+    """Filters for the list of deliveries."""
+
     state = Text(load_default=None, validate=validate.OneOf(DELIVERY_STATES))
 
 
 class AlertSchema(RecordSchema):
+    """A message for people."""
+
     kind = fields.String(required=True)
     title = fields.String(required=True)
     text = fields.String(required=True, metadata=about("Plain text, which may quote traces."))
@@ -87,6 +101,8 @@ class AlertSchema(RecordSchema):
 
 
 class AlertQuerySchema(PageQuerySchema):
+    """Filters for the list of alerts."""
+
     project_id = fields.UUID()
     agent_id = fields.UUID()
     kind = Text()

@@ -1,3 +1,5 @@
+"""The overview of an install: what needs a person, and summaries of agents and projects."""
+
 from typing import Any
 
 from marshmallow import Schema, fields, validate
@@ -28,12 +30,16 @@ def _maybe(kind: type[fields.Field[Any]], description: str | None = None) -> fie
 
 
 class NeedsQuerySchema(Schema):
+    """How many needs to return."""
+
     limit = fields.Integer(
         load_default=5, validate=validate.Range(1, 100), metadata=about("Of each kind.")
     )
 
 
 class NeedSchema(Schema):
+    """Something that waits for a person."""
+
     kind = fields.String(required=True, validate=validate.OneOf(_KINDS))
     subject_id = fields.UUID(required=True)
     title = fields.String(required=True)
@@ -51,6 +57,8 @@ class NeedSchema(Schema):
 
 
 class NeedsSchema(Schema):
+    """The first of the things that wait for a person."""
+
     items = fields.List(fields.Nested(NeedSchema), required=True)
     more = fields.List(
         fields.String(), required=True, metadata=about("The kinds that have more than the limit.")
@@ -58,6 +66,8 @@ class NeedsSchema(Schema):
 
 
 class AgentSummarySchema(Schema):
+    """An agent's recent traffic and work."""
+
     agent_id = _maybe(fields.UUID, "Null for one that only LEARN_URL knows.")
     name = fields.String(required=True)
     project_id = _maybe(fields.UUID)
@@ -70,6 +80,8 @@ class AgentSummarySchema(Schema):
 
 
 class AgentSummaryPageSchema(Schema):
+    """One page of agents' summaries."""
+
     items = fields.List(fields.Nested(AgentSummarySchema), required=True)
     next_cursor = fields.String(required=True, allow_none=True)
     as_of = _maybe(fields.AwareDateTime, "With over 10,000 traces a day, the last cycle's time.")
@@ -77,6 +89,8 @@ class AgentSummaryPageSchema(Schema):
 
 
 class ProjectSummarySchema(FlattenedSchema, ProjectSchema):
+    """A project's agents, open issues and stored evidence."""
+
     parts = ("project",)
 
     agents = fields.Integer(required=True)
@@ -87,10 +101,14 @@ class ProjectSummarySchema(FlattenedSchema, ProjectSchema):
 
 
 class DetectionSchema(Schema):
+    """The latest scan of a project for agents."""
+
     task = fields.Nested(TaskSchema, required=True, allow_none=True)
 
 
 class SetupSchema(Schema):
+    """How far the first setup has come."""
+
     is_done = fields.Boolean(
         required=True, metadata=about("A Go or a Fix was started, or a person dismissed it.")
     )
@@ -103,6 +121,8 @@ class SetupSchema(Schema):
 
 
 class AddressesSchema(Schema):
+    """The addresses of the service and of Flower."""
+
     public_url = _maybe(fields.String, "RATCHET_PUBLIC_URL.")
     flower_url = _maybe(fields.String, "Null where the service has no Flower.")
 

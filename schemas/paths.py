@@ -6,6 +6,7 @@ from marshmallow import ValidationError
 
 
 def tidy_path(given: str) -> str:
+    """Return a path in its normal form."""
     return posixpath.normpath(given.replace("\\", "/"))
 
 

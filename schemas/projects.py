@@ -1,3 +1,5 @@
+"""Projects and their secrets."""
+
 from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, validate, validates_schema
@@ -12,6 +14,8 @@ def _ref(**options: Any) -> Text:
 
 
 class NewProjectSchema(Schema):
+    """A request to add a folder, a git repository or a name as a project."""
+
     path = Text(
         load_default=None,
         validate=validate.Length(1, 2000),
@@ -27,6 +31,7 @@ class NewProjectSchema(Schema):
 
     @validates_schema
     def require_one(self, project: dict[str, Any], **_: Any) -> None:
+        """Check that the request names its project in one way."""
         if not any(project.values()):
             raise ValidationError("Give a path, a git_url or a name.", "path")
         if project["path"] and project["git_url"]:
@@ -36,10 +41,14 @@ class NewProjectSchema(Schema):
 
 
 class RefreshSchema(StartSchema):
+    """A request to fetch a git project again."""
+
     git_ref = _ref(allow_none=True)
 
 
 class ProjectSchema(RecordSchema):
+    """A folder or a repository that holds agents, or a name under which traces arrive."""
+
     name = fields.String(required=True)
     path = fields.String(required=True, allow_none=True)
     git_url = fields.String(required=True, allow_none=True)
@@ -48,6 +57,8 @@ class ProjectSchema(RecordSchema):
 
 
 class SecretValuesSchema(Schema):
+    """Secrets to store, by name."""
+
     values = fields.Dict(
         Text(validate=validate.Regexp(r"[A-Za-z_][A-Za-z0-9_]{0,199}\Z")),
         Text(validate=validate.Length(max=100_000)),
@@ -57,6 +68,8 @@ class SecretValuesSchema(Schema):
 
 
 class SecretNamesSchema(Schema):
+    """The names of a project's secrets."""
+
     names = fields.List(fields.String(), required=True)
 
 

@@ -1,3 +1,5 @@
+"""The prompts that agents fetch from Ratchet."""
+
 from marshmallow import Schema, fields, validate
 
 from schemas.common import PageQuerySchema, RecordSchema, Text, about, page_of
@@ -8,6 +10,8 @@ _VERSION = validate.Range(1, 2**31 - 1)
 
 
 class NewPromptSchema(Schema):
+    """The text of a new version of a prompt."""
+
     text = Text(
         required=True,
         validate=[
@@ -18,6 +22,8 @@ class NewPromptSchema(Schema):
 
 
 class PromptVersionSchema(RecordSchema):
+    """One version of an agent's prompt."""
+
     agent = fields.String(required=True, attribute="registered.slug")
     agent_id = fields.UUID(required=True)
     project_id = fields.UUID(required=True, attribute="registered.agent.project_id")
@@ -32,10 +38,14 @@ class PromptVersionSchema(RecordSchema):
 
 
 class VersionQuerySchema(PageQuerySchema):
+    """Filters for the list of a prompt's versions."""
+
     state = fields.String(load_default=None, validate=_STATES)
 
 
 class ActivationSchema(Schema):
+    """A request to make a version the active one."""
+
     replaces = fields.Integer(
         strict=True,
         load_default=None,
@@ -45,6 +55,8 @@ class ActivationSchema(Schema):
 
 
 class PromptDiffQuerySchema(Schema):
+    """The version to compare with."""
+
     against = fields.Integer(
         load_default=None,
         validate=_VERSION,
@@ -53,6 +65,8 @@ class PromptDiffQuerySchema(Schema):
 
 
 class PromptDiffSchema(Schema):
+    """The difference between two versions of a prompt."""
+
     version = fields.Integer(required=True)
     against = fields.Integer(required=True)
     diff = fields.String(required=True, metadata=about("A unified diff."))

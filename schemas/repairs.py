@@ -1,3 +1,5 @@
+"""Fix, and its regression checks."""
+
 from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, validate, validates_schema
@@ -11,6 +13,8 @@ _STARTS = ("issue_id", "trace_id", "description")
 
 
 class FixSchema(StartSchema):
+    """A request to start Fix."""
+
     issue_id = fields.UUID(load_default=None, metadata=about("An issue of this agent."))
     trace_id = Text(
         load_default=None,
@@ -47,6 +51,8 @@ class FixSchema(StartSchema):
 
 
 class CheckSummarySchema(RecordSchema):
+    """A regression check, without its files."""
+
     agent_id = fields.UUID(required=True)
     task_id = fields.UUID(required=True)
     issue_id = fields.UUID(required=True, allow_none=True)
@@ -64,17 +70,23 @@ class CheckSummarySchema(RecordSchema):
 
 
 class RegressionCheckSchema(CheckSummarySchema):
+    """A regression check, with its command and files."""
+
     command = fields.String(required=True, metadata=about("Runs it, in the project's folder."))
     files = fields.Dict(fields.String(), fields.String(), required=True)
 
 
 class CheckQuerySchema(PageQuerySchema):
+    """Filters for the list of regression checks."""
+
     retired = fields.Boolean(
         load_default=None, metadata=about("Only retired checks, or only those in force.")
     )
 
 
 class RetireSchema(Schema):
+    """Why a regression check is retired."""
+
     reason = Text(load_default=None, validate=validate.Length(max=2000), metadata=about("Why."))
 
 

@@ -1,3 +1,5 @@
+"""Rollouts: the records of single runs of a case."""
+
 from marshmallow import Schema, fields, validate
 
 from schemas.common import PageQuerySchema, RecordSchema, Text, about, page_of
@@ -7,6 +9,8 @@ _ENDINGS = ("answered", "retryable", "error", "exited", "killed", "timed_out", "
 
 
 class ToolUseSchema(Schema):
+    """One call of a tool, with its result."""
+
     name = fields.String(required=True)
     arguments = fields.Raw(
         required=True, allow_none=True, metadata=about("Text, where the model gave no JSON.")
@@ -18,6 +22,8 @@ class ToolUseSchema(Schema):
 
 
 class RolloutSchema(RecordSchema):
+    """One run of one case, without its steps."""
+
     task_id = fields.UUID(required=True)
     case_id = fields.UUID(required=True)
     split = fields.String(required=True, validate=_SPLITS)
@@ -43,6 +49,8 @@ class RolloutSchema(RecordSchema):
 
 
 class RolloutMessageSchema(Schema):
+    """One message of a model request."""
+
     role = fields.String(
         required=True, validate=validate.OneOf(("system", "user", "assistant", "tool"))
     )
@@ -71,6 +79,8 @@ class RolloutStepSchema(Schema):
 
 
 class WholeRolloutSchema(RolloutSchema):
+    """One run of one case, with its steps and its log."""
+
     steps = fields.List(fields.Nested(RolloutStepSchema), required=True)
     log = fields.String(required=True, metadata=about("The end of what the agent printed."))
     baseline_rollout_id = fields.UUID(
@@ -81,6 +91,8 @@ class WholeRolloutSchema(RolloutSchema):
 
 
 class RolloutQuerySchema(PageQuerySchema):
+    """Filters for the list of rollouts."""
+
     split = fields.String(load_default=None, validate=_SPLITS)
     case_id = fields.UUID(load_default=None)
     revision = Text(load_default=None)

@@ -1,3 +1,5 @@
+"""Selectors, which say which traces belong to an agent."""
+
 from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, post_dump, validate, validates_schema

@@ -1,3 +1,5 @@
+"""Tasks, with their progress, spend, questions and events."""
+
 from typing import Any
 
 from marshmallow import Schema, fields, validate
@@ -19,12 +21,16 @@ _STATES = validate.OneOf(
 
 
 class ProgressSchema(Schema):
+    """The stage that a task is in, and how far it has come."""
+
     stage = fields.String(required=True)
     done = fields.Integer(required=True, allow_none=True)
     total = fields.Integer(required=True, allow_none=True)
 
 
 class KindSpentSchema(Schema):
+    """The tokens and cost of one kind of call."""
+
     tokens = fields.Integer(required=True, allow_none=True)
     cost_usd = fields.Float(required=True, allow_none=True)
     unpriced_calls = fields.Integer(
@@ -33,6 +39,8 @@ class KindSpentSchema(Schema):
 
 
 class SpentSchema(Schema):
+    """What a task has spent."""
+
     calls = fields.Integer(required=True, metadata=about("Calls to the agent."))
     brain_calls = fields.Integer(required=True)
     judge_calls = fields.Integer(required=True)
@@ -54,6 +62,8 @@ class SpentSchema(Schema):
 
 
 class TaskLimitsSchema(Schema):
+    """The limits that a task runs under."""
+
     max_calls = fields.Integer(required=True, allow_none=True)
     max_seconds = fields.Float(required=True, allow_none=True)
     max_cost_usd = fields.Float(required=True, allow_none=True)
@@ -67,6 +77,8 @@ class _OfSameRow(fields.Nested):
 
 
 class QuestionSchema(Schema):
+    """What a task asks a person."""
+
     key = fields.String(required=True)
     text = fields.String(required=True)
     choices = fields.Dict(
@@ -78,16 +90,22 @@ class QuestionSchema(Schema):
 
 
 class AnswerSchema(Schema):
+    """A person's answer to a task's question."""
+
     answer = Text(required=True, validate=validate.Length(1, 10_000))
 
 
 class StartSchema(Schema):
+    """What every request that starts a task may say."""
+
     auto_resume = fields.Boolean(
         load_default=False, metadata=about("Go on by itself after its worker has died.")
     )
 
 
 class EventSchema(RecordSchema):
+    """One entry of a task's history."""
+
     state = fields.String(required=True, validate=_STATES)
     message = fields.String(required=True)
     is_announcement = fields.Boolean(
@@ -96,6 +114,8 @@ class EventSchema(RecordSchema):
 
 
 class TaskSchema(RecordSchema):
+    """One durable run of a workflow."""
+
     kind = fields.String(required=True)
     state = fields.String(required=True, validate=_STATES)
     progress = fields.Nested(ProgressSchema, required=True, allow_none=True)
@@ -119,6 +139,8 @@ class TaskSchema(RecordSchema):
 
 
 class TaskQuerySchema(PageQuerySchema):
+    """Filters for the list of tasks."""
+
     state = fields.String(load_default=None, validate=_STATES)
     kind = Text(load_default=None, metadata=about("Such as optimize, fix or assess."))
     routine = fields.Boolean(
@@ -146,6 +168,8 @@ class SubjectSchema(Schema):
 
 
 class ListedTaskSchema(TaskSchema):
+    """A task, with what it is about."""
+
     subject = fields.Nested(SubjectSchema, required=True)
 
 

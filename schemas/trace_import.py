@@ -1,3 +1,5 @@
+"""Importing files of traces."""
+
 from zoneinfo import available_timezones
 
 from marshmallow import Schema, ValidationError, fields, validate
@@ -10,6 +12,7 @@ LATENCY_UNITS = ("s", "ms", "us", "ns")
 
 
 def require_time_zone(name: str) -> None:
+    """Check that a text names a time zone."""
     if name not in available_timezones():
         raise ValidationError("Not a time zone, such as Europe/Berlin or UTC.")
 
@@ -19,6 +22,8 @@ def _hint(choices: tuple[str, ...], description: str) -> fields.String:
 
 
 class TraceFileSchema(Schema):
+    """A file of traces, with how to read its dates and numbers."""
+
     file = fields.Raw(
         required=True,
         metadata={"type": "string", "format": "binary", "description": "It may be gzipped."},
@@ -32,12 +37,16 @@ class TraceFileSchema(Schema):
 
 
 class ImportReasonSchema(Schema):
+    """One reason for which rows were rejected."""
+
     reason = fields.String(required=True)
     count = fields.Integer(required=True)
     example = fields.String(required=True, allow_none=True, metadata=about("The first of them."))
 
 
 class ImportCountsSchema(Schema):
+    """How many records an import stored, already knew and rejected."""
+
     stored = fields.Integer(required=True)
     known = fields.Integer(required=True, metadata=about("Stored before, and unchanged."))
     rejected = fields.Integer(required=True)

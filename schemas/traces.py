@@ -1,3 +1,5 @@
+"""Traces, their spans and their scores."""
+
 from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, validate, validates_schema
@@ -12,6 +14,8 @@ def _scores() -> fields.Dict:
 
 
 class TraceSchema(Schema):
+    """One run of an agent in production, without its spans."""
+
     trace_id = fields.String(required=True)
     name = or_null(fields.String)
     started_at = or_null(fields.AwareDateTime)
@@ -41,6 +45,8 @@ class TraceSchema(Schema):
 
 
 class SpanSchema(Schema):
+    """One step of a trace."""
+
     span_id = fields.String(required=True)
     parent_id = or_null(fields.String)
     name = or_null(fields.String)
@@ -70,15 +76,21 @@ class SpanSchema(Schema):
 
 
 class WholeTraceSchema(TraceSchema):
+    """A trace, with one page of its spans."""
+
     spans = fields.List(fields.Nested(SpanSchema), required=True)
     next_cursor = fields.String(required=True, allow_none=True)
 
 
 class SpanQuerySchema(PageQuerySchema):
+    """Which page of a trace's spans to return."""
+
     limit = fields.Integer(load_default=10_000, validate=validate.Range(1, 10_000))
 
 
 class TraceQuerySchema(PageQuerySchema):
+    """Filters for the list of traces."""
+
     cursor = Text(
         load_default=None,
         validate=validate.Regexp(r"[0-9]{1,16}-[0-9]{1,18}\Z", error="Not a cursor of this list."),
@@ -123,6 +135,8 @@ class TraceQuerySchema(PageQuerySchema):
 
 
 class ScoreSchema(Schema):
+    """A score for a trace or one of its spans."""
+
     trace_id = Text(required=True)
     key = Text(required=True)
     value = fields.Raw(required=True, allow_none=True, metadata=about("A finite number."))
@@ -133,12 +147,16 @@ class ScoreSchema(Schema):
 
 
 class ScoresSchema(Schema):
+    """Several scores that are sent together."""
+
     scores = fields.List(
         fields.Nested(ScoreSchema), required=True, validate=validate.Length(max=10_000)
     )
 
 
 class ReasonSchema(Schema):
+    """One reason for which records were rejected."""
+
     reason = fields.String(required=True)
     count = fields.Integer(required=True)
 
@@ -151,6 +169,8 @@ class Reasons(fields.List[Any]):
 
 
 class OutcomeSchema(Schema):
+    """How many records were stored, already known and rejected."""
+
     stored = fields.Integer(required=True)
     known = fields.Integer(required=True, metadata=about("Stored before, and unchanged."))
     rejected = fields.Integer(required=True)
@@ -158,11 +178,15 @@ class OutcomeSchema(Schema):
 
 
 class ValueCountSchema(Schema):
+    """How many traces have one value."""
+
     value = or_null(fields.String)
     traces = fields.Integer(required=True)
 
 
 class SelectorPreviewSchema(Schema):
+    """The traces that a selector would match."""
+
     matched = fields.Integer(required=True)
     total = fields.Integer(required=True, metadata=about("All of the project's traces."))
     environments = fields.List(fields.Nested(ValueCountSchema), required=True)

@@ -43,7 +43,7 @@ log = logging.getLogger(__name__)
 
 _T = TypeVar("_T")
 _Response = TypeVar("_Response", covariant=True, default=Any)
-_Input = TypeVar("_Input", covariant=True, default=Any)
+_Input = TypeVar("_Input", covariant=True, default=object)
 
 _ANY_JSON: Any = object
 _PROGRESS_SECONDS = 0.25
@@ -152,9 +152,6 @@ class TaskRun(Generic[_Input]):
 
     @overload
     def step(self, name: str, work: Callable[[Session], None]) -> None: ...
-
-    @overload
-    def step(self, name: str, work: Callable[[Session], Json]) -> Json: ...
 
     @overload
     def step(self, name: str, work: Callable[[Session], _T], returns: type[_T]) -> _T: ...

@@ -12,7 +12,6 @@ from app.core.encryption import decrypt, encrypt
 from app.core.errors import InvalidInput
 from app.core.model_names import ModelName, ModelProvider
 from app.core.settings import is_loopback, settings
-from app.core.typed_json import from_json
 from app.integrations.brains.endpoint import AWS_HOST, DEFAULT_URLS, Endpoint
 from app.integrations.brains.prices import Price, stated_prices
 
@@ -203,7 +202,6 @@ def chosen_brain(
 
     A URL and a key stay together, so that no request can send the service's key elsewhere.
     """
-    choice = choice and from_json(choice, BrainChoice)
     given = settings()
     name, main = given.model, ProviderAccess(given.model_url, given.model_key)
     prices = given.model_prices
