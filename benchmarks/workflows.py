@@ -22,13 +22,13 @@ EMPTY_STEPS = Workflow("empty_steps", Queue.SHORT, Json, Json)
 PAID_STEPS = Workflow("paid_steps", Queue.SHORT, Json, Json)
 
 
-def empty_steps(task: TaskRun) -> Json:
+def empty_steps(task: TaskRun[Json]) -> Json:
     for number in range(STEPS):
-        task.step(f"step {number}", lambda _: {"done": True})
+        task.step(f"step {number}", lambda _: {"done": True}, Json)
     return {"finished": time.time()}
 
 
-def paid_steps(task: TaskRun) -> Json:
+def paid_steps(task: TaskRun[Json]) -> Json:
     """Each round makes a call, which leaves a line in a file, and then writes a row."""
 
     def pay(name: str) -> Paid:
@@ -46,7 +46,7 @@ def paid_steps(task: TaskRun) -> Json:
     paid_by = {}
     for name in (f"{task.id}/{number}" for number in range(STEPS)):
         paid_by[name] = task.call(CallKind.AGENT, name, 0, partial(pay, name))["token"]
-        task.step(name, partial(write, name))
+        task.step(name, partial(write, name), Json)
     return paid_by
 
 

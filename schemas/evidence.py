@@ -20,7 +20,7 @@ class EvidenceSchema(BudgetSchema):
 
 
 class GapSchema(RecordSchema):
-    """A period in which traces were not stored."""
+    """A period whose traces were refused or deleted."""
 
     reason = fields.String(
         required=True, validate=validate.OneOf(("budget", "too_large", "disk", "deleted"))

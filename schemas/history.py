@@ -8,7 +8,7 @@ from schemas.tasks import TaskSchema
 
 
 class BranchSchema(Schema):
-    """A git branch that holds an improvement."""
+    """A request for a git branch that holds an improvement."""
 
     name = Text(
         load_default=None,

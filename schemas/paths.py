@@ -11,7 +11,7 @@ def tidy_path(given: str) -> str:
 
 
 def project_path(given: str, *, may_be_whole: bool) -> str:
-    """`may_be_whole` allows ".", the project itself."""
+    """Return a path inside the project, or raise. `may_be_whole` allows the project itself."""
     path = tidy_path(given)
     if path.split("/")[0] in ("", "..", ".git") or (path == "." and not may_be_whole):
         raise ValidationError(f"Must be a path inside the project, which {given} is not.")

@@ -9,7 +9,7 @@ from app.core.errors import InvalidInput
 from app.core.model_names import ModelName, ModelProvider
 from app.core.processes import Processes
 from app.integrations.brains import Endpoint, HostedAccess, Price
-from app.integrations.local_models import launching as launch
+from app.integrations.local_models import launch
 
 if TYPE_CHECKING:
     from app.integrations.brains import ModelClient

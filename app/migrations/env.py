@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from app.migrations.upgrade import metadata
+from app.migrations.tables import metadata
 
 context.configure(connection=context.config.attributes["connection"], target_metadata=metadata())
 with context.begin_transaction():

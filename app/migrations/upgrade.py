@@ -2,20 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
-from pkgutil import iter_modules
 
 from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, MetaData, inspect
+from sqlalchemy import Connection, inspect
 from sqlalchemy.exc import DBAPIError
 
-from app import domain
-from app.core.database import Base, make_engine
+from app.core.database import make_engine
 from app.core.errors import Conflict, Unavailable
 from app.core.locks import Lock, hold
 
@@ -75,11 +71,3 @@ def require_known(stamps: Sequence[str], what: str) -> None:
         f"{what} holds another application's tables. Nothing was changed. Ratchet needs a "
         "database of its own."
     )
-
-
-def metadata() -> MetaData:
-    """Return the tables of every domain package."""
-    for feature in iter_modules(domain.__path__):
-        if find_spec(models := f"{domain.__name__}.{feature.name}.models"):
-            import_module(models)
-    return Base.metadata

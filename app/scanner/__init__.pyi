@@ -8,7 +8,7 @@ from .found import FoundAgent as FoundAgent, Scan as Scan, Skipped as Skipped
 from .frameworks import (
     ConstructKind as ConstructKind,
     framework_packages as framework_packages,
-    frameworks as frameworks,
+    known_frameworks as known_frameworks,
 )
 from .resolution.imports import (
     PythonImports as PythonImports,

@@ -73,7 +73,7 @@ class Framework:
 
 
 @cache
-def frameworks() -> list[Framework]:
+def known_frameworks() -> list[Framework]:
     """Return all rows of frameworks.toml."""
     source = Path(__file__).with_suffix(".toml").read_text(encoding="utf-8")
     return [Framework(**row) for row in tomllib.loads(source)["framework"]]
@@ -86,10 +86,10 @@ def rows_called_as(name: str) -> list[Framework]:
 
 @lru_cache(maxsize=1024)
 def _rows_with(last_name: str) -> list[Framework]:
-    return [row for row in frameworks() if last_name in row.last_names]
+    return [row for row in known_frameworks() if last_name in row.last_names]
 
 
 @cache
 def framework_packages() -> set[str]:
     """Return the Python packages of all frameworks."""
-    return {package for row in frameworks() for package in row.python}
+    return {package for row in known_frameworks() for package in row.python}

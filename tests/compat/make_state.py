@@ -14,7 +14,7 @@ from pathlib import Path
 import click
 import psycopg
 
-from app.migrations.upgrade import metadata
+from app.migrations.tables import metadata
 from app.stack.database import database_url
 from tests.compat.answers import gather
 from tests.compat.machine_marks import marks_of_this_machine

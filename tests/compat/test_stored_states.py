@@ -14,7 +14,7 @@ from app.core.encryption import decrypt
 from app.domain.memory.writes import retry_pending_lessons
 from app.domain.tasks.execution import execute
 from app.domain.tasks.workflows import OBSERVE, OPTIMIZE
-from app.migrations.upgrade import metadata
+from app.migrations.tables import metadata
 from tests.compat.answers import losses
 from tests.compat.machine_marks import CIPHERTEXT
 from tests.compat.make_state import MAKE, this_version

@@ -8,7 +8,8 @@ import psycopg
 from prometheus_client.parser import text_string_to_metric_families
 
 from app.core import clock
-from app.migrations.upgrade import metadata, upgrade
+from app.migrations.tables import metadata
+from app.migrations.upgrade import upgrade
 from tests.support import rows
 from tests.support.assessing import Assessed, run, trace_id
 from tests.support.fake_providers import provider_fixture  # noqa: F401

@@ -4,7 +4,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from app.core.database import engine
-from app.migrations.upgrade import metadata, upgrade
+from app.migrations.tables import metadata
+from app.migrations.upgrade import upgrade
 
 TABLES = "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"
 

@@ -14,7 +14,8 @@ from app.domain.tasks.execution import execute
 from app.domain.tasks.workflows import CYCLE
 from app.interfaces.rest.application import create_app
 from app.interfaces.web.application import add_web_admin
-from app.migrations.upgrade import metadata, upgrade
+from app.migrations.tables import metadata
+from app.migrations.upgrade import upgrade
 from tests.support.clocks import MovedClock
 from tests.support.rest import RestCalls
 from workers.workflows import cycle

@@ -2,7 +2,7 @@
 
 import pytest
 
-from app.scanner.frameworks import frameworks
+from app.scanner.frameworks import known_frameworks
 from tests.support.scans import prompts_of, scan_files
 
 PROMPT = "You route each support ticket."
@@ -172,4 +172,4 @@ def test_the_one_agent_is_found_with_its_prompt(tmp_path, framework, path, code)
 
 
 def test_every_framework_has_a_program_here():
-    assert {row.name for row in frameworks()} == {framework for framework, *_ in PROGRAMS}
+    assert {row.name for row in known_frameworks()} == {framework for framework, *_ in PROGRAMS}

@@ -18,7 +18,7 @@ from app.domain.evaluation import Consent, DraftRecord, Evaluator, dependencies_
 from app.domain.execution import TRACING_OFF, Dependencies, ProjectLayout
 from app.domain.projects import ProjectSource
 from app.domain.secrets import granted_variables, names_in, read_env_file, values_in
-from app.domain.tasks import GoInput, MeteredBrain, Question, TaskRun
+from app.domain.tasks import EvaluateInput, GoInput, MeteredBrain, Question, TaskRun
 from app.integrations.models import Models
 from app.scanner import with_companions
 from app.syntax import Language, language_of
@@ -111,7 +111,7 @@ class Part(StrEnum):
 class EvaluatorDraft:
     """An evaluator in preparation, with the services that its drafting needs."""
 
-    task: TaskRun
+    task: TaskRun[GoInput | EvaluateInput]
     options: GoInput
     source: ProjectSource
     agent: AgentSnapshot

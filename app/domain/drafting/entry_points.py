@@ -12,7 +12,7 @@ from app.core.errors import InvalidInput
 from app.domain.drafting.draft import AgentSnapshot
 from app.domain.drafting.templates.python.inputs import input_name, is_history
 from app.domain.projects import ProjectSource
-from app.scanner import ConstructKind, final_values, frameworks, nearest_first
+from app.scanner import ConstructKind, final_values, known_frameworks, nearest_first
 from app.syntax import (
     CallExpression,
     Class,
@@ -162,7 +162,7 @@ def _runs_agent(subject: AgentSnapshot, function: Function) -> bool:
     """Whether the function runs what it holds. Otherwise it is a factory."""
     if function.is_constructor:
         return False
-    rows = [row for row in frameworks() if row.name == subject.framework]
+    rows = [row for row in known_frameworks() if row.name == subject.framework]
     model_calls = {
         name for row in rows if row.kind == ConstructKind.MODEL_CALL for name in row.last_names
     }

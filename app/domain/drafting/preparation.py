@@ -164,7 +164,9 @@ def _open_draft(task: TaskRun[GoInput | EvaluateInput]) -> EvaluatorDraft:
     )
 
 
-def _start(task: TaskRun, project: Project, revision: str, session: Session) -> _Start:
+def _start(
+    task: TaskRun[GoInput | EvaluateInput], project: Project, revision: str, session: Session
+) -> _Start:
     """Scan the revision, and record the agent as it is there.
 
     It is one step, so that a resumed task never stores its old commit over a newer scan.

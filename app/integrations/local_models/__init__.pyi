@@ -1,1 +1,1 @@
-from .launching import require_local_extra as require_local_extra
+from .launching import launch as launch, require_local_extra as require_local_extra

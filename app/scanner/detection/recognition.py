@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from app.scanner.frameworks import ConstructKind, Framework, frameworks, rows_called_as
+from app.scanner.frameworks import ConstructKind, Framework, known_frameworks, rows_called_as
 from app.scanner.resolution.options import is_given
 from app.scanner.resolution.resolver import Resolver
 from app.scanner.resolution.values import UNRESOLVED, Foreign, Term, Value
@@ -39,7 +39,7 @@ def is_promising(language: Language, content: bytes, imported: set[bytes]) -> bo
 def _marks(language: Language) -> tuple[dict[bytes, set[bytes]], set[bytes]]:
     by_package: dict[bytes, set[bytes]] = {}
     anywhere = set()
-    for row in frameworks():
+    for row in known_frameworks():
         for package in row.packages(language):
             word = package.lstrip("@").replace("-", "_").replace("/", "_").replace(".", "_")
             marks = by_package.setdefault(word.rstrip("*").partition("_")[0].encode(), set())
@@ -58,7 +58,7 @@ def _marks(language: Language) -> tuple[dict[bytes, set[bytes]], set[bytes]]:
 @cache
 def known_names() -> frozenset[str]:
     """Return the last name of every framework's calls."""
-    return frozenset(name for row in frameworks() for name in row.last_names)
+    return frozenset(name for row in known_frameworks() for name in row.last_names)
 
 
 def recognise(resolver: Resolver, call: CallExpression) -> Recognised | None:
