@@ -1,6 +1,8 @@
-"""Folders that users name."""
+"""Folders that users name, and how near two paths are."""
 
 import os
+import posixpath
+from collections.abc import Iterable
 from pathlib import Path
 
 from app.core.errors import InvalidInput
@@ -21,3 +23,13 @@ def existing_folder(path: Path) -> Path:
     if not os.access(folder, os.R_OK | os.X_OK):
         raise InvalidInput(f"Ratchet may not read {path}. Check the folder's permissions.")
     return folder
+
+
+def nearest_first(paths: Iterable[str], near: str) -> list[str]:
+    """Return paths sorted by how much of their folder they share with `near`."""
+
+    def distance(path: str) -> tuple[int, int, str]:
+        shared = posixpath.commonpath([posixpath.dirname(path), posixpath.dirname(near)])
+        return -len(shared), path.count("/"), path
+
+    return sorted(paths, key=distance)

@@ -1,9 +1,4 @@
-from .codebase import (
-    Codebase as Codebase,
-    is_test as is_test,
-    nearest_first as nearest_first,
-    walk as walk,
-)
+from .codebase import Codebase as Codebase, is_test as is_test, walk as walk
 from .found import FoundAgent as FoundAgent, Scan as Scan, Skipped as Skipped
 from .frameworks import (
     ConstructKind as ConstructKind,

@@ -5,7 +5,6 @@ All source is skimmed for its imports, and parsed only when it is needed.
 
 import codecs
 import os
-import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -13,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from app.core.errors import InvalidInput
+from app.core.folders import nearest_first
 from app.scanner.found import Skipped
 from app.syntax import (
     Language,
@@ -161,16 +161,6 @@ class Codebase:
         except InvalidInput:
             self.skipped[path] = "not text in a known encoding"
         return content.replace(b"\\n", b"\n") if is_notebook(path) else content
-
-
-def nearest_first(paths: Iterable[str], near: str) -> list[str]:
-    """Return paths sorted by how much of their folder they share with `near`."""
-
-    def distance(path: str) -> tuple[int, int, str]:
-        shared = posixpath.commonpath([posixpath.dirname(path), posixpath.dirname(near)])
-        return -len(shared), path.count("/"), path
-
-    return sorted(paths, key=distance)
 
 
 def walk(root: Path) -> Iterator[str | Skipped]:

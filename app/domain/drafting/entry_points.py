@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from app.core.errors import InvalidInput
+from app.core.folders import nearest_first
 from app.domain.drafting.draft import AgentSnapshot
 from app.domain.drafting.templates.python.inputs import input_name, is_history
 from app.domain.projects import ProjectSource
-from app.scanner import ConstructKind, final_values, known_frameworks, nearest_first
+from app.scanner import ConstructKind, final_values, known_frameworks
 from app.syntax import (
     CallExpression,
     Class,

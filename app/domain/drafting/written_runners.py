@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import islice
 
 from app.core.errors import InvalidInput
+from app.core.folders import nearest_first
 from app.core.text import first_of, shorten
 from app.domain.browsing import (
     BrowsingBrain,
@@ -20,7 +21,7 @@ from app.domain.datasets import Case
 from app.domain.drafting.draft import EvaluatorDraft
 from app.domain.drafting.runners import NODE_FILE, PYTHON_FILE, RunnerChoice, runner_of
 from app.domain.tasks import MeteredBrain
-from app.scanner import is_test, nearest_first
+from app.scanner import is_test
 from app.syntax import Language, language_of
 
 _CODE_CHARACTERS, _LEAST_CODE_CHARACTERS = 60_000, 6000

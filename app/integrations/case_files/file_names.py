@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from app.scanner import nearest_first
+from app.core.folders import nearest_first
 
 _TABLES = (".csv", ".tsv", ".jsonl", ".xlsx")
 _NAMED_LIKE_CASES = re.compile(

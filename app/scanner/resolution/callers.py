@@ -3,7 +3,8 @@
 from collections.abc import Set
 from pathlib import PurePosixPath
 
-from app.scanner.codebase import Codebase, nearest_first
+from app.core.folders import nearest_first
+from app.scanner.codebase import Codebase
 from app.scanner.resolution.resolver import Resolver
 from app.scanner.resolution.values import UNRESOLVED, Foreign, Term
 from app.syntax import (
