@@ -147,21 +147,25 @@ def without_switchovers(
     that the wrong revision was recorded.
     """
     names = {block.revision for block in blocks}
-    left_out = set()
-    for name in filter(None, names):
-        first = min(block.first for block in blocks if block.revision == name)
-        last = max(block.last for block in blocks if block.revision == name)
-        may_be_old = ran_before is None or any(
-            it and revisions.match(it, name) for it in ran_before
+
+    def is_part_of(block: TraceBlock, name: str, each: Switchover) -> bool:
+        if each.recorded_at - LEEWAY <= block.first and block.last < each.recorded_at:
+            return len(names) > 1 and revisions.match(name, each.revision)
+        is_late = each.recorded_at <= block.first and block.last < each.settled_at + LEEWAY
+        if not is_late or revisions.match(name, each.revision):
+            return False
+        return ran_before is None or any(it and revisions.match(it, name) for it in ran_before)
+
+    # Block by block, since the revision that a rollback returns to is at both ends of a side.
+    left_out = {
+        name
+        for name in filter(None, names)
+        if all(
+            any(is_part_of(block, name, each) for each in switchovers)
+            for block in blocks
+            if block.revision == name
         )
-        for each in switchovers:
-            is_early = each.recorded_at - LEEWAY <= first and last < each.recorded_at
-            is_late = each.recorded_at <= first and last < each.settled_at + LEEWAY
-            if (is_early or is_late) and revisions.match(name, each.revision):
-                if is_early and len(names) > 1:
-                    left_out.add(name)
-            elif is_late and may_be_old:
-                left_out.add(name)
+    }
     return [block for block in blocks if block.revision not in left_out]
 
 

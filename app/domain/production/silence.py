@@ -22,6 +22,7 @@ from app.domain.production.coverage import coverage_of
 from app.domain.production.deployments import deployments_of
 from app.domain.production.models import Deployment, Monitor
 from app.domain.production.periods import Period, format_time, total, without
+from app.domain.production.samples import LEEWAY
 from app.domain.production.traffic import Traffic
 from app.domain.traces import Trace
 
@@ -36,8 +37,6 @@ _SHORTEST_NIGHT = 6
 _LONG_WEEKEND = 84
 _FEWEST_SLOTS = 10
 _FEWEST_SLOTS_AFTER_A_DEPLOYMENT = 5
-# Traces of the old revision may still start for so long after a deployment.
-_ROLLOUT = timedelta(minutes=15)
 _LONGEST_RUN = timedelta(hours=6)
 
 
@@ -112,7 +111,7 @@ def check_silence(session: Session, monitor: Monitor, now: datetime) -> None:
     """
     last = _last_trace(session, monitor, now)
     deployments = deployments_of(session, monitor.agent_id, monitor.environment)
-    unanswered = [it for it in deployments if not last or last < it.moment + _ROLLOUT]
+    unanswered = [it for it in deployments if not last or last < it.moment + LEEWAY]
     deployment = next((it for it in unanswered if it.deployed_at), None)
     since = last or (deployment.moment if deployment else None)
     was_silent, monitor.silent_since = monitor.silent_since, None
