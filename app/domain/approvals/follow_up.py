@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from fractions import Fraction
 
-from sqlalchemy import func, select
+from sqlalchemy import and_, func, or_, select
 from sqlalchemy.orm import Session
 
 from app.core import clock
@@ -22,7 +22,6 @@ from app.domain.approvals.signals import (
     REVISION,
     REWARD_KEY,
     figures_of,
-    may_be_of,
     of_agent,
     reports,
     within,
@@ -116,6 +115,17 @@ def _replaced_at(session: Session, proposal: Proposal, approved_at: datetime) ->
     return session.scalar(others)
 
 
+def _base_active_since(session: Session, proposal: Proposal, approved_at: datetime) -> datetime:
+    """Return when the replaced version took over, or else the start of the 24 hours before."""
+    took_over = select(func.max(Deployment.deployed_at)).where(
+        Deployment.agent_id == proposal.agent_id,
+        Deployment.kind == DeploymentKind.PROMPT,
+        Deployment.revision == proposal.base_revision,
+        Deployment.deployed_at < approved_at,
+    )
+    return session.scalar(took_over) or approved_at - WINDOW
+
+
 def _both_sides(
     session: Session, proposal: Proposal, approved_at: datetime, replaced_at: datetime | None
 ) -> tuple[_Rewards, _Rewards, str]:
@@ -129,8 +139,11 @@ def _both_sides(
         return then, its_own, note
     registered, note = proposal.registered, ""
     earlier = within(approved_at - WINDOW, approved_at)
+    # A run that reports no revision is the old prompt's only since that one became active.
+    while_active = within(_base_active_since(session, proposal, approved_at), approved_at)
+    of_base = or_(reports(proposal.base_revision), and_(REVISION.is_(None), while_active))
     later = within(approved_at, approved_at + WINDOW)
-    before = figures_of(session, registered, earlier, may_be_of(proposal.base_revision))
+    before = figures_of(session, registered, earlier, of_base)
     after = figures_of(session, registered, later, reports(proposal.revision))
     if not figures_of(session, registered, later, REVISION.is_not(None)).events:
         after = figures_of(

@@ -86,6 +86,20 @@ def test_what_follows_a_rollback_is_not_credited_to_the_prompt(loop):
     assert "Another version replaced it" in ended["follow_up"]["summary"]
 
 
+def test_a_version_that_was_rolled_back_is_no_part_of_the_next_ones_baseline(loop):
+    loop.post("/api/prompts/bot", {"text": PROMPT})
+    loop.post("/api/prompts/bot", {"text": "A worse prompt."})
+    loop.post("/api/prompts/bot/versions/2/activate")
+    loop.report([0] * 20)
+    loop.post("/api/prompts/bot/rollback")
+    proposals = approved(loop, {"bot": [0.15] * 5})
+    loop.report([0.15] * 5)
+
+    ended = a_day_later(loop, proposals)["bot"]
+
+    assert (ended["outcome"], ended["follow_up"]["before"]["n"]) == ("inconclusive", 5)
+
+
 def test_the_largest_rewards_are_followed_up_too(loop):
     proposals = approved(loop, {"bot": [-1.7e308, -1e308] * 15})
     loop.report([1.7e308, 1e308] * 15, prompt_revision=proposals["bot"]["revision"])
