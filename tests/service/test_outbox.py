@@ -219,7 +219,8 @@ def test_refused_alerts_make_a_channel_failing_and_can_be_sent_again(fake, clock
     assert (shown["state"], shown["failed"], titles(fake)) == ("failing", 3, [])
     needs = call("list_needs", {"limit": 100})["items"]
     assert [it["kind"] for it in needs if "channel" in it["title"]] == ["channel"]
-    assert sum("refused an alert" in body["text"] for body in fake.received("slack")) == 1
+    (report,) = (it["text"] for it in fake.received("slack") if "refused an alert" in it["text"])
+    assert f"/settings/notifications/{channel_id}" in report
 
     call("test_channel", channel_id=channel_id)
     work()

@@ -39,7 +39,7 @@ def start_deliveries() -> None:
             return
         route_new_alerts(session)
         due = _due().with_for_update(skip_locked=True, key_share=True)
-        for channel in session.scalars(due).all():
+        for channel in session.scalars(due.order_by(Channel.position)).all():
             _start(session, channel)
 
 
@@ -108,7 +108,7 @@ def report_refusal(session: Session, channel: Channel, refused: Alert) -> None:
         kind="channel_failing",
         title=f"The channel {channel.name} refused an alert",
         text=f"{channel.error} Once that is mended: `ratchet notifications resend {channel.id}`.",
-        path=f"/api/notification-channels/{channel.id}",
+        path=f"/settings/notifications/{channel.id}",
     )
     _route_past(session, alert, channel)
 
