@@ -5,6 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from app.core.database import Json
+from app.domain.agents import Agent
 from app.domain.production import (
     Monitor,
     Observation,
@@ -77,14 +78,19 @@ def list_comparisons(
     "GET /api/comparisons/{comparison_id}/traces", request=SideQuerySchema, reply=TracePageSchema
 )
 def list_compared_traces(
-    context: Context, comparison_id: UUID, side: str, limit: int, cursor: str | None, **filters: Any
+    context: Context,
+    comparison_id: UUID,
+    side: str,
+    limit: int,
+    cursor: str | None,
+    agent_id: UUID | None = None,
+    reach: int | None = None,
+    **filters: Any,
 ) -> Json:
     """List the traces of one side of a comparison, as they are stored now, newest first.
 
     Filter by `status` or `min_latency_ms` to find those behind a regression.
     """
-    # The comparison decides the agent and the period.
-    filters = {name: it for name, it in filters.items() if name not in ("agent_id", "reach")}
     comparison = WindowComparison.get(context.session, comparison_id)
     series, judgement = comparison.series, comparison.judgement
     cited = judgement.reference if side == "reference" else judgement.current
@@ -97,7 +103,9 @@ def list_compared_traces(
     ]
     if series.measurement.definition.cohorts or traffic.prompt_revisions:
         conditions.append(traffic.revision.in_(cited.revisions))
+    if agent_id:
+        conditions.append(Agent.get(context.session, agent_id).effective_selector.condition())
     found = find_traces(
-        context.session, traffic.project_id, *conditions, limit=limit, cursor=cursor
+        context.session, traffic.project_id, *conditions, limit=limit, cursor=cursor, reach=reach
     )
     return vars(found) | {"items": [as_seen_by(traffic.selector, each) for each in found.traces]}

@@ -299,3 +299,5 @@ def test_deletion_spares_what_a_change_or_an_open_series_rests_on(live):
     for side in ("reference", "current"):
         cited = call("list_compared_traces", {"side": side}, comparison_id=change["id"])["items"]
         assert len(cited) == change[side]["n"] == 30
+    nearest = call("list_compared_traces", {"reach": 1}, comparison_id=change["id"])
+    assert len(nearest["items"]) <= 1
