@@ -11,6 +11,7 @@ from sqlalchemy.exc import DBAPIError
 from app.core.database import engine
 from app.core.garbage import collect_less_often
 from app.core.keys import make_home
+from app.core.outages import is_refused_write
 from app.domain.tasks import (
     WORKFLOWS,
     Body,
@@ -41,7 +42,13 @@ def register(workflow: Workflow[Input, Result], body: Body[Input, Result]) -> No
 def _body_of(kind: str) -> Body[Any, Any]:
     def run(task: TaskRun) -> Any:
         # Loaded on first use, so that idle workers start quickly.
-        return import_module(f"workers.workflows.{kind}").run(task)
+        workflow = import_module(f"workers.workflows.{kind}")
+        try:
+            return workflow.run(task)
+        except DBAPIError as error:
+            if is_refused_write(error):
+                import_module("app.operations.refused_writes").refused_writes.note_refused()
+            raise
 
     return run
 

@@ -5,11 +5,13 @@ from collections.abc import Callable
 
 from sqlalchemy.exc import DBAPIError
 
+from app.core.outages import is_refused_write
 from app.domain.approvals import settle_trials, start_due_cycle
 from app.domain.memory import retry_pending_lessons
 from app.domain.notifications import start_deliveries
 from app.domain.production import start_due_checks
 from app.domain.tasks import BEAT, BROKER_ERRORS, pulse, start_due_schedules, sweep
+from app.operations.refused_writes import refused_writes
 
 log = logging.getLogger(__name__)
 
@@ -33,5 +35,7 @@ def tick() -> None:
         except (DBAPIError, *BROKER_ERRORS) as error:
             cause = str(error).partition("\n")[0]
             log.warning("A tick's duty failed, and the next will try again: %s", cause)
+            if is_refused_write(error):
+                refused_writes.note_refused()
         except Exception:
             log.exception("A tick's duty failed, and the others go on")

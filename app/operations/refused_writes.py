@@ -17,6 +17,7 @@ from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.database import transaction
+from app.core.locks import hold
 from app.core.outages import REFUSED_WRITE_ADVICE
 from app.domain.notifications import Alert, raise_alert
 from app.domain.projects import Project
@@ -99,6 +100,7 @@ class RefusedWrites:
 
 
 def _raise_alert(session: Session, since: datetime) -> None:
+    hold(session, _ALERT_KIND)
     by_another_process = exists().where(
         Alert.kind == _ALERT_KIND, Alert.created_at > since - _NEW_INCIDENT_AFTER
     )

@@ -19,6 +19,7 @@ MIGRATE = python_module("app.migrations")
 _WORKER = python_module("celery", "--quiet", "--app", "workers.celery_app", "worker")
 _CELERY = python_module("celery", "--quiet", "--app", "workers.bare_app")
 _FLOWER_SOCKET = "flower.sock"
+_PROCESS_CHECKS = {"postgres", "redis", "beat", *(f"worker-{queue}" for queue in Queue)}
 _POOLS = {
     Queue.SEARCHES: ["--concurrency=2"],
     Queue.SHORT: ["--concurrency=2"],
@@ -47,9 +48,7 @@ def worker(queue: Queue, celery: Celery, options: dict[str, Any]) -> Service:
 def beat(url: str, options: dict[str, Any]) -> Service:
     """Return the service for Celery beat, which sends the ticks."""
     # It holds no state, and sleeps through gentler signals.
-    return Service(
-        "beat", [*_CELERY, "beat"], lambda: _answers(f"{url}/readyz"), options, signal.SIGKILL
-    )
+    return Service("beat", [*_CELERY, "beat"], lambda: _works(url), options, signal.SIGKILL)
 
 
 def flower(sockets: Path, options: dict[str, Any]) -> Service:
@@ -82,6 +81,19 @@ def _answers(url: str) -> bool:
         return _http().get(url).is_success
     except httpx.TransportError:
         return False
+
+
+def _works(url: str) -> bool:
+    """Tell whether every process shows life.
+
+    A disk that is nearly full must not stop a start: the service reports it, and deletes traces.
+    """
+    try:
+        reply = _http().get(f"{url}/readyz")
+        checks = reply.json()["checks"]
+    except (httpx.TransportError, ValueError, KeyError):
+        return False
+    return {check["name"] for check in checks if check["ok"]} >= _PROCESS_CHECKS
 
 
 @cache
