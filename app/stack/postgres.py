@@ -1,5 +1,6 @@
 """The home's own Postgres, on a private unix socket."""
 
+import os
 import shutil
 import signal
 import subprocess
@@ -53,11 +54,30 @@ def storage() -> Path:
 
 
 def lock_storage() -> IO[str]:
-    """Lock the data folder, which a copy of root's home may link to as well."""
+    """Lock the data folder. Raises Conflict if it is another home's, or in use."""
+    if (settings().home / "postgres").is_symlink():
+        _claim(storage(), settings().home)
     lock = try_lock(storage() / "in-use.lock")
     if lock is None:
         raise Conflict(f"Another Ratchet home is using {storage()}. Stop it first.")
     return lock
+
+
+def _claim(folder: Path, home: Path) -> None:
+    """Record whose the linked folder is, since a copy of that home links to it as well."""
+    record = folder / "home"
+    if record.exists():
+        owner = Path(os.fsdecode(record.read_bytes()))
+        if (owner / "postgres").resolve() == folder:
+            if owner.samefile(home):
+                return
+            raise Conflict(
+                f"This home links to the database of another Ratchet home, {owner}. Remove the "
+                f"link {home / 'postgres'}, and copy the data with `ratchet backup` and `restore`."
+            )
+        record.unlink()
+    with record.open("xb") as file:
+        file.write(os.fsencode(home))
 
 
 def service(sockets: Path) -> Service:

@@ -14,6 +14,7 @@ from app.core.settings import settings
 from app.integrations.notifiers.catalogue import NOTIFIERS
 from app.interfaces.cli.main import ratchet
 from app.stack.kept_settings import KEPT_VARIABLES, keep_settings, kept_settings, last_start
+from app.stack.postgres import lock_storage
 from tests.support.installs import free_port
 
 MODEL = {
@@ -96,6 +97,21 @@ def test_a_moved_home_keeps_its_settings_and_a_copy_does_not(shell, tmp_path):
     (settings().home / "settings.json").write_text("{")
     with pytest.raises(Conflict, match="up --reset"):
         restarted()
+
+
+def test_a_linked_database_follows_a_moved_home_and_is_refused_to_a_copy(shell, tmp_path):
+    original, database = tmp_path / "original", tmp_path / "database"
+    for folder in (original, database):
+        folder.mkdir()
+    (original / "postgres").symlink_to(database)
+    shell(RATCHET_HOME=original)
+    for _ in range(2):
+        lock_storage().close()
+    shell(RATCHET_HOME=shutil.copytree(original, tmp_path / "copy", symlinks=True))
+    with pytest.raises(Conflict, match="database of another Ratchet home"):
+        lock_storage()
+    shutil.rmtree(original)
+    lock_storage().close()
 
 
 @pytest.fixture
