@@ -25,7 +25,10 @@ _NO_CREDIT = re.compile(
     r"insufficient[_ ](quota|balance|credits?|funds)"
     r"|billing_(error|disabled|not_active|hard_limit)|budget (has been )?exceeded"
     r"|credit[_ ]balance[_ ](is too low|exhausted)|(spend|usage)_limit_(exceeded|reached)"
-    r"|exceeded_current_quota|specified [\w ]{0,20}usage limits|enable billing",
+    r"|exceeded_current_quota|specified [\w ]{0,20}usage limits|enable billing"
+    r"|credits are depleted|all available credits"
+    r"|(exceeded|reached) [\w ]{0,20}spending (cap|limit)"
+    r"|(?<![\w] )key limit exceeded|daily_quota|free-models-per-day|too many tokens per day",
     re.IGNORECASE,
 )
 # Gemini and xAI refuse a key with the status 400.
@@ -38,6 +41,7 @@ _TRANSIENT = re.compile(
     r"overloaded|rate.?limit|server_error|api_error|unavailable|resource_exhausted|timeout",
     re.IGNORECASE,
 )
+_CALLERS_CODE = re.compile("invalid|context_length")
 # Bedrock answers 424 when the model behind it fails.
 _TRANSIENT_STATUSES = (408, 409, 424, 429)
 _NOT_FOUND_STATUSES = (404, 405, 501)
@@ -139,10 +143,11 @@ def _error(error: Any) -> ProviderError:
     fields = object_at(error)
     names = [fields.get(key) for key in ("code", "type", "status", "status_code")]
     statuses = (int(str(name)) for name in names if re.fullmatch("[45][0-9][0-9]", str(name)))
+    code = next((name for name in map(string, names) if name and not name.isdecimal()), "")
     return ProviderError(
         string(fields.get("message") or fields.get("Message")) or str(error),
         next(statuses, None),
-        next((name for name in map(string, names) if name and not name.isdecimal()), ""),
+        "daily_quota" if gemini.exceeds_daily_quota(fields) else code,
     )
 
 
@@ -162,7 +167,7 @@ def status_of(http_status: int, error: ProviderError) -> int:
     """Return an error's status. One inside a successful reply is by default an outage."""
     if http_status >= 300:
         return http_status
-    is_callers = "invalid" in error.code and not _TRANSIENT.search(_words(error))
+    is_callers = _CALLERS_CODE.search(error.code) and not _TRANSIENT.search(_words(error))
     return error.status or (400 if is_callers else 503)
 
 

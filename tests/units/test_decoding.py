@@ -178,9 +178,24 @@ def test_no_body_makes_the_decoder_fail(body):
             assert isinstance(decode_request(api, body), ModelRequest)
 
 
+def gemini_quota(period):
+    violations = [{"quotaId": f"GenerateRequestsPer{period}PerProjectPerModel-FreeTier"}]
+    error = {"code": 429, "message": "You exceeded your current quota."}
+    return {"error": {**error, "details": [{"violations": violations}]}}
+
+
 @pytest.mark.parametrize(
     ("status", "body", "kind"),
     [
+        (429, gemini_quota("Day"), FailureKind.BILLING),
+        (429, [gemini_quota("Day")], FailureKind.BILLING),
+        (429, gemini_quota("Minute"), FailureKind.OUTAGE),
+        (429, {"error": {"message": "Your prepayment credits are depleted"}}, FailureKind.BILLING),
+        (429, {"error": "The team has reached its monthly spending limit"}, FailureKind.BILLING),
+        (403, {"error": {"message": "Key limit exceeded (total limit)"}}, FailureKind.BILLING),
+        (429, {"message": "Too many tokens per day, please wait"}, FailureKind.BILLING),
+        (429, {"message": "Too many tokens, please wait"}, FailureKind.OUTAGE),
+        (200, {"error": {"code": "context_length_exceeded"}}, FailureKind.BAD_REQUEST),
         (200, {"error": {"code": 429, "message": "Slow down"}}, FailureKind.OUTAGE),
         (200, {"type": "error", "error": {"type": "overloaded_error"}}, FailureKind.OUTAGE),
         (200, {"choices": [{"error": {"code": 502, "message": "Gone"}}]}, FailureKind.OUTAGE),

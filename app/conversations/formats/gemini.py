@@ -100,6 +100,15 @@ def read_reply(events: Sequence[JsonObject]) -> ModelReply:
     )
 
 
+def exceeds_daily_quota(error: JsonObject) -> bool:
+    """Return whether an error is about a day's quota. Only its details tell it from a minute's."""
+    return any(
+        "PerDay" in string(violation.get("quotaId"))
+        for detail in objects(error.get("details"))
+        for violation in objects(detail.get("violations"))
+    )
+
+
 def _usage(counts: JsonObject) -> Usage | None:
     if (prompt := count(counts.get("promptTokenCount"))) is None:
         return None

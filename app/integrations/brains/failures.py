@@ -45,7 +45,6 @@ def refusal(
     kind, status = kind_of(response.status_code, error), status_of(response.status_code, error)
     model, setting = f"The model {_described(endpoint)}", endpoint.setting
     detail = f"{status}: {_detail(endpoint, error.message)}"
-    # pydantic-ai also reads an error's details, such as that Gemini's quota is a day's.
     if kind is FailureKind.BILLING or isinstance(raised, ai.ModelQuotaExceededError):
         return BillingRefused(
             f"{model} refused for lack of credit or quota ({detail}). Check the account's billing."
