@@ -24,6 +24,8 @@ class Usage:
     service_tier: str = ""
     # What the provider says that it charged, as OpenRouter does.
     billed_usd: float | None = None
+    output_image_tokens: int = 0
+    file_searches: int = 0
 
     @property
     def tokens(self) -> int:

@@ -16,6 +16,7 @@ from app.conversations.decoding import (
     kind_of,
 )
 from app.conversations.messages import ChatMessage, ModelReply, ModelRequest, Role, ToolCall, Usage
+from app.domain.execution.gateway.pricing import has_unreported_cost
 from app.domain.execution.rollouts import ModelStep, conversation, summarise, tool_uses
 from app.integrations.brains.prices import cost_of, stated_prices
 from tests.support.billing_provider import SHAPES, Said, server_sent
@@ -226,6 +227,41 @@ def test_a_price_follows_the_bill():
     assert cost_of("openai/gpt-4.1", Usage(million, 0), "http://127.0.0.1:4000/v1") == 2
     assert cost_of("anything", Usage(1, 1, billed_usd=0.25)) == 0.25
     assert stated_prices("m=2/8/0.5")["m"].cost(Usage(2 * million, 0, million)) == 2.5
+
+
+GROUNDED = {"webSearchQueries": ["a", "b"], "groundingChunks": [{"web": {"uri": "c"}}]}
+DRAWN = {
+    "candidatesTokenCount": 1000,
+    "candidatesTokensDetails": [{"modality": "IMAGE", "tokenCount": 1000}],
+}
+
+
+@pytest.mark.parametrize(
+    ("model", "grounding", "counts", "usd"),
+    [
+        ("gemini-2.5-flash", GROUNDED, {}, 0.035),
+        ("gemini-2.5-flash", {"webSearchQueries": ["a"]}, {}, 0),
+        ("gemini-3-flash-preview", GROUNDED, {}, 2 * 0.014),
+        ("gemini-2.5-flash-image", {}, DRAWN, 0.03),
+    ],
+)
+def test_gemini_s_searches_and_images_are_priced(model, grounding, counts, usd):
+    body = {
+        "modelVersion": model,
+        "candidates": [{"groundingMetadata": grounding}],
+        "usageMetadata": {"promptTokenCount": 0, **counts},
+    }
+    usage = decode_reply(WireFormat.GEMINI, json.dumps(body).encode()).usage
+    assert cost_of(model, usage) == pytest.approx(usd)
+
+
+def test_openai_s_hosted_tools_are_priced_or_known_to_be_unreported():
+    body = {"output": [{"type": "file_search_call"}] * 2, "usage": {"input_tokens": 0}}
+    usage = decode_reply(WireFormat.OPENAI_RESPONSES, json.dumps(body).encode()).usage
+    assert cost_of("gpt-4.1", usage) == pytest.approx(0.005)
+    assert has_unreported_cost({"tools": [{"type": "image_generation"}]})
+    assert has_unreported_cost({"background": True})
+    assert not has_unreported_cost({"tools": [{"type": "function", "name": "code_interpreter"}]})
 
 
 def tool_loop(results):

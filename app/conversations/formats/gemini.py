@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from app.conversations.formats.fields import (
@@ -92,10 +93,12 @@ def read_reply(events: Sequence[JsonObject]) -> ModelReply:
         part for each in candidates for part in objects(object_at(each, "content").get("parts"))
     ]
     reported = [_usage(object_at(event, "usageMetadata")) for event in events]
+    usage = next(filter(None, reversed(reported)), None)
+    model = next(filter(None, (string(event.get("modelVersion")) for event in events)), None)
     return ModelReply(
         [*read_content({"role": "model", "parts": parts})][-1] if candidates else None,
-        next(filter(None, (string(event.get("modelVersion")) for event in events)), None),
-        next(filter(None, reversed(reported)), None),
+        model,
+        usage and replace(usage, web_searches=_billed_searches(candidates, model or "")),
         any(each.get("finishReason") == "MAX_TOKENS" for each in candidates),
     )
 
@@ -120,12 +123,26 @@ def _usage(counts: JsonObject) -> Usage | None:
         # Thoughts are counted apart by most models, and among the candidates by some.
         total - read if total > read else written,
         cache_read_tokens=tokens(counts, "cachedContentTokenCount"),
-        input_audio_tokens=sum(
-            tokens(detail, "tokenCount")
-            for detail in objects(counts.get("promptTokensDetails"))
-            if detail.get("modality") == "AUDIO"
-        ),
+        input_audio_tokens=_tokens_of(counts.get("promptTokensDetails"), "AUDIO"),
+        output_audio_tokens=_tokens_of(counts.get("candidatesTokensDetails"), "AUDIO"),
+        output_image_tokens=_tokens_of(counts.get("candidatesTokensDetails"), "IMAGE"),
     )
+
+
+def _tokens_of(details: Any, modality: str) -> int:
+    return sum(
+        tokens(each, "tokenCount") for each in objects(details) if each.get("modality") == modality
+    )
+
+
+def _billed_searches(candidates: Sequence[JsonObject], model: str) -> int:
+    """Gemini 3 bills each query. Earlier models bill once, if the search found a source."""
+    groundings = [object_at(each, "groundingMetadata") for each in candidates]
+    lists = (each.get("webSearchQueries") for each in groundings)
+    queries = {string(query) for each in lists if isinstance(each, list) for query in each} - {""}
+    if re.search(r"gemini-[12]\.", model):
+        return int(bool(queries) and any(each.get("groundingChunks") for each in groundings))
+    return len(queries)
 
 
 def _text(part: JsonObject) -> str:

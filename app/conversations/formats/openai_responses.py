@@ -57,11 +57,13 @@ def read_reply(events: Sequence[JsonObject]) -> ModelReply:
         for event in events
         if event.get("type") == "response.output_item.done"
     ]
-    searches = sum(item.get("type") == "web_search_call" for item in items)
+    kinds = [item.get("type") for item in items]
+    tier = string(response.get("service_tier"))
+    usage = read_usage(object_at(response, "usage"), tier, kinds.count("web_search_call"))
     return ModelReply(
         next((each for each in read_items(items)[::-1] if each.role is Role.ASSISTANT), None),
         string(response.get("model")) or None,
-        read_usage(object_at(response, "usage"), string(response.get("service_tier")), searches),
+        usage and replace(usage, file_searches=kinds.count("file_search_call")),
         object_at(response, "incomplete_details").get("reason") == "max_output_tokens",
     )
 

@@ -99,7 +99,9 @@ def _units(usage: Usage) -> "genai.Usage":
         "cache_write_1h_tokens": usage.cache_write_1h_tokens,
         "input_audio_tokens": usage.input_audio_tokens,
         "output_audio_tokens": usage.output_audio_tokens,
+        "output_image_tokens": usage.output_image_tokens,
         "web_searches": usage.web_searches,
+        "storage_searches": usage.file_searches,
     }
     return types.Usage(
         input_tokens=usage.input_tokens,

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
-from app.conversations import ModelRequest, Usage, WireFormat, object_at, string, tokens
+from app.conversations import ModelRequest, Usage, WireFormat, object_at, objects, string, tokens
 from app.domain.execution.gateway.routing import base_of
 from app.domain.tasks import Funds, TaskRun, asked_price
 from app.integrations.brains import Endpoint, Price, cost_of, stated_prices
@@ -24,6 +24,8 @@ _ATTACHMENT = re.compile(rb'[A-Za-z0-9+/=_-]{4000,}|"(image_url|file_id|fileUri|
 _TOKENS_AN_ATTACHMENT, _ATTACHMENT_BYTES_A_TOKEN = 5000, 10
 # These refer to input that the provider has stored.
 _STORED_INPUT = ("previous_response_id", "conversation", "cachedContent", "cached_content")
+# OpenAI runs these tools, and bills them apart from the usage that it reports.
+_UNREPORTED_TOOLS = ("image_generation", "code_interpreter")
 
 
 @dataclass(frozen=True)
@@ -119,6 +121,14 @@ class CostBound:
 
     def _tokens_for(self, usd: float) -> int:
         return int((usd - self._input_usd) / self._usd_a_token) if self._usd_a_token > 0 else 0
+
+
+def has_unreported_cost(body: dict[str, Any]) -> bool:
+    """Return whether a request may cost more than its reply's usage will show."""
+    # The reply to a request in the background comes before the model has run.
+    is_deferred = body.get("background") is True and body.get("stream") is not True
+    tools = objects(body.get("tools"))
+    return is_deferred or any(tool.get("type") in _UNREPORTED_TOOLS for tool in tools)
 
 
 def _most_input_tokens(raw: bytes) -> int:

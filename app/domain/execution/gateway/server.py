@@ -27,7 +27,13 @@ from app.core.errors import BillingRefused, RatchetError
 from app.core.retries import requested_wait
 from app.core.text import shorten
 from app.domain.execution.gateway import routing
-from app.domain.execution.gateway.pricing import CostBound, Grant, ModelCosts, Providers
+from app.domain.execution.gateway.pricing import (
+    CostBound,
+    Grant,
+    ModelCosts,
+    Providers,
+    has_unreported_cost,
+)
 from app.domain.execution.gateway.recording import Recording, RequestFailure
 from app.domain.execution.gateway.routing import is_free
 from app.domain.execution.gateway.upstream import (
@@ -229,7 +235,8 @@ class GatewayExchange:
                     out.api, self._request.model, out.url, out.served
                 )
                 self._estimate = CostBound(self._costs, self._request, out.body, out.raw)
-            elif not (self._is_free or (out.served and out.served.local)):
+            is_unpriced = has_unreported_cost(out.body) if out.api else not self._is_free
+            if is_unpriced and not (out.served and out.served.local):
                 allow_unpriced_request(self._providers.task, self._address)
             asked_at = time.monotonic()
             likely_usd = self._costs.highest_usd if self._costs else 0
