@@ -301,6 +301,10 @@ def test_a_redirect_takes_no_key_to_another_server(server):
     [
         {"content": "<think>It is red.</think>\nred"},
         {"content": "A cherry, so it is red.\n</think>\n\nred"},
+        {"content": "<think>Hm.</think>\n<think>It is red.</think>red"},
+        {"content": "<thought>It is red.</thought>red"},
+        {"content": "[THINK]It is red.[/THINK]red"},
+        {"content": "<|channel|>analysis<|message|>Hm.<|end|><|channel|>final<|message|>red"},
         {"content": "red", "reasoning_content": "It is red."},
         {"content": [{"type": "text", "text": "red"}]},
         {

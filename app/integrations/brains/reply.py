@@ -7,7 +7,13 @@ from typing import Any, Protocol
 from app.core.errors import Unavailable
 from app.integrations.brains.profile import ModelProfile
 
-_THINKING = re.compile(r"\A\s*<(think|thinking)>.*?(</\1>|\Z)", re.DOTALL)
+# The marks of each family of models, as a server without a parser for them passes them on.
+_THINKING = re.compile(
+    r"\A(\s*(<(?P<tag>think|thinking|thought|seed:think)>.*?(</(?P=tag)>|\Z)"
+    r"|\[THINK\].*?(\[/THINK\]|\Z)|◁think▷.*?(◁/think▷|\Z)"
+    r"|<\|channel\|>analysis.*?(<\|channel\|>final<\|message\|>|\Z)))+",
+    re.DOTALL,
+)
 # Some chat templates put the opening tag into the prompt, so that only the closing one is sent.
 # A tag in quotes or backticks is one that the answer speaks of.
 _END_OF_THINKING = re.compile(r"(?<![`'\"])</(think|thinking)>|</(think|thinking)>(?![`'\"])")
