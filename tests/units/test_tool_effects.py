@@ -62,6 +62,9 @@ unused = Agent(tools=[wipe])
         ("agent = Agent()\n@agent.tool\ndef balance(c): return c.deps.db.balance()", "balance"),
         ("agent = create_react_agent(model, await client.get_tools())", "get_tools"),
         ("agent = create(tools=[{'type': 'function', 'function': {'name': 'x'}}])", "x"),
+        ("def agent(info): return create(tools=info)", "those in `info`"),
+        ("def agent(s, info):\n s.info = info\n create(tools=s.info)", "those in `info`"),
+        ("every = [t.spec for t in load()]\nagent = create(tools=every)", "those in `every`"),
         ("class Mail(BaseTool):\n def _run(s): smtp.sendmail()\nagent = A(tools=[Mail()])", "Mail"),
     ],
 )

@@ -40,6 +40,7 @@ class RunPlan:
         self._draft = draft
         self._declared = draft.agent.declared
         self._consent = deepcopy(draft.remembered.consent) or Consent()
+        self._shown: list[str] = []
 
     @property
     def refused_files(self) -> list[str]:
@@ -109,10 +110,13 @@ class RunPlan:
         return optional if answer == _WITHOUT_ENV else []
 
     def _show(self, config: AgentConfig, runner: RunnerChoice) -> None:
-        """Announce the plan, and again whenever its files, tools or kind of runner change."""
-        tools = self._consent.write_tools
-        key = digest([config.is_prompt_only, runner.is_worth_keeping, config.copy, tools])
-        self._draft.task.announce(f"plan {key}", self._text(config, runner))
+        """Announce the plan, and again whenever its start, setup, files or tools change."""
+        start = _start(self._draft, config, runner)
+        key = digest([start, config.setup, config.copy, self._consent.write_tools])
+        if self._shown[-1:] != [key]:
+            self._shown.append(key)
+            # Numbered, since a later round may return to an earlier runner.
+            self._draft.task.announce(f"plan {len(self._shown)} {key}", self._text(config, runner))
 
     def _text(self, config: AgentConfig, runner: RunnerChoice) -> str:
         tools = {} if config.is_prompt_only else self._tools(runner)

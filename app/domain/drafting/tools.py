@@ -62,7 +62,15 @@ def _tools_at(code: ReachedCode, node: Node) -> Iterator[_Tool]:
         if re.search(r"\w*Tool\b", text_of(node).partition("\n")[0].partition("(")[2]):
             yield _defined(node)
     else:
-        yield from _tools_in(code, _value_given_as_tools(node), "", _DEEPEST)
+        value = _value_given_as_tools(node)
+        variable = last_name(value) if re.fullmatch(r"[\w$.]+", text_of(value)) else None
+        for name, body in _tools_in(code, value, "", _DEEPEST):
+            yield _held_by(name) if name == variable and not body else name, body
+
+
+def _held_by(variable: str) -> str:
+    """Return what the plan calls tools that a variable holds only at run time."""
+    return f"those in `{variable}`"
 
 
 def _value_given_as_tools(node: Node) -> Node | None:
@@ -86,7 +94,7 @@ def _tools_in(code: ReachedCode, value: Node | None, name: str, depth: int) -> I
     if value is None or value.type in _NOTHING:
         return
     if not depth:
-        yield name or last_name(value), None
+        yield _held_by(name or last_name(value)), None
     elif value.type in (*_LISTS, *_SEE_THROUGH):
         inner = value.named_children[:1] if value.type in _SEE_THROUGH else value.named_children
         for each in inner:
@@ -100,7 +108,7 @@ def _tools_in(code: ReachedCode, value: Node | None, name: str, depth: int) -> I
     elif last_name(value) and re.fullmatch(r"[\w$.]+", text_of(value)):
         yield from _tools_named(code, last_name(value), depth)
     else:
-        yield name or "tools that are chosen at run time", None
+        yield _held_by(name) if name else "tools that are chosen at run time", None
 
 
 def _tools_named(code: ReachedCode, name: str, depth: int) -> Iterator[_Tool]:
