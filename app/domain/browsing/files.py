@@ -44,7 +44,9 @@ _NAMED_LIKE_CASES = re.compile(
 _QUOTED = re.compile(r'"((?:[^"\\\n]|\\.)*)"|\'((?:[^\'\\\n]|\\.)*)\'|`([^`\n]*)`')
 _CELL_BORDER = re.compile(r"[|\t]|^\W*\w{0,20}[:=.)] |->|=>")
 _ESCAPE = re.compile(r"\\[nrt]")
-_WORD = re.compile(r"\w+")
+# Thai, Japanese and Chinese put no spaces between words, so two characters count as one.
+_UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[{_UNSPACED}]{{1,2}}|[^\W{_UNSPACED}]+")
 # One input of this many words is no coincidence, and neither are this many shorter ones.
 _TELLING_WORDS = 4
 _TELLING_INPUTS = 3
