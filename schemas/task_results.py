@@ -8,6 +8,8 @@ from enum import StrEnum
 from typing import Any, Literal
 from uuid import UUID
 
+from typing_extensions import TypedDict
+
 from schemas.verdicts import (
     HoldoutResult,
     Interval,
@@ -60,6 +62,14 @@ class PullResult:
     acquisition: AcquisitionReport
 
 
+class FilledFields(TypedDict, total=False):
+    """The new value of each field of a binding that changed. The others are left out."""
+
+    selector: dict[str, Any]
+    model: str
+    tools: list[str]
+
+
 @dataclass(frozen=True)
 class FilledBinding:
     """What an assessment learnt of one agent from its traces."""
@@ -67,8 +77,7 @@ class FilledBinding:
     agent_id: UUID
     name: str
     new: bool
-    # The new value of each field that changed: its selector, model or tools.
-    filled: dict[str, Any]
+    filled: FilledFields
 
 
 @dataclass(frozen=True)

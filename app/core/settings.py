@@ -1,5 +1,6 @@
 """Settings, read from the environment. docs/reference.md describes each."""
 
+from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cache
 from ipaddress import ip_address
@@ -19,6 +20,14 @@ DEFAULT_PORT = 8321
 
 def _unprefixed(name: str, default: Any = None, **options: Any) -> Any:
     return Field(default=default, validation_alias=name, **options)
+
+
+@dataclass(frozen=True)
+class ProviderAccess:
+    """A server's URL and its key. Without a URL it is the provider's own server."""
+
+    url: str | None
+    key: str | None = field(repr=False)
 
 
 class Settings(BaseSettings):
@@ -118,13 +127,13 @@ class Settings(BaseSettings):
         return [value for name, value in self if name.endswith("_key") and value]
 
     @property
-    def providers(self) -> dict[str, dict[str, str | None]]:
-        """The `url` and `key` of each provider for which either is set."""
+    def providers(self) -> dict[str, ProviderAccess]:
+        """The URL and key of each provider for which either is set."""
         pairs = {
-            str(name): {part: getattr(self, f"{name}_{part}") for part in ("url", "key")}
+            str(name): ProviderAccess(getattr(self, f"{name}_url"), getattr(self, f"{name}_key"))
             for name in HOSTED_PROVIDERS
         }
-        return {name: pair for name, pair in pairs.items() if any(pair.values())}
+        return {name: pair for name, pair in pairs.items() if pair.url or pair.key}
 
     @property
     def extra_hosts(self) -> set[str]:

@@ -7,7 +7,6 @@ from uuid import UUID
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.core.database import Json
 from app.core.errors import InvalidInput
 from app.core.text import first_of
 from app.domain.agents import Agent
@@ -17,7 +16,7 @@ from app.domain.production import recommend_for_regressions
 from app.domain.projects import Project
 from app.domain.tasks import ASSESS, AssessInput, Task, submit
 from app.domain.traces import trace_keys
-from app.integrations.brains import sealed_brain
+from app.integrations.brains import BrainFields, sealed_brain
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page_at
 from schemas.assessment import DEFAULT_DAYS, AssessSchema, RecommendationPageSchema
@@ -37,7 +36,7 @@ def assess_project(
     connection_id: UUID | None,
     trace_ids: list[str] | None,
     pull: bool,
-    brain: Json | None,
+    brain: BrainFields | None,
     auto_resume: bool,
     **options: Any,
 ) -> Task:

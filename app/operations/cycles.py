@@ -22,7 +22,7 @@ from app.domain.approvals import (
 )
 from app.domain.prompts import slugify
 from app.domain.tasks import Task
-from app.integrations.brains import sealed_brain
+from app.integrations.brains import BrainFields, sealed_brain
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
 from schemas.approvals import (
@@ -41,7 +41,7 @@ _COMPANIONS = ("trace", "learn", "nexus", "prompts", "relay")
 
 
 @operation("POST /api/cycle", request=StartCycleSchema, reply=TaskSchema, status=202)
-def start_cycle(context: Context, brain: Json | None) -> Task:
+def start_cycle(context: Context, brain: BrainFields | None) -> Task:
     """Run a cycle now: read health, escalate, follow up, and propose prompts for low rewards.
 
     It makes no prompt active, and its task waits up to 10 minutes for offline tests. It runs

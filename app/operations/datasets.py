@@ -24,7 +24,7 @@ from app.domain.datasets import (
 )
 from app.domain.projects import Project
 from app.domain.tasks import DRAFT_CASES, DraftCasesInput, Limits, Task, submit
-from app.integrations.brains import sealed_brain
+from app.integrations.brains import BrainFields, sealed_brain
 from app.integrations.case_files import DETAILS, WRITERS, ColumnChoice
 from app.operations.operation import Context, File, operation
 from app.operations.paging import Page, page
@@ -99,7 +99,7 @@ def add_dataset_from_brain(
     agent_id: UUID,
     dataset_id: UUID | None,
     max_cost_usd: float | None,
-    brain: Json | None,
+    brain: BrainFields | None,
     auto_resume: bool,
     **options: Any,
 ) -> Task:

@@ -8,7 +8,7 @@ from app.core.errors import Conflict, InvalidInput
 from app.domain.agents import Agent
 from app.domain.evaluation import Evaluator, latest_evaluator
 from app.domain.tasks import EVALUATE, EvaluateInput, Limits, Task, submit
-from app.integrations.brains import sealed_brain
+from app.integrations.brains import BrainFields, sealed_brain
 from app.operations.operation import Context, operation
 from schemas.evaluate import EvaluateSchema
 from schemas.tasks import TaskSchema
@@ -24,7 +24,7 @@ def evaluate(
     freeze_from: str | None,
     limits: Json,
     auto_resume: bool,
-    brain: Json | None,
+    brain: BrainFields | None,
     **options: Any,
 ) -> Task:
     """Start a task that scores a revision with the agent's frozen evaluator, and runs its checks.

@@ -8,7 +8,7 @@ from app.core.errors import Conflict, InvalidInput
 from app.domain.agents import Agent
 from app.domain.datasets import Dataset
 from app.domain.tasks import OPTIMIZE, GoInput, Limits, Task, submit
-from app.integrations.brains import sealed_brain
+from app.integrations.brains import BrainFields, sealed_brain
 from app.operations.operation import Context, operation
 from schemas.agents import GoSchema
 from schemas.tasks import TaskSchema
@@ -21,7 +21,7 @@ def go(
     limits: Json,
     auto_resume: bool,
     dataset_id: UUID | None,
-    brain: Json | None,
+    brain: BrainFields | None,
     **options: Any,
 ) -> Task:
     """Start a task that searches for a better version of an agent, and verifies it.

@@ -10,7 +10,7 @@ from app.domain.regressions import RegressionCheck, retire_regression_check
 from app.domain.repairs import brain_for, require_own_issue, require_repairable
 from app.domain.tasks import FIX, FixInput, Limits, Task, submit
 from app.domain.traces import cite, get_trace
-from app.integrations.brains import sealed_brain
+from app.integrations.brains import BrainFields, sealed_brain
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
 from schemas.repairs import (
@@ -31,7 +31,7 @@ def fix(
     trace_id: str | None,
     limits: Json,
     auto_resume: bool,
-    brain: Json | None,
+    brain: BrainFields | None,
     **options: Any,
 ) -> Task:
     """Start a task that reproduces a bug with a regression check, and tries up to three repairs.

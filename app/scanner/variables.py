@@ -120,11 +120,6 @@ def with_companions(names: Collection[str]) -> list[str]:
     return list(dict.fromkeys([*names, *(name for each in providers for name in each.companions)]))
 
 
-def provider_keys(names: Iterable[str]) -> list[str]:
-    """Return those of these variables that hold a provider's key."""
-    return [name for name in names if any(name in each.keys for each in _PROVIDERS)]
-
-
 def variables_read(sources: Iterable[str]) -> list[str]:
     """Return the variables that these sources read by name, without Ratchet's own."""
     found = (match for source in sources for match in _READS_VARIABLE.findall(source))

@@ -18,8 +18,9 @@ from app.core.model_names import (
     ModelName,
     ModelProvider,
 )
+from app.core.settings import ProviderAccess
 from app.domain.changes.rewriting import UnusableReply, prompt_in
-from app.integrations.brains.access import EXAMPLE_URLS, HostedAccess, ProviderAccess
+from app.integrations.brains.access import EXAMPLE_URLS, HostedAccess
 from app.integrations.brains.client import ModelClient
 from app.integrations.brains.endpoint import DEFAULT_URLS
 from app.integrations.brains.profile import ModelProfile, profile_of

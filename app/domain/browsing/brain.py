@@ -80,7 +80,8 @@ class BrowsingBrain:
                 self._brain.takes_tools = False
                 break
             messages.append(reply.tool_turn)
-            for call, result in self._results(read_message(reply.tool_turn).tool_calls, room):
+            calls = read_message(dict(reply.tool_turn)).tool_calls
+            for call, result in self._results(calls, room):
                 messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
                 if result != _NO_ROOM:
                     findings.append(f"{call.name} {shorten(json.dumps(call.arguments), 200)}")

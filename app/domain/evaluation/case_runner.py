@@ -100,6 +100,13 @@ class Throttle:
 
 
 @dataclass(frozen=True)
+class _StoredRollout:
+    """What the record of an agent's call holds. The rollout itself has a table of its own."""
+
+    rollout_id: UUID
+
+
+@dataclass(frozen=True)
 class CaseRun:
     """One run of one case by one version of the agent."""
 
@@ -177,18 +184,20 @@ class CaseRunner:
 
     def _attempt(self, case_run: CaseRun, attempt: int, tries_made: int) -> RolloutRow:
         request, made = self._request(case_run), list[RolloutRow]()
-        recorded = self._task.recorded_call(CallKind.AGENT, request, attempt)
+        recorded = self._task.recorded_call(CallKind.AGENT, request, attempt, _StoredRollout)
         if recorded is None:
             with self._throttle.permit(), self.runners.runner(case_run.version) as runner:
                 pay = partial(self._pay, runner, case_run, made)
                 most_usd = runner.most_usd(case_run.case.input)
-                recorded = self._task.call(CallKind.AGENT, request, attempt, pay, most_usd)
+                recorded = self._task.call(
+                    CallKind.AGENT, request, attempt, pay, most_usd, _StoredRollout
+                )
                 for row in made:
                     self._pace(case_run, row, tries_made)
         if made:
             return made[0]
         with transaction() as session:
-            return RolloutRow.get(session, recorded["rollout_id"])
+            return RolloutRow.get(session, recorded.rollout_id)
 
     def _pace(self, case_run: CaseRun, row: RolloutRow, tries_made: int) -> None:
         if row.ending is not Ending.RETRYABLE:
@@ -197,7 +206,9 @@ class CaseRunner:
         most = TRIES + OUTAGE_TRIES * self._waits_longer(case_run, row)
         self._throttle.refused(retry_pause(tries_made if tries_made < most else 0, row.retry_after))
 
-    def _pay(self, runner: Runner, case_run: CaseRun, made: list[RolloutRow]) -> Paid:
+    def _pay(
+        self, runner: Runner, case_run: CaseRun, made: list[RolloutRow]
+    ) -> Paid[_StoredRollout]:
         case, environment = case_run.case, self._environment
         rollout = runner.ask(f"case-{case.id.hex[:12]}", case.input, case_run.run)
         environment.require_open()
@@ -208,4 +219,4 @@ class CaseRunner:
         # Where other runs of the agent were priced, a crash before the first request was free.
         if not (row.requests or row.ending is Ending.ANSWERED or spend.cost_usd is None):
             cost_usd = cost_usd or 0.0
-        return Paid({"rollout_id": str(row.id)}, cost_usd, tokens, row)
+        return Paid(_StoredRollout(row.id), cost_usd, tokens, row)

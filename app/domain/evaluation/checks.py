@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from app.core.text import mask, shorten
@@ -68,10 +68,10 @@ def run_check(
     setup = environment.config.setup
     request = {"check": check.id, "revision": revision, "example": example, "setup": setup}
 
-    def pay() -> Paid:
-        return Paid(asdict(_run_once(task, environment, check, revision, example)))
+    def pay() -> Paid[CheckRun]:
+        return Paid(_run_once(task, environment, check, revision, example))
 
-    return CheckRun(**task.call(CallKind.AGENT, request, repeat, pay))
+    return task.call(CallKind.AGENT, request, repeat, pay, returns=CheckRun)
 
 
 def first_failure(

@@ -62,7 +62,7 @@ def messages_for(
             {"role": role, "content": _filled(text, template, values)} for role, text in turns
         ]
     if is_chat(rest):
-        return [*messages, *({"role": m["role"], "content": m["content"]} for m in case_input)]
+        return [*messages, *(Message(role=m["role"], content=m["content"]) for m in case_input)]
     if rest is not None:
         messages.append({"role": "user", "content": as_text(rest)})
     elif not any(message["role"] == "user" for message in messages):

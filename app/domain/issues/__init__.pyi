@@ -18,7 +18,11 @@ from .models import (
     Review as Review,
     SpanPattern as SpanPattern,
 )
-from .recommendations import Recommendation as Recommendation, recommend as recommend
+from .recommendations import (
+    Recommendation as Recommendation,
+    RecommendedRequest as RecommendedRequest,
+    recommend as recommend,
+)
 from .recording import RecordedIssues as RecordedIssues
 from .reviews import (
     accept_rule as accept_rule,

@@ -7,18 +7,17 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, cast
 from uuid import UUID
 
 from sqlalchemy.orm import Session
 
-from app.core.database import Json
 from app.domain.agents import Agent, AgentOrigin, agents_of, is_same_name
 from app.domain.issues.runs import Run, tool_name
 from app.domain.issues.selection import TraceOwners
 from app.domain.projects import Project
 from app.domain.traces import Selector, Trace
-from schemas.task_results import FilledBinding
+from schemas.task_results import FilledBinding, FilledFields
 
 _LONGEST_NAME = 200
 # Some frameworks make one up for an unnamed agent, anew at each start.
@@ -60,18 +59,22 @@ def fill_bindings(session: Session, project_id: UUID, runs: Iterable[Run]) -> li
     _fill_models_and_tools(agents, profiles)
     changes = []
     for agent in agents:
-        old = before.get(agent.id, {})
-        if filled := {key: new for key, new in _binding(agent).items() if new != old.get(key)}:
+        old = before.get(agent.id, FilledFields())
+        if changed := {key: new for key, new in _binding(agent).items() if new != old.get(key)}:
+            filled = cast(FilledFields, changed)
             changes.append(FilledBinding(agent.id, agent.name, agent.id not in before, filled))
     return changes
 
 
-def _binding(agent: Agent) -> Json:
-    return {
-        "selector": agent.selector and agent.selector.given,
-        "model": agent.model,
-        "tools": agent.tools or None,
-    }
+def _binding(agent: Agent) -> FilledFields:
+    binding = FilledFields()
+    if agent.selector:
+        binding["selector"] = agent.selector.given
+    if agent.model is not None:
+        binding["model"] = agent.model
+    if agent.tools:
+        binding["tools"] = agent.tools
+    return binding
 
 
 def _fill_models_and_tools(agents: list[Agent], profiles: list[_TraceProfile]) -> None:

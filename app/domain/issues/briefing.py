@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from app.core.database import Json
 from app.core.text import as_data
 from app.core.unknowns import without_none
 from app.domain.issues.models import Issue
@@ -94,8 +93,13 @@ class Briefer:
         )
         return briefing
 
-    def evidence(self, facts: Json, runs: Sequence[Run], flagged: Mapping[str, set[str]]) -> str:
-        """Return the records alone, for another request. `facts` must be masked already."""
+    def evidence(
+        self, facts: dict[str, str], runs: Sequence[Run], flagged: Mapping[str, set[str]]
+    ) -> str:
+        """Return the records alone, for another request.
+
+        `facts` are texts that are masked already, under any labels that the model should read.
+        """
         records = [as_data(facts)]
         for run in runs:
             own = flagged.get(run.trace.trace_id, set())

@@ -7,7 +7,6 @@ from uuid import UUID
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.core.database import Json
 from app.core.text import counted
 from app.domain.agents import Agent, agents_of
 from app.domain.issues.models import DIAGNOSIS, Issue, IssueState, Severity
@@ -15,6 +14,15 @@ from app.domain.issues.rules import RULES, Remedy
 from app.domain.issues.summaries import RECENT, IssueSummary, summarise_issues
 
 _WEIGHTS = {Severity.HIGH: 9, Severity.MEDIUM: 3, Severity.LOW: 1}
+
+
+@dataclass(frozen=True)
+class RecommendedRequest:
+    """The HTTP request that carries out a recommendation."""
+
+    method: str
+    path: str
+    body: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -40,17 +48,13 @@ class Recommendation:
         return "fix" if self.remedy is Remedy.FIX else "go"
 
     @property
-    def request(self) -> Json | None:
+    def request(self) -> RecommendedRequest | None:
         """The HTTP request that starts it, or None without an agent."""
         if self.agent is None:
             return None
         is_fix = self.remedy is Remedy.FIX
         body = {"issue_id": str(self.issue_ids[0])} if is_fix else {"goal": self.remedy.value}
-        return {
-            "method": "POST",
-            "path": f"/api/agents/{self.agent.id}/{self.action}",
-            "body": body,
-        }
+        return RecommendedRequest("POST", f"/api/agents/{self.agent.id}/{self.action}", body)
 
 
 def recommend(session: Session, project_id: UUID) -> list[Recommendation]:

@@ -1,7 +1,6 @@
 """Recalls lessons for a task, and records what its brain made of them."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 from uuid import UUID
 
 from sqlalchemy import func, or_, select
@@ -38,11 +37,11 @@ class Recalled:
         """Return the briefing, shortened for a model that follows only short requests."""
         return lesson_briefing(self.lessons, profile.is_tiny)
 
-    def ask(self, brain: Answerer, prompt: str, **options: Any) -> BrainReply:
+    def ask(self, brain: Answerer, prompt: str, max_tokens: int | None = None) -> BrainReply:
         """Ask with the lessons in the prompt, and return the reply without its remarks."""
         if not self.lessons:
-            return brain.ask(prompt, **options)
-        reply = brain.ask(f"{self.briefing_for(brain.profile)}\n\n{prompt}", **options)
+            return brain.ask(prompt, max_tokens=max_tokens)
+        reply = brain.ask(f"{self.briefing_for(brain.profile)}\n\n{prompt}", max_tokens=max_tokens)
         return replace(reply, text=self.settle(reply.answer))
 
     def settle(self, text: str) -> str:

@@ -13,11 +13,10 @@ from sqlalchemy import ColumnElement, select
 from sqlalchemy.dialects.postgresql import distinct_on
 from sqlalchemy.orm import Session
 
-from app.core.database import Json
 from app.core.locks import hold
 from app.core.text import digest
 from app.domain.agents import Agent
-from app.domain.issues import Recommendation
+from app.domain.issues import Recommendation, RecommendedRequest
 from app.domain.memory import LessonEvidence, LessonKind, improvement_key, write_lesson
 from app.domain.notifications import raise_alert
 from app.domain.production.deployments import deployments_of, revisions_of
@@ -239,11 +238,11 @@ class Regression(Recommendation):
     observation_id: UUID
 
     @property
-    def request(self) -> Json | None:
+    def request(self) -> RecommendedRequest | None:
         """The request to send. For Go, its details describe the regression."""
         request = super().request
         if request and self.action == "go":
-            request["body"]["details"] = f"{self.title}. {self.reason}"
+            request.body["details"] = f"{self.title}. {self.reason}"
         return request
 
 

@@ -93,8 +93,10 @@ class MeteredBrain:
 
         The same prompt again is a new call, unless it comes with the same `repeat`.
         """
-        given = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
-        messages = [{**each, "content": self.masked(each["content"])} for each in given]
+        given = [Message(role="user", content=prompt)] if isinstance(prompt, str) else prompt
+        messages: list[Message] = [
+            {**each, "content": self.masked(each["content"])} for each in given
+        ]
         request = self._request(messages, max_tokens, tools)
         if repeat is None:
             with self._counting:

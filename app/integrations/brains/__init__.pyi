@@ -2,6 +2,7 @@ from .access import (
     EXAMPLE_URLS as EXAMPLE_URLS,
     SELF_HOSTED as SELF_HOSTED,
     BrainChoice as BrainChoice,
+    BrainFields as BrainFields,
     HostedAccess as HostedAccess,
     chosen_brain as chosen_brain,
     or_stored as or_stored,

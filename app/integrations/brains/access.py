@@ -5,13 +5,13 @@ A URL and a key always stay together, so that no key goes to another's server.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import NotRequired, TypedDict
 from urllib.parse import quote, urlsplit
 
 from app.core.encryption import decrypt, encrypt
 from app.core.errors import InvalidInput
 from app.core.model_names import ModelName, ModelProvider
-from app.core.settings import is_loopback, settings
+from app.core.settings import ProviderAccess, is_loopback, settings
 from app.integrations.brains.endpoint import AWS_HOST, DEFAULT_URLS, Endpoint
 from app.integrations.brains.prices import Price, stated_prices
 
@@ -25,14 +25,6 @@ EXAMPLE_URLS = {
     ModelProvider.AZURE: "https://RESOURCE.openai.azure.com",
     ModelProvider.BEDROCK: "https://bedrock-runtime.us-east-1.amazonaws.com",
 }
-
-
-@dataclass(frozen=True)
-class ProviderAccess:
-    """A server's URL and its key. Without a URL it is the provider's own server."""
-
-    url: str | None
-    key: str | None = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -170,7 +162,20 @@ class BrainChoice:
         return bool(self.providers) and not (self.model or self.url or self.encrypted_key)
 
 
-def sealed_brain(brain: Mapping[str, Any] | None) -> BrainChoice | None:
+class _AccessFields(TypedDict):
+    url: str | None
+    key: str | None
+
+
+class BrainFields(_AccessFields):
+    """A request's `brain` field, with its keys in plain text."""
+
+    model: str | None
+    prices: NotRequired[str | None]
+    providers: NotRequired[dict[str, _AccessFields]]
+
+
+def sealed_brain(brain: BrainFields | None) -> BrainChoice | None:
     """Return the choice in a request's `brain` field, with its keys encrypted."""
     if not brain:
         return None
@@ -205,10 +210,7 @@ def chosen_brain(
     given = settings()
     name, main = given.model, ProviderAccess(given.model_url, given.model_key)
     prices = given.model_prices
-    providers = {
-        ModelProvider(provider): ProviderAccess(**each)
-        for provider, each in given.providers.items()
-    }
+    providers = {ModelProvider(provider): each for provider, each in given.providers.items()}
     if choice:
         prices = choice.prices or prices
         providers |= {ModelProvider(key): _opened(each) for key, each in choice.providers.items()}

@@ -16,10 +16,10 @@ def history_of(messages: Sequence[Message]) -> list[ai.ModelMessage]:
     history: list[ai.ModelMessage] = []
     tool_names: dict[str | None, str] = {}
     for given in messages:
-        message = read_message(given)
+        message = read_message(dict(given))
         tool_names |= {call.id: call.name for call in message.tool_calls}
-        if given.get("native"):
-            history += ai.ModelMessagesTypeAdapter.validate_json(given["native"])
+        if native := given.get("native"):
+            history += ai.ModelMessagesTypeAdapter.validate_json(native)
         elif message.role is Role.ASSISTANT:
             history.append(_response(message))
         else:

@@ -2,7 +2,9 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NotRequired, Protocol
+
+from typing_extensions import TypedDict
 
 from app.core.errors import Unavailable
 from app.integrations.brains.profile import ModelProfile
@@ -18,8 +20,18 @@ _THINKING = re.compile(
 # A tag in quotes or backticks is one that the answer speaks of.
 _END_OF_THINKING = re.compile(r"(?<![`'\"])</(think|thinking)>|</(think|thinking)>(?![`'\"])")
 
-# As in OpenAI's chat API: a `role`, and a `content` that is text or a list of parts.
-Message = dict[str, Any]
+
+class Message(TypedDict):
+    """A message to or from a model, as in OpenAI's chat API."""
+
+    role: str
+    # Text, or a list of parts.
+    content: Any
+    tool_calls: NotRequired[list[dict[str, Any]]]
+    tool_call_id: NotRequired[str | None]
+    # The turn as its provider gave it, in pydantic-ai's JSON.
+    native: NotRequired[str | None]
+
 
 # The tiny call that checks a model's URL, name and key. No API allows a shorter limit.
 PROBE: list[Message] = [{"role": "user", "content": "Reply with one word: ok"}]

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Collection, Iterable
+from dataclasses import asdict
 
 import click
 
@@ -30,8 +31,8 @@ def shell_brain() -> Json | None:
         "url": settings().model_url,
         "key": settings().model_key,
     }
-    if settings().providers:
-        brain["providers"] = settings().providers
+    if providers := settings().providers:
+        brain["providers"] = {name: asdict(access) for name, access in providers.items()}
     if stated_prices(settings().model_prices) and any(brain.values()):
         brain["prices"] = settings().model_prices
     return brain if any(brain.values()) else None

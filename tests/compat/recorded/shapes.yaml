@@ -782,7 +782,12 @@ FilledBinding:
   .agent_id: {type: string, required: true, format: uuid}
   .name: {type: string, required: true}
   .new: {type: boolean, required: true}
-  .filled: {type: object, required: true}
+  .filled: {type: object, required: true, shape: FilledFields}
+FilledFields:
+  .selector: {type: object}
+  .model: {type: string}
+  .tools: {type: array}
+  .tools.*: {type: string}
 Fix:
   .auto_resume: {type: boolean, default: false}
   .issue_id: {type: null string, format: uuid}

@@ -41,17 +41,19 @@ class ScoreCommand:
         given = _given(case, rollout)
         request = [self._config.score_command, self._config.scorer_files, given]
         for attempt in range(_TRIES * second_try, _TRIES * (second_try + 1)):
-            recorded = self._task.call(CallKind.SCORER, request, attempt, lambda: self._pay(given))
-            if recorded["score"] is not None:
+            grade = self._task.call(
+                CallKind.SCORER, request, attempt, lambda: self._pay(given), returns=Grade
+            )
+            if grade.score is not None:
                 break
-        return Grade(**recorded)
+        return grade
 
-    def _pay(self, given: Json) -> Paid:
+    def _pay(self, given: Json) -> Paid[Grade]:
         with self._environment.metered(self._open()) as command:
             grade = self._run(command, given)
         self._environment.require_open()
         feedback = shorten(mask(grade.feedback, self._environment.secrets), 1000)
-        return Paid({"score": grade.score, "feedback": feedback})
+        return Paid(Grade(grade.score, feedback))
 
     def _run(self, command: Command, given: Json) -> Grade:
         pipes = Pipes(command, self._task.processes, _OUTPUT_CAP)

@@ -2,8 +2,9 @@
 
 import json
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import dataclass
 from functools import partial
+from typing import cast
 
 from app.conversations import amount
 from app.core.errors import Unavailable
@@ -64,6 +65,21 @@ Reply with one JSON object and nothing else:
 _SHORTEST_QUOTE = 5
 
 
+@dataclass(frozen=True)
+class _Outage(Grade):
+    """No grade, because the judge's server was busy."""
+
+    retry_after: float | None
+
+
+@dataclass(frozen=True)
+class _Quote:
+    quote: str
+
+
+_RESPONSE = cast(type[Grade], _Outage | Grade)
+
+
 class Judge:
     """The scorer that asks a model."""
 
@@ -102,12 +118,14 @@ class Judge:
                 attempt,
                 partial(self._pay, messages, attempt),
                 reserve_usd=self._model.most_usd(messages),
+                returns=_RESPONSE,
             )
-            is_outage, asked_to_wait = "retry_after" in recorded, recorded.get("retry_after")
-            if recorded["score"] is not None:
+            is_outage = isinstance(recorded, _Outage)
+            asked_to_wait = recorded.retry_after if isinstance(recorded, _Outage) else None
+            if recorded.score is not None:
                 break
         self._waits_out_outages = not is_outage
-        return Grade(recorded["score"], recorded["feedback"])
+        return Grade(recorded.score, recorded.feedback)
 
     def finds_required(self, case: Case, text: str) -> bool:
         """Return whether the judge can quote words of the rubric that ask for this text.
@@ -121,17 +139,17 @@ class Judge:
             {"role": "user", "content": mask(data, self._environment.secrets)},
         ]
 
-        def pay() -> Paid:
+        def pay() -> Paid[_Quote]:
             reply = self._model.ask(messages, 0, _SECONDS)
             said = read_json(reply.answer)
             quote = said.get("required_by") if isinstance(said, dict) else None
             return Paid(
-                {"quote": quote if isinstance(quote, str) else ""}, reply.cost_usd, reply.tokens
+                _Quote(quote if isinstance(quote, str) else ""), reply.cost_usd, reply.tokens
             )
 
         most_usd = self._model.most_usd(messages)
-        recorded = self._task.call(CallKind.JUDGE, [self._name, messages], 0, pay, most_usd)
-        quote = normalise(recorded["quote"]).strip(".")
+        recorded = self._task.call(CallKind.JUDGE, [self._name, messages], 0, pay, most_usd, _Quote)
+        quote = normalise(recorded.quote).strip(".")
         return len(quote) >= _SHORTEST_QUOTE and quote in normalise(rubric)
 
     def _messages(self, case: Case, rollout: Rollout) -> list[Message]:
@@ -154,16 +172,15 @@ class Judge:
             rubric = own if rubric == REFERENCE_RUBRIC else f"{rubric}\n\n{own}"
         return rubric
 
-    def _pay(self, messages: list[Message], seed: int) -> Paid:
+    def _pay(self, messages: list[Message], seed: int) -> Paid[Grade]:
         try:
             reply = self._model.ask(messages, seed, _SECONDS)
         except Unavailable as error:
-            failure = asdict(Grade(None, f"The judge failed. {error}"))
+            failure = f"The judge failed. {error}"
             if isinstance(error, Busy):
-                failure["retry_after"] = error.wait_seconds
-                return Paid(failure, self._model.refusal_usd())
-            return Paid(failure)
-        return Paid(asdict(_grade_in(reply)), reply.cost_usd, reply.tokens)
+                return Paid(_Outage(None, failure, error.wait_seconds), self._model.refusal_usd())
+            return Paid(Grade(None, failure))
+        return Paid(_grade_in(reply), reply.cost_usd, reply.tokens)
 
 
 def _grade_in(reply: BrainReply) -> Grade:

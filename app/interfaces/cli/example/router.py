@@ -18,6 +18,7 @@ tracer = trace.get_tracer("router")
 
 
 def route(client: openai.OpenAI, ticket: str) -> str:
+    """Return the queue that the model names for a ticket."""
     messages = deepcopy(MESSAGES)
     messages[-1]["content"] = messages[-1]["content"].replace("{ticket}", ticket)
     with tracer.start_as_current_span("chat") as span:
@@ -61,6 +62,7 @@ def export_traces() -> None:
 
 
 def main() -> None:
+    """Answer each ticket on standard input."""
     if os.environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"):
         export_traces()
     client = openai.OpenAI()
