@@ -18,6 +18,7 @@ from app.domain.traces.gaps import downtimes, note_running
 from app.domain.traces.models import Uptime
 from tests.support.fake_providers import provider_fixture  # noqa: F401
 from tests.support.fake_providers.server import Run
+from tests.support.in_process import assert_refused_and_kept, begun_by_another_version
 from tests.support.production import NEW, OLD, Live, call, live_fixture, work  # noqa: F401
 
 BRAIN = {"model": "openai:scripted", "url": "http://127.0.0.1:9/v1"}
@@ -122,6 +123,18 @@ def test_auto_resume_lifts_that(live):
 
     assert [(task["id"], task["state"]) for task in live.tick()] == [(str(task_id), "succeeded")]
     assert live.alerts() == []
+
+
+def test_a_check_that_another_version_began_fails_and_blocks_no_other(live):
+    live.watch(auto_resume=True)
+    begun_by_another_version(kill_its_check(live))
+
+    (refused,) = live.tick()
+
+    assert_refused_and_kept(refused)
+    assert live.on("get_monitor")["blocking_task_id"] is None
+    # The first tick backs off, as after any failure.
+    assert [task["state"] for task in live.tick() + live.tick(24)] == ["succeeded"]
 
 
 def test_one_check_that_pulls_and_one_that_does_not_are_handed_out_at_a_time(live, provider):

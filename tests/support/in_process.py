@@ -1,6 +1,7 @@
 """Tasks, agents and operations on the `database` fixture, with this process as the worker."""
 
 from pathlib import Path
+from uuid import UUID
 
 from app.core.broker import Queue
 from app.core.database import transaction
@@ -11,6 +12,7 @@ from app.domain.projects.models import Project
 from app.domain.tasks import lifecycle
 from app.domain.tasks.budget import Limits
 from app.domain.tasks.metered_brain import open_brain
+from app.domain.tasks.models import Step, Task
 from app.domain.tasks.run import TaskRun, claim
 from app.domain.tasks.workflows import Workflow
 from app.integrations.brains.access import HostedAccess
@@ -30,6 +32,20 @@ def resumed(task):
         with transaction() as session:
             action(session, task.id, "Test")
     return TaskRun(claim(task.id))
+
+
+def begun_by_another_version(task_id):
+    """Makes a task one that another version began, with a step that this one does not know."""
+    with transaction() as session:
+        Task.get(session, task_id).workflow_version += 1
+        session.add(Step(task_id=task_id, name="unknown", result={"done": True}))
+
+
+def assert_refused_and_kept(task):
+    assert task["state"] == "failed"
+    assert "Another version of Ratchet began this task" in task["error"]
+    with transaction() as session:
+        assert session.get(Step, (UUID(task["id"]), "unknown")).result == {"done": True}
 
 
 def scripted_brain(task, model, name="openai:scripted", prices=None):

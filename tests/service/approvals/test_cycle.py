@@ -15,6 +15,7 @@ from app.domain.tasks.execution import execute
 from app.domain.tasks.models import Task, TaskState
 from app.domain.tasks.run import TaskRun
 from app.domain.tasks.workflows import CYCLE, PROPOSAL_TRIAL
+from tests.support.in_process import assert_refused_and_kept, begun_by_another_version
 from tests.support.installs import wait_until
 from tests.support.loops import BETTER, PROMPT
 from workers.workflows import cycle, cycle_proposals
@@ -227,6 +228,16 @@ def test_cycles_are_scheduled_once_the_loop_is_used_and_past_an_interrupted_one(
     loop.set(CYCLE_ENABLED="false")
     assert cycles_after(days=1) == 4
     assert loop.cycle()["agents"]["unknown"] == 1
+
+
+def test_a_cycle_that_another_version_began_fails_and_blocks_no_other(loop):
+    loop.struggling()
+    old = loop.post("/api/cycle")
+    begun_by_another_version(UUID(old["id"]))
+
+    assert_refused_and_kept(loop.work_on(old))
+
+    assert loop.proposal()["text"] == BETTER
 
 
 def test_a_rejections_reason_is_a_lesson_that_the_next_proposal_sees(loop):
