@@ -151,3 +151,10 @@ def shorten(text: str, limit: int) -> str:
 def counted(count: int, noun: str) -> str:
     """Return a count with its noun, such as "1 case" or "2 cases"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def after_reasoning(text: str) -> str:
+    """Return what follows a model's reasoning. A closing tag inside a JSON string ends nothing."""
+    if re.match(r'\s*(?:```\w*\s*)?\[?\s*\{\s*"', text):
+        return text
+    return re.split(r"</(?:think|thinking|thought|reasoning)>", text)[-1]

@@ -85,6 +85,20 @@ def among(monkeypatch):
         ("At 3:45", "3:45", "4:45"),
         ("答案是42。", "42", "4"),
         ({"total": 42}, 42, 4),
+        ("0,125", "0.125", "125"),
+        ("Etwa 3,14159", "3.14159", "14159"),
+        ("1.5 \N{MULTIPLICATION SIGN} 10⁻³", "0.0015", "10"),
+        ("5²", "5^2", "5"),
+        ("\N{NON-BREAKING HYPHEN}5", "-5", "5"),
+        ("$1.2B", "1200000000", "1.2"),
+        ("USD100", "100", "0"),
+        ("12 ± 0.5", "12", "0.5"),
+        ("It gets 5 out of 7 right.", "5", "7"),
+        ("The answer is not 5, it is 7.", "7", "5"),
+        ("It is 7, not 5.", "7", "5"),
+        ("### Final Answer\n18\n\nI used 2 steps.", "18", "2"),
+        ('{"result": 12, "confidence": 0.9}', "12", "0.9"),
+        ("<thinking>The answer is 5.</thinking>7", "7", "5"),
     ],
 )
 def test_numbers_are_read_as_models_write_them(output, right, wrong):
@@ -95,6 +109,7 @@ def test_numbers_are_read_as_models_write_them(output, right, wrong):
     "output",
     [
         "41 or 42",
+        "42, if not 41",
         "It is 42, or maybe 41.",
         "42 (or 41)",
         "Either 41 apples or 42 apples.",
@@ -292,3 +307,15 @@ def test_feedback_words_an_assertion_as_a_demand():
 def test_a_schema_that_refers_to_another_file_leaves_the_case_unscored():
     asserted = [{"type": "is-json", "value": {"$ref": "other.json"}}]
     assert score("assertions", "{}", assertions=asserted) is None
+
+
+def test_a_curly_apostrophe_is_an_apostrophe():
+    output = "I can\N{RIGHT SINGLE QUOTATION MARK}t say."
+    assert score("contains", output, "can't say") == 1
+    forbidden = [{"type": "not-icontains", "value": "I can't"}]
+    assert score("assertions", output, assertions=forbidden) == 0
+
+
+def test_a_draft_in_the_reasoning_is_no_answer():
+    assert json_values_in('<think>```json\n{"a": 2}\n```</think>{"a": 1}') == [{"a": 1}]
+    assert json_values_in('```json\n{"a": "</think>"}\n```') == [{"a": "</think>"}]

@@ -99,8 +99,9 @@ def _occurs(kind: str, value: Any, output: Any) -> bool:
         return text.lstrip().startswith(value)
     if kind == "regex":
         return bool(regex.search(value, text, timeout=REGEX_SECONDS))
-    fold = normalise if kind.startswith("i") else searchable
-    found = (fold(each) in fold(text) for each in (value if isinstance(value, list) else [value]))
+    fold = normalise if kind.startswith("i") else str
+    values = value if isinstance(value, list) else [value]
+    found = (fold(searchable(each)) in fold(searchable(text)) for each in values)
     return all(found) if kind.endswith("-all") else any(found)
 
 

@@ -5,6 +5,8 @@ import re
 from contextlib import suppress
 from typing import Any
 
+from app.core.text import after_reasoning
+
 _OPENING_FENCE = re.compile(r"```[A-Za-z5]*\s*")
 _CLOSING_FENCE = re.compile(r"\s*(?:```|\Z)")
 _START = re.compile(r'\{\s*["}]|\[\s*[-"{\[\d]')
@@ -41,11 +43,12 @@ def read_json(value: Any) -> Any:
 
 def json_values_in(value: Any) -> list[Any]:
     """Return the JSON that a text gives: as `read_json` does, or each object and list in prose."""
-    whole = read_json(value)
+    if not isinstance(value, str):
+        return [value]
+    text = after_reasoning(value)
     # An object in the prose beside a fenced block is an example, and no second answer.
-    if whole is not None or not isinstance(value, str):
+    if (whole := read_json(text)) is not None:
         return [whole]
-    text = value.rpartition("</think>")[2]
     found: list[Any] = []
     position = 0
     for _ in range(_MOST_ATTEMPTS):

@@ -35,6 +35,7 @@ _LETTERS_THAT_ARE_WORDS = {
     "i": r"(?i:i)(?=\W*$|[).:,]| or\b)",
 }
 _MOST_PATTERNS = 500
+_PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2010", "''\"\"-")
 
 Span = tuple[int, int]
 
@@ -50,7 +51,7 @@ class Label:
     @cached_property
     def key(self) -> str:
         """What makes two labels the same."""
-        return self.value if self.is_pattern else normalise(self.value)
+        return self.value if self.is_pattern else normalise(searchable(self.value))
 
     @cached_property
     def names_words(self) -> bool:
@@ -185,8 +186,8 @@ def asserted_labels(assertion: Assertion) -> list[Label]:
 
 
 def searchable(value: Any) -> str:
-    """Return text in which width and spacing make no difference."""
-    return one_line(unicodedata.normalize("NFKC", as_text(value)))
+    """Return text in which width, spacing and the style of quotes make no difference."""
+    return one_line(unicodedata.normalize("NFKC", as_text(value))).translate(_PLAIN_PUNCTUATION)
 
 
 def _spans(label: Label, text: str) -> list[Span]:

@@ -8,12 +8,18 @@ from itertools import pairwise
 
 from text_to_num import alpha2digit
 
+from app.core.text import after_reasoning
+
 # A long output's answer stands near its end.
 _LONGEST = 20_000
-_SCALES = {"thousand": 3, "k": 3, "million": 6, "m": 6, "billion": 9, "bn": 9, "trillion": 12}
+_SCALES = {
+    "hundred": 2, "thousand": 3, "k": 3, "million": 6, "m": 6, "billion": 9, "bn": 9, "b": 9,
+    "trillion": 12,
+}  # fmt: skip
 _CURRENCY = "[$€£¥₹]"
 _DIGITS = r"""
-      \d{1,3}(?:,\d{2,3})*,\d{3}(?![\d])(?:\.\d+)?
+      (?<!\d,)(?:0,\d{3}|\d+,\d{4,})(?![\d]|[,.]\d)
+    | \d{1,3}(?:,\d{2,3})*,\d{3}(?![\d])(?:\.\d+)?
     | \d{1,3}(?:[ \xa0\u202f\u2009'\u2019]\d{3})+(?![\d/])(?:[.,]\d+)?
     | \d{1,3}(?:\.\d{3})+,\d+ | \d{1,3}(?:\.\d{3}){2,}(?![\d.]\d)
     | (?<!\d,)\d+,\d{1,2}(?![\d]|[,.]\d)
@@ -34,7 +40,9 @@ _NUMBER = re.compile(
       | (?:(?P<whole>\d+)\ (?:and\ )?)?(?P<top>\d+(?:\.\d+)?)\ ?/\ ?(?P<bottom>0*[1-9]\d*)
       | (?P<digits>{_DIGITS})(?:[eE](?P<exponent>[-+]?\d{{1,3}})(?!\d))?
     )
-    (?:\ ?(?P<scale>(?i:thousand|million|billion|trillion|bn)|(?<=\d)k|(?(currency)[KM]|(?!)))\b)?
+    (?:\ ?(?P<scale>
+        (?i:hundred|thousand|million|billion|trillion|bn) | (?<=\d)k | (?(currency)[KMB]|(?!))
+    )\b)?
     (?P<percent>\ ?(?:%|(?i:per\ ?cent)\b))?
     """,
     re.VERBOSE,
@@ -42,7 +50,9 @@ _NUMBER = re.compile(
 _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
-        (r"[\u2212\u2013]", "-"),
+        (r"[\u2010-\u2013\u2212\uff0d]", "-"),
+        (r"\b(?:USD|EUR|GBP|INR|Rs\.?)(?=\d)", "$"),
+        (r"(?<=\d) ?(?:±|\+/-|\\pm) ?\d+(?:\.\d+)?", ""),
         (r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]*)\}", r"\1"),
         (r"\{,\}", ","),
         (r"\\[,!;]|\\left|\\right|\\[()\[\]]|\^\{?\\circ\}?", ""),
@@ -54,6 +64,7 @@ _REWRITES = [
         (r"(?<=\d) ?(?:\\times|\\cdot|[\u00d7x*]) ?10\^\{?([-+]?\d{1,3})\}?", r"e\1"),
     )
 ]
+_SUPERSCRIPT = re.compile(r"(?<=\d)⁻?[⁰¹²³⁴-⁹]+")
 _VULGAR_FRACTION = re.compile("[¼-¾⅐-⅞]")
 _PRONOUN = re.compile(
     r"(?i)\b(?:no|the|this|that|which|any|each|every) one\b|\bone (?:of|can|could|would|might)\b"
@@ -62,16 +73,18 @@ _WORD_FRACTION = re.compile(r"\b(\d+|a)[ -](?:(half|halves)|(quarters?)|(\d+)(?:
 _BOXED = re.compile(r"\\(?:boxed|fbox)\s*\{((?:[^{}]|\{[^{}]*\})*)\}")
 _MARKER = re.compile(
     r"(?im)(?:\banswer\b[*_ ]*(?:is\b|would be\b|:|=)|^####(?=[ \t]*[-$\d][^A-Za-z\n]*$)"
-    r"|<answer>|\"answer\":)[\s:*_$]*?(?=[^\s:*_])"
+    r"|^[#*_ ]*(?:final )?answer[*_ ]*$|<answer>|\"answer\":)[\s:*_$]*?(?=[^\s:*_])"
 )
 _CORRECTION = re.compile(r"(?i)\b(?:final|wait|actually|correct\w*|mistake|instead|so|therefore)\b")
 _SENTENCE_END = re.compile(r"[.!?](?=\s|$)|\n")
 _REFERENCE = re.compile(
-    r"(?i)\b(?:step|page|section|equation|eq\.|figure|table|line|rule|note|confidence:?)\s*#?$"
+    r"(?i)\b(?:step|page|section|equation|eq\.|figure|table|line|rule|note|confidence[\"*:]*"
+    r"|not|out of)\s*#?$"
 )
 _ASIDE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 _OR = re.compile(
-    r"(?i)\b(?:or|maybe|perhaps|possibly|alternatively|(?:could|might|may) (?:also )?be)\b"
+    r"(?i)\b(?:or|maybe|perhaps|possibly|alternatively|if not"
+    r"|(?:could|might|may) (?:also )?be)\b"
 )
 _RANGE = re.compile(r"(?i)\s*(?:-|to)\s*")
 _LIST = re.compile(r"(?i)[\s,;|*-]*(?:and)?\s*")
@@ -106,7 +119,7 @@ def answers_in(text: str) -> list[StatedNumber]:
 
     A box counts first, then what follows "the answer is", and else the last number.
     """
-    text = _plain(text.rpartition("</think>")[2][-_LONGEST:])
+    text = _plain(after_reasoning(text)[-_LONGEST:])
     if boxed := [it for box in _BOXED.findall(text) for it in _last(box, _numbers(box))]:
         return _distinct(boxed)
     numbers = _numbers(text)
@@ -129,6 +142,7 @@ def is_one_number(text: str) -> bool:
 
 
 def _plain(text: str) -> str:
+    text = _SUPERSCRIPT.sub(lambda it: "^" + unicodedata.normalize("NFKC", it[0]), text)
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
     text = _VULGAR_FRACTION.sub(lambda it: " " + unicodedata.normalize("NFKC", it[0]), text)
@@ -161,7 +175,7 @@ def _value(found: re.Match[str]) -> Fraction | None:
         value = int(found["whole"] or 0) + Fraction(found["top"]) / int(found["bottom"])
     else:
         digits = re.sub(r"[^\d.,]", "", found["digits"])
-        if re.search(r"\..*,|,(?:\d{1,2}|\d{4,})$", digits) or digits.count(".") > 1:
+        if re.search(r"\..*,|^0,\d+$|,(?:\d{1,2}|\d{4,})$", digits) or digits.count(".") > 1:
             digits = digits.replace(".", "").replace(",", ".")
         value = Fraction(digits.replace(",", "")) * Fraction(10) ** int(found["exponent"] or 0)
     value *= Fraction(10) ** _SCALES.get((found["scale"] or "").lower(), 0)
@@ -205,7 +219,7 @@ def _main(text: str, numbers: list[StatedNumber]) -> list[StatedNumber]:
         each
         for each in numbers
         if each.start not in asides
-        and not _REFERENCE.search(text[max(each.start - 15, 0) : each.start])
+        and not _REFERENCE.search(text[max(each.start - 20, 0) : each.start])
     ]
     return main or numbers
 
