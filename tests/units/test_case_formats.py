@@ -85,17 +85,18 @@ def test_a_space_after_a_quote_is_read():
         "question,correctAnswer,output",
         "question,human_label,label",
         "question,answer,solution",
+        "inputs,expectations,outputs",
         "question,expected_queue,answer",
     ],
 )
 def test_two_columns_that_could_be_the_answer_are_a_question(header):
-    content, rivals = f"{header}\nq,first,second\n", header.split(",")[1:]
+    content, (asked_in, *rivals) = f"{header}\nq,first,second\n", header.split(",")
     with pytest.raises(AmbiguousColumns) as asked:
         read(content)
     assert asked.value.candidates == rivals
     file = read(content, choice=ColumnChoice(expected=rivals[0]))
     assert file.rows[0].expected == "first"
-    assert vars(file.columns) == {"input": "question", "expected": rivals[0], "group": None}
+    assert vars(file.columns) == {"input": asked_in, "expected": rivals[0], "group": None}
 
 
 @pytest.mark.parametrize("other", ["answer_id", "output_tokens", "is_correct", "labelled_by"])
@@ -151,6 +152,12 @@ def test_a_recorded_chat_gives_history_a_label_and_tool_calls():
             "non_preferred_output": [assistant("even")],
         },
         {"item": {"input": "7", "label": "odd"}},
+        {"prompt": [user("7")], "completion": [assistant("odd")]},
+        {"input": {"messages": [user("7")]}, "output": assistant("odd")},
+        {"input": [user("7"), assistant("odd")]},
+        {"messages": [user("7"), assistant("<think>Not even.</think>\nodd")]},
+        {"messages": [user("7")], "category": "odd"},
+        {"question": "7", "answers": [{"text": "odd", "answer_start": 3}]},
         {"conversations": [{"from": "human", "value": "7"}, {"from": "gpt", "value": "odd"}]},
         {
             "contents": [
@@ -459,3 +466,20 @@ def test_the_new_formats_are_found_in_a_repository_and_settings_are_not():
     found = ["a.evalset.json", "cases.yml", "evals/a.yaml", "promptfooconfig.yaml", "tests.yaml"]
     others = ["compose.yaml", "tests/cassettes/a.yaml", ".github/workflows/test.yml"]
     assert sorted(likely_case_files(found + others, "bot.py")) == found
+
+
+@pytest.mark.parametrize(
+    "cell", ["['odd', 'Odd']", "['odd' 'Odd']", "{'text': ['odd', 'Odd'], 'answer_start': [1, 2]}"]
+)
+def test_accepted_answers_as_pandas_writes_them(cell):
+    assert cases(table(["input", "answers"], ["7", cell])) == [
+        {"input": "7", "expected": "odd", "also_accepted": ["Odd"]}
+    ]
+
+
+def test_a_tag_beside_a_chat_with_a_reply_is_a_question():
+    content = lines({"messages": [user("7"), assistant("odd")], "category": "maths"})
+    with pytest.raises(AmbiguousColumns) as asked:
+        read(content)
+    chosen = [read(content, choice=ColumnChoice(expected=it)) for it in asked.value.candidates]
+    assert [file.rows[0].expected for file in chosen] == ["maths", "odd"]

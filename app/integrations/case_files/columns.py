@@ -16,6 +16,7 @@ DETAILS = ("also_accepted", "assertions", "turns", "user", "expected_tools", "to
 ANSWER_LISTS = (
     "ideal", "answers", "accepted answers", "acceptable answers", "correct answers",
     "expected answers", "gold answers", "golden answers", "reference answers",
+    "ideal answers", "valid answers", "ground truths",
 )  # fmt: skip
 ASSERTION_COLUMN = re.compile(r"__expected\d*|_expected\d*", re.IGNORECASE)
 _USUAL = {
@@ -37,7 +38,8 @@ _CHATS = ("messages", "conversations", "conversation", "contents")
 # A column with one of these words may hold the answer, unless it also has one of the next.
 _ANSWER_WORDS = re.compile(
     r"\b(?:expected|truths?|groundtruth|gt|gold|golden|correct|corrected|right|true|ideal|desired"
-    r"|reference|targets?|labels?|answers?|solution|outputs?|response|reply|completion)\b"
+    r"|reference|targets?|labels?|answers?|solution|outputs?|response|reply|completion"
+    r"|expectations?|annotation)\b"
 )
 _ABOUT_AN_ANSWER = re.compile(
     r"^(?:is|has|non|num|n) |\b(?:ids?|url|source|tokens?|length|count|time|ms|date|at|by|score"
@@ -53,6 +55,8 @@ _PREFIXED = re.compile(r"(input|output)s?[._].+")
 _HOLDS = {"input": "the agent's input", "expected": "the expected answer", "group": "the group"}
 # As a choice for `expected` or `group`: no column holds it.
 NO_COLUMN = "none"
+# As a choice for `expected`: the chat itself holds it.
+LAST_REPLY = "the last assistant message"
 # What Ratchet's exports add. The first says how a row's cells were made safe.
 STORED_AS = "stored_as"
 EXPORTED = (STORED_AS, "split", "source", "origin", "model_labelled", "production_answer")
@@ -277,7 +281,7 @@ def _expected(names: list[str], taken: list[int], where: str) -> list[int]:
 
 def _chosen(names: list[str], chosen: str | None, where: str) -> list[int]:
     plain = [plain_name(name) for name in names]
-    if not chosen or (chosen == NO_COLUMN and NO_COLUMN not in plain):
+    if not chosen or (chosen in (NO_COLUMN, LAST_REPLY) and chosen not in plain):
         return []
     found = []
     for name in [chosen] if chosen in names else chosen.split(","):

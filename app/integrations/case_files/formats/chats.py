@@ -16,7 +16,7 @@ from app.conversations import (
     objects,
     string,
 )
-from app.core.text import as_text
+from app.core.text import after_reasoning, as_text
 from app.integrations.case_files.details import expected_call, from_json_cell, unsupported
 from app.integrations.case_files.rows import CaseRow, JsonObject, ReadContext
 
@@ -49,6 +49,13 @@ def read_chat(value: Any, where: str) -> list[RecordedMessage] | None:
     return [each for message in messages for each in _decoded(message, where)]
 
 
+def ends_in_a_reply(value: Any) -> bool:
+    """Return whether a value is a chat, or one message, whose last word is the assistant's."""
+    messages = value.get("messages", [value]) if isinstance(value, dict) else value
+    last = messages[-1] if isinstance(messages, list) and messages else None
+    return _in_usual_form(last).get("role") in ("assistant", "model")
+
+
 def chat_row(row: CaseRow, chat: Sequence[RecordedMessage]) -> CaseRow:
     """Return a case that asks the chat's last question, with what came before it as history.
 
@@ -58,7 +65,7 @@ def chat_row(row: CaseRow, chat: Sequence[RecordedMessage]) -> CaseRow:
     end = asked[-1] + 1 if asked else len(chat)
     replies = [each for each in chat[end:] if each.message.role is Role.ASSISTANT]
     last = replies[-1] if replies and replies[-1].is_example else None
-    label = last.message.text.strip() if last and not last.message.tool_calls else None
+    label = _answer(last) if last and not last.message.tool_calls else None
     calls = [call for each in chat for call in each.message.tool_calls]
     names = {call.id: call.name for call in calls}
     results = {
@@ -97,7 +104,7 @@ def with_reply(row: CaseRow, where: str) -> CaseRow:
     calls = [call for each in chat[max(asked, default=0) :] for call in each.message.tool_calls]
     return replace(
         row,
-        expected=chat[-1].message.text.strip() or None,
+        expected=_answer(chat[-1]) or None,
         expected_tools=[expected_call(vars(it), where) for it in calls] or row.expected_tools,
     )
 
@@ -126,6 +133,10 @@ def without_shared_instructions(rows: list[CaseRow], context: ReadContext) -> li
         return replace(row, input=messages[0]["content"] if is_text else messages)
 
     return [finished(row) if row.is_recorded else row for row in rows]
+
+
+def _answer(reply: RecordedMessage) -> str:
+    return after_reasoning(reply.message.text).strip()
 
 
 def _instructions(row: CaseRow) -> list[JsonObject]:

@@ -4,8 +4,11 @@ Besides plain tables and JSON, these are OpenAI's evals and fine-tuning files, A
 files, and the dataset exports of LangSmith, Langfuse and Braintrust.
 """
 
+import ast
+import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -15,7 +18,9 @@ from app.core.text import as_text
 from app.integrations.case_files.columns import (
     ANSWER_LISTS,
     EXPORTED,
+    LAST_REPLY,
     STORED_AS,
+    AmbiguousColumns,
     CaseColumns,
     Platform,
     header_tests,
@@ -23,11 +28,19 @@ from app.integrations.case_files.columns import (
     recognise,
 )
 from app.integrations.case_files.details import from_json_cell, with_answers, with_details
-from app.integrations.case_files.formats.chats import chat_row, read_chat, with_reply
+from app.integrations.case_files.formats.chats import (
+    chat_row,
+    ends_in_a_reply,
+    read_chat,
+    with_reply,
+)
 from app.integrations.case_files.rows import CaseRecords, CaseRow, ReadContext, Rows, TableRow
 from app.integrations.case_files.writers import from_cell
 
 _LANGSMITH_PREFIX = re.compile(r"inputs?[._]")
+# Beside a chat with a reply, such a column may only describe the chat.
+_TAGS = ("category", "class", "intent", "queue", "label")
+_LONGEST_LITERAL = 20_000
 
 
 def read_columnar(records: CaseRecords, context: ReadContext) -> Rows:
@@ -112,12 +125,25 @@ def _picked(line: int, values: Sequence[Any], columns: CaseColumns, where: str) 
         {name: cell(names.index(name)) for name in further},
     )
     if plain_name(columns.expected_name) in ANSWER_LISTS:
-        answers = from_json_cell(row.expected)
-        # SQuAD and its followers write {"text": […], "answer_start": […]}.
-        answers = answers.get("text", answers) if isinstance(answers, dict) else answers
+        answers = _answers_in(row.expected)
         row = with_answers(row, answers) if isinstance(answers, list) else row
     details = {name: cell(index) for name, index in columns.details.items()}
     return with_details(row, details, where) if details else row
+
+
+def _answers_in(cell: Any) -> Any:
+    """Return a cell's list of accepted answers, if it holds one."""
+    answers = from_json_cell(cell)
+    # pandas writes a list as Python prints it.
+    if isinstance(answers, str) and answers.startswith(("['", '["', "[{'", "{'")):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            # Python would join the items of NumPy's ['a' 'b'] into one text.
+            listed = re.sub(r"""(?<=[^\s,\[]['"])\s+(?=['"])""", ", ", answers[:_LONGEST_LITERAL])
+            answers = json.loads(json.dumps(ast.literal_eval(listed), allow_nan=False))
+    # SQuAD writes {"text": […], "answer_start": […]}, or a list with such an object for each.
+    if isinstance(answers, list):
+        return [it.get("text") if "answer_start" in object_at(it) else it for it in answers]
+    return answers.get("text", answers) if isinstance(answers, dict) else answers
 
 
 def _key(index: int, columns: CaseColumns) -> str:
@@ -128,7 +154,10 @@ def _key(index: int, columns: CaseColumns) -> str:
 def _interpreted(row: CaseRow, columns: CaseColumns, where: str, context: ReadContext) -> CaseRow:
     """Open the wrappers and recorded chats of the formats that have them."""
     is_openai = plain_name(columns.expected_name) in ("ideal", "preferred output")
-    if not (columns.platform or columns.holds_chats or is_openai):
+    # Under Ratchet's own name, a message is the answer itself.
+    reply = row.input if columns.expected is None and not row.has_label else row.expected
+    has_reply = columns.expected_name != "expected" and ends_in_a_reply(reply)
+    if not (columns.platform or columns.holds_chats or is_openai or has_reply):
         return row
     if columns.platform is Platform.LANGSMITH:
         row = _unwrapped(row, where)
@@ -140,11 +169,15 @@ def _interpreted(row: CaseRow, columns: CaseColumns, where: str, context: ReadCo
         if columns.holds_chats and isinstance(value, list) and any(map(object_at, value)):
             raise InvalidInput(f"{where} has a message without a known `role`, or no `content`.")
         return row
+    name, chosen = columns.expected_name, context.choice.expected
+    if not chosen and plain_name(name) in _TAGS and ends_in_a_reply(value):
+        problem = f"{where} has `{name}`, and a chat that ends in a reply."
+        raise AmbiguousColumns("expected", [name, LAST_REPLY], problem)
     asked = chat_row(row, chat)
-    if context.choice.expected and row.expected is None:
+    if chosen and chosen != LAST_REPLY and row.expected is None:
         return replace(asked, expected=None, expected_tools=None)
     if row.expected is None and asked.has_label:
-        context.took("expected", "the last assistant message")
+        context.took("expected", LAST_REPLY)
     return asked
 
 
