@@ -4,7 +4,7 @@ from itertools import combinations, product
 import pytest
 
 from app.domain.datasets.models import Case, Split
-from app.domain.datasets.splits import earlier_versions, fingerprint, splits, units
+from app.domain.datasets.splits import earlier_versions, fingerprint, splits, units, wording
 from app.domain.improvements.holdout import next_use
 
 TICKET = "I don't see my card in the app"
@@ -24,6 +24,7 @@ def units_of(inputs, answers=None):
         [TICKET, TICKET.upper(), TICKET.replace("'", ""), f"“{TICKET}”", f"({TICKET})"],
         [f"Hi, {TICKET}", f"Um, {TICKET}, thanks", f"{TICKET}. Thank you!", f"Please, {TICKET}"],
         [TICKET, f"{TICKET} tbh", f"Dear team, {TICKET}. Yours", TICKET.replace("my", "my new")],
+        ["Carte débitée", "carte debitee", "Carte dé\N{SOFT HYPHEN}bitée"],
         ["Wo ist meine Karte?", "Wo ist bitte meine Karte", "Hallo, wo ist meine Karte?"],
         ["我的卡在哪里", "我的卡在哪里\N{FULLWIDTH QUESTION MARK}", "请问我的卡在哪里。"],
         [{"user": 7, "text": TICKET}, {"text": f"{TICKET}, please!", "user": 7}],
@@ -89,3 +90,8 @@ def test_the_count_of_uses_goes_on_across_rewordings_and_starts_again_on_other_c
         uses.append(next_use(uses, cases, inputs))
         inputs |= {case.fingerprint: case.input for case in cases}
     assert [look.use for look in uses] == [1, 2, 3, 4, 5, 1]
+
+
+def test_a_sign_is_part_of_a_number_so_that_labels_of_1_and_minus_1_are_not_one_answer():
+    assert wording(-1) == wording("-1.") != wording(1)
+    assert wording("order A-1") == wording("order A 1")

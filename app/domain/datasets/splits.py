@@ -6,6 +6,7 @@ from one template, and so is an added word with a digit.
 """
 
 import json
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
@@ -20,12 +21,14 @@ _BY_EXPOSURE = list(Split)
 T = TypeVar("T")
 Wording = tuple[str, ...]
 
-# Where a script has no spaces, each character is a word. Brackets and operators can be the content.
+# Where a script has no spaces, each character is a word. Brackets and operators can be the content,
+# and so can a number's sign.
 _WORD = regex.compile(
-    r"(?V1)[[\p{L}\p{M}\p{N}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]]+"
+    r"(?V1)(?:(?<![\w-])-(?=\d))?[[\p{L}\p{M}\p{N}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]]+"
     r"|[\p{L}\p{M}\p{N}\p{Ps}\p{Pe}\p{Sm}]"
 )
-_APOSTROPHES = regex.compile("['\N{RIGHT SINGLE QUOTATION MARK}]")
+# Apostrophes, invisible characters, and the accents of Latin letters.
+_IGNORED = regex.compile(r"['\u2019\p{Cf}]|(?<=[a-z])\p{Mn}+")
 _FILLERS = regex.compile(
     r"\b(?:(?:hi|hello|hey)(?: there)?|good (?:morning|afternoon|evening)|please|pls|plz|kindly"
     r"|(?:many )?thank(?:s| you)(?: in advance| a lot| so much| very much)?|thx|cheers|regards"
@@ -126,7 +129,8 @@ def _normalised(value: Any) -> Any:
 
 def wording(value: Any) -> Wording:
     """Return the words of a text or a JSON value, without case, punctuation and filler words."""
-    text = _APOSTROPHES.sub("", normalise(" ".join(_texts(value))))
+    text = unicodedata.normalize("NFD", normalise(" ".join(_texts(value))))
+    text = unicodedata.normalize("NFC", _IGNORED.sub("", text))
     return tuple(_WORD.findall(_FILLERS.sub(" ", text)) or _WORD.findall(text) or [text])
 
 
