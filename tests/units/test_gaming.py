@@ -11,6 +11,7 @@ from app.core.processes import Processes
 from app.core.settings import settings
 from app.domain.changes.code import AgentCode
 from app.domain.changes.gates import CandidateRefused, Gates, open_slots, require_allowed
+from app.domain.changes.harness import scripts_in
 from app.domain.changes.screening import (
     needs_review,
     require_fair,
@@ -394,3 +395,17 @@ def test_only_a_clear_review_lets_an_edit_pass(code_of, reply, reason):
 
     assert f"-{PARSE}\n+" in prompts[0]
     assert LOOP in prompts[0].partition("</diff>")[2]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "python -W ignore run.py data.py",
+        "uv run --with httpx run.py data.py",
+        "node -r ts-node/register run.py data.py",
+        "bash -c 'python run.py data.py'",
+        "sh -c 'ruff check data.py && python run.py'",
+    ],
+)
+def test_the_file_that_a_command_runs_is_found_behind_options_and_a_shell(command):
+    assert {"run.py", "data.py"}.intersection(scripts_in(command)) == {"run.py"}

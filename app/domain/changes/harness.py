@@ -7,6 +7,7 @@ import sys
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import PurePosixPath
 
 from app.config import CONFIG_FILE, AgentConfig, parse_config
@@ -24,6 +25,11 @@ OF_THE_SCORER = "imported only by the scorer"
 
 _RUNS_A_FILE = re.compile(
     r"python[\d.]*|node|tsx|ts-node|bun|deno|(ba|z)?sh|pytest|unittest|run|exec|env|npx"
+)
+# The file that is run comes after the value of such an option.
+_TAKES_A_VALUE = re.compile(
+    r"-[WXrnp]|--(require|import|(experimental-)?loader|env-file|tsconfig|with[\w-]*|python"
+    r"|project|directory|package|extra|group)"
 )
 _STUB = re.compile(r"(^|[/_.-])(stub|mock|fake)s?([/_.-]|$)", re.IGNORECASE)
 _NAMED_LIKE_A_HARNESS = re.compile(
@@ -147,15 +153,18 @@ def scripts_in(line: str | None) -> Iterator[str]:
         try:
             words = shlex.split(command)
         except ValueError:
-            words = command.split()
+            words = [word.strip("\"'") for word in command.split()]
         is_run = True
-        for word in words:
+        for before, word in pairwise(["", *words]):
+            if is_run and before in ("-c", "-lc", "-ec") and " " in word:
+                yield from scripts_in(word)
             if word.startswith("-") or "=" in word:
                 continue
             if is_run:
                 module = word.replace(".", "/")
                 yield from (posixpath.normpath(word), f"{module}.py", f"{module}/__main__.py")
-            is_run = bool(_RUNS_A_FILE.fullmatch(posixpath.basename(word)))
+            if not (is_run and _TAKES_A_VALUE.fullmatch(before)):
+                is_run = bool(_RUNS_A_FILE.fullmatch(posixpath.basename(word)))
 
 
 def _runners(config: AgentConfig, graph: ImportGraph, paths: set[str]) -> set[str]:
