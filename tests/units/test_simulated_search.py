@@ -145,3 +145,10 @@ def test_the_count_of_uses_goes_on_from_where_fresh_cases_started_it_again():
     for count in (50, 50, 50, 55, 160, 160, 170, 50):
         uses.append(next_use(uses, cases(Split.HOLDOUT, 0, count), {}))
     assert [look.use for look in uses] == [1, 2, 3, 4, 1, 2, 3, 8]
+
+
+def test_a_proposer_for_which_no_calls_were_left_is_named():
+    project = Project(lambda prompt, case: scored(case % 2), 40, 40)
+    found = project.go(replace(always("Better"), has_examples=True), make_plan(80, 40, 40)).findings
+    assert found.notes == ["No calls were left to try reflection. Raise the limits for that."]
+    assert found.why_none.endswith(found.notes[0])

@@ -100,6 +100,7 @@ def run_search(
         return SearchResult([], reason, [], has_searched=False)
     # A candidate that is begun should be able to finish its race.
     last_start = plan.search_calls - plan.validation_calls + 1
+    left_out: list[Proposer] = []
     try:
         with budget.holding_back(plan.verification_calls(1)):
             state.measure_baseline()
@@ -108,8 +109,11 @@ def run_search(
             ):
                 return SearchResult([], _NOT_CONFIRMED, [], has_searched=False)
             for index, proposer in enumerate(proposers):
-                if state.is_solved or state.calls >= last_start:
-                    continue
+                if state.is_solved:
+                    break
+                if state.calls >= last_start:
+                    left_out = proposers[index:]
+                    break
                 weights = [each.weights[goal] for each in proposers[index:]]
                 share = (last_start - state.calls) * weights[0] / (sum(weights) or 1)
                 try:
@@ -120,13 +124,27 @@ def run_search(
     except BudgetSpent as spent:
         limit = str(spent)
         state.notes.append(f"The search stopped at {limit}, of which verification has a share.")
+    untried = _describe_untried(left_out, context)
+    state.notes.extend(untried)
     finalists = _choose_finalists(state, plan, budget)
     return SearchResult(
         [str(finalist.attempt.id) for finalist in finalists if finalist.attempt],
-        None if finalists else why_none(state, limit),
+        None if finalists else " ".join([why_none(state, limit), *untried]),
         state.notes,
         brain_outage(state.attempts),
     )
+
+
+def _describe_untried(left_out: list[Proposer], context: ProposerContext) -> list[str]:
+    """Return a sentence on the proposers for which no calls were left, if there are any."""
+    names = [
+        each.name
+        for each in left_out
+        if any(each.weights.values())
+        and (each.name != code_edits.NAME or code_edits.has_code(context.workspace))
+    ]
+    listed = " or ".join(names)
+    return [f"No calls were left to try {listed}. Raise the limits for that."] if names else []
 
 
 def _choose_finalists(state: SearchState, plan: Plan, budget: SearchBudget) -> list[Candidate]:

@@ -33,11 +33,18 @@ is started, and the statements that print its replies. Keep nothing from one cas
 {earlier}"""
 
 
+def has_code(workspace: EditingContext | None) -> bool:
+    """Return whether the agent has code that an edit may change."""
+    return workspace is not None and any(
+        map(language_of, AgentCode(workspace.environment, workspace.owned_paths).editable)
+    )
+
+
 def propose(state: SearchState, context: ProposerContext) -> None:
     """Propose edits of the leader, so that a gain in code adds to a better prompt."""
     workspace = context.workspace
     assert workspace
-    if not any(map(language_of, AgentCode(workspace.environment, workspace.owned_paths).editable)):
+    if not has_code(workspace):
         return
     if state.is_solved or state.calls >= context.until_calls or not _may_edit(state, workspace):
         return
