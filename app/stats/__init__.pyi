@@ -1,4 +1,4 @@
-from .baseline import OUTAGE_HOURS as OUTAGE_HOURS, USUAL_RHYTHMS as USUAL_RHYTHMS
+from .baseline import USUAL_RHYTHMS as USUAL_RHYTHMS
 from .comparison import History as History, compare as compare, describe as describe
 from .hourly import DAY as DAY, WEEK as WEEK
 from .intervals import (
@@ -18,6 +18,7 @@ from .paired import (
 )
 from .samples import Sample as Sample
 from .terms import (
+    OUTAGE_HOURS as OUTAGE_HOURS,
     BaselineBasis as BaselineBasis,
     Comparison as Comparison,
     Criterion as Criterion,

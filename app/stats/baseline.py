@@ -14,10 +14,8 @@ from app.stats.matching import Match, at_like_hours, match, match_all, match_coh
 from app.stats.noise import Noise, noise_between, noise_of
 from app.stats.samples import Floats
 from app.stats.sequential import ConfidenceLimits, critical_value
-from app.stats.terms import BaselineBasis, Doubt, Statistic
+from app.stats.terms import OUTAGE_HOURS, BaselineBasis, Doubt, Statistic
 
-# An outage of two hours touches three hours of the clock.
-OUTAGE_HOURS = 3
 _ENOUGH_FOR_NOISE = 6 * DAY
 
 

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+# An outage of two hours touches three hours of the clock.
+OUTAGE_HOURS = 3
+
 
 class Statistic(StrEnum):
     """How a side's values are summed up into one number."""

@@ -6,7 +6,8 @@ import pytest
 from app.core.errors import InvalidInput
 from app.core.settings import settings
 from app.domain.approvals.briefs import Brief, ExampleRun
-from app.domain.approvals.rewriting import as_draft, rewrite, warnings_about
+from app.domain.approvals.proposals import warnings_about
+from app.domain.approvals.rewriting import as_draft, rewrite
 from app.domain.changes.rewriting import UnusableReply, prompt_in
 from app.domain.memory.lessons import Recalled
 from app.domain.prompts.slugs import slugify

@@ -3,7 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from app.domain.changes.comparison import Means, fewest_units, means, quality_guardrail
+from app.domain.changes.comparison import fewest_units, means, quality_guardrail
+from app.domain.changes.models import Means
 from app.domain.execution.rollouts import Ending, Rollout, combine_repeats
 from app.domain.improvements import verdict as verdicts
 from app.domain.improvements.verification import trade_off

@@ -8,7 +8,6 @@ from app.core.text import shorten
 from app.core.typed_json import from_json
 from app.domain.approvals.briefs import Brief
 from app.domain.approvals.models import OPEN, Cycle, Proposal, ProposalState
-from app.domain.approvals.rewriting import warnings_about
 from app.domain.evaluation import latest_evaluator
 from app.domain.notifications import raise_alert
 from app.domain.prompts import (
@@ -21,6 +20,7 @@ from app.domain.prompts import (
 from app.domain.tasks import PROPOSAL_TRIAL, CycleInput, Limits, ProposalTrialInput, submit
 from app.domain.traces import cite
 from app.integrations.companions import ReportedPrompt, prompts_service
+from app.slots import Template
 from schemas.verdicts import ProposalTest
 
 _TEST_LIMITS = Limits(max_calls=1000, max_seconds=1800)
@@ -124,3 +124,14 @@ def _add_draft(
     if external:
         return external.add_draft(registered.slug, text, f"{cycle.id}:{registered.agent_id}")
     return add_prompt_version(session, registered, text, "The model")
+
+
+def warnings_about(old: str, new: str) -> list[str]:
+    """Return what a person should check in a draft, such as a brace that may break it."""
+    doubled = Template(old).doubled
+    if not doubled or Template(new).doubled == doubled:
+        return []
+    return [
+        f"The new prompt has a literal {' or '.join(doubled)}. If the agent fills it strictly, "
+        "as str.format does, that will fail."
+    ]

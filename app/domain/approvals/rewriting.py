@@ -62,17 +62,6 @@ def as_draft(text: str, brief: Brief) -> str:
     return text + brief.text[len(brief.text.rstrip()) :]
 
 
-def warnings_about(old: str, new: str) -> list[str]:
-    """Return what a person should check in a draft, such as a brace that may break it."""
-    doubled = Template(old).doubled
-    if not doubled or Template(new).doubled == doubled:
-        return []
-    return [
-        f"The new prompt has a literal {' or '.join(doubled)}. If the agent fills it strictly, "
-        "as str.format does, that will fail."
-    ]
-
-
 def _runs(brief: Brief, room: int) -> list[dict[str, str]]:
     """Return the runs that fit in so many characters, and at least one."""
     kinds = {"A run that went badly": brief.failures, "A run that went well": brief.successes}

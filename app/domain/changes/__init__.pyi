@@ -12,7 +12,6 @@ from .code import (
 )
 from .comparison import (
     LEAST_COVERAGE as LEAST_COVERAGE,
-    Means as Means,
     Pair as Pair,
     PairedComparison as PairedComparison,
     Scores as Scores,
@@ -39,6 +38,7 @@ from .models import (
     AttemptStatus as AttemptStatus,
     CaseMeasures as CaseMeasures,
     ContenderRecord as ContenderRecord,
+    Means as Means,
     ValidationMeans as ValidationMeans,
 )
 from .rewriting import (

@@ -5,13 +5,13 @@ Go's verification, the guardrail on quality, `ratchet eval` and a proposal's tes
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from math import ceil, log
 from statistics import fmean
 from typing import Self
 
 from app.core.text import counted
 from app.core.unknowns import known_mean
+from app.domain.changes.models import Means
 from app.domain.execution import Rollout
 from app.stats import lower_bound, mean_amount, mean_gain, mean_score
 from schemas.verdicts import Interval, QualityGuardrailResult
@@ -109,18 +109,6 @@ def quality_guardrail(
 def fewest_units(margin: float) -> int:
     """Return how many units it takes for a candidate with equal scores to clear the margin."""
     return ceil(log(0.05) / log(1 - margin)) if margin < 1 else 0
-
-
-@dataclass(frozen=True)
-class Means:
-    """The means of a revision's rollouts. None is unknown."""
-
-    score: float | None
-    quality: float | None
-    reliability: float | None
-    # Of the answered cases, so that a crash looks neither fast nor cheap.
-    latency_ms: float | None
-    cost_usd: float | None
 
 
 def means(rollouts: Sequence[Rollout]) -> Means:

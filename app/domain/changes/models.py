@@ -9,7 +9,6 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.database import Record
 from app.core.typed_json import TypedJson
-from app.domain.changes.comparison import Means
 
 
 class AttemptStatus(StrEnum):
@@ -22,6 +21,18 @@ class AttemptStatus(StrEnum):
     SKIPPED = "skipped"  # It already lost in an earlier search.
     CONTENDER = "contender"  # It beat the baseline on validation.
     FINALIST = "finalist"
+
+
+@dataclass(frozen=True)
+class Means:
+    """The means of a revision's rollouts. None is unknown."""
+
+    score: float | None
+    quality: float | None
+    reliability: float | None
+    # Of the answered cases, so that a crash looks neither fast nor cheap.
+    latency_ms: float | None
+    cost_usd: float | None
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+# How far off people record a deployment's time.
+LEEWAY = timedelta(minutes=30)
+
 
 @dataclass(frozen=True, order=True)
 class Period:

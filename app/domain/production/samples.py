@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 
 from app.core.text import digest
 from app.domain.production.metrics import MeasurementDefinition, Metric, Value
-from app.domain.production.periods import Period
+from app.domain.production.periods import LEEWAY, Period
 from app.domain.production.traffic import Traffic, select_values
 from app.domain.traces import Trace
 from app.integrations.git import RevisionResolver
@@ -22,8 +22,6 @@ from app.stats import History, Sample
 
 HOUR = timedelta(hours=1)
 _PAIR = np.dtype([("value", ">f8"), ("session", ">i8")])
-# How far off people record a deployment's time.
-LEEWAY = timedelta(minutes=30)
 # With the reference itself.
 HISTORY = timedelta(weeks=4)
 # Of the windows that have closed since.

@@ -21,8 +21,7 @@ from app.domain.notifications import raise_alert
 from app.domain.production.coverage import coverage_of
 from app.domain.production.deployments import deployments_of
 from app.domain.production.models import Deployment, Monitor
-from app.domain.production.periods import Period, format_time, total, without
-from app.domain.production.samples import LEEWAY
+from app.domain.production.periods import LEEWAY, Period, format_time, total, without
 from app.domain.production.traffic import Traffic
 from app.domain.traces import Trace
 
