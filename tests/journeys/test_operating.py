@@ -17,8 +17,9 @@ from tests.support.fake_providers.server import runs
 from tests.support.installs import free_port, wait_until
 from tests.support.projects import HeldProject, fruit_project
 
-# Each install has its own LOOP_KEY and its own living workers, whose ticks write the other three.
-TABLES = sorted(metadata().tables.keys() - {"keys", "pulses", "uptimes", "trace_cursors"})
+# Each install has its own LOOP_KEY, whose sessions end with it, and its own workers and ticks.
+OWN_TABLES = {"keys", "browser_sessions", "pulses", "uptimes", "trace_cursors"}
+TABLES = sorted(metadata().tables.keys() - OWN_TABLES)
 
 
 def records(install):

@@ -101,13 +101,18 @@ def test_markup_and_escape_codes_in_a_prompt_are_shown_as_text(ratchet, folder):
 
 TWO_AGENTS = '[agents.a]\nrun = "x"\n[agents.b]\nrun = "y"\n'
 UNDECLARED = (
-    "import openai\ndef triage():\n    openai.responses.create(model='m', instructions='Go')\n"
+    "import openai\ndef triage(ticket):\n"
+    "    return openai.responses.create(model='m', instructions='Go', input=ticket).output_text\n"
 )
 BAD_PROJECTS = {
     "no agent": ({"files": {"ratchet.toml": ""}}, "No agent was found"),
     "no key for a drafted agent": (
         {"files": {"ratchet.toml": "", "bot.py": UNDECLARED}},
         "What does it need?",
+    ),
+    "no way in for a case": (
+        {"files": {"ratchet.toml": "", "bot.py": UNDECLARED.replace("(ticket)", "()")}},
+        "found no function or script that gives it an input",
     ),
     "several agents": ({"files": {"ratchet.toml": TWO_AGENTS}}, "--agent: a, b"),
     "broken config": ({"config": "oops"}, "ratchet.toml is not valid TOML"),

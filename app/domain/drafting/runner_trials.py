@@ -40,6 +40,7 @@ _ERROR_LINE = re.compile(r"(?m)^[\w.]*(Error|Exception)\b.*$")
 
 _WRITTEN_RUNNERS = 2
 _COULD_RUN = f'With run = "{DRAFTED_RUN}" in {CONFIG_FILE}, Go runs the application itself.'
+_NO_ENTRY_POINT = "Ratchet found no function or script that gives it an input."
 _HOW_TO_RUN = (
     'Answer with a command that reads lines of {"id", "input"} and prints lines of {"id", '
     '"output"}, with a Python function as `module:function`, with `retry` once you have mended its '
@@ -282,7 +283,7 @@ class RunnerTrials:
 
     def _ask_how_to_run(self) -> None:
         # The first runners are the likeliest, and the last may be a person's own answer.
-        reasons = list(dict.fromkeys(self._reasons()))
+        reasons = list(dict.fromkeys(self._reasons())) or [_NO_ENTRY_POINT]
         shown = [*reasons[:2], *reasons[2:][-1:], *filter(None, [self._unusable])]
         tried = "".join(f"\n  {reason.removeprefix('reported an error: ')}" for reason in shown)
         problem = f"Ratchet cannot run {self._draft.agent.name}.{tried}"

@@ -126,11 +126,12 @@ def test_a_manual_cycle_ends_after_its_test_and_says_that_its_alert_failed(
     assert (problem["part"], "It answered 502." in problem["message"]) == ("notification", True)
 
 
-def test_a_small_model_is_asked_for_one_rule(loop):
+def test_a_small_model_may_answer_with_one_fenced_block(loop):
     loop.set(RATCHET_MODEL="openai:smollm2:360m")
     loop.struggling()
-    loop.model.replies("Here it is:", "Rule: Never say that you have no idea.\nAnd so on")
-    assert loop.proposal()["text"] == f"Never say that you have no idea.\n\n{PROMPT}"
+    better = f"Never say that you have no idea.\n\n{PROMPT}"
+    loop.model.replies(f"```\n{better}\n```")
+    assert loop.proposal()["text"] == better
 
 
 def test_without_a_brain_health_is_recorded_and_the_next_cycle_tries_again(loop):
@@ -202,7 +203,7 @@ def test_a_resumed_cycle_pays_and_proposes_once_and_activates_nothing(loop, monk
 
     loop.struggling()
     task = loop.post("/api/cycle")
-    for module, name in ((cycle_proposals, "add_proposal"), (cycle, "check_notifiers")):
+    for module, name in ((cycle_proposals, "add_proposal"), (cycle, "_check_notifiers")):
         with monkeypatch.context() as patch, pytest.raises(SystemExit):  # noqa: PT012
             patch.setattr(module, name, stopped)
             execute(UUID(task["id"]), CYCLE, cycle.run)
