@@ -34,7 +34,7 @@ def evaluate(ratchet, folder):
     git(folder, "branch", "good")
 
     def run(*arguments):
-        finished = Commands(ratchet)._run(["eval", folder, *arguments], {})
+        finished = Commands(ratchet).run("eval", folder, *arguments)
         return finished.exit_code, finished.stdout or finished.stderr
 
     return run

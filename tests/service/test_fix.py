@@ -237,7 +237,7 @@ Path("tools.py").write_text({repaired!r})"""
     assert len(model.requests) == 3
     assert sorted(first["files"]) == ["agent.py", "billing.py", "ratchet.toml", "tools.py"]
     assert first["files"]["billing.py"] == 'KEY = "[secret]"\n'
-    assert first["arguments"][-2:] == ["--model", "m"]
+    assert first["arguments"][-4:] == ["--model", "m", "--max-budget-usd", "10.0000"]
     assert first["env"]["ANTHROPIC_API_KEY"] == "made-up-key"
     assert first["env"]["HOME"] != str(Path.home())
     assert not [name for name in first["env"] if name.startswith(("RATCHET", "DATABASE", "LOOP"))]

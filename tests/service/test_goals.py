@@ -85,7 +85,8 @@ def test_a_code_edit_is_verified_for_reliability(ratchet, folder, model):
     edit = (
         f"SUMMARY: Allow plums\nFILE: agent.py\n<<<<<<< SEARCH\n{fault}\n=======\n>>>>>>> REPLACE"
     )
-    model.script = lambda messages: edit if "<<<<<<< SEARCH" in str(messages) else ""
+    replies = {"<<<<<<< SEARCH": edit, "You review another model": "NO OBJECTION"}
+    model.script = lambda asked: next((it for key, it in replies.items() if key in str(asked)), "")
     fruit_project(folder, fault, config='owns = ["agent.py"]\n', files=KNOWS_ALL)
     task = ratchet.go(folder, goal="reliability", brain=model.as_brain, limits={"max_calls": 500})
     assert task["result"]["outcome"] == "verified", task["result"]["reason"]

@@ -30,7 +30,7 @@ class Commands:
 
     def doctor(self, **variables):
         """Its checks, whatever the exit code: other tests leave faults in a shared stack."""
-        return json.loads(self._run(["doctor", "--json"], variables).stdout)["checks"]
+        return json.loads(self.run("doctor", "--json", **variables).stdout)["checks"]
 
     def refusal(self, *arguments, **variables):
         error = self.run(*arguments, **variables).exception
