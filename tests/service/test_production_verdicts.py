@@ -229,6 +229,7 @@ def test_recurrence_counts_accepted_reviews_and_no_verdict_closes_the_issue(live
 
     with transaction() as session:
         rule = {"span": {"status": "error"}, "threshold": None, "accepted_by": "tester"}
+        rule["accepted_at"] = "2026-03-01T00:00:00+00:00"
         Issue.get(session, issue.id).review_rule = rule
     live.measure(**recurrence)
     says(live.compared(), "improved", "from 100%")

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.assessing import Assessed, run
+from tests.support.browsing import Visitor
 from tests.support.commands import Commands
 from tests.support.projects import fruit_project
 from tests.support.traces import push
@@ -43,6 +44,6 @@ def test_refused_pushes_at_the_budget_raise_one_alert(ratchet):
     (alert,) = ratchet.get("/api/alerts", project_id=project.id)["items"]
     assert alert["kind"] == "evidence_budget"
     assert "ratchet traces budget" in alert["text"]
-    assert ratchet.api.get(f"/projects/{project.id}/storage").status_code == 200
+    assert Visitor(ratchet).visit(f"/projects/{project.id}/storage").status == 200
     # The stack is shared, and its doctor would name a full project.
     ratchet.post(f"{project.path}/evidence", {"budget_bytes": 2**30})

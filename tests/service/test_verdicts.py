@@ -7,6 +7,7 @@ import pytest
 from app.core.errors import InvalidInput
 from app.domain.evaluation.scorer_checks import require_sound_scorer
 from benchmarks.scenes.real_go import BETTER_PROMPT, RealRun
+from tests.support.browsing import Visitor
 from tests.support.commands import Commands
 from tests.support.evaluations import Rig
 from tests.support.projects import RULES, as_csv, calls_made, fruit_cases, fruit_project
@@ -53,7 +54,7 @@ def test_the_verdict_names_its_basis_its_columns_its_samples_and_a_dearer_answer
 
     (improvement,) = ratchet.items(f"/api/agents/{ratchet.agent(folder)['id']}/improvements")
     result = ratchet.get(f"/api/tasks/{improvement['task_id']}")["result"]
-    page = ratchet.api.get(f"/improvements/{improvement['id']}").text
+    page = Visitor(ratchet).visit(f"/improvements/{improvement['id']}").text
     assert (result["outcome"], result["basis"]) == ("verified", "labels")
     assert "`question` as the input, `truth` as the expected answer" in result["reason"]
     for words in (

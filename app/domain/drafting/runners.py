@@ -130,9 +130,9 @@ def _python_code(entry: EntryPoint, subject: AgentSnapshot, source: ProjectSourc
     named = f"in_enclosing_package({module!r})" if is_enclosed else repr(module)
     if entry.way is Way.SCRIPT:
         function, agent = next(iter(entry.names), None), subject.anchor.rpartition(".")[2]
-        kind = "StreamlitPage" if entry.is_page else "Script"
+        kind, template_name = ("StreamlitPage", "page") if entry.is_page else ("Script", "script")
         made = f"{kind}({named}, {function!r}, {agent!r}, {entry.takes_argument}, {adapter}())"
-        parts = [kind.lower(), part]
+        parts = [template_name, part]
     elif entry.way is Way.AGENT:
         made, parts = f"AgentObject({named}, {list(entry.names)}, {adapter}())", ["direct", part]
     else:
