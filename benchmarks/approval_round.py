@@ -1,7 +1,7 @@
 """The example agent once round the approval loop, with a real local model as its model and brain.
 
 Telegram is a local stand-in, and the clock is moved by 24 hours.
-Usage: python -m benchmarks.approval_round [local:REPO_OR_FOLDER]
+Usage: python -m benchmarks.approval_round local:REPO_OR_FOLDER
 """
 
 import json
@@ -19,7 +19,7 @@ from queue import Queue
 import httpx
 
 from app.core.clock import OFFSET_FILE
-from app.core.model_names import DEFAULT_LOCAL_MODEL, ModelName
+from app.core.model_names import ModelName
 from app.core.processes import Processes
 from app.integrations.local_models.launching import launch
 from benchmarks.scratch import Scratch, scratch_home
@@ -88,7 +88,7 @@ def move(clock: Path, hours: int) -> None:
     written.replace(clock)
 
 
-def main(name: str = DEFAULT_LOCAL_MODEL) -> None:
+def main(name: str) -> None:
     started = time.monotonic()
     with scratch_home() as scratch, closing(Processes()) as processes:
         move(clock := scratch.folder / "clock", hours=0)

@@ -35,7 +35,7 @@ class Reader:
             r"storefront(?!-)": self._origin.stem,
             r"\bhelpdesk\b": self.name,
             r"\brouter\b": f"router-{page.name}",
-            r"local:\S+": "openai:scripted",
+            r"(local|ollama):\S+": "openai:scripted",
             r"--source-project support": f"--source-project {PROJECT}",
             # Its project is not the only one here.
             r"prompts push": "prompts push --project .",
