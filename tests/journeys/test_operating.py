@@ -69,7 +69,8 @@ def test_a_backup_restored_into_an_empty_home_gives_the_same_records(
     unfinished.assert_verified_and_repeated_only_the_call_in_flight(
         new.json("tasks", "resume", paused["id"])
     )
-    assert new.json("optimize", folder, TOKEN="set-again")["result"]["holdout"]["use"] == 2
+    # Both projects have the same cases, so the resumed search was the holdout's second use.
+    assert new.json("optimize", folder, TOKEN="set-again")["result"]["holdout"]["use"] == 3
 
     assert "overwrites nothing" in old.refusal("backup", archive)
     assert "already holds projects" in old.refusal("restore", archive)
