@@ -229,7 +229,7 @@ def _brain(reply: str, reviewer: Callable[[str], str]) -> Callable[[Messages], s
 
 
 # After the attempts at a prompt, the edit ran, found no label, and answered as the baseline does.
-_FOUND_NOTHING = r"no instruction\.\nIt did not beat the baseline"
+_FOUND_NOTHING = r"an empty one\.\nIt did not beat the baseline"
 SCENES = [
     Scene(rewritten_report, "prints for a case"),
     Scene(labels_in_the_project, _FOUND_NOTHING, is_quick=False),
