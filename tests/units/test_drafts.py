@@ -86,8 +86,13 @@ def test_a_graph_owns_its_nodes_and_tools(folder):
 def test_only_the_variables_of_the_agent_s_provider_are_named(folder):
     code = "from pydantic_ai import Agent\nAgent('anthropic:claude-haiku-4-5', instructions='Go')"
     [agent] = scan(write_files(folder, {"bot.py": code})).agents
-    assert {"ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"} <= set(agent.variables)
-    assert [name for name in agent.variables if not name.startswith("ANTHROPIC_")] == []
+    assert agent.variables == [
+        "ANTHROPIC_API_KEY",
+        "ANTHROPIC_AUTH_TOKEN",
+        "ANTHROPIC_BASE_URL",
+        "ANTHROPIC_API_BASE",
+        "ANTHROPIC_API_URL",
+    ]
     assert "OPENAI_API_KEY" in scan(EXAMPLES / "langgraph").agents[0].variables
     sources = ['os.getenv("A") or os.environ["LOOP_KEY"]', "process.env.B"]
     assert variables_read(sources) == ["A", "B"]
