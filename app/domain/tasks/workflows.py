@@ -19,7 +19,7 @@ class Workflow(Generic[Input, Result]):
     queue: Queue
     input: type[Input]
     result: type[Result]
-    # Raise it when the steps that an older version stored no longer fit.
+    # Raise it when stored steps keep their shape but change their meaning. Types catch the rest.
     version: int = 1
 
 
