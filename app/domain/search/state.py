@@ -61,6 +61,12 @@ class CandidateRunner(Protocol):
     def results(self, revision: str, cases: Sequence[Case], stage: str) -> Iterator[Rollout]:
         """Yield the scored rollouts, in the order of the cases."""
 
+    def run_all(self, jobs: Sequence[tuple[str, Case]], stage: str) -> Iterator[Rollout]:
+        """Run each revision on its case, side by side, and yield the scored rollouts in order.
+
+        A caller that stops reading pays only for the runs that had already started.
+        """
+
     def failed_check(self, revision: str) -> str | None:
         """Return how one of the project's checks failed, if one did."""
 
