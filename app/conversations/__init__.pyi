@@ -22,6 +22,11 @@ from .formats.fields import (
     tokens as tokens,
 )
 from .formats.openai_chat import read_message as read_message
+from .handoffs import (
+    handoff_target as handoff_target,
+    handoff_tool as handoff_tool,
+    is_handoff as is_handoff,
+)
 from .messages import (
     ChatMessage as ChatMessage,
     ModelReply as ModelReply,

@@ -19,6 +19,7 @@ from .prompt import (
     instruction as instruction,
     with_instruction as with_instruction,
 )
+from .role import SlotKind as SlotKind, SlotRole as SlotRole
 from .setting import Value as Value, with_setting as with_setting
 from .slot import Slot as Slot
 from .template import BLANK as BLANK, Template as Template

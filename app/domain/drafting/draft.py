@@ -44,6 +44,8 @@ class AgentSnapshot:
     fetches_its_prompt: bool = False
     model: str | None = None
     tools: list[str] = field(default_factory=list)
+    # The names of the agents of its system, its own first. Empty for an agent that works alone.
+    members: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, agent: Agent) -> Self:

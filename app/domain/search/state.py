@@ -30,7 +30,7 @@ from app.domain.search.prior_attempts import PriorAttempts, replay_of, rollouts_
 from app.domain.search.training import Training
 from app.domain.tasks import BudgetSpent, MeteredBrain, TaskRun
 from app.integrations.brains import Answerer
-from app.slots import Slot, Value
+from app.slots import Slot, SlotRole, Value
 from app.stats import clearly_behind
 from schemas.verdicts import QualityBasis
 
@@ -165,6 +165,8 @@ class SearchProblem:
     cases: SearchCases
     objective: Objective
     earlier: PriorAttempts = field(default_factory=PriorAttempts)
+    # By address. A slot without one is an instruction.
+    roles: Mapping[str, SlotRole] = field(default_factory=dict)
 
 
 class SearchState:
