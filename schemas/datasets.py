@@ -174,6 +174,14 @@ class CaseSchema(Schema):
     tool_results = fields.Dict(
         required=True, allow_none=True, metadata=about("By the tool's name.")
     )
+    recorded_calls = fields.List(
+        fields.Dict(),
+        required=True,
+        allow_none=True,
+        metadata=about(
+            "Of the run it was made from. Each is `{name, arguments, result, is_error}`."
+        ),
+    )
     group = fields.String(required=True, allow_none=True)
     split = fields.String(required=True, validate=_SPLITS)
     source = fields.String(required=True, validate=validate.OneOf(("file", "trace", "brain")))

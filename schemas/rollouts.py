@@ -19,6 +19,15 @@ class ToolUseSchema(Schema):
         required=True, allow_none=True, metadata=about("Null if no model was shown one.")
     )
     is_error = fields.Boolean(required=True)
+    held = fields.String(
+        required=True,
+        allow_none=True,
+        validate=validate.OneOf(("case", "recording", "simulated")),
+        metadata=about(
+            "Null for a call that ran. Otherwise the call was held back, so that no state "
+            "changed, and this says where its result came from."
+        ),
+    )
 
 
 class RolloutSchema(RecordSchema):

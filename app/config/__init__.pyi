@@ -4,6 +4,7 @@ from .reading import (
     DRAFTED_RUN as DRAFTED_RUN,
     EXAMPLE as EXAMPLE,
     AgentConfig as AgentConfig,
+    Holding as Holding,
     parse_config as parse_config,
     read_config as read_config,
 )

@@ -149,6 +149,8 @@ class AgentTable(Schema):
     checks = _list_of(_Text())
     env = _list_of(_Variable())
     model = _Model()
+    write_tools = _list_of(_Text())
+    live_tools = _list_of(_Text())
     timeout = fields.Float(
         validate=validate.Range(
             0, 86_400, min_inclusive=False, error="must be above 0 seconds and at most a day"

@@ -4,6 +4,7 @@ import difflib
 import re
 import tomllib
 from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,16 @@ run = "python agent.py"
 prompts = ["prompt.txt"]
 cases = "cases.csv"
 """
+
+
+class Holding(StrEnum):
+    """Which of an agent's tools are held back, apart from its `live_tools`."""
+
+    NONE = "none"
+    # ratchet.toml lists the write tools.
+    DECLARED = "declared"
+    # Under a drafted runner: every tool that is not known to only read.
+    ALL_BUT_READS = "all_but_reads"
 
 
 @dataclass(frozen=True)
@@ -60,6 +71,13 @@ class AgentConfig:
     score_command: str | None = None
     # No key of the file: the scripts that `score_command` names, as they were when it was frozen.
     scorer_files: dict[str, str] = field(default_factory=dict)
+
+    # Declared, or in a frozen evaluator else drafted from the code, also where none is held.
+    write_tools: list[str] = field(default_factory=list)
+    live_tools: list[str] = field(default_factory=list)
+    # No keys of the file. The second lists the tools whose code only reads, or runs an agent.
+    holding: Holding = Holding.NONE
+    read_tools: list[str] = field(default_factory=list)
 
     @property
     def is_prompt_only(self) -> bool:
@@ -111,7 +129,8 @@ def _parse_agent(name: str, table: dict[str, Any]) -> AgentConfig:
         hint = f"Did you mean `{close[0]}`?" if close else f"Keys are: {', '.join(keys)}."
         raise InvalidInput(f"{where}: `{key}` is not a known key. {hint}")
     try:
-        return AgentConfig(**schema.load(table))
+        holding = Holding.DECLARED if "write_tools" in table else Holding.NONE
+        return AgentConfig(**schema.load(table), holding=holding)
     except ValidationError as error:
         key, problems = next(iter(error.messages_dict.items()))
         problem = next(iter(problems.values()))[0] if isinstance(problems, dict) else problems[0]

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.database import Json, Record
 from app.core.typed_json import TypedJson
-from app.integrations.case_files import Assertion, ColumnChoice, ExpectedCall
+from app.integrations.case_files import Assertion, ColumnChoice, ExpectedCall, RecordedCall
 
 
 class Split(StrEnum):
@@ -78,6 +78,8 @@ class Case(Record):
     expected_tools: Mapped[list[ExpectedCall] | None] = mapped_column(JSON(none_as_null=True))
     # By the tool's name.
     tool_results: Mapped[Json | None]
+    # The tool calls of the run that it was made from, in order.
+    recorded_calls: Mapped[list[RecordedCall] | None] = mapped_column(JSON(none_as_null=True))
     group: Mapped[str | None]
     source: Mapped[CaseSource] = mapped_column(default=CaseSource.FILE, server_default="file")
     origin: Mapped[str]

@@ -34,6 +34,7 @@ from app.integrations.case_files import (
     ColumnChoice,
     ExpectedCall,
     FindFiles,
+    RecordedCall,
     read_case_file,
 )
 from app.integrations.git import blob_id
@@ -60,6 +61,7 @@ class NewCase:
     user: str | None = None
     expected_tools: list[ExpectedCall] | None = None
     tool_results: Json | None = None
+    recorded_calls: list[RecordedCall] | None = None
 
     @property
     def has_label(self) -> bool:

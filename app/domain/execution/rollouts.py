@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from itertools import zip_longest
 from typing import Any
 from uuid import UUID
 
@@ -25,6 +26,23 @@ _DETAILED, _BRIEF = 1200, 120
 _INSTRUCTIONS = 200
 
 
+class ResultSource(StrEnum):
+    """Where the result of a held tool call came from."""
+
+    CASE = "case"
+    RECORDING = "recording"
+    SIMULATED = "simulated"
+
+
+@dataclass(frozen=True)
+class HeldResult:
+    """What a model was given for a tool call that was held back."""
+
+    text: str
+    source: ResultSource
+    is_error: bool = False
+
+
 @dataclass(frozen=True)
 class ModelStep:
     """One request to a model, and its reply."""
@@ -35,6 +53,8 @@ class ModelStep:
     url: str = ""
     seconds: float = 0
     cost_usd: float | None = None
+    # For each tool call of the reply, its result if it was held back. Empty where none was.
+    held: tuple[HeldResult | None, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -48,6 +68,8 @@ class ToolUse:
     is_error: bool
     # The index of the step whose reply made the call.
     step: int
+    # Where the result of a held call came from. None for a call that ran.
+    held: ResultSource | None = None
 
 
 def added_messages(steps: Sequence[ModelStep]) -> list[list[ChatMessage]]:
@@ -87,7 +109,8 @@ def tool_uses(steps: Sequence[ModelStep]) -> list[ToolUse]:
     ]
     uses = []
     for index, step in enumerate(steps):
-        for call in step.reply.message.tool_calls if step.reply.message else ():
+        calls = step.reply.message.tool_calls if step.reply.message else ()
+        for call, held in zip_longest(calls, step.held[: len(calls)]):
             later = [each for each in results if each[0] > index]
             fitting = [each for each in later if call.id and each[1].tool_call_id == call.id] or [
                 each
@@ -96,6 +119,12 @@ def tool_uses(steps: Sequence[ModelStep]) -> list[ToolUse]:
             ]
             if fitting:
                 results.remove(fitting[0])
+            if held:
+                has_failed = held.is_error or bool(_TOOL_FAILURE.match(held.text))
+                uses.append(
+                    ToolUse(call.name, call.arguments, held.text, has_failed, index, held.source)
+                )
+            elif fitting:
                 result = fitting[0][1]
                 has_failed = result.is_error or bool(_TOOL_FAILURE.match(result.text))
                 uses.append(ToolUse(call.name, call.arguments, result.text, has_failed, index))

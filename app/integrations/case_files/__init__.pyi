@@ -21,5 +21,6 @@ from .rows import (
     CaseRow as CaseRow,
     ExpectedCall as ExpectedCall,
     FindFiles as FindFiles,
+    RecordedCall as RecordedCall,
 )
 from .writers import WRITERS as WRITERS

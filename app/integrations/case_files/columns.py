@@ -11,7 +11,15 @@ from app.core.text import normalise, shorten
 
 ROLES = ("input", "expected", "group")
 # What a case may have beside its input and answer. These are also columns of `cases`.
-DETAILS = ("also_accepted", "assertions", "turns", "user", "expected_tools", "tool_results")
+DETAILS = (
+    "also_accepted",
+    "assertions",
+    "turns",
+    "user",
+    "expected_tools",
+    "tool_results",
+    "recorded_calls",
+)
 # A list in one of these holds accepted answers. Elsewhere a list is the answer itself.
 ANSWER_LISTS = (
     "ideal", "answers", "accepted answers", "acceptable answers", "correct answers",

@@ -16,7 +16,13 @@ from app.conversations import arguments_of
 from app.core.errors import InvalidInput
 from app.core.nesting import check_depth
 from app.core.text import as_text, shorten
-from app.integrations.case_files.rows import Assertion, CaseRow, ExpectedCall, JsonObject
+from app.integrations.case_files.rows import (
+    Assertion,
+    CaseRow,
+    ExpectedCall,
+    JsonObject,
+    RecordedCall,
+)
 from app.integrations.file_parsing import finite_float
 
 EQUALS, RUBRIC, NOT = "equals", "llm-rubric", "not-"
@@ -146,6 +152,8 @@ def with_details(row: CaseRow, cells: JsonObject, where: str) -> CaseRow:
             raise InvalidInput(f"{where} should have {noun} as `{name}`.")
     if "expected_tools" in given:
         given["expected_tools"] = [expected_call(each, where) for each in given["expected_tools"]]
+    if "recorded_calls" in given:
+        given["recorded_calls"] = [_recorded_call(each, where) for each in given["recorded_calls"]]
     assertions = [read_assertion(each, where) for each in given.pop("assertions", [])]
     others = given.pop("also_accepted", None)
     row = replace(row, **given)
@@ -159,6 +167,21 @@ def with_details(row: CaseRow, cells: JsonObject, where: str) -> CaseRow:
     if None not in (answer, row.expected) and as_text(answer) != as_text(row.expected):
         raise InvalidInput(f"{where} has an `equals` assertion that is not its expected answer.")
     return with_assertions(row, assertions)
+
+
+def _recorded_call(given: Any, where: str) -> RecordedCall:
+    if not isinstance(given, dict) or "result" not in given:
+        raise InvalidInput(
+            f'{where} has a recorded call that is not like {{"name": …, "arguments": …, '
+            '"result": …}.'
+        )
+    call = expected_call(given, where)
+    return RecordedCall(
+        name=call["name"],
+        arguments=call.get("arguments", {}),
+        result=given["result"],
+        is_error=given.get("is_error") is True,
+    )
 
 
 def expected_call(given: Any, where: str) -> ExpectedCall:

@@ -30,6 +30,15 @@ class ExpectedCall(TypedDict):
     arguments: NotRequired[Any]
 
 
+class RecordedCall(TypedDict):
+    """A tool call of the run that a case was made from, with its result."""
+
+    name: str
+    arguments: Any
+    result: Any
+    is_error: bool
+
+
 @dataclass(frozen=True)
 class TableRow:
     """A row of cells under its header. Without cells, it stands for the header itself."""
@@ -65,6 +74,7 @@ class CaseRow:
     user: str | None = None
     expected_tools: list[ExpectedCall] | None = None
     tool_results: JsonObject | None = None
+    recorded_calls: list[RecordedCall] | None = None
     # The input is a recorded chat, which may still start with the agent's own instructions.
     is_recorded: bool = False
 
