@@ -5,7 +5,7 @@ from marshmallow import Schema, fields, validate
 from schemas.common import PageQuerySchema, RecordSchema, Text, about, page_of
 
 _SPLITS = validate.OneOf(("train", "validation", "holdout"))
-_ENDINGS = ("answered", "retryable", "error", "exited", "killed", "timed_out", "flooded")
+_ENDINGS = ("answered", "retryable", "error", "exited", "killed", "timed_out", "flooded", "endless")
 
 
 class ToolUseSchema(Schema):

@@ -76,10 +76,14 @@ class Case(Record):
     user: Mapped[str | None]
     # An empty list expects no call.
     expected_tools: Mapped[list[ExpectedCall] | None] = mapped_column(JSON(none_as_null=True))
+    # Whether those calls must be made in the order of the list.
+    tools_in_order: Mapped[bool | None]
     # By the tool's name.
     tool_results: Mapped[Json | None]
     # The tool calls of the run that it was made from, in order.
     recorded_calls: Mapped[list[RecordedCall] | None] = mapped_column(JSON(none_as_null=True))
+    # Names by which results are broken down.
+    tags: Mapped[list[str] | None] = mapped_column(JSON(none_as_null=True))
     group: Mapped[str | None]
     source: Mapped[CaseSource] = mapped_column(default=CaseSource.FILE, server_default="file")
     origin: Mapped[str]

@@ -257,6 +257,8 @@ class Evaluation:
                 score=grade.score,
                 feedback=grade.feedback,
                 scorer_failed=grade.score is None,
+                failed_step=grade.step,
+                failed_tool=grade.tool and storable(grade.tool),
             )
         if scored != stored:
             retry_on_outage(partial(self._store_score, case_run, scored))
@@ -269,7 +271,7 @@ class Evaluation:
     def _grade(self, case: Case, rollout: Rollout, second_try: bool) -> Grade:
         assert self._scorer
         grade = self._scorer(case, rollout, second_try)
-        return Grade(grade.score, storable(mask(grade.feedback, self.environment.secrets)))
+        return replace(grade, feedback=storable(mask(grade.feedback, self.environment.secrets)))
 
 
 @contextmanager

@@ -32,11 +32,14 @@ from .rollouts import (
     ResultSource as ResultSource,
     Rollout as Rollout,
     ToolUse as ToolUse,
+    Turn as Turn,
     added_messages as added_messages,
+    calls_by_turn as calls_by_turn,
     combine_repeats as combine_repeats,
     conversation as conversation,
     summarise as summarise,
     tool_uses as tool_uses,
+    transcript as transcript,
 )
 from .run_service import AgentIdentity as AgentIdentity
 from .runners import (

@@ -7,7 +7,8 @@ from sqlalchemy import JSON, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.database import Record
-from app.domain.execution.rollouts import Ending
+from app.core.typed_json import TypedJson
+from app.domain.execution.rollouts import Ending, ToolUse, Turn
 
 
 class RolloutRow(Record):
@@ -34,6 +35,14 @@ class RolloutRow(Record):
     requests: Mapped[int] = mapped_column(server_default="0")
     feedback: Mapped[str | None]
     scorer_failed: Mapped[bool] = mapped_column(server_default="false")
+    failed_step: Mapped[int | None]
+    failed_tool: Mapped[str | None]
+    turns: Mapped[tuple[Turn, ...]] = mapped_column(
+        TypedJson(tuple[Turn, ...]), server_default="[]"
+    )
+    reported_calls: Mapped[tuple[ToolUse, ...]] = mapped_column(
+        TypedJson(tuple[ToolUse, ...]), server_default="[]"
+    )
     retry_after: Mapped[float | None]
     is_outage: Mapped[bool] = mapped_column(server_default="false")
     answered_share: Mapped[float | None]

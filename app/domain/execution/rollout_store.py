@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 from uuid import UUID, uuid4
 
 from pydantic import TypeAdapter
@@ -16,9 +16,12 @@ from app.conversations import ChatMessage, ToolDefinition
 from app.core.database import transaction
 from app.core.encryption import decrypt, encrypt
 from app.core.text import mask, shorten, storable
+from app.core.typed_json import from_json
 from app.domain.execution.models import RolloutRow
-from app.domain.execution.rollouts import ModelStep, Rollout
+from app.domain.execution.rollouts import ModelStep, Rollout, ToolUse, Turn
 from app.domain.secrets import mask_json
+
+_Part = TypeVar("_Part", Turn, ToolUse)
 
 _LONGEST_LOG = 4000
 _LONGEST_TEXT = 200_000
@@ -61,6 +64,8 @@ def new_row(
         output=shown,
         error=rollout.error and kept(rollout.error),
         log=kept(rollout.log),
+        turns=tuple(_masked(turn, secrets) for turn in rollout.turns),
+        reported_calls=tuple(_masked(call, secrets) for call in rollout.reported_calls),
     )
     return RolloutRow(
         **{name: getattr(masked, name) for name in _COLUMNS},
@@ -98,6 +103,8 @@ def store_score(session: Session, scored: Rollout, case_id: UUID, revision: str)
             "score": scored.score,
             "feedback": scored.feedback,
             "scorer_failed": scored.scorer_failed,
+            "failed_step": scored.failed_step,
+            "failed_tool": scored.failed_tool,
             "case_id": case_id,
             "revision": revision,
         },
@@ -120,6 +127,11 @@ def unpacked(stored: bytes | None) -> list[ModelStep]:
         )
         for each in packed.steps
     ]
+
+
+def _masked(part: _Part, secrets: Sequence[str]) -> _Part:
+    plain = json.loads(json.dumps(part, default=vars), parse_constant=str)
+    return from_json(storable(mask_json(plain, secrets, _LONGEST_TEXT)), type(part))
 
 
 def _load_steps(rollout_id: UUID) -> list[ModelStep]:

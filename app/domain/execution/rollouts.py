@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from typing import Any
 from uuid import UUID
 
@@ -66,10 +66,23 @@ class ToolUse:
     # None when no later request carried a result, as for a call that ends the run.
     result: str | None
     is_error: bool
-    # The index of the step whose reply made the call.
-    step: int
+    # The index of the step whose reply made the call. None for a call that the agent reported.
+    step: int | None
     # Where the result of a held call came from. None for a call that ran.
     held: ResultSource | None = None
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One message of the user in a conversation, and the agent's reply."""
+
+    user: Any
+    # None if the agent did not answer.
+    reply: Any
+    # How many of the rollout's steps, and of its tool calls, came before this turn.
+    first_step: int = 0
+    first_call: int = 0
+    latency_ms: float | None = None
 
 
 def added_messages(steps: Sequence[ModelStep]) -> list[list[ChatMessage]]:
@@ -150,6 +163,8 @@ class Ending(StrEnum):
     KILLED = "killed"
     TIMED_OUT = "timed_out"
     FLOODED = "flooded"
+    # A conversation or a loop of tool calls reached its limit.
+    ENDLESS = "endless"
 
 
 @dataclass(frozen=True)
@@ -174,6 +189,13 @@ class Rollout:
     # Why the scorer gave this score, or why it gave none.
     feedback: str | None = None
     scorer_failed: bool = False
+    # The index of the step, and the name of the tool, that the scorer found at fault.
+    failed_step: int | None = None
+    failed_tool: str | None = None
+    # Empty unless the case is a conversation. `output` is then the last reply.
+    turns: tuple[Turn, ...] = ()
+    # The `tool_calls` of the agent's own answers.
+    reported_calls: tuple[ToolUse, ...] = ()
     # For a retry: the seconds that the provider asked for, or else whether it is known to be down.
     retry_after: float | None = None
     is_outage: bool = False
@@ -191,6 +213,11 @@ class Rollout:
     def steps(self) -> Sequence[ModelStep]:
         """Its requests to models, in order."""
         return self.load_steps() if self.requests else ()
+
+    @property
+    def tool_calls(self) -> list[ToolUse]:
+        """Its tool calls in order: those that the gateway saw, or else those that it reported."""
+        return tool_uses(self.steps) or list(self.reported_calls)
 
     @property
     def text(self) -> str | None:
@@ -242,6 +269,44 @@ def combine_repeats(repeats: Sequence[Rollout]) -> Rollout:
     )
 
 
+def transcript(rollout: Rollout, room: int) -> str:
+    """Return the turns and tool calls as text of at most `room` characters, for a reviewer.
+
+    It holds none of the agent's prompts. It is empty for a single reply without tool calls.
+    """
+    calls = rollout.tool_calls
+    if not rollout.turns and not (calls and calls[0].step is None):
+        return summarise(rollout.steps, room, with_prompts=False)
+    lines = [] if rollout.turns else [_call_parts(call) for call in calls]
+    for turn, own in zip(rollout.turns, calls_by_turn(rollout.turns, calls), strict=True):
+        lines += [["User: ", as_text(turn.user)], *map(_call_parts, own)]
+        lines += [] if turn.reply is None else [["Agent: ", as_text(turn.reply)]]
+    # Long messages are cut first, so that every turn and call is still named.
+    for length in (room, _DETAILED, _DETAILED // 3, _BRIEF, _BRIEF // 3):
+        text = "\n".join("".join(_cut_parts(parts, length)) for parts in lines)
+        if len(text) <= room:
+            break
+    return shorten(text, room)
+
+
+def calls_by_turn(turns: Sequence[Turn], calls: Sequence[ToolUse]) -> list[Sequence[ToolUse]]:
+    """Return the tool calls of each turn."""
+    starts = [*(turn.first_call for turn in turns), len(calls)]
+    return [calls[start:end] for start, end in pairwise(starts)]
+
+
+def _call_parts(call: ToolUse) -> list[str]:
+    """Return a call's line as labels and texts in turn."""
+    label = "Failed tool call" if call.is_error else "Tool call"
+    result = [")"] if call.result is None else [") -> ", call.result]
+    return [f"{label}: {call.name}(", as_text(call.arguments), *result]
+
+
+def _cut_parts(parts: Sequence[str], length: int) -> list[str]:
+    # On one line, so that no reply can pass for a line of another speaker.
+    return [shorten(one_line(it), length) if at % 2 else it for at, it in enumerate(parts)]
+
+
 def summarise(steps: Sequence[ModelStep], room: int, *, with_prompts: bool = True) -> str:
     """Return the steps as text of at most `room` characters.
 
@@ -277,7 +342,7 @@ def summarise(steps: Sequence[ModelStep], room: int, *, with_prompts: bool = Tru
 
 def _failed_step(steps: Sequence[ModelStep], uses: Sequence[ToolUse]) -> int:
     """Return the first step at which a tool or the model failed, or else the last one."""
-    failed = [use.step for use in uses if use.is_error]
+    failed = [use.step for use in uses if use.is_error and use.step is not None]
     failed += [index for index, step in enumerate(steps) if _fault(step)]
     return min(failed, default=len(steps) - 1)
 

@@ -1,7 +1,7 @@
 """What a scorer is given, and what it gives."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from app.core.text import as_text, shorten
@@ -16,6 +16,9 @@ class Grade:
     # None when the scorer failed. That is no zero.
     score: float | None
     feedback: str
+    # The index of the step, and the name of the tool, that are at fault, where the scorer knows.
+    step: int | None = field(default=None, kw_only=True)
+    tool: str | None = field(default=None, kw_only=True)
 
 
 class Scorer(Protocol):
