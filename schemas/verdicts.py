@@ -21,6 +21,7 @@ class VerdictBasis(StrEnum):
     LABELS = "labels"
     MODEL_LABELS = "model_labels"
     JUDGE = "judge"
+    CHECKED_JUDGE = "checked_judge"
     # A pattern or a command, on cases without labels.
     RULE = "rule"
     NONE = "none"
@@ -42,6 +43,16 @@ class ProbeResult(StrEnum):
     PASSED = "passed"
     FAILED = "failed"
     UNFINISHED = "unfinished"
+
+
+class ReviewOutcome(StrEnum):
+    """What a person's blind reviews say of a gain."""
+
+    # The verdict is still that of the scores.
+    TOO_FEW = "too_few"
+    CONFIRMED = "confirmed"
+    UNCONFIRMED = "unconfirmed"
+    REFUTED = "refuted"
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,13 @@
 from .baseline import USUAL_RHYTHMS as USUAL_RHYTHMS
 from .comparison import History as History, compare as compare, describe as describe
+from .corrected import (
+    DECIDING_REVIEWS as DECIDING_REVIEWS,
+    MOST_PAIRS as MOST_PAIRS,
+    ROUND as ROUND,
+    agreement as agreement,
+    correct as correct,
+    corrected_gains as corrected_gains,
+)
 from .hourly import DAY as DAY, WEEK as WEEK
 from .intervals import (
     lower_bound as lower_bound,
