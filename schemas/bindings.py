@@ -47,6 +47,9 @@ class AgentSchema(RecordSchema):
         required=True, metadata=about("False when it is excluded, or no longer in the code.")
     )
     excluded = fields.Boolean(required=True)
+    may_quote_customers = fields.Boolean(
+        required=True, metadata=about("Whether a change may hold words from production.")
+    )
     origin = fields.String(required=True, validate=validate.OneOf(("code", "traces", "hand")))
     framework = fields.String(required=True, allow_none=True)
     path = fields.String(required=True, allow_none=True)
@@ -115,3 +118,9 @@ class AgentQuerySchema(PageQuerySchema):
 
 
 AgentPageSchema = page_of(AgentSchema)
+
+
+class QuotingSchema(Schema):
+    """Whether changes to an agent may quote its customers."""
+
+    allowed = fields.Boolean(required=True)

@@ -183,6 +183,9 @@ class ImprovementSchema(RecordSchema):
     task_id = fields.UUID(required=True, attribute="attempt.task_id")
     evaluator_id = fields.UUID(required=True, allow_none=True, attribute="attempt.evaluator_id")
     goal = fields.String(required=True)
+    issue_id = fields.UUID(
+        required=True, allow_none=True, metadata=about("The issue that it started from.")
+    )
     summary = fields.String(required=True, attribute="attempt.summary")
     verified = fields.Boolean(required=True)
     reason = fields.String(required=True)

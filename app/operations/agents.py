@@ -16,6 +16,7 @@ from schemas.bindings import (
     AgentSchema,
     EditSchema,
     NewAgentSchema,
+    QuotingSchema,
 )
 from schemas.projects import RefreshSchema
 from schemas.tasks import StartSchema, TaskSchema
@@ -93,6 +94,17 @@ def include_agent(context: Context, agent_id: UUID) -> Agent:
     """Take back an exclusion."""
     agent = Agent.get(context.session, agent_id)
     agent.excluded = False
+    return agent
+
+
+@operation("POST /api/agents/{agent_id}/quoting", request=QuotingSchema, reply=AgentSchema)
+def set_quoting(context: Context, agent_id: UUID, allowed: bool) -> Agent:
+    """Allow or forbid customers' words in an agent's prompts, code and pull requests.
+
+    By default they are forbidden. This is a person's decision.
+    """
+    agent = Agent.get(context.session, agent_id)
+    agent.may_quote_customers = allowed
     return agent
 
 

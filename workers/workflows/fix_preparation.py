@@ -12,7 +12,7 @@ from app.core.database import transaction
 from app.core.errors import InvalidInput
 from app.domain.agents import Agent, scan_source, store_agents
 from app.domain.changes import AgentCode, Editor, Gates, open_editor
-from app.domain.datasets import Case, Split, cases_of
+from app.domain.datasets import NO_CUSTOMER_WORDS, Case, Split, cases_of, customer_words
 from app.domain.evaluation import Evaluator, latest_evaluator, open_environment, open_evaluation
 from app.domain.execution import announce_missing_sandbox, may_edit_code
 from app.domain.memory import recall_lessons
@@ -105,8 +105,11 @@ def prepared_fix(task: TaskRun[FixInput], setup: str | None) -> Iterator[Prepare
         room = brain.profile.room(_EVIDENCE, _LEAST_EVIDENCE)
         bug = task.step("bug", lambda db: read_bug(db, task.input, mask, room), Bug)
         lessons = recall_lessons(task, source.project_id, agent.id, bug.title)
+        with transaction() as session:
+            words = customer_words(session, source.project_id, trace_ids=bug.trace_ids)
+        protected = NO_CUSTOMER_WORDS if agent.may_quote_customers else words
         context = RepairContext(
-            task, agent.id, bug, code, brain, lessons, mask, list(source.base.notes)
+            task, agent.id, bug, code, brain, lessons, mask, list(source.base.notes), words
         )
         if setup:
             context.notes.append(
@@ -128,7 +131,7 @@ def prepared_fix(task: TaskRun[FixInput], setup: str | None) -> Iterator[Prepare
         yield PreparedFix(
             context,
             open_editor(task, brain, mask),
-            Gates(_slots(code, config), train, validation),
+            Gates(_slots(code, config), train, validation, protected),
             Guardrails(context, bound.checks, quality_guard),
         )
 

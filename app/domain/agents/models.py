@@ -68,6 +68,8 @@ class Agent(Record):
     # False once a scan no longer finds it. Its history stays.
     present: Mapped[bool] = mapped_column(default=True)
     excluded: Mapped[bool] = mapped_column(default=False)
+    # Whether its prompts, code and pull requests may hold customers' words from production.
+    may_quote_customers: Mapped[bool] = mapped_column(default=False, server_default="false")
     framework: Mapped[str | None]
     # Its definition site. An agent that is known from traces alone has none.
     path: Mapped[str | None]

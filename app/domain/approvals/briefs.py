@@ -20,7 +20,7 @@ from app.domain.approvals.versions import (
     rolled_back_texts,
     took_over_at,
 )
-from app.domain.datasets import Case, Split, fingerprint
+from app.domain.datasets import Case, CustomerText, CustomerWords, Split, fingerprint
 from app.domain.evaluation import Evaluator
 from app.domain.prompts import RegisteredAgent
 from app.domain.secrets import Masker, masker_for
@@ -57,6 +57,13 @@ class Brief:
     trace_ids: list[str]
     rejected_texts: list[str]
     rolled_back_texts: list[str] = field(default_factory=list)
+    may_quote_customers: bool = False
+
+    @property
+    def protected_words(self) -> CustomerWords:
+        """What a draft must not quote from these runs."""
+        runs = [] if self.may_quote_customers else [*self.failures, *self.successes]
+        return CustomerWords(CustomerText([run.input], [run.output]) for run in runs)
 
 
 def why_not_now(session: Session, registered: RegisteredAgent, active: Active) -> str | None:
@@ -124,6 +131,7 @@ def brief_for(
         trace_ids=[event.id for event in failures],
         rejected_texts=list(session.scalars(rejected.order_by(Proposal.position.desc()).limit(20))),
         rolled_back_texts=rolled_back_texts(session, registered, active),
+        may_quote_customers=registered.agent.may_quote_customers,
     )
 
 

@@ -9,6 +9,7 @@ from app.domain.changes import (
     CandidateRefused,
     RewriteRequest,
     UnusableReply,
+    require_no_customer_words,
     require_sound_prompt,
     rewrite_prompt,
 )
@@ -49,6 +50,7 @@ def as_draft(text: str, brief: Brief) -> str:
         raise UnusableReply("It is empty.")
     try:
         require_sound_prompt(Template(brief.text), brief.text, text)
+        require_no_customer_words(brief.protected_words, brief.text, text)
     except CandidateRefused as refusal:
         raise UnusableReply(str(refusal)) from None
     if DATA_NOTICE in text and DATA_NOTICE not in brief.text:

@@ -31,6 +31,7 @@ from .gates import (
     Gates as Gates,
     Prompts as Prompts,
     open_slots as open_slots,
+    require_no_customer_words as require_no_customer_words,
     require_sound_prompt as require_sound_prompt,
 )
 from .models import (

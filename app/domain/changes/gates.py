@@ -14,7 +14,7 @@ from app.config import CONFIG_FILE, AgentConfig
 from app.core.errors import InvalidInput
 from app.core.text import MASK, as_text, normalise, one_line, shorten
 from app.domain.changes.code import AgentCode, Files
-from app.domain.datasets import Case
+from app.domain.datasets import NO_CUSTOMER_WORDS, Case, CustomerWords
 from app.domain.evaluation import asserted_labels
 from app.domain.projects import ProjectSource
 from app.domain.regressions import CHECK_PREFIX
@@ -65,9 +65,14 @@ class Gates:
     """Checks that a change keeps an agent's prompts usable, and gives away none of its cases."""
 
     def __init__(
-        self, slots: Mapping[str, Slot], train: Sequence[Case], validation: Sequence[Case]
+        self,
+        slots: Mapping[str, Slot],
+        train: Sequence[Case],
+        validation: Sequence[Case],
+        customer_words: CustomerWords = NO_CUSTOMER_WORDS,
     ) -> None:
-        self._slots = slots
+        self._slots, self.customer_words = slots, customer_words
+        self._own_words = "\n".join(full_text(slot.plain) for slot in slots.values())
         self._train = sorted((_words(as_text(case.input)) for case in train), key=len, reverse=True)
         self._validation = [
             (_words(as_text(case.input)), _words(_answer_of(case))) for case in validation
@@ -99,6 +104,7 @@ class Gates:
         for address, prompt in self.prompts_in(files).items():
             slot = self._slots[address]
             require_sound_prompt(slot.template, slot.plain, prompt, may_add=True)
+            require_no_customer_words(self.customer_words, self._own_words, full_text(prompt))
         for path, content in files.items():
             old, new = (
                 (each or b"").decode(errors="replace") for each in (read_base(path), content)
@@ -127,6 +133,9 @@ class Gates:
             raise CandidateRefused(f"It breaks a prompt: {error}") from None
 
     def _require_no_leak(self, old: Prompt, new: Prompt) -> None:
+        require_no_customer_words(
+            self.customer_words, f"{self._own_words}\n{full_text(old)}", full_text(new)
+        )
         before, text = _words(full_text(old)), _words(full_text(new))
         for question, answer in self._validation:
             if question.strip() and question in text and question not in before:
@@ -148,6 +157,15 @@ def require_sound_prompt(
     if MASK in after and MASK not in before:
         raise CandidateRefused(
             f"It holds {MASK}, which stands for a granted variable or another hidden credential."
+        )
+
+
+def require_no_customer_words(words: CustomerWords, old: str, new: str) -> None:
+    """Refuse a text that newly quotes a customer. The reason is stored, so it quotes nothing."""
+    if words.are_quoted(new, known=old):
+        raise CandidateRefused(
+            "It quotes a customer's words, name or identifier from production. State the rule in "
+            "general terms, without an example from these runs."
         )
 
 

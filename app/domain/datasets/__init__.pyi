@@ -1,5 +1,11 @@
 from .brain_cases import label_cases as label_cases, write_cases as write_cases
-from .models import Case as Case, Dataset as Dataset, Split as Split
+from .models import Case as Case, CaseSource as CaseSource, Dataset as Dataset, Split as Split
+from .quotations import (
+    NO_CUSTOMER_WORDS as NO_CUSTOMER_WORDS,
+    CustomerText as CustomerText,
+    CustomerWords as CustomerWords,
+    customer_words as customer_words,
+)
 from .recordings import matching_call as matching_call
 from .sealing import copies_on_disk as copies_on_disk, sealed_files as sealed_files
 from .splits import (

@@ -1,5 +1,7 @@
 """The tables of datasets and their cases."""
 
+from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 from typing import Any
 from uuid import UUID
@@ -9,6 +11,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.database import Json, Record
 from app.core.typed_json import TypedJson
+from app.domain.datasets.recorded_requests import RecordedRequests
 from app.integrations.case_files import Assertion, ColumnChoice, ExpectedCall, RecordedCall
 
 
@@ -26,6 +29,42 @@ class CaseSource(StrEnum):
     FILE = "file"
     TRACE = "trace"
     BRAIN = "brain"
+
+
+class CasePart(StrEnum):
+    """Why a case was drawn from traces."""
+
+    ISSUE = "issue"
+    LOW_SCORE = "low_score"
+    ERROR = "error"
+    RARE_KIND = "rare_kind"
+    # A random sample of the rest.
+    ORDINARY = "ordinary"
+
+
+@dataclass(frozen=True, kw_only=True)
+class TraceDraw:
+    """Which of an agent's traces to make cases of. Without a focus, it is a spread of them."""
+
+    agent_id: UUID
+    # The most cases.
+    limit: int = 500
+    since: datetime | None = None
+    until: datetime | None = None
+    # The focus is at most one of an issue, a score below a threshold, and errors.
+    issue_id: UUID | None = None
+    score_key: str | None = None
+    below: float | None = None
+    errors: bool = False
+    # Set once it is drawn: the newest trace that had arrived by then.
+    last_trace_key: int | None = None
+
+    @property
+    def focus(self) -> CasePart:
+        """The part that is drawn beside the ordinary runs."""
+        if self.issue_id or self.score_key:
+            return CasePart.ISSUE if self.issue_id else CasePart.LOW_SCORE
+        return CasePart.ERROR if self.errors else CasePart.RARE_KIND
 
 
 # Evaluators build on datasets, so this package cannot import their model.
@@ -48,6 +87,8 @@ class Dataset(Record):
     notes: Mapped[list[str]]
     # The columns that were taken from its file. None for cases that came from no file.
     columns: Mapped[ColumnChoice | None] = mapped_column(TypedJson(ColumnChoice))
+    # None for cases that were not drawn from traces.
+    draw: Mapped[TraceDraw | None] = mapped_column(TypedJson(TraceDraw))
     # Where its file was read, as absolute paths. The sandbox hides them from evaluated code.
     paths: Mapped[list[str]] = mapped_column(default=list, server_default="[]")
     # Either every case has a label, or none has: an answer, assertions or expected tool calls.
@@ -84,6 +125,8 @@ class Case(Record):
     recorded_calls: Mapped[list[RecordedCall] | None] = mapped_column(JSON(none_as_null=True))
     # Names by which results are broken down.
     tags: Mapped[list[str] | None] = mapped_column(JSON(none_as_null=True))
+    recorded_requests: Mapped[RecordedRequests | None] = mapped_column(TypedJson(RecordedRequests))
+    part: Mapped[CasePart | None]
     group: Mapped[str | None]
     source: Mapped[CaseSource] = mapped_column(default=CaseSource.FILE, server_default="file")
     origin: Mapped[str]

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from app.core.text import counted, one_line, shorten
 from app.domain.agents import Agent
 from app.domain.changes import Attempt, AttemptStatus
+from app.domain.datasets import CustomerWords
 from app.domain.improvements.models import Improvement
 from app.domain.memory import LessonEvidence, LessonKind, improvement_key, write_lesson
 from app.domain.search import NO_PROPOSAL, Goal, attempts_of
@@ -19,9 +20,17 @@ _LISTED_FAILURES = 8
 
 
 def write_lessons(
-    session: Session, agent: Agent, task_id: UUID, goal: Goal, why_none: str | None
+    session: Session,
+    agent: Agent,
+    task_id: UUID,
+    goal: Goal,
+    why_none: str | None,
+    words: CustomerWords,
 ) -> None:
-    """Write a lesson for each finalist, and one for all attempts that failed earlier."""
+    """Write a lesson for each finalist, and one for all attempts that failed earlier.
+
+    Customers' `words` are left out, since a later brain could copy them from there.
+    """
     attempts = attempts_of(session, [task_id])
     of_task = select(Improvement).where(Improvement.attempt_id.in_([each.id for each in attempts]))
     improvements = session.scalars(of_task.order_by(Improvement.position)).all()
@@ -32,9 +41,11 @@ def write_lessons(
         write(
             key=improvement_key(record.id),
             kind=LessonKind.VERIFIED if record.verified else LessonKind.NOT_VERIFIED,
-            title=f"{goal.name.capitalize()}, {verdict}: {attempt.summary}",
-            text=f"A search for {goal.name} chose this change ({attempt.summary}), and on unseen "
-            f"cases it was {verdict}.{_measured(goal, attempt)}\n{_change(attempt, 1500)}",
+            title=words.redact(f"{goal.name.capitalize()}, {verdict}: {attempt.summary}"),
+            text=words.redact(
+                f"A search for {goal.name} chose this change ({attempt.summary}), and on unseen "
+                f"cases it was {verdict}.{_measured(goal, attempt)}\n{_change(attempt, 1500)}"
+            ),
             uncertainty="It was measured offline on one evaluator, and says nothing of production."
             if record.verified
             else "It was not shown to help. Other cases or another scorer may show otherwise.",
@@ -62,7 +73,7 @@ def write_lessons(
             key=f"task:{task_id}",
             kind=LessonKind.FAILED,
             title=f"{goal.name.capitalize()}: {outcome}",
-            text="\n".join(str(line) for line in lines if line),
+            text=words.redact("\n".join(str(line) for line in lines if line)),
             uncertainty="Each was tried on a few cases, so a small gain may have been missed.",
             evidence=[task, *(LessonEvidence("attempt", attempt.id) for attempt in listed)],
         )

@@ -41,6 +41,8 @@ class Improvement(Record):
     agent_id: Mapped[UUID] = mapped_column(ForeignKey("agents.id"), index=True)
     attempt_id: Mapped[UUID] = mapped_column(ForeignKey("attempts.id"), unique=True)
     goal: Mapped[str]
+    # The issue that its Go or Fix started from.
+    issue_id: Mapped[UUID | None] = mapped_column(ForeignKey("issues.id"))
     verified: Mapped[bool]
     reason: Mapped[str]
     # A finalist has `holdout`, and a repair has `repair`.

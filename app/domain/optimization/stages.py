@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from app.core.database import transaction
 from app.domain.agents import Agent
 from app.domain.changes import Attempt, TaskAttempts
-from app.domain.datasets import Split, cases_of
+from app.domain.datasets import NO_CUSTOMER_WORDS, Split, cases_of, customer_words
 from app.domain.drafting import PreparedGo
 from app.domain.evaluation import explain_failure, scorer_needs_labels
 from app.domain.improvements import (
@@ -143,7 +143,8 @@ def learn(go: PreparedGo, objective: Objective, findings: SearchResult, verdict:
 
     def write(session: Session) -> None:
         agent = Agent.get(session, go.options.agent_id)
-        write_lessons(session, agent, go.task.id, objective.goal, findings.why_none)
+        words = customer_words(session, agent.project_id, go.dataset.id)
+        write_lessons(session, agent, go.task.id, objective.goal, findings.why_none, words)
 
     # A search without the brain's proposals says nothing of what else might help.
     if verdict.outcome is GoOutcome.VERIFIED or (findings.has_searched and not findings.outage):
@@ -179,8 +180,13 @@ def _search(
     with transaction() as session:
         validation = cases_of(session, go.dataset.id, Split.VALIDATION, plan.validation_cases)
         prior = PriorAttempts(attempts_of(session, earlier.tasks), earlier.unproven)
+        protected = NO_CUSTOMER_WORDS
+        if not Agent.get(session, go.options.agent_id).may_quote_customers:
+            protected = customer_words(session, go.source.project_id, go.dataset.id)
     cases = SearchCases(go.train, validation, go.dataset.split_counts[Split.VALIDATION])
-    problem = SearchProblem(go.source.base.revision, go.slots, cases, objective, prior)
+    problem = SearchProblem(
+        go.source.base.revision, go.slots, cases, objective, prior, customer_words=protected
+    )
     attempts = TaskAttempts(go.task, go.evaluator.id, earlier.setting)
     state = SearchState(problem, go.source, go.evaluation, attempts)
     try:

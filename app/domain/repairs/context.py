@@ -7,6 +7,7 @@ from uuid import UUID
 
 from app.core.text import shorten
 from app.domain.changes import AgentCode, AttemptLog, TaskAttempts
+from app.domain.datasets import NO_CUSTOMER_WORDS, CustomerWords
 from app.domain.evaluation import CheckRun, Example, run_check
 from app.domain.execution import Environment
 from app.domain.memory import Recalled
@@ -38,6 +39,8 @@ class RepairContext:
     lessons: Recalled
     mask: Masker
     notes: list[str]
+    # Of the bug's traces and the project's cases. Lessons leave them out.
+    customer_words: CustomerWords = NO_CUSTOMER_WORDS
 
     @cached_property
     def log(self) -> AttemptLog:

@@ -212,6 +212,7 @@ def record_repair(
         agent_id=context.agent_id,
         attempt_id=repair.attempt.id,
         goal=_GOAL,
+        issue_id=context.bug.issue_id,
         verified=True,
         reason=reason,
         repair=RepairEvidence(
@@ -230,15 +231,15 @@ def record_repair(
     )
     session.add(improvement)
     session.flush()
-    check.improvement_id = improvement.id
+    check.improvement_id, redact = improvement.id, context.customer_words.redact
     write_lesson(
         session,
         key=improvement_key(improvement.id),
         project_id=context.code.source.project_id,
         agent_id=context.agent_id,
         kind=LessonKind.VERIFIED,
-        title=f"Repaired: {context.bug.title}",
-        text=f"It failed with {shorten(check.failure, 300)}\n{reason}\n{_tries(context)}",
+        title=redact(f"Repaired: {context.bug.title}"),
+        text=redact(f"It failed with {shorten(check.failure, 300)}\n{reason}\n{_tries(context)}"),
         uncertainty="One regression check verified it. Nothing is known of production.",
         evidence=[LessonEvidence("improvement", improvement.id), *_evidence(context)],
     )
@@ -249,6 +250,7 @@ def record_failure(
     session: Session, context: RepairContext, reason: str, is_reproduced: bool
 ) -> RepairOutcome:
     """Store the lesson of a Fix that verified nothing, if the brain was asked at all."""
+    redact = context.customer_words.redact
     if context.task.budget.brain_calls:
         write_lesson(
             session,
@@ -256,8 +258,10 @@ def record_failure(
             project_id=context.code.source.project_id,
             agent_id=context.agent_id,
             kind=LessonKind.FAILED,
-            title=f"Not {'repaired' if is_reproduced else 'reproduced'}: {context.bug.title}",
-            text=f"{reason}\n{_tries(context)}",
+            title=redact(
+                f"Not {'repaired' if is_reproduced else 'reproduced'}: {context.bug.title}"
+            ),
+            text=redact(f"{reason}\n{_tries(context)}"),
             uncertainty="A few tries by one model. The bug may be real, and repairable.",
             evidence=_evidence(context),
         )

@@ -23,7 +23,7 @@ from app.domain.changes import (
     ValidationMeans,
     means,
 )
-from app.domain.datasets import Case
+from app.domain.datasets import NO_CUSTOMER_WORDS, Case, CustomerWords
 from app.domain.execution import Environment, Rollout
 from app.domain.search.objective import Objective
 from app.domain.search.prior_attempts import PriorAttempts, replay_of, rollouts_in
@@ -165,6 +165,8 @@ class SearchProblem:
     cases: SearchCases
     objective: Objective
     earlier: PriorAttempts = field(default_factory=PriorAttempts)
+    # No candidate may quote them.
+    customer_words: CustomerWords = field(default=NO_CUSTOMER_WORDS, kw_only=True)
     # By address. A slot without one is an instruction.
     roles: Mapping[str, SlotRole] = field(default_factory=dict)
 
@@ -183,7 +185,9 @@ class SearchState:
         self._log = AttemptLog(problem.base_revision, store)
         self.cases, self.slots = problem.cases, problem.slots
         self.objective, self.earlier = problem.objective, problem.earlier
-        self.gates = Gates(self.slots, self.cases.train, self.cases.validation)
+        self.gates = Gates(
+            self.slots, self.cases.train, self.cases.validation, problem.customer_words
+        )
         self.templates = {address: slot.template for address, slot in self.slots.items()}
         self.baseline = Candidate(problem.base_revision, {}, self.gates.prompts_in({}))
         self.training = Training(

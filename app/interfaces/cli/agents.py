@@ -138,6 +138,7 @@ def _print_binding(agent: Json) -> None:
         "Traces": [
             selector and selector + ("" if agent["selector_confirmed"] else " (unconfirmed)")
         ],
+        "Quoting": ["Changes may quote customers" if agent["may_quote_customers"] else None],
         "Edited": agent["edited"],
     }.items():
         if any(values):
@@ -176,3 +177,13 @@ for _action, _summary in {
         project_option,
         view=_print_binding,
     )
+action_command(
+    agents,
+    "quoting",
+    "Allow or forbid customers' words in an agent's prompts, code and pull requests.",
+    "/api/agents/{agent_id}/quoting",
+    _agent_argument,
+    click.option("--allow/--forbid", "allowed", default=False, help="By default, forbidden."),
+    project_option,
+    view=_print_binding,
+)

@@ -9,7 +9,7 @@ from itertools import chain, zip_longest
 
 from app.core.text import as_text, counted
 from app.domain.changes import Prompts
-from app.domain.datasets import Case
+from app.domain.datasets import Case, CaseSource
 from app.domain.execution import split_attachments
 from app.domain.search.state import ProposerContext, SearchState
 from app.slots import BLANK, Chat, Prompt, PromptMessage, Template
@@ -30,7 +30,7 @@ def propose(state: SearchState, context: ProposerContext) -> None:
             return
         path = paths[seed % len(paths)]
         template = state.templates[path]
-        train = showable(state.cases.train, template)
+        train = showable(state.cases.train, template, not state.gates.customer_words)
         if not (examples := pick(train, _SET_SIZES[seed % len(_SET_SIZES)], seed)):
             continue
         show = partial(_show, path, template, examples, train)
@@ -47,12 +47,16 @@ def _show(
     return {**prompts, path: with_examples(prompts[path], examples, train, template)}
 
 
-def showable(train: Sequence[Case], template: Template) -> list[Case]:
-    """Return the cases that have an answer, no image, and no text that looks like a variable."""
+def showable(train: Sequence[Case], template: Template, may_quote: bool = False) -> list[Case]:
+    """Return the cases that have an answer, no image, and no text that looks like a variable.
+
+    Cases from production are among them only with `may_quote`.
+    """
     return [
         case
         for case in train
         if case.expected is not None
+        and (may_quote or case.source is not CaseSource.TRACE)
         and not split_attachments(case.input)[1]
         and template.can_show(f"{as_text(case.input)}\n{as_text(case.expected)}")
     ]
