@@ -15,7 +15,7 @@ from typing import Any
 from app.domain.search.plan import Plan, validation_for
 from app.domain.search.state import ProposerContext
 from benchmarks.simulation.project import PROMPT, Brain, Project
-from benchmarks.simulation.stock_gepa import stock_search
+from benchmarks.simulation.stock_gepa import GepaProblem, stock_search
 from benchmarks.simulation.worlds import TRAIN, VALIDATION, WORLDS, World
 
 STOCK_CALLS = 1500
@@ -50,7 +50,8 @@ def ratchet(name: str, seed: int, calls: int) -> Run:
 def stock(name: str, seed: int, calls: int, **options: Any) -> Run:
     world = World(WORLDS[name], seed)
     brain = Brain(world.brain)
-    prompt, made = stock_search(world, brain, calls, seed=seed, **options)
+    problem = GepaProblem(world.agent, TRAIN, VALIDATION)
+    prompt, made = stock_search(problem, brain, calls, seed=seed, **options)
     return Run(world.true_score(prompt), made, brain.calls)
 
 

@@ -1,6 +1,6 @@
 """Presses Go on a simulated agent, with the product's own search and verification."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -23,10 +23,14 @@ from app.domain.search.state import ProposerContext, SearchCases, SearchProblem,
 from app.domain.tasks.budget import BudgetSpent
 from app.integrations.brains.profile import ModelProfile
 from app.integrations.brains.reply import BrainReply
+from app.integrations.case_files.rows import ExpectedCall
+from app.slots.role import SlotRole
 from app.slots.slot import Slot
 
 PROMPT = "Route the ticket."
-_PATH, _BASE = "prompt.txt", "base"
+# Joins the texts of an agent that has several, so that a prompt is one string for every agent.
+SEPARATOR = "\n\0\n"
+_BASE = "base"
 
 # From a prompt and a case's number. It gives an output to be scored, or just a score.
 Agent = Callable[[str, int], Rollout]
@@ -48,6 +52,15 @@ class Measurement:
     unit_size: int = 1
     scorer: Callable[[Case, Rollout], float] = exact
     is_judge: bool = False
+    tool_of: Callable[[int], ExpectedCall] | None = None
+
+
+@dataclass(frozen=True)
+class Texts:
+    """The agent's slots, each a file of its own."""
+
+    by_path: Mapping[str, str] = field(default_factory=lambda: {"prompt.txt": PROMPT})
+    roles: Mapping[str, SlotRole] = field(default_factory=dict)
 
 
 @cache
@@ -57,12 +70,14 @@ def cases(
     count: int,
     label_of: Callable[[int], str] = _queue,
     unit_size: int = 1,
+    tool_of: Callable[[int], ExpectedCall] | None = None,
 ) -> list[Case]:
     return [
         Case(
             id=UUID(int=number),
             input=f"ticket {number}",
             expected=label_of(number),
+            expected_tools=[tool_of(number)] if tool_of else None,
             fingerprint=str(number),
             unit=str(number // unit_size),
             split=split,
@@ -88,17 +103,20 @@ class Task:
     calls_per_case = 1
     has_only_a_local_model = False
 
-    def __init__(self, agent: Agent, max_calls: int, measurement: Measurement) -> None:
+    def __init__(
+        self, agent: Agent, max_calls: int, measurement: Measurement, texts: Texts
+    ) -> None:
         self._scorer, self.has_judge = measurement.scorer, measurement.is_judge
         self._id, self._agent, self._left = uuid4(), agent, max_calls
-        self.prompts = {_BASE: PROMPT}
+        self._files = {path: text.encode() for path, text in texts.by_path.items()}
+        self.prompts = {_BASE: SEPARATOR.join(texts.by_path.values())}
         self.paid: dict[tuple[str, int, bool], Rollout] = {}
 
     def read(self, path: str) -> bytes:
-        return PROMPT.encode()
+        return self._files[path]
 
     def commit(self, files: Files) -> str:
-        content = files[_PATH] or b""
+        content = SEPARATOR.encode().join(each or b"" for each in {**self._files, **files}.values())
         self.prompts[revision := sha1(content).hexdigest()] = content.decode()
         return revision
 
@@ -174,6 +192,7 @@ class Project:
     validation: int
     objective: Objective = field(default_factory=Objective)
     measurement: Measurement = field(default_factory=Measurement)
+    texts: Texts = field(default_factory=Texts)
     attempts: list[Attempt] = field(default_factory=list)
     unproven: set[str] = field(default_factory=set)
     uses: list[HoldoutUse] = field(default_factory=list)
@@ -181,17 +200,16 @@ class Project:
     def go(self, context: ProposerContext, plan: Plan) -> Outcome:
         """With no holdout cases in the plan, it only searches."""
         max_calls = plan.search_calls + plan.verification_calls(plan.finalists)
-        task = Task(self.agent, max_calls, self.measurement)
+        task = Task(self.agent, max_calls, self.measurement, self.texts)
         searched = SearchCases(
             self._cases(Split.TRAIN, 0, self.train),
             self._cases(Split.VALIDATION, self.train, self.validation)[: plan.validation_cases],
             self.validation,
         )
         earlier = PriorAttempts(self.attempts, self.unproven)
-        slots = {_PATH: Slot(_PATH, PROMPT.encode())}
-        state = SearchState(
-            SearchProblem(_BASE, slots, searched, self.objective, earlier), task, task, task
-        )
+        slots = {path: Slot(path, text.encode()) for path, text in self.texts.by_path.items()}
+        problem = SearchProblem(_BASE, slots, searched, self.objective, earlier, self.texts.roles)
+        state = SearchState(problem, task, task, task)
         found = run_search(state, context, plan, task)
         search_calls = len(task.paid)
         self.attempts += state.attempts
@@ -206,7 +224,8 @@ class Project:
         self.attempts, self.unproven = [], set()
 
     def _cases(self, split: Split, start: int, count: int) -> list[Case]:
-        return cases(split, start, count, self.measurement.label_of, self.measurement.unit_size)
+        how = self.measurement
+        return cases(split, start, count, how.label_of, how.unit_size, how.tool_of)
 
     def _verify(self, task: Task, finalists: list[Attempt], plan: Plan) -> list[Improvement]:
         holdout = self._cases(Split.HOLDOUT, self.train + self.validation, plan.holdout_cases)

@@ -1,28 +1,38 @@
 """gepa as it comes, on a simulated agent. It gets the same feedback as Ratchet's brain."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch
 
-from benchmarks.simulation.project import PROMPT, Brain
-from benchmarks.simulation.worlds import TRAIN, VALIDATION, World
+from benchmarks.simulation.project import SEPARATOR, Agent, Brain, Texts
 
 Record = dict[str, str]
+
+
+@dataclass(frozen=True)
+class GepaProblem:
+    """An agent, with the numbers of its cases and the texts that it starts from."""
+
+    agent: Agent
+    train: int
+    validation: int
+    texts: Texts = field(default_factory=Texts)
 
 
 class _Adapter:
     propose_new_texts = None
 
-    def __init__(self, world: World) -> None:
-        self._world, self.calls = world, 0
+    def __init__(self, agent: Agent) -> None:
+        self._agent, self.calls = agent, 0
 
     def evaluate(
         self, batch: list[int], candidate: dict[str, str], capture_traces: bool = False
     ) -> EvaluationBatch[Record, None]:
         self.calls += len(batch)
-        results = [self._world.agent(candidate["prompt"], case) for case in batch]
+        results = [self._agent(SEPARATOR.join(candidate.values()), case) for case in batch]
         records = [
             {
                 "Input": f"ticket {case}",
@@ -44,17 +54,19 @@ class _Adapter:
         pass
 
 
-def stock_search(world: World, brain: Brain, max_calls: int, **options: Any) -> tuple[str, int]:
+def stock_search(
+    problem: GepaProblem, brain: Brain, max_calls: int, **options: Any
+) -> tuple[str, int]:
     """The best instruction, and the agent calls made. No experiment tracker is switched on."""
-    adapter = _Adapter(world)
+    adapter = _Adapter(problem.agent)
     found: Any = optimize(
-        seed_candidate={"prompt": PROMPT},
-        trainset=list(range(TRAIN)),
-        valset=list(range(TRAIN, TRAIN + VALIDATION)),
+        seed_candidate=dict(problem.texts.by_path),
+        trainset=list(range(problem.train)),
+        valset=list(range(problem.train, problem.train + problem.validation)),
         adapter=adapter,  # type: ignore[arg-type]
         reflection_lm=lambda prompt: brain.ask(str(prompt)).text,
         max_metric_calls=max_calls,
         logger=adapter,
         **options,
     )
-    return found.best_candidate["prompt"], adapter.calls
+    return SEPARATOR.join(found.best_candidate.values()), adapter.calls

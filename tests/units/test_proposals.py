@@ -5,7 +5,8 @@ import pytest
 
 from app.domain.changes.gates import CandidateRefused, Gates
 from app.domain.datasets.models import Case
-from app.domain.search.proposers.demonstrations import pick, showable, with_examples
+from app.domain.search.examples import ExampleWriter, labelled_example
+from app.domain.search.proposers.demonstrations import pick, showable
 from app.slots.prompt import PromptMessage, full_text
 from app.slots.slot import Slot
 from app.slots.template import Template
@@ -18,6 +19,10 @@ def case(text, expected):
 TRAIN = [case("Where is my parcel right now, please?", "shipping"), case('Bad {"x": 1}', "bug")]
 VALIDATION = [case("Where is my parcel right now", "shipping"), case("refund", "billing")]
 PROMPT = 'Answer {question} as {"a":1}'
+
+
+def with_examples(prompt, examples, train, template):
+    return ExampleWriter(template, train).add(prompt, list(map(labelled_example, examples)))
 
 
 def shown_in(prompt, examples, train):

@@ -37,7 +37,7 @@ def rewrite(brain: Answerer, lessons: Recalled, brief: Brief) -> str:
             brief.text.rstrip(), Template(brief.text), runs, advice, LONGEST_PROMPT
         )
         try:
-            return as_draft(rewrite_prompt(brain, request, lessons.settle), brief)
+            return as_draft(rewrite_prompt(brain, request, lessons.settle).text, brief)
         except UnusableReply as error:
             refusal = str(error)
     raise UnusableReply(f"None of the model's {_TRIES} answers became a draft. The last: {refusal}")

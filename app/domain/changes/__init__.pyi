@@ -38,12 +38,16 @@ from .models import (
     Attempt as Attempt,
     AttemptStatus as AttemptStatus,
     CaseMeasures as CaseMeasures,
+    CodeEdit as CodeEdit,
     ContenderRecord as ContenderRecord,
     Means as Means,
+    Swap as Swap,
     ValidationMeans as ValidationMeans,
 )
 from .rewriting import (
     DATA_NOTICE as DATA_NOTICE,
+    NamedText as NamedText,
+    Rewrite as Rewrite,
     RewriteRequest as RewriteRequest,
     UnusableReply as UnusableReply,
     rewrite_prompt as rewrite_prompt,

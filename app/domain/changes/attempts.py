@@ -9,7 +9,7 @@ from app.core.text import shorten, storable
 from app.domain.changes.models import Attempt, AttemptStatus
 from app.domain.tasks import TaskRun
 
-_LONGEST_SUMMARY = 300
+_LONGEST_SUMMARY = 1000
 
 
 class AttemptStore(Protocol):

@@ -1,6 +1,6 @@
 """The record of a candidate or a repair."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from uuid import UUID
 
@@ -56,11 +56,29 @@ class CaseMeasures:
 
 
 @dataclass(frozen=True)
+class Swap:
+    """A setting, with the value that a candidate gives it."""
+
+    address: str
+    value: str | int | float | bool
+
+
+@dataclass(frozen=True)
+class CodeEdit:
+    """An edit of code that a candidate holds."""
+
+    summary: str
+    paths: list[str]
+
+
+@dataclass(frozen=True)
 class ContenderRecord:
     """A contender's packed files and validation results, which a later search reuses."""
 
     files: dict[str, str | None]
     validation: list[CaseMeasures]
+    # What its files hold beside new prompts.
+    changes: list[Swap | CodeEdit] = field(default_factory=list)
 
 
 class Attempt(Record):

@@ -307,24 +307,27 @@ def _cut_parts(parts: Sequence[str], length: int) -> list[str]:
     return [shorten(one_line(it), length) if at % 2 else it for at, it in enumerate(parts)]
 
 
-def summarise(steps: Sequence[ModelStep], room: int, *, with_prompts: bool = True) -> str:
+def summarise(
+    steps: Sequence[ModelStep], room: int, *, with_prompts: bool = True, focus: int | None = None
+) -> str:
     """Return the steps as text of at most `room` characters.
 
     It is empty for a single plain reply, which adds nothing to the case's input and output.
     `with_prompts=False` leaves out all that the agent's own prompts could have put there.
+    The step at `focus`, by default the first that failed, is the last to be shortened.
     """
     uses = tool_uses(steps)
     if len(steps) <= 1 and not uses and not any(map(_fault, steps)):
         return ""
     added = added_messages(steps) if with_prompts else [[] for _ in steps]
-    focus = _failed_step(steps, uses)
+    centre = _failed_step(steps, uses) if focus is None else focus
 
     def described(index: int, length: int) -> str:
         own = [use for use in uses if use.step == index]
         return _step_text(index, steps[index], added[index], own, length)
 
     texts = {index: described(index, _DETAILED) for index in range(len(steps))}
-    farthest_first = sorted(texts, key=lambda index: -abs(index - focus))[:-1]
+    farthest_first = sorted(texts, key=lambda index: -abs(index - centre))[:-1]
     for index in farthest_first:
         if _length(texts) > room:
             texts[index] = described(index, _BRIEF)

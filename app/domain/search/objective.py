@@ -111,6 +111,10 @@ class Objective:
         """Return whether the rollout has a value, or lacks one because it crashed."""
         return self.value(rollout) is not None or (self.goal.is_amount and rollout.has_failed)
 
+    def is_best(self, rollout: Rollout) -> bool:
+        """Return whether the rollout leaves no room for a gain. An amount always leaves some."""
+        return not self.goal.is_amount and self.value(rollout) == 1
+
     def pairs(self, baseline: Rollouts, candidate: Rollouts) -> list[Pair | None]:
         """Return both values for each case, or None where the baseline has none.
 

@@ -11,8 +11,10 @@ from app.domain.changes import (
     Attempt,
     AttemptStatus,
     CaseMeasures,
+    CodeEdit,
     ContenderRecord,
     Files,
+    Swap,
     pack_files,
 )
 from app.domain.evaluation import Evaluator
@@ -49,7 +51,9 @@ class PriorAttempts:
         return self._latest.get(revision)
 
 
-def replay_of(files: Files, validation: Sequence[Rollout]) -> ContenderRecord:
+def replay_of(
+    files: Files, changes: Sequence[Swap | CodeEdit], validation: Sequence[Rollout]
+) -> ContenderRecord:
     """Return what a later search needs to bring a contender back without running it."""
     measures = [
         CaseMeasures(
@@ -57,7 +61,7 @@ def replay_of(files: Files, validation: Sequence[Rollout]) -> ContenderRecord:
         )
         for it in validation
     ]
-    return ContenderRecord(pack_files(files), measures)
+    return ContenderRecord(pack_files(files), measures, list(changes))
 
 
 def rollouts_in(replay: ContenderRecord) -> list[Rollout]:

@@ -6,7 +6,7 @@ clock or on the task's total spend, and every write must be repeatable.
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import Protocol
 from uuid import UUID
@@ -17,9 +17,11 @@ from app.domain.changes import (
     AttemptStatus,
     AttemptStore,
     CandidateRefused,
+    CodeEdit,
     Files,
     Gates,
     Prompts,
+    Swap,
     ValidationMeans,
     means,
 )
@@ -27,6 +29,8 @@ from app.domain.datasets import NO_CUSTOMER_WORDS, Case, CustomerWords
 from app.domain.execution import Environment, Rollout
 from app.domain.search.objective import Objective
 from app.domain.search.prior_attempts import PriorAttempts, replay_of, rollouts_in
+from app.domain.search.slots import search_slots
+from app.domain.search.summaries import describe_change
 from app.domain.search.training import Training
 from app.domain.tasks import BudgetSpent, MeteredBrain, TaskRun
 from app.integrations.brains import Answerer
@@ -87,22 +91,13 @@ class Candidate:
 
     revision: str
     files: Files
-    # Its prompts before examples are added, and what adds those. So a new instruction keeps them.
     prompts: Prompts
-    add_examples: Callable[[Prompts], Prompts] = dict
+    # What its files hold beside new prompts.
+    changes: Sequence[Swap | CodeEdit] = ()
     attempt: Attempt | None = None
     validation: list[Rollout] = field(default_factory=list)
     # The candidate whose change this one adds to.
     parent: "Candidate | None" = None
-
-    @property
-    def summary(self) -> str:
-        """What it changes. Empty for the baseline."""
-        return self.attempt.summary if self.attempt else ""
-
-    def followed_by(self, change: str) -> str:
-        """Return the summary of a candidate that adds this change."""
-        return ", ".join(dict.fromkeys(filter(None, [*self.summary.split(", "), change])))
 
 
 @dataclass(frozen=True)
@@ -183,12 +178,12 @@ class SearchState:
     ) -> None:
         self.source, self.evaluation = source, evaluation
         self._log = AttemptLog(problem.base_revision, store)
-        self.cases, self.slots = problem.cases, problem.slots
+        self.cases = problem.cases
+        self.slots = search_slots(problem.slots, problem.roles, self.cases.train)
         self.objective, self.earlier = problem.objective, problem.earlier
         self.gates = Gates(
-            self.slots, self.cases.train, self.cases.validation, problem.customer_words
+            problem.slots, self.cases.train, self.cases.validation, problem.customer_words
         )
-        self.templates = {address: slot.template for address, slot in self.slots.items()}
         self.baseline = Candidate(problem.base_revision, {}, self.gates.prompts_in({}))
         self.training = Training(
             self.cases.train, self.objective, self.train, self.earlier.searches
@@ -226,26 +221,28 @@ class SearchState:
         if len(unscored) > len(cases) / 2:
             raise BaselineUnscored(unscored[0])
 
-    def admit(
-        self, proposer: str, summary: str, prompts: Prompts, parent: Candidate | None = None
-    ) -> Candidate | None:
-        """Return a candidate with these prompts. None if it is refused, or lost before."""
+    def admit(self, proposer: str, prompts: Prompts, parent: Candidate) -> Candidate | None:
+        """Return the parent with these prompts. None if that is refused, or lost before."""
+        prompts = {**parent.prompts, **prompts}
         try:
-            files = self.gates.files_for(prompts, parent.files if parent else {})
-            return self._enter(proposer, summary, files, prompts, parent)
+            files = self.gates.files_for(prompts, parent.files)
+            return self._enter(proposer, Candidate("", files, prompts, parent.changes), parent)
         except CandidateRefused as refusal:
+            summary = describe_change(self.slots, prompts, parent.files, parent.changes)
             self.record(proposer, summary, AttemptStatus.REFUSED, str(refusal))
             return None
 
     def admit_files(
-        self, proposer: str, summary: str, files: Files, parent: Candidate | None = None
+        self, proposer: str, changes: Sequence[Swap | CodeEdit], files: Files, parent: Candidate
     ) -> Candidate | None:
         """Like `admit`, for whole files. The proposer checks which paths may change."""
-        files = {**(parent.files if parent else {}), **files}
+        files, changes = {**parent.files, **files}, [*parent.changes, *changes]
         try:
             self.gates.require_sound(files, self.source.read)
-            return self._enter(proposer, summary, files, self.gates.prompts_in(files), parent)
+            prompts = self.gates.prompts_in(files)
+            return self._enter(proposer, Candidate("", files, prompts, changes), parent)
         except CandidateRefused as refusal:
+            summary = describe_change(self.slots, parent.prompts, files, changes)
             self.record(proposer, summary, AttemptStatus.REFUSED, str(refusal))
             return None
 
@@ -309,9 +306,9 @@ class SearchState:
         attempt.validation_cases = len(candidate.validation)
         both = ValidationMeans(**vars(measured), baseline=means(self.baseline.validation))
         attempt.validation = both if candidate.validation else None
-        attempt.replay = (
-            replay_of(candidate.files, candidate.validation) if candidate in self.ranking else None
-        )
+        attempt.replay = None
+        if candidate in self.ranking:
+            attempt.replay = replay_of(candidate.files, candidate.changes, candidate.validation)
         self._log.settle(attempt, status, reason)
 
     def _run(
@@ -323,14 +320,13 @@ class SearchState:
             self._asked.add((revision, case.id))
             yield case, result
 
-    def _enter(
-        self, proposer: str, summary: str, files: Files, prompts: Prompts, parent: Candidate | None
-    ) -> Candidate | None:
-        changed = {path: new for path, new in files.items() if new != self.source.read(path)}
+    def _enter(self, proposer: str, draft: Candidate, parent: Candidate) -> Candidate | None:
+        changed = {path: new for path, new in draft.files.items() if new != self.source.read(path)}
         revision = self.source.commit(changed) if changed else self.baseline.revision
         if revision in self.revisions:
             raise CandidateRefused("It is the same as the baseline or an earlier candidate.")
         self.revisions.add(revision)
+        summary = describe_change(self.slots, draft.prompts, changed, draft.changes)
         attempt, before = self._log.add(proposer, summary), self.earlier.of(revision)
         attempt.revision, attempt.patch = revision, self.source.patch(revision)
         attempt.earlier_attempt_id = before.id if before else None
@@ -338,7 +334,7 @@ class SearchState:
             reason = f"It already lost in an earlier search, and was not run. {before.reason}"
             self._log.settle(attempt, AttemptStatus.SKIPPED, reason)
             return None
-        candidate = Candidate(revision, changed, prompts, attempt=attempt, parent=parent)
+        candidate = replace(draft, revision=revision, files=changed, attempt=attempt, parent=parent)
         if before and before.replay and not self.objective.goal.drifts:
             candidate.validation = rollouts_in(before.replay)[: len(self.cases.validation)]
         self._log.settle(

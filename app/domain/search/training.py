@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from app.core.text import as_text, shorten
 from app.domain.datasets import Case
 from app.domain.evaluation import quoted
-from app.domain.execution import Rollout, summarise
+from app.domain.execution import Rollout, summarise, transcript
+from app.domain.search.blame import Blame
 from app.domain.search.objective import Objective
 
 Trial = tuple[Case, Rollout]
@@ -41,13 +42,10 @@ class Training:
             for trial in zip(batch, self._run(revision, batch), strict=True):
                 rollout = self._objective.read(*trial)
                 if self._objective.is_scored(rollout):
-                    is_best = (
-                        not self._objective.goal.is_amount and self._objective.value(rollout) == 1
-                    )
-                    (good if is_best else bad).append(trial)
+                    (good if self._objective.is_best(rollout) else bad).append(trial)
         return bad + good[:1]
 
-    def describe(self, case: Case, rollout: Rollout) -> dict[str, str]:
+    def describe(self, case: Case, rollout: Rollout, blame: Blame | None = None) -> dict[str, str]:
         """Return a run as headings with their texts, for the brain."""
         output = rollout.text
         record = {
@@ -55,10 +53,13 @@ class Training:
             "Output": f"(The program {rollout.error}.)" if output is None else output,
             "Feedback": " ".join(filter(None, self._feedback(case, rollout))) or "It answered.",
         }
+        if blame and blame.finding:
+            record["Where it went wrong"] = blame.finding
         if output is None and rollout.log:
             record["End of its log"] = rollout.log[-_SHOWN_CHARACTERS:]
         record = {name: shorten(text, _SHOWN_CHARACTERS) for name, text in record.items()}
-        steps = summarise(rollout.steps, _STEPS_ROOM)
+        steps = summarise(rollout.steps, _STEPS_ROOM, focus=blame.step if blame else None)
+        steps = steps or transcript(rollout, _STEPS_ROOM)
         return {**record, "Steps": steps} if steps else record
 
     def _feedback(self, case: Case, given: Rollout) -> list[str | None]:

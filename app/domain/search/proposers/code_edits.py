@@ -1,11 +1,15 @@
 """Proposes edits of the agent's own code, which an editor writes after reading how it did."""
 
+from collections.abc import Sequence
+
 from app.domain.changes import (
     AgentCode,
     Attempt,
     AttemptStatus,
     CandidateRefused,
+    CodeEdit,
     Files,
+    Swap,
     needs_review,
     open_editor,
     require_no_veto,
@@ -66,12 +70,13 @@ def propose(state: SearchState, context: ProposerContext) -> None:
         workspace.task.report("Editing the code")
         edit = editor.edit(code, request.lstrip())
         context.read_remarks(edit.said)
-        summary, parent = workspace.mask(edit.summary), None if leader is state.baseline else leader
+        summary = workspace.mask(edit.summary)
+        changes = [CodeEdit(summary, sorted(edit.files))]
         if edit.failure:
             state.record(NAME, summary, AttemptStatus.FAILED, edit.failure)
         elif edit.refusal:
             state.record(NAME, summary, AttemptStatus.REFUSED, edit.refusal)
-        elif candidate := admit_edit(state, workspace, summary, edit.files, parent):
+        elif candidate := admit_edit(state, workspace, changes, edit.files, leader):
             state.race(candidate)
         failed = [*failed, state.attempts[-1]] if state.leader is leader else []
 
@@ -79,21 +84,22 @@ def propose(state: SearchState, context: ProposerContext) -> None:
 def admit_edit(
     state: SearchState,
     workspace: EditingContext,
-    summary: str,
+    changes: Sequence[Swap | CodeEdit],
     files: Files,
-    parent: Candidate | None,
+    parent: Candidate,
 ) -> Candidate | None:
     """Return the edit as a candidate, unless a gate or the review for gaming refuses it."""
-    code = AgentCode(workspace.environment, workspace.owned_paths, parent.files if parent else {})
+    code = AgentCode(workspace.environment, workspace.owned_paths, parent.files)
     try:
         screen_edit(code, files, state.gates, is_measured=True)
         if needs_review(code, files):
             workspace.task.report("Reviewing the edit")
             require_no_veto(code, files, state.objective.goal.name, workspace.brain, workspace.mask)
     except CandidateRefused as refusal:
+        summary = ", ".join(each.summary for each in changes if isinstance(each, CodeEdit))
         state.record(NAME, summary, AttemptStatus.REFUSED, str(refusal))
         return None
-    return state.admit_files(NAME, summary, files, parent)
+    return state.admit_files(NAME, changes, files, parent)
 
 
 def _may_edit(state: SearchState, workspace: EditingContext) -> bool:

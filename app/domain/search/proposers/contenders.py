@@ -1,6 +1,6 @@
 """Brings back what beat the baseline in earlier searches, so that this one goes on from there."""
 
-from app.domain.changes import Attempt, Files, unpack_files
+from app.domain.changes import Attempt, CodeEdit, ContenderRecord, unpack_files
 from app.domain.search.prior_attempts import rollouts_in
 from app.domain.search.proposers import code_edits
 from app.domain.search.state import Candidate, ProposerContext, SearchState
@@ -17,17 +17,21 @@ def propose(state: SearchState, context: ProposerContext) -> None:
     # Where results drift, each must be measured again.
     for attempt, replay in replays[: 1 if state.objective.goal.drifts else _MOST]:
         if attempt.revision not in state.revisions and (
-            candidate := _admit(state, context, attempt, unpack_files(replay.files))
+            candidate := _admit(state, context, attempt, replay)
         ):
             state.race(candidate)
 
 
 def _admit(
-    state: SearchState, context: ProposerContext, attempt: Attempt, files: Files
+    state: SearchState, context: ProposerContext, attempt: Attempt, replay: ContenderRecord
 ) -> Candidate | None:
     """Admit a contender. A code edit is screened again, since the rules may have changed."""
-    if attempt.proposer != code_edits.NAME:
-        return state.admit_files(attempt.proposer, attempt.summary, files)
+    files, changes = unpack_files(replay.files), replay.changes
+    if not changes and attempt.proposer == code_edits.NAME:
+        # Records of version 0.1.0 list no changes.
+        changes = [CodeEdit(attempt.summary, sorted(files))]
+    if not any(isinstance(change, CodeEdit) for change in changes):
+        return state.admit_files(attempt.proposer, changes, files, state.baseline)
     if context.workspace is None or chosen_sandbox().is_missing:
         return None
-    return code_edits.admit_edit(state, context.workspace, attempt.summary, files, None)
+    return code_edits.admit_edit(state, context.workspace, changes, files, state.baseline)

@@ -1,12 +1,12 @@
 """Proposes the models and parameters that the user lists, one setting after another."""
 
-import json
 from collections.abc import Mapping, Sequence
 
 from app.config import CONFIG_FILE
 from app.core.errors import InvalidInput
-from app.domain.changes import AttemptStatus
+from app.domain.changes import AttemptStatus, Swap
 from app.domain.search.state import ProposerContext, RevisionStore, SearchState
+from app.domain.search.summaries import describe_swap
 from app.scanner import is_test
 from app.slots import Value, split_address, with_setting
 
@@ -34,21 +34,20 @@ def propose(state: SearchState, context: ProposerContext) -> None:
     """Try each setting's values on top of the best values of the settings before it."""
     untried = []
     for address, values in context.swaps.items():
-        (path, name), start = split_address(address), state.leader
+        (path, _), start = split_address(address), state.leader
         content = start.files.get(path) or state.source.read(path) or b""
         for value in values:
-            change = f"{name} = {json.dumps(value, ensure_ascii=False)}"
-            summary = start.followed_by(change)
+            swap = Swap(address, value)
             try:
                 changed = with_setting(address, content, value)
             except InvalidInput as error:
-                state.record(NAME, summary, AttemptStatus.FAILED, str(error))
+                state.record(NAME, describe_swap(swap), AttemptStatus.FAILED, str(error))
                 continue
             if changed == content or state.is_solved:
                 continue
             if state.calls >= context.until_calls:
-                untried.append(change)
-            elif candidate := state.admit_files(NAME, summary, {path: changed}, start):
+                untried.append(describe_swap(swap))
+            elif candidate := state.admit_files(NAME, [swap], {path: changed}, start):
                 state.race(candidate)
     if untried:
         state.notes.append(f"The limit on calls left these swaps untried: {', '.join(untried)}.")
