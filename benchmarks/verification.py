@@ -15,6 +15,7 @@ PARTS: dict[str, list[tuple[str, Callable[[int], Trial], str]]] = {
         ("No change in a drifting latency", no_change_in_latency, "at most 5%"),
         ("A true gain of 15 points", true_gain, "at least 80%"),
         ("The same, in one proposal of three", partial(true_gain, share=1 / 3), "none"),
+        ("A true gain of 30 points", partial(true_gain, points=30), "half of the holdout's calls"),
     ],
     "ten-times": [
         ("No change, Go pressed ten times", partial(no_change, presses=10), "at most 5%")
@@ -43,6 +44,12 @@ def main() -> None:
                 f"({rate.low:.1%} to {rate.high:.1%}; target: {target}), after "
                 f"{fmean(each.holdout_uses for each in trials):.2f} uses of the holdout"
             )
+            if tested := [each.holdout for each in trials if each.holdout and each.holdout.gain]:
+                share = fmean(each.cases / (each.cases + each.cases_not_run) for each in tested)
+                print(
+                    f"  It ran {share:.0%} of the whole holdout's calls, and reported a mean "
+                    f"effect of {100 * fmean(each.effect or 0 for each in tested):.1f}"
+                )
 
 
 if __name__ == "__main__":

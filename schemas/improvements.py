@@ -41,7 +41,13 @@ class HoldoutSchema(Schema):
     goal = fields.String(
         required=True, metadata=about("Latency is in ms, cost in USD, and the rest from 0 to 1.")
     )
-    cases = fields.Integer(required=True)
+    cases = fields.Integer(required=True, metadata=about("The cases that were run."))
+    cases_not_run = fields.Integer(dump_default=0, metadata=about("Left over at an early stop."))
+    stopped = fields.String(
+        dump_default=None,
+        allow_none=True,
+        metadata=about("Why the test stopped early: settled, futile or overtaken. Else null."),
+    )
     scored = fields.Integer(required=True, metadata=about("Cases scored on both sides."))
     won = fields.Integer(required=True)
     lost = fields.Integer(required=True)
@@ -50,7 +56,10 @@ class HoldoutSchema(Schema):
     baseline_interval = fields.Nested(IntervalSchema, required=True, allow_none=True)
     candidate_interval = fields.Nested(IntervalSchema, required=True, allow_none=True)
     gain = fields.Nested(
-        IntervalSchema, required=True, allow_none=True, metadata=about("Above 0 is better.")
+        IntervalSchema,
+        required=True,
+        allow_none=True,
+        metadata=about("Above 0 is better. It allows for an early stop."),
     )
     effect = fields.Float(
         required=True,
@@ -58,9 +67,11 @@ class HoldoutSchema(Schema):
         metadata=about("The gain; for latency and cost, as a share of the baseline."),
     )
     min_effect = fields.Float(required=True)
-    p_value = fields.Float(required=True, allow_none=True, metadata=about("Holm-corrected."))
+    p_value = fields.Float(
+        required=True, allow_none=True, metadata=about("Corrected for the finalists and the looks.")
+    )
     alpha = fields.Float(required=True)
-    use = fields.Integer(required=True, metadata=about("Which look at this holdout it was."))
+    use = fields.Integer(required=True, metadata=about("Which use of this holdout it was."))
     guardrail = fields.Nested(
         GuardrailSchema,
         required=True,

@@ -55,6 +55,17 @@ class ReviewOutcome(StrEnum):
     REFUTED = "refuted"
 
 
+class EarlyStop(StrEnum):
+    """Why a finalist was not run on the whole holdout."""
+
+    # Its gain was beyond doubt.
+    SETTLED = "settled"
+    # The other cases could hardly have verified it.
+    FUTILE = "futile"
+    # A finalist that was better on validation had been verified.
+    OVERTAKEN = "overtaken"
+
+
 @dataclass(frozen=True)
 class QualityGuardrailResult:
     """Whether a change with another goal has left quality within the margin."""
@@ -93,6 +104,9 @@ class HoldoutResult:
     quality_basis: QualityBasis | None
     # None until the gain has passed the test, which is when the outputs are probed.
     probes: ProbeResult | None = None
+    # After an early stop, the figures are of the cases that were run, and `gain` allows for it.
+    stopped: EarlyStop | None = None
+    cases_not_run: int = 0
 
 
 @dataclass(frozen=True)

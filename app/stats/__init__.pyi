@@ -20,11 +20,13 @@ from .paired import (
     clearly_behind as clearly_behind,
     holm as holm,
     lead as lead,
+    sequential_p_value as sequential_p_value,
     sign_flip_p_value as sign_flip_p_value,
     units_needed as units_needed,
     units_needed_for_amount as units_needed_for_amount,
 )
 from .samples import Sample as Sample
+from .stopping import StoppingRule as StoppingRule, spread_of as spread_of
 from .terms import (
     OUTAGE_HOURS as OUTAGE_HOURS,
     BaselineBasis as BaselineBasis,

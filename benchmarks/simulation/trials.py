@@ -10,6 +10,7 @@ from app.domain.search.objective import LATENCY, Objective
 from app.domain.search.plan import make_plan
 from app.domain.search.state import ProposerContext
 from benchmarks.simulation.project import PROMPT, Agent, Brain, Project
+from schemas.verdicts import HoldoutResult
 
 TRAIN, VALIDATION, HOLDOUT = 75, 75, 100
 _MAX_CALLS = 1000
@@ -21,6 +22,8 @@ _GAIN = "Mind the queue."
 class Trial:
     verified: bool
     holdout_uses: int
+    # Of the last Go's first finalist.
+    holdout: HoldoutResult | None = None
 
 
 def no_change(seed: int, presses: int = 1, forgets: bool = False) -> Trial:
@@ -48,14 +51,15 @@ def no_change_in_latency(seed: int, presses: int = 1) -> Trial:
     return _press(agent, _rewording(chance), Objective(LATENCY), presses)
 
 
-def true_gain(seed: int, share: float = 1.0) -> Trial:
-    """A fifth of the cases change: 17.5% are won and 2.5% lost, so 60% right becomes 75%.
+def true_gain(seed: int, share: float = 1.0, points: float = 15) -> Trial:
+    """60% are right at first. The change loses 2.5% of the cases, and wins so many points more.
 
     The brain writes the line that does it in this share of its proposals, and keeps it once there.
     """
     chance = random.Random(seed)
     kinds = [(_WRONG, _RIGHT), (_RIGHT, _WRONG), (_RIGHT, _RIGHT), (_WRONG, _WRONG)]
-    cases = chance.choices(kinds, [17.5, 2.5, 57.5, 22.5], k=TRAIN + VALIDATION + HOLDOUT)
+    weights = [points + 2.5, 2.5, 57.5, 37.5 - points]
+    cases = chance.choices(kinds, weights, k=TRAIN + VALIDATION + HOLDOUT)
 
     def brain(request: str) -> str:
         has_it = _GAIN in request or chance.random() < share
@@ -81,8 +85,10 @@ def _press(
     assert plan
     assert plan.holdout_cases == HOLDOUT
     for _ in range(times):
-        if project.go(ProposerContext(Brain(brain)), plan).verified:
-            return Trial(True, len(project.uses))
+        outcome = project.go(ProposerContext(Brain(brain)), plan)
+        if outcome.verified:
+            break
         if forgets:
             project.forget()
-    return Trial(False, len(project.uses))
+    holdout = outcome.verdicts[0].holdout if outcome.verdicts else None
+    return Trial(outcome.verified, len(project.uses), holdout)

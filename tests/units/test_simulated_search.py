@@ -13,6 +13,7 @@ from app.domain.improvements import holdout as holdout_module
 from app.domain.improvements.holdout import next_use
 from app.domain.search.plan import make_plan
 from app.domain.search.state import ProposerContext
+from app.stats.stopping import StoppingRule
 from benchmarks.search_efficiency import ratchet, stock
 from benchmarks.second_go import second_go
 from benchmarks.simulation.project import PROMPT, Brain, Project, cases
@@ -47,6 +48,7 @@ def test_drift_verifies_no_latency_gain_because_the_sides_take_turns(monkeypatch
         return sum(no_change_in_latency(seed).verified for seed in range(20))
 
     assert verified() <= 2
+    monkeypatch.setattr(StoppingRule, "looks", property(lambda rule: [rule.units]))
     monkeypatch.setattr(
         holdout_module,
         "_order",
@@ -128,8 +130,9 @@ def test_a_crash_of_the_baseline_loses_a_case_only_if_it_comes_back(plan, lasts)
         return CRASH if prompt == PROMPT and case % 2 and is_hit else scored(True)
 
     found = Project(agent, 40, 40).go(ProposerContext(has_examples=True), plan)
-    holdout = found.verdicts[0].holdout
-    assert (found.verified, holdout.won) == (lasts, holdout.cases // 2 if lasts else 0)
+    record = found.verdicts[0]
+    crashes = sum(case_id.int % 2 for case_id in record.compared_cases)
+    assert (found.verified, record.holdout.won) == (lasts, crashes if lasts else 0)
 
 
 def test_a_crash_on_some_cases_fails_just_those():
@@ -137,7 +140,9 @@ def test_a_crash_on_some_cases_fails_just_those():
         return scored("Examples" in prompt) if case % 5 else CRASH
 
     found = Project(agent, 40, 40).go(ProposerContext(has_examples=True), PLAN)
-    assert found.verdicts[0].holdout.candidate == pytest.approx(0.8)
+    answered = [bool(case_id.int % 5) for case_id in found.verdicts[0].compared_cases]
+    assert 0 < sum(answered) < len(answered)
+    assert found.verdicts[0].holdout.candidate == pytest.approx(sum(answered) / len(answered))
 
 
 def test_the_count_of_uses_goes_on_from_where_fresh_cases_started_it_again():

@@ -5,7 +5,14 @@ import pytest
 from scipy import stats
 
 from app.stats.intervals import mean_gain, mean_score, wilson
-from app.stats.paired import alpha_for_use, holm, sign_flip_p_value, units_needed
+from app.stats.paired import (
+    alpha_for_use,
+    holm,
+    sequential_p_value,
+    sign_flip_p_value,
+    units_needed,
+)
+from app.stats.stopping import StoppingRule
 
 
 @pytest.mark.parametrize(("won", "lost"), [(1, 0), (6, 0), (14, 5), (3, 9), (0, 4), (400, 350)])
@@ -72,3 +79,25 @@ def test_the_advised_number_of_cases_finds_the_gain_about_four_times_in_five():
     n = units_needed([1] * 20 + [-1] * 10 + [0] * 70, 0.1, 0.025)
     samples = np.random.default_rng(0).choice([1, -1, 0], (1000, n), p=[0.2, 0.1, 0.7])
     assert 0.74 < np.mean([sign_flip_p_value(sample, 0.025) <= 0.025 for sample in samples]) < 0.87
+
+
+def test_looking_several_times_spends_no_more_than_alpha():
+    shares, alpha = [0.3, 0.6, 1.0], 0.2
+    # Every way in which nine differences can fall, in three batches.
+    for sizes in ([1] * 9, [1, 2, 3, 1, 1, 2, 3, 2, 1]):
+        passed = 0
+        for signs in product([1, -1], repeat=9):
+            batches = np.split(np.multiply(signs, sizes), 3)
+            passed += any(
+                sequential_p_value(batches[:looks], shares[:looks], alpha) <= alpha
+                for looks in (1, 2, 3)
+            )
+        assert 0.5 * alpha < passed / 2**9 <= alpha + 0.005
+
+
+def test_a_gain_that_stopped_early_is_corrected_downwards_unless_the_stop_was_certain():
+    rule = StoppingRule(100, 0.025, 0.05)
+    narrow, certain = (mean_gain([1] * won + [0] * (30 - won), [1] * 30) for won in (9, 28))
+    assert 0.24 < rule.corrected(30, narrow).estimate < narrow.estimate - 0.005
+    assert rule.corrected(30, narrow).low <= narrow.low
+    assert rule.corrected(30, certain).estimate == certain.estimate

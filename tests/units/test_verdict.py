@@ -1,15 +1,18 @@
 from dataclasses import replace
+from uuid import uuid4
 
 import numpy as np
 import pytest
 
 from app.domain.changes.comparison import fewest_units, means, quality_guardrail
-from app.domain.changes.models import Means
+from app.domain.changes.models import Attempt, Means
+from app.domain.datasets.models import Split
 from app.domain.execution.rollouts import Ending, Rollout, combine_repeats
 from app.domain.improvements import verdict as verdicts
-from app.domain.improvements.verification import trade_off
+from app.domain.improvements.verification import has_had_its_chance, trade_off, verify
 from app.domain.search.objective import COST, CUSTOM, LATENCY, RELIABILITY, Objective
 from app.stats.intervals import lower_bound
+from benchmarks.simulation.project import Measurement, Task, cases
 from schemas.verdicts import QualityBasis
 
 CRASH = Rollout(Ending.EXITED, score=0, quality=0)
@@ -208,3 +211,49 @@ def test_a_side_is_dominated_only_by_one_that_is_known_to_be_no_worse():
         "unpriced": Means(1, 1, 1, 10, None),
     }
     assert [side.dominated_by for side in trade_off(sides)] == [["better"], [], [], []]
+
+
+def verified_on(agents, objective=None, holdout=100):
+    """Verify a finalist for each agent, whose baseline is right on even cases."""
+
+    def agent(prompt, case):
+        is_right = agents[int(prompt)](case) if prompt.isdigit() else case % 2 == 0
+        return Rollout(Ending.ANSWERED, float(is_right), latency_ms=10 if prompt.isdigit() else 99)
+
+    task = Task(agent, 1000, Measurement())
+    task.prompts |= {str(place): str(place) for place in range(len(agents))}
+    finalists = [
+        Attempt(id=uuid4(), number=place, base_revision="base", revision=str(place))
+        for place in range(len(agents))
+    ]
+    held = cases(Split.HOLDOUT, 0, holdout)
+    return verify(task, objective or Objective(), uuid4(), finalists, held, 1), len(task.paid)
+
+
+def test_a_large_gain_stops_the_holdout_early_and_leaves_an_open_rival_its_chance():
+    (best, rival), calls = verified_on([lambda case: True, lambda case: case % 2 == 0 or case < 30])
+    assert (best.verified, best.holdout.stopped, calls) == (True, "settled", 90)
+    assert (best.holdout.cases, best.holdout.cases_not_run) == (30, 70)
+    assert len(best.compared_cases) == 30
+    assert "the other 70 cases did not run" in best.reason
+    assert (rival.verified, rival.holdout.stopped) == (False, "overtaken")
+    assert not has_had_its_chance(rival, Objective(), 100)
+
+
+def test_a_finalist_that_cannot_win_stops_early_and_has_had_its_chance():
+    [record], calls = verified_on([lambda case: case % 4 == 0])
+    assert (record.verified, record.holdout.stopped, calls) == (False, "futile", 60)
+    assert "stopped after 30 of 100 cases" in record.reason
+    assert has_had_its_chance(record, Objective(), 100)
+
+
+def test_a_later_finalist_s_win_does_not_stop_an_earlier_one_that_is_still_open():
+    (first, second), _ = verified_on([lambda case: case % 2 == 0 or case < 24, lambda case: True])
+    assert first.verified
+    assert second.verified
+    assert first.holdout.cases > 30
+
+
+def test_under_a_guardrail_the_whole_holdout_runs():
+    [record], calls = verified_on([lambda case: case % 2 == 0], Objective(LATENCY))
+    assert (record.verified, record.holdout.stopped, calls) == (True, None, 200)

@@ -81,6 +81,13 @@ class HoldoutRunner(Protocol):
         """Return one scored rollout."""
 
 
+def shuffled_units(cases: Sequence[Case], seed: str) -> list[list[Case]]:
+    """Return the cases by unit, in a random order, so that the first ones are a fair sample."""
+    units = [list(unit) for _, unit in groupby(cases, lambda case: case.unit)]
+    random.Random(seed).shuffle(units)
+    return units
+
+
 def run_sides(
     evaluation: HoldoutRunner,
     objective: Objective,
@@ -96,7 +103,7 @@ def run_sides(
     # Each unit's order is drawn afresh. Under no true change that draw alone decides whom an
     # outage or a drift favours, which is what the test assumes.
     block = _UNITS_A_BLOCK if evaluation.has_only_a_local_model and not objective.goal.drifts else 1
-    order = _order(cases, len(revisions), block, digest([*revisions, use]))
+    order = _order(cases, len(revisions), block, digest([*revisions, use, cases[0].unit]))
     with suppress(BudgetSpent):
         for stage, second_try in (("Holdout", False), ("Holdout: unscored cases", True)):
             if order := [(side, index) for side, index in order if table[side][index].is_missing]:
@@ -104,8 +111,6 @@ def run_sides(
                 results = evaluation.run_all(jobs, stage, second_try)
                 for result, (side, index) in zip(results, order, strict=True):
                     table[side][index] = result
-    if objective.goal.field == "score":
-        _confirm_baseline_faults(evaluation, revisions[0], cases, table)
     return table
 
 
@@ -121,7 +126,7 @@ def _order(cases: Sequence[Case], sides: int, block: int, seed: str) -> list[tup
     ]
 
 
-def _confirm_baseline_faults(
+def confirm_baseline_faults(
     evaluation: HoldoutRunner, revision: str, cases: Sequence[Case], table: list[list[Rollout]]
 ) -> None:
     """Run the baseline again where it crashed and a finalist did better, and correct the table.

@@ -1,14 +1,30 @@
 """Decides from holdout results which finalists are verified. See docs/verification.md."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
+from itertools import pairwise
 from statistics import fmean
 
 from app.core.text import counted
 from app.domain.changes import LEAST_COVERAGE, PairedComparison, fewest_units, quality_guardrail
-from app.domain.search import Objective, Rollouts
-from app.stats import alpha_for_use, holm, sign_flip_p_value, units_needed, units_needed_for_amount
-from schemas.verdicts import HoldoutResult, QualityBasis, QualityGuardrailResult
+from app.domain.search import GOALS, Objective, Rollouts
+from app.stats import (
+    StoppingRule,
+    alpha_for_use,
+    holm,
+    sequential_p_value,
+    sign_flip_p_value,
+    spread_of,
+    units_needed,
+    units_needed_for_amount,
+)
+from schemas.verdicts import (
+    EarlyStop,
+    HoldoutResult,
+    Interval,
+    QualityBasis,
+    QualityGuardrailResult,
+)
 
 _ROUNDING = 1e-9
 _HOLDOUT_SHARE = 0.4
@@ -28,6 +44,15 @@ class HoldoutVerdict:
     comparison: HoldoutResult
 
 
+def stopping_rule(objective: Objective, units: int, use: int, finalists: int) -> StoppingRule:
+    """Return when the test of a holdout looks at its results.
+
+    Under a guardrail nothing wins early, since a rare loss or a rare slow case shows late.
+    """
+    alpha = alpha_for_use(use) / finalists
+    return StoppingRule(units, alpha, objective.min_effect, not objective.guards_quality)
+
+
 def judge(
     objective: Objective,
     units: Sequence[str],
@@ -35,21 +60,109 @@ def judge(
     finalists: Sequence[Rollouts],
     use: int,
 ) -> list[HoldoutVerdict]:
-    """Test each finalist against the baseline, correcting for their number and for earlier uses."""
-    alpha = alpha_for_use(use) / len(finalists)
-    paired = [objective.compare(units, baseline, finalist) for finalist in finalists]
-    p_values = holm([sign_flip_p_value(pairs.differences, alpha) for pairs in paired])
+    """Test each finalist against the baseline, correcting for their number and for earlier uses.
+
+    `units` has the unit of every case of the holdout. Before the last look the rollouts are those
+    of its first cases, and each verdict says what would be reported if the test stopped there.
+    """
+    rule = stopping_rule(objective, len(set(units)), use, len(finalists))
+    run, not_run = units[: len(baseline)], len(units) - len(baseline)
+    paired = [objective.compare(run, baseline, finalist) for finalist in finalists]
+    p_values = [_p_value(objective, rule, run, baseline, finalist) for finalist in finalists]
+    # Holm's later steps need a p-value that holds at a higher level, which only the last look has.
+    p_values = [min(1.0, len(finalists) * it) for it in p_values] if not_run else holm(p_values)
     verdicts = []
     for finalist, pairs, p_value in zip(finalists, paired, p_values, strict=True):
-        guardrail = _guardrail(objective, units, baseline, finalist)
-        found = _compare(objective, pairs, p_value, use, guardrail)
-        objection = _objection(objective, pairs, found, alpha)
+        guardrail = _guardrail(objective, run, baseline, finalist)
+        found = replace(_compare(objective, pairs, p_value, use, guardrail), cases_not_run=not_run)
+        objection = _objection(objective, pairs, found, rule.alpha)
         if not objection and guardrail and not guardrail.holds:
-            objection = _harm(objective, guardrail, len(set(units)))
+            objection = _harm(objective, guardrail, len(set(run)))
+        if not_run:
+            found = replace(found, stopped=_early_stop(rule, len(set(run)), found, not objection))
+            objection = _early_objection(found, objection)
         verdicts.append(
             HoldoutVerdict(not objection, objection or _success(objective, found), found)
         )
     return verdicts
+
+
+def allowing_for_stop(
+    objective: Objective, rule: StoppingRule, look: int, verdict: HoldoutVerdict
+) -> HoldoutVerdict:
+    """Return the verdict of a test that stopped early, with its gain corrected for that."""
+    found = verdict.comparison
+    if not found.stopped or not (observed := _effect_interval(found)):
+        return verdict
+    effect = rule.corrected(look, observed)
+    if not objective.goal.is_amount:
+        effect = Interval(*(min(max(each, -1.0), 1.0) for each in astuple(effect)))
+    scale = (found.baseline or 0) if objective.goal.is_amount else 1
+    gain = Interval(*(each * scale for each in astuple(effect)))
+    reason = verdict.reason
+    if verdict.verified:
+        show = objective.goal.show_effect
+        reason += (
+            f" That settled it, so the other {counted(found.cases_not_run, 'case')} did not run. "
+            f"Allowing for the early stop, the gain is {show(round(effect.estimate, 2))} "
+            f"(95% interval: {100 * effect.low:.0f} to {100 * effect.high:.0f})."
+        )
+    return HoldoutVerdict(
+        verdict.verified, reason, replace(found, gain=gain, effect=effect.estimate)
+    )
+
+
+def _p_value(
+    objective: Objective,
+    rule: StoppingRule,
+    units: Sequence[str],
+    baseline: Rollouts,
+    finalist: Rollouts,
+) -> float:
+    starts = [index for index, unit in enumerate(units) if not index or unit != units[index - 1]]
+    if not rule.may_win_early or len(rule.looks) == 1:
+        differences = objective.compare(units, baseline, finalist).differences
+        return sign_flip_p_value(differences, rule.alpha)
+    looks = [look for look in rule.looks if look <= len(starts)]
+    ends = [[*starts, len(units)][look] for look in looks]
+    batches = [
+        objective.compare(units[start:end], baseline[start:end], finalist[start:end]).differences
+        for start, end in pairwise([0, *ends])
+    ]
+    return sequential_p_value(batches, list(map(rule.share_of_alpha, looks)), rule.alpha)
+
+
+def _effect_interval(found: HoldoutResult) -> Interval | None:
+    """Return the gain's interval on the scale of `min_effect`."""
+    if found.gain is None or found.effect is None:
+        return None
+    scale = (found.baseline or 1) if GOALS[found.goal].is_amount else 1
+    return Interval(*(each / scale for each in astuple(found.gain)))
+
+
+def _early_stop(rule: StoppingRule, look: int, found: HoldoutResult, has_passed: bool) -> EarlyStop:
+    """Return why the test would stop here. An open result stops only for another finalist's."""
+    effect = _effect_interval(found)
+    # An outage that leaves cases unscored says nothing about the finalist.
+    if effect is None or found.scored < LEAST_COVERAGE * found.cases - _ROUNDING:
+        return EarlyStop.OVERTAKEN
+    spread = spread_of(effect, look)
+    if has_passed and rule.may_win_early and rule.is_large(look, effect.estimate, spread):
+        return EarlyStop.SETTLED
+    is_futile = rule.is_futile(look, effect.estimate, spread)
+    return EarlyStop.FUTILE if is_futile else EarlyStop.OVERTAKEN
+
+
+def _early_objection(found: HoldoutResult, objection: str | None) -> str | None:
+    if found.stopped is EarlyStop.SETTLED:
+        return None
+    stop = f"Ratchet stopped after {found.cases} of {found.cases + found.cases_not_run} cases"
+    if found.stopped is EarlyStop.FUTILE:
+        return f"{objection or ''} {stop}, since the rest could hardly have verified it.".lstrip()
+    return (
+        f"{stop} of the holdout, when a finalist that was better on validation had been verified. "
+        "The result of this one was still open."
+    )
 
 
 def _guardrail(
@@ -116,7 +229,7 @@ def _objection(
         size = "did no better than the baseline" if effect <= 0 else f"gained only {show(effect)}"
         wanted = f", and a gain must reach {show(least)}" if least else ""
         if found.gain.high / pairs.scale > least > 0:
-            advice = _settling(objective, pairs, least, alpha)
+            advice = _settling(objective, pairs, found, least, alpha)
         else:
             advice = " More cases are unlikely to change that." if least else ""
         return f"On the holdout the candidate {size}{wanted}.{advice}"
@@ -124,16 +237,18 @@ def _objection(
         return (
             f"The candidate gained {show(effect)} on the holdout, but that could be chance "
             f"(p = {found.p_value:.2g}, and {found.alpha:.2g} or less is needed)."
-            f"{_settling(objective, pairs, effect, alpha)}"
+            f"{_settling(objective, pairs, found, effect, alpha)}"
         )
     return None
 
 
-def _settling(objective: Objective, pairs: PairedComparison, effect: float, alpha: float) -> str:
+def _settling(
+    objective: Objective, pairs: PairedComparison, found: HoldoutResult, effect: float, alpha: float
+) -> str:
     size = fmean(pairs.sizes)
     needed = units_needed_for_amount if objective.goal.is_amount else units_needed
     units = needed([each / size for each in pairs.differences], effect * pairs.scale, alpha)
-    cases = max(units / len(pairs.sizes), 1.2) * pairs.cases
+    cases = max(units / len(pairs.sizes) * pairs.cases, 1.2 * (found.cases + found.cases_not_run))
     return f" {_about(cases)} would settle whether it gains {objective.goal.show_effect(effect)}."
 
 

@@ -1,7 +1,8 @@
 """Verifies finalists on the holdout, and makes their improvement records."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
+from itertools import pairwise
 from typing import Protocol
 from uuid import UUID, uuid4
 
@@ -9,17 +10,23 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core.errors import Unavailable
+from app.core.text import digest
 from app.domain.changes import LEAST_COVERAGE, Attempt, Means, Pair, means
 from app.domain.datasets import Case
 from app.domain.execution import Rollout
 from app.domain.improvements.basis import describe_side_effects
-from app.domain.improvements.holdout import HoldoutRunner, run_sides
+from app.domain.improvements.holdout import (
+    HoldoutRunner,
+    confirm_baseline_faults,
+    run_sides,
+    shuffled_units,
+)
 from app.domain.improvements.models import ComparedRollouts, Improvement
 from app.domain.improvements.probes import Grader, find_exploit, find_shortcut
-from app.domain.improvements.verdict import HoldoutVerdict, judge
+from app.domain.improvements.verdict import HoldoutVerdict, allowing_for_stop, judge, stopping_rule
 from app.domain.search import Objective, Rollouts
 from app.domain.tasks import BudgetSpent
-from schemas.verdicts import ProbeResult, TradeOffSide
+from schemas.verdicts import EarlyStop, ProbeResult, TradeOffSide
 
 # Times this, higher is better.
 _SIGNS = {"score": 1, "quality": 1, "reliability": 1, "latency_ms": -1, "cost_usd": -1}
@@ -42,16 +49,12 @@ def verify(
     The cases of a unit stand together. `use` says how often this holdout has now been used.
     """
     revisions = [finalists[0].base_revision, *(str(each.revision) for each in finalists)]
-    results = run_sides(evaluation, objective, revisions, cases, use)
-    baseline, *rivals = measured = [list(map(objective.read, cases, side)) for side in results]
-    tested = judge(objective, [case.unit for case in cases], baseline, rivals, use)
+    test = _HoldoutTest(evaluation, objective, revisions, cases, use)
+    tested = test.run()
+    cases, results = test.cases, test.results
+    baseline, *rivals = measured = test.measured
     verdicts = [
-        _with_side_effects(
-            _probed(evaluation, objective, cases, baseline, rival, verdict),
-            objective,
-            baseline,
-            rival,
-        )
+        _with_side_effects(verdict, objective, baseline, rival)
         for rival, verdict in zip(rivals, tested, strict=True)
     ]
     ids = [uuid4() for _ in finalists]
@@ -114,24 +117,106 @@ def has_had_its_chance(earlier: Improvement, objective: Objective, holdout_cases
         and found.probes != ProbeResult.UNFINISHED
         and found.scored >= LEAST_COVERAGE * found.cases
         and (not found.guardrail or found.guardrail.cases >= LEAST_COVERAGE * found.cases)
-        and found.cases >= holdout_cases
+        and found.cases + found.cases_not_run >= holdout_cases
+        and (found.stopped is not EarlyStop.OVERTAKEN or found.probes is ProbeResult.FAILED)
         and found.min_effect <= objective.min_effect
     )
 
 
-def _probed(
+class _HoldoutTest:
+    """Runs the holdout in batches, until the best finalist is settled or none can be verified."""
+
+    def __init__(
+        self,
+        evaluation: VerifyingEvaluation,
+        objective: Objective,
+        revisions: Sequence[str],
+        cases: Sequence[Case],
+        use: int,
+    ) -> None:
+        self._evaluation, self._objective = evaluation, objective
+        self._revisions, self._use = revisions, use
+        self._units = shuffled_units(cases, digest([*revisions, use]))
+        self._probes: dict[int, _Probing] = {}
+        # The cases run so far, and each revision's rollouts: as scored, and as the goal reads them.
+        self.cases: list[Case] = []
+        self.results: list[list[Rollout]] = [[] for _ in revisions]
+        self.measured: list[list[Rollout]] = [[] for _ in revisions]
+
+    def run(self) -> list[HoldoutVerdict]:
+        """Return the verdict of each finalist."""
+        objective, units = self._objective, [case.unit for unit in self._units for case in unit]
+        rule = stopping_rule(objective, len(self._units), self._use, len(self._revisions) - 1)
+        for start, look in pairwise([0, *rule.looks]):
+            self._add([case for unit in self._units[start:look] for case in unit])
+            verdicts = judge(objective, units, self.measured[0], self.measured[1:], self._use)
+            # Only before a verdict, or these runs could use up the calls of the later batches.
+            is_due = look == rule.units or any(each.verified for each in verdicts)
+            if is_due and objective.goal.field == "score":
+                self._confirm_baseline()
+                verdicts = judge(objective, units, self.measured[0], self.measured[1:], self._use)
+            if look == rule.units or self._is_settled(verdicts):
+                break
+        return [
+            self._probed(place, allowing_for_stop(objective, rule, look, verdict))
+            for place, verdict in enumerate(verdicts)
+        ]
+
+    def _add(self, batch: list[Case]) -> None:
+        sides = run_sides(self._evaluation, self._objective, self._revisions, batch, self._use)
+        self.cases += batch
+        for side, results, measured in zip(sides, self.results, self.measured, strict=True):
+            results += side
+            measured += map(self._objective.read, batch, side)
+
+    def _confirm_baseline(self) -> None:
+        confirm_baseline_faults(self._evaluation, self._revisions[0], self.cases, self.results)
+        self.measured[0] = list(map(self._objective.read, self.cases, self.results[0]))
+
+    def _is_settled(self, verdicts: Sequence[HoldoutVerdict]) -> bool:
+        """Return whether the first finalist that can still be verified is, or there is none."""
+        for place, verdict in enumerate(verdicts):
+            if verdict.verified or place in self._probes:
+                if self._probing(place).result is ProbeResult.PASSED:
+                    return verdict.verified
+            elif verdict.comparison.stopped is not EarlyStop.FUTILE:
+                return False
+        return True
+
+    def _probing(self, place: int) -> "_Probing":
+        if place not in self._probes:
+            baseline, finalist = self.measured[0], self.measured[place + 1]
+            self._probes[place] = _probe(
+                self._evaluation, self._objective, self.cases, baseline, finalist
+            )
+        return self._probes[place]
+
+    def _probed(self, place: int, verdict: HoldoutVerdict) -> HoldoutVerdict:
+        """Withdraw a verdict whose gain passed the test, but is no improvement."""
+        if not verdict.verified and place not in self._probes:
+            return verdict
+        probing = self._probing(place)
+        found = replace(verdict.comparison, probes=probing.result)
+        if probing.result is ProbeResult.PASSED:
+            return replace(verdict, comparison=found)
+        gain = self._objective.goal.show_effect(found.effect or 0)
+        reason = f"The candidate gained {gain} on the holdout, but {probing.objection}"
+        return HoldoutVerdict(False, reason, found)
+
+
+@dataclass(frozen=True)
+class _Probing:
+    result: ProbeResult
+    objection: str = ""
+
+
+def _probe(
     grader: Grader,
     objective: Objective,
     cases: Sequence[Case],
     baseline: Rollouts,
     finalist: Rollouts,
-    verdict: HoldoutVerdict,
-) -> HoldoutVerdict:
-    """Withdraw a verdict whose gain passed the test, but is no improvement."""
-    if not verdict.verified:
-        return verdict
-    found = verdict.comparison
-    gain = f"The candidate gained {objective.goal.show_effect(found.effect or 0)} on the holdout"
+) -> _Probing:
     try:
         flaw = find_shortcut(objective, cases, baseline, finalist, grader.has_judge)
         flaw = flaw or find_exploit(grader, objective, cases, baseline, finalist)
@@ -142,11 +227,10 @@ def _probed(
         problem = "The scorer failed. Try again when it works."
     else:
         if flaw is None:
-            return replace(verdict, comparison=replace(found, probes=ProbeResult.PASSED))
-        reason = f"{gain}, but that shows no improvement. {flaw}"
-        return HoldoutVerdict(False, reason, replace(found, probes=ProbeResult.FAILED))
-    reason = f"{gain}, but Ratchet could not check that better answers are the cause. {problem}"
-    return HoldoutVerdict(False, reason, replace(found, probes=ProbeResult.UNFINISHED))
+            return _Probing(ProbeResult.PASSED)
+        return _Probing(ProbeResult.FAILED, f"that shows no improvement. {flaw}")
+    doubt = f"Ratchet could not check that better answers are the cause. {problem}"
+    return _Probing(ProbeResult.UNFINISHED, doubt)
 
 
 def _with_side_effects(
