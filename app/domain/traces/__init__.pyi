@@ -1,3 +1,4 @@
+from .actors import Actors as Actors, tool_name as tool_name
 from .budget import (
     EvidenceBudgetFull as EvidenceBudgetFull,
     budget_of as budget_of,
@@ -5,6 +6,19 @@ from .budget import (
     full_projects as full_projects,
     lock_evidence as lock_evidence,
     require_room as require_room,
+)
+from .clustering import (
+    kinds_from_terms as kinds_from_terms,
+    request_kinds as request_kinds,
+    request_terms as request_terms,
+)
+from .conversation import (
+    TraceConversation as TraceConversation,
+    TracedCall as TracedCall,
+    TracedMessage as TracedMessage,
+    TracedStep as TracedStep,
+    conversation_of as conversation_of,
+    read_conversation as read_conversation,
 )
 from .deletion import (
     Deletion as Deletion,

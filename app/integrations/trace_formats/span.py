@@ -24,6 +24,7 @@ class SpanKind(StrEnum):
     CHAIN = "chain"
     MODEL = "model"
     TOOL = "tool"
+    HANDOFF = "handoff"
     RETRIEVER = "retriever"
     EMBEDDING = "embedding"
     GUARDRAIL = "guardrail"

@@ -30,6 +30,7 @@ from app.integrations.file_parsing import (
 from app.integrations.trace_formats import (
     batches,
     braintrust,
+    conversation_rows,
     langfuse,
     langsmith,
     otlp_files,
@@ -73,6 +74,7 @@ FORMATS = (
     _Format("phoenix", phoenix.recognises, lambda: phoenix.read_phoenix),
     _Format("langfuse", langfuse.recognises, lambda: langfuse.read_langfuse),
     _Format("langsmith", langsmith.recognises, lambda: langsmith.read_langsmith),
+    _Format("conversations", conversation_rows.recognises, conversation_rows.ConversationRows),
     PLAIN := _Format("plain", plain.recognises, plain.PlainRuns),
 )
 
@@ -253,8 +255,8 @@ def _unknown_format(name: str, keys: list[str]) -> InvalidInput:
     found = shorten(", ".join(key.strip() for key in keys if key.strip()), 200)
     return InvalidInput(
         f"{name} is not OTLP, nor an export of Langfuse, LangSmith, Phoenix or Braintrust, nor one "
-        "row a run with columns such as timestamp, input, output, latency_ms and status."
-        + (f" It has: {found}." if found else "")
+        "row a run with columns such as timestamp, input, output, latency_ms and status, nor one "
+        "row a conversation with `messages`." + (f" It has: {found}." if found else "")
     )
 
 
