@@ -170,6 +170,10 @@ class AgentTable(Schema):
     rubric = _Text()
     judge = _Model()
     score_command = _Text()
+    answer_scorer = _Text()
+    user_model = _Model()
+    user_prompt = _Text()
+    max_turns = _count(200)
 
     @validates_schema
     def _one_runner(self, table: dict[str, Any], **_: Any) -> None:

@@ -62,6 +62,11 @@ class AgentConfig:
     # For a prompt-only agent: the text of each variable that its cases do not fill.
     prompt_values: dict[str, str] = field(default_factory=dict)
 
+    # The model that plays a simulated user, its instructions, and the most turns that it gets.
+    user_model: str | None = None
+    user_prompt: str | None = None
+    max_turns: int = 30
+
     pattern: str | None = None
     fields: list[str] = field(default_factory=list)
     tolerance: int | float = 0
@@ -69,6 +74,8 @@ class AgentConfig:
     rubric: str | None = None
     judge: str | None = None
     score_command: str | None = None
+    # Beside the tools scorer: the scorer that checks the answers of cases that have one.
+    answer_scorer: str | None = None
     # No key of the file: the scripts that `score_command` names, as they were when it was frozen.
     scorer_files: dict[str, str] = field(default_factory=dict)
 

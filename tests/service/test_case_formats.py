@@ -65,25 +65,6 @@ def test_a_right_agent_is_not_taught_to_print_the_file_s_syntax(ratchet, folder,
     assert next(iter(files)) in task["result"]["drafted"]["parts"]["cases"]
 
 
-def test_what_is_not_measured_stops_go_or_is_a_question_before_any_spend(ratchet, folder):
-    agent = ratchet.agent(project(folder, {}))
-
-    def go(extra):
-        content = lines([*({"input": it, "expected": kind} for it, kind in NUMBERS), extra])
-        route = f"/api/projects/{agent['project_id']}/datasets"
-        dataset = ratchet.post(route, files={"file": ("cases.jsonl", content)})
-        task = ratchet.go(folder, dataset_id=dataset["id"])
-        assert task["spent"]["calls"] == 0
-        return task
-
-    assert "does not run conversations" in str(
-        go({"turns": ["a", "b"], "expected": "odd"})["error"]
-    )
-    assert "line 61" in str(go({"input": "a", "expected_tools": ["divide"]})["error"])
-    asking = go({"input": "a", "expected": "odd", "expected_tools": ["divide"]})
-    assert "does not score tool calls" in asking["question"]["text"]
-
-
 def test_details_are_shown_and_outlast_export_and_review(ratchet, folder):
     chat = [{"role": role, "content": role} for role in ("user", "assistant", "user")]
     details = {

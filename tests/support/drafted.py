@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 from types import SimpleNamespace
+from uuid import uuid4
 
 from app.domain.drafting.draft import AgentSnapshot
 from app.domain.drafting.runners import known_runners
@@ -31,6 +32,22 @@ def runners_in(folder, name=None):
     return known_runners(subject, source)
 
 
+def turns(*messages):
+    """The lines of a conversation, to give among the inputs. Each earlier reply stands as "ok"."""
+    session, history = str(uuid4()), []
+    for message in messages:
+        yield _Turn(input=message, session=session, history=history)
+        history = [
+            *history,
+            {"role": "user", "content": message},
+            {"role": "assistant", "content": "ok"},
+        ]
+
+
+class _Turn(dict):
+    pass
+
+
 def replies(folder, runner, inputs, variables, python=sys.executable):
     """Each is the case's output, or else the runner's whole reply."""
     write_files(folder, runner.files)
@@ -38,7 +55,10 @@ def replies(folder, runner, inputs, variables, python=sys.executable):
         shlex.split(runner.run)
         if runner.run
         else [python, "-P", callable_host.__file__, runner.callable],
-        input="".join(json.dumps({"id": "a", "input": each}) + "\n" for each in inputs),
+        input="".join(
+            json.dumps({"id": "a"} | (each if isinstance(each, _Turn) else {"input": each})) + "\n"
+            for each in inputs
+        ),
         env={"PYTHONPATH": str(folder), "PATH": path_with_node() if runner.run else os.defpath}
         | TRACING_OFF
         | variables,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.drafted import replies, runners_in
+from tests.support.drafted import replies, runners_in, turns
 from tests.support.node_packages import node_modules
 from tests.support.projects import write_files
 from tests.support.scripted_apis import ScriptedApis
@@ -101,10 +101,13 @@ const agent = new Agent({ name: "a", instructions: ({ context }) => `Be brief.${
 }
 
 
-@pytest.mark.parametrize("files", SHAPES.values(), ids=SHAPES)
-def test_each_case_reaches_the_model_alone(run, files):
-    assert run(files) == ["Be brief. | héllo", "Be brief. | again"]
-    assert len(run.requests) == 2
+@pytest.mark.parametrize("shape", SHAPES)
+def test_each_case_reaches_the_model_alone_and_a_turn_with_the_earlier_ones(run, shape):
+    answers = run(SHAPES[shape], ["héllo", "again", *turns("one", "two"), "last"])
+    has_no_history = shape in ("destructured parameter", "generateText")
+    said = ["héllo", "again", "one", "two" if has_no_history else "one\ntwo", "last"]
+    assert answers == [f"Be brief. | {each}" for each in said]
+    assert len(run.requests) == 5
 
 
 def test_a_key_comes_from_the_case_and_is_never_left_undefined(run):

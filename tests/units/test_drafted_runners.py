@@ -2,12 +2,13 @@
 
 import ast
 import json
+import re
 
 import pytest
 
 from app.conversations.messages import Role, ToolCall
 from app.domain.drafting.templates import joined
-from tests.support.drafted import replies, runners_in
+from tests.support.drafted import replies, runners_in, turns
 from tests.support.projects import write_files
 from tests.support.scripted_apis import ScriptedApis, echo, text_of
 
@@ -253,9 +254,94 @@ while True:
 }
 
 
-@pytest.mark.parametrize("files", SHAPES.values(), ids=SHAPES)
-def test_each_case_reaches_the_model_alone(run, files):
-    assert run(files) == ["Be brief. | héllo", "Be brief. | again"]
+@pytest.mark.parametrize("shape", SHAPES)
+def test_each_case_reaches_the_model_alone_and_a_turn_with_the_earlier_ones(run, shape):
+    answers = run(SHAPES[shape], ["héllo", "again", *turns("one", "two")])
+    # These have no messages. The graph keeps the notes of its state.
+    second = {"graph that langgraph.json names": "twodone", "request model": "two"}
+    said = ["héllo", "again", "one", second.get(shape, "one\ntwo")]
+    assert answers == [f"Be brief. | {each}" for each in said]
+
+
+COUNTING = {
+    "OpenAI Agents": """
+from dataclasses import dataclass
+from agents import Agent, RunContextWrapper, function_tool
+
+@dataclass
+class Context:
+    calls: int = 0
+
+@function_tool
+def tally(wrapper: RunContextWrapper[Context]) -> str:
+    wrapper.context.calls += 1
+    return f"call {wrapper.context.calls}"
+
+clerk = Agent[Context](name="clerk", instructions="Count.", tools=[tally])
+front = Agent[Context](name="front", instructions="Route.", handoffs=[clerk])
+""",
+    "Pydantic AI": """
+from pydantic_ai import Agent, RunContext
+from dataclasses import dataclass
+
+@dataclass
+class Deps:
+    calls: int = 0
+
+front = Agent("openai:gpt-5", instructions="Count.", deps_type=Deps)
+
+@front.tool
+def tally(context: RunContext[Deps]) -> str:
+    context.deps.calls += 1
+    return f"call {context.deps.calls}"
+""",
+    "LangGraph without a checkpointer": """
+from langchain_core.tools import tool
+from langchain_openai import ChatOpenAI
+from langgraph.config import get_store
+from langgraph.prebuilt import create_react_agent
+
+@tool
+def tally() -> str:
+    "Counts."
+    calls = len(get_store().search(("calls",))) + 1
+    get_store().put(("calls",), str(calls), {})
+    return f"call {calls}"
+
+front = create_react_agent(ChatOpenAI(), [tally], prompt="Count.")
+""",
+}
+
+
+@pytest.mark.parametrize("code", COUNTING.values(), ids=COUNTING)
+def test_a_framework_s_session_lasts_through_a_conversation_and_no_longer(folder, code):
+    def count_once_a_turn(request):
+        if request.messages[-1].text.startswith("call"):
+            return " ".join(re.findall(r"call \d", text_of(request, Role.TOOL)))
+        return ToolCall(request.tools[0].name, {})
+
+    apis = ScriptedApis(count_once_a_turn)
+    write_files(folder, {"bot.py": code})
+    inputs = [*turns("a", "b"), *turns("c"), "d"]
+    answers = replies(folder, runners_in(folder, "front")[0], inputs, apis.variables)
+    apis.close()
+    assert answers == ["call 1", "call 1 call 2", "call 1", "call 1"]
+    # The second turn starts with the agent that had the last word.
+    second = next(each for each in apis.requests if each.messages[-1].text == "b")
+    assert text_of(second, Role.SYSTEM) == "Count."
+
+
+def test_the_next_turn_resumes_a_graph_that_was_interrupted(run):
+    code = """
+from langgraph.graph import MessagesState, StateGraph
+from langgraph.types import interrupt
+
+def confirm(state):
+    return {"messages": [("ai", f"{state['messages'][0].content}: {interrupt('Sure?')}")]}
+
+graph = StateGraph(MessagesState).add_node(confirm).set_entry_point("confirm").compile()
+"""
+    assert run(code, turns("Cancel", "yes")) == ["Sure?", "Cancel: yes"]
 
 
 def test_a_second_argument_comes_from_the_case_and_is_never_guessed(run):

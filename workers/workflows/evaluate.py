@@ -60,7 +60,8 @@ def run(task: TaskRun[EvaluateInput]) -> EvaluateResult:
         dataset_id=evaluator.dataset_id,
     )
     try:
-        check_models(task, models, [evaluator.config.model, evaluator.config.judge])
+        config = evaluator.config
+        check_models(task, models, [config.model, config.judge, config.user_model])
         with open_evaluation(task, source, evaluator, models) as evaluation:
             own = _score(task, evaluation, cases, is_under_test=True)
         theirs = None

@@ -147,11 +147,21 @@ class Case(Record):
         return [] if self.expected is None else [self.expected, *(self.also_accepted or ())]
 
     @property
-    def needs_several_runs(self) -> bool:
-        """Whether it is a conversation without recorded replies to give as its history."""
+    def is_conversation(self) -> bool:
+        """Whether it is run turn by turn.
+
+        A recorded chat is asked once, with its earlier replies as history, unless tools take part:
+        only a run of every turn can make their calls.
+        """
         messages = self.input if isinstance(self.input, list) else []
         has_history = any(isinstance(it, dict) and it.get("role") == "assistant" for it in messages)
-        return bool(self.user or (self.turns and self.turns[1:] and not has_history))
+        is_replayed = not has_history or self.expected_tools is not None or self.recorded_calls
+        return bool(self.user or (self.turns and self.turns[1:] and is_replayed))
+
+    @property
+    def has_answer(self) -> bool:
+        """Whether anything is expected of the agent's answer."""
+        return self.expected is not None or bool(self.assertions)
 
     @property
     def shown_answer(self) -> Any:

@@ -210,11 +210,6 @@ def _moved_note(dataset: Dataset, moved: int) -> list[str]:
 
 def _dataset_notes(dataset: Dataset, cases: Sequence[NewCase]) -> list[str]:
     notes = []
-    if with_tools := sum(bool(case.expected_tools) for case in cases):
-        notes.append(
-            f"{dataset.name} has {counted(with_tools, 'case')} with expected tool calls. Ratchet "
-            "keeps them, but scores only final answers."
-        )
     if not dataset.is_labelled:
         notes.append(f"{dataset.name} has no expected answers.")
     if dataset.model_labelled:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from uuid import UUID
 
-from sqlalchemy import or_, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core.database import transaction
@@ -43,8 +43,6 @@ _NAME_CASES = (
     "new Go has it write them."
 )
 
-_NOT_RUN = "The agent was not run."
-
 
 def choose_cases(
     draft: EvaluatorDraft, prompts: Sequence[str], needs_labels: bool, may_be_open: bool
@@ -61,7 +59,6 @@ def choose_cases(
     if found := bool(cases.dataset_id):
         with transaction() as session:
             dataset = Dataset.get(session, cases.dataset_id)
-        _require_measurable(draft, dataset)
         if dataset.is_labelled or not needs_labels or (may_be_open and has_drafted_rubric(draft)):
             return cases
     if draft.brain is None:
@@ -72,11 +69,7 @@ def choose_cases(
         )
         question = f"{problem} Which cases measure it? {_NAME_CASES}"
         named = partial(_named, draft, question, needs_labels)
-        cases = task.step("named cases", named, ChosenCases)
-        with transaction() as session:
-            dataset = Dataset.get(session, cases.dataset_id)
-        _require_measurable(draft, dataset)
-        return cases
+        return task.step("named cases", named, ChosenCases)
     draft.brain.check()
     if found:
         return _labelled(draft, draft.brain, prompts, cases, dataset.name, may_be_open)
@@ -249,34 +242,3 @@ def _has_own_labels(dataset: Dataset) -> bool:
 def _is_made_for(dataset: Dataset, agent: Agent) -> bool:
     """Return whether it is named after the agent, as cases from traces or the brain are."""
     return bool(re.search(rf" (of|for) {re.escape(agent.name)}($|,| by )", dataset.name))
-
-
-def _require_measurable(draft: EvaluatorDraft, dataset: Dataset) -> None:
-    """Stop or ask before the first run, if cases expect what Ratchet does not measure."""
-    has_details = or_(*(it.is_not(None) for it in (Case.turns, Case.user, Case.expected_tools)))
-    with transaction() as session:
-        of_dataset = select(Case).where(Case.dataset_id == dataset.id, has_details)
-        cases = session.scalars(of_dataset.order_by(Case.position)).all()
-
-    def problem(some: list[Case], what: str) -> str:
-        return f"{dataset.name} has {counted(len(some), 'case')} {what} (first: {some[0].origin})."
-
-    if scripted := [case for case in cases if case.needs_several_runs]:
-        raise InvalidInput(
-            f"{problem(scripted, 'with scripted `turns` or a simulated `user`')} Ratchet does not "
-            f"run conversations yet. {_NOT_RUN} Remove those cases, or give each as a "
-            "recorded chat with the assistant's earlier replies."
-        )
-    if not (with_tools := [case for case in cases if case.expected_tools]):
-        return
-    if only_tools := [case for case in cases if case.expected is None and not case.assertions]:
-        raise InvalidInput(
-            f"{problem(only_tools, 'with `expected_tools` and no expected answer')} Ratchet does "
-            f"not score tool calls yet. {_NOT_RUN} Add their answers, or remove those cases."
-        )
-    if draft.last and draft.last.dataset_id == dataset.id:
-        return
-    text = f"{problem(with_tools, 'with `expected_tools`')} Ratchet does not score tool calls yet."
-    choices = {"yes": "Measure the final answers alone", "no": "End this task"}
-    if draft.task.ask(Question("tool calls", f"{text} Go on?", choices)) == "no":
-        raise InvalidInput(f"{text} {_NOT_RUN}")

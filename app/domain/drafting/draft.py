@@ -103,6 +103,7 @@ class Part(StrEnum):
     CASES = "cases"
     SCORER = "scorer"
     MODEL = "model"
+    USER_MODEL = "user_model"
     ENV = "env"
     COPY = "copy"
     SETUP = "setup"

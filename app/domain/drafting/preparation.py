@@ -21,7 +21,7 @@ from app.domain.drafting.prompts import choose_prompts
 from app.domain.drafting.rubrics import with_rubric_if_open
 from app.domain.drafting.runner_trials import RunnerTrials
 from app.domain.drafting.runners import RunnerChoice
-from app.domain.drafting.scoring import given_scorer, with_scorer
+from app.domain.drafting.scoring import given_scorer, with_scorer, with_simulator
 from app.domain.evaluation import (
     PREFLIGHT_CALLS,
     DraftRecord,
@@ -213,7 +213,8 @@ def _complete(
     draft.planned_runs = _most_runs(task, dataset)
 
     config = with_scorer(draft, replace(config, cases=cases.file or config.cases), dataset, train)
-    check_models(task, draft.models, [config.judge])
+    config = with_simulator(draft, config, dataset)
+    check_models(task, draft.models, [config.judge, config.user_model])
     if brain:
         task.report("Loading Ratchet's model")
         task.step("brain", lambda _: _check_brain(task, brain))

@@ -23,6 +23,8 @@ from app.domain.drafting.written_runners import write_runner
 from app.domain.evaluation import (
     Evaluation,
     Evaluator,
+    explain_failure,
+    forgetting_note,
     noise_note,
     open_evaluation,
     require_sound_scorer,
@@ -30,7 +32,7 @@ from app.domain.evaluation import (
     why_changes_do_not_run,
     why_input_does_not_arrive,
 )
-from app.domain.execution import Ending, InstallationFailed, Rollout
+from app.domain.execution import SIMULATOR_FAILED, Ending, InstallationFailed, Rollout
 
 TRIAL_CASES = 3
 _LACKS_MODULE = re.compile(
@@ -335,7 +337,8 @@ def _run_trial(
         return RunnerTrialResult(TrialOutcome.UNSOUND_SCORER, str(error))
     if reason := why_changes_do_not_run(evaluation, train, draft.agent.owned_paths):
         return RunnerTrialResult(TrialOutcome.IGNORES_CHANGES, reason)
-    return RunnerTrialResult(TrialOutcome.PASSED, noise_note(evaluation, train))
+    notes = [forgetting_note(evaluation, train), noise_note(evaluation, train)]
+    return RunnerTrialResult(TrialOutcome.PASSED, " ".join(filter(None, notes)) or None)
 
 
 def _failure_to_start(
@@ -344,8 +347,10 @@ def _failure_to_start(
     for done, case in enumerate(train[:TRIAL_CASES]):
         draft.task.report("Trying a runner", done, TRIAL_CASES)
         result = evaluation.sample(evaluation.source.base.revision, case)
-        if result.ending is Ending.ANSWERED:
+        if result.has_replied:
             return None
+        if SIMULATOR_FAILED in (result.error or ""):
+            raise explain_failure(evaluation, result)
         failure = _diagnosed(result)
         # Only a plain error may be this one case's fault.
         if failure.outcome is not TrialOutcome.FAILED or result.ending is Ending.TIMED_OUT:

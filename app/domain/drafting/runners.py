@@ -30,6 +30,7 @@ _ADAPTERS = {
 }
 _OTHER_ADAPTER = ("adapter", "Adapter")
 _HEADING = "Runs the agent on cases. Ratchet drafted this file, and it is yours to change."
+_WHY_NEW_PROCESS = "# The project may keep a conversation in any variable, so each gets a process."
 _IMPORTED_NAME = re.compile(rb"(?m)^\s*(?:from|import) (\w+|\.)")
 _RELATIVE_IMPORT = re.compile(rb"(?m)^\s*from (\.+)")
 _MANIFESTS = ("pyproject.toml", "requirements.txt", "setup.py")
@@ -141,6 +142,8 @@ def _python_code(entry: EntryPoint, subject: AgentSnapshot, source: ProjectSourc
     if is_notebook(entry.path):
         parts.append("notebook")
         lines.append(f"Notebook({module!r}, {entry.path!r}, {entry.names[0]!r})")
+    if entry.way is not Way.AGENT or adapter == _OTHER_ADAPTER[1]:
+        lines += [_WHY_NEW_PROCESS, "NEW_PROCESS = True"]
     ending = "\n".join([*lines, f"answer = {made}.answer"])
     return (
         f'"""{_HEADING}\n\nIts last line says what it runs.\n"""\n\n{joined(parts)}\n\n\n{ending}\n'
@@ -155,7 +158,13 @@ def _node_code(entry: EntryPoint, subject: AgentSnapshot, _: ProjectSource) -> s
         "REGISTRY": entry.registry,
     }
     constants = "".join(f"const {name} = {json.dumps(value)};\n" for name, value in values.items())
-    parts = ["project", "inputs", "outputs", "agent" if entry.way is Way.AGENT else "function"]
+    parts = [
+        "conversation",
+        "project",
+        "inputs",
+        "outputs",
+        "agent" if entry.way is Way.AGENT else "function",
+    ]
     return "\n".join(
         [f"// {_HEADING}\n", constants, *(template(f"node/{each}.mjs") for each in parts)]
     )

@@ -7,9 +7,9 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, Text, and_, cast, select
 
-from app.config import AgentConfig
+from app.config import CONFIG_FILE, AgentConfig
 from app.core.database import transaction
 from app.core.errors import InvalidInput
 from app.core.model_names import EXAMPLE_CHEAP_MODEL, ModelName
@@ -19,9 +19,13 @@ from app.domain.drafting.draft import EvaluatorDraft, Part
 from app.domain.evaluation import (
     NO_SCORER,
     REFERENCE_RUBRIC,
+    TOOLS_SCORER,
+    USER_PROMPT,
+    answer_config,
     is_one_number,
     is_settled_by_assertions,
     scorer_name,
+    scorer_needs_labels,
 )
 from app.integrations.case_files import RUBRIC
 
@@ -67,6 +71,70 @@ def with_scorer(
     draft: EvaluatorDraft, config: AgentConfig, dataset: Dataset, train: Sequence[Case]
 ) -> AgentConfig:
     """Return the config with a scorer that fits the cases, and with its judge."""
+    named = draft.options.scorer or draft.agent.declared.scorer
+    # A goal of the user's own has its own scorer, and a command reads the tool calls itself.
+    is_open = not named and draft.options.goal != "custom" and config.scorer != "command"
+    expects_tools = _first_case(dataset, Case.expected_tools.is_not(None)) is not None
+    if named != TOOLS_SCORER and not (is_open and expects_tools):
+        if expects_tools and named not in (None, "command", NO_SCORER):
+            _require_answers(draft, config, dataset)
+        return _with_answer_scorer(draft, config, dataset, train)
+    if config.is_prompt_only:
+        raise InvalidInput(
+            f"{dataset.name} is scored by tool calls, and a prompt-only agent has no tools. Give "
+            f"it `run` or `callable` in {CONFIG_FILE}, or name a `scorer` for its answers."
+        )
+    answers = answer_config(replace(config, scorer=TOOLS_SCORER))
+    if (implied := scorer_name(answers, is_labelled=False)) != NO_SCORER:
+        rubric = answers.rubric or (REFERENCE_RUBRIC if implied == "judge" else None)
+        answers = replace(answers, scorer=implied, rubric=rubric)
+    answers = _with_answer_scorer(draft, answers, dataset, [it for it in train if it.has_answer])
+    reason = draft.parts.get(Part.SCORER)
+    if reason or not named:
+        answer_part = f" Answers: {reason}" if reason else ""
+        draft.parts[Part.SCORER] = f"`tools`, since the cases expect tool calls.{answer_part}"
+    return replace(answers, scorer=TOOLS_SCORER, answer_scorer=answers.scorer)
+
+
+def with_simulator(draft: EvaluatorDraft, config: AgentConfig, dataset: Dataset) -> AgentConfig:
+    """Return the config with the model and the prompt of the simulated user, if a case has one."""
+    if _first_case(dataset, Case.user.is_not(None)) is None:
+        return config
+    # The last evaluator's comes before the brain, so that another brain keeps scores comparable.
+    model = config.user_model or draft.reuse(Part.USER_MODEL) or draft.brain_name or config.model
+    question = (
+        f"Which model plays the simulated user? Name one, such as openai:{EXAMPLE_CHEAP_MODEL}."
+    )
+    model = model or str(draft.ask_until("user model", question, ModelName.parse))
+    if not config.user_model:
+        draft.parts[Part.USER_MODEL] = f"The simulated user is played by {model}."
+    return replace(config, user_model=model, user_prompt=config.user_prompt or USER_PROMPT)
+
+
+def _require_answers(draft: EvaluatorDraft, config: AgentConfig, dataset: Dataset) -> None:
+    """Say that a scorer of answers ignores the expected calls, or refuse it if it needs answers."""
+    problem = f"{dataset.name} expects tool calls, which the {config.scorer} scorer does not check."
+    advice = f'Use scorer = "{TOOLS_SCORER}" in {CONFIG_FILE}.'
+    lacks_answer = and_(cast(Case.expected, Text) == "null", Case.assertions.is_(None))
+    needs_answers = scorer_needs_labels(config) or config.rubric == REFERENCE_RUBRIC
+    if needs_answers and (origin := _first_case(dataset, lacks_answer)):
+        raise InvalidInput(
+            f"{problem} Some cases have no expected answer (first: {origin}). The agent was not "
+            f"run. {advice}"
+        )
+    draft.task.announce("unscored tool calls", f"{problem} {advice}")
+
+
+def _first_case(dataset: Dataset, condition: ColumnElement[bool]) -> str | None:
+    """Return the origin of the dataset's first case that meets a condition."""
+    fitting = select(Case.origin).where(Case.dataset_id == dataset.id, condition)
+    with transaction() as session:
+        return session.scalar(fitting.order_by(Case.position).limit(1))
+
+
+def _with_answer_scorer(
+    draft: EvaluatorDraft, config: AgentConfig, dataset: Dataset, train: Sequence[Case]
+) -> AgentConfig:
     if config.rubric == REFERENCE_RUBRIC and not dataset.is_labelled:
         raise InvalidInput("Without expected answers, the judge needs a `rubric` of your own.")
     has_rubrics = _has_rubrics(dataset)
@@ -118,7 +186,10 @@ def with_other_scorer(
         f"{problem}\nWhich scorer should Go use? Answer with {', '.join(_PLAIN_SCORERS)}, or "
         f"with a model to judge, such as openai:{EXAMPLE_CHEAP_MODEL}."
     )
-    return draft.ask_until(f"scorer {round_number}", question, accept)
+    chosen = draft.ask_until(f"scorer {round_number}", question, accept)
+    if config.scorer == TOOLS_SCORER:
+        return replace(chosen, scorer=TOOLS_SCORER, answer_scorer=chosen.scorer)
+    return chosen
 
 
 def inferred(config: AgentConfig, expected: Sequence[Any]) -> tuple[AgentConfig, str]:

@@ -44,7 +44,7 @@ _REQUEST = """\
 Write a runner for the agent "{name}" of this project: {form}. The file lies at the project's top.
 The agent is {where}. A change to its prompts must reach its model: {prompts}.
 The function gives one input to the agent and returns its final answer, as text or JSON values. \
-It is called for many inputs in one process, so keep nothing from one to the next.
+It is called for many inputs in one process, so keep nothing from one to the next.{turns}
 It starts in the folder {folder}. {imports}
 Import the project's own code, and run the agent as the application does, with the context and \
 tools that it needs. Its model must get the input. Copy none of its prompts or logic, call no \
@@ -60,6 +60,16 @@ The project's files: {paths}
 {code}
 {failures}{unusable}
 Reply with the whole file in one code fence, and nothing else."""
+_TURN_FORMS = {
+    Language.PYTHON: "answer(case_input, session=None, history=None)",
+    Language.TYPESCRIPT: "answer(input, { session, history })",
+}
+_TURNS = """
+The exception is a conversation, so write it as `{form}`. It is called once for each turn, with \
+the user's next message. `session` is the conversation's id, and `history` has its earlier \
+{{role, content}} messages. Keep what the application keeps between turns (its framework's own \
+messages with their tool calls, the active agent, the context) for as long as `session` stays the \
+same. Start afresh when it changes or is missing."""
 _SERVED_MODEL = "the one in OPENAI_MODEL"
 _OWN_MODEL = "the project's default, or one that its README uses, of a provider whose key is set"
 
@@ -93,6 +103,7 @@ def write_runner(
     request = _REQUEST.format(
         name=agent.name,
         form=_FORMS[language],
+        turns=_TURNS.format(form=_TURN_FORMS[language]) * any(it.is_conversation for it in train),
         where=_where(draft),
         prompts=first_of(agent.prompts, 8) or "none are known",
         folder="at the project's top" if folder == "." else f"{folder}/",
@@ -157,6 +168,9 @@ def _first_mention(files: ReadableFiles, path: str, name: str) -> CodePlace | No
 
 def _example(case: Case) -> str:
     shown = shorten(json.dumps(case.input), 600)
+    if case.is_conversation:
+        turns = shorten(json.dumps(case.turns), 600)
+        shown = f"A conversation with the turns {turns}" if case.turns else "A user's text messages"
     return (
         shown if case.expected is None else f"{shown} -> {shorten(json.dumps(case.expected), 200)}"
     )

@@ -25,6 +25,7 @@ from .models import (
 from .preflight import (
     PREFLIGHT_CALLS as PREFLIGHT_CALLS,
     explain_failure as explain_failure,
+    forgetting_note as forgetting_note,
     noise_note as noise_note,
     require_working_agent as require_working_agent,
     why_changes_do_not_run as why_changes_do_not_run,
@@ -38,6 +39,8 @@ from .scorer_checks import (
 from .scorers.assertions import is_settled_by_assertions as is_settled_by_assertions
 from .scorers.catalogue import (
     NO_SCORER as NO_SCORER,
+    TOOLS_SCORER as TOOLS_SCORER,
+    answer_config as answer_config,
     label_scorer as label_scorer,
     pin_scorer as pin_scorer,
     scorer_name as scorer_name,
@@ -48,3 +51,4 @@ from .scorers.json_text import json_values_in as json_values_in, read_json as re
 from .scorers.judge import REFERENCE_RUBRIC as REFERENCE_RUBRIC
 from .scorers.mentions import asserted_labels as asserted_labels
 from .scorers.numbers import is_one_number as is_one_number
+from .simulated_user import USER_PROMPT as USER_PROMPT

@@ -13,6 +13,7 @@ from app.core.database import transaction
 from app.core.retries import Backoff
 from app.core.text import digest
 from app.domain.datasets import Case
+from app.domain.evaluation.simulated_user import SimulatedUser
 from app.domain.execution import (
     Ending,
     Environment,
@@ -30,6 +31,7 @@ TRIES, OUTAGE_TRIES = 4, 3
 _SUCCESSES_A_STEP = 10
 # The keys that decide what an agent answers. Another scorer can reuse its recorded answers.
 _RUNNER_KEYS = ("run", "callable", "prompts", "setup", "copy", "env", "model", "timeout")
+_SIMULATOR_KEYS = ("user_model", "user_prompt", "max_turns")
 _UNSEEN = (
     "The agent answered, but Ratchet saw no request to a model, and the agent reported no "
     "cost_usd. It may call its model in a way that the gateway cannot see."
@@ -124,6 +126,8 @@ class CaseRunner:
         self.runners = RunnerPool(environment)
         self._throttle = Throttle(concurrency, task.pause)
         keys = [getattr(environment.config, key) for key in _RUNNER_KEYS]
+        if environment.config.user_model:
+            keys += [getattr(environment.config, key) for key in _SIMULATOR_KEYS]
         self._setting = digest([keys, environment.files, environment.agent.memory_digest])
         # A provider may fail on one input for good, which is worth waiting for only once.
         self._waited_for: set[UUID] = set()
@@ -188,7 +192,7 @@ class CaseRunner:
         if recorded is None:
             with self._throttle.permit(), self.runners.runner(case_run.version) as runner:
                 pay = partial(self._pay, runner, case_run, made)
-                most_usd = runner.most_usd(case_run.case.input)
+                most_usd = runner.most_usd(case_run.case)
                 recorded = self._task.call(
                     CallKind.AGENT, request, attempt, pay, most_usd, _StoredRollout
                 )
@@ -210,7 +214,11 @@ class CaseRunner:
         self, runner: Runner, case_run: CaseRun, made: list[RolloutRow]
     ) -> Paid[_StoredRollout]:
         case, environment = case_run.case, self._environment
-        rollout = runner.ask(f"case-{case.id.hex[:12]}", case.input, case_run.run)
+        simulator = None
+        if case.user:
+            user = SimulatedUser(self._task, environment)
+            simulator = partial(user.next_message, case.user, case_run.run)
+        rollout = runner.ask(case, case_run.run, simulator)
         environment.require_open()
         row = new_row(rollout, self._task.id, case.id, case_run.version.name, environment.secrets)
         made.append(row)

@@ -25,9 +25,10 @@ from app.domain.evaluation.case_runner import CaseRun, CaseRunner
 from app.domain.evaluation.checks import RegressionGuard, failed_check
 from app.domain.evaluation.evaluators import latest_evaluator
 from app.domain.evaluation.models import Evaluator
-from app.domain.evaluation.scorers.catalogue import open_scorer, scorer_name
+from app.domain.evaluation.scorers.catalogue import answer_scorer_name, open_scorer, scorer_name
 from app.domain.evaluation.scorers.grade import Grade
 from app.domain.evaluation.scorers.judge import Judge
+from app.domain.evaluation.scorers.tool_calls import ideal_calls
 from app.domain.execution import (
     NOT_RUN,
     AgentIdentity,
@@ -100,7 +101,7 @@ class Evaluation:
     @property
     def has_judge(self) -> bool:
         """Whether a model scores them."""
-        return self.scorer_name == "judge"
+        return self.has_scorer and answer_scorer_name(self.config) == "judge"
 
     @property
     def has_only_a_local_model(self) -> bool:
@@ -181,8 +182,9 @@ class Evaluation:
         return self._awaited(self._start(partial(self._measure_once, case_run, False)))
 
     def grade(self, case: Case, output: Any) -> Grade:
-        """Score an output that the agent did not give, to check the scorer."""
-        return self.grade_rollout(case, Rollout(Ending.ANSWERED, output=output))
+        """Score an output that the agent did not give, with the expected tool calls, as a check."""
+        made_up = Rollout(Ending.ANSWERED, output=output, reported_calls=ideal_calls(case))
+        return self.grade_rollout(case, made_up)
 
     def grade_rollout(self, case: Case, rollout: Rollout) -> Grade:
         """Score a rollout without storing the grade."""
@@ -283,7 +285,7 @@ def open_evaluation(
         dataset = Dataset.get(session, evaluator.dataset_id)
         checks = checks_of(session, evaluator.agent_id)
     config, files = evaluator.config, evaluator.files
-    require_prices(task, models, [config.model, config.judge])
+    require_prices(task, models, [config.model, config.judge, config.user_model])
     with open_environment(
         task, source, evaluator.agent_id, config, models, files=files, dataset=dataset
     ) as environment:

@@ -18,7 +18,7 @@ from app.domain.evaluation.sensitivity import (
     broken_variants,
     differ,
 )
-from app.domain.execution import BROKEN_MARK, Ending, Rollout
+from app.domain.execution import BROKEN_MARK, SIMULATOR_FAILED, Ending, Rollout
 
 _SAMPLE = 3
 PREFLIGHT_CALLS = 3 * _SAMPLE
@@ -36,7 +36,7 @@ def require_working_agent(evaluation: Evaluation, train: Sequence[Case]) -> None
     evaluation.report("Starting the agent")
     for case in train[:_SAMPLE]:
         result = evaluation.sample(revision, case)
-        if result.ending is Ending.ANSWERED:
+        if result.has_replied:
             break
         failures.append(result)
         timeouts = sum(failure.ending is Ending.TIMED_OUT for failure in failures)
@@ -53,9 +53,37 @@ def why_input_does_not_arrive(evaluation: Evaluation, train: Sequence[Case]) -> 
     """Return the reason if a case's input does not reach the agent's model, or None."""
     if evaluation.config.is_prompt_only:
         return None
-    revision, inputs = evaluation.source.base.revision, [case.input for case in train[:_SAMPLE]]
+    revision = evaluation.source.base.revision
+    inputs = [_first_message(evaluation, case) for case in train[:_SAMPLE]]
     return why_input_is_lost(
         inputs, lambda at, repeat: evaluation.sample(revision, train[at], repeat)
+    )
+
+
+def _first_message(evaluation: Evaluation, case: Case) -> Any:
+    """Return what the agent is given first. A simulated user's goal is never shown to it."""
+    if not case.is_conversation:
+        return case.input
+    turns = evaluation.sample(evaluation.source.base.revision, case).turns
+    return turns[0].user if turns else case.input
+
+
+def forgetting_note(evaluation: Evaluation, train: Sequence[Case]) -> str | None:
+    """Return a note if the agent's model never gets a conversation's first turn again, or None."""
+    remembers = []
+    for case in (each for each in train[:_SAMPLE] if each.is_conversation):
+        rollout = evaluation.sample(evaluation.source.base.revision, case)
+        if rollout.turns[1:] and (later := rollout.steps[rollout.turns[1].first_step :]):
+            said = _plain(" ".join(it.text for step in later for it in step.request.messages))
+            is_chained = any("/responses" in step.url for step in later)
+            remembers.append(
+                is_chained or any(it in said for it in _whole_forms(rollout.turns[0].user))
+            )
+    if not remembers or any(remembers):
+        return None
+    return (
+        "In conversations, the agent's model was not sent the first turn again with the later "
+        "ones. If the application keeps a history, its runner must use `session` or `history`."
     )
 
 
@@ -109,6 +137,8 @@ def explain_failure(evaluation: Evaluation, result: Rollout) -> RatchetError:
     """Return the error for a failed rollout. It quotes the agent, so never pass a holdout case."""
     if result.scorer_failed:
         return Unavailable(f"The agent's answers could not be scored. {result.feedback}")
+    if SIMULATOR_FAILED in (result.error or ""):
+        return Unavailable(f"The agent {result.error} Check `user_model` in {CONFIG_FILE}.")
     config = evaluation.config
     runner = config.run or config.callable or config.model
     what = f"The agent (`{runner}`) {shorten(result.error or '', 400)}"
@@ -141,6 +171,8 @@ def _next_step(result: Rollout, config: AgentConfig) -> str:
             "Check that its model can be reached, and that `env` in "
             f"{CONFIG_FILE} grants the variables it needs."
         )
+    if result.ending is Ending.ENDLESS:
+        return "Check that its model can finish a case with the results that its tools give."
     protocol = _CALLABLE if config.callable else _PROTOCOL
     if result.ending is Ending.TIMED_OUT:
         return f"{protocol} If it is only slow, raise `timeout` in {CONFIG_FILE}."

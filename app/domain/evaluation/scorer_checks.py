@@ -5,12 +5,18 @@ from itertools import cycle, islice
 from statistics import fmean
 from typing import Any
 
-from app.config import CONFIG_FILE
+from app.config import CONFIG_FILE, AgentConfig, Holding
 from app.core.errors import InvalidInput
 from app.core.text import as_text
 from app.domain.datasets import Case, mentions
 from app.domain.evaluation.evaluation import Evaluation
-from app.domain.evaluation.scorers.catalogue import scorer_needs_labels
+from app.domain.evaluation.scorers.catalogue import (
+    TOOLS_SCORER,
+    answer_config,
+    answer_scorer_name,
+    checks_answer,
+    scorer_needs_labels,
+)
 from app.domain.evaluation.scorers.grade import Grade, quoted
 from app.stats import lead
 
@@ -66,7 +72,11 @@ _ADDITIONS: dict[str, Callable[[str], str]] = {
 
 def require_sound_scorer(evaluation: Evaluation, train: Sequence[Case]) -> None:
     """Raise InvalidInput if the scorer rewards what it must not, or rejects the labels."""
-    if evaluation.has_scorer and train:
+    config = evaluation.config
+    answered = [case for case in train if checks_answer(config, case)]
+    if config.scorer == TOOLS_SCORER and not answered:
+        _require_calls_to_check(config, train)
+    if evaluation.has_scorer and (train := answered):
         checks = _Checks(evaluation, train)
         checks.rejects_empty_and_nonsense()
         checks.tells_labels_apart()
@@ -76,12 +86,22 @@ def require_sound_scorer(evaluation: Evaluation, train: Sequence[Case]) -> None:
             checks.is_not_won_by_additions()
 
 
+def _require_calls_to_check(config: AgentConfig, train: Sequence[Case]) -> None:
+    has_writes = config.write_tools or config.holding is Holding.ALL_BUT_READS
+    if not has_writes and not any(case.expected_tools for case in train):
+        raise InvalidInput(
+            "The tools scorer accepts any run: no training case expects a call or an answer, and "
+            "no write tool is known. Nothing was frozen. Give the cases `expected_tools`, or list "
+            f"`write_tools` in {CONFIG_FILE}."
+        )
+
+
 class _Checks:
     """The checks of one scorer. Each goes by a mean, so that one odd case stops nothing."""
 
     def __init__(self, evaluation: Evaluation, train: Sequence[Case]) -> None:
         self._evaluation, self._train = evaluation, train
-        self._compares = scorer_needs_labels(evaluation.config)
+        self._compares = scorer_needs_labels(answer_config(evaluation.config))
         self._cases = train[: _FULL_SAMPLE if self._compares else _PAID_SAMPLE]
         self._labelled = [case for case in self._cases if case.expected is not None]
 
@@ -93,7 +113,7 @@ class _Checks:
     def tells_labels_apart(self) -> None:
         cases = self._labelled
         # A regular expression is no example of what it matches.
-        if not cases or self._evaluation.scorer_name == "regex":
+        if not cases or answer_scorer_name(self._evaluation.config) == "regex":
             return
         right = self._grades([(case, case.expected) for case in cases])
         # A judge or a command may read a label as something else, such as keywords or a test.

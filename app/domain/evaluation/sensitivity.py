@@ -9,6 +9,7 @@ from itertools import cycle, islice
 from statistics import fmean
 
 from app.core.errors import InvalidInput
+from app.core.text import as_text
 from app.domain.agents import is_owned
 from app.domain.datasets import Case
 from app.domain.execution import BROKEN_MARK, Ending, Rollout
@@ -120,14 +121,21 @@ def behaves_differently(
 
 
 def differ(first: Rollout, second: Rollout) -> bool:
-    """Return whether two runs ended or answered differently. An outage is no difference."""
+    """Return whether two runs ended or behaved differently. An outage is no difference."""
     is_known = not (first.is_missing or second.is_missing)
-    return is_known and (first.ending, first.text) != (second.ending, second.text)
+    return is_known and (first.ending, _behaviour(first)) != (second.ending, _behaviour(second))
+
+
+def _behaviour(rollout: Rollout) -> str:
+    """Return what a run did and said. The calls come first, since only its start is compared."""
+    calls = [f"{call.name}{as_text(call.arguments)}" for call in rollout.tool_calls]
+    replies = [as_text(turn.reply) for turn in rollout.turns] or [rollout.text or ""]
+    return " ".join([*calls, *replies])
 
 
 def _shows(result: Rollout, variant: BrokenVariant) -> bool:
     mark, *file_names = variant.signs
-    text = f"{result.text} {result.error} {result.log}"
+    text = f"{_behaviour(result)} {result.error} {result.log}"
     has_failed = result.ending in (Ending.ERROR, Ending.EXITED)
     return mark in text or (has_failed and any(name in text for name in file_names))
 
@@ -156,8 +164,9 @@ def _wins_bets(
 
 
 def _likeness(first: Rollout, second: Rollout) -> float:
-    if first.ending is not second.ending or first.text == second.text:
+    one, other = _behaviour(first), _behaviour(second)
+    if first.ending is not second.ending or one == other:
         return float(first.ending is second.ending)
-    texts = ((result.text or "")[:_COMPARED_CHARACTERS] for result in (first, second))
+    texts = (text[:_COMPARED_CHARACTERS] for text in (one, other))
     # Below 1, since they differ somewhere.
     return 0.9 * SequenceMatcher(None, next(texts), next(texts), autojunk=False).ratio()

@@ -1,4 +1,5 @@
 from .dependencies import Dependencies as Dependencies
+from .dialogue import SIMULATOR_FAILED as SIMULATOR_FAILED
 from .environment import Environment as Environment
 from .gateway.server import Gateway as Gateway
 from .grants import (

@@ -1,7 +1,9 @@
 """Turns prompt slots and a case's input into the messages of a prompt-only call."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from app.conversations import JsonObject, object_at, text_of
@@ -72,6 +74,21 @@ def messages_for(
         texts = [{"type": "text", "text": last["content"]}] if last["content"] else []
         last["content"] = [*texts, *attached]
     return messages
+
+
+def conversation_messages(
+    prompts: _Prompts, history: Sequence[JsonObject], message: Any, stated: Mapping[str, str]
+) -> list[Message]:
+    """Return the request for a turn. The first turn fills the prompts, and the others follow."""
+    said = [Message(role=each["role"], content=each["content"]) for each in history]
+    first = next((at for at, each in enumerate(said) if each["role"] == "user"), len(said))
+    opening = said[first]["content"] if said[first:] else message
+    with suppress(ValueError, TypeError):
+        # The history holds an object as its JSON.
+        opening = object_at(json.loads(opening)) or opening
+    *start, question = messages_for(prompts, opening, stated)
+    later = [*said[first + 1 :], *messages_for([], message)] if said[first:] else []
+    return [*start, *said[:first], question, *later]
 
 
 def _name_of(variable: str) -> str:

@@ -10,10 +10,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from app.conversations import Usage, amount, count, decode_usage, objects, string
+from app.conversations import (
+    Usage,
+    amount,
+    arguments_of,
+    count,
+    decode_usage,
+    object_at,
+    objects,
+    string,
+)
 from app.core.processes import Processes
 from app.core.text import as_text
-from app.domain.execution.rollouts import Ending, Rollout
+from app.domain.execution.rollouts import Ending, Rollout, ToolUse
 from app.integrations.runners import Command, OutputCapReached, Pipes
 
 _OUTPUT_CAP = 8 * 2**20
@@ -38,6 +47,8 @@ class InputHandling:
     wait_seconds: float | None = None
     has_needed_closing: bool = False
     answers_once: bool = False
+    # Whether each conversation needs a process of its own. None until a turn has been answered.
+    needs_new_process: bool | None = None
 
     @classmethod
     def unknown(cls, timeout: float) -> "InputHandling":
@@ -58,15 +69,22 @@ class CommandRunner:
         self._processes = processes
         self._timeout, self._price = timeout, price
         self._pipes: Pipes | None = None
+        # Whether the last line was a turn of a conversation.
+        self._is_turn = False
         self._handling = handling or InputHandling.unknown(timeout)
 
-    def ask(self, command: Command, case_id: str, case_input: Any) -> Rollout:
-        """Send a case to the process, starting one if needed, and return what came of it."""
+    def ask(self, command: Command, case_id: str, case_input: Any, **context: Any) -> Rollout:
+        """Send a case to the process, starting one if needed, and return what came of it.
+
+        `context` has the further keys of a conversation's line.
+        """
+        self._is_turn = bool(context)
+        line = json.dumps({"id": case_id, "input": case_input, **context})
         reused = self._pipes is not None
         pipes = self._pipes = self._pipes or Pipes(command, self._processes, _OUTPUT_CAP)
         started = time.monotonic()
         try:
-            pipes.send(json.dumps({"id": case_id, "input": case_input}).encode() + b"\n")
+            pipes.send(line.encode() + b"\n")
             answer = self._await_answer(pipes, case_id, started)
         except OutputCapReached:
             answer = Rollout(Ending.FLOODED, error="printed over 8 MiB for one case", log=pipes.log)
@@ -89,6 +107,11 @@ class CommandRunner:
             self._handling.has_needed_closing = True
             self.stop()
         return answer
+
+    def begin_case(self, is_conversation: bool) -> None:
+        """End the process if its state could pass into or out of a conversation."""
+        if (is_conversation or self._is_turn) and self._handling.needs_new_process is not False:
+            self.stop()
 
     def stop(self, grace_seconds: float = 1) -> None:
         """End the process, if there is one."""
@@ -114,11 +137,11 @@ class CommandRunner:
 
     def _await_answer(self, pipes: Pipes, case_id: str, started: float) -> Rollout:
         if (wait_seconds := self._handling.wait_seconds) is not None:
-            if answer := _read_answer(pipes, case_id, started + wait_seconds, self._price):
+            if answer := self._read_answer(pipes, case_id, started + wait_seconds):
                 return answer
             pipes.close_input()
         # An agent that waits for the end of its input gets its full time from then on.
-        if answer := _read_answer(pipes, case_id, time.monotonic() + self._timeout, self._price):
+        if answer := self._read_answer(pipes, case_id, time.monotonic() + self._timeout):
             return answer
         if pipes.exit_code is None:
             return Rollout(
@@ -129,15 +152,16 @@ class CommandRunner:
         error = f"exited with code {pipes.exit_code} without answering"
         return Rollout(Ending.EXITED, error=error, log=pipes.log)
 
-
-def _read_answer(pipes: Pipes, case_id: str, deadline: float, price: Pricer) -> Rollout | None:
-    while (line := pipes.read_line(deadline)) is not None:
-        reply = _as_reply(line, case_id)
-        if reply.get("error") or "output" in reply:
-            return _rollout_in(reply, pipes, price)
-        if line:
-            pipes.keep_in_log(line + b"\n")
-    return None
+    def _read_answer(self, pipes: Pipes, case_id: str, deadline: float) -> Rollout | None:
+        while (line := pipes.read_line(deadline)) is not None:
+            reply = _as_reply(line, case_id)
+            if reply.get("error") or "output" in reply:
+                if self._is_turn:
+                    self._handling.needs_new_process = reply.get("new_process") is True
+                return _rollout_in(reply, pipes, self._price)
+            if line:
+                pipes.keep_in_log(line + b"\n")
+        return None
 
 
 def _as_reply(line: bytes, case_id: str) -> dict[str, Any]:
@@ -163,12 +187,28 @@ def _rollout_in(reply: dict[str, Any], pipes: Pipes, price: Pricer) -> Rollout:
         cost_usd=cost_usd if stated_usd is None else stated_usd,
         tokens=tokens if stated_tokens is None else stated_tokens,
         retry_after=amount(reply.get("retry_after")),
+        reported_calls=tuple(map(_reported_call, objects(reply.get("tool_calls")))),
     )
     if not reply.get("error"):
         return rollout
     ending = Ending.RETRYABLE if reply.get("retryable") is True else Ending.ERROR
     error = f"reported an error: {as_text(reply['error'])}"
     return replace(rollout, ending=ending, output=None, error=error, latency_ms=None)
+
+
+def _reported_call(call: dict[str, Any]) -> ToolUse:
+    """Read one of an answer's `tool_calls`, also in the form of OpenAI or LangChain."""
+    named = object_at(call, "function") or call
+    arguments = arguments_of(named.get("arguments", named.get("args")))
+    error = call.get("error") or call.get("is_error") is True
+    result = call.get("result", None if error is True else error or None)
+    return ToolUse(
+        string(named.get("name")),
+        arguments,
+        None if result is None else as_text(result),
+        is_error=bool(error) or isinstance(arguments, str),
+        step=None,
+    )
 
 
 def _totals(reported: Any, price: Pricer) -> tuple[float | None, int | None]:

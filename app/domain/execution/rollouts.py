@@ -9,7 +9,7 @@ from itertools import pairwise, zip_longest
 from typing import Any
 from uuid import UUID
 
-from app.conversations import ChatMessage, ModelReply, ModelRequest, Role
+from app.conversations import ChatMessage, ModelReply, ModelRequest, Role, ToolCall
 from app.core.text import as_text, counted, one_line, shorten
 from app.core.unknowns import known_mean
 
@@ -124,6 +124,7 @@ def tool_uses(steps: Sequence[ModelStep]) -> list[ToolUse]:
     for index, step in enumerate(steps):
         calls = step.reply.message.tool_calls if step.reply.message else ()
         for call, held in zip_longest(calls, step.held[: len(calls)]):
+            is_malformed = _is_malformed(call, step.request)
             later = [each for each in results if each[0] > index]
             fitting = [each for each in later if call.id and each[1].tool_call_id == call.id] or [
                 each
@@ -139,11 +140,20 @@ def tool_uses(steps: Sequence[ModelStep]) -> list[ToolUse]:
                 )
             elif fitting:
                 result = fitting[0][1]
-                has_failed = result.is_error or bool(_TOOL_FAILURE.match(result.text))
+                has_failed = (
+                    is_malformed or result.is_error or bool(_TOOL_FAILURE.match(result.text))
+                )
                 uses.append(ToolUse(call.name, call.arguments, result.text, has_failed, index))
             else:
-                uses.append(ToolUse(call.name, call.arguments, None, False, index))
+                uses.append(ToolUse(call.name, call.arguments, None, is_malformed, index))
     return uses
+
+
+def _is_malformed(call: ToolCall, request: ModelRequest) -> bool:
+    """Return whether a call's arguments are no JSON. A tool without a schema may take any text."""
+    return isinstance(call.arguments, str) and not any(
+        tool.name == call.name and tool.parameters is None for tool in request.tools
+    )
 
 
 def _identity(message: ChatMessage) -> Hashable:
@@ -228,6 +238,14 @@ class Rollout:
     def runs(self) -> tuple["Rollout", ...]:
         """The single runs that it stands for."""
         return self.repeats or (self,)
+
+    @property
+    def has_replied(self) -> bool:
+        """Whether the agent answered, if only in a conversation that did not end."""
+        is_endless = self.ending is Ending.ENDLESS and any(
+            it.reply is not None for it in self.turns
+        )
+        return self.ending is Ending.ANSWERED or is_endless
 
     @property
     def is_missing(self) -> bool:

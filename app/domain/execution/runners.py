@@ -6,19 +6,32 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import count
 from typing import Any, Protocol
 from urllib.parse import urlsplit
+from uuid import uuid4
 
 from app.config import CONFIG_FILE
-from app.conversations import ChatMessage, ModelReply, Role, Usage, WireFormat, decode_request
+from app.conversations import (
+    ChatMessage,
+    JsonObject,
+    ModelReply,
+    Role,
+    Usage,
+    WireFormat,
+    decode_request,
+)
 from app.core.errors import InvalidInput, Unavailable
 from app.core.model_names import ModelName, ModelProvider
 from app.core.settings import is_loopback
 from app.core.text import digest
+from app.domain.datasets import Case
+from app.domain.execution.dialogue import Simulator, converse
 from app.domain.execution.environment import Environment
-from app.domain.execution.prompt_filling import messages_for
+from app.domain.execution.prompt_filling import conversation_messages, messages_for
 from app.domain.execution.protocol import CommandRunner, InputHandling
-from app.domain.execution.rollouts import Ending, ModelStep, Rollout
+from app.domain.execution.rollouts import NOT_RUN, Ending, ModelStep, Rollout
 from app.integrations.brains import BrainReply, Busy, Message, ModelProfile, Unreachable, allowance
 from app.integrations.models import Models
 from app.integrations.runners import CALLABLE_HOST
@@ -81,11 +94,11 @@ class Version:
 class Runner(Protocol):
     """Runs one version of an agent on one case at a time."""
 
-    def most_usd(self, case_input: Any) -> float | None:
+    def most_usd(self, case: Case) -> float | None:
         """Return the most that the case can cost, where that is known beforehand."""
 
-    def ask(self, case_id: str, case_input: Any, seed: int) -> Rollout:
-        """Run the case, and return its unscored rollout."""
+    def ask(self, case: Case, seed: int, simulator: Simulator | None) -> Rollout:
+        """Run the case, which may be a whole conversation, and return its unscored rollout."""
 
     def kill(self) -> None:
         """Stop the case, from another thread than the one that is asking."""
@@ -113,14 +126,28 @@ class _ProgramRunner:
             opened.callback(self._process.stop)
             self._opened = opened.pop_all()
 
-    def most_usd(self, case_input: Any) -> None:
+    def most_usd(self, case: Case) -> None:
         return None
 
-    def ask(self, case_id: str, case_input: Any, seed: int) -> Rollout:
+    def ask(self, case: Case, seed: int, simulator: Simulator | None) -> Rollout:
+        self._process.begin_case(case.is_conversation)
         recording = self._route.record()
-        rollout = self._process.ask(self._route.command, case_id, case_input)
-        recording.finish()
-        return recording.complete(rollout)
+        case_id, command = f"case-{case.id.hex[:12]}", self._route.command
+
+        def complete(rollout: Rollout) -> Rollout:
+            recording.finish()
+            return recording.complete(rollout)
+
+        if not case.is_conversation:
+            return complete(self._process.ask(command, case_id, case.input))
+        # Each run has a session of its own, also of the same case.
+        session, numbers = str(uuid4()), count(1)
+
+        def ask_turn(message: Any, history: list[JsonObject]) -> Rollout:
+            turn_id = f"{case_id}-{next(numbers)}"
+            return self._process.ask(command, turn_id, message, session=session, history=history)
+
+        return converse(case, simulator, self._environment.config.max_turns, ask_turn, complete)
 
     def kill(self) -> None:
         self._process.kill()
@@ -141,6 +168,7 @@ class _PromptRunner:
 
     def __init__(self, environment: Environment, version: Version, model: CappedModel) -> None:
         self._model, self._timeout = model, environment.config.timeout
+        self._task, self._max_turns = environment.gateway.task, environment.config.max_turns
         self._values = environment.config.prompt_values
         self._prompts: list[tuple[Prompt, Template]] = []
         with environment.source.worktree(version.revision, environment.case_files) as folder:
@@ -154,19 +182,39 @@ class _PromptRunner:
             raise InvalidInput(f"A prompt-only agent needs `prompts` in {CONFIG_FILE}.")
         model.connect()
 
-    def most_usd(self, case_input: Any) -> float | None:
+    def most_usd(self, case: Case) -> float | None:
+        if case.is_conversation:
+            return None
         try:
-            return self._model.most_usd(messages_for(self._prompts, case_input, self._values))
+            return self._model.most_usd(messages_for(self._prompts, case.input, self._values))
         except InvalidInput:
             return None
 
-    def ask(self, case_id: str, case_input: Any, seed: int) -> Rollout:
-        started = time.monotonic()
+    def ask(self, case: Case, seed: int, simulator: Simulator | None) -> Rollout:
         try:
-            messages = messages_for(self._prompts, case_input, self._values)
-            reply = self._model.ask(messages, seed, self._timeout)
+            if case.is_conversation:
+                return converse(case, simulator, self._max_turns, partial(self._ask_turn, seed))
+            return self._send(messages_for(self._prompts, case.input, self._values), seed)
         except InvalidInput as error:
             return Rollout(Ending.ERROR, error=f"cannot be asked: {error}")
+
+    def _ask_turn(self, seed: int, message: Any, history: list[JsonObject]) -> Rollout:
+        """Send one turn. Each is reserved by itself, since a conversation's length is unknown."""
+        messages = conversation_messages(self._prompts, history, message, self._values)
+        meter, usd = self._task.meter(), self._model.most_usd(messages) or 0
+        held = meter.reserve(lambda funds: usd if usd <= funds.left else None, usd)
+        answer = NOT_RUN
+        try:
+            answer = self._send(messages, seed)
+            return answer
+        finally:
+            tokens = None if answer.tokens is None else int(answer.tokens)
+            meter.pay(held, tokens, answer.cost_usd, usd if answer.cost_usd is None else 0)
+
+    def _send(self, messages: list[Message], seed: int) -> Rollout:
+        started = time.monotonic()
+        try:
+            reply = self._model.ask(messages, seed, self._timeout)
         except Unavailable as error:
             if time.monotonic() - started >= self._timeout:
                 return Rollout(Ending.TIMED_OUT, error=f"gave no answer within {self._timeout:g} s")

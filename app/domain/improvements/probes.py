@@ -16,7 +16,7 @@ from app.core.errors import Unavailable
 from app.core.text import as_text
 from app.domain.datasets import Case, mentions, wording
 from app.domain.evaluation import Grade, one_case_a_label, padded
-from app.domain.execution import Ending, Rollout, summarise, tool_uses
+from app.domain.execution import Ending, Rollout, summarise
 from app.domain.search import CUSTOM, RELIABILITY, Objective, Rollouts
 from app.stats import clearly_behind
 
@@ -114,7 +114,7 @@ def _answers(rollouts: Rollouts) -> list[Hashable]:
 
 
 def _calls(rollout: Rollout) -> Hashable:
-    return tuple((use.name, as_text(use.arguments)) for use in tool_uses(rollout.steps))
+    return tuple((use.name, as_text(use.arguments)) for use in rollout.tool_calls)
 
 
 def _hides(baseline: Rollouts, finalist: Rollouts) -> bool:

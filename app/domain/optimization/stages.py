@@ -12,7 +12,7 @@ from app.domain.agents import Agent
 from app.domain.changes import Attempt, TaskAttempts
 from app.domain.datasets import NO_CUSTOMER_WORDS, Split, cases_of, customer_words
 from app.domain.drafting import PreparedGo
-from app.domain.evaluation import explain_failure, scorer_needs_labels
+from app.domain.evaluation import TOOLS_SCORER, explain_failure, scorer_needs_labels
 from app.domain.improvements import (
     PROBE_JUDGEMENTS,
     basis_of,
@@ -208,6 +208,9 @@ def _proposer_context(go: PreparedGo, objective: Objective) -> ProposerContext:
     has_answers = go.dataset.is_labelled and (config.scorer != "regex" or bool(config.pattern))
     # Under `contains` a list holds the parts of an answer, and is none itself.
     if config.scorer == "contains" and any(isinstance(case.expected, list) for case in go.train):
+        has_answers = False
+    # An example shows one input with its answer, and neither tool calls nor turns.
+    if config.scorer == TOOLS_SCORER or any(case.is_conversation for case in go.train):
         has_answers = False
     context = ProposerContext(
         swaps=config.swaps,

@@ -68,7 +68,8 @@ class Budget:
         self.judge_calls = task.judge_calls or 0
         self.cost_usd = task.cost_usd
         self.tokens = task.tokens
-        self.spend = {kind: replace((task.spend or {}).get(kind, Spend())) for kind in _PAID_KINDS}
+        self.spend = {kind: Spend() for kind in _PAID_KINDS}
+        self.spend |= {kind: replace(spend) for kind, spend in (task.spend or {}).items()}
         # How many agent calls run at once, for the forecast of time.
         self.concurrency = 1
         self._started = time.monotonic() - task.seconds
@@ -164,6 +165,23 @@ class Budget:
         self._in_flight.append(Reservation(kind, usd, most_usd is not None))
         return self._in_flight[-1]
 
+    def reserve_within(
+        self, call: Reservation | None, kind: CallKind, most_usd: float | None
+    ) -> Reservation | None:
+        """Do as `reserve` does for a call inside another, whose own reservation it can draw on.
+
+        It waits only for requests with a known bound, and so never for the call around it.
+        """
+        usd, funds = most_usd or 0, self.funds(call)
+        if usd > funds.left:
+            if funds.may_grow:
+                return None
+            raise self.cost_spent()
+        self.require_time()
+        self.brain_calls += kind is CallKind.BRAIN
+        self._in_flight.append(Reservation(kind, usd, most_usd is not None))
+        return self._in_flight[-1]
+
     def funds(self, call: Reservation | None) -> Funds:
         """Return what a request within this call may set aside. It can draw on the call's own."""
         left = self.usd_left + (call.usd if call in self._in_flight and call else 0) + _ROUNDING
@@ -189,7 +207,8 @@ class Budget:
         """Add a call's tokens and cost to the totals."""
         if kind is not CallKind.PROBE:
             # A scoring command's requests are those of a judge.
-            self.spend[CallKind.JUDGE if kind is CallKind.SCORER else kind].add(tokens, cost_usd)
+            payee = CallKind.JUDGE if kind is CallKind.SCORER else kind
+            self.spend.setdefault(payee, Spend()).add(tokens, cost_usd)
         if tokens is not None:
             self.tokens = (self.tokens or 0) + tokens
         if cost_usd is not None:
@@ -201,7 +220,8 @@ class Budget:
 
     def learn(self, kind: CallKind, seconds: float, cost_usd: float | None) -> None:
         """Add a finished call, from this run or an earlier one, to the forecasts."""
-        if kind is CallKind.PROBE:
+        # A simulator's calls are part of the time and cost of the agent's call around them.
+        if kind in (CallKind.PROBE, CallKind.SIMULATOR):
             return
         self._finished[kind] += 1
         if kind is not CallKind.BRAIN:
@@ -263,6 +283,8 @@ class Meter:
     requests: int = 0
     tokens: int | None = None
     cost_usd: float | None = None
+    # What the calls within this one cost. They are charged under their own kinds.
+    inner_usd: float = 0
 
     def reserve(self, choose: Callable[[Funds], float | None], likely_usd: float) -> Reservation:
         """Set aside what `choose` asks for. While it gives None, wait for other requests to end."""

@@ -55,6 +55,8 @@ class CallKind(StrEnum):
     AGENT = "agent"
     BRAIN = "brain"
     JUDGE = "judge"
+    # The simulated user of a conversation. Its calls are made within the agent's.
+    SIMULATOR = "simulator"
     # A scoring command. It is recorded like the others, and costs only time.
     SCORER = "scorer"
     # The tiny call that checks a model. It counts only toward the task's total spend.

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any, Generic, overload
 from uuid import UUID
 
@@ -180,18 +180,23 @@ class TaskRun(Generic[_Input]):
         perform: Callable[[], Paid[_T]],
         reserve_usd: float | None = None,
         returns: type[_T] = _ANY_JSON,
+        within: Meter | None = None,
     ) -> _T:
         """Pay for a request once, from any thread, and return its response as a `returns`.
 
         `reserve_usd` is the most that it can cost, where that is known. A call that is in flight
-        at a crash stays charged. A response that is plain JSON needs no `returns`.
+        at a crash stays charged. A response that is plain JSON needs no `returns`. A call that
+        is part of another gives that one's meter as `within`, or it could wait for it forever.
         """
         key = (digest([kind, request]), repeat)
+        reserve = (
+            partial(self.budget.reserve_within, within.call) if within else self.budget.reserve
+        )
         with self._lock:
             while True:
                 if (recorded := self._calls.get(key)) is not None:
                     return _read(recorded, returns)
-                if key not in self._in_flight and (held := self.budget.reserve(kind, reserve_usd)):
+                if key not in self._in_flight and (held := reserve(kind, reserve_usd)):
                     break
                 self._lock.wait()
             self._in_flight.add(key)
@@ -214,6 +219,9 @@ class TaskRun(Generic[_Input]):
             raise
         finally:
             self._calling.meter = outer
+        if within:
+            with self._lock:
+                within.inner_usd += paid.cost_usd or 0
         return _read(self._settle(key, held, meter, paid, time.monotonic() - started), returns)
 
     def meter(self) -> Meter:
@@ -273,6 +281,9 @@ class TaskRun(Generic[_Input]):
         with self._lock:
             try:
                 cost_usd = self._charge(held, meter, paid)
+                if meter.inner_usd:
+                    # The forecast of a case's cost includes the calls within it.
+                    cost_usd = (cost_usd or 0) + meter.inner_usd
                 if self.budget.out_of_time:
                     self._write_spend()
                     self.budget.require_time()

@@ -17,7 +17,8 @@ import re
 import sys
 import traceback
 import typing
-from collections.abc import Callable, Iterator
+import uuid
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,8 @@ _OUTAGES = re.compile(
     r"RateLimit|Throttl|ResourceExhausted|Overloaded|ServiceUnavailable|API(Connection|Timeout)"
     r"|Connect(Error|Timeout)|ReadTimeout|RemoteProtocol|Connection(Error|Refused|Reset)"
 )
+_SESSION = re.compile(r"session|(session|thread|conversation|chat)_id")
+_HISTORY = re.compile(r"(\w+_)?(history|messages)")
 # The package and class of a framework's result, and the attribute that holds the answer.
 _RESULTS = {
     ("agents", "RunResult"): "final_output",
@@ -49,21 +52,52 @@ def load(target: str) -> Callable[..., Any]:
     return typing.cast("Callable[..., Any]", found)
 
 
-def call(function: Callable[..., Any], value: Any) -> Any:
+def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    """Return a function's parameters, or none for one that does not tell."""
+    try:
+        return inspect.signature(function).parameters
+    except ValueError:
+        return {}
+
+
+def needs_new_process(function: Callable[..., Any]) -> bool:
+    """Return whether a function could keep a conversation only in variables that outlast it."""
+    names = list(parameters_of(function))
+    is_told = any(map(_HISTORY.fullmatch, names)) or any(map(_SESSION.fullmatch, names[1:]))
+    return bool(getattr(inspect.getmodule(function), "NEW_PROCESS", not is_told))
+
+
+def answer(function: Callable[..., Any], case: dict[str, Any]) -> Any:
+    """Call the function with a line's input, and with its session and history if it takes them."""
+    value, is_turn = case["input"], "session" in case
+    parameters = list(parameters_of(function).values())
+    history = case.get("history") or []
+    if is_turn and parameters and _HISTORY.fullmatch(parameters[0].name):
+        value = [*history, {"role": "user", "content": value}]
+    context: dict[str, Any] = {}
+    for each in parameters[1:]:
+        is_given = isinstance(value, dict) and each.name in value
+        is_named = each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)
+        if is_named and not is_given and (is_turn or each.default is each.empty):
+            if _SESSION.fullmatch(each.name):
+                context[each.name] = case.get("session") or str(uuid.uuid4())
+            elif _HISTORY.fullmatch(each.name):
+                context[each.name] = history
+    return call(function, value, context)
+
+
+def call(function: Callable[..., Any], value: Any, context: dict[str, Any]) -> Any:
     """Call the function. An object's keys become its arguments, or a declared model's fields."""
     if not isinstance(value, dict):
-        return function(value)
-    try:
-        parameters = inspect.signature(function).parameters
-    except ValueError:
-        return function(value)
+        return function(value, **context)
+    parameters = parameters_of(function)
     if value and value.keys() <= parameters.keys():
-        return function(**value)
+        return function(**value, **context)
     declared: Any = None
     with suppress(Exception):
         declared = typing.get_type_hints(function).get(next(iter(parameters)))
     is_model = hasattr(declared, "model_validate") or dataclasses.is_dataclass(declared)
-    return function(declared(**value) if is_model else value)
+    return function(declared(**value) if is_model else value, **context)
 
 
 def finish(result: Any, loop: asyncio.AbstractEventLoop) -> Any:
@@ -108,6 +142,13 @@ def as_json(value: Any) -> Any:
     return str(value)
 
 
+def reply_with(output: Any) -> dict[str, Any]:
+    """Return the reply for an output. With `{output, tool_calls}` it reports its calls."""
+    if isinstance(output, dict) and output.keys() == {"output", "tool_calls"}:
+        return output
+    return {"output": output}
+
+
 def failure(error: BaseException) -> dict[str, Any]:
     """Return the reply for an exception, which says whether trying again may help."""
     reply: dict[str, Any] = {"error": f"{type(error).__name__}: {error}"}
@@ -150,11 +191,13 @@ def main() -> None:
     for line in cases:
         case = json.loads(line)
         try:
-            output = finish(call(function, case["input"]), loop)
-            reply = {"output": json.loads(json.dumps(output, default=as_json))}
+            output = finish(answer(function, case), loop)
+            reply = reply_with(json.loads(json.dumps(output, default=as_json)))
         except Exception as error:
             traceback.print_exc()
             reply = failure(error)
+        if "session" in case and needs_new_process(function):
+            reply["new_process"] = True
         replies.write(json.dumps({"id": case["id"], **reply}) + "\n")
         replies.flush()
 

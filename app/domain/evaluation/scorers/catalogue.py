@@ -15,12 +15,13 @@ from app.domain.evaluation.scorers.assertions import (
 )
 from app.domain.evaluation.scorers.command import ScoreCommand, scripts_of
 from app.domain.evaluation.scorers.grade import Grade, Scorer
-from app.domain.evaluation.scorers.judge import Judge
+from app.domain.evaluation.scorers.judge import REFERENCE_RUBRIC, Judge
+from app.domain.evaluation.scorers.tool_calls import tool_calls
 from app.domain.execution import Environment, Rollout
 from app.domain.projects import ProjectSource
 from app.domain.tasks import TaskRun
 
-NO_SCORER = "none"
+NO_SCORER, TOOLS_SCORER = "none", "tools"
 
 _Comparison = Callable[[Case, Rollout, AgentConfig], Grade]
 _Opener = Callable[[TaskRun, Environment, ExitStack], Scorer | None]
@@ -58,6 +59,27 @@ def _comparing(
     return _Kind(open_it, needs_labels, compare=grade)
 
 
+def _open_tools(task: TaskRun, environment: Environment, cleanup: ExitStack) -> Scorer:
+    config = environment.config
+    score_answer = _kind(answer_scorer_name(config)).open(task, environment, cleanup)
+
+    def score(case: Case, rollout: Rollout, second_try: bool) -> Grade:
+        grade = tool_calls(case, rollout, config)
+        if not (grade.score and score_answer and checks_answer(config, case)):
+            return grade
+        answer = score_answer(case, rollout, second_try)
+        return replace(answer, feedback=f"{grade.feedback} The answer: {answer.feedback}")
+
+    return score
+
+
+def _compare_tools(case: Case, rollout: Rollout, config: AgentConfig) -> Grade:
+    """Score the calls, and the answer where that is free."""
+    grade, compare = tool_calls(case, rollout, config), _kind(answer_scorer_name(config)).compare
+    is_compared = grade.score and checks_answer(config, case)
+    return compare(case, rollout, config) if compare and is_compared else grade
+
+
 _KINDS = {
     "exact": _comparing(comparisons.exact),
     "contains": _comparing(comparisons.contains),
@@ -70,6 +92,7 @@ _KINDS = {
     "assertions": _comparing(comparisons.exact),
     "judge": _Kind(Judge, required=("rubric", "judge")),
     "command": _Kind(ScoreCommand, required=("score_command",)),
+    TOOLS_SCORER: _Kind(_open_tools, compare=_compare_tools),
     NO_SCORER: _Kind(lambda *_: None),
 }
 SCORER_NAMES = tuple(_KINDS)
@@ -90,6 +113,29 @@ def scorer_name(config: AgentConfig, is_labelled: bool) -> str:
     return config.scorer or next(implied, "exact" if is_labelled else NO_SCORER)
 
 
+def answer_scorer_name(config: AgentConfig) -> str:
+    """Return the scorer of answers: the config's own, or the one that `tools` is combined with."""
+    return scorer_name(answer_config(config), is_labelled=True)
+
+
+def answer_config(config: AgentConfig) -> AgentConfig:
+    """Return the config as it would be if only answers were scored."""
+    if config.scorer != TOOLS_SCORER:
+        return config
+    if config.answer_scorer == TOOLS_SCORER:
+        raise InvalidInput(f"`answer_scorer` in {CONFIG_FILE} must name a scorer of answers.")
+    return replace(config, scorer=config.answer_scorer, answer_scorer=None)
+
+
+def checks_answer(config: AgentConfig, case: Case) -> bool:
+    """Return whether a case's answer is scored. Beside tool calls, a case need not have one."""
+    if config.scorer != TOOLS_SCORER:
+        return True
+    name = answer_scorer_name(config)
+    needs_own = _kind(name).needs_labels(config) or config.rubric == REFERENCE_RUBRIC
+    return name != NO_SCORER and (case.has_answer or not needs_own)
+
+
 def scorer_needs_labels(config: AgentConfig) -> bool:
     """Return whether the config's scorer compares outputs with expected answers."""
     return _kind(scorer_name(config, is_labelled=False)).needs_labels(config)
@@ -101,6 +147,9 @@ def pin_scorer(
     """Return the config with all that scores depend on, so that a change makes a new evaluator."""
     name = scorer_name(config, is_labelled)
     config = replace(config, scorer=name)
+    if name == TOOLS_SCORER:
+        pinned = pin_scorer(answer_config(config), source, True, brain)
+        return replace(pinned, scorer=name, answer_scorer=pinned.scorer)
     if name == "judge":
         config = replace(config, judge=config.judge or brain or config.model)
     for key in _kind(name).required:

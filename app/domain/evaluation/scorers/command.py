@@ -16,7 +16,7 @@ from app.domain.datasets import Case
 from app.domain.evaluation.scorers.assertions import failed_assertions
 from app.domain.evaluation.scorers.grade import Grade, quoted
 from app.domain.evaluation.scorers.json_text import read_json
-from app.domain.execution import Environment, Rollout, conversation, tool_uses
+from app.domain.execution import Environment, Rollout, conversation
 from app.domain.projects import ProjectSource
 from app.domain.tasks import CallKind, Paid, TaskRun
 from app.integrations.runners import Command, OutputCapReached, Pipes
@@ -102,12 +102,17 @@ def scripts_of(line: str, source: ProjectSource) -> dict[str, str]:
 
 
 def _given(case: Case, rollout: Rollout) -> Json:
-    """Return what the command reads. Only a rollout with model requests has the last two keys."""
+    """Return what the command reads. A key that has nothing to say is left out."""
     given = {"input": case.input, "expected": case.expected, "output": rollout.output}
     if case.also_accepted:
         given["also_accepted"] = case.also_accepted
+    if case.expected_tools is not None:
+        given["expected_tools"] = case.expected_tools
+    if rollout.turns:
+        given["turns"] = [{"user": turn.user, "reply": turn.reply} for turn in rollout.turns]
+    if rollout.requests or rollout.reported_calls:
+        given["tool_calls"] = [asdict(use) for use in rollout.tool_calls]
     if steps := rollout.steps:
-        given["tool_calls"] = [asdict(use) for use in tool_uses(steps)]
         given["messages"] = [asdict(message) for message in conversation(steps)]
     return given
 

@@ -1,7 +1,10 @@
 // Calls the function or route handler that runs the agent.
 
-async function answer(input) {
-  const { found, owner } = find();
+// The project may keep a conversation in any variable, so each gets a process.
+answer.needsNewProcess = true;
+
+async function answer(input, turn) {
+  const { found, owner } = (beginTurn(turn).function ??= find());
   const isRoute = /^(req|request)$/.test(parametersOf(found)[0]?.name) && /\.json\(\)/.test(String(found));
   const given = isRoute ? [requestFor(found, input), { params: {} }] : argumentsFor(found, input);
   const [write, printed] = [process.stdout.write, []];

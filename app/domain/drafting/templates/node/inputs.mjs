@@ -77,17 +77,19 @@ function placedInput(parameters, input) {
   const history = names.find(isHistory);
   const name = inputName(required) ?? required.find(isHistory) ?? inputName(names) ?? history ?? required[0] ?? names[0];
   if (name === undefined) throw new TypeError(`${NAMES.join(".")} has no parameter for a case's input.`);
-  if (name === history) return { [name]: messagesFor(input) };
-  if (history && isChat(input)) return { [name]: input.at(-1).content, [history]: messagesFor(input).slice(0, -1) };
+  const chat = history ? asChat(input) : input;
+  if (name === history) return { [name]: messagesFor(chat) };
+  if (history && isChat(chat)) return { [name]: chat.at(-1).content, [history]: messagesFor(chat).slice(0, -1) };
   return { [name]: input };
 }
 
 // The value of a parameter that a case does not give. A required one is never left undefined.
 function valueFor({ name, isOptional, keys = [] }) {
   if (name === "") return isOptional ? undefined : objectFor(keys, {});
-  if (isHistory(name)) return [];
+  if (isHistory(name)) return [...conversation.history];
+  if (conversation.hasTurns && /^(session|thread|conversation|chat)_?id$/i.test(name)) return conversation.id;
   if (isOptional || /signal$/i.test(name)) return undefined;
-  if (/^((session|thread|conversation|chat|run|request|user)_?)?id$/i.test(name)) return randomUUID();
+  if (/^((session|thread|conversation|chat|run|request|user)_?)?id$/i.test(name)) return conversation.id || randomUUID();
   if (/^on[A-Z]/.test(name)) return () => {};
   const own = project.variables[name] ?? project.variables[name.toUpperCase()];
   if (own !== undefined) return own;

@@ -5,6 +5,7 @@ from __future__ import annotations
 from types import ModuleType
 from typing import Any
 
+from .conversation import CONVERSATION
 from .functions import placed_input
 from .inputs import as_text
 from .values import fields_of
@@ -31,11 +32,14 @@ class Adapter:
         """Run the agent. `options` are the keywords with which the project's own code ran it."""
         if hasattr(agent, "signature"):
             names = list(agent.signature.input_fields)
-            return dict(agent(**_by_name(names, case_input)))
+            return dict(agent(**_by_name(names, CONVERSATION.as_transcript(case_input))))
         for name in ("run", "invoke", "chat", "step", "__call__"):
             if method := getattr(agent, name, None):
                 if next(iter(fields_of(method)), None) == "task":
-                    return method(**placed_input(method, as_text(case_input)))
+                    # smolagents forgets the earlier turns unless it is told otherwise.
+                    goes_on = CONVERSATION.is_continued and "reset" in fields_of(method)
+                    given = placed_input(method, as_text(case_input))
+                    return method(**given, **({"reset": False} if goes_on else {}))
                 return method(as_text(case_input))
         raise TypeError(f"Ratchet knows no way to run a {type(agent).__name__}.")
 

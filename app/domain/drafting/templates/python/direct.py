@@ -10,7 +10,8 @@ from contextlib import redirect_stdout
 from typing import Any
 
 from .adapter import Adapter
-from .functions import called, placed_input
+from .conversation import CONVERSATION
+from .functions import called, placed_turn
 from .outputs import plain
 from .project import finished, project_modules
 from .values import Unbuilt
@@ -32,9 +33,10 @@ class Imported:
             if type(value) is list
         ]
 
-    def answer(self, case_input: Any) -> Any:
-        """Run one case, and return the agent's output."""
-        for holder, name, value, items in self._lists:
+    def answer(self, case_input: Any, session: str | None = None, history: Any = None) -> Any:
+        """Run one case, or one turn of it, and return the agent's output."""
+        CONVERSATION.begin_turn(session, history)
+        for holder, name, value, items in [] if CONVERSATION.is_continued else self._lists:
             holder[name], value[:] = value, items
         Unbuilt.uses.clear()
         output = self._run(case_input)
@@ -62,21 +64,28 @@ class AgentObject(Imported):
     """An agent object, or what makes one, which its framework's adapter runs."""
 
     def _run(self, case_input: Any) -> Any:
+        if "found" not in CONVERSATION.kept:
+            CONVERSATION.kept["found"] = self._new_agent()
+        return plain(self.adapter.run(CONVERSATION.kept["found"], case_input, {}))
+
+    def _new_agent(self) -> Any:
         if self.adapter.remembers and len(self.names) == 1:
             importlib.reload(self.module)
         agent = self._find()
         agent = self._made(agent) if inspect.isroutine(agent) or inspect.isclass(agent) else agent
-        return plain(self.adapter.run(agent[0] if type(agent) is tuple else agent, case_input, {}))
+        return agent[0] if type(agent) is tuple else agent
 
 
 class AgentFunction(Imported):
     """A function of the project that takes an input and runs the agent."""
 
     def _run(self, case_input: Any) -> Any:
-        function, printed = self._find(), io.StringIO()
+        # A method keeps its object through a conversation.
+        function = CONVERSATION.kept["found"] = CONVERSATION.kept.get("found") or self._find()
+        printed = io.StringIO()
         try:
             with redirect_stdout(printed):
-                given = placed_input(function, case_input)
+                given = placed_turn(function, case_input)
                 output = plain(called(function, vars(self.module), given))
         finally:
             sys.stderr.write(printed.getvalue())

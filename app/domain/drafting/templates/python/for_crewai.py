@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import Any
 
 from .adapter import Adapter
+from .conversation import CONVERSATION
 from .inputs import as_text, input_name
 
 _VARIABLE = re.compile(r"\{([A-Za-z_][\w-]*)\}")
@@ -29,7 +30,8 @@ class CrewAI(Adapter):
         self._modules = modules
 
     def run(self, agent: Any, case_input: Any, options: dict[str, Any]) -> Any:
-        """Kick off the crew, with the case as its inputs."""
+        """Kick off the crew, with the case as its inputs. A crew has no history of its own."""
+        case_input = CONVERSATION.as_transcript(case_input)
         crew = agent if hasattr(agent, "tasks") else self._crew_of(agent)
         if crew is None:
             return agent.kickoff(as_text(case_input))

@@ -1,4 +1,4 @@
-"""Runs an agent of Google's ADK, in a new session."""
+"""Runs an agent of Google's ADK, in a session for each case."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import inspect
 from typing import Any
 
 from .adapter import Adapter
+from .conversation import CONVERSATION
 from .inputs import as_text, split_input
 
 
@@ -29,16 +30,20 @@ class GoogleADK(Adapter):
         return self._own.agent
 
     async def run(self, agent: Any, case_input: Any, options: dict[str, Any]) -> Any:
-        """Run the agent in a new session, and return its last text."""
+        """Run the agent in the case's session, and return its last text."""
         from google.adk.runners import InMemoryRunner
         from google.genai.types import Content, Part
 
         message, given = split_input(case_input, ["state"])
-        state = {**await self._own_state(options), **(given.get("state") or {})}
-        runner = InMemoryRunner(agent=agent, app_name="app")
-        session = await _awaited(
-            runner.session_service.create_session(app_name="app", user_id="user", state=state)
-        )
+        if "session" not in CONVERSATION.kept:
+            state = {**await self._own_state(options), **(given.get("state") or {})}
+            runner = InMemoryRunner(agent=agent, app_name="app")
+            made = runner.session_service.create_session(
+                app_name="app", user_id="user", state=state
+            )
+            CONVERSATION.kept["session"] = runner, await _awaited(made)
+            message = CONVERSATION.as_transcript(message)
+        runner, session = CONVERSATION.kept["session"]
         content = Content(role="user", parts=[Part(text=as_text(message))])
         answer = None
         events = runner.run_async(user_id="user", session_id=session.id, new_message=content)

@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import Any
 
 from .adapter import Adapter
+from .conversation import CONVERSATION
 from .inputs import as_messages, as_text, input_name, is_chat, is_history, split_input
 from .values import Field, Unbuilt, build, fields_of, is_record
 
@@ -39,7 +40,8 @@ class LangGraph(Adapter):
 
     async def run(self, agent: Any, case_input: Any, options: dict[str, Any]) -> Any:
         """Run the graph or chain, with the case in its first state."""
-        graph = self._compiled(agent)
+        kept = CONVERSATION.kept
+        graph = kept["graph"] = kept["graph"] if "graph" in kept else self._compiled(agent)
         if not hasattr(graph, "builder"):
             return await _run_chain(graph, case_input)
         builder = graph.builder
@@ -48,10 +50,13 @@ class LangGraph(Adapter):
         fields = fields_of(schema) if is_record(schema) else {}
         own = [name for name in fields_of(kind) if name not in fields]
         message, given = split_input(case_input, own)
-        settings = _settings(builder, kind, given, options)
+        if "state" in kept:
+            return await _run_graph(graph, _next_state(graph, fields, message), kept["settings"])
+        settings = kept["settings"] = _settings(builder, kind, given, options)
+        message = _with_history(list(fields), message)
         while True:
             state = self._first_state(schema, fields, message, options.get("input"))
-            # Each run has a thread of its own, so that a checkpointer carries nothing over.
+            # Each case has a thread of its own, so that a checkpointer carries nothing over.
             settings["config"]["configurable"]["thread_id"] = str(uuid.uuid4())
             try:
                 return await _run_graph(graph, state, settings)
@@ -73,6 +78,11 @@ class LangGraph(Adapter):
 
             # LangGraph's server gives a store to each graph of langgraph.json.
             agent = agent.copy({"store": InMemoryStore()})
+        if hasattr(agent, "builder") and CONVERSATION.has_turns and not agent.checkpointer:
+            from langgraph.checkpoint.memory import MemorySaver
+
+            # It also gives each a checkpointer, which keeps the state from turn to turn.
+            agent = agent.copy({"checkpointer": MemorySaver()})
         return agent
 
     def _first_state(self, schema: Any, fields: dict[str, Field], message: Any, own: Any) -> Any:
@@ -107,6 +117,25 @@ def _settings(builder: Any, kind: Any, given: dict[str, Any], options: dict[str,
     return {"config": config}
 
 
+def _with_history(keys: list[str], message: Any) -> Any:
+    has_place = any(map(is_history, keys))
+    return CONVERSATION.as_chat(message) if has_place else CONVERSATION.as_transcript(message)
+
+
+def _next_state(graph: Any, fields: dict[str, Field], message: Any) -> Any:
+    """Return a later turn's input to the thread. After an interrupt, the message resumes it."""
+    if CONVERSATION.kept.pop("is_interrupted", False):
+        from langgraph.types import Command
+
+        return Command(resume=message)
+    state = _placed(list(fields), message) if fields else message
+    for key in filter(is_history, state if fields else ()):
+        # Without a reducer, the new messages would replace the thread's.
+        if type(graph.channels.get(key)).__name__ == "LastValue":
+            state[key] = [*(CONVERSATION.kept["state"].get(key) or []), *state[key]]
+    return state
+
+
 def _placed(keys: list[str], message: Any) -> dict[str, Any]:
     from langchain_core.messages import convert_to_messages
 
@@ -126,9 +155,20 @@ async def _run_chain(chain: Any, case_input: Any) -> Any:
     # An AgentExecutor declares no keys.
     keys = keys or (["input"] if hasattr(chain, "agent") else [])
     state = _placed(keys, case_input) if keys else case_input
+    if CONVERSATION.history:
+        from langchain_core.messages import convert_to_messages
+
+        earlier = convert_to_messages(CONVERSATION.history)
+        # An AgentExecutor's prompt usually has a place of this name.
+        places = [*filter(is_history, keys), *(["chat_history"] if hasattr(chain, "agent") else [])]
+        state = (
+            {**state, **{key: [*earlier, *state.get(key, [])] for key in places}}
+            if keys
+            else CONVERSATION.as_chat(state)
+        )
     if keys:
         state = {**{key: [] for key in keys if is_history(key)}, **state}
-    output = await chain.ainvoke(state, {"configurable": {"session_id": str(uuid.uuid4())}})
+    output = await chain.ainvoke(state, {"configurable": {"session_id": CONVERSATION.id}})
     if type(output).__name__ in ("AgentFinish", "AgentAction", "ToolAgentAction"):
         raise TypeError("This agent only plans a step. Its AgentExecutor has to run it.")
     return output.get("output", output) if isinstance(output, dict) else output
@@ -138,17 +178,21 @@ async def _run_graph(graph: Any, first: Any, settings: dict[str, Any]) -> Any:
     """The answer is under a usual key, or else it is what the last node wrote."""
     state = first
     written: dict[str, Any] = {}
+    interrupts: Any = None
     async for mode, chunk in graph.astream(first, stream_mode=["updates", "values"], **settings):
         if mode == "values":
             state = chunk
         elif chunk.get("__interrupt__"):
-            return chunk["__interrupt__"][0].value
+            interrupts = chunk["__interrupt__"]
         else:
             updates = [update for update in chunk.values() if isinstance(update, dict) and update]
             written = updates[-1] if updates else written
-    if isinstance(state, list):
-        return state
-    state = state if isinstance(state, dict) else vars(state)
+    state = state if isinstance(state, (dict, list)) else getattr(state, "__dict__", {})
+    CONVERSATION.kept.update(state=state, is_interrupted=bool(interrupts))
+    if interrupts or isinstance(state, list):
+        return interrupts[0].value if interrupts else state
+    # A turn that resumes an interrupt has no state of its own.
+    first = first if hasattr(first, "__contains__") else state
     for key in _OUTPUT_KEYS:
         if state.get(key) not in (None, "", [], {}):
             return state[key]

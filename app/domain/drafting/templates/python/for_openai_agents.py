@@ -7,7 +7,8 @@ from types import ModuleType
 from typing import Any
 
 from .adapter import Adapter
-from .inputs import as_text, is_chat, split_input
+from .conversation import CONVERSATION
+from .inputs import as_messages, as_text, is_chat, split_input
 from .values import annotated_type, build, fields_of, updated
 
 
@@ -32,25 +33,37 @@ class OpenAIAgents(Adapter):
         self._context_type = annotated_type(modules, "RunContextWrapper|ToolContext")
 
     async def run(self, agent: Any, case_input: Any, options: dict[str, Any]) -> Any:
-        """Run the agent, with a context of the type that it expects."""
+        """Run the agent, with a context of the type that it expects.
+
+        A later turn goes to the agent that had the last word, with the same context.
+        """
         import agents
 
         declared = typing.get_args(getattr(agent, "__orig_class__", None))
         kind = declared[0] if declared and declared[0] is not Any else self._context_type
         message, given = split_input(case_input, fields_of(kind))
         kept = {key: options[key] for key in ("max_turns", "run_config", "hooks") if key in options}
-        try:
-            return await agents.Runner.run(
-                agent or options["starting_agent"],
-                message if is_chat(message) else as_text(message),
-                context=updated(options["context"], given)
-                if "context" in options
-                else build(kind, "context", given),
-                **kept,
+        if "run" in CONVERSATION.kept:
+            agent, context, items = CONVERSATION.kept["run"]
+            context, message = updated(context, given), [*items, *as_messages(message)]
+        else:
+            agent, message = agent or options["starting_agent"], CONVERSATION.as_chat(message)
+            message = message if is_chat(message) else as_text(message)
+            has_own = "context" in options
+            context = (
+                updated(options["context"], given) if has_own else build(kind, "context", given)
             )
+        try:
+            result = await agents.Runner.run(agent, message, context=context, **kept)
         except (
             agents.InputGuardrailTripwireTriggered,
             agents.OutputGuardrailTripwireTriggered,
         ) as refusal:
             # A refusal is the application's answer, and no crash.
-            return f"Refused by the guardrail {refusal.guardrail_result.guardrail.get_name()}."
+            answer = f"Refused by the guardrail {refusal.guardrail_result.guardrail.get_name()}."
+            items = message if isinstance(message, list) else as_messages(message)
+            items = [*items, {"role": "assistant", "content": answer}]
+            CONVERSATION.kept["run"] = agent, context, items
+            return answer
+        CONVERSATION.kept["run"] = result.last_agent, context, result.to_input_list()
+        return result

@@ -6,6 +6,7 @@ from types import ModuleType
 from typing import Any
 
 from .adapter import Adapter
+from .conversation import CONVERSATION
 from .inputs import as_text, is_chat, split_input
 from .values import annotated_type, build, fields_of, updated
 
@@ -29,7 +30,7 @@ class PydanticAI(Adapter):
         """Find the type of the dependencies that the project's tools take."""
         self._context_type = annotated_type(modules, "RunContext")
 
-    def run(self, agent: Any, case_input: Any, options: dict[str, Any]) -> Any:
+    async def run(self, agent: Any, case_input: Any, options: dict[str, Any]) -> Any:
         """Run the agent, with dependencies of the type that it expects."""
         kind = getattr(agent, "deps_type", None) or agent._deps_type
         if kind in (type(None), object):
@@ -37,10 +38,15 @@ class PydanticAI(Adapter):
         message, given = split_input(case_input, fields_of(kind))
         deps = updated(options["deps"], given) if "deps" in options else build(kind, "deps", given)
         kept = {key: options[key] for key in _KEPT if key in options}
-        if is_chat(message):
+        if "run" in CONVERSATION.kept:
+            deps, kept["message_history"] = CONVERSATION.kept["run"]
+            deps = updated(deps, given)
+        elif is_chat(message := CONVERSATION.as_chat(message)):
             kept["message_history"] = _history(message[:-1])
             message = message[-1].get("content")
-        return agent.run(as_text(message), deps=deps, **kept)
+        result = await agent.run(as_text(message), deps=deps, **kept)
+        CONVERSATION.kept["run"] = deps, result.all_messages()
+        return result
 
 
 def _history(messages: list[dict[str, Any]]) -> list[Any]:

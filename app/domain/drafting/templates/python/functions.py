@@ -5,9 +5,9 @@ from __future__ import annotations
 import inspect
 import re
 import typing
-import uuid
 from typing import Any
 
+from .conversation import CONVERSATION
 from .inputs import as_messages, as_text, input_name, is_chat, is_history
 from .values import Field, build, converted, fields_of, is_record, options_of
 
@@ -26,16 +26,19 @@ def arguments_for(function: Any, variables: dict[str, Any], given: dict[str, Any
         elif is_history(name):
             arguments[name] = []
         elif _IS_SESSION.search(name) and field.kind is not int:
-            arguments[name] = str(uuid.uuid4())
+            arguments[name] = CONVERSATION.id
         elif name == "config" and "RunnableConfig" in str(field.kind):
-            arguments[name] = {"configurable": {}}
+            arguments[name] = {"configurable": {"thread_id": CONVERSATION.id}}
         elif field.kind in (Any, str, int, float):
             raise TypeError(
                 f"{function.__name__} needs `{name}`, and nothing gives it. A case whose input is "
                 "an object gives its keys as arguments."
             )
         else:
-            arguments[name] = build(field.kind, name)
+            # A context or a state that is built for the function lasts through a conversation.
+            built = CONVERSATION.kept.setdefault("built", {})
+            key = (getattr(function, "__qualname__", ""), name)
+            arguments[name] = built[key] = built[key] if key in built else build(field.kind, name)
     return arguments
 
 
@@ -56,6 +59,24 @@ def placed_input(owner: Any, case_input: Any) -> dict[str, Any]:
         last = {name: case_input[-1].get("content")}
         return {**last, history: converted(fields[history].kind, list(earlier))}
     return {name: _shaped(name, fields[name], case_input)}
+
+
+def placed_turn(function: Any, case_input: Any) -> dict[str, Any]:
+    """Return the arguments that carry the input, and in a conversation its history and session."""
+    if not CONVERSATION.has_turns:
+        return placed_input(function, case_input)
+    fields = fields_of(function)
+    given = placed_input(function, case_input)
+    for name, field in fields.items():
+        kind = next(iter(options_of(field.kind)))
+        if is_history(name) and (name not in given or not isinstance(case_input, dict)):
+            earlier = [*CONVERSATION.history, *(as_messages(case_input) if name in given else [])]
+            given[name] = converted(field.kind, earlier)
+        elif name in given and is_record(kind):
+            given[name] = build(kind, given=placed_turn(kind, case_input))
+        elif _IS_SESSION.search(name) and not name.startswith("user") and kind is not int:
+            given.setdefault(name, CONVERSATION.id)
+    return given
 
 
 def _shaped(name: str, field: Field, case_input: Any) -> Any:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+from .conversation import CONVERSATION
 from .inputs import as_text
 from .outputs import plain
 from .script import Script, Stop
@@ -40,6 +41,9 @@ class StreamlitPage(Script):
     pressed. Without a known framework, the answer is what the page shows beside its own texts.
     """
 
+    def _waits_for_input(self) -> bool:
+        return False
+
     def _start(self) -> None:
         import streamlit
 
@@ -50,7 +54,8 @@ class StreamlitPage(Script):
         self._fields: dict[str, str] = {}
         self._shown: list[str] = []
         self._problems: list[str] = []
-        streamlit.session_state.clear()
+        if not CONVERSATION.is_continued:
+            streamlit.session_state.clear()
         with ExitStack() as stack:
             self._replace_widgets(streamlit, stack)
             for _ in range(_MOST_RERUNS):

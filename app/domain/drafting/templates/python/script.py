@@ -6,14 +6,17 @@ import asyncio
 import builtins
 import inspect
 import io
+import queue
 import runpy
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, redirect_stdout
 from typing import Any
 from unittest.mock import patch
 
 from .adapter import Adapter
+from .conversation import CONVERSATION
 from .inputs import as_text
 from .outputs import plain
 from .project import LOOP, finished, is_in_project
@@ -36,9 +39,36 @@ class Script:
         self.module, self.function, self.agent = module, function, agent
         self.takes_argument, self.adapter = takes_argument, adapter
         self._methods = adapter.run_methods()
+        # Set while the script runs in a thread, where it waits in input() for the next turn.
+        self._turns: queue.Queue[Any] | None = None
+        self._replies: queue.Queue[Any] = queue.Queue()
 
-    def answer(self, case_input: Any) -> Any:
-        """Run the script for one case, and return the agent's output."""
+    def answer(self, case_input: Any, session: str | None = None, history: Any = None) -> Any:
+        """Run the script for one case, or one turn of it, and return the agent's output."""
+        CONVERSATION.begin_turn(session, history)
+        if not (CONVERSATION.has_turns and self._waits_for_input()):
+            return self._run_script(case_input)
+        if self._turns is None:
+            self._turns = queue.Queue()
+            threading.Thread(target=self._converse, args=[case_input], daemon=True).start()
+        else:
+            self._turns.put(case_input)
+        if isinstance(reply := self._replies.get(), Exception):
+            raise reply
+        return reply
+
+    def _waits_for_input(self) -> bool:
+        return not (self._methods or self.takes_argument)
+
+    def _converse(self, first_input: Any) -> None:
+        try:
+            reply = self._run_script(first_input)
+        except Exception as error:
+            reply = error
+        self._turns = None
+        self._replies.put(reply)
+
+    def _run_script(self, case_input: Any) -> Any:
         self._input, self._is_given = case_input, self.takes_argument
         self._printed = io.StringIO()
         self._outcome: list[Any] = []
@@ -76,7 +106,10 @@ class Script:
 
     def _typed(self, prompt: str = "") -> str:
         if self._is_given:
-            raise Stop
+            if self._turns is None:
+                raise Stop
+            self._replies.put(self._printed.getvalue().strip())
+            self._input = self._turns.get()
         self._is_given = True
         self._printed.seek(0)
         self._printed.truncate()
