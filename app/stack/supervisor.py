@@ -4,13 +4,13 @@ import logging
 import os
 import shutil
 import signal
-import subprocess
 import sys
 import threading
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import IO
+from tempfile import TemporaryFile
+from typing import IO, Any
 
 from kombu.exceptions import OperationalError
 
@@ -18,8 +18,10 @@ from app.core.account import socket_folder
 from app.core.broker import Queue, make_publisher
 from app.core.errors import RatchetError, Unavailable
 from app.core.logs import log_as_json
+from app.core.processes import ProcessGroup
 from app.core.settings import settings
 from app.stack import applications, postgres, redis
+from app.stack.forking import CAN_FORK, ForkedModule, load_shared_modules
 from app.stack.kept_settings import keep_settings
 from app.stack.passwords import keep_password_file
 from app.stack.services import ServiceGroup, accepts_connections
@@ -91,12 +93,11 @@ def _start_applications(group: ServiceGroup, state: StackState, variables: dict[
             connection.ensure_connection(max_retries=0)
     except (OperationalError, KeyError, ValueError) as error:
         raise Unavailable(f"Cannot reach Redis ({error}). Check RATCHET_REDIS_URL.") from None
-    migration = subprocess.run(
-        applications.MIGRATE, env=environment, cwd=home, capture_output=True, text=True, check=False
-    )
-    if migration.returncode:
-        raise Unavailable(migration.stderr.strip())
-    options = {"env": environment, "cwd": home}
+    options: dict[str, Any] = {"env": environment, "cwd": home}
+    if CAN_FORK:
+        load_shared_modules()
+        options["launch"] = ForkedModule
+    _migrate(options)
     workers = [applications.worker(queue, celery, options) for queue in Queue]
     group.start(
         [
@@ -108,6 +109,16 @@ def _start_applications(group: ServiceGroup, state: StackState, variables: dict[
     # Flower asks for workers as it starts, so they come first.
     group.start([applications.flower(sockets, options)])
     state.flower_url = f"{state.url}/flower"
+
+
+def _migrate(options: dict[str, Any]) -> None:
+    with TemporaryFile() as output:
+        migration = ProcessGroup(applications.MIGRATE, stdout=output, stderr=output, **options)
+        has_failed = migration.process.wait()
+        migration.end()
+        output.seek(0)
+        if has_failed:
+            raise Unavailable(output.read().decode(errors="replace").strip())
 
 
 def _keep_alive(group: ServiceGroup, state: StackState, stopping: threading.Event) -> None:
