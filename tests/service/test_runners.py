@@ -182,10 +182,10 @@ def answer(_):
 
 
 def test_an_output_that_holds_a_secret_is_scored_as_it_is_and_shown_masked(folder, monkeypatch):
-    monkeypatch.setenv("STAGE_KEY", "production")
+    monkeypatch.setenv("STAGE", "production")
     rows = [{"input": f"case {index}", "expected": "production"} for index in range(20)]
-    files = {"agent.py": "import os\nanswer = lambda _: os.environ['STAGE_KEY']"}
-    rig = Rig(folder, CALLABLE + 'env = ["STAGE_KEY"]', files, rows=rows)
+    files = {"agent.py": "import os\nanswer = lambda _: os.environ['STAGE']"}
+    rig = Rig(folder, CALLABLE + 'env = ["STAGE"]', files, rows=rows)
     first, resumed = rig.run(), rig.run()
     assert first == resumed
     assert (first[0].score, first[0].output) == (1, "[secret]")

@@ -77,3 +77,8 @@ def test_loopback_joins_the_hosts_that_a_proxy_leaves_alone():
     variables = with_loopback_exempt({"http_proxy": "http://proxy", "no_proxy": ".shop, localhost"})
     assert variables["NO_PROXY"] == variables["no_proxy"] == ".shop,localhost,127.0.0.1,::1"
     assert with_loopback_exempt({"A": "1"}) == {"A": "1"}
+
+
+def test_a_word_that_was_granted_by_name_is_masked_unless_it_is_a_setting():
+    granted = {"DB_LOGIN": "hunter", "AWS_REGION": "eu-west-1", "DEBUG": "true", "RETRIES": "3"}
+    assert secret_values(granted, are_granted=True) == ["hunter"]

@@ -86,7 +86,8 @@ class Environment:
     def _granted_secrets(self) -> list[str]:
         # A file's value stays secret where another file or the shell replaces it.
         files = [values_in(text, {}) for text in self.copies.env_files.values()]
-        values = [value for each in (self.granted, *files) for value in secret_values(each)]
+        values = secret_values(self.granted, are_granted=True)
+        values += [value for each in files for value in secret_values(each)]
         return list(dict.fromkeys([*values, *proxy_passwords()]))
 
     @property

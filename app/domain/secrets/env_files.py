@@ -27,8 +27,9 @@ _SETTING_NAME = re.compile(
     r"|TIMEZONE|PROJECT|NAME|DIR|PATH)(_ID)?$",
     re.IGNORECASE,
 )
-_PLAIN_VALUE = re.compile(
-    r"[A-Z]?[a-z]{1,15}|[A-Z]{1,10}|[^\W\d_]{1,20}(,? [^\W\d_]{1,20})+[.!]?|-?\d{1,7}(\.\d+)?"
+_WORDS = re.compile(r"[A-Z]?[a-z]{1,15}|[A-Z]{1,10}|[^\W\d_]{1,20}(,? [^\W\d_]{1,20})+[.!]?")
+_SETTING_VALUE = re.compile(
+    r"(?i:true|false|yes|no|on|off)|-?\d{1,7}(\.\d+)?"
     r"|([\w-]+[/:])?(gpt|claude|gemini|llama|mistral|qwen|deepseek|text-embedding)[\w.:-]{0,30}"
 )
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
@@ -89,11 +90,15 @@ def with_values(text: str, values: Mapping[str, str | None]) -> str:
     return "".join(parts)
 
 
-def secret_values(variables: Mapping[str, str]) -> list[str]:
-    """Return the values to mask: all but plain settings, such as a model's name or `true`."""
+def secret_values(variables: Mapping[str, str], *, are_granted: bool = False) -> list[str]:
+    """Return the values to mask: all but plain settings, such as a model's name or `true`.
+
+    Ordinary words pass for settings in a .env file, but not in a variable that was granted by name.
+    """
     secrets = []
     for name, value in variables.items():
-        is_plain = _SETTING_NAME.search(name) or _PLAIN_VALUE.fullmatch(value)
+        is_plain = _SETTING_NAME.search(name) or _SETTING_VALUE.fullmatch(value)
+        is_plain = is_plain or (not are_granted and _WORDS.fullmatch(value))
         passwords = passwords_in(value)
         if passwords or _SECRET_NAME.search(name) or not is_plain:
             secrets += [value, *passwords]

@@ -69,7 +69,9 @@ def known_secrets(session: Session, project_id: UUID) -> list[str]:
     for name in granted.union(secret_names(session, project_id)):
         # One that was encrypted under another key must not stop the assessment.
         with suppress(InvalidInput):
-            secrets += secret_values(granted_variables(session, project_id, [name]))
+            secrets += secret_values(
+                granted_variables(session, project_id, [name]), are_granted=True
+            )
     for connection in connections_of(session, project_id):
         with suppress(InvalidInput):
             secrets += credentials_of(connection).values()
