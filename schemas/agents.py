@@ -60,6 +60,16 @@ def brain_field() -> fields.Nested:
     )
 
 
+def repeats_field() -> fields.Integer:
+    """Return the field for how often each case is run."""
+    return fields.Integer(
+        strict=True,
+        load_default=None,
+        validate=validate.Range(1, 20),
+        metadata=about("Runs of each case, in place of `repeats` in ratchet.toml. Gives pass^k."),
+    )
+
+
 def accept_plan_field() -> fields.Boolean:
     """Return the field by which a request accepts Go's plan in advance."""
     return fields.Boolean(
@@ -115,6 +125,7 @@ class GoSchema(StartSchema):
         ),
     )
     agent_model = Text(load_default=None, metadata=about("In place of `model` in ratchet.toml."))
+    repeats = repeats_field()
     accept_plan = accept_plan_field()
     editor = editor_field()
     limits = fields.Nested(LimitsSchema, load_default=lambda: LimitsSchema().load({}))

@@ -171,6 +171,10 @@ class CaseSchema(Schema):
         allow_none=True,
         metadata=about("Each is `{name, arguments}`."),
     )
+    tools_in_order = fields.Boolean(
+        required=True, allow_none=True, metadata=about("Those calls must be made in that order.")
+    )
+    tags = fields.List(fields.String(), required=True, allow_none=True)
     tool_results = fields.Dict(
         required=True, allow_none=True, metadata=about("By the tool's name.")
     )

@@ -2,7 +2,7 @@
 
 from marshmallow import fields, validate
 
-from schemas.agents import BrainSchema, LimitsSchema, accept_plan_field
+from schemas.agents import BrainSchema, LimitsSchema, accept_plan_field, repeats_field
 from schemas.common import Text, about
 from schemas.tasks import StartSchema
 
@@ -40,6 +40,7 @@ class EvaluateSchema(StartSchema):
         metadata=about("Freeze the evaluator from this revision, in place of the agent's latest."),
     )
     evaluator_id = fields.UUID(load_default=None, metadata=about("In place of the agent's latest."))
+    repeats = repeats_field()
     accept_plan = accept_plan_field()
     with_train = fields.Boolean(
         load_default=False, metadata=about("Score the training cases too. Never the holdout.")

@@ -30,6 +30,16 @@ class ToolUseSchema(Schema):
     )
 
 
+class TurnSchema(Schema):
+    """One message of the user in a conversation, and what the agent did and said."""
+
+    user = fields.Raw(required=True)
+    reply = fields.Raw(required=True, allow_none=True)
+    tool_calls = fields.List(fields.Nested(ToolUseSchema), required=True)
+    first_step = fields.Integer(required=True, metadata=about("How many steps came before it."))
+    latency_ms = fields.Float(required=True, allow_none=True)
+
+
 class RolloutSchema(RecordSchema):
     """One run of one case, without its steps."""
 
@@ -51,6 +61,17 @@ class RolloutSchema(RecordSchema):
     score = fields.Float(required=True, allow_none=True)
     feedback = fields.String(required=True, allow_none=True)
     tool_calls = fields.List(fields.Nested(ToolUseSchema), required=True)
+    expected_tools = fields.List(fields.Dict(), required=True, allow_none=True)
+    tags = fields.List(fields.String(), required=True, allow_none=True)
+    turns = fields.List(
+        fields.Nested(TurnSchema),
+        required=True,
+        metadata=about("Empty unless it is a conversation."),
+    )
+    failed_step = fields.Integer(
+        required=True, allow_none=True, metadata=about("The step that the scorer blames, from 0.")
+    )
+    failed_tool = fields.String(required=True, allow_none=True)
     requests = fields.Integer(required=True, metadata=about("How many steps it has."))
     latency_ms = fields.Float(required=True, allow_none=True)
     cost_usd = fields.Float(required=True, allow_none=True)

@@ -3,7 +3,7 @@
 A field that a release adds has a default, because results stored earlier lack it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
 from uuid import UUID
@@ -13,8 +13,10 @@ from typing_extensions import TypedDict
 from schemas.verdicts import (
     HoldoutResult,
     Interval,
+    PassRate,
     ProposalTest,
     RevisionComparison,
+    TagResult,
     TradeOffSide,
     VerdictBasis,
 )
@@ -184,6 +186,9 @@ class GoResult(GoVerdict):
     # How many of the dataset's cases a model labelled.
     model_labelled: int | None = None
     basis: VerdictBasis | None = None
+    # Of the best finalist on the holdout. They are empty without tags, and without repeats.
+    by_tag: list[TagResult] = field(default_factory=list)
+    pass_k: list[PassRate] = field(default_factory=list)
     notes: list[str]
 
 
@@ -205,6 +210,8 @@ class WorstCase:
     output: str | None
     error: str | None
     score: float | None
+    feedback: str | None = None
+    rollout_id: UUID | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -223,6 +230,9 @@ class EvaluateResult:
     score: Interval | None
     comparison: RevisionComparison | None
     worst_cases: list[WorstCase]
+    # They are empty without tags, and without repeats.
+    by_tag: list[TagResult] = field(default_factory=list)
+    pass_k: list[PassRate] = field(default_factory=list)
     notes: list[str]
 
 

@@ -142,6 +142,27 @@ class RevisionComparison:
 
 
 @dataclass(frozen=True)
+class TagResult:
+    """The score on the cases with one tag. It describes them, and is no test of its own."""
+
+    tag: str
+    # Those that were scored, on both sides if there are two.
+    cases: int
+    score: Interval
+    # The baseline's or the other revision's, on the same cases.
+    baseline: Interval | None
+
+
+@dataclass(frozen=True)
+class PassRate:
+    """pass^k: the chance that all of k runs of a case get the full score."""
+
+    k: int
+    score: float | None
+    baseline: float | None
+
+
+@dataclass(frozen=True)
 class CheckCounts:
     """How often a regression check was run on one revision, and how often it failed."""
 

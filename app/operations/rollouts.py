@@ -1,5 +1,6 @@
 """What an agent did on each case of a task, step by step."""
 
+from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
@@ -11,7 +12,15 @@ from app.core.database import Json
 from app.core.errors import NotFound
 from app.domain.changes import Attempt
 from app.domain.datasets import Case, Split
-from app.domain.execution import ModelStep, RolloutRow, ToolUse, added_messages, tool_uses, unpacked
+from app.domain.execution import (
+    ModelStep,
+    RolloutRow,
+    ToolUse,
+    added_messages,
+    calls_by_turn,
+    rollout_of,
+    unpacked,
+)
 from app.domain.tasks import Task
 from app.operations.extended import Extended
 from app.operations.operation import Context, operation
@@ -91,13 +100,18 @@ def _revisions(session: Session, task_id: UUID) -> dict[str, int | None]:
 def _facts(session: Session, row: RolloutRow, revisions: dict[str, int | None]) -> Json:
     case = Case.get(session, str(row.case_id))
     attempt = revisions.get(row.revision or "")
+    calls = replace(rollout_of(row), load_steps=lambda: unpacked(row.steps)).tool_calls
+    turns = zip(row.turns, calls_by_turn(row.turns, calls), strict=True)
     return {
         "split": case.split,
         "input": case.input,
         "expected": case.expected,
         "attempt": attempt,
         "is_baseline": row.revision in revisions and attempt is None,
-        "tool_calls": tool_uses(unpacked(row.steps)) if row.requests else [],
+        "tool_calls": calls,
+        "expected_tools": case.expected_tools,
+        "tags": case.tags,
+        "turns": [{**vars(turn), "tool_calls": own} for turn, own in turns],
     }
 
 

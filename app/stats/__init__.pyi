@@ -25,6 +25,7 @@ from .paired import (
     units_needed as units_needed,
     units_needed_for_amount as units_needed_for_amount,
 )
+from .repeats import pass_hat_k as pass_hat_k
 from .samples import Sample as Sample
 from .stopping import StoppingRule as StoppingRule, spread_of as spread_of
 from .terms import (

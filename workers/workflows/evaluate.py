@@ -1,13 +1,13 @@
 """Evaluate: scores a revision with a frozen evaluator, runs the checks, and decides for CI."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from uuid import UUID
 
 from app.core.database import transaction
 from app.core.errors import InvalidInput
 from app.core.text import as_text, shorten
-from app.domain.changes import Ruling, rule
+from app.domain.changes import Ruling, pass_rates, results_by_tag, rule, run_scores
 from app.domain.datasets import Case, Split, cases_of
 from app.domain.drafting import Unmeasurable, prepare
 from app.domain.evaluation import Evaluation, Evaluator, first_failure, open_evaluation
@@ -37,6 +37,10 @@ class _ScoredRevision:
     has_scorer: bool
     notes: list[str]
 
+    @property
+    def run_scores(self) -> list[list[float]]:
+        return [run_scores(rollout.runs, self.has_scorer) for rollout in self.rollouts]
+
 
 def run(task: TaskRun[EvaluateInput]) -> EvaluateResult:
     """Score the revision, and the one to compare it with, on the validation cases."""
@@ -50,6 +54,10 @@ def run(task: TaskRun[EvaluateInput]) -> EvaluateResult:
         cases = [
             case for split in splits for case in cases_of(session, evaluator.dataset_id, split)
         ]
+    # The evaluator has left its session, so this is for the task alone.
+    evaluator.config = replace(
+        evaluator.config, repeats=options.repeats or evaluator.config.repeats
+    )
     models = Models(task.processes, chosen_brain(options.brain, None)[1], source.folder)
     result = partial(
         EvaluateResult,
@@ -80,7 +88,14 @@ def run(task: TaskRun[EvaluateInput]) -> EvaluateResult:
             notes=[],
         )
     ruling, notes = _conclude(cases, own, theirs, options.min_score)
-    return result(**vars(ruling), worst_cases=_worst(cases, own, theirs), notes=notes)
+    runs, other_runs = own.run_scores, theirs.run_scores if theirs else None
+    return result(
+        **vars(ruling),
+        worst_cases=_worst(cases, own, theirs),
+        by_tag=results_by_tag(cases, runs, other_runs),
+        pass_k=pass_rates(runs, other_runs, evaluator.config.repeats),
+        notes=notes,
+    )
 
 
 def _source(task: TaskRun[EvaluateInput], step: str, revision: str) -> ProjectSource:
@@ -161,10 +176,14 @@ def _worst(
         WorstCase(
             case.id,
             input=_shortened(case.input),
-            expected=_shortened(case.expected),
+            expected=_shortened(
+                (case.expected_tools or None) if case.expected is None else case.expected
+            ),
             output=_shortened(rollout.text),
             error=_shortened(rollout.error),
             score=score,
+            feedback=_shortened(rollout.feedback),
+            rollout_id=rollout.id,
         )
         for case, rollout, score, target in zip(
             cases, own.rollouts, own.scores, targets, strict=True

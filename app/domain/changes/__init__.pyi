@@ -3,6 +3,11 @@ from .attempts import (
     AttemptStore as AttemptStore,
     TaskAttempts as TaskAttempts,
 )
+from .breakdown import (
+    pass_rates as pass_rates,
+    results_by_tag as results_by_tag,
+    run_scores as run_scores,
+)
 from .ci_gate import Ruling as Ruling, rule as rule
 from .code import (
     AgentCode as AgentCode,

@@ -62,6 +62,8 @@ class NewCase:
     expected_tools: list[ExpectedCall] | None = None
     tool_results: Json | None = None
     recorded_calls: list[RecordedCall] | None = None
+    tools_in_order: bool | None = None
+    tags: list[str] | None = None
 
     @property
     def has_label(self) -> bool:

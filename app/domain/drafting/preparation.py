@@ -198,7 +198,7 @@ def _complete(
     slots = open_slots(draft.source, config)
     prompts = [full_text(slot.plain) for slot in slots.values()]
     draft.prompt_characters = sum(map(len, prompts))
-    config = given_scorer(draft, config)
+    config = given_scorer(draft, replace(config, repeats=draft.options.repeats or config.repeats))
     # Before the cases, which the brain may have to write.
     task.report("Checking the models")
     own_model = draft.options.agent_model or config.model
@@ -276,7 +276,7 @@ def _most_runs(task: TaskRun[GoInput | EvaluateInput], dataset: Dataset) -> int:
         return limit or 0
     splits = [Split.VALIDATION, *([Split.TRAIN] if task.input.with_train else [])]
     cases: int = sum(dataset.split_counts[split] for split in splits)
-    runs = PREFLIGHT_CALLS + cases * (2 if task.input.against else 1)
+    runs = PREFLIGHT_CALLS + cases * (2 if task.input.against else 1) * (task.input.repeats or 1)
     return min(runs, limit or runs)
 
 

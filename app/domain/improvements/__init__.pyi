@@ -3,6 +3,7 @@ from .basis import (
     describe_basis as describe_basis,
     describe_samples as describe_samples,
 )
+from .breakdown import holdout_breakdown as holdout_breakdown
 from .delivery import deliver_branch as deliver_branch, record_selection as record_selection
 from .holdout import count_use as count_use
 from .lessons import write_lessons as write_lessons

@@ -19,6 +19,7 @@ from app.domain.improvements import (
     count_use,
     describe_basis,
     describe_samples,
+    holdout_breakdown,
     unproven_revisions,
     verify,
     write_lessons,
@@ -46,7 +47,7 @@ from app.domain.search import (
 )
 from app.domain.tasks import BudgetSpent, Question, Step, answer_step
 from schemas.task_results import GoOutcome, GoResult, GoVerdict
-from schemas.verdicts import VerdictBasis
+from schemas.verdicts import PassRate, TagResult, VerdictBasis
 
 _FRESH_CASES_DUE_AT = 3
 # A small model takes many seconds for a rewrite, and seldom finds one that helps.
@@ -157,6 +158,13 @@ def result_of(go: PreparedGo, verdict: GoVerdict) -> GoResult:
     # An agent that calls no model, under the default limit, needs no such note.
     is_due = budget.tokens is not None or not budget.cost_limit_is_default
     unpriced = unpriced_note(go.task) if is_due else None
+    by_tag: list[TagResult] = []
+    pass_k: list[PassRate] = []
+    if verdict.improvement_id:
+        with transaction() as session:
+            by_tag, pass_k = holdout_breakdown(
+                session, verdict.improvement_id, go.evaluation.has_scorer, go.config.repeats
+            )
     return GoResult(
         **vars(replace(verdict, reason=go.evaluation.environment.qualified(verdict.reason))),
         goal=go.options.goal,
@@ -166,6 +174,8 @@ def result_of(go: PreparedGo, verdict: GoVerdict) -> GoResult:
         application_was_run=not go.config.is_prompt_only,
         model_labelled=go.dataset.model_labelled,
         basis=_basis(go),
+        by_tag=by_tag,
+        pass_k=pass_k,
         notes=[*go.notes, *filter(None, [unpriced])],
     )
 

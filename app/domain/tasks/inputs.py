@@ -75,6 +75,7 @@ class GoInput:
     scorer: str | None = None
     env: list[str] = field(default_factory=list)
     agent_model: str | None = None
+    repeats: int | None = None
     accept_plan: bool = False
     editor: str | None = None
     brain: BrainChoice | None = None
@@ -94,6 +95,7 @@ class EvaluateInput:
     # One of these two is given.
     evaluator_id: UUID | None
     freeze_from: str | None
+    repeats: int | None = None
     accept_plan: bool = False
     brain: BrainChoice | None = None
     shell_path: str | None = None

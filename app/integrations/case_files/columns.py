@@ -19,6 +19,8 @@ DETAILS = (
     "expected_tools",
     "tool_results",
     "recorded_calls",
+    "tools_in_order",
+    "tags",
 )
 # A list in one of these holds accepted answers. Elsewhere a list is the answer itself.
 ANSWER_LISTS = (
@@ -57,6 +59,8 @@ _DETAILS = {
     **{name.replace("_", " "): name for name in DETAILS},
     "expected tool use": "expected_tools",
     "expected tool calls": "expected_tools",
+    "ordered": "tools_in_order",
+    "in order": "tools_in_order",
 }
 _LONGEST_NAME = 200
 _PREFIXED = re.compile(r"(input|output)s?[._].+")
@@ -211,6 +215,9 @@ def recognise(header: Sequence[str], where: str, choice: ColumnChoice) -> CaseCo
     # These formats say by themselves where the label is, if there is one.
     if platform or columns.holds_chats or details.keys() & {"assertions", "expected_tools"}:
         others = list(filter(is_answer_name, others))
+    elif "tags" in details and STORED_AS not in names:
+        # Where nothing else is the answer, the tags may be.
+        others.append(names[details["tags"]])
     if not expected and not choice.expected and others:
         problem = f"{where} has no column named `expected`, `label` or `answer`. {listed}"
         raise AmbiguousColumns("expected", [*others, NO_COLUMN], problem)
@@ -221,7 +228,7 @@ def _has_input(names: Sequence[str]) -> bool:
     plain = set(map(plain_name, names))
     return (
         not plain.isdisjoint((*_USUAL["input"], *_CHATS, "turns"))
-        or plain >= {"user", "expected tools"}
+        or ("user" in plain and not plain.isdisjoint(("expected tools", "assertions")))
         or bool(_prefixed(names, "input"))
         or (len(names) > 1 and any(map(ASSERTION_COLUMN.fullmatch, map(str.strip, names))))
     )
@@ -263,8 +270,13 @@ def _details(names: list[str], taken: list[int]) -> dict[str, int]:
         if index not in taken and (plain := plain_name(name)) in _DETAILS
     }
     # Most columns named `user` hold a person's name or message, and no simulated user's goal.
-    if "expected_tools" not in found and STORED_AS not in names:
+    if (
+        found.keys().isdisjoint(("expected_tools", "assertions", "turns"))
+        and STORED_AS not in names
+    ):
         found.pop("user", None)
+    if "expected_tools" not in found:
+        found.pop("tools_in_order", None)
     return found
 
 

@@ -8,14 +8,15 @@ import json
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
+from unicodedata import normalize
 
 import regex
 import yaml
 
-from app.conversations import arguments_of
+from app.conversations import arguments_of, object_at, string
 from app.core.errors import InvalidInput
 from app.core.nesting import check_depth
-from app.core.text import as_text, shorten
+from app.core.text import as_text, one_line, shorten
 from app.integrations.case_files.rows import (
     Assertion,
     CaseRow,
@@ -36,8 +37,18 @@ _RUBRICS = {
     "factuality": "Answers, and is factually consistent with this reference: {}",
 }
 _SUPPORTED = (EQUALS, *_OF_TEXT, *_OF_LISTS, *_OF_JSON, *_RUBRICS)
+_LONGEST_TAG = 100
+_YES, _NO = ("true", "yes", "y", "1", "x"), ("false", "no", "n", "0")
 _NAME_KEYS = ("name", "tool_name", "tool")
-_ARGUMENT_KEYS = ("arguments", "args", "tool_input", "input", "input_parameters", "parameters")
+_ARGUMENT_KEYS = (
+    "arguments",
+    "args",
+    "tool_input",
+    "input",
+    "input_parameters",
+    "parameters",
+    "kwargs",
+)
 
 
 class UnsupportedCases(InvalidInput):
@@ -139,19 +150,21 @@ def with_assertions(row: CaseRow, assertions: list[Assertion]) -> CaseRow:
 def with_details(row: CaseRow, cells: JsonObject, where: str) -> CaseRow:
     """Return the row with the cells that `DETAILS` names."""
     given = {name: from_json_cell(cell) for name, cell in cells.items() if cell is not None}
+    row = replace(
+        row,
+        tags=tags_in(given.pop("tags", None)),
+        tools_in_order=_is_yes(given.pop("tools_in_order", False), where) or None,
+    )
     # Beside an input, a column `turns` may be a mere count.
     if row.input is not None and not isinstance(given.get("turns"), list):
         given.pop("turns", None)
     if isinstance(names := given.get("expected_tools"), str):
-        given["expected_tools"] = [name.strip() for name in names.split(",") if name.strip()]
-    for name, value in given.items():
-        kind, noun = {"user": (str, "text"), "tool_results": (dict, "a JSON object")}.get(
-            name, (list, "a JSON list")
-        )
-        if not isinstance(value, kind):
-            raise InvalidInput(f"{where} should have {noun} as `{name}`.")
+        given["expected_tools"] = _tool_names(names, where)
+    _require_types(given, where)
     if "expected_tools" in given:
-        given["expected_tools"] = [expected_call(each, where) for each in given["expected_tools"]]
+        given["expected_tools"] = _expected_calls(given["expected_tools"], where)
+    if "turns" in given:
+        given["turns"] = _user_turns(given["turns"], where) or None
     if "recorded_calls" in given:
         given["recorded_calls"] = [_recorded_call(each, where) for each in given["recorded_calls"]]
     assertions = [read_assertion(each, where) for each in given.pop("assertions", [])]
@@ -161,12 +174,75 @@ def with_details(row: CaseRow, cells: JsonObject, where: str) -> CaseRow:
         row = with_answers(row, [row.expected, *others])
     if row.input is None:
         # A single turn is an ordinary input.
-        is_single = row.turns is not None and len(row.turns) == 1
-        row = replace(row, input=row.turns[0] if row.turns and is_single else row.turns or row.user)
+        script = row.turns[0] if row.turns and not row.turns[1:] else row.turns
+        row = replace(row, input=row.user or script)
     answer = equal_answer(assertions)
     if None not in (answer, row.expected) and as_text(answer) != as_text(row.expected):
         raise InvalidInput(f"{where} has an `equals` assertion that is not its expected answer.")
     return with_assertions(row, assertions)
+
+
+def _require_types(details: JsonObject, where: str) -> None:
+    for name, value in details.items():
+        kind, noun = {"user": (str, "text"), "tool_results": (dict, "a JSON object")}.get(
+            name, (list, "a JSON list")
+        )
+        if not isinstance(value, kind):
+            raise InvalidInput(f"{where} should have {noun} as `{name}`.")
+
+
+def tags_in(value: Any) -> list[str] | None:
+    """Return the tags of a list, of a text such as "refund, vip", or of an object's entries."""
+    value = from_json_cell(value)
+    if isinstance(value, dict):
+        value = [f"{key}:{as_text(item)}" for key, item in value.items()]
+    elif isinstance(value, str):
+        # pandas writes a list as Python prints it.
+        listed = value.strip()[1:-1] if regex.fullmatch(r"\s*\['.*'\]\s*", value) else None
+        value = regex.split(r"[,;|\n]" if listed is None else r"',? '|^'|'$", listed or value)
+    given = [each for each in (value if isinstance(value, list) else [value]) if each is not None]
+    tags = (shorten(one_line(normalize("NFC", as_text(each))), _LONGEST_TAG) for each in given)
+    return list(dict.fromkeys(filter(None, tags))) or None
+
+
+def tags_of(record: Any) -> list[str] | None:
+    """Return a record's `tags`, or those of its `metadata`, where other tools keep them."""
+    fields = object_at(record)
+    metadata = object_at(from_json_cell(fields.get("metadata")))
+    return tags_in(fields.get("tags")) or tags_in(metadata.get("tags"))
+
+
+def _tool_names(cell: str, where: str) -> list[str]:
+    if cell.lstrip().startswith(("[", "{")):
+        raise InvalidInput(f"{where} has `expected_tools` that are not valid JSON.")
+    return [name.strip() for name in regex.split("[,;]", cell) if name.strip()]
+
+
+def _expected_calls(given: list[Any], where: str) -> list[ExpectedCall]:
+    calls = [expected_call(each, where) for each in given]
+    # Other text may be the input of a tool that takes any.
+    if any(string(call.get("arguments")).lstrip().startswith("{") for call in calls):
+        raise InvalidInput(f"{where} expects a tool call whose `arguments` are not JSON.")
+    return calls
+
+
+def _is_yes(value: Any, where: str) -> bool:
+    word = as_text(value).strip().lower()
+    if word not in (*_YES, *_NO):
+        raise InvalidInput(f"{where} should have true or false as `tools_in_order`.")
+    return word in _YES
+
+
+def _user_turns(turns: list[Any], where: str) -> list[Any]:
+    """Return what the user says in each turn, which may be written as a message."""
+    said = [
+        turn.get("content") if object_at(turn).get("role") == "user" else turn
+        for turn in turns
+        if object_at(turn).get("role") != "assistant"
+    ]
+    if any(each is None or not as_text(each).strip() for each in said):
+        raise InvalidInput(f"{where} has an empty turn.")
+    return said
 
 
 def _recorded_call(given: Any, where: str) -> RecordedCall:

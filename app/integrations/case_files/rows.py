@@ -75,6 +75,8 @@ class CaseRow:
     expected_tools: list[ExpectedCall] | None = None
     tool_results: JsonObject | None = None
     recorded_calls: list[RecordedCall] | None = None
+    tools_in_order: bool | None = None
+    tags: list[str] | None = None
     # The input is a recorded chat, which may still start with the agent's own instructions.
     is_recorded: bool = False
 

@@ -15,10 +15,11 @@ from app.interfaces.cli.options import (
     LIMITS,
     json_option,
     limit_options,
+    repeats_option,
     which_agent_option,
     yes_option,
 )
-from app.interfaces.cli.reports import report_task, spend
+from app.interfaces.cli.reports import report_task, show_breakdown, spend
 from app.interfaces.cli.shell import hand_over_variables, shell_brain, shell_path
 from app.interfaces.cli.terminal import new_table, out, plain, print_error, print_notes, print_out
 from app.interfaces.presentation import percent, points, short_revision
@@ -39,6 +40,7 @@ _SHOWN_CASES = 5
 @click.option("--freeze-from", metavar="REV", help="Freeze the evaluator from this revision.")
 @click.option("--evaluator", "evaluator_id", type=click.UUID, help="In place of the latest.")
 @click.option("--with-train", is_flag=True, help="Score the training cases too.")
+@repeats_option
 @yes_option
 @limit_options("The most calls to the agent.")
 @json_option
@@ -105,7 +107,9 @@ def _show(task: Json) -> None:
             f"{change['low']} to {change['high']}",
         )
     if table.rows:
-        out.print(table, "", soft_wrap=False)
+        out.print(table, soft_wrap=False)
+        show_breakdown(result, *(short_revision(revision or "") for revision, _ in sides))
+        out.print()
     outcome = result["outcome"]
     if outcome != "passed":
         _show_cases(result["worst_cases"][:_SHOWN_CASES])
@@ -115,9 +119,9 @@ def _show(task: Json) -> None:
 
 
 def _show_cases(cases: list[Json]) -> None:
-    table = new_table("Input", "Expected", "Got")
+    table = new_table("Input", "Expected", "Got", "Why")
     for case in cases:
-        cells = case["input"], case["expected"], case["output"] or case["error"]
+        cells = case["input"], case["expected"], case["output"] or case["error"], case["feedback"]
         table.add_row(*(plain(cell or "") for cell in cells))
     if cases:
         out.print(table, "", soft_wrap=False)

@@ -24,6 +24,7 @@ from app.interfaces.cli.options import (
     column_options,
     json_option,
     limit_options,
+    repeats_option,
     which_agent_option,
     yes_option,
 )
@@ -83,6 +84,7 @@ class GoRequest:
     metavar="SHARE",
     help="How much quality another goal may cost, 0.10 by default.",
 )
+@repeats_option
 @limit_options("The most calls to the agent, verification included.", DEFAULT_MAX_CALLS)
 @yes_option
 @auto_resume_option

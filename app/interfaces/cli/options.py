@@ -106,3 +106,11 @@ window_options = together(
 def limit_option(default: int) -> Decorator:
     """Return the option that says how many records a list shows."""
     return click.option("--limit", type=click.IntRange(1, 1000), default=default, show_default=True)
+
+
+repeats_option = click.option(
+    "--repeats",
+    type=click.IntRange(1, 20),
+    metavar="N",
+    help="Run each case so many times, and report pass^k.",
+)

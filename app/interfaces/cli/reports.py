@@ -81,6 +81,7 @@ def _show_report(client: Client, task: Json) -> None:
         _show_diff(improvement)
     if improvement and not is_repair:
         _show_holdout(result["holdout"])
+        show_breakdown(result, "Baseline", "Candidate")
         _show_trade_off(result["trade_off"], result["goal"])
         _show_cases(client, improvement)
     if not is_repair:
@@ -171,6 +172,23 @@ def _show_holdout(holdout: Json) -> None:
             f"at least {points(guardrail['lower_bound'])}",
         )
     out.print("", table, soft_wrap=False)
+
+
+def show_breakdown(result: Json, baseline: str, candidate: str) -> None:
+    """Show a result's scores by tag and its pass^k, under these names for the two sides."""
+    names = {"baseline": baseline, "score": candidate} if baseline else {"score": candidate}
+    by_tag, pass_k = (
+        new_table("Tag", "Cases", *names.values()),
+        new_table("Repeats", *names.values()),
+    )
+    for each in result.get("by_tag", ()):
+        scores = (percent(each[side]["estimate"]) for side in names)
+        by_tag.add_row(plain(each["tag"]), str(each["cases"]), *scores)
+    for each in result.get("pass_k", ()):
+        pass_k.add_row(f"pass^{each['k']}", *(_shown("score", each[side]) for side in names))
+    for table in (by_tag, pass_k):
+        if table.rows:
+            out.print("", table, soft_wrap=False)
 
 
 def _show_trade_off(sides: list[Json], goal: str) -> None:

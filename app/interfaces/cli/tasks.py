@@ -11,6 +11,7 @@ from app.interfaces.cli.following import follow, give_answer
 from app.interfaces.cli.lookups import agents_of, choose_project
 from app.interfaces.cli.options import agent_option, json_option, project_option
 from app.interfaces.cli.reports import report_task, spend
+from app.interfaces.cli.rollouts import rollout, rollouts
 from app.interfaces.cli.terminal import (
     new_table,
     out,
@@ -125,6 +126,8 @@ def _show_task(task: Json) -> None:
     print_columns(task["id"], local_time(task["created_at"]), f"{task['kind']:<13}{task['state']}")
 
 
+tasks.add_command(rollouts)
+tasks.add_command(rollout)
 list_command(
     tasks,
     "list",

@@ -6,7 +6,13 @@ from typing import Any
 
 from app.conversations import object_at, objects
 from app.core.errors import InvalidInput
-from app.integrations.case_files.details import RUBRIC, expected_call, read_assertion, unsupported
+from app.integrations.case_files.details import (
+    RUBRIC,
+    expected_call,
+    read_assertion,
+    tags_of,
+    unsupported,
+)
 from app.integrations.case_files.formats.chats import chat_row, read_chat
 from app.integrations.case_files.rows import (
     Assertion,
@@ -57,7 +63,11 @@ def _upgraded(case: JsonObject) -> JsonObject:
         }
         for turn in objects(case.get("data"))
     ]
-    return {"conversation": conversation, "session_input": case.get("initial_session")}
+    return {
+        "conversation": conversation,
+        "session_input": case.get("initial_session"),
+        "tags": tags_of(case),
+    }
 
 
 def _row(number: int, case: Any, counted_in: str, context: ReadContext) -> CaseRow:
@@ -68,7 +78,7 @@ def _row(number: int, case: Any, counted_in: str, context: ReadContext) -> CaseR
         context.remark(f"{context.name} sets a session's state, which the agent is not given.")
     turns = objects(_field(case, "conversation"))
     rubrics = [each for holder in [case, *turns[-1:]] for each in _rubrics(holder, where)]
-    row = CaseRow(number, None, assertions=rubrics or None)
+    row = CaseRow(number, None, assertions=rubrics or None, tags=tags_of(case))
     if scenario := _field(case, "conversation_scenario"):
         start, plan = _field(scenario, "starting_prompt"), _field(scenario, "conversation_plan")
         goal = f"Your first message is: {start}\n{plan}"

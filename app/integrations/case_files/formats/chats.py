@@ -124,7 +124,7 @@ def without_shared_instructions(rows: list[CaseRow], context: ReadContext) -> li
                 f"The cases of {context.name} share a system message, which Ratchet left out: "
                 "the agent has its own prompt."
             )
-        if row.turns:
+        if row.turns and row.expected_tools is None:
             context.remark(
                 f"{context.name} has conversations of several turns. The agent gets the earlier "
                 "turns as they were recorded, and only its last reply is scored."

@@ -27,7 +27,7 @@ from app.integrations.case_files.columns import (
     plain_name,
     recognise,
 )
-from app.integrations.case_files.details import from_json_cell, with_answers, with_details
+from app.integrations.case_files.details import from_json_cell, tags_of, with_answers, with_details
 from app.integrations.case_files.formats.chats import (
     chat_row,
     ends_in_a_reply,
@@ -128,7 +128,10 @@ def _picked(line: int, values: Sequence[Any], columns: CaseColumns, where: str) 
         answers = _answers_in(row.expected)
         row = with_answers(row, answers) if isinstance(answers, list) else row
     details = {name: cell(index) for name, index in columns.details.items()}
-    return with_details(row, details, where) if details else row
+    row = with_details(row, details, where) if details else row
+    if "metadata" in names and not row.tags:
+        row = replace(row, tags=tags_of({"metadata": cell(names.index("metadata"))}))
+    return row
 
 
 def _answers_in(cell: Any) -> Any:

@@ -21,6 +21,7 @@ from app.integrations.case_files.details import (
     EQUALS,
     RUBRIC,
     read_assertion,
+    tags_of,
     unsupported,
     with_assertions,
 )
@@ -134,6 +135,8 @@ def _as_test(record: TableRow | JsonObject, where: str, context: ReadContext) ->
             context.took("expected", name)
             if text := as_text("" if cell is None else cell).strip():
                 test["assert"].append(_assertion_in(text, where))
+        elif name in ("__metadata:tags", "__metadata:tags[]"):
+            test["tags"] = cell
         elif name.startswith("__"):
             test[name[2:]] = test["options"][name[2:]] = cell
         elif name:
@@ -185,7 +188,9 @@ def _cases(
             read_assertion({**each, "value": _rendered(each.get("value"), filled, where)}, where)
             for each in checks
         ]
-        yield with_assertions(row, assertions)
+        yield with_assertions(
+            replace(row, tags=tags_of(test) or tags_of(config.default)), assertions
+        )
 
 
 def _row(

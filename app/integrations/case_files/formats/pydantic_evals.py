@@ -12,6 +12,7 @@ from app.integrations.case_files.details import (
     RUBRIC,
     expected_call,
     read_assertion,
+    tags_of,
     unsupported,
     with_assertions,
 )
@@ -55,7 +56,7 @@ def _row(
     number: int, case: JsonObject, shared: list[tuple[str, JsonObject]], context: ReadContext
 ) -> CaseRow:
     where = f"{context.name}, case {number},"
-    row = CaseRow(number, case.get("inputs"), case.get("expected_output"))
+    row = CaseRow(number, case.get("inputs"), case.get("expected_output"), tags=tags_of(case))
     assertions, calls = [], []
     for name, arguments in [*shared, *_evaluators(case, where)]:
         if name == "ToolCorrectness":
