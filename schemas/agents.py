@@ -81,6 +81,13 @@ def accept_plan_field() -> fields.Boolean:
     )
 
 
+class VerifyAgainSchema(StartSchema):
+    """A request to verify an improvement on a fresh holdout."""
+
+    limits = fields.Nested(LimitsSchema, load_default=lambda: LimitsSchema().load({}))
+    brain = brain_field()
+
+
 class GoSchema(StartSchema):
     """A request to start Go."""
 
@@ -131,6 +138,10 @@ class GoSchema(StartSchema):
     limits = fields.Nested(LimitsSchema, load_default=lambda: LimitsSchema().load({}))
     dataset_id = fields.UUID(
         load_default=None, metadata=about("In place of `cases` in ratchet.toml.")
+    )
+    issue_id = fields.UUID(
+        load_default=None,
+        metadata=about("The issue to improve on. Without `dataset_id`, its traces give the cases."),
     )
     brain = brain_field()
     shell_path = Text(

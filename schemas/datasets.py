@@ -10,6 +10,7 @@ from schemas.common import PageQuerySchema, RecordSchema, Text, about, page_of
 from schemas.tasks import StartSchema
 
 SPLITS = ("train", "validation", "holdout")
+PARTS = ("issue", "low_score", "error", "rare_kind", "ordinary")
 FORMATS = ("csv", "tsv", "json", "jsonl", "xlsx")
 _SPLITS = validate.OneOf(SPLITS)
 
@@ -46,10 +47,23 @@ class FromTracesSchema(Schema):
         strict=True,
         load_default=500,
         validate=validate.Range(1, 5000),
-        metadata=about("The most traces to read, newest first."),
+        metadata=about("The most cases."),
     )
     since = fields.AwareDateTime(load_default=None)
     until = fields.AwareDateTime(load_default=None)
+    issue_id = fields.UUID(load_default=None, metadata=about("Focus on the runs that show it."))
+    score_key = Text(load_default=None, metadata=about("Focus on the runs that score low on it."))
+    below = fields.Float(
+        load_default=None, metadata=about("What is low. By default, as in an assessment.")
+    )
+    errors = fields.Boolean(load_default=False, metadata=about("Focus on the runs with an error."))
+
+    @validates_schema
+    def _one_focus(self, body: dict[str, Any], **_: Any) -> None:
+        if len(given := [it for it in ("issue_id", "score_key", "errors") if body[it]]) > 1:
+            raise ValidationError("Give only one of issue_id, score_key and errors.", given[-1])
+        if body["below"] is not None and not body["score_key"]:
+            raise ValidationError("Needs score_key.", "below")
 
 
 class FromBrainSchema(StartSchema):
@@ -123,6 +137,16 @@ class DatasetColumnsSchema(Schema):
     group = fields.String(required=True, allow_none=True)
 
 
+class TraceDrawSchema(Schema):
+    """How a dataset was drawn from an agent's traces."""
+
+    agent_id = fields.UUID(required=True)
+    focus = fields.String(required=True, validate=validate.OneOf(PARTS))
+    issue_id = fields.UUID(required=True, allow_none=True)
+    score_key = fields.String(required=True, allow_none=True)
+    below = fields.Float(required=True, allow_none=True)
+
+
 class DatasetSchema(RecordSchema):
     """A fixed set of cases."""
 
@@ -136,6 +160,7 @@ class DatasetSchema(RecordSchema):
         allow_none=True,
         metadata=about("The columns of its file that were taken."),
     )
+    draw = fields.Nested(TraceDrawSchema, required=True, allow_none=True)
     is_labelled = fields.Boolean(required=True, metadata=about("It has expected answers."))
     model_labelled = fields.Integer(required=True, metadata=about("How many a model gave."))
     notes = fields.List(
@@ -192,6 +217,12 @@ class CaseSchema(Schema):
     origin = fields.String(required=True)
     model_labelled = fields.Boolean(required=True)
     trace_id = fields.String(required=True, allow_none=True)
+    part = fields.String(
+        required=True,
+        allow_none=True,
+        validate=validate.OneOf((*PARTS, None)),
+        metadata=about("Why it was drawn from traces."),
+    )
     production_answer = fields.Raw(
         required=True, allow_none=True, metadata=about("No label until a person accepts it.")
     )

@@ -6,6 +6,7 @@ from marshmallow import Schema, fields, validate
 from pydantic import TypeAdapter
 
 from schemas.common import PageQuerySchema, RecordSchema, about, page_of
+from schemas.datasets import PARTS
 from schemas.verdicts import RepairEvidence
 
 _OUTCOMES = validate.OneOf(("won", "lost", "tied", "unscored"))
@@ -33,6 +34,16 @@ class GuardrailSchema(Schema):
     margin = fields.Float(required=True, metadata=about("The bound must be above minus this."))
     cases = fields.Integer(required=True)
     reason = fields.String(required=True)
+
+
+class PartSchema(Schema):
+    """How a finalist did on one part of a holdout from traces."""
+
+    part = fields.String(required=True, validate=validate.OneOf(PARTS))
+    cases = fields.Integer(required=True)
+    baseline = fields.Float(required=True)
+    candidate = fields.Float(required=True)
+    gain = fields.Nested(IntervalSchema, required=True)
 
 
 class HoldoutSchema(Schema):
@@ -82,6 +93,11 @@ class HoldoutSchema(Schema):
         required=True,
         allow_none=True,
         metadata=about("What the guardrail goes by: scores, same_answers or crashes."),
+    )
+    parts = fields.List(
+        fields.Nested(PartSchema),
+        required=True,
+        metadata=about("Empty unless the cases mix a focus with ordinary runs."),
     )
     probes = fields.String(
         dump_default=None,

@@ -22,7 +22,7 @@ class ToolUseSchema(Schema):
     held = fields.String(
         required=True,
         allow_none=True,
-        validate=validate.OneOf(("case", "recording", "simulated")),
+        validate=validate.OneOf(("case", "recording", "simulated", "unrecorded")),
         metadata=about(
             "Null for a call that ran. Otherwise the call was held back, so that no state "
             "changed, and this says where its result came from."

@@ -80,6 +80,17 @@ class QualityGuardrailResult:
 
 
 @dataclass(frozen=True)
+class PartResult:
+    """A finalist beside the baseline on one part of a holdout from traces."""
+
+    part: str
+    cases: int
+    baseline: float
+    candidate: float
+    gain: Interval
+
+
+@dataclass(frozen=True)
 class HoldoutResult:
     """A finalist beside the baseline on the holdout, in the goal's own unit."""
 
@@ -104,6 +115,8 @@ class HoldoutResult:
     quality_basis: QualityBasis | None
     # None until the gain has passed the test, which is when the outputs are probed.
     probes: ProbeResult | None = None
+    # Empty unless the cases mix a focus with ordinary runs.
+    parts: list[PartResult] = field(default_factory=list, kw_only=True)
     # After an early stop, the figures are of the cases that were run, and `gain` allows for it.
     stopped: EarlyStop | None = None
     cases_not_run: int = 0

@@ -149,6 +149,9 @@ class AgentTable(Schema):
     checks = _list_of(_Text())
     env = _list_of(_Variable())
     model = _Model()
+    replay = fields.Boolean(
+        truthy={True}, falsy={False}, error_messages={"invalid": "must be true or false"}
+    )
     write_tools = _list_of(_Text())
     live_tools = _list_of(_Text())
     timeout = fields.Float(
@@ -179,3 +182,5 @@ class AgentTable(Schema):
     def _one_runner(self, table: dict[str, Any], **_: Any) -> None:
         if "run" in table and "callable" in table:
             raise ValidationError("cannot stand beside `run`. Keep one of them", "callable")
+        if table.get("replay") and ("run" in table or "callable" in table):
+            raise ValidationError("runs no application. Remove it, or the runner", "replay")

@@ -13,7 +13,7 @@ from marshmallow import ValidationError
 from app.config.keys import AgentTable
 from app.core.errors import InvalidInput
 from app.core.text import decode
-from app.slots import split_address
+from app.slots import SlotRole, split_address
 
 CONFIG_FILE = "ratchet.toml"
 # As `run` in ratchet.toml, it leaves the runner to Go.
@@ -53,6 +53,10 @@ class AgentConfig:
     checks: list[str] = field(default_factory=list)
     env: list[str] = field(default_factory=list)
     model: str | None = None
+    # Without a runner: the requests that traces recorded are sent, and not the prompt alone.
+    replay: bool = False
+    # No key of the file: the descriptions of tools that a replay changes too, by address.
+    replayed_slots: dict[str, SlotRole] = field(default_factory=dict)
     # A whole number stays one when it is read back, since recorded calls are keyed by its text.
     timeout: int | float = 60
     concurrency: int | None = None

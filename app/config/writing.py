@@ -8,7 +8,7 @@ from tomlkit.items import Item
 
 from app.config.reading import AgentConfig
 
-_NO_KEYS = ("scorer_files", "holding", "read_tools")
+_NO_KEYS = ("replayed_slots", "scorer_files", "holding", "read_tools")
 
 
 def table_text(name: str, config: AgentConfig) -> str:

@@ -17,10 +17,12 @@ from app.domain.datasets import (
     Case,
     Dataset,
     Split,
+    TraceDraw,
     accept_labels,
     all_cases,
     dataset_from_traces,
     import_dataset,
+    with_fresh_holdout,
 )
 from app.domain.projects import Project
 from app.domain.tasks import DRAFT_CASES, DraftCasesInput, Limits, Task, submit
@@ -80,12 +82,22 @@ def add_dataset(
     reply=DatasetSchema,
     status=201,
 )
-def add_dataset_from_traces(context: Context, agent_id: UUID, **window: Any) -> Dataset:
+def add_dataset_from_traces(context: Context, agent_id: UUID, **options: Any) -> Dataset:
     """Make cases of what an agent was asked in its traces.
 
-    They have no expected answers until a person accepts some.
+    The runs of an issue, of low scores or with errors, or else the rarer kinds of request, are
+    mixed with ordinary runs. The cases have no expected answers until a person accepts some.
     """
-    return dataset_from_traces(context.session, Agent.get(context.session, agent_id), **window)
+    return dataset_from_traces(context.session, TraceDraw(agent_id=agent_id, **options))
+
+
+@operation("POST /api/datasets/{dataset_id}/fresh-holdout", reply=DatasetSchema, status=201)
+def add_fresh_holdout(context: Context, dataset_id: UUID) -> Dataset:
+    """Copy a dataset from traces, with a new holdout of the traces that have arrived since.
+
+    No case in that holdout was seen before, so its count of uses starts at 1.
+    """
+    return with_fresh_holdout(context.session, Dataset.get(context.session, dataset_id))
 
 
 @operation(

@@ -1,5 +1,6 @@
 """Making an agent better."""
 
+from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
@@ -7,10 +8,12 @@ from app.core.database import Json
 from app.core.errors import Conflict, InvalidInput
 from app.domain.agents import Agent
 from app.domain.datasets import Dataset
+from app.domain.issues import require_own_issue
+from app.domain.optimization import reverifying_input
 from app.domain.tasks import OPTIMIZE, GoInput, Limits, Task, submit
 from app.integrations.brains import BrainFields, sealed_brain
 from app.operations.operation import Context, operation
-from schemas.agents import GoSchema
+from schemas.agents import GoSchema, VerifyAgainSchema
 from schemas.tasks import TaskSchema
 
 
@@ -29,12 +32,16 @@ def go(
     The goal is quality, reliability (no crash or timeout), latency, cost, or custom (with its own
     scorer). It works on the project's committed HEAD, and changes nothing in the project. Follow
     the task until it ends: its result says `verified` or `not_verified`, and why.
+
+    With `issue_id`, the cases come from the traces that show that issue, mixed with ordinary runs.
     """
     agent = Agent.get(context.session, agent_id)
     if agent.excluded:
         raise Conflict(f"{agent.name} is excluded. Include it again first.")
     if dataset_id and Dataset.get(context.session, dataset_id).project_id != agent.project_id:
         raise InvalidInput("That dataset belongs to another project.")
+    if options["issue_id"]:
+        require_own_issue(context.session, agent, options["issue_id"])
     task_input = GoInput(
         project_id=agent.project_id,
         agent_id=agent.id,
@@ -42,4 +49,26 @@ def go(
         brain=sealed_brain(brain),
         **options,
     )
+    return submit(context.session, OPTIMIZE, task_input, Limits(**limits), auto_resume)
+
+
+@operation(
+    "POST /api/improvements/{improvement_id}/verify",
+    request=VerifyAgainSchema,
+    reply=TaskSchema,
+    status=202,
+)
+def verify_again(
+    context: Context,
+    improvement_id: UUID,
+    limits: Json,
+    auto_resume: bool,
+    brain: BrainFields | None,
+) -> Task:
+    """Start a task that tests an improvement again, on traces that arrived after its search.
+
+    Its cases must have come from traces. The result is a Go's, with a new improvement record.
+    """
+    task_input = reverifying_input(context.session, improvement_id)
+    task_input = replace(task_input, brain=sealed_brain(brain) or task_input.brain)
     return submit(context.session, OPTIMIZE, task_input, Limits(**limits), auto_resume)

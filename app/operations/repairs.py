@@ -5,9 +5,10 @@ from uuid import UUID
 
 from app.core.database import Json
 from app.domain.agents import Agent
+from app.domain.issues import require_own_issue
 from app.domain.preferences import stored_brain
 from app.domain.regressions import RegressionCheck, retire_regression_check
-from app.domain.repairs import brain_for, require_own_issue, require_repairable
+from app.domain.repairs import brain_for, require_repairable
 from app.domain.tasks import FIX, FixInput, Limits, Task, submit
 from app.domain.traces import cite, get_trace
 from app.integrations.brains import BrainFields, sealed_brain

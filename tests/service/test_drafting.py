@@ -294,13 +294,13 @@ def test_traces_give_inputs_and_no_labels(ratchet, folder, model):
     ratchet.post(f"/api/agents/{agent['id']}/edit", {"selector": {"service": "shop"}})
 
     task = ratchet.go(folder, goal="reliability", limits=SMALL)
-    assert "60 traces, without their answers" in parts(task)["cases"]
+    assert "60 cases, without answers" in parts(task)["cases"]
     assert "scorer" not in parts(task)
     assert "has no expected answers" in ratchet.go(folder)["question"]["text"]
 
     labels = (json.dumps({"number": number, "expected": "red"}) for number in range(1, 26))
     model.replies("\n".join(labels))
-    task = ratchet.go(folder, brain=model.as_brain, limits=SMALL)
+    task = ratchet.go(folder, scorer="exact", brain=model.as_brain, limits=SMALL)
     assert "model-labelled" in parts(task)["cases"]
     assert task["result"]["model_labelled"] == 60
 

@@ -6,6 +6,7 @@ from app.domain.drafting import Unmeasurable, prepare
 from app.domain.execution import announce_missing_sandbox
 from app.domain.optimization import (
     Unaffordable,
+    earlier_finalist,
     find_finalists,
     learn,
     objective_of,
@@ -26,7 +27,8 @@ def run(task: TaskRun[GoInput]) -> GoResult:
             go.notes.extend(sandbox_notes)
             objective = objective_of(go)
             plan = plan_search(go, objective)
-            findings = find_finalists(go, objective, plan)
+            again = task.input.improvement_id
+            findings = earlier_finalist(go, again) if again else find_finalists(go, objective, plan)
             verdict = verify_finalists(go, objective, plan, findings)
             learn(go, objective, findings, verdict)
     except Unaffordable as stop:

@@ -1,10 +1,22 @@
 from .brain_cases import label_cases as label_cases, write_cases as write_cases
-from .models import Case as Case, CaseSource as CaseSource, Dataset as Dataset, Split as Split
+from .models import (
+    Case as Case,
+    CasePart as CasePart,
+    CaseSource as CaseSource,
+    Dataset as Dataset,
+    Split as Split,
+    TraceDraw as TraceDraw,
+)
 from .quotations import (
     NO_CUSTOMER_WORDS as NO_CUSTOMER_WORDS,
     CustomerText as CustomerText,
     CustomerWords as CustomerWords,
     customer_words as customer_words,
+)
+from .recorded_requests import (
+    RecordedRequests as RecordedRequests,
+    RecordedTurn as RecordedTurn,
+    RequestSetup as RequestSetup,
 )
 from .recordings import matching_call as matching_call
 from .sealing import copies_on_disk as copies_on_disk, sealed_files as sealed_files
@@ -25,4 +37,10 @@ from .store import (
     searched_inputs as searched_inputs,
     store_dataset as store_dataset,
 )
-from .trace_cases import dataset_from_traces as dataset_from_traces, is_in_holdout as is_in_holdout
+from .trace_cases import is_in_holdout as is_in_holdout
+from .trace_draws import (
+    PART_NAMES as PART_NAMES,
+    NoContent as NoContent,
+    dataset_from_traces as dataset_from_traces,
+    with_fresh_holdout as with_fresh_holdout,
+)

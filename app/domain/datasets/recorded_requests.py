@@ -58,16 +58,20 @@ def continues(earlier: RecordedStep, later: RecordedStep) -> bool:
     return _after_reply(earlier, later) is not None
 
 
-def recorded_requests(steps: Sequence[RecordedStep]) -> RecordedRequests | None:
+def recorded_requests(
+    steps: Sequence[RecordedStep], user_turns: Sequence[str]
+) -> RecordedRequests | None:
     """Return the longest conversation among a run's steps, or None if they hold no message.
 
-    The others, such as a guardrail's or a sub-agent's, are built by code that a replay lacks.
+    The others, such as a guardrail's or a sub-agent's, are built by code that a replay lacks. So
+    is a message in the user's role that holds none of `user_turns`, such as a request to try again.
     """
     threads: list[list[RecordedStep]] = []
     for step in steps:
         if step.reply.message and _said(step):
             thread = next((each for each in reversed(threads) if continues(each[-1], step)), [])
-            threads += [] if thread else [thread]
+            if not thread and any(message.role is Role.USER for message in _said(step)):
+                threads.append(thread)
             thread.append(step)
     if not threads:
         return None
@@ -81,7 +85,8 @@ def recorded_requests(steps: Sequence[RecordedStep]) -> RecordedRequests | None:
             setups += [] if setup in setups else [setup]
             changed = setups.index(setup)
         has_called |= bool(calls)
-        if added := [it for it in _after_reply(earlier, step) or () if it.role is Role.USER]:
+        added = [it for it in _after_reply(earlier, step) or () if it.role is Role.USER]
+        if any(turn.strip() in message.text for message in added for turn in user_turns):
             turns.append(RecordedTurn(tuple(added), changed))
             keeps_tool_calls &= not has_called or any(it.tool_calls for it in _said(step))
         elif changed is not None:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields, replace
 from fnmatch import fnmatchcase
 from typing import Any, Self
 from uuid import UUID
@@ -14,7 +14,16 @@ from sqlalchemy.orm import Session
 from app.core.database import Json
 from app.core.errors import InvalidInput
 from app.core.text import as_text, counted, digest, first_of, normalise, storable
-from app.domain.datasets.models import EVALUATORS, Case, CaseSource, Dataset, Split
+from app.domain.datasets.models import (
+    EVALUATORS,
+    Case,
+    CasePart,
+    CaseSource,
+    Dataset,
+    Split,
+    TraceDraw,
+)
+from app.domain.datasets.recorded_requests import RecordedRequests
 from app.domain.datasets.splits import (
     Groupable,
     earlier_versions,
@@ -64,6 +73,8 @@ class NewCase:
     recorded_calls: list[RecordedCall] | None = None
     tools_in_order: bool | None = None
     tags: list[str] | None = None
+    recorded_requests: RecordedRequests | None = None
+    part: CasePart | None = None
 
     @property
     def has_label(self) -> bool:
@@ -84,12 +95,20 @@ def store_dataset(
     notes: Sequence[str] = (),
     blob: str | None = None,
     columns: ColumnChoice | None = None,
+    *,
+    draw: TraceDraw | None = None,
+    placed: Sequence[Split | None] = (),
 ) -> Dataset:
-    """Store cases as a dataset, each in its split. The same cases again give the same dataset."""
+    """Store cases as a dataset, each in its split. The same cases again give the same dataset.
+
+    `placed` gives cases a split in place of their hash's. One that they were seen in still wins.
+    """
     if len(cases) > MOST_CASES:
         raise InvalidInput(f"That makes over {MOST_CASES:,} cases, the most that a dataset holds.")
     columns = columns and ColumnChoice(**storable(vars(columns)))
     content = digest([blob, [_identity(case, is_from_file=bool(blob)) for case in cases]])
+    if draw and draw.issue_id:
+        content = digest([content, str(draw.issue_id)])
     Project.get(session, project_id, lock=True)
     same = select(Dataset).where(Dataset.project_id == project_id, Dataset.digest == content)
     if known := session.scalar(same):
@@ -100,6 +119,9 @@ def store_dataset(
     before = [
         stored.get((mark, case.group)) for case, mark in zip(cases, fingerprints, strict=True)
     ]
+    for at, split in enumerate(placed):
+        if split:
+            before[at] = most_exposed([split, before[at] or split])
     case_units, case_splits, moved = _place(session, cases, fingerprints, before)
     name = storable(name)
     dataset = Dataset(
@@ -110,6 +132,7 @@ def store_dataset(
         case_count=len(cases),
         split_counts=_counts(case_splits),
         columns=columns,
+        draw=draw,
         is_labelled=any(case.has_label for case in cases)
         and all(case.has_label or case.expected_tools == [] for case in cases),
         model_labelled=sum(case.model_labelled for case in cases),
@@ -117,11 +140,11 @@ def store_dataset(
     dataset.notes = [*notes, *_moved_note(dataset, moved), *_dataset_notes(dataset, cases)]
     session.add(dataset)
     session.flush()
-    placed = zip(cases, fingerprints, case_units, case_splits, strict=True)
+    with_places = zip(cases, fingerprints, case_units, case_splits, strict=True)
     rows = [
         storable(vars(case))
         | {"dataset_id": dataset.id, "fingerprint": mark, "unit": unit, "split": split}
-        for case, mark, unit, split in placed
+        for case, mark, unit, split in with_places
     ]
     session.execute(insert(Case).execution_options(render_nulls=True), rows)
     return dataset
@@ -160,7 +183,10 @@ def searched_inputs(session: Session) -> dict[str, Any]:
 
 def _identity(case: NewCase, is_from_file: bool) -> Json:
     """Return what makes a case this one. Absent details are left out, as stored digests have it."""
-    given = {key: it for key, it in vars(case).items() if it is not None or key not in DETAILS}
+    optional = (*DETAILS, "recorded_requests", "part")
+    given = {key: it for key, it in vars(case).items() if it is not None or key not in optional}
+    if case.recorded_requests:
+        given["recorded_requests"] = asdict(case.recorded_requests)
     # A file's name, which its origins repeat, does not make other cases of it.
     return given | {"origin": not is_from_file and case.origin}
 

@@ -1,91 +1,171 @@
 """Makes cases of what an agent was asked in production. Its answers there are no labels."""
 
-from datetime import datetime
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 from uuid import UUID
 
-from sqlalchemy import select
+from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
-from app.core.errors import InvalidInput
-from app.core.text import counted
-from app.domain.agents import Agent
-from app.domain.datasets.models import EVALUATORS, Case, CaseSource, Dataset, Split
+from app.conversations import Role, read_message
+from app.core.text import MASK, counted, storable
+from app.core.typed_json import from_json, to_json
+from app.domain.datasets.models import EVALUATORS, Case, CasePart, CaseSource, Split
+from app.domain.datasets.recorded_requests import (
+    RecordedRequests,
+    continues,
+    recorded_requests,
+    tools_by_calls,
+    with_tools,
+)
 from app.domain.datasets.splits import fingerprint
-from app.domain.datasets.store import NewCase, store_dataset
-from app.domain.secrets import Masker, masker_for
-from app.domain.traces import Trace, cite, spans_of
-from app.integrations.trace_formats import Span, SpanKind, SpanStatus, answered, asked
+from app.domain.datasets.store import NewCase
+from app.domain.traces import Trace, TraceConversation, TracedStep, read_conversation
+from app.integrations.case_files import RecordedCall
+from app.integrations.trace_formats import Span, SpanStatus
 
-DEFAULT_TRACES = 500
-_OF_THE_WHOLE_RUN = (SpanKind.AGENT, SpanKind.CHAIN, SpanKind.MODEL)
+Mask = Callable[[str], str]
+# Guardrails and routers stand between one turn's last step and the next turn's first.
+_STEPS_AT_AN_EDGE = 4
 
 
-def dataset_from_traces(
-    session: Session,
-    agent: Agent,
-    limit: int = DEFAULT_TRACES,
-    since: datetime | None = None,
-    until: datetime | None = None,
-) -> Dataset:
-    """Store a dataset with a case for each distinct input of an agent's newest finished traces."""
-    query = select(Trace).where(
-        Trace.project_id == agent.project_id,
-        agent.effective_selector.condition(),
-        Trace.complete,
-        *([Trace.dated_at >= since] if since else []),
-        *([Trace.dated_at < until] if until else []),
+@dataclass(frozen=True)
+class TraceCase:
+    """A case, with the traces that it was made from."""
+
+    case: NewCase
+    traces: list[Trace]
+
+    def holds_any(self, trace_ids: Collection[str]) -> bool:
+        """Return whether one of its traces is among these."""
+        return any(trace.trace_id in trace_ids for trace in self.traces)
+
+
+@dataclass(frozen=True)
+class _Run:
+    trace: Trace
+    said: TraceConversation
+
+    @property
+    def steps(self) -> list[TracedStep]:
+        return [step for step in self.said.steps if not step.is_inner]
+
+    def follows(self, earlier: "_Run") -> bool:
+        """Return whether its model was given the earlier run as history."""
+        last, first = earlier.steps[-_STEPS_AT_AN_EDGE:], self.steps[:_STEPS_AT_AN_EDGE]
+        return any(continues(one, other) for one in last for other in first)
+
+    @property
+    def turns(self) -> list[Any]:
+        """What the user said in this very trace. Examples in a prompt look like earlier turns."""
+        requests = recorded_requests(self.steps, self.said.user_turns)
+        if requests and len(requests.turns) > 1:
+            return self.said.user_turns[-len(requests.turns) :]
+        return _user_turns(self.said.input)[-1:]
+
+
+def cases_of_session(
+    traces: Sequence[tuple[Trace, list[Span]]], mask: Mask, part: CasePart | None = None
+) -> list[TraceCase]:
+    """Return the cases of one session's traces. Those that continue each other make one."""
+    conversations: list[list[_Run]] = []
+    for trace, spans in traces:
+        run = _Run(trace, read_conversation(spans))
+        if not run.said.input or run.said.is_truncated:
+            continue
+        if conversations and run.follows(conversations[-1][-1]):
+            conversations[-1].append(run)
+        else:
+            conversations.append([run])
+    return [TraceCase(_case(runs, mask, part), [it.trace for it in runs]) for runs in conversations]
+
+
+def with_offered_tools(cases: Sequence[NewCase]) -> tuple[list[NewCase], list[str]]:
+    """Give tools to the recordings that have calls but no definitions. Return a note on that too.
+
+    Every case gets the same ones, or they would tell the model which of them to call.
+    """
+    recordings = [case.recorded_requests for case in cases if case.recorded_requests]
+    calls = [(it["name"], it["arguments"]) for case in cases for it in case.recorded_calls or ()]
+    if not (calls and recordings) or any(it.tools for each in recordings for it in each.setups):
+        return list(cases), []
+    tools = tools_by_calls(calls)
+    note = (
+        "The traces hold no definitions of tools. A replay offers the model the "
+        f"{counted(len(tools), 'tool')} that they call, with only the names of their arguments."
     )
-    traces = session.scalars(query.order_by(Trace.dated_at.desc(), Trace.key).limit(limit)).all()
-    if not traces:
-        raise InvalidInput(
-            f"{agent.name} has no finished trace{' in that time' if since or until else ''}. "
-            "Send or import some, and check its selector with `ratchet agents`."
+    return [
+        replace(
+            it, recorded_requests=it.recorded_requests and with_tools(it.recorded_requests, tools)
         )
-    mask = masker_for(session, agent.project_id)
-    found = [case for trace in traces if (case := _case(trace, spans_of(session, trace), mask))]
-    if not found:
-        raise InvalidInput(
-            f"None of the {counted(len(traces), 'trace')} of {agent.name} holds its input. Have "
-            "the instrumentation record content, or give a file of cases."
-        )
-    cases = list({fingerprint(case.input): case for case in reversed(found)}.values())
-    left_out = len(traces) - len(found)
-    notes = [f"{counted(left_out, 'trace')} held no whole input."] if left_out else []
-    dataset = store_dataset(session, agent.project_id, f"Traces of {agent.name}", cases, notes)
-    cite(session, agent.project_id, dataset, [case.trace_id or "" for case in cases])
-    return dataset
+        for it in cases
+    ], [note]
 
 
 def is_in_holdout(
-    session: Session, agent_id: UUID, trace: Trace, spans: list[Span], mask: Masker
+    session: Session, agent_id: UUID, trace: Trace, spans: list[Span], mask: Mask
 ) -> bool:
-    """Return whether a trace's input is in one of the agent's holdouts."""
-    if (case := _case(trace, spans, mask)) is None:
-        return False
+    """Return whether a trace, its input or its session is in one of the agent's holdouts."""
+    marks = [fingerprint(each.case.input) for each in cases_of_session([(trace, spans)], mask)]
+    of_session = (Case.group == trace.session_id) & (Case.source == CaseSource.TRACE)
     twins = select(Case).where(
         Case.dataset_id.in_(select(EVALUATORS.c.dataset_id).filter_by(agent_id=agent_id)),
         Case.split == Split.HOLDOUT,
-        Case.fingerprint == fingerprint(case.input),
+        or_(Case.fingerprint.in_(marks), *([of_session] if trace.session_id else [])),
     )
     return bool(session.scalar(select(twins.exists())))
 
 
-def _case(trace: Trace, spans: list[Span], mask: Masker) -> NewCase | None:
-    """Return a trace's case. Where the root span is empty, the first and last steps stand in."""
-    root = [span for span in spans if span.span_id == trace.root_span_id]
-    steps = [span for span in spans if span.kind in _OF_THE_WHOLE_RUN and not span.is_scorer]
-    first = next((span for span in [*root, *steps] if span.input), None)
-    if first is None or first.truncated or not (question := asked(mask(first.input))):
-        return None
-    last = next((span for span in [*root, *reversed(steps)] if span.output), None)
-    is_whole = last and not last.truncated and trace.status is not SpanStatus.ERROR
+def _case(runs: Sequence[_Run], mask: Mask, part: CasePart | None) -> NewCase:
+    first, last = runs[0], runs[-1]
+    turns = [turn for run in runs for turn in run.turns]
+    if is_conversation := len(turns) > 1:
+        turns = [*_user_turns(first.said.input)[: -len(first.turns)], *turns]
+    said = [text for run in runs for text in run.said.user_turns]
+    requests = recorded_requests([step for run in runs for step in run.steps], said)
+    calls = [
+        RecordedCall(
+            name=call.name,
+            arguments=_masked(call.arguments, mask),
+            result=_masked(call.result, mask),
+            is_error=call.is_error,
+        )
+        for run in runs
+        for call in run.said.calls
+        if call.result is not None and (run is first or not call.is_earlier)
+    ]
+    has_answered = last.trace.status is not SpanStatus.ERROR
     return NewCase(
-        question,
+        _masked(turns if is_conversation else first.said.input, mask),
         None,
         CaseSource.TRACE,
-        f"trace {trace.trace_id}",
-        # The turns of one conversation are not independent.
-        group=trace.session_id,
-        trace_id=trace.trace_id,
-        production_answer=answered(mask(last.output)) if last and is_whole else None,
+        f"trace {last.trace.trace_id}",
+        # The conversations of one session are not independent.
+        group=last.trace.session_id,
+        trace_id=last.trace.trace_id,
+        production_answer=_masked(last.said.answer, mask) if has_answered else None,
+        turns=_masked(turns, mask) if is_conversation else None,
+        recorded_calls=calls or None,
+        recorded_requests=requests
+        and from_json(_masked(to_json(requests, RecordedRequests), mask), RecordedRequests),
+        part=part,
     )
+
+
+def _user_turns(given: Any) -> list[Any]:
+    """Return the user's messages of an input that is a chat, or else the input as the only one."""
+    is_chat = isinstance(given, list) and all(isinstance(it, dict) and "role" in it for it in given)
+    messages = map(read_message, given) if is_chat else ()
+    return [message.text for message in messages if message.role is Role.USER] or [given]
+
+
+def _masked(value: Any, mask: Mask, key: str = "") -> Any:
+    """Return a JSON value without secrets. A key such as `password` makes its value one."""
+    if isinstance(value, dict) and key != "setup_after":
+        return {storable(mask(name)): _masked(each, mask, name) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_masked(each, mask) for each in value]
+    if key and value and not isinstance(value, bool) and mask(f"{key}=1").endswith(MASK):
+        return MASK
+    return storable(mask(value)) if isinstance(value, str) else value

@@ -18,7 +18,6 @@ from app.domain.datasets import (
     Case,
     Dataset,
     NewCase,
-    dataset_from_traces,
     label_cases,
     store_dataset,
     write_cases,
@@ -31,12 +30,14 @@ from app.domain.drafting.case_files import (
     import_file,
 )
 from app.domain.drafting.draft import EvaluatorDraft
+from app.domain.drafting.production_cases import cases_for_issue, newer_cases, spread_of_traces
 from app.domain.drafting.rubrics import has_drafted_rubric, is_prose
 from app.domain.evaluation import Evaluator, require_enough_cases
 from app.domain.tasks import MeteredBrain, Question
 
 _NEITHER = "neither"
 _MOST_LABELLED = 500
+_SEE_WHY = "`ratchet datasets from-traces` shows what they give."
 _NAME_CASES = (
     "Answer with the path of a CSV, TSV, JSON, JSONL, YAML or xlsx file in the project, or with "
     "the id of an uploaded dataset. Or choose a model under Settings or in RATCHET_MODEL, and a "
@@ -61,6 +62,13 @@ def choose_cases(
             dataset = Dataset.get(session, cases.dataset_id)
         if dataset.is_labelled or not needs_labels or (may_be_open and has_drafted_rubric(draft)):
             return cases
+        # A rubric judges cases from traces, whose right answers the brain could only guess.
+        if may_be_open and dataset.draw and draft.brain:
+            return cases
+    if draft.agent.declared.replay and not found:
+        raise InvalidInput(
+            f"A replay needs about 40 distinct runs of {name} in its traces. {_SEE_WHY}"
+        )
     if draft.brain is None:
         problem = (
             f"The dataset {dataset.name} has no expected answers, which its scorer needs."
@@ -81,6 +89,8 @@ def choose_cases(
 def _existing(draft: EvaluatorDraft, session: Session) -> ChosenCases | None:
     if given := draft.options.dataset_id:
         return _enough(session, ChosenCases(str(given)))
+    if draft.options.issue_id:
+        return cases_for_issue(draft, session)
     if declared := draft.agent.declared.cases:
         return _enough(session, import_file(draft, session, declared, None))
     earlier = _earlier(draft, session)
@@ -91,7 +101,7 @@ def _existing(draft: EvaluatorDraft, session: Session) -> ChosenCases | None:
         return _enough(session, earlier)
     chosen = _chosen(draft, options)
     if chosen is None:
-        return earlier or _from_traces(draft, session)
+        return earlier or spread_of_traces(draft, session)
     try:
         with session.begin_nested():
             return _enough(session, _opened(draft, session, chosen))
@@ -100,7 +110,7 @@ def _existing(draft: EvaluatorDraft, session: Session) -> ChosenCases | None:
         text = f"{unfit}\nGo on without it?"
         if draft.task.ask(Question("unfit cases", text, choices)) == "no":
             raise
-        return earlier or _from_traces(draft, session)
+        return earlier or spread_of_traces(draft, session)
 
 
 def _earlier(draft: EvaluatorDraft, session: Session) -> ChosenCases | None:
@@ -113,10 +123,15 @@ def _earlier(draft: EvaluatorDraft, session: Session) -> ChosenCases | None:
     ):
         return import_file(draft, session, file, f"{file}, as the last time.")
     dataset = Dataset.get(session, draft.last.dataset_id)
-    return ChosenCases(str(dataset.id), origin or f"{dataset.name}, as the last time.")
+    return newer_cases(draft, session) or ChosenCases(
+        str(dataset.id), origin or f"{dataset.name}, as the last time."
+    )
 
 
 def _options(draft: EvaluatorDraft, session: Session) -> list[CasesOption]:
+    # No file holds requests to replay.
+    if draft.agent.declared.replay:
+        return []
     project_id = draft.source.project_id
     others = select(Agent).where(Agent.project_id == project_id, Agent.id != draft.options.agent_id)
     agents = session.scalars(others).all()
@@ -161,17 +176,6 @@ def _opened(draft: EvaluatorDraft, session: Session, answer: str) -> ChosenCases
         )
         return ChosenCases(str(dataset.id), f"The project's dataset {dataset.name}.{remark}")
     return import_file(draft, session, answer, f"{answer}, a file in the project.")
-
-
-def _from_traces(draft: EvaluatorDraft, session: Session) -> ChosenCases | None:
-    agent = Agent.get(session, draft.options.agent_id)
-    # Without a selector, the traces of any agent would count as this one's.
-    if agent.selector:
-        with suppress(InvalidInput), session.begin_nested():
-            dataset = dataset_from_traces(session, agent)
-            origin = f"The inputs of {counted(dataset.case_count, 'trace')}, without their answers."
-            return _enough(session, ChosenCases(str(dataset.id), origin))
-    return None
 
 
 def _named(

@@ -104,6 +104,7 @@ class Part(StrEnum):
     SCORER = "scorer"
     MODEL = "model"
     USER_MODEL = "user_model"
+    REPLAY = "replay"
     ENV = "env"
     COPY = "copy"
     SETUP = "setup"

@@ -17,6 +17,7 @@ from app.domain.datasets import Case, Dataset, Split, cases_of, regroup
 from app.domain.drafting.case_files import ChosenCases
 from app.domain.drafting.cases import choose_cases
 from app.domain.drafting.draft import AgentSnapshot, EvaluatorDraft, Part, Unmeasurable
+from app.domain.drafting.production_cases import with_issue_in_details
 from app.domain.drafting.prompts import choose_prompts
 from app.domain.drafting.rubrics import with_rubric_if_open
 from app.domain.drafting.runner_trials import RunnerTrials
@@ -199,6 +200,7 @@ def _complete(
     prompts = [full_text(slot.plain) for slot in slots.values()]
     draft.prompt_characters = sum(map(len, prompts))
     config = given_scorer(draft, replace(config, repeats=draft.options.repeats or config.repeats))
+    draft.options = with_issue_in_details(draft)
     # Before the cases, which the brain may have to write.
     task.report("Checking the models")
     own_model = draft.options.agent_model or config.model
@@ -295,7 +297,7 @@ def _new_evaluator(
     runner: RunnerChoice,
 ) -> Evaluator:
     """Return an unsaved evaluator, with a record that spares the next Go questions and calls."""
-    kept = KeptRunner(runner.origin, runner.run, runner.callable, runner.model)
+    kept = KeptRunner(runner.origin, runner.run, runner.callable, runner.model, runner.replay)
     record = DraftRecord(
         files=runner.files,
         parts={part.value: draft.parts[part] for part in Part if part in draft.parts},
@@ -303,6 +305,7 @@ def _new_evaluator(
         consent=draft.consent,
         columns=None if cases.columns == ColumnChoice() else cases.columns,
         labels_of=cases.labels_of,
+        issue_id=draft.options.issue_id or draft.remembered.issue_id,
     )
     return Evaluator(
         agent_id=draft.options.agent_id,

@@ -168,6 +168,8 @@ def _plan_text(
 
 
 def _start(draft: EvaluatorDraft, config: AgentConfig, runner: RunnerChoice) -> str:
+    if config.replay:
+        return f"the application is not run. Ratchet replays its traces on {config.model}."
     if config.is_prompt_only:
         return f"the application is not run. Ratchet sends its prompt to {config.model}."
     served = f" Ratchet serves it {config.model}." if config.model else ""

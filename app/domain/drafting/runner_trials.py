@@ -15,6 +15,7 @@ from app.domain.datasets import Case
 from app.domain.drafting.draft import EvaluatorDraft, Part, Unmeasurable
 from app.domain.drafting.grants import Grants, lacks_access
 from app.domain.drafting.prompts import with_prompt_values
+from app.domain.drafting.replaying import NO_RECORDINGS, REPLAY, with_replay
 from app.domain.drafting.run_plan import RunPlan
 from app.domain.drafting.runners import RunnerChoice, answered_runner, known_runners
 from app.domain.drafting.scoring import with_other_scorer
@@ -47,6 +48,10 @@ _HOW_TO_RUN = (
     'Answer with a command that reads lines of {"id", "input"} and prints lines of {"id", '
     '"output"}, with a Python function as `module:function`, with `retry` once you have mended its '
     f"environment, or with a model such as {DEFAULT_LOCAL_MODEL} to measure its prompt alone."
+)
+_OR_REPLAY = (
+    f" Or answer `{REPLAY}` to send the requests of its traces again with changed prompts, where "
+    "the recording answers tool calls and none of its code runs."
 )
 
 
@@ -177,14 +182,17 @@ class RunnerTrials:
             yield self._answered
             return
         if config.run != DRAFTED_RUN:
-            yield RunnerChoice("", config.run, config.callable)
+            yield RunnerChoice("", config.run, config.callable, replay=config.replay)
             return
         record, kept = draft.remembered, None
         if record.runner:
             kept = RunnerChoice(**vars(record.runner), files=record.files, is_worth_keeping=True)
         known = known_runners(draft.agent, draft.source)
-        # The prompt alone is kept only for as long as the application does not run.
-        yield from filter(None, [*known, kept] if kept and kept.model else [kept, *known])
+        # The prompt alone, or a replay, is kept only for as long as the application does not run.
+        is_last = kept and (kept.model or kept.replay)
+        if kept and kept.replay and not self._can_replay:
+            kept = None
+        yield from filter(None, [*known, kept] if is_last else [kept, *known])
         yield from self._written(config)
 
     def _written(self, config: AgentConfig) -> Iterator[RunnerChoice]:
@@ -217,9 +225,11 @@ class RunnerTrials:
     ) -> WorkingEvaluator | RunnerTrialResult:
         draft = self._draft
         runner = started_in(runner, draft.layout.start_folder)
-        config = replace(config, run=runner.run, callable=runner.callable)
+        config = replace(config, run=runner.run, callable=runner.callable, replay=runner.replay)
         draft.parts.pop(Part.SETUP, None)
-        if config.is_prompt_only:
+        if config.replay:
+            config = with_replay(draft, config)
+        elif config.is_prompt_only:
             config = replace(config, model=runner.model or config.model or self._prompt_model())
             config = with_prompt_values(draft, config, self._train[0].input)
         elif self._installs:
@@ -289,12 +299,18 @@ class RunnerTrials:
         shown = [*reasons[:2], *reasons[2:][-1:], *filter(None, [self._unusable])]
         tried = "".join(f"\n  {reason.removeprefix('reported an error: ')}" for reason in shown)
         problem = f"Ratchet cannot run {self._draft.agent.name}.{tried}"
-        question = f"{problem}\nHow is it run? {_HOW_TO_RUN}"
-        self._answered = self._draft.ask_until(
-            f"runner {self._draft.round}",
-            question,
-            lambda answer: None if answer == "retry" else answered_runner(answer),
-        )
+        question = f"{problem}\nHow is it run? {_HOW_TO_RUN}{_OR_REPLAY * self._can_replay}"
+
+        def accept(answer: str) -> RunnerChoice | None:
+            if answer == REPLAY and not self._can_replay:
+                raise InvalidInput(NO_RECORDINGS)
+            return None if answer == "retry" else answered_runner(answer)
+
+        self._answered = self._draft.ask_until(f"runner {self._draft.round}", question, accept)
+
+    @property
+    def _can_replay(self) -> bool:
+        return any(case.recorded_requests for case in self._train)
 
     def _reasons(self) -> list[str]:
         return [trial.text or "" for _, trial in self._failures]

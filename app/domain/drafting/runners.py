@@ -11,6 +11,7 @@ from app.core.errors import InvalidInput
 from app.core.model_names import ModelName
 from app.domain.drafting.draft import AgentSnapshot
 from app.domain.drafting.entry_points import EntryPoint, Way, entry_points
+from app.domain.drafting.replaying import REPLAY
 from app.domain.drafting.templates import joined, template
 from app.domain.projects import ProjectSource
 from app.scanner import framework_packages
@@ -49,6 +50,7 @@ class RunnerChoice:
     is_worth_keeping: bool = False
     # Where a template enters the project.
     entry: EntryPoint | None = None
+    replay: bool = False
 
 
 def known_runners(subject: AgentSnapshot, source: ProjectSource) -> list[RunnerChoice]:
@@ -65,9 +67,12 @@ def known_runners(subject: AgentSnapshot, source: ProjectSource) -> list[RunnerC
 
 
 def answered_runner(answer: str) -> RunnerChoice:
-    """Return the runner that a person named: a model, a Python callable, or a command."""
+    """Return the runner that a person named: a replay, a model, a callable or a command."""
     if not answer or "\0" in answer:
         raise InvalidInput("That answer is no command.")
+    if answer == REPLAY:
+        origin = "The application was not run, and its traces were replayed, as a person answered."
+        return RunnerChoice(origin, is_worth_keeping=True, replay=True)
     with suppress(InvalidInput):
         model = str(ModelName.parse(answer))
         origin = f"Only the prompt was measured, on {model}, as a person answered."

@@ -128,6 +128,7 @@ class CaseRunner:
         keys = [getattr(environment.config, key) for key in _RUNNER_KEYS]
         if environment.config.user_model:
             keys += [getattr(environment.config, key) for key in _SIMULATOR_KEYS]
+        keys += ["replay"] if environment.config.replay else []
         self._setting = digest([keys, environment.files, environment.agent.memory_digest])
         # A provider may fail on one input for good, which is worth waiting for only once.
         self._waited_for: set[UUID] = set()

@@ -31,6 +31,7 @@ class KeptRunner:
     run: str | None = None
     callable: str | None = None
     model: str | None = None
+    replay: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ class DraftRecord:
     columns: ColumnChoice | None = None
     # The id of the unlabelled dataset to which the brain gave the labels.
     labels_of: str | None = None
+    # The last issue that a Go started from, and that a drafted rubric therefore knows of.
+    issue_id: UUID | None = None
 
 
 class Evaluator(Record):

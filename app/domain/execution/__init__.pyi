@@ -16,6 +16,7 @@ from .prompt_filling import (
     split_attachments as split_attachments,
     unfilled_variables as unfilled_variables,
 )
+from .replay import changes_between as changes_between, lacked_a_result as lacked_a_result
 from .rollout_store import (
     new_row as new_row,
     rollout_of as rollout_of,
@@ -55,3 +56,4 @@ from .sandboxing import (
     confinement as confinement,
     may_edit_code as may_edit_code,
 )
+from .substitution import substituted as substituted

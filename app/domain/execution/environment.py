@@ -41,6 +41,11 @@ from app.integrations.sandbox import Confinement
 from app.slots import Slot, full_text, split_address
 
 _NOT_RUN = "The application was not run, only its prompt."
+_REPLAYED = "The application was not run, only a replay of its recorded model requests."
+_REPLAY = (
+    "The application was not run: Ratchet sent its recorded requests to {model}, and answered tool "
+    "calls from the recording. Its code, and models that it calls on the side, were not measured."
+)
 _PROMPT_ONLY = (
     "The application was not run: Ratchet sent the prompt to {model} itself. Tools, retrieval and "
     f"the code around the prompt were not measured. For those, add `run` or `callable` to "
@@ -94,7 +99,8 @@ class Environment:
     def notes(self) -> list[str]:
         """Notes for the task's result on what the agent did not get, or what was not run."""
         if self.config.is_prompt_only:
-            return [_PROMPT_ONLY.format(model=self.config.model)] if self.config.model else []
+            note = _REPLAY if self.config.replay else _PROMPT_ONLY
+            return [note.format(model=self.config.model)] if self.config.model else []
         model = self.config.model and ModelName.parse(self.config.model)
         provided = model_variables(Endpoint("", "", None, model.provider)) if model else {}
         unset = [name for name in self.config.env if name not in (*self.granted, *provided)]
@@ -133,9 +139,10 @@ class Environment:
         return "python" if shutil.which("python", path=self.prepare()["PATH"]) else "python3"
 
     def qualified(self, verdict: str) -> str:
-        """Return the verdict, which first says so if only the prompt was measured."""
-        is_due = self.config.is_prompt_only and not verdict.startswith(_NOT_RUN)
-        return f"{_NOT_RUN} {verdict}" if is_due else verdict
+        """Return the verdict, which first says so if the application was not run."""
+        first = _REPLAYED if self.config.replay else _NOT_RUN
+        is_due = self.config.is_prompt_only and not verdict.startswith(first)
+        return f"{first} {verdict}" if is_due else verdict
 
     def prepare(self) -> dict[str, str]:
         """Run the setup and start the agent's model, once. Return the agent's variables."""

@@ -32,6 +32,8 @@ class ResultSource(StrEnum):
     CASE = "case"
     RECORDING = "recording"
     SIMULATED = "simulated"
+    # In a replay, the error for a call that the recording does not hold.
+    UNRECORDED = "unrecorded"
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from app.conversations import (
     JsonObject,
     ModelReply,
     Role,
+    ToolDefinition,
     Usage,
     WireFormat,
     decode_request,
@@ -31,11 +32,13 @@ from app.domain.execution.dialogue import Simulator, converse
 from app.domain.execution.environment import Environment
 from app.domain.execution.prompt_filling import conversation_messages, messages_for
 from app.domain.execution.protocol import CommandRunner, InputHandling
+from app.domain.execution.replay import Replay, changes_between
 from app.domain.execution.rollouts import NOT_RUN, Ending, ModelStep, Rollout
+from app.domain.execution.substitution import substitutions
 from app.integrations.brains import BrainReply, Busy, Message, ModelProfile, Unreachable, allowance
 from app.integrations.models import Models
 from app.integrations.runners import CALLABLE_HOST
-from app.slots import Prompt, Slot, Template, split_address
+from app.slots import Prompt, Slot, SlotRole, Template, split_address
 
 _LONGEST_REPLY = 4096
 # A copy in the worktree, since Python puts a script's folder on the import path.
@@ -56,21 +59,45 @@ class CappedModel:
         """Whether its server has ever answered."""
         return self._models.client(self.name).was_reached
 
-    def most_usd(self, messages: Sequence[Message]) -> float | None:
+    def most_usd(
+        self, messages: Sequence[Message], tools: Sequence[ToolDefinition] = ()
+    ) -> float | None:
         """Return the most that a call can cost, or None for a model without a price."""
         if self.name.provider is ModelProvider.LOCAL:
             return 0.0
         endpoint = self._models.endpoint(self.name)
-        return allowance(endpoint, messages, _LONGEST_REPLY, float("inf")).worst_usd
+        return allowance(endpoint, messages, _LONGEST_REPLY, float("inf"), tools).worst_usd
 
     def refusal_usd(self) -> float | None:
         """Return the cost of a refused call: 0, or None for a model without a price."""
         return None if self.most_usd([]) is None else 0.0
 
-    def ask(self, messages: Sequence[Message], seed: int, timeout: float) -> BrainReply:
+    def ask(
+        self,
+        messages: Sequence[Message],
+        seed: int,
+        timeout: float,
+        tools: Sequence[ToolDefinition] = (),
+    ) -> BrainReply:
         """Return the model's reply."""
         longest = min(_LONGEST_REPLY, self.connect().reply_tokens)
-        return self._models.client(self.name).ask(messages, seed, timeout, longest)
+        return self._models.client(self.name).ask(messages, seed, timeout, longest, tools)
+
+    def failure(self, error: Unavailable, seconds: float, timeout: float) -> Rollout:
+        """Return the rollout of a case whose request failed after so many seconds."""
+        if seconds >= timeout:
+            return Rollout(Ending.TIMED_OUT, error=f"gave no answer within {timeout:g} s")
+        failed = Rollout(Ending.RETRYABLE, error=f"got no answer. {error}")
+        if not isinstance(error, Busy):
+            return failed
+        # A server that was never reached may have a wrong URL.
+        exists = not isinstance(error, Unreachable) or self.was_reached
+        return replace(
+            failed,
+            cost_usd=self.refusal_usd(),
+            retry_after=error.wait_seconds,
+            is_outage=error.wait_seconds is None and exists,
+        )
 
     def connect(self) -> ModelProfile:
         """Load the client, or a local model, so that no call is timed with that."""
@@ -216,17 +243,7 @@ class _PromptRunner:
         try:
             reply = self._model.ask(messages, seed, self._timeout)
         except Unavailable as error:
-            if time.monotonic() - started >= self._timeout:
-                return Rollout(Ending.TIMED_OUT, error=f"gave no answer within {self._timeout:g} s")
-            failed = Rollout(Ending.RETRYABLE, error=f"got no answer. {error}")
-            if isinstance(error, Busy):
-                return replace(
-                    failed,
-                    cost_usd=self._model.refusal_usd(),
-                    retry_after=error.wait_seconds,
-                    is_outage=error.wait_seconds is None and self._exists(error),
-                )
-            return failed
+            return self._model.failure(error, time.monotonic() - started, self._timeout)
         seconds = time.monotonic() - started
         body = {"model": self._model.name.name, "messages": messages}
         said = ModelReply(ChatMessage(Role.ASSISTANT, reply.answer), is_cut_off=reply.cut_off)
@@ -244,9 +261,54 @@ class _PromptRunner:
             load_steps=lambda: [step],
         )
 
-    def _exists(self, error: Busy) -> bool:
-        """Return whether the server exists. One that was never reached may have a wrong URL."""
-        return not isinstance(error, Unreachable) or self._model.was_reached
+    def kill(self) -> None:
+        """A request cannot be killed. It ends at its timeout."""
+
+    def close(self) -> None:
+        """It holds nothing."""
+
+
+class _ReplayRunner:
+    """Sends a case's recorded requests with a version's prompts. None of the application runs."""
+
+    def __init__(self, environment: Environment, version: Version, model: CappedModel) -> None:
+        self._model, self._timeout = model, environment.config.timeout
+        self._task, source = environment.gateway.task, environment.source
+        with source.worktree(version.revision, environment.case_files) as folder:
+            self._changes = changes_between(
+                environment.config, source.read, lambda path: (folder / path).read_bytes()
+            )
+        if version.prompt and (active := environment.agent.prompt):
+            self._changes += substitutions("", Template(active), active, version.prompt, SlotRole())
+        model.connect()
+
+    def most_usd(self, case: Case) -> None:
+        return None
+
+    def ask(self, case: Case, seed: int, simulator: Simulator | None) -> Rollout:
+        started = 0.0
+
+        def send(messages: Sequence[Message], tools: Sequence[ToolDefinition]) -> BrainReply:
+            """Send one request. Each is reserved by itself, since their number is unknown."""
+            nonlocal started
+            meter, usd = self._task.meter(), self._model.most_usd(messages, tools) or 0
+            held = meter.reserve(lambda funds: usd if usd <= funds.left else None, usd)
+            started, reply = time.monotonic(), BrainReply("")
+            try:
+                reply = self._model.ask(messages, seed, self._timeout, tools)
+                return reply
+            except Busy:
+                reply = BrainReply("", cost_usd=self._model.refusal_usd())
+                raise
+            finally:
+                meter.pay(held, reply.tokens, reply.cost_usd, usd if reply.cost_usd is None else 0)
+
+        replay = Replay(case, self._changes, self._model.name.name, send)
+        try:
+            return replay.run()
+        except Unavailable as error:
+            failure = self._model.failure(error, time.monotonic() - started, self._timeout)
+            return replay.ended(failure)
 
     def kill(self) -> None:
         """A request cannot be killed. It ends at its timeout."""
@@ -317,7 +379,8 @@ class RunnerPool:
             return _ProgramRunner(self._environment, version, self._handling)
         if self._model is None:
             raise InvalidInput(f"The agent needs `run`, `callable` or `model` in {CONFIG_FILE}.")
-        return _PromptRunner(self._environment, version, self._model)
+        kind = _ReplayRunner if self._environment.config.replay else _PromptRunner
+        return kind(self._environment, version, self._model)
 
 
 def concurrency_of(environment: Environment) -> int:

@@ -22,7 +22,9 @@ from app.domain.improvements.holdout import (
     shuffled_units,
 )
 from app.domain.improvements.models import ComparedRollouts, Improvement
+from app.domain.improvements.parts import has_focus, with_parts
 from app.domain.improvements.probes import Grader, find_exploit, find_shortcut
+from app.domain.improvements.replays import with_unrecorded_calls
 from app.domain.improvements.verdict import HoldoutVerdict, allowing_for_stop, judge, stopping_rule
 from app.domain.search import Objective, Rollouts
 from app.domain.tasks import BudgetSpent
@@ -53,10 +55,11 @@ def verify(
     tested = test.run()
     cases, results = test.cases, test.results
     baseline, *rivals = measured = test.measured
-    verdicts = [
-        _with_side_effects(verdict, objective, baseline, rival)
-        for rival, verdict in zip(rivals, tested, strict=True)
-    ]
+    verdicts = []
+    for rival, verdict in zip(rivals, tested, strict=True):
+        verdict = with_parts(verdict, objective, cases, baseline, rival)
+        verdict = with_unrecorded_calls(verdict, objective, baseline, rival)
+        verdicts.append(_with_side_effects(verdict, objective, baseline, rival))
     ids = [uuid4() for _ in finalists]
     names = ["Baseline", *(f"Attempt {finalist.number}" for finalist in finalists)]
     sides = trade_off(dict(zip(names, map(means, measured), strict=True)))
@@ -176,6 +179,9 @@ class _HoldoutTest:
     def _is_settled(self, verdicts: Sequence[HoldoutVerdict]) -> bool:
         """Return whether the first finalist that can still be verified is, or there is none."""
         for place, verdict in enumerate(verdicts):
+            # A loss on ordinary runs shows later than a gain on the runs that failed.
+            if verdict.verified and has_focus(self.cases):
+                return False
             if verdict.verified or place in self._probes:
                 if self._probing(place).result is ProbeResult.PASSED:
                     return verdict.verified

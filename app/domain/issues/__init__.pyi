@@ -32,11 +32,12 @@ from .reviews import (
     store_opinions as store_opinions,
     withdraw_rule as withdraw_rule,
 )
-from .rules import Remedy as Remedy
+from .rules import Remedy as Remedy, score_floor as score_floor
 from .runs import Run as Run, read_runs as read_runs, tool_name as tool_name
 from .selection import TraceOwners as TraceOwners, choose_traces as choose_traces
 from .summaries import (
     IssueSummary as IssueSummary,
+    require_own_issue as require_own_issue,
     summarise_issues as summarise_issues,
     triage as triage,
 )

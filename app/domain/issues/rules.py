@@ -66,7 +66,7 @@ def thresholds_of(traces: Sequence[Trace], low_scores: Mapping[str, float | None
     thresholds = {}
     for (kind, name), values in figures.items():
         if kind == SCORE:
-            threshold = low_scores.get(name, _score_floor(name, values))
+            threshold = low_scores.get(name, score_floor(name, values))
         else:
             threshold = _ceiling(values, _LEAST_EXCESS[kind])
         if threshold is not None:
@@ -82,7 +82,8 @@ def _ceiling(values: list[float], least_excess: float) -> float | None:
     return max(usual * _LEAST_RATIO, usual + spread * _DEVIATIONS, usual + least_excess)
 
 
-def _score_floor(key: str, values: list[float]) -> float | None:
+def score_floor(key: str, values: list[float]) -> float | None:
+    """Return the value below which a score is low, or None if a low one is no fault."""
     if _LOW_IS_NO_FAULT.search(key):
         return None
     if all(0 <= value <= 1 for value in values):

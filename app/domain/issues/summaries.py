@@ -10,7 +10,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.core.errors import Conflict
+from app.core.errors import Conflict, InvalidInput
 from app.domain.agents import Agent
 from app.domain.issues.models import Issue, IssueState, Occurrence
 from app.domain.issues.rules import RULES
@@ -73,3 +73,13 @@ def triage(
     issue.state, issue.triage_note = state, note
     issue.triaged_by, issue.triaged_at = actor, clock.now()
     return issue
+
+
+def require_own_issue(session: Session, agent: Agent, issue_id: UUID) -> None:
+    """Refuse an issue of another agent or project."""
+    issue = Issue.get(session, issue_id)
+    if issue.project_id != agent.project_id:
+        raise InvalidInput("That issue belongs to another project.")
+    if issue.agent_id and issue.agent_id != agent.id:
+        owner = Agent.get(session, issue.agent_id).name
+        raise InvalidInput(f"That issue belongs to {owner}, and not to {agent.name}.")

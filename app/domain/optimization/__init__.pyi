@@ -4,6 +4,10 @@ from .planning import (
     plan_search as plan_search,
     require_affordable as require_affordable,
 )
+from .reverification import (
+    earlier_finalist as earlier_finalist,
+    reverifying_input as reverifying_input,
+)
 from .stages import (
     find_finalists as find_finalists,
     learn as learn,

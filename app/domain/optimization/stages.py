@@ -52,6 +52,7 @@ from schemas.verdicts import PassRate, TagResult, VerdictBasis
 _FRESH_CASES_DUE_AT = 3
 # A small model takes many seconds for a rewrite, and seldom finds one that helps.
 _TINY_PATIENCE = 4
+_FRESH_TRACES = ". Go takes them from new traces, once those give half as many as it has."
 _NO_COST = (
     "The agent's cost is unknown for most cases, and an unknown cost is not zero. Have it put "
     "cost_usd in each answer, or state its model's price in RATCHET_MODEL_PRICES."
@@ -117,7 +118,8 @@ def verify_finalists(
     if use >= _FRESH_CASES_DUE_AT:
         go.notes.append(
             f"This holdout has now been used {use} times, and each use needs stronger evidence. "
-            "Fresh cases are due: add at least as many as the dataset has."
+            "Fresh cases are due"
+            + (_FRESH_TRACES if go.dataset.draw else ": add at least as many as the dataset has.")
         )
 
     def verify_and_record(session: Session) -> GoVerdict:
@@ -128,6 +130,7 @@ def verify_finalists(
         samples = describe_samples(plan, go.dataset)
         outage = None if any(record.verified for record in improvements) else findings.outage
         for record in improvements:
+            record.issue_id = go.options.issue_id
             reason = " ".join(filter(None, [outage, record.reason, basis, samples]))
             record.reason = go.evaluation.environment.qualified(reason)
         session.add_all(improvements)

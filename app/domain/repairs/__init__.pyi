@@ -2,7 +2,6 @@ from .bugs import (
     Bug as Bug,
     brain_for as brain_for,
     read_bug as read_bug,
-    require_own_issue as require_own_issue,
     require_repairable as require_repairable,
 )
 from .context import NeedsSetup as NeedsSetup, NotFixed as NotFixed, RepairContext as RepairContext

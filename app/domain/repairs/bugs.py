@@ -42,16 +42,6 @@ def require_repairable(session: Session, agent: Agent) -> None:
         )
 
 
-def require_own_issue(session: Session, agent: Agent, issue_id: UUID) -> None:
-    """Refuse an issue of another agent or project."""
-    issue = Issue.get(session, issue_id)
-    if issue.project_id != agent.project_id:
-        raise InvalidInput("That issue belongs to another project.")
-    if issue.agent_id and issue.agent_id != agent.id:
-        owner = Agent.get(session, issue.agent_id).name
-        raise InvalidInput(f"That issue belongs to {owner}, and not to {agent.name}.")
-
-
 def brain_for(sealed: BrainChoice | None, agent: Agent) -> tuple[str, HostedAccess]:
     """Return the name of the brain for a Fix, and the access to it. Raises InvalidInput."""
     name, access = chosen_brain(sealed, agent.declared.model)

@@ -72,6 +72,9 @@ class GoInput:
     min_effect: float = 0.05
     quality_margin: float = 0.10
     dataset_id: UUID | None = None
+    issue_id: UUID | None = None
+    # Its change is verified again, and there is no search.
+    improvement_id: UUID | None = None
     scorer: str | None = None
     env: list[str] = field(default_factory=list)
     agent_model: str | None = None

@@ -11,7 +11,7 @@ from app.core.text import as_text, counted, shorten, storable
 from app.interfaces.cli.builder import list_command
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.following import follow
-from app.interfaces.cli.lookups import agent_path, choose_dataset, choose_project
+from app.interfaces.cli.lookups import agent_path, choose_dataset, choose_project, find_issue
 from app.interfaces.cli.options import column_options, json_option, project_option, window_options
 from app.interfaces.cli.reports import report_task
 from app.interfaces.cli.shell import shell_brain
@@ -44,15 +44,36 @@ def import_file(file: Path, project: str | None, as_json: bool, **columns: str |
 
 @datasets.command("from-traces")
 @click.argument("agent", required=False)
-@click.option("--limit", type=int, metavar="N", default=500, show_default=True, help="Traces.")
+@click.option("--limit", type=int, metavar="N", default=500, show_default=True, help="Cases.")
+@click.option("--issue", metavar="ISSUE", help="Focus on the runs that show this issue.")
+@click.option("--low-score", "score_key", metavar="KEY", help="Focus on runs that score low on it.")
+@click.option("--below", type=float, metavar="VALUE", help="What is low.")
+@click.option("--errors", is_flag=True, help="Focus on the runs with an error.")
 @window_options
 @project_option
 @json_option
-def from_traces(agent: str | None, project: str | None, as_json: bool, **body: Any) -> None:
-    """Make cases of what AGENT was asked in its traces."""
+def from_traces(
+    agent: str | None, issue: str | None, project: str | None, as_json: bool, **body: Any
+) -> None:
+    """Make cases of what AGENT was asked in its traces, always with ordinary runs among them."""
     client = Client.connect()
+    if issue is not None:
+        known = client.get(f"/api/issues/{find_issue(client, issue)}")
+        project, agent = project or known["project_id"], agent or known["agent_id"]
+        body["issue_id"] = known["id"]
     route = f"{agent_path(client, project, agent)}/datasets/from-traces"
     print_reply(client.post(route, body), _show, as_json)
+
+
+@datasets.command("fresh-holdout")
+@click.argument("dataset")
+@project_option
+@json_option
+def fresh_holdout(dataset: str, project: str | None, as_json: bool) -> None:
+    """Copy a dataset from traces, with a new holdout of the traces that have arrived since."""
+    client = Client.connect()
+    route = f"/api/datasets/{choose_dataset(client, project, dataset)['id']}/fresh-holdout"
+    print_reply(client.post(route), _show, as_json)
 
 
 @datasets.command("from-brain")

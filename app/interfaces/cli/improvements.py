@@ -8,8 +8,11 @@ import click
 from app.core.text import counted
 from app.interfaces.cli.builder import ListingGroup, action_command, show_command
 from app.interfaces.cli.client import Client, Json
+from app.interfaces.cli.following import follow
 from app.interfaces.cli.lookups import agents_of, choose_project, find_improvement
-from app.interfaces.cli.options import agent_option, json_option, project_option
+from app.interfaces.cli.options import agent_option, json_option, limit_options, project_option
+from app.interfaces.cli.reports import report_task
+from app.interfaces.cli.shell import shell_brain
 from app.interfaces.cli.terminal import (
     new_table,
     out,
@@ -22,6 +25,7 @@ from app.interfaces.cli.terminal import (
     print_out,
 )
 from app.interfaces.presentation import diff_lines, local_time, short_id, short_revision, verdict
+from schemas.agents import DEFAULT_MAX_CALLS
 
 improvement_argument = click.argument("improvement")
 
@@ -99,6 +103,18 @@ def patch(improvement: str) -> None:
         sys.stdout.buffer.write(content)
 
 
+@improvements.command()
+@improvement_argument
+@limit_options("The most calls to the agent.", DEFAULT_MAX_CALLS)
+@json_option
+def verify(improvement: str, as_json: bool, **limits: float | None) -> None:
+    """Test an improvement again, on traces that arrived after its search."""
+    body = {"limits": limits, "brain": shell_brain()}
+    client = Client.connect()
+    task = client.post(f"/api/improvements/{find_improvement(client, improvement)}/verify", body)
+    report_task(client, follow(client, task), as_json)
+
+
 def _show_improvement(found: Json) -> None:
     print_out(found["summary"], "bold")
     selected = (
@@ -109,6 +125,7 @@ def _show_improvement(found: Json) -> None:
         "Goal": found["goal"],
         "Verdict": f"{verdict(found['verified'])}. {found['reason']}",
         "Tested": f"{found['revision']}, on top of {found['base_revision'][:12]}",
+        "Issue": found["issue_id"],
         "Task": found["task_id"],
         "Selected": selected or "no",
         "Branch": found["branch"],

@@ -17,7 +17,7 @@ from app.core.unknowns import without_none
 from app.integrations.case_files import AmbiguousColumns, ColumnChoice, read_case_file
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.following import ask_person, follow, is_attended
-from app.interfaces.cli.lookups import choose_dataset
+from app.interfaces.cli.lookups import choose_dataset, find_issue
 from app.interfaces.cli.options import (
     LIMITS,
     auto_resume_option,
@@ -51,14 +51,18 @@ class GoRequest:
     columns: ColumnChoice = field(default_factory=ColumnChoice)
     dataset: str | None = None
     editor: str | None = None
+    issue: str | None = None
+    # Otherwise the project is the issue's.
+    adds_folder: bool = True
     # Further fields, as the API takes them.
     body: Json = field(default_factory=dict)
 
 
 @click.command()
-@click.argument("path", type=click.Path(path_type=Path), default=".")
+@click.argument("path", type=click.Path(path_type=Path), required=False)
 @which_agent_option
 @click.option("--goal", type=click.Choice(GOALS), default=GOALS[0], show_default=True)
+@click.option("--issue", metavar="ISSUE", help="Improve on this issue, with cases from its traces.")
 @click.option("--details", metavar="TEXT", help="Advice for the brain.")
 @click.option(
     "--cases",
@@ -89,10 +93,11 @@ class GoRequest:
 @yes_option
 @auto_resume_option
 @json_option
-def optimize(path: Path, as_json: bool, **options: Any) -> None:
+def optimize(path: Path | None, issue: str | None, as_json: bool, **options: Any) -> None:
     """Search for a better version of the agent in PATH, and verify it.
 
-    What ratchet.toml does not say, Go drafts: the runner, the cases and the scorer.
+    What ratchet.toml does not say, Go drafts: the runner, the cases and the scorer. PATH is
+    by default the current folder, or with --issue the issue's project.
     """
     if options["cases"] and options["dataset"]:
         raise InvalidInput("Give --cases or --dataset, and not both.")
@@ -104,7 +109,9 @@ def optimize(path: Path, as_json: bool, **options: Any) -> None:
     choices = {name: options.pop(name) for name in ("agent", "cases", "dataset", "editor")}
     limits = {name: options.pop(name) for name in LIMITS}
     given = {name: value for name, value in options.items() if value not in (None, ())}
-    request = GoRequest(existing_folder(path), os.environ.get("PATH"), columns=columns, **choices)
+    folder = existing_folder(path or Path())
+    request = GoRequest(folder, os.environ.get("PATH"), columns=columns, **choices)
+    request = replace(request, issue=issue, adds_folder=bool(path) or issue is None)
     run_go(replace(request, body={**given, "limits": limits}), as_json)
 
 
@@ -113,8 +120,16 @@ def run_go(request: GoRequest, as_json: bool) -> Json:
     upload = _upload(request, request.cases) if request.cases else None
     brain = shell_brain()
     client = Client.connect()
-    project_id, notes = add_and_detect(client, request.folder, as_json)
+    issue: Json = {}
+    if request.issue is not None:
+        issue = client.get(f"/api/issues/{find_issue(client, request.issue)}")
+    project_id, notes = (
+        add_and_detect(client, request.folder, as_json)
+        if request.adds_folder
+        else (issue["project_id"], [])
+    )
     project = f"/api/projects/{project_id}"
+    request = replace(request, agent=request.agent or issue.get("agent_name"))
     agent = _choose(client.all(f"{project}/agents"), request, notes)
     if request.body.get("agent_model"):
         # Ratchet serves that model, so the provider's variables are of no use.
@@ -126,6 +141,7 @@ def run_go(request: GoRequest, as_json: bool) -> Json:
         "goal": GOALS[0],
         **request.body,
         "dataset_id": dataset and dataset["id"],
+        "issue_id": issue.get("id"),
         "brain": brain,
         "editor": hand_over_editor(client, project, request.editor),
         # A PATH means nothing on another machine.

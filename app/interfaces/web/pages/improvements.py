@@ -29,7 +29,8 @@ def improvements(agent_id: UUID) -> Json:
 def improvement(improvement_id: UUID) -> Json:
     """Show an improvement with its evidence."""
     shown = read("get_improvement", improvement_id=improvement_id)
-    cases = None
+    result = read("get_task", task_id=shown["task_id"])["result"] or {}
+    cases, dataset_id = None, result.get("dataset_id")
     if shown["holdout"] and viewer().sees_holdout:
         wanted = {"outcome": request.args.get("outcome", "won"), "limit": _CASES_SHOWN}
         cases = read_page("list_compared_cases", improvement_id=improvement_id, **wanted)
@@ -39,6 +40,7 @@ def improvement(improvement_id: UUID) -> Json:
         "facts": read("get_improvement_facts", improvement_id=improvement_id),
         "check": shown["repair"] and read("get_check", check_id=shown["repair"]["check_id"]),
         "cases": cases,
+        "is_from_traces": bool(dataset_id and read("get_dataset", dataset_id=dataset_id)["draw"]),
         "measure": measure_of(shown["goal"]),
         "interval_axis": interval_axis,
     }

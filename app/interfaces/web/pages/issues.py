@@ -30,8 +30,14 @@ def issue(issue_id: UUID) -> Json:
     shown = read("get_issue", issue_id=issue_id)
     project_id = shown["project_id"]
     recommended = read("list_recommendations", project_id=project_id, limit=1000)["items"]
+    own = (
+        read("list_improvements", agent_id=agent_id)["items"]
+        if (agent_id := shown["agent_id"])
+        else []
+    )
     return {
         "issue": shown,
+        "improvements": [each for each in own if each["issue_id"] == shown["id"]],
         "model": read("get_model"),
         "project": read("get_project", project_id=project_id),
         "agents": agents_by_id(project_id),
