@@ -154,6 +154,7 @@ class AgentTable(Schema):
     )
     write_tools = _list_of(_Text())
     live_tools = _list_of(_Text())
+    max_tool_rounds = _count(10_000)
     timeout = fields.Float(
         validate=validate.Range(
             0, 86_400, min_inclusive=False, error="must be above 0 seconds and at most a day"

@@ -20,6 +20,8 @@ CONFIG_FILE = "ratchet.toml"
 DRAFTED_RUN = "auto"
 # As `setup`, it installs from the nearest manifest with whichever installer is at hand.
 AUTOMATIC_SETUP = "auto"
+# Among `write_tools`, it stands for every tool that is not known to only read.
+ALL_OTHER_TOOLS = "*"
 EXAMPLE = """\
 [agents.my_agent]
 run = "python agent.py"
@@ -34,7 +36,7 @@ class Holding(StrEnum):
     NONE = "none"
     # ratchet.toml lists the write tools.
     DECLARED = "declared"
-    # Under a drafted runner: every tool that is not known to only read.
+    # Under a drafted runner, or with ALL_OTHER_TOOLS: every tool that is not known to only read.
     ALL_BUT_READS = "all_but_reads"
 
 
@@ -86,9 +88,12 @@ class AgentConfig:
     # Declared, or in a frozen evaluator else drafted from the code, also where none is held.
     write_tools: list[str] = field(default_factory=list)
     live_tools: list[str] = field(default_factory=list)
-    # No keys of the file. The second lists the tools whose code only reads, or runs an agent.
+    max_tool_rounds: int = 100
+    # No keys of the file: what is held, and what was found in the code that need not be.
     holding: Holding = Holding.NONE
     read_tools: list[str] = field(default_factory=list)
+    output_tools: list[str] = field(default_factory=list)
+    agent_names: list[str] = field(default_factory=list)
 
     @property
     def is_prompt_only(self) -> bool:
@@ -140,8 +145,11 @@ def _parse_agent(name: str, table: dict[str, Any]) -> AgentConfig:
         hint = f"Did you mean `{close[0]}`?" if close else f"Keys are: {', '.join(keys)}."
         raise InvalidInput(f"{where}: `{key}` is not a known key. {hint}")
     try:
-        holding = Holding.DECLARED if "write_tools" in table else Holding.NONE
-        return AgentConfig(**schema.load(table), holding=holding)
+        values = schema.load(table)
+        if "write_tools" in values:
+            has_all = ALL_OTHER_TOOLS in values["write_tools"]
+            values["holding"] = Holding.ALL_BUT_READS if has_all else Holding.DECLARED
+        return AgentConfig(**values)
     except ValidationError as error:
         key, problems = next(iter(error.messages_dict.items()))
         problem = next(iter(problems.values()))[0] if isinstance(problems, dict) else problems[0]

@@ -12,6 +12,13 @@ from .decoding import (
     parse_body as parse_body,
     status_of as status_of,
 )
+from .encoders.catalogue import ENCODERS as ENCODERS
+from .encoders.encoder import (
+    ANY_TOOL as ANY_TOOL,
+    AnsweredCall as AnsweredCall,
+    Encoder as Encoder,
+    EntryList as EntryList,
+)
 from .formats.fields import (
     JsonObject as JsonObject,
     arguments_of as arguments_of,
@@ -22,10 +29,12 @@ from .formats.fields import (
     tokens as tokens,
 )
 from .formats.openai_chat import read_message as read_message
+from .frames import ReplyBody as ReplyBody
 from .handoffs import (
     handoff_target as handoff_target,
     handoff_tool as handoff_tool,
     is_handoff as is_handoff,
+    is_named_like_a_handoff as is_named_like_a_handoff,
 )
 from .messages import (
     ChatMessage as ChatMessage,
@@ -38,4 +47,9 @@ from .messages import (
     Usage as Usage,
     amount as amount,
     count as count,
+)
+from .tool_names import (
+    is_named_like_a_read as is_named_like_a_read,
+    is_named_like_a_write as is_named_like_a_write,
+    plain_tool_name as plain_tool_name,
 )

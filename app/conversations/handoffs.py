@@ -26,6 +26,11 @@ def is_handoff(tool: str, agents: Iterable[str]) -> bool:
     return (tool in _BY_ARGUMENT and len(agents) > 1) or handoff_target(tool, agents) is not None
 
 
+def is_named_like_a_handoff(tool: str) -> bool:
+    """Return whether a tool has a name that frameworks give their handoffs."""
+    return tool in _BY_ARGUMENT or tool.startswith(_PREFIXES)
+
+
 def handoff_target(tool: str, agents: Iterable[str], arguments: object = None) -> str | None:
     """Return the agent to which a call hands off, or None if it names none of these."""
     named = [tool.removeprefix(prefix) for prefix in _PREFIXES if tool.startswith(prefix)]

@@ -3,6 +3,7 @@
 import json
 import venv
 
+from app.conversations.messages import ToolCall
 from tests.service.test_drafting import (
     AGENT,
     CASES,
@@ -24,6 +25,17 @@ def cancel_order(number):
 
 def find_order(number):
     return str(number).upper()
+"""
+SHOP = """
+import openai, os
+def shop(text):
+    tools = [{{"type": "function", "function": {{"name": "cancel_order"}}}},
+             {{"type": "function", "function": {{"name": "find_order"}}}}]
+    messages = [{{"role": "system", "content": {prompt!r}}}, {{"role": "user", "content": text}}]
+    client = openai.OpenAI(base_url={url!r}, api_key="none")
+    reply = client.chat.completions.create(model="gpt-4.1", messages=messages, tools=tools)
+    assert not reply.choices[0].message.tool_calls
+    return reply.choices[0].message.content
 """
 
 
@@ -82,7 +94,7 @@ def test_an_application_in_a_subfolder_starts_there_with_its_environment_and_env
     assert "PAYMENTS_KEY" in ratchet.go(folder, limits=SMALL)["question"]["text"]
 
 
-def test_the_plan_is_asked_once_it_holds_a_tool_that_may_change_something(ratchet, folder):
+def test_the_plan_is_asked_once_a_write_tool_cannot_be_held_back(ratchet, folder):
     with_tools(project(folder), "find_order")
     task = ratchet.go(folder, limits=SMALL)
     assert_measured(task)
@@ -90,12 +102,39 @@ def test_the_plan_is_asked_once_it_holds_a_tool_that_may_change_something(ratche
 
     with_tools(folder, "find_order, cancel_order")
     task = ratchet.go(folder, limits=SMALL)
+    assert "saw no request to a model" in task["question"]["text"]
     assert "May change something: cancel_order." in task["question"]["text"]
     declined = answer(ratchet, task, "no")
     assert (declined["result"]["outcome"], declined["spent"]["calls"]) == ("not_verified", 0)
 
     assert_measured(ratchet.go(folder, limits=SMALL, accept_plan=True))
     assert_measured(ratchet.go(folder, limits=SMALL))
+
+
+def test_tools_that_are_held_back_need_no_question_and_live_ones_do(ratchet, folder, model):
+    def script(messages):
+        if messages[-1]["role"] == "tool":
+            return COLOURS.get(messages[1]["content"].split()[-1], "none")
+        return [ToolCall("cancel_order", {"number": 7}, "call_1")]
+
+    model.script = script
+    project(folder, files={"bot.py": SHOP.format(url=model.url, prompt=RULES) + TOOLS})
+    task = ratchet.go(folder, limits=SMALL)
+    assert_measured(task)
+    assert "Held back: cancel_order. Only read: find_order." in announced(ratchet, task)
+    rollout = ratchet.get(f"/api/tasks/{task['id']}/rollouts?split=train")["items"][0]
+    assert [(it["name"], it["held"]) for it in rollout["tool_calls"]] == [
+        ("cancel_order", "simulated")
+    ]
+
+    table = '[agents.shop]\nrun = "auto"\nlive_tools = ["{}"]\n'
+    commit_all(write_files(folder, {"ratchet.toml": table.format("cancel_order")}))
+    question = ratchet.go(folder, limits=SMALL)["question"]["text"]
+    assert "Really run, as `live_tools`: cancel_order." in question
+
+    commit_all(write_files(folder, {"ratchet.toml": table.format("cancel_ordr")}))
+    task = ratchet.go(folder, limits=SMALL, accept_plan=True)
+    assert ("Did you mean cancel_order?" in str(task["error"]), task["spent"]["calls"]) == (True, 0)
 
 
 def test_yes_accepts_the_plan_and_no_other_question_and_values_stay_secret(ratchet, folder):

@@ -2,13 +2,17 @@
 
 import pytest
 
-from app.domain.drafting.tools import tools_reached
+from app.domain.drafting.tools import survey_tools
 from app.scanner.codebase import Codebase
 from tests.support.projects import write_files
 
 
-def tools(folder, files, anchor="agent"):
-    return tools_reached(Codebase(write_files(folder, files), "shop"), next(iter(files)), anchor)
+def survey(folder, files):
+    return survey_tools(Codebase(write_files(folder, files), "shop"), next(iter(files)), "agent")
+
+
+def tools(folder, files):
+    return survey(folder, files).writes
 
 
 @pytest.mark.parametrize(
@@ -89,3 +93,46 @@ export const book = tool({ execute: async () => fetch(URL, { method: "POST" }) }
 """,
     }
     assert tools(folder, files) == {"weather": False, "book": True, "sum": False}
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "writes"),
+    [
+        ("get_trip", "run.context.state.trip = 7", False),
+        ("trip_status", "notes = run.context.state\n    fill(notes)\n    notes.seen = 1", False),
+        ("get_trip", "await run.context.stream(ProgressEvent(text='…'))", False),
+        ("reseat", "run.context.state.seat = 7", True),
+        ("get_trip", "run.context.db.rows[7] = 1", True),
+        ("get_trip", "run.context.state.save()", True),
+        ("get_trip", "TRIPS[7] = 1", True),
+        ("research", "return await Runner.run(helper, 'Go')", False),
+        ("research", "return await job.run('Go')", True),
+    ],
+)
+def test_a_lookup_may_keep_notes_in_the_run_and_a_tool_may_run_an_agent(folder, name, body, writes):
+    code = f"""
+def fill(ctx): ctx.trip = 1
+async def {name}(run: RunContextWrapper[Desk]):
+    {body}
+helper, job = None, Job()
+helper = Agent(name="Helper")
+agent = Agent(tools=[{name}])
+"""
+    assert tools(folder, {"bot.py": code}) == {name: writes}
+
+
+def test_agents_as_tools_and_schemas_of_answers_are_known_by_name(folder):
+    code = """
+french = Agent[Desk](name="French")
+coder = LlmAgent(name="coder")
+agent = create_agent(
+    tools=[french.as_tool(tool_name="translate"), AgentTool(agent=coder), {"name": "verdict"}],
+    handoffs=[handoff(french, tool_name_override="escalate")],
+    response_format=ToolStrategy(Answer),
+    tool_choice={"type": "tool", "name": "verdict"},
+)
+"""
+    found = survey(folder, {"bot.py": code})
+    assert (found.writes, found.is_incomplete) == ({"verdict": False}, False)
+    assert (found.agent_tools, found.outputs) == (["translate", "coder", "escalate"], ["Answer"])
+    assert set(found.agents) == {"French", "coder"}

@@ -13,6 +13,7 @@ from app.core.errors import InvalidInput
 from app.domain.agents import Agent, scan_source, store_agents
 from app.domain.changes import AgentCode, Editor, Gates, open_editor
 from app.domain.datasets import NO_CUSTOMER_WORDS, Case, Split, cases_of, customer_words
+from app.domain.drafting import with_held_tools
 from app.domain.evaluation import Evaluator, latest_evaluator, open_environment, open_evaluation
 from app.domain.execution import announce_missing_sandbox, may_edit_code
 from app.domain.memory import recall_lessons
@@ -146,6 +147,7 @@ def _bind(task: TaskRun[FixInput], session: Session, source: ProjectSource) -> _
         key: measured[key] for key in _DRAFTED_KEYS if measured.get(key) and not stated.get(key)
     }
     config = replace(agent.declared, **drafted, prompts=agent.slots)
+    config = with_held_tools(config, source, agent)
     evaluator_id = evaluator.id if evaluator else None
     return _Binding(config, agent.owned_paths, evaluator_id, checks_of(session, agent.id))
 

@@ -27,7 +27,12 @@ from app.conversations.messages import (
 
 _CUT_OFF = ("max_tokens", "model_context_window_exceeded")
 # The field of a stream's delta, and the field of the block that it adds to.
-_DELTAS = {"text": "text", "thinking": "thinking", "partial_json": "input"}
+_DELTAS = {
+    "text": "text",
+    "thinking": "thinking",
+    "signature": "signature",
+    "partial_json": "input",
+}
 
 
 def read_request(body: JsonObject) -> ModelRequest:
@@ -73,7 +78,7 @@ def read_reply(events: Sequence[JsonObject]) -> ModelReply:
         message |= {key: part[key] for key in ("model", "content", "stop_reason") if key in part}
         message |= object_at(event, "delta") if event.get("type") == "message_delta" else {}
         counts |= {key: n for key, n in object_at(part, "usage").items() if n is not None}
-    content = _streamed_blocks(events) or message.get("content")
+    content = streamed_blocks(events) or message.get("content")
     return ModelReply(
         None if content is None else [*read_message({"role": "assistant", "content": content})][-1],
         string(message.get("model")) or None,
@@ -101,7 +106,8 @@ def read_usage(counts: JsonObject) -> Usage | None:
     )
 
 
-def _streamed_blocks(events: Sequence[JsonObject]) -> list[JsonObject]:
+def streamed_blocks(events: Sequence[JsonObject]) -> list[JsonObject]:
+    """Put a stream's blocks together. A tool's input is then still JSON text."""
     blocks: dict[Any, JsonObject] = {}
     pieces: dict[tuple[Any, str], list[str]] = defaultdict(list)
     for event in events:

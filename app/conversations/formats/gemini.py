@@ -29,17 +29,17 @@ from app.conversations.messages import (
 
 def read_request(body: JsonObject) -> ModelRequest:
     """Read a request's body."""
-    body = _camel_case(body)
-    settings = _camel_case(body.get("generationConfig"))
+    body = camel_case(body)
+    settings = camel_case(body.get("generationConfig"))
     instruction = body.get("systemInstruction")
     if isinstance(instruction, str):
         instruction = {"parts": [{"text": instruction}]}
     contents = [{**object_at(instruction), "role": "system"}] if instruction else []
     contents += _listed(body.get("contents"))
     declared = (
-        _camel_case(function)
+        camel_case(function)
         for tool in _listed(body.get("tools"))
-        for function in objects(_camel_case(tool).get("functionDeclarations"))
+        for function in objects(camel_case(tool).get("functionDeclarations"))
     )
     return ModelRequest(
         None,
@@ -59,7 +59,7 @@ def read_request(body: JsonObject) -> ModelRequest:
 
 def read_content(content: JsonObject) -> Iterator[ChatMessage]:
     """Read one turn. Each tool result in it becomes a message of its own."""
-    parts = list(map(_camel_case, _listed(content.get("parts"))))
+    parts = list(map(camel_case, _listed(content.get("parts"))))
     results = objects([part.get("functionResponse") for part in parts])
     for result in results:
         yield ChatMessage(
@@ -154,7 +154,8 @@ def _listed(value: Any) -> list[JsonObject]:
     return objects(value if isinstance(value, list) else [value])
 
 
-def _camel_case(value: Any) -> JsonObject:
+def camel_case(value: Any) -> JsonObject:
+    """Return an object with its own keys in camel case."""
     return {
         re.sub("_(.)", lambda found: found[1].upper(), key): item
         for key, item in object_at(value).items()

@@ -312,7 +312,7 @@ def _new_evaluator(
         dataset_id=dataset.id,
         config=pin_scorer(config, draft.source, dataset.is_labelled, draft.brain_name),
         memory_digest=draft.memory_digest,
-        draft=record if record.parts or record.columns else None,
+        draft=record if record.parts or record.columns or record.consent else None,
     )
 
 

@@ -1,21 +1,22 @@
 """Shows how Go will run an agent, and asks first where a drafted run could do harm."""
 
+from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import ceil
 
-from app.config import DRAFTED_RUN, AgentConfig
+from app.config import ALL_OTHER_TOOLS, DRAFTED_RUN, AgentConfig, Holding
 from app.conversations import Usage
 from app.core.text import counted, digest, first_of
+from app.domain.datasets import Case
 from app.domain.drafting.draft import EvaluatorDraft, Part, Unmeasurable
 from app.domain.drafting.runners import RunnerChoice
-from app.domain.drafting.tools import tools_reached
-from app.domain.evaluation import Consent
-from app.domain.execution import write_files
+from app.domain.drafting.tools import ToolSurvey
+from app.domain.drafting.write_tools import find_tools, unknown_names_note, with_write_tools
+from app.domain.evaluation import Consent, Evaluation
+from app.domain.execution import DryRun, Ending
 from app.domain.tasks import Question
 from app.integrations.brains import cost_of, stated_prices
-from app.scanner import Codebase
-from app.syntax import language_of
 
 _YES, _WITHOUT_ENV, _NO = "yes", "without-env", "no"
 
@@ -25,12 +26,11 @@ _INPUT_TOKENS, _REPLY_TOKENS, _TOKENS_A_TOOL = 150, 200, 80
 _REQUESTS_WITH_TOOLS = 3
 _SECONDS_A_REQUEST = 2
 _MOST_NAMES = 30
-
-
-@dataclass(frozen=True)
-class _Tools:
-    # Each tool's name, and whether it may change something.
-    tools: list[tuple[str, bool]]
+_DRY_RUNS = 3
+_UNSEEN = (
+    "in a dry run without a network, Ratchet saw no request to a model. If it sees none later, it "
+    "cannot hold tools back, and they really run for every case."
+)
 
 
 class RunPlan:
@@ -41,6 +41,8 @@ class RunPlan:
         self._declared = draft.agent.declared
         self._consent = deepcopy(draft.remembered.consent) or Consent()
         self._shown: list[str] = []
+        # Whether the gateway missed the model requests of the runner that is being tried.
+        self._is_unseen = False
 
     @property
     def refused_files(self) -> list[str]:
@@ -55,8 +57,12 @@ class RunPlan:
         self._consent.refused_files = []
 
     def agree(self, config: AgentConfig, runner: RunnerChoice) -> AgentConfig:
-        """Show the plan, or ask for it. Return the config with the .env files that it grants."""
+        """Show the plan, or ask for it. Return the config with its write tools and .env files."""
         draft, consent = self._draft, self._consent
+        self._is_unseen = False
+        if not config.is_prompt_only:
+            is_drafted = self._declared.run == DRAFTED_RUN
+            config = with_write_tools(config, self._survey(runner), is_drafted)
         if self._declared.run != DRAFTED_RUN or config.is_prompt_only:
             self._show(config, runner)
             return config
@@ -65,7 +71,7 @@ class RunPlan:
             for name, variables in draft.env_files.items()
             if name not in (*consent.refused_files, *self._declared.copy)
         }
-        write_tools = [name for name, writes in self._tools(runner).items() if writes]
+        write_tools = list(config.live_tools)
         # What a script does before it reaches the agent is as unknown as a foreign tool.
         if runner.entry and runner.entry.runs_a_program:
             write_tools.append(runner.entry.path)
@@ -85,6 +91,33 @@ class RunPlan:
         config = _with_files(config, list(offered))
         self._show(config, runner)
         return config
+
+    def confirm_holding(
+        self, evaluation: Evaluation, runner: RunnerChoice, train: Sequence[Case], key: str
+    ) -> None:
+        """Make sure, before any case runs, that tools can be held. Otherwise ask a person.
+
+        Raises InvalidInput if ratchet.toml lists a tool that the agent lacks.
+        """
+        draft, config, consent = self._draft, evaluation.config, self._consent
+        if config.is_prompt_only:
+            return
+        survey, run = self._survey(runner), None
+        if held := _held_tools(config, survey):
+            run = draft.task.step(key, lambda _: self._dry_run(evaluation, train), DryRun)
+        if note := unknown_names_note(self._declared, survey, (run and run.offered) or ()):
+            draft.task.announce("unknown tool", note)
+        # A run that fails with nothing in its way fails in the same way with a network.
+        if not run or run.offered is not None or not (run.was_stopped or run.has_answered):
+            return
+        self._is_unseen = True
+        # Whoever lists write tools relies on their being held, whatever the plan.
+        is_accepted = draft.options.accept_plan and self._declared.holding is Holding.NONE
+        if not is_accepted and not set(held) <= set(consent.write_tools):
+            self._ask(config, runner, {}, held)
+        consent.write_tools = sorted({*consent.write_tools, *held})
+        draft.consent = deepcopy(consent)
+        self._show(config, runner)
 
     def _ask(
         self,
@@ -112,38 +145,52 @@ class RunPlan:
     def _show(self, config: AgentConfig, runner: RunnerChoice) -> None:
         """Announce the plan, and again whenever its start, setup, files or tools change."""
         start = _start(self._draft, config, runner)
-        key = digest([start, config.setup, config.copy, self._consent.write_tools])
+        key = digest([start, config.setup, config.copy, config.write_tools, self._is_unseen])
         if self._shown[-1:] != [key]:
             self._shown.append(key)
             # Numbered, since a later round may return to an earlier runner.
             self._draft.task.announce(f"plan {len(self._shown)} {key}", self._text(config, runner))
 
     def _text(self, config: AgentConfig, runner: RunnerChoice) -> str:
-        tools = {} if config.is_prompt_only else self._tools(runner)
-        return _plan_text(self._draft, config, runner, tools)
+        survey = ToolSurvey() if config.is_prompt_only else self._survey(runner)
+        tools = _tools(config, survey, self._is_unseen)
+        return _plan_text(self._draft, config, runner, tools, len(survey.writes))
 
-    def _tools(self, runner: RunnerChoice) -> dict[str, bool]:
-        name = f"tools {digest([runner.origin, runner.callable, runner.files])}"
-        return dict(self._draft.task.step(name, lambda _: self._find_tools(runner), _Tools).tools)
-
-    def _find_tools(self, runner: RunnerChoice) -> _Tools:
+    def _survey(self, runner: RunnerChoice) -> ToolSurvey:
         """Find the tools that a run can reach. A runner's script may also run other agents."""
-        source, agent = self._draft.source, self._draft.agent
-        starts = [(agent.path or "", agent.anchor)]
-        if runner.entry:
-            starts.append((runner.entry.path, ".".join(runner.entry.names)))
+        draft = self._draft
+        starts = [(runner.entry.path, ".".join(runner.entry.names))] if runner.entry else []
         written = runner.files if runner.is_worth_keeping else {}
         starts += [(path, "") for path in written]
-        tools: dict[str, bool] = {}
-        if starts := [(path, anchor) for path, anchor in starts if language_of(path)]:
-            with source.worktree(source.base.revision) as folder:
-                write_files(folder, written)
-                codebase = Codebase(folder, source.name)
-                for path, anchor in dict.fromkeys(starts):
-                    for name, writes in tools_reached(codebase, path, anchor).items():
-                        tools[name] = writes or tools.get(name, False)
-        # Where only the scanner sees tools, as in a YAML file, their code is unknown.
-        return _Tools(list((tools or dict.fromkeys(agent.tools, True)).items()))
+        return draft.task.step(
+            f"tool survey {digest([runner.origin, runner.callable, runner.files])}",
+            lambda _: find_tools(draft.source, draft.agent, starts, written),
+            ToolSurvey,
+        )
+
+    def _dry_run(self, evaluation: Evaluation, train: Sequence[Case]) -> DryRun:
+        """Return the first dry run that tells something. A case may need no model, or crash."""
+        self._draft.task.report("Checking that its tools can be held back")
+        runs = []
+        for case in train[:_DRY_RUNS]:
+            runs.append(run := evaluation.dry_run(case))
+            if run.offered is not None or run.was_stopped:
+                return run
+            if run.ending not in (Ending.ANSWERED, Ending.ERROR):
+                break
+        return next((each for each in runs if each.has_answered), runs[-1])
+
+
+def _write_tools(config: AgentConfig, survey: ToolSurvey) -> list[str]:
+    """Return the write tools as the plan names them, also those that are known only at run time."""
+    found = [name for name, writes in survey.writes.items() if writes]
+    names = config.write_tools if config.holding is Holding.DECLARED else found + config.write_tools
+    return [name for name in dict.fromkeys(names) if name != ALL_OTHER_TOOLS]
+
+
+def _held_tools(config: AgentConfig, survey: ToolSurvey) -> list[str]:
+    names = [] if config.holding is Holding.NONE else _write_tools(config, survey)
+    return [name for name in names if name not in config.live_tools]
 
 
 def _with_files(config: AgentConfig, files: list[str]) -> AgentConfig:
@@ -151,7 +198,7 @@ def _with_files(config: AgentConfig, files: list[str]) -> AgentConfig:
 
 
 def _plan_text(
-    draft: EvaluatorDraft, config: AgentConfig, runner: RunnerChoice, tools: dict[str, bool]
+    draft: EvaluatorDraft, config: AgentConfig, runner: RunnerChoice, tools: str, tool_count: int
 ) -> str:
     """Return the plan in words. They name variables, and never give a value."""
     rows = {"Start": _start(draft, config, runner)}
@@ -160,9 +207,9 @@ def _plan_text(
             "Dependencies": f"{draft.dependencies(config).description}.",
             "Files": _files(draft, config),
             "Variables": _variables(draft, config),
-            "Tools": _tools(tools),
+            "Tools": tools,
         }
-    rows |= {"Estimate": _estimate(draft, config, tools), "Limits": _limits(draft)}
+    rows |= {"Estimate": _estimate(draft, config, tool_count), "Limits": _limits(draft)}
     lines = [f"- {name}: {text}" for name, text in rows.items()]
     return "\n".join([f"The plan for {draft.agent.name}:", *lines])
 
@@ -207,25 +254,32 @@ def _variables(draft: EvaluatorDraft, config: AgentConfig) -> str:
     return " ".join(sentences)
 
 
-def _tools(tools: dict[str, bool]) -> str:
-    if not tools:
+def _tools(config: AgentConfig, survey: ToolSurvey, is_unseen: bool) -> str:
+    writes, held = _write_tools(config, survey), _held_tools(config, survey)
+    reads = [name for name in survey.writes if name not in writes]
+    if not writes and not reads:
         return "none was found in its code."
-    sentences = ["they really run, for every case."]
-    for is_write, heading in ((True, "May change something"), (False, "Only read")):
-        if names := [name for name, writes in tools.items() if writes is is_write]:
-            sentences.append(f"{heading}: {', '.join(names)}.")
-    return " ".join(sentences)
+    if is_unseen or config.holding is Holding.NONE:
+        first = _UNSEEN if is_unseen else "they really run, unless `write_tools` lists them."
+        groups = {"May change something": writes, "Only read": reads}
+    else:
+        first = "write tools are held back, so that their code does not run."
+        live = [name for name in dict.fromkeys([*writes, *config.live_tools]) if name not in held]
+        unlisted = "Not listed, and run" if config.holding is Holding.DECLARED else "Only read"
+        groups = {"Held back": held, "Really run, as `live_tools`": live, unlisted: reads}
+    listed = (f"{heading}: {', '.join(names)}." for heading, names in groups.items() if names)
+    return " ".join([first, *listed])
 
 
-def _estimate(draft: EvaluatorDraft, config: AgentConfig, tools: dict[str, bool]) -> str:
+def _estimate(draft: EvaluatorDraft, config: AgentConfig, tool_count: int) -> str:
     runs = draft.planned_runs
-    requests = runs * (_REQUESTS_WITH_TOOLS if tools else 1)
+    requests = runs * (_REQUESTS_WITH_TOOLS if tool_count else 1)
     minutes = ceil(requests * _SECONDS_A_REQUEST / 60)
     time = f"up to {counted(runs, 'run')}, roughly {counted(minutes, 'minute')} one at a time"
     if not (model := config.model or draft.agent.model):
         return f"{time}. Its model, and so its cost, is known after the first cases."
     tokens = draft.prompt_characters // _CHARACTERS_A_TOKEN + _INPUT_TOKENS
-    tokens += _TOKENS_A_TOOL * len(tools)
+    tokens += _TOKENS_A_TOOL * tool_count
     prices = stated_prices(draft.stated_prices)
     price = prices.get(model) or prices.get(model.partition(":")[2])
     usage = Usage(tokens, _REPLY_TOKENS)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import partial
 from itertools import count
 
 from app.config import AUTOMATIC_SETUP, CONFIG_FILE, DRAFTED_RUN, AgentConfig
@@ -243,13 +244,18 @@ class RunnerTrials:
             evaluation = opened.enter_context(
                 open_evaluation(draft.task, draft.source, evaluator, draft.models)
             )
+            name = f"trial {next(self._numbers)}"
+            confirm = partial(self._plan.confirm_holding, evaluation, runner, train, f"dry {name}")
             trial = draft.task.step(
-                f"trial {next(self._numbers)}",
-                lambda _: _run_trial(draft, evaluation, train, may_fail=bool(runner.origin)),
+                name,
+                lambda _: _run_trial(draft, evaluation, train, confirm, bool(runner.origin)),
                 RunnerTrialResult,
             )
             if trial.outcome is not TrialOutcome.PASSED:
                 return trial
+            # A resumed task has skipped this with the trial, and must keep the consent too.
+            confirm()
+            evaluator = self._build(config, runner)
             self._stack.enter_context(opened.pop_all())
         return WorkingEvaluator(evaluator, evaluation, [trial.text] if trial.text else [])
 
@@ -322,7 +328,11 @@ def _withheld_note(names: list[str]) -> list[str]:
 
 
 def _run_trial(
-    draft: EvaluatorDraft, evaluation: Evaluation, train: Sequence[Case], may_fail: bool
+    draft: EvaluatorDraft,
+    evaluation: Evaluation,
+    train: Sequence[Case],
+    confirm_holding: Callable[[], None],
+    may_fail: bool,
 ) -> RunnerTrialResult:
     """Check the agent, its input, the scorer, and that a change to its files takes effect.
 
@@ -338,6 +348,7 @@ def _run_trial(
     except RatchetError:
         draft.task.budget.require_time()
         raise
+    confirm_holding()
     if may_fail and (failure := _failure_to_start(draft, evaluation, train)):
         return failure
     require_working_agent(evaluation, train)

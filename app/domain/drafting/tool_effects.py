@@ -4,6 +4,8 @@ import re
 
 from tree_sitter import Node
 
+from app.conversations import is_named_like_a_read
+from app.domain.drafting.agent_calls import CALLS, runs_an_agent
 from app.domain.drafting.reached_code import (
     ASSIGNMENTS,
     CLASSES,
@@ -22,20 +24,14 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-# A tool with such a name is a write even where its code is only a placeholder.
-_WRITING_VERBS = _words("""
-    add apply approve archive assign book buy cancel change charge close commit create delete
-    deploy edit exec execute insert issue modify move notify pay place post publish purchase push
-    put refund register remove rename reserve reset run save schedule sell send set submit sync
-    transfer update upload write
-""")
 _PURE_FUNCTIONS = _words("""
     abs all any bool cast deepcopy dict divmod enumerate filter float format frozenset hasattr int
     isinstance iter len list map max min next ord pow print range repr reversed round set sorted
-    str sum timedelta tuple zip Counter Decimal Field Path date datetime defaultdict
+    str sum timedelta tuple zip Command Counter Decimal Field Path date datetime defaultdict
     Array Boolean Date Map Number RegExp Set String URL URLSearchParams encodeURIComponent isNaN
     parseFloat parseInt
 """)
+_PURE_CLASSES = re.compile(r"\w*(Error|Exception)|Progress\w*Event")
 _PURE_MODULES = _words("""
     console datetime logger logging math random re statistics string z Intl JSON Math Number
 """)
@@ -53,33 +49,61 @@ _PURE_METHODS = _words("""
 # Harmless on a list or a dictionary that the function made itself.
 _MUTATING_METHODS = _words("add append extend insert pop push reverse set setdefault sort update")
 _NEW_VALUE = re.compile(r"[\[{\"'`]|(new |(copy\.)?deepcopy\(|dict\(|list\(|set\(|sorted\()")
+_CONTEXT_TYPE = re.compile(r"Context|ToolRuntime")
+# Not its `deps` or a client in it, which may stand for a database.
+_CONTEXT_PART = re.compile(r"\w+(\.(context|state))*")
 _SYSTEM_CALL = re.compile(r"(shutil|subprocess|os)\.(?!path\.|environ\.get|getenv)")
-_CALLS = ("call", "call_expression", "new_expression")
 _CHANGES = (*ASSIGNMENTS, "augmented_assignment", "augmented_assignment_expression")
 _MEMBERS = ("attribute", "subscript", "member_expression", "subscript_expression")
 _LAMBDAS = ("arrow_function", "function_expression", "lambda")
 
 
-def is_named_like_a_write(name: str) -> bool:
-    """Return whether a tool's name starts with a verb such as `send` or `delete`."""
-    words = re.findall(r"[A-Z]?[a-z]+", name)
-    return bool(words) and words[0].lower() in _WRITING_VERBS
+def may_write(code: ReachedCode, tool: Node, name: str) -> bool:
+    """Tell whether this code, or a function of the project that it uses, does more than read.
 
-
-def may_write(code: ReachedCode, tool: Node) -> bool:
-    """Tell whether this code, or a function of the project that it uses, does more than read."""
+    A lookup may note what it found in the run's own context, which is no part of the world.
+    """
+    keeps_notes = is_named_like_a_read(name) and bool(_contexts(tool))
     pending = [tool]
     for function in pending:
         body = function if function.type not in FUNCTIONS else field(function, "body") or function
         nodes = list(descendants(body))
+        contexts = _contexts(function, function != tool) if keeps_notes else set()
         for node in nodes:
-            if _changes_state(node, nodes) or (
-                node.type in _CALLS and node != tool and not _is_harmless(code, node, nodes)
+            if not _is_note(node, contexts) and (
+                _changes_state(node, nodes)
+                or (node.type in CALLS and node != tool and not _is_harmless(code, node, nodes))
             ):
                 return True
             if node.type in NAMES:
                 pending += [each for each in _functions(code, text_of(node)) if each not in pending]
     return False
+
+
+def _contexts(function: Node, is_helper: bool = False) -> set[str]:
+    """Return the names by which a function has the run's context, or its state."""
+    parameters = field(function, "parameters")
+    names = {
+        first_name(each)
+        for each in (parameters.named_children if parameters else [])
+        if _CONTEXT_TYPE.search(text_of(field(each, "type")))
+        or (is_helper and first_name(each) in ("ctx", "context"))
+    }
+    for node in descendants(function):
+        value = text_of(field(node, "right", "value")) if node.type in ASSIGNMENTS else ""
+        if _CONTEXT_PART.fullmatch(value) and value.partition(".")[0] in names:
+            names.add(text_of(field(node, "left", "name")))
+    return names
+
+
+def _is_note(node: Node, contexts: set[str]) -> bool:
+    """Return whether a node sets a field of the context, or reports progress through it."""
+    target = field(node, "left") if node.type in _CHANGES else None
+    if node.type in CALLS and last_name(field(node, "function")) == "stream":
+        target = field(node, "function")
+    if target is None or target.type not in _MEMBERS or first_name(target) not in contexts:
+        return False
+    return bool(_CONTEXT_PART.fullmatch(text_of(target.named_children[0])))
 
 
 def _functions(code: ReachedCode, name: str) -> list[Node]:
@@ -132,6 +156,8 @@ def _is_harmless(code: ReachedCode, call: Node, scope: list[Node]) -> bool:
     arguments = text_of(field(call, "arguments"))
     if _SYSTEM_CALL.match(text_of(callee)):
         return False
+    if runs_an_agent(code, call):
+        return True
     if name == "open":
         return not re.search(r"""["'][rbt]*[wax+][bt+]*["']|mode\s*=\s*\w""", arguments)
     if name == "fetch":
@@ -149,7 +175,7 @@ def _is_harmless(code: ReachedCode, call: Node, scope: list[Node]) -> bool:
         return True
     if is_method:
         return name in _PURE_METHODS or owner in _PURE_MODULES
-    return name in _PURE_FUNCTIONS or name.endswith(("Error", "Exception"))
+    return name in _PURE_FUNCTIONS or bool(_PURE_CLASSES.fullmatch(name))
 
 
 def _is_the_projects(code: ReachedCode, call: Node, name: str, owner: str | None) -> bool:

@@ -2,9 +2,19 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field as dataclass_field
 
 from tree_sitter import Node
 
+from app.conversations import is_named_like_a_write
+from app.domain.drafting.agent_calls import (
+    AGENT_TOOLS,
+    CALLS,
+    agent_names,
+    agent_tool_names,
+    answer_names,
+    forced_names,
+)
 from app.domain.drafting.reached_code import (
     ASSIGNMENTS,
     CLASSES,
@@ -15,7 +25,7 @@ from app.domain.drafting.reached_code import (
     last_name,
     text_of,
 )
-from app.domain.drafting.tool_effects import is_named_like_a_write, may_write
+from app.domain.drafting.tool_effects import may_write
 from app.scanner import Codebase
 
 _OPTION = re.compile(r"(allowed_?)?tools|functions|toolsets|mcp_?servers", re.IGNORECASE)
@@ -28,29 +38,63 @@ _ADDS_TOOLS = re.compile(r"\btools\.(append|extend|push)$|\.(add_tool|register_f
 _DECORATOR = re.compile(r"@[\w.]*(tool|kernel_function|register_for_execution)", re.IGNORECASE)
 _WRAPPERS = re.compile(r"tool|function_tool|createTool|from_\w+|(Dynamic|Structured|Function)*Tool")
 _STATED_NAME = re.compile(r"""\b(?:name|name_override|id)["']?\s*[:=]\s*["']([\w.-]+)["']""")
-# These run another agent, whose own tools are found with the rest.
-_AGENT_TOOLS = ("as_tool", "asTool", "AgentTool")
+# `@tool("Find orders")`, or a class's `name: str = "Find orders"`.
+_DECORATORS_NAME = re.compile(r"""@[\w.]*tool\(\s*["']([^"'\n]+)["']""")
+_CLASS_NAME = re.compile(r"""(?m)^\s*name\s*(?::\s*\w+\s*)?=\s*["']([^"'\n]+)["']""")
+_NO_SCHEMAS = ("None", "True", "False")
 _HOSTED_READS = re.compile(
-    r"(web|file|google)_?search(_?(tool|preview))?|Read|Grep|Glob", re.IGNORECASE
+    r"(web|file|google)_?search(_?(tool|preview))?|Read|Grep|Glob|exit_loop", re.IGNORECASE
 )
 _LISTS = ("list", "tuple", "array", "list_splat", "spread_element", "binary_operator")
 _SEE_THROUGH = ("await", "await_expression", "parenthesized_expression", "as_expression")
 _NOTHING = ("none", "null", "undefined", "comment")
-_CALLS = ("call", "call_expression", "new_expression")
 _DEEPEST = 6
 
 # A tool's name, and its code if the project holds that.
 _Tool = tuple[str, Node | None]
 
 
-def tools_reached(codebase: Codebase, path: str, anchor: str) -> dict[str, bool]:
-    """Return the name of each tool, and whether it may change something."""
-    code, tools = ReachedCode(codebase, path, anchor), dict[str, bool]()
-    for node in (each for statement in code.statements for each in descendants(statement)):
+@dataclass
+class ToolSurvey:
+    """What an agent's code says of its tools."""
+
+    # Each tool's name, and whether it may change something.
+    writes: dict[str, bool] = dataclass_field(default_factory=dict)
+    # Whether a tool's code is not in the project, so that its name may be unknown too.
+    is_incomplete: bool = False
+    agents: list[str] = dataclass_field(default_factory=list)
+    # The tools that run an agent, and those through which a model gives its answer.
+    agent_tools: list[str] = dataclass_field(default_factory=list)
+    outputs: list[str] = dataclass_field(default_factory=list)
+    # The tools that ratchet.toml lists, and no file of the project names.
+    unmentioned: list[str] = dataclass_field(default_factory=list)
+
+    def add(self, other: "ToolSurvey") -> None:
+        """Add what was found from another start."""
+        for name, writes in other.writes.items():
+            self.writes[name] = writes or self.writes.get(name, False)
+        self.is_incomplete |= other.is_incomplete
+        self.agents = list(dict.fromkeys([*self.agents, *other.agents]))
+        self.agent_tools = sorted({*self.agent_tools, *other.agent_tools})
+        self.outputs = sorted({*self.outputs, *other.outputs})
+
+
+def survey_tools(codebase: Codebase, path: str, anchor: str) -> ToolSurvey:
+    """Return the tools that the code at an anchor can reach, and which of them may write."""
+    code, survey = ReachedCode(codebase, path, anchor), ToolSurvey()
+    nodes = [each for statement in code.statements for each in descendants(statement)]
+    forced = {name for node in nodes for name in forced_names(node)}
+    for node in nodes:
+        survey.agents += agent_names(node)
+        survey.agent_tools += agent_tool_names(code, node)
+        survey.outputs += [name for name in answer_names(node) if name not in _NO_SCHEMAS]
         for name, body in _tools_at(code, node):
-            writes = may_write(code, body) if body else not _HOSTED_READS.fullmatch(name)
-            tools[name] = tools.get(name, False) or writes or is_named_like_a_write(name)
-    return tools
+            is_harmless = name in forced or bool(_HOSTED_READS.fullmatch(name))
+            writes = may_write(code, body, name) if body else not is_harmless
+            survey.is_incomplete |= writes and not body
+            writes = writes or is_named_like_a_write(name)
+            survey.writes[name] = survey.writes.get(name, False) or writes
+    return survey
 
 
 def _tools_at(code: ReachedCode, node: Node) -> Iterator[_Tool]:
@@ -81,7 +125,7 @@ def _value_given_as_tools(node: Node) -> Node | None:
         return node if _OPTION.fullmatch(text_of(node)) else None
     if node.type in ASSIGNMENTS:
         return field(node, "right") if text_of(field(node, "left")).endswith(".tools") else None
-    if node.type in _CALLS:
+    if node.type in CALLS:
         callee = field(node, "function", "constructor")
         position = 0 if _ADDS_TOOLS.search(text_of(callee)) else _TAKES_TOOLS.get(last_name(callee))
         given = [each for each in _arguments(node) if each.type != "keyword_argument"]
@@ -101,7 +145,7 @@ def _tools_in(code: ReachedCode, value: Node | None, name: str, depth: int) -> I
             yield from _tools_in(code, each, name if value.type in _SEE_THROUGH else "", depth)
     elif value.type in ("object", "dictionary"):
         yield from _tools_in_table(code, value, name, depth)
-    elif value.type in _CALLS:
+    elif value.type in CALLS:
         yield from _tools_of_call(code, value, name, depth)
     elif value.type == "string":
         yield from _tools_named(code, text_of(value).strip("\"'"), depth)
@@ -143,7 +187,7 @@ def _tools_in_table(code: ReachedCode, table: Node, name: str, depth: int) -> It
 
 def _tools_of_call(code: ReachedCode, call: Node, name: str, depth: int) -> Iterator[_Tool]:
     callee = last_name(field(call, "function", "constructor"))
-    if callee in _AGENT_TOOLS:
+    if callee in AGENT_TOOLS:
         return
     if any(each.type in CLASSES for each in code.definitions(callee)):
         yield from _tools_named(code, callee, depth - 1)
@@ -171,12 +215,14 @@ def _tools_of_call(code: ReachedCode, call: Node, name: str, depth: int) -> Iter
 
 
 def _defined(definition: Node) -> _Tool:
-    """A decorator may give a function another name for the model."""
+    """A decorator or a class may state another name for the model."""
     parent = definition.parent
     is_decorated = parent is not None and parent.type == "decorated_definition"
     head = text_of(parent).removesuffix(text_of(definition)) if is_decorated else ""
-    stated = _STATED_NAME.search(head)
-    return stated[1] if stated else text_of(field(definition, "name")), definition
+    stated = _STATED_NAME.search(head) or _DECORATORS_NAME.search(head)
+    if definition.type in CLASSES:
+        stated = _CLASS_NAME.search(text_of(definition))
+    return stated[1].replace(" ", "_") if stated else text_of(field(definition, "name")), definition
 
 
 def _arguments(call: Node) -> list[Node]:

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 from uuid import UUID
 
+from app.config import Holding
 from app.core.database import transaction
 from app.core.retries import Backoff
 from app.core.text import digest
@@ -32,6 +33,7 @@ _SUCCESSES_A_STEP = 10
 # The keys that decide what an agent answers. Another scorer can reuse its recorded answers.
 _RUNNER_KEYS = ("run", "callable", "prompts", "setup", "copy", "env", "model", "timeout")
 _SIMULATOR_KEYS = ("user_model", "user_prompt", "max_turns")
+_HOLDING_KEYS = ("holding", "write_tools", "live_tools", "read_tools")
 _UNSEEN = (
     "The agent answered, but Ratchet saw no request to a model, and the agent reported no "
     "cost_usd. It may call its model in a way that the gateway cannot see."
@@ -129,6 +131,8 @@ class CaseRunner:
         if environment.config.user_model:
             keys += [getattr(environment.config, key) for key in _SIMULATOR_KEYS]
         keys += ["replay"] if environment.config.replay else []
+        if environment.config.holding is not Holding.NONE:
+            keys += [getattr(environment.config, key) for key in _HOLDING_KEYS]
         self._setting = digest([keys, environment.files, environment.agent.memory_digest])
         # A provider may fail on one input for good, which is worth waiting for only once.
         self._waited_for: set[UUID] = set()

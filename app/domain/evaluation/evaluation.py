@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
@@ -13,7 +13,7 @@ from uuid import UUID
 
 from sqlalchemy.orm import Session
 
-from app.config import AgentConfig
+from app.config import CONFIG_FILE, AgentConfig, Holding, parse_config
 from app.core import clock
 from app.core.database import transaction
 from app.core.errors import InvalidInput
@@ -34,6 +34,7 @@ from app.domain.execution import (
     AgentIdentity,
     Copies,
     Dependencies,
+    DryRun,
     Ending,
     Environment,
     Gateway,
@@ -51,7 +52,7 @@ from app.domain.memory import freeze_memory
 from app.domain.projects import ProjectSource, scratch_folder
 from app.domain.prompts import VersionState, active_prompt, registered_agent
 from app.domain.regressions import FrozenCheck, checks_of
-from app.domain.secrets import granted_variables
+from app.domain.secrets import granted_variables, known_secrets
 from app.domain.tasks import BudgetSpent, TaskRun, require_prices
 from app.integrations.manifests import joined
 from app.integrations.models import Models
@@ -175,6 +176,11 @@ class Evaluation:
         case_run = self._case_run(revision, case, run)
         row = self._awaited(self._start(partial(self._case_runner.run, case_run)))
         return replace(rollout_of(row), score=None, feedback=None, scorer_failed=False)
+
+    def dry_run(self, case: Case) -> DryRun:
+        """Start the baseline on a case where no model can answer. That is free, and no call."""
+        version = Version(self.source.base.revision)
+        return self._awaited(self._start(partial(self._case_runner.runners.dry_run, version, case)))
 
     def scored_sample(self, case: Case) -> Rollout:
         """Run a case once on the baseline, and score it."""
@@ -315,6 +321,8 @@ def open_environment(
     with transaction() as session:
         granted = granted_variables(session, source.project_id, with_companions(config.env))
         dataset = dataset or _latest_dataset(session, agent_id)
+        secrets = known_secrets(session, source.project_id)
+        config = _with_declared_writes(config, source, Agent.get(session, agent_id))
     dependencies = dependencies_of(task, source, agent_id, config)
     for name in config.copy:
         if joined(dependencies.layout.project, name).startswith("../"):
@@ -331,7 +339,7 @@ def open_environment(
             with_env_files(granted, copies.env_files),
             models,
             task.processes,
-            Gateway(task, models, config.timeout),
+            Gateway(task, models, config, secrets),
             path=path,
             dependencies=dependencies,
             case_files=source.copies_of(sealed.blobs, sealed.names),
@@ -354,6 +362,23 @@ def dependencies_of(
     package = agent.detected.package if agent.detected else None
     layout = ProjectLayout(source, agent.path, config)
     return Dependencies(layout, config, task.shell_path, [package] if package else [])
+
+
+def _with_declared_writes(config: AgentConfig, source: ProjectSource, agent: Agent) -> AgentConfig:
+    """Hold also the write tools that ratchet.toml has listed since the evaluator was frozen."""
+    declared = agent.declared
+    with suppress(InvalidInput):
+        declared = parse_config(source.read(CONFIG_FILE) or b"").get(agent.name, declared)
+    if declared.holding is Holding.NONE:
+        return config
+    if config.holding is Holding.NONE:
+        config = replace(config, write_tools=[])
+    return replace(
+        config,
+        holding=config.holding if config.holding is Holding.ALL_BUT_READS else declared.holding,
+        write_tools=list(dict.fromkeys([*config.write_tools, *declared.write_tools])),
+        live_tools=[name for name in config.live_tools if name in declared.live_tools],
+    )
 
 
 def _identity(session: Session, agent_id: UUID) -> AgentIdentity:

@@ -191,10 +191,10 @@ class Environment:
         return self.gateway.connect(command, self.endpoint)
 
     @contextmanager
-    def metered(self, command: Command) -> Iterator[Command]:
+    def metered(self, command: Command, holds_tools: bool = True) -> Iterator[Command]:
         """Give the command to run once, with its model requests charged to the task."""
         with self.connect(command) as route:
-            recording = route.record()
+            recording = route.record(holds_tools=holds_tools)
             yield route.command
             recording.finish()
 

@@ -4,7 +4,7 @@ import shlex
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
@@ -17,6 +17,7 @@ from app.conversations import (
     ChatMessage,
     JsonObject,
     ModelReply,
+    ModelRequest,
     Role,
     ToolDefinition,
     Usage,
@@ -29,6 +30,7 @@ from app.core.settings import is_loopback
 from app.core.text import digest
 from app.domain.datasets import Case
 from app.domain.execution.dialogue import Simulator, converse
+from app.domain.execution.dry_run import DryRun, cut_off
 from app.domain.execution.environment import Environment
 from app.domain.execution.prompt_filling import conversation_messages, messages_for
 from app.domain.execution.protocol import CommandRunner, InputHandling
@@ -158,7 +160,7 @@ class _ProgramRunner:
 
     def ask(self, case: Case, seed: int, simulator: Simulator | None) -> Rollout:
         self._process.begin_case(case.is_conversation)
-        recording = self._route.record()
+        recording = self._route.record(case)
         case_id, command = f"case-{case.id.hex[:12]}", self._route.command
 
         def complete(rollout: Rollout) -> Rollout:
@@ -175,6 +177,30 @@ class _ProgramRunner:
             return self._process.ask(command, turn_id, message, session=session, history=history)
 
         return converse(case, simulator, self._environment.config.max_turns, ask_turn, complete)
+
+    def dry_run(self, case: Case) -> DryRun:
+        """Start on a case without a network, and stop at the first request to a model."""
+        config, requests = self._environment.config, list[ModelRequest]()
+
+        def intercept(request: ModelRequest) -> None:
+            requests.append(request)
+            self._process.kill()
+
+        self._route.intercept = intercept
+        message = (case.turns or [case.user])[0] if case.is_conversation else case.input
+        with cut_off(self._route.command, config.write_tools, bool(config.model)) as (
+            command,
+            port,
+        ):
+            if case.is_conversation:
+                rollout = self._process.ask(
+                    command, "dry-run", message, session=str(uuid4()), history=[]
+                )
+            else:
+                rollout = self._process.ask(command, "dry-run", message)
+            self._process.stop(grace_seconds=0)
+        offered = [tool.name for tool in requests[0].tools] if requests else None
+        return DryRun(offered, port.was_reached, rollout.ending)
 
     def kill(self) -> None:
         self._process.kill()
@@ -356,6 +382,12 @@ class RunnerPool:
                     self._idle[version].append(runner)
             if not is_kept:
                 runner.close()
+
+    def dry_run(self, version: Version, case: Case) -> DryRun:
+        """Make a dry run, in a process of its own."""
+        runner = _ProgramRunner(self._environment, version, replace(self._handling))
+        with closing(runner):
+            return runner.dry_run(case)
 
     def close(self) -> None:
         """Close all runners. One at work is killed here, and closed by its own thread."""

@@ -13,6 +13,7 @@ from app.conversations import ToolDefinition
 from app.core.model_names import ModelName, ModelProvider
 from app.core.retries import LONGEST_WAIT_SECONDS, Backoff
 from app.core.text import digest, mask as mask_values, storable
+from app.domain.tasks.budget import Meter
 from app.domain.tasks.models import CallKind
 from app.domain.tasks.pricing import require_prices
 from app.domain.tasks.run import Paid, TaskRun
@@ -77,9 +78,13 @@ class MeteredBrain:
 
     def check(self) -> None:
         """Load a local model, or make one tiny call to a hosted one. Raises if that fails."""
+        self.load()
+        check_models(self._run, self._models, [str(self.model)])
+
+    def load(self) -> None:
+        """Start a local model, which then lives as long as this thread."""
         if self.model.provider is ModelProvider.LOCAL:
             self._models.endpoint(self.model)
-        check_models(self._run, self._models, [str(self.model)])
 
     def ask(
         self,
@@ -88,10 +93,12 @@ class MeteredBrain:
         repeat: int | None = None,
         max_tokens: int | None = None,
         tools: Sequence[ToolDefinition] = (),
+        within: Meter | None = None,
     ) -> BrainReply:
         """Return the model's reply.
 
-        The same prompt again is a new call, unless it comes with the same `repeat`.
+        The same prompt again is a new call, unless it comes with the same `repeat`. `within` is
+        the meter of the agent's call that waits for this one.
         """
         given = [Message(role="user", content=prompt)] if isinstance(prompt, str) else prompt
         messages: list[Message] = [
@@ -106,11 +113,16 @@ class MeteredBrain:
         # A resume must not load a local model only to read back what it said.
         if not self._run.has_call(CallKind.BRAIN, request, repeat):
             require_prices(self._run, self._models, [str(self.model)])
-            endpoint, wanted = self._models.endpoint(self.model), self.profile.reply_tokens
-            left_usd = self._run.budget.usd_left
-            allowed = allowance(endpoint, messages, max_tokens or wanted, left_usd, tools)
+            endpoint, wanted = (
+                self._models.endpoint(self.model),
+                max_tokens or self.profile.reply_tokens,
+            )
+            left_usd = float("inf") if within else self._run.budget.usd_left
+            allowed = allowance(endpoint, messages, wanted, left_usd, tools)
         pay = partial(self._pay, messages, tools, repeat, allowed)
-        reply = self._run.call(CallKind.BRAIN, request, repeat, pay, allowed.worst_usd, _RESPONSE)
+        reply = self._run.call(
+            CallKind.BRAIN, request, repeat, pay, allowed.worst_usd, _RESPONSE, within
+        )
         if isinstance(reply, _Refusal):
             raise ToolsRefused(reply.refusal)
         return reply

@@ -49,7 +49,7 @@ class ScoreCommand:
         return grade
 
     def _pay(self, given: Json) -> Paid[Grade]:
-        with self._environment.metered(self._open()) as command:
+        with self._environment.metered(self._open(), holds_tools=False) as command:
             grade = self._run(command, given)
         self._environment.require_open()
         feedback = shorten(mask(grade.feedback, self._environment.secrets), 1000)

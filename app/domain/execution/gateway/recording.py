@@ -2,14 +2,20 @@
 
 import threading
 import time
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from app.conversations import FailureKind, ModelRequest
+from app.conversations import FailureKind, ModelRequest, Role, ToolCall
 from app.core.text import one_line, shorten
-from app.domain.execution.rollouts import BROKEN_MARK, Ending, ModelStep, Rollout
+from app.domain.execution.rollouts import (
+    BROKEN_MARK,
+    Ending,
+    HeldResult,
+    ModelStep,
+    Rollout,
+)
 from app.domain.tasks import Meter
 
 T = TypeVar("T")
@@ -35,8 +41,12 @@ class RequestFailure:
 class Recording:
     """The model requests of one case, or of one command. Requests may come from several threads."""
 
-    def __init__(self, meter: Meter) -> None:
+    def __init__(self, meter: Meter, most_tool_rounds: int | None = None) -> None:
         self.meter = meter
+        # Set once the program has gone on to another case.
+        self.is_over = False
+        self._most_tool_rounds, self._tool_rounds = most_tool_rounds, 0
+        self._endless_loop: str | None = None
         # What must end or suspend the task: a limit, a question, or a provider's bill.
         self.stop: Exception | None = None
         self._steps: dict[int, ModelStep] = {}
@@ -62,8 +72,35 @@ class Recording:
                 self._in_flight -= 1
                 self._change.notify_all()
 
+    def admits(self, request: ModelRequest) -> bool:
+        """Count a request that follows a tool's result, and return whether the run may go on."""
+        with self._change:
+            self._tool_rounds += any(each.role is Role.TOOL for each in request.messages[-1:])
+            if (most := self._most_tool_rounds) and self._tool_rounds > most:
+                self.end_loop(f"called tools over {most} times in one turn (`max_tool_rounds`)")
+            return not (self._endless_loop or self.is_over)
+
+    def end_loop(self, reason: str) -> None:
+        """End the run as an endless loop. `reason` completes "its model ..."."""
+        self._endless_loop = self._endless_loop or reason
+
+    def fail(self, failure: RequestFailure) -> None:
+        """Note a failure that no retry of the program's own makes good."""
+        with self._change:
+            self._failures[failure.reason] = failure
+
+    def note_held(self, number: int, results: Sequence[tuple[ToolCall, HeldResult]]) -> None:
+        """Add to a step the results of those of its calls that were held, given in order."""
+        with self._change:
+            if (step := self._steps.get(number)) and step.reply.message and results:
+                left, held = list(results), []
+                for call in step.reply.message.tool_calls:
+                    is_next = bool(left) and left[0][0].name == call.name
+                    held.append(left.pop(0)[1] if is_next else None)
+                self._steps[number] = replace(step, held=tuple(held))
+
     def waited(self, seconds: float) -> None:
-        """Note time that a request spent waiting for room under the limit on cost."""
+        """Note time spent waiting for room under the limit on cost, or for a simulated result."""
         with self._change:
             self._waited_seconds += seconds
 
@@ -92,6 +129,7 @@ class Recording:
         """Wait briefly for requests in flight, and raise what must stop the task."""
         with self._change:
             self._change.wait_for(lambda: not self._in_flight, _SETTLING_SECONDS)
+            self._tool_rounds = 0
         if self.stop:
             raise self.stop
 
@@ -121,10 +159,17 @@ class Recording:
 
     def _with_cause(self, rollout: Rollout) -> Rollout:
         """Return the rollout as any failure of its model, however the agent reacted."""
+        if self._endless_loop:
+            error = f"was stopped in an endless loop: its model {self._endless_loop}"
+            return replace(
+                rollout, ending=Ending.ENDLESS, output=None, latency_ms=None, error=error
+            )
         by_kind = {failure.kind: failure for failure in self._failures.values()}
         failure = by_kind.get(FailureKind.ACCESS) or by_kind.get(FailureKind.OUTAGE)
         if failure is None and rollout.ending is Ending.TIMED_OUT and self._waited_seconds > 1:
-            reason = "had to wait for other cases, under the limit on cost"
+            reason = (
+                "had to wait for a simulated result, or for other cases under the limit on cost"
+            )
             failure = RequestFailure(FailureKind.OUTAGE, reason, 0)
         if failure:
             return replace(

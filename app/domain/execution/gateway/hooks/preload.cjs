@@ -74,7 +74,20 @@ function patchUndici() {
   };
 }
 
+// For a dry run: every connection that is not to Ratchet goes to a port that closes it.
+function cutOff({ closed_port: closedPort, allowed }) {
+  const { Socket } = require("node:net");
+  const connect = Socket.prototype.connect;
+  Socket.prototype.connect = function (...given) {
+    const [first, second] = Array.isArray(given[0]) ? given[0] : given;
+    const { port, host } = typeof first === "object" ? first : { port: Number(first), host: second };
+    if (!port || allowed.includes(`${host}:${port}`)) return connect.apply(this, given);
+    return connect.call(this, { host: "127.0.0.1", port: closedPort });
+  };
+}
+
 if (GATEWAY) {
+  if (process.env.RATCHET_DRY_RUN) cutOff(JSON.parse(process.env.RATCHET_DRY_RUN));
   const sendPlain = http.request;
   http.request = patchedRequest(http.request, "http:", sendPlain);
   https.request = patchedRequest(https.request, "https:", sendPlain);

@@ -12,11 +12,15 @@ import os
 import re
 import socket
 import sys
+import threading
 from typing import Any
 from urllib.parse import urlsplit
 
 _GATEWAY = os.environ.get("RATCHET_GATEWAY", "")
 _MODEL_URLS = re.compile(os.environ.get("RATCHET_GATEWAY_PATTERN", "(?!)"))
+_DRY_RUN = os.environ.get("RATCHET_DRY_RUN")
+# One that Python reserves for no debugger or profiler.
+_MONITOR_ID = 4
 _ADDRESS = urlsplit(_GATEWAY)
 # These fake the network below the HTTP clients, and must see the address that a test expects.
 _MOCKS = ("respx", "vcr", "httpretty", "mocket")
@@ -161,6 +165,44 @@ class _PatchingFinder:
         return spec
 
 
+def _cut_off(rules: dict[str, Any]) -> None:
+    """For a dry run: refuse connections that are not to Ratchet, and end at a write tool."""
+    closed = ("127.0.0.1", rules["closed_port"])
+    allowed = {*rules["allowed"], "{}:{}".format(*closed)}
+    tools, project = set(rules["write_tools"]), os.getcwd()  # noqa: PTH109
+
+    def report() -> None:
+        with socket.create_connection(closed) as connection:
+            connection.recv(1)
+
+    def check_connection(event: str, details: tuple[Any, ...]) -> None:
+        address = details[1] if event == "socket.connect" else None
+        if isinstance(address, tuple) and "{}:{}".format(*address) not in allowed:
+            report()
+            raise ConnectionRefusedError("Ratchet allows no connection during a dry run.")
+
+    def check_code(code: Any) -> None:
+        # A model in this very process needs no connection. A class's body lacks the flag 1.
+        is_tool = code.co_name in tools and code.co_flags & 1
+        if is_tool and code.co_filename.startswith(project):
+            report()
+            os._exit(1)
+
+    sys.addaudithook(check_connection)
+    if monitoring := getattr(sys, "monitoring", None):
+
+        def check_once(code: Any, _: int) -> Any:
+            check_code(code)
+            return monitoring.DISABLE
+
+        monitoring.use_tool_id(_MONITOR_ID, "ratchet")
+        monitoring.register_callback(_MONITOR_ID, monitoring.events.PY_START, check_once)
+        monitoring.set_events(_MONITOR_ID, monitoring.events.PY_START)
+    else:
+        for install in (sys.settrace, threading.settrace):
+            install(lambda frame, *_: check_code(frame.f_code))
+
+
 def _run_hidden_sitecustomize() -> None:
     """Run the file of this name that the project or its Python has, which this one hides."""
     here = os.path.dirname(__file__)  # noqa: PTH120  pathlib would slow every start
@@ -174,4 +216,6 @@ if _GATEWAY:
     sys.meta_path.insert(0, _PatchingFinder())
     for _name in _PATCHES.keys() & sys.modules.keys():
         _PATCHES[_name](sys.modules[_name])
+    if _DRY_RUN:
+        _cut_off(importlib.import_module("json").loads(_DRY_RUN))
 _run_hidden_sitecustomize()

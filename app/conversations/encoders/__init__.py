@@ -1,0 +1,1 @@
+"""Writes tool calls and their results in each provider's wire format."""
