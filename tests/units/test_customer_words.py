@@ -19,6 +19,7 @@ SAID = [
     "Booking 4WQ150, mail priya@example.org or call +44 20 7946 0958. I paid 250 in 2024.",
     "Why never ask for the full card number of anyone?",
     "Where is my suitcase?",
+    "I paid by Gift Card, and the card was a gift.",
     "我的女儿滑雪时摔断了腿所以我们星期五不能坐飞机",
 ]
 RESULT = (
@@ -58,7 +59,7 @@ def test_a_quotation_is_refused_in_a_prompt_and_in_code_and_left_out_of_a_lesson
     [
         "If illness means that they cannot fly, refund up to 250 within 24 hours, as of 2024.",
         "Basic Economy is never refunded. On the status E1042, try again.",
-        "Ask where the suitcase was last seen.",
+        "Ask where the suitcase was last seen, and offer a gift card.",
     ],
 )
 def test_a_general_rule_passes_beside_what_the_prompt_already_said(rule):

@@ -40,12 +40,15 @@ _COMMON_NUMBER = regex.compile(
 )
 _NAME = r"\p{Lu}\p{Ll}+(?:['-]\p{L}+)?"
 _INTRODUCED = regex.compile(
-    rf"(?i:name is|name['\u2019]s|\bi['\u2019]m|\bi am|this is|\bmr?s?\.|regards,|thanks,)\s+"
-    rf"({_NAME}(?: {_NAME}){{0,2}})"
+    rf"(?i:name is|name['\u2019]s|\bmr?s?\.)\s+({_NAME}(?: {_NAME}){{0,2}})"
 )
-_CAPITALISED = regex.compile(rf"(?<=[\p{{Ll}},:] ){_NAME}(?: {_NAME}){{1,2}}")
-# Capitalised words that so many customers use are the name of a product or a place.
+_PERHAPS_A_NAME = regex.compile(
+    rf"(?<=(?i:\bi['\u2019]m|\bi am|this is|regards,|thanks,)\s{{1,3}}){_NAME}(?: {_NAME}){{0,2}}"
+    rf"|(?<=[\p{{Ll}},:] ){_NAME}(?: {_NAME}){{1,2}}"
+)
+# It is the name of a thing if so many customers use it, or if they also write it in lower case.
 _SHARED_BY = 5
+_LOWER_CASE = regex.compile(r"(?<!\S)\p{Ll}+(?=[.,!?]?(?!\S))")
 _PERSONAL_KEY = regex.compile(
     r"(?i)(^|[_ -]|(?-i:(?<=[a-z])(?=[A-Z])))(ids?|number|no|ref|reference|e?mail|phone|mobile"
     r"|address\d?|street|zip|postcode|dob|birth\w*|iban|ssn|account|order|customer|user|username"
@@ -75,15 +78,18 @@ class CustomerWords:
         self._passages: set[_Words] = set()
         self._phrases: set[_Words] = set()
         capitalised: Counter[str] = Counter()
+        vocabulary: set[str] = set()
         for run in runs:
             self._runs += 1
             said = [text[:_LONGEST_TEXT] for text in _messages(list(run.said))]
-            capitalised.update({name for text in said for name in _CAPITALISED.findall(text)})
+            capitalised.update({name for text in said for name in _PERHAPS_A_NAME.findall(text)})
             for text in said:
                 self._add_message(text)
+                vocabulary.update(_LOWER_CASE.findall(text))
             for value in (*run.said, *run.handled):
                 self._phrases.update(map(_words, _identifiers_in(value)))
-        self._phrases.update(_words(name) for name, n in capitalised.items() if n < _SHARED_BY)
+        names = (_words(name) for name, users in capitalised.items() if users < _SHARED_BY)
+        self._phrases.update(name for name in names if not vocabulary.issuperset(name))
         self._phrases.discard(())
         self._lengths = sorted({len(phrase) for phrase in self._phrases})
 
