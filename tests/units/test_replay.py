@@ -9,6 +9,7 @@ import pytest
 from app.conversations import ChatMessage, ModelReply, ModelRequest, Role, ToolCall, ToolDefinition
 from app.domain.datasets import CasePart
 from app.domain.datasets.recorded_requests import recorded_requests
+from app.domain.datasets.trace_cases import cases_of_session
 from app.domain.execution import Ending, Rollout, lacked_a_result
 from app.domain.execution.replay import NOT_RECORDED, Replay
 from app.domain.execution.substitution import substitutions
@@ -18,7 +19,9 @@ from app.domain.improvements.verdict import judge
 from app.domain.search import GOALS, Objective
 from app.integrations.brains import BrainReply
 from app.integrations.brains.history import tool_turn
+from app.integrations.trace_formats import SpanKind
 from app.slots import SlotKind, SlotRole, Template
+from tests.support.traces import span
 
 QUALITY = Objective(GOALS["quality"], 0.05, 0.1)
 
@@ -167,3 +170,24 @@ def test_a_gain_must_not_come_from_calls_that_the_replay_could_not_answer(lackin
 
     assert (overall.verified, verdict.verified) == (True, is_verified)
     assert f"The baseline in {lacking} cases, and the candidate in 0" in verdict.reason
+
+
+def test_two_conversations_of_a_session_that_look_alike_stay_two_cases():
+    def traced(name, opening):
+        chat = [("user", opening), ("assistant", "Your id?"), ("user", "7"), ("assistant", "Done.")]
+        chat = [{"role": role, "content": text} for role, text in chat]
+        spans = [span(trace=name, input=opening)] + [
+            span(
+                str(at),
+                "root",
+                kind=SpanKind.MODEL,
+                input=json.dumps(chat[:at]),
+                output=json.dumps(chat[at]),
+            )
+            for at in (1, 3)
+        ]
+        return SimpleNamespace(trace_id=name, session_id="session", status=None), spans
+
+    cases = cases_of_session([traced("a", "Cancel it"), traced("b", "Cancel it")], str)
+
+    assert [[trace.trace_id for trace in each.traces] for each in cases] == [["a"], ["b"]]

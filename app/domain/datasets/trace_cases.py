@@ -54,7 +54,11 @@ class _Run:
     def follows(self, earlier: "_Run") -> bool:
         """Return whether its model was given the earlier run as history."""
         last, first = earlier.steps[-_STEPS_AT_AN_EDGE:], self.steps[:_STEPS_AT_AN_EDGE]
-        return any(continues(one, other) for one in last for other in first)
+        # A later step's history is this run's own, which may only resemble the earlier run.
+        opening = [
+            it for at, it in enumerate(first) if not any(continues(own, it) for own in first[:at])
+        ]
+        return any(continues(one, other) for one in last for other in opening)
 
     @property
     def turns(self) -> list[Any]:
