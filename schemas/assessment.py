@@ -10,7 +10,7 @@ from schemas.common import Text, about, or_null, page_of
 from schemas.tasks import StartSchema
 
 DEFAULT_DAYS = 7
-DEFAULT_LIMIT = 100
+DEFAULT_PULL_LIMIT = 100
 LARGEST_LIMIT = 10_000
 
 
@@ -33,9 +33,12 @@ class AssessSchema(StartSchema):
     until = fields.AwareDateTime(load_default=None, validate=_PLAUSIBLE)
     limit = fields.Integer(
         strict=True,
-        load_default=DEFAULT_LIMIT,
+        load_default=None,
         validate=validate.Range(1, LARGEST_LIMIT),
-        metadata=about("The most traces to read, newest first."),
+        metadata=about(
+            f"The most traces to read, newest first. By default {LARGEST_LIMIT:,} stored ones, "
+            f"and {DEFAULT_PULL_LIMIT} are pulled from each connection."
+        ),
     )
     agent_id = fields.UUID(load_default=None)
     environment = Text(load_default=None, validate=_NAME)

@@ -43,6 +43,7 @@ class ProviderSchema(Schema):
     credentials = fields.List(fields.Nested(CredentialSchema), required=True)
     needs_project = fields.Boolean(required=True)
     takes_workspace = fields.Boolean(required=True)
+    workspace_variables = fields.List(fields.String(), required=True)
 
 
 class ConnectionChangeSchema(Schema):

@@ -45,6 +45,28 @@ class DiagnosisSchema(Schema):
     suggestion = or_null(fields.String)
     spans = fields.List(fields.Nested(CitedSpanSchema), required=True)
     code = fields.List(fields.Nested(CitedLineSchema), required=True)
+    pattern = fields.Function(
+        lambda diagnosis: diagnosis.pattern and vars(diagnosis.pattern),
+        allow_none=True,
+        metadata={"type": "object", **about("How the model described the issue's traces.")},
+    )
+
+
+class IssueSizeSchema(Schema):
+    """How many of an agent's traces showed an issue, at the latest assessment that sized it."""
+
+    basis = fields.String(
+        required=True,
+        validate=validate.OneOf(("rule", "pattern", "reviewed", "estimated")),
+        metadata=about("Counted by a rule, a model's pattern or its reviews, or from a sample."),
+    )
+    traces = fields.Integer(required=True, metadata=about("Those that the assessment read."))
+    count = fields.Integer(required=True)
+    share = fields.Float(required=True)
+    low = or_null(fields.Integer, "With `high`, the 95% interval of an estimated count.")
+    high = or_null(fields.Integer)
+    reviewed = fields.Integer(required=True, metadata=about("Traces that the model reviewed."))
+    assessed_at = fields.AwareDateTime(required=True)
 
 
 class SpanPatternSchema(Schema):
@@ -82,6 +104,7 @@ class IssueSchema(RecordSchema):
     severity = fields.String(required=True, validate=validate.OneOf(("high", "medium", "low")))
     state = fields.String(required=True, validate=validate.OneOf(ISSUE_STATES))
     occurrence_count = fields.Integer(required=True, metadata=about("Traces that show it."))
+    size = fields.Nested(IssueSizeSchema, required=True, allow_none=True)
     recurrence_count = fields.Integer(required=True, metadata=about("Runs since it was closed."))
     first_seen_at = or_null(fields.AwareDateTime)
     last_seen_at = or_null(fields.AwareDateTime)

@@ -61,4 +61,5 @@ class TraceImportSchema(ImportCountsSchema):
     scores = fields.Nested(
         ImportCountsSchema, required=True, metadata=about("Those that stand apart from a span.")
     )
+    logs = fields.Nested(ImportCountsSchema, required=True, metadata=about("GenAI events."))
     notes = fields.List(fields.String(), required=True, metadata=about("Guesses to check."))

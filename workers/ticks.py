@@ -11,6 +11,7 @@ from app.domain.memory import retry_pending_lessons
 from app.domain.notifications import start_deliveries
 from app.domain.production import start_due_checks
 from app.domain.tasks import BEAT, BROKER_ERRORS, pulse, start_due_schedules, sweep
+from app.domain.traces import reread_some_traces
 from app.operations.refused_writes import refused_writes
 
 log = logging.getLogger(__name__)
@@ -24,6 +25,7 @@ _DUTIES: tuple[Callable[[], None], ...] = (
     settle_trials,
     start_deliveries,
     retry_pending_lessons,
+    reread_some_traces,
 )
 
 

@@ -4,10 +4,11 @@ Each function takes plain values and returns plain text. Colour and markup are t
 """
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
-from typing import Literal
+from typing import Any, Literal
 
 from app.core import clock
 from app.core.text import counted
@@ -101,6 +102,29 @@ def duration(milliseconds: float) -> str:
 def fixed_duration(milliseconds: float) -> str:
     """Write a duration with fixed decimals, so that a column of them lines up."""
     return f"{milliseconds:.0f} ms" if milliseconds < 1000 else f"{milliseconds / 1000:,.2f} s"
+
+
+def issue_share(counts: Mapping[str, Any]) -> str:
+    """Return the share of traces that show an issue, as "12%" or "about 12%"."""
+    return ("about " if counts["basis"] == "estimated" else "") + short_percent(counts["share"])
+
+
+def issue_size(counts: Mapping[str, Any]) -> str:
+    """Return a sentence on how many traces show an issue, and how that is known."""
+    among = f"{counts['count']:,} of {counted(counts['traces'], 'trace')}"
+    among += f" ({short_percent(counts['share'])})"
+    reviewed = f"{counts['reviewed']:,}"
+    if counts["basis"] == "estimated":
+        return (
+            f"About {among}, estimated from the model's review of a random {reviewed}. The 95% "
+            f"interval is {counts['low']:,} to {counts['high']:,}, if its reviews are right."
+        )
+    how = {
+        "rule": "counted by a rule",
+        "pattern": f"counted by the model's pattern, which its review of {reviewed} bore out",
+        "reviewed": "by the model's review of each",
+    }
+    return f"{among}, {how[counts['basis']]}."
 
 
 def size(byte_count: float) -> str:

@@ -19,7 +19,13 @@ from app.domain.traces import trace_keys
 from app.integrations.brains import BrainFields, sealed_brain
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page_at
-from schemas.assessment import DEFAULT_DAYS, AssessSchema, RecommendationPageSchema
+from schemas.assessment import (
+    DEFAULT_DAYS,
+    DEFAULT_PULL_LIMIT,
+    LARGEST_LIMIT,
+    AssessSchema,
+    RecommendationPageSchema,
+)
 from schemas.common import PageQuerySchema
 from schemas.tasks import TaskSchema
 
@@ -32,6 +38,7 @@ def assess_project(
     project_id: UUID,
     since: datetime | None,
     until: datetime | None,
+    limit: int | None,
     agent_id: UUID | None,
     connection_id: UUID | None,
     trace_ids: list[str] | None,
@@ -57,6 +64,8 @@ def assess_project(
     task_input = AssessInput(
         project.id,
         since,
+        limit or LARGEST_LIMIT,
+        pull_limit=limit or DEFAULT_PULL_LIMIT,
         until=until,
         agent_id=agent_id,
         trace_ids=trace_ids,

@@ -20,6 +20,7 @@ from app.domain.traces import (
     Selector,
     Trace,
     TraceFilter,
+    conversation_of,
     find_traces,
     get_trace as find_trace,
     nested_spans,
@@ -38,7 +39,9 @@ from app.integrations.trace_formats import (
 )
 from app.operations.operation import Context, File, operation
 from app.operations.paging import Page, page_at
+from schemas.common import PageQuerySchema
 from schemas.selectors import SelectorSchema
+from schemas.trace_conversation import TraceConversationSchema
 from schemas.trace_import import TraceFileSchema, TraceImportSchema
 from schemas.trace_steps import OneScoreSchema, StepQuerySchema, TraceStepsSchema
 from schemas.traces import (
@@ -53,6 +56,7 @@ from schemas.traces import (
 )
 
 _SHOWN = 10
+_LARGEST_CONVERSATION = 16 * 2**20
 
 
 @operation(
@@ -112,7 +116,7 @@ def import_traces(context: Context, project_id: UUID, file: File, **hints: str) 
     """Import a file of traces.
 
     It may be OTLP, an export of Langfuse, LangSmith, Phoenix or Braintrust, or CSV or JSON with
-    one row a run. Importing it again adds nothing.
+    one row a run or a conversation. Importing it again adds nothing.
     """
     Project.get(context.session, project_id)
     # The request's own transaction only waits meanwhile, and Postgres would soon end it for that.
@@ -176,6 +180,29 @@ def list_trace_steps(
         "total": len(steps),
         "next_cursor": shown.next_cursor,
     }
+
+
+@operation(
+    "GET /api/projects/{project_id}/trace-messages/{trace_id}",
+    request=PageQuerySchema,
+    reply=TraceConversationSchema,
+)
+def list_trace_messages(
+    context: Context, project_id: UUID, trace_id: str, limit: int, cursor: str | None
+) -> Json:
+    """List what was said in a trace, with its tool calls and handoffs."""
+    session = context.session
+    trace = find_trace(session, Project.get(session, project_id).id, trace_id)
+    if trace.size_bytes > _LARGEST_CONVERSATION:
+        note = "This trace is too large to show as a conversation. Its steps hold the messages."
+        return {"items": [], "next_cursor": None, "note": note}
+    conversation = conversation_of(session, trace)
+    shown, setting = (
+        page_at(conversation.messages, int(cursor or 0), limit),
+        conversation.missing_content,
+    )
+    note = setting and f"This trace holds no messages. {setting}"
+    return {"items": shown.items, "next_cursor": shown.next_cursor, "note": note}
 
 
 @operation("POST /api/projects/{project_id}/scores/one", request=OneScoreSchema, reply=TraceSchema)

@@ -14,6 +14,7 @@ from .intervals import (
     mean_amount as mean_amount,
     mean_gain as mean_gain,
     mean_score as mean_score,
+    wilson as wilson,
 )
 from .paired import (
     alpha_for_use as alpha_for_use,

@@ -20,7 +20,7 @@ FOR_ADMINS = (
 )
 # The tests of each feature cover what an agent's key can do on these.
 FOR_AGENTS = (
-    r"post .*/v1/traces$|post /api/events$|get /api/prompts/\{\w+\}$"
+    r"post .*/v1/(traces|logs)$|post /api/events$|get /api/prompts/\{\w+\}$"
     r"|/api/agents/\{agent_id\}/memory(/forget)?$"
 )
 

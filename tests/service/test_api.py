@@ -26,7 +26,7 @@ def test_every_write_in_the_openapi_description_needs_the_key(ratchet):
         for key in (None, "wrong"):
             response = ratchet.client(key).post(path, json={})
             # OTLP's errors are google.rpc.Status, in which 16 means the same.
-            code = 16 if path.endswith("/v1/traces") else "unauthenticated"
+            code = 16 if path.endswith(("/v1/traces", "/v1/logs")) else "unauthenticated"
             assert (response.status_code, response.json()["code"]) == (401, code)
 
 

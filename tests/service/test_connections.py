@@ -191,9 +191,10 @@ def test_the_command_line_from_connecting_to_removing(ratchet, project, provider
     fake, name = provider("langsmith", runs(5)), f"prod {uuid4().hex[:8]}"
     add = ("connections", "add", "langsmith", "--name", name, "--source-project", PROJECT)
     shell = {"LANGSMITH_ENDPOINT": fake.url, "LANGSMITH_API_KEY": ""}
+    shell["LANGSMITH_WORKSPACE_ID"] = fake.workspace = str(uuid4())
     assert "Set LANGSMITH_API_KEY" in commands.refusal(*add, "--project", project, **shell)
     added = commands.json(*add, "--project", project, **shell | {"LANGSMITH_API_KEY": "outdated"})
-    assert added["url"] == fake.url
+    assert (added["url"], added["workspace"]) == (fake.url, shell["LANGSMITH_WORKSPACE_ID"])
 
     assert "refused access (401)" in commands.refusal("connections", "test", name)
     commands.json("connections", "change", name, "--credentials", LANGSMITH_API_KEY=KEY)

@@ -83,13 +83,13 @@ def _hour_ago():
 
 
 def _pairs(values):
-    return [{"key": key, "value": _any_value(value)} for key, value in values.items()]
+    return [{"key": key, "value": any_value(value)} for key, value in values.items()]
 
 
-def _any_value(value):
+def any_value(value):
     if isinstance(value, dict):
         return {"kvlistValue": {"values": _pairs(value)}}
     if isinstance(value, list):
-        return {"arrayValue": {"values": [_any_value(item) for item in value]}}
+        return {"arrayValue": {"values": [any_value(item) for item in value]}}
     slot = {str: "stringValue", bool: "boolValue", int: "intValue", float: "doubleValue"}
     return {slot[type(value)]: value}

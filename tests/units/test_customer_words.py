@@ -8,9 +8,10 @@ import pytest
 from app.domain.approvals.briefs import Brief, ExampleRun
 from app.domain.approvals.rewriting import as_draft
 from app.domain.changes import CandidateRefused, Gates, UnusableReply
-from app.domain.datasets import CaseSource, CustomerText, CustomerWords
-from app.domain.datasets.quotations import REDACTED
+from app.domain.datasets import CaseSource
 from app.domain.search.proposers.demonstrations import showable
+from app.domain.secrets import CustomerText, CustomerWords
+from app.domain.secrets.quotations import REDACTED
 from app.slots import Slot, Template
 
 PROMPT = "Help customers of Acme Air. Never ask for the full card number of anyone."

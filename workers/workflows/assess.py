@@ -12,7 +12,14 @@ from app.core.database import transaction
 from app.core.errors import NotFound, RatchetError
 from app.domain.agents import Agent
 from app.domain.connections import Connection, StopReason, acquire
-from app.domain.issues import Examination, RecordedIssues, choose_traces, fill_bindings, read_runs
+from app.domain.issues import (
+    Examination,
+    GroupedTrace,
+    RecordedIssues,
+    choose_traces,
+    fill_bindings,
+    read_runs,
+)
 from app.domain.projects import Project, ProjectSource
 from app.domain.secrets import Masker, known_secrets
 from app.domain.tasks import AssessInput, TaskRun
@@ -37,8 +44,8 @@ class _BindStep:
 class _RulesStep:
     recorded: RecordedIssues
     traces: int
-    # As `Examination.sample_traces` returns them.
-    telling: dict[str, list[str]]
+    # As `Examination.grouped_traces` returns them.
+    grouped: dict[str, list[GroupedTrace]]
     notes: list[str]
 
 
@@ -55,7 +62,7 @@ def run(task: TaskRun[AssessInput]) -> AssessResult:
     found = task.step("rules", partial(_apply_rules, task, masker), _RulesStep)
     log.notes += found.notes
     log.recorded.append(found.recorded)
-    diagnosis = diagnose(task, source, found.telling, masker, log) if asked.diagnose else None
+    diagnosis = diagnose(task, source, found.grouped, masker, log) if asked.diagnose else None
     return AssessResult(
         project_id=asked.project_id,
         outcome="partial" if log.missing else "complete",
@@ -86,19 +93,20 @@ def _detect(task: TaskRun[AssessInput], log: AssessmentLog) -> ProjectSource | N
 def _pull(task: TaskRun[AssessInput], connection_id: UUID, log: AssessmentLog) -> UUID | None:
     """Pull the assessment's window over a connection, and return the acquisition's id."""
     asked, now = task.input, task.step("now", lambda _: _NowStep(clock.now()), _NowStep).at
+    limit = asked.pull_limit or asked.limit
     # A window that reached into the future would make later pulls pass over that time.
     window = PullWindow(asked.since, min(asked.until or now, now))
     try:
         with transaction() as session:
             name = Connection.get(session, connection_id).name
-        acquisition = acquire(task, connection_id, window, asked.limit)
+        acquisition = acquire(task, connection_id, window, limit)
     except NotFound as error:
         log.missing.append(MissingSource("provider", str(error)))
         return None
     if acquisition.stop not in (None, StopReason.LIMIT):
         log.missing.append(MissingSource("provider", f"{name}: {acquisition.reason}"))
     elif acquisition.stop:
-        log.notes.append(f"{name} has more traces than the newest {asked.limit:,}.")
+        log.notes.append(f"{name} has more traces than the newest {limit:,}.")
     return acquisition.id
 
 
@@ -107,7 +115,7 @@ def _bind(asked: AssessInput, masker: Masker, session: Session) -> _BindStep:
         if asked.agent_id and not Agent.get(reading, asked.agent_id).selector:
             asked = replace(asked, agent_id=None)
         trace_ids = choose_traces(reading, asked).trace_ids
-    runs = read_runs(asked.project_id, trace_ids, masker)
+    runs = read_runs(asked.project_id, trace_ids, masker, outlines=True)
     return _BindStep(fill_bindings(session, asked.project_id, runs))
 
 
@@ -118,9 +126,6 @@ def _apply_rules(task: TaskRun[AssessInput], masker: Masker, session: Session) -
     for done, each in enumerate(runs, 1):
         examination.examine(each)
         task.report("Applying the rules", done, len(examination.trace_ids))
-    return _RulesStep(
-        examination.record(session),
-        len(examination.examined),
-        examination.sample_traces(),
-        examination.notes,
-    )
+    grouped = examination.grouped_traces() if task.input.diagnose else {}
+    recorded = examination.record(session)
+    return _RulesStep(recorded, len(examination.examined), grouped, examination.notes)

@@ -1,7 +1,8 @@
 """The part of an assessment that needs a brain. Whatever the brain does, the rest is kept."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
@@ -12,7 +13,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core.database import transaction
-from app.core.errors import BillingRefused, InvalidInput, Unavailable
+from app.core.errors import BillingRefused, InvalidInput, NotFound, Unavailable
 from app.core.model_names import ModelName
 from app.core.text import counted
 from app.domain.agents import Agent, agents_of
@@ -23,35 +24,42 @@ from app.domain.browsing import (
     places_defining,
     places_in_traceback,
 )
+from app.domain.datasets import is_in_holdout
 from app.domain.issues import (
-    TRACES_A_BRIEFING,
     Briefer,
     Briefing,
     CodeFile,
     DiagnosisRecorder,
+    GroupedTrace,
     Issue,
     Occurrence,
     RecordedIssues,
     Run,
+    TraceOwners,
     UnusableDiagnosis,
+    in_batches,
     read_diagnoses,
     read_runs,
-    tool_name,
 )
 from app.domain.projects import ProjectSource
 from app.domain.secrets import Masker
 from app.domain.tasks import AssessInput, BudgetSpent, MeteredBrain, TaskRun, open_brain
+from app.domain.traces import get_trace, spans_of, tool_name
 from app.integrations.brains import BrainReply, chosen_brain
 from app.integrations.models import Models
 from app.integrations.trace_formats import SpanKind, SpanStatus
 from schemas.task_results import DiagnosisCounts, MissingSource
+from workers.workflows.assess_sizing import Sizer
 
 _NO_BRAIN = (
     "Ratchet has no model, so only the rules ran. For diagnoses, choose one under Settings or in "
     "RATCHET_MODEL."
 )
-_MOST_CALLS = 10
-_MOST_CALLS_AN_AGENT = 3
+# To find issues, and to size them. A monitor's assessment has five minutes, and comes daily.
+_MOST_CALLS, _MOST_SIZING_CALLS = 10, 10
+_MONITOR_CALLS, _MONITOR_SIZING_CALLS = 3, 2
+_TRACES_A_CALL = 12
+_MOST_CANDIDATES = 600
 _MOST_FILES = 7
 _MOST_PLACES = 8
 _MOST_KNOWN_ISSUES = 40
@@ -90,6 +98,7 @@ class _Diagnoser:
     masker: Masker
     model: ModelName
     brain: MeteredBrain
+    grouped: dict[str, list[GroupedTrace]]
 
     def consult(self, agent_id: str, trace_ids: list[str], session: Session) -> _DiagnoseStep:
         with transaction() as reading:
@@ -132,13 +141,24 @@ class _Diagnoser:
         briefer = Briefer(self.masker, self.brain.profile.room(_CHARACTERS, _LEAST_CHARACTERS))
         runs = partial(read_runs, self.project_id, trace_ids, self.masker)
         code = _code_of(agent, files, runs()) if agent and files else []
-        return briefer.brief(issues, code, runs(), len(trace_ids), flagged)
+        traces = self.grouped.get(str(agent.id) if agent else "", [])
+        sizes = Counter(trace.group for trace in traces)
+        groups = {
+            it.trace_id: {
+                "request": self.masker(it.request_kind),
+                "similar_traces": sizes[it.group],
+            }
+            for it in traces
+            if it.trace_id in trace_ids
+        }
+        # The oldest first, so that an issue keeps its label from call to call.
+        return briefer.brief(issues[::-1], code, runs(), len(trace_ids), flagged, groups)
 
 
 def diagnose(
     task: TaskRun[AssessInput],
     source: ProjectSource | None,
-    samples: dict[str, list[str]],
+    grouped: dict[str, list[GroupedTrace]],
     masker: Masker,
     log: AssessmentLog,
 ) -> DiagnosisCounts | None:
@@ -147,21 +167,27 @@ def diagnose(
     if name is None:
         log.notes.append(_NO_BRAIN)
         return None
-    calls = task.step("plan", partial(_plan, task.input, samples), _PlanStep).calls
+    most = _MONITOR_CALLS if task.input.monitor_id else _MOST_CALLS
+    calls: list[tuple[str, list[str]]] = []
     answers = []
     try:
         model = ModelName.parse(name)
         models = Models(task.processes, access, source.folder if source else Path.home())
         brain = open_brain(task, models, name, masker)
-        diagnoser = _Diagnoser(task.input.project_id, source, masker, model, brain)
-        for done, (agent_id, trace_ids) in enumerate(calls[:_MOST_CALLS]):
-            task.report("Asking the model", done, len(calls[:_MOST_CALLS]))
+        diagnoser = _Diagnoser(task.input.project_id, source, masker, model, brain, grouped)
+        room = brain.profile.room(_CHARACTERS, _LEAST_CHARACTERS)
+        calls = task.step(
+            "plan", partial(_plan, task.input, grouped, masker, room), _PlanStep
+        ).calls
+        for done, (agent_id, trace_ids) in enumerate(calls[:most]):
+            task.report("Asking the model", done, len(calls[:most]))
             work = partial(diagnoser.consult, agent_id, trace_ids)
             answers.append(answer := task.step(f"diagnose {done}", work, _DiagnoseStep))
             if answer.recorded:
                 log.recorded.append(answer.recorded)
             if answer.note and answer.note not in log.notes:
                 log.notes.append(answer.note)
+        _size(task, diagnoser, calls[:most], log)
     except (InvalidInput, Unavailable, BillingRefused) as error:
         log.missing.append(MissingSource("brain", str(error)))
     except BudgetSpent as limit:
@@ -175,34 +201,77 @@ def diagnose(
     if counts.dropped:
         dropped = counted(counts.dropped, "finding")
         log.notes.append(f"Dropped {dropped} of the model, for lack of a citation that exists.")
-    asked, left = ({call[0] for call in part} for part in (calls[:_MOST_CALLS], calls))
+    asked, left = ({call[0] for call in part} for part in (calls[:most], calls))
     if left := left - asked:
         agents = counted(len(left), "agent")
         log.notes.append(f"The model was not asked about {agents}. Assess them one by one.")
     return counts
 
 
-def _plan(asked: AssessInput, samples: dict[str, list[str]], session: Session) -> _PlanStep:
+def _size(
+    task: TaskRun[AssessInput],
+    diagnoser: _Diagnoser,
+    calls: list[tuple[str, list[str]]],
+    log: AssessmentLog,
+) -> None:
+    """Size the issues of each agent that has more traces than the brain was shown."""
+    if task.input.trace_ids:
+        return
+    shown = Counter(agent_id for agent_id, trace_ids in calls for _ in trace_ids)
+    most = _MONITOR_SIZING_CALLS if task.input.monitor_id else _MOST_SIZING_CALLS
+    larger = [
+        (agent_id, traces)
+        for agent_id, traces in diagnoser.grouped.items()
+        if shown[agent_id] and len(traces) > min(shown[agent_id], _TRACES_A_CALL)
+    ][:most]
+    for agent_id, traces in larger:
+        model, masker = str(diagnoser.model), diagnoser.masker
+        sizer = Sizer(task, diagnoser.brain, model, masker, agent_id, traces)
+        sizer.size(most // len(larger), log.recorded)
+
+
+def _plan(
+    asked: AssessInput,
+    grouped: dict[str, list[GroupedTrace]],
+    masker: Masker,
+    room: int,
+    session: Session,
+) -> _PlanStep:
     """Plan the brain's calls. Every agent gets one before any gets a second.
 
-    An agent without traces has its code read.
+    An agent without traces has its code read. No trace of a holdout is shown, since what the brain
+    writes reaches proposers.
     """
+    agents = agents_of(session, asked.project_id)
     in_code = [
         str(agent.id)
-        for agent in agents_of(session, asked.project_id)
+        for agent in agents
         if agent.active and agent.path and asked.agent_id in (None, agent.id)
     ]
-    first, *later = (
-        [
-            (agent_id, trace_ids[start : start + TRACES_A_BRIEFING])
-            for agent_id, trace_ids in samples.items()
-            if trace_ids[start:]
-        ]
-        for start in range(0, _MOST_CALLS_AN_AGENT * TRACES_A_BRIEFING, TRACES_A_BRIEFING)
-    )
-    untraced = [] if asked.trace_ids else [each for each in in_code if each not in samples]
-    first += [(agent_id, []) for agent_id in untraced]
-    return _PlanStep([call for calls in (first, *later) for call in calls])
+
+    def may_be_shown(candidate: GroupedTrace) -> bool:
+        with suppress(NotFound):
+            trace = get_trace(session, asked.project_id, candidate.trace_id)
+            spans = spans_of(session, trace)
+            concerned = TraceOwners(agents).all_of(trace)
+            return not any(is_in_holdout(session, it.id, trace, spans, masker) for it in concerned)
+        return False
+
+    rounds: list[list[tuple[str, list[str]]]] = [[] for _ in range(_MOST_CALLS)]
+    for agent_id, traces in grouped.items():
+        # The rest of a prompt holds the request, the instructions, and the code if there is any.
+        own_room = room // 2 if agent_id in in_code else room * 7 // 10
+        showable = filter(may_be_shown, traces[:_MOST_CANDIDATES])
+        most = -(-_MOST_CALLS // len(grouped))
+        for calls, batch in zip(
+            rounds, in_batches(showable, own_room, _TRACES_A_CALL, most), strict=False
+        ):
+            # The shortest first, so that the room which they leave goes to the longer ones.
+            batch.sort(key=lambda trace: trace.characters)
+            calls.append((agent_id, [trace.trace_id for trace in batch]))
+    untraced = [] if asked.trace_ids else [each for each in in_code if each not in grouped]
+    rounds[0] += [(agent_id, []) for agent_id in untraced]
+    return _PlanStep([call for calls in rounds for call in calls])
 
 
 def _code_of(agent: Agent, files: ReadableFiles, runs: Iterable[Run]) -> list[CodeFile]:

@@ -12,7 +12,7 @@ from app.core.database import transaction
 from app.core.errors import InvalidInput
 from app.domain.agents import Agent, scan_source, store_agents
 from app.domain.changes import AgentCode, Editor, Gates, open_editor
-from app.domain.datasets import NO_CUSTOMER_WORDS, Case, Split, cases_of, customer_words
+from app.domain.datasets import Case, Split, cases_of, customer_words
 from app.domain.drafting import with_held_tools
 from app.domain.evaluation import Evaluator, latest_evaluator, open_environment, open_evaluation
 from app.domain.execution import announce_missing_sandbox, may_edit_code
@@ -30,7 +30,7 @@ from app.domain.repairs import (
     read_bug,
     require_repairable,
 )
-from app.domain.secrets import Masker, known_secrets
+from app.domain.secrets import NO_CUSTOMER_WORDS, Masker, known_secrets
 from app.domain.tasks import FixInput, TaskRun, open_brain
 from app.integrations.models import Models
 from app.slots import Slot, split_address

@@ -20,10 +20,10 @@ from app.domain.approvals.versions import (
     rolled_back_texts,
     took_over_at,
 )
-from app.domain.datasets import Case, CustomerText, CustomerWords, Split, fingerprint
+from app.domain.datasets import Case, Split, fingerprint
 from app.domain.evaluation import Evaluator
 from app.domain.prompts import RegisteredAgent
-from app.domain.secrets import Masker, masker_for
+from app.domain.secrets import CustomerText, CustomerWords, Masker, masker_for
 from app.domain.traces import Trace
 
 _FAILURES, _SUCCESSES, _CANDIDATES = 12, 3, 200

@@ -14,10 +14,11 @@ from app.config import CONFIG_FILE, AgentConfig
 from app.core.errors import InvalidInput
 from app.core.text import MASK, as_text, normalise, one_line, shorten
 from app.domain.changes.code import AgentCode, Files
-from app.domain.datasets import NO_CUSTOMER_WORDS, Case, CustomerWords
+from app.domain.datasets import Case
 from app.domain.evaluation import asserted_labels
 from app.domain.projects import ProjectSource
 from app.domain.regressions import CHECK_PREFIX
+from app.domain.secrets import NO_CUSTOMER_WORDS, CustomerWords
 from app.integrations.editors import LARGEST_FILE, MOST_FILES
 from app.scanner import is_test
 from app.slots import Prompt, Slot, Template, full_text, split_address

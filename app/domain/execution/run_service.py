@@ -40,7 +40,7 @@ def serve(agent: AgentIdentity, prompt: str | None, request: Request) -> Respons
     # Accepted, so that the agent goes on, and dropped, so that production stays clean.
     if request.method == "POST" and path == "/api/events":
         return json_response(201, {"stored": 0, "known": 0})
-    if request.method == "POST" and path == "/v1/traces":
+    if request.method == "POST" and path in ("/v1/traces", "/v1/logs"):
         kind = "application/x-protobuf"
         is_binary = kind in request.headers.get("content-type", "")
         return Response(200, b"", {"Content-Type": kind}) if is_binary else json_response(200, {})

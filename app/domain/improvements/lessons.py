@@ -10,10 +10,10 @@ from sqlalchemy.orm import Session
 from app.core.text import counted, one_line, shorten
 from app.domain.agents import Agent
 from app.domain.changes import Attempt, AttemptStatus
-from app.domain.datasets import CustomerWords
 from app.domain.improvements.models import Improvement
 from app.domain.memory import LessonEvidence, LessonKind, improvement_key, write_lesson
 from app.domain.search import NO_PROPOSAL, Goal, attempts_of
+from app.domain.secrets import CustomerWords
 
 _FAILURES = (AttemptStatus.LOST, AttemptStatus.REFUSED, AttemptStatus.FAILED)
 _LISTED_FAILURES = 8

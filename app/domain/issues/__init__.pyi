@@ -1,6 +1,5 @@
 from .bindings import fill_bindings as fill_bindings
 from .briefing import (
-    TRACES_A_BRIEFING as TRACES_A_BRIEFING,
     Briefer as Briefer,
     Briefing as Briefing,
     CodeFile as CodeFile,
@@ -9,13 +8,17 @@ from .diagnoses import (
     DiagnosisRecorder as DiagnosisRecorder,
     UnusableDiagnosis as UnusableDiagnosis,
     read_diagnoses as read_diagnoses,
+    read_reviews as read_reviews,
 )
 from .examination import Examination as Examination
+from .grouping import GroupedTrace as GroupedTrace, in_batches as in_batches, shuffled as shuffled
 from .models import (
+    DIAGNOSIS as DIAGNOSIS,
     Issue as Issue,
     IssueState as IssueState,
     Occurrence as Occurrence,
     Review as Review,
+    Reviewer as Reviewer,
     SpanPattern as SpanPattern,
 )
 from .recommendations import (
@@ -23,8 +26,13 @@ from .recommendations import (
     RecommendedRequest as RecommendedRequest,
     recommend as recommend,
 )
-from .recording import RecordedIssues as RecordedIssues
+from .recording import (
+    FoundOccurrence as FoundOccurrence,
+    IssueRecorder as IssueRecorder,
+    RecordedIssues as RecordedIssues,
+)
 from .reviews import (
+    Opinion as Opinion,
     accept_rule as accept_rule,
     opinion_by_rule as opinion_by_rule,
     recurrences as recurrences,
@@ -35,6 +43,7 @@ from .reviews import (
 from .rules import Remedy as Remedy, score_floor as score_floor
 from .runs import Run as Run, read_runs as read_runs, tool_name as tool_name
 from .selection import TraceOwners as TraceOwners, choose_traces as choose_traces
+from .sizing import IssueEvidence as IssueEvidence, likely_traces as likely_traces
 from .summaries import (
     IssueSummary as IssueSummary,
     require_own_issue as require_own_issue,

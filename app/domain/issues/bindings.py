@@ -13,10 +13,10 @@ from uuid import UUID
 from sqlalchemy.orm import Session
 
 from app.domain.agents import Agent, AgentOrigin, agents_of, is_same_name
-from app.domain.issues.runs import Run, tool_name
+from app.domain.issues.runs import Run
 from app.domain.issues.selection import TraceOwners
 from app.domain.projects import Project
-from app.domain.traces import Selector, Trace
+from app.domain.traces import Selector, Trace, tool_name
 from schemas.task_results import FilledBinding, FilledFields
 
 _LONGEST_NAME = 200
@@ -54,6 +54,7 @@ def fill_bindings(session: Session, project_id: UUID, runs: Iterable[Run]) -> li
     before = {agent.id: _binding(agent) for agent in agents}
     _propose_by_name(agents, profiles)
     agents += _assign_unowned(project_id, agents, profiles)
+    agents += _other_actors(project_id, agents, profiles)
     session.add_all(agents)
     session.flush()
     _fill_models_and_tools(agents, profiles)
@@ -136,6 +137,29 @@ def _assign_unowned(
             names = (name, f"{name} ({selector.service or 'traces'})")
             if free := [each for each in names if all(each != agent.name for agent in known)]:
                 new.append(_from_traces(project_id, free[0], selector))
+    return new
+
+
+def _other_actors(
+    project_id: UUID, agents: list[Agent], profiles: list[_TraceProfile]
+) -> list[Agent]:
+    """Return an agent for each that calls tools within the traces of another, and has none yet.
+
+    Otherwise its tools and their failures would be put to that other agent.
+    """
+    owners = TraceOwners(agents)
+    seen: Counter[tuple[str | None, str]] = Counter()
+    for each in profiles:
+        for acting in {acting for acting, _ in each.tools}:
+            owner = owners.of(each.trace, acting)
+            is_another = owner and owner.effective_selector.agent not in (None, acting)
+            if acting and is_another and not _RANDOM_ID.search(acting):
+                seen[each.trace.service, acting] += 1
+    new: list[Agent] = []
+    for (service, name), _ in seen.most_common(_MOST_NEW_AGENTS):
+        if not any(is_same_name(agent.name, name[:_LONGEST_NAME]) for agent in [*agents, *new]):
+            selector = _selector(service, name, None)
+            new.append(_from_traces(project_id, name[:_LONGEST_NAME], selector))
     return new
 
 

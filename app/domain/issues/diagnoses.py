@@ -3,13 +3,14 @@
 import json
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 from uuid import UUID
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from app.conversations import object_at, objects
 from app.core.database import Json
 from app.core.text import digest, normalise, one_line, storable
 from app.domain.agents import Agent
@@ -24,6 +25,7 @@ from app.domain.issues.models import (
     Occurrence,
     Reviewer,
     Severity,
+    TracePattern,
 )
 from app.domain.issues.recording import (
     Finding,
@@ -33,7 +35,7 @@ from app.domain.issues.recording import (
     RecordedIssues,
 )
 from app.domain.issues.reviews import Opinion, store_opinions
-from app.domain.secrets import Masker
+from app.domain.secrets import CustomerWords, Masker
 from app.domain.traces import cite
 from app.integrations.brains import BrainReply
 
@@ -58,6 +60,7 @@ class BrainFinding:
     severity: Severity
     spans: list[tuple[str, str]]
     lines: list[tuple[str, int]]
+    pattern: TracePattern | None
 
 
 @dataclass
@@ -76,7 +79,8 @@ def read_diagnoses(reply: BrainReply, briefing: Briefing, masker: Masker) -> Dia
         raise UnusableDiagnosis("was cut off")
     answer = _json_in(reply.answer)
     findings = _listed(answer.get("findings"))
-    checked = [_diagnosis(each, briefing, masker) for each in findings[:_MOST_FINDINGS]]
+    words = CustomerWords(briefing.said)
+    checked = [_diagnosis(each, briefing, masker, words) for each in findings[:_MOST_FINDINGS]]
     parsed = DiagnosisReply([each for each in checked if each])
     parsed.dropped = len(checked) - len(parsed.diagnoses)
     for review in _listed(answer.get("reviews")):
@@ -93,6 +97,37 @@ def read_diagnoses(reply: BrainReply, briefing: Briefing, masker: Masker) -> Dia
     return parsed
 
 
+@dataclass(frozen=True)
+class BrainReview:
+    """Whether the brain found an issue in a trace, and in which span."""
+
+    issue: Issue
+    trace_id: str
+    shows: bool
+    span_id: str | None
+
+
+def read_reviews(reply: BrainReply, briefing: Briefing) -> list[BrainReview]:
+    """Return the reviews of the traces that were shown whole. Raises UnusableDiagnosis.
+
+    Of a trace shown in part, only a yes could count, and that would bias a share.
+    """
+    if reply.cut_off:
+        raise UnusableDiagnosis("was cut off")
+    reviews = []
+    for review in objects(_json_in(reply.answer).get("reviews")):
+        trace_id, shows = str(review.get("trace")), review.get("shows")
+        if trace_id not in briefing.whole or not isinstance(shows, dict | list):
+            continue
+        for label, issue in briefing.issues.items():
+            span_id = str(object_at(shows).get(label))
+            cited = span_id if (trace_id, span_id) in briefing.spans else None
+            is_shown = label in shows and object_at(shows).get(label, True) not in (None, False)
+            if label not in _listed(review.get("unsure")):
+                reviews.append(BrainReview(issue, trace_id, is_shown, cited))
+    return reviews
+
+
 def _json_in(answer: str) -> Json:
     """Return the JSON object in an answer, which may have a code fence or words around it."""
     if start := _OBJECT_START.search(answer):
@@ -103,10 +138,14 @@ def _json_in(answer: str) -> Json:
     raise UnusableDiagnosis("was not the JSON that was asked for")
 
 
-def _diagnosis(finding: Any, briefing: Briefing, masker: Masker) -> BrainFinding | None:
+def _diagnosis(
+    finding: Any, briefing: Briefing, masker: Masker, words: CustomerWords
+) -> BrainFinding | None:
     def text(key: str, limit: int) -> str | None:
         value = finding.get(key)
-        return masker.excerpt(storable(value.strip()), limit) if isinstance(value, str) else None
+        if not isinstance(value, str):
+            return None
+        return words.redact(masker.excerpt(storable(value.strip()), limit))
 
     try:
         spans = [(str(each["trace"]), str(each["span"])) for each in _listed(finding.get("spans"))]
@@ -126,7 +165,18 @@ def _diagnosis(finding: Any, briefing: Briefing, masker: Masker) -> BrainFinding
         Severity(severity) if severity in list(Severity) else Severity.MEDIUM,
         list(dict.fromkeys(spans))[:_MOST_CITATIONS],
         list(dict.fromkeys(lines))[:_MOST_CITATIONS],
+        _pattern(finding.get("pattern")),
     )
+
+
+def _pattern(given: Any) -> TracePattern | None:
+    """Return a pattern, or None unless all its conditions are known ones."""
+    conditions = {key: _listed(it) for key, it in object_at(given).items() if it}
+    texts = [text for listed in conditions.values() for text in listed]
+    is_known = conditions.keys() <= {condition.name for condition in fields(TracePattern)}
+    is_plain = all(isinstance(text, str) and 0 < len(text) <= 200 for text in texts)
+    is_usable = is_known and is_plain and 0 < len(texts) <= _MOST_CITATIONS
+    return TracePattern(**storable(conditions)) if is_usable else None
 
 
 def _listed(value: Any) -> list[Any]:
@@ -151,7 +201,8 @@ class DiagnosisRecorder:
             issue = self._issue_for(session, recorder, diagnosis, taken)
             taken.add(issue.id)
             if diagnosis.known or issue.diagnosis is None:
-                issue.diagnosis = self._as_stored(diagnosis)
+                pattern = diagnosis.pattern or (issue.diagnosis and issue.diagnosis.pattern)
+                issue.diagnosis = self._as_stored(replace(diagnosis, pattern=pattern))
             by_trace: dict[str, list[str]] = {}
             for trace_id, span_id in diagnosis.spans:
                 by_trace.setdefault(trace_id, []).append(span_id)
@@ -209,7 +260,9 @@ class DiagnosisRecorder:
     def _as_stored(self, diagnosis: BrainFinding) -> Diagnosis:
         spans = [CitedSpan(*span) for span in diagnosis.spans]
         code = [self._cited_line(*line) for line in diagnosis.lines]
-        return Diagnosis(self.model, diagnosis.cause, diagnosis.suggestion, spans, code)
+        return Diagnosis(
+            self.model, diagnosis.cause, diagnosis.suggestion, spans, code, diagnosis.pattern
+        )
 
     def _cited_line(self, path: str, line: int) -> CitedLine:
         around = range(line - _LINES_AROUND, line + _LINES_AROUND + 1)

@@ -1,15 +1,18 @@
 """Applies the rules to the chosen traces, and groups what they find."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import chain, zip_longest
+from dataclasses import replace
+from uuid import UUID
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from app.core import clock
 from app.core.text import counted
 from app.domain.agents import Agent, agents_of
-from app.domain.issues.models import Issue
+from app.domain.issues.grouping import GroupedTrace, in_sample_order
+from app.domain.issues.models import Issue, IssueSize, SizeBasis
 from app.domain.issues.recording import (
     Finding,
     FoundOccurrence,
@@ -29,12 +32,15 @@ from app.domain.issues.rules import (
 )
 from app.domain.issues.runs import Run
 from app.domain.issues.selection import TraceOwners, choose_traces
+from app.domain.issues.trace_records import TraceRecords
+from app.domain.secrets import CustomerText, CustomerWords
 from app.domain.tasks import AssessInput
-from app.domain.traces import Trace
+from app.domain.traces import Trace, kinds_from_terms, request_terms
 
 # Of one rule in one trace. More would be messages that no signature can group.
 _MOST_MATCHES = 10
 _LONGEST_TEXT = 300
+_LONGEST_FAILURE = 120
 
 
 class Examination:
@@ -48,17 +54,24 @@ class Examination:
         self._owners = TraceOwners(agents_of(session, asked.project_id))
         self._peers: dict[Agent | None, list[Trace]] = defaultdict(list)
         self._owner_of: dict[str, Agent | None] = {}
-        self.notes: list[str] = []
+        self._notes: list[str] = []
+        self._is_hand_picked = bool(asked.trace_ids)
         self._choose(session, asked)
         issues = session.scalars(select(Issue).filter_by(project_id=asked.project_id)).all()
         self._thresholds = {
             agent: {**_earlier_ceilings(issues, agent), **thresholds_of(traces, asked.low_scores)}
             for agent, traces in self._peers.items()
         }
+        self._peers.clear()
         self._with_rule = [issue for issue in issues if issue.review_rule]
         self._findings: dict[IssueIdentity, Finding] = {}
         self._opinions: list[Opinion | None] = []
         self.examined: list[Trace] = []
+        # By agent id: the traces in which it acts. They are dictionaries to keep their order.
+        self._traces_of: dict[UUID | None, dict[str, None]] = defaultdict(dict)
+        self._terms: dict[str, tuple[str, ...]] = {}
+        self._characters: dict[str, int] = {}
+        self._without_content: Counter[str] = Counter()
 
     @property
     def trace_ids(self) -> list[str]:
@@ -67,8 +80,17 @@ class Examination:
 
     def examine(self, run: Run) -> None:
         """Apply the rules, and the accepted review rules, to one run."""
+        trace_id, conversation = run.trace.trace_id, run.conversation
         self.examined.append(run.trace)
-        owner = self._owner_of[run.trace.trace_id]
+        owner = self._owner_of[trace_id]
+        acting = {step.agent for step in conversation.steps if step.agent}
+        for agent in (owner, *(self._owners.of(run.trace, name) for name in sorted(acting))):
+            if not (agent and agent.excluded):
+                self._traces_of[agent.id if agent else None][trace_id] = None
+        self._terms[trace_id] = request_terms(conversation)
+        self._characters[trace_id] = TraceRecords(run, lambda _: "").characters
+        if conversation.missing_content and conversation.steps:
+            self._without_content[conversation.missing_content] += 1
         for kind, rule in RULES.items():
             for match in rule.matches_in(run, self._thresholds[owner])[:_MOST_MATCHES]:
                 self._take(run, owner, kind, rule, match)
@@ -82,7 +104,7 @@ class Examination:
     def record(self, session: Session) -> RecordedIssues:
         """Store what was found."""
         recorder = IssueRecorder(session, self._project_id)
-        recorder.record_all(self._findings)
+        recorder.record_all({key: self._sized(key, it) for key, it in self._findings.items()})
         recorder.withdraw_outdated(self.examined)
         # A person may have withdrawn or replaced a rule meanwhile.
         valid = {
@@ -94,27 +116,42 @@ class Examination:
         store_opinions(session, self._project_id, opinions)
         return recorder.recorded
 
-    def sample_traces(self) -> dict[str, list[str]]:
-        """Return the traces to show the brain, by agent id, or "" for no agent.
+    def grouped_traces(self) -> dict[str, list[GroupedTrace]]:
+        """Return each agent's traces in the order to show them, by agent id or "" for no agent."""
+        failures: dict[tuple[UUID | None, str], str] = {}
+        # The rarest comes last, and stays.
+        for identity, finding in sorted(self._findings.items(), key=_commonest_first):
+            for found in finding.occurrences:
+                failure = f"{identity.kind} {identity.signature}"[:_LONGEST_FAILURE]
+                failures[identity.agent_id, found.trace.trace_id] = failure
+        grouped = {}
+        for agent_id, trace_ids in self._traces_of.items():
+            kinds = kinds_from_terms([self._terms[trace_id] for trace_id in trace_ids])
+            traces = [
+                GroupedTrace(it, kind, failures.get((agent_id, it), ""), self._characters[it])
+                for it, kind in zip(trace_ids, kinds, strict=True)
+            ]
+            grouped[str(agent_id or "")] = in_sample_order(traces)
+        return grouped
 
-        They alternate: one trace of each finding, one without any finding, and so on.
-        """
-        groups: dict[str, list[list[str]]] = defaultdict(list)
-        for identity, finding in self._findings.items():
-            trace_ids = [each.trace.trace_id for each in finding.occurrences]
-            groups[str(identity.agent_id or "")].append(trace_ids)
-        for agent, traces in self._peers.items():
-            own = groups[str(agent.id) if agent else ""]
-            flagged = set(chain(*own))
-            own.append([trace.trace_id for trace in traces if trace.trace_id not in flagged])
-        return {
-            agent_id: list(dict.fromkeys(filter(None, chain(*zip_longest(*own)))))
-            for agent_id, own in groups.items()
-        }
+    @property
+    def notes(self) -> list[str]:
+        """What was left out or could not be read, for the user."""
+        return self._notes + [
+            f"No messages were recorded in {counted(count, 'trace')}. {setting}"
+            for setting, count in self._without_content.most_common(3)
+        ]
+
+    def _sized(self, identity: IssueIdentity, finding: Finding) -> Finding:
+        count = len({found.trace.trace_id for found in finding.occurrences})
+        size = IssueSize(
+            SizeBasis.RULE, len(self._traces_of[identity.agent_id]), count, clock.now()
+        )
+        return replace(finding, size=None if self._is_hand_picked else size)
 
     def _choose(self, session: Session, asked: AssessInput) -> None:
         chosen = choose_traces(session, asked)
-        self.notes += chosen.notes
+        self._notes += chosen.notes
         among = Trace.project_id == asked.project_id, Trace.trace_id.in_(chosen.trace_ids)
         newest_first = select(Trace).where(*among).order_by(Trace.dated_at.desc(), Trace.key)
         excluded = 0
@@ -126,9 +163,9 @@ class Examination:
                 self._owner_of[trace.trace_id] = owner
                 self._peers[owner].append(trace)
         if excluded:
-            self.notes.append(f"Left out {counted(excluded, 'trace')} of excluded agents.")
+            self._notes.append(f"Left out {counted(excluded, 'trace')} of excluded agents.")
         if unowned := len(self._peers.get(None, ())):
-            self.notes.append(f"No agent's selector takes {counted(unowned, 'trace')}.")
+            self._notes.append(f"No agent's selector takes {counted(unowned, 'trace')}.")
 
     def _take(self, run: Run, owner: Agent | None, kind: str, rule: Rule, match: RuleMatch) -> None:
         # After a handoff, a tool's error belongs to the agent that called it.
@@ -136,15 +173,21 @@ class Examination:
         agent = (self._owners.of(run.trace, acting) if acting else None) or owner
         if agent and agent.excluded:
             return
-        title, detail = (
-            run.masker.excerpt(text, _LONGEST_TEXT) for text in (match.title, match.detail)
-        )
-        finding = self._findings.setdefault(
-            IssueIdentity(agent.id if agent else None, kind, match.signature),
-            Finding(title, rule.severity, [], match.threshold),
-        )
+        identity = IssueIdentity(agent.id if agent else None, kind, match.signature)
+        self._traces_of[identity.agent_id][run.trace.trace_id] = None
+        if (finding := self._findings.get(identity)) is None:
+            title = run.masker.excerpt(match.title, _LONGEST_TEXT)
+            # An error may repeat the user's input, and proposers read titles.
+            said = CustomerText(run.conversation.user_turns)
+            title = CustomerWords([said], identifiers=False).redact(title)
+            finding = self._findings[identity] = Finding(title, rule.severity, [], match.threshold)
+        detail = run.masker.excerpt(match.detail, _LONGEST_TEXT)
         span_ids = [span.span_id for span in match.spans]
         finding.occurrences.append(FoundOccurrence(run.trace, agent, span_ids, detail))
+
+
+def _commonest_first(entry: tuple[IssueIdentity, Finding]) -> int:
+    return -len(entry[1].occurrences)
 
 
 def _earlier_ceilings(issues: Sequence[Issue], agent: Agent | None) -> Thresholds:

@@ -8,9 +8,10 @@ from uuid import UUID
 from sqlalchemy import BigInteger, ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from app.conversations import Role
 from app.core.database import Record
 from app.core.typed_json import TypedJson
-from app.domain.traces import Trace
+from app.domain.traces import Trace, TraceConversation
 from app.integrations.trace_formats import Span
 
 # The kind of an issue that the brain found. Every other kind is a rule's name.
@@ -68,6 +69,72 @@ class CitedLine:
 
 
 @dataclass(frozen=True)
+class TracePattern:
+    """The brain's description of the traces that show an issue. All that it gives must hold.
+
+    A list of texts holds if any of them is there, in any case.
+    """
+
+    called: list[str] = field(default_factory=list)
+    not_called: list[str] = field(default_factory=list)
+    user_says: list[str] = field(default_factory=list)
+    assistant_says: list[str] = field(default_factory=list)
+    tool_returns: list[str] = field(default_factory=list)
+
+    def matches(self, conversation: TraceConversation) -> bool:
+        """Return whether a trace fits the description."""
+        tools = {call.name for call in conversation.calls}
+        replies = [it.text for it in conversation.messages if it.role is Role.ASSISTANT]
+        results = [call.result or "" for call in conversation.calls]
+        return (
+            tools.issuperset(self.called)
+            and tools.isdisjoint(self.not_called)
+            and _has_any(conversation.user_turns, self.user_says)
+            and _has_any(replies, self.assistant_says)
+            and _has_any(results, self.tool_returns)
+        )
+
+
+def _has_any(texts: list[str], wanted: list[str]) -> bool:
+    whole = "\n".join(texts).casefold() if wanted else ""
+    return not wanted or any(text.casefold() in whole for text in wanted)
+
+
+class SizeBasis(StrEnum):
+    """How an issue's traces were counted."""
+
+    # By one of Ratchet's rules, in every trace.
+    RULE = "rule"
+    # By the brain's pattern, in every trace, after its reviews bore the pattern out.
+    PATTERN = "pattern"
+    # The brain reviewed every trace.
+    REVIEWED = "reviewed"
+    # From the brain's reviews of a random sample.
+    ESTIMATED = "estimated"
+
+
+@dataclass(frozen=True)
+class IssueSize:
+    """How many of an agent's traces showed an issue, at the latest assessment that sized it."""
+
+    basis: SizeBasis
+    traces: int
+    count: int
+    # When an assessment first gave these figures.
+    assessed_at: datetime = field(compare=False)
+    # The 95% interval of an estimated count.
+    low: int | None = None
+    high: int | None = None
+    # How many traces the brain reviewed for it.
+    reviewed: int = 0
+
+    @property
+    def share(self) -> float:
+        """The part of the traces that show it."""
+        return self.count / self.traces
+
+
+@dataclass(frozen=True)
 class Diagnosis:
     """The brain's explanation of an issue, with citations that were checked to exist."""
 
@@ -76,6 +143,7 @@ class Diagnosis:
     suggestion: str | None
     spans: list[CitedSpan]
     code: list[CitedLine]
+    pattern: TracePattern | None = None
 
 
 @dataclass(frozen=True)
@@ -124,12 +192,18 @@ class Issue(Record):
     # The figure that an outlier or a low score passed, at the latest assessment that found one.
     threshold: Mapped[float | None]
     diagnosis: Mapped[Diagnosis | None] = mapped_column(TypedJson(Diagnosis))
+    size: Mapped[IssueSize | None] = mapped_column(TypedJson(IssueSize))
 
     state: Mapped[IssueState] = mapped_column(default=IssueState.OPEN)
     triaged_by: Mapped[str | None]
     triaged_at: Mapped[datetime | None]
     triage_note: Mapped[str | None]
     review_rule: Mapped[ReviewRule | None] = mapped_column(TypedJson(ReviewRule))
+
+    def resize(self, size: IssueSize | None) -> None:
+        """Take a new size. The same figures again, or none, change nothing."""
+        if size and size != self.size:
+            self.size = size
 
 
 class Occurrence(Record):

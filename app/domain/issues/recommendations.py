@@ -82,12 +82,20 @@ def _traces(each: IssueSummary) -> int:
     """Return how many traces count for an issue. A diagnosis that cites only code counts as one."""
     if each.issue.state is IssueState.CLOSED:
         return each.recurrence_count
-    return each.occurrence_count or int(each.issue.kind == DIAGNOSIS)
+    estimated = each.issue.size.count if each.issue.size else 0
+    return max(each.occurrence_count, estimated) or int(each.issue.kind == DIAGNOSIS)
 
 
-def _urgency(group: list[IssueSummary]) -> tuple[int, int]:
+def _urgency(group: list[IssueSummary]) -> tuple[float, int]:
     weighted = [(_WEIGHTS[each.issue.severity], each) for each in group]
-    recent = sum(weight * min(each.recent_count, _traces(each)) for weight, each in weighted)
+    # The traces that an estimate adds are taken to be as recent as the known ones.
+    recent = sum(
+        weight
+        * min(
+            each.recent_count * max(_traces(each) / (each.occurrence_count or 1), 1), _traces(each)
+        )
+        for weight, each in weighted
+    )
     return recent, sum(weight * _traces(each) for weight, each in weighted)
 
 

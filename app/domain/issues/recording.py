@@ -9,7 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.domain.agents import Agent
-from app.domain.issues.models import DIAGNOSIS, Issue, Occurrence, Severity
+from app.domain.issues.models import DIAGNOSIS, Issue, IssueSize, Occurrence, Severity
 from app.domain.traces import Selector, Trace, cite, lock_evidence
 
 _MOST_SPANS = 10
@@ -42,6 +42,7 @@ class Finding:
     severity: Severity
     occurrences: list[FoundOccurrence]
     threshold: float | None = None
+    size: IssueSize | None = None
 
 
 @dataclass
@@ -76,6 +77,7 @@ class IssueRecorder:
             found = known.get(identity) or self._reassigned(alike, identity, finding)
             issue = found or self.open(identity, finding)
             issue.threshold = finding.threshold
+            issue.resize(finding.size)
             self.add_occurrences(issue, finding.occurrences)
 
     def open(self, identity: IssueIdentity, finding: Finding) -> Issue:

@@ -10,9 +10,10 @@ from statistics import median
 
 from app.core.text import counted, shorten
 from app.domain.issues.models import Severity
-from app.domain.issues.runs import Run, says_nothing, tool_name
-from app.domain.traces import Trace
-from app.integrations.trace_formats import Span, SpanStatus, decoded
+from app.domain.issues.runs import Run, says_nothing
+from app.domain.issues.signatures import read_failure
+from app.domain.traces import Trace, tool_name
+from app.integrations.trace_formats import CUT_OFF, Span, SpanStatus, decoded
 
 LATENCY, TOKENS, SCORE = "latency_outlier", "token_outlier", "low_score"
 
@@ -38,7 +39,6 @@ _LOW_IS_NO_FAULT = re.compile(
 _RATE_LIMIT = re.compile(
     r"(?i)\A429\b|rate[ _-]?limit|too many requests|resource[ _]?exhausted|throttl"
 )
-_CUT_OFF = ("length", "max_tokens", "max_output_tokens", "model_length")
 _REPEATS = 3
 # It is part of an index, whose rows are limited to about 2,700 bytes.
 _LONGEST_SIGNATURE = 400
@@ -125,6 +125,13 @@ def tool_error(run: Run, _: Thresholds) -> Iterator[RuleMatch]:
             title = f"The tool {name} fails: {failure.summary}"
             detail = f"{failure.summary.rstrip('.')}.{after}"
             yield RuleMatch(f"{name} {failure.signature}", title, [span], detail)
+    # Without a span of its own, a call's failure shows only in what the model was told.
+    for call in run.conversation.tool_calls:
+        if call.is_error and not call.has_span:
+            failure = read_failure(run.masker.excerpt(call.result or "", 2000))
+            title = f"The tool {call.name} fails: {failure.summary}"
+            steps = [span for span in run.model_calls if span.span_id == call.span_id]
+            yield RuleMatch(f"{call.name} {failure.signature}", title, steps, failure.summary)
 
 
 def repeated_tool_call(run: Run, _: Thresholds) -> Iterator[RuleMatch]:
@@ -152,16 +159,22 @@ def _canonical(arguments: str) -> str:
 
 def cut_off_output(run: Run, _: Thresholds) -> Iterator[RuleMatch]:
     """Find replies that stopped at the token limit."""
+    cut_off = {step.span_id for step in run.conversation.steps if step.reply.is_cut_off}
     for span in run.spans:
-        if (span.finish_reason or "").lower() in _CUT_OFF:
-            detail = f"{span.model or 'The model'} stopped with the reason {span.finish_reason}."
+        if span.span_id in cut_off or (span.finish_reason or "").lower() in CUT_OFF:
+            reason = f"with the reason {span.finish_reason}" if span.finish_reason else "early"
+            detail = f"{span.model or 'The model'} stopped {reason}."
             yield RuleMatch("", "Replies are cut off at the token limit", [span], detail)
 
 
 def empty_output(run: Run, _: Thresholds) -> Iterator[RuleMatch]:
     """Find a blank answer of a run that did not fail."""
     answer = answering_span(run)
-    if answer and says_nothing(answer.output) and not run.failed_spans:
+    if answer is None or run.failed_spans or run.is_paused:
+        return
+    step = next((it for it in run.conversation.steps if it.span_id == answer.span_id), None)
+    reply = step and step.reply.message
+    if says_nothing(answer.output) and not (reply and reply.tool_calls):
         yield RuleMatch(
             "", "Runs end with an empty answer", [answer], "The recorded output is blank."
         )

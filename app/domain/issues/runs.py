@@ -5,14 +5,24 @@ from functools import cached_property
 from typing import Any
 from uuid import UUID
 
+from sqlalchemy import select
+
 from app.core.database import Json, transaction
-from app.core.errors import NotFound
 from app.domain.issues.signatures import ErrorSignature, read_failure
 from app.domain.secrets import Masker
-from app.domain.traces import Trace, get_trace, spans_of, tree_of
-from app.integrations.trace_formats import Span, SpanKind, SpanStatus, decoded
+from app.domain.traces import (
+    Actors,
+    Trace,
+    TraceConversation,
+    read_conversation,
+    spans_of_each,
+    trace_keys,
+    tree_of,
+)
+from app.integrations.trace_formats import CONTROL_FLOW, Span, SpanKind, SpanStatus, decoded
 
 _LONGEST_ERROR = 20_000
+_TRACES_A_QUERY, _BYTES_A_QUERY = 100, 4 * 2**20
 _REPLY_KEYS = (
     *("content", "text", "parts", "choices", "message", "refusal", "audio"),
     *("tool_calls", "function_call", "additional_kwargs"),
@@ -22,11 +32,12 @@ _MESSAGE_TYPES = ("text", "output_text", "message", "ai", "AIMessageChunk")
 _RESULT_KEYS = ("output", "answer", "response", "result")
 
 
-class Run:
+class Run(Actors):
     """A trace with the agent's own spans."""
 
     def __init__(self, trace: Trace, ordered: Sequence[Span], masker: Masker) -> None:
         tree = tree_of(ordered)
+        super().__init__(tree, ordered)
         self.trace, self.root, self.masker = trace, tree.root, masker
         if tree.root and tree.event and tree.event.status is SpanStatus.ERROR:
             # The agent's own report of a failure is the root's, as in the trace's summary.
@@ -34,26 +45,14 @@ class Run:
                 SpanStatus.ERROR,
                 tree.root.error or tree.event.error,
             )
-        own = {span.span_id for span in tree.spans}
-        # By start, without scoring work.
-        self.spans = [span for span in ordered if span.span_id in own]
         self.errors = [span for span in self.spans if span.status is SpanStatus.ERROR]
-        self._agents: dict[str, str | None] = {}
+        self._ordered = ordered
         self._failures: dict[str, ErrorSignature] = {}
-        self._tools: dict[str, Span | None] = {}
-        for span, position in zip(tree.spans, tree.parents, strict=True):
-            parent = tree.spans[position] if position >= 0 else None
-            self._agents[span.span_id] = span.agent or (self.agent_of(parent) if parent else None)
-            is_tool = parent and parent.kind is SpanKind.TOOL
-            self._tools[span.span_id] = parent if is_tool else parent and self.tool_above(parent)
 
-    def agent_of(self, span: Span) -> str | None:
-        """Return the agent that a span or its nearest ancestor names."""
-        return self._agents.get(span.span_id)
-
-    def tool_above(self, span: Span) -> Span | None:
-        """Return the nearest tool call that a span lies within."""
-        return self._tools.get(span.span_id)
+    @cached_property
+    def conversation(self) -> TraceConversation:
+        """What was said and done in it."""
+        return read_conversation(self._ordered)
 
     @cached_property
     def lead_agent(self) -> str | None:
@@ -69,13 +68,8 @@ class Run:
 
     @cached_property
     def tool_calls(self) -> list[Span]:
-        """Its tool calls. One that two instrumentations both recorded counts once."""
-        return [
-            span
-            for span in self.spans
-            if span.kind is SpanKind.TOOL
-            and not ((above := self.tool_above(span)) and tool_name(above) == tool_name(span))
-        ]
+        """Its tool calls, without handoffs."""
+        return [span for span in self.calls if not self.is_handoff(span)]
 
     @cached_property
     def failed_spans(self) -> list[Span]:
@@ -96,6 +90,11 @@ class Run:
         steps = (SpanKind.AGENT, SpanKind.CHAIN, SpanKind.MODEL)
         timed = [span for span in final if span.end_ns is not None]
         return [span for span in timed if span.kind in steps and not self.tool_above(span)]
+
+    @property
+    def is_paused(self) -> bool:
+        """Whether a step paused the run, as for a person's approval, or passed it on."""
+        return any(CONTROL_FLOW in span.attributes for span in self.spans)
 
     def is_recovered(self, span: Span) -> bool:
         """Return whether a model answered after this span had ended."""
@@ -120,22 +119,34 @@ class Run:
         return max([span.end_ns or 0 for span in answered], default=0)
 
 
-def read_runs(project_id: UUID, trace_ids: Sequence[str], masker: Masker) -> Iterator[Run]:
-    """Yield runs one at a time, since a trace may be huge. Deleted traces are skipped."""
-    for trace_id in trace_ids:
-        try:
+def read_runs(
+    project_id: UUID, trace_ids: Sequence[str], masker: Masker, *, outlines: bool = False
+) -> Iterator[Run]:
+    """Yield runs in order, holding only a few at a time. Deleted traces are skipped.
+
+    With `outlines`, their spans have no texts or attributes.
+    """
+    for start in range(0, len(trace_ids), _TRACES_A_QUERY):
+        wanted = trace_ids[start : start + _TRACES_A_QUERY]
+        with transaction() as session:
+            keys = trace_keys(session, project_id, wanted)
+            stored = session.scalars(select(Trace).where(Trace.key.in_(keys.values())))
+            by_id = {trace.trace_id: trace for trace in stored}
+        for traces in _by_size([by_id[trace_id] for trace_id in wanted if trace_id in by_id]):
             with transaction() as session:
-                trace = get_trace(session, project_id, trace_id)
-                spans = spans_of(session, trace)
-        except NotFound:
-            continue
-        if (run := Run(trace, spans, masker)).spans:
-            yield run
+                spans = spans_of_each(session, traces, outlines=outlines)
+            runs = (Run(trace, spans[trace.trace_id], masker) for trace in traces)
+            yield from (run for run in runs if run.spans)
 
 
-def tool_name(span: Span) -> str:
-    """Return the name of the tool that a span called."""
-    return span.tool or span.name or "without a name"
+def _by_size(traces: list[Trace]) -> Iterator[list[Trace]]:
+    batch: list[Trace] = []
+    for trace in traces:
+        if batch and sum(each.size_bytes for each in [*batch, trace]) > _BYTES_A_QUERY:
+            yield batch
+            batch = []
+        batch.append(trace)
+    yield batch
 
 
 def says_nothing(output: str | None) -> bool:

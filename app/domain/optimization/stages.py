@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from app.core.database import transaction
 from app.domain.agents import Agent
 from app.domain.changes import Attempt, TaskAttempts
-from app.domain.datasets import NO_CUSTOMER_WORDS, Split, cases_of, customer_words
+from app.domain.datasets import Split, cases_of, customer_words
 from app.domain.drafting import PreparedGo
 from app.domain.evaluation import TOOLS_SCORER, explain_failure, scorer_needs_labels
 from app.domain.improvements import (
@@ -45,6 +45,7 @@ from app.domain.search import (
     setting_of,
     unpriced_note,
 )
+from app.domain.secrets import NO_CUSTOMER_WORDS
 from app.domain.tasks import BudgetSpent, Question, Step, answer_step
 from schemas.task_results import GoOutcome, GoResult, GoVerdict
 from schemas.verdicts import PassRate, TagResult, VerdictBasis

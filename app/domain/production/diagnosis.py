@@ -19,12 +19,13 @@ from app.domain.production.traffic import Traffic
 from app.domain.secrets import Masker, known_secrets
 from app.domain.tasks import ASSESS, GOING, AssessInput, Limits, Task, TaskRun, submit
 from app.domain.traces import Trace
-from schemas.assessment import DEFAULT_DAYS, DEFAULT_LIMIT
+from schemas.assessment import DEFAULT_DAYS
 
 _AT_MOST_EVERY = timedelta(days=1)
 _LIMITS = Limits(max_seconds=300)
 # For a measurement, in one check. Each is read whole, which takes some milliseconds.
 _MOST_REVIEWED = 2000
+_MOST_ASSESSED = 2000
 
 
 def start_diagnosis_if_due(session: Session, monitor: Monitor) -> None:
@@ -51,7 +52,7 @@ def start_diagnosis_if_due(session: Session, monitor: Monitor) -> None:
     task_input = AssessInput(
         monitor.agent.project_id,
         since,
-        DEFAULT_LIMIT,
+        _MOST_ASSESSED,
         agent_id=monitor.agent_id,
         environment=monitor.environment,
         brain=monitor.brain,

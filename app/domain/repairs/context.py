@@ -7,13 +7,12 @@ from uuid import UUID
 
 from app.core.text import shorten
 from app.domain.changes import AgentCode, AttemptLog, TaskAttempts
-from app.domain.datasets import NO_CUSTOMER_WORDS, CustomerWords
 from app.domain.evaluation import CheckRun, Example, run_check
 from app.domain.execution import Environment
 from app.domain.memory import Recalled
 from app.domain.regressions import FrozenCheck
 from app.domain.repairs.bugs import Bug
-from app.domain.secrets import Masker
+from app.domain.secrets import NO_CUSTOMER_WORDS, CustomerWords, Masker
 from app.domain.tasks import FixInput, MeteredBrain, TaskRun
 
 _LONGEST_REASON = 4000

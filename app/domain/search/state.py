@@ -25,13 +25,14 @@ from app.domain.changes import (
     ValidationMeans,
     means,
 )
-from app.domain.datasets import NO_CUSTOMER_WORDS, Case, CustomerWords
+from app.domain.datasets import Case
 from app.domain.execution import Environment, Rollout
 from app.domain.search.objective import Objective
 from app.domain.search.prior_attempts import PriorAttempts, replay_of, rollouts_in
 from app.domain.search.slots import search_slots
 from app.domain.search.summaries import describe_change
 from app.domain.search.training import Training
+from app.domain.secrets import NO_CUSTOMER_WORDS, CustomerWords
 from app.domain.tasks import BudgetSpent, MeteredBrain, TaskRun
 from app.integrations.brains import Answerer
 from app.slots import Slot, SlotRole, Value

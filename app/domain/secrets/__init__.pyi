@@ -18,3 +18,8 @@ from .known import (
     unreadable_secrets as unreadable_secrets,
 )
 from .masking import Masker as Masker, mask_json as mask_json
+from .quotations import (
+    NO_CUSTOMER_WORDS as NO_CUSTOMER_WORDS,
+    CustomerText as CustomerText,
+    CustomerWords as CustomerWords,
+)

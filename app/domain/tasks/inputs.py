@@ -52,6 +52,8 @@ class AssessInput:
     brain: BrainChoice | None = None
     # The monitor that started it, if one did.
     monitor_id: UUID | None = None
+    # The most traces to pull from each connection, where that is not `limit`.
+    pull_limit: int | None = None
 
 
 @dataclass(frozen=True)

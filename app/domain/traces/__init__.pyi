@@ -52,11 +52,14 @@ from .reading import (
     get_trace as get_trace,
     outlines_of as outlines_of,
     spans_of as spans_of,
+    spans_of_each as spans_of_each,
 )
+from .rereading import reread_some_traces as reread_some_traces
 from .rows import query as query, trace_keys as trace_keys
 from .storing import (
     IngestCounts as IngestCounts,
     store_batch as store_batch,
+    store_logs as store_logs,
     store_scores as store_scores,
     store_spans as store_spans,
 )

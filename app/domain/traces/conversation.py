@@ -78,7 +78,7 @@ class TracedCall:
     is_handoff: bool = False
     handed_to: str | None = None
     has_span: bool = False
-    # It was made before this trace, and came with the history in a request.
+    # It was made in an earlier turn than this trace's, and came with a request's history.
     is_earlier: bool = False
 
 
@@ -275,7 +275,8 @@ class _Transcript:
         said = self._said.copy() if continues else Counter[tuple[Role, str]]()
         called: Counter[tuple[str, str]] = Counter()
         open_calls: list[TracedCall] = []
-        for message in given:
+        last_turn = max((at for at, it in enumerate(given) if it.role is Role.USER), default=0)
+        for position, message in enumerate(given):
             if message.role is Role.TOOL:
                 self._result(message, open_calls)
                 continue
@@ -288,7 +289,7 @@ class _Transcript:
                 called[_identity(call)] += 1
                 if (known := self._known(call, called[_identity(call)])) is None:
                     new_calls.append(known := self._new_call(call, step))
-                    known.is_earlier = is_first
+                    known.is_earlier = is_first and position < last_turn
                 open_calls.append(known)
             self._add(step, message.role, message.text if is_new else "", new_calls)
             is_turn = message.role is Role.USER and (is_first or has_history)

@@ -13,7 +13,15 @@ from app.core.database import Record
 from app.domain.traces import rows
 from app.domain.traces.budget import lock_evidence, spend
 from app.domain.traces.gaps import record_gap
-from app.domain.traces.models import Citation, GapReason, PeriodCitation, ScoreRow, SpanRow, Trace
+from app.domain.traces.models import (
+    Citation,
+    GapReason,
+    PeriodCitation,
+    ScoreRow,
+    SpanRow,
+    Trace,
+    WaitingLogs,
+)
 from app.domain.traces.storing import SCORE_BYTES
 
 
@@ -62,7 +70,7 @@ class Deletion:
 def delete_before(session: Session, project_id: UUID, before: datetime, dry_run: bool) -> Deletion:
     """Delete the traces from before a time that no record cites.
 
-    Scores go with their trace or, if it never came, by their own age.
+    Scores and logs go with their trace or, if it never came, by their own age.
     """
     budget = lock_evidence(session, project_id)
     is_old = (Trace.project_id == project_id) & (Trace.dated_at < before)
@@ -82,9 +90,12 @@ def delete_before(session: Session, project_id: UUID, before: datetime, dry_run:
     traces, spans, span_bytes, first, last = session.execute(totals.where(is_deleted)).one()
     scores = session.scalar(select(func.count()).select_from(ScoreRow).where(is_score_deleted)) or 0
     spared = session.scalar(select(func.count()).select_from(Trace).where(is_old, is_cited)) or 0
-    freed = int(span_bytes or 0) + scores * SCORE_BYTES
+    is_log_old = (WaitingLogs.project_id == project_id) & (WaitingLogs.received_at < before)
+    log_bytes = session.scalar(select(func.sum(WaitingLogs.size_bytes)).where(is_log_old))
+    freed = int(span_bytes or 0) + scores * SCORE_BYTES + int(log_bytes or 0)
     if not dry_run:
         connection = session.connection()
+        connection.execute(delete(WaitingLogs).where(is_log_old))
         connection.execute(delete(ScoreRow).where(is_score_deleted))
         connection.execute(
             delete(SpanRow).where(SpanRow.trace_key.in_(select(Trace.key).where(is_deleted)))

@@ -155,6 +155,29 @@ class ScoreRow(Base):
     received_at: Mapped[datetime]
 
 
+class WaitingLogs(Base):
+    """Events that came as log records, and whose span has not arrived yet."""
+
+    __tablename__ = "waiting_logs"
+
+    project_id: Mapped[UUID] = mapped_column(ForeignKey("projects.id"), primary_key=True)
+    trace_id: Mapped[str] = mapped_column(primary_key=True)
+    span_id: Mapped[str] = mapped_column(primary_key=True)
+    events: Mapped[Json]
+    size_bytes: Mapped[int]
+    received_at: Mapped[datetime]
+
+
+class Rereading(Base):
+    """A project's traces that an earlier release stored, and that are still to be read again."""
+
+    __tablename__ = "trace_rereadings"
+
+    project_id: Mapped[UUID] = mapped_column(ForeignKey("projects.id"), primary_key=True)
+    # The highest key that is left.
+    through_key: Mapped[int] = mapped_column(BigInteger)
+
+
 class Uptime(Record):
     """A period, from its creation on, in which the service ran without a break."""
 

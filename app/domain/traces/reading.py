@@ -38,6 +38,21 @@ def spans_of(session: Session, trace: Trace, only: list[Span] | None = None) -> 
     return sorted((packed.span for packed in stored), key=in_order)
 
 
+def spans_of_each(
+    session: Session, traces: Sequence[Trace], *, outlines: bool = False
+) -> dict[str, list[Span]]:
+    """Return the spans of several traces by trace id, each by start time, in one query."""
+    keys = {trace.trace_id: trace.key for trace in traces}
+    if outlines:
+        stored = [it for own in rows.read_outlines(session, keys).values() for it in own.values()]
+    else:
+        stored = rows.read_whole(session, keys)
+    found: dict[str, list[Span]] = {trace_id: [] for trace_id in keys}
+    for span in sorted((packed.span for packed in stored), key=in_order):
+        found[span.trace_id].append(span)
+    return found
+
+
 def outlines_of(session: Session, trace: Trace) -> list[Span]:
     """Return a trace's spans by start time, without their texts and details."""
     stored = rows.read_outlines(session, {trace.trace_id: trace.key})[trace.trace_id]

@@ -7,7 +7,7 @@ So commit each batch of a few thousand, and fetch or parse outside the transacti
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from uuid import UUID
 
 from sqlalchemy.dialects.postgresql import insert
@@ -20,6 +20,12 @@ from app.core.nesting import LARGEST_REQUEST
 from app.core.text import storable
 from app.domain.traces import rows
 from app.domain.traces.budget import lock_evidence, spend
+from app.domain.traces.logs import (
+    SpanAddress,
+    has_waiting_logs,
+    keep_waiting_logs,
+    take_waiting_logs,
+)
 from app.domain.traces.models import ScoreRow
 from app.domain.traces.packing import Packed, Rejected, checked_id, merged, pack
 from app.domain.traces.summary import TraceSummary
@@ -29,8 +35,11 @@ from app.integrations.trace_formats import (
     ImportReport,
     Score,
     Span,
+    SpanEvent,
+    SpanLog,
     decoded,
     score as as_score,
+    with_events,
 )
 
 MOST_SPANS = 100_000
@@ -78,7 +87,9 @@ def store_spans(session: Session, project_id: UUID, spans: Iterable[Span]) -> In
     arrived = _pack_all(spans, counts)
     if not arrived:
         return counts
-    budget = lock_evidence(session, project_id)
+    budget, freed = lock_evidence(session, project_id), 0
+    if has_waiting_logs(session, project_id):
+        arrived, freed = _with_waiting_logs(session, project_id, arrived)
     keys = rows.trace_keys(session, project_id, {packed.span.trace_id for packed in arrived})
     if full := rows.keys_of_long_traces(session, keys, MOST_SPANS):
         arrived = _without_overflow(session, full, arrived, counts)
@@ -90,7 +101,7 @@ def store_spans(session: Session, project_id: UUID, spans: Iterable[Span]) -> In
     written = [packed for spans in changed.values() for packed in spans.values()]
     replaced = [old for old in replaced if old.span.span_id in changed.get(old.span.trace_id, ())]
     added = sum([new.size_bytes for new in written]) - sum([old.size_bytes for old in replaced])
-    spend(session, budget, added)
+    spend(session, budget, added - freed)
     if written:
         rows.delete_spans(session, keys, [old.span for old in replaced])
         _SummaryWriter(session, project_id, list(changed)).write(keys, traces, changed)
@@ -128,6 +139,67 @@ def store_scores(session: Session, project_id: UUID, scores: Iterable[Score]) ->
             keys, rows.read_outlines(session, keys)
         )
     return counts
+
+
+def store_logs(session: Session, project_id: UUID, logs: Iterable[SpanLog]) -> IngestCounts:
+    """Add events to their spans, or keep them until those arrive. Raises EvidenceBudgetFull."""
+    counts, arrived = IngestCounts(), dict[SpanAddress, list[SpanEvent]]()
+    for log in logs:
+        try:
+            # As it would be stored, so that it is known when it comes again.
+            fit = pack(Span(log.trace_id, log.span_id, events=[log.event])).span
+            arrived.setdefault((fit.trace_id, fit.span_id), []).extend(fit.events)
+        except Rejected as reason:
+            counts.reasons[str(reason)] += 1
+    if not arrived:
+        return counts
+    budget = lock_evidence(session, project_id)
+    counts.trace_ids = {trace_id for trace_id, _ in arrived}
+    keys = rows.trace_keys(session, project_id, counts.trace_ids)
+    found = rows.read_whole(session, keys, [Span(*it) for it in arrived if it[0] in keys])
+    stored = {_address(old): old.span for old in found}
+    waited, freed = take_waiting_logs(session, project_id, arrived.keys() - stored.keys())
+    changed, waiting = [], {}
+    for address, events in arrived.items():
+        old = stored.get(address) or Span(*address, events=waited.get(address, []))
+        new = with_events(old, events)
+        added = len(new.events) - len(old.events)
+        counts.stored, counts.known = counts.stored + added, counts.known + len(events) - added
+        if address not in stored:
+            waiting[address] = new.events_json
+        elif added:
+            changed.append(replace(new, version=old.version + 1))
+    spend(session, budget, keep_waiting_logs(session, project_id, waiting) - freed)
+    store_spans(session, project_id, changed)
+    return counts
+
+
+def _address(packed: Packed) -> SpanAddress:
+    return packed.span.trace_id, packed.span.span_id
+
+
+def _with_waiting_logs(
+    session: Session, project_id: UUID, arrived: list[Packed]
+) -> tuple[list[Packed], int]:
+    """Return the spans with the events that waited for them, and the bytes that those took."""
+    events, freed = take_waiting_logs(session, project_id, set(map(_address, arrived)))
+    joined = [
+        pack(with_events(new.span, own)) if (own := events.get(_address(new))) else new
+        for new in arrived
+    ]
+    return joined, freed
+
+
+def rewrite_spans(
+    session: Session, project_id: UUID, keys: dict[str, int], spans: list[Packed]
+) -> None:
+    """Replace stored spans, and rewrite their traces' summaries. The evidence must be locked."""
+    traces = rows.read_outlines(session, keys)
+    for new in spans:
+        traces[new.span.trace_id][new.span.span_id] = new
+    rows.delete_spans(session, keys, [new.span for new in spans])
+    rows.copy_spans(session, keys, spans)
+    _SummaryWriter(session, project_id, list(keys)).update(keys, traces)
 
 
 def _pack_all(spans: Iterable[Span], counts: IngestCounts) -> list[Packed]:
@@ -304,6 +376,7 @@ def store_batch(
     """Store a batch from a trace file, and add its counts to the report."""
     _add(store_spans(session, project_id, _with_versions_joined(batch.spans)), report)
     _add(store_scores(session, project_id, batch.scores), report.scores)
+    _add(store_logs(session, project_id, batch.logs), report.logs)
 
 
 def _with_versions_joined(spans: list[Span]) -> list[Span]:

@@ -9,6 +9,8 @@ from contextlib import suppress
 from operator import attrgetter
 from typing import Any
 
+from app.conversations import is_handoff
+from app.domain.traces.actors import agent_names
 from app.domain.traces.models import CostBasis, Trace
 from app.domain.traces.packing import Packed, Rejected, pack
 from app.domain.traces.tree import Tree, in_order, tree_of
@@ -26,7 +28,7 @@ _MOST_LABELS = 200
 _NOISE = ("telemetry.", "llm.input_messages.", "llm.output_messages.", "llm.tools.", "logfire.")
 # Identifiers, and what frameworks put in metadata by themselves.
 _NOT_A_SCORE = re.compile(
-    r"^(ls_|langgraph_|__)|(^|[._])(id|version|release|revision|sha|commit)$|[a-z]I[dD]$"
+    r"^(ls_|langgraph_|user_api_key_|__)|(^|[._])(id|version|release|revision|sha|commit)$|[a-z]I[dD]$"
 )
 _SCORE_ATTRIBUTE = re.compile(r"(^|[._])(score|reward)$")
 
@@ -58,7 +60,7 @@ class TraceSummary:
         errors = tool_calls = tool_errors = 0
         for span in tree.spans:
             errors += span.status is _ERROR
-            if span.kind is _TOOL:
+            if span.kind is _TOOL and not _is_handoff(span, spans):
                 tool_calls += 1
                 tool_errors += span.status is _ERROR
         start = _first("start_ns", lead, spans)
@@ -112,6 +114,11 @@ def unstored_traces(spans: Sequence[Span], scores: Sequence[Score]) -> list[Trac
         )
         for trace_id, own in traces.items()
     ]
+
+
+def _is_handoff(span: Span, spans: list[Span]) -> bool:
+    # Each handoff's name has this in it, and few tools' names do.
+    return "_to_" in (name := span.tool or "") and is_handoff(name, agent_names(spans))
 
 
 def _first(name: str, lead: Span, spans: list[Span]) -> Any:

@@ -50,16 +50,19 @@ class _Sql(TraceSource):
         )
 
     def page(self, columns: str, condition: str, cursor: str | None, size: int) -> RowPage:
+        # Without `preview_length`, Braintrust may shorten long inputs and outputs.
         query = self._query(columns, condition, cursor, size)
         reply = self.api.request("POST", "/btql", json={"query": query, "fmt": "json"})
         page = page_of(reply.body, "data", "cursor")
         return RowPage(page.rows, page.cursor or reply.headers.get("x-bt-cursor") or None)
 
     def _query(self, columns: str, condition: str, cursor: str | None, size: int) -> str:
+        offset = f" OFFSET {_literal(cursor)}" if cursor else ""
         return (
             f"SELECT {columns} FROM project_logs({_literal(self.project_id)}, shape => 'spans') "
-            f"WHERE {condition} ORDER BY _pagination_key DESC LIMIT {size}"
-        ) + (f" OFFSET {_literal(cursor)}" if cursor else "")
+            f"WHERE {condition} ORDER BY _pagination_key DESC LIMIT {size}{offset} "
+            "SETTINGS preview_length = -1"
+        )
 
 
 class _Pipes(_Sql):
@@ -70,7 +73,8 @@ class _Pipes(_Sql):
     def _query(self, columns: str, condition: str, cursor: str | None, size: int) -> str:
         return (
             f"select: {columns} | from: project_logs({_literal(self.project_id)}) spans "
-            f"| filter: {condition} | sort: _pagination_key DESC | limit: {size}"
+            f"| filter: {condition} | sort: _pagination_key DESC | preview_length: -1 "
+            f"| limit: {size}"
         ) + (f" | cursor: {json.dumps(cursor)}" if cursor else "")
 
 
@@ -110,6 +114,7 @@ PROVIDER = TraceProvider(
     credentials=(Credential("api_key", "BRAINTRUST_API_KEY"),),
     needs_project=True,
     takes_workspace=True,
+    workspace_variables=("BRAINTRUST_ORG_NAME",),
     headers=bearer,
     open=_open,
     api_suffixes=("/v1",),

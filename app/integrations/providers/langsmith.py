@@ -130,6 +130,7 @@ PROVIDER = TraceProvider(
     credentials=(Credential("api_key", "LANGSMITH_API_KEY"),),
     needs_project=True,
     takes_workspace=True,
+    workspace_variables=("LANGSMITH_WORKSPACE_ID", "LANGCHAIN_WORKSPACE_ID"),
     headers=_headers,
     open=_open,
     api_suffixes=("/api/v1", "/api"),

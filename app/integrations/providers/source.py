@@ -105,6 +105,8 @@ class TraceProvider:
     open: Callable[[ProviderApi, ProviderAccount], TraceSource]
     # What its SDK's setting may have at the end of the URL, and its routes have already.
     api_suffixes: tuple[str, ...]
+    # Where its SDK reads the workspace.
+    workspace_variables: tuple[str, ...] = ()
 
     def base(self, url: str) -> str:
         """Return a URL without the API path that the provider's SDK may have in it."""

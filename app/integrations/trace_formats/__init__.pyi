@@ -8,6 +8,7 @@ from .attributes import (
 from .batches import ImportBatch as ImportBatch
 from .braintrust import read_braintrust as read_braintrust
 from .content_settings import content_setting as content_setting
+from .conventions import CONTROL_FLOW as CONTROL_FLOW, reread as reread, with_events as with_events
 from .conversation_rows import (
     CLOSING_MESSAGES as CLOSING_MESSAGES,
     CONTINUES as CONTINUES,
@@ -28,6 +29,11 @@ from .langfuse import read_langfuse as read_langfuse
 from .langsmith import read_langsmith as read_langsmith
 from .otlp import OtlpBatch as OtlpBatch
 from .otlp_json import parse_json as parse_json, read_json as read_json
+from .otlp_logs import (
+    LogBatch as LogBatch,
+    read_json_logs as read_json_logs,
+    read_protobuf_logs as read_protobuf_logs,
+)
 from .otlp_protobuf import read_protobuf as read_protobuf
 from .payloads import read_messages as read_messages
 from .phoenix import read_phoenix as read_phoenix
@@ -38,6 +44,7 @@ from .span import (
     Span as Span,
     SpanEvent as SpanEvent,
     SpanKind as SpanKind,
+    SpanLog as SpanLog,
     SpanStatus as SpanStatus,
     moment as moment,
     nanoseconds as nanoseconds,

@@ -12,10 +12,11 @@ LARGEST_AMOUNT = 10**13
 # Decoded, each takes up to 100 bytes. Text of more would be cut on storing in any case.
 _MOST_VALUES = 2**20
 _KIND_NAMES = {
-    SpanKind.AGENT: "agent invoke_agent",
-    SpanKind.CHAIN: "chain workflow task invoke_workflow",
+    SpanKind.AGENT: "agent invoke_agent agent.run",
+    SpanKind.CHAIN: "chain workflow task invoke_workflow workflow.run",
     SpanKind.MODEL: "llm model generation chat completion text_completion generate_content",
-    SpanKind.TOOL: "tool execute_tool",
+    SpanKind.TOOL: "tool execute_tool tool.execute",
+    SpanKind.HANDOFF: "handoff agent_handoff",
     SpanKind.RETRIEVER: "retriever retrieval reranker rerank",
     SpanKind.EMBEDDING: "embedding embeddings",
     SpanKind.GUARDRAIL: "guardrail",

@@ -42,7 +42,8 @@ _SETTINGS = (
         ("gen_ai.",),
         "With OpenTelemetry's GenAI instrumentations, set "
         "`OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT` to `true`, or to `SPAN_ONLY` under "
-        "the latest conventions. Where messages go out as logs, send those to `/v1/logs`.",
+        "the latest conventions. Where messages go out as logs, send those to `/v1/logs`. In "
+        "Vercel's AI SDK 7, leave `recordInputs` and `recordOutputs` on.",
     ),
 )
 _OTHERWISE = "Record each run's content in the attributes `input.value` and `output.value`."

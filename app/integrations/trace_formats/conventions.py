@@ -1,7 +1,14 @@
-"""Fills a span from the attributes of GenAI, OpenInference, OpenLLMetry and Langfuse."""
+"""Fills a span from the attributes that instrumentations write.
 
+They are those of the GenAI conventions, OpenInference, OpenLLMetry, Langfuse, Vercel's AI SDK,
+Mastra and LiteLLM.
+"""
+
+import json
 import re
+from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, lru_cache
 from typing import Any
 
@@ -14,12 +21,23 @@ from app.integrations.trace_formats.attributes import (
     mapping,
     score,
 )
-from app.integrations.trace_formats.span import Span, SpanKind, SpanStatus
+from app.integrations.trace_formats.span import Span, SpanEvent, SpanKind, SpanStatus
+from app.integrations.trace_formats.usage import add_buckets, read_usage
 
 _AttributeReader = Callable[[Any], Any]
 # Its rank among its field's attributes, the attribute, the field, and how to read it.
 _Rule = tuple[int, str, str, _AttributeReader]
-_FINISH_REASON = re.compile(r'"(?:finish|stop)_reason": ?"(\w{1,40})"')
+_FINISH_REASON = re.compile(
+    r'"(?:(?:finish|stop)(?:_r|R)eason|incomplete_details": ?\{"reason)": ?"([\w-]{1,40})"'
+)
+# Exceptions by which LangGraph and Pydantic AI pause a run or pass it on. They are no failures.
+_PAUSES = re.compile(
+    r"(?:[\w.]+\.)?(?:(?:Graph|Node)Interrupt|ParentCommand|ApprovalRequired|CallDeferred)\b"
+    r"|Command\(|[(\[]Interrupt\(value="
+)
+# The attribute that keeps such an exception.
+CONTROL_FLOW = "ratchet.control_flow"
+_ONE_IN_A_LIST = re.compile(r"""\[\s*["']([^"']*)["']""")
 _NUMBERED = re.compile(r"(\d{1,6})\.(?:message\.)?(.+)")
 _MESSAGE_LISTS = {
     "llm.input_messages.": "input",
@@ -28,6 +46,7 @@ _MESSAGE_LISTS = {
     "gen_ai.completion.": "output",
 }
 _LABEL_ENDINGS = ("version", "release", "revision", "sha", "commit")
+_CONTENT_EVENTS = (".operation.details", "gen_ai.content.prompt", "gen_ai.content.completion")
 _MESSAGE_EVENT = re.compile(r"gen_ai\.(system|user|assistant|tool)\.message")
 
 
@@ -36,7 +55,19 @@ def _content(value: Any) -> Any:
 
 
 def _first_label(value: Any) -> str | None:
+    """Return the first of a list, which Mastra and LiteLLM write as JSON text."""
+    if isinstance(value, str) and value.startswith("["):
+        return label(found[1]) if (found := _ONE_IN_A_LIST.match(value)) else None
     return label(value[0] if isinstance(value, list) and value else value)
+
+
+def _vercel_kind(operation: Any) -> SpanKind | None:
+    name = str(operation)
+    if name.startswith("ai.embed"):
+        return SpanKind.EMBEDDING
+    if name.endswith((".doGenerate", ".doStream")):
+        return SpanKind.MODEL
+    return SpanKind.TOOL if name == "ai.toolCall" else SpanKind.CHAIN
 
 
 # A field takes the first of its attributes that can be read, so old and new are never added.
@@ -46,43 +77,52 @@ _FIELDS: dict[str, tuple[_AttributeReader, str]] = {
         "openinference.span.kind langfuse.observation.type traceloop.span.kind"
         " gen_ai.operation.name llm.request.type",
     ),
-    "agent": (label, "gen_ai.agent.name agent.name"),
+    "agent": (label, "gen_ai.agent.name agent.name ai.telemetry.functionId"),
     "model": (
         label,
         "gen_ai.response.model llm.model_name langfuse.observation.model.name"
-        " gen_ai.request.model embedding.model_name",
+        " gen_ai.request.model embedding.model_name ai.response.model ai.model.id",
     ),
-    "tool": (label, "gen_ai.tool.name tool.name"),
+    "tool": (label, "gen_ai.tool.name tool.name ai.toolCall.name"),
     "input": (
         _content,
         "input.value langfuse.observation.input traceloop.entity.input gen_ai.input.messages"
-        " gen_ai.tool.call.arguments gen_ai.prompt langfuse.trace.input",
+        " gen_ai.tool.call.arguments gen_ai.prompt ai.prompt.messages ai.prompt ai.toolCall.args"
+        " ai.toolCall.input gen_ai.tool.input langfuse.trace.input",
     ),
     "output": (
         _content,
         "output.value langfuse.observation.output traceloop.entity.output gen_ai.output.messages"
-        " gen_ai.tool.call.result gen_ai.completion final_result langfuse.trace.output",
+        " gen_ai.tool.call.result gen_ai.completion final_result ai.response.object"
+        " ai.response.text ai.result.object ai.result.text ai.toolCall.result ai.toolCall.output"
+        " gen_ai.tool.output langfuse.trace.output",
     ),
     "finish_reason": (
         _first_label,
         "gen_ai.response.finish_reasons llm.finish_reason gen_ai.completion.0.finish_reason"
-        " llm.response.finish_reason llm.response.stop_reason",
+        " llm.response.finish_reason llm.response.stop_reason ai.response.finishReason"
+        " ai.finishReason gen_ai.response.finish_reason",
     ),
     "input_tokens": (
         count,
         "gen_ai.usage.input_tokens llm.token_count.prompt gen_ai.usage.prompt_tokens"
-        " gen_ai.aggregated_usage.input_tokens",
+        " gen_ai.aggregated_usage.input_tokens ai.usage.inputTokens ai.usage.promptTokens",
     ),
     "output_tokens": (
         count,
         "gen_ai.usage.output_tokens llm.token_count.completion gen_ai.usage.completion_tokens"
-        " gen_ai.aggregated_usage.output_tokens",
+        " gen_ai.aggregated_usage.output_tokens ai.usage.outputTokens ai.usage.completionTokens",
     ),
     "total_tokens": (
         count,
-        "gen_ai.usage.total_tokens llm.token_count.total llm.usage.total_tokens",
+        "gen_ai.usage.total_tokens llm.token_count.total llm.usage.total_tokens"
+        " ai.usage.totalTokens ai.usage.tokens",
     ),
-    "cost_usd": (amount, "gen_ai.usage.cost llm.cost.total operation.cost"),
+    "cost_usd": (
+        amount,
+        "gen_ai.usage.cost llm.cost.total operation.cost gen_ai.cost.total_cost"
+        " litellm.cost.total gen_ai.usage.total_cost",
+    ),
     "session_id": (label, "session.id langfuse.session.id gen_ai.conversation.id"),
     "service": (label, "service.name"),
     "environment": (
@@ -93,8 +133,31 @@ _FIELDS: dict[str, tuple[_AttributeReader, str]] = {
     "release": (label, "langfuse.release service.version"),
     "revision": (label, "vcs.ref.head.revision vcs.repository.ref.revision"),
 }
+# The counts of cache reads, of cache writes and of reasoning. Each takes its first attribute.
+_BUCKETS = [
+    keys.split()
+    for keys in (
+        "gen_ai.usage.cache_read.input_tokens gen_ai.usage.cache_read_input_tokens"
+        " gen_ai.usage.cached_input_tokens llm.token_count.prompt_details.cache_read"
+        " ai.usage.cachedInputTokens",
+        "gen_ai.usage.cache_creation.input_tokens gen_ai.usage.cache_creation_input_tokens"
+        " gen_ai.usage.cache_write_input_tokens llm.token_count.prompt_details.cache_write",
+        "gen_ai.usage.reasoning.output_tokens gen_ai.usage.reasoning_tokens"
+        " gen_ai.usage.details.thoughts_tokens llm.token_count.completion_details.reasoning"
+        " ai.usage.reasoningTokens",
+    )
+]
+_COST_PARTS = {
+    "gen_ai.cost.input_cost": "gen_ai.cost.output_cost",
+    "gen_ai.usage.input_cost": "gen_ai.usage.output_cost",
+    "llm.cost.prompt": "llm.cost.completion",
+}
 _METADATA_KEYS = {
-    "session_id": ("session_id", "thread_id", "conversation_id"),
+    "agent": ("lc_agent_name",),
+    "session_id": (
+        *("session_id", "thread_id", "conversation_id"),
+        *("sessionId", "threadId", "conversationId"),
+    ),
     "environment": ("environment", "env"),
     "release": ("release", "version"),
     "revision": ("revision", "revision_id", "git_sha", "git_commit", "commit"),
@@ -129,8 +192,28 @@ def apply_conventions(span: Span, shared: dict[str, Any] | None = None) -> Span:
     return span
 
 
+def reread(span: Span) -> Span:
+    """Fill a stored span from what an earlier release left in its attributes, and return it."""
+    span.finish_reason = _first_label(span.finish_reason)
+    if span.span_id == span.trace_id:
+        # A provider's row for a whole trace repeats attributes whose figures are not its own.
+        if span.status is SpanStatus.ERROR:
+            _read_failure(span)
+        return span
+    if span.kind is SpanKind.TOOL and span.tool == span.name and "tool.name" not in span.attributes:
+        span.tool = None
+    if "langfuse.observation.usage_details" in span.attributes:
+        stored, span.input_tokens, span.output_tokens = replace(span), None, None
+        apply_conventions(span)
+        span.input_tokens = max(span.input_tokens or 0, stored.input_tokens or 0) or None
+        span.output_tokens = max(span.output_tokens or 0, stored.output_tokens or 0) or None
+    if "mastra.span.type" in span.attributes and span.agent == span.name:
+        span.agent = None
+    return apply_conventions(span)
+
+
 def fill_from_metadata(span: Span) -> None:
-    """Fill an unknown session, environment, release or revision from the usual metadata keys."""
+    """Fill an unknown agent, session, environment, release or revision from the metadata."""
     for name, keys in _METADATA_KEYS.items():
         for key in keys:
             if key in span.metadata and getattr(span, name) is None:
@@ -171,17 +254,26 @@ def _rules() -> dict[str, _Rule]:
 
 def _read_failure(span: Span) -> None:
     span.status = SpanStatus.ERROR
-    message = span.attributes.get("langfuse.observation.status_message")
-    span.error = span.error or label(message or span.attributes.get("error.type"))
+    keys = ("langfuse.observation.status_message", "error.message", "error.type")
+    span.error = span.error or label(next(filter(None, map(span.attributes.get, keys)), None))
+    raised = (it.attributes.get("exception.type") for it in span.events if it.name == "exception")
+    said = (span.error, span.attributes.get("error.type"), *raised)
+    if any(isinstance(text, str) and _PAUSES.match(text) for text in said):
+        span.attributes.setdefault(CONTROL_FLOW, span.error or True)
+        span.status, span.error = SpanStatus.UNSET, None
 
 
 def _infer(span: Span) -> None:
     if span.kind is None:
         span.kind = SpanKind.TOOL if span.tool else SpanKind.MODEL if span.model else None
     if span.kind == "model":
-        span.finish_reason = span.finish_reason or _finish_reason_in(span.output)
+        span.finish_reason = span.finish_reason or finish_reason_in(span.output)
     elif span.kind == "tool" and span.tool is None:
-        span.tool = label(span.attributes.get("traceloop.entity.name")) or span.name
+        # OpenInference records a handoff of the OpenAI Agents SDK as a tool.
+        if str(span.name).lower().startswith("handoff to ") or span.name == "handoff":
+            span.kind = SpanKind.HANDOFF
+        else:
+            span.tool = label(span.attributes.get("traceloop.entity.name")) or span.name
     elif span.kind == "agent" and span.agent is None:
         span.agent = label(span.attributes.get("traceloop.entity.name")) or span.name
 
@@ -209,6 +301,8 @@ def _read_events(span: Span) -> None:
         elif name == "gen_ai.choice":
             answered.append(attributes)
             span.finish_reason = span.finish_reason or label(attributes.get("finish_reason"))
+        elif name.endswith(_CONTENT_EVENTS):
+            _read_content_event(span, attributes)
         elif said := _MESSAGE_EVENT.fullmatch(name):
             asked.append({"role": said[1], **attributes})
         else:
@@ -219,7 +313,44 @@ def _read_events(span: Span) -> None:
         span.output = answered or None
 
 
-def _finish_reason_in(output: Any) -> str | None:
+def _read_content_event(span: Span, attributes: dict[str, Any]) -> None:
+    """Fill a span from an event that holds what its own attributes otherwise would."""
+    for _, key, name, read in _plan(attributes)[0]:
+        if getattr(span, name) is None:
+            setattr(span, name, read(attributes[key]))
+
+
+def with_events(span: Span, events: list[SpanEvent]) -> Span:
+    """Return a span with more events, and with the messages that all its events then give.
+
+    An event that it has already is not added again.
+    """
+    known = Counter(map(_event_key, span.events))
+    added = []
+    for event in events:
+        known[key := _event_key(event)] -= 1
+        if known[key] < 0:
+            # With its keys in order, as they are once it is stored.
+            added.append(SpanEvent(*json.loads(key)))
+    if not added:
+        return span
+    so_far = Span("", "", events=span.events)
+    _read_events(so_far)
+    all_events = sorted([*span.events, *added], key=lambda event: event.time_ns or 0)
+    joined = replace(span, events=all_events, scores=dict(span.scores))
+    for name in ("input", "output"):
+        if decoded(getattr(span, name)) == decoded(getattr(so_far, name)):
+            setattr(joined, name, None)
+    _read_events(joined)
+    _infer(joined)
+    return joined
+
+
+def _event_key(event: SpanEvent) -> str:
+    return json.dumps([event.name, event.time_ns, event.attributes], sort_keys=True)
+
+
+def finish_reason_in(output: Any) -> str | None:
     """Return the finish reason from a model's reply, where some libraries record it."""
     found = _FINISH_REASON.search(output) if isinstance(output, str) else None
     return found[1] if found else None
@@ -252,14 +383,7 @@ def _encoded_metadata_entry(span: Span, key: str, name: str) -> None:
 
 
 def _usage_details(span: Span, key: str, _: str) -> None:
-    usage = mapping(span.attributes[key])
-    for name, keys in (
-        ("input_tokens", ("input", "input_tokens", "prompt_tokens")),
-        ("output_tokens", ("output", "output_tokens", "completion_tokens")),
-        ("total_tokens", ("total", "total_tokens")),
-    ):
-        if getattr(span, name) is None:
-            setattr(span, name, next((count(usage[key]) for key in keys if key in usage), None))
+    read_usage(span, mapping(span.attributes[key]))
 
 
 def _cost_details(span: Span, key: str, _: str) -> None:
@@ -267,6 +391,40 @@ def _cost_details(span: Span, key: str, _: str) -> None:
     parts = [cost for cost in map(amount, costs.values()) if cost is not None]
     if span.cost_usd is None and parts:
         span.cost_usd = amount(costs.get("total", sum(parts)))
+
+
+def _bucket(span: Span, key: str, _: str) -> None:
+    if span.attributes[key]:
+        counts = (next(filter(None, map(span.attributes.get, keys)), 0) for keys in _BUCKETS)
+        add_buckets(span, *(count(each) or 0 for each in counts))
+
+
+def _cost_parts(span: Span, key: str, _: str) -> None:
+    if span.cost_usd is None:
+        given, written = (amount(span.attributes.get(it)) for it in (key, _COST_PARTS[key]))
+        span.cost_usd = None if given is None or written is None else given + written
+
+
+def _vercel(span: Span, key: str, _: str) -> None:
+    kind = _vercel_kind(span.attributes[key])
+    span.kind = span.kind or (SpanKind.AGENT if kind is SpanKind.CHAIN and span.agent else kind)
+    if not span.output and "ai.response.toolCalls" in span.attributes:
+        span.output = span.attributes.pop("ai.response.toolCalls")
+
+
+def _mastra(span: Span, key: str, _: str) -> None:
+    attributes, kind = span.attributes, str(span.attributes[key]).lower()
+    for name in ("input", "output"):
+        if getattr(span, name) is None:
+            # Before 1.0, its exporter wrote the bare name.
+            given = attributes.pop(f"mastra.{kind}.{name}", None)
+            setattr(span, name, attributes.pop(name, None) if given is None else given)
+    if kind == "agent_run":
+        span.kind = SpanKind.AGENT
+        span.agent = span.agent or label(attributes.get("gen_ai.agent.id"))
+    span.session_id = span.session_id or label(attributes.get("threadId"))
+    if attributes.get("gen_ai.tool.success") is False:
+        span.status = SpanStatus.ERROR
 
 
 def _named_score(span: Span, key: str, name: str) -> None:
@@ -298,6 +456,13 @@ _FAMILIES: dict[str, Callable[[Span, str, str], None]] = {
     "langfuse.observation.cost_details": _cost_details,
     "langfuse.internal.is_app_root": _root_mark,
     "langfuse.internal.as_root": _root_mark,
+    "ai.telemetry.metadata.": _metadata_entry,
+    "ai.settings.context.": _metadata_entry,
+    "mastra.metadata.": _metadata_entry,
+    "ai.operationId": _vercel,
+    "mastra.span.type": _mastra,
+    **dict.fromkeys((key for keys in _BUCKETS for key in keys), _bucket),
+    **dict.fromkeys(_COST_PARTS, _cost_parts),
     "ratchet.score.": _named_score,
     "gen_ai.evaluation.name": lambda span, *_: _evaluation(span, span.attributes),
 }

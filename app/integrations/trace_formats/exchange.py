@@ -23,6 +23,7 @@ from app.conversations import (
 )
 from app.core.text import as_text
 from app.integrations.trace_formats.attributes import count, decoded, label, mapping
+from app.integrations.trace_formats.conventions import finish_reason_in
 from app.integrations.trace_formats.payloads import (
     joined,
     read_instructions,
@@ -62,7 +63,7 @@ def answered(text: str) -> Any:
     if texts := [message.text for message in said if message.text]:
         return texts[-1]
     calls = [{"name": it.name, "arguments": it.arguments} for it in joined(said).tool_calls]
-    return {"tool_calls": calls} if calls else value
+    return {"tool_calls": calls} if calls else "" if said else value
 
 
 def recorded(value: Any) -> Any:
@@ -104,14 +105,21 @@ def model_reply(span: Span) -> ModelReply:
     if not messages and decoded(output) not in (None, [], {}):
         text = decoded(output) if isinstance(decoded(output), str) else as_text(output)
         messages = [ChatMessage(Role.ASSISTANT, text)]
-    messages += read_messages(span.attributes.get("ai.response.toolCalls"), Role.ASSISTANT)
+    if not any(message.tool_calls for message in messages):
+        # Vercel's AI SDK and LiteLLM record the calls apart from the text.
+        messages += read_messages(span.attributes.get("ai.response.toolCalls"), Role.ASSISTANT)
+        numbered = _family(span.attributes, "gen_ai.completion.")
+        calls = [it["function_call"] for it in numbered if "function_call" in it]
+        messages += (
+            read_messages({"role": "assistant", "tool_calls": calls}, Role.USER) if calls else []
+        )
     said = [it for it in messages if it.role is Role.ASSISTANT and it.text not in _HIDDEN]
     is_counted = span.input_tokens is not None and span.output_tokens is not None
     return ModelReply(
         joined(said) if said else None,
         span.model,
         Usage(span.input_tokens or 0, span.output_tokens or 0) if is_counted else None,
-        (span.finish_reason or "").lower() in CUT_OFF,
+        (span.finish_reason or finish_reason_in(output) or "").lower() in CUT_OFF,
         ProviderError(span.error or "") if span.status is SpanStatus.ERROR else None,
     )
 

@@ -16,6 +16,7 @@ from app.integrations.trace_formats.row import (
     required,
 )
 from app.integrations.trace_formats.span import Score, Span, SpanStatus
+from app.integrations.trace_formats.usage import read_usage
 
 _FROM_THE_TRACE = ("session_id", "release", "revision", "service", "input", "output")
 _OTHER_LISTS = ("input", "output", "metadata", "tags", "tracetags", "comments")
@@ -144,17 +145,23 @@ def _observation(row: TraceRow, trace_id: str | None = None) -> Iterator[Item]:
     has_ended = row.text("type") == "EVENT" or span.status is SpanStatus.ERROR
     span.finished = span.end_ns is None and (has_ended or span.output is not None)
     usage, older = row.child("usageDetails"), row.child("usage")
+    whole = Span("", "")
+    read_usage(whole, {name: usage.tokens(name) for name in _counts_in(usage)})
     for field, part, old_name in (
         ("input_tokens", "input", "promptTokens"),
         ("output_tokens", "output", "completionTokens"),
         ("total_tokens", "total", "totalTokens"),
     ):
-        tokens = usage.tokens(part) or row.tokens(f"{part}Usage", old_name) or older.tokens(part)
+        tokens = getattr(whole, field) or row.tokens(f"{part}Usage", old_name) or older.tokens(part)
         setattr(span, field, tokens or getattr(span, field))
     if (cost := _cost(row)) is not None:
         span.cost_usd = cost
     yield span
     yield from _score_columns(row, trace_id, span.span_id)
+
+
+def _counts_in(usage: TraceRow) -> list[str]:
+    return [name for name, value in usage.fields.items() if not isinstance(value, dict | list)]
 
 
 def _span_of(row: TraceRow, trace_id: str, span_id: str, trace_name: str | None) -> Span:

@@ -58,10 +58,14 @@ class RecordCounter:
             )
 
 
-def check_protobuf(body: bytes) -> None:
+def check_protobuf(body: bytes, request: Descriptor = ExportTraceServiceRequest.DESCRIPTOR) -> None:
     """Raise TooLarge if a request has too many parts. Malformed ones are left to the parser."""
-    if len(body) > 2 * _FEW_PARTS and sum(map(body.count, _PART_TAGS)) > _FEW_PARTS:
-        _PartCounter(body).count(ExportTraceServiceRequest.DESCRIPTOR, 0, len(body), DEEPEST)
+    # The tags are those of traces, so a large request of logs is always counted.
+    is_of_traces = request is ExportTraceServiceRequest.DESCRIPTOR
+    if len(body) > 2 * _FEW_PARTS and (
+        not is_of_traces or sum(map(body.count, _PART_TAGS)) > _FEW_PARTS
+    ):
+        _PartCounter(body).count(request, 0, len(body), DEEPEST)
 
 
 class _PartCounter:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any, BinaryIO
 
 from app.core.errors import InvalidInput, TooLarge
@@ -9,6 +10,7 @@ from app.core.nesting import LARGEST_REQUEST
 from app.integrations.file_parsing import InputFile, LongList, truncated
 from app.integrations.trace_formats.otlp import OtlpBatch
 from app.integrations.trace_formats.otlp_json import read_json
+from app.integrations.trace_formats.otlp_logs import LogBatch, read_json_logs, read_protobuf_logs
 from app.integrations.trace_formats.otlp_protobuf import read_protobuf
 from app.integrations.trace_formats.row import BadRow, Item, TraceRow
 
@@ -22,7 +24,8 @@ _SCOPE_SPANS_TAG = b"\x12"
 def recognises(row: TraceRow) -> bool:
     """Return whether a row is an OTLP request or span in JSON."""
     is_span = row.has("startTimeUnixNano", "spanId") and "spanId" in row.fields
-    return "resourceSpans" in row.fields or bool(row.items("batches")) or is_span
+    is_request = "resourceSpans" in row.fields or "resourceLogs" in row.fields
+    return is_request or bool(row.items("batches")) or is_span
 
 
 def recognises_phoenix(row: TraceRow) -> bool:
@@ -31,11 +34,12 @@ def recognises_phoenix(row: TraceRow) -> bool:
 
 
 def read(row: TraceRow) -> Iterator[Item]:
-    """Yield the spans of a request, or a single span."""
+    """Yield the spans or log records of a request, or a single span."""
     if row.has("spanId"):
         yield from _spans({}, {}, [row.fields])
         return
-    if not row.has_any("resourceSpans", "batches"):
+    yield from _logs(row)
+    if not row.has_any("resourceSpans", "batches", "resourceLogs"):
         raise BadRow("it has no `resourceSpans`")
     # Grafana Tempo says `batches`, and OTLP before 1.0 said `instrumentationLibrarySpans`.
     for of_resource in map(TraceRow, row.items("resourceSpans", "batches")):
@@ -44,6 +48,21 @@ def read(row: TraceRow) -> Iterator[Item]:
         ):
             resource, scope = of_resource.mapping("resource"), of_scope.mapping("scope")
             yield from _spans(resource, scope, of_scope.items("spans"))
+
+
+def _logs(request: TraceRow) -> Iterator[Item]:
+    for of_resource in map(TraceRow, request.items("resourceLogs")):
+        for of_scope in map(TraceRow, of_resource.items("scopeLogs")):
+            for record in of_scope.items("logRecords"):
+                one = {"resourceLogs": [{"scopeLogs": [{"logRecords": [record]}]}]}
+                yield from _logs_of(read_json_logs(one))
+
+
+def _logs_of(batch: LogBatch) -> Iterator[Item]:
+    yield from batch.logs
+    yield from batch.scores
+    yield from map(BadRow, batch.rejected.elements())
+    yield from [BadRow("it is a log record, but no GenAI event")] * batch.others
 
 
 def _items_of(batch: OtlpBatch) -> Iterator[Item]:
@@ -129,7 +148,15 @@ def _length(stream: BinaryIO) -> tuple[bytes, int]:
 
 def _items(request: bytes) -> Iterator[Item]:
     try:
-        yield from _items_of(read_protobuf(request))
+        spans = read_protobuf(request)
+        # Requests of logs and of traces differ only in their innermost records.
+        if not spans.spans:
+            with suppress(InvalidInput):
+                logs = read_protobuf_logs(request)
+                if logs.logs or logs.scores or logs.rejected:
+                    yield from _logs_of(logs)
+                    return
+        yield from _items_of(spans)
     except TooLarge:
         yield BadRow("it holds too many spans or attributes for one resource")
     except InvalidInput:

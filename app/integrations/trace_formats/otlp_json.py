@@ -16,7 +16,7 @@ from app.integrations.trace_formats.otlp import MOST_JSON_VALUES, RecordCounter
 from app.integrations.trace_formats.span import Span, SpanEvent, SpanStatus
 
 _STATUS_NAMES = {"STATUS_CODE_OK": SpanStatus.OK, "STATUS_CODE_ERROR": SpanStatus.ERROR}
-_MISSHAPEN = (TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
+MISSHAPEN = (TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
 
 
 def parse_json(body: bytes) -> Any:
@@ -42,17 +42,17 @@ def read_json(document: Any) -> otlp.OtlpBatch:
     try:
         if document.get("resource_spans"):
             raise InvalidInput("OTLP's JSON has keys like resourceSpans, not resource_spans.")
-        for of_resource in _items(document, "resourceSpans"):
-            shared = _mapping(_items(of_resource.get("resource") or {}, "attributes"))
+        for of_resource in items_of(document, "resourceSpans"):
+            shared = attributes_of(items_of(of_resource.get("resource") or {}, "attributes"))
             fields = resource_fields(shared)
-            for of_scope in _items(of_resource, "scopeSpans"):
+            for of_scope in items_of(of_resource, "scopeSpans"):
                 scope = (of_scope.get("scope") or {}).get("name")
                 resource = shared | {otlp.SCOPE_NAME: scope} if scope else shared
-                spans = _items(of_scope, "spans")
+                spans = items_of(of_scope, "spans")
                 batch.records.add(len(spans))
                 for written in spans:
                     _add(batch, written, resource, fields)
-    except _MISSHAPEN:
+    except MISSHAPEN:
         raise InvalidInput(
             "This is not an OTLP export request: it needs a list resourceSpans, whose items have "
             "a resource and a list scopeSpans."
@@ -67,44 +67,47 @@ def _add(
         span = _span(written, resource, batch.records)
     except otlp.BadSpan as reason:
         batch.rejected[str(reason)] += 1
-    except _MISSHAPEN:
+    except MISSHAPEN:
         batch.rejected["one of its fields has the wrong type"] += 1
     else:
         batch.spans.append(apply_conventions(span, fields))
 
 
 def _span(written: dict[str, Any], resource: dict[str, Any], records: RecordCounter) -> Span:
-    events, links = _items(written, "events"), _items(written, "links")
+    events, links = items_of(written, "events"), items_of(written, "links")
     records.add(len(events) + len(links))
     status = written.get("status") or {}
     span = Span(
-        otlp.required_id(_id(written.get("traceId")), otlp.TRACE_ID_BYTES, "trace id"),
-        otlp.required_id(_id(written.get("spanId")), otlp.SPAN_ID_BYTES, "span id"),
-        otlp.parent_id(_id(written.get("parentSpanId"))),
+        otlp.required_id(id_of(written.get("traceId")), otlp.TRACE_ID_BYTES, "trace id"),
+        otlp.required_id(id_of(written.get("spanId")), otlp.SPAN_ID_BYTES, "span id"),
+        otlp.parent_id(id_of(written.get("parentSpanId"))),
         written.get("name") or None,
-        start_ns=_integer(written.get("startTimeUnixNano") or 0) or None,
-        end_ns=_integer(written.get("endTimeUnixNano") or 0) or None,
+        start_ns=integer_of(written.get("startTimeUnixNano") or 0) or None,
+        end_ns=integer_of(written.get("endTimeUnixNano") or 0) or None,
         status=_status(str(status.get("code"))),
-        attributes=_mapping(_items(written, "attributes")),
+        attributes=attributes_of(items_of(written, "attributes")),
         resource=resource,
     )
     if span.status is SpanStatus.ERROR:
         span.error = status.get("message") or None
     for event in events:
-        time, attributes = event.get("timeUnixNano") or 0, _items(event, "attributes")
+        time, attributes = event.get("timeUnixNano") or 0, items_of(event, "attributes")
         name = event.get("name") or ""
         span.events.append(
-            SpanEvent(name=name, time_ns=_integer(time), attributes=_mapping(attributes))
+            SpanEvent(name=name, time_ns=integer_of(time), attributes=attributes_of(attributes))
         )
     if links:
         span.attributes[otlp.LINKS] = [
-            {"trace_id": _id(link.get("traceId")).hex(), "span_id": _id(link.get("spanId")).hex()}
+            {
+                "trace_id": id_of(link.get("traceId")).hex(),
+                "span_id": id_of(link.get("spanId")).hex(),
+            }
             for link in links
         ]
     return span
 
 
-def _id(written: Any) -> bytes:
+def id_of(written: Any) -> bytes:
     """Decode an id from hexadecimal, or from the padded base64 of protobuf's JSON printer."""
     text = written or ""
     try:
@@ -113,7 +116,7 @@ def _id(written: Any) -> bytes:
         raise otlp.BadSpan("one of its ids is not hexadecimal") from None
 
 
-def _integer(written: Any) -> int:
+def integer_of(written: Any) -> int:
     """Parse an integer exactly. A float would lose the nanoseconds."""
     number = Decimal(written)
     if number.adjusted() > 30:
@@ -126,7 +129,8 @@ def _status(code: str) -> SpanStatus:
     return found or SpanStatus.UNSET
 
 
-def _items(parent: dict[str, Any], key: str) -> list[Any]:
+def items_of(parent: dict[str, Any], key: str) -> list[Any]:
+    """Return the list under a key, which may be left out. Raises TypeError for another value."""
     items = parent.get(key)
     if items is None:
         return []
@@ -135,11 +139,13 @@ def _items(parent: dict[str, Any], key: str) -> list[Any]:
     return items
 
 
-def _mapping(pairs: list[Any]) -> dict[str, Any]:
-    return {str(pair.get("key") or ""): _value(pair.get("value") or {}) for pair in pairs}
+def attributes_of(pairs: list[Any]) -> dict[str, Any]:
+    """Return a list of attributes as a dictionary."""
+    return {str(pair.get("key") or ""): value_of(pair.get("value") or {}) for pair in pairs}
 
 
-def _value(value: dict[str, Any]) -> Any:
+def value_of(value: dict[str, Any]) -> Any:
+    """Return an AnyValue as a JSON value."""
     for slot, written in value.items():
         if written is not None and slot in _READERS:
             return _READERS[slot](written)
@@ -150,8 +156,8 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "stringValue": str,
     "bytesValue": str,
     "boolValue": lambda written: written in (True, "true"),
-    "intValue": _integer,
+    "intValue": integer_of,
     "doubleValue": lambda written: otlp.double(float(written)),
-    "arrayValue": lambda written: [_value(item or {}) for item in _items(written, "values")],
-    "kvlistValue": lambda written: _mapping(_items(written, "values")),
+    "arrayValue": lambda written: [value_of(item or {}) for item in items_of(written, "values")],
+    "kvlistValue": lambda written: attributes_of(items_of(written, "values")),
 }

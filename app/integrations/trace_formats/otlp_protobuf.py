@@ -29,7 +29,7 @@ def read_protobuf(body: bytes) -> otlp.OtlpBatch:
     if body and not request.resource_spans:
         raise InvalidInput("This is not an OTLP export of traces: it holds no resource_spans.")
     for of_resource in request.resource_spans:
-        shared = _mapping(of_resource.resource.attributes)
+        shared = attributes_of(of_resource.resource.attributes)
         fields = resource_fields(shared)
         for of_scope in of_resource.scope_spans:
             scope = of_scope.scope.name
@@ -54,7 +54,7 @@ def _span(message: trace_pb2.Span, resource: dict[str, Any], records: RecordCoun
         message.name or None,
         start_ns=message.start_time_unix_nano or None,
         end_ns=message.end_time_unix_nano or None,
-        attributes=_mapping(message.attributes),
+        attributes=attributes_of(message.attributes),
         resource=resource,
     )
     if status:
@@ -63,7 +63,9 @@ def _span(message: trace_pb2.Span, resource: dict[str, Any], records: RecordCoun
     if events := message.events:
         records.add(len(events))
         span.events = [
-            SpanEvent(name=it.name, time_ns=it.time_unix_nano, attributes=_mapping(it.attributes))
+            SpanEvent(
+                name=it.name, time_ns=it.time_unix_nano, attributes=attributes_of(it.attributes)
+            )
             for it in events
         ]
     if links := message.links:
@@ -74,15 +76,17 @@ def _span(message: trace_pb2.Span, resource: dict[str, Any], records: RecordCoun
     return span
 
 
-def _mapping(pairs: Sequence[KeyValue]) -> dict[str, Any]:
+def attributes_of(pairs: Sequence[KeyValue]) -> dict[str, Any]:
+    """Return a list of attributes as a dictionary."""
     # Trying the usual kinds is twice as fast as asking for the kind, and a slice beats an iterator.
     return {
-        pair.key: (value := pair.value).string_value or value.int_value or _value(value)
+        pair.key: (value := pair.value).string_value or value.int_value or value_of(value)
         for pair in pairs[:]
     }
 
 
-def _value(value: AnyValue) -> Any:
+def value_of(value: AnyValue) -> Any:
+    """Return an AnyValue as a JSON value."""
     match value.WhichOneof("value"):
         case "int_value":
             return value.int_value
@@ -93,9 +97,9 @@ def _value(value: AnyValue) -> Any:
         case "bool_value":
             return value.bool_value
         case "array_value":
-            return [_value(item) for item in value.array_value.values]
+            return [value_of(item) for item in value.array_value.values]
         case "kvlist_value":
-            return _mapping(value.kvlist_value.values)
+            return attributes_of(value.kvlist_value.values)
         case "bytes_value":
             return b64encode(value.bytes_value).decode()
     return None

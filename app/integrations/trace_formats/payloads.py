@@ -6,6 +6,7 @@ and the GenAI conventions are first rewritten as one of those. Nothing here rais
 
 import json
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 from app.conversations import (
@@ -127,7 +128,10 @@ def _in_reply(body: JsonObject, role: Role, depth: int) -> list[ChatMessage]:
             first = body[key][0]
             return _choice(first[0] if isinstance(first, list) and first else first, depth)
     if body.get("object") == "response" or (body.get("output") and body.keys() & {"usage", "id"}):
-        return _messages(body.get("output"), role, depth)
+        is_reply = body.get("object") == "response"
+        return (
+            _messages(body.get("output"), role, depth) or [ChatMessage(Role.ASSISTANT)] * is_reply
+        )
     if "message" in body and body.keys() & {"finish_reason", "index", "done"}:
         return _choice(body, depth)
     is_result = body.keys() & {"text", "object", "toolCalls"} and body.keys() <= _RESULT_KEYS
@@ -214,7 +218,10 @@ def _message(fields: JsonObject) -> list[ChatMessage]:
         message["content"] = blocks = [_block(part) for part in content]
         kinds = {string(block.get("type")) for block in objects(blocks)}
         if "tool_result" in kinds or (not calls and "tool_use" in kinds):
-            return decode_message(WireFormat.ANTHROPIC, message)
+            # One message may hold a whole tool loop, with results between its calls.
+            runs = groupby(blocks, lambda it: object_at(it).get("type") == "tool_result")
+            pieces = (message | {"content": list(run)} for _, run in runs)
+            return [it for piece in pieces for it in decode_message(WireFormat.ANTHROPIC, piece)]
     call_id = fields.get("tool_call_id") or (fields.get("id") if role is Role.TOOL else None)
     message |= {"tool_calls": calls, "tool_call_id": call_id}
     (read,) = decode_message(WireFormat.OPENAI_CHAT, fields | message)

@@ -23,6 +23,7 @@ from app.integrations.trace_formats.row import (
     required,
 )
 from app.integrations.trace_formats.span import Score, Span, SpanStatus, nanoseconds
+from app.integrations.trace_formats.usage import read_usage
 
 _NANOSECONDS = {
     name: size
@@ -235,6 +236,8 @@ class _Run:
                 setattr(span, field, read(named[column]))
         if "usage" in named:
             usage = row.child(named["usage"])
+            if usage.has_any("cache_read_input_tokens", "cache_creation_input_tokens"):
+                read_usage(span, usage.fields)
             span.input_tokens = span.input_tokens or usage.tokens("input_tokens", "prompt_tokens")
             span.output_tokens = span.output_tokens or usage.tokens(
                 "output_tokens", "completion_tokens"

@@ -45,4 +45,5 @@ class ImportReport(ImportCounts):
     format: str = ""
     traces: int = 0
     scores: ImportCounts = field(default_factory=ImportCounts)
+    logs: ImportCounts = field(default_factory=ImportCounts)
     notes: list[str] = field(default_factory=list)

@@ -16,7 +16,7 @@ from app.core.nesting import DEEPEST
 from app.core.text import as_text, normalise, shorten
 from app.integrations.file_parsing import LongList, Notation, truncated
 from app.integrations.trace_formats.attributes import amount, count, decoded, label
-from app.integrations.trace_formats.span import Score, Span, nanoseconds
+from app.integrations.trace_formats.span import Score, Span, SpanLog, nanoseconds
 
 _UNKNOWN = re.compile(
     r"[-\u2013\u2014?]*|n/?a|na[nt]|null|none|<na>|\\n|-?inf(inity)?|#(n/a|nv|[\w/]+[!?])"
@@ -172,7 +172,7 @@ def _structure(value: Any) -> Any:
     return value
 
 
-Item = Span | Score | BadRow
+Item = Span | Score | SpanLog | BadRow
 RowReader = Callable[[TraceRow], Iterable[Item]]
 
 
@@ -194,7 +194,7 @@ def convert(rows: Iterable[Any], read: RowReader) -> ConvertedRows:
             converted.spans.append(item)
         elif isinstance(item, Score):
             converted.scores.append(item)
-        else:
+        elif isinstance(item, BadRow):
             converted.reasons[item.reason] += 1
     return converted
 

@@ -165,6 +165,15 @@ class Score:
     version: int = 0
 
 
+@dataclass(slots=True)
+class SpanLog:
+    """An event of a span that comes apart from it, as a log record, before or after the span."""
+
+    trace_id: str
+    span_id: str
+    event: SpanEvent
+
+
 def nanoseconds(time: datetime) -> int:
     """Return a time with a zone as Unix nanoseconds. Unlike timestamp(), it is exact."""
     return (time - _EPOCH) // timedelta(microseconds=1) * 1000

@@ -42,7 +42,7 @@ from app.integrations.trace_formats.otlp_files import is_protobuf, read_protobuf
 from app.integrations.trace_formats.plain import columns_of
 from app.integrations.trace_formats.report import ImportReport
 from app.integrations.trace_formats.row import BadRow, Item, RowReader, TraceRow, read_rows
-from app.integrations.trace_formats.span import Score, Span
+from app.integrations.trace_formats.span import Score, Span, SpanLog
 
 _RECORDS_TO_RECOGNISE = 20
 _OTHER_FILES = {
@@ -121,7 +121,9 @@ def read_trace_file(
         raise InvalidInput(f"{file.name} holds no traces that can be imported.{causes}")
 
 
-def _accepted(items: Iterator[tuple[str, Item]], report: ImportReport) -> Iterator[Span | Score]:
+def _accepted(
+    items: Iterator[tuple[str, Item]], report: ImportReport
+) -> Iterator[Span | Score | SpanLog]:
     traces, last = DiskCounter(), None
     for place, item in items:
         if isinstance(item, BadRow):

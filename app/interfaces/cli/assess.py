@@ -12,7 +12,7 @@ from app.interfaces.cli.lookups import choose_project
 from app.interfaces.cli.options import json_option, window_options
 from app.interfaces.cli.reports import report_task
 from app.interfaces.cli.shell import shell_brain
-from schemas.assessment import DEFAULT_LIMIT, LARGEST_LIMIT
+from schemas.assessment import DEFAULT_PULL_LIMIT, LARGEST_LIMIT
 
 
 def _low_score(text: str) -> tuple[str, float | None]:
@@ -33,9 +33,8 @@ def _low_score(text: str) -> tuple[str, float | None]:
     "--limit",
     type=click.IntRange(1, LARGEST_LIMIT),
     metavar="N",
-    default=DEFAULT_LIMIT,
-    show_default=True,
-    help="The most traces to read, newest first.",
+    help=f"The most traces to read, newest first. By default {LARGEST_LIMIT:,} stored ones, and "
+    f"{DEFAULT_PULL_LIMIT} are pulled.",
 )
 @click.option("--agent", metavar="NAME", help="Only this agent's traces and code.")
 @click.option("--environment", metavar="NAME", help="Only this environment's traces.")

@@ -67,7 +67,7 @@ def connections() -> None:
 def add(provider_name: str, project: str | None, as_json: bool, **account: Any) -> None:
     """Connect langfuse, langsmith, phoenix or braintrust. That collects nothing yet.
 
-    The URL and the keys come from the variables that the provider's SDK reads, such as
+    The URL, workspace and keys come from the variables that the provider's SDK reads, such as
     LANGSMITH_API_KEY. A key that is not set there is asked for.
     """
     client = Client.connect()
@@ -77,6 +77,9 @@ def add(provider_name: str, project: str | None, as_json: bool, **account: Any) 
     # Keys from the environment belong to the host that it names.
     urls = (account["url"], *map(os.environ.get, provider["url_variables"]))
     account["url"] = next(filter(None, urls), None)
+    if account["workspace"] is None:
+        workspaces = map(os.environ.get, provider["workspace_variables"])
+        account["workspace"] = next(filter(None, workspaces), None)
     body = {
         "provider": provider["name"],
         "credentials": _credentials_for(provider),

@@ -12,7 +12,13 @@ from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.lookups import find_issue, project_path
 from app.interfaces.cli.options import json_option, project_option
 from app.interfaces.cli.terminal import out, plain, print_items, print_notes, print_out, print_reply
-from app.interfaces.presentation import local_time, short_id, short_revision
+from app.interfaces.presentation import (
+    issue_share,
+    issue_size,
+    local_time,
+    short_id,
+    short_revision,
+)
 from schemas.traces import STATUSES
 
 _SEVERITY_STYLES = {"high": "bold red", "medium": "yellow", "low": "dim"}
@@ -156,12 +162,13 @@ def _show_issues(issues: list[Json], most: int | None = None) -> None:
     )
     for issue in ordered[:most]:
         seen = counted(issue["occurrence_count"], "trace")
+        seen += f" ({issue_share(issue['size'])})" if issue["size"] else ""
         agent = f"{issue['agent_name']}: " if issue["agent_name"] else ""
         state = "" if issue["state"] == "open" else f"  [{_state(issue)}]"
         out.print(
             short_id(issue["id"]),
             plain(f"{issue['severity']:<6}", _SEVERITY_STYLES[issue["severity"]]),
-            plain(f"{seen:<10}  {one_line(agent + issue['title'])}{state}"),
+            plain(f"{seen:<24}  {one_line(agent + issue['title'])}{state}"),
             sep="  ",
         )
     if most and ordered[most:]:
@@ -177,6 +184,8 @@ def _show_issue(client: Client, issue: Json) -> None:
         print_out(f"Decided by {issue['triaged_by']} at {local_time(issue['triaged_at'])}{note}")
     if issue["review_rule"]:
         print_out(f"A rule that {issue['review_rule']['accepted_by']} accepted reviews its traces.")
+    if issue["size"]:
+        print_out(issue_size(issue["size"]))
     if issue["advice"]:
         print_out(f"\n{issue['advice']}")
     if issue["diagnosis"]:

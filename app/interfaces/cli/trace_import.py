@@ -42,7 +42,8 @@ def import_file(file: str, project: str | None, as_json: bool, **hints: str | No
     """Import FILE, or - for standard input.
 
     It may be OTLP, an export of Langfuse, LangSmith, Phoenix or Braintrust, or CSV or JSON with
-    one row a run, gzipped or not, and of any size. Importing it again adds nothing.
+    one row a run or a conversation, gzipped or not, and of any size. Importing it again adds
+    nothing.
     """
     # The readers take a while to load, and no other command needs them.
     from app.integrations.trace_formats import ImportHints, read_trace_file
@@ -90,6 +91,7 @@ def _send(client: Client, project: Json, content: bytes, report: ImportReport) -
         ) from None
     _add(reply, report)
     _add(reply["scores"], report.scores)
+    _add(reply["logs"], report.logs)
 
 
 def _add(reply: Json, counts: ImportCounts) -> None:
@@ -102,7 +104,7 @@ def _add(reply: Json, counts: ImportCounts) -> None:
 def _show(report: ImportReport, project: Json) -> None:
     traces = counted(report.traces, "trace")
     print_out(f"Read {traces} ({report.format}) into the project {project['name']}.")
-    for title, counts in (("Spans", report), ("Scores", report.scores)):
+    for title, counts in (("Spans", report), ("Scores", report.scores), ("Logs", report.logs)):
         if counts is report or counts != ImportCounts():
             print_out(
                 f"{title}: {counts.stored:,} stored, {counts.known:,} already known, "

@@ -122,6 +122,8 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "known": _if_known(as_text),
     "measured": measured,
     "number": _if_known(presentation.number),
+    "issue_share": _if_known(presentation.issue_share),
+    "issue_size": presentation.issue_size,
     "percent": _if_known(presentation.short_percent),
     "plainly": plainly,
     "points": presentation.short_points,

@@ -23,17 +23,19 @@ _SQL = re.compile(
     rf"SELECT (?P<columns>.+?) FROM project_logs\('{PROJECT_ID}', shape => 'spans'\) WHERE "
     + _CONDITION.replace("OPEN", r"\(").replace("CLOSE", r"\)")
     + r" ORDER BY _pagination_key DESC LIMIT (?P<limit>\d+)(?: OFFSET '(?P<cursor>[^']+)')?"
+    + " SETTINGS preview_length = -1"
 )
 _PIPES = re.compile(
     rf"select: (?P<columns>.+?) \| from: project_logs\('{PROJECT_ID}'\) spans \| filter: "
     + _CONDITION.replace("OPEN", r"\[").replace("CLOSE", r"\]")
-    + r' \| sort: _pagination_key DESC \| limit: (?P<limit>\d+)(?: \| cursor: "(?P<cursor>[^"]+)")?'
+    + r" \| sort: _pagination_key DESC \| preview_length: -1"
+    + r' \| limit: (?P<limit>\d+)(?: \| cursor: "(?P<cursor>[^"]+)")?'
 )
 _PRICED = "estimated_cost() AS estimated_cost"
 
 
 class FakeBraintrust(FakeProvider):
-    """It parses only queries that bound `created` and sort by the pagination key."""
+    """It parses only queries that bound `created`, sort by page and ask for whole values."""
 
     name = "braintrust"
 

@@ -35,6 +35,7 @@ _PERIOD_HOURS = {"hour": 1, "day": 24, "week": 7 * 24, "month": 30 * 24}
 # How many traces a page examines unless it is told to go on. Reading their texts is the slow part.
 _REACH, _REACH_IN_TEXTS = 20_000, 1000
 _STEPS_A_PAGE = 100
+_MESSAGES = 100
 
 
 @page("/agents/<uuid:agent_id>/traces", "traces/list.html")
@@ -51,7 +52,7 @@ def project_traces(project_id: UUID) -> Json | Response:
 
 @page("/projects/<uuid:project_id>/traces/<path:trace_id>", "traces/trace.html")
 def trace(project_id: UUID, trace_id: str) -> Json:
-    """Show a trace's steps."""
+    """Show a trace's conversation and steps."""
     asked = {"failed": request.args.get("failed"), "around": request.args.get("span")}
     ids = {"project_id": project_id, "trace_id": trace_id}
     steps = read_page("list_trace_steps", **ids, **asked, limit=_STEPS_A_PAGE)
@@ -60,6 +61,7 @@ def trace(project_id: UUID, trace_id: str) -> Json:
         "agents": agents_by_id(project_id),
         "trace": steps["trace"],
         "steps": steps,
+        "conversation": read("list_trace_messages", **ids, limit=_MESSAGES),
         "model": read("get_model"),
         "chart": waterfall(steps["items"]),
         "passages": passages,

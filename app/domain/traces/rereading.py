@@ -1,0 +1,53 @@
+"""Reads traces again that an earlier release stored, since more of their attributes are known.
+
+The evidence is the same, so each trace keeps its digest, and its reviews stay in force.
+"""
+
+from dataclasses import replace
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.core.database import transaction
+from app.domain.traces import rows
+from app.domain.traces.budget import lock_evidence
+from app.domain.traces.models import Rereading, Trace
+from app.domain.traces.packing import pack
+from app.domain.traces.storing import rewrite_spans
+from app.integrations.trace_formats import reread
+
+_TRACES_A_BATCH = 200
+_BYTES_A_BATCH = 8 * 2**20
+
+
+def reread_some_traces() -> None:
+    """Read one batch again, the newest first, if any is left."""
+    with transaction() as session:
+        _reread(session)
+
+
+def _reread(session: Session) -> None:
+    left = session.scalar(select(Rereading).limit(1).with_for_update(skip_locked=True))
+    if left is None:
+        return
+    lock_evidence(session, left.project_id)
+    newest = (
+        select(Trace.trace_id, Trace.key, Trace.size_bytes)
+        .where(Trace.project_id == left.project_id, Trace.key <= left.through_key)
+        .order_by(Trace.key.desc())
+        .limit(_TRACES_A_BATCH)
+    )
+    keys, size = {}, 0
+    for trace_id, key, size_bytes in session.execute(newest).all():
+        if size < _BYTES_A_BATCH:
+            keys[trace_id], size = key, size + size_bytes
+    if not keys:
+        session.delete(left)
+        return
+    changed = []
+    for old in rows.read_whole(session, keys):
+        before = pack(old.span).fingerprint
+        if (new := pack(reread(old.span))).fingerprint != before:
+            changed.append(replace(new, fingerprint=old.fingerprint, size_bytes=old.size_bytes))
+    rewrite_spans(session, left.project_id, keys, changed)
+    left.through_key = min(keys.values()) - 1
