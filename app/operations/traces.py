@@ -197,12 +197,13 @@ def list_trace_messages(
         note = "This trace is too large to show as a conversation. Its steps hold the messages."
         return {"items": [], "next_cursor": None, "note": note}
     conversation = conversation_of(session, trace)
-    shown, setting = (
-        page_at(conversation.messages, int(cursor or 0), limit),
-        conversation.missing_content,
-    )
-    note = setting and f"This trace holds no messages. {setting}"
-    return {"items": shown.items, "next_cursor": shown.next_cursor, "note": note}
+    shown = page_at(conversation.messages, int(cursor or 0), limit)
+    setting = conversation.missing_content
+    return {
+        "items": shown.items,
+        "next_cursor": shown.next_cursor,
+        "note": setting and f"This trace holds no messages. {setting}",
+    }
 
 
 @operation("POST /api/projects/{project_id}/scores/one", request=OneScoreSchema, reply=TraceSchema)

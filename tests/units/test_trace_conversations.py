@@ -1,14 +1,18 @@
 """Traces of each instrumentation, read as conversations."""
 
 import json
+import os
+import re
 from collections import defaultdict
 from io import BytesIO
 
 import pytest
+from hypothesis import given, settings, strategies as st
 
 from app.conversations import Role
 from app.domain.issues.rules import RULES
 from app.domain.issues.runs import Run
+from app.domain.issues.trace_records import TraceRecords
 from app.domain.secrets.masking import Masker
 from app.domain.traces import Trace, request_kinds
 from app.domain.traces.packing import pack
@@ -283,3 +287,38 @@ def test_requests_are_grouped_by_their_words():
     runs = rows(*({"messages": [{"role": "user", "content": text}]} for text in said))
     kinds = request_kinds(run.conversation for run in runs)
     assert (kinds, len(set(kinds)), kinds[0]) == (kinds[:3] * 10, 3, "cancel, subscription")
+
+
+_KEYS = st.sampled_from(
+    re.findall(
+        r"\S+",
+        "role content parts type text tool_calls function name arguments id messages choices "
+        "message output object kwargs args toolName toolCalls generations prompt input data from "
+        "value response result functionCall toolUse tool_calls.0.name system tools instructions",
+    )
+)
+_WORDS = st.sampled_from(
+    ["user", "assistant", "tool", "text", "tool_call", "tool-result", "response", "function_call"]
+)
+_VALUES = st.recursive(
+    _WORDS | st.none() | st.integers(0, 1),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(_KEYS, inner, max_size=4),
+    max_leaves=15,
+)
+
+
+@settings(
+    max_examples=int(os.environ.get("FUZZ_EXAMPLES", "1")) * 100, derandomize=True, deadline=None
+)
+@given(_VALUES, _VALUES)
+def test_any_content_gives_a_conversation(first, second):
+    content = {"input.value": json.dumps(first), "output.value": json.dumps(second)}
+    odd = {"gen_ai.tool.definitions": json.dumps(first), "llm.input_messages": json.dumps(second)}
+    run = run_of(
+        otlp_span(attributes=content),
+        otlp_span(2, 1, attributes={"llm.model_name": "m", **content, **odd}),
+        otlp_span(3, 1, attributes={"tool.name": "find", **content}),
+    )
+    assert len(run.conversation.steps) == 1
+    assert any(call.has_span for call in run.conversation.calls)
+    assert len(TraceRecords(run, str).within(10**6, set())) == 3

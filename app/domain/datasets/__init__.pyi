@@ -8,9 +8,6 @@ from .models import (
     TraceDraw as TraceDraw,
 )
 from .quotations import (
-    NO_CUSTOMER_WORDS as NO_CUSTOMER_WORDS,
-    CustomerText as CustomerText,
-    CustomerWords as CustomerWords,
     customer_words as customer_words,
 )
 from .recorded_requests import (

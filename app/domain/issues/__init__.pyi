@@ -41,7 +41,7 @@ from .reviews import (
     withdraw_rule as withdraw_rule,
 )
 from .rules import Remedy as Remedy, score_floor as score_floor
-from .runs import Run as Run, read_runs as read_runs, tool_name as tool_name
+from .runs import Run as Run, read_runs as read_runs
 from .selection import TraceOwners as TraceOwners, choose_traces as choose_traces
 from .sizing import IssueEvidence as IssueEvidence, likely_traces as likely_traces
 from .summaries import (

@@ -201,7 +201,8 @@ class DiagnosisRecorder:
             issue = self._issue_for(session, recorder, diagnosis, taken)
             taken.add(issue.id)
             if diagnosis.known or issue.diagnosis is None:
-                pattern = diagnosis.pattern or (issue.diagnosis and issue.diagnosis.pattern)
+                earlier = issue.diagnosis.pattern if issue.diagnosis else None
+                pattern = diagnosis.pattern or earlier
                 issue.diagnosis = self._as_stored(replace(diagnosis, pattern=pattern))
             by_trace: dict[str, list[str]] = {}
             for trace_id, span_id in diagnosis.spans:

@@ -75,7 +75,7 @@ class _Conversation:
         self._open: list[tuple[ToolCall, Span]] = []
 
     def spans(self, messages: list[ChatMessage]) -> list[Span]:
-        root, unread = self._root, []
+        root, unread = self._root, list[ChatMessage]()
         model, root.model = root.model, None
         root.kind = SpanKind.AGENT if root.agent else SpanKind.CHAIN
         root.name = root.name or "conversation"

@@ -146,7 +146,7 @@ def _in_request(body: JsonObject, role: Role, depth: int) -> list[ChatMessage]:
     if not turns and body.keys() & {"model", "instructions"}:
         turns = body.get("input")
     said = _messages(decoded(turns), role, depth)
-    if said := said or ([ChatMessage(role, turns)] if string(turns) else []):
+    if said := said or ([ChatMessage(role, str(turns))] if string(turns) else []):
         settings = object_at(body, "config") | body
         system = next(filter(None, map(settings.get, _SYSTEM_KEYS)), None)
         return [*read_instructions(system), *said]
