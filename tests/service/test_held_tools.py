@@ -184,6 +184,12 @@ def answer(text):
         if not said.get("tool_calls"):
             return said["content"]
 """
+WITH_AIOHTTP = """
+import aiohttp
+async def answer(text):
+    async with aiohttp.ClientSession(trust_env=True) as session:
+        await session.post(URL + "/chat/completions", json={"model": "gpt-4.1", "tools": TOOLS})
+"""
 
 
 def cancel(number):
@@ -296,6 +302,7 @@ def test_results_come_from_the_case_or_the_brain_and_endless_loops_end(folder, a
     ("table", "name", "code", "is_seen"),
     [
         (CALLABLE, "agent.py", PLAIN_AGENT, True),
+        (CALLABLE, "agent.py", PLAIN_AGENT + WITH_AIOHTTP, True),
         (CALLABLE, "agent.py", f"import sys; sys.modules['vcr'] = sys\n{PLAIN_AGENT}", False),
         (f'{HELD}run = "python -I agent.py"', "agent.py", f"{PLAIN_AGENT}\nanswer('Hi')", False),
         (CALLABLE, "agent.py", "def cancel_order(_): return 1\nanswer = cancel_order", False),
@@ -306,7 +313,7 @@ def test_results_come_from_the_case_or_the_brain_and_endless_loops_end(folder, a
             False,
         ),
     ],
-    ids=["seen", "unhooked client", "no hooks", "model in the process", "node"],
+    ids=["seen", "aiohttp", "unhooked client", "no hooks", "model in the process", "node"],
 )
 def test_no_model_answers_in_a_dry_run(folder, apis, table, name, code, is_seen):
     path = path_with_node() if name.endswith("js") else None

@@ -138,6 +138,17 @@ def test_a_recorded_chat_gives_history_a_label_and_tool_calls():
             "tool_results": {"cancel": "ok"},
         }
     ]
+    other = {"id": "2", "function": {"name": "cancel", "arguments": '{"flight": "UA2"}'}}
+    steps += [
+        assistant(None, tool_calls=[other]),
+        {"role": "tool", "tool_call_id": "2", "content": "too late"},
+    ]
+    (case,) = cases(lines({"messages": [*history, *steps, assistant("Done.")]}))
+    assert "tool_results" not in case
+    assert [(it["arguments"]["flight"], it["result"]) for it in case["recorded_calls"]] == [
+        ("UA1", "ok"),
+        ("UA2", "too late"),
+    ]
 
 
 @pytest.mark.parametrize(

@@ -235,6 +235,10 @@ class GeminiEncoder(_BlockEncoder):
         return {"functionCall": {"name": call.name, "args": object_arguments(call), **_id(call)}}
 
     @override
+    def lone_entry(self, answered: AnsweredCall) -> JsonObject:
+        return self.call_entry(answered.call) | answered.repeated("thoughtSignature")
+
+    @override
     def result_entry(self, answered: AnsweredCall) -> JsonObject:
         given = object_at(arguments_of(answered.result))
         if answered.is_error or not given:

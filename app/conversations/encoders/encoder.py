@@ -123,6 +123,10 @@ class Encoder(ABC):
         """Return the request that follows a reply and the results of its calls."""
         return self.with_history(body, [*self.history(body), *turn, *results])
 
+    def lone_entry(self, answered: AnsweredCall) -> JsonObject:
+        """Encode a call that goes back without the rest of its turn, on which it may not depend."""
+        return self.call_entry(answered.call)
+
     def add_results(self, items: list[JsonObject], at: int, entries: list[JsonObject]) -> None:
         """Put results before the one in this item."""
         items[at:at] = entries

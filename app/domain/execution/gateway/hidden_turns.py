@@ -136,7 +136,7 @@ def _restore(api: WireFormat, items: list[JsonObject], shown: _ShownReply) -> bo
         for each in shown.rounds
         for item in (each.items if is_same_format else _round(encoder, _translated(each.calls)))
     ]
-    items[at:at] = [*hidden, *_round(encoder, _translated(removed))]
+    items[at:at] = [*hidden, *_round(encoder, removed)]
     return True
 
 
@@ -240,7 +240,7 @@ def _round(encoder: Encoder, calls: list[AnsweredCall]) -> list[JsonObject]:
     if not calls:
         return []
     return [
-        *encoder.call_items([encoder.call_entry(each.call) for each in calls]),
+        *encoder.call_items([encoder.lone_entry(each) for each in calls]),
         *encoder.result_items([encoder.result_entry(each) for each in calls]),
     ]
 

@@ -10,6 +10,7 @@ from typing import Any
 from app.conversations import (
     ChatMessage,
     Role,
+    ToolCall,
     WireFormat,
     decode_message,
     object_at,
@@ -18,7 +19,7 @@ from app.conversations import (
 )
 from app.core.text import after_reasoning, as_text
 from app.integrations.case_files.details import expected_call, from_json_cell, unsupported
-from app.integrations.case_files.rows import CaseRow, JsonObject, ReadContext
+from app.integrations.case_files.rows import CaseRow, JsonObject, ReadContext, RecordedCall
 
 # The names of LangChain and ShareGPT.
 _ROLES = {"human": "user", "ai": "assistant", "gpt": "assistant", "chatbot": "assistant"}
@@ -67,12 +68,7 @@ def chat_row(row: CaseRow, chat: Sequence[RecordedMessage]) -> CaseRow:
     last = replies[-1] if replies and replies[-1].is_example else None
     label = _answer(last) if last and not last.message.tool_calls else None
     calls = [call for each in chat for call in each.message.tool_calls]
-    names = {call.id: call.name for call in calls}
-    results = {
-        name: from_json_cell(message.text)
-        for message in (each.message for each in chat if each.message.role is Role.TOOL)
-        if (name := message.tool_name or names.get(message.tool_call_id))
-    }
+    results, recorded = _tool_results([each.message for each in chat])
     history = [
         {"role": each.message.role.value, "content": each.content}
         for each in chat[:end]
@@ -91,8 +87,31 @@ def chat_row(row: CaseRow, chat: Sequence[RecordedMessage]) -> CaseRow:
         turns=row.turns or (turns if turns[1:] and not is_script else None),
         expected_tools=row.expected_tools or [expected_call(vars(it), "") for it in calls] or None,
         tool_results=row.tool_results or results or None,
+        recorded_calls=row.recorded_calls or recorded or None,
         is_recorded=bool(history),
     )
+
+
+def _tool_results(messages: Sequence[ChatMessage]) -> tuple[JsonObject, list[RecordedCall]]:
+    """Return the results by tool, and call by call for each tool whose results differ."""
+    waiting: list[ToolCall] = []
+    answered: list[RecordedCall] = []
+    for message in messages:
+        waiting += message.tool_calls
+        by_id = [call for call in waiting if call.id and call.id == message.tool_call_id]
+        fitting = by_id or [call for call in waiting if call.name == message.tool_name]
+        if message.role is Role.TOOL and fitting:
+            waiting.remove(call := fitting[0])
+            result, has_failed = from_json_cell(message.text), message.is_error
+            answered.append(
+                RecordedCall(
+                    name=call.name, arguments=call.arguments, result=result, is_error=has_failed
+                )
+            )
+    last = {each["name"]: each["result"] for each in answered}
+    varying = {each["name"] for each in answered if each["result"] != last[each["name"]]}
+    results = {name: result for name, result in last.items() if name not in varying}
+    return results, [each for each in answered if each["name"] in varying]
 
 
 def with_reply(row: CaseRow, where: str) -> CaseRow:

@@ -85,6 +85,8 @@ def _patch_aiohttp(aiohttp: Any) -> None:
         given = session._build_url(str_or_url)
         if url := _redirected(method, str(given)):
             str_or_url, options = type(given)(url, encoded=True), {**options, "proxy": None}
+            # It reads no port in NO_PROXY, and would take a dry run's proxy to the gateway.
+            session._trust_env = session._trust_env and not _DRY_RUN
         return await send(session, method, str_or_url, **options)
 
     aiohttp.ClientSession._request = redirect
