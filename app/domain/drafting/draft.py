@@ -135,6 +135,7 @@ class EvaluatorDraft:
     consent: Consent | None = None
     # For the plan's estimate: the most runs, the size of the prompts, and RATCHET_MODEL_PRICES.
     planned_runs: int = 0
+    turns_a_run: float = 1
     prompt_characters: int = 0
     stated_prices: str | None = None
 

@@ -34,9 +34,11 @@ def require_expected_tools(draft: EvaluatorDraft, evaluation: Evaluation, case: 
     offered = evaluation.dry_run(case).offered or []
     unknown = _unknown(list(origins), survey, offered)
     absent = _unmentioned(draft, unknown)
-    is_sure = bool(absent) and shows_all_tools(survey, offered)
-    if not (name := next(iter(absent if is_sure or not _known(survey, offered) else unknown), None)):
+    is_sure = bool(absent) and _shows_all_tools(survey, offered)
+    # A name in the code of an agent that shows no tools at all is one that it reports by itself.
+    if not (doubtful := absent or (unknown if _known(survey, offered) else [])):
         return
+    name = doubtful[0]
     known = [*_known(survey, offered), *evaluation.config.write_tools]
     close = difflib.get_close_matches(name, known, n=1, cutoff=0.5)
     hints = [f"Did you mean {close[0]}?"] if close else []
@@ -50,12 +52,14 @@ def require_expected_tools(draft: EvaluatorDraft, evaluation: Evaluation, case: 
     draft.task.announce("unknown expected tool", " ".join([doubt, *hints]))
 
 
-def shows_all_tools(survey: ToolSurvey, offered: Sequence[str]) -> bool:
-    """Return whether the code and the first request together name every tool that a run can reach."""
+def _shows_all_tools(survey: ToolSurvey, offered: Sequence[str]) -> bool:
+    """Return whether the code and the first request name every tool that a run can reach."""
     if survey.writes and not survey.is_incomplete:
         return True
     # The first request may be a router's, and the tools that come at run time another agent's.
-    hands_off = len(survey.agents) > 1 or any("transfer" in name or "handoff" in name for name in offered)
+    hands_off = len(survey.agents) > 1 or any(
+        "transfer" in name or "handoff" in name for name in offered
+    )
     shown = [name for name in _unknown(offered, survey, []) if not name.startswith("final_")]
     return bool(shown) and not hands_off
 

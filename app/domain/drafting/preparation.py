@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from statistics import fmean
 from uuid import UUID
 
 from sqlalchemy.orm import Session
@@ -57,6 +58,8 @@ from app.slots import Slot, full_text
 from schemas.task_results import DraftedSetup
 
 _MOST_TRAINING_CASES = 2000
+# What the plan's estimate assumes of a simulated user.
+_SIMULATED_TURNS = 5
 _NO_BRAIN = (
     "Ratchet has no model, so it tried only examples and listed swaps. To have instructions and "
     "code rewritten too, choose one under Settings or in RATCHET_MODEL."
@@ -213,6 +216,7 @@ def _complete(
         train = cases_of(session, dataset.id, Split.TRAIN, _MOST_TRAINING_CASES)
     check_dataset(dataset)
     draft.planned_runs = _most_runs(task, dataset)
+    draft.turns_a_run = fmean([_likely_turns(case) for case in train] or [1])
 
     config = with_scorer(draft, replace(config, cases=cases.file or config.cases), dataset, train)
     config = with_simulator(draft, config, dataset)
@@ -280,6 +284,11 @@ def _most_runs(task: TaskRun[GoInput | EvaluateInput], dataset: Dataset) -> int:
     cases: int = sum(dataset.split_counts[split] for split in splits)
     runs = PREFLIGHT_CALLS + cases * (2 if task.input.against else 1) * (task.input.repeats or 1)
     return min(runs, limit or runs)
+
+
+def _likely_turns(case: Case) -> int:
+    simulated = _SIMULATED_TURNS if case.user else 0
+    return len(case.turns or ()) + simulated if case.is_conversation else 1
 
 
 def _check_brain(task: TaskRun, brain: MeteredBrain) -> None:

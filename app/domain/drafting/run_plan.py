@@ -273,7 +273,7 @@ def _tools(config: AgentConfig, survey: ToolSurvey, is_unseen: bool) -> str:
 
 def _estimate(draft: EvaluatorDraft, config: AgentConfig, tool_count: int) -> str:
     runs = draft.planned_runs
-    requests = runs * (_REQUESTS_WITH_TOOLS if tool_count else 1)
+    requests = runs * draft.turns_a_run * (_REQUESTS_WITH_TOOLS if tool_count else 1)
     minutes = ceil(requests * _SECONDS_A_REQUEST / 60)
     time = f"up to {counted(runs, 'run')}, roughly {counted(minutes, 'minute')} one at a time"
     if not (model := config.model or draft.agent.model):

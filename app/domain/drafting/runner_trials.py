@@ -14,6 +14,7 @@ from app.core.model_names import DEFAULT_LOCAL_MODEL, ModelName
 from app.core.text import shorten
 from app.domain.datasets import Case
 from app.domain.drafting.draft import EvaluatorDraft, Part, Unmeasurable
+from app.domain.drafting.expected_tools import require_expected_tools
 from app.domain.drafting.grants import Grants, lacks_access
 from app.domain.drafting.prompts import with_prompt_values
 from app.domain.drafting.replaying import NO_RECORDINGS, REPLAY, with_replay
@@ -349,6 +350,7 @@ def _run_trial(
         draft.task.budget.require_time()
         raise
     confirm_holding()
+    require_expected_tools(draft, evaluation, train[0])
     if may_fail and (failure := _failure_to_start(draft, evaluation, train)):
         return failure
     require_working_agent(evaluation, train)

@@ -136,7 +136,7 @@ def tool_uses(steps: Sequence[ModelStep]) -> list[ToolUse]:
             if fitting:
                 results.remove(fitting[0])
             if held:
-                has_failed = held.is_error or bool(_TOOL_FAILURE.match(held.text))
+                has_failed = is_malformed or held.is_error or bool(_TOOL_FAILURE.match(held.text))
                 uses.append(
                     ToolUse(call.name, call.arguments, held.text, has_failed, index, held.source)
                 )

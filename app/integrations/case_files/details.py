@@ -267,7 +267,7 @@ def expected_call(given: Any, where: str) -> ExpectedCall:
         call = call["function"] if isinstance(call.get("function"), dict) else call
         name = next((call[key] for key in _NAME_KEYS if key in call), None)
         arguments = next((call[key] for key in _ARGUMENT_KEYS if key in call), None)
-        if name and isinstance(name, str):
+        if name := string(name).strip():
             if arguments:
                 return {"name": name, "arguments": arguments_of(arguments)}
             return {"name": name}

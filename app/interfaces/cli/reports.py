@@ -248,8 +248,9 @@ def _show_draft(task: Json) -> None:
         print_out(f"\nScorer: {drafted['parts']['scorer']}", "dim")
         return
     print_out("\nDrafted for this measurement:", "bold")
+    width = max(7, *map(len, drafted["parts"]))
     for part, sentence in drafted["parts"].items():
-        print_out(f"  {spaced(part).capitalize():<7} {sentence}")
+        print_out(f"  {spaced(part).capitalize():<{width}} {sentence}")
     folder = settings().home / "drafts" / task["id"]
     folder.mkdir(parents=True, exist_ok=True)
     files = {**drafted["files"], CONFIG_FILE: drafted["toml"]}

@@ -1,17 +1,16 @@
 """ratchet tasks rollouts and rollout: what an agent did on a task's cases."""
 
-from collections.abc import Sequence
 from uuid import UUID
 
 import click
 
-from app.core.text import as_text, one_line, shorten
+from app.core.text import as_text, counted, one_line, shorten
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.options import json_option
-from app.interfaces.cli.terminal import new_table, out, plain, print_json, print_list, print_out
+from app.interfaces.cli.terminal import print_json, print_list, print_out
 from app.interfaces.presentation import percent, spaced
 
-_CELL, _RESULT = 50, 300
+_LINE, _RESULT = 100, 300
 
 
 @click.command()
@@ -32,10 +31,7 @@ def rollouts(task_id: UUID, split: str | None, limit: int, as_json: bool) -> Non
     query = {"limit": limit, **({"split": split} if split else {})}
     page = Client.connect().get(f"/api/tasks/{task_id}/rollouts", **query)
     runs = [each for each in page["items"] if split or each["split"] != "holdout"]
-    if as_json or not runs:
-        print_list(runs, print_json, "The task has no such runs.", as_json)
-    else:
-        _show_table(runs)
+    print_list(runs, _show_row, "The task has no such runs.", as_json)
 
 
 @click.command()
@@ -58,14 +54,11 @@ def rollout(rollout_id: UUID, as_json: bool) -> None:
     print_out(f"\n{_outcome(run)}. {why}")
 
 
-def _show_table(runs: Sequence[Json]) -> None:
-    table = new_table("Input", "Turns", "Tool calls", "Result", "Rollout")
-    table.columns[-1].no_wrap = True
-    for run in runs:
-        texts = as_text(run["input"]), ", ".join(call["name"] for call in run["tool_calls"])
-        said, called = (plain(shorten(one_line(text), _CELL)) for text in texts)
-        table.add_row(said, str(len(run["turns"]) or 1), called, _outcome(run), run["id"])
-    out.print(table, soft_wrap=False)
+def _show_row(run: Json) -> None:
+    print_out(f"{run['id']}  {_outcome(run)}, {counted(len(run['turns']) or 1, 'turn')}", "bold")
+    print_out(f"  {shorten(one_line(as_text(run['input'])), _LINE)}")
+    if called := ", ".join(call["name"] for call in run["tool_calls"]):
+        print_out(f"  Calls: {shorten(called, _LINE)}", "dim")
 
 
 def _call_line(call: Json) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from app.config import AgentConfig
+from app.conversations import plain_tool_name
 from app.core.text import as_data, first_of, shorten
 from app.domain.datasets import Case
 from app.domain.evaluation.scorers.grade import Grade
@@ -46,7 +47,7 @@ class _Review:
     def __init__(self, case: Case, rollout: Rollout, write_tools: set[str]) -> None:
         self._expected, self._is_ordered = case.expected_tools or [], case.tools_in_order
         self._rollout, self._calls = rollout, rollout.tool_calls
-        self._write_tools = write_tools
+        self._write_tools = set(map(plain_tool_name, write_tools))
         # For each call, the expected calls that it could stand for.
         self._fits = [
             [at for at, wanted in enumerate(self._expected) if _satisfies(call, wanted)]
@@ -58,7 +59,7 @@ class _Review:
         spare = [at for at in range(len(self._calls)) if at not in matched.values()]
         missing = [wanted for at, wanted in enumerate(self._expected) if at not in matched]
         for wanted in missing:
-            attempts = [at for at in spare if self._calls[at].name == wanted["name"]]
+            attempts = [at for at in spare if _is_named(self._calls[at].name, wanted)]
             if not attempts:
                 yield self._never_called(wanted)
                 continue
@@ -67,7 +68,7 @@ class _Review:
             yield self._miscalled(nearest, wanted)
         for at in spare:
             call = self._calls[at]
-            if not call.is_error and (call.held or call.name in self._write_tools):
+            if not call.is_error and (call.held or plain_tool_name(call.name) in self._write_tools):
                 is_repeat = bool(self._fits[at])
                 why = "more often than" if is_repeat else "which is not what"
                 shown = _shown(call.name, call.arguments)
@@ -117,7 +118,9 @@ class _Review:
         feedback = f"The expected call {shown} is missing. It called {made or 'no tool'}."
         with_tools = [at for at, step in enumerate(steps) if step.request.tools]
         offering = [
-            at for at in with_tools if any(it.name == name for it in steps[at].request.tools)
+            at
+            for at in with_tools
+            if any(_is_named(it.name, wanted) for it in steps[at].request.tools)
         ]
         if offering:
             feedback += f" The tool was last on offer in step {offering[-1] + 1}."
@@ -148,12 +151,17 @@ class _Review:
         return Grade(0.0, f"{start} {problem}", step=call.step, tool=call.name)
 
 
+def _is_named(name: str, wanted: ExpectedCall) -> bool:
+    """Frameworks change a name's case and separators before they offer it."""
+    return plain_tool_name(name) == plain_tool_name(wanted["name"])
+
+
 def _satisfies(call: ToolUse, wanted: ExpectedCall) -> bool:
     """A failed call counts only where the case itself supplied that failure."""
     is_scripted = call.held in (ResultSource.CASE, ResultSource.RECORDING)
     if call.is_error and (not is_scripted or isinstance(call.arguments, str)):
         return False
-    return call.name == wanted["name"] and not (
+    return _is_named(call.name, wanted) and not (
         "arguments" in wanted and any(_differences(wanted["arguments"], call.arguments))
     )
 
