@@ -59,7 +59,9 @@ def test_go_cures_a_wrong_call_and_reports_by_tag_and_over_repeats(ratchet, fold
     result = task["result"]
     assert result["outcome"] == "verified", task
     assert "In turn 2 it called the write tool cancel" in json.dumps(model.requests)
-    by_tag = {it["tag"]: (it["baseline"]["estimate"], it["score"]["estimate"]) for it in result["by_tag"]}
+    by_tag = {
+        it["tag"]: (it["baseline"]["estimate"], it["score"]["estimate"]) for it in result["by_tag"]
+    }
     assert by_tag == {"refund": (0, 1), "cancel": (1, 1)}
     assert [(it["k"], it["score"]) for it in result["pass_k"]] == [(1, 1), (2, 1)]
 
