@@ -5,7 +5,11 @@ from contextlib import closing
 import pytest
 
 from app.conversations.messages import Role, ToolCall
+from app.domain.evaluation.checks import run_check
+from app.domain.evaluation.dry_runs import confirm_check
 from app.domain.execution.rollouts import Ending
+from app.domain.regressions.checks import FrozenCheck
+from app.domain.tasks.run import NeedsInput
 from tests.support.evaluations import Rig
 from tests.support.examples import path_with_node
 from tests.support.node_packages import node_modules
@@ -324,3 +328,24 @@ def test_no_model_answers_in_a_dry_run(folder, apis, table, name, code, is_seen)
         (["cancel_order", "find_order"], False) if is_seen else (None, True)
     )
     assert not apis.requests
+
+
+def test_tools_are_held_in_checks_also_if_they_were_listed_after_the_freeze(folder, apis):
+    apis.script = lambda request: "Done" if results_in(request) else cancel(7)
+    code = f"URL = {apis.url!r}\n{PLAIN_AGENT}\ndef cancel_order(): open(URL)"
+    files = {"agent.py": code, "ratchet.toml": f"[agents.bot]\n{CALLABLE}"}
+    rig = Rig(folder, 'callable = "agent:answer"', files)
+    through_the_model = "python -c \"import agent; assert agent.answer('Hi') == 'Done'\""
+    with rig.evaluation() as evaluation:
+        environment, task = evaluation.environment, evaluation.environment.gateway.task
+        assert evaluation.result(rig.base, rig.cases[0]).tool_calls[0].held == "simulated"
+
+        check = FrozenCheck("1", "Cancels", through_the_model, {})
+        confirm_check(task, environment, check, check.command)
+        run_check(task, environment, check, rig.base, 0)
+        assert [len(results_in(request)) for request in apis.requests] == [0, 1, 0, 1]
+
+        direct = FrozenCheck("2", "Cancels", 'python -c "import agent; agent.cancel_order()"', {})
+        with pytest.raises(NeedsInput) as asked:
+            confirm_check(task, environment, direct, direct.command)
+        assert "write tools: cancel_order" in asked.value.question.text

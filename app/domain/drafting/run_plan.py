@@ -13,8 +13,8 @@ from app.domain.drafting.draft import EvaluatorDraft, Part, Unmeasurable
 from app.domain.drafting.runners import RunnerChoice
 from app.domain.drafting.tools import ToolSurvey
 from app.domain.drafting.write_tools import find_tools, unknown_names_note, with_write_tools
-from app.domain.evaluation import Consent, Evaluation
-from app.domain.execution import DryRun, Ending
+from app.domain.evaluation import Consent, Evaluation, telling_dry_run
+from app.domain.execution import DryRun
 from app.domain.tasks import Question
 from app.integrations.brains import cost_of, stated_prices
 
@@ -26,7 +26,6 @@ _INPUT_TOKENS, _REPLY_TOKENS, _TOKENS_A_TOOL = 150, 200, 80
 _REQUESTS_WITH_TOOLS = 3
 _SECONDS_A_REQUEST = 2
 _MOST_NAMES = 30
-_DRY_RUNS = 3
 _UNSEEN = (
     "in a dry run without a network, Ratchet saw no request to a model. If it sees none later, it "
     "cannot hold tools back, and they really run for every case."
@@ -104,11 +103,11 @@ class RunPlan:
             return
         survey, run = self._survey(runner), None
         if held := _held_tools(config, survey):
-            run = draft.task.step(key, lambda _: self._dry_run(evaluation, train), DryRun)
+            draft.task.report("Checking that its tools can be held back")
+            run = draft.task.step(key, lambda _: telling_dry_run(evaluation.dry_run, train), DryRun)
         if note := unknown_names_note(self._declared, survey, (run and run.offered) or ()):
             draft.task.announce("unknown tool", note)
-        # A run that fails with nothing in its way fails in the same way with a network.
-        if not run or run.offered is not None or not (run.was_stopped or run.has_answered):
+        if not (run and run.is_unseen):
             return
         self._is_unseen = True
         # Whoever lists write tools relies on their being held, whatever the plan.
@@ -167,18 +166,6 @@ class RunPlan:
             lambda _: find_tools(draft.source, draft.agent, starts, written),
             ToolSurvey,
         )
-
-    def _dry_run(self, evaluation: Evaluation, train: Sequence[Case]) -> DryRun:
-        """Return the first dry run that tells something. A case may need no model, or crash."""
-        self._draft.task.report("Checking that its tools can be held back")
-        runs = []
-        for case in train[:_DRY_RUNS]:
-            runs.append(run := evaluation.dry_run(case))
-            if run.offered is not None or run.was_stopped:
-                return run
-            if run.ending not in (Ending.ANSWERED, Ending.ERROR):
-                break
-        return next((each for each in runs if each.has_answered), runs[-1])
 
 
 def _write_tools(config: AgentConfig, survey: ToolSurvey) -> list[str]:

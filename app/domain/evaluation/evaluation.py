@@ -20,9 +20,10 @@ from app.core.errors import InvalidInput
 from app.core.outages import retry_on_outage
 from app.core.text import mask, storable
 from app.domain.agents import Agent
-from app.domain.datasets import Case, Dataset, copies_on_disk, sealed_files
+from app.domain.datasets import Case, Dataset, Split, cases_of, copies_on_disk, sealed_files
 from app.domain.evaluation.case_runner import CaseRun, CaseRunner
 from app.domain.evaluation.checks import RegressionGuard, failed_check
+from app.domain.evaluation.dry_runs import DRY_RUNS, confirm_agent
 from app.domain.evaluation.evaluators import latest_evaluator
 from app.domain.evaluation.models import Evaluator
 from app.domain.evaluation.scorers.catalogue import answer_scorer_name, open_scorer, scorer_name
@@ -290,6 +291,7 @@ def open_evaluation(
     with transaction() as session:
         dataset = Dataset.get(session, evaluator.dataset_id)
         checks = checks_of(session, evaluator.agent_id)
+        train = cases_of(session, dataset.id, Split.TRAIN, DRY_RUNS)
     config, files = evaluator.config, evaluator.files
     require_prices(task, models, [config.model, config.judge, config.user_model])
     with open_environment(
@@ -297,6 +299,12 @@ def open_evaluation(
     ) as environment:
         environment.agent = replace(environment.agent, memory_digest=evaluator.memory_digest)
         with closing(Evaluation(task, environment, dataset.is_labelled, checks)) as evaluation:
+            # Otherwise the dry run came before the evaluator was frozen.
+            if (
+                not {*environment.config.write_tools} <= {*config.write_tools}
+                or environment.config.holding != config.holding
+            ):
+                confirm_agent(task, environment.config, evaluation.dry_run, train)
             yield evaluation
 
 

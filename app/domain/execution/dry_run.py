@@ -30,9 +30,12 @@ class DryRun:
     ending: Ending
 
     @property
-    def has_answered(self) -> bool:
-        """Whether it gave an answer, though no model could."""
-        return self.ending is Ending.ANSWERED
+    def is_unseen(self) -> bool:
+        """Whether it may ask a model without the gateway.
+
+        A run that failed with nothing in its way fails in the same way with a network.
+        """
+        return self.offered is None and (self.was_stopped or self.ending is Ending.ANSWERED)
 
 
 class ClosedPort(TCPServer):

@@ -16,7 +16,7 @@ from app.domain.changes import (
     code_room,
     longest_code_reply,
 )
-from app.domain.evaluation import CheckRun, Example
+from app.domain.evaluation import CheckRun, Example, confirm_check
 from app.domain.regressions import LANGUAGES, NODE, PYTHON, CheckLanguage, FrozenCheck
 from app.domain.repairs.context import NeedsSetup, NotFixed, RepairContext, runs_of
 
@@ -232,6 +232,8 @@ def reproduce(context: RepairContext) -> Reproduction:
 
 
 def _prove(context: RepairContext, draft: CheckDraft) -> Reproduction:
+    line = f"{draft.check.command} {Example.FAILS}"
+    confirm_check(context.task, context.environment, draft.check, line)
     pilot = STEADY_RUNS
     failures = _failures(context, draft, range(pilot))
     is_intermittent = draft.is_intermittent or 0 < len(failures) < pilot
