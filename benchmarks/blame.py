@@ -27,9 +27,9 @@ _SLOTS = list(TEXTS.by_path)
 class _InTurn(Suspects):
     _turn = 0
 
-    def rank(self, candidate: Candidate, failures: Sequence[Trial]) -> Suspicion:
+    def rank(self, candidate: Candidate, failures: Sequence[Trial], most: int) -> Suspicion:
         first, self._turn = self._turn % len(_SLOTS), self._turn + 1
-        return Suspicion(_SLOTS[first:] + _SLOTS[:first], list(failures))
+        return Suspicion(_SLOTS[first:] + _SLOTS[:first], list(failures[:most]))
 
 
 def by_blame(system: System) -> str:

@@ -126,7 +126,7 @@ def test_a_second_go_pays_for_no_loser_and_reads_the_first_one_s_lessons(ratchet
     skipped = {each["earlier_attempt_id"] for each in attempts if each["status"] == "skipped"}
     assert skipped == {attempt["id"] for attempt in lost}
     losers = {prompt for prompt, _ in paid if "Examples" in prompt or "Guess" in prompt}
-    assert len(losers) == len(lost) == 6
+    assert len(losers) == len(lost) == 3
     again = {prompt for prompt, _ in calls_made(folder)[len(paid) :]}
     assert not losers & again
     assert any("Examples" in prompt for prompt in again)

@@ -25,14 +25,15 @@ Here are inputs that it was given, with its outputs and feedback. {notice}
 {runs}
 ```
 {others}
-Work out where it falls short, and write a better {noun}. {guidance} {keep}Reply with the whole \
-new {noun}, between two lines of ```.{choice}"""
+Work out where it falls short, and write a better {noun}. {guidance} {keep}Leave the lines that \
+work as they are, and give each new rule a line of its own. Reply with the whole new \
+{noun}, between two lines of ```.{choice}"""
 _ONLY_SUBJECT = "An assistant follows this instruction:"
 _SUBJECT = "An assistant has several texts. The likeliest cause of its failures is the {label}:"
 _OTHERS = "\nThese are its other texts. Do not repeat what they say, or contradict it.\n"
 _CHOICE = (
     " If the fault lies in another text that is shown whole, rewrite that one instead, keep its "
-    "template variables, and name it in a line before the block, such as: Rewrite: {label}"
+    "template variables, and put the line `Rewrite: <its heading above>` before the block."
 )
 _GUIDANCE = {
     SlotKind.INSTRUCTION: (
@@ -212,7 +213,7 @@ def _render(request: RewriteRequest, runs: int, others: Sequence[NamedText]) -> 
         noun=_NOUNS.get(request.kind, "description"),
         guidance=_GUIDANCE[request.kind],
         keep=keep,
-        choice=_CHOICE.format(label=others[0].label) if others else "",
+        choice=_CHOICE if others else "",
     )
 
 

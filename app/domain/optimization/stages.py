@@ -51,8 +51,6 @@ from schemas.task_results import GoOutcome, GoResult, GoVerdict
 from schemas.verdicts import PassRate, TagResult, VerdictBasis
 
 _FRESH_CASES_DUE_AT = 3
-# A small model takes many seconds for a rewrite, and seldom finds one that helps.
-_TINY_PATIENCE = 4
 _FRESH_TRACES = ". Go takes them from new traces, once those give half as many as it has."
 _NO_COST = (
     "The agent's cost is unknown for most cases, and an unknown cost is not zero. Have it put "
@@ -229,6 +227,7 @@ def _proposer_context(go: PreparedGo, objective: Objective) -> ProposerContext:
     context = ProposerContext(
         swaps=config.swaps,
         has_examples=has_answers,
+        has_good_runs=goal.field == "score",
         compares_text=scorer_needs_labels(config),
         confirm=partial(_confirm_baseline, go),
     )
@@ -250,7 +249,6 @@ def _proposer_context(go: PreparedGo, objective: Objective) -> ProposerContext:
         ),
         advice="\n\n".join(filter(None, advice)),
         read_remarks=recalled.settle,
-        patience=_TINY_PATIENCE if go.brain.profile.is_tiny else context.patience,
     )
 
 

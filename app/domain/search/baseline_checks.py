@@ -37,7 +37,7 @@ def baseline_doubt(state: SearchState, compares_text: bool) -> str | None:
         found: list[Trial] = []
         for case in state.cases.train[:most]:
             if len(found) < count:
-                (rollout,) = state.train(revision, [case])
+                (rollout,) = state.training.run([(revision, case)])
                 found += [trial for trial in _scored([(case, rollout)]) if wanted(trial)]
         return found
 

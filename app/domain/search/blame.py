@@ -22,6 +22,9 @@ _LIKELY, _NEXT, _POSSIBLE, _READ, _UNREAD = 1.0, 0.9, 0.5, 0.1, 0.02
 _LEAST_SHARE, _SHARE_MARGIN = 0.5, 0.05
 _BREAKS = re.compile(rf"[\n{BLANK}{{}}$%]")
 
+# Of descriptions, by tool and parameter.
+_Weights = dict[tuple[str, str | None], float]
+
 
 @dataclass(frozen=True)
 class Blame:
@@ -39,8 +42,7 @@ class _Fault:
     # None for the last one, where no step is known.
     step: int | None
     finding: str
-    # Weights of descriptions, by tool and parameter.
-    descriptions: Mapping[tuple[str, str | None], float] = field(default_factory=dict)
+    descriptions: _Weights = field(default_factory=dict)
     # The weight of the instructions in that step's request.
     instructions: float = _LIKELY
 
@@ -125,7 +127,8 @@ class _Steps:
         if not offered and any(step.request.tools for step in self._steps):
             return None
         instead = [use for use in others if use.step in offered]
-        weights = {(use.name, None): _POSSIBLE for use in instead} | {(name, None): _LIKELY}
+        weights: _Weights = {(use.name, None): _POSSIBLE for use in instead}
+        weights[name, None] = _LIKELY
         called = f", and called {instead[-1].name}" if instead else ""
         step = instead[-1].step if instead else max(offered, default=None)
         return _Fault(step, f"It did not call {name}{called}.", weights, _NEXT)
@@ -133,7 +136,7 @@ class _Steps:
     def _not_reached(self, name: str) -> _Fault:
         """Return the fault of a run that never came to the agent that has the expected tool."""
         owners = {role.agent for role in self._roles if role.tool == name}
-        weights: dict[tuple[str, str | None], float] = {
+        weights: _Weights = {
             (role.tool, None): _POSSIBLE
             for role in self._roles
             if role.tool and (handoff_target(role.tool, self._agents) or "") in owners
@@ -151,7 +154,7 @@ class _Steps:
 def _bad_call(use: ToolUse, expected: Any) -> _Fault:
     wrong = _wrong(use, expected)
     given = list(use.arguments) if isinstance(use.arguments, dict) else []
-    weights: dict[tuple[str, str | None], float] = {
+    weights: _Weights = {
         (use.name, None): _NEXT,
         **{(use.name, name): _LIKELY if wrong else _POSSIBLE for name in wrong or given},
     }

@@ -1,17 +1,15 @@
 """The search: measure the baseline, run each proposer, and choose the finalists."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from math import ceil
+from dataclasses import dataclass
 
-from app.core.errors import Unavailable
 from app.domain.changes import AttemptStatus
 from app.domain.search.baseline_checks import baseline_doubt
-from app.domain.search.explanations import NO_PROPOSAL, brain_outage, why_none
+from app.domain.search.explanations import brain_outage, why_none
 from app.domain.search.objective import GOALS
 from app.domain.search.plan import Plan
 from app.domain.search.proposers import code_edits, contenders, demonstrations, reflection, swaps
 from app.domain.search.state import Candidate, ProposerContext, SearchBudget, SearchState
+from app.domain.search.turns import Proposer, Turns
 from app.domain.tasks import BudgetSpent
 from app.stats import clearly_behind
 
@@ -19,17 +17,6 @@ _NOT_CONFIRMED = (
     "Go made no search, since a person said that the scorer or the labels are wrong. Correct them, "
     "and run it again."
 )
-
-
-@dataclass(frozen=True)
-class Proposer:
-    """A method that writes candidates. Each builds on the best of those before it."""
-
-    name: str
-    propose: Callable[[SearchState, ProposerContext], None]
-    can_run: Callable[[SearchState, ProposerContext], object]
-    # Its weight in the sharing of calls, by goal. What it leaves goes to those after it.
-    weights: Mapping[str, float]
 
 
 PROPOSERS = (
@@ -43,7 +30,7 @@ PROPOSERS = (
     Proposer(
         demonstrations.NAME,
         demonstrations.propose,
-        lambda state, context: context.has_examples and state.slots,
+        lambda state, context: (context.has_examples or context.has_good_runs) and state.slots,
         # Examples lengthen the prompt, which costs time and money.
         {"quality": 5, "reliability": 2, "custom": 3},
     ),
@@ -87,7 +74,7 @@ class SearchResult:
 def run_search(
     state: SearchState, context: ProposerContext, plan: Plan, budget: SearchBudget
 ) -> SearchResult:
-    """Measure the baseline, give each proposer its share of calls, and choose the finalists."""
+    """Measure the baseline, let the proposers take turns, and choose the finalists."""
     goal, limit = state.objective.goal.name, None
     proposers = [
         each for each in PROPOSERS if goal in each.weights and each.can_run(state, context)
@@ -98,9 +85,7 @@ def run_search(
             "or in RATCHET_MODEL, or list values to try under `swaps` in ratchet.toml."
         )
         return SearchResult([], reason, [], has_searched=False)
-    # A candidate that is begun should be able to finish its race.
-    last_start = plan.search_calls - plan.validation_calls + 1
-    left_out: list[Proposer] = []
+    turns = Turns(state, context, proposers)
     try:
         with budget.holding_back(plan.verification_calls(1)):
             state.measure_baseline()
@@ -108,23 +93,12 @@ def run_search(
                 doubt
             ):
                 return SearchResult([], _NOT_CONFIRMED, [], has_searched=False)
-            for index, proposer in enumerate(proposers):
-                if state.is_solved:
-                    break
-                if state.calls >= last_start:
-                    left_out = proposers[index:]
-                    break
-                weights = [each.weights[goal] for each in proposers[index:]]
-                share = (last_start - state.calls) * weights[0] / (sum(weights) or 1)
-                try:
-                    proposer.propose(state, replace(context, until_calls=state.calls + ceil(share)))
-                except Unavailable as error:
-                    state.record(proposer.name, NO_PROPOSAL, AttemptStatus.FAILED, str(error))
-                    state.notes.append(f"{proposer.name.capitalize()} stopped early. {error}")
+            # A candidate that is begun should be able to finish its race.
+            turns.run(plan.search_calls - plan.validation_calls + 1)
     except BudgetSpent as spent:
         limit = str(spent)
         state.notes.append(f"The search stopped at {limit}, of which verification has a share.")
-    untried = _describe_untried(left_out, context)
+    untried = _describe_untried([] if limit or state.is_solved else turns.left_out, context)
     state.notes.extend(untried)
     finalists = _choose_finalists(state, plan, budget)
     return SearchResult(

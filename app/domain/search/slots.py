@@ -44,6 +44,13 @@ class SearchSlot:
         new = with_instruction(bare, text)
         return self.examples.add(new, examples) if examples else new
 
+    def merged(self, prompt: Prompt, other: Prompt) -> Prompt:
+        """Return the prompt with the other's text, and its examples, where it has the original."""
+        if self.text_in(prompt) == self.text_in(self.original):
+            prompt = self.with_text(prompt, self.text_in(other))
+        old, mine, theirs = (self.examples.split(it)[1] for it in (self.original, prompt, other))
+        return self.examples.add(prompt, theirs) if mine == old != theirs else prompt
+
 
 def search_slots(
     slots: Mapping[str, Slot], roles: Mapping[str, SlotRole], train: Sequence[Case]

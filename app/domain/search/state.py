@@ -7,6 +7,7 @@ clock or on the task's total spend, and every write must be repeatable.
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
+from math import ceil
 from statistics import fmean
 from typing import Protocol
 from uuid import UUID
@@ -31,7 +32,7 @@ from app.domain.search.objective import Objective
 from app.domain.search.prior_attempts import PriorAttempts, replay_of, rollouts_in
 from app.domain.search.slots import search_slots
 from app.domain.search.summaries import describe_change
-from app.domain.search.training import Training
+from app.domain.search.training import Job, Training
 from app.domain.secrets import NO_CUSTOMER_WORDS, CustomerWords
 from app.domain.tasks import BudgetSpent, MeteredBrain, TaskRun
 from app.integrations.brains import Answerer
@@ -39,8 +40,9 @@ from app.slots import Slot, SlotRole, Value
 from app.stats import clearly_behind
 from schemas.verdicts import QualityBasis
 
-_RACE_FROM = 12
-_LOOK_EVERY = 4
+# A race looks at its results after so many cases, and then each time that they have doubled.
+# All runs up to a look are made side by side, and none beyond it, so none is paid for in vain.
+_FIRST_LOOK = 12
 
 
 class RevisionStore(Protocol):
@@ -63,8 +65,9 @@ class CandidateRunner(Protocol):
     def calls_per_case(self) -> int:
         """How many times each case is run."""
 
-    def results(self, revision: str, cases: Sequence[Case], stage: str) -> Iterator[Rollout]:
-        """Yield the scored rollouts, in the order of the cases."""
+    @property
+    def has_only_a_local_model(self) -> bool:
+        """Whether its model is served here, where each change of prompt empties a cache."""
 
     def run_all(self, jobs: Sequence[tuple[str, Case]], stage: str) -> Iterator[Rollout]:
         """Run each revision on its case, side by side, and yield the scored rollouts in order.
@@ -114,7 +117,7 @@ class EditingContext:
 
 @dataclass(frozen=True)
 class ProposerContext:
-    """What a proposer may use, and how many calls it gets."""
+    """What a proposer may use."""
 
     brain: Answerer | None = None
     workspace: EditingContext | None = None
@@ -122,17 +125,15 @@ class ProposerContext:
     advice: str = ""
     # Records which lessons a reply used and rejected, and gives the rest of it.
     read_remarks: Callable[[str], str] = str
-    # How many rewrites in a row may give no new leader.
-    patience: int = 16
     swaps: Mapping[str, Sequence[Value]] = field(default_factory=dict)
     # Whether each case's expected answer is one that the agent could give.
     has_examples: bool = False
+    # Whether the scorer can tell the agent's own good runs, which may then serve as examples.
+    has_good_runs: bool = False
     # Whether the scorer compares an output with its label, so that its form can make it fail.
     compares_text: bool = False
     # Asks a person whether to search despite a doubt about the baseline.
     confirm: Callable[[str], bool] = lambda _: True
-    # No candidate is begun once the search has made so many calls.
-    until_calls: int = 0
 
 
 class BaselineUnscored(Exception):
@@ -187,19 +188,31 @@ class SearchState:
         )
         self.baseline = Candidate(problem.base_revision, {}, self.gates.prompts_in({}))
         self.training = Training(
-            self.cases.train, self.objective, self.train, self.earlier.searches
+            self.cases.train, self.objective, self._train, self.earlier.searches
         )
         self.attempts = self._log.attempts
         self.notes: list[str] = []
         # Those that beat the baseline on validation, best first.
         self.ranking: list[Candidate] = []
         self.revisions = {self.baseline.revision}
+        # No race is begun once the search has made so many calls. Each turn sets it anew.
+        self.until_calls = 0
         self._asked: set[tuple[str, UUID]] = set()
 
     @property
     def calls(self) -> int:
         """How many runs of the agent the search has asked for."""
         return len(self._asked) * self.evaluation.calls_per_case
+
+    @property
+    def runs_left(self) -> int:
+        """How many more cases this turn may run, apart from one last race."""
+        return (self.until_calls - self.calls) // self.evaluation.calls_per_case
+
+    @property
+    def races_left(self) -> int:
+        """How many more candidates this turn may race to the end."""
+        return max(0, ceil(self.runs_left / max(len(self.cases.validation), 1)))
 
     @property
     def leader(self) -> Candidate:
@@ -215,7 +228,8 @@ class SearchState:
     def measure_baseline(self) -> None:
         """Run the baseline on validation. Raises BaselineUnscored."""
         cases, unscored = self.cases.validation, []
-        for case, result in self._run(self.baseline.revision, cases, "Measuring the baseline"):
+        jobs = [(self.baseline.revision, case) for case in cases]
+        for case, result in zip(cases, self._run(jobs, "Measuring the baseline"), strict=True):
             self.baseline.validation.append(rollout := self.objective.read(case, result))
             if self.objective.value(rollout) is None:
                 unscored.append(result)
@@ -251,49 +265,48 @@ class SearchState:
         """Record an attempt that never became a candidate."""
         self._log.settle(self._log.add(proposer, summary), status, reason)
 
-    def train(self, revision: str, cases: Sequence[Case]) -> list[Rollout]:
-        """Run a revision on training cases."""
-        return [result for _, result in self._run(revision, cases, "Trying training cases")]
+    def revision_of(self, prompts: Prompts, parent: Candidate) -> str | None:
+        """Return the parent's revision with these prompts, to try it without making an attempt."""
+        try:
+            return self._commit(self.gates.files_for(prompts, parent.files))[0]
+        except CandidateRefused:
+            return None
 
     def evidence(self, candidate: Candidate, count: int = 6) -> str:
         """Describe the candidate's runs on some training cases, mostly its failures."""
-        trials = self.training.failures(candidate.revision, count)
+        trials = self.training.failures(candidate.revision, count, self.runs_left)
+        self.training.mark_shown(trials)
+        trials += self.training.successes(candidate.revision)[:1]
         records = [self.training.describe(*trial) for trial in trials]
         return "\n\n".join(
             "\n".join(f"{name}: {text}" for name, text in record.items()) for record in records
         )
 
-    def race(self, candidate: Candidate) -> None:
-        """Run a candidate on validation until it finishes or clearly loses, and settle it."""
-        if not self.race_until(candidate, self.leader, len(self.cases.validation)):
-            return
-        if sum(map(self.objective.is_scored, candidate.validation)) < len(candidate.validation) / 2:
-            unknown = f"Its {self.objective.goal.name} is unknown for most validation cases."
-            self.settle(candidate, AttemptStatus.UNFINISHED, unknown)
-        elif reason := _why_lost(self.objective, candidate, self.baseline):
-            self.settle(candidate, AttemptStatus.LOST, reason)
-        # Now, since others would be measured against it and built on it.
-        elif failure := self.evaluation.failed_check(candidate.revision):
-            self.settle(candidate, AttemptStatus.REFUSED, f"The project's check {failure}")
-        else:
-            self.ranking.append(candidate)
-            self.ranking.sort(key=self.effect, reverse=True)
-            reason = "It beat the baseline, but not the leader."
-            self.settle(candidate, AttemptStatus.CONTENDER, reason)
+    def race(self, *candidates: Candidate) -> None:
+        """Run candidates on validation until each finishes or clearly loses, and settle them."""
+        is_local = self.evaluation.has_only_a_local_model
+        for heat in [[each] for each in candidates] if is_local else [list(candidates)]:
+            for candidate in self.race_until(heat, self.leader, len(self.cases.validation)):
+                self._finish(candidate)
 
-    def race_until(self, candidate: Candidate, rival: Candidate, until: int) -> bool:
-        """Run the first so many validation cases. Return False if it clearly loses."""
-        assert candidate.attempt
-        stage = f"Attempt {candidate.attempt.number}: {candidate.attempt.summary}"
-        cases = self.cases.validation[len(candidate.validation) : until]
-        for case, result in self._run(candidate.revision, cases, stage) if cases else ():
-            candidate.validation.append(self.objective.read(case, result))
-            if len(candidate.validation) < len(self.cases.validation) and (
-                reason := _why_stop(self.objective, candidate, rival, self.baseline)
-            ):
-                self.settle(candidate, AttemptStatus.LOST, reason)
-                return False
-        return True
+    def race_until(
+        self, candidates: Sequence[Candidate], rival: Candidate, until: int
+    ) -> list[Candidate]:
+        """Run the first so many validation cases. Return those that do not clearly lose."""
+        cases, racing = self.cases.validation, list(candidates)
+        for look in _looks(min(until, len(cases))):
+            due = [(it, case) for it in racing for case in cases[len(it.validation) : look]]
+            if not due:
+                continue
+            results = self._run([(it.revision, case) for it, case in due], _stage(racing))
+            for (candidate, case), result in zip(due, results, strict=True):
+                candidate.validation.append(self.objective.read(case, result))
+            best = max(racing, key=self.effect)
+            for candidate in [it for it in racing if len(it.validation) < len(cases)]:
+                if reason := _why_stop(self.objective, candidate, [rival, best], self.baseline):
+                    self.settle(candidate, AttemptStatus.LOST, reason)
+                    racing.remove(candidate)
+        return racing
 
     def effect(self, candidate: Candidate) -> float:
         """Return the candidate's gain over the baseline on validation."""
@@ -312,18 +325,36 @@ class SearchState:
             attempt.replay = replay_of(candidate.files, candidate.changes, candidate.validation)
         self._log.settle(attempt, status, reason)
 
-    def _run(
-        self, revision: str, cases: Sequence[Case], stage: str
-    ) -> Iterator[tuple[Case, Rollout]]:
-        for result, case in zip(
-            self.evaluation.results(revision, cases, stage), cases, strict=True
-        ):
+    def _finish(self, candidate: Candidate) -> None:
+        if sum(map(self.objective.is_scored, candidate.validation)) < len(candidate.validation) / 2:
+            unknown = f"Its {self.objective.goal.name} is unknown for most validation cases."
+            self.settle(candidate, AttemptStatus.UNFINISHED, unknown)
+        elif reason := _why_lost(self.objective, candidate, self.baseline):
+            self.settle(candidate, AttemptStatus.LOST, reason)
+        # Now, since others would be measured against it and built on it.
+        elif failure := self.evaluation.failed_check(candidate.revision):
+            self.settle(candidate, AttemptStatus.REFUSED, f"The project's check {failure}")
+        else:
+            self.ranking.append(candidate)
+            self.ranking.sort(key=self.effect, reverse=True)
+            reason = "It beat the baseline, but not the leader."
+            self.settle(candidate, AttemptStatus.CONTENDER, reason)
+
+    def _train(self, jobs: Sequence[Job]) -> list[Rollout]:
+        return list(self._run(jobs, "Trying training cases"))
+
+    def _run(self, jobs: Sequence[Job], stage: str) -> Iterator[Rollout]:
+        results = self.evaluation.run_all(jobs, stage)
+        for result, (revision, case) in zip(results, jobs, strict=True):
             self._asked.add((revision, case.id))
-            yield case, result
+            yield result
+
+    def _commit(self, files: Files) -> tuple[str, Files]:
+        changed = {path: new for path, new in files.items() if new != self.source.read(path)}
+        return self.source.commit(changed) if changed else self.baseline.revision, changed
 
     def _enter(self, proposer: str, draft: Candidate, parent: Candidate) -> Candidate | None:
-        changed = {path: new for path, new in draft.files.items() if new != self.source.read(path)}
-        revision = self.source.commit(changed) if changed else self.baseline.revision
+        revision, changed = self._commit(draft.files)
         if revision in self.revisions:
             raise CandidateRefused("It is the same as the baseline or an earlier candidate.")
         self.revisions.add(revision)
@@ -344,13 +375,27 @@ class SearchState:
         return candidate
 
 
+def _looks(cases: int) -> list[int]:
+    looks = [_FIRST_LOOK]
+    while looks[-1] < cases:
+        looks.append(2 * looks[-1])
+    return [*(look for look in looks if look < cases), cases]
+
+
+def _stage(racing: Sequence[Candidate]) -> str:
+    attempts = [it.attempt for it in racing if it.attempt]
+    if len(attempts) == 1:
+        return f"Attempt {attempts[0].number}: {attempts[0].summary}"
+    return f"Attempts {', '.join(str(attempt.number) for attempt in attempts)}"
+
+
 def _why_stop(
-    objective: Objective, candidate: Candidate, leader: Candidate, baseline: Candidate
+    objective: Objective, candidate: Candidate, rivals: Sequence[Candidate], baseline: Candidate
 ) -> str | None:
     """Return why a candidate's race should stop early, if it should."""
-    if len(candidate.validation) < _RACE_FROM or len(candidate.validation) % _LOOK_EVERY:
-        return None
-    if clearly_behind(objective.gains(leader.validation, candidate.validation)):
+    # One that buys its lead with quality will lose, and must not put out the others first.
+    sound = (it for it in rivals if not _is_harmful(objective, it, baseline))
+    if any(clearly_behind(objective.gains(it.validation, candidate.validation)) for it in sound):
         return "It fell clearly behind, and was stopped early."
     changes = _quality_changes(objective, candidate, baseline)
     if clearly_behind([change + objective.margin / 2 for change in changes]):
@@ -364,10 +409,8 @@ def _why_lost(objective: Objective, candidate: Candidate, baseline: Candidate) -
     # An amount never ties, so half of the candidates that change nothing would pass a bar of 0.
     if effect <= (objective.min_effect / 2 if objective.goal.is_amount else 0):
         return "It did not beat the baseline."
-    changes = _quality_changes(objective, candidate, baseline)
-    # The holdout's bound lies well below the mean, so half the margin is all that can pass there.
-    if changes and fmean(changes) < -objective.margin / 2:
-        return _harm(objective, changes)
+    if _is_harmful(objective, candidate, baseline):
+        return _harm(objective, _quality_changes(objective, candidate, baseline))
     parent = candidate.parent
     # Otherwise a worthless edit could win by one lucky case, and ride on its parent's gain.
     if parent and parent.attempt:
@@ -375,6 +418,12 @@ def _why_lost(objective: Objective, candidate: Candidate, baseline: Candidate) -
         if not clearly_behind(losses):
             return f"It added nothing clear to attempt {parent.attempt.number}."
     return None
+
+
+def _is_harmful(objective: Objective, candidate: Candidate, baseline: Candidate) -> bool:
+    changes = _quality_changes(objective, candidate, baseline)
+    # The holdout's bound lies well below the mean, so half the margin is all that can pass there.
+    return bool(changes) and fmean(changes) < -objective.margin / 2
 
 
 def _quality_changes(

@@ -40,19 +40,19 @@ class Suspects:
             self._blames[key] = blame(self._slots, candidate.prompts, *trial)
         return self._blames[key]
 
-    def rank(self, candidate: Candidate, failures: Sequence[Trial]) -> Suspicion:
+    def rank(self, candidate: Candidate, failures: Sequence[Trial], most: int) -> Suspicion:
         """Return the slots, likeliest cause first, and the failures to show with that one."""
         if len(self._slots) == 1:
-            return Suspicion(list(self._slots), list(failures))
+            return Suspicion(list(self._slots), list(failures[:most]))
         weights = [self._weights(candidate, trial) for trial in failures]
         addresses = sorted(self._slots, key=lambda address: -sum(it[address] for it in weights))
         shares = [each[addresses[0]] / max(each.values()) for each in weights]
         least = _RELATED * max(shares)
         related = [trial for trial, share in zip(failures, shares, strict=True) if share >= least]
-        return Suspicion(addresses, related)
+        return Suspicion(addresses, related[:most])
 
-    def missed(self, address: str, trials: Sequence[Trial]) -> None:
-        """Note that a rewrite of the slot did not help, although it was shown these failures."""
+    def tried(self, address: str, trials: Sequence[Trial]) -> None:
+        """Note a rewrite of the slot for these failures. It is a miss until it has `helped`."""
         self._slot_misses[address] += 1
         self._misses.update((address, case.id) for case, _ in trials)
 

@@ -189,7 +189,7 @@ ratchet demo:
   in --yes: {type: boolean, default: false, is: a flag}
   in -y: {type: boolean, default: false, is: a flag}
   in --continue: {type: boolean, default: false, is: a flag}
-  in --max-calls: {type: integer, default: 650, minimum: 1}
+  in --max-calls: {type: integer, default: 350, minimum: 1}
   in --json: {type: boolean, default: false, is: a flag}
 ratchet deployments: {}
 ratchet deployments list:

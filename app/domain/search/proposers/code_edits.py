@@ -1,6 +1,6 @@
 """Proposes edits of the agent's own code, which an editor writes after reading how it did."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 
 from app.domain.changes import (
     AgentCode,
@@ -44,23 +44,15 @@ def has_code(workspace: EditingContext | None) -> bool:
     )
 
 
-def propose(state: SearchState, context: ProposerContext) -> None:
+def propose(state: SearchState, context: ProposerContext) -> Generator[None]:
     """Propose edits of the leader, so that a gain in code adds to a better prompt."""
     workspace = context.workspace
     assert workspace
-    if not has_code(workspace):
-        return
-    if state.is_solved or state.calls >= context.until_calls or not _may_edit(state, workspace):
+    if not has_code(workspace) or not _may_edit(state, workspace):
         return
     editor = open_editor(workspace.task, workspace.brain, workspace.mask)
     failed: list[Attempt] = []
     for _ in range(_MOST_EDITS):
-        if (
-            state.is_solved
-            or state.calls >= context.until_calls
-            or len(failed) == _EDITS_WITHOUT_GAIN
-        ):
-            return
         leader = state.leader
         code = AgentCode(workspace.environment, workspace.owned_paths, leader.files)
         earlier = "".join(f"\nNot kept: {each.summary}. {each.reason}" for each in failed)
@@ -79,6 +71,9 @@ def propose(state: SearchState, context: ProposerContext) -> None:
         elif candidate := admit_edit(state, workspace, changes, edit.files, leader):
             state.race(candidate)
         failed = [*failed, state.attempts[-1]] if state.leader is leader else []
+        if len(failed) == _EDITS_WITHOUT_GAIN:
+            return
+        yield
 
 
 def admit_edit(

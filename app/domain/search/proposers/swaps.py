@@ -1,11 +1,11 @@
 """Proposes the models and parameters that the user lists, one setting after another."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 
 from app.config import CONFIG_FILE
 from app.core.errors import InvalidInput
 from app.domain.changes import AttemptStatus, Swap
-from app.domain.search.state import ProposerContext, RevisionStore, SearchState
+from app.domain.search.state import Candidate, ProposerContext, RevisionStore, SearchState
 from app.domain.search.summaries import describe_swap
 from app.scanner import is_test
 from app.slots import Value, split_address, with_setting
@@ -30,24 +30,34 @@ def require_swappable(
             raise InvalidInput(f"{error} Correct `swaps` in {CONFIG_FILE}.") from None
 
 
-def propose(state: SearchState, context: ProposerContext) -> None:
+def propose(state: SearchState, context: ProposerContext) -> Generator[None]:
     """Try each setting's values on top of the best values of the settings before it."""
-    untried = []
-    for address, values in context.swaps.items():
-        (path, _), start = split_address(address), state.leader
-        content = start.files.get(path) or state.source.read(path) or b""
-        for value in values:
-            swap = Swap(address, value)
-            try:
-                changed = with_setting(address, content, value)
-            except InvalidInput as error:
-                state.record(NAME, describe_swap(swap), AttemptStatus.FAILED, str(error))
-                continue
-            if changed == content or state.is_solved:
-                continue
-            if state.calls >= context.until_calls:
-                untried.append(describe_swap(swap))
-            elif candidate := state.admit_files(NAME, [swap], {path: changed}, start):
-                state.race(candidate)
-    if untried:
-        state.notes.append(f"The limit on calls left these swaps untried: {', '.join(untried)}.")
+    untried = [
+        Swap(address, value) for address, values in context.swaps.items() for value in values
+    ]
+    try:
+        while untried and not state.is_solved:
+            _race_next(state, untried)
+            if untried and not state.races_left:
+                yield
+    finally:
+        if untried and not state.is_solved:
+            listed = ", ".join(map(describe_swap, untried))
+            state.notes.append(f"The limit on calls left these swaps untried: {listed}.")
+
+
+def _race_next(state: SearchState, untried: list[Swap]) -> None:
+    """Take values of the next setting from the list, and race them side by side."""
+    start, address, candidates = state.leader, untried[0].address, list[Candidate]()
+    path, _ = split_address(address)
+    content = start.files.get(path) or state.source.read(path) or b""
+    while untried and untried[0].address == address and len(candidates) < max(state.races_left, 1):
+        swap = untried.pop(0)
+        try:
+            changed = with_setting(address, content, swap.value)
+        except InvalidInput as error:
+            state.record(NAME, describe_swap(swap), AttemptStatus.FAILED, str(error))
+            continue
+        if changed != content:
+            candidates += filter(None, [state.admit_files(NAME, [swap], {path: changed}, start)])
+    state.race(*candidates)

@@ -21,7 +21,7 @@ from app.interfaces.cli.options import json_option
 from app.interfaces.cli.terminal import print_json
 from app.stack import running_stack
 
-_MAX_CALLS = 650
+_MAX_CALLS = 350
 
 
 @click.command()
