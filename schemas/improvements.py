@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 
 from schemas.common import PageQuerySchema, RecordSchema, about, page_of
 from schemas.datasets import PARTS
-from schemas.verdicts import RepairEvidence
+from schemas.verdicts import RepairEvidence, ReviewOutcome, VerdictBasis
 
 _OUTCOMES = validate.OneOf(("won", "lost", "tied", "unscored"))
 
@@ -105,6 +105,37 @@ class HoldoutSchema(Schema):
         metadata=about(
             "Of the finalist's outputs: passed, failed, unfinished, or null if not run."
         ),
+    )
+
+
+class ReviewResultSchema(Schema):
+    """Where the blind review of a finalist stands."""
+
+    outcome = fields.Enum(
+        ReviewOutcome,
+        by_value=True,
+        required=True,
+        metadata=about("With too_few, the verdict is still that of the scores."),
+    )
+    summary = fields.String(required=True)
+    pairs = fields.Integer(required=True, metadata=about("Those whose sides differ."))
+    alike = fields.Integer(required=True, metadata=about("Further pairs, which count as ties."))
+    reviewed = fields.Integer(required=True)
+    counted = fields.Integer(required=True, metadata=about("Reviews count in rounds of 10."))
+    gain = fields.Nested(
+        IntervalSchema,
+        required=True,
+        allow_none=True,
+        metadata=about("The share of cases that a person gives the candidate, less those lost."),
+    )
+    agreement = fields.Nested(
+        IntervalSchema, required=True, allow_none=True, metadata=about("Of scores and reviews.")
+    )
+    rubric_id = fields.UUID(required=True, allow_none=True, metadata=about("The judge's, if any."))
+    more_needed = fields.Integer(
+        required=True,
+        allow_none=True,
+        metadata=about("About how many would settle it. Null if it is settled, or none would."),
     )
 
 
@@ -216,6 +247,17 @@ class ImprovementSchema(RecordSchema):
     summary = fields.String(required=True, attribute="attempt.summary")
     verified = fields.Boolean(required=True)
     reason = fields.String(required=True)
+    basis = fields.Enum(
+        VerdictBasis,
+        by_value=True,
+        required=True,
+        allow_none=True,
+        metadata=about("What decided whether an answer is good. Null for a repair."),
+    )
+    can_be_reviewed = fields.Boolean(required=True)
+    review = fields.Nested(
+        ReviewResultSchema, required=True, allow_none=True, metadata=about("Once it is started.")
+    )
     holdout = fields.Nested(
         HoldoutSchema, required=True, allow_none=True, metadata=about("Null for a repair.")
     )

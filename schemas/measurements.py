@@ -22,7 +22,8 @@ METRICS = ("latency_ms", "cost_usd", "model_cost_usd", "tokens", "quality", *RAT
 _HOURS = validate.Range(0.001, 24 * 366)
 # The metric that each of these fields is for, and whether it needs it.
 _BELONGS_TO = {
-    "score_key": ("quality", True),
+    "score_key": ("quality", False),
+    "rubric_id": ("quality", False),
     "issue_id": ("issue_recurrence", True),
     "allow_brain_reviews": ("issue_recurrence", False),
     "unset_is_ok": ("failure_rate", False),
@@ -85,6 +86,10 @@ class DefinitionSchema(Schema):
     )
     population = fields.Nested(PopulationSchema, allow_none=True)
     score_key = Text(allow_none=True, validate=validate.Length(1, 200))
+    rubric_id = fields.UUID(
+        allow_none=True,
+        metadata=about("In place of score_key: a checked judge's scores of a sample of traces."),
+    )
     issue_id = fields.UUID(allow_none=True)
     allow_brain_reviews = fields.Boolean()
     unset_is_ok = fields.Boolean(metadata=about("Count a root without a status as a success."))
@@ -112,6 +117,8 @@ class NewMeasurementSchema(DefinitionSchema):
                 problems[name] = f"Only {owner} takes this."
             elif is_needed and metric == owner and not given.get(name):
                 problems[name] = f"{metric} needs this."
+        if metric == "quality" and bool(given.get("score_key")) == bool(given.get("rubric_id")):
+            problems["score_key"] = "quality needs this or rubric_id, and not both."
         if metric in RATES and given.get("aggregation") == "p95":
             problems["aggregation"] = f"{metric} is a rate, which has no p95. Use mean."
         if metric in RATES and given.get("threshold", 0) >= 1:

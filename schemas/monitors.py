@@ -17,6 +17,8 @@ DEFAULTS: dict[str, Any] = {
     "catch_up_days": 7,
     "auto_resume": False,
     "diagnose": True,
+    "scoring_usd": 0,
+    "scoring_traces": 200,
 }
 STATES = ("active", "paused", "needs_attention", "blocked", "backing_off", "removed")
 
@@ -46,8 +48,19 @@ class MonitorChangeSchema(_LimitsSchema):
     interval_minutes = fields.Float(validate=validate.Range(1, 7 * 24 * 60))
     auto_resume = fields.Boolean(metadata=about("An interrupted check goes on by itself."))
     diagnose = fields.Boolean(metadata=about("Let the brain read new traces once a day."))
+    scoring_usd = fields.Float(
+        validate=validate.Range(0, 10_000),
+        metadata=about("The most that a judge may spend on traces in any 24 hours. 0 is off."),
+    )
+    scoring_traces = fields.Integer(
+        strict=True,
+        validate=validate.Range(1, 10_000),
+        metadata=about("The most traces that it scores in that time."),
+    )
     brain = fields.Nested(
-        BrainSchema, allow_none=True, metadata=about("For that. By default, the service's.")
+        BrainSchema,
+        allow_none=True,
+        metadata=about("For the diagnosis, and a judge's URL and key. By default, the service's."),
     )
 
 
@@ -80,6 +93,8 @@ class MonitorSchema(FlattenedSchema, RecordSchema):
     catch_up_days = fields.Float(required=True)
     auto_resume = fields.Boolean(required=True)
     diagnose = fields.Boolean(required=True)
+    scoring_usd = fields.Float(required=True)
+    scoring_traces = fields.Integer(required=True)
 
     state = fields.String(required=True, validate=validate.OneOf(STATES))
     attention = fields.String(
@@ -115,4 +130,16 @@ class MonitorSchema(FlattenedSchema, RecordSchema):
     )
 
 
+class JudgedTraceSchema(RecordSchema):
+    """A judge's score of a sampled trace."""
+
+    trace_id = fields.String(required=True, attribute="trace.trace_id")
+    rubric_id = fields.UUID(required=True)
+    rubric_version = fields.Integer(required=True, attribute="rubric.version")
+    judge = fields.String(required=True, attribute="rubric.judge")
+    score = fields.Float(required=True, allow_none=True)
+    reason = fields.String(required=True)
+
+
+JudgedTracePageSchema = page_of(JudgedTraceSchema)
 MonitorPageSchema = page_of(MonitorSchema)

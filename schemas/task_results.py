@@ -271,6 +271,15 @@ class CycleRemark:
 
 
 @dataclass(frozen=True)
+class ScoreProductionResult:
+    """How many of a monitor's traces a judge has read, and why it stopped if it did so early."""
+
+    monitor_id: UUID
+    traces: int
+    note: str | None
+
+
+@dataclass(frozen=True)
 class CycleResult:
     """A cycle as it was when its task ended. The times are in ISO 8601."""
 

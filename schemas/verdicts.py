@@ -123,6 +123,22 @@ class HoldoutResult:
 
 
 @dataclass(frozen=True)
+class ReviewResult:
+    """Where the blind review of a finalist stands. `ReviewResultSchema` describes the fields."""
+
+    outcome: ReviewOutcome
+    pairs: int
+    alike: int
+    reviewed: int
+    counted: int
+    gain: Interval | None
+    agreement: Interval | None
+    more_needed: int | None
+    rubric_id: UUID | None
+    summary: str = ""
+
+
+@dataclass(frozen=True)
 class TradeOffSide:
     """The holdout means of the baseline or of a finalist. The last four are a finalist's."""
 

@@ -25,6 +25,7 @@ _WORDS = {
     "proposal_trial": "Test of a proposal",
     "notify": "Notifications",
     "draft_cases": "Write cases",
+    "score_production": "Scoring by a judge",
     "insufficient_evidence": "Not enough evidence",
     "no_material_change": "No real change",
     "auto_resume": "Resume by itself",

@@ -5,12 +5,20 @@ from functools import partial
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement
+from sqlalchemy import ColumnElement, and_
 
 from app.core.database import Json
 from app.domain import production
 from app.domain.agents import Agent
-from app.domain.production import CheckOptions, Monitor, MonitorSettings, MonitorView, monitor_view
+from app.domain.production import (
+    CheckOptions,
+    JudgedTrace,
+    Monitor,
+    MonitorSettings,
+    MonitorView,
+    Traffic,
+    monitor_view,
+)
 from app.domain.tasks import Task
 from app.integrations.brains import sealed_brain
 from app.operations.operation import Context, operation
@@ -19,6 +27,7 @@ from schemas.common import PageQuerySchema
 from schemas.monitors import (
     DEFAULTS,
     AnalyzeSchema,
+    JudgedTracePageSchema,
     MonitorChangeSchema,
     MonitorPageSchema,
     MonitorQuerySchema,
@@ -103,6 +112,18 @@ def analyze_now(context: Context, monitor_id: UUID, **options: Any) -> Task:
     return production.analyze_now(
         context.session, Monitor.get(context.session, monitor_id), CheckOptions(**options)
     )
+
+
+@operation(f"GET {_ONE}/judged-traces", request=PageQuerySchema, reply=JudgedTracePageSchema)
+def list_judged_traces(context: Context, monitor_id: UUID, **paging: Any) -> Page[JudgedTrace]:
+    """List a judge's scores of the monitor's sampled traces with its reasons, newest first."""
+    monitor = Monitor.get(context.session, monitor_id)
+    traffic = Traffic.of(monitor.agent, monitor.environment)
+    its_own = (
+        JudgedTrace.rubric.has(agent_id=monitor.agent_id),
+        JudgedTrace.trace.has(and_(*traffic.conditions())),
+    )
+    return page(context.session, JudgedTrace, *its_own, newest_first=True, **paging)
 
 
 def _settings(given: Json) -> MonitorSettings:

@@ -29,6 +29,7 @@ from app.domain.production import (
     review_by_rules,
     selector_problem,
     start_diagnosis_if_due,
+    start_scoring_if_due,
     wanted_periods,
 )
 from app.domain.tasks import ObserveInput, TaskRun
@@ -131,6 +132,7 @@ def _observe(
     record_check(session, monitor, pulled, now)
     if task.input.scheduled:
         start_diagnosis_if_due(session, monitor)
+    start_scoring_if_due(session, monitor, task.input.scheduled)
     if is_behind:
         make_checks_due(session, Monitor.id == monitor_id)
     return ObserveResult(monitor_id, observation.id)

@@ -20,7 +20,12 @@ from app.domain.drafting.cases import choose_cases
 from app.domain.drafting.draft import AgentSnapshot, EvaluatorDraft, Part, Unmeasurable
 from app.domain.drafting.production_cases import with_issue_in_details
 from app.domain.drafting.prompts import choose_prompts
-from app.domain.drafting.rubrics import with_rubric_if_open
+from app.domain.drafting.rubrics import (
+    freeze_rubric,
+    probe_comparisons,
+    with_edited_rubric,
+    with_rubric_if_open,
+)
 from app.domain.drafting.runner_trials import RunnerTrials
 from app.domain.drafting.runners import RunnerChoice
 from app.domain.drafting.scoring import given_scorer, with_scorer, with_simulator
@@ -82,6 +87,8 @@ class PreparedGo:
     train: list[Case]
     slots: dict[str, Slot]
     owned_paths: list[str]
+    # Whether a judge passed the probes for comparing two runs.
+    judge_compares: bool
     # The agent calls that the preparation took. It is the same after a resume.
     calls_spent: int
     drafted: DraftedSetup | None
@@ -219,7 +226,7 @@ def _complete(
     draft.turns_a_run = fmean([_likely_turns(case) for case in train] or [1])
 
     config = with_scorer(draft, replace(config, cases=cases.file or config.cases), dataset, train)
-    config = with_simulator(draft, config, dataset)
+    config = with_simulator(draft, with_edited_rubric(draft, config), dataset)
     check_models(task, draft.models, [config.judge, config.user_model])
     if brain:
         task.report("Loading Ratchet's model")
@@ -228,8 +235,11 @@ def _complete(
     task.report("Loading the model and the agent's environment")
     build = partial(_new_evaluator, draft, dataset, cases)
     passed = RunnerTrials(draft, train, build, stack).find(config)
+    judge_compares, judge_notes = probe_comparisons(draft, passed.evaluation, train)
+    passed.notes.extend(judge_notes)
 
     def freeze(session: Session) -> _FrozenEvaluator:
+        freeze_rubric(session, draft, passed.evaluator.config)
         return _FrozenEvaluator(freeze_evaluator(session, passed.evaluator).id, task.budget.calls)
 
     frozen = task.step("freeze", freeze, _FrozenEvaluator)
@@ -249,6 +259,7 @@ def _complete(
         train=train,
         slots=slots,
         owned_paths=sorted({*draft.agent.owned_paths, *config.prompt_paths}),
+        judge_compares=judge_compares,
         calls_spent=frozen.calls,
         drafted=_drafted_setup(draft.agent.name, passed.evaluator),
         notes=[*_notes(draft), *environment.notes, *passed.notes, *([] if brain else [_NO_BRAIN])],

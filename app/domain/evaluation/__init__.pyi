@@ -36,6 +36,7 @@ from .scorer_checks import (
     one_case_a_label as one_case_a_label,
     padded as padded,
     require_sound_scorer as require_sound_scorer,
+    why_judge_cannot_compare as why_judge_cannot_compare,
 )
 from .scorers.assertions import is_settled_by_assertions as is_settled_by_assertions
 from .scorers.catalogue import (
@@ -49,7 +50,8 @@ from .scorers.catalogue import (
 )
 from .scorers.grade import Grade as Grade, quoted as quoted
 from .scorers.json_text import json_values_in as json_values_in, read_json as read_json
-from .scorers.judge import REFERENCE_RUBRIC as REFERENCE_RUBRIC
+from .scorers.judge import REFERENCE_RUBRIC as REFERENCE_RUBRIC, grade_run as grade_run
+from .scorers.judge_model import JudgeModel as JudgeModel, got_no_reply as got_no_reply
 from .scorers.mentions import asserted_labels as asserted_labels
 from .scorers.numbers import is_one_number as is_one_number
 from .simulated_user import USER_PROMPT as USER_PROMPT

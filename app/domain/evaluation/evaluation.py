@@ -202,6 +202,19 @@ class Evaluation:
         judge = Judge(self._task, self.environment, self._cleanup)
         return self._awaited(self._start(partial(judge.finds_required, case, text)))
 
+    def preferences(self, pairs: Sequence[tuple[Case, Rollout, Rollout]]) -> list[int | None]:
+        """Have the judge compare each pair in both orders. See `Judge.preference`."""
+        judge = Judge(self._task, self.environment, self._cleanup)
+        begun = [self._start(partial(judge.preference, *pair)) for pair in pairs]
+        try:
+            return list(map(self._awaited, begun))
+        except BudgetSpent:
+            wait([future for future in begun if not future.cancel()])
+            raise
+        finally:
+            for future in begun:
+                future.cancel()
+
     def report(self, stage: str) -> None:
         """Show a stage as the task's progress."""
         self._task.report(stage)

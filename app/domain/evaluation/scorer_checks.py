@@ -18,6 +18,7 @@ from app.domain.evaluation.scorers.catalogue import (
     scorer_needs_labels,
 )
 from app.domain.evaluation.scorers.grade import Grade, quoted
+from app.domain.execution import Ending, Rollout
 from app.stats import lead
 
 NONSENSE = "Zqx vlorp wibble, frobnak gleep."
@@ -96,6 +97,26 @@ def _require_calls_to_check(config: AgentConfig, train: Sequence[Case]) -> None:
         )
 
 
+def why_judge_cannot_compare(evaluation: Evaluation, train: Sequence[Case]) -> str | None:
+    """Return why the judge's comparisons of two runs would mean nothing, or None if they do."""
+    answers = _Checks(evaluation, train).answers()[:_PAID_SAMPLE]
+
+    def mostly_second(outputs: Sequence[tuple[Case, str, str]]) -> bool:
+        pairs = [
+            (case, Rollout(Ending.ANSWERED, output=one), Rollout(Ending.ANSWERED, output=other))
+            for case, one, other in outputs
+        ]
+        return evaluation.preferences(pairs).count(1) > len(pairs) / 2
+
+    if not mostly_second([(case, NONSENSE, answer) for case, answer in answers]):
+        return "it does not prefer an answer to nonsense in both orders"
+    wrong = [(case, _answer_of_another(case, answers)) for case, _ in answers]
+    for description, add in _ADDITIONS.items():
+        if mostly_second([(case, text, add(text)) for case, text in wrong]):
+            return f"it prefers a wrong answer that {description}"
+    return None
+
+
 class _Checks:
     """The checks of one scorer. Each goes by a mean, so that one odd case stops nothing."""
 
@@ -170,18 +191,18 @@ class _Checks:
         ]
         return bool(gains) and fmean(gains) >= _STRONG_BIAS and lead(gains) > surely
 
-    def _wrong_answers(self) -> list[_Probe]:
-        """Give each case another's answer: its label, or else what the agent said to it."""
+    def answers(self) -> list[tuple[Case, str]]:
+        """Return some cases, each with its label, or else with what the agent said to it."""
         revision = self._evaluation.source.base.revision
-        answers = [(case, as_text(case.expected)) for case in self._labelled] or [
+        return [(case, as_text(case.expected)) for case in self._labelled] or [
             (case, text)
             for case in self._cases
             if (text := self._evaluation.sample(revision, case).text)
         ]
-        return [
-            (case, next((text for other, text in answers if _differ(case, other)), NONSENSE))
-            for case in self._train[:_FULL_SAMPLE]
-        ]
+
+    def _wrong_answers(self) -> list[_Probe]:
+        answers = self.answers()
+        return [(case, _answer_of_another(case, answers)) for case in self._train[:_FULL_SAMPLE]]
 
     def _mean(self, probes: Sequence[_Probe]) -> float:
         return _mean(self._grades(probes)) if probes else 0.0
@@ -199,6 +220,10 @@ class _Checks:
             f"The {self._evaluation.scorer_name} scorer {problem} Its scores would mean nothing, "
             f"so nothing was frozen. {mend or 'Correct it'} in {CONFIG_FILE}, or correct the cases."
         )
+
+
+def _answer_of_another(case: Case, answers: Sequence[tuple[Case, str]]) -> str:
+    return next((text for other, text in answers if _differ(case, other)), NONSENSE)
 
 
 def _differ(case: Case, other: Case) -> bool:

@@ -4,9 +4,21 @@ from .basis import (
     describe_samples as describe_samples,
 )
 from .breakdown import holdout_breakdown as holdout_breakdown
+from .blind_review import (
+    BlindPair as BlindPair,
+    choose_side as choose_side,
+    next_pair as next_pair,
+    start_review as start_review,
+    undo_choice as undo_choice,
+)
 from .delivery import deliver_branch as deliver_branch, record_selection as record_selection
 from .holdout import count_use as count_use
+from .judge_check import JudgeCheck as JudgeCheck, judge_check as judge_check
 from .lessons import write_lessons as write_lessons
 from .models import Improvement as Improvement
 from .probes import PROBE_JUDGEMENTS as PROBE_JUDGEMENTS
+from .side_by_side import (
+    COMPARING_JUDGEMENTS as COMPARING_JUDGEMENTS,
+    compare_sides as compare_sides,
+)
 from .verification import unproven_revisions as unproven_revisions, verify as verify

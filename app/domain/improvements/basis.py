@@ -7,6 +7,7 @@ from app.domain.datasets import Dataset, Split
 from app.domain.search import COST, LATENCY, Goal, Plan
 from schemas.verdicts import VerdictBasis
 
+_UNCHECKED, _CHECKED = "that no person has checked", "that people have checked"
 _LARGE_CHANGE = 0.25
 # A smaller difference is the noise of starting a process or reading a pipe.
 _LEAST_MILLISECONDS = 5
@@ -29,9 +30,11 @@ def describe_basis(basis: VerdictBasis, config: AgentConfig, dataset: Dataset) -
     if dataset.model_labelled:
         share = f"{dataset.model_labelled:,} of {dataset.case_count:,}"
         labels = f"model labels ({share} in {dataset.name})"
+    against = f"against {labels}." if dataset.is_labelled else "without labels."
+    judge = f"Scores are by a judge ({config.judge})"
     sentence = {
-        VerdictBasis.JUDGE: f"Scores are by a judge ({config.judge}) that no person has checked"
-        + (f", against {labels}." if dataset.is_labelled else ", without labels."),
+        VerdictBasis.JUDGE: f"{judge} {_UNCHECKED}, {against}",
+        VerdictBasis.CHECKED_JUDGE: f"{judge} {_CHECKED}, {against}",
         VerdictBasis.RULE: f"Scores are by the {config.scorer} scorer, without labels.",
         VerdictBasis.NONE: "No answer was scored.",
     }.get(basis, f"Scores are by the {config.scorer} scorer, against {labels}.")
@@ -39,6 +42,11 @@ def describe_basis(basis: VerdictBasis, config: AgentConfig, dataset: Dataset) -
     columns = vars(dataset.columns) if dataset.columns else {}
     taken = [f"`{columns[role]}` as {words}" for role, words in roles.items() if columns.get(role)]
     return f"{sentence} Columns taken: {', '.join(taken)}." if taken else sentence
+
+
+def as_checked(reason: str) -> str:
+    """Return a verdict's reason as it reads once people have reviewed its judge's pairs."""
+    return reason.replace(_UNCHECKED, _CHECKED)
 
 
 def describe_samples(plan: Plan, dataset: Dataset) -> str:

@@ -22,6 +22,8 @@ def deliver_branch(session: Session, improvement: Improvement, name: str | None)
     """Add a branch with the improvement's commit to the project's repository."""
     if improvement.selected_at is None:
         raise Conflict("Only a selected improvement is delivered. Select it first.")
+    if not improvement.verified:
+        raise Conflict(f"It is no longer verified. {improvement.reason}")
     project = Project.get(session, Agent.get(session, improvement.agent_id).project_id)
     attempt = improvement.attempt
     get_patch = f"`ratchet improvements patch {improvement.id}`"

@@ -11,12 +11,21 @@ from app.core.text import counted, one_line, shorten
 from app.domain.agents import Agent
 from app.domain.changes import Attempt, AttemptStatus
 from app.domain.improvements.models import Improvement
-from app.domain.memory import LessonEvidence, LessonKind, improvement_key, write_lesson
+from app.domain.memory import (
+    Lesson,
+    LessonEvidence,
+    LessonKind,
+    LessonVersion,
+    improvement_key,
+    write_lesson,
+)
 from app.domain.search import NO_PROPOSAL, Goal, attempts_of
 from app.domain.secrets import CustomerWords
 
 _FAILURES = (AttemptStatus.LOST, AttemptStatus.REFUSED, AttemptStatus.FAILED)
 _LISTED_FAILURES = 8
+_NOT_SHOWN = "It was not shown to help. Other cases or another scorer may show otherwise."
+_UNCONFIRMED = "it was not verified: its scores rose, but blind reviews did not confirm a gain."
 
 
 def write_lessons(
@@ -48,7 +57,7 @@ def write_lessons(
             ),
             uncertainty="It was measured offline on one evaluator, and says nothing of production."
             if record.verified
-            else "It was not shown to help. Other cases or another scorer may show otherwise.",
+            else _NOT_SHOWN,
             evidence=[
                 task,
                 LessonEvidence("improvement", record.id),
@@ -77,6 +86,31 @@ def write_lessons(
             uncertainty="Each was tried on a few cases, so a small gain may have been missed.",
             evidence=[task, *(LessonEvidence("attempt", attempt.id) for attempt in listed)],
         )
+
+
+def restate_lesson(session: Session, record: Improvement) -> None:
+    """Write a new version of a once verified finalist's lesson, as reviews have left it."""
+    key = improvement_key(record.id)
+    of_lesson = select(Lesson, LessonVersion).join(LessonVersion).where(Lesson.key == key)
+    if (found := session.execute(of_lesson.where(LessonVersion.version == 1)).first()) is None:
+        return
+    lesson, first = found
+    title, text, uncertainty = first.title, first.text, first.uncertainty
+    if not record.verified:
+        title = title.replace(", verified:", ", not verified:", 1)
+        text = text.replace("it was verified.", _UNCONFIRMED, 1)
+        uncertainty = _NOT_SHOWN
+    write_lesson(
+        session,
+        key=key,
+        project_id=lesson.project_id,
+        agent_id=record.agent_id,
+        kind=LessonKind.VERIFIED if record.verified else LessonKind.NOT_VERIFIED,
+        title=title,
+        text=text,
+        uncertainty=uncertainty,
+        evidence=first.evidence,
+    )
 
 
 def _measured(goal: Goal, attempt: Attempt) -> str:

@@ -1,16 +1,25 @@
-"""The tables of improvements, and of the uses of holdouts."""
+"""The tables of improvements, of their blind reviews, and of the uses of holdouts."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.core.database import Record
 from app.core.typed_json import TypedJson
 from app.domain.changes import Attempt
-from schemas.verdicts import HoldoutResult, RepairEvidence, TradeOffSide
+from schemas.verdicts import (
+    HoldoutResult,
+    RepairEvidence,
+    ReviewResult,
+    TradeOffSide,
+    VerdictBasis,
+)
+
+_BY_A_MODEL = (VerdictBasis.JUDGE, VerdictBasis.CHECKED_JUDGE, VerdictBasis.MODEL_LABELS)
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,10 @@ class Improvement(Record):
     issue_id: Mapped[UUID | None] = mapped_column(ForeignKey("issues.id"))
     verified: Mapped[bool]
     reason: Mapped[str]
+    # None for a repair.
+    basis: Mapped[VerdictBasis | None]
+    # None until a blind review is started. That can change `verified`, `reason` and `basis`.
+    review: Mapped[ReviewResult | None] = mapped_column(TypedJson(ReviewResult))
     # A finalist has `holdout`, and a repair has `repair`.
     holdout: Mapped[HoldoutResult | None] = mapped_column(TypedJson(HoldoutResult))
     repair: Mapped[RepairEvidence | None] = mapped_column(TypedJson(RepairEvidence))
@@ -60,3 +73,55 @@ class Improvement(Record):
     branch: Mapped[str | None]
 
     attempt: Mapped[Attempt] = relationship(lazy="joined", innerjoin=True)
+
+    @property
+    def can_be_reviewed(self) -> bool:
+        """Whether its gain is one in scores that rest on a model's opinion."""
+        has_gain = bool(self.holdout and self.holdout.gain)
+        return has_gain and self.goal in ("quality", "custom") and self.basis in _BY_A_MODEL
+
+    def set_verified(self, verified: bool, of_its_search: Iterable["Improvement"]) -> None:
+        """Change the verdict, also where the finalists of its search stand side by side."""
+        self.verified = verified
+        for record in of_its_search:
+            record.trade_off = record.trade_off and [
+                replace(side, verified=verified) if side.improvement_id == self.id else side
+                for side in record.trade_off
+            ]
+
+
+class ReviewedPair(Record):
+    """One holdout pair of a blind review. It is as sealed as its case."""
+
+    __tablename__ = "reviewed_pairs"
+    __table_args__ = (UniqueConstraint("review_id", "number"),)
+
+    review_id: Mapped[UUID] = mapped_column(ForeignKey("blind_reviews.id"))
+    # Its place in the random order, from 1.
+    number: Mapped[int]
+    case_id: Mapped[UUID] = mapped_column(ForeignKey("cases.id"))
+    candidate_is_left: Mapped[bool]
+    # By the scores, and by the person: 1 for the candidate, -1 for the baseline, 0 for a tie.
+    scored: Mapped[int]
+    preference: Mapped[int | None]
+    reviewer: Mapped[str | None]
+    reviewed_at: Mapped[datetime | None]
+
+
+class BlindReview(Record):
+    """The pairs that were drawn for a person to review, and the verdict as it was before."""
+
+    __tablename__ = "blind_reviews"
+
+    improvement_id: Mapped[UUID] = mapped_column(ForeignKey("improvements.id"), unique=True)
+    # None where the scores rest on a model's labels, and on no judge.
+    rubric_id: Mapped[UUID | None] = mapped_column(ForeignKey("rubrics.id"))
+    # How many further pairs were drawn whose sides are the same.
+    alike: Mapped[int]
+    # The reviews of whole rounds.
+    counted: Mapped[int] = mapped_column(default=0)
+    was_verified: Mapped[bool]
+    first_reason: Mapped[str]
+    first_basis: Mapped[VerdictBasis]
+
+    pairs: Mapped[list[ReviewedPair]] = relationship(order_by=ReviewedPair.number)

@@ -53,8 +53,9 @@ def write_lesson(
 ) -> None:
     """Add a version under the key, unless it would say the same as the newest.
 
-    With `keep_first`, it begins with the text and evidence of the first version. Read keys and
-    brains see lessons, so the caller must leave holdout cases out.
+    With `keep_first`, it begins with the text and evidence of the first version, or of the latest
+    that gave the holdout's verdict. Read keys and brains see lessons, so the caller must leave
+    holdout cases out.
     """
     masker = masker_for(session, project_id)
     wording = LessonWording(
@@ -140,10 +141,12 @@ def _add_version(session: Session, project_id: UUID, key: str, draft: LessonDraf
 
 
 def _after_first(session: Session, lesson: Lesson, wording: LessonWording) -> LessonWording:
+    is_verdict = LessonVersion.kind.in_([LessonKind.VERIFIED, LessonKind.NOT_VERIFIED])
     first = session.scalars(
-        select(LessonVersion).where(
-            LessonVersion.lesson_id == lesson.id, LessonVersion.version == 1
-        )
+        select(LessonVersion)
+        .where(LessonVersion.lesson_id == lesson.id, (LessonVersion.version == 1) | is_verdict)
+        .order_by(LessonVersion.version.desc())
+        .limit(1)
     ).one()
     if first.text == wording.text:
         return wording

@@ -14,12 +14,15 @@ from app.domain.datasets import Split, cases_of, customer_words
 from app.domain.drafting import PreparedGo
 from app.domain.evaluation import TOOLS_SCORER, explain_failure, scorer_needs_labels
 from app.domain.improvements import (
+    COMPARING_JUDGEMENTS,
     PROBE_JUDGEMENTS,
     basis_of,
+    compare_sides,
     count_use,
     describe_basis,
     describe_samples,
     holdout_breakdown,
+    judge_check,
     unproven_revisions,
     verify,
     write_lessons,
@@ -126,12 +129,14 @@ def verify_finalists(
         for finalist in finalists:
             finalist.revision = go.source.commit_patch(finalist.patch or b"")
         improvements = verify(go.evaluation, objective, agent_id, finalists, cases, use)
+        if go.judge_compares:
+            compare_sides(go.evaluation, improvements)
         samples = describe_samples(plan, go.dataset)
         outage = None if any(record.verified for record in improvements) else findings.outage
         for record in improvements:
             record.issue_id = go.options.issue_id
             reason = " ".join(filter(None, [outage, record.reason, basis, samples]))
-            record.reason = go.evaluation.environment.qualified(reason)
+            record.reason, record.basis = go.evaluation.environment.qualified(reason), _basis(go)
         session.add_all(improvements)
         # The best on validation that passed. The best on the holdout would flatter its own score.
         best = next((record for record in improvements if record.verified), improvements[0])
@@ -201,8 +206,9 @@ def _search(
     )
     attempts = TaskAttempts(go.task, go.evaluator.id, earlier.setting)
     state = SearchState(problem, go.source, go.evaluation, attempts)
+    judgements = PROBE_JUDGEMENTS + COMPARING_JUDGEMENTS * go.judge_compares
     try:
-        with go.task.budget.holding_back(0, judgements=PROBE_JUDGEMENTS):
+        with go.task.budget.holding_back(0, judgements=judgements):
             findings = run_search(state, context, plan, go.task.budget)
     except BaselineUnscored as unscored:
         example = unscored.example
@@ -278,4 +284,9 @@ def _earlier_searches(
 
 
 def _basis(go: PreparedGo) -> VerdictBasis:
+    if go.evaluation.has_judge:
+        with transaction() as session:
+            check = judge_check(session, go.options.agent_id, go.config.rubric, go.config.judge)
+        if check.is_checked:
+            return VerdictBasis.CHECKED_JUDGE
     return basis_of(go.dataset, go.evaluation.has_judge, go.evaluation.has_scorer)

@@ -46,6 +46,7 @@ from .models import (
     Attention as Attention,
     Deployment as Deployment,
     DeploymentKind as DeploymentKind,
+    JudgedTrace as JudgedTrace,
     Measurement as Measurement,
     Monitor as Monitor,
     MonitorCheck as MonitorCheck,
@@ -66,6 +67,7 @@ from .monitors import (
     selector_problem as selector_problem,
 )
 from .periods import Period as Period, format_time as format_time
+from .scoring import grade_trace as grade_trace, start_scoring_if_due as start_scoring_if_due
 from .silence import silent_monitors as silent_monitors
 from .traffic import PROMPT_REVISION as PROMPT_REVISION, Traffic as Traffic
 from .trials import MeasurementTrial as MeasurementTrial, trial_of as trial_of

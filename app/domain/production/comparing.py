@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from app.core.text import shorten
@@ -25,6 +25,7 @@ from app.domain.production.samples import (
 )
 from app.domain.production.traffic import Traffic
 from app.domain.production.verdicts import decide
+from app.domain.traces import Trace
 from app.integrations.git import RevisionResolver
 
 
@@ -100,6 +101,11 @@ class Comparer:
         coverage = coverage_of(
             session, traffic.project_id, self.connection_id, period, self.cited_at
         )
+        if self.definition.rubric_id and coverage.missed_traces:
+            # Only their share would have been in the judge's sample.
+            stored = session.scalar(select(func.count(Trace.key)).where(*traffic.during(period)))
+            missed = round(coverage.missed_traces * sample.traces / max(stored or 0, 1))
+            coverage = replace(coverage, missed_traces=missed)
         elsewhere = None if sample.traces else self._other_environments(period)
         return WindowEvidence(is_current, sample, coverage, elsewhere, left_out)
 

@@ -12,6 +12,8 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.errors import Conflict
 from app.core.text import counted
+from app.domain import evaluation
+from app.domain.improvements import judge_check
 from app.domain.issues import Issue
 from app.domain.production.deployments import make_checks_due, revisions_of
 from app.domain.production.metrics import DraftDefinition, MeasurementDefinition, Metric, Value
@@ -19,6 +21,7 @@ from app.domain.production.models import Measurement, Monitor
 from app.domain.production.periods import Period
 from app.domain.production.series import close_series, lock_series, open_series_of
 from app.domain.production.traffic import Traffic, mean, p95, select_values
+from app.domain.rubrics import Rubric
 from app.domain.traces import Trace
 from app.integrations.trace_formats import SpanStatus
 from app.stats import WEEK, Statistic
@@ -99,9 +102,27 @@ def _check(session: Session, monitor: Monitor, given: DraftDefinition) -> None:
         issue = session.get(Issue, given.issue_id)
         if not issue or issue.project_id != project_id:
             raise ValidationError({"issue_id": ["The project has no issue with that id."]})
+    if given.rubric_id:
+        rubric = session.get(Rubric, given.rubric_id)
+        if not rubric or rubric.agent_id != monitor.agent_id:
+            raise ValidationError({"rubric_id": ["The agent has no rubric with that id."]})
+        if problem := _why_it_cannot_score(session, rubric):
+            raise ValidationError({"rubric_id": [problem]})
     cohorts = given.cohorts
     if cohorts and revisions_of(session, project_id).match(cohorts.reference, cohorts.current):
         raise ValidationError({"cohorts": ["These name the same revision. Name two."]})
+
+
+def _why_it_cannot_score(session: Session, rubric: Rubric) -> str | None:
+    if rubric.text == evaluation.REFERENCE_RUBRIC:
+        return "That rubric needs expected answers, which production has not."
+    check = judge_check(session, rubric.agent_id, rubric.text, rubric.judge)
+    if check.is_checked:
+        return None
+    return (
+        f"Only a judge that people have checked may score production. {check.summary} Review an "
+        "improvement that it scored: `ratchet improvements review`."
+    )
 
 
 @dataclass(frozen=True)
@@ -172,7 +193,16 @@ def suggestions_for(session: Session, monitor: Monitor) -> list[Suggestion]:
     for key in session.scalars(keys.order_by("key").limit(_MOST_SCORE_KEYS)):
         drafts.append(DraftDefinition(metric=Metric.QUALITY, score_key=key))
     found = (suggest(session, monitor, draft, sample) for draft in drafts)
-    return [each for each in found if each.known and each.has_threshold]
+    suggested = [each for each in found if each.known and each.has_threshold]
+    rubrics = select(Rubric).filter_by(agent_id=monitor.agent_id).order_by(Rubric.version.desc())
+    able = (each for each in session.scalars(rubrics) if not _why_it_cannot_score(session, each))
+    if rubric := next(able, None):
+        draft = DraftDefinition(metric=Metric.QUALITY, rubric_id=rubric.id)
+        basis = f"People have checked the judge with version {rubric.version} of the rubric."
+        if not monitor.scoring_usd:
+            basis += " It scores traces once you give the monitor a daily budget, as scoring_usd."
+        suggested.append(replace(suggest(session, monitor, draft, sample), basis=basis))
+    return suggested
 
 
 def suggested_samples(statistic: Statistic) -> int:
@@ -197,6 +227,8 @@ def _threshold(
 ) -> float | None:
     if draft.spec.is_share:
         return _SHARE_THRESHOLD
+    if draft.rubric_id:
+        return _SCORE_THRESHOLD
     if level is None or least is None or most is None:
         return None
     if draft.metric is not Metric.QUALITY:

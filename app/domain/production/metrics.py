@@ -176,6 +176,8 @@ class DraftDefinition:
     min_coverage: float = 0.9
     population: Population = Population()
     score_key: str | None = None
+    # In place of `score_key`: a judge's scores by this rubric, of a sample of the traces.
+    rubric_id: UUID | None = None
     issue_id: UUID | None = None
     allow_brain_reviews: bool = False
     unset_is_ok: bool = False
@@ -213,13 +215,13 @@ class MeasurementDefinition(DraftDefinition):
     @property
     def title(self) -> str:
         """Its name in sentences, such as "p95 latency"."""
-        words = self.spec.title + (f" ({self.score_key})" if self.score_key else "")
+        words = self.spec.title + (f" ({self._scored_by})" if self._scored_by else "")
         return words if self.spec.is_share else f"{self.aggregation} {words}"
 
     @property
     def default_name(self) -> str:
         """The measurement's name where a person gives none."""
-        parts = (self.metric, self.aggregation, self.score_key, self.issue_id)
+        parts = (self.metric, self.aggregation, self._scored_by, self.issue_id)
         return ":".join(str(part) for part in parts if part)
 
     @property
@@ -236,3 +238,7 @@ class MeasurementDefinition(DraftDefinition):
     def settle(self) -> timedelta:
         """The time that a rollout takes."""
         return timedelta(minutes=self.settle_minutes)
+
+    @property
+    def _scored_by(self) -> str | None:
+        return "by a judge" if self.rubric_id else self.score_key

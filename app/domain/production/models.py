@@ -19,8 +19,9 @@ from app.domain.production.findings import (
 )
 from app.domain.production.metrics import MeasurementDefinition
 from app.domain.production.windows import Window
+from app.domain.rubrics import Rubric
 from app.domain.tasks import Task
-from app.domain.traces import Selector
+from app.domain.traces import Selector, Trace
 from app.integrations.brains import BrainChoice
 
 
@@ -112,6 +113,9 @@ class Monitor(Record):
     catch_up_days: Mapped[float]
     auto_resume: Mapped[bool]
     diagnose: Mapped[bool]
+    # The most that a judge may spend and read in any 24 hours. At $0, it scores nothing.
+    scoring_usd: Mapped[float] = mapped_column(default=0, server_default="0")
+    scoring_traces: Mapped[int] = mapped_column(default=200, server_default="200")
     # None takes the service's.
     brain: Mapped[BrainChoice | None] = mapped_column(TypedJson(BrainChoice))
 
@@ -166,6 +170,34 @@ class MonitorCheck(Record):
     settled: Mapped[bool] = mapped_column(default=False)
 
     task: Mapped[Task] = relationship(lazy="joined", innerjoin=True)
+
+
+class ScoringRun(Record):
+    """A task in which a judge scores some of a monitor's traces."""
+
+    __tablename__ = "scoring_runs"
+
+    monitor_id: Mapped[UUID] = mapped_column(ForeignKey("monitors.id"), index=True)
+    task_id: Mapped[UUID] = mapped_column(ForeignKey("tasks.id"))
+    traces: Mapped[int]
+
+    task: Mapped[Task] = relationship(lazy="selectin")
+
+
+class JudgedTrace(Record):
+    """A judge's score of a sampled trace. It is kept apart from the application's own scores."""
+
+    __tablename__ = "judged_traces"
+    __table_args__ = (UniqueConstraint("trace_key", "rubric_id"),)
+
+    rubric_id: Mapped[UUID] = mapped_column(ForeignKey("rubrics.id"))
+    trace_key: Mapped[int] = mapped_column(BigInteger, ForeignKey("traces.key", ondelete="CASCADE"))
+    # None where the trace lacks its content, or the judge gave no score.
+    score: Mapped[float | None]
+    reason: Mapped[str]
+
+    trace: Mapped[Trace] = relationship(lazy="selectin")
+    rubric: Mapped[Rubric] = relationship(lazy="selectin")
 
 
 class Measurement(Record):

@@ -13,6 +13,11 @@ from app.integrations.git import RevisionResolver, is_dirty
 _MOST_NAMED = 3
 _WAIT = "Wait for the next window."
 _LIMIT = "Later checks go on collecting. To be quicker, raise the monitor's max_traces."
+_UNJUDGED = "`ratchet monitors judged` says why the judge gave these traces no score."
+_MORE_SCORES = (
+    "Later checks have more traces scored, if the monitor has a budget for that and people have "
+    "checked the judge. To be quicker, raise its scoring_usd and scoring_traces."
+)
 _CAUSES = {
     Cause.PARTIAL: ("its acquisition is partial", _LIMIT),
     Cause.NOT_COLLECTED: (
@@ -138,7 +143,7 @@ def of_values(side: WindowEvidence, definition: MeasurementDefinition) -> Iterat
             missed = f"The provider could not deliver {side.coverage.missed_traces:,} of them."
             yield Obstacle(f"{reason} {missed}", "Read the notes of the connection's acquisitions.")
         else:
-            yield Obstacle(reason, spec.advice)
+            yield Obstacle(reason, _UNJUDGED if definition.rubric_id else spec.advice)
     if known >= definition.min_samples:
         return
     few = f"has too few samples: {known:,}, and min_samples is {definition.min_samples:,}."
@@ -147,6 +152,8 @@ def of_values(side: WindowEvidence, definition: MeasurementDefinition) -> Iterat
             f"The {side.name} {few} The agent's traces of that time are in {side.elsewhere}.",
             "Check the monitor's environment, and the one that traces report.",
         )
+    elif definition.rubric_id:
+        yield Obstacle(f"The judge's sample of the {side.name} {few}", _MORE_SCORES)
     elif side.is_current:
         more = counted(definition.min_samples - known, "more trace")
         yield Obstacle(f"The current window {few}", f"Wait for {more}, or raise current_hours.")

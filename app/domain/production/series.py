@@ -11,7 +11,7 @@ from app.core.database import Record
 from app.core.locks import hold
 from app.domain.issues import Review
 from app.domain.production.metrics import MeasurementDefinition
-from app.domain.production.models import Deployment, Measurement, Monitor, Series
+from app.domain.production.models import Deployment, JudgedTrace, Measurement, Monitor, Series
 from app.domain.production.periods import Period
 from app.domain.production.traffic import Traffic
 from app.domain.production.windows import Window, after_deployment, of_cohorts, without_reference
@@ -164,8 +164,15 @@ def reopen_for_late_evidence(session: Session, monitor: Monitor, series: Series)
         reviewed = select(Review.trace_key).filter_by(issue_id=issue_id)
         is_late |= Trace.key.in_(reviewed.where(Review.created_at > since))
 
+    is_late_in_window = is_late
+    if rubric_id := series.measurement.definition.rubric_id:
+        # Not in the reference, which gets further scores at most checks.
+        judged = select(JudgedTrace.trace_key).filter_by(rubric_id=rubric_id)
+        is_late_in_window |= Trace.key.in_(judged.where(JudgedTrace.created_at > since))
+
     def first_late(period: Period) -> datetime | None:
-        earliest = select(func.min(Trace.dated_at)).where(*traffic.during(period), is_late)
+        wanted = is_late_in_window if period is closed else is_late
+        earliest = select(func.min(Trace.dated_at)).where(*traffic.during(period), wanted)
         return session.scalar(earliest)
 
     has_new_reference = window.reference and not window.has_cohorts and first_late(window.reference)

@@ -32,7 +32,7 @@ from app.domain.production.metrics import (
     Population,
     Value,
 )
-from app.domain.production.models import DeploymentKind, Series
+from app.domain.production.models import DeploymentKind, JudgedTrace, Series
 from app.domain.production.periods import Period
 from app.domain.traces import ROOT_DUE_AFTER, Selector, Trace, label
 
@@ -131,7 +131,12 @@ def select_values(
     value = definition.spec.value(
         MetricOptions(definition.score_key, definition.unset_is_ok, recurs)
     )
+    if definition.rubric_id:
+        value = JudgedTrace.score
     query = select(*columns(cast(value, Double))).select_from(Trace)
+    if definition.rubric_id:
+        # A trace outside the judge's sample is no part of the measurement, and so not unknown.
+        query = query.join(JudgedTrace).where(JudgedTrace.rubric_id == definition.rubric_id)
     if reviews is not None:
         query = query.outerjoin(reviews, reviews.c.trace_key == Trace.key)
     if definition.spec.applies is not None:

@@ -40,6 +40,7 @@ from app.domain.production.series import (
     reopen_for_late_evidence,
 )
 from app.domain.production.traffic import Traffic, summary_of, time_to_finish
+from app.domain.rubrics import Rubric
 from app.domain.traces import Trace
 from app.integrations.git import RevisionResolver
 
@@ -110,6 +111,12 @@ def _compare_window(
     judgement = comparer.compare(reference, period, window.number, could_be_an_outage)
     if not deployment and not definition.cohorts and isinstance(reference, Period):
         judgement.reasons.append(_UNCREDITED)
+    if definition.rubric_id:
+        rubric = Rubric.get(session, definition.rubric_id)
+        judgement.reasons.append(
+            f"The scores are a judge's ({rubric.judge}), by version {rubric.version} of the "
+            "rubric, for a random sample of the traces."
+        )
     if deployment and deployment.revision_note:
         judgement.reasons.append(deployment.revision_note)
     return _ComparedWindow(

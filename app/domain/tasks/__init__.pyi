@@ -20,6 +20,8 @@ from .inputs import (
     ObserveInput as ObserveInput,
     ProposalTrialInput as ProposalTrialInput,
     PullInput as PullInput,
+    SampledTrace as SampledTrace,
+    ScoreProductionInput as ScoreProductionInput,
 )
 from .lifecycle import (
     BROKER_ERRORS as BROKER_ERRORS,
@@ -82,6 +84,7 @@ from .workflows import (
     PROPOSAL_TRIAL as PROPOSAL_TRIAL,
     PULL as PULL,
     ROUTINE as ROUTINE,
+    SCORE_PRODUCTION as SCORE_PRODUCTION,
     WORKFLOWS as WORKFLOWS,
     Input as Input,
     Result as Result,

@@ -132,6 +132,28 @@ class ObserveInput:
 
 
 @dataclass(frozen=True)
+class SampledTrace:
+    """A trace that was drawn to be scored by a rubric."""
+
+    rubric_id: UUID
+    trace_id: str
+
+
+@dataclass(frozen=True)
+class ScoreProductionInput:
+    """The traces of a monitor that its judges are to score, in order."""
+
+    project_id: UUID
+    agent_id: UUID
+    monitor_id: UUID
+    sample: list[SampledTrace]
+    # The monitor's budget when the task began.
+    daily_usd: float
+    # Gives the URL and the key. The model is the rubric's.
+    brain: BrainChoice | None
+
+
+@dataclass(frozen=True)
 class NotifyInput:
     """The channel whose waiting alerts to send."""
 

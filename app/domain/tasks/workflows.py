@@ -34,6 +34,9 @@ DRAFT_CASES = Workflow(
 EVALUATE = Workflow("evaluate", Queue.SEARCHES, inputs.EvaluateInput, results.EvaluateResult)
 FIX = Workflow("fix", Queue.SEARCHES, inputs.FixInput, results.FixResult)
 OBSERVE = Workflow("observe", Queue.SHORT, inputs.ObserveInput, results.ObserveResult)
+SCORE_PRODUCTION = Workflow(
+    "score_production", Queue.SEARCHES, inputs.ScoreProductionInput, results.ScoreProductionResult
+)
 NOTIFY = Workflow("notify", Queue.SHORT, inputs.NotifyInput, results.NotifyResult)
 CYCLE = Workflow("cycle", Queue.SHORT, inputs.CycleInput, results.CycleResult)
 PROPOSAL_TRIAL = Workflow(
@@ -41,7 +44,7 @@ PROPOSAL_TRIAL = Workflow(
 )
 MODEL_TEST = Workflow("model_test", Queue.SHORT, inputs.ModelTestInput, results.ModelTestResult)
 # These recur by themselves, and would bury the rest in a list.
-ROUTINE = (OBSERVE, CYCLE, NOTIFY, HOUSEKEEPING)
+ROUTINE = (OBSERVE, SCORE_PRODUCTION, CYCLE, NOTIFY, HOUSEKEEPING)
 # A person starts these, and is there to answer a question about their cost.
 ATTENDED = (OPTIMIZE, FIX, EVALUATE, DRAFT_CASES)
 # These call models, so they always have a limit on cost.

@@ -6,6 +6,7 @@ import sys
 import click
 
 from app.core.text import counted
+from app.interfaces.cli.blind_review import review
 from app.interfaces.cli.builder import ListingGroup, action_command, show_command
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.following import follow
@@ -59,7 +60,8 @@ def list_improvements(project: str | None, agent: str | None, as_json: bool) -> 
         return
     table = new_table("Id", "Agent", "Goal", "State", "Change")
     for each in listed:
-        state = "selected" if each["selected_at"] else verdict(each["verified"]).lower()
+        is_selected = each["selected_at"] and each["verified"]
+        state = "selected" if is_selected else verdict(each["verified"]).lower()
         table.add_row(
             short_id(each["id"]), plain(each["agent"]), each["goal"], state, plain(each["summary"])
         )
@@ -113,6 +115,9 @@ def verify(improvement: str, as_json: bool, **limits: float | None) -> None:
     client = Client.connect()
     task = client.post(f"/api/improvements/{find_improvement(client, improvement)}/verify", body)
     report_task(client, follow(client, task), as_json)
+def _not_reviewed(found: Json) -> str | None:
+    command = f"ratchet improvements review {short_id(found['id'])}"
+    return f"None yet. To check the gain: `{command}`." if found["can_be_reviewed"] else None
 
 
 def _show_improvement(found: Json) -> None:
@@ -124,6 +129,7 @@ def _show_improvement(found: Json) -> None:
         "Id": found["id"],
         "Goal": found["goal"],
         "Verdict": f"{verdict(found['verified'])}. {found['reason']}",
+        "Review": found["review"]["summary"] if found["review"] else _not_reviewed(found),
         "Tested": f"{found['revision']}, on top of {found['base_revision'][:12]}",
         "Issue": found["issue_id"],
         "Task": found["task_id"],
@@ -186,6 +192,7 @@ def _check_state(check: Json) -> str:
     return "repaired" if check["improvement_id"] else "unrepaired"
 
 
+improvements.add_command(review)
 show_command(
     improvements,
     "show",

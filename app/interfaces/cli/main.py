@@ -13,7 +13,8 @@ from app.interfaces.cli.terminal import print_err, print_error
 
 _OWN_MODULE = (
     "agents", "assess", "connections", "datasets", "deployments", "doctor", "fix", "init",
-    "issues", "lessons", "monitors", "notifications", "optimize", "prompts", "scan", "traces",
+    "issues", "lessons", "monitors", "notifications", "optimize", "prompts", "rubric", "scan",
+    "traces",
 )  # fmt: skip
 _SHARED_MODULES = {
     "access": ("keys", "audit", "secrets"),

@@ -43,6 +43,8 @@ _settings = together(
         default=None,
         help="Let this shell's brain, or the service's, read new traces once a day.",
     ),
+    click.option("--scoring-usd", type=float, help="A day's budget for a judge. At first 0: off."),
+    click.option("--scoring-traces", type=int, help="The most it scores a day. At first, 200."),
     json_option,
 )
 
@@ -153,6 +155,7 @@ def suggest(monitor: str | None, as_json: bool) -> None:
 @click.option("--min-samples", type=int)
 @click.option("--min-coverage", type=float, help="The least share of known values, 0 to 1.")
 @click.option("--score-key", metavar="KEY", help="For quality.")
+@click.option("--rubric", "rubric_id", metavar="ID", help="For quality: a checked judge's scores.")
 @click.option("--issue", "issue_id", metavar="ID", help="For issue_recurrence.")
 @click.option("--allow-brain-reviews", is_flag=True, help="For issue_recurrence.")
 @click.option("--unset-is-ok", is_flag=True, help="A root without a status is a success.")
@@ -199,7 +202,7 @@ def _body(client: Client, project_id: str, given: Json) -> Json:
     body = without_none(given)
     if name := body.pop("connection", None):
         body["connection_id"] = choose_connection(client, name, project_id)["id"]
-    if body.get("diagnose"):
+    if body.get("diagnose") or body.get("scoring_usd"):
         body["brain"] = shell_brain()
     return body
 
@@ -259,7 +262,7 @@ def _as_options(definition: Json) -> str:
     words = [definition["metric"]]
     for name in (
         "aggregation", "direction", "threshold", "current_hours", "reference_hours", "min_samples",
-        "min_coverage", "score_key", "issue_id", "settle_minutes", "unset_is_ok",
+        "min_coverage", "score_key", "rubric_id", "issue_id", "settle_minutes", "unset_is_ok",
         "allow_brain_reviews", "population", "cohorts",
     ):  # fmt: skip
         option, value = f"--{name.removesuffix('_id').replace('_', '-')}", definition[name]
@@ -300,6 +303,16 @@ list_command(
     "/api/monitors",
     row=_show_monitor,
     empty="There is no monitor yet. `ratchet monitors add` starts one.",
+)
+list_command(
+    monitors,
+    "judged",
+    "List a judge's newest scores of sampled traces, with its reasons.",
+    "/api/monitors/{monitor_id}/judged-traces",
+    monitor_argument,
+    row=lambda it: print_out(f"{it['trace_id']}  {_number(it['score'])}  {it['reason']}"),
+    empty="No judge has scored a trace of this monitor.",
+    first_page=True,
 )
 for _action, _summary in {
     "pause": "Stop automatic checks and collection.",

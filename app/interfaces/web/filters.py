@@ -62,7 +62,8 @@ def measured(definition: Json) -> str:
     """Return the title of a measurement, from its definition or a record with its name."""
     metric, aggregation = definition["metric"], definition.get("aggregation", "mean")
     usual, spec = f"{metric}:{aggregation}", METRIC_SPECS[Metric(metric)]
-    name = definition.get("name") or f"{usual}:{definition.get('score_key') or ''}"
+    scored_by = "by a judge" if definition.get("rubric_id") else definition.get("score_key")
+    name = definition.get("name") or f"{usual}:{scored_by or ''}"
     if not f"{name}:".startswith(f"{usual}:"):
         return name
     title = spec.title if spec.is_share else f"{aggregation} {spec.title}"

@@ -20,6 +20,7 @@ from tests.support.production import LATENCY, Live
 from tests.support.projects import fruit_project
 from tests.support.traces import push
 
+_RUBRIC = {"criteria": ["Is it right?"]}
 _SECRET = {"values": {"TOKEN": "a-made-up-token"}}
 # By operation: undoes what its last request did, which would end each further one at 409.
 _RENEWALS = {
@@ -110,6 +111,7 @@ class World:
         self._first("case_id", "/api/datasets/{dataset_id}/cases")
         self._first("attempt_id", "/api/tasks/{task_id}/attempts")
         self._first("rollout_id", "/api/tasks/{task_id}/rollouts")
+        self._add("rubric_id", "/api/agents/{agent_id}/rubrics", _RUBRIC)
         self._first("lesson_id", "/api/projects/{project_id}/lessons")
         self._add("key_id", "/api/keys", {"name": "spare", "scope": "read"})
         self._add("improvement_id", "/api/improvements/{improvement_id}/select")
@@ -164,6 +166,10 @@ class World:
             "create_key": {"name": "key", "scope": "agent", "project_id": ids["project_id"]},
             "record_memory": {"key": "ada", "text": "Prefers refunds"},
             "forget_memory": {"key": "ada"},
+            "edit_rubric": _RUBRIC,
+            "review_rollout": {"is_good": True},
+            "review_pair": {"number": 1, "better": "tie"},
+            "undo_pair_review": {"number": 1},
             "add_agent": {"name": "new"},
             "add_connection": self.provider.as_connection,
             "accept_answers": {"labels": [{"case_id": ids["case_id"], "expected": "red"}]},

@@ -12,6 +12,7 @@ from app.interfaces.web.routing import page
 from app.interfaces.web.viewer import read, read_page, viewer
 
 _CASES_SHOWN = 10
+_RUNS_SHOWN = 5
 
 
 @page("/agents/<uuid:agent_id>/improvements", "improvements/list.html")
@@ -43,6 +44,36 @@ def improvement(improvement_id: UUID) -> Json:
         "is_from_traces": bool(dataset_id and read("get_dataset", dataset_id=dataset_id)["draw"]),
         "measure": measure_of(shown["goal"]),
         "interval_axis": interval_axis,
+    }
+
+
+@page("/improvements/<uuid:improvement_id>/review", "improvements/review.html")
+def blind_review(improvement_id: UUID) -> Json:
+    """Show the next holdout pair to review. Nothing on the page tells its sides apart."""
+    viewer().require_holdout()
+    shown = read("get_improvement", improvement_id=improvement_id)
+    pair = shown["review"] and read("get_next_pair", improvement_id=improvement_id)["pair"]
+    rubrics = read("list_rubrics", agent_id=shown["agent_id"], limit=1000)["items"]
+    rubric_id = shown["review"] and shown["review"]["rubric_id"]
+    return {
+        **agent_frame(shown["agent_id"]),
+        "improvement": shown,
+        "pair": pair,
+        "rubric": next((each for each in rubrics if each["id"] == rubric_id), None),
+        "interval_axis": interval_axis,
+    }
+
+
+@page("/agents/<uuid:agent_id>/rubric", "improvements/rubric.html")
+def rubric(agent_id: UUID) -> Json:
+    """Show an agent's rubric and its versions, with training runs by which to tune it."""
+    versions = read("list_rubrics", agent_id=agent_id, limit=1000)["items"]
+    used = next((each for each in versions if each["judge"]), None)
+    return {
+        **agent_frame(agent_id),
+        "versions": versions,
+        "used": used,
+        "runs": used and read_page("list_graded_runs", rubric_id=used["id"], limit=_RUNS_SHOWN),
     }
 
 

@@ -109,6 +109,7 @@ def monitor(monitor_id: UUID) -> Json:
         "measurements": read_page("list_measurements", cursor_name="measurements", **its_own),
         "series": read_page("list_series", cursor_name="series", **its_own),
         "observations": read_page("list_observations", **its_own),
+        "judged": read_page("list_judged_traces", cursor_name="judged", **its_own),
         "comparisons": series_id
         and read_page("list_comparisons", cursor_name="earlier", series_id=series_id),
     }
