@@ -100,8 +100,7 @@ class RealRun:
         def script(messages: Messages) -> str:
             if judge is None or not messages[0]["content"].startswith("You are a judge"):
                 return brain(messages)
-            score = judge(json.loads(messages[-1]["content"]))
-            return json.dumps({"reason": "Scripted.", "score": score})
+            return judge_reply(judge, messages)
 
         self.model.script = script
         options = {"brain": self.model.as_brain, "limits": {"max_calls": _MAX_CALLS}, **options}
@@ -110,6 +109,16 @@ class RealRun:
         reason = result.get("reason") or task["error"] or task["question"]["text"]
         reasons = [reason, *(attempt["reason"] for attempt in self.ratchet.attempts(task))]
         return SceneResult(result.get("outcome") == "verified", "\n".join(reasons))
+
+
+def judge_reply(judge: ScriptedJudge, messages: Messages) -> str:
+    """Return a scripted judge's reply: its score of one run, or which of two it scores higher."""
+    shown = json.loads(messages[-1]["content"])
+    if "first" not in shown:
+        return json.dumps({"reason": "Scripted.", "score": judge(shown)})
+    first, second = (judge(shown | shown[place]) for place in ("first", "second"))
+    better = "tie" if first == second else "first" if first > second else "second"
+    return json.dumps({"reason": "Scripted.", "better": better})
 
 
 def as_lines(rows: Any) -> str:

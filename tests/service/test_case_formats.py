@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from benchmarks.scenes.real_go import judge_reply
 from tests.support.commands import Commands
 from tests.support.evaluations import Rig
 from tests.support.projects import commit_all, write_files
@@ -111,13 +112,14 @@ def test_an_open_task_without_labels_gets_a_rubric_and_not_the_brain_s_guesses(
     )
     criterion = "Does the pitch name the product?"
 
+    def judge(shown):
+        assert "expected" not in shown
+        return int(shown["output"] == {"pitch": f"Buy it: {shown['input']}"})
+
     def script(messages):
         asked = messages[-1]["content"]
         if "You are a judge" in messages[0]["content"]:
-            shown = json.loads(asked)
-            assert "expected" not in shown
-            is_good = shown["output"] == {"pitch": f"Buy it: {shown['input']}"}
-            return json.dumps({"reason": "Checked.", "score": int(is_good)})
+            return judge_reply(judge, messages)
         if "Write a rubric" in asked:
             return json.dumps({"has_one_right_answer": False, "criteria": [criterion]})
         guesses = ({"pitch": f"A fine thing to own, and number {it} too"} for it in range(25))

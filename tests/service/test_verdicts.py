@@ -6,7 +6,7 @@ import pytest
 
 from app.core.errors import InvalidInput
 from app.domain.evaluation.scorer_checks import require_sound_scorer
-from benchmarks.scenes.real_go import BETTER_PROMPT, RealRun
+from benchmarks.scenes.real_go import BETTER_PROMPT, RealRun, judge_reply
 from tests.support.browsing import Visitor
 from tests.support.commands import Commands
 from tests.support.evaluations import Rig
@@ -104,9 +104,11 @@ def test_a_fixed_addition_is_verified_only_if_the_judge_quotes_the_rubric_for_it
         if not messages[0]["content"].startswith("You are a judge"):
             to_the_brain.append(messages)
             return f"```\n{BETTER_PROMPT}\nForm: ANSWER. Not advice.\n```"
-        shown = json.loads(messages[-1]["content"])
+        return judge_reply(counted, messages)
+
+    def counted(shown):
         parts = [shown["output"].split(".")[0] == shown["expected"], "advice" in shown["output"]]
-        return json.dumps({"reason": "Counted.", "score": 0.6 * parts[0] + 0.4 * parts[1]})
+        return 0.6 * parts[0] + 0.4 * parts[1]
 
     model.script = script
     rubric = 'rubric = "Names the colour, and ends with a disclaimer."'

@@ -60,10 +60,10 @@ def draw_pairs(
         if each.outcome in _PREFERENCES and each.baseline and each.candidate
     ]
     listed = select(Case.unit, Case.id).where(Case.id == any_(literal(scored, ARRAY(Uuid))))
-    rows = list(session.execute(listed.order_by(Case.position)).tuples())
+    rows = list(session.execute(listed.order_by(Case.position)))
     generator.shuffle(rows)
     # Shuffled again, since a large unit would otherwise tend to come first.
-    ids: list[UUID] = list(dict(rows).values())
+    ids: list[UUID] = list({row.unit: row.id for row in rows}.values())
     generator.shuffle(ids)
     for start in range(0, len(ids), _READ_AT_ONCE):
         part = {case_id: compared[case_id] for case_id in ids[start : start + _READ_AT_ONCE]}

@@ -47,10 +47,12 @@ class HoldoutVerdict:
 def stopping_rule(objective: Objective, units: int, use: int, finalists: int) -> StoppingRule:
     """Return when the test of a holdout looks at its results.
 
-    Under a guardrail nothing wins early, since a rare loss or a rare slow case shows late.
+    Under a guardrail nothing wins early, since a rare loss or a rare slow case shows late. Nor does
+    anything that rests on a model's opinion, since a blind review needs the pairs.
     """
     alpha = alpha_for_use(use) / finalists
-    return StoppingRule(units, alpha, objective.min_effect, not objective.guards_quality)
+    wins_early = not (objective.guards_quality or objective.rests_on_a_model)
+    return StoppingRule(units, alpha, objective.min_effect, wins_early)
 
 
 def judge(

@@ -39,7 +39,12 @@ def require_affordable(task: TaskRun, dataset: Dataset) -> None:
 def objective_of(go: PreparedGo) -> Objective:
     """Return the goal with its thresholds, and with the measure that guards quality."""
     goal = GOALS[go.options.goal]
-    objective = Objective(goal, go.options.min_effect, go.options.quality_margin)
+    objective = Objective(
+        goal,
+        go.options.min_effect,
+        go.options.quality_margin,
+        rests_on_a_model=go.evaluation.has_judge or go.dataset.model_labelled > 0,
+    )
     if goal is not CUSTOM:
         has_scorer = go.evaluation.has_scorer
         return objective if has_scorer else replace(objective, basis=QualityBasis.SAME_ANSWERS)

@@ -84,6 +84,8 @@ class Objective:
     basis: QualityBasis = QualityBasis.SCORES
     # Scores an output against the expected answer, where the evaluator's scorer is the goal's.
     quality_scorer: Callable[[Case, Rollout], float | None] | None = None
+    # Scores are by a judge or against a model's labels, so a person may review the holdout's pairs.
+    rests_on_a_model: bool = False
 
     @property
     def guards_quality(self) -> bool:

@@ -79,12 +79,7 @@ class Judge:
 
     def __call__(self, case: Case, rollout: Rollout, second_try: bool) -> Grade:
         """Return the judge's grade, asking again after a failure."""
-        has_reference_rubric = self._environment.config.rubric == REFERENCE_RUBRIC
-        if failure := failed_assertions(case, rollout.output):
-            return failure
-        if has_reference_rubric and is_settled_by_assertions(case) and not rubrics_of(case):
-            return Grade(1.0, "Correct.")
-        return grade_run(
+        return self._settled(case, rollout) or grade_run(
             self._model, self._rubric(case), _given(case), rollout, self._mask, second_try
         )
 
@@ -93,6 +88,10 @@ class Judge:
 
         It is None where the judge gave no answer.
         """
+        settled = self._settled(case, one), self._settled(case, other)
+        if any(settled):
+            before, after = (grade is None or grade.score == 1 for grade in settled)
+            return after - before
         instruction, views = _COMPARISON.format(rubric=self._rubric(case)), []
         for first, second in ((one, other), (other, one)):
             runs = {"first": _shown(first), "second": _shown(second)}
@@ -112,6 +111,17 @@ class Judge:
         said = self._model.quote(_IS_REQUIRED.format(rubric=rubric), data, _quote_in)
         quote = normalise(said).strip(".")
         return len(quote) >= _SHORTEST_QUOTE and quote in normalise(rubric)
+
+    def _settled(self, case: Case, rollout: Rollout) -> Grade | None:
+        """Return the grade of a run that needs no judge, as one that fails an assertion."""
+        if rollout.text is None:
+            return Grade(0.0, "It gave no answer.")
+        if failure := failed_assertions(case, rollout.output):
+            return failure
+        has_reference_rubric = self._environment.config.rubric == REFERENCE_RUBRIC
+        if has_reference_rubric and is_settled_by_assertions(case) and not rubrics_of(case):
+            return Grade(1.0, "Correct.")
+        return None
 
     def _mask(self, text: str) -> str:
         return mask(text, self._environment.secrets)
