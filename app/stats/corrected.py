@@ -81,7 +81,7 @@ def corrected_gains(judged: ArrayLike, reviewed: ArrayLike, alike: int = 0) -> C
     seen = judge[..., : person.shape[-1]]
 
     def mean(values: Array) -> Array:
-        return np.cumsum(values, axis=-1)[..., n - 1] / n
+        return np.asarray(np.cumsum(values, axis=-1)[..., n - 1] / n)
 
     f, y = mean(seen), mean(person)
     ff, yy = n * (mean(seen**2) - f**2), n * (mean(person**2) - y**2)

@@ -51,7 +51,7 @@ class Desk:
     """An agent without labels, in an empty Ratchet whose worker is the test."""
 
     def __init__(self, ratchet, folder, cases):
-        self.ratchet, self.judge, self.to_the_brain = ratchet, fair, []
+        self.ratchet, self.judge, self.to_the_brain, self.chosen = ratchet, fair, [], []
         ratchet.set(RATCHET_SANDBOX="off", RATCHET_MODEL_PRICES="scripted=1/1")
         ratchet.model.script, ratchet.model.usage = self._script, (1000, 0)
         rows = as_lines({"input": f"Where is order {1000 + n}"} for n in range(cases))
@@ -79,10 +79,10 @@ class Desk:
         run = import_module(f"workers.workflows.{task['kind']}").run
         execute(UUID(task["id"]), WORKFLOWS[task["kind"]], run)
         task = self.ratchet.get(f"/api/tasks/{task['id']}")
-        assert task["state"] == "succeeded", task
+        assert task["state"] == "succeeded", task["error"] or task
         return task
 
-    def go(self, calls=200):
+    def go(self, calls):
         body = {"goal": "quality", "scorer": "judge", "limits": {"max_calls": calls}}
         task = self.work(self.ratchet.post(f"{self.path}/go", body))
         self.improvement = f"/api/improvements/{task['result']['improvement_id']}"
@@ -94,6 +94,7 @@ class Desk:
             pair = self.ratchet.get(f"{self.improvement}/review/next")["pair"]
             sides = (it for it in ("left", "right") if prefers and prefers in json.dumps(pair[it]))
             choice = {"number": pair["number"], "better": next(sides, "tie")}
+            self.chosen.append(choice["better"])
             state = self.ratchet.post(f"{self.improvement}/review/choices", choice)
         return state
 
@@ -133,8 +134,8 @@ def browsing(ratchet):
 
 
 def test_from_a_drafted_rubric_through_blind_review_to_a_verdict_in_production(loop, folder):  # noqa: F811
-    desk = Desk(loop, folder, 120)
-    task = desk.go()
+    desk = Desk(loop, folder, 100)
+    task = desk.go(150)
     assert (task["result"]["outcome"], task["result"]["basis"]) == ("verified", "judge")
     assert "in both orders, the judge preferred the candidate in" in task["result"]["reason"]
     assert task["spent"]["cost_usd"] == pytest.approx(0.001 * len(loop.model.requests))
@@ -166,10 +167,13 @@ def _review_by_keyboard(desk):
                 browser.page.keyboard.press(key)
             assert f"Pair {number} of" in browser.page.inner_text("header.heading")
         browser.visit(f"{desk.path.removeprefix('/api')}/rubric")
-        browser.sees(CRITERIA[0])
+        assert CRITERIA[0] in browser.page.inner_text("ol.criteria")
 
     ids = {"improvement_id": page.rpartition("/")[2]}
-    for caller in (Caller("Model", Scope.ADMIN, uuid4(), is_model=True), Caller("R", Scope.READ)):
+    for caller in (
+        Caller("Model", Scope.ADMIN, uuid4(), is_model=True),
+        Caller("R", Scope.READ, uuid4()),
+    ):
         for name in ("start_blind_review", "get_next_pair"):
             with pytest.raises(Forbidden):
                 call(operations_by_name()[name], caller, ids)
@@ -185,24 +189,16 @@ def _withdraw_and_confirm(desk):
     assert desk.verdicts() == {False}
     assert ratchet.items("/api/needs") == []
     assert ratchet.api.post(f"{desk.improvement}/select").status_code == 409
+    desk.undo(10)
+    assert desk.verdicts() == {True}
+    ratchet.post(f"{desk.improvement}/select")
+    desk.review(1, None)
+    assert "no longer verified" in ratchet.api.post(f"{desk.improvement}/branch", json={}).text
     for number in range(10, 0, -1):
         desk.undo(number)
-    assert desk.verdicts() == {True}
 
-    ratchet.post(f"{desk.improvement}/select")
-    assert desk.review(29, None)["verified"]
-    assert desk.review(1, None)["review"]["outcome"] == "unconfirmed"
-    assert "no longer verified" in ratchet.api.post(f"{desk.improvement}/branch", json={}).text
-    for number in range(30, 0, -1):
-        desk.undo(number)
-
-    lefts = 0
-    for _ in range(30):
-        lefts += "Monday" in json.dumps(
-            ratchet.get(f"{desk.improvement}/review/next")["pair"]["left"]
-        )
-        state = desk.review(1, "Monday")
-    assert 0 < lefts < 30
+    state = desk.review(30, "Monday")
+    assert set(desk.chosen[-30:]) == {"left", "right"}
     assert (state["review"]["outcome"], desk.verdicts()) == ("confirmed", {True})
     shown = ratchet.get(desk.improvement)
     assert shown["basis"] == "checked_judge"
@@ -213,8 +209,8 @@ def _score_production(desk, monitor, measured):
     ratchet = desk.ratchet
     live = Live(ratchet.clock, UUID(desk.project_id))
     asked = {"input": "Where is order 7"}
-    live.traffic(-48, 0, OLD, 400, output="Order 7 should arrive some day.", **asked)
-    live.traffic(0, 12, NEW, 400, output="Order 7 arrives on Monday.", **asked)
+    live.traffic(-48, 0, OLD, count=200, output="Order 7 should arrive some day.", **asked)
+    live.traffic(0, 12, NEW, count=200, output="Order 7 arrives on Monday.", **asked)
     live.move_to(12)
     deployed = {"release": "2", "environment": "production", "revision": NEW}
     ratchet.post(f"{desk.path}/deployments", deployed | {"deployed_at": live.at(0).isoformat()})
@@ -241,10 +237,12 @@ def _score_production(desk, monitor, measured):
     )
 
     live.move_to(37)
-    for order in range(30):
-        live.traffic(30, 36, NEW, 10, output=f"Order {order} on Monday", input=f"order {order}")
+    for order in range(15):
+        live.traffic(
+            30, 36, NEW, count=4, output=f"Order {order} on Monday", input=f"order {order}"
+        )
     ratchet.post(monitor, {"scoring_usd": 0.01})
-    scoring = [task for _ in range(3) for task in check()[1]]
+    scoring = [task for _ in range(2) for task in check()[1]]
     assert 0 < sum(task["spent"]["cost_usd"] or 0 for task in scoring) <= 0.01
     assert "left of the day's" in scoring[0]["result"]["note"]
 

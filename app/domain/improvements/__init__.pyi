@@ -1,9 +1,9 @@
+from .agreement import JudgeCheck as JudgeCheck, judge_check as judge_check
 from .basis import (
     basis_of as basis_of,
     describe_basis as describe_basis,
     describe_samples as describe_samples,
 )
-from .breakdown import holdout_breakdown as holdout_breakdown
 from .blind_review import (
     BlindPair as BlindPair,
     choose_side as choose_side,
@@ -11,9 +11,9 @@ from .blind_review import (
     start_review as start_review,
     undo_choice as undo_choice,
 )
+from .breakdown import holdout_breakdown as holdout_breakdown
 from .delivery import deliver_branch as deliver_branch, record_selection as record_selection
 from .holdout import count_use as count_use
-from .judge_check import JudgeCheck as JudgeCheck, judge_check as judge_check
 from .lessons import write_lessons as write_lessons
 from .models import Improvement as Improvement
 from .probes import PROBE_JUDGEMENTS as PROBE_JUDGEMENTS

@@ -115,6 +115,8 @@ def verify(improvement: str, as_json: bool, **limits: float | None) -> None:
     client = Client.connect()
     task = client.post(f"/api/improvements/{find_improvement(client, improvement)}/verify", body)
     report_task(client, follow(client, task), as_json)
+
+
 def _not_reviewed(found: Json) -> str | None:
     command = f"ratchet improvements review {short_id(found['id'])}"
     return f"None yet. To check the gain: `{command}`." if found["can_be_reviewed"] else None

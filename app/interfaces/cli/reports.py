@@ -208,7 +208,11 @@ def _show_cases(client: Client, improvement: Json) -> None:
     """Show some won and lost cases, on a screen only: a log must not collect the holdout."""
     path = f"/api/improvements/{improvement['id']}/cases"
     measure = measure_of(improvement["goal"])
-    if out.is_terminal:
+    if improvement["can_be_reviewed"]:
+        # Whoever has read the cases with their sides named can no longer review them blind.
+        command = f"ratchet improvements review {short_id(improvement['id'])}"
+        print_out(f"This gain rests on a model's opinion. To check it: {command}")
+    elif out.is_terminal:
         table = new_table("Case", "Input", "Baseline", "Candidate")
         try:
             for outcome in ("won", "lost"):

@@ -32,7 +32,10 @@ def improvement(improvement_id: UUID) -> Json:
     shown = read("get_improvement", improvement_id=improvement_id)
     result = read("get_task", task_id=shown["task_id"])["result"] or {}
     cases, dataset_id = None, result.get("dataset_id")
-    if shown["holdout"] and viewer().sees_holdout:
+    # Whoever has read the cases with their sides named can no longer review them blind.
+    is_settled = shown["review"] and shown["review"]["outcome"] in ("confirmed", "refuted")
+    is_wanted = is_settled or not shown["can_be_reviewed"] or "outcome" in request.args
+    if shown["holdout"] and viewer().sees_holdout and is_wanted:
         wanted = {"outcome": request.args.get("outcome", "won"), "limit": _CASES_SHOWN}
         cases = read_page("list_compared_cases", improvement_id=improvement_id, **wanted)
     return {

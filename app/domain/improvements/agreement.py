@@ -56,5 +56,5 @@ def judge_check(
         .where(Rubric.agent_id == agent_id, Rubric.text == rubric, Rubric.judge == judge)
         .where(ReviewedPair.number <= BlindReview.counted)
     ).all()
-    found = stats.agreement([row[0] for row in rows], [row[1] for row in rows])
+    found = stats.agreement([row.scored for row in rows], [row.preference for row in rows])
     return JudgeCheck(len(rows), found)

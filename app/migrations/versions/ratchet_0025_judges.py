@@ -5,8 +5,8 @@ from alembic import op
 
 from app.migrations.columns import create_record_table, optional, reference, required
 
-revision = "ratchet_0024"
-down_revision = "ratchet_0023"
+revision = "ratchet_0025"
+down_revision = "ratchet_0024"
 
 _CHOICE = sa.String(32)
 
