@@ -38,6 +38,53 @@ class PromptSlotSchema(Schema):
     slot = fields.String(required=True, metadata=about("Its address, such as agent.py#SYSTEM."))
 
 
+class SystemSlotSchema(PromptSlotSchema):
+    """A slot of a system, with what it holds."""
+
+    name = fields.String(required=True, metadata=about("Such as cancel_flight.reason."))
+    kind = fields.String(
+        required=True,
+        attribute="role.kind",
+        validate=validate.OneOf(
+            ("instruction", "tool description", "parameter description", "task")
+        ),
+    )
+    agent = fields.String(required=True, allow_none=True, attribute="role.agent")
+    tool = fields.String(required=True, allow_none=True, attribute="role.tool")
+    parameter = fields.String(required=True, allow_none=True, attribute="role.parameter")
+
+
+class SystemNodeSchema(Schema):
+    """One part of a system."""
+
+    name = fields.String(required=True)
+    kind = fields.String(
+        required=True, validate=validate.OneOf(("agent", "team", "step", "guardrail"))
+    )
+    agent_id = fields.UUID(
+        required=True, allow_none=True, attribute="agent", metadata=about("Null for a step.")
+    )
+
+
+class SystemLinkSchema(Schema):
+    """A way from one node of a system to another, by their names."""
+
+    source = fields.String(required=True)
+    target = fields.String(required=True)
+    kind = fields.String(
+        required=True, validate=validate.OneOf(("handoff", "tool", "guardrail", "runs", "next"))
+    )
+
+
+class SystemSchema(Schema):
+    """An agent with all that it can hand off to or call."""
+
+    nodes = fields.List(
+        fields.Nested(SystemNodeSchema), required=True, metadata=about("The agent itself first.")
+    )
+    links = fields.List(fields.Nested(SystemLinkSchema), required=True)
+
+
 class AgentSchema(RecordSchema):
     """An agent, with its binding."""
 
@@ -55,6 +102,18 @@ class AgentSchema(RecordSchema):
     path = fields.String(required=True, allow_none=True)
     line = fields.Integer(required=True, allow_none=True)
     prompts = fields.List(fields.Nested(PromptSlotSchema), required=True)
+    is_entry = fields.Boolean(
+        required=True, metadata=about("False for one that is reached through another agent.")
+    )
+    system = fields.Nested(
+        SystemSchema, required=True, allow_none=True, metadata=about("Null if it works alone.")
+    )
+    slots = fields.List(
+        fields.Nested(SystemSlotSchema),
+        required=True,
+        attribute="system_slots",
+        metadata=about("All that Go may rewrite: its own, and those of its system's members."),
+    )
     owned_paths = fields.List(fields.String(), required=True)
     model = fields.String(required=True, allow_none=True)
     tools = fields.List(fields.String(), required=True)

@@ -1,9 +1,21 @@
 from .codebase import Codebase as Codebase, is_test as is_test, walk as walk
-from .found import FoundAgent as FoundAgent, Scan as Scan, Skipped as Skipped
+from .found import (
+    FoundAgent as FoundAgent,
+    PromptSite as PromptSite,
+    Scan as Scan,
+    Skipped as Skipped,
+)
 from .frameworks import (
     ConstructKind as ConstructKind,
     framework_packages as framework_packages,
     known_frameworks as known_frameworks,
+)
+from .graph import (
+    LinkKind as LinkKind,
+    NodeKind as NodeKind,
+    SystemGraph as SystemGraph,
+    SystemLink as SystemLink,
+    SystemNode as SystemNode,
 )
 from .resolution.imports import (
     PythonImports as PythonImports,

@@ -11,11 +11,14 @@ from app.config import CONFIG_FILE, AgentConfig, read_config
 from app.core.errors import InvalidInput
 from app.core.text import storable
 from app.scanner.codebase import Codebase
+from app.scanner.detection.additions import with_later_additions
 from app.scanner.detection.detector import Detector
+from app.scanner.detection.pipelines import with_pipelines
 from app.scanner.detection.teams import with_teams, yaml_agents
 from app.scanner.found import FoundAgent, PromptSite, Scan, Skipped
+from app.scanner.systems import main_system, with_systems
 from app.scanner.variables import imported_providers, provider_variables
-from app.slots import Slot, split_address
+from app.slots import Slot, SlotKind, split_address
 
 # Up to here it costs little to report a syntax error in a file that shows no sign of an agent.
 _SMALL_PROJECT_FILES = 200
@@ -27,8 +30,10 @@ def scan(folder: Path, name: str | None = None) -> Scan:
     declarations = read_config(root)
     codebase = Codebase(root, name or root.name)
     detector = Detector(codebase)
-    detected = with_teams(detector.resolver, detector.agents())
-    detected += yaml_agents(detector.resolver, detected)
+    resolver = detector.resolver
+    detected = with_teams(resolver, with_later_additions(resolver, detector.agents()))
+    detected += yaml_agents(resolver, detected)
+    detected = with_systems(with_pipelines(resolver, detected))
     for path in codebase.sources if len(codebase.sources) <= _SMALL_PROJECT_FILES else []:
         codebase.module(path)
         codebase.release_memory()
@@ -47,10 +52,13 @@ def scan(folder: Path, name: str | None = None) -> Scan:
     ]
     skipped = [Skipped(*entry) for entry in sorted(codebase.skipped.items())]
     imported = imported_providers(codebase)
-    agents = [
-        replace(agent, variables=provider_variables(agent, imported))
-        for agent in (*declared, *undeclared)
-    ]
+    by_key = {agent.key: agent for agent in (*declared, *undeclared)}
+    agents = []
+    for agent in (*declared, *undeclared):
+        keys = [node.agent for node in agent.system.nodes] if agent.system else []
+        run = [agent, *(by_key[key] for key in keys if key in by_key)]
+        names = (name for each in run for name in provider_variables(each, imported))
+        agents.append(replace(agent, variables=list(dict.fromkeys(names))))
     teams = [agent for agent in agents if agent.members]
     return Scan([agent for agent in agents if not agent.members], skipped, teams)
 
@@ -85,16 +93,6 @@ def _declare(
 ) -> FoundAgent:
     """A declaration refines the detected agent of its name, its prompt or its script."""
     scripts = {word.strip("'\"").removeprefix("./") for word in (config.run or "").split()}
-
-    def likeness(agent: FoundAgent) -> tuple[bool, ...]:
-        return (
-            # With or without the end of its path, as distinct_names shows it.
-            f"/{agent.path}:{agent.name}".endswith(f"/{name}") or agent.name == name,
-            any(site.slot in config.prompts for site in agent.prompts),
-            agent.path in scripts,
-            any(site.path in config.prompts for site in agent.prompts),
-        )
-
     table = FoundAgent(
         name,
         CONFIG_FILE,
@@ -105,6 +103,23 @@ def _declare(
         tool_paths=_callable_paths(codebase, config),
         config=config,
     )
+    system = main_system(detected) if not config.is_prompt_only else None
+
+    def likeness(agent: FoundAgent) -> tuple[bool, ...]:
+        # A runner starts at the entry, whichever of its system's slots are to be rewritten.
+        is_run = agent.is_entry and agent.system is not None and not config.is_prompt_only
+        return (
+            # With or without the end of its path, as distinct_names shows it.
+            f"/{agent.path}:{agent.name}".endswith(f"/{name}") or agent.name == name,
+            is_run and any(_meant(named, agent.slots) for named in table.prompts),
+            is_run and agent.path in scripts,
+            any(site.slot in config.prompts for site in agent.prompts),
+            agent.path in scripts,
+            any(site.path in config.prompts for site in agent.prompts),
+            any(_meant(named, agent.descriptions) for named in table.prompts),
+            agent is system and not config.prompts,
+        )
+
     agent = max(detected, key=likeness, default=None)
     return replace(refined(agent, table), name=name) if agent and any(likeness(agent)) else table
 
@@ -112,21 +127,46 @@ def _declare(
 def refined(agent: FoundAgent, table: FoundAgent) -> FoundAgent:
     """A detected agent, with what its table in ratchet.toml says.
 
-    A file that holds more than prompts stands for those that were detected in it.
+    Where the table lists `prompts`, these are all of its slots.
     """
-    prompts = [
-        site
-        for named in table.prompts
-        for site in [each for each in agent.prompts if each.path == named.slot and not named.opens]
-        or [named]
-    ]
-    return replace(
+    known = agent.prompts if table.config and table.config.is_prompt_only else agent.slots
+    sites = [site for named in table.prompts for site in _meant(named, known) or [named]]
+    agent = replace(
         agent,
-        prompts=list(dict.fromkeys(prompts)) or agent.prompts,
         model=table.model or agent.model,
         tool_paths=sorted({*agent.tool_paths, *table.tool_paths}),
         config=table.config,
     )
+    if not sites:
+        return agent
+    return replace(
+        agent,
+        prompts=[site for site in dict.fromkeys(sites) if not site.role.is_description],
+        descriptions=[site for site in dict.fromkeys(sites) if site.role.is_description],
+        member_slots=[],
+    )
+
+
+def _meant(named: PromptSite, known: list[PromptSite]) -> list[PromptSite]:
+    """Return the detected slots that an entry of `prompts` means.
+
+    It may be an address, a name with or without its file, an agent's name for its instructions, or
+    a file that holds more than prompts.
+    """
+    path, selector = split_address(named.slot)
+    by_address = [site for site in known if site.slot == named.slot]
+    in_file = [site for site in known if site.path == path]
+    if by_address or (named.opens and not selector):
+        return by_address
+    if named.opens:
+        # A function's name is also the address of its whole docstring.
+        return [site for site in in_file if site.role.is_description and site.role.name == selector]
+    if in_file and not selector:
+        return in_file
+    name, among = (selector, in_file) if selector else (named.slot, known)
+    return [site for site in among if site.role.name == name] or [
+        site for site in among if site.role.agent == name and site.role.kind is SlotKind.INSTRUCTION
+    ]
 
 
 def _site(codebase: Codebase, address: str) -> PromptSite:

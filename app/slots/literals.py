@@ -9,10 +9,12 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from app.core.text import Decoded
 from app.slots.prompt import Prompt
 from app.syntax import (
+    DocstringLayout,
     Hole,
     Language,
     StringLiteral,
@@ -42,7 +44,7 @@ class LiteralPlace:
 
     def __init__(self, path: str, selector: str, file: Decoded) -> None:
         try:
-            texts = read_source(path, file.text).texts
+            texts = _texts(path, file.text)
         except Unreadable as reason:
             raise ValueError(f"its file cannot be read ({reason})") from None
         if selector not in texts:
@@ -92,9 +94,24 @@ class LiteralPlace:
             piece.decode() for piece in (encoded[:start], encoded[start:end], encoded[end:])
         )
         style = _Style(old, "\r\n" if "\r\n" in code else "\n", encoding)
+        if self._text.within:
+            yield before + _docstring_part(parts, self._text.within, style) + after
+            return
         is_python = language_of(self._path) is Language.PYTHON
         for literal in (_python_literals if is_python else _typescript_literals)(parts, style):
             yield before + literal + after
+
+
+# A file is read once for each slot in it.
+@lru_cache(maxsize=8)
+def _texts(path: str, source: str) -> dict[str, StringLiteral]:
+    return read_source(path, source).texts
+
+
+def _docstring_part(parts: Parts, layout: DocstringLayout, style: _Style) -> str:
+    quote = layout.quote
+    literal = _python(parts, "", quote, style, keep="\\" * layout.is_raw)
+    return re.sub(r"\n(?!\r?\n)", f"\n{layout.indent}", literal[len(quote) : -len(quote)])
 
 
 def _holes_by_spelling(text: StringLiteral) -> dict[str, Hole]:

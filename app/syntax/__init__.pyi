@@ -23,6 +23,7 @@ from .tree import (
     UNKNOWN as UNKNOWN,
     CallExpression as CallExpression,
     Class as Class,
+    DocstringLayout as DocstringLayout,
     Each as Each,
     Either as Either,
     Expr as Expr,

@@ -53,6 +53,16 @@ class Builder:
         self._addresses: Counter[str] = Counter()
         self._block_end = sys.maxsize
         self._in_hole = False
+        self._names: list[tuple[str, StringLiteral]] = []
+
+    def read_module(self, root: Node) -> Module:
+        """Read a whole file."""
+        self.read(root)
+        # Last, so that a name never takes the address of another string.
+        for name, text in self._names:
+            if self.module.texts.setdefault(name, text) is text:
+                text.address = name
+        return self.module
 
     def read(self, node: Node | None) -> Expr:
         """Return the expression for a node, and record the names, calls and strings in it."""
@@ -113,9 +123,9 @@ class Builder:
         """Return the source text between two byte offsets."""
         return self._code[start:end].decode()
 
-    def line(self, node: Node) -> int:
-        """Return the line of the file in which a node starts."""
-        row = node.start_point[0]
+    def line(self, node: Node, below: int = 0) -> int:
+        """Return the line of the file in which a node starts, or the one so many below it."""
+        row = node.start_point[0] + below
         return self._file_lines[row] if self._file_lines else row + 1
 
     def bind(self, name: str, value: Expr, position: int, reach: Reach = Reach.ASSIGNED) -> None:
@@ -167,6 +177,11 @@ class Builder:
             text.address = context if count == 1 else f"{context}~{count}"
             self.module.texts[text.address] = text
         return text
+
+    def name_text(self, text: Expr, *names: str) -> None:
+        """Give a string an address by these names below the current ones, if that is free."""
+        if isinstance(text, StringLiteral):
+            self._names.append((".".join((*self._context, *names)), text))
 
     def read_unaddressed(self, node: Node | None) -> Expr:
         """Read a node whose strings get no address, and so cannot be slots."""

@@ -76,8 +76,7 @@ def _read_code(path: str, text: str) -> Module:
         ):
             raise Unreadable(f"a syntax error in line {line}")
         reader.module.unread_line = line
-    reader.read(root)
-    return reader.module
+    return reader.read_module(root)
 
 
 def _read_notebook(path: str, text: str) -> Module:
@@ -88,7 +87,7 @@ def _read_notebook(path: str, text: str) -> Module:
     readable = [as_python(cell) for cell in cells]
     code = b"\n".join(readable)
     reader = PythonReader(path, code, [line for cell in cells for line in cell.file_lines])
-    reader.read(parse("python", code))
+    reader.read_module(parse("python", code))
     for cell, read in zip(cells, readable, strict=True):
         if not read.strip() and cell.code.strip() and not cell.code.lstrip().startswith("%%"):
             reader.module.unread_line = reader.module.unread_line or cell.file_lines[0]

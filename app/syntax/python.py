@@ -1,10 +1,12 @@
 """Reads Python into the shared tree."""
 
+import re
 import sys
 
 from tree_sitter import Node
 
 from app.syntax.builder import Builder
+from app.syntax.docstrings import split_docstring
 from app.syntax.escapes import unescape_python
 from app.syntax.tree import (
     ANY_KEY,
@@ -12,6 +14,7 @@ from app.syntax.tree import (
     Binding,
     CallExpression,
     Class,
+    DocstringLayout,
     Each,
     Either,
     Expr,
@@ -183,6 +186,9 @@ class PythonReader(Builder):
     def _on_function_definition(self, node: Node, decorators: list[Expr] | None = None) -> None:
         function = Function(self.source_of(node, "name"), self.line(node), self.new_scope())
         function.decorators = decorators or []
+        for call in (each for each in function.decorators if isinstance(each, CallExpression)):
+            for keyword, value in call.keywords.items():
+                self.name_text(value, function.name, keyword)
         is_method = isinstance(self.scope.owner, Class) and not any(
             last_name(decorator) == "staticmethod" for decorator in function.decorators
         )
@@ -190,9 +196,67 @@ class PythonReader(Builder):
             self._parameters(
                 function, self.children(node.child_by_field_name("parameters"))[is_method:]
             )
-            for statement in self.children(node.child_by_field_name("body")):
+            statements = self.children(node.child_by_field_name("body"))
+            for statement in statements:
                 self.read(statement)
+            first = self.children(statements[0]) if statements else []
+            if (
+                first
+                and first[0].type == "string"
+                and first[0].byte_range == statements[0].byte_range
+            ):
+                self._docstring(function, first[0])
         self.bind(function.name, function, node.start_byte)
+
+    def _docstring(self, function: Function, node: Node) -> None:
+        """Record the parts of a docstring, as `f.__doc__` and `f.__doc__.PARAMETER`."""
+        opening = self.source(node.children[0])
+        quote, is_raw = opening.lstrip("rRuU"), "r" in opening.lower()
+        if quote[0] not in "'\"":
+            return
+        first = node.start_byte + len(opening)
+        inside = self.between(first, node.end_byte - len(quote))
+        before = self.between(node.start_byte - node.start_point[1], node.start_byte)
+        parameters = {parameter.name: parameter for parameter in function.parameters}
+        for part in split_docstring(inside, "" if before.strip() else before):
+            source = inside[part.start : part.end]
+            start = first + len(inside[: part.start].encode())
+            lines = re.sub(rf"\n[ \t]{{0,{len(part.indent)}}}", "\n", source)
+            text = StringLiteral(
+                self.module.path,
+                self.line(node, below=inside.count("\n", 0, part.start)),
+                start,
+                start + len(source.encode()),
+                [unescape_python(lines, is_raw)],
+                within=DocstringLayout(quote, is_raw, part.indent),
+            )
+            if part.parameter is None:
+                function.description = text
+                self.name_text(text, "__doc__")
+            elif part.parameter in parameters:
+                parameters[part.parameter].documented = text
+                self.name_text(text, "__doc__", part.parameter)
+
+    def _annotated(self, name: str, annotation: Node | None) -> Expr:
+        """Return the text in `Annotated[T, "…"]` or `Annotated[T, Field(description="…")]`."""
+        if annotation is None or "Annotated[" not in self.source(annotation):
+            return UNKNOWN
+        if not re.match(r"[\w.]*Annotated\[", self.source(annotation)) or annotation.type == "type":
+            found = (self._annotated(name, inner) for inner in self.children(annotation))
+            return next((each for each in found if each is not UNKNOWN), UNKNOWN)
+        given = self.children(annotation)[1:]
+        if annotation.type == "generic_type":
+            given = [each.named_children[0] for each in self.children(given[0])]
+        for node in given[1:]:
+            options = self.children(node.child_by_field_name("arguments"))
+            described = [each for each in options if self.source_of(each, "name") == "description"]
+            if described or node.type.endswith(("string", "parenthesized_expression")):
+                text = self.read_unaddressed(
+                    described[0].child_by_field_name("value") if described else node
+                )
+                self.name_text(text, name, "description")
+                return text
+        return UNKNOWN
 
     def _on_lambda(self, node: Node) -> Expr:
         function = Function("", self.line(node), self.new_scope())
@@ -215,6 +279,7 @@ class PythonReader(Builder):
                 self.read_under(name, node.child_by_field_name("value")),
                 self.read_unaddressed(node.child_by_field_name("type")),
                 takes_other_keywords=spelled.startswith("**"),
+                description=self._annotated(name, node.child_by_field_name("type")),
             )
             function.parameters.append(parameter)
             self.bind(name, parameter, node.end_byte)
@@ -238,7 +303,9 @@ class PythonReader(Builder):
     def _on_assignment(self, node: Node) -> Expr:
         left, right = node.child_by_field_name("left"), node.child_by_field_name("right")
         if isinstance(self.scope.owner, Class) and node.child_by_field_name("type"):
-            self.scope.owner.fields.append(self.source(left))
+            name, annotation = self.source(left), node.child_by_field_name("type")
+            self.scope.owner.fields.append(name)
+            self.scope.owner.descriptions[name] = self._annotated(name, annotation)
         if left is None or right is None:
             return UNKNOWN
         value = self.read_under(self._target_name(left), right)

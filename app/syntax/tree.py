@@ -112,6 +112,16 @@ class Hole:
     value: Expr
 
 
+@dataclass(frozen=True, slots=True)
+class DocstringLayout:
+    """How a part of a docstring is written."""
+
+    quote: str
+    is_raw: bool
+    # What each of its lines but the first starts with.
+    indent: str
+
+
 @dataclass(eq=False, slots=True)
 class StringLiteral(Expr):
     """A string literal, an f-string or a template literal."""
@@ -124,6 +134,8 @@ class StringLiteral(Expr):
     parts: list[str | Hole]
     # Unique in its file, and the same when lines move. Empty where it cannot be rewritten.
     address: str = ""
+    # Set where it is only a part of a docstring, without quotes of its own.
+    within: DocstringLayout | None = None
 
     @property
     def static(self) -> str:
@@ -201,6 +213,8 @@ class Function(Expr):
     # Also those of the functions in it.
     calls: list[CallExpression] = field(default_factory=list)
     parameters: list[Parameter] = field(default_factory=list)
+    # Its docstring up to the first section, such as Args.
+    description: StringLiteral | None = None
 
     @property
     def owner(self) -> Function | Class | None:
@@ -227,6 +241,9 @@ class Parameter(Expr):
     default: Expr = UNKNOWN
     annotation: Expr = UNKNOWN
     takes_other_keywords: bool = False
+    # What `Annotated` says of it, and what its function's docstring says.
+    description: Expr = UNKNOWN
+    documented: StringLiteral | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -240,6 +257,8 @@ class Class(Expr):
     docstring: StringLiteral | None = None
     # The annotated names, which a dataclass takes in this order.
     fields: list[str] = field(default_factory=list)
+    # What `Annotated` says of each field.
+    descriptions: dict[str, Expr] = field(default_factory=dict)
 
 
 @dataclass(eq=False, slots=True)

@@ -9,8 +9,9 @@ from app.domain.search.blame import blame
 from app.domain.search.examples import Demonstration
 from app.domain.search.plan import Plan
 from app.domain.search.slots import search_slots
-from app.domain.search.state import ProposerContext
+from app.domain.search.state import Candidate, ProposerContext
 from app.domain.search.summaries import describe_change
+from app.domain.search.suspects import Suspects
 from app.slots.role import SlotKind, SlotRole
 from app.slots.slot import Slot
 from app.slots.template import Template
@@ -109,3 +110,12 @@ def test_the_change_names_what_is_in_the_files_and_nothing_else():
         "n = 2, 1 example for billing, new description of the parameter refund.ticket, "
         "edit of c.py: retry"
     )
+
+
+def test_a_description_that_the_model_was_never_sent_is_not_rewritten():
+    rollout = rollout_of(SEPARATOR.join(TEXTS.by_path.values()), 2, Symptom.WRONG_ARGUMENTS)
+    candidate = Candidate("base", {}, PROMPTS)
+    # The parameter's description would be the likeliest cause, but no request holds it.
+    assert Suspects(SLOTS).rank(candidate, [(CASE, rollout)], 1).addresses[0] == "refund"
+    alone = Suspects({"ticket": SLOTS["ticket"]})
+    assert alone.rank(candidate, [(CASE, rollout)], 1).addresses == []

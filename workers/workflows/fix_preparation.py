@@ -146,10 +146,10 @@ def _bind(task: TaskRun[FixInput], session: Session, source: ProjectSource) -> _
     drafted = {
         key: measured[key] for key in _DRAFTED_KEYS if measured.get(key) and not stated.get(key)
     }
-    config = replace(agent.declared, **drafted, prompts=agent.slots)
-    config = with_held_tools(config, source, agent)
+    prompts = [each.slot for each in agent.system_slots if not each.role.is_description]
+    config = with_held_tools(replace(agent.declared, **drafted, prompts=prompts), source, agent)
     evaluator_id = evaluator.id if evaluator else None
-    return _Binding(config, agent.owned_paths, evaluator_id, checks_of(session, agent.id))
+    return _Binding(config, agent.system_paths, evaluator_id, checks_of(session, agent.id))
 
 
 def _affordable(

@@ -4,6 +4,7 @@ from .matching import is_same_name as is_same_name
 from .models import (
     Agent as Agent,
     AgentOrigin as AgentOrigin,
+    BoundSlot as BoundSlot,
     agents_of as agents_of,
     is_owned as is_owned,
 )

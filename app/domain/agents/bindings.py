@@ -54,10 +54,9 @@ def edit_agent(
         values["name"] = values["name"] or detected.marks.name
         _require_free_name(session, agent, values["name"])
     if "prompts" in changes:
-        lines = {prompt.slot: prompt.line for prompt in agent.prompts}
-        values["prompts"] = [
-            BoundSlot.at(slot, lines.get(slot)) for slot in dict.fromkeys(changes["prompts"])
-        ]
+        known = {key: slot for slot in _known_slots(agent) for key in (slot.name, slot.slot)}
+        listed = (known.get(slot) or BoundSlot.at(slot) for slot in changes["prompts"])
+        values["prompts"] = list(dict.fromkeys(listed))
     if "selector" in values:
         agent.selector_confirmed = values["selector"] is not None
     for name, value in values.items():
@@ -87,10 +86,20 @@ def _detected(agent: Agent) -> DetectedBinding:
     return agent.detected or DetectedBinding(Marks(agent.name, "", "", None))
 
 
+def _known_slots(agent: Agent) -> list[BoundSlot]:
+    """Return the slots that a scan found in an agent's system, and those that it has now."""
+    bindings = [_detected(member) for member in reversed(agent.members)]
+    return [
+        *(slot for each in bindings for slot in (*each.descriptions, *each.prompts)),
+        *agent.prompts,
+    ]
+
+
 def _derive_owned_paths(agent: Agent) -> None:
     if "owned_paths" not in agent.edited:
         tool_paths, declared = _detected(agent).tool_paths, agent.declared.owns
-        paths = {agent.path, *agent.prompt_paths, *tool_paths, *declared} - {CONFIG_FILE}
+        slot_paths = [slot.path for slot in agent.own_slots]
+        paths = {agent.path, *slot_paths, *tool_paths, *declared} - {CONFIG_FILE}
         agent.owned_paths = sorted(filter(None, paths))
 
 

@@ -1,7 +1,9 @@
 """Brings a project's agents up to date with its code."""
 
 from contextlib import suppress
+from dataclasses import replace
 from operator import eq
+from typing import TypeVar
 from uuid import UUID, uuid4
 
 from sqlalchemy import select
@@ -15,8 +17,10 @@ from app.domain.agents.bindings import apply_detected
 from app.domain.agents.matching import Marks, is_same_name, match
 from app.domain.agents.models import Agent, AgentOrigin, BoundSlot, DetectedBinding
 from app.domain.projects import Project, ProjectSource
-from app.scanner import FoundAgent, Scan, Skipped, distinct_names, refined, scan
+from app.scanner import FoundAgent, PromptSite, Scan, Skipped, distinct_names, refined, scan
 from app.slots import Slot
+
+_T = TypeVar("_T")
 
 
 def scan_source(source: ProjectSource) -> Scan:
@@ -42,11 +46,15 @@ def store_agents(session: Session, source: ProjectSource, found: list[FoundAgent
     found = _join_declarations(found, stored)
     agents = _stored_or_new(source.project_id, found, stored)
     _rename(session, agents, found, stored)
+    for agent in agents:
+        # Systems name their members by id, also those that are new.
+        agent.id = agent.id or uuid4()
+    ids = {site.key: str(agent.id) for agent, site in zip(agents, found, strict=True)}
     for agent, site in zip(agents, found, strict=True):
         agent.present, agent.origin = True, AgentOrigin.CODE
         agent.framework, agent.path, agent.line = site.framework, site.path, site.line
         agent.config = site.config
-        apply_detected(agent, _detected(site))
+        apply_detected(agent, _detected(site, ids))
     for agent in stored:
         agent.present = agent in agents or agent.origin is not AgentOrigin.CODE
         if "prompts" in agent.edited:
@@ -60,7 +68,7 @@ def _recognised(found: list[FoundAgent], stored: list[Agent]) -> dict[int, Agent
     """Return the stored agent that each found one is, by its index in `found`."""
     scanned = [agent for agent in stored if agent.detected]
     pairs = match(
-        [_detected(site).marks for site in found],
+        [_as_stored(Marks.of(site)) for site in found],
         [agent.detected.marks for agent in scanned if agent.detected],
         gone={index for index, agent in enumerate(scanned) if not agent.present},
     )
@@ -113,23 +121,38 @@ def _rename(
         agent.name = name
 
 
-def _detected(site: FoundAgent) -> DetectedBinding:
-    """Return what was found, as Postgres will give it back."""
-    prompts = [BoundSlot.at(prompt.slot, prompt.line) for prompt in site.prompts]
+def _detected(site: FoundAgent, ids: dict[str, str]) -> DetectedBinding:
+    """Return what was found. `ids` holds the id of each agent by its key in the scan."""
+
+    def bound(sites: list[PromptSite]) -> list[BoundSlot]:
+        return [BoundSlot.at(each.slot, each.line, each.role) for each in sites]
+
+    system = site.system and replace(
+        site.system,
+        nodes=[replace(node, agent=ids.get(node.agent or "")) for node in site.system.nodes],
+    )
     binding = DetectedBinding(
         Marks.of(site),
         site.model,
         site.tools,
-        prompts,
+        bound(site.prompts),
         site.tool_paths,
         site.package,
         site.variables,
+        bound(site.descriptions),
+        system,
+        site.is_entry,
     )
-    return from_json(to_json(binding, DetectedBinding), DetectedBinding)
+    return _as_stored(binding)
+
+
+def _as_stored(value: _T) -> _T:
+    """Return a value as Postgres will give it back."""
+    return from_json(to_json(value, type(value)), type(value))
 
 
 def _located(source: ProjectSource, prompt: BoundSlot) -> BoundSlot:
     with suppress(InvalidInput):
         if (content := source.read(prompt.path)) is not None:
-            return BoundSlot.at(prompt.slot, Slot(prompt.slot, content).line)
-    return BoundSlot.at(prompt.slot)
+            return replace(prompt, line=Slot(prompt.slot, content).line)
+    return replace(prompt, line=None)

@@ -8,14 +8,15 @@ from uuid import UUID
 
 from sqlalchemy import ForeignKey, UniqueConstraint, select
 from sqlalchemy.ext.hybrid import hybrid_property
-from sqlalchemy.orm import Mapped, Session, mapped_column
+from sqlalchemy.orm import Mapped, Session, mapped_column, object_session
 
 from app.config import DRAFTED_RUN, AgentConfig
 from app.core.database import Record
 from app.core.typed_json import TypedJson
 from app.domain.agents.matching import Marks
 from app.domain.traces import Selector
-from app.slots import split_address
+from app.scanner import SystemGraph
+from app.slots import SlotRole, split_address
 
 
 class AgentOrigin(StrEnum):
@@ -35,11 +36,17 @@ class BoundSlot:
     line: int | None
     # Its address, such as agent.py#SYSTEM.
     slot: str
+    role: SlotRole = field(default_factory=SlotRole)
 
     @classmethod
-    def at(cls, slot: str, line: int | None = None) -> Self:
+    def at(cls, slot: str, line: int | None = None, role: SlotRole | None = None) -> Self:
         """Return the slot with this address."""
-        return cls(split_address(slot)[0], line, slot)
+        return cls(split_address(slot)[0], line, slot, role or SlotRole())
+
+    @property
+    def name(self) -> str:
+        """What a person calls it."""
+        return self.role.name or self.slot
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,10 @@ class DetectedBinding:
     # The package of its framework, and the variables that its provider needs.
     package: str | None = None
     variables: list[str] = field(default_factory=list)
+    # Of its tools, their parameters and its handoffs.
+    descriptions: list[BoundSlot] = field(default_factory=list)
+    system: SystemGraph | None = None
+    is_entry: bool = True
 
 
 class Agent(Record):
@@ -102,6 +113,54 @@ class Agent(Record):
     def slots(self) -> list[str]:
         """The addresses of its prompts."""
         return [prompt.slot for prompt in self.prompts]
+
+    @property
+    def system(self) -> SystemGraph | None:
+        """The graph of all that it can hand off to or call. None if it works alone."""
+        return self.detected.system if self.detected else None
+
+    @property
+    def is_entry(self) -> bool:
+        """Whether a run starts at it, and not at another agent that leads to it."""
+        return not self.detected or self.detected.is_entry
+
+    @property
+    def members(self) -> list["Agent"]:
+        """The active agents of its system, itself first."""
+        session = object_session(self)
+        if not self.system or not session:
+            return [self]
+        others = (session.get(Agent, UUID(node.agent)) for node in self.system.members[1:])
+        return [self, *(each for each in others if each and each.active)]
+
+    @property
+    def own_slots(self) -> list[BoundSlot]:
+        """Its prompts and, unless a person has listed those, its descriptions."""
+        if "prompts" in self.edited or not self.detected:
+            return self.prompts
+        return [*self.prompts, *self.detected.descriptions]
+
+    @property
+    def system_slots(self) -> list[BoundSlot]:
+        """All that Go may rewrite, with descriptions last. A person's list is taken as it is."""
+        if self.config and self.config.is_prompt_only:
+            return self.prompts
+        if self.declared.prompts or "prompts" in self.edited:
+            return self.own_slots
+        owned, by_address = self.system_paths, dict[str, BoundSlot]()
+        for slot in (slot for member in self.members for slot in member.own_slots):
+            if slot in self.prompts or is_owned(slot.path, owned):
+                by_address.setdefault(slot.slot, slot)
+        return sorted(by_address.values(), key=lambda slot: slot.role.is_description)
+
+    @property
+    def system_paths(self) -> list[str]:
+        """The paths that it and its members own. A person's list is taken as it is."""
+        if "owned_paths" in self.edited:
+            return self.owned_paths
+        # What a member's table adds is for that member's own runner.
+        others = (set(each.owned_paths) - set(each.declared.owns) for each in self.members[1:])
+        return sorted(set(self.owned_paths).union(*others))
 
     @property
     def prompt_paths(self) -> list[str]:

@@ -5,7 +5,7 @@ import re
 import tomllib
 import unicodedata
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import PurePosixPath
 
 import yaml
@@ -54,6 +54,8 @@ def open_slots(source: ProjectSource, config: AgentConfig) -> dict[str, Slot]:
         content = source.read(path)
         if content is None:
             fix = "Commit it" if (source.folder / path).is_file() else "Correct `prompts`"
+            if "/" not in path and not (source.folder / path).is_file():
+                fix += ". `ratchet scan` lists the slots that it can name"
             raise InvalidInput(
                 f"{CONFIG_FILE} names the prompt {path}, which is not among the project's "
                 f"{'files' if source.base.is_snapshot else 'committed files'}. {fix}."
@@ -71,8 +73,11 @@ class Gates:
         train: Sequence[Case],
         validation: Sequence[Case],
         customer_words: CustomerWords = NO_CUSTOMER_WORDS,
+        descriptions: Collection[str] = (),
     ) -> None:
         self._slots, self.customer_words = slots, customer_words
+        # A code edit may remove a tool or a parameter, and its description with it.
+        self._descriptions = descriptions
         self._own_words = "\n".join(full_text(slot.plain) for slot in slots.values())
         self._train = sorted((_words(as_text(case.input)) for case in train), key=len, reverse=True)
         self._validation = [
@@ -90,6 +95,8 @@ class Gates:
             if prompt != slot.plain:
                 require_sound_prompt(slot.template, slot.plain, prompt)
                 self._require_no_leak(original.plain, prompt)
+                if slot is original and slot.path in files:
+                    raise CandidateRefused(f"An earlier change removed {address}.")
                 try:
                     files[slot.path] = slot.write(slot.styled(prompt))
                 except InvalidInput as error:
@@ -123,15 +130,19 @@ class Gates:
         return {each for each in distinct if whole.count(each) > prompts.count(each)}
 
     def _slot_in(self, files: Files, address: str) -> Slot:
+        """Return a slot as these files have it. A removed description stays as it was."""
         slot = self._slots[address]
         if slot.path not in files:
             return slot
-        if (content := files[slot.path]) is None:
-            raise CandidateRefused(f"It deletes {slot.path}, which holds a prompt.")
-        try:
-            return Slot(address, content)
-        except InvalidInput as error:
-            raise CandidateRefused(f"It breaks a prompt: {error}") from None
+        problem = f"It deletes {slot.path}, which holds a prompt."
+        if (content := files[slot.path]) is not None:
+            try:
+                return Slot(address, content)
+            except InvalidInput as error:
+                problem = f"It breaks a prompt: {error}"
+        if address in self._descriptions:
+            return slot
+        raise CandidateRefused(problem)
 
     def _require_no_leak(self, old: Prompt, new: Prompt) -> None:
         require_no_customer_words(

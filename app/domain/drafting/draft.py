@@ -21,6 +21,7 @@ from app.domain.secrets import granted_variables, names_in, read_env_file, value
 from app.domain.tasks import EvaluateInput, GoInput, MeteredBrain, Question, TaskRun
 from app.integrations.models import Models
 from app.scanner import with_companions
+from app.slots import SlotRole
 from app.syntax import Language, language_of
 
 T = TypeVar("T")
@@ -46,22 +47,36 @@ class AgentSnapshot:
     tools: list[str] = field(default_factory=list)
     # The names of the agents of its system, its own first. Empty for an agent that works alone.
     members: list[str] = field(default_factory=list)
+    # By address, for `prompts` and for the descriptions of its system's tools and handoffs.
+    roles: dict[str, SlotRole] = field(default_factory=dict)
+    # Those of `prompts` that belong to other members.
+    member_prompts: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, agent: Agent) -> Self:
-        """Return a snapshot of a stored agent."""
+        """Return a snapshot of a stored agent, with the slots and paths of its system."""
+        slots, system = agent.system_slots, agent.system
+        prompts = [each.slot for each in slots if not each.role.is_description]
         return cls(
             agent.name,
             agent.framework,
             agent.path,
             agent.detected.marks.anchor if agent.detected else "",
-            agent.slots,
-            agent.owned_paths,
+            prompts,
+            agent.system_paths,
             agent.variables,
             agent.config,
             model=agent.model,
-            tools=agent.tools,
+            tools=list(dict.fromkeys(tool for each in agent.members for tool in each.tools)),
+            members=[node.name for node in system.members] if system and system.members[1:] else [],
+            roles={each.slot: replace(each.role, name=each.name) for each in slots},
+            member_prompts=[address for address in prompts if address not in agent.slots],
         )
+
+    @property
+    def descriptions(self) -> list[str]:
+        """The addresses of the descriptions of its tools, their parameters and its handoffs."""
+        return [address for address, role in self.roles.items() if role.is_description]
 
     @property
     def declared(self) -> AgentConfig:

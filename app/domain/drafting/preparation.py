@@ -59,7 +59,7 @@ from app.domain.tasks import (
 from app.integrations.brains import chosen_brain
 from app.integrations.case_files import ColumnChoice
 from app.integrations.models import Models
-from app.slots import Slot, full_text
+from app.slots import Slot, SlotRole, full_text
 from schemas.task_results import DraftedSetup
 
 _MOST_TRAINING_CASES = 2000
@@ -86,6 +86,7 @@ class PreparedGo:
     dataset: Dataset
     train: list[Case]
     slots: dict[str, Slot]
+    roles: dict[str, SlotRole]
     owned_paths: list[str]
     # Whether a judge passed the probes for comparing two runs.
     judge_compares: bool
@@ -246,6 +247,11 @@ def _complete(
     with transaction() as session:
         evaluator = Evaluator.get(session, frozen.evaluator_id)
     environment = passed.evaluation.environment
+    # A prompt that is measured alone is sent without tools, except in a replay.
+    is_run = not environment.config.is_prompt_only
+    descriptions = draft.agent.descriptions if is_run else environment.config.replayed_slots
+    addresses = [*environment.config.prompts, *descriptions]
+    slots = open_slots(draft.source, replace(config, prompts=addresses))
     return PreparedGo(
         task=task,
         options=draft.options,
@@ -258,6 +264,7 @@ def _complete(
         dataset=dataset,
         train=train,
         slots=slots,
+        roles={address: role for address, role in draft.agent.roles.items() if address in slots},
         owned_paths=sorted({*draft.agent.owned_paths, *config.prompt_paths}),
         judge_compares=judge_compares,
         calls_spent=frozen.calls,

@@ -29,7 +29,9 @@ def choose_prompts(draft: EvaluatorDraft) -> list[str]:
             )
     # Swaps and a registry prompt need no slot, and `ratchet eval` changes none.
     needs_none = agent.declared.swaps or agent.fetches_its_prompt or not draft.is_for_search
-    if agent.prompts or (needs_none and not agent.declared.is_prompt_only):
+    # Descriptions alone are enough where a person has listed just those.
+    is_listed = agent.descriptions and agent.table and agent.table.prompts
+    if agent.prompts or is_listed or (needs_none and not agent.declared.is_prompt_only):
         return agent.prompts
 
     def opened(address: str) -> list[str]:

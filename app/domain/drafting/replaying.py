@@ -29,7 +29,7 @@ def with_replay(draft: EvaluatorDraft, config: AgentConfig) -> AgentConfig:
         cases = all_cases(session, draft.dataset)
     if not (recordings := [case.recorded_requests for case in cases if case.recorded_requests]):
         raise InvalidInput(NO_RECORDINGS)
-    described = config.replayed_slots
+    described = {address: draft.agent.roles[address] for address in draft.agent.descriptions}
     config = replace(config, replayed_slots=described)
     unchanged = changes_between(config, draft.source.read, draft.source.read)
     found = [substituted(recording, unchanged)[1] for recording in recordings]

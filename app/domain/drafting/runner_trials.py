@@ -232,6 +232,8 @@ class RunnerTrials:
         if config.replay:
             config = with_replay(draft, config)
         elif config.is_prompt_only:
+            own = [each for each in config.prompts if each not in draft.agent.member_prompts]
+            config = replace(config, prompts=own or config.prompts)
             config = replace(config, model=runner.model or config.model or self._prompt_model())
             config = with_prompt_values(draft, config, self._train[0].input)
         elif self._installs:

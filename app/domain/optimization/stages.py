@@ -202,7 +202,13 @@ def _search(
             protected = customer_words(session, go.source.project_id, go.dataset.id)
     cases = SearchCases(go.train, validation, go.dataset.split_counts[Split.VALIDATION])
     problem = SearchProblem(
-        go.source.base.revision, go.slots, cases, objective, prior, customer_words=protected
+        go.source.base.revision,
+        go.slots,
+        cases,
+        objective,
+        prior,
+        roles=go.roles,
+        customer_words=protected,
     )
     attempts = TaskAttempts(go.task, go.evaluator.id, earlier.setting)
     state = SearchState(problem, go.source, go.evaluation, attempts)

@@ -1,10 +1,11 @@
 """Finds the step at which a rollout went wrong, and the slots that could have caused that.
 
-Blame is a guess. It orders the slots for reflection, and rules none out.
+Blame is a guess. It orders the slots for reflection, and rules out only a description that the
+model was never sent.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -35,6 +36,8 @@ class Blame:
     # The index of the step, and a sentence on what happened there, where the steps show that.
     step: int | None = None
     finding: str = ""
+    # The descriptions that none of its requests held. Empty where no request was seen.
+    unsent: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -75,11 +78,12 @@ def blame(slots: Mapping[str, SearchSlot], prompts: Prompts, case: Case, rollout
         return _UNREAD if read[at] else _POSSIBLE
 
     weights = {address: weight(address) for address in slots}
+    unsent = _unsent_descriptions(slots, prompts, steps)
     if not fault or not steps:
-        return Blame(weights, step, fault.finding if fault else "")
+        return Blame(weights, step, fault.finding if fault else "", unsent)
     names = " and ".join(f"the {slots[it].label}" for it in read[at] if slots[it].name)
     where = f"Step {at + 1}, under {names}" if names else f"Step {at + 1}"
-    return Blame(weights, at, f"{where}: {fault.finding}")
+    return Blame(weights, at, f"{where}: {fault.finding}", unsent)
 
 
 class _Steps:
@@ -179,6 +183,40 @@ def _wrong(use: ToolUse, expected: Any) -> list[str]:
 def _fragments(slot: SearchSlot, text: str) -> list[str]:
     """Return the pieces of a text that reach the model as they are, however it is filled."""
     return list(filter(None, map(one_line, _BREAKS.split(slot.template.outline(text)))))
+
+
+def _unsent_descriptions(
+    slots: Mapping[str, SearchSlot], prompts: Prompts, steps: Sequence[ModelStep]
+) -> frozenset[str]:
+    """Some frameworks put a description into the instructions, and some leave it out."""
+    texts = {message.text for step in steps for message in step.request.messages}
+    for tool in (tool for step in steps for tool in step.request.tools):
+        texts |= {tool.description, *_texts_in(tool.parameters)}
+    sent = _letters(" ".join(texts))
+
+    def is_sent(address: str) -> bool:
+        pieces = [
+            *map(_letters, _fragments(slots[address], slots[address].text_in(prompts[address])))
+        ]
+        return sum(len(each) for each in pieces if each in sent) >= _LEAST_SHARE * sum(
+            map(len, pieces)
+        )
+
+    described = (address for address, slot in slots.items() if slot.role.is_description)
+    return frozenset(address for address in described if sent and not is_sent(address))
+
+
+def _texts_in(schema: Any) -> Iterator[str]:
+    if isinstance(schema, str):
+        yield schema
+    elif isinstance(schema, dict | list):
+        for inner in schema.values() if isinstance(schema, dict) else schema:
+            yield from _texts_in(inner)
+
+
+def _letters(text: str) -> str:
+    """Return a text without the spacing, quoting and escapes that a framework may change."""
+    return re.sub(r"\\[nt]|[\W_]", "", text)
 
 
 def _instructions_in(step: ModelStep, fragments: Mapping[str, Sequence[str]]) -> list[str]:

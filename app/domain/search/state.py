@@ -184,7 +184,11 @@ class SearchState:
         self.slots = search_slots(problem.slots, problem.roles, self.cases.train)
         self.objective, self.earlier = problem.objective, problem.earlier
         self.gates = Gates(
-            problem.slots, self.cases.train, self.cases.validation, problem.customer_words
+            problem.slots,
+            self.cases.train,
+            self.cases.validation,
+            problem.customer_words,
+            [address for address, role in problem.roles.items() if role.is_description],
         )
         self.baseline = Candidate(problem.base_revision, {}, self.gates.prompts_in({}))
         self.training = Training(

@@ -41,11 +41,17 @@ class Suspects:
         return self._blames[key]
 
     def rank(self, candidate: Candidate, failures: Sequence[Trial], most: int) -> Suspicion:
-        """Return the slots, likeliest cause first, and the failures to show with that one."""
-        if len(self._slots) == 1:
+        """Return the slots, likeliest cause first, and the failures to show with that one.
+
+        A description that reached the model in none of the failures is left out.
+        """
+        if len(self._slots) == 1 and not any(it.role.is_description for it in self._slots.values()):
             return Suspicion(list(self._slots), list(failures[:most]))
+        unsent = frozenset.intersection(*(self.blame_of(candidate, it).unsent for it in failures))
+        if not (sent := [address for address in self._slots if address not in unsent]):
+            return Suspicion([], [])
         weights = [self._weights(candidate, trial) for trial in failures]
-        addresses = sorted(self._slots, key=lambda address: -sum(it[address] for it in weights))
+        addresses = sorted(sent, key=lambda address: -sum(it[address] for it in weights))
         shares = [each[addresses[0]] / max(each.values()) for each in weights]
         least = _RELATED * max(shares)
         related = [trial for trial, share in zip(failures, shares, strict=True) if share >= least]

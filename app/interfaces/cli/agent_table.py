@@ -42,13 +42,12 @@ def print_skipped(skipped: list[dict[str, str]]) -> None:
 
 def _table(agents: list[_Agent]) -> list[Text]:
     rows = [
-        [*_cells(agent), _cell(_place(agent)), _cell("; ".join(_prompts(agent)))]
-        for agent in agents
+        [*_cells(agent), cell(_place(agent)), cell("; ".join(_prompts(agent)))] for agent in agents
     ]
     headings = [
         plain(each, "bold") for each in ("Agent", "Framework", "Model", "Defined at", "Prompt")
     ]
-    heading, *lines = _aligned([headings, *rows])
+    heading, *lines = aligned([headings, *rows])
     return [heading, Text("─" * max(line.cell_len for line in (heading, *lines))), *lines]
 
 
@@ -59,11 +58,11 @@ def _by_file(agents: list[_Agent]) -> list[Text]:
         by_path[agent["path"]].append(agent)
     lines = []
     for path, of_file in by_path.items():
-        lines += [Text(), _cell(path or "Not in the code", "cyan")]
-        rows = [[_cell(f"{agent['line'] or '':>5}", "dim"), *_cells(agent)] for agent in of_file]
-        for agent, line in zip(of_file, _aligned(rows), strict=True):
+        lines += [Text(), cell(path or "Not in the code", "cyan")]
+        rows = [[cell(f"{agent['line'] or '':>5}", "dim"), *_cells(agent)] for agent in of_file]
+        for agent, line in zip(of_file, aligned(rows), strict=True):
             prompts = _prompts(agent, near=posixpath.dirname(path or ""))
-            shown = [plain("prompt: ", "dim") + _cell(prompt) for prompt in prompts]
+            shown = [plain("prompt: ", "dim") + cell(prompt) for prompt in prompts]
             beside = line + " " * _GAP + shown[0]
             fits = len(shown) == 1 and beside.cell_len <= out.width
             lines += [beside] if fits else [line, *(Text(" " * 10) + each for each in shown)]
@@ -72,21 +71,23 @@ def _by_file(agents: list[_Agent]) -> list[Text]:
 
 def _cells(agent: _Agent) -> _Row:
     state = "excluded" if agent.get("excluded") else "" if agent.get("active", True) else "gone"
-    name = _cell(agent["name"], "bold") + plain(state and f" ({state})", "yellow")
-    return [name, _cell(agent["framework"]), _cell(agent["model"])]
+    name = cell(agent["name"], "bold") + plain(state and f" ({state})", "yellow")
+    return [name, cell(agent["framework"]), cell(agent["model"])]
 
 
-def _cell(text: str | None, style: str = "") -> Text:
+def cell(text: str | None, style: str = "") -> Text:
+    """Return a text on one line, as a cell of a table."""
     return Text().append(plain((text or "").replace("\n", " ").replace("\t", " "), style))
 
 
-def _aligned(rows: list[_Row]) -> list[Text]:
-    widths = [max(cell.cell_len for cell in column) for column in zip(*rows, strict=True)]
+def aligned(rows: list[_Row]) -> list[Text]:
+    """Return each row as a line, with its cells in columns."""
+    widths = [max(each.cell_len for each in column) for column in zip(*rows, strict=True)]
     lines = []
     for row in rows:
         line = Text()
-        for cell, width in zip(row, widths, strict=True):
-            line += cell + " " * (width and width + _GAP - cell.cell_len)
+        for each, width in zip(row, widths, strict=True):
+            line += each + " " * (width and width + _GAP - each.cell_len)
         line.rstrip()
         lines.append(line)
     return lines

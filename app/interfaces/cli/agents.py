@@ -16,6 +16,7 @@ from app.interfaces.cli.following import follow
 from app.interfaces.cli.lookups import agent_path, choose_project, project_path
 from app.interfaces.cli.options import json_option, project_option, together
 from app.interfaces.cli.reports import report_task
+from app.interfaces.cli.system_tree import print_system
 from app.interfaces.cli.terminal import out, plain, print_out, print_reply
 from app.interfaces.presentation import short_revision
 from schemas.bindings import NewAgentSchema
@@ -143,6 +144,8 @@ def _print_binding(agent: Json) -> None:
     }.items():
         if any(values):
             out.print(plain(f"{label:<8}", "dim"), plain(", ".join(values)))
+    if agent["system"] or len(agent["slots"]) > len(agent["prompts"]):
+        print_system(agent)
 
 
 _agent_argument = click.argument("agent")

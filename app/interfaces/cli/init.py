@@ -37,8 +37,11 @@ def init(path: Path, as_json: bool) -> None:
     file = folder / CONFIG_FILE
     if file.exists() or file.is_symlink():
         raise Conflict(f"{file} exists, and Ratchet overwrites nothing. Edit it, or move it away.")
-    agents = scan(folder).agents
-    names = distinct_names(agents)
+    found = scan(folder)
+    both = [*found.agents, *found.teams]
+    # Go takes a system from its entry, so its other members need no table.
+    agents = [agent for agent in both if agent.is_entry]
+    names = [name for name, agent in zip(distinct_names(both), both, strict=True) if agent.is_entry]
     paths = [found for found in walk(folder) if isinstance(found, str)]
     tables = [
         _table(name, agent, paths, _case_file(folder, paths, agent), is_alone=len(agents) == 1)
@@ -59,8 +62,10 @@ def _table(
     name: str, agent: FoundAgent, paths: list[str], cases: str | None, is_alone: bool
 ) -> str:
     is_python = language_of(agent.path) is not Language.TYPESCRIPT
-    slots = list(dict.fromkeys(site.slot for site in agent.prompts))
-    owned = dict.fromkeys([agent.path, *(site.path for site in agent.prompts), *agent.tool_paths])
+    slots = list(dict.fromkeys(site.slot for site in agent.slots))
+    owned = dict.fromkeys([agent.path, *(site.path for site in agent.slots), *agent.tool_paths])
+    # A list would keep Go from a tool or a member that is added later.
+    is_detected = agent.slots != agent.prompts
     provided = f"{agent.variables[0]} and the like" if agent.variables else "its provider's"
     lines = [
         _comment(f"{agent.framework}, in {agent.path}, line {agent.line}"),
@@ -68,7 +73,8 @@ def _table(
         _RUN,
         key_line("run", DRAFTED_RUN),
         _comment("What a search may rewrite: files, keys in them, or strings in code."),
-        _key("prompts", slots or ["prompt.txt"], is_set=bool(slots)),
+        *([_comment("Without it, Go takes all that `ratchet scan` lists.")] if is_detected else []),
+        _key("prompts", slots or ["prompt.txt"], is_set=bool(slots) and not is_detected),
         _comment(
             "100 or more rows of `input` and `expected`. Else traces or the brain give cases."
         ),

@@ -38,9 +38,10 @@ def choose_project(client: Client, wanted: str | None, first_name: str | None = 
 
 
 def choose_agent(client: Client, project: str | None, wanted: str | None) -> Json:
-    """Return the agent with that name or id, or else the project's only active one."""
+    """Return the agent with that name or id, or else the one that the project suggests."""
     agents = client.all(f"{project_path(client, project)}/agents", inactive=bool(wanted))
     found = [agent for agent in agents if wanted in (None, agent["id"], agent["name"])]
+    found = found if wanted else entry_agents(found)
     if len(found) == 1:
         return found[0]
     if found:
@@ -51,6 +52,20 @@ def choose_agent(client: Client, project: str | None, wanted: str | None) -> Jso
             f"There is no agent {wanted}. `ratchet agents list --all` shows those there are."
         )
     raise NotFound("The project has no agent yet. `ratchet agents detect` finds them.")
+
+
+def entry_agents(agents: list[Json]) -> list[Json]:
+    """Return the agents at which a run starts. One whose system has most agents comes alone."""
+    entries = [agent for agent in agents if agent["is_entry"]] or agents
+    systems = [agent for agent in entries if len(_ids_in_system(agent)) > 1]
+    ids = {agent["id"] for agent in agents}
+    is_main = len(systems) == 1 and len(_ids_in_system(systems[0]) & ids) > len(ids) / 2
+    return systems if is_main else entries
+
+
+def _ids_in_system(agent: Json) -> set[str]:
+    nodes = agent["system"]["nodes"] if agent["system"] else []
+    return {node["agent_id"] for node in nodes if node["agent_id"]}
 
 
 def _in_folder(projects: list[Json], folder: Path) -> list[Json]:

@@ -17,7 +17,7 @@ from app.core.unknowns import without_none
 from app.integrations.case_files import AmbiguousColumns, ColumnChoice, read_case_file
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.following import ask_person, follow, is_attended
-from app.interfaces.cli.lookups import choose_dataset, find_issue
+from app.interfaces.cli.lookups import choose_dataset, entry_agents, find_issue
 from app.interfaces.cli.options import (
     LIMITS,
     auto_resume_option,
@@ -196,7 +196,7 @@ def _choose(agents: list[Json], request: GoRequest, notes: list[str]) -> Json:
     if request.agent:
         fitting = [agent for agent in agents if agent["name"] == request.agent]
     else:
-        fitting = [agent for agent in agents if agent["config"]] or agents
+        fitting = [agent for agent in agents if agent["config"]] or entry_agents(agents)
     if len(fitting) > 1 and is_attended():
         places = {agent["name"]: agent["path"] or "" for agent in fitting}
         chosen = ask_person("Which agent should Ratchet improve?", places)

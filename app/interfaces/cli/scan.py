@@ -9,6 +9,7 @@ from app.core.folders import existing_folder
 from app.core.text import storable
 from app.interfaces.cli.agent_table import print_agents, print_skipped
 from app.interfaces.cli.options import json_option
+from app.interfaces.cli.system_tree import print_system
 from app.interfaces.cli.terminal import print_json, print_out
 from app.scanner import FoundAgent, distinct_names, scan as scan_folder
 
@@ -17,7 +18,7 @@ from app.scanner import FoundAgent, distinct_names, scan as scan_folder
 @click.argument("path", type=click.Path(path_type=Path), default=".")
 @json_option
 def scan(path: Path, as_json: bool) -> None:
-    """Find the agents in PATH, and their prompts. Runs none of its code."""
+    """Find the agents in PATH, their systems and their slots. Runs none of its code."""
     found = scan_folder(existing_folder(path))
     both = [*found.agents, *found.teams]
     described = storable(list(map(_described, both, distinct_names(both))))
@@ -28,6 +29,10 @@ def scan(path: Path, as_json: bool) -> None:
         return
     if agents:
         print_agents(described)
+        for agent in described:
+            has_descriptions = any(each["tool"] for each in agent["slots"])
+            if agent["is_entry"] and (agent["system"] or has_descriptions):
+                print_system(agent)
     else:
         print_out(f"No agent was found. Declare yours in a {CONFIG_FILE}, with its `prompts`.")
     print_skipped(skipped)
@@ -44,5 +49,21 @@ def _described(agent: FoundAgent, name: str) -> dict[str, object]:
         ],
         "model": agent.model,
         "tools": agent.tools,
+        "is_entry": agent.is_entry,
+        "system": agent.system
+        and {
+            "nodes": [{"name": node.name, "kind": node.kind} for node in agent.system.nodes],
+            "links": [vars(link) for link in agent.system.links],
+        },
+        "slots": [
+            {
+                "path": site.path,
+                "line": site.line,
+                "slot": site.slot,
+                **vars(site.role),
+                "name": site.role.name or site.slot,
+            }
+            for site in agent.slots
+        ],
         **({"members": agent.members} if agent.members else {}),
     }

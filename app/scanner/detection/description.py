@@ -2,27 +2,22 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from app.core.text import one_line
 from app.scanner.detection.definitions import AgentDefinition, decorated, option_calls, task_prompts
-from app.scanner.found import FoundAgent
+from app.scanner.detection.links import links_of
+from app.scanner.detection.references import position_of
+from app.scanner.detection.tools import FoundTool, decorated_tool, description_sites, tools_in
+from app.scanner.found import FoundAgent, PromptSite
 from app.scanner.frameworks import ConstructKind
-from app.scanner.resolution.names import assignments
 from app.scanner.resolution.options import option, options
 from app.scanner.resolution.resolver import Resolver
 from app.scanner.resolution.values import UNRESOLVED, Document, Foreign, Instance, Term, Value
+from app.slots import SlotKind, SlotRole
 from app.syntax import (
-    ANY_KEY,
     CallExpression,
-    Class,
-    Each,
-    Expr,
-    Function,
-    Items,
-    Joined,
     Language,
-    MappingLiteral,
-    Name,
     import_name,
     language_of,
     last_name,
@@ -47,13 +42,16 @@ _MODEL_NAME = re.compile(r"[\w@]\S{1,99}")
 _PROVIDER_OR_VERSION = re.compile(r"[:/\d]")
 _CHAT = re.compile(r"Chat(?!Prompt|Message)|init_chat_model")
 _DEEPEST = 4
-_TOOL_OPTIONS = ("tools", "functions", "allowed_tools", "options.allowed_tools", "config.tools")
+_TOOL_OPTIONS = (
+    "tools", "functions", "allowed_tools", "options.allowed_tools", "config.tools", "toolsets",
+)  # fmt: skip
 _DECORATORS = ("tool", "tool_plain")
-_WRAPPER = re.compile("tool|from_", re.IGNORECASE)
-_WRAPPED_KEYWORDS = ("func", "fn", "agent")
-
-# Its name, and the file of the project that defines it.
-_Tool = tuple[str, str | None]
+# By framework, the option whose text other agents read before they turn to this one.
+_SUMMARIES = {
+    "openai-agents": "handoff_description",
+    "google-adk": "description",
+    "mastra": "description",
+}
 
 
 def describe(resolver: Resolver, definition: AgentDefinition) -> FoundAgent:
@@ -61,7 +59,7 @@ def describe(resolver: Resolver, definition: AgentDefinition) -> FoundAgent:
     site, function, called = definition.site, definition.function, definition.recognised.called
     tools = _tools_of(resolver, definition)
     is_python = language_of(site.path) is Language.PYTHON and called != UNRESOLVED
-    return FoundAgent(
+    agent = FoundAgent(
         name=(_declared_name(resolver, definition) or _nearby_name(definition))[:_LONGEST_NAME],
         path=site.path,
         line=function.line if function else site.line,
@@ -69,10 +67,21 @@ def describe(resolver: Resolver, definition: AgentDefinition) -> FoundAgent:
         anchor=".".join(_owner_names(site) if function else site.context),
         prompts=definition.prompts.best or task_prompts(resolver, definition.call),
         model=_model_of(resolver, definition),
-        tools=[name for name in tools if name],
-        tool_paths=sorted({path for path in tools.values() if path}),
         package=called.partition(".")[0] if is_python else None,
+        runs_at_once=bool(definition.framework.messages),
+        calls=[position_of(site)],
+        links=links_of(resolver, option_calls(resolver, definition)),
+        summary=_summary_of(resolver, definition),
     )
+    return with_tools(agent, tools)
+
+
+def _summary_of(resolver: Resolver, definition: AgentDefinition) -> list[PromptSite]:
+    if (name := _SUMMARIES.get(definition.framework.name)) is None:
+        return []
+    calls = option_calls(resolver, definition)
+    texts = [value for call in calls for value in option(resolver, call, name)]
+    return description_sites(resolver, texts, SlotRole(SlotKind.TOOL_DESCRIPTION))
 
 
 def _declared_name(resolver: Resolver, definition: AgentDefinition) -> str | None:
@@ -144,74 +153,29 @@ def _given_to_client(resolver: Resolver, made_by: Term) -> list[Value]:
     return given or resolver.each([call.receiver], made_by.frame)
 
 
-def _tools_of(resolver: Resolver, definition: AgentDefinition) -> dict[str, str | None]:
-    """Return an agent's tools by name, each with its file."""
+def _tools_of(resolver: Resolver, definition: AgentDefinition) -> list[FoundTool]:
     calls = option_calls(resolver, definition)
-    given = [value for call in calls for value in options(resolver, call, _TOOL_OPTIONS)]
-    tools = dict(_tools_in(resolver, given, _DEEPEST))
-    return tools | {tool.name: None for tool in decorated(resolver, definition.call, _DECORATORS)}
-
-
-def files_of_tools(resolver: Resolver, lists: list[Value]) -> set[str]:
-    """Return the project's files that define the tools in these lists."""
-    return {path for _, path in _tools_in(resolver, lists, _DEEPEST) if path}
-
-
-def _tools_in(resolver: Resolver, values: list[Value], depth: int) -> Iterator[_Tool]:
-    for value in values if depth else []:
-        match value:
-            case Term(expr=Items(items=items)):
-                for item in items:
-                    if isinstance(item, Each):
-                        spread = resolver.values(value.at(item.collection))
-                        yield from _tools_in(resolver, spread, depth - 1)
-                    elif not _is_loop_variable(item):
-                        yield _tool(resolver, value.at(item))
-            case Term(expr=Joined(parts=parts)):
-                yield from _tools_in(resolver, resolver.each(parts, value.frame), depth - 1)
-            case Term(expr=MappingLiteral(entries=entries)):
-                for name in (key for key in entries if key != ANY_KEY):
-                    yield name, _tool(resolver, value.at(entries[name]))[1]
-
-
-def _is_loop_variable(expr: Expr) -> bool:
-    return isinstance(expr, Name) and any(isinstance(value, Each) for value in assignments(expr))
-
-
-def _tool(resolver: Resolver, term: Term) -> _Tool:
-    if wrapped := _wrapped_tool(resolver, term):
-        return wrapped
-    values = resolver.values(term)
-    # As in the SDKs: {"type": "function", "function": {"name": …}}
-    schemas = [
-        each
-        for each in (*values, *resolver.members(values, "function"))
-        if isinstance(each, Term) and isinstance(each.expr, MappingLiteral)
+    # As in create_react_agent(model, tools).
+    by_position = (
+        ("1",) if re.fullmatch(r"create_\w*agent", last_name(definition.call.callee)) else ()
+    )
+    paths = (*_TOOL_OPTIONS, *by_position)
+    given = [value for call in calls for value in options(resolver, call, paths)]
+    marked = decorated(resolver, definition.call, _DECORATORS)
+    return [
+        *tools_in(resolver, given),
+        *(decorated_tool(resolver, function) for function in marked),
     ]
-    names = [*values, *resolver.members(schemas, "name"), *resolver.members(schemas, "type")]
-    if isinstance(term.expr, CallExpression):
-        names += options(resolver, term, ["name"])
-    name = next(iter(resolver.strings(names)), last_name(term.expr))
-    return name, next(filter(None, map(_home, values)), None)
 
 
-def _wrapped_tool(resolver: Resolver, term: Term) -> _Tool | None:
-    """FunctionTool(search) and search.as_tool() are named by what they wrap."""
-    call = term.expr
-    if not isinstance(call, CallExpression) or not _WRAPPER.search(last_name(call.callee)):
-        return None
-    by_keyword = [call.keywords[key] for key in _WRAPPED_KEYWORDS if key in call.keywords]
-    named = filter(last_name, [*call.arguments[:1], *by_keyword, call.receiver])
-    tools = (_tool(resolver, term.at(inner)) for inner in named)
-    return next(((name, path) for name, path in tools if path), None)
-
-
-def _home(value: Value) -> str | None:
-    match value:
-        case (
-            Term(expr=Function(scope=scope) | Class(scope=scope)) | Instance(of=Class(scope=scope))
-        ):
-            return scope.module.path
-        case Foreign(made_by=Term(expr=CallExpression() as call)):
-            return call.path
-    return None
+def with_tools(agent: FoundAgent, tools: list[FoundTool]) -> FoundAgent:
+    """Return the agent with these tools beside its own."""
+    descriptions = [site for tool in tools for site in tool.descriptions]
+    paths = {*agent.tool_paths, *(each.path for each in (*tools, *descriptions) if each.path)}
+    return replace(
+        agent,
+        tools=list(dict.fromkeys([*agent.tools, *(tool.name for tool in tools if tool.name)])),
+        tool_paths=sorted(paths),
+        descriptions=list(dict.fromkeys([*agent.descriptions, *descriptions])),
+        links=[*agent.links, *(link for tool in tools for link in tool.links)],
+    )

@@ -1,11 +1,11 @@
 """Finds the agents that a project's code defines."""
 
-from collections import deque
+from collections import Counter, deque
 from dataclasses import dataclass, replace
 
 from app.scanner.codebase import Codebase
 from app.scanner.detection.definitions import AgentDefinition, find_prompts
-from app.scanner.detection.description import describe
+from app.scanner.detection.description import describe, with_tools
 from app.scanner.detection.factories import real_definitions
 from app.scanner.detection.graphs import explore
 from app.scanner.detection.recognition import (
@@ -14,14 +14,12 @@ from app.scanner.detection.recognition import (
     known_names,
     recognise,
 )
-from app.scanner.found import FoundAgent
+from app.scanner.found import FoundAgent, Position
 from app.scanner.frameworks import ConstructKind
 from app.scanner.resolution.callers import possible_users
 from app.scanner.resolution.resolver import Resolver
 from app.scanner.resolution.values import UNRESOLVED, Namespace
-from app.syntax import SUPER, CallExpression, Module, language_of
-
-Position = tuple[str, int]
+from app.syntax import SUPER, CallExpression, Module, import_name, language_of
 
 
 @dataclass(frozen=True)
@@ -106,7 +104,10 @@ class Detector:
             self._has_graph = True
             self._in_graphs |= nodes.calls
             hit = self._hit(definition)
-            agent = replace(hit.agent, prompts=nodes.prompts, tool_paths=sorted(nodes.paths))
+            agent = replace(
+                hit.agent, prompts=nodes.prompts, tool_paths=sorted(nodes.paths), links=nodes.links
+            )
+            agent = with_tools(agent, nodes.tools)
             model = nodes.models.pop() if len(nodes.models) == 1 else None
             return [replace(hit, agent=replace(agent, model=model))]
         if call.is_super:
@@ -169,10 +170,22 @@ class Detector:
         hits = (hit for hits in self._hits.values() for hit in hits if not self._is_a_part(hit))
         agents: dict[object, FoundAgent] = {}
         for hit in sorted(hits, key=lambda hit: hit.position):
-            first = agents.get(hit.identity, hit.agent)
-            prompts = list(dict.fromkeys(first.prompts + hit.agent.prompts))
-            agents[hit.identity] = replace(first, prompts=prompts)
-        return sorted(agents.values(), key=lambda agent: (agent.path, agent.line))
+            first, other = agents.get(hit.identity, hit.agent), hit.agent
+            agents[hit.identity] = replace(
+                first,
+                prompts=list(dict.fromkeys(first.prompts + other.prompts)),
+                tools=list(dict.fromkeys(first.tools + other.tools)),
+                tool_paths=sorted({*first.tool_paths, *other.tool_paths}),
+                descriptions=list(dict.fromkeys(first.descriptions + other.descriptions)),
+                calls=list(dict.fromkeys(first.calls + other.calls)),
+                links=list(dict.fromkeys(first.links + other.links)),
+            )
+        names = Counter((agent.path, agent.name) for agent in agents.values())
+        found = [
+            _named_by_variable(agent) if names[agent.path, agent.name] > 1 else agent
+            for agent in agents.values()
+        ]
+        return sorted(found, key=lambda agent: (agent.path, agent.line))
 
     def _is_a_part(self, hit: _Hit) -> bool:
         """Whether it is a model call that belongs to a graph, or to the callers of its function."""
@@ -182,3 +195,11 @@ class Detector:
             or (self._has_graph and hit.looks_like_node)
             or (is_wrapper and not hit.has_own_instructions)
         )
+
+
+def _named_by_variable(agent: FoundAgent) -> FoundAgent:
+    """The name of their file does not tell two agents in it apart."""
+    is_by_file = agent.name == import_name(agent.path)
+    return (
+        replace(agent, name=agent.anchor) if is_by_file and agent.anchor.isidentifier() else agent
+    )

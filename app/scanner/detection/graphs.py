@@ -1,14 +1,20 @@
 """What the nodes of a graph do: the functions that they reach, and the prompts in those."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise, product
 
 from app.scanner.detection.definitions import AgentDefinition, find_prompts
-from app.scanner.detection.description import chat_models, files_of_tools
+from app.scanner.detection.description import chat_models
 from app.scanner.detection.recognition import known_names, recognise
-from app.scanner.found import PromptSite
+from app.scanner.detection.references import agents_in, agents_run_by, items_in
+from app.scanner.detection.tools import FoundTool, tools_in
+from app.scanner.found import FoundLink, PromptSite
 from app.scanner.frameworks import ConstructKind
+from app.scanner.graph import LinkKind
 from app.scanner.prompts import PromptFinder, PromptRole
 from app.scanner.resolution.callers import called_functions
+from app.scanner.resolution.options import options
 from app.scanner.resolution.resolver import Assumed, Resolver
 from app.scanner.resolution.values import Foreign, Instance, Term, Value, is_function
 from app.syntax import CallExpression, Expr, Function, Items, last_name
@@ -16,6 +22,10 @@ from app.syntax import CallExpression, Expr, Function, Items, last_name
 _ADDS_NODES = (
     "add_node", "addNode", "add_sequence", "add_conditional_edges", "addConditionalEdges",
 )  # fmt: skip
+_ADDS_EDGES = ("add_edge", "addEdge", "set_entry_point", "setEntryPoint")
+# The calls that send a run to a node, each with the option that names it.
+_JUMPS = {"Command": "goto", "Send": "0"}
+_START, _END = "__start__", "__end__"
 _WRAPS_NODE = {"partial", "RunnableLambda", "from", "bind"}
 _RUNS = {"invoke", "ainvoke", "stream", "astream", "batch", "abatch"}
 _TAKES_TOOLS = ("ToolNode", "bind_tools", "bindTools")
@@ -31,27 +41,106 @@ class Nodes:
     prompts: list[PromptSite] = field(default_factory=list)
     # By file and position. They are part of the graph, and no agents of their own.
     calls: set[tuple[str, int]] = field(default_factory=set)
-    # The files of the nodes, their helpers and their tools.
+    # The files of the nodes and their helpers.
     paths: set[str] = field(default_factory=set)
     models: set[str] = field(default_factory=set)
+    tools: list[FoundTool] = field(default_factory=list)
+    # Its edges, and the agents that its nodes run.
+    links: list[FoundLink] = field(default_factory=list)
 
 
 def explore(resolver: Resolver, graph: CallExpression) -> Nodes:
     """Follow a graph's nodes and the functions that they call."""
     nodes, depths = Nodes(), dict[PromptSite, int]()
+    given_tools = graph.scope.module.calls_named(_TAKES_TOOLS)
     for function, assumed in _reached(resolver, _node_functions(resolver, graph)):
         nodes.paths.add(function.scope.module.path)
         for call in function.calls:
             nodes.calls.add((call.path, call.position))
+            given_tools += [call] if last_name(call.callee) in _TAKES_TOOLS else []
             for site in _prompts_of(resolver, call, assumed):
                 depths.setdefault(site, len(assumed))
             if last_name(call.callee) in _RUNS:
                 nodes.models |= chat_models(resolver, resolver.values(Term(call.receiver)))
     nodes.prompts = sorted(depths, key=lambda site: (depths[site], -len(site.text), site.slot))
-    for call in resolver.calls_named(graph.scope.module, _TAKES_TOOLS):
+    for call in resolver.one_by_one(dict.fromkeys(given_tools)):
         resolver.begin({})
-        nodes.paths |= files_of_tools(resolver, resolver.each(call.arguments[:1]))
+        nodes.tools += tools_in(resolver, options(resolver, Term(call), ("0", "tools")))
+    for call in resolver.calls_named(graph.scope.module, (*_ADDS_NODES, *_ADDS_EDGES)):
+        resolver.begin({})
+        nodes.links += _links_of(resolver, call) if _may_add_to(resolver, call, graph) else []
     return nodes
+
+
+def _links_of(resolver: Resolver, call: CallExpression) -> Iterator[FoundLink]:
+    """Yield what one call such as add_edge(…) adds to a graph."""
+
+    def given(keyword: str, index: int) -> list[Value]:
+        return resolver.argument(Term(call), keyword, index)
+
+    sources: list[str]
+    match last_name(call.callee).replace("_", "").lower():
+        case "addnode":
+            named = _node_names(resolver, given("node", 0))
+            sources = named[:1] or [last_name(each) for each in call.arguments[:1]]
+            action = given("action", 1) or given("node", 0)
+            functions = _functions_in(resolver, action, _DEEPEST)
+            agents = agents_in(resolver, action)
+            agents += [agent for each in functions for agent in agents_run_by(resolver, each)]
+            yield from (FoundLink(LinkKind.RUNS, each, name) for name in sources for each in agents)
+            targets = _destinations(resolver, functions, with_names=False)
+        case "addedge":
+            sources = _node_names(resolver, given("start_key", 0))
+            targets = _node_names(resolver, given("end_key", 1))
+        case "setentrypoint":
+            sources, targets = [_START], _node_names(resolver, given("key", 0))
+        case "addconditionaledges":
+            sources, routers = _node_names(resolver, given("source", 0)), given("path", 1)
+            targets = _node_names(resolver, given("path_map", 2))
+            targets = targets or _destinations(resolver, _functions_in(resolver, routers, 1))
+            if not targets and any(isinstance(each, Foreign) for each in routers):
+                # The router that LangGraph ships.
+                targets = ["tools"]
+        case _:
+            names = _node_names(resolver, given("nodes", 0))
+            yield from (FoundLink(LinkKind.NEXT, after, each) for each, after in pairwise(names))
+            return
+    for source, target in product(sources, targets):
+        if target != _END:
+            is_first = source == _START
+            yield FoundLink(
+                LinkKind.RUNS if is_first else LinkKind.NEXT, target, None if is_first else source
+            )
+
+
+def _node_names(resolver: Resolver, values: list[Value]) -> list[str]:
+    names = []
+    for value in items_in(resolver, values):
+        match value:
+            case Term(expr=Function(name=name)):
+                names.append(name)
+            case Foreign(name=name) if name.endswith((".START", ".END")):
+                names.append(_START if name.endswith("START") else _END)
+            case Foreign(name=name) if name.endswith(".ToolNode()"):
+                names.append("tools")
+            case _:
+                names += resolver.strings([value])
+    return names
+
+
+def _destinations(
+    resolver: Resolver, functions: list[Function], with_names: bool = True
+) -> list[str]:
+    """Return the nodes that these functions name: by Command and Send, or as their result."""
+    calls = [call for function in functions for call in function.calls]
+    values = [
+        value
+        for call in calls
+        if (path := _JUMPS.get(last_name(call.callee)))
+        for value in options(resolver, Term(call), [path])
+    ]
+    returned = [each for function in functions for each in function.returns] if with_names else []
+    return _node_names(resolver, [*values, *resolver.each(returned)])
 
 
 def _reached(resolver: Resolver, nodes: list[Function]) -> list[tuple[Function, Assumed]]:

@@ -45,6 +45,11 @@ def is_given(resolver: Resolver, call: CallExpression, name: str) -> bool:
     return bool(keys & {name, _camel(name)}) or bool(option(resolver, Term(call), name))
 
 
+def entries(resolver: Resolver, holders: list[Value], key: str) -> list[Value]:
+    """Return what some tables hold under a key, in either language's spelling."""
+    return _entries(resolver, holders, key, is_python=False)
+
+
 def _entries(resolver: Resolver, holders: list[Value], key: str, is_python: bool) -> list[Value]:
     keys = [key] if is_python else list(dict.fromkeys([key, _camel(key)]))
     found: list[Value] = []

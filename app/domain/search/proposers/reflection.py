@@ -113,9 +113,11 @@ class _Reflection:
                 self._suspects.helped(rewrite.address)
 
     def _rewrite(self, suspicion: Suspicion) -> TriedRewrite | None:
-        state, latest, address = self._state, self._latest, suspicion.addresses[0]
         self._misses += 1
         self._unusable += 1
+        if not suspicion.addresses:
+            return None
+        state, latest, address = self._state, self._latest, suspicion.addresses[0]
         state.training.mark_shown(suspicion.trials)
         good = state.training.successes(latest.revision)[:1]
         try:
