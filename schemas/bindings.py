@@ -54,6 +54,24 @@ class SystemSlotSchema(PromptSlotSchema):
     parameter = fields.String(required=True, allow_none=True, attribute="role.parameter")
 
 
+class SlotTextSchema(SystemSlotSchema):
+    """A slot with its text."""
+
+    text = fields.String(
+        required=True,
+        allow_none=True,
+        metadata=about(
+            "Its first 10,000 characters, without secrets. Null if no scan has read it."
+        ),
+    )
+
+
+class SlotTextsSchema(Schema):
+    """All slots of a system."""
+
+    items = fields.List(fields.Nested(SlotTextSchema), required=True)
+
+
 class SystemNodeSchema(Schema):
     """One part of a system."""
 

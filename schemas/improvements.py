@@ -180,6 +180,24 @@ class CaseResultSchema(Schema):
     )
 
 
+class StepTakenSchema(Schema):
+    """What one side did where two rollouts part."""
+
+    step = fields.Integer(
+        required=True,
+        allow_none=True,
+        metadata=about("From 1. Null if it is no request to a model."),
+    )
+    text = fields.String(required=True)
+
+
+class FirstDifferenceSchema(Schema):
+    """The first step at which two rollouts part. A different call counts before other words."""
+
+    baseline = fields.Nested(StepTakenSchema, required=True)
+    candidate = fields.Nested(StepTakenSchema, required=True)
+
+
 class ComparedCaseSchema(Schema):
     """One case, with the results of the baseline and the candidate."""
 
@@ -189,6 +207,12 @@ class ComparedCaseSchema(Schema):
     outcome = fields.String(required=True, validate=_OUTCOMES)
     baseline = fields.Nested(CaseResultSchema, required=True)
     candidate = fields.Nested(CaseResultSchema, required=True)
+    first_difference = fields.Nested(
+        FirstDifferenceSchema,
+        required=True,
+        allow_none=True,
+        metadata=about("For a case that was won or lost, unless both sides did the same."),
+    )
 
 
 class ComparedCaseQuerySchema(PageQuerySchema):

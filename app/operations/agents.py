@@ -1,11 +1,13 @@
 """Finding agents, and correcting what was found."""
 
+from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
 from app.domain import agents
-from app.domain.agents import Agent, BindingEdit
+from app.domain.agents import Agent, BindingEdit, BoundSlot
 from app.domain.projects import Project, folder_of, follow_ref
+from app.domain.secrets import Masker, known_secrets
 from app.domain.tasks import DETECT, DetectInput, Task, submit
 from app.domain.traces import Selector
 from app.operations.operation import Context, operation
@@ -17,9 +19,17 @@ from schemas.bindings import (
     EditSchema,
     NewAgentSchema,
     QuotingSchema,
+    SlotTextsSchema,
 )
 from schemas.projects import RefreshSchema
 from schemas.tasks import StartSchema, TaskSchema
+
+
+@dataclass(frozen=True)
+class SlotText(BoundSlot):
+    """A slot with its text, if a scan has read that."""
+
+    text: str | None = None
 
 
 @operation(
@@ -68,6 +78,18 @@ def add_agent(context: Context, project_id: UUID, **binding: Any) -> Agent:
 def get_agent(context: Context, agent_id: UUID) -> Agent:
     """Show an agent."""
     return Agent.get(context.session, agent_id)
+
+
+@operation("GET /api/agents/{agent_id}/slots", reply=SlotTextsSchema)
+def list_slots(context: Context, agent_id: UUID) -> dict[str, list[SlotText]]:
+    """List the texts that Go may rewrite in an agent's system, as the last scan found them."""
+    agent = Agent.get(context.session, agent_id)
+    mask = Masker(known_secrets(context.session, agent.project_id))
+    scanned = [member.detected for member in agent.members if member.detected]
+    texts = {address: mask(text) for each in scanned for address, text in each.texts.items()}
+    return {
+        "items": [SlotText(**vars(each), text=texts.get(each.slot)) for each in agent.system_slots]
+    }
 
 
 @operation("POST /api/agents/{agent_id}/edit", request=EditSchema, reply=AgentSchema)

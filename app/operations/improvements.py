@@ -13,7 +13,14 @@ from app.domain.access import Scope
 from app.domain.agents import Agent
 from app.domain.changes import Attempt
 from app.domain.datasets import Case
-from app.domain.execution import NOT_RUN, combine_repeats, rollouts_by_id
+from app.domain.execution import (
+    NOT_RUN,
+    FirstDifference,
+    Rollout,
+    combine_repeats,
+    first_difference,
+    rollouts_by_id,
+)
 from app.domain.improvements import Improvement, deliver_branch, record_selection
 from app.domain.tasks import Task
 from app.operations.operation import Context, File, operation
@@ -55,6 +62,7 @@ class ComparedCase:
     outcome: str
     baseline: HoldoutCaseResult
     candidate: HoldoutCaseResult
+    first_difference: FirstDifference | None
 
 
 @operation("GET /api/tasks/{task_id}/attempts", request=PageQuerySchema, reply=AttemptPageSchema)
@@ -109,15 +117,31 @@ def list_compared_cases(
 
     def shown(case: Case) -> ComparedCase:
         each = compared[case.id]
-        sides = (_side(context.session, ids) for ids in (each.baseline, each.candidate))
-        return ComparedCase(case.id, case.input, case.expected, each.outcome, *sides)
+        old, new = (_combined(context.session, ids) for ids in (each.baseline, each.candidate))
+        difference = None
+        if each.outcome in ("won", "lost"):
+            # Of several runs, the loser's worst is set against the winner's best.
+            is_lost = each.outcome == "lost"
+            difference = first_difference(
+                _best(old) if is_lost else old, new if is_lost else _best(new)
+            )
+        return ComparedCase(
+            case.id, case.input, case.expected, each.outcome, _side(old), _side(new), difference
+        )
 
     return found.shown_as(shown)
 
 
-def _side(session: Session, rollout_ids: list[UUID]) -> HoldoutCaseResult:
+def _combined(session: Session, rollout_ids: list[UUID]) -> Rollout:
     runs = rollouts_by_id(session, rollout_ids)
-    rollout = combine_repeats([runs[each] for each in rollout_ids] or [NOT_RUN])
+    return combine_repeats([runs[each] for each in rollout_ids] or [NOT_RUN])
+
+
+def _best(rollout: Rollout) -> Rollout:
+    return max(rollout.runs, key=lambda run: (run.text is not None, run.score or 0))
+
+
+def _side(rollout: Rollout) -> HoldoutCaseResult:
     return HoldoutCaseResult(
         score=rollout.score,
         reliability=rollout.reliability,

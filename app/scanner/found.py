@@ -24,6 +24,8 @@ class PromptSite:
     # False for an address in ratchet.toml at which no prompt could be read.
     opens: bool = field(default=True, compare=False, repr=False)
     role: SlotRole = field(default=SlotRole(), compare=False, repr=False)
+    # The text with its variables, where `text` lacks them.
+    written: str = field(default="", compare=False, repr=False)
 
 
 @dataclass(frozen=True)

@@ -193,7 +193,8 @@ class PromptFinder:
         is_signature = re.fullmatch(r"[\w\s,:\[\]|]*->[\w\s,:\[\]|]*", text.static[:300])
         if text.address and not is_signature and _count_words(text.static) >= route.least_words:
             site = PromptSite(text.path, text.line, join_address(text.path, text.address))
-            self._note([replace(site, text=text.static)], route)
+            written = "".join(each if isinstance(each, str) else each.source for each in text.parts)
+            self._note([replace(site, text=text.static, written=written)], route)
         is_only_holes = not _count_words(text.static)
         inner = route.requiring(_PIECE_WORDS if is_only_holes else _HOLE_WORDS)
         self._follow(self._resolver.each([hole.value for hole in text.holes], term.frame), inner)

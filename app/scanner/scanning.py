@@ -18,7 +18,7 @@ from app.scanner.detection.teams import with_teams, yaml_agents
 from app.scanner.found import FoundAgent, PromptSite, Scan, Skipped
 from app.scanner.systems import main_system, with_systems
 from app.scanner.variables import imported_providers, provider_variables
-from app.slots import Slot, SlotKind, split_address
+from app.slots import Slot, SlotKind, full_text, split_address
 
 # Up to here it costs little to report a syntax error in a file that shows no sign of an agent.
 _SMALL_PROJECT_FILES = 200
@@ -173,7 +173,8 @@ def _site(codebase: Codebase, address: str) -> PromptSite:
     path, _ = split_address(address)
     with suppress(InvalidInput):
         if path in codebase.paths:
-            return PromptSite(path, Slot(address, codebase.read(path) or b"").line, address)
+            slot = Slot(address, codebase.read(path) or b"")
+            return PromptSite(path, slot.line, address, written=full_text(slot.plain))
     return PromptSite(path, 1, address, opens=False)
 
 

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from app.config import CONFIG_FILE
 from app.core.errors import InvalidInput
-from app.core.text import storable
+from app.core.text import shorten, storable
 from app.core.typed_json import from_json, to_json
 from app.domain.agents.bindings import apply_detected
 from app.domain.agents.matching import Marks, is_same_name, match
@@ -21,6 +21,7 @@ from app.scanner import FoundAgent, PromptSite, Scan, Skipped, distinct_names, r
 from app.slots import Slot
 
 _T = TypeVar("_T")
+_KEPT_CHARACTERS = 10_000
 
 
 def scan_source(source: ProjectSource) -> Scan:
@@ -142,6 +143,11 @@ def _detected(site: FoundAgent, ids: dict[str, str]) -> DetectedBinding:
         bound(site.descriptions),
         system,
         site.is_entry,
+        {
+            each.slot: shorten(each.written or each.text, _KEPT_CHARACTERS)
+            for each in (*site.prompts, *site.descriptions)
+            if each.opens
+        },
     )
     return _as_stored(binding)
 

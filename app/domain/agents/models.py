@@ -65,6 +65,8 @@ class DetectedBinding:
     descriptions: list[BoundSlot] = field(default_factory=list)
     system: SystemGraph | None = None
     is_entry: bool = True
+    # The start of each slot's text, by address.
+    texts: dict[str, str] = field(default_factory=dict)
 
 
 class Agent(Record):

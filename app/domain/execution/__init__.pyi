@@ -1,6 +1,8 @@
 from .dependencies import Dependencies as Dependencies
 from .dialogue import SIMULATOR_FAILED as SIMULATOR_FAILED
 from .dry_run import DryRun as DryRun, cut_off as cut_off
+from .differences import FirstDifference as FirstDifference, first_difference as first_difference
+from .dry_run import DryRun as DryRun
 from .environment import Environment as Environment
 from .gateway.server import Gateway as Gateway
 from .grants import (

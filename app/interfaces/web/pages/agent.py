@@ -7,6 +7,7 @@ from flask import request
 
 from app.core.database import Json
 from app.core.errors import NotFound
+from app.interfaces.web.charts.systems import system_layout
 from app.interfaces.web.routing import page
 from app.interfaces.web.viewer import read, read_page
 from schemas.questions import VARIABLES_QUESTION
@@ -37,6 +38,15 @@ def agents_by_id(project_id: UUID | str) -> dict[str, Json]:
     return {agent["id"]: agent for agent in agents}
 
 
+def system_card(agent: Json) -> Json:
+    """Return what the card in agent/system.html needs."""
+    return {
+        "agent": agent,
+        "layout": agent["system"] and system_layout(agent["system"]),
+        "slots": read("list_slots", agent_id=agent["id"])["items"],
+    }
+
+
 @page("/agents/<uuid:agent_id>", "agent/overview.html")
 def agent_overview(agent_id: UUID) -> Json:
     """Show an agent with its latest tasks, and the form for Go."""
@@ -58,9 +68,21 @@ def agent_overview(agent_id: UUID) -> Json:
         "datasets": read("list_datasets", project_id=project_id, limit=1000)["items"][::-1],
         "checks": read("list_checks", agent_id=agent_id, retired=False, limit=5),
         "prompt": prompt,
+        "system": system_card(frame["agent"]),
+        "entries": [] if frame["agent"]["is_entry"] else _entries_to(frame["agent"]),
         "model": read("get_model"),
         "variables_question": f"{VARIABLES_QUESTION} ",
     }
+
+
+def _entries_to(member: Json) -> list[Json]:
+    """Return the entry agents whose systems have this agent."""
+    return [
+        agent
+        for agent in agents_by_id(member["project_id"]).values()
+        if agent["active"] and agent["is_entry"] and agent["system"]
+        if any(node["agent_id"] == member["id"] for node in agent["system"]["nodes"])
+    ]
 
 
 @page("/agents/<uuid:agent_id>/activity", "agent/activity.html")

@@ -5,11 +5,13 @@ from uuid import UUID
 from flask import request
 
 from app.core.database import Json
+from app.interfaces.web.pages.agent import system_card
 from app.interfaces.web.routing import page
 from app.interfaces.web.viewer import read, read_page
 
 # The most that a select offers, or that a page names without paging.
 CHOICES = 1000
+_SYSTEMS_SHOWN = 2
 _BUDGETS = [size * 2**30 for size in (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)]
 
 
@@ -33,9 +35,13 @@ def projects() -> Json:
 def project_agents(project_id: UUID) -> Json:
     """Show a project with its agents."""
     own = {"project_id": project_id}
+    active = read("list_agents", limit=CHOICES, **own)
+    entries = [agent for agent in active["items"] if agent["is_entry"] and agent["system"]]
+    entries.sort(key=lambda agent: -len(agent["system"]["nodes"]))
     return project_frame(project_id) | {
         "agents": read_page("list_agents", inactive=True, **own),
-        "agent_names": names_by_id(read("list_agents", limit=CHOICES, **own)),
+        "agent_names": names_by_id(active),
+        "systems": [system_card(agent) for agent in entries[:_SYSTEMS_SHOWN]],
         "connection_names": names_by_id(read("list_connections", limit=CHOICES, **own)),
         "detection": read("get_detection", **own)["task"],
         "recommendations": read_page("list_recommendations", cursor_name="next", limit=5, **own),
