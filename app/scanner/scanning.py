@@ -16,7 +16,8 @@ from app.scanner.detection.detector import Detector
 from app.scanner.detection.pipelines import with_pipelines
 from app.scanner.detection.teams import with_teams, yaml_agents
 from app.scanner.found import FoundAgent, PromptSite, Scan, Skipped
-from app.scanner.systems import main_system, with_systems
+from app.scanner.resolution.callers import possible_users
+from app.scanner.systems import with_systems
 from app.scanner.variables import imported_providers, provider_variables
 from app.slots import Slot, SlotKind, full_text, split_address
 
@@ -103,7 +104,7 @@ def _declare(
         tool_paths=_callable_paths(codebase, config),
         config=config,
     )
-    system = main_system(detected) if not config.is_prompt_only else None
+    started = codebase.paths & {*scripts, *table.tool_paths}
 
     def likeness(agent: FoundAgent) -> tuple[bool, ...]:
         # A runner starts at the entry, whichever of its system's slots are to be rewritten.
@@ -111,17 +112,24 @@ def _declare(
         return (
             # With or without the end of its path, as distinct_names shows it.
             f"/{agent.path}:{agent.name}".endswith(f"/{name}") or agent.name == name,
+            any(site.slot in config.prompts for site in agent.prompts),
             is_run and any(_meant(named, agent.slots) for named in table.prompts),
             is_run and agent.path in scripts,
-            any(site.slot in config.prompts for site in agent.prompts),
             agent.path in scripts,
             any(site.path in config.prompts for site in agent.prompts),
             any(_meant(named, agent.descriptions) for named in table.prompts),
-            agent is system and not config.prompts,
+            is_run and not config.prompts and _is_started_by(codebase, agent, started),
         )
 
     agent = max(detected, key=likeness, default=None)
     return replace(refined(agent, table), name=name) if agent and any(likeness(agent)) else table
+
+
+def _is_started_by(codebase: Codebase, entry: FoundAgent, scripts: set[str]) -> bool:
+    """Return whether one of these scripts names the entry's variable or function."""
+    name = entry.anchor.partition(".")[0]
+    users = possible_users(codebase, entry.path, name) if name and scripts else []
+    return not scripts.isdisjoint([entry.path, *users])
 
 
 def refined(agent: FoundAgent, table: FoundAgent) -> FoundAgent:

@@ -121,12 +121,6 @@ def with_systems(agents: list[FoundAgent]) -> list[FoundAgent]:
     return found
 
 
-def main_system(agents: list[FoundAgent]) -> FoundAgent | None:
-    """Return the entry of the only system of several agents, if there is just one."""
-    entries = [each for each in agents if each.is_entry and each.system and each.system.members[1:]]
-    return entries[0] if len(entries) == 1 else None
-
-
 def _entry_rank(index: AgentIndex, agent: FoundAgent) -> tuple[bool, int, int]:
     targets = {edge.target for edge in index.edges(agent.key)}
     return (

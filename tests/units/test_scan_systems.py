@@ -194,3 +194,16 @@ def test_a_command_takes_the_main_system_and_else_offers_the_entries(systems, ch
         for name in members
     ]
     assert "".join(agent["id"] for agent in entry_agents(agents)) == chosen
+
+
+@pytest.mark.parametrize(
+    ("code", "anchor"), [("from desks import front", "front"), ("import os", "")]
+)
+def test_a_table_stands_for_the_system_that_its_runner_starts(tmp_path, code, anchor):
+    files = {**HANDOFFS, "serve.py": code, "ratchet.toml": '[agents.x]\nrun = "python serve.py"'}
+    assert scan_files(tmp_path, files).agents[0].anchor == anchor
+
+
+def test_an_evaluation_script_is_no_pipeline(tmp_path):
+    files, _ = SYSTEMS["pydantic-ai"]
+    assert scan_files(tmp_path, {"evals/run.py": files["a.py"]}).teams == []

@@ -60,7 +60,8 @@ def setup_status(session: Session) -> SetupStatus:
         select(Project).where(has_code).order_by(Project.position.desc()).limit(1)
     )
     found = select(Agent).filter_by(project_id=project and project.id).where(Agent.active)
-    agents = session.scalars(found.order_by(Agent.position).limit(_AGENTS_OFFERED)).all()
+    active = session.scalars(found.order_by(Agent.position)).all()
+    agents = ([agent for agent in active if agent.is_entry] or active)[:_AGENTS_OFFERED]
     started = select(Task.id).where(Task.kind.in_((OPTIMIZE.kind, FIX.kind))).limit(1)
     return SetupStatus(
         is_done=bool(Preferences.read(session).setup_dismissed_at or session.scalar(started)),

@@ -196,7 +196,7 @@ def _choose(agents: list[Json], request: GoRequest, notes: list[str]) -> Json:
     if request.agent:
         fitting = [agent for agent in agents if agent["name"] == request.agent]
     else:
-        fitting = [agent for agent in agents if agent["config"]] or entry_agents(agents)
+        fitting = entry_agents([agent for agent in agents if agent["config"]] or agents)
     if len(fitting) > 1 and is_attended():
         places = {agent["name"]: agent["path"] or "" for agent in fitting}
         chosen = ask_person("Which agent should Ratchet improve?", places)

@@ -171,7 +171,8 @@ def _tools_of(resolver: Resolver, definition: AgentDefinition) -> list[FoundTool
 def with_tools(agent: FoundAgent, tools: list[FoundTool]) -> FoundAgent:
     """Return the agent with these tools beside its own."""
     descriptions = [site for tool in tools for site in tool.descriptions]
-    paths = {*agent.tool_paths, *(each.path for each in (*tools, *descriptions) if each.path)}
+    paths = {*agent.tool_paths, *(site.path for site in descriptions)}
+    paths.update(tool.path for tool in tools if tool.path)
     return replace(
         agent,
         tools=list(dict.fromkeys([*agent.tools, *(tool.name for tool in tools if tool.name)])),

@@ -56,7 +56,7 @@ def of_schema(
                     inner = resolver.each(
                         [*call.expr.arguments[:1], call.expr.receiver], call.frame
                     )
-                    own = [each for each in inner if not isinstance(each, Foreign)]
+                    own: list[Value] = [each for each in inner if not isinstance(each, Foreign)]
                     if last_name(call.expr.callee) in ("array", "zodSchema"):
                         own = resolver.each(call.expr.arguments[:1], call.frame)
                     yield from of_schema(resolver, own, levels - (own == schemas))

@@ -18,6 +18,10 @@ from app.syntax import CallExpression, Class, Function, Module, last_name
 
 _RUN = rb"\b(a?run|a?invoke|kickoff|generate|stream)\w*\("
 _SIGN = re.compile(rb"createWorkflow\(|\A(?>.*?%b){2}" % _RUN, re.DOTALL)
+# Code that runs an agent and then its judge measures the application, and is no part of it.
+_MEASURES = re.compile(
+    r"(^|[/_.])(eval|bench|test|harness|grad|scor)[a-z]*([/_.]|$)", re.IGNORECASE
+)
 _FLOW_MARKS = ("start", "listen", "router")
 _ADDS_STEPS = ("then", "step", "parallel", "branch", "foreach", "dountil", "dowhile")
 
@@ -81,7 +85,8 @@ def _pipelines_in(resolver: Resolver, index: AgentIndex, module: Module) -> Iter
         # Without an input it is a demonstration, which no case can be given to.
         takes_input = function.parameters and not function.is_constructor
         is_public = function.name and function.name[0] != "_" and not isinstance(owner, Function)
-        if takes_input and is_public and owner not in flows:
+        measures = _MEASURES.search(f"{module.path}/{function.name}")
+        if takes_input and is_public and owner not in flows and not measures:
             run = index.find_all(agents_run_by(resolver, function), module.path)
             # One that calls a model itself is listed as an agent.
             if not any((each.path, each.line) == (module.path, function.line) for each in run):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
+from app.scanner.codebase import is_test
 from app.scanner.detection.parameters import Described, of_function, of_schema
 from app.scanner.detection.references import agents_in, agents_run_by
 from app.scanner.found import AgentReference, FoundLink, PromptSite
@@ -92,7 +93,7 @@ def description_sites(resolver: Resolver, texts: list[Value], role: SlotRole) ->
     finder = PromptFinder(resolver)
     tables = [each for each in texts if isinstance(getattr(each, "expr", None), MappingLiteral)]
     finder.add([each for each in texts if each not in tables], PromptRole.SYSTEM)
-    return [replace(site, role=role) for site in finder.found.best]
+    return [replace(site, role=role) for site in finder.found.best if not is_test(site.path)]
 
 
 def _listed(
@@ -123,7 +124,7 @@ def _is_loop_variable(expr: Expr) -> bool:
 
 def _in_toolset(resolver: Resolver, item: Term | Document) -> list[tuple[str, Term | Document]]:
     """Return the tools in FunctionToolset(tools=[…]), or in Gemini's function_declarations."""
-    values = resolver.values(item) if isinstance(item, Term) else [item]
+    values: list[Value] = resolver.values(item) if isinstance(item, Term) else [item]
     toolsets = [each for each in values if isinstance(each, Foreign) and "Toolset" in each.name]
     lists = _options_of(resolver, values, ["function_declarations"])
     lists += _options_of(resolver, [*toolsets], ["tools", "0"])
@@ -132,7 +133,7 @@ def _in_toolset(resolver: Resolver, item: Term | Document) -> list[tuple[str, Te
 
 def _described(resolver: Resolver, item: Term | Document, key: str) -> FoundTool:
     resolver.begin()
-    values = resolver.values(item) if isinstance(item, Term) else [item]
+    values: list[Value] = resolver.values(item) if isinstance(item, Term) else [item]
     name, path = _name_and_file(resolver, item) if isinstance(item, Term) else ("", item.path)
     definition = _Definition()
     _read(resolver, [] if resolver.is_out_of_steps else values, definition, _DEEPEST)
