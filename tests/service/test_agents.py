@@ -183,7 +183,10 @@ def test_the_commands_scan_detect_and_edit(ratchet, new_install, project):
     unstarted = new_install()
     scanned = unstarted.json("scan", project.folder)
     assert not (unstarted.home / "stack.json").exists()
+    assert [each["name"] for each in scanned["agents"][0].pop("slots")][:1] == ["Sales"]
     assert scanned["agents"][0] == {
+        "is_entry": True,
+        "system": None,
         "name": "Sales",
         "path": "a.py",
         "line": 2,

@@ -72,7 +72,6 @@ def test_a_person_decides_what_of_a_system_may_change(ratchet, shop):
         "Orders",
         "transfer_to_orders",
         "transfer_to_workshop",
-        "transfer_to_triage",
     }
     ratchet.post(
         f"{routes['Triage']}/edit", {"prompts": ["cancel_order"], "reset": ["owned_paths"]}
