@@ -16,6 +16,11 @@ def tool_name(span: Span) -> str:
     return span.tool or span.name or "without a name"
 
 
+def may_hand_off(span: Span) -> bool:
+    """Return whether a tool's name could be that of a handoff. It is a quick first test."""
+    return "_to_" in (span.tool or "")
+
+
 def agent_names(spans: Sequence[Span]) -> list[str]:
     """Return the names to which a run may hand off: its agents, and the nodes of its graph."""
     agents = [span.agent for span in spans if span.agent]

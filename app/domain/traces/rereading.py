@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from app.core.database import transaction
 from app.domain.traces import rows
+from app.domain.traces.actors import may_hand_off
 from app.domain.traces.budget import lock_evidence
 from app.domain.traces.models import Rereading, Trace
 from app.domain.traces.packing import pack
@@ -44,10 +45,12 @@ def _reread(session: Session) -> None:
     if not keys:
         session.delete(left)
         return
-    changed = []
+    changed, summarised = [], {}
     for old in rows.read_whole(session, keys):
-        before = pack(old.span).fingerprint
-        if (new := pack(reread(old.span))).fingerprint != before:
+        before, span = pack(old.span).fingerprint, reread(old.span)
+        if has_changed := (new := pack(span)).fingerprint != before:
             changed.append(replace(new, fingerprint=old.fingerprint, size_bytes=old.size_bytes))
-    rewrite_spans(session, left.project_id, keys, changed)
+        if has_changed or may_hand_off(span):
+            summarised[span.trace_id] = keys[span.trace_id]
+    rewrite_spans(session, left.project_id, summarised, changed)
     left.through_key = min(keys.values()) - 1

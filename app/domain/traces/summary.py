@@ -10,7 +10,7 @@ from operator import attrgetter
 from typing import Any
 
 from app.conversations import is_handoff
-from app.domain.traces.actors import agent_names
+from app.domain.traces.actors import agent_names, may_hand_off
 from app.domain.traces.models import CostBasis, Trace
 from app.domain.traces.packing import Packed, Rejected, pack
 from app.domain.traces.tree import Tree, in_order, tree_of
@@ -117,8 +117,7 @@ def unstored_traces(spans: Sequence[Span], scores: Sequence[Score]) -> list[Trac
 
 
 def _is_handoff(span: Span, spans: list[Span]) -> bool:
-    # Each handoff's name has this in it, and few tools' names do.
-    return "_to_" in (name := span.tool or "") and is_handoff(name, agent_names(spans))
+    return may_hand_off(span) and is_handoff(span.tool or "", agent_names(spans))
 
 
 def _first(name: str, lead: Span, spans: list[Span]) -> Any:

@@ -30,7 +30,7 @@ def recognises(row: TraceRow) -> bool:
     if not row.has_any(*_LISTS) or columns_of(tuple(row.fields)).named.keys() & {"input", "output"}:
         return False
     is_header = all(value is None for value in row.fields.values())
-    return is_header or any(read_messages(it, Role.USER) for it in islice(row.items(*_LISTS), 3))
+    return is_header or any(isinstance(it, dict | list) for it in islice(row.items(*_LISTS), 3))
 
 
 class ConversationRows:

@@ -201,7 +201,9 @@ def _message(fields: JsonObject) -> list[ChatMessage]:
     classes = fields["id"] if isinstance(fields.get("id"), list) else []
     fields = fields | object_at(fields, "data") | object_at(fields, "kwargs")
     names = (*map(fields.get, ("role", "from", "type")), *classes[-1:])
-    words = (string(name).lower().removesuffix("chunk").removesuffix("message") for name in names)
+    words = (
+        string(name).strip().lower().removesuffix("chunk").removesuffix("message") for name in names
+    )
     role = next((_ROLES[word] for word in words if word in _ROLES), None)
     is_said = fields.keys() & {"role", "content", "parts", "value"}
     if role is None or not is_said:
