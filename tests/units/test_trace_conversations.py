@@ -14,7 +14,7 @@ from app.domain.issues.rules import RULES
 from app.domain.issues.runs import Run
 from app.domain.issues.trace_records import TraceRecords
 from app.domain.secrets.masking import Masker
-from app.domain.traces import Trace, request_kinds
+from app.domain.traces import Trace, read_conversation, request_kinds
 from app.domain.traces.packing import pack
 from app.domain.traces.summary import TraceSummary
 from app.domain.traces.tree import in_order
@@ -25,6 +25,7 @@ from app.integrations.trace_formats import (
     answered,
     read_messages,
     read_trace_file,
+    with_events,
 )
 from tests.support.traces import CAPTURE_NAMES, CAPTURES, otlp_request, otlp_span
 
@@ -83,6 +84,25 @@ def test_captures_of_real_sdks(name):
     assert found_in(essay) == {"cut_off_output"}
     setting = "recordInputs" if "vercel" in name else "turn_off_message_logging"
     assert setting in runs[-1].conversation.missing_content
+
+
+@pytest.mark.parametrize("name", ["genai-events", "genai-details"])
+def test_captures_of_messages_as_logs(name):
+    (run,) = runs_in((SDKS / f"{name}-traces.pb").read_bytes())
+    assert "CAPTURE_MESSAGE_CONTENT" in run.conversation.missing_content
+    (batch,) = read_trace_file(
+        InputFile.at(SDKS / f"{name}-logs.pb", name), ImportHints(), ImportReport()
+    )
+    talk = read_conversation(
+        [
+            pack(
+                with_events(span, [it.event for it in batch.logs if it.span_id == span.span_id])
+            ).span
+            for span in run.spans
+        ]
+    )
+    assert (talk.user_turns, talk.answer) == (["Where is P9, or P1?"], "P1 is in Leeds.")
+    assert [call.result for call in talk.tool_calls] == ["no parcel P9", '{"city":"Leeds"}']
 
 
 @pytest.mark.parametrize("name", CAPTURE_NAMES)
