@@ -136,8 +136,9 @@ def test_the_brain_is_shown_no_trace_of_a_holdout_case(ratchet, model, folder):
     agent, project = ratchet.agent(folder), Assessed(ratchet, folder)
     for number, text in enumerate((sealed, open_to_all), 1):
         project.push(run(number, agent="fruit", tool_error="ValueError", text=text))
-    project.assess()
     model.script = lambda _: "No check."
+    project.assess(brain=model.as_brain)
+    assert trace_id(2) in str(model.requests)
 
     body = {"brain": model.as_brain, "trace_id": trace_id(1)}
     refused = ratchet.finish(ratchet.post(f"/api/agents/{agent['id']}/fix", body))
