@@ -194,6 +194,7 @@ PROMPTED = {"messages": [{"role": "system", "content": "Tools: cancel, find"}, U
     ("api", "body", "reply"),
     [
         (CHAT, PROMPTED, chat("Thought: yes\nAction: cancel\nAction Input: {}")),
+        (CHAT, PROMPTED, chat("**Action:** Cancel\n**Action Input:** {}")),
         (CHAT, PROMPTED, chat('<tool_call>{"name": "cancel"}</tool_call>')),
         (CHAT, PROMPTED, chat("```py\ncancel(number=7)\n```")),
         (CHAT, ASKED, {"choices": [{"message": {"function_call": {"name": "cancel"}}}]}),
@@ -208,6 +209,19 @@ def test_what_cannot_be_held_waits_for_a_person(api, body, reply):
     assert program.ask(api, body).status == 403
     assert "cannot hold" in program.run.recording.stop.question.text
     assert len(program.sent) == (reply is not None)
+
+
+def test_an_unknown_tool_that_a_react_prompt_offers_is_in_doubt():
+    tools = HeldTools(AgentConfig(holding=Holding.ALL_BUT_READS, read_tools=["find_order"]))
+    request = decode_request(CHAT, {"prompt": "Answer with Action: and Action Input:"})
+    assert tools.concerns(request, {})
+    for name, called in (("Find order", []), ("Wipe disk", ["Wipe disk"])):
+        assert tools.called_in_text(request, f"Action: {name}\nAction Input: {{}}") == called
+
+
+def test_calls_that_share_an_index_are_recorded_apart():
+    reply = decode_reply(CHAT, stream(*(delta(call(it, index=0)) for it in ("find", "cancel"))))
+    assert [each.name for each in reply.message.tool_calls] == ["find", "cancel"]
 
 
 def test_a_label_that_is_also_a_tool_is_no_call():

@@ -138,9 +138,13 @@ def _joined(choices: Sequence[JsonObject]) -> ChatMessage:
         return read_message({**whole, "role": "assistant"})
     pieces = [object_at(each, "delta") or {"content": each.get("text")} for each in choices]
     calls: dict[Any, dict[str, str]] = defaultdict(lambda: defaultdict(str))
+    latest: dict[int | None, str] = {}
     for call in (call for piece in pieces for call in objects(piece.get("tool_calls"))):
         function, index = object_at(call, "function"), count(call.get("index"))
-        known = calls[string(call.get("id")) if index is None else index]
+        if function.get("name") and call.get("id"):
+            # Some servers give every call the same index.
+            latest[index] = string(call["id"])
+        known = calls[index, latest.get(index, string(call.get("id")) if index is None else "")]
         known["id"] = known["id"] or string(call.get("id"))
         known["name"] = known["name"] or string(function.get("name"))
         known["arguments"] += text_of(function.get("arguments"))

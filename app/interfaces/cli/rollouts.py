@@ -64,6 +64,7 @@ def _show_row(run: Json) -> None:
 def _call_line(call: Json) -> str:
     result = "" if call["result"] is None else f" -> {shorten(one_line(call['result']), _RESULT)}"
     marks = [*["failed"] * call["is_error"], *["held back"] * bool(call.get("held"))]
+    marks += ["simulated result"] * (call.get("held") == "simulated")
     return f"{call['name']}({as_text(call['arguments'])}){result}" + "".join(
         f" ({it})" for it in marks
     )

@@ -33,6 +33,7 @@ _TEXT_CALL = (
     r"""(?im)(?:\b(?:action|tool|function)(?:[ _]name)?\W{{0,3}}:\W{{0,4}}"""
     r"""|["']name["']\s*:\s*["']|<(?:\w+(?:\s+name)?(?:=["']?|>\s*))?){name}\b|\b{name}[(\[]"""
 )
+_REACT_CALL = re.compile(r"Action\W{0,3}:\W{0,4}(\w[\w .-]*)\W+Action Input")
 
 
 class HeldTools:
@@ -80,15 +81,20 @@ class HeldTools:
 
     def concerns(self, request: ModelRequest, body: JsonObject) -> bool:
         """Return whether the reply to a request could call a held tool."""
-        return self.holds_any and (offers_tools(body) or bool(self._in_prompt(request)))
+        return self.holds_any and (
+            offers_tools(body) or _asks_for_react(request) or bool(self._in_prompt(request))
+        )
 
     def called_in_text(self, request: ModelRequest, text: str) -> list[str]:
         """Return the write tools that a reply calls in its text, as a prompt has described them."""
-        return [
+        named = [
             name
             for name in self._in_prompt(request)
-            if re.search(_TEXT_CALL.format(name=re.escape(name)), text)
+            if re.search(_TEXT_CALL.format(name=_spellings(name)), text)
         ]
+        actions = _REACT_CALL.findall(text) if _asks_for_react(request) else []
+        others = [name for name in actions if self.is_held(name.replace(" ", "_"), request)]
+        return named or others
 
     def hosted_servers(self, body: JsonObject) -> Iterator[str]:
         """Yield the MCP servers of a request on which the provider itself may call a write tool."""
@@ -106,12 +112,24 @@ class HeldTools:
                 yield label
 
     def _in_prompt(self, request: ModelRequest) -> list[str]:
-        offered = {tool.name for tool in request.tools}
+        offered = {plain_tool_name(tool.name) for tool in request.tools}
         return [
             name
             for name in self._named
-            if name not in offered and any(name in each.text for each in request.messages)
+            if plain_tool_name(name) not in offered
+            and any(
+                re.search(_spellings(name), each.text, re.IGNORECASE) for each in request.messages
+            )
         ]
+
+
+def _spellings(name: str) -> str:
+    """Return a pattern for a name with any separators. A prompt may say `Cancel order`."""
+    return "[ _-]".join(map(re.escape, re.split("[ _-]", name)))
+
+
+def _asks_for_react(request: ModelRequest) -> bool:
+    return any("Action Input:" in each.text for each in request.messages)
 
 
 def offers_tools(body: JsonObject) -> bool:
