@@ -22,6 +22,11 @@ class GepaProblem:
     texts: Texts = field(default_factory=Texts)
 
 
+def _feedback(case: int, score: float) -> str:
+    verdict = f"Score: {score:.2g} of 1." if score else "Wrong."
+    return "Correct." if score == 1 else f"{verdict} The right answer is: queue {case % 7}"
+
+
 class _Adapter:
     propose_new_texts = None
 
@@ -37,9 +42,7 @@ class _Adapter:
             {
                 "Input": f"ticket {case}",
                 "Output": str(result.output),
-                "Feedback": "Correct."
-                if result.score
-                else f"Wrong. The right answer is: queue {case % 7}",
+                "Feedback": _feedback(case, result.score or 0),
             }
             for case, result in zip(batch, results, strict=True)
         ]
