@@ -56,6 +56,7 @@ x-brain: &brain
   RATCHET_VLLM_URL: ${RATCHET_VLLM_URL:-}
   RATCHET_VLLM_KEY: ${RATCHET_VLLM_KEY:-}
   RATCHET_EDITOR: ${RATCHET_EDITOR:-}
+  RATCHET_WORKER_CASES: ${RATCHET_WORKER_CASES:-}
   RATCHET_SANDBOX: ${RATCHET_SANDBOX:-}
   RATCHET_SANDBOX_WRITABLE: ${RATCHET_SANDBOX_WRITABLE:-}
 
@@ -158,6 +159,31 @@ services:
     healthcheck:
       <<: *check
       test: [CMD, python, -m, workers.probe, searches]
+
+  # Shares the cases of each evaluation. Start with: docker compose up -d --scale worker-cases=3
+  worker-cases:
+    <<: *service
+    command: [ratchet, worker]
+    scale: 0
+    environment: *shared
+    volumes:
+      - *projects
+      - cache:/home/ratchet/.cache
+    healthcheck:
+      <<: *check
+      test: [CMD, python, -m, workers.probe, cases]
+
+  # Takes assessments, pulls and `ratchet eval` while searches fill the workers above.
+  worker-overflow:
+    <<: *service
+    command: [celery, --quiet, --app, workers.celery_app, worker, --queues=overflow, --hostname=overflow@%h, --concurrency=4, --without-mingle, --without-gossip]
+    environment: *shared
+    volumes:
+      - *projects
+      - cache:/home/ratchet/.cache
+    healthcheck:
+      <<: *check
+      test: [CMD, python, -m, workers.probe, overflow]
 
   worker-short:
     <<: *service

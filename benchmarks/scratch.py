@@ -8,7 +8,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +16,20 @@ from typing import Any
 @dataclass(frozen=True)
 class Scratch:
     folder: Path
+    variables: dict[str, str] = field(default_factory=dict)
 
     @property
     def home(self) -> Path:
         return self.folder / "home"
 
     def ratchet(self, *arguments: object) -> str:
+        command = [str(Path(sys.executable).with_name("ratchet"))]
+        # The installed command would take another checkout off the import path.
+        if "PYTHONPATH" in self.variables:
+            command = [sys.executable, "-Pc", "from app.interfaces.cli.main import main; main()"]
         return subprocess.run(
-            [Path(sys.executable).with_name("ratchet"), *map(str, arguments)],
-            env={**without_channels(), "RATCHET_HOME": str(self.home)},
+            [*command, *map(str, arguments)],
+            env={**without_channels(), **self.variables, "RATCHET_HOME": str(self.home)},
             stdout=subprocess.PIPE,
             text=True,
             check=True,
@@ -35,9 +40,9 @@ class Scratch:
 
 
 @contextmanager
-def scratch_home() -> Iterator[Scratch]:
+def scratch_home(**variables: str) -> Iterator[Scratch]:
     with tempfile.TemporaryDirectory() as folder:
-        scratch = Scratch(Path(folder))
+        scratch = Scratch(Path(folder), variables)
         try:
             yield scratch
         finally:

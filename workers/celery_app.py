@@ -13,6 +13,7 @@ from app.core.garbage import collect_less_often
 from app.core.keys import make_home
 from app.core.outages import is_refused_write
 from app.domain.tasks import (
+    BATCH,
     WORKFLOWS,
     Body,
     Input,
@@ -22,6 +23,7 @@ from app.domain.tasks import (
     celery_name,
     execute,
     pulse,
+    work_on_batch,
 )
 from workers.bare_app import celery
 
@@ -53,6 +55,13 @@ def _body_of(kind: str) -> Body[Any, Any]:
     return run
 
 
+def _batch(batch_id: str) -> None:
+    # After the claim, so that the heartbeat runs while the evaluation's modules load.
+    work_on_batch(
+        UUID(batch_id), lambda batch: import_module("app.domain.evaluation").run_batch(batch)
+    )
+
+
 def _tick() -> None:
     # Loaded on first use, like a workflow.
     import_module("workers.ticks").tick()
@@ -74,6 +83,7 @@ def _forget_parent_connections(**_: Any) -> None:
 
 for known in WORKFLOWS.values():
     register(known, _body_of(known.kind))
+celery.task(_batch, name=celery_name(BATCH))
 # Without events, ticks do not crowd the real tasks out of Flower.
 celery.task(_tick, name=celery_name("tick"), send_events=False)
 signals.worker_init.connect(lambda **_: make_home(), weak=False)

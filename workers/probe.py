@@ -10,7 +10,7 @@ from app.domain.tasks import BEAT, recent_pulses
 def is_alive(role: str) -> bool:
     """Return whether this host's worker of a queue, or beat, has a recent pulse."""
     with transaction() as session:
-        hosts = {pulse.host for pulse in recent_pulses(session) if pulse.role == role}
+        hosts = {pulse.host for pulse in recent_pulses(session) if pulse.role.startswith(role)}
     # Beat's pulse is written by whichever worker its tick reached.
     return bool(hosts) if role == BEAT else socket.gethostname() in hosts
 

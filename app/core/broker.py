@@ -17,6 +17,12 @@ class Queue(StrEnum):
     TICKS = "ticks"
 
 
+# A task that must not wait behind searches is also sent here while they take every slot.
+OVERFLOW_QUEUE = "overflow"
+# Each worker of cases has a queue of its own, so that a task can offer one batch to each.
+CASES_QUEUE_PREFIX = "cases-"
+
+
 class _MaskedConnection(Connection):
     """Keeps the password in a socket's URL out of a worker's statistics, which Flower shows."""
 

@@ -16,6 +16,7 @@ from app.core.errors import InvalidInput
 from app.core.model_names import HOSTED_PROVIDERS
 
 DEFAULT_PORT = 8321
+MOST_WORKERS = 16
 
 
 def _unprefixed(name: str, default: Any = None, **options: Any) -> Any:
@@ -51,6 +52,8 @@ class Settings(BaseSettings):
     loop_key: str | None = Field(default=None, validation_alias="LOOP_KEY", repr=False)
     secret_key: str | None = Field(default=None, repr=False)
     lease_seconds: float = Field(default=30, gt=0, allow_inf_nan=False)
+    workers: int = Field(default=1, ge=1, le=MOST_WORKERS)
+    worker_cases: int = Field(default=32, ge=1, le=32)
     model: str | None = None
     model_url: str | None = None
     model_key: str | None = Field(default=None, repr=False)

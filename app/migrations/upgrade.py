@@ -57,6 +57,16 @@ def require_ours(connection: Connection) -> bool:
     return True
 
 
+def require_current(database_url: str) -> None:
+    """Raise unless a database is at this version's newest revision. Nothing is changed."""
+    with connected(database_url) as connection:
+        if not require_ours(connection):
+            raise Conflict("RATCHET_DATABASE_URL names an empty database, and no service's.")
+        stamp = MigrationContext.configure(connection).get_current_revision()
+    if stamp != ScriptDirectory.from_config(alembic_config()).get_current_head():
+        raise Conflict(f"The service runs an older Ratchet ({stamp}). Install the same version.")
+
+
 def require_known(stamps: Sequence[str], what: str) -> None:
     """Raise unless this version has each of these revisions."""
     scripts = ScriptDirectory.from_config(alembic_config()).walk_revisions()

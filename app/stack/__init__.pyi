@@ -1,3 +1,4 @@
+from .applications import case_worker_command as case_worker_command
 from .control import (
     prepare_next_start as prepare_next_start,
     require_stopped as require_stopped,

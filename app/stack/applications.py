@@ -1,7 +1,9 @@
 """Ratchet's own processes: web, workers, beat and Flower."""
 
+import os
 import signal
 import socket
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -9,9 +11,11 @@ from typing import Any
 import httpx
 from celery import Celery
 from kombu.exceptions import OperationalError
+from redis import RedisError
 
-from app.core.broker import Queue
+from app.core.broker import CASES_QUEUE_PREFIX, OVERFLOW_QUEUE, Queue
 from app.core.processes import python_module
+from app.core.settings import settings
 from app.stack.passwords import store_password
 from app.stack.services import Service, accepts_connections
 
@@ -20,11 +24,8 @@ _WORKER = python_module("celery", "--quiet", "--app", "workers.celery_app", "wor
 _CELERY = python_module("celery", "--quiet", "--app", "workers.bare_app")
 _FLOWER_SOCKET = "flower.sock"
 _PROCESS_CHECKS = {"postgres", "redis", "beat", *(f"worker-{queue}" for queue in Queue)}
-_POOLS = {
-    Queue.SEARCHES: ["--concurrency=2"],
-    Queue.SHORT: ["--concurrency=2"],
-    Queue.TICKS: ["--pool=solo"],
-}
+_TASKS_A_WORKER = 2
+_OVERFLOW_TASKS = 4
 
 
 def web(url: str, options: dict[str, Any]) -> Service:
@@ -33,16 +34,43 @@ def web(url: str, options: dict[str, Any]) -> Service:
     return Service("web", command, lambda: _answers(f"{url}/healthz"), options)
 
 
-def worker(queue: Queue, celery: Celery, options: dict[str, Any]) -> Service:
-    """Return the service for the Celery worker of a queue."""
-    node = f"{queue}@{socket.gethostname()}"
-    naming = [f"--queues={queue}", f"--hostname={node}"]
-    return Service(
-        f"worker-{queue}",
-        [*_WORKER, *naming, *_POOLS[queue], "--without-mingle", "--without-gossip"],
-        lambda: _pongs(celery, node),
-        options,
-    )
+def workers(celery: Celery, options: dict[str, Any]) -> list[Service]:
+    """Return the services for the Celery workers that run from the start."""
+    count, host = settings().workers, socket.gethostname()
+    pools = {
+        Queue.SEARCHES: f"--concurrency={_TASKS_A_WORKER * count}",
+        Queue.SHORT: f"--concurrency={_TASKS_A_WORKER}",
+        Queue.TICKS: "--pool=solo",
+    }
+    services = [_worker(queue, queue, pool, celery, options) for queue, pool in pools.items()]
+    # A task's own worker runs cases too, so it is the first.
+    for number in range(2, count + 1):
+        name, queue = f"cases-{number}", f"{CASES_QUEUE_PREFIX}{host}-{number}"
+        services.append(_worker(name, queue, pools[Queue.SHORT], celery, options))
+    return services
+
+
+def overflow_worker(celery: Celery, options: dict[str, Any]) -> Service:
+    """Return the service for the worker of tasks that would wait behind searches."""
+    pool = f"--concurrency={_OVERFLOW_TASKS}"
+    service = _worker(OVERFLOW_QUEUE, OVERFLOW_QUEUE, pool, celery, options)
+    return replace(service, is_needed=lambda: _has_messages(celery, OVERFLOW_QUEUE))
+
+
+def case_worker_command() -> list[str]:
+    """Return the command of a worker that runs cases for another machine's tasks."""
+    queue = f"{CASES_QUEUE_PREFIX}{socket.gethostname()}-{os.getpid()}"
+    return _worker_command(queue, f"cases-{os.getpid()}", f"--concurrency={_TASKS_A_WORKER}")
+
+
+def _worker(name: str, queue: str, pool: str, celery: Celery, options: dict[str, Any]) -> Service:
+    command, node = _worker_command(queue, name, pool), f"{name}@{socket.gethostname()}"
+    return Service(f"worker-{name}", command, lambda: _pongs(celery, node), options)
+
+
+def _worker_command(queue: str, name: str, pool: str) -> list[str]:
+    naming = [f"--queues={queue}", f"--hostname={name}@{socket.gethostname()}"]
+    return [*_WORKER, *naming, pool, "--without-mingle", "--without-gossip"]
 
 
 def beat(url: str, options: dict[str, Any]) -> Service:
@@ -106,4 +134,12 @@ def _pongs(celery: Celery, node: str) -> bool:
     try:
         return bool(celery.control.ping(destination=[node], timeout=0.3))
     except OperationalError:
+        return False
+
+
+def _has_messages(celery: Celery, queue: str) -> bool:
+    try:
+        with celery.pool.acquire(block=True) as connection:
+            return bool(connection.default_channel.client.llen(queue))
+    except (OperationalError, RedisError, OSError):
         return False

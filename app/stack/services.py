@@ -34,6 +34,8 @@ class Service:
     stop_signal: signal.Signals = signal.SIGTERM
     grace_seconds: float = 5
     before_start: Callable[[], None] = lambda: None
+    # For a service that is started on demand. It then stays.
+    is_needed: Callable[[], bool] = lambda: True
 
 
 def accepts_connections(socket_path: str) -> bool:
@@ -57,6 +59,7 @@ class ServiceGroup:
         self._longest_pause = longest_pause
         self._stopping = stopping
         self._tiers: list[list[_Running]] = []
+        self._on_demand: list[Service] = []
 
     @property
     def pids(self) -> dict[str, int]:
@@ -84,8 +87,15 @@ class ServiceGroup:
                 if self._stopping.wait(0.05):
                     raise Unavailable("Ratchet was stopped while it was starting.")
 
+    def start_on_demand(self, service: Service) -> None:
+        """Have `restart_exited` start a service once it is needed."""
+        self._on_demand.append(service)
+
     def restart_exited(self) -> None:
-        """Start each service again that has exited, and trim the logs."""
+        """Start each service that has exited or is now needed, and trim the logs."""
+        for service in [each for each in self._on_demand if each.is_needed()]:
+            self._tiers.append([_Running(service, _launch(service), time.monotonic())])
+            self._on_demand.remove(service)
         for running in (running for tier in self._tiers for running in tier):
             _trim_log(running.service)
             lived = time.monotonic() - running.started

@@ -21,6 +21,7 @@ class StackState:
     flower_url: str | None = None
     sockets: str | None = None
     pids: dict[str, int] = field(default_factory=dict)
+    workers: int = 1
     external_database: bool = False
     ready: bool = False
     error: str | None = None

@@ -15,7 +15,7 @@ from typing import IO, Any
 from kombu.exceptions import OperationalError
 
 from app.core.account import socket_folder
-from app.core.broker import Queue, make_publisher
+from app.core.broker import make_publisher
 from app.core.errors import RatchetError, Unavailable
 from app.core.logs import log_as_json
 from app.core.processes import ProcessGroup
@@ -98,16 +98,17 @@ def _start_applications(group: ServiceGroup, state: StackState, variables: dict[
         load_shared_modules()
         options["launch"] = ForkedModule
     _migrate(options)
-    workers = [applications.worker(queue, celery, options) for queue in Queue]
     group.start(
         [
             applications.web(str(state.url), options),
-            *workers,
+            *applications.workers(celery, options),
             applications.beat(str(state.url), options),
         ]
     )
     # Flower asks for workers as it starts, so they come first.
     group.start([applications.flower(sockets, options)])
+    group.start_on_demand(applications.overflow_worker(celery, options))
+    state.workers = settings().workers
     state.flower_url = f"{state.url}/flower"
 
 

@@ -23,7 +23,8 @@ NOT_RUN = {
     r"make ": "It runs the demo, the benchmarks or this suite.",
     r"pip install ": "It needs the network, and would change this environment.",
     r"docker |cp \.env\.example": "There is no Docker engine. See test_compose.py.",
-    r"celery ": "One more worker would take other tests' tasks.",
+    r"ratchet up --workers": "The stack of these tests would keep the number.",
+    r"celery |ratchet worker": "One more worker would take other tests' tasks.",
     r"\S*python -m (benchmarks|tests)\.": "It takes minutes, or rewrites files of this repository.",
     r"\S*ratchet demo|ratchet optimize docs/examples/": (
         "It needs a real model. See test_real_model.py and test_examples.py."

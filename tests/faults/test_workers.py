@@ -1,9 +1,14 @@
 """Workers that die, freeze or are replaced in the middle of a real search."""
 
+import json
+from contextlib import closing
+
+import psutil
 import pytest
 
+from tests.support.billing_provider import SlowProvider
 from tests.support.installs import family, frozen, kill_all, wait_until
-from tests.support.projects import HeldProject, calls_made, fruit_project
+from tests.support.projects import HeldProject, calls_made, fruit_project, waiting_project
 
 
 def pool_child(stack):
@@ -140,3 +145,38 @@ def test_flower_shows_the_workers_and_a_task_by_name_and_cannot_act(stack, folde
     assert "ratchet.optimize" in names
     assert "ratchet.tick" not in names
     assert flower.post("/api/task/send-task/ratchet.tick").status_code == 403
+
+
+def test_a_worker_of_another_machine_joins_and_its_death_costs_only_its_calls_in_flight(
+    stack, new_install, folder
+):
+    stores = {"RATCHET_DATABASE_URL": stack.database_url, "RATCHET_REDIS_URL": stack.redis_url}
+    machine = new_install(**stores, RATCHET_LEASE_SECONDS="4")
+    assert "Set RATCHET_SECRET_KEY to" in machine.refusal("worker")
+    assert "is not the service's" in machine.refusal("worker", RATCHET_SECRET_KEY="another")
+    key = (stack.home / "secret.key").read_text().strip()
+    worker = machine.start("worker", "--cases", 2, RATCHET_SECRET_KEY=key)
+    try:
+        wait_until(lambda: stack.sql("SELECT 1 FROM pulses WHERE role LIKE 'cases-%'"))
+        with closing(SlowProvider()) as provider:
+            provider.seconds = 0.5
+            project = waiting_project(folder, provider, 600, 4)
+            scoring = stack.start("eval", project, "--freeze-from", "HEAD", "--json")
+            wait_until(lambda: stack.sql("SELECT 1 FROM task_batch_calls WHERE is_over"))
+            kill_all(family(psutil.Process(worker.pid)))
+            provider.seconds = 0
+            task = json.loads(scoring.communicate()[0])
+    finally:
+        worker.kill()
+        worker.communicate()
+    result, answered = task["result"], "task_id = %s AND score = 1 AND split = 'validation'"
+    assert (result["scored"], result["score"]["estimate"]) == (result["cases"], 1)
+    runs = stack.sql(
+        f"SELECT count(*) FROM rollouts JOIN cases ON cases.id = case_id WHERE {answered} "
+        "GROUP BY case_id",
+        task["id"],
+    )
+    assert runs == [(1,)] * result["cases"]
+    recorded = stack.sql("SELECT count(*) FROM rollouts WHERE task_id = %s", task["id"])[0][0]
+    assert recorded <= task["spent"]["calls"] <= recorded + 4
+    assert task["spent"]["cost_usd"] <= provider.bill + 1e-9

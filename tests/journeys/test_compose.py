@@ -161,7 +161,7 @@ def test_its_very_commands_and_health_checks_make_a_working_service(
     with ExitStack() as cleanup:
         addresses = start_stores(services, cleanup) | {"flower:5555": f"127.0.0.1:{flower_port}"}
         subprocess.run(ours["migrate"]["command"], check=True, **container("migrate"))
-        lasting = ours.keys() - {"migrate"}
+        lasting = {name for name in ours.keys() - {"migrate"} if ours[name].get("scale", 1)}
         assert not any(map(is_healthy, lasting))
         for name in lasting:
             cleanup.callback(ProcessGroup(ours[name]["command"], **container(name)).end)
@@ -185,7 +185,7 @@ def test_its_very_commands_and_health_checks_make_a_working_service(
         workers = f"{url}/flower/api/workers?refresh=1"
         assert stranger.get(workers).status_code == 401
         shown = stranger.get(workers, headers={"X-Loop-Key": variables["LOOP_KEY"]})
-        assert len(shown.json()) == 3
+        assert len(shown.json()) == 4
         assert variables["REDIS_PASSWORD"] not in shown.text
 
         database = container("migrate")["env"]["RATCHET_DATABASE_URL"]
@@ -195,10 +195,11 @@ def test_its_very_commands_and_health_checks_make_a_working_service(
 def test_every_setting_and_the_hosts_name_reach_each_process_that_runs_ratchets_code(variables):
     set_by_compose = {"RATCHET_DATABASE_URL", "RATCHET_REDIS_URL", "RATCHET_PROJECTS_DIR"}
     not_for_all = {"LOOP_KEY", "RATCHET_ALLOWED_HOSTS", "RATCHET_AUTH", "RATCHET_CACHE"}
+    set_by_compose.add("RATCHET_WORKERS")
     given = {name: f"my-{name}" for name in {*KEPT_VARIABLES} - set_by_compose - not_for_all}
     assert {"RATCHET_MODEL", "CYCLE_MINUTES", "RELAY_KEY"} <= given.keys()
     services = json.loads(compose_config(variables | given).stdout)["services"]
-    for name in ("web", "worker", "worker-short", "worker-ticks"):
+    for name in ("web", *(name for name in services if name.startswith("worker"))):
         assert given.items() <= services[name]["environment"].items()
         assert services[name]["extra_hosts"] == ["host.docker.internal=host-gateway"]
 

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from app.core.errors import BillingRefused, Conflict
-from app.domain.evaluation import case_runner
+from app.domain.evaluation.throttle import Throttle
 from app.domain.execution.rollouts import Ending, tool_uses
 from app.domain.tasks.budget import BudgetSpent
 from app.domain.tasks.run import NeedsInput
@@ -145,7 +145,7 @@ def pauses(monkeypatch):
     def refused(_, seconds):
         asked.append(seconds)
 
-    monkeypatch.setattr(case_runner.Throttle, "refused", refused)
+    monkeypatch.setattr(Throttle, "refused", refused)
     return asked
 
 

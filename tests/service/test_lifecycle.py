@@ -123,7 +123,7 @@ def test_cancel_frees_a_worker_that_waits_for_the_brain(ratchet, folder, model):
     assert len(model.requests) == 1
 
 
-def test_full_search_workers_delay_neither_short_tasks_nor_ticks(ratchet, tmp_path):
+def test_full_search_workers_delay_no_short_task_assessment_or_tick(ratchet, tmp_path):
     held = [HeldProject(tmp_path / name) for name in "ab"]
     searches = [ratchet.start_go(project.folder) for project in held]
     for project in held:
@@ -132,6 +132,10 @@ def test_full_search_workers_delay_neither_short_tasks_nor_ticks(ratchet, tmp_pa
     waiting = ratchet.start_go(fruit_project(tmp_path / "c"))  # Its detection has finished.
     ticked = ratchet.sql("SELECT max(seen_at) FROM pulses WHERE role = 'beat'")
     wait_until(lambda: ratchet.sql("SELECT max(seen_at) FROM pulses WHERE role = 'beat'") != ticked)
+
+    project_id = ratchet.agent(tmp_path / "c")["project_id"]
+    assessing = ratchet.post(f"/api/projects/{project_id}/assess", {"diagnose": False})
+    assert ratchet.finish(assessing)["state"] == "succeeded"
 
     assert [ratchet.task(task)["state"] for task in (*searches, waiting)] == [
         "running",

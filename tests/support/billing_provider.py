@@ -2,6 +2,8 @@
 
 import json
 import threading
+import time
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -269,3 +271,25 @@ SHAPES = {
     "enerateContent": _gemini,
     "/api/chat": _ollama,
 }
+
+
+class SlowProvider(BillingProvider):
+    """Answers with the last word of its input, after `seconds`."""
+
+    def __init__(self):
+        super().__init__()
+        self.seconds, self.written, self.at_once, self.peak = 0.15, 20, 0, 0
+        self.script = self._slowly
+
+    @property
+    def inputs(self):
+        return Counter(each.body["messages"][0]["content"] for each in self.requests)
+
+    def _slowly(self, request):
+        with self._lock:
+            self.at_once += 1
+            self.peak = max(self.peak, self.at_once)
+        time.sleep(self.seconds)
+        with self._lock:
+            self.at_once -= 1
+        return Said(request.body["messages"][0]["content"].split()[-1], written=self.written)

@@ -49,7 +49,7 @@ class Rig:
             self.cases = cases_of(session, self._dataset.id, Split.TRAIN)
             workflow = Workflow("test", Queue.SHORT, dict, dict)
             task_input = {"shell_path": path} if path else _INPUT
-            self._task_id = lifecycle.submit(
+            self.task_id = lifecycle.submit(
                 session, workflow, task_input, Limits(**limits), False
             ).id
 
@@ -57,9 +57,9 @@ class Rig:
     def evaluation(self):
         """Each one after the first is a resume."""
         with transaction() as session:
-            Task.get(session, self._task_id).state = "queued"
+            Task.get(session, self.task_id).state = "queued"
             digest = freeze_memory(session, self.agent_id)
-        task = TaskRun(claim(self._task_id))
+        task = TaskRun(claim(self.task_id))
         source = ProjectSource(
             self._project, take_base(self._project, task.processes), task.processes
         )
@@ -91,9 +91,9 @@ class Rig:
         """Record a person's answer, which the next evaluation finds."""
         with transaction() as session:
             name = answer_step(question.key)
-            session.add(Step(task_id=self._task_id, name=name, result={"answer": text}))
+            session.add(Step(task_id=self.task_id, name=name, result={"answer": text}))
 
     @property
     def spent(self):
         with transaction() as session:
-            return TaskSchema().dump(Task.get(session, self._task_id))["spent"]
+            return TaskSchema().dump(Task.get(session, self.task_id))["spent"]

@@ -178,7 +178,8 @@ class Install(RestCalls):
     def wait_until_ready(self):
         def is_ready():
             with suppress(httpx.TransportError):
-                return self.api.get("/readyz").is_success and len(self.state["pids"]) == 9
+                always_up = self.state["pids"].keys() - {"worker-overflow"}
+                return self.api.get("/readyz").is_success and len(always_up) == 9
 
         wait_until(is_ready)
 

@@ -140,3 +140,29 @@ class HeldProject:
         # Before freezing, the first three cases are each asked twice, to look for noise.
         probes = Counter(calls[:6:2])
         assert Counter(calls) - Counter(set(calls)) == probes + Counter({in_flight: repeats})
+
+
+ASKING_AGENT = """
+import json, os, socket, time, urllib.request
+def ask(text):
+    body = {"model": "gpt-4.1", "messages": [{"role": "user", "content": text}]}
+    request = urllib.request.Request(URL + "/chat/completions", json.dumps(body).encode())
+    return json.load(urllib.request.urlopen(request))["choices"][0]["message"]["content"]
+answer = ask
+"""
+
+
+def waiting_project(folder, provider, cases, concurrency):
+    """An agent that passes each case to a SlowProvider, and is always right."""
+    agent = f"URL = {provider.url!r}\n{ASKING_AGENT}"
+    agent += "answer = lambda text: open('prompt.txt').read()[:0] + ask(text)"
+    table = f'callable = "agent:answer"\nprompts = ["prompt.txt"]\nconcurrency = {concurrency}'
+    rows = "".join(f"number {index},{index}\n" for index in range(cases))
+    files = {
+        "agent.py": agent,
+        "prompt.txt": "Say the number.",
+        "cases.csv": "input,expected\n" + rows,
+        "ratchet.toml": f'[agents.bot]\ncases = "cases.csv"\nscorer = "exact"\n{table}\n',
+    }
+    write_files(folder, files)
+    return folder

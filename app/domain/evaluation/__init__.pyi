@@ -1,3 +1,4 @@
+from .batch_runner import run_batch as run_batch
 from .checks import (
     CheckRun as CheckRun,
     Example as Example,

@@ -1,8 +1,7 @@
 """Opens an evaluator in a task, and runs and scores cases with it at any revision."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager, suppress
 from contextvars import copy_context
 from dataclasses import replace
@@ -17,21 +16,24 @@ from app.config import CONFIG_FILE, AgentConfig, Holding, parse_config
 from app.core import clock
 from app.core.database import transaction
 from app.core.errors import InvalidInput
-from app.core.outages import retry_on_outage
 from app.core.text import mask, storable
 from app.domain.agents import Agent
 from app.domain.datasets import Case, Dataset, Split, cases_of, copies_on_disk, sealed_files
 from app.domain.evaluation.case_runner import CaseRun, CaseRunner
 from app.domain.evaluation.checks import RegressionGuard, failed_check
+from app.domain.evaluation.concurrency import MOST_AT_ONCE
 from app.domain.evaluation.dry_runs import DRY_RUNS, confirm_agent
 from app.domain.evaluation.evaluators import latest_evaluator
+from app.domain.evaluation.job_window import JobWindow, StartedJob
 from app.domain.evaluation.models import Evaluator
+from app.domain.evaluation.pending_scores import PendingScores
 from app.domain.evaluation.scorers.catalogue import answer_scorer_name, open_scorer, scorer_name
 from app.domain.evaluation.scorers.grade import Grade
 from app.domain.evaluation.scorers.judge import Judge
 from app.domain.evaluation.scorers.tool_calls import ideal_calls
+from app.domain.evaluation.spreading import EvaluationWorkspace, HandedRun
+from app.domain.evaluation.throttle import Ticket
 from app.domain.execution import (
-    NOT_RUN,
     AgentIdentity,
     Copies,
     Dependencies,
@@ -43,9 +45,7 @@ from app.domain.execution import (
     Rollout,
     Version,
     combine_repeats,
-    concurrency_of,
     rollout_of,
-    store_score,
     unmasked_output,
     with_env_files,
 )
@@ -54,7 +54,7 @@ from app.domain.projects import ProjectSource, scratch_folder
 from app.domain.prompts import VersionState, active_prompt, registered_agent
 from app.domain.regressions import FrozenCheck, checks_of
 from app.domain.secrets import granted_variables, known_secrets
-from app.domain.tasks import BudgetSpent, TaskRun, require_prices
+from app.domain.tasks import Batches, BudgetSpent, LeaseLost, TaskRun, require_prices
 from app.integrations.manifests import joined
 from app.integrations.models import Models
 from app.integrations.sandbox import chosen_sandbox
@@ -63,10 +63,7 @@ from schemas.prompts import PromptVersionSchema
 
 T = TypeVar("T")
 
-# So many unscored cases in a row are an outage, and asking on would only burn the budget.
-_OUTAGE_CASES = 8
-# A race is mostly stopped early or not at all, so the longer it lasts, the further runs go ahead.
-_CASES_A_STEP_AHEAD = 10
+_WAIT_SECONDS = 0.5
 
 
 class Evaluation:
@@ -78,22 +75,25 @@ class Evaluation:
         environment: Environment,
         is_labelled: bool,
         checks: Sequence[FrozenCheck],
+        workspace: Callable[[], str],
     ) -> None:
         self.source = environment.source
         self.environment = environment
         self.config = environment.config
         self.regressions = RegressionGuard(task, environment, checks)
         self.calls_per_case = environment.config.repeats
-        self.concurrency = task.budget.concurrency = concurrency_of(environment)
         self._task = task
         self._cleanup = ExitStack()
         self.scorer_name = scorer_name(environment.config, is_labelled)
         self._scorer = open_scorer(task, environment, is_labelled, self._cleanup)
-        self._case_runner = CaseRunner(task, environment, self.concurrency)
-        self._has_compared = False
+        self._batches = Batches(task, workspace)
+        self._case_runner = CaseRunner(task, environment, self._batches)
+        self._scores = PendingScores(task)
+        self._measures_latency = False
+        self._comparison: object = None
         self._prompted: dict[str, Version] = {}
         # They are kept to the end: a sandboxed process dies with the thread that began it.
-        self._threads = ThreadPoolExecutor(self.concurrency, "evaluation")
+        self._threads = ThreadPoolExecutor(MOST_AT_ONCE, "evaluation")
 
     @property
     def has_scorer(self) -> bool:
@@ -120,7 +120,7 @@ class Evaluation:
 
     def result(self, revision: str, case: Case, second_try: bool = False) -> Rollout:
         """Run and score one case. A second try only scores again if the agent has answered."""
-        return self._awaited(self._start(partial(self._measure, revision, case, second_try)))
+        return self._awaited(self._start_job(revision, case, second_try).future)
 
     def results(
         self, revision: str, cases: Sequence[Case], stage: str, second_try: bool = False
@@ -141,52 +141,67 @@ class Evaluation:
         self, jobs: Sequence[tuple[str, Case]], stage: str, second_try: bool = False
     ) -> Iterator[Rollout]:
         """Yield a scored rollout for each revision and case, in order. Only a few start ahead."""
-        if not self._has_compared and len({revision for revision, _ in jobs}) > 1:
-            # A process's first answer is often slow, so no side may begin warmer than another.
-            self._has_compared = True
-            self._case_runner.runners.close_idle()
-        begun: dict[int, Future[Rollout]] = {}
-        missing_in_a_row: Counter[str] = Counter()
+        self._start_sides_alike(jobs)
+        window = JobWindow(jobs, partial(self._start_job, second_try=second_try))
         try:
-            for done, (revision, _) in enumerate(jobs):
+            for done, (revision, case) in enumerate(jobs):
                 self._task.report(stage, done, len(jobs))
-                if missing_in_a_row[revision] >= _OUTAGE_CASES:
-                    yield NOT_RUN
-                    continue
                 # Nothing runs ahead of a recorded case, so a resume makes no call that is not due.
-                case_run = self._case_run(*jobs[done], 0)
-                is_replay = done not in begun and self._case_runner.has_run(case_run, second_try)
-                ahead = 1 if is_replay else self._cases_ahead(done)
-                for index in range(done, min(done + ahead, len(jobs))):
-                    if index not in begun and missing_in_a_row[jobs[index][0]] < _OUTAGE_CASES:
-                        begun[index] = self._start(partial(self._measure, *jobs[index], second_try))
-                result = self._awaited(begun.pop(done))
-                missing_in_a_row[revision] = result.is_missing * (missing_in_a_row[revision] + 1)
+                is_replay = not window.has_begun and self._case_runner.has_run(
+                    self._case_run(revision, case, 0), second_try
+                )
+                while (result := window.take()) is None:
+                    self._wait(window.fill(1 if is_replay else self._case_runner.throttle.at_once))
+                self._scores.store(at_once=done + 1 == len(jobs))
                 yield result
             self._task.report(stage, len(jobs), len(jobs))
         except (GeneratorExit, BudgetSpent):
             # What is paid for is recorded before the caller goes on, and shares out the rest.
-            wait([future for future in begun.values() if not future.cancel()])
+            wait(window.withdraw())
+            with suppress(LeaseLost):
+                self._scores.store(at_once=True)
             raise
         finally:
-            for future in begun.values():
-                future.cancel()
+            window.withdraw()
+
+    def measure_latency(self) -> None:
+        """Make latencies comparable: all further cases run on one machine, under a steady load."""
+        self._measures_latency = True
+        self._case_runner.keep_load_steady()
+
+    def start_handed(
+        self, handed: HandedRun, case: Case, around: Callable[[Callable[[], None]], None]
+    ) -> None:
+        """Start a run that the task's own worker has handed over. `around` gets it to make."""
+        self._start(partial(around, partial(self._case_runner.run_handed, handed, case)))
 
     def sample(self, revision: str, case: Case, run: int = 0) -> Rollout:
         """Run a case once without scoring it. Each number as `run` is a call of its own."""
-        case_run = self._case_run(revision, case, run)
-        row = self._awaited(self._start(partial(self._case_runner.run, case_run)))
-        return replace(rollout_of(row), score=None, feedback=None, scorer_failed=False)
+        return self.samples(revision, [(case, run)])[0]
+
+    def samples(self, revision: str, runs: Sequence[tuple[Case, int]]) -> list[Rollout]:
+        """Return the `sample` of each case and run, made side by side as far as that is allowed."""
+
+        def sample(case: Case, run: int) -> Rollout:
+            ticket = Ticket(is_typical=revision == self.source.base.revision)
+            row = self._case_runner.run(self._case_run(revision, case, run), ticket)
+            return replace(rollout_of(row), score=None, feedback=None, scorer_failed=False)
+
+        made: list[Rollout] = []
+        while some := runs[len(made) : len(made) + self._case_runner.throttle.at_once]:
+            made += map(self._awaited, [self._start(partial(sample, *each)) for each in some])
+        return made
 
     def dry_run(self, case: Case) -> DryRun:
         """Start the baseline on a case where no model can answer. That is free, and no call."""
         version = Version(self.source.base.revision)
-        return self._awaited(self._start(partial(self._case_runner.runners.dry_run, version, case)))
+        factory = self._case_runner.runners.factory
+        return self._awaited(self._start(partial(factory.dry_run, version, case)))
 
     def scored_sample(self, case: Case) -> Rollout:
         """Run a case once on the baseline, and score it."""
         case_run = self._case_run(self.source.base.revision, case, 0)
-        return self._awaited(self._start(partial(self._measure_once, case_run, False)))
+        return self._awaited(self._start(partial(self._measure_once, case_run, Ticket(), False)))
 
     def grade(self, case: Case, output: Any) -> Grade:
         """Score an output that the agent did not give, with the expected tool calls, as a check."""
@@ -228,16 +243,24 @@ class Evaluation:
     def close(self) -> None:
         """End the agent's processes, and remove their worktrees."""
         self.environment.close()
+        self._batches.close()
         self._case_runner.runners.close()
         self._cleanup.close()
         self._threads.shutdown(wait=False, cancel_futures=True)
 
-    def _cases_ahead(self, done: int) -> int:
-        """Return how many cases to start ahead.
+    def _start_sides_alike(self, jobs: Sequence[tuple[str, Case]]) -> None:
+        """Begin a comparison with new processes, since a process's first answer is often slow."""
+        if len(revisions := {revision for revision, _ in jobs}) > 1:
+            comparison = revisions if self._measures_latency else jobs[0][1].split is Split.HOLDOUT
+            if comparison != self._comparison:
+                self._comparison = comparison
+                self._case_runner.runners.close_idle()
 
-        The extra ones keep threads busy behind a slow case.
-        """
-        return self.concurrency + min(done // _CASES_A_STEP_AHEAD, 2 * (self.concurrency - 1))
+    def _start_job(self, revision: str, case: Case, second_try: bool) -> StartedJob:
+        ticket = Ticket()
+        return StartedJob(
+            ticket, self._start(partial(self._measure, revision, case, ticket, second_try))
+        )
 
     def _start(self, work: Callable[[], T]) -> Future[T]:
         # On this thread, which outlives the model that it may start.
@@ -245,10 +268,18 @@ class Evaluation:
         return self._threads.submit(copy_context().run, work)
 
     def _awaited(self, future: Future[T]) -> T:
-        while not wait([future], timeout=1).done:
+        while not future.done():
+            self._wait([future])
+        self._scores.store(at_once=True)
+        return future.result()
+
+    def _wait(self, futures: Sequence[Future[Any]]) -> None:
+        """Wait for a moment, or until one of them ends. Raises once the task has been stopped."""
+        if futures and not wait(futures, _WAIT_SECONDS, FIRST_COMPLETED).done:
             self._task.lease.write()
             self._task.budget.require_time()
-        return future.result()
+            self._scores.store()
+            self._case_runner.runners.measure()
 
     def _version(self, revision: str) -> Version:
         return self._prompted.get(revision) or Version(revision)
@@ -256,15 +287,15 @@ class Evaluation:
     def _case_run(self, revision: str, case: Case, run: int) -> CaseRun:
         return CaseRun(self._version(revision), case, run)
 
-    def _measure(self, revision: str, case: Case, second_try: bool) -> Rollout:
+    def _measure(self, revision: str, case: Case, ticket: Ticket, second_try: bool) -> Rollout:
         case_runs = [self._case_run(revision, case, run) for run in range(self.calls_per_case)]
-        return combine_repeats([self._measure_once(case_run, second_try) for case_run in case_runs])
+        return combine_repeats([self._measure_once(each, ticket, second_try) for each in case_runs])
 
-    def _measure_once(self, case_run: CaseRun, second_try: bool) -> Rollout:
+    def _measure_once(self, case_run: CaseRun, ticket: Ticket, second_try: bool) -> Rollout:
         was_run = second_try and self._case_runner.has_run(case_run)
-        row = self._case_runner.run(case_run, second_try and not was_run)
+        row = self._case_runner.run(case_run, ticket, second_try and not was_run)
         if was_run and row.ending is not Ending.ANSWERED:
-            row = self._case_runner.run(case_run, second_try=True)
+            row = self._case_runner.run(case_run, ticket, second_try=True)
         stored, case = rollout_of(row), case_run.case
         if self._scorer is None or stored.ending is Ending.RETRYABLE:
             return stored
@@ -283,12 +314,8 @@ class Evaluation:
                 failed_tool=grade.tool and storable(grade.tool),
             )
         if scored != stored:
-            retry_on_outage(partial(self._store_score, case_run, scored))
+            self._scores.add(scored, case.id, case_run.version.name)
         return scored
-
-    def _store_score(self, case_run: CaseRun, scored: Rollout) -> None:
-        with self._task.fenced() as session:
-            store_score(session, scored, case_run.case.id, case_run.version.name)
 
     def _grade(self, case: Case, rollout: Rollout, second_try: bool) -> Grade:
         assert self._scorer
@@ -298,9 +325,16 @@ class Evaluation:
 
 @contextmanager
 def open_evaluation(
-    task: TaskRun, source: ProjectSource, evaluator: Evaluator, models: Models
+    task: TaskRun,
+    source: ProjectSource,
+    evaluator: Evaluator,
+    models: Models,
+    granted: dict[str, str] | None = None,
 ) -> Iterator[Evaluation]:
-    """Open an evaluator for use in a task, outside a transaction. It need not be saved yet."""
+    """Open an evaluator for use in a task, outside a transaction. It need not be saved yet.
+
+    `granted` is for a worker that joins another's evaluation, and takes that one's variables.
+    """
     with transaction() as session:
         dataset = Dataset.get(session, evaluator.dataset_id)
         checks = checks_of(session, evaluator.agent_id)
@@ -308,10 +342,22 @@ def open_evaluation(
     config, files = evaluator.config, evaluator.files
     require_prices(task, models, [config.model, config.judge, config.user_model])
     with open_environment(
-        task, source, evaluator.agent_id, config, models, files=files, dataset=dataset
+        task,
+        source,
+        evaluator.agent_id,
+        config,
+        models,
+        files=files,
+        dataset=dataset,
+        granted=granted,
     ) as environment:
         environment.agent = replace(environment.agent, memory_digest=evaluator.memory_digest)
-        with closing(Evaluation(task, environment, dataset.is_labelled, checks)) as evaluation:
+
+        def workspace() -> str:
+            return EvaluationWorkspace.of(evaluator, environment).text
+
+        evaluation = Evaluation(task, environment, dataset.is_labelled, checks, workspace)
+        with closing(evaluation):
             # Otherwise the dry run came before the evaluator was frozen.
             if (
                 not {*environment.config.write_tools} <= {*config.write_tools}
@@ -331,6 +377,7 @@ def open_environment(
     *,
     files: Mapping[str, str] | None = None,
     dataset: Dataset | None = None,
+    granted: dict[str, str] | None = None,
 ) -> Iterator[Environment]:
     """Gather what an agent needs to run, outside a transaction.
 
@@ -340,7 +387,8 @@ def open_environment(
         f"identity {agent_id}", lambda session: _identity(session, agent_id), AgentIdentity
     )
     with transaction() as session:
-        granted = granted_variables(session, source.project_id, with_companions(config.env))
+        if granted is None:
+            granted = granted_variables(session, source.project_id, with_companions(config.env))
         dataset = dataset or _latest_dataset(session, agent_id)
         secrets = known_secrets(session, source.project_id)
         config = _with_declared_writes(config, source, Agent.get(session, agent_id))

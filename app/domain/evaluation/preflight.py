@@ -126,11 +126,9 @@ def noise_note(evaluation: Evaluation, train: Sequence[Case]) -> str | None:
 
 
 def _noisy_cases(evaluation: Evaluation, train: Sequence[Case]) -> int:
-    revision = evaluation.source.base.revision
-    return sum(
-        differ(evaluation.sample(revision, case, 0), evaluation.sample(revision, case, 1))
-        for case in train[:_SAMPLE]
-    )
+    runs = [(case, run) for case in train[:_SAMPLE] for run in (0, 1)]
+    results = evaluation.samples(evaluation.source.base.revision, runs)
+    return sum(map(differ, results[::2], results[1::2]))
 
 
 def explain_failure(evaluation: Evaluation, result: Rollout) -> RatchetError:

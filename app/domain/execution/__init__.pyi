@@ -1,8 +1,7 @@
 from .dependencies import Dependencies as Dependencies
 from .dialogue import SIMULATOR_FAILED as SIMULATOR_FAILED
-from .dry_run import DryRun as DryRun, cut_off as cut_off
 from .differences import FirstDifference as FirstDifference, first_difference as first_difference
-from .dry_run import DryRun as DryRun
+from .dry_run import DryRun as DryRun, cut_off as cut_off
 from .environment import Environment as Environment
 from .gateway.server import Gateway as Gateway
 from .grants import (
@@ -47,12 +46,12 @@ from .rollouts import (
     transcript as transcript,
 )
 from .run_service import AgentIdentity as AgentIdentity
+from .runner_pool import RunnerPool as RunnerPool
 from .runners import (
     CappedModel as CappedModel,
     Runner as Runner,
-    RunnerPool as RunnerPool,
     Version as Version,
-    concurrency_of as concurrency_of,
+    seems_hosted as seems_hosted,
 )
 from .sandboxing import (
     announce_missing_sandbox as announce_missing_sandbox,

@@ -72,6 +72,18 @@ class CommandRunner:
         # Whether the last line was a turn of a conversation.
         self._is_turn = False
         self._handling = handling or InputHandling.unknown(timeout)
+        # Whether the last case's process exited before it had read anything.
+        self.failed_to_start = False
+
+    @property
+    def pid(self) -> int | None:
+        """The id of the process, while there is one."""
+        return pipes.pid if (pipes := self._pipes) else None
+
+    @property
+    def has_taken_input(self) -> bool:
+        """Whether there is a process that has started up and read from its input."""
+        return pipes.has_taken_input if (pipes := self._pipes) else False
 
     def ask(self, command: Command, case_id: str, case_input: Any, **context: Any) -> Rollout:
         """Send a case to the process, starting one if needed, and return what came of it.
@@ -88,6 +100,7 @@ class CommandRunner:
             answer = self._await_answer(pipes, case_id, started)
         except OutputCapReached:
             answer = Rollout(Ending.FLOODED, error="printed over 8 MiB for one case", log=pipes.log)
+        self.failed_to_start = answer.ending is Ending.EXITED and not pipes.has_taken_input
         if answer.ending in (Ending.EXITED, Ending.KILLED, Ending.TIMED_OUT, Ending.FLOODED):
             self.stop(grace_seconds=0)
             if pipes.exit_code == 0 and self._learns_from_clean_exit(pipes, reused):

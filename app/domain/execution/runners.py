@@ -1,10 +1,9 @@
-"""The runners, which give an agent a case and return its rollout, and the pool that keeps them."""
+"""The runners, which give an agent a case and return its rollout."""
 
 import shlex
-import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
@@ -45,9 +44,6 @@ from app.slots import Prompt, Slot, SlotRole, Template, split_address
 _LONGEST_REPLY = 4096
 # A copy in the worktree, since Python puts a script's folder on the import path.
 _HOST_FILE = ".ratchet_callable.py"
-# The baseline and three finalists.
-_WARM_VERSIONS = 4
-_HOSTED_CONCURRENCY = 4
 
 
 class CappedModel:
@@ -123,6 +119,10 @@ class Version:
 class Runner(Protocol):
     """Runs one version of an agent on one case at a time."""
 
+    @property
+    def process(self) -> CommandRunner | None:
+        """The agent's process, or None where none of its code runs."""
+
     def most_usd(self, case: Case) -> float | None:
         """Return the most that the case can cost, where that is known beforehand."""
 
@@ -154,6 +154,10 @@ class _ProgramRunner:
             )
             opened.callback(self._process.stop)
             self._opened = opened.pop_all()
+
+    @property
+    def process(self) -> CommandRunner:
+        return self._process
 
     def most_usd(self, case: Case) -> None:
         return None
@@ -218,6 +222,8 @@ class _ProgramRunner:
 
 class _PromptRunner:
     """Sends the prompt to the model. None of the application runs."""
+
+    process = None
 
     def __init__(self, environment: Environment, version: Version, model: CappedModel) -> None:
         self._model, self._timeout = model, environment.config.timeout
@@ -297,6 +303,8 @@ class _PromptRunner:
 class _ReplayRunner:
     """Sends a case's recorded requests with a version's prompts. None of the application runs."""
 
+    process = None
+
     def __init__(self, environment: Environment, version: Version, model: CappedModel) -> None:
         self._model, self._timeout = model, environment.config.timeout
         self._task, source = environment.gateway.task, environment.source
@@ -343,8 +351,8 @@ class _ReplayRunner:
         """It holds nothing."""
 
 
-class RunnerPool:
-    """Keeps runners started, so that several cases run at once and a switch of revision is free."""
+class RunnerFactory:
+    """Makes an agent's runners, which share what one of them learns of its input."""
 
     def __init__(self, environment: Environment) -> None:
         self._environment, config = environment, environment.config
@@ -352,36 +360,6 @@ class RunnerPool:
             InputHandling() if config.callable else InputHandling.unknown(config.timeout)
         )
         self._model = CappedModel(environment.models, config.model) if config.model else None
-        # The version that was used last comes last.
-        self._idle: dict[Version, list[Runner]] = {}
-        self._busy: set[Runner] = set()
-        self._is_closed = False
-        self._lock = threading.Lock()
-
-    @contextmanager
-    def runner(self, version: Version) -> Iterator[Runner]:
-        """Lend an idle runner of this version, or a new one."""
-        with self._lock:
-            idle = self._idle[version] = self._idle.pop(version, [])
-            cold = [
-                each for old in list(self._idle)[:-_WARM_VERSIONS] for each in self._idle.pop(old)
-            ]
-            warm = idle.pop() if idle else None
-        for each in cold:
-            each.close()
-        runner = warm or self._new(version)
-        with self._lock:
-            self._busy.add(runner)
-        try:
-            self._environment.require_open()
-            yield runner
-        finally:
-            with self._lock:
-                self._busy.remove(runner)
-                if is_kept := not self._is_closed and version in self._idle:
-                    self._idle[version].append(runner)
-            if not is_kept:
-                runner.close()
 
     def dry_run(self, version: Version, case: Case) -> DryRun:
         """Make a dry run, in a process of its own."""
@@ -389,23 +367,8 @@ class RunnerPool:
         with closing(runner):
             return runner.dry_run(case)
 
-    def close(self) -> None:
-        """Close all runners. One at work is killed here, and closed by its own thread."""
-        with self._lock:
-            self._is_closed = True
-            for runner in self._busy:
-                runner.kill()
-        self.close_idle()
-
-    def close_idle(self) -> None:
-        """Close the idle runners."""
-        with self._lock:
-            idle, self._idle = self._idle, {}
-        for runners in idle.values():
-            for runner in runners:
-                runner.close()
-
-    def _new(self, version: Version) -> Runner:
+    def new(self, version: Version) -> Runner:
+        """Return a new runner of a version."""
         self._environment.require_open()
         if not self._environment.config.is_prompt_only:
             return _ProgramRunner(self._environment, version, self._handling)
@@ -415,17 +378,15 @@ class RunnerPool:
         return kind(self._environment, version, self._model)
 
 
-def concurrency_of(environment: Environment) -> int:
-    """Return how many cases run at once: by default one, unless the model is on another machine."""
+def seems_hosted(environment: Environment) -> bool:
+    """Return whether the agent's settings suggest a model on another machine."""
     config, granted = environment.config, environment.granted
-    if config.concurrency:
-        return config.concurrency
     if config.model:
         is_hosted, urls = environment.has_hosted_model, [environment.model_url or ""]
     else:
         is_hosted = any(name.endswith("API_KEY") for name in granted)
         urls = [url for name, url in granted.items() if name.endswith(("BASE_URL", "API_BASE"))]
-    return _HOSTED_CONCURRENCY if is_hosted and not any(map(_is_here, urls)) else 1
+    return is_hosted and not any(map(_is_here, urls))
 
 
 def _is_here(url: str) -> bool:

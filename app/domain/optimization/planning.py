@@ -39,6 +39,8 @@ def require_affordable(task: TaskRun, dataset: Dataset) -> None:
 def objective_of(go: PreparedGo) -> Objective:
     """Return the goal with its thresholds, and with the measure that guards quality."""
     goal = GOALS[go.options.goal]
+    if goal.field == "latency_ms":
+        go.evaluation.measure_latency()
     objective = Objective(
         goal,
         go.options.min_effect,

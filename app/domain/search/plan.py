@@ -132,7 +132,7 @@ def describe_forecast(task: TaskRun[Any], found: Forecast, calls: int) -> str:
     """Return the expected time and cost of so many more runs, for the task's owner."""
     text = f"Go plans up to {counted(calls, 'more run')} of the agent"
     if found.seconds_a_run is not None:
-        minutes = calls * found.seconds_a_run / task.budget.concurrency / 60
+        minutes = calls * found.seconds_a_run / task.budget.expected_concurrency / 60
         took = "under a minute" if minutes < 1 else f"about {counted(round(minutes), 'minute')}"
         text += f", which take {took}"
     limit = task.budget.limits.max_cost_usd

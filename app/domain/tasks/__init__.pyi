@@ -1,3 +1,5 @@
+from .batch_worker import BatchRun as BatchRun, work_on_batch as work_on_batch
+from .batches import BATCH as BATCH, Batch as Batch, Batches as Batches
 from .budget import (
     BudgetSpent as BudgetSpent,
     Funds as Funds,
@@ -68,6 +70,7 @@ from .pulses import (
     delete_old_pulses as delete_old_pulses,
     pulse as pulse,
     recent_pulses as recent_pulses,
+    why_incompatible as why_incompatible,
 )
 from .run import LeaseLost as LeaseLost, NeedsInput as NeedsInput, Paid as Paid, TaskRun as TaskRun
 from .workflows import (

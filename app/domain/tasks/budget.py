@@ -6,8 +6,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
-from app.domain.tasks.models import CallKind, Spend, Task
+from app.domain.tasks.models import BatchSpend, CallKind, Spend, Task
+
+_Amount = TypeVar("_Amount", int, float)
 
 # Later calls may be slower than the mean so far.
 _TIME_MARGIN = 1.5
@@ -70,8 +73,8 @@ class Budget:
         self.tokens = task.tokens
         self.spend = {kind: Spend() for kind in _PAID_KINDS}
         self.spend |= {kind: replace(spend) for kind, spend in (task.spend or {}).items()}
-        # How many agent calls run at once, for the forecast of time.
-        self.concurrency = 1
+        # How many agent calls run at once now, and how many are likely to later.
+        self.concurrency = self.expected_concurrency = 1
         self._started = time.monotonic() - task.seconds
         # Stays reserved for calls whose cost was never learned, as those in flight at a crash.
         self._lost_usd = task.reserved_usd or 0.0
@@ -214,6 +217,19 @@ class Budget:
         if cost_usd is not None:
             self.cost_usd = (self.cost_usd or 0) + cost_usd
 
+    def add(self, spent: BatchSpend, counted: BatchSpend) -> None:
+        """Add what another worker has spent, beyond the part that is already counted."""
+        self.brain_calls += spent.brain_calls - counted.brain_calls
+        self.judge_calls += spent.judge_calls - counted.judge_calls
+        self._lost_usd = max(self._lost_usd + spent.reserved_usd - counted.reserved_usd, 0)
+        self.tokens = _grown(self.tokens, spent.tokens, counted.tokens)
+        self.cost_usd = _grown(self.cost_usd, spent.cost_usd, counted.cost_usd)
+        for kind, now in spent.spend.items():
+            own, before = self.spend.setdefault(kind, Spend()), counted.spend.get(kind, Spend())
+            own.tokens = _grown(own.tokens, now.tokens, before.tokens)
+            own.cost_usd = _grown(own.cost_usd, now.cost_usd, before.cost_usd)
+            own.unpriced_calls += now.unpriced_calls - before.unpriced_calls
+
     def hold(self, usd: float) -> None:
         """Count toward the limit an amount that may have been spent, though nobody reported it."""
         self._lost_usd += usd
@@ -264,6 +280,11 @@ class Budget:
     @property
     def _reserved_usd(self) -> float:
         return self._lost_usd + sum(reservation.usd for reservation in self._in_flight)
+
+
+def _grown(total: _Amount | None, now: _Amount | None, before: _Amount | None) -> _Amount | None:
+    """Return a total with the growth of another. It stays unknown while both are."""
+    return total if now is None else (total or 0) + (now - (before or 0))
 
 
 @dataclass(eq=False)

@@ -50,7 +50,7 @@ def execute(task_id: UUID, workflow: Workflow[Input, Result], body: Body[Input, 
 
 def _run_to_its_end(run: TaskRun, work: Callable[[], Json]) -> None:
     try:
-        with _heartbeat(run):
+        with heartbeat(run):
             result = work()
     except LeaseLost:
         raise
@@ -109,7 +109,8 @@ def _interrupt(run: TaskRun, cause: str, needs_person: bool) -> None:
 
 
 @contextmanager
-def _heartbeat(run: TaskRun) -> Iterator[None]:
+def heartbeat(run: TaskRun) -> Iterator[None]:
+    """Keep a lease alive during the block, and end the subprocesses when either ends."""
     done = threading.Event()
     thread = threading.Thread(target=_beat, args=(run, done), daemon=True)
     thread.start()

@@ -193,11 +193,12 @@ def publish_after_commit(session: Session, task: Task) -> None:
 
 def _publish_all(session: Session) -> None:
     for task in session.info[_UNPUBLISHED]:
-        if not _publish(task.id, task.kind, task.queue):
+        if not publish(task.id, task.kind, task.queue):
             return
 
 
-def _publish(task_id: UUID, kind: str, queue: str) -> bool:
+def publish(task_id: UUID, kind: str, queue: str) -> bool:
+    """Send the id of a task, or of a batch, to a queue. Return whether Redis took it."""
     try:
         _celery().send_task(celery_name(kind), args=[str(task_id)], queue=queue)
     except BROKER_ERRORS as error:

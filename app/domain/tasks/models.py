@@ -1,6 +1,7 @@
-"""The tables of tasks, their steps, calls and events, and of schedules."""
+"""The tables of tasks, their steps, calls, batches and events, and of schedules."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
@@ -191,6 +192,9 @@ class Pulse(Base):
     host: Mapped[str] = mapped_column(primary_key=True)
     pid: Mapped[int] = mapped_column(primary_key=True)
     seen_at: Mapped[datetime]
+    # Workers share a task only where both agree.
+    version: Mapped[str | None]
+    secret_key_digest: Mapped[str | None]
 
 
 class Step(Base):
@@ -215,6 +219,64 @@ class Call(Base):
     response: Mapped[Json]
     seconds: Mapped[float]
     cost_usd: Mapped[float | None]
+
+
+@dataclass(frozen=True)
+class BatchSpend:
+    """What a batch's worker has spent. The task's own worker counts the calls of the agent."""
+
+    brain_calls: int = 0
+    judge_calls: int = 0
+    cost_usd: float | None = None
+    tokens: int | None = None
+    spend: dict[CallKind, Spend] = field(default_factory=dict)
+    reserved_usd: float = 0
+
+    @classmethod
+    def of(cls, columns: Mapping[str, Any]) -> "BatchSpend":
+        """Return the spend in the values for a task's row."""
+        return cls(**{each.name: columns[each.name] for each in fields(cls)})
+
+    @property
+    def committed_usd(self) -> float:
+        """What is spent, or stays set aside if the worker dies now."""
+        return (self.cost_usd or 0) + self.reserved_usd
+
+
+class BatchRow(Base):
+    """The lease under which another worker makes some of a task's calls."""
+
+    __tablename__ = "task_batches"
+
+    id: Mapped[UUID] = mapped_column(primary_key=True)
+    task_id: Mapped[UUID] = mapped_column(ForeignKey("tasks.id"), index=True)
+    # The task's token when the batch was offered. A batch does not outlast that run of the task.
+    token: Mapped[int]
+    # It holds credentials, and is removed when the batch is claimed.
+    encrypted_workspace: Mapped[str | None]
+    lease_expires_at: Mapped[datetime | None]
+    has_ended: Mapped[bool] = mapped_column(default=False)
+    # How many calls its worker takes at once. None before the claim, and 0 until it is ready.
+    room: Mapped[int | None]
+    problem: Mapped[str | None]
+    # The most that its worker may spend in all.
+    allowance_usd: Mapped[float] = mapped_column(default=0.0)
+    spent: Mapped[BatchSpend] = mapped_column(TypedJson(BatchSpend), default=BatchSpend())
+    # The part of `spent` that the task's row already includes.
+    counted: Mapped[BatchSpend] = mapped_column(TypedJson(BatchSpend), default=BatchSpend())
+
+
+class BatchCall(Base):
+    """A call that was handed to a batch's worker, which records it like any other."""
+
+    __tablename__ = "task_batch_calls"
+
+    batch_id: Mapped[UUID] = mapped_column(
+        ForeignKey("task_batches.id", ondelete="CASCADE"), primary_key=True
+    )
+    number: Mapped[int] = mapped_column(primary_key=True)
+    request: Mapped[Json]
+    is_over: Mapped[bool] = mapped_column(default=False)
 
 
 def answer_step(key: str) -> str:

@@ -2,20 +2,28 @@
 
 from datetime import timedelta
 
-from sqlalchemy import func, select
+from sqlalchemy import exists, func, select
+from sqlalchemy.orm import aliased
 
 from app.core import clock
-from app.core.broker import Queue
+from app.core.broker import OVERFLOW_QUEUE, Queue
 from app.core.database import transaction
 from app.core.settings import settings
 from app.core.typed_json import from_json
-from app.domain.tasks.lifecycle import interrupt, publish_after_commit, submit, waiting_messages
+from app.domain.tasks.lifecycle import (
+    interrupt,
+    publish,
+    publish_after_commit,
+    submit,
+    waiting_messages,
+)
 from app.domain.tasks.models import Schedule, Task, TaskState
-from app.domain.tasks.workflows import WORKFLOWS
+from app.domain.tasks.workflows import URGENT, WORKFLOWS
 
 _REPUBLISH_AFTER = timedelta(seconds=3)
 # While messages wait, the workers are most likely just busy, and duplicates would pile up.
 _REPUBLISH_AFTER_WHEN_BUSY = timedelta(minutes=10)
+_OVERFLOW_AFTER = timedelta(seconds=1)
 _BATCH = 200
 
 
@@ -42,6 +50,7 @@ def start_due_schedules() -> None:
 def sweep() -> None:
     """Interrupt the tasks of dead workers, and publish again those that Redis has lost."""
     interrupt_expired()
+    _overflow()
     for queue in (Queue.SEARCHES, Queue.SHORT):
         _republish(
             queue, _REPUBLISH_AFTER_WHEN_BUSY if waiting_messages(queue) else _REPUBLISH_AFTER
@@ -60,6 +69,22 @@ def interrupt_expired() -> None:
     with transaction() as session:
         for task in session.scalars(expired.with_for_update(skip_locked=True, key_share=True)):
             interrupt(session, task, "Its worker stopped.", resume=task.auto_resume)
+
+
+def _overflow() -> None:
+    """Offer the urgent tasks that no worker of searches has taken to the overflow's worker too."""
+    other = aliased(Task)
+    waiting = select(Task.id, Task.kind).where(
+        Task.state == TaskState.QUEUED,
+        Task.kind.in_(workflow.kind for workflow in URGENT),
+        Task.published_at < func.now() - _OVERFLOW_AFTER,
+        exists().where(other.state == TaskState.RUNNING, other.queue == Queue.SEARCHES),
+    )
+    with transaction() as session:
+        tasks = session.execute(waiting.order_by(Task.position).limit(_BATCH)).all()
+    if tasks and not waiting_messages(OVERFLOW_QUEUE):
+        for task_id, kind in tasks:
+            publish(task_id, kind, OVERFLOW_QUEUE)
 
 
 def _republish(queue: Queue, after: timedelta) -> None:

@@ -14,7 +14,7 @@ from typing import Any, Generic, overload
 from uuid import UUID
 
 from pydantic import ValidationError
-from sqlalchemy import Interval, bindparam, func, select, update
+from sqlalchemy import Interval, bindparam, delete, func, select, update
 from sqlalchemy.dialects.postgresql import Insert, insert
 from sqlalchemy.orm import Session
 from typing_extensions import TypeVar
@@ -29,6 +29,7 @@ from app.core.typed_json import from_json, to_json
 from app.domain.tasks.budget import Budget, Meter, Reservation
 from app.domain.tasks.lifecycle import record_announcement, record_event
 from app.domain.tasks.models import (
+    BatchRow,
     Call,
     CallKind,
     Question,
@@ -91,7 +92,7 @@ class Lease:
 
     def fence(self, session: Session, **changes: Any) -> None:
         """Renew the lease and change the task's row, or raise LeaseLost so that nothing commits."""
-        held = {"task_id": self.task_id, "held_token": self.token, "length": _lease_length()}
+        held = {"task_id": self.task_id, "held_token": self.token, "length": lease_length()}
         if not session.connection().execute(_FENCE, {**held, **changes}).rowcount:
             raise LeaseLost
 
@@ -134,15 +135,20 @@ class TaskRun(Generic[_Input]):
         self.lease = Lease(task.id, task.token)
         self.budget = Budget(task)
         self.processes = Processes()
+        # Whether other workers record calls of this task too.
+        self.is_shared = False
         self._steps: dict[str, Any] = {}
         self._calls: dict[_CallKey, object] = {}
         self._in_flight: set[_CallKey] = set()
-        self._lock = threading.Condition()
+        # Guards the budget, and is notified whenever money is freed.
+        self.budget_lock = threading.Condition()
         self._calling = threading.local()
         self._stage: str | None = None
         self._progress_written = 0.0
         if task.token > 1:
-            retry_on_outage(self._load_records)
+            # First, so that no other worker records a call after the records are read.
+            self._settle_batches()
+            retry_on_outage(self.load_records)
 
     @cached_property
     def input(self) -> _Input:
@@ -192,25 +198,26 @@ class TaskRun(Generic[_Input]):
         reserve = (
             partial(self.budget.reserve_within, within.call) if within else self.budget.reserve
         )
-        with self._lock:
+        self._recorded(key)
+        with self.budget_lock:
             while True:
                 if (recorded := self._calls.get(key)) is not None:
                     return _read(recorded, returns)
                 if key not in self._in_flight and (held := reserve(kind, reserve_usd)):
                     break
-                self._lock.wait()
+                self.budget_lock.wait()
             self._in_flight.add(key)
         outer = getattr(self._calling, "meter", None)
         meter = self._calling.meter = Meter(
-            self.budget, self._lock, self._try_write_spend, held, kind
+            self.budget, self.budget_lock, self._try_write_spend, held, kind
         )
         try:
-            self._write_spend()
+            self.write_spend()
             started = time.monotonic()
             paid = perform()
             paid = replace(paid, response=to_json(paid.response, returns))
         except BaseException:
-            with self._lock:
+            with self.budget_lock:
                 self.budget.release(held)
                 meter.call = None
                 self._end_call(key)
@@ -220,14 +227,14 @@ class TaskRun(Generic[_Input]):
         finally:
             self._calling.meter = outer
         if within:
-            with self._lock:
+            with self.budget_lock:
                 within.inner_usd += paid.cost_usd or 0
         return _read(self._settle(key, held, meter, paid, time.monotonic() - started), returns)
 
     def meter(self) -> Meter:
         """Return the meter of the call that this thread is making, or else one for a command."""
         current: Meter | None = getattr(self._calling, "meter", None)
-        return current or Meter(self.budget, self._lock, self._try_write_spend, None)
+        return current or Meter(self.budget, self.budget_lock, self._try_write_spend, None)
 
     def ask(self, question: Question) -> str:
         """Return a person's answer. Until there is one, the task waits and holds no worker."""
@@ -253,7 +260,7 @@ class TaskRun(Generic[_Input]):
         self, kind: CallKind, request: Any, repeat: int, returns: type[_T] = _ANY_JSON
     ) -> _T | None:
         """Return the response of a call that has been paid for, or None."""
-        recorded = self._calls.get((digest([kind, request]), repeat))
+        recorded = self._recorded((digest([kind, request]), repeat))
         return None if recorded is None else _read(recorded, returns)
 
     def has_call(self, kind: CallKind, request: Any, repeat: int) -> bool:
@@ -275,17 +282,37 @@ class TaskRun(Generic[_Input]):
             self.lease.write(progress=TaskProgress(stage, done, total))
             self._progress_written = time.monotonic()
 
+    def write_spend(self, also: Callable[[Session], object] = lambda _: None) -> None:
+        """Write the budget to the task's row, in one transaction with what `also` writes."""
+
+        def commit() -> None:
+            with transaction() as session:
+                also(session)
+                self.lease.fence(session, **self.budget.columns)
+
+        # Under the lock, so that no thread writes an older total over a newer one.
+        with self.budget_lock:
+            retry_on_outage(commit)
+
+    def load_records(self) -> None:
+        """Read the steps and calls that the task has recorded so far."""
+        with transaction() as session:
+            for step in session.scalars(select(Step).where(Step.task_id == self.id)):
+                self._steps[step.name] = step.result
+            for call in session.scalars(select(Call).where(Call.task_id == self.id)):
+                self._remember(call)
+
     def _settle(
         self, key: _CallKey, held: Reservation, meter: Meter, paid: Paid, seconds: float
     ) -> object:
-        with self._lock:
+        with self.budget_lock:
             try:
                 cost_usd = self._charge(held, meter, paid)
                 if meter.inner_usd:
                     # The forecast of a case's cost includes the calls within it.
                     cost_usd = (cost_usd or 0) + meter.inner_usd
                 if self.budget.out_of_time:
-                    self._write_spend()
+                    self.write_spend()
                     self.budget.require_time()
                 self.budget.learn(held.kind, seconds, cost_usd)
                 row = {
@@ -323,16 +350,11 @@ class TaskRun(Generic[_Input]):
 
     def _end_call(self, key: _CallKey) -> None:
         self._in_flight.remove(key)
-        self._lock.notify_all()
-
-    def _write_spend(self) -> None:
-        # Under the lock, so that no thread writes an older total over a newer one.
-        with self._lock:
-            self.lease.write(**self.budget.columns)
+        self.budget_lock.notify_all()
 
     def _try_write_spend(self) -> None:
         with suppress(LeaseLost):
-            self._write_spend()
+            self.write_spend()
 
     def _record(self, call: Json, row: Record | None) -> None:
         with transaction() as session:
@@ -342,20 +364,42 @@ class TaskRun(Generic[_Input]):
                 values = {name: it for name, it in vars(row).items() if name in row.__table__.c}
                 session.connection().execute(_insert_into(type(row)), values)
 
-    def _load_records(self) -> None:
+    def _settle_batches(self) -> None:
+        """Count what other workers spent for an earlier run of the task, which it never saw."""
         with transaction() as session:
-            for step in session.scalars(select(Step).where(Step.task_id == self.id)):
-                self._steps[step.name] = step.result
-            for call in session.scalars(select(Call).where(Call.task_id == self.id)):
-                self._calls[call.request_hash, call.repeat] = call.response
-                self.budget.learn(call.kind, call.seconds, call.cost_usd)
+            ended = update(BatchRow).filter_by(task_id=self.id).values(has_ended=True)
+            left = session.execute(ended.returning(BatchRow.spent, BatchRow.counted)).all()
+        for spent, counted in left:
+            self.budget.add(spent, counted)
+        if left:
+            removal = delete(BatchRow).filter_by(task_id=self.id)
+            self.write_spend(lambda session: session.execute(removal))
+
+    def _recorded(self, key: _CallKey) -> object:
+        """Return a call's stored response, which another worker may have written, or None."""
+        if self.is_shared and key not in self._calls and (call := self._stored_call(key)):
+            with self.budget_lock:
+                self._remember(call)
+        return self._calls.get(key)
+
+    def _stored_call(self, key: _CallKey) -> Call | None:
+        def read() -> Call | None:
+            with transaction() as session:
+                return session.get(Call, (self.id, *key))
+
+        return retry_on_outage(read)
+
+    def _remember(self, call: Call) -> None:
+        if (key := (call.request_hash, call.repeat)) not in self._calls:
+            self._calls[key] = call.response
+            self.budget.learn(call.kind, call.seconds, call.cost_usd)
 
 
 def claim(task_id: UUID) -> Task | None:
     """Take the lease on a queued task. Return None for any other, as for a duplicate message."""
     worker = f"{socket.gethostname()}:{os.getpid()}"
     with transaction() as session:
-        claimed = {"task_id": task_id, "length": _lease_length(), "worker": worker}
+        claimed = {"task_id": task_id, "length": lease_length(), "worker": worker}
         row = session.connection().execute(_CLAIM, claimed).mappings().first()
         if row is None:
             return None
@@ -363,7 +407,8 @@ def claim(task_id: UUID) -> Task | None:
     return Task(**row)
 
 
-def _lease_length() -> timedelta:
+def lease_length() -> timedelta:
+    """Return how long a lease lasts unless it is renewed."""
     return timedelta(seconds=settings().lease_seconds)
 
 

@@ -47,6 +47,8 @@ MODEL_TEST = Workflow("model_test", Queue.SHORT, inputs.ModelTestInput, results.
 ROUTINE = (OBSERVE, SCORE_PRODUCTION, CYCLE, NOTIFY, HOUSEKEEPING)
 # A person starts these, and is there to answer a question about their cost.
 ATTENDED = (OPTIMIZE, FIX, EVALUATE, DRAFT_CASES)
+# These are brief beside a search, and never wait behind one.
+URGENT = (ASSESS, PULL, EVALUATE)
 # These call models, so they always have a limit on cost.
 PAID = (*ATTENDED, ASSESS, CYCLE, PROPOSAL_TRIAL)
 WORKFLOWS: dict[str, Workflow[Any, Any]] = {

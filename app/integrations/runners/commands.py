@@ -82,6 +82,16 @@ class Pipes:
         return time.monotonic() - self._sent_at
 
     @property
+    def pid(self) -> int:
+        """The id of its process."""
+        return self._group.process.pid
+
+    @property
+    def has_taken_input(self) -> bool:
+        """Whether it has started up and read from its input, as far as `read_line` has seen."""
+        return not self._is_starting
+
+    @property
     def log(self) -> str:
         """The end of what it has printed since the last send, apart from answers."""
         text = (self._log + self._partial_line)[-_LOG_BYTES:]

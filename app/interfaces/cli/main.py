@@ -14,7 +14,7 @@ from app.interfaces.cli.terminal import print_err, print_error
 _OWN_MODULE = (
     "agents", "assess", "connections", "datasets", "deployments", "doctor", "fix", "init",
     "issues", "lessons", "monitors", "notifications", "optimize", "prompts", "rubric", "scan",
-    "traces",
+    "traces", "worker",
 )  # fmt: skip
 _SHARED_MODULES = {
     "access": ("keys", "audit", "secrets"),

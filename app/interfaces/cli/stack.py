@@ -11,7 +11,7 @@ import click
 
 from app.core import clock
 from app.core.errors import InvalidInput
-from app.core.settings import settings
+from app.core.settings import MOST_WORKERS, settings
 from app.interfaces.cli.options import json_option
 from app.interfaces.cli.terminal import out, plain, print_json, print_out, print_reply
 from app.stack import (
@@ -45,15 +45,32 @@ _KEY_ADVICE = (
     help="Default: the last one. At first 8321, or a free one.",
 )
 @click.option("--host", metavar="H", help="Default: the last one. At first 127.0.0.1.")
+@click.option(
+    "--workers",
+    type=click.IntRange(1, MOST_WORKERS),
+    metavar="N",
+    help="How many workers share each evaluation. Default: the last number. At first 1.",
+)
 @click.option("--foreground", is_flag=True, help="Stay attached, and stop on Ctrl-C.")
 @click.option("--reset", is_flag=True, help="Forget the last start's address and settings.")
 @json_option
-def up(port: int | None, host: str | None, foreground: bool, reset: bool, as_json: bool) -> None:
+def up(
+    port: int | None,
+    host: str | None,
+    workers: int | None,
+    foreground: bool,
+    reset: bool,
+    as_json: bool,
+) -> None:
     """Start Postgres, Redis, the web service, workers, beat and Flower."""
     running = running_stack()
     moves = running and (port not in (None, running.port) or host not in (None, running.host))
-    if moves or reset:
+    if moves or reset or (running and workers not in (None, running.workers)):
         require_stopped()
+    if workers:
+        # As a setting, it reaches the supervisor and is kept for the next start.
+        os.environ["RATCHET_WORKERS"] = str(workers)
+        settings.cache_clear()
     if reset:
         forget_settings()
     if foreground:

@@ -112,6 +112,10 @@ class CostBound:
             return Grant(worst)
         if may_limit and highest <= funds.share and self._tokens_for(funds.share) >= ample:
             return Grant(funds.share, self._tokens_for(funds.share))
+        # The longest reply of a dear model would take the money of all the others.
+        usd = max(self.usd(ample), highest)
+        if may_limit and funds.share < usd < worst and 2 * usd <= funds.left:
+            return Grant(usd, self._tokens_for(usd))
         if worst <= funds.left:
             return Grant(worst)
         is_enough = highest <= funds.left and self._tokens_for(funds.left) >= self._fewest_tokens
