@@ -180,6 +180,8 @@ class ShopScript:
             return self._judge(json.loads(last))
         if messages[0]["role"] == "system" and (SHOP in first or "RatchetBrokeThis" in first):
             return agent_model(messages)
+        if "You simulate a tool" in last:
+            return json.dumps({"state": "refunded"})
         self.brain_requests.append(last)
         if "Write a rubric" in last:
             return json.dumps({"has_one_right_answer": False, "criteria": [CRITERION]})

@@ -98,8 +98,9 @@ class Replay:
             said = self._said[number] if is_known else turn.messages[-1].text
             self._turns.append(Turn(said, answer, first_step, first_call))
             if answer is None:
-                error = "kept calling tools, and did not answer"
-                return self.ended(Rollout(Ending.ENDLESS, error=error))
+                return self.ended(
+                    Rollout(Ending.ENDLESS, error="kept calling tools, and did not answer")
+                )
         latency_ms = round(1000 * sum(step.seconds for step in self._steps), 3)
         return self.ended(Rollout(Ending.ANSWERED, output=answer, latency_ms=latency_ms))
 

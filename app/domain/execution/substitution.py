@@ -43,7 +43,7 @@ class Substitution:
         """Return the text with the new prompt for the old, or None if it lacks the old."""
         found = next(filter(None, (self._find(text, *form) for form in self._forms)), None)
         if found is None or self.old == self.new:
-            return found and text
+            return text if found else None
         literals, names = _split(self.new, self.template)
         left, parts = list(found.values), [literals[0]]
         for name, literal in zip(names, literals[1:], strict=True):
