@@ -118,7 +118,10 @@ def with_rubric_if_open(
     known = _known(draft)
     if is_guessed and not _open_fields(train) and not known.is_edited:
         return config, cases
-    if known.text and (known.is_edited or not (known.disputed and draft.brain)):
+    # An earlier draft may have no criterion that this issue's runs fail.
+    is_new_issue = draft.options.issue_id not in (None, draft.remembered.issue_id)
+    is_outdated = known.disputed or (is_new_issue and not draft.options.improvement_id)
+    if known.text and (known.is_edited or not (is_outdated and draft.brain)):
         rubric = known.text
     elif draft.brain:
         drafted = _draft_rubric(draft, draft.brain, prompts, train, known)
