@@ -169,7 +169,7 @@ def test_a_gain_must_not_come_from_calls_that_the_replay_could_not_answer(lackin
     verdict = with_unrecorded_calls(overall, QUALITY, baseline, finalist)
 
     assert (overall.verified, verdict.verified) == (True, is_verified)
-    assert f"The baseline in {lacking} cases, and the candidate in 0" in verdict.reason
+    assert f"in {lacking} cases of the baseline and 0 of the candidate" in verdict.reason
 
 
 def test_two_conversations_of_a_session_that_look_alike_stay_two_cases():

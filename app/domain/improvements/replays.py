@@ -24,8 +24,8 @@ def with_unrecorded_calls(
     doubtful = sum(max(gain, 0) for gain, lacked in zip(gains, before, strict=True) if lacked)
     is_unfair = verdict.verified and doubtful > sum(gains) / 2
     counts = (
-        f"The baseline in {counted(sum(before), 'case')}, and the candidate in {sum(after):,}, "
-        "made a tool call that the recording does not hold, and got an error for it."
+        "A tool call that the recording does not hold got an error, in "
+        f"{counted(sum(before), 'case')} of the baseline and {sum(after):,} of the candidate."
     )
     reason = f"{_UNFAIR if is_unfair else verdict.reason} {counts}"
     return replace(verdict, verified=verdict.verified and not is_unfair, reason=reason)
