@@ -133,6 +133,11 @@ class AgentSchema(RecordSchema):
         metadata=about("All that Go may rewrite: its own, and those of its system's members."),
     )
     owned_paths = fields.List(fields.String(), required=True)
+    system_paths = fields.List(
+        fields.String(),
+        required=True,
+        metadata=about("Its owned paths, with those of its members."),
+    )
     model = fields.String(required=True, allow_none=True)
     tools = fields.List(fields.String(), required=True)
     memory_store = fields.String(required=True, allow_none=True)

@@ -204,6 +204,7 @@ class ComparedCaseSchema(Schema):
     case_id = fields.UUID(required=True)
     input = fields.Raw(required=True, allow_none=True)
     expected = fields.Raw(required=True, allow_none=True)
+    expected_tools = fields.List(fields.Dict(), required=True, allow_none=True)
     outcome = fields.String(required=True, validate=_OUTCOMES)
     baseline = fields.Nested(CaseResultSchema, required=True)
     candidate = fields.Nested(CaseResultSchema, required=True)

@@ -59,6 +59,7 @@ class ComparedCase:
     case_id: UUID
     input: Any
     expected: Any
+    expected_tools: list[Any] | None
     outcome: str
     baseline: HoldoutCaseResult
     candidate: HoldoutCaseResult
@@ -126,7 +127,14 @@ def list_compared_cases(
                 _best(old) if is_lost else old, new if is_lost else _best(new)
             )
         return ComparedCase(
-            case.id, case.input, case.expected, each.outcome, _side(old), _side(new), difference
+            case.id,
+            case.input,
+            case.expected,
+            case.expected_tools,
+            each.outcome,
+            _side(old),
+            _side(new),
+            difference,
         )
 
     return found.shown_as(shown)

@@ -18,6 +18,8 @@ def shop(folder):
 
 
 def test_go_takes_the_system_and_cures_each_weakness_in_its_own_slot(ratchet, shop):
+    # Each process of the agent takes seconds to import the SDK.
+    (shop / "ratchet.toml").write_text('[agents.Triage]\nrun = "auto"\nconcurrency = 1')
     script = CuringBrain(TOPICS)
     with (
         closing(ScriptedApis(system_model(TOPICS))) as model,

@@ -129,11 +129,14 @@ class Agent(Record):
     @property
     def members(self) -> list["Agent"]:
         """The active agents of its system, itself first."""
+        return [self, *(each for each in self._others() if each.active)]
+
+    def _others(self) -> list["Agent"]:
         session = object_session(self)
         if not self.system or not session:
-            return [self]
-        others = (session.get(Agent, UUID(node.agent)) for node in self.system.members[1:])
-        return [self, *(each for each in others if each and each.active)]
+            return []
+        ids = [UUID(node.agent) for node in self.system.members[1:] if node.agent]
+        return list(filter(None, (session.get(Agent, each) for each in ids)))
 
     @property
     def own_slots(self) -> list[BoundSlot]:
@@ -150,8 +153,10 @@ class Agent(Record):
         if self.declared.prompts or "prompts" in self.edited:
             return self.own_slots
         owned, by_address = self.system_paths, dict[str, BoundSlot]()
+        # A team lists its members' prompts as its own.
+        excluded = [slot for each in self._others() if not each.active for slot in each.prompts]
         for slot in (slot for member in self.members for slot in member.own_slots):
-            if slot in self.prompts or is_owned(slot.path, owned):
+            if slot not in excluded and (slot in self.prompts or is_owned(slot.path, owned)):
                 by_address.setdefault(slot.slot, slot)
         return sorted(by_address.values(), key=lambda slot: slot.role.is_description)
 

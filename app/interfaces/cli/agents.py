@@ -133,7 +133,7 @@ def _print_binding(agent: Json) -> None:
     for label, values in {
         "Id": [agent["id"]],
         "Prompts": [prompt["slot"] for prompt in agent["prompts"]],
-        "Owns": agent["owned_paths"],
+        "Owns": agent["system_paths"],
         "Tools": agent["tools"],
         "Memory": [agent["memory_store"]],
         "Traces": [
