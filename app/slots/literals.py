@@ -24,11 +24,15 @@ from app.syntax import (
     is_notebook,
     language_of,
     read_source,
+    unescape_python,
 )
 
 Parts = list[str | Hole]
 
 _OPENING = re.compile(r"(\w*)('''|\"\"\"|'|\")")
+_PIECE = re.compile(r"""(?<!\w)[fFrRuU]{0,2}(?:"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')""")
+# A shorter one may turn up further on by chance.
+_SHORTEST_MOVED_PIECE = 12
 _NEXT_PIECE = re.compile(r"['\"][ \t]*(?:#[^\n]*)?\r?\n([ \t]*)\w{0,2}['\"]")
 
 
@@ -147,14 +151,38 @@ def _python_literals(parts: Parts, style: _Style) -> Iterator[str]:
     quotes = [each for each in (quote, quote[0] * 3, '"""', "'''") if each not in holes] or [quote]
     next_piece = _NEXT_PIECE.search(style.old) if len(quote) == 1 else None
     if next_piece and quotes[0] == quote:
-        pieces = (_python(line, prefix, quote, style) for line in _lines(parts))
-        yield (style.newline + next_piece[1]).join(pieces)
+        separator = style.newline + next_piece[1]
+        if prefix.lower() != "t":
+            yield separator.join(_with_old_pieces(parts, quote, style))
+        yield separator.join(_python(line, prefix, quote, style) for line in _lines(parts))
     quote = next((each for each in quotes if len(each) == 3 or not has_lines), quotes[0])
     if is_raw and (raw := _raw_python(parts, prefix, quote, style)):
         yield raw
     yield _python(parts, prefix, quote, style)
     # On one line, nothing in it can be taken for a notebook's %magic or !command.
     yield _python(parts, prefix, quote, replace(style, newline="\\n"))
+
+
+def _with_old_pieces(parts: Parts, quote: str, style: _Style) -> Iterator[str]:
+    """Yield the pieces of a string on several lines. Those that still fit stay as they are."""
+    holes = {part.source: part for part in parts if isinstance(part, Hole)}
+    rest = "".join(part if isinstance(part, str) else part.source for part in parts)
+
+    def written(text: str) -> Iterator[str]:
+        split = re.split(f"({'|'.join(map(re.escape, holes))})", text) if holes else [text]
+        own: Parts = [holes[each] if index % 2 else each for index, each in enumerate(split)]
+        for line in _lines(own) if text else []:
+            has_holes = any(isinstance(each, Hole) for each in line)
+            yield _python(line, "f" * has_holes, quote, style)
+
+    for piece in _PIECE.findall(style.old):
+        text = piece.lstrip("fFrRuU")[1:-1]
+        text = unescape_python(text, is_raw="r" in piece[: piece.index(piece[-1])].lower())
+        before, found, after = rest.partition(text) if text.strip() else ("", "", "")
+        if found and (not before or len(text) >= _SHORTEST_MOVED_PIECE):
+            yield from (*written(before), piece)
+            rest = after
+    yield from written(rest)
 
 
 def _python(parts: Parts, prefix: str, quote: str, style: _Style, keep: str = "") -> str:

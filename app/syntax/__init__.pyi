@@ -1,4 +1,4 @@
-from .escapes import escape as escape
+from .escapes import escape as escape, unescape_python as unescape_python
 from .grammars import parse as parse
 from .json_spans import (
     TextRange as TextRange,

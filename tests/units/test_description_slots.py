@@ -220,3 +220,17 @@ def test_an_edit_may_remove_a_tool_but_no_instruction():
         gates.files_for({tool: "New."}, edited)
     with pytest.raises(CandidateRefused, match="breaks a prompt"):
         gates.prompts_in({"a.py": OPENAI.replace('instructions="Do it.",', "").encode()})
+
+
+def test_the_pieces_of_a_string_that_a_rewrite_keeps_stay_as_they_are():
+    code = b"""P = (
+    f"{PREFIX} "
+    "Route the customer "
+    'to the best agent.\\n'
+    f"Their seat is {seat}."
+)"""
+    slot = Slot("a.py#P", code)
+    new = slot.prompt.replace("Route the customer", "Send {seat}") + " Be {brief}."
+    assert slot.write(new) == code.replace(b'"Route the customer "', b'f"Send {seat} "').replace(
+        b"\n)", b'\n    " Be {brief}."\n)'
+    )
