@@ -1,7 +1,9 @@
 """Cases with tools, turns and tags, through Go, `ratchet eval`, the command line and the pages."""
 
 import json
+import re
 
+from tests.support.browsing import Visitor
 from tests.support.commands import Commands
 from tests.support.projects import commit_all, write_files
 
@@ -64,6 +66,9 @@ def test_go_cures_a_wrong_call_and_reports_by_tag_and_over_repeats(ratchet, fold
     }
     assert by_tag == {"refund": (0, 1), "cancel": (1, 1)}
     assert [(it["k"], it["score"]) for it in result["pass_k"]] == [(1, 1), (2, 1)]
+
+    page = Visitor(ratchet).visit(f"/tasks/{task['id']}").text
+    assert re.search(r"refund \d+ 0% .* 100% .* pass\^2 In all of 2 runs [\d.]+% 100%", page), page
 
     commands = Commands(ratchet)
     scored = commands.json("eval", folder, "--repeats", "3")

@@ -44,7 +44,8 @@ def require_expected_tools(draft: EvaluatorDraft, evaluation: Evaluation, case: 
     hints = [f"Did you mean {close[0]}?"] if close else []
     problem = f"{origins[name]}, expects a call of {shorten(name, 100)}"
     if is_sure:
-        hints.append(f"Its tools are: {first_of(_known(survey, offered), _MOST_NAMES)}.")
+        tools = [each for each in _known(survey, offered) if each not in survey.outputs]
+        hints.append(f"Its tools are: {first_of(tools, _MOST_NAMES)}.")
         raise InvalidInput(
             " ".join([f"{problem}, which is no tool of the agent.", *hints, "No case was run."])
         )

@@ -9,6 +9,7 @@ from app.core.errors import Unavailable
 from app.core.text import as_text, counted
 from app.domain.datasets import Case
 from app.domain.execution.rollouts import Ending, Rollout, Turn, tool_uses
+from app.integrations.brains import Busy
 
 # Gives a simulated user's next message after these turns, or None once the user is done.
 Simulator = Callable[[Sequence[Turn]], str | None]
@@ -43,7 +44,8 @@ def converse(
                 break
         except Unavailable as error:
             reason = f"{SIMULATOR_FAILED} {error}"
-            so_far = _unanswered(so_far, Ending.RETRYABLE, reason)
+            wait = error.wait_seconds if isinstance(error, Busy) else None
+            so_far = replace(_unanswered(so_far, Ending.RETRYABLE, reason), retry_after=wait)
             break
         if len(turns) >= max(max_turns, len(script)):
             reason = f"did not finish the conversation in {counted(len(turns), 'turn')} (max_turns)"
