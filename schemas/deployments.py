@@ -70,6 +70,11 @@ class DeploymentSchema(RecordSchema):
     same_tree = fields.Boolean(
         required=True, allow_none=True, metadata=about("Null where git lacks one of the commits.")
     )
+    holds_patch = fields.Boolean(
+        required=True,
+        allow_none=True,
+        metadata=about("Whether it has the tested patch, as after a squash. Null if unknown."),
+    )
     revision_note = fields.String(
         required=True, allow_none=True, metadata=about("Show it wherever the deployment is shown.")
     )

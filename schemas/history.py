@@ -1,20 +1,10 @@
-"""An agent's past tasks and attempts, and branches for improvements."""
+"""An agent's past tasks and attempts."""
 
-from marshmallow import Schema, fields, validate
+from marshmallow import fields, validate
 
 from schemas.common import PageQuerySchema, Text, about, page_of
 from schemas.improvements import AttemptSchema
 from schemas.tasks import TaskSchema
-
-
-class BranchSchema(Schema):
-    """A request for a git branch that holds an improvement."""
-
-    name = Text(
-        load_default=None,
-        validate=validate.Length(1, 200),
-        metadata=about("Of a new branch. By default ratchet/GOAL-ID."),
-    )
 
 
 class ActivityQuerySchema(PageQuerySchema):

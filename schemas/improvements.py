@@ -298,8 +298,11 @@ class ImprovementSchema(RecordSchema):
     branch = fields.String(
         required=True, allow_none=True, metadata=about("In the project's repository, if asked for.")
     )
+    pull_request_url = fields.String(required=True, allow_none=True)
     base_revision = fields.String(required=True, attribute="attempt.base_revision")
-    revision = fields.String(required=True, attribute="attempt.revision")
+    revision = fields.String(
+        required=True, metadata=about("The commit of the tested files, as its branch has it.")
+    )
     patch = _Patch(required=True, attribute="attempt.patch")
 
 

@@ -129,6 +129,17 @@ class DetectResult:
 
 
 @dataclass(frozen=True)
+class PullRequestResult:
+    """An improvement's pull request."""
+
+    improvement_id: UUID
+    url: str
+    branch: str
+    # False if an earlier request had opened it.
+    is_new: bool
+
+
+@dataclass(frozen=True)
 class ModelTestResult:
     """What a model answered when it was asked for one word."""
 

@@ -22,6 +22,7 @@ _WORDS = {
     "observe": "Production check",
     "detect": "Detect agents",
     "model_test": "Model test",
+    "pull_request": "Pull request",
     "proposal_trial": "Test of a proposal",
     "notify": "Notifications",
     "draft_cases": "Write cases",

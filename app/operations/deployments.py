@@ -102,7 +102,7 @@ def get_improvement_facts(context: Context, improvement_id: UUID) -> Json:
             "at": improvement.created_at,
             "verified": improvement.verified,
             "reason": improvement.reason,
-            "revision": improvement.attempt.revision,
+            "revision": improvement.revision,
         },
         "selected": selection if improvement.selected_at else None,
         "deployed": sorted(deployed, key=lambda each: each.moment),

@@ -21,12 +21,12 @@ from app.domain.execution import (
     first_difference,
     rollouts_by_id,
 )
-from app.domain.improvements import Improvement, deliver_branch, record_selection
+from app.domain.improvements import Improvement, commits_of, deliver_branch, record_selection
 from app.domain.tasks import Task
 from app.operations.operation import Context, File, operation
 from app.operations.paging import Page, page
 from schemas.common import PageQuerySchema
-from schemas.history import BranchSchema
+from schemas.delivery import BranchSchema, PatchQuerySchema
 from schemas.improvements import (
     AttemptPageSchema,
     AttemptSchema,
@@ -161,11 +161,14 @@ def _side(rollout: Rollout) -> HoldoutCaseResult:
     )
 
 
-@operation("GET /api/improvements/{improvement_id}/patch", reply=None)
-def get_patch(context: Context, improvement_id: UUID) -> File:
+@operation("GET /api/improvements/{improvement_id}/patch", request=PatchQuerySchema, reply=None)
+def get_patch(context: Context, improvement_id: UUID, with_test: bool) -> File:
     """Download an improvement's patch, byte for byte, for `git apply`."""
     improvement = Improvement.get(context.session, improvement_id)
-    return File(f"{improvement.id}.patch", improvement.attempt.patch or b"")
+    patch = improvement.attempt.patch or b""
+    if with_test:
+        patch = b"".join(each.patch for each in commits_of(context.session, improvement, with_test))
+    return File(f"{improvement.id}.patch", patch)
 
 
 @operation("POST /api/improvements/{improvement_id}/select", reply=ImprovementSchema)
@@ -182,12 +185,14 @@ def select_improvement(context: Context, improvement_id: UUID) -> Improvement:
 @operation(
     "POST /api/improvements/{improvement_id}/branch", request=BranchSchema, reply=ImprovementSchema
 )
-def create_branch(context: Context, improvement_id: UUID, name: str | None) -> Improvement:
+def create_branch(
+    context: Context, improvement_id: UUID, name: str | None, with_test: bool
+) -> Improvement:
     """Add a branch with a selected improvement's tested commit to the project's repository.
 
     The working tree, index, HEAD and other branches stay as they are, and nothing is pushed. A
     project from a URL or without git takes the patch instead.
     """
     improvement = Improvement.get(context.session, improvement_id, lock=True)
-    deliver_branch(context.session, improvement, name)
+    deliver_branch(context.session, improvement, name, with_test)
     return improvement

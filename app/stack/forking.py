@@ -69,7 +69,7 @@ class ForkedModule:
     def wait(self, timeout: float | None = None) -> int | None:
         """Wait for it to exit, and return the exit code."""
         try:
-            self.returncode = int(self._process.wait(timeout))
+            self.returncode = int(self._process.wait(timeout) or 0)
         except psutil.TimeoutExpired:
             raise subprocess.TimeoutExpired(str(self.pid), timeout or 0) from None
         return self.returncode

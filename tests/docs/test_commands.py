@@ -25,6 +25,7 @@ NOT_RUN = {
     r"docker |cp \.env\.example": "There is no Docker engine. See test_compose.py.",
     r"ratchet up --workers": "The stack of these tests would keep the number.",
     r"celery |ratchet worker": "One more worker would take other tests' tasks.",
+    r"ratchet improvements pull-request": "It needs a host. See test_pull_requests.py.",
     r"\S*python -m (benchmarks|tests)\.": "It takes minutes, or rewrites files of this repository.",
     r"\S*ratchet demo|ratchet optimize docs/examples/": (
         "It needs a real model. See test_real_model.py and test_examples.py."

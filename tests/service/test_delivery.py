@@ -6,49 +6,15 @@ import pytest
 
 from app.core.database import transaction
 from app.core.errors import Conflict, InvalidInput
-from app.core.processes import Processes
-from app.core.settings import settings
 from app.domain.changes.models import Attempt, AttemptStatus
-from app.domain.improvements.models import Improvement
-from app.domain.projects.models import Project
-from app.domain.projects.sources import ProjectSource, take_base
 from app.domain.tasks import lifecycle
 from app.operations.activity import list_activity
 from app.operations.improvements import create_branch, select_improvement
+from tests.support.improvements import FILES, improvement_of
 from tests.support.in_process import held_task, new_agent, perform, stored
 from tests.support.projects import commit_all, git, write_files
 
 pytestmark = pytest.mark.usefixtures("database")
-
-FILES = {"app/prompt.txt": "Old\r\n", "app/gone.txt": "x\n", "notes.txt": "Notes\n"}
-CHANGE = {"prompt.txt": b"New  \r\n", "gone.txt": None, "new é.bin": b"\0\xff"}
-
-
-def improvement_of(agent, verified=True, change=CHANGE):
-    """As a worker leaves it, on a machine whose mirror this process cannot see."""
-    with transaction() as session:
-        project = Project.get(session, agent.project_id)
-    source = ProjectSource(project, take_base(project, Processes()), Processes())
-    revision = source.commit(change)
-    attempt = Attempt(
-        task_id=held_task({"agent_id": str(agent.id), "goal": "quality"}).id,
-        number=2,
-        proposer="reflection",
-        summary="A new prompt",
-        status=AttemptStatus.FINALIST,
-        reason="It led on validation.",
-        base_revision=source.base.revision,
-        revision=revision,
-        patch=source.patch(revision),
-    )
-    shutil.rmtree(settings().home / "mirrors" / f"{project.id}.git")
-    verdict = {
-        "goal": "quality",
-        "verified": verified,
-        "reason": "The verdict.",
-        "compared_cases": {},
-    }
-    return stored(Improvement(agent_id=agent.id, attempt=attempt, **verdict))
 
 
 def deliver(improvement, name=None):
@@ -99,7 +65,8 @@ def test_a_branch_has_the_tested_commit_and_nothing_else_changes(agent, folder):
     assert before.items() <= after.items()
     added = {name for name in after.keys() - before if not name.startswith(".git/objects/")}
     assert added == {f".git/refs/heads/{branch}", f".git/logs/refs/heads/{branch}"}
-    assert git(folder, "rev-parse", branch).strip() == improvement.attempt.revision
+    assert git(folder, "rev-parse", branch).strip() == improvement.revision
+    assert git(folder, "rev-parse", f"{branch}~").strip() == improvement.attempt.base_revision
     git(folder, "fsck", "--full", "--strict")
 
 
@@ -139,7 +106,7 @@ def test_where_there_can_be_no_branch_the_answer_names_the_patch(agent, folder, 
     commit_all(write_files(folder, {"notes.txt": "Another history\n"}))
 
     for improvement, why in (
-        (from_url, "never pushes"),
+        (from_url, "is from a URL"),
         (no_git, "not in a git commit"),
         (rewritten, "no longer in"),
     ):

@@ -23,6 +23,7 @@ from app.domain.production import (
     SeriesUpdater,
     admit_checks,
     ask_for_attention,
+    fetch_deployed_revision,
     link_traces,
     make_checks_due,
     record_check,
@@ -61,6 +62,8 @@ def run(task: TaskRun[ObserveInput]) -> ObserveResult:
         return task.step("attention", partial(_stop, task, monitor.id, problem), ObserveResult)
     pulled, now = _collect(task, monitor) if monitor.connection_id else (PullOutcome(), clock.now())
     task.report("Comparing")
+    with transaction() as session:
+        fetch_deployed_revision(session, monitor, task.processes)
     with task.fenced() as session:
         link_traces(session, monitor.agent, Trace.dated_at >= now - OBSERVED_PERIOD)
     is_behind = _close_windows(task, monitor, now)

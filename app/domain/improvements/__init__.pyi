@@ -12,11 +12,18 @@ from .blind_review import (
     undo_choice as undo_choice,
 )
 from .breakdown import holdout_breakdown as holdout_breakdown
+from .commits import add_commit as add_commit, commits_of as commits_of
 from .delivery import deliver_branch as deliver_branch, record_selection as record_selection
 from .holdout import count_use as count_use
 from .lessons import write_lessons as write_lessons
 from .models import Improvement as Improvement
 from .probes import PROBE_JUDGEMENTS as PROBE_JUDGEMENTS
+from .pull_requests import (
+    PullRequestPlan as PullRequestPlan,
+    open_pull_request as open_pull_request,
+    plan_pull_request as plan_pull_request,
+    token_for as token_for,
+)
 from .side_by_side import (
     COMPARING_JUDGEMENTS as COMPARING_JUDGEMENTS,
     compare_sides as compare_sides,

@@ -5,6 +5,7 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.errors import Conflict
 from app.domain.agents import Agent
+from app.domain.improvements.commits import commits_of
 from app.domain.improvements.models import Improvement
 from app.domain.projects import Project, folder_of
 from app.integrations.git import add_branch, find_checkout
@@ -18,18 +19,30 @@ def record_selection(improvement: Improvement, actor: str) -> None:
         improvement.selected_at, improvement.selected_by = clock.now(), actor
 
 
-def deliver_branch(session: Session, improvement: Improvement, name: str | None) -> None:
-    """Add a branch with the improvement's commit to the project's repository."""
+def require_selected(improvement: Improvement) -> None:
+    """Raise unless a person has selected the improvement, and it is still verified."""
     if improvement.selected_at is None:
         raise Conflict("Only a selected improvement is delivered. Select it first.")
     if not improvement.verified:
         raise Conflict(f"It is no longer verified. {improvement.reason}")
+
+
+def branch_name(improvement: Improvement) -> str:
+    """Return the name that its branch has unless a person gives another."""
+    return f"ratchet/{improvement.goal}-{improvement.id.hex[:8]}"
+
+
+def deliver_branch(
+    session: Session, improvement: Improvement, name: str | None, with_test: bool
+) -> None:
+    """Add a branch with the improvement's commit to the project's repository."""
+    require_selected(improvement)
     project = Project.get(session, Agent.get(session, improvement.agent_id).project_id)
     attempt = improvement.attempt
     get_patch = f"`ratchet improvements patch {improvement.id}`"
     if project.git_url:
         raise Conflict(
-            f"{project.name} is from a URL, and Ratchet never pushes. In a clone of your own, "
+            f"{project.name} is from a URL. Ask for a pull request, or in a clone of your own "
             f"branch from {attempt.base_revision[:12]} and give {get_patch} to `git apply`."
         )
     folder = folder_of(project)
@@ -38,9 +51,8 @@ def deliver_branch(session: Session, improvement: Improvement, name: str | None)
             f"{folder} is not in a git commit, so it can have no branch. In that folder, give "
             f"{get_patch} to `patch -p1 --binary`."
         )
-    if not attempt.patch or not attempt.revision:
-        raise Conflict("This improvement changes no file, so there is nothing to deliver.")
+    commits = commits_of(session, improvement, with_test)
     if name is None:
-        name = improvement.branch or f"ratchet/{improvement.goal}-{improvement.id.hex[:8]}"
-    add_branch(checkout.top, name, attempt.base_revision, attempt.patch, attempt.revision)
+        name = improvement.branch or branch_name(improvement)
+    add_branch(checkout.top, name, attempt.base_revision, commits, improvement.revision)
     improvement.branch = name

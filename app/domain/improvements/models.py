@@ -31,6 +31,17 @@ class ComparedRollouts:
     candidate: list[UUID]
 
 
+@dataclass(frozen=True)
+class ImprovementCommit:
+    """The commit of an improvement's tested files, with what it takes to make it again."""
+
+    revision: str
+    message: str
+    time: int
+    # Where the project lies in its repository: empty, or ending in a slash.
+    prefix: str
+
+
 class HoldoutUse(Record):
     """One use of a holdout. It is written before the run, so a cancelled one counts too."""
 
@@ -71,8 +82,16 @@ class Improvement(Record):
     selected_by: Mapped[str | None]
     # In the user's repository, once a person asked for it.
     branch: Mapped[str | None]
+    pull_request_url: Mapped[str | None]
+    # None in records of 0.1.0, whose commit is the attempt's.
+    commit: Mapped[ImprovementCommit | None] = mapped_column(TypedJson(ImprovementCommit))
 
     attempt: Mapped[Attempt] = relationship(lazy="joined", innerjoin=True)
+
+    @property
+    def revision(self) -> str:
+        """The commit that has the tested files on top of the base."""
+        return self.commit.revision if self.commit else self.attempt.revision or ""
 
     @property
     def can_be_reviewed(self) -> bool:

@@ -16,6 +16,7 @@ from app.domain.evaluation import TOOLS_SCORER, explain_failure, scorer_needs_la
 from app.domain.improvements import (
     COMPARING_JUDGEMENTS,
     PROBE_JUDGEMENTS,
+    add_commit,
     basis_of,
     compare_sides,
     count_use,
@@ -138,6 +139,9 @@ def verify_finalists(
             reason = " ".join(filter(None, [outage, record.reason, basis, samples]))
             record.reason, record.basis = go.evaluation.environment.qualified(reason), _basis(go)
         session.add_all(improvements)
+        session.flush()
+        for record in improvements:
+            add_commit(session, record, go.source)
         # The best on validation that passed. The best on the holdout would flatter its own score.
         best = next((record for record in improvements if record.verified), improvements[0])
         outcome = GoOutcome.VERIFIED if best.verified else GoOutcome.NOT_VERIFIED

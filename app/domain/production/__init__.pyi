@@ -8,6 +8,7 @@ from .collecting import Backlog as Backlog, wanted_periods as wanted_periods
 from .comparing import compare_periods as compare_periods
 from .deployments import (
     enter_deployment_time as enter_deployment_time,
+    fetch_deployed_revision as fetch_deployed_revision,
     link_traces as link_traces,
     make_checks_due as make_checks_due,
     record_deployment as record_deployment,

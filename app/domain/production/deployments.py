@@ -1,6 +1,7 @@
 """Records deployments, as people declare them or as traces report them. Ratchet deploys nothing."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,8 @@ from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.database import transaction
-from app.core.errors import Conflict
+from app.core.errors import Conflict, RatchetError
+from app.core.processes import Processes
 from app.domain.agents import Agent
 from app.domain.changes import Attempt
 from app.domain.improvements import Improvement
@@ -24,7 +26,7 @@ from app.domain.production.models import (
     Monitor,
     TraceCursor,
 )
-from app.domain.projects import Project, mirror_folder
+from app.domain.projects import Project, base_at, mirror_folder
 from app.domain.traces import IDENTITIES, Trace
 from app.integrations.git import Remote, RevisionResolver
 
@@ -82,7 +84,7 @@ def record_deployment(
     if improvement:
         if deployment.improvement_id not in (None, improvement.id) and deployment.deployed_at:
             raise Conflict("That deployment is recorded with another improvement. Withdraw it.")
-        _link_improvement(deployment, improvement, revisions)
+        _link_improvement(session, deployment, improvement, revisions)
     if not deployment.deployed_at:
         enter_deployment_time(session, deployment, moment, actor)
     return deployment
@@ -114,15 +116,16 @@ def withdraw_deployment(session: Session, deployment: Deployment) -> None:
 
 
 def _link_improvement(
-    deployment: Deployment, improvement: Improvement, revisions: RevisionResolver
+    session: Session, deployment: Deployment, improvement: Improvement, revisions: RevisionResolver
 ) -> None:
-    tested = improvement.attempt.revision or ""
-    deployment.improvement_id, deployment.tested_revision = improvement.id, tested
-    compare_with_tested(deployment, revisions)
+    deployment.improvement_id, deployment.tested_revision = improvement.id, improvement.revision
+    compare_with_tested(session, deployment, revisions)
 
 
-def compare_with_tested(deployment: Deployment, revisions: RevisionResolver) -> None:
-    """Record whether the deployed revision is the tested one, or has the same files.
+def compare_with_tested(
+    session: Session, deployment: Deployment, revisions: RevisionResolver
+) -> None:
+    """Record whether the deployed revision is the tested one, has its files, or holds its patch.
 
     Git may get the deployed commit only later, so checks call this again.
     """
@@ -130,9 +133,22 @@ def compare_with_tested(deployment: Deployment, revisions: RevisionResolver) -> 
         return
     deployment.is_tested_revision = revisions.match(deployment.revision, tested)
     if deployment.is_tested_revision:
-        deployment.same_tree = True
-    elif (tree := revisions.tree_of(deployment.revision)) and (other := revisions.tree_of(tested)):
-        deployment.same_tree = tree == other
+        deployment.same_tree = deployment.holds_patch = True
+    elif tree := revisions.tree_of(deployment.revision):
+        patch = Improvement.get(session, str(deployment.improvement_id)).attempt.patch or b""
+        other = revisions.tree_of(tested)
+        deployment.same_tree = tree == other if other else None
+        deployment.holds_patch = tree == other or revisions.holds(deployment.revision, patch)
+
+
+def fetch_deployed_revision(session: Session, monitor: Monitor, processes: Processes) -> None:
+    """Fetch the commit of the latest deployment for a project from a URL, to compare it."""
+    project = Project.get(session, monitor.agent.project_id)
+    for deployment in deployments_of(session, monitor.agent_id, monitor.environment)[-1:]:
+        if project.git_url and deployment.tested_revision and deployment.same_tree is None:
+            # The comparison then stays unknown, and the next check tries again.
+            with suppress(RatchetError):
+                base_at(project, deployment.revision, processes)
 
 
 def deployments_of(session: Session, agent_id: UUID, environment: str) -> list[Deployment]:
@@ -214,13 +230,15 @@ def link_new_traces() -> None:
 
 def link_traces(session: Session, agent: Agent, *among: ColumnElement[bool]) -> None:
     """Record a deployment for each release whose traces report an improvement's tested revision."""
-    tested = session.execute(
-        select(Attempt.revision, Improvement.id)
+    records = session.execute(
+        select(Improvement.commit, Attempt.revision, Improvement.id)
+        .select_from(Attempt)
         .join(Improvement)
         .where(Improvement.agent_id == agent.id, Attempt.revision.is_not(None))
         # Two searches can find the same commit.
         .order_by(Improvement.selected_at.is_(None), ~Improvement.verified, -Improvement.position)
-    ).all()
+    )
+    tested = [(commit.revision if commit else own, record) for commit, own, record in records]
     if not tested or not agent.selector:
         return
     revisions = revisions_of(session, agent.project_id)
@@ -249,7 +267,7 @@ def link_traces(session: Session, agent: Agent, *among: ColumnElement[bool]) -> 
             revision=revision,
             first_seen_at=first_seen,
         )
-        _link_improvement(deployment, Improvement.get(session, improvement_id), revisions)
+        _link_improvement(session, deployment, Improvement.get(session, improvement_id), revisions)
         session.add(deployment)
         _make_its_checks_due(session, deployment)
 

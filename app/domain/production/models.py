@@ -63,6 +63,8 @@ class Deployment(Record):
     tested_revision: Mapped[str | None]
     is_tested_revision: Mapped[bool | None]
     same_tree: Mapped[bool | None]
+    # Whether it has every change of the tested patch, as after a squash or a rebase.
+    holds_patch: Mapped[bool | None]
 
     @property
     def moment(self) -> datetime:
@@ -79,6 +81,11 @@ class Deployment(Record):
         )
         if self.same_tree:
             return f"{note} Their git trees are identical, which is a fact and not proof."
+        if self.holds_patch:
+            fact = "It holds the tested patch among other changes, which is a fact and not proof."
+            return f"{note} {fact}"
+        if self.holds_patch is False:
+            return f"{note} Their files differ, and it does not hold the tested patch as written."
         return f"{note} Their files differ." if self.same_tree is False else note
 
 

@@ -240,7 +240,7 @@ class SeriesUpdater:
         for series in self._series:
             reopen_for_late_evidence(self._session, self._monitor, series)
         for deployment in self._timeline[-1:]:
-            compare_with_tested(deployment, self._revisions)
+            compare_with_tested(self._session, deployment, self._revisions)
 
     def close_next_window(self) -> bool:
         """Judge and close the due window that ended first. Return False if none is due."""

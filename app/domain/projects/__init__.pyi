@@ -4,6 +4,7 @@ from .registry import (
     add_remote_project as add_remote_project,
     folder_of as folder_of,
     follow_ref as follow_ref,
+    remote_of as remote_of,
 )
 from .sources import (
     BaseCommit as BaseCommit,

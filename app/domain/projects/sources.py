@@ -1,7 +1,7 @@
 """A project's files at one commit, in Ratchet's mirror. The user's folder is only ever read."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +16,8 @@ from app.domain.projects.registry import folder_of, remote_of
 from app.domain.projects.worktrees import scratch_folder
 from app.integrations.git import (
     Mirror,
+    NewCommit,
+    Remote,
     TreeEntry,
     blob_id,
     commit_of,
@@ -142,7 +144,15 @@ class ProjectSource:
 
     def commit_patch(self, patch: bytes) -> str:
         """Commit a patch on top of the base, and return the new revision."""
-        return self._mirror.commit_patch(self.base.revision, patch)
+        return self.commit_all([NewCommit(patch)])
+
+    def commit_all(self, commits: Sequence[NewCommit]) -> str:
+        """Make these commits one after another on top of the base, and return the last."""
+        return self._mirror.commit_all(self.base.revision, commits)
+
+    def push(self, revision: str, remote: Remote, branch: str, processes: Processes) -> None:
+        """Push a commit to a branch of a remote."""
+        self._mirror.push(revision, remote, branch, processes)
 
     def export(self, revision: str, target: Path, without: Collection[str] = ()) -> Path:
         """Write a revision's files to `target`, and return the project's folder within it."""

@@ -8,4 +8,5 @@ from .checks import (
     checks_of as checks_of,
     retire_regression_check as retire_regression_check,
 )
+from .exporting import as_test as as_test
 from .models import RegressionCheck as RegressionCheck

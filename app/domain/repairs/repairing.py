@@ -15,7 +15,7 @@ from app.domain.changes import (
     Gates,
     screen_edit,
 )
-from app.domain.improvements import Improvement
+from app.domain.improvements import Improvement, add_commit
 from app.domain.memory import LessonEvidence, LessonKind, improvement_key, write_lesson
 from app.domain.regressions import RegressionCheck
 from app.domain.repairs.context import NotFixed, RepairContext, runs_of
@@ -231,6 +231,7 @@ def record_repair(
     )
     session.add(improvement)
     session.flush()
+    add_commit(session, improvement, context.code.source)
     check.improvement_id, redact = improvement.id, context.customer_words.redact
     write_lesson(
         session,

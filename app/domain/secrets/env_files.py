@@ -97,8 +97,8 @@ def secret_values(variables: Mapping[str, str], *, are_granted: bool = False) ->
     """
     secrets = []
     for name, value in variables.items():
-        is_plain = _SETTING_NAME.search(name) or _SETTING_VALUE.fullmatch(value)
-        is_plain = is_plain or (not are_granted and _WORDS.fullmatch(value))
+        is_setting = _SETTING_NAME.search(name) or _SETTING_VALUE.fullmatch(value)
+        is_plain = is_setting or (not are_granted and _WORDS.fullmatch(value))
         passwords = passwords_in(value)
         if passwords or _SECRET_NAME.search(name) or not is_plain:
             secrets += [value, *passwords]

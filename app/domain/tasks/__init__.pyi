@@ -22,6 +22,7 @@ from .inputs import (
     ObserveInput as ObserveInput,
     ProposalTrialInput as ProposalTrialInput,
     PullInput as PullInput,
+    PullRequestInput as PullRequestInput,
     SampledTrace as SampledTrace,
     ScoreProductionInput as ScoreProductionInput,
 )
@@ -86,6 +87,7 @@ from .workflows import (
     OPTIMIZE as OPTIMIZE,
     PROPOSAL_TRIAL as PROPOSAL_TRIAL,
     PULL as PULL,
+    PULL_REQUEST as PULL_REQUEST,
     ROUTINE as ROUTINE,
     SCORE_PRODUCTION as SCORE_PRODUCTION,
     WORKFLOWS as WORKFLOWS,

@@ -192,3 +192,18 @@ class ProposalTrialInput:
     proposal_id: UUID
     evaluator_id: UUID
     brain: BrainChoice | None = None
+
+
+@dataclass(frozen=True)
+class PullRequestInput:
+    """The improvement to open a pull request for, and where."""
+
+    project_id: UUID
+    agent_id: UUID
+    improvement_id: UUID
+    with_test: bool = False
+    base: str | None = None
+    remote: str | None = None
+    provider: str | None = None
+    api_url: str | None = None
+    encrypted_token: str | None = None

@@ -43,6 +43,9 @@ PROPOSAL_TRIAL = Workflow(
     "proposal_trial", Queue.SEARCHES, inputs.ProposalTrialInput, results.ProposalTrialResult
 )
 MODEL_TEST = Workflow("model_test", Queue.SHORT, inputs.ModelTestInput, results.ModelTestResult)
+PULL_REQUEST = Workflow(
+    "pull_request", Queue.SHORT, inputs.PullRequestInput, results.PullRequestResult
+)
 # These recur by themselves, and would bury the rest in a list.
 ROUTINE = (OBSERVE, SCORE_PRODUCTION, CYCLE, NOTIFY, HOUSEKEEPING)
 # A person starts these, and is there to answer a question about their cost.

@@ -1,5 +1,10 @@
 from .command import GitFailed as GitFailed, git_in as git_in
-from .mirror import Mirror as Mirror, TreeEntry as TreeEntry, blob_id as blob_id
+from .mirror import (
+    Mirror as Mirror,
+    NewCommit as NewCommit,
+    TreeEntry as TreeEntry,
+    blob_id as blob_id,
+)
 from .remotes import Remote as Remote
 from .repositories import (
     RevisionResolver as RevisionResolver,
@@ -9,4 +14,5 @@ from .repositories import (
     history_folder as history_folder,
     is_dirty as is_dirty,
     related_checkouts as related_checkouts,
+    upstream_of as upstream_of,
 )

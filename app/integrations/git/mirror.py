@@ -3,7 +3,7 @@
 import hashlib
 import os
 import tempfile
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,6 +51,15 @@ class TreeEntry:
     def is_link(self) -> bool:
         """Whether it is a symbolic link."""
         return self.mode == _LINK_MODE
+
+
+@dataclass(frozen=True)
+class NewCommit:
+    """A patch with the message and the Unix time that decide its commit's hash."""
+
+    patch: bytes
+    message: str = "Candidate"
+    time: int = 0
 
 
 def blob_id(content: bytes) -> str:
@@ -151,11 +160,19 @@ class Mirror:
             _stage(git, changes)
             return _commit(git, "Candidate", base)
 
-    def commit_patch(self, base: str, patch: bytes) -> str:
-        """Commit a patch on top of `base`, and return the commit."""
+    def commit_all(self, base: str, commits: Sequence[NewCommit]) -> str:
+        """Make these commits one after another on top of `base`, and return the last."""
         with self._with_index(base) as git:
-            git.apply(cached=True, whitespace="nowarn", istream=patch)
-            return _commit(git, "Candidate", base)
+            for commit in commits:
+                git.apply(cached=True, whitespace="nowarn", istream=commit.patch)
+                date = f"@{commit.time} +0000"
+                git.update_environment(GIT_AUTHOR_DATE=date, GIT_COMMITTER_DATE=date)
+                base = _commit(git, commit.message, base)
+            return base
+
+    def push(self, revision: str, remote: Remote, branch: str, processes: Processes) -> None:
+        """Push a commit to a branch of a remote."""
+        remote.push_from(self._path, revision, branch, processes)
 
     def diff(self, base: str, revision: str) -> bytes:
         """Return the patch that turns `base` into `revision`."""

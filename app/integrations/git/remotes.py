@@ -1,16 +1,16 @@
 """Git repositories at a URL: checking and fetching them without ever prompting for a password."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
-from app.core.errors import InvalidInput, RatchetError, Unavailable
+from app.core.errors import Conflict, InvalidInput, RatchetError, Unavailable
 from app.core.processes import Processes
-from app.core.text import mask, shorten
+from app.core.text import mask, one_line, shorten
 from app.integrations.git.command import GitFailed, git_in
 
 if TYPE_CHECKING:
@@ -87,9 +87,20 @@ class Remote:
         """The folder that a file URL names, or None for other URLs."""
         return Path(unquote(self.url[len("file://") :])) if self.url.startswith("file:") else None
 
+    @property
+    def password(self) -> str | None:
+        """The password or token that its URL held."""
+        user, _, password = (self.credentials or "").partition(":")
+        return unquote(password or user) or None
+
+    @property
+    def named_branch(self) -> str | None:
+        """Its ref, unless that is a commit."""
+        return None if not self.ref or _COMMIT.fullmatch(self.ref) else self.ref
+
     def check(self) -> None:
         """Raise InvalidInput unless the remote can be read and has the branch or tag."""
-        wanted = "HEAD" if not self.ref or _COMMIT.fullmatch(self.ref) else self.ref
+        wanted = self.named_branch or "HEAD"
         try:
             with self._git(Path("/"), Processes(), _CHECK_SECONDS) as git:
                 listed = str(git.ls_remote("--", self.url, wanted))
@@ -110,8 +121,20 @@ class Remote:
             git.update_environment(GIT_DIR=".")
             git.fetch(*ONE_COMMIT, "--", self.url, self.ref or "HEAD")
 
+    def push_from(self, repository: Path, revision: str, branch: str, processes: Processes) -> None:
+        """Push a commit of a bare repository to a branch, which may only be new or move forward."""
+        with self._git(repository, processes, _FETCH_SECONDS, self._explain_push) as git:
+            git.update_environment(GIT_DIR=".")
+            git.push("--no-follow-tags", "--", self.url, f"{revision}:refs/heads/{branch}")
+
     @contextmanager
-    def _git(self, folder: Path, processes: Processes, seconds: int) -> Iterator["Git"]:
+    def _git(
+        self,
+        folder: Path,
+        processes: Processes,
+        seconds: int,
+        explain: Callable[[str], RatchetError] | None = None,
+    ) -> Iterator["Git"]:
         """Yield git for one command with the credentials, and explain its failure."""
         user, _, password = (unquote(part) for part in (self.credentials or "").partition(":"))
         variables, settings = dict(_NO_QUESTIONS), ["credential.interactive=false"]
@@ -123,7 +146,20 @@ class Remote:
         try:
             yield git_in(folder, variables, processes, seconds)(c=settings)
         except GitFailed as error:
-            raise self._explain(mask(error.reason, [user, password])) from None
+            raise (explain or self._explain)(mask(error.reason, [user, password])) from None
+
+    def _explain_push(self, reason: str) -> RatchetError:
+        # The mirror has no history, so it can never publish a commit that the user has not.
+        if "shallow update not allowed" in reason:
+            return Conflict(
+                f"{self.url} lacks the commit on which this change was tested. Push that commit "
+                "yourself, and ask again."
+            )
+        lines = [line for line in reason.splitlines() if not line.startswith(("hint:", "To "))]
+        said = shorten(one_line(" ".join(lines)), 400).rstrip(".")
+        return Conflict(
+            f"The push to {self.url} failed: {said}. Nothing is lost, so mend that and ask again."
+        )
 
     def _explain(self, reason: str) -> RatchetError:
         said = shorten(next(iter(reason.splitlines()), "").removeprefix("fatal: "), 300).rstrip(".")

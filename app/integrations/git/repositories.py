@@ -13,7 +13,8 @@ from pathlib import Path
 
 from app.core.errors import Conflict, InvalidInput
 from app.integrations.git.command import GitFailed, git_in
-from app.integrations.git.mirror import Mirror
+from app.integrations.git.mirror import Mirror, NewCommit
+from app.integrations.git.remotes import Remote
 
 _HASH = re.compile(r"[0-9a-fA-F]{4,64}")
 _FULL_LENGTHS = (40, 64)
@@ -75,6 +76,24 @@ def history_folder(folder: Path) -> Path:
     return folder / str(git_in(folder).rev_parse(git_common_dir=True))
 
 
+def upstream_of(top: Path, name: str | None) -> tuple[Remote, str | None]:
+    """Return a checkout's remote, and the branch there that its current branch follows."""
+    git = git_in(top)
+    shown = "%(HEAD)%00%(upstream:remotename)%00%(upstream:remoteref)"
+    branches = [
+        line.split("\0") for line in git.for_each_ref("refs/heads", format=shown).split("\n")
+    ]
+    _, followed, ref = next((each for each in branches if each[0] == "*"), ("", "", ""))
+    known = git.remote().split()
+    name = name or (followed if followed in known else "origin")
+    if name not in known:
+        others = f" It has {', '.join(known)}." if known else ""
+        raise Conflict(f"{top} has no git remote {name} to push to.{others}")
+    url = str(git.remote("get-url", "--push", "--", name))
+    remote = Remote.parse(str((top / url).resolve()) if url.startswith(".") else url)
+    return remote, ref.removeprefix("refs/heads/") if name == followed and ref else None
+
+
 def is_dirty(revision: str) -> bool:
     """Return whether a revision's name marks uncommitted changes, as `abc123-dirty` does."""
     return bool(_DIRTY.search(revision))
@@ -125,6 +144,20 @@ class RevisionResolver:
                 return tree
         return None
 
+    def holds(self, name: str, patch: bytes) -> bool:
+        """Return whether a commit has every change of a patch, with a line of context around it."""
+        tree = self.tree_of(name)
+        for repository in self._repositories if tree else ():
+            with tempfile.TemporaryDirectory() as folder, suppress(GitFailed):
+                history = Path(git_in(repository).rev_parse(absolute_git_dir=True))
+                variables = {**_OFFLINE, "GIT_DIR": ".", "GIT_INDEX_FILE": f"{folder}/index"}
+                git = git_in(history, variables, seconds=_SECONDS)
+                # A split index would be written into the repository.
+                git(c="core.splitIndex=false").read_tree(tree)
+                git.apply("--cached", "--check", "--reverse", "-C1", istream=patch)
+                return True
+        return False
+
     @staticmethod
     def _ask(repository: Path, command: str, *arguments: str) -> list[str]:
         with suppress(GitFailed):
@@ -133,26 +166,29 @@ class RevisionResolver:
         return []
 
 
-def add_branch(repository: Path, name: str, base: str, patch: bytes, revision: str) -> None:
-    """Add a branch at the tested commit: some objects and one new ref, and nothing else.
+def add_branch(
+    repository: Path, name: str, base: str, commits: Sequence[NewCommit], tested: str
+) -> None:
+    """Add a branch with these commits: some objects and one new ref, and nothing else.
 
-    It is safe to repeat. A branch that points elsewhere is never moved.
+    The first must be the tested one. It is safe to repeat, and no branch is ever moved.
     """
     git, ref = git_in(repository), f"refs/heads/{name}"
     _require_valid(repository, name)
+    if commit_of(repository, base) is None:
+        raise Conflict(
+            f"The commit {base[:8]}, on which this change was tested, is no longer in "
+            f"{repository}. Fetch it, or take the patch."
+        )
+    revision, pack = _packed(repository, base, commits, tested)
     if (existing := commit_of(repository, ref)) == revision:
         return
     # A checkout can be on a branch that has no commit yet, and would move with it.
     checkouts = git.worktree("list", "--porcelain").splitlines()
     if existing or f"branch {ref}" in checkouts:
         raise Conflict(f"The branch {name} exists, and Ratchet moves none. Choose another name.")
-    if commit_of(repository, base) is None:
-        raise Conflict(
-            f"The commit {base[:8]}, on which this change was tested, is no longer in "
-            f"{repository}. Fetch it, or take the patch."
-        )
     try:
-        git.unpack_objects(q=True, istream=_packed(repository, base, patch, revision))
+        git.unpack_objects(q=True, istream=pack)
         # The empty old value makes git refuse a branch that has appeared meanwhile.
         git(c=_without_configured_hooks(repository)).update_ref(
             ref, revision, "", no_deref=True, m="ratchet: delivered"
@@ -184,10 +220,12 @@ def _require_valid(repository: Path, name: str) -> None:
     raise InvalidInput(f"Git does not allow {name!r} as a branch's name. Try one like ratchet/fix.")
 
 
-def _packed(repository: Path, base: str, patch: bytes, revision: str) -> bytes:
-    """Return the commit's new objects as a pack.
+def _packed(
+    repository: Path, base: str, commits: Sequence[NewCommit], tested: str
+) -> tuple[str, bytes]:
+    """Return the last commit, and the new objects as a pack.
 
-    The commit is built in a scratch repository, since the user's settings could change it. That one
+    They are built in a scratch repository, since the user's settings could change them. That one
     borrows the user's objects, so it needs no worker's mirror and copies no files.
     """
     borrowed = repository / git_in(repository).rev_parse("--git-path", "objects")
@@ -195,11 +233,12 @@ def _packed(repository: Path, base: str, patch: bytes, revision: str) -> bytes:
         scratch = Path(folder) / "scratch.git"
         mirror = Mirror(scratch)
         (scratch / "objects" / "info" / "alternates").write_bytes(os.fsencode(borrowed) + b"\n")
-        if mirror.commit_patch(base, patch) != revision:
-            raise Conflict(f"The patch does not give the tested commit {revision[:8]} any more.")
+        if mirror.commit_all(base, commits[:1]) != tested:
+            raise Conflict(f"The patch does not give the tested commit {tested[:8]} any more.")
+        revision = mirror.commit_all(tested, commits[1:])
         new = "".join(f"{file.parent.name}{file.name}\n" for file in scratch.glob("objects/??/*"))
         git = git_in(scratch, {"GIT_DIR": "."})
-        return bytes(
+        return revision, bytes(
             git.pack_objects("-q", "--stdout", istream=new.encode(), stdout_as_string=False)
         )
 

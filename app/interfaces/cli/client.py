@@ -61,9 +61,9 @@ class Client:
         reply: Json = self._request("POST", path, json=body, **options).json()
         return reply
 
-    def download(self, path: str) -> bytes:
+    def download(self, path: str, **query: Any) -> bytes:
         """Return the content of a file."""
-        return self._request("GET", path).content
+        return self._request("GET", path, params=query).content
 
     def all(self, path: str, **query: Any) -> list[Json]:
         """Return the items of every page of a list."""

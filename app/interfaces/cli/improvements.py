@@ -1,11 +1,13 @@
 """ratchet improvements and checks: what Go and Fix leave behind."""
 
+import os
 import shlex
 import sys
 
 import click
 
 from app.core.text import counted
+from app.core.unknowns import without_none
 from app.interfaces.cli.blind_review import review
 from app.interfaces.cli.builder import ListingGroup, action_command, show_command
 from app.interfaces.cli.client import Client, Json
@@ -29,6 +31,9 @@ from app.interfaces.presentation import diff_lines, local_time, short_id, short_
 from schemas.agents import DEFAULT_MAX_CALLS
 
 improvement_argument = click.argument("improvement")
+test_option = click.option(
+    "--with-test", is_flag=True, help="Add a repair's regression check as a test file."
+)
 
 
 @click.group(cls=ListingGroup)
@@ -72,37 +77,74 @@ def list_improvements(project: str | None, agent: str | None, as_json: bool) -> 
 @improvement_argument
 @click.option("--branch", is_flag=True, help="Also add the tested commit to your repository.")
 @click.option("--name", metavar="NAME", help="The new branch's name. Implies --branch.")
+@test_option
 @json_option
-def select(improvement: str, branch: bool, name: str | None, as_json: bool) -> None:
+def select(
+    improvement: str, branch: bool, name: str | None, with_test: bool, as_json: bool
+) -> None:
     """Choose a verified improvement. Your files and HEAD stay as they are."""
     client = Client.connect()
     path = f"/api/improvements/{find_improvement(client, improvement)}"
     found = client.post(f"{path}/select")
     if not as_json:
         print_out(f"Selected: {found['summary']}")
-    if branch or name is not None:
-        found = client.post(f"{path}/branch", {"name": name})
+    if branch or with_test or name is not None:
+        found = client.post(f"{path}/branch", {"name": name, "with_test": with_test})
     if as_json:
         print_json(found)
     elif found["branch"]:
         print_out(f"The branch {found['branch']} has the tested commit. To take it:")
         print_out(f"  git merge {shlex.quote(found['branch'])}", "bold")
     else:
-        print_out("Your files are unchanged. To get the patch, or a branch:")
+        print_out("Your files are unchanged. To get the patch, a branch or a pull request:")
         print_out(f"  ratchet improvements patch {short_id(found['id'])}", "bold")
         print_out(f"  ratchet improvements select {short_id(found['id'])} --branch", "bold")
+        print_out(f"  ratchet improvements pull-request {short_id(found['id'])}", "bold")
 
 
 @improvements.command()
 @improvement_argument
-def patch(improvement: str) -> None:
+@test_option
+def patch(improvement: str, with_test: bool) -> None:
     """Print an improvement's patch, byte for byte, for `git apply`."""
     client = Client.connect()
-    content = client.download(f"/api/improvements/{find_improvement(client, improvement)}/patch")
+    path = f"/api/improvements/{find_improvement(client, improvement)}/patch"
+    content = client.download(path, with_test=with_test)
     if out.is_terminal:
         out.print(plain(content.decode(errors="replace")), end="")
     else:
         sys.stdout.buffer.write(content)
+
+
+@improvements.command("pull-request")
+@improvement_argument
+@click.option("--base", metavar="BRANCH", help="The branch to merge into.")
+@click.option("--remote", metavar="NAME", help="The git remote. Default: your branch's, or origin.")
+@click.option("--provider", type=click.Choice(["github", "gitlab"]), help="For your own server.")
+@click.option("--api-url", metavar="URL", help="Where that server's API is, if not as usual.")
+@test_option
+@click.option("--dry-run", is_flag=True, help="Show its text, and send nothing.")
+@json_option
+def pull_request(improvement: str, dry_run: bool, as_json: bool, **options: object) -> None:
+    """Push a selected improvement, and open a draft pull request on GitHub or GitLab.
+
+    The token is GITHUB_TOKEN or GITLAB_TOKEN, from this shell or the project's secrets.
+    """
+    client, given = Client.connect(), without_none(options)
+    path = f"/api/improvements/{find_improvement(client, improvement)}/pull-request"
+    plan = client.get(path, **given)
+    if dry_run and as_json:
+        print_json(plan)
+    elif dry_run:
+        print_out(f"{plan['title']} ({plan['branch']}, to {plan['repository']})", "bold")
+        print_out(f"\n{plan['body']}")
+    else:
+        token = next(filter(None, map(os.environ.get, plan["token_variables"])), None)
+        task = follow(client, client.post(path, {**given, "token": token}))
+        report_task(client, task, as_json)
+        if not as_json:
+            start = "Opened a draft" if task["result"]["is_new"] else "It already has a"
+            print_out(f"{start} pull request: {task['result']['url']}")
 
 
 @improvements.command()
@@ -137,6 +179,7 @@ def _show_improvement(found: Json) -> None:
         "Task": found["task_id"],
         "Selected": selected or "no",
         "Branch": found["branch"],
+        "Request": found["pull_request_url"],
     }.items():
         if value:
             out.print(plain(f"{label:<9}", "dim"), plain(value))

@@ -59,6 +59,7 @@ class World:
         always = {
             "add_connection": {"url": self.provider.url},
             "add_channel": {"url": f"{self.receivers.url}/hook"},
+            "create_pull_request": {"api_url": self.receivers.url},
             "set_model": {"url": model.url, "name": "scripted"},
         }
         if_given = {
