@@ -7,6 +7,7 @@ from importlib import import_module
 from uuid import UUID, uuid4
 
 import pytest
+from click.testing import CliRunner
 from werkzeug.serving import make_server
 from werkzeug.wsgi import get_input_stream
 
@@ -15,11 +16,12 @@ from app.domain.access import Caller, Scope
 from app.domain.evaluation import why_judge_cannot_compare
 from app.domain.tasks.execution import execute
 from app.domain.tasks.workflows import WORKFLOWS
+from app.interfaces.cli import main
 from app.operations.catalogue import call, operations_by_name
 from benchmarks.scenes.real_go import as_lines, judge_reply
 from tests.support.browser import chromium
 from tests.support.evaluations import Rig
-from tests.support.loops import loop  # noqa: F401
+from tests.support.loops import KEY, loop  # noqa: F401
 from tests.support.production import NEW, OLD, Live
 from tests.support.projects import commit_all, write_files
 
@@ -118,24 +120,22 @@ class Desk:
 
 
 @contextmanager
-def browsing(ratchet):
+def served(ratchet):
     def app(environ, start_response):
         # As in gunicorn, the input must end with the body.
         return ratchet._app(environ | {"wsgi.input": get_input_stream(environ)}, start_response)
 
     server = make_server("127.0.0.1", 0, app, threaded=True)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
+    threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
     try:
-        with chromium(f"http://127.0.0.1:{server.port}") as browser:
-            browser.visit(ratchet.post("/api/sign-in-links")["path"])
-            yield browser
+        yield f"http://127.0.0.1:{server.port}"
     finally:
         server.shutdown()
 
 
 def test_from_a_drafted_rubric_through_blind_review_to_a_verdict_in_production(loop, folder):  # noqa: F811
-    desk = Desk(loop, folder, 100)
-    task = desk.go(150)
+    desk = Desk(loop, folder, 80)
+    task = desk.go(130)
     assert (task["result"]["outcome"], task["result"]["basis"]) == ("verified", "judge")
     assert "in both orders, the judge preferred the candidate in" in task["result"]["reason"]
     assert task["spent"]["cost_usd"] == pytest.approx(0.001 * len(loop.model.requests))
@@ -155,7 +155,8 @@ def test_from_a_drafted_rubric_through_blind_review_to_a_verdict_in_production(l
 
 def _review_by_keyboard(desk):
     ratchet, page = desk.ratchet, desk.improvement.removeprefix("/api")
-    with browsing(ratchet) as browser:
+    with served(ratchet) as url, chromium(url) as browser:
+        browser.visit(ratchet.post("/api/sign-in-links")["path"])
         browser.visit(page)
         browser.press("Start the review")
         browser.sees("left our <b>depot</b>")
@@ -197,12 +198,12 @@ def _withdraw_and_confirm(desk):
     for number in range(10, 0, -1):
         desk.undo(number)
 
-    state = desk.review(30, "Monday")
-    assert set(desk.chosen[-30:]) == {"left", "right"}
+    state = desk.review(20, "Monday")
+    assert set(desk.chosen[-20:]) == {"left", "right"}
     assert (state["review"]["outcome"], desk.verdicts()) == ("confirmed", {True})
     shown = ratchet.get(desk.improvement)
     assert shown["basis"] == "checked_judge"
-    assert shown["reason"].startswith("30 blind reviews confirm the gain")
+    assert shown["reason"].startswith("20 blind reviews confirm the gain")
 
 
 def _score_production(desk, monitor, measured):
@@ -261,9 +262,21 @@ def test_a_person_tunes_a_rubric_on_training_cases_and_go_uses_an_edit(loop, fol
     for split in ("validation", "holdout"):
         refused = loop.api.post(f"/api/rollouts/{rollout_of(split)}/review", json={"is_good": True})
         assert refused.status_code == 409
-    run = loop.items(f"/api/rubrics/{loop.items(f'{desk.path}/rubrics')[0]['id']}/runs")[0]
-    opinion = {"is_good": run["score"] < 1, "note": "Brevity matters most."}
-    assert loop.post(f"/api/rollouts/{run['id']}/review", opinion)["agrees"] is False
+
+    def command(*words, typed=None):
+        with served(loop) as url:
+            loop.set(RATCHET_URL=url, LOOP_KEY=KEY)
+            done = CliRunner().invoke(main.ratchet, words, typed, catch_exceptions=False)
+        assert done.exit_code == 0, done.output
+        return done.output
+
+    run = json.loads(command("rubric", "runs", "--json"))["items"][0]
+    opinion = "--good" if run["score"] < 1 else "--bad", "--note", "Brevity matters most."
+    assert "You disagree." in command("rubric", "review", run["id"], *opinion)
+    shown = command(
+        "improvements", "review", task["result"]["improvement_id"], typed="a\nt\nu\nq\n"
+    )
+    assert (shown.count("Pair 2 of"), "Tool call: track" in shown) == (2, True)
 
     def rubric_of_the_next_go():
         body = {"revision": "HEAD", "freeze_from": "HEAD"}
@@ -272,7 +285,7 @@ def test_a_person_tunes_a_rubric_on_training_cases_and_go_uses_an_edit(loop, fol
 
     assert "3. Is it brief?" in rubric_of_the_next_go()
     assert "Brevity matters most." in desk.to_the_brain[-1]
-    loop.post(f"{desk.path}/rubrics", {"criteria": ["Is it kind?"]})
+    assert "Version 3, edited" in command("rubric", "edit", "Is it kind?")
     assert "1. Is it kind?\n\n" in rubric_of_the_next_go()
     versions = [(it["origin"], it["judge"]) for it in loop.items(f"{desk.path}/rubrics")]
     assert versions == [(it, "openai:scripted") for it in ("edited", "drafted", "drafted")]

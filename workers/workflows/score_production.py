@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from app.core.database import transaction
@@ -11,7 +11,7 @@ from app.core.errors import Unavailable
 from app.core.settings import settings
 from app.core.text import storable
 from app.domain.evaluation import JudgeModel, got_no_reply
-from app.domain.production import JudgedTrace, Monitor, grade_trace, make_checks_due
+from app.domain.production import JudgedTrace, Monitor, ScoringRun, grade_trace, make_checks_due
 from app.domain.rubrics import Rubric
 from app.domain.secrets import Masker, known_secrets
 from app.domain.tasks import (
@@ -93,3 +93,5 @@ def _score(
         if not is_stored and session.scalar(found.with_for_update(key_share=True)):
             reason = storable(mask(grade.feedback))
             session.add(JudgedTrace(**keys, score=grade.score, reason=reason))
+            its_run = update(ScoringRun).filter_by(task_id=task.id)
+            session.execute(its_run.values(traces=ScoringRun.traces + 1))

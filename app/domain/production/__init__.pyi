@@ -52,6 +52,7 @@ from .models import (
     Monitor as Monitor,
     MonitorCheck as MonitorCheck,
     Observation as Observation,
+    ScoringRun as ScoringRun,
     Series as Series,
     WindowComparison as WindowComparison,
 )

@@ -186,6 +186,7 @@ class ScoringRun(Record):
 
     monitor_id: Mapped[UUID] = mapped_column(ForeignKey("monitors.id"), index=True)
     task_id: Mapped[UUID] = mapped_column(ForeignKey("tasks.id"))
+    # How many it has scored.
     traces: Mapped[int]
 
     task: Mapped[Task] = relationship(lazy="selectin")

@@ -16,7 +16,8 @@ _LIMIT = "Later checks go on collecting. To be quicker, raise the monitor's max_
 _UNJUDGED = "`ratchet monitors judged` says why the judge gave these traces no score."
 _MORE_SCORES = (
     "Later checks have more traces scored, if the monitor has a budget for that and people have "
-    "checked the judge. To be quicker, raise its scoring_usd and scoring_traces."
+    "checked the judge. To be quicker, raise its scoring_usd and scoring_traces. If no scores "
+    "come, look for a failed task of the kind score_production."
 )
 _CAUSES = {
     Cause.PARTIAL: ("its acquisition is partial", _LIMIT),

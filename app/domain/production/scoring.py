@@ -75,7 +75,7 @@ def start_scoring_if_due(session: Session, monitor: Monitor, is_scheduled: bool)
     )
     limits = Limits(max_seconds=_MOST_SECONDS, max_cost_usd=usd)
     task = submit(session, SCORE_PRODUCTION, given, limits)
-    session.add(ScoringRun(monitor_id=monitor.id, task_id=task.id, traces=len(sample)))
+    session.add(ScoringRun(monitor_id=monitor.id, task_id=task.id, traces=0))
     return task
 
 
