@@ -15,6 +15,7 @@ from app.core.errors import RatchetError, Unavailable
 from app.core.ports import claimable_port
 from app.core.programs import installed
 from app.core.settings import settings
+from app.integrations.local_models.chat_templates import template_with_tools
 from app.integrations.local_models.weights import gguf_file
 
 # The cache for a longer context would take more memory than the model itself.
@@ -36,6 +37,7 @@ def start_server(name: str, key: str) -> Any:
     parameters.port = claimable_port("127.0.0.1")
     parameters.api_keys = [key]
     parameters.ui = False
+    parameters.chat_template = template_with_tools(path) or ""
     parameters.n_ctx = _context_tokens(path)
     # One slot keeps one prompt prefix warm, which makes a call several times cheaper.
     parameters.n_parallel = 1
