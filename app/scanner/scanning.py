@@ -137,7 +137,8 @@ def refined(agent: FoundAgent, table: FoundAgent) -> FoundAgent:
 
     Where the table lists `prompts`, these are all of its slots.
     """
-    known = agent.prompts if table.config and table.config.is_prompt_only else agent.slots
+    is_alone = table.config and table.config.is_prompt_only and not table.config.replay
+    known = agent.prompts if is_alone else agent.slots
     sites = [site for named in table.prompts for site in _meant(named, known) or [named]]
     agent = replace(
         agent,

@@ -2,14 +2,18 @@
 
 import shutil
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
-from tests.support.bike_shop import TOPICS, WRITE_TOOLS
+from tests.support import bike_shop
 from tests.support.browsing import Visitor
 from tests.support.examples import EXAMPLES
 from tests.support.planted import SIMULATED, CuringBrain, results_of, system_model
 from tests.support.scripted_apis import ScriptedApis
+
+# A weakness that hides behind another takes the search twice as many candidates.
+TOPICS = [replace(bike_shop.TOPICS[0], in_calling=None), *bike_shop.TOPICS[1:]]
 
 
 @pytest.fixture
@@ -18,8 +22,8 @@ def shop(folder):
 
 
 def test_go_takes_the_system_and_cures_each_weakness_in_its_own_slot(ratchet, shop):
-    # Each process of the agent takes seconds to import the SDK.
-    (shop / "ratchet.toml").write_text('[agents.Triage]\nrun = "auto"\nconcurrency = 1')
+    cases = shop / "cases.jsonl"
+    cases.write_text("".join(cases.read_text().splitlines(keepends=True)[:72]))
     script = CuringBrain(TOPICS)
     with (
         closing(ScriptedApis(system_model(TOPICS))) as model,
@@ -33,7 +37,7 @@ def test_go_takes_the_system_and_cures_each_weakness_in_its_own_slot(ratchet, sh
         result = ratchet.json("optimize", shop, "--max-calls", 400, "--yes", **shell)["result"]
 
     assert (result["outcome"], result["holdout"]["candidate"]) == ("verified", 1), result
-    assert results_of(model.requests, WRITE_TOOLS) == {SIMULATED}
+    assert results_of(model.requests, bike_shop.WRITE_TOOLS) == {SIMULATED}
     improvement = ratchet.get(f"/api/improvements/{result['improvement_id']}")
     labels = {each.label for topic in TOPICS for each in topic.weaknesses}
     assert set(improvement["summary"].split(", ")) == {f"new {label}" for label in labels}

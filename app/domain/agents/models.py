@@ -148,7 +148,7 @@ class Agent(Record):
     @property
     def system_slots(self) -> list[BoundSlot]:
         """All that Go may rewrite, with descriptions last. A person's list is taken as it is."""
-        if self.config and self.config.is_prompt_only:
+        if self.config and self.config.is_prompt_only and not self.config.replay:
             return self.prompts
         if self.declared.prompts or "prompts" in self.edited:
             return self.own_slots
