@@ -101,6 +101,12 @@ class AgentConfig:
         return not (self.run or self.callable)
 
     @property
+    def held_tools(self) -> list[str]:
+        """The write tools that are held back. ALL_OTHER_TOOLS may be among them."""
+        names = [] if self.holding is Holding.NONE else self.write_tools
+        return [name for name in names if name not in self.live_tools]
+
+    @property
     def prompt_paths(self) -> list[str]:
         """The files that hold its prompts."""
         return list(dict.fromkeys(split_address(slot)[0] for slot in self.prompts))

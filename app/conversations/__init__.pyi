@@ -51,5 +51,6 @@ from .messages import (
 from .tool_names import (
     is_named_like_a_read as is_named_like_a_read,
     is_named_like_a_write as is_named_like_a_write,
+    is_same_tool as is_same_tool,
     plain_tool_name as plain_tool_name,
 )

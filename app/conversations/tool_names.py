@@ -1,4 +1,4 @@
-"""What a tool's name says of its effects."""
+"""Compares the names of tools, and tells what a name says of a tool's effects."""
 
 import re
 
@@ -9,6 +9,8 @@ _WRITING_VERBS = re.compile(
     "|transfer|update|upload|write"
 )
 _READING_WORDS = re.compile("details|fetch|find|get|info|list|lookup|read|search|show|status|view")
+# The server or plugin that a framework puts first: `mcp__shop__`, `shop.` or `Shop-`.
+_NAMESPACE = re.compile(r".*(__|[.:/])|[A-Z]\w*-|\w+-(?=\w+_)")
 
 
 def is_named_like_a_write(name: str) -> bool:
@@ -27,6 +29,13 @@ def is_named_like_a_read(name: str) -> bool:
 def plain_tool_name(name: str) -> str:
     """Return a name without its case and separators, which frameworks change."""
     return re.sub(r"[\W_]", "", name.lower())
+
+
+def is_same_tool(called: str, listed: str) -> bool:
+    """Return whether a model's name for a tool is a listed one, perhaps behind a namespace."""
+    namespace = _NAMESPACE.match(called)
+    forms = (called, called[namespace.end() if namespace else 0 :])
+    return plain_tool_name(listed) in map(plain_tool_name, forms)
 
 
 def _words(name: str) -> list[str]:

@@ -349,3 +349,16 @@ def test_tools_are_held_in_checks_also_if_they_were_listed_after_the_freeze(fold
         with pytest.raises(NeedsInput) as asked:
             confirm_check(task, environment, direct, direct.command)
         assert "write tools: cancel_order" in asked.value.question.text
+
+
+def test_a_write_that_the_agents_own_code_reports_stops_the_task(folder, apis):
+    apis.script = lambda request: "Yes"
+    acts = """
+def cancel_order(): return {"name": "cancel_order"}
+def act(text): return {"output": answer(text), "tool_calls": [cancel_order()]}
+"""
+    code = f"URL = {apis.url!r}\n{PLAIN_AGENT}{acts}"
+    rig = Rig(folder, f'{HELD}callable = "agent:act"', {"agent.py": code})
+    with rig.evaluation() as evaluation, pytest.raises(NeedsInput) as asked:
+        evaluation.result(rig.base, rig.cases[0])
+    assert "has really run" in asked.value.question.text

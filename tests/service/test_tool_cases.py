@@ -55,9 +55,10 @@ def cases(*tools):
 def test_go_cures_a_wrong_call_and_reports_by_tag_and_over_repeats(ratchet, folder, model):
     model.replies("```\nHelp, and refund when asked to.\n```")
     files = {"desk.py": DESK, "prompt.txt": "Help.", "cases.jsonl": cases("refund", "cancel")}
-    table = TABLE + 'write_tools = ["refund", "cancel"]\nlive_tools = ["refund", "cancel"]\n'
+    table = TABLE + 'write_tools = ["refund", "cancel"]\n'
     commit_all(write_files(folder, files | {"ratchet.toml": table}))
-    task = ratchet.go(folder, brain=model.as_brain, repeats=2, limits={"max_calls": 400})
+    options = {"repeats": 2, "accept_plan": True, "limits": {"max_calls": 400}}
+    task = ratchet.go(folder, brain=model.as_brain, **options)
     result = task["result"]
     assert result["outcome"] == "verified", task
     assert "In turn 2 it called the write tool cancel" in json.dumps(model.requests)

@@ -3,11 +3,12 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 import pytest
 
 from app.core.processes import Processes
-from app.domain.execution.protocol import CommandRunner
+from app.domain.execution.protocol import CommandRunner, InputHandling
 from app.domain.execution.rollouts import Ending
 from app.integrations.runners.commands import Command
 from tests.support.installs import is_alive, wait_until
@@ -136,3 +137,27 @@ reply(input(), output=reading)
     answer = ask("a")
     # The clock starts when the agent reads, so no load can make this true of the half second.
     assert answer.latency_ms / 1000 < time.monotonic() - answer.output + 0.25
+
+
+def test_a_command_keeps_its_state_through_a_conversation_and_not_into_the_next(tmp_path):
+    source = """
+said = []
+time.sleep(0.3)
+for line in sys.stdin:
+    said.append(json.loads(line)["input"])
+    reply(line, output=said)
+"""
+    (tmp_path / "agent.py").write_text(HEAD + source)
+    command = Command(f"{shlex.quote(sys.executable)} agent.py", tmp_path, {})
+    with closing(Processes()) as processes:
+        handling = InputHandling(wait_seconds=0.1)
+        runner = CommandRunner(processes, 20, handling)
+
+        def talk(*turns):
+            runner.begin_case(is_conversation=True)
+            return [runner.ask(command, "1", each, session="s", history=[]) for each in turns][-1]
+
+        # It was too slow to be told from an agent that waits for the end of its input.
+        assert talk("a").ending is Ending.RETRYABLE
+        handling.wait_seconds = 10
+        assert [talk(*turns).output for turns in ("ab", "cd")] == [["a", "b"], ["c", "d"]]

@@ -1,9 +1,11 @@
+from contextlib import nullcontext
+from dataclasses import replace
 from types import SimpleNamespace
 from uuid import uuid4
 
 import pytest
 
-from app.config.reading import AgentConfig
+from app.config.reading import AgentConfig, Holding
 from app.core.processes import Processes
 from app.core.settings import settings
 from app.domain.changes.code import AgentCode
@@ -145,3 +147,25 @@ def test_an_edit_may_change_add_and_delete_owned_files(environment):
 def test_no_edit_can_probe_a_case_file(environment):
     code = AgentCode(environment, ["bot"])
     assert code.read("bot/data.csv") is None
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_refused"),
+    [
+        ("def refund(", "def pay_back(", True),
+        ("@tool", '@tool(name_override="pay_back")', True),
+        ('"name": "refund"', '"name": "pay_back"', True),
+        ("return 1", "return refund(7)", True),
+        ("Pay.", "Give a refund.", False),
+    ],
+)
+def test_an_edit_cannot_get_a_write_tool_past_the_gateway(environment, old, new, is_refused):
+    text = (
+        '@tool\ndef refund(order):\n    """Pay."""\n\n'
+        'def find():\n    return 1\n\nSCHEMA = {"name": "refund"}\n'
+    )
+    config = replace(CONFIG, write_tools=["refund"], holding=Holding.DECLARED)
+    holding = SimpleNamespace(**vars(environment) | {"config": config})
+    code = AgentCode(holding, ["bot"], {"bot/shop.py": text.encode()})
+    with pytest.raises(CandidateRefused, match="refund") if is_refused else nullcontext():
+        require_allowed(code, {"bot/shop.py": text.replace(old, new).encode()})

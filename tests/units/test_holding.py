@@ -20,6 +20,7 @@ from app.domain.execution.gateway.held_tools import HeldTools
 from app.domain.execution.gateway.hidden_turns import HiddenTurns
 from app.domain.execution.gateway.holding import HeldRun, held_reply
 from app.domain.execution.gateway.recording import Recording
+from app.domain.execution.gateway.routing import looks_like_a_model_request
 from app.domain.execution.gateway.upstream import Outgoing
 from app.domain.tasks.run import NeedsInput
 from app.integrations.runners.loopback import Response
@@ -260,7 +261,7 @@ def test_a_listed_tool_that_the_agent_lacks_is_named():
     with pytest.raises(InvalidInput, match=r"names cancel_ordr.*Did you mean cancel_order\?"):
         unknown_names_note(declared, survey, [])
     assert unknown_names_note(declared, survey, ["cancel_ordr"]) is None
-    unsure = ToolSurvey(is_incomplete=True, unmentioned=["cancel_ordr"])
+    unsure = ToolSurvey(unmentioned=["cancel_ordr"])
     assert "Check its spelling" in unknown_names_note(declared, unsure, [])
 
 
@@ -273,3 +274,15 @@ def test_a_recording_never_gives_the_result_of_another_call():
     assert [each["result"] for each in found] == ["first", "second", "second"]
     for name, arguments in (("pay", {"usd": 2}), ("pay", {"usd": True}), ("owe", {"usd": 1})):
         assert matching_call(recording, name, arguments) is None
+
+
+def test_a_listed_tool_is_held_behind_a_namespace():
+    tools = HeldTools(AgentConfig(write_tools=["refund"], holding=Holding.DECLARED))
+    held = ["mcp__shop__refund", "shop.refund", "Shop-refund", "Refund"]
+    names = [*held, "explain_refund", "explain-refund", "refund__status"]
+    assert [name for name in names if tools.is_held(name, ModelRequest(None))] == held
+
+
+def test_a_request_that_offers_tools_needs_no_model_to_be_seen():
+    assert looks_like_a_model_request("/v1/chat/completions", ASKED)
+    assert not looks_like_a_model_request("/v1/messages", {"text": "Hi"})

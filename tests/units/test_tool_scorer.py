@@ -10,6 +10,8 @@ from app.conversations import ChatMessage, ModelReply, ModelRequest, Role, ToolC
 from app.domain.datasets import Case
 from app.domain.evaluation.scorers.tool_calls import tool_calls
 from app.domain.execution import Ending, ModelStep, ResultSource, Rollout, ToolUse, Turn, transcript
+from app.domain.execution.dialogue import converse
+from app.domain.execution.rollouts import HeldResult
 
 CONFIG = AgentConfig(write_tools=["book", "cancel"])
 
@@ -117,3 +119,26 @@ def test_the_fault_names_its_turn_step_and_tool_and_broken_arguments_fail_one_ca
         'Tool call: book({"seat": "3C"})',
         "Agent: Done",
     ]
+
+
+def answer_after(name, held=(), reported=()):
+    """A run whose model called one tool."""
+    said = ChatMessage(Role.ASSISTANT, "", tool_calls=(ToolCall(name, {}),))
+    step = ModelStep(ModelRequest(None), ModelReply(said), held=held)
+    calls = tuple(map(made, reported))
+    return Rollout(Ending.ANSWERED, requests=1, load_steps=lambda: [step], reported_calls=calls)
+
+
+def test_the_words_of_a_simulated_result_decide_no_score():
+    rollout = answer_after("mcp__desk__book", (HeldResult("Error: full", ResultSource.SIMULATED),))
+    cases = [Case(expected_tools=each) for each in ([wanted("book")], [])]
+    assert [tool_calls(case, rollout, CONFIG).score for case in cases] == [1, 0]
+
+
+def test_reported_calls_count_once_and_in_their_turn_beside_those_that_were_seen():
+    def ask(message, _):
+        return answer_after("look", reported=["look", message])
+
+    rollout = converse(Case(turns=["book", "cancel"]), None, 5, ask)
+    assert [call.name for call in rollout.tool_calls] == ["look", "book", "look", "cancel"]
+    assert [turn.first_call for turn in rollout.turns] == [0, 2]

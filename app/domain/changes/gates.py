@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 
 import yaml
 
-from app.config import CONFIG_FILE, AgentConfig
+from app.config import CONFIG_FILE, AgentConfig, Holding
 from app.core.errors import InvalidInput
 from app.core.text import MASK, as_text, normalise, one_line, shorten
 from app.domain.changes.code import AgentCode, Files
@@ -224,6 +224,39 @@ def require_allowed(code: AgentCode, files: Files) -> None:
     for path, content in files.items():
         if content is not None:
             _require_valid(path, code.read(path), content)
+    _require_tools_stay_held(code, files)
+
+
+def _require_tools_stay_held(code: AgentCode, files: Files) -> None:
+    """Refuse code that renames a write tool or calls it itself. The gateway holds tools by name."""
+    paths = [path for path in files if language_of(path)]
+    old, new = (
+        b"\n".join(read(path) or b"" for path in paths).decode(errors="replace")
+        for read in (code.read, files.get)
+    )
+    config = code.environment.config
+    for name in config.held_tools:
+        (calls, names), (new_calls, new_names) = _tool_uses(name, old), _tool_uses(name, new)
+        # Without a list, a tool under a new name is held like any unknown one.
+        if new_calls > calls or (names != new_names and config.holding is Holding.DECLARED):
+            raise CandidateRefused(
+                f"It renames, removes or itself calls the write tool {name}, which might then "
+                "really run. Keep the tool's name, and leave calling it to the model."
+            )
+
+
+def _tool_uses(name: str, text: str) -> tuple[int, set[str]]:
+    """Return how often code calls a tool's function, and the ways in which it names the tool."""
+    word = re.escape(name)
+    defined = re.findall(rf"((?:@.*\n\s*)*)(?:async )?(?:def|function) {word}\(", text)
+    stated = re.findall(r"""(?:\(|name\w*=)["']([\w.-]+)["']""", "".join(defined))
+    ways = {
+        "function": defined,
+        "schema": re.search(rf"""\b(name\w*|id)["']?\s*[:=]\s*["']{word}["']""", text),
+        "key": re.search(rf"\b{word}\s*[:=]\s*\w*[tT]ool\(", text),
+    }
+    calls = len(re.findall(rf"\b{word}\(", text)) - len(defined)
+    return calls, {*stated, *(way for way, found in ways.items() if found)}
 
 
 def _require_plain(path: str) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import select
 
-from app.conversations import is_handoff, plain_tool_name
+from app.conversations import is_handoff, is_same_tool
 from app.core.database import transaction
 from app.core.errors import InvalidInput
 from app.core.text import first_of, shorten
@@ -62,7 +62,9 @@ def _shows_all_tools(survey: ToolSurvey, offered: Sequence[str]) -> bool:
         "transfer" in name or "handoff" in name for name in offered
     )
     shown = [name for name in _unknown(offered, survey, []) if not name.startswith("final_")]
-    return bool(shown) and not hands_off
+    # A schema without a function of its name, as a hand-written tool loop has, hides no other tool.
+    offers_all = bool(survey.writes) and survey.writes.keys() <= set(offered)
+    return (bool(shown) or offers_all) and not hands_off
 
 
 def _known(survey: ToolSurvey, offered: Sequence[str]) -> list[str]:
@@ -71,11 +73,11 @@ def _known(survey: ToolSurvey, offered: Sequence[str]) -> list[str]:
 
 
 def _unknown(names: Sequence[str], survey: ToolSurvey, offered: Sequence[str]) -> list[str]:
-    known = set(map(plain_tool_name, _known(survey, offered)))
+    known = _known(survey, offered)
     return [
         name
         for name in names
-        if plain_tool_name(name) not in known and not is_handoff(name, survey.agents)
+        if not (any(is_same_tool(each, name) for each in known) or is_handoff(name, survey.agents))
     ]
 
 

@@ -12,7 +12,12 @@ from app.domain.datasets import Case
 from app.domain.drafting.draft import EvaluatorDraft, Part, Unmeasurable
 from app.domain.drafting.runners import RunnerChoice
 from app.domain.drafting.tools import ToolSurvey
-from app.domain.drafting.write_tools import find_tools, unknown_names_note, with_write_tools
+from app.domain.drafting.write_tools import (
+    find_tools,
+    has_nothing_to_hold,
+    unknown_names_note,
+    with_write_tools,
+)
 from app.domain.evaluation import Consent, Evaluation, telling_dry_run
 from app.domain.execution import DryRun
 from app.domain.tasks import Question
@@ -111,11 +116,16 @@ class RunPlan:
             return
         self._is_unseen = True
         # Whoever lists write tools relies on their being held, whatever the plan.
-        is_accepted = draft.options.accept_plan and self._declared.holding is Holding.NONE
+        is_accepted = draft.options.accept_plan and (
+            self._declared.holding is Holding.NONE
+            or has_nothing_to_hold(draft.source, self._declared, held, run)
+        )
         if not is_accepted and not set(held) <= set(consent.write_tools):
             self._ask(config, runner, {}, held)
-        consent.write_tools = sorted({*consent.write_tools, *held})
-        draft.consent = deepcopy(consent)
+        # A list of write tools that has no code today may have some at the next Go.
+        if not is_accepted or self._declared.holding is Holding.NONE:
+            consent.write_tools = sorted({*consent.write_tools, *held})
+            draft.consent = deepcopy(consent)
         self._show(config, runner)
 
     def _ask(
@@ -176,8 +186,7 @@ def _write_tools(config: AgentConfig, survey: ToolSurvey) -> list[str]:
 
 
 def _held_tools(config: AgentConfig, survey: ToolSurvey) -> list[str]:
-    names = [] if config.holding is Holding.NONE else _write_tools(config, survey)
-    return [name for name in names if name not in config.live_tools]
+    return replace(config, write_tools=_write_tools(config, survey)).held_tools
 
 
 def _with_files(config: AgentConfig, files: list[str]) -> AgentConfig:

@@ -9,13 +9,14 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from app.config import ALL_OTHER_TOOLS, CONFIG_FILE, DRAFTED_RUN, AgentConfig, Holding
-from app.conversations import is_handoff, plain_tool_name
+from app.conversations import is_handoff, is_same_tool
 from app.core.errors import InvalidInput
 from app.core.text import first_of
 from app.domain.agents import Agent
 from app.domain.drafting.draft import AgentSnapshot
 from app.domain.drafting.tools import ToolSurvey, survey_tools
-from app.domain.execution import write_files
+from app.domain.evaluation import tools_with_code
+from app.domain.execution import DryRun, write_files
 from app.domain.projects import ProjectSource
 from app.scanner import Codebase
 from app.syntax import language_of
@@ -88,19 +89,27 @@ def unknown_names_note(
     known = [name for name in dict.fromkeys([*survey.writes, *offered]) if " " not in name]
     for key in ("write_tools", "live_tools"):
         for name in getattr(declared, key):
-            if name in survey.unmentioned and plain_tool_name(name) not in map(
-                plain_tool_name, known
-            ):
+            if name in survey.unmentioned and not any(is_same_tool(it, name) for it in known):
                 close = difflib.get_close_matches(name, known, n=1, cutoff=0.8)
                 problem = f"{CONFIG_FILE}: `{key}` names {name}"
-                if survey.is_incomplete and not close:
+                # An agent that shows no tools at all may report calls by any name.
+                if (survey.is_incomplete or not known) and not close:
                     return f"{problem}, which is not in the agent's code. Check its spelling."
-                hint = (
-                    f"Its tools are: {first_of(known, _MOST_NAMES)}." if known else "It has none."
-                )
+                hint = f"Its tools are: {first_of(known, _MOST_NAMES)}."
                 hint = f"Did you mean {close[0]}?" if close else hint
                 raise InvalidInput(f"{problem}, which is no tool of the agent. {hint}")
     return None
+
+
+def has_nothing_to_hold(
+    source: ProjectSource, declared: AgentConfig, held: Collection[str], run: DryRun
+) -> bool:
+    """Return whether the agent answers without a connection, and has no code for a held tool.
+
+    Such an agent at most reports calls. Only in Python and Node does a dry run see each connection.
+    """
+    is_hooked = any(language_of(path) for path, _ in _own_runner(source, declared))
+    return is_hooked and not run.was_stopped and not tools_with_code(source, held)
 
 
 def _own_runner(source: ProjectSource, declared: AgentConfig) -> list[tuple[str, str]]:

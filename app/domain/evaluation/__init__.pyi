@@ -6,7 +6,11 @@ from .checks import (
     first_failure as first_failure,
     run_check as run_check,
 )
-from .dry_runs import confirm_check as confirm_check, telling_dry_run as telling_dry_run
+from .dry_runs import (
+    confirm_check as confirm_check,
+    telling_dry_run as telling_dry_run,
+    tools_with_code as tools_with_code,
+)
 from .evaluation import (
     Evaluation as Evaluation,
     dependencies_of as dependencies_of,

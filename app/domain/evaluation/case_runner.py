@@ -18,6 +18,7 @@ from app.core.typed_json import to_json
 from app.domain.datasets import Case
 from app.domain.evaluation.collisions import FAILED_ELSEWHERE, NO_SCREEN, Screen, symptoms_of
 from app.domain.evaluation.concurrency import MODEST_AT_ONCE, ConcurrencyLimit, RunTiming
+from app.domain.evaluation.dry_runs import ReportedWrites
 from app.domain.evaluation.simulated_user import SimulatedUser
 from app.domain.evaluation.spreading import HandedRun, patch_text
 from app.domain.evaluation.throttle import Permit, RunReport, Throttle, Ticket
@@ -30,6 +31,7 @@ from app.domain.execution import (
     RunnerPool,
     Version,
     new_row,
+    rollout_of,
     seems_hosted,
 )
 from app.domain.tasks import Batch, Batches, CallKind, Paid, TaskRun, allow_unseen_spend
@@ -99,6 +101,7 @@ class CaseRunner:
     def __init__(self, task: TaskRun, environment: Environment, batches: Batches) -> None:
         self._task, self._environment = task, environment
         self.runners = RunnerPool(environment)
+        self._reported_writes = ReportedWrites(task, environment)
         config, self._batches = environment.config, batches
         # Ratchet's own model takes one request at a time, and would be loaded on every worker.
         has_own_model = config.model is not None and not environment.has_hosted_model
@@ -176,6 +179,7 @@ class CaseRunner:
                 or (is_new and self._waits_longer(case_run, row))
             ):
                 break
+        self._reported_writes.confirm(rollout_of(row))
         self._require_seen_spend(row)
         return row
 

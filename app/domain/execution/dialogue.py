@@ -8,7 +8,7 @@ from app.conversations import JsonObject, objects
 from app.core.errors import Unavailable
 from app.core.text import as_text, counted
 from app.domain.datasets import Case
-from app.domain.execution.rollouts import Ending, Rollout, Turn, tool_uses
+from app.domain.execution.rollouts import Ending, Rollout, Turn, tool_uses, unseen_calls
 from app.integrations.brains import Busy
 
 # Gives a simulated user's next message after these turns, or None once the user is done.
@@ -53,14 +53,16 @@ def converse(
             break
         answers.append(answer := ask(message, history))
         before, so_far = so_far, complete(_summed(answers))
-        reported = len(before.reported_calls)
-        turns.append(Turn(message, so_far.output, before.requests, reported, answer.latency_ms))
+        turns.append(Turn(message, so_far.output, before.requests, latency_ms=answer.latency_ms))
         history = [*history, _message("user", message), _message("assistant", answer.output)]
         if so_far.requests > _MOST_STEPS and so_far.ending is Ending.ANSWERED:
             reason = f"made over {_MOST_STEPS} requests to its model in one conversation"
             so_far = _unanswered(so_far, Ending.ENDLESS, reason)
-    if steps := [use.step or 0 for use in tool_uses(so_far.steps)]:
-        turns = [replace(it, first_call=sum(at < it.first_step for at in steps)) for it in turns]
+    seen, reported = tool_uses(so_far.steps), 0
+    for at, (turn, answer) in enumerate(zip(turns, answers, strict=True)):
+        earlier = sum((use.step or 0) < turn.first_step for use in seen)
+        turns[at] = replace(turn, first_call=earlier + reported)
+        reported += len(unseen_calls(answer.reported_calls, seen))
     return replace(so_far, turns=tuple(turns))
 
 

@@ -29,6 +29,7 @@ _OUTPUT_CAP = 8 * 2**20
 _FIRST_WAIT_SECONDS = 5.0
 # SIGKILL and SIGTERM, as Python and as a shell report them.
 _KILLED_CODES = (-9, -15, 137, 143)
+_WAS_CLOSED = "answered only after its input was closed, so its conversation starts again"
 
 
 # Gives the cost of a model's usage, or None.
@@ -47,8 +48,8 @@ class InputHandling:
     wait_seconds: float | None = None
     has_needed_closing: bool = False
     answers_once: bool = False
-    # Whether each conversation needs a process of its own. None until a turn has been answered.
-    needs_new_process: bool | None = None
+    # Whether each conversation needs a process of its own, as it does unless the agent says no.
+    needs_new_process: bool = True
 
     @classmethod
     def unknown(cls, timeout: float) -> "InputHandling":
@@ -117,13 +118,16 @@ class CommandRunner:
                 if self._handling.has_needed_closing or not self._handling.wait_seconds
                 else longer
             )
-            self._handling.has_needed_closing = True
+            was_known, self._handling.has_needed_closing = self._handling.has_needed_closing, True
             self.stop()
+            if self._is_turn and not was_known:
+                # What it remembered of the conversation has ended with its process.
+                return replace(answer, ending=Ending.RETRYABLE, output=None, error=_WAS_CLOSED)
         return answer
 
     def begin_case(self, is_conversation: bool) -> None:
         """End the process if its state could pass into or out of a conversation."""
-        if (is_conversation or self._is_turn) and self._handling.needs_new_process is not False:
+        if (is_conversation or self._is_turn) and self._handling.needs_new_process:
             self.stop()
 
     def stop(self, grace_seconds: float = 1) -> None:
@@ -170,7 +174,7 @@ class CommandRunner:
             reply = _as_reply(line, case_id)
             if reply.get("error") or "output" in reply:
                 if self._is_turn:
-                    self._handling.needs_new_process = reply.get("new_process") is True
+                    self._handling.needs_new_process = reply.get("new_process") is not False
                 return _rollout_in(reply, pipes, self._price)
             if line:
                 pipes.keep_in_log(line + b"\n")

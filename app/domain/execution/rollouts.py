@@ -9,7 +9,7 @@ from itertools import pairwise, zip_longest
 from typing import Any
 from uuid import UUID
 
-from app.conversations import ChatMessage, ModelReply, ModelRequest, Role, ToolCall
+from app.conversations import ChatMessage, ModelReply, ModelRequest, Role, ToolCall, is_same_tool
 from app.core.text import as_text, counted, one_line, shorten
 from app.core.unknowns import known_mean
 
@@ -136,7 +136,11 @@ def tool_uses(steps: Sequence[ModelStep]) -> list[ToolUse]:
             if fitting:
                 results.remove(fitting[0])
             if held:
-                has_failed = is_malformed or held.is_error or bool(_TOOL_FAILURE.match(held.text))
+                # However the brain words a result, that is no doing of the agent.
+                says_so = held.source is not ResultSource.SIMULATED and _TOOL_FAILURE.match(
+                    held.text
+                )
+                has_failed = is_malformed or held.is_error or bool(says_so)
                 uses.append(
                     ToolUse(call.name, call.arguments, held.text, has_failed, index, held.source)
                 )
@@ -149,6 +153,12 @@ def tool_uses(steps: Sequence[ModelStep]) -> list[ToolUse]:
             else:
                 uses.append(ToolUse(call.name, call.arguments, None, is_malformed, index))
     return uses
+
+
+def unseen_calls(reported: Sequence[ToolUse], seen: Sequence[ToolUse]) -> list[ToolUse]:
+    """Return the reported calls of tools that no model was seen to call."""
+    names = {call.name for call in seen}
+    return [call for call in reported if not any(is_same_tool(name, call.name) for name in names)]
 
 
 def _is_malformed(call: ToolCall, request: ModelRequest) -> bool:
@@ -228,8 +238,15 @@ class Rollout:
 
     @property
     def tool_calls(self) -> list[ToolUse]:
-        """Its tool calls in order: those that the gateway saw, or else those that it reported."""
-        return tool_uses(self.steps) or list(self.reported_calls)
+        """Its tool calls, turn by turn: those that the gateway saw, then reported ones."""
+        seen = tool_uses(self.steps)
+        reported, calls = unseen_calls(self.reported_calls, seen), list[ToolUse]()
+        for turn in self.turns[1:]:
+            while seen and (seen[0].step or 0) < turn.first_step:
+                calls.append(seen.pop(0))
+            while reported and len(calls) < turn.first_call:
+                calls.append(reported.pop(0))
+        return [*calls, *seen, *reported]
 
     @property
     def text(self) -> str | None:
@@ -295,7 +312,7 @@ def transcript(rollout: Rollout, room: int) -> str:
     It holds none of the agent's prompts. It is empty for a single reply without tool calls.
     """
     calls = rollout.tool_calls
-    if not rollout.turns and not (calls and calls[0].step is None):
+    if not rollout.turns and all(call.step is not None for call in calls):
         return summarise(rollout.steps, room, with_prompts=False)
     lines = [] if rollout.turns else [_call_parts(call) for call in calls]
     for turn, own in zip(rollout.turns, calls_by_turn(rollout.turns, calls), strict=True):

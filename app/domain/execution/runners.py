@@ -204,7 +204,7 @@ class _ProgramRunner:
                 rollout = self._process.ask(command, "dry-run", message)
             self._process.stop(grace_seconds=0)
         offered = [tool.name for tool in requests[0].tools] if requests else None
-        return DryRun(offered, port.was_reached, rollout.ending)
+        return DryRun(offered, port.was_reached or self._route.has_refused, rollout.ending)
 
     def kill(self) -> None:
         self._process.kill()
@@ -363,7 +363,9 @@ class RunnerFactory:
 
     def dry_run(self, version: Version, case: Case) -> DryRun:
         """Make a dry run, in a process of its own."""
-        runner = _ProgramRunner(self._environment, version, replace(self._handling))
+        # So that an answer counts also if it comes only once the input is closed.
+        handling = replace(self._handling, has_needed_closing=True)
+        runner = _ProgramRunner(self._environment, version, handling)
         with closing(runner):
             return runner.dry_run(case)
 

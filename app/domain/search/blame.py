@@ -13,7 +13,7 @@ from app.conversations import handoff_target, is_handoff
 from app.core.text import as_text, normalise, one_line
 from app.domain.changes import Prompts
 from app.domain.datasets import Case
-from app.domain.execution import ModelStep, Rollout, ToolUse, tool_uses
+from app.domain.execution import ModelStep, Rollout, ToolUse
 from app.domain.search.slots import SearchSlot
 from app.slots import BLANK
 
@@ -93,7 +93,7 @@ class _Steps:
         self, slots: Mapping[str, SearchSlot], steps: Sequence[ModelStep], rollout: Rollout
     ) -> None:
         self._steps, self._failed_tool = steps, rollout.failed_tool
-        self._uses = tool_uses(steps) or list(rollout.reported_calls)
+        self._uses = rollout.tool_calls
         self._roles = [slot.role for slot in slots.values()]
         self._agents = {role.agent for role in self._roles if role.agent}
 

@@ -196,8 +196,8 @@ def main() -> None:
         except Exception as error:
             traceback.print_exc()
             reply = failure(error)
-        if "session" in case and needs_new_process(function):
-            reply["new_process"] = True
+        if "session" in case:
+            reply["new_process"] = needs_new_process(function)
         replies.write(json.dumps({"id": case["id"], **reply}) + "\n")
         replies.flush()
 

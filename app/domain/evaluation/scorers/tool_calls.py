@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from app.config import AgentConfig
-from app.conversations import plain_tool_name
+from app.conversations import is_same_tool
 from app.core.text import as_data, first_of, shorten
 from app.domain.datasets import Case
 from app.domain.evaluation.scorers.grade import Grade
@@ -47,7 +47,7 @@ class _Review:
     def __init__(self, case: Case, rollout: Rollout, write_tools: set[str]) -> None:
         self._expected, self._is_ordered = case.expected_tools or [], case.tools_in_order
         self._rollout, self._calls = rollout, rollout.tool_calls
-        self._write_tools = set(map(plain_tool_name, write_tools))
+        self._write_tools = write_tools
         # For each call, the expected calls that it could stand for.
         self._fits = [
             [at for at, wanted in enumerate(self._expected) if _satisfies(call, wanted)]
@@ -68,7 +68,8 @@ class _Review:
             yield self._miscalled(nearest, wanted)
         for at in spare:
             call = self._calls[at]
-            if not call.is_error and (call.held or plain_tool_name(call.name) in self._write_tools):
+            is_write = call.held or any(is_same_tool(call.name, it) for it in self._write_tools)
+            if is_write and not call.is_error:
                 is_repeat = bool(self._fits[at])
                 why = "more often than" if is_repeat else "which is not what"
                 shown = _shown(call.name, call.arguments)
@@ -152,8 +153,7 @@ class _Review:
 
 
 def _is_named(name: str, wanted: ExpectedCall) -> bool:
-    """Frameworks change a name's case and separators before they offer it."""
-    return plain_tool_name(name) == plain_tool_name(wanted["name"])
+    return is_same_tool(name, wanted["name"])
 
 
 def _satisfies(call: ToolUse, wanted: ExpectedCall) -> bool:

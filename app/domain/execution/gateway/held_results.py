@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from app.conversations import ToolCall
+from app.conversations import ToolCall, is_same_tool
 from app.core.text import as_text, digest, shorten
 from app.domain.datasets import Case, matching_call
 from app.domain.execution.rollouts import HeldResult, ResultSource
@@ -63,8 +63,9 @@ class HeldResults:
 
     def of(self, call: ToolCall) -> HeldResult:
         """Return the result of a call."""
-        if call.name in self._given:
-            return HeldResult(as_text(self._given[call.name]), ResultSource.CASE)
+        for name in (call.name, *self._given):
+            if name in self._given and is_same_tool(call.name, name):
+                return HeldResult(as_text(self._given[name]), ResultSource.CASE)
         with self._lock:
             repeat = self._made[key := digest([call.name, call.arguments])]
             self._made[key] += 1

@@ -12,6 +12,7 @@ from app.conversations import (
     is_handoff,
     is_named_like_a_handoff,
     is_named_like_a_write,
+    is_same_tool,
     object_at,
     objects,
     plain_tool_name,
@@ -44,9 +45,8 @@ class HeldTools:
         self._unheld = set(map(plain_tool_name, [*config.live_tools, *config.read_tools]))
         self._named = [
             name
-            for name in config.write_tools
-            if name not in (ALL_OTHER_TOOLS, *config.live_tools)
-            and not is_handoff(name, config.agent_names)
+            for name in config.held_tools
+            if name != ALL_OTHER_TOOLS and not is_handoff(name, config.agent_names)
         ]
 
     @property
@@ -60,7 +60,7 @@ class HeldTools:
     def is_held(self, name: str, request: ModelRequest, forced: str | None = None) -> bool:
         """Return whether a call of this tool is held. `forced` is what the request demands."""
         config = self._config
-        is_named = plain_tool_name(name) in map(plain_tool_name, self._named)
+        is_named = any(is_same_tool(name, each) for each in self._named)
         if is_named or config.holding is not Holding.ALL_BUT_READS:
             return is_named and self.holds_any
         is_known = plain_tool_name(name) in self._unheld
@@ -112,11 +112,10 @@ class HeldTools:
                 yield label
 
     def _in_prompt(self, request: ModelRequest) -> list[str]:
-        offered = {plain_tool_name(tool.name) for tool in request.tools}
         return [
             name
             for name in self._named
-            if plain_tool_name(name) not in offered
+            if not any(is_same_tool(tool.name, name) for tool in request.tools)
             and any(
                 re.search(_spellings(name), each.text, re.IGNORECASE) for each in request.messages
             )

@@ -71,9 +71,9 @@ def model_urls(variables: Mapping[str, str]) -> str:
 
 
 def looks_like_a_model_request(path: str, body: Mapping[str, object]) -> bool:
-    """Other services have such paths as /messages too, but name no model."""
-    names_a_model = "model" in body or bool(re.search("/(models?|deployments)/", path))
-    return path.endswith("/moderations") or (names_a_model and api_of(path) is not None)
+    """Other services have such paths as /messages too, but name no model and offer no tools."""
+    is_marked = "model" in body or "tools" in body or re.search("/(models?|deployments)/", path)
+    return path.endswith("/moderations") or (bool(is_marked) and api_of(path) is not None)
 
 
 def is_free(path: str) -> bool:

@@ -111,6 +111,8 @@ class GatewayRoute:
         self._run = self._new_run(None, gateway.held_tools)
         # Gets each model request in place of its provider, during a dry run.
         self.intercept: Callable[[ModelRequest], None] | None = None
+        # Whether a dry run has refused a request that was not recognised as a model's.
+        self.has_refused = False
         if served:
             # The program never holds the model's real key.
             stand_in = replace(served, url=f"{url}/{key}/v1", key=key)
@@ -135,6 +137,7 @@ class GatewayRoute:
             if outgoing.is_to_model:
                 api = outgoing.api
                 self.intercept(decode_request(api, outgoing.body) if api else ModelRequest(None))
+            self.has_refused |= not outgoing.is_to_model
             return refusal(400, "Ratchet sends no request on during a dry run.")
         run, providers = self._run, self._gateway.providers
         return held_reply(

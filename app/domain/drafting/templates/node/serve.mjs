@@ -10,7 +10,7 @@ for await (const line of (await import("node:readline")).createInterface({ input
   const { id, input, session, history } = JSON.parse(line);
   let reply;
   try {
-    reply = JSON.stringify({ id, output: (await answer(input, { session, history })) ?? null, new_process: session && answer.needsNewProcess });
+    reply = JSON.stringify({ id, output: (await answer(input, { session, history })) ?? null, new_process: session && Boolean(answer.needsNewProcess) });
   } catch (error) {
     console.error(error?.stack ?? error);
     reply = JSON.stringify({ id, error: String(error), retryable: isOutage(error) });

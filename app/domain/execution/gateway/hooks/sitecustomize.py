@@ -186,7 +186,8 @@ def _cut_off(rules: dict[str, Any]) -> None:
     def check_code(code: Any) -> None:
         # A model in this very process needs no connection. A class's body lacks the flag 1.
         is_tool = code.co_name in tools and code.co_flags & 1
-        if is_tool and code.co_filename.startswith(project):
+        path = code.co_filename
+        if is_tool and path.startswith(project) and "site-packages" not in path:
             report()
             os._exit(1)
 
