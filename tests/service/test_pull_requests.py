@@ -15,7 +15,7 @@ from app.domain.regressions.checks import NODE, PYTHON
 from app.domain.regressions.exporting import as_test
 from app.domain.regressions.models import RegressionCheck
 from app.domain.tasks import PULL_REQUEST, execute
-from app.integrations.forges import as_markdown_text, forge_of
+from app.integrations.forges import PullRequest, as_markdown_text, forge_of
 from app.integrations.git import Remote
 from app.operations.improvements import create_branch, get_patch, select_improvement
 from app.operations.pull_requests import create_pull_request
@@ -81,6 +81,23 @@ def test_refusals_lose_nothing_and_retries_open_one_draft(provider, forge, folde
     )
 
 
+@pytest.mark.parametrize("provider", ["github", "gitlab"])
+def test_a_moved_repository_is_found_under_its_new_name(provider, forge):
+    moved = forge_of(Remote.parse(f"{forge.url}/old/store.git"), provider, None).located(TOKEN)
+    address = moved.open(TOKEN, PullRequest("trunk", None, "A title", "A body"))
+    assert (moved.repository, moved.find(TOKEN, "trunk")) == ("team/shop", address)
+
+
+def test_a_tag_is_refused_as_base_and_a_repository_without_drafts_gets_a_title(forge):
+    git(forge.repository, "tag", "v1")
+    improvement = selected(new_agent(git_url=forge.git_url), change={"notes.txt": b"New\n"})
+    assert "has no branch v1" in ask(improvement, provider="github", base="v1")["error"]
+    assert git(forge.repository, "branch").split() == ["*", "trunk"]
+    forge.has_drafts = False
+    assert ask(improvement, provider="github", base="trunk")["state"] == "succeeded"
+    assert [each["title"] for each in forge.requests] == ["Draft: Improve the answers of router"]
+
+
 def test_a_commit_that_the_user_has_not_pushed_is_not_pushed_for_them(forge, folder):
     commit_all(write_files(folder, {"notes.txt": "Private\n"}))
     task = ask(selected(new_agent(path=str(folder / "app"))), provider="github")
@@ -98,6 +115,9 @@ def test_without_a_known_host_a_remote_or_a_token_the_cause_is_named(forge, fold
         ask(improvement, remote="fork")
     with pytest.raises(InvalidInput, match="secret GITHUB_TOKEN"):
         ask(improvement, provider="github", token=None)
+    monkeypatch.setenv("GITHUB_TOKEN", TOKEN)
+    with pytest.raises(InvalidInput, match="sends it no stored token"):
+        ask(improvement, provider="github", token=None, api_url="https://other.invalid/api/v3")
     forge.close()
     with pytest.raises(Unavailable, match="no usable answer"):
         forge_of(Remote.parse(forge.git_url), "github", None).find(TOKEN, "x")

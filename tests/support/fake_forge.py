@@ -2,13 +2,19 @@
 
 import os
 import subprocess
+from functools import partial
 
-from flask import Flask, abort, request
+from flask import Flask, abort, redirect, request
 
 from tests.support.loopback import LoopbackServer
 from tests.support.projects import git
 
 TOKEN = "forge-token-0123456789"
+_REPOSITORY = {
+    "default_branch": "trunk",
+    "full_name": "team/shop",
+    "path_with_namespace": "team/shop",
+}
 
 
 class FakeForge(LoopbackServer):
@@ -18,6 +24,7 @@ class FakeForge(LoopbackServer):
         git(self.repository, "init", "-q", "--bare")
         git(self.repository, "config", "http.receivepack", "true")
         self.requests, self.loses_a_reply, self._root = [], False, root
+        self.has_drafts = True
         app = Flask(__name__)
         both = {"methods": ["GET", "POST"]}
         app.add_url_rule("/team/shop.git/<path:rest>", "git", self._git, **both)
@@ -25,7 +32,9 @@ class FakeForge(LoopbackServer):
         # Flask has decoded the %2F of the project's path.
         app.add_url_rule("/api/v4/projects/team/shop/merge_requests", "lab", self._gitlab, **both)
         for path in ("/api/v3/repos/team/shop", "/api/v4/projects/team/shop"):
-            app.add_url_rule(path, path, lambda: {"default_branch": "trunk"})
+            app.add_url_rule(path, path, lambda: _REPOSITORY)
+            former = path.replace("team/shop", "old/store")
+            app.add_url_rule(former, former, partial(redirect, path, 301))
         self.serve(app)
         self.git_url = f"{self.url}/team/shop.git"
 
@@ -47,6 +56,9 @@ class FakeForge(LoopbackServer):
             return {"message": "Bad credentials"}, 401
         if request.method == "GET":
             return [each for each in self.requests if each[branch] == wanted]
+        if request.json.get("draft") and not self.has_drafts:
+            refusal = {"message": "Draft pull requests are not supported in this repository."}
+            return {"message": "Validation Failed", "errors": [refusal]}, 422
         git(self.repository, "rev-parse", "--verify", request.json[branch])
         self.requests.append({**request.json, address: f"{self.url}/pull/{len(self.requests) + 1}"})
         if self.loses_a_reply:

@@ -1,7 +1,7 @@
 """Plans an improvement's draft pull request, and opens it. Nothing here merges."""
 
 from dataclasses import dataclass, replace
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 from sqlalchemy.orm import Session
 
@@ -63,6 +63,11 @@ def plan_pull_request(session: Session, options: PullRequestInput) -> PullReques
 
 def token_for(session: Session, plan: PullRequestPlan) -> str:
     """Return the forge's token: a project's secret, a variable, or the one in the remote's URL."""
+    if not (plan.forge.is_at_remote or plan.forge.is_public):
+        raise InvalidInput(
+            f"{plan.forge.api_url} is not on the host of {plan.remote.url}, so Ratchet sends it no "
+            "stored token. Give the token with the request."
+        )
     names = plan.forge.token_variables
     granted = granted_variables(session, plan.project.id, names)
     if token := next(filter(None, [*map(granted.get, names), plan.remote.password]), None):
@@ -78,15 +83,19 @@ def open_pull_request(plan: PullRequestPlan, token: str, processes: Processes) -
 
     The branch's name follows from the improvement, so a repeat finds what an earlier try left.
     """
-    if earlier := plan.forge.find(token, plan.request.branch):
+    forge, remote, base = plan.forge.located(token), plan.remote, plan.request.base
+    if earlier := forge.find(token, plan.request.branch):
         return earlier, False
-    remote = plan.remote
-    site, api_site = (urlsplit(url).hostname or "" for url in (remote.url, plan.forge.api_url))
-    if remote.url.startswith("http") and api_site in (site, f"api.{site}"):
-        remote = replace(remote, credentials=f"{plan.forge.token_user}:{quote(token, safe='')}")
+    if remote.url.startswith("http") and forge.is_at_remote:
+        remote = replace(remote, credentials=f"{forge.token_user}:{quote(token, safe='')}")
+    if base and not remote.has_branch(base, processes):
+        raise Conflict(
+            f"A pull request goes to a branch, and {remote.url} has no branch {base}. Nothing was "
+            "pushed. Name one as its base."
+        )
     source = ProjectSource(plan.project, BaseCommit(plan.base_revision, "", False, []), processes)
     source.push(source.commit_all(plan.commits), remote, plan.request.branch, processes)
-    return plan.forge.open(token, plan.request), True
+    return forge.open(token, plan.request), True
 
 
 def _destination(project: Project, name: str | None) -> tuple[Remote, str | None]:

@@ -2,14 +2,14 @@
 
 import re
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from http import HTTPStatus
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 from urllib.parse import quote, urlsplit
 
 import httpx
 
-from app.core.errors import InvalidInput, Unavailable
+from app.core.errors import Conflict, InvalidInput, Unavailable
 from app.core.settings import is_loopback
 from app.core.text import mask, one_line, shorten
 from app.integrations.git import Remote
@@ -43,6 +43,10 @@ class Forge(ABC):
     api_url: str
     # Such as team/app.
     repository: str
+    # Whether the API is on the host of the git remote.
+    is_at_remote: bool
+    # Known once it is located.
+    default_branch: str | None = None
 
     name: ClassVar[str]
     title: ClassVar[str]
@@ -51,11 +55,31 @@ class Forge(ABC):
     # The user name that goes with a token in a push.
     token_user: ClassVar[str]
     rights: ClassVar[str]
+    _name_field: ClassVar[str]
 
     @classmethod
     @abstractmethod
     def api_at(cls, site: str) -> str:
         """Return the API's address for a site, such as https://github.com."""
+
+    @property
+    def is_public(self) -> bool:
+        """Whether the API is that of github.com or gitlab.com."""
+        return self.api_url == self.api_at(f"https://{self.public_host}")
+
+    def located(self, token: str) -> Self:
+        """Return it with its default branch and its current name, which a move changes.
+
+        Under a former name, GitLab opens no request, and GitHub may not find an open one.
+        """
+        found = self._call(token, "GET", self._path, dict)
+        name = str(found.get(self._name_field, self.repository))
+        return replace(self, repository=name, default_branch=found.get("default_branch"))
+
+    @property
+    @abstractmethod
+    def _path(self) -> str:
+        """The repository's path in the API."""
 
     @abstractmethod
     def find(self, token: str, branch: str) -> str | None:
@@ -73,6 +97,8 @@ class Forge(ABC):
                 url,
                 headers={"Authorization": f"Bearer {token}"},
                 timeout=_TIMEOUT_SECONDS,
+                # httpx sends the token to no other host.
+                follow_redirects=method == "GET",
                 trust_env=not is_loopback(url.host),
                 **options,
             )
@@ -91,7 +117,8 @@ class Forge(ABC):
                 f"{self.title} refused the token for {self.repository}, or has no such repository "
                 f"({said}). The token needs {self.rights}."
             )
-        raise Unavailable(f"{self.title} answered {said}")
+        kind = Conflict if reply.status_code == HTTPStatus.UNPROCESSABLE_ENTITY else Unavailable
+        raise kind(f"{self.title} answered {said}")
 
     def _address_in(self, found: Any, field: str) -> str:
         address = found.get(field) if isinstance(found, dict) else None
@@ -104,6 +131,7 @@ class _GitHub(Forge):
     name, title, public_host = "github", "GitHub", "github.com"
     token_variables, token_user = ("GITHUB_TOKEN", "GH_TOKEN"), "x-access-token"
     rights = "the right to write contents and pull requests"
+    _name_field = "full_name"
 
     @classmethod
     def api_at(cls, site: str) -> str:
@@ -116,9 +144,16 @@ class _GitHub(Forge):
         return self._address_in(found[0], "html_url") if found else None
 
     def open(self, token: str, request: PullRequest) -> str:
-        base = request.base or self._call(token, "GET", self._path, dict).get("default_branch")
+        base, path = request.base or self.default_branch, f"{self._path}/pulls"
         body = {"head": request.branch, "base": base, "title": request.title, "body": request.body}
-        made = self._call(token, "POST", f"{self._path}/pulls", dict, json=body | {"draft": True})
+        try:
+            made = self._call(token, "POST", path, dict, json=body | {"draft": True})
+        except Conflict as refusal:
+            # Some plans have no drafts in private repositories, and only this reply tells.
+            if "draft pull requests are not supported" not in str(refusal).lower():
+                raise
+            body["title"] = f"Draft: {request.title}"
+            made = self._call(token, "POST", path, dict, json=body)
         return self._address_in(made, "html_url")
 
     @property
@@ -130,6 +165,7 @@ class _GitLab(Forge):
     name, title, public_host = "gitlab", "GitLab", "gitlab.com"
     token_variables, token_user = ("GITLAB_TOKEN",), "oauth2"
     rights = "the scope `api`, and the role Developer"
+    _name_field = "path_with_namespace"
 
     @classmethod
     def api_at(cls, site: str) -> str:
@@ -141,10 +177,9 @@ class _GitLab(Forge):
         return self._address_in(found[0], "web_url") if found else None
 
     def open(self, token: str, request: PullRequest) -> str:
-        base = request.base or self._call(token, "GET", self._path, dict).get("default_branch")
         body = {
             "source_branch": request.branch,
-            "target_branch": base,
+            "target_branch": request.base or self.default_branch,
             "title": f"Draft: {request.title}",
             "description": request.body,
         }
@@ -181,4 +216,6 @@ def forge_of(remote: Remote, provider: str | None, api_url: str | None) -> Forge
     site = f"{parts.scheme}://{parts.netloc}" if is_web else f"https://{parts.hostname}"
     # Only GitLab has groups within groups.
     repository = "/".join(names if kind is _GitLab and parts.hostname else names[-2:])
-    return kind((api_url or kind.api_at(site)).rstrip("/"), repository)
+    api_url = (api_url or kind.api_at(site)).rstrip("/")
+    hosts = (parts.hostname, f"api.{parts.hostname}") if parts.hostname else ()
+    return kind(api_url, repository, is_at_remote=urlsplit(api_url).hostname in hosts)

@@ -115,6 +115,12 @@ class Remote:
                 else f"{self.url} has no commit on its default branch. Name one with `git_ref`."
             )
 
+    def has_branch(self, name: str, processes: Processes) -> bool:
+        """Return whether the remote has a branch of this name. A tag is none."""
+        ref = f"refs/heads/{name}"
+        with self._git(Path("/"), processes, _CHECK_SECONDS) as git:
+            return ref in str(git.ls_remote("--", self.url, ref)).split()
+
     def fetch_into(self, repository: Path, processes: Processes) -> None:
         """Fetch the ref's one commit into a bare repository, as its FETCH_HEAD."""
         with self._git(repository, processes, _FETCH_SECONDS) as git:
