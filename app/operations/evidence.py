@@ -5,6 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from app.core.database import Json
+from app.domain.issues import drop_deleted_occurrences
 from app.domain.projects import Project
 from app.domain.traces import (
     Deletion,
@@ -59,7 +60,10 @@ def delete_evidence(
     context: Context, project_id: UUID, before: datetime, dry_run: bool
 ) -> Deletion:
     """Delete the traces that started before a time, but for those that a record cites."""
-    return delete_before(context.session, project_id, before, dry_run)
+    deletion = delete_before(context.session, project_id, before, dry_run)
+    if not dry_run:
+        drop_deleted_occurrences(context.session, project_id)
+    return deletion
 
 
 def _described(budget: EvidenceBudget) -> Json:

@@ -73,6 +73,15 @@ def test_deletion_spares_what_an_issue_cites_and_not_what_a_rule_cleared(ratchet
     assert [trace["trace_id"] for trace in project.all("traces")] == [trace_id(1)]
 
 
+def test_deletion_frees_most_traces_of_a_frequent_issue(ratchet, project, issue):
+    project.push(*(run(n, error=f"order {n} is lost") for n in range(3, 33))).assess()
+    assert project.issue("failed_run")["occurrence_count"] == 31
+    done = ratchet.post(f"{project.path}/evidence/delete", {"before": clock.now().isoformat()})
+    assert (done["traces"], done["spared"]) == (12, 20)
+    kept = {trace["trace_id"] for trace in project.all("traces")}
+    assert {each["trace_id"] for each in project.below(issue, "occurrences")} == kept
+
+
 def test_a_review_is_void_once_its_trace_changes(ratchet, project, issue, in_force):
     assert in_force(issue) == {}
     review = project.act(issue, "reviews", trace_id=trace_id(2), recurs=False)

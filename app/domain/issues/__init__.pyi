@@ -30,6 +30,7 @@ from .recording import (
     FoundOccurrence as FoundOccurrence,
     IssueRecorder as IssueRecorder,
     RecordedIssues as RecordedIssues,
+    drop_deleted_occurrences as drop_deleted_occurrences,
 )
 from .reviews import (
     Opinion as Opinion,

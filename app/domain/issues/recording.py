@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from uuid import UUID
 
-from sqlalchemy import select
+from sqlalchemy import delete, exists, func, select
 from sqlalchemy.orm import Session
 
 from app.domain.agents import Agent
@@ -13,6 +13,8 @@ from app.domain.issues.models import DIAGNOSIS, Issue, IssueSize, Occurrence, Se
 from app.domain.traces import Selector, Trace, cite, lock_evidence
 
 _MOST_SPANS = 10
+# An issue can show in thousands of traces. Only its first so many are kept from deletion.
+_MOST_CITED = 20
 
 
 @dataclass(frozen=True)
@@ -90,11 +92,15 @@ class IssueRecorder:
         return issue
 
     def add_occurrences(self, issue: Issue, occurrences: list[FoundOccurrence]) -> None:
-        """Store an issue's occurrences, and cite their traces."""
+        """Store an issue's occurrences, and cite the traces of its first ones."""
         self.recorded.issue_ids.append(issue.id)
         trace_ids = [found.trace.trace_id for found in occurrences]
-        existing = cite(self._session, self._project_id, issue, trace_ids)
+        present = select(Trace.trace_id).filter_by(project_id=self._project_id)
+        existing = set(self._session.scalars(present.where(Trace.trace_id.in_(trace_ids))))
         stored = {each.trace_id: each for each in self._occurrences(issue, trace_ids)}
+        count = self._session.scalar(select(func.count()).where(Occurrence.issue_id == issue.id))
+        new = [each for each in trace_ids if each in existing and each not in stored]
+        cite(self._session, self._project_id, issue, new[: max(_MOST_CITED - (count or 0), 0)])
         for found in occurrences:
             trace = found.trace
             if trace.trace_id not in existing:
@@ -143,3 +149,12 @@ class IssueRecorder:
     def _occurrences(self, issue: Issue, trace_ids: list[str]) -> list[Occurrence]:
         among = Occurrence.issue_id == issue.id, Occurrence.trace_id.in_(trace_ids)
         return list(self._session.scalars(select(Occurrence).where(*among)))
+
+
+def drop_deleted_occurrences(session: Session, project_id: UUID) -> None:
+    """Remove the occurrences whose traces were deleted. Their details quote those traces."""
+    issues = select(Issue.id).filter_by(project_id=project_id)
+    is_kept = exists().where(Trace.project_id == project_id, Trace.trace_id == Occurrence.trace_id)
+    session.connection().execute(
+        delete(Occurrence).where(Occurrence.issue_id.in_(issues), ~is_kept)
+    )
