@@ -14,7 +14,7 @@ from app.core.text import one_line, shorten
 from app.domain.approvals.events import DEFAULT_ENVIRONMENT
 from app.domain.approvals.health import is_recent
 from app.domain.approvals.models import OPEN, Proposal, ProposalState
-from app.domain.approvals.proposals import changes_of, open_proposal
+from app.domain.approvals.proposals import changes_of, open_proposal, words_behind
 from app.domain.approvals.signals import of_agent
 from app.domain.approvals.trials import is_being_tested
 from app.domain.memory import LessonEvidence, LessonKind, write_lesson
@@ -70,15 +70,15 @@ def reject_proposal(
     reason = (reason or "").strip() or None
     _decide(proposal, ProposalState.REJECTED, actor, reason)
     if reason:
-        agent = proposal.registered.agent
+        agent, redact = proposal.registered.agent, words_behind(session, proposal).redact
         write_lesson(
             session,
             key=f"proposal:{proposal.id}",
             project_id=agent.project_id,
             agent_id=agent.id,
             kind=LessonKind.REJECTED,
-            title=f"A proposed prompt was rejected: {shorten(one_line(reason), 150)}",
-            text=f"The reason: {reason}\n\nThe rejected change:\n{changes_of(proposal)}",
+            title=f"A proposed prompt was rejected: {shorten(one_line(redact(reason)), 150)}",
+            text=redact(f"The reason: {reason}\n\nThe rejected change:\n{changes_of(proposal)}"),
             uncertainty=f"The judgement of {actor}. Nothing was measured in production.",
             evidence=[LessonEvidence("proposal", proposal.id)],
         )

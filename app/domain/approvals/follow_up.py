@@ -17,7 +17,7 @@ from app.domain.approvals.models import (
     ProposalState,
     RewardSummary,
 )
-from app.domain.approvals.proposals import changes_of
+from app.domain.approvals.proposals import changes_of, words_behind
 from app.domain.approvals.signals import (
     REVISION,
     REWARD_KEY,
@@ -170,6 +170,7 @@ def _report(session: Session, proposal: Proposal, summary: str, comparison: Wind
         path=f"/proposals/{proposal.id}",
     )
     if kind := _LESSONS.get(verdict):
+        changes = words_behind(session, proposal).redact(changes_of(proposal))
         write_lesson(
             session,
             key=f"proposal:{proposal.id}",
@@ -177,7 +178,7 @@ def _report(session: Session, proposal: Proposal, summary: str, comparison: Wind
             agent_id=agent.id,
             kind=kind,
             title=f"{prompt} {verdict} in production",
-            text=f"{summary} {judged}\n\nThe change:\n{changes_of(proposal)}",
+            text=f"{summary} {judged}\n\nThe change:\n{changes}",
             uncertainty=comparison.caveat,
             evidence=[
                 LessonEvidence("proposal", proposal.id),

@@ -8,6 +8,7 @@ from app.core.text import shorten
 from app.core.typed_json import from_json
 from app.domain.approvals.briefs import Brief
 from app.domain.approvals.models import OPEN, Cycle, Proposal, ProposalState
+from app.domain.datasets import customer_words
 from app.domain.evaluation import latest_evaluator
 from app.domain.notifications import raise_alert
 from app.domain.prompts import (
@@ -17,6 +18,7 @@ from app.domain.prompts import (
     add_prompt_version,
     lock_prompt,
 )
+from app.domain.secrets import CustomerWords
 from app.domain.tasks import PROPOSAL_TRIAL, CycleInput, Limits, ProposalTrialInput, submit
 from app.domain.traces import cite
 from app.integrations.companions import ReportedPrompt, prompts_service
@@ -107,6 +109,12 @@ def changes_of(proposal: Proposal) -> str:
     """Return a proposal's added and removed lines, short enough for a lesson."""
     lines = proposal.diff.split("\n")[2:]
     return shorten("\n".join(it for it in lines if it.startswith(("+", "-"))), _LONGEST_CHANGES)
+
+
+def words_behind(session: Session, proposal: Proposal) -> CustomerWords:
+    """Return the customers' words to leave out of a proposal's lesson, which later brains read."""
+    project_id = proposal.registered.agent.project_id
+    return customer_words(session, project_id, trace_ids=proposal.trace_ids)
 
 
 def _add_draft(

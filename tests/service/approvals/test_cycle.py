@@ -254,6 +254,14 @@ def test_a_rejections_reason_is_a_lesson_that_the_next_proposal_sees(loop):
     assert loop.api.post("/api/prompts/bot/versions/2/activate").status_code == 409
 
 
+def test_a_rejections_lesson_leaves_out_what_a_customer_said(loop):
+    loop.struggling()
+    loop.decide(loop.proposal(), "reject", reason="It still fails on 'a question for bot'.")
+    (lesson,) = loop.lessons()
+    assert "It still fails on '[a customer's words]'." in lesson["text"]
+    assert "question for bot" not in lesson["title"]
+
+
 def test_a_new_prompt_is_judged_by_its_own_rewards(loop):
     old = loop.struggling()
     approved = loop.decide(loop.proposal(), "approve").json()
