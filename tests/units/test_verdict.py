@@ -8,7 +8,7 @@ from app.domain.changes.comparison import fewest_units, means, quality_guardrail
 from app.domain.changes.models import Attempt, Means
 from app.domain.datasets.models import Split
 from app.domain.execution.rollouts import Ending, Rollout, combine_repeats
-from app.domain.improvements import verdict as verdicts
+from app.domain.improvements import replays, verdict as verdicts
 from app.domain.improvements.verification import has_had_its_chance, trade_off, verify
 from app.domain.search.objective import COST, CUSTOM, LATENCY, RELIABILITY, Objective
 from app.stats.intervals import lower_bound
@@ -257,3 +257,10 @@ def test_a_later_finalist_s_win_does_not_stop_an_earlier_one_that_is_still_open(
 def test_under_a_guardrail_the_whole_holdout_runs():
     [record], calls = verified_on([lambda case: case % 2 == 0], Objective(LATENCY))
     assert (record.verified, record.holdout.stopped, calls) == (True, None, 200)
+
+
+def test_a_win_that_a_replay_cannot_support_does_not_stop_the_holdout(monkeypatch):
+    monkeypatch.setattr(replays, "lacked_a_result", lambda rollout: rollout.score == 0)
+    [record], calls = verified_on([lambda case: True])
+    assert (record.verified, record.holdout.stopped, calls) == (False, None, 200)
+    assert "where the replay could not answer" in record.reason

@@ -55,11 +55,10 @@ def verify(
     tested = test.run()
     cases, results = test.cases, test.results
     baseline, *rivals = measured = test.measured
-    verdicts = []
-    for rival, verdict in zip(rivals, tested, strict=True):
-        verdict = with_parts(verdict, objective, cases, baseline, rival)
-        verdict = with_unrecorded_calls(verdict, objective, baseline, rival)
-        verdicts.append(_with_side_effects(verdict, objective, baseline, rival))
+    verdicts = [
+        _with_side_effects(verdict, objective, baseline, rival)
+        for rival, verdict in zip(rivals, tested, strict=True)
+    ]
     ids = [uuid4() for _ in finalists]
     names = ["Baseline", *(f"Attempt {finalist.number}" for finalist in finalists)]
     sides = trade_off(dict(zip(names, map(means, measured), strict=True)))
@@ -160,10 +159,8 @@ class _HoldoutTest:
                 verdicts = judge(objective, units, self.measured[0], self.measured[1:], self._use)
             if look == rule.units or self._is_settled(verdicts):
                 break
-        return [
-            self._probed(place, allowing_for_stop(objective, rule, look, verdict))
-            for place, verdict in enumerate(verdicts)
-        ]
+        verdicts = [allowing_for_stop(objective, rule, look, each) for each in verdicts]
+        return [self._checked(at, self._probed(at, each)) for at, each in enumerate(verdicts)]
 
     def _add(self, batch: list[Case]) -> None:
         sides = run_sides(self._evaluation, self._objective, self._revisions, batch, self._use)
@@ -182,12 +179,20 @@ class _HoldoutTest:
             # A loss on ordinary runs shows later than a gain on the runs that failed.
             if verdict.verified and has_focus(self.cases):
                 return False
+            if verdict.verified and not self._checked(place, verdict).verified:
+                return False
             if verdict.verified or place in self._probes:
                 if self._probing(place).result is ProbeResult.PASSED:
                     return verdict.verified
             elif verdict.comparison.stopped is not EarlyStop.FUTILE:
                 return False
         return True
+
+    def _checked(self, place: int, verdict: HoldoutVerdict) -> HoldoutVerdict:
+        """Withdraw a verdict that harms ordinary runs, or rests on calls that a replay lacked."""
+        objective, baseline, finalist = self._objective, self.measured[0], self.measured[place + 1]
+        verdict = with_parts(verdict, objective, self.cases, baseline, finalist)
+        return with_unrecorded_calls(verdict, objective, baseline, finalist)
 
     def _probing(self, place: int) -> "_Probing":
         if place not in self._probes:
