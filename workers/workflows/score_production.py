@@ -1,16 +1,17 @@
 """Score production: a checked judge grades a sample of a monitor's traces by its frozen rubric."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from uuid import UUID
 
-from sqlalchemy import select, update
+from sqlalchemy import Select, select, update
 from sqlalchemy.orm import Session
 
 from app.core.database import transaction
 from app.core.errors import Unavailable
 from app.core.settings import settings
 from app.core.text import storable
-from app.domain.evaluation import JudgeModel, got_no_reply
+from app.domain.evaluation import Grade, JudgeModel, got_no_reply
 from app.domain.production import JudgedTrace, Monitor, ScoringRun, grade_trace, make_checks_due
 from app.domain.rubrics import Rubric
 from app.domain.secrets import Masker, known_secrets
@@ -25,6 +26,8 @@ from app.domain.traces import Trace, conversation_of
 from app.integrations.brains import chosen_brain
 from app.integrations.models import Models
 from schemas.task_results import ScoreProductionResult
+
+_MOST_UNANSWERED = 5
 
 
 @dataclass(frozen=True)
@@ -46,15 +49,16 @@ def run(task: TaskRun[ScoreProductionInput]) -> ScoreProductionResult:
         rubric.id: _FrozenJudge(JudgeModel(task, models, str(rubric.judge)), rubric.text)
         for rubric in rubrics
     }
-    mask, done, note = Masker([*secrets, *models.keys]), 0, None
+    scoring, done, note = _Scoring(task, judges, Masker([*secrets, *models.keys])), 0, None
     try:
         for each in options.sample:
             task.report("Scoring traces", done, len(options.sample))
             if not _is_still_wanted(options):
                 note = "It stopped, since the monitor's budget for scoring was lowered."
                 break
-            _score(task, judges[each.rubric_id], each, mask)
+            scoring.score(each)
             done += 1
+        scoring.require_replies()
     except BudgetSpent as limit:
         note = f"It stopped at {limit}, which is what was left of the day's."
 
@@ -72,26 +76,51 @@ def _is_still_wanted(options: ScoreProductionInput) -> bool:
     return not monitor.removed_at and monitor.scoring_usd >= options.daily_usd
 
 
-def _score(
-    task: TaskRun[ScoreProductionInput],
-    judge: _FrozenJudge,
-    sampled: SampledTrace,
-    mask: Callable[[str], str],
-) -> None:
-    found = select(Trace).filter_by(project_id=task.input.project_id, trace_id=sampled.trace_id)
-    with transaction() as session:
-        if (trace := session.scalar(found)) is None:
+@dataclass
+class _Scoring:
+    """Grades traces and stores their scores. One that the judge refuses does not stop the rest."""
+
+    task: TaskRun[ScoreProductionInput]
+    judges: Mapping[UUID, _FrozenJudge]
+    mask: Callable[[str], str]
+    # The traces without a reply since the judge last gave one.
+    unanswered: list[tuple[SampledTrace, Grade]] = field(default_factory=list)
+
+    def score(self, sampled: SampledTrace) -> None:
+        """Grade one trace. Raises Unavailable once several in a row have had no reply."""
+        with transaction() as session:
+            if (trace := session.scalar(self._trace(sampled))) is None:
+                return
+            conversation = conversation_of(session, trace)
+        judge = self.judges[sampled.rubric_id]
+        grade = grade_trace(judge.model, judge.rubric, trace.status, conversation, self.mask)
+        if got_no_reply(grade):
+            self.unanswered.append((sampled, grade))
+            if len(self.unanswered) == _MOST_UNANSWERED:
+                self.require_replies()
             return
-        conversation = conversation_of(session, trace)
-    grade = grade_trace(judge.model, judge.rubric, trace.status, conversation, mask)
-    if got_no_reply(grade):
-        # Nothing is stored, so that a later task takes this trace again.
-        raise Unavailable(mask(grade.feedback))
-    with task.fenced() as session:
-        keys = {"rubric_id": sampled.rubric_id, "trace_key": trace.key}
-        is_stored = session.scalar(select(JudgedTrace.id).filter_by(**keys))
-        if not is_stored and session.scalar(found.with_for_update(key_share=True)):
-            reason = storable(mask(grade.feedback))
-            session.add(JudgedTrace(**keys, score=grade.score, reason=reason))
-            its_run = update(ScoringRun).filter_by(task_id=task.id)
-            session.execute(its_run.values(traces=ScoringRun.traces + 1))
+        self._store(sampled, grade)
+        # The judge works, so those traces are unknown. Otherwise each task would start with them.
+        if grade.score is not None and conversation.answer is not None:
+            while self.unanswered:
+                self._store(*self.unanswered.pop())
+
+    def require_replies(self) -> None:
+        """Raise Unavailable if the last traces had no reply. A later task takes them again."""
+        if self.unanswered:
+            raise Unavailable(self.mask(self.unanswered[-1][1].feedback))
+
+    def _trace(self, sampled: SampledTrace) -> Select[Trace]:
+        project_id = self.task.input.project_id
+        return select(Trace).filter_by(project_id=project_id, trace_id=sampled.trace_id)
+
+    def _store(self, sampled: SampledTrace, grade: Grade) -> None:
+        with self.task.fenced() as session:
+            if not (trace := session.scalar(self._trace(sampled).with_for_update(key_share=True))):
+                return
+            keys = {"rubric_id": sampled.rubric_id, "trace_key": trace.key}
+            if not session.scalar(select(JudgedTrace.id).filter_by(**keys)):
+                reason = storable(self.mask(grade.feedback))
+                session.add(JudgedTrace(**keys, score=grade.score, reason=reason))
+                its_run = update(ScoringRun).filter_by(task_id=self.task.id)
+                session.execute(its_run.values(traces=ScoringRun.traces + 1))
