@@ -1,6 +1,7 @@
 """Rubrics, blind review, and a judge's scores of production. Every model and person is scripted."""
 
 import json
+import re
 import threading
 from contextlib import contextmanager
 from importlib import import_module
@@ -8,12 +9,15 @@ from uuid import UUID, uuid4
 
 import pytest
 from click.testing import CliRunner
+from sqlalchemy import inspect
 from werkzeug.serving import make_server
 from werkzeug.wsgi import get_input_stream
 
+from app.core.database import transaction
 from app.core.errors import Forbidden
 from app.domain.access import Caller, Scope
 from app.domain.evaluation import why_judge_cannot_compare
+from app.domain.improvements import Improvement
 from app.domain.tasks.execution import execute
 from app.domain.tasks.workflows import WORKFLOWS
 from app.interfaces.cli import main
@@ -180,18 +184,37 @@ def _review_by_keyboard(desk):
                 call(operations_by_name()[name], caller, ids)
 
 
+def _another_finalist(desk):
+    """Store a copy of the improvement, as a second verified finalist of its search."""
+
+    def copy(record, **changes):
+        names = set(inspect(type(record)).columns.keys()) - {"id", "position", "attempt_id"}
+        return type(record)(**{name: getattr(record, name) for name in names} | changes)
+
+    with transaction() as session:
+        first = Improvement.get(session, desk.improvement.rpartition("/")[2])
+        session.add(rival := copy(first, attempt=copy(first.attempt, number=99), review=None))
+    return f"/api/improvements/{rival.id}"
+
+
 def _withdraw_and_confirm(desk):
     ratchet = desk.ratchet
     assert desk.review(9, "some day")["review"]["gain"] is None
     assert desk.verdicts() == {True}
     again = {"number": 9, "better": "left"}
     assert ratchet.api.post(f"{desk.improvement}/review/choices", json=again).status_code == 409
+    rival = _another_finalist(desk)
     assert desk.review(1, "some day")["review"]["outcome"] == "refuted"
     assert desk.verdicts() == {False}
+    shown = ratchet.get(rival)
+    assert (shown["verified"], shown["basis"]) == (False, "judge")
+    assert shown["reason"].startswith("Blind reviews did not confirm another finalist")
+    assert "ruled out" in ratchet.api.post(f"{desk.improvement}/verify", json={}).text
     assert ratchet.items("/api/needs") == []
     assert ratchet.api.post(f"{desk.improvement}/select").status_code == 409
     desk.undo(10)
     assert desk.verdicts() == {True}
+    assert ratchet.get(rival)["verified"]
     ratchet.post(f"{desk.improvement}/select")
     desk.review(1, None)
     assert "no longer verified" in ratchet.api.post(f"{desk.improvement}/branch", json={}).text
@@ -246,6 +269,20 @@ def _score_production(desk, monitor, measured):
     scoring = [task for _ in range(2) for task in check()[1]]
     assert 0 < sum(task["spent"]["cost_usd"] or 0 for task in scoring) <= 0.01
     assert "left of the day's" in scoring[0]["result"]["note"]
+
+    parcels, script = [], ratchet.model.script
+
+    def refusing_one_parcel(messages):
+        parcels.extend(found := re.findall(r"parcel \d+", messages[-1]["content"]))
+        return 400 if found and found[0] == parcels[0] else script(messages)
+
+    ratchet.model.script = refusing_one_parcel
+    for number in range(30):
+        live.traffic(30, 36, NEW, count=1, output="On Monday", input=f"parcel {number}")
+    ratchet.post(monitor, {"scoring_usd": 1})
+    assert check()[1]
+    unknown = [it for it in ratchet.items(f"{monitor}/judged-traces") if it["score"] is None]
+    assert ["refused the request" in it["reason"] for it in unknown] == [True]
 
 
 def test_a_person_tunes_a_rubric_on_training_cases_and_go_uses_an_edit(loop, folder):  # noqa: F811

@@ -1,6 +1,8 @@
 """A person's blind review of holdout pairs, which corrects a gain and decides whether it stands."""
 
 import random
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
@@ -27,7 +29,11 @@ from schemas.task_results import GoOutcome
 from schemas.verdicts import Interval, ReviewOutcome, ReviewResult, TradeOffSide, VerdictBasis
 
 _CHOICES = {"left": 1, "tie": 0, "right": -1}
-_STANDING = (ReviewOutcome.TOO_FEW, ReviewOutcome.CONFIRMED)
+_AGAINST = (ReviewOutcome.UNCONFIRMED, ReviewOutcome.REFUTED)
+_IN_DOUBT = (
+    "Blind reviews did not confirm another finalist that the same scores had verified, so this "
+    "gain stands only once its own reviews confirm it."
+)
 
 
 @dataclass(frozen=True)
@@ -44,8 +50,11 @@ class BlindPair:
 
 def start_review(session: Session, improvement: Improvement) -> None:
     """Draw the order of an improvement's pairs, and their sides. That is done once."""
-    if improvement.review:
-        return
+    if not improvement.review:
+        _conclude(session, improvement, _draw_review(session, improvement))
+
+
+def _draw_review(session: Session, improvement: Improvement) -> BlindReview:
     if not improvement.can_be_reviewed:
         raise Conflict(
             "Blind review corrects a gain in scores that rest on a judge or on a model's labels. "
@@ -78,7 +87,7 @@ def start_review(session: Session, improvement: Improvement) -> None:
         for number, pair in enumerate(differing, 1)
     ]
     session.add(review)
-    _conclude(session, improvement, review)
+    return review
 
 
 def next_pair(session: Session, improvement: Improvement) -> BlindPair | None:
@@ -127,13 +136,35 @@ def _review_of(session: Session, improvement: Improvement) -> BlindReview:
 
 
 def _conclude(session: Session, improvement: Improvement, review: BlindReview) -> None:
-    """Correct the gain by the reviews so far, and bring the verdict in line with that."""
+    """Correct the gain by the reviews so far, and bring its search's verdicts in line with that."""
+    _correct_gain(improvement, review)
+    task = Task.get(session, improvement.attempt.task_id, lock=True)
+    of_task = select(Improvement).where(Improvement.attempt.has(Attempt.task_id == task.id))
+    finalists = session.scalars(of_task).all()
+    started = select(BlindReview).where(BlindReview.improvement_id.in_([it.id for it in finalists]))
+    reviews = {each.improvement_id: each for each in session.scalars(started)}
+    is_in_doubt = any(
+        each.review and each.review.outcome in _AGAINST and reviews[each.id].was_verified
+        for each in finalists
+    )
+    for each in finalists:
+        if is_in_doubt and each.verified and each.id not in reviews:
+            with suppress(Conflict):
+                reviews[each.id] = _draw_review(session, each)
+                _correct_gain(each, reviews[each.id])
+        if each.id in reviews:
+            _restate_verdict(session, task, each, reviews[each.id], finalists, is_in_doubt)
+    for each in finalists:
+        _restate_result(task, each)
+
+
+def _correct_gain(improvement: Improvement, review: BlindReview) -> None:
     assert improvement.holdout
     scored = [pair.scored for pair in review.pairs]
     chosen = [pair.preference for pair in review.pairs if pair.preference is not None]
     found = correct(scored, chosen, review.alike, improvement.holdout.min_effect)
     review.counted = found.counted
-    result = ReviewResult(
+    improvement.review = ReviewResult(
         outcome=found.outcome,
         pairs=len(scored),
         alike=review.alike,
@@ -144,24 +175,37 @@ def _conclude(session: Session, improvement: Improvement, review: BlindReview) -
         rubric_id=review.rubric_id,
         more_needed=found.settled_at - len(chosen) if found.settled_at else None,
     )
-    finding = _finding(result, review.was_verified)
+
+
+def _restate_verdict(
+    session: Session,
+    task: Task,
+    improvement: Improvement,
+    review: BlindReview,
+    finalists: Sequence[Improvement],
+    is_in_doubt: bool,
+) -> None:
+    """Set a finalist's verdict. `is_in_doubt` says that reviews went against one of the search."""
+    assert improvement.review
+    result, reason, basis = improvement.review, review.first_reason, review.first_basis
+    is_open = result.outcome is ReviewOutcome.TOO_FEW
+    awaits_reviews = is_open and is_in_doubt and review.was_verified
+    finding = _IN_DOUBT if awaits_reviews else _finding(result, review.was_verified)
     improvement.review = replace(result, summary=f"{finding} {_outlook(result)}".strip())
-    reason, basis = review.first_reason, review.first_basis
-    task = Task.get(session, improvement.attempt.task_id, lock=True)
-    if found.outcome is not ReviewOutcome.TOO_FEW:
-        # A verdict that was reached without the application must go on saying so first.
-        caveat, stop, rest = as_checked(reason).partition(". ")
-        if (task.result or {}).get("application_was_run") is not False:
-            caveat, stop, rest = "", "", as_checked(reason)
-        reason = f"{caveat}{stop}{finding} By the scores alone: {rest}"
+    if not is_open:
+        reason = as_checked(reason)
         basis = VerdictBasis.CHECKED_JUDGE if basis is VerdictBasis.JUDGE else basis
+    if awaits_reviews or not is_open:
+        # A verdict that was reached without the application must go on saying so first.
+        caveat, stop, rest = reason.partition(". ")
+        if (task.result or {}).get("application_was_run") is not False:
+            caveat, stop, rest = "", "", reason
+        reason = f"{caveat}{stop}{finding} By the scores alone: {rest}"
     improvement.reason, improvement.basis = reason, basis
-    verified = review.was_verified and found.outcome in _STANDING
+    verified = review.was_verified and not awaits_reviews and result.outcome not in _AGAINST
     if verified != improvement.verified:
-        of_task = select(Improvement).where(Improvement.attempt.has(Attempt.task_id == task.id))
-        improvement.set_verified(verified, session.scalars(of_task).all())
+        improvement.set_verified(verified, finalists)
         restate_lesson(session, improvement)
-    _restate_result(task, improvement)
 
 
 def _restate_result(task: Task, improvement: Improvement) -> None:

@@ -5,10 +5,10 @@ from .planning import (
     require_affordable as require_affordable,
 )
 from .reverification import (
-    earlier_finalist as earlier_finalist,
     reverifying_input as reverifying_input,
 )
 from .stages import (
+    earlier_finalist as earlier_finalist,
     find_finalists as find_finalists,
     learn as learn,
     result_of as result_of,

@@ -8,14 +8,16 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core.database import transaction
+from app.core.errors import RatchetError
 from app.domain.agents import Agent
-from app.domain.changes import Attempt, TaskAttempts
+from app.domain.changes import Attempt, AttemptLog, AttemptStatus, TaskAttempts
 from app.domain.datasets import Split, cases_of, customer_words
 from app.domain.drafting import PreparedGo
 from app.domain.evaluation import TOOLS_SCORER, explain_failure, scorer_needs_labels
 from app.domain.improvements import (
     COMPARING_JUDGEMENTS,
     PROBE_JUDGEMENTS,
+    Improvement,
     add_commit,
     basis_of,
     compare_sides,
@@ -64,6 +66,10 @@ _MOSTLY_FAILS = (
     "The agent crashed or timed out on most validation cases, and a crash has no {goal}. Run Go "
     "for reliability first."
 )
+_DOES_NOT_APPLY = (
+    "The improvement's patch does not apply to the project's newest commit, so it was not run. "
+    "If it is deployed, a monitor shows what it does in production."
+)
 _NO_SCORER = (
     "Nothing can score this agent's answers. Give the cases expected answers, or give "
     "ratchet.toml a `rubric`, a `pattern` or a `score_command`."
@@ -102,6 +108,27 @@ def find_finalists(go: PreparedGo, objective: Objective, plan: Plan) -> SearchRe
         raise Unaffordable(f"No search was affordable within {limit}. Raise it.") from None
     go.notes.extend(findings.notes)
     return findings
+
+
+def earlier_finalist(go: PreparedGo, improvement_id: UUID) -> SearchResult:
+    """Return an earlier improvement's change as the only finalist, in place of a search."""
+    with transaction() as session:
+        earlier = Improvement.get(session, improvement_id).attempt
+    try:
+        revision = go.source.commit_patch(earlier.patch or b"")
+    except RatchetError:
+        return SearchResult([], _DOES_NOT_APPLY, [], has_searched=False)
+    if failure := go.evaluation.failed_check(revision):
+        return SearchResult([], f"The project's check {failure}", [], has_searched=False)
+    log = AttemptLog(go.source.base.revision, TaskAttempts(go.task, go.evaluator.id))
+    attempt = log.add(earlier.proposer, earlier.summary)
+    attempt.revision, attempt.patch, attempt.earlier_attempt_id = (
+        revision,
+        earlier.patch,
+        earlier.id,
+    )
+    log.settle(attempt, AttemptStatus.FINALIST, "It is tested again, on a fresh holdout.")
+    return SearchResult([str(attempt.id)], None, [])
 
 
 def verify_finalists(
