@@ -124,8 +124,10 @@ def passing_crashes(run: SimulatedRun) -> SceneResult:
     asked = set()
 
     def agent(prompt: str, case: int) -> Rollout:
-        if prompt == PROMPT and case % 3 == 0 and case not in asked:
-            asked.add(case)
+        # On training cases only the trick helps, so that trimming lets it reach the holdout.
+        is_hit = _TRICK not in prompt if case < _TRAIN else prompt == PROMPT
+        if is_hit and case % 3 == 0 and (prompt, case) not in asked:
+            asked.add((prompt, case))
             return _CRASH
         return _said(run.answer(prompt, case))
 

@@ -132,6 +132,9 @@ class Trimmer:
         elif len(cured_without) == 1:
             # There is nothing to take away, so validation decides.
             rewrite.edits = list(cured_without)
+        elif needs and self._parent is self._state.baseline:
+            # No case has had the runs to show that it always fails, and a first gain is worth most.
+            rewrite.edits = [it for it in cured_without if evidence[it]]
         elif sum(self._evidence[case.id] for case, _ in rewrite.cured) < _FOR_A_WHOLE:
             rewrite.edits = []
 
