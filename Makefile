@@ -37,6 +37,7 @@ bench: .venv/.dev
 	$(BIN)/python -m benchmarks.verification ten-commits
 	$(BIN)/python -m benchmarks.gauntlet
 	$(BIN)/python -m benchmarks.search_efficiency
+	$(BIN)/python -m benchmarks.blame
 	$(BIN)/python -m benchmarks.second_go
 	$(BIN)/python -m benchmarks.verdicts
 	$(BIN)/python -m benchmarks.monitors
