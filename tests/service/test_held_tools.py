@@ -4,7 +4,11 @@ from contextlib import closing
 
 import pytest
 
+from app.config.reading import AgentConfig, Holding
 from app.conversations.messages import Role, ToolCall
+from app.core.database import transaction
+from app.domain.agents import scan_source, store_agents
+from app.domain.drafting.write_tools import with_later_writes
 from app.domain.evaluation.checks import run_check
 from app.domain.evaluation.dry_runs import confirm_check
 from app.domain.execution.rollouts import Ending
@@ -362,3 +366,17 @@ def act(text): return {"output": answer(text), "tool_calls": [cancel_order()]}
     with rig.evaluation() as evaluation, pytest.raises(NeedsInput) as asked:
         evaluation.result(rig.base, rig.cases[0])
     assert "has really run" in asked.value.question.text
+
+
+def test_a_tool_that_has_come_to_write_since_the_freeze_is_held(folder):
+    code = "@tool\ndef find(): return 1\n\n@tool\ndef look(): open('seen', 'w')\n"
+    code += "\ndef answer(text): return Agent(tools=[find, look])\n"
+    files = {"agent.py": code, "ratchet.toml": '[agents.bot]\ncallable = "agent:answer"'}
+    rig = Rig(folder, 'callable = "agent:answer"', files)
+    frozen = AgentConfig(holding=Holding.ALL_BUT_READS, read_tools=["find", "look"])
+    with rig.evaluation() as evaluation:
+        source = evaluation.source
+        with transaction() as session:
+            store_agents(session, source, scan_source(source).agents)
+        config = with_later_writes(frozen, source, rig.agent_id)
+    assert (config.read_tools, config.held_tools) == (["find"], ["look"])

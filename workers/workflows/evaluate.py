@@ -9,7 +9,7 @@ from app.core.errors import InvalidInput
 from app.core.text import as_text, shorten
 from app.domain.changes import Ruling, pass_rates, results_by_tag, rule, run_scores
 from app.domain.datasets import Case, Split, cases_of
-from app.domain.drafting import Unmeasurable, prepare
+from app.domain.drafting import Unmeasurable, prepare, with_later_writes
 from app.domain.evaluation import Evaluation, Evaluator, first_failure, open_evaluation
 from app.domain.execution import Rollout
 from app.domain.projects import BaseCommit, Project, ProjectSource, base_at
@@ -58,6 +58,8 @@ def run(task: TaskRun[EvaluateInput]) -> EvaluateResult:
     evaluator.config = replace(
         evaluator.config, repeats=options.repeats or evaluator.config.repeats
     )
+    for each in filter(None, [source, other]):
+        evaluator.config = with_later_writes(evaluator.config, each, evaluator.agent_id)
     models = Models(task.processes, chosen_brain(options.brain, None)[1], source.folder)
     result = partial(
         EvaluateResult,

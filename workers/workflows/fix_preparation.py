@@ -13,7 +13,7 @@ from app.core.errors import InvalidInput
 from app.domain.agents import Agent, scan_source, store_agents
 from app.domain.changes import AgentCode, Editor, Gates, open_editor
 from app.domain.datasets import Case, Split, cases_of, customer_words
-from app.domain.drafting import with_held_tools
+from app.domain.drafting import with_held_tools, with_later_writes
 from app.domain.evaluation import Evaluator, latest_evaluator, open_environment, open_evaluation
 from app.domain.execution import announce_missing_sandbox, may_edit_code
 from app.domain.memory import recall_lessons
@@ -118,6 +118,7 @@ def prepared_fix(task: TaskRun[FixInput], setup: str | None) -> Iterator[Prepare
             )
         quality_guard = None
         if evaluator:
+            evaluator.config = with_later_writes(evaluator.config, source, agent.id)
             evaluation = stack.enter_context(open_evaluation(task, source, evaluator, models))
             if evaluation.has_scorer:
                 cases = _affordable(

@@ -10,6 +10,7 @@ from app.core.text import counted, shorten
 from app.domain.approvals import Proposal, present_proposal, untested
 from app.domain.changes import PairedComparison, quality_guardrail
 from app.domain.datasets import Case, Split, cases_of
+from app.domain.drafting import with_later_writes
 from app.domain.evaluation import Evaluator, open_evaluation
 from app.domain.execution import Rollout
 from app.domain.secrets import masker_for
@@ -51,6 +52,7 @@ def _measure(
     if not cases:
         raise InvalidInput("The evaluator has no validation cases.")
     source = open_source(task, task.input.project_id)
+    evaluator.config = with_later_writes(evaluator.config, source, evaluator.agent_id)
     models = Models(task.processes, chosen_brain(task.input.brain, None)[1], source.folder)
     with open_evaluation(task, source, evaluator, models) as evaluation:
         cases = cases[: max(1, _MOST_CASES // evaluation.calls_per_case)]

@@ -7,9 +7,11 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePosixPath
+from uuid import UUID
 
 from app.config import ALL_OTHER_TOOLS, CONFIG_FILE, DRAFTED_RUN, AgentConfig, Holding
 from app.conversations import is_handoff, is_same_tool
+from app.core.database import transaction
 from app.core.errors import InvalidInput
 from app.core.text import first_of
 from app.domain.agents import Agent
@@ -80,6 +82,21 @@ def with_held_tools(config: AgentConfig, source: ProjectSource, agent: Agent) ->
     survey = find_tools(source, snapshot)
     unknown_names_note(snapshot.declared, survey, ())
     return with_write_tools(config, survey, snapshot.declared.run == DRAFTED_RUN)
+
+
+def with_later_writes(config: AgentConfig, source: ProjectSource, agent_id: UUID) -> AgentConfig:
+    """Return a frozen config that also holds the tools which only read then, and may write now."""
+    if not config.read_tools:
+        return config
+    with transaction() as session:
+        agent = AgentSnapshot.of(Agent.get(session, agent_id))
+    later = [name for name, writes in find_tools(source, agent).writes.items() if writes]
+    changed = [name for name in config.read_tools if name in later]
+    return replace(
+        config,
+        write_tools=[*config.write_tools, *changed],
+        read_tools=[name for name in config.read_tools if name not in changed],
+    )
 
 
 def unknown_names_note(

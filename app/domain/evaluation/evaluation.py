@@ -434,10 +434,13 @@ def dependencies_of(
 
 
 def _with_declared_writes(config: AgentConfig, source: ProjectSource, agent: Agent) -> AgentConfig:
-    """Hold also the write tools that ratchet.toml has listed since the evaluator was frozen."""
+    """Hold also the write tools that ratchet.toml has listed, or no longer lets run, by now."""
     declared = agent.declared
     with suppress(InvalidInput):
         declared = parse_config(source.read(CONFIG_FILE) or b"").get(agent.name, declared)
+    if config.holding is not Holding.NONE or declared.holding is not Holding.NONE:
+        live = [name for name in config.live_tools if name in declared.live_tools]
+        config = replace(config, live_tools=live)
     if declared.holding is Holding.NONE:
         return config
     if config.holding is Holding.NONE:
@@ -446,7 +449,6 @@ def _with_declared_writes(config: AgentConfig, source: ProjectSource, agent: Age
         config,
         holding=config.holding if config.holding is Holding.ALL_BUT_READS else declared.holding,
         write_tools=list(dict.fromkeys([*config.write_tools, *declared.write_tools])),
-        live_tools=[name for name in config.live_tools if name in declared.live_tools],
     )
 
 
