@@ -67,6 +67,11 @@ class Trimmer:
                 self._state.settle(rewrite.candidate, AttemptStatus.LOST, reason)
         return kept
 
+    def has_small_edits(self) -> bool:
+        """Return whether the rewrites keep most of their texts, so that they could be merged."""
+        texts = [self._texts(rewrite) for rewrite in self._rewrites]
+        return not texts or any(edits_between(*each) != [replacement(*each)] for each in texts)
+
     def joined(self, rewrites: Sequence[TriedRewrite]) -> Prompts:
         """Return the parent's prompts with the kept edits of all these rewrites."""
         prompts = dict(self._parent.prompts)

@@ -55,7 +55,7 @@ class _Reflection:
         self._state, self._context, self._brain = state, context, context.brain
         # The last leader that another proposer made, the leader last seen, and the next parent.
         self._start = self._leader = self._latest = state.leader
-        self._suspects = Suspects(state.slots)
+        self._suspects, self._can_merge = Suspects(state.slots), True
         self._rounds = self._steps = self._misses = self._unusable = self._lost_races = 0
 
     @property
@@ -93,6 +93,8 @@ class _Reflection:
         width = 1 if is_tiny else min(_WIDTHS[min(self._rounds, len(_WIDTHS) - 1)], affordable)
         count = max(width * _FAILURES_A_REWRITE, 0 if is_tiny else _FEWEST_FAILURES)
         count = min(count, affordable * _FAILURES_A_REWRITE)
+        # Of rewrites that cannot be merged only one is kept, so that one should see every failure.
+        width = width if self._can_merge else 1
         self._rounds += 1
         left = state.training.failures(parent.revision, count, state.runs_left - count)
         self._unusable += not left
@@ -106,6 +108,7 @@ class _Reflection:
         # An amount has no cured cases, and each new prompt costs a local model its cache.
         is_dear = is_tiny or state.evaluation.has_only_a_local_model
         kept = trimmer.useful(may_trim=not (is_dear or state.objective.goal.is_amount))
+        self._can_merge = trimmer.has_small_edits()
         merged = self._merge(trimmer, kept) if kept else None
         if merged and self._step_to(merged, all(rewrite.is_trimmed for rewrite in kept)):
             self._misses = 0
