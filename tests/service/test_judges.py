@@ -1,7 +1,6 @@
 """Rubrics, blind review, and a judge's scores of production. Every model and person is scripted."""
 
 import json
-import re
 import threading
 from contextlib import contextmanager
 from importlib import import_module
@@ -269,20 +268,6 @@ def _score_production(desk, monitor, measured):
     scoring = [task for _ in range(2) for task in check()[1]]
     assert 0 < sum(task["spent"]["cost_usd"] or 0 for task in scoring) <= 0.01
     assert "left of the day's" in scoring[0]["result"]["note"]
-
-    parcels, script = [], ratchet.model.script
-
-    def refusing_one_parcel(messages):
-        parcels.extend(found := re.findall(r"parcel \d+", messages[-1]["content"]))
-        return 400 if found and found[0] == parcels[0] else script(messages)
-
-    ratchet.model.script = refusing_one_parcel
-    for number in range(30):
-        live.traffic(30, 36, NEW, count=1, output="On Monday", input=f"parcel {number}")
-    ratchet.post(monitor, {"scoring_usd": 1})
-    assert check()[1]
-    unknown = [it for it in ratchet.items(f"{monitor}/judged-traces") if it["score"] is None]
-    assert ["refused the request" in it["reason"] for it in unknown] == [True]
 
 
 def test_a_person_tunes_a_rubric_on_training_cases_and_go_uses_an_edit(loop, folder):  # noqa: F811

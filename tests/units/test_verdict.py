@@ -12,7 +12,7 @@ from app.domain.improvements import replays, verdict as verdicts
 from app.domain.improvements.verification import has_had_its_chance, trade_off, verify
 from app.domain.search.objective import COST, CUSTOM, LATENCY, RELIABILITY, Objective
 from app.stats.intervals import lower_bound
-from benchmarks.simulation.project import Measurement, Task, cases
+from benchmarks.simulation.project import Measurement, Task, Texts, cases
 from schemas.verdicts import QualityBasis
 
 CRASH = Rollout(Ending.EXITED, score=0, quality=0)
@@ -220,7 +220,7 @@ def verified_on(agents, objective=None, holdout=100):
         is_right = agents[int(prompt)](case) if prompt.isdigit() else case % 2 == 0
         return Rollout(Ending.ANSWERED, float(is_right), latency_ms=10 if prompt.isdigit() else 99)
 
-    task = Task(agent, 1000, Measurement())
+    task = Task(agent, 1000, Measurement(), Texts())
     task.prompts |= {str(place): str(place) for place in range(len(agents))}
     finalists = [
         Attempt(id=uuid4(), number=place, base_revision="base", revision=str(place))
