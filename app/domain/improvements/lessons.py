@@ -53,7 +53,8 @@ def write_lessons(
             title=words.redact(f"{goal.name.capitalize()}, {verdict}: {attempt.summary}"),
             text=words.redact(
                 f"A search for {goal.name} chose this change ({attempt.summary}), and on unseen "
-                f"cases it was {verdict}.{_measured(goal, attempt)}\n{_change(attempt, 1500)}"
+                f"cases it was {verdict}.{_measured(goal, attempt)}\n"
+                + _change(attempt, words, 1500)
             ),
             uncertainty="It was measured offline on one evaluator, and says nothing of production."
             if record.verified
@@ -76,7 +77,7 @@ def write_lessons(
         lines = [
             why_none,
             tally and f"Failed: {', '.join(f'{n} by {name}' for name, n in tally.items())}.",
-            *(_failure(attempt) for attempt in listed),
+            *(_failure(attempt, words) for attempt in listed),
         ]
         write(
             key=f"task:{task_id}",
@@ -119,15 +120,16 @@ def _measured(goal: Goal, attempt: Attempt) -> str:
     return "" if value is None else f" On {cases}, {goal.noun} was {goal.show(value)}."
 
 
-def _failure(attempt: Attempt) -> str:
-    reason = shorten(attempt.reason.partition("\n")[0], 160)
-    return f"- {attempt.summary}: {reason} {one_line(_change(attempt, 200))}".rstrip()
+def _failure(attempt: Attempt, words: CustomerWords) -> str:
+    reason = shorten(words.redact(attempt.reason.partition("\n")[0]), 160)
+    return f"- {attempt.summary}: {reason} {one_line(_change(attempt, words, 200))}".rstrip()
 
 
-def _change(attempt: Attempt, room: int) -> str:
+def _change(attempt: Attempt, words: CustomerWords, room: int) -> str:
     """Return the lines that it added. Examples are left out: they teach a brain nothing."""
     if attempt.proposer == "demonstrations" or not attempt.patch:
         return ""
     lines = attempt.patch.decode(errors="replace").splitlines()
     added = [line[1:] for line in lines if line.startswith("+") and not line.startswith("+++")]
-    return shorten("It wrote: " + "\n".join(added), room) if added else ""
+    # Before it is shortened, since half of an address or a sentence would not be found.
+    return shorten("It wrote: " + words.redact("\n".join(added)), room) if added else ""
