@@ -239,7 +239,7 @@ def _moved_note(dataset: Dataset, moved: int) -> list[str]:
 def _dataset_notes(dataset: Dataset, cases: Sequence[NewCase]) -> list[str]:
     notes = []
     if not dataset.is_labelled:
-        notes.append(f"{dataset.name} has no expected answers.")
+        notes.append(f'The dataset "{dataset.name}" has no expected answers.')
     if dataset.model_labelled:
         notes.append(
             f"{dataset.name} has {counted(dataset.model_labelled, 'model-labelled case')}. A score "

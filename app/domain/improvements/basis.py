@@ -49,6 +49,11 @@ def as_checked(reason: str) -> str:
     return reason.replace(_UNCHECKED, _CHECKED)
 
 
+def as_of_a_commit(reason: str) -> str:
+    """Return a verdict's reason in words that stay true when people review its judge later."""
+    return reason.replace(_UNCHECKED, "that no person had checked when this commit was made")
+
+
 def describe_samples(plan: Plan, dataset: Dataset) -> str:
     """Return a sentence on the splits of which the task's limits paid for a sample only."""
     used = {Split.VALIDATION: plan.validation_cases, Split.HOLDOUT: plan.holdout_cases}

@@ -11,7 +11,9 @@ from app.core.text import mask, one_line, shorten
 from app.domain.agents import Agent
 from app.domain.datasets import customer_words
 from app.domain.evaluation import Evaluator
+from app.domain.improvements.basis import as_of_a_commit
 from app.domain.improvements.models import Improvement, ImprovementCommit
+from app.domain.issues import DIAGNOSIS, Issue
 from app.domain.projects import ProjectSource
 from app.domain.regressions import RegressionCheck, as_test
 from app.domain.secrets import NO_CUSTOMER_WORDS, CustomerWords, known_secrets, masker_for
@@ -39,7 +41,10 @@ def add_commit(session: Session, improvement: Improvement, source: ProjectSource
         else _SUBJECTS[improvement.goal].format(agent.name)
     )
     outcome = "Verified" if improvement.verified else "Not verified"
-    paragraphs = [f"The change: {attempt.summary.rstrip('.')}.", f"{outcome}. {improvement.reason}"]
+    paragraphs = [
+        " ".join([f"The change: {attempt.summary.rstrip('.')}.", *motive(session, improvement)]),
+        f"{outcome}. {as_of_a_commit(improvement.reason)}",
+    ]
     message = "\n\n".join(
         [
             shorten(one_line(public(subject)), _WIDTH),
@@ -50,6 +55,18 @@ def add_commit(session: Session, improvement: Improvement, source: ProjectSource
     commit = NewCommit(attempt.patch, message, int(clock.now().timestamp()))
     revision = source.commit_all([commit])
     improvement.commit = ImprovementCommit(revision, message, commit.time, source.base.prefix)
+
+
+def motive(session: Session, improvement: Improvement) -> list[str]:
+    """Return a sentence on the issue that an improvement started from, if there is one."""
+    if improvement.issue_id is None:
+        return []
+    issue = Issue.get(session, improvement.issue_id)
+    # After the colon, a rule's title has an error's text from some trace.
+    title = issue.title if issue.kind == DIAGNOSIS else issue.title.partition(": ")[0]
+    share = round(100 * issue.size.share) if issue.size else 0
+    seen = f", which showed in about {share}% of the assessed traces" if share else ""
+    return [f'It is meant for the issue "{title}"{seen}.']
 
 
 def commits_of(session: Session, improvement: Improvement, with_test: bool) -> list[NewCommit]:

@@ -45,10 +45,11 @@ def with_parts(
             continue
         before, after, gain = intervals
         results.append(PartResult(part.value, pairs.scored, before.estimate, after.estimate, gain))
-        show = objective.goal.show
+        old, new = (objective.goal.show(side.estimate) for side in (before, after))
+        change = f"stayed at {old}" if old == new else f"went from {old} to {new}"
         sentences.append(
             f"On {counted(pairs.scored, 'case')} from {PART_NAMES[part]}, {objective.goal.noun} "
-            f"went from {show(before.estimate)} to {show(after.estimate)}."
+            f"{change}."
         )
         losses = [-each for each in pairs.differences]
         is_large = -gain.estimate > objective.margin * pairs.scale + 1e-9

@@ -1,5 +1,7 @@
 """Plans an improvement's draft pull request, and opens it. Nothing here merges."""
 
+import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from urllib.parse import quote
 
@@ -9,7 +11,7 @@ from app.core.errors import Conflict, InvalidInput
 from app.core.processes import Processes
 from app.core.text import shorten
 from app.domain.agents import Agent
-from app.domain.improvements.commits import commits_of, for_the_public, protected_words
+from app.domain.improvements.commits import commits_of, for_the_public, motive, protected_words
 from app.domain.improvements.delivery import branch_name, require_selected
 from app.domain.improvements.models import Improvement
 from app.domain.projects import BaseCommit, Project, ProjectSource, folder_of, remote_of
@@ -19,6 +21,8 @@ from app.domain.tasks import PullRequestInput
 from app.integrations.forges import Forge, PullRequest, as_markdown_text, forge_of
 from app.integrations.git import NewCommit, Remote, find_checkout, upstream_of
 from schemas.verdicts import HoldoutResult, Interval
+
+_BETWEEN_SENTENCES = re.compile(r"(?<=\.) (?=[A-Z0-9])")
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,7 @@ def plan_pull_request(session: Session, options: PullRequestInput) -> PullReques
         branch_name(improvement),
         options.base or base,
         shorten(public(subject.partition("\n")[0]), 200),
-        _body(improvement, [as_markdown_text(public(each)) for each in _sentences(improvement)]),
+        _body(session, improvement, public),
     )
     forge = forge_of(remote, options.provider, options.api_url)
     return PullRequestPlan(
@@ -108,36 +112,49 @@ def _destination(project: Project, name: str | None) -> tuple[Remote, str | None
     return upstream_of(checkout.top, name)
 
 
-def _sentences(improvement: Improvement) -> list[str]:
+def _evidence(improvement: Improvement) -> list[str]:
     review = improvement.review.summary if improvement.review else None
     guardrails = improvement.repair.guardrails if improvement.repair else []
-    texts = [improvement.attempt.summary, improvement.reason, *(it.detail for it in guardrails)]
+    texts = [improvement.reason, *(it.detail for it in guardrails)]
     return [*texts, *([review] if review and review not in improvement.reason else [])]
 
 
-def _body(improvement: Improvement, sentences: list[str]) -> str:
+def _body(session: Session, improvement: Improvement, public: Callable[[str], str]) -> str:
     """Return the description. It has counts and means, and nothing of any case."""
-    change, *evidence = sentences
+    summary = improvement.attempt.summary.rstrip(".")
+    change = " ".join([f"{summary[:1].upper()}{summary[1:]}.", *motive(session, improvement)])
+    evidence = "\n".join(
+        f"- {as_markdown_text(sentence)}"
+        for text in _evidence(improvement)
+        for sentence in _BETWEEN_SENTENCES.split(public(text))
+    )
     table = _table(improvement.holdout) if improvement.holdout else None
     footer = (
         f"Ratchet tested {improvement.revision} on top of {improvement.attempt.base_revision}. "
         f"Nothing is known yet of its effect in production. Its record is `{improvement.id}`."
     )
-    return "\n\n".join(filter(None, ["## Change", change, "## Evidence", *evidence, table, footer]))
+    parts = ["## Change", as_markdown_text(public(change)), "## Evidence", evidence, table, footer]
+    return "\n\n".join(filter(None, parts))
 
 
 def _table(holdout: HoldoutResult) -> str:
     goal = GOALS[holdout.goal]
 
-    def row(name: str, found: Interval | None) -> str:
-        shown = [goal.show(it) for it in (found.estimate, found.low, found.high)] if found else []
+    def row(name: str, found: Interval | None, show: Callable[[float], str] = goal.show) -> str:
+        shown = [show(it) for it in (found.estimate, found.low, found.high)] if found else []
         return "| {} | {} | {} to {} |".format(name, *shown) if shown else ""
 
+    gain, show_gain = ("Saved", goal.show) if goal.is_amount else ("Gain in points", _points)
+    measure = goal.noun.removeprefix("the ").capitalize()
     rows = [
-        f"| Holdout, {holdout.cases} cases | {goal.noun.capitalize()} | 95% interval |",
+        f"| Holdout, {holdout.cases} cases | {measure} | 95% interval |",
         "|---|---|---|",
         row("Before", holdout.baseline_interval),
         row("After", holdout.candidate_interval),
-        row(f"Gain (won {holdout.won}, lost {holdout.lost})", holdout.gain),
+        row(f"{gain} (won {holdout.won}, lost {holdout.lost})", holdout.gain, show_gain),
     ]
     return "\n".join(filter(None, rows))
+
+
+def _points(share: float) -> str:
+    return f"{100 * share:+.1f}"

@@ -17,7 +17,8 @@ from app.integrations.web_urls import web_url
 
 _TIMEOUT_SECONDS = 30
 _SSH_SHORTHAND = re.compile(r"(?:[^@/]+@)?([^:/]+):(?!//)(.+)")
-_MARKUP = re.compile(r"([\\`*_\[\]<>|~$&])|^([-+#/=])")
+# An underscore within a word, as in a tool's name, formats nothing.
+_MARKUP = re.compile(r"[\\`*\[\]<>|~$&]|(?<![^\W_])_|_(?![^\W_])|^[-+#/=]")
 
 
 @dataclass(frozen=True)

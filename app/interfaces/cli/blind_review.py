@@ -37,6 +37,8 @@ def review(improvement: str) -> None:
         elif pair["number"] > 1:
             state = client.post(f"{path}/undo", {"number": pair["number"] - 1})
     print_out(f"{verdict(state['verified'])}. {state['review']['summary']}", "bold")
+    if state["verified"]:
+        print_out(f"To take the change: ratchet improvements select {improvement}")
 
 
 def _show_pair(pair: Json, count: int) -> None:

@@ -46,6 +46,8 @@ def record(agent: str | None, project: str | None, as_json: bool, **declared: An
         )
     body = {name: it for name, it in declared.items() if it}
     print_reply(client.post(f"{path}/deployments", body), _show, as_json)
+    if start and not as_json:
+        print_out("To see its effect: `ratchet monitors analyze`, or first `ratchet monitors add`.")
 
 
 def _head() -> str:

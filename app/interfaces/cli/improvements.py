@@ -145,6 +145,9 @@ def pull_request(improvement: str, dry_run: bool, as_json: bool, **options: obje
         if not as_json:
             start = "Opened a draft" if task["result"]["is_new"] else "It already has a"
             print_out(f"{start} pull request: {task['result']['url']}")
+            record = f"--release NAME --improvement {short_id(task['result']['improvement_id'])}"
+            print_out("Once it is merged and runs in production, in the folder of that commit:")
+            print_out(f"  ratchet deployments record {record}", "bold")
 
 
 @improvements.command()

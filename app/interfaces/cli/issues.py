@@ -25,6 +25,8 @@ _SEVERITY_STYLES = {"high": "bold red", "medium": "yellow", "low": "dim"}
 _MOST_ISSUES = 20
 _MOST_RECOMMENDATIONS = 5
 _MOST_OCCURRENCES = 10
+# With fewer, too few of an issue's runs reach the holdout.
+_FEWEST_RUNS_FOR_GO = 15
 
 
 issue_argument = click.argument("issue")
@@ -53,6 +55,7 @@ def list_issues(project: str | None, everything: bool, as_json: bool) -> None:
     elif listed:
         _show_issues(listed)
         print_out("To reproduce and repair one: ratchet fix --issue ID", "dim")
+        print_out("To improve the prompts on its runs: ratchet optimize --issue ID", "dim")
     elif known:
         print_out("No issue is open. --all lists the closed and ignored ones.")
     else:
@@ -141,7 +144,7 @@ def show_assessment(client: Client, task: Json) -> None:
     if len(due) < len(listed):
         print_out(f"Not shown: {len(listed) - len(due)} closed or ignored.", "dim")
     recommendations = client.get(f"{path}/recommendations", limit=_MOST_RECOMMENDATIONS)["items"]
-    _show_recommendations(client, project, recommendations)
+    _show_recommendations(client, project, recommendations, listed)
     if result["missing"] or result["notes"]:
         out.print()
     for missing in result["missing"]:
@@ -199,6 +202,8 @@ def _show_issue(client: Client, issue: Json) -> None:
         print_out(f"    {one_line(each['detail'])}  Spans: {', '.join(each['span_ids'])}", "dim")
     if _needs_attention(issue):
         print_out(f"\nIf it is a bug in the agent's code: {_fix_command(issue['id'])}")
+        if issue["agent_name"] and issue["occurrence_count"] >= _FEWEST_RUNS_FOR_GO:
+            print_out(f"If a better prompt could end it: {_go_command(issue['id'])}")
 
 
 def _show_diagnosis(diagnosis: Json) -> None:
@@ -221,7 +226,10 @@ def _show_binding(binding: Json) -> None:
     print_out(f"{'New agent' if binding['new'] else 'Agent'} {binding['name']}: {'; '.join(parts)}")
 
 
-def _show_recommendations(client: Client, project: Json, recommendations: list[Json]) -> None:
+def _show_recommendations(
+    client: Client, project: Json, recommendations: list[Json], listed: list[Json]
+) -> None:
+    with_runs = {it["id"] for it in listed if it["occurrence_count"] >= _FEWEST_RUNS_FOR_GO}
     if recommendations:
         print_out("\nWhat to do next", "bold")
     for rank, each in enumerate(recommendations, 1):
@@ -229,6 +237,8 @@ def _show_recommendations(client: Client, project: Json, recommendations: list[J
         print_out(f"   {one_line(each['reason'])}", "dim")
         if each["available"]:
             print_out(f"   {_command(client, project, each)}", "bold")
+            if each["action"] == "fix" and each["issue_ids"][0] in with_runs:
+                print_out(f"   Or, for a better prompt: {_go_command(each['issue_ids'][0])}")
         elif each["issue_ids"]:
             evidence = f"ratchet issues show {short_id(each['issue_ids'][0])}"
             print_out(f"   {each['obstacle']} The evidence: {evidence}")
@@ -249,6 +259,10 @@ def _command(client: Client, project: Json, recommendation: Json) -> str:
 
 def _fix_command(issue_id: str) -> str:
     return f"ratchet fix --issue {short_id(issue_id)}"
+
+
+def _go_command(issue_id: str) -> str:
+    return f"ratchet optimize --issue {short_id(issue_id)}"
 
 
 def _state(issue: Json) -> str:

@@ -123,6 +123,7 @@ def analyze(monitor: str | None, as_json: bool, **limits: Any) -> None:
         _show_monitor(client.get(f"/api/monitors/{task['result']['monitor_id']}"))
         if observation_id := task["result"]["observation_id"]:
             _show_observation(client.get(f"/api/observations/{observation_id}"))
+        _show_scoring(client, task["result"]["monitor_id"])
 
 
 @monitors.command()
@@ -228,6 +229,14 @@ def _show_monitor(monitor: Json) -> None:
     for change in monitor["changes"]:
         when = local_time(change["current"]["until"])
         _line(f"{change['name']} {change['verdict']} by {when}.", verdict_style(change["verdict"]))
+
+
+def _show_scoring(client: Client, monitor_id: str) -> None:
+    """Name the task in which a judge is scoring a monitor's traces, if there is one."""
+    for task in client.get("/api/tasks", kind="score_production")["items"]:
+        if task["subject"]["monitor_id"] == monitor_id and not task["finished_at"]:
+            print_out("A judge is to score a sample of the traces. Analyze again after this task:")
+            print_out(f"  ratchet tasks show {task['id']}", "bold")
 
 
 def _show_observation(observation: Json) -> None:

@@ -275,5 +275,7 @@ def _deliver(client: Client, improvement: Json) -> None:
     # Inside a repository that does not track the folder, `git apply` would silently do nothing.
     is_tracked = not folder.is_dir() or find_checkout(folder)
     apply = "git apply" if is_tracked else "git --git-dir=/dev/null apply"
-    print_out("\nYour files are unchanged. To take the change:")
+    select = f"ratchet improvements select {short_id(improvement['id'])}"
+    print_out(f"\nFor a branch or a pull request, start with: {select}")
+    print_out("Your files are unchanged. To take the change:")
     print_out(f"  cd {shlex.quote(str(folder))} && {apply} {shlex.quote(str(patch))}", "bold")
