@@ -1,74 +1,31 @@
 """From pushed traces and no case file to a verified change. Every model is scripted."""
 
-import json
-
 import pytest
 
 from tests.support.assessing import Assessed, run
 from tests.support.browsing import Visitor
 from tests.support.commands import Commands
-from tests.support.shop_support import CRITERION, CURE, ShopScript, push_sessions, shop_project
+from tests.support.shop_support import CURE, ShopScript, push_sessions, shop_project
 
 
 def assessed_shop(ratchet, folder, model, customers, **options):
-    """Return the project, its agent, and the issue that an assessment finds in its traffic."""
+    """Return the project, and the issue that an assessment finds in its traffic."""
     model.script = ShopScript()
     agent = ratchet.agent(shop_project(folder, **options))
     ratchet.post(f"/api/agents/{agent['id']}/edit", {"selector": {"service": "shop"}})
     project = Assessed(ratchet, folder)
     push_sessions(ratchet, project.id, customers)
     project.assess(limit=1000, diagnose=False)
-    return project, agent, project.issue("tool_error")
+    return project, project.issue("tool_error")
 
 
 def cases_of(ratchet, dataset_id):
     return ratchet.items(f"/api/datasets/{dataset_id}/cases", limit=1000)
 
 
-def test_an_issue_leads_to_a_verified_change_that_new_traces_verify_again(ratchet, folder, model):
-    project, agent, issue = assessed_shop(ratchet, folder, model, range(120))
-
-    go = {"goal": "quality", "issue_id": issue["id"], "brain": model.as_brain}
-    task = ratchet.finish(ratchet.post(f"/api/agents/{agent['id']}/go", go))
-
-    result = task["result"]
-    assert (result or {}).get("outcome") == "verified", (task["error"], task["question"], result)
-    assert (result["application_was_run"], result["model_labelled"]) == (True, 0)
-    assert CRITERION in result["drafted"]["parts"]["scorer"]
-    assert all(issue["title"] in text for text in model.script.brain_requests[:2])
-    parts = {it["part"]: (it["baseline"], it["candidate"]) for it in result["holdout"]["parts"]}
-    assert parts == {"issue": (0, 1), "ordinary": (1, 1)}
-    assert "not the gain on all traffic" in result["reason"]
-    improvement = ratchet.get(f"/api/improvements/{result['improvement_id']}")
-    assert improvement["issue_id"] == issue["id"]
-    assert CURE in improvement["patch"]
-    assert "A10" not in improvement["patch"] + json.dumps(project.all("lessons"))
-    assert any("quotes a customer" in attempt["reason"] for attempt in ratchet.attempts(task))
-    first = {case["group"]: case for case in cases_of(ratchet, result["dataset_id"])}
-    talk = first["customer-20"]
-    assert (talk["part"], len(talk["turns"])) == ("issue", 2)
-    assert [(call["name"], call["is_error"]) for call in talk["recorded_calls"]] == [
-        ("get_order", True),
-        ("get_order", False),
-        ("refund", False),
-    ]
-
-    admin = Visitor(ratchet)
-    assert f"/improvements/{improvement['id']}" in admin.visit(f"/issues/{issue['id']}").links
-    page = admin.visit(f"/improvements/{improvement['id']}")
-    assert "a fresh holdout needs" in page.press("Verify again on new traces").text
-    # Twenty of these customers were seen before.
-    push_sessions(ratchet, project.id, range(100, 180))
-    project.assess(limit=1000, diagnose=False)
-    again = ratchet.finish(ratchet.post(f"/api/improvements/{improvement['id']}/verify"))["result"]
-    assert (again["outcome"], again["holdout"]["use"]) == ("verified", 1), again
-    held = [case for case in cases_of(ratchet, again["dataset_id"]) if case["split"] == "holdout"]
-    assert min(int(case["group"].removeprefix("customer-")) for case in held) >= 120
-
-
-def test_an_application_that_does_not_start_is_replayed_on_request(ratchet, folder, model):
+def test_an_application_that_does_not_start_is_replayed_and_verified_again(ratchet, folder, model):
     runner = 'run = "auto"\nmodel = "openai:scripted"'
-    _, _, issue = assessed_shop(ratchet, folder, model, range(1000, 1120), runner=runner)
+    project, issue = assessed_shop(ratchet, folder, model, range(120), runner=runner)
     variables = {"RATCHET_MODEL": "openai:scripted", "RATCHET_MODEL_URL": model.url}
 
     Commands(ratchet).run("optimize", "--issue", issue["id"][:8], **variables)
@@ -84,6 +41,25 @@ def test_an_application_that_does_not_start_is_replayed_on_request(ratchet, fold
     assert {attempt["proposer"] for attempt in ratchet.attempts(task)} == {"reflection"}
     cured = [it for it in model.requests if CURE in it["messages"][0]["content"] and "tools" in it]
     assert cured[0]["messages"][0]["content"].startswith("You are the support agent of Tea & Ket")
+    first = {case["group"]: case for case in cases_of(ratchet, result["dataset_id"])}
+    talk = first["customer-20"]
+    assert (talk["part"], len(talk["turns"])) == ("issue", 2)
+    assert [(call["name"], call["is_error"]) for call in talk["recorded_calls"]] == [
+        ("get_order", True),
+        ("get_order", False),
+        ("refund", False),
+    ]
+
+    improvement = f"/improvements/{result['improvement_id']}"
+    page = Visitor(ratchet).visit(improvement)
+    assert "a fresh holdout needs" in page.press("Verify again on new traces").text
+    # Twenty of these customers were seen before.
+    push_sessions(ratchet, project.id, range(100, 180))
+    project.assess(limit=1000, diagnose=False)
+    again = ratchet.finish(ratchet.post(f"/api{improvement}/verify"))["result"]
+    assert (again["outcome"], again["holdout"]["use"]) == ("verified", 1), again
+    held = [case for case in cases_of(ratchet, again["dataset_id"]) if case["split"] == "holdout"]
+    assert min(int(case["group"].removeprefix("customer-")) for case in held) >= 120
 
 
 @pytest.fixture

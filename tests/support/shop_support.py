@@ -182,6 +182,8 @@ class ShopScript:
             return agent_model(messages)
         if "You simulate a tool" in last:
             return json.dumps({"state": "refunded"})
+        if '"findings"' in first:
+            return json.dumps({"findings": []})
         self.brain_requests.append(last)
         if "Write a rubric" in last:
             return json.dumps({"has_one_right_answer": False, "criteria": [CRITERION]})
@@ -201,9 +203,10 @@ class ShopScript:
         )
 
 
-def push_sessions(install, project_id, numbers, prompt=PROMPT, until=None, resource=None):
-    """Push the traces of these customers, one a turn, over the hour before `until`."""
-    start, step = (until or clock.now()) - timedelta(hours=1), timedelta(hours=1) / len(numbers)
+def push_sessions(install, project_id, numbers, prompt=PROMPT, during=None, resource=None):
+    """Push the traces of these customers, one a turn, between two times or over the past hour."""
+    start, end = during or (clock.now() - timedelta(hours=1), clock.now())
+    step = (end - start) / len(numbers)
     sessions = [
         session_spans(Customer(number), prompt, start + at * step)
         for at, number in enumerate(numbers)
