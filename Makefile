@@ -31,6 +31,8 @@ bench: .venv/.dev
 	$(BIN)/python -m benchmarks.soak
 	$(BIN)/python -m benchmarks.scan
 	$(BIN)/python -m benchmarks.ingest
+	$(BIN)/python -m benchmarks.exporters
+	$(BIN)/python -m benchmarks.text_search
 	$(BIN)/python -m benchmarks.trace_import
 	$(BIN)/python -m benchmarks.verification
 	$(BIN)/python -m benchmarks.verification ten-times

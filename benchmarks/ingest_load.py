@@ -1,9 +1,11 @@
-"""Made-up OTLP requests: traces of five spans of about 600 bytes, children first."""
+"""Made-up OTLP requests: traces of five spans, children first."""
 
 import json
 import random
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
+from pydoc_data.topics import topics
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
@@ -34,7 +36,33 @@ _WORDS = [
 ]
 
 
-def requests(span_count: int, seed: int) -> Iterator[bytes]:
+# Gives a text of about so many words.
+TextSource = Callable[[random.Random, int], str]
+
+
+def few_words(chance: random.Random, count: int) -> str:
+    """Words from a list of twelve. A span of these has about 600 bytes."""
+    return " ".join(chance.choices(_WORDS, k=count))
+
+
+def prose(chance: random.Random, count: int) -> str:
+    """A passage of the help texts that come with Python, and an order's number."""
+    length = 6 * count
+    start = chance.randrange(len(_help_texts()) - length)
+    return f"{_help_texts()[start : start + length]} ORD-{chance.randrange(10**8):08}"
+
+
+def long_prose(chance: random.Random, count: int) -> str:
+    """Passages for a span of about 20 KB."""
+    return " ".join(prose(chance, 8 * count) for _ in range(8))
+
+
+@cache
+def _help_texts() -> str:
+    return " ".join(" ".join(topics.values()).split())
+
+
+def requests(span_count: int, seed: int, text: TextSource = few_words) -> Iterator[bytes]:
     chance = random.Random(seed)
     for first in range(0, span_count, BATCH):
         request = ExportTraceServiceRequest()
@@ -54,12 +82,12 @@ def requests(span_count: int, seed: int) -> Iterator[bytes]:
                 name=kind.lower(),
                 start_time_unix_nano=start + (0 if is_root else step * 10**8),
                 end_time_unix_nano=start + (step + 1) * 10**8,
-                attributes=_pairs(_attributes(kind, chance)),
+                attributes=_pairs(_attributes(kind, chance, text)),
             )
         yield request.SerializeToString()
 
 
-def _attributes(kind: str, chance: random.Random) -> dict[str, str | int]:
+def _attributes(kind: str, chance: random.Random, text: TextSource) -> dict[str, str | int]:
     own: dict[str, dict[str, str | int]] = {
         "AGENT": {"agent.name": "support", "metadata": json.dumps({"quality": chance.random()})},
         "TOOL": {"tool.name": "lookup_order", "tool.description": "Look up an order."},
@@ -72,8 +100,8 @@ def _attributes(kind: str, chance: random.Random) -> dict[str, str | int]:
     return {
         "openinference.span.kind": kind,
         "session.id": f"session-{chance.randrange(10**6)}",
-        "input.value": " ".join(chance.choices(_WORDS, k=32)),
-        "output.value": " ".join(chance.choices(_WORDS, k=20)),
+        "input.value": text(chance, 32),
+        "output.value": text(chance, 20),
         **own[kind],
     }
 

@@ -62,8 +62,9 @@ class Base(DeclarativeBase):
     }
 
     def column_values(self) -> Json:
-        """Return the row's values by column name."""
-        return {column.name: getattr(self, column.name) for column in self.__table__.c}
+        """Return the row's values by column name, but for those whose loading is deferred."""
+        columns = self.__mapper__.column_attrs
+        return {it.key: getattr(self, it.key) for it in columns if not it.deferred}
 
 
 class Record(Base):

@@ -21,6 +21,7 @@ from app.domain.traces.destination import choose_project
 from app.domain.traces.gaps import gaps_within
 from app.domain.traces.models import SpanRow
 from app.domain.traces.reading import get_trace, spans_of
+from app.domain.traces.signatures import signature_size
 from app.integrations.trace_formats.span import Score, Span, SpanEvent, SpanKind, SpanStatus
 from app.migrations.backups import back_up, restore
 from app.migrations.upgrade import upgrade
@@ -97,7 +98,7 @@ def test_versions_of_a_span_merge_to_the_same_in_any_order(database):
         [merged], trace = spans(project), stored_trace(project)
         assert (merged.input, merged.output, merged.metadata) == ("question", "answer", {"a": 1})
         assert (trace.complete, trace.latency_ms, trace.status) == (True, 1, "ok")
-        assert used(project) == trace.size_bytes
+        assert used(project) == trace.size_bytes + signature_size(trace.size_bytes)
         results.add(trace.digest)
     assert len(results) == 1
 

@@ -96,6 +96,11 @@ def spend(session: Session, budget: EvidenceBudget, added_bytes: int) -> None:
     """Add bytes to a budget's use. The batch that reaches the limit is still taken whole."""
     if added_bytes > 0:
         require_room(budget)
+    count_bytes(session, budget, added_bytes)
+
+
+def count_bytes(session: Session, budget: EvidenceBudget, added_bytes: int) -> None:
+    """Add bytes to a budget's use, even if it is full."""
     if added_bytes:
         # Past the ORM, whose flush takes as long as storing a dozen spans.
         set_committed_value(budget, "used_bytes", budget.used_bytes + added_bytes)

@@ -83,7 +83,7 @@ def delete_before(session: Session, project_id: UUID, before: datetime, dry_run:
     totals = select(
         func.count(),
         func.sum(Trace.span_count),
-        func.sum(Trace.size_bytes),
+        func.sum(Trace.size_bytes + func.coalesce(func.octet_length(Trace.signature), 0)),
         func.min(Trace.dated_at),
         func.max(Trace.dated_at),
     )

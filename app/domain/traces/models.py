@@ -92,6 +92,8 @@ class Trace(Base):
     scores: Mapped[dict[str, float]] = mapped_column(JSONB)
     # The root's short attributes, resource attributes and `metadata.<key>`, as text.
     labels: Mapped[dict[str, str]] = mapped_column(JSONB)
+    # See signatures.py. A search reads every trace whose signature is empty or still missing.
+    signature: Mapped[bytes | None] = mapped_column(deferred=True)
 
 
 class SpanRow(Base):

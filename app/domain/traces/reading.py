@@ -8,13 +8,14 @@ from operator import eq, ge, le, lt
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, exists, or_, select, tuple_
+from sqlalchemy import ColumnElement, case, exists, false, or_, select, tuple_
 from sqlalchemy.orm import Session
 
 from app.core.errors import NotFound
 from app.core.text import shorten, storable
 from app.domain.traces import rows
 from app.domain.traces.models import IDENTITIES, Selector, SpanRow, Trace, label
+from app.domain.traces.signatures import SEARCHED, may_hold
 from app.domain.traces.tree import in_order
 from app.integrations.trace_formats import Span, moment, nanoseconds
 
@@ -156,8 +157,10 @@ class TraceFilter:
 def _mentions(words: str) -> Condition:
     # Instrumentations write messages as JSON, many of them with escapes beyond ASCII.
     spellings = {words, *(json.dumps(words, ensure_ascii=only)[1:-1] for only in (True, False))}
-    texts = (SpanRow.name, SpanRow.error, SpanRow.input, SpanRow.output)
+    texts = [getattr(SpanRow, name) for name in SEARCHED]
     found = or_(*(text.icontains(it, autoescape=True) for it in spellings for text in texts))
     # The offset keeps Postgres going trace by trace, so that it stops when the page is full.
     in_a_span = exists(select(1).where(SpanRow.trace_key == Trace.key, found).offset(0))
-    return or_(Trace.trace_id == words, Trace.session_id == words, in_a_span)
+    # Only CASE fixes the order of the two tests.
+    in_its_texts = case((may_hold(spellings), in_a_span), else_=false())
+    return or_(Trace.trace_id == words, Trace.session_id == words, in_its_texts)

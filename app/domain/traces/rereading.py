@@ -1,6 +1,7 @@
 """Reads traces again that an earlier release stored, since more of their attributes are known.
 
-The evidence is the same, so each trace keeps its digest, and its reviews stay in force.
+The evidence is the same, so each trace keeps its digest, and its reviews stay in force. Each
+also gets its signature for text search.
 """
 
 from dataclasses import replace
@@ -11,9 +12,10 @@ from sqlalchemy.orm import Session
 from app.core.database import transaction
 from app.domain.traces import rows
 from app.domain.traces.actors import may_hand_off
-from app.domain.traces.budget import lock_evidence
+from app.domain.traces.budget import count_bytes, lock_evidence
 from app.domain.traces.models import Rereading, Trace
 from app.domain.traces.packing import pack
+from app.domain.traces.signatures import signature_of, signature_size, texts_of
 from app.domain.traces.storing import rewrite_spans
 from app.integrations.trace_formats import reread
 
@@ -31,26 +33,32 @@ def _reread(session: Session) -> None:
     left = session.scalar(select(Rereading).limit(1).with_for_update(skip_locked=True))
     if left is None:
         return
-    lock_evidence(session, left.project_id)
+    budget = lock_evidence(session, left.project_id)
     newest = (
         select(Trace.trace_id, Trace.key, Trace.size_bytes)
         .where(Trace.project_id == left.project_id, Trace.key <= left.through_key)
         .order_by(Trace.key.desc())
         .limit(_TRACES_A_BATCH)
     )
-    keys, size = {}, 0
+    keys, sizes, size = {}, {}, 0
     for trace_id, key, size_bytes in session.execute(newest).all():
         if size < _BYTES_A_BATCH:
             keys[trace_id], size = key, size + size_bytes
+            sizes[trace_id] = signature_size(size_bytes)
     if not keys:
         session.delete(left)
         return
     changed, summarised = [], {}
+    texts: dict[str, list[str]] = {trace_id: [] for trace_id in keys}
     for old in rows.read_whole(session, keys):
         before, span = pack(old.span).fingerprint, reread(old.span)
         if has_changed := (new := pack(span)).fingerprint != before:
             changed.append(replace(new, fingerprint=old.fingerprint, size_bytes=old.size_bytes))
+        texts[span.trace_id] += texts_of([new.span])
         if has_changed or may_hand_off(span):
             summarised[span.trace_id] = keys[span.trace_id]
     rewrite_spans(session, left.project_id, summarised, changed)
+    replaced_bytes = sum(map(len, rows.read_signatures(session, keys).values()))
+    rows.update_signatures(session, {keys[it]: signature_of(texts[it], sizes[it]) for it in keys})
+    count_bytes(session, budget, sum(sizes.values()) - replaced_bytes)
     left.through_key = min(keys.values()) - 1

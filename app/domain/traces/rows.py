@@ -16,14 +16,14 @@ from sqlalchemy.orm import Session
 from app.core.database import Base, Json
 from app.domain.traces.models import SpanRow, Trace
 from app.domain.traces.packing import OUTLINE, TEXTS, Packed
+from app.domain.traces.signatures import SEARCHED
 from app.integrations.trace_formats import Score, Span, SpanEvent, SpanKind, SpanStatus
 
 _BOOKKEEPING = ("trace_key", "fingerprint", "size_bytes", "version", "scores")
 _SPAN = (*_BOOKKEEPING, *OUTLINE, *TEXTS, "details")
 _SUMMARY = tuple(Trace.__table__.c.keys())
-_REWRITTEN = [
-    name for name in _SUMMARY if name not in ("key", "project_id", "trace_id", "dated_at")
-]
+_KEPT = ("key", "project_id", "trace_id", "dated_at", "signature")
+_REWRITTEN = [name for name in _SUMMARY if name not in _KEPT]
 
 # The subqueries' limits and offsets keep them look-ups, however stale the statistics are.
 _EACH_ID = "json_array_elements_text(%(ids)s::json) AS wanted"
@@ -39,7 +39,8 @@ _SCORES = f"""SELECT found.* FROM {_EACH_ID}, LATERAL (
     SELECT trace_id, key, value, nullif(span_id, ''), nullif(source_id, ''), version FROM scores
     WHERE project_id = %(project)s AND trace_id = wanted OFFSET 0) AS found"""
 _UPDATE = f"""UPDATE traces SET {", ".join(f"{name} = new.{name}" for name in _REWRITTEN)},
-    dated_at = coalesce(new.started_at, traces.dated_at)
+    dated_at = coalesce(new.started_at, traces.dated_at),
+    signature = coalesce(new.signature, traces.signature)
     FROM json_populate_recordset(NULL::traces, %(rows)s::json) AS new
     WHERE traces.key = new.key AND traces.key = ANY(%(keys)s::int8[])"""
 # JSON and arrays are given as their bytes. What is not listed is text.
@@ -98,6 +99,23 @@ def read_scores(session: Session, project_id: UUID, trace_ids: Iterable[str]) ->
     return [Score(*row) for row in found]
 
 
+def read_signatures(session: Session, keys: dict[str, int]) -> dict[str, bytes]:
+    """Return the signatures of these traces, by trace id. A missing one is empty."""
+    statement = f"""SELECT trace_id, coalesce(signature, '') FROM {_EACH_ID},
+        LATERAL (SELECT * FROM traces WHERE key = wanted::int8 LIMIT 1) AS found"""
+    return dict(query(session, statement, ids=_as_json(list(keys.values())))) if keys else {}
+
+
+def read_texts(session: Session, keys: dict[str, int]) -> dict[str, list[str]]:
+    """Return the texts in which a search looks, by trace id."""
+    found: dict[int, list[str]] = {key: [] for key in keys.values()}
+    if found:
+        statement = f"SELECT trace_key, {', '.join(SEARCHED)} FROM {_OF_TRACES}"
+        for key, *texts in query(session, statement, keys=_as_json(list(found))):
+            found[key] += filter(None, texts)
+    return {trace_id: found[key] for trace_id, key in keys.items()}
+
+
 def delete_spans(session: Session, keys: dict[str, int], spans: Collection[Span]) -> None:
     """Delete the stored versions of these spans."""
     if spans:
@@ -126,9 +144,22 @@ def copy_summaries(session: Session, summaries: Iterable[Json]) -> None:
 
 
 def update_summaries(session: Session, summaries: list[Json]) -> None:
-    """Rewrite rows of Trace."""
+    """Rewrite rows of Trace. One without a signature keeps its own."""
     if summaries:
-        query(session, _UPDATE, rows=_as_json(summaries), keys=[it["key"] for it in summaries])
+        rows = orjson.dumps(summaries, default=_as_bytea).decode()
+        query(session, _UPDATE, rows=rows, keys=[it["key"] for it in summaries])
+
+
+def update_signatures(session: Session, signatures: dict[int, bytes]) -> None:
+    """Replace the signatures of the traces with these keys."""
+    statement = """UPDATE traces SET signature = new.signature
+        FROM unnest(%(keys)s::int8[], %(signatures)b::bytea[]) AS new (key, signature)
+        WHERE traces.key = new.key AND traces.key = ANY(%(keys)s::int8[])"""
+    query(session, statement, keys=list(signatures), signatures=list(signatures.values()))
+
+
+def _as_bytea(value: bytes) -> str:
+    return f"\\x{value.hex()}"
 
 
 def _addresses(keys: dict[str, int], spans: Collection[Span]) -> str:

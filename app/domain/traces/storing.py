@@ -28,6 +28,7 @@ from app.domain.traces.logs import (
 )
 from app.domain.traces.models import ScoreRow
 from app.domain.traces.packing import Packed, Rejected, checked_id, merged, pack
+from app.domain.traces.signatures import signature_of, signature_size, texts_of
 from app.domain.traces.summary import TraceSummary
 from app.integrations.trace_formats import (
     ImportBatch,
@@ -101,10 +102,11 @@ def store_spans(session: Session, project_id: UUID, spans: Iterable[Span]) -> In
     written = [packed for spans in changed.values() for packed in spans.values()]
     replaced = [old for old in replaced if old.span.span_id in changed.get(old.span.trace_id, ())]
     added = sum([new.size_bytes for new in written]) - sum([old.size_bytes for old in replaced])
-    spend(session, budget, added - freed)
+    signatures = _Signatures(session, keys, traces, changed)
+    spend(session, budget, added + signatures.added_bytes - freed)
     if written:
         rows.delete_spans(session, keys, [old.span for old in replaced])
-        _SummaryWriter(session, project_id, list(changed)).write(keys, traces, changed)
+        _SummaryWriter(session, project_id, list(changed)).write(keys, traces, changed, signatures)
     return counts
 
 
@@ -319,6 +321,31 @@ def _write_scores(session: Session, project_id: UUID, scores: list[Score]) -> No
     )
 
 
+class _Signatures:
+    """Works out the signatures of the traces that a batch changes."""
+
+    def __init__(
+        self, session: Session, keys: dict[str, int], traces: Traces, changed: Traces
+    ) -> None:
+        self._changed = changed
+        self._sizes = {
+            trace_id: signature_size(sum([it.size_bytes for it in traces[trace_id].values()]))
+            for trace_id in changed
+        }
+        stored = rows.read_signatures(session, {it: keys[it] for it in changed if it in keys})
+        self.added_bytes = sum(self._sizes.values()) - sum(map(len, stored.values()))
+        self._kept = {it: old for it, old in stored.items() if len(old) == self._sizes[it]}
+        # A signature cannot grow, so it is made anew each time that its trace has doubled.
+        resized = {it: keys[it] for it in stored if it not in self._kept and self._sizes[it]}
+        self._stored_texts = rows.read_texts(session, resized)
+
+    def of(self, trace_id: str) -> bytes:
+        """Return a trace's new signature. It asks nothing of the database."""
+        texts = texts_of([packed.span for packed in self._changed[trace_id].values()])
+        texts += self._stored_texts.get(trace_id, ())
+        return signature_of(texts, self._sizes[trace_id], self._kept.get(trace_id))
+
+
 class _SummaryWriter:
     """Writes new spans, and their traces' summaries, while the project's evidence is locked."""
 
@@ -328,7 +355,9 @@ class _SummaryWriter:
         for score in rows.read_scores(session, project_id, trace_ids):
             self._scores.setdefault(score.trace_id, []).append(score)
 
-    def write(self, keys: dict[str, int], traces: Traces, changed: Traces) -> None:
+    def write(
+        self, keys: dict[str, int], traces: Traces, changed: Traces, signatures: _Signatures
+    ) -> None:
         """Write the changed spans. `keys` has the traces that were stored before."""
         new_ids = [trace_id for trace_id in changed if trace_id not in keys]
         new_keys = dict(zip(new_ids, rows.new_trace_keys(self._session, len(new_ids)), strict=True))
@@ -339,14 +368,17 @@ class _SummaryWriter:
             for trace_id, its_spans in changed.items():
                 yield from its_spans.values()
                 if key := new_keys.get(trace_id):
-                    summaries.append(self._row(key, TraceSummary(its_spans.values())))
+                    summary = TraceSummary(its_spans.values())
+                    summaries.append(self._row(key, summary, signatures))
 
         rows.copy_spans(self._session, keys | new_keys, spans())
         if summaries:
             rows.copy_summaries(self._session, summaries)
-        self.update(keys, {it: traces[it] for it in changed if it in keys})
+        self.update(keys, {it: traces[it] for it in changed if it in keys}, signatures)
 
-    def update(self, keys: dict[str, int], traces: Traces) -> None:
+    def update(
+        self, keys: dict[str, int], traces: Traces, signatures: _Signatures | None = None
+    ) -> None:
         """Rewrite the summaries of stored traces, given at least an outline of each span."""
         summaries = {trace_id: TraceSummary(spans.values()) for trace_id, spans in traces.items()}
         outlines = {
@@ -359,14 +391,15 @@ class _SummaryWriter:
             span = outlines[whole.span.trace_id, whole.span.span_id]
             span.metadata, span.attributes = whole.span.metadata, whole.span.attributes
             span.resource = whole.span.resource
-        updated = [self._row(keys[trace_id], summary) for trace_id, summary in summaries.items()]
+        updated = [self._row(keys[it], summary, signatures) for it, summary in summaries.items()]
         rows.update_summaries(self._session, updated)
 
-    def _row(self, key: int, summary: TraceSummary) -> Json:
+    def _row(self, key: int, summary: TraceSummary, signatures: _Signatures | None) -> Json:
         trace_id = summary.lead.trace_id
         values = summary.columns(self._scores.get(trace_id, ()))
         values.update(key=key, project_id=self._project_id, trace_id=trace_id)
         values.update(dated_at=values["started_at"] or self._now, changed_at=self._now)
+        values["signature"] = signatures.of(trace_id) if signatures else None
         return values
 
 

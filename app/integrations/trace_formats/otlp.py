@@ -63,7 +63,7 @@ def check_protobuf(body: bytes, request: Descriptor = ExportTraceServiceRequest.
     # The tags are those of traces, so a large request of logs is always counted.
     is_of_traces = request is ExportTraceServiceRequest.DESCRIPTOR
     if len(body) > 2 * _FEW_PARTS and (
-        not is_of_traces or sum(map(body.count, _PART_TAGS)) > _FEW_PARTS
+        not is_of_traces or len(body) - len(body.translate(None, _PART_TAGS)) > _FEW_PARTS
     ):
         _PartCounter(body).count(request, 0, len(body), DEEPEST)
 
