@@ -100,6 +100,9 @@ def _filled_project(traces: int) -> UUID:
         "dated_at": "dated_at + %(copy)s * interval '1 hour'",
     }
     sample = "SELECT key FROM traces WHERE project_id = %(project)s AND key < 1000000"
+    # The copies need not survive a crash, and are made much sooner without the log.
+    with transaction() as session:
+        query(session, "ALTER TABLE spans SET UNLOGGED")
     for copy in range(1, traces // _SAMPLE):
         for table, key in ((SpanRow, "trace_key"), (Trace, "key")):
             names = table.__table__.c.keys()

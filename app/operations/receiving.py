@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.database import transaction
 from app.core.errors import RatchetError, TooLarge, Unavailable
+from app.core.locks import hold
 from app.core.outages import REFUSED_WRITE_ADVICE, is_refused_write
 from app.domain.access import Caller
 from app.domain.traces import (
@@ -76,6 +77,8 @@ def _receive(
         query(session, _WAIT_FOR_OTHER_WRITERS)
         project_id = choose_project(session, caller, named_project, service or _FIRST_NAME)
         destination.append(project_id)
+        # This lock has a queue. Those who wait for the budget's row race anew after each commit.
+        hold(session, f"pushes to {project_id}")
         try:
             return store(session, project_id)
         except (EvidenceBudgetFull, TooLarge) as error:

@@ -58,7 +58,8 @@ def _reread(session: Session) -> None:
         if has_changed or may_hand_off(span):
             summarised[span.trace_id] = keys[span.trace_id]
     rewrite_spans(session, left.project_id, summarised, changed)
-    replaced_bytes = sum(map(len, rows.read_signatures(session, keys).values()))
+    stored = rows.read_traces(session, left.project_id, keys).values()
+    replaced_bytes = sum(len(it.signature) for it in stored)
     rows.update_signatures(session, {keys[it]: signature_of(texts[it], sizes[it]) for it in keys})
     count_bytes(session, budget, sum(sizes.values()) - replaced_bytes)
     left.through_key = min(keys.values()) - 1

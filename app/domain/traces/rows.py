@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache, lru_cache
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 import orjson
@@ -33,8 +33,10 @@ _AT_ADDRESSES = """json_array_elements(%(addresses)s::json) AS wanted,
     LATERAL (SELECT ctid AS place, * FROM spans
     WHERE trace_key = (wanted ->> 0)::int8 AND span_id = wanted ->> 1 LIMIT 1) AS found"""
 # IS TRUE hides the index by date, which looks as good for a project that the statistics lack.
-_TRACE_KEYS = f"""SELECT wanted, key FROM {_EACH_ID}, LATERAL (SELECT key FROM traces
+_WITH_IDS = f"""{_EACH_ID}, LATERAL (SELECT * FROM traces
     WHERE trace_id = wanted AND (project_id = %(project)s) IS TRUE LIMIT 1) AS found"""
+_TRACE_KEYS = f"SELECT wanted, key FROM {_WITH_IDS}"
+_STORED_TRACES = f"SELECT wanted, key, span_count, coalesce(signature, '') FROM {_WITH_IDS}"
 _SCORES = f"""SELECT found.* FROM {_EACH_ID}, LATERAL (
     SELECT trace_id, key, value, nullif(span_id, ''), nullif(source_id, ''), version FROM scores
     WHERE project_id = %(project)s AND trace_id = wanted OFFSET 0) AS found"""
@@ -64,12 +66,20 @@ def trace_keys(session: Session, project_id: UUID, trace_ids: Iterable[str]) -> 
     return dict(query(session, _TRACE_KEYS, project=project_id, ids=_as_json(list(trace_ids))))
 
 
-def keys_of_long_traces(session: Session, keys: dict[str, int], least: int) -> dict[str, int]:
-    """Return those of the keys whose traces have at least so many spans."""
-    statement = f"""SELECT trace_id, key FROM {_EACH_ID}, LATERAL (SELECT * FROM traces
-        WHERE key = wanted::int8 LIMIT 1) AS found WHERE span_count >= %(least)s"""
-    ids = _as_json(list(keys.values()))
-    return dict(query(session, statement, ids=ids, least=least)) if keys else {}
+class StoredTrace(NamedTuple):
+    """What storing more spans needs to know of a trace. A missing signature is empty."""
+
+    key: int
+    span_count: int
+    signature: bytes
+
+
+def read_traces(
+    session: Session, project_id: UUID, trace_ids: Iterable[str]
+) -> dict[str, StoredTrace]:
+    """Return each of these traces that is stored, by its id."""
+    found = query(session, _STORED_TRACES, project=project_id, ids=_as_json(list(trace_ids)))
+    return {trace_id: StoredTrace(*values) for trace_id, *values in found}
 
 
 def new_trace_keys(session: Session, count: int) -> list[int]:
@@ -97,13 +107,6 @@ def read_scores(session: Session, project_id: UUID, trace_ids: Iterable[str]) ->
     """Return the scores that were sent apart from these traces."""
     found = query(session, _SCORES, project=project_id, ids=_as_json(list(trace_ids)))
     return [Score(*row) for row in found]
-
-
-def read_signatures(session: Session, keys: dict[str, int]) -> dict[str, bytes]:
-    """Return the signatures of these traces, by trace id. A missing one is empty."""
-    statement = f"""SELECT trace_id, coalesce(signature, '') FROM {_EACH_ID},
-        LATERAL (SELECT * FROM traces WHERE key = wanted::int8 LIMIT 1) AS found"""
-    return dict(query(session, statement, ids=_as_json(list(keys.values())))) if keys else {}
 
 
 def read_texts(session: Session, keys: dict[str, int]) -> dict[str, list[str]]:

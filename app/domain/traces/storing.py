@@ -91,8 +91,9 @@ def store_spans(session: Session, project_id: UUID, spans: Iterable[Span]) -> In
     budget, freed = lock_evidence(session, project_id), 0
     if has_waiting_logs(session, project_id):
         arrived, freed = _with_waiting_logs(session, project_id, arrived)
-    keys = rows.trace_keys(session, project_id, {packed.span.trace_id for packed in arrived})
-    if full := rows.keys_of_long_traces(session, keys, MOST_SPANS):
+    stored = rows.read_traces(session, project_id, {packed.span.trace_id for packed in arrived})
+    keys = {trace_id: it.key for trace_id, it in stored.items()}
+    if full := {trace_id: it.key for trace_id, it in stored.items() if it.span_count >= MOST_SPANS}:
         arrived = _without_overflow(session, full, arrived, counts)
         left = {packed.span.trace_id for packed in arrived}
         keys = {trace_id: key for trace_id, key in keys.items() if trace_id in left}
@@ -102,7 +103,7 @@ def store_spans(session: Session, project_id: UUID, spans: Iterable[Span]) -> In
     written = [packed for spans in changed.values() for packed in spans.values()]
     replaced = [old for old in replaced if old.span.span_id in changed.get(old.span.trace_id, ())]
     added = sum([new.size_bytes for new in written]) - sum([old.size_bytes for old in replaced])
-    signatures = _Signatures(session, keys, traces, changed)
+    signatures = _Signatures(session, stored, traces, changed)
     spend(session, budget, added + signatures.added_bytes - freed)
     if written:
         rows.delete_spans(session, keys, [old.span for old in replaced])
@@ -325,18 +326,18 @@ class _Signatures:
     """Works out the signatures of the traces that a batch changes."""
 
     def __init__(
-        self, session: Session, keys: dict[str, int], traces: Traces, changed: Traces
+        self, session: Session, stored: dict[str, rows.StoredTrace], traces: Traces, changed: Traces
     ) -> None:
         self._changed = changed
         self._sizes = {
             trace_id: signature_size(sum([it.size_bytes for it in traces[trace_id].values()]))
             for trace_id in changed
         }
-        stored = rows.read_signatures(session, {it: keys[it] for it in changed if it in keys})
-        self.added_bytes = sum(self._sizes.values()) - sum(map(len, stored.values()))
-        self._kept = {it: old for it, old in stored.items() if len(old) == self._sizes[it]}
+        before = {it: stored[it].signature for it in changed if it in stored}
+        self.added_bytes = sum(self._sizes.values()) - sum(map(len, before.values()))
+        self._kept = {it: old for it, old in before.items() if len(old) == self._sizes[it]}
         # A signature cannot grow, so it is made anew each time that its trace has doubled.
-        resized = {it: keys[it] for it in stored if it not in self._kept and self._sizes[it]}
+        resized = {it: stored[it].key for it in before if it not in self._kept and self._sizes[it]}
         self._stored_texts = rows.read_texts(session, resized)
 
     def of(self, trace_id: str) -> bytes:
