@@ -16,6 +16,7 @@ from app.core.ports import claimable_port
 from app.core.programs import installed
 from app.core.settings import settings
 from app.integrations.local_models.chat_templates import template_with_tools
+from app.integrations.local_models.sharing import share_cores
 from app.integrations.local_models.weights import gguf_file
 
 # The cache for a longer context would take more memory than the model itself.
@@ -39,9 +40,17 @@ def start_server(name: str, key: str) -> Any:
     parameters.ui = False
     parameters.chat_template = template_with_tools(path) or ""
     parameters.n_ctx = _context_tokens(path)
-    # One slot keeps one prompt prefix warm, which makes a call several times cheaper.
+    # A warm prompt prefix makes a call several times cheaper. The slot holds one, and the cache
+    # the others. The cache is searched only when the slot has less than this share of a prompt.
     parameters.n_parallel = 1
-    parameters.cache_ram_mib = 512
+    parameters.cache_ram_mib = 1024
+    parameters.slot_prompt_similarity = 0.8
+    # On a CPU, flash attention is slower for the few new tokens after a long prefix. Without it,
+    # memory grows with the batch.
+    parameters.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
+    parameters.n_ubatch = 128
+    # Both are trial runs, which only delay the start on a CPU.
+    parameters.fit_params = parameters.warmup = False
     parameters.cpuparams.n_threads = parameters.cpuparams_batch.n_threads = _threads()
     try:
         return xllamacpp.Server(parameters)
@@ -85,6 +94,8 @@ def main() -> None:
         print(json.dumps({"error": str(error)}), file=report, flush=True)
         return
     print(json.dumps({"url": f"{server.listening_address}/v1"}), file=report, flush=True)
+    if sys.platform == "linux":
+        share_cores(_threads())
     signal.pause()
 
 
