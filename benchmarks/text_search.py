@@ -1,6 +1,7 @@
 """What the signatures of traces save a text search, and what they cost ingest.
 
-Both are measured with and without them, on one Postgres and without HTTP.
+Both are measured with and without them, on one Postgres. Batches go through POST /v1/traces, but
+through no socket.
 """
 
 import statistics
@@ -11,11 +12,15 @@ from unittest import mock
 from uuid import UUID
 
 import click
+from flask.testing import FlaskClient
 from sqlalchemy import true
 
 from app.core.database import engine, transaction
+from app.core.keys import loop_key
+from app.domain.access import install_loop_key
 from app.domain.projects.registry import add_local_project
 from app.domain.traces import (
+    PROJECT_HEADER,
     Selector,
     SpanRow,
     Trace,
@@ -24,25 +29,31 @@ from app.domain.traces import (
     lock_evidence,
     query,
     reading,
-    store_spans,
     storing,
 )
-from app.integrations.trace_formats import read_protobuf
+from app.interfaces.rest.application import create_app
 from benchmarks.ingest_load import BATCH, SPANS_A_TRACE, long_prose, prose, requests
 from benchmarks.stores import stores
 
+_PROTOBUF = "application/x-protobuf"
+# Copies of so many traces fill the project.
 _SAMPLE = 5000
 # No trace holds these. The last is made of words that many do.
 _MISSES = ("chargeback", "ORD-4417-X", "退款失败", "the value of the function is an object")
 
 
 @click.command(help=__doc__)
-@click.option("--traces", default=200_000, show_default=True, help="Copies of 5,000 fill these.")
+@click.option("--traces", default=200_000, show_default=True, help="To search in, or 0 for none.")
 def main(traces: int) -> None:
     with stores():
-        _ingest_cost("600 bytes", requests(60 * BATCH, 1, prose))
-        _ingest_cost("20 KB", requests(10 * BATCH, 2, long_prose))
-        project_id = _filled_project(traces)
+        with transaction() as session:
+            install_loop_key(session, loop_key())
+        client = create_app().test_client()
+        _ingest_cost("600 bytes", client, requests(60 * BATCH, 1, prose))
+        _ingest_cost("20 KB", client, requests(10 * BATCH, 2, long_prose))
+        if not traces:
+            return
+        project_id = _filled_project(client, traces)
         for words in (*_MISSES, "function"):
             with_them = statistics.median(_search(project_id, words)[0] for _ in range(3))
             with mock.patch.object(reading, "may_hold", return_value=true()):
@@ -56,7 +67,7 @@ def main(traces: int) -> None:
             )
 
 
-def _ingest_cost(label: str, bodies: Iterable[bytes]) -> None:
+def _ingest_cost(label: str, client: FlaskClient, bodies: Iterable[bytes]) -> None:
     """Each batch goes to both sides, which take turns to be first."""
     projects = {True: _new_project(), False: _new_project()}
     ratios = []
@@ -67,7 +78,7 @@ def _ingest_cost(label: str, bodies: Iterable[bytes]) -> None:
             switched_off = mock.patch.object(storing, "_Signatures", return_value=unsigned)
             with nullcontext() if is_signed else switched_off:
                 started = time.perf_counter()
-                _store(projects[is_signed], body)
+                _store(client, projects[is_signed], body)
                 seconds[is_signed] = time.perf_counter() - started
         ratios.append(seconds[False] / seconds[True])
     with transaction() as session:
@@ -84,15 +95,17 @@ def _new_project() -> UUID:
         return add_local_project(session, None, f"benchmark-{time.time_ns()}").id
 
 
-def _store(project_id: UUID, body: bytes) -> None:
-    with transaction() as session:
-        store_spans(session, project_id, read_protobuf(body).spans)
+def _store(client: FlaskClient, project_id: UUID, body: bytes) -> None:
+    headers = {"X-Loop-Key": loop_key(), PROJECT_HEADER: str(project_id)}
+    reply = client.post("/v1/traces", data=body, headers=headers, content_type=_PROTOBUF)
+    if reply.status_code != 200:
+        raise SystemExit(f"A batch was refused with status {reply.status_code}.")
 
 
-def _filled_project(traces: int) -> UUID:
+def _filled_project(client: FlaskClient, traces: int) -> UUID:
     project_id = _new_project()
     for body in requests(_SAMPLE * SPANS_A_TRACE, 0, prose):
-        _store(project_id, body)
+        _store(client, project_id, body)
     changes = {
         "key": "key + %(copy)s * 1000000",
         "trace_key": "trace_key + %(copy)s * 1000000",
