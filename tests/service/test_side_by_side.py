@@ -13,7 +13,15 @@ from sqlalchemy import delete, func, select, update
 from app.core.database import transaction
 from app.domain.evaluation import batch_runner, run_batch
 from app.domain.execution import Ending, runner_pool
-from app.domain.tasks import BudgetSpent, LeaseLost, TaskEvent, batches, pause_task, work_on_batch
+from app.domain.tasks import (
+    BudgetSpent,
+    LeaseLost,
+    NeedsInput,
+    TaskEvent,
+    batches,
+    pause_task,
+    work_on_batch,
+)
 from app.domain.tasks.models import BatchRow, Pulse
 from app.domain.tasks.pulses import pulse
 from tests.support.billing_provider import SlowProvider
@@ -92,6 +100,7 @@ def test_an_agents_own_failures_still_count_side_by_side(folder, provider):
     assert failed == [case.input[-1] in "147" for case in rig.cases[:14]]
     assert any(failed)
     assert provider.peak > 1
+    assert rig.spent["calls"] <= 15
 
 
 @pytest.fixture
@@ -161,6 +170,21 @@ def test_a_pause_stops_the_workers_and_a_resume_pays_only_for_calls_in_flight(
     assert [each.score for each in rig.run(14)] == [1] * 14
     assert 15 <= len(provider.requests) <= rig.spent["calls"] <= 18
     assert rig.spent["cost_usd"] <= provider.bill + 1e-9
+
+
+def test_a_question_that_arises_on_another_worker_is_asked_by_the_task(folder, provider, workers):
+    code = "answer = lambda text: ask(text, 'gpt-4.1' if text == FIRST else 'house-model')"
+    rig = rig_of(folder, provider, code, "concurrency = 3", max_cost_usd=10)
+    with (folder / "agent.py").open("a") as agent:
+        agent.write(f"\nFIRST = {rig.cases[-1].input!r}")
+    with rig.evaluation() as evaluation:
+        with_workers_ready(rig, evaluation)
+        with pytest.raises(NeedsInput, match="house-model") as asked:
+            list(evaluation.results(rig.base, rig.cases[:3], "Test"))
+        wait_until(lambda: "needed a person's answer" in announcements(rig))
+    rig.answer(asked.value.question, "3/9")
+    assert [each.score for each in rig.run(3)] == [1] * 3
+    assert len(provider.requests) == 4
 
 
 def test_a_worker_that_lacks_the_project_costs_nothing(folder, provider, workers, monkeypatch):

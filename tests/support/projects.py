@@ -144,8 +144,8 @@ class HeldProject:
 
 ASKING_AGENT = """
 import json, os, socket, time, urllib.request
-def ask(text):
-    body = {"model": "gpt-4.1", "messages": [{"role": "user", "content": text}]}
+def ask(text, model="gpt-4.1"):
+    body = {"model": model, "messages": [{"role": "user", "content": text}]}
     request = urllib.request.Request(URL + "/chat/completions", json.dumps(body).encode())
     return json.load(urllib.request.urlopen(request))["choices"][0]["message"]["content"]
 answer = ask

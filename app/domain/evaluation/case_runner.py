@@ -11,6 +11,7 @@ from weakref import WeakValueDictionary
 
 from app.config import Holding
 from app.core.database import Json, transaction
+from app.core.outages import retry_on_outage
 from app.core.retries import Backoff
 from app.core.settings import settings
 from app.core.text import digest
@@ -52,6 +53,7 @@ _COLLIDES = (
     "The agent does not work twice at once ({}), so its cases run one at a time. Runs that "
     "collided are not counted. `concurrency = 1` in ratchet.toml spares them next time."
 )
+_SET_ASIDE = " (Not counted: another run or another machine may have caused this.)"
 _FAILS_THERE = f"The agent answered none of its first {_MOST_FAILURES_THERE} cases there."
 _UNSEEN = (
     "The agent answered, but Ratchet saw no request to a model, and the agent reported no "
@@ -89,8 +91,8 @@ class _Try:
     case_run: CaseRun
     attempt: int
     tries_made: int = 1
-    # Why the call before it was set aside, if it was.
-    suspicion: str | None = None
+    # The report of the call before it, if that was a suspect.
+    earlier: RunReport | None = None
     # Gets the row if the call is made here, which spares reading it back.
     made: list[RolloutRow] = field(default_factory=list)
 
@@ -211,20 +213,41 @@ class CaseRunner:
         with self._turns_lock:
             turn = self._turns.setdefault(tuple(request), threading.Lock())
         with turn:
+            suspect: RolloutRow | None = None
             while True:
                 recorded = self._task.recorded_call(
                     CallKind.AGENT, request, this.attempt, _StoredRollout
                 ) or self._make(this, ticket)
-                if not (recorded.report and (suspicion := recorded.report.suspicion)):
-                    return _row_of(recorded, this.made)
-                this = replace(this, attempt=this.attempt + _SUSPECTS_APART, suspicion=suspicion)
+                if recorded is None:
+                    assert suspect
+                    assert this.earlier
+                    return retry_on_outage(partial(self._count, suspect.id, this.earlier.ending))
+                row, report = _row_of(recorded, this.made), recorded.report
+                if not (report and report.suspicion and row.ending is Ending.RETRYABLE):
+                    return row
+                suspect = row
+                this = replace(this, attempt=this.attempt + _SUSPECTS_APART, earlier=report)
 
-    def _make(self, this: _Try, ticket: Ticket) -> _StoredRollout:
-        """Make a try on the worker that has room, and here if that one did not record it."""
-        suspected = None if this.suspicion == FAILED_ELSEWHERE else this.suspicion
-        stays_here = this.suspicion is not None
+    def _count(self, suspect_id: UUID, ending: Ending) -> RolloutRow:
+        """Let a suspect count after all, as it ended."""
+        with self._task.fenced() as session:
+            row = RolloutRow.get(session, suspect_id)
+            row.ending, row.error = ending, (row.error or "").removesuffix(_SET_ASIDE) or None
+            return row
+
+    def _make(self, this: _Try, ticket: Ticket) -> _StoredRollout | None:
+        """Make a try on the worker that has room, and here if that one did not record it.
+
+        Returns None for the repeat of a suspect whose symptom has proved to be the agent's own.
+        """
+        suspicion = this.earlier.suspicion if this.earlier else None
+        suspected = None if suspicion == FAILED_ELSEWHERE else suspicion
+        # What went wrong before may have been the other machine's fault.
+        stays_here = suspicion is not None or this.tries_made > 1
         while True:
             with self.throttle.permit(ticket, suspected, stays_here) as permit:
+                if suspected and self.throttle.collisions.is_own(suspected):
+                    return None
                 if permit.batch:
                     recorded = self._make_there(this, permit, permit.batch)
                 else:
@@ -241,9 +264,8 @@ class CaseRunner:
 
         def ask(runner: Runner) -> tuple[Rollout, RunReport]:
             rollout, report = self._ask(runner, case_run)
-            cause = suspected if permit.is_exclusive else None
             if not self._screens or (permit.load == 1 and not self.runners.has_idle_processes):
-                return rollout, replace(report, suspected=cause)
+                return rollout, replace(report, suspected=suspected)
             # An idle process of another version may hold what this one needs. Asking again is
             # free, since this one never read the case.
             if permit.load == 1 and runner.process and runner.process.failed_to_start:
@@ -338,7 +360,8 @@ class CaseRunner:
         self, case_run: CaseRun, rollout: Rollout, report: RunReport, made: list[RolloutRow]
     ) -> Paid[_StoredRollout]:
         if report.suspicion:
-            rollout = _set_aside(rollout, report.suspicion)
+            error = (rollout.error or "") + _SET_ASIDE
+            rollout = replace(rollout, ending=Ending.RETRYABLE, error=error)
         name, secrets = case_run.version.name, self._environment.secrets
         row = new_row(rollout, self._task.id, case_run.case.id, name, secrets)
         made.append(row)
@@ -352,13 +375,6 @@ class CaseRunner:
 
 def _screened(report: RunReport, screen: Screen) -> RunReport:
     return replace(report, suspicion=screen.suspicion(report.ending, report.symptoms))
-
-
-def _set_aside(rollout: Rollout, suspicion: str) -> Rollout:
-    """Return a suspect's rollout as one that says nothing about the agent."""
-    why = "on another worker" if suspicion == FAILED_ELSEWHERE else "beside other runs"
-    error = f"was run again, since it went wrong {why}. It {rollout.error or 'answered'}"
-    return replace(rollout, ending=Ending.RETRYABLE, error=error, latency_ms=None)
 
 
 def _row_of(recorded: _StoredRollout, made: Sequence[RolloutRow]) -> RolloutRow:

@@ -5,7 +5,7 @@ import time
 from uuid import UUID
 
 from app.core.outages import retry_on_outage
-from app.domain.execution import Rollout, store_score
+from app.domain.execution import Rollout, store_grades
 from app.domain.tasks import TaskRun
 
 _EVERY_SECONDS = 0.25
@@ -36,8 +36,7 @@ class PendingScores:
 
         def commit() -> None:
             with self._task.fenced() as session:
-                for each in scores:
-                    store_score(session, *each)
+                store_grades(session, scores)
 
         retry_on_outage(commit)
         self._stored_at = time.monotonic()

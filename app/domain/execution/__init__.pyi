@@ -23,7 +23,7 @@ from .rollout_store import (
     new_row as new_row,
     rollout_of as rollout_of,
     rollouts_by_id as rollouts_by_id,
-    store_score as store_score,
+    store_grades as store_grades,
     unmasked_output as unmasked_output,
     unpacked as unpacked,
 )

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from uuid import UUID, uuid4
 
 from pydantic import TypeAdapter
-from sqlalchemy import select, update
+from sqlalchemy import bindparam, select, update
 from sqlalchemy.orm import Session
 
 from app.conversations import ChatMessage, ToolDefinition
@@ -95,11 +95,11 @@ def rollouts_by_id(session: Session, ids: Iterable[UUID]) -> dict[UUID, Rollout]
     return {row.id: rollout_of(row) for row in rows}
 
 
-def store_score(session: Session, scored: Rollout, case_id: UUID, revision: str) -> None:
-    """Store a rollout's grade, with its case and revision."""
-    session.connection().execute(
-        update(RolloutRow).where(RolloutRow.id == scored.id),
+def store_grades(session: Session, graded: Iterable[tuple[Rollout, UUID, str]]) -> None:
+    """Store the grades of rollouts, each with its case and revision."""
+    rows = [
         {
+            "rollout_id": scored.id,
             "score": scored.score,
             "feedback": scored.feedback,
             "scorer_failed": scored.scorer_failed,
@@ -107,8 +107,11 @@ def store_score(session: Session, scored: Rollout, case_id: UUID, revision: str)
             "failed_tool": scored.failed_tool,
             "case_id": case_id,
             "revision": revision,
-        },
-    )
+        }
+        for scored, case_id, revision in graded
+    ]
+    by_id = update(RolloutRow).where(RolloutRow.id == bindparam("rollout_id"))
+    session.connection().execute(by_id, rows)
 
 
 def unpacked(stored: bytes | None) -> list[ModelStep]:
