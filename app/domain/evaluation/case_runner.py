@@ -22,7 +22,7 @@ from app.domain.evaluation.concurrency import MODEST_AT_ONCE, ConcurrencyLimit, 
 from app.domain.evaluation.dry_runs import ReportedWrites
 from app.domain.evaluation.simulated_user import SimulatedUser
 from app.domain.evaluation.spreading import HandedRun, patch_text
-from app.domain.evaluation.throttle import Permit, RunReport, Throttle, Ticket
+from app.domain.evaluation.throttle import Permit, RunReport, RunTicket, Throttle
 from app.domain.execution import (
     Ending,
     Environment,
@@ -154,7 +154,7 @@ class CaseRunner:
         with self.runners.runner(handed.version) as runner:
             self._call(runner, _Try(case_run, handed.attempt), ask)
 
-    def run(self, case_run: CaseRun, ticket: Ticket, second_try: bool = False) -> RolloutRow:
+    def run(self, case_run: CaseRun, ticket: RunTicket, second_try: bool = False) -> RolloutRow:
         """Run the case unless that is recorded, and return the stored rollout of the last try."""
         has_been_killed, request = second_try, self._request(case_run)
         first_extra = 2 * TRIES + OUTAGE_TRIES * second_try
@@ -206,7 +206,7 @@ class CaseRunner:
         ]
 
     def _attempt(
-        self, case_run: CaseRun, attempt: int, tries_made: int, ticket: Ticket
+        self, case_run: CaseRun, attempt: int, tries_made: int, ticket: RunTicket
     ) -> RolloutRow:
         """Return the rollout of one try. A suspect is made again, until it is none."""
         request, this = self._request(case_run), _Try(case_run, attempt, tries_made)
@@ -235,7 +235,7 @@ class CaseRunner:
             row.ending, row.error = ending, (row.error or "").removesuffix(_SET_ASIDE) or None
             return row
 
-    def _make(self, this: _Try, ticket: Ticket) -> _StoredRollout | None:
+    def _make(self, this: _Try, ticket: RunTicket) -> _StoredRollout | None:
         """Make a try on the worker that has room, and here if that one did not record it.
 
         Returns None for the repeat of a suspect whose symptom has proved to be the agent's own.

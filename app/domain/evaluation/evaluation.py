@@ -32,7 +32,7 @@ from app.domain.evaluation.scorers.grade import Grade
 from app.domain.evaluation.scorers.judge import Judge
 from app.domain.evaluation.scorers.tool_calls import ideal_calls
 from app.domain.evaluation.spreading import EvaluationWorkspace, HandedRun
-from app.domain.evaluation.throttle import Ticket
+from app.domain.evaluation.throttle import RunTicket
 from app.domain.execution import (
     AgentIdentity,
     Copies,
@@ -183,7 +183,7 @@ class Evaluation:
         """Return the `sample` of each case and run, made side by side as far as that is allowed."""
 
         def sample(case: Case, run: int) -> Rollout:
-            ticket = Ticket(is_typical=revision == self.source.base.revision)
+            ticket = RunTicket(is_typical=revision == self.source.base.revision)
             row = self._case_runner.run(self._case_run(revision, case, run), ticket)
             return replace(rollout_of(row), score=None, feedback=None, scorer_failed=False)
 
@@ -201,7 +201,7 @@ class Evaluation:
     def scored_sample(self, case: Case) -> Rollout:
         """Run a case once on the baseline, and score it."""
         case_run = self._case_run(self.source.base.revision, case, 0)
-        return self._awaited(self._start(partial(self._measure_once, case_run, Ticket(), False)))
+        return self._awaited(self._start(partial(self._measure_once, case_run, RunTicket(), False)))
 
     def grade(self, case: Case, output: Any) -> Grade:
         """Score an output that the agent did not give, with the expected tool calls, as a check."""
@@ -257,7 +257,7 @@ class Evaluation:
                 self._case_runner.runners.close_idle()
 
     def _start_job(self, revision: str, case: Case, second_try: bool) -> StartedJob:
-        ticket = Ticket()
+        ticket = RunTicket()
         return StartedJob(
             ticket, self._start(partial(self._measure, revision, case, ticket, second_try))
         )
@@ -287,11 +287,11 @@ class Evaluation:
     def _case_run(self, revision: str, case: Case, run: int) -> CaseRun:
         return CaseRun(self._version(revision), case, run)
 
-    def _measure(self, revision: str, case: Case, ticket: Ticket, second_try: bool) -> Rollout:
+    def _measure(self, revision: str, case: Case, ticket: RunTicket, second_try: bool) -> Rollout:
         case_runs = [self._case_run(revision, case, run) for run in range(self.calls_per_case)]
         return combine_repeats([self._measure_once(each, ticket, second_try) for each in case_runs])
 
-    def _measure_once(self, case_run: CaseRun, ticket: Ticket, second_try: bool) -> Rollout:
+    def _measure_once(self, case_run: CaseRun, ticket: RunTicket, second_try: bool) -> Rollout:
         was_run = second_try and self._case_runner.has_run(case_run)
         row = self._case_runner.run(case_run, ticket, second_try and not was_run)
         if was_run and row.ending is not Ending.ANSWERED:

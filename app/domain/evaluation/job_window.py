@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 
 from app.domain.datasets import Case
-from app.domain.evaluation.throttle import Ticket
+from app.domain.evaluation.throttle import RunTicket
 from app.domain.execution import NOT_RUN, Rollout
 
 # So many unscored cases in a row are an outage, and asking on would only burn the budget.
@@ -19,7 +19,7 @@ _CASES_A_ROUND_AHEAD = 40
 class StartedJob:
     """A revision that is being run and scored on a case."""
 
-    ticket: Ticket
+    ticket: RunTicket
     future: Future[Rollout]
 
 

@@ -23,7 +23,7 @@ class Withdrawn(Exception):
 
 
 @dataclass(order=True)
-class Ticket:
+class RunTicket:
     """A case's place in line, which its retries keep."""
 
     number: int = field(default_factory=lambda: next(_NUMBERS))
@@ -41,7 +41,7 @@ class Ticket:
 class Permit:
     """The right to make one run."""
 
-    ticket: Ticket
+    ticket: RunTicket
     # None is this worker.
     batch: Batch | None
     # Whether no other run and no other process of the agent may exist beside it.
@@ -81,7 +81,7 @@ class Throttle:
     ) -> None:
         self._limit, self._own_room, self._batches, self._pause = limit, own_room, batches, pause
         self.collisions = Collisions()
-        self._waiting: list[Ticket] = []
+        self._waiting: list[RunTicket] = []
         self._permits: list[Permit] = []
         self._closed_until = self._halved_at = 0.0
         self._has_given_up = False
@@ -130,7 +130,9 @@ class Throttle:
             self._limit.hold_steady()
 
     @contextmanager
-    def permit(self, ticket: Ticket, suspected: str | None, stays_here: bool) -> Iterator[Permit]:
+    def permit(
+        self, ticket: RunTicket, suspected: str | None, stays_here: bool
+    ) -> Iterator[Permit]:
         """Wait until a run may start, and count it until the block ends. Raises Withdrawn.
 
         The repeat of a run that was `suspected` gets an exclusive permit.
@@ -197,7 +199,7 @@ class Throttle:
         self._limit.refused(max((each.load for each in self._permits), default=1))
         self._halved_at = now
 
-    def _granted(self, ticket: Ticket, suspected: str | None, stays_here: bool) -> Permit | None:
+    def _granted(self, ticket: RunTicket, suspected: str | None, stays_here: bool) -> Permit | None:
         ticket.require_wanted()
         is_open = suspected is not None and not self.collisions.is_own(suspected)
         is_exclusive = is_open or self.collisions.cause is not None
