@@ -49,6 +49,12 @@ ratchet agents list:
   in --all: {type: boolean, default: false, is: a flag}
   in --project: {type: string}
   in --json: {type: boolean, default: false, is: a flag}
+ratchet agents quoting:
+  in argument 1: {type: string, required: true}
+  in --allow: {type: boolean, default: false, is: a flag}
+  in --forbid: {type: boolean, default: false, is: a flag}
+  in --project: {type: string}
+  in --json: {type: boolean, default: false, is: a flag}
 ratchet agents show:
   in argument 1: {type: string, required: true}
   in --project: {type: string}
@@ -58,7 +64,7 @@ ratchet assess:
   in --project: {type: string}
   in --since: {type: string, format: moment}
   in --until: {type: string, format: moment}
-  in --limit: {type: integer, default: 100, minimum: 1, maximum: 10000}
+  in --limit: {type: integer, minimum: 1, maximum: 10000}
   in --agent: {type: string}
   in --environment: {type: string}
   in --trace: {type: string, many: true}
@@ -154,6 +160,10 @@ ratchet datasets export:
   in argument 2: {type: string, format: file, required: true}
   in --split: {type: string, enum: [train, validation, holdout]}
   in --project: {type: string}
+ratchet datasets fresh-holdout:
+  in argument 1: {type: string, required: true}
+  in --project: {type: string}
+  in --json: {type: boolean, default: false, is: a flag}
 ratchet datasets from-brain:
   in argument 1: {type: string}
   in --count: {type: integer, default: 150}
@@ -165,6 +175,10 @@ ratchet datasets from-brain:
 ratchet datasets from-traces:
   in argument 1: {type: string}
   in --limit: {type: integer, default: 500}
+  in --issue: {type: string}
+  in --low-score: {type: string}
+  in --below: {type: number}
+  in --errors: {type: boolean, default: false, is: a flag}
   in --since: {type: string, format: moment}
   in --until: {type: string, format: moment}
   in --project: {type: string}
@@ -226,6 +240,7 @@ ratchet eval:
   in --freeze-from: {type: string}
   in --evaluator: {type: string, format: uuid}
   in --with-train: {type: boolean, default: false, is: a flag}
+  in --repeats: {type: integer, minimum: 1, maximum: 20}
   in --yes: {type: boolean, default: false, is: a flag}
   in --max-calls: {type: integer, minimum: 1}
   in --max-seconds: {type: number, exclusiveMinimum: 0}
@@ -257,13 +272,32 @@ ratchet improvements list:
   in --json: {type: boolean, default: false, is: a flag}
 ratchet improvements patch:
   in argument 1: {type: string, required: true}
+  in --with-test: {type: boolean, default: false, is: a flag}
+ratchet improvements pull-request:
+  in argument 1: {type: string, required: true}
+  in --base: {type: string}
+  in --remote: {type: string}
+  in --provider: {type: string, enum: [github, gitlab]}
+  in --api-url: {type: string}
+  in --with-test: {type: boolean, default: false, is: a flag}
+  in --dry-run: {type: boolean, default: false, is: a flag}
+  in --json: {type: boolean, default: false, is: a flag}
+ratchet improvements review:
+  in argument 1: {type: string, required: true}
 ratchet improvements select:
   in argument 1: {type: string, required: true}
   in --branch: {type: boolean, default: false, is: a flag}
   in --name: {type: string}
+  in --with-test: {type: boolean, default: false, is: a flag}
   in --json: {type: boolean, default: false, is: a flag}
 ratchet improvements show:
   in argument 1: {type: string, required: true}
+  in --json: {type: boolean, default: false, is: a flag}
+ratchet improvements verify:
+  in argument 1: {type: string, required: true}
+  in --max-calls: {type: integer, default: 1000, minimum: 1}
+  in --max-seconds: {type: number, exclusiveMinimum: 0}
+  in --max-cost-usd: {type: number, exclusiveMinimum: 0}
   in --json: {type: boolean, default: false, is: a flag}
 ratchet init:
   in argument 1: {type: string, format: path, default: .}
@@ -364,6 +398,8 @@ ratchet monitors add:
   in --no-auto-resume: {type: boolean, is: a flag}
   in --diagnose: {type: boolean, is: a flag}
   in --no-diagnose: {type: boolean, is: a flag}
+  in --scoring-usd: {type: number}
+  in --scoring-traces: {type: integer}
   in --json: {type: boolean, default: false, is: a flag}
 ratchet monitors analyze:
   in argument 1: {type: string}
@@ -382,8 +418,13 @@ ratchet monitors change:
   in --no-auto-resume: {type: boolean, is: a flag}
   in --diagnose: {type: boolean, is: a flag}
   in --no-diagnose: {type: boolean, is: a flag}
+  in --scoring-usd: {type: number}
+  in --scoring-traces: {type: integer}
   in --json: {type: boolean, default: false, is: a flag}
 ratchet monitors enable:
+  in argument 1: {type: string}
+  in --json: {type: boolean, default: false, is: a flag}
+ratchet monitors judged:
   in argument 1: {type: string}
   in --json: {type: boolean, default: false, is: a flag}
 ratchet monitors list:
@@ -399,6 +440,7 @@ ratchet monitors measure:
   in --min-samples: {type: integer}
   in --min-coverage: {type: number}
   in --score-key: {type: string}
+  in --rubric: {type: string}
   in --issue: {type: string}
   in --allow-brain-reviews: {type: boolean, default: false, is: a flag}
   in --unset-is-ok: {type: boolean, default: false, is: a flag}
@@ -451,9 +493,10 @@ ratchet notifications test:
 ratchet open:
   in --json: {type: boolean, default: false, is: a flag}
 ratchet optimize:
-  in argument 1: {type: string, format: path, default: .}
+  in argument 1: {type: string, format: path}
   in --agent: {type: string}
   in --goal: {type: string, enum: [quality, reliability, latency, cost, custom], default: quality}
+  in --issue: {type: string}
   in --details: {type: string}
   in --cases: {type: string, format: path}
   in --input-column: {type: string}
@@ -466,6 +509,7 @@ ratchet optimize:
   in --editor: {type: string}
   in --min-effect: {type: number, minimum: 0, maximum: 1}
   in --quality-margin: {type: number, minimum: 0, maximum: 1}
+  in --repeats: {type: integer, minimum: 1, maximum: 20}
   in --max-calls: {type: integer, default: 1000, minimum: 1}
   in --max-seconds: {type: number, exclusiveMinimum: 0}
   in --max-cost-usd: {type: number, exclusiveMinimum: 0}
@@ -519,6 +563,30 @@ ratchet proposals show:
   in --json: {type: boolean, default: false, is: a flag}
 ratchet restore:
   in argument 1: {type: string, format: path, required: true}
+ratchet rubric:
+  in --project: {type: string}
+  in --agent: {type: string}
+  in --json: {type: boolean, default: false, is: a flag}
+  in no subcommand: {}
+ratchet rubric edit:
+  in argument 1: {type: string, many: true}
+  in --project: {type: string}
+  in --agent: {type: string}
+  in --json: {type: boolean, default: false, is: a flag}
+ratchet rubric list:
+  in --project: {type: string}
+  in --agent: {type: string}
+  in --json: {type: boolean, default: false, is: a flag}
+ratchet rubric review:
+  in argument 1: {type: string, required: true}
+  in --good: {type: boolean, required: true, is: a flag}
+  in --bad: {type: boolean, required: true, is: a flag}
+  in --note: {type: string}
+  in --json: {type: boolean, default: false, is: a flag}
+ratchet rubric runs:
+  in --project: {type: string}
+  in --agent: {type: string}
+  in --json: {type: boolean, default: false, is: a flag}
 ratchet scan:
   in argument 1: {type: string, format: path, default: .}
   in --json: {type: boolean, default: false, is: a flag}
@@ -558,6 +626,14 @@ ratchet tasks pause:
   in --json: {type: boolean, default: false, is: a flag}
 ratchet tasks resume:
   in argument 1: {type: string, format: uuid, required: true}
+  in --json: {type: boolean, default: false, is: a flag}
+ratchet tasks rollout:
+  in argument 1: {type: string, format: uuid, required: true}
+  in --json: {type: boolean, default: false, is: a flag}
+ratchet tasks rollouts:
+  in argument 1: {type: string, format: uuid, required: true}
+  in --split: {type: string, enum: [train, validation, holdout]}
+  in --limit: {type: integer, default: 50, minimum: 1, maximum: 1000}
   in --json: {type: boolean, default: false, is: a flag}
 ratchet tasks show:
   in argument 1: {type: string, format: uuid, required: true}
@@ -601,6 +677,9 @@ ratchet traces show:
 ratchet up:
   in --port: {type: integer, minimum: 1, maximum: 65535}
   in --host: {type: string}
+  in --workers: {type: integer, minimum: 1, maximum: 16}
   in --foreground: {type: boolean, default: false, is: a flag}
   in --reset: {type: boolean, default: false, is: a flag}
   in --json: {type: boolean, default: false, is: a flag}
+ratchet worker:
+  in --cases: {type: integer, minimum: 1, maximum: 32}

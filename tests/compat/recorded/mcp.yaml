@@ -3,24 +3,24 @@
   out access: {enum: [create_key, list_audit_entries, list_keys, revoke_key]}
   out activity: {enum: [list_activity]}
   out agent_memory: {enum: [forget_memory, recall_memory, record_memory]}
-  out agents: {enum: [add_agent, detect_agents, edit_agent, exclude_agent, get_agent, get_agent_prompt, include_agent, list_agents, refresh_project]}
+  out agents: {enum: [add_agent, detect_agents, edit_agent, exclude_agent, get_agent, get_agent_prompt, include_agent, list_agents, list_slots, refresh_project, set_quoting]}
   out assessment: {enum: [assess_project, list_recommendations]}
   out connections: {enum: [add_connection, change_connection, get_acquisition, get_connection, list_acquisitions, list_connections, list_providers, preview_connection, pull_traces, remove_connection, test_connection]}
   out core: {enum: [add_dataset, add_monitor, add_project, analyze_now, answer_task, assess_project, cancel_task, define_measurement, detect_agents, edit_agent, fix, get_improvement, get_issue, get_patch, get_proposal, get_task, get_trace, go, list_agents, list_attempts, list_improvements, list_issues, list_lessons, list_monitors, list_observations, list_projects, list_recommendations, list_tasks, list_traces, loop_approve, loop_cycles, loop_health, loop_proposals, loop_reject, loop_status, loop_trigger, record_deployment, select_improvement]}
   out cycles: {enum: [get_cycle, list_cycle_health, loop_cycles, loop_health, loop_status, loop_trigger]}
-  out datasets: {enum: [accept_answers, add_dataset, add_dataset_from_brain, add_dataset_from_traces, export_dataset, get_dataset, list_cases, list_datasets, review_answers]}
+  out datasets: {enum: [accept_answers, add_dataset, add_dataset_from_brain, add_dataset_from_traces, add_fresh_holdout, export_dataset, get_dataset, list_cases, list_datasets, review_answers]}
   out deployments: {enum: [enter_deployment_time, get_deployment, get_improvement_facts, list_deployments, record_deployment, withdraw_deployment]}
   out evaluate: {enum: [evaluate]}
   out events: {enum: [add_events, list_events]}
   out evidence: {enum: [delete_evidence, get_evidence, list_evidence_gaps, set_evidence_budget]}
-  out go: {enum: [go]}
-  out improvements: {enum: [create_branch, get_attempt, get_improvement, get_patch, get_rollout, list_attempts, list_improvements, list_rollouts, select_improvement]}
+  out go: {enum: [go, verify_again]}
+  out improvements: {enum: [create_branch, create_pull_request, edit_rubric, get_attempt, get_improvement, get_next_pair, get_patch, get_rollout, list_attempts, list_graded_runs, list_improvements, list_rollouts, list_rubrics, preview_pull_request, review_pair, review_rollout, select_improvement, start_blind_review, undo_pair_review]}
   out issues: {enum: [accept_review_rule, close_issue, get_issue, ignore_issue, list_issues, list_occurrences, list_reviews, reopen_issue, review_trace, withdraw_review_rule]}
   out lessons: {enum: [get_lesson, list_lesson_uses, list_lesson_versions, list_lessons, list_task_lessons, restore_lesson, retire_lesson]}
   out loop: {enum: [loop_approve, loop_cycles, loop_health, loop_proposals, loop_reject, loop_status, loop_trigger]}
   out measurements: {enum: [accept_measurement, define_measurement, get_measurement, get_measurement_chart, get_measurement_trial, list_measurements, retire_measurement, suggest_measurements]}
   out model: {enum: [clear_model, get_model, set_model, test_model]}
-  out monitors: {enum: [add_monitor, analyze_now, change_monitor, enable_monitor, get_monitor, list_agent_monitors, list_monitors, pause_monitor, remove_monitor]}
+  out monitors: {enum: [add_monitor, analyze_now, change_monitor, enable_monitor, get_monitor, list_agent_monitors, list_judged_traces, list_monitors, pause_monitor, remove_monitor]}
   out notifications: {enum: [acknowledge_alert, acknowledge_alerts_up_to, add_channel, get_alert, get_channel, list_alerts, list_channels, list_deliveries, remove_channel, resend_alerts, test_channel]}
   out observations: {enum: [get_observation, list_compared_traces, list_comparisons, list_observations, list_series]}
   out overview: {enum: [dismiss_setup, get_addresses, get_detection, get_setup, list_agent_summaries, list_needs, list_project_summaries]}
@@ -30,7 +30,7 @@
   out repairs: {enum: [fix, get_check, list_checks, retire_check]}
   out service: {enum: [diagnose_service, list_schedules]}
   out tasks: {enum: [answer_task, cancel_task, discard_task, get_task, get_task_subject, list_task_events, list_tasks, pause_task, resume_task]}
-  out traces: {enum: [add_scores, get_trace, import_traces, list_trace_steps, list_traces, preview_selector, score_trace]}
+  out traces: {enum: [add_scores, get_trace, import_traces, list_trace_messages, list_trace_steps, list_traces, preview_selector, score_trace]}
 accept_answers:
   in arguments: {type: object, closed: true}
   in arguments.dataset_id: {type: string, required: true, format: uuid}
@@ -122,10 +122,18 @@ add_dataset_from_traces:
   in arguments.limit: {type: integer, default: 500, minimum: 1, maximum: 5000}
   in arguments.since: {type: null string, format: date-time}
   in arguments.until: {type: null string, format: date-time}
+  in arguments.issue_id: {type: null string, format: uuid}
+  in arguments.score_key: {type: null string}
+  in arguments.below: {type: null number}
+  in arguments.errors: {type: boolean, default: false}
   out result: {type: object, closed: true, shape: Dataset}
 add_events:
   in arguments: {type: object, closed: true, shape: AgentEvent}
   out result: {type: object, closed: true, shape: EventsTaken}
+add_fresh_holdout:
+  in arguments: {type: object, closed: true}
+  in arguments.dataset_id: {type: string, required: true, format: uuid}
+  out result: {type: object, closed: true, shape: Dataset}
 add_monitor:
   in arguments: {type: object, closed: true}
   in arguments.agent_id: {type: string, required: true, format: uuid}
@@ -136,6 +144,8 @@ add_monitor:
   in arguments.interval_minutes: {type: number, minimum: 1.0, maximum: 10080.0}
   in arguments.auto_resume: {type: boolean}
   in arguments.diagnose: {type: boolean}
+  in arguments.scoring_usd: {type: number, minimum: 0.0, maximum: 10000.0}
+  in arguments.scoring_traces: {type: integer, minimum: 1, maximum: 10000}
   in arguments.brain: {type: null object, closed: true, shape: Brain}
   in arguments.enabled: {type: boolean, default: true}
   out result: {type: object, closed: true, shape: Monitor}
@@ -172,7 +182,7 @@ assess_project:
   in arguments.auto_resume: {type: boolean, default: false}
   in arguments.since: {type: null string, format: date-time}
   in arguments.until: {type: null string, format: date-time}
-  in arguments.limit: {type: integer, default: 100, minimum: 1, maximum: 10000}
+  in arguments.limit: {type: integer null, minimum: 1, maximum: 10000}
   in arguments.agent_id: {type: null string, format: uuid}
   in arguments.environment: {type: null string, minLength: 1, maxLength: 200}
   in arguments.trace_ids: {type: array null, minItems: 1, maxItems: 10000}
@@ -210,6 +220,8 @@ change_monitor:
   in arguments.interval_minutes: {type: number, minimum: 1.0, maximum: 10080.0}
   in arguments.auto_resume: {type: boolean}
   in arguments.diagnose: {type: boolean}
+  in arguments.scoring_usd: {type: number, minimum: 0.0, maximum: 10000.0}
+  in arguments.scoring_traces: {type: integer, minimum: 1, maximum: 10000}
   in arguments.brain: {type: null object, closed: true, shape: Brain}
   out result: {type: object, closed: true, shape: Monitor}
 clear_model:
@@ -223,11 +235,23 @@ close_issue:
 create_branch:
   in arguments: {type: object, closed: true}
   in arguments.improvement_id: {type: string, required: true, format: uuid}
+  in arguments.with_test: {type: boolean, default: false}
   in arguments.name: {type: null string, minLength: 1, maxLength: 200}
   out result: {type: object, closed: true, shape: Improvement}
 create_key:
   in arguments: {type: object, closed: true, shape: NewKey}
   out result: {type: object, closed: true, shape: CreatedKey}
+create_pull_request:
+  in arguments: {type: object, closed: true}
+  in arguments.improvement_id: {type: string, required: true, format: uuid}
+  in arguments.with_test: {type: boolean, default: false}
+  in arguments.base: {type: null string, minLength: 1, maxLength: 200}
+  in arguments.remote: {type: null string, minLength: 1, maxLength: 200}
+  in arguments.provider: {type: null string, enum: [github, gitlab]}
+  in arguments.api_url: {type: null string, minLength: 1, maxLength: 500}
+  in arguments.token: {type: null string, pattern: '^(?:^[!-~]{1,500}$)'}
+  in arguments.idempotency_key: {type: null string}
+  out result: {type: object, closed: true, shape: Task}
 define_measurement:
   in arguments: {type: object, closed: true}
   in arguments.monitor_id: {type: string, required: true, format: uuid}
@@ -241,6 +265,7 @@ define_measurement:
   in arguments.min_coverage: {type: number, minimum: 0.0, maximum: 1.0}
   in arguments.population: {type: null object, closed: true, shape: Population}
   in arguments.score_key: {type: null string, minLength: 1, maxLength: 200}
+  in arguments.rubric_id: {type: null string, format: uuid}
   in arguments.issue_id: {type: null string, format: uuid}
   in arguments.allow_brain_reviews: {type: boolean}
   in arguments.unset_is_ok: {type: boolean}
@@ -293,6 +318,12 @@ edit_agent:
   in arguments.reset: {type: array}
   in arguments.reset.*: {type: string, enum: [name, prompts, owned_paths, model, tools, memory_store, selector]}
   out result: {type: object, closed: true, shape: Agent}
+edit_rubric:
+  in arguments: {type: object, closed: true}
+  in arguments.agent_id: {type: string, required: true, format: uuid}
+  in arguments.criteria: {type: array, required: true, minItems: 1, maxItems: 10}
+  in arguments.criteria.*: {type: string, pattern: '^(?:\s*\S)', maxLength: 1000}
+  out result: {type: object, closed: true, shape: Rubric}
 enable_monitor:
   in arguments: {type: object, closed: true}
   in arguments.monitor_id: {type: string, required: true, format: uuid}
@@ -311,6 +342,7 @@ evaluate:
   in arguments.min_score: {type: null number, minimum: 0.0, maximum: 1.0}
   in arguments.freeze_from: {type: null string, pattern: '^(?:[^\s-][^\n]{0,199}$)'}
   in arguments.evaluator_id: {type: null string, format: uuid}
+  in arguments.repeats: {type: integer null, minimum: 1, maximum: 20}
   in arguments.accept_plan: {type: boolean, default: false}
   in arguments.with_train: {type: boolean, default: false}
   in arguments.limits: {type: object, closed: true, shape: EvaluationLimits}
@@ -444,6 +476,10 @@ get_monitor:
   in arguments: {type: object, closed: true}
   in arguments.monitor_id: {type: string, required: true, format: uuid}
   out result: {type: object, closed: true, shape: Monitor}
+get_next_pair:
+  in arguments: {type: object, closed: true}
+  in arguments.improvement_id: {type: string, required: true, format: uuid}
+  out result: {type: object, closed: true, shape: NextPair}
 get_observation:
   in arguments: {type: object, closed: true}
   in arguments.observation_id: {type: string, required: true, format: uuid}
@@ -451,6 +487,7 @@ get_observation:
 get_patch:
   in arguments: {type: object, closed: true}
   in arguments.improvement_id: {type: string, required: true, format: uuid}
+  in arguments.with_test: {type: boolean, default: false}
   in arguments.offset: {type: integer, default: 0, minimum: 0}
   out result: {type: object, closed: true}
   out result.name: {type: string, required: true}
@@ -509,10 +546,12 @@ go:
   in arguments.env: {type: array}
   in arguments.env.*: {type: string, pattern: '^(?:(?!RATCHET_|LOOP_KEY$)[A-Za-z_][A-Za-z0-9_]*$)'}
   in arguments.agent_model: {type: null string}
+  in arguments.repeats: {type: integer null, minimum: 1, maximum: 20}
   in arguments.accept_plan: {type: boolean, default: false}
   in arguments.editor: {type: null string, pattern: '^(?:(chat|(claude|codex)(:\w[\w.:/@\[\]-]{0,199})?)$)'}
   in arguments.limits: {type: object, closed: true, shape: Limits}
   in arguments.dataset_id: {type: null string, format: uuid}
+  in arguments.issue_id: {type: null string, format: uuid}
   in arguments.brain: {type: null object, closed: true, shape: Brain}
   in arguments.shell_path: {type: null string}
   in arguments.idempotency_key: {type: null string}
@@ -688,6 +727,12 @@ list_evidence_gaps:
   in arguments.limit: {type: integer, default: 20, minimum: 1, maximum: 1000}
   in arguments.cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out result: {type: object, closed: true, shape: GapPage}
+list_graded_runs:
+  in arguments: {type: object, closed: true}
+  in arguments.rubric_id: {type: string, required: true, format: uuid}
+  in arguments.limit: {type: integer, default: 20, minimum: 1, maximum: 1000}
+  in arguments.cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
+  out result: {type: object, closed: true, shape: GradedRunPage}
 list_improvements:
   in arguments: {type: object, closed: true}
   in arguments.agent_id: {type: string, required: true, format: uuid}
@@ -703,6 +748,12 @@ list_issues:
   in arguments.agent_id: {type: null string, format: uuid}
   in arguments.kind: {type: null string}
   out result: {type: object, closed: true, shape: IssuePage}
+list_judged_traces:
+  in arguments: {type: object, closed: true}
+  in arguments.monitor_id: {type: string, required: true, format: uuid}
+  in arguments.limit: {type: integer, default: 20, minimum: 1, maximum: 1000}
+  in arguments.cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
+  out result: {type: object, closed: true, shape: JudgedTracePage}
 list_keys:
   in arguments: {type: object, closed: true}
   in arguments.limit: {type: integer, default: 20, minimum: 1, maximum: 1000}
@@ -808,6 +859,12 @@ list_rollouts:
   in arguments.case_id: {type: null string, format: uuid}
   in arguments.revision: {type: null string}
   out result: {type: object, closed: true, shape: RolloutPage}
+list_rubrics:
+  in arguments: {type: object, closed: true}
+  in arguments.agent_id: {type: string, required: true, format: uuid}
+  in arguments.limit: {type: integer, default: 20, minimum: 1, maximum: 1000}
+  in arguments.cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
+  out result: {type: object, closed: true, shape: RubricPage}
 list_schedules:
   in arguments: {type: object, closed: true}
   in arguments.limit: {type: integer, default: 20, minimum: 1, maximum: 1000}
@@ -826,6 +883,10 @@ list_series:
   in arguments.cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   in arguments.ongoing: {type: boolean, default: false}
   out result: {type: object, closed: true, shape: SeriesPage}
+list_slots:
+  in arguments: {type: object, closed: true}
+  in arguments.agent_id: {type: string, required: true, format: uuid}
+  out result: {type: object, closed: true, shape: SlotTexts}
 list_task_events:
   in arguments: {type: object, closed: true}
   in arguments.task_id: {type: string, required: true, format: uuid}
@@ -846,6 +907,13 @@ list_tasks:
   in arguments.kind: {type: null string}
   in arguments.routine: {type: boolean null}
   out result: {type: object, closed: true, shape: ListedTaskPage}
+list_trace_messages:
+  in arguments: {type: object, closed: true}
+  in arguments.project_id: {type: string, required: true, format: uuid}
+  in arguments.trace_id: {type: string, required: true, minLength: 1}
+  in arguments.limit: {type: integer, default: 20, minimum: 1, maximum: 1000}
+  in arguments.cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
+  out result: {type: object, closed: true, shape: TraceConversation}
 list_trace_steps:
   in arguments: {type: object, closed: true}
   in arguments.project_id: {type: string, required: true, format: uuid}
@@ -936,6 +1004,15 @@ preview_connection:
   in arguments.selector: {type: null object, closed: true, shape: Selector}
   in arguments.max_traces: {type: integer, default: 20, minimum: 1, maximum: 100}
   out result: {type: object, closed: true, shape: Preview}
+preview_pull_request:
+  in arguments: {type: object, closed: true}
+  in arguments.improvement_id: {type: string, required: true, format: uuid}
+  in arguments.with_test: {type: boolean, default: false}
+  in arguments.base: {type: null string, minLength: 1, maxLength: 200}
+  in arguments.remote: {type: null string, minLength: 1, maxLength: 200}
+  in arguments.provider: {type: null string, enum: [github, gitlab]}
+  in arguments.api_url: {type: null string, minLength: 1, maxLength: 500}
+  out result: {type: object, closed: true, shape: PullRequestPlan}
 preview_selector:
   in arguments: {type: object, closed: true}
   in arguments.project_id: {type: string, required: true, format: uuid}
@@ -1044,6 +1121,18 @@ review_answers:
   in arguments.answers.*: {type: string}
   in arguments.add_to: {type: null string, format: uuid}
   out result: {type: object, closed: true, shape: Dataset}
+review_pair:
+  in arguments: {type: object, closed: true}
+  in arguments.improvement_id: {type: string, required: true, format: uuid}
+  in arguments.number: {type: integer, required: true, minimum: 1, maximum: 1000000}
+  in arguments.better: {type: string, required: true, enum: [left, right, tie]}
+  out result: {type: object, closed: true, shape: ReviewState}
+review_rollout:
+  in arguments: {type: object, closed: true}
+  in arguments.rollout_id: {type: string, required: true, format: uuid}
+  in arguments.is_good: {type: boolean, required: true}
+  in arguments.note: {type: null string, maxLength: 1000}
+  out result: {type: object, closed: true, shape: GradedRun}
 review_trace:
   in arguments: {type: object, closed: true}
   in arguments.issue_id: {type: string, required: true, format: uuid}
@@ -1082,12 +1171,21 @@ set_evidence_budget:
 set_model:
   in arguments: {type: object, closed: true, shape: SetModel}
   out result: {type: object, closed: true, shape: ModelChoice}
+set_quoting:
+  in arguments: {type: object, closed: true}
+  in arguments.agent_id: {type: string, required: true, format: uuid}
+  in arguments.allowed: {type: boolean, required: true}
+  out result: {type: object, closed: true, shape: Agent}
 set_secrets:
   in arguments: {type: object, closed: true}
   in arguments.project_id: {type: string, required: true, format: uuid}
   in arguments.values: {type: object, required: true}
   in arguments.values.*: {type: string, maxLength: 100000}
   out result: {type: object, closed: true, shape: SecretNames}
+start_blind_review:
+  in arguments: {type: object, closed: true}
+  in arguments.improvement_id: {type: string, required: true, format: uuid}
+  out result: {type: object, closed: true, shape: ReviewState}
 suggest_measurements:
   in arguments: {type: object, closed: true}
   in arguments.monitor_id: {type: string, required: true, format: uuid}
@@ -1104,6 +1202,19 @@ test_connection:
   out result: {type: object, closed: true, shape: ConnectionTest}
 test_model:
   in arguments: {type: object, closed: true}
+  in arguments.idempotency_key: {type: null string}
+  out result: {type: object, closed: true, shape: Task}
+undo_pair_review:
+  in arguments: {type: object, closed: true}
+  in arguments.improvement_id: {type: string, required: true, format: uuid}
+  in arguments.number: {type: integer, required: true, minimum: 1, maximum: 1000000}
+  out result: {type: object, closed: true, shape: ReviewState}
+verify_again:
+  in arguments: {type: object, closed: true}
+  in arguments.improvement_id: {type: string, required: true, format: uuid}
+  in arguments.auto_resume: {type: boolean, default: false}
+  in arguments.limits: {type: object, closed: true, shape: Limits}
+  in arguments.brain: {type: null object, closed: true, shape: Brain}
   in arguments.idempotency_key: {type: null string}
   out result: {type: object, closed: true, shape: Task}
 withdraw_deployment:

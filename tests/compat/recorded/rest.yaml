@@ -75,6 +75,20 @@ GET /api/agents/{agent_id}/prompt:
   in path agent_id: {type: string, required: true, format: uuid}
   out 200 json: {type: object, closed: true, shape: PromptVersion}
   out default json: {type: object, closed: true, shape: Error}
+GET /api/agents/{agent_id}/rubrics:
+  name: {is: list_rubrics}
+  in key: {enum: [admin, read]}
+  in path agent_id: {type: string, required: true, format: uuid}
+  in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
+  out 200 json: {type: object, closed: true, shape: RubricPage}
+  out default json: {type: object, closed: true, shape: Error}
+GET /api/agents/{agent_id}/slots:
+  name: {is: list_slots}
+  in key: {enum: [admin, read]}
+  in path agent_id: {type: string, required: true, format: uuid}
+  out 200 json: {type: object, closed: true, shape: SlotTexts}
+  out default json: {type: object, closed: true, shape: Error}
 GET /api/alerts:
   name: {is: list_alerts}
   in key: {enum: [admin, read]}
@@ -254,7 +268,25 @@ GET /api/improvements/{improvement_id}/patch:
   name: {is: get_patch}
   in key: {enum: [admin, read]}
   in path improvement_id: {type: string, required: true, format: uuid}
+  in query with_test: {type: boolean, default: false}
   out 200 octet-stream: {type: string, format: binary}
+  out default json: {type: object, closed: true, shape: Error}
+GET /api/improvements/{improvement_id}/pull-request:
+  name: {is: preview_pull_request}
+  in key: {enum: [admin, read]}
+  in path improvement_id: {type: string, required: true, format: uuid}
+  in query with_test: {type: boolean, default: false}
+  in query base: {type: null string, minLength: 1, maxLength: 200}
+  in query remote: {type: null string, minLength: 1, maxLength: 200}
+  in query provider: {type: null string, enum: [github, gitlab]}
+  in query api_url: {type: null string, minLength: 1, maxLength: 500}
+  out 200 json: {type: object, closed: true, shape: PullRequestPlan}
+  out default json: {type: object, closed: true, shape: Error}
+GET /api/improvements/{improvement_id}/review/next:
+  name: {is: get_next_pair}
+  in key: {enum: [admin]}
+  in path improvement_id: {type: string, required: true, format: uuid}
+  out 200 json: {type: object, closed: true, shape: NextPair}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/issues/{issue_id}:
   name: {is: get_issue}
@@ -345,6 +377,14 @@ GET /api/monitors/{monitor_id}:
   in key: {enum: [admin, read]}
   in path monitor_id: {type: string, required: true, format: uuid}
   out 200 json: {type: object, closed: true, shape: Monitor}
+  out default json: {type: object, closed: true, shape: Error}
+GET /api/monitors/{monitor_id}/judged-traces:
+  name: {is: list_judged_traces}
+  in key: {enum: [admin, read]}
+  in path monitor_id: {type: string, required: true, format: uuid}
+  in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
+  out 200 json: {type: object, closed: true, shape: JudgedTracePage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/monitors/{monitor_id}/measurements:
   name: {is: list_measurements}
@@ -527,6 +567,15 @@ GET /api/projects/{project_id}/secrets:
   in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: SecretPage}
   out default json: {type: object, closed: true, shape: Error}
+GET /api/projects/{project_id}/trace-messages/{trace_id}:
+  name: {is: list_trace_messages}
+  in key: {enum: [admin, read]}
+  in path project_id: {type: string, required: true, format: uuid}
+  in path trace_id: {type: string, required: true}
+  in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
+  out 200 json: {type: object, closed: true, shape: TraceConversation}
+  out default json: {type: object, closed: true, shape: Error}
 GET /api/projects/{project_id}/trace-steps/{trace_id}:
   name: {is: list_trace_steps}
   in key: {enum: [admin, read]}
@@ -641,6 +690,14 @@ GET /api/rollouts/{rollout_id}:
   in key: {enum: [admin, read]}
   in path rollout_id: {type: string, required: true, format: uuid}
   out 200 json: {type: object, closed: true, shape: WholeRollout}
+  out default json: {type: object, closed: true, shape: Error}
+GET /api/rubrics/{rubric_id}/runs:
+  name: {is: list_graded_runs}
+  in key: {enum: [admin, read]}
+  in path rubric_id: {type: string, required: true, format: uuid}
+  in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
+  out 200 json: {type: object, closed: true, shape: GradedRunPage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/schedules:
   name: {is: list_schedules}
@@ -823,6 +880,22 @@ POST /api/agents/{agent_id}/monitors:
   in json: {type: object, required: true, closed: true, shape: NewMonitor}
   out 201 json: {type: object, closed: true, shape: Monitor}
   out default json: {type: object, closed: true, shape: Error}
+POST /api/agents/{agent_id}/quoting:
+  name: {is: set_quoting}
+  in key: {enum: [admin]}
+  in path agent_id: {type: string, required: true, format: uuid}
+  in header Idempotency-Key: {type: string}
+  in json: {type: object, required: true, closed: true, shape: Quoting}
+  out 200 json: {type: object, closed: true, shape: Agent}
+  out default json: {type: object, closed: true, shape: Error}
+POST /api/agents/{agent_id}/rubrics:
+  name: {is: edit_rubric}
+  in key: {enum: [admin]}
+  in path agent_id: {type: string, required: true, format: uuid}
+  in header Idempotency-Key: {type: string}
+  in json: {type: object, required: true, closed: true, shape: RubricEdit}
+  out 201 json: {type: object, closed: true, shape: Rubric}
+  out default json: {type: object, closed: true, shape: Error}
 POST /api/alerts/{alert_id}/acknowledge:
   name: {is: acknowledge_alert}
   in key: {enum: [admin]}
@@ -898,6 +971,13 @@ POST /api/datasets/{dataset_id}/accept:
   in json: {type: object, closed: true, shape: Accept}
   out 201 json: {type: object, closed: true, shape: Dataset}
   out default json: {type: object, closed: true, shape: Error}
+POST /api/datasets/{dataset_id}/fresh-holdout:
+  name: {is: add_fresh_holdout}
+  in key: {enum: [admin]}
+  in path dataset_id: {type: string, required: true, format: uuid}
+  in header Idempotency-Key: {type: string}
+  out 201 json: {type: object, closed: true, shape: Dataset}
+  out default json: {type: object, closed: true, shape: Error}
 POST /api/datasets/{dataset_id}/review:
   name: {is: review_answers}
   in key: {enum: [admin]}
@@ -947,12 +1027,51 @@ POST /api/improvements/{improvement_id}/branch:
   in json: {type: object, closed: true, shape: Branch}
   out 200 json: {type: object, closed: true, shape: Improvement}
   out default json: {type: object, closed: true, shape: Error}
+POST /api/improvements/{improvement_id}/pull-request:
+  name: {is: create_pull_request}
+  in key: {enum: [admin]}
+  in path improvement_id: {type: string, required: true, format: uuid}
+  in header Idempotency-Key: {type: string}
+  in json: {type: object, closed: true, shape: OpenPullRequest}
+  out 202 json: {type: object, closed: true, shape: Task}
+  out default json: {type: object, closed: true, shape: Error}
+POST /api/improvements/{improvement_id}/review:
+  name: {is: start_blind_review}
+  in key: {enum: [admin]}
+  in path improvement_id: {type: string, required: true, format: uuid}
+  in header Idempotency-Key: {type: string}
+  out 200 json: {type: object, closed: true, shape: ReviewState}
+  out default json: {type: object, closed: true, shape: Error}
+POST /api/improvements/{improvement_id}/review/choices:
+  name: {is: review_pair}
+  in key: {enum: [admin]}
+  in path improvement_id: {type: string, required: true, format: uuid}
+  in header Idempotency-Key: {type: string}
+  in json: {type: object, required: true, closed: true, shape: PairChoice}
+  out 200 json: {type: object, closed: true, shape: ReviewState}
+  out default json: {type: object, closed: true, shape: Error}
+POST /api/improvements/{improvement_id}/review/undo:
+  name: {is: undo_pair_review}
+  in key: {enum: [admin]}
+  in path improvement_id: {type: string, required: true, format: uuid}
+  in header Idempotency-Key: {type: string}
+  in json: {type: object, required: true, closed: true, shape: PairNumber}
+  out 200 json: {type: object, closed: true, shape: ReviewState}
+  out default json: {type: object, closed: true, shape: Error}
 POST /api/improvements/{improvement_id}/select:
   name: {is: select_improvement}
   in key: {enum: [admin]}
   in path improvement_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
   out 200 json: {type: object, closed: true, shape: Improvement}
+  out default json: {type: object, closed: true, shape: Error}
+POST /api/improvements/{improvement_id}/verify:
+  name: {is: verify_again}
+  in key: {enum: [admin]}
+  in path improvement_id: {type: string, required: true, format: uuid}
+  in header Idempotency-Key: {type: string}
+  in json: {type: object, closed: true, shape: VerifyAgain}
+  out 202 json: {type: object, closed: true, shape: Task}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/issues/{issue_id}/close:
   name: {is: close_issue}
@@ -1305,6 +1424,14 @@ POST /api/public/otel/v1/traces:
   out 200 json: {type: object}
   out default x-protobuf: {}
   out default json: {type: object}
+POST /api/rollouts/{rollout_id}/review:
+  name: {is: review_rollout}
+  in key: {enum: [admin]}
+  in path rollout_id: {type: string, required: true, format: uuid}
+  in header Idempotency-Key: {type: string}
+  in json: {type: object, required: true, closed: true, shape: RolloutReview}
+  out 200 json: {type: object, closed: true, shape: GradedRun}
+  out default json: {type: object, closed: true, shape: Error}
 POST /api/setup/dismiss:
   name: {is: dismiss_setup}
   in key: {enum: [admin]}
@@ -1353,6 +1480,15 @@ POST /api/tasks/{task_id}/resume:
   in header Idempotency-Key: {type: string}
   out 200 json: {type: object, closed: true, shape: Task}
   out default json: {type: object, closed: true, shape: Error}
+POST /v1/logs:
+  name: {is: receive_logs}
+  in header X-Ratchet-Project: {type: string}
+  in x-protobuf: {}
+  in json: {type: object}
+  out 200 x-protobuf: {}
+  out 200 json: {type: object}
+  out default x-protobuf: {}
+  out default json: {type: object}
 POST /v1/traces:
   name: {is: receive_traces}
   in header X-Ratchet-Project: {type: string}

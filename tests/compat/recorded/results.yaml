@@ -25,3 +25,7 @@ proposal_trial:
   out result: {type: object, shape: ProposalTrialResult}
 pull:
   out result: {type: object, shape: PullResult}
+pull_request:
+  out result: {type: object, shape: PullRequestResult}
+score_production:
+  out result: {type: object, shape: ScoreProductionResult}

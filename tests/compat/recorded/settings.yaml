@@ -16,6 +16,8 @@ environment:
   in LOOP_KEY: {type: null string}
   in RATCHET_SECRET_KEY: {type: null string}
   in RATCHET_LEASE_SECONDS: {type: number, default: 30, exclusiveMinimum: 0}
+  in RATCHET_WORKERS: {type: integer, default: 1, minimum: 1, maximum: 16}
+  in RATCHET_WORKER_CASES: {type: integer, default: 32, minimum: 1, maximum: 32}
   in RATCHET_MODEL: {type: null string}
   in RATCHET_MODEL_URL: {type: null string}
   in RATCHET_MODEL_KEY: {type: null string}
@@ -79,7 +81,7 @@ ratchet.toml:
   in agent.prompts: {type: array, default: []}
   in agent.prompts.*: {type: string}
   in agent.cases: {type: string}
-  in agent.scorer: {type: string, enum: [exact, contains, regex, json, numeric, assertions, judge, command, none]}
+  in agent.scorer: {type: string, enum: [exact, contains, regex, json, numeric, assertions, judge, command, tools, none]}
   in agent.setup: {type: string}
   in agent.copy: {type: array, default: []}
   in agent.copy.*: {type: string}
@@ -88,6 +90,12 @@ ratchet.toml:
   in agent.env: {type: array, default: []}
   in agent.env.*: {type: string}
   in agent.model: {type: string}
+  in agent.replay: {type: boolean, default: false}
+  in agent.write_tools: {type: array, default: []}
+  in agent.write_tools.*: {type: string}
+  in agent.live_tools: {type: array, default: []}
+  in agent.live_tools.*: {type: string}
+  in agent.max_tool_rounds: {type: integer, minimum: 1, maximum: 10000, default: 100}
   in agent.timeout: {type: number, minimum: 0.0, maximum: 86400.0, default: 60}
   in agent.concurrency: {type: integer, minimum: 1, maximum: 32}
   in agent.repeats: {type: integer, minimum: 1, maximum: 20, default: 1}
@@ -103,3 +111,7 @@ ratchet.toml:
   in agent.rubric: {type: string}
   in agent.judge: {type: string}
   in agent.score_command: {type: string}
+  in agent.answer_scorer: {type: string}
+  in agent.user_model: {type: string}
+  in agent.user_prompt: {type: string}
+  in agent.max_turns: {type: integer, minimum: 1, maximum: 200, default: 30}

@@ -110,14 +110,21 @@ Agent:
   .name: {type: string, required: true}
   .active: {type: boolean, required: true}
   .excluded: {type: boolean, required: true}
+  .may_quote_customers: {type: boolean, required: true}
   .origin: {type: string, required: true, enum: [code, traces, hand]}
   .framework: {type: null string, required: true}
   .path: {type: null string, required: true}
   .line: {type: integer null, required: true}
   .prompts: {type: array, required: true}
   .prompts.*: {type: object, closed: true, shape: PromptSlot}
+  .is_entry: {type: boolean, required: true}
+  .system: {type: null object, required: true, closed: true, shape: System}
+  .slots: {type: array, required: true}
+  .slots.*: {type: object, closed: true, shape: SystemSlot}
   .owned_paths: {type: array, required: true}
   .owned_paths.*: {type: string}
+  .system_paths: {type: array, required: true}
+  .system_paths.*: {type: string}
   .model: {type: null string, required: true}
   .tools: {type: array, required: true}
   .tools.*: {type: string}
@@ -208,7 +215,7 @@ Assess:
   .auto_resume: {type: boolean, default: false}
   .since: {type: null string, format: date-time}
   .until: {type: null string, format: date-time}
-  .limit: {type: integer, default: 100, minimum: 1, maximum: 10000}
+  .limit: {type: integer null, minimum: 1, maximum: 10000}
   .agent_id: {type: null string, format: uuid}
   .environment: {type: null string, minLength: 1, maxLength: 200}
   .trace_ids: {type: array null, minItems: 1, maxItems: 10000}
@@ -271,6 +278,14 @@ AuditEntryPage:
   .items: {type: array, required: true}
   .items.*: {type: object, closed: true, shape: AuditEntry}
   .next_cursor: {type: null string, required: true}
+BlindPair:
+  .number: {type: integer, required: true}
+  .input: {required: true}
+  .expected: {required: true}
+  .left: {type: array, required: true}
+  .left.*: {type: object, closed: true, shape: ShownMessage}
+  .right: {type: array, required: true}
+  .right.*: {type: object, closed: true, shape: ShownMessage}
 Brain:
   .model: {type: null string}
   .url: {type: null string}
@@ -279,6 +294,7 @@ Brain:
   .providers: {type: object}
   .providers.*: {type: object, closed: true, shape: ProviderAccess}
 Branch:
+  .with_test: {type: boolean, default: false}
   .name: {type: null string, minLength: 1, maxLength: 200}
 Budget:
   .budget_bytes: {type: integer, required: true, minimum: 1, maximum: 4611686018427387904}
@@ -297,14 +313,21 @@ Case:
   .expected_tools: {type: array null, required: true}
   .expected_tools.*: {type: object}
   .expected_tools.*.*: {}
+  .tools_in_order: {type: boolean null, required: true}
+  .tags: {type: array null, required: true}
+  .tags.*: {type: string}
   .tool_results: {type: null object, required: true}
   .tool_results.*: {}
+  .recorded_calls: {type: array null, required: true}
+  .recorded_calls.*: {type: object}
+  .recorded_calls.*.*: {}
   .group: {type: null string, required: true}
   .split: {type: string, required: true, enum: [train, validation, holdout]}
   .source: {type: string, required: true, enum: [file, trace, brain]}
   .origin: {type: string, required: true}
   .model_labelled: {type: boolean, required: true}
   .trace_id: {type: null string, required: true}
+  .part: {type: null string, required: true, enum: [issue, low_score, error, rare_kind, ordinary]}
   .production_answer: {required: true}
   .accepted_by: {type: null string, required: true}
 CaseFile:
@@ -419,9 +442,13 @@ ComparedCase:
   .case_id: {type: string, required: true, format: uuid}
   .input: {required: true}
   .expected: {required: true}
+  .expected_tools: {type: array null, required: true}
+  .expected_tools.*: {type: object}
+  .expected_tools.*.*: {}
   .outcome: {type: string, required: true, enum: [won, lost, tied, unscored]}
   .baseline: {type: object, required: true, closed: true, shape: CaseResult}
   .candidate: {type: object, required: true, closed: true, shape: CaseResult}
+  .first_difference: {type: null object, required: true, closed: true, shape: FirstDifference}
 ComparedCasePage:
   .items: {type: array, required: true}
   .items.*: {type: object, closed: true, shape: ComparedCase}
@@ -580,6 +607,7 @@ Dataset:
   .split_counts: {type: object, required: true}
   .split_counts.*: {type: integer}
   .columns: {type: null object, required: true, closed: true, shape: DatasetColumns}
+  .draw: {type: null object, required: true, closed: true, shape: TraceDraw}
   .is_labelled: {type: boolean, required: true}
   .model_labelled: {type: integer, required: true}
   .notes: {type: array, required: true}
@@ -603,6 +631,7 @@ Definition:
   .min_coverage: {type: number, minimum: 0.0, maximum: 1.0}
   .population: {type: null object, closed: true, shape: Population}
   .score_key: {type: null string, minLength: 1, maxLength: 200}
+  .rubric_id: {type: null string, format: uuid}
   .issue_id: {type: null string, format: uuid}
   .allow_brain_reviews: {type: boolean}
   .unset_is_ok: {type: boolean}
@@ -648,6 +677,7 @@ Deployment:
   .tested_revision: {type: null string, required: true}
   .is_tested_revision: {type: boolean null, required: true}
   .same_tree: {type: boolean null, required: true}
+  .holds_patch: {type: boolean null, required: true}
   .revision_note: {type: null string, required: true}
 DeploymentPage:
   .items: {type: array, required: true}
@@ -673,6 +703,7 @@ Diagnosis:
   .spans.*: {type: object, closed: true, shape: CitedSpan}
   .code: {type: array, required: true}
   .code.*: {type: object, closed: true, shape: CitedLine}
+  .pattern: {type: null object}
 DiagnosisCounts:
   .model: {type: string, required: true}
   .traces: {type: integer, required: true}
@@ -718,6 +749,7 @@ Evaluate:
   .min_score: {type: null number, minimum: 0.0, maximum: 1.0}
   .freeze_from: {type: null string, pattern: '^(?:[^\s-][^\n]{0,199}$)'}
   .evaluator_id: {type: null string, format: uuid}
+  .repeats: {type: integer null, minimum: 1, maximum: 20}
   .accept_plan: {type: boolean, default: false}
   .with_train: {type: boolean, default: false}
   .limits: {type: object, closed: true, shape: EvaluationLimits}
@@ -737,6 +769,10 @@ EvaluateResult:
   .comparison: {type: null object, required: true, shape: RevisionComparison}
   .worst_cases: {type: array, required: true}
   .worst_cases.*: {type: object, shape: WorstCase}
+  .by_tag: {type: array}
+  .by_tag.*: {type: object, shape: TagResult}
+  .pass_k: {type: array}
+  .pass_k.*: {type: object, shape: PassRate}
   .notes: {type: array, required: true}
   .notes.*: {type: string}
 Evaluated:
@@ -788,6 +824,9 @@ FilledFields:
   .model: {type: string}
   .tools: {type: array}
   .tools.*: {type: string}
+FirstDifference:
+  .baseline: {type: object, required: true, closed: true, shape: StepTaken}
+  .candidate: {type: object, required: true, closed: true, shape: StepTaken}
 Fix:
   .auto_resume: {type: boolean, default: false}
   .issue_id: {type: null string, format: uuid}
@@ -826,6 +865,10 @@ FromTraces:
   .limit: {type: integer, default: 500, minimum: 1, maximum: 5000}
   .since: {type: null string, format: date-time}
   .until: {type: null string, format: date-time}
+  .issue_id: {type: null string, format: uuid}
+  .score_key: {type: null string}
+  .below: {type: null number}
+  .errors: {type: boolean, default: false}
 Gap:
   .id: {type: string, required: true, format: uuid}
   .created_at: {type: string, required: true, format: date-time}
@@ -847,10 +890,12 @@ Go:
   .env: {type: array}
   .env.*: {type: string, pattern: '^(?:(?!RATCHET_|LOOP_KEY$)[A-Za-z_][A-Za-z0-9_]*$)'}
   .agent_model: {type: null string}
+  .repeats: {type: integer null, minimum: 1, maximum: 20}
   .accept_plan: {type: boolean, default: false}
   .editor: {type: null string, pattern: '^(?:(chat|(claude|codex)(:\w[\w.:/@\[\]-]{0,199})?)$)'}
   .limits: {type: object, closed: true, shape: Limits}
   .dataset_id: {type: null string, format: uuid}
+  .issue_id: {type: null string, format: uuid}
   .brain: {type: null object, closed: true, shape: Brain}
   .shell_path: {type: null string}
 GoResult:
@@ -866,9 +911,25 @@ GoResult:
   .drafted: {type: null object, shape: DraftedSetup}
   .application_was_run: {type: boolean null}
   .model_labelled: {type: integer null}
-  .basis: {type: null string, enum: [labels, model_labels, judge, rule, none]}
+  .basis: {type: null string, enum: [labels, model_labels, judge, checked_judge, rule, none]}
+  .by_tag: {type: array}
+  .by_tag.*: {type: object, shape: TagResult}
+  .pass_k: {type: array}
+  .pass_k.*: {type: object, shape: PassRate}
   .notes: {type: array, required: true}
   .notes.*: {type: string}
+GradedRun:
+  .id: {type: string, required: true, format: uuid}
+  .input: {required: true}
+  .output: {required: true}
+  .score: {type: null number, required: true}
+  .feedback: {type: null string, required: true}
+  .review: {type: null object, required: true, closed: true, shape: RolloutReview}
+  .agrees: {type: boolean null, required: true}
+GradedRunPage:
+  .items: {type: array, required: true}
+  .items.*: {type: object, closed: true, shape: GradedRun}
+  .next_cursor: {type: null string, required: true}
 Guardrail:
   .holds: {type: boolean, required: true}
   .change: {type: null number, required: true}
@@ -879,6 +940,8 @@ Guardrail:
 Holdout:
   .goal: {type: string, required: true}
   .cases: {type: integer, required: true}
+  .cases_not_run: {type: integer}
+  .stopped: {type: null string}
   .scored: {type: integer, required: true}
   .won: {type: integer, required: true}
   .lost: {type: integer, required: true}
@@ -894,6 +957,8 @@ Holdout:
   .use: {type: integer, required: true}
   .guardrail: {type: null object, required: true, closed: true, shape: Guardrail}
   .quality_basis: {type: null string, required: true}
+  .parts: {type: array, required: true}
+  .parts.*: {type: object, closed: true, shape: Part}
   .probes: {type: null string}
 HoldoutResult:
   .goal: {type: string, required: true}
@@ -914,6 +979,10 @@ HoldoutResult:
   .guardrail: {type: null object, required: true, shape: Guardrail}
   .quality_basis: {type: null string, required: true, enum: [scores, same_answers, crashes]}
   .probes: {type: null string, enum: [passed, failed, unfinished]}
+  .stopped: {type: null string, enum: [settled, futile, overtaken]}
+  .cases_not_run: {type: integer, default: 0}
+  .parts: {type: array}
+  .parts.*: {type: object, shape: PartResult}
 HousekeepingResult:
   .requests: {type: integer, required: true}
   .pulses: {type: integer, required: true}
@@ -935,9 +1004,13 @@ Improvement:
   .task_id: {type: string, required: true, format: uuid}
   .evaluator_id: {type: null string, required: true, format: uuid}
   .goal: {type: string, required: true}
+  .issue_id: {type: null string, required: true, format: uuid}
   .summary: {type: string, required: true}
   .verified: {type: boolean, required: true}
   .reason: {type: string, required: true}
+  .basis: {required: true, enum: [labels, model_labels, judge, checked_judge, rule, none]}
+  .can_be_reviewed: {type: boolean, required: true}
+  .review: {type: null object, required: true, closed: true, shape: ReviewResult}
   .holdout: {type: null object, required: true, closed: true, shape: Holdout}
   .trade_off: {type: array null, required: true}
   .trade_off.*: {type: object, closed: true, shape: Side}
@@ -946,6 +1019,7 @@ Improvement:
   .selected_at: {type: null string, required: true, format: date-time}
   .selected_by: {type: null string, required: true}
   .branch: {type: null string, required: true}
+  .pull_request_url: {type: null string, required: true}
   .base_revision: {type: string, required: true}
   .revision: {type: string, required: true}
   .patch: {type: string, required: true}
@@ -968,6 +1042,7 @@ Issue:
   .severity: {type: string, required: true, enum: [high, medium, low]}
   .state: {type: string, required: true, enum: [open, closed, ignored]}
   .occurrence_count: {type: integer, required: true}
+  .size: {type: null object, required: true, closed: true, shape: IssueSize}
   .recurrence_count: {type: integer, required: true}
   .first_seen_at: {type: null string, required: true, format: date-time}
   .last_seen_at: {type: null string, required: true, format: date-time}
@@ -981,6 +1056,33 @@ Issue:
 IssuePage:
   .items: {type: array, required: true}
   .items.*: {type: object, closed: true, shape: Issue}
+  .next_cursor: {type: null string, required: true}
+IssueSize:
+  .basis: {type: string, required: true, enum: [rule, pattern, reviewed, estimated]}
+  .traces: {type: integer, required: true}
+  .count: {type: integer, required: true}
+  .share: {type: number, required: true}
+  .low: {type: integer null, required: true}
+  .high: {type: integer null, required: true}
+  .reviewed: {type: integer, required: true}
+  .assessed_at: {type: string, required: true, format: date-time}
+JudgeCheck:
+  .is_checked: {type: boolean, required: true}
+  .reviews: {type: integer, required: true}
+  .agreement: {type: null object, required: true, closed: true, shape: Interval}
+  .summary: {type: string, required: true}
+JudgedTrace:
+  .id: {type: string, required: true, format: uuid}
+  .created_at: {type: string, required: true, format: date-time}
+  .trace_id: {type: string, required: true}
+  .rubric_id: {type: string, required: true, format: uuid}
+  .rubric_version: {type: integer, required: true}
+  .judge: {type: string, required: true}
+  .score: {type: null number, required: true}
+  .reason: {type: string, required: true}
+JudgedTracePage:
+  .items: {type: array, required: true}
+  .items.*: {type: object, closed: true, shape: JudgedTrace}
   .next_cursor: {type: null string, required: true}
 Judgement:
   .verdict: {type: string, required: true, enum: [not_comparable, insufficient_evidence, improved, regressed, no_material_change]}
@@ -1127,6 +1229,7 @@ Measurement:
   .min_coverage: {type: number, minimum: 0.0, maximum: 1.0}
   .population: {type: null object, closed: true, shape: Population}
   .score_key: {type: null string, minLength: 1, maxLength: 200}
+  .rubric_id: {type: null string, format: uuid}
   .issue_id: {type: null string, format: uuid}
   .allow_brain_reviews: {type: boolean}
   .unset_is_ok: {type: boolean}
@@ -1200,6 +1303,8 @@ Monitor:
   .catch_up_days: {type: number, required: true}
   .auto_resume: {type: boolean, required: true}
   .diagnose: {type: boolean, required: true}
+  .scoring_usd: {type: number, required: true}
+  .scoring_traces: {type: integer, required: true}
   .state: {type: string, required: true, enum: [active, paused, needs_attention, blocked, backing_off, removed]}
   .attention: {type: null string, required: true, enum: [credentials, evidence_budget, selector]}
   .problem: {type: null string, required: true}
@@ -1223,6 +1328,8 @@ MonitorChange:
   .interval_minutes: {type: number, minimum: 1.0, maximum: 10080.0}
   .auto_resume: {type: boolean}
   .diagnose: {type: boolean}
+  .scoring_usd: {type: number, minimum: 0.0, maximum: 10000.0}
+  .scoring_traces: {type: integer, minimum: 1, maximum: 10000}
   .brain: {type: null object, closed: true, shape: Brain}
 MonitorPage:
   .items: {type: array, required: true}
@@ -1297,6 +1404,7 @@ NewMeasurement:
   .min_coverage: {type: number, minimum: 0.0, maximum: 1.0}
   .population: {type: null object, closed: true, shape: Population}
   .score_key: {type: null string, minLength: 1, maxLength: 200}
+  .rubric_id: {type: null string, format: uuid}
   .issue_id: {type: null string, format: uuid}
   .allow_brain_reviews: {type: boolean}
   .unset_is_ok: {type: boolean}
@@ -1315,6 +1423,8 @@ NewMonitor:
   .interval_minutes: {type: number, minimum: 1.0, maximum: 10080.0}
   .auto_resume: {type: boolean}
   .diagnose: {type: boolean}
+  .scoring_usd: {type: number, minimum: 0.0, maximum: 10000.0}
+  .scoring_traces: {type: integer, minimum: 1, maximum: 10000}
   .brain: {type: null object, closed: true, shape: Brain}
   .enabled: {type: boolean, default: true}
 NewProject:
@@ -1329,6 +1439,8 @@ NewReview:
   .trace_id: {type: string, required: true, minLength: 1, maxLength: 200}
   .recurs: {type: boolean, required: true}
   .digest: {type: null string}
+NextPair:
+  .pair: {type: null object, required: true, closed: true, shape: BlindPair}
 Note:
   .note: {type: null string, maxLength: 10000}
 NotifyResult:
@@ -1385,12 +1497,40 @@ OneScore:
   .value: {type: number, required: true}
   .span_id: {type: null string}
   .source_id: {type: null string}
+OpenPullRequest:
+  .with_test: {type: boolean, default: false}
+  .base: {type: null string, minLength: 1, maxLength: 200}
+  .remote: {type: null string, minLength: 1, maxLength: 200}
+  .provider: {type: null string, enum: [github, gitlab]}
+  .api_url: {type: null string, minLength: 1, maxLength: 500}
+  .token: {type: null string, pattern: '^(?:^[!-~]{1,500}$)'}
 Outcome:
   .stored: {type: integer, required: true}
   .known: {type: integer, required: true}
   .rejected: {type: integer, required: true}
   .reasons: {type: array, required: true}
   .reasons.*: {type: object, closed: true, shape: Reason}
+PairChoice:
+  .number: {type: integer, required: true, minimum: 1, maximum: 1000000}
+  .better: {type: string, required: true, enum: [left, right, tie]}
+PairNumber:
+  .number: {type: integer, required: true, minimum: 1, maximum: 1000000}
+Part:
+  .part: {type: string, required: true, enum: [issue, low_score, error, rare_kind, ordinary]}
+  .cases: {type: integer, required: true}
+  .baseline: {type: number, required: true}
+  .candidate: {type: number, required: true}
+  .gain: {type: object, required: true, closed: true, shape: Interval}
+PartResult:
+  .part: {type: string, required: true}
+  .cases: {type: integer, required: true}
+  .baseline: {type: number, required: true}
+  .candidate: {type: number, required: true}
+  .gain: {type: object, required: true, closed: true, shape: Interval}
+PassRate:
+  .k: {type: integer, required: true}
+  .score: {type: null number, required: true}
+  .baseline: {type: null number, required: true}
 Period:
   .since: {type: string, required: true, format: date-time}
   .until: {type: string, required: true, format: date-time}
@@ -1524,6 +1664,8 @@ Provider:
   .credentials.*: {type: object, closed: true, shape: Credential}
   .needs_project: {type: boolean, required: true}
   .takes_workspace: {type: boolean, required: true}
+  .workspace_variables: {type: array, required: true}
+  .workspace_variables.*: {type: string}
 ProviderAccess:
   .url: {type: null string}
   .key: {type: null string}
@@ -1536,6 +1678,21 @@ Pull:
   .since: {type: null string, format: date-time}
   .until: {type: null string, format: date-time}
   .max_traces: {type: integer, default: 100, minimum: 1, maximum: 10000000}
+PullRequestPlan:
+  .provider: {type: string, required: true}
+  .api_url: {type: string, required: true}
+  .repository: {type: string, required: true}
+  .token_variables: {type: array, required: true}
+  .token_variables.*: {type: string}
+  .branch: {type: string, required: true}
+  .base: {type: null string, required: true}
+  .title: {type: string, required: true}
+  .body: {type: string, required: true}
+PullRequestResult:
+  .improvement_id: {type: string, required: true, format: uuid}
+  .url: {type: string, required: true}
+  .branch: {type: string, required: true}
+  .is_new: {type: boolean, required: true}
 PullResult:
   .acquisition: {type: object, required: true, shape: AcquisitionReport}
 Question:
@@ -1543,6 +1700,8 @@ Question:
   .text: {type: string, required: true}
   .choices: {type: object, required: true}
   .choices.*: {type: string}
+Quoting:
+  .allowed: {type: boolean, required: true}
 Reason:
   .reason: {type: string, required: true}
   .count: {type: integer, required: true}
@@ -1612,11 +1771,26 @@ ReviewPage:
   .items: {type: array, required: true}
   .items.*: {type: object, closed: true, shape: Review}
   .next_cursor: {type: null string, required: true}
+ReviewResult:
+  .outcome: {required: true, enum: [too_few, confirmed, unconfirmed, refuted]}
+  .summary: {type: string, required: true}
+  .pairs: {type: integer, required: true}
+  .alike: {type: integer, required: true}
+  .reviewed: {type: integer, required: true}
+  .counted: {type: integer, required: true}
+  .gain: {type: null object, required: true, closed: true, shape: Interval}
+  .agreement: {type: null object, required: true, closed: true, shape: Interval}
+  .rubric_id: {type: null string, required: true, format: uuid}
+  .more_needed: {type: integer null, required: true}
 ReviewRule:
   .span: {type: null object, required: true, closed: true, shape: SpanPattern}
   .threshold: {type: null number, required: true}
   .accepted_by: {type: string, required: true}
   .accepted_at: {type: string, required: true, format: date-time}
+ReviewState:
+  .id: {type: string, required: true, format: uuid}
+  .verified: {type: boolean, required: true}
+  .review: {type: object, required: true, closed: true, shape: ReviewResult}
 RevisionComparison:
   .score: {type: null object, required: true, closed: true, shape: Interval}
   .change: {type: null object, required: true, closed: true, shape: Interval}
@@ -1638,13 +1812,22 @@ Rollout:
   .is_baseline: {type: boolean, required: true}
   .input: {required: true}
   .expected: {required: true}
-  .ending: {type: string, required: true, enum: [answered, retryable, error, exited, killed, timed_out, flooded]}
+  .ending: {type: string, required: true, enum: [answered, retryable, error, exited, killed, timed_out, flooded, endless]}
   .output: {required: true}
   .error: {type: null string, required: true}
   .score: {type: null number, required: true}
   .feedback: {type: null string, required: true}
   .tool_calls: {type: array, required: true}
   .tool_calls.*: {type: object, closed: true, shape: ToolUse}
+  .expected_tools: {type: array null, required: true}
+  .expected_tools.*: {type: object}
+  .expected_tools.*.*: {}
+  .tags: {type: array null, required: true}
+  .tags.*: {type: string}
+  .turns: {type: array, required: true}
+  .turns.*: {type: object, closed: true, shape: Turn}
+  .failed_step: {type: integer null, required: true}
+  .failed_tool: {type: null string, required: true}
   .requests: {type: integer, required: true}
   .latency_ms: {type: null number, required: true}
   .cost_usd: {type: null number, required: true}
@@ -1656,6 +1839,9 @@ RolloutPage:
   .items: {type: array, required: true}
   .items.*: {type: object, closed: true, shape: Rollout}
   .next_cursor: {type: null string, required: true}
+RolloutReview:
+  .is_good: {type: boolean, required: true}
+  .note: {type: null string, maxLength: 1000}
 RolloutStep:
   .model: {type: null string, required: true}
   .url: {type: string, required: true}
@@ -1672,6 +1858,25 @@ RolloutStep:
   .seconds: {type: number, required: true}
   .tokens: {type: integer null, required: true}
   .cost_usd: {type: null number, required: true}
+Rubric:
+  .id: {type: string, required: true, format: uuid}
+  .created_at: {type: string, required: true, format: date-time}
+  .agent_id: {type: string, required: true, format: uuid}
+  .version: {type: integer, required: true}
+  .text: {type: string, required: true}
+  .criteria: {type: array, required: true}
+  .criteria.*: {type: string}
+  .judge: {type: null string, required: true}
+  .origin: {type: string, required: true, enum: [drafted, edited, given]}
+  .author: {type: null string, required: true}
+  .check: {type: object, required: true, closed: true, shape: JudgeCheck}
+RubricEdit:
+  .criteria: {type: array, required: true, minItems: 1, maxItems: 10}
+  .criteria.*: {type: string, pattern: '^(?:\s*\S)', maxLength: 1000}
+RubricPage:
+  .items: {type: array, required: true}
+  .items.*: {type: object, closed: true, shape: Rubric}
+  .next_cursor: {type: null string, required: true}
 Schedule:
   .id: {type: string, required: true, format: uuid}
   .created_at: {type: string, required: true, format: date-time}
@@ -1690,6 +1895,10 @@ Score:
   .value: {required: true}
   .span_id: {type: null string}
   .source_id: {type: null string}
+ScoreProductionResult:
+  .monitor_id: {type: string, required: true, format: uuid}
+  .traces: {type: integer, required: true}
+  .note: {type: null string, required: true}
 Scores:
   .scores: {type: array, required: true, maxItems: 10000}
   .scores.*: {type: object, closed: true, shape: Score}
@@ -1769,6 +1978,12 @@ Setup:
   .agents: {type: array, required: true}
   .agents.*: {type: object, closed: true, shape: Agent}
   .model: {type: object, required: true, closed: true, shape: ModelChoice}
+ShownMessage:
+  .role: {type: string, required: true, enum: [user, assistant, tool]}
+  .text: {type: null string, required: true}
+  .tool: {type: null string, required: true}
+  .arguments: {required: true}
+  .is_error: {type: boolean, required: true}
 Side:
   .score: {type: null number, required: true}
   .quality: {type: null number, required: true}
@@ -1788,6 +2003,19 @@ SignInLink:
 SkippedFile:
   .path: {type: string, required: true}
   .reason: {type: string, required: true}
+SlotText:
+  .path: {type: string, required: true}
+  .line: {type: integer null, required: true}
+  .slot: {type: string, required: true}
+  .name: {type: string, required: true}
+  .kind: {type: string, required: true, enum: [instruction, tool description, parameter description, task]}
+  .agent: {type: null string, required: true}
+  .tool: {type: null string, required: true}
+  .parameter: {type: null string, required: true}
+  .text: {type: null string, required: true}
+SlotTexts:
+  .items: {type: array, required: true}
+  .items.*: {type: object, closed: true, shape: SlotText}
 Span:
   .span_id: {type: string, required: true}
   .parent_id: {type: null string, required: true}
@@ -1843,6 +2071,9 @@ Step:
   .depth: {type: integer, required: true}
   .is_orphan: {type: boolean, required: true}
   .offset_ms: {type: null number, required: true}
+StepTaken:
+  .step: {type: integer null, required: true}
+  .text: {type: string, required: true}
 Subject:
   .agent_name: {type: null string, required: true}
   .project_name: {type: null string, required: true}
@@ -1861,6 +2092,33 @@ SuggestionPage:
   .items: {type: array, required: true}
   .items.*: {type: object, closed: true, shape: Suggestion}
   .next_cursor: {type: null string, required: true}
+System:
+  .nodes: {type: array, required: true}
+  .nodes.*: {type: object, closed: true, shape: SystemNode}
+  .links: {type: array, required: true}
+  .links.*: {type: object, closed: true, shape: SystemLink}
+SystemLink:
+  .source: {type: string, required: true}
+  .target: {type: string, required: true}
+  .kind: {type: string, required: true, enum: [handoff, tool, guardrail, runs, next]}
+SystemNode:
+  .name: {type: string, required: true}
+  .kind: {type: string, required: true, enum: [agent, team, step, guardrail]}
+  .agent_id: {type: null string, required: true, format: uuid}
+SystemSlot:
+  .path: {type: string, required: true}
+  .line: {type: integer null, required: true}
+  .slot: {type: string, required: true}
+  .name: {type: string, required: true}
+  .kind: {type: string, required: true, enum: [instruction, tool description, parameter description, task]}
+  .agent: {type: null string, required: true}
+  .tool: {type: null string, required: true}
+  .parameter: {type: null string, required: true}
+TagResult:
+  .tag: {type: string, required: true}
+  .cases: {type: integer, required: true}
+  .score: {type: object, required: true, closed: true, shape: Interval}
+  .baseline: {type: null object, required: true, closed: true, shape: Interval}
 Task:
   .id: {type: string, required: true, format: uuid}
   .created_at: {type: string, required: true, format: date-time}
@@ -1886,6 +2144,7 @@ ToolUse:
   .arguments: {required: true}
   .result: {type: null string, required: true}
   .is_error: {type: boolean, required: true}
+  .held: {type: null string, required: true, enum: [case, recording, simulated, unrecorded]}
 Trace:
   .trace_id: {type: string, required: true}
   .name: {type: null string, required: true}
@@ -1913,6 +2172,17 @@ Trace:
   .scores: {type: object, required: true}
   .scores.*: {type: number}
   .digest: {type: string, required: true}
+TraceConversation:
+  .items: {type: array, required: true}
+  .items.*: {type: object, closed: true, shape: TracedMessage}
+  .next_cursor: {type: null string, required: true}
+  .note: {type: null string, required: true}
+TraceDraw:
+  .agent_id: {type: string, required: true, format: uuid}
+  .focus: {type: string, required: true, enum: [issue, low_score, error, rare_kind, ordinary]}
+  .issue_id: {type: null string, required: true, format: uuid}
+  .score_key: {type: null string, required: true}
+  .below: {type: null number, required: true}
 TraceFile:
   .file: {type: string, required: true, format: binary}
   .date_order: {type: string, enum: [day_first, month_first]}
@@ -1928,6 +2198,7 @@ TraceImport:
   .format: {type: string, required: true}
   .traces: {type: integer, required: true}
   .scores: {type: object, required: true, closed: true, shape: ImportCounts}
+  .logs: {type: object, required: true, closed: true, shape: ImportCounts}
   .notes: {type: array, required: true}
   .notes.*: {type: string}
 TracePage:
@@ -1945,6 +2216,23 @@ TraceSteps:
   .skipped: {type: integer, required: true}
   .total: {type: integer, required: true}
   .next_cursor: {type: null string, required: true}
+TracedCall:
+  .name: {type: string, required: true}
+  .arguments: {required: true}
+  .result: {type: null string, required: true}
+  .is_error: {type: boolean, required: true}
+  .is_handoff: {type: boolean, required: true}
+  .handed_to: {type: null string, required: true}
+  .agent: {type: null string, required: true}
+  .span_id: {type: string, required: true}
+TracedMessage:
+  .role: {type: string, required: true}
+  .text: {type: string, required: true}
+  .agent: {type: null string, required: true}
+  .span_id: {type: string, required: true}
+  .is_inner: {type: boolean, required: true}
+  .calls: {type: array, required: true}
+  .calls.*: {type: object, closed: true, shape: TracedCall}
 TradeOffSide:
   .name: {type: string, required: true}
   .score: {type: null number, required: true}
@@ -1973,6 +2261,7 @@ TriedMeasurement:
   .min_coverage: {type: number, minimum: 0.0, maximum: 1.0}
   .population: {type: null object, closed: true, shape: Population}
   .score_key: {type: null string, minLength: 1, maxLength: 200}
+  .rubric_id: {type: null string, format: uuid}
   .issue_id: {type: null string, format: uuid}
   .allow_brain_reviews: {type: boolean}
   .unset_is_ok: {type: boolean}
@@ -1989,9 +2278,20 @@ TriedMeasurement:
   .accepted_by: {type: null string, required: true}
   .retired_at: {type: null string, required: true, format: date-time}
   .trial: {type: object, required: true, closed: true, shape: MeasurementTrial}
+Turn:
+  .user: {required: true}
+  .reply: {required: true}
+  .tool_calls: {type: array, required: true}
+  .tool_calls.*: {type: object, closed: true, shape: ToolUse}
+  .first_step: {type: integer, required: true}
+  .latency_ms: {type: null number, required: true}
 ValueCount:
   .value: {type: null string, required: true}
   .traces: {type: integer, required: true}
+VerifyAgain:
+  .auto_resume: {type: boolean, default: false}
+  .limits: {type: object, closed: true, shape: Limits}
+  .brain: {type: null object, closed: true, shape: Brain}
 WholeRollout:
   .id: {type: string, required: true, format: uuid}
   .created_at: {type: string, required: true, format: date-time}
@@ -2003,13 +2303,22 @@ WholeRollout:
   .is_baseline: {type: boolean, required: true}
   .input: {required: true}
   .expected: {required: true}
-  .ending: {type: string, required: true, enum: [answered, retryable, error, exited, killed, timed_out, flooded]}
+  .ending: {type: string, required: true, enum: [answered, retryable, error, exited, killed, timed_out, flooded, endless]}
   .output: {required: true}
   .error: {type: null string, required: true}
   .score: {type: null number, required: true}
   .feedback: {type: null string, required: true}
   .tool_calls: {type: array, required: true}
   .tool_calls.*: {type: object, closed: true, shape: ToolUse}
+  .expected_tools: {type: array null, required: true}
+  .expected_tools.*: {type: object}
+  .expected_tools.*.*: {}
+  .tags: {type: array null, required: true}
+  .tags.*: {type: string}
+  .turns: {type: array, required: true}
+  .turns.*: {type: object, closed: true, shape: Turn}
+  .failed_step: {type: integer null, required: true}
+  .failed_tool: {type: null string, required: true}
   .requests: {type: integer, required: true}
   .latency_ms: {type: null number, required: true}
   .cost_usd: {type: null number, required: true}
@@ -2055,3 +2364,5 @@ WorstCase:
   .output: {type: null string, required: true}
   .error: {type: null string, required: true}
   .score: {type: null number, required: true}
+  .feedback: {type: null string}
+  .rollout_id: {type: null string, format: uuid}
