@@ -21,6 +21,7 @@ from sqlalchemy import (
     create_engine,
     event,
     make_url,
+    text,
 )
 from sqlalchemy.exc import ArgumentError
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
@@ -123,6 +124,11 @@ def _limit_idle_transactions(connection: Any, _: object) -> None:
         f"SET idle_in_transaction_session_timeout = {min(round(seconds * 1000), 2**31 - 1)}"
     )
     connection.commit()
+
+
+def allow_long_pauses(session: Session) -> None:
+    """Let this transaction compute for minutes between statements, as a large draw of cases may."""
+    session.execute(text("SET LOCAL idle_in_transaction_session_timeout = '10min'"))
 
 
 @contextmanager

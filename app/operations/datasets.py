@@ -8,7 +8,7 @@ from uuid import UUID
 from marshmallow import ValidationError
 from sqlalchemy import select
 
-from app.core.database import Json
+from app.core.database import Json, allow_long_pauses
 from app.core.errors import InvalidInput
 from app.core.nesting import check_depth
 from app.core.text import as_text
@@ -88,6 +88,7 @@ def add_dataset_from_traces(context: Context, agent_id: UUID, **options: Any) ->
     The runs of an issue, of low scores or with errors, or else the rarer kinds of request, are
     mixed with ordinary runs. The cases have no expected answers until a person accepts some.
     """
+    allow_long_pauses(context.session)
     return dataset_from_traces(context.session, TraceDraw(agent_id=agent_id, **options))
 
 
@@ -97,6 +98,7 @@ def add_fresh_holdout(context: Context, dataset_id: UUID) -> Dataset:
 
     No case in that holdout was seen before, so its count of uses starts at 1.
     """
+    allow_long_pauses(context.session)
     return with_fresh_holdout(context.session, Dataset.get(context.session, dataset_id))
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
-from app.core.database import Json
+from app.core.database import Json, allow_long_pauses
 from app.core.errors import Conflict, InvalidInput
 from app.domain.agents import Agent
 from app.domain.datasets import Dataset
@@ -69,6 +69,7 @@ def verify_again(
 
     Its cases must have come from traces. The result is a Go's, with a new improvement record.
     """
+    allow_long_pauses(context.session)
     task_input = reverifying_input(context.session, improvement_id)
     task_input = replace(task_input, brain=sealed_brain(brain) or task_input.brain)
     return submit(context.session, OPTIMIZE, task_input, Limits(**limits), auto_resume)

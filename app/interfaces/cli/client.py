@@ -14,6 +14,9 @@ from app.stack import kept_variable, running_or_started, running_stack
 
 # The supervisor restarts a web process or a database well within this.
 _PATIENCE_SECONDS = 30
+_TIMEOUT_SECONDS = 120
+# For a request that draws cases from traces, whose time grows with their number and size.
+UNTIL_DONE = httpx.Timeout(_TIMEOUT_SECONDS, read=None)
 
 
 Json = dict[str, Any]
@@ -30,7 +33,7 @@ class Client:
             self._http = httpx.Client(
                 base_url=url,
                 headers={b"X-Loop-Key": key.encode()},
-                timeout=120,
+                timeout=_TIMEOUT_SECONDS,
                 # A proxy could not reach this machine's own service.
                 trust_env=bool(settings().url),
             )

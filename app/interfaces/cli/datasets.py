@@ -9,7 +9,7 @@ import click
 from app.core.errors import InvalidInput
 from app.core.text import as_text, counted, shorten, storable
 from app.interfaces.cli.builder import list_command
-from app.interfaces.cli.client import Client, Json
+from app.interfaces.cli.client import UNTIL_DONE, Client, Json
 from app.interfaces.cli.following import follow
 from app.interfaces.cli.lookups import agent_path, choose_dataset, choose_project, find_issue
 from app.interfaces.cli.options import column_options, json_option, project_option, window_options
@@ -62,7 +62,7 @@ def from_traces(
         project, agent = project or known["project_id"], agent or known["agent_id"]
         body["issue_id"] = known["id"]
     route = f"{agent_path(client, project, agent)}/datasets/from-traces"
-    print_reply(client.post(route, body), _show, as_json)
+    print_reply(client.post(route, body, timeout=UNTIL_DONE), _show, as_json)
 
 
 @datasets.command("fresh-holdout")
@@ -73,7 +73,7 @@ def fresh_holdout(dataset: str, project: str | None, as_json: bool) -> None:
     """Copy a dataset from traces, with a new holdout of the traces that have arrived since."""
     client = Client.connect()
     route = f"/api/datasets/{choose_dataset(client, project, dataset)['id']}/fresh-holdout"
-    print_reply(client.post(route), _show, as_json)
+    print_reply(client.post(route, timeout=UNTIL_DONE), _show, as_json)
 
 
 @datasets.command("from-brain")

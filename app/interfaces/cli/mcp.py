@@ -9,7 +9,7 @@ from anyio.to_thread import run_sync
 
 from app.core.errors import RatchetError
 from app.core.mcp_identity import INSTRUCTIONS, NAME
-from app.interfaces.cli.client import Client, Json
+from app.interfaces.cli.client import UNTIL_DONE, Client, Json
 
 
 @click.command()
@@ -58,7 +58,7 @@ async def _serve(tools: str) -> None:
 def _ask(tools: str, method: str, parameters: Json) -> Any:
     """Send one request. It connects each time, since the service may have moved since the last."""
     message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": parameters}
-    reply = Client.connect().post("/mcp", message, params={"tools": tools})
+    reply = Client.connect().post("/mcp", message, params={"tools": tools}, timeout=UNTIL_DONE)
     if "error" in reply:
         raise RatchetError(reply["error"]["message"])
     return reply["result"]
