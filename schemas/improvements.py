@@ -279,6 +279,11 @@ class ImprovementSchema(RecordSchema):
         allow_none=True,
         metadata=about("What decided whether an answer is good. Null for a repair."),
     )
+    failed_again_id = fields.UUID(
+        required=True,
+        allow_none=True,
+        metadata=about("The record of a test on a fresh holdout that did not verify it again."),
+    )
     can_be_reviewed = fields.Boolean(required=True)
     review = fields.Nested(
         ReviewResultSchema, required=True, allow_none=True, metadata=about("Once it is started.")

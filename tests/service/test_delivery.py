@@ -47,7 +47,7 @@ def test_only_a_verified_improvement_is_selected_and_only_a_selected_one_deliver
 
 
 def test_a_branch_has_the_tested_commit_and_nothing_else_changes(agent, folder):
-    improvement = improvement_of(agent)
+    improvement = improvement_of(agent, summary="It fixes #12 for @ada")
     commit_all(write_files(folder, {"notes.txt": "Later\n", ".gitattributes": "* text=auto\n"}))
     git(write_files(folder, {"notes.txt": "Staged\n"}), "add", "notes.txt")
     write_files(folder, {"app/prompt.txt": "Unsaved\n"})
@@ -67,6 +67,7 @@ def test_a_branch_has_the_tested_commit_and_nothing_else_changes(agent, folder):
     assert added == {f".git/refs/heads/{branch}", f".git/logs/refs/heads/{branch}"}
     assert git(folder, "rev-parse", branch).strip() == improvement.revision
     assert git(folder, "rev-parse", f"{branch}~").strip() == improvement.attempt.base_revision
+    assert "It fixes #\u200b12 for @\u200bada" in git(folder, "log", "-1", branch)
     git(folder, "fsck", "--full", "--strict")
 
 

@@ -3,6 +3,7 @@
 import json
 import threading
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib import import_module
 from uuid import UUID, uuid4
 
@@ -16,12 +17,18 @@ from app.core.database import transaction
 from app.core.errors import Forbidden
 from app.domain.access import Caller, Scope
 from app.domain.evaluation import why_judge_cannot_compare
-from app.domain.improvements import Improvement
+from app.domain.improvements import (
+    Improvement,
+    is_judge_refuted,
+    record_failed_again,
+    require_confirmation,
+)
 from app.domain.tasks.execution import execute
 from app.domain.tasks.workflows import WORKFLOWS
 from app.interfaces.cli import main
 from app.operations.catalogue import call, operations_by_name
 from benchmarks.scenes.real_go import as_lines, judge_reply
+from schemas.verdicts import Interval
 from tests.support.browser import chromium
 from tests.support.evaluations import Rig
 from tests.support.loops import KEY, loop  # noqa: F401
@@ -154,6 +161,8 @@ def test_from_a_drafted_rubric_through_blind_review_to_a_verdict_in_production(l
     _review_by_keyboard(desk)
     _withdraw_and_confirm(desk)
     _score_production(desk, f"/api/monitors/{monitor['id']}", measured)
+    _confirm_after_a_refuted_judge(desk)
+    _fail_on_fresh_holdouts(desk)
 
 
 def _review_by_keyboard(desk):
@@ -183,8 +192,8 @@ def _review_by_keyboard(desk):
                 call(operations_by_name()[name], caller, ids)
 
 
-def _another_finalist(desk):
-    """Store a copy of the improvement, as a second verified finalist of its search."""
+def _another_finalist(desk, number=99):
+    """Store a copy of the improvement, as another finalist of its search."""
 
     def copy(record, **changes):
         names = set(inspect(type(record)).columns.keys()) - {"id", "position", "attempt_id"}
@@ -192,8 +201,15 @@ def _another_finalist(desk):
 
     with transaction() as session:
         first = Improvement.get(session, desk.improvement.rpartition("/")[2])
-        session.add(rival := copy(first, attempt=copy(first.attempt, number=99), review=None))
+        session.add(rival := copy(first, attempt=copy(first.attempt, number=number), review=None))
     return f"/api/improvements/{rival.id}"
+
+
+def _is_refuted(desk, text=None):
+    (rubric,) = desk.ratchet.items(f"{desk.path}/rubrics")
+    agent_id = UUID(desk.path.rpartition("/")[2])
+    with transaction() as session:
+        return is_judge_refuted(session, agent_id, text or rubric["text"], rubric["judge"])
 
 
 def _withdraw_and_confirm(desk):
@@ -203,8 +219,12 @@ def _withdraw_and_confirm(desk):
     again = {"number": 9, "better": "left"}
     assert ratchet.api.post(f"{desk.improvement}/review/choices", json=again).status_code == 409
     rival = _another_finalist(desk)
+    assert not _is_refuted(desk)
     assert desk.review(1, "some day")["review"]["outcome"] == "refuted"
     assert desk.verdicts() == {False}
+    assert (_is_refuted(desk), _is_refuted(desk, "Another rubric")) == (True, False)
+    shown = ratchet.get(desk.improvement)
+    assert (shown["basis"], "does not yet count as checked" in shown["reason"]) == ("judge", True)
     shown = ratchet.get(rival)
     assert (shown["verified"], shown["basis"]) == (False, "judge")
     assert shown["reason"].startswith("Blind reviews did not confirm another finalist")
@@ -226,6 +246,48 @@ def _withdraw_and_confirm(desk):
     shown = ratchet.get(desk.improvement)
     assert shown["basis"] == "checked_judge"
     assert shown["reason"].startswith("20 blind reviews confirm the gain")
+    assert not _is_refuted(desk)
+
+
+def _confirm_after_a_refuted_judge(desk):
+    first, desk.improvement = desk.improvement, _another_finalist(desk, 97)
+    caveat = "The application was not run, only its prompt."
+    with transaction() as session:
+        later = Improvement.get(session, desk.improvement.rpartition("/")[2])
+        later.reason = f"{caveat} It gained."
+        require_confirmation(session, [later])
+    desk.review(1, "Monday")
+    shown = desk.ratchet.get(desk.improvement)
+    assert shown["reason"].startswith(f"{caveat} Blind reviews refuted an earlier gain")
+    assert (shown["verified"], "edit the rubric" in shown["reason"]) == (False, True)
+    desk.review(9, "Monday")
+    shown, desk.improvement = desk.ratchet.get(desk.improvement), first
+    assert shown["reason"].startswith(f"{caveat} 10 blind reviews confirm the gain")
+    assert shown["verified"]
+
+
+def _fail_on_fresh_holdouts(desk):
+    """The fresh results are made up: first too small to tell, and then without any gain."""
+    ratchet, fresh_id = desk.ratchet, _another_finalist(desk, 98).rpartition("/")[2]
+    for cases, stands, words in [(4, True, "did not verify this gain"), (90, False, "ruled this")]:
+        with transaction() as session:
+            fresh = Improvement.get(session, fresh_id)
+            fresh.holdout = replace(
+                fresh.holdout, cases=cases, scored=cases, gain=Interval(0, 0, 0), effect=0
+            )
+            record_failed_again(session, UUID(desk.improvement.rpartition("/")[2]), fresh)
+        for _ in range(2):
+            shown = ratchet.get(desk.improvement)
+            assert (desk.verdicts(), shown["failed_again_id"]) == ({stands}, fresh_id)
+            assert f"A fresh holdout of {cases} cases {words}" in shown["reason"]
+            assert (
+                ratchet.get(f"/api/tasks/{shown['task_id']}")["result"]["reason"] == shown["reason"]
+            )
+            # A further review states the verdict anew.
+            desk.review(1, "Monday")
+        assert "fresh holdout" in json.dumps(
+            ratchet.items(f"/api/projects/{desk.project_id}/lessons")
+        )
 
 
 def _score_production(desk, monitor, measured):
@@ -238,7 +300,8 @@ def _score_production(desk, monitor, measured):
     deployed = {"release": "2", "environment": "production", "revision": NEW}
     ratchet.post(f"{desk.path}/deployments", deployed | {"deployed_at": live.at(0).isoformat()})
     assert measured["rubric_id"] in json.dumps(ratchet.items(f"{monitor}/suggestions"))
-    ratchet.post(f"{monitor}/measurements", measured)
+    name = ratchet.post(f"{monitor}/measurements", measured)["name"]
+    assert name == f"quality:mean:by a judge, rubric {measured['rubric_id'][:8]}"
 
     def check():
         """Return the comparison, and the tasks that it then had score traces."""

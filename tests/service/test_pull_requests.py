@@ -139,6 +139,8 @@ def test_a_remote_s_url_gives_the_api_and_the_repository(url, provider, api, rep
 def test_text_in_a_description_mentions_closes_and_commands_nothing():
     shown = as_markdown_text("/merge\n/approve @all fixes #12 <b> [x](y)")
     assert shown == "\\/merge /approve @\u200ball fixes #\u200b12 \\<b\\> \\[x\\](y)"
+    shown = as_markdown_text("Closes GH-7 and https://forge.test/a/b/issues/8")
+    assert shown == "Closes GH-\u200b7 and https://forge.test/a/b/issues/\u200b8"
     assert as_markdown_text("get_order _a_ b__c") == "get_order \\_a\\_ b\\_\\_c"
 
 

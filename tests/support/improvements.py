@@ -16,7 +16,7 @@ FILES = {"app/prompt.txt": "Old\r\n", "app/gone.txt": "x\n", "notes.txt": "Notes
 CHANGE = {"prompt.txt": b"New  \r\n", "gone.txt": None, "new é.bin": b"\0\xff"}
 
 
-def improvement_of(agent, verified=True, change=CHANGE):
+def improvement_of(agent, verified=True, change=CHANGE, summary="A new prompt"):
     """As a worker leaves it, on a machine whose mirror this process cannot see."""
     with transaction() as session:
         project = Project.get(session, agent.project_id)
@@ -26,7 +26,7 @@ def improvement_of(agent, verified=True, change=CHANGE):
         task_id=held_task({"agent_id": str(agent.id), "goal": "quality"}).id,
         number=2,
         proposer="reflection",
-        summary="A new prompt",
+        summary=summary,
         status=AttemptStatus.FINALIST,
         reason="It led on validation.",
         base_revision=source.base.revision,

@@ -2,7 +2,7 @@ from .dependencies import Dependencies as Dependencies
 from .dialogue import SIMULATOR_FAILED as SIMULATOR_FAILED
 from .differences import FirstDifference as FirstDifference, first_difference as first_difference
 from .dry_run import DryRun as DryRun, cut_off as cut_off
-from .environment import Environment as Environment
+from .environment import Environment as Environment, prefaced as prefaced
 from .gateway.server import Gateway as Gateway
 from .grants import (
     TRACING_OFF as TRACING_OFF,

@@ -53,6 +53,12 @@ _PROMPT_ONLY = (
 )
 
 
+def prefaced(verdict: str, words: str) -> str:
+    """Return a verdict with words put first, or second if it says that no application was run."""
+    caveat = next((f"{it} " for it in (_NOT_RUN, _REPLAYED) if verdict.startswith(it)), "")
+    return f"{caveat}{words} {verdict.removeprefix(caveat)}"
+
+
 @dataclass(repr=False)
 class Environment:
     """Gives an agent's commands their worktree, dependencies, variables, sandbox and gateway."""

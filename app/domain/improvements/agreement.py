@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from uuid import UUID
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app import stats
 from app.core.text import counted
-from app.domain.improvements.models import BlindReview, ReviewedPair
+from app.domain.improvements.models import BlindReview, Improvement, ReviewedPair
 from app.domain.rubrics import Rubric
-from schemas.verdicts import Interval
+from schemas.verdicts import Interval, ReviewOutcome
 
 _FEWEST_REVIEWS = 20
 _CHANCE = 0.5
@@ -58,3 +58,25 @@ def judge_check(
     ).all()
     found = stats.agreement([row.scored for row in rows], [row.preference for row in rows])
     return JudgeCheck(len(rows), found)
+
+
+def is_judge_refuted(
+    session: Session, agent_id: UUID, rubric: str | None, judge: str | None
+) -> bool:
+    """Return whether the last review to settle a gain that this judge had verified refuted it."""
+    last_counted = (
+        select(func.max(ReviewedPair.reviewed_at))
+        .where(ReviewedPair.review_id == BlindReview.id, ReviewedPair.number <= BlindReview.counted)
+        .scalar_subquery()
+    )
+    results = session.scalars(
+        select(Improvement.review)
+        .join(BlindReview, BlindReview.improvement_id == Improvement.id)
+        .join(Rubric, Rubric.id == BlindReview.rubric_id)
+        .where(Rubric.agent_id == agent_id, Rubric.text == rubric, Rubric.judge == judge)
+        .where(BlindReview.was_verified)
+        .order_by(last_counted.desc(), BlindReview.position.desc())
+    )
+    settling = (ReviewOutcome.CONFIRMED, ReviewOutcome.REFUTED)
+    settled = (each.outcome for each in results if each and each.outcome in settling)
+    return next(settled, None) is ReviewOutcome.REFUTED

@@ -4,10 +4,12 @@ from app.config import AgentConfig
 from app.core.text import counted
 from app.domain.changes import Means
 from app.domain.datasets import Dataset, Split
+from app.domain.improvements.agreement import JudgeCheck
 from app.domain.search import COST, LATENCY, Goal, Plan
 from schemas.verdicts import VerdictBasis
 
 _UNCHECKED, _CHECKED = "that no person has checked", "that people have checked"
+_NOT_YET_CHECKED = "that does not yet count as checked"
 _LARGE_CHANGE = 0.25
 # A smaller difference is the noise of starting a process or reading a pipe.
 _LEAST_MILLISECONDS = 5
@@ -44,9 +46,10 @@ def describe_basis(basis: VerdictBasis, config: AgentConfig, dataset: Dataset) -
     return f"{sentence} Columns taken: {', '.join(taken)}." if taken else sentence
 
 
-def as_checked(reason: str) -> str:
-    """Return a verdict's reason as it reads once people have reviewed its judge's pairs."""
-    return reason.replace(_UNCHECKED, _CHECKED)
+def with_check(reason: str, check: JudgeCheck) -> str:
+    """Return a verdict's reason with its judge described as reviews have left it."""
+    words = _CHECKED if check.is_checked else _NOT_YET_CHECKED if check.reviews else _UNCHECKED
+    return reason.replace(_CHECKED, _UNCHECKED).replace(_UNCHECKED, words)
 
 
 def as_of_a_commit(reason: str) -> str:

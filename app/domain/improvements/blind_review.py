@@ -17,12 +17,13 @@ from app.core.typed_json import to_json
 from app.domain.changes import Attempt
 from app.domain.datasets import Case
 from app.domain.evaluation import Evaluator
-from app.domain.execution import rollouts_by_id
-from app.domain.improvements.basis import as_checked
+from app.domain.execution import prefaced, rollouts_by_id
+from app.domain.improvements.agreement import judge_check
+from app.domain.improvements.basis import with_check
 from app.domain.improvements.lessons import restate_lesson
 from app.domain.improvements.models import BlindReview, Improvement, ReviewedPair
 from app.domain.improvements.pairs import ShownMessage, draw_pairs, messages_of
-from app.domain.rubrics import record_rubric
+from app.domain.rubrics import Rubric, record_rubric
 from app.domain.tasks import Task
 from app.stats import DECIDING_REVIEWS, MOST_PAIRS, agreement, correct
 from schemas.task_results import GoOutcome
@@ -34,6 +35,16 @@ _IN_DOUBT = (
     "Blind reviews did not confirm another finalist that the same scores had verified, so this "
     "gain stands only once its own reviews confirm it."
 )
+_JUDGE_REFUTED = (
+    "Blind reviews refuted an earlier gain that this judge and rubric had verified, so this gain "
+    "stands only once its own reviews confirm it. The other way is to edit the rubric and run Go "
+    "again."
+)
+_NOTHING_TO_CONFIRM = (
+    "Blind reviews refuted an earlier gain that this judge and rubric had verified, and no review "
+    "can confirm this one: both sides did the same. Edit the rubric and run Go again."
+)
+_SCORES_ALONE = "By the scores alone:"
 
 
 @dataclass(frozen=True)
@@ -54,14 +65,28 @@ def start_review(session: Session, improvement: Improvement) -> None:
         _conclude(session, improvement, _draw_review(session, improvement))
 
 
+def require_confirmation(session: Session, finalists: Sequence[Improvement]) -> None:
+    """Withhold the verdicts of a search whose judge is refuted, until reviews confirm each."""
+    for each in finalists:
+        if not (each.verified and each.can_be_reviewed):
+            continue
+        try:
+            review = _draw_review(session, each)
+        except Conflict:
+            each.reason = prefaced(each.reason, f"{_NOTHING_TO_CONFIRM} {_SCORES_ALONE}")
+            each.set_verified(False, finalists)
+            continue
+        review.must_confirm = True
+        _correct_gain(each, review)
+        _restate_verdict(session, each, review, finalists, is_in_doubt=False)
+
+
 def _draw_review(session: Session, improvement: Improvement) -> BlindReview:
     if not improvement.can_be_reviewed:
         raise Conflict(
             "Blind review corrects a gain in scores that rest on a judge or on a model's labels. "
             "This verdict rests on neither."
         )
-    if not Task.get(session, improvement.attempt.task_id).finished_at:
-        raise Conflict("Its task has not ended yet. Review it afterwards.")
     generator = random.SystemRandom()
     drawn = list(islice(draw_pairs(session, improvement, generator), MOST_PAIRS))
     if not (differing := [pair for pair in drawn if not pair.is_alike]):
@@ -139,8 +164,9 @@ def _conclude(session: Session, improvement: Improvement, review: BlindReview) -
     """Correct the gain by the reviews so far, and bring its search's verdicts in line with that."""
     _correct_gain(improvement, review)
     task = Task.get(session, improvement.attempt.task_id, lock=True)
-    of_task = select(Improvement).where(Improvement.attempt.has(Attempt.task_id == task.id))
-    finalists = session.scalars(of_task).all()
+    if not task.finished_at:
+        raise Conflict("Its task has not ended yet. Review it afterwards.")
+    finalists = finalists_of(session, task)
     started = select(BlindReview).where(BlindReview.improvement_id.in_([it.id for it in finalists]))
     reviews = {each.improvement_id: each for each in session.scalars(started)}
     is_in_doubt = any(
@@ -153,9 +179,15 @@ def _conclude(session: Session, improvement: Improvement, review: BlindReview) -
                 reviews[each.id] = _draw_review(session, each)
                 _correct_gain(each, reviews[each.id])
         if each.id in reviews:
-            _restate_verdict(session, task, each, reviews[each.id], finalists, is_in_doubt)
+            _restate_verdict(session, each, reviews[each.id], finalists, is_in_doubt)
     for each in finalists:
-        _restate_result(task, each)
+        restate_result(task, each)
+
+
+def finalists_of(session: Session, task: Task) -> Sequence[Improvement]:
+    """Return the improvements that a Go made."""
+    of_task = select(Improvement).where(Improvement.attempt.has(Attempt.task_id == task.id))
+    return session.scalars(of_task).all()
 
 
 def _correct_gain(improvement: Improvement, review: BlindReview) -> None:
@@ -179,7 +211,6 @@ def _correct_gain(improvement: Improvement, review: BlindReview) -> None:
 
 def _restate_verdict(
     session: Session,
-    task: Task,
     improvement: Improvement,
     review: BlindReview,
     finalists: Sequence[Improvement],
@@ -189,26 +220,27 @@ def _restate_verdict(
     assert improvement.review
     result, reason, basis = improvement.review, review.first_reason, review.first_basis
     is_open = result.outcome is ReviewOutcome.TOO_FEW
-    awaits_reviews = is_open and is_in_doubt and review.was_verified
-    finding = _IN_DOUBT if awaits_reviews else _finding(result, review.was_verified)
+    has_passed = review.was_verified and not improvement.is_ruled_out
+    awaits_reviews = is_open and has_passed and (is_in_doubt or review.must_confirm)
+    finding = _finding(result, has_passed)
+    if awaits_reviews:
+        finding = _JUDGE_REFUTED if review.must_confirm else _IN_DOUBT
     improvement.review = replace(result, summary=f"{finding} {_outlook(result)}".strip())
-    if not is_open:
-        reason = as_checked(reason)
-        basis = VerdictBasis.CHECKED_JUDGE if basis is VerdictBasis.JUDGE else basis
+    if review.rubric_id and basis is not VerdictBasis.MODEL_LABELS:
+        rubric = Rubric.get(session, review.rubric_id)
+        check = judge_check(session, improvement.agent_id, rubric.text, rubric.judge)
+        reason = with_check(reason, check)
+        basis = VerdictBasis.CHECKED_JUDGE if check.is_checked else VerdictBasis.JUDGE
     if awaits_reviews or not is_open:
-        # A verdict that was reached without the application must go on saying so first.
-        caveat, stop, rest = reason.partition(". ")
-        if (task.result or {}).get("application_was_run") is not False:
-            caveat, stop, rest = "", "", reason
-        reason = f"{caveat}{stop}{finding} By the scores alone: {rest}"
+        reason = prefaced(reason, f"{finding} {_SCORES_ALONE}")
     improvement.reason, improvement.basis = reason, basis
-    verified = review.was_verified and not awaits_reviews and result.outcome not in _AGAINST
+    verified = has_passed and not awaits_reviews and result.outcome not in _AGAINST
     if verified != improvement.verified:
         improvement.set_verified(verified, finalists)
         restate_lesson(session, improvement)
 
 
-def _restate_result(task: Task, improvement: Improvement) -> None:
+def restate_result(task: Task, improvement: Improvement) -> None:
     """Change the result of the Go that made an improvement, which pages and scripts also read."""
     if not task.result:
         return

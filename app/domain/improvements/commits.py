@@ -17,9 +17,12 @@ from app.domain.issues import DIAGNOSIS, Issue
 from app.domain.projects import ProjectSource
 from app.domain.regressions import RegressionCheck, as_test
 from app.domain.secrets import NO_CUSTOMER_WORDS, CustomerWords, known_secrets, masker_for
+from app.integrations.forges import without_references
 from app.integrations.git import NewCommit
 
 _WIDTH = 72
+# The message is part of the tested revision, so it must be true before those reviews and after.
+_AWAITS_REVIEWS = "Not verified until blind reviews confirm it, and delivered only once they have"
 _SUBJECTS = {
     "quality": "Improve the answers of {}",
     "reliability": "Make {} fail less often",
@@ -35,20 +38,26 @@ def add_commit(session: Session, improvement: Improvement, source: ProjectSource
     if not attempt.patch:
         return
     public = for_the_public(session, improvement)
+
+    def shown(text: str) -> str:
+        return without_references(one_line(public(text)))
+
     subject = (
         f"Fix {agent.name}: {improvement.repair.title}"
         if improvement.repair
         else _SUBJECTS[improvement.goal].format(agent.name)
     )
     outcome = "Verified" if improvement.verified else "Not verified"
+    if improvement.review and not improvement.verified:
+        outcome = _AWAITS_REVIEWS
     paragraphs = [
         " ".join([f"The change: {attempt.summary.rstrip('.')}.", *motive(session, improvement)]),
         f"{outcome}. {as_of_a_commit(improvement.reason)}",
     ]
     message = "\n\n".join(
         [
-            shorten(one_line(public(subject)), _WIDTH),
-            *(textwrap.fill(one_line(public(each)), _WIDTH) for each in paragraphs),
+            shorten(shown(subject), _WIDTH),
+            *(textwrap.fill(shown(each), _WIDTH) for each in paragraphs),
             f"Ratchet-Improvement: {improvement.id}",
         ]
     )

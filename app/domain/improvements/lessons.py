@@ -1,5 +1,6 @@
 """Writes the lessons of a Go. Brains read them, so they hold only the holdout's verdict."""
 
+import re
 from collections import Counter
 from functools import partial
 from uuid import UUID
@@ -24,8 +25,10 @@ from app.domain.secrets import CustomerWords
 
 _FAILURES = (AttemptStatus.LOST, AttemptStatus.REFUSED, AttemptStatus.FAILED)
 _LISTED_FAILURES = 8
+_OFFLINE = "It was measured offline on one evaluator, and says nothing of production."
 _NOT_SHOWN = "It was not shown to help. Other cases or another scorer may show otherwise."
-_UNCONFIRMED = "it was not verified: its scores rose, but blind reviews did not confirm a gain."
+_VERDICT_IN_TITLE = re.compile(r", (not )?verified:")
+_VERDICT_IN_TEXT = re.compile(r"(?<=on unseen cases it was )[^.]*")
 
 
 def write_lessons(
@@ -53,12 +56,10 @@ def write_lessons(
             title=words.redact(f"{goal.name.capitalize()}, {verdict}: {attempt.summary}"),
             text=words.redact(
                 f"A search for {goal.name} chose this change ({attempt.summary}), and on unseen "
-                f"cases it was {verdict}.{_measured(goal, attempt)}\n"
+                f"cases it was {_verdict(record)}.{_measured(goal, attempt)}\n"
                 + _change(attempt, words, 1500)
             ),
-            uncertainty="It was measured offline on one evaluator, and says nothing of production."
-            if record.verified
-            else _NOT_SHOWN,
+            uncertainty=_OFFLINE if record.verified else _NOT_SHOWN,
             evidence=[
                 task,
                 LessonEvidence("improvement", record.id),
@@ -90,28 +91,35 @@ def write_lessons(
 
 
 def restate_lesson(session: Session, record: Improvement) -> None:
-    """Write a new version of a once verified finalist's lesson, as reviews have left it."""
+    """Write a new version of a finalist's lesson, as reviews or a fresh holdout have left it."""
     key = improvement_key(record.id)
     of_lesson = select(Lesson, LessonVersion).join(LessonVersion).where(Lesson.key == key)
     if (found := session.execute(of_lesson.where(LessonVersion.version == 1)).first()) is None:
         return
     lesson, first = found
-    title, text, uncertainty = first.title, first.text, first.uncertainty
-    if not record.verified:
-        title = title.replace(", verified:", ", not verified:", 1)
-        text = text.replace("it was verified.", _UNCONFIRMED, 1)
-        uncertainty = _NOT_SHOWN
+    verdict = "verified" if record.verified else "not verified"
     write_lesson(
         session,
         key=key,
         project_id=lesson.project_id,
         agent_id=record.agent_id,
         kind=LessonKind.VERIFIED if record.verified else LessonKind.NOT_VERIFIED,
-        title=title,
-        text=text,
-        uncertainty=uncertainty,
+        title=_VERDICT_IN_TITLE.sub(f", {verdict}:", first.title, count=1),
+        text=_VERDICT_IN_TEXT.sub(_verdict(record), first.text, count=1),
+        uncertainty=_OFFLINE if record.verified else _NOT_SHOWN,
         evidence=first.evidence,
     )
+
+
+def _verdict(record: Improvement) -> str:
+    """Return the verdict in words without a full stop, by which a later version finds its end."""
+    if record.is_ruled_out:
+        return "not verified: it passed at first, but a fresh holdout ruled the gain out"
+    if record.verified:
+        return "verified" + ", but not again on a fresh holdout" * bool(record.failed_again_id)
+    if record.review:
+        return "not verified: its scores rose, but blind reviews have not confirmed a gain"
+    return "not verified"
 
 
 def _measured(goal: Goal, attempt: Attempt) -> str:

@@ -69,6 +69,9 @@ class Improvement(Record):
     basis: Mapped[VerdictBasis | None]
     # None until a blind review is started. That can change `verified`, `reason` and `basis`.
     review: Mapped[ReviewResult | None] = mapped_column(TypedJson(ReviewResult))
+    # The record of a test on a fresh holdout that it failed, and whether one ruled its gain out.
+    failed_again_id: Mapped[UUID | None] = mapped_column(ForeignKey("improvements.id"))
+    is_ruled_out: Mapped[bool] = mapped_column(default=False, server_default="false")
     # A finalist has `holdout`, and a repair has `repair`.
     holdout: Mapped[HoldoutResult | None] = mapped_column(TypedJson(HoldoutResult))
     repair: Mapped[RepairEvidence | None] = mapped_column(TypedJson(RepairEvidence))
@@ -140,6 +143,8 @@ class BlindReview(Record):
     # The reviews of whole rounds.
     counted: Mapped[int] = mapped_column(default=0)
     was_verified: Mapped[bool]
+    # Reviews had refuted an earlier gain by the same judge, so its scores alone do not verify.
+    must_confirm: Mapped[bool] = mapped_column(default=False, server_default="false")
     first_reason: Mapped[str]
     first_basis: Mapped[VerdictBasis]
 

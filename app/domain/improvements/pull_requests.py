@@ -18,7 +18,13 @@ from app.domain.projects import BaseCommit, Project, ProjectSource, folder_of, r
 from app.domain.search import GOALS
 from app.domain.secrets import granted_variables
 from app.domain.tasks import PullRequestInput
-from app.integrations.forges import Forge, PullRequest, as_markdown_text, forge_of
+from app.integrations.forges import (
+    Forge,
+    PullRequest,
+    as_markdown_text,
+    forge_of,
+    without_references,
+)
 from app.integrations.git import NewCommit, Remote, find_checkout, upstream_of
 from schemas.verdicts import HoldoutResult, Interval
 
@@ -56,7 +62,7 @@ def plan_pull_request(session: Session, options: PullRequestInput) -> PullReques
     request = PullRequest(
         branch_name(improvement),
         options.base or base,
-        shorten(public(subject.partition("\n")[0]), 200),
+        shorten(without_references(public(subject.partition("\n")[0])), 200),
         _body(session, improvement, public),
     )
     forge = forge_of(remote, options.provider, options.api_url)

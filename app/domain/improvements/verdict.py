@@ -94,7 +94,7 @@ def allowing_for_stop(
 ) -> HoldoutVerdict:
     """Return the verdict of a test that stopped early, with its gain corrected for that."""
     found = verdict.comparison
-    if not found.stopped or not (observed := _effect_interval(found)):
+    if not found.stopped or not (observed := effect_interval(found)):
         return verdict
     effect = rule.corrected(look, observed)
     if not objective.goal.is_amount:
@@ -134,7 +134,7 @@ def _p_value(
     return sequential_p_value(batches, list(map(rule.share_of_alpha, looks)), rule.alpha)
 
 
-def _effect_interval(found: HoldoutResult) -> Interval | None:
+def effect_interval(found: HoldoutResult) -> Interval | None:
     """Return the gain's interval on the scale of `min_effect`."""
     if found.gain is None or found.effect is None:
         return None
@@ -144,7 +144,7 @@ def _effect_interval(found: HoldoutResult) -> Interval | None:
 
 def _early_stop(rule: StoppingRule, look: int, found: HoldoutResult, has_passed: bool) -> EarlyStop:
     """Return why the test would stop here. An open result stops only for another finalist's."""
-    effect = _effect_interval(found)
+    effect = effect_interval(found)
     # An outage that leaves cases unscored says nothing about the finalist.
     if effect is None or found.scored < LEAST_COVERAGE * found.cases - _ROUNDING:
         return EarlyStop.OVERTAKEN

@@ -25,7 +25,10 @@ from app.domain.improvements import (
     describe_basis,
     describe_samples,
     holdout_breakdown,
+    is_judge_refuted,
     judge_check,
+    record_failed_again,
+    require_confirmation,
     unproven_revisions,
     verify,
     write_lessons,
@@ -167,6 +170,11 @@ def verify_finalists(
             record.reason, record.basis = go.evaluation.environment.qualified(reason), _basis(go)
         session.add_all(improvements)
         session.flush()
+        if go.options.improvement_id and not improvements[0].verified:
+            record_failed_again(session, go.options.improvement_id, improvements[0])
+        rubric, judge = go.config.rubric, go.config.judge
+        if go.evaluation.has_judge and is_judge_refuted(session, agent_id, rubric, judge):
+            require_confirmation(session, improvements)
         for record in improvements:
             add_commit(session, record, go.source)
         # The best on validation that passed. The best on the holdout would flatter its own score.

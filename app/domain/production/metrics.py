@@ -221,7 +221,10 @@ class MeasurementDefinition(DraftDefinition):
     @property
     def default_name(self) -> str:
         """The measurement's name where a person gives none."""
-        parts = (self.metric, self.aggregation, self._scored_by, self.issue_id)
+        scores = (
+            f"by a judge, rubric {self.rubric_id.hex[:8]}" if self.rubric_id else self.score_key
+        )
+        parts = (self.metric, self.aggregation, scores, self.issue_id)
         return ":".join(str(part) for part in parts if part)
 
     @property

@@ -19,6 +19,10 @@ _TIMEOUT_SECONDS = 30
 _SSH_SHORTHAND = re.compile(r"(?:[^@/]+@)?([^:/]+):(?!//)(.+)")
 # An underscore within a word, as in a tool's name, formats nothing.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~$&]|(?<![^\W_])_|_(?![^\W_])|^[-+#/=]")
+# The start of @name, #12, GitLab's !12, GH-12, or the number in the address of an issue.
+_REFERENCE = re.compile(
+    r"[@#!](?=\w)|(?:\bGH-|/(?:issues|work_items|pulls?|merge_requests)/)(?=\d)", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -33,8 +37,12 @@ class PullRequest:
 
 def as_markdown_text(text: str) -> str:
     """Return one line that shows as written: it formats, mentions, closes and commands nothing."""
-    escaped = _MARKUP.sub(r"\\\g<0>", one_line(text))
-    return re.sub(r"[@#!](?=\w)", "\\g<0>\u200b", escaped)
+    return _MARKUP.sub(r"\\\g<0>", without_references(one_line(text)))
+
+
+def without_references(text: str) -> str:
+    """Return a text that mentions nobody and closes no issue, by a zero-width space in each."""
+    return _REFERENCE.sub("\\g<0>\u200b", text)
 
 
 @dataclass(frozen=True)

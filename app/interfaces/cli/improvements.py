@@ -10,7 +10,7 @@ from app.core.text import counted
 from app.core.unknowns import without_none
 from app.interfaces.cli.blind_review import review
 from app.interfaces.cli.builder import ListingGroup, action_command, show_command
-from app.interfaces.cli.client import Client, Json
+from app.interfaces.cli.client import UNTIL_DONE, Client, Json
 from app.interfaces.cli.following import follow
 from app.interfaces.cli.lookups import agents_of, choose_project, find_improvement
 from app.interfaces.cli.options import agent_option, json_option, limit_options, project_option
@@ -67,6 +67,8 @@ def list_improvements(project: str | None, agent: str | None, as_json: bool) -> 
     for each in listed:
         is_selected = each["selected_at"] and each["verified"]
         state = "selected" if is_selected else verdict(each["verified"]).lower()
+        if each["failed_again_id"]:
+            state += ", failed on a fresh holdout"
         table.add_row(
             short_id(each["id"]), plain(each["agent"]), each["goal"], state, plain(each["summary"])
         )
@@ -158,7 +160,8 @@ def verify(improvement: str, as_json: bool, **limits: float | None) -> None:
     """Test an improvement again, on traces that arrived after its search."""
     body = {"limits": limits, "brain": shell_brain()}
     client = Client.connect()
-    task = client.post(f"/api/improvements/{find_improvement(client, improvement)}/verify", body)
+    route = f"/api/improvements/{find_improvement(client, improvement)}/verify"
+    task = client.post(route, body, timeout=UNTIL_DONE)
     report_task(client, follow(client, task), as_json)
 
 
