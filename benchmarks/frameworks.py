@@ -1,6 +1,7 @@
 """`ratchet optimize` on the example agents, with the real local model.
 
-Each gets the first rows of the bundled tickets, which are model-written and model-labelled.
+Each gets the first rows of its own cases, or else of the bundled tickets. Both are model-written
+and model-labelled.
 Usage: python -m benchmarks.frameworks [EXAMPLE ...] [--cases N] [--max-calls N] [--model MODEL]
 """
 
@@ -18,10 +19,12 @@ _EXAMPLES = Path(__file__).parents[1] / "docs" / "examples"
 
 def measure(scratch: Scratch, name: str, options: argparse.Namespace) -> str:
     folder = shutil.copytree(_EXAMPLES / name, scratch.folder / name)
-    tickets = (files("app.interfaces.cli") / "example" / "tickets.csv").read_text("utf-8")
-    (folder / "tickets.csv").write_text(
-        "\n".join(tickets.splitlines()[: options.cases + 1]), "utf-8"
-    )
+    if (own := folder / "cases.jsonl").exists():
+        own.write_text("\n".join(own.read_text("utf-8").splitlines()[: options.cases]), "utf-8")
+    else:
+        tickets = (files("app.interfaces.cli") / "example" / "tickets.csv").read_text("utf-8")
+        rows = tickets.splitlines()[: options.cases + 1]
+        (folder / "tickets.csv").write_text("\n".join(rows), "utf-8")
     started = time.monotonic()
     task = scratch.json(
         "optimize", folder, "--agent-model", options.model, "--max-calls", options.max_calls

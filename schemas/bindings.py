@@ -66,10 +66,7 @@ class SlotTextSchema(SystemSlotSchema):
     )
 
 
-class SlotTextsSchema(Schema):
-    """All slots of a system."""
-
-    items = fields.List(fields.Nested(SlotTextSchema), required=True)
+SlotTextPageSchema = page_of(SlotTextSchema)
 
 
 class SystemNodeSchema(Schema):

@@ -11,7 +11,7 @@ from app.domain.secrets import Masker, known_secrets
 from app.domain.tasks import DETECT, DetectInput, Task, submit
 from app.domain.traces import Selector
 from app.operations.operation import Context, operation
-from app.operations.paging import Page, page
+from app.operations.paging import Page, page, page_at
 from schemas.bindings import (
     AgentPageSchema,
     AgentQuerySchema,
@@ -19,8 +19,9 @@ from schemas.bindings import (
     EditSchema,
     NewAgentSchema,
     QuotingSchema,
-    SlotTextsSchema,
+    SlotTextPageSchema,
 )
+from schemas.common import PageQuerySchema
 from schemas.projects import RefreshSchema
 from schemas.tasks import StartSchema, TaskSchema
 
@@ -80,16 +81,15 @@ def get_agent(context: Context, agent_id: UUID) -> Agent:
     return Agent.get(context.session, agent_id)
 
 
-@operation("GET /api/agents/{agent_id}/slots", reply=SlotTextsSchema)
-def list_slots(context: Context, agent_id: UUID) -> dict[str, list[SlotText]]:
+@operation("GET /api/agents/{agent_id}/slots", request=PageQuerySchema, reply=SlotTextPageSchema)
+def list_slots(context: Context, agent_id: UUID, limit: int, cursor: str | None) -> Page[SlotText]:
     """List the texts that Go may rewrite in an agent's system, as the last scan found them."""
     agent = Agent.get(context.session, agent_id)
     mask = Masker(known_secrets(context.session, agent.project_id))
     scanned = [member.detected for member in agent.members if member.detected]
     texts = {address: mask(text) for each in scanned for address, text in each.texts.items()}
-    return {
-        "items": [SlotText(**vars(each), text=texts.get(each.slot)) for each in agent.system_slots]
-    }
+    slots = [SlotText(**vars(each), text=texts.get(each.slot)) for each in agent.system_slots]
+    return page_at(slots, int(cursor or 0), limit)
 
 
 @operation("POST /api/agents/{agent_id}/edit", request=EditSchema, reply=AgentSchema)

@@ -19,6 +19,8 @@ from tests.support.projects import HeldProject, fruit_project
 
 # Each install has its own LOOP_KEY, whose sessions end with it, and its own workers and ticks.
 OWN_TABLES = {"keys", "browser_sessions", "pulses", "uptimes", "trace_cursors"}
+# These hold only work in progress, of which there is none when the backup is made.
+EMPTY_AT_REST = {"task_batches", "task_batch_calls", "trace_rereadings"}
 TABLES = sorted(metadata().tables.keys() - OWN_TABLES)
 
 
@@ -61,7 +63,7 @@ def test_a_backup_restored_into_an_empty_home_gives_the_same_records(
     assert new.processes() == []
 
     expected = records(old)
-    assert [table for table in TABLES if not expected[table]] == []
+    assert {table for table in TABLES if not expected[table]} <= EMPTY_AT_REST
     assert records(new.up()) == expected
     assert new.client(reader).get(patch).content == old.api.get(patch).content
     assert archive.stat().st_mode & 0o777 == 0o600

@@ -17,6 +17,7 @@ FOR_ADMINS = (
     "/api/audit",
     "/api/diagnosis",
     "/api/improvements/{improvement_id}/cases",
+    "/api/improvements/{improvement_id}/review/next",
 )
 # The tests of each feature cover what an agent's key can do on these.
 FOR_AGENTS = (

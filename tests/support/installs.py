@@ -227,6 +227,14 @@ class Install(RestCalls):
         return self.get(f"/api/tasks/{task['id']}")
 
     def finish(self, task, seconds=120):
+        """Wait for a task to stop. Asking Postgres takes far less CPU than asking a route."""
+        going = "SELECT FROM tasks WHERE id = %s AND state IN ('queued', 'running')"
+        with (
+            suppress(psycopg.OperationalError),
+            psycopg.connect(self.database_url, autocommit=True) as connection,
+        ):
+            wait_until(lambda: not connection.execute(going, [task["id"]]).fetchall(), seconds)
+        # Some tests restart Postgres, or run on a database of their own.
         wait_until(lambda: self.task(task)["state"] not in ("queued", "running"), seconds)
         return self.task(task)
 

@@ -11,7 +11,7 @@ from app.interfaces.cli.shell import hand_over
 from app.interfaces.cli.terminal import err, print_err
 from schemas.questions import VARIABLES_QUESTION
 
-_FIRST_POLL_SECONDS, _POLL_SECONDS = 0.05, 0.25
+_FIRST_POLL_SECONDS, _POLL_SECONDS = 0.05, 0.5
 _ANNOUNCEMENT_SECONDS = 1
 _WAITING = {"stage": "Waiting for a worker", "done": None, "total": None}
 

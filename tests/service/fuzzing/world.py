@@ -59,11 +59,11 @@ class World:
         always = {
             "add_connection": {"url": self.provider.url},
             "add_channel": {"url": f"{self.receivers.url}/hook"},
-            "create_pull_request": {"api_url": self.receivers.url},
             "set_model": {"url": model.url, "name": "scripted"},
         }
         if_given = {
             "url": self.provider.url,
+            "api_url": self.receivers.url,
             "path": str(self.folder),
             "git_url": self.folder.as_uri(),
             "shell_path": str(self.folder),

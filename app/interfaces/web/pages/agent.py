@@ -43,7 +43,7 @@ def system_card(agent: Json) -> Json:
     return {
         "agent": agent,
         "layout": agent["system"] and system_layout(agent["system"]),
-        "slots": read("list_slots", agent_id=agent["id"])["items"],
+        "slots": read("list_slots", agent_id=agent["id"], limit=1000)["items"],
     }
 
 
