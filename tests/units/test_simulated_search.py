@@ -11,7 +11,7 @@ from app.domain.datasets.models import Split
 from app.domain.execution.rollouts import NOT_RUN, Ending, Rollout
 from app.domain.improvements import holdout as holdout_module
 from app.domain.improvements.holdout import next_use
-from app.domain.search.plan import make_plan
+from app.domain.search.plan import Plan, make_plan
 from app.domain.search.state import ProposerContext
 from app.stats.stopping import StoppingRule
 from benchmarks.search_efficiency import ratchet, stock
@@ -156,3 +156,14 @@ def test_a_proposer_for_which_no_calls_were_left_is_named():
     found = project.go(replace(always("Better"), has_examples=True), make_plan(80, 40, 40)).findings
     assert found.notes == ["No calls were left to try reflection. Raise the limits for that."]
     assert found.why_none.endswith(found.notes[0])
+
+
+@pytest.mark.parametrize("rare", [5, 7, 9])
+def test_an_edit_that_was_trimmed_away_is_kept_when_the_brain_writes_it_again(rare):
+    def agent(prompt, case):
+        needed = "Mind the rare." if case % rare == 0 else "Mind the common." if case % 2 else ""
+        return scored(needed in prompt)
+
+    brain = Brain(lambda _: f"```\n{PROMPT}\nMind the common.\nMind the rare.\n```")
+    found = Project(agent, 60, 60).go(ProposerContext(brain), Plan(60, 0, 1, 600))
+    assert found.best_prompt.endswith("Mind the common.\nMind the rare.")

@@ -11,6 +11,7 @@ from app.core.errors import Unavailable
 from app.domain.changes import (
     AttemptStatus,
     NamedText,
+    Prompts,
     RewriteRequest,
     UnusableReply,
     rewrite_prompt,
@@ -57,6 +58,8 @@ class _Reflection:
         self._start = self._leader = self._latest = state.leader
         self._suspects, self._can_merge = Suspects(state.slots), True
         self._rounds = self._steps = self._misses = self._unusable = self._lost_races = 0
+        # Rewrites of which only some edits were kept. The others may help on later failures.
+        self._trimmed: list[Candidate] = []
 
     @property
     def is_exhausted(self) -> bool:
@@ -134,10 +137,18 @@ class _Reflection:
         address = next(at for at, slot in state.slots.items() if slot.label == rewrite.label)
         self._suspects.tried(address, suspicion.trials)
         prompt = state.slots[address].with_text(latest.prompts[address], rewrite.text)
-        if not (candidate := state.admit(NAME, {address: prompt}, latest)):
+        if not (candidate := self._admit({**latest.prompts, address: prompt})):
             return None
         self._unusable = 0
         return TriedRewrite(candidate, address, suspicion.trials)
+
+    def _admit(self, prompts: Prompts) -> Candidate | None:
+        """Return a new candidate, or the trimmed rewrite that the brain has now written again."""
+        for candidate in self._trimmed:
+            if candidate.prompts == prompts and candidate.parent is not self._latest:
+                self._trimmed.remove(candidate)
+                return candidate
+        return self._state.admit(NAME, prompts, self._latest)
 
     def _request(self, suspicion: Suspicion, good: Sequence[Trial]) -> RewriteRequest:
         state, latest = self._state, self._latest
@@ -169,6 +180,7 @@ class _Reflection:
             if merged and merged.attempt:
                 reason = f"Attempt {merged.attempt.number} keeps what helped of it."
                 self._state.settle(candidate, AttemptStatus.UNFINISHED, reason)
+                self._trimmed.append(candidate)
             else:
                 reason = "What helped of it was refused, or had been tried."
                 self._state.settle(candidate, AttemptStatus.LOST, reason)
