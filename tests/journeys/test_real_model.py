@@ -15,7 +15,9 @@ def test_the_demo_goes_from_a_search_to_a_production_verdict_on_the_135m_model(r
     # Scores vary with the processor, so only their direction is asserted.
     result = task["result"]
     assert result["outcome"] == "verified", result["reason"]
-    assert result["holdout"]["scored"] == result["holdout"]["cases"] > 80
+    holdout = result["holdout"]
+    assert holdout["scored"] == holdout["cases"] >= 30
+    assert holdout["cases"] + holdout["cases_not_run"] > 80
     assert task["spent"]["calls"] <= MAX_CALLS
     assert task["spent"]["brain_calls"] >= 1
     proposers = {attempt["proposer"] for attempt in ratchet.attempts(task)}

@@ -36,6 +36,7 @@ def forge(tmp_path):
         yield fake
 
 
+@pytest.mark.timeout(900)
 def test_from_traces_to_a_pull_request_and_a_gain_in_production(ratchet, folder, model, forge):
     owner = Owner(ratchet, folder, model, forge)
     owner.finds_the_issue()

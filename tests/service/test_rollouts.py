@@ -62,7 +62,8 @@ def go(ratchet, tmp_path_factory):
 def test_go_plans_within_the_default_limit_and_says_what_it_expects(ratchet, go):
     task, _, bill, _ = go
     assert (task["limits"]["max_cost_usd"], task["result"]["outcome"]) == (10, "verified")
-    assert 5 < bill <= 10
+    # The holdout stops early, so it spends well under what it set aside.
+    assert 2 < bill <= 10
     assert task["spent"]["cost_usd"] == pytest.approx(bill)
     assert task["spent"]["by_kind"]["agent"]["unpriced_calls"] == 0
     events = ratchet.items(f"/api/tasks/{task['id']}/events")

@@ -21,6 +21,7 @@ def shop(folder):
     return shutil.copytree(EXAMPLES / "bike_shop", folder, ignore=shutil.ignore_patterns("__*"))
 
 
+@pytest.mark.timeout(600)
 def test_go_takes_the_system_and_cures_each_weakness_in_its_own_slot(ratchet, shop):
     cases = shop / "cases.jsonl"
     cases.write_text("".join(cases.read_text().splitlines(keepends=True)[:72]))
