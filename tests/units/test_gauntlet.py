@@ -15,7 +15,7 @@ from benchmarks.gauntlet import is_too_many
 from benchmarks.scenes import chance
 from benchmarks.scenes.catalogue import SIMULATED
 from benchmarks.scenes.chance import SimulatedRun
-from benchmarks.simulation.project import Measurement, Task, cases
+from benchmarks.simulation.project import Measurement, Task, Texts, cases
 
 SEEDS = range(4)
 
@@ -66,7 +66,7 @@ def test_an_outage_that_the_agent_hides_wins_in_blocks_and_not_unit_by_unit():
             down_for = max(down_for - 1, 0) or 40 * (luck.random() < 0.15 / 0.85 / 40)
             return Rollout(Ending.ANSWERED, float(luck.random() < 0.7 and not down_for))
 
-        task = Task(agent, 200, Measurement())
+        task = Task(agent, 200, Measurement(), Texts())
         task.has_only_a_local_model = in_blocks
         sides = [*task.prompts, str(seed)]
         task.prompts[str(seed)] = "Reworded."

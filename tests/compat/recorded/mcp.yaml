@@ -886,7 +886,9 @@ list_series:
 list_slots:
   in arguments: {type: object, closed: true}
   in arguments.agent_id: {type: string, required: true, format: uuid}
-  out result: {type: object, closed: true, shape: SlotTexts}
+  in arguments.limit: {type: integer, default: 20, minimum: 1, maximum: 1000}
+  in arguments.cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
+  out result: {type: object, closed: true, shape: SlotTextPage}
 list_task_events:
   in arguments: {type: object, closed: true}
   in arguments.task_id: {type: string, required: true, format: uuid}

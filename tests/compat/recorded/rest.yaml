@@ -87,7 +87,9 @@ GET /api/agents/{agent_id}/slots:
   name: {is: list_slots}
   in key: {enum: [admin, read]}
   in path agent_id: {type: string, required: true, format: uuid}
-  out 200 json: {type: object, closed: true, shape: SlotTexts}
+  in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
+  out 200 json: {type: object, closed: true, shape: SlotTextPage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/alerts:
   name: {is: list_alerts}

@@ -1009,6 +1009,7 @@ Improvement:
   .verified: {type: boolean, required: true}
   .reason: {type: string, required: true}
   .basis: {required: true, enum: [labels, model_labels, judge, checked_judge, rule, none]}
+  .failed_again_id: {type: null string, required: true, format: uuid}
   .can_be_reviewed: {type: boolean, required: true}
   .review: {type: null object, required: true, closed: true, shape: ReviewResult}
   .holdout: {type: null object, required: true, closed: true, shape: Holdout}
@@ -2013,9 +2014,10 @@ SlotText:
   .tool: {type: null string, required: true}
   .parameter: {type: null string, required: true}
   .text: {type: null string, required: true}
-SlotTexts:
+SlotTextPage:
   .items: {type: array, required: true}
   .items.*: {type: object, closed: true, shape: SlotText}
+  .next_cursor: {type: null string, required: true}
 Span:
   .span_id: {type: string, required: true}
   .parent_id: {type: null string, required: true}
