@@ -36,7 +36,8 @@ class ResultSimulator:
         The request holds nothing that a candidate could have changed, apart from the call.
         """
         text = ""
-        if self._brain:
+        # A tiny model answers with pieces of the request, which mislead the agent.
+        if self._brain and not self._brain.profile.is_tiny:
             arguments = json.dumps(call.arguments, sort_keys=True, ensure_ascii=False)
             given = {"tool": call.name, "arguments": shorten(arguments, _LONGEST_ARGUMENTS)}
             if example:
