@@ -12,6 +12,7 @@ from app.conversations.decoding import WireFormat, decode_reply, decode_request
 from app.conversations.frames import aws_frame
 from app.conversations.messages import ModelRequest, ToolDefinition
 from app.core.errors import InvalidInput
+from app.core.model_names import ModelName
 from app.domain.datasets.recordings import matching_call
 from app.domain.drafting.tools import ToolSurvey
 from app.domain.drafting.write_tools import unknown_names_note, with_write_tools
@@ -286,3 +287,9 @@ def test_a_listed_tool_is_held_behind_a_namespace():
 def test_a_request_that_offers_tools_needs_no_model_to_be_seen():
     assert looks_like_a_model_request("/v1/chat/completions", ASKED)
     assert not looks_like_a_model_request("/v1/messages", {"text": "Hi"})
+
+
+def test_a_tiny_brain_is_not_asked_to_simulate_a_result():
+    brain = SimpleNamespace(model=ModelName.parse("ollama:smollm2:360m"))
+    call = SimpleNamespace(name="refund", arguments={})
+    assert ResultSimulator(brain).result(call, None, None) == "The call of refund succeeded."

@@ -17,7 +17,7 @@ from .endpoint import (
     model_variables as model_variables,
 )
 from .prices import Price as Price, cost_of as cost_of, stated_prices as stated_prices
-from .profile import ModelProfile as ModelProfile
+from .profile import ModelProfile as ModelProfile, profile_of as profile_of
 from .reply import (
     PROBE as PROBE,
     PROBE_TOKENS as PROBE_TOKENS,

@@ -11,6 +11,7 @@ from app.core.text import as_text, digest, shorten
 from app.domain.datasets import Case, matching_call
 from app.domain.execution.rollouts import HeldResult, ResultSource
 from app.domain.tasks import Meter, MeteredBrain
+from app.integrations.brains import profile_of
 
 _LONGEST_ARGUMENTS, _LONGEST_EXAMPLE, _REPLY_TOKENS = 6000, 1000, 1000
 _ACKNOWLEDGEMENT = "The call of {name} succeeded."
@@ -26,7 +27,10 @@ class ResultSimulator:
     """Has the brain write results. The same call gets the same result throughout a task."""
 
     def __init__(self, brain: MeteredBrain | None) -> None:
-        self._brain = brain
+        # A tiny model answers with pieces of the request, which mislead the agent. Its name tells,
+        # so that every worker decides alike.
+        is_tiny = brain and profile_of(brain.model.name, None, None, is_local=False).is_tiny
+        self._brain = None if is_tiny else brain
         # A local model ends with the thread that started it, and a request's thread ends soon.
         self._starter = ThreadPoolExecutor(1, "simulator")
 
@@ -36,8 +40,7 @@ class ResultSimulator:
         The request holds nothing that a candidate could have changed, apart from the call.
         """
         text = ""
-        # A tiny model answers with pieces of the request, which mislead the agent.
-        if self._brain and not self._brain.profile.is_tiny:
+        if self._brain:
             arguments = json.dumps(call.arguments, sort_keys=True, ensure_ascii=False)
             given = {"tool": call.name, "arguments": shorten(arguments, _LONGEST_ARGUMENTS)}
             if example:
