@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Callable
+from uuid import UUID
 
 from sqlalchemy.orm import Session
 
@@ -37,10 +38,10 @@ def add_commit(session: Session, improvement: Improvement, source: ProjectSource
     agent, attempt = Agent.get(session, improvement.agent_id), improvement.attempt
     if not attempt.patch:
         return
-    public = for_the_public(session, improvement)
+    redact = redactor(session, agent.project_id, protected_words(session, improvement))
 
     def shown(text: str) -> str:
-        return without_references(one_line(public(text)))
+        return without_references(one_line(redact(text)))
 
     subject = (
         f"Fix {agent.name}: {improvement.repair.title}"
@@ -112,10 +113,9 @@ def protected_words(session: Session, improvement: Improvement) -> CustomerWords
     return customer_words(session, agent.project_id, dataset_id, traces)
 
 
-def for_the_public(session: Session, improvement: Improvement) -> Callable[[str], str]:
+def redactor(session: Session, project_id: UUID, words: CustomerWords) -> Callable[[str], str]:
     """Return a function that takes secrets and customers' words out of a text."""
-    words = protected_words(session, improvement)
-    masker = masker_for(session, Agent.get(session, improvement.agent_id).project_id)
+    masker = masker_for(session, project_id)
     return lambda text: words.redact(masker(text))
 
 

@@ -11,7 +11,7 @@ from app.core.errors import Conflict, InvalidInput
 from app.core.processes import Processes
 from app.core.text import shorten
 from app.domain.agents import Agent
-from app.domain.improvements.commits import commits_of, for_the_public, motive, protected_words
+from app.domain.improvements.commits import commits_of, motive, protected_words, redactor
 from app.domain.improvements.delivery import branch_name, require_selected
 from app.domain.improvements.models import Improvement
 from app.domain.projects import BaseCommit, Project, ProjectSource, folder_of, remote_of
@@ -52,18 +52,19 @@ def plan_pull_request(session: Session, options: PullRequestInput) -> PullReques
     commits = commits_of(session, improvement, options.with_test)
     lines = commits[0].patch.decode(errors="replace").splitlines()
     added, kept = ("\n".join(it[1:] for it in lines if it[:1] in marks) for marks in ("+", "- "))
-    if protected_words(session, improvement).are_quoted(added, known=kept):
+    words = protected_words(session, improvement)
+    if words.are_quoted(added, known=kept):
         raise Conflict(
             "The change holds a customer's words from a trace. Take its patch, or allow this agent "
             "to quote customers."
         )
-    public = for_the_public(session, improvement)
+    redact = redactor(session, project.id, words)
     subject = improvement.commit.message if improvement.commit else improvement.attempt.summary
     request = PullRequest(
         branch_name(improvement),
         options.base or base,
-        shorten(without_references(public(subject.partition("\n")[0])), 200),
-        _body(session, improvement, public),
+        shorten(without_references(redact(subject.partition("\n")[0])), 200),
+        _body(session, improvement, redact),
     )
     forge = forge_of(remote, options.provider, options.api_url)
     return PullRequestPlan(
@@ -125,21 +126,21 @@ def _evidence(improvement: Improvement) -> list[str]:
     return [*texts, *([review] if review and review not in improvement.reason else [])]
 
 
-def _body(session: Session, improvement: Improvement, public: Callable[[str], str]) -> str:
+def _body(session: Session, improvement: Improvement, redact: Callable[[str], str]) -> str:
     """Return the description. It has counts and means, and nothing of any case."""
     summary = improvement.attempt.summary.rstrip(".")
     change = " ".join([f"{summary[:1].upper()}{summary[1:]}.", *motive(session, improvement)])
     evidence = "\n".join(
         f"- {as_markdown_text(sentence)}"
         for text in _evidence(improvement)
-        for sentence in _BETWEEN_SENTENCES.split(public(text))
+        for sentence in _BETWEEN_SENTENCES.split(redact(text))
     )
     table = _table(improvement.holdout) if improvement.holdout else None
     footer = (
         f"Ratchet tested {improvement.revision} on top of {improvement.attempt.base_revision}. "
         f"Nothing is known yet of its effect in production. Its record is `{improvement.id}`."
     )
-    parts = ["## Change", as_markdown_text(public(change)), "## Evidence", evidence, table, footer]
+    parts = ["## Change", as_markdown_text(redact(change)), "## Evidence", evidence, table, footer]
     return "\n\n".join(filter(None, parts))
 
 
