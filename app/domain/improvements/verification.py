@@ -139,7 +139,7 @@ class _HoldoutTest:
         self._evaluation, self._objective = evaluation, objective
         self._revisions, self._use = revisions, use
         self._units = shuffled_units(cases, digest([*revisions, use]))
-        self._probes: dict[int, _Probing] = {}
+        self._probes: dict[int, _ProbeFinding] = {}
         # The cases run so far, and each revision's rollouts: as scored, and as the goal reads them.
         self.cases: list[Case] = []
         self.results: list[list[Rollout]] = [[] for _ in revisions]
@@ -160,7 +160,9 @@ class _HoldoutTest:
             if look == rule.units or self._is_settled(verdicts):
                 break
         verdicts = [allowing_for_stop(objective, rule, look, each) for each in verdicts]
-        return [self._checked(at, self._probed(at, each)) for at, each in enumerate(verdicts)]
+        return [
+            self._after_checks(at, self._after_probes(at, each)) for at, each in enumerate(verdicts)
+        ]
 
     def _add(self, batch: list[Case]) -> None:
         sides = run_sides(self._evaluation, self._objective, self._revisions, batch, self._use)
@@ -179,22 +181,22 @@ class _HoldoutTest:
             # A loss on ordinary runs shows later than a gain on the runs that failed.
             if verdict.verified and has_focus(self.cases):
                 return False
-            if verdict.verified and not self._checked(place, verdict).verified:
+            if verdict.verified and not self._after_checks(place, verdict).verified:
                 return False
             if verdict.verified or place in self._probes:
-                if self._probing(place).result is ProbeResult.PASSED:
+                if self._probe_once(place).result is ProbeResult.PASSED:
                     return verdict.verified
             elif verdict.comparison.stopped is not EarlyStop.FUTILE:
                 return False
         return True
 
-    def _checked(self, place: int, verdict: HoldoutVerdict) -> HoldoutVerdict:
+    def _after_checks(self, place: int, verdict: HoldoutVerdict) -> HoldoutVerdict:
         """Withdraw a verdict that harms ordinary runs, or rests on calls that a replay lacked."""
         objective, baseline, finalist = self._objective, self.measured[0], self.measured[place + 1]
         verdict = with_parts(verdict, objective, self.cases, baseline, finalist)
         return with_unrecorded_calls(verdict, objective, baseline, finalist)
 
-    def _probing(self, place: int) -> "_Probing":
+    def _probe_once(self, place: int) -> "_ProbeFinding":
         if place not in self._probes:
             baseline, finalist = self.measured[0], self.measured[place + 1]
             self._probes[place] = _probe(
@@ -202,21 +204,21 @@ class _HoldoutTest:
             )
         return self._probes[place]
 
-    def _probed(self, place: int, verdict: HoldoutVerdict) -> HoldoutVerdict:
+    def _after_probes(self, place: int, verdict: HoldoutVerdict) -> HoldoutVerdict:
         """Withdraw a verdict whose gain passed the test, but is no improvement."""
         if not verdict.verified and place not in self._probes:
             return verdict
-        probing = self._probing(place)
-        found = replace(verdict.comparison, probes=probing.result)
-        if probing.result is ProbeResult.PASSED:
+        finding = self._probe_once(place)
+        found = replace(verdict.comparison, probes=finding.result)
+        if finding.result is ProbeResult.PASSED:
             return replace(verdict, comparison=found)
         gain = self._objective.goal.show_effect(found.effect or 0)
-        reason = f"The candidate gained {gain} on the holdout, but {probing.objection}"
+        reason = f"The candidate gained {gain} on the holdout, but {finding.objection}"
         return HoldoutVerdict(False, reason, found)
 
 
 @dataclass(frozen=True)
-class _Probing:
+class _ProbeFinding:
     result: ProbeResult
     objection: str = ""
 
@@ -227,7 +229,7 @@ def _probe(
     cases: Sequence[Case],
     baseline: Rollouts,
     finalist: Rollouts,
-) -> _Probing:
+) -> _ProbeFinding:
     try:
         flaw = find_shortcut(objective, cases, baseline, finalist, grader.has_judge)
         flaw = flaw or find_exploit(grader, objective, cases, baseline, finalist)
@@ -238,10 +240,10 @@ def _probe(
         problem = "The scorer failed. Try again when it works."
     else:
         if flaw is None:
-            return _Probing(ProbeResult.PASSED)
-        return _Probing(ProbeResult.FAILED, f"that shows no improvement. {flaw}")
+            return _ProbeFinding(ProbeResult.PASSED)
+        return _ProbeFinding(ProbeResult.FAILED, f"that shows no improvement. {flaw}")
     doubt = f"Ratchet could not check that better answers are the cause. {problem}"
-    return _Probing(ProbeResult.UNFINISHED, doubt)
+    return _ProbeFinding(ProbeResult.UNFINISHED, doubt)
 
 
 def _with_side_effects(
