@@ -143,7 +143,9 @@ class Owner:
         assert f"\n+{CURE}\n" in commit
         public = " ".join([opened["title"], opened["body"], commit]).split()
         public = " ".join([*public, json.dumps(self.project.all("lessons"))])
-        assert not re.search(r"A\d{5}|\b7\d{5}\b", public), "An order's or a customer's number"
+        # A time's microseconds and a p-value's digits follow a point.
+        number = r"\bA\d{5}|(?<!\d\.)\b7\d{5}\b"
+        assert not re.search(number, public), "An order's or a customer's number"
         said = {" ".join(it) for case in self.cases for it in _runs_of_words(str(case["input"]))}
         assert "left your warehouse yet," in said
         assert [each for each in said if each in public] == []
