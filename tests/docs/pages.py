@@ -49,7 +49,9 @@ class Page:
         return {re.sub(r"[^\w\- ]", "", each).lower().replace(" ", "-") for each in headings}
 
 
+# By file name, which is unique across the manual's folders.
 PAGES = {
     path.stem: Page(path)
-    for path in [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+    for pattern in ("README.md", "CONTRIBUTING.md", "docs/*.md", "docs/*/*.md")
+    for path in sorted(ROOT.glob(pattern))
 }

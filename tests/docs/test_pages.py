@@ -8,7 +8,7 @@ import pytest
 
 from app.config.reading import parse_config
 from app.operations.catalogue import operations_by_topic
-from tests.docs.pages import PAGES, ROOT
+from tests.docs.pages import PAGES, ROOT, Page
 from tests.docs.reference import commands
 
 FOLDERS = ("app/", "workers/", "schemas/", "tests/", "docs/", "deploy/", "benchmarks/", ".ci/")
@@ -27,7 +27,7 @@ def test_links_and_anchors_lead_somewhere(page):
             file, _, anchor = link.partition("#")
             target = page.path.parent / (file or page.path.name)
             assert target.exists(), link
-            assert not anchor or anchor in PAGES[target.stem].anchors, link
+            assert not anchor or anchor in Page(target).anchors, link
 
 
 def test_toml_blocks_are_ratchet_toml():
