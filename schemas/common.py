@@ -49,12 +49,23 @@ class FlattenedSchema(Schema):
         return default
 
 
+class NextStepSchema(Schema):
+    """Something that a message offers to do about its cause."""
+
+    code = fields.String(required=True, metadata={"example": "choose_model"})
+    text = fields.String(required=True, metadata=about("The message's words for it."))
+    page = fields.String(required=True, metadata=about("A path in the web admin."))
+    route = or_null(fields.String, "Null for what is done on the service's machine.")
+    tool = or_null(fields.String, "The MCP tool.")
+
+
 class ErrorSchema(Schema):
     """The body of an error reply."""
 
     code = fields.String(required=True, metadata={"example": "not_found"})
     message = fields.String(required=True)
     errors = fields.Dict(metadata=about("What is wrong, by field."))
+    next_steps = fields.List(fields.Nested(NextStepSchema))
 
 
 class PageQuerySchema(Schema):

@@ -4,7 +4,7 @@ from typing import Any
 
 from marshmallow import Schema, fields, validate
 
-from schemas.common import PageQuerySchema, RecordSchema, Text, about, page_of
+from schemas.common import NextStepSchema, PageQuerySchema, RecordSchema, Text, about, page_of
 
 _STATES = validate.OneOf(
     (
@@ -135,6 +135,11 @@ class TaskSchema(RecordSchema):
         ),
     )
     error = fields.String(required=True, allow_none=True)
+    next_steps = fields.List(
+        fields.Nested(NextStepSchema),
+        required=True,
+        metadata=about("Those that its error or its question offers."),
+    )
     finished_at = fields.AwareDateTime(required=True, allow_none=True)
 
 

@@ -1,5 +1,7 @@
 """Failures that a user can act on. Each message names the cause and the next step."""
 
+from app.core.next_steps import NextStep
+
 
 class RatchetError(Exception):
     """An error that is shown to the user as it is, without a traceback."""
@@ -45,4 +47,5 @@ class BillingRefused(RatchetError):
 
 def bug_notice(error: Exception) -> str:
     """Return what a user is told of a bug. The error's own text may hold private data."""
-    return f"Ratchet hit a bug ({type(error).__name__}). The logs have the details."
+    logs = NextStep.READ_LOGS.link("The logs")
+    return f"Ratchet hit a bug ({type(error).__name__}). {logs} have the details."

@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session, aliased
 from app.core import clock
 from app.core.database import transaction
 from app.core.locks import hold
+from app.core.next_steps import without_marks
 from app.core.retries import Backoff
 from app.core.text import shorten, storable
 from app.domain.memory.models import (
@@ -61,7 +62,7 @@ def write_lesson(
     wording = LessonWording(
         kind,
         masker.excerpt(storable(title), _LONGEST_TITLE),
-        masker.excerpt(storable(text), _LONGEST_TEXT),
+        masker.excerpt(storable(without_marks(text)), _LONGEST_TEXT),
         masker.excerpt(storable(uncertainty), _LONGEST_UNCERTAINTY),
         # Ids as text, which is how stored ones are read back and compared.
         [LessonEvidence(each.kind, str(each.id)) for each in evidence],

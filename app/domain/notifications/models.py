@@ -8,6 +8,7 @@ from sqlalchemy import ForeignKey, Index, UniqueConstraint, func, select, text
 from sqlalchemy.orm import Mapped, mapped_column, object_session, relationship
 
 from app.core.database import Record
+from app.core.next_steps import message_parts
 from app.core.settings import DEFAULT_PORT, settings
 from app.stack import last_state
 
@@ -47,6 +48,19 @@ class Alert(Record):
     def link(self) -> str:
         """The URL of the page that the alert is about."""
         return public_link(self.path or f"/alerts/{self.id}")
+
+    @property
+    def text_with_links(self) -> str:
+        """Its text for a channel. A next step on another page than its own gives that URL."""
+        text, ids = "", {"project_id": self.project_id, "agent_id": self.agent_id}
+        for part in message_parts(self.text, ids):
+            if isinstance(part, str):
+                text += part
+            else:
+                text += part.text + (
+                    "" if part.page == self.path else f" ({public_link(part.page)})"
+                )
+        return text
 
 
 class ChannelState(StrEnum):

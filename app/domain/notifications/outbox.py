@@ -15,6 +15,7 @@ from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.database import transaction
+from app.core.next_steps import NextStep
 from app.core.retries import Backoff
 from app.domain.notifications.alerts import raise_alert
 from app.domain.notifications.channels import LONGEST_IN_OUTBOX, sync_environment_channels
@@ -84,13 +85,13 @@ def route_new_alerts(session: Session) -> None:
 def stop_channel(session: Session, channel: Channel, why: str) -> None:
     """Stop a channel, and report that through the other channels."""
     channel.stop(why)
+    test = NextStep.TEST_CHANNEL.link("send a test message", channel_id=channel.id)
     alert = raise_alert(
         session,
         key=f"channel stopped {uuid4()}",
         kind="channel_stopped",
         title=f"The channel {channel.name} has stopped",
-        text=f"{why} Alerts wait for it. Mend the cause and run `ratchet notifications test`, "
-        "or replace the channel.",
+        text=f"{why} Alerts wait for it. Mend the cause and {test}, or replace the channel.",
         path=f"/settings/notifications/{channel.id}",
     )
     _route_past(session, alert, channel)
@@ -102,12 +103,13 @@ def report_refusal(session: Session, channel: Channel, refused: Alert) -> None:
         # Two channels that refuse only these would report each other without end.
         return
     delivered_at = channel.last_delivered_at or channel.created_at
+    resend = NextStep.RESEND_ALERTS.link("send the failed alerts again", channel_id=channel.id)
     alert = raise_alert(
         session,
         key=f"channel failing {channel.id} {delivered_at.timestamp()}",
         kind="channel_failing",
         title=f"The channel {channel.name} refused an alert",
-        text=f"{channel.error} Once that is mended: `ratchet notifications resend {channel.id}`.",
+        text=f"{channel.error} Once that is mended, {resend}.",
         path=f"/settings/notifications/{channel.id}",
     )
     _route_past(session, alert, channel)
@@ -205,7 +207,7 @@ def _message_of(alert: Alert) -> Notification:
         alert.id,
         alert.kind,
         alert.title,
-        alert.text,
+        alert.text_with_links,
         alert.link,
         alert.created_at,
         alert.project_id,

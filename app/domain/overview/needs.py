@@ -10,6 +10,7 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, Text, and_, cast, exists, func, or_, select
 from sqlalchemy.orm import Session, aliased
 
+from app.core.next_steps import without_marks
 from app.core.text import shorten
 from app.domain.agents import Agent
 from app.domain.approvals import Escalation, Proposal, ProposalState
@@ -116,7 +117,7 @@ def find_needs(session: Session, limit: int) -> Needs:
 
 
 def _described(need: Need, agent: Agent | None) -> Need:
-    need = replace(need, detail=shorten(need.detail, _LONGEST_DETAIL))
+    need = replace(need, detail=shorten(without_marks(need.detail), _LONGEST_DETAIL))
     return replace(need, agent_name=agent.name, project_id=agent.project_id) if agent else need
 
 

@@ -11,6 +11,7 @@ from sqlalchemy import JSON, BigInteger, Computed, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.database import Base, Json, Record
+from app.core.next_steps import Offer, offers_in
 from app.core.typed_json import TypedJson
 
 
@@ -152,6 +153,12 @@ class Task(Record):
     def actions(self) -> tuple[Action, ...]:
         """What a person can do to it in its current state."""
         return _OPEN_ACTIONS.get(self.state, ())
+
+    @property
+    def next_steps(self) -> list[Offer]:
+        """What its error or its question offers to do."""
+        message = self.error or (self.question.text if self.question else "")
+        return offers_in(message, {it: self.input.get(it) for it in ("agent_id", "project_id")})
 
 
 class TaskEvent(Record):

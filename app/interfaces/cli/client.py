@@ -8,6 +8,7 @@ import httpx
 
 from app.core.errors import InvalidInput, RatchetError, Unavailable
 from app.core.keys import loop_key
+from app.core.next_steps import COMMAND_LINE_AGENT
 from app.core.retries import requested_wait
 from app.core.settings import settings
 from app.stack import kept_variable, running_or_started, running_stack
@@ -32,7 +33,7 @@ class Client:
         try:
             self._http = httpx.Client(
                 base_url=url,
-                headers={b"X-Loop-Key": key.encode()},
+                headers={b"X-Loop-Key": key.encode(), b"User-Agent": COMMAND_LINE_AGENT.encode()},
                 timeout=_TIMEOUT_SECONDS,
                 # A proxy could not reach this machine's own service.
                 trust_env=bool(settings().url),

@@ -21,7 +21,7 @@ from app.integrations.local_models import require_local_extra
 from app.integrations.sandbox import chosen_sandbox
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.options import json_option
-from app.interfaces.cli.terminal import out, plain, print_json
+from app.interfaces.cli.terminal import message_of, out, plain, print_json
 from app.stack import kept_variable, running_stack
 
 _LEAST_FREE_BYTES = 2**30
@@ -83,7 +83,7 @@ def _examine(name: str, check: Callable[[], str]) -> DoctorCheck:
         return DoctorCheck(
             name,
             CheckStatus.WARNING if isinstance(error, Advice) else CheckStatus.FAILED,
-            str(error),
+            message_of(error),
         )
 
 
@@ -187,7 +187,7 @@ def _service() -> Iterator[DoctorCheck]:
         client = Client.connect(patience_seconds=0)
         checks = client.get("/api/diagnosis")["checks"]
     except RatchetError as error:
-        yield DoctorCheck("service", CheckStatus.FAILED, str(error))
+        yield DoctorCheck("service", CheckStatus.FAILED, message_of(error))
         return
     yield DoctorCheck("service", CheckStatus.OK, client.url)
     for check in checks:

@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from app.core.errors import RatchetError
+from app.core.next_steps import Interface, worded
 from app.interfaces.presentation import DiffLine, tone
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -90,9 +91,14 @@ def print_trial(trial: dict[str, Any], view: View, as_json: bool) -> None:
         raise RatchetError(trial["message"])
 
 
+def message_of(error: Exception) -> str:
+    """Return an error's message, with the commands that take its next steps."""
+    return worded(str(error), Interface.COMMAND_LINE)
+
+
 def print_error(error: Exception) -> None:
     """Print an error's message on standard error."""
-    err.print(plain("Error: ", "bold red"), plain(str(error).rstrip()), sep="")
+    err.print(plain("Error: ", "bold red"), plain(message_of(error).rstrip()), sep="")
 
 
 def print_diff(lines: Iterable[DiffLine]) -> None:

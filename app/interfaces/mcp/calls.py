@@ -15,6 +15,7 @@ from mcp.types import CallToolResult, TextContent
 from app.core.database import Json, engine
 from app.core.errors import InvalidInput
 from app.core.nesting import DEEPEST, check_depth
+from app.core.next_steps import Interface, worded, worded_reply
 from app.domain.access import Caller, identify
 from app.interfaces.mcp.tools import extras_of
 from app.interfaces.rest.errors import error_reply
@@ -60,7 +61,8 @@ async def call_tool(operation: Operation, sender: Sender, arguments: Json) -> Ca
             await anyio.sleep(_POLL_SECONDS)
             reply = await perform()
     except Exception as error:
-        return refusal(error_reply(error)[0]["message"])
+        return refusal(worded(error_reply(error)[0]["message"], Interface.MCP))
+    reply = worded_reply(reply, Interface.MCP)
     notes = [] if _fits(reply) else [_CUT_NOTE]
     reply = _cut_to_fit(reply) if notes else reply
     texts = [TextContent(type="text", text=text) for text in (_compact(reply), *notes)]

@@ -31,7 +31,7 @@ from app.domain.traces import PROJECT_HEADER
 from app.interfaces.mcp.calls import Sender, call_tool, refusal
 from app.interfaces.mcp.tools import chosen_tools, tool_of
 from app.interfaces.rest.access import header_text, key_in, require_allowed
-from app.interfaces.rest.errors import error_reply
+from app.interfaces.rest.errors import rest_error
 from app.operations.operation import Operation
 
 _METHODS = {"/mcp": "POST", "/mcp/sse": "GET", "/mcp/messages": "POST"}
@@ -57,7 +57,7 @@ async def serve(scope: Scope, receive: Receive, send: Send) -> None:
     except ClientDisconnect:
         return
     except Exception as error:
-        await JSONResponse(*error_reply(error))(scope, receive, send)
+        await JSONResponse(*rest_error(error))(scope, receive, send)
         return
     if path == "/mcp/messages":
         await _sse.handle_post_message(scope, receive, send)

@@ -11,7 +11,7 @@ from app.core.nesting import LARGEST_REQUEST
 from app.interfaces.json_schemas import PortablePatterns
 from app.interfaces.rest.access import check_host_and_origin
 from app.interfaces.rest.bodies import limit_form
-from app.interfaces.rest.errors import error_reply
+from app.interfaces.rest.errors import rest_error
 from app.interfaces.rest.otlp import otlp
 from app.interfaces.rest.probes import probes
 from app.interfaces.rest.routes import blueprint_of
@@ -55,8 +55,8 @@ def create_app() -> Flask:
     app.before_request(_accept_chunked_body)
     app.before_request(check_host_and_origin)
     app.before_request(limit_form)
-    app.register_error_handler(HTTPException, error_reply)
-    app.register_error_handler(Exception, error_reply)
+    app.register_error_handler(HTTPException, rest_error)
+    app.register_error_handler(Exception, rest_error)
     return app
 
 

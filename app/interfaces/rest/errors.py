@@ -10,9 +10,11 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from app.core import errors
 from app.core.nesting import LARGEST_REQUEST
+from app.core.next_steps import COMMAND_LINE_AGENT, Interface, NextStep, offers_in, worded_reply
 from app.core.outages import REFUSED_WRITE_ADVICE, is_outage, is_refused_write
 from app.core.text import shorten
 from app.operations.refused_writes import refused_writes
+from schemas.common import NextStepSchema
 
 _LONGEST_MESSAGE = 2000
 _STATUSES = {
@@ -32,8 +34,26 @@ log = logging.getLogger(__name__)
 ErrorReply = tuple[dict[str, Any], int, dict[str, str]]
 
 
+def rest_error(error: Exception) -> ErrorReply:
+    """Return the reply to an error, with its next steps worded for the client that asked."""
+    body, status, headers = error_reply(error)
+    ids = request.view_args if has_request_context() else None
+    if offers := offers_in(body["message"], ids):
+        body["next_steps"] = NextStepSchema(many=True).dump(offers)
+    return for_client(body), status, headers
+
+
+def for_client(reply: Any) -> Any:
+    """Return a reply whose messages name routes, or commands if the command line asked."""
+    if not has_request_context():
+        return worded_reply(reply, Interface.REST)
+    is_command = request.user_agent.string == COMMAND_LINE_AGENT
+    interface = Interface.COMMAND_LINE if is_command else Interface.REST
+    return worded_reply(reply, interface, request.view_args)
+
+
 def error_reply(error: Exception) -> ErrorReply:
-    """Return the body, the status and the headers that answer an error."""
+    """Return the body, the status and the headers that answer an error. Its marks are kept."""
     match error:
         case errors.RatchetError():
             return _known(error)
@@ -100,5 +120,5 @@ def _unexpected(error: Exception) -> ErrorReply:
         message = "The database did not answer. Try again shortly."
         return {"code": "unavailable", "message": message}, 503, {"Retry-After": "2"}
     log.error("A request failed", exc_info=error)
-    message = "Ratchet hit a bug. `ratchet logs` has the details."
+    message = f"Ratchet hit a bug. {NextStep.READ_LOGS.link('The logs')} have the details."
     return {"code": "internal", "message": message}, 500, {}

@@ -6,6 +6,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from app.domain.access import Scope
 from app.interfaces.rest.access import current_caller
+from app.interfaces.rest.errors import for_client
 from app.operations.metrics import ServiceMetrics
 from app.operations.service import readiness
 from schemas.service import ChecksSchema
@@ -25,7 +26,7 @@ def readyz() -> ResponseReturnValue:
     checks = readiness()
     ok = all(check.ok for check in checks)
     is_ready = ok if "strict" in request.args else all(it.ok for it in checks if it.is_vital)
-    return ChecksSchema().dump({"ok": ok, "checks": checks}), 200 if is_ready else 503
+    return for_client(ChecksSchema().dump({"ok": ok, "checks": checks})), 200 if is_ready else 503
 
 
 @probes.get("/metrics")

@@ -20,6 +20,7 @@ from app.core.nesting import DEEPEST, MOST_REQUEST_VALUES, check_breadth, check_
 from app.domain.traces import PROJECT_HEADER
 from app.interfaces.rest.access import current_caller, header_text
 from app.interfaces.rest.bodies import whole_body
+from app.interfaces.rest.errors import for_client
 from app.operations.operation import PATH_TYPES, File, Operation
 from schemas.common import ErrorSchema
 
@@ -76,7 +77,7 @@ def _view(operation: Operation) -> View:
             return send_file(content, "application/octet-stream", True, reply.name)
         if operation.has_etag:
             return _conditional(jsonify(reply))
-        return jsonify(reply), operation.status
+        return jsonify(for_client(reply)), operation.status
 
     view.__name__, view.__doc__ = operation.name, operation.function.__doc__
     return view

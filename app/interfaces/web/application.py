@@ -16,7 +16,7 @@ from app.core.encryption import keyed_digest
 from app.core.errors import Unauthenticated
 from app.core.settings import settings
 from app.domain.access import SESSION_LIFETIME
-from app.interfaces.rest.errors import error_reply
+from app.interfaces.rest.errors import error_reply, rest_error
 from app.interfaces.web import pages
 from app.interfaces.web.filters import FILTERS, is_past_a_change
 from app.interfaces.web.flower import flower
@@ -87,6 +87,6 @@ def _error_page(error: Exception) -> ResponseReturnValue:
 
 def _missing(error: HTTPException) -> ResponseReturnValue:
     if request.path.startswith(_NOT_PAGES):
-        return error_reply(error)
+        return rest_error(error)
     shown = render_template("error.html", status=404, message="There is no such page.")
     return shown, 404, _HEADERS

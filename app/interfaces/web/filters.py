@@ -5,12 +5,13 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from app.core.database import Json
 from app.core.text import as_text, counted, shorten
 from app.domain.production import METRIC_SPECS, Metric
 from app.interfaces import presentation
+from app.interfaces.web.messages import marked, prose
 
 UNKNOWN = Markup('<span class="unknown" title="Unknown">\N{EN DASH}</span>')
 # As the forms label them.
@@ -19,30 +20,21 @@ _SETTINGS = {
     "reference_hours": "the reference period",
     "min_samples": "the fewest traces",
     "min_coverage": "the least coverage",
-    "settle_minutes": "the rollout time",
+    "settle_minutes": "the settling time",
     "max_traces": "pull limit",
     "catch_up_days": "the days to catch up",
     "unset_is_ok": "“A run without a status succeeded”",
     "allow_brain_reviews": "“Count the model's reviews”",
     "model_cost_usd": "the model cost",
 }
-_SETTING_OR_CODE = re.compile(rf"`[^`]*`|\b({'|'.join(_SETTINGS)})\b")
+_SETTING_OR_CODE = re.compile(rf"`[^`]*`|\(next:[^)]*\)|\b({'|'.join(_SETTINGS)})\b")
 _LONG_HASH = re.compile(r"\b([0-9a-f]{8})[0-9a-f]{32}\b")
-
-
-def prose(text: str | None) -> Markup:
-    """Return one of Ratchet's messages as HTML, with its backticks as code."""
-    parts = re.split(r"`([^`\n]+)`", text or "")
-    return Markup("").join(
-        Markup("<code>{}</code>").format(part) if index % 2 else escape(part)
-        for index, part in enumerate(parts)
-    )
 
 
 def sections(text: str) -> list[tuple[list[tuple[str, str]], str]]:
     """Split a message into plain passages and runs of "- Name: text" lines, with their pairs."""
     row = r"^- (\w+): (.*)"
-    parts = re.split(r"((?:^- \w+: .*\n?)+)", text, flags=re.MULTILINE)
+    parts = re.split(r"((?:^- \w+: .*\n?)+)", marked(text), flags=re.MULTILINE)
     return [(re.findall(row, part, re.MULTILINE), part.strip()) for part in parts if part.strip()]
 
 
@@ -105,6 +97,7 @@ def is_past_a_change(comparison: Json, deployment: Json) -> bool:
 
 def plainly(text: str) -> str:
     """Rewrite a verdict's text with the forms' labels for settings, and with short hashes."""
+    text = marked(text)
     text = _LONG_HASH.sub(r"`\1`", text) if "`" not in text else text
     return _SETTING_OR_CODE.sub(lambda found: _SETTINGS.get(found[0], found[0]), text)
 

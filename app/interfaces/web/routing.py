@@ -10,6 +10,7 @@ from werkzeug import Response
 
 from app.core.database import Json
 from app.domain.access import Scope
+from app.interfaces.web.messages import remember_ids
 from app.interfaces.web.submissions import Submission, submit
 from app.interfaces.web.viewer import viewer
 
@@ -35,6 +36,7 @@ def page(rule: str, template: str) -> Callable[[Gather], Gather]:
             shown = gather(**ids)
             if isinstance(shown, Response):
                 return shown
+            remember_ids(ids, shown)
             return render_template(template, **shown), status
 
         web.add_url_rule(rule, view_func=view, methods=["GET", "POST"])

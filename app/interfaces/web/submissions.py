@@ -18,9 +18,11 @@ from wtforms import ValidationError as BadToken
 
 from app.core.database import Json
 from app.core.errors import Forbidden, RatchetError
+from app.core.next_steps import with_messages, without_marks
 from app.core.text import digest
 from app.interfaces.rest.errors import status_of
 from app.interfaces.web.form_values import as_json
+from app.interfaces.web.messages import Message
 from app.interfaces.web.viewer import viewer
 from app.operations.catalogue import call, operations_by_name, problems_by_field
 from app.operations.operation import File, Operation
@@ -73,11 +75,11 @@ def submit() -> Response | Submission:
     except RatchetError as error:
         return Submission(form_id, typed, status_of(error), {"": [str(error)]})
     if plan.get("stay"):
-        return Submission(form_id, typed, reply=reply)
+        return Submission(form_id, typed, reply=with_messages(reply, Message))
     if plan.get("done"):
         flash(plan["done"])
     if message := get_value(reply, plan.get("tell", ""), None):
-        flash(str(message))
+        flash(without_marks(str(message)))
     then = plan.get("then") or ("/tasks/{id}" if operation.status == 202 else "")
     for name, value in reply.items():
         then = then.replace(f"{{{name}}}", quote(str(value), safe=""))

@@ -6,7 +6,9 @@ from flask import g, request, session
 
 from app.core.database import Json, transaction
 from app.core.errors import Forbidden
+from app.core.next_steps import with_messages
 from app.domain.access import Caller, Scope, end_session, identify, session_holder, start_session
+from app.interfaces.web.messages import Message
 from app.operations.catalogue import call, operations_by_name
 
 PAGE_SIZE = 25
@@ -43,7 +45,8 @@ def read(name: str, /, **given: Any) -> Any:
     """Call a reading operation as the viewer. Empty arguments, as from a URL, are left out."""
     operation = operations_by_name()[name]
     assert not operation.writes, f"{name} writes, so it needs a form"
-    return call(operation, viewer(), {k: v for k, v in given.items() if v not in (None, "")})
+    reply = call(operation, viewer(), {k: v for k, v in given.items() if v not in (None, "")})
+    return with_messages(reply, Message)
 
 
 def read_page(name: str, /, **given: Any) -> Json:
