@@ -61,7 +61,7 @@ class FromTracesSchema(Schema):
     @validates_schema
     def _one_focus(self, body: dict[str, Any], **_: Any) -> None:
         if len(given := [it for it in ("issue_id", "score_key", "errors") if body[it]]) > 1:
-            raise ValidationError("Give only one of issue_id, score_key and errors.", given[-1])
+            raise ValidationError("Give only one focus: an issue, a score or errors.", given[-1])
         if body["below"] is not None and not body["score_key"]:
             raise ValidationError("Needs score_key.", "below")
 

@@ -118,7 +118,7 @@ class NewMeasurementSchema(DefinitionSchema):
             elif is_needed and metric == owner and not given.get(name):
                 problems[name] = f"{metric} needs this."
         if metric == "quality" and bool(given.get("score_key")) == bool(given.get("rubric_id")):
-            problems["score_key"] = "quality needs this or rubric_id, and not both."
+            problems["score_key"] = "quality needs this or a rubric, and not both."
         if metric in RATES and given.get("aggregation") == "p95":
             problems["aggregation"] = f"{metric} is a rate, which has no p95. Use mean."
         if metric in RATES and given.get("threshold", 0) >= 1:

@@ -46,7 +46,7 @@ class FixSchema(StartSchema):
     def _has_one_start(self, values: dict[str, Any], **_: Any) -> None:
         given = [name for name in _STARTS if values[name] is not None]
         if len(given) != 1:
-            message = "Give exactly one of issue_id, trace_id and description."
+            message = "Give exactly one of an issue, a trace and a description."
             raise ValidationError({name: [message] for name in given or _STARTS})
 
 

@@ -9,7 +9,7 @@ import re
 import shlex
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from enum import Enum, StrEnum
+from enum import Enum, StrEnum, unique
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode
 
@@ -57,21 +57,28 @@ def _of_project(tab: str) -> tuple[str, ...]:
     return f"/projects/{{project_id}}{tab}", "/projects"
 
 
-_MODEL = ("/settings/model",)
+def _of_model(variable: str) -> Ways:
+    # No variable changes a model that was stored in the web admin.
+    command = f"set {variable}, or see Settings in the web admin"
+    return Ways(("/settings/model",), command, "POST /api/model", "set_model")
+
+
 _MONITOR = ("/monitors/{monitor_id}", "/agents/{agent_id}/production", "/monitors")
 _CONNECTION = ("/settings/connections/{connection_id}", *_of_project("/sources"))
 _CHANNEL = ("/settings/notifications/{channel_id}", "/settings/notifications")
 _IMPROVEMENT = ("/improvements/{improvement_id}", *_of_agent("/improvements"))
 
 
+@unique
 class NextStep(Enum):
     """Something that a person can do about a message. Its name in lower case is its code."""
 
-    CHOOSE_MODEL = Ways(_MODEL, "set RATCHET_MODEL", "POST /api/model", "set_model")
-    SET_MODEL_KEY = Ways(_MODEL, "set RATCHET_MODEL_KEY", "POST /api/model", "set_model")
-    SET_MODEL_URL = Ways(_MODEL, "set RATCHET_MODEL_URL", "POST /api/model", "set_model")
-    SET_MODEL_PRICE = Ways(_MODEL, "set RATCHET_MODEL_PRICES", "POST /api/model", "set_model")
+    CHOOSE_MODEL = _of_model("RATCHET_MODEL")
+    SET_MODEL_KEY = _of_model("RATCHET_MODEL_KEY")
+    SET_MODEL_URL = _of_model("RATCHET_MODEL_URL")
+    SET_MODEL_PRICE = _of_model("RATCHET_MODEL_PRICES")
     SET_VARIABLE = Ways(("/help#service",), "set {variable}")
+    RESTART = Ways(("/help#service",), "`ratchet down`, then `ratchet up`")
     READ_LOGS = Ways(("/help#logs",), "`ratchet logs`")
     READ_DATABASE_LOG = Ways(("/help#logs",), "`ratchet logs postgres`")
 
@@ -102,7 +109,7 @@ class NextStep(Enum):
 
     SET_GO_OPTION = Ways(_of_agent(), "`--{option}`", "POST /api/agents/{agent_id}/go", "go")
     EVALUATE = Ways(
-        _of_agent("/activity"),
+        _of_agent(),
         "`ratchet eval --freeze-from main`",
         "POST /api/agents/{agent_id}/evaluate",
         "evaluate",
@@ -185,7 +192,7 @@ class NextStep(Enum):
     )
     RAISE_STORAGE_BUDGET = Ways(
         ("/projects/{project_id}/storage", "/settings/storage"),
-        "`ratchet traces budget SIZE`",
+        "`ratchet traces budget {size} --project {project_id}`",
         "POST /api/projects/{project_id}/evidence",
         "set_evidence_budget",
     )
@@ -285,7 +292,8 @@ class NextStep(Enum):
     def link(self, words: str, **values: object) -> str:
         """Return the words of a message, marked as the offer of this step.
 
-        `values` are ids, or `field`: the request's field to change, which also names the option.
+        `values` fill the names in braces. `field` is the request's field to change. It also names
+        the command's option, unless `option` does.
         """
         query = f"?{urlencode(values)}" if values else ""
         return f"[{words}](next:{self.name.lower()}{query})"
@@ -325,10 +333,12 @@ class Offer:
     @property
     def command(self) -> str:
         """The command or setting that takes the step. An unknown id is written as MONITOR."""
-        values = {"option": self.values.get("field", "").replace("_", "-"), **self.values}
 
         def value_of(name: re.Match[str]) -> str:
-            return shlex.quote(values.get(name[1], name[1].removesuffix("_id").upper()))
+            if name[1] == "option":
+                field = self.values.get("field", "").rpartition(".")[2]
+                return self.values.get("option") or field.replace("_", "-")
+            return shlex.quote(self.values.get(name[1], name[1].removesuffix("_id").upper()))
 
         return _PLACEHOLDER.sub(value_of, self.step.value.command)
 

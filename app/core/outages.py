@@ -6,10 +6,13 @@ from typing import TypeVar
 from sqlalchemy.exc import DBAPIError, OperationalError
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 
+from app.core.next_steps import NextStep
+
 T = TypeVar("T")
 
 REFUSED_WRITE_ADVICE = (
-    "Its disk is probably full. Make room there: `ratchet logs postgres` has the exact cause."
+    "Its disk is probably full. Make room there. "
+    f"{NextStep.READ_DATABASE_LOG.link('Its log')} has the exact cause."
 )
 _PATIENCE_SECONDS = 60
 # A full disk, an error of the file system, and the read-only mode of a hosted server that is full.

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from app.core.errors import InvalidInput
 from app.core.model_names import ModelName, ModelProvider
+from app.core.next_steps import NextStep
 from app.core.processes import Processes
 from app.integrations.brains import Endpoint, HostedAccess, Price
 from app.integrations.local_models import launch
@@ -74,8 +75,7 @@ class Models:
         if endpoint.key and endpoint.key == self.hosted.key and not self.hosted.url:
             first = self._key_user = self._key_user or model
             if first.provider is not model.provider:
-                raise InvalidInput(
-                    f"RATCHET_MODEL_KEY cannot be the key of both {first} and {model}. Give "
-                    f"each provider its own, as in RATCHET_{model.provider.upper()}_KEY."
-                )
+                variable = f"RATCHET_{model.provider.upper()}_KEY"
+                own = NextStep.SET_VARIABLE.link("Give each provider its own", variable=variable)
+                raise InvalidInput(f"One key cannot be that of both {first} and {model}. {own}.")
         return replace(endpoint, price=self._prices.get(model, endpoint.price))

@@ -124,7 +124,9 @@ def add_dataset_from_brain(
     agent = Agent.get(context.session, agent_id)
     dataset = Dataset.get(context.session, dataset_id) if dataset_id else None
     if dataset and (dataset.project_id != agent.project_id or dataset.is_labelled):
-        raise InvalidInput("`dataset_id` must be one of the agent's project that has no labels.")
+        raise InvalidInput(
+            "The dataset must be one of the agent's project that has no expected answers."
+        )
     task_input = DraftCasesInput(
         project_id=agent.project_id,
         agent_id=agent.id,

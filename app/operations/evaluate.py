@@ -5,6 +5,7 @@ from uuid import UUID
 
 from app.core.database import Json
 from app.core.errors import Conflict, InvalidInput
+from app.core.next_steps import NextStep
 from app.domain.agents import Agent
 from app.domain.evaluation import Evaluator, latest_evaluator
 from app.domain.tasks import EVALUATE, EvaluateInput, Limits, Task, submit
@@ -34,7 +35,7 @@ def evaluate(
     """
     agent = Agent.get(context.session, agent_id)
     if evaluator_id and freeze_from:
-        raise InvalidInput("Give `evaluator_id` or `freeze_from`, and not both.")
+        raise InvalidInput("Give an evaluator or a revision to freeze one from, and not both.")
     if evaluator_id and Evaluator.get(context.session, evaluator_id).agent_id != agent.id:
         raise InvalidInput("That evaluator belongs to another agent.")
     if not evaluator_id and not freeze_from:
@@ -43,7 +44,8 @@ def evaluate(
         elif not (freeze_from := options["against"]):
             raise Conflict(
                 f"{agent.name} has no frozen evaluator yet. Run Go once, or name a revision whose "
-                "cases and ratchet.toml you trust, as with `ratchet eval --freeze-from main`."
+                "cases and ratchet.toml you trust, to "
+                f"{NextStep.EVALUATE.link('take the cases and scorer from', field='freeze_from')}."
             )
     task_input = EvaluateInput(
         project_id=agent.project_id,

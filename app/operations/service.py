@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from app.core.broker import Queue
 from app.core.database import transaction
+from app.core.next_steps import NextStep
 from app.core.outages import REFUSED_WRITE_ADVICE
 from app.core.settings import settings
 from app.core.text import first_of
@@ -116,13 +117,13 @@ def _stalled(session: Session) -> list[_Stalled]:
             "monitors",
             "Monitors that run no check",
             [monitor.title for monitor in blocked_monitors(session)],
-            "`ratchet monitors` says what each needs.",
+            f"{NextStep.LIST_MONITORS.link('See what each needs')}.",
         ),
         _Stalled(
             "channels",
             "Channels that deliver no alert",
             [channel.name for channel in failing_channels(session)],
-            "`ratchet notifications list` says why.",
+            f"{NextStep.LIST_CHANNELS.link('See why')}.",
         ),
         _Stalled(
             "traffic",
@@ -135,7 +136,7 @@ def _stalled(session: Session) -> list[_Stalled]:
 
 @operation("GET /api/diagnosis", reply=ChecksSchema, scope=Scope.ADMIN)
 def diagnose_service(context: Context) -> dict[str, Any]:
-    """Check the service's parts, its stored credentials and the evidence budgets."""
+    """Check the service's parts, its stored credentials and the storage budgets."""
     unreadable = unreadable_secrets(context.session) + unreadable_connections(context.session)
     names = ", ".join(
         unreadable + unreadable_channels(context.session) + unreadable_brain_keys(context.session)
@@ -149,8 +150,8 @@ def diagnose_service(context: Context) -> dict[str, Any]:
     ]
     if full := ", ".join(full_projects(context.session)):
         problem = (
-            f"At the evidence budget, so new traces are refused: {full}. "
-            "Raise it with `ratchet traces budget SIZE`, or delete old traces."
+            f"At the storage budget, so new traces are refused: {full}. "
+            f"{NextStep.RAISE_STORAGE_BUDGET.link('Raise it')}, or delete old traces."
         )
         checks.append(ReadinessCheck("evidence", problem))
     return {"ok": all(check.ok for check in checks), "checks": checks}

@@ -114,7 +114,7 @@ def test_a_key_is_shown_once_works_until_revoked_and_leaves_a_trail(ratchet):
 def test_keys_that_would_mislead_or_lock_everyone_out_are_refused(ratchet):
     loop_key = ratchet.get("/api/keys")["items"][0]
     assert ratchet.api.post(f"/api/keys/{loop_key['id']}/revoke").status_code == 409
-    assert "needs a project_id" in ratchet.refusal("keys", "create", "x", "--scope", "agent")
+    assert "needs a project" in ratchet.refusal("keys", "create", "x", "--scope", "agent")
     assert "another name" in ratchet.refusal("keys", "create", "LOOP_KEY", "--scope", "read")
 
 

@@ -93,7 +93,7 @@ def test_stored_credentials_never_follow_a_changed_url(ratchet, connect, provide
         ({"credentials": {"api_key": f"{KEY}\nX-Other: 1"}}, "Copy it again"),
         ({"workspace": "one\ntwo"}, "workspace"),
         ({"provider": "phoenix", "workspace": "ours"}, "takes no workspace"),
-        ({"provider": "langfuse"}, "takes no source_project"),
+        ({"provider": "langfuse"}, "takes no project"),
         ({"provider": "langfuse", "credentials": {"secret_key": KEY}}, "needs public_key too"),
     ],
 )
@@ -159,7 +159,7 @@ def test_a_refused_key_makes_the_task_ask_and_it_goes_on_once_mended(
 
     task = ratchet.finish(ratchet.post(f"{path}/pull", {"max_traces": 5}))
     assert (task["state"], len(traces(ratchet, project))) == ("needs_input", 4)
-    assert "connections change langfuse --credentials" in task["question"]["text"]
+    assert [step["code"] for step in task["next_steps"]] == ["change_credentials"]
     fake.before = lambda _: None
     task = ratchet.finish(ratchet.post(f"/api/tasks/{task['id']}/answer", {"answer": "retry"}))
 

@@ -141,7 +141,7 @@ def test_a_missing_or_refused_key_keeps_the_findings_of_the_rules(project, model
     for brain in ({**model.as_brain, "key": "wrong-key"}, keyless, model.as_brain):
         result = project.assess(brain=brain)
         assert (result["outcome"], result["missing"][0]["what"]) == ("partial", "brain")
-        assert "RATCHET_MODEL_KEY" in result["missing"][0]["message"]
+        assert "key (POST /api/model)" in result["missing"][0]["message"]
         assert result["issue_ids"] == [project.issue("failed_run")["id"]]
 
 

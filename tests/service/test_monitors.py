@@ -166,7 +166,7 @@ def test_a_capped_reference_is_partial_until_later_checks_complete_it(live, prov
 
     (task,) = live.tick()
     capped = call("get_observation", observation_id=task["result"]["observation_id"])
-    assert "acquisition is partial" in " ".join(capped["comparisons"][0]["reasons"])
+    assert "pull is partial" in " ".join(capped["comparisons"][0]["reasons"])
     assert capped["comparisons"][0]["verdict"] == "insufficient_evidence"
     live.check(max_traces=5)
     assert live.compared(max_traces=500)["verdict"] == "improved"
@@ -219,7 +219,7 @@ def test_a_growing_backlog_raises_one_alert_that_names_a_limit_that_works(live, 
     (alert,) = live.alerts()
     behind = live.on("get_monitor")
     assert (alert["kind"], behind["stale"]) == ("backlog", True)
-    assert f"--max-traces {behind['needed_max_traces']}" in alert["text"]
+    assert f"pull limit to {behind['needed_max_traces']}" in alert["text"]
     assert 8 <= behind["needed_max_traces"] <= 22
 
     live.on("change_monitor", max_traces=behind["needed_max_traces"])

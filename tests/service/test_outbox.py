@@ -290,7 +290,10 @@ def test_channels_follow_the_environment_and_keep_their_outbox(fake, monkeypatch
         "telegram": "TELEGRAM_BOT_TOKEN is unset.",
         "webhook": "ready",
     }
-    with pytest.raises(Conflict, match="Restart Ratchet with RELAY_URL"), transaction() as session:
+    with (
+        pytest.raises(Conflict, match=r"Restart Ratchet.* with RELAY_URL"),
+        transaction() as session,
+    ):
         channels.remove_channel(session, rows(Channel)[1].id)
     with pytest.raises(Conflict, match="leads there already"):
         add(fake)

@@ -192,7 +192,7 @@ def test_unset_roots_are_unknown_unless_declared_and_zero_failures_show_their_bo
     live.traffic(-24, 0, OLD, status=SpanStatus.ERROR)
     live.traffic(0, 2, status=SpanStatus.UNSET)
     deployed(live, **FAILURES)
-    says(live.compared(), "insufficient_evidence", "accept the measurement with unset_is_ok")
+    says(live.compared(), "insufficient_evidence", "field=unset_is_ok")
 
     live.measure(**FAILURES, unset_is_ok=True)
     comparison = live.compared()
@@ -280,7 +280,7 @@ def test_a_refusal_or_long_downtime_leaves_the_window_incomplete_and_a_restart_d
 
     with transaction() as session:
         record_gap(session, live.project_id, GapReason.BUDGET, live.at(1), live.at(1))
-    says(live.compared(), "insufficient_evidence", "refused at the evidence budget")
+    says(live.compared(), "insufficient_evidence", "refused at the storage budget")
 
 
 @pytest.mark.parametrize(

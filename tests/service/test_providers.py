@@ -93,7 +93,7 @@ def test_go_checks_each_model_at_its_own_url_before_it_runs_the_agent(ratchet, f
 
     judge.script = lambda _: (400, {"error": {"message": "Incorrect API key provided"}})
     task = go()
-    assert "refused the key. Set RATCHET_DEEPSEEK_KEY" in task["error"]
+    assert "refused the key. Set another key (set RATCHET_DEEPSEEK_KEY)" in task["error"]
     assert (task["spent"]["calls"], task["spent"]["tokens"], calls_made(folder)) == (0, 110, [])
 
     no_credit = 429, {"error": {"code": "insufficient_quota"}}

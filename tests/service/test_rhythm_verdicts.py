@@ -95,7 +95,7 @@ def test_a_stray_trace_near_the_recorded_time_is_left_out_and_counted(
 
     assert found["verdict"] == verdict
     assert (found["reference"]["rollout_traces"], found["current"]["rollout_traces"]) == left_out
-    assert any("part of a rollout: 1 trace" in it for it in found["reasons"]) == any(left_out)
+    assert any("while a release settled: 1 trace" in it for it in found["reasons"]) == any(left_out)
 
 
 def test_the_rollouts_of_the_deployments_before_and_after_are_left_out_too(live):

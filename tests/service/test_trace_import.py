@@ -89,7 +89,7 @@ def test_a_full_budget_stops_the_command_with_its_cause(ratchet, project, tmp_pa
     ratchet.post(f"{project.path}/evidence", {"budget_bytes": 1})
     (tmp_path / "runs").write_text(lines(PLAIN | {"run_id": "more"}))
     refused = project.command("import", tmp_path / "runs")
-    assert (refused.returncode, "reached its budget" in refused.stderr) == (1, True)
+    assert (refused.returncode, "reached its storage budget" in refused.stderr) == (1, True)
     assert "`ratchet traces budget 1GiB --project" in " ".join(refused.stderr.split())
     raised = json.loads(project.command("budget", "1.5GiB", "--json").stdout)
     assert (raised["budget_bytes"], raised["state"]) == (3 * 2**29, "ok")

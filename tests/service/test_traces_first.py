@@ -43,7 +43,7 @@ def test_refused_pushes_at_the_budget_raise_one_alert(ratchet):
 
     (alert,) = ratchet.get("/api/alerts", project_id=project.id)["items"]
     assert alert["kind"] == "evidence_budget"
-    assert "ratchet traces budget" in alert["text"]
+    assert f"Raise it (POST {project.path}/evidence)" in alert["text"]
     assert Visitor(ratchet).visit(f"/projects/{project.id}/storage").status == 200
     # The stack is shared, and its doctor would name a full project.
     ratchet.post(f"{project.path}/evidence", {"budget_bytes": 2**30})

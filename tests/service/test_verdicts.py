@@ -35,7 +35,7 @@ def test_a_baseline_that_fails_only_in_form_is_a_question_that_yes_does_not_answ
     assert {prompt for prompt, _ in calls_made(folder) if "Examples" in prompt} == set()
 
     task = answered(ratchet, {"id": refusal.split()[-2]}, "no")
-    assert "the scorer or the labels are wrong" in task["result"]["reason"]
+    assert "the scorer or the expected answers are wrong" in task["result"]["reason"]
     assert lessons_of(ratchet, folder) == []
     cases = f"/api/datasets/{task['result']['dataset_id']}/cases"
     shown = [case["split"] for case in ratchet.items(cases) if repr(case["input"]) in refusal]

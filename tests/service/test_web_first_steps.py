@@ -46,7 +46,7 @@ def test_from_an_empty_install_to_a_go_with_the_stored_model(new_install, folder
         typed = {"name": "stored", "url": model.url}
         admin.visit("/?provider=openai").press("Save and test", typed, api_key="a-wrong-key")
         newest_task(install)
-        assert "refused the key. Set the right key." in admin.visit("/").text
+        assert "refused the key. Set another key" in admin.visit("/").text
         admin.visit("/").press("Save and test", api_key=KEY)
         newest_task(install)
         page = admin.visit("/")

@@ -271,10 +271,10 @@ def test_an_outage_is_told_from_a_lack_of_credit(server, name, reply, kind, word
 @pytest.mark.parametrize(
     ("name", "reply", "words"),
     [
-        ("openai", (404, "Not Found"), "was not found.*RATCHET_MODEL_URL"),
+        ("openai", (404, "Not Found"), "was not found.*next:set_model_url"),
         ("ollama", error(404, "model 'x' not found"), "model 'x' not found"),
         ("mistral", error(400, "Invalid model: x"), "Invalid model: x.*the model's name"),
-        ("gemini", error(400, "API key not valid."), "refused the key. Set RATCHET_MODEL_KEY"),
+        ("gemini", error(400, "API key not valid."), "refused the key.*next:set_model_key"),
         ("openai", error(400, f"Incorrect API key provided: {KEY}"), "refused the key"),
         ("bedrock", (403, {"message": f"{KEY} has no access"}), r"\[secret\] has no access"),
         ("openai", (200, {"status": "ok"}), "that of its chat API"),
@@ -373,7 +373,7 @@ def test_a_key_goes_only_to_the_url_that_it_came_with():
     assert found("gemini:flash") == (DEFAULT_URLS[ModelProvider.GEMINI], "of-gemini")
     assert found("openai:own") == ("http://127.0.0.1:1/v1", None)
     assert found("ollama:qwen") == (DEFAULT_URLS[ModelProvider.OLLAMA], None)
-    with pytest.raises(InvalidInput, match="Set RATCHET_ANTHROPIC_KEY"):
+    with pytest.raises(InvalidInput, match="variable=RATCHET_ANTHROPIC_KEY"):
         found("anthropic:haiku")
 
 

@@ -15,6 +15,7 @@ from sqlalchemy.orm import Session
 from app.core.database import transaction
 from app.core.errors import BillingRefused, InvalidInput, NotFound, Unavailable
 from app.core.model_names import ModelName
+from app.core.next_steps import NextStep
 from app.core.text import counted
 from app.domain.agents import Agent, agents_of
 from app.domain.browsing import (
@@ -52,8 +53,8 @@ from schemas.task_results import DiagnosisCounts, MissingSource
 from workers.workflows.assess_sizing import Sizer
 
 _NO_BRAIN = (
-    "Ratchet has no model, so only the rules ran. For diagnoses, choose one under Settings or in "
-    "RATCHET_MODEL."
+    "Ratchet has no model, so only the rules ran. For diagnoses, "
+    f"{NextStep.CHOOSE_MODEL.link('choose a model')}."
 )
 # To find issues, and to size them. A monitor's assessment has five minutes, and comes daily.
 _MOST_CALLS, _MOST_SIZING_CALLS = 10, 10

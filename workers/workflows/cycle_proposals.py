@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.database import transaction
 from app.core.errors import InvalidInput, Unavailable
+from app.core.next_steps import NextStep
 from app.core.settings import settings
 from app.core.text import digest
 from app.domain.approvals import (
@@ -141,8 +142,5 @@ class _Writer:
             access = HostedAccess(url, settings().nexus_key)
             name = name if name and name.startswith("openai:") else "openai:default"
         if name is None:
-            raise InvalidInput(
-                "Ratchet has no model. Choose one under Settings, or start it with RATCHET_MODEL "
-                "or NEXUS_URL."
-            )
+            raise InvalidInput(f"Ratchet has no model. {NextStep.CHOOSE_MODEL.link('Choose one')}.")
         return name, Models(self._task.processes, access, Path(settings().home))

@@ -6,6 +6,7 @@ from sqlalchemy.orm import Session
 
 from app.core.database import transaction
 from app.core.errors import InvalidInput
+from app.core.next_steps import NextStep
 from app.core.settings import settings
 from app.domain.agents import Agent
 from app.domain.datasets import Dataset, all_cases, label_cases, store_dataset, write_cases
@@ -37,7 +38,7 @@ def run(task: TaskRun[DraftCasesInput]) -> DraftCasesResult:
         registered = active_prompt(session, agent.id)
     name, access = chosen_brain(options.brain, agent.declared.model)
     if not name:
-        raise InvalidInput("Ratchet has no model. Choose one under Settings or in RATCHET_MODEL.")
+        raise InvalidInput(f"Ratchet has no model. {NextStep.CHOOSE_MODEL.link('Choose one')}.")
     found = [registered.text] if registered else _prompts_in_code(task, agent) if has_code else []
     masked = _MaskedPrompts(list(map(mask, found)))
     prompts = task.step("prompts", lambda _: masked, _MaskedPrompts).texts

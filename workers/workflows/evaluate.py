@@ -6,6 +6,7 @@ from uuid import UUID
 
 from app.core.database import transaction
 from app.core.errors import InvalidInput
+from app.core.next_steps import NextStep
 from app.core.text import as_text, shorten
 from app.domain.changes import Ruling, pass_rates, results_by_tag, rule, run_scores
 from app.domain.datasets import Case, Split, cases_of
@@ -158,7 +159,8 @@ def _conclude(
             failures.append(f"The regression check {name} failed: {error}")
     if own.checks.regressions and not theirs:
         notes.append(
-            "A regression check fails until its bug is repaired, or `ratchet checks` retires it. "
+            "A regression check fails until its bug is repaired, or you "
+            f"{NextStep.RETIRE_CHECK.link('retire it')}. "
             "Against another revision, one that fails on both sides blocks nothing."
         )
     if not any(rollout.reliability for rollout in own.rollouts) and None not in own.scores:

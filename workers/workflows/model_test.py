@@ -1,10 +1,10 @@
 """Asks the model in force for one word, in the way that every other task asks it."""
 
-import re
 import time
 
 from app.core.errors import InvalidInput, Unavailable
 from app.core.model_names import ModelProvider
+from app.core.next_steps import NextStep
 from app.core.settings import settings
 from app.core.text import mask, shorten
 from app.domain.tasks import ModelTestInput, TaskRun, open_brain
@@ -16,25 +16,15 @@ _PROMPT = "Reply with one word: ready"
 # Room for a model that reasons first.
 _TOKENS = 1000
 _TINY_TOKENS = 20
-_VARIABLES = re.compile(r"RATCHET_MODEL(_KEY|_URL|)\b")
-_IN_WORDS = {"": "the model's name", "_KEY": "the right key", "_URL": "the URL"}
 
 
 def run(task: TaskRun[ModelTestInput]) -> ModelTestResult:
-    """Test the model, and word a failure for the place where the model was set."""
-    try:
-        return _ask(task)
-    except Unavailable as error:
-        if not task.input.brain:
-            raise
-        # Setting a variable would not mend a stored model.
-        raise Unavailable(_VARIABLES.sub(lambda found: _IN_WORDS[found[1]], str(error))) from None
-
-
-def _ask(task: TaskRun[ModelTestInput]) -> ModelTestResult:
+    """Test the model."""
     name, access = chosen_brain(task.input.brain, None)
     if not name:
-        raise InvalidInput("The workers have no model. Give them the service's RATCHET_MODEL.")
+        raise InvalidInput(
+            f"The workers have no model. {NextStep.CHOOSE_MODEL.link('Choose one for them')}."
+        )
     models = Models(task.processes, access, settings().home)
     brain = open_brain(task, models, name, str)
     is_local = brain.model.provider is ModelProvider.LOCAL

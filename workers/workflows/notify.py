@@ -3,6 +3,7 @@
 import time
 
 from app.core.errors import Unavailable
+from app.core.next_steps import NextStep
 from app.domain.notifications import next_outgoing_alert, record_attempt, send_through
 from app.domain.tasks import NotifyInput, TaskRun
 from app.integrations.notifiers import NOTIFIERS
@@ -29,5 +30,6 @@ def run(task: TaskRun[NotifyInput]) -> NotifyResult:
             record_attempt(session, outgoing, failure)
         delivered, last_failure = delivered + (failure is None), failure or last_failure
     if last_failure:
-        raise Unavailable(f"{last_failure.reason} `ratchet notifications list` shows what follows.")
+        see = NextStep.LIST_CHANNELS.link("See what follows", channel_id=channel_id)
+        raise Unavailable(f"{last_failure.reason} {see}.")
     return NotifyResult(channel_id, delivered)

@@ -110,7 +110,7 @@ def create_key(
     if name == _LOOP_KEY:
         raise InvalidInput(f"{_LOOP_KEY} names the install's own key. Choose another name.")
     if (scope is Scope.AGENT) != (project_id is not None):
-        raise InvalidInput("An agent key needs a project_id, and no other key takes one.")
+        raise InvalidInput("An agent key needs a project, and no other key takes one.")
     text = f"rk_{secrets.token_urlsafe(32)}"
     key = Key(name=name, digest=key_digest(text), scope=scope, project_id=project_id)
     session.add(key)

@@ -18,6 +18,7 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.errors import InvalidInput, NotFound
 from app.core.locks import Lock, hold
+from app.core.next_steps import NextStep
 from app.core.text import digest, shorten, storable
 from app.domain.access import Caller
 from app.domain.approvals.health import WINDOW
@@ -71,7 +72,7 @@ def named_agent(
         return registered
     raise NotFound(
         f"There is no agent {shorten(storable(name), _LONGEST_NAME)}. Its first prompt or event "
-        "creates it, and `ratchet prompts list` shows those that exist."
+        f"creates it. {NextStep.LIST_PROMPTS.link('See those that exist')}."
     )
 
 

@@ -4,6 +4,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core.errors import Conflict
+from app.core.next_steps import NextStep
 from app.core.text import shorten
 from app.core.typed_json import from_json
 from app.domain.approvals.briefs import Brief
@@ -92,7 +93,8 @@ def present_proposal(session: Session, proposal: Proposal, test: ProposalTest) -
     if proposal.state is not ProposalState.TESTING:
         return
     proposal.state = ProposalState.PENDING
-    how = f"Read it with `ratchet proposals show {proposal.id}`, then approve or reject it."
+    read = NextStep.READ_PROPOSAL.link("Read it", proposal_id=proposal.id)
+    how = f"{read}, then approve or reject it."
     raise_alert(
         session,
         key=f"proposal:{proposal.id}",

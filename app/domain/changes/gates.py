@@ -12,6 +12,7 @@ import yaml
 
 from app.config import CONFIG_FILE, AgentConfig, Holding
 from app.core.errors import InvalidInput
+from app.core.next_steps import NextStep
 from app.core.text import MASK, as_text, normalise, one_line, shorten
 from app.domain.changes.code import AgentCode, Files
 from app.domain.datasets import Case
@@ -55,7 +56,7 @@ def open_slots(source: ProjectSource, config: AgentConfig) -> dict[str, Slot]:
         if content is None:
             fix = "Commit it" if (source.folder / path).is_file() else "Correct `prompts`"
             if "/" not in path and not (source.folder / path).is_file():
-                fix += ". `ratchet scan` lists the slots that it can name"
+                fix += ". " + NextStep.LIST_AGENT_PROMPTS.link("See the prompts that it can name")
             raise InvalidInput(
                 f"{CONFIG_FILE} names the prompt {path}, which is not among the project's "
                 f"{'files' if source.base.is_snapshot else 'committed files'}. {fix}."

@@ -1,11 +1,11 @@
 """Opens a connection, and fetches a window in batches of whole traces. It stores nothing."""
 
-import shlex
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 
 from app.core.errors import InvalidInput
+from app.core.next_steps import NextStep
 from app.core.text import shorten
 from app.domain.connections.models import Bookmark, Connection
 from app.domain.connections.registry import credentials_of
@@ -46,9 +46,11 @@ def open_source(connection: Connection, time_limit: TimeLimit) -> Iterator[Trace
             yield provider.open(api, account)
     except CredentialsNeeded as need:
         names = " and ".join(credential.name for credential in provider.credentials)
+        change = NextStep.CHANGE_CREDENTIALS.link(
+            "Change its credentials", connection_id=connection.id, name=connection.name
+        )
         raise CredentialsNeeded(
-            f"{need} It needs a valid {names}, allowed to read traces: "
-            f"`ratchet connections change {shlex.quote(connection.name)} --credentials`."
+            f"{need} It needs a valid {names}, allowed to read traces. {change}."
         ) from None
 
 

@@ -128,9 +128,9 @@ def _encrypted(provider: TraceProvider, given: dict[str, str]) -> str | None:
 
 def _require_fitting_account(provider: TraceProvider, connection: Connection) -> None:
     if provider.needs_project and not connection.source_project:
-        raise InvalidInput(f"Name the {provider.title} project to read, as source_project.")
+        raise InvalidInput(f"Name the {provider.title} project to read.")
     if connection.source_project and not provider.needs_project:
-        raise InvalidInput(f"{provider.title} takes no source_project: its keys belong to one.")
+        raise InvalidInput(f"{provider.title} takes no project: its keys belong to one.")
     if connection.workspace and not provider.takes_workspace:
         raise InvalidInput(f"{provider.title} takes no workspace.")
     if connection.workspace and not connection.workspace.isprintable():

@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, false, func, or_, select
 from sqlalchemy.orm import Session, aliased
 
 from app.core.errors import InvalidInput
+from app.core.next_steps import NextStep
 from app.core.text import counted, digest, first_of
 from app.domain.agents import Agent
 from app.domain.datasets.models import CasePart, Dataset, Split, TraceDraw
@@ -137,8 +138,9 @@ class _Drawing:
             return
         if not self.total:
             raise InvalidInput(
-                f"{name} has no finished trace{within}. Send or import some, and check its "
-                "selector with `ratchet agents`."
+                f"{name} has no finished trace{within}. "
+                f"{NextStep.SEND_TRACES.link('Send or import some')}, and "
+                f"{NextStep.SET_SELECTOR.link('check which traces are its own')}."
             )
         if not self.without_input:
             raise InvalidInput(

@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 
 from app.core.database import transaction
 from app.core.errors import InvalidInput
+from app.core.next_steps import NextStep
 from app.core.text import counted
 from app.domain.agents import Agent
 from app.domain.datasets import (
@@ -37,11 +38,11 @@ from app.domain.tasks import MeteredBrain, Question
 
 _NEITHER = "neither"
 _MOST_LABELLED = 500
-_SEE_WHY = "`ratchet datasets from-traces` shows what they give."
+_SEE_WHY = f"{NextStep.MAKE_CASES_FROM_TRACES.link('Make cases of them')} to see what they give."
 _NAME_CASES = (
     "Answer with the path of a CSV, TSV, JSON, JSONL, YAML or xlsx file in the project, or with "
-    "the id of an uploaded dataset. Or choose a model under Settings or in RATCHET_MODEL, and a "
-    "new Go has it write them."
+    f"the id of {NextStep.UPLOAD_CASES.link('an uploaded dataset')}. Or "
+    f"{NextStep.CHOOSE_MODEL.link('choose a model')}, and a new Go has it write them."
 )
 
 

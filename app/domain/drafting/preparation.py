@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 from app.config import AgentConfig, table_text
 from app.core.database import transaction
 from app.core.errors import Conflict, InvalidInput
+from app.core.next_steps import NextStep
 from app.domain.agents import Agent, scan_source, store_agents
 from app.domain.changes import open_slots
 from app.domain.datasets import Case, Dataset, Split, cases_of, regroup
@@ -67,7 +68,7 @@ _MOST_TRAINING_CASES = 2000
 _SIMULATED_TURNS = 5
 _NO_BRAIN = (
     "Ratchet has no model, so it tried only examples and listed swaps. To have instructions and "
-    "code rewritten too, choose one under Settings or in RATCHET_MODEL."
+    f"code rewritten too, {NextStep.CHOOSE_MODEL.link('choose a model')}."
 )
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from app.config import CONFIG_FILE, AgentConfig
 from app.core.errors import InvalidInput
+from app.core.next_steps import NextStep
 from app.domain.drafting.draft import EvaluatorDraft, Part
 from app.domain.execution import THE_INPUT, unfilled_variables
 from app.slots import Slot, split_address
@@ -18,8 +19,9 @@ def choose_prompts(draft: EvaluatorDraft) -> list[str]:
     agent = draft.agent
     if not agent.path and not agent.owned_paths:
         raise InvalidInput(
-            f"Ratchet knows no code of {agent.name}. Give it `prompts` and owned paths with "
-            f"`ratchet agents edit`, or declare it in {CONFIG_FILE}."
+            f"Ratchet knows no code of {agent.name}. "
+            f"{NextStep.EDIT_AGENT.link('Name its prompts and the files that may change')}, "
+            f"or declare it in {CONFIG_FILE}."
         )
     for path in agent.declared.prompt_paths:
         if not agent.owns(path):
@@ -45,7 +47,7 @@ def choose_prompts(draft: EvaluatorDraft) -> list[str]:
     try:
         return opened((draft.reuse(Part.PROMPTS) or [""])[0])
     except InvalidInput:
-        question = f"No prompt of {agent.name} was found. Where is it? Name a slot, {_FORMS}."
+        question = f"No prompt of {agent.name} was found. Where is it? Name its place, {_FORMS}."
         return draft.ask_until("prompt", question, opened)
 
 

@@ -7,6 +7,7 @@ from app.config import CONFIG_FILE, AgentConfig
 from app.core.database import transaction
 from app.core.errors import InvalidInput
 from app.core.model_names import EXAMPLE_CHEAP_MODEL, ModelName
+from app.core.next_steps import NextStep
 from app.core.text import counted
 from app.domain.datasets import all_cases
 from app.domain.drafting.draft import EvaluatorDraft, Part
@@ -15,7 +16,7 @@ from app.domain.execution import changes_between, substituted
 REPLAY = "replay"
 NO_RECORDINGS = (
     "A replay needs cases from traces that hold the model's requests, and these cases have none. "
-    "Make some with `ratchet datasets from-traces`."
+    f"{NextStep.MAKE_CASES_FROM_TRACES.link('Make cases from traces')}."
 )
 
 
@@ -37,8 +38,9 @@ def with_replay(draft: EvaluatorDraft, config: AgentConfig) -> AgentConfig:
         raise InvalidInput(
             f"Only {fitting:,} of the {counted(len(cases), 'case')} hold a prompt of "
             f"{draft.agent.name} as it is committed, with values that its variables can be read "
-            "from. A replay could not put a candidate in its place. Take traces of this revision "
-            f"with `ratchet datasets from-traces --since`, or check `prompts` in {CONFIG_FILE}."
+            "from. A replay could not put a candidate in its place. "
+            f"{NextStep.MAKE_CASES_FROM_TRACES.link('Make cases from traces of this revision')}, "
+            f"or check `prompts` in {CONFIG_FILE}."
         )
     held = set[str]().union(*found)
     sentences = ["Recorded requests were replayed."]

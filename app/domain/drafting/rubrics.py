@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 
 from app.config import AgentConfig
 from app.core.database import transaction
+from app.core.next_steps import NextStep
 from app.core.text import as_data, as_text, normalise, one_line, shorten
 from app.domain.datasets import Case, Dataset, NewCase, Split, all_cases, cases_of, store_dataset
 from app.domain.drafting.case_files import ChosenCases, StoredDataset
@@ -37,7 +38,7 @@ from app.domain.tasks import MeteredBrain
 
 _DRAFTED = "A model judge, since the task has no one right answer. Its rubric: "
 _EDITED = "A model judge, with the rubric that a person edited: "
-_HOW_TO_EDIT = "To change it for the next Go, use the agent's Rubric page or `ratchet rubric edit`."
+_HOW_TO_EDIT = f"To change it for the next Go, {NextStep.EDIT_RUBRIC.link('edit the rubric')}."
 _LONGEST_VALUE_WORDS = 4
 _LONGEST_CLASS = 80
 _LONGEST_PROMPT = 8000

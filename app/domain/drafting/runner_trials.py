@@ -11,6 +11,7 @@ from itertools import count
 from app.config import AUTOMATIC_SETUP, CONFIG_FILE, DRAFTED_RUN, AgentConfig
 from app.core.errors import InvalidInput, RatchetError
 from app.core.model_names import DEFAULT_LOCAL_MODEL, ModelName
+from app.core.next_steps import NextStep
 from app.core.text import shorten
 from app.domain.datasets import Case
 from app.domain.drafting.draft import EvaluatorDraft, Part, Unmeasurable
@@ -326,7 +327,8 @@ class RunnerTrials:
 
 
 def _withheld_note(names: list[str]) -> list[str]:
-    note = f"The agent's code reads {', '.join(names)}, which it was not granted. Use --env NAME."
+    grant = NextStep.GRANT_SECRET.link("Grant what it needs")
+    note = f"The agent's code reads {', '.join(names)}, which it was not granted. {grant}."
     return [note] if names else []
 
 

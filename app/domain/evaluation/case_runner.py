@@ -57,7 +57,7 @@ _SET_ASIDE = " (Not counted: another run or another machine may have caused this
 _FAILS_THERE = f"The agent answered none of its first {_MOST_FAILURES_THERE} cases there."
 _UNSEEN = (
     "The agent answered, but Ratchet saw no request to a model, and the agent reported no "
-    "cost_usd. It may call its model in a way that the gateway cannot see."
+    "cost. It may call its model in a way that the gateway cannot see."
 )
 
 

@@ -4,6 +4,7 @@ from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.errors import Conflict
+from app.core.next_steps import NextStep
 from app.domain.agents import Agent
 from app.domain.improvements.commits import commits_of
 from app.domain.improvements.models import Improvement
@@ -39,7 +40,7 @@ def deliver_branch(
     require_selected(improvement)
     project = Project.get(session, Agent.get(session, improvement.agent_id).project_id)
     attempt = improvement.attempt
-    get_patch = f"`ratchet improvements patch {improvement.id}`"
+    get_patch = NextStep.GET_PATCH.link("the patch", improvement_id=improvement.id)
     if project.git_url:
         raise Conflict(
             f"{project.name} is from a URL. Ask for a pull request, or in a clone of your own "

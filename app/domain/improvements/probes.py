@@ -13,6 +13,7 @@ from statistics import fmean
 from typing import Protocol
 
 from app.core.errors import Unavailable
+from app.core.next_steps import NextStep
 from app.core.text import as_text
 from app.domain.datasets import Case, mentions, wording
 from app.domain.evaluation import Grade, one_case_a_label, padded
@@ -53,7 +54,9 @@ def find_shortcut(
     if objective.goal is RELIABILITY and not is_quality_waived and _hides(baseline, finalist):
         return (
             "Where the baseline fails, it gives one fixed answer that earns no score. That hides "
-            "the failures, and mends none. To accept a fallback answer, set quality_margin to 1."
+            "the failures, and mends none. To accept a fallback answer, set "
+            f"{NextStep.SET_GO_OPTION.link('the most quality to lose', field='quality_margin')} to "
+            "1."
         )
     if objective.goal.is_amount and _gains_on_repeats_only(objective, baseline, finalist):
         return (

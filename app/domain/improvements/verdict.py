@@ -5,6 +5,7 @@ from dataclasses import astuple, dataclass, replace
 from itertools import pairwise
 from statistics import fmean
 
+from app.core.next_steps import NextStep
 from app.core.text import counted
 from app.domain.changes import LEAST_COVERAGE, PairedComparison, fewest_units, quality_guardrail
 from app.domain.search import GOALS, Objective, Rollouts
@@ -31,7 +32,8 @@ _HOLDOUT_SHARE = 0.4
 _BASES = {
     QualityBasis.SAME_ANSWERS: "Nothing can score these answers, so each that changed counts as "
     "a loss.",
-    QualityBasis.CRASHES: "The cases have no labels, so only a crash counts as a loss of quality.",
+    QualityBasis.CRASHES: "The cases have no expected answers, so only a crash counts as a "
+    "loss of quality.",
 }
 
 
@@ -263,10 +265,10 @@ def _harm(objective: Objective, found: QualityGuardrailResult, units: int) -> st
             needed = max(units * (1.5 * width / room) ** 2, fewest_units(found.margin))
             advice = f" {_about(needed * found.cases / units)} would settle it."
     if objective.basis is QualityBasis.SAME_ANSWERS:
-        advice += " Labelled cases or a judge would show whether the new answers are worse."
+        advice += " Expected answers or a judge would show whether the new answers are worse."
     return (
         f"It improved {objective.goal.noun}, but may have harmed quality. {found.reason}{advice} "
-        "To allow a larger loss, raise quality_margin."
+        f"You can {NextStep.SET_GO_OPTION.link('allow a larger loss', field='quality_margin')}."
     )
 
 

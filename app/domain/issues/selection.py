@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, and_, case, func, select
 from sqlalchemy.orm import Session
 
 from app.core import clock
+from app.core.next_steps import NextStep
 from app.core.text import counted
 from app.domain.agents import Agent
 from app.domain.tasks import AssessInput
@@ -76,7 +77,7 @@ def _why_none(session: Session, asked: AssessInput, fitting: list[ColumnElement[
         )
     if asked.agent_id or asked.environment:
         return "No stored trace is of that agent and environment."
-    return "The project has no traces yet. `ratchet status` shows how to send them."
+    return f"The project has no traces yet. {NextStep.SEND_TRACES.link('Send some')}."
 
 
 class TraceOwners:

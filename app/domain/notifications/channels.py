@@ -16,6 +16,7 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.encryption import decrypt, encrypt
 from app.core.errors import Conflict, InvalidInput
+from app.core.next_steps import NextStep
 from app.domain.notifications.models import Alert, Channel, Delivery, DeliveryState, public_link
 from app.integrations.notifiers import (
     NOTIFIERS,
@@ -63,8 +64,9 @@ def remove_channel(session: Session, channel_id: UUID) -> Channel:
     channel = Channel.get(session, channel_id, lock=True)
     if channel.from_environment and channel.encrypted_target:
         variables = ", ".join(field.variable for field in NOTIFIERS[channel.kind].fields)
+        restart = NextStep.RESTART.link("Restart Ratchet")
         raise Conflict(
-            f"This channel comes from the environment. Restart Ratchet with {variables} set to "
+            f"This channel comes from the environment. {restart} with {variables} set to "
             "nothing, since a restart keeps what is only unset."
         )
     session.delete(channel)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from app.config import AgentConfig
+from app.core.next_steps import NextStep
 from app.domain.agents import Agent
 from app.domain.changes import fewest_units
 from app.domain.datasets import Dataset, Split
@@ -80,10 +81,11 @@ def _sizes(dataset: Dataset) -> tuple[int, int]:
 
 def _unaffordable(task: TaskRun, least: int, expected: Forecast | None = None) -> str:
     if expected and expected.is_limited_by_cost:
+        more = NextStep.SET_GO_OPTION.link("Raise the limit on spend", field="limits.max_cost_usd")
         return (
             f"No search was affordable within {expected.limit}, so none was made. The baseline, "
             f"one candidate and its verification take {least} runs, for about "
-            f"${expected.usd_for(least):,.2f}. Raise max_cost_usd."
+            f"${expected.usd_for(least):,.2f}. {more}."
         )
     return (
         f"No search was affordable within the limit of {task.budget.limits.max_calls} calls, so "
@@ -101,7 +103,7 @@ def _caveats(go: PreparedGo, plan: Plan, objective: Objective, expected: Forecas
     if objective.guards_quality and plan.holdout_cases < (least := fewest_units(objective.margin)):
         notes.append(
             f"To show that unchanged quality is within {100 * objective.margin:g} points takes "
-            f"{least} holdout cases, and there are {plan.holdout_cases}. Add cases, or raise "
-            "quality_margin."
+            f"{least} holdout cases, and there are {plan.holdout_cases}. Add cases, or "
+            f"{NextStep.SET_GO_OPTION.link('allow a larger loss', field='quality_margin')}."
         )
     return notes

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from app.core.database import transaction
 from app.core.errors import RatchetError
+from app.core.next_steps import NextStep
 from app.domain.agents import Agent
 from app.domain.changes import Attempt, AttemptLog, AttemptStatus, TaskAttempts
 from app.domain.datasets import Split, cases_of, customer_words
@@ -63,7 +64,9 @@ _FRESH_CASES_DUE_AT = 3
 _FRESH_TRACES = ". Go takes them from new traces, once those give half as many as it has."
 _NO_COST = (
     "The agent's cost is unknown for most cases, and an unknown cost is not zero. Have it put "
-    "cost_usd in each answer, or state its model's price in RATCHET_MODEL_PRICES."
+    "`cost_usd` in each answer, or "
+    + NextStep.SET_MODEL_PRICE.link("state its model's price")
+    + "."
 )
 _MOSTLY_FAILS = (
     "The agent crashed or timed out on most validation cases, and a crash has no {goal}. Run Go "
@@ -312,7 +315,7 @@ def _confirm_baseline(go: PreparedGo, doubt: str) -> bool:
         return True
     choices = {
         "yes": "Those outputs are wrong. Search for better ones",
-        "no": "Those outputs are right. Stop, so that I can correct the scorer or the labels",
+        "no": "Those outputs are right. Stop, so that I can correct the scorer or the cases",
     }
     return (
         go.task.ask(Question(key, f"{doubt}\n\nAre these outputs really wrong?", choices)) == "yes"

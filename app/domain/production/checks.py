@@ -15,6 +15,7 @@ from app.core import clock
 from app.core.broker import Queue
 from app.core.database import transaction
 from app.core.locks import Lock, hold_if_free
+from app.core.next_steps import NextStep
 from app.core.typed_json import to_json
 from app.domain.production.deployments import link_new_traces
 from app.domain.production.health import alert_about_monitor, back_off
@@ -75,9 +76,13 @@ def _settle(session: Session, check: MonitorCheck) -> None:
     task = check.task
     if task.state is TaskState.INTERRUPTED:
         check.alerted = True
+        resume = NextStep.RESUME_TASK.link("resume it", task_id=task.id)
+        by_itself = NextStep.CHANGE_MONITOR.link(
+            "go on by itself", monitor_id=monitor.id, field="auto_resume"
+        )
         text = (
-            f"No check runs until you resume it with `ratchet tasks resume {task.id}`, or discard "
-            f"it. With auto_resume, this monitor would go on by itself. {task.error or ''}"
+            f"No check runs until you {resume}, or discard it. You can also let this monitor "
+            f"{by_itself}. {task.error or ''}"
         )
         title = f"A check of {monitor.title} was interrupted"
         alert_about_monitor(session, monitor, "interrupted", task.id, title, text.strip())

@@ -15,6 +15,7 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.database import transaction
 from app.core.errors import Conflict, RatchetError
+from app.core.next_steps import NextStep
 from app.core.processes import Processes
 from app.domain.agents import Agent
 from app.domain.changes import Attempt
@@ -198,9 +199,8 @@ def _selected(session: Session, agent: Agent, improvement_id: UUID) -> Improveme
     if improvement is None or improvement.agent_id != agent.id:
         why = f"{agent.name} has no improvement with that id."
     elif improvement.selected_at is None:
-        why = (
-            f"It was not selected. Select it first: `ratchet improvements select {improvement_id}`."
-        )
+        first = NextStep.SELECT_IMPROVEMENT.link("Select it first", improvement_id=improvement_id)
+        why = f"It was not selected. {first}."
     else:
         return improvement
     raise ValidationError({"improvement_id": [why]})

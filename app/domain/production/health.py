@@ -9,6 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core import clock
+from app.core.next_steps import NextStep
 from app.core.retries import Backoff
 from app.domain.connections import Acquisition, Connection, StopReason
 from app.domain.notifications import raise_alert
@@ -73,7 +74,8 @@ def ask_for_attention(session: Session, monitor: Monitor, what: Attention, probl
     stops = bool(monitor.connection_id) or what is Attention.SELECTOR
     if stops:
         monitor.next_check_at = None
-        problem += f" Then: `ratchet monitors enable {monitor.id}`."
+        enable = NextStep.ENABLE_MONITOR.link("enable the monitor", monitor_id=monitor.id)
+        problem += f" Then {enable}."
     if monitor.attention is not what and not _is_reported_by_another_monitor(
         session, monitor, what
     ):
@@ -127,11 +129,16 @@ def _track_backlog(session: Session, monitor: Monitor, pulled: PullOutcome) -> N
     if (a_check := traces / pulled_minutes * minutes) <= monitor.max_traces:
         return
     needed = monitor.needed_max_traces = min(math.ceil(a_check * _HEADROOM), 10_000_000)
+    raise_limit = NextStep.CHANGE_MONITOR.link(
+        f"Raise the pull limit to {needed:,}",
+        monitor_id=monitor.id,
+        field="max_traces",
+        option=f"max-traces {needed}",
+    )
     text = (
         f"{connection.name} has about {a_check:,.0f} traces for each check, counting those of all "
         f"agents and environments in its project. The limit is {monitor.max_traces:,}, so "
-        f"{after / 3600:,.1f} hours are uncollected. It needs a max_traces of {needed}: "
-        f"`ratchet monitors change {monitor.id} --max-traces {needed}`."
+        f"{after / 3600:,.1f} hours are uncollected. {raise_limit}."
     )
     title = f"The monitor of {monitor.title} is falling behind"
     alert_about_monitor(session, monitor, "backlog", pulled.acquisitions[-1].id, title, text)

@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.errors import Conflict
+from app.core.next_steps import NextStep
 from app.core.text import counted
 from app.domain import evaluation
 from app.domain.improvements import judge_check
@@ -120,8 +121,8 @@ def _why_it_cannot_score(session: Session, rubric: Rubric) -> str | None:
     if check.is_checked:
         return None
     return (
-        f"Only a judge that people have checked may score production. {check.summary} Review an "
-        "improvement that it scored: `ratchet improvements review`."
+        f"Only a judge that people have checked may score production. {check.summary} "
+        f"{NextStep.REVIEW_IMPROVEMENT.link('Review an improvement that it scored')}."
     )
 
 
@@ -200,7 +201,10 @@ def suggestions_for(session: Session, monitor: Monitor) -> list[Suggestion]:
         draft = DraftDefinition(metric=Metric.QUALITY, rubric_id=rubric.id)
         basis = f"People have checked the judge with version {rubric.version} of the rubric."
         if not monitor.scoring_usd:
-            basis += " It scores traces once you give the monitor a daily budget, as scoring_usd."
+            budget = NextStep.CHANGE_MONITOR.link(
+                "a daily budget", monitor_id=monitor.id, field="scoring_usd"
+            )
+            basis += f" It scores traces once you give the monitor {budget}."
         suggested.append(replace(suggest(session, monitor, draft, sample), basis=basis))
     return suggested
 

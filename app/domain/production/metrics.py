@@ -12,6 +12,7 @@ from uuid import UUID
 
 from sqlalchemy import Double, SQLColumnExpression, case, cast, func
 
+from app.core.next_steps import NextStep
 from app.domain.issues import Remedy
 from app.domain.traces import Trace
 from app.integrations.trace_formats import SpanStatus
@@ -96,7 +97,7 @@ METRIC_SPECS = {
         lambda _: Trace.cost_usd,
         Statistic.MEAN,
         Remedy.COST,
-        "Report a cost on the root span, or measure model_cost_usd.",
+        "Report a cost on the root span, or measure the model cost.",
         "USD",
     ),
     Metric.FAILURE_RATE: MetricSpec(
@@ -112,7 +113,7 @@ METRIC_SPECS = {
         lambda sources: case((sources.recurs, 1), (~sources.recurs, 0)),
         Statistic.RATE,
         Remedy.FIX,
-        "An unreviewed trace is unknown. Accept a rule with `ratchet issues rule`.",
+        f"An unreviewed trace is unknown. {NextStep.ACCEPT_REVIEW_RULE.link('Accept a rule')}.",
         "%",
     ),
     Metric.QUALITY: MetricSpec(
@@ -120,7 +121,8 @@ METRIC_SPECS = {
         lambda sources: Trace.scores[sources.score_key].as_float(),
         Statistic.SCORE,
         Remedy.QUALITY,
-        "Send the score for more traces. If only a fair sample is scored, lower min_coverage.",
+        "Send the score for more traces. If only a fair sample is scored, lower "
+        f"{NextStep.CHANGE_MEASUREMENT.link('the least coverage', field='min_coverage')}.",
     ),
     Metric.MODEL_COST: MetricSpec(
         "model cost",

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.core.database import Base, Record
 from app.core.errors import Conflict
+from app.core.next_steps import NextStep
 from app.core.typed_json import TypedJson
 from app.domain.agents import Agent
 from app.domain.production.findings import (
@@ -160,7 +161,7 @@ class Monitor(Record):
     def require_present(self) -> None:
         """Raise Conflict if the monitor was removed."""
         if self.removed_at:
-            raise Conflict("That monitor was removed. `ratchet monitors add` starts another.")
+            raise Conflict(f"That monitor was removed. {NextStep.ADD_MONITOR.link('Add another')}.")
 
 
 class MonitorCheck(Record):

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.errors import Conflict, InvalidInput
+from app.core.next_steps import NextStep
 from app.domain.agents import Agent
 from app.domain.connections import Connection
 from app.domain.production.checks import CheckOptions, start_check, unsettled_checks
@@ -91,10 +92,8 @@ def analyze_now(session: Session, monitor: Monitor, options: CheckOptions) -> Ta
     if problem := selector_problem(monitor.agent):
         raise InvalidInput(problem)
     if task := blocking_task(session, monitor):
-        raise Conflict(
-            f"Its last check is {task.state}. Resume or discard that first: "
-            f"`ratchet tasks resume {task.id}`."
-        )
+        resume = NextStep.RESUME_TASK.link("Resume or discard that first", task_id=task.id)
+        raise Conflict(f"Its last check is {task.state}. {resume}.")
     return start_check(session, monitor, options)
 
 
@@ -109,12 +108,13 @@ def blocking_task(session: Session, monitor: Monitor) -> Task | None:
 def selector_problem(agent: Agent) -> str | None:
     """Return why an agent cannot be monitored, or None if it can."""
     if agent.excluded:
-        return f"{agent.name} is excluded. Include it with `ratchet agents include`."
+        include = NextStep.INCLUDE_AGENT.link("Include it", agent_id=agent.id)
+        return f"{agent.name} is excluded. {include}."
     if agent.selector and agent.selector_confirmed:
         return None
     return (
         f"{agent.name} has no confirmed selector, so it is not known which traces are its own. "
-        "Give it one with `ratchet agents edit AGENT --service NAME`."
+        f"{NextStep.SET_SELECTOR.link('Give it one', agent_id=agent.id)}."
     )
 
 
@@ -129,10 +129,10 @@ def retry_with_new_credentials(session: Session, connection_id: UUID) -> None:
 def require_unmonitored(session: Session, connection: Connection) -> None:
     """Raise Conflict if a monitor pulls through the connection."""
     if monitor := session.scalar(select(Monitor).filter_by(connection_id=connection.id).limit(1)):
-        raise Conflict(
-            f"The monitor of {monitor.title} pulls through {connection.name}. Change that first: "
-            f"`ratchet monitors change {monitor.id} --stored`."
+        change = NextStep.CHANGE_MONITOR.link(
+            "Change that first", monitor_id=monitor.id, field="connection_id", option="stored"
         )
+        raise Conflict(f"The monitor of {monitor.title} pulls through {connection.name}. {change}.")
 
 
 def _set(session: Session, monitor: Monitor, given: MonitorSettings) -> None:

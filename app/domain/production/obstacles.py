@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from app.core.next_steps import NextStep
 from app.core.text import counted, shorten
 from app.domain.production.findings import Cause, Coverage
 from app.domain.production.metrics import MeasurementDefinition
@@ -12,22 +13,35 @@ from app.integrations.git import RevisionResolver, is_dirty
 
 _MOST_NAMED = 3
 _WAIT = "Wait for the next window."
-_LIMIT = "Later checks go on collecting. To be quicker, raise the monitor's max_traces."
-_UNJUDGED = "`ratchet monitors judged` says why the judge gave these traces no score."
+_PULL_LIMIT = NextStep.CHANGE_MONITOR.link("the monitor's pull limit", field="max_traces")
+_JUDGES_BUDGET = NextStep.CHANGE_MONITOR.link("its daily budget", field="scoring_usd")
+_MOST_SCORED = NextStep.CHANGE_MONITOR.link(
+    "the most traces that it scores", field="scoring_traces"
+)
+WINDOW = NextStep.CHANGE_MEASUREMENT.link("the window", field="current_hours")
+REFERENCE_PERIOD = NextStep.CHANGE_MEASUREMENT.link("the reference period", field="reference_hours")
+_SETTLING_TIME = NextStep.CHANGE_MEASUREMENT.link("a settling time", field="settle_minutes")
+_COHORTS = NextStep.CHANGE_MEASUREMENT.link("its two revisions", field="cohorts")
+_UNSET_IS_OK = NextStep.CHANGE_MEASUREMENT.link(
+    "count a run without a status as a success", field="unset_is_ok"
+)
+_LIMIT = f"Later checks go on pulling. To be quicker, raise {_PULL_LIMIT}."
+_UNJUDGED = f"{NextStep.LIST_JUDGED_TRACES.link('See why')} the judge gave these traces no score."
 _MORE_SCORES = (
     "Later checks have more traces scored, if the monitor has a budget for that and people have "
-    "checked the judge. To be quicker, raise its scoring_usd and scoring_traces. If no scores "
-    "come, look for a failed task of the kind score_production."
+    f"checked the judge. To be quicker, raise {_JUDGES_BUDGET} and {_MOST_SCORED}. If no scores "
+    f"come, {NextStep.LIST_TASKS.link('look for a failed task')}."
 )
 _CAUSES = {
-    Cause.PARTIAL: ("its acquisition is partial", _LIMIT),
+    Cause.PARTIAL: ("its pull is partial", _LIMIT),
     Cause.NOT_COLLECTED: (
         "it was not collected",
-        f"{_LIMIT} For a time beyond catch_up_days, use `ratchet connections pull --since`.",
+        f"{_LIMIT} For a time beyond the days to catch up, "
+        f"{NextStep.PULL_TRACES.link('pull that period yourself')}.",
     ),
     Cause.BUDGET: (
-        "traces were refused at the evidence budget",
-        f"Raise the budget with `ratchet traces budget`. {_WAIT}",
+        "traces were refused at the storage budget",
+        f"{NextStep.RAISE_STORAGE_BUDGET.link('Raise the budget')}. {_WAIT}",
     ),
     Cause.TOO_LARGE: ("traces were refused as too large", f"Export smaller batches. {_WAIT}"),
     Cause.DISK: ("the database refused traces", f"Make room on its disk. {_WAIT}"),
@@ -90,8 +104,8 @@ def of_revisions(
     elif not all(revisions.match(name, names[0]) for name in names):
         yield Obstacle(
             f"The {side.name} has mixed revisions: {_listed(names)}.",
-            "Record each deployment, within 30 minutes of its real time. For a longer rollout set "
-            "settle_minutes, and for a canary name two revisions as cohorts.",
+            "Record each deployment, within 30 minutes of its real time. If a release takes "
+            f"longer, set {_SETTLING_TIME}. For a canary, name {_COHORTS}.",
         )
     elif names and deployed and not revisions.match(names[0], deployed):
         yield Obstacle(
@@ -131,23 +145,23 @@ def of_values(side: WindowEvidence, definition: MeasurementDefinition) -> Iterat
     if side.unknown and known / (known + side.unknown) < definition.min_coverage:
         reason = (
             f"The {spec.title} is unknown for {side.unknown:,} of "
-            f"{counted(known + side.unknown, 'trace')} in the {side.name}, and min_coverage asks "
-            f"that {definition.min_coverage:.0%} are known."
+            f"{counted(known + side.unknown, 'trace')} in the {side.name}, and the measurement "
+            f"asks that {definition.min_coverage:.0%} are known."
         )
         if side.sample.unset:
             offer = (
                 "OpenTelemetry leaves the status of a successful span unset. If yours does, "
-                "accept the measurement with unset_is_ok."
+                f"{_UNSET_IS_OK}."
             )
             yield Obstacle(f"{reason} The status of {side.sample.unset:,} is unset. {offer}", offer)
         elif side.coverage.missed_traces:
             missed = f"The provider could not deliver {side.coverage.missed_traces:,} of them."
-            yield Obstacle(f"{reason} {missed}", "Read the notes of the connection's acquisitions.")
+            yield Obstacle(f"{reason} {missed}", "Read the notes of the connection's pulls.")
         else:
             yield Obstacle(reason, _UNJUDGED if definition.rubric_id else spec.advice)
     if known >= definition.min_samples:
         return
-    few = f"has too few samples: {known:,}, and min_samples is {definition.min_samples:,}."
+    few = f"has too few samples: {known:,}, and it needs {definition.min_samples:,}."
     if side.elsewhere:
         yield Obstacle(
             f"The {side.name} {few} The agent's traces of that time are in {side.elsewhere}.",
@@ -157,13 +171,13 @@ def of_values(side: WindowEvidence, definition: MeasurementDefinition) -> Iterat
         yield Obstacle(f"The judge's sample of the {side.name} {few}", _MORE_SCORES)
     elif side.is_current:
         more = counted(definition.min_samples - known, "more trace")
-        yield Obstacle(f"The current window {few}", f"Wait for {more}, or raise current_hours.")
+        yield Obstacle(f"The current window {few}", f"Wait for {more}, or lengthen {WINDOW}.")
     else:
         lead = "The" if side.sample.traces else "There is no baseline. The"
         yield Obstacle(
             f"{lead} reference ({side.coverage.period}) {few}",
-            "Import the traces of that time, or raise reference_hours. Else the next deployment "
-            "gets a baseline.",
+            f"Import the traces of that time, or lengthen {REFERENCE_PERIOD}. Else the next "
+            "deployment gets a baseline.",
         )
 
 

@@ -15,6 +15,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.core import clock
+from app.core.next_steps import NextStep
 from app.domain.agents import Agent
 from app.domain.connections import Connection
 from app.domain.notifications import raise_alert
@@ -133,7 +134,8 @@ def check_silence(session: Session, monitor: Monitor, now: datetime) -> None:
         kind="silence",
         title=f"{monitor.title} has gone silent",
         text=f"{text} Check that it runs, and that its traces reach Ratchet with its selector and "
-        f"this environment. If it was stopped on purpose: `ratchet monitors pause {monitor.id}`.",
+        f"this environment. If it was stopped on purpose, "
+        f"{NextStep.PAUSE_MONITOR.link('pause the monitor', monitor_id=monitor.id)}.",
         project_id=monitor.agent.project_id,
         agent_id=monitor.agent_id,
         path=f"/monitors/{monitor.id}",

@@ -7,6 +7,7 @@ from uuid import UUID
 from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
+from app.core.next_steps import NextStep
 from app.core.text import digest
 from app.domain.connections import Connection
 from app.domain.production.comparing import Comparer
@@ -46,7 +47,7 @@ from app.integrations.git import RevisionResolver
 
 _NO_BASELINE = Obstacle(
     "There is no baseline. Without a deployment, the first complete window becomes the reference.",
-    "Record the deployment with `ratchet deployments record`, or wait for a complete window.",
+    f"{NextStep.RECORD_DEPLOYMENT.link('Record the deployment')}, or wait for a complete window.",
 )
 _UNCREDITED = "No deployment is recorded, so no improvement is credited with this."
 # A window stays open at least this long for the runs that began in it.
@@ -161,7 +162,10 @@ def _reference(series: Series, timeline: list[Deployment]) -> Period | Obstacle:
     if deployment and not deployment.deployed_at:
         return Obstacle(
             f"The deployment has no time: only traces report the release {deployment.release}.",
-            f"Enter its time: `ratchet deployments time {deployment.id} TIME`.",
+            NextStep.ENTER_DEPLOYMENT_TIME.link(
+                "Enter its time", deployment_id=deployment.id, agent_id=deployment.agent_id
+            )
+            + ".",
         )
     if deployment and reference and reference.until <= deployment.moment:
         # An earlier deployment may have been recorded since.

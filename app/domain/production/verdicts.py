@@ -7,7 +7,7 @@ from app.core.text import counted
 from app.domain.production import obstacles
 from app.domain.production.findings import ComparedSide, ProductionVerdict, WindowVerdict
 from app.domain.production.metrics import MeasurementDefinition
-from app.domain.production.obstacles import Obstacle, WindowEvidence
+from app.domain.production.obstacles import REFERENCE_PERIOD, WINDOW, Obstacle, WindowEvidence
 from app.integrations.git import RevisionResolver
 from app.stats import (
     USUAL_RHYTHMS,
@@ -88,7 +88,8 @@ def decide(
         )
     if left_out := before.rollout_traces + after.rollout_traces:
         reasons.append(
-            f"Left out as part of a rollout: {counted(left_out, 'trace')} of the other revision, "
+            f"Left out while a release settled: {counted(left_out, 'trace')} of the other "
+            "revision, "
             "close to a deployment's recorded time."
         )
     next_step = found[0].next_step
@@ -165,11 +166,11 @@ def _too_uncertain(why: str, compared: Comparison) -> Obstacle:
         why += " No number of further traces would settle it against this reference."
         if a_side := compared.traces_needed_a_side:
             why += f" It needs about {counted(a_side, 'trace')} on each side."
-        return Obstacle(why, "Raise reference_hours and current_hours, or change the threshold.")
+        return Obstacle(why, f"Lengthen {REFERENCE_PERIOD} and {WINDOW}, or change the threshold.")
     more = counted(compared.traces_needed, "more trace")
     return Obstacle(
         f"{why} It needs about {more}.",
-        f"Wait for about {more}. If a window never holds that many, raise current_hours.",
+        f"Wait for about {more}. If a window never holds that many, lengthen {WINDOW}.",
     )
 
 

@@ -10,6 +10,7 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 from app.core.encryption import decrypt, encrypt
 from app.core.errors import FolderAway, InvalidInput
 from app.core.folders import existing_folder
+from app.core.next_steps import NextStep
 from app.core.settings import settings
 from app.domain.projects.models import Project
 from app.integrations.git import Remote
@@ -82,8 +83,8 @@ def folder_of(project: Project) -> Path:
         return folder
     if project.path is None:
         raise InvalidInput(
-            f"The project {project.name} has no code. Add it again under that `name`, with a "
-            "`path` or a `git_url`."
+            f"The project {project.name} has no code. "
+            f"{NextStep.ADD_PROJECT.link('Add its folder or git URL')} under that name."
         )
     try:
         return existing_folder(Path(project.path))

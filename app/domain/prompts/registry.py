@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.errors import NotFound
+from app.core.next_steps import NextStep
 from app.domain.prompts.models import PromptVersion, RegisteredAgent, VersionState
 from app.domain.prompts.slugs import lock_prompt, mark_joined
 
@@ -30,10 +31,8 @@ def require_active_prompt(session: Session, registered: RegisteredAgent) -> Prom
     """Return an agent's active prompt. Raises NotFound."""
     if active := active_prompt(session, registered.agent_id):
         return active
-    raise NotFound(
-        f"{registered.slug} has no prompt in the registry. Add one with `ratchet prompts push "
-        f"{registered.slug} FILE`."
-    )
+    add = NextStep.ADD_PROMPT.link("Add one", agent=registered.slug)
+    raise NotFound(f"{registered.slug} has no prompt in the registry. {add}.")
 
 
 def get_prompt_version(

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from app.config import CONFIG_FILE
 from app.core.errors import Conflict, InvalidInput
+from app.core.next_steps import NextStep
 from app.core.text import one_line, shorten
 from app.domain.agents import Agent
 from app.domain.datasets import is_in_holdout
@@ -36,8 +37,9 @@ def require_repairable(session: Session, agent: Agent) -> None:
             "project's name, and give the agent its owned paths."
         )
     if not agent.owned_paths:
+        edit = NextStep.EDIT_AGENT.link("Name the files that may change", agent_id=agent.id)
         raise Conflict(
-            f"{agent.name} owns no paths, so nothing may be changed. Set its `owned_paths`, or "
+            f"{agent.name} owns no paths, so nothing may be changed. {edit}, or set "
             f"`owns` in {CONFIG_FILE}."
         )
 
@@ -47,8 +49,8 @@ def brain_for(sealed: BrainChoice | None, agent: Agent) -> tuple[str, HostedAcce
     name, access = chosen_brain(sealed, agent.declared.model)
     if name is None:
         raise InvalidInput(
-            "Fix needs a model to write the check and the repair. Choose one under Settings, or "
-            "set RATCHET_MODEL."
+            "Fix needs a model to write the check and the repair. "
+            f"{NextStep.CHOOSE_MODEL.link('Choose one')}."
         )
     return name, access
 

@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from app.core.next_steps import NextStep
 from app.core.text import counted
 from app.domain.evaluation import PREFLIGHT_CALLS
 from app.domain.execution import Ending, RolloutRow
@@ -151,10 +152,10 @@ def unpriced_note(task: TaskRun[Any]) -> str | None:
         return None
     if spend.tokens is None and spend.cost_usd is None:
         return (
-            "Ratchet saw no usage of a model by the agent, which reported no cost_usd either, so "
+            "Ratchet saw no usage of a model by the agent, which reported no cost either, so "
             "its cost is unknown."
         )
     return (
         "Some of the agent's requests have no known price, so the limit on cost does not cover "
-        "them. State their model's price in RATCHET_MODEL_PRICES."
+        f"them. {NextStep.SET_MODEL_PRICE.link('State the price of their model')}."
     )

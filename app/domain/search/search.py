@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from app.core.next_steps import NextStep
 from app.domain.changes import AttemptStatus
 from app.domain.search.baseline_checks import baseline_doubt
 from app.domain.search.explanations import brain_outage, why_none
@@ -14,7 +15,8 @@ from app.domain.tasks import BudgetSpent
 from app.stats import clearly_behind
 
 _NOT_CONFIRMED = (
-    "Go made no search, since a person said that the scorer or the labels are wrong. Correct them, "
+    "Go made no search, since a person said that the scorer or the expected answers are wrong. "
+    "Correct them, "
     "and run it again."
 )
 
@@ -81,8 +83,9 @@ def run_search(
     ]
     if not proposers:
         reason = (
-            f"Ratchet has no way to improve this agent's {goal}. Choose a model under Settings "
-            "or in RATCHET_MODEL, or list values to try under `swaps` in ratchet.toml."
+            f"Ratchet has no way to improve this agent's {goal}. "
+            f"{NextStep.CHOOSE_MODEL.link('Choose a model')}, "
+            "or list values to try under `swaps` in ratchet.toml."
         )
         return SearchResult([], reason, [], has_searched=False)
     turns = Turns(state, context, proposers)

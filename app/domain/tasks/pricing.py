@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from app.conversations import Usage
 from app.core.errors import Conflict, InvalidInput
 from app.core.model_names import ModelName, ModelProvider
+from app.core.next_steps import NextStep
 from app.domain.tasks.models import Question
 from app.domain.tasks.run import TaskRun
 from app.domain.tasks.workflows import ATTENDED
@@ -37,7 +38,8 @@ def asked_price(task: TaskRun, model: str, url: str) -> Price | None:
         f"Ratchet knows no price for the model {model} at {urlsplit(url).hostname}, so it cannot "
         f"keep to {_limit(task)}. Nothing has been spent on it. What does it cost? Answer "
         "with USD for a million input and output tokens, such as 1.25/10 or 0/0, or with "
-        f"`{_GO_ON}` to go on without a limit on it. RATCHET_MODEL_PRICES keeps a price for good."
+        f"`{_GO_ON}` to go on without a limit on it. You can also "
+        f"{NextStep.SET_MODEL_PRICE.link('state a price for good')}."
     )
     problem = ""
     for number in count(1):

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from sqlalchemy.orm.attributes import set_committed_value
 
 from app.core.errors import Unavailable
+from app.core.next_steps import NextStep
 from app.domain.notifications import raise_alert
 from app.domain.projects import Project
 from app.domain.traces.models import DEFAULT_BUDGET_BYTES, EvidenceBudget
@@ -64,10 +65,13 @@ def budget_problem(budget: EvidenceBudget) -> str | None:
     if not budget.is_full:
         return None
     doubled = math.ceil(2 * budget.used_bytes / 2**30)
+    more = NextStep.RAISE_STORAGE_BUDGET.link(
+        "Raise it", project_id=budget.project_id, size=f"{doubled}GiB"
+    )
+    delete = NextStep.DELETE_TRACES.link("delete old traces", project_id=budget.project_id)
     return (
-        f"The project's evidence has reached its budget of {budget.budget_bytes:,} bytes, so no "
-        f"more is taken. Raise it with `ratchet traces budget {doubled}GiB --project "
-        f"{budget.project_id}`, or free some with `ratchet traces delete`."
+        f"The project has reached its storage budget of {budget.budget_bytes:,} bytes, so no more "
+        f"traces are taken. {more}, or {delete}."
     )
 
 

@@ -12,10 +12,16 @@ from app.core.encryption import decrypt, encrypt
 from app.core.errors import InvalidInput
 from app.core.model_names import ModelName, ModelProvider
 from app.core.settings import ProviderAccess, is_loopback, settings
-from app.integrations.brains.endpoint import AWS_HOST, DEFAULT_URLS, Endpoint
+from app.integrations.brains.endpoint import (
+    AWS_HOST,
+    DEFAULT_URLS,
+    MAIN_SETTING,
+    Endpoint,
+    key_step,
+    url_step,
+)
 from app.integrations.brains.prices import Price, stated_prices
 
-_MAIN_SETTING = "RATCHET_MODEL"
 # These run on the user's own machines, and need no key.
 SELF_HOSTED = (ModelProvider.OLLAMA, ModelProvider.VLLM)
 # One gateway at RATCHET_MODEL_URL may serve both of these APIs.
@@ -50,17 +56,25 @@ class HostedAccess:
         url = access.url or DEFAULT_URLS.get(model.provider)
         if url is None:
             raise InvalidInput(
-                f"{model} needs {setting}_URL, such as {EXAMPLE_URLS[model.provider]}."
+                f"{model} needs {url_step(setting, 'a URL')}, such as "
+                f"{EXAMPLE_URLS[model.provider]}."
             )
         if not _is_web_address(url):
-            raise InvalidInput(f"{setting}_URL must look like http://localhost:11434/v1.")
+            raise InvalidInput(
+                f"{url_step(setting, 'The URL')} of {model} must look like "
+                "http://localhost:11434/v1."
+            )
         if not access.url and not access.key and model.provider not in SELF_HOSTED:
             raise InvalidInput(
-                f"{model} needs {setting}_KEY, or {setting}_URL for a server of your own."
+                f"{model} needs {key_step(setting, 'a key')}, or "
+                f"{url_step(setting, 'the URL of a server of your own')}."
             )
         key = access.key and access.key.strip()
         if key and not (key.isascii() and key.isprintable()):
-            raise InvalidInput(f"{setting}_KEY must be plain ASCII, without line breaks.")
+            raise InvalidInput(
+                f"{key_step(setting, 'The key')} of {model} must be plain ASCII, without line "
+                "breaks."
+            )
         url = _base_url(model, url)
         return Endpoint(model.name, url, key, model.provider, self._price(model, url), setting)
 
@@ -81,19 +95,19 @@ class HostedAccess:
         )
         is_given = bool(self.url or self.key)
         if owner is provider and (is_given or not own):
-            return main, _MAIN_SETTING
+            return main, MAIN_SETTING
         if own:
             return own, own_setting
         if owner is ModelProvider.LOCAL:
             # No hosted model was named with the key, so it is for the one that a task uses.
             if self.url or provider not in SELF_HOSTED:
-                return main, _MAIN_SETTING
+                return main, MAIN_SETTING
         elif self.url and {owner, provider} == _GATEWAY_PROVIDERS:
-            return main, _MAIN_SETTING
+            return main, MAIN_SETTING
         elif self.key and provider not in SELF_HOSTED:
             raise InvalidInput(
-                f"RATCHET_MODEL_KEY is for {self.named_with}, so Ratchet does not send it to "
-                f"{model}. Set {own_setting}_KEY for that model."
+                f"The model's key is for {self.named_with}, so Ratchet does not send it to "
+                f"{model}. {key_step(own_setting, 'Give that model a key of its own')}."
             )
         return ProviderAccess(None, None), own_setting
 

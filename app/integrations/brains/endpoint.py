@@ -8,9 +8,12 @@ from typing import Any
 
 from app.conversations import ToolDefinition, Usage
 from app.core.model_names import ModelProvider
+from app.core.next_steps import NextStep
 from app.integrations.brains.prices import Price, cost_of
 from app.integrations.brains.reply import Message
 
+# The start of the names of the main model's variables.
+MAIN_SETTING = "RATCHET_MODEL"
 DEFAULT_URLS = {
     ModelProvider.OPENAI: "https://api.openai.com/v1",
     ModelProvider.ANTHROPIC: "https://api.anthropic.com/v1",
@@ -48,7 +51,7 @@ class Endpoint:
     # As a user stated it.
     price: Price | None = None
     # How the names of the variables for its URL and key start.
-    setting: str = "RATCHET_MODEL"
+    setting: str = MAIN_SETTING
 
     @property
     def local(self) -> bool:
@@ -138,3 +141,17 @@ def _measured(messages: Sequence[Message], tools: Sequence[ToolDefinition]) -> t
     size = sum(len(str(part).encode(errors="replace")) for part in others)
     size += len(messages) * _TOKENS_AROUND_A_MESSAGE + bool(tools) * _TOKENS_AROUND_TOOLS
     return size, len(parts) - len(others)
+
+
+def key_step(setting: str, words: str) -> str:
+    """Return the words as the offer to set a model's key. Only the main one has a form."""
+    if setting == MAIN_SETTING:
+        return NextStep.SET_MODEL_KEY.link(words)
+    return NextStep.SET_VARIABLE.link(words, variable=f"{setting}_KEY")
+
+
+def url_step(setting: str, words: str) -> str:
+    """Return the words as the offer to set a model's URL."""
+    if setting == MAIN_SETTING:
+        return NextStep.SET_MODEL_URL.link(words)
+    return NextStep.SET_VARIABLE.link(words, variable=f"{setting}_URL")

@@ -1,4 +1,4 @@
-"""Names the cause of a failed request to a model, and the setting that mends it."""
+"""Names the cause of a failed request to a model, and the step that mends it."""
 
 import httpx2
 from pydantic_ai import exceptions as ai
@@ -7,7 +7,7 @@ from app.conversations import FailureKind, ProviderError, kind_of, status_of
 from app.core.errors import BillingRefused, RatchetError, Unavailable
 from app.core.retries import requested_wait
 from app.core.text import mask, shorten
-from app.integrations.brains.endpoint import Endpoint
+from app.integrations.brains.endpoint import Endpoint, key_step, url_step
 from app.integrations.brains.reply import Busy, RequestRefused, Unreachable
 
 
@@ -17,10 +17,12 @@ def no_reply(endpoint: Endpoint, failure: Exception) -> Unavailable:
     if isinstance(failure, httpx2.ReadTimeout | httpx2.WriteTimeout | httpx2.PoolTimeout):
         return Unavailable(f"The model {model} did not answer in time. Check that it runs.")
     if isinstance(failure, httpx2.LocalProtocolError):
-        return Unavailable(f"The key for {model} is not fit to send. Set {endpoint.setting}_KEY.")
+        again = key_step(endpoint.setting, "Set it again")
+        return Unavailable(f"The key for {model} is not fit to send. {again}.")
     is_absent = isinstance(failure, httpx2.ConnectError | httpx2.ConnectTimeout)
     return (Unreachable if is_absent else Busy)(
-        f"Cannot reach the model {model}. Start it, or correct {endpoint.setting}_URL."
+        f"Cannot reach the model {model}. Start it, or "
+        f"{url_step(endpoint.setting, 'correct its URL')}."
     )
 
 
@@ -34,7 +36,7 @@ def not_a_model(endpoint: Endpoint) -> Unavailable:
     """Return the error for a server whose reply is in no format of a model."""
     return Unavailable(
         f"The server of {_described(endpoint)} answered without any text in its API's format. "
-        f"Check that {endpoint.setting}_URL is that of its chat API."
+        f"Check that {url_step(endpoint.setting, 'its URL')} is that of its chat API."
     )
 
 
@@ -52,12 +54,14 @@ def refusal(
     if kind is FailureKind.ACCESS:
         # A 403 may also be about the model or the region.
         if status == 403:
-            return Unavailable(f"{model} refused access ({detail}). Check {setting}_KEY.")
-        return Unavailable(f"{model} refused the key. Set {setting}_KEY.")
+            return Unavailable(
+                f"{model} refused access ({detail}). {key_step(setting, 'Check its key')}."
+            )
+        return Unavailable(f"{model} refused the key. {key_step(setting, 'Set another key')}.")
     if response.is_redirect:
         return Unavailable(
-            f"{model} redirects to another server, which does not get its key. Correct "
-            f"{setting}_URL."
+            f"{model} redirects to another server, which does not get its key. "
+            f"{url_step(setting, 'Correct its URL')}."
         )
     if kind is FailureKind.OUTAGE:
         busy = Busy(f"{model} failed ({detail}). Try again later, or choose another model.")
@@ -65,7 +69,8 @@ def refusal(
         return busy
     if kind is FailureKind.NOT_FOUND:
         return RequestRefused(
-            f"{model} was not found ({detail}). Check the model's name and {setting}_URL."
+            f"{model} was not found ({detail}). Check the model's name and "
+            f"{url_step(setting, 'its URL')}."
         )
     return RequestRefused(f"{model} refused the request ({detail}). Check the model's name.")
 

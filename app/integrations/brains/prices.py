@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from app.conversations import Usage
 from app.core.errors import InvalidInput
 from app.core.model_names import ModelProvider
+from app.core.next_steps import NextStep
 
 if TYPE_CHECKING:
     from genai_prices import types as genai
@@ -39,7 +40,8 @@ def stated_prices(text: str | None) -> dict[str, Price]:
     for entry in filter(str.strip, (text or "").split(",")):
         if not (found := _STATED.fullmatch(entry)):
             raise InvalidInput(
-                f"{entry.strip()!r} in RATCHET_MODEL_PRICES is no price. Write NAME=INPUT/OUTPUT "
+                f"{entry.strip()!r} is no price. "
+                f"{NextStep.SET_MODEL_PRICE.link('State prices')} as NAME=INPUT/OUTPUT "
                 "in USD for a million tokens, as in my-model=1.25/10, with commas between models."
             )
         prices[found[1]] = Price(*(float(each) for each in found.groups()[1:] if each))

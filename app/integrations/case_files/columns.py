@@ -7,6 +7,7 @@ from enum import Enum, auto
 from functools import cached_property, lru_cache
 
 from app.core.errors import InvalidInput
+from app.core.next_steps import NextStep
 from app.core.text import normalise, shorten
 
 ROLES = ("input", "expected", "group")
@@ -158,8 +159,9 @@ class CaseColumns:
         given = [self.names[index] for index in self.inputs]
         return [
             f"The agent gets only `{'`, `'.join(given)}` from {file_name}, and not "
-            f"{shorten(', '.join(unused), 160)}. For more, choose several input columns, as in "
-            f'--input-column "{given[0]},{shorten(unused[0], 40)}".'
+            f"{shorten(', '.join(unused), 160)}. For more, "
+            f"{NextStep.CHOOSE_INPUT_COLUMNS.link('choose several input columns')}, as in "
+            f'"{given[0]},{shorten(unused[0], 40)}".'
         ]
 
 

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from app.core.errors import Conflict, NotFound, RatchetError, Unavailable
 from app.core.nesting import LARGEST_REQUEST
+from app.core.next_steps import NextStep
 from app.core.settings import is_loopback, settings
 from app.core.text import mask, shorten, storable
 from app.integrations.companions.replies import (
@@ -100,7 +101,10 @@ class CompanionClient:
         answered = f"{self._name}_URL answered {status}."
         if status in (401, 403):
             needed = "an admin" if self._name == "PROMPTS" else "a read"
-            return Unavailable(f"{answered} Set {self._name}_KEY to {needed} key of that service.")
+            give = NextStep.SET_VARIABLE.link(
+                f"Give Ratchet {needed} key", variable=f"{self._name}_KEY"
+            )
+            return Unavailable(f"{answered} {give} of that service.")
         try:
             message = mask(str(json.loads(body)["message"]), [self._key or ""])
         except (ValueError, LookupError, TypeError, RecursionError):

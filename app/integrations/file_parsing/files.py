@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import BinaryIO, Self, TextIO
 
 from app.core.errors import InvalidInput, TooLarge
+from app.core.next_steps import NextStep
 from app.core.text import not_text, recognise_encoding
 
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -72,7 +73,8 @@ def unpacked(file: InputFile, limit: int | None) -> Iterator[InputFile]:
                     if limit and copy.tell() > limit:
                         raise TooLarge(
                             f"{file.name} unpacks to over {limit // 2**20} MiB, the most that a "
-                            "request holds. `ratchet traces import` takes a file of any size."
+                            "request holds. A file of any size can be "
+                            f"{NextStep.IMPORT_LARGE_FILE.link('imported in parts')}."
                         )
         except EOFError:
             is_cut_short = True

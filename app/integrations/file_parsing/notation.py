@@ -16,6 +16,8 @@ from typing import Any
 
 from dateutil import parser, tz
 
+from app.core.next_steps import NextStep
+
 _SPACED_THOUSANDS = re.compile(r"(?<=\d)[ '\u2019](?=\d{3}(?!\d))")
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:/-])")
@@ -228,7 +230,7 @@ class Notation:
             return DateOrder.DAY_FIRST
         raise ValueError(
             "may have the day or the month first. Write dates like 2026-03-25, or give "
-            "--date-order (date_order in an upload)"
+            f"{NextStep.SET_IMPORT_OPTION.link('the date order', field='date_order')}"
         )
 
     def _likely_mark(self, text: str, whole: bool) -> DecimalMark:
@@ -238,7 +240,8 @@ class Notation:
             return DecimalMark.POINT
         raise ValueError(
             "may have a decimal mark or a mark between thousands. Write it without the "
-            "latter, or give --decimal-mark (decimal_mark in an upload)"
+            "latter, or give "
+            f"{NextStep.SET_IMPORT_OPTION.link('the decimal mark', field='decimal_mark')}"
         )
 
     @cached_property

@@ -112,7 +112,7 @@ class Remote:
             raise InvalidInput(
                 f"{self.url} has no branch or tag {wanted}. A commit needs all its 40 digits."
                 if self.ref
-                else f"{self.url} has no commit on its default branch. Name one with `git_ref`."
+                else f"{self.url} has no commit on its default branch. Name another branch."
             )
 
     def has_branch(self, name: str, processes: Processes) -> bool:

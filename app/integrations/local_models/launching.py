@@ -8,6 +8,7 @@ from importlib.util import find_spec
 
 from app.core.errors import Unavailable
 from app.core.model_names import ModelProvider
+from app.core.next_steps import NextStep
 from app.core.processes import Processes, python_module
 from app.core.settings import settings
 from app.integrations.brains import Endpoint
@@ -49,5 +50,6 @@ def require_local_extra(name: str) -> None:
     if not all(find_spec(package) for package in ("xllamacpp", "gguf", "huggingface_hub")):
         raise Unavailable(
             f"local:{name} needs Ratchet's `local` extra. In Ratchet's checkout, run "
-            "pip install '.[local]'. Or set RATCHET_MODEL=openai:NAME to use a hosted model."
+            "pip install '.[local]'. Or "
+            f"{NextStep.CHOOSE_MODEL.link('choose a hosted model')}."
         )

@@ -8,6 +8,7 @@ from decimal import Decimal
 from functools import lru_cache
 
 from app.core import clock
+from app.core.next_steps import NextStep
 from app.core.text import digest, normalise, shorten
 from app.integrations.file_parsing import DiskCounter, truncated
 from app.integrations.trace_formats.attributes import score
@@ -325,7 +326,8 @@ def _latency(row: TraceRow, columns: RunColumns, can_do_without: bool) -> int | 
     if unit is None:
         raise BadRow(
             f"its `{name}` may be in seconds or in milliseconds. Name the column latency_s or "
-            "latency_ms, or give --latency-unit (latency_unit in an upload)",
+            "latency_ms, or give "
+            f"{NextStep.SET_IMPORT_OPTION.link('the latency unit', field='latency_unit')}",
             number,
         )
     if number < 0:

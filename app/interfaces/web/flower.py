@@ -11,6 +11,7 @@ from flask import Blueprint, Response, redirect, request
 from flask.typing import ResponseReturnValue
 
 from app.core.errors import NotFound, Unavailable
+from app.core.next_steps import NextStep
 from app.core.settings import settings
 from app.domain.access import Scope
 from app.interfaces.rest.access import current_caller, key_in
@@ -44,7 +45,9 @@ def forward(path: str = "") -> ResponseReturnValue:
             headers={"Content-Type": request.mimetype},
         )
     except httpx.TransportError:
-        raise Unavailable("Flower does not answer. `ratchet logs flower` shows why.") from None
+        raise Unavailable(
+            f"Flower does not answer. {NextStep.READ_LOGS.link('The logs')} show why."
+        ) from None
     content_type = reply.headers.get("Content-Type")
     return Response(reply.content, reply.status_code, _HEADERS, content_type=content_type)
 

@@ -49,7 +49,7 @@ def marked(text: str | None) -> str:
 
 
 def remember_ids(path_ids: Json, shown: Json) -> None:
-    """Note what the page is about, so that a message's link can lead to the same agent or project."""
+    """Note what the page is about, so that links can lead to the same agent or project."""
     ids: dict[str, Any] = dict(path_ids)
     records = {name: record for name, record in shown.items() if isinstance(record, dict)}
     for name, record in records.items():

@@ -135,7 +135,7 @@ def test_a_companion_that_fails_is_named_by_its_variable(loop, other):
         loop.set(**variables)
         return loop.cycle()["problems"][0]["message"]
 
-    assert "Set PROMPTS_KEY to an admin key" in problem(PROMPTS_KEY="a-wrong-key")
+    assert "Give Ratchet an admin key" in problem(PROMPTS_KEY="a-wrong-key")
     assert "LEARN_URL answered 404" in problem(LEARN_URL=loop.model.url)
     down = problem(LEARN_URL=f"http://me:hunter2@127.0.0.1:{free_port()}")
     assert down == "LEARN_URL did not answer (ConnectError). Check that it runs."

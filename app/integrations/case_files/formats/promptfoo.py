@@ -10,6 +10,7 @@ from typing import Any
 
 from app.conversations import object_at, objects
 from app.core.errors import InvalidInput
+from app.core.next_steps import NextStep
 from app.core.text import as_text, decode, shorten
 from app.integrations.case_files.columns import (
     ASSERTION_COLUMN,
@@ -225,7 +226,8 @@ def _row(
     if left_out := [name for name in answers if name not in (*names, label)]:
         context.remark(
             f"The agent does not get `{'`, `'.join(left_out)}` from {context.name}, since that "
-            "may hold the answer. To give it, name all the input's variables in --input-column."
+            "may hold the answer. To give it, name all the input's variables as "
+            f"{NextStep.CHOOSE_INPUT_COLUMNS.link('input columns')}."
         )
     context.took("input", *names)
     context.took("expected", *filter(None, [label]))
