@@ -1,4 +1,4 @@
-# Ratchet for a team. Copy .env.example to .env and fill it in. See docs/operations.md.
+# Ratchet for a team. Copy .env.example to .env and fill it in. See docs/reference/service.md.
 name: ratchet
 
 x-stores: &stores

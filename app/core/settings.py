@@ -1,4 +1,4 @@
-"""Settings, read from the environment. docs/reference.md describes each."""
+"""Settings, read from the environment. docs/reference/configuration.md describes each."""
 
 from dataclasses import dataclass, field
 from decimal import Decimal

@@ -1,6 +1,6 @@
 """The level that a window is expected to have, and how far from it the window surely lies.
 
-docs/statistics.md has the method. Numbers are as a Scale holds them, with one for each run.
+docs/reference/traces.md has the method. Numbers are as a Scale holds them, with one for each run.
 """
 
 from dataclasses import dataclass, field, replace

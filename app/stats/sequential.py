@@ -1,6 +1,6 @@
 """Limits that stay valid although a monitor looks again and again.
 
-docs/statistics.md has the method. Limits are infinite here where they are unbounded.
+docs/reference/traces.md has the method. Limits are infinite here where they are unbounded.
 """
 
 from dataclasses import dataclass

@@ -1,6 +1,6 @@
 """The rules by which a paired test stops early, and the correction of its estimate for that.
 
-docs/verification.md has the method.
+docs/concepts/verification.md explains the idea.
 """
 
 from collections.abc import Callable

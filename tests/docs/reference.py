@@ -1,4 +1,4 @@
-"""Writes the tables of docs/commands.md and docs/api.md: python -m tests.docs.reference."""
+"""Writes the tables of commands.md and api.md in docs/reference: python -m tests.docs.reference."""
 
 import inspect
 import re
@@ -34,9 +34,13 @@ def command_table():
     return _table(("Command", "Does", "Options"), rows)
 
 
-def route_table():
+def route_tables():
+    topics = sorted(operations_by_topic().items())
+    return "\n".join(f"### Topic `{name}`\n\n{_route_table(each)}" for name, each in topics)
+
+
+def _route_table(operations):
     tools = {operation.name: f"`{name}`" for name, operation in operations_by_tool().items()}
-    operations = [each for topic in operations_by_topic().values() for each in topic]
     rows = [
         (
             re.sub(r"{(?!trace_id)\w+_id}", "{id}", f"`{each.method} {each.path}`{_scope(each)}"),
@@ -93,7 +97,7 @@ def _table(header, rows):
     return "\n".join([line(header), "|---" * len(header) + "|", *map(line, rows)]) + "\n"
 
 
-TABLES = {"commands": command_table, "api": route_table}
+TABLES = {"commands": command_table, "api": route_tables}
 
 if __name__ == "__main__":
     for page, table in TABLES.items():

@@ -20,7 +20,23 @@ def test_the_readme_leads_to_every_page():
     assert [name for name, page in PAGES.items() if page.path.resolve() not in linked] == ["README"]
 
 
-@each_page
+def test_no_two_pages_have_one_name():
+    assert {page.path for page in PAGES.values()} >= set(ROOT.glob("docs/**/*.md"))
+
+
+def test_pages_that_the_code_names_exist():
+    sources = [ROOT / ".env.example", ROOT / "docker-compose.yml"]
+    for pattern in ("app/**/*.py", "app/**/*.html", "workers/**/*.py", "benchmarks/*.py"):
+        sources += ROOT.glob(pattern)
+    text = "".join(each.read_text("utf-8") for each in sources)
+    named = set(re.findall(r"\bdocs/[\w/-]+\.md", text))
+    assert named
+    assert [each for each in named if not (ROOT / each).exists()] == []
+
+
+@pytest.mark.parametrize(
+    "page", [*PAGES.values(), Page(ROOT / "CHANGELOG.md")], ids=lambda page: page.name
+)
 def test_links_and_anchors_lead_somewhere(page):
     for link in page.links:
         if not link.startswith("https://"):
@@ -66,7 +82,7 @@ def test_commands_in_running_text_and_their_options_exist(page):
                 words = words[:2]
             assert words in known, text
             assert set(re.findall(r"--[a-z-]+", text)) <= options[words], text
-        elif text.startswith("--") and page.name not in ("benchmarks", "CONTRIBUTING"):
+        elif text.startswith("--") and page.name not in ("benchmarks", "testing"):
             assert re.match(r"[a-z-]+", text)[0] in set().union(*options.values()), text
 
 

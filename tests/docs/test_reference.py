@@ -10,7 +10,7 @@ from app.integrations.notifiers.catalogue import NOTIFIERS
 from tests.docs.pages import PAGES, ROOT
 from tests.docs.reference import MARK, TABLES
 
-SETTINGS, _, TOML_KEYS = PAGES["reference"].path.read_text("utf-8").partition("## `ratchet.toml`")
+_, SETTINGS, TOML_KEYS, _ = PAGES["configuration"].path.read_text("utf-8").split("\n## ")
 
 
 def first_column(text):

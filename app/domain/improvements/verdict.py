@@ -1,4 +1,7 @@
-"""Decides from holdout results which finalists are verified. See docs/verification.md."""
+"""Decides from holdout results which finalists are verified.
+
+docs/concepts/verification.md explains the method.
+"""
 
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
