@@ -13,7 +13,8 @@ import numpy as np
 
 from app.domain.search.plan import Plan
 from app.domain.search.proposers import reflection
-from app.domain.search.state import Candidate, ProposerContext
+from app.domain.search.racing import Candidate
+from app.domain.search.state import ProposerContext
 from app.domain.search.suspects import Suspects, Suspicion
 from app.domain.search.training import Trial
 from benchmarks.simulation.project import Brain

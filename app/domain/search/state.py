@@ -8,12 +8,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from math import ceil
-from statistics import fmean
 from typing import Protocol
 from uuid import UUID
 
 from app.domain.changes import (
-    Attempt,
     AttemptLog,
     AttemptStatus,
     AttemptStore,
@@ -30,6 +28,7 @@ from app.domain.datasets import Case
 from app.domain.execution import Environment, Rollout
 from app.domain.search.objective import Objective
 from app.domain.search.prior_attempts import PriorAttempts, replay_of, rollouts_in
+from app.domain.search.racing import Candidate, is_level_or_ahead, next_look, why_lost, why_stop
 from app.domain.search.slots import search_slots
 from app.domain.search.summaries import describe_change
 from app.domain.search.training import Job, Training
@@ -37,12 +36,6 @@ from app.domain.secrets import NO_CUSTOMER_WORDS, CustomerWords
 from app.domain.tasks import BudgetSpent, MeteredBrain, TaskRun
 from app.integrations.brains import Answerer
 from app.slots import Slot, SlotRole, Value
-from app.stats import clearly_behind
-from schemas.verdicts import QualityBasis
-
-# A race looks at its results after so many cases, and then each time that they have doubled.
-# All runs up to a look are made side by side, and none beyond it, so none is paid for in vain.
-_FIRST_LOOK = 12
 
 
 class RevisionStore(Protocol):
@@ -87,21 +80,6 @@ class SearchBudget(Protocol):
 
     def shortfall(self, calls: int) -> BudgetSpent | None:
         """Return the limit that so many more calls would pass, if any."""
-
-
-@dataclass(eq=False)
-class Candidate:
-    """The agent with one change, and its results on validation so far."""
-
-    revision: str
-    files: Files
-    prompts: Prompts
-    # What its files hold beside new prompts.
-    changes: Sequence[Swap | CodeEdit] = ()
-    attempt: Attempt | None = None
-    validation: list[Rollout] = field(default_factory=list)
-    # The candidate whose change this one adds to.
-    parent: "Candidate | None" = None
 
 
 @dataclass(frozen=True)
@@ -298,16 +276,16 @@ class SearchState:
     ) -> list[Candidate]:
         """Run the first so many validation cases. Return those that do not clearly lose."""
         cases, racing = self.cases.validation, list(candidates)
-        for look in _looks(min(until, len(cases))):
+        until = min(until, len(cases))
+        while racing and (cases_run := min(len(it.validation) for it in racing)) < until:
+            look = min(next_look(cases_run, self._skips_a_look(racing, rival)), until)
             due = [(it, case) for it in racing for case in cases[len(it.validation) : look]]
-            if not due:
-                continue
             results = self._run([(it.revision, case) for it, case in due], _stage(racing))
             for (candidate, case), result in zip(due, results, strict=True):
                 candidate.validation.append(self.objective.read(case, result))
             best = max(racing, key=self.effect)
             for candidate in [it for it in racing if len(it.validation) < len(cases)]:
-                if reason := _why_stop(self.objective, candidate, [rival, best], self.baseline):
+                if reason := why_stop(self.objective, candidate, [rival, best], self.baseline):
                     self.settle(candidate, AttemptStatus.LOST, reason)
                     racing.remove(candidate)
         return racing
@@ -329,11 +307,22 @@ class SearchState:
             attempt.replay = replay_of(candidate.files, candidate.changes, candidate.validation)
         self._log.settle(attempt, status, reason)
 
+    def _skips_a_look(self, racing: Sequence[Candidate], rival: Candidate) -> bool:
+        """Return whether to spare the wait for a look, which is as long as that for a case.
+
+        Several candidates fill a batch anyway, and a local model takes one case at a time.
+        """
+        return (
+            len(racing) == 1
+            and not self.evaluation.has_only_a_local_model
+            and is_level_or_ahead(self.objective, racing[0], rival, self.baseline)
+        )
+
     def _finish(self, candidate: Candidate) -> None:
         if sum(map(self.objective.is_scored, candidate.validation)) < len(candidate.validation) / 2:
             unknown = f"Its {self.objective.goal.name} is unknown for most validation cases."
             self.settle(candidate, AttemptStatus.UNFINISHED, unknown)
-        elif reason := _why_lost(self.objective, candidate, self.baseline):
+        elif reason := why_lost(self.objective, candidate, self.baseline):
             self.settle(candidate, AttemptStatus.LOST, reason)
         # Now, since others would be measured against it and built on it.
         elif failure := self.evaluation.failed_check(candidate.revision):
@@ -379,66 +368,8 @@ class SearchState:
         return candidate
 
 
-def _looks(cases: int) -> list[int]:
-    looks = [_FIRST_LOOK]
-    while looks[-1] < cases:
-        looks.append(2 * looks[-1])
-    return [*(look for look in looks if look < cases), cases]
-
-
 def _stage(racing: Sequence[Candidate]) -> str:
     attempts = [it.attempt for it in racing if it.attempt]
     if len(attempts) == 1:
         return f"Attempt {attempts[0].number}: {attempts[0].summary}"
     return f"Attempts {', '.join(str(attempt.number) for attempt in attempts)}"
-
-
-def _why_stop(
-    objective: Objective, candidate: Candidate, rivals: Sequence[Candidate], baseline: Candidate
-) -> str | None:
-    """Return why a candidate's race should stop early, if it should."""
-    # One that buys its lead with quality will lose, and must not put out the others first.
-    sound = (it for it in rivals if not _is_harmful(objective, it, baseline))
-    if any(clearly_behind(objective.gains(it.validation, candidate.validation)) for it in sound):
-        return "It fell clearly behind, and was stopped early."
-    changes = _quality_changes(objective, candidate, baseline)
-    if clearly_behind([change + objective.margin / 2 for change in changes]):
-        return _harm(objective, changes)
-    return None
-
-
-def _why_lost(objective: Objective, candidate: Candidate, baseline: Candidate) -> str | None:
-    """Return why a candidate that finished its race has lost, if it has."""
-    effect = objective.effect(baseline.validation, candidate.validation)
-    # An amount never ties, so half of the candidates that change nothing would pass a bar of 0.
-    if effect <= (objective.min_effect / 2 if objective.goal.is_amount else 0):
-        return "It did not beat the baseline."
-    if _is_harmful(objective, candidate, baseline):
-        return _harm(objective, _quality_changes(objective, candidate, baseline))
-    parent = candidate.parent
-    # Otherwise a worthless edit could win by one lucky case, and ride on its parent's gain.
-    if parent and parent.attempt:
-        losses = [-gain for gain in objective.gains(parent.validation, candidate.validation)]
-        if not clearly_behind(losses):
-            return f"It added nothing clear to attempt {parent.attempt.number}."
-    return None
-
-
-def _is_harmful(objective: Objective, candidate: Candidate, baseline: Candidate) -> bool:
-    changes = _quality_changes(objective, candidate, baseline)
-    # The holdout's bound lies well below the mean, so half the margin is all that can pass there.
-    return bool(changes) and fmean(changes) < -objective.margin / 2
-
-
-def _quality_changes(
-    objective: Objective, candidate: Candidate, baseline: Candidate
-) -> list[float]:
-    if not objective.guards_quality or objective.margin >= 1:
-        return []
-    return objective.quality_changes(baseline.validation, candidate.validation)
-
-
-def _harm(objective: Objective, changes: list[float]) -> str:
-    if objective.basis is QualityBasis.SAME_ANSWERS:
-        return f"It changed {-fmean(changes):.0%} of the answers, and nothing can score those."
-    return f"It lost {-100 * fmean(changes):.0f} points of quality."

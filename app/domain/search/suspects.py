@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from app.domain.search.blame import Blame, blame
+from app.domain.search.racing import Candidate
 from app.domain.search.slots import SearchSlot
-from app.domain.search.state import Candidate
 from app.domain.search.training import Trial
 
 # What is left of a slot's blame for a case after each rewrite that did not cure that case, and

@@ -11,7 +11,8 @@ from math import log
 
 from app.domain.changes import AttemptStatus, Prompts
 from app.domain.execution import Rollout
-from app.domain.search.state import Candidate, SearchState
+from app.domain.search.racing import Candidate
+from app.domain.search.state import SearchState
 from app.domain.search.text_edits import TextEdit, edits_between, replacement, with_edits
 from app.domain.search.training import Trial
 

@@ -16,7 +16,8 @@ from app.domain.changes import (
     screen_edit,
 )
 from app.domain.execution import may_edit_code
-from app.domain.search.state import Candidate, EditingContext, ProposerContext, SearchState
+from app.domain.search.racing import Candidate
+from app.domain.search.state import EditingContext, ProposerContext, SearchState
 from app.integrations.sandbox import chosen_sandbox
 from app.syntax import language_of
 

@@ -16,7 +16,8 @@ from app.domain.datasets import Case, CaseSource
 from app.domain.execution import Rollout, split_attachments
 from app.domain.search.blame import blame
 from app.domain.search.examples import Demonstration, labelled_example
-from app.domain.search.state import Candidate, ProposerContext, SearchState
+from app.domain.search.racing import Candidate
+from app.domain.search.state import ProposerContext, SearchState
 from app.slots import Template
 
 NAME = "demonstrations"

@@ -16,7 +16,8 @@ from app.domain.changes import (
     UnusableReply,
     rewrite_prompt,
 )
-from app.domain.search.state import Candidate, ProposerContext, SearchState
+from app.domain.search.racing import Candidate
+from app.domain.search.state import ProposerContext, SearchState
 from app.domain.search.suspects import Suspects, Suspicion
 from app.domain.search.training import Trial
 from app.domain.search.trimming import TriedRewrite, Trimmer
