@@ -6,6 +6,7 @@ Every service that a page names is replaced by the shared stack or by a local fa
 import json
 import re
 import shlex
+import shutil
 import subprocess
 from functools import cached_property
 
@@ -14,10 +15,14 @@ from tests.support.assessing import run, trace_id
 from tests.support.fake_providers.langsmith import FakeLangSmith
 from tests.support.fake_providers.server import KEY, PROJECT, runs
 from tests.support.fake_receivers import FakeReceivers
-from tests.support.projects import RULES, commit_all, fruit_project, git, write_files
+from tests.support.projects import commit_all, fruit_project, git, write_files
 from tests.support.repairs import TOOLS, ScriptedFixer
 from tests.support.rows.stats import insert_alert
 from tests.support.traces import push
+
+_KEY = "a-key-for-the-scripted-server"
+# About the fewest with which Go verifies a change.
+_CASES = 40
 
 
 class Reader:
@@ -25,17 +30,21 @@ class Reader:
         self.install, self.folder, self._model, self._cleanup = install, folder, model, cleanup
         self._page, self._state = page, folder.with_name("shell")
         self._state.touch()
-        self._copied = {}
+        self._copied, self._project = {}, folder
         # The stack is shared, so names must differ from those of other pages and tests.
         self.name = f"helpdesk-{page.name}"
         self._origin = folder.with_name(f"storefront-{page.name}.git")
         self._stand_ins = {
+            r"\.venv/bin/ratchet": "ratchet",
+            r"path/to/your-agent": ".",
+            r"~/bike_shop": shlex.quote(str(folder.with_name("bike_shop"))),
             r"http://127\.0\.0\.1:8321|https://ratchet\.example\.com": install.state["url"],
             r"https://git\.example\.com/team/storefront\.git": self._origin.as_uri(),
             r"storefront(?!-)": self._origin.stem,
             r"\bhelpdesk\b": self.name,
             r"\brouter\b": f"router-{page.name}",
             r"(local|ollama):\S+": "openai:scripted",
+            r"sk-(ant-)?\.\.\.": _KEY,
             r"--source-project support": f"--source-project {PROJECT}",
             # Its project is not the only one here.
             r"prompts push": "prompts push --project .",
@@ -45,17 +54,18 @@ class Reader:
             "PATH": f"{programs}:{install.env['PATH']}",
             "NO_PROXY": "*",
             "BROWSER": "true",
+            "GIT_CONFIG_GLOBAL": str(_git_settings(folder.with_name("gitconfig"))),
             "RATCHET_MODEL": "openai:scripted",
             "RATCHET_MODEL_URL": model.url,
             "OPENAI_BASE_URL": model.url,
-            "OPENAI_API_KEY": "a-key-for-the-scripted-server",
-            "ANTHROPIC_API_KEY": "a-key-for-the-scripted-server",
+            "OPENAI_API_KEY": _KEY,
+            "ANTHROPIC_API_KEY": _KEY,
         }
         self._make_project()
         getattr(self, f"_before_{page.name.replace('-', '_')}", lambda: None)()
 
     def type(self, command):
-        """Variables and functions last from one command to the next."""
+        """Variables, functions and the current folder last from one command to the next."""
         command = self._localised(command)
         for address in re.findall(r"\w+://[^\s/]*", command):
             assert address in (self.install.state["url"], "file://"), f"{address} needs a stand-in"
@@ -65,8 +75,9 @@ class Reader:
         placeholders = [f"{name}={shlex.quote(value)}" for name, value in self._copied.items()]
         state = shlex.quote(str(self._state))
         script = [f"source {state}", *placeholders, "set -aeu -o pipefail", command]
+        remember = f"""{{ export -p; declare -f; printf 'cd %q' "$PWD"; }} > {state}"""
         finished = subprocess.run(
-            ["bash", "-c", "\n".join([*script, f"{{ export -p; declare -f; }} > {state}"])],
+            ["bash", "-c", "\n".join([*script, remember])],
             cwd=self.folder,
             env=self._variables,
             stdin=subprocess.DEVNULL,
@@ -78,7 +89,7 @@ class Reader:
 
     @cached_property
     def agent(self):
-        return self.install.agent(self.folder)
+        return self.install.agent(self._project)
 
     @property
     def _placeholders(self):
@@ -122,13 +133,10 @@ class Reader:
             assert self._task["state"] == "succeeded", self._task
 
     def _make_project(self):
-        fruit_project(self.folder, cases=60, config='owns = ["tools.py"]\n', commit=False)
+        fruit_project(self.folder, cases=_CASES, config='owns = ["tools.py"]\n', commit=False)
         toml = (self.folder / "ratchet.toml").read_text().replace("fruit", self.name)
         write_files(self.folder, {"ratchet.toml": toml, "tools.py": TOOLS})
         commit_all(self.folder)
-        for name, value in {"user.name": "Test", "user.email": "test@example.com"}.items():
-            git(self.folder, "config", name, value)
-        git(self.folder, "config", "commit.gpgsign", "false")
 
     def _push_traces(self):
         resource = {"service.name": self.name, "deployment.environment.name": "production"}
@@ -151,35 +159,42 @@ class Reader:
 
     # What each page takes for granted.
 
-    _before_traces = _before_cases = _before_assessment = _before_production = _push_traces
-    _before_improvements = _before_memory = _before_rollouts = _go
+    _before_prepare_cases = _push_traces
 
-    def _before_detection(self):
-        self._publish()
+    def _before_first_agent(self):
+        """A quick agent takes the bike shop's place. test_systems.py runs Go on the real one."""
+        example = self.folder / "docs" / "examples" / "bike_shop"
+        shutil.copytree(self.folder, example, ignore=shutil.ignore_patterns(".git"))
+        self._project = self.folder.with_name("bike_shop")
+
+    def _before_check_a_judge(self):
         assert self.agent
 
-    def _before_fix(self):
+    def _before_fix_issues(self):
+        self._push_traces()
         ScriptedFixer(self._model)
 
-    def _before_ci(self):
-        commit_all(write_files(self.folder, {"prompt.txt": RULES}))
+    def _before_ship_a_change(self):
+        """The page takes the change, and pushes it before it scores it."""
+        self._go()
         self._publish()
-        assert self.type("ratchet eval --freeze-from HEAD").returncode == 0
-        self.install.post("/api/projects", {"git_url": self._origin.as_uri()})
-        assert self.type("ratchet agents detect storefront").returncode == 0
+        hook = self.folder / ".git" / "hooks" / "post-commit"
+        write_files(hook.parent, {hook.name: "#!/bin/sh\ngit push -q origin main\n"})
+        hook.chmod(0o755)
 
-    def _before_trace_files(self):
+    def _before_traces(self):
+        self._push_traces()
         (table,) = self._page.blocks("csv")
         write_files(self.folder, {"runs.csv": table})
-        assert self.agent
 
-    def _before_connections(self):
+    def _before_send_traces(self):
+        self._before_traces()
         provider = FakeLangSmith(runs(3))
         self._cleanup.callback(provider.close)
         self._variables |= {"LANGSMITH_ENDPOINT": provider.url, "LANGSMITH_API_KEY": KEY}
-        assert self.agent
 
-    def _before_notifications(self):
+    def _before_monitor_production(self):
+        self._push_traces()
         self._variables |= self._cleanup.enter_context(FakeReceivers()).environment("slack")
 
     def _before_approval_loop(self):
@@ -188,3 +203,9 @@ class Reader:
             write_files(self.folder, {name: self._localised(example.read_text())})
         self._model.replies("<prompt>Answer billing, technical or shipping: {ticket}</prompt>")
         assert self.agent
+
+
+def _git_settings(path):
+    """The reader has a name in git, and none of the developer's own settings."""
+    path.write_text("[user]\nname = Test\nemail = test@example.com\n")
+    return path

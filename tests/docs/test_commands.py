@@ -21,15 +21,15 @@ from tests.docs.reference import commands
 # test_pages.py checks their paths, modules and make targets, and a test below their options.
 NOT_RUN = {
     r"make ": "It runs the demo, the benchmarks or this suite.",
-    r"pip install ": "It needs the network, and would change this environment.",
+    r"(pip|uv tool) install ": "It needs the network, and would change this environment.",
     r"docker |cp \.env\.example": "There is no Docker engine. See test_compose.py.",
     r"ratchet up --workers": "The stack of these tests would keep the number.",
     r"celery |ratchet worker": "One more worker would take other tests' tasks.",
     r"ratchet improvements pull-request": "It needs a host. See test_pull_requests.py.",
+    r"ratchet improvements review ": "It asks a person. See test_judges.py.",
+    r"ratchet optimize --issue ": "It needs many traces and a judge. See test_whole_way.py.",
     r"\S*python -m (benchmarks|tests)\.": "It takes minutes, or rewrites files of this repository.",
-    r"\S*ratchet demo|ratchet optimize docs/examples/": (
-        "It needs a real model. See test_real_model.py and test_examples.py."
-    ),
+    r"\S*ratchet demo": "It needs a real model. See test_real_model.py and test_demo.py.",
     r"\S*ratchet down": "It would stop the shared stack. See test_stack.py.",
     r"ratchet service ": "It would change this machine's services. See test_kept_settings.py.",
     r"\S+ ratchet restore ": "It needs a second Postgres. See test_operating.py.",
