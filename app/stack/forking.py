@@ -36,10 +36,13 @@ _SHARED_MODULES = (
 
 def load_shared_modules() -> None:
     """Load the modules that the forks share."""
+    # Loading makes little garbage, and looking for it would take a quarter of the time.
+    gc.disable()
     for name in _SHARED_MODULES:
         import_module(name)
     # A collection in a fork would otherwise write to every page that holds an object.
     gc.freeze()
+    gc.enable()
 
 
 class ForkedModule:

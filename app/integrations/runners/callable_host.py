@@ -7,8 +7,10 @@ only the standard library, and nothing newer than Python 3.9.
 from __future__ import annotations
 
 import asyncio
+import atexit
 import dataclasses
 import enum
+import gc
 import importlib
 import inspect
 import json
@@ -27,6 +29,7 @@ _OUTAGES = re.compile(
     r"RateLimit|Throttl|ResourceExhausted|Overloaded|ServiceUnavailable|API(Connection|Timeout)"
     r"|Connect(Error|Timeout)|ReadTimeout|RemoteProtocol|Connection(Error|Refused|Reset)"
 )
+_OBJECTS_WHILE_LOADING = 200_000
 _SESSION = re.compile(r"session|(session|thread|conversation|chat)_id")
 _HISTORY = re.compile(r"(\w+_)?(history|messages)")
 # The package and class of a framework's result, and the attribute that holds the answer.
@@ -187,8 +190,13 @@ def main() -> None:
     os.dup2(2, 1)
     loop = asyncio.new_event_loop()
     asyncio.set_event_loop(loop)
+    # Collecting garbage takes a third of the time in which a framework loads and exits. Some of it
+    # loads only during the first case.
+    usual_thresholds = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_WHILE_LOADING)
+    atexit.register(gc.freeze)
     function = load(sys.argv.pop())
-    for line in cases:
+    for number, line in enumerate(cases):
         case = json.loads(line)
         try:
             output = finish(answer(function, case), loop)
@@ -200,6 +208,9 @@ def main() -> None:
             reply["new_process"] = needs_new_process(function)
         replies.write(json.dumps({"id": case["id"], **reply}) + "\n")
         replies.flush()
+        if number == 0:
+            gc.freeze()
+            gc.set_threshold(*usual_thresholds)
 
 
 if __name__ == "__main__":
