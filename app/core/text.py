@@ -19,6 +19,7 @@ _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF16_BE: "utf-16-be",
     codecs.BOM_UTF8: "utf-8",
 }
+_PLAIN_ASCII = re.compile(rb"[\t\n\r -~]+")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 # Masking a short value, such as "1" or "prod", would garble ordinary text.
 _SHORTEST_SECRET = 8
@@ -56,7 +57,9 @@ def recognise_encoding(content: bytes) -> str | None:
     """Return Python's name for the encoding, with its byte order. None for binary data."""
     if mark := _mark(content):
         return _BYTE_ORDER_MARKS[mark]
-    import chardet  # Slow to load, and most commands decode nothing.
+    if _PLAIN_ASCII.fullmatch(content):
+        return "utf-8"
+    import chardet  # Slow to load, and most files are plain ASCII.
 
     found = chardet.detect(
         content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(content) + 1
