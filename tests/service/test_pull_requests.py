@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from datetime import UTC, datetime
+import time
 from uuid import uuid4
 
 import pytest
@@ -73,9 +73,10 @@ def test_refusals_lose_nothing_and_retries_open_one_draft(provider, forge, folde
     assert (opened.get("base") or opened["target_branch"]) == "trunk"
     assert "The verdict." in (opened.get("body") or opened["description"])
     assert TOKEN not in str([refused, results])
-    shown = git(forge.repository, "log", "-1", "--format=%H|%as|%B", results[0]["result"]["branch"])
+    shown = git(forge.repository, "log", "-1", "--format=%H|%at|%B", results[0]["result"]["branch"])
     revision, date, message = shown.split("|")
-    assert (revision, date) == (improvement.revision, str(datetime.now(UTC).date()))
+    assert revision == improvement.revision
+    assert abs(time.time() - int(date)) < 3600
     assert message.startswith(
         "Improve the answers of router\n\nThe change: A new prompt.\n\nVerified. The verdict."
     )

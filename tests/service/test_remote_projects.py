@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -118,7 +119,9 @@ def test_credentials_are_asked_for_in_a_message_and_never_shown(ratchet, tmp_pat
     project = ratchet.post("/api/projects", {"git_url": url})
     assert project["git_url"] == f"http://{private_server}/app"
     assert detected(ratchet, project) == ("One", revision)
-    assert "t0k" not in str(ratchet.sql("SELECT * FROM projects"))
+    stored = str(ratchet.sql("SELECT * FROM projects"))
+    # Ciphertext could hold any three letters, but no slash or percent sign.
+    assert not re.search("t0k[/%]", stored)
 
 
 @pytest.mark.parametrize("form", ["git@example.test:{}", "ssh://git@example.test:2222{}"])

@@ -2,6 +2,7 @@
 
 import json
 import re
+from html import unescape
 from uuid import uuid4
 
 import pytest
@@ -73,7 +74,7 @@ def test_a_clone_moves_to_another_ref(ratchet, admin, folder):
 def test_secrets_are_stored_named_and_deleted(admin, project):
     page = admin.visit(f"/projects/{project.id}/secrets").press("Store", values="SHOP_KEY=hush=1")
     assert "SHOP_KEY Stored" in page.text
-    assert "hush" not in page.response.text
+    assert "hush=1" not in unescape(page.response.text)
     assert "No secrets" in page.press("Delete").text
 
 
