@@ -7,7 +7,7 @@ from marshmallow import ValidationError
 
 from app.core.database import transaction
 from app.domain.agents.models import Agent
-from app.domain.issues.models import Issue, Reviewer, Severity
+from app.domain.issues.models import Issue, Reviewer, ReviewRule, Severity, SpanPattern
 from app.domain.issues.reviews import Opinion, store_opinions
 from app.domain.production.deployments import record_deployment
 from app.domain.production.models import DeploymentKind
@@ -228,8 +228,7 @@ def test_recurrence_counts_accepted_reviews_and_no_verdict_closes_the_issue(live
     assert (advice["action"], advice["request"]["body"]) == ("fix", {"issue_id": str(issue.id)})
 
     with transaction() as session:
-        rule = {"span": {"status": "error"}, "threshold": None, "accepted_by": "tester"}
-        rule["accepted_at"] = "2026-03-01T00:00:00+00:00"
+        rule = ReviewRule(SpanPattern(status="error"), None, "tester", "2026-03-01T00:00:00+00:00")
         Issue.get(session, issue.id).review_rule = rule
     live.measure(**recurrence)
     says(live.compared(), "improved", "from 100%")
