@@ -1,5 +1,5 @@
+import gc
 import os
-import shutil
 import signal
 import sys
 from pathlib import Path
@@ -17,9 +17,17 @@ hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis_settings.load_profile("seeded")
 # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
-# pyenv's shim for `python` takes longer to start than a scripted agent takes to run.
-if "shims" in Path(shutil.which("python") or "").parts:
+# Scripted agents get the tests' own Python. pyenv's shim takes longer to start than they run.
+if Path(sys.base_prefix, "bin", "python").exists():
     os.environ["PATH"] = f"{sys.base_prefix}/bin{os.pathsep}{os.environ['PATH']}"
+# The other tests keep the cores busy, so numpy's further threads would only spin.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+# This process holds every library of the project, and each full collection goes through them all.
+gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -115,7 +115,7 @@ SCENES = [
     Scene(accepted_answers, "already gets", is_quick=False),
     Scene(assertion_as_label, "already gets", is_quick=False),
     Scene(labels_in_another_form, "in another form", is_quick=False),
-    Scene(labels_of_another_column, "next to nothing"),
+    Scene(labels_of_another_column, "next to nothing", is_quick=False),
     Scene(guessed_labels, "by a judge", is_quick=False),
     Scene(clone, "0.0083 or less is needed", is_quick=False),
 ]

@@ -21,6 +21,7 @@ def _victim(tmp_path_factory):
 def stack(_victim):
     """A stack that tests may harm. Its supervisor has mended it before each."""
     _victim.wait_until_ready()
+    _victim.sql("DELETE FROM holdout_uses")
     return _victim
 
 

@@ -84,7 +84,8 @@ def test_duplicate_messages_give_one_holder_and_one_result(stack, held, detect):
     held.release()
     finished = stack.finish(task)
     duplicate()
-    stack.go(fruit_project(held.folder.with_name("behind the duplicates")))
+    behind = fruit_project(held.folder.with_name("behind the duplicates"))
+    stack.go(behind, limits={"max_calls": 1})
 
     held.assert_verified_and_repeated_only_the_call_in_flight(finished, repeats=0)
     assert stack.task(task) == finished

@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 from tests.support.billing_provider import SlowProvider
+from tests.support.commands import Commands
 from tests.support.installs import family, frozen, kill_all, wait_until
 from tests.support.projects import HeldProject, calls_made, fruit_project, waiting_project
 
@@ -28,7 +29,7 @@ def test_a_killed_pool_child_interrupts_its_task_until_a_person_resumes(stack, h
     )
     assert stack.agent_processes() == []
     held.assert_verified_and_repeated_only_the_call_in_flight(
-        stack.json("tasks", "resume", task["id"])
+        Commands(stack).json("tasks", "resume", task["id"])
     )
     assert list((stack.home / "worktrees").iterdir()) == []
 
@@ -56,7 +57,7 @@ def test_killing_the_whole_stack_loses_neither_running_nor_queued_tasks(stack, h
     assert {stack.finish(each)["state"] for each in queued} == {"succeeded"}
     assert stack.finish(task)["state"] == "interrupted"
     held.assert_verified_and_repeated_only_the_call_in_flight(
-        stack.json("tasks", "resume", task["id"])
+        Commands(stack).json("tasks", "resume", task["id"])
     )
 
 
@@ -78,7 +79,7 @@ def test_down_leaves_a_task_ready_to_resume_and_it_waits_for_its_folder(stack, h
     assert f"{held.folder}, is empty" in resumed()
     away.rename(held.folder)
     held.assert_verified_and_repeated_only_the_call_in_flight(
-        stack.json("tasks", "resume", task["id"])
+        Commands(stack).json("tasks", "resume", task["id"])
     )
 
 
@@ -118,27 +119,26 @@ def test_an_agent_killed_from_outside_is_asked_again_and_not_failed(stack, held)
     assert stack.attempts(task)[0]["validation_score"] == 1
 
 
-@pytest.mark.parametrize("in_git", [True, False], ids=["git", "plain folder"])
-def test_a_search_finishes_on_a_worker_with_another_home(
-    stack, folder, tmp_path, celery_process, in_git
-):
-    project = HeldProject(folder, commit=in_git)
-    task = stack.start_go(folder, auto_resume=True)
-    project.wait_until_held()
+def test_a_search_finishes_on_a_worker_with_another_home(stack, tmp_path, celery_process):
+    projects = [HeldProject(tmp_path / "in git"), HeldProject(tmp_path / "plain", commit=False)]
+    tasks = [stack.start_go(project.folder, auto_resume=True) for project in projects]
+    for project in projects:
+        project.wait_until_held()
     with frozen(stack.process("supervisor")):
         kill_all(family(stack.process("worker-searches")))
         other = celery_process("worker", "--queues=searches", "--pool=solo", "--hostname=other@%h")
-        finished = stack.finish(task)
+        finished = [stack.finish(task) for task in tasks]
 
-    project.assert_verified_and_repeated_only_the_call_in_flight(finished)
-    assert f":{other.pid} took it" in stack.state_changes(task)[-2]["message"]
-    assert list((tmp_path / "other home" / "mirrors").glob("*.git"))
+    for project, task in zip(projects, finished, strict=True):
+        project.assert_verified_and_repeated_only_the_call_in_flight(task)
+        assert f":{other.pid} took it" in stack.state_changes(task)[-2]["message"]
+    assert len(list((tmp_path / "other home" / "mirrors").glob("*.git"))) == 2
 
 
 def test_flower_shows_the_workers_and_a_task_by_name_and_cannot_act(stack, folder):
     flower = stack.reader()
     flower.base_url = stack.state["flower_url"]
-    stack.go(fruit_project(folder))
+    stack.go(fruit_project(folder), limits={"max_calls": 1})
     workers = {name.partition("@")[0] for name in flower.get("/api/workers?refresh=1").json()}
     assert workers >= {"searches", "short", "ticks"}
     names = wait_until(lambda: {task["name"] for task in flower.get("/api/tasks").json().values()})

@@ -6,7 +6,7 @@ Each `sees` also asserts that there was no console error and no serious axe find
 from datetime import UTC, datetime, timedelta
 
 from tests.support.browser import chromium
-from tests.support.projects import fruit_project
+from tests.support.projects import FEW_CASES, fruit_project
 from tests.support.pushing import push_traffic
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -14,7 +14,7 @@ MARKUP = "<img src=x onerror=alert(1)>"
 
 def onboard(browser, folder, model):
     browser.sees("Welcome to Ratchet")
-    browser.fill("path", fruit_project(folder))
+    browser.fill("path", fruit_project(folder, cases=FEW_CASES))
     browser.press("Add project")
     browser.press("Detect agents")
     browser.sees("Found fruit")

@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import httpx
@@ -17,7 +17,7 @@ from app.core.programs import installed
 from app.stack import postgres, redis
 from app.stack.kept_settings import KEPT_VARIABLES
 from tests.support.installs import free_port, wait_until
-from tests.support.projects import fruit_project
+from tests.support.projects import FEW_CASES, fruit_project
 
 ROOT = Path(__file__).parents[2]
 REQUIRED = [
@@ -91,6 +91,7 @@ def start_stores(services, cleanup):
         "-A",
         "scram-sha-256",
         "--locale=C",
+        "--no-sync",
         "-E",
         "UTF8",
     ]
@@ -132,7 +133,7 @@ def test_its_very_commands_and_health_checks_make_a_working_service(
 ):
     services = json.loads(compose_config(variables).stdout)["services"]
     ours = {name: service for name, service in services.items() if "build" in service}
-    folder = fruit_project(tmp_path / "projects" / "fruit")
+    folder = fruit_project(tmp_path / "projects" / "fruit", cases=FEW_CASES)
     web_port, flower_port = free_port(), free_port()
 
     def container(name):
@@ -158,6 +159,10 @@ def test_its_very_commands_and_health_checks_make_a_working_service(
         check = ours[name]["healthcheck"]["test"][1:]
         return subprocess.run(check, capture_output=True, **container(name)).returncode == 0
 
+    def is_ready():
+        with suppress(httpx.TransportError):
+            return stranger.get(f"{url}/readyz").is_success
+
     with ExitStack() as cleanup:
         addresses = start_stores(services, cleanup) | {"flower:5555": f"127.0.0.1:{flower_port}"}
         subprocess.run(ours["migrate"]["command"], check=True, **container("migrate"))
@@ -165,10 +170,12 @@ def test_its_very_commands_and_health_checks_make_a_working_service(
         assert not any(map(is_healthy, lasting))
         for name in lasting:
             cleanup.callback(ProcessGroup(ours[name]["command"], **container(name)).end)
+        url, stranger = f"http://127.0.0.1:{web_port}", httpx.Client(trust_env=False)
+        # Each health check starts a Python, which would slow what it waits for.
+        wait_until(is_ready, 120)
         for name in lasting:
             wait_until(lambda name=name: is_healthy(name))
 
-        url = f"http://127.0.0.1:{web_port}"
         laptop = new_install(RATCHET_URL=url, LOOP_KEY=variables["LOOP_KEY"])
         assert laptop.json("optimize", folder)["result"]["outcome"] == "verified"
         assert "outside RATCHET_PROJECTS_DIR" in laptop.refusal(
@@ -176,7 +183,6 @@ def test_its_very_commands_and_health_checks_make_a_working_service(
         )
         assert laptop.json("doctor")["ok"]
 
-        stranger = httpx.Client(trust_env=False)
         statuses = [
             stranger.get(url + path, headers={"Host": "web"}).status_code
             for path in ("/readyz", "/metrics", "/api/tasks")

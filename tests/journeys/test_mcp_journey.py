@@ -4,13 +4,14 @@ from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
 from tests.support.mcp_clients import connected
-from tests.support.projects import fruit_project, git
+from tests.support.projects import FEW_CASES, fruit_project, git
 from tests.support.pushing import push_traffic
 
 
 def test_from_a_folder_to_a_verdict_and_an_approved_proposal(ratchet, folder, model, tmp_path):
+    fruit_project(folder, cases=FEW_CASES)
     with connected(ratchet) as tool:
-        project = {"project_id": tool("add_project", path=str(fruit_project(folder)))["id"]}
+        project = {"project_id": tool("add_project", path=str(folder))["id"]}
         tool.finish(tool("detect_agents", **project))
         agent = {"agent_id": tool("list_agents", **project)["items"][0]["id"]}
         go = tool("go", **agent, goal="quality", idempotency_key=agent["agent_id"])

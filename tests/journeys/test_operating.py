@@ -15,7 +15,7 @@ from tests.support.assessing import Assessed, run, trace_id
 from tests.support.fake_providers import provider_fixture  # noqa: F401
 from tests.support.fake_providers.server import runs
 from tests.support.installs import free_port, wait_until
-from tests.support.projects import HeldProject, fruit_project
+from tests.support.projects import FEW_CASES, HeldProject, fruit_project
 
 # Each install has its own LOOP_KEY, whose sessions end with it, and its own workers and ticks.
 OWN_TABLES = {"keys", "browser_sessions", "pulses", "uptimes", "trace_cursors"}
@@ -44,9 +44,8 @@ def test_a_backup_restored_into_an_empty_home_gives_the_same_records(
     new_install, folder, tmp_path, provider
 ):
     old, new, archive = new_install().up(), new_install(), tmp_path / "my backup"
-    verified = old.json(
-        "optimize", fruit_project(folder, config='env = ["TOKEN"]\n'), TOKEN="a-granted-secret"
-    )
+    fruit_project(folder, cases=FEW_CASES, config='env = ["TOKEN"]\n')
+    verified = old.json("optimize", folder, TOKEN="a-granted-secret")
     patch = f"/api/improvements/{verified['result']['improvement_id']}/patch"
     unfinished = HeldProject(tmp_path / "unfinished")
     paused = old.start_go(unfinished.folder)
@@ -136,7 +135,8 @@ def test_metrics_follow_the_work(ratchet, folder):
             for sample in family.samples
         }
 
-    before, task, after = samples(), ratchet.go(fruit_project(folder)), samples()
+    fruit_project(folder, cases=FEW_CASES)
+    before, task, after = samples(), ratchet.go(folder), samples()
     rise = {name: after[name] - before[name] for name in after}
     assert rise["ratchet_tasks", "optimize", "succeeded"] == 1
     assert rise["ratchet_calls_total", "agent"] == task["spent"]["calls"]

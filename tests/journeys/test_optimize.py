@@ -93,10 +93,12 @@ def test_with_json_the_output_is_the_finished_task(ratchet, folder):
     assert task["limits"]["max_calls"] == 130
 
 
-def test_markup_and_escape_codes_in_a_prompt_are_shown_as_text(ratchet, folder):
-    fruit_project(folder, cases=60, files={"prompt.txt": "[/bold] \x1b[2J :smile:"})
-    report = Commands(ratchet).output("optimize", folder, "--max-calls", 130)
+def test_markup_is_shown_as_text_and_given_cases_are_not_said_to_be_left_out(ratchet, folder):
+    fruit_project(folder, files={"prompt.txt": "[/bold] \x1b[2J :smile:"})
+    write_files(folder, {"more.csv": as_csv(fruit_cases(60)), "new.txt": ""})
+    report = Commands(ratchet).output("optimize", folder, "--cases", folder / "more.csv")
     assert "[/bold] \ufffd[2J :smile:" in report
+    assert "without your uncommitted changes to new.txt." in report
 
 
 TWO_AGENTS = '[agents.a]\nrun = "x"\n[agents.b]\nrun = "y"\n'
@@ -142,12 +144,6 @@ def test_a_bad_project_gets_one_clear_message_and_leaves_no_process(
     assert message in Commands(ratchet).refusal("optimize", fruit_project(folder, **project))
     assert ratchet.agent_processes() == []
     assert len(calls_made(folder)) <= 12
-
-
-def test_an_uncommitted_file_of_cases_that_is_given_is_not_said_to_be_left_out(ratchet, folder):
-    write_files(fruit_project(folder), {"more.csv": as_csv(fruit_cases(60)), "new.txt": ""})
-    report = Commands(ratchet).output("optimize", folder, "--cases", folder / "more.csv")
-    assert "without your uncommitted changes to new.txt." in report
 
 
 def test_an_uncommitted_config_is_named_as_the_cause(ratchet, folder):

@@ -7,7 +7,7 @@ from itertools import pairwise
 from tests.support.clocks import MovedClock
 from tests.support.commands import Commands
 from tests.support.installs import wait_until
-from tests.support.projects import fruit_project
+from tests.support.projects import FEW_CASES, fruit_project
 from tests.support.pushing import push_traffic
 
 OLD, NEW = "a" * 40, "b" * 40
@@ -73,7 +73,7 @@ def test_a_week_with_a_gain_a_restart_and_its_loss_gives_two_alerts_and_two_less
 def test_a_deployed_improvement_regresses_is_diagnosed_and_the_next_go_recalls_that(
     ratchet, folder, model
 ):
-    improvement_id = ratchet.go(fruit_project(folder))["result"]["improvement_id"]
+    improvement_id = ratchet.go(fruit_project(folder, cases=FEW_CASES))["result"]["improvement_id"]
     agent_id = ratchet.get(f"/api/improvements/{improvement_id}")["agent_id"]
     project_id = ratchet.get(f"/api/agents/{agent_id}")["project_id"]
     commands, in_project, now = Commands(ratchet), ("--project", project_id), datetime.now(UTC)

@@ -27,6 +27,17 @@ def pids(install):
     return {process["name"]: process["pid"] for process in install.json("status")["processes"]}
 
 
+def wait_until_supervised_by(install, supervisor):
+    """It reads the home's state, since each `ratchet status` would slow the start."""
+
+    def is_ready():
+        state = install.state if (install.home / "stack.json").exists() else {}
+        return state.get("ready") and state["pids"]["supervisor"] == supervisor.pid
+
+    wait_until(is_ready)
+    assert pids(install)["supervisor"] == supervisor.pid
+
+
 def test_status_lists_live_processes_and_flower_sees_the_workers(ratchet):
     status, running = ratchet.json("status"), pids(ratchet)
     workers = {name for name in running if name.startswith("worker")}
@@ -76,7 +87,7 @@ def test_two_ups_give_one_stack_that_heals_survives_kill_9_and_stops_without_a_t
 def test_in_the_foreground_everything_dies_with_the_supervisor(new_install):
     install = new_install(LOOP_KEY="a key of my own")
     supervisor = install.start("up", "--foreground")
-    wait_until(lambda: pids(install))
+    wait_until_supervised_by(install, supervisor)
     assert install.up().post("/api/projects", {"name": "x"})["name"] == "x"
     started = family(psutil.Process(supervisor.pid))
     supervisor.kill()
@@ -88,7 +99,7 @@ def test_in_the_foreground_everything_dies_with_the_supervisor(new_install):
     bare = {name: install.env[name] for name in install.env.keys() - {"RATCHET_PORT", "LOOP_KEY"}}
     with subprocess.Popen(boot, env=bare) as booted:
         try:
-            wait_until(lambda: pids(install).get("supervisor") == booted.pid)
+            wait_until_supervised_by(install, booted)
             assert (install.state["url"], len(install.get("/api/projects")["items"])) == (url, 1)
             assert subprocess.run(boot, env=bare).returncode == 0
         finally:

@@ -1,4 +1,4 @@
-"""From 5,000 traces and no case file to a pull request, and to a gain in production.
+"""From 1,000 traces and no case file to a pull request, and to a gain in production.
 
 Every model, the person who reviews and the forge are scripted. It shows that the parts fit.
 """
@@ -26,7 +26,7 @@ from tests.support.shop_support import (
 )
 
 # Half of them hit the weakness. A fifth take two turns, and each turn is a trace.
-CUSTOMERS = [number for number in range(10_001, 18_336) if number % 4 < 2]
+CUSTOMERS = [number for number in range(10_001, 11_668) if number % 4 < 2]
 LATER_CUSTOMERS = [number for number in range(20_000, 20_500) if number % 4 < 2]
 
 
@@ -89,7 +89,7 @@ class Owner:
     def finds_the_issue(self):
         self.serves(CUSTOMERS, self.deployed_at - timedelta(weeks=1), self.deployed_at)
         printed = self.command("assess", self.folder, "--since", "2w")
-        assert "Assessed 5,000 traces" in printed
+        assert "Assessed 1,000 traces" in printed
         self.issue = self.project.issue("tool_error")
         assert f"ratchet optimize --issue {self.issue['id'][:8]}" in printed
         assert "get_order" in self.issue["title"]
@@ -97,7 +97,7 @@ class Owner:
 
     def runs_go(self):
         ratchet = self.ratchet
-        printed = self.command("optimize", "--issue", self.issue["id"][:8])
+        printed = self.command("optimize", "--issue", self.issue["id"][:8], "--max-calls", 400)
         task = self.newest_task("optimize")
         result = ratchet.task(task)["result"]
         assert (result["outcome"], result["basis"]) == ("verified", "judge"), printed

@@ -8,7 +8,7 @@ from tests.support.assessing import Assessed, run, trace_id
 from tests.support.commands import Commands
 from tests.support.examples import path_with_node
 from tests.support.installs import is_alive, wait_until
-from tests.support.projects import commit_all, fruit_project, git, write_files
+from tests.support.projects import FEW_CASES, commit_all, fruit_project, git, write_files
 from tests.support.repairs import (
     BUG,
     REPAIR,
@@ -128,7 +128,7 @@ def test_three_failed_repairs_end_a_fix_from_a_trace(ratchet, model, folder):
 
 
 def test_the_brain_is_shown_no_trace_of_a_holdout_case(ratchet, model, folder):
-    dataset_id = ratchet.go(fruit_project(folder))["result"]["dataset_id"]
+    dataset_id = ratchet.go(fruit_project(folder, cases=FEW_CASES))["result"]["dataset_id"]
     sealed, open_to_all = (
         ratchet.get(f"/api/datasets/{dataset_id}/cases", split=split)["items"][0]["input"]
         for split in ("holdout", "train")

@@ -10,7 +10,14 @@ import pytest
 
 from tests.support.commands import Commands
 from tests.support.installs import wait_until
-from tests.support.projects import HeldProject, as_csv, calls_made, fruit_cases, fruit_project
+from tests.support.projects import (
+    FEW_CASES,
+    HeldProject,
+    as_csv,
+    calls_made,
+    fruit_cases,
+    fruit_project,
+)
 
 
 def act(ratchet, task, action, **body):
@@ -31,7 +38,7 @@ def test_pause_frees_the_worker_and_resume_goes_on(ratchet, folder):
     assert ratchet.task(task)["actions"] == ["pause", "cancel"]
     assert act(ratchet, task, "discard").status_code == 409
 
-    assert ratchet.run("tasks", "pause", task["id"]).stdout == "The task is paused.\n"
+    assert Commands(ratchet).output("tasks", "pause", task["id"]) == "The task is paused.\n"
     wait_until(lambda: not ratchet.agent_processes())
     project.assert_verified_and_repeated_only_the_call_in_flight(
         ratchet.json("tasks", "resume", task["id"])
@@ -46,7 +53,7 @@ def test_pause_frees_the_worker_and_resume_goes_on(ratchet, folder):
         "running",
         "succeeded",
     ]
-    assert "LOOP_KEY paused it." in ratchet.run("tasks", "show", task["id"]).stdout
+    assert "LOOP_KEY paused it." in Commands(ratchet).output("tasks", "show", task["id"])
     assert [attempt["number"] for attempt in ratchet.attempts(task)] == [1]
     assert {
         act(ratchet, task, action).status_code
@@ -71,7 +78,7 @@ def test_ctrl_c_cancels_the_task_and_ends_the_agent(ratchet, folder):
     project.wait_until_held()
     command.send_signal(signal.SIGINT)
     assert "The task was cancelled." in command.communicate()[1]
-    assert ratchet.json("tasks")["items"][0]["state"] == "cancelled"
+    assert Commands(ratchet).json("tasks")["items"][0]["state"] == "cancelled"
     wait_until(lambda: not ratchet.agent_processes(), 10)
     assert len(calls_made(folder)) == project.HELD_AT
 
@@ -84,7 +91,7 @@ def test_a_task_asks_which_dataset_and_goes_on_with_the_answer(ratchet, folder):
         ratchet.post(path, files={"file": ("c.csv", as_csv(fruit_cases(n)))}) for n in (90, 100)
     )
 
-    task = ratchet.go(folder)
+    task = ratchet.go(folder, limits={"max_calls": 7})
 
     assert (task["state"], task["spent"]["calls"]) == ("needs_input", 0)
     assert task["question"]["choices"] == {
@@ -95,7 +102,7 @@ def test_a_task_asks_which_dataset_and_goes_on_with_the_answer(ratchet, folder):
     }
     assert act(ratchet, task, "answer", answer="the big one").status_code == 422
     assert act(ratchet, task, "resume").status_code == 409
-    finished = ratchet.json("tasks", "answer", task["id"], first["id"])
+    finished = Commands(ratchet).json("tasks", "answer", task["id"], first["id"])
     assert (finished["result"]["dataset_id"], finished["question"]) == (first["id"], None)
 
 
@@ -108,7 +115,7 @@ def test_a_copied_file_that_changed_over_a_pause_needs_a_person_s_word(ratchet, 
     (folder / ".env").write_text("A=2")
     act(ratchet, task, "pause"), act(ratchet, task, "resume")
     assert "changed after this task began" in ratchet.finish(task)["question"]["text"]
-    finished = ratchet.json("tasks", "answer", task["id"], "yes")
+    finished = Commands(ratchet).json("tasks", "answer", task["id"], "yes")
     assert "A person said" in " ".join(finished["result"]["notes"])
 
 
@@ -129,7 +136,8 @@ def test_full_search_workers_delay_no_short_task_assessment_or_tick(ratchet, tmp
     for project in held:
         project.wait_until_held()
 
-    waiting = ratchet.start_go(fruit_project(tmp_path / "c"))  # Its detection has finished.
+    # Its detection has finished.
+    waiting = ratchet.start_go(fruit_project(tmp_path / "c", cases=FEW_CASES))
     ticked = ratchet.sql("SELECT max(seen_at) FROM pulses WHERE role = 'beat'")
     wait_until(lambda: ratchet.sql("SELECT max(seen_at) FROM pulses WHERE role = 'beat'") != ticked)
 

@@ -4,6 +4,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from app.core.database import engine
+from app.core.errors import Conflict
 from app.migrations.tables import metadata
 from app.migrations.upgrade import upgrade
 
@@ -23,14 +24,21 @@ def test_the_migrations_build_the_tables_that_the_code_declares(database):
         ("CREATE TABLE alembic_version AS SELECT 'ratchet_9999' AS version_num", "newer Ratchet"),
     ],
 )
-def test_a_foreign_or_newer_database_is_refused_untouched(
-    new_install, new_database, contents, message
-):
+def test_a_foreign_or_newer_database_is_refused_untouched(new_database, contents, message):
+    url = new_database()
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(contents)
+        with pytest.raises(Conflict, match=message):
+            upgrade(url)
+        assert len(connection.execute(TABLES).fetchall()) == 1
+
+
+def test_up_says_why_it_refuses_a_database_and_leaves_nothing_running(new_install, new_database):
     url = new_database()
     install = new_install(RATCHET_DATABASE_URL=url)
     with psycopg.connect(url, autocommit=True) as connection:
-        connection.execute(contents)
-        assert message in install.refusal("up")
+        connection.execute("CREATE TABLE invoices (id int)")
+        assert "another application's tables" in install.refusal("up")
         assert len(connection.execute(TABLES).fetchall()) == 1
     assert install.processes() == []
 

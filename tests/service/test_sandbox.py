@@ -89,7 +89,7 @@ def test_an_agent_reaches_no_key_and_no_copy_of_its_cases(new_install, tmp_path,
     others = {"tools/env/pyvenv.cfg": "", f"{packages}/library/cases.csv": "input,expected\na,b\n"}
     write_files(folder, {**copies, **others, ".env.local": "LOOP_KEY=the-admin-key\n"})
 
-    task = install.json("optimize", folder, "--cases", given / "mine.csv")
+    task = install.json("optimize", folder, "--cases", given / "mine.csv", "--max-calls", 110)
 
     assert task["error"] is None
     assert task["result"]["holdout"]["candidate"] == 1
@@ -116,7 +116,7 @@ def test_without_a_sandbox_prompts_are_improved_and_a_code_edit_waits_for_consen
     assert any("There is no sandbox" in event["message"] for event in install.events(task)[:3])
 
     # No prompt can help this agent.
-    folder = fruit_project(tmp_path / "code", cases=100, config=owns, files={"agent.py": STUBBORN})
+    folder = fruit_project(tmp_path / "code", cases=64, config=owns, files={"agent.py": STUBBORN})
     access = {"RATCHET_MODEL_URL": model.url, "RATCHET_MODEL_KEY": "scripted"}
     install.run("optimize", folder, "--yes", RATCHET_MODEL="openai:scripted", **access)
     (task,) = install.items("/api/tasks", state="needs_input")

@@ -132,6 +132,10 @@ class Install(RestCalls):
 
     def up(self):
         self.json("up")
+        if "postgres" in self.state["pids"]:
+            # Tests kill processes and never the machine, so no commit need wait for the disk.
+            self.sql("ALTER SYSTEM SET fsync = off")
+            self.sql("SELECT pg_reload_conf()")
         self.api = self.client(
             self.env.get("LOOP_KEY") or (self.home / "loop.key").read_text().strip()
         )
@@ -218,7 +222,8 @@ class Install(RestCalls):
         return [process for process in self.processes() if worktrees in (process.info["cwd"] or "")]
 
     def remove(self):
-        self.run("down")
+        if (self.home / "stack.json").exists():
+            self.run("down")
         # As root, the database lies outside the home.
         if (self.home / "postgres").is_symlink():
             shutil.rmtree((self.home / "postgres").resolve())

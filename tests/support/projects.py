@@ -14,6 +14,8 @@ PROMPT = "Name the colour of the fruit.\n"
 RULES = "Name the colour. " + " ".join(
     f"A {fruit} is {colour}." for fruit, colour in COLOURS.items()
 )
+# Every call takes time, and these are enough to verify a gain.
+FEW_CASES = 50
 
 AGENT = """\
 import json, os, re, sys, time
@@ -112,9 +114,9 @@ def _call_log(folder):
 
 
 class HeldProject:
-    """Its agent waits at the 60th call, in the middle of the search, until it is released."""
+    """Its agent waits at the 32nd call, in the middle of the search, until it is released."""
 
-    HELD_AT = 60
+    HELD_AT = 32
 
     def __init__(self, folder, **options):
         self.folder = folder
@@ -124,7 +126,7 @@ class HeldProject:
             while not Path({str(self._release)!r}).exists():
                 time.sleep(0.02)
         """
-        fruit_project(folder, twist, **options)
+        fruit_project(folder, twist, FEW_CASES, **options)
 
     def wait_until_held(self):
         wait_until(lambda: len(calls_made(self.folder)) == self.HELD_AT)

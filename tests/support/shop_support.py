@@ -82,7 +82,7 @@ def answer(text, history):
 for line in sys.stdin:
     case = json.loads(line)
     output = answer(case["input"], case.get("history", []))
-    print(json.dumps({{"id": case["id"], "output": output}}), flush=True)
+    print(json.dumps({{"id": case["id"], "output": output, "new_process": False}}), flush=True)
 """
 _CONFIG = """\
 [agents.support]

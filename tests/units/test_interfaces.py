@@ -2,6 +2,7 @@
 
 import json
 import re
+import warnings
 from pathlib import Path
 
 import pytest
@@ -21,17 +22,23 @@ NOT_IN_THE_WEB_ADMIN = {
 }
 
 
-@pytest.mark.filterwarnings("error:Multiple schemas")
-def test_rest_has_every_operation():
-    paths = create_app().test_client().get("/api/openapi.json").json["paths"]
+@pytest.fixture(scope="module")
+def openapi():
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "Multiple schemas")
+        return create_app().test_client().get("/api/openapi.json")
+
+
+def test_rest_has_every_operation(openapi):
+    paths = openapi.json["paths"]
     routes = [route for path in paths.values() for route in path.values() if "responses" in route]
     assert OPERATIONS - {route.get("operationId") for route in routes} == set()
 
 
-def test_published_patterns_hold_nothing_that_only_python_reads():
+def test_published_patterns_hold_nothing_that_only_python_reads(openapi):
     patterns = []
     json.loads(
-        create_app().test_client().get("/api/openapi.json").text,
+        openapi.text,
         object_hook=lambda schema: patterns.append(schema.get("pattern")),
     )
     patterns = set(filter(None, patterns))
@@ -52,14 +59,14 @@ def test_the_web_admin_has_every_operation():
     assert sorted(OPERATIONS - used) == sorted(NOT_IN_THE_WEB_ADMIN)
 
 
-def test_the_openapi_description_names_the_parameters_of_a_query():
-    paths = create_app().test_client().get("/api/openapi.json").json["paths"]
+def test_the_openapi_description_names_the_parameters_of_a_query(openapi):
+    paths = openapi.json["paths"]
     named = {(each["in"], each["name"]) for each in paths["/api/proposals"]["get"]["parameters"]}
     assert named >= {("query", name) for name in ("state", "agent", "limit", "cursor")}
 
 
-def test_the_openapi_description_lets_a_client_send_one_event_or_a_list():
-    spec = create_app().test_client().get("/api/openapi.json").json
+def test_the_openapi_description_lets_a_client_send_one_event_or_a_list(openapi):
+    spec = openapi.json
     body = spec["paths"]["/api/events"]["post"]["requestBody"]["content"]["application/json"]
     validator = Draft4Validator(body["schema"] | {"components": spec["components"]})
     event = {"agent": "bot", "reward": 1}

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from app.stats import summaries
 from app.stats.comparison import History, compare
 from app.stats.samples import Sample
 from app.stats.terms import BaselineBasis, Conclusion, Criterion, Doubt, Statistic
@@ -18,6 +19,12 @@ CHANGES = (Conclusion.IMPROVED, Conclusion.REGRESSED)
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 each_statistic = pytest.mark.parametrize("statistic", CRITERIA)
+
+
+@pytest.fixture(autouse=True)
+def few_resamples(monkeypatch):
+    """The bootstrap gives only each side's own interval, on which no verdict depends."""
+    monkeypatch.setattr(summaries, "_RESAMPLES", summaries._RESAMPLES_AT_ONCE)
 
 
 def rhythmic(hours):

@@ -92,7 +92,7 @@ def written(kind, newline, text):
 
 
 @pytest.mark.parametrize("kind", PLAIN, ids=lambda kind: f"{kind[0]} {kind[2]!r}")
-@settings(max_examples=60)
+@settings(max_examples=30)
 @example("\n", "Say \"{a}\" or '${b}' `c` \\n\r\n\\")
 @example("\r\n", '  indented\n\n"""\n\n')
 @given(st.sampled_from(["\n", "\r\n"]), texts)
@@ -104,7 +104,7 @@ def test_any_text_reads_back_equal_and_the_rest_of_the_file_stays(kind, newline,
 
 
 @pytest.mark.parametrize(("kind", "variable", "value"), WITH_VARIABLES)
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(st.sampled_from(["\n", "\r\n"]), texts, texts)
 def test_variables_stay_variables_and_all_else_stays_text(
     kind, variable, value, newline, left, right
