@@ -203,3 +203,31 @@ class QuotingSchema(Schema):
     """Whether changes to an agent may quote its customers."""
 
     allowed = fields.Boolean(required=True)
+
+
+class JoinSchema(Schema):
+    """A request to join an agent without code to one that has code."""
+
+    into = fields.UUID(required=True, metadata=about("The agent with code, which stays."))
+
+
+class AgentNameSchema(Schema):
+    """An agent's id and name."""
+
+    id = fields.UUID(required=True)
+    name = fields.String(required=True)
+
+
+class PossibleTwinSchema(Schema):
+    """An agent without code, and the agents with code that it may be."""
+
+    twin = fields.Nested(AgentNameSchema, required=True)
+    candidates = fields.List(
+        fields.Nested(AgentNameSchema), required=True, metadata=about("The likeliest first.")
+    )
+    shared_tools = fields.List(
+        fields.String(), required=True, metadata=about("With the first candidate.")
+    )
+
+
+PossibleTwinPageSchema = page_of(PossibleTwinSchema)

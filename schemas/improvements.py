@@ -231,6 +231,9 @@ class AttemptSchema(RecordSchema):
     proposer = fields.String(required=True)
     summary = fields.String(required=True)
     status = fields.String(required=True)
+    is_pending = fields.Boolean(
+        dump_default=False, metadata=about("Whether its task, which has not ended, may decide it.")
+    )
     reason = fields.String(required=True)
     base_revision = fields.String(required=True)
     revision = fields.String(required=True, allow_none=True)

@@ -7,6 +7,11 @@ from marshmallow import Schema, ValidationError, fields, validate, validates_sch
 from schemas.common import RecordSchema, Text, about, page_of
 from schemas.tasks import StartSchema
 
+SECRET_NAME = validate.Regexp(
+    r"[A-Za-z_][A-Za-z0-9_]{0,199}\Z",
+    error="A name has up to 200 letters, digits and underscores, and starts with no digit.",
+)
+
 
 def _ref(**options: Any) -> Text:
     described = about("A branch, a tag or a full commit id. Null follows the default branch.")
@@ -56,14 +61,18 @@ class ProjectSchema(RecordSchema):
     revision = fields.String(required=True, allow_none=True, metadata=about("Of the last scan."))
 
 
+class EnvVariables(fields.Dict):
+    """Variables by name. The web admin takes them as the text of a .env file."""
+
+
 class SecretValuesSchema(Schema):
     """Secrets to store, by name."""
 
-    values = fields.Dict(
-        Text(validate=validate.Regexp(r"[A-Za-z_][A-Za-z0-9_]{0,199}\Z")),
+    values = EnvVariables(
+        Text(validate=SECRET_NAME),
         Text(validate=validate.Length(max=100_000)),
         required=True,
-        metadata=about("Variables by name. An agent gets those that its ratchet.toml grants."),
+        metadata=about("Variables by name. An agent gets those that it is granted."),
     )
 
 

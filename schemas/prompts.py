@@ -6,6 +6,7 @@ from schemas.common import PageQuerySchema, RecordSchema, Text, about, page_of
 
 LONGEST_PROMPT = 200_000
 _STATES = validate.OneOf(("draft", "active", "retired"))
+_DECISIONS = ("activated", "approved", "rejected", "stale", "replaced", "rolled_back", "restored")
 _VERSION = validate.Range(1, 2**31 - 1)
 
 
@@ -35,6 +36,34 @@ class PromptVersionSchema(RecordSchema):
     activated_at = fields.AwareDateTime(allow_none=True)
     activated_by = fields.String(allow_none=True)
     replaced_version = fields.Integer(allow_none=True, metadata=about("Where a rollback goes."))
+
+
+class VersionDecisionSchema(Schema):
+    """One decision about a version of a prompt."""
+
+    kind = fields.String(required=True, validate=validate.OneOf(_DECISIONS))
+    by = fields.String(
+        required=True,
+        allow_none=True,
+        metadata=about("For `stale`, whoever activated another version."),
+    )
+    at = fields.AwareDateTime(required=True)
+    other_version = fields.Integer(
+        required=True,
+        allow_none=True,
+        metadata=about("The version that took its place, or whose place it took."),
+    )
+    reason = fields.String(required=True, allow_none=True)
+
+
+class VersionHistorySchema(PromptVersionSchema):
+    """A version of a prompt, with what was decided about it."""
+
+    decisions = fields.List(
+        fields.Nested(VersionDecisionSchema), required=True, metadata=about("Oldest first.")
+    )
+    proposal_id = fields.UUID(required=True, allow_none=True)
+    proposal_state = fields.String(required=True, allow_none=True)
 
 
 class VersionQuerySchema(PageQuerySchema):
@@ -73,3 +102,4 @@ class PromptDiffSchema(Schema):
 
 
 PromptVersionPageSchema = page_of(PromptVersionSchema)
+VersionHistoryPageSchema = page_of(VersionHistorySchema)

@@ -1,8 +1,36 @@
 """A project's secrets, without their values."""
 
-from marshmallow import Schema, fields
+from marshmallow import Schema, fields, validate
 
-from schemas.common import about, page_of
+from schemas.common import Text, about, page_of
+from schemas.projects import SECRET_NAME
+
+
+class GrantSchema(Schema):
+    """One agent's grant of a secret."""
+
+    agent_id = fields.UUID(required=True)
+    agent = fields.String(required=True)
+    origin = fields.String(
+        required=True,
+        validate=validate.OneOf(("config", "provider", "person", "with_key")),
+        metadata=about(
+            "`config` is `env` in ratchet.toml. `with_key` is a provider's URL, which goes "
+            "wherever its key goes."
+        ),
+    )
+
+
+class GrantRequestSchema(Schema):
+    """The secret to grant or to revoke."""
+
+    name = Text(required=True, validate=SECRET_NAME)
+
+
+class GrantedNamesSchema(Schema):
+    """The secrets that an agent is granted."""
+
+    names = fields.List(fields.String(), required=True)
 
 
 class SecretSchema(Schema):
@@ -13,6 +41,7 @@ class SecretSchema(Schema):
         required=True, metadata=about("If not, agents get the service's variable of this name.")
     )
     agents = fields.List(fields.String(), required=True, metadata=about("Who is granted it."))
+    grants = fields.List(fields.Nested(GrantSchema), required=True)
 
 
 SecretPageSchema = page_of(SecretSchema)

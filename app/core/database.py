@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import datetime
 from enum import Enum as PythonEnum
 from functools import cache
@@ -12,6 +13,7 @@ from uuid import UUID, uuid4
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Connection,
     DateTime,
     Engine,
     Enum,
@@ -35,6 +37,8 @@ Json = dict[str, Any]
 
 # Preparing the rows of the largest dataset pauses a transaction for a few seconds.
 _LONGEST_PAUSE_SECONDS = 20
+_WRITTEN: ContextVar[set[str] | None] = ContextVar("written tables", default=None)
+_TRIAL: ContextVar[Connection | None] = ContextVar("connection that rolls back", default=None)
 
 
 class Base(DeclarativeBase):
@@ -114,7 +118,23 @@ def make_engine(database_url: str) -> Engine:
         connect_args={"connect_timeout": 10},
     )
     event.listen(made, "connect", _limit_idle_transactions)
+    event.listen(made, "after_cursor_execute", _note_write)
     return made
+
+
+def _note_write(_: object, cursor: Any, __: str, ___: object, context: Any, ____: bool) -> None:
+    if (written := _WRITTEN.get()) is not None and context.is_crud and cursor.rowcount:
+        written.add(context.compiled.statement.table.name)
+
+
+@contextmanager
+def written_tables() -> Iterator[set[str]]:
+    """Yield a set that gathers the tables in which this block inserts, updates or deletes rows."""
+    token = _WRITTEN.set(written := set[str]())
+    try:
+        yield written
+    finally:
+        _WRITTEN.reset(token)
 
 
 def _limit_idle_transactions(connection: Any, _: object) -> None:
@@ -134,5 +154,22 @@ def allow_long_pauses(session: Session) -> None:
 @contextmanager
 def transaction() -> Iterator[Session]:
     """Yield a session that commits on success. Its rows stay readable afterwards."""
-    with Session(engine(), expire_on_commit=False) as session, session.begin():
+    bind = _TRIAL.get() or engine()
+    with (
+        Session(bind, expire_on_commit=False, join_transaction_mode="create_savepoint") as session,
+        session.begin(),
+    ):
         yield session
+
+
+@contextmanager
+def rolled_back() -> Iterator[None]:
+    """Undo all that this thread's transactions write in the block. They see each other's rows."""
+    with engine().connect() as connection:
+        connection.begin()
+        token = _TRIAL.set(connection)
+        try:
+            yield
+        finally:
+            _TRIAL.reset(token)
+            connection.rollback()

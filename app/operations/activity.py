@@ -8,7 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session, defer
 
 from app.domain.agents import Agent
-from app.domain.changes import Attempt
+from app.domain.changes import Attempt, Undecided
 from app.domain.improvements import Improvement
 from app.domain.tasks import GOING, Task, TaskEvent
 from app.operations.extended import Extended
@@ -33,7 +33,7 @@ def list_activity(
     conditions += [Task.kind == kind] if kind else []
     tasks = page(session, Task, *conditions, newest_first=True, **paging)
     ids = [task.id for task in tasks.items]
-    attempts = _attempts_by_task(session, ids)
+    attempts = _attempts_by_task(session, {task.id: task for task in tasks.items})
     events = select(TaskEvent.task_id, TaskEvent.message).where(TaskEvent.task_id.in_(ids))
     last_event = dict(session.execute(events.order_by(TaskEvent.position)).all())
     return tasks.shown_as(
@@ -46,19 +46,25 @@ def list_activity(
     )
 
 
-def _attempts_by_task(session: Session, task_ids: list[UUID]) -> dict[UUID, list[Extended]]:
+def shown_attempt(attempt: Attempt, task: Task, **more: Any) -> Extended:
+    """Return an attempt for a reply. One that its task may yet decide says so."""
+    is_pending = task.finished_at is None and attempt.reason in list(Undecided)
+    reason = "It has not been decided yet." if is_pending else attempt.reason
+    return Extended(attempt, is_pending=is_pending, reason=reason, **more)
+
+
+def _attempts_by_task(session: Session, tasks: dict[UUID, Task]) -> dict[UUID, list[Extended]]:
     rows = session.execute(
         select(Attempt, Improvement.id, Improvement.verified, Improvement.reason)
         .outerjoin(Improvement, Improvement.attempt_id == Attempt.id)
-        .where(Attempt.task_id.in_(task_ids))
+        .where(Attempt.task_id.in_(tasks))
         .order_by(Attempt.number)
         .options(defer(Attempt.patch))
     )
     by_task = defaultdict(list)
     for attempt, improvement_id, verified, verdict in rows:
-        by_task[attempt.task_id].append(
-            Extended(attempt, improvement_id=improvement_id, verified=verified, verdict=verdict)
-        )
+        more = {"improvement_id": improvement_id, "verified": verified, "verdict": verdict}
+        by_task[attempt.task_id].append(shown_attempt(attempt, tasks[attempt.task_id], **more))
     return by_task
 
 

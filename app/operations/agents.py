@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from app.domain import agents
+from app.domain import agents, joining
 from app.domain.agents import Agent, BindingEdit, BoundSlot
+from app.domain.joining import PossibleTwin, possible_twins
 from app.domain.projects import Project, folder_of, follow_ref
 from app.domain.secrets import Masker, known_secrets
 from app.domain.tasks import DETECT, DetectInput, Task, submit
@@ -17,7 +18,9 @@ from schemas.bindings import (
     AgentQuerySchema,
     AgentSchema,
     EditSchema,
+    JoinSchema,
     NewAgentSchema,
+    PossibleTwinPageSchema,
     QuotingSchema,
     SlotTextPageSchema,
 )
@@ -60,7 +63,7 @@ def refresh_project(context: Context, project_id: UUID, auto_resume: bool, **mov
 def list_agents(context: Context, project_id: UUID, inactive: bool, **paging: Any) -> Page[Agent]:
     """List a project's agents."""
     project = Project.get(context.session, project_id)
-    conditions = [] if inactive else [Agent.active.is_(True)]
+    conditions = [Agent.joined_id.is_(None) if inactive else Agent.active.is_(True)]
     return page(context.session, Agent, Agent.project_id == project.id, *conditions, **paging)
 
 
@@ -86,9 +89,11 @@ def list_slots(context: Context, agent_id: UUID, limit: int, cursor: str | None)
     """List the texts that Go may rewrite in an agent's system, as the last scan found them."""
     agent = Agent.get(context.session, agent_id)
     mask = Masker(known_secrets(context.session, agent.project_id))
-    scanned = [member.detected for member in agent.members if member.detected]
-    texts = {address: mask(text) for each in scanned for address, text in each.texts.items()}
-    slots = [SlotText(**vars(each), text=texts.get(each.slot)) for each in agent.system_slots]
+    texts = agents.slot_texts(context.session, agent)
+    slots = [
+        SlotText(**vars(each), text=mask(texts[each.slot]) if each.slot in texts else None)
+        for each in agent.system_slots
+    ]
     return page_at(slots, int(cursor or 0), limit)
 
 
@@ -100,6 +105,29 @@ def edit_agent(context: Context, agent_id: UUID, reset: list[str], **changes: An
     """
     agent = Agent.get(context.session, agent_id)
     agents.edit_agent(context.session, agent, _edit(**changes), reset)
+    return agent
+
+
+@operation(
+    "GET /api/projects/{project_id}/twins", request=PageQuerySchema, reply=PossibleTwinPageSchema
+)
+def list_twins(
+    context: Context, project_id: UUID, limit: int, cursor: str | None
+) -> Page[PossibleTwin]:
+    """List the agents that only traces show, each with the agents in the code that it may be."""
+    found = possible_twins(context.session, Project.get(context.session, project_id).id)
+    return page_at(found, int(cursor or 0), limit)
+
+
+@operation("POST /api/agents/{agent_id}/join", request=JoinSchema, reply=AgentSchema)
+def join_agent(context: Context, agent_id: UUID, into: UUID) -> Agent:
+    """Make an agent without code part of the agent with code that it really is.
+
+    That one gets its traces, issues, monitors, deployments, prompts, lessons and tasks, and its id
+    and slug lead there from then on. It cannot be undone.
+    """
+    agent = Agent.get(context.session, into)
+    joining.join_agents(context.session, agent, Agent.get(context.session, agent_id))
     return agent
 
 
@@ -132,5 +160,5 @@ def set_quoting(context: Context, agent_id: UUID, allowed: bool) -> Agent:
 
 def _edit(**given: Any) -> BindingEdit:
     if given.get("selector"):
-        given["selector"] = Selector(**given["selector"])
+        given["selector"] = Selector.of(given["selector"])
     return BindingEdit(**given)

@@ -118,7 +118,7 @@ def preview_connection(
     It stores none of them.
     """
     connection = Connection.get(context.session, connection_id)
-    chosen = Selector(**selector) if selector else None
+    chosen = Selector.of(selector) if selector else None
     found = preview_traces(connection, chosen, given_window(since, until), max_traces)
     return vars(found) | {"items": [as_seen_by(chosen or Selector(), one) for one in found.items]}
 

@@ -6,14 +6,17 @@ from uuid import UUID
 
 from app.core.database import Json, allow_long_pauses
 from app.core.errors import Conflict, InvalidInput
+from app.domain import drafting
 from app.domain.agents import Agent
 from app.domain.datasets import Dataset
+from app.domain.drafting import grant_secrets
 from app.domain.issues import require_own_issue
 from app.domain.optimization import reverifying_input
 from app.domain.tasks import OPTIMIZE, GoInput, Limits, Task, submit
 from app.integrations.brains import BrainFields, sealed_brain
 from app.operations.operation import Context, operation
-from schemas.agents import GoSchema, VerifyAgainSchema
+from schemas.agents import GoSchema, LimitsSchema, VerifyAgainSchema
+from schemas.go_preview import GoPreviewQuerySchema, GoPreviewSchema
 from schemas.tasks import TaskSchema
 
 
@@ -42,6 +45,8 @@ def go(
         raise InvalidInput("That dataset belongs to another project.")
     if options["issue_id"]:
         require_own_issue(context.session, agent, options["issue_id"])
+    if options["env"]:
+        grant_secrets(context.session, agent.id, options["env"])
     task_input = GoInput(
         project_id=agent.project_id,
         agent_id=agent.id,
@@ -50,6 +55,17 @@ def go(
         **options,
     )
     return submit(context.session, OPTIMIZE, task_input, Limits(**limits), auto_resume)
+
+
+@operation("GET /api/agents/{agent_id}/plan", request=GoPreviewQuerySchema, reply=GoPreviewSchema)
+def preview_go(context: Context, agent_id: UUID, goal: str) -> "drafting.GoPreview":
+    """Show what a Go would do, what it would ask, and what it lacks.
+
+    It reads the code as the last Detect found it, runs none of it, and calls no model. Questions
+    that only a run can raise, such as for a refused key, are not among these.
+    """
+    limits = Limits(**LimitsSchema().load({}))
+    return drafting.preview_go(context.session, Agent.get(context.session, agent_id), goal, limits)
 
 
 @operation(

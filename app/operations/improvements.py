@@ -23,6 +23,8 @@ from app.domain.execution import (
 )
 from app.domain.improvements import Improvement, commits_of, deliver_branch, record_selection
 from app.domain.tasks import Task
+from app.operations.activity import shown_attempt
+from app.operations.extended import Extended
 from app.operations.operation import Context, File, operation
 from app.operations.paging import Page, page
 from schemas.common import PageQuerySchema
@@ -67,16 +69,18 @@ class ComparedCase:
 
 
 @operation("GET /api/tasks/{task_id}/attempts", request=PageQuerySchema, reply=AttemptPageSchema)
-def list_attempts(context: Context, task_id: UUID, **paging: Any) -> Page[Attempt]:
+def list_attempts(context: Context, task_id: UUID, **paging: Any) -> Page[Extended]:
     """List what a search tried, and why each attempt ended."""
     task = Task.get(context.session, task_id)
-    return page(context.session, Attempt, Attempt.task_id == task.id, **paging)
+    attempts = page(context.session, Attempt, Attempt.task_id == task.id, **paging)
+    return attempts.shown_as(lambda attempt: shown_attempt(attempt, task))
 
 
 @operation("GET /api/attempts/{attempt_id}", reply=AttemptSchema)
-def get_attempt(context: Context, attempt_id: UUID) -> Attempt:
+def get_attempt(context: Context, attempt_id: UUID) -> Extended:
     """Show one attempt, with its patch and its means on validation."""
-    return Attempt.get(context.session, attempt_id)
+    attempt = Attempt.get(context.session, attempt_id)
+    return shown_attempt(attempt, Task.get(context.session, attempt.task_id))
 
 
 @operation(

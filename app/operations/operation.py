@@ -14,6 +14,7 @@ from app.core.database import transaction
 from app.core.errors import RatchetError
 from app.core.text import digest
 from app.domain.access import AuditEntry, Caller, Scope, perform_once
+from app.domain.agents import current_agent_id
 
 PATH_TYPES: dict[str, type] = {
     "trace_id": str,
@@ -120,6 +121,9 @@ class Operation:
         )
 
     def _reply(self, context: Context, arguments: dict[str, Any]) -> Any:
+        if agent_id := arguments.get("agent_id"):
+            # Running agents and pipelines may hold the id of one that was joined to another.
+            arguments = arguments | {"agent_id": current_agent_id(context.session, agent_id)}
         result = self.function(context, **arguments)
         reply = self.reply().dump(result) if self.reply else result
         if self.writes and self.is_audited:

@@ -7,6 +7,7 @@ from app.domain import approvals, prompts
 from app.domain.access import Scope
 from app.domain.approvals import named_agent, named_or_new_agents
 from app.domain.prompts import PromptVersion, RegisteredAgent, VersionState
+from app.operations.extended import Extended
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
 from schemas.common import PageQuerySchema
@@ -17,6 +18,8 @@ from schemas.prompts import (
     PromptDiffSchema,
     PromptVersionPageSchema,
     PromptVersionSchema,
+    VersionHistoryPageSchema,
+    VersionHistorySchema,
     VersionQuerySchema,
 )
 
@@ -53,22 +56,26 @@ def add_prompt(context: Context, agent: str, text: str) -> PromptVersion:
 
 
 @operation(
-    "GET /api/prompts/{agent}/versions", request=VersionQuerySchema, reply=PromptVersionPageSchema
+    "GET /api/prompts/{agent}/versions", request=VersionQuerySchema, reply=VersionHistoryPageSchema
 )
 def list_prompt_versions(
     context: Context, agent: str, state: str | None, **paging: Any
-) -> Page[PromptVersion]:
-    """List the versions of an agent's prompt, newest first."""
-    conditions = [PromptVersion.agent_id == _named(context, agent).agent_id]
+) -> Page[Extended]:
+    """List the versions of an agent's prompt, newest first, each with its decisions."""
+    agent_id = _named(context, agent).agent_id
+    conditions = [PromptVersion.agent_id == agent_id]
     if state:
         conditions.append(PromptVersion.state == VersionState(state))
-    return page(context.session, PromptVersion, *conditions, newest_first=True, **paging)
+    versions = page(context.session, PromptVersion, *conditions, newest_first=True, **paging)
+    histories = approvals.histories_of(context.session, agent_id)
+    return versions.shown_as(lambda each: Extended(each, **vars(histories[each.version])))
 
 
-@operation("GET /api/prompts/{agent}/versions/{version}", reply=PromptVersionSchema)
-def get_prompt_version(context: Context, agent: str, version: int) -> PromptVersion:
-    """Show one version of an agent's prompt."""
-    return prompts.get_prompt_version(context.session, _named(context, agent), version)
+@operation("GET /api/prompts/{agent}/versions/{version}", reply=VersionHistorySchema)
+def get_prompt_version(context: Context, agent: str, version: int) -> Extended:
+    """Show one version of an agent's prompt, with its decisions."""
+    found = prompts.get_prompt_version(context.session, _named(context, agent), version)
+    return Extended(found, **vars(approvals.histories_of(context.session, found.agent_id)[version]))
 
 
 @operation(

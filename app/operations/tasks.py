@@ -93,10 +93,12 @@ def resume_task(context: Context, task_id: UUID) -> Task:
 def answer_task(context: Context, task_id: UUID, answer: str) -> Task:
     """Answer a task's question, so that it goes on.
 
-    Where it asks for variables, `NAME=value` stores an encrypted secret of the project.
+    Where it asks for variables, `NAME=value` or the text of a .env file stores encrypted secrets
+    of the project, and grants them to the agent.
     """
     question = open_question(context.session, task_id)
-    text = without_credentials(context.session, question, answer)
+    task = Task.get(context.session, task_id)
+    text = without_credentials(context.session, task, question, answer)
     return give_answer(context.session, task_id, context.caller.name, text)
 
 

@@ -86,7 +86,7 @@ def preview_selector(context: Context, project_id: UUID, **given: Any) -> Json:
     It shows how many it takes, the newest, and their commonest environments, releases and
     revisions. Nothing is changed.
     """
-    session, selector = context.session, Selector(**given)
+    session, selector = context.session, Selector.of(given)
     in_project = Trace.project_id == Project.get(session, project_id).id
     counts = select(func.count().filter(selector.condition()), func.count()).where(in_project)
     matched, total = session.execute(counts).one()

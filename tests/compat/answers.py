@@ -6,8 +6,8 @@ from collections import defaultdict
 
 from app.operations.catalogue import operations_by_name
 
-# They describe the running service, and nothing that is stored.
-_NOT_STORED = {"diagnose_service", "get_addresses", "list_providers"}
+# They describe the running service or a project's files, and nothing that is stored.
+_NOT_STORED = {"diagnose_service", "get_addresses", "list_providers", "preview_go"}
 # The list that gives a path's parameter its values, and the field of its items that holds them.
 _GIVEN_BY = {
     "acquisition_id": ("list_acquisitions", "id"),

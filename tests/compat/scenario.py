@@ -48,6 +48,8 @@ class Scenario:
         self._run_the_approval_loop()
         self._ask_which_cases()
         self._make_keys(agent)
+        twin = {"name": "seen in traces", "selector": {"service": "elsewhere"}}
+        self.install.post(f"/api/projects/{agent['project_id']}/agents", twin)
         deliveries = f"/api/notification-channels/{channel['id']}/deliveries"
         wait_until(lambda: self.receivers.received("webhook") and self._items(deliveries))
         self._settle()

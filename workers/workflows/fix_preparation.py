@@ -147,6 +147,7 @@ def _bind(task: TaskRun[FixInput], session: Session, source: ProjectSource) -> _
     drafted = {
         key: measured[key] for key in _DRAFTED_KEYS if measured.get(key) and not stated.get(key)
     }
+    drafted["env"] = agent.unrevoked([*drafted.get("env", agent.declared.env), *agent.granted])
     prompts = [each.slot for each in agent.system_slots if not each.role.is_description]
     config = with_held_tools(replace(agent.declared, **drafted, prompts=prompts), source, agent)
     evaluator_id = evaluator.id if evaluator else None

@@ -6,7 +6,12 @@ from .keys import (
     install_loop_key as install_loop_key,
     revoke_key as revoke_key,
 )
-from .models import AuditEntry as AuditEntry, Key as Key, Scope as Scope
+from .models import (
+    AuditEntry as AuditEntry,
+    Key as Key,
+    RememberedRequest as RememberedRequest,
+    Scope as Scope,
+)
 from .sessions import (
     SESSION_LIFETIME as SESSION_LIFETIME,
     TICKET_SECONDS as TICKET_SECONDS,

@@ -1,6 +1,6 @@
 """Brings a project's agents up to date with its code."""
 
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from operator import eq
 from typing import TypeVar
@@ -10,15 +10,16 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.config import CONFIG_FILE
-from app.core.errors import InvalidInput
+from app.core.errors import InvalidInput, RatchetError
+from app.core.processes import Processes
 from app.core.text import shorten, storable
 from app.core.typed_json import from_json, to_json
 from app.domain.agents.bindings import apply_detected
 from app.domain.agents.matching import Marks, is_same_name, match
 from app.domain.agents.models import Agent, AgentOrigin, BoundSlot, DetectedBinding
-from app.domain.projects import Project, ProjectSource
+from app.domain.projects import Project, ProjectSource, scanned_base
 from app.scanner import FoundAgent, PromptSite, Scan, Skipped, distinct_names, refined, scan
-from app.slots import Slot
+from app.slots import Slot, full_text
 
 _T = TypeVar("_T")
 _KEPT_CHARACTERS = 10_000
@@ -43,10 +44,11 @@ def store_agents(session: Session, source: ProjectSource, found: list[FoundAgent
     """
     Project.get(session, source.project_id, lock=True).revision = source.base.revision
     of_project = select(Agent).where(Agent.project_id == source.project_id)
-    stored = list(session.scalars(of_project.order_by(Agent.line, Agent.position)))
+    every = list(session.scalars(of_project.order_by(Agent.line, Agent.position)))
+    stored = [agent for agent in every if not agent.joined_id]
     found = _join_declarations(found, stored)
     agents = _stored_or_new(source.project_id, found, stored)
-    _rename(session, agents, found, stored)
+    _rename(session, agents, found, every)
     for agent in agents:
         # Systems name their members by id, also those that are new.
         agent.id = agent.id or uuid4()
@@ -63,6 +65,29 @@ def store_agents(session: Session, source: ProjectSource, found: list[FoundAgent
     session.add_all(agents)
     session.flush()
     return agents
+
+
+def slot_texts(session: Session, agent: Agent) -> dict[str, str]:
+    """Return the start of each slot's text in an agent's system, at the last scan's commit."""
+    scanned = [member.detected for member in agent.members if member.detected]
+    texts = {address: text for each in scanned for address, text in each.texts.items()}
+    # A person may have listed these since, or 0.1.0 scanned them, which kept no text.
+    if unread := [each for each in agent.system_slots if each.slot not in texts]:
+        project = Project.get(session, agent.project_id)
+        with suppress(RatchetError), closing(Processes()) as processes:
+            if found := scanned_base(project):
+                texts |= _read_texts(ProjectSource(project, found[0], processes), unread)
+    return texts
+
+
+def _read_texts(source: ProjectSource, slots: list[BoundSlot]) -> dict[str, str]:
+    texts = {}
+    for each in slots:
+        with suppress(InvalidInput):
+            if (content := source.read(each.path)) is not None:
+                text = full_text(Slot(each.slot, content).plain)
+                texts[each.slot] = storable(shorten(text, _KEPT_CHARACTERS))
+    return texts
 
 
 def _recognised(found: list[FoundAgent], stored: list[Agent]) -> dict[int, Agent]:

@@ -98,6 +98,11 @@ class Agent(Record):
     # The fields that a person has set. Nothing else overwrites them.
     edited: Mapped[list[str]] = mapped_column(default=list)
     detected: Mapped[DetectedBinding | None] = mapped_column(TypedJson(DetectedBinding))
+    # The secrets that a person has granted it, and those that it must not get, whatever names them.
+    granted: Mapped[list[str]] = mapped_column(default=list, server_default="[]")
+    revoked: Mapped[list[str]] = mapped_column(default=list, server_default="[]")
+    # The agent that this one became part of. The row stays, so that its id and slug lead there.
+    joined_id: Mapped[UUID | None] = mapped_column(ForeignKey("agents.id"))
     # Its table in ratchet.toml.
     config: Mapped[AgentConfig | None] = mapped_column(TypedJson(AgentConfig))
 
@@ -176,14 +181,18 @@ class Agent(Record):
 
     @property
     def variables(self) -> list[str]:
-        """The variables that it is granted.
+        """The variables that its code is granted, unless a person has revoked them.
 
         These are `env` in ratchet.toml, and its provider's if Go drafts its runner.
         """
         config = self.config or AgentConfig(run=DRAFTED_RUN)
         detected = self.detected.variables if self.detected else []
         is_drafted = config.run == DRAFTED_RUN and not config.model
-        return list(dict.fromkeys([*config.env, *(detected if is_drafted else [])]))
+        return self.unrevoked([*config.env, *(detected if is_drafted else [])])
+
+    def unrevoked(self, names: Iterable[str]) -> list[str]:
+        """Return each of these variables once, but for those that a person has revoked."""
+        return [name for name in dict.fromkeys(names) if name not in (self.revoked or ())]
 
     @hybrid_property
     def active(self) -> bool:
@@ -194,8 +203,13 @@ class Agent(Record):
 
 def agents_of(session: Session, project_id: UUID) -> list[Agent]:
     """Return a project's agents, oldest first."""
-    agents = select(Agent).where(Agent.project_id == project_id)
+    agents = select(Agent).where(Agent.project_id == project_id, Agent.joined_id.is_(None))
     return list(session.scalars(agents.order_by(Agent.position)))
+
+
+def current_agent_id(session: Session, agent_id: UUID) -> UUID:
+    """Return the id of the agent that this one was joined to, or else its own."""
+    return session.scalar(select(Agent.joined_id).filter_by(id=agent_id)) or agent_id
 
 
 def is_owned(path: str, owned_paths: Iterable[str]) -> bool:

@@ -27,6 +27,7 @@ from .health import (
     is_recent as is_recent,
     record_health as record_health,
 )
+from .history import histories_of as histories_of
 from .models import (
     OPEN as OPEN,
     Cycle as Cycle,
@@ -49,6 +50,11 @@ from .scheduling import (
     start_cycle as start_cycle,
     start_due_cycle as start_due_cycle,
 )
-from .signals import FAILED as FAILED, REWARD as REWARD, read_events as read_events
+from .signals import (
+    AGENT_LABEL as AGENT_LABEL,
+    FAILED as FAILED,
+    REWARD as REWARD,
+    read_events as read_events,
+)
 from .trials import settle_trials as settle_trials, under_test as under_test
 from .versions import hidden_low_rewards as hidden_low_rewards

@@ -208,7 +208,8 @@ def figures_of_all(
     by_slug = {(it.project_id, it.slug): it for it in subjects}
     by_service: defaultdict[tuple[UUID, str | None], list[HealthSubject]] = defaultdict(list)
     for subject in subjects:
-        by_service[subject.project_id, subject.selector.service or None].append(subject)
+        service = None if subject.selector.also else subject.selector.service
+        by_service[subject.project_id, service or None].append(subject)
     figures = dict.fromkeys([subject.slug for subject in subjects], Figures())
     for named, sample, totals in _groups(session, subjects, conditions):
         if named is None:
@@ -225,7 +226,7 @@ def _groups(
     session: Session, subjects: Sequence[HealthSubject], conditions: Sequence[Condition]
 ) -> Iterator[tuple[str | None, Trace, Figures]]:
     """Yield each group's named agent, a trace that stands for the group, and its figures."""
-    selectors = [subject.selector for subject in subjects]
+    selectors = [each for subject in subjects for each in subject.selector.alternatives]
     values: defaultdict[str, set[str]] = defaultdict(set)
     for selector in selectors:
         for name, value in selector.attributes.items():

@@ -47,6 +47,7 @@ from .models import (
     ContenderRecord as ContenderRecord,
     Means as Means,
     Swap as Swap,
+    Undecided as Undecided,
     ValidationMeans as ValidationMeans,
 )
 from .rewriting import (

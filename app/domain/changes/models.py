@@ -23,6 +23,14 @@ class AttemptStatus(StrEnum):
     FINALIST = "finalist"
 
 
+class Undecided(StrEnum):
+    """The reasons that an attempt is stored with until it is decided, in case its task ends."""
+
+    UNMEASURED = "The search ended before it was measured."
+    RACING = "The search ended before its race did."
+    UNJUDGED = "The task ended before it was judged."
+
+
 @dataclass(frozen=True)
 class Means:
     """The means of a revision's rollouts. None is unknown."""

@@ -2,29 +2,35 @@
 
 import re
 from contextlib import suppress
-from uuid import UUID
 
 from sqlalchemy.orm import Session
 
 from app.core.errors import InvalidInput
 from app.core.model_names import DEFAULT_LOCAL_MODEL, ModelName
-from app.domain.secrets import Masker, store_secrets
-from app.domain.tasks import Question
+from app.core.variables import is_ratchets_own
+from app.domain.agents import Agent
+from app.domain.drafting.access import grant_secrets
+from app.domain.secrets import Masker, pasted_variables, store_secrets
+from app.domain.tasks import Question, Task
 from schemas.questions import VARIABLES_QUESTION
 
 VARIABLE_NAME = re.compile(r"(?!RATCHET_|LOOP_KEY$)[A-Z_][A-Z0-9_]*")
 _WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")
 _ASSIGNMENT = re.compile(r"\s*(export\s+)?[A-Z_][A-Z0-9_]*\s*=\s*\S+\s*")
+_NO_VARIABLE = (
+    "That answer names no variable and no model. Answer with NAME, with NAME=value, or with a "
+    f"model such as {DEFAULT_LOCAL_MODEL}."
+)
 
 
-def without_credentials(session: Session, question: Question, answer: str) -> str:
+def without_credentials(session: Session, task: Task, question: Question, answer: str) -> str:
     """Return the answer to store in a task's history. No refusal repeats what was typed."""
-    kind, _, rest = question.key.partition(" ")
     if question.choices:
         return answer
-    if kind == VARIABLES_QUESTION:
-        return _of_variables(session, UUID(rest.partition(" ")[0]), question, answer)
-    if _ASSIGNMENT.fullmatch(answer) or any(
+    if question.key.partition(" ")[0] == VARIABLES_QUESTION:
+        return _of_variables(session, Agent.get(session, task.input["agent_id"]), question, answer)
+    lines = [line for line in answer.splitlines() if line.strip()[:1] not in ("", "#")]
+    if (lines and all(map(_ASSIGNMENT.fullmatch, lines))) or any(
         _is_credential(word) for word in answer.split() if word not in question.text
     ):
         raise InvalidInput(
@@ -34,38 +40,39 @@ def without_credentials(session: Session, question: Question, answer: str) -> st
     return answer
 
 
-def _of_variables(session: Session, project_id: UUID, question: Question, answer: str) -> str:
-    """Store each `NAME=value` as a secret of the project, and return the answer without values."""
+def _of_variables(session: Session, agent: Agent, question: Question, answer: str) -> str:
+    """Grant the named secrets, store those with a value, and return the answer without values."""
     typed = answer.strip()
-    if typed in ("retry", ".env") or typed in question.text.replace(",", " ").split():
+    is_quoted = typed in question.text.replace(",", " ").split()
+    if typed in ("retry", ".env") or (is_quoted and not VARIABLE_NAME.fullmatch(typed)):
         return answer
     with suppress(InvalidInput):
-        if not _is_credential(typed):
+        if "\n" not in typed and not _is_credential(typed):
             return str(ModelName.parse(typed))
-    pairs = [word.partition("=") for word in _words(typed) if word != "export"]
-    if not pairs or not all(
-        VARIABLE_NAME.fullmatch(name) and not _is_credential(name) and bool(sign) == bool(value)
-        for name, sign, value in pairs
-    ):
-        raise InvalidInput(
-            "That answer names no variable and no model. Answer with NAME, with NAME=value, or "
-            f"with a model such as {DEFAULT_LOCAL_MODEL}."
-        )
-    store_secrets(
-        session, project_id, {name: _unquoted(value) for name, _, value in pairs if value}
-    )
-    return " ".join(name for name, _, _ in pairs)
+    # An application's .env file may also hold its settings for Ratchet.
+    given = {name: it for name, it in _variables(typed).items() if not is_ratchets_own(name)}
+    is_named = any(VARIABLE_NAME.fullmatch(name) and it != "" for name, it in given.items())
+    if not is_named or any(_is_credential(name) for name in given if name not in question.text):
+        raise InvalidInput(_NO_VARIABLE)
+    values = {name: value for name, value in given.items() if value}
+    store_secrets(session, agent.project_id, values)
+    # An empty value leaves a stored one as it is, and grants nothing.
+    names = [name for name, value in given.items() if value != ""]
+    grant_secrets(session, agent.id, names)
+    return " ".join(names)
 
 
-def _words(text: str) -> list[str]:
-    """Split an answer into words. Commas separate names, but may belong to a value."""
-    if "=" not in text:
-        return text.replace(",", " ").split()
-    return [word.removesuffix(",") for word in _WORD.findall(text)]
-
-
-def _unquoted(value: str) -> str:
-    return value[1:-1] if len(value) > 1 and value[0] == value[-1] in "\"'" else value
+def _variables(text: str) -> dict[str, str | None]:
+    """Read an answer as a .env file. One line may also list several names or assignments."""
+    if "\n" in text:
+        return pasted_variables(text)
+    words = _WORD.findall(text) if "=" in text else text.replace(",", " ").split()
+    words = [word.removesuffix(",") for word in words if word != "export"]
+    is_list = all(VARIABLE_NAME.fullmatch(word.partition("=")[0]) for word in words)
+    try:
+        return pasted_variables("\n".join(words) if is_list else text)
+    except InvalidInput:
+        raise InvalidInput(_NO_VARIABLE) from None
 
 
 def _is_credential(word: str) -> bool:

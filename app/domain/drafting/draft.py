@@ -17,10 +17,9 @@ from app.domain.datasets import Dataset
 from app.domain.evaluation import Consent, DraftRecord, Evaluator, dependencies_of
 from app.domain.execution import TRACING_OFF, Dependencies, ProjectLayout
 from app.domain.projects import ProjectSource
-from app.domain.secrets import granted_variables, names_in, read_env_file, values_in
+from app.domain.secrets import names_in, read_env_file, values_in, variables_for
 from app.domain.tasks import EvaluateInput, GoInput, MeteredBrain, Question, TaskRun
 from app.integrations.models import Models
-from app.scanner import with_companions
 from app.slots import SlotRole
 from app.syntax import Language, language_of
 
@@ -212,9 +211,7 @@ class EvaluatorDraft:
     def granted_names(self, names: list[str]) -> list[str]:
         """Return those of these variables that are set, and those that go with their keys."""
         with transaction() as session:
-            return sorted(
-                granted_variables(session, self.source.project_id, with_companions(names))
-            )
+            return sorted(variables_for(session, self.options.agent_id, names))
 
     def given_names(self, config: AgentConfig) -> set[str]:
         """Return the names of all variables that this config gives the agent."""

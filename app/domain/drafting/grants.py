@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 from app.config import DRAFTED_RUN, AgentConfig
 from app.core.errors import InvalidInput
 from app.core.model_names import DEFAULT_LOCAL_MODEL, ModelName, ModelProvider
+from app.domain.agents import Agent
 from app.domain.drafting.answers import VARIABLE_NAME
 from app.domain.drafting.draft import EvaluatorDraft, Part
 from app.domain.drafting.run_plan import RunPlan
@@ -17,6 +18,7 @@ from schemas.questions import VARIABLES_QUESTION
 
 _DOTENV = ".env"
 _REACHES_A_MODEL = ("_KEY", "_URL", "_BASE", "_HOST", "_ENDPOINT")
+_OPENS_A_PROVIDER = re.compile(r"_(KEY|TOKEN|PROFILE)")
 _LACKS_ACCESS = re.compile(
     r"(?i:api.?key|credentials|authenticat|unauthori[sz]ed|environment variable)"
     r"|KeyError: '[A-Z][A-Z0-9_]+'|(?i:status.?code|error code): 40[13]"
@@ -42,9 +44,11 @@ class Grants:
         """Return the config with the grants. Each round checks again which variables are set."""
         draft = self._draft
         of_provider = draft.agent.variables if self._is_drafted and not self._model else []
-        wanted = [*of_provider, *self._earlier, *self._requested]
 
         def find_set(session: Session) -> _Variables:
+            agent = Agent.get(session, draft.options.agent_id)
+            asked = [*of_provider, *self._earlier, *self._requested, *agent.granted]
+            wanted = agent.unrevoked(asked)
             return _Variables(sorted(granted_variables(session, draft.source.project_id, wanted)))
 
         known = draft.task.step(f"variables {draft.round}", find_set, _Variables).set
@@ -85,6 +89,15 @@ class Grants:
             self._take,
         )
 
+    def lacking(self, config: AgentConfig) -> list[str]:
+        """Return the variables that it is granted or needs for its model, and that are not set."""
+        given = self._draft.given_names(config)
+        of_provider = self._draft.agent.variables if self._is_drafted and not config.model else []
+        # Providers have several names for a key, and one of them is enough.
+        has_key = any(_OPENS_A_PROVIDER.search(name) for name in given.intersection(of_provider))
+        keys = [] if has_key else [name for name in of_provider if name.endswith("_KEY")][:1]
+        return [name for name in dict.fromkeys([*config.env, *keys]) if name not in given]
+
     def withheld(self, config: AgentConfig) -> list[str]:
         """Return the variables that the agent's code reads, and that it was not granted.
 
@@ -110,7 +123,7 @@ class Grants:
         elif ":" in answer:
             self._model = str(ModelName.parse(answer))
             self._draft.parts[Part.MODEL] = f"The agent ran on {self._model}, as a person answered."
-        elif names and all(map(VARIABLE_NAME.fullmatch, names)):
+        elif any(map(VARIABLE_NAME.fullmatch, names)):
             self._requested = [*self._requested, *names]
         elif answer != "retry":
             raise InvalidInput("That answer names no variable and no model.")

@@ -157,9 +157,22 @@ def _open_draft(task: TaskRun[GoInput | EvaluateInput]) -> EvaluatorDraft:
     start = task.step("start", partial(_start, task, project, revision), _Start)
     source = ProjectSource(project, start.base, task.processes)
     with transaction() as session:
-        secrets = known_secrets(session, project.id)
         last = Evaluator.get(session, start.last) if start.last else None
-    own_model = options.agent_model or start.subject.declared.model
+    return new_draft(task, options, source, start.subject, last, start.memory_digest)
+
+
+def new_draft(
+    task: TaskRun[GoInput | EvaluateInput],
+    options: GoInput,
+    source: ProjectSource,
+    agent: AgentSnapshot,
+    last: Evaluator | None,
+    memory_digest: str | None,
+) -> EvaluatorDraft:
+    """Return an empty draft with its services. None of them has connected yet."""
+    with transaction() as session:
+        secrets = known_secrets(session, source.project_id)
+    own_model = options.agent_model or agent.declared.model
     brain_name, access = chosen_brain(options.brain, own_model)
     models = Models(task.processes, access, source.folder)
     mask = Masker([*secrets, *models.keys])
@@ -167,12 +180,12 @@ def _open_draft(task: TaskRun[GoInput | EvaluateInput]) -> EvaluatorDraft:
         task=task,
         options=options,
         source=source,
-        agent=start.subject,
+        agent=agent,
         models=models,
         mask=mask,
         brain=open_brain(task, models, brain_name, mask) if brain_name else None,
         last=last,
-        memory_digest=start.memory_digest,
+        memory_digest=memory_digest,
         stated_prices=access.prices,
     )
 
@@ -192,8 +205,7 @@ def _start(
         if not agent.present:
             gone = f"{agent.name} is no longer in the project. Choose another agent."
             raise InvalidInput("\n".join([gone, *source.base.notes]))
-        fetches = active_prompt(session, agent_id) is not None
-        snapshot = replace(AgentSnapshot.of(agent), fetches_its_prompt=fetches)
+        snapshot = snapshot_of(session, agent)
         if revision != "HEAD":
             scanned.rollback()
     last = latest_evaluator(session, agent_id)
@@ -202,34 +214,73 @@ def _start(
     )
 
 
+def snapshot_of(session: Session, agent: Agent) -> AgentSnapshot:
+    """Return an agent as a Go sees it."""
+    fetches = active_prompt(session, agent.id) is not None
+    return replace(AgentSnapshot.of(agent), fetches_its_prompt=fetches)
+
+
+def draft_prompts(draft: EvaluatorDraft) -> tuple[AgentConfig, list[str]]:
+    """Return the config with its slots and any scorer that was named, and the prompts' texts."""
+    config = replace(draft.agent.declared, prompts=choose_prompts(draft))
+    slots = open_slots(draft.source, config)
+    prompts = [full_text(slot.plain) for slot in slots.values()]
+    draft.prompt_characters = sum(map(len, prompts))
+    config = replace(config, repeats=draft.options.repeats or config.repeats)
+    return given_scorer(draft, config), prompts
+
+
+def check_own_models(draft: EvaluatorDraft, config: AgentConfig) -> None:
+    """Check the models of the brain, the judge and the agent, before any of them is paid for."""
+    own_model = draft.options.agent_model or config.model
+    check_models(draft.task, draft.models, [draft.brain_name, config.judge, own_model])
+
+
+def draft_cases(
+    draft: EvaluatorDraft, config: AgentConfig, prompts: list[str]
+) -> tuple[AgentConfig, ChosenCases, Dataset, list[Case]]:
+    """Return the config with its cases, their origin, their dataset, and the training cases."""
+    config, cases = _choose_cases(draft, config, prompts)
+    draft.task.step("regroup", partial(_regroup, cases.dataset_id))
+    with transaction() as session:
+        dataset = draft.dataset = Dataset.get(session, cases.dataset_id)
+        train = cases_of(session, dataset.id, Split.TRAIN, _MOST_TRAINING_CASES)
+    draft.planned_runs = _most_runs(draft.task, dataset)
+    draft.turns_a_run = fmean([_likely_turns(case) for case in train] or [1])
+    return replace(config, cases=cases.file or config.cases), cases, dataset, train
+
+
+def draft_scorer(
+    draft: EvaluatorDraft, config: AgentConfig, dataset: Dataset, train: list[Case]
+) -> AgentConfig:
+    """Return the config with its scorer, its judge and its simulated user."""
+    config = with_scorer(draft, config, dataset, train)
+    config = with_simulator(draft, with_edited_rubric(draft, config), dataset)
+    check_models(draft.task, draft.models, [config.judge, config.user_model])
+    return config
+
+
+def changeable_slots(draft: EvaluatorDraft, config: AgentConfig) -> list[str]:
+    """Return the addresses of the slots that a search may rewrite under this config."""
+    # A prompt that is measured alone is sent without tools, except in a replay.
+    descriptions = config.replayed_slots if config.is_prompt_only else draft.agent.descriptions
+    return [*config.prompts, *descriptions]
+
+
 def _complete(
     draft: EvaluatorDraft, check_dataset: Callable[[Dataset], None], stack: ExitStack
 ) -> PreparedGo:
     """Choose the prompts, the cases, the scorer and the runner, and freeze them."""
     task, brain = draft.task, draft.brain
-    config = replace(draft.agent.declared, prompts=choose_prompts(draft))
-    slots = open_slots(draft.source, config)
-    prompts = [full_text(slot.plain) for slot in slots.values()]
-    draft.prompt_characters = sum(map(len, prompts))
-    config = given_scorer(draft, replace(config, repeats=draft.options.repeats or config.repeats))
+    config, prompts = draft_prompts(draft)
     draft.options = with_issue_in_details(draft)
     # Before the cases, which the brain may have to write.
     task.report("Checking the models")
-    own_model = draft.options.agent_model or config.model
-    check_models(task, draft.models, [draft.brain_name, config.judge, own_model])
+    check_own_models(draft, config)
 
-    config, cases = _choose_cases(draft, config, prompts)
-    task.step("regroup", partial(_regroup, cases.dataset_id))
-    with transaction() as session:
-        dataset = draft.dataset = Dataset.get(session, cases.dataset_id)
-        train = cases_of(session, dataset.id, Split.TRAIN, _MOST_TRAINING_CASES)
+    config, cases, dataset, train = draft_cases(draft, config, prompts)
     check_dataset(dataset)
-    draft.planned_runs = _most_runs(task, dataset)
-    draft.turns_a_run = fmean([_likely_turns(case) for case in train] or [1])
-
-    config = with_scorer(draft, replace(config, cases=cases.file or config.cases), dataset, train)
-    config = with_simulator(draft, with_edited_rubric(draft, config), dataset)
-    check_models(task, draft.models, [config.judge, config.user_model])
+    config = draft_scorer(draft, config, dataset, train)
     if brain:
         task.report("Loading Ratchet's model")
         task.step("brain", lambda _: _check_brain(task, brain))
@@ -248,10 +299,7 @@ def _complete(
     with transaction() as session:
         evaluator = Evaluator.get(session, frozen.evaluator_id)
     environment = passed.evaluation.environment
-    # A prompt that is measured alone is sent without tools, except in a replay.
-    is_run = not environment.config.is_prompt_only
-    descriptions = draft.agent.descriptions if is_run else environment.config.replayed_slots
-    addresses = [*environment.config.prompts, *descriptions]
+    addresses = changeable_slots(draft, environment.config)
     slots = open_slots(draft.source, replace(config, prompts=addresses))
     return PreparedGo(
         task=task,

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from sqlalchemy import JSON, column, distinct, func, select, table
+from sqlalchemy import JSON, column, distinct, exists, func, select, table
 from sqlalchemy.orm import Session
 
 from app.core.errors import InvalidInput
@@ -25,6 +25,7 @@ from app.domain.drafting.draft import EvaluatorDraft
 from app.domain.evaluation import require_enough_cases
 from app.domain.issues import Issue, summarise_issues
 from app.domain.tasks import GoInput
+from app.domain.traces import Trace
 
 _CASES = 300
 # With fewer, not even a win on each of them is more than chance.
@@ -36,6 +37,10 @@ _ISSUE = (
 )
 # Improvements build on this package, so it cannot import their model.
 _HOLDOUT_USES = table("holdout_uses", column("fingerprints", JSON))
+
+
+class NeedsTraces(Exception):
+    """Go would draw cases from traces here, which takes too long for a preview."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +98,11 @@ def spread_of_traces(draft: EvaluatorDraft, session: Session) -> ChosenCases | N
     # Without a selector, the traces of any agent would count as this one's.
     if not agent.selector:
         return None
+    if draft.task.is_preview:
+        own = exists().where(Trace.project_id == agent.project_id, agent.selector.condition())
+        if session.scalar(select(own)):
+            raise NeedsTraces
+        return None
     for errors in (True, False) if draft.options.goal == "reliability" else (False,):
         try:
             with session.begin_nested():
@@ -128,6 +138,9 @@ def _renewed(draft: EvaluatorDraft, session: Session, dataset: Dataset) -> Chose
     holdout = set(session.scalars(own))
     if all(map(holdout.isdisjoint, session.scalars(select(_HOLDOUT_USES.c.fingerprints)))):
         return None
+    if draft.task.is_preview:
+        origin = f"{dataset.name}, with a fresh holdout if there are enough new traces."
+        return ChosenCases(str(dataset.id), origin)
     with suppress(InvalidInput), session.begin_nested():
         require_enough_cases(session, fresh := with_fresh_holdout(session, dataset))
         return _chosen(fresh)

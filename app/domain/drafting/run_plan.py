@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from math import ceil
 
 from app.config import ALL_OTHER_TOOLS, DRAFTED_RUN, AgentConfig, Holding
@@ -23,6 +23,7 @@ from app.domain.execution import DryRun
 from app.domain.tasks import Question
 from app.integrations.brains import cost_of, stated_prices
 
+PLAN_QUESTION = "plan"
 _YES, _WITHOUT_ENV, _NO = "yes", "without-env", "no"
 
 # What the estimate assumes before any case has run.
@@ -35,6 +36,15 @@ _UNSEEN = (
     "in a dry run without a network, Ratchet saw no request to a model. If it sees none later, it "
     "cannot hold tools back, and they really run for every case."
 )
+
+
+@dataclass(frozen=True)
+class PlannedTool:
+    """A tool that a run can reach, and what Go does when the model calls it."""
+
+    name: str
+    may_write: bool
+    is_held: bool
 
 
 class RunPlan:
@@ -145,7 +155,7 @@ class RunPlan:
         }
         text = f"{self._text(config, runner)}\nGo on?"
         answer = self._draft.task.ask(
-            Question(f"plan {digest([offered, write_tools])}", text, choices)
+            Question(f"{PLAN_QUESTION} {digest([offered, write_tools])}", text, choices)
         )
         if answer == _NO:
             raise Unmeasurable("The plan was declined, so the agent was not run.")
@@ -160,10 +170,25 @@ class RunPlan:
             # Numbered, since a later round may return to an earlier runner.
             self._draft.task.announce(f"plan {len(self._shown)} {key}", self._text(config, runner))
 
-    def _text(self, config: AgentConfig, runner: RunnerChoice) -> str:
+    def rows(self, config: AgentConfig, runner: RunnerChoice) -> dict[str, str]:
+        """Return each part of the plan in words, by its heading."""
         survey = ToolSurvey() if config.is_prompt_only else self._survey(runner)
         tools = _tools(config, survey, self._is_unseen)
-        return _plan_text(self._draft, config, runner, tools, len(survey.writes))
+        return _plan_rows(self._draft, config, runner, tools, len(survey.writes))
+
+    def tools(self, config: AgentConfig, runner: RunnerChoice) -> list[PlannedTool]:
+        """Return the tools that a run can reach, those that may write first."""
+        if config.is_prompt_only:
+            return []
+        survey = self._survey(runner)
+        writes, held = _write_tools(config, survey), _held_tools(config, survey)
+        names = dict.fromkeys([*writes, *survey.writes])
+        may_write = {*writes, *config.live_tools, *filter(survey.writes.get, survey.writes)}
+        return [PlannedTool(name, name in may_write, name in held) for name in names]
+
+    def _text(self, config: AgentConfig, runner: RunnerChoice) -> str:
+        lines = [f"- {name}: {text}" for name, text in self.rows(config, runner).items()]
+        return "\n".join([f"The plan for {self._draft.agent.name}:", *lines])
 
     def _survey(self, runner: RunnerChoice) -> ToolSurvey:
         """Find the tools that a run can reach. A runner's script may also run other agents."""
@@ -193,9 +218,9 @@ def _with_files(config: AgentConfig, files: list[str]) -> AgentConfig:
     return replace(config, copy=list(dict.fromkeys([*config.copy, *files])))
 
 
-def _plan_text(
+def _plan_rows(
     draft: EvaluatorDraft, config: AgentConfig, runner: RunnerChoice, tools: str, tool_count: int
-) -> str:
+) -> dict[str, str]:
     """Return the plan in words. They name variables, and never give a value."""
     rows = {"Start": _start(draft, config, runner)}
     if not config.is_prompt_only:
@@ -205,9 +230,7 @@ def _plan_text(
             "Variables": _variables(draft, config),
             "Tools": tools,
         }
-    rows |= {"Estimate": _estimate(draft, config, tool_count), "Limits": _limits(draft)}
-    lines = [f"- {name}: {text}" for name, text in rows.items()]
-    return "\n".join([f"The plan for {draft.agent.name}:", *lines])
+    return rows | {"Estimate": _estimate(draft, config, tool_count), "Limits": _limits(draft)}
 
 
 def _start(draft: EvaluatorDraft, config: AgentConfig, runner: RunnerChoice) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import partial
@@ -19,7 +19,7 @@ from app.domain.drafting.expected_tools import require_expected_tools
 from app.domain.drafting.grants import Grants, lacks_access
 from app.domain.drafting.prompts import with_prompt_values
 from app.domain.drafting.replaying import NO_RECORDINGS, REPLAY, with_replay
-from app.domain.drafting.run_plan import RunPlan
+from app.domain.drafting.run_plan import PlannedTool, RunPlan
 from app.domain.drafting.runners import RunnerChoice, answered_runner, known_runners
 from app.domain.drafting.scoring import with_other_scorer
 from app.domain.drafting.start_folder import started_in
@@ -37,6 +37,7 @@ from app.domain.evaluation import (
     why_input_does_not_arrive,
 )
 from app.domain.execution import SIMULATOR_FAILED, Ending, InstallationFailed, Rollout
+from app.domain.tasks import NeedsInput
 
 TRIAL_CASES = 3
 _LACKS_MODULE = re.compile(
@@ -47,6 +48,8 @@ _ERROR_LINE = re.compile(r"(?m)^[\w.]*(Error|Exception)\b.*$")
 _WRITTEN_RUNNERS = 2
 _COULD_RUN = f'With run = "{DRAFTED_RUN}" in {CONFIG_FILE}, Go runs the application itself.'
 _NO_ENTRY_POINT = "Ratchet found no function or script that gives it an input."
+_MODEL_WRITES = " Ratchet's model would write a runner for it."
+_UNKNOWN_RUNNER = RunnerChoice("", run=DRAFTED_RUN)
 _HOW_TO_RUN = (
     'Answer with a command that reads lines of {"id", "input"} and prints lines of {"id", '
     '"output"}, with a Python function as `module:function`, with `retry` once you have mended its '
@@ -95,6 +98,18 @@ class WorkingEvaluator:
     evaluator: Evaluator
     evaluation: Evaluation
     notes: list[str]
+
+
+@dataclass(frozen=True)
+class FirstPlan:
+    """How the first trial would run an agent."""
+
+    config: AgentConfig
+    rows: dict[str, str]
+    tools: list[PlannedTool]
+    # The variables that it should get and that have no value, and those that it only reads.
+    lacking: list[str]
+    withheld: list[str]
 
 
 @dataclass(frozen=True)
@@ -155,6 +170,31 @@ class RunnerTrials:
                 self._ask_how_to_run()
         raise AssertionError
 
+    def first_plan(self, config: AgentConfig) -> FirstPlan:
+        """Return the plan of the first trial, and run nothing. It raises where `find` would ask."""
+        draft, grants = self._draft, Grants(self._draft, config, self._plan)
+        granted = grants.applied(config)
+        self._installs, self._may_install = self._needs_installation(granted)
+        if runner := next(self._ready_runners(granted), None):
+            granted, runner = self._planned(granted, runner)
+        else:
+            if not (draft.brain and draft.agent.language):
+                # The preview has noted the question, and the rest of the plan still holds.
+                with suppress(NeedsInput):
+                    self._ask_how_to_run()
+            granted = self._plan.agree(granted, _UNKNOWN_RUNNER)
+        rows = self._plan.rows(granted, runner or _UNKNOWN_RUNNER)
+        if runner is None:
+            is_written = draft.brain and draft.agent.language
+            rows["Start"] = _NO_ENTRY_POINT + (_MODEL_WRITES if is_written else "")
+        return FirstPlan(
+            granted,
+            rows,
+            self._plan.tools(granted, runner or _UNKNOWN_RUNNER),
+            grants.lacking(granted),
+            grants.withheld(granted) if config.run == DRAFTED_RUN else [],
+        )
+
     def _try_runners(
         self, config: AgentConfig, train: Sequence[Case], grants: Grants
     ) -> WorkingEvaluator | None:
@@ -180,6 +220,12 @@ class RunnerTrials:
 
     def _runners(self, config: AgentConfig) -> Iterator[RunnerChoice]:
         """Yield the runners to try. Each is made only after those before it have failed."""
+        yield from self._ready_runners(config)
+        if config.run == DRAFTED_RUN and not self._answered:
+            yield from self._written(config)
+
+    def _ready_runners(self, config: AgentConfig) -> Iterator[RunnerChoice]:
+        """Yield the runners that the brain need not write, the likeliest first."""
         draft = self._draft
         if self._answered:
             yield self._answered
@@ -196,7 +242,6 @@ class RunnerTrials:
         if kept and kept.replay and not self._can_replay:
             kept = None
         yield from filter(None, [*known, kept] if is_last else [kept, *known])
-        yield from self._written(config)
 
     def _written(self, config: AgentConfig) -> Iterator[RunnerChoice]:
         draft, language = self._draft, self._draft.agent.language
@@ -223,24 +268,34 @@ class RunnerTrials:
                 self._unusable = None
                 yield written
 
-    def _try(
-        self, config: AgentConfig, runner: RunnerChoice, train: Sequence[Case]
-    ) -> WorkingEvaluator | RunnerTrialResult:
+    def _planned(
+        self, config: AgentConfig, runner: RunnerChoice
+    ) -> tuple[AgentConfig, RunnerChoice]:
+        """Return the config for a runner's trial, once its plan is shown or accepted."""
         draft = self._draft
         runner = started_in(runner, draft.layout.start_folder)
         config = replace(config, run=runner.run, callable=runner.callable, replay=runner.replay)
         draft.parts.pop(Part.SETUP, None)
+        # Only a preview may come here without cases.
         if config.replay:
-            config = with_replay(draft, config)
+            config = with_replay(draft, config) if self._train else config
         elif config.is_prompt_only:
             own = [each for each in config.prompts if each not in draft.agent.member_prompts]
             config = replace(config, prompts=own or config.prompts)
             config = replace(config, model=runner.model or config.model or self._prompt_model())
-            config = with_prompt_values(draft, config, self._train[0].input)
+            if self._train:
+                config = with_prompt_values(draft, config, self._train[0].input)
         elif self._installs:
             config = replace(config, setup=AUTOMATIC_SETUP)
             draft.parts[Part.SETUP] = f"Dependencies: {draft.dependencies(config).description}."
-        config = self._last_config = self._plan.agree(config, runner)
+        return self._plan.agree(config, runner), runner
+
+    def _try(
+        self, config: AgentConfig, runner: RunnerChoice, train: Sequence[Case]
+    ) -> WorkingEvaluator | RunnerTrialResult:
+        draft = self._draft
+        config, runner = self._planned(config, runner)
+        self._last_config = config
         if runner.origin:
             draft.parts[Part.RUNNER] = runner.origin
         evaluator = self._build(config, runner)

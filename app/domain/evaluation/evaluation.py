@@ -53,12 +53,11 @@ from app.domain.memory import freeze_memory
 from app.domain.projects import ProjectSource, scratch_folder
 from app.domain.prompts import VersionState, active_prompt, registered_agent
 from app.domain.regressions import FrozenCheck, checks_of
-from app.domain.secrets import granted_variables, known_secrets
+from app.domain.secrets import known_secrets, variables_for
 from app.domain.tasks import Batches, BudgetSpent, LeaseLost, TaskRun, require_prices
 from app.integrations.manifests import joined
 from app.integrations.models import Models
 from app.integrations.sandbox import chosen_sandbox
-from app.scanner import with_companions
 from schemas.prompts import PromptVersionSchema
 
 T = TypeVar("T")
@@ -388,7 +387,7 @@ def open_environment(
     )
     with transaction() as session:
         if granted is None:
-            granted = granted_variables(session, source.project_id, with_companions(config.env))
+            granted = variables_for(session, agent_id, config.env)
         dataset = dataset or _latest_dataset(session, agent_id)
         secrets = known_secrets(session, source.project_id)
         config = _with_declared_writes(config, source, Agent.get(session, agent_id))

@@ -92,11 +92,16 @@ def review_by_person(
     trace = get_trace(session, issue.project_id, trace_id)
     if digest not in (None, trace.digest):
         raise Conflict("The trace has changed since you read it. Read it again, then review it.")
+    stored = select(Review).filter_by(
+        issue_id=issue.id, trace_key=trace.key, reviewer=Reviewer.PERSON
+    )
+    same = stored.filter_by(digest=trace.digest, recurs=recurs, author=actor, note=note)
+    if earlier := session.scalar(same):
+        return earlier
     opinion = Opinion(issue.id, trace, recurs, Reviewer.PERSON, actor, note)
     store_opinions(session, issue.project_id, [opinion])
     cite(session, issue.project_id, issue, [trace.trace_id])
-    stored = select(Review).filter_by(issue_id=issue.id, trace_key=trace.key)
-    return session.scalars(stored.filter_by(reviewer=Reviewer.PERSON)).one()
+    return session.scalars(stored).one()
 
 
 def withdraw_rule(session: Session, issue: Issue) -> None:

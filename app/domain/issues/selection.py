@@ -108,7 +108,9 @@ class TraceOwners:
         """Return the agent with the best claim. `acting` is the name that the spans give."""
 
         def claim(agent: Agent) -> tuple[int, ...]:
-            selector = self._selectors[agent]
+            choices = self._selectors[agent].alternatives
+            fitting = [each for each in choices if each.matches(trace)] or choices
+            selector = next((each for each in fitting if each.agent in (None, acting)), fitting[0])
             conditions = [selector.service, selector.name, selector.agent, *selector.attributes]
             is_another = acting is not None and selector.agent not in (None, acting)
             order = trace.agents.index(selector.agent) if selector.agent in trace.agents else 0

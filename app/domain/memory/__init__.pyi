@@ -16,6 +16,7 @@ from .models import (
     LessonKind as LessonKind,
     LessonUse as LessonUse,
     LessonVersion as LessonVersion,
+    MemoryEntry as MemoryEntry,
 )
 from .writes import (
     improvement_key as improvement_key,

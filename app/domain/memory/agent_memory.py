@@ -59,7 +59,8 @@ def record_entry(session: Session, agent_id: UUID, key: str, text: str) -> Memor
         if session.scalars(count).one() >= MOST_ENTRIES:
             raise TooLarge(f"An agent's memory holds {MOST_ENTRIES:,} entries. Forget some first.")
         entry = MemoryEntry(agent_id=agent_id, key=key)
-    entry.text, entry.updated_at = text, clock.now()
+    if entry.text != text:
+        entry.text, entry.updated_at = text, clock.now()
     session.add(entry)
     session.flush()
     return _shown(entry)

@@ -11,6 +11,7 @@ from .sources import (
     ProjectSource as ProjectSource,
     base_at as base_at,
     mirror_folder as mirror_folder,
+    scanned_base as scanned_base,
     take_base as take_base,
 )
 from .worktrees import private_folder as private_folder, scratch_folder as scratch_folder

@@ -58,6 +58,18 @@ def take_base(project: Project, processes: Processes) -> BaseCommit:
     return BaseCommit(mirror.snapshot(folder, leave_out=settings().home), "", True, [])
 
 
+def scanned_base(project: Project) -> tuple[BaseCommit, bool] | None:
+    """Return the commit that was last scanned, and whether the folder's HEAD has left it."""
+    if project.revision is None:
+        return None
+    if remote_of(project):
+        return BaseCommit(project.revision, "", False, []), False
+    if checkout := find_checkout(folder_of(project)):
+        base = BaseCommit(project.revision, checkout.prefix, False, checkout.uncommitted[:100])
+        return base, checkout.head != project.revision
+    return BaseCommit(project.revision, "", True, []), False
+
+
 class ProjectSource:
     """A project's files at its base commit, and the commits made from it.
 

@@ -1,5 +1,6 @@
 """The tables of the prompt registry."""
 
+from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from uuid import UUID
@@ -8,6 +9,7 @@ from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.core.database import Base, Record
+from app.core.typed_json import TypedJson
 from app.domain.agents import Agent
 
 
@@ -38,6 +40,16 @@ class VersionState(StrEnum):
     RETIRED = "retired"
 
 
+@dataclass(frozen=True)
+class Activation:
+    """One time that a version was made the active prompt."""
+
+    by: str
+    at: datetime
+    # The version that was active until then.
+    replaced: int | None
+
+
 class PromptVersion(Record):
     """One version of an agent's prompt. Its number and text never change."""
 
@@ -59,5 +71,8 @@ class PromptVersion(Record):
     # Of the last time that it became active.
     activated_at: Mapped[datetime | None]
     activated_by: Mapped[str | None]
+    activations: Mapped[list[Activation]] = mapped_column(
+        TypedJson(list[Activation]), default=list, server_default="[]"
+    )
 
     registered: Mapped[RegisteredAgent] = relationship(lazy="joined", innerjoin=True)

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from app.core import clock
 from app.core.errors import NotFound
 from app.core.next_steps import NextStep
-from app.domain.prompts.models import PromptVersion, RegisteredAgent, VersionState
+from app.domain.prompts.models import Activation, PromptVersion, RegisteredAgent, VersionState
 from app.domain.prompts.slugs import lock_prompt, mark_joined
 
 # Another transaction may have changed a row that this session read before it took the lock.
@@ -83,6 +83,8 @@ def make_active(session: Session, version: PromptVersion, actor: str) -> None:
             version.replaced_version = active.version
     version.state = VersionState.ACTIVE
     version.activated_at, version.activated_by = clock.now(), actor
+    activation = Activation(actor, version.activated_at, active.version if active else None)
+    version.activations = [*version.activations, activation]
     session.flush()
 
 

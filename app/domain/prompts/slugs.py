@@ -133,7 +133,11 @@ def _find(
     known = {registered.stem: registered for registered in registered_agents if project_id}
     known |= {registered.slug: registered for registered in registered_agents}
     found = {name: known.get(slug) or known.get(stem) for name, (slug, stem) in spellings.items()}
-    return {name: registered for name, registered in found.items() if registered}
+    return {
+        name: session.get_one(RegisteredAgent, each.agent.joined_id or each.agent_id)
+        for name, each in found.items()
+        if each
+    }
 
 
 def _new_agent(project_id: UUID, name: str) -> Agent:

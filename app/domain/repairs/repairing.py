@@ -13,6 +13,7 @@ from app.domain.changes import (
     CandidateRefused,
     Editor,
     Gates,
+    Undecided,
     screen_edit,
 )
 from app.domain.improvements import Improvement, add_commit
@@ -106,9 +107,7 @@ class Repairer:
             return None
         revision = self._admit(edit)
         attempt.revision, attempt.patch = revision, context.code.source.patch(revision)
-        context.log.settle(
-            attempt, AttemptStatus.UNFINISHED, "The task ended before it was judged."
-        )
+        context.log.settle(attempt, AttemptStatus.UNFINISHED, Undecided.UNJUDGED)
         stage = f"Checking repair {len(self._tried) + 1}"
         for number, run in enumerate(
             runs_of(context, draft.check, revision, range(runs), stage), 1

@@ -21,6 +21,7 @@ from app.domain.changes import (
     Gates,
     Prompts,
     Swap,
+    Undecided,
     ValidationMeans,
     means,
 )
@@ -362,9 +363,7 @@ class SearchState:
         candidate = replace(draft, revision=revision, files=changed, attempt=attempt, parent=parent)
         if before and before.replay and not self.objective.goal.drifts:
             candidate.validation = rollouts_in(before.replay)[: len(self.cases.validation)]
-        self._log.settle(
-            attempt, AttemptStatus.UNFINISHED, "The search ended before it was measured."
-        )
+        self._log.settle(attempt, AttemptStatus.UNFINISHED, Undecided.UNMEASURED)
         return candidate
 
 

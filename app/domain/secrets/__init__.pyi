@@ -4,6 +4,7 @@ from .env_files import (
     is_env_file as is_env_file,
     names_in as names_in,
     passwords_in as passwords_in,
+    pasted_variables as pasted_variables,
     read_env_file as read_env_file,
     secret_values as secret_values,
     values_in as values_in,
@@ -16,6 +17,7 @@ from .known import (
     secret_names as secret_names,
     store_secrets as store_secrets,
     unreadable_secrets as unreadable_secrets,
+    variables_for as variables_for,
 )
 from .masking import Masker as Masker, mask_json as mask_json
 from .quotations import (

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-from dotenv.parser import parse_stream
+from dotenv.parser import Binding, parse_stream
 from dotenv.variables import parse_variables
 
 from app.core.errors import InvalidInput
@@ -18,6 +18,8 @@ from app.scanner import EXAMPLE_ENV_FILES
 # In one folder, the first wins.
 ENV_FILES = (".env.local", ".env")
 
+_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_BARE_NAME = re.compile(r"[A-Z_][A-Z0-9_]*")
 _SECRET_NAME = re.compile(
     r"KEY|TOKEN(?!S|IZER)|SECRET|PASS|PWD|CREDENTIAL|MNEMONIC|PHRASE|SEED|AUTH(?!OR(_|$))|DSN|SALT|COOKIE|WEBHOOK",
     re.IGNORECASE,
@@ -67,16 +69,39 @@ def values_in(text: str, known: Mapping[str, str]) -> dict[str, str]:
     ${NAME} is looked up in the file and in `known`. dotenv_values() would look in the worker's
     own environment, which holds Ratchet's keys.
     """
+    return {
+        name: value
+        for name, value in _resolved(parse_stream(io.StringIO(text)), known).items()
+        if value and "\0" not in name + value and "=" not in name
+    }
+
+
+def pasted_variables(text: str) -> dict[str, str | None]:
+    """Return the variables of a pasted .env file. A name without `=` has the value None.
+
+    Raises InvalidInput for a line that dotenv would skip. The message never quotes it.
+    """
+    bindings = list(parse_stream(io.StringIO(text.removeprefix("\ufeff"), newline=None)))
+    for binding in bindings:
+        # Anything else that stands alone is more likely a key, or the rest of a value.
+        form = _BARE_NAME if binding.value is None else _NAME
+        if binding.error or (binding.key and not form.fullmatch(binding.key)):
+            written = binding.original.string
+            line = binding.original.line + written[: -len(written.lstrip())].count("\n")
+            raise InvalidInput(
+                f"Line {line} is not NAME=value. A name has letters, digits and underscores, and "
+                "a value of several lines needs quotes around it."
+            )
+    return dict.fromkeys(each.key for each in bindings if each.key) | _resolved(bindings, {})
+
+
+def _resolved(bindings: Iterable[Binding], known: Mapping[str, str]) -> dict[str, str]:
     values: dict[str, str] = {}
-    for binding in parse_stream(io.StringIO(text)):
+    for binding in bindings:
         if binding.key and binding.value is not None:
             atoms = parse_variables(binding.value)
             values[binding.key] = "".join(atom.resolve({**known, **values}) for atom in atoms)
-    return {
-        name: value
-        for name, value in values.items()
-        if value and "\0" not in name + value and "=" not in name
-    }
+    return values
 
 
 def with_values(text: str, values: Mapping[str, str | None]) -> str:

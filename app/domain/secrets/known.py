@@ -15,13 +15,14 @@ from app.core.errors import InvalidInput
 from app.core.keys import loop_key, secret_key
 from app.core.settings import settings
 from app.core.variables import from_environment
-from app.domain.agents import agents_of
+from app.domain.agents import Agent, agents_of
 from app.domain.connections import connections_of, credentials_of
 from app.domain.notifications import channel_secrets
 from app.domain.preferences import brain_secrets
 from app.domain.projects import Project, Secret
 from app.domain.secrets.env_files import secret_values, secrets_near
 from app.domain.secrets.masking import Masker
+from app.scanner import with_companions
 
 
 def store_secrets(session: Session, project_id: UUID, values: Mapping[str, str]) -> None:
@@ -47,6 +48,15 @@ def granted_variables(session: Session, project_id: UUID, names: Collection[str]
     }
 
 
+def variables_for(session: Session, agent_id: UUID, names: Collection[str]) -> dict[str, str]:
+    """Return the values that an agent gets for these names: none that was revoked.
+
+    A provider's key comes with its URL.
+    """
+    agent = Agent.get(session, agent_id)
+    return granted_variables(session, agent.project_id, with_companions(agent.unrevoked(names)))
+
+
 def unreadable_secrets(session: Session) -> list[str]:
     """Return the names of the secrets that were encrypted under another key."""
     names = set()
@@ -65,7 +75,7 @@ def known_secrets(session: Session, project_id: UUID) -> list[str]:
     agents = agents_of(session, project_id)
     if agents and (folder := Project.get(session, project_id).path):
         secrets += secrets_near(Path(folder), {agent.path or CONFIG_FILE for agent in agents})
-    granted = {name for agent in agents for name in agent.declared.env}
+    granted = {name for agent in agents for name in (*agent.declared.env, *agent.granted)}
     for name in granted.union(secret_names(session, project_id)):
         # One that was encrypted under another key must not stop the assessment.
         with suppress(InvalidInput):

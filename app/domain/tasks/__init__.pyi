@@ -59,6 +59,11 @@ from .models import (
     answer_step as answer_step,
 )
 from .periodic import start_due_schedules as start_due_schedules, sweep as sweep
+from .preview import (
+    BrainPreview as BrainPreview,
+    NeedsModel as NeedsModel,
+    TaskPreview as TaskPreview,
+)
 from .pricing import (
     allow_unpriced_request as allow_unpriced_request,
     allow_unseen_spend as allow_unseen_spend,

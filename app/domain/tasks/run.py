@@ -126,6 +126,8 @@ class OtherVersion(Conflict):
 class TaskRun(Generic[_Input]):
     """A task that this worker holds. It records steps and paid calls, so that none is repeated."""
 
+    is_preview = False
+
     def __init__(self, task: Task, input_type: Any = object) -> None:
         self.id = task.id
         self.kind = task.kind

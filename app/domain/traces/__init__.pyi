@@ -37,6 +37,7 @@ from .models import (
     DEFAULT_BUDGET_BYTES as DEFAULT_BUDGET_BYTES,
     IDENTITIES as IDENTITIES,
     ROOT_DUE_AFTER as ROOT_DUE_AFTER,
+    Citation as Citation,
     EvidenceBudget as EvidenceBudget,
     Gap as Gap,
     GapReason as GapReason,

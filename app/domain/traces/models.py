@@ -1,6 +1,6 @@
 """The tables of traces, spans, scores and evidence, and the selector that queries them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any, Literal
@@ -20,12 +20,13 @@ from sqlalchemy import (
     and_,
     false,
     func,
+    or_,
 )
 from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.database import Base, Json, Record
-from app.core.typed_json import TypedJson
+from app.core.typed_json import TypedJson, from_json
 from app.integrations.trace_formats import SpanKind, SpanStatus
 
 DEFAULT_BUDGET_BYTES = 2**30
@@ -247,6 +248,18 @@ class Selector:
     environment_attribute: str | None = None
     release_attribute: str | None = None
     revision_attribute: str | None = None
+    # Other sets of conditions, of which any one is enough too. Joining two agents makes them.
+    also: list["Selector"] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, given: Json) -> "Selector":
+        """Return the selector with these fields, as `given` or a request has them."""
+        return from_json(given, cls)
+
+    @property
+    def alternatives(self) -> list["Selector"]:
+        """Each set of conditions as a selector of its own."""
+        return [replace(self, also=[]), *self.also]
 
     @model_serializer
     def _serialized(self) -> dict[str, Any]:
@@ -255,7 +268,8 @@ class Selector:
     @property
     def given(self) -> dict[str, Any]:
         """The fields that are set, by name. Only these are stored and shown."""
-        return {name: value for name, value in vars(self).items() if value}
+        values = vars(self) | {"also": [each.given for each in self.also]}
+        return {name: value for name, value in values.items() if value}
 
     def condition(self) -> ColumnElement[bool]:
         """Return the selector as SQL on Trace. It does not name the project."""
@@ -266,7 +280,8 @@ class Selector:
             conditions.append(Trace.name == self.name)
         if self.agent:
             conditions.append(Trace.agents.bool_op("@>")([self.agent]))
-        return and_(*conditions) if conditions else false()
+        own = and_(*conditions) if conditions else false()
+        return or_(own, *(each.condition() for each in self.also)) if self.also else own
 
     def matches(self, trace: Trace) -> bool:
         """Return whether a loaded trace meets `condition`."""
@@ -277,7 +292,7 @@ class Selector:
             checks.append(trace.name == self.name)
         if self.agent:
             checks.append(self.agent in trace.agents)
-        return bool(checks) and all(checks)
+        return (bool(checks) and all(checks)) or any(each.matches(trace) for each in self.also)
 
     def column(self, what: TraceIdentity) -> SQLColumnExpression[Any]:
         """Return SQL for the environment, release or revision, read where the selector says."""

@@ -13,7 +13,7 @@ from app.interfaces.cli.agent_table import print_agents, print_skipped
 from app.interfaces.cli.builder import action_command, list_command, show_command
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.following import follow
-from app.interfaces.cli.lookups import agent_path, choose_project, project_path
+from app.interfaces.cli.lookups import agent_path, choose_agent, choose_project, project_path
 from app.interfaces.cli.options import json_option, project_option, together
 from app.interfaces.cli.reports import report_task
 from app.interfaces.cli.system_tree import print_system
@@ -180,6 +180,35 @@ for _action, _summary in {
         project_option,
         view=_print_binding,
     )
+for _action, _summary in {
+    "grant": "Give an agent one of the project's secrets.",
+    "revoke": "Keep a secret from an agent. Its value stays stored.",
+}.items():
+    action_command(
+        agents,
+        _action,
+        _summary,
+        f"/api/agents/{{agent_id}}/{_action}",
+        _agent_argument,
+        click.argument("name"),
+        project_option,
+        view=lambda granted: print_out(f"It is granted {', '.join(granted['names']) or 'none'}."),
+    )
+
+
+@agents.command()
+@_agent_argument
+@click.option("--into", required=True, metavar="AGENT", help="The agent with code, which stays.")
+@project_option
+@json_option
+def join(agent: str, into: str, project: str | None, as_json: bool) -> None:
+    """Make an agent that only traces show part of the agent in the code that it really is."""
+    client = Client.connect()
+    twin, kept = (choose_agent(client, project, name) for name in (agent, into))
+    joined = client.post(f"/api/agents/{twin['id']}/join", {"into": kept["id"]})
+    print_reply(joined, _print_binding, as_json)
+
+
 action_command(
     agents,
     "quoting",

@@ -8,7 +8,10 @@ from typing import Any
 from marshmallow import Schema, ValidationError, fields
 
 from app.core.database import Json
+from app.core.errors import InvalidInput
 from app.core.nesting import check_depth
+from app.domain.secrets import pasted_variables
+from schemas.projects import EnvVariables
 
 _PLAIN = (fields.String, fields.Number, fields.UUID)
 
@@ -45,6 +48,8 @@ def as_json(schema: Schema, typed: Mapping[str, str], zone: tzinfo = UTC) -> Jso
     for path, field in leaves(schema):
         try:
             value = _value(field, typed[path], zone) if typed.get(path, "").strip() else None
+        except InvalidInput as error:
+            raise ValidationError({path: [str(error)]}) from None
         except (ValueError, OverflowError, RecursionError) as error:
             raise ValidationError({path: [_complaint(field, error)]}) from None
         if isinstance(field, fields.Dict):
@@ -77,6 +82,8 @@ def _value(field: Field, text: str, zone: tzinfo) -> Any:
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     if is_lines(field):
         return lines
+    if isinstance(field, EnvVariables):
+        return {name: value for name, value in pasted_variables(text).items() if value is not None}
     if is_pairs(field):
         return {key.strip(): value.strip() for key, value in (ln.split("=", 1) for ln in lines)}
     if isinstance(field, fields.Integer):

@@ -14,6 +14,7 @@ from app.core.text import digest
 from app.interfaces.presentation import words
 from app.interfaces.web.form_values import Field, as_form_text, is_lines, is_pairs, leaves
 from app.interfaces.web.submissions import Submission
+from app.interfaces.web.typed_secrets import concealed
 from app.interfaces.web.viewer import may
 from app.operations.catalogue import operations_by_name
 
@@ -69,6 +70,11 @@ class Form:
         return self._sent and self._sent.reply
 
     @property
+    def was_sent(self) -> bool:
+        """Whether this page is the answer to this form."""
+        return self._sent is not None
+
+    @property
     def has_failed(self) -> bool:
         """Whether this form was just sent and refused."""
         return bool(self._sent and self._sent.problems)
@@ -103,16 +109,14 @@ class Form:
             value = (value or {}).get(key)
         is_picked = widget in ("select", "radios", "checkbox", "checkboxes")
         first = as_form_text(field, default if value is None and is_picked else value)
-        sent = self._sent or Submission("", {name: first})
+        sent = self._sent or Submission("", {name: "" if widget == "password" else first})
+        text = sent.typed.get(name, "")
         described = {
             "label": words(name),
             "help": field.metadata.get("description") or _form_of(field),
             "placeholder": as_form_text(field, default),
             "required": field.required and "." not in name,
-            # A credential is never sent back to the browser.
-            "text": ""
-            if widget == "password" or _SECRET.search(name)
-            else sent.typed.get(name, ""),
+            "text": concealed(text) if widget == "password" else text,
             **overrides,
         }
         problems = [

@@ -16,16 +16,21 @@ from werkzeug import Response
 from werkzeug.exceptions import BadRequest
 from wtforms import ValidationError as BadToken
 
-from app.core.database import Json
+from app.core.database import Json, written_tables
 from app.core.errors import Forbidden, RatchetError
 from app.core.next_steps import with_messages, without_marks
 from app.core.text import digest
+from app.domain.access import AuditEntry, RememberedRequest
 from app.interfaces.rest.errors import status_of
 from app.interfaces.web.form_values import as_json
 from app.interfaces.web.messages import Message
+from app.interfaces.web.typed_secrets import revealed
 from app.interfaces.web.viewer import viewer
 from app.operations.catalogue import call, operations_by_name, problems_by_field
 from app.operations.operation import File, Operation
+
+_NO_CHANGE = "No change. It is the same as before."
+_WRITTEN_BY_ANY_REQUEST = {AuditEntry.__tablename__, RememberedRequest.__tablename__}
 
 
 class _PlanSchema(Schema):
@@ -35,6 +40,7 @@ class _PlanSchema(Schema):
     operation = fields.String(required=True)
     fixed = fields.Dict()
     done = fields.String()
+    saves = fields.Boolean()
     tell = fields.String()
     then = fields.String()
     project = fields.String()
@@ -60,23 +66,32 @@ def submit() -> Response | Submission:
     plan = _plan()
     operation, form_id = operations_by_name()[plan["operation"]], plan["id"]
     # Several boxes under one name are lines. A lone box follows a hidden "false".
-    typed = {
-        name: values[-1] if values[0] == "false" else "\n".join(values)
+    sent = {
+        name: revealed(values[-1] if values[0] == "false" else "\n".join(values))
         for name, values in request.form.lists()
     }
+    typed = {name: text or "" for name, text in sent.items()}
     try:
         require_token()
+        if edited := [name for name, text in sent.items() if text is None]:
+            raise ValidationError({name: ["Type or paste all of it again."] for name in edited})
         given = _given(operation, plan, typed)
+        if plan.get("saves") and plan.get("changes_only") and given == plan.get("fixed", {}):
+            return _no_change()
         # The same form with the same values is one request, however often it is sent.
         once = digest([typed.get("_once"), json.dumps(given, default=_content)])
-        reply = call(operation, viewer(), given, once, plan.get("project"))
+        with written_tables() as written:
+            reply = call(operation, viewer(), given, once, plan.get("project"))
     except ValidationError as error:
         return Submission(form_id, typed, 422, problems_by_field(error))
     except RatchetError as error:
         return Submission(form_id, typed, status_of(error), {"": [str(error)]})
     if plan.get("stay"):
         return Submission(form_id, typed, reply=with_messages(reply, Message))
-    if plan.get("done"):
+    # A repeat of a request writes nothing at all, and gets the answer of the first.
+    if plan.get("saves") and written and written <= _WRITTEN_BY_ANY_REQUEST:
+        flash(_NO_CHANGE, "plain")
+    elif plan.get("done"):
         flash(plan["done"])
     if message := get_value(reply, plan.get("tell", ""), None):
         flash(without_marks(str(message)))
@@ -84,6 +99,11 @@ def submit() -> Response | Submission:
     for name, value in reply.items():
         then = then.replace(f"{{{name}}}", quote(str(value), safe=""))
     return redirect(local_path(then or request.full_path.removesuffix("?")), 303)
+
+
+def _no_change() -> Response:
+    flash(_NO_CHANGE, "plain")
+    return redirect(local_path(request.full_path.removesuffix("?")), 303)
 
 
 def require_token() -> None:

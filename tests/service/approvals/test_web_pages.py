@@ -1,5 +1,7 @@
 """The pages of proposals, prompts and cycles."""
 
+import re
+
 import pytest
 
 from tests.support.browsing import Visitor
@@ -91,3 +93,32 @@ def test_of_two_admins_who_confirm_the_same_rollback_the_second_is_refused(loop,
     assert "is version 2, not 3" in second.press("Roll back to version 2").text
     assert loop.api.post("/api/prompts/bot/rollback", json={"replaces": 3}).status_code == 409
     assert loop.get("/api/prompts/bot")["version"] == 2
+
+
+def test_the_history_tells_each_decision_with_who_and_when(loop, visitor):
+    def propose(text):
+        loop.clock.advance(days=2)
+        loop.report([0] * 5, input="a question", output="no idea")
+        loop.model.replies(f"<prompt>{text}</prompt>")
+        return loop.proposal()
+
+    loop.post("/api/prompts/bot", {"text": PROMPT})
+    loop.decide(propose(BETTER), "reject", reason="Too terse.")
+    loop.decide(propose("Answer {question} kindly."), "approve")
+    propose("Answer {question} in full.")
+    loop.post("/api/prompts/bot/rollback")
+
+    versions = loop.items("/api/prompts/bot/versions")
+    assert [[(it["kind"], it["by"]) for it in each["decisions"]] for each in versions] == [
+        [("stale", "Dana")],
+        [("approved", "Dana"), ("rolled_back", "Dana")],
+        [("rejected", "Dana")],
+        [("activated", "Dana"), ("replaced", "Dana"), ("restored", "Dana")],
+    ]
+    page = visitor.visit("/prompts/bot?version=2")
+    for told in ("Version 4 Out of date", "Version 3 Rolled back", "Version 2 Rejected"):
+        assert told in page.text
+    assert re.search(r"Rejected by Dana, .*?UTC ?\. Too terse\.", page.text)
+    assert "Rolled back to version 1 by Dana" in page.text
+    assert "Draft" not in page.text
+    assert "Activate version 2" not in page.text

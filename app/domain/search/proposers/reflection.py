@@ -13,6 +13,7 @@ from app.domain.changes import (
     NamedText,
     Prompts,
     RewriteRequest,
+    Undecided,
     UnusableReply,
     rewrite_prompt,
 )
@@ -190,7 +191,7 @@ class _Reflection:
     def _step_to(self, candidate: Candidate, is_trimmed: bool) -> bool:
         state, latest = self._state, self._latest
         candidate.parent = self._start
-        state.settle(candidate, AttemptStatus.UNFINISHED, "The search ended before its race did.")
+        state.settle(candidate, AttemptStatus.UNFINISHED, Undecided.RACING)
         if not state.race_until([candidate], latest, _SCREEN_CASES):
             return False
         # Its training cases were picked because its parent failed them, so luck alone often gets a

@@ -38,6 +38,12 @@ def agents_by_id(project_id: UUID | str) -> dict[str, Json]:
     return {agent["id"]: agent for agent in agents}
 
 
+def twins_in(project_id: UUID | str) -> list[Json]:
+    """Return what the card in agent/twins.html needs."""
+    twins: list[Json] = read("list_twins", project_id=project_id)["items"]
+    return twins
+
+
 def system_card(agent: Json) -> Json:
     """Return what the card in agent/system.html needs."""
     return {
@@ -70,7 +76,13 @@ def agent_overview(agent_id: UUID) -> Json:
         "prompt": prompt,
         "system": system_card(frame["agent"]),
         "entries": [] if frame["agent"]["is_entry"] else _entries_to(frame["agent"]),
+        "twins": [
+            each
+            for each in twins_in(project_id)
+            if frame["agent"]["id"] in (each["twin"]["id"], each["candidates"][0]["id"])
+        ],
         "model": read("get_model"),
+        "secrets": read("list_secrets", project_id=project_id, limit=1000)["items"],
         "variables_question": f"{VARIABLES_QUESTION} ",
     }
 
@@ -83,6 +95,13 @@ def _entries_to(member: Json) -> list[Json]:
         if agent["active"] and agent["is_entry"] and agent["system"]
         if any(node["agent_id"] == member["id"] for node in agent["system"]["nodes"])
     ]
+
+
+@page("/agents/<uuid:agent_id>/plan", "agent/plan.html")
+def agent_plan(agent_id: UUID) -> Json:
+    """Show what Go would do. That takes a moment, so the overview loads it from here."""
+    plan = read("preview_go", agent_id=agent_id, goal=request.args.get("goal"))
+    return {**agent_frame(agent_id), "plan": plan}
 
 
 @page("/agents/<uuid:agent_id>/activity", "agent/activity.html")

@@ -28,7 +28,7 @@ def prompts() -> Json:
 def prompt(slug: str) -> Json:
     """Show an agent's prompt with its versions and events."""
     versions = read_page("list_prompt_versions", agent=slug)
-    active = read("get_prompt", agent=slug) if _has_active(slug) else None
+    active = next(iter(read("list_prompt_versions", agent=slug, state="active")["items"]), None)
     shown, difference = active, None
     if number := request.args.get("version"):
         shown = read("get_prompt_version", agent=slug, version=number)
@@ -44,10 +44,6 @@ def prompt(slug: str) -> Json:
         "versions": versions,
         "events": read_page("list_events", cursor_name="events", limit=_EVENTS_SHOWN, **wanted),
     }
-
-
-def _has_active(slug: str) -> bool:
-    return bool(read("list_prompt_versions", agent=slug, state="active", limit=1)["items"])
 
 
 @page("/proposals", "loop/proposals.html")

@@ -5,7 +5,7 @@ from uuid import UUID
 from flask import request
 
 from app.core.database import Json
-from app.interfaces.web.pages.agent import system_card
+from app.interfaces.web.pages.agent import system_card, twins_in
 from app.interfaces.web.routing import page
 from app.interfaces.web.viewer import read, read_page
 
@@ -43,6 +43,7 @@ def project_agents(project_id: UUID) -> Json:
         "agent_names": names_by_id(active),
         "systems": [system_card(agent) for agent in entries[:_SYSTEMS_SHOWN]],
         "connection_names": names_by_id(read("list_connections", limit=CHOICES, **own)),
+        "twins": twins_in(project_id),
         "detection": read("get_detection", **own)["task"],
         "recommendations": read_page("list_recommendations", cursor_name="next", limit=5, **own),
     }

@@ -8,11 +8,13 @@ from werkzeug import Response
 from app.core.database import Json
 from app.interfaces.presentation import measure_of
 from app.interfaces.web.charts.scores import interval_axis, search_plot
+from app.interfaces.web.pages.agent import twins_in
 from app.interfaces.web.routing import page, web
 from app.interfaces.web.viewer import read, read_page
 from schemas.questions import VARIABLES_QUESTION
 
 _ATTEMPTS_SHOWN = 100
+_FIND_AGENTS = ("assess", "detect")
 
 
 @page("/tasks", "tasks/list.html")
@@ -43,6 +45,9 @@ def task(task_id: UUID) -> Json:
         "lessons": read_page("list_task_lessons", cursor_name="lessons", task_id=task_id),
         "asks_for_variables": question["key"].startswith(f"{VARIABLES_QUESTION} "),
         "agents": _detected(shown, subject),
+        "twins": twins_in(subject["project_id"])
+        if shown["kind"] in _FIND_AGENTS and shown["result"]
+        else [],
         "interval_axis": interval_axis,
     }
 

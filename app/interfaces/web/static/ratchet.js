@@ -1,4 +1,4 @@
-// Pages work without this. It adds local times, live regions and care with forms.
+// Pages work without this. It adds local times, live updates and care with forms.
 
 const REFRESH_MS = 1500;
 const localTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
@@ -33,35 +33,65 @@ function showCurrentTab() {
   tab?.parentElement.scrollTo({ left: tab.offsetLeft - tab.parentElement.clientWidth / 2 });
 }
 
-function isInUse(region) {
-  const chosen = getSelection();
-  return region.contains(document.activeElement) || (!chosen.isCollapsed && region.contains(chosen.anchorNode));
+// What tells a node from its siblings, in two versions of a page.
+function identity(node) {
+  if (!(node instanceof Element)) return node.nodeName;
+  const names = ["id", "class", "name", "data-load"].map((name) => node.getAttribute(name));
+  return [node.nodeName, ...names, node.querySelector(":scope > header h2")?.textContent].join();
 }
 
-function update(region, fresh) {
-  const open = new Set([...region.querySelectorAll("details[open] > summary")].map((each) => each.textContent));
-  for (const summary of fresh.querySelectorAll("details > summary")) {
-    summary.parentElement.open = open.has(summary.textContent);
+// Changes only what differs, so that focus, selection, open folds and typed text all stay.
+function update(old, fresh) {
+  if (old.isEqualNode(fresh)) return;
+  if (!(old instanceof Element)) {
+    old.nodeValue = fresh.nodeValue;
+    return;
   }
-  showLocalTimes(fresh);
-  region.replaceWith(fresh);
+  if (old.matches("[data-kept], [data-load], [aria-busy]")) return;
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    if (name === "open" || old.getAttribute(name) === fresh.getAttribute(name)) continue;
+    if (fresh.hasAttribute(name)) old.setAttribute(name, fresh.getAttribute(name));
+    else old.removeAttribute(name);
+  }
+  const left = [...old.childNodes].filter((node) => !node.matches?.(".notice[data-kept]"));
+  for (const child of [...fresh.childNodes]) {
+    const wanted = identity(child);
+    // Text is matched only in place, or the space between two elements would match any later one.
+    const at = left.findIndex((node, index) => (child instanceof Element || !index) && identity(node) === wanted);
+    if (at < 0) {
+      old.insertBefore(child, left[0] ?? null);
+      continue;
+    }
+    for (const gone of left.splice(0, at)) gone.remove();
+    update(left.shift(), child);
+  }
+  for (const gone of left) gone.remove();
+}
+
+async function fetchPage(url) {
+  const reply = await fetch(url).catch(() => null);
+  // While the service restarts, or once the session has ended, the page stays as it is.
+  if (!reply?.ok || reply.redirected) return null;
+  const page = new DOMParser().parseFromString(await reply.text().catch(() => ""), "text/html");
+  showLocalTimes(page);
+  return page.getElementById("content");
+}
+
+// A part that is slow to work out has a page of its own, and is brought in from there.
+async function loadParts() {
+  for (const part of document.querySelectorAll("[data-load]:not([data-asked])")) {
+    part.dataset.asked = "";
+    const loaded = (await fetchPage(part.dataset.load))?.querySelector("[data-part]");
+    if (loaded) part.replaceChildren(...loaded.childNodes);
+  }
 }
 
 async function refresh() {
-  const regions = document.querySelectorAll("[data-live]");
-  if (!regions.length) return;
-  // While the service restarts, the page stays as it is.
-  const reply = document.hidden ? null : await fetch(location.href).catch(() => null);
-  if (reply?.ok) {
-    const page = new DOMParser().parseFromString(await reply.text(), "text/html");
-    for (const region of regions) {
-      const fresh = page.getElementById(region.id);
-      if (fresh?.dataset.live !== region.dataset.live) {
-        location.replace(location.pathname + location.search);
-        return;
-      }
-      if (!isInUse(region)) update(region, fresh);
-    }
+  if (!document.querySelector("[data-live]")) return;
+  const fresh = document.hidden ? null : await fetchPage(location.href);
+  if (fresh) {
+    update(document.getElementById("content"), fresh);
+    loadParts();
   }
   setTimeout(refresh, REFRESH_MS);
 }
@@ -73,4 +103,5 @@ addEventListener("pageshow", () => {
 showLocalTimes(document);
 showCurrentTab();
 showFailure();
+loadParts();
 setTimeout(refresh, REFRESH_MS);
