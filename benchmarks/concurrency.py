@@ -3,11 +3,14 @@
 Usage: python -m benchmarks.concurrency go [OLD_CHECKOUT] [--seconds 2]
        python -m benchmarks.concurrency workers [--seconds 2] [--cases 400]
 
-The two sides of each run at the same time, on stacks and providers of their own.
+The two sides of each run at the same time, on stacks and providers of their own. A Go is timed as
+the whole command, and an evaluation from when a worker takes its task to its result.
 """
 
 import argparse
 import json
+import os
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -102,6 +105,8 @@ def provider_and_variables(seconds: float) -> Iterator[tuple[ScriptedProvider, d
     with ScriptedProvider(seconds) as provider:
         threading.Thread(target=provider.serve_forever, daemon=True).start()
         variables = {
+            # As in an activated environment. A version manager's shim would slow every start.
+            "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
             "OPENAI_API_KEY": "a-scripted-provider-needs-no-key",
             "RATCHET_MODEL": "openai:brain",
             "RATCHET_MODEL_URL": provider.url,
@@ -146,9 +151,9 @@ def time_evaluation(seconds: float, cases: int, workers: int) -> float:
         folder = write_project(scratch.folder / "project", provider, int(cases / VALIDATION_SHARE))
         # This one freezes the evaluator, on a provider that is still instant.
         scratch.json("eval", folder, "--freeze-from", "HEAD")
-        provider.seconds, started = seconds, time.perf_counter()
+        provider.seconds = seconds
         task = scratch.json("eval", folder)
-        took = time.perf_counter() - started
+    took: float = task["spent"]["seconds"]
     scored, calls = task["result"]["scored"], task["spent"]["calls"]
     print(f"{workers} workers: {took:.0f} s, {scored} cases scored in {calls} calls", flush=True)
     return took
