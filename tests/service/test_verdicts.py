@@ -61,7 +61,7 @@ def test_the_verdict_names_its_basis_its_columns_its_samples_and_a_dearer_answer
         "Mean cost rose to 20 times",
         "by the exact scorer, against the labels of cases.csv",
         "as the expected answer",
-        "only a sample: 10 of the",
+        "used a sample: 10 of the",
         "holdout cases.",
     ):
         assert words in result["reason"]

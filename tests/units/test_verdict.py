@@ -6,7 +6,7 @@ import pytest
 
 from app.domain.changes.comparison import fewest_units, means, quality_guardrail
 from app.domain.changes.models import Attempt, Means
-from app.domain.datasets.models import Split
+from app.domain.datasets.models import CasePart, Split
 from app.domain.execution.rollouts import Ending, Rollout, combine_repeats
 from app.domain.improvements import replays, verdict as verdicts
 from app.domain.improvements.verification import has_had_its_chance, trade_off, verify
@@ -213,7 +213,7 @@ def test_a_side_is_dominated_only_by_one_that_is_known_to_be_no_worse():
     assert [side.dominated_by for side in trade_off(sides)] == [["better"], [], [], []]
 
 
-def verified_on(agents, objective=None, holdout=100):
+def verified_on(agents, objective=None, holdout=100, part=None):
     """Verify a finalist for each agent, whose baseline is right on even cases."""
 
     def agent(prompt, case):
@@ -226,7 +226,9 @@ def verified_on(agents, objective=None, holdout=100):
         Attempt(id=uuid4(), number=place, base_revision="base", revision=str(place))
         for place in range(len(agents))
     ]
-    held = cases(Split.HOLDOUT, 0, holdout)
+    # The cases are cached, so those with a part get labels of their own.
+    held = cases(Split.HOLDOUT, 0, holdout, *([str] if part else []))
+    held[-1].part = part
     return verify(task, objective or Objective(), uuid4(), finalists, held, 1), len(task.paid)
 
 
@@ -256,6 +258,11 @@ def test_a_later_finalist_s_win_does_not_stop_an_earlier_one_that_is_still_open(
 
 def test_under_a_guardrail_the_whole_holdout_runs():
     [record], calls = verified_on([lambda case: case % 2 == 0], Objective(LATENCY))
+    assert (record.verified, record.holdout.stopped, calls) == (True, None, 200)
+
+
+def test_one_case_of_an_issue_anywhere_in_the_holdout_forbids_an_early_win():
+    [record], calls = verified_on([lambda case: True], part=CasePart.ISSUE)
     assert (record.verified, record.holdout.stopped, calls) == (True, None, 200)
 
 

@@ -58,14 +58,17 @@ def as_of_a_commit(reason: str) -> str:
 
 
 def describe_samples(plan: Plan, dataset: Dataset) -> str:
-    """Return a sentence on the splits of which the task's limits paid for a sample only."""
+    """Return a sentence on the splits of which the plan took a sample.
+
+    It does not blame the limits, since a Go that stops early leaves calls unspent.
+    """
     used = {Split.VALIDATION: plan.validation_cases, Split.HOLDOUT: plan.holdout_cases}
     samples = [
         f"{count:,} of the {counted(dataset.split_counts[split], f'{split} case')}"
         for split, count in used.items()
         if count < dataset.split_counts[split]
     ]
-    return f"The limits allowed only a sample: {' and '.join(samples)}." if samples else ""
+    return f"Ratchet used a sample: {' and '.join(samples)}." if samples else ""
 
 
 def describe_side_effects(goal: Goal, before: Means, after: Means) -> str:

@@ -49,14 +49,18 @@ class HoldoutVerdict:
     comparison: HoldoutResult
 
 
-def stopping_rule(objective: Objective, units: int, use: int, finalists: int) -> StoppingRule:
+def stopping_rule(
+    objective: Objective, units: int, use: int, finalists: int, has_focus: bool
+) -> StoppingRule:
     """Return when the test of a holdout looks at its results.
 
     Under a guardrail nothing wins early, since a rare loss or a rare slow case shows late. Nor does
-    anything that rests on a model's opinion, since a blind review needs the pairs.
+    anything that rests on a model's opinion, since a blind review needs the pairs. Nor does a
+    holdout with a focus on runs that failed, since a loss on ordinary runs shows later than a gain
+    on those.
     """
     alpha = alpha_for_use(use) / finalists
-    wins_early = not (objective.guards_quality or objective.rests_on_a_model)
+    wins_early = not (objective.guards_quality or objective.rests_on_a_model or has_focus)
     return StoppingRule(units, alpha, objective.min_effect, wins_early)
 
 
@@ -66,13 +70,15 @@ def judge(
     baseline: Rollouts,
     finalists: Sequence[Rollouts],
     use: int,
+    has_focus: bool = False,
 ) -> list[HoldoutVerdict]:
     """Test each finalist against the baseline, correcting for their number and for earlier uses.
 
     `units` has the unit of every case of the holdout. Before the last look the rollouts are those
     of its first cases, and each verdict says what would be reported if the test stopped there.
+    `stopped` is then None for a finalist whose result is still open.
     """
-    rule = stopping_rule(objective, len(set(units)), use, len(finalists))
+    rule = stopping_rule(objective, len(set(units)), use, len(finalists), has_focus)
     run, not_run = units[: len(baseline)], len(units) - len(baseline)
     paired = [objective.compare(run, baseline, finalist) for finalist in finalists]
     p_values = [_p_value(objective, rule, run, baseline, finalist) for finalist in finalists]
@@ -99,8 +105,12 @@ def allowing_for_stop(
 ) -> HoldoutVerdict:
     """Return the verdict of a test that stopped early, with its gain corrected for that."""
     found = verdict.comparison
-    if not found.stopped or not (observed := effect_interval(found)):
+    if not found.cases_not_run:
         return verdict
+    # An open result stops only for another finalist's.
+    found = replace(found, stopped=found.stopped or EarlyStop.OVERTAKEN)
+    if not (observed := effect_interval(found)):
+        return replace(verdict, comparison=found)
     effect = rule.corrected(look, observed)
     if not objective.goal.is_amount:
         effect = Interval(*(min(max(each, -1.0), 1.0) for each in astuple(effect)))
@@ -147,17 +157,18 @@ def effect_interval(found: HoldoutResult) -> Interval | None:
     return Interval(*(each / scale for each in astuple(found.gain)))
 
 
-def _early_stop(rule: StoppingRule, look: int, found: HoldoutResult, has_passed: bool) -> EarlyStop:
-    """Return why the test would stop here. An open result stops only for another finalist's."""
+def _early_stop(
+    rule: StoppingRule, look: int, found: HoldoutResult, has_passed: bool
+) -> EarlyStop | None:
+    """Return why a finalist's test could stop here, or None while its result is open."""
     effect = effect_interval(found)
     # An outage that leaves cases unscored says nothing about the finalist.
     if effect is None or found.scored < LEAST_COVERAGE * found.cases - _ROUNDING:
-        return EarlyStop.OVERTAKEN
+        return None
     spread = spread_of(effect, look)
     if has_passed and rule.may_win_early and rule.is_large(look, effect.estimate, spread):
         return EarlyStop.SETTLED
-    is_futile = rule.is_futile(look, effect.estimate, spread)
-    return EarlyStop.FUTILE if is_futile else EarlyStop.OVERTAKEN
+    return EarlyStop.FUTILE if rule.is_futile(look, effect.estimate, spread) else None
 
 
 def _early_objection(found: HoldoutResult, objection: str | None) -> str | None:

@@ -120,7 +120,7 @@ def has_had_its_chance(earlier: Improvement, objective: Objective, holdout_cases
         and found.scored >= LEAST_COVERAGE * found.cases
         and (not found.guardrail or found.guardrail.cases >= LEAST_COVERAGE * found.cases)
         and found.cases + found.cases_not_run >= holdout_cases
-        and (found.stopped is not EarlyStop.OVERTAKEN or found.probes is ProbeResult.FAILED)
+        and found.stopped is not EarlyStop.OVERTAKEN
         and found.min_effect <= objective.min_effect
     )
 
@@ -139,6 +139,7 @@ class _HoldoutTest:
         self._evaluation, self._objective = evaluation, objective
         self._revisions, self._use = revisions, use
         self._units = shuffled_units(cases, digest([*revisions, use]))
+        self._has_focus = has_focus(cases)
         self._probes: dict[int, _ProbeFinding] = {}
         # The cases run so far, and each revision's rollouts: as scored, and as the goal reads them.
         self.cases: list[Case] = []
@@ -147,22 +148,27 @@ class _HoldoutTest:
 
     def run(self) -> list[HoldoutVerdict]:
         """Return the verdict of each finalist."""
-        objective, units = self._objective, [case.unit for unit in self._units for case in unit]
-        rule = stopping_rule(objective, len(self._units), self._use, len(self._revisions) - 1)
+        objective, finalists = self._objective, len(self._revisions) - 1
+        rule = stopping_rule(objective, len(self._units), self._use, finalists, self._has_focus)
         for start, look in pairwise([0, *rule.looks]):
             self._add([case for unit in self._units[start:look] for case in unit])
-            verdicts = judge(objective, units, self.measured[0], self.measured[1:], self._use)
+            verdicts = self._verdicts()
             # Only before a verdict, or these runs could use up the calls of the later batches.
             is_due = look == rule.units or any(each.verified for each in verdicts)
             if is_due and objective.goal.field == "score":
                 self._confirm_baseline()
-                verdicts = judge(objective, units, self.measured[0], self.measured[1:], self._use)
+                verdicts = self._verdicts()
             if look == rule.units or self._is_settled(verdicts):
                 break
         verdicts = [allowing_for_stop(objective, rule, look, each) for each in verdicts]
         return [
             self._after_checks(at, self._after_probes(at, each)) for at, each in enumerate(verdicts)
         ]
+
+    def _verdicts(self) -> list[HoldoutVerdict]:
+        units = [case.unit for unit in self._units for case in unit]
+        baseline, *finalists = self.measured
+        return judge(self._objective, units, baseline, finalists, self._use, self._has_focus)
 
     def _add(self, batch: list[Case]) -> None:
         sides = run_sides(self._evaluation, self._objective, self._revisions, batch, self._use)
@@ -178,9 +184,6 @@ class _HoldoutTest:
     def _is_settled(self, verdicts: Sequence[HoldoutVerdict]) -> bool:
         """Return whether the first finalist that can still be verified is, or there is none."""
         for place, verdict in enumerate(verdicts):
-            # A loss on ordinary runs shows later than a gain on the runs that failed.
-            if verdict.verified and has_focus(self.cases):
-                return False
             if verdict.verified and not self._after_checks(place, verdict).verified:
                 return False
             if verdict.verified or place in self._probes:
@@ -212,6 +215,9 @@ class _HoldoutTest:
         found = replace(verdict.comparison, probes=finding.result)
         if finding.result is ProbeResult.PASSED:
             return replace(verdict, comparison=found)
+        if found.stopped is EarlyStop.OVERTAKEN:
+            # No further case could have undone what its probes found.
+            found = replace(found, stopped=EarlyStop.FUTILE)
         gain = self._objective.goal.show_effect(found.effect or 0)
         reason = f"The candidate gained {gain} on the holdout, but {finding.objection}"
         return HoldoutVerdict(False, reason, found)

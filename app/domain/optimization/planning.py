@@ -70,8 +70,14 @@ def plan_search(go: PreparedGo, objective: Objective) -> Plan:
     if not (plan := make_plan(expected.max_calls, *sizes)):
         raise Unaffordable(_unaffordable(task, least_calls(*sizes), expected))
     calls = plan.search_calls + plan.verification_calls(plan.finalists)
-    task.announce("forecast", describe_forecast(task, expected, calls))
-    go.notes.extend(_caveats(go, plan, objective, expected))
+    text = describe_forecast(task, expected, calls)
+    if plan.holdout_cases < (holdout := go.dataset.split_counts[Split.HOLDOUT]):
+        text += (
+            f" {expected.limit.capitalize()} pays for {plan.holdout_cases} of the {holdout:,} "
+            "holdout cases. Raise it to use them all."
+        )
+    task.announce("forecast", text)
+    go.notes.extend(_caveats(plan, objective))
     return plan
 
 
@@ -93,13 +99,8 @@ def _unaffordable(task: TaskRun, least: int, expected: Forecast | None = None) -
     )
 
 
-def _caveats(go: PreparedGo, plan: Plan, objective: Objective, expected: Forecast) -> list[str]:
-    notes, holdout = [], go.dataset.split_counts[Split.HOLDOUT]
-    if plan.holdout_cases < holdout:
-        notes.append(
-            f"{expected.limit.capitalize()} pays for {plan.holdout_cases} of "
-            f"the {holdout:,} holdout cases. Raise it to use them all."
-        )
+def _caveats(plan: Plan, objective: Objective) -> list[str]:
+    notes = []
     if objective.guards_quality and plan.holdout_cases < (least := fewest_units(objective.margin)):
         notes.append(
             f"To show that unchanged quality is within {100 * objective.margin:g} points takes "
