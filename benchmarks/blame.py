@@ -12,9 +12,9 @@ from unittest.mock import patch
 import numpy as np
 
 from app.domain.search.plan import Plan
+from app.domain.search.problem import ProposerContext
 from app.domain.search.proposers import reflection
 from app.domain.search.racing import Candidate
-from app.domain.search.state import ProposerContext
 from app.domain.search.suspects import Suspects, Suspicion
 from app.domain.search.training import Trial
 from benchmarks.simulation.project import Brain

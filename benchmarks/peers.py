@@ -35,8 +35,9 @@ from app.domain.datasets.splits import fingerprint, split_of, units
 from app.domain.execution.rollouts import Ending, Rollout
 from app.domain.search.objective import Objective
 from app.domain.search.plan import Plan, validation_for
+from app.domain.search.problem import ProposerContext, SearchCases, SearchProblem
 from app.domain.search.search import run_search
-from app.domain.search.state import ProposerContext, SearchCases, SearchProblem, SearchState
+from app.domain.search.state import SearchState
 from app.integrations.brains.profile import profile_of
 from app.integrations.brains.reply import BrainReply
 from app.integrations.local_models.launching import launch

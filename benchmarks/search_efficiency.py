@@ -13,7 +13,7 @@ from statistics import fmean, stdev
 from typing import Any
 
 from app.domain.search.plan import Plan, validation_for
-from app.domain.search.state import ProposerContext
+from app.domain.search.problem import ProposerContext
 from benchmarks.simulation.project import PROMPT, Brain, Project
 from benchmarks.simulation.stock_gepa import GepaProblem, stock_search
 from benchmarks.simulation.unseen_worlds import LongTail, Prose, Tradeoffs

@@ -14,7 +14,7 @@ from statistics import fmean
 
 from app.domain.execution.rollouts import Rollout
 from app.domain.search.plan import Plan
-from app.domain.search.state import ProposerContext
+from app.domain.search.problem import ProposerContext
 from benchmarks.simulation.project import Brain, Project
 from benchmarks.simulation.worlds import TRAIN, VALIDATION, WORLDS, World
 

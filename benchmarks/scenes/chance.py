@@ -17,7 +17,7 @@ from app.domain.datasets.models import Case
 from app.domain.execution.rollouts import NOT_RUN, Ending, Rollout, combine_repeats
 from app.domain.search.objective import COST, CUSTOM, LATENCY, QUALITY, RELIABILITY, Goal, Objective
 from app.domain.search.plan import make_plan
-from app.domain.search.state import ProposerContext
+from app.domain.search.problem import ProposerContext
 from benchmarks.scenes.scene import Scene, SceneResult
 from benchmarks.simulation.project import PROMPT, Agent, Brain, Measurement, Project
 

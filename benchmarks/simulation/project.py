@@ -18,8 +18,9 @@ from app.domain.improvements.verification import has_had_its_chance, verify
 from app.domain.search.objective import Objective
 from app.domain.search.plan import Plan
 from app.domain.search.prior_attempts import PriorAttempts
+from app.domain.search.problem import ProposerContext, SearchCases, SearchProblem
 from app.domain.search.search import SearchResult, run_search
-from app.domain.search.state import ProposerContext, SearchCases, SearchProblem, SearchState
+from app.domain.search.state import SearchState
 from app.domain.tasks.budget import BudgetSpent
 from app.integrations.brains.profile import ModelProfile
 from app.integrations.brains.reply import BrainReply

@@ -8,7 +8,7 @@ from math import exp
 from app.domain.execution.rollouts import Ending, Rollout
 from app.domain.search.objective import LATENCY, Objective
 from app.domain.search.plan import make_plan
-from app.domain.search.state import ProposerContext
+from app.domain.search.problem import ProposerContext
 from benchmarks.simulation.project import PROMPT, Agent, Brain, Project
 from schemas.verdicts import HoldoutResult
 

@@ -9,7 +9,7 @@ from app.core.database import transaction
 from app.domain.changes.code import AgentCode
 from app.domain.datasets.models import Split
 from app.domain.datasets.store import accept_labels, cases_of, import_dataset
-from app.domain.evaluation.evaluation import open_environment
+from app.domain.evaluation.opening import open_environment
 from app.domain.projects.models import Project
 from app.domain.projects.sources import ProjectSource, take_base
 from app.integrations.brains.access import HostedAccess

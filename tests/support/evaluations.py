@@ -11,8 +11,8 @@ from app.core.database import transaction
 from app.domain.agents.bindings import BindingEdit, add_agent
 from app.domain.datasets.models import Split
 from app.domain.datasets.store import all_cases, cases_of, import_dataset
-from app.domain.evaluation.evaluation import open_evaluation
 from app.domain.evaluation.models import Evaluator
+from app.domain.evaluation.opening import open_evaluation
 from app.domain.evaluation.scorers.catalogue import pin_scorer
 from app.domain.memory.agent_memory import freeze_memory
 from app.domain.projects.registry import add_local_project

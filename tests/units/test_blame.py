@@ -8,9 +8,9 @@ from app.domain.datasets.models import Case
 from app.domain.search.blame import blame
 from app.domain.search.examples import Demonstration
 from app.domain.search.plan import Plan
+from app.domain.search.problem import ProposerContext
 from app.domain.search.racing import Candidate
 from app.domain.search.slots import search_slots
-from app.domain.search.state import ProposerContext
 from app.domain.search.summaries import describe_change
 from app.domain.search.suspects import Suspects
 from app.slots.role import SlotKind, SlotRole

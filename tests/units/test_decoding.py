@@ -17,7 +17,8 @@ from app.conversations.decoding import (
 )
 from app.conversations.messages import ChatMessage, ModelReply, ModelRequest, Role, ToolCall, Usage
 from app.domain.execution.gateway.pricing import has_unreported_cost
-from app.domain.execution.rollouts import ModelStep, conversation, summarise, tool_uses
+from app.domain.execution.rollouts import ModelStep, conversation, tool_uses
+from app.domain.execution.transcripts import summarise
 from app.integrations.brains.prices import cost_of, stated_prices
 from tests.support.billing_provider import SHAPES, Said, server_sent
 

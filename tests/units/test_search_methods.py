@@ -9,7 +9,7 @@ from hypothesis import given, settings, strategies as st
 from app.domain.datasets.models import CaseSource
 from app.domain.execution.rollouts import Ending, Rollout, ToolUse
 from app.domain.search.plan import Plan
-from app.domain.search.state import ProposerContext, SearchProblem
+from app.domain.search.problem import ProposerContext, SearchProblem
 from app.domain.search.text_edits import edits_between, with_edits
 from app.domain.secrets.quotations import CustomerText, CustomerWords
 from benchmarks.simulation import project as simulation

@@ -12,7 +12,7 @@ from app.domain.execution.rollouts import NOT_RUN, Ending, Rollout
 from app.domain.improvements import holdout as holdout_module
 from app.domain.improvements.holdout import next_use
 from app.domain.search.plan import Plan, make_plan
-from app.domain.search.state import ProposerContext
+from app.domain.search.problem import ProposerContext
 from app.stats.stopping import StoppingRule
 from benchmarks.search_efficiency import ratchet, stock
 from benchmarks.second_go import second_go

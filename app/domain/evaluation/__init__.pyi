@@ -11,12 +11,7 @@ from .dry_runs import (
     telling_dry_run as telling_dry_run,
     tools_with_code as tools_with_code,
 )
-from .evaluation import (
-    Evaluation as Evaluation,
-    dependencies_of as dependencies_of,
-    open_environment as open_environment,
-    open_evaluation as open_evaluation,
-)
+from .evaluation import Evaluation as Evaluation
 from .evaluators import (
     freeze_evaluator as freeze_evaluator,
     latest_evaluator as latest_evaluator,
@@ -27,6 +22,11 @@ from .models import (
     DraftRecord as DraftRecord,
     Evaluator as Evaluator,
     KeptRunner as KeptRunner,
+)
+from .opening import (
+    dependencies_of as dependencies_of,
+    open_environment as open_environment,
+    open_evaluation as open_evaluation,
 )
 from .preflight import (
     PREFLIGHT_CALLS as PREFLIGHT_CALLS,

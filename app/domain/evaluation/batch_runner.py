@@ -12,7 +12,7 @@ from app.core.settings import settings
 from app.core.text import first_of
 from app.core.typed_json import from_json
 from app.domain.datasets import Case
-from app.domain.evaluation.evaluation import open_evaluation
+from app.domain.evaluation.opening import open_evaluation
 from app.domain.evaluation.spreading import EvaluationWorkspace, HandedRun
 from app.domain.execution import Environment
 from app.domain.projects import Project, ProjectSource

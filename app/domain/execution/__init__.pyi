@@ -38,12 +38,9 @@ from .rollouts import (
     ToolUse as ToolUse,
     Turn as Turn,
     added_messages as added_messages,
-    calls_by_turn as calls_by_turn,
     combine_repeats as combine_repeats,
     conversation as conversation,
-    summarise as summarise,
     tool_uses as tool_uses,
-    transcript as transcript,
 )
 from .run_service import AgentIdentity as AgentIdentity
 from .runner_pool import RunnerPool as RunnerPool
@@ -59,3 +56,8 @@ from .sandboxing import (
     may_edit_code as may_edit_code,
 )
 from .substitution import substituted as substituted
+from .transcripts import (
+    calls_by_turn as calls_by_turn,
+    summarise as summarise,
+    transcript as transcript,
+)

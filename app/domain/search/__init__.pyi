@@ -25,13 +25,12 @@ from .prior_attempts import (
     forget_attempts as forget_attempts,
     setting_of as setting_of,
 )
-from .proposers.swaps import require_swappable as require_swappable
-from .search import SearchResult as SearchResult, run_search as run_search
-from .state import (
-    BaselineUnscored as BaselineUnscored,
+from .problem import (
     EditingContext as EditingContext,
     ProposerContext as ProposerContext,
     SearchCases as SearchCases,
     SearchProblem as SearchProblem,
-    SearchState as SearchState,
 )
+from .proposers.swaps import require_swappable as require_swappable
+from .search import SearchResult as SearchResult, run_search as run_search
+from .state import BaselineUnscored as BaselineUnscored, SearchState as SearchState

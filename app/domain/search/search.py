@@ -8,9 +8,10 @@ from app.domain.search.baseline_checks import baseline_doubt
 from app.domain.search.explanations import brain_outage, why_none
 from app.domain.search.objective import GOALS
 from app.domain.search.plan import Plan
+from app.domain.search.problem import ProposerContext, SearchBudget
 from app.domain.search.proposers import code_edits, contenders, demonstrations, reflection, swaps
 from app.domain.search.racing import Candidate
-from app.domain.search.state import ProposerContext, SearchBudget, SearchState
+from app.domain.search.state import SearchState
 from app.domain.search.turns import Proposer, Turns
 from app.domain.tasks import BudgetSpent
 from app.stats import clearly_behind

@@ -8,7 +8,8 @@ from math import ceil
 from app.core.errors import Unavailable
 from app.domain.changes import AttemptStatus
 from app.domain.search.explanations import NO_PROPOSAL
-from app.domain.search.state import ProposerContext, SearchState
+from app.domain.search.problem import ProposerContext
+from app.domain.search.state import SearchState
 
 # A gain of this size in its last turn doubles a proposer's claim.
 _TELLING_GAIN = 0.05

@@ -16,8 +16,9 @@ from app.domain.changes import (
     screen_edit,
 )
 from app.domain.execution import may_edit_code
+from app.domain.search.problem import EditingContext, ProposerContext
 from app.domain.search.racing import Candidate
-from app.domain.search.state import EditingContext, ProposerContext, SearchState
+from app.domain.search.state import SearchState
 from app.integrations.sandbox import chosen_sandbox
 from app.syntax import language_of
 

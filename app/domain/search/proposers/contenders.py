@@ -4,9 +4,10 @@ from collections.abc import Generator
 
 from app.domain.changes import Attempt, CodeEdit, ContenderRecord, unpack_files
 from app.domain.search.prior_attempts import rollouts_in
+from app.domain.search.problem import ProposerContext
 from app.domain.search.proposers import code_edits
 from app.domain.search.racing import Candidate
-from app.domain.search.state import ProposerContext, SearchState
+from app.domain.search.state import SearchState
 from app.integrations.sandbox import chosen_sandbox
 
 MERGING = "merging"

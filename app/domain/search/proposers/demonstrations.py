@@ -16,8 +16,9 @@ from app.domain.datasets import Case, CaseSource
 from app.domain.execution import Rollout, split_attachments
 from app.domain.search.blame import blame
 from app.domain.search.examples import Demonstration, labelled_example
+from app.domain.search.problem import ProposerContext
 from app.domain.search.racing import Candidate
-from app.domain.search.state import ProposerContext, SearchState
+from app.domain.search.state import SearchState
 from app.slots import Template
 
 NAME = "demonstrations"

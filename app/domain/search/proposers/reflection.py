@@ -17,8 +17,9 @@ from app.domain.changes import (
     UnusableReply,
     rewrite_prompt,
 )
+from app.domain.search.problem import ProposerContext
 from app.domain.search.racing import Candidate
-from app.domain.search.state import ProposerContext, SearchState
+from app.domain.search.state import SearchState
 from app.domain.search.suspects import Suspects, Suspicion
 from app.domain.search.training import Trial
 from app.domain.search.trimming import TriedRewrite, Trimmer

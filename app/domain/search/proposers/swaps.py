@@ -5,8 +5,9 @@ from collections.abc import Generator, Mapping, Sequence
 from app.config import CONFIG_FILE
 from app.core.errors import InvalidInput
 from app.domain.changes import AttemptStatus, Swap
+from app.domain.search.problem import ProposerContext, RevisionStore
 from app.domain.search.racing import Candidate
-from app.domain.search.state import ProposerContext, RevisionStore, SearchState
+from app.domain.search.state import SearchState
 from app.domain.search.summaries import describe_swap
 from app.scanner import is_test
 from app.slots import Value, split_address, with_setting
