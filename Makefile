@@ -6,7 +6,7 @@ COMPILE := $(BIN)/python -m compileall -qq -j 0 .venv/lib >/dev/null 2>&1 || tru
 # Each of the service's processes would otherwise compile Ratchet's source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-providers lint bench
 
 demo: .venv/.local
 	@$(BIN)/ratchet demo
@@ -15,6 +15,9 @@ demo: .venv/.local
 test: .venv/.dev
 	$(BIN)/pytest -m 'not alone' --numprocesses 3 --dist loadfile --no-loadscope-reorder
 	$(BIN)/pytest -m alone
+
+test-providers: .venv/.dev
+	$(BIN)/pytest tests/providers --real-providers --verbose
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

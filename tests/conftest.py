@@ -30,6 +30,14 @@ def pytest_collection_finish():
     gc.freeze()
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--real-providers",
+        action="store_true",
+        help="Run tests/providers against each provider whose key is set. This costs money.",
+    )
+
+
 @pytest.fixture(scope="session")
 def ratchet(tmp_path_factory):
     """One real stack for all tests that do not harm it. Its home has a space, as real ones do."""
