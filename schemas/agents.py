@@ -1,6 +1,8 @@
 """Requests that start Go, and the fields that other tasks share with it."""
 
-from marshmallow import Schema, fields, validate
+import re
+
+from marshmallow import Schema, ValidationError, fields, validate
 
 from schemas.common import Text, about
 from schemas.editors import editor_field
@@ -9,6 +11,12 @@ from schemas.tasks import StartSchema
 
 GOALS = ("quality", "reliability", "latency", "cost", "custom")
 DEFAULT_MAX_CALLS = 1000
+
+
+def _grantable_variable(name: str) -> None:
+    # This is no `pattern` of the schema, because OpenAI's API refuses a tool with a lookahead.
+    if not re.fullmatch(r"(?!RATCHET_|LOOP_KEY\Z)[A-Za-z_][A-Za-z0-9_]*", name):
+        raise ValidationError("Must be the name of a variable, and not one of Ratchet's own.")
 
 
 class LimitsSchema(Schema):
@@ -119,12 +127,7 @@ class GoSchema(StartSchema):
         metadata=about("In place of `scorer` in ratchet.toml. The custom goal is measured by it."),
     )
     env = fields.List(
-        Text(
-            validate=validate.Regexp(
-                r"(?!RATCHET_|LOOP_KEY\Z)[A-Za-z_][A-Za-z0-9_]*\Z",
-                error="Must be the name of a variable, and not one of Ratchet's own.",
-            )
-        ),
+        Text(validate=_grantable_variable),
         load_default=list,
         metadata=about(
             "Granted to the agent, beside `env` in ratchet.toml. Values come from the project's "

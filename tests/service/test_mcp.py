@@ -16,7 +16,7 @@ LIST = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
 
 @pytest.fixture(scope="module")
 def tools(ratchet):
-    with connected(ratchet) as client:
+    with connected(ratchet, query="?tools=all") as client:
         yield client
 
 
@@ -28,10 +28,16 @@ def project(tools):
 @pytest.mark.parametrize(
     ("transport", "mode"), [("http", "legacy"), ("sse", "auto"), ("stdio", "auto")]
 )
-def test_each_transport_lists_and_calls_the_same_tools(ratchet, tools, transport, mode):
+def test_each_transport_lists_the_core_tools_and_calls_any(ratchet, tools, transport, mode):
     with connected(ratchet, transport, mode=mode) as client:
-        assert client.listed() == tools.listed()
+        core, everything = client.listed(), tools.listed()
+        assert {"go", *(f"loop_{name}" for name in LOOP.split())} < core.keys()
+        assert len(core) <= 40
+        assert core == {name: everything[name] for name in core}
+        assert "--tools all" in client.instructions
+        assert "get_project" not in core
         made = client("add_project", name=f"über {transport}")
+        assert client("get_project", project_id=made["id"]) == made
         assert "project_id: Not a valid UUID" in client.refusal("get_project", project_id="x")
     assert ratchet.get(f"/api/projects/{made['id']}") == made
 
@@ -49,9 +55,6 @@ def test_tools_are_described_for_a_model(ratchet, tools):
         for name in ("loop_health", "go", "loop_approve", "delete_evidence")
     }
     assert list(hints.values()) == [(True, False), (False, False), (False, True), (False, True)]
-    with connected(ratchet, query="?tools=core") as client:
-        assert {"go", "loop_approve"} < client.listed().keys() < listed.keys()
-        assert len(client.listed()) <= 40
     assert ratchet.api.post("/mcp?tools=cor", json=LIST).status_code == 422
 
 
@@ -76,7 +79,7 @@ def test_keys_and_scopes_are_those_of_rest(ratchet, tools, project):
         assert all(tool.annotations.read_only_hint for tool in client.listed().values())
         assert "scope admin" in client.refusal("loop_trigger")
     agent = tools("create_key", name="bot", scope="agent", project_id=project)
-    with connected(ratchet, key=agent["key"]) as client:
+    with connected(ratchet, key=agent["key"], query="?tools=all") as client:
         assert "add_events" in client.listed()
         assert "scope admin" in client.refusal("loop_approve", proposal_id=str(uuid4()))
     tools("revoke_key", key_id=reader["id"])

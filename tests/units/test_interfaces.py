@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 from jsonschema import Draft4Validator
+from pydantic_core import SchemaValidator, core_schema
 
 from app.interfaces import web
-from app.interfaces.mcp.tools import LEFT_OUT, chosen_tools
+from app.interfaces.mcp.tools import LEFT_OUT, chosen_tools, tool_of
 from app.interfaces.rest.application import create_app
 from app.operations.catalogue import operations_by_name
 
@@ -47,7 +48,27 @@ def test_published_patterns_hold_nothing_that_only_python_reads(openapi):
 
 
 def test_mcp_has_every_operation():
-    assert OPERATIONS - {each.name for each in chosen_tools("").values()} == LEFT_OUT.keys()
+    assert OPERATIONS - {each.name for each in chosen_tools("all").values()} == LEFT_OUT.keys()
+
+
+def schemas_within(schema):
+    yield schema
+    inner = [*schema.get("properties", {}).values(), *schema.get("anyOf", ())]
+    for each in (*inner, schema.get("items"), schema.get("additionalProperties")):
+        if isinstance(each, dict):
+            yield from schemas_within(each)
+
+
+def test_no_tool_has_a_schema_that_openai_refuses():
+    """It refuses lookarounds and backreferences, as Rust's engine does, and arrays of no type."""
+    schemas = [
+        it for name in chosen_tools("all") for it in schemas_within(tool_of(name).input_schema)
+    ]
+    patterns = {schema["pattern"] for schema in schemas if "pattern" in schema}
+    assert patterns
+    for pattern in patterns:
+        SchemaValidator(core_schema.str_schema(pattern=pattern, regex_engine="rust-regex"))
+    assert [it for it in schemas if "array" in it.get("type", ()) and "items" not in it] == []
 
 
 def test_the_web_admin_has_every_operation():

@@ -16,9 +16,9 @@ from app.interfaces.cli.client import UNTIL_DONE, Client, Json
 @click.option(
     "--tools",
     metavar="SETS",
-    default="all",
+    default="core",
     show_default=True,
-    help="`core` for a client that takes few tools. Or topics and tools, with commas between.",
+    help="The tools to list: `core`, `all`, or topics and tools, with commas between.",
 )
 def mcp(tools: str) -> None:
     """Serve MCP on standard input and output, for a coding agent."""

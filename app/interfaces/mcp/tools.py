@@ -35,14 +35,15 @@ _LOOP_NAMES = {
     "list_health": "loop_health",
     "list_cycles": "loop_cycles",
 }
-# Both loops, for a client that takes few tools.
+# Both loops, in the 40 tools that the strictest clients take.
 _CORE = (
     "list_projects", "add_project", "detect_agents", "list_agents", "edit_agent", "add_dataset",
     "assess_project", "list_recommendations", "list_issues", "get_issue", "list_traces",
     "get_trace", "go", "fix", "list_tasks", "get_task", "answer_task", "cancel_task",
     "list_attempts", "list_improvements", "get_improvement", "get_patch", "select_improvement",
     "record_deployment", "add_monitor", "list_monitors", "define_measurement", "analyze_now",
-    "list_observations", "list_lessons", "get_proposal", *_LOOP_NAMES.values(),
+    "list_observations", "list_lessons", "get_proposal", "add_dataset_from_traces",
+    "create_branch", *_LOOP_NAMES.values(),
 )  # fmt: skip
 # A write that starts otherwise counts as destructive, which makes a client ask first.
 _ONLY_ADDS = (
@@ -65,13 +66,16 @@ def operations_by_tool() -> dict[str, Operation]:
 
 
 def chosen_tools(wanted: str) -> dict[str, Operation]:
-    """Return the tools that a comma-separated list of sets, topics and tools names, or all."""
+    """Return the tools that a comma-separated list of sets, topics and tools names.
+
+    An empty list gives the core tools.
+    """
     tools = operations_by_tool()
     sets: dict[str, Iterable[str]] = {"all": tools, "core": _CORE, "loop": _LOOP_NAMES.values()}
     for topic, operations in operations_by_topic().items():
         sets[topic] = [name for name, each in tools.items() if each in operations]
     names: set[str] = set()
-    for word in wanted.replace(",", " ").split() or ["all"]:
+    for word in wanted.replace(",", " ").split() or ["core"]:
         if word not in sets and word not in tools:
             raise InvalidInput(f"`tools` takes names of tools, and of: {', '.join(sets)}.")
         names.update(sets.get(word, [word]))

@@ -29,7 +29,7 @@ from app.core.nesting import (
 from app.domain.access import Scope as KeyScope
 from app.domain.traces import PROJECT_HEADER
 from app.interfaces.mcp.calls import Sender, call_tool, refusal
-from app.interfaces.mcp.tools import chosen_tools, tool_of
+from app.interfaces.mcp.tools import chosen_tools, operations_by_tool, tool_of
 from app.interfaces.rest.access import header_text, key_in, require_allowed
 from app.interfaces.rest.errors import rest_error
 from app.operations.operation import Operation
@@ -93,15 +93,20 @@ def _sender(request: Any) -> Sender:
     )
 
 
-def _server(tools: dict[str, Operation]) -> Server[Any]:
+def _server(listed: dict[str, Operation]) -> Server[Any]:
+    """Return a server that lists some tools. The key alone decides which may be called."""
+    tools = operations_by_tool()
+
     async def list_tools(context: Context, _: Any) -> ListToolsResult:
         caller = await run_sync(_sender(context.request).caller)
-        shown = [name for name, each in tools.items() if each.is_open_to(caller)]
+        shown = [name for name, each in listed.items() if each.is_open_to(caller)]
         return ListToolsResult(tools=await run_sync(lambda: list(map(tool_of, shown))))
 
     async def on_call(context: Context, asked: CallToolRequestParams) -> CallToolResult:
         if asked.name not in tools:
-            return refusal(f"There is no tool {asked.name[:100]}. List the tools again.")
+            return refusal(
+                f"There is no tool {asked.name[:100]}. Connect with `?tools=all` to list them all."
+            )
         return await call_tool(tools[asked.name], _sender(context.request), asked.arguments or {})
 
     return Server(
