@@ -7,14 +7,19 @@ from schemas.common import RecordSchema, Text, about, page_of
 SCOPES = ("admin", "read", "agent")
 
 
-class NewKeySchema(Schema):
-    """A request for a new key."""
+class KeyNameSchema(Schema):
+    """The name of a key's holder."""
 
     name = Text(
         required=True,
         validate=validate.Length(1, 100),
         metadata=about("Whose it is, for the audit trail."),
     )
+
+
+class NewKeySchema(KeyNameSchema):
+    """A request for a new key."""
+
     scope = fields.String(required=True, validate=validate.OneOf(SCOPES))
     project_id = fields.UUID(load_default=None, metadata=about("The one project of an agent key."))
 
@@ -26,6 +31,7 @@ class KeySchema(RecordSchema):
     scope = fields.String(required=True, validate=validate.OneOf(SCOPES))
     project_id = fields.UUID(required=True, allow_none=True)
     revoked_at = fields.AwareDateTime(required=True, allow_none=True)
+    is_install_key = fields.Boolean(required=True, metadata=about("It is or was LOOP_KEY."))
 
 
 class CreatedKeySchema(KeySchema):
@@ -37,7 +43,7 @@ class CreatedKeySchema(KeySchema):
 class AuditEntrySchema(RecordSchema):
     """One write, and whose key made it."""
 
-    actor = fields.String(required=True, metadata=about("The key's name."))
+    actor = fields.String(required=True, metadata=about("The key's name at that time."))
     key_id = fields.UUID(required=True, allow_none=True)
     action = fields.String(required=True, metadata=about("The operation's id."))
     subjects = fields.Dict(

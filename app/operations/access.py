@@ -20,6 +20,7 @@ from app.operations.paging import Page, page
 from schemas.access import (
     AuditPageSchema,
     CreatedKeySchema,
+    KeyNameSchema,
     KeyPageSchema,
     KeySchema,
     NewKeySchema,
@@ -48,6 +49,16 @@ def create_key(context: Context, name: str, scope: str, project_id: UUID | None)
         Project.get(context.session, project_id)
     key, text = issue_key(context.session, name, Scope(scope), project_id)
     return Extended(key, key=text)
+
+
+@operation("POST /api/keys/{key_id}/rename", request=KeyNameSchema, reply=KeySchema)
+def rename_key(context: Context, key_id: UUID, name: str) -> Key:
+    """Give a key the name under which its holder appears from now on."""
+    if not context.caller.has_admin_key:
+        raise context.caller.refusal(Scope.ADMIN)
+    key = Key.get(context.session, key_id, lock=True)
+    key.name = name
+    return key
 
 
 @operation("POST /api/keys/{key_id}/revoke", reply=KeySchema)

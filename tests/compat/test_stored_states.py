@@ -1,5 +1,6 @@
 """What each release stored opens whole, and its work goes on."""
 
+import json
 import re
 from datetime import timedelta
 from unittest import mock
@@ -50,6 +51,8 @@ def test_this_version_has_a_stored_state():
 def test_every_record_reads_back_as_it_was(old):
     # What waits for a person is no record. It is chosen from them, and checked below.
     records = {path: was for path, was in old.recorded.items() if not path.startswith(NEEDS)}
+    # An upgrade gives the install's key a readable name.
+    records = json.loads(json.dumps(records).replace('"LOOP_KEY"', '"Admin"'))
     found = [it for path, was in records.items() for it in losses(was, old.answers[path], path)]
     assert not found, "\n".join(found)
     kept = old.notes["rows"].keys() & old.tables.keys()

@@ -10,6 +10,8 @@ from flask import Flask
 
 from app.interfaces.web import pages as web_pages
 from app.interfaces.web.routing import web
+from tests.support.browsing import Visitor
+from tests.support.commands import Commands
 from tests.support.installs import any_address
 
 FOR_ADMINS = (
@@ -96,10 +98,10 @@ def test_a_key_is_shown_once_works_until_revoked_and_leaves_a_trail(ratchet):
     assert client.get("/api/projects").status_code == 401
     trail = ratchet.json("audit", "--limit", 4)["items"]
     assert [(entry["actor"], entry["action"], entry["subjects"]) for entry in trail] == [
-        ("LOOP_KEY", "revoke_key", {"key_id": key["id"]}),
+        ("Admin", "revoke_key", {"key_id": key["id"]}),
         ("Dana's <laptop>", "set_secrets", {"project_id": project["id"]}),
         ("Dana's <laptop>", "add_project", {"result_id": project["id"]}),
-        ("LOOP_KEY", "create_key", {"result_id": key["id"]}),
+        ("Admin", "create_key", {"result_id": key["id"]}),
     ]
     stored = str(
         [
@@ -115,7 +117,19 @@ def test_keys_that_would_mislead_or_lock_everyone_out_are_refused(ratchet):
     loop_key = ratchet.get("/api/keys")["items"][0]
     assert ratchet.api.post(f"/api/keys/{loop_key['id']}/revoke").status_code == 409
     assert "needs a project" in ratchet.refusal("keys", "create", "x", "--scope", "agent")
-    assert "another name" in ratchet.refusal("keys", "create", "LOOP_KEY", "--scope", "read")
+
+
+def test_a_person_gives_their_name_and_earlier_records_keep_the_old_one(ratchet):
+    key = ratchet.post("/api/keys", {"name": "laptop", "scope": "admin"})
+    person = Visitor(ratchet, None)
+    page = person.visit("/sign-in?next=/settings/keys").press("Sign in", key=key["key"])
+
+    page = page.press("Save the name", name="Dana <Ng>")
+    assert "Dana <Ng> Sign out" in page.text
+    page.press("Make key", name="for the test of names")
+    actors = [entry["actor"] for entry in ratchet.get("/api/audit", limit=3)["items"]]
+    assert actors == ["Dana <Ng>", "laptop", "Admin"]
+    assert Commands(ratchet).json("keys", "rename", "Admin")["is_install_key"]
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def test_a_production_answer_is_no_label_until_someone_accepts_it(ratchet):
     first = ratchet.post(accept, {"labels": labels})
     assert sorted(
         (case["expected"], case["source"], case["accepted_by"]) for case in cases(ratchet, first)
-    ) == [("cards", "trace", "LOOP_KEY"), ("x", "trace", "LOOP_KEY")]
+    ) == [("cards", "trace", "Admin"), ("x", "trace", "Admin")]
     grown = ratchet.post(accept, {"accept_all": True, "add_to": first["id"]})
     assert sorted(case["expected"] for case in cases(ratchet, grown)) == ["=security", "cards", "x"]
     assert cases(ratchet, dataset)[0]["expected"] is None

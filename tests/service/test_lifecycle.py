@@ -53,7 +53,7 @@ def test_pause_frees_the_worker_and_resume_goes_on(ratchet, folder):
         "running",
         "succeeded",
     ]
-    assert "LOOP_KEY paused it." in Commands(ratchet).output("tasks", "show", task["id"])
+    assert "Admin paused it." in Commands(ratchet).output("tasks", "show", task["id"])
     assert [attempt["number"] for attempt in ratchet.attempts(task)] == [1]
     assert {
         act(ratchet, task, action).status_code

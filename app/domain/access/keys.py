@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.errors import Conflict, Forbidden, InvalidInput, Unauthenticated
+from app.core.next_steps import NextStep
 from app.core.settings import settings
 from app.domain.access.models import BrowserSession, Key, Scope
 
@@ -20,7 +21,8 @@ _HOW_TO_SEND = (
 _VALID_KEY = select(Key.name, Key.scope, Key.id, Key.project_id).where(
     Key.digest == bindparam("digest"), Key.revoked_at.is_(None)
 )
-_LOOP_KEY = "LOOP_KEY"
+# The name of the install's key, until its holder gives their own.
+_FIRST_NAME = "Admin"
 
 
 @dataclass(frozen=True)
@@ -90,16 +92,18 @@ def identify(connection: Connection, key: str | None) -> Caller:
 
 
 def install_loop_key(session: Session, key: str) -> None:
-    """Store LOOP_KEY as an admin key, and revoke any earlier one."""
+    """Store LOOP_KEY as an admin key, and revoke any earlier one, whose name it takes."""
+    in_force = select(Key.name).where(Key.is_install_key, Key.revoked_at.is_(None))
+    name = session.scalar(in_force) or _FIRST_NAME
     earlier = update(Key).where(
-        Key.name == _LOOP_KEY, Key.digest != key_digest(key), Key.revoked_at.is_(None)
+        Key.is_install_key, Key.digest != key_digest(key), Key.revoked_at.is_(None)
     )
     session.execute(earlier.values(revoked_at=clock.now()))
     # A LOOP_KEY that is set again becomes valid again, but its old sessions must not.
     revoked = select(Key.id).where(Key.revoked_at.is_not(None))
     session.execute(delete(BrowserSession).where(BrowserSession.key_id.in_(revoked)))
-    current = {"name": _LOOP_KEY, "scope": Scope.ADMIN, "project_id": None, "revoked_at": None}
-    row = insert(Key).values(digest=key_digest(key), **current)
+    current = {"is_install_key": True, "scope": Scope.ADMIN, "project_id": None, "revoked_at": None}
+    row = insert(Key).values(name=name, digest=key_digest(key), **current)
     session.execute(row.on_conflict_do_update(index_elements=[Key.digest], set_=current))
 
 
@@ -107,8 +111,6 @@ def create_key(
     session: Session, name: str, scope: Scope, project_id: UUID | None
 ) -> tuple[Key, str]:
     """Return a new key's record and its text, which is not stored."""
-    if name == _LOOP_KEY:
-        raise InvalidInput(f"{_LOOP_KEY} names the install's own key. Choose another name.")
     if (scope is Scope.AGENT) != (project_id is not None):
         raise InvalidInput("An agent key needs a project, and no other key takes one.")
     text = f"rk_{secrets.token_urlsafe(32)}"
@@ -121,8 +123,9 @@ def create_key(
 def revoke_key(session: Session, key_id: UUID) -> Key:
     """Revoke a key. LOOP_KEY can only be replaced."""
     key = Key.get(session, key_id, lock=True)
-    if key.name == _LOOP_KEY and not key.revoked_at:
-        raise Conflict(f"To replace this key, set another {_LOOP_KEY} and start Ratchet again.")
+    if key.is_install_key and not key.revoked_at:
+        replace = NextStep.SET_VARIABLE.link("Replace it", variable="LOOP_KEY")
+        raise Conflict(f"The install's key cannot be revoked. {replace}, and restart Ratchet.")
     key.revoked_at = key.revoked_at or clock.now()
     return key
 

@@ -30,6 +30,8 @@ class Key(Record):
     # The one project of an agent key.
     project_id: Mapped[UUID | None] = mapped_column(ForeignKey("projects.id"))
     revoked_at: Mapped[datetime | None]
+    # It is LOOP_KEY, or was until that changed.
+    is_install_key: Mapped[bool] = mapped_column(default=False, server_default="false")
 
 
 class BrowserSession(Base):

@@ -5,6 +5,7 @@ import sys
 import webbrowser
 from collections.abc import Sequence
 from urllib.parse import quote
+from uuid import UUID
 
 import click
 
@@ -45,7 +46,7 @@ def open_admin(as_json: bool) -> None:
 
 @click.group()
 def keys() -> None:
-    """Create, list and revoke keys."""
+    """Create, list, rename and revoke keys."""
 
 
 @keys.command()
@@ -65,9 +66,25 @@ def create(name: str, scope: str, project: str | None, as_json: bool) -> None:
         print_err("Keep it now: Ratchet stores only its hash.")
 
 
+@keys.command()
+@click.argument("name")
+@click.option("--key", "key_id", type=click.UUID, help="By default, the install's key.")
+@json_option
+def rename(name: str, key_id: UUID | None, as_json: bool) -> None:
+    """Give a key the NAME under which its holder appears from now on."""
+    client = Client.connect()
+    chosen = key_id or next(
+        key["id"]
+        for key in client.all("/api/keys")
+        if key["is_install_key"] and not key["revoked_at"]
+    )
+    renamed = client.post(f"/api/keys/{chosen}/rename", {"name": name})
+    print_reply(renamed, "The key now has the name {name}.", as_json)
+
+
 @click.group(cls=ListingGroup)
 def secrets() -> None:
-    """List and remove the variables that a project stores for its agents."""
+    """List and remove the secrets that a project stores for its agents."""
 
 
 @secrets.command()
@@ -75,7 +92,7 @@ def secrets() -> None:
 @project_option
 @json_option
 def remove(name: str, project: str | None, as_json: bool) -> None:
-    """Delete a stored variable."""
+    """Delete a secret."""
     client = Client.connect()
     left = client.post(f"{project_path(client, project)}/secrets/{quote(name, safe='')}/remove")
     print_reply(left, lambda _: print_out(f"Removed {name}."), as_json)
@@ -83,7 +100,8 @@ def remove(name: str, project: str | None, as_json: bool) -> None:
 
 def _show_key(key: Json) -> None:
     revoked = f" (revoked {local_time(key['revoked_at'])})" if key["revoked_at"] else ""
-    print_out(f"{key['id']}  {key['scope']:<6} {key['name']}{revoked}")
+    whose = " (the install's key)" if key["is_install_key"] else ""
+    print_out(f"{key['id']}  {key['scope']:<6} {key['name']}{whose}{revoked}")
 
 
 def _show_audit_entry(entry: Json) -> None:
@@ -96,7 +114,7 @@ def _show_secrets(listed: Sequence[Json]) -> None:
     for each in stored:
         out.print(plain(each["name"]), plain(", ".join(each["agents"]), "dim"), sep="  ")
     if not stored:
-        print_out("The project stores no variable.")
+        print_out("The project stores no secret.")
 
 
 list_command(keys, "list", "List keys, without their text.", "/api/keys", row=_show_key)

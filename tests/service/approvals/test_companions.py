@@ -109,7 +109,7 @@ def test_a_draft_that_was_activated_there_counts_as_approved(loop, other, ratche
     ratchet.post(f"{other.path}/versions/2/activate")
     assert loop.decide(proposal, "reject").status_code == 409
     loop.cycle()
-    assert loop.again(proposal)["decided_by"] == "LOOP_KEY at PROMPTS_URL"
+    assert loop.again(proposal)["decided_by"] == "Admin at PROMPTS_URL"
 
 
 def test_without_learn_url_health_comes_from_the_events_at_trace_url(loop, other):
