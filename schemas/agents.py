@@ -36,7 +36,7 @@ class LimitsSchema(Schema):
     max_cost_usd = fields.Float(
         load_default=None,
         validate=validate.Range(0, min_inclusive=False),
-        metadata=about("For the agent, the brain and a judge together. Null means $10."),
+        metadata=about("For the agent, Ratchet's model and a judge together. Null means $10."),
     )
 
 
@@ -48,7 +48,7 @@ class ProviderAccessSchema(Schema):
 
 
 class BrainSchema(Schema):
-    """The brain that a request chooses."""
+    """The model that a request chooses."""
 
     model = Text(load_default=None, metadata=about("As RATCHET_MODEL."))
     url = Text(load_default=None, metadata=about("As RATCHET_MODEL_URL."))
@@ -103,7 +103,7 @@ class GoSchema(StartSchema):
     details = Text(
         load_default=None,
         validate=validate.Length(max=10_000),
-        metadata=about("Advice for the brain."),
+        metadata=about("Advice for Ratchet's model."),
     )
     min_effect = fields.Float(
         load_default=0.05,

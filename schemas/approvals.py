@@ -83,7 +83,9 @@ class ProposalSchema(RecordSchema):
     diff = fields.String(required=True)
     is_external = fields.Boolean(metadata=about("Its draft is in the registry at PROMPTS_URL."))
     brain = fields.String()
-    trace_ids = fields.List(fields.String(), metadata=about("The failures that the brain read."))
+    trace_ids = fields.List(
+        fields.String(), metadata=about("The failures that Ratchet's model read.")
+    )
     warnings = fields.List(fields.String())
     test = fields.Nested(OfflineTestSchema)
     test_task_id = fields.UUID(allow_none=True)

@@ -58,7 +58,7 @@ class AssessSchema(StartSchema):
         load_default=dict,
         metadata=about("By score key, the value below which it is low. Null for never."),
     )
-    diagnose = fields.Boolean(load_default=True, metadata=about("False asks no brain."))
+    diagnose = fields.Boolean(load_default=True, metadata=about("False asks no model."))
     brain = brain_field()
 
     @validates_schema

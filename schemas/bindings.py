@@ -156,7 +156,7 @@ class _BindingSchema(Schema):
     prompts = fields.List(
         _ProjectPath(),
         validate=validate.Length(max=100),
-        metadata=about("Slots, as under `prompts` in ratchet.toml."),
+        metadata=about("Their places, as under `prompts` in ratchet.toml."),
     )
     owned_paths = fields.List(
         _ProjectPath(),
@@ -178,7 +178,7 @@ class NewAgentSchema(_BindingSchema):
 
 
 class EditSchema(_BindingSchema):
-    """Changes to an agent's binding."""
+    """Changes to an agent's settings."""
 
     reset = fields.List(
         fields.String(validate=validate.OneOf(list(_BindingSchema().fields))),

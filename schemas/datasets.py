@@ -67,7 +67,7 @@ class FromTracesSchema(Schema):
 
 
 class FromBrainSchema(StartSchema):
-    """A request to have the brain draft cases."""
+    """A request to have Ratchet's model draft cases."""
 
     count = fields.Integer(strict=True, load_default=150, validate=validate.Range(1, 5000))
     dataset_id = fields.UUID(
@@ -76,7 +76,7 @@ class FromBrainSchema(StartSchema):
     details = Text(
         load_default=None,
         validate=validate.Length(max=10_000),
-        metadata=about("Advice for the brain."),
+        metadata=about("Advice for Ratchet's model."),
     )
     max_cost_usd = fields.Float(load_default=None, validate=validate.Range(0, min_inclusive=False))
     brain = brain_field()

@@ -1,4 +1,4 @@
-"""A project's evidence budget, its gaps, and deleting evidence."""
+"""A project's storage budget, its gaps, and deleting evidence."""
 
 from marshmallow import Schema, fields, validate
 
@@ -12,7 +12,7 @@ class BudgetSchema(Schema):
 
 
 class EvidenceSchema(BudgetSchema):
-    """How much of its evidence budget a project uses."""
+    """How much of its storage budget a project uses."""
 
     used_bytes = fields.Integer(required=True)
     state = fields.String(required=True, validate=validate.OneOf(("ok", "needs_attention")))

@@ -94,7 +94,7 @@ class DefinitionSchema(Schema):
     allow_brain_reviews = fields.Boolean()
     unset_is_ok = fields.Boolean(metadata=about("Count a root without a status as a success."))
     settle_minutes = fields.Float(
-        validate=validate.Range(0, 7 * 24 * 60), metadata=about("The time that a rollout takes.")
+        validate=validate.Range(0, 7 * 24 * 60), metadata=about("Left out after each deployment.")
     )
     cohorts = _Cohorts(CohortsSchema, allow_none=True)
 

@@ -24,7 +24,9 @@ class LessonQuerySchema(PageQuerySchema):
 class LessonEvidenceSchema(Schema):
     """A record on which a lesson rests."""
 
-    kind = fields.String(required=True, metadata=about("Such as task, improvement or observation."))
+    kind = fields.String(
+        required=True, metadata=about("Such as task, improvement or `observation`.")
+    )
     id = fields.String(required=True)
 
 

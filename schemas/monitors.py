@@ -47,7 +47,7 @@ class MonitorChangeSchema(_LimitsSchema):
     )
     interval_minutes = fields.Float(validate=validate.Range(1, 7 * 24 * 60))
     auto_resume = fields.Boolean(metadata=about("An interrupted check goes on by itself."))
-    diagnose = fields.Boolean(metadata=about("Let the brain read new traces once a day."))
+    diagnose = fields.Boolean(metadata=about("Let Ratchet's model read new traces once a day."))
     scoring_usd = fields.Float(
         validate=validate.Range(0, 10_000),
         metadata=about("The most that a judge may spend on traces in any 24 hours. 0 is off."),

@@ -95,7 +95,7 @@ class ProjectSummarySchema(FlattenedSchema, ProjectSchema):
 
     agents = fields.Integer(required=True)
     open_issues = fields.Integer(required=True)
-    used_bytes = fields.Integer(required=True, metadata=about("Of its evidence budget."))
+    used_bytes = fields.Integer(required=True, metadata=about("Of its storage budget."))
     budget_bytes = fields.Integer(required=True)
     connections = fields.List(fields.Nested(ConnectionSchema), required=True)
 

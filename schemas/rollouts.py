@@ -116,7 +116,7 @@ class WholeRolloutSchema(RolloutSchema):
     baseline_rollout_id = fields.UUID(
         required=True,
         allow_none=True,
-        metadata=about("For a candidate's rollout: the baseline's on the same case."),
+        metadata=about("For a candidate's run: the baseline's on the same case."),
     )
 
 

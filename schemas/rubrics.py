@@ -55,7 +55,7 @@ class GradedRunSchema(FlattenedSchema):
 
     parts = ("rollout", "case")
 
-    id = fields.UUID(required=True, metadata=about("The rollout's."))
+    id = fields.UUID(required=True, metadata=about("The run's."))
     input = or_null(fields.Raw)
     output = or_null(fields.Raw)
     score = or_null(fields.Float)

@@ -84,7 +84,7 @@ class FilledBinding:
 
 @dataclass(frozen=True)
 class DiagnosisCounts:
-    """How many traces the brain read, and how many of its findings were kept and dropped."""
+    """How many traces Ratchet's model read, and how many of its findings were kept and dropped."""
 
     model: str
     traces: int
@@ -249,7 +249,7 @@ class EvaluateResult:
 
 @dataclass(frozen=True)
 class DraftCasesResult:
-    """The dataset that the brain wrote or labelled."""
+    """The dataset that Ratchet's model wrote or labelled."""
 
     dataset_id: UUID
     case_count: int

@@ -57,7 +57,7 @@ class SpentSchema(Schema):
         attribute="spend",
         required=True,
         allow_none=True,
-        metadata=about("For the agent, the brain and the judge. Null before the first call."),
+        metadata=about("For the agent, Ratchet's model and the judge. Null before the first call."),
     )
 
 

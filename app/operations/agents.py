@@ -99,9 +99,9 @@ def list_slots(context: Context, agent_id: UUID, limit: int, cursor: str | None)
 
 @operation("POST /api/agents/{agent_id}/edit", request=EditSchema, reply=AgentSchema)
 def edit_agent(context: Context, agent_id: UUID, reset: list[str], **changes: Any) -> Agent:
-    """Change fields of an agent's binding.
+    """Change fields of an agent's settings.
 
-    Scans leave them alone from then on, until they are reset.
+    Detection leaves them alone from then on, until they are reset.
     """
     agent = Agent.get(context.session, agent_id)
     agents.edit_agent(context.session, agent, _edit(**changes), reset)
@@ -133,7 +133,7 @@ def join_agent(context: Context, agent_id: UUID, into: UUID) -> Agent:
 
 @operation("POST /api/agents/{agent_id}/exclude", reply=AgentSchema)
 def exclude_agent(context: Context, agent_id: UUID) -> Agent:
-    """Leave an agent out, also after later scans. Its history stays."""
+    """Leave an agent out, also when agents are detected again. Its history stays."""
     agent = Agent.get(context.session, agent_id)
     agent.excluded = True
     return agent

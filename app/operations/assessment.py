@@ -47,7 +47,7 @@ def assess_project(
     auto_resume: bool,
     **options: Any,
 ) -> Task:
-    """Start a task that finds issues in a project's code and traces, and fills agents' bindings.
+    """Start a task that finds issues in a project's code and traces, and fills in agents' settings.
 
     It needs no model. With one, it adds diagnoses. Assessing again duplicates nothing.
     """

@@ -88,7 +88,7 @@ def change_connection(context: Context, connection_id: UUID, **given: Any) -> Co
 
 @operation(f"POST {_ONE}/remove", reply=ConnectionSchema)
 def remove_connection(context: Context, connection_id: UUID) -> Connection:
-    """Remove a connection, with its credentials and acquisitions.
+    """Remove a connection, with its credentials and its list of pulls.
 
     The traces that it brought stay.
     """
@@ -135,7 +135,7 @@ def pull_traces(
     """Start a task that stores the traces of a window, newest first.
 
     Without a window it completes the last one, or else pulls what is new since then, or else the
-    past 7 days. The task's result holds the acquisition.
+    past 7 days. The task's result describes the pull.
     """
     connection = Connection.get(context.session, connection_id)
     if since or until:
@@ -157,5 +157,5 @@ def list_acquisitions(context: Context, connection_id: UUID, **paging: Any) -> P
 
 @operation("GET /api/acquisitions/{acquisition_id}", reply=AcquisitionSchema)
 def get_acquisition(context: Context, acquisition_id: UUID) -> Acquisition:
-    """Show an acquisition."""
+    """Show a pull."""
     return Acquisition.get(context.session, acquisition_id)

@@ -117,7 +117,7 @@ def add_dataset_from_brain(
     auto_resume: bool,
     **options: Any,
 ) -> Task:
-    """Start a task in which the brain writes cases for an agent, or labels those of a dataset.
+    """Start a task in which Ratchet's model writes cases for an agent, or a dataset's answers.
 
     The new dataset is shown as model-labelled.
     """
@@ -170,7 +170,7 @@ def accept_answers(
     accept_all: bool,
     add_to: UUID | None,
 ) -> Dataset:
-    """Accept or correct answers from production or the brain, which makes a new dataset.
+    """Accept or correct answers from production or Ratchet's model, which makes a new dataset.
 
     This is a person's decision: those answers then count as right.
     """

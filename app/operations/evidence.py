@@ -30,13 +30,13 @@ from schemas.evidence import (
 
 @operation("GET /api/projects/{project_id}/evidence", reply=EvidenceSchema)
 def get_evidence(context: Context, project_id: UUID) -> Json:
-    """Show a project's evidence budget, and how much of it is used."""
+    """Show a project's storage budget, and how much of it is used."""
     return _described(budget_of(context.session, Project.get(context.session, project_id).id))
 
 
 @operation("POST /api/projects/{project_id}/evidence", request=BudgetSchema, reply=EvidenceSchema)
 def set_evidence_budget(context: Context, project_id: UUID, budget_bytes: int) -> Json:
-    """Set a project's evidence budget. A lower one deletes nothing."""
+    """Set a project's storage budget. A lower one deletes nothing."""
     budget = lock_evidence(context.session, project_id)
     budget.budget_bytes = budget_bytes
     return _described(budget)

@@ -77,14 +77,14 @@ def list_lesson_versions(context: Context, lesson_id: UUID, **paging: Any) -> Pa
 
 @operation("GET /api/lessons/{lesson_id}/uses", request=PageQuerySchema, reply=LessonUsePageSchema)
 def list_lesson_uses(context: Context, lesson_id: UUID, **paging: Any) -> Page[LessonUse]:
-    """List the tasks that recalled a lesson, and where a brain used or rejected it, and why."""
+    """List the tasks that recalled a lesson, and where the model used or rejected it, and why."""
     own = LessonUse.lesson_id == Lesson.get(context.session, lesson_id).id
     return page(context.session, LessonUse, own, newest_first=True, **paging)
 
 
 @operation("GET /api/tasks/{task_id}/lessons", request=PageQuerySchema, reply=LessonUsePageSchema)
 def list_task_lessons(context: Context, task_id: UUID, **paging: Any) -> Page[LessonUse]:
-    """List the lesson versions that a task recalled, and those that its brain used or rejected."""
+    """List the lesson versions that a task recalled, and those that its model used or rejected."""
     own = LessonUse.task_id == Task.get(context.session, task_id).id
     return page(context.session, LessonUse, own, **paging)
 

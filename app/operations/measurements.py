@@ -115,7 +115,7 @@ def get_measurement_trial(context: Context, measurement_id: UUID) -> Measurement
 
 @operation(f"POST {_ONE}/retire", reply=MeasurementSchema)
 def retire_measurement(context: Context, measurement_id: UUID) -> Measurement:
-    """Stop making a measurement. Its observations stay."""
+    """Stop making a measurement. Its earlier checks stay."""
     measurement = Measurement.get(context.session, measurement_id)
     production.retire_measurement(context.session, measurement, "Its measurement was retired.")
     return measurement

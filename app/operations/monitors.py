@@ -100,7 +100,7 @@ def enable_monitor(context: Context, monitor_id: UUID) -> MonitorView:
 def remove_monitor(context: Context, monitor_id: UUID) -> MonitorView:
     """Remove a monitor for good, with its measurements and recommendations.
 
-    Its observations can still be read, since alerts and lessons link to them.
+    Its earlier checks can still be read, since alerts and lessons link to them.
     """
     monitor = production.remove_monitor(context.session, monitor_id, context.caller.name)
     return monitor_view(context.session, monitor)
@@ -108,7 +108,7 @@ def remove_monitor(context: Context, monitor_id: UUID) -> MonitorView:
 
 @operation(f"POST {_ONE}/analyze", request=AnalyzeSchema, reply=TaskSchema, status=202)
 def analyze_now(context: Context, monitor_id: UUID, **options: Any) -> Task:
-    """Start a check now, also of a paused monitor. The task's result names its observation."""
+    """Start a check now, also of a paused monitor. The task's result names the check."""
     return production.analyze_now(
         context.session, Monitor.get(context.session, monitor_id), CheckOptions(**options)
     )

@@ -36,14 +36,14 @@ _MONITOR = "/api/monitors/{monitor_id}"
 
 @operation(f"GET {_MONITOR}/observations", request=PageQuerySchema, reply=ObservationPageSchema)
 def list_observations(context: Context, monitor_id: UUID, **paging: Any) -> Page[Observation]:
-    """List a monitor's observations, newest first, with a verdict for each accepted measurement."""
+    """List a monitor's checks, newest first, with a verdict for each accepted measurement."""
     its_own = Observation.monitor_id == Monitor.get(context.session, monitor_id).id
     return page(context.session, Observation, its_own, newest_first=True, **paging)
 
 
 @operation("GET /api/observations/{observation_id}", reply=ObservationSchema)
 def get_observation(context: Context, observation_id: UUID) -> Observation:
-    """Show an observation, with its verdicts, their reasons and the next thing to do."""
+    """Show a monitor's check, with its verdicts, their reasons and the next thing to do."""
     return Observation.get(context.session, observation_id)
 
 

@@ -67,7 +67,7 @@ def get_rollout(context: Context, rollout_id: UUID) -> Extended:
     session = context.session
     row = session.get(RolloutRow, rollout_id)
     if row is None or row.case_id is None:
-        raise NotFound(f"There is no rollout with the id {rollout_id}.")
+        raise NotFound(f"There is no run with the id {rollout_id}.")
     if Case.get(session, row.case_id).split is Split.HOLDOUT:
         context.caller.require_holdout()
     revisions = _revisions(session, row.task_id)

@@ -56,7 +56,7 @@ def watch(browser, install, improvement):
     browser.press("Start monitoring")
     browser.follow("Mean latency")
     browser.press("Start measuring")
-    browser.press("Analyze now")
+    browser.press("Check now")
     browser.sees("Improved")
     browser.sees(MARKUP)
 

@@ -93,7 +93,7 @@ def test_no_holdout_rollout_reaches_a_brain_a_lesson_mcp_or_a_read_key(ratchet, 
     assert reader.get(path, params={"split": "holdout"}).status_code == 403
     assert reader.get(one).status_code == 403
     with connected(ratchet) as tools:
-        assert "sealed" in tools.refusal("get_rollout", rollout_id=held[0]["id"])
+        assert "only counts" in tools.refusal("get_rollout", rollout_id=held[0]["id"])
         assert not tools("list_rollouts", task_id=task["id"], case_id=held[0]["case_id"])["items"]
     seen = asked + json.dumps([listed, ratchet.items(f"/api/projects/{project_id}/lessons")])
     orders = {each["input"][-5:-1] for each in held}

@@ -59,7 +59,7 @@ def test_the_verdict_names_its_basis_its_columns_its_samples_and_a_dearer_answer
     assert "`question` as the input, `truth` as the expected answer" in result["reason"]
     for words in (
         "Mean cost rose to 20 times",
-        "by the exact scorer, against the labels of cases.csv",
+        "by the exact scorer, against the expected answers of cases.csv",
         "as the expected answer",
         "used a sample: 10 of the",
         "holdout cases.",

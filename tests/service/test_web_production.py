@@ -34,7 +34,7 @@ def follow(visitor, page, part):
 
 
 def analyzed(ratchet, visitor, page):
-    started = page.press("Analyze now")
+    started = page.press("Check now")
     ratchet.finish({"id": started.path.partition("check=")[2]})
     return visitor.visit(started.path)
 

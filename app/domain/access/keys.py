@@ -54,7 +54,9 @@ class Caller:
     def require_holdout(self) -> None:
         """Raise unless the caller may read sealed cases."""
         if self.is_model:
-            raise Forbidden("MCP gives only counts of the holdout, so that it stays sealed.")
+            raise Forbidden(
+                "MCP gives only counts of the holdout, so that no model learns its cases."
+            )
         if not self.has_admin_key:
             raise self.refusal(Scope.ADMIN)
 

@@ -110,7 +110,7 @@ class _Pull:
             stop = _STOPS.get(type(failure), StopReason.PROVIDER)
             return self._finish(stop, str(failure), failure.retry_at)
         if missed := self.acquisition.missed_traces:
-            why = f"{counted(missed, 'trace')} of this window could not be fetched."
+            why = f"{counted(missed, 'trace')} of this window could not be pulled."
             return self._finish(StopReason.MISSED_TRACES, why)
         return self._finish(None, None)
 

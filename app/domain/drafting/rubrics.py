@@ -159,7 +159,7 @@ def probe_comparisons(
         lambda _: _ComparisonProbe(why_judge_cannot_compare(evaluation, train)),
         _ComparisonProbe,
     )
-    note = f"The judge only grades each run alone. Asked to compare two, {probed.problem}."
+    note = f"The judge only scores each run alone. Asked to compare two, {probed.problem}."
     return (False, [note]) if probed.problem else (True, [])
 
 

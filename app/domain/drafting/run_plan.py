@@ -245,7 +245,7 @@ def _start(draft: EvaluatorDraft, config: AgentConfig, runner: RunnerChoice) -> 
     place = "the project" if folder == "." else f"the project, from {folder}/"
     called = f"calls `{draft.agent.anchor or draft.agent.name}` in {draft.agent.path}"
     action = runner.entry.action if runner.entry else called
-    kind = "a runner that the brain wrote" if runner.is_worth_keeping else "a drafted runner"
+    kind = "a runner that Ratchet's model wrote" if runner.is_worth_keeping else "a drafted runner"
     return f"{kind} {action}, in a copy of {place}.{served}"
 
 
@@ -305,7 +305,7 @@ def _estimate(draft: EvaluatorDraft, config: AgentConfig, tool_count: int) -> st
     cost = price.cost(usage) if price else cost_of(model, usage)
     if cost is None:
         return f"{time}. Ratchet knows no price for {model}."
-    brain = " The brain's calls come on top." if draft.brain else ""
+    brain = " Calls of Ratchet's model come on top." if draft.brain else ""
     return f"{time}, and roughly ${requests * cost:,.2f} on {model}.{brain}"
 
 

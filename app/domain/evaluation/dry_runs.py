@@ -49,7 +49,8 @@ def confirm_check(task: TaskRun, environment: Environment, check: FrozenCheck, l
         run = task.step(f"dry run of {check.id}", lambda _: _run(environment, check, line), DryRun)
         if run.is_unseen:
             fact = (
-                f"The check that the brain wrote ({check.title}) calls a write tool itself, or "
+                f"The check that Ratchet's model wrote ({check.title}) calls a write tool itself, "
+                "or "
                 "opens a connection that does not pass Ratchet's gateway"
             )
             _require_consent(task, environment.config, fact)

@@ -86,7 +86,7 @@ def may_edit_code(task: TaskRun) -> bool:
     """Return whether code that a model wrote may run. Without a sandbox, a person decides."""
     if not chosen_sandbox().is_missing:
         return True
-    text = f"{_warning()} An edit could then win by reading the labels. Edit the code anyway?"
+    text = f"{_warning()} An edit could then win by reading the answers. Edit the code anyway?"
     return task.ask(Question("no sandbox", text, _CHOICES)) == "yes"
 
 

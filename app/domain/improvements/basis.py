@@ -28,16 +28,16 @@ def basis_of(dataset: Dataset, has_judge: bool, has_scorer: bool) -> VerdictBasi
 
 def describe_basis(basis: VerdictBasis, config: AgentConfig, dataset: Dataset) -> str:
     """Return sentences that name the basis, and the columns that the cases came from."""
-    labels = f"the labels of {dataset.name}"
+    labels = f"the expected answers of {dataset.name}"
     if dataset.model_labelled:
         share = f"{dataset.model_labelled:,} of {dataset.case_count:,}"
         labels = f"model labels ({share} in {dataset.name})"
-    against = f"against {labels}." if dataset.is_labelled else "without labels."
+    against = f"against {labels}." if dataset.is_labelled else "without expected answers."
     judge = f"Scores are by a judge ({config.judge})"
     sentence = {
         VerdictBasis.JUDGE: f"{judge} {_UNCHECKED}, {against}",
         VerdictBasis.CHECKED_JUDGE: f"{judge} {_CHECKED}, {against}",
-        VerdictBasis.RULE: f"Scores are by the {config.scorer} scorer, without labels.",
+        VerdictBasis.RULE: f"Scores are by the {config.scorer} scorer, without expected answers.",
         VerdictBasis.NONE: "No answer was scored.",
     }.get(basis, f"Scores are by the {config.scorer} scorer, against {labels}.")
     roles = {"input": "the input", "expected": "the expected answer", "group": "the group"}

@@ -28,7 +28,8 @@ _LISTED_FAILURES = 8
 _OFFLINE = "It was measured offline on one evaluator, and says nothing of production."
 _NOT_SHOWN = "It was not shown to help. Other cases or another scorer may show otherwise."
 _VERDICT_IN_TITLE = re.compile(r", (not )?verified:")
-_VERDICT_IN_TEXT = re.compile(r"(?<=on unseen cases it was )[^.]*")
+# Lessons of 0.1.0 have the first wording.
+_VERDICT_IN_TEXT = re.compile(r"(?:(?<=cases it was )|(?<=the holdout it was ))[^.]*")
 
 
 def write_lessons(
@@ -55,8 +56,8 @@ def write_lessons(
             kind=LessonKind.VERIFIED if record.verified else LessonKind.NOT_VERIFIED,
             title=words.redact(f"{goal.name.capitalize()}, {verdict}: {attempt.summary}"),
             text=words.redact(
-                f"A search for {goal.name} chose this change ({attempt.summary}), and on unseen "
-                f"cases it was {_verdict(record)}.{_measured(goal, attempt)}\n"
+                f"A search for {goal.name} chose this change ({attempt.summary}), and on the "
+                f"holdout it was {_verdict(record)}.{_measured(goal, attempt)}\n"
                 + _change(attempt, words, 1500)
             ),
             uncertainty=_OFFLINE if record.verified else _NOT_SHOWN,

@@ -21,7 +21,7 @@ def reverifying_input(session: Session, improvement_id: UUID) -> GoInput:
     if review and review.outcome is ReviewOutcome.REFUTED:
         raise Conflict(
             "Blind reviews have ruled out its gain, and more of the same scores cannot undo that. "
-            "Correct the rubric or the labels, and run Go again."
+            "Correct the rubric or the expected answers, and run Go again."
         )
     if attempt.evaluator_id is None:
         raise InvalidInput("A repair has a regression check, and no holdout.")

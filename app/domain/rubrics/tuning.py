@@ -38,7 +38,7 @@ class GradedRun:
 
 @dataclass(frozen=True)
 class Disagreement:
-    """A run that a person sees otherwise than the judge, as the brain is told of it."""
+    """A run that a person sees otherwise than the judge, as Ratchet's model is told of it."""
 
     input: str
     output: str
@@ -53,7 +53,7 @@ def review_rollout(
     """Store a person's opinion of a run, in place of an earlier one."""
     rollout = session.get(RolloutRow, rollout_id, with_for_update={"key_share": True})
     if rollout is None or rollout.case_id is None:
-        raise NotFound(f"There is no rollout with the id {rollout_id}.")
+        raise NotFound(f"There is no run with the id {rollout_id}.")
     case = Case.get(session, rollout.case_id)
     if case.split is not Split.TRAIN:
         raise Conflict(

@@ -57,7 +57,7 @@ def baseline_doubt(state: SearchState, compares_text: bool) -> str | None:
         return None
     shown = training(_SHOWN, lambda trial: _score(trial) < 1, _MOST_LOOKED_AT)
     examples = [_example(*trial, compares_text) for trial in shown]
-    return "\n\n".join([f"{problem} The scorer or the labels may be wrong.", *examples])
+    return "\n\n".join([f"{problem} The scorer or the expected answers may be wrong.", *examples])
 
 
 def _scored(trials: Sequence[Trial]) -> list[Trial]:

@@ -58,7 +58,7 @@ def why_none(state: SearchState, limit: str | None) -> str:
     none = "The one attempt did not" if len(attempts) == 1 else f"None of {len(attempts)} attempts"
     advice = _advice(state, limit, "More calls, or a stronger model for Ratchet, may find one.")
     return (
-        f"{none} beat the baseline{intact} on {_validation(state)}, so the holdout stayed sealed. "
+        f"{none} beat the baseline{intact} on {_validation(state)}, so the holdout was not used. "
         f"{advice}"
     )
 

@@ -105,7 +105,7 @@ def _prompts(agent: _Agent, near: str = "") -> list[str]:
             places.append(f"{'line' if len(lines) == 1 else 'lines'} {numbers}")
         else:
             shown = f".{path[len(near) :]}" if near and path.startswith(f"{near}/") else path
-            places.append(f"{shown}:{numbers}" if lines else f"{shown} (no scan has found it)")
+            places.append(f"{shown}:{numbers}" if lines else f"{shown} (not detected)")
     if len(places) > _SHOWN_FILES:
         places[_SHOWN_FILES - 1 :] = [f"{len(places) - _SHOWN_FILES + 1} more files"]
     return places or ["not found"]

@@ -82,7 +82,7 @@ def detect(source: str, ref: str | None, name: str | None, as_json: bool) -> Non
 @click.argument("name")
 @_binding_options
 def add(name: str, project: str | None, as_json: bool, **binding: Any) -> None:
-    """Add an agent that no scan finds."""
+    """Add an agent that is not detected."""
     client = Client.connect()
     route = f"{project_path(client, project)}/agents"
     print_reply(client.post(route, {"name": name, **_changes(binding)}), _print_binding, as_json)
@@ -99,7 +99,7 @@ def add(name: str, project: str | None, as_json: bool, **binding: Any) -> None:
 )
 @_binding_options
 def edit(agent: str, project: str | None, as_json: bool, **binding: Any) -> None:
-    """Change an agent's binding. A list that is given replaces the old one."""
+    """Change an agent's settings. A list that is given replaces the old one."""
     if not (changes := _changes(binding)):
         raise click.UsageError("Give at least one option that changes something.")
     client = Client.connect()
@@ -161,14 +161,14 @@ list_command(
 show_command(
     agents,
     "show",
-    "Show the binding of an agent, given by name or id.",
+    "Show the settings of an agent, given by name or id.",
     "/api/agents/{agent_id}",
     _agent_argument,
     project_option,
     view=_print_binding,
 )
 for _action, _summary in {
-    "exclude": "Leave an agent out, also after later scans.",
+    "exclude": "Leave an agent out, also when agents are detected again.",
     "include": "Take back an exclusion.",
 }.items():
     action_command(

@@ -89,7 +89,7 @@ class Client:
                 wait = requested_wait(response.headers) or 0
                 if (
                     response.status_code != httpx.codes.SERVICE_UNAVAILABLE
-                    # A full evidence budget does not pass by itself.
+                    # A full storage budget does not pass by itself.
                     or time.monotonic() + wait > deadline
                 ):
                     break

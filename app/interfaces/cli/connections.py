@@ -192,7 +192,7 @@ def pull(name: str, project: str | None, as_json: bool, **options: Any) -> None:
     if not as_json:
         _show_acquisition(acquisition, connection)
     if acquisition["stop"] not in (None, "limit"):
-        raise RatchetError("The pull is partial. What it fetched is stored.")
+        raise RatchetError("The pull is partial. What it pulled is stored.")
 
 
 def _given(options: Json) -> Json:

@@ -79,15 +79,15 @@ def fresh_holdout(dataset: str, project: str | None, as_json: bool) -> None:
 @datasets.command("from-brain")
 @click.argument("agent", required=False)
 @click.option("--count", type=int, metavar="N", default=150, show_default=True)
-@click.option("--label", metavar="DATASET", help="Label these cases, and write none.")
-@click.option("--details", metavar="TEXT", help="Advice for the brain.")
+@click.option("--label", metavar="DATASET", help="Write only this dataset's expected answers.")
+@click.option("--details", metavar="TEXT", help="Advice for Ratchet's model.")
 @click.option("--max-cost-usd", type=float, metavar="USD", help="The most spend. By default $10.")
 @project_option
 @json_option
 def from_brain(
     agent: str | None, label: str | None, project: str | None, as_json: bool, **body: Any
 ) -> None:
-    """Have the brain write cases for AGENT. They are model-labelled."""
+    """Have Ratchet's model write cases for AGENT. They are model-labelled."""
     body["brain"] = shell_brain()
     client = Client.connect()
     body["dataset_id"] = label and choose_dataset(client, project, label)["id"]
@@ -107,7 +107,7 @@ def from_brain(
 def review(
     dataset: str, accept_all: bool, add_to: str | None, project: str | None, as_json: bool
 ) -> None:
-    """Accept or correct the answers from production or the brain, as a new dataset."""
+    """Accept or correct the answers from production or Ratchet's model, as a new dataset."""
     client = Client.connect()
     route = f"/api/datasets/{choose_dataset(client, project, dataset)['id']}"
     body = {

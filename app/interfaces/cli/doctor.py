@@ -35,6 +35,8 @@ class CheckStatus(StrEnum):
     FAILED = "failed"
 
 
+# The names in JSON are fixed.
+_SHOWN_NAMES = {"brain": "model", "evidence": "storage"}
 _STYLES = {CheckStatus.OK: "green", CheckStatus.WARNING: "yellow", CheckStatus.FAILED: "bold red"}
 
 
@@ -72,7 +74,8 @@ def doctor(as_json: bool) -> None:
     else:
         for finding in findings:
             status = plain(f"{finding.status:<8}", _STYLES[finding.status])
-            out.print(status, plain(f"{finding.name:<16}{finding.detail}".rstrip()))
+            name = _SHOWN_NAMES.get(finding.name, finding.name)
+            out.print(status, plain(f"{name:<16}{finding.detail}".rstrip()))
     sys.exit(0 if healthy else 1)
 
 
@@ -137,7 +140,7 @@ def _probe(endpoint: Endpoint) -> None:
 
 
 def _brain_of_service() -> str:
-    """Describe the brain that a task gets when this shell names none."""
+    """Describe the model that a task gets when this shell names none."""
     chosen: Json = {}
     if settings().url or running_stack():
         with suppress(RatchetError):

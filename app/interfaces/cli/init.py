@@ -72,11 +72,11 @@ def _table(
         table_header(name),
         _RUN,
         key_line("run", DRAFTED_RUN),
-        _comment("What a search may rewrite: files, keys in them, or strings in code."),
+        _comment("What Go may rewrite: files, keys in them, or strings in code."),
         *([_comment("Without it, Go takes all that `ratchet scan` lists.")] if is_detected else []),
         _key("prompts", slots or ["prompt.txt"], is_set=bool(slots) and not is_detected),
         _comment(
-            "100 or more rows of `input` and `expected`. Else traces or the brain give cases."
+            "100 or more rows of `input` and `expected`. Else traces or Ratchet's model give cases."
         ),
         _key("cases", cases or "cases.csv", is_set=bool(cases) and is_alone),
         _comment("exact, contains, regex, json, numeric, judge or command. Else it is inferred."),

@@ -132,7 +132,9 @@ def show_assessment(client: Client, task: Json) -> None:
             counted(diagnosis["traces"], "trace"),
             counted(diagnosis["findings"], "finding"),
         )
-        print_out(f"The brain ({diagnosis['model']}) read {read}, and gave {kept} with citations.")
+        print_out(
+            f"Ratchet's model ({diagnosis['model']}) read {read}, and gave {kept} with citations."
+        )
     for binding in result["bindings"]:
         _show_binding(binding)
     if any("selector" in binding["filled"] for binding in result["bindings"]):
@@ -207,7 +209,7 @@ def _show_issue(client: Client, issue: Json) -> None:
 
 
 def _show_diagnosis(diagnosis: Json) -> None:
-    print_out(f"\nThe brain's diagnosis ({diagnosis['model']}), not verified:", "bold")
+    print_out(f"\nThe model's diagnosis ({diagnosis['model']}), not verified:", "bold")
     for text in filter(None, (diagnosis["cause"], diagnosis["suggestion"])):
         print_out(f"  {text}")
     for line in diagnosis["code"]:

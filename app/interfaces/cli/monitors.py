@@ -41,7 +41,7 @@ _settings = together(
     click.option(
         "--diagnose/--no-diagnose",
         default=None,
-        help="Let this shell's brain, or the service's, read new traces once a day.",
+        help="Let this shell's model, or the service's, read new traces once a day.",
     ),
     click.option("--scoring-usd", type=float, help="A day's budget for a judge. At first 0: off."),
     click.option("--scoring-traces", type=int, help="The most it scores a day. At first, 200."),
@@ -92,7 +92,7 @@ def change(monitor: str | None, stored: bool, as_json: bool, **given: Any) -> No
 @click.option("--observations", "count", type=click.IntRange(1, 1000), default=1, help="How many.")
 @json_option
 def show(monitor: str | None, count: int, as_json: bool) -> None:
-    """Show a monitor with its measurements and its latest observation."""
+    """Show a monitor with its measurements and its latest check."""
     client = Client.connect()
     found = choose_monitor(client, monitor)
     path = f"/api/monitors/{found['id']}"
@@ -114,7 +114,7 @@ def show(monitor: str | None, count: int, as_json: bool) -> None:
 @_catch_up
 @json_option
 def analyze(monitor: str | None, as_json: bool, **limits: Any) -> None:
-    """Check now, and show the observation. The limits hold for this check only."""
+    """Check now, and show the result. The limits hold for this check only."""
     client = Client.connect()
     body = without_none(limits)
     task = follow(client, client.post(f"{_path(client, monitor)}/analyze", body))
@@ -160,7 +160,7 @@ def suggest(monitor: str | None, as_json: bool) -> None:
 @click.option("--issue", "issue_id", metavar="ID", help="For issue_recurrence.")
 @click.option("--allow-brain-reviews", is_flag=True, help="For issue_recurrence.")
 @click.option("--unset-is-ok", is_flag=True, help="A root without a status is a success.")
-@click.option("--settle-minutes", type=float, help="The time that a rollout takes.")
+@click.option("--settle-minutes", type=float, help="Left out after each deployment.")
 @click.option("--cohorts", nargs=2, metavar="OLD NEW", help="Two revisions that run side by side.")
 @click.option("--population", type=json.loads, metavar="JSON", help="Narrows the traces.")
 @click.option("--name", help="For a second measurement of the same thing.")
@@ -185,7 +185,7 @@ def measure(monitor: str | None, as_json: bool, **definition: Any) -> None:
 @monitor_option
 @json_option
 def retire(name: str, monitor: str | None, as_json: bool) -> None:
-    """Stop making the measurement of that name. Its observations stay."""
+    """Stop making the measurement of that name. Its earlier checks stay."""
     client = Client.connect()
     known = client.all(f"{_path(client, monitor)}/measurements")
     versions = [each for each in known if each["name"] == name and not each["retired_at"]]
@@ -235,7 +235,7 @@ def _show_scoring(client: Client, monitor_id: str) -> None:
     """Name the task in which a judge is scoring a monitor's traces, if there is one."""
     for task in client.get("/api/tasks", kind="score_production")["items"]:
         if task["subject"]["monitor_id"] == monitor_id and not task["finished_at"]:
-            print_out("A judge is to score a sample of the traces. Analyze again after this task:")
+            print_out("A judge is to score a sample of the traces. Check again after this task:")
             print_out(f"  ratchet tasks show {task['id']}", "bold")
 
 
@@ -326,7 +326,7 @@ list_command(
 for _action, _summary in {
     "pause": "Stop automatic checks and collection.",
     "enable": "Go on, after a pause or once a problem is mended.",
-    "remove": "Remove a monitor for good. Its observations stay.",
+    "remove": "Remove a monitor for good. Its earlier checks stay.",
 }.items():
     action_command(
         monitors,

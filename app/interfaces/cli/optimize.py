@@ -63,7 +63,7 @@ class GoRequest:
 @which_agent_option
 @click.option("--goal", type=click.Choice(GOALS), default=GOALS[0], show_default=True)
 @click.option("--issue", metavar="ISSUE", help="Improve on this issue, with cases from its traces.")
-@click.option("--details", metavar="TEXT", help="Advice for the brain.")
+@click.option("--details", metavar="TEXT", help="Advice for Ratchet's model.")
 @click.option(
     "--cases",
     type=click.Path(path_type=Path),

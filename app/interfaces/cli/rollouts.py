@@ -38,7 +38,7 @@ def rollouts(task_id: UUID, split: str | None, limit: int, as_json: bool) -> Non
 @click.argument("rollout_id", type=click.UUID)
 @json_option
 def rollout(rollout_id: UUID, as_json: bool) -> None:
-    """Show one run of the agent, turn by turn, with its tool calls and its grade."""
+    """Show one run of the agent, turn by turn, with its tool calls and its score."""
     run = Client.connect().get(f"/api/rollouts/{rollout_id}")
     if as_json:
         print_json(run)

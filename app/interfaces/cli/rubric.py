@@ -43,11 +43,11 @@ def edit(criteria: tuple[str, ...], project: str | None, agent: str | None, as_j
 @agent_option
 @json_option
 def runs(project: str | None, agent: str | None, as_json: bool) -> None:
-    """Show how the judge graded some runs of training cases."""
+    """Show how the judge scored some runs of training cases."""
     client = Client.connect()
     used = [each for each in client.all(_versions_path(client, project, agent)) if each["judge"]]
     found = used and client.get(f"/api/rubrics/{used[0]['id']}/runs", limit=_RUNS_SHOWN)["items"]
-    print_list(found, _show_run, "No training case has been graded by a rubric.", as_json)
+    print_list(found, _show_run, "No training case has been scored by a rubric.", as_json)
 
 
 def _versions_path(client: Client, project: str | None, agent: str | None) -> str:

@@ -18,7 +18,7 @@ from app.scanner import FoundAgent, distinct_names, scan as scan_folder
 @click.argument("path", type=click.Path(path_type=Path), default=".")
 @json_option
 def scan(path: Path, as_json: bool) -> None:
-    """Find the agents in PATH, their systems and their slots. Runs none of its code."""
+    """Find the agents in PATH, their systems and their prompts. Runs none of its code."""
     found = scan_folder(existing_folder(path))
     both = [*found.agents, *found.teams]
     described = storable(list(map(_described, both, distinct_names(both))))

@@ -1,4 +1,4 @@
-"""Hands this shell's brain, editor and variables to the service, which cannot see the shell."""
+"""Hands this shell's model, editor and variables to the service, which cannot see the shell."""
 
 import os
 import sys
@@ -23,7 +23,7 @@ editor_option = click.option(
 
 
 def shell_brain() -> Json | None:
-    """Return the brain that this shell names, as a request takes it."""
+    """Return the model that this shell names, as a request takes it."""
     if settings().model:
         ModelName.parse(str(settings().model))
     brain: Json = {

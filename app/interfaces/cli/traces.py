@@ -116,7 +116,7 @@ def _size(text: str) -> int:
 @project_option
 @json_option
 def budget(size: int | None, project: str | None, as_json: bool) -> None:
-    """Show the evidence budget, or set it to a SIZE such as 5GiB. A lower one deletes nothing."""
+    """Show the storage budget, or set it to a SIZE such as 5GiB. A lower one deletes nothing."""
     client = Client.connect()
     path = f"{project_path(client, project)}/evidence"
     evidence = client.get(path) if size is None else client.post(path, {"budget_bytes": size})

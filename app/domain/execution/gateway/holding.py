@@ -67,7 +67,7 @@ def held_reply(
                     return _HeldRequest(outgoing, request, run, exchange).reply()
         return exchange(outgoing).reply()
     except Unavailable as error:
-        reason = f"called a held tool, for which the brain gave no result: {error}"
+        reason = f"called a held tool, for which Ratchet's model gave no result: {error}"
         run.recording.fail(RequestFailure(FailureKind.OUTAGE, reason, time.monotonic()))
     except (BudgetSpent, NeedsInput, LeaseLost, RatchetError) as stop:
         run.recording.stop = stop
