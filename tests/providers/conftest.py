@@ -37,11 +37,15 @@ def real_models(variables):
     return models
 
 
+def pytest_configure(config):
+    if config.getoption("real_providers") and not real_models(os.environ):
+        raise pytest.UsageError("No provider's key is set. Set one, such as OPENAI_API_KEY.")
+
+
 def pytest_generate_tests(metafunc):
     if not metafunc.config.getoption("real_providers"):
         return
-    if not (models := real_models(os.environ)):
-        pytest.exit("No provider's key is set. Set one, such as OPENAI_API_KEY.", returncode=4)
+    models = real_models(os.environ)
     applies = metafunc.definition.get_closest_marker("only_if")
     models = [model for model in models if not applies or applies.kwargs["holds"](model)]
     metafunc.parametrize("hosted", models, ids=lambda model: model.name)
