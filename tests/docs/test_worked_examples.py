@@ -14,7 +14,7 @@ def text_of(page):
     return PAGES[page].path.read_text("utf-8").replace("\N{MINUS SIGN}", "-")
 
 
-@pytest.mark.parametrize(("won", "lost"), [(0, 4), (11, 2), (4, 3)])
+@pytest.mark.parametrize(("won", "lost"), [(1, 7), (11, 2), (4, 3)])
 def test_the_race(won, lost):
     assert f"| {won} | {lost} | {lead([1] * won + [-1] * lost):+.1f} |" in text_of("search")
 
