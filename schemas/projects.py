@@ -62,7 +62,7 @@ class ProjectSchema(RecordSchema):
 
 
 class EnvVariables(fields.Dict):
-    """Variables by name. The web admin takes them as the text of a .env file."""
+    """Secrets by name. The web admin takes them as the text of a .env file."""
 
 
 class SecretValuesSchema(Schema):
@@ -72,7 +72,7 @@ class SecretValuesSchema(Schema):
         Text(validate=SECRET_NAME),
         Text(validate=validate.Length(max=100_000)),
         required=True,
-        metadata=about("Variables by name. An agent gets those that it is granted."),
+        metadata=about("Secrets by name. An agent gets those that it is granted."),
     )
 
 

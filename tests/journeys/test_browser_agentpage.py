@@ -107,7 +107,7 @@ def test_an_answer_grants_a_pasted_env_file_which_can_be_revoked(ratchet, admin,
     plan = {
         it["title"]: it["text"] for it in ratchet.get(f"/api/agents/{clerk['id']}/plan")["parts"]
     }
-    assert plan["Variables"] == "SHOP_URL."
+    assert plan["Secrets"] == "SHOP_URL."
     assert stored(ratchet, project_id) == ["PEM", "SHOP_URL"]
 
 

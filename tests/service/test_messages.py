@@ -3,6 +3,7 @@
 from tests.support.browsing import Visitor
 from tests.support.commands import Commands
 from tests.support.mcp_clients import connected
+from tests.support.projects import write_files
 
 
 def test_a_failed_task_and_a_refusal_give_each_interface_its_own_next_step(ratchet):
@@ -30,3 +31,16 @@ def test_a_failed_task_and_a_refusal_give_each_interface_its_own_next_step(ratch
     assert 'Ratchet has no model. <a href="/settings/model">Choose one</a>.' in page.response.text
     assert "next:" not in page.text + admin.visit(f"/agents/{agent['id']}/activity").text
     assert "ratchet.toml" in admin.visit("/help").text
+
+
+def test_a_browser_answers_the_question_for_cases_without_typing_an_id(ratchet, tmp_path):
+    write_files(tmp_path, {"p.txt": "Sort.", "ratchet.toml": '[agents.a]\nprompts = ["p.txt"]'})
+    task, admin = ratchet.go(tmp_path), Visitor(ratchet)
+    datasets = f"/projects/{ratchet.agent(tmp_path)['project_id']}/datasets"
+    assert datasets in admin.visit(f"/tasks/{task['id']}").links
+
+    few = ratchet.api.post(f"/api{datasets}", files={"file": ("few.csv", "input,expected\na,b")})
+    page = admin.visit(f"/tasks/{task['id']}")
+    assert f'value="{few.json()["id"]}"' in page.response.text
+    page.press("Use this dataset", answer=few.json()["id"])
+    assert "few.csv is too small" in ratchet.finish(task)["question"]["text"]

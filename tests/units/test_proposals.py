@@ -39,7 +39,7 @@ def files_for(text, path="p.txt"):
     ("text", "reason"),
     [
         ("Answer well", "drops the template variable {question}"),
-        ("Answer {question} for [secret]", "granted variable"),
+        ("Answer {question} for [secret]", "granted secret"),
         ("Answer {question} in {language}", "adds {language}"),
         ("{question} WHERE is my parcel, right now? -> shipping", "leakage"),
         ('{question} "refund" means billing', "leakage"),

@@ -169,7 +169,7 @@ def require_sound_prompt(
         raise CandidateRefused(objection)
     if MASK in after and MASK not in before:
         raise CandidateRefused(
-            f"It holds {MASK}, which stands for a granted variable or another hidden credential."
+            f"It holds {MASK}, which stands for a granted secret or another hidden credential."
         )
 
 

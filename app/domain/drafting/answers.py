@@ -18,7 +18,7 @@ VARIABLE_NAME = re.compile(r"(?!RATCHET_|LOOP_KEY$)[A-Z_][A-Z0-9_]*")
 _WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")
 _ASSIGNMENT = re.compile(r"\s*(export\s+)?[A-Z_][A-Z0-9_]*\s*=\s*\S+\s*")
 _NO_VARIABLE = (
-    "That answer names no variable and no model. Answer with NAME, with NAME=value, or with a "
+    "That answer names no secret and no model. Answer with NAME, with NAME=value, or with a "
     f"model such as {DEFAULT_LOCAL_MODEL}."
 )
 

@@ -35,6 +35,7 @@ from app.domain.drafting.production_cases import cases_for_issue, newer_cases, s
 from app.domain.drafting.rubrics import has_drafted_rubric, is_prose
 from app.domain.evaluation import Evaluator, require_enough_cases
 from app.domain.tasks import MeteredBrain, Question
+from schemas.questions import CASES_QUESTION
 
 _NEITHER = "neither"
 _MOST_LABELLED = 500
@@ -189,7 +190,7 @@ def _named(
                 raise InvalidInput(f"{answer} has no expected answers.")
         return cases
 
-    return draft.ask_until("cases", question, accept)
+    return draft.ask_until(CASES_QUESTION, question, accept)
 
 
 def _labelled(

@@ -75,17 +75,17 @@ class Grants:
             ],
         }
         facts = [
-            f"{draft.agent.name} cannot reach its model, or lacks a variable: {failure}",
-            f"It was granted {', '.join(sorted(given)) or 'no variable'}.",
+            f"{draft.agent.name} cannot reach its model, or lacks a secret: {failure}",
+            f"It was granted {', '.join(sorted(given)) or 'no secret'}.",
             *(form.format(", ".join(names)) for form, names in lacking.items() if names),
         ]
         refused = " and ".join(self._plan.refused_files)
         dotenv = f"with `{_DOTENV}` to give it {refused}, " if refused else ""
         draft.ask_until(
             f"{VARIABLES_QUESTION} {draft.source.project_id} {draft.round}",
-            "\n".join(facts) + "\nWhat does it need? Answer with variables, as NAME or "
+            "\n".join(facts) + "\nWhat does it need? Answer with secrets, as NAME or "
             f"NAME=value, {dotenv}with a model to serve it such as {DEFAULT_LOCAL_MODEL}, or "
-            f"with `retry` once you have corrected a variable or its {_DOTENV} file.",
+            f"with `retry` once you have corrected a secret or its {_DOTENV} file.",
             self._take,
         )
 
@@ -126,7 +126,7 @@ class Grants:
         elif any(map(VARIABLE_NAME.fullmatch, names)):
             self._requested = [*self._requested, *names]
         elif answer != "retry":
-            raise InvalidInput("That answer names no variable and no model.")
+            raise InvalidInput("That answer names no secret and no model.")
 
     def _stand_in(self) -> str | None:
         draft, brain = self._draft, self._draft.brain

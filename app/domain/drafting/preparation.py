@@ -417,7 +417,7 @@ def _require_same_environment(go: PreparedGo) -> None:
     first = go.task.step("environment", lambda _: _FirstEnvironment(current), _FirstEnvironment)
     if first.fingerprint == current:
         return
-    changed = "The agent's variables, copied files or model URL changed after this task began."
+    changed = "The agent's secrets, copied files or model URL changed after this task began."
     choices = {"yes": "It answers as before, as with a renewed key", "no": "End this task"}
     if go.task.ask(Question(f"environment {current}", f"{changed} Go on?", choices)) == "no":
         raise Conflict(f"{changed} Start it again.")

@@ -227,7 +227,7 @@ def _plan_rows(
         rows |= {
             "Dependencies": f"{draft.dependencies(config).description}.",
             "Files": _files(draft, config),
-            "Variables": _variables(draft, config),
+            "Secrets": _variables(draft, config),
             "Tools": tools,
         }
     return rows | {"Estimate": _estimate(draft, config, tool_count), "Limits": _limits(draft)}

@@ -167,7 +167,7 @@ def _next_step(result: Rollout, config: AgentConfig) -> str:
     if result.ending is Ending.RETRYABLE or is_reported or "Connection" in result.log:
         return (
             "Check that its model can be reached, and that `env` in "
-            f"{CONFIG_FILE} grants the variables it needs."
+            f"{CONFIG_FILE} grants the secrets it needs."
         )
     if result.ending is Ending.ENDLESS:
         return "Check that its model can finish a case with the results that its tools give."
@@ -177,7 +177,7 @@ def _next_step(result: Rollout, config: AgentConfig) -> str:
     if result.ending is Ending.FLOODED or (result.error or "").startswith("exited with code 0 "):
         return protocol
     return (
-        "Make sure that it works in a fresh clone. It gets only the variables under "
+        "Make sure that it works in a fresh clone. It gets only the secrets under "
         f"`env` and the ignored files under `copy` in {CONFIG_FILE}, and no case file."
     )
 

@@ -81,7 +81,7 @@ def _table(
         _key("cases", cases or "cases.csv", is_set=bool(cases) and is_alone),
         _comment("exact, contains, regex, json, numeric, judge or command. Else it is inferred."),
         _key("scorer", "exact"),
-        _comment(f'Variables that it is granted. With "auto" it also gets {provided}.'),
+        _comment(f'Secrets that it is granted. With "auto" it also gets {provided}.'),
         _key("env", ["SEARCH_API_KEY"]),
         _comment("A model that Ratchet serves to it, as OPENAI_BASE_URL."),
         _key("model", DEFAULT_LOCAL_MODEL),

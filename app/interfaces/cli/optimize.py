@@ -73,7 +73,9 @@ class GoRequest:
 @column_options
 @click.option("--dataset", metavar="DATASET", help="A stored dataset, by its name or id.")
 @click.option("--scorer", metavar="NAME", help=f"In place of `scorer` in {CONFIG_FILE}.")
-@click.option("--env", metavar="NAME", multiple=True, help="Grant this variable of the shell too.")
+@click.option(
+    "--env", metavar="NAME", multiple=True, help="Grant this environment variable too, as a secret."
+)
 @click.option("--agent-model", metavar="MODEL", help=f"In place of `model` in {CONFIG_FILE}.")
 @editor_option
 @click.option(

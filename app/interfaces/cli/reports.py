@@ -226,7 +226,8 @@ def _show_cases(client: Client, improvement: Json) -> None:
             return
         if table.rows:
             out.print("", table, soft_wrap=False)
-    print_out(f"Each case, with an admin key: GET {path}", "dim")
+    page = f"{client.url.rstrip('/')}/improvements/{improvement['id']}#cases"
+    print_out(f"Each case, in the web admin: {page}", "dim")
 
 
 def _answer(result: Json, measure: Measure) -> str:

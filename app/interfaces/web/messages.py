@@ -8,7 +8,7 @@ from markupsafe import Markup, escape
 
 from app.config import CONFIG_FILE
 from app.core.database import Json
-from app.core.next_steps import message_parts, without_marks
+from app.core.next_steps import Offer, message_parts, without_marks
 
 # What messages may name although no form sets it. The help page explains each.
 SERVICE_VARIABLES = {
@@ -65,7 +65,7 @@ def remember_ids(path_ids: Json, shown: Json) -> None:
 def prose(text: str | None) -> Markup:
     """Return one of Ratchet's messages as HTML, with its next steps as links."""
     return Markup("").join(
-        _passage(part) if isinstance(part, str) else _link(part.page, part.text)
+        _passage(part) if isinstance(part, str) else _offer(part)
         for part in message_parts(marked(text), g.get("page_ids"))
     )
 
@@ -80,6 +80,12 @@ def _passage(text: str) -> Markup:
         html += _link(_EXPLAINED_AT[name], shown) if name in _EXPLAINED_AT else shown
         start = found.end()
     return html + text[start:]
+
+
+def _offer(offer: Offer) -> Markup:
+    """Return a step's link. Where it leads only to the help page, it names the variable to set."""
+    link, variable = _link(offer.page, offer.text), offer.values.get("variable")
+    return link + Markup(" (<code>{}</code>)").format(variable) if variable else link
 
 
 def _link(path: str, words: str) -> Markup:

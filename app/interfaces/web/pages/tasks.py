@@ -9,9 +9,10 @@ from app.core.database import Json
 from app.interfaces.presentation import measure_of
 from app.interfaces.web.charts.scores import interval_axis, search_plot
 from app.interfaces.web.pages.agent import twins_in
+from app.interfaces.web.pages.projects import CHOICES, names_by_id
 from app.interfaces.web.routing import page, web
 from app.interfaces.web.viewer import read, read_page
-from schemas.questions import VARIABLES_QUESTION
+from schemas.questions import CASES_QUESTION, VARIABLES_QUESTION
 
 _ATTEMPTS_SHOWN = 100
 _FIND_AGENTS = ("assess", "detect")
@@ -44,6 +45,7 @@ def task(task_id: UUID) -> Json:
         "events": read_page("list_task_events", cursor_name="events", task_id=task_id),
         "lessons": read_page("list_task_lessons", cursor_name="lessons", task_id=task_id),
         "asks_for_variables": question["key"].startswith(f"{VARIABLES_QUESTION} "),
+        "datasets_to_choose": _datasets_to_answer_with(question, subject),
         "agents": _detected(shown, subject),
         "twins": twins_in(subject["project_id"])
         if shown["kind"] in _FIND_AGENTS and shown["result"]
@@ -57,6 +59,13 @@ def attempt(attempt_id: UUID) -> Response:
     """Redirect to an attempt on its task's page."""
     found = read("get_attempt", attempt_id=attempt_id)
     return redirect(f"/tasks/{found['task_id']}#attempt-{found['number']}")
+
+
+def _datasets_to_answer_with(question: Json, subject: Json) -> dict[str, str]:
+    """Return the project's datasets by id, if the task asks for cases. No page shows an id."""
+    if not question["key"].startswith(f"{CASES_QUESTION} "):
+        return {}
+    return names_by_id(read("list_datasets", project_id=subject["project_id"], limit=CHOICES))
 
 
 def _detected(task: Json, subject: Json) -> list[Json]:
