@@ -11,6 +11,7 @@ import click
 from marshmallow import ValidationError
 
 from app.core.errors import RatchetError
+from app.core.next_steps import Interface, worded, worded_reply
 from app.core.text import counted, storable
 from app.integrations.file_parsing import InputFile
 from app.integrations.trace_formats import ImportCounts, ImportReport
@@ -58,7 +59,8 @@ def import_file(file: str, project: str | None, as_json: bool, **hints: str | No
             _send(client, chosen, bytes(batch.content), report)
             status.update(f"{counted(report.stored + report.known, 'span')} so far")
     if as_json:
-        print_json(schema.TraceImportSchema().dump(report) | {"project_id": chosen["id"]})
+        reply = worded_reply(schema.TraceImportSchema().dump(report), Interface.COMMAND_LINE)
+        print_json(reply | {"project_id": chosen["id"]})
     else:
         _show(report, chosen)
 
@@ -112,5 +114,6 @@ def _show(report: ImportReport, project: Json) -> None:
             )
         for one in counts.reasons:
             example = f" ({one.example})" if one.example else ""
-            print_out(f"  {one.count:,} rejected: {one.reason}{example}", "yellow")
+            reason = worded(one.reason, Interface.COMMAND_LINE)
+            print_out(f"  {one.count:,} rejected: {reason}{example}", "yellow")
     print_notes(report.notes)
