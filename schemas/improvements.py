@@ -304,7 +304,15 @@ class ImprovementSchema(RecordSchema):
     selected_at = fields.AwareDateTime(required=True, allow_none=True)
     selected_by = fields.String(required=True, allow_none=True)
     branch = fields.String(
-        required=True, allow_none=True, metadata=about("In the project's repository, if asked for.")
+        required=True,
+        allow_none=True,
+        metadata=about("In the project's repository, if asked for and not deleted since."),
+    )
+    branch_state = fields.String(
+        required=True,
+        allow_none=True,
+        validate=validate.OneOf(("present", "deleted", "rewritten", "unknown")),
+        metadata=about("Null if none was made. A rewritten one no longer has the tested commit."),
     )
     pull_request_url = fields.String(required=True, allow_none=True)
     base_revision = fields.String(required=True, attribute="attempt.base_revision")

@@ -88,6 +88,21 @@ class ReviewRuleSchema(Schema):
     accepted_at = fields.String(required=True, metadata={"format": "date-time"})
 
 
+class IssueImprovementSchema(RecordSchema):
+    """A repair or a finalist whose Fix or Go started from an issue."""
+
+    summary = fields.String(required=True, attribute="attempt.summary")
+    verified = fields.Boolean(required=True)
+    is_repair = fields.Function(
+        lambda improvement: improvement.repair is not None,
+        required=True,
+        metadata={"type": "boolean"},
+    )
+    failed_again_id = or_null(
+        fields.UUID, "The record of a test on a fresh holdout that it failed."
+    )
+
+
 class IssueSchema(RecordSchema):
     """A recurring fault that an assessment found in traces."""
 
@@ -115,12 +130,18 @@ class IssueSchema(RecordSchema):
     triaged_by = or_null(fields.String)
     triaged_at = or_null(fields.AwareDateTime)
     triage_note = or_null(fields.String)
+    improvements = fields.List(
+        fields.Nested(IssueImprovementSchema), required=True, metadata=about("Newest first.")
+    )
 
 
 class IssueQuerySchema(PageQuerySchema):
     """Filters for the list of issues."""
 
     state = fields.String(load_default=None, validate=validate.OneOf(ISSUE_STATES))
+    unresolved = fields.Boolean(
+        load_default=False, metadata=about("Only open issues, and closed ones that are back.")
+    )
     agent_id = fields.UUID(load_default=None)
     kind = Text(load_default=None)
 

@@ -142,7 +142,8 @@ class MeasurementSchema(FlattenedSchema, RecordSchema, DefinitionSchema):
     parts: tuple[str, ...] = ("definition",)
 
     monitor_id = fields.UUID(required=True)
-    name = fields.String(required=True)
+    name = fields.String(required=True, metadata=about("The same for all of its versions."))
+    title = fields.String(required=True, metadata=about("What it measures, in words."))
     version = fields.Integer(required=True)
     accepted = fields.Boolean(required=True)
     active = fields.Boolean(required=True, metadata=about("Accepted, and not retired."))

@@ -4,9 +4,11 @@ from typing import Any
 
 from marshmallow import Schema, fields, validate
 
+from schemas.assessment import RecommendationSchema
 from schemas.bindings import AgentSchema
 from schemas.common import FlattenedSchema, about, page_of
 from schemas.connections import ConnectionSchema
+from schemas.deployments import DeploymentSchema
 from schemas.model_choice import ModelChoiceSchema
 from schemas.projects import ProjectSchema
 from schemas.tasks import TaskSchema
@@ -49,6 +51,18 @@ class NeedSchema(Schema):
     agent_id = _maybe(fields.UUID)
     agent_name = _maybe(fields.String)
     project_id = _maybe(fields.UUID)
+    deployment = fields.Nested(
+        DeploymentSchema,
+        required=True,
+        allow_none=True,
+        metadata=about("The one that a regression followed."),
+    )
+    recommendation = fields.Nested(
+        RecommendationSchema,
+        required=True,
+        allow_none=True,
+        metadata=about("For a regression, if it can be started."),
+    )
     show = fields.String(required=True, metadata=about("The operation that shows all of it."))
     arguments = fields.Dict(required=True, metadata=about("For that operation."))
     actions = fields.List(

@@ -254,6 +254,8 @@ class DraftCasesResult:
     dataset_id: UUID
     case_count: int
     notes: list[str]
+    # Set if it gave fewer cases than were asked for.
+    partial_reason: str | None = None
 
 
 @dataclass(frozen=True)
@@ -262,6 +264,8 @@ class ObserveResult:
 
     monitor_id: UUID
     observation_id: UUID | None
+    # Why there is none, or why some of the provider's traces could not be pulled.
+    partial_reason: str | None = None
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,11 @@ class ProgressSchema(Schema):
     stage = fields.String(required=True)
     done = fields.Integer(required=True, allow_none=True)
     total = fields.Integer(required=True, allow_none=True)
+    waiting_for = fields.String(
+        required=True,
+        allow_none=True,
+        metadata=about("The provider or model whose answer is overdue."),
+    )
 
 
 class KindSpentSchema(Schema):
@@ -135,6 +140,11 @@ class TaskSchema(RecordSchema):
         ),
     )
     error = fields.String(required=True, allow_none=True)
+    partial_reason = fields.String(
+        required=True,
+        allow_none=True,
+        metadata=about("Why a task that ran to its end did only a part of its work, if it did."),
+    )
     next_steps = fields.List(
         fields.Nested(NextStepSchema),
         required=True,

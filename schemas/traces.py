@@ -26,6 +26,9 @@ class TraceSchema(Schema):
     running = fields.Boolean(required=True)
     root_span_id = or_null(fields.String)
     status = or_null(fields.String, "The root's.", validate=validate.OneOf(STATUSES))
+    failed = fields.Boolean(
+        required=True, metadata=about("It ended on an error, whether or not its root shows that.")
+    )
     latency_ms = or_null(fields.Float, "The root's.")
     cost_usd = or_null(fields.Float)
     cost_basis = or_null(fields.String, validate=validate.OneOf(("root", "provider_total")))
@@ -111,6 +114,9 @@ class TraceQuerySchema(PageQuerySchema):
     since = fields.AwareDateTime(metadata=about("Inclusive."))
     until = fields.AwareDateTime(metadata=about("Exclusive."))
     status = fields.String(validate=validate.OneOf(STATUSES))
+    failed = fields.Boolean(
+        metadata=about("Whether the run ended on an error, even under an ok root.")
+    )
     complete = fields.Boolean()
     has_errors = fields.Boolean(metadata=about("Whether any span failed."))
     service = Text()

@@ -20,7 +20,7 @@ _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _MESSAGE_FIELDS = {
     "advice", "basis", "caveat", "detail", "error", "failure", "message", "next_step", "note",
     "notes", "obstacle", "problem", "problems", "reason", "reasons", "stopped", "summary",
-    "warnings",
+    "partial_reason", "warnings",
 }  # fmt: skip
 # `text` is a message in a question, an alert and a lesson. Elsewhere it is a user's own.
 _BESIDE_A_MESSAGE_TEXT = {"choices", "title"}

@@ -1,20 +1,20 @@
-"""How the command line and the web admin write values: money, times, goals, verdicts and diffs.
+"""How the command line and the web admin write values: money, times, goals and verdicts.
 
 Each function takes plain values and returns plain text. Colour and markup are the caller's.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any, Literal
 
 from app.core import clock
+from app.core.short_ids import FULL_HASH
 from app.core.text import counted
 
 Tone = Literal["good", "bad", "warn", "busy", "plain"]
-DiffLineKind = Literal["file", "place", "added", "removed", ""]
 
 _WORDS = {
     "needs_input": "Needs an answer",
@@ -52,8 +52,6 @@ _STATES_BY_TONE: dict[Tone, str] = {
 }
 _TONES = {state: tone for tone, states in _STATES_BY_TONE.items() for state in states.split()}
 _AGES = ((86_400, "day"), (3600, "hour"), (60, "minute"))
-_DIFF_HEADERS = ("diff --git ", "index ", "+++ ", "--- ")
-_DIFF_KINDS: dict[str, DiffLineKind] = {"+": "added", "-": "removed", "@": "place"}
 
 
 def number(value: float) -> str:
@@ -168,9 +166,20 @@ def short_id(record_id: str) -> str:
     return record_id[:8]
 
 
-def short_revision(revision: str) -> str:
-    """Return the start of a commit's hash. Any other name of a revision stays whole."""
-    return revision[:8] if re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", revision) else revision
+def short_revision(revision: str, beside: Iterable[str] = ()) -> str:
+    """Return the start of a commit's hash, unless a revision shown `beside` it starts alike.
+
+    Any other name of a revision stays whole.
+    """
+    start = revision[:8]
+    # Seven digits, since git's short hashes have no more.
+    has_twin = any(other != revision and other[:7] == start[:7] for other in beside)
+    return start if FULL_HASH.fullmatch(revision) and not has_twin else revision
+
+
+def task_state(task: Mapping[str, Any]) -> str:
+    """Return a task's state, or "partial" if it ended with a part of its work undone."""
+    return "partial" if task["partial_reason"] else str(task["state"])
 
 
 def words(name: str) -> str:
@@ -215,20 +224,3 @@ _MEASURES = {
 def measure_of(goal: str | None) -> Measure:
     """Return the measure of a goal."""
     return _MEASURES.get(goal or "", _SCORE)
-
-
-@dataclass(frozen=True)
-class DiffLine:
-    """A line of a patch. The kind of an unchanged line is empty."""
-
-    kind: DiffLineKind
-    text: str
-
-
-def diff_lines(patch: str) -> list[DiffLine]:
-    """Split a patch into its lines."""
-    lines = patch.replace("\r\n", "\n").removesuffix("\n").split("\n")
-    return [
-        DiffLine("file" if line.startswith(_DIFF_HEADERS) else _DIFF_KINDS.get(line[:1], ""), line)
-        for line in lines
-    ]

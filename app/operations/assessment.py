@@ -7,15 +7,14 @@ from uuid import UUID
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.core.errors import InvalidInput
-from app.core.text import first_of
+from app.core.errors import InvalidInput, NotFound
 from app.domain.agents import Agent
 from app.domain.connections import connections_of
 from app.domain.issues import Recommendation, recommend
 from app.domain.production import recommend_for_regressions
 from app.domain.projects import Project
 from app.domain.tasks import ASSESS, AssessInput, Task, submit
-from app.domain.traces import trace_keys
+from app.domain.traces import trace_keys, trace_named
 from app.integrations.brains import BrainFields, sealed_brain
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page_at
@@ -56,7 +55,8 @@ def assess_project(
     since = since or (until or clock.now()) - timedelta(days=DEFAULT_DAYS)
     if since >= clock.now():
         raise InvalidInput("The window begins in the future. Give an earlier `since`.")
-    _require_own(session, project, agent_id, trace_ids or [])
+    _require_own(session, project, agent_id)
+    trace_ids = trace_ids and _whole_ids(session, project, trace_ids)
     connection_ids = [each.id for each in connections_of(session, project.id)]
     if connection_id and connection_id not in connection_ids:
         raise InvalidInput(f"{project.name} has no connection with the id {connection_id}.")
@@ -94,15 +94,21 @@ def list_recommendations(
     return page_at(ranked, int(cursor or 0), limit)
 
 
-def _require_own(
-    session: Session, project: Project, agent_id: UUID | None, trace_ids: list[str]
-) -> None:
+def _require_own(session: Session, project: Project, agent_id: UUID | None) -> None:
     if agent_id:
         agent = Agent.get(session, agent_id)
         if agent.project_id != project.id:
             raise InvalidInput("That agent belongs to another project.")
         if not agent.active:
             raise InvalidInput(f"{agent.name} is excluded, or no longer in the project.")
-    stored = trace_keys(session, project.id, set(trace_ids))
-    if unknown := [each for each in trace_ids if each not in stored]:
-        raise InvalidInput(f"{project.name} has no trace {first_of(unknown, 3)}.")
+
+
+def _whole_ids(session: Session, project: Project, given: list[str]) -> list[str]:
+    stored = trace_keys(session, project.id, set(given))
+    try:
+        return [
+            each if each in stored else trace_named(session, project.id, each).trace_id
+            for each in given
+        ]
+    except NotFound as missing:
+        raise InvalidInput(str(missing)) from None

@@ -12,7 +12,6 @@ from app.core.outages import is_refused_write
 from app.core.settings import settings
 from app.domain.access import Scope
 from app.domain.approvals import (
-    FAILED,
     REWARD,
     AgentEvent,
     known_agent,
@@ -20,7 +19,7 @@ from app.domain.approvals import (
     read_events,
     store_events,
 )
-from app.domain.traces import EvidenceBudgetFull, GapReason, IngestCounts, Trace, record_gap
+from app.domain.traces import FAILED, EvidenceBudgetFull, GapReason, IngestCounts, Trace, record_gap
 from app.operations.operation import Context, operation
 from app.operations.refused_writes import refused_writes
 from schemas.events import (

@@ -1,6 +1,7 @@
 """What searches tried and proved, and how a person takes a verified change."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -21,7 +22,14 @@ from app.domain.execution import (
     first_difference,
     rollouts_by_id,
 )
-from app.domain.improvements import Improvement, commits_of, deliver_branch, record_selection
+from app.domain.improvements import (
+    BranchState,
+    Improvement,
+    branch_state,
+    commits_of,
+    deliver_branch,
+    record_selection,
+)
 from app.domain.tasks import Task
 from app.operations.activity import shown_attempt
 from app.operations.extended import Extended
@@ -86,20 +94,27 @@ def get_attempt(context: Context, attempt_id: UUID) -> Extended:
 @operation(
     "GET /api/agents/{agent_id}/improvements", request=PageQuerySchema, reply=ImprovementPageSchema
 )
-def list_improvements(context: Context, agent_id: UUID, **paging: Any) -> Page[Improvement]:
+def list_improvements(context: Context, agent_id: UUID, **paging: Any) -> Page[Extended]:
     """List an agent's finalists, verified or not, and its repairs, newest first."""
     of_agent = Improvement.agent_id == Agent.get(context.session, agent_id).id
-    return page(context.session, Improvement, of_agent, newest_first=True, **paging)
+    found = page(context.session, Improvement, of_agent, newest_first=True, **paging)
+    return found.shown_as(partial(_with_branch, context.session))
 
 
 @operation("GET /api/improvements/{improvement_id}", reply=ImprovementSchema)
-def get_improvement(context: Context, improvement_id: UUID) -> Improvement:
+def get_improvement(context: Context, improvement_id: UUID) -> Extended:
     """Show an improvement, with its patch and its holdout result.
 
     `holdout` counts the cases that it won and lost. `trade_off` puts its quality, latency and cost
     beside those of the baseline and the other finalists.
     """
-    return Improvement.get(context.session, improvement_id)
+    return _with_branch(context.session, Improvement.get(context.session, improvement_id))
+
+
+def _with_branch(session: Session, improvement: Improvement) -> Extended:
+    state = branch_state(session, improvement)
+    name = None if state is BranchState.DELETED else improvement.branch
+    return Extended(improvement, branch=name, branch_state=state)
 
 
 @operation(
@@ -176,14 +191,14 @@ def get_patch(context: Context, improvement_id: UUID, with_test: bool) -> File:
 
 
 @operation("POST /api/improvements/{improvement_id}/select", reply=ImprovementSchema)
-def select_improvement(context: Context, improvement_id: UUID) -> Improvement:
+def select_improvement(context: Context, improvement_id: UUID) -> Extended:
     """Record that a person chose a verified improvement. It changes no file, and deploys nothing.
 
     Then download its patch, or ask for a branch. Selecting it again changes nothing.
     """
     improvement = Improvement.get(context.session, improvement_id, lock=True)
     record_selection(improvement, context.caller.name)
-    return improvement
+    return _with_branch(context.session, improvement)
 
 
 @operation(
@@ -191,7 +206,7 @@ def select_improvement(context: Context, improvement_id: UUID) -> Improvement:
 )
 def create_branch(
     context: Context, improvement_id: UUID, name: str | None, with_test: bool
-) -> Improvement:
+) -> Extended:
     """Add a branch with a selected improvement's tested commit to the project's repository.
 
     The working tree, index, HEAD and other branches stay as they are, and nothing is pushed. A
@@ -199,4 +214,4 @@ def create_branch(
     """
     improvement = Improvement.get(context.session, improvement_id, lock=True)
     deliver_branch(context.session, improvement, name, with_test)
-    return improvement
+    return _with_branch(context.session, improvement)

@@ -89,7 +89,7 @@ def list_compared_traces(
 ) -> Json:
     """List the traces of one side of a comparison, as they are stored now, newest first.
 
-    Filter by `status` or `min_latency_ms` to find those behind a regression.
+    Filter by `failed` or `min_latency_ms` to find those behind a regression.
     """
     comparison = WindowComparison.get(context.session, comparison_id)
     series, judgement = comparison.series, comparison.judgement
@@ -97,9 +97,11 @@ def list_compared_traces(
     if not (cited.traces and cited.coverage):
         return {"items": [], "next_cursor": None}
     traffic = Traffic.of_series(Monitor.get(context.session, series.monitor_id).agent, series)
+    wanted = TraceFilter(**filters)
+    wanted.require_one_revision(context.session, traffic.project_id, traffic.selector)
     conditions = [
         *traffic.during(cited.coverage.period),
-        *TraceFilter(**filters).conditions(traffic.selector),
+        *wanted.conditions(traffic.selector),
     ]
     if series.measurement.definition.cohorts or traffic.prompt_revisions:
         conditions.append(traffic.revision.in_(cited.revisions))

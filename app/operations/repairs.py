@@ -10,7 +10,7 @@ from app.domain.preferences import stored_brain
 from app.domain.regressions import RegressionCheck, retire_regression_check
 from app.domain.repairs import brain_for, require_repairable
 from app.domain.tasks import FIX, FixInput, Limits, Task, submit
-from app.domain.traces import cite, get_trace
+from app.domain.traces import cite, trace_named
 from app.integrations.brains import BrainFields, sealed_brain
 from app.operations.operation import Context, operation
 from app.operations.paging import Page, page
@@ -46,7 +46,7 @@ def fix(
     if issue_id:
         require_own_issue(session, agent, issue_id)
     if trace_id:
-        get_trace(session, agent.project_id, trace_id)
+        trace_id = trace_named(session, agent.project_id, trace_id).trace_id
     sealed = sealed_brain(brain) if brain else stored_brain(session)
     brain_for(sealed, agent)
     task_input = FixInput(

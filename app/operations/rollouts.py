@@ -4,12 +4,13 @@ from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from app.conversations import Role
 from app.core.database import Json
 from app.core.errors import NotFound
+from app.core.short_ids import is_short_hash, only_match
 from app.domain.changes import Attempt
 from app.domain.datasets import Case, Split
 from app.domain.execution import (
@@ -51,7 +52,7 @@ def list_rollouts(
         RolloutRow.task_id == Task.get(session, task_id).id,
         select(Case).where(Case.id == RolloutRow.case_id, Case.split.in_(splits)).exists(),
         *([RolloutRow.case_id == case_id] if case_id else []),
-        *([RolloutRow.revision == revision] if revision else []),
+        *([_has_revision(session, task_id, revision)] if revision else []),
     ]
     revisions = _revisions(session, task_id)
     found = page(session, RolloutRow, *conditions, **paging)
@@ -83,6 +84,15 @@ def get_rollout(context: Context, rollout_id: UUID) -> Extended:
     baseline_id = session.scalar(of_baseline.order_by(*counted_first).limit(1))
     shown = _steps(steps, facts["tool_calls"])
     return Extended(row, **facts, steps=shown, baseline_rollout_id=baseline_id)
+
+
+def _has_revision(session: Session, task_id: UUID, given: str) -> ColumnElement[bool]:
+    """Return the condition for runs at a revision, which may be given as a short hash."""
+    if is_short_hash(given):
+        run = select(RolloutRow.revision).distinct().filter_by(task_id=task_id)
+        matches = session.scalars(run.where(RolloutRow.revision.istartswith(given)))
+        given = only_match(given, [each for each in matches if each], "revision") or given
+    return RolloutRow.revision == given
 
 
 def _revisions(session: Session, task_id: UUID) -> dict[str, int | None]:

@@ -22,12 +22,12 @@ from app.domain.traces import (
     TraceFilter,
     conversation_of,
     find_traces,
-    get_trace as find_trace,
     nested_spans,
     outlines_of,
     spans_of,
     store_batch,
     store_scores,
+    trace_named,
 )
 from app.integrations.file_parsing import InputFile
 from app.integrations.trace_formats import (
@@ -145,7 +145,7 @@ def list_trace_steps(
 ) -> Json:
     """List a trace's spans, each below its parent, with its agents and the issues that it shows."""
     session = context.session
-    trace = find_trace(session, Project.get(session, project_id).id, trace_id)
+    trace = trace_named(session, Project.get(session, project_id).id, trace_id)
     outlines = outlines_of(session, trace)
     origin = min((span.start_ns for span in outlines if span.start_ns is not None), default=0)
     steps = [
@@ -192,7 +192,7 @@ def list_trace_messages(
 ) -> Json:
     """List what was said in a trace, with its tool calls and handoffs."""
     session = context.session
-    trace = find_trace(session, Project.get(session, project_id).id, trace_id)
+    trace = trace_named(session, Project.get(session, project_id).id, trace_id)
     if trace.size_bytes > _LARGEST_CONVERSATION:
         note = "This trace is too large to show as a conversation. Its steps hold the messages."
         return {"items": [], "next_cursor": None, "note": note}
@@ -210,10 +210,11 @@ def list_trace_messages(
 def score_trace(context: Context, project_id: UUID, **score: Any) -> Trace:
     """Give one score to a stored trace. It replaces one of the same key, span and source."""
     session = context.session
-    find_trace(session, Project.get(session, project_id).id, score["trace_id"])
+    project = Project.get(session, project_id)
+    score["trace_id"] = trace_named(session, project.id, score["trace_id"]).trace_id
     if reasons := store_scores(session, project_id, [Score(**score)]).reasons:
         raise InvalidInput(f"The score was not stored: {', '.join(reasons)}.")
-    return find_trace(session, project_id, score["trace_id"])
+    return trace_named(session, project_id, score["trace_id"])
 
 
 @operation("GET /api/projects/{project_id}/traces", request=TraceQuerySchema, reply=TracePageSchema)
@@ -235,7 +236,9 @@ def list_traces(
     if agent_id:
         selector = _selector_of(Agent.get(context.session, agent_id), project_id)
         conditions.append(selector.condition())
-    conditions += TraceFilter(**filters).conditions(selector)
+    wanted = TraceFilter(**filters)
+    wanted.require_one_revision(context.session, project_id, selector)
+    conditions += wanted.conditions(selector)
     found = find_traces(
         context.session, project_id, *conditions, limit=limit, cursor=cursor, reach=reach
     )
@@ -255,7 +258,7 @@ def get_trace(
     `limit` and `cursor` page through the spans.
     """
     session, first = context.session, int(cursor or 0)
-    trace = find_trace(session, Project.get(session, project_id).id, trace_id)
+    trace = trace_named(session, Project.get(session, project_id).id, trace_id)
     return as_seen_by(Selector(), trace) | {
         "spans": spans_of(session, trace, outlines_of(session, trace)[first : first + limit]),
         "next_cursor": str(first + limit) if first + limit < trace.span_count else None,
@@ -264,7 +267,8 @@ def get_trace(
 
 def as_seen_by(selector: Selector, trace: Trace) -> Json:
     """Return a trace with its environment, release and revision read where a selector says."""
-    return trace.column_values() | {what: selector.value(what, trace) for what in IDENTITIES}
+    identities = {what: selector.value(what, trace) for what in IDENTITIES}
+    return trace.column_values() | identities | {"failed": trace.failed}
 
 
 def _selector_of(agent: Agent, project_id: UUID) -> Selector:

@@ -101,9 +101,9 @@ def test_a_deployed_improvement_regresses_is_diagnosed_and_the_next_go_recalls_t
         assert model.requests
     finally:
         commands.output("monitors", "pause", monitor)
-    assert "latency_ms:mean: regressed" in report
+    assert "Mean latency: regressed" in report
     assert "does not establish causation" in report
-    assert "latency_ms:mean regressed by" in commands.output("monitors", "show", monitor)
+    assert "Mean latency regressed by" in commands.output("monitors", "show", monitor)
 
     advice = ratchet.get(f"/api/projects/{project_id}/recommendations")["items"][0]
     assert (advice["available"], advice["request"]["body"]["goal"]) == (True, "latency")

@@ -172,7 +172,7 @@ class Owner:
         self.command(*shlex.split(next(it for it in suggested if rubric_id in it))[1:])
 
         # The judge's sample is random, and now and then the smaller one does not settle it.
-        improved = f"by a judge, rubric {rubric_id[:8]}: improved"
+        improved = f"by a judge, rubric {rubric_id[:8]}): improved"
         assert any(improved in self.scores(monitor, count) for count in (300, 600))
 
         (series,) = ratchet.get(f"/api/improvements/{self.improvement_id}/facts")["observed"]

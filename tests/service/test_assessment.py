@@ -72,7 +72,7 @@ def test_the_traces_are_chosen_by_limit_window_environment_agent_or_id(project):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ({"trace_ids": ["nope"]}, "has no trace nope"),
+        ({"trace_ids": ["nope"]}, "has no trace with the id nope"),
         ({"trace_ids": ["a"], "environment": "b"}, "environment: Leave it out"),
         ({"since": LONG_AGO, "until": LONG_AGO}, "since: Must be before"),
         ({"until": "0001-01-01T00:00:00Z"}, "until: Not a plausible time"),

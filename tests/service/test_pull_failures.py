@@ -1,6 +1,7 @@
 """Pulls from fakes that fail. What was fetched stays, and a later pull completes the window."""
 
 import gzip
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from email.utils import format_datetime
@@ -330,3 +331,13 @@ def test_removing_the_connection_ends_its_pull(provider):
     with pytest.raises(NotFound, match="removed"):
         link.pull()
     assert link.holds(link.fake.runs[:4])
+
+
+def test_a_provider_that_hangs_is_asked_only_twice(provider, monkeypatch):
+    monkeypatch.setattr("app.integrations.providers.api._REQUEST_SECONDS", 0.2)
+    link, ended = Connected(provider("phoenix", runs(1))), threading.Event()
+    link.fake.before = lambda _: ended.wait(30) and ({}, 500)
+    pulled = link.pull()
+    ended.set()
+    assert (pulled.state, "did not answer in time" in pulled.reason) == ("partial", True)
+    wait_until(lambda: len(link.fake.requests) == 2)

@@ -65,7 +65,7 @@ def test_the_tab_leads_from_nothing_to_a_regression_and_its_traces(ratchet, agen
     evidence = follow(visitor, page, "?comparison=")
     assert "304 ms" in evidence.text
     assert "103 ms" in follow(visitor, evidence, "side=reference").text
-    assert "No such traces" in follow(visitor, evidence, "status=error").text
+    assert "No such traces" in follow(visitor, evidence, "failed=true").text
     (alert,) = ratchet.get("/api/alerts", project_id=agent["project_id"])["items"]
     assert "Raised an alert" in visitor.visit(urlsplit(alert["link"]).path).text
     monitor = follow(visitor, page, "/monitors/")

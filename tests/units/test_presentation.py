@@ -3,6 +3,7 @@
 import click
 import pytest
 
+from app.core.diffs import diff_lines
 from app.interfaces import presentation
 from app.interfaces.cli.builder import RouteCommand
 from app.interfaces.cli.main import ratchet
@@ -30,8 +31,14 @@ def test_values_are_written_in_their_usual_form(write, value, text):
 
 
 def test_a_patch_is_split_at_line_feeds_only():
-    lines = presentation.diff_lines("--- a\r\n+++ b\n@@ -1 +1 @@\n-old\x0c\n+new\n same\n")
+    lines = diff_lines("--- a\r\n+++ b\n@@ -1 +1 @@\n-old\x0c\n+new\n same\n")
     assert [line.kind for line in lines] == ["file", "file", "place", "removed", "added", ""]
+
+
+def test_a_changed_line_that_looks_like_a_header_is_a_changed_line():
+    file = "diff --git a/q b/q\nindex 1..2\n--- a/q\n+++ b/q\n@@ -1 +1 @@\n--- a/old\n+++ b/new\n"
+    kinds = [*["file"] * 4, "place", "removed", "added"]
+    assert [line.kind for line in diff_lines(file * 2)] == kinds * 2
 
 
 def declared(command):

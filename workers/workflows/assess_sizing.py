@@ -12,13 +12,13 @@ from app.core.database import transaction
 from app.domain.agents import Agent
 from app.domain.issues import (
     DIAGNOSIS,
+    UNRESOLVED,
     Briefer,
     FoundOccurrence,
     GroupedTrace,
     Issue,
     IssueEvidence,
     IssueRecorder,
-    IssueState,
     Occurrence,
     Opinion,
     RecordedIssues,
@@ -133,8 +133,8 @@ class Sizer:
             project_id=project_id,
             agent_id=UUID(self.agent_id) if self.agent_id else None,
             kind=DIAGNOSIS,
-            state=IssueState.OPEN,
         )
+        own = own.where(UNRESOLVED)
         shown = select(Occurrence.trace_id).where(Occurrence.trace_id.in_(trace_ids))
         with transaction() as session:
             newest = session.scalars(own.order_by(Issue.position.desc()).limit(_MOST_ISSUES)).all()

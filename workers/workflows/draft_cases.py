@@ -55,7 +55,7 @@ def run(task: TaskRun[DraftCasesInput]) -> DraftCasesResult:
 
     def store(session: Session) -> DraftCasesResult:
         dataset = store_dataset(session, options.project_id, title, cases, notes)
-        return DraftCasesResult(dataset.id, len(cases), dataset.notes)
+        return DraftCasesResult(dataset.id, len(cases), dataset.notes, next(iter(notes), None))
 
     return task.step("store", store, DraftCasesResult)
 

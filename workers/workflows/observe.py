@@ -138,14 +138,15 @@ def _observe(
     start_scoring_if_due(session, monitor, task.input.scheduled)
     if is_behind:
         make_checks_due(session, Monitor.id == monitor_id)
-    return ObserveResult(monitor_id, observation.id)
+    reasons = (each.reason for each in pulled.acquisitions if each.reason)
+    return ObserveResult(monitor_id, observation.id, next(reasons, None))
 
 
 def _stop(
     task: TaskRun[ObserveInput], monitor_id: UUID, problem: str, session: Session
 ) -> ObserveResult:
     ask_for_attention(session, _settled(session, task, monitor_id), Attention.SELECTOR, problem)
-    return ObserveResult(monitor_id, None)
+    return ObserveResult(monitor_id, None, problem)
 
 
 def _settled(session: Session, task: TaskRun[ObserveInput], monitor_id: UUID) -> Monitor:

@@ -25,6 +25,7 @@ from app.domain.tasks import (
 from app.domain.traces import Trace, conversation_of
 from app.integrations.brains import chosen_brain
 from app.integrations.models import Models
+from app.integrations.trace_formats import SpanStatus
 from schemas.task_results import ScoreProductionResult
 
 _MOST_UNANSWERED = 5
@@ -93,7 +94,8 @@ class _Scoring:
                 return
             conversation = conversation_of(session, trace)
         judge = self.judges[sampled.rubric_id]
-        grade = grade_trace(judge.model, judge.rubric, trace.status, conversation, self.mask)
+        status = SpanStatus.ERROR if trace.failed else trace.status
+        grade = grade_trace(judge.model, judge.rubric, status, conversation, self.mask)
         if got_no_reply(grade):
             self.unanswered.append((sampled, grade))
             if len(self.unanswered) == _MOST_UNANSWERED:

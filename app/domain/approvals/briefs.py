@@ -12,7 +12,7 @@ from app.core import clock
 from app.core.settings import settings
 from app.domain.approvals.health import WINDOW, Health
 from app.domain.approvals.models import OPEN, Proposal, ProposalState
-from app.domain.approvals.signals import FAILED, REWARD, Condition, StoredEvent, read_events
+from app.domain.approvals.signals import REWARD, Condition, StoredEvent, read_events
 from app.domain.approvals.versions import (
     Active,
     own_health,
@@ -24,7 +24,7 @@ from app.domain.datasets import Case, Split, fingerprint
 from app.domain.evaluation import Evaluator
 from app.domain.prompts import RegisteredAgent
 from app.domain.secrets import CustomerText, CustomerWords, Masker, masker_for
-from app.domain.traces import Trace
+from app.domain.traces import FAILED, Trace
 
 _FAILURES, _SUCCESSES, _CANDIDATES = 12, 3, 200
 _LONGEST_EXCERPT = 600

@@ -26,7 +26,7 @@ from sqlalchemy.orm import Session
 
 from app.domain.production import PROMPT_REVISION
 from app.domain.prompts import RegisteredAgent
-from app.domain.traces import EVENT_SPAN_ID, Selector, SpanRow, Trace, label
+from app.domain.traces import EVENT_SPAN_ID, FAILED, Selector, SpanRow, Trace, label
 from app.integrations.trace_formats import SpanStatus
 
 AGENT_LABEL = "ratchet.agent"
@@ -35,7 +35,6 @@ REWARD_KEY = "reward"
 NAMED_AGENT = Trace.labels[AGENT_LABEL].astext
 # jsonb keeps a number as the decimal that was written, so sums of these are exact.
 REWARD = Trace.scores[REWARD_KEY].cast(Numeric)
-FAILED = Trace.status == SpanStatus.ERROR
 REVISION = label(PROMPT_REVISION)
 
 _LONGEST_TEXT = 8000
@@ -117,7 +116,7 @@ def read_events(
     events = []
     for trace, named, revision, environment in rows:
         message, given, answered = texts.get(trace.key, (None, None, None))
-        failed = (message or True) if trace.status is SpanStatus.ERROR else None
+        failed = (message or True) if trace.failed else None
         events.append(
             StoredEvent(
                 key=trace.key,
@@ -125,7 +124,7 @@ def read_events(
                 agent=registered.slug if registered else named,
                 occurred_at=trace.dated_at,
                 reward=trace.scores.get(REWARD_KEY),
-                error=False if trace.status is SpanStatus.OK else failed,
+                error=failed or (False if trace.status is SpanStatus.OK else None),
                 input=given,
                 output=answered,
                 prompt_revision=revision,

@@ -36,6 +36,8 @@ from app.integrations.trace_formats import moment, nanoseconds
 
 _MOST_NOTES = 20
 _CANCEL_CHECK_SECONDS = 0.5
+# After so long without a reply, the task's progress names the provider.
+_OVERDUE_SECONDS = 3
 _STOPS = {CredentialsNeeded: StopReason.CREDENTIALS, RateLimited: StopReason.RATE_LIMIT}
 
 
@@ -90,7 +92,9 @@ class _Pull:
     def __init__(self, task: TaskRun, acquisition_id: UUID, deadline: float) -> None:
         self._task, self._id = task, acquisition_id
         self._time_limit = TimeLimit(
-            lambda: min(task.budget.seconds_left, deadline - time.monotonic()), self._wait
+            lambda: min(task.budget.seconds_left, deadline - time.monotonic()),
+            self._wait,
+            partial(task.waits.on, seconds=_OVERDUE_SECONDS),
         )
         with transaction() as session:
             self.acquisition = self._record(session)
@@ -190,3 +194,4 @@ class _Pull:
         while (left := deadline - time.monotonic()) > 0:
             time.sleep(min(left, _CANCEL_CHECK_SECONDS))
             self._task.lease.write()  # Raises once the task is paused or cancelled.
+        self._report()

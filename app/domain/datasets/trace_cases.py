@@ -23,7 +23,7 @@ from app.domain.datasets.splits import fingerprint
 from app.domain.datasets.store import NewCase
 from app.domain.traces import Trace, TraceConversation, TracedStep, read_conversation
 from app.integrations.case_files import RecordedCall
-from app.integrations.trace_formats import Span, SpanStatus
+from app.integrations.trace_formats import Span
 
 Mask = Callable[[str], str]
 # Guardrails and routers stand between one turn's last step and the next turn's first.
@@ -139,7 +139,7 @@ def _case(runs: Sequence[_Run], mask: Mask, part: CasePart | None) -> NewCase:
         for call in run.said.calls
         if call.result is not None and (run is first or not call.is_earlier)
     ]
-    has_answered = last.trace.status is not SpanStatus.ERROR
+    has_answered = not last.trace.failed
     return NewCase(
         _masked(turns if is_conversation else first.said.input, mask),
         None,

@@ -24,7 +24,7 @@ from app.domain.evaluation import (
     read_json,
     why_judge_cannot_compare,
 )
-from app.domain.issues import Issue, IssueState
+from app.domain.issues import UNRESOLVED, Issue
 from app.domain.rubrics import (
     Disagreement,
     RubricOrigin,
@@ -185,7 +185,7 @@ def _known(draft: EvaluatorDraft) -> _KnownRubric:
 
 def _read_known(draft: EvaluatorDraft, session: Session) -> _KnownRubric:
     agent_id = draft.options.agent_id
-    titles = select(Issue.title).filter_by(agent_id=agent_id, state=IssueState.OPEN)
+    titles = select(Issue.title).where(Issue.agent_id == agent_id, UNRESOLVED)
     issues = list(session.scalars(titles.order_by(Issue.position.desc()).limit(_SHOWN_ISSUES)))
     if rubric := current_rubric(session, agent_id):
         is_edited = rubric.origin is RubricOrigin.EDITED

@@ -18,7 +18,12 @@ from .blind_review import (
 )
 from .breakdown import holdout_breakdown as holdout_breakdown
 from .commits import add_commit as add_commit, commits_of as commits_of
-from .delivery import deliver_branch as deliver_branch, record_selection as record_selection
+from .delivery import (
+    BranchState as BranchState,
+    branch_state as branch_state,
+    deliver_branch as deliver_branch,
+    record_selection as record_selection,
+)
 from .fresh_results import record_failed_again as record_failed_again
 from .holdout import count_use as count_use
 from .lessons import write_lessons as write_lessons

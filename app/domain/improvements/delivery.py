@@ -1,15 +1,28 @@
 """Records that a person chose a verified improvement, and delivers it as a branch."""
 
+from enum import StrEnum
+
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.core.errors import Conflict
+from app.core.errors import Conflict, RatchetError
 from app.core.next_steps import NextStep
 from app.domain.agents import Agent
 from app.domain.improvements.commits import commits_of
 from app.domain.improvements.models import Improvement
 from app.domain.projects import Project, folder_of
-from app.integrations.git import add_branch, find_checkout
+from app.integrations.git import add_branch, branch_has, find_checkout
+
+
+class BranchState(StrEnum):
+    """What has become of the branch that Ratchet made for an improvement."""
+
+    PRESENT = "present"
+    DELETED = "deleted"
+    # It exists, and no longer has the tested commit.
+    REWRITTEN = "rewritten"
+    # The repository cannot be read.
+    UNKNOWN = "unknown"
 
 
 def record_selection(improvement: Improvement, actor: str) -> None:
@@ -57,3 +70,17 @@ def deliver_branch(
         name = improvement.branch or branch_name(improvement)
     add_branch(checkout.top, name, attempt.base_revision, commits, improvement.revision)
     improvement.branch = name
+
+
+def branch_state(session: Session, improvement: Improvement) -> BranchState | None:
+    """Look up an improvement's branch in the repository. Return None if none was made."""
+    if improvement.branch is None:
+        return None
+    project = Project.get(session, Agent.get(session, improvement.agent_id).project_id)
+    try:
+        has_commit = branch_has(folder_of(project), improvement.branch, improvement.revision)
+    except RatchetError:
+        return BranchState.UNKNOWN
+    if has_commit is None:
+        return BranchState.DELETED
+    return BranchState.PRESENT if has_commit else BranchState.REWRITTEN

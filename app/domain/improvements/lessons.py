@@ -8,6 +8,7 @@ from uuid import UUID
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from app.core.diffs import diff_lines
 from app.core.text import counted, one_line, shorten
 from app.domain.agents import Agent
 from app.domain.changes import Attempt, AttemptStatus
@@ -138,7 +139,7 @@ def _change(attempt: Attempt, words: CustomerWords, room: int) -> str:
     """Return the lines that it added. Examples are left out: they teach a brain nothing."""
     if attempt.proposer == "demonstrations" or not attempt.patch:
         return ""
-    lines = attempt.patch.decode(errors="replace").splitlines()
-    added = [line[1:] for line in lines if line.startswith("+") and not line.startswith("+++")]
+    lines = diff_lines(attempt.patch.decode(errors="replace"))
+    added = [line.text[1:] for line in lines if line.kind == "added"]
     # Before it is shortened, since half of an address or a sentence would not be found.
     return shorten("It wrote: " + words.redact("\n".join(added)), room) if added else ""

@@ -46,6 +46,7 @@ from .runs import Run as Run, read_runs as read_runs
 from .selection import TraceOwners as TraceOwners, choose_traces as choose_traces
 from .sizing import IssueEvidence as IssueEvidence, likely_traces as likely_traces
 from .summaries import (
+    UNRESOLVED as UNRESOLVED,
     IssueSummary as IssueSummary,
     require_own_issue as require_own_issue,
     summarise_issues as summarise_issues,

@@ -16,7 +16,7 @@ from app.domain.issues.rules import RULES
 from app.domain.issues.runs import Run, read_runs
 from app.domain.issues.selection import TraceOwners
 from app.domain.secrets import masker_for
-from app.domain.traces import Trace, cite, get_trace, lock_evidence
+from app.domain.traces import Trace, cite, lock_evidence, trace_named
 
 # A person waits for the reply. Assessments review the rest.
 _MOST_TRACES = 100
@@ -89,7 +89,7 @@ def review_by_person(
 ) -> Review:
     """Store a person's review, unless the trace no longer has the given digest."""
     lock_evidence(session, issue.project_id)
-    trace = get_trace(session, issue.project_id, trace_id)
+    trace = trace_named(session, issue.project_id, trace_id)
     if digest not in (None, trace.digest):
         raise Conflict("The trace has changed since you read it. Read it again, then review it.")
     stored = select(Review).filter_by(

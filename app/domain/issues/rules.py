@@ -10,9 +10,9 @@ from statistics import median
 
 from app.core.text import counted, shorten
 from app.domain.issues.models import Severity
-from app.domain.issues.runs import Run, says_nothing
+from app.domain.issues.runs import Run
 from app.domain.issues.signatures import read_failure
-from app.domain.traces import Trace, tool_name
+from app.domain.traces import Trace, says_nothing, tool_name
 from app.integrations.trace_formats import CUT_OFF, Span, SpanStatus, decoded
 
 LATENCY, TOKENS, SCORE = "latency_outlier", "token_outlier", "low_score"

@@ -2,34 +2,28 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
 from uuid import UUID
 
 from sqlalchemy import select
 
-from app.core.database import Json, transaction
+from app.core.database import transaction
 from app.domain.issues.signatures import ErrorSignature, read_failure
 from app.domain.secrets import Masker
 from app.domain.traces import (
     Actors,
     Trace,
     TraceConversation,
+    ending_errors,
+    last_answer_ns,
     read_conversation,
     spans_of_each,
     trace_keys,
     tree_of,
 )
-from app.integrations.trace_formats import CONTROL_FLOW, Span, SpanKind, SpanStatus, decoded
+from app.integrations.trace_formats import CONTROL_FLOW, Span, SpanKind, SpanStatus
 
 _LONGEST_ERROR = 20_000
 _TRACES_A_QUERY, _BYTES_A_QUERY = 100, 4 * 2**20
-_REPLY_KEYS = (
-    *("content", "text", "parts", "choices", "message", "refusal", "audio"),
-    *("tool_calls", "function_call", "additional_kwargs"),
-)
-_MESSAGE_TYPES = ("text", "output_text", "message", "ai", "AIMessageChunk")
-# What a function's result is wrapped in.
-_RESULT_KEYS = ("output", "answer", "response", "result")
 
 
 class Run(Actors):
@@ -73,23 +67,13 @@ class Run(Actors):
 
     @cached_property
     def failed_spans(self) -> list[Span]:
-        """The spans whose error ended the run, the outermost first. Empty unless it failed.
-
-        Some frameworks leave the root ok when the run raises. So a run without an answer has also
-        failed if no model answered after an error.
-        """
+        """The spans whose error ended the run, the outermost first. Empty unless it failed."""
         if self.root is None:
             return []
-        final = [
-            span for span in self.errors if span is not self.root and not self.is_recovered(span)
-        ]
-        if self.root.status is SpanStatus.ERROR:
-            return [self.root, *final]
-        if decoded(self.root.output) is not None and not says_nothing(self.root.output):
-            return []
-        steps = (SpanKind.AGENT, SpanKind.CHAIN, SpanKind.MODEL)
-        timed = [span for span in final if span.end_ns is not None]
-        return [span for span in timed if span.kind in steps and not self.tool_above(span)]
+        if self.root.status is not SpanStatus.ERROR:
+            return ending_errors(self.root, self)
+        final = (it for it in self.errors if it is not self.root and not self.is_recovered(it))
+        return [self.root, *final]
 
     @property
     def is_paused(self) -> bool:
@@ -115,8 +99,7 @@ class Run(Actors):
 
     @cached_property
     def _last_answer_ns(self) -> int:
-        answered = [span for span in self.model_calls if span.status is not SpanStatus.ERROR]
-        return max([span.end_ns or 0 for span in answered], default=0)
+        return last_answer_ns(self.spans)
 
 
 def read_runs(
@@ -147,29 +130,3 @@ def _by_size(traces: list[Trace]) -> Iterator[list[Trace]]:
             batch = []
         batch.append(trace)
     yield batch
-
-
-def says_nothing(output: str | None) -> bool:
-    """Return whether an output was recorded, and has neither text nor a tool call."""
-    value = decoded(output)
-    return value not in (None, []) and _is_blank(value, depth=0)
-
-
-def _is_blank(value: Any, depth: int) -> bool:
-    if isinstance(value, dict):
-        value = _what_it_says(value) or False
-    if isinstance(value, list):
-        return depth < 10 and all(_is_blank(item, depth + 1) for item in value)
-    return value is None or (isinstance(value, str) and not value.strip())
-
-
-def _what_it_says(value: Json) -> list[Any]:
-    """Return the content of a reply, or nothing for an object that is not known to be one."""
-    said = [item for key, item in value.items() if key.startswith(_REPLY_KEYS)]
-    # Beside its text a model's message holds only bookkeeping. Other objects may hold results.
-    if value.get("type") in _MESSAGE_TYPES or value.keys() & {"role", "choices", "finish_reason"}:
-        return [item or None for item in said]
-    if value.keys() == {"messages"} and isinstance(value["messages"], list):
-        return value["messages"][-1:]
-    is_reply = said or any(value.get(key) not in (None, []) for key in _RESULT_KEYS)
-    return list(value.values()) if is_reply else []

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import func, select
+from sqlalchemy import exists, func, or_, select
 from sqlalchemy.orm import Session
 
 from app.core import clock
@@ -16,6 +16,13 @@ from app.domain.issues.models import Issue, IssueState, Occurrence
 from app.domain.issues.rules import RULES
 
 RECENT = timedelta(days=7)
+# An older trace that is read late is no recurrence.
+_RECURS = (Issue.state == IssueState.CLOSED) & (Occurrence.occurred_at > Issue.triaged_at)
+# The issues that are open, or closed and seen again since.
+UNRESOLVED = or_(
+    Issue.state == IssueState.OPEN,
+    exists().where(Occurrence.issue_id == Issue.id, ~Occurrence.withdrawn, _RECURS),
+)
 
 
 @dataclass(frozen=True)
@@ -26,7 +33,7 @@ class IssueSummary:
     agent: Agent | None
     occurrence_count: int
     recent_count: int
-    # Runs that began after a person closed it. An older trace that is read late is no recurrence.
+    # Runs that began after a person closed it.
     recurrence_count: int
     first_seen_at: datetime | None
     last_seen_at: datetime | None
@@ -49,7 +56,7 @@ def summarise_issues(session: Session, issues: Sequence[Issue]) -> list[IssueSum
             Agent,
             func.count(when),
             func.count().filter(when >= clock.now() - RECENT),
-            func.count().filter(Issue.state == IssueState.CLOSED, when > Issue.triaged_at),
+            func.count().filter(_RECURS),
             func.min(when),
             func.max(when),
         )

@@ -11,18 +11,21 @@ from sqlalchemy import ColumnElement, Text, and_, cast, exists, func, or_, selec
 from sqlalchemy.orm import Session, aliased
 
 from app.core.next_steps import without_marks
-from app.core.text import shorten
+from app.core.text import first_of, shorten
 from app.domain.agents import Agent
 from app.domain.approvals import Escalation, Proposal, ProposalState
 from app.domain.improvements import Improvement
+from app.domain.issues import Recommendation
 from app.domain.notifications import Alert, failing_channels
 from app.domain.production import (
     Deployment,
+    DeploymentKind,
     Monitor,
     ProductionVerdict,
     WindowComparison,
     current_changes,
     format_time,
+    recommendation_for,
     silent_monitors,
 )
 from app.domain.tasks import Task, TaskState
@@ -53,7 +56,11 @@ class NeedKind(StrEnum):
 _OPERATIONS = {
     NeedKind.QUESTION: ("get_task", "task_id", ["answer_task", "discard_task"]),
     NeedKind.INTERRUPTED: ("get_task", "task_id", ["resume_task", "discard_task"]),
-    NeedKind.REGRESSION: ("get_observation", "observation_id", ["list_recommendations"]),
+    NeedKind.REGRESSION: (
+        "get_observation",
+        "observation_id",
+        ["list_recommendations", "record_deployment"],
+    ),
     NeedKind.PROPOSAL: ("get_proposal", "proposal_id", ["approve_proposal", "reject_proposal"]),
     NeedKind.MONITOR: ("get_monitor", "monitor_id", ["change_monitor", "enable_monitor"]),
     NeedKind.CHANNEL: ("get_channel", "channel_id", ["test_channel", "resend_alerts"]),
@@ -75,6 +82,9 @@ class Need:
     task_kind: str | None = None
     agent_name: str | None = None
     project_id: UUID | None = None
+    # Of a regression: the deployment that it followed, and the Go or Fix that could undo it.
+    deployment: Deployment | None = None
+    recommendation: Recommendation | None = None
 
     @property
     def show(self) -> str:
@@ -146,12 +156,29 @@ def _of_task(kind: NeedKind, task: Task, title: str, detail: str) -> Need:
 
 def _regressions(session: Session, limit: int) -> Iterator[Need]:
     for change, *_ in current_changes(session, ProductionVerdict.REGRESSED)[:limit]:
-        monitor = Monitor.get(session, change.series.monitor_id)
-        measured = change.series.measurement.definition.title
-        title = f"The {measured} regressed in {monitor.environment}"
-        detail, found = " ".join(change.judgement.reasons), change.created_at
+        series, deployment = change.series, change.series.deployment
+        monitor, definition = Monitor.get(session, series.monitor_id), series.measurement.definition
+        title = f"The {definition.title} regressed in {monitor.environment}"
+        detail = " ".join(change.judgement.reasons)
+        if definition.cohorts:
+            title, deployment = f"{title} on a canary", None
+            detail = f"The canary is the revision {definition.cohorts.current}. {detail}"
+        elif deployment:
+            what = "rollback to" if deployment.kind is DeploymentKind.ROLLBACK else "release"
+            title += f" after the {what} {deployment.release}"
+        else:
+            ran = first_of(change.judgement.current.revisions, 1)
+            detail = f"It ran the revision {ran}, for which no deployment is recorded. {detail}"
+        advice = recommendation_for(session, change)
         yield Need(
-            NeedKind.REGRESSION, change.observation_id, title, detail, found, monitor.agent_id
+            NeedKind.REGRESSION,
+            change.observation_id,
+            title,
+            detail,
+            change.created_at,
+            monitor.agent_id,
+            deployment=deployment,
+            recommendation=advice if advice.available else None,
         )
 
 

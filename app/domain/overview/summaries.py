@@ -23,7 +23,7 @@ from app.domain.approvals import (
     is_recent,
 )
 from app.domain.connections import Connection
-from app.domain.issues import Issue, IssueState
+from app.domain.issues import UNRESOLVED, Issue
 from app.domain.projects import Project
 from app.domain.prompts import RegisteredAgent
 from app.domain.traces import DEFAULT_BUDGET_BYTES, EvidenceBudget, Trace
@@ -105,7 +105,7 @@ def _last_reading(session: Session) -> Cycle | None:
 def agent_summaries(session: Session, health: RecentHealth) -> list[AgentSummary]:
     """Return a summary of each active agent, the worst first."""
     healths = {each.agent: each for each in health.agents}
-    issues = _counts(session, Issue.agent_id, Issue.state == IssueState.OPEN)
+    issues = _counts(session, Issue.agent_id, UNRESOLVED)
     agents = (
         select(Agent.id, Agent.name, Project.id, Project.name, RegisteredAgent.slug)
         .join(Project, Project.id == Agent.project_id)
@@ -132,8 +132,7 @@ def project_summaries(session: Session, projects: Sequence[Project]) -> list[Pro
     """Return a summary of each of these projects."""
     ids = [project.id for project in projects]
     agents = _counts(session, Agent.project_id, Agent.project_id.in_(ids), Agent.active.is_(True))
-    is_open = Issue.state == IssueState.OPEN
-    issues = _counts(session, Issue.project_id, Issue.project_id.in_(ids), is_open)
+    issues = _counts(session, Issue.project_id, Issue.project_id.in_(ids), UNRESOLVED)
     stored = session.scalars(select(EvidenceBudget).where(EvidenceBudget.project_id.in_(ids)))
     budgets = {each.project_id: each for each in stored}
     unused = EvidenceBudget(budget_bytes=DEFAULT_BUDGET_BYTES, used_bytes=0)

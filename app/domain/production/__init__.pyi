@@ -29,6 +29,7 @@ from .material_changes import (
     credited_improvement as credited_improvement,
     current_changes as current_changes,
     recommend_for_regressions as recommend_for_regressions,
+    recommendation_for as recommendation_for,
 )
 from .measurements import (
     Suggestion as Suggestion,

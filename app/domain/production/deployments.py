@@ -17,6 +17,7 @@ from app.core.database import transaction
 from app.core.errors import Conflict, RatchetError
 from app.core.next_steps import NextStep
 from app.core.processes import Processes
+from app.core.short_ids import FULL_HASH, is_short_hash, only_match
 from app.domain.agents import Agent
 from app.domain.changes import Attempt
 from app.domain.improvements import Improvement
@@ -28,7 +29,7 @@ from app.domain.production.models import (
     TraceCursor,
 )
 from app.domain.projects import Project, base_at, mirror_folder
-from app.domain.traces import IDENTITIES, Trace
+from app.domain.traces import IDENTITIES, Trace, reported_revisions
 from app.integrations.git import Remote, RevisionResolver
 
 # A pipeline's clock may run a little ahead of the service's.
@@ -62,13 +63,14 @@ def record_deployment(
     improvement = _selected(session, agent, improvement_id) if improvement_id else None
     is_prompt = kind is DeploymentKind.PROMPT
     revisions = RevisionResolver([]) if is_prompt else revisions_of(session, agent.project_id)
+    given, revision = revision, revision if is_prompt else whole_revision(session, agent, revision)
     known = deployments_of(session, agent.id, environment)
     track = [each for each in known if (each.kind is DeploymentKind.PROMPT) == is_prompt]
     alike = [
         each
         for each in track
         if each.release == release
-        and (each.revision == revision or revisions.match(each.revision, revision))
+        and (each.revision in (given, revision) or revisions.match(each.revision, revision))
     ]
     timed = [each for each in track if each.deployed_at]
     repeated = [each for each in timed if each.deployed_at == moment] if deployed_at else timed[-1:]
@@ -89,6 +91,26 @@ def record_deployment(
     if not deployment.deployed_at:
         enter_deployment_time(session, deployment, moment, actor)
     return deployment
+
+
+def whole_revision(session: Session, agent: Agent, given: str) -> str:
+    """Return the hash that a short one stands for, where only traces or deployments know it.
+
+    A name stays as it is if git resolves it, or if traces report just that. Raises InvalidInput
+    if several revisions match.
+    """
+    if not is_short_hash(given):
+        return given
+    reported = reported_revisions(session, agent.project_id, agent.effective_selector, given)
+    if given in reported:
+        return given
+    deployed = session.scalars(select(Deployment.revision).filter_by(agent_id=agent.id))
+    reported.update(
+        it for it in deployed if FULL_HASH.fullmatch(it) and it.startswith(given.lower())
+    )
+    commits = revisions_of(session, agent.project_id).commits_starting(given)
+    whole = only_match(given, reported | commits, "revision")
+    return whole if whole and not commits else given
 
 
 def enter_deployment_time(

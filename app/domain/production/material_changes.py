@@ -249,10 +249,11 @@ class Regression(Recommendation):
 def recommend_for_regressions(session: Session, project_id: UUID) -> list[Regression]:
     """Return a recommendation for each of a project's regressions that still stands."""
     found = current_changes(session, ProductionVerdict.REGRESSED, Agent.project_id == project_id)
-    return [_for(session, newest) for newest, *_ in found]
+    return [recommendation_for(session, newest) for newest, *_ in found]
 
 
-def _for(session: Session, change: WindowComparison) -> Regression:
+def recommendation_for(session: Session, change: WindowComparison) -> Regression:
+    """Return the Go or Fix that could undo a regression."""
     monitor = Monitor.get(session, change.series.monitor_id)
     agent, definition = monitor.agent, change.series.measurement.definition
     reason = f"{_describe_change(change)} {change.judgement.caveat}"

@@ -1,7 +1,8 @@
 """Defining, suggesting, accepting and retiring a monitor's measurements."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from datetime import timedelta
+from itertools import chain, count
 from typing import Any
 from uuid import UUID
 
@@ -16,8 +17,14 @@ from app.core.text import counted
 from app.domain import evaluation
 from app.domain.improvements import judge_check
 from app.domain.issues import Issue
-from app.domain.production.deployments import make_checks_due, revisions_of
-from app.domain.production.metrics import DraftDefinition, MeasurementDefinition, Metric, Value
+from app.domain.production.deployments import make_checks_due, revisions_of, whole_revision
+from app.domain.production.metrics import (
+    Cohorts,
+    DraftDefinition,
+    MeasurementDefinition,
+    Metric,
+    Value,
+)
 from app.domain.production.models import Measurement, Monitor
 from app.domain.production.periods import Period
 from app.domain.production.series import close_series, lock_series, open_series_of
@@ -45,12 +52,15 @@ def define_measurement(
     """
     lock_series(session, monitor.id)
     monitor.require_present()
+    if given.cohorts:
+        revisions = (whole_revision(session, monitor.agent, it) for it in astuple(given.cohorts))
+        given = replace(given, cohorts=Cohorts(*revisions))
     _check(session, monitor, given)
     suggestion = suggest(session, monitor, given)
     if not suggestion.has_threshold:
         raise ValidationError({"threshold": [f"None can be suggested. {suggestion.basis}"]})
     definition = suggestion.definition
-    name = name or definition.default_name
+    name = name or _name_for(session, monitor.id, definition)
     versions = _versions(session, monitor.id, name)
     if versions and versions[-1].definition == definition and not versions[-1].retired_at:
         return versions[-1]
@@ -90,6 +100,21 @@ def active_measurements(session: Session, monitor_id: UUID) -> list[Measurement]
     """Return a monitor's measurements that are accepted and not retired."""
     query = select(Measurement).filter_by(monitor_id=monitor_id).where(Measurement.is_active())
     return list(session.scalars(query.order_by(Measurement.position)))
+
+
+def _name_for(session: Session, monitor_id: UUID, definition: MeasurementDefinition) -> str:
+    """Return the name of the unnamed measurement of the same thing, or else a free name.
+
+    One that was changed from the mean to p95 keeps its name, and a new mean must not replace it.
+    """
+    query = select(Measurement).filter_by(monitor_id=monitor_id, retired_at=None)
+    newest = {each.name: each for each in session.scalars(query.order_by(Measurement.version))}
+    usual = definition.default_name
+    for each in newest.values():
+        if each.has_default_name and each.definition.default_name == usual:
+            return each.name
+    names = chain([usual], (f"{usual}:{number}" for number in count(2)))
+    return next(name for name in names if name not in newest)
 
 
 def _versions(session: Session, monitor_id: UUID, name: str) -> list[Measurement]:

@@ -14,7 +14,7 @@ from sqlalchemy import Double, SQLColumnExpression, case, cast, func
 
 from app.core.next_steps import NextStep
 from app.domain.issues import Remedy
-from app.domain.traces import Trace
+from app.domain.traces import FAILED, Trace
 from app.integrations.trace_formats import SpanStatus
 from app.stats import Criterion, Statistic
 
@@ -75,7 +75,7 @@ class MetricSpec:
 def _failed(sources: MetricOptions) -> Value:
     fine = [SpanStatus.OK, SpanStatus.UNSET] if sources.unset_is_ok else [SpanStatus.OK]
     has_ended = Trace.latency_ms.is_not(None) | ~Trace.running
-    return case((Trace.status == SpanStatus.ERROR, 1), (Trace.status.in_(fine) & has_ended, 0))
+    return case((FAILED, 1), (Trace.status.in_(fine) & has_ended, 0))
 
 
 def _summed(value: Value) -> Callable[[MetricOptions], Value]:
@@ -221,12 +221,15 @@ class MeasurementDefinition(DraftDefinition):
         return words if self.spec.is_share else f"{self.aggregation} {words}"
 
     @property
+    def heading(self) -> str:
+        """Its name in lists and headings, such as "Mean latency"."""
+        title = self.title.replace("(by a judge)", f"({self._scores})")
+        return title if self.aggregation == "p95" else title[0].upper() + title[1:]
+
+    @property
     def default_name(self) -> str:
         """The measurement's name where a person gives none."""
-        scores = (
-            f"by a judge, rubric {self.rubric_id.hex[:8]}" if self.rubric_id else self.score_key
-        )
-        parts = (self.metric, self.aggregation, scores, self.issue_id)
+        parts = (self.metric, self.aggregation, self._scores, self.issue_id)
         return ":".join(str(part) for part in parts if part)
 
     @property
@@ -243,6 +246,10 @@ class MeasurementDefinition(DraftDefinition):
     def settle(self) -> timedelta:
         """The time that a rollout takes."""
         return timedelta(minutes=self.settle_minutes)
+
+    @property
+    def _scores(self) -> str | None:
+        return f"by a judge, rubric {self.rubric_id.hex[:8]}" if self.rubric_id else self.score_key
 
     @property
     def _scored_by(self) -> str | None:

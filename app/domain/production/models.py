@@ -226,6 +226,17 @@ class Measurement(Record):
     retired_at: Mapped[datetime | None]
 
     @property
+    def has_default_name(self) -> bool:
+        """Whether Ratchet named it. The name stays when a later version measures otherwise."""
+        return self.name.split(":")[:2] in ([self.definition.metric, it] for it in ("mean", "p95"))
+
+    @property
+    def title(self) -> str:
+        """What this version measures in words, after any name that a person gave."""
+        definition = self.definition
+        return definition.heading if self.has_default_name else f"{self.name} ({definition.title})"
+
+    @property
     def accepted(self) -> bool:
         """Whether a person has accepted it, even if it was retired since."""
         return self.accepted_at is not None

@@ -15,7 +15,7 @@ from app.core.text import digest
 from app.domain.production.metrics import MeasurementDefinition, Metric, Value
 from app.domain.production.periods import LEEWAY, Period
 from app.domain.production.traffic import Traffic, select_values
-from app.domain.traces import Trace
+from app.domain.traces import FAILED, Trace
 from app.integrations.git import RevisionResolver
 from app.integrations.trace_formats import SpanStatus
 from app.stats import History, Sample
@@ -76,7 +76,11 @@ def read_blocks(
     hour: Label[datetime] = func.date_bin(HOUR, Trace.dated_at, origin).label("hour")
     cluster = func.coalesce(func.hashtextextended(Trace.session_id, 0), 0)
     hides_unset = definition.metric is Metric.FAILURE_RATE and not definition.unset_is_ok
-    unset = func.count().filter(Trace.status == SpanStatus.UNSET) if hides_unset else literal(0)
+    unset = (
+        func.count().filter(Trace.status == SpanStatus.UNSET, ~FAILED)
+        if hides_unset
+        else literal(0)
+    )
 
     def columns(value: Value) -> list[Any]:
         # A point is the cheapest way to send two numbers, and 53 bits of a hash are enough.

@@ -4,13 +4,13 @@ from .registry import (
     add_remote_project as add_remote_project,
     folder_of as folder_of,
     follow_ref as follow_ref,
+    mirror_folder as mirror_folder,
     remote_of as remote_of,
 )
 from .sources import (
     BaseCommit as BaseCommit,
     ProjectSource as ProjectSource,
     base_at as base_at,
-    mirror_folder as mirror_folder,
     scanned_base as scanned_base,
     take_base as take_base,
 )

@@ -12,8 +12,9 @@ from app.core.errors import FolderAway, InvalidInput
 from app.core.folders import existing_folder
 from app.core.next_steps import NextStep
 from app.core.settings import settings
+from app.core.short_ids import is_short_hash, only_match
 from app.domain.projects.models import Project
-from app.integrations.git import Remote
+from app.integrations.git import Remote, RevisionResolver
 
 
 def add_local_project(session: Session, path: str | None, name: str | None) -> Project:
@@ -61,10 +62,23 @@ def add_remote_project(session: Session, url: str, ref: str | None, name: str | 
     return session.scalars(same_url.execution_options(populate_existing=True)).one()
 
 
+def mirror_folder(project: Project) -> Path:
+    """Return the folder of Ratchet's bare mirror of a project."""
+    return settings().home / "mirrors" / f"{project.id}.git"
+
+
+def whole_commit(repository: Path, name: str) -> str:
+    """Return the whole hash for a short one that a repository knows, or else the name."""
+    if not (is_short_hash(name) and repository.is_dir()):
+        return name
+    return only_match(name, RevisionResolver([repository]).commits_starting(name), "commit") or name
+
+
 def follow_ref(project: Project, ref: str | None) -> None:
     """Make a project from a URL follow another branch, tag or commit."""
     if (remote := remote_of(project)) is None:
         raise InvalidInput(f"{project.name} is not from a git URL, so it takes no `git_ref`.")
+    ref = ref and whole_commit(mirror_folder(project), ref)
     remote.at(ref).check()
     project.git_ref = ref
 

@@ -12,7 +12,7 @@ from app.core.processes import Processes
 from app.core.settings import settings
 from app.core.text import first_of
 from app.domain.projects.models import Project
-from app.domain.projects.registry import folder_of, remote_of
+from app.domain.projects.registry import folder_of, mirror_folder, remote_of, whole_commit
 from app.domain.projects.worktrees import scratch_folder
 from app.integrations.git import (
     Mirror,
@@ -204,11 +204,6 @@ class ProjectSource:
             raise Conflict(f"{self.folder} has changed since this task began. Start it again.")
 
 
-def mirror_folder(project: Project) -> Path:
-    """Return the folder of Ratchet's bare mirror of a project."""
-    return settings().home / "mirrors" / f"{project.id}.git"
-
-
 def _mirror(project: Project) -> Mirror:
     return Mirror(mirror_folder(project))
 
@@ -218,6 +213,7 @@ def base_at(project: Project, name: str, processes: Processes) -> BaseCommit:
     if name == "HEAD":
         return take_base(project, processes)
     if remote := remote_of(project):
+        name = whole_commit(mirror_folder(project), name)
         remote.at(name).check()
         at_name = Project(
             id=project.id,
@@ -230,6 +226,7 @@ def base_at(project: Project, name: str, processes: Processes) -> BaseCommit:
     if (checkout := find_checkout(folder)) is None:
         raise InvalidInput(f"{folder} is not in a git commit, so it has no revision but HEAD.")
     if (revision := commit_of(checkout.top, name)) is None:
+        whole_commit(checkout.top, name)  # Raises for a short hash that several commits share.
         raise InvalidInput(
             f"{checkout.top} has no branch, tag or commit {name}. A shallow clone must fetch it."
         )

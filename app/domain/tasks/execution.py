@@ -20,6 +20,7 @@ from app.core.typed_json import to_json
 from app.domain.tasks.budget import BudgetSpent
 from app.domain.tasks.lifecycle import interrupt, record_event
 from app.domain.tasks.models import Task, TaskState
+from app.domain.tasks.partial import partial_reason
 from app.domain.tasks.run import LeaseLost, NeedsInput, OtherVersion, TaskRun, claim
 from app.domain.tasks.workflows import ROUTINE, WORKFLOWS, Input, Result, Workflow
 
@@ -76,7 +77,9 @@ def _run_to_its_end(run: TaskRun, work: Callable[[], Json]) -> None:
             log.exception("The task hit a bug")
             _fail(run, bug_notice(error))
     else:
-        _release(run, TaskState.SUCCEEDED, "It finished.", result=result, finished_at=clock.now())
+        lack = partial_reason(run.kind, result)
+        why = f"It did only a part of its work. {lack}" if lack else "It finished."
+        _release(run, TaskState.SUCCEEDED, why, result=result, finished_at=clock.now())
 
 
 def _wait_for_folder(run: TaskRun, cause: str) -> None:
@@ -128,6 +131,7 @@ def _beat(run: TaskRun, done: threading.Event) -> None:
             # A lasting outage is the workflow's to find, at its own next write.
             with suppress(DBAPIError):
                 run.lease.write(seconds=run.budget.seconds)
+                run.report_overdue()
         except LeaseLost:
             run.processes.close()
             return

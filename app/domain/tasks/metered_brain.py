@@ -32,6 +32,8 @@ from app.integrations.brains import (
 from app.integrations.models import Models
 
 _CALL_SECONDS = 300
+# After so long without a reply, the task's progress names the model.
+_OVERDUE_SECONDS, _PROBE_OVERDUE_SECONDS = 10, 3
 # Rate limits are counted by the minute, so the pauses together outlast one.
 _BACKOFF = Backoff((0.5, 2, 5, 10, 20, 30), jitter=0, server_may_shorten=True)
 # A server that was never reached more likely has a wrong URL than an outage.
@@ -147,7 +149,8 @@ class MeteredBrain:
         client = self._models.client(self.model)
         ask = partial(client.ask, messages, seed, max_tokens=allowed.max_tokens, tools=tools)
         try:
-            reply = _ask_through_outages(self._run, ask, _CALL_SECONDS, client.was_reached)
+            with self._run.waits.on(f"the model {client.endpoint.title}", _OVERDUE_SECONDS):
+                reply = _ask_through_outages(self._run, ask, _CALL_SECONDS, client.was_reached)
         except RequestRefused as refusal:
             if not tools:
                 raise
@@ -203,7 +206,9 @@ def _ask_through_outages(
 
 
 def _probe(task: TaskRun, models: Models, model: ModelName) -> Paid[object]:
-    reply = _while_held(task, models.client(model).probe, float("inf"))
+    client = models.client(model)
+    with task.waits.on(f"the model {client.endpoint.title}", _PROBE_OVERDUE_SECONDS):
+        reply = _while_held(task, client.probe, float("inf"))
     return Paid({}, reply.cost_usd, reply.tokens)
 
 

@@ -13,6 +13,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 from app.core.database import Base, Json, Record
 from app.core.next_steps import Offer, offers_in
 from app.core.typed_json import TypedJson
+from app.domain.tasks.partial import partial_reason
 
 
 class TaskState(StrEnum):
@@ -100,6 +101,8 @@ class TaskProgress:
     stage: str
     done: int | None = None
     total: int | None = None
+    # The provider or model whose answer is overdue.
+    waiting_for: str | None = None
 
 
 class Task(Record):
@@ -153,6 +156,11 @@ class Task(Record):
     def actions(self) -> tuple[Action, ...]:
         """What a person can do to it in its current state."""
         return _OPEN_ACTIONS.get(self.state, ())
+
+    @property
+    def partial_reason(self) -> str | None:
+        """Why it did only a part of its work, if it ran to its end and did."""
+        return partial_reason(self.kind, self.result)
 
     @property
     def next_steps(self) -> list[Offer]:

@@ -6,7 +6,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cache, cached_property, partial
@@ -39,6 +39,7 @@ from app.domain.tasks.models import (
     TaskState,
     answer_step,
 )
+from app.domain.tasks.waits import Waits
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +49,7 @@ _Input = TypeVar("_Input", covariant=True, default=object)
 
 _ANY_JSON: Any = object
 _PROGRESS_SECONDS = 0.25
+_AGENT_OVERDUE_SECONDS = 20
 # After a lost lease the successor may have written the same row. The fence then refuses.
 _RECORD_STEP = insert(Step).on_conflict_do_nothing()
 _RECORD_CALL = insert(Call).on_conflict_do_nothing()
@@ -145,7 +147,10 @@ class TaskRun(Generic[_Input]):
         # Guards the budget, and is notified whenever money is freed.
         self.budget_lock = threading.Condition()
         self._calling = threading.local()
+        self.waits = Waits()
         self._stage: str | None = None
+        self._progress = TaskProgress("Starting")
+        self._progress_lock = threading.Lock()
         self._progress_written = 0.0
         if task.token > 1:
             # First, so that no other worker records a call after the records are read.
@@ -216,7 +221,9 @@ class TaskRun(Generic[_Input]):
         try:
             self.write_spend()
             started = time.monotonic()
-            paid = perform()
+            watch = self.waits.on("the agent or its model", _AGENT_OVERDUE_SECONDS)
+            with watch if kind is CallKind.AGENT else nullcontext():
+                paid = perform()
             paid = replace(paid, response=to_json(paid.response, returns))
         except BaseException:
             with self.budget_lock:
@@ -281,8 +288,20 @@ class TaskRun(Generic[_Input]):
         """Show the progress. Within one stage it is written at most four times a second."""
         is_new, self._stage = stage != self._stage or done == total, stage
         if is_new or time.monotonic() > self._progress_written + _PROGRESS_SECONDS:
-            self.lease.write(progress=TaskProgress(stage, done, total))
+            with self._progress_lock:
+                self._write_progress(TaskProgress(stage, done, total))
             self._progress_written = time.monotonic()
+
+    def report_overdue(self) -> None:
+        """Name in the progress whose answer is overdue, or take the name out once it has come."""
+        with self._progress_lock:
+            if self.waits.overdue != self._progress.waiting_for:
+                self._write_progress(self._progress)
+
+    def _write_progress(self, progress: TaskProgress) -> None:
+        progress = replace(progress, waiting_for=self.waits.overdue)
+        self.lease.write(progress=progress)
+        self._progress = progress
 
     def write_spend(self, also: Callable[[Session], object] = lambda _: None) -> None:
         """Write the budget to the task's row, in one transaction with what `also` writes."""

@@ -27,6 +27,11 @@ from .deletion import (
     release as release,
 )
 from .destination import PROJECT_HEADER as PROJECT_HEADER, choose_project as choose_project
+from .failures import (
+    ending_errors as ending_errors,
+    last_answer_ns as last_answer_ns,
+    says_nothing as says_nothing,
+)
 from .gaps import (
     downtimes as downtimes,
     gaps_within as gaps_within,
@@ -35,6 +40,7 @@ from .gaps import (
 )
 from .models import (
     DEFAULT_BUDGET_BYTES as DEFAULT_BUDGET_BYTES,
+    FAILED as FAILED,
     IDENTITIES as IDENTITIES,
     ROOT_DUE_AFTER as ROOT_DUE_AFTER,
     Citation as Citation,
@@ -52,8 +58,10 @@ from .reading import (
     find_traces as find_traces,
     get_trace as get_trace,
     outlines_of as outlines_of,
+    reported_revisions as reported_revisions,
     spans_of as spans_of,
     spans_of_each as spans_of_each,
+    trace_named as trace_named,
 )
 from .rereading import reread_some_traces as reread_some_traces
 from .rows import query as query, trace_keys as trace_keys

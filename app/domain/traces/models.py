@@ -72,6 +72,8 @@ class Trace(Base):
     span_count: Mapped[int]
     # The root's, so None without one.
     status: Mapped[SpanStatus | None]
+    # The run ended on an error that its root does not show. See failures.py.
+    has_hidden_failure: Mapped[bool] = mapped_column(default=False, server_default="false")
     latency_ms: Mapped[float | None]
     cost_usd: Mapped[float | None]
     cost_basis: Mapped[CostBasis | None]
@@ -95,6 +97,15 @@ class Trace(Base):
     labels: Mapped[dict[str, str]] = mapped_column(JSONB)
     # See signatures.py. A search reads every trace whose signature is empty or still missing.
     signature: Mapped[bytes | None] = mapped_column(deferred=True)
+
+    @property
+    def failed(self) -> bool:
+        """Whether the run ended on an error, whether or not its root shows that."""
+        return self.status is SpanStatus.ERROR or self.has_hidden_failure
+
+
+# `Trace.failed` as a condition for a query.
+FAILED = Trace.status.is_not_distinct_from(SpanStatus.ERROR) | Trace.has_hidden_failure
 
 
 class SpanRow(Base):

@@ -1,6 +1,7 @@
 """Reads a trace with its spans, and lists a project's traces."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,18 +9,23 @@ from operator import eq, ge, le, lt
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, case, exists, false, or_, select, tuple_
+from sqlalchemy import ColumnElement, case, exists, false, func, or_, select, tuple_
 from sqlalchemy.orm import Session
 
 from app.core.errors import NotFound
+from app.core.short_ids import FULL_HASH, MOST_MATCHES, is_short_hash, only_match
 from app.core.text import shorten, storable
 from app.domain.traces import rows
-from app.domain.traces.models import IDENTITIES, Selector, SpanRow, Trace, label
+from app.domain.traces.models import FAILED, Selector, SpanRow, Trace, label
 from app.domain.traces.signatures import SEARCHED, may_hold
 from app.domain.traces.tree import in_order
 from app.integrations.trace_formats import Span, moment, nanoseconds
 
 Condition = ColumnElement[bool]
+
+# Only long, random ids are found by a part. `run-1` must never stand for `run-10`.
+_PART_OF_AN_ID = re.compile(r"[0-9a-fA-F-]{7,35}")
+_SHORTEST_RANDOM_ID = 32
 
 
 def get_trace(session: Session, project_id: UUID, trace_id: str) -> Trace:
@@ -31,6 +37,48 @@ def get_trace(session: Session, project_id: UUID, trace_id: str) -> Trace:
     if trace is None:
         raise NotFound(f"This project has no trace with the id {shorten(trace_id, 200)}.")
     return trace
+
+
+def trace_named(session: Session, project_id: UUID, given: str) -> Trace:
+    """Return the trace whose id a person gave, whole or by its start or end.
+
+    Raises NotFound, or InvalidInput if several match.
+    """
+    try:
+        return get_trace(session, project_id, given)
+    except NotFound:
+        query = select(Trace.trace_id).where(Trace.project_id == project_id, _has_in_id(given))
+        if not (
+            whole := only_match(given, session.scalars(query.limit(MOST_MATCHES)).all(), "trace")
+        ):
+            raise
+    return get_trace(session, project_id, whole)
+
+
+def _has_in_id(part: str) -> Condition:
+    if not _PART_OF_AN_ID.fullmatch(part):
+        return false()
+    is_at_an_end = Trace.trace_id.istartswith(part) | Trace.trace_id.iendswith(part)
+    return is_at_an_end & (func.length(Trace.trace_id) >= _SHORTEST_RANDOM_ID)
+
+
+def reported_revisions(
+    session: Session, project_id: UUID, selector: Selector, start: str
+) -> set[str]:
+    """Return some of the revisions in a project's traces that are a short hash or begin with it."""
+    if not is_short_hash(start):
+        return set()
+    query = select(selector.column("revision")).distinct()
+    query = query.where(Trace.project_id == project_id, _has_revision(selector, start))
+    return set(session.scalars(query.limit(MOST_MATCHES + 1)))
+
+
+def _has_revision(selector: Selector, given: str) -> Condition:
+    revision = selector.column("revision")
+    if not is_short_hash(given):
+        return revision == given
+    is_whole = revision.regexp_match(f"^({FULL_HASH.pattern})$")
+    return or_(revision == given, revision.istartswith(given) & is_whole)
 
 
 def spans_of(session: Session, trace: Trace, only: list[Span] | None = None) -> list[Span]:
@@ -111,6 +159,7 @@ class TraceFilter:
     since: datetime | None = None
     until: datetime | None = None
     status: str | None = None
+    failed: bool | None = None
     complete: bool | None = None
     has_errors: bool | None = None
     service: str | None = None
@@ -126,6 +175,12 @@ class TraceFilter:
     min_score: float | None = None
     max_score: float | None = None
 
+    def require_one_revision(self, session: Session, project_id: UUID, selector: Selector) -> None:
+        """Raise InvalidInput if its revision is a short hash that several in the traces share."""
+        if given := self.revision:
+            longer = reported_revisions(session, project_id, selector, given) - {given}
+            only_match(given, longer, "revision")
+
     def conditions(self, selector: Selector) -> list[Condition]:
         """Return it as SQL. The selector says where environment, release and revision are."""
         score = Trace.scores[self.score_key or ""].as_float()
@@ -133,6 +188,7 @@ class TraceFilter:
             (Trace.dated_at, ge, self.since),
             (Trace.dated_at, lt, self.until),
             (Trace.status, eq, self.status),
+            (FAILED, eq, self.failed),
             (Trace.complete, eq, self.complete),
             (Trace.error_spans > 0, eq, self.has_errors),
             (Trace.service, eq, self.service),
@@ -141,9 +197,12 @@ class TraceFilter:
             (Trace.latency_ms, ge, self.min_latency_ms),
             (score, ge, self.min_score),
             (score, le, self.max_score),
-            *((selector.column(what), eq, getattr(self, what)) for what in IDENTITIES),
+            (selector.column("environment"), eq, self.environment),
+            (selector.column("release"), eq, self.release),
         ]
         conditions = [op(column, value) for column, op, value in comparisons if value is not None]
+        if self.revision is not None:
+            conditions.append(_has_revision(selector, self.revision))
         for pair in self.attribute:
             name, _, value = pair.partition("=")
             conditions.append(label(name) == value)
@@ -163,4 +222,4 @@ def _mentions(words: str) -> Condition:
     in_a_span = exists(select(1).where(SpanRow.trace_key == Trace.key, found).offset(0))
     # Only CASE fixes the order of the two tests.
     in_its_texts = case((may_hold(spellings), in_a_span), else_=false())
-    return or_(Trace.trace_id == words, Trace.session_id == words, in_its_texts)
+    return or_(Trace.trace_id == words, Trace.session_id == words, _has_in_id(words), in_its_texts)

@@ -17,7 +17,7 @@ from app.domain.traces.models import Rereading, Trace
 from app.domain.traces.packing import pack
 from app.domain.traces.signatures import signature_of, signature_size, texts_of
 from app.domain.traces.storing import rewrite_spans
-from app.integrations.trace_formats import reread
+from app.integrations.trace_formats import SpanStatus, reread
 
 _TRACES_A_BATCH = 200
 _BYTES_A_BATCH = 8 * 2**20
@@ -55,7 +55,7 @@ def _reread(session: Session) -> None:
         if has_changed := (new := pack(span)).fingerprint != before:
             changed.append(replace(new, fingerprint=old.fingerprint, size_bytes=old.size_bytes))
         texts[span.trace_id] += texts_of([new.span])
-        if has_changed or may_hand_off(span):
+        if has_changed or may_hand_off(span) or span.status is SpanStatus.ERROR:
             summarised[span.trace_id] = keys[span.trace_id]
     rewrite_spans(session, left.project_id, summarised, changed)
     stored = rows.read_traces(session, left.project_id, keys).values()

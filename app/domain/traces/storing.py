@@ -391,7 +391,7 @@ class _SummaryWriter:
         for whole in rows.read_whole(self._session, keys, list(outlines.values())):
             span = outlines[whole.span.trace_id, whole.span.span_id]
             span.metadata, span.attributes = whole.span.metadata, whole.span.attributes
-            span.resource = whole.span.resource
+            span.resource, span.output = whole.span.resource, whole.span.output
         updated = [self._row(keys[it], summary, signatures) for it, summary in summaries.items()]
         rows.update_summaries(self._session, updated)
 

@@ -10,7 +10,8 @@ from operator import attrgetter
 from typing import Any
 
 from app.conversations import is_handoff
-from app.domain.traces.actors import agent_names, may_hand_off
+from app.domain.traces.actors import Actors, agent_names, may_hand_off
+from app.domain.traces.failures import ending_errors
 from app.domain.traces.models import CostBasis, Trace
 from app.domain.traces.packing import Packed, Rejected, pack
 from app.domain.traces.tree import Tree, in_order, tree_of
@@ -65,6 +66,8 @@ class TraceSummary:
                 tool_errors += span.status is _ERROR
         start = _first("start_ns", lead, spans)
         cost, basis, model_cost = _costs(tree, _first("trace_cost_usd", lead, spans))
+        status = _status(tree)
+        may_hide_failure = errors > tool_errors and status is not _ERROR
         columns = {
             "name": lead.name and lead.name[:_LONGEST_NAME],
             "digest": self._digest(scores),
@@ -74,7 +77,8 @@ class TraceSummary:
             "complete": tree.is_whole and not running,
             "running": running,
             "span_count": len(spans),
-            "status": _status(tree),
+            "status": status,
+            "has_hidden_failure": may_hide_failure and self._has_ending_error(),
             "latency_ms": root and root.latency_ms,
             "cost_usd": cost,
             "cost_basis": basis,
@@ -91,6 +95,10 @@ class TraceSummary:
             value = _first(name, lead, spans)
             columns[name] = value and value[:_LONGEST_NAME]
         return columns
+
+    def _has_ending_error(self) -> bool:
+        root = self._tree.root
+        return bool(root and ending_errors(root, Actors(self._tree, self._spans)))
 
     def _digest(self, scores: Sequence[Score]) -> str:
         content = hashlib.sha256(b"".join(sorted(map(_fingerprint, self._packed))))

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import urlsplit
 
 from app.conversations import ToolDefinition, Usage
 from app.core.model_names import ModelProvider
@@ -57,6 +58,12 @@ class Endpoint:
     def local(self) -> bool:
         """Whether Ratchet serves the model itself."""
         return self.provider is ModelProvider.LOCAL
+
+    @property
+    def title(self) -> str:
+        """The model's name and URL for a message, without what may hold a key."""
+        url = urlsplit(self.url)
+        return f"{self.model} at {url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
 
     @property
     def sdk_key(self) -> str:

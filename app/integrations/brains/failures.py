@@ -13,7 +13,7 @@ from app.integrations.brains.reply import Busy, RequestRefused, Unreachable
 
 def no_reply(endpoint: Endpoint, failure: Exception) -> Unavailable:
     """Return the error for a request that got no reply."""
-    model = _described(endpoint)
+    model = endpoint.title
     if isinstance(failure, httpx2.ReadTimeout | httpx2.WriteTimeout | httpx2.PoolTimeout):
         return Unavailable(f"The model {model} did not answer in time. Check that it runs.")
     if isinstance(failure, httpx2.LocalProtocolError):
@@ -29,13 +29,13 @@ def no_reply(endpoint: Endpoint, failure: Exception) -> Unavailable:
 def not_sent(endpoint: Endpoint, raised: Exception | None) -> Unavailable:
     """Return the error for a request that the provider's SDK would not make."""
     detail = _detail(endpoint, str(raised))
-    return RequestRefused(f"Ratchet cannot send this to {_described(endpoint)} ({detail}).")
+    return RequestRefused(f"Ratchet cannot send this to {endpoint.title} ({detail}).")
 
 
 def not_a_model(endpoint: Endpoint) -> Unavailable:
     """Return the error for a server whose reply is in no format of a model."""
     return Unavailable(
-        f"The server of {_described(endpoint)} answered without any text in its API's format. "
+        f"The server of {endpoint.title} answered without any text in its API's format. "
         f"Check that {url_step(endpoint.setting, 'its URL')} is that of its chat API."
     )
 
@@ -45,7 +45,7 @@ def refusal(
 ) -> RatchetError:
     """Return the error for a reply that reports one. `raised` is pydantic-ai's reading of it."""
     kind, status = kind_of(response.status_code, error), status_of(response.status_code, error)
-    model, setting = f"The model {_described(endpoint)}", endpoint.setting
+    model, setting = f"The model {endpoint.title}", endpoint.setting
     detail = f"{status}: {_detail(endpoint, error.message)}"
     if kind is FailureKind.BILLING or isinstance(raised, ai.ModelQuotaExceededError):
         return BillingRefused(
@@ -73,10 +73,6 @@ def refusal(
             f"{url_step(setting, 'its URL')}."
         )
     return RequestRefused(f"{model} refused the request ({detail}). Check the model's name.")
-
-
-def _described(endpoint: Endpoint) -> str:
-    return f"{endpoint.model} at {httpx2.URL(endpoint.url).copy_with(userinfo=b'', query=None)}"
 
 
 def _detail(endpoint: Endpoint, text: str) -> str:

@@ -9,6 +9,7 @@ from .remotes import Remote as Remote
 from .repositories import (
     RevisionResolver as RevisionResolver,
     add_branch as add_branch,
+    branch_has as branch_has,
     commit_of as commit_of,
     find_checkout as find_checkout,
     history_folder as history_folder,

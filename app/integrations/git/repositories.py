@@ -113,14 +113,18 @@ class RevisionResolver:
         if len(name) in _FULL_LENGTHS:
             return name.lower()
         if name not in self._resolved:
-            commits = {
-                found
-                for repository in self._repositories
-                for found in self._ask(repository, "rev_parse", f"--disambiguate={name}")
-                if self._ask(repository, "cat_file", "-t", found) == ["commit"]
-            }
+            commits = self.commits_starting(name)
             self._resolved[name] = commits.pop() if len(commits) == 1 else name
         return self._resolved[name]
+
+    def commits_starting(self, start: str) -> set[str]:
+        """Return the commits whose hash starts with these digits."""
+        return {
+            found
+            for repository in self._repositories
+            for found in self._ask(repository, "rev_parse", f"--disambiguate={start}")
+            if self._ask(repository, "cat_file", "-t", found) == ["commit"]
+        }
 
     def match(self, one: str, other: str) -> bool:
         """Return whether two names mean the same code.
@@ -198,6 +202,14 @@ def add_branch(
             f"Cannot add the branch {name} to {repository}: {error.reason.splitlines()[0]}. "
             "Choose another name, or take the patch if the repository is read-only to Ratchet."
         ) from None
+
+
+def branch_has(folder: Path, name: str, commit: str) -> bool | None:
+    """Return whether a branch has a commit, or None without such a branch. Raises GitFailed."""
+    git, ref = git_in(folder, _OFFLINE, seconds=_SECONDS), f"refs/heads/{name}"
+    if ref not in git.for_each_ref(ref, format="%(refname)").split():
+        return None
+    return bool(commit_of(folder, commit) and git.for_each_ref(ref, contains=commit))
 
 
 def commit_of(repository: Path, name: str) -> str | None:

@@ -4,6 +4,7 @@ import json
 import ssl
 import time
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
@@ -53,6 +54,8 @@ class TimeLimit:
 
     seconds_left: Callable[[], float]
     wait: Callable[[float], None] = time.sleep
+    # It is entered with the provider's name for each request, retries included.
+    watch: Callable[[str], AbstractContextManager[object]] = nullcontext
 
     @classmethod
     def of(cls, seconds: float) -> Self:
@@ -76,8 +79,16 @@ class ProviderReply:
 class _Transient(Exception):
     """A failure that may be over at the next attempt."""
 
+    attempts = ATTEMPTS
+
     def __init__(self, failure: ProviderFailure, asked_seconds: float | None = None) -> None:
         self.failure, self.asked_seconds = failure, asked_seconds
+
+
+class _Timeout(_Transient):
+    """No answer came. Each attempt takes its whole time, so there are fewer of them."""
+
+    attempts = 2
 
 
 class ProviderApi:
@@ -130,12 +141,15 @@ class ProviderApi:
         retrying = Retrying(
             retry=retry_if_exception_type(_Transient),
             wait=_next_wait,
-            stop=lambda it: it.attempt_number == ATTEMPTS or not limit.allows(it.upcoming_sleep),
+            stop=lambda it: (
+                it.attempt_number >= _error_of(it).attempts or not limit.allows(it.upcoming_sleep)
+            ),
             sleep=limit.wait,
             reraise=True,
         )
         try:
-            return retrying(self._attempt, method, path, options)
+            with limit.watch(self.name):
+                return retrying(self._attempt, method, path, options)
         except _Transient as error:
             failure, asked = error.failure, error.asked_seconds
         if asked:
@@ -154,7 +168,7 @@ class ProviderApi:
             ) as response:
                 content = self._read(response, deadline)
         except httpx.TimeoutException:
-            raise _Transient(ProviderFailure(f"{self.name} did not answer in time.")) from None
+            raise _Timeout(ProviderFailure(f"{self.name} did not answer in time.")) from None
         except httpx.RequestError as error:
             cause = self._quoted(str(error) or type(error).__name__)
             raise _Transient(ProviderFailure(f"Cannot reach {self.name}: {cause}.")) from None
@@ -211,9 +225,14 @@ def delay(attempt: int, asked: float | None, is_limited: bool) -> float:
     return (_RATE_LIMIT_BACKOFF if is_limited else _BACKOFF).seconds(attempt, asked)
 
 
-def _next_wait(state: RetryCallState) -> float:
+def _error_of(state: RetryCallState) -> _Transient:
     error = state.outcome and state.outcome.exception()
     assert isinstance(error, _Transient)
+    return error
+
+
+def _next_wait(state: RetryCallState) -> float:
+    error = _error_of(state)
     return delay(state.attempt_number, error.asked_seconds, isinstance(error.failure, RateLimited))
 
 

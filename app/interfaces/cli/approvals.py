@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import click
 
+from app.core.diffs import diff_lines
 from app.core.errors import RatchetError
 from app.core.settings import settings
 from app.interfaces.cli.builder import ListingGroup, action_command, list_command, show_command
@@ -13,7 +14,7 @@ from app.interfaces.cli.following import follow
 from app.interfaces.cli.options import json_option, limit_option
 from app.interfaces.cli.shell import shell_brain
 from app.interfaces.cli.terminal import out, print_columns, print_diff, print_json, print_out
-from app.interfaces.presentation import diff_lines, local_time, percent, short_id
+from app.interfaces.presentation import local_time, percent, short_id
 from schemas.approvals import PROPOSAL_STATES
 
 

@@ -244,7 +244,7 @@ def _show_preview(preview: Json) -> None:
     for trace in preview["items"]:
         when = local_time(trace["started_at"]) if trace["started_at"] else "?"
         about = (trace["name"], trace["service"], trace["environment"])
-        status = trace["status"] or "no root"
+        status = "error" if trace["failed"] else trace["status"] or "no root"
         print_out(f"{trace['trace_id']}  {when}  {status:<7}  {'  '.join(filter(None, about))}")
     examined = counted(preview["examined"], "trace")
     which = f"the newest {examined}" if preview["has_more"] else examined

@@ -95,10 +95,11 @@ def _show(task: Json) -> None:
     heading = f"Evaluator {result['evaluator_version']}, {result['cases']} cases"
     table = new_table(heading, "Score", "95% interval")
     sides = (result["against"], comparison.get("score")), (result["revision"], result["score"])
+    revisions = [revision or "" for revision, _ in sides]
     for revision, score in sides:
         if score:
             interval = f"{percent(score['low'])} to {percent(score['high'])}"
-            table.add_row(short_revision(revision), percent(score["estimate"]), interval)
+            table.add_row(short_revision(revision, revisions), percent(score["estimate"]), interval)
     if comparison.get("change"):
         change = {name: points(value) for name, value in comparison["change"].items()}
         table.add_row(
@@ -108,7 +109,7 @@ def _show(task: Json) -> None:
         )
     if table.rows:
         out.print(table, soft_wrap=False)
-        show_breakdown(result, *(short_revision(revision or "") for revision, _ in sides))
+        show_breakdown(result, *(short_revision(each, revisions) for each in revisions))
         out.print()
     outcome = result["outcome"]
     if outcome != "passed":

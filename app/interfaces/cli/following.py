@@ -13,7 +13,7 @@ from schemas.questions import VARIABLES_QUESTION
 
 _FIRST_POLL_SECONDS, _POLL_SECONDS = 0.05, 0.5
 _ANNOUNCEMENT_SECONDS = 1
-_WAITING = {"stage": "Waiting for a worker", "done": None, "total": None}
+_WAITING = {"stage": "Waiting for a worker", "done": None, "total": None, "waiting_for": None}
 
 
 def follow(client: Client, task: Json) -> Json:
@@ -119,8 +119,11 @@ class _Bars:
         )
         self._stage: str | None = None
         self._bar: TaskID | None = None
+        self._waited_for: set[str] = set()
 
-    def show(self, stage: str, done: int | None, total: int | None) -> None:
+    def show(
+        self, stage: str, done: int | None, total: int | None, waiting_for: str | None
+    ) -> None:
         if stage != self._stage or self._bar is None:
             if self._bar is not None:
                 self.progress.remove_task(self._bar)
@@ -130,3 +133,6 @@ class _Bars:
         self.progress.update(
             self._bar, completed=done, total=total, count=f"{done}/{total}" if total else ""
         )
+        if waiting_for and waiting_for not in self._waited_for:
+            self._waited_for.add(waiting_for)
+            print_err(f"  No answer yet from {waiting_for}. Ratchet is still waiting.", "yellow")

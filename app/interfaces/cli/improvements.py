@@ -6,6 +6,7 @@ import sys
 
 import click
 
+from app.core.diffs import diff_lines
 from app.core.text import counted
 from app.core.unknowns import without_none
 from app.interfaces.cli.blind_review import review
@@ -27,7 +28,7 @@ from app.interfaces.cli.terminal import (
     print_list,
     print_out,
 )
-from app.interfaces.presentation import diff_lines, local_time, short_id, short_revision, verdict
+from app.interfaces.presentation import local_time, short_id, short_revision, verdict
 from schemas.agents import DEFAULT_MAX_CALLS
 
 improvement_argument = click.argument("improvement")
@@ -94,10 +95,12 @@ def select(
         found = client.post(f"{path}/branch", {"name": name, "with_test": with_test})
     if as_json:
         print_json(found)
-    elif found["branch"]:
+    elif found["branch_state"] == "present":
         print_out(f"The branch {found['branch']} has the tested commit. To take it:")
         print_out(f"  git merge {shlex.quote(found['branch'])}", "bold")
     else:
+        if found["branch_state"]:
+            print_out(f"Its branch: {_branch(found)}")
         print_out("Your files are unchanged. To get the patch, a branch or a pull request:")
         print_out(f"  ratchet improvements patch {short_id(found['id'])}", "bold")
         print_out(f"  ratchet improvements select {short_id(found['id'])} --branch", "bold")
@@ -113,7 +116,7 @@ def patch(improvement: str, with_test: bool) -> None:
     path = f"/api/improvements/{find_improvement(client, improvement)}/patch"
     content = client.download(path, with_test=with_test)
     if out.is_terminal:
-        out.print(plain(content.decode(errors="replace")), end="")
+        print_diff(diff_lines(content.decode(errors="replace")))
     else:
         sys.stdout.buffer.write(content)
 
@@ -170,6 +173,16 @@ def _not_reviewed(found: Json) -> str | None:
     return f"None yet. To check the gain: `{command}`." if found["can_be_reviewed"] else None
 
 
+def _branch(found: Json) -> str | None:
+    name, select = found["branch"], f"ratchet improvements select {short_id(found['id'])}"
+    return {
+        "present": name,
+        "deleted": f"deleted. To make it again: `{select} --branch`.",
+        "rewritten": f"{name} has lost the tested commit. For another: `{select} --name NAME`.",
+        "unknown": f"{name} was made, but the repository cannot be read now.",
+    }.get(found["branch_state"])
+
+
 def _show_improvement(found: Json) -> None:
     print_out(found["summary"], "bold")
     selected = (
@@ -184,7 +197,7 @@ def _show_improvement(found: Json) -> None:
         "Issue": found["issue_id"],
         "Task": found["task_id"],
         "Selected": selected or "no",
-        "Branch": found["branch"],
+        "Branch": _branch(found),
         "Request": found["pull_request_url"],
     }.items():
         if value:

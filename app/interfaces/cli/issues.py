@@ -170,6 +170,8 @@ def _show_issues(issues: list[Json], most: int | None = None) -> None:
         seen += f" ({issue_share(issue['size'])})" if issue["size"] else ""
         agent = f"{issue['agent_name']}: " if issue["agent_name"] else ""
         state = "" if issue["state"] == "open" else f"  [{_state(issue)}]"
+        for each in _verified(issue)[:1]:
+            state += f"  [verified {_kind(each)} {short_id(each['id'])}]"
         out.print(
             short_id(issue["id"]),
             plain(f"{issue['severity']:<6}", _SEVERITY_STYLES[issue["severity"]]),
@@ -202,10 +204,21 @@ def _show_issue(client: Client, issue: Json) -> None:
         withdrawn = "  (the trace no longer shows it)" if each["withdrawn"] else ""
         print_out(f"  {local_time(each['occurred_at'])}  {each['trace_id']}  {where}{withdrawn}")
         print_out(f"    {one_line(each['detail'])}  Spans: {', '.join(each['span_ids'])}", "dim")
+    for each in _verified(issue):
+        print_out(f"\nIt has a verified {_kind(each)}: {one_line(each['summary'])}", "bold")
+        print_out(f"  ratchet improvements show {short_id(each['id'])}")
     if _needs_attention(issue):
         print_out(f"\nIf it is a bug in the agent's code: {_fix_command(issue['id'])}")
         if issue["agent_name"] and issue["occurrence_count"] >= _FEWEST_RUNS_FOR_GO:
             print_out(f"If a better prompt could end it: {_go_command(issue['id'])}")
+
+
+def _verified(issue: Json) -> list[Json]:
+    return [it for it in issue["improvements"] if it["verified"] and not it["failed_again_id"]]
+
+
+def _kind(improvement: Json) -> str:
+    return "repair" if improvement["is_repair"] else "improvement"
 
 
 def _show_diagnosis(diagnosis: Json) -> None:

@@ -1,16 +1,20 @@
 """Finds the record that a command means, from a name, a folder or the start of an id."""
 
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 from uuid import UUID
 
+import click
+
 from app.core.errors import InvalidInput, NotFound
 from app.interfaces.cli.client import Client, Json
 
 _SHORTEST_PREFIX = 4
 _WHOLE_ID = 36
+_START_OF_AN_ID = re.compile(r"[0-9a-fA-F-]{4,31}")
 
 
 def choose_project(client: Client, wanted: str | None, first_name: str | None = None) -> Json:
@@ -108,6 +112,16 @@ def agent_path(client: Client, project: str | None, wanted: str | None) -> str:
 def find_issue(client: Client, start: str) -> str:
     """Return the id of an issue."""
     return full_id(start, "issue", _of_all_projects(client, "issues"), "ratchet issues --all")
+
+
+class TaskId(click.types.UUIDParameterType):
+    """A parameter that is a task's id, or the start of one."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> UUID:
+        """Return the whole id."""
+        if isinstance(value, str) and _START_OF_AN_ID.fullmatch(value):
+            value = full_id(value, "task", Client.connect().all("/api/tasks", limit=1000))
+        return super().convert(value, param, ctx)
 
 
 def find_lesson(client: Client, start: str) -> str:

@@ -6,13 +6,19 @@ from typing import Any
 
 import click
 
-from app.core.errors import NotFound
+from app.core.errors import InvalidInput, NotFound
 from app.core.text import counted
 from app.core.unknowns import without_none
 from app.interfaces.cli.builder import ListingGroup, action_command, list_command
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.following import follow
-from app.interfaces.cli.lookups import choose_agent, choose_connection, choose_monitor
+from app.interfaces.cli.lookups import (
+    choose_agent,
+    choose_connection,
+    choose_monitor,
+    find_issue,
+    full_id,
+)
 from app.interfaces.cli.options import json_option, project_option, together
 from app.interfaces.cli.reports import report_task
 from app.interfaces.cli.shell import shell_brain
@@ -169,8 +175,13 @@ def suggest(monitor: str | None, as_json: bool) -> None:
 def measure(monitor: str | None, as_json: bool, **definition: Any) -> None:
     """Define a measurement, or a new version of one. What is left out is suggested."""
     client = Client.connect()
-    body = without_none(definition)
-    measurement = client.post(f"{_path(client, monitor)}/measurements", body)
+    body, found = without_none(definition), choose_monitor(client, monitor)
+    if "issue_id" in body:
+        body["issue_id"] = find_issue(client, body["issue_id"])
+    if "rubric_id" in body:
+        rubrics = client.all(f"/api/agents/{found['agent_id']}/rubrics")
+        body["rubric_id"] = full_id(body["rubric_id"], "rubric", rubrics, "ratchet rubric")
+    measurement = client.post(f"/api/monitors/{found['id']}/measurements", body)
     if as_json:
         print_json(measurement)
         return
@@ -185,10 +196,15 @@ def measure(monitor: str | None, as_json: bool, **definition: Any) -> None:
 @monitor_option
 @json_option
 def retire(name: str, monitor: str | None, as_json: bool) -> None:
-    """Stop making the measurement of that name. Its earlier checks stay."""
+    """Stop making the measurement of that title or name. Its earlier checks stay."""
     client = Client.connect()
     known = client.all(f"{_path(client, monitor)}/measurements")
-    versions = [each for each in known if each["name"] == name and not each["retired_at"]]
+    known = [each for each in known if not each["retired_at"]]
+    names = {it["name"] for it in known if it["name"] == name}
+    names = names or {it["name"] for it in known if it["title"].casefold() == name.casefold()}
+    if len(names) > 1:
+        raise InvalidInput(f"Several have that title. Name one: {', '.join(sorted(names))}.")
+    versions = [each for each in known if each["name"] in names]
     if not versions:
         raise NotFound(f"There is no measurement {name}. `ratchet monitors show` lists them.")
     retired = [client.post(f"/api/measurements/{each['id']}/retire") for each in versions]
@@ -228,7 +244,7 @@ def _show_monitor(monitor: Json) -> None:
     _show_gaps(monitor["coverage"])
     for change in monitor["changes"]:
         when = local_time(change["current"]["until"])
-        _line(f"{change['name']} {change['verdict']} by {when}.", verdict_style(change["verdict"]))
+        _line(f"{change['title']} {change['verdict']} by {when}.", verdict_style(change["verdict"]))
 
 
 def _show_scoring(client: Client, monitor_id: str) -> None:
@@ -246,7 +262,7 @@ def _show_observation(observation: Json) -> None:
     _show_gaps(observation["coverage"])
     for comparison in observation["comparisons"]:
         verdict = comparison["verdict"]
-        _line(f"{comparison['name']}: {spaced(verdict)}", verdict_style(verdict))
+        _line(f"{comparison['title']}: {spaced(verdict)}", verdict_style(verdict))
         sides = (f"{side} {_interval(comparison[side])}" for side in ("reference", "current"))
         for text in ("; ".join(sides), *comparison["reasons"], f"Next: {comparison['next_step']}"):
             _line(f"  {text}")
@@ -262,7 +278,7 @@ def _show_observation(observation: Json) -> None:
 def _show_measurement(measurement: Json) -> None:
     state = "accepted" if measurement["active"] else "not accepted"
     state = "retired" if measurement["retired_at"] else state
-    _line(f"{measurement['name']}, version {measurement['version']}, {state}", "bold")
+    _line(f"{measurement['title']}, version {measurement['version']}, {state}", "bold")
     _line(f"  {_as_options(measurement)}")
 
 

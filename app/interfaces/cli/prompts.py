@@ -4,6 +4,7 @@ from typing import BinaryIO
 
 import click
 
+from app.core.diffs import diff_lines
 from app.core.text import decode, encoding_note, one_line, shorten
 from app.interfaces.cli.builder import action_command, show_command
 from app.interfaces.cli.client import Client, Json
@@ -17,7 +18,7 @@ from app.interfaces.cli.terminal import (
     print_out,
     print_reply,
 )
-from app.interfaces.presentation import diff_lines, local_time
+from app.interfaces.presentation import local_time
 
 _VERSION = click.IntRange(1, 2**31 - 1)
 _ACTIVE = "{agent} v{version} is active. Agents fetch it when they next start."

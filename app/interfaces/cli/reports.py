@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 
 from app.config import CONFIG_FILE
+from app.core.diffs import diff_lines
 from app.core.errors import RatchetError
 from app.core.settings import settings
 from app.core.text import as_text, counted, one_line, shorten
@@ -13,7 +14,6 @@ from app.interfaces.cli.issues import show_assessment
 from app.interfaces.cli.terminal import new_table, out, plain, print_diff, print_json, print_out
 from app.interfaces.presentation import (
     Measure,
-    diff_lines,
     duration,
     measure_of,
     percent,

@@ -6,6 +6,7 @@ import click
 
 from app.core.text import as_text, counted, one_line, shorten
 from app.interfaces.cli.client import Client, Json
+from app.interfaces.cli.lookups import TaskId
 from app.interfaces.cli.options import json_option
 from app.interfaces.cli.terminal import print_json, print_list, print_out
 from app.interfaces.presentation import percent, spaced
@@ -14,7 +15,7 @@ _LINE, _RESULT = 100, 300
 
 
 @click.command()
-@click.argument("task_id", type=click.UUID)
+@click.argument("task_id", type=TaskId())
 @click.option("--split", type=click.Choice(("train", "validation", "holdout")))
 @click.option(
     "--limit",

@@ -8,7 +8,7 @@ from rich.padding import Padding
 from app.interfaces.cli.builder import ListingGroup, action_command, list_command
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.following import follow, give_answer
-from app.interfaces.cli.lookups import agents_of, choose_project
+from app.interfaces.cli.lookups import TaskId, agents_of, choose_project
 from app.interfaces.cli.options import agent_option, json_option, project_option
 from app.interfaces.cli.reports import report_task, spend
 from app.interfaces.cli.rollouts import rollout, rollouts
@@ -21,9 +21,9 @@ from app.interfaces.cli.terminal import (
     print_list,
     print_out,
 )
-from app.interfaces.presentation import local_time, short_id, spaced
+from app.interfaces.presentation import local_time, short_id, spaced, task_state
 
-task_argument = click.argument("task_id", type=click.UUID)
+task_argument = click.argument("task_id", type=TaskId())
 
 
 @click.group(cls=ListingGroup)
@@ -42,7 +42,8 @@ def show(task_id: UUID, as_json: bool) -> None:
         print_json(task)
         return
     for event in client.all(f"/api/tasks/{task_id}/events"):
-        print_out(f"{local_time(event['created_at'])}  {event['state']:<12}{event['message']}")
+        state = task_state(task) if event["state"] == "succeeded" else event["state"]
+        print_out(f"{local_time(event['created_at'])}  {state:<12}{event['message']}")
     if task["state"] == "succeeded":
         report_task(client, task, as_json)
         return
@@ -104,7 +105,7 @@ def activity(
 
 def _show_activity(task: Json) -> None:
     kind = f"{task['kind']} ({task['goal']})" if task["goal"] else task["kind"]
-    state = spaced((task["result"] or {}).get("outcome") or task["state"])
+    state = spaced((task["result"] or {}).get("outcome") or task_state(task))
     when = f"{local_time(task['created_at'])}  {short_id(task['id'])}"
     out.print(plain(f"{task['agent']}: {kind}, {state}", "bold"), plain(f" {when}", "dim"))
     if task["ending"]:
@@ -123,7 +124,9 @@ def _show_activity(task: Json) -> None:
 
 
 def _show_task(task: Json) -> None:
-    print_columns(task["id"], local_time(task["created_at"]), f"{task['kind']:<13}{task['state']}")
+    print_columns(
+        task["id"], local_time(task["created_at"]), f"{task['kind']:<13}{task_state(task)}"
+    )
 
 
 tasks.add_command(rollouts)

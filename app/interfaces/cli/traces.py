@@ -35,11 +35,13 @@ def traces() -> None:
 @project_option
 @click.option("--search", "q", metavar="TEXT", help="In names, inputs, outputs, errors and ids.")
 @click.option("--status", type=click.Choice(STATUSES), help="The root's.")
+@click.option("--failed", is_flag=True, default=None, help="Also where the root hides the error.")
 @click.option("--since", type=moment, metavar="TIME")
 @click.option("--until", type=moment, metavar="TIME")
 @click.option("--service")
 @click.option("--environment")
 @click.option("--release")
+@click.option("--revision", help="Whole, or the start of a hash.")
 @limit_option(20)
 @click.option("--cursor", help="Go on after an earlier page.")
 @json_option
@@ -210,6 +212,8 @@ def _started(trace: Json) -> str:
 
 def _status(trace: Json) -> str:
     state = ", running" if trace["running"] else "" if trace["complete"] else ", incomplete"
+    if trace["failed"] and trace["status"] != "error":
+        return f"failed (root {trace['status']}){state}"
     return f"{trace['status'] or _UNKNOWN}{state}"
 
 

@@ -5,11 +5,15 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
+from flask import g
 from markupsafe import Markup
 
 from app.core.database import Json
+from app.core.diffs import diff_lines
+from app.core.short_ids import FULL_HASH
 from app.core.text import as_text, counted, shorten
-from app.domain.production import METRIC_SPECS, Metric
+from app.core.typed_json import from_json
+from app.domain.production import METRIC_SPECS, MeasurementDefinition, Metric
 from app.interfaces import presentation
 from app.interfaces.web.messages import marked, prose
 
@@ -28,7 +32,7 @@ _SETTINGS = {
     "model_cost_usd": "the model cost",
 }
 _SETTING_OR_CODE = re.compile(rf"`[^`]*`|\(next:[^)]*\)|\b({'|'.join(_SETTINGS)})\b")
-_LONG_HASH = re.compile(r"\b([0-9a-f]{8})[0-9a-f]{32}\b")
+_HASH = re.compile(r"\b[0-9a-f]{7,64}\b(?![-+.]dirty)")
 
 
 def sections(text: str) -> list[tuple[list[tuple[str, str]], str]]:
@@ -50,18 +54,13 @@ def ago(moment: str) -> Markup:
     return Markup('<time datetime="{0}" title="{0}">{1}</time>').format(moment, shown)
 
 
-def measured(definition: Json) -> str:
-    """Return the title of a measurement, from its definition or a record with its name."""
-    metric, aggregation = definition["metric"], definition.get("aggregation", "mean")
-    usual, spec = f"{metric}:{aggregation}", METRIC_SPECS[Metric(metric)]
-    scored_by = "by a judge" if definition.get("rubric_id") else definition.get("score_key")
-    name = definition.get("name") or f"{usual}:{scored_by or ''}"
-    if not f"{name}:".startswith(f"{usual}:"):
-        return name
-    title = spec.title if spec.is_share else f"{aggregation} {spec.title}"
-    if metric == Metric.QUALITY and (score_key := name[len(usual) + 1 :]):
-        title += f" ({score_key})"
-    return title if aggregation == "p95" else title.capitalize()[0] + title[1:]
+def measured(record: Json) -> str:
+    """Return the title of a stored measurement, or of a definition."""
+    if title := record.get("title"):
+        return str(title)
+    named = ("metric", "aggregation", "score_key", "rubric_id")
+    given = {name: record[name] for name in named if record.get(name)}
+    return from_json(given, MeasurementDefinition).heading
 
 
 def unit(metric: str) -> str:
@@ -95,10 +94,29 @@ def is_past_a_change(comparison: Json, deployment: Json) -> bool:
     return deployed < reference_ends <= current_starts
 
 
+def revision(name: str) -> str:
+    """Return a revision in short, unless another on the page starts alike."""
+    g.setdefault("revisions", set()).add(name)
+    return presentation.short_revision(name, g.revisions)
+
+
+def has_alike_revisions() -> bool:
+    """Return whether the page, as rendered so far, shows two revisions that start alike."""
+    shown = g.get("revisions", ())
+    return any(
+        presentation.short_revision(it, shown) != presentation.short_revision(it) for it in shown
+    )
+
+
+def _as_code(word: str) -> str:
+    shown = revision(word)
+    return f"`{shown}`" if FULL_HASH.fullmatch(word) else word
+
+
 def plainly(text: str) -> str:
     """Rewrite a verdict's text with the forms' labels for settings, and with short hashes."""
     text = marked(text)
-    text = _LONG_HASH.sub(r"`\1`", text) if "`" not in text else text
+    text = _HASH.sub(lambda found: _as_code(found[0]), text) if "`" not in text else text
     return _SETTING_OR_CODE.sub(lambda found: _SETTINGS.get(found[0], found[0]), text)
 
 
@@ -110,7 +128,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "ago": _if_known(ago),
     "amount": _if_known(amount),
     "counted": counted,
-    "diff_lines": presentation.diff_lines,
+    "diff_lines": diff_lines,
     "duration": _if_known(presentation.duration),
     "interval": interval,
     "known": _if_known(as_text),
@@ -122,10 +140,11 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "plainly": plainly,
     "points": presentation.short_points,
     "prose": prose,
-    "revision": _if_known(presentation.short_revision),
+    "revision": _if_known(revision),
     "sections": sections,
     "shorten": _if_known(lambda value, limit: shorten(as_text(value), limit)),
     "size": _if_known(presentation.size),
+    "task_state": presentation.task_state,
     "tone": presentation.tone,
     "unit": unit,
     "usd": _if_known(presentation.usd),

@@ -10,6 +10,7 @@ from werkzeug import Response
 
 from app.core.database import Json
 from app.domain.access import Scope
+from app.interfaces.web.filters import has_alike_revisions
 from app.interfaces.web.messages import remember_ids
 from app.interfaces.web.submissions import Submission, submit
 from app.interfaces.web.viewer import viewer
@@ -37,7 +38,11 @@ def page(rule: str, template: str) -> Callable[[Gather], Gather]:
             if isinstance(shown, Response):
                 return shown
             remember_ids(ids, shown)
-            return render_template(template, **shown), status
+            text = render_template(template, **shown)
+            if has_alike_revisions():
+                # The first of them was shortened before the second was known.
+                text = render_template(template, **shown)
+            return text, status
 
         web.add_url_rule(rule, view_func=view, methods=["GET", "POST"])
         return gather

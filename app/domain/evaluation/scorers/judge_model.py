@@ -17,6 +17,7 @@ _TRIES = 3
 # The numbers of further tries in an outage start here, apart from those of the usual ones.
 _FIRST_OUTAGE_TRY = 100
 _SECONDS = 120
+_OVERDUE_SECONDS = 10
 _LONGEST_DATA = 100_000
 _FAILED = "The judge failed."
 
@@ -99,7 +100,8 @@ class JudgeModel:
         self, messages: list[Message], seed: int, read: Callable[[BrainReply], Grade]
     ) -> Paid[Grade]:
         try:
-            reply = self._model.ask(messages, seed, _SECONDS)
+            with self._task.waits.on(f"the judge {self._name}", _OVERDUE_SECONDS):
+                reply = self._model.ask(messages, seed, _SECONDS)
         except Unavailable as error:
             failure = f"{_FAILED} {error}"
             if isinstance(error, Busy):

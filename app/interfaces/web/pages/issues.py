@@ -30,14 +30,8 @@ def issue(issue_id: UUID) -> Json:
     shown = read("get_issue", issue_id=issue_id)
     project_id = shown["project_id"]
     recommended = read("list_recommendations", project_id=project_id, limit=1000)["items"]
-    own = (
-        read("list_improvements", agent_id=agent_id)["items"]
-        if (agent_id := shown["agent_id"])
-        else []
-    )
     return {
         "issue": shown,
-        "improvements": [each for each in own if each["issue_id"] == shown["id"]],
         "model": read("get_model"),
         "project": read("get_project", project_id=project_id),
         "agents": agents_by_id(project_id),
@@ -49,8 +43,9 @@ def issue(issue_id: UUID) -> Json:
 
 def _issues(frame: Json) -> Json:
     state = request.args.get("state") or "open"
-    wanted = None if state == "all" else state
-    issues = read_page("list_issues", **frame["scope"], state=wanted, limit=200)
+    filters: dict[str, Json] = {"open": {"unresolved": True}, "all": {}}
+    wanted = filters.get(state, {"state": state})
+    issues = read_page("list_issues", **frame["scope"], **wanted, limit=200)
     issues["items"].sort(key=_weight, reverse=True)
     project_id = frame["project"]["id"]
     return {

@@ -124,7 +124,7 @@ def observation(observation_id: UUID) -> Json:
     wanted = [each for each in comparisons if each["id"] == asked.get("comparison")]
     changes = [each for each in comparisons if each["material_change"]]
     chosen = next(iter(wanted + changes + comparisons), None)
-    filters = {name: asked.get(name) for name in ("side", "status", "min_latency_ms")}
+    filters = {name: asked.get(name) for name in ("side", "failed", "min_latency_ms")}
     return _monitor_frame(shown["monitor_id"]) | {
         "observation": shown,
         "deployments": {each: read("get_deployment", deployment_id=each) for each in named},

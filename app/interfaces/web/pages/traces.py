@@ -1,6 +1,5 @@
 """Traces: an agent's, a project's, and each one's steps."""
 
-from contextlib import suppress
 from datetime import timedelta
 from urllib.parse import quote
 from uuid import UUID
@@ -11,7 +10,7 @@ from werkzeug import Response
 
 from app.core import clock
 from app.core.database import Json
-from app.core.errors import NotFound
+from app.core.errors import InvalidInput, NotFound
 from app.interfaces.web.charts.waterfall import waterfall
 from app.interfaces.web.form_values import as_json
 from app.interfaces.web.pages.agent import agent_or_project, agents_by_id
@@ -26,9 +25,9 @@ _TYPED_FILTERS = (
     *("min_latency_ms", "score_key", "min_score", "max_score"),
 )
 _OUTCOMES: dict[str, Json] = {
-    "failed": {"status": "error"},
+    "failed": {"failed": True},
     "errors": {"has_errors": True},
-    "clean": {"has_errors": False},
+    "clean": {"has_errors": False, "failed": False},
     "incomplete": {"complete": False},
 }
 _PERIOD_HOURS = {"hour": 1, "day": 24, "week": 7 * 24, "month": 30 * 24}
@@ -74,15 +73,23 @@ def _traces(frame: Json) -> Json | Response:
     traces, problems = None, {}
     try:
         if "q" in filters:
-            with suppress(NotFound):
-                read("get_trace", project_id=project_id, trace_id=filters["q"], limit=1)
-                return redirect(f"/projects/{project_id}/traces/{quote(filters['q'], safe='')}")
+            try:
+                found = read("get_trace", project_id=project_id, trace_id=filters["q"], limit=1)
+                return redirect(
+                    f"/projects/{project_id}/traces/{quote(found['trace_id'], safe='')}"
+                )
+            except NotFound:
+                pass
+            except InvalidInput as ambiguity:
+                problems = {"q": [str(ambiguity)]}
         if not agent or agent["selector"]:
             reach = _REACH_IN_TEXTS if "q" in filters else _REACH
             bound: Json = {} if request.args.get("all") else {"reach": reach}
             traces = read_page("list_traces", **frame["scope"], **filters, **bound)
     except ValidationError as error:
         problems = problems_by_field(error)
+    except InvalidInput as ambiguity:
+        problems = {"revision": [str(ambiguity)]}
     return {
         **frame,
         "traces": traces,
