@@ -40,6 +40,10 @@ class SecretSchema(Schema):
     is_stored = fields.Boolean(
         required=True, metadata=about("If not, agents get the service's variable of this name.")
     )
+    is_optional = fields.Boolean(
+        required=True,
+        metadata=about("It is not stored, and no agent needs it, such as another server's URL."),
+    )
     agents = fields.List(fields.String(), required=True, metadata=about("Who is granted it."))
     grants = fields.List(fields.Nested(GrantSchema), required=True)
 

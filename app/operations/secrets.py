@@ -7,7 +7,7 @@ from app.core.errors import NotFound
 from app.core.text import storable
 from app.domain import drafting
 from app.domain.agents import Agent, agents_of
-from app.domain.drafting import grants_of
+from app.domain.drafting import grants_of, needed_secrets
 from app.domain.projects import Project, Secret
 from app.domain.secrets import secret_names
 from app.operations.operation import Context, operation
@@ -24,14 +24,18 @@ def list_secrets(context: Context, project_id: UUID, limit: int, cursor: str | N
     """List the names of the variables that a project stores, or that its agents are granted."""
     stored = secret_names(context.session, Project.get(context.session, project_id).id)
     granted: dict[str, list[Json]] = {name: [] for name in stored}
+    needed: set[str] = set()
     for agent in agents_of(context.session, project_id):
-        for name, origin in grants_of(context.session, agent).items() if agent.active else ():
+        its = grants_of(context.session, agent) if agent.active else {}
+        needed.update(needed_secrets(context.session, agent, its))
+        for name, origin in its.items():
             grant = {"agent_id": agent.id, "agent": agent.name, "origin": origin}
             granted.setdefault(name, []).append(grant)
     items = [
         {
             "name": name,
             "is_stored": name in stored,
+            "is_optional": name not in stored and name not in needed,
             "agents": [grant["agent"] for grant in grants],
             "grants": grants,
         }

@@ -25,6 +25,7 @@ from .resolution.names import final_values as final_values
 from .scanning import distinct_names as distinct_names, refined as refined, scan as scan
 from .variables import (
     EXAMPLE_ENV_FILES as EXAMPLE_ENV_FILES,
+    lacking_keys as lacking_keys,
     variables_read as variables_read,
     with_companions as with_companions,
 )

@@ -120,6 +120,12 @@ def with_companions(names: Collection[str]) -> list[str]:
     return list(dict.fromkeys([*names, *(name for each in providers for name in each.companions)]))
 
 
+def lacking_keys(wanted: Collection[str], given: Collection[str]) -> list[str]:
+    """Return the usual key of each provider that is wanted, and for which no key is given."""
+    usual = (each.keys[0] for each in _PROVIDERS if each.keys and set(each.keys).isdisjoint(given))
+    return [name for name in dict.fromkeys(usual) if name in wanted]
+
+
 def variables_read(sources: Iterable[str]) -> list[str]:
     """Return the variables that these sources read by name, without Ratchet's own."""
     found = (match for source in sources for match in _READS_VARIABLE.findall(source))

@@ -1,6 +1,7 @@
 from .access import (
     grant_secrets as grant_secrets,
     grants_of as grants_of,
+    needed_secrets as needed_secrets,
     revoke_secret as revoke_secret,
 )
 from .answers import without_credentials as without_credentials

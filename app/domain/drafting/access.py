@@ -1,6 +1,6 @@
 """Which secrets each agent is granted, and a person's changes to that."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from enum import StrEnum
 from uuid import UUID
 
@@ -10,8 +10,8 @@ from app.core.errors import InvalidInput
 from app.core.variables import is_ratchets_own
 from app.domain.agents import Agent
 from app.domain.evaluation import latest_evaluator
-from app.domain.secrets import granted_variables
-from app.scanner import with_companions
+from app.domain.secrets import names_with_value
+from app.scanner import lacking_keys, with_companions
 
 
 class GrantOrigin(StrEnum):
@@ -34,9 +34,15 @@ def grants_of(session: Session, agent: Agent) -> dict[str, GrantOrigin]:
         grants[name] = GrantOrigin.CONFIG if name in agent.declared.env else GrantOrigin.PROVIDER
     for key in list(grants):
         companions = set(with_companions([key])) - {key}
-        is_set = granted_variables(session, agent.project_id, companions) if companions else {}
+        is_set = names_with_value(session, agent.project_id, companions) if companions else []
         grants |= dict.fromkeys([*is_set, *(companions & grants.keys())], GrantOrigin.WITH_KEY)
     return grants
+
+
+def needed_secrets(session: Session, agent: Agent, grants: Mapping[str, GrantOrigin]) -> list[str]:
+    """Return the grants that need a value. A provider's other names are only options."""
+    named = [name for name in grants if grants[name] in (GrantOrigin.CONFIG, GrantOrigin.PERSON)]
+    return [*named, *lacking_keys(grants, names_with_value(session, agent.project_id, grants))]
 
 
 def grant_secrets(session: Session, agent_id: UUID, names: Collection[str]) -> None:

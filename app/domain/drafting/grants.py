@@ -13,12 +13,11 @@ from app.domain.drafting.answers import VARIABLE_NAME
 from app.domain.drafting.draft import EvaluatorDraft, Part
 from app.domain.drafting.run_plan import RunPlan
 from app.domain.secrets import granted_variables
-from app.scanner import variables_read
+from app.scanner import lacking_keys, variables_read
 from schemas.questions import VARIABLES_QUESTION
 
 _DOTENV = ".env"
 _REACHES_A_MODEL = ("_KEY", "_URL", "_BASE", "_HOST", "_ENDPOINT")
-_OPENS_A_PROVIDER = re.compile(r"_(KEY|TOKEN|PROFILE)")
 _LACKS_ACCESS = re.compile(
     r"(?i:api.?key|credentials|authenticat|unauthori[sz]ed|environment variable)"
     r"|KeyError: '[A-Z][A-Z0-9_]+'|(?i:status.?code|error code): 40[13]"
@@ -93,9 +92,7 @@ class Grants:
         """Return the variables that it is granted or needs for its model, and that are not set."""
         given = self._draft.given_names(config)
         of_provider = self._draft.agent.variables if self._is_drafted and not config.model else []
-        # Providers have several names for a key, and one of them is enough.
-        has_key = any(_OPENS_A_PROVIDER.search(name) for name in given.intersection(of_provider))
-        keys = [] if has_key else [name for name in of_provider if name.endswith("_KEY")][:1]
+        keys = lacking_keys(of_provider, given)
         return [name for name in dict.fromkeys([*config.env, *keys]) if name not in given]
 
     def withheld(self, config: AgentConfig) -> list[str]:

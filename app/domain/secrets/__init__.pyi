@@ -14,6 +14,7 @@ from .known import (
     granted_variables as granted_variables,
     known_secrets as known_secrets,
     masker_for as masker_for,
+    names_with_value as names_with_value,
     secret_names as secret_names,
     store_secrets as store_secrets,
     unreadable_secrets as unreadable_secrets,

@@ -48,6 +48,12 @@ def granted_variables(session: Session, project_id: UUID, names: Collection[str]
     }
 
 
+def names_with_value(session: Session, project_id: UUID, names: Collection[str]) -> list[str]:
+    """Return the names for which `granted_variables` has a value. Nothing is decrypted."""
+    known = {*from_environment(names), *secret_names(session, project_id)}
+    return [name for name in names if name in known]
+
+
 def variables_for(session: Session, agent_id: UUID, names: Collection[str]) -> dict[str, str]:
     """Return the values that an agent gets for these names: none that was revoked.
 

@@ -82,7 +82,11 @@ def agent_overview(agent_id: UUID) -> Json:
             if frame["agent"]["id"] in (each["twin"]["id"], each["candidates"][0]["id"])
         ],
         "model": read("get_model"),
-        "secrets": read("list_secrets", project_id=project_id, limit=1000)["items"],
+        "secrets": [
+            secret
+            for secret in read("list_secrets", project_id=project_id, limit=1000)["items"]
+            if not secret["is_optional"]
+        ],
         "variables_question": f"{VARIABLES_QUESTION} ",
     }
 
