@@ -120,10 +120,14 @@ def with_companions(names: Collection[str]) -> list[str]:
     return list(dict.fromkeys([*names, *(name for each in providers for name in each.companions)]))
 
 
-def lacking_keys(wanted: Collection[str], given: Collection[str]) -> list[str]:
-    """Return the usual key of each provider that is wanted, and for which no key is given."""
-    usual = (each.keys[0] for each in _PROVIDERS if each.keys and set(each.keys).isdisjoint(given))
-    return [name for name in dict.fromkeys(usual) if name in wanted]
+def lacking_keys(wanted: Collection[str], given: Collection[str], model: str | None) -> list[str]:
+    """Return the usual key of each wanted provider that is given none.
+
+    Where the model's name tells its provider, the others do not count.
+    """
+    providers = [each for each in _PROVIDERS if each.keys[0] in wanted]
+    of_model = [each for each in providers if re.search(each.named, (model or "").lower())]
+    return [each.keys[0] for each in of_model or providers if set(each.keys).isdisjoint(given)]
 
 
 def variables_read(sources: Iterable[str]) -> list[str]:

@@ -232,6 +232,15 @@ def test_a_value_typed_as_an_answer_reaches_the_agent_and_is_never_stored_in_cle
     logs = [log.read_text() for log in (ratchet.home / "logs").iterdir()]
     assert not any(value in text for text in stored + logs)
 
+    agent = ratchet.get(f"/api/tasks/{task['id']}/subject")["agent_id"]
+    announced = [it["message"] for it in ratchet.events(task) if "The plan for" in it["message"]]
+    foreseen = {it["title"]: it["text"] for it in ratchet.get(f"/api/agents/{agent}/plan")["parts"]}
+    for title in ("Start", "Dependencies", "Files", "Variables", "Tools"):
+        assert f"- {title}: {foreseen[title]}" in announced[-1]
+    ratchet.post(f"/api/agents/{agent}/revoke", {"name": "SHOP_TOKEN"})
+    again = ratchet.finish(ratchet.post(f"/api/agents/{agent}/go", {"goal": "quality"}))
+    assert "KeyError: 'SHOP_TOKEN'" in again["question"]["text"]
+
 
 def test_at_a_terminal_the_person_names_an_unclear_column(ratchet, folder):
     rows = "".join(f"{text},red,{colour}\n" for text, colour in fruit_cases(60))

@@ -42,7 +42,8 @@ def grants_of(session: Session, agent: Agent) -> dict[str, GrantOrigin]:
 def needed_secrets(session: Session, agent: Agent, grants: Mapping[str, GrantOrigin]) -> list[str]:
     """Return the grants that need a value. A provider's other names are only options."""
     named = [name for name in grants if grants[name] in (GrantOrigin.CONFIG, GrantOrigin.PERSON)]
-    return [*named, *lacking_keys(grants, names_with_value(session, agent.project_id, grants))]
+    given = names_with_value(session, agent.project_id, grants)
+    return [*named, *lacking_keys(grants, given, agent.model)]
 
 
 def grant_secrets(session: Session, agent_id: UUID, names: Collection[str]) -> None:

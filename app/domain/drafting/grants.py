@@ -91,8 +91,8 @@ class Grants:
     def lacking(self, config: AgentConfig) -> list[str]:
         """Return the variables that it is granted or needs for its model, and that are not set."""
         given = self._draft.given_names(config)
-        of_provider = self._draft.agent.variables if self._is_drafted and not config.model else []
-        keys = lacking_keys(of_provider, given)
+        of_provider = self._draft.agent.variables if self._is_drafted and not self._model else []
+        keys = lacking_keys(of_provider, given, self._draft.agent.model)
         return [name for name in dict.fromkeys([*config.env, *keys]) if name not in given]
 
     def withheld(self, config: AgentConfig) -> list[str]:

@@ -159,7 +159,7 @@ class _PreviewSteps:
         self._preview.parts = [replace(it, text=draft.mask(it.text)) for it in self._preview.parts]
 
     def add(self, title: str, text: str) -> None:
-        self._preview.parts.append(PlanPart(title, text[:1].upper() + text[1:]))
+        self._preview.parts.append(PlanPart(title, text))
 
     def lacks(self, topic: PlanTopic, text: str) -> None:
         self._preview.missing.append(PlanRemark(topic, text))
@@ -220,7 +220,7 @@ class _PreviewSteps:
             f"{origin or f'{dataset.name}.'} {counted(dataset.case_count, 'case')}: {train:,} for "
             f"training, {validation:,} for validation and {holdout:,} in the holdout."
         )
-        self._preview.parts.append(PlanPart("Cases", text))
+        self.add("Cases", text)
 
     def _runner(self, draft: EvaluatorDraft, config: AgentConfig, train: list[Case]) -> AgentConfig:
         plan = RunnerTrials(draft, train, _never_built, ExitStack()).first_plan(config)
