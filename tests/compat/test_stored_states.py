@@ -59,6 +59,14 @@ def test_every_record_reads_back_as_it_was(old):
     assert [name for name in kept if len(old.tables[name]) < old.notes["rows"][name]] == []
 
 
+def test_an_earlier_approval_is_in_the_prompts_history(old):
+    versions = old.answer("/api/prompts/approved/versions")["body"]["items"]
+    assert [[(it["kind"], it["by"]) for it in each["decisions"]] for each in versions] == [
+        [("approved", "Admin")],
+        [("activated", "Admin"), ("replaced", "Admin")],
+    ]
+
+
 def test_what_waited_for_a_person_still_does_but_for_decided_proposals(old):
     (path,) = (it for it in old.recorded if it.startswith(NEEDS))
     was, now = (

@@ -235,8 +235,9 @@ def test_a_value_typed_as_an_answer_reaches_the_agent_and_is_never_stored_in_cle
     agent = ratchet.get(f"/api/tasks/{task['id']}/subject")["agent_id"]
     announced = [it["message"] for it in ratchet.events(task) if "The plan for" in it["message"]]
     foreseen = {it["title"]: it["text"] for it in ratchet.get(f"/api/agents/{agent}/plan")["parts"]}
-    for title in ("Start", "Dependencies", "Files", "Variables", "Tools"):
+    for title in ("Start", "Dependencies", "Files", "Tools"):
         assert f"- {title}: {foreseen[title]}" in announced[-1]
+    assert foreseen["Secrets"] == "OPENAI_API_KEY, SHOP_TOKEN."
     ratchet.post(f"/api/agents/{agent}/revoke", {"name": "SHOP_TOKEN"})
     again = ratchet.finish(ratchet.post(f"/api/agents/{agent}/go", {"goal": "quality"}))
     assert "KeyError: 'SHOP_TOKEN'" in again["question"]["text"]

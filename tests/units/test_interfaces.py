@@ -19,6 +19,7 @@ NOT_IN_THE_WEB_ADMIN = {
     "add_events": "An agent reports its own runs. A typed one would be made-up evidence.",
     "add_scores": "It takes a program's batch. A person scores one trace, with score_trace.",
     "create_sign_in_link": "It is for `ratchet open`. A browser that could call it is signed in.",
+    "get_prompt": "It is what an agent fetches. The page shows that version with its decisions.",
     "preview_pull_request": "It is for --dry-run. The improvement's page has the same evidence.",
 }
 

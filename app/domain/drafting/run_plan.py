@@ -262,7 +262,7 @@ def _files(draft: EvaluatorDraft, config: AgentConfig) -> str:
 
 def _variables(draft: EvaluatorDraft, config: AgentConfig) -> str:
     granted, given = draft.granted_names(config.env), draft.given_names(config)
-    sentences = [f"{', '.join(granted)}." if granted else "none from your shell."]
+    sentences = [f"{', '.join(granted)}." if granted else "none."]
     if unset := [name for name in config.env if name not in given]:
         sentences.append(f"Not set: {', '.join(unset)}.")
     if lacking := [name for name in draft.example_variables if name not in given]:
