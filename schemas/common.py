@@ -18,6 +18,10 @@ class Text(fields.String):
         return text
 
 
+class TypedTexts(fields.Dict):
+    """Texts by key, as a person typed them. A form sends the emptied ones too."""
+
+
 def about(description: str) -> dict[str, str]:
     """Return a field's metadata with this description."""
     return {"description": description}

@@ -6,7 +6,7 @@ from typing import Any
 from marshmallow import Schema, ValidationError, fields, validate, validates_schema
 
 from schemas.agents import brain_field
-from schemas.common import PageQuerySchema, RecordSchema, Text, about, page_of
+from schemas.common import PageQuerySchema, RecordSchema, Text, TypedTexts, about, page_of
 from schemas.tasks import StartSchema
 
 SPLITS = ("train", "validation", "holdout")
@@ -37,6 +37,10 @@ class CaseFileSchema(Schema):
         load_default=None,
         metadata=about("Where the file lies, so that the sandbox can hide it there."),
         validate=validate.Regexp("^/", error="Must be an absolute path."),
+    )
+    version_of = fields.UUID(
+        load_default=None,
+        metadata=about("The dataset that it replaces. By default that of an earlier such file."),
     )
 
 
@@ -109,7 +113,7 @@ class AcceptSchema(Schema):
         load_default=False, metadata=about("In place of `labels`: every answer that is shown.")
     )
     add_to = fields.UUID(
-        load_default=None, metadata=about("A dataset whose cases the new one holds too.")
+        load_default=None, metadata=about("Another dataset, which gets the accepted cases too.")
     )
 
     @validates_schema
@@ -148,10 +152,22 @@ class TraceDrawSchema(Schema):
 
 
 class DatasetSchema(RecordSchema):
-    """A fixed set of cases."""
+    """One version of a dataset. Its id names these cases for good."""
 
     project_id = fields.UUID(required=True)
     name = fields.String(required=True)
+    first_id = fields.UUID(required=True, metadata=about("Of version 1. All versions have it."))
+    version = fields.Integer(required=True)
+    is_newest = fields.Boolean(required=True)
+    selection = fields.String(
+        required=True,
+        allow_none=True,
+        validate=validate.OneOf(("labelled", "without_model_labels", None)),
+        metadata=about("Set where this is only a part of that version."),
+    )
+    author = fields.String(required=True, allow_none=True, metadata=about("Of this version."))
+    summary = fields.String(required=True, metadata=about("What this version changed."))
+    file_names = fields.List(fields.String(), required=True)
     case_count = fields.Integer(required=True)
     split_counts = fields.Dict(fields.String(), fields.Integer(), required=True)
     columns = fields.Nested(
@@ -161,10 +177,26 @@ class DatasetSchema(RecordSchema):
         metadata=about("The columns of its file that were taken."),
     )
     draw = fields.Nested(TraceDrawSchema, required=True, allow_none=True)
-    is_labelled = fields.Boolean(required=True, metadata=about("It has expected answers."))
+    is_labelled = fields.Boolean(required=True, metadata=about("Every case has an answer."))
+    labelled_count = fields.Integer(required=True, metadata=about("How many cases have one."))
     model_labelled = fields.Integer(required=True, metadata=about("How many a model gave."))
     notes = fields.List(
         fields.String(), required=True, metadata=about("Guesses, and rows that were left out.")
+    )
+
+
+class DatasetQuerySchema(PageQuerySchema):
+    """Filters for the list of datasets."""
+
+    all_versions = fields.Boolean(load_default=False, metadata=about("Not only the newest."))
+    agent_id = fields.UUID(load_default=None, metadata=about("Only the one that it last used."))
+
+
+class VersionQuerySchema(Schema):
+    """Which version of a dataset to show."""
+
+    wants_newest = fields.Boolean(
+        data_key="newest", load_default=False, metadata=about("In place of the one with this id.")
     )
 
 
@@ -172,12 +204,47 @@ class CaseQuerySchema(PageQuerySchema):
     """Filters for the list of cases."""
 
     split = fields.String(load_default=None, validate=_SPLITS)
+    search = Text(
+        load_default=None,
+        validate=validate.Length(max=1000),
+        metadata=about("Words that a case holds, in its input, answers, tool calls or tags."),
+    )
+    number = fields.Integer(load_default=None, validate=validate.Range(1, 2**31 - 1))
+
+
+class CaseValuesSchema(Schema):
+    """A case's values, as a JSON case file has them. Null clears one."""
+
+    input = fields.Raw(allow_none=True)
+    expected = fields.Raw(allow_none=True)
+    also_accepted = fields.List(fields.Raw(), allow_none=True)
+    assertions = fields.List(fields.Dict(), allow_none=True)
+    turns = fields.List(fields.Raw(), allow_none=True)
+    user = Text(allow_none=True)
+    expected_tools = fields.List(fields.Raw(), allow_none=True)
+    tools_in_order = fields.Boolean(allow_none=True)
+    tool_results = fields.Dict(allow_none=True)
+    recorded_calls = fields.List(fields.Dict(), allow_none=True)
+    tags = fields.List(Text(), allow_none=True)
+    group = Text(allow_none=True)
+    typed = TypedTexts(
+        Text(),
+        Text(),
+        metadata=about("Those fields as text from a form. A JSON input or answer stays JSON."),
+    )
+
+    @validates_schema
+    def _known_and_finite(self, body: dict[str, Any], **_: Any) -> None:
+        _require_finite(body)
+        if unknown := body.get("typed", {}).keys() - (self.fields.keys() - {"typed"}):
+            raise ValidationError(f"A case has no field {min(unknown)}.", "typed")
 
 
 class CaseSchema(Schema):
     """One input for an agent, with what is expected of it."""
 
-    id = fields.UUID(required=True)
+    id = fields.UUID(required=True, metadata=about("It differs in each version."))
+    number = fields.Integer(required=True, metadata=about("It is the same in all versions."))
     input = fields.Raw(required=True)
     expected = fields.Raw(required=True, allow_none=True)
     also_accepted = fields.List(
@@ -213,7 +280,9 @@ class CaseSchema(Schema):
     )
     group = fields.String(required=True, allow_none=True)
     split = fields.String(required=True, validate=_SPLITS)
-    source = fields.String(required=True, validate=validate.OneOf(("file", "trace", "brain")))
+    source = fields.String(
+        required=True, validate=validate.OneOf(("file", "trace", "brain", "person"))
+    )
     origin = fields.String(required=True)
     model_labelled = fields.Boolean(required=True)
     trace_id = fields.String(required=True, allow_none=True)
@@ -227,7 +296,20 @@ class CaseSchema(Schema):
         required=True, allow_none=True, metadata=about("No label until a person accepts it.")
     )
     accepted_by = fields.String(required=True, allow_none=True)
+    edited_by = fields.String(required=True, allow_none=True)
+
+
+class CaseChangeSchema(Schema):
+    """A case before and after a version."""
+
+    number = fields.Integer(required=True)
+    before = fields.Nested(CaseSchema, required=True, allow_none=True)
+    after = fields.Nested(CaseSchema, required=True, allow_none=True)
+    changed_fields = fields.List(
+        fields.String(), required=True, metadata=about("None where an answer was only accepted.")
+    )
 
 
 DatasetPageSchema = page_of(DatasetSchema)
 CasePageSchema = page_of(CaseSchema)
+CaseChangePageSchema = page_of(CaseChangeSchema)

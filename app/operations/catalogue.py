@@ -19,6 +19,7 @@ from schemas.common import Text
 # module of this package, unless that is listed here.
 _TOPICS = {
     "agents": ("agent_prompt",),
+    "datasets": ("cases",),
     "improvements": ("rollouts", "blind_review", "rubrics", "pull_requests"),
     "model": ("model_choice",),
     "projects": ("secrets",),

@@ -1,58 +1,68 @@
-"""Datasets of cases."""
+"""Datasets and their versions."""
 
-import json
 from pathlib import PurePosixPath
 from typing import Any
 from uuid import UUID
 
-from marshmallow import ValidationError
-from sqlalchemy import select
+from sqlalchemy import ColumnElement
 
-from app.core.database import Json, allow_long_pauses
+from app.core.database import allow_long_pauses
 from app.core.errors import InvalidInput
-from app.core.nesting import check_depth
-from app.core.text import as_text
 from app.domain.agents import Agent
 from app.domain.datasets import (
-    Case,
+    CaseChange,
     Dataset,
     Split,
     TraceDraw,
-    accept_labels,
     all_cases,
+    changed_cases,
+    changes_in,
     dataset_from_traces,
     import_dataset,
+    newest,
+    restore_version,
+    version_of,
     with_fresh_holdout,
 )
+from app.domain.evaluation import latest_evaluator
 from app.domain.projects import Project
 from app.domain.tasks import DRAFT_CASES, DraftCasesInput, Limits, Task, submit
 from app.integrations.brains import BrainFields, sealed_brain
 from app.integrations.case_files import DETAILS, WRITERS, ColumnChoice
 from app.operations.operation import Context, File, operation
-from app.operations.paging import Page, page
-from schemas.answer_review import AnswerReviewSchema
+from app.operations.paging import Page, page, page_at
 from schemas.common import PageQuerySchema
 from schemas.datasets import (
-    AcceptSchema,
+    CaseChangePageSchema,
     CaseFileSchema,
-    CasePageSchema,
-    CaseQuerySchema,
     DatasetPageSchema,
+    DatasetQuerySchema,
     DatasetSchema,
     ExportSchema,
     FromBrainSchema,
     FromTracesSchema,
+    VersionQuerySchema,
 )
 from schemas.tasks import TaskSchema
 
 
 @operation(
-    "GET /api/projects/{project_id}/datasets", request=PageQuerySchema, reply=DatasetPageSchema
+    "GET /api/projects/{project_id}/datasets", request=DatasetQuerySchema, reply=DatasetPageSchema
 )
-def list_datasets(context: Context, project_id: UUID, **paging: Any) -> Page[Dataset]:
-    """List a project's datasets."""
-    project = Project.get(context.session, project_id)
-    return page(context.session, Dataset, Dataset.project_id == project.id, **paging)
+def list_datasets(
+    context: Context, project_id: UUID, all_versions: bool, agent_id: UUID | None, **paging: Any
+) -> Page[Dataset]:
+    """List a project's datasets, each in its newest version."""
+    session = context.session
+    conditions: list[ColumnElement[Any]] = [
+        Dataset.project_id == Project.get(session, project_id).id
+    ]
+    conditions += [] if all_versions else [Dataset.is_newest.is_(True)]
+    if agent_id:
+        last = latest_evaluator(session, agent_id)
+        used = [Dataset.get(session, last.dataset_id).first_id] if last else []
+        conditions.append(Dataset.first_id.in_(used))
+    return page(session, Dataset, *conditions, **paging)
 
 
 @operation(
@@ -62,15 +72,33 @@ def list_datasets(context: Context, project_id: UUID, **paging: Any) -> Page[Dat
     status=201,
 )
 def add_dataset(
-    context: Context, project_id: UUID, file: File, path: str | None = None, **columns: str | None
+    context: Context,
+    project_id: UUID,
+    file: File,
+    path: str | None = None,
+    version_of: UUID | None = None,
+    **columns: str | None,
 ) -> Dataset:
     """Import a file of cases.
 
     It needs the columns `input` and `expected`, or usual synonyms such as `text` and `label`.
     Where that is ambiguous, the error names the columns to choose from.
+
+    A changed file makes the next version of its dataset, and corrections made in Ratchet stay.
     """
     choice = ColumnChoice(**{key.removesuffix("_column"): name for key, name in columns.items()})
-    dataset = import_dataset(context.session, project_id, file.name, file.content, choice)
+    into = Dataset.get(context.session, version_of) if version_of else None
+    if into and into.project_id != project_id:
+        raise InvalidInput("`version_of` must be a dataset of the same project.")
+    dataset = import_dataset(
+        context.session,
+        project_id,
+        file.name,
+        file.content,
+        choice,
+        author=context.caller.name,
+        into=into,
+    )
     if path:
         dataset.paths = sorted({*dataset.paths, path})
     return dataset
@@ -89,17 +117,19 @@ def add_dataset_from_traces(context: Context, agent_id: UUID, **options: Any) ->
     mixed with ordinary runs. The cases have no expected answers until a person accepts some.
     """
     allow_long_pauses(context.session)
-    return dataset_from_traces(context.session, TraceDraw(agent_id=agent_id, **options))
+    draw = TraceDraw(agent_id=agent_id, **options)
+    return dataset_from_traces(context.session, draw, context.caller.name)
 
 
 @operation("POST /api/datasets/{dataset_id}/fresh-holdout", reply=DatasetSchema, status=201)
 def add_fresh_holdout(context: Context, dataset_id: UUID) -> Dataset:
-    """Copy a dataset from traces, with a new holdout of the traces that have arrived since.
+    """Make the next version of a dataset from traces, with a holdout of those that came since.
 
     No case in that holdout was seen before, so its count of uses starts at 1.
     """
     allow_long_pauses(context.session)
-    return with_fresh_holdout(context.session, Dataset.get(context.session, dataset_id))
+    dataset = Dataset.get(context.session, dataset_id)
+    return with_fresh_holdout(context.session, dataset, context.caller.name)
 
 
 @operation(
@@ -119,18 +149,18 @@ def add_dataset_from_brain(
 ) -> Task:
     """Start a task in which Ratchet's model writes cases for an agent, or a dataset's answers.
 
-    The new dataset is shown as model-labelled.
+    Its answers are shown as model-labelled.
     """
     agent = Agent.get(context.session, agent_id)
-    dataset = Dataset.get(context.session, dataset_id) if dataset_id else None
+    dataset = (
+        newest(context.session, Dataset.get(context.session, dataset_id)) if dataset_id else None
+    )
     if dataset and (dataset.project_id != agent.project_id or dataset.is_labelled):
-        raise InvalidInput(
-            "The dataset must be one of the agent's project that has no expected answers."
-        )
+        raise InvalidInput("The dataset must be one of the agent's project that lacks answers.")
     task_input = DraftCasesInput(
         project_id=agent.project_id,
         agent_id=agent.id,
-        dataset_id=dataset_id,
+        dataset_id=dataset.id if dataset else None,
         brain=sealed_brain(brain),
         **options,
     )
@@ -138,47 +168,45 @@ def add_dataset_from_brain(
     return submit(context.session, DRAFT_CASES, task_input, limits, auto_resume)
 
 
-@operation("GET /api/datasets/{dataset_id}", reply=DatasetSchema)
-def get_dataset(context: Context, dataset_id: UUID) -> Dataset:
-    """Show a dataset's counts and notes."""
-    return Dataset.get(context.session, dataset_id)
-
-
-@operation("GET /api/datasets/{dataset_id}/cases", request=CaseQuerySchema, reply=CasePageSchema)
-def list_cases(context: Context, dataset_id: UUID, split: str | None, **paging: Any) -> Page[Case]:
-    """List a dataset's cases.
-
-    Holdout cases are listed for an admin key only, also on loopback.
-    """
-    conditions = [Case.dataset_id == Dataset.get(context.session, dataset_id).id]
-    if split:
-        conditions.append(Case.split == Split(split))
-    if split == Split.HOLDOUT:
-        context.caller.require_holdout()
-    if not context.caller.sees_holdout:
-        conditions.append(Case.split != Split.HOLDOUT)
-    return page(context.session, Case, *conditions, **paging)
+@operation("GET /api/datasets/{dataset_id}", request=VersionQuerySchema, reply=DatasetSchema)
+def get_dataset(context: Context, dataset_id: UUID, wants_newest: bool) -> Dataset:
+    """Show the counts and notes of a dataset's version."""
+    dataset = Dataset.get(context.session, dataset_id)
+    return newest(context.session, dataset) if wants_newest else dataset
 
 
 @operation(
-    "POST /api/datasets/{dataset_id}/accept", request=AcceptSchema, reply=DatasetSchema, status=201
+    "GET /api/datasets/{dataset_id}/versions", request=PageQuerySchema, reply=DatasetPageSchema
 )
-def accept_answers(
-    context: Context,
-    dataset_id: UUID,
-    labels: list[Json] | None,
-    accept_all: bool,
-    add_to: UUID | None,
-) -> Dataset:
-    """Accept or correct answers from production or Ratchet's model, which makes a new dataset.
+def list_dataset_versions(context: Context, dataset_id: UUID, **paging: Any) -> Page[Dataset]:
+    """List a dataset's versions, the newest first, with who changed what."""
+    first_id = Dataset.get(context.session, dataset_id).first_id
+    conditions = (Dataset.first_id == first_id, Dataset.selection.is_(None))
+    return page(context.session, Dataset, *conditions, newest_first=True, **paging)
 
-    This is a person's decision: those answers then count as right.
+
+@operation(
+    "GET /api/datasets/{dataset_id}/changes", request=PageQuerySchema, reply=CaseChangePageSchema
+)
+def list_dataset_changes(
+    context: Context, dataset_id: UUID, limit: int, cursor: str | None
+) -> Page[CaseChange]:
+    """List the cases that this version changed, as they were before and after.
+
+    Holdout cases are listed for an admin key only.
     """
-    session = context.session
-    dataset = Dataset.get(session, dataset_id)
-    chosen = None if accept_all else {one["case_id"]: one["expected"] for one in labels or []}
-    base = Dataset.get(session, add_to) if add_to else None
-    return accept_labels(session, dataset, chosen, context.caller.name, base)
+    dataset = Dataset.get(context.session, dataset_id)
+    numbers = changed_cases(context.session, dataset, context.caller.sees_holdout)
+    shown = page_at(numbers, int(cursor or 0), limit)
+    return Page(changes_in(context.session, dataset, shown.items), shown.next_cursor)
+
+
+@operation("POST /api/datasets/{dataset_id}/restore", reply=DatasetSchema, status=201)
+def restore_dataset(context: Context, dataset_id: UUID) -> Dataset:
+    """Make this version's cases the newest again, as a new version."""
+    dataset = Dataset.get(context.session, dataset_id)
+    whole = version_of(context.session, dataset, dataset.version)
+    return restore_version(context.session, whole, context.caller.name)
 
 
 @operation("GET /api/datasets/{dataset_id}/export", request=ExportSchema, reply=None)
@@ -205,45 +233,3 @@ def export_dataset(context: Context, dataset_id: UUID, file_format: str, split: 
         raise InvalidInput(f"{dataset.name} has no {split} case.")
     stem = "".join(filter(str.isprintable, PurePosixPath(dataset.name).stem))
     return File(f"{stem}.{file_format}", WRITERS[file_format](rows))
-
-
-@operation(
-    "POST /api/datasets/{dataset_id}/review",
-    request=AnswerReviewSchema,
-    reply=DatasetSchema,
-    status=201,
-)
-def review_answers(
-    context: Context, dataset_id: UUID, answers: dict[str, str], add_to: UUID | None
-) -> Dataset:
-    """Accept answers that are given as text, which makes a new dataset.
-
-    As accept_answers, but each answer keeps the type of the one that its case shows.
-    """
-    session = context.session
-    dataset = Dataset.get(session, dataset_id)
-    typed = {UUID(case_id): text for case_id, text in answers.items() if text.strip()}
-    if not typed:
-        raise InvalidInput("Every answer is empty, so there is nothing to accept.")
-    named = select(Case).where(Case.dataset_id == dataset.id, Case.id.in_(typed))
-    labels = typed | {case.id: _label(case, typed[case.id]) for case in session.scalars(named)}
-    base = Dataset.get(session, add_to) if add_to else None
-    return accept_labels(session, dataset, labels, context.caller.name, base)
-
-
-def _label(case: Case, typed: str) -> Any:
-    shown = case.shown_answer
-    text = typed.replace("\r\n", "\n")
-    if shown is not None and text.strip() == as_text(shown).replace("\r\n", "\n").strip():
-        return shown
-    if shown is None or isinstance(shown, str):
-        return text
-    try:
-        check_depth(value := json.loads(text))
-        # It refuses NaN, which the parser takes and Postgres does not.
-        json.dumps(value, allow_nan=False)
-    except (ValueError, RecursionError):
-        value = None
-    if value is None:
-        raise ValidationError({"answers": {str(case.id): ["Must be JSON, as the answer was."]}})
-    return value

@@ -7,7 +7,7 @@ from app.core.database import Json
 from app.core.errors import Conflict, InvalidInput
 from app.core.next_steps import NextStep
 from app.domain.agents import Agent
-from app.domain.evaluation import Evaluator, latest_evaluator
+from app.domain.evaluation import Evaluator, current_evaluator
 from app.domain.tasks import EVALUATE, EvaluateInput, Limits, Task, submit
 from app.integrations.brains import BrainFields, sealed_brain
 from app.operations.operation import Context, operation
@@ -39,7 +39,7 @@ def evaluate(
     if evaluator_id and Evaluator.get(context.session, evaluator_id).agent_id != agent.id:
         raise InvalidInput("That evaluator belongs to another agent.")
     if not evaluator_id and not freeze_from:
-        if latest := latest_evaluator(context.session, agent.id):
+        if latest := current_evaluator(context.session, agent.id):
             evaluator_id = latest.id
         elif not (freeze_from := options["against"]):
             raise Conflict(

@@ -8,7 +8,7 @@ from app.core.database import Json, allow_long_pauses
 from app.core.errors import Conflict, InvalidInput
 from app.domain import drafting
 from app.domain.agents import Agent
-from app.domain.datasets import Dataset
+from app.domain.datasets import Dataset, with_corrections
 from app.domain.drafting import grant_secrets
 from app.domain.issues import require_own_issue
 from app.domain.optimization import reverifying_input
@@ -41,7 +41,8 @@ def go(
     agent = Agent.get(context.session, agent_id)
     if agent.excluded:
         raise Conflict(f"{agent.name} is excluded. Include it again first.")
-    if dataset_id and Dataset.get(context.session, dataset_id).project_id != agent.project_id:
+    dataset = Dataset.get(context.session, dataset_id) if dataset_id else None
+    if dataset and dataset.project_id != agent.project_id:
         raise InvalidInput("That dataset belongs to another project.")
     if options["issue_id"]:
         require_own_issue(context.session, agent, options["issue_id"])
@@ -50,7 +51,7 @@ def go(
     task_input = GoInput(
         project_id=agent.project_id,
         agent_id=agent.id,
-        dataset_id=dataset_id,
+        dataset_id=with_corrections(context.session, dataset).id if dataset else None,
         brain=sealed_brain(brain),
         **options,
     )

@@ -128,8 +128,14 @@ class Scenario:
     def _ask_which_cases(self):
         agent = self._fruit_agent("undecided", {})
         for count in (40, 44):
-            upload = {"file": ("cases.csv", as_csv(fruit_cases(count)))}
-            self.install.post(f"/api/projects/{agent['project_id']}/datasets", files=upload)
+            upload = {"file": (f"cases-{count}.csv", as_csv(fruit_cases(count)))}
+            dataset = self.install.post(
+                f"/api/projects/{agent['project_id']}/datasets", files=upload
+            )
+        cases = f"/api/datasets/{dataset['id']}/cases"
+        self.install.post(
+            f"{cases}/{self.install.get(cases)['items'][0]['id']}", {"expected": "pink"}
+        )
         assert self.install.finish(self._go(agent))["state"] == "needs_input"
 
     def _make_keys(self, agent):

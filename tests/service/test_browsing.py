@@ -9,7 +9,7 @@ from app.core.database import transaction
 from app.domain.browsing.brain import BrowsingBrain, FileTools
 from app.domain.browsing.files import ReadableFiles
 from app.domain.browsing.places import excerpts, places_in_traceback
-from app.domain.datasets.store import import_dataset
+from app.domain.datasets.sources import import_dataset
 from app.domain.projects.registry import add_local_project
 from app.domain.projects.sources import ProjectSource, take_base
 from app.domain.secrets.masking import Masker

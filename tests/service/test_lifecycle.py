@@ -88,7 +88,7 @@ def test_a_task_asks_which_dataset_and_goes_on_with_the_answer(ratchet, folder):
     agent = ratchet.agent(fruit_project(folder, files={"ratchet.toml": config}))
     path = f"/api/projects/{agent['project_id']}/datasets"
     first, second = (
-        ratchet.post(path, files={"file": ("c.csv", as_csv(fruit_cases(n)))}) for n in (90, 100)
+        ratchet.post(path, files={"file": (f"{n}.csv", as_csv(fruit_cases(n)))}) for n in (90, 100)
     )
 
     task = ratchet.go(folder, limits={"max_calls": 7})
@@ -96,8 +96,8 @@ def test_a_task_asks_which_dataset_and_goes_on_with_the_answer(ratchet, folder):
     assert (task["state"], task["spent"]["calls"]) == ("needs_input", 0)
     assert task["question"]["choices"] == {
         "cases.csv": "a file of 120 cases",
-        first["id"]: "c.csv, 90 cases",
-        second["id"]: "c.csv, 100 cases",
+        first["id"]: "90.csv, 90 cases",
+        second["id"]: "100.csv, 100 cases",
         "neither": "Take cases from traces, or from the model",
     }
     assert act(ratchet, task, "answer", answer="the big one").status_code == 422

@@ -7,8 +7,8 @@ import pytest
 from app.config.reading import AgentConfig
 from app.core.database import transaction
 from app.domain.changes.code import AgentCode
+from app.domain.datasets import DatasetEdit, cases_of, import_dataset
 from app.domain.datasets.models import Split
-from app.domain.datasets.store import accept_labels, cases_of, import_dataset
 from app.domain.evaluation.opening import open_environment
 from app.domain.projects.models import Project
 from app.domain.projects.sources import ProjectSource, take_base
@@ -26,7 +26,9 @@ def test_the_file_behind_a_reviewed_dataset_and_its_other_formats_are_sealed(fol
     with transaction() as session:
         project = Project.get(session, agent.project_id)
         imported = import_dataset(session, project.id, "first.txt", as_csv(CASES).encode())
-        reviewed = accept_labels(session, imported, None, "Ada", None)
+        edit = DatasetEdit(session, imported, "Ada")
+        edit.accept_all()
+        reviewed = edit.store()
         held, *_ = cases_of(session, reviewed.id, Split.HOLDOUT)
         seen, *_ = cases_of(session, reviewed.id, Split.TRAIN)
     files = {

@@ -104,12 +104,13 @@ def test_a_review_goes_page_by_page_and_keeps_each_answer_s_type(ratchet, admin,
     assert "Must be JSON" in page.press("Accept and go on", {first: "{"}).text
     done = page.press("Accept and go on", {first: '{"n": -1}', second: ""})
     done = done.press("Accept and finish")
-    cases = ratchet.get(f"/api{done.path}/cases")["items"]
+    newest = ratchet.get(f"/api{done.path}", newest=True)
+    cases = ratchet.get(f"/api/datasets/{newest['id']}/cases")["items"]
     expected = [case["expected"] for case in cases if case["accepted_by"]]
+    assert "Cases 26" in done.text
     assert len(expected) == 26
     assert {"n": -1} in expected
     assert {"n": 26} in expected
-    assert "Cases 27" in page.press("Accept all unread").text
 
 
 def test_cases_come_from_traces(ratchet, admin, project):

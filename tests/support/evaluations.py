@@ -10,7 +10,8 @@ from app.core.broker import Queue
 from app.core.database import transaction
 from app.domain.agents.bindings import BindingEdit, add_agent
 from app.domain.datasets.models import Split
-from app.domain.datasets.store import all_cases, cases_of, import_dataset
+from app.domain.datasets.sources import import_dataset
+from app.domain.datasets.store import all_cases, cases_of
 from app.domain.evaluation.models import Evaluator
 from app.domain.evaluation.opening import open_evaluation
 from app.domain.evaluation.scorers.catalogue import pin_scorer

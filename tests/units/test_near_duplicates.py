@@ -92,6 +92,16 @@ def test_the_count_of_uses_goes_on_across_rewordings_and_starts_again_on_other_c
     assert [look.use for look in uses] == [1, 2, 3, 4, 5, 1]
 
 
+def test_the_count_of_uses_goes_on_when_a_person_rewrites_every_input():
+    old = [Case(input=f"old {n}", fingerprint=fingerprint(f"old {n}")) for n in range(20)]
+    new = [
+        Case(input=f"new {n}", fingerprint=f"new {n}", former_fingerprints=[case.fingerprint])
+        for n, case in enumerate(old)
+    ]
+    inputs = {case.fingerprint: case.input for case in old}
+    assert next_use([next_use([], old, {})], new, inputs).use == 2
+
+
 def test_a_sign_is_part_of_a_number_so_that_labels_of_1_and_minus_1_are_not_one_answer():
     assert wording(-1) == wording("-1.") != wording(1)
     assert wording("order A-1") == wording("order A 1")

@@ -9,7 +9,17 @@ from app.core.errors import InvalidInput
 from app.core.next_steps import NextStep
 from app.core.settings import settings
 from app.domain.agents import Agent
-from app.domain.datasets import Dataset, all_cases, label_cases, store_dataset, write_cases
+from app.domain.datasets import (
+    CaseSelection,
+    Dataset,
+    DatasetEdit,
+    NewCase,
+    all_cases,
+    label_cases,
+    selected,
+    store_dataset,
+    write_cases,
+)
 from app.domain.projects import Project
 from app.domain.prompts import active_prompt
 from app.domain.secrets import masker_for
@@ -27,14 +37,17 @@ class _MaskedPrompts:
 
 
 def run(task: TaskRun[DraftCasesInput]) -> DraftCasesResult:
-    """Show the brain the agent's prompts, and store its cases as a new dataset."""
+    """Show the brain the agent's prompts, and store its cases, or its labels as a new version."""
     options = task.input
     with transaction() as session:
         agent = Agent.get(session, options.agent_id)
         has_code = Project.get(session, agent.project_id).has_code
         mask = masker_for(session, agent.project_id)
         given = Dataset.get(session, options.dataset_id) if options.dataset_id else None
-        unlabelled = all_cases(session, given)[: options.count] if given else []
+        stored = all_cases(session, given) if given else []
+        unlabelled = [case for case in stored if not NewCase.like(case).is_answered][
+            : options.count
+        ]
         registered = active_prompt(session, agent.id)
     name, access = chosen_brain(options.brain, agent.declared.model)
     if not name:
@@ -47,15 +60,21 @@ def run(task: TaskRun[DraftCasesInput]) -> DraftCasesResult:
     brain = open_brain(task, Models(task.processes, access, settings().home), name, mask)
     if given:
         cases = label_cases(task, brain, agent.name, prompts, unlabelled, options.details)
-        title, asked = f"{given.name}, labelled by {name}", len(unlabelled)
     else:
         cases = write_cases(task, brain, agent.name, prompts, options.count, options.details)
-        title, asked = f"Cases for {agent.name} by {name}", options.count
+    asked = len(unlabelled) if given else options.count
     notes = [f"The model gave {len(cases):,} of {asked:,} cases."] if len(cases) < asked else []
 
     def store(session: Session) -> DraftCasesResult:
-        dataset = store_dataset(session, options.project_id, title, cases, notes)
-        return DraftCasesResult(dataset.id, len(cases), dataset.notes, next(iter(notes), None))
+        shortfall = next(iter(notes), None)
+        if given:
+            edit = DatasetEdit(session, given, name)
+            edit.label(cases)
+            dataset = selected(session, edit.store(), CaseSelection.LABELLED)
+            return DraftCasesResult(dataset.id, len(cases), [*notes, *dataset.notes], shortfall)
+        title = f"Cases for {agent.name} by {name}"
+        dataset = store_dataset(session, options.project_id, title, cases, notes, author=name)
+        return DraftCasesResult(dataset.id, len(cases), dataset.notes, shortfall)
 
     return task.step("store", store, DraftCasesResult)
 

@@ -9,7 +9,7 @@ from app.core.errors import InvalidInput
 from app.core.next_steps import NextStep
 from app.core.text import as_text, shorten
 from app.domain.changes import Ruling, pass_rates, results_by_tag, rule, run_scores
-from app.domain.datasets import Case, Split, cases_of
+from app.domain.datasets import Case, Dataset, Split, cases_of, version_notes
 from app.domain.drafting import Unmeasurable, prepare, with_later_writes
 from app.domain.evaluation import Evaluation, Evaluator, first_failure, open_evaluation
 from app.domain.execution import Rollout
@@ -55,6 +55,7 @@ def run(task: TaskRun[EvaluateInput]) -> EvaluateResult:
         cases = [
             case for split in splits for case in cases_of(session, evaluator.dataset_id, split)
         ]
+        dataset_notes = version_notes(session, Dataset.get(session, evaluator.dataset_id))
     # The evaluator has left its session, so this is for the task alone.
     evaluator.config = replace(
         evaluator.config, repeats=options.repeats or evaluator.config.repeats
@@ -88,7 +89,7 @@ def run(task: TaskRun[EvaluateInput]) -> EvaluateResult:
             score=None,
             comparison=None,
             worst_cases=[],
-            notes=[],
+            notes=dataset_notes,
         )
     ruling, notes = _conclude(cases, own, theirs, options.min_score)
     runs, other_runs = own.run_scores, theirs.run_scores if theirs else None
@@ -97,7 +98,7 @@ def run(task: TaskRun[EvaluateInput]) -> EvaluateResult:
         worst_cases=_worst(cases, own, theirs),
         by_tag=results_by_tag(cases, runs, other_runs),
         pass_k=pass_rates(runs, other_runs, evaluator.config.repeats),
-        notes=notes,
+        notes=[*dataset_notes, *notes],
     )
 
 

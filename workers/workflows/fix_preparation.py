@@ -12,9 +12,9 @@ from app.core.database import transaction
 from app.core.errors import InvalidInput
 from app.domain.agents import Agent, scan_source, store_agents
 from app.domain.changes import AgentCode, Editor, Gates, open_editor
-from app.domain.datasets import Case, Split, cases_of, customer_words
+from app.domain.datasets import Case, Dataset, Split, cases_of, customer_words, version_notes
 from app.domain.drafting import with_held_tools, with_later_writes
-from app.domain.evaluation import Evaluator, latest_evaluator, open_environment, open_evaluation
+from app.domain.evaluation import Evaluator, current_evaluator, open_environment, open_evaluation
 from app.domain.execution import announce_missing_sandbox, may_edit_code
 from app.domain.memory import recall_lessons
 from app.domain.projects import ProjectSource
@@ -91,6 +91,8 @@ def prepared_fix(task: TaskRun[FixInput], setup: str | None) -> Iterator[Prepare
             cases_of(session, evaluator.dataset_id, split, _MOST_CASES_READ) if evaluator else []
             for split in (Split.TRAIN, Split.VALIDATION)
         )
+        dataset = Dataset.get(session, evaluator.dataset_id) if evaluator else None
+        dataset_notes = version_notes(session, dataset) if dataset else []
     brain_name, access = brain_for(task.input.brain, agent)
     models = Models(task.processes, access, source.folder)
     with ExitStack() as stack:
@@ -110,7 +112,15 @@ def prepared_fix(task: TaskRun[FixInput], setup: str | None) -> Iterator[Prepare
             words = customer_words(session, source.project_id, trace_ids=bug.trace_ids)
         protected = NO_CUSTOMER_WORDS if agent.may_quote_customers else words
         context = RepairContext(
-            task, agent.id, bug, code, brain, lessons, mask, list(source.base.notes), words
+            task,
+            agent.id,
+            bug,
+            code,
+            brain,
+            lessons,
+            mask,
+            [*source.base.notes, *dataset_notes],
+            words,
         )
         if setup:
             context.notes.append(
@@ -142,7 +152,7 @@ def _bind(task: TaskRun[FixInput], session: Session, source: ProjectSource) -> _
     store_agents(session, source, scan_source(source).agents)
     agent = Agent.get(session, task.input.agent_id)
     require_repairable(session, agent)
-    evaluator = latest_evaluator(session, agent.id)
+    evaluator = current_evaluator(session, agent.id)
     stated, measured = asdict(agent.declared), asdict(evaluator.config) if evaluator else {}
     drafted = {
         key: measured[key] for key in _DRAFTED_KEYS if measured.get(key) and not stated.get(key)

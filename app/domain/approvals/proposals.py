@@ -10,7 +10,7 @@ from app.core.typed_json import from_json
 from app.domain.approvals.briefs import Brief
 from app.domain.approvals.models import OPEN, Cycle, Proposal, ProposalState
 from app.domain.datasets import customer_words
-from app.domain.evaluation import latest_evaluator
+from app.domain.evaluation import current_evaluator
 from app.domain.notifications import raise_alert
 from app.domain.prompts import (
     PromptVersion,
@@ -64,7 +64,7 @@ def add_proposal(session: Session, cycle: Cycle, brief: Brief, text: str, brain:
     )
     session.add(proposal)
     cite(session, registered.agent.project_id, proposal, brief.trace_ids)
-    if evaluator := latest_evaluator(session, registered.agent_id):
+    if evaluator := current_evaluator(session, registered.agent_id):
         trial = ProposalTrialInput(
             project_id=registered.agent.project_id,
             agent_id=registered.agent_id,

@@ -9,9 +9,8 @@ from typing import Any
 
 from app.core.errors import InvalidInput
 from app.core.text import as_text, shorten
-from app.domain.datasets.models import Case, CaseSource
+from app.domain.datasets.models import Case, CaseSource, NewCase
 from app.domain.datasets.splits import fingerprint
-from app.domain.datasets.store import NewCase
 from app.domain.tasks import BudgetSpent, MeteredBrain, TaskRun
 from app.integrations.file_parsing import ParsedRecord, read_json_values
 

@@ -1,12 +1,12 @@
 """The tables of datasets and their cases."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
+from typing import Any, Self
 from uuid import UUID
 
-from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint, Uuid, column, table
+from sqlalchemy import JSON, ForeignKey, Index, Uuid, column, table, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.database import Json, Record
@@ -29,6 +29,7 @@ class CaseSource(StrEnum):
     FILE = "file"
     TRACE = "trace"
     BRAIN = "brain"
+    PERSON = "person"
 
 
 class CasePart(StrEnum):
@@ -71,14 +72,57 @@ class TraceDraw:
 EVALUATORS = table("evaluators", column("agent_id", Uuid), column("dataset_id", Uuid))
 
 
+class CaseSelection(StrEnum):
+    """The part of a version that a scorer can use."""
+
+    LABELLED = "labelled"
+    WITHOUT_MODEL_LABELS = "without_model_labels"
+
+
+@dataclass(frozen=True)
+class Correction:
+    """What people did to one case of a dataset's source. It outlasts changes of that source."""
+
+    number: int
+    # Of the input as the source has it.
+    fingerprint: str
+    author: str
+    # By field: what people set, and what the source had there.
+    values: Json = field(default_factory=dict)
+    original: Json = field(default_factory=dict)
+    is_removed: bool = False
+    is_added: bool = False
+
+
 class Dataset(Record):
-    """A fixed set of cases. Other cases make another dataset."""
+    """One version of a dataset. Its cases never change: an edit stores the next version."""
 
     __tablename__ = "datasets"
-    __table_args__ = (UniqueConstraint("project_id", "digest"),)
+    __table_args__ = (
+        Index(None, "first_id", "version"),
+        Index("uq_datasets_newest", "first_id", unique=True, postgresql_where=text("is_newest")),
+    )
 
     project_id: Mapped[UUID] = mapped_column(ForeignKey("projects.id"))
     name: Mapped[str]
+    # The id of version 1, which all versions share.
+    first_id: Mapped[UUID]
+    version: Mapped[int]
+    is_newest: Mapped[bool]
+    # Set where this is no version of its own, but a part of the one with its number.
+    selection: Mapped[CaseSelection | None]
+    # Who made this version. None where Ratchet did, or where that was not recorded.
+    author: Mapped[str | None]
+    # What they did, in a sentence that quotes no case.
+    summary: Mapped[str]
+    # The numbers of the cases that differ from the version before.
+    changed: Mapped[list[int]] = mapped_column(JSON, deferred=True)
+    # The highest number that a case has had.
+    last_number: Mapped[int]
+    corrections: Mapped[list[Correction]] = mapped_column(
+        TypedJson(list[Correction]), deferred=True
+    )
+    # Of the cases as their source gave them, before any correction.
     digest: Mapped[str]
     # Its file's git object id, by which copies are kept out of worktrees. Else the digest.
     blob: Mapped[str]
@@ -91,19 +135,29 @@ class Dataset(Record):
     draw: Mapped[TraceDraw | None] = mapped_column(TypedJson(TraceDraw))
     # Where its file was read, as absolute paths. The sandbox hides them from evaluated code.
     paths: Mapped[list[str]] = mapped_column(default=list, server_default="[]")
-    # Either every case has a label, or none has: an answer, assertions or expected tool calls.
+    # The names under which its file was read.
+    file_names: Mapped[list[str]]
+    # Whether every case has a label: an answer, assertions or expected tool calls.
     is_labelled: Mapped[bool] = mapped_column(default=True, server_default="true")
+    labelled_count: Mapped[int]
     # How many of those answers a model gave.
     model_labelled: Mapped[int] = mapped_column(default=0, server_default="0")
+
+    @property
+    def title(self) -> str:
+        """Its name, with the version once there are several."""
+        return self.name if self.version == 1 else f"{self.name}, version {self.version}"
 
 
 class Case(Record):
     """One input for an agent, usually with what is expected of it."""
 
     __tablename__ = "cases"
-    __table_args__ = (Index(None, "dataset_id", "split"),)
+    __table_args__ = (Index(None, "dataset_id", "split"), Index(None, "dataset_id", "number"))
 
     dataset_id: Mapped[UUID] = mapped_column(ForeignKey("datasets.id"))
+    # The same in every version of its dataset.
+    number: Mapped[int]
     input: Mapped[Any] = mapped_column(JSON, nullable=False)
     # One right answer. None without labels, and where only assertions or tool calls are expected.
     expected: Mapped[Any] = mapped_column(JSON, nullable=False)
@@ -135,8 +189,11 @@ class Case(Record):
     # What the agent said in that trace. No scorer sees it until a person accepts it.
     production_answer: Mapped[Any] = mapped_column(JSON(none_as_null=True), nullable=True)
     accepted_by: Mapped[str | None]
+    edited_by: Mapped[str | None]
     # A hash of the normalised input: the same case has it in every dataset.
     fingerprint: Mapped[str]
+    # Those that it had before its input was edited. A reworded holdout case is not a fresh one.
+    former_fingerprints: Mapped[list[str] | None] = mapped_column(JSON(none_as_null=True))
     # Cases of one unit share a split, and count once in a test.
     unit: Mapped[str]
     split: Mapped[Split]
@@ -163,7 +220,52 @@ class Case(Record):
         """Whether anything is expected of the agent's answer."""
         return self.expected is not None or bool(self.assertions)
 
+
+@dataclass(frozen=True)
+class NewCase:
+    """A case that is not stored yet. Its fields are those of `Case`."""
+
+    input: Any
+    expected: Any
+    source: CaseSource
+    origin: str
+    group: str | None = None
+    model_labelled: bool = False
+    trace_id: str | None = None
+    production_answer: Any = None
+    accepted_by: str | None = None
+    also_accepted: list[Any] | None = None
+    assertions: list[Assertion] | None = None
+    turns: list[Any] | None = None
+    user: str | None = None
+    expected_tools: list[ExpectedCall] | None = None
+    tool_results: Json | None = None
+    recorded_calls: list[RecordedCall] | None = None
+    tools_in_order: bool | None = None
+    tags: list[str] | None = None
+    recorded_requests: RecordedRequests | None = None
+    part: CasePart | None = None
+    # None until it is in a dataset.
+    number: int | None = None
+    edited_by: str | None = None
+    former_fingerprints: list[str] | None = None
+
+    @property
+    def has_label(self) -> bool:
+        """Whether anything is expected of the agent."""
+        return self.expected is not None or bool(self.assertions or self.expected_tools)
+
+    @property
+    def is_answered(self) -> bool:
+        """Whether it fits among labelled cases. To expect no tool call is enough for that."""
+        return self.has_label or self.expected_tools == []
+
     @property
     def shown_answer(self) -> Any:
         """The answer that a person is asked to accept."""
         return self.production_answer if self.expected is None else self.expected
+
+    @classmethod
+    def like(cls, case: Case) -> Self:
+        """Return a copy of a stored case."""
+        return cls(**{each.name: getattr(case, each.name) for each in fields(cls)})

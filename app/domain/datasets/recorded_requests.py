@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import Any, Protocol
 
 from app.conversations import ChatMessage, ModelReply, ModelRequest, Role, ToolDefinition
+from app.core.text import as_text
 
 
 class RecordedStep(Protocol):
@@ -138,3 +139,26 @@ def _is_same(message: ChatMessage, reply: ChatMessage) -> bool:
     if reply.tool_calls:
         return reply.tool_calls[-1].name in (call.name for call in message.tool_calls)
     return message.text.strip() == reply.text.strip()
+
+
+def with_user_turns(
+    recorded: RecordedRequests, old: Sequence[Any], new: Sequence[Any]
+) -> RecordedRequests | None:
+    """Return the requests with the user's words edited, or None if they cannot be found there."""
+    if len(old) != len(new):
+        return None
+    turns = list(recorded.turns)
+    # Earlier turns of the user are history in the first request.
+    history = len(old) - len(turns)
+    for number, (was, now) in enumerate(zip(map(as_text, old), map(as_text, new), strict=True)):
+        if was == now:
+            continue
+        at = max(number - history, 0)
+        messages = list(turns[at].messages)
+        found = [n for n, it in enumerate(messages) if it.role is Role.USER and was in it.text]
+        if not found:
+            return None
+        message = messages[found[-1]]
+        messages[found[-1]] = replace(message, text=now.join(message.text.rsplit(was, 1)))
+        turns[at] = replace(turns[at], messages=tuple(messages))
+    return replace(recorded, turns=tuple(turns))

@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
-from sqlalchemy import select
+from sqlalchemy import or_, select
 
 from app.core.database import transaction
 from app.core.errors import InvalidInput
 from app.core.settings import settings
 from app.domain.datasets.models import Case, Dataset, Split
+from app.domain.datasets.sources import project_files
 from app.domain.datasets.splits import fingerprint
-from app.domain.datasets.store import project_files
 from app.domain.projects import ProjectSource
 from app.integrations.case_files import (
     NO_COLUMN,
@@ -60,7 +60,7 @@ class Sealed:
 def sealed_files(source: ProjectSource, declared: str | None, dataset: Dataset | None) -> Sealed:
     """Return the project's files that hold a dataset's holdout.
 
-    A reviewed or model-labelled dataset has no file, but the one that it was made from does.
+    Those of its earlier versions count too, and those of other datasets with the same cases.
     """
     sealed = Sealed([declared] if declared else [])
     if dataset is None:
@@ -75,11 +75,13 @@ def sealed_files(source: ProjectSource, declared: str | None, dataset: Dataset |
     )
     with transaction() as session:
         holdout = sealed.holdout = set(session.scalars(of_holdout))
-        related = select(Dataset).where(Dataset.project_id == dataset.project_id, shares.exists())
+        is_related = or_(Dataset.first_id == dataset.first_id, shares.exists())
+        related = select(Dataset).where(Dataset.project_id == dataset.project_id, is_related)
         for each in [dataset, *session.scalars(related)]:
-            sealed.names.append(each.name)
+            sealed.names += [each.name, *each.file_names]
             sealed.blobs.add(each.blob)
             sealed.places += each.paths
+    sealed.names, sealed.places = (list(dict.fromkeys(it)) for it in (sealed.names, sealed.places))
     for path in set(sealed.names).intersection(source.paths):
         if path.lower().endswith(_CONFIGS) and (file := _read(source, path)):
             sealed.names += file.included

@@ -1,29 +1,19 @@
-"""Stores cases as datasets, from files and from accepted answers, and reads them back."""
+"""Stores the versions of datasets, each case in its split, and reads their cases back."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, fields, replace
-from fnmatch import fnmatchcase
-from typing import Any, Self
-from uuid import UUID
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+from uuid import UUID, uuid4
 
 from sqlalchemy import insert, select, update
 from sqlalchemy.dialects.postgresql import distinct_on
 from sqlalchemy.orm import Session
 
-from app.core.database import Json
+from app.core.database import allow_long_pauses
 from app.core.errors import InvalidInput
-from app.core.text import as_text, counted, digest, first_of, normalise, storable
-from app.domain.datasets.models import (
-    EVALUATORS,
-    Case,
-    CasePart,
-    CaseSource,
-    Dataset,
-    Split,
-    TraceDraw,
-)
-from app.domain.datasets.recorded_requests import RecordedRequests
+from app.core.text import counted, storable
+from app.domain.datasets.models import EVALUATORS, Case, Dataset, NewCase, Split
 from app.domain.datasets.splits import (
     Groupable,
     earlier_versions,
@@ -32,112 +22,84 @@ from app.domain.datasets.splits import (
     splits,
     units,
 )
-from app.domain.projects import Project, ProjectSource
-from app.integrations.case_files import (
-    DETAILS,
-    EQUALS,
-    MOST_CASES,
-    Assertion,
-    CaseFile,
-    CaseRow,
-    ColumnChoice,
-    ExpectedCall,
-    FindFiles,
-    RecordedCall,
-    read_case_file,
-)
-from app.integrations.git import blob_id
+from app.domain.projects import Project
+from app.integrations.case_files import DETAILS, MOST_CASES
 
+# What a person may change of a case.
+EDITABLE = ("input", "expected", *DETAILS, "group")
+_COMPARED = (*EDITABLE, "accepted_by", "model_labelled")
+_INHERITED = (
+    "project_id", "name", "first_id", "last_number", "corrections",
+    "digest", "blob", "columns", "draw", "paths", "file_names",
+)  # fmt: skip
 _IS_SEARCHED = Case.dataset_id.in_(select(EVALUATORS.c.dataset_id))
 
 
-@dataclass(frozen=True)
-class NewCase:
-    """A case that is not stored yet. Its fields are those of `Case`."""
-
-    input: Any
-    expected: Any
-    source: CaseSource
-    origin: str
-    group: str | None = None
-    model_labelled: bool = False
-    trace_id: str | None = None
-    production_answer: Any = None
-    accepted_by: str | None = None
-    also_accepted: list[Any] | None = None
-    assertions: list[Assertion] | None = None
-    turns: list[Any] | None = None
-    user: str | None = None
-    expected_tools: list[ExpectedCall] | None = None
-    tool_results: Json | None = None
-    recorded_calls: list[RecordedCall] | None = None
-    tools_in_order: bool | None = None
-    tags: list[str] | None = None
-    recorded_requests: RecordedRequests | None = None
-    part: CasePart | None = None
-
-    @property
-    def has_label(self) -> bool:
-        """Whether anything is expected of the agent."""
-        return self.expected is not None or bool(self.assertions or self.expected_tools)
-
-    @classmethod
-    def like(cls, case: Case) -> Self:
-        """Return a copy of a stored case."""
-        return cls(**{field.name: getattr(case, field.name) for field in fields(cls)})
+def newest(session: Session, dataset: Dataset, *, lock: bool = False) -> Dataset:
+    """Return a dataset's newest version. With `lock`, it stays that for the transaction."""
+    if lock:
+        Project.get(session, dataset.project_id, lock=True)
+        allow_long_pauses(session)
+    query = select(Dataset).filter_by(first_id=dataset.first_id, is_newest=True)
+    return session.scalars(query.execution_options(populate_existing=lock)).one()
 
 
-def store_dataset(
+def first_version(project_id: UUID, name: str, **source: Any) -> Dataset:
+    """Return an unsaved dataset. `source` has the fields that say where its cases come from."""
+    own_id = uuid4()
+    return Dataset(
+        id=own_id,
+        project_id=project_id,
+        name=storable(name),
+        first_id=own_id,
+        version=1,
+        is_newest=True,
+        last_number=0,
+        corrections=[],
+        **source,
+    )
+
+
+def next_version(dataset: Dataset, **changes: Any) -> Dataset:
+    """Return the unsaved version after this one, with the same source but for `changes`."""
+    kept = {name: getattr(dataset, name) for name in _INHERITED}
+    # Notes on labels are made anew for each version.
+    notes = [note for note in dataset.notes if note not in _label_notes(dataset)]
+    new = {"version": dataset.version + 1, "is_newest": True, "notes": notes}
+    return Dataset(**kept | new | changes)
+
+
+def store_version(
     session: Session,
-    project_id: UUID,
-    name: str,
+    dataset: Dataset,
     cases: Sequence[NewCase],
-    notes: Sequence[str] = (),
-    blob: str | None = None,
-    columns: ColumnChoice | None = None,
-    *,
-    draw: TraceDraw | None = None,
+    earlier: Sequence[Case] = (),
     placed: Sequence[Split | None] = (),
 ) -> Dataset:
-    """Store cases as a dataset, each in its split. The same cases again give the same dataset.
+    """Store an unsaved version with its cases. The caller has locked the project.
 
-    `placed` gives cases a split in place of their hash's. One that they were seen in still wins.
+    `earlier` are the cases of the version before, whose splits stay. `placed` gives cases a split
+    in place of their hash's. One that they were seen in still wins.
     """
     if len(cases) > MOST_CASES:
         raise InvalidInput(f"That makes over {MOST_CASES:,} cases, the most that a dataset holds.")
-    columns = columns and ColumnChoice(**storable(vars(columns)))
-    content = digest([blob, [_identity(case, is_from_file=bool(blob)) for case in cases]])
-    if draw and draw.issue_id:
-        content = digest([content, str(draw.issue_id)])
-    Project.get(session, project_id, lock=True)
-    same = select(Dataset).where(Dataset.project_id == project_id, Dataset.digest == content)
-    if known := session.scalar(same):
-        known.columns = known.columns or columns
-        return known
     fingerprints = [fingerprint(case.input) for case in cases]
-    stored = _stored_splits(session, project_id)
-    before = [
-        stored.get((mark, case.group)) for case, mark in zip(cases, fingerprints, strict=True)
-    ]
-    for at, split in enumerate(placed):
-        if split:
-            before[at] = most_exposed([split, before[at] or split])
+    stored = _stored_splits(session, dataset.project_id)
+    # A file may regroup its cases until they are searched. An edit never moves one.
+    own = {case.number: case.split for case in earlier}
+    before: list[Split | None] = []
+    for at, (case, mark) in enumerate(zip(cases, fingerprints, strict=True)):
+        seen = [stored.get((mark, case.group)), placed[at] if placed else None]
+        seen += [own.get(case.number)] if case.edited_by else []
+        before.append(most_exposed(filter(None, seen)) if any(seen) else None)
     case_units, case_splits, moved = _place(session, cases, fingerprints, before)
-    name = storable(name)
-    dataset = Dataset(
-        project_id=project_id,
-        name=name,
-        digest=content,
-        blob=blob or content,
-        case_count=len(cases),
-        split_counts=_counts(case_splits),
-        columns=columns,
-        draw=draw,
-        is_labelled=any(case.has_label for case in cases)
-        and all(case.has_label or case.expected_tools == [] for case in cases),
-        model_labelled=sum(case.model_labelled for case in cases),
-    )
-    dataset.notes = [*notes, *_moved_note(dataset, moved), *_dataset_notes(dataset, cases)]
+    cases = _numbered(dataset, cases)
+    dataset.changed = changed_numbers(earlier, cases) if earlier else []
+    _count(dataset, cases, case_splits)
+    dataset.notes = [*dataset.notes, *_moved_note(dataset, moved), *_label_notes(dataset)]
+    if dataset.is_newest:
+        older = update(Dataset).filter_by(first_id=dataset.first_id, is_newest=True)
+        session.execute(older.values(is_newest=False))
     session.add(dataset)
     session.flush()
     with_places = zip(cases, fingerprints, case_units, case_splits, strict=True)
@@ -148,6 +110,32 @@ def store_dataset(
     ]
     session.execute(insert(Case).execution_options(render_nulls=True), rows)
     return dataset
+
+
+def changed_numbers(earlier: Sequence[Case], cases: Sequence[NewCase]) -> list[int]:
+    """Return the numbers of the cases that were added, removed or changed."""
+    old, new = (
+        {case.number or 0: [getattr(case, name) for name in _COMPARED] for case in side}
+        for side in (earlier, cases)
+    )
+    return sorted(number for number in old | new if old.get(number) != new.get(number))
+
+
+def _numbered(dataset: Dataset, cases: Sequence[NewCase]) -> list[NewCase]:
+    numbered = []
+    for case in cases:
+        if case.number is None:
+            dataset.last_number += 1
+        numbered.append(case if case.number else replace(case, number=dataset.last_number))
+    return numbered
+
+
+def _count(dataset: Dataset, cases: Sequence[NewCase], case_splits: Sequence[Split]) -> None:
+    has_labels = any(case.has_label for case in cases)
+    dataset.case_count, dataset.split_counts = len(cases), _counts(case_splits)
+    dataset.labelled_count = sum(case.is_answered for case in cases) if has_labels else 0
+    dataset.is_labelled = dataset.labelled_count == len(cases)
+    dataset.model_labelled = sum(case.model_labelled for case in cases)
 
 
 def regroup(session: Session, dataset: Dataset) -> bool:
@@ -179,16 +167,6 @@ def searched_inputs(session: Session) -> dict[str, Any]:
     """Return the input of every case that any project has searched, by its fingerprint."""
     inputs = select(Case.fingerprint, Case.input).where(_IS_SEARCHED)
     return dict(session.execute(inputs.ext(distinct_on(Case.fingerprint))).all())
-
-
-def _identity(case: NewCase, is_from_file: bool) -> Json:
-    """Return what makes a case this one. Absent details are left out, as stored digests have it."""
-    optional = (*DETAILS, "recorded_requests", "part")
-    given = {key: it for key, it in vars(case).items() if it is not None or key not in optional}
-    if case.recorded_requests:
-        given["recorded_requests"] = asdict(case.recorded_requests)
-    # A file's name, which its origins repeat, does not make other cases of it.
-    return given | {"origin": not is_from_file and case.origin}
 
 
 def _place(
@@ -236,48 +214,21 @@ def _moved_note(dataset: Dataset, moved: int) -> list[str]:
     return [note] if moved else []
 
 
-def _dataset_notes(dataset: Dataset, cases: Sequence[NewCase]) -> list[str]:
+def _label_notes(dataset: Dataset) -> list[str]:
     notes = []
-    if not dataset.is_labelled:
+    if not dataset.labelled_count:
         notes.append(f'The dataset "{dataset.name}" has no expected answers.')
+    elif not dataset.is_labelled:
+        notes.append(
+            f"{dataset.name} has expected answers for {dataset.labelled_count:,} of its "
+            f"{counted(dataset.case_count, 'case')}."
+        )
     if dataset.model_labelled:
         notes.append(
             f"{dataset.name} has {counted(dataset.model_labelled, 'model-labelled case')}. A score "
             "on them is agreement with that model, until a person accepts its answers."
         )
     return notes
-
-
-def import_dataset(
-    session: Session,
-    project_id: UUID,
-    name: str,
-    content: bytes,
-    columns: ColumnChoice | None = None,
-    find_files: FindFiles | None = None,
-) -> Dataset:
-    """Store a case file as a dataset. The same file again gives the same dataset."""
-    file = read_case_file(content, name, columns, find_files)
-    cases = [_case(row, f"{name}, {file.counted_in} {row.line}") for row in file.rows]
-    notes = _file_notes(name, file)
-    return store_dataset(session, project_id, name, cases, notes, blob_id(content), file.columns)
-
-
-def project_files(source: ProjectSource) -> FindFiles:
-    """Return the way for a case file to reach others. Only committed files are found."""
-
-    def find(pattern: str) -> dict[str, bytes]:
-        paths = sorted(path for path in source.paths if _fits(path, pattern))
-        return {path: source.read(path) or b"" for path in paths}
-
-    return find
-
-
-def _fits(path: str, pattern: str) -> bool:
-    """Return whether a path matches. `*` stays within a folder, and `**/` spans any number."""
-    if "**" in pattern:
-        return fnmatchcase(path, pattern.replace("**/", "*"))
-    return path == pattern or (path.count("/") == pattern.count("/") and fnmatchcase(path, pattern))
 
 
 def cases_of(
@@ -288,100 +239,7 @@ def cases_of(
     return list(session.scalars(cases.order_by(Case.unit, Case.position).limit(limit)))
 
 
-def _case(row: CaseRow, place: str) -> NewCase:
-    """Return a row's case. An export keeps its origins, so a model's label stays marked."""
-    told = row.exported
-    source = told.get("source")
-    return NewCase(
-        row.input,
-        row.expected,
-        CaseSource(source) if source in list(CaseSource) else CaseSource.FILE,
-        as_text(told.get("origin") or place),
-        row.group,
-        model_labelled=as_text(told.get("model_labelled")).strip().lower() in ("yes", "true"),
-        production_answer=told.get("production_answer"),
-        **{name: getattr(row, name) for name in DETAILS},
-    )
-
-
-def _file_notes(name: str, file: CaseFile) -> list[str]:
-    """Return notes on a file. They name lines and quote nothing, which could be the holdout."""
-    notes = list(file.remarks)
-    if lines := file.incomplete_lines:
-        notes.append(
-            f"{name} has {counted(len(lines), 'row')} without an input or an expected answer, "
-            f"which Ratchet left out ({file.counted_in} {first_of(lines, 10)})."
-        )
-    if lines := _oddly_spelled(file):
-        notes.append(
-            f"{name} spells an expected answer otherwise than its other rows do "
-            f"({file.counted_in} {first_of(lines, 10)}). The exact scorer tells the spellings "
-            "apart."
-        )
-    return notes
-
-
-def _oddly_spelled(file: CaseFile) -> list[int]:
-    spellings: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for row in file.rows:
-        if isinstance(row.expected, str):
-            spellings[normalise(row.expected).rstrip(".")][row.expected.strip()].append(row.line)
-    return sorted(
-        line
-        for variants in spellings.values()
-        for lines in sorted(variants.values(), key=len, reverse=True)[1:]
-        for line in lines
-    )
-
-
 def all_cases(session: Session, dataset: Dataset) -> list[Case]:
     """Return a dataset's cases in the order in which they were stored."""
     of_dataset = select(Case).where(Case.dataset_id == dataset.id)
     return list(session.scalars(of_dataset.order_by(Case.position)))
-
-
-def accept_labels(
-    session: Session,
-    dataset: Dataset,
-    labels: Mapping[UUID, Any] | None,
-    actor: str,
-    add_to: Dataset | None,
-) -> Dataset:
-    """Store a new dataset in which a person has accepted answers as right.
-
-    A label of None accepts the answer that the case shows. Without `labels`, all are accepted.
-    """
-    cases = {case.id: case for case in all_cases(session, dataset)}
-    if labels is None:
-        labels = {case.id: None for case in cases.values() if case.shown_answer is not None}
-    if not labels:
-        raise InvalidInput(f"{dataset.name} shows no answer to accept. Give `labels`.")
-    if unknown := labels.keys() - cases.keys():
-        raise InvalidInput(f"{dataset.name} has no case with the id {min(unknown)}.")
-    chosen = [case for case in cases.values() if case.id in labels]
-    base = add_to or (dataset if dataset.is_labelled else None)
-    if base and (base.project_id != dataset.project_id or not base.is_labelled):
-        raise InvalidInput("`add_to` must be a dataset of the same project that has labels.")
-    replaced = {case.fingerprint for case in chosen}
-    kept = all_cases(session, base) if base else []
-    merged = [NewCase.like(case) for case in kept if case.fingerprint not in replaced]
-    merged += [_accepted(case, labels[case.id], actor) for case in chosen]
-    name = f"{(base or dataset).name.removesuffix(', reviewed')}, reviewed"
-    return store_dataset(
-        session, dataset.project_id, name, merged, columns=(base or dataset).columns
-    )
-
-
-def _accepted(case: Case, label: Any, actor: str) -> NewCase:
-    expected = case.shown_answer if label is None else label
-    if expected is None or not as_text(expected).strip():
-        raise InvalidInput(f"The case {case.id} has no answer to accept. Give its `expected`.")
-    accepted = replace(NewCase.like(case), model_labelled=False, accepted_by=actor)
-    if expected == case.expected:
-        return accepted
-    # A correction replaces the answers that the case had.
-    assertions = [
-        Assertion(type=EQUALS, value=expected) if each["type"] == EQUALS else each
-        for each in case.assertions or []
-    ]
-    return replace(accepted, expected=expected, also_accepted=None, assertions=assertions or None)

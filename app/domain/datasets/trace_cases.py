@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from app.conversations import Role, read_message
 from app.core.text import MASK, counted, storable
 from app.core.typed_json import from_json, to_json
-from app.domain.datasets.models import EVALUATORS, Case, CasePart, CaseSource, Split
+from app.domain.datasets.models import EVALUATORS, Case, CasePart, CaseSource, NewCase, Split
 from app.domain.datasets.recorded_requests import (
     RecordedRequests,
     continues,
@@ -20,7 +20,6 @@ from app.domain.datasets.recorded_requests import (
     with_tools,
 )
 from app.domain.datasets.splits import fingerprint
-from app.domain.datasets.store import NewCase
 from app.domain.traces import Trace, TraceConversation, TracedStep, read_conversation
 from app.integrations.case_files import RecordedCall
 from app.integrations.trace_formats import Span

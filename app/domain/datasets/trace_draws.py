@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from math import ceil
+from typing import Any
 
 from sqlalchemy import ColumnElement, false, func, or_, select
 from sqlalchemy.orm import Session, aliased
@@ -13,9 +14,16 @@ from app.core.errors import InvalidInput
 from app.core.next_steps import NextStep
 from app.core.text import counted, digest, first_of
 from app.domain.agents import Agent
-from app.domain.datasets.models import CasePart, Dataset, Split, TraceDraw
+from app.domain.datasets.models import CasePart, Dataset, NewCase, Split, TraceDraw
+from app.domain.datasets.sources import store_dataset
 from app.domain.datasets.splits import earlier_versions, fingerprint
-from app.domain.datasets.store import NewCase, all_cases, searched_inputs, store_dataset
+from app.domain.datasets.store import (
+    all_cases,
+    newest,
+    next_version,
+    searched_inputs,
+    store_version,
+)
 from app.domain.datasets.trace_cases import TraceCase, cases_of_session, with_offered_tools
 from app.domain.issues import Issue, Occurrence, Review, require_own_issue, score_floor
 from app.domain.secrets import masker_for
@@ -180,7 +188,7 @@ class NoContent(InvalidInput):
     """An agent's traces hold no inputs. The message names the setting that records them."""
 
 
-def dataset_from_traces(session: Session, asked: TraceDraw) -> Dataset:
+def dataset_from_traces(session: Session, asked: TraceDraw, author: str | None = None) -> Dataset:
     """Store a dataset of cases from an agent's finished traces. Raises InvalidInput."""
     agent = Agent.get(session, asked.agent_id)
     if asked.issue_id:
@@ -195,13 +203,15 @@ def dataset_from_traces(session: Session, asked: TraceDraw) -> Dataset:
     placed = [Split.TRAIN if each.holds_any(cited) else None for each in found]
     name = f"Traces of {agent.name}{_NAME_ENDINGS.get(draw.focus, '')}"
     notes = [*drawing.notes(cases), *tool_notes]
-    dataset = store_dataset(session, agent.project_id, name, cases, notes, draw=draw, placed=placed)
+    dataset = store_dataset(
+        session, agent.project_id, name, cases, notes, author=author, draw=draw, placed=placed
+    )
     cite(session, agent.project_id, dataset, (it.trace_id for each in found for it in each.traces))
     return dataset
 
 
-def with_fresh_holdout(session: Session, dataset: Dataset) -> Dataset:
-    """Store a dataset with the same training and validation cases, and a holdout of new traces.
+def with_fresh_holdout(session: Session, dataset: Dataset, author: str | None = None) -> Dataset:
+    """Store a version with the same training and validation cases, and a holdout of new traces.
 
     No case of that holdout, nor a near-duplicate or another of its session, was seen before.
     Raises InvalidInput if there are too few.
@@ -209,10 +219,13 @@ def with_fresh_holdout(session: Session, dataset: Dataset) -> Dataset:
     if not (earlier := dataset.draw):
         raise InvalidInput(f"{dataset.name} was not drawn from traces, so they give it no holdout.")
     agent, own = Agent.get(session, earlier.agent_id), all_cases(session, dataset)
-    seen = searched_inputs(session) | {case.fingerprint: case.input for case in own}
+    current = newest(session, dataset)
+    kept = [case for case in all_cases(session, current) if case.split is not Split.HOLDOUT]
+    seen = searched_inputs(session) | {case.fingerprint: case.input for case in [*own, *kept]}
+    barred = {*seen, *(each.fingerprint for each in current.corrections if each.is_removed)}
     size = dataset.split_counts[Split.HOLDOUT]
     draw = replace(earlier, until=None, last_trace_key=_last_key(session, agent))
-    drawing = _Drawing(session, agent, replace(draw, limit=max(size, draw.limit * 2 // 5)), seen)
+    drawing = _Drawing(session, agent, replace(draw, limit=max(size, draw.limit * 2 // 5)), barred)
     drawing.run(*_arrived_after(agent, earlier.last_trace_key or 0))
     found = _unseen(drawing.cases, seen, _cited(session, draw))
     if len(found) < (least := max(ceil(size / 2), 1)) or (
@@ -225,19 +238,34 @@ def with_fresh_holdout(session: Session, dataset: Dataset) -> Dataset:
             + (" An assessment finds those among new traces." if draw.issue_id else "")
         )
     fresh, tool_notes = with_offered_tools([each.case for each in found])
-    kept = [case for case in own if case.split is not Split.HOLDOUT]
-    note = f"Its holdout is fresh: {counted(len(fresh), 'case')} from traces that arrived later."
-    stored = store_dataset(
-        session,
-        agent.project_id,
-        f"{dataset.name.removesuffix(', fresh holdout')}, fresh holdout",
-        [*map(NewCase.like, kept), *fresh],
-        [note, *drawing.notes(fresh), *tool_notes],
-        draw=draw,
-        placed=[*(case.split for case in kept), *[Split.HOLDOUT] * len(fresh)],
-    )
+    notes = [*drawing.notes(fresh), *tool_notes]
+    stored = _with_holdout(session, dataset, fresh, draw=draw, notes=notes, author=author)
     cite(session, agent.project_id, stored, (it.trace_id for each in found for it in each.traces))
     return stored
+
+
+def _with_holdout(
+    session: Session, dataset: Dataset, fresh: list[NewCase], notes: list[str], **changes: Any
+) -> Dataset:
+    current = newest(session, dataset, lock=True)
+    earlier = all_cases(session, current)
+    held = {case.fingerprint: case for case in earlier if case.split is Split.HOLDOUT}
+    marks = [fingerprint(case.input) for case in fresh]
+    if held.keys() == set(marks):
+        return current
+    kept = [case for case in earlier if case.split is not Split.HOLDOUT]
+    # One that an earlier fresh holdout had too keeps what people did to it.
+    holdout = [
+        NewCase.like(held[mark]) if mark in held else case
+        for mark, case in zip(marks, fresh, strict=True)
+    ]
+    taken = f"{counted(len(fresh), 'case')} from traces that arrived later"
+    notes = [f"Its holdout is fresh: {taken}.", *notes]
+    version = next_version(
+        current, summary=f"Took a fresh holdout of {taken}.", notes=notes, **changes
+    )
+    placed = [*(case.split for case in kept), *[Split.HOLDOUT] * len(fresh)]
+    return store_version(session, version, [*map(NewCase.like, kept), *holdout], earlier, placed)
 
 
 def _unseen(

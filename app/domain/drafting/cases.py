@@ -1,7 +1,7 @@
 """Chooses the cases: named ones, earlier ones, a file, an upload, traces, or the brain's."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -16,10 +16,14 @@ from app.core.next_steps import NextStep
 from app.core.text import counted
 from app.domain.agents import Agent
 from app.domain.datasets import (
-    Case,
+    CaseSelection,
     Dataset,
+    DatasetEdit,
     NewCase,
+    all_cases,
     label_cases,
+    newest,
+    selected,
     store_dataset,
     write_cases,
 )
@@ -33,7 +37,7 @@ from app.domain.drafting.case_files import (
 from app.domain.drafting.draft import EvaluatorDraft
 from app.domain.drafting.production_cases import cases_for_issue, newer_cases, spread_of_traces
 from app.domain.drafting.rubrics import has_drafted_rubric, is_prose
-from app.domain.evaluation import Evaluator, require_enough_cases
+from app.domain.evaluation import Evaluator, has_enough_cases, require_enough_cases
 from app.domain.tasks import MeteredBrain, Question
 from schemas.questions import CASES_QUESTION
 
@@ -62,10 +66,14 @@ def choose_cases(
     if found := bool(cases.dataset_id):
         with transaction() as session:
             dataset = Dataset.get(session, cases.dataset_id)
+        if not dataset.is_labelled and dataset.labelled_count:
+            part = task.step("labelled part", partial(_labelled_part, cases), ChosenCases)
+            if part.dataset_id:
+                return part
         if dataset.is_labelled or not needs_labels or (may_be_open and has_drafted_rubric(draft)):
             return cases
         # A rubric judges cases from traces, whose right answers the brain could only guess.
-        if may_be_open and dataset.draw and draft.brain:
+        if may_be_open and dataset.draw and draft.brain and not dataset.model_labelled:
             return cases
     if draft.agent.declared.replay and not found:
         raise InvalidInput(
@@ -73,7 +81,8 @@ def choose_cases(
         )
     if draft.brain is None:
         problem = (
-            f"The dataset {dataset.name} has no expected answers, which its scorer needs."
+            f"The dataset {dataset.name} has {'too few' if dataset.labelled_count else 'no'} "
+            "expected answers, which its scorer needs."
             if found
             else f"Ratchet found no cases for {name}."
         )
@@ -85,7 +94,16 @@ def choose_cases(
         return _labelled(draft, draft.brain, prompts, cases, dataset.name, may_be_open)
     written = write_cases(task, draft.brain, name, prompts, details=draft.options.details)
     origin = f"The model wrote {counted(len(written), 'case')}. They are model-labelled."
-    return ChosenCases(_store(draft, f"Cases that the model wrote for {name}", written), origin)
+    project_id, title = draft.source.project_id, f"Cases that the model wrote for {name}"
+    stored = _store(draft, lambda session: store_dataset(session, project_id, title, written))
+    return ChosenCases(stored, origin)
+
+
+def _labelled_part(cases: ChosenCases, session: Session) -> ChosenCases:
+    """Return the cases that have an expected answer, or none if those are too few."""
+    part = selected(session, Dataset.get(session, cases.dataset_id), CaseSelection.LABELLED)
+    is_enough = part.is_labelled and has_enough_cases(session, part)
+    return replace(cases, dataset_id=str(part.id)) if is_enough else ChosenCases()
 
 
 def _existing(draft: EvaluatorDraft, session: Session) -> ChosenCases | None:
@@ -124,7 +142,9 @@ def _earlier(draft: EvaluatorDraft, session: Session) -> ChosenCases | None:
         file in draft.source.paths or (draft.source.folder / file).is_file()
     ):
         return import_file(draft, session, file, f"{file}, as the last time.")
-    dataset = Dataset.get(session, draft.last.dataset_id)
+    used = Dataset.get(session, draft.last.dataset_id)
+    if (dataset := newest(session, used)).version != used.version:
+        origin = f"{dataset.title}, the newest version of the last cases."
     return newer_cases(draft, session) or ChosenCases(
         str(dataset.id), origin or f"{dataset.name}, as the last time."
     )
@@ -141,18 +161,20 @@ def _options(draft: EvaluatorDraft, session: Session) -> list[CasesOption]:
     evaluators = session.scalars(of_others).all()
     configs = [agent.declared for agent in agents] + [each.config for each in evaluators]
     files = found_files(draft, {config.cases or "" for config in configs})
-    taken = {evaluator.dataset_id for evaluator in evaluators}
-    stored = select(Dataset).where(Dataset.project_id == project_id).order_by(Dataset.position)
+    used = [evaluator.dataset_id for evaluator in evaluators]
+    taken = set(session.scalars(select(Dataset.first_id).where(Dataset.id.in_(used))))
+    stored = select(Dataset).filter_by(project_id=project_id, is_newest=True)
     return files + [
         CasesOption(
             str(dataset.id),
-            f"{dataset.name}, {counted(dataset.case_count, 'case')}",
+            f"{dataset.title}, {counted(dataset.case_count, 'case')}",
             _has_own_labels(dataset),
-            dataset.id not in taken and not any(_is_made_for(dataset, agent) for agent in agents),
+            dataset.first_id not in taken
+            and not any(_is_made_for(dataset, agent) for agent in agents),
         )
-        for dataset in session.scalars(stored)
-        # Such a dataset is an earlier state of that file.
-        if dataset.name not in {file.answer for file in files}
+        for dataset in session.scalars(stored.order_by(Dataset.position))
+        # That file gives this dataset, with its corrections.
+        if {file.answer for file in files}.isdisjoint(dataset.file_names)
     ]
 
 
@@ -173,10 +195,11 @@ def _opened(draft: EvaluatorDraft, session: Session, answer: str) -> ChosenCases
         dataset = session.get(Dataset, UUID(answer))
         if dataset is None or dataset.project_id != draft.source.project_id:
             raise InvalidInput(f"The project has no dataset {answer}.")
+        dataset = newest(session, dataset)
         remark = (
             f" {dataset.model_labelled:,} are model-labelled." if dataset.model_labelled else ""
         )
-        return ChosenCases(str(dataset.id), f"The project's dataset {dataset.name}.{remark}")
+        return ChosenCases(str(dataset.id), f"The project's dataset {dataset.title}.{remark}")
     return import_file(draft, session, answer, f"{answer}, a file in the project.")
 
 
@@ -186,8 +209,12 @@ def _named(
     def accept(answer: str) -> ChosenCases:
         with session.begin_nested():
             cases = _enough(session, _opened(draft, session, answer))
-            if needs_labels and not Dataset.get(session, cases.dataset_id).is_labelled:
-                raise InvalidInput(f"{answer} has no expected answers.")
+            dataset = Dataset.get(session, cases.dataset_id)
+            if needs_labels and not dataset.is_labelled:
+                cases = _labelled_part(cases, session)
+                if not cases.dataset_id:
+                    amount = "too few" if dataset.labelled_count else "no"
+                    raise InvalidInput(f"{dataset.name} has {amount} expected answers.")
         return cases
 
     return draft.ask_until(CASES_QUESTION, question, accept)
@@ -201,18 +228,15 @@ def _labelled(
     name: str,
     may_be_open: bool,
 ) -> ChosenCases:
-    labelled = replace(
-        cases,
-        origin=f"The inputs of {name}, with the model's answers. They are model-labelled.",
-        labels_of=cases.dataset_id,
-    )
-    if draft.last and draft.remembered.labels_of == cases.dataset_id:
-        return replace(labelled, dataset_id=str(draft.last.dataset_id))
+    origin = f"The inputs of {name}, with the model's answers. They are model-labelled."
     with transaction() as session:
-        of_dataset = select(Case).where(Case.dataset_id == UUID(cases.dataset_id))
-        inputs = session.scalars(
-            of_dataset.order_by(Case.unit, Case.position).limit(_MOST_LABELLED)
-        ).all()
+        # Release 0.1.0 kept the model's answers in a dataset of their own.
+        if draft.last and draft.remembered.labels_of == cases.dataset_id:
+            own = newest(session, Dataset.get(session, draft.last.dataset_id))
+            return replace(cases, dataset_id=str(own.id), origin=origin, labels_of=cases.dataset_id)
+        dataset = Dataset.get(session, cases.dataset_id)
+        by_hash = sorted(all_cases(session, dataset), key=lambda case: case.unit)
+    inputs = [case for case in by_hash if not NewCase.like(case).is_answered][:_MOST_LABELLED]
     answered = label_cases(
         draft.task,
         brain,
@@ -224,16 +248,21 @@ def _labelled(
     )
     if may_be_open and is_prose(answered):
         return cases
-    return replace(labelled, dataset_id=_store(draft, f"{name}, labelled by the model", answered))
+
+    def store(session: Session) -> Dataset:
+        edit = DatasetEdit(session, dataset, None)
+        edit.label(answered)
+        return selected(session, edit.store(), CaseSelection.LABELLED)
+
+    return replace(cases, dataset_id=_store(draft, store), origin=origin)
 
 
-def _store(draft: EvaluatorDraft, name: str, cases: list[NewCase]) -> str:
-    def store(session: Session) -> StoredDataset:
-        dataset = store_dataset(session, draft.source.project_id, name, cases)
-        require_enough_cases(session, dataset, was_free=False)
+def _store(draft: EvaluatorDraft, store: Callable[[Session], Dataset]) -> str:
+    def step(session: Session) -> StoredDataset:
+        require_enough_cases(session, dataset := store(session), was_free=False)
         return StoredDataset(str(dataset.id))
 
-    return draft.task.step("model-labelled cases", store, StoredDataset).id
+    return draft.task.step("model-labelled cases", step, StoredDataset).id
 
 
 def _enough(session: Session, cases: ChosenCases) -> ChosenCases:
@@ -242,9 +271,9 @@ def _enough(session: Session, cases: ChosenCases) -> ChosenCases:
 
 
 def _has_own_labels(dataset: Dataset) -> bool:
-    return dataset.is_labelled and dataset.model_labelled < dataset.case_count
+    return dataset.model_labelled < dataset.labelled_count
 
 
 def _is_made_for(dataset: Dataset, agent: Agent) -> bool:
     """Return whether it is named after the agent, as cases from traces or the brain are."""
-    return bool(re.search(rf" (of|for) {re.escape(agent.name)}($|,| by )", dataset.name))
+    return bool(re.search(rf" (of|for) {re.escape(agent.name)}($|,| by | \()", dataset.name))

@@ -141,6 +141,8 @@ class EvaluatorDraft:
     memory_digest: str | None
     # Known once the cases are chosen.
     dataset: Dataset | None = None
+    # Which version of it that is.
+    dataset_notes: list[str] = field(default_factory=list)
     # A sentence on each part that ratchet.toml did not give.
     parts: dict[Part, str] = field(default_factory=dict)
     # How often a person has been asked to mend something. Each round checks everything again.

@@ -15,7 +15,7 @@ from app.core.errors import Conflict, InvalidInput
 from app.core.next_steps import NextStep
 from app.domain.agents import Agent, scan_source, store_agents
 from app.domain.changes import open_slots
-from app.domain.datasets import Case, Dataset, Split, cases_of, regroup
+from app.domain.datasets import Case, Dataset, Split, cases_of, regroup, version_notes
 from app.domain.drafting.case_files import ChosenCases
 from app.domain.drafting.cases import choose_cases
 from app.domain.drafting.draft import AgentSnapshot, EvaluatorDraft, Part, Unmeasurable
@@ -111,6 +111,11 @@ class _Start:
 class _FrozenEvaluator:
     evaluator_id: UUID
     calls: int
+
+
+@dataclass(frozen=True)
+class _VersionNotes:
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -245,6 +250,10 @@ def draft_cases(
     with transaction() as session:
         dataset = draft.dataset = Dataset.get(session, cases.dataset_id)
         train = cases_of(session, dataset.id, Split.TRAIN, _MOST_TRAINING_CASES)
+    version = draft.task.step("version", partial(_version_notes, dataset), _VersionNotes)
+    draft.dataset_notes = version.notes
+    if version.notes:
+        draft.task.announce("version", " ".join(version.notes))
     draft.planned_runs = _most_runs(draft.task, dataset)
     draft.turns_a_run = fmean([_likely_turns(case) for case in train] or [1])
     return replace(config, cases=cases.file or config.cases), cases, dataset, train
@@ -342,6 +351,10 @@ def _regroup(dataset_id: str, session: Session) -> None:
         forget_attempts(session, dataset.id)
 
 
+def _version_notes(dataset: Dataset, session: Session) -> _VersionNotes:
+    return _VersionNotes(version_notes(session, dataset))
+
+
 def _most_runs(task: TaskRun[GoInput | EvaluateInput], dataset: Dataset) -> int:
     """Return the most runs of the agent. `ratchet eval` scores each case once on each side."""
     limit = task.budget.limits.max_calls
@@ -405,7 +418,7 @@ def _notes(draft: EvaluatorDraft) -> list[str]:
         # A file that was handed over is read as it is, committed or not.
         unused = [path for path in base.uncommitted if path.rpartition("/")[2] != dataset.name]
         base = replace(base, uncommitted=unused)
-    return [*base.notes, *(dataset.notes if dataset else [])]
+    return [*base.notes, *draft.dataset_notes, *(dataset.notes if dataset else [])]
 
 
 def _require_same_environment(go: PreparedGo) -> None:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from sqlalchemy import JSON, column, distinct, exists, func, select, table
+from sqlalchemy import JSON, ColumnElement, column, distinct, exists, func, select, table
 from sqlalchemy.orm import Session
 
 from app.core.errors import InvalidInput
@@ -18,11 +18,12 @@ from app.domain.datasets import (
     TraceDraw,
     customer_words,
     dataset_from_traces,
+    newest,
     with_fresh_holdout,
 )
 from app.domain.drafting.case_files import ChosenCases
 from app.domain.drafting.draft import EvaluatorDraft
-from app.domain.evaluation import require_enough_cases
+from app.domain.evaluation import has_enough_cases, require_enough_cases
 from app.domain.issues import Issue, summarise_issues
 from app.domain.tasks import GoInput
 from app.domain.traces import Trace
@@ -77,7 +78,7 @@ def cases_for_issue(draft: EvaluatorDraft, session: Session) -> ChosenCases:
     if dataset and dataset.draw and dataset.draw.issue_id == issue_id:
         return _renewed(draft, session, dataset) or _chosen(dataset)
     draw = TraceDraw(agent_id=draft.options.agent_id, limit=_CASES, issue_id=issue_id)
-    dataset = dataset_from_traces(session, draw)
+    dataset = _reviewed(draft, session, draw) or dataset_from_traces(session, draw)
     units = select(func.count(distinct(Case.unit))).filter_by(dataset_id=dataset.id)
     units = units.where(Case.part == CasePart.ISSUE)
     if (
@@ -107,7 +108,8 @@ def spread_of_traces(draft: EvaluatorDraft, session: Session) -> ChosenCases | N
         try:
             with session.begin_nested():
                 draw = TraceDraw(agent_id=agent.id, limit=_CASES, errors=errors)
-                require_enough_cases(session, dataset := dataset_from_traces(session, draw))
+                dataset = _reviewed(draft, session, draw) or dataset_from_traces(session, draw)
+                require_enough_cases(session, dataset)
                 return _chosen(dataset)
         except NoContent as problem:
             draft.task.announce("no content", str(problem))
@@ -121,7 +123,7 @@ def newer_cases(draft: EvaluatorDraft, session: Session) -> ChosenCases | None:
     dataset = _last_drawn(draft, session)
     if not (dataset and dataset.draw and draft.is_for_search):
         return None
-    if dataset.draw.issue_id:
+    if dataset.draw.issue_id and not _is_reviewed(session, dataset):
         return spread_of_traces(draft, session)
     return _renewed(draft, session, dataset)
 
@@ -129,11 +131,39 @@ def newer_cases(draft: EvaluatorDraft, session: Session) -> ChosenCases | None:
 def _last_drawn(draft: EvaluatorDraft, session: Session) -> Dataset | None:
     if draft.last is None:
         return None
-    return Dataset.get(session, draft.remembered.labels_of or draft.last.dataset_id)
+    used = newest(session, Dataset.get(session, draft.last.dataset_id))
+    drawn = draft.remembered.labels_of
+    if drawn and not _is_reviewed(session, used):
+        return newest(session, Dataset.get(session, drawn))
+    return used
+
+
+def _reviewed(draft: EvaluatorDraft, session: Session, draw: TraceDraw) -> Dataset | None:
+    """Return cases of such a draw that a person has worked on. A new draw would lose that work."""
+    listed = select(Dataset).filter_by(project_id=draft.source.project_id, is_newest=True)
+    for each in session.scalars(listed.order_by(Dataset.position.desc())).all():
+        own = each.draw and (each.draw.agent_id, each.draw.focus, each.draw.issue_id)
+        if own == (draw.agent_id, draw.focus, draw.issue_id) and _is_reviewed(session, each):
+            if has_enough_cases(session, each):
+                return each
+    return None
+
+
+def _is_reviewed(session: Session, dataset: Dataset) -> bool:
+    return bool(dataset.corrections) or _has_accepted(session, dataset)
+
+
+def _has_accepted(session: Session, dataset: Dataset, *conditions: ColumnElement[bool]) -> bool:
+    is_touched = Case.accepted_by.is_not(None) | Case.edited_by.is_not(None)
+    touched = select(Case).where(Case.dataset_id == dataset.id, is_touched, *conditions)
+    return bool(session.scalar(select(touched.exists())))
 
 
 def _renewed(draft: EvaluatorDraft, session: Session, dataset: Dataset) -> ChosenCases | None:
     """Return the cases with a fresh holdout, if theirs has been used and new traces allow it."""
+    # A fresh holdout would take the place of what a person has checked or corrected.
+    if _has_accepted(session, dataset, Case.split == Split.HOLDOUT):
+        return None
     own = select(Case.fingerprint).filter_by(dataset_id=dataset.id, split=Split.HOLDOUT)
     holdout = set(session.scalars(own))
     if all(map(holdout.isdisjoint, session.scalars(select(_HOLDOUT_USES.c.fingerprints)))):
@@ -148,5 +178,6 @@ def _renewed(draft: EvaluatorDraft, session: Session, dataset: Dataset) -> Chose
 
 
 def _chosen(dataset: Dataset) -> ChosenCases:
-    origin = f"{dataset.name}: {counted(dataset.case_count, 'case')}, without answers."
+    answers = "" if dataset.labelled_count else ", without answers"
+    origin = f"{dataset.title}: {counted(dataset.case_count, 'case')}{answers}."
     return ChosenCases(str(dataset.id), origin)

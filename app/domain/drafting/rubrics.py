@@ -14,7 +14,7 @@ from app.config import AgentConfig
 from app.core.database import transaction
 from app.core.next_steps import NextStep
 from app.core.text import as_data, as_text, normalise, one_line, shorten
-from app.domain.datasets import Case, Dataset, NewCase, Split, all_cases, cases_of, store_dataset
+from app.domain.datasets import Case, CaseSelection, Dataset, NewCase, Split, cases_of, selected
 from app.domain.drafting.case_files import ChosenCases, StoredDataset
 from app.domain.drafting.draft import EvaluatorDraft, Part
 from app.domain.evaluation import (
@@ -109,7 +109,7 @@ def with_rubric_if_open(
     with transaction() as session:
         dataset = Dataset.get(session, cases.dataset_id)
         train = cases_of(session, dataset.id, Split.TRAIN, _READ_CASES)
-    is_guessed = dataset.model_labelled == dataset.case_count and not config.scorer
+    is_guessed = dataset.model_labelled > dataset.case_count / 2 and not config.scorer
     # The scorer `judge` without a rubric has the standard one, which needs expected answers.
     wants_rubric = (
         config.rubric == REFERENCE_RUBRIC if config.scorer else draft.options.goal == "quality"
@@ -299,12 +299,7 @@ def _without_answers(draft: EvaluatorDraft, cases: ChosenCases) -> ChosenCases:
         labelled = Dataset.get(session, cases.dataset_id)
         if cases.labels_of:
             return StoredDataset(cases.labels_of, Dataset.get(session, cases.labels_of).name)
-        inputs = [
-            replace(NewCase.like(case), expected=None, model_labelled=False)
-            for case in all_cases(session, labelled)
-        ]
-        name = f"{labelled.name}, without answers"
-        dataset = store_dataset(session, labelled.project_id, name, inputs)
+        dataset = selected(session, labelled, CaseSelection.WITHOUT_MODEL_LABELS)
         return StoredDataset(str(dataset.id), labelled.name)
 
     stored = draft.task.step("cases without answers", store, StoredDataset)

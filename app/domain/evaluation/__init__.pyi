@@ -13,7 +13,9 @@ from .dry_runs import (
 )
 from .evaluation import Evaluation as Evaluation
 from .evaluators import (
+    current_evaluator as current_evaluator,
     freeze_evaluator as freeze_evaluator,
+    has_enough_cases as has_enough_cases,
     latest_evaluator as latest_evaluator,
     require_enough_cases as require_enough_cases,
 )

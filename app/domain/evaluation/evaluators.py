@@ -9,7 +9,7 @@ from app.core import clock
 from app.core.errors import InvalidInput
 from app.core.text import counted
 from app.domain.agents import Agent
-from app.domain.datasets import Case, Dataset, Split
+from app.domain.datasets import Case, CaseSelection, Dataset, Split, newest, selected
 from app.domain.evaluation.models import Evaluator
 
 FEWEST_HOLDOUT_CASES = 10
@@ -20,6 +20,24 @@ def latest_evaluator(session: Session, agent_id: UUID) -> Evaluator | None:
     of_agent = select(Evaluator).where(Evaluator.agent_id == agent_id)
     newest_first = (Evaluator.used_at.desc().nulls_last(), Evaluator.version.desc())
     return session.scalar(of_agent.order_by(*newest_first).limit(1))
+
+
+def current_evaluator(session: Session, agent_id: UUID) -> Evaluator | None:
+    """Return the agent's latest evaluator, frozen again if its dataset has a newer version.
+
+    The runner and the scorer stay. So do the cases, if the newest version has too few for them.
+    """
+    if (last := latest_evaluator(session, agent_id)) is None:
+        return None
+    used = Dataset.get(session, last.dataset_id)
+    if (dataset := newest(session, used)).version == used.version:
+        return last
+    if selection := CaseSelection.LABELLED if used.is_labelled else used.selection:
+        dataset = selected(session, dataset, selection)
+    if (used.is_labelled and not dataset.is_labelled) or not has_enough_cases(session, dataset):
+        return last
+    kept = {"config": last.config, "memory_digest": last.memory_digest, "draft": last.draft}
+    return freeze_evaluator(session, Evaluator(agent_id=agent_id, dataset_id=dataset.id, **kept))
 
 
 def freeze_evaluator(session: Session, checked: Evaluator) -> Evaluator:
@@ -44,6 +62,15 @@ def freeze_evaluator(session: Session, checked: Evaluator) -> Evaluator:
 
 def _identity(evaluator: Evaluator) -> object:
     return evaluator.dataset_id, evaluator.config, evaluator.memory_digest, evaluator.files
+
+
+def has_enough_cases(session: Session, dataset: Dataset) -> bool:
+    """Return whether a dataset's splits are large enough to prove something."""
+    try:
+        require_enough_cases(session, dataset)
+    except InvalidInput:
+        return False
+    return True
 
 
 def require_enough_cases(session: Session, dataset: Dataset, was_free: bool = True) -> None:

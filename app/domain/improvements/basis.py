@@ -28,10 +28,10 @@ def basis_of(dataset: Dataset, has_judge: bool, has_scorer: bool) -> VerdictBasi
 
 def describe_basis(basis: VerdictBasis, config: AgentConfig, dataset: Dataset) -> str:
     """Return sentences that name the basis, and the columns that the cases came from."""
-    labels = f"the expected answers of {dataset.name}"
+    labels = f"the expected answers of {dataset.title}"
     if dataset.model_labelled:
         share = f"{dataset.model_labelled:,} of {dataset.case_count:,}"
-        labels = f"model labels ({share} in {dataset.name})"
+        labels = f"model labels ({share} in {dataset.title})"
     against = f"against {labels}." if dataset.is_labelled else "without expected answers."
     judge = f"Scores are by a judge ({config.judge})"
     sentence = {

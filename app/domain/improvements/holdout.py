@@ -45,6 +45,9 @@ def next_use(
     """
     used = {mark: inputs[mark] for each in earlier for mark in each.fingerprints if mark in inputs}
     same = _first_versions(used | {case.fingerprint: case.input for case in cases})
+    # A case whose input a person has edited is still the same case.
+    former = {old: same[it.fingerprint] for it in cases for old in it.former_fingerprints or ()}
+    same |= former | {case.fingerprint: same[case.fingerprint] for case in cases}
     current = {same[case.fingerprint] for case in cases}
     seen, count = set[str](), 0
     for each in earlier:

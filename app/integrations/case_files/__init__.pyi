@@ -9,6 +9,7 @@ from .details import (
     NOT as NOT,
     RUBRIC as RUBRIC,
     UnsupportedCases as UnsupportedCases,
+    with_details as with_details,
 )
 from .file_names import (
     is_named_like_cases as is_named_like_cases,

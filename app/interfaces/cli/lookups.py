@@ -155,9 +155,9 @@ def find_proposal(client: Client, wanted: str) -> str:
 
 
 def choose_dataset(client: Client, project: str | None, wanted: str) -> Json:
-    """Return the newest dataset with that name, or the one whose id begins so."""
-    listed = client.all(f"{project_path(client, project)}/datasets")
-    found = [one for one in listed if one["name"] == wanted][-1:] or [
+    """Return the newest version of the dataset with that name, or the one whose id begins so."""
+    listed = client.all(f"{project_path(client, project)}/datasets", all_versions=True)
+    found = [one for one in listed if one["name"] == wanted and one["is_newest"]][-1:] or [
         one for one in listed if one["id"].startswith(wanted)
     ]
     if len(found) != 1:

@@ -11,6 +11,7 @@ from app.core.database import Json
 from app.core.errors import InvalidInput
 from app.core.nesting import check_depth
 from app.domain.secrets import pasted_variables
+from schemas.common import TypedTexts
 from schemas.projects import EnvVariables
 
 _PLAIN = (fields.String, fields.Number, fields.UUID)
@@ -55,7 +56,8 @@ def as_json(schema: Schema, typed: Mapping[str, str], zone: tzinfo = UTC) -> Jso
         if isinstance(field, fields.Dict):
             prefix = f"{path}."
             keyed = {k.removeprefix(prefix): v for k, v in typed.items() if k.startswith(prefix)}
-            value = value or {key: text.strip() for key, text in keyed.items() if text} or None
+            kept = {k: v.strip() for k, v in keyed.items() if v or isinstance(field, TypedTexts)}
+            value = value or kept or None
         if value is not None:
             *parents, name = path.split(".")
             inner = body

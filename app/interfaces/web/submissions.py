@@ -46,6 +46,7 @@ class _PlanSchema(Schema):
     project = fields.String()
     stay = fields.Boolean()
     changes_only = fields.Boolean()
+    buttons = fields.Dict(values=fields.Nested(lambda: _PlanSchema(only=("fixed", "then", "done"))))
 
 
 @dataclass
@@ -128,7 +129,8 @@ def _plan() -> Json:
     with suppress(ValueError, LookupError, RecursionError, ValidationError):
         plan: Json = _PlanSchema().load(json.loads(request.form["_plan"]))
         if operations_by_name()[plan["operation"]].writes:
-            return plan
+            pressed = plan.get("buttons", {}).get(request.form.get("_button"), {})
+            return {**plan, **pressed, "fixed": plan.get("fixed", {}) | pressed.get("fixed", {})}
     raise BadRequest("That is not one of Ratchet's forms. Load the page again.")
 
 

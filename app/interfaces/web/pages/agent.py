@@ -64,6 +64,7 @@ def agent_overview(agent_id: UUID) -> Json:
         for task in read("list_activity", agent_id=agent_id, kind=kind, limit=_RECENT)["items"]
     ]
     tasks.sort(key=lambda task: task["created_at"], reverse=True)
+    used = read("list_datasets", project_id=project_id, agent_id=agent_id)["items"]
     prompt = None
     with suppress(NotFound):
         prompt = read("get_agent_prompt", agent_id=agent_id)
@@ -72,6 +73,7 @@ def agent_overview(agent_id: UUID) -> Json:
         "unfinished": [task for task in tasks if not task["finished_at"]],
         "latest": next((task for task in tasks if task["finished_at"]), None),
         "datasets": read("list_datasets", project_id=project_id, limit=1000)["items"][::-1],
+        "last_dataset": next(iter(used), None),
         "checks": read("list_checks", agent_id=agent_id, retired=False, limit=5),
         "prompt": prompt,
         "system": system_card(frame["agent"]),

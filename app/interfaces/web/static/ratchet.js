@@ -12,7 +12,8 @@ function showLocalTimes(root) {
 function onSubmit(event) {
   const form = event.target;
   const isRepeat = form.hasAttribute("aria-busy");
-  if (isRepeat || (form.dataset.confirm && !confirm(form.dataset.confirm))) {
+  const question = event.submitter?.dataset.confirm ?? form.dataset.confirm;
+  if (isRepeat || (question && !confirm(question))) {
     event.preventDefault();
     return;
   }
