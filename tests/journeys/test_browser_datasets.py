@@ -22,7 +22,7 @@ def test_a_review_of_80_cases_loses_no_correction_and_leaves_one_dataset(ratchet
     def correct_elsewhere(number, expected):
         ratchet.post(f"/api{home}/cases/{cases()[number]['id']}", {"expected": expected})
 
-    with chromium(ratchet.url) as browser:
+    with chromium(ratchet.state["url"]) as browser:
         page = browser.page
         boxes = page.locator(".review textarea")
         browser.visit(ratchet.post("/api/sign-in-links")["path"])

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.assessing import Assessed, run
 from tests.support.commands import Commands
-from tests.support.projects import as_csv, fruit_cases, fruit_project, git
+from tests.support.projects import FEW_CASES, as_csv, fruit_cases, fruit_project, git
 
 
 class Editor:
@@ -121,7 +121,8 @@ def test_corrections_outlast_changes_of_the_file(ratchet, upload):
     assert upload(exported)["case_count"] == count
     assert len(upload.listed()) == 1
     upload(as_csv([("another agent's", "case")]))
-    assert len(upload.listed()) == 2
+    upload(as_csv([(text, "another agent's answer") for text, _ in rows]))
+    assert len(upload.listed()) == 3
 
 
 def test_commands_edit_a_case_with_turns_and_tools(ratchet, upload):
@@ -149,8 +150,8 @@ def test_commands_edit_a_case_with_turns_and_tools(ratchet, upload):
 
 
 def test_go_and_eval_use_the_corrections_of_the_file_in_ratchet_toml(ratchet, folder):
-    agent = ratchet.agent(fruit_project(folder))
-    first = ratchet.go(folder, limits={"max_calls": 150})["result"]
+    agent = ratchet.agent(fruit_project(folder, cases=FEW_CASES))
+    first = ratchet.go(folder)["result"]
     editor = Editor(ratchet, {"id": first["dataset_id"]})
     case = editor.first("validation")
     editor.edit(case, expected="corrected").raise_for_status()
@@ -164,9 +165,13 @@ def test_go_and_eval_use_the_corrections_of_the_file_in_ratchet_toml(ratchet, fo
     git(folder, "commit", "-am", "Add a case")
     second = ratchet.go(folder, limits={"max_calls": 7})["result"]
     used = editor.cases(second["dataset_id"])
-    assert (used[case["number"]]["expected"], len(used)) == ("corrected", 121)
+    assert (used[case["number"]]["expected"], len(used)) == ("corrected", FEW_CASES + 1)
     assert "The cases are version 3 of cases.csv, the newest." in second["notes"]
     assert editor.cases(first["dataset_id"])[case["number"]] == case
+
+    # The unchanged file does not undo a restore.
+    restored = ratchet.post(f"/api/datasets/{scored['dataset_id']}/restore")
+    assert ratchet.go(folder, limits={"max_calls": 7})["result"]["dataset_id"] == restored["id"]
 
 
 def test_go_uses_the_answered_part_of_cases_from_traces(ratchet, folder):

@@ -22,7 +22,7 @@ _OF_ANY_TYPE = ("input", "expected")
 
 def with_values(case: NewCase, values: Json) -> NewCase:
     """Return a case with some fields set, and those that follow from them. Raises InvalidInput."""
-    given = {name: None if _is_blank(it) else storable(it) for name, it in values.items()}
+    given: Json = {name: None if _is_blank(it) else storable(it) for name, it in values.items()}
     given = {name: it for name, it in given.items() if it != getattr(case, name)}
     if "expected" not in given and "assertions" in given:
         listed = given["assertions"] if isinstance(given["assertions"], list) else []

@@ -165,7 +165,8 @@ def _match(
     found: list[int | None] = [None] * len(rows)
 
     def pair(key: Callable[[str, object], Hashable]) -> None:
-        used, free = set(found), defaultdict(deque[int])
+        used = set(found)
+        free: dict[Hashable, deque[int]] = defaultdict(deque)
         for number, mark, expected in sorted(states, key=lambda it: it[0]):
             free[key(mark, expected)].append(number)
         for at, (row, mark) in enumerate(zip(rows, marks, strict=True)):

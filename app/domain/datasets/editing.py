@@ -184,6 +184,7 @@ def restore_version(session: Session, dataset: Dataset, author: str) -> Dataset:
         dataset,
         version=current.version + 1,
         last_number=current.last_number,
+        replaced_digest=current.replaced_digest or current.digest,
         paths=current.paths,
         file_names=current.file_names,
         author=author,

@@ -124,6 +124,8 @@ class Dataset(Record):
     )
     # Of the cases as their source gave them, before any correction.
     digest: Mapped[str]
+    # That of a source which a person replaced on purpose. Go leaves that file until it changes.
+    replaced_digest: Mapped[str | None]
     # Its file's git object id, by which copies are kept out of worktrees. Else the digest.
     blob: Mapped[str]
     case_count: Mapped[int]

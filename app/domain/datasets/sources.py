@@ -34,6 +34,9 @@ from app.integrations.case_files import (
 )
 from app.integrations.git import blob_id
 
+# So many may differ between two states of a file, however small it is.
+_FEW_ANSWERS = 5
+
 
 def store_dataset(
     session: Session,
@@ -110,10 +113,13 @@ def import_dataset(
     if current.digest == source["digest"]:
         current.columns = current.columns or taken
         return current
+    if find_files and current.replaced_digest == source["digest"]:
+        return current
+    source["replaced_digest"] = (current.replaced_digest or current.digest) if into else None
     earlier = all_cases(session, current)
     merged = merge(cases, [NewCase.like(case) for case in earlier], current.corrections)
     dataset = next_version(current, **source, corrections=merged.corrections)
-    dataset.summary = f"Read {name}, which had changed."
+    dataset.summary = f"Read {counted(len(cases), 'case')} from {name}."
     dataset.notes = [*notes, *merged.notes(name, dataset.version)]
     return store_version(session, dataset, merged.cases, earlier)
 
@@ -126,7 +132,7 @@ def _of_file(
     blob: str,
     columns: ColumnChoice,
 ) -> Dataset | None:
-    """Return the dataset of an earlier state of a file: it has its name and some of its inputs."""
+    """Return the dataset that an earlier state of a file gave. Another file may have its name."""
     listed = select(Dataset).filter_by(project_id=project_id, is_newest=True)
     namesakes = [
         each
@@ -134,12 +140,20 @@ def _of_file(
         if any(_is_same_file(name, other) for other in each.file_names)
         and not _has_other_answers(each, blob, columns)
     ]
-    marks = {fingerprint(case.input) for case in cases} if namesakes else set()
-    for each in sorted(namesakes, key=lambda it: (name not in it.file_names, it.blob != blob)):
-        own = set(session.scalars(select(Case.fingerprint).filter_by(dataset_id=each.id)))
-        if not marks.isdisjoint(own.union(it.fingerprint for it in each.corrections)):
-            return each
-    return None
+    answers = {fingerprint(case.input): case.expected for case in cases} if namesakes else {}
+    namesakes.sort(key=lambda it: (name not in it.file_names, it.blob != blob))
+    return next((each for each in namesakes if _is_earlier_state(session, each, answers)), None)
+
+
+def _is_earlier_state(session: Session, dataset: Dataset, answers: dict[str, Any]) -> bool:
+    """Return whether a dataset has some of a file's inputs, and mostly the same answers to them."""
+    is_from_here = Case.model_labelled | Case.accepted_by.is_not(None)
+    own = select(Case.fingerprint, Case.expected, is_from_here).filter_by(dataset_id=dataset.id)
+    given = {mark: None if is_own else it for mark, it, is_own in session.execute(own)}
+    given |= dict.fromkeys(each.fingerprint for each in dataset.corrections)
+    shared = [(given[mark], answers[mark]) for mark in given.keys() & answers.keys()]
+    differing = sum(None not in pair and pair[0] != pair[1] for pair in shared)
+    return bool(shared) and differing <= max(len(shared) / 2, _FEW_ANSWERS)
 
 
 def _is_same_file(one: str, other: str) -> bool:

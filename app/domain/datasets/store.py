@@ -30,7 +30,7 @@ EDITABLE = ("input", "expected", *DETAILS, "group")
 _COMPARED = (*EDITABLE, "accepted_by", "model_labelled")
 _INHERITED = (
     "project_id", "name", "first_id", "last_number", "corrections",
-    "digest", "blob", "columns", "draw", "paths", "file_names",
+    "digest", "replaced_digest", "blob", "columns", "draw", "paths", "file_names",
 )  # fmt: skip
 _IS_SEARCHED = Case.dataset_id.in_(select(EVALUATORS.c.dataset_id))
 
@@ -90,7 +90,7 @@ def store_version(
     before: list[Split | None] = []
     for at, (case, mark) in enumerate(zip(cases, fingerprints, strict=True)):
         seen = [stored.get((mark, case.group)), placed[at] if placed else None]
-        seen += [own.get(case.number)] if case.edited_by else []
+        seen += [own.get(case.number or 0)] if case.edited_by else []
         before.append(most_exposed(filter(None, seen)) if any(seen) else None)
     case_units, case_splits, moved = _place(session, cases, fingerprints, before)
     cases = _numbered(dataset, cases)

@@ -217,7 +217,7 @@ class _PreviewSteps:
         train, validation, holdout = (dataset.split_counts[split] for split in Split)
         self._preview.dataset_id = dataset.id
         text = (
-            f"{origin or f'{dataset.name}.'} {counted(dataset.case_count, 'case')}: {train:,} for "
+            f"{origin or f'{dataset.title}.'} {counted(dataset.case_count, 'case')}: {train:,} for "
             f"training, {validation:,} for validation and {holdout:,} in the holdout."
         )
         self.add("Cases", text)

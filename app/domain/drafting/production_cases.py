@@ -143,9 +143,9 @@ def _reviewed(draft: EvaluatorDraft, session: Session, draw: TraceDraw) -> Datas
     listed = select(Dataset).filter_by(project_id=draft.source.project_id, is_newest=True)
     for each in session.scalars(listed.order_by(Dataset.position.desc())).all():
         own = each.draw and (each.draw.agent_id, each.draw.focus, each.draw.issue_id)
-        if own == (draw.agent_id, draw.focus, draw.issue_id) and _is_reviewed(session, each):
-            if has_enough_cases(session, each):
-                return each
+        is_alike = own == (draw.agent_id, draw.focus, draw.issue_id)
+        if is_alike and _is_reviewed(session, each) and has_enough_cases(session, each):
+            return each
     return None
 
 

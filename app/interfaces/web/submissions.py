@@ -90,11 +90,12 @@ def submit() -> Response | Submission:
     if plan.get("stay"):
         return Submission(form_id, typed, reply=with_messages(reply, Message))
     # A repeat of a request writes nothing at all, and gets the answer of the first.
-    if plan.get("saves") and written and written <= _WRITTEN_BY_ANY_REQUEST:
+    is_unchanged = plan.get("saves") and written and written <= _WRITTEN_BY_ANY_REQUEST
+    if is_unchanged:
         flash(_NO_CHANGE, "plain")
     elif plan.get("done"):
         flash(plan["done"])
-    if message := get_value(reply, plan.get("tell", ""), None):
+    if not is_unchanged and (message := get_value(reply, plan.get("tell", ""), None)):
         flash(without_marks(str(message)))
     then = plan.get("then") or ("/tasks/{id}" if operation.status == 202 else "")
     for name, value in reply.items():

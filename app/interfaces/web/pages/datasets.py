@@ -57,7 +57,9 @@ def review_dataset(dataset_id: UUID) -> Json:
     shown = _frame(dataset_id)
     cases = _cases(shown["dataset"]["id"])
     listed = {case["number"]: case for case in cases["items"]}
-    boxes = {number: {"text": as_typed("expected", _answer(it))} for number, it in listed.items()}
+    boxes: dict[int, Json] = {
+        number: {"text": as_typed("expected", _answer(it))} for number, it in listed.items()
+    }
     for old in _refused_cases(lambda version_id: _cases(version_id)["items"]):
         typed = g.submission.typed.get(f"answers.{old['id']}")
         if typed is not None and not is_as_shown("expected", typed, _answer(old)):

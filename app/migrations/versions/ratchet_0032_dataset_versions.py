@@ -1,13 +1,15 @@
 """Versions of datasets. Each stored dataset becomes version 1 of its own"""
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 
-revision = "ratchet_0031"
-down_revision = "ratchet_0030"
+revision = "ratchet_0032"
+down_revision = "ratchet_0031"
 
 # Each column's type, and its value for the datasets so far.
-_OF_DATASETS: dict[str, tuple[type[sa.types.TypeEngine], str]] = {
+_OF_DATASETS: dict[str, tuple[Any, str]] = {
     "first_id": (sa.Uuid, "id"),
     "version": (sa.Integer, "1"),
     "is_newest": (sa.Boolean, "true"),
@@ -27,6 +29,7 @@ def upgrade() -> None:
     op.drop_constraint("uq_datasets_project_id_digest", "datasets")
     op.add_column("datasets", sa.Column("selection", sa.String(32)))
     op.add_column("datasets", sa.Column("author", sa.Text()))
+    op.add_column("datasets", sa.Column("replaced_digest", sa.Text()))
     for name, (kind, value) in _OF_DATASETS.items():
         op.add_column("datasets", sa.Column(name, kind()))
         op.execute(sa.table("datasets", sa.column(name)).update().values({name: sa.text(value)}))
