@@ -125,7 +125,7 @@ class DatasetEdit:
             corrections=list(self._corrections.values()),
             last_number=self._last_number,
         )
-        return store_version(self._session, version, self.cases, self._earlier)
+        return store_version(self._session, version, self.cases, self._earlier, is_edit=True)
 
     def _add(self, case: NewCase) -> None:
         self._last_number += 1

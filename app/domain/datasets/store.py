@@ -75,22 +75,23 @@ def store_version(
     cases: Sequence[NewCase],
     earlier: Sequence[Case] = (),
     placed: Sequence[Split | None] = (),
+    *,
+    is_edit: bool = False,
 ) -> Dataset:
     """Store an unsaved version with its cases. The caller has locked the project.
 
-    `earlier` are the cases of the version before, whose splits stay. `placed` gives cases a split
-    in place of their hash's. One that they were seen in still wins.
+    `earlier` are the cases of the version before, whose splits an edit keeps. `placed` gives cases
+    a split in place of their hash's. One that they were seen in still wins.
     """
     if len(cases) > MOST_CASES:
         raise InvalidInput(f"That makes over {MOST_CASES:,} cases, the most that a dataset holds.")
     fingerprints = [fingerprint(case.input) for case in cases]
-    stored = _stored_splits(session, dataset.project_id)
-    # A file may regroup its cases until they are searched. An edit never moves one.
-    own = {case.number: case.split for case in earlier}
+    own: dict[int | None, Split] = {case.number: case.split for case in earlier}
+    kept = [own.get(case.number) if is_edit or case.edited_by else None for case in cases]
+    stored = {} if all(kept) else _stored_splits(session, dataset.project_id)
     before: list[Split | None] = []
     for at, (case, mark) in enumerate(zip(cases, fingerprints, strict=True)):
-        seen = [stored.get((mark, case.group)), placed[at] if placed else None]
-        seen += [own.get(case.number or 0)] if case.edited_by else []
+        seen = [kept[at] or stored.get((mark, case.group)), placed[at] if placed else None]
         before.append(most_exposed(filter(None, seen)) if any(seen) else None)
     case_units, case_splits, moved = _place(session, cases, fingerprints, before)
     cases = _numbered(dataset, cases)

@@ -5,8 +5,8 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
-revision = "ratchet_0032"
-down_revision = "ratchet_0031"
+revision = "ratchet_0033"
+down_revision = "ratchet_0032"
 
 # Each column's type, and its value for the datasets so far.
 _OF_DATASETS: dict[str, tuple[Any, str]] = {
