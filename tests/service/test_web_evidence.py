@@ -63,7 +63,7 @@ def test_an_issue_is_triaged_and_reviewed(ratchet, project):
         assert f"now {state}" in page.text
         assert project.issue("failed_run")["state"] == state
     page = page.press("Accept the rule", status="error")
-    assert "a step with the status error" in page.text
+    assert "a span with the status error" in page.text
     assert len(project.below(issue, "reviews")) == 3
     page.press("Withdraw the rule").press("Save the review", trace_id=trace_id(2), recurs="true")
     visitor.visit(f"/projects/{project.id}/traces/{trace_id(1)}").press("Disagree")
@@ -125,4 +125,4 @@ def test_a_long_trace_is_paged_and_opens_at_the_cited_step(ratchet):
     assert "201 to 250 of 250" in visitor.visit(f"{path}?span={250:016x}").text
     failed = visitor.visit(f"{path}?failed=true").text
     assert ("span 300" in failed, "span 3 " in failed) == (True, False)
-    assert "Earlier steps" in visitor.visit(f"{path}?cursor=900").text
+    assert "Earlier spans" in visitor.visit(f"{path}?cursor=900").text
