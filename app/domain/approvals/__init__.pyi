@@ -52,7 +52,6 @@ from .scheduling import (
 )
 from .signals import (
     AGENT_LABEL as AGENT_LABEL,
-    FAILED as FAILED,
     REWARD as REWARD,
     read_events as read_events,
 )
