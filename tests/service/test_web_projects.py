@@ -116,7 +116,7 @@ def test_a_review_goes_page_by_page_and_keeps_each_answer_s_type(ratchet, admin,
 def test_cases_come_from_traces(ratchet, admin, project):
     project.push(run(1, text=MARKUP)).assess()
     page = admin.visit(f"/projects/{project.id}/datasets").press("Make cases")
-    assert f"{MARKUP} \N{EN DASH}" in page.text
+    assert f"{MARKUP} Case 1 \N{EN DASH}" in page.text
     assert f"/projects/{project.id}/traces/{1:032x}" in page.links
 
 

@@ -31,7 +31,8 @@ class Page(HTMLParser):
             self.links.append(given["href"])
         elif tag == "form":
             self.forms.append({"button": "", "values": {}})
-        elif tag in ("button", "textarea", "select"):
+        # A form's further buttons stand outside it. To press one, send its `_button`.
+        elif tag in ("button", "textarea", "select") and "form" not in given:
             self._open = (tag, given.get("name"))
         elif tag == "option" and "selected" in given:
             self.forms[-1]["values"][self._open[1]] = given["value"]
