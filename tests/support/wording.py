@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-_SENTENCE = re.compile(r"\w+ \w+ \w.*[.?:]|[A-Z][a-z]+ [a-z]+|[a-z]{2,} [a-z]{2,} [a-z]{2,} [a-z]")
+_SENTENCE = re.compile(r"[a-z]{2} [a-z]{2}")
 
 
 @dataclass(frozen=True)

@@ -26,12 +26,13 @@ from app.interfaces.rest.application import create_app
 from app.interfaces.rest.errors import rest_error
 from app.interfaces.web.application import add_web_admin
 from app.interfaces.web.filters import plainly, sections
-from app.interfaces.web.messages import SERVICE_VARIABLES, Message, prose, remember_ids
+from app.interfaces.web.messages import SERVICE_VARIABLES, MarkedMessage, prose, remember_ids
 from tests.support.wording import source_sentences
 
 NO_MODEL = f"Ratchet has no model. {NextStep.CHOOSE_MODEL.link('Choose one')}."
 NOT_FOR_A_BROWSER = re.compile(
-    r"\bratchet [a-z]+|(?<![\w-])--(?!binary)[a-z]{2,}|(?<!\w)/api/\w|\b\w+_id\b(?=.*[.?:])"
+    r"\bratchet [a-z]+|(?<![\w-])--(?!binary|import|prefix)[a-z]{2,}"
+    r"|(?<!\w)/api/\w|\b\w+_id\b(?=.*[.?:])"
     r"|\bLOOP_KEY\b|\bRATCHET_\w+"
     r"|\{\}_KEY\b|\b(?:NEXUS|PROMPTS|LEARN|TRACE|RELAY)_\w+"
 )
@@ -45,6 +46,7 @@ NEVER_ON_A_PAGE = (
     "app/core/mcp_identity.py", "app/interfaces/mcp/",
     # Command lines and queries that Ratchet runs.
     "app/domain/repairs/guardrails.py", "app/domain/traces/rows.py", "app/integrations/git/",
+    "app/domain/execution/installation.py",
 )  # fmt: skip
 # These may name a command or a setting, since the reader cannot reach a page that would help.
 BEFORE_SIGNING_IN = ("Run `ratchet open` again.", "as X-Loop-Key or as a Bearer token.")
@@ -127,7 +129,9 @@ def test_a_task_lists_the_steps_of_its_error_or_its_question():
 
 
 def test_a_page_links_a_step_to_the_record_that_it_shows_and_keeps_text_as_text(app):
-    message = Message(f"<b>Set `env` in ratchet.toml, or {NextStep.GRANT_SECRET.link('grant it')}.")
+    message = MarkedMessage(
+        f"<b>Set `env` in ratchet.toml, or {NextStep.GRANT_SECRET.link('grant it')}."
+    )
     assert message == "<b>Set `env` in ratchet.toml, or grant it."
     with app.test_request_context():
         assert '<a href="/projects">grant it</a>' in prose(message)
@@ -138,7 +142,7 @@ def test_a_page_links_a_step_to_the_record_that_it_shows_and_keeps_text_as_text(
         )
         g.page_ids = {"monitor_id": "m"}
         window = NextStep.CHANGE_MEASUREMENT.link("the window", field="current_hours")
-        assert prose(plainly(Message(window))) == '<a href="/monitors/m">the window</a>'
+        assert prose(plainly(MarkedMessage(window))) == '<a href="/monitors/m">the window</a>'
 
 
 def test_an_alert_gives_the_url_of_a_step_on_another_page(monkeypatch):

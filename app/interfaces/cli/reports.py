@@ -53,7 +53,7 @@ def spend(spent: Json) -> str:
     if unpriced and spent["tokens"]:
         cost += f". The cost of {counted(unpriced, 'call')} is unknown"
     calls = (
-        f"{counted(spent['calls'], 'agent call')}, {counted(spent['brain_calls'], 'brain call')}"
+        f"{counted(spent['calls'], 'agent call')}, {counted(spent['brain_calls'], 'model call')}"
     )
     return f"Spent: {calls}, {spent['seconds']:.0f} s{cost}."
 

@@ -30,7 +30,7 @@ _CODE_OR_EXPLAINED = re.compile(
 )
 
 
-class Message(str):
+class MarkedMessage(str):
     """A message's words, which remember its marks. A page that shows no links can use it as is."""
 
     __slots__ = ("marked",)
@@ -45,7 +45,7 @@ class Message(str):
 
 def marked(text: str | None) -> str:
     """Return a message with its marks."""
-    return text.marked if isinstance(text, Message) else text or ""
+    return text.marked if isinstance(text, MarkedMessage) else text or ""
 
 
 def remember_ids(path_ids: Json, shown: Json) -> None:

@@ -23,7 +23,7 @@ from app.core.text import digest
 from app.domain.access import AuditEntry, RememberedRequest
 from app.interfaces.rest.errors import status_of
 from app.interfaces.web.form_values import as_json
-from app.interfaces.web.messages import Message
+from app.interfaces.web.messages import MarkedMessage
 from app.interfaces.web.typed_secrets import revealed
 from app.interfaces.web.viewer import viewer
 from app.operations.catalogue import call, operations_by_name, problems_by_field
@@ -88,7 +88,7 @@ def submit() -> Response | Submission:
     except RatchetError as error:
         return Submission(form_id, typed, status_of(error), {"": [str(error)]})
     if plan.get("stay"):
-        return Submission(form_id, typed, reply=with_messages(reply, Message))
+        return Submission(form_id, typed, reply=with_messages(reply, MarkedMessage))
     # A repeat of a request writes nothing at all, and gets the answer of the first.
     is_unchanged = plan.get("saves") and written and written <= _WRITTEN_BY_ANY_REQUEST
     if is_unchanged:

@@ -8,7 +8,7 @@ from app.core.database import Json, transaction
 from app.core.errors import Forbidden
 from app.core.next_steps import with_messages
 from app.domain.access import Caller, Scope, end_session, identify, session_holder, start_session
-from app.interfaces.web.messages import Message
+from app.interfaces.web.messages import MarkedMessage
 from app.operations.catalogue import call, operations_by_name
 
 PAGE_SIZE = 25
@@ -46,7 +46,7 @@ def read(name: str, /, **given: Any) -> Any:
     operation = operations_by_name()[name]
     assert not operation.writes, f"{name} writes, so it needs a form"
     reply = call(operation, viewer(), {k: v for k, v in given.items() if v not in (None, "")})
-    return with_messages(reply, Message)
+    return with_messages(reply, MarkedMessage)
 
 
 def read_page(name: str, /, **given: Any) -> Json:
