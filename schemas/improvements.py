@@ -232,7 +232,8 @@ class AttemptSchema(RecordSchema):
     summary = fields.String(required=True)
     status = fields.String(required=True)
     is_pending = fields.Boolean(
-        dump_default=False, metadata=about("Whether its task, which has not ended, may decide it.")
+        dump_default=False,
+        metadata=about("Whether it is undecided. `reason` then holds only if its task ends now."),
     )
     reason = fields.String(required=True)
     base_revision = fields.String(required=True)

@@ -49,8 +49,7 @@ def list_activity(
 def shown_attempt(attempt: Attempt, task: Task, **more: Any) -> Extended:
     """Return an attempt for a reply. One that its task may yet decide says so."""
     is_pending = task.finished_at is None and attempt.reason in list(Undecided)
-    reason = "It has not been decided yet." if is_pending else attempt.reason
-    return Extended(attempt, is_pending=is_pending, reason=reason, **more)
+    return Extended(attempt, is_pending=is_pending, **more)
 
 
 def _attempts_by_task(session: Session, tasks: dict[UUID, Task]) -> dict[UUID, list[Extended]]:

@@ -223,4 +223,4 @@ def test_pages_follow_a_task_while_a_person_reads_and_types(ratchet, clerk):
         browser.sees("Held back")
         expect(page.locator('[name="details"]')).to_have_value("half a thought")
         expect(page.locator('[name="details"]')).to_be_focused()
-    assert ratchet.attempts({"id": task_id})[0]["reason"] == Undecided.UNMEASURED
+    assert ratchet.attempts({"id": task_id})[0]["is_pending"] is False

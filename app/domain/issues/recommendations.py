@@ -128,8 +128,5 @@ def _obstacle(agent: Agent | None) -> str | None:
     if agent is None:
         return "No agent's selector takes these traces. Give one a selector, and assess again."
     if not agent.owned_paths:
-        return (
-            f"{agent.name} owns no paths in a project's code, so nothing can be changed. If it is "
-            "an agent in the code under another name, join the two."
-        )
+        return f"{agent.name} owns no paths in a project's code, so nothing can be changed."
     return None

@@ -113,11 +113,12 @@ def _show_activity(task: Json) -> None:
     if task["attempts"]:
         table = new_table("Attempt", "Change", "Status", "Why")
         for attempt in task["attempts"]:
+            why = "It has not been decided yet." if attempt["is_pending"] else attempt["reason"]
             table.add_row(
                 str(attempt["number"]),
                 plain(attempt["summary"]),
                 "verified" if attempt["verified"] else attempt["status"],
-                plain((attempt["verdict"] or attempt["reason"]).partition("\n")[0]),
+                plain((attempt["verdict"] or why).partition("\n")[0]),
             )
         out.print(Padding(table, (0, 2), expand=False), soft_wrap=False)
     print_out(f"  {spend(task['spent'])}\n", "dim")
