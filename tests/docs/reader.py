@@ -103,7 +103,6 @@ class Reader:
             "TASK": lambda: self._task["id"],
             "TRACE": lambda: trace_id(1),
             "ALERT": lambda: insert_alert(self.install),
-            "DATASET": lambda: self._first(f"{project}/datasets"),
             "ISSUE": lambda: self._first(f"{project}/issues"),
             "LESSON": lambda: self._first(f"{project}/lessons"),
             "IMPROVEMENT": lambda: self._verified(self._listed(f"{agent}/improvements")),
