@@ -11,8 +11,8 @@ from app.domain.execution import NOT_RUN, Rollout
 
 # So many unscored cases in a row are an outage, and asking on would only burn the budget.
 _OUTAGE_CASES = 8
-# A race is mostly stopped early or not at all, so the longer it lasts, the further runs go ahead.
-_CASES_A_ROUND_AHEAD = 40
+# So many more rounds of jobs may start while a slow one is awaited.
+_ROUNDS_AHEAD = 2
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,8 @@ class JobWindow:
     def fill(self, at_once: int) -> list[Future[Rollout]]:
         """Start jobs until so many are unfinished, and return those to wait for."""
         running = [job.future for job in self._started.values() if not job.future.done()]
-        # The extra ones keep the others going behind a slow case.
-        extra = min(self._taken * at_once // _CASES_A_ROUND_AHEAD, 2 * (at_once - 1))
-        for index in range(self._taken, min(self._taken + at_once + extra, len(self._jobs))):
+        end = self._taken + at_once + _ROUNDS_AHEAD * (at_once - 1)
+        for index in range(self._taken, min(end, len(self._jobs))):
             if len(running) >= at_once and self.has_begun:
                 break
             if index not in self._started and not self._is_given_up(index):
