@@ -136,14 +136,12 @@ def test_it_deploys_only_once_agreed_and_then_judges_real_traces(ratchet, model,
 
     # A second run, in which the gain does not carry over. The shell's tracing is not the router's.
     model.script = learner(SEARCHED)
-    again = demo.run("--yes", "--json", *FEW_CALLS, OTEL_SDK_DISABLED="true")
-    second = json.loads(again.stdout)
-    assert second["id"] != task["id"]
+    again = demo.run("--continue", "--yes", "--json", OTEL_SDK_DISABLED="true")
+    assert json.loads(again.stdout)["id"] == task["id"]
     assert "adds no evidence" in again.stderr
     assert "Production verdict: insufficient evidence" in again.stderr
-    assert "The lesson, version 1" in again.stderr
-    (series,) = facts_of(ratchet, second)["observed"]
-    assert series["environment"] == "demo-2"
+    assert "this verdict added none" in again.stderr
+    (series,) = [it for it in facts_of(ratchet, task)["observed"] if it["environment"] == "demo-2"]
     assert [series["latest"][side]["n"] for side in ("reference", "current")] == [90, 90]
 
     def interrupt_once(_):

@@ -60,6 +60,10 @@ _ENDING = 'Edit the files in this folder. End with one line, "SUMMARY: " and wha
 class Editor(Protocol):
     """What writes code edits: the brain itself, or a command-line program."""
 
+    @property
+    def is_tiny(self) -> bool:
+        """Whether it is a tiny model, whose edits are slow and seldom usable."""
+
     def edit(self, code: AgentCode, request: str) -> Edit:
         """Return the edit for a request. Raises Unavailable when no further call would work."""
 
@@ -99,6 +103,10 @@ class _ChatEditor:
     def __init__(self, brain: MeteredBrain, mask: Mask) -> None:
         self._brain, self._mask = brain, mask
 
+    @property
+    def is_tiny(self) -> bool:
+        return self._brain.profile.is_tiny
+
     def edit(self, code: AgentCode, request: str) -> Edit:
         request = _with_rules(code, request)
         profile, readable = self._brain.profile, code.readable(self._mask)
@@ -118,6 +126,8 @@ class _ChatEditor:
 
 class _ProgramEditor:
     """Has a program edit a worktree without history or case files, as one recorded call."""
+
+    is_tiny = False
 
     def __init__(self, task: TaskRun, program: Program, model: str | None, masker: Mask) -> None:
         self._task, self._program, self._model, self._mask = task, program, model, masker

@@ -55,6 +55,9 @@ def propose(state: SearchState, context: ProposerContext) -> Generator[None]:
     editor = open_editor(workspace.task, workspace.brain, workspace.mask)
     failed: list[Attempt] = []
     for _ in range(_MOST_EDITS):
+        # A tiny model's edit is a last resort, for which a gain should not wait.
+        if editor.is_tiny and state.ranking:
+            return
         leader = state.leader
         code = AgentCode(workspace.environment, workspace.owned_paths, leader.files)
         earlier = "".join(f"\nNot kept: {each.summary}. {each.reason}" for each in failed)
