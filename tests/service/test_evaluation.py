@@ -44,7 +44,8 @@ def test_cases_run_side_by_side_an_early_stop_wastes_little_and_a_resume_nothing
 
     first, calls = race(), len(model.requests)
     assert [result.output for result in first] == [case.expected for case in rig.cases[:6]]
-    assert 6 <= calls <= 9
+    # While the sixth is awaited, the three other places may each run three cases.
+    assert 6 <= calls <= 15
     assert race() == first
     assert len(model.requests) == rig.spent["calls"] == calls
 
@@ -136,6 +137,20 @@ def test_a_judge_waits_out_an_outage_once_and_stops_for_lack_of_credit(folder, m
     model.script = lambda _: Raw([b'{"error": {"code": "insufficient_quota"}}'], 429)
     with pytest.raises(BillingRefused):
         rig.run(8)
+
+
+def test_scoring_commands_that_run_at_once_do_not_read_each_other_s_files(folder, model):
+    script = """
+import json, pathlib, sys, time
+case, file = json.load(sys.stdin), pathlib.Path("answer.txt")
+file.write_text(case["output"])
+time.sleep(0.3)
+print(file.read_text() == case["expected"])
+"""
+    model.script = the_number
+    table = PROMPT_ONLY + 'score_command = "python score.py"'
+    rig = Rig(folder, table, {**ECHO, "score.py": script}, model=model)
+    assert [result.score for result in rig.run(8)] == [1] * 8
 
 
 def test_a_candidate_cannot_change_the_scoring_command(folder):

@@ -2,6 +2,9 @@
 
 import heapq
 import random
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
 import pytest
@@ -9,6 +12,7 @@ import pytest
 from app.core.memory import available_bytes
 from app.domain.evaluation.collisions import RESOURCE_HELD, Collisions, symptoms_of
 from app.domain.evaluation.concurrency import ConcurrencyLimit, RunTiming
+from app.domain.evaluation.request_limit import RequestLimit
 from app.domain.execution import Ending, Rollout
 
 
@@ -66,6 +70,29 @@ def test_for_latency_the_load_never_changes():
         limit.observe(RunTiming(2, 0), 1)
     limit.hold_steady()
     assert set(loads(limit=limit)) == {1}
+
+
+def most_requests_at_once(timeout):
+    """The most requests that ran at once towards the end, when 32 cases all want to make them."""
+    limit, lock, running, seen = RequestLimit(timeout), threading.Lock(), set(), []
+
+    def request(number):
+        with limit.permit(), limit.timing():
+            with lock:
+                running.add(number)
+                seen.append(len(running))
+            time.sleep(0.01)
+            with lock:
+                running.remove(number)
+
+    with ThreadPoolExecutor(32) as threads:
+        list(threads.map(request, range(60)))
+    return max(seen[20:])
+
+
+def test_a_judge_near_its_timeout_gets_one_request_at_a_time_and_a_quick_one_many():
+    assert most_requests_at_once(timeout=0.02) == 1
+    assert most_requests_at_once(timeout=600) > 4
 
 
 def crash(log):

@@ -4,7 +4,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 from uuid import UUID
 from weakref import WeakValueDictionary
@@ -185,6 +185,10 @@ class CaseRunner:
         self._require_seen_spend(row)
         return row
 
+    @cached_property
+    def _user(self) -> SimulatedUser:
+        return SimulatedUser(self._task, self._environment)
+
     def _waits_longer(self, case_run: CaseRun, row: RolloutRow) -> bool:
         is_first_wait = case_run.case.id not in self._waited_for
         return row.is_outage and is_first_wait and self.throttle.waits_out_outages
@@ -348,8 +352,7 @@ class CaseRunner:
         is_first = runner.process is not None and runner.process.pid is None
         simulator = None
         if case.user:
-            user = SimulatedUser(self._task, environment)
-            simulator = partial(user.next_message, case.user, case_run.run)
+            simulator = partial(self._user.next_message, case.user, case_run.run)
         rollout = runner.ask(case, case_run.run, simulator)
         environment.require_open()
         was_refused = rollout.paused_ms > 0 and any(step.reply.error for step in rollout.steps)

@@ -5,6 +5,7 @@ from functools import partial
 
 from app.core.errors import Unavailable
 from app.core.text import as_text, mask, storable
+from app.domain.evaluation.request_limit import RequestLimit
 from app.domain.execution import CappedModel, Environment, Turn
 from app.domain.tasks import CallKind, Paid, TaskRun
 from app.integrations.brains import Message
@@ -37,20 +38,22 @@ class SimulatedUser:
         self._task, self._environment = task, environment
         self._name = environment.config.user_model or ""
         self._model = CappedModel(environment.models, self._name)
+        self._limit = RequestLimit(_SECONDS)
 
     def next_message(self, goal: str, run: int, turns: Sequence[Turn]) -> str | None:
         """Return what the user says next, or None once done. Raises Unavailable."""
         messages = self._messages(goal, turns)
         for repeat in range(_TRIES * run, _TRIES * (run + 1)):
-            said = self._task.call(
-                CallKind.SIMULATOR,
-                [self._name, messages],
-                repeat,
-                partial(self._pay, messages, repeat),
-                self._model.most_usd(messages),
-                str,
-                within=self._task.meter(),
-            )
+            with self._limit.permit():
+                said = self._task.call(
+                    CallKind.SIMULATOR,
+                    [self._name, messages],
+                    repeat,
+                    partial(self._pay, messages, repeat),
+                    self._model.most_usd(messages),
+                    str,
+                    within=self._task.meter(),
+                )
             if _STOP in said and turns:
                 return None
             if said and _STOP not in said:
@@ -68,5 +71,6 @@ class SimulatedUser:
         return [Message(role=role, content=storable(mask(text, secrets))) for role, text in said]
 
     def _pay(self, messages: list[Message], seed: int) -> Paid[str]:
-        reply = self._model.ask(messages, seed, _SECONDS)
+        with self._limit.timing():
+            reply = self._model.ask(messages, seed, _SECONDS)
         return Paid("" if reply.cut_off else reply.answer.strip(), reply.cost_usd, reply.tokens)

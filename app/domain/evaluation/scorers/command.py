@@ -4,7 +4,8 @@ import json
 import shlex
 import threading
 import time
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from posixpath import normpath
 
@@ -13,6 +14,7 @@ from app.core.database import Json
 from app.core.errors import InvalidInput
 from app.core.text import mask, shorten
 from app.domain.datasets import Case
+from app.domain.evaluation.request_limit import RequestLimit
 from app.domain.evaluation.scorers.assertions import failed_assertions
 from app.domain.evaluation.scorers.grade import Grade, quoted
 from app.domain.evaluation.scorers.json_text import read_json
@@ -31,8 +33,9 @@ class ScoreCommand:
     def __init__(self, task: TaskRun, environment: Environment, cleanup: ExitStack) -> None:
         self._task, self._environment, self._cleanup = task, environment, cleanup
         self._config = environment.config
-        self._command: Command | None = None
-        self._opening = threading.Lock()
+        self._limit = RequestLimit(self._config.timeout)
+        self._idle: list[Command] = []
+        self._lending = threading.Lock()
 
     def __call__(self, case: Case, rollout: Rollout, second_try: bool) -> Grade:
         """Return the command's grade, running it again after a failure."""
@@ -41,15 +44,20 @@ class ScoreCommand:
         given = _given(case, rollout)
         request = [self._config.score_command, self._config.scorer_files, given]
         for attempt in range(_TRIES * second_try, _TRIES * (second_try + 1)):
-            grade = self._task.call(
-                CallKind.SCORER, request, attempt, lambda: self._pay(given), returns=Grade
-            )
+            with self._limit.permit():
+                grade = self._task.call(
+                    CallKind.SCORER, request, attempt, lambda: self._pay(given), returns=Grade
+                )
             if grade.score is not None:
                 break
         return grade
 
     def _pay(self, given: Json) -> Paid[Grade]:
-        with self._environment.metered(self._open(), holds_tools=False) as command:
+        with (
+            self._own_command() as own,
+            self._environment.metered(own, holds_tools=False) as command,
+            self._limit.timing(),
+        ):
             grade = self._run(command, given)
         self._environment.require_open()
         feedback = shorten(mask(grade.feedback, self._environment.secrets), 1000)
@@ -74,17 +82,21 @@ class ScoreCommand:
             return Grade(None, f"The scoring command exited with code {pipes.exit_code}.{said}")
         return _grade_in(last_line.decode(errors="replace"))
 
-    def _open(self) -> Command:
-        environment = self._environment
-        with self._opening:
-            if self._command is None:
-                folder = self._cleanup.enter_context(
-                    environment.worktree(
-                        environment.source.base.revision, self._config.scorer_files
-                    )
-                )
-                self._command = environment.command(self._config.score_command or "", folder)
-            return self._command
+    @contextmanager
+    def _own_command(self) -> Iterator[Command]:
+        """Lend the command in a folder where no other run of it writes meanwhile."""
+        environment, base = self._environment, self._environment.source.base.revision
+        with self._lending:
+            if self._idle:
+                command = self._idle.pop()
+            else:
+                worktree = environment.worktree(base, self._config.scorer_files)
+                folder = self._cleanup.enter_context(worktree)
+                command = environment.command(self._config.score_command or "", folder)
+        try:
+            yield command
+        finally:
+            self._idle.append(command)
 
 
 def scripts_of(line: str, source: ProjectSource) -> dict[str, str]:

@@ -7,6 +7,7 @@ from typing import cast
 
 from app.core.errors import Unavailable
 from app.domain.evaluation.case_runner import OUTAGE_TRIES, TRIES, retry_pause
+from app.domain.evaluation.request_limit import RequestLimit
 from app.domain.evaluation.scorers.grade import Grade
 from app.domain.execution import CappedModel
 from app.domain.tasks import CallKind, Paid, TaskRun
@@ -47,7 +48,7 @@ class JudgeModel:
 
     def __init__(self, task: TaskRun, models: Models, name: str) -> None:
         self._task, self._name = task, name
-        self._model = CappedModel(models, name)
+        self._model, self._limit = CappedModel(models, name), RequestLimit(_SECONDS)
         # False from when a request has waited in vain, until the judge answers again.
         self._waits_out_outages = True
 
@@ -70,14 +71,15 @@ class JudgeModel:
                     break
             if not self._task.has_call(CallKind.JUDGE, request, attempt):
                 self._task.pause(retry_pause(number, asked_to_wait))
-            recorded = self._task.call(
-                CallKind.JUDGE,
-                request,
-                attempt,
-                partial(self._pay, messages, attempt, read),
-                reserve_usd=self._model.most_usd(messages),
-                returns=_RESPONSE,
-            )
+            with self._limit.permit():
+                recorded = self._task.call(
+                    CallKind.JUDGE,
+                    request,
+                    attempt,
+                    partial(self._pay, messages, attempt, read),
+                    reserve_usd=self._model.most_usd(messages),
+                    returns=_RESPONSE,
+                )
             is_outage = isinstance(recorded, _Outage)
             asked_to_wait = recorded.retry_after if isinstance(recorded, _Outage) else None
             if recorded.score is not None:
@@ -100,7 +102,10 @@ class JudgeModel:
         self, messages: list[Message], seed: int, read: Callable[[BrainReply], Grade]
     ) -> Paid[Grade]:
         try:
-            with self._task.waits.on(f"the judge {self._name}", _OVERDUE_SECONDS):
+            with (
+                self._task.waits.on(f"the judge {self._name}", _OVERDUE_SECONDS),
+                self._limit.timing(),
+            ):
                 reply = self._model.ask(messages, seed, _SECONDS)
         except Unavailable as error:
             failure = f"{_FAILED} {error}"
