@@ -226,10 +226,13 @@ class Evaluation:
         sides = {revision for revision, _ in jobs}
         if len(sides) < 2 or sides <= self._started_alike:
             return
-        # A verdict on any goal states a large change in latency.
-        if self._measures_latency or jobs[0][1].split is Split.HOLDOUT:
+        if self._measures_latency:
             self._started_alike = sides
             self._case_runner.runners.close_idle()
+        # A verdict on any goal states a large change in latency.
+        elif jobs[0][1].split is Split.HOLDOUT:
+            self._started_alike = sides
+            self._case_runner.runners.retire_idle()
 
     def _start_job(self, revision: str, case: Case, second_try: bool) -> StartedJob:
         ticket = RunTicket()

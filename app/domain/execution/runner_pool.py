@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import chain
 
 from app.core.memory import available_bytes, resident_bytes
 from app.domain.execution.environment import Environment
@@ -13,7 +14,7 @@ from app.domain.execution.runners import Runner, RunnerFactory, Version
 
 # The baseline and the candidates that race side by side.
 _WARM_VERSIONS = 8
-_MOST_RUNNERS = 96
+_MOST_RUNNERS, _MOST_WITH_RETIRED = 72, 104
 _STARTS_A_CORE = 2
 _SPARE_BYTES = 256 * 2**20
 _MEASURE_EVERY_SECONDS = 1
@@ -35,6 +36,9 @@ class RunnerPool:
         self._idle: dict[Version, list[Runner]] = {}
         # With whether each was lent without a running process.
         self._busy: dict[Runner, bool] = {}
+        # Those that wait to be closed.
+        self._retired: list[Runner] = []
+        self._closer, self._closing = ThreadPoolExecutor(1, "closer"), threading.Lock()
         self._being_made = self._largest_bytes = 0
         self._measured_at = 0.0
         self._is_closed = False
@@ -44,7 +48,8 @@ class RunnerPool:
     def has_idle_processes(self) -> bool:
         """Whether a process of the agent is alive that runs no case."""
         with self._lock:
-            return any(_is_warm(runner) for runners in self._idle.values() for runner in runners)
+            unused = chain(self._retired, *self._idle.values())
+            return self._closing.locked() or any(map(_is_warm, unused))
 
     @contextmanager
     def runner(
@@ -100,13 +105,22 @@ class RunnerPool:
                 runner.kill()
         self.close_idle()
 
+    def retire_idle(self) -> None:
+        """Lend none of the idle runners again, without waiting until they are closed."""
+        with self._lock:
+            for runners in self._idle.values():
+                self._retire(runners)
+                runners.clear()
+
     def close_idle(self, but: Version | None = None) -> None:
         """Close the idle runners, except for one of the version `but`."""
         with self._lock:
             kept = self._idle.get(but, [])[-1:] if but else []
-            others = [it for runners in self._idle.values() for it in runners if it not in kept]
+            others = [it for it in chain(self._retired, *self._idle.values()) if it not in kept]
+            self._retired = []
             self._idle = {version: kept if version == but else [] for version in self._idle}
-        _close_all(others)
+        with self._closing:
+            _close_all(others)
 
     def _has_room(self, version: Version) -> bool:
         """Return whether a runner can be lent now. Short of memory, it closes an idle one."""
@@ -123,22 +137,38 @@ class RunnerPool:
         if available_bytes() >= _SPARE_BYTES + (growing + 1) * self._largest_bytes:
             return True
         with self._lock:
-            unused = next((runners.pop(0) for runners in self._idle.values() if runners), None)
+            lists = (self._retired, *self._idle.values())
+            unused = next((runners.pop(0) for runners in lists if runners), None)
         if unused:
             unused.close()
-        return not (unused or at_work)
+        return not (unused or at_work or self._closing.locked())
 
     def _close_unused(self) -> None:
-        """Close the idle runners that were used longest ago, where there are too many."""
+        """Retire the idle runners that were used longest ago, where there are too many."""
         with self._lock:
-            old = list(self._idle)[:-_WARM_VERSIONS]
-            unused = [runner for version in old for runner in self._idle.pop(version)]
+            for version in list(self._idle)[:-_WARM_VERSIONS]:
+                self._retire(self._idle.pop(version))
             excess = len(self._busy) + sum(map(len, self._idle.values())) - _MOST_RUNNERS
             for runners in self._idle.values():
                 while runners and excess > 0:
-                    unused.append(runners.pop(0))
+                    self._retire([runners.pop(0)])
                     excess -= 1
-        _close_all(unused)
+            room = max(_MOST_WITH_RETIRED - _MOST_RUNNERS - excess, 0)
+            overdue, self._retired = self._retired[room:], self._retired[:room]
+        _close_all(overdue)
+
+    def _retire(self, runners: list[Runner]) -> None:
+        """Have runners closed one by one while cases wait for a model. Call it under the lock."""
+        self._retired += runners
+        for _ in runners:
+            self._closer.submit(self._close_one_retired)
+
+    def _close_one_retired(self) -> None:
+        with self._closing:
+            with self._lock:
+                runner = self._retired.pop() if self._retired else None
+            if runner:
+                runner.close()
 
 
 def _is_warm(runner: Runner) -> bool:
