@@ -6,8 +6,15 @@ from collections import defaultdict
 
 from app.operations.catalogue import operations_by_name
 
-# They describe the running service or a project's files, and nothing that is stored.
-_NOT_STORED = {"diagnose_service", "get_addresses", "list_providers", "preview_go"}
+# They describe the running service or what would happen, and nothing that is stored.
+_NOT_STORED = {
+    "diagnose_service",
+    "get_addresses",
+    "get_measurement_trial",
+    "list_providers",
+    "preview_go",
+    "preview_pull_request",
+}
 # The list that gives a path's parameter its values, and the field of its items that holds them.
 _GIVEN_BY = {
     "acquisition_id": ("list_acquisitions", "id"),
@@ -30,13 +37,15 @@ _GIVEN_BY = {
     "observation_id": ("list_observations", "id"),
     "project_id": ("list_projects", "id"),
     "proposal_id": ("list_proposals", "id"),
+    "rollout_id": ("list_rollouts", "id"),
+    "rubric_id": ("list_rubrics", "id"),
     "series_id": ("list_series", "id"),
     "task_id": ("list_tasks", "id"),
     "trace_id": ("list_traces", "trace_id"),
     "version": ("list_prompt_versions", "version"),
 }
-# Of a project's traces, which are much alike, so many are read with their spans.
-_TRACES_IN_FULL = 4
+# Of a project's traces and of a task's runs, which are much alike, so many are read in full.
+_READ_IN_FULL = {"trace_id": 4, "rollout_id": 4}
 
 
 def gather(opened):
@@ -58,11 +67,10 @@ def gather(opened):
         if not (names := re.findall(r"\{(\w+)\}", operation.path)):
             return [{}]
         source, field = _GIVEN_BY[names[-1]]
-        most = _TRACES_IN_FULL if field == "trace_id" else None
         return [
             ids | {names[-1]: item[field]}
             for ids, page in visit(operations_by_name()[source])
-            for item in page["items"][:most]
+            for item in page["items"][: _READ_IN_FULL.get(names[-1])]
         ]
 
     unseen = [
@@ -79,15 +87,24 @@ def losses(recorded, now, place):
     """Where `now` says less than was recorded, or something else. It may have new fields."""
     if isinstance(recorded, dict) and isinstance(now, dict):
         for name, value in recorded.items():
-            if name in now:
-                yield from losses(value, now[name], f"{place}.{name}")
-            else:
+            if name not in now:
                 yield f"{place}.{name} is missing"
+            elif not (_is_worded_on_reading(name, now) and _are_texts(value, now[name])):
+                yield from losses(value, now[name], f"{place}.{name}")
     elif isinstance(recorded, list) and isinstance(now, list) and len(recorded) == len(now):
         for index, pair in enumerate(zip(recorded, now, strict=True)):
             yield from losses(*pair, f"{place}[{index}]")
     elif not _is_same(recorded, now):
         yield f"{place} was {recorded!r:.200}, and is {now!r:.200}"
+
+
+def _is_worded_on_reading(name, record):
+    """A recommendation's obstacle is not stored, nor is the reason of an undecided attempt."""
+    return name == "obstacle" or (name == "reason" and record.get("is_pending") is True)
+
+
+def _are_texts(*values):
+    return all(isinstance(it, str) and it for it in values)
 
 
 def _is_same(recorded, now):

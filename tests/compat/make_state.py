@@ -10,10 +10,15 @@ import tomllib
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
+from uuid import uuid4
 
 import click
 import psycopg
+from sqlalchemy import func, insert, select
 
+from app.core.database import transaction
+from app.domain.tasks.models import BatchCall, BatchRow, Task
+from app.domain.traces.models import Rereading, Trace
 from app.migrations.tables import metadata
 from app.stack.database import database_url
 from tests.compat.answers import gather
@@ -68,10 +73,13 @@ def _make_in(root):
         write_files(root / "home", _KEYS),
         PYTHONPATH=str(write_files(root / "site", _NEUTRAL_HOST)),
         CYCLE_ENABLED="false",
+        RATCHET_MODEL_PRICES="scripted=1/1",
     )
     try:
         notes = _live(install, root)
         with environment(install.env), database_url() as url:
+            with environment(install.env | {"RATCHET_DATABASE_URL": url}):
+                _add_work_under_way(notes["interrupted"])
             notes["rows"] = _finish_tables(url)
         install.json("backup", state / BACKUP)
         _pack(root, state / FILES)
@@ -97,6 +105,20 @@ def _live(install, root):
         install.run("down")
     scenario.hold.unlink()
     return scenario.notes
+
+
+def _add_work_under_way(task_id):
+    """A backup can catch these rows, but they last too briefly for a scenario to leave them.
+
+    One is a call that another worker holds. The other marks traces that an upgrade reads again.
+    """
+    with transaction() as session:
+        task = Task.get(session, task_id)
+        session.add(batch := BatchRow(id=uuid4(), task_id=task.id, token=task.token))
+        session.flush()
+        session.add(BatchCall(batch_id=batch.id, number=0, request={}))
+        newest = select(Trace.project_id, func.max(Trace.key)).group_by(Trace.project_id)
+        session.execute(insert(Rereading).from_select(["project_id", "through_key"], newest))
 
 
 def _finish_tables(url):

@@ -3,6 +3,7 @@
 import hashlib
 from datetime import UTC, datetime, timedelta
 
+from tests.compat.judged_desk import JudgedDesk
 from tests.support.assessing import Assessed, run, trace_id
 from tests.support.fake_providers.server import KEY as PROVIDER_KEY, runs
 from tests.support.fake_receivers import KEY as CHANNEL_KEY
@@ -10,6 +11,7 @@ from tests.support.installs import wait_until
 from tests.support.projects import PROMPT, as_csv, commit_all, fruit_cases, write_files
 from tests.support.pushing import push_traffic
 from tests.support.repairs import ScriptedFixer, run_fix, shop_project
+from tests.support.traces import any_value
 
 TOKEN, MODEL_KEY = "a-granted-secret-of-this-test", "a-model-key-of-this-test"
 _CONFIG = '[agents.fruit]\nrun = "python agent.py"\nprompts = ["prompt.txt"]\nenv = ["TOKEN"]\n'
@@ -36,11 +38,12 @@ class Scenario:
         self.install, self.model, self.provider = install, model, provider
         self.receivers, self.root, self.hold = receivers, root, root / "hold"
         self.notes = {"secrets": [TOKEN, MODEL_KEY, PROVIDER_KEY, CHANNEL_KEY]}
-        model.key = MODEL_KEY
+        model.key, model.usage = MODEL_KEY, (1000, 100)
 
     def play(self):
         """Ends with a Go in the middle of its search."""
         channel = self.install.post("/api/notification-channels", self.receivers.channel("webhook"))
+        JudgedDesk(self.install, self.root / "projects", self.model).play()
         agent, improvement = self._improve()
         self._watch_production(agent, improvement)
         self._assess()
@@ -48,6 +51,7 @@ class Scenario:
         self._run_the_approval_loop()
         self._ask_which_cases()
         self._make_keys(agent)
+        self.install.client().get(self.install.post("/api/sign-in-links")["path"])
         twin = {"name": "seen in traces", "selector": {"service": "elsewhere"}}
         self.install.post(f"/api/projects/{agent['project_id']}/agents", twin)
         deliveries = f"/api/notification-channels/{channel['id']}/deliveries"
@@ -100,12 +104,23 @@ class Scenario:
         project.push(run(1, error="boom", text="Où est ma commande ?"), run(2, tool_error="gone"))
         score = {"trace_id": trace_id(1), "key": "helpful", "value": 0.25}
         self.install.post(f"{project.path}/scores", {"scores": [score]})
+        self._send_a_log_without_its_span(project)
         self.provider.runs = runs(2)
         self.install.post(f"{project.path}/connections", self.provider.as_connection)
         project.assess()
         issue = project.issue("failed_run")
         project.act(issue, "rule")
         project.act(issue, "reviews", trace_id=trace_id(2), recurs=False, note="Another cause.")
+
+    def _send_a_log_without_its_span(self, project):
+        record = {
+            "traceId": trace_id(3),
+            "spanId": f"{1:016x}",
+            "eventName": "gen_ai.user.message",
+            "body": any_value({"content": "Is it raining?"}),
+        }
+        logs = {"resourceLogs": [{"scopeLogs": [{"logRecords": [record]}]}]}
+        self.install.post("/v1/logs", logs, headers={"X-Ratchet-Project": project.id})
 
     def _repair(self):
         ScriptedFixer(self.model)
@@ -127,16 +142,18 @@ class Scenario:
 
     def _ask_which_cases(self):
         agent = self._fruit_agent("undecided", {})
-        for count in (40, 44):
+        datasets = f"/api/projects/{agent['project_id']}/datasets"
+        for count in (44, 40):
             upload = {"file": (f"cases-{count}.csv", as_csv(fruit_cases(count)))}
-            dataset = self.install.post(
-                f"/api/projects/{agent['project_id']}/datasets", files=upload
-            )
-        cases = f"/api/datasets/{dataset['id']}/cases"
-        self.install.post(
-            f"{cases}/{self.install.get(cases)['items'][0]['id']}", {"expected": "pink"}
-        )
+            dataset = self.install.post(datasets, files=upload)
+        self._edit(f"/api/datasets/{dataset['id']}")
         assert self.install.finish(self._go(agent))["state"] == "needs_input"
+
+    def _edit(self, dataset):
+        first, second, *_ = self._items(f"{dataset}/cases")
+        self.install.post(f"{dataset}/cases/{first['id']}", {"expected": "pink"})
+        self.install.post(f"{dataset}/cases/{second['id']}/remove")
+        self.install.post(f"{dataset}/cases", {"input": "a ripe kiwi", "expected": "green"})
 
     def _make_keys(self, agent):
         wish = {"name": "fruit", "scope": "agent", "project_id": agent["project_id"]}

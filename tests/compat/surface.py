@@ -128,6 +128,7 @@ def _probes():
 def _error_codes():
     """A code is made from the name of its class."""
     kinds = [it for it in vars(errors).values() if isinstance(it, type)]
+    kinds = [it for it in kinds if issubclass(it, Exception)]
     kinds += [AmbiguousColumns, EvidenceBudgetFull, Stale, Unconfirmed]
     replies = [error_reply(kind.__new__(kind, "")) for kind in kinds]
     return {"errors": {f"out {body['code']}": {"is": status} for body, status, _ in replies}}

@@ -72,7 +72,9 @@ def test_what_waited_for_a_person_still_does_but_for_decided_proposals(old):
     was, now = (
         [it["title"] for it in of[path]["body"]["items"]] for of in (old.recorded, old.answers)
     )
-    assert [it for it in was if it not in now] == [it for it in was if "awaits approval" in it]
+    # Release 0.1.0 went on listing a proposal after its decision.
+    decided = [it for it in was if "awaits approval" in it and old.state.name == "0.1.0"]
+    assert [it for it in was if it not in now] == decided
 
 
 @pytest.mark.parametrize(
@@ -87,6 +89,19 @@ def test_what_waited_for_a_person_still_does_but_for_decided_proposals(old):
 )
 def test_only_a_new_field_is_no_loss(now, found):
     assert list(losses({"items": [{"cost": 0.5, "done": True}]}, now, "")) == found
+
+
+@pytest.mark.parametrize(
+    ("now", "lost"),
+    [
+        ({"reason": "New.", "obstacle": "New.", "is_pending": True}, []),
+        ({"reason": "New.", "obstacle": "Old.", "is_pending": False}, [".reason"]),
+        ({"reason": "Old.", "obstacle": None}, [".obstacle"]),
+    ],
+)
+def test_only_text_that_is_not_stored_may_have_new_words(now, lost):
+    found = losses({"reason": "Old.", "obstacle": "Old."}, now, "")
+    assert [it.split()[0] for it in found] == lost
 
 
 def test_credentials_decrypt_and_are_stored_no_other_way(old):
@@ -154,7 +169,9 @@ def test_a_pending_proposal_is_approved_and_a_pending_lesson_written(old):
 
 
 def test_a_series_keeps_its_history_and_goes_on_against_an_expected_level(old):
-    (monitor,) = recorded(old, "/api/monitors?limit=1000")["items"]
+    agent_id = recorded(old, f"/api/tasks/{old.notes['verified']}")["agent_id"]
+    monitors = recorded(old, "/api/monitors?limit=1000")["items"]
+    (monitor,) = (it for it in monitors if it["agent_id"] == agent_id)
     path = f"/api/monitors/{monitor['id']}"
     (series,) = recorded(old, f"{path}/series?limit=1000")["items"]
 
@@ -163,6 +180,5 @@ def test_a_series_keeps_its_history_and_goes_on_against_an_expected_level(old):
     new, *earlier = old.answer(f"/api/series/{series['id']}/comparisons")["body"]["items"]
     assert (new["verdict"], round(new["expected"])) == ("improved", 202)
     assert not new["material_change"]
-    assert [(it["verdict"], it["expected"]) for it in earlier if it["material_change"]] == [
-        ("improved", None)
-    ]
+    (first,) = (it for it in earlier if it["material_change"])
+    assert (first["verdict"], first["expected"] is None) == ("improved", old.state.name == "0.1.0")
