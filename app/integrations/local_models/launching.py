@@ -49,7 +49,7 @@ def require_local_extra(name: str) -> None:
     """Raise unless the packages for local models are installed."""
     if not all(find_spec(package) for package in ("xllamacpp", "gguf", "huggingface_hub")):
         raise Unavailable(
-            f"local:{name} needs Ratchet's `local` extra. In Ratchet's checkout, run "
-            "pip install '.[local]'. Or "
+            f"local:{name} needs Ratchet's `local` extra. Install Ratchet again as you did "
+            "before, with `[local]` after its folder, wheel or URL. Or "
             f"{NextStep.CHOOSE_MODEL.link('choose a hosted model')}."
         )

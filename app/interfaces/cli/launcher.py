@@ -9,6 +9,8 @@ import sys
 from pathlib import Path
 
 _PACKAGES = ("app", "workers", "schemas")
+# In a checkout, and in an install.
+_THIS_FILE = ("app/interfaces/cli/launcher.py", "agent_ratchet_launcher.py")
 
 
 def _could_hide_ratchet(entry: str) -> bool:
@@ -16,7 +18,7 @@ def _could_hide_ratchet(entry: str) -> bool:
     if not folder.is_absolute():
         # The service's processes have other working folders.
         return True
-    if (folder / "app" / "interfaces" / "cli" / "launcher.py").exists():
+    if any((folder / name).exists() for name in _THIS_FILE):
         return False
     return any((folder / name).exists() or (folder / f"{name}.py").exists() for name in _PACKAGES)
 
