@@ -41,8 +41,18 @@ ratchet agents exclude:
   in argument 1: {type: string, required: true}
   in --project: {type: string}
   in --json: {type: boolean, default: false, is: a flag}
+ratchet agents grant:
+  in argument 1: {type: string, required: true}
+  in argument 2: {type: string, required: true}
+  in --project: {type: string}
+  in --json: {type: boolean, default: false, is: a flag}
 ratchet agents include:
   in argument 1: {type: string, required: true}
+  in --project: {type: string}
+  in --json: {type: boolean, default: false, is: a flag}
+ratchet agents join:
+  in argument 1: {type: string, required: true}
+  in --into: {type: string, required: true}
   in --project: {type: string}
   in --json: {type: boolean, default: false, is: a flag}
 ratchet agents list:
@@ -53,6 +63,11 @@ ratchet agents quoting:
   in argument 1: {type: string, required: true}
   in --allow: {type: boolean, default: false, is: a flag}
   in --forbid: {type: boolean, default: false, is: a flag}
+  in --project: {type: string}
+  in --json: {type: boolean, default: false, is: a flag}
+ratchet agents revoke:
+  in argument 1: {type: string, required: true}
+  in argument 2: {type: string, required: true}
   in --project: {type: string}
   in --json: {type: boolean, default: false, is: a flag}
 ratchet agents show:
@@ -155,6 +170,27 @@ ratchet cycle list:
   in --limit: {type: integer, default: 20, minimum: 1, maximum: 1000}
   in --json: {type: boolean, default: false, is: a flag}
 ratchet datasets: {}
+ratchet datasets add:
+  in argument 1: {type: string, required: true}
+  in --input: {type: string}
+  in --expected: {type: string}
+  in --set: {type: string, many: true}
+  in --project: {type: string}
+  in --json: {type: boolean, default: false, is: a flag}
+ratchet datasets cases:
+  in argument 1: {type: string, required: true}
+  in --search: {type: string}
+  in --split: {type: string, enum: [train, validation, holdout]}
+  in --project: {type: string}
+  in --json: {type: boolean, default: false, is: a flag}
+ratchet datasets edit:
+  in argument 1: {type: string, required: true}
+  in argument 2: {type: integer, required: true}
+  in --input: {type: string}
+  in --expected: {type: string}
+  in --set: {type: string, many: true}
+  in --project: {type: string}
+  in --json: {type: boolean, default: false, is: a flag}
 ratchet datasets export:
   in argument 1: {type: string, required: true}
   in argument 2: {type: string, format: file, required: true}
@@ -188,15 +224,30 @@ ratchet datasets import:
   in --input-column: {type: string}
   in --expected-column: {type: string}
   in --group-column: {type: string}
+  in --version-of: {type: string}
   in --project: {type: string}
   in --json: {type: boolean, default: false, is: a flag}
 ratchet datasets list:
+  in --project: {type: string}
+  in --json: {type: boolean, default: false, is: a flag}
+ratchet datasets remove:
+  in argument 1: {type: string, required: true}
+  in argument 2: {type: integer, required: true}
+  in --project: {type: string}
+  in --json: {type: boolean, default: false, is: a flag}
+ratchet datasets restore:
+  in argument 1: {type: string, required: true}
+  in argument 2: {type: integer, required: true}
   in --project: {type: string}
   in --json: {type: boolean, default: false, is: a flag}
 ratchet datasets review:
   in argument 1: {type: string, required: true}
   in --all: {type: boolean, default: false, is: a flag}
   in --add-to: {type: string}
+  in --project: {type: string}
+  in --json: {type: boolean, default: false, is: a flag}
+ratchet datasets versions:
+  in argument 1: {type: string, required: true}
   in --project: {type: string}
   in --json: {type: boolean, default: false, is: a flag}
 ratchet demo:
@@ -347,6 +398,10 @@ ratchet keys create:
   in --json: {type: boolean, default: false, is: a flag}
 ratchet keys list:
   in --json: {type: boolean, default: false, is: a flag}
+ratchet keys rename:
+  in argument 1: {type: string, required: true}
+  in --key: {type: string, format: uuid}
+  in --json: {type: boolean, default: false, is: a flag}
 ratchet keys revoke:
   in argument 1: {type: string, format: uuid, required: true}
 ratchet lessons:
@@ -382,7 +437,7 @@ ratchet logs:
   in -f: {type: boolean, is: a flag}
   in --no-follow: {type: boolean, is: a flag}
 ratchet mcp:
-  in --tools: {type: string, default: all}
+  in --tools: {type: string, default: core}
 ratchet monitors:
   in --json: {type: boolean, default: false, is: a flag}
   in no subcommand: {}
@@ -661,11 +716,13 @@ ratchet traces list:
   in --project: {type: string}
   in --search: {type: string}
   in --status: {type: string, enum: [ok, error, unset]}
+  in --failed: {type: boolean, is: a flag}
   in --since: {type: string, format: moment}
   in --until: {type: string, format: moment}
   in --service: {type: string}
   in --environment: {type: string}
   in --release: {type: string}
+  in --revision: {type: string}
   in --limit: {type: integer, default: 20, minimum: 1, maximum: 1000}
   in --cursor: {type: string}
   in --json: {type: boolean, default: false, is: a flag}

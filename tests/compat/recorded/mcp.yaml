@@ -1,19 +1,19 @@
 # Written by `python -m tests.compat.snapshots`.
 --tools:
-  out access: {enum: [create_key, list_audit_entries, list_keys, revoke_key]}
+  out access: {enum: [create_key, list_audit_entries, list_keys, rename_key, revoke_key]}
   out activity: {enum: [list_activity]}
   out agent_memory: {enum: [forget_memory, recall_memory, record_memory]}
-  out agents: {enum: [add_agent, detect_agents, edit_agent, exclude_agent, get_agent, get_agent_prompt, include_agent, list_agents, list_slots, refresh_project, set_quoting]}
+  out agents: {enum: [add_agent, detect_agents, edit_agent, exclude_agent, get_agent, get_agent_prompt, include_agent, join_agent, list_agents, list_slots, list_twins, refresh_project, set_quoting]}
   out assessment: {enum: [assess_project, list_recommendations]}
   out connections: {enum: [add_connection, change_connection, get_acquisition, get_connection, list_acquisitions, list_connections, list_providers, preview_connection, pull_traces, remove_connection, test_connection]}
-  out core: {enum: [add_dataset, add_monitor, add_project, analyze_now, answer_task, assess_project, cancel_task, define_measurement, detect_agents, edit_agent, fix, get_improvement, get_issue, get_patch, get_proposal, get_task, get_trace, go, list_agents, list_attempts, list_improvements, list_issues, list_lessons, list_monitors, list_observations, list_projects, list_recommendations, list_tasks, list_traces, loop_approve, loop_cycles, loop_health, loop_proposals, loop_reject, loop_status, loop_trigger, record_deployment, select_improvement]}
+  out core: {enum: [add_dataset, add_dataset_from_traces, add_monitor, add_project, analyze_now, answer_task, assess_project, cancel_task, create_branch, define_measurement, detect_agents, edit_agent, fix, get_improvement, get_issue, get_patch, get_proposal, get_task, get_trace, go, list_agents, list_attempts, list_improvements, list_issues, list_lessons, list_monitors, list_observations, list_projects, list_recommendations, list_tasks, list_traces, loop_approve, loop_cycles, loop_health, loop_proposals, loop_reject, loop_status, loop_trigger, record_deployment, select_improvement]}
   out cycles: {enum: [get_cycle, list_cycle_health, loop_cycles, loop_health, loop_status, loop_trigger]}
-  out datasets: {enum: [accept_answers, add_dataset, add_dataset_from_brain, add_dataset_from_traces, add_fresh_holdout, export_dataset, get_dataset, list_cases, list_datasets, review_answers]}
+  out datasets: {enum: [accept_answers, add_case, add_dataset, add_dataset_from_brain, add_dataset_from_traces, add_fresh_holdout, edit_case, export_dataset, get_dataset, list_cases, list_dataset_changes, list_dataset_versions, list_datasets, remove_case, restore_dataset, review_answers]}
   out deployments: {enum: [enter_deployment_time, get_deployment, get_improvement_facts, list_deployments, record_deployment, withdraw_deployment]}
   out evaluate: {enum: [evaluate]}
   out events: {enum: [add_events, list_events]}
   out evidence: {enum: [delete_evidence, get_evidence, list_evidence_gaps, set_evidence_budget]}
-  out go: {enum: [go, verify_again]}
+  out go: {enum: [go, preview_go, verify_again]}
   out improvements: {enum: [create_branch, create_pull_request, edit_rubric, get_attempt, get_improvement, get_next_pair, get_patch, get_rollout, list_attempts, list_graded_runs, list_improvements, list_rollouts, list_rubrics, preview_pull_request, review_pair, review_rollout, select_improvement, start_blind_review, undo_pair_review]}
   out issues: {enum: [accept_review_rule, close_issue, get_issue, ignore_issue, list_issues, list_occurrences, list_reviews, reopen_issue, review_trace, withdraw_review_rule]}
   out lessons: {enum: [get_lesson, list_lesson_uses, list_lesson_versions, list_lessons, list_task_lessons, restore_lesson, retire_lesson]}
@@ -24,7 +24,7 @@
   out notifications: {enum: [acknowledge_alert, acknowledge_alerts_up_to, add_channel, get_alert, get_channel, list_alerts, list_channels, list_deliveries, remove_channel, resend_alerts, test_channel]}
   out observations: {enum: [get_observation, list_compared_traces, list_comparisons, list_observations, list_series]}
   out overview: {enum: [dismiss_setup, get_addresses, get_detection, get_setup, list_agent_summaries, list_needs, list_project_summaries]}
-  out projects: {enum: [add_project, get_project, list_projects, list_secrets, remove_secret, set_secrets]}
+  out projects: {enum: [add_project, get_project, grant_secret, list_projects, list_secrets, remove_secret, revoke_secret, set_secrets]}
   out prompts: {enum: [activate_prompt, add_prompt, diff_prompt, get_prompt, get_prompt_version, list_prompt_versions, list_prompts, roll_back_prompt]}
   out proposals: {enum: [get_proposal, loop_approve, loop_proposals, loop_reject]}
   out repairs: {enum: [fix, get_check, list_checks, retire_check]}
@@ -78,6 +78,33 @@ add_agent:
   in arguments.memory_store: {type: null string}
   in arguments.selector: {type: null object, closed: true, shape: Selector}
   out result: {type: object, closed: true, shape: Agent}
+add_case:
+  in arguments: {type: object, closed: true}
+  in arguments.dataset_id: {type: string, required: true, format: uuid}
+  in arguments.input: {}
+  in arguments.expected: {}
+  in arguments.also_accepted: {type: array null}
+  in arguments.also_accepted.*: {}
+  in arguments.assertions: {type: array null}
+  in arguments.assertions.*: {type: object}
+  in arguments.assertions.*.*: {}
+  in arguments.turns: {type: array null}
+  in arguments.turns.*: {}
+  in arguments.user: {type: null string}
+  in arguments.expected_tools: {type: array null}
+  in arguments.expected_tools.*: {}
+  in arguments.tools_in_order: {type: boolean null}
+  in arguments.tool_results: {type: null object}
+  in arguments.tool_results.*: {}
+  in arguments.recorded_calls: {type: array null}
+  in arguments.recorded_calls.*: {type: object}
+  in arguments.recorded_calls.*.*: {}
+  in arguments.tags: {type: array null}
+  in arguments.tags.*: {type: string}
+  in arguments.group: {type: null string}
+  in arguments.typed: {type: object}
+  in arguments.typed.*: {type: string}
+  out result: {type: object, closed: true, shape: Dataset}
 add_channel:
   in arguments: {type: object, closed: true, shape: NewChannel}
   out result: {type: object, closed: true, shape: Channel}
@@ -104,6 +131,7 @@ add_dataset:
   in arguments.expected_column: {type: null string}
   in arguments.group_column: {type: null string}
   in arguments.path: {type: null string, pattern: '^(?:^/)'}
+  in arguments.version_of: {type: null string, format: uuid}
   out result: {type: object, closed: true, shape: Dataset}
 add_dataset_from_brain:
   in arguments: {type: object, closed: true}
@@ -318,6 +346,34 @@ edit_agent:
   in arguments.reset: {type: array}
   in arguments.reset.*: {type: string, enum: [name, prompts, owned_paths, model, tools, memory_store, selector]}
   out result: {type: object, closed: true, shape: Agent}
+edit_case:
+  in arguments: {type: object, closed: true}
+  in arguments.dataset_id: {type: string, required: true, format: uuid}
+  in arguments.case_id: {type: string, required: true, format: uuid}
+  in arguments.input: {}
+  in arguments.expected: {}
+  in arguments.also_accepted: {type: array null}
+  in arguments.also_accepted.*: {}
+  in arguments.assertions: {type: array null}
+  in arguments.assertions.*: {type: object}
+  in arguments.assertions.*.*: {}
+  in arguments.turns: {type: array null}
+  in arguments.turns.*: {}
+  in arguments.user: {type: null string}
+  in arguments.expected_tools: {type: array null}
+  in arguments.expected_tools.*: {}
+  in arguments.tools_in_order: {type: boolean null}
+  in arguments.tool_results: {type: null object}
+  in arguments.tool_results.*: {}
+  in arguments.recorded_calls: {type: array null}
+  in arguments.recorded_calls.*: {type: object}
+  in arguments.recorded_calls.*.*: {}
+  in arguments.tags: {type: array null}
+  in arguments.tags.*: {type: string}
+  in arguments.group: {type: null string}
+  in arguments.typed: {type: object}
+  in arguments.typed.*: {type: string}
+  out result: {type: object, closed: true, shape: Dataset}
 edit_rubric:
   in arguments: {type: object, closed: true}
   in arguments.agent_id: {type: string, required: true, format: uuid}
@@ -426,6 +482,7 @@ get_cycle:
 get_dataset:
   in arguments: {type: object, closed: true}
   in arguments.dataset_id: {type: string, required: true, format: uuid}
+  in arguments.newest: {type: boolean, default: false}
   out result: {type: object, closed: true, shape: Dataset}
 get_deployment:
   in arguments: {type: object, closed: true}
@@ -506,7 +563,7 @@ get_prompt_version:
   in arguments: {type: object, closed: true}
   in arguments.agent: {type: string, required: true, minLength: 1}
   in arguments.version: {type: integer, required: true, minimum: 0, maximum: 2147483647}
-  out result: {type: object, closed: true, shape: PromptVersion}
+  out result: {type: object, closed: true, shape: VersionHistory}
 get_proposal:
   in arguments: {type: object, closed: true}
   in arguments.proposal_id: {type: string, required: true, format: uuid}
@@ -544,7 +601,7 @@ go:
   in arguments.quality_margin: {type: number, default: 0.1, minimum: 0.0, maximum: 1.0}
   in arguments.scorer: {type: null string, minLength: 1, maxLength: 10000}
   in arguments.env: {type: array}
-  in arguments.env.*: {type: string, pattern: '^(?:(?!RATCHET_|LOOP_KEY$)[A-Za-z_][A-Za-z0-9_]*$)'}
+  in arguments.env.*: {type: string}
   in arguments.agent_model: {type: null string}
   in arguments.repeats: {type: integer null, minimum: 1, maximum: 20}
   in arguments.accept_plan: {type: boolean, default: false}
@@ -556,6 +613,11 @@ go:
   in arguments.shell_path: {type: null string}
   in arguments.idempotency_key: {type: null string}
   out result: {type: object, closed: true, shape: Task}
+grant_secret:
+  in arguments: {type: object, closed: true}
+  in arguments.agent_id: {type: string, required: true, format: uuid}
+  in arguments.name: {type: string, required: true, pattern: '^(?:[A-Za-z_][A-Za-z0-9_]{0,199}$)'}
+  out result: {type: object, closed: true, shape: GrantedNames}
 ignore_issue:
   in arguments: {type: object, closed: true}
   in arguments.issue_id: {type: string, required: true, format: uuid}
@@ -576,6 +638,11 @@ import_traces:
 include_agent:
   in arguments: {type: object, closed: true}
   in arguments.agent_id: {type: string, required: true, format: uuid}
+  out result: {type: object, closed: true, shape: Agent}
+join_agent:
+  in arguments: {type: object, closed: true}
+  in arguments.agent_id: {type: string, required: true, format: uuid}
+  in arguments.into: {type: string, required: true, format: uuid}
   out result: {type: object, closed: true, shape: Agent}
 list_acquisitions:
   in arguments: {type: object, closed: true}
@@ -634,6 +701,8 @@ list_cases:
   in arguments.limit: {type: integer, default: 20, minimum: 1, maximum: 1000}
   in arguments.cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   in arguments.split: {type: null string, enum: [train, validation, holdout]}
+  in arguments.search: {type: null string, maxLength: 1000}
+  in arguments.number: {type: integer null, minimum: 1, maximum: 2147483647}
   out result: {type: object, closed: true, shape: CasePage}
 list_channels:
   in arguments: {type: object, closed: true}
@@ -658,6 +727,7 @@ list_compared_traces:
   in arguments.since: {type: string, format: date-time}
   in arguments.until: {type: string, format: date-time}
   in arguments.status: {type: string, enum: [ok, error, unset]}
+  in arguments.failed: {type: boolean}
   in arguments.complete: {type: boolean}
   in arguments.has_errors: {type: boolean}
   in arguments.service: {type: string}
@@ -693,11 +763,25 @@ list_cycle_health:
   in arguments.limit: {type: integer, default: 20, minimum: 1, maximum: 1000}
   in arguments.cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out result: {type: object, closed: true, shape: AgentHealthPage}
+list_dataset_changes:
+  in arguments: {type: object, closed: true}
+  in arguments.dataset_id: {type: string, required: true, format: uuid}
+  in arguments.limit: {type: integer, default: 20, minimum: 1, maximum: 1000}
+  in arguments.cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
+  out result: {type: object, closed: true, shape: CaseChangePage}
+list_dataset_versions:
+  in arguments: {type: object, closed: true}
+  in arguments.dataset_id: {type: string, required: true, format: uuid}
+  in arguments.limit: {type: integer, default: 20, minimum: 1, maximum: 1000}
+  in arguments.cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
+  out result: {type: object, closed: true, shape: DatasetPage}
 list_datasets:
   in arguments: {type: object, closed: true}
   in arguments.project_id: {type: string, required: true, format: uuid}
   in arguments.limit: {type: integer, default: 20, minimum: 1, maximum: 1000}
   in arguments.cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
+  in arguments.all_versions: {type: boolean, default: false}
+  in arguments.agent_id: {type: null string, format: uuid}
   out result: {type: object, closed: true, shape: DatasetPage}
 list_deliveries:
   in arguments: {type: object, closed: true}
@@ -745,6 +829,7 @@ list_issues:
   in arguments.limit: {type: integer, default: 20, minimum: 1, maximum: 1000}
   in arguments.cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   in arguments.state: {type: null string, enum: [open, closed, ignored]}
+  in arguments.unresolved: {type: boolean, default: false}
   in arguments.agent_id: {type: null string, format: uuid}
   in arguments.kind: {type: null string}
   out result: {type: object, closed: true, shape: IssuePage}
@@ -827,7 +912,7 @@ list_prompt_versions:
   in arguments.limit: {type: integer, default: 20, minimum: 1, maximum: 1000}
   in arguments.cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   in arguments.state: {type: null string, enum: [draft, active, retired]}
-  out result: {type: object, closed: true, shape: PromptVersionPage}
+  out result: {type: object, closed: true, shape: VersionHistoryPage}
 list_prompts:
   in arguments: {type: object, closed: true}
   in arguments.limit: {type: integer, default: 20, minimum: 1, maximum: 1000}
@@ -936,6 +1021,7 @@ list_traces:
   in arguments.since: {type: string, format: date-time}
   in arguments.until: {type: string, format: date-time}
   in arguments.status: {type: string, enum: [ok, error, unset]}
+  in arguments.failed: {type: boolean}
   in arguments.complete: {type: boolean}
   in arguments.has_errors: {type: boolean}
   in arguments.service: {type: string}
@@ -951,6 +1037,12 @@ list_traces:
   in arguments.min_score: {type: number}
   in arguments.max_score: {type: number}
   out result: {type: object, closed: true, shape: TracePage}
+list_twins:
+  in arguments: {type: object, closed: true}
+  in arguments.project_id: {type: string, required: true, format: uuid}
+  in arguments.limit: {type: integer, default: 20, minimum: 1, maximum: 1000}
+  in arguments.cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
+  out result: {type: object, closed: true, shape: PossibleTwinPage}
 loop_approve:
   in arguments: {type: object, closed: true}
   in arguments.proposal_id: {type: string, required: true, format: uuid}
@@ -1006,6 +1098,11 @@ preview_connection:
   in arguments.selector: {type: null object, closed: true, shape: Selector}
   in arguments.max_traces: {type: integer, default: 20, minimum: 1, maximum: 100}
   out result: {type: object, closed: true, shape: Preview}
+preview_go:
+  in arguments: {type: object, closed: true}
+  in arguments.agent_id: {type: string, required: true, format: uuid}
+  in arguments.goal: {type: string, enum: [quality, reliability, latency, cost, custom], default: quality}
+  out result: {type: object, closed: true, shape: GoPreview}
 preview_pull_request:
   in arguments: {type: object, closed: true}
   in arguments.improvement_id: {type: string, required: true, format: uuid}
@@ -1026,6 +1123,8 @@ preview_selector:
   in arguments.environment_attribute: {type: string, minLength: 1, maxLength: 500}
   in arguments.release_attribute: {type: string, minLength: 1, maxLength: 500}
   in arguments.revision_attribute: {type: string, minLength: 1, maxLength: 500}
+  in arguments.also: {type: array, maxItems: 50}
+  in arguments.also.*: {type: object, closed: true, shape: SelectorConditions}
   out result: {type: object, closed: true, shape: SelectorPreview}
 pull_traces:
   in arguments: {type: object, closed: true}
@@ -1067,6 +1166,11 @@ refresh_project:
   in arguments.git_ref: {type: null string, minLength: 1, maxLength: 250}
   in arguments.idempotency_key: {type: null string}
   out result: {type: object, closed: true, shape: Task}
+remove_case:
+  in arguments: {type: object, closed: true}
+  in arguments.dataset_id: {type: string, required: true, format: uuid}
+  in arguments.case_id: {type: string, required: true, format: uuid}
+  out result: {type: object, closed: true, shape: Dataset}
 remove_channel:
   in arguments: {type: object, closed: true}
   in arguments.channel_id: {type: string, required: true, format: uuid}
@@ -1083,7 +1187,12 @@ remove_secret:
   in arguments: {type: object, closed: true}
   in arguments.project_id: {type: string, required: true, format: uuid}
   in arguments.name: {type: string, required: true, minLength: 1}
-  out result: {type: object, closed: true, shape: SecretNames}
+  out result: {type: object, closed: true, shape: GrantedNames}
+rename_key:
+  in arguments: {type: object, closed: true}
+  in arguments.key_id: {type: string, required: true, format: uuid}
+  in arguments.name: {type: string, required: true, minLength: 1, maxLength: 100}
+  out result: {type: object, closed: true, shape: Key}
 reopen_issue:
   in arguments: {type: object, closed: true}
   in arguments.issue_id: {type: string, required: true, format: uuid}
@@ -1094,6 +1203,10 @@ resend_alerts:
   in arguments.channel_id: {type: string, required: true, format: uuid}
   in arguments.alert_id: {type: null string, format: uuid}
   out result: {type: object, closed: true, shape: Channel}
+restore_dataset:
+  in arguments: {type: object, closed: true}
+  in arguments.dataset_id: {type: string, required: true, format: uuid}
+  out result: {type: object, closed: true, shape: Dataset}
 restore_lesson:
   in arguments: {type: object, closed: true}
   in arguments.lesson_id: {type: string, required: true, format: uuid}
@@ -1121,6 +1234,8 @@ review_answers:
   in arguments.dataset_id: {type: string, required: true, format: uuid}
   in arguments.answers: {type: object}
   in arguments.answers.*: {type: string}
+  in arguments.only_changed: {type: boolean, default: false}
+  in arguments.accept_all: {type: boolean, default: false}
   in arguments.add_to: {type: null string, format: uuid}
   out result: {type: object, closed: true, shape: Dataset}
 review_pair:
@@ -1147,6 +1262,11 @@ revoke_key:
   in arguments: {type: object, closed: true}
   in arguments.key_id: {type: string, required: true, format: uuid}
   out result: {type: object, closed: true, shape: Key}
+revoke_secret:
+  in arguments: {type: object, closed: true}
+  in arguments.agent_id: {type: string, required: true, format: uuid}
+  in arguments.name: {type: string, required: true, pattern: '^(?:[A-Za-z_][A-Za-z0-9_]{0,199}$)'}
+  out result: {type: object, closed: true, shape: GrantedNames}
 roll_back_prompt:
   in arguments: {type: object, closed: true}
   in arguments.agent: {type: string, required: true, minLength: 1}
@@ -1183,7 +1303,7 @@ set_secrets:
   in arguments.project_id: {type: string, required: true, format: uuid}
   in arguments.values: {type: object, required: true}
   in arguments.values.*: {type: string, maxLength: 100000}
-  out result: {type: object, closed: true, shape: SecretNames}
+  out result: {type: object, closed: true, shape: GrantedNames}
 start_blind_review:
   in arguments: {type: object, closed: true}
   in arguments.improvement_id: {type: string, required: true, format: uuid}

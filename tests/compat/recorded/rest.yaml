@@ -69,6 +69,13 @@ GET /api/agents/{agent_id}/monitors:
   in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: MonitorPage}
   out default json: {type: object, closed: true, shape: Error}
+GET /api/agents/{agent_id}/plan:
+  name: {is: preview_go}
+  in key: {enum: [admin, read]}
+  in path agent_id: {type: string, required: true, format: uuid}
+  in query goal: {type: string, enum: [quality, reliability, latency, cost, custom], default: quality}
+  out 200 json: {type: object, closed: true, shape: GoPreview}
+  out default json: {type: object, closed: true, shape: Error}
 GET /api/agents/{agent_id}/prompt:
   name: {is: get_agent_prompt}
   in key: {enum: [admin, read]}
@@ -139,6 +146,7 @@ GET /api/comparisons/{comparison_id}/traces:
   in query since: {type: string, format: date-time}
   in query until: {type: string, format: date-time}
   in query status: {type: string, enum: [ok, error, unset]}
+  in query failed: {type: boolean}
   in query complete: {type: boolean}
   in query has_errors: {type: boolean}
   in query service: {type: string}
@@ -195,6 +203,7 @@ GET /api/datasets/{dataset_id}:
   name: {is: get_dataset}
   in key: {enum: [admin, read]}
   in path dataset_id: {type: string, required: true, format: uuid}
+  in query newest: {type: boolean, default: false}
   out 200 json: {type: object, closed: true, shape: Dataset}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/datasets/{dataset_id}/cases:
@@ -204,7 +213,17 @@ GET /api/datasets/{dataset_id}/cases:
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
   in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   in query split: {type: null string, enum: [train, validation, holdout]}
+  in query search: {type: null string, maxLength: 1000}
+  in query number: {type: integer null, minimum: 1, maximum: 2147483647}
   out 200 json: {type: object, closed: true, shape: CasePage}
+  out default json: {type: object, closed: true, shape: Error}
+GET /api/datasets/{dataset_id}/changes:
+  name: {is: list_dataset_changes}
+  in key: {enum: [admin, read]}
+  in path dataset_id: {type: string, required: true, format: uuid}
+  in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
+  out 200 json: {type: object, closed: true, shape: CaseChangePage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/datasets/{dataset_id}/export:
   name: {is: export_dataset}
@@ -213,6 +232,14 @@ GET /api/datasets/{dataset_id}/export:
   in query format: {type: string, enum: [csv, tsv, json, jsonl, xlsx], default: csv}
   in query split: {type: null string, enum: [train, validation, holdout]}
   out 200 octet-stream: {type: string, format: binary}
+  out default json: {type: object, closed: true, shape: Error}
+GET /api/datasets/{dataset_id}/versions:
+  name: {is: list_dataset_versions}
+  in key: {enum: [admin, read]}
+  in path dataset_id: {type: string, required: true, format: uuid}
+  in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
+  out 200 json: {type: object, closed: true, shape: DatasetPage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/deployments/{deployment_id}:
   name: {is: get_deployment}
@@ -507,6 +534,8 @@ GET /api/projects/{project_id}/datasets:
   in path project_id: {type: string, required: true, format: uuid}
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
   in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
+  in query all_versions: {type: boolean, default: false}
+  in query agent_id: {type: null string, format: uuid}
   out 200 json: {type: object, closed: true, shape: DatasetPage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/projects/{project_id}/detection:
@@ -536,6 +565,7 @@ GET /api/projects/{project_id}/issues:
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
   in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   in query state: {type: null string, enum: [open, closed, ignored]}
+  in query unresolved: {type: boolean, default: false}
   in query agent_id: {type: null string, format: uuid}
   in query kind: {type: null string}
   out 200 json: {type: object, closed: true, shape: IssuePage}
@@ -601,6 +631,7 @@ GET /api/projects/{project_id}/traces:
   in query since: {type: string, format: date-time}
   in query until: {type: string, format: date-time}
   in query status: {type: string, enum: [ok, error, unset]}
+  in query failed: {type: boolean}
   in query complete: {type: boolean}
   in query has_errors: {type: boolean}
   in query service: {type: string}
@@ -626,6 +657,14 @@ GET /api/projects/{project_id}/traces/{trace_id}:
   in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   out 200 json: {type: object, closed: true, shape: WholeTrace}
   out default json: {type: object, closed: true, shape: Error}
+GET /api/projects/{project_id}/twins:
+  name: {is: list_twins}
+  in key: {enum: [admin, read]}
+  in path project_id: {type: string, required: true, format: uuid}
+  in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
+  in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
+  out 200 json: {type: object, closed: true, shape: PossibleTwinPage}
+  out default json: {type: object, closed: true, shape: Error}
 GET /api/prompts:
   name: {is: list_prompts}
   in key: {enum: [admin, read]}
@@ -646,14 +685,14 @@ GET /api/prompts/{agent}/versions:
   in query limit: {type: integer, default: 100, minimum: 1, maximum: 1000}
   in query cursor: {type: null string, pattern: '^(?:[0-9]{1,18}$)'}
   in query state: {type: null string, enum: [draft, active, retired]}
-  out 200 json: {type: object, closed: true, shape: PromptVersionPage}
+  out 200 json: {type: object, closed: true, shape: VersionHistoryPage}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/prompts/{agent}/versions/{version}:
   name: {is: get_prompt_version}
   in key: {enum: [admin, read]}
   in path agent: {type: string, required: true, minLength: 1}
   in path version: {type: integer, required: true, minimum: 0, maximum: 2147483647}
-  out 200 json: {type: object, closed: true, shape: PromptVersion}
+  out 200 json: {type: object, closed: true, shape: VersionHistory}
   out default json: {type: object, closed: true, shape: Error}
 GET /api/prompts/{agent}/versions/{version}/diff:
   name: {is: diff_prompt}
@@ -851,11 +890,27 @@ POST /api/agents/{agent_id}/go:
   in json: {type: object, required: true, closed: true, shape: Go}
   out 202 json: {type: object, closed: true, shape: Task}
   out default json: {type: object, closed: true, shape: Error}
+POST /api/agents/{agent_id}/grant:
+  name: {is: grant_secret}
+  in key: {enum: [admin]}
+  in path agent_id: {type: string, required: true, format: uuid}
+  in header Idempotency-Key: {type: string}
+  in json: {type: object, required: true, closed: true, shape: GrantRequest}
+  out 200 json: {type: object, closed: true, shape: GrantedNames}
+  out default json: {type: object, closed: true, shape: Error}
 POST /api/agents/{agent_id}/include:
   name: {is: include_agent}
   in key: {enum: [admin]}
   in path agent_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
+  out 200 json: {type: object, closed: true, shape: Agent}
+  out default json: {type: object, closed: true, shape: Error}
+POST /api/agents/{agent_id}/join:
+  name: {is: join_agent}
+  in key: {enum: [admin]}
+  in path agent_id: {type: string, required: true, format: uuid}
+  in header Idempotency-Key: {type: string}
+  in json: {type: object, required: true, closed: true, shape: Join}
   out 200 json: {type: object, closed: true, shape: Agent}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/agents/{agent_id}/memory:
@@ -889,6 +944,14 @@ POST /api/agents/{agent_id}/quoting:
   in header Idempotency-Key: {type: string}
   in json: {type: object, required: true, closed: true, shape: Quoting}
   out 200 json: {type: object, closed: true, shape: Agent}
+  out default json: {type: object, closed: true, shape: Error}
+POST /api/agents/{agent_id}/revoke:
+  name: {is: revoke_secret}
+  in key: {enum: [admin]}
+  in path agent_id: {type: string, required: true, format: uuid}
+  in header Idempotency-Key: {type: string}
+  in json: {type: object, required: true, closed: true, shape: GrantRequest}
+  out 200 json: {type: object, closed: true, shape: GrantedNames}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/agents/{agent_id}/rubrics:
   name: {is: edit_rubric}
@@ -973,8 +1036,40 @@ POST /api/datasets/{dataset_id}/accept:
   in json: {type: object, closed: true, shape: Accept}
   out 201 json: {type: object, closed: true, shape: Dataset}
   out default json: {type: object, closed: true, shape: Error}
+POST /api/datasets/{dataset_id}/cases:
+  name: {is: add_case}
+  in key: {enum: [admin]}
+  in path dataset_id: {type: string, required: true, format: uuid}
+  in header Idempotency-Key: {type: string}
+  in json: {type: object, closed: true, shape: CaseValues}
+  out 201 json: {type: object, closed: true, shape: Dataset}
+  out default json: {type: object, closed: true, shape: Error}
+POST /api/datasets/{dataset_id}/cases/{case_id}:
+  name: {is: edit_case}
+  in key: {enum: [admin]}
+  in path dataset_id: {type: string, required: true, format: uuid}
+  in path case_id: {type: string, required: true, format: uuid}
+  in header Idempotency-Key: {type: string}
+  in json: {type: object, closed: true, shape: CaseValues}
+  out 200 json: {type: object, closed: true, shape: Dataset}
+  out default json: {type: object, closed: true, shape: Error}
+POST /api/datasets/{dataset_id}/cases/{case_id}/remove:
+  name: {is: remove_case}
+  in key: {enum: [admin]}
+  in path dataset_id: {type: string, required: true, format: uuid}
+  in path case_id: {type: string, required: true, format: uuid}
+  in header Idempotency-Key: {type: string}
+  out 200 json: {type: object, closed: true, shape: Dataset}
+  out default json: {type: object, closed: true, shape: Error}
 POST /api/datasets/{dataset_id}/fresh-holdout:
   name: {is: add_fresh_holdout}
+  in key: {enum: [admin]}
+  in path dataset_id: {type: string, required: true, format: uuid}
+  in header Idempotency-Key: {type: string}
+  out 201 json: {type: object, closed: true, shape: Dataset}
+  out default json: {type: object, closed: true, shape: Error}
+POST /api/datasets/{dataset_id}/restore:
+  name: {is: restore_dataset}
   in key: {enum: [admin]}
   in path dataset_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
@@ -1128,6 +1223,14 @@ POST /api/keys:
   in header Idempotency-Key: {type: string}
   in json: {type: object, required: true, closed: true, shape: NewKey}
   out 201 json: {type: object, closed: true, shape: CreatedKey}
+  out default json: {type: object, closed: true, shape: Error}
+POST /api/keys/{key_id}/rename:
+  name: {is: rename_key}
+  in key: {enum: [admin]}
+  in path key_id: {type: string, required: true, format: uuid}
+  in header Idempotency-Key: {type: string}
+  in json: {type: object, required: true, closed: true, shape: KeyName}
+  out 200 json: {type: object, closed: true, shape: Key}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/keys/{key_id}/revoke:
   name: {is: revoke_key}
@@ -1351,7 +1454,7 @@ POST /api/projects/{project_id}/secrets:
   in path project_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
   in json: {type: object, required: true, closed: true, shape: SecretValues}
-  out 200 json: {type: object, closed: true, shape: SecretNames}
+  out 200 json: {type: object, closed: true, shape: GrantedNames}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/projects/{project_id}/secrets/{name}/remove:
   name: {is: remove_secret}
@@ -1359,7 +1462,7 @@ POST /api/projects/{project_id}/secrets/{name}/remove:
   in path project_id: {type: string, required: true, format: uuid}
   in path name: {type: string, required: true, minLength: 1}
   in header Idempotency-Key: {type: string}
-  out 200 json: {type: object, closed: true, shape: SecretNames}
+  out 200 json: {type: object, closed: true, shape: GrantedNames}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/projects/{project_id}/selectors/preview:
   name: {is: preview_selector}

@@ -71,6 +71,9 @@ Activity:
   .result: {type: null object, required: true}
   .result.*: {}
   .error: {type: null string, required: true}
+  .partial_reason: {type: null string, required: true}
+  .next_steps: {type: array, required: true}
+  .next_steps.*: {type: object, closed: true, shape: NextStep}
   .finished_at: {type: null string, required: true, format: date-time}
   .goal: {type: null string, required: true}
   .ending: {type: null string, required: true}
@@ -85,6 +88,7 @@ ActivityAttempt:
   .proposer: {type: string, required: true}
   .summary: {type: string, required: true}
   .status: {type: string, required: true}
+  .is_pending: {type: boolean}
   .reason: {type: string, required: true}
   .base_revision: {type: string, required: true}
   .revision: {type: null string, required: true}
@@ -164,6 +168,9 @@ AgentHealthPage:
   .items: {type: array, required: true}
   .items.*: {type: object, closed: true, shape: AgentHealth}
   .next_cursor: {type: null string, required: true}
+AgentName:
+  .id: {type: string, required: true, format: uuid}
+  .name: {type: string, required: true}
 AgentPage:
   .items: {type: array, required: true}
   .items.*: {type: object, closed: true, shape: Agent}
@@ -210,6 +217,8 @@ Answer:
 AnswerReview:
   .answers: {type: object}
   .answers.*: {type: string}
+  .only_changed: {type: boolean, default: false}
+  .accept_all: {type: boolean, default: false}
   .add_to: {type: null string, format: uuid}
 Assess:
   .auto_resume: {type: boolean, default: false}
@@ -253,6 +262,7 @@ Attempt:
   .proposer: {type: string, required: true}
   .summary: {type: string, required: true}
   .status: {type: string, required: true}
+  .is_pending: {type: boolean}
   .reason: {type: string, required: true}
   .base_revision: {type: string, required: true}
   .revision: {type: null string, required: true}
@@ -300,6 +310,7 @@ Budget:
   .budget_bytes: {type: integer, required: true, minimum: 1, maximum: 4611686018427387904}
 Case:
   .id: {type: string, required: true, format: uuid}
+  .number: {type: integer, required: true}
   .input: {required: true}
   .expected: {required: true}
   .also_accepted: {type: array null, required: true}
@@ -323,19 +334,31 @@ Case:
   .recorded_calls.*.*: {}
   .group: {type: null string, required: true}
   .split: {type: string, required: true, enum: [train, validation, holdout]}
-  .source: {type: string, required: true, enum: [file, trace, brain]}
+  .source: {type: string, required: true, enum: [file, trace, brain, person]}
   .origin: {type: string, required: true}
   .model_labelled: {type: boolean, required: true}
   .trace_id: {type: null string, required: true}
   .part: {type: null string, required: true, enum: [issue, low_score, error, rare_kind, ordinary]}
   .production_answer: {required: true}
   .accepted_by: {type: null string, required: true}
+  .edited_by: {type: null string, required: true}
+CaseChange:
+  .number: {type: integer, required: true}
+  .before: {type: null object, required: true, closed: true, shape: Case}
+  .after: {type: null object, required: true, closed: true, shape: Case}
+  .changed_fields: {type: array, required: true}
+  .changed_fields.*: {type: string}
+CaseChangePage:
+  .items: {type: array, required: true}
+  .items.*: {type: object, closed: true, shape: CaseChange}
+  .next_cursor: {type: null string, required: true}
 CaseFile:
   .file: {type: string, required: true, format: binary}
   .input_column: {type: null string}
   .expected_column: {type: null string}
   .group_column: {type: null string}
   .path: {type: null string, pattern: '^(?:^/)'}
+  .version_of: {type: null string, format: uuid}
 CasePage:
   .items: {type: array, required: true}
   .items.*: {type: object, closed: true, shape: Case}
@@ -348,6 +371,30 @@ CaseResult:
   .output: {type: null string, required: true}
   .error: {type: null string, required: true}
   .rollout_id: {type: null string, required: true, format: uuid}
+CaseValues:
+  .input: {}
+  .expected: {}
+  .also_accepted: {type: array null}
+  .also_accepted.*: {}
+  .assertions: {type: array null}
+  .assertions.*: {type: object}
+  .assertions.*.*: {}
+  .turns: {type: array null}
+  .turns.*: {}
+  .user: {type: null string}
+  .expected_tools: {type: array null}
+  .expected_tools.*: {}
+  .tools_in_order: {type: boolean null}
+  .tool_results: {type: null object}
+  .tool_results.*: {}
+  .recorded_calls: {type: array null}
+  .recorded_calls.*: {type: object}
+  .recorded_calls.*.*: {}
+  .tags: {type: array null}
+  .tags.*: {type: string}
+  .group: {type: null string}
+  .typed: {type: object}
+  .typed.*: {type: string}
 Channel:
   .id: {type: string, required: true, format: uuid}
   .created_at: {type: string, required: true, format: date-time}
@@ -487,6 +534,7 @@ Comparison:
   .series_id: {type: string, required: true, format: uuid}
   .measurement_id: {type: string, required: true, format: uuid}
   .name: {type: string, required: true}
+  .title: {type: string, required: true}
   .version: {type: integer, required: true}
   .metric: {type: string, required: true}
   .aggregation: {type: string, required: true}
@@ -545,6 +593,7 @@ CreatedKey:
   .scope: {type: string, required: true, enum: [admin, read, agent]}
   .project_id: {type: null string, required: true, format: uuid}
   .revoked_at: {type: null string, required: true, format: date-time}
+  .is_install_key: {type: boolean, required: true}
   .key: {type: string, required: true}
 Credential:
   .name: {type: string, required: true}
@@ -603,12 +652,21 @@ Dataset:
   .created_at: {type: string, required: true, format: date-time}
   .project_id: {type: string, required: true, format: uuid}
   .name: {type: string, required: true}
+  .first_id: {type: string, required: true, format: uuid}
+  .version: {type: integer, required: true}
+  .is_newest: {type: boolean, required: true}
+  .selection: {type: null string, required: true, enum: [labelled, without_model_labels]}
+  .author: {type: null string, required: true}
+  .summary: {type: string, required: true}
+  .file_names: {type: array, required: true}
+  .file_names.*: {type: string}
   .case_count: {type: integer, required: true}
   .split_counts: {type: object, required: true}
   .split_counts.*: {type: integer}
   .columns: {type: null object, required: true, closed: true, shape: DatasetColumns}
   .draw: {type: null object, required: true, closed: true, shape: TraceDraw}
   .is_labelled: {type: boolean, required: true}
+  .labelled_count: {type: integer, required: true}
   .model_labelled: {type: integer, required: true}
   .notes: {type: array, required: true}
   .notes.*: {type: string}
@@ -714,6 +772,7 @@ DraftCasesResult:
   .case_count: {type: integer, required: true}
   .notes: {type: array, required: true}
   .notes.*: {type: string}
+  .partial_reason: {type: null string}
 DraftedSetup:
   .parts: {type: object, required: true}
   .parts.*: {type: string}
@@ -738,6 +797,8 @@ Error:
   .message: {type: string, required: true}
   .errors: {type: object}
   .errors.*: {}
+  .next_steps: {type: array}
+  .next_steps.*: {type: object, closed: true, shape: NextStep}
 Estimate:
   .estimate: {type: null number, required: true}
   .low: {type: null number, required: true}
@@ -888,7 +949,7 @@ Go:
   .quality_margin: {type: number, default: 0.1, minimum: 0.0, maximum: 1.0}
   .scorer: {type: null string, minLength: 1, maxLength: 10000}
   .env: {type: array}
-  .env.*: {type: string, pattern: '^(?:(?!RATCHET_|LOOP_KEY$)[A-Za-z_][A-Za-z0-9_]*$)'}
+  .env.*: {type: string}
   .agent_model: {type: null string}
   .repeats: {type: integer null, minimum: 1, maximum: 20}
   .accept_plan: {type: boolean, default: false}
@@ -898,6 +959,21 @@ Go:
   .issue_id: {type: null string, format: uuid}
   .brain: {type: null object, closed: true, shape: Brain}
   .shell_path: {type: null string}
+GoPreview:
+  .revision: {type: null string, required: true}
+  .parts: {type: array, required: true}
+  .parts.*: {type: object, closed: true, shape: PlanPart}
+  .dataset_id: {type: null string, required: true, format: uuid}
+  .slots: {type: array, required: true}
+  .slots.*: {type: string}
+  .owned_paths: {type: array, required: true}
+  .owned_paths.*: {type: string}
+  .tools: {type: array, required: true}
+  .tools.*: {type: object, closed: true, shape: PlannedTool}
+  .questions: {type: array, required: true}
+  .questions.*: {type: object, closed: true, shape: PlanRemark}
+  .missing: {type: array, required: true}
+  .missing.*: {type: object, closed: true, shape: PlanRemark}
 GoResult:
   .outcome: {type: string, required: true, enum: [verified, not_verified]}
   .reason: {type: string, required: true}
@@ -930,6 +1006,15 @@ GradedRunPage:
   .items: {type: array, required: true}
   .items.*: {type: object, closed: true, shape: GradedRun}
   .next_cursor: {type: null string, required: true}
+Grant:
+  .agent_id: {type: string, required: true, format: uuid}
+  .agent: {type: string, required: true}
+  .origin: {type: string, required: true, enum: [config, provider, person, with_key]}
+GrantRequest:
+  .name: {type: string, required: true, pattern: '^(?:[A-Za-z_][A-Za-z0-9_]{0,199}$)'}
+GrantedNames:
+  .names: {type: array, required: true}
+  .names.*: {type: string}
 Guardrail:
   .holds: {type: boolean, required: true}
   .change: {type: null number, required: true}
@@ -1020,6 +1105,7 @@ Improvement:
   .selected_at: {type: null string, required: true, format: date-time}
   .selected_by: {type: null string, required: true}
   .branch: {type: null string, required: true}
+  .branch_state: {type: null string, required: true, enum: [present, deleted, rewritten, unknown]}
   .pull_request_url: {type: null string, required: true}
   .base_revision: {type: string, required: true}
   .revision: {type: string, required: true}
@@ -1054,6 +1140,15 @@ Issue:
   .triaged_by: {type: null string, required: true}
   .triaged_at: {type: null string, required: true, format: date-time}
   .triage_note: {type: null string, required: true}
+  .improvements: {type: array, required: true}
+  .improvements.*: {type: object, closed: true, shape: IssueImprovement}
+IssueImprovement:
+  .id: {type: string, required: true, format: uuid}
+  .created_at: {type: string, required: true, format: date-time}
+  .summary: {type: string, required: true}
+  .verified: {type: boolean, required: true}
+  .is_repair: {type: boolean, required: true}
+  .failed_again_id: {type: null string, required: true, format: uuid}
 IssuePage:
   .items: {type: array, required: true}
   .items.*: {type: object, closed: true, shape: Issue}
@@ -1067,6 +1162,8 @@ IssueSize:
   .high: {type: integer null, required: true}
   .reviewed: {type: integer, required: true}
   .assessed_at: {type: string, required: true, format: date-time}
+Join:
+  .into: {type: string, required: true, format: uuid}
 JudgeCheck:
   .is_checked: {type: boolean, required: true}
   .reviews: {type: integer, required: true}
@@ -1104,6 +1201,9 @@ Key:
   .scope: {type: string, required: true, enum: [admin, read, agent]}
   .project_id: {type: null string, required: true, format: uuid}
   .revoked_at: {type: null string, required: true, format: date-time}
+  .is_install_key: {type: boolean, required: true}
+KeyName:
+  .name: {type: string, required: true, minLength: 1, maxLength: 100}
 KeyPage:
   .items: {type: array, required: true}
   .items.*: {type: object, closed: true, shape: Key}
@@ -1186,6 +1286,9 @@ ListedTask:
   .result: {type: null object, required: true}
   .result.*: {}
   .error: {type: null string, required: true}
+  .partial_reason: {type: null string, required: true}
+  .next_steps: {type: array, required: true}
+  .next_steps.*: {type: object, closed: true, shape: NextStep}
   .finished_at: {type: null string, required: true, format: date-time}
   .subject: {type: object, required: true, closed: true, shape: Subject}
 ListedTaskPage:
@@ -1240,6 +1343,7 @@ Measurement:
   .created_at: {type: string, required: true, format: date-time}
   .monitor_id: {type: string, required: true, format: uuid}
   .name: {type: string, required: true}
+  .title: {type: string, required: true}
   .version: {type: integer, required: true}
   .accepted: {type: boolean, required: true}
   .active: {type: boolean, required: true}
@@ -1346,6 +1450,8 @@ Need:
   .agent_id: {type: null string, format: uuid}
   .agent_name: {type: null string}
   .project_id: {type: null string, format: uuid}
+  .deployment: {type: null object, required: true, closed: true, shape: Deployment}
+  .recommendation: {type: null object, required: true, closed: true, shape: Recommendation}
   .show: {type: string, required: true}
   .arguments: {type: object, required: true}
   .arguments.*: {}
@@ -1442,6 +1548,12 @@ NewReview:
   .digest: {type: null string}
 NextPair:
   .pair: {type: null object, required: true, closed: true, shape: BlindPair}
+NextStep:
+  .code: {type: string, required: true}
+  .text: {type: string, required: true}
+  .page: {type: string, required: true}
+  .route: {type: null string, required: true}
+  .tool: {type: null string, required: true}
 Note:
   .note: {type: null string, maxLength: 10000}
 NotifyResult:
@@ -1467,6 +1579,7 @@ ObservationPage:
 ObserveResult:
   .monitor_id: {type: string, required: true, format: uuid}
   .observation_id: {type: null string, required: true, format: uuid}
+  .partial_reason: {type: null string}
 Occurrence:
   .id: {type: string, required: true, format: uuid}
   .created_at: {type: string, required: true, format: date-time}
@@ -1535,12 +1648,33 @@ PassRate:
 Period:
   .since: {type: string, required: true, format: date-time}
   .until: {type: string, required: true, format: date-time}
+PlanPart:
+  .title: {type: string, required: true}
+  .text: {type: string, required: true}
+PlanRemark:
+  .topic: {type: string, required: true, enum: [code, prompts, model, cases, scorer, runner, secrets, consent]}
+  .message: {type: string, required: true}
+  .stops_go: {type: boolean, required: true}
+PlannedTool:
+  .name: {type: string, required: true}
+  .may_write: {type: boolean, required: true}
+  .is_held: {type: boolean, required: true}
 Population:
   .name: {type: string, minLength: 1, maxLength: 500}
   .attributes: {type: object, maxLength: 20}
   .attributes.*: {type: string, minLength: 1, maxLength: 200}
   .statuses: {type: array, minItems: 1, maxItems: 3}
   .statuses.*: {type: string, enum: [ok, error, unset]}
+PossibleTwin:
+  .twin: {type: object, required: true, closed: true, shape: AgentName}
+  .candidates: {type: array, required: true}
+  .candidates.*: {type: object, closed: true, shape: AgentName}
+  .shared_tools: {type: array, required: true}
+  .shared_tools.*: {type: string}
+PossibleTwinPage:
+  .items: {type: array, required: true}
+  .items.*: {type: object, closed: true, shape: PossibleTwin}
+  .next_cursor: {type: null string, required: true}
 Preview:
   .items: {type: array, required: true}
   .items.*: {type: object, closed: true, shape: Trace}
@@ -1556,6 +1690,7 @@ Progress:
   .stage: {type: string, required: true}
   .done: {type: integer null, required: true}
   .total: {type: integer null, required: true}
+  .waiting_for: {type: null string, required: true}
 Project:
   .id: {type: string, required: true, format: uuid}
   .created_at: {type: string, required: true, format: date-time}
@@ -1906,11 +2041,11 @@ Scores:
 Secret:
   .name: {type: string, required: true}
   .is_stored: {type: boolean, required: true}
+  .is_optional: {type: boolean, required: true}
   .agents: {type: array, required: true}
   .agents.*: {type: string}
-SecretNames:
-  .names: {type: array, required: true}
-  .names.*: {type: string}
+  .grants: {type: array, required: true}
+  .grants.*: {type: object, closed: true, shape: Grant}
 SecretPage:
   .items: {type: array, required: true}
   .items.*: {type: object, closed: true, shape: Secret}
@@ -1930,6 +2065,14 @@ Selector:
   .environment_attribute: {type: string, minLength: 1, maxLength: 500}
   .release_attribute: {type: string, minLength: 1, maxLength: 500}
   .revision_attribute: {type: string, minLength: 1, maxLength: 500}
+  .also: {type: array, maxItems: 50}
+  .also.*: {type: object, closed: true, shape: SelectorConditions}
+SelectorConditions:
+  .service: {type: string, minLength: 1, maxLength: 500}
+  .name: {type: string, minLength: 1, maxLength: 500}
+  .agent: {type: string, minLength: 1, maxLength: 500}
+  .attributes: {type: object, maxLength: 20}
+  .attributes.*: {type: string, minLength: 1, maxLength: 200}
 SelectorPreview:
   .matched: {type: integer, required: true}
   .total: {type: integer, required: true}
@@ -1950,6 +2093,7 @@ Series:
   .monitor_id: {type: string, required: true, format: uuid}
   .measurement_id: {type: string, required: true, format: uuid}
   .name: {type: string, required: true}
+  .title: {type: string, required: true}
   .version: {type: integer, required: true}
   .deployment_id: {type: null string, required: true, format: uuid}
   .environment: {type: string, required: true}
@@ -2136,6 +2280,9 @@ Task:
   .result: {type: null object, required: true}
   .result.*: {}
   .error: {type: null string, required: true}
+  .partial_reason: {type: null string, required: true}
+  .next_steps: {type: array, required: true}
+  .next_steps.*: {type: object, closed: true, shape: NextStep}
   .finished_at: {type: null string, required: true, format: date-time}
 TaskLimits:
   .max_calls: {type: integer null, required: true}
@@ -2156,6 +2303,7 @@ Trace:
   .running: {type: boolean, required: true}
   .root_span_id: {type: null string, required: true}
   .status: {type: null string, required: true, enum: [ok, error, unset]}
+  .failed: {type: boolean, required: true}
   .latency_ms: {type: null number, required: true}
   .cost_usd: {type: null number, required: true}
   .cost_basis: {type: null string, required: true, enum: [root, provider_total]}
@@ -2273,6 +2421,7 @@ TriedMeasurement:
   .created_at: {type: string, required: true, format: date-time}
   .monitor_id: {type: string, required: true, format: uuid}
   .name: {type: string, required: true}
+  .title: {type: string, required: true}
   .version: {type: integer, required: true}
   .accepted: {type: boolean, required: true}
   .active: {type: boolean, required: true}
@@ -2294,6 +2443,34 @@ VerifyAgain:
   .auto_resume: {type: boolean, default: false}
   .limits: {type: object, closed: true, shape: Limits}
   .brain: {type: null object, closed: true, shape: Brain}
+VersionDecision:
+  .kind: {type: string, required: true, enum: [activated, approved, rejected, stale, replaced, rolled_back, restored]}
+  .by: {type: null string, required: true}
+  .at: {type: string, required: true, format: date-time}
+  .other_version: {type: integer null, required: true}
+  .reason: {type: null string, required: true}
+VersionHistory:
+  .id: {type: string, required: true, format: uuid}
+  .created_at: {type: string, required: true, format: date-time}
+  .agent: {type: string, required: true}
+  .agent_id: {type: string, required: true, format: uuid}
+  .project_id: {type: string, required: true, format: uuid}
+  .text: {type: string, required: true}
+  .version: {type: integer, required: true}
+  .revision: {type: string, required: true}
+  .state: {type: string, required: true, enum: [draft, active, retired]}
+  .author: {type: string, required: true}
+  .activated_at: {type: null string, format: date-time}
+  .activated_by: {type: null string}
+  .replaced_version: {type: integer null}
+  .decisions: {type: array, required: true}
+  .decisions.*: {type: object, closed: true, shape: VersionDecision}
+  .proposal_id: {type: null string, required: true, format: uuid}
+  .proposal_state: {type: null string, required: true}
+VersionHistoryPage:
+  .items: {type: array, required: true}
+  .items.*: {type: object, closed: true, shape: VersionHistory}
+  .next_cursor: {type: null string, required: true}
 WholeRollout:
   .id: {type: string, required: true, format: uuid}
   .created_at: {type: string, required: true, format: date-time}
@@ -2338,6 +2515,7 @@ WholeTrace:
   .running: {type: boolean, required: true}
   .root_span_id: {type: null string, required: true}
   .status: {type: null string, required: true, enum: [ok, error, unset]}
+  .failed: {type: boolean, required: true}
   .latency_ms: {type: null number, required: true}
   .cost_usd: {type: null number, required: true}
   .cost_basis: {type: null string, required: true, enum: [root, provider_total]}
