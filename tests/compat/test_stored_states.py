@@ -17,9 +17,10 @@ from app.domain.tasks.execution import execute
 from app.domain.tasks.workflows import OBSERVE, OPTIMIZE
 from app.migrations.tables import metadata
 from tests.compat.answers import losses
-from tests.compat.machine_marks import CIPHERTEXT
+from tests.compat.machine_marks import CIPHERTEXT, sql_of
 from tests.compat.make_state import MAKE, this_version
 from tests.compat.opening import STATES, opened
+from tests.docs.pages import ROOT
 from tests.support.projects import git
 from workers.workflows import observe, optimize
 
@@ -46,6 +47,15 @@ def recorded(old, address):
 
 def test_this_version_has_a_stored_state():
     assert (STATES / this_version()).is_dir(), f"Make it with `{MAKE}`."
+
+
+def test_the_manual_gives_each_releases_format_version():
+    page = (ROOT / "docs" / "compatibility.md").read_text("utf-8")
+    stored = {
+        state.name: re.search(r"^ratchet_\d+$", sql_of(state), re.MULTILINE)[0]
+        for state in STATES.glob("*/")
+    }
+    assert dict(re.findall(r"^\| ([\d.]+) \| `(\w+)`", page, re.MULTILINE)) == stored
 
 
 def test_every_record_reads_back_as_it_was(old):
@@ -169,7 +179,8 @@ def test_a_pending_proposal_is_approved_and_a_pending_lesson_written(old):
 
 
 def test_a_series_keeps_its_history_and_goes_on_against_an_expected_level(old):
-    agent_id = recorded(old, f"/api/tasks/{old.notes['verified']}")["agent_id"]
+    result = recorded(old, f"/api/tasks/{old.notes['verified']}")["result"]
+    agent_id = recorded(old, f"/api/improvements/{result['improvement_id']}")["agent_id"]
     monitors = recorded(old, "/api/monitors?limit=1000")["items"]
     (monitor,) = (it for it in monitors if it["agent_id"] == agent_id)
     path = f"/api/monitors/{monitor['id']}"
