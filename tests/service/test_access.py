@@ -87,16 +87,17 @@ def test_a_read_key_does_not_open_the_holdout(ratchet):
 
 
 def test_a_key_is_shown_once_works_until_revoked_and_leaves_a_trail(ratchet):
-    key = ratchet.json("keys", "create", "Dana's <laptop>", "--scope", "admin")
+    commands = Commands(ratchet)
+    key = commands.json("keys", "create", "Dana's <laptop>", "--scope", "admin")
     client = ratchet.client(key["key"])
     project = client.post("/api/projects", json={"name": "x"}).json()
     client.post(f"/api/projects/{project['id']}/secrets", json={"values": {"A": "hunter2"}})
     assert client.post("/api/projects", json={"path": "/no/such"}).status_code == 422
 
-    assert "was revoked" in ratchet.run("keys", "revoke", key["id"]).stdout
+    assert "was revoked" in commands.output("keys", "revoke", key["id"])
 
     assert client.get("/api/projects").status_code == 401
-    trail = ratchet.json("audit", "--limit", 4)["items"]
+    trail = commands.json("audit", "--limit", 4)["items"]
     assert [(entry["actor"], entry["action"], entry["subjects"]) for entry in trail] == [
         ("Admin", "revoke_key", {"key_id": key["id"]}),
         ("Dana's <laptop>", "set_secrets", {"project_id": project["id"]}),
@@ -109,7 +110,7 @@ def test_a_key_is_shown_once_works_until_revoked_and_leaves_a_trail(ratchet):
             for table in ("keys", "audit_entries", "remembered_requests")
         ]
     )
-    assert key["key"] not in stored + ratchet.run("keys", "list").stdout
+    assert key["key"] not in stored + commands.output("keys", "list")
     assert "hunter2" not in stored
 
 
