@@ -1,1 +1,1 @@
-"""Measurements. docs/benchmarks.md has the current figures."""
+"""Measurements. docs/reference/benchmarks.md has the current figures."""

@@ -20,7 +20,7 @@ from tests.docs.reference import commands
 
 # test_pages.py checks their paths, modules and make targets, and a test below their options.
 NOT_RUN = {
-    r"make ": "It runs the demo, the benchmarks or this suite.",
+    r"(\S+=\S+ )*make ": "It runs the demo, the benchmarks or this suite.",
     r"(pip|uv tool) install ": "It needs the network, and would change this environment.",
     r"docker |cp \.env\.example": "There is no Docker engine. See test_compose.py.",
     r"ratchet up --workers": "The stack of these tests would keep the number.",
