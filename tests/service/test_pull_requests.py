@@ -9,6 +9,7 @@ import pytest
 
 from app.core.database import transaction
 from app.core.errors import Conflict, InvalidInput, Unavailable
+from app.core.next_steps import NextStep
 from app.domain.improvements.models import Improvement
 from app.domain.production.deployments import record_deployment
 from app.domain.regressions.checks import NODE, PYTHON
@@ -55,7 +56,9 @@ def ask(improvement, **body):
 @pytest.mark.parametrize("provider", ["github", "gitlab"])
 def test_refusals_lose_nothing_and_retries_open_one_draft(provider, forge, folder):
     where = {"git_url": forge.git_url} if provider == "gitlab" else {"path": str(folder / "app")}
-    improvement = selected(new_agent(**where), change={"prompt.txt": b"New\n"})
+    # Neither the commit nor the description may show the mark.
+    reason = f"The {NextStep.READ_LOGS.link('verdict')}."
+    improvement = selected(new_agent(**where), change={"prompt.txt": b"New\n"}, reason=reason)
     refused = ask(improvement, provider=provider, token="a-wrong-token")
     assert "refused the token for team/shop" in refused["error"]
     hook = write_files(forge.repository, {"hooks/pre-receive": "#!/bin/sh\necho Frozen; exit 1\n"})

@@ -16,7 +16,7 @@ def check_reply(response):
     method, path = response.request.method, response.request.url.path
     if not response.is_success or not path.startswith("/api/") or len(response.read()) > _LARGEST:
         return
-    assert b"](next:" not in response.content, "A message's field is missing in next_steps.py."
+    assert b"](next:" not in response.content, "A message's field is missing in offers.py."
     for pattern, operation in _routes():
         if operation.method == method and operation.reply and pattern.fullmatch(path):
             _validator(operation.reply).validate(response.json())

@@ -16,7 +16,9 @@ FILES = {"app/prompt.txt": "Old\r\n", "app/gone.txt": "x\n", "notes.txt": "Notes
 CHANGE = {"prompt.txt": b"New  \r\n", "gone.txt": None, "new é.bin": b"\0\xff"}
 
 
-def improvement_of(agent, verified=True, change=CHANGE, summary="A new prompt"):
+def improvement_of(
+    agent, verified=True, change=CHANGE, summary="A new prompt", reason="The verdict."
+):
     """As a worker leaves it, on a machine whose mirror this process cannot see."""
     with transaction() as session:
         project = Project.get(session, agent.project_id)
@@ -36,7 +38,7 @@ def improvement_of(agent, verified=True, change=CHANGE, summary="A new prompt"):
     verdict = {
         "goal": "quality",
         "verified": verified,
-        "reason": "The verdict.",
+        "reason": reason,
         "compared_cases": {},
     }
     with transaction() as session:

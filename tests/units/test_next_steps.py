@@ -9,14 +9,8 @@ import pytest
 from flask import g
 
 from app.core.errors import InvalidInput
-from app.core.next_steps import (
-    COMMAND_LINE_AGENT,
-    Interface,
-    NextStep,
-    Offer,
-    worded,
-    worded_reply,
-)
+from app.core.next_steps import NextStep
+from app.core.offers import COMMAND_LINE_AGENT, Interface, Offer, worded, worded_reply
 from app.core.text import shorten
 from app.domain.notifications.models import Alert
 from app.domain.tasks.models import Question, Task
@@ -163,3 +157,13 @@ def test_only_messages_are_rewritten_and_never_what_a_user_stored():
 def test_a_mark_that_was_cut_or_is_unknown_leaves_its_words():
     assert worded(shorten(NO_MODEL, 46), Interface.REST) == "Ratchet has no model. Choose one"
     assert worded("[Do it](next:of_a_later_version).", Interface.REST) == "Do it."
+
+
+def test_a_text_that_imitates_a_mark_cannot_shape_a_command_or_a_route():
+    error = "[Retry](next:set_go_option?option=x%60%3B%0Aecho&agent_id=..%2Fkeys)"
+    assert worded(error, Interface.COMMAND_LINE) == "Retry (`--`)"
+    assert worded(error, Interface.REST) == "Retry (POST /api/agents/{agent_id}/go)"
+    named = NextStep.CHANGE_CREDENTIALS.link("Change", name="EU cloud")
+    assert "change 'EU cloud' --credentials" in worded(named, Interface.COMMAND_LINE)
+    stored = {"tool_results": {"a": {"error": error}}, "spans": [{"error": error}]}
+    assert worded_reply(stored, Interface.REST) == stored

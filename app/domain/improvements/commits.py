@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from app.core import clock
 from app.core.errors import Conflict
+from app.core.offers import without_marks
 from app.core.text import mask, one_line, shorten
 from app.domain.agents import Agent
 from app.domain.datasets import customer_words
@@ -41,7 +42,7 @@ def add_commit(session: Session, improvement: Improvement, source: ProjectSource
     redact = redactor(session, agent.project_id, protected_words(session, improvement))
 
     def shown(text: str) -> str:
-        return without_references(one_line(redact(text)))
+        return without_references(one_line(redact(without_marks(text))))
 
     subject = (
         f"Fix {agent.name}: {improvement.repair.title}"

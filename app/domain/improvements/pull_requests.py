@@ -8,6 +8,7 @@ from urllib.parse import quote
 from sqlalchemy.orm import Session
 
 from app.core.errors import Conflict, InvalidInput
+from app.core.offers import without_marks
 from app.core.processes import Processes
 from app.core.text import shorten
 from app.domain.agents import Agent
@@ -133,7 +134,7 @@ def _body(session: Session, improvement: Improvement, redact: Callable[[str], st
     evidence = "\n".join(
         f"- {as_markdown_text(sentence)}"
         for text in _evidence(improvement)
-        for sentence in _BETWEEN_SENTENCES.split(redact(text))
+        for sentence in _BETWEEN_SENTENCES.split(redact(without_marks(text)))
     )
     table = _table(improvement.holdout) if improvement.holdout else None
     footer = (

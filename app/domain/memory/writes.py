@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session, aliased
 from app.core import clock
 from app.core.database import transaction
 from app.core.locks import hold
-from app.core.next_steps import without_marks
+from app.core.offers import without_marks
 from app.core.retries import Backoff
 from app.core.text import shorten, storable
 from app.domain.memory.models import (

@@ -8,7 +8,7 @@ from sqlalchemy import ForeignKey, Index, UniqueConstraint, func, select, text
 from sqlalchemy.orm import Mapped, mapped_column, object_session, relationship
 
 from app.core.database import Record
-from app.core.next_steps import message_parts
+from app.core.offers import message_parts
 from app.core.settings import DEFAULT_PORT, settings
 from app.stack import last_state
 

@@ -10,7 +10,7 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, Text, and_, cast, exists, func, or_, select
 from sqlalchemy.orm import Session, aliased
 
-from app.core.next_steps import without_marks
+from app.core.offers import without_marks
 from app.core.text import first_of, shorten
 from app.domain.agents import Agent
 from app.domain.approvals import Escalation, Proposal, ProposalState

@@ -11,7 +11,7 @@ from sqlalchemy import JSON, BigInteger, Computed, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.database import Base, Json, Record
-from app.core.next_steps import Offer, offers_in
+from app.core.offers import Offer, offers_in
 from app.core.typed_json import TypedJson
 from app.domain.tasks.partial import partial_reason
 

@@ -8,7 +8,7 @@ import httpx
 
 from app.core.errors import InvalidInput, RatchetError, Unavailable
 from app.core.keys import loop_key
-from app.core.next_steps import COMMAND_LINE_AGENT
+from app.core.offers import COMMAND_LINE_AGENT
 from app.core.retries import requested_wait
 from app.core.settings import settings
 from app.stack import kept_variable, running_or_started, running_stack

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from app.core.diffs import DiffLine
 from app.core.errors import RatchetError
-from app.core.next_steps import Interface, worded
+from app.core.offers import Interface, worded
 from app.interfaces.presentation import tone
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

@@ -11,7 +11,7 @@ import click
 from marshmallow import ValidationError
 
 from app.core.errors import RatchetError
-from app.core.next_steps import Interface, worded, worded_reply
+from app.core.offers import Interface, worded, worded_reply
 from app.core.text import counted, storable
 from app.integrations.file_parsing import InputFile
 from app.integrations.trace_formats import ImportCounts, ImportReport

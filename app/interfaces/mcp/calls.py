@@ -15,7 +15,7 @@ from mcp.types import CallToolResult, TextContent
 from app.core.database import Json, engine
 from app.core.errors import InvalidInput
 from app.core.nesting import DEEPEST, check_depth
-from app.core.next_steps import Interface, worded, worded_reply
+from app.core.offers import Interface, worded, worded_reply
 from app.domain.access import Caller, identify
 from app.interfaces.mcp.tools import extras_of
 from app.interfaces.rest.errors import error_reply

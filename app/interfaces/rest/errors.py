@@ -10,7 +10,8 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from app.core import errors
 from app.core.nesting import LARGEST_REQUEST
-from app.core.next_steps import COMMAND_LINE_AGENT, Interface, NextStep, offers_in, worded_reply
+from app.core.next_steps import NextStep
+from app.core.offers import COMMAND_LINE_AGENT, Interface, offers_in, worded_reply
 from app.core.outages import REFUSED_WRITE_ADVICE, is_outage, is_refused_write
 from app.core.text import shorten
 from app.operations.refused_writes import refused_writes

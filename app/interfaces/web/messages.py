@@ -8,7 +8,7 @@ from markupsafe import Markup, escape
 
 from app.config import CONFIG_FILE
 from app.core.database import Json
-from app.core.next_steps import Offer, message_parts, without_marks
+from app.core.offers import Offer, message_parts, without_marks
 
 # What messages may name although no form sets it. The help page explains each.
 SERVICE_VARIABLES = {

@@ -18,7 +18,7 @@ from wtforms import ValidationError as BadToken
 
 from app.core.database import Json, written_tables
 from app.core.errors import Forbidden, RatchetError
-from app.core.next_steps import with_messages, without_marks
+from app.core.offers import with_messages, without_marks
 from app.core.text import digest
 from app.domain.access import AuditEntry, RememberedRequest
 from app.interfaces.rest.errors import status_of

@@ -6,7 +6,7 @@ from flask import g, request, session
 
 from app.core.database import Json, transaction
 from app.core.errors import Forbidden
-from app.core.next_steps import with_messages
+from app.core.offers import with_messages
 from app.domain.access import Caller, Scope, end_session, identify, session_holder, start_session
 from app.interfaces.web.messages import MarkedMessage
 from app.operations.catalogue import call, operations_by_name
