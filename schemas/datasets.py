@@ -122,6 +122,15 @@ class AcceptSchema(Schema):
             raise ValidationError("Give either these or accept_all.", "labels")
 
 
+class DatasetNameSchema(Schema):
+    """A dataset's new name."""
+
+    name = Text(
+        required=True,
+        validate=[validate.Length(max=200), validate.Regexp(r"\s*\S", error="Must not be blank.")],
+    )
+
+
 class ExportSchema(Schema):
     """The format and split of a dataset's export."""
 
@@ -158,7 +167,7 @@ class DatasetSchema(RecordSchema):
     name = fields.String(required=True)
     first_id = fields.UUID(required=True, metadata=about("Of version 1. All versions have it."))
     version = fields.Integer(required=True)
-    is_newest = fields.Boolean(required=True)
+    is_newest = fields.Boolean(required=True, metadata=about("No version of a deleted dataset is."))
     selection = fields.String(
         required=True,
         allow_none=True,
@@ -192,7 +201,7 @@ class DatasetQuerySchema(PageQuerySchema):
     agent_id = fields.UUID(load_default=None, metadata=about("Only the one that it last used."))
 
 
-class VersionQuerySchema(Schema):
+class DatasetVersionQuerySchema(Schema):
     """Which version of a dataset to show."""
 
     wants_newest = fields.Boolean(

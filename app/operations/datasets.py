@@ -18,8 +18,11 @@ from app.domain.datasets import (
     changed_cases,
     changes_in,
     dataset_from_traces,
+    delete,
     import_dataset,
     newest,
+    newest_in_use,
+    rename,
     restore_version,
     version_of,
     with_fresh_holdout,
@@ -35,13 +38,14 @@ from schemas.common import PageQuerySchema
 from schemas.datasets import (
     CaseChangePageSchema,
     CaseFileSchema,
+    DatasetNameSchema,
     DatasetPageSchema,
     DatasetQuerySchema,
     DatasetSchema,
+    DatasetVersionQuerySchema,
     ExportSchema,
     FromBrainSchema,
     FromTracesSchema,
-    VersionQuerySchema,
 )
 from schemas.tasks import TaskSchema
 
@@ -153,7 +157,9 @@ def add_dataset_from_brain(
     """
     agent = Agent.get(context.session, agent_id)
     dataset = (
-        newest(context.session, Dataset.get(context.session, dataset_id)) if dataset_id else None
+        newest_in_use(context.session, Dataset.get(context.session, dataset_id))
+        if dataset_id
+        else None
     )
     if dataset and (dataset.project_id != agent.project_id or dataset.is_labelled):
         raise InvalidInput("The dataset must be one of the agent's project that lacks answers.")
@@ -168,7 +174,7 @@ def add_dataset_from_brain(
     return submit(context.session, DRAFT_CASES, task_input, limits, auto_resume)
 
 
-@operation("GET /api/datasets/{dataset_id}", request=VersionQuerySchema, reply=DatasetSchema)
+@operation("GET /api/datasets/{dataset_id}", request=DatasetVersionQuerySchema, reply=DatasetSchema)
 def get_dataset(context: Context, dataset_id: UUID, wants_newest: bool) -> Dataset:
     """Show the counts and notes of a dataset's version."""
     dataset = Dataset.get(context.session, dataset_id)
@@ -203,10 +209,26 @@ def list_dataset_changes(
 
 @operation("POST /api/datasets/{dataset_id}/restore", reply=DatasetSchema, status=201)
 def restore_dataset(context: Context, dataset_id: UUID) -> Dataset:
-    """Make this version's cases the newest again, as a new version."""
+    """Make this version's cases the newest again, also where the dataset was deleted."""
     dataset = Dataset.get(context.session, dataset_id)
     whole = version_of(context.session, dataset, dataset.version)
     return restore_version(context.session, whole, context.caller.name)
+
+
+@operation("POST /api/datasets/{dataset_id}/rename", request=DatasetNameSchema, reply=DatasetSchema)
+def rename_dataset(context: Context, dataset_id: UUID, name: str) -> Dataset:
+    """Rename a dataset in all its versions. A change of its file still makes its next version."""
+    return rename(context.session, Dataset.get(context.session, dataset_id), name.strip())
+
+
+@operation("POST /api/datasets/{dataset_id}/delete", reply=DatasetSchema)
+def delete_dataset(context: Context, dataset_id: UUID) -> Dataset:
+    """Delete a dataset, so that it is not listed and no Go takes it.
+
+    Its cases stay stored for the tasks that used them, and its holdout keeps its count of uses.
+    Restoring a version brings it back.
+    """
+    return delete(context.session, Dataset.get(context.session, dataset_id))
 
 
 @operation("GET /api/datasets/{dataset_id}/export", request=ExportSchema, reply=None)

@@ -8,7 +8,7 @@ from app.core.database import Json, allow_long_pauses
 from app.core.errors import Conflict, InvalidInput
 from app.domain import drafting
 from app.domain.agents import Agent
-from app.domain.datasets import Dataset, with_corrections
+from app.domain.datasets import Dataset, is_deleted, with_corrections
 from app.domain.drafting import grant_secrets
 from app.domain.issues import require_own_issue
 from app.domain.optimization import reverifying_input
@@ -44,6 +44,8 @@ def go(
     dataset = Dataset.get(context.session, dataset_id) if dataset_id else None
     if dataset and dataset.project_id != agent.project_id:
         raise InvalidInput("That dataset belongs to another project.")
+    if dataset and is_deleted(context.session, dataset):
+        raise Conflict(f"The dataset {dataset.name} has been deleted. Restore it, or use another.")
     if options["issue_id"]:
         require_own_issue(context.session, agent, options["issue_id"])
     if options["env"]:

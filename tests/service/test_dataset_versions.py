@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.assessing import Assessed, run
+from tests.support.browsing import Visitor
 from tests.support.commands import Commands
 from tests.support.projects import FEW_CASES, as_csv, fruit_cases, fruit_project, git
 
@@ -197,3 +198,54 @@ def test_go_uses_the_answered_part_of_cases_from_traces(ratchet, folder):
     assert (len(used), used[1]["expected"], editor.newest["case_count"]) == (55, "corrected", 60)
     assert any(note.startswith("Left out: 5 cases") for note in result["notes"])
     assert len(ratchet.items(f"{project.path}/datasets")) == 1
+
+
+def test_a_renamed_dataset_follows_its_file_and_a_deleted_one_can_be_restored(ratchet, upload):
+    rows = fruit_cases(12)
+    editor = Editor(ratchet, first := upload(as_csv(rows)))
+    upload(as_csv([("another input", "blue")]), "other.csv")
+    rename = f"{editor.home}/rename"
+    refused = [ratchet.api.post(rename, json={"name": it}).status_code for it in ("other.csv", " ")]
+    assert refused == [409, 422]
+    page = Visitor(ratchet).visit(f"/datasets/{first['id']}").press("Rename", name="Fruit")
+    second = upload(as_csv([*rows, ("one more cherry", "red")]))
+    assert (second["name"], second["version"], second["first_id"]) == ("Fruit", 2, first["id"])
+
+    page = page.press("Delete this dataset")
+    assert "This dataset has been deleted." in page.text
+    assert [it["name"] for it in upload.listed()] == ["other.csv"]
+    assert editor.edit(editor.cases()[1], expected="late").status_code == 409
+    page.press("Restore this dataset")
+    assert second in upload.listed()
+
+    commands, project = Commands(ratchet), ("--project", first["project_id"])
+    assert commands.json("datasets", "rename", "Fruit", "Colours", *project)["name"] == "Colours"
+    assert not commands.json("datasets", "delete", "Colours", *project)["is_newest"]
+    assert commands.json("datasets", "restore", first["id"][:8], "1", *project)["version"] == 3
+
+
+def test_a_default_go_uses_a_correction_of_an_upload_and_leaves_a_deleted_dataset(ratchet, folder):
+    config = '[agents.fruit]\nrun = "python agent.py"\nprompts = ["prompt.txt"]\n'
+    fruit_project(folder, files={"ratchet.toml": config})
+    git(folder, "rm", "cases.csv")
+    git(folder, "commit", "-m", "Remove the cases")
+    agent = ratchet.agent(folder)
+    route = f"/api/projects/{agent['project_id']}/datasets"
+    file = {"file": ("upload.csv", as_csv(fruit_cases(FEW_CASES)))}
+
+    def go():
+        return ratchet.go(folder, limits={"max_calls": 7})["result"]["dataset_id"]
+
+    editor = Editor(ratchet, ratchet.post(route, files=file))
+    before, first = editor.cases(), go()
+    editor.edit(before[1], expected="corrected").raise_for_status()
+    assert editor.cases(go())[1]["expected"] == "corrected"
+
+    ratchet.post(f"{editor.home}/delete")
+    request = {"goal": "quality", "dataset_id": first}
+    named = ratchet.api.post(f"/api/agents/{agent['id']}/go", json=request)
+    assert (named.status_code, editor.cases(first)) == (409, before)
+    again = ratchet.post(route, files=file)
+    assert (again["version"], go()) == (1, again["id"])
+    splits = [[it["split"] for it in editor.cases(each).values()] for each in (first, again["id"])]
+    assert splits[0] == splits[1]

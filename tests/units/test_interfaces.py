@@ -76,7 +76,7 @@ def test_the_web_admin_has_every_operation():
     """A page names an operation in a call, as in form("go", …), or in a link to a download."""
     folder = Path(web.__file__).parent
     files = [*folder.glob("pages/*.py"), *folder.glob("templates/*/**/*.html")]
-    use = r"""(?:\(\s*"|/download/)(\w+)"""
+    use = r"""(?:\(\s*"|else "|/download/)(\w+)"""
     used = {name for file in files for name in re.findall(use, file.read_text())}
     assert sorted(OPERATIONS - used) == sorted(NOT_IN_THE_WEB_ADMIN)
 

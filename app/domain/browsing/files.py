@@ -145,14 +145,12 @@ class WithheldFiles:
     @cached_property
     def _known(self) -> set[str]:
         source = self._source
-        of_project = select(Dataset.name, Dataset.blob).where(
-            Dataset.project_id == source.project_id
-        )
+        of_project = select(Dataset).filter_by(project_id=source.project_id)
         with transaction() as session:
-            datasets = session.execute(of_project).all()
-        names = {posixpath.basename(name) for name, _ in datasets}
+            datasets = session.scalars(of_project).all()
+        names = {posixpath.basename(name) for dataset in datasets for name in dataset.names}
         named = [path for path in source.paths if posixpath.basename(path) in names]
-        copies = source.copies_of([blob for _, blob in datasets], [*named, *self._declared()])
+        copies = source.copies_of([it.blob for it in datasets], [*named, *self._declared()])
         return {*source.links, *(path.removeprefix(source.base.prefix) for path in copies)}
 
     def _declared(self) -> Iterator[str]:

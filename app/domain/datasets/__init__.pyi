@@ -1,7 +1,8 @@
 from .brain_cases import label_cases as label_cases, write_cases as write_cases
 from .case_search import matching_numbers as matching_numbers
 from .case_values import as_typed as as_typed, from_typed as from_typed, is_as_shown as is_as_shown
-from .editing import DatasetEdit as DatasetEdit, restore_version as restore_version
+from .editing import DatasetEdit as DatasetEdit
+from .lifecycle import delete as delete, rename as rename, restore_version as restore_version
 from .models import (
     Case as Case,
     CasePart as CasePart,
@@ -37,7 +38,9 @@ from .store import (
     EDITABLE as EDITABLE,
     all_cases as all_cases,
     cases_of as cases_of,
+    is_deleted as is_deleted,
     newest as newest,
+    newest_in_use as newest_in_use,
     regroup as regroup,
     searched_inputs as searched_inputs,
 )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 
 from app.core.text import as_text, first_of
-from app.domain.datasets.models import Correction, NewCase
+from app.domain.datasets.models import CaseCorrection, NewCase
 from app.domain.datasets.splits import earlier_versions, fingerprint
 from app.domain.datasets.store import EDITABLE
 from app.integrations.case_files import EQUALS, Assertion
@@ -14,11 +14,11 @@ _OF_A_TRACE = ("trace_id", "recorded_requests", "part")
 
 
 def corrected(
-    known: Correction | None, before: NewCase, after: NewCase | None, author: str
-) -> Correction | None:
+    known: CaseCorrection | None, before: NewCase, after: NewCase | None, author: str
+) -> CaseCorrection | None:
     """Return a case's correction once it has been edited, or for None, removed."""
     assert before.number
-    known = known or Correction(before.number, fingerprint(before.input), author)
+    known = known or CaseCorrection(before.number, fingerprint(before.input), author)
     if after is None:
         # The answer tells it from another row with the same input.
         original = {"expected": before.expected} | known.original
@@ -42,7 +42,7 @@ class MergedCases:
     """A changed file's cases, with a dataset's corrections applied."""
 
     cases: list[NewCase] = field(default_factory=list)
-    corrections: list[Correction] = field(default_factory=list)
+    corrections: list[CaseCorrection] = field(default_factory=list)
     # The numbers of corrected cases: all, those that the file changed too, and those that it lacks.
     kept: list[int] = field(default_factory=list)
     disputed: list[int] = field(default_factory=list)
@@ -72,7 +72,7 @@ def _named(numbers: list[int]) -> str:
 
 
 def merge(
-    rows: Sequence[NewCase], current: Sequence[NewCase], corrections: Sequence[Correction]
+    rows: Sequence[NewCase], current: Sequence[NewCase], corrections: Sequence[CaseCorrection]
 ) -> MergedCases:
     """Return a file's rows as the next version of the `current` cases.
 
@@ -99,7 +99,7 @@ def merge(
 
 
 def _merge_row(
-    merged: MergedCases, row: NewCase, case: NewCase | None, correction: Correction | None
+    merged: MergedCases, row: NewCase, case: NewCase | None, correction: CaseCorrection | None
 ) -> None:
     assert row.number
     if correction and correction.is_removed:
@@ -124,7 +124,7 @@ def _merge_row(
     merged.cases.append(row)
 
 
-def _apply(merged: MergedCases, row: NewCase, correction: Correction) -> NewCase:
+def _apply(merged: MergedCases, row: NewCase, correction: CaseCorrection) -> NewCase:
     """Return a row with the corrected values that the file has not taken over."""
     values = {name: it for name, it in correction.values.items() if getattr(row, name) != it}
     if not values:
@@ -153,7 +153,7 @@ def with_answer(case: NewCase, expected: object) -> NewCase:
 
 
 def _match(
-    rows: Sequence[NewCase], cases: dict[int, NewCase], corrections: dict[int, Correction]
+    rows: Sequence[NewCase], cases: dict[int, NewCase], corrections: dict[int, CaseCorrection]
 ) -> list[int | None]:
     """Return the number that each row has in the dataset, or None for a new one."""
     marks = [fingerprint(row.input) for row in rows]

@@ -12,9 +12,15 @@ from app.core.errors import Conflict, InvalidInput
 from app.core.text import as_text, counted, shorten
 from app.domain.datasets.case_values import with_values
 from app.domain.datasets.corrections import corrected
-from app.domain.datasets.models import Case, CaseSource, Correction, Dataset, NewCase
+from app.domain.datasets.models import Case, CaseCorrection, CaseSource, Dataset, NewCase
 from app.domain.datasets.splits import fingerprint
-from app.domain.datasets.store import EDITABLE, all_cases, newest, next_version, store_version
+from app.domain.datasets.store import (
+    EDITABLE,
+    all_cases,
+    newest_in_use,
+    next_version,
+    store_version,
+)
 
 _SHOWN = 200
 
@@ -28,7 +34,7 @@ class DatasetEdit:
 
     def __init__(self, session: Session, dataset: Dataset, author: str | None) -> None:
         self._session, self._author = session, author or ""
-        self.current = newest(session, dataset, lock=True)
+        self.current = newest_in_use(session, dataset, lock=True)
         self._earlier = all_cases(session, self.current)
         self._cases = {case.number: NewCase.like(case) for case in self._earlier}
         self._corrections = {each.number: each for each in self.current.corrections}
@@ -131,7 +137,7 @@ class DatasetEdit:
         self._last_number += 1
         number, mark = self._last_number, fingerprint(case.input)
         self._cases[number] = replace(case, number=number)
-        self._corrections[number] = Correction(number, mark, self._author, is_added=True)
+        self._corrections[number] = CaseCorrection(number, mark, self._author, is_added=True)
         self._done["added"] += 1
 
     def _set(self, number: int, values: Json) -> None:
@@ -173,32 +179,3 @@ class DatasetEdit:
                     f'meanwhile, to "{shorten(as_text(getattr(case, name)), _SHOWN)}". Nothing '
                     "was saved. To overrule that, make your change on the newest version."
                 )
-
-
-def restore_version(session: Session, dataset: Dataset, author: str) -> Dataset:
-    """Store an earlier version's cases as the next version."""
-    current = newest(session, dataset, lock=True)
-    if current.id == dataset.id:
-        return current
-    version = next_version(
-        dataset,
-        version=current.version + 1,
-        last_number=current.last_number,
-        replaced_digest=current.replaced_digest or current.digest,
-        paths=current.paths,
-        file_names=current.file_names,
-        author=author,
-        summary=f"Restored version {dataset.version}.",
-    )
-    cases, earlier = all_cases(session, dataset), all_cases(session, current)
-    # A case stays known by the inputs that it had in between.
-    later = {it.number: [*(it.former_fingerprints or ()), it.fingerprint] for it in earlier}
-    restored = [
-        replace(
-            NewCase.like(case),
-            former_fingerprints=[it for it in later.get(case.number, ()) if it != case.fingerprint]
-            or case.former_fingerprints,
-        )
-        for case in cases
-    ]
-    return store_version(session, version, restored, earlier, [case.split for case in cases])

@@ -80,7 +80,7 @@ class CaseSelection(StrEnum):
 
 
 @dataclass(frozen=True)
-class Correction:
+class CaseCorrection:
     """What people did to one case of a dataset's source. It outlasts changes of that source."""
 
     number: int
@@ -108,6 +108,7 @@ class Dataset(Record):
     # The id of version 1, which all versions share.
     first_id: Mapped[UUID]
     version: Mapped[int]
+    # No version of a deleted dataset has it. Their rows stay, for the tasks that used them.
     is_newest: Mapped[bool]
     # Set where this is no version of its own, but a part of the one with its number.
     selection: Mapped[CaseSelection | None]
@@ -119,8 +120,8 @@ class Dataset(Record):
     changed: Mapped[list[int]] = mapped_column(JSON, deferred=True)
     # The highest number that a case has had.
     last_number: Mapped[int]
-    corrections: Mapped[list[Correction]] = mapped_column(
-        TypedJson(list[Correction]), deferred=True
+    corrections: Mapped[list[CaseCorrection]] = mapped_column(
+        TypedJson(list[CaseCorrection]), deferred=True
     )
     # Of the cases as their source gave them, before any correction.
     digest: Mapped[str]
@@ -144,6 +145,11 @@ class Dataset(Record):
     labelled_count: Mapped[int]
     # How many of those answers a model gave.
     model_labelled: Mapped[int] = mapped_column(default=0, server_default="0")
+
+    @property
+    def names(self) -> list[str]:
+        """Its own name and those of its files, any of which may be a path in the project."""
+        return [self.name, *self.file_names]
 
     @property
     def title(self) -> str:

@@ -78,7 +78,7 @@ def sealed_files(source: ProjectSource, declared: str | None, dataset: Dataset |
         is_related = or_(Dataset.first_id == dataset.first_id, shares.exists())
         related = select(Dataset).where(Dataset.project_id == dataset.project_id, is_related)
         for each in [dataset, *session.scalars(related)]:
-            sealed.names += [each.name, *each.file_names]
+            sealed.names += each.names
             sealed.blobs.add(each.blob)
             sealed.places += each.paths
     sealed.names, sealed.places = (list(dict.fromkeys(it)) for it in (sealed.names, sealed.places))

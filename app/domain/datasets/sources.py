@@ -20,6 +20,7 @@ from app.domain.datasets.store import (
     all_cases,
     first_version,
     newest,
+    newest_in_use,
     next_version,
     store_version,
 )
@@ -59,7 +60,9 @@ def store_dataset(
     Project.get(session, project_id, lock=True)
     if known := _with_digest(session, project_id, content):
         return newest(session, known)
-    taken = set(session.scalars(select(Dataset.name).filter_by(project_id=project_id)))
+    taken = set(
+        session.scalars(select(Dataset.name).filter_by(project_id=project_id, is_newest=True))
+    )
     names = (name if number == 1 else f"{name} ({number})" for number in count(1))
     dataset = first_version(
         project_id,
@@ -108,7 +111,7 @@ def import_dataset(
         dataset = first_version(project_id, name, **source, file_names=[name], notes=notes)
         dataset.summary = f"Read {counted(len(cases), 'case')} from {name}."
         return store_version(session, dataset, cases)
-    current = newest(session, known, lock=True)
+    current = newest_in_use(session, known, lock=True)
     current.file_names = list(dict.fromkeys([*current.file_names, name]))
     if current.digest == source["digest"]:
         current.columns = current.columns or taken
@@ -172,7 +175,8 @@ def _has_other_answers(dataset: Dataset, blob: str, columns: ColumnChoice) -> bo
 
 
 def _with_digest(session: Session, project_id: UUID, content: str) -> Dataset | None:
-    same = select(Dataset).filter_by(project_id=project_id, digest=content)
+    in_use = select(Dataset.first_id).filter_by(project_id=project_id, is_newest=True)
+    same = select(Dataset).where(Dataset.digest == content, Dataset.first_id.in_(in_use))
     return session.scalar(same.order_by(Dataset.position.desc()).limit(1))
 
 

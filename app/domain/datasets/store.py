@@ -11,7 +11,7 @@ from sqlalchemy.dialects.postgresql import distinct_on
 from sqlalchemy.orm import Session
 
 from app.core.database import allow_long_pauses
-from app.core.errors import InvalidInput
+from app.core.errors import Conflict, InvalidInput
 from app.core.text import counted, storable
 from app.domain.datasets.models import EVALUATORS, Case, Dataset, NewCase, Split
 from app.domain.datasets.splits import (
@@ -36,12 +36,25 @@ _IS_SEARCHED = Case.dataset_id.in_(select(EVALUATORS.c.dataset_id))
 
 
 def newest(session: Session, dataset: Dataset, *, lock: bool = False) -> Dataset:
-    """Return a dataset's newest version. With `lock`, it stays that for the transaction."""
+    """Return a dataset's last version, also if it is deleted. `lock` keeps it the last."""
     if lock:
         Project.get(session, dataset.project_id, lock=True)
         allow_long_pauses(session)
-    query = select(Dataset).filter_by(first_id=dataset.first_id, is_newest=True)
+    versions = select(Dataset).filter_by(first_id=dataset.first_id, selection=None)
+    query = versions.order_by(Dataset.version.desc()).limit(1)
     return session.scalars(query.execution_options(populate_existing=lock)).one()
+
+
+def is_deleted(session: Session, dataset: Dataset) -> bool:
+    """Return whether the dataset that this is a version of has been deleted."""
+    return not newest(session, dataset).is_newest
+
+
+def newest_in_use(session: Session, dataset: Dataset, *, lock: bool = False) -> Dataset:
+    """Return a dataset's newest version. Raises Conflict if the dataset has been deleted."""
+    if not (current := newest(session, dataset, lock=lock)).is_newest:
+        raise Conflict(f"The dataset {current.name} has been deleted. Restore it first.")
+    return current
 
 
 def first_version(project_id: UUID, name: str, **source: Any) -> Dataset:
@@ -67,6 +80,13 @@ def next_version(dataset: Dataset, **changes: Any) -> Dataset:
     notes = [note for note in dataset.notes if note not in _label_notes(dataset)]
     new = {"version": dataset.version + 1, "is_newest": True, "notes": notes}
     return Dataset(**kept | new | changes)
+
+
+def set_name(dataset: Dataset, name: str) -> None:
+    """Give one version another name, also in its notes on labels."""
+    of_labels = _label_notes(dataset)
+    dataset.name = storable(name)
+    dataset.notes = [*(it for it in dataset.notes if it not in of_labels), *_label_notes(dataset)]
 
 
 def store_version(

@@ -19,7 +19,7 @@ from app.domain.datasets.sources import store_dataset
 from app.domain.datasets.splits import earlier_versions, fingerprint
 from app.domain.datasets.store import (
     all_cases,
-    newest,
+    newest_in_use,
     next_version,
     searched_inputs,
     store_version,
@@ -219,7 +219,7 @@ def with_fresh_holdout(session: Session, dataset: Dataset, author: str | None = 
     if not (earlier := dataset.draw):
         raise InvalidInput(f"{dataset.name} was not drawn from traces, so they give it no holdout.")
     agent, own = Agent.get(session, earlier.agent_id), all_cases(session, dataset)
-    current = newest(session, dataset)
+    current = newest_in_use(session, dataset)
     kept = [case for case in all_cases(session, current) if case.split is not Split.HOLDOUT]
     seen = searched_inputs(session) | {case.fingerprint: case.input for case in [*own, *kept]}
     barred = {*seen, *(each.fingerprint for each in current.corrections if each.is_removed)}
@@ -247,7 +247,7 @@ def with_fresh_holdout(session: Session, dataset: Dataset, author: str | None = 
 def _with_holdout(
     session: Session, dataset: Dataset, fresh: list[NewCase], notes: list[str], **changes: Any
 ) -> Dataset:
-    current = newest(session, dataset, lock=True)
+    current = newest_in_use(session, dataset, lock=True)
     earlier = all_cases(session, current)
     held = {case.fingerprint: case for case in earlier if case.split is Split.HOLDOUT}
     marks = [fingerprint(case.input) for case in fresh]

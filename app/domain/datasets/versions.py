@@ -86,7 +86,9 @@ def selected(session: Session, dataset: Dataset, selection: CaseSelection) -> Da
 def version_notes(session: Session, dataset: Dataset) -> list[str]:
     """Return notes on the version that a task uses, and on corrections that it does not have."""
     notes, latest = [], newest(session, dataset)
-    if latest.version > dataset.version:
+    if not latest.is_newest:
+        notes.append(f"The cases are those of {dataset.title}, a dataset that has been deleted.")
+    elif latest.version > dataset.version:
         notes.append(
             f"The cases are version {dataset.version} of {dataset.name}. Its newest version is "
             f"{latest.version}."

@@ -21,6 +21,7 @@ from app.domain.datasets import (
     DatasetEdit,
     NewCase,
     all_cases,
+    is_deleted,
     label_cases,
     newest,
     selected,
@@ -143,6 +144,8 @@ def _earlier(draft: EvaluatorDraft, session: Session) -> ChosenCases | None:
     ):
         return import_file(draft, session, file, f"{file}, as the last time.")
     used = Dataset.get(session, draft.last.dataset_id)
+    if is_deleted(session, used):
+        return None
     if (dataset := newest(session, used)).version != used.version:
         origin = f"{dataset.title}, the newest version of the last cases."
     return newer_cases(draft, session) or ChosenCases(
@@ -193,7 +196,8 @@ def _chosen(draft: EvaluatorDraft, options: list[CasesOption]) -> str | None:
 def _opened(draft: EvaluatorDraft, session: Session, answer: str) -> ChosenCases:
     with suppress(ValueError):
         dataset = session.get(Dataset, UUID(answer))
-        if dataset is None or dataset.project_id != draft.source.project_id:
+        is_own = dataset and dataset.project_id == draft.source.project_id
+        if not (dataset and is_own) or is_deleted(session, dataset):
             raise InvalidInput(f"The project has no dataset {answer}.")
         dataset = newest(session, dataset)
         remark = (
@@ -233,7 +237,9 @@ def _labelled(
         # Release 0.1.0 kept the model's answers in a dataset of their own.
         if draft.last and draft.remembered.labels_of == cases.dataset_id:
             own = newest(session, Dataset.get(session, draft.last.dataset_id))
-            return replace(cases, dataset_id=str(own.id), origin=origin, labels_of=cases.dataset_id)
+            if not is_deleted(session, own):
+                labelled = replace(cases, dataset_id=str(own.id), origin=origin)
+                return replace(labelled, labels_of=cases.dataset_id)
         dataset = Dataset.get(session, cases.dataset_id)
         by_hash = sorted(all_cases(session, dataset), key=lambda case: case.unit)
     inputs = [case for case in by_hash if not NewCase.like(case).is_answered][:_MOST_LABELLED]
@@ -275,5 +281,7 @@ def _has_own_labels(dataset: Dataset) -> bool:
 
 
 def _is_made_for(dataset: Dataset, agent: Agent) -> bool:
-    """Return whether it is named after the agent, as cases from traces or the brain are."""
+    """Return whether it is from the agent's traces, or named after it as the model's cases are."""
+    if dataset.draw:
+        return dataset.draw.agent_id == agent.id
     return bool(re.search(rf" (of|for) {re.escape(agent.name)}($|,| by | \()", dataset.name))

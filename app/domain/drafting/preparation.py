@@ -416,7 +416,7 @@ def _notes(draft: EvaluatorDraft) -> list[str]:
     base, dataset = draft.source.base, draft.dataset
     if dataset and draft.options.dataset_id:
         # A file that was handed over is read as it is, committed or not.
-        unused = [path for path in base.uncommitted if path.rpartition("/")[2] != dataset.name]
+        unused = [path for path in base.uncommitted if path.rpartition("/")[2] not in dataset.names]
         base = replace(base, uncommitted=unused)
     return [*base.notes, *draft.dataset_notes, *(dataset.notes if dataset else [])]
 

@@ -18,6 +18,7 @@ from app.domain.datasets import (
     TraceDraw,
     customer_words,
     dataset_from_traces,
+    is_deleted,
     newest,
     with_fresh_holdout,
 )
@@ -134,8 +135,8 @@ def _last_drawn(draft: EvaluatorDraft, session: Session) -> Dataset | None:
     used = newest(session, Dataset.get(session, draft.last.dataset_id))
     drawn = draft.remembered.labels_of
     if drawn and not _is_reviewed(session, used):
-        return newest(session, Dataset.get(session, drawn))
-    return used
+        used = newest(session, Dataset.get(session, drawn))
+    return None if is_deleted(session, used) else used
 
 
 def _reviewed(draft: EvaluatorDraft, session: Session, draw: TraceDraw) -> Dataset | None:

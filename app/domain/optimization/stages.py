@@ -100,7 +100,7 @@ def find_finalists(go: PreparedGo, objective: Objective, plan: Plan) -> SearchRe
     task, config = go.task, go.config
     if objective.goal.field == "score" and not go.evaluation.has_scorer:
         return SearchResult([], _NO_SCORER, [], has_searched=False)
-    measuring_files = [config.cases, go.dataset.name, *config.scorer_files]
+    measuring_files = [config.cases, *go.dataset.names, *config.scorer_files]
     require_swappable(go.source, config.swaps, measuring_files)
     try:
         context = _proposer_context(go, objective)

@@ -246,6 +246,29 @@ def restore(dataset: str, version: int, project: str | None, as_json: bool) -> N
     print_reply(restored, _show_change, as_json)
 
 
+@datasets.command()
+@click.argument("dataset")
+@click.argument("name")
+@project_option
+@json_option
+def rename(dataset: str, name: str, project: str | None, as_json: bool) -> None:
+    """Give a dataset another NAME."""
+    client = Client.connect()
+    route = f"{_newest_route(client, project, dataset)}/rename"
+    print_reply(client.post(route, {"name": name}), _show, as_json)
+
+
+@datasets.command()
+@click.argument("dataset")
+@project_option
+@json_option
+def delete(dataset: str, project: str | None, as_json: bool) -> None:
+    """Delete a dataset. Tasks that used it keep its cases, and `restore` brings it back."""
+    client = Client.connect()
+    route = f"{_newest_route(client, project, dataset)}/delete"
+    print_reply(client.post(route), _show_deleted, as_json)
+
+
 def _newest_route(client: Client, project: str | None, dataset: str) -> str:
     named = f"/api/datasets/{choose_dataset(client, project, dataset)['id']}"
     return f"/api/datasets/{client.get(named, newest=True)['id']}"
@@ -290,6 +313,11 @@ def _version_line(version: Json) -> str:
 
 def _show_change(dataset: Json) -> None:
     print_out(f"{dataset['name']} is at version {dataset['version']}: {dataset['summary']}")
+
+
+def _show_deleted(dataset: Json) -> None:
+    undo = f"ratchet datasets restore {short_id(dataset['id'])} {dataset['version']}"
+    print_out(f"Deleted {dataset['name']}. To bring it back: {undo}")
 
 
 def _ask_for_labels(cases: list[Json]) -> list[Json]:

@@ -183,6 +183,10 @@ ratchet datasets cases:
   in --split: {type: string, enum: [train, validation, holdout]}
   in --project: {type: string}
   in --json: {type: boolean, default: false, is: a flag}
+ratchet datasets delete:
+  in argument 1: {type: string, required: true}
+  in --project: {type: string}
+  in --json: {type: boolean, default: false, is: a flag}
 ratchet datasets edit:
   in argument 1: {type: string, required: true}
   in argument 2: {type: integer, required: true}
@@ -233,6 +237,11 @@ ratchet datasets list:
 ratchet datasets remove:
   in argument 1: {type: string, required: true}
   in argument 2: {type: integer, required: true}
+  in --project: {type: string}
+  in --json: {type: boolean, default: false, is: a flag}
+ratchet datasets rename:
+  in argument 1: {type: string, required: true}
+  in argument 2: {type: string, required: true}
   in --project: {type: string}
   in --json: {type: boolean, default: false, is: a flag}
 ratchet datasets restore:

@@ -8,7 +8,7 @@
   out connections: {enum: [add_connection, change_connection, get_acquisition, get_connection, list_acquisitions, list_connections, list_providers, preview_connection, pull_traces, remove_connection, test_connection]}
   out core: {enum: [add_dataset, add_dataset_from_traces, add_monitor, add_project, analyze_now, answer_task, assess_project, cancel_task, create_branch, define_measurement, detect_agents, edit_agent, fix, get_improvement, get_issue, get_patch, get_proposal, get_task, get_trace, go, list_agents, list_attempts, list_improvements, list_issues, list_lessons, list_monitors, list_observations, list_projects, list_recommendations, list_tasks, list_traces, loop_approve, loop_cycles, loop_health, loop_proposals, loop_reject, loop_status, loop_trigger, record_deployment, select_improvement]}
   out cycles: {enum: [get_cycle, list_cycle_health, loop_cycles, loop_health, loop_status, loop_trigger]}
-  out datasets: {enum: [accept_answers, add_case, add_dataset, add_dataset_from_brain, add_dataset_from_traces, add_fresh_holdout, edit_case, export_dataset, get_dataset, list_cases, list_dataset_changes, list_dataset_versions, list_datasets, remove_case, restore_dataset, review_answers]}
+  out datasets: {enum: [accept_answers, add_case, add_dataset, add_dataset_from_brain, add_dataset_from_traces, add_fresh_holdout, delete_dataset, edit_case, export_dataset, get_dataset, list_cases, list_dataset_changes, list_dataset_versions, list_datasets, remove_case, rename_dataset, restore_dataset, review_answers]}
   out deployments: {enum: [enter_deployment_time, get_deployment, get_improvement_facts, list_deployments, record_deployment, withdraw_deployment]}
   out evaluate: {enum: [evaluate]}
   out events: {enum: [add_events, list_events]}
@@ -302,6 +302,10 @@ define_measurement:
   in arguments.name: {type: null string, pattern: '^(?:\S(.{0,198}\S)?$)'}
   in arguments.accepted: {type: boolean, default: false}
   out result: {type: object, closed: true, shape: TriedMeasurement}
+delete_dataset:
+  in arguments: {type: object, closed: true}
+  in arguments.dataset_id: {type: string, required: true, format: uuid}
+  out result: {type: object, closed: true, shape: Dataset}
 delete_evidence:
   in arguments: {type: object, closed: true}
   in arguments.project_id: {type: string, required: true, format: uuid}
@@ -1188,6 +1192,11 @@ remove_secret:
   in arguments.project_id: {type: string, required: true, format: uuid}
   in arguments.name: {type: string, required: true, minLength: 1}
   out result: {type: object, closed: true, shape: GrantedNames}
+rename_dataset:
+  in arguments: {type: object, closed: true}
+  in arguments.dataset_id: {type: string, required: true, format: uuid}
+  in arguments.name: {type: string, required: true, pattern: '^(?:\s*\S)', maxLength: 200}
+  out result: {type: object, closed: true, shape: Dataset}
 rename_key:
   in arguments: {type: object, closed: true}
   in arguments.key_id: {type: string, required: true, format: uuid}

@@ -1061,12 +1061,27 @@ POST /api/datasets/{dataset_id}/cases/{case_id}/remove:
   in header Idempotency-Key: {type: string}
   out 200 json: {type: object, closed: true, shape: Dataset}
   out default json: {type: object, closed: true, shape: Error}
+POST /api/datasets/{dataset_id}/delete:
+  name: {is: delete_dataset}
+  in key: {enum: [admin]}
+  in path dataset_id: {type: string, required: true, format: uuid}
+  in header Idempotency-Key: {type: string}
+  out 200 json: {type: object, closed: true, shape: Dataset}
+  out default json: {type: object, closed: true, shape: Error}
 POST /api/datasets/{dataset_id}/fresh-holdout:
   name: {is: add_fresh_holdout}
   in key: {enum: [admin]}
   in path dataset_id: {type: string, required: true, format: uuid}
   in header Idempotency-Key: {type: string}
   out 201 json: {type: object, closed: true, shape: Dataset}
+  out default json: {type: object, closed: true, shape: Error}
+POST /api/datasets/{dataset_id}/rename:
+  name: {is: rename_dataset}
+  in key: {enum: [admin]}
+  in path dataset_id: {type: string, required: true, format: uuid}
+  in header Idempotency-Key: {type: string}
+  in json: {type: object, required: true, closed: true, shape: DatasetName}
+  out 200 json: {type: object, closed: true, shape: Dataset}
   out default json: {type: object, closed: true, shape: Error}
 POST /api/datasets/{dataset_id}/restore:
   name: {is: restore_dataset}

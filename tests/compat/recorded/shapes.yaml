@@ -674,6 +674,8 @@ DatasetColumns:
   .input: {type: null string, required: true}
   .expected: {type: null string, required: true}
   .group: {type: null string, required: true}
+DatasetName:
+  .name: {type: string, required: true, pattern: '^(?:\s*\S)', maxLength: 200}
 DatasetPage:
   .items: {type: array, required: true}
   .items.*: {type: object, closed: true, shape: Dataset}
