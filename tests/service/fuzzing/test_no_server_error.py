@@ -47,6 +47,8 @@ class Fuzzer:
         order = sorted(
             found, key=lambda it: (bool(_DESTRUCTIVE.match(it)), found[it].method == "get")
         )
+        # A deleted dataset would refuse the edits of its cases.
+        order.sort(key=lambda it: it == "delete_dataset")
         return [found[name] for name in order]
 
     def send_generated(self, route):

@@ -175,6 +175,7 @@ class World:
             "add_connection": self.provider.as_connection,
             "accept_answers": {"labels": [{"case_id": ids["case_id"], "expected": "red"}]},
             "add_case": {"input": "a new crate", "expected": "red"},
+            "rename_dataset": {"name": "Fruit"},
             "edit_case": {"tags": ["checked"]},
             "review_answers": {"answers": {ids["case_id"]: "red"}},
             "record_deployment": {"release": "1", "environment": "test", "revision": "a" * 40},
