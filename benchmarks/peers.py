@@ -242,6 +242,8 @@ def compare(path: Path, model: CachedModel, options: argparse.Namespace) -> None
         "gepa": gepa,
         "DSPy": partial(dspy, options.dspy_python),
     }
+    for name in options.without:
+        del searches[name]
     splits = read_splits(path)
     labels = sorted({case.expected for cases in splits.values() for case in cases})
     train, validation, holdout = (
@@ -280,6 +282,7 @@ def main() -> None:
     parser.add_argument("--calls", type=int, default=100, help="Each search's runs of the agent.")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--held-out", type=int, default=55, help="Cases a seed.")
+    parser.add_argument("--without", nargs="+", choices=("gepa", "DSPy"), default=())
     parser.add_argument("--model", default=_MODEL)
     parser.add_argument("--url", help="A server of that model. By default Ratchet serves it.")
     options = parser.parse_args()
