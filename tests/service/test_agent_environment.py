@@ -38,7 +38,7 @@ def test_only_granted_variables_reach_the_agent_also_from_a_later_shell(ratchet,
     )
 
     commands = Commands(ratchet)
-    assert commands.output("secrets", "--project", folder) == "FRUIT_TOKEN  fruit\n"
+    assert commands.output("secrets", "--project", folder) == "FRUIT_TOKEN  granted to fruit\n"
     commands.output("secrets", "remove", "FRUIT_TOKEN", "--project", folder)
     assert "KeyError: 'FRUIT_TOKEN'" in commands.refusal("optimize", folder)
 

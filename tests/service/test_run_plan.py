@@ -98,7 +98,7 @@ def test_the_plan_is_asked_once_a_write_tool_cannot_be_held_back(ratchet, folder
     with_tools(project(folder), "find_order")
     task = ratchet.go(folder, limits=SMALL)
     assert_measured(task)
-    assert "Only read: find_order." in announced(ratchet, task)
+    assert "Read-only, so they run: find_order." in announced(ratchet, task)
 
     with_tools(folder, "find_order, cancel_order")
     task = ratchet.go(folder, limits=SMALL)
@@ -121,7 +121,9 @@ def test_tools_that_are_held_back_need_no_question_and_live_ones_do(ratchet, fol
     project(folder, files={"bot.py": SHOP.format(url=model.url, prompt=RULES) + TOOLS})
     task = ratchet.go(folder, limits=SMALL)
     assert_measured(task)
-    assert "Held back: cancel_order. Only read: find_order." in announced(ratchet, task)
+    assert "Held back: cancel_order. Read-only, so they run: find_order." in announced(
+        ratchet, task
+    )
     rollout = ratchet.get(f"/api/tasks/{task['id']}/rollouts?split=train")["items"][0]
     assert [(it["name"], it["held"]) for it in rollout["tool_calls"]] == [
         ("cancel_order", "simulated")

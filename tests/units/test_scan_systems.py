@@ -168,7 +168,7 @@ def test_a_system_has_one_entry_and_its_links(tmp_path, files, links):
 def test_the_scan_prints_the_system_and_keeps_its_fields(tmp_path):
     scan_files(tmp_path, HANDOFFS)
     text = CliRunner().invoke(scan, [str(tmp_path)]).output
-    assert "front: 4 agents, 5 slots\n├─ hands off to seats\n│  └─ hands off to front\n" in text
+    assert "front: 4 agents, 5 prompts\n├─ hands off to seats\n│  └─ hands off to front\n" in text
     listed = json.loads(CliRunner().invoke(scan, [str(tmp_path), "--json"]).output)["agents"]
     [front] = [agent for agent in listed if agent["is_entry"]]
     assert front["prompts"] == [

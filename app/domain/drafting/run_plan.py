@@ -280,11 +280,12 @@ def _tools(config: AgentConfig, survey: ToolSurvey, is_unseen: bool) -> str:
         return "none was found in its code."
     if is_unseen or config.holding is Holding.NONE:
         first = _UNSEEN if is_unseen else "they really run, unless `write_tools` lists them."
-        groups = {"May change something": writes, "Only read": reads}
+        groups = {"May change something": writes, "Read-only": reads}
     else:
         first = "write tools are held back, so that their code does not run."
         live = [name for name in dict.fromkeys([*writes, *config.live_tools]) if name not in held]
-        unlisted = "Not listed, and run" if config.holding is Holding.DECLARED else "Only read"
+        is_declared = config.holding is Holding.DECLARED
+        unlisted = "Not listed, and run" if is_declared else "Read-only, so they run"
         groups = {"Held back": held, "Really run, as `live_tools`": live, unlisted: reads}
     listed = (f"{heading}: {', '.join(names)}." for heading, names in groups.items() if names)
     return " ".join([first, *listed])

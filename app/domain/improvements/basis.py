@@ -42,7 +42,12 @@ def describe_basis(basis: VerdictBasis, config: AgentConfig, dataset: Dataset) -
     }.get(basis, f"Scores are by the {config.scorer} scorer, against {labels}.")
     roles = {"input": "the input", "expected": "the expected answer", "group": "the group"}
     columns = vars(dataset.columns) if dataset.columns else {}
-    taken = [f"`{columns[role]}` as {words}" for role, words in roles.items() if columns.get(role)]
+    taken = [
+        f"`{name}` as {words}"
+        for role, words in roles.items()
+        # A column that has Ratchet's own name for its role was no guess.
+        if (name := columns.get(role)) and name not in (role, f"{role}_tools")
+    ]
     return f"{sentence} Columns taken: {', '.join(taken)}." if taken else sentence
 
 

@@ -135,12 +135,11 @@ def describe_forecast(task: TaskRun[Any], found: Forecast, calls: int) -> str:
     if found.seconds_a_run is not None:
         minutes = calls * found.seconds_a_run / task.budget.expected_concurrency / 60
         took = "under a minute" if minutes < 1 else f"about {counted(round(minutes), 'minute')}"
-        text += f", which take {took}"
+        text += f", which at the pace of its first runs take {took}"
     limit = task.budget.limits.max_cost_usd
     if found.usd_a_run is not None:
-        text += (
-            f" and cost about ${calls * found.usd_a_run:,.2f}. Ratchet's own model adds to that."
-        )
+        text += f" and cost about ${calls * found.usd_a_run:,.2f}."
+        text += " Ratchet's model adds to that, and each candidate takes time to start."
         return text + (f" The limit on all spend is ${limit:g}." if limit else "")
     return f"{text}. {unpriced_note(task) or 'Their cost is unknown.'}"
 

@@ -223,7 +223,7 @@ class SearchState:
         else:
             self.ranking.append(candidate)
             self.ranking.sort(key=self.effect, reverse=True)
-            reason = "It beat the baseline, but not the leader."
+            reason = "It beat the baseline, but was not the best attempt."
             self.settle(candidate, AttemptStatus.CONTENDER, reason)
 
     def _train(self, jobs: Sequence[Job]) -> list[Rollout]:

@@ -112,7 +112,8 @@ def _show_audit_entry(entry: Json) -> None:
 def _show_secrets(listed: Sequence[Json]) -> None:
     stored = [each for each in listed if each["is_stored"]]
     for each in stored:
-        out.print(plain(each["name"]), plain(", ".join(each["agents"]), "dim"), sep="  ")
+        granted = f"granted to {', '.join(each['agents']) or 'no agent'}"
+        out.print(plain(each["name"]), plain(granted, "dim"), sep="  ")
     if not stored:
         print_out("The project stores no secret.")
 

@@ -10,7 +10,7 @@ import click
 from app.core.errors import InvalidInput
 from app.core.folders import existing_folder
 from app.interfaces.cli.agent_table import print_agents, print_skipped
-from app.interfaces.cli.builder import action_command, list_command, show_command
+from app.interfaces.cli.builder import ListingGroup, action_command, list_command, show_command
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.following import follow
 from app.interfaces.cli.lookups import agent_path, choose_agent, choose_project, project_path
@@ -46,7 +46,7 @@ _binding_options = together(
 )
 
 
-@click.group()
+@click.group(cls=ListingGroup)
 def agents() -> None:
     """Detect, list, add, edit and exclude agents."""
 
@@ -152,7 +152,7 @@ _agent_argument = click.argument("agent")
 list_command(
     agents,
     "list",
-    "List a project's agents.",
+    "List a project's agents. This is the default.",
     "/api/projects/{project_id}/agents",
     click.option("--all", "inactive", is_flag=True, help="Also those that are excluded or gone."),
     project_option,

@@ -52,6 +52,17 @@ class ListingGroup(click.Group):
             self.subcommand_metavar = "[COMMAND] [ARGS]..."
             self.params, self.callback = list(cmd.params), self._list_by_default
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """Find the subcommand. If an id stands in its place, name the command that shows it."""
+        is_id = re.fullmatch(r"[0-9a-f][0-9a-f-]{3,}", args[0])
+        if is_id and "show" in self.commands and not ctx.resilient_parsing:
+            ctx.fail(
+                f"{args[0]} is no command. To see it, run `{ctx.command_path} show {args[0]}`."
+            )
+        return super().resolve_command(ctx, args)
+
     def _list_by_default(self, **options: Any) -> None:
         context = click.get_current_context()
         if not context.invoked_subcommand:

@@ -9,7 +9,7 @@ import click
 from app.core.errors import InvalidInput, RatchetError
 from app.core.text import counted
 from app.core.unknowns import without_none
-from app.interfaces.cli.builder import action_command
+from app.interfaces.cli.builder import ListingGroup, action_command
 from app.interfaces.cli.client import Client, Json
 from app.interfaces.cli.following import follow
 from app.interfaces.cli.lookups import choose_connection, choose_project, connections_in
@@ -54,7 +54,7 @@ account_options = together(
 )
 
 
-@click.group()
+@click.group(cls=ListingGroup)
 def connections() -> None:
     """Pull traces from Langfuse, LangSmith, Phoenix or Braintrust."""
 
@@ -114,7 +114,7 @@ def change(
 @project_option
 @json_option
 def list_connections(project: str | None, as_json: bool) -> None:
-    """List connections, each with its latest pull."""
+    """List connections, each with its latest pull. This is the default."""
     client = Client.connect()
 
     def show(connection: Json) -> None:

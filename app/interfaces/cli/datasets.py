@@ -11,7 +11,7 @@ import click
 from app.core.errors import InvalidInput, NotFound
 from app.core.text import as_text, counted, one_line, shorten, storable
 from app.core.unknowns import without_none
-from app.interfaces.cli.builder import list_command
+from app.interfaces.cli.builder import ListingGroup, list_command
 from app.interfaces.cli.client import UNTIL_DONE, Client, Json
 from app.interfaces.cli.following import follow
 from app.interfaces.cli.lookups import agent_path, choose_dataset, choose_project, find_issue
@@ -49,7 +49,7 @@ _value_options = together(
 )
 
 
-@click.group()
+@click.group(cls=ListingGroup)
 def datasets() -> None:
     """Import, make, edit and export cases. DATASET is a name, or the start of an id."""
 
@@ -364,7 +364,7 @@ def _show(dataset: Json) -> None:
 list_command(
     datasets,
     "list",
-    "List a project's datasets.",
+    "List a project's datasets. This is the default.",
     "/api/projects/{project_id}/datasets",
     project_option,
     row=lambda dataset: print_out(_summary(dataset)),

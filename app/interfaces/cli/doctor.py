@@ -147,8 +147,10 @@ def _brain_of_service() -> str:
             chosen = Client.connect(patience_seconds=0).get("/api/model")
     if not chosen.get("model"):
         raise Advice(
-            "RATCHET_MODEL is not set, and no running service has a model, so searches use the "
-            "agent's `model`, or examples only. Set it, or choose one under Settings."
+            "RATCHET_MODEL is not set, and no running service has a model, so Go uses the agent's "
+            "`model` in ratchet.toml, or else can only add examples to prompts. Set it to "
+            "PROVIDER:NAME, with RATCHET_MODEL_URL for a server of your own, or run "
+            "`ratchet open` and choose one under Settings."
         )
     where = "chosen under Settings" if chosen["source"] == "stored" else "the service's own"
     named, test = f"{chosen['model']}, {where}", chosen["test"] or {}

@@ -45,7 +45,7 @@ _SHOWN_CASES = 5
 @limit_options("The most calls to the agent.")
 @json_option
 def evaluate(as_json: bool, **options: Any) -> None:
-    """Score a commit of the agent in PATH with its frozen evaluator, and run its checks.
+    """Score a commit of the agent in PATH with the cases of its last Go, and run its checks.
 
     Exits with 0 when it passes, 1 when it fails, 2 when it could not run, and 3 when too many
     cases stay unscored. It never opens the holdout.

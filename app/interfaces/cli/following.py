@@ -127,8 +127,10 @@ class _Bars:
         if stage != self._stage or self._bar is None:
             if self._bar is not None:
                 self.progress.remove_task(self._bar)
-            if finished := self._stage if err.is_terminal else stage:
-                print_err(f"  {finished}", "dim")
+            line = self._stage if err.is_terminal else stage
+            # On a screen the bar has shown the wait, which is no stage of the work.
+            if line and not (err.is_terminal and line == _WAITING["stage"]):
+                print_err(f"  {line}", "dim")
             self._stage, self._bar = stage, self.progress.add_task(stage, total=total, count="")
         self.progress.update(
             self._bar, completed=done, total=total, count=f"{done}/{total}" if total else ""

@@ -85,15 +85,17 @@ def agents_of(client: Client, project: Json, wanted: str | None = None) -> list[
 
 def full_id(start: str, noun: str, known: Iterable[Json], listed_by: str = "") -> str:
     """Return the one id that begins with `start`. A whole id leaves `known` unread."""
+    listing = f"`{listed_by or f'ratchet {noun}s'}` lists them."
     try:
         return str(UUID(start))
     except ValueError:
         if len(start) < _SHORTEST_PREFIX:
-            raise InvalidInput(f"Give at least {_SHORTEST_PREFIX} characters of its id.") from None
+            raise InvalidInput(
+                f"Give at least {_SHORTEST_PREFIX} characters of the {noun}'s id. {listing}"
+            ) from None
     fitting = [record["id"] for record in known if record["id"].startswith(start.lower())]
     if not fitting:
-        command = listed_by or f"ratchet {noun}s"
-        raise NotFound(f"No {noun}'s id starts with {start}. `{command}` lists them.")
+        raise NotFound(f"No {noun}'s id starts with {start}. {listing}")
     if fitting[1:]:
         raise InvalidInput(f"Several ids start with {start}: {', '.join(fitting)}.")
     return str(fitting[0])

@@ -96,7 +96,7 @@ class GoRequest:
 @auto_resume_option
 @json_option
 def optimize(path: Path | None, issue: str | None, as_json: bool, **options: Any) -> None:
-    """Search for a better version of the agent in PATH, and verify it.
+    """Start a Go: search for a better version of the agent in PATH, and verify it.
 
     What ratchet.toml does not say, Go drafts: the runner, the cases and the scorer. PATH is
     by default the current folder, or with --issue the issue's project.

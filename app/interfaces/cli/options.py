@@ -55,7 +55,8 @@ yes_option = click.option(
     "--yes",
     "accept_plan",
     is_flag=True,
-    help="Accept the plan for a drafted runner. It answers no other question.",
+    help="Accept the plan, even if it uses a .env file or runs a write tool. It answers no other "
+    "question.",
 )
 column_options = together(
     *(

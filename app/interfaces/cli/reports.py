@@ -193,15 +193,17 @@ def show_breakdown(result: Json, baseline: str, candidate: str) -> None:
 
 def _show_trade_off(sides: list[Json], goal: str) -> None:
     fields = [field for field in _COLUMNS if field != "score" or goal == "custom"]
-    table = new_table("Trade-off", *map(_COLUMNS.__getitem__, fields), "Won/lost", "Dominated by")
+    table = new_table("Trade-off", *map(_COLUMNS.__getitem__, fields), "Won/lost")
     for side in sides:
         table.add_row(
             side["name"],
             *(_shown(field, side[field]) for field in fields),
             "" if side["won"] is None else f"{side['won']}/{side['lost']}",
-            ", ".join(side["dominated_by"]),
         )
     out.print("", table, soft_wrap=False)
+    for side in sides:
+        if better := " and ".join(side["dominated_by"]):
+            print_out(f"{side['name']} is no better than {better} in any of these measures.", "dim")
 
 
 def _show_cases(client: Client, improvement: Json) -> None:
@@ -217,8 +219,7 @@ def _show_cases(client: Client, improvement: Json) -> None:
         try:
             for outcome in ("won", "lost"):
                 for case in client.get(path, outcome=outcome, limit=_CASES_SHOWN)["items"]:
-                    texts = [as_text(case["input"])]
-                    texts += [_answer(case[side], measure) for side in ("baseline", "candidate")]
+                    texts = [as_text(case["input"]), *contrast(case, measure)]
                     cells = (plain(shorten(one_line(text), 40)) for text in texts)
                     table.add_row(outcome.title(), *cells)
         # Without an admin key the counts above are all that there is.
@@ -228,6 +229,20 @@ def _show_cases(client: Client, improvement: Json) -> None:
             out.print("", table, soft_wrap=False)
     page = f"{client.url.rstrip('/')}/improvements/{improvement['id']}#cases"
     print_out(f"Each case, in the web admin: {page}", "dim")
+
+
+def contrast(case: Json, measure: Measure) -> list[str]:
+    """Return what the baseline and the candidate did on a case that one of them won.
+
+    Where tool calls decide the case, the two answers may well be the same. It is then the first
+    step in which the runs differ.
+    """
+    sides = ("baseline", "candidate")
+    answers = [_answer(case[side], measure) for side in sides]
+    is_decided_by_steps = case["expected_tools"] is not None or answers[0] == answers[1]
+    if is_decided_by_steps and not measure.is_amount and (steps := case["first_difference"]):
+        return [steps[side]["text"] for side in sides]
+    return answers
 
 
 def _answer(result: Json, measure: Measure) -> str:
@@ -272,11 +287,17 @@ def _deliver(client: Client, improvement: Json) -> None:
     patch.parent.mkdir(parents=True, exist_ok=True)
     patch.write_bytes(client.download(f"/api/improvements/{improvement['id']}/patch"))
     agent = client.get(f"/api/agents/{improvement['agent_id']}")
-    folder = Path(client.get(f"/api/projects/{agent['project_id']}")["path"])
+    project = client.get(f"/api/projects/{agent['project_id']}")
+    folder = Path(project["path"])
     # Inside a repository that does not track the folder, `git apply` would silently do nothing.
     is_tracked = not folder.is_dir() or find_checkout(folder)
     apply = "git apply" if is_tracked else "git --git-dir=/dev/null apply"
     select = f"ratchet improvements select {short_id(improvement['id'])}"
-    print_out(f"\nFor a branch or a pull request, start with: {select}")
+    # A project that is a plain folder or a clone of Ratchet's has no repository to take a branch.
+    has_repository = folder.is_dir() and is_tracked and not project["git_url"]
+    if has_repository:
+        print_out(f"\nTo put it on a new branch: {select} --branch")
+    else:
+        print_out(f"\nTo record that you chose it: {select}")
     print_out("Your files are unchanged. To take the change:")
     print_out(f"  cd {shlex.quote(str(folder))} && {apply} {shlex.quote(str(patch))}", "bold")

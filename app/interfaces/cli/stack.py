@@ -81,7 +81,7 @@ def up(
 
 @click.command()
 def down() -> None:
-    """Stop everything. Running tasks can be resumed later."""
+    """Stop the service. Running tasks can be resumed later."""
     print_out("Ratchet has stopped." if stop_stack() else "Ratchet is not running.")
 
 

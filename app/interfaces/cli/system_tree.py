@@ -33,7 +33,7 @@ def print_system(agent: _Agent) -> None:
     """Print the graph of an agent's system, and the slots that Go may rewrite."""
     system, slots = agent["system"], agent["slots"]
     members = sum(node["kind"] == "agent" for node in system["nodes"]) if system else 1
-    sizes = [*([counted(members, "agent")] if members > 1 else []), counted(len(slots), "slot")]
+    sizes = [*([counted(members, "agent")] if members > 1 else []), counted(len(slots), "prompt")]
     out.print(Text("\n") + cell(agent["name"], "bold") + plain(f": {', '.join(sizes)}"))
     if system:
         parents = _parents(system)
@@ -43,7 +43,7 @@ def print_system(agent: _Agent) -> None:
         [cell(f"  {each['name']}"), cell(each["kind"], "dim"), cell(each["slot"])] for each in slots
     ]
     if rows:
-        headings = [plain(each, "bold") for each in ("  Slot", "Kind", "Address")]
+        headings = [plain(each, "bold") for each in ("  Prompt", "Kind", "Address")]
         out.print(*([""] if system else []), *aligned([headings, *rows]), sep="\n")
 
 

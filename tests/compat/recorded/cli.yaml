@@ -7,7 +7,11 @@ ratchet activity:
   in --kind: {type: string}
   in --limit: {type: integer, default: 10, minimum: 1, maximum: 1000}
   in --json: {type: boolean, default: false, is: a flag}
-ratchet agents: {}
+ratchet agents:
+  in --all: {type: boolean, default: false, is: a flag}
+  in --project: {type: string}
+  in --json: {type: boolean, default: false, is: a flag}
+  in no subcommand: {}
 ratchet agents add:
   in argument 1: {type: string, required: true}
   in --prompt: {type: string, many: true}
@@ -112,7 +116,10 @@ ratchet checks retire:
 ratchet checks show:
   in argument 1: {type: string, required: true}
   in --json: {type: boolean, default: false, is: a flag}
-ratchet connections: {}
+ratchet connections:
+  in --project: {type: string}
+  in --json: {type: boolean, default: false, is: a flag}
+  in no subcommand: {}
 ratchet connections add:
   in argument 1: {type: string, required: true}
   in --name: {type: string}
@@ -169,7 +176,10 @@ ratchet cycle health:
 ratchet cycle list:
   in --limit: {type: integer, default: 20, minimum: 1, maximum: 1000}
   in --json: {type: boolean, default: false, is: a flag}
-ratchet datasets: {}
+ratchet datasets:
+  in --project: {type: string}
+  in --json: {type: boolean, default: false, is: a flag}
+  in no subcommand: {}
 ratchet datasets add:
   in argument 1: {type: string, required: true}
   in --input: {type: string}
