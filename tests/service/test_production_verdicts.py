@@ -12,7 +12,7 @@ from app.domain.issues.reviews import Opinion, store_opinions
 from app.domain.production.deployments import record_deployment
 from app.domain.production.models import DeploymentKind
 from app.domain.traces.gaps import record_gap
-from app.domain.traces.models import GapReason, Uptime
+from app.domain.traces.models import GapReason, Rereading, Uptime
 from app.integrations.trace_formats.span import SpanKind, SpanStatus
 from tests.support.production import NEW, OLD, THIRD, call, live_fixture  # noqa: F401
 from tests.support.traces import span, store, stored_trace
@@ -55,6 +55,19 @@ def test_the_whole_interval_decides(live, after, definition, verdict, words):
     says(comparison, verdict, words)
     for side in (comparison["reference"], comparison["current"]):
         assert side["low"] <= side["estimate"] <= side["high"]
+
+
+def test_no_failure_rate_is_judged_while_an_upgrade_reads_the_reference_again(live):
+    live.traffic(-24, 0, OLD, count=60)
+    live.traffic(0, 2, count=60, failing=50)
+    deployed(live, **FAILURES)
+    with transaction() as session:
+        session.add(Rereading(project_id=live.project_id, through_key=2**62))
+    says(live.compared(), "insufficient_evidence", "still reading the traces")
+
+    with transaction() as session:
+        session.delete(session.get(Rereading, live.project_id))
+    says(live.compared(), "regressed", "worse")
 
 
 def test_an_uncertain_verdict_says_how_many_more_traces_it_needs(live):

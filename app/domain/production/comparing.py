@@ -13,8 +13,8 @@ from app.domain.agents import Agent
 from app.domain.production.coverage import coverage_of
 from app.domain.production.deployments import revisions_of
 from app.domain.production.findings import WindowVerdict
-from app.domain.production.metrics import MeasurementDefinition
-from app.domain.production.obstacles import Obstacle, WindowEvidence
+from app.domain.production.metrics import MeasurementDefinition, Metric
+from app.domain.production.obstacles import BEING_REREAD, Obstacle, WindowEvidence
 from app.domain.production.periods import Period
 from app.domain.production.samples import (
     Switchover,
@@ -25,7 +25,7 @@ from app.domain.production.samples import (
 )
 from app.domain.production.traffic import Traffic
 from app.domain.production.verdicts import decide
-from app.domain.traces import Trace
+from app.domain.traces import Trace, awaits_rereading
 from app.integrations.git import RevisionResolver
 
 
@@ -59,6 +59,8 @@ class Comparer:
         An Obstacle in place of the reference says why there is none.
         """
         session, definition, revisions = self.session, self.definition, self.revisions
+        if isinstance(reference, Period) and self._may_still_change(reference):
+            reference = BEING_REREAD
         if isinstance(reference, Obstacle):
             after = self._side(current, True, current.since, ran_before=None)
             return decide(definition, reference, after, revisions, self.deployed, number)
@@ -79,6 +81,13 @@ class Comparer:
             )
         return decide(
             definition, before, after, revisions, self.deployed, number, history, could_be_an_outage
+        )
+
+    def _may_still_change(self, period: Period) -> bool:
+        """Return whether an upgrade has yet to count that period's traces as it counts new ones."""
+        traffic = self.traffic
+        return self.definition.metric not in (Metric.LATENCY, Metric.QUALITY) and awaits_rereading(
+            self.session, traffic.project_id, *traffic.during(period)
         )
 
     def _side(

@@ -61,6 +61,12 @@ class Obstacle:
     next_step: str
 
 
+BEING_REREAD = Obstacle(
+    "Ratchet was upgraded, and is still reading the traces of the reference again.",
+    "Wait for the next check.",
+)
+
+
 @dataclass(frozen=True)
 class WindowEvidence:
     """The traces of one side of a comparison, and how complete they are."""

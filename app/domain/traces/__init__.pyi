@@ -63,7 +63,10 @@ from .reading import (
     spans_of_each as spans_of_each,
     trace_named as trace_named,
 )
-from .rereading import reread_some_traces as reread_some_traces
+from .rereading import (
+    awaits_rereading as awaits_rereading,
+    reread_some_traces as reread_some_traces,
+)
 from .rows import query as query, trace_keys as trace_keys
 from .storing import (
     IngestCounts as IngestCounts,

@@ -5,8 +5,9 @@ also gets its signature for text search.
 """
 
 from dataclasses import replace
+from uuid import UUID
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, exists, select
 from sqlalchemy.orm import Session
 
 from app.core.database import transaction
@@ -27,6 +28,14 @@ def reread_some_traces() -> None:
     """Read one batch again, the newest first, if any is left."""
     with transaction() as session:
         _reread(session)
+
+
+def awaits_rereading(session: Session, project_id: UUID, *conditions: ColumnElement[bool]) -> bool:
+    """Return whether any of a project's traces that meet the conditions is still to be read."""
+    left = session.get(Rereading, project_id)
+    if left is None:
+        return False
+    return bool(session.scalar(select(exists().where(Trace.key <= left.through_key, *conditions))))
 
 
 def _reread(session: Session) -> None:
