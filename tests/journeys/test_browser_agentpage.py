@@ -90,6 +90,26 @@ def test_the_plan_says_what_go_would_do_and_stores_nothing(ratchet, admin, clerk
     assert ratchet.get(f"/api{path}/plan")["slots"] == ["shop.py#GREETING"]
 
 
+def test_a_newcomer_is_led_through_secrets_and_cases_to_the_entry_agent(ratchet, admin, folder):
+    desk = 'desk = Agent(name="desk", instructions="Route the customer.", handoffs=[clerk])\n'
+    commit_all(write_files(folder, {"shop.py": SHOP + desk}))
+    project = Assessed(ratchet, folder)
+    ratchet.finish(ratchet.post(f"{project.path}/detect"))
+    (entry,) = [agent for agent in project.all("agents") if agent["name"] == "desk"]
+    path, home = f"/agents/{entry['id']}", f"/projects/{project.id}"
+    assert "This agent asks for OPENAI_API_KEY" in admin.visit(path).text
+
+    page = admin.visit(f"{home}/secrets").press("Store", values="OPENAI_API_KEY=k\nSHOP_URL=u")
+    assert "SHOP_URL Stored desk By a person" in page.press("Grant to desk").text
+    assert "This agent asks for" not in admin.visit(path).text
+
+    page = admin.visit(f"{home}/datasets")
+    assert "It writes cases for desk" in page.text
+    page = page.press("Upload", files={"file": ("mine.csv", as_csv(fruit_cases(60)))})
+    (link,) = [each for each in page.links if each.startswith(path)]
+    assert admin.visit(link).form("Go")["dataset_id"] == project.all("datasets")[0]["id"]
+
+
 def test_an_answer_grants_a_pasted_env_file_which_can_be_revoked(ratchet, admin, clerk):
     project_id = clerk["project_id"]
     question = {"key": f"variables {project_id} 0 1", "text": "What does it need?"}

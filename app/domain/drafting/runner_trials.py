@@ -387,6 +387,12 @@ def _withheld_note(names: list[str]) -> list[str]:
     return [note] if names else []
 
 
+def _prepare_environment(draft: EvaluatorDraft, evaluation: Evaluation) -> None:
+    if evaluation.environment.dependencies.setup:
+        draft.task.report("Installing the agent's dependencies, which can take minutes at first")
+    evaluation.environment.prepare()
+
+
 def _run_trial(
     draft: EvaluatorDraft,
     evaluation: Evaluation,
@@ -399,7 +405,7 @@ def _run_trial(
     Without `may_fail`, an agent that does not start raises an error, for a person to mend.
     """
     try:
-        evaluation.environment.prepare()
+        _prepare_environment(draft, evaluation)
     except InstallationFailed as error:
         draft.task.budget.require_time()
         if not may_fail or draft.agent.declared.setup:

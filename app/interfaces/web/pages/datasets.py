@@ -8,7 +8,7 @@ from flask import g, request
 from app.core.database import Json
 from app.core.errors import NotFound
 from app.domain.datasets import EDITABLE, as_typed, is_as_shown
-from app.interfaces.web.pages.projects import CHOICES, names_by_id, project_frame
+from app.interfaces.web.pages.projects import CHOICES, improvable, names_by_id, project_frame
 from app.interfaces.web.routing import page
 from app.interfaces.web.viewer import read, read_page
 
@@ -139,7 +139,12 @@ def _meanwhile(was: object, now: object) -> str | None:
 
 
 def _agents(project_id: UUID | str) -> Json:
-    """Return the agents, and the one that the URL picks for the forms' plans."""
-    names = names_by_id(read("list_agents", project_id=project_id, limit=CHOICES))
-    asked = request.args.get("agent")
-    return {"agent_names": names, "agent_id": asked if asked in names else next(iter(names), None)}
+    """Return the agents, and the one that the URL picks. By default that is an entry agent."""
+    agents = read("list_agents", project_id=project_id, limit=CHOICES)
+    agents["items"].sort(key=lambda agent: not agent["is_entry"])
+    names, asked = names_by_id(agents), request.args.get("agent")
+    return {
+        "agent_names": names,
+        "agent_id": asked if asked in names else next(iter(names), None),
+        "improvable": improvable(agents["items"]),
+    }

@@ -12,6 +12,7 @@ from app.interfaces.web.viewer import read, read_page
 # The most that a select offers, or that a page names without paging.
 CHOICES = 1000
 _SYSTEMS_SHOWN = 2
+_MOST_AGENT_BUTTONS = 3
 _BUDGETS = [size * 2**30 for size in (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)]
 
 
@@ -23,6 +24,12 @@ def project_frame(project_id: UUID | str) -> Json:
 def names_by_id(found: Json) -> dict[str, str]:
     """Return the names in a page of records."""
     return {each["id"]: each["name"] for each in found["items"]}
+
+
+def improvable(agents: list[Json]) -> list[Json]:
+    """Return the entry agents that have code, if they are few enough for a button each."""
+    entries = [agent for agent in agents if agent["is_entry"] and agent["owned_paths"]]
+    return entries if len(entries) <= _MOST_AGENT_BUTTONS else []
 
 
 @page("/projects", "project/list.html")
@@ -53,7 +60,8 @@ def project_agents(project_id: UUID) -> Json:
 def project_secrets(project_id: UUID) -> Json:
     """List a project's stored variables."""
     listed = read("list_secrets", project_id=project_id, limit=1000)
-    return project_frame(project_id) | {"secrets": listed}
+    agents = read("list_agents", project_id=project_id, limit=CHOICES)["items"]
+    return project_frame(project_id) | {"secrets": listed, "improvable": improvable(agents)}
 
 
 @page("/projects/<uuid:project_id>/storage", "project/storage.html")
