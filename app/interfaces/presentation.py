@@ -217,7 +217,7 @@ _SCORE = Measure("score", "Score")
 _MEASURES = {
     "reliability": Measure("reliability", "Answered"),
     "latency": Measure("latency_ms", "Latency", is_amount=True),
-    "cost": Measure("cost_usd", "Cost a case", is_amount=True),
+    "cost": Measure("cost_usd", "Cost per case", is_amount=True),
 }
 
 
