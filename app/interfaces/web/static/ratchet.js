@@ -9,6 +9,17 @@ function showLocalTimes(root) {
   }
 }
 
+// On a phone, a row of a table with many columns is shown as a list, which needs these names.
+function labelCells(root) {
+  for (const table of root.querySelectorAll("table:has(> thead th:nth-child(4))")) {
+    const names = [...table.tHead.rows[0].cells].map((cell) => (cell.children.length ? "" : cell.textContent));
+    table.classList.add("labelled");
+    for (const cell of table.querySelectorAll(":scope > tbody > tr > td")) {
+      cell.dataset.label = cell.colSpan > 1 ? "" : (names[cell.cellIndex] ?? "");
+    }
+  }
+}
+
 function onSubmit(event) {
   const form = event.target;
   const isRepeat = form.hasAttribute("aria-busy");
@@ -75,6 +86,7 @@ async function fetchPage(url) {
   if (!reply?.ok || reply.redirected) return null;
   const page = new DOMParser().parseFromString(await reply.text().catch(() => ""), "text/html");
   showLocalTimes(page);
+  labelCells(page);
   return page.getElementById("content");
 }
 
@@ -102,6 +114,7 @@ addEventListener("pageshow", () => {
   for (const form of document.forms) form.removeAttribute("aria-busy");
 });
 showLocalTimes(document);
+labelCells(document);
 showCurrentTab();
 showFailure();
 loadParts();
