@@ -24,7 +24,7 @@ _WORDS = {
     "model_test": "Model test",
     "pull_request": "Pull request",
     "proposal_trial": "Test of a proposal",
-    "notify": "Notifications",
+    "notify": "Send alerts",
     "draft_cases": "Write cases",
     "score_production": "Scoring by a judge",
     "insufficient_evidence": "Not enough evidence",

@@ -87,7 +87,7 @@ def readiness(with_names: bool = False) -> list[ReadinessCheck]:
     except DBAPIError:
         return [ReadinessCheck("postgres", "Postgres does not answer."), *checks, _disk()]
     for queue in Queue:
-        silent = f"No worker of the queue {queue} showed life {_SILENT}. Start one."
+        silent = f"No worker of the queue `{queue}` answered {_SILENT}. Start one."
         checks.append(ReadinessCheck(f"worker-{queue}", None if queue in roles else silent))
     silent = f"No tick arrived {_SILENT}, so nothing is swept or scheduled. Start beat."
     return [

@@ -72,6 +72,8 @@ def approve(browser, install, model):
     browser.page.emulate_media(color_scheme="dark")
     browser.visit("/")
     browser.sees("greeter")
+    health = browser.page.get_by_role("region", name="Health of agents")
+    assert health.evaluate("table => table.scrollWidth <= table.clientWidth")
     browser.follow("Review")
     browser.sees("Greet {user} warmly.")
     assert install.get("/api/prompts/greeter")["text"] == "Greet {user}."

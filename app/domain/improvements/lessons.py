@@ -57,7 +57,7 @@ def write_lessons(
             kind=LessonKind.VERIFIED if record.verified else LessonKind.NOT_VERIFIED,
             title=words.redact(f"{goal.name.capitalize()}, {verdict}: {attempt.summary}"),
             text=words.redact(
-                f"A search for {goal.name} chose this change ({attempt.summary}), and on the "
+                f"A Go for {goal.name} chose this change ({attempt.summary}), and on the "
                 f"holdout it was {_verdict(record)}.{_measured(goal, attempt)}\n"
                 + _change(attempt, words, 1500)
             ),

@@ -1,4 +1,4 @@
-// Pages work without this. It adds local times, live updates and care with forms.
+// Pages work without this. It adds local times, live updates, tables for phones and care with forms.
 
 const REFRESH_MS = 1500;
 const localTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
@@ -9,12 +9,13 @@ function showLocalTimes(root) {
   }
 }
 
-// On a phone, a row of a table with many columns is shown as a list, which needs these names.
+// On a phone, a row of a wide table is shown as a list, which needs these names.
 function labelCells(root) {
-  for (const table of root.querySelectorAll("table:has(> thead th:nth-child(4))")) {
+  for (const table of root.querySelectorAll("table:has(th:nth-child(4), td.wide:nth-last-child(3))")) {
     const names = [...table.tHead.rows[0].cells].map((cell) => (cell.children.length ? "" : cell.textContent));
     table.classList.add("labelled");
     for (const cell of table.querySelectorAll(":scope > tbody > tr > td")) {
+      if (!cell.textContent.trim() && !cell.querySelector("meter, progress, input, svg")) continue;
       cell.dataset.label = cell.colSpan > 1 ? "" : (names[cell.cellIndex] ?? "");
     }
   }
@@ -38,11 +39,6 @@ function showFailure() {
   const form = document.querySelector("form[data-failed]");
   form?.scrollIntoView({ block: "nearest" });
   form?.querySelector("[aria-invalid]")?.focus();
-}
-
-function showCurrentTab() {
-  const tab = document.querySelector(".tabs [aria-current]");
-  tab?.parentElement.scrollTo({ left: tab.offsetLeft - tab.parentElement.clientWidth / 2 });
 }
 
 // What tells a node from its siblings, in two versions of a page.
@@ -115,7 +111,6 @@ addEventListener("pageshow", () => {
 });
 showLocalTimes(document);
 labelCells(document);
-showCurrentTab();
 showFailure();
 loadParts();
 setTimeout(refresh, REFRESH_MS);
