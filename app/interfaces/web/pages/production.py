@@ -83,7 +83,7 @@ def _monitor_frame(monitor_id: UUID | str) -> Json:
 def _connection_choices(project_id: str) -> dict[str, str]:
     connections = read("list_connections", project_id=project_id, limit=100)["items"]
     pulled = {each["id"]: f"Pull from {each['name']}" for each in connections}
-    return {"": "Pushed and imported traces", **pulled}
+    return {"": "Sent or imported", **pulled}
 
 
 def _watched_check() -> Json | None:
