@@ -72,7 +72,7 @@ def test_a_proposal_that_drops_a_variable_never_becomes_a_draft(loop):
 @pytest.fixture
 def evaluated(loop, monkeypatch):
     """Its agent's drafts get an offline test, which no worker takes."""
-    monkeypatch.setattr(proposals, "latest_evaluator", lambda *_: SimpleNamespace(id=uuid4()))
+    monkeypatch.setattr(proposals, "current_evaluator", lambda *_: SimpleNamespace(id=uuid4()))
     loop.struggling()
 
 
