@@ -17,9 +17,10 @@ _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _IDENTIFIER = re.compile(r"\w[\w.-]*")
 # The fields of replies that hold Ratchet's messages.
 _MESSAGE_FIELDS = {
-    "advice", "basis", "caveat", "detail", "error", "failure", "message", "next_step", "note",
-    "notes", "obstacle", "problem", "problems", "reason", "reasons", "stopped", "summary",
-    "partial_reason", "warnings",
+    "advice", "basis", "cause", "caveat", "detail", "ending", "error", "failure", "feedback",
+    "message", "next_step", "note", "notes", "obstacle", "partial_reason", "problem", "problems",
+    "reason", "reasons", "revision_note", "stage", "stop", "stopped", "suggestion", "summary",
+    "verdict", "waiting_for", "warnings",
 }  # fmt: skip
 # `text` is a message in a question, an alert and a lesson. Elsewhere it is a user's own.
 _BESIDE_A_MESSAGE_TEXT = {"choices", "title"}
