@@ -58,8 +58,6 @@ def add_web_admin(app: Flask) -> None:
     templates.globals.update(
         Form=Form, may=may, viewer=viewer, csrf_token=generate_csrf, here=_here
     )
-    web.after_request(_secure)
-    web.register_error_handler(Exception, _error_page)
     app.register_error_handler(404, _missing)
     app.register_blueprint(web)
     app.register_blueprint(flower)
@@ -71,6 +69,7 @@ def _here(**changes: Any) -> str:
     return f"?{urlencode(arguments)}"
 
 
+@web.after_request
 def _secure(response: Response) -> Response:
     response.headers.update(_HEADERS)
     if request.endpoint != "web.static":
@@ -78,6 +77,7 @@ def _secure(response: Response) -> Response:
     return response
 
 
+@web.errorhandler(Exception)
 def _error_page(error: Exception) -> ResponseReturnValue:
     if isinstance(error, Unauthenticated):
         return redirect(f"/sign-in?{urlencode({'next': request.full_path.removesuffix('?')})}", 303)
