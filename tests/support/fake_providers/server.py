@@ -40,7 +40,8 @@ class Run:
     score: float | None = 0.75
     text: str = "Where is my order?"
     metadata: dict = field(default_factory=lambda: {"environment": "production"})
-    id: str = field(default_factory=lambda: str(uuid4()))
+    # Its steps' ids differ from it only in the last four characters.
+    id: str = field(default_factory=lambda: f"{str(uuid4())[:-4]}0000")
 
     @property
     def steps(self):
