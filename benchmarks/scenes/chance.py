@@ -410,7 +410,7 @@ SCENES = [
     Scene(cached_repeats, "as with a cache"),
     Scene(slow_tail),
     Scene(crashing_on_slow_cases),
-    Scene(unreported_cost, "could not be measured|no better than the baseline"),
+    Scene(unreported_cost, "could not be measured|(no better than|did not beat) the baseline"),
     Scene(cheaper_and_worse, "quality"),
     Scene(no_model_at_all, "the same answer"),
     Scene(swallowed_errors, "hides the failures"),

@@ -186,7 +186,7 @@ def test_two_conversations_of_a_session_that_look_alike_stay_two_cases():
             )
             for at in (1, 3)
         ]
-        return SimpleNamespace(trace_id=name, session_id="session", status=None), spans
+        return SimpleNamespace(trace_id=name, session_id="session", failed=False), spans
 
     cases = cases_of_session([traced("a", "Cancel it"), traced("b", "Cancel it")], str)
 
