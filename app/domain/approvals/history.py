@@ -83,10 +83,10 @@ def _of_activations(
         kind = DecisionKind.RESTORED if times_before else first
         yield version.version, VersionDecision(kind, each.by, each.at, each.replaced)
         if each.replaced is not None:
-            is_back = times_before and version.activations[0].at < first_active.get(
+            is_rollback = times_before and version.activations[0].at < first_active.get(
                 each.replaced, each.at
             )
-            kind = DecisionKind.ROLLED_BACK if is_back else DecisionKind.REPLACED
+            kind = DecisionKind.ROLLED_BACK if is_rollback else DecisionKind.REPLACED
             yield each.replaced, VersionDecision(kind, each.by, each.at, version.version)
 
 
@@ -96,7 +96,7 @@ def _of_unapproved(proposal: Proposal, versions: Sequence[PromptVersion]) -> Ver
         return VersionDecision(
             DecisionKind.REJECTED, proposal.decided_by, at, reason=proposal.decision_reason
         )
-    # Nobody decides that. It follows from the activation of another version.
+    # A proposal goes stale when another version is activated, so name who activated that.
     earlier = [(it.at, it.by) for each in versions for it in each.activations if it.at <= at]
     by = max(earlier)[1] if earlier else None
     return VersionDecision(DecisionKind.STALE, by, at, reason=proposal.decision_reason)

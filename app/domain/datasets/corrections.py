@@ -16,7 +16,7 @@ _OF_A_TRACE = ("trace_id", "recorded_requests", "part")
 def corrected(
     known: CaseCorrection | None, before: NewCase, after: NewCase | None, author: str
 ) -> CaseCorrection | None:
-    """Return a case's correction once it has been edited, or for None, removed."""
+    """Return the correction that records an edit. `after` is None if the case was removed."""
     assert before.number
     known = known or CaseCorrection(before.number, fingerprint(before.input), author)
     if after is None:
@@ -76,7 +76,7 @@ def merge(
 ) -> MergedCases:
     """Return a file's rows as the next version of the `current` cases.
 
-    The file decides all that nobody corrected. Where both changed a value, the correction stays.
+    Values that nobody corrected come from the file. If both changed a value, the correction stays.
     """
     cases = {case.number or 0: case for case in current}
     waiting = {each.number: each for each in corrections}

@@ -29,7 +29,7 @@ class CaseChange:
 
     @property
     def changed_fields(self) -> list[str]:
-        """The names of the fields that differ. None does where an answer was only accepted."""
+        """The names of the fields that differ. It is empty if an answer was only accepted."""
         if not (self.before and self.after):
             return []
         return [it for it in EDITABLE if getattr(self.before, it) != getattr(self.after, it)]
@@ -44,9 +44,10 @@ def version_of(session: Session, dataset: Dataset, number: int) -> Dataset:
 
 
 def with_corrections(session: Session, dataset: Dataset) -> Dataset:
-    """Return the newest version that has this one's source.
+    """Return the newest version that was made from the same upload as this one.
 
-    A program that uploads two states of a file, and then names the first, means that state.
+    A program that uploads a file twice and names the first upload gets that upload's cases, with
+    their corrections, and not the cases of the second.
     """
     same = select(Dataset).filter_by(first_id=dataset.first_id, digest=dataset.digest)
     query = same.filter_by(selection=None).order_by(Dataset.version.desc())

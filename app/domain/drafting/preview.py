@@ -51,7 +51,7 @@ _CONSENT = (
 
 
 class PlanTopic(StrEnum):
-    """What a question or a lack is about, and so where it is mended."""
+    """What a question or a missing part is about, which decides the page that mends it."""
 
     CODE = "code"
     PROMPTS = "prompts"

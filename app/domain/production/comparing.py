@@ -84,7 +84,7 @@ class Comparer:
         )
 
     def _may_still_change(self, period: Period) -> bool:
-        """Return whether an upgrade has yet to count that period's traces as it counts new ones."""
+        """Return whether rereading after an upgrade may change the metric for that period."""
         traffic = self.traffic
         return self.definition.metric not in (Metric.LATENCY, Metric.QUALITY) and awaits_rereading(
             self.session, traffic.project_id, *traffic.during(period)
